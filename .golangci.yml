@@ -32,7 +32,7 @@ linters:
         below-tui:
           files: ["**/model/**", "**/results/**", "**/runner/**", "**/demo/**"]
           list-mode: lax
-          allow: [sweeptui/tui/termtest] # test support, like runner/rig
+          allow: [sweeptui/tui/termtest] # test support, like runner/testenv
           deny:
             - {pkg: sweeptui/tui, desc: only main imports tui}
             - {pkg: charm.land, desc: only tui imports the Charm libraries}

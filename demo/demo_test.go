@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 // The demos run at their real pace and mostly wait, so all do so at once.
@@ -17,9 +17,9 @@ func TestMain(m *testing.M) {
 }
 
 // demo starts a demo as the run "d".
-func demo(t *testing.T, args ...string) (*rig.User, *rig.Process) {
+func demo(t *testing.T, args ...string) (*testenv.User, *testenv.Process) {
 	t.Parallel()
-	u := rig.NewUser(t)
+	u := testenv.NewUser(t)
 	return u, u.Start(append([]string{"demo", "--dir", "d"}, args...)...)
 }
 
@@ -44,7 +44,7 @@ func TestTheSearchDemoFindsWhichVariablePays(t *testing.T) {
 	if r := run.Wait(); r.Code != 0 {
 		t.Fatalf("exit %d\n%s%s", r.Code, r.Stdout, r.Stderr)
 	}
-	answers := slices.DeleteFunc(u.Rank("d").Configs, func(c rig.Config) bool { return slices.Contains(c.Flags, "probe") })
+	answers := slices.DeleteFunc(u.Rank("d").Configs, func(c testenv.Config) bool { return slices.Contains(c.Flags, "probe") })
 	if len(answers) != 4 {
 		t.Fatalf("want an answer for each of 4 jobs: %+v", answers)
 	}
@@ -61,12 +61,12 @@ func TestTheFaultsDemoCanBeCancelledAndRetried(t *testing.T) {
 	u, run := demo(t, "--faults", "--detach")
 	run.Wait()
 	u.Expect(0, "cancel", "d", "tp[24]_*", "tp1_mns8", "tp1_mns16", "tp1_mns32", "tp1_mns64") // the healthy ones
-	s := u.Await("d", "two jobs fail", func(s rig.Status) bool { return s.Count("failed") == 2 })
+	s := u.Await("d", "two jobs fail", func(s testenv.Status) bool { return s.Count("failed") == 2 })
 	if s.Job(oom).Cause != "out of GPU memory" || !strings.Contains(s.Job(crash).Cause, "illegal memory access") {
 		t.Errorf("the failures are %+v", s.Failures)
 	}
 	u.Expect(0, "retry", "d", crash)
-	s = u.Await("d", "the retry succeeds", func(s rig.Status) bool { return s.Job(crash).State == "succeeded" })
+	s = u.Await("d", "the retry succeeds", func(s testenv.Status) bool { return s.Job(crash).State == "succeeded" })
 	u.Expect(0, "cancel", "d", hang)
 	if s.Job(crash).TrialsDone != 3 || s.Job(hang).TrialsDone != 1 {
 		t.Errorf("after the retry: %+v", s.Jobs)

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 // smaller makes a sweep take a moment, and its limits hold on a busy machine.
@@ -24,8 +24,8 @@ var smaller = strings.NewReplacer(
 )
 
 // withStandIns gives a user eight GPUs, and scripts in place of the programs that would use them.
-func withStandIns(t *testing.T, u *rig.User) *rig.User {
-	u.Setenv("PATH", filepath.Join(rig.Root(t), "demo", "testdata", "bin")+":"+u.Getenv("PATH"))
+func withStandIns(t *testing.T, u *testenv.User) *testenv.User {
+	u.Setenv("PATH", filepath.Join(testenv.Root(t), "demo", "testdata", "bin")+":"+u.Getenv("PATH"))
 	u.Setenv("STARTS", u.Path("starts"))
 	u.Setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7")
 	for _, name := range []string{"VIRTUAL_ENV", "NCCL_P2P_DISABLE"} {
@@ -44,7 +44,7 @@ func example(t *testing.T, name string) string {
 }
 
 // runSmall runs a sweep to its end, and checks which servers it started.
-func runSmall(t *testing.T, u *rig.User, sweep string, starts ...string) rig.Ranking {
+func runSmall(t *testing.T, u *testenv.User, sweep string, starts ...string) testenv.Ranking {
 	t.Helper()
 	u.Write("sweep.yaml", smaller.Replace(sweep)+"trials: 1\nsimulated: true\n")
 	u.Expect(0, "run", "sweep.yaml", "--dir", "run")
@@ -55,9 +55,9 @@ func runSmall(t *testing.T, u *rig.User, sweep string, starts ...string) rig.Ran
 	return u.Rank("run")
 }
 
-func expectRanked(t *testing.T, r rig.Ranking, want int) {
+func expectRanked(t *testing.T, r testenv.Ranking, want int) {
 	t.Helper()
-	if ranked := slices.DeleteFunc(slices.Clone(r.Configs), func(c rig.Config) bool { return c.Rank == 0 }); len(ranked) != want {
+	if ranked := slices.DeleteFunc(slices.Clone(r.Configs), func(c testenv.Config) bool { return c.Rank == 0 }); len(ranked) != want {
 		t.Errorf("%d configs are ranked, want %d: %+v", len(ranked), want, r)
 	}
 }
@@ -66,7 +66,7 @@ func TestTheStartersForGPUsRun(t *testing.T) {
 	for engine, program := range map[string]string{"vllm": "vllm", "sglang": "python3", "trtllm": "trtllm-serve"} {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
-			u := withStandIns(t, rig.NewUser(t))
+			u := withStandIns(t, testenv.NewUser(t))
 			u.Expect(0, "init", engine)
 			expectRanked(t, runSmall(t, u, u.Read("sweep.yaml"),
 				program+" tp=1 seqs=32", program+" tp=1 seqs=128", program+" tp=2 seqs=32", program+" tp=2 seqs=128"), 8)
@@ -76,13 +76,13 @@ func TestTheStartersForGPUsRun(t *testing.T) {
 
 func TestTheLlamaStarterRunsAsWritten(t *testing.T) {
 	t.Parallel()
-	rig.Need(t, "llama-server")
-	u := rig.NewUser(t)
+	testenv.Need(t, "llama-server")
+	u := testenv.NewUser(t)
 	for _, name := range []string{"LLAMA_ARG_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"} {
 		u.Setenv(name, "1") // threads that spin would starve the other tests
 	}
 	const model = "my modèle's $HOME #1: a.gguf"
-	if err := os.Symlink(rig.Model(t), u.Path(model)); err != nil {
+	if err := os.Symlink(testenv.Model(t), u.Path(model)); err != nil {
 		t.Fatal(err)
 	}
 	u.Expect(0, "init", "llamacpp", "--model", model)
@@ -92,7 +92,7 @@ func TestTheLlamaStarterRunsAsWritten(t *testing.T) {
 
 func TestInitOverwritesNothing(t *testing.T) {
 	t.Parallel()
-	u := rig.NewUser(t)
+	u := testenv.NewUser(t)
 	if r := u.Expect(2, "init", "vlm"); !strings.Contains(r.Stderr, `did you mean "vllm"?`) || u.Read("sweep.yaml") != "" {
 		t.Errorf("for an unknown engine: %s", r.Stderr)
 	}
@@ -118,7 +118,7 @@ func TestInitOverwritesNothing(t *testing.T) {
 
 func TestTheDockerExample(t *testing.T) {
 	t.Parallel()
-	u := withStandIns(t, rig.NewUser(t))
+	u := withStandIns(t, testenv.NewUser(t))
 	u.Setenv("NCCL_P2P_DISABLE", "inherited")
 	expectRanked(t, runSmall(t, u, example(t, "docker"), "vllm tp=2 seqs=256", "vllm tp=2 seqs=256 p2p=1", "vllm tp=4 seqs=256", "vllm tp=4 seqs=256 p2p=1"), 8)
 	if left, _ := filepath.Glob(u.Path("container-*")); left != nil {
@@ -128,14 +128,14 @@ func TestTheDockerExample(t *testing.T) {
 
 func TestTheSlurmExample(t *testing.T) {
 	t.Parallel()
-	u := withStandIns(t, rig.Slurm(t, rig.ClusterOptions{}).NewUser(t))
-	u.Setenv("REAL_SRUN", rig.Need(t, "srun"))
+	u := withStandIns(t, testenv.Slurm(t, testenv.ClusterOptions{}).NewUser(t))
+	u.Setenv("REAL_SRUN", testenv.Need(t, "srun"))
 	expectRanked(t, runSmall(t, u, example(t, "slurm-pyxis"), "vllm tp=2 seqs=32", "vllm tp=2 seqs=128", "vllm tp=4 seqs=32", "vllm tp=4 seqs=128"), 8)
 }
 
 func TestTheTwoEnginesExample(t *testing.T) {
 	t.Parallel()
-	u := withStandIns(t, rig.NewUser(t))
+	u := withStandIns(t, testenv.NewUser(t))
 	for _, engine := range []string{"vllm", "sglang"} {
 		u.Write(filepath.Join(u.Home, "venvs", engine, "bin", "activate"), "export VIRTUAL_ENV="+engine)
 	}
@@ -146,10 +146,10 @@ func TestTheTwoEnginesExample(t *testing.T) {
 func TestTheHostedExample(t *testing.T) {
 	t.Parallel()
 	const key = "sk-0123456789"
-	u, port := rig.NewUser(t), fmt.Sprint(rig.FreePort(t))
+	u, port := testenv.NewUser(t), fmt.Sprint(testenv.FreePort(t))
 	u.Start("simulate", "--port", port, "--load-time", "0s", "--speed", "10")
 	server := &url.URL{Scheme: "http", Host: "127.0.0.1:" + port}
-	rig.Eventually(t, "the server is up", func() bool { return rig.Answers(server.String() + "/health") })
+	testenv.Eventually(t, "the server is up", func() bool { return testenv.Answers(server.String() + "/health") })
 	proxy := httputil.NewSingleHostReverseProxy(server)
 	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+key || !strings.HasPrefix(r.URL.Path, "/v1/") {
@@ -170,7 +170,7 @@ func TestTheHostedExample(t *testing.T) {
 
 func TestTheOwnClientExample(t *testing.T) {
 	t.Parallel()
-	u := withStandIns(t, rig.NewUser(t))
+	u := withStandIns(t, testenv.NewUser(t))
 	r := runSmall(t, u, example(t, "own-client"), slices.Repeat([]string{"vllm tp=1 seqs=256"}, 4)...)
 	expectRanked(t, r, 2)
 	if r.Config("auto_concurrency2").Rank != 1 || !slices.Contains(r.Config("fp8_concurrency2").Flags, "eval") {
@@ -180,7 +180,7 @@ func TestTheOwnClientExample(t *testing.T) {
 
 func TestTheAscendExample(t *testing.T) {
 	t.Parallel()
-	u := withStandIns(t, rig.NewUser(t))
+	u := withStandIns(t, testenv.NewUser(t))
 	u.Setenv("ASCEND_RT_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7")
 	u.Write("set_env.sh", "export HCCL_OP_EXPANSION_MODE=from-setup")
 	const server = "python3 tp=4 seqs=256 "
@@ -197,10 +197,10 @@ func TestTheSweepsInTheDocsPlan(t *testing.T) {
 	block, whole := regexp.MustCompile("(?s)```ya?ml\n(.*?)```"), regexp.MustCompile(`(?ms)^server:.*^load:|^load:.*^server:|^client:`)
 	pages, _ := filepath.Glob("../docs/*.md")
 	top, _ := filepath.Glob("../*.md")
-	u, planned := rig.NewUser(t), 0
+	u, planned := testenv.NewUser(t), 0
 	u.Setenv("PATH", u.Dir) // so that plan asks no Slurm
 	for _, page := range append(pages, top...) {
-		for _, match := range block.FindAllStringSubmatch(u.Read(filepath.Join(rig.Root(t), "demo", page)), -1) {
+		for _, match := range block.FindAllStringSubmatch(u.Read(filepath.Join(testenv.Root(t), "demo", page)), -1) {
 			if whole.MatchString(match[1]) {
 				planned++
 				u.Write("sweep.yaml", match[1])

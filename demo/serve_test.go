@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 // start returns a fast server's URL, and a channel with its ending.
@@ -32,7 +32,7 @@ func start(t *testing.T, args ...string) (string, <-chan error) {
 func startReady(t *testing.T, args ...string) (string, <-chan error) {
 	t.Helper()
 	url, ended := start(t, args...)
-	rig.Eventually(t, "the server is ready", func() bool { return rig.Answers(url + "/health") })
+	testenv.Eventually(t, "the server is ready", func() bool { return testenv.Answers(url + "/health") })
 	return url, ended
 }
 
@@ -133,11 +133,11 @@ func TestAHungServerStaysHealthyAndHoldsItsRequests(t *testing.T) {
 	t.Parallel()
 	url, _ := startReady(t, "--fault", "hang")
 	go post(t.Context(), url+"/v1/completions", `{"prompt":"a"}`)
-	rig.Eventually(t, "a held request makes the reset fail", func() bool {
+	testenv.Eventually(t, "a held request makes the reset fail", func() bool {
 		_, reply := post(t.Context(), url+"/reset_prefix_cache", "")
 		return reply == `{"success":false}`
 	})
-	if !rig.Answers(url + "/health") {
+	if !testenv.Answers(url + "/health") {
 		t.Error("the server is not healthy")
 	}
 }

@@ -34,9 +34,9 @@ type Attempt struct {
 
 func (a *Attempt) fold(e *Event) {
 	switch e.Kind {
-	case RetryAsked:
+	case RetryRequested:
 		keepFirst(&a.Retry, e)
-	case CancelAsked:
+	case CancelRequested:
 		keepFirst(&a.Cancel, e)
 	case Submitting:
 		keepLast(&a.Submitting, e)

@@ -7,9 +7,9 @@ type Kind string
 
 // Requests, from viewers.
 const (
-	CancelAsked Kind = "cancel" // Job, Attempt
-	RetryAsked  Kind = "retry"  // Job, the new Attempt, Ask, Why; also from the supervisor
-	TrialsAsked Kind = "trials" // Job, Trials, Configs
+	CancelRequested Kind = "cancel" // Job, Attempt
+	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Why; also from the supervisor
+	TrialsRequested Kind = "trials" // Job, Trials, Configs
 )
 
 // From the supervisor.
@@ -42,11 +42,11 @@ type Event struct {
 	Attempt int       `json:"attempt,omitempty"`
 
 	// Ask identifies the user's command behind an attempt, whose environment the attempt gets.
-	Ask     string   `json:"ask,omitempty"`
-	Why     string   `json:"why,omitempty"`
-	Request string   `json:"request,omitempty"` // set on a viewer's events: the file that held them
-	Trials  int      `json:"trials,omitempty"`
-	Configs []string `json:"configs,omitempty"` // keys; empty for all of the job's
+	Submission string   `json:"ask,omitempty"`
+	Why        string   `json:"why,omitempty"`
+	Request    string   `json:"request,omitempty"` // set on a viewer's events: the file that held them
+	Trials     int      `json:"trials,omitempty"`
+	Configs    []string `json:"configs,omitempty"` // keys; empty for all of the job's
 
 	Try         int    `json:"try,omitempty"`
 	ID          string `json:"id,omitempty"`
@@ -102,13 +102,13 @@ const (
 
 // Progress is how far the current phase has come.
 type Progress struct {
-	Phase  Phase   `json:"phase"`
-	Config string  `json:"config,omitempty"` // key
-	Point  string  `json:"point,omitempty"`  // key
-	Probe  float64 `json:"probe,omitempty"`  // the load that a search is trying
-	Trial  int     `json:"trial,omitempty"`  // which of the config's counted trials this will be, from 1
-	Done   float64 `json:"done,omitempty"`   // 0 to 1
-	Shape  Shape   `json:"shape,omitzero"`   // of the requests that have ended, so shorter than a whole trial's
+	Phase     Phase     `json:"phase"`
+	Config    string    `json:"config,omitempty"` // key
+	Point     string    `json:"point,omitempty"`  // key
+	Probe     float64   `json:"probe,omitempty"`  // the load that a search is trying
+	Trial     int       `json:"trial,omitempty"`  // which of the config's counted trials this will be, from 1
+	Done      float64   `json:"done,omitempty"`   // 0 to 1
+	Sparkline Sparkline `json:"shape,omitzero"`   // of the requests that have ended, so shorter than a whole trial's
 }
 
 // A Measurement closes a trial.

@@ -23,13 +23,13 @@ const (
 
 // A Plan is a sweep expanded into jobs. It holds no secret.
 type Plan struct {
-	Name      string `json:"name"`
-	Revision  int    `json:"revision"`       // from 1
-	Ask       string `json:"ask,omitempty"`  // the command that brought this revision; see Event.Ask
-	File      string `json:"file,omitempty"` // the sweep file
-	Dir       string `json:"dir"`            // where commands run
-	Commit    string `json:"commit,omitempty"`
-	Simulated bool   `json:"simulated,omitempty"`
+	Name       string `json:"name"`
+	Revision   int    `json:"revision"`       // from 1
+	Submission string `json:"ask,omitempty"`  // the command that brought this revision; see Event.Submission
+	File       string `json:"file,omitempty"` // the sweep file
+	Dir        string `json:"dir"`            // where commands run
+	Commit     string `json:"commit,omitempty"`
+	Simulated  bool   `json:"simulated,omitempty"`
 
 	Trials      TrialCount `json:"trials"`
 	Rank        Metric     `json:"rank"`

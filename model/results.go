@@ -70,7 +70,7 @@ type Trial struct {
 	Number      int    `json:"number"`
 	Attempt     int    `json:"attempt,omitempty"`
 	ClientRun   int    `json:"client_run,omitempty"`  // equal, within an attempt, for what one run of a user's client wrote
-	ServerLoad  string `json:"server_load,omitempty"` // equal for trials in one life of a server; empty if unknown
+	ServerStart string `json:"server_load,omitempty"` // equal for trials in one life of a server; empty if unknown
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Invalid     string `json:"invalid,omitempty"` // why it cannot be ranked
 
@@ -86,7 +86,7 @@ type Trial struct {
 	Grows       Optional[bool]    `json:"grows,omitzero"`         // latency rose throughout; unknown without samples
 	ClientBound string            `json:"client_bound,omitempty"` // why the client was the bottleneck
 	LateP99     Optional[float64] `json:"late_p99_ms,omitzero"`   // how long after their time requests left, if they had one
-	Shape       Shape             `json:"shape,omitzero"`
+	Sparkline   Sparkline         `json:"shape,omitzero"`
 	Manifest    string            `json:"manifest,omitempty"` // SHA-256 of the requests sent
 	File        string            `json:"file,omitempty"`     // its samples or summary
 
@@ -101,15 +101,15 @@ type Trial struct {
 	Recording func() (Recording, error) `json:"-"`
 }
 
-// ShapePoints is how many equal groups of requests a Shape has, at most.
-const ShapePoints = 16
+// SparklinePoints is how many equal groups of requests a Sparkline has, at most.
+const SparklinePoints = 16
 
-// A Shape is a trial's sparkline: median latencies by order of arrival. 0 is a gap.
-type Shape struct {
+// A Sparkline is a trial's sparkline: median latencies by order of arrival. 0 is a gap.
+type Sparkline struct {
 	TTFT []float32 `json:"ttft,omitempty"`
 	TPOT []float32 `json:"tpot,omitempty"`
 	E2E  []float32 `json:"e2e,omitempty"`
 }
 
 // Of returns the line for a latency; TPOT stands in for ITL.
-func (s Shape) Of(l Latency) []float32 { return [...][]float32{s.TTFT, s.TPOT, s.TPOT, s.E2E}[l] }
+func (s Sparkline) Of(l Latency) []float32 { return [...][]float32{s.TTFT, s.TPOT, s.TPOT, s.E2E}[l] }

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
-	_ "sweeptui/runner/rig/seeded"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 func TestHistogramPercentilesAreWithinATenthOfAPercent(t *testing.T) {

@@ -31,7 +31,7 @@ var anyEvent = rapid.Custom(func(t *rapid.T) *model.Event {
 	small := func(label string) int { return rapid.IntRange(1, 3).Draw(t, label) }
 	e := trialEvent(rapid.SampledFrom([]string{"a", "b", "c", "unplanned"}).Draw(t, "job"), small("number"), fmt.Sprint(small("fingerprint")), float64(small("e2e")))
 	e.Kind = rapid.SampledFrom([]model.Kind{
-		model.CancelAsked, model.RetryAsked, model.TrialsAsked, model.Submitting, model.Submitted, model.Deferred, model.Waiting, model.Released,
+		model.CancelRequested, model.RetryRequested, model.TrialsRequested, model.Submitting, model.Submitted, model.Deferred, model.Waiting, model.Released,
 		model.Health, model.RunEnded, model.Started, model.Ready, model.Progressed, model.Measured, model.Measured, model.Scored, model.Finished, "new",
 	}).Draw(t, "kind")
 	e.Attempt, e.Try, e.Trials, e.Revision = small("attempt"), small("try"), small("trials"), small("revision")
@@ -113,10 +113,10 @@ func TestAJobIsCancellingUntilItsAllocationIsGone(t *testing.T) {
 		{model.Event{Kind: model.Submitted}, model.Queued},
 		{model.Event{Kind: model.Started, Node: &model.Node{}}, model.Starting},
 		{model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, model.Running},
-		{model.Event{Kind: model.CancelAsked}, model.Cancelling},
+		{model.Event{Kind: model.CancelRequested}, model.Cancelling},
 		{model.Event{Kind: model.Finished, Outcome: &model.Outcome{State: model.Failed, Interrupted: true}}, model.Cancelling},
 		{model.Event{Kind: model.Released, Outcome: &model.Outcome{State: model.Cancelled}}, model.Cancelled},
-		{model.Event{Kind: model.RetryAsked, Attempt: 2}, model.Queued},
+		{model.Event{Kind: model.RetryRequested, Attempt: 2}, model.Queued},
 	} {
 		step.event.Job, step.event.Attempt = "a", max(step.event.Attempt, 1)
 		s.Fold(model.Update{Events: []*model.Event{&step.event}})

@@ -46,7 +46,7 @@ func (t *JobTrack) adopt(plan *Plan, position int) {
 }
 
 func (t *JobTrack) fold(e *Event) {
-	if e.Kind == TrialsAsked {
+	if e.Kind == TrialsRequested {
 		t.raises = append(t.raises, e)
 		return
 	}
@@ -100,12 +100,12 @@ func (t *JobTrack) Last() *Attempt { return t.Attempts[len(t.Attempts)-1] }
 // State is that of the newest attempt.
 func (t *JobTrack) State() JobState { return t.Last().State() }
 
-// Ask identifies the user's command behind an attempt.
-func (t *JobTrack) Ask(a *Attempt) string {
+// Submission identifies the user's command behind an attempt.
+func (t *JobTrack) Submission(a *Attempt) string {
 	if a.Retry != nil {
-		return a.Retry.Ask
+		return a.Retry.Submission
 	}
-	return t.first.Ask
+	return t.first.Submission
 }
 
 // Seconds is how long all attempts have held an allocation.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"sweeptui/results"
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 // serveFolder writes files as `vllm bench serve --save-result` does, three runs of each config.
@@ -54,11 +54,11 @@ print("\n".join(f"{path} {result['output_throughput']:.0f}" for path, result in 
 // BenchmarkRankFolderAgainstPython times both whole commands, in turns, and compares their medians.
 func BenchmarkRankFolderAgainstPython(b *testing.B) {
 	// A version manager's wrapper would add its own time to Python's.
-	python, err := exec.Command(rig.Need(b, "python3"), "-c", "import sys; print(sys.executable, end='')").Output()
+	python, err := exec.Command(testenv.Need(b, "python3"), "-c", "import sys; print(sys.executable, end='')").Output()
 	if err != nil {
 		b.Fatal(err)
 	}
-	binary, dir := rig.Binary(b), serveFolder(b, 7500)
+	binary, dir := testenv.Binary(b), serveFolder(b, 7500)
 	var ours, asJSON, plain []time.Duration
 	run := func(times *[]time.Duration, program string, args ...string) {
 		start := time.Now()

@@ -18,7 +18,7 @@ func (s *supervisor) cleanUp(l live) {
 	if plan.Executor != model.ExecutorLocal || l.Started == nil || l.Finished != nil || len(l.job.Stop) == 0 {
 		return
 	}
-	environment, _, err := s.run.Environment(l.job.Ask(l.Attempt))
+	environment, _, err := s.run.Environment(l.job.Submission(l.Attempt))
 	cmd, node := exec.Command(s.run.Binary(), job.Args(s.dir(l))...), l.Started.Node
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(environment, fmt.Sprint(job.CleanUpVariable, "=", node.Port)), os.Stderr, os.Stderr
 	if len(node.Devices) > 0 {

@@ -121,11 +121,11 @@ func carryIDs(state *model.State, plan *model.Plan) {
 // Apply makes the edit the run's newest revision, and returns without waiting for what it starts.
 func (e *Edit) Apply() (err error) {
 	plan := e.sweep.Plan
-	if plan.Ask, err = e.run.SaveEnvironment(append(os.Environ(), e.sweep.Secrets...)); err != nil {
+	if plan.Submission, err = e.run.SaveEnvironment(append(os.Environ(), e.sweep.Secrets...)); err != nil {
 		return err
 	}
 	if err := e.run.AddPlan(plan, e.sweep.Source); err != nil {
-		e.run.ForgetEnvironments(plan.Ask)
+		e.run.ForgetEnvironments(plan.Submission)
 		return err
 	}
 	if len(e.retries) > 0 {

@@ -10,10 +10,10 @@ import (
 	"sweeptui/model"
 	"sweeptui/results/store"
 	"sweeptui/runner"
+	"sweeptui/runner/executor/local"
+	"sweeptui/runner/executor/slurm"
 	"sweeptui/runner/job"
-	"sweeptui/runner/local"
-	"sweeptui/runner/rig"
-	"sweeptui/runner/slurm"
+	"sweeptui/runner/testenv"
 )
 
 // executorContract is what the supervisor relies on, whichever executor it has.
@@ -44,7 +44,7 @@ var executorContract = map[string]func(*testing.T, *executorBench){
 		}
 		b.cancel(second)
 		b.awaitEnd(second)
-		rig.Eventually(t, "nothing of them is left", func() bool { return len(b.Processes()) == 0 })
+		testenv.Eventually(t, "nothing of them is left", func() bool { return len(b.Processes()) == 0 })
 	},
 	"an id that has gone to another job leaves that job alone": func(t *testing.T, b *executorBench) {
 		h := b.submit(0)
@@ -88,13 +88,13 @@ func TestLocalExecutorKeepsTheContract(t *testing.T) {
 
 func TestSlurmExecutorKeepsTheContract(t *testing.T) {
 	t.Parallel()
-	site := model.Slurm{Cluster: model.Cluster{Conf: rig.Slurm(t, rig.ClusterOptions{}).ConfPath()}}
+	site := model.Slurm{Cluster: model.Cluster{Conf: testenv.Slurm(t, testenv.ClusterOptions{}).ConfPath()}}
 	checkContract(t, model.ExecutorSlurm, func() runner.Executor { return slurm.New(site, time.Now()) }, func(id string) string { return id })
 }
 
 // An executorBench is a run of two jobs that has no supervisor. Each call gets a new executor, as after a restart.
 type executorBench struct {
-	*rig.User
+	*testenv.User
 	t        *testing.T
 	executor func() runner.Executor
 	reused   func(id string) string // an id as an earlier job may have had it
@@ -106,7 +106,7 @@ func checkContract(t *testing.T, name string, executor func() runner.Executor, r
 	for what, check := range executorContract {
 		t.Run(what, func(t *testing.T) {
 			t.Parallel()
-			b := &executorBench{User: rig.NewUser(t), t: t, executor: executor, reused: reused}
+			b := &executorBench{User: testenv.NewUser(t), t: t, executor: executor, reused: reused}
 			s, err := runner.Prepare(b.Write("sweep.yaml", `
 matrix: {n: [0, 1]}
 client:
@@ -116,9 +116,9 @@ local: {variable: TEST_DEVICES, devices: [0]}
 `), name)
 			b.must(err)
 			b.plan = s.Plan
-			b.run, err = store.Create(b.Path("run"), s.Plan, s.Source, rig.Binary(t), nil)
+			b.run, err = store.Create(b.Path("run"), s.Plan, s.Source, testenv.Binary(t), nil)
 			b.must(err)
-			defer b.run.ForgetEnvironments(s.Plan.Ask)
+			defer b.run.ForgetEnvironments(s.Plan.Submission)
 			check(t, b)
 		})
 	}
@@ -160,10 +160,10 @@ func (b *executorBench) cancel(h runner.Handle) {
 
 func (b *executorBench) awaitStart(n int) {
 	b.t.Helper()
-	rig.Eventually(b.t, "the job starts", func() bool { return b.Read(fmt.Sprint("started-", n)) != "" })
+	testenv.Eventually(b.t, "the job starts", func() bool { return b.Read(fmt.Sprint("started-", n)) != "" })
 }
 
 func (b *executorBench) awaitEnd(h runner.Handle) {
 	b.t.Helper()
-	rig.Eventually(b.t, "the job is seen to end", func() bool { return b.poll(h).Ended != nil })
+	testenv.Eventually(b.t, "the job is seen to end", func() bool { return b.poll(h).Ended != nil })
 }

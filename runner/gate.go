@@ -24,7 +24,7 @@ func newGate(state *model.State, out []live) *gate {
 	if g.plan.Canary || g.plan.FailFast > 0 {
 		for _, t := range state.Current() {
 			if t.State() == model.Failed {
-				g.failures[t.Ask(t.Last())]++
+				g.failures[t.Submission(t.Last())]++
 			}
 			if !g.proven {
 				done, _ := t.Trials()
@@ -53,7 +53,7 @@ func sharedServer(l live) string {
 
 // skip says why an attempt is not to start at all.
 func (g *gate) skip(l live) string {
-	switch failures := g.failures[l.job.Ask(l.Attempt)]; {
+	switch failures := g.failures[l.job.Submission(l.Attempt)]; {
 	case !g.proven && failures > 0:
 		return "the canary failed"
 	case g.plan.FailFast > 0 && failures >= g.plan.FailFast:

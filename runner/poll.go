@@ -174,7 +174,7 @@ func (s *supervisor) judge(l live, status Status, known bool, asked time.Time) (
 	released := l.event(model.Released)
 	released.Outcome, released.JournalSize = outcome, s.reader.JournalSize(l.job.ID, l.Number)
 	if events = append(events, released); outcome.Transient && l == (live{l.job, l.job.Last()}) && automaticRetries(l.job) < s.state.Plan.Retries {
-		events = append(events, retryEvent(l.job, l.job.Ask(l.Attempt), whyTransient))
+		events = append(events, retryEvent(l.job, l.job.Submission(l.Attempt), whyTransient))
 	}
 	return events
 }
@@ -209,7 +209,7 @@ func automaticRetries(t *model.JobTrack) (n int) {
 }
 
 func retryEvent(t *model.JobTrack, ask, why string) *model.Event {
-	return &model.Event{Kind: model.RetryAsked, Job: t.ID, Attempt: len(t.Attempts) + 1, Ask: ask, Why: why}
+	return &model.Event{Kind: model.RetryRequested, Job: t.ID, Attempt: len(t.Attempts) + 1, Submission: ask, Why: why}
 }
 
 func (l live) waiting(wait model.Wait) *model.Event {

@@ -8,7 +8,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/store"
-	"sweeptui/runner/next"
+	"sweeptui/runner/policy"
 )
 
 // chosen returns the plan's jobs with the given ids; for none, all of them.
@@ -49,7 +49,7 @@ func Cancel(ctx context.Context, run *store.Run, ids []string) error {
 				// The supervisor may have added an attempt before it heard of the cancel; another user's retry stands.
 				if !a.Over() && !asked[a] && (first || a.Retry != nil && a.Retry.Request == "") {
 					if asked[a] = true; a.Cancel == nil && !a.State().Final() {
-						events = append(events, &model.Event{Kind: model.CancelAsked, Job: t.ID, Attempt: a.Number})
+						events = append(events, &model.Event{Kind: model.CancelRequested, Job: t.ID, Attempt: a.Number})
 					}
 				}
 				waiting = waiting || asked[a] && !a.Over()
@@ -79,7 +79,7 @@ func Retry(run *store.Run, ids []string, trials int) ([]*model.JobTrack, error) 
 	var raises []*model.Event
 	for _, t := range jobs {
 		if trials > 0 && t.Eval == nil {
-			raises = append(raises, &model.Event{Kind: model.TrialsAsked, Job: t.ID, Trials: trials})
+			raises = append(raises, &model.Event{Kind: model.TrialsRequested, Job: t.ID, Trials: trials})
 		}
 	}
 	return again(run, state, jobs, raises, len(ids) > 0 && trials == 0)
@@ -95,7 +95,7 @@ func AddTrials(run *store.Run, trials int, configs []*model.Config) ([]*model.Jo
 	var raises []*model.Event
 	for _, c := range configs {
 		if t := state.Job(c.JobID); t != nil && !t.Replaced {
-			if raises = append(raises, &model.Event{Kind: model.TrialsAsked, Job: t.ID, Trials: trials, Configs: []string{c.Key}}); !slices.Contains(jobs, t) {
+			if raises = append(raises, &model.Event{Kind: model.TrialsRequested, Job: t.ID, Trials: trials, Configs: []string{c.Key}}); !slices.Contains(jobs, t) {
 				jobs = append(jobs, t)
 			}
 		}
@@ -110,7 +110,7 @@ func again(run *store.Run, state *model.State, jobs []*model.JobTrack, raises []
 	for _, t := range jobs {
 		due := t.State() != model.Succeeded || lacksTrials(state, t)
 		if !due && named {
-			_, due = next.Trial(next.For(state, t, 0, nil))
+			_, due = policy.Trial(policy.For(state, t, 0, nil))
 		}
 		if due && t.State().Final() {
 			events = append(events, retryEvent(t, "", "asked for"))
@@ -153,7 +153,7 @@ func ask(run *store.Run, secrets []string, events []*model.Event) error {
 		return err
 	}
 	for _, e := range events {
-		e.Ask = id
+		e.Submission = id
 	}
 	if err := run.Request(events...); err != nil {
 		run.ForgetEnvironments(id)

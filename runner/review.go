@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
-	"sweeptui/runner/next"
+	"sweeptui/runner/policy"
 )
 
 const whyReload = "to settle an open verdict"
@@ -30,7 +30,7 @@ func (s *supervisor) review() error {
 	plan, asks := s.state.Plan, s.asks()
 	var reload []string
 	if plan.Trials.Max > plan.Trials.Min && len(s.queued()) == 0 && !slices.ContainsFunc(s.state.Current(), cancelled) {
-		reload = next.Reload(plan, s.state.Results("").Configs)
+		reload = policy.Reload(plan, s.state.Results("").Configs)
 	}
 	// One attempt for each revision and request, so that a job can never be started over and over.
 	whyMore := fmt.Sprintf("more trials, as of revision %d and request %d", plan.Revision, s.state.Requests())
@@ -45,8 +45,8 @@ func (s *supervisor) review() error {
 		case hasNews && !had(whyMore) && lacksTrials(s.state, t):
 			events = append(events, retryEvent(t, asks[len(asks)-1], whyMore))
 		case slices.Contains(reload, t.ID) && !had(whyReload):
-			if _, _, err := s.run.Environment(t.Ask(t.Last())); err == nil { // if not, its part of the run ended earlier
-				events = append(events, retryEvent(t, t.Ask(t.Last()), whyReload))
+			if _, _, err := s.run.Environment(t.Submission(t.Last())); err == nil { // if not, its part of the run ended earlier
+				events = append(events, retryEvent(t, t.Submission(t.Last()), whyReload))
 			}
 		}
 	}
@@ -78,9 +78,9 @@ func lacksTrials(state *model.State, t *model.JobTrack) bool {
 		}
 		if raised {
 			// Of a search's probes, only the answer is due more.
-			in := next.For(state, t, 0, nil)
+			in := policy.For(state, t, 0, nil)
 			in.Points = t.Points[i : i+1]
-			_, raised = next.Trial(in)
+			_, raised = policy.Trial(in)
 		}
 		if !measured || raised {
 			return true

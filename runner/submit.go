@@ -36,7 +36,7 @@ func (s *supervisor) submit(ctx context.Context) error {
 		if !gate.open(l) || held[l.job.Resources] || time.Now().Before(s.notBefore) {
 			continue
 		}
-		environment, saved, envErr := s.run.Environment(l.job.Ask(l.Attempt))
+		environment, saved, envErr := s.run.Environment(l.job.Submission(l.Attempt))
 		if why := s.tooOld(saved, envErr); why != "" {
 			skipped[why] = append(skipped[why], l)
 			continue

@@ -169,11 +169,11 @@ func (s *supervisor) finish(ctx context.Context) error {
 // asks lists the users' commands that have been read, oldest first.
 func (s *supervisor) asks() (asks []string) {
 	for _, plan := range s.past.Plans {
-		asks = append(asks, plan.Ask)
+		asks = append(asks, plan.Submission)
 	}
 	for _, e := range s.past.Events {
-		if e.Ask != "" && e.Request != "" {
-			asks = append(asks, e.Ask)
+		if e.Submission != "" && e.Request != "" {
+			asks = append(asks, e.Submission)
 		}
 	}
 	return slices.Compact(asks)

@@ -98,7 +98,7 @@ func (a *analysis) indexJobs(ranking *rank.Ranking) {
 			a.scale.Include(v)
 		}
 		for j := range c.Trials {
-			includeShape(&a.scale, c.Trials[j].Shape.Of(a.latency()))
+			includeShape(&a.scale, c.Trials[j].Sparkline.Of(a.latency()))
 		}
 	}
 }

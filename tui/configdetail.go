@@ -167,7 +167,7 @@ func (k *rankingScreen) trialLines(row *rank.Row, width int) []string {
 	}
 	var scale chart.Scale
 	for i := range c.Trials {
-		includeShape(&scale, c.Trials[i].Shape.Of(latency))
+		includeShape(&scale, c.Trials[i].Sparkline.Of(latency))
 	}
 	columns = append(columns, column{title: latency.String() + " by arrival", least: len(when(!scale.Empty(), "ttft by arrival ")), spare: 4}).fitTo(width)
 	count := func(n model.Optional[int]) string { return cmp.Or(when(n.Known, fmt.Sprint(n.Value)), missing) }

@@ -9,14 +9,14 @@ import (
 	"time"
 
 	"sweeptui/results/store/storetest"
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 	"sweeptui/tui/termtest"
 )
 
 // BenchmarkViewer measures the real binary in a terminal, on a finished run: how soon it shows figures, and what it then costs.
 func BenchmarkViewer(b *testing.B) {
 	for _, jobs := range []int{250, 2500} {
-		u := rig.NewUser(b)
+		u := testenv.NewUser(b)
 		storetest.Run(b, u.Path("runs/r"), jobs)
 		b.Run(fmt.Sprint("jobs=", jobs), func(b *testing.B) {
 			cmd, start := u.Command("open", "r"), time.Now()
@@ -37,7 +37,7 @@ func BenchmarkViewer(b *testing.B) {
 
 // BenchmarkLiveRun measures a viewer and a supervisor together, while 100 jobs are all in mid-trial.
 func BenchmarkLiveRun(b *testing.B) {
-	u := rig.NewUser(b)
+	u := testenv.NewUser(b)
 	u.Write("r.yaml", `
 matrix: {a: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9], b: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]}
 max-parallel: 100
@@ -46,7 +46,7 @@ server:
 load: {isl: 64, osl: 4, rate: 2, duration: 2m, warmup: 0}
 `)
 	u.Expect(0, "run", "r.yaml", "--detach")
-	status := u.Await("r", "all jobs run", func(s rig.Status) bool { return s.Count("running") == 100 })
+	status := u.Await("r", "all jobs run", func(s testenv.Status) bool { return s.Count("running") == 100 })
 	cmd := u.Command("open", "r")
 	term := termtest.Open(b, cmd, termtest.Options{Width: 160, Height: 48})
 	term.WaitMatch(`trial 1 +([5-9]|\d\d)%`)

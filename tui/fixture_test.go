@@ -95,7 +95,7 @@ func (f *fixture) measure(job int, ttft float64) {
 			}
 			recordings = append(recordings, recording)
 			trial := rank.Summarize(recording)
-			trial.ServerLoad = "1"
+			trial.ServerStart = "1"
 			trial.Number, trial.File = number, must(f.run.Attempt(f.plan.Jobs[job].ID, 1).SaveRecording(point.Key, number, recording))
 			f.add(job, &model.Event{Kind: model.Measured, Measurement: &model.Measurement{Point: point.Key, Trial: trial, Pooled: rank.Pool(recordings)}})
 		}
@@ -124,7 +124,7 @@ func clusterRun(t *testing.T) *fixture {
 	f.start(2)
 	key := f.plan.Jobs[2].Points[0].Key
 	f.add(2, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, &model.Event{Kind: model.Progressed, Progress: &model.Progress{
-		Phase: model.PhaseTrial, Config: key, Point: key, Trial: 1, Done: 0.41, Shape: model.Shape{TTFT: []float32{100, 900, 7000}},
+		Phase: model.PhaseTrial, Config: key, Point: key, Trial: 1, Done: 0.41, Sparkline: model.Sparkline{TTFT: []float32{100, 900, 7000}},
 	}})
 	f.start(3)
 	f.add(3, &model.Event{Kind: model.Progressed, Progress: &model.Progress{Phase: model.PhaseLoading}})

@@ -112,7 +112,7 @@ func (j *jobsScreen) plot(row jobRow, configs []*rank.Row) (caption string, draw
 	}
 	line.Y.Include(line.Limit)
 	line.Y.Scale = latencyScale(line.Y.Scale)
-	for i := range len(line.Values) / model.ShapePoints {
+	for i := range len(line.Values) / model.SparklinePoints {
 		line.Stretches = append(line.Stretches, fmt.Sprintf("trial %d", i+1))
 	}
 	return fmt.Sprintf("%s by arrival%s", j.analysis.latency(), when(line.Y.Log, ", log scale")), line.Draw

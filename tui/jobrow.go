@@ -56,7 +56,7 @@ func (j *jobsScreen) newRowPainter(width int) rowPainter {
 	scale := j.analysis.scale
 	for _, t := range j.overview.active {
 		if live := t.Live(); live != nil {
-			includeShape(&scale, live.Shape.Of(j.analysis.latency()))
+			includeShape(&scale, live.Sparkline.Of(j.analysis.latency()))
 		}
 	}
 	return rowPainter{j, j.jobColumns().fitTo(width), scale.Calm(), j.isStale()}
@@ -242,22 +242,22 @@ func (j *jobsScreen) byArrival(t *model.JobTrack, c *model.Config) (values []flo
 	}
 	trials := len(c.Trials)
 	if live := t.Live(); live != nil && live.Phase == model.PhaseTrial && live.Config == c.Key && live.Trial > len(c.Valid()) {
-		values = append(values, chart.Resample(gapped(live.Shape.Of(latency)), min(int(math.Ceil(live.Done*model.ShapePoints)), model.ShapePoints))...)
+		values = append(values, chart.Resample(gapped(live.Sparkline.Of(latency)), min(int(math.Ceil(live.Done*model.SparklinePoints)), model.SparklinePoints))...)
 		trials++
 	}
 	if c.Search == nil && t.State() != model.Succeeded {
 		trials = max(trials, min(t.Count(c.Key).Min, 100))
 	}
-	return append(values, slices.Repeat([]float64{math.NaN()}, trials*model.ShapePoints-len(values))...)
+	return append(values, slices.Repeat([]float64{math.NaN()}, trials*model.SparklinePoints-len(values))...)
 }
 
 // trialShape is a trial's latency by arrival. One with only a summary is flat at its mean.
 func trialShape(trial *model.Trial, latency model.Latency) []float64 {
-	shape := gapped(trial.Shape.Of(latency))
+	shape := gapped(trial.Sparkline.Of(latency))
 	if mean, ok := trial.Metrics.Get(latency.At(model.Mean)); ok && len(shape) == 0 {
 		shape = []float64{mean}
 	}
-	return chart.Resample(shape, model.ShapePoints)
+	return chart.Resample(shape, model.SparklinePoints)
 }
 
 func gapped(shape []float32) []float64 {
@@ -277,7 +277,7 @@ func (j *jobsScreen) loadSteps(t *model.JobTrack, rows []*rank.Row) (values []fl
 		if c := rows[i].Config; len(c.Trials) == 0 {
 			step = j.byArrival(t, c)
 		}
-		values = append(values, chart.Resample(step[:min(len(step), model.ShapePoints)], model.ShapePoints)...)
+		values = append(values, chart.Resample(step[:min(len(step), model.SparklinePoints)], model.SparklinePoints)...)
 	}
 	return values
 }

@@ -14,8 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
-	"sweeptui/runner/rig"
-	_ "sweeptui/runner/rig/seeded"
+	"sweeptui/runner/testenv"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 func TestEveryStateOfAJobReadsAsText(t *testing.T) {
@@ -112,7 +112,7 @@ func TestTheMouseChoosesTabsAndRows(t *testing.T) {
 }
 
 func TestARealStudyShowsItsOverloadedWinnerAndItsNoise(t *testing.T) {
-	d := drive(t, 100, 40, rig.Shared(t, "data", "latency-audit.json"))
+	d := drive(t, 100, 40, testenv.Shared(t, "data", "latency-audit.json"))
 	d.shows("1 tp1_mns32", "is within the noise", "excluded: overloaded", "latency-audit.json")
 	d.enter("1").shows("these are saved results")
 	d.enter("3").shows("★ 3204 ms", "overloaded")

@@ -18,7 +18,7 @@ func searchOf(t *model.JobTrack) *model.Search {
 }
 
 // standing is how far a job's search has come, or nil before its first trial.
-func (j *jobsScreen) standing(t *model.JobTrack) *rank.Standing {
+func (j *jobsScreen) standing(t *model.JobTrack) *rank.SearchState {
 	if rows := j.analysis.byJob[t.ID]; len(rows) > 0 && searchOf(t) != nil {
 		return rows[0].Search
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 	"sweeptui/tui/termtest"
 )
 
@@ -28,7 +28,7 @@ const onSlurm = "slurm: {partition: gpu}\n"
 const hangInTheSecondTrial = "--fault hang --fault-after 24"
 
 // firstServer finds the processes of the first job's server.
-func firstServer(u *rig.User) (pids []int) {
+func firstServer(u *testenv.User) (pids []int) {
 	for _, p := range u.Processes() {
 		if slices.Contains(p.Args, "simulate") && slices.Contains(p.Args, "2") {
 			pids = append(pids, p.PID)
@@ -39,7 +39,7 @@ func firstServer(u *rig.User) (pids []int) {
 
 func TestWatchCancelRetryLeaveReopenAndRankByAnotherMetric(t *testing.T) {
 	t.Parallel()
-	u := rig.NewUser(t)
+	u := testenv.NewUser(t)
 	u.Write("sweep.yaml", twoJobs)
 	u.Write("flags2", hangInTheSecondTrial)
 	term := termtest.Open(t, u.Command("run", "sweep.yaml", "--dir", "runs/r"), termtest.Options{})
@@ -104,15 +104,15 @@ func TestAMistypedFlagIsFixedWhileTheOtherJobKeepsRunning(t *testing.T) {
 	t.Parallel()
 	t.Run("local", func(t *testing.T) {
 		t.Parallel()
-		fixAMistypedFlag(t, rig.NewUser(t), twoJobs)
+		fixAMistypedFlag(t, testenv.NewUser(t), twoJobs)
 	})
 	t.Run("slurm", func(t *testing.T) {
 		t.Parallel()
-		fixAMistypedFlag(t, rig.Slurm(t, rig.ClusterOptions{}).NewUser(t), twoJobs+onSlurm)
+		fixAMistypedFlag(t, testenv.Slurm(t, testenv.ClusterOptions{}).NewUser(t), twoJobs+onSlurm)
 	})
 }
 
-func fixAMistypedFlag(t *testing.T, u *rig.User, sweep string) {
+func fixAMistypedFlag(t *testing.T, u *testenv.User, sweep string) {
 	u.Write("sweep.yaml", strings.NewReplacer("{mns: [2, 8]}", "{include: [{mns: 2, flag: --seed}, {mns: 8, flag: --sede}]}", "$(cat", "${{ flag }} 1 $(cat").Replace(sweep))
 	u.Write("flags2", hangInTheSecondTrial)
 	// The first edit fixes the flag and breaks a key; the second mends that.
@@ -138,7 +138,7 @@ func fixAMistypedFlag(t *testing.T, u *rig.User, sweep string) {
 
 func TestSlurmsQueueIsVisibleAndItsSilenceMarksRowsStale(t *testing.T) {
 	t.Parallel()
-	cluster := rig.Slurm(t, rig.ClusterOptions{})
+	cluster := testenv.Slurm(t, testenv.ClusterOptions{})
 	u := cluster.NewUser(t)
 	u.Write("sweep.yaml", twoJobs+"slurm: {partition: gpu, args: [--begin=now+1hour]}\n")
 	term := termtest.Open(t, u.Command("run", "sweep.yaml", "--dir", "runs/r"), termtest.Options{Width: 160, Height: 30})
@@ -158,7 +158,7 @@ func TestSlurmsQueueIsVisibleAndItsSilenceMarksRowsStale(t *testing.T) {
 
 func TestAKeyAddsTrialsToAnOpenVerdict(t *testing.T) {
 	t.Parallel()
-	u := rig.NewUser(t)
+	u := testenv.NewUser(t)
 	u.Write("sweep.yaml", twoJobs+"trials: 1\n")
 	term := termtest.Open(t, u.Command("run", "sweep.yaml", "--dir", "runs/r"), termtest.Options{})
 	term.WaitFor("2/2 trials", "✓ succeeded")
@@ -170,7 +170,7 @@ func TestAKeyAddsTrialsToAnOpenVerdict(t *testing.T) {
 
 func TestASearchShowsItsProbesOnAPlainTerminalThatAnswersNothing(t *testing.T) {
 	t.Parallel()
-	u := rig.NewUser(t)
+	u := testenv.NewUser(t)
 	u.Setenv("TERM", "screen")
 	u.Setenv("NO_COLOR", "1")
 	u.Write("sweep.yaml", strings.Replace(twoJobs, "concurrency: 4", "concurrency: {search: [2, 4], step: 2}", 1)+"slo: [e2e.mean <= 20s]\n")
@@ -187,7 +187,7 @@ func TestASearchShowsItsProbesOnAPlainTerminalThatAnswersNothing(t *testing.T) {
 
 func TestAHugeUnrulyLogOpensAtItsTailAndIsSearched(t *testing.T) {
 	t.Parallel()
-	u := rig.NewUser(t)
+	u := testenv.NewUser(t)
 	u.Write("sweep.yaml", twoJobs+"trials: 1\n")
 	u.Expect(0, "run", "sweep.yaml", "--dir", "runs/r")
 	log := must(os.OpenFile(must(filepath.Glob(u.Path("runs/r/jobs/mns2*/1/*server*")))[0], os.O_WRONLY, 0))
@@ -212,7 +212,7 @@ func TestAHugeUnrulyLogOpensAtItsTailAndIsSearched(t *testing.T) {
 
 func TestAFileThatCannotBeReadEndsTheScreenWithItsCause(t *testing.T) {
 	t.Parallel()
-	u := rig.NewUser(t)
+	u := testenv.NewUser(t)
 	term := termtest.Open(t, u.Command("open", u.Write("cut.json", `{"completed": 1`)), termtest.Options{})
 	if code := term.Wait(); code != 2 || !strings.Contains(term.Text(), "cut.json") {
 		t.Errorf("exit code %d, showing:\n%s", code, term.Text())

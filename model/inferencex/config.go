@@ -31,7 +31,7 @@ type row struct {
 	specDecoding    string
 	concs           []int // empty for a range
 	start, end      int
-	shape           *Shape // single-node
+	shape           *Parallelism // single-node
 	prefill, decode *Worker
 	router          *Component
 	transfer        string
@@ -216,8 +216,8 @@ func (row *row) readConcs(r record) {
 	}
 }
 
-func (d Dialect) readShape(r record) Shape {
-	s := Shape{TP: r.required("tp").integer(1), EP: r.optional("ep").integer(1), DPAttn: r.optional("dp-attn").boolean()}
+func (d Dialect) readShape(r record) Parallelism {
+	s := Parallelism{TP: r.required("tp").integer(1), EP: r.optional("ep").integer(1), DPAttn: r.optional("dp-attn").boolean()}
 	if d == April {
 		return s
 	}
@@ -234,7 +234,7 @@ func (d Dialect) readWorker(v value) *Worker {
 	r.required("ep")
 	r.required("dp-attn")
 	return &Worker{
-		Count: r.required("num-worker").integer(0), Shape: d.readShape(r),
+		Count: r.required("num-worker").integer(0), Parallelism: d.readShape(r),
 		Hardware: r.optional("hardware").nonEmpty(), Settings: listOf(r.optional("additional-settings"), value.text),
 	}
 }

@@ -37,12 +37,12 @@ func (j *Job) describe() (row fields) {
 	}
 	add(&row, "is_multinode", e.Multinode())
 	if !e.Multinode() {
-		row.addShape("", e.Shape)
+		row.addShape("", e.Parallelism)
 		return row
 	}
 	for i, w := range []*Worker{e.Prefill, e.Decode} {
 		prefix := sides[i]
-		row.addShape(prefix, &w.Shape)
+		row.addShape(prefix, &w.Parallelism)
 		add(&row, prefix+"num_workers", w.Count)
 		if w.Hardware != "" {
 			add(&row, prefix+"hw", w.Hardware)
@@ -53,7 +53,7 @@ func (j *Job) describe() (row fields) {
 
 var sides = []string{"prefill_", "decode_"}
 
-func (f *fields) addShape(prefix string, s *Shape) {
+func (f *fields) addShape(prefix string, s *Parallelism) {
 	add(f, prefix+"tp", s.TP)
 	if s.Sizes != nil {
 		add(f, prefix+"pp", s.PP)
@@ -96,7 +96,7 @@ func (j *Job) Convert(filename string, raw model.Params) (model.Params, error) {
 // withoutDecode returns the job as upstream describes one whose prefill workers decode too.
 func (j Job) withoutDecode() *Job {
 	decode := *j.Entry.Decode
-	decode.Shape = Shape{DPAttn: decode.DPAttn, Sizes: &Sizes{1, 1, 1}}
+	decode.Parallelism = Parallelism{DPAttn: decode.DPAttn, Sizes: &Sizes{1, 1, 1}}
 	j.Entry.Decode = &decode
 	return &j
 }

@@ -24,9 +24,9 @@ var scenarioTypes = []string{fixedSeqLen, agenticCoding}
 // An Entry is one item of the matrix. In JSON it is what upstream's generator prints.
 type Entry struct {
 	Setup
-	*Lengths // fixed lengths only
-	*Agentic // agentic only
-	*Shape   // single-node only
+	*Lengths     // fixed lengths only
+	*Agentic     // agentic only
+	*Parallelism // single-node only
 
 	Prefill      *Worker    `json:"prefill,omitempty"`
 	Decode       *Worker    `json:"decode,omitempty"`
@@ -72,8 +72,8 @@ type Agentic struct {
 	Duration   int        `json:"duration"`
 }
 
-// A Shape is how one server spreads over GPUs.
-type Shape struct {
+// A Parallelism is how one server spreads over GPUs.
+type Parallelism struct {
 	TP     int  `json:"tp"`
 	EP     int  `json:"ep"`
 	DPAttn bool `json:"dp-attn"`
@@ -90,7 +90,7 @@ type Sizes struct {
 // A Worker is the prefill or decode side of a multi-node server.
 type Worker struct {
 	Count int `json:"num-worker"`
-	Shape
+	Parallelism
 	Hardware string   `json:"hardware,omitempty"`
 	Settings []string `json:"additional-settings,omitzero"` // an empty list is not an absent one
 }
@@ -139,7 +139,7 @@ func distinct(values []int) []int { return slices.Compact(slices.Sorted(slices.V
 func (e *Entry) Multinode() bool { return e.Prefill != nil }
 
 // sizes are all 1 in the April dialect.
-func (s *Shape) sizes() Sizes {
+func (s *Parallelism) sizes() Sizes {
 	if s.Sizes == nil {
 		return Sizes{1, 1, 1}
 	}
@@ -147,7 +147,7 @@ func (s *Shape) sizes() Sizes {
 }
 
 // GPUs is how many one server of this shape takes.
-func (s *Shape) GPUs() int { return s.TP * s.sizes().PP * s.sizes().PCP }
+func (s *Parallelism) GPUs() int { return s.TP * s.sizes().PP * s.sizes().PCP }
 
 func lengthName(isl, osl int) string {
 	switch {

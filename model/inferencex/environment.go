@@ -20,18 +20,18 @@ type Agent struct {
 // ResultFilename is the stem of the files that the launcher must leave.
 func (j *Job) ResultFilename(runner string) string {
 	e := &j.Entry
-	sizes := func(s *Shape) string {
+	sizes := func(s *Parallelism) string {
 		if s.Sizes == nil {
 			return fmt.Sprintf("tp%d-ep%d", s.TP, s.EP)
 		}
 		return fmt.Sprintf("tp%d-pp%d-dcp%d-pcp%d-ep%d", s.TP, s.PP, s.DCP, s.PCP, s.EP)
 	}
-	side := func(w *Worker) string { return fmt.Sprintf("%s-dp%t-nw%d", sizes(&w.Shape), w.DPAttn, w.Count) }
+	side := func(w *Worker) string { return fmt.Sprintf("%s-dp%t-nw%d", sizes(&w.Parallelism), w.DPAttn, w.Count) }
 	var shape string
 	if e.Multinode() {
 		shape = "prefill-" + side(e.Prefill) + "_decode-" + side(e.Decode)
 	} else {
-		shape = fmt.Sprintf("%s-dpa%t", sizes(e.Shape), e.DPAttn)
+		shape = fmt.Sprintf("%s-dpa%t", sizes(e.Parallelism), e.DPAttn)
 	}
 	return fmt.Sprintf("%s_%s_%s_%s_disagg-%t_spec-%s_conc%s_%s",
 		e.ExpName, e.Precision, e.Framework, shape, e.Disagg.Value, e.SpecDecoding, joinInts(e.Conc.Values, "x"), runner)

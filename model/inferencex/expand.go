@@ -60,7 +60,7 @@ func (s *sweep) expandConfig(c *config, targets []string) error {
 // entry returns what all entries of a row share.
 func (s *sweep) entry(c *config, b *block, r *row) (Entry, error) {
 	e := Entry{
-		Setup: c.Setup, Shape: r.shape, Prefill: r.prefill, Decode: r.decode, SpecDecoding: r.specDecoding,
+		Setup: c.Setup, Parallelism: r.shape, Prefill: r.prefill, Decode: r.decode, SpecDecoding: r.specDecoding,
 		Router: cmp.Or(r.router, c.router), Transfer: cmp.Or(r.transfer, c.transfer), configKey: c.key, at: r.at,
 	}
 	if !b.agentic || c.multinode {
@@ -120,7 +120,7 @@ func (s *sweep) limitShape(e *Entry) bool {
 	}
 	if e.EP > maxEP {
 		s.warn("--max-ep lowers a row's ep and keeps the row, which can repeat entries")
-		e.Shape = new(*e.Shape)
+		e.Parallelism = new(*e.Parallelism)
 		e.EP = maxEP
 	}
 	return true

@@ -156,18 +156,18 @@ func (e *Entry) aprilTopology() string {
 }
 
 func (e *Entry) augustTopology() string {
-	side := func(s *Shape) string { return strings.ToUpper("tp" + strconv.Itoa(s.TP) + s.extras("/")) }
+	side := func(s *Parallelism) string { return strings.ToUpper("tp" + strconv.Itoa(s.TP) + s.extras("/")) }
 	switch {
 	case !e.Multinode():
-		return side(e.Shape)
+		return side(e.Parallelism)
 	case !e.Disagg.Value:
-		return "(" + side(&e.Prefill.Shape) + ")"
+		return "(" + side(&e.Prefill.Parallelism) + ")"
 	}
-	return fmt.Sprintf("%dP (%s) x %dD (%s)", e.Prefill.Count, side(&e.Prefill.Shape), e.Decode.Count, side(&e.Decode.Shape))
+	return fmt.Sprintf("%dP (%s) x %dD (%s)", e.Prefill.Count, side(&e.Prefill.Parallelism), e.Decode.Count, side(&e.Decode.Parallelism))
 }
 
 // extras lists what the shape has besides tensor parallelism, each after the separator.
-func (s *Shape) extras(separator string) string {
+func (s *Parallelism) extras(separator string) string {
 	size := func(name string, n int) string { return when(n != 1, separator+name+strconv.Itoa(n)) }
 	sizes := s.sizes()
 	return size("pp", sizes.PP) + size("dcp", sizes.DCP) + size("pcp", sizes.PCP) + size("ep", s.EP) + when(s.DPAttn, separator+"dpa")

@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
-	_ "sweeptui/runner/rig/seeded"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 const aprilMaster = `tiny-fp8-box-sglang:

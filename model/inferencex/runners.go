@@ -62,7 +62,7 @@ func (rs *runners) dramGB(c *config, b *block, r *row) (int, error) {
 	}
 	shape := r.shape
 	if c.multinode {
-		shape = &r.prefill.Shape
+		shape = &r.prefill.Parallelism
 	}
 	gpus := shape.GPUs()
 	switch {

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"sweeptui/model"
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 func readFrom(dir string) ReadFile {
@@ -67,7 +67,7 @@ type matrixCase struct {
 }
 
 func upstreamCases(t testing.TB, folder string) (dir string, cases []matrixCase) {
-	dir = rig.Shared(t, "data", "inferencex", folder)
+	dir = testenv.Shared(t, "data", "inferencex", folder)
 	return dir, decode[[]matrixCase](t, mustRead(t, dir, "cases.json"))
 }
 
@@ -161,12 +161,12 @@ func TestEveryShippedConfigMakesDistinctJobs(t *testing.T) {
 // jobFrom builds the job whose launcher upstream would give env.
 func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
 	number := func(name string) int { return integer(model.Value(env[name]), 0) }
-	shape := func(prefix, ep, dpAttn string) Shape {
+	shape := func(prefix, ep, dpAttn string) Parallelism {
 		sizes := pick(d, nil, &Sizes{number(prefix + "PP_SIZE"), number(prefix + "DCP_SIZE"), number(prefix + "PCP_SIZE")})
-		return Shape{number(prefix + "TP"), number(prefix + ep), env[prefix+dpAttn] == "true", sizes}
+		return Parallelism{number(prefix + "TP"), number(prefix + ep), env[prefix+dpAttn] == "true", sizes}
 	}
 	worker := func(prefix string) *Worker {
-		return &Worker{Count: number(prefix + "NUM_WORKERS"), Shape: shape(prefix, "EP", "DP_ATTN"), Hardware: env[prefix+"HARDWARE"]}
+		return &Worker{Count: number(prefix + "NUM_WORKERS"), Parallelism: shape(prefix, "EP", "DP_ATTN"), Hardware: env[prefix+"HARDWARE"]}
 	}
 	name := regexp.MustCompile(`^([^_]+_[^_]+)_.*_conc(\d+)_`).FindStringSubmatch(env["RESULT_FILENAME"])
 	e := Entry{
@@ -180,13 +180,13 @@ func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
 	if env["IS_MULTINODE"] == "true" {
 		e.Prefill, e.Decode = worker("PREFILL_"), worker("DECODE_")
 	} else {
-		e.Shape = new(shape("", "EP_SIZE", "DP_ATTENTION"))
+		e.Parallelism = new(shape("", "EP_SIZE", "DP_ATTENTION"))
 	}
 	return &Job{Dialect: d, Entry: e}
 }
 
 func TestConversionIsUpstreams(t *testing.T) {
-	dir := rig.Shared(t, "data", "inferencex", "process")
+	dir := testenv.Shared(t, "data", "inferencex", "process")
 	for _, c := range decode[[]struct {
 		matrixCase
 		Dialect Dialect
@@ -212,7 +212,7 @@ func TestConversionIsUpstreams(t *testing.T) {
 
 func TestEvalRowsAreUpstreams(t *testing.T) {
 	for d, folder := range map[Dialect]string{April: "evals-04", August: "evals-08"} {
-		root := rig.Shared(t, "data", "inferencex", "process", folder)
+		root := testenv.Shared(t, "data", "inferencex", "process", folder)
 		metas, _ := fs.Glob(os.DirFS(root), "eval_results/*/"+EvalMeta)
 		var dirs []EvalDir
 		for _, meta := range metas {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 func numbers(n int) string {
@@ -37,7 +37,7 @@ var commonMistakes = []badFile{
 
 func TestABadFileStartsNothing(t *testing.T) {
 	t.Parallel()
-	u := rig.NewUser(t)
+	u := testenv.NewUser(t)
 	for _, c := range commonMistakes {
 		u.Write("bad.yaml", c.text+"setup: touch started\n")
 		for _, command := range []string{"plan", "run"} {

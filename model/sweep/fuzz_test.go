@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
-	_ "sweeptui/runner/rig/seeded"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 // holdsUp checks that any file gives either a fault or a plan that can be run.

@@ -70,7 +70,7 @@ var trailingColumns = []column{
 	{"grows", func(l *line) cell { return boolCell(&l.trial.Grows) }},
 	{"client_bound", func(l *line) cell { return textCell(&l.trial.ClientBound) }},
 	{"attempt", func(l *line) cell { return plain(&l.trial.Attempt, countCell) }},
-	{"server_load", func(l *line) cell { return textCell(&l.trial.ServerLoad) }},
+	{"server_load", func(l *line) cell { return textCell(&l.trial.ServerStart) }},
 	{"fingerprint", func(l *line) cell { return textCell(&l.trial.Fingerprint) }},
 	{"manifest", func(l *line) cell { return textCell(&l.trial.Manifest) }},
 	{"file", func(l *line) cell { return textCell(&l.trial.File) }},

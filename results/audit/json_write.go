@@ -92,7 +92,7 @@ func trialsOf(trials []model.Trial) []trial {
 	out := make([]trial, len(trials))
 	for i, t := range trials {
 		out[i] = trial{t, float64(t.Number), requestsOf(t), t.File, figuresOf(t.Metrics, "", t.Completed.Value)}
-		out[i].Shape, out[i].File, out[i].HasSamples, out[i].GoodputWithin = model.Shape{}, "", false, ""
+		out[i].Sparkline, out[i].File, out[i].HasSamples, out[i].GoodputWithin = model.Sparkline{}, "", false, ""
 	}
 	return out
 }

@@ -18,8 +18,8 @@ import (
 	"sweeptui/results"
 	"sweeptui/results/export"
 	"sweeptui/results/rank"
-	"sweeptui/runner/rig"
-	_ "sweeptui/runner/rig/seeded"
+	"sweeptui/runner/testenv"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 func load(t *testing.T, text string) (*model.Results, error) {
@@ -221,9 +221,9 @@ func TestTheAuditListsWinnersAndManifests(t *testing.T) {
 }
 
 func TestARealStudy(t *testing.T) {
-	path := rig.Shared(t, "data", "latency-audit.json")
+	path := testenv.Shared(t, "data", "latency-audit.json")
 	study, stated := must(results.Load([]string{path}, nil)), decode[auditFile](must(os.ReadFile(path)))
-	verdicts := decode[map[model.Metric]map[string]rank.Verdict](must(os.ReadFile(rig.Shared(t, "data", "latency-audit.verdicts.json"))))
+	verdicts := decode[map[model.Metric]map[string]rank.Verdict](must(os.ReadFile(testenv.Shared(t, "data", "latency-audit.verdicts.json"))))
 	again := decode[auditFile]([]byte(exported(t, "audit", study, rank.Options{By: study.Rank, All: true})))
 	if len(verdicts) != 6 || study.Rank != e2e {
 		t.Fatalf("%d metrics, ranked by %s", len(verdicts), study.Rank)

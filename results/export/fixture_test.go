@@ -44,7 +44,7 @@ func measure(c model.Config, pace float64, change func(i int, s *model.Sample)) 
 			r.ITL.Add(pace)
 		}
 		t := rank.Summarize(r)
-		t.Number, t.ServerLoad, t.Recording = n+1, "1", func() (model.Recording, error) { return r, nil }
+		t.Number, t.ServerStart, t.Recording = n+1, "1", func() (model.Recording, error) { return r, nil }
 		t.Metrics.Derive(c.GPUs)
 		if c.Trials = append(c.Trials, t); t.Invalid == "" {
 			valid = append(valid, r)

@@ -112,7 +112,7 @@ func trialCount(row *rank.Row) string {
 
 // searchesOf says how the searches with a row in the group stand.
 func searchesOf(g *rank.Group) (lines []string) {
-	seen := map[*rank.Standing]bool{nil: true}
+	seen := map[*rank.SearchState]bool{nil: true}
 	for _, row := range g.Rows {
 		if !seen[row.Search] {
 			seen[row.Search], lines = true, append(lines, row.Search.Job+": "+row.Search.Sentence())

@@ -14,7 +14,7 @@ import (
 	"sweeptui/model"
 	"sweeptui/results/export"
 	"sweeptui/results/rank"
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 func TestExactlySimulatedResultsSaySoInEveryFormat(t *testing.T) {
@@ -60,7 +60,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 // browse opens a page in Chromium, runs a script in it, and returns what that passed to say.
 func browse(t *testing.T, page, script string) []string {
 	t.Helper()
-	chromium, dir := rig.Need(t, "chromium"), t.TempDir()
+	chromium, dir := testenv.Need(t, "chromium"), t.TempDir()
 	path := filepath.Join(dir, "report.html")
 	page += `<script>
 		const all = selector => [...document.querySelectorAll(selector)];
@@ -69,7 +69,7 @@ func browse(t *testing.T, page, script string) []string {
 	if err := os.WriteFile(path, []byte(page), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, chromium, "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--disable-crash-reporter",
 		"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir="+dir, "--dump-dom", "file://"+path)

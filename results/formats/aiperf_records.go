@@ -83,7 +83,7 @@ func (l *requestLog) finish(f *file) {
 		return again.close(), nil
 	})
 	if t := &r.trial; l.unstreamed { // without a first token, samples would pass the whole wait off as decoding
-		t.HasSamples, t.Recording, t.Shape.TTFT, t.Shape.TPOT = false, nil, nil, nil
+		t.HasSamples, t.Recording, t.Sparkline.TTFT, t.Sparkline.TPOT = false, nil, nil, nil
 		for _, s := range model.Stats {
 			t.Metrics.Delete(model.TTFT.At(s))
 			t.Metrics.Delete(model.TPOT.At(s))

@@ -11,7 +11,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
-	_ "sweeptui/runner/rig/seeded"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 func TestWhatPoolsAndHowItIsNamed(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 // figures are the values that the sample files are known to hold. Nil is missing.
@@ -69,7 +69,7 @@ func trialsOf(configs []model.Config) (trials []model.Trial) {
 }
 
 func TestPublicFilesGiveTheirKnownValues(t *testing.T) {
-	dir := rig.Shared(t, "data", "public")
+	dir := testenv.Shared(t, "data", "public")
 	var known struct {
 		Files map[string]json.RawMessage
 		Trees map[string]struct {

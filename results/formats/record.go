@@ -126,7 +126,7 @@ func (r *record) attach(sampled model.Trial) {
 	if !sampled.HasSamples || n == 0 || t.Completed.Value < n || t.Completed.Value > n+sampled.Failed.Value {
 		return
 	}
-	t.HasSamples, t.Recording, t.Shape, t.Grows = true, sampled.Recording, sampled.Shape, sampled.Grows
+	t.HasSamples, t.Recording, t.Sparkline, t.Grows = true, sampled.Recording, sampled.Sparkline, sampled.Grows
 	t.InputTokens, t.OutputTokens = cmp.Or(t.InputTokens, sampled.InputTokens), cmp.Or(t.OutputTokens, sampled.OutputTokens)
 	if !t.Failed.Known {
 		t.Failed = model.Known(n + sampled.Failed.Value - t.Completed.Value)

@@ -101,7 +101,7 @@ func TestEvalsReplacementAndWarnings(t *testing.T) {
 func TestRowsSayHowManyServerLoadsTheirTrialsSaw(t *testing.T) {
 	for want, loads := range map[ServerLoads][2]string{"": {}, OneLoad: {"1", "1"}, SeveralLoads: {"1", "2"}} {
 		c := measured("c", e2e, 1, 2)
-		c.Trials[0].ServerLoad, c.Trials[1].ServerLoad = loads[0], loads[1]
+		c.Trials[0].ServerStart, c.Trials[1].ServerStart = loads[0], loads[1]
 		if got := ranked(t, Options{By: e2e}, c).Groups[0].Best().ServerLoads; got != want {
 			t.Errorf("%q: %q", loads, got)
 		}

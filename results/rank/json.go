@@ -20,7 +20,7 @@ type TrialJSON struct {
 
 // NewTrialJSON prepares a trial for printing, without its sparkline.
 func NewTrialJSON(t model.Trial) TrialJSON {
-	t.Shape, t.GoodputWithin = model.Shape{}, ""
+	t.Sparkline, t.GoodputWithin = model.Sparkline{}, ""
 	return TrialJSON{t.Invalid == "", t}
 }
 

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
-	_ "sweeptui/runner/rig/seeded"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 func TestSummarize(t *testing.T) {
@@ -19,7 +19,7 @@ func TestSummarize(t *testing.T) {
 		return request(100, 10)
 	}))
 	if trial.Completed.Value != 39 || trial.Failed.Value != 1 || trial.OutputTokens != 3900 || trial.AskedTokens != 3900 ||
-		trial.Invalid != "" || trial.FirstError != "stream ended early" || len(trial.Shape.E2E) != model.ShapePoints {
+		trial.Invalid != "" || trial.FirstError != "stream ended early" || len(trial.Sparkline.E2E) != model.SparklinePoints {
 		t.Errorf("%+v", trial)
 	}
 	wantFigures(t, trial.Metrics, figures{
@@ -71,10 +71,10 @@ func TestGrowth(t *testing.T) {
 
 func TestShapeLeavesAGapForFailures(t *testing.T) {
 	samples := []model.Sample{request(1, 1), request(3, 1), {Error: "x"}, {Error: "x"}, request(8, 1), {Error: "x"}}
-	if got := Shape(samples, 3).TTFT; !slices.Equal(got, []float32{2, 0, 8}) {
+	if got := Sparkline(samples, 3).TTFT; !slices.Equal(got, []float32{2, 0, 8}) {
 		t.Errorf("shape %v", got)
 	}
-	if got := Shape(nil, 16); got.TTFT != nil {
+	if got := Sparkline(nil, 16); got.TTFT != nil {
 		t.Errorf("shape of nothing: %v", got)
 	}
 }

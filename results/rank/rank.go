@@ -24,7 +24,7 @@ type Ranking struct {
 	Margin   float64
 	All      bool
 	Groups   []*Group
-	Searches []*Standing // those with a row in the ranking
+	Searches []*SearchState // those with a row in the ranking
 }
 
 // A Group holds the configs of one workload and, for a latency, one load.
@@ -144,7 +144,7 @@ func (r *Row) whyMissing(m model.Metric) string {
 // group keeps workloads in the order in which they come, and puts each one's loads lightest first.
 func (r *Ranking) group(rows []*Row) {
 	groups, workloads := map[[2]string]*Group{}, map[string]int{}
-	searches := map[*Standing]bool{}
+	searches := map[*SearchState]bool{}
 	for _, row := range rows {
 		key := [2]string{row.Config.Workload}
 		if perRequest(r.By) {

@@ -103,7 +103,7 @@ type Row struct {
 	Frontier        bool
 	Offered, Served model.Optional[float64] // requests/s
 	ServerLoads     ServerLoads
-	Search          *Standing // of the search that it is a probe or the answer of
+	Search          *SearchState // of the search that it is a probe or the answer of
 
 	tally   tally
 	limited bool // it has limits and a trial, valid or not

@@ -28,8 +28,8 @@ type Probe struct {
 	row *Row
 }
 
-// A Standing is how far a search has come. Its bracket is the lowest miss and the highest pass below that.
-type Standing struct {
+// A SearchState is how far a search has come. Its bracket is the lowest miss and the highest pass below that.
+type SearchState struct {
 	Search *model.Search
 	Job    string
 	Probes []*Probe // by load; never empty
@@ -45,7 +45,7 @@ type Standing struct {
 
 // Searches returns the standing of each search that has a trial among configs, by their own limits.
 // Other jobs have no say in it, so it is the same wherever it is computed.
-func Searches(configs []model.Config, margin float64) (standings []*Standing) {
+func Searches(configs []model.Config, margin float64) (standings []*SearchState) {
 	rows := assess(&model.Results{Configs: configs, Margin: margin}, Options{}, nil)
 	for i := range rows {
 		if s := rows[i].Search; s != nil && s.Probes[0].row == &rows[i] {
@@ -60,7 +60,7 @@ func judgeSearches(rows []Row) {
 		*model.Search
 		source, job string
 	}
-	standings := map[search]*Standing{}
+	standings := map[search]*SearchState{}
 	for i := range rows {
 		r := &rows[i]
 		c := r.Config
@@ -69,7 +69,7 @@ func judgeSearches(rows []Row) {
 		}
 		key := search{c.Search, c.Source, c.Job}
 		if standings[key] == nil {
-			standings[key] = &Standing{Search: c.Search, Job: c.Job}
+			standings[key] = &SearchState{Search: c.Search, Job: c.Job}
 		}
 		r.Search = standings[key]
 		r.Search.Probes = append(r.Search.Probes, newProbe(r))
@@ -123,7 +123,7 @@ func (r *Row) limitsWait() bool {
 	return slices.ContainsFunc(r.Limits, func(h Headroom) bool { return h.Limit.Metric.LowerWins() && !paced(h.Limit.Metric) })
 }
 
-func (s *Standing) settle() {
+func (s *SearchState) settle() {
 	slices.SortStableFunc(s.Probes, func(a, b *Probe) int { return cmp.Compare(a.Load, b.Load) })
 	var below *Probe
 	for _, p := range s.Probes {
@@ -156,7 +156,7 @@ func (s *Standing) settle() {
 }
 
 // Bracket returns the grid steps of the two ends. An end that has not been found lies just off the grid.
-func (s *Standing) Bracket() (pass, miss int) {
+func (s *SearchState) Bracket() (pass, miss int) {
 	pass, miss = -1, s.Search.Steps()
 	if s.Answer != nil {
 		pass = s.Answer.Step
@@ -168,7 +168,7 @@ func (s *Standing) Bracket() (pass, miss int) {
 }
 
 // Sentence gives the standing in plain words.
-func (s *Standing) Sentence() string {
+func (s *SearchState) Sentence() string {
 	axis := s.Search.Axis
 	switch {
 	case s.Settled && s.Answer == nil:

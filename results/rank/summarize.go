@@ -18,7 +18,7 @@ const (
 func Summarize(r model.Recording) model.Trial {
 	t := model.Trial{
 		Seconds: r.Seconds, ClientBound: r.ClientBound, Manifest: r.Manifest, HasSamples: true,
-		Metrics: Pool([]model.Recording{r}), Grows: grows(r.Samples), Shape: Shape(r.Samples, model.ShapePoints),
+		Metrics: Pool([]model.Recording{r}), Grows: grows(r.Samples), Sparkline: Sparkline(r.Samples, model.SparklinePoints),
 	}
 	t.LateP99 = lateness(r.Samples)
 	failed := 0
@@ -61,8 +61,8 @@ func Invalid(completed, failed int) string {
 	return ""
 }
 
-// Shape splits samples, in order of arrival, into at most points equal groups and takes each one's medians.
-func Shape(samples []model.Sample, points int) model.Shape {
+// Sparkline splits samples, in order of arrival, into at most points equal groups and takes each one's medians.
+func Sparkline(samples []model.Sample, points int) model.Sparkline {
 	points = min(points, len(samples))
 	var values []float64
 	line := func(l model.Latency) (medians []float32) {
@@ -78,7 +78,7 @@ func Shape(samples []model.Sample, points int) model.Shape {
 		}
 		return medians
 	}
-	return model.Shape{TTFT: line(model.TTFT), TPOT: line(model.TPOT), E2E: line(model.E2E)}
+	return model.Sparkline{TTFT: line(model.TTFT), TPOT: line(model.TPOT), E2E: line(model.E2E)}
 }
 
 // grows reports whether requests pile up. E2E is not asked to rise in the last quarter, whose requests run as the server drains.

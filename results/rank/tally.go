@@ -44,7 +44,7 @@ func newRow(c *model.Config) Row {
 		if trial.Grows.Value {
 			t.growing++
 		}
-		switch load := trial.ServerLoad; {
+		switch load := trial.ServerStart; {
 		case load == "":
 		case firstLoad == "":
 			firstLoad, r.ServerLoads = load, OneLoad

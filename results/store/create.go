@@ -26,7 +26,7 @@ func Create(dir string, plan *model.Plan, sweep []byte, binary string, environme
 		return nil, err
 	}
 	plan.Revision = 1
-	if plan.Ask, err = run.SaveEnvironment(environment); err != nil {
+	if plan.Submission, err = run.SaveEnvironment(environment); err != nil {
 		return nil, err
 	}
 	// The header comes last: without it the directory is no run.
@@ -35,7 +35,7 @@ func Create(dir string, plan *model.Plan, sweep []byte, binary string, environme
 		err = writeJSON(run.path(headerFile), run.Header)
 	}
 	if err != nil {
-		run.ForgetEnvironments(plan.Ask)
+		run.ForgetEnvironments(plan.Submission)
 		return nil, err
 	}
 	return run, nil

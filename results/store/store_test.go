@@ -11,7 +11,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/store"
-	_ "sweeptui/runner/rig/seeded"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 func must(t testing.TB, err error) {

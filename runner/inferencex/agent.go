@@ -13,7 +13,7 @@ import (
 
 	"sweeptui/model/inferencex"
 	"sweeptui/results/store"
-	"sweeptui/runner/slurm"
+	"sweeptui/runner/executor/slurm"
 )
 
 // agentFile is written before anything that Stop would have to undo.

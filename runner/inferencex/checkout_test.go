@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 func TestACopyIsTheCheckoutAsItIsNow(t *testing.T) {
-	rig.Need(t, "git")
+	testenv.Need(t, "git")
 	dir, err := physical(t.TempDir())
 	if err != nil {
 		t.Fatal(err)

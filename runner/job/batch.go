@@ -12,7 +12,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/formats"
-	"sweeptui/runner/next"
+	"sweeptui/runner/policy"
 )
 
 // measureBatches runs a client that measures many points in one go, until none is due.
@@ -40,11 +40,11 @@ func (w *worker) measureBatches(ctx context.Context) error {
 }
 
 func (w *worker) duePoints(fingerprint func(*model.Point) string) []model.Point {
-	in := next.For(w.state, w.track, w.attempt.Number, fingerprint)
+	in := policy.For(w.state, w.track, w.attempt.Number, fingerprint)
 	in.Cut = nil // a point has one result, so a batch that was cut short leaves none half done
 	return slices.DeleteFunc(slices.Clone(in.Points), func(p model.Point) bool {
 		in.Points = []model.Point{p}
-		_, due := next.Trial(in)
+		_, due := policy.Trial(in)
 		return !due
 	})
 }

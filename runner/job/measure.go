@@ -8,7 +8,7 @@ import (
 	"sweeptui/model"
 	"sweeptui/results/rank"
 	"sweeptui/runner/load"
-	"sweeptui/runner/next"
+	"sweeptui/runner/policy"
 )
 
 // maxFingerprints bounds how often one attempt starts a load point over, which would otherwise go on for ever.
@@ -66,8 +66,8 @@ func (w *worker) nextTrial() (t trial, due bool, err error) {
 	if w.server != nil {
 		on = w.fingerprintOf
 	}
-	in := next.For(w.state, w.track, w.attempt.Number, on)
-	step, due := next.Trial(in)
+	in := policy.For(w.state, w.track, w.attempt.Number, on)
+	step, due := policy.Trial(in)
 	if !due {
 		return t, false, nil
 	}
@@ -156,7 +156,7 @@ func (w *worker) send(t trial) (model.Recording, error) {
 	progress := t.in(model.PhaseTrial)
 	w.enter(progress)
 	return s.client.Trial(s.life, t.point.Load, w.track.NextNumber(t.config), func(p load.Progress) {
-		progress.Done, progress.Shape = p.Done, rank.Shape(p.Samples, int(math.Ceil(p.Done*model.ShapePoints)))
+		progress.Done, progress.Sparkline = p.Done, rank.Sparkline(p.Samples, int(math.Ceil(p.Done*model.SparklinePoints)))
 		w.report(progress)
 	})
 }

@@ -16,7 +16,7 @@ func (w *worker) save(t trial, m *model.Measurement, recording model.Recording) 
 	result.Number, result.Attempt, result.Fingerprint = w.track.NextNumber(config), w.attempt.Number, t.fingerprint
 	result.Invalid, result.FirstError = w.clean(result.Invalid), w.clean(result.FirstError)
 	if w.job.Server != nil {
-		result.ServerLoad = fmt.Sprintf("%d.%d", w.attempt.Number, w.lives)
+		result.ServerStart = fmt.Sprintf("%d.%d", w.attempt.Number, w.lives)
 	}
 	if result.HasSamples = len(recording.Samples) > 0; result.HasSamples {
 		for i := range recording.Samples {

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 // A testbed has the refserver on one core, and runs clients on another.
@@ -33,7 +33,7 @@ func newTestbed(b *testing.B, serverFlags string) testbed {
 			cores = append(cores, fmt.Sprint(core))
 		}
 	}
-	return testbed{b, startReference(b, serverFlags, rig.Need(b, "taskset"), "-c", cores[0]), cores[len(cores)-1]}
+	return testbed{b, startReference(b, serverFlags, testenv.Need(b, "taskset"), "-c", cores[0]), cores[len(cores)-1]}
 }
 
 // A measurement is one run of a client.
@@ -46,7 +46,7 @@ type measurement struct {
 
 func (b testbed) run(args ...string) measurement {
 	cmd := exec.Command("taskset", append([]string{"-c", b.core}, args...)...)
-	result := rig.Start(b, cmd).Wait()
+	result := testenv.Start(b, cmd).Wait()
 	var trial struct {
 		Failed      int
 		Late        float64 `json:"late_p99_ms"`
@@ -69,11 +69,11 @@ func (b testbed) run(args ...string) measurement {
 }
 
 func (b testbed) ours(flags string, more ...string) measurement {
-	return b.run(slices.Concat([]string{rig.Binary(b), "bench", "--json", "--warmup", "0", "--url", b.server.url}, strings.Fields(flags), more)...)
+	return b.run(slices.Concat([]string{testenv.Binary(b), "bench", "--json", "--warmup", "0", "--url", b.server.url}, strings.Fields(flags), more)...)
 }
 
 func (b testbed) plain(flags string) measurement {
-	return b.run(append([]string{rig.Build(b, "sweeptui/runner/rig/plainclient"), "-port", fmt.Sprint(b.server.port)}, strings.Fields(flags)...)...)
+	return b.run(append([]string{testenv.Build(b, "sweeptui/runner/testenv/plainclient"), "-port", fmt.Sprint(b.server.port)}, strings.Fields(flags)...)...)
 }
 
 type figures map[string]float64

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 func newTLSMock(t *testing.T) (m *mock, certificateFile string) {
@@ -29,13 +29,13 @@ func benchArgs(url, flags string) []string {
 func TestHTTPSTrustsOnlyKnownCertificates(t *testing.T) {
 	t.Parallel()
 	m, certificate := newTLSMock(t)
-	user := rig.NewUser(t)
+	user := testenv.NewUser(t)
 	if result := user.Run(benchArgs(m.URL, "--concurrency 2")...); result.Code == 0 || !strings.Contains(result.Stderr, "certificate") || m.count() > 0 {
 		t.Errorf("with an unknown certificate: %+v", result)
 	}
 	user.Setenv("SSL_CERT_FILE", certificate)
 	user.Setenv("OPENAI_API_KEY", "sk-test")
-	var got rig.Trial
+	var got testenv.Trial
 	if user.JSON(&got, benchArgs(m.URL, "--concurrency 2")...); got.Completed != 20 || m.seen()[0].Header.Get("Authorization") != "Bearer sk-test" {
 		t.Errorf("got %+v", got)
 	}
@@ -59,7 +59,7 @@ func TestProxyVariablesDoNotApplyToThisMachine(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, atOnce)
 	proxy, carried := newProxy(t, m)
-	user := rig.NewUser(t)
+	user := testenv.NewUser(t)
 	user.Setenv("http_proxy", proxy.String())
 	user.Setenv("no_proxy", "")
 	user.Setenv("NO_PROXY", "")
@@ -74,10 +74,10 @@ func TestProxyVariablesDoNotApplyToThisMachine(t *testing.T) {
 func TestALowLimitOnOpenFilesIsRaisedOrNamed(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, atOnce)
-	under := func(limit string) rig.Result {
+	under := func(limit string) testenv.Result {
 		script := fmt.Sprintf(`ulimit %s 64 && exec "$@"`, limit)
-		args := append([]string{"-c", script, "bash", rig.Binary(t)}, benchArgs(m.URL, "--concurrency 100 --requests 100")...)
-		return rig.Start(t, exec.Command("bash", args...)).Wait()
+		args := append([]string{"-c", script, "bash", testenv.Binary(t)}, benchArgs(m.URL, "--concurrency 100 --requests 100")...)
+		return testenv.Start(t, exec.Command("bash", args...)).Wait()
 	}
 	if soft := under("-Sn"); soft.Code != 0 {
 		t.Errorf("under a soft limit: %+v", soft)
@@ -90,8 +90,8 @@ func TestALowLimitOnOpenFilesIsRaisedOrNamed(t *testing.T) {
 func TestAStarvedClientSaysSo(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, atOnce)
-	client := rig.NewUser(t).Start(benchArgs(m.URL, "--rate 50 --duration 2s --warmup 0")...)
-	rig.Eventually(t, "the trial is under way", func() bool { return m.count() > 5 })
+	client := testenv.NewUser(t).Start(benchArgs(m.URL, "--rate 50 --duration 2s --warmup 0")...)
+	testenv.Eventually(t, "the trial is under way", func() bool { return m.count() > 5 })
 	client.Signal(syscall.SIGSTOP)
 	time.Sleep(time.Second) // the starvation itself
 	client.Signal(syscall.SIGCONT)

@@ -12,14 +12,14 @@ import (
 
 	"sweeptui/results/rank"
 	"sweeptui/runner/load/workload"
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 // A reference is a running refserver.
 type reference struct {
 	port    int
 	url     string
-	process *rig.Process
+	process *testenv.Process
 }
 
 // A truth is what the refserver itself measured.
@@ -32,11 +32,11 @@ type truth struct {
 
 // startReference starts the refserver, through the given wrapper if there is one.
 func startReference(t testing.TB, flags string, wrapper ...string) reference {
-	r := reference{port: rig.FreePort(t)}
+	r := reference{port: testenv.FreePort(t)}
 	r.url = fmt.Sprint("http://127.0.0.1:", r.port)
-	args := append(append(wrapper, rig.Build(t, "sweeptui/runner/rig/refserver"), "-port", fmt.Sprint(r.port)), strings.Fields(flags)...)
-	r.process = rig.Start(t, exec.Command(args[0], args[1:]...))
-	rig.Eventually(t, "the refserver is up", func() bool { return rig.Answers(r.url + "/health") })
+	args := append(append(wrapper, testenv.Build(t, "sweeptui/runner/testenv/refserver"), "-port", fmt.Sprint(r.port)), strings.Fields(flags)...)
+	r.process = testenv.Start(t, exec.Command(args[0], args[1:]...))
+	testenv.Eventually(t, "the refserver is up", func() bool { return testenv.Answers(r.url + "/health") })
 	return r
 }
 
@@ -56,7 +56,7 @@ func (r reference) truth(t testing.TB) (measured truth) {
 // publicTraces returns the sample traces that have arrival times.
 func publicTraces(t testing.TB) map[string]*workload.Trace {
 	traces := map[string]*workload.Trace{}
-	for _, path := range must(filepath.Glob(filepath.Join(rig.Shared(t, "data", "public", "traces"), "*", "*.*"))) {
+	for _, path := range must(filepath.Glob(filepath.Join(testenv.Shared(t, "data", "public", "traces"), "*", "*.*"))) {
 		if trace := must(workload.ReadTrace(path)); trace.Timed {
 			traces[path] = trace
 		}

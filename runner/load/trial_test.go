@@ -15,7 +15,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 func TestTokensComeFromUsageNotFromChunks(t *testing.T) {
@@ -277,13 +277,13 @@ func TestStrain(t *testing.T) {
 
 func TestLlamaServer(t *testing.T) {
 	t.Parallel()
-	url := rig.Llama(t)
+	url := testenv.Llama(t)
 	c := connect(url)
 	if id := c.Identify(t.Context()); id.Model != "tiny" || id.Vocabulary != 1056 || id.Version == "" {
 		t.Errorf("identity %+v", id)
 	}
 	counted := func() (input, output int) {
-		_, page, err := c.ask(t.Context(), http.MethodGet, "/metrics", rig.Patience)
+		_, page, err := c.ask(t.Context(), http.MethodGet, "/metrics", testenv.Patience)
 		wantError(t, err, "")
 		for line := range strings.Lines(string(page)) {
 			_, _ = fmt.Sscanf(line, "llamacpp:prompt_tokens_total %d", &input)
@@ -311,7 +311,7 @@ func TestLlamaServer(t *testing.T) {
 
 func TestLlamaServerFailingInMidStream(t *testing.T) {
 	t.Parallel()
-	r := trial(t, connect(rig.Llama(t, "-m", rig.RawModel(t))), loadOf(`"osl":64,"concurrency":2,"requests":6`), 1)
+	r := trial(t, connect(testenv.Llama(t, "-m", testenv.RawModel(t))), loadOf(`"osl":64,"concurrency":2,"requests":6`), 1)
 	if failed := failures(r); len(failed) == 0 || !strings.Contains(failed[0], "Failed to parse") {
 		t.Errorf("failures %q", failed)
 	}

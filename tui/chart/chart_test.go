@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
-	_ "sweeptui/runner/rig/seeded"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 func TestNoiseLooksFlatAndAQueueLooksLikeARamp(t *testing.T) {

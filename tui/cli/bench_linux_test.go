@@ -7,13 +7,13 @@ import (
 	"testing"
 
 	"sweeptui/results/store/storetest"
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 // BenchmarkCommands times each command, as a whole process, on a saved run and on one of ten times its size.
 func BenchmarkCommands(b *testing.B) {
 	for _, jobs := range []int{250, 2500} {
-		u := rig.NewUser(b)
+		u := testenv.NewUser(b)
 		storetest.Run(b, u.Path("runs/r"), jobs)
 		u.Write("r.yaml", storetest.Sweep(jobs))
 		for _, command := range []string{
@@ -26,7 +26,7 @@ func BenchmarkCommands(b *testing.B) {
 				for b.Loop() {
 					// GNU time, because a child's own count of its peak memory starts from that of this process.
 					cmd := u.Command(strings.Fields(command)...)
-					cmd.Path = rig.Need(b, "time")
+					cmd.Path = testenv.Need(b, "time")
 					cmd.Args = append([]string{"time", "--format", "\n%M"}, cmd.Args...)
 					var stderr bytes.Buffer
 					if cmd.Stderr = &stderr; cmd.Run() != nil {

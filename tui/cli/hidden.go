@@ -8,9 +8,9 @@ import (
 	"sweeptui/model"
 	"sweeptui/results/store"
 	"sweeptui/runner"
+	"sweeptui/runner/executor/local"
+	"sweeptui/runner/executor/slurm"
 	"sweeptui/runner/job"
-	"sweeptui/runner/local"
-	"sweeptui/runner/slurm"
 )
 
 // The commands here are the ones that sweeptui starts itself.

@@ -9,20 +9,20 @@ import (
 	"strings"
 	"testing"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 const hubToken = "hf_standInTokenOfTheUser"
 
 // A checkout is a user at the root of an InferenceX checkout whose launcher is a stand-in.
 type checkout struct {
-	*rig.User
+	*testenv.User
 	t     *testing.T
 	stage string // where the test steers the launcher from, and where that leaves its environment
 }
 
 // newCheckout commits files and a launcher of the given name to a new repository.
-func newCheckout(t *testing.T, u *rig.User, launcher string, files map[string]string) *checkout {
+func newCheckout(t *testing.T, u *testenv.User, launcher string, files map[string]string) *checkout {
 	c := &checkout{u, t, t.TempDir()}
 	u.Setenv("STAGE", c.stage)
 	u.Setenv("HF_TOKEN", hubToken)
@@ -48,7 +48,7 @@ func textOf(t *testing.T, path ...string) string {
 
 func (c *checkout) git(args ...string) string {
 	c.t.Helper()
-	cmd := exec.Command(rig.Need(c.t, "git"), args...)
+	cmd := exec.Command(testenv.Need(c.t, "git"), args...)
 	cmd.Dir, cmd.Env = c.Dir, c.Environ()
 	out, err := cmd.CombinedOutput()
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 const recipeMaster = `tiny:
@@ -24,7 +24,7 @@ const recipeMaster = `tiny:
 `
 
 func recipeCheckout(t *testing.T) *checkout {
-	return newCheckout(t, rig.NewUser(t), "rack-a", map[string]string{
+	return newCheckout(t, testenv.NewUser(t), "rack-a", map[string]string{
 		"configs/master.yaml": recipeMaster, "configs/runners.yaml": tinyRunners,
 		"runners/launch_rack-a.sh": textOf(t, "testdata/inferencex/recipe_launcher.sh"), "benchmarks/point.sh": "pace=1; ((conc == 4)) || exit 1",
 	})
@@ -36,7 +36,7 @@ func TestInferenceXNeverMixesPointsOfAnEditedScript(t *testing.T) {
 	// The second job starts after the edit, but on the checkout as it was.
 	c.Write("configs/twin.yaml", "twin"+recipeMaster[len("tiny"):])
 	run := c.start("--max-parallel 1 full-sweep --config-files configs/master.yaml configs/twin.yaml --scenario-type fixed-seq-len --no-evals")
-	c.Await(run, "a running job", func(s rig.Status) bool { return s.Count("running") == 1 })
+	c.Await(run, "a running job", func(s testenv.Status) bool { return s.Count("running") == 1 })
 	c.Write("benchmarks/point.sh", "pace=2; ((conc == 4)) || [[ -e $STAGE/mended ]] || exit 1; [[ -e $STAGE/mended ]] && pace=3")
 	c.Write(c.stage+"/go", "")
 	paces := func() (all []float64) {

@@ -9,21 +9,21 @@ import (
 	"strings"
 	"testing"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 	"sweeptui/tui/termtest"
 )
 
 // upstreamCheckout has the configs of one of upstream's runs.
-func upstreamCheckout(t *testing.T, folder string) (*checkout, *rig.Cluster) {
-	dir, files := rig.Shared(t, "data", "inferencex", folder), map[string]string{}
+func upstreamCheckout(t *testing.T, folder string) (*checkout, *testenv.Cluster) {
+	dir, files := testenv.Shared(t, "data", "inferencex", folder), map[string]string{}
 	for _, path := range []string{".github/configs/amd-master.yaml", ".github/configs/runners.yaml"} {
 		files[path] = textOf(t, dir, path)
 	}
-	cluster := rig.Slurm(t, rig.ClusterOptions{})
+	cluster := testenv.Slurm(t, testenv.ClusterOptions{})
 	return newCheckout(t, cluster.NewUser(t), "mi355x-amds", files), cluster
 }
 
-func aliveIn(cluster *rig.Cluster) (ids []string) {
+func aliveIn(cluster *testenv.Cluster) (ids []string) {
 	for _, job := range cluster.Jobs() {
 		if job.Alive() {
 			ids = append(ids, job.ID)
@@ -52,7 +52,7 @@ func TestInferenceXKeepsThePointsOfFailedAndCancelledJobs(t *testing.T) {
 		esac`)
 	before := c.state()
 	run := c.start("full-sweep --config-files .github/configs/amd-master.yaml --multi-node --runner-type mi355x-disagg --model-prefix qwen --no-evals --seq-len 1k1k")
-	status := c.Await(run, "two failures, and points of the other two jobs", func(s rig.Status) bool {
+	status := c.Await(run, "two failures, and points of the other two jobs", func(s testenv.Status) bool {
 		return s.Count("failed") == 2 && s.Jobs[2].TrialsDone == 2 && s.Jobs[3].TrialsDone == 1
 	})
 	if len(status.Jobs) != 4 || status.Jobs[0].Cause != "out of GPU memory" || status.Jobs[1].Cause != "RuntimeError: the decode worker lost its RDMA link" {
@@ -70,7 +70,7 @@ func TestInferenceXKeepsThePointsOfFailedAndCancelledJobs(t *testing.T) {
 	if alive := aliveIn(cluster); !slices.Equal(alive, []string{unrelated}) {
 		t.Errorf("Slurm holds %v, want only %s", cluster.Jobs(), unrelated)
 	}
-	ranked := slices.DeleteFunc(c.Rank(run).Configs, func(c rig.Config) bool { return c.Rank == 0 })
+	ranked := slices.DeleteFunc(c.Rank(run).Configs, func(c testenv.Config) bool { return c.Rank == 0 })
 	rows := artifact[[]row](t, run, "agg_bmk.json")
 	if concs := concsIn(rows); len(ranked) != 4 || !slices.Equal(concs, []float64{16, 128, 256, 1024}) || c.Status(run).Count("cancelled") != 2 {
 		t.Errorf("ranked %v; agg_bmk.json has %v", ranked, concs)
@@ -112,8 +112,8 @@ func TestInferenceXShowsOneCauseOnceAndRetriesWithOneKey(t *testing.T) {
 	term := termtest.Open(t, c.Command("open", run), termtest.Options{Width: 140, Height: 40})
 	term.WaitMatch(`22 jobs.*invalid partition`)
 	term.Send("R")
-	c.Await(run, "22 second attempts", func(s rig.Status) bool {
-		return !slices.ContainsFunc(s.Jobs, func(job rig.JobStatus) bool { return job.Attempts < 2 })
+	c.Await(run, "22 second attempts", func(s testenv.Status) bool {
+		return !slices.ContainsFunc(s.Jobs, func(job testenv.JobStatus) bool { return job.Attempts < 2 })
 	})
 	if c.Run("wait", run).Code != 0 {
 		t.Fatalf("failures after the retry: %+v", c.Status(run).Failures)
@@ -130,7 +130,7 @@ func TestInferenceXShowsOneCauseOnceAndRetriesWithOneKey(t *testing.T) {
 
 func TestInferenceXRetriesOnlyMissingPointsAndKeepsSettingsText(t *testing.T) {
 	t.Parallel()
-	cluster := rig.Slurm(t, rig.ClusterOptions{})
+	cluster := testenv.Slurm(t, testenv.ClusterOptions{})
 	c := tinyCheckout(t, cluster.NewUser(t))
 	c.Setenv("BENCHMARK_LOGS_DIR", c.Dir)
 	// Allocations that the launcher leaves behind, one known only by its name and one only by its directory.
@@ -172,15 +172,15 @@ func TestInferenceXRetriesOnlyMissingPointsAndKeepsSettingsText(t *testing.T) {
 
 func TestInferenceXCancelWaitsOutAnOutageOfSlurm(t *testing.T) {
 	t.Parallel()
-	cluster := rig.Slurm(t, rig.ClusterOptions{Conf: []string{"MessageTimeout=2"}})
+	cluster := testenv.Slurm(t, testenv.ClusterOptions{Conf: []string{"MessageTimeout=2"}})
 	c := tinyCheckout(t, cluster.NewUser(t))
 	c.steer("point", `[[ $conc == 8 ]] && sleep 600`)
 	run := c.start("full-sweep" + tinyConfigs + "--multi-node")
-	c.Await(run, "the first point", func(s rig.Status) bool { return s.Jobs[0].TrialsDone == 1 })
+	c.Await(run, "the first point", func(s testenv.Status) bool { return s.Jobs[0].TrialsDone == 1 })
 	cluster.FreezeController()
 	cancel := c.Start("cancel", run)
 	stopLogs := func() []string { logs, _ := filepath.Glob(run + "/jobs/*/1/stop.log"); return logs }
-	rig.Eventually(t, "a failed squeue", func() bool { return len(stopLogs()) > 0 && strings.Contains(c.Read(stopLogs()[0]), "squeue") })
+	testenv.Eventually(t, "a failed squeue", func() bool { return len(stopLogs()) > 0 && strings.Contains(c.Read(stopLogs()[0]), "squeue") })
 	if state := c.Status(run).Jobs[0].State; state != "cancelling" || cancel.Exited() {
 		t.Errorf("with its allocation still there, the job is %s", state)
 	}
@@ -192,11 +192,11 @@ func TestInferenceXCancelWaitsOutAnOutageOfSlurm(t *testing.T) {
 
 func TestInferenceXReleasesTheAllocationOfAKilledJob(t *testing.T) {
 	t.Parallel()
-	cluster := rig.Slurm(t, rig.ClusterOptions{})
+	cluster := testenv.Slurm(t, testenv.ClusterOptions{})
 	c := tinyCheckout(t, cluster.NewUser(t))
 	c.steer("point", `[[ $conc == 8 ]] && sleep 600`)
 	run := c.start("full-sweep" + tinyConfigs + "--multi-node")
-	c.Await(run, "the first point", func(s rig.Status) bool { return s.Jobs[0].TrialsDone == 1 })
+	c.Await(run, "the first point", func(s testenv.Status) bool { return s.Jobs[0].TrialsDone == 1 })
 	for _, p := range c.Processes() {
 		if len(p.Args) > 1 && p.Args[1] == "job" {
 			p.Kill()

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"sweeptui/runner/rig"
+	"sweeptui/runner/testenv"
 )
 
 const tinyRunners = "labels:\n  cluster:rack: [rack-a_0, rack-a_1]\n  cluster:idle: [idle_0]\n  rack: [rack-a_0, rack-a_1]\n"
@@ -47,13 +47,13 @@ tiny-multi:
 
 const tinyConfigs = " --config-files configs/master.yaml "
 
-func tinyCheckout(t *testing.T, u *rig.User) *checkout {
+func tinyCheckout(t *testing.T, u *testenv.User) *checkout {
 	return newCheckout(t, u, "rack-a", map[string]string{"configs/master.yaml": tinyMaster, "configs/runners.yaml": tinyRunners, ".gitignore": "venv\n"})
 }
 
 func TestInferenceXMatrixAndDryRun(t *testing.T) {
 	t.Parallel()
-	c := tinyCheckout(t, rig.NewUser(t))
+	c := tinyCheckout(t, testenv.NewUser(t))
 	var entries []row
 	c.JSON(&entries, strings.Fields("inferencex matrix full-sweep"+tinyConfigs+"--multi")...)
 	if len(entries) != 1 || entries[0]["exp-name"] != "tiny_1k1k" {
@@ -89,7 +89,7 @@ func TestInferenceXMatrixAndDryRun(t *testing.T) {
 
 func TestInferenceXSingleNodeEvalAndAgenticJobs(t *testing.T) {
 	t.Parallel()
-	c := tinyCheckout(t, rig.NewUser(t))
+	c := tinyCheckout(t, testenv.NewUser(t))
 	c.Write("runners/edit", "first\n")
 	c.Write("venv/large", "")
 	c.Write("results_old.json", `{"lm_eval_version": "0.4", "results": {"gsm8k": {"exact_match,strict-match": 0.1}}}`)
@@ -152,7 +152,7 @@ func TestInferenceXFindsTheCauseBehindAMissingResult(t *testing.T) {
 		"exit status 3: $RUNNER_NAME gave up": `echo "$RUNNER_NAME gave up"; exit 3`,
 		"mean_tpot_ms is 0":                   `echo tpot=0 >"$STAGE/point.sh"`,
 	} {
-		c := tinyCheckout(t, rig.NewUser(t))
+		c := tinyCheckout(t, testenv.NewUser(t))
 		c.steer("before", script)
 		run := c.start("test-config" + tinyConfigs + "--config-keys tiny-single --no-evals --conc 4 16")
 		t.Run(want, func(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/runner"
-	"sweeptui/runner/slurm"
+	"sweeptui/runner/executor/slurm"
 )
 
 func planCommand() *cobra.Command {

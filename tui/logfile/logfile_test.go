@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "sweeptui/runner/rig/seeded"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 func write(t interface{ Fatal(...any) }, path string, at int64, text string) {

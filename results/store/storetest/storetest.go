@@ -108,7 +108,7 @@ func writeJob(run *store.Run, job *model.Job, kinds []model.Trial, random *rand.
 		if err := os.Link(filepath.Join(run.Dir, trial.File), path); err != nil {
 			return err
 		}
-		trial.Number, trial.Attempt, trial.ServerLoad, trial.Fingerprint, trial.File = number, 1, "1.1", job.Key, strings.TrimPrefix(path, run.Dir+"/")
+		trial.Number, trial.Attempt, trial.ServerStart, trial.Fingerprint, trial.File = number, 1, "1.1", job.Key, strings.TrimPrefix(path, run.Dir+"/")
 		for metric, v := range trial.Metrics.All() {
 			if metric.LowerWins() {
 				trial.Metrics.Set(metric, v*slowness)

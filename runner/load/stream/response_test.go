@@ -13,8 +13,8 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
-	"sweeptui/runner/rig"
-	_ "sweeptui/runner/rig/seeded"
+	"sweeptui/runner/testenv"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 const (
@@ -191,7 +191,7 @@ func TestRecordedLlamaStreams(t *testing.T) {
 		"chat": "", "completions": "", "completions-token-ids": "", "completions-context-full": "",
 		"chat-no-usage-option": "no usage", "raw-chat": "Failed to parse", "raw-completions": "Failed to parse",
 	} {
-		body, err := os.ReadFile(rig.Shared(t, "data", "llama-streams", name+".sse"))
+		body, err := os.ReadFile(testenv.Shared(t, "data", "llama-streams", name+".sse"))
 		if err != nil {
 			t.Fatal(err)
 		}

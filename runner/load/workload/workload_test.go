@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
-	_ "sweeptui/runner/rig/seeded"
+	_ "sweeptui/runner/testenv/seeded"
 )
 
 func write(t testing.TB, text string) string {

@@ -1,0 +1,345 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+
+	"sweeptui/runner/testenv"
+)
+
+func TestWorkersThatOutliveTheirServerAreGoneBeforeTheDevicesAreReused(t *testing.T) {
+	u := newUser(t)
+	u.Write("worker", "#!/bin/bash\necho $$ >> workers\nwhile :; do sleep 0.1; done\n")
+	stranger := testenv.Start(t, exec.Command("bash", "-c", "exec -a worker sleep 600"))
+	finish(u, 0, `
+matrix: {n: [1, 2]}
+resources: {gpus: 1}
+local: {variable: `+ownDevices(u)+`, devices: [0]}
+server:
+  command: |
+    if [ ${{ n }} = 1 ]; then
+      (trap '' TERM; env -i ./worker &)
+      (setsid ./worker &)
+      until [ "$(cat workers | wc -l)" = 2 ]; do sleep 0.05; done
+    else
+      for pid in $(cat workers); do kill -0 $pid && echo $pid >> survivors; done
+    fi
+    `+simulate+`
+  stop: echo ${{ n }} >> stops
+trials: 1
+`+light)
+	equal(t, "the workers alive when the next job began", u.Read("survivors"), "")
+	equal(t, "the stop commands run", u.Read("stops"), "1\n2\n")
+	equal(t, "whether an unrelated process of the same name has ended", stranger.Exited(), false)
+}
+
+func TestAStrangerOnThePortGetsNoLoadAndLives(t *testing.T) {
+	u := newUser(t)
+	if _, err := os.Stat("/proc/net/tcp"); err != nil {
+		t.Skip("this system does not say who listens on a port")
+	}
+	start(u, "server:\n  command: echo ${{ port }} > port; sleep 600\n"+light)
+	listener, err := net.Listen("tcp", "127.0.0.1:"+awaitFile(t, u, "port"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	mux := http.NewServeMux()
+	mux.HandleFunc("/health", func(http.ResponseWriter, *http.Request) {})
+	m := newMock(t, mux, answer)
+	go func() { _ = http.Serve(listener, mux) }()
+	u.Expect(1, "wait", "r")
+	equal(t, "the cause", u.Status("r").Job("r").Cause, "address in use")
+	equal(t, "the count of requests to the stranger", len(m.seen()), 0)
+	equal(t, "whether it still answers", testenv.Answers("http://"+listener.Addr().String()+"/health"), true)
+}
+
+func TestOnlyA200MeansReady(t *testing.T) {
+	u := newUser(t)
+	var looks, early atomic.Int32
+	mux := http.NewServeMux()
+	mux.HandleFunc("/health", func(w http.ResponseWriter, r *http.Request) {
+		switch looks.Add(1) {
+		case 1:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case 2:
+			<-r.Context().Done()
+		}
+	})
+	m := newMock(t, mux, func(w http.ResponseWriter, r *http.Request, req request) {
+		if looks.Load() < 3 {
+			early.Add(1)
+		}
+		answer(w, r, req)
+	})
+	finish(u, 0, "server: {url: "+m.URL+", ready: /health}\ntrials: 1\n"+light)
+	equal(t, "the count of requests before the 200", early.Load(), 0)
+}
+
+func TestTwoRunsNeverShareADevice(t *testing.T) {
+	u := newUser(t)
+	variable := ownDevices(u)
+	u.Setenv(variable, "7,5,6,4")
+	u.Write("r.yaml", `
+matrix: {tp: [1, 2, 3]}
+resources:
+  gpus: ${{ tp }}
+local: {variable: `+variable+`}
+setup: export `+variable+`=0
+server:
+  command: |
+    echo "$`+variable+` ${{ devices }} ${CUDA_VISIBLE_DEVICES-unset}" >> masks
+    for id in ${`+variable+`//,/ }; do mkdir device$id || exit 1; done
+    `+simulate+`
+  stop: for id in $(echo ${{ devices }} | tr , ' '); do rmdir device$id; done
+trials: 1
+`+light)
+	first, second := u.Start("run", "r.yaml"), u.Start("run", "r.yaml")
+	for _, result := range []testenv.Result{first.Wait(), second.Wait()} {
+		if result.Code != 0 {
+			t.Fatal(result.Stderr)
+		}
+	}
+	equal(t, "the count of jobs", lineCount(u, "masks"), 6)
+	for line := range strings.Lines(u.Read("masks")) {
+		fields := strings.Fields(line)
+		ids := strings.Split(fields[0], ",")
+		if fields[0] != fields[1] || fields[2] != "unset" || !slices.IsSorted(ids) || ids[0] < "4" {
+			t.Errorf("a job saw the mask, devices and CUDA mask %q", line)
+		}
+	}
+	u.Write("big.yaml", strings.Replace(u.Read("r.yaml"), "[1, 2, 3]", "[1, 5]", 1))
+	contains(t, u.Expect(2, "run", "big.yaml").Stderr, "tp5 needs 5 GPUs")
+}
+
+func TestAGPUThatAStrangerUsesIsWaitedFor(t *testing.T) {
+	u := newUser(t)
+	// No real GPU has this index, so the host-wide claim is this test's alone.
+	id := fmt.Sprint(1000 + os.Getpid())
+	u.Write("bin/nvidia-smi", `#!/bin/sh
+case $1 in
+  --query-compute-apps=*) [ -e `+u.Path("free")+` ] || echo "GPU-abc, 4242, python" ;;
+  *) echo "`+id+`, GPU-abc, NVIDIA Test" ;;
+esac
+`)
+	u.Setenv("PATH", u.Path("bin")+":"+u.Getenv("PATH"))
+	start(u, "resources: {gpus: 1}\nserver:\n  command: echo $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER > mask; "+simulate+"\ntrials: 1\n"+light)
+	testenv.Eventually(t, "the wait is shown", func() bool { return strings.Contains(u.Expect(0, "status", "r").Stdout, "process 4242") })
+	equal(t, "the mask before the GPU is free", u.Read("mask"), "")
+	u.Write("free", "")
+	u.Expect(0, "wait", "r")
+	equal(t, "the mask", u.Read("mask"), id+" PCI_BUS_ID\n")
+	contains(t, u.Read(glob(u, "runs/r/jobs/*/1/journal.jsonl")[0]), "NVIDIA Test")
+}
+
+func TestTheSweepFinishesAfterItsTerminalCloses(t *testing.T) {
+	u := newUser(t)
+	u.Write("r.yaml", "matrix: {n: [1, 2]}\nserver:\n  command: echo ${{ n }} >> starts; until [ -e go ]; do sleep 0.05; done; "+simulate+"\ntrials: 1\n"+light)
+	cmd := u.Command("run", "r.yaml", "--no-tui")
+	terminal, err := pty.Start(cmd)
+	if err != nil {
+		t.Fatal(err)
+	}
+	awaitFile(t, u, "starts")
+	terminal.Close()
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGHUP)
+	if cmd.Wait() == nil {
+		t.Fatal("the viewer did not notice")
+	}
+	u.Write("go", "")
+	// Ranking starts no supervisor, so this is the work of the first.
+	testenv.Eventually(t, "both jobs rank", func() bool { return u.Rank("r").Config("n2").Rank > 0 })
+	equal(t, "the count of supervisors", len(glob(u, "runs/r/supervisors/*")), 1)
+}
+
+// jobProcesses returns the keeper and the worker of the one job that runs.
+func jobProcesses(u *testenv.User) (keeper, worker []testenv.Descendant) {
+	for _, p := range running(u, "job") {
+		if p.Getenv("SWEEPTUI_PORT") == "" {
+			keeper = append(keeper, p)
+		} else {
+			worker = append(worker, p)
+		}
+	}
+	return keeper, worker
+}
+
+func TestKillingAJobProcessLeavesNoServer(t *testing.T) {
+	t.Parallel()
+	for _, victim := range []string{"keeper", "worker", "everything"} {
+		t.Run(victim, func(t *testing.T) {
+			u := newUser(t)
+			if _, err := os.Stat("/proc/self"); err != nil {
+				t.Skip("the test finds processes through /proc")
+			}
+			start(u, "server:\n  command: |\n    [ -e go ] || fault='--fault hang --fault-after 10'\n    "+simulate+" $fault\n  stop: echo >> stops\n"+light)
+			u.Await("r", "the first trial", func(s testenv.Status) bool { return s.Job("r").TrialsDone == 1 })
+			keeper, worker := jobProcesses(u)
+			victims := map[string][]testenv.Descendant{"keeper": keeper, "worker": worker, "everything": slices.Concat(running(u, "supervise"), keeper, worker)}[victim]
+			for _, p := range victims {
+				_ = syscall.Kill(p.PID, syscall.SIGSTOP) // so that none gets to clean up after another
+			}
+			for _, p := range victims {
+				p.Kill()
+			}
+			testenv.Eventually(t, "the server is gone", func() bool { return len(running(u, "simulate")) == 0 })
+			u.Expect(1, "wait", "r")
+			job := u.Status("r").Job("r")
+			equal(t, "the cause", job.Cause, "the job process was killed")
+			equal(t, "the count of trials kept", job.TrialsDone, 1)
+			equal(t, "the count of stop commands", lineCount(u, "stops"), 1)
+			u.Write("go", "")
+			u.Expect(0, "retry", "r")
+			u.Expect(0, "wait", "r")
+			equal(t, "the count of trials of the retry", len(glob(u, "runs/r/jobs/*/2/trials/*.json")), 2)
+		})
+	}
+}
+
+func TestRandomKillsLoseNoTrialAndCountNoneTwice(t *testing.T) {
+	u := newUser(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	start(u, "matrix: {n: [1, 2, 3, 4]}\nmax-parallel: 2\nserver:\n  command: "+simulate+" --seed ${{ n }}\ntrials: 8\n"+
+		"load: {isl: 16, osl: 100, concurrency: [1, 2], requests: 2, warmup: 0}\n")
+	seen := map[string]bool{}
+	finished := func() (count int) {
+		now := map[string]bool{}
+		for _, c := range u.Rank("r").Configs {
+			for _, trial := range c.Trials {
+				if trial.Valid {
+					now[fmt.Sprint(c.Name, trial.Metrics["e2e.mean"], trial.Metrics["rps"])], count = true, count+1
+				}
+			}
+		}
+		for trial := range seen {
+			if !now[trial] {
+				t.Fatalf("the trial %s was lost", trial)
+			}
+		}
+		if seen = now; len(now) != count {
+			t.Fatalf("%d trials are counted, but only %d differ", count, len(now))
+		}
+		return count
+	}
+	for kills := 0; kills < 25 && finished() < 64; kills++ {
+		viewer := u.Start("wait", "r")
+		// The pause is the random moment itself, not a wait for anything.
+		time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
+		if victims := slices.Concat(running(u, "supervise"), running(u, "job")); len(victims) > 0 {
+			victims[random.IntN(len(victims))].Kill()
+		}
+		viewer.Kill()
+		u.Expect(0, "retry", "r")
+	}
+	for range 3 {
+		if u.Run("wait", "r").Code != 0 {
+			u.Expect(0, "retry", "r")
+		}
+	}
+	u.Expect(0, "wait", "r")
+	equal(t, "the count of trials", finished(), 4*2*8)
+	equal(t, "the count of servers left", len(running(u, "simulate")), 0)
+}
+
+func TestAServerWithNothingLeftToDoIsNotStarted(t *testing.T) {
+	u := newUser(t)
+	finish(u, 0, "server:\n  command: echo >> starts; "+simulate+"\ntrials: 2\n"+light)
+	// As if all had been killed while the job was writing its last line.
+	journal := glob(u, "runs/r/jobs/*/1/journal.jsonl")[0]
+	text := u.Read(journal)
+	u.Write(journal, text[:strings.LastIndex(text, `{"kind":"finished"`)+25])
+	supervisor := glob(u, "runs/r/supervisors/1/journal.jsonl")[0]
+	text = u.Read(supervisor)
+	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(u.Processes()) == 0 })
+	u.Write(supervisor, text[:strings.Index(text, `{"kind":"released"`)+25])
+	if err := os.Remove(u.Path("runs/r/index.gob")); err != nil {
+		t.Fatal(err)
+	}
+	u.Expect(1, "wait", "r")
+	u.Expect(0, "retry", "r")
+	u.Expect(0, "wait", "r")
+	equal(t, "the count of trials", u.Status("r").Job("r").TrialsDone, 2)
+	equal(t, "the count of server starts", lineCount(u, "starts"), 1)
+}
+
+func TestJobsGetTheEnvironmentOfTheCommandThatAskedForThem(t *testing.T) {
+	u := newUser(t)
+	u.Setenv("WHO", "first")
+	u.Setenv("DROPPED", "inherited")
+	start(u, "matrix: {n: [1, 2]}\nenv: {DROPPED: null, KEPT: from env}\nsetup: export DROPPED=again KEPT=from-setup\nserver:\n"+
+		"  command: echo ${{ n }} $WHO ${DROPPED-unset} $KEPT >> seen; until [ -e go ]; do sleep 0.05; done; "+simulate+"\ntrials: 1\n"+light)
+	awaitFile(t, u, "seen")
+	if err := syscall.Kill(u.Status("r").Supervisor.PID, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	u.Setenv("WHO", "second")
+	u.Write("go", "")
+	u.Expect(0, "wait", "r")
+	u.Expect(0, "retry", "r", "n1", "--trials", "2")
+	u.Expect(0, "wait", "r")
+	equal(t, "what the jobs saw", u.Read("seen"), "1 first unset from env\n2 first unset from env\n1 second unset from env\n")
+}
+
+func TestLookingAtAForgottenRunSubmitsNothing(t *testing.T) {
+	u := newUser(t)
+	start(u, "matrix: {n: [1, 2]}\nserver:\n  command: echo ${{ n }} >> starts; until [ -e go ]; do sleep 0.05; done; "+simulate+"\ntrials: 1\n"+light)
+	awaitFile(t, u, "starts")
+	pid := u.Status("r").Supervisor.PID
+	_ = syscall.Kill(pid, syscall.SIGKILL)
+	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(running(u, "supervise")) == 0 })
+	long := time.Now().Add(-49 * time.Hour)
+	for _, path := range slices.Concat(glob(u, "runs/r/supervisors/*/lease.json"), glob(u, u.Home+"/.local/state/sweeptui/*/*")) {
+		if err := os.Chtimes(path, long, long); err != nil {
+			t.Fatal(err)
+		}
+	}
+	u.Write("go", "")
+	u.Expect(1, "wait", "r")
+	equal(t, "the waiting job's state", u.Status("r").Job("n2").State, "skipped")
+	u.Expect(0, "retry", "r")
+	u.Expect(0, "wait", "r")
+}
+
+func TestRestartEachTrialLoadsTheServerAnew(t *testing.T) {
+	u := newUser(t)
+	finish(u, 0, "server:\n  command: echo >> starts; "+simulate+"\n  restart: each-trial\n"+light)
+	equal(t, "the count of server starts", lineCount(u, "starts"), 3)
+}
+
+func TestAServerWithoutAHealthPageIsReadyOnceItCompletes(t *testing.T) {
+	u := newUser(t)
+	m := newMock(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
+		if req.n < 3 {
+			http.NotFound(w, r)
+			return
+		}
+		answer(w, r, req)
+	})
+	finish(u, 0, "server: {url: "+m.URL+", ready: /health, start-timeout: 30s}\ntrials: 1\n"+light)
+}
+
+func TestAServerThatGoesIntoTheBackgroundIsToldNotTo(t *testing.T) {
+	u := newUser(t)
+	contains(t, finish(u, 1, "server:\n  command: "+simulate+" --load-time 1h &\n"+light).Stderr, "stay in the foreground")
+	equal(t, "the count of servers left", len(running(u, "simulate")), 0)
+}
+
+func TestAnAttemptThatASchedulerStartsAgainDoesNotRunTwice(t *testing.T) {
+	u := newUser(t)
+	finish(u, 0, "server:\n  command: echo >> starts; "+simulate+"\ntrials: 1\n"+light)
+	u.Expect(11, "job", u.Path("runs/r"), filepath.Base(glob(u, "runs/r/jobs/*")[0]), "1", "token")
+	equal(t, "the count of server starts", lineCount(u, "starts"), 1)
+}

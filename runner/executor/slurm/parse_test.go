@@ -1,0 +1,131 @@
+package slurm
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"sweeptui/model"
+	"sweeptui/runner"
+	_ "sweeptui/runner/testenv/seeded"
+)
+
+func TestRequest(t *testing.T) {
+	const partitions = "PartitionName=cpu Default=NO\nPartitionName=gpu AllowQos=ALL Default=YES DefaultTime=NONE\n"
+	const nodes = "NodeName=c CPUTot=2 Gres=(null) ThreadsPerCore=1 Partitions=cpu\n" +
+		"NodeName=h CPUEfctv=128 CPUTot=128 Gres=gpu:h100:8(S:0-1),nvme:2 ThreadsPerCore=2 Partitions=gpu\n" +
+		"NodeName=a CPUEfctv=48 CPUTot=48 Gres=gpu:a100:2(S:0),gpu:1g.10gb:2(S:1) ThreadsPerCore=2 Partitions=other,gpu\n" +
+		"NodeName=s CPUEfctv=120 CPUTot=128 Gres=gpu:8 CoreSpecCount=4 ThreadsPerCore=2 Partitions=reserving\n" +
+		"NodeName=n CPUEfctv=192 CPUTot=192 Gres=npu:8 OS=Linux 6.1 #1 SMP ThreadsPerCore=1 Partitions=npu\n"
+	for _, c := range []struct {
+		site model.Slurm
+		need model.Resources
+		want string
+	}{
+		{model.Slurm{}, model.Resources{}, "--cpus-per-task=4"},
+		{model.Slurm{Partition: "cpu"}, model.Resources{}, "--partition=cpu --cpus-per-task=2"},
+		{model.Slurm{Args: []string{"--exclusive"}}, model.Resources{}, "--exclusive"},
+		{model.Slurm{Args: []string{"--gres=gpu:h100:8"}}, model.Resources{}, "--cpus-per-task=128 --gres=gpu:h100:8"},
+		{model.Slurm{Args: []string{"--ntasks-per-node=8"}}, model.Resources{GPUs: 8}, "--cpus-per-task=16 --ntasks-per-node=8 --gres=gpu:8"},
+		{model.Slurm{Partition: "reserving"}, model.Resources{GPUs: 8}, "--partition=reserving --cpus-per-task=120 --gres=gpu:8"},
+		{model.Slurm{}, model.Resources{GPUs: 1, Timeout: 61 * time.Second}, "--cpus-per-task=12 --time=2 --gres=gpu:1"},
+		{model.Slurm{}, model.Resources{GPUs: 8, Memory: "0"}, "--cpus-per-task=128 --mem=0 --gres=gpu:8"},
+		{model.Slurm{Account: "a", QOS: "q"}, model.Resources{GPUs: 2, CPUs: 3}, "--account=a --qos=q --cpus-per-task=3 --gres=gpu:2"},
+		{model.Slurm{Partition: "typo"}, model.Resources{GPUs: 2}, "--partition=typo --gres=gpu:2"},
+		{model.Slurm{Args: []string{"-pnpu", "--gres", "npu:4"}}, model.Resources{GPUs: 4}, "--cpus-per-task=96 -pnpu --gres npu:4"},
+		{model.Slurm{Args: []string{"--gres=nvme:1", "--cpus-per-gpu=4"}}, model.Resources{GPUs: 4}, "--gres=nvme:1 --cpus-per-gpu=4 --gres=gpu:4,nvme:1"},
+		{model.Slurm{Args: []string{"--gpus-per-node=h100:4", "-c", "8"}}, model.Resources{GPUs: 4}, "--gpus-per-node=h100:4 -c 8"},
+	} {
+		e := New(c.site, time.Now())
+		e.nodes = parseNodes(partitions, nodes)
+		args, err := e.request(t.Context(), c.site, c.need)
+		if got, want := strings.Join(args, " "), strings.TrimSpace("--nodes=1 --ntasks-per-node=1 "+c.want); err != nil || got != want {
+			t.Errorf("%+v %+v:\n got %s (%v)\nwant %s", c.site, c.need, got, err, want)
+		}
+	}
+}
+
+func TestOptionsThatBreakOneJobOneAllocationAreRefused(t *testing.T) {
+	for arg, want := range map[string]bool{"--array=1-4": true, "-a1-4": true, "--wait": true, "--test-only": true, "--wait-all-nodes=1": false, "--account=x": false} {
+		site := model.Slurm{Args: []string{arg}}
+		if _, err := New(site, time.Now()).request(t.Context(), site, model.Resources{CPUs: 1}); (err != nil) != want {
+			t.Errorf("%s: %v", arg, err)
+		}
+	}
+}
+
+func TestAFailedSbatchIsClassifiedByItsWords(t *testing.T) {
+	const failed, policy = "sbatch: error: Batch job submission failed: ", "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)\n"
+	for stderr, want := range map[string]string{
+		failed + "Invalid qos specification\n":                                "refused",
+		"sbatch: error: QOSMaxWallDurationPerJobLimit\n" + failed + policy:    "refused",
+		"sbatch: error: ask the help desk\n" + failed + "Unspecified error\n": "refused",
+		"sbatch: error: QOSMaxSubmitJobPerUserLimit\n" + failed + policy:      "busy",
+		"sbatch: error: AssocGrpSubmitJobsLimit\n" + failed + policy:          "busy",
+		failed + "Resource temporarily unavailable\n":                         "busy",
+		failed + "Unable to contact slurm controller (connect failure)\n":     "busy",
+		failed + "Unable to contact slurm controller (receive failure)\n":     "unknown",
+		failed + "Socket timed out on send/recv operation\n":                  "unknown",
+		failed + "Zero Bytes were transmitted or received\n":                  "unknown",
+	} {
+		err, got := New(model.Slurm{}, time.Now()).classify(&failure{"sbatch", oneLine(stderr)}), "unknown"
+		if _, ok := errors.AsType[*runner.Refused](err); ok {
+			got = "refused"
+		} else if _, ok := errors.AsType[*runner.Busy](err); ok {
+			got = "busy"
+		}
+		if got != want {
+			t.Errorf("%q is %s, want %s", stderr, got, want)
+		}
+	}
+}
+
+func TestStatesOfAnyVersion(t *testing.T) {
+	got := summarise(parseQueue(`CLUSTER: other
+1|oom|OUT_OF_MEMORY|5|n1|253|N/A|OutOfMemory
+2|new|SOME_NEW_STATE|5|n1|0|N/A|None
+3|wait|PENDING|1800000000||0|N/A|ReqNodeNotAvail, UnavailableNodes:n4
+4|twice|RUNNING|5|n2|0|N/A|None
+5|twice|COMPLETED|5|n1|0|N/A|None
+6|code|FAILED|5|n1|768|N/A|NonZeroExitCode
+7|large|PENDING|N/A||0|N/A|QOSMaxGRESPerJob
+8|turn|PENDING|N/A||0|N/A|QOSMaxJobsPerUserLimit
+9|again|FAILED|5|n1|2816|N/A|NonZeroExitCode
+10|aborted|FAILED|5|n1|256|N/A|NonZeroExitCode
+`))
+	for what, ok := range map[string]bool{
+		"out of memory is told apart":       got["oom"].Ended.Cause == "out of host memory",
+		"an unknown state is alive":         got["new"].Ended == nil,
+		"a reason is kept whole":            got["wait"].Wait.Reason == "ReqNodeNotAvail, UnavailableNodes:n4" && got["wait"].Wait.Start.Unix() == 1800000000,
+		"a token lives while any job does":  got["twice"].Ended == nil && got["twice"].ID == "4",
+		"the wait status is decoded":        strings.HasSuffix(got["code"].Ended.Cause, "code 3"),
+		"only Slurm's aborts earn a retry":  got["again"].Ended.Transient && got["aborted"].Ended.Transient && !got["code"].Ended.Transient,
+		"only a limit on one job is a wall": got["large"].Wait.Never && !got["turn"].Wait.Never,
+	} {
+		if !ok {
+			t.Errorf("not so: %s\n%+v", what, got)
+		}
+	}
+}
+
+func TestTheNamesOfOtherJobsCannotDisturbAListing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		name := rapid.StringOf(rapid.RuneFrom([]rune("|\n 7aRUNIG"))).Draw(t, "name")
+		out := "7|" + name + "|FAILED|5|n1|9|N/A|None\n8|ours|RUNNING|5|n2|0|N/A|None\n"
+		records := own(parseQueue(out), []runner.Handle{{Token: "ours", ID: "7"}})
+		if len(records) != 1 || records[0].id != "8" || records[0].state != "RUNNING" {
+			t.Fatalf("%+v", records)
+		}
+	})
+}
+
+func TestScrubKeepsOnlyTheWayToTheCluster(t *testing.T) {
+	got := scrub([]string{"SLURM_CONF=c", "SLURM_NTASKS=4", "SBATCH_ARRAY_INX=1-9", "SBATCH_ACCOUNT=a", "SQUEUE_PARTITION=p", "HF_HOME=h"})
+	if want := []string{"SLURM_CONF=c", "SBATCH_ACCOUNT=a", "HF_HOME=h"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

@@ -1,0 +1,160 @@
+package policy
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/runner/testenv"
+)
+
+// A truth is a simulated config. Every trial costs the same GPU-seconds, as the offered rate is per GPU.
+type truth struct {
+	mean, sd float64
+	gpus     float64
+}
+
+const trialGPUSeconds = 257 / 1.125
+
+var adaptive = model.TrialCount{Min: 2, Max: 10}
+
+// sweep runs the jobs one at a time in random order, then their reloads.
+func sweep(t *testing.T, random *rand.Rand, truths []truth) (jobs []*job, reloaded []int) {
+	others := func(except *job) (configs []model.Config) {
+		for _, j := range jobs {
+			if j != except {
+				configs = append(configs, j.configs...)
+			}
+		}
+		return configs
+	}
+	for i, c := range truths {
+		j := newJob(adaptive, func(float64) model.Trial { return trialOf(tpot, c.mean+c.sd*random.NormFloat64()) }, at(1))
+		j.name, j.rivals = fmt.Sprint(i), func() []model.Config { return others(j) }
+		jobs = append(jobs, j)
+	}
+	for _, i := range random.Perm(len(jobs)) {
+		jobs[i].run(t)
+	}
+	for {
+		due := Reload(jobs[0].plan, others(nil))
+		i := slices.IndexFunc(jobs, func(j *job) bool { return j.attempt == 1 && slices.Contains(due, j.name) })
+		if i < 0 {
+			return jobs, reloaded
+		}
+		jobs[i].attempt, reloaded = 2, append(reloaded, i)
+		if !jobs[i].step() {
+			t.Fatal("a job was reloaded for nothing")
+		}
+		jobs[i].run(t)
+	}
+}
+
+// An outcome is in shares: cost against ten trials each, at 0, 5 and 20 minutes a load, and how the true best fared.
+type outcome struct {
+	cost          [3]float64
+	found, behind float64
+}
+
+func (o outcome) String() string {
+	return fmt.Sprintf("cost %.1f/%.1f/%.1f%%, found %.1f%%, behind %.1f%%", 100*o.cost[0], 100*o.cost[1], 100*o.cost[2], 100*o.found, 100*o.behind)
+}
+
+func simulate(t *testing.T, truths []truth, sweeps int) (o outcome) {
+	slices.SortStableFunc(truths, func(a, b truth) int { return cmp.Compare(a.mean, b.mean) })
+	random := rand.New(rand.NewPCG(1, 2))
+	each := 1 / float64(sweeps)
+	for range sweeps {
+		jobs, reloaded := sweep(t, random, truths)
+		var results model.Results
+		var trials, gpus, reloadedGPUs float64
+		for i, j := range jobs {
+			results.Configs = append(results.Configs, j.configs...)
+			trials, gpus = trials+float64(len(j.loads)), gpus+truths[i].gpus
+		}
+		for _, i := range reloaded {
+			reloadedGPUs += truths[i].gpus
+		}
+		for i, load := range []float64{0, 300, 1200} {
+			o.cost[i] += each * (trials*trialGPUSeconds + (gpus+reloadedGPUs)*load) / (float64(10*len(jobs))*trialGPUSeconds + gpus*load)
+		}
+		ranking, _ := rank.Rank(&results, rank.Options{By: tpot})
+		for row := range ranking.Rows() {
+			switch {
+			case row.Config.Job != "0":
+			case row.Verdict == rank.Best || row.Verdict == rank.Close:
+				o.found += each
+			case row.Verdict == rank.Behind:
+				o.behind += each
+			}
+		}
+	}
+	return o
+}
+
+func TestSimulatedAdaptiveTrialsOnARealStudy(t *testing.T) {
+	data, err := os.ReadFile(testenv.Shared(t, "data", "latency-audit.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var study struct {
+		Configs map[string]struct {
+			Metrics map[string]struct {
+				Mean float64 `json:"pooled_mean_ms"`
+				SD   float64 `json:"trial_stddev_of_means_ms"`
+			}
+		}
+	}
+	if err := json.Unmarshal(data, &study); err != nil {
+		t.Fatal(err)
+	}
+	for _, metric := range []string{"e2e_ms", "tpot_ms", "ttft_ms"} {
+		var truths []truth
+		for _, name := range slices.Sorted(maps.Keys(study.Configs)) {
+			figures := study.Configs[name].Metrics[metric]
+			if name == "tp4_mns8" { // overloaded, so far behind on any metric: its TPOT must not lead
+				figures = study.Configs[name].Metrics["e2e_ms"]
+			}
+			truths = append(truths, truth{figures.Mean, figures.SD, float64(name[2] - '0')})
+		}
+		o := simulate(t, truths, runs(150, 10_000))
+		t.Logf("%-8s %v", metric, o)
+		if o.cost[0] > 0.45 || o.cost[1] > 0.60 || o.found < 0.99 {
+			t.Errorf("%s: %v", metric, o)
+		}
+	}
+}
+
+func TestSimulatedAdaptiveTrialsRarelySplitATie(t *testing.T) {
+	o := simulate(t, slices.Repeat([]truth{{100, 2, 1}, {100, 2, 2}, {100, 2, 4}}, 4), runs(300, 10_000))
+	t.Logf("tied, 2%% %v", o)
+	if o.behind > 0.05 {
+		t.Errorf("tied at 2%% noise: %v", o)
+	}
+}
+
+func TestAdaptiveTrialsGoWhereTheVerdictIsOpen(t *testing.T) {
+	leader := newJob(adaptive, steady, at(1))
+	leader.name, leader.rivals = "leader", func() []model.Config { return nil }
+	if n := len(leader.run(t).loads); n != 5 {
+		t.Errorf("a leader without noise ran %d trials, want the 5 that narrow 1%% of noise to 1.5%%", n)
+	}
+	for name, c := range map[string]struct {
+		values [2]float64
+		want   int
+	}{"far behind": {[2]float64{20, 20}, 2}, "noisy at the margin": {[2]float64{9.5, 11.5}, 10}} {
+		j := newJob(adaptive, nil, at(1))
+		j.measure = func(float64) model.Trial { return trialOf(tpot, c.values[1-len(j.loads)%2]) }
+		j.rivals = func() []model.Config { return leader.configs }
+		if n := len(j.run(t).loads); n != c.want {
+			t.Errorf("%s ran %d trials, want %d", name, n, c.want)
+		}
+	}
+}

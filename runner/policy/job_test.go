@@ -1,0 +1,106 @@
+package policy
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+)
+
+var long = flag.Bool("long", false, "run the simulations at the size whose figures are in docs/metrics.md")
+
+func runs(short, full int) int {
+	if *long {
+		return full
+	}
+	return short
+}
+
+var tpot, ttft, e2e = model.TPOT.At(model.Mean), model.TTFT.At(model.Mean), model.E2E.At(model.Mean)
+
+// A job stands in for a job process: it asks for trials, and measures them with a function.
+type job struct {
+	name    string
+	plan    *model.Plan
+	points  []model.Point
+	configs []model.Config
+	attempt int
+	raised  int
+	rivals  func() []model.Config
+	measure func(load float64) model.Trial
+	loads   []float64 // of the trials run, in order
+}
+
+func newJob(trials model.TrialCount, measure func(float64) model.Trial, points ...model.Point) *job {
+	plan := &model.Plan{Trials: trials, Rank: tpot, Margin: model.DefaultMargin}
+	return &job{name: "job", plan: plan, points: points, attempt: 1, measure: measure}
+}
+
+func fixed(n int) model.TrialCount { return model.TrialCount{Min: n, Max: n} }
+
+func at(concurrency int, limits ...model.Limit) model.Point {
+	return model.Point{Key: fmt.Sprint("c", concurrency), Load: model.Load{Concurrency: concurrency}, SLO: limits}
+}
+
+func limit(t testing.TB, text string) model.Limit {
+	t.Helper()
+	l, err := model.ParseLimit(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
+func trialOf(m model.Metric, v float64) model.Trial {
+	t := model.Trial{Completed: model.Known(100), Failed: model.Known(0), Seconds: 10}
+	t.Metrics.Set(m, v)
+	return t
+}
+
+// step runs one trial, if one is due.
+func (j *job) step() bool {
+	s, ok := Trial(Input{
+		Plan: j.plan, Points: j.points, Configs: j.configs, Attempt: j.attempt, Rivals: j.rivals,
+		Raised: func(string) int { return j.raised },
+		Count: func(string) model.TrialCount {
+			return model.TrialCount{Min: max(j.plan.Trials.Min, j.raised), Max: max(j.plan.Trials.Max, j.raised)}
+		},
+	})
+	if !ok {
+		return false
+	}
+	key := model.ConfigKey(s.Point.Key, s.Probe, nil)
+	i := slices.IndexFunc(j.configs, func(c model.Config) bool { return c.Key == key })
+	if i < 0 {
+		c := model.Config{
+			Name: j.name + key, Key: key, Point: s.Point.Key, Job: j.name, JobID: j.name, LoadGroup: s.Point.Key,
+			Concurrency: s.Point.Load.Concurrency, SLO: s.Point.SLO, Search: s.Point.Search,
+		}
+		if c.Search != nil && c.Search.Axis == "rate" {
+			c.Rate = s.Probe
+		} else if c.Search != nil {
+			c.Concurrency = int(s.Probe)
+		}
+		i, j.configs = len(j.configs), append(j.configs, c)
+	}
+	c := &j.configs[i]
+	load := c.Rate + float64(c.Concurrency)
+	trial := j.measure(load)
+	trial.Number, trial.Attempt = len(c.Trials)+1, j.attempt
+	c.Trials, j.loads = append(c.Trials, trial), append(j.loads, load)
+	c.Pooled, c.Approximate = rank.PoolSummaries(c.Valid())
+	return true
+}
+
+func (j *job) run(t testing.TB) *job {
+	t.Helper()
+	for j.step() {
+		if len(j.loads) > 500 {
+			t.Fatalf("the job does not end: %v", j.loads)
+		}
+	}
+	return j
+}

@@ -1,0 +1,207 @@
+package policy
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	_ "sweeptui/runner/testenv/seeded"
+)
+
+const tpotLimit = 50
+
+var grid = model.Search{Axis: "concurrency", Low: 4, High: 512, Step: 4}
+
+func searching(t testing.TB, search model.Search, measure func(float64) model.Trial, limits ...string) *job {
+	p := model.Point{Key: "search", Search: &search}
+	for _, text := range append(limits, "tpot.mean <= 50ms") {
+		p.SLO = append(p.SLO, limit(t, text))
+	}
+	return newJob(fixed(3), measure, p)
+}
+
+func (j *job) standing() *rank.SearchState { return rank.Searches(j.configs, j.plan.Margin)[0] }
+
+func (j *job) answer() float64 {
+	if s := j.standing(); s.Answer != nil {
+		return s.Answer.Load
+	}
+	return 0
+}
+
+func line(edge float64) func(float64) model.Trial {
+	return func(load float64) model.Trial { return trialOf(tpot, 10+40*load/edge) }
+}
+
+// A curve gives the true TPOT at x times the load where it meets the limit.
+type curve struct {
+	name    string
+	tpot    func(x float64) float64
+	maxCost float64
+}
+
+var curves = []curve{
+	{"linear", func(x float64) float64 { return 10 + 40*x }, 0.45},
+	{"convex", func(x float64) float64 { return 10 + 40*x*x }, 0.45},
+	{"square root", func(x float64) float64 { return 10 + 40*math.Sqrt(x) }, 0.60},
+	{"shallow", func(x float64) float64 { return 40 + 10*x }, 0.60},
+	{"wall", func(x float64) float64 { return 45 + 955*min(math.Floor(x), 1) }, 0.45},
+	{"cliff", func(x float64) float64 { return 30 + 70*min(math.Floor(x), 1) }, 0.45},
+}
+
+// bisect is the baseline: three trials a probe. A trial's time follows its TPOT.
+func bisect(measure func(load float64) float64) (answer float64) {
+	pass, miss := -1, grid.Steps()
+	for miss-pass > 1 {
+		step := (pass + miss) / 2
+		if load := grid.Value(step); measure(load)+measure(load)+measure(load) <= 3*tpotLimit {
+			pass = step
+		} else {
+			miss = step
+		}
+	}
+	return grid.Value(pass)
+}
+
+func TestSimulatedSearchBeatsBisection(t *testing.T) {
+	for _, c := range curves {
+		for _, noise := range []float64{0, 0.005, 0.02, 0.05} {
+			if !*long && noise > 0 && noise < 0.05 {
+				continue
+			}
+			random := rand.New(rand.NewPCG(1, 2))
+			searches := runs(1000, 10_000)
+			var ours, theirs, right, trials, ourError, theirError float64
+			for range searches {
+				edge := 24 + 456*random.Float64()
+				truth := func(load float64) float64 { return c.tpot(load / edge) }
+				timed := func(seconds *float64, load float64) float64 {
+					*seconds += truth(load)
+					return truth(load) * (1 + noise*random.NormFloat64())
+				}
+				exact := grid.Step * math.Floor(edge/grid.Step)
+				theirError += math.Abs(bisect(func(load float64) float64 { return timed(&theirs, load) })/exact - 1)
+				j := searching(t, grid, func(load float64) model.Trial { return trialOf(tpot, timed(&ours, load)) }).run(t)
+				answer := j.answer()
+				if truth(answer) <= tpotLimit*(1+noise) && (answer == grid.High || truth(answer+grid.Step) >= tpotLimit*(1-noise)) {
+					right++
+				}
+				trials, ourError = trials+float64(len(j.loads)), ourError+math.Abs(answer/exact-1)
+			}
+			n := float64(searches)
+			cost, accuracy := ours/theirs, right/n
+			t.Logf("%-12s noise %.1f%%: cost %.1f%%, right %.1f%%, %.1f trials, off by %.1f%% (%.1f%%)",
+				c.name, 100*noise, 100*cost, 100*accuracy, trials/n, 100*ourError/n, 100*theirError/n)
+			if cost > c.maxCost || accuracy < 0.97 || noise == 0 && accuracy < 1 {
+				t.Errorf("%s at noise %v: cost %.3f (at most %v), right in %.3f", c.name, noise, cost, c.maxCost, accuracy)
+			}
+		}
+	}
+}
+
+func TestSearchIsExactOnAnyRisingCurveAndGrid(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		search := model.Search{Axis: rapid.SampledFrom([]string{"concurrency", "rate"}).Draw(rt, "axis")}
+		unit := map[string]float64{"concurrency": 1, "rate": 0.1}[search.Axis]
+		search.Low, search.Step = unit*float64(rapid.IntRange(1, 50).Draw(rt, "low")), unit*float64(rapid.IntRange(1, 9).Draw(rt, "step"))
+		search.High = search.Low + unit*float64(rapid.IntRange(0, 300).Draw(rt, "span"))
+		values := rapid.SliceOfN(rapid.IntRange(1, 400), search.Steps(), search.Steps()).Draw(rt, "tpots")
+		slices.Sort(values)
+		want := 0.0
+		for step, v := range values {
+			if v <= tpotLimit {
+				want = search.Value(step)
+			}
+		}
+		j := searching(t, search, func(load float64) model.Trial { return trialOf(tpot, float64(values[search.StepOf(load)])) }).run(t)
+		if j.answer() != want || !j.standing().Settled || len(j.loads) > 30 {
+			rt.Fatalf("answer %v, want %v, after %v", j.answer(), want, j.loads)
+		}
+	})
+}
+
+func TestSearchEndsWhateverTheServerDoes(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		j := searching(t, model.Search{Axis: "concurrency", Low: 1, High: 40, Step: 1}, func(float64) model.Trial {
+			trial := trialOf(tpot, rapid.Float64Range(40, 60).Draw(rt, "tpot"))
+			trial.Metrics.Set(e2e, 100)
+			trial.Metrics.Set(ttft, rapid.Float64Range(1, 99).Draw(rt, "ttft"))
+			trial.Metrics.Set(model.OutputTPS, rapid.Float64Range(1, 99).Draw(rt, "throughput"))
+			trial.Invalid = rapid.SampledFrom([]string{"", "", "", "", "no output tokens"}).Draw(rt, "invalid")
+			return trial
+		}).run(t)
+		if !j.standing().Settled || slices.ContainsFunc(j.configs, func(c model.Config) bool { return len(c.Trials) > 3 }) {
+			rt.Fatalf("%s after %v", j.standing().Sentence(), j.loads)
+		}
+	})
+}
+
+func TestSearchSaysWhenItsRangeHoldsNoEdge(t *testing.T) {
+	for edge, want := range map[float64]string{1: "even the lowest load misses", 1000: "at least 512"} {
+		j := searching(t, grid, line(edge)).run(t)
+		if got := j.standing().Sentence(); !strings.Contains(got, want) || len(j.loads) > 6 {
+			t.Errorf("%q after %v, want %q", got, j.loads, want)
+		}
+	}
+}
+
+func TestSearchGoesOnFromSavedProbes(t *testing.T) {
+	whole := searching(t, grid, line(201)).run(t)
+	resumed := searching(t, grid, line(201))
+	for resumed.step() {
+		resumed.attempt++
+	}
+	wantLoads(t, resumed, whole.loads...)
+}
+
+func TestAnInvalidProbeIsOnlyAMiss(t *testing.T) {
+	j := searching(t, grid, func(load float64) model.Trial {
+		if load > 100 {
+			return model.Trial{Invalid: "30 of 100 requests failed"}
+		}
+		return trialOf(tpot, 10)
+	}).run(t)
+	if j.answer() != 100 {
+		t.Errorf("answer %v after %v, want 100", j.answer(), j.loads)
+	}
+}
+
+func TestAThroughputFloorDoesNotSteerTheSearch(t *testing.T) {
+	j := searching(t, grid, func(load float64) model.Trial {
+		trial := line(201)(load)
+		trial.Metrics.Set(model.OutputTPS, load)
+		return trial
+	}, "output_tps >= 300").run(t)
+	ranking, _ := rank.Rank(&model.Results{Configs: j.configs}, rank.Options{By: model.OutputTPS})
+	if j.answer() != 200 || !ranking.MissedSLO() {
+		t.Errorf("answer %v, missed %v; want 200, which then misses the floor", j.answer(), ranking.MissedSLO())
+	}
+}
+
+// The server runs at most slots requests, so TPOT never moves and the rest wait.
+func TestSearchIsNotFooledByAQueue(t *testing.T) {
+	for _, slots := range []float64{8, 32, 48, 100, 200} {
+		j := searching(t, grid, func(load float64) model.Trial {
+			trial, whole := trialOf(tpot, 20), 2050*max(load/slots, 1)
+			trial.Metrics.Set(e2e, whole)
+			trial.Metrics.Set(ttft, whole-2000)
+			trial.Metrics.Set(model.OutputTPS, 50*min(load, slots))
+			return trial
+		}).run(t)
+		if got := j.answer(); got < slots || got >= 2*slots {
+			t.Errorf("%v slots: answer %v after %v, where most of a request's time is waiting", slots, got, j.loads)
+		}
+	}
+}
+
+func TestMoreTrialsOfASearchGoToItsAnswer(t *testing.T) {
+	j := searching(t, grid, line(201)).run(t)
+	j.raised, j.loads = 5, nil
+	wantLoads(t, j.run(t), 200, 200)
+}

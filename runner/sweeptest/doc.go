@@ -1,2 +1,0 @@
-// Package sweeptest holds no code. Its tests run whole sweeps through the real binary, as users do.
-package sweeptest
