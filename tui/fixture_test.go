@@ -8,7 +8,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/sweep"
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 	"sweeptui/results/store"
 )
 
@@ -94,10 +94,10 @@ func (f *fixture) measure(job int, ttft float64) {
 				recording.Samples = append(recording.Samples, model.Sample{Start: float64(i), TTFT: first, E2E: 3 * first, Input: 64, Output: 8})
 			}
 			recordings = append(recordings, recording)
-			trial := rank.Summarize(recording)
+			trial := stats.Summarize(recording)
 			trial.ServerStart = "1"
 			trial.Number, trial.File = number, must(f.run.Attempt(f.plan.Jobs[job].ID, 1).SaveRecording(point.Key, number, recording))
-			f.add(job, &model.Event{Kind: model.Measured, Measurement: &model.Measurement{Point: point.Key, Trial: trial, Pooled: rank.Pool(recordings)}})
+			f.add(job, &model.Event{Kind: model.Measured, Measurement: &model.Measurement{Point: point.Key, Trial: trial, Pooled: stats.Pool(recordings)}})
 		}
 	}
 }

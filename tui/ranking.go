@@ -12,6 +12,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 	"sweeptui/tui/chart"
 )
 
@@ -287,7 +288,7 @@ func (k *rankingScreen) line(columns table, l rankLine) string {
 	if row.Rank == 0 {
 		return columns.row("", faint.Render(name), faint.Render(value), k.exclusion(row))
 	}
-	look, interval := verdictBadges[row.Verdict], row.Interval.Or(rank.Interval{})
+	look, interval := verdictBadges[row.Verdict], row.Interval.Or(stats.Interval{})
 	if row.Rank == 1 {
 		name, value = bold.Render(name), bold.Render(value)
 	}

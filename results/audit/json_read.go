@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 // ReadJSON reads an audit. One that sweeptui did not write states no params, so paramsOf takes them from a config's name.
@@ -98,7 +98,7 @@ func (s *saved) judge(listed []trial) {
 			if requests, ok := listed[i].Requests.Number(); ok {
 				t.Failed = model.Known(int(max(requests-samples, 0)))
 			}
-			t.Invalid = rank.Invalid(t.Completed.Value, t.Failed.Value)
+			t.Invalid = stats.Invalid(t.Completed.Value, t.Failed.Value)
 		}
 		if t.Metrics.IsZero() {
 			t.Invalid = cmp.Or(t.Invalid, "the file states no figure")
@@ -108,6 +108,6 @@ func (s *saved) judge(listed []trial) {
 		}
 	}
 	if s.pooled.IsZero() || len(valid) < len(s.trials) {
-		s.pooled, s.Approximate = rank.PoolSummaries(valid)
+		s.pooled, s.Approximate = stats.PoolSummaries(valid)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 // WriteJSON writes the audit of results.
@@ -74,7 +75,7 @@ func configOf(e entry) config {
 			of = "_of_means_ms"
 		}
 		family, _ := keysOf(m)
-		spread := rank.SpreadOf(c, m)
+		spread := stats.SpreadOf(c, m)
 		if spread.N > 0 {
 			f.set(family, "trial_mean"+of, spread.Mean)
 		}

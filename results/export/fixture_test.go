@@ -9,6 +9,7 @@ import (
 	"sweeptui/model"
 	"sweeptui/results/export"
 	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 var e2e = model.E2E.At(model.Mean)
@@ -43,14 +44,14 @@ func measure(c model.Config, pace float64, change func(i int, s *model.Sample)) 
 			r.Samples = append(r.Samples, s)
 			r.ITL.Add(pace)
 		}
-		t := rank.Summarize(r)
+		t := stats.Summarize(r)
 		t.Number, t.ServerStart, t.Recording = n+1, "1", func() (model.Recording, error) { return r, nil }
 		t.Metrics.Derive(c.GPUs)
 		if c.Trials = append(c.Trials, t); t.Invalid == "" {
 			valid = append(valid, r)
 		}
 	}
-	c.Pooled = rank.Pool(valid)
+	c.Pooled = stats.Pool(valid)
 	c.Pooled.Derive(c.GPUs)
 	return c
 }

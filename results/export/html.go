@@ -11,6 +11,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 //go:embed page
@@ -86,7 +87,7 @@ func linesOf(g *rank.Group) []line {
 	lines := make([]line, len(g.Rows))
 	for i, row := range g.Rows {
 		if lines[i].Row = row; row.Rank > 0 {
-			bar := row.Interval.Or(rank.Interval{Low: row.Value.Value, High: row.Value.Value})
+			bar := row.Interval.Or(stats.Interval{Low: row.Value.Value, High: row.Value.Value})
 			lines[i].From, lines[i].At = percent(bar.Low), percent(row.Value.Value)
 			lines[i].Width = percent(bar.High) - lines[i].From
 		}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 // assemble turns records into named configs.
@@ -44,7 +44,7 @@ func makeConfig(c *model.Config, repeats []*record) {
 		t.Metrics.Derive(c.GPUs)
 	}
 	if valid := c.Valid(); len(valid) > 0 {
-		c.Pooled, c.Approximate = rank.PoolSummaries(valid)
+		c.Pooled, c.Approximate = stats.PoolSummaries(valid)
 		poolSamples(c, valid)
 		c.Pooled.Derive(c.GPUs)
 	}
@@ -63,7 +63,7 @@ func poolSamples(c *model.Config, valid []*model.Trial) {
 			return // the file has gone, so the pool stays marked as approximate
 		}
 	}
-	pooled := rank.Pool(recordings)
+	pooled := stats.Pool(recordings)
 	for m, v := range pooled.All() {
 		if m.LowerWins() {
 			c.Pooled.Set(m, v)

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"sweeptui/model"
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 	"sweeptui/runner/testenv"
 )
 
@@ -113,7 +113,7 @@ func TestPublicFilesGiveTheirKnownValues(t *testing.T) {
 				slack = 1e-3 // it ends TPOT at the last token, and E2E a moment later
 			}
 			recording, err := trials[i].Recording()
-			if pooled := rank.Pool([]model.Recording{recording}); err != nil || !agree(pooled, k.FromSamples.latencies(), slack) {
+			if pooled := stats.Pool([]model.Recording{recording}); err != nil || !agree(pooled, k.FromSamples.latencies(), slack) {
 				got, _ := json.Marshal(pooled)
 				t.Errorf("%s: samples give %s, %v", name, got, err)
 			}

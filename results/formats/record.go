@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"sweeptui/model"
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 // A tool is a program that writes results. Trials of different tools never pool.
@@ -91,11 +91,11 @@ func (r *record) judge() {
 	case t.Completed == model.Known(0):
 		t.Invalid = "no request completed"
 	case stated && output == 0:
-		t.Invalid = rank.Invalid(0, 0)
+		t.Invalid = stats.Invalid(0, 0)
 	case t.Metrics.IsZero():
 		t.Invalid = "the file states no figure"
 	case t.Completed.Known:
-		t.Invalid = cmp.Or(rank.Invalid(t.Completed.Value, t.Failed.Value), t.Invalid)
+		t.Invalid = cmp.Or(stats.Invalid(t.Completed.Value, t.Failed.Value), t.Invalid)
 		fallthrough
 	default:
 		return
@@ -136,7 +136,7 @@ func (r *record) attach(sampled model.Trial) {
 
 // summarize reduces the samples in a part of the file, and lets go of them: parse reads them again when they are wanted.
 func (f *file) summarize(recording model.Recording, part span, parse func(data []byte) (model.Recording, error)) model.Trial {
-	t := rank.Summarize(recording)
+	t := stats.Summarize(recording)
 	n, seconds, file := len(recording.Samples), recording.Seconds, &file{source: f.source, encoded: f.encoded}
 	// Pooling wants them next, so as many as fit in the allowance wait for that one use.
 	var waiting atomic.Pointer[model.Recording]

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/results/stats"
 )
 
 // loadShift is the least half-width of a change between runs: the same config moves about this
@@ -37,8 +38,8 @@ func (o Outcome) Regression() bool { return o == Regressed || o == Broken }
 type Change struct {
 	Old, New *Row
 	Outcome  Outcome
-	Delta    model.Optional[float64]  // new less old, as a share of old
-	Interval model.Optional[Interval] // of the same, from the trials
+	Delta    model.Optional[float64]        // new less old, as a share of old
+	Interval model.Optional[stats.Interval] // of the same, from the trials
 
 	by model.Metric
 }
@@ -188,12 +189,12 @@ func (c *Change) decide(margin float64, all bool) {
 	if before.Value.Known && after.Value.Known && base > 0 {
 		c.Delta = model.Known(after.Value.Value/base - 1)
 	}
-	var worse Interval
+	var worse stats.Interval
 	if c.Delta.Known && before.Spread.N > 1 && after.Spread.N > 1 {
 		worse = after.Spread.Shortfall(before.Spread, c.by).Over(base)
-		worse = around(worse.Middle(), max(worse.High-worse.Middle(), loadShift))
+		worse = stats.Around(worse.Middle(), max(worse.High-worse.Middle(), loadShift))
 		if c.Interval = model.Known(worse); !c.by.LowerWins() {
-			c.Interval.Value = Interval{-worse.High, -worse.Low}
+			c.Interval.Value = stats.Interval{Low: -worse.High, High: -worse.Low}
 		}
 	}
 	ranks := func(r *Row) bool { return r.tally.valid > 0 && (all || r.sound(FlagSLO, FlagMissing)) }

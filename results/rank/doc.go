@@ -1,9 +1,7 @@
-// Package rank says what measurements mean.
+// Package rank judges measured configs.
 //
-// [Summarize] reduces a trial's samples to figures, and [Pool] does so for all
-// the trials of a config. [Rank] then sets aside the configs whose figures
-// cannot be trusted, orders the rest, and says of each whether the trials can
-// tell it from the best. [Searches], [Ranking.Frontiers], [Group.Surface] and
-// [Compare] are other views of the same judgement. Nothing here changes the
-// results that it is given.
+// [Rank] sets aside the configs whose figures cannot be trusted, orders the rest,
+// and says of each whether the trials can tell it from the best. [Searches],
+// [Ranking.Frontiers], [Group.Surface] and [Compare] are other views of the same
+// judgement. Nothing here changes the results that it is given.
 package rank

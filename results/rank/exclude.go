@@ -88,9 +88,6 @@ func paced(m model.Metric) bool {
 	return m == model.UserTPS || isLatency && (l == model.TPOT || l == model.ITL)
 }
 
-// perRequest reports whether m is a latency or its inverse, which a lighter load improves.
-func perRequest(m model.Metric) bool { return m.LowerWins() || m == model.UserTPS }
-
 func (r *Row) judgeLimits(limits []model.Limit) {
 	var missed []string
 	r.Limits = slices.Grow(r.Limits, len(limits))

@@ -140,3 +140,13 @@ func TestAQueueBehindACapOnConcurrencyIsAnOverload(t *testing.T) {
 	}
 	wantRows(t, ranked(t, Options{By: e2e}, capped("slow", 80), capped("keeps up", 0.1)), "keeps up best", "slow excluded overloaded")
 }
+
+func TestADeadEngineWithTheBestLatencyIsNeverRanked(t *testing.T) {
+	dead := sampled("dead", recorded(20, func(int) model.Sample { return model.Sample{TTFT: 1, E2E: 1} }))
+	live := sampled("live", recorded(20, func(int) model.Sample { return request(100, 10) }))
+	for _, all := range []bool{false, true} {
+		r := ranked(t, Options{By: e2e, All: all}, dead, live)
+		wantRows(t, r, "live best", "dead excluded invalid")
+		wantText(t, r.Groups[0].Rows[1].Sentence(), "no output tokens")
+	}
+}

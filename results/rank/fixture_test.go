@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"sweeptui/model"
+	"sweeptui/results/stats"
 )
 
 var long = flag.Bool("long", false, "run the simulation at the size whose figures are in docs/metrics.md")
@@ -26,7 +27,7 @@ func summary(f figures) model.Trial {
 
 func configOf(name string, trials ...model.Trial) model.Config {
 	c := model.Config{Name: name, Job: name, Params: model.Params{{Name: "arm", Value: model.ValueOf(name)}}, Trials: trials}
-	c.Pooled, c.Approximate = PoolSummaries(c.Valid())
+	c.Pooled, c.Approximate = stats.PoolSummaries(c.Valid())
 	return c
 }
 
@@ -60,11 +61,11 @@ func request(wait, pace float64) model.Sample {
 func sampled(name string, recordings ...model.Recording) model.Config {
 	var trials []model.Trial
 	for _, r := range recordings {
-		t := Summarize(r)
+		t := stats.Summarize(r)
 		t.Recording = func() (model.Recording, error) { return r, nil }
 		trials = append(trials, t)
 	}
-	return with(configOf(name, trials...), func(c *model.Config) { c.Pooled, c.Approximate = Pool(recordings), false })
+	return with(configOf(name, trials...), func(c *model.Config) { c.Pooled, c.Approximate = stats.Pool(recordings), false })
 }
 
 func limits(t testing.TB, texts ...string) (all []model.Limit) {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sweeptui/model"
+	"sweeptui/results/stats"
 )
 
 // TrialJSON is a trial as `rank --json` and `bench --json` print it.
@@ -25,29 +26,29 @@ func NewTrialJSON(t model.Trial) TrialJSON {
 }
 
 type rowJSON struct {
-	Name        string                   `json:"name"`
-	Job         string                   `json:"job,omitempty"`
-	Source      string                   `json:"source,omitempty"`
-	Workload    string                   `json:"workload"`
-	Load        string                   `json:"load,omitempty"`
-	Params      model.Params             `json:"params"`
-	GPUs        int                      `json:"gpus,omitempty"`
-	Rank        model.Optional[int]      `json:"rank"`
-	Verdict     Verdict                  `json:"verdict"`
-	Sentence    string                   `json:"explanation"`
-	Flags       []string                 `json:"flags"`
-	Reasons     []Flag                   `json:"reasons,omitempty"`
-	Value       model.Optional[float64]  `json:"value"`
-	Interval    model.Optional[Interval] `json:"interval"`
-	Shortfall   model.Optional[Interval] `json:"shortfall"`
-	Limits      []Headroom               `json:"limits,omitempty"`
-	Offered     model.Optional[float64]  `json:"offered_rps,omitzero"`
-	Served      model.Optional[float64]  `json:"served_rps,omitzero"`
-	EvalScore   model.Optional[float64]  `json:"eval_score,omitzero"`
-	ServerLoads ServerLoads              `json:"server_loads,omitempty"`
-	Pooled      bool                     `json:"pooled"` // false if percentiles are only means of the trials' own
-	Frontier    bool                     `json:"frontier"`
-	Command     string                   `json:"command,omitempty"`
+	Name        string                         `json:"name"`
+	Job         string                         `json:"job,omitempty"`
+	Source      string                         `json:"source,omitempty"`
+	Workload    string                         `json:"workload"`
+	Load        string                         `json:"load,omitempty"`
+	Params      model.Params                   `json:"params"`
+	GPUs        int                            `json:"gpus,omitempty"`
+	Rank        model.Optional[int]            `json:"rank"`
+	Verdict     Verdict                        `json:"verdict"`
+	Sentence    string                         `json:"explanation"`
+	Flags       []string                       `json:"flags"`
+	Reasons     []Flag                         `json:"reasons,omitempty"`
+	Value       model.Optional[float64]        `json:"value"`
+	Interval    model.Optional[stats.Interval] `json:"interval"`
+	Shortfall   model.Optional[stats.Interval] `json:"shortfall"`
+	Limits      []Headroom                     `json:"limits,omitempty"`
+	Offered     model.Optional[float64]        `json:"offered_rps,omitzero"`
+	Served      model.Optional[float64]        `json:"served_rps,omitzero"`
+	EvalScore   model.Optional[float64]        `json:"eval_score,omitzero"`
+	ServerLoads ServerLoads                    `json:"server_loads,omitempty"`
+	Pooled      bool                           `json:"pooled"` // false if percentiles are only means of the trials' own
+	Frontier    bool                           `json:"frontier"`
+	Command     string                         `json:"command,omitempty"`
 }
 
 type searchJSON struct {
@@ -184,14 +185,14 @@ type sideJSON struct {
 }
 
 type changeJSON struct {
-	Name       string                   `json:"name"`
-	Outcome    Outcome                  `json:"outcome"`
-	Regression bool                     `json:"regression"`
-	Change     model.Optional[float64]  `json:"change"`
-	Interval   model.Optional[Interval] `json:"interval"`
-	Sentence   string                   `json:"explanation"`
-	Old        sideJSON                 `json:"old"`
-	New        sideJSON                 `json:"new"`
+	Name       string                         `json:"name"`
+	Outcome    Outcome                        `json:"outcome"`
+	Regression bool                           `json:"regression"`
+	Change     model.Optional[float64]        `json:"change"`
+	Interval   model.Optional[stats.Interval] `json:"interval"`
+	Sentence   string                         `json:"explanation"`
+	Old        sideJSON                       `json:"old"`
+	New        sideJSON                       `json:"new"`
 }
 
 // MarshalJSON writes what `compare --json` prints.

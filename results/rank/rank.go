@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/results/stats"
 )
 
 // Options say what to rank by, and what to leave out.
@@ -89,16 +90,16 @@ func assess(results *model.Results, o Options, where *where) []Row {
 			limits = c.SLO
 		}
 		if goodput || slices.ContainsFunc(limits, func(l model.Limit) bool { return l.Metric == model.Goodput }) {
-			c = withGoodput(c, limits, len(o.SLO) == 0)
+			c = stats.WithGoodput(c, limits, len(o.SLO) == 0)
 		}
 		r := &rows[i]
 		*r = newRow(c)
 		r.judgeAlone(limits)
 		if r.Value = r.Pooled(o.By); r.Value.Known {
-			r.Spread = SpreadOf(c, o.By)
+			r.Spread = stats.SpreadOf(c, o.By)
 		}
 		if r.Spread.N > 1 {
-			r.Interval = model.Known(around(r.Value.Value, r.Spread.HalfWidth()))
+			r.Interval = model.Known(stats.Around(r.Value.Value, r.Spread.HalfWidth()))
 		}
 	}
 	judgeSaturation(rows, marginOf(results))
@@ -147,7 +148,7 @@ func (r *Ranking) group(rows []*Row) {
 	searches := map[*SearchState]bool{}
 	for _, row := range rows {
 		key := [2]string{row.Config.Workload}
-		if perRequest(r.By) {
+		if stats.PerRequest(r.By) {
 			key[1] = row.Config.LoadGroup
 		}
 		g := groups[key]
@@ -175,7 +176,7 @@ func (g *Group) order(all bool) {
 	}
 	keys := make([]key, len(g.Rows))
 	for i, r := range g.Rows {
-		keys[i] = key{position: int32(i), worse: worseBy(g.by, r.Value.Value, 0)}
+		keys[i] = key{position: int32(i), worse: stats.WorseBy(g.by, r.Value.Value, 0)}
 		switch {
 		case !r.Value.Known:
 			keys[i].tier = 2
@@ -211,12 +212,12 @@ func (r *Row) decide(best *Row) {
 		r.Verdict = Single
 	default:
 		r.Shortfall = model.Known(r.Spread.Shortfall(best.Spread, r.Group.by))
-		r.Verdict = r.Shortfall.Value.Verdict(r.Group.margin * best.Value.Value)
+		r.Verdict = VerdictOf(r.Shortfall.Value, r.Group.margin*best.Value.Value)
 	}
 }
 
-// Verdict judges the interval of a shortfall against a margin in the same unit.
-func (i Interval) Verdict(margin float64) Verdict {
+// VerdictOf judges the interval of a shortfall against a margin in the same unit.
+func VerdictOf(i stats.Interval, margin float64) Verdict {
 	switch {
 	case i.High <= margin:
 		return Close

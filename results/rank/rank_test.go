@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
+	"sweeptui/results/stats"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -55,7 +56,7 @@ func TestShortfallIsWelchsInterval(t *testing.T) {
 		values := rapid.SliceOfNDistinct(rapid.Map(rapid.IntRange(1, 1000), func(n int) float64 { return float64(n) }), 2, 30, rapid.ID)
 		xs, ys := values.Draw(rt, "xs"), values.Draw(rt, "ys")
 		x, y := measured("x", e2e, xs...), measured("y", e2e, ys...)
-		got := SpreadOf(&x, e2e).Shortfall(SpreadOf(&y, e2e), e2e)
+		got := stats.SpreadOf(&x, e2e).Shortfall(stats.SpreadOf(&y, e2e), e2e)
 		n, meanX, a := moments(xs)
 		m, meanY, b := moments(ys)
 		freedom, edge := (a+b)*(a+b)/(a*a/(n-1)+b*b/(m-1)), (got.High-got.Low)/2/math.Sqrt(a+b)
@@ -64,14 +65,6 @@ func TestShortfallIsWelchsInterval(t *testing.T) {
 			rt.Fatalf("%+v leaves out %v of the distribution", got, outside)
 		}
 	})
-}
-
-func TestCriticalValuesMatchThePrintedTable(t *testing.T) {
-	for freedom, want := range map[float64]float64{1: 12.7062, 2: 4.3027, 7: 2.3646, 29: 2.0452, 1000: 1.9623} {
-		if got := critical(freedom); !near(got, want, 3e-5) {
-			t.Errorf("t(%v) = %v, want %v", freedom, got, want)
-		}
-	}
 }
 
 func TestLikeIsRankedWithLike(t *testing.T) {
@@ -234,7 +227,7 @@ func TestAnyRankingIsOrderedAndLeavesTheResultsAlone(t *testing.T) {
 		o.Where = fmt.Sprint("n >= ", rapid.IntRange(0, 40).Draw(rt, "least"))
 		for _, g := range ranked(t, o, results.Configs...).Groups {
 			for i, row := range g.Rows {
-				if row.Rank != 0 && (row.Rank != i+1 || i > 0 && worseBy(o.By, row.Value.Value, g.Rows[i-1].Value.Value) < 0) {
+				if row.Rank != 0 && (row.Rank != i+1 || i > 0 && stats.WorseBy(o.By, row.Value.Value, g.Rows[i-1].Value.Value) < 0) {
 					rt.Fatalf("%s is out of order", row.Config.Name)
 				}
 				if fmt.Sprint(row.FlagNames()) != reasons[row.Config.Name] || row.Sentence() == "" {

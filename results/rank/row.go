@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/results/stats"
 )
 
 // A Verdict says what the trials can tell about a config, set against the best of its group.
@@ -94,10 +95,10 @@ type Row struct {
 	Verdict Verdict
 	Flags   []Flag
 
-	Value     model.Optional[float64]  // of the ranked metric, pooled
-	Spread    Spread                   // of the same, between trials
-	Interval  model.Optional[Interval] // around Value
-	Shortfall model.Optional[Interval] // how much worse than the best, in the metric's unit
+	Value     model.Optional[float64]        // of the ranked metric, pooled
+	Spread    stats.Spread                   // of the same, between trials
+	Interval  model.Optional[stats.Interval] // around Value
+	Shortfall model.Optional[stats.Interval] // how much worse than the best, in the metric's unit
 
 	Limits          []Headroom
 	Frontier        bool
@@ -164,7 +165,7 @@ func (r *Row) Sentence() string {
 	best := r.Group.Best()
 	name, whole := best.Config.Name, best.Value.Value
 	if r.Verdict == Single {
-		return fmt.Sprintf("%s worse than %s, but single trials cannot tell that from noise.", share(worseBy(r.Group.by, r.Value.Value, whole), whole), name)
+		return fmt.Sprintf("%s worse than %s, but single trials cannot tell that from noise.", share(stats.WorseBy(r.Group.by, r.Value.Value, whole), whole), name)
 	}
 	low, high := r.Shortfall.Value.Low, r.Shortfall.Value.High
 	switch r.Verdict {
@@ -182,7 +183,7 @@ func (g *Group) lead() string {
 		return "Best, with no rival to compare it with."
 	}
 	best, second := g.Rows[0], g.Rows[1]
-	gap := share(worseBy(g.by, second.Value.Value, best.Value.Value), best.Value.Value)
+	gap := share(stats.WorseBy(g.by, second.Value.Value, best.Value.Value), best.Value.Value)
 	switch {
 	case second.Verdict == Single:
 		return fmt.Sprintf("Best, %s ahead of %s, but single trials cannot tell that from noise.", gap, second.Config.Name)

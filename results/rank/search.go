@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/results/stats"
 )
 
 const (
@@ -99,7 +100,7 @@ func newProbe(r *Row) *Probe {
 		p.Reason = withError(t.Invalid, t.FirstError)
 	}
 	for _, h := range r.Limits {
-		if !perRequest(h.Limit.Metric) {
+		if !stats.PerRequest(h.Limit.Metric) {
 			continue // a throughput floor is judged at the answer
 		}
 		if h.Share.Known {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"sweeptui/model"
+	"sweeptui/results/stats"
 )
 
 // A tally sums what the rules ask about a config's trials, so that each trial is read once.
@@ -61,7 +62,7 @@ func newRow(c *model.Config) Row {
 
 // Pooled returns a figure of the config, if it has a valid trial to stand on.
 func (r *Row) Pooled(m model.Metric) model.Optional[float64] {
-	if v, ok := figure(&r.Config.Pooled, m); ok && r.tally.valid > 0 {
+	if v, ok := stats.Figure(&r.Config.Pooled, m); ok && r.tally.valid > 0 {
 		return model.Known(v)
 	}
 	return model.Optional[float64]{}

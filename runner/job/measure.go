@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"sweeptui/model"
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 	"sweeptui/runner/load"
 	"sweeptui/runner/policy"
 )
@@ -112,7 +112,7 @@ func (w *worker) runTrial(ctx context.Context, t trial) error {
 		return w.runClient(ctx, t)
 	}
 	recording, err := w.send(t)
-	result := rank.Summarize(recording)
+	result := stats.Summarize(recording)
 	if err != nil {
 		result = model.Trial{Invalid: "the warm-up failed", FirstError: err.Error()}
 	}
@@ -156,7 +156,7 @@ func (w *worker) send(t trial) (model.Recording, error) {
 	progress := t.in(model.PhaseTrial)
 	w.enter(progress)
 	return s.client.Trial(s.life, t.point.Load, w.track.NextNumber(t.config), func(p load.Progress) {
-		progress.Done, progress.Sparkline = p.Done, rank.Sparkline(p.Samples, int(math.Ceil(p.Done*model.SparklinePoints)))
+		progress.Done, progress.Sparkline = p.Done, stats.Sparkline(p.Samples, int(math.Ceil(p.Done*model.SparklinePoints)))
 		w.report(progress)
 	})
 }

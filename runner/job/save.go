@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 // save writes a trial's samples, and then the event that announces it with the config's pooled figures.
@@ -33,7 +33,7 @@ func (w *worker) save(t trial, m *model.Measurement, recording model.Recording) 
 	}
 	// After pooling, since the trials of a config may have been taken under different limits.
 	if m.Pooled.Delete(model.Goodput); result.HasSamples && result.Invalid == "" {
-		rank.CountGoodput(result, recording, t.point.SLO)
+		stats.CountGoodput(result, recording, t.point.SLO)
 	}
 	if err := w.record(model.Event{Kind: model.Measured, Measurement: m}); err != nil {
 		return err
@@ -53,7 +53,7 @@ func (w *worker) pool(config string, m *model.Measurement, recording model.Recor
 	case len(trials) == 1:
 		m.Pooled = trials[0].Metrics
 	case slices.ContainsFunc(trials, func(t *model.Trial) bool { return !t.HasSamples }):
-		m.Pooled, m.Approximate = rank.PoolSummaries(trials)
+		m.Pooled, m.Approximate = stats.PoolSummaries(trials)
 	default:
 		recordings := make([]model.Recording, len(trials))
 		for i, t := range trials {
@@ -68,7 +68,7 @@ func (w *worker) pool(config string, m *model.Measurement, recording model.Recor
 			}
 			w.recordings[t.File] = recordings[i]
 		}
-		m.Pooled = rank.Pool(recordings)
+		m.Pooled = stats.Pool(recordings)
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"sweeptui/model"
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 // openings returns the first block of each prompt, which is what a prefix cache looks up first.
@@ -128,7 +128,7 @@ func TestChatTextIsCalibrated(t *testing.T) {
 			}
 			conclude(w, tokens, c.MaxTokens)
 		})
-		got := rank.Summarize(clean(t, connect(m.URL), loadOf(`"api":"chat","isl":%d,"concurrency":2`, isl), 1))
+		got := stats.Summarize(clean(t, connect(m.URL), loadOf(`"api":"chat","isl":%d,"concurrency":2`, isl), 1))
 		if mean := float64(got.InputTokens) / 20; math.Abs(mean/float64(isl)-1) > 0.03 {
 			t.Errorf("prompts of %v tokens, want %d", mean, isl)
 		}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 	"sweeptui/runner/load/workload"
 	"sweeptui/runner/testenv"
 )
@@ -94,7 +94,7 @@ func TestPublicTracesAreSentWithTheirLengths(t *testing.T) {
 func TestTimesAgreeWithTheServersOwn(t *testing.T) {
 	t.Parallel()
 	server := startReference(t, "-ttft 100ms -itl 10ms")
-	got := rank.Summarize(clean(t, connect(server.url), loadOf(`"concurrency":64,"requests":128,"osl":32`), 1))
+	got := stats.Summarize(clean(t, connect(server.url), loadOf(`"concurrency":64,"requests":128,"osl":32`), 1))
 	want := server.truth(t)
 	var metrics map[string]float64
 	wantError(t, json.Unmarshal(must(json.Marshal(got.Metrics)), &metrics), "")

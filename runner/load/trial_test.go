@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"sweeptui/model"
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 	"sweeptui/runner/testenv"
 )
 
@@ -73,7 +73,7 @@ func TestADeadEngineGivesAnInvalidTrial(t *testing.T) {
 	m := newMock(t, func(w http.ResponseWriter, _ call) { emit(w, "[DONE]") })
 	c, l := connect(m.URL), loadOf(`"concurrency":2`)
 	wantError(t, c.Warmup(t.Context(), l), "no tokens")
-	if summary := rank.Summarize(trial(t, c, l, 1)); summary.Invalid == "" {
+	if summary := stats.Summarize(trial(t, c, l, 1)); summary.Invalid == "" {
 		t.Errorf("valid: %+v", summary)
 	}
 	m.page("/v1/models", `{"data":[{"id":"m"}]}`)
@@ -295,7 +295,7 @@ func TestLlamaServer(t *testing.T) {
 		l := loadOf(`"isl":128,"osl":8,"requests":16,%s`, keys)
 		wantError(t, errors.Join(c.TestCompletion(t.Context(), l), c.Warmup(t.Context(), l)), "")
 		inputBefore, outputBefore := counted()
-		got := rank.Summarize(clean(t, c, l, 1))
+		got := stats.Summarize(clean(t, c, l, 1))
 		input, output := counted()
 		if got.InputTokens != input-inputBefore || got.OutputTokens != output-outputBefore || got.OutputTokens != 16*8 {
 			t.Errorf("%s: %d tokens in and %d out, but the server counted %d and %d", keys, got.InputTokens, got.OutputTokens, input-inputBefore, output-outputBefore)

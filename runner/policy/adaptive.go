@@ -6,6 +6,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 const (
@@ -83,7 +84,7 @@ func races(plan *model.Plan, configs []model.Config) (all []race) {
 	return all
 }
 
-func floored(row *rank.Row) rank.Spread {
+func floored(row *rank.Row) stats.Spread {
 	s := row.Spread
 	s.SD = max(s.SD, leastNoise*math.Abs(s.Mean))
 	return s
@@ -101,7 +102,7 @@ func (r race) open(row *rank.Row) bool {
 }
 
 func (r race) unsure(row *rank.Row) bool {
-	return row.Spread.N > 1 && row.Spread.Shortfall(r.leader.Spread, r.by).Verdict(r.margin) == rank.Unsure
+	return row.Spread.N > 1 && rank.VerdictOf(row.Spread.Shortfall(r.leader.Spread, r.by), r.margin) == rank.Unsure
 }
 
 // leaderBlurs reports whether some rival is unsure more through the leader's noise than its own.

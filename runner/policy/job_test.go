@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"sweeptui/model"
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 var long = flag.Bool("long", false, "run the simulations at the size whose figures are in docs/metrics.md")
@@ -91,7 +91,7 @@ func (j *job) step() bool {
 	trial := j.measure(load)
 	trial.Number, trial.Attempt = len(c.Trials)+1, j.attempt
 	c.Trials, j.loads = append(c.Trials, trial), append(j.loads, load)
-	c.Pooled, c.Approximate = rank.PoolSummaries(c.Valid())
+	c.Pooled, c.Approximate = stats.PoolSummaries(c.Valid())
 	return true
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 	"sweeptui/results/store"
 	"sweeptui/runner/load"
 )
@@ -90,7 +91,7 @@ func bench(ctx context.Context, url string, l model.Load) (model.Trial, error) {
 	if err != nil {
 		return model.Trial{}, exitError{exitFailed, err}
 	}
-	trial := rank.Summarize(recording)
+	trial := stats.Summarize(recording)
 	trial.Number, trial.HasSamples = 1, false
 	return trial, nil
 }

@@ -12,7 +12,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/sweep"
-	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 	"sweeptui/results/store"
 )
 
@@ -65,8 +65,8 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 	var kinds []model.Trial
 	for i := range 50 {
 		recording := record(random)
-		trial := rank.Summarize(recording)
-		rank.CountGoodput(&trial, recording, s.Plan.Jobs[0].Points[0].SLO)
+		trial := stats.Summarize(recording)
+		stats.CountGoodput(&trial, recording, s.Plan.Jobs[0].Points[0].SLO)
 		trial.File, err = run.Attempt(s.Plan.Jobs[0].ID, 1).SaveRecording("kind", i, recording)
 		check(err)
 		kinds = append(kinds, trial)
@@ -115,7 +115,7 @@ func writeJob(run *store.Run, job *model.Job, kinds []model.Trial, random *rand.
 			}
 		}
 		trials = append(trials, trial)
-		m.Pooled, _ = rank.PoolSummaries(trials)
+		m.Pooled, _ = stats.PoolSummaries(trials)
 		events = append(events, &model.Event{Kind: model.Measured, Measurement: m})
 	}
 	events = append(events, &model.Event{Kind: model.Finished, Outcome: &model.Outcome{State: model.Succeeded}})

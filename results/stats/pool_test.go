@@ -1,4 +1,4 @@
-package rank
+package stats
 
 import (
 	"math"
@@ -26,16 +26,6 @@ func TestSummarize(t *testing.T) {
 		ttft: 100, tpot: 10, e2e: 1090, model.UserTPS: 100, model.RPS: 9.75, model.OutputTPS: 975, model.TotalTPS: 1462.5,
 		model.ITL.At(model.Mean): missing, model.OutputTPSPerGPU: missing,
 	})
-}
-
-func TestADeadEngineWithTheBestLatencyIsNeverRanked(t *testing.T) {
-	dead := sampled("dead", recorded(20, func(int) model.Sample { return model.Sample{TTFT: 1, E2E: 1} }))
-	live := sampled("live", recorded(20, func(int) model.Sample { return request(100, 10) }))
-	for _, all := range []bool{false, true} {
-		r := ranked(t, Options{By: e2e, All: all}, dead, live)
-		wantRows(t, r, "live best", "dead excluded invalid")
-		wantText(t, r.Groups[0].Rows[1].Sentence(), "no output tokens")
-	}
 }
 
 func TestATrialIsInvalidPastOneFailureInTwenty(t *testing.T) {

@@ -1,4 +1,4 @@
-package rank
+package stats
 
 import (
 	"math"
@@ -15,7 +15,7 @@ type Interval struct {
 	High float64 `json:"high"`
 }
 
-func around(middle, half float64) Interval { return Interval{middle - half, middle + half} }
+func Around(middle, half float64) Interval { return Interval{middle - half, middle + half} }
 
 // Middle is the estimate that the interval surrounds.
 func (i Interval) Middle() float64 { return (i.Low + i.High) / 2 }
@@ -35,7 +35,7 @@ func SpreadOf(c *model.Config, m model.Metric) Spread {
 	var squares float64
 	for i := range c.Trials {
 		t := &c.Trials[i]
-		if v, ok := figure(&t.Metrics, m); ok && t.Invalid == "" {
+		if v, ok := Figure(&t.Metrics, m); ok && t.Invalid == "" {
 			s.N++
 			step := v - s.Mean
 			s.Mean += step / float64(s.N)
@@ -56,17 +56,17 @@ func (s Spread) HalfWidth() float64 { return critical(float64(s.N-1)) * math.Sqr
 
 // Shortfall is Welch's interval of how much worse s is than best, in the metric's unit. Each needs two trials.
 func (s Spread) Shortfall(best Spread, m model.Metric) Interval {
-	gap := worseBy(m, s.Mean, best.Mean)
+	gap := WorseBy(m, s.Mean, best.Mean)
 	a, b := s.Variance(), best.Variance()
 	if a+b == 0 {
-		return around(gap, 0)
+		return Around(gap, 0)
 	}
 	share := a / (a + b)
 	freedom := 1 / (share*share/float64(s.N-1) + (1-share)*(1-share)/float64(best.N-1))
-	return around(gap, critical(freedom)*math.Sqrt(a+b))
+	return Around(gap, critical(freedom)*math.Sqrt(a+b))
 }
 
-func worseBy(m model.Metric, v, other float64) float64 {
+func WorseBy(m model.Metric, v, other float64) float64 {
 	if m.LowerWins() {
 		return v - other
 	}

@@ -1,4 +1,4 @@
-package rank
+package stats
 
 import (
 	"fmt"
@@ -7,9 +7,9 @@ import (
 	"sweeptui/model"
 )
 
-// withGoodput returns c, or a copy of it whose goodput is counted from the samples against limits.
+// WithGoodput returns c, or a copy of it whose goodput is counted from the samples against limits.
 // A goodput that a file states is kept only if own says that the limits are the config's.
-func withGoodput(c *model.Config, limits []model.Limit, own bool) *model.Config {
+func WithGoodput(c *model.Config, limits []model.Limit, own bool) *model.Config {
 	limits = requestLimits(limits)
 	valid := c.Valid()
 	sampled := !slices.ContainsFunc(valid, func(t *model.Trial) bool { return t.Recording == nil })
@@ -53,7 +53,7 @@ func CountGoodput(t *model.Trial, r model.Recording, limits []model.Limit) {
 func requestLimits(limits []model.Limit) []model.Limit {
 	return slices.DeleteFunc(slices.Clone(limits), func(l model.Limit) bool {
 		latency, _, _ := l.Metric.Latency()
-		return !perRequest(l.Metric) || latency == model.ITL // a request has no ITL of its own
+		return !PerRequest(l.Metric) || latency == model.ITL // a request has no ITL of its own
 	})
 }
 
@@ -76,3 +76,6 @@ func breaks(s model.Sample, l model.Limit) bool {
 	v, ok := s.Latency(latency)
 	return ok && !l.Met(v)
 }
+
+// PerRequest reports whether m is a latency or its inverse, which a lighter load improves.
+func PerRequest(m model.Metric) bool { return m.LowerWins() || m == model.UserTPS }

@@ -1,4 +1,4 @@
-package rank
+package stats
 
 import (
 	"slices"
@@ -94,7 +94,7 @@ func weights(trials []*model.Trial, of func(*model.Trial) float64) []float64 {
 func weightedMean(trials []*model.Trial, metric model.Metric, weight []float64) (float64, bool) {
 	var sum, total float64
 	for i, t := range trials {
-		v, ok := figure(&t.Metrics, metric)
+		v, ok := Figure(&t.Metrics, metric)
 		if !ok {
 			return 0, false
 		}
@@ -103,8 +103,8 @@ func weightedMean(trials []*model.Trial, metric model.Metric, weight []float64) 
 	return sum / total, total > 0
 }
 
-// figure is [model.Metrics.Get], except that a latency of zero, which tools write when nothing was measured, is missing.
-func figure(ms *model.Metrics, m model.Metric) (float64, bool) {
+// Figure is [model.Metrics.Get], except that a latency of zero, which tools write when nothing was measured, is missing.
+func Figure(ms *model.Metrics, m model.Metric) (float64, bool) {
 	v, ok := ms.Get(m)
 	return v, ok && (v > 0 || !m.LowerWins())
 }
