@@ -124,6 +124,7 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 		Params: slices.Clip(t.Params), Command: t.Command(), Simulated: s.Plan.Simulated,
 		Workload: cmp.Or(p.Workload, m.Workload), LoadGroup: p.LoadGroup, Concurrency: p.Load.Concurrency, Rate: p.Load.Rate,
 		Trace: p.Load.Trace != "", PrefillOnly: p.Load.OSL == 1, GPUs: cmp.Or(m.GPUs, t.GPUs), SLO: p.SLO, Search: point.Search,
+		Setup: strings.TrimSpace(t.Setup.String()), Env: t.Env, Price: t.Price, Ended: t.Last().Outcome(),
 	}
 	if p.Name != "" {
 		c.Name += "_" + p.Name

@@ -32,7 +32,8 @@ func ParseLimit(text string) (Limit, error) {
 		return Limit{}, err
 	}
 	limit := Limit{Metric: metric, Op: parts[2]}
-	if limit.Bound, err = limit.quantity(parts[3], false); err == nil && parts[4] != "" {
+	limit.Bound, err = limit.quantity(parts[3], false)
+	if err == nil && parts[4] != "" {
 		limit.Tolerance, err = limit.quantity(parts[4], true)
 	}
 	if err != nil {
@@ -41,7 +42,7 @@ func ParseLimit(text string) (Limit, error) {
 	return limit, nil
 }
 
-func (l Limit) quantity(text string, allowPercent bool) (float64, error) {
+func (l Limit) quantity(text string, isTolerance bool) (float64, error) {
 	parts := quantityForm.FindStringSubmatch(strings.ToLower(text))
 	if parts == nil {
 		return 0, fmt.Errorf("%q is not a number; write decimals with a point and no separators", text)
@@ -49,9 +50,11 @@ func (l Limit) quantity(text string, allowPercent bool) (float64, error) {
 	n, err := strconv.ParseFloat(parts[1], 64)
 	scale, isTime := milliseconds[parts[2]]
 	switch {
-	case parts[2] == "%" && allowPercent:
+	case parts[2] == "%" && isTolerance:
 		return tidy(l.Bound * n / 100), err
-	case parts[2] == "" || isTime && l.Metric.LowerWins():
+	case parts[2] == "%" && l.Metric.Unit() == Share:
+		return tidy(n / 100), err
+	case parts[2] == "" || isTime && l.Metric.Unit() == Milliseconds:
 		return tidy(n * scale), err
 	}
 	return 0, fmt.Errorf("%s cannot be in %q; latencies take ms or s, and rates no unit", l.Metric, parts[2])
@@ -85,7 +88,7 @@ func (l Limit) Met(v float64) bool { return l.Headroom(v) > 0 || v == l.Edge() &
 
 func (l Limit) String() string {
 	unit := ""
-	if l.Metric.LowerWins() {
+	if l.Metric.Unit() == Milliseconds {
 		unit = "ms"
 	}
 	text := fmt.Sprintf("%s %s %s%s", l.Metric, l.Op, strconv.FormatFloat(l.Bound, 'f', -1, 64), unit)

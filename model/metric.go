@@ -2,121 +2,133 @@ package model
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
-// A Latency is a time that is measured for each request, in milliseconds.
-type Latency uint8
+// The table of metrics. A new one is one more line at the end, from define or defineLatency: flags,
+// limits, journals and exports follow. Files hold a metric's name, so its place here is free to change.
+var (
+	// These four are the constants TTFT, TPOT, ITL and E2E, in that order.
+	_ = defineLatency("ttft", "time to the first token")
+	_ = defineLatency("tpot", "time for each output token after the first")
+	_ = defineLatency("itl", "gap between streamed chunks")
+	_ = defineLatency("e2e", "time for the whole request")
 
-const (
-	TTFT Latency = iota
-	TPOT
-	ITL
-	E2E
+	OutputTPS       = define("output_tps", TokensPerSecond, HigherIsBetter, "output tokens per second")
+	TotalTPS        = define("total_tps", TokensPerSecond, HigherIsBetter, "input and output tokens per second")
+	OutputTPSPerGPU = define("output_tps_per_gpu", TokensPerSecond, HigherIsBetter, "output tokens per second and GPU")
+	TotalTPSPerGPU  = define("total_tps_per_gpu", TokensPerSecond, HigherIsBetter, "input and output tokens per second and GPU")
+	UserTPS         = define("user_tps", TokensPerSecond, HigherIsBetter, "tokens per second that one user sees")
+	RPS             = define("rps", RequestsPerSecond, HigherIsBetter, "completed requests per second")
+	Goodput         = define("goodput", RequestsPerSecond, HigherIsBetter, "requests per second within the limits")
+
+	CostPerMOutput = define("cost_per_m_output", Unitless, LowerIsBetter, "cost of a million output tokens")
+	CostPerMTotal  = define("cost_per_m_total", Unitless, LowerIsBetter, "cost of a million input and output tokens")
 )
 
-// Latencies lists every latency.
-var Latencies = [...]Latency{TTFT, TPOT, ITL, E2E}
+// A Metric is a figure that configs are ranked or described by: an entry of the table above.
+type Metric uint16
 
-func (l Latency) String() string { return [...]string{"ttft", "tpot", "itl", "e2e"}[l] }
-
-// At returns the metric for one statistic of l.
-func (l Latency) At(s Stat) Metric { return Metric(int(l)*len(Stats) + int(s)) }
-
-// A Stat reduces the latencies of many requests to one figure.
-type Stat uint8
+// A Direction says which of two figures of a metric is the better one.
+type Direction uint8
 
 const (
-	Mean Stat = iota
-	P50
-	P90
-	P95
-	P99
-)
-
-// Stats lists every statistic.
-var Stats = [...]Stat{Mean, P50, P90, P95, P99}
-
-func (s Stat) String() string { return [...]string{"mean", "p50", "p90", "p95", "p99"}[s] }
-
-// Quantile is the share of values at or below a percentile, and 0 for the mean.
-func (s Stat) Quantile() float64 { return [...]float64{0, 0.5, 0.9, 0.95, 0.99}[s] }
-
-// A Metric is a figure that configs are ranked by: one of the rates below, or [Latency.At].
-type Metric uint8
-
-const (
-	OutputTPS Metric = Metric(len(Latencies)*len(Stats)) + iota
-	TotalTPS
-	OutputTPSPerGPU
-	TotalTPSPerGPU
-	UserTPS
-	RPS
-	Goodput
-	metricCount = int(Goodput) + 1
+	NoDirection Direction = iota // a reading, such as the length of a queue: it explains a result, and nothing wins by it
+	LowerIsBetter
+	HigherIsBetter
 )
 
 // AllMetrics lists every metric, and MetricNames their names, in the same order.
-var AllMetrics, MetricNames = func() (metrics []Metric, names []string) {
-	for _, l := range Latencies {
-		for _, s := range Stats {
-			names = append(names, l.String()+"."+s.String())
-		}
+var (
+	AllMetrics  []Metric
+	MetricNames []string
+)
+
+// table is complete once the package is initialized, and never changes after that.
+var table struct {
+	metrics   []metricEntry
+	latencies []latencyEntry
+	byName    map[string]Metric
+}
+
+type metricEntry struct {
+	unit      Unit
+	direction Direction
+	meaning   string
+
+	isLatency bool
+	latency   Latency
+	stat      Stat
+}
+
+type latencyEntry struct {
+	name    string
+	metrics [len(Stats)]Metric
+}
+
+func define(name string, unit Unit, direction Direction, meaning string) Metric {
+	return addMetric(name, metricEntry{unit: unit, direction: direction, meaning: meaning})
+}
+
+// defineLatency adds a metric for each statistic: NAME.mean, NAME.p50 and so on.
+func defineLatency(name, meaning string) Latency {
+	latency := Latency(len(table.latencies))
+	entry := latencyEntry{name: name}
+	for _, stat := range Stats {
+		entry.metrics[stat] = addMetric(name+"."+stat.String(), metricEntry{
+			unit: Milliseconds, direction: LowerIsBetter, meaning: statistics[stat].meaning + " " + meaning,
+			isLatency: true, latency: latency, stat: stat,
+		})
 	}
-	names = append(names, "output_tps", "total_tps", "output_tps_per_gpu", "total_tps_per_gpu", "user_tps", "rps", "goodput")
-	for i := range names {
-		metrics = append(metrics, Metric(i))
+	table.latencies = append(table.latencies, entry)
+	return latency
+}
+
+func addMetric(name string, entry metricEntry) Metric {
+	if table.byName == nil {
+		table.byName = map[string]Metric{}
 	}
-	return metrics, names
-}()
+	m := Metric(len(table.metrics))
+	table.metrics = append(table.metrics, entry)
+	table.byName[name] = m
+	AllMetrics = append(AllMetrics, m)
+	MetricNames = append(MetricNames, name)
+	return m
+}
 
 // ParseMetric reads a metric's name, in any letter case.
 func ParseMetric(name string) (Metric, error) {
-	if i := slices.Index(MetricNames, strings.ToLower(strings.TrimSpace(name))); i >= 0 {
-		return Metric(i), nil
+	if m, ok := table.byName[strings.ToLower(strings.TrimSpace(name))]; ok {
+		return m, nil
 	}
 	return 0, fmt.Errorf("unknown metric %q%s", name, Suggest(name, MetricNames))
 }
 
 func (m Metric) String() string { return MetricNames[m] }
 
-// Latency splits a latency metric into its parts; ok is false for a rate.
-func (m Metric) Latency() (l Latency, s Stat, ok bool) {
-	if !m.LowerWins() {
-		return 0, 0, false
-	}
-	return Latency(int(m) / len(Stats)), Stat(int(m) % len(Stats)), true
-}
+// Meaning says in a few words what m measures.
+func (m Metric) Meaning() string { return table.metrics[m].meaning }
 
-// LowerWins reports whether m is a latency.
-func (m Metric) LowerWins() bool { return m < OutputTPS }
+// Unit is the unit of m's figures.
+func (m Metric) Unit() Unit { return table.metrics[m].unit }
+
+// Direction says whether a lower or a higher figure is better, or neither.
+func (m Metric) Direction() Direction { return table.metrics[m].direction }
+
+// LowerWins reports whether a lower figure is better. That holds for every latency, but also for a cost.
+func (m Metric) LowerWins() bool { return m.Direction() == LowerIsBetter }
+
+// IsLatency reports whether m is a statistic of a time that is measured for each request.
+func (m Metric) IsLatency() bool { return table.metrics[m].isLatency }
+
+// Latency splits a latency metric into its parts. For any other metric, ok is false.
+func (m Metric) Latency() (l Latency, s Stat, ok bool) {
+	entry := &table.metrics[m]
+	return entry.latency, entry.stat, entry.isLatency
+}
 
 // Format writes a value of m for people, with its unit.
-func (m Metric) Format(v float64) string {
-	switch {
-	case m.LowerWins() && v >= 10_000:
-		return Figure(v/1000) + " s"
-	case m.LowerWins():
-		return Figure(v) + " ms"
-	case m == RPS || m == Goodput:
-		return Figure(v) + " req/s"
-	}
-	return Figure(v) + " tok/s"
-}
-
-// Figure writes v with about three significant digits and no exponent.
-func Figure(v float64) string {
-	switch size := max(v, -v); {
-	case size >= 100 || size == 0:
-		return fmt.Sprintf("%.0f", v)
-	case size >= 10:
-		return fmt.Sprintf("%.1f", v)
-	case size >= 0.1:
-		return fmt.Sprintf("%.2f", v)
-	}
-	return fmt.Sprintf("%.3f", v)
-}
+func (m Metric) Format(v float64) string { return m.Unit().Format(v) }
 
 func (m Metric) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
 

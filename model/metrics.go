@@ -4,41 +4,109 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"iter"
 	"math"
-	"math/bits"
 	"strconv"
 )
 
+// commonMetrics is how many metrics, from the top of the table, nearly every trial has.
+const commonMetrics = 27
+
 // Metrics holds a figure for some metrics. In the zero value all are missing.
+// It is a plain value: a copy is independent of its original, and == compares the figures.
 type Metrics struct {
-	known  uint32
-	values [metricCount]float64
+	common [commonMetrics]float64
+	known  uint32 // a bit for each of common
+
+	// rare holds the other figures, packed in the order of the table, so that a missing one takes no room.
+	// It is a string because copies can share what cannot change.
+	rare string
+}
+
+// A packed figure is its metric in two bytes, and its value in eight.
+const packedSize = 2 + 8
+
+func appendPacked(out []byte, m Metric, v float64) []byte {
+	out = binary.LittleEndian.AppendUint16(out, uint16(m))
+	return binary.LittleEndian.AppendUint64(out, math.Float64bits(v))
+}
+
+func unpack(packed []byte) (Metric, float64) {
+	return Metric(binary.LittleEndian.Uint16(packed)), math.Float64frombits(binary.LittleEndian.Uint64(packed[2:]))
+}
+
+// rareAt returns the figure at an offset into rare.
+func (ms *Metrics) rareAt(offset int) (Metric, float64) {
+	return unpack([]byte(ms.rare[offset : offset+packedSize]))
+}
+
+// findRare returns the part of rare that holds m. If m is missing, that is the empty part where it belongs.
+func (ms *Metrics) findRare(m Metric) (start, end int) {
+	for ; start < len(ms.rare); start += packedSize {
+		at, _ := ms.rareAt(start)
+		if at == m {
+			return start, start + packedSize
+		}
+		if at > m {
+			break
+		}
+	}
+	return start, start
 }
 
 // Get returns the figure for m, if there is one.
-func (ms *Metrics) Get(m Metric) (float64, bool) { return ms.values[m], ms.known>>m&1 == 1 }
+func (ms *Metrics) Get(m Metric) (float64, bool) {
+	if m < commonMetrics {
+		return ms.common[m], ms.known&(1<<m) != 0
+	}
+	start, end := ms.findRare(m)
+	if start == end {
+		return 0, false
+	}
+	_, v := ms.rareAt(start)
+	return v, true
+}
 
 // Set stores a figure. NaN and infinities make it missing.
 func (ms *Metrics) Set(m Metric, v float64) {
-	if math.IsNaN(v) || math.IsInf(v, 0) {
+	switch {
+	case math.IsNaN(v) || math.IsInf(v, 0):
 		ms.Delete(m)
-		return
+	case m < commonMetrics:
+		ms.common[m] = v
+		ms.known |= 1 << m
+	default:
+		start, end := ms.findRare(m)
+		ms.rare = ms.rare[:start] + string(appendPacked(make([]byte, 0, packedSize), m, v)) + ms.rare[end:]
 	}
-	ms.known, ms.values[m] = ms.known|1<<m, v
 }
 
 // Delete makes a figure missing.
-func (ms *Metrics) Delete(m Metric) { ms.known, ms.values[m] = ms.known&^(1<<m), 0 }
+func (ms *Metrics) Delete(m Metric) {
+	if m < commonMetrics {
+		ms.common[m] = 0
+		ms.known &^= 1 << m
+		return
+	}
+	if start, end := ms.findRare(m); start < end {
+		ms.rare = ms.rare[:start] + ms.rare[end:]
+	}
+}
 
 // IsZero reports whether every figure is missing.
-func (ms Metrics) IsZero() bool { return ms.known == 0 }
+func (ms Metrics) IsZero() bool { return ms.known == 0 && ms.rare == "" }
 
-// All yields the figures that are there.
+// All yields the figures that are there, in the order of the table. The loop's body may set or delete the one that it is given.
 func (ms *Metrics) All() iter.Seq2[Metric, float64] {
 	return func(yield func(Metric, float64) bool) {
-		for _, m := range AllMetrics {
-			if v, ok := ms.Get(m); ok && !yield(m, v) {
+		for m := range Metric(commonMetrics) {
+			if ms.known&(1<<m) != 0 && !yield(m, ms.common[m]) {
+				return
+			}
+		}
+		for rest := ms.rare; rest != ""; rest = rest[packedSize:] {
+			if !yield(unpack([]byte(rest[:packedSize]))) {
 				return
 			}
 		}
@@ -50,10 +118,14 @@ func (ms *Metrics) Derive(gpus int) {
 	if tpot, ok := ms.Get(TPOT.At(Mean)); ok {
 		ms.Set(UserTPS, 1000/tpot)
 	}
-	for _, pair := range [][2]Metric{{OutputTPS, OutputTPSPerGPU}, {TotalTPS, TotalTPSPerGPU}} {
-		if v, ok := ms.Get(pair[0]); ok && gpus > 0 {
-			ms.Set(pair[1], v/float64(gpus))
-		}
+	if gpus <= 0 {
+		return
+	}
+	if tps, ok := ms.Get(OutputTPS); ok {
+		ms.Set(OutputTPSPerGPU, tps/float64(gpus))
+	}
+	if tps, ok := ms.Get(TotalTPS); ok {
+		ms.Set(TotalTPSPerGPU, tps/float64(gpus))
 	}
 }
 
@@ -61,45 +133,70 @@ func (ms Metrics) MarshalJSON() ([]byte, error) { return ms.AppendJSON(make([]by
 
 // AppendJSON appends the figures as an object.
 func (ms *Metrics) AppendJSON(out []byte) []byte {
-	out, first := append(out, '{'), true
+	out = append(out, '{')
+	separator := ""
 	for m, v := range ms.All() {
-		if !first {
-			out = append(out, ',')
-		}
-		out, first = append(append(append(out, '"'), m.String()...), '"', ':'), false
+		out = append(out, separator...)
+		out = append(out, '"')
+		out = append(out, m.String()...)
+		out = append(out, '"', ':')
 		out = strconv.AppendFloat(out, v, 'f', -1, 64)
+		separator = ","
 	}
 	return append(out, '}')
 }
 
+// UnmarshalJSON passes over metrics that are not in the table, since a newer version may have written them.
 func (ms *Metrics) UnmarshalJSON(data []byte) error {
-	var figures map[Metric]*float64
-	err := json.Unmarshal(data, &figures)
-	*ms = Metrics{}
-	for m, v := range figures {
-		if v != nil {
-			ms.Set(m, *v)
-		}
+	var figures map[string]json.RawMessage
+	if err := json.Unmarshal(data, &figures); err != nil {
+		return err
 	}
-	return err
+	*ms = Metrics{}
+	for name, figure := range figures {
+		m, known := table.byName[name]
+		if !known || string(figure) == "null" {
+			continue
+		}
+		v, err := strconv.ParseFloat(string(figure), 64)
+		if err != nil {
+			return fmt.Errorf("%s is not a number", name)
+		}
+		ms.Set(m, v)
+	}
+	return nil
 }
 
-// GobEncode packs the figures for a run's index.
+// GobEncode packs the figures for a run's index, which is only read with the table that wrote it.
 func (ms Metrics) GobEncode() ([]byte, error) {
-	out := binary.LittleEndian.AppendUint32(make([]byte, 0, 4+8*metricCount), ms.known)
-	for _, v := range ms.All() {
-		out = binary.LittleEndian.AppendUint64(out, math.Float64bits(v))
+	out := make([]byte, 0, commonMetrics*packedSize+len(ms.rare))
+	for m, v := range ms.All() {
+		out = appendPacked(out, m, v)
 	}
 	return out, nil
 }
 
 func (ms *Metrics) GobDecode(data []byte) error {
-	if len(data) < 4 || len(data) != 4+8*bits.OnesCount32(binary.LittleEndian.Uint32(data)) {
-		return errors.New("damaged metrics")
+	*ms = Metrics{}
+	if len(data)%packedSize != 0 {
+		return errDamagedMetrics
 	}
-	ms.known, data = binary.LittleEndian.Uint32(data), data[4:]
-	for m := range ms.All() {
-		ms.values[m], data = math.Float64frombits(binary.LittleEndian.Uint64(data)), data[8:]
+	var rare []byte
+	next := Metric(0)
+	for ; len(data) > 0; data = data[packedSize:] {
+		m, v := unpack(data)
+		if m < next || int(m) >= len(AllMetrics) {
+			return errDamagedMetrics
+		}
+		next = m + 1
+		if m < commonMetrics {
+			ms.Set(m, v)
+		} else if rare == nil {
+			rare = data
+		}
 	}
+	ms.rare = string(rare)
 	return nil
 }
+
+var errDamagedMetrics = errors.New("damaged metrics")

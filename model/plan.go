@@ -80,7 +80,7 @@ type Local struct {
 	Variable string   `json:"variable,omitempty"`
 }
 
-// A Job is one matrix row: one allocation and one server load.
+// A Job is one matrix row: one allocation and one server start.
 type Job struct {
 	ID     string `json:"id"` // its folder in the run; it stays the same across revisions
 	Name   string `json:"name"`
@@ -91,7 +91,8 @@ type Job struct {
 	Params Params `json:"params"`
 
 	Resources Resources `json:"resources"`
-	GPUs      int       `json:"gpus,omitempty"` // the divisor of per-GPU figures
+	GPUs      int       `json:"gpus,omitempty"`  // the divisor of per-GPU figures
+	Price     float64   `json:"price,omitempty"` // of a GPU-hour; it is no part of Key
 	Env       []EnvVar  `json:"env,omitempty"`
 	Setup     Template  `json:"setup,omitempty"`
 	Server    *Server   `json:"server,omitempty"`

@@ -25,6 +25,11 @@ type Config struct {
 	Command   string // the server's command, if known
 	Simulated bool
 
+	Setup string   // what ran before Command, if known
+	Env   []EnvVar // what the sweep set for both
+	Price float64  // of a GPU-hour; 0 if unknown
+	Ended *Outcome // how its job last ended; nil until it has, and for another tool's results
+
 	Workload    string  // only configs of one workload are compared; also its label
 	LoadGroup   string  // latencies rank within one of these; also its label
 	Concurrency int     // 0 if there is no cap
@@ -112,4 +117,14 @@ type Sparkline struct {
 }
 
 // Of returns the line for a latency; TPOT stands in for ITL.
-func (s Sparkline) Of(l Latency) []float32 { return [...][]float32{s.TTFT, s.TPOT, s.TPOT, s.E2E}[l] }
+func (s Sparkline) Of(l Latency) []float32 {
+	switch l {
+	case TTFT:
+		return s.TTFT
+	case TPOT, ITL:
+		return s.TPOT
+	case E2E:
+		return s.E2E
+	}
+	return nil
+}

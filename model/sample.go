@@ -24,16 +24,16 @@ func (s Sample) OK() bool { return s.Error == "" && s.Output > 0 }
 // Latency returns one of the request's latencies, if it has it. ITL is not kept per request.
 func (s Sample) Latency(l Latency) (float64, bool) {
 	switch {
-	case !s.OK() || l == ITL:
+	case !s.OK():
 		return 0, false
 	case l == TTFT:
 		return s.TTFT, true
 	case l == E2E:
 		return s.E2E, true
-	case s.Output < 2:
-		return 0, false
+	case l == TPOT && s.Output >= 2:
+		return (s.E2E - s.TTFT) / float64(s.Output-1), true
 	}
-	return (s.E2E - s.TTFT) / float64(s.Output-1), true
+	return 0, false
 }
 
 // A Recording is all that a client measured in one trial.

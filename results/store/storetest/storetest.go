@@ -110,7 +110,7 @@ func writeJob(run *store.Run, job *model.Job, kinds []model.Trial, random *rand.
 		}
 		trial.Number, trial.Attempt, trial.ServerStart, trial.Fingerprint, trial.File = number, 1, "1.1", job.Key, strings.TrimPrefix(path, run.Dir+"/")
 		for metric, v := range trial.Metrics.All() {
-			if metric.LowerWins() {
+			if metric.IsLatency() {
 				trial.Metrics.Set(metric, v*slowness)
 			}
 		}
