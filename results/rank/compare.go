@@ -3,7 +3,6 @@ package rank
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -65,7 +64,7 @@ func Compare(before, after *model.Results, o Options) (*Comparison, error) {
 	rows := slices.Concat(assess(before, o, where), assess(after, o, where))
 	// Each run is a rival to the other: short replies throughout one of them would not show within it.
 	demandStatedLengths(rows)
-	rivals := newField(rows)
+	rivals := findRivals(rows)
 	for i := range rows {
 		rows[i].finish(rivals, o.By)
 		c.Simulated = c.Simulated || rows[i].Config.Simulated
@@ -97,34 +96,6 @@ func Compare(before, after *model.Results, o Options) (*Comparison, error) {
 	})
 	return c, nil
 }
-
-// demandStatedLengths holds all replies of a workload to its osl, once either side has reached it.
-// A side that falls short throughout cannot tell by itself that the length was more than a cap.
-func demandStatedLengths(rows []Row) {
-	counts := func(r *Row) (output, asked int) {
-		osl, _ := r.Config.Params.Get("osl").Number()
-		for _, t := range r.Config.Valid() {
-			if t.OutputTokens > 0 {
-				output, asked = output+t.OutputTokens, asked+int(osl)*t.Completed.Value
-			}
-		}
-		return output, asked
-	}
-	reached := map[string]bool{}
-	for i := range rows {
-		if output, asked := counts(&rows[i]); asked > 0 && math.Abs(float64(output)/float64(asked)-1) <= exactShare {
-			reached[rows[i].Config.Workload] = true
-		}
-	}
-	for i := range rows {
-		if r := &rows[i]; r.tally.asked == 0 && reached[r.Config.Workload] {
-			r.tally.output, r.tally.asked = counts(r)
-		}
-	}
-}
-
-// exactShare is how near to osl replies come if all are meant to have it. Lengths that vary seldom average so near.
-const exactShare = 0.005
 
 // entrants leaves out replaced configs, and lets one probe stand for each search: its answer, else its lowest miss.
 func entrants(rows []Row) (kept []*Row) {
@@ -197,7 +168,7 @@ func (c *Change) decide(margin float64, all bool) {
 			c.Interval.Value = stats.Interval{Low: -worse.High, High: -worse.Low}
 		}
 	}
-	ranks := func(r *Row) bool { return r.tally.valid > 0 && (all || r.sound(FlagSLO, FlagMissing)) }
+	ranks := func(r *Row) bool { return r.tally.valid > 0 && (all || r.eligible(FlagSLO, FlagMissing)) }
 	switch {
 	case ranks(before) && !ranks(after):
 		c.Outcome = Broken
@@ -222,9 +193,9 @@ func (c *Change) decide(margin float64, all bool) {
 func (c *Change) Sentence() string {
 	switch c.Outcome {
 	case Broken:
-		return "It ranked before and is now excluded: " + reasons(c.New.faults(FlagMissing)) + "."
+		return "It ranked before and is now excluded: " + reasons(c.New.Faults(FlagMissing)) + "."
 	case Fixed:
-		return "It ranks now and was excluded before: " + reasons(c.Old.faults(FlagMissing)) + "."
+		return "It ranks now and was excluded before: " + reasons(c.Old.Faults(FlagMissing)) + "."
 	case Unmeasured:
 		return fmt.Sprintf("There is no %s on both sides to compare.", c.by)
 	}
@@ -239,7 +210,7 @@ func (c *Change) Sentence() string {
 		Unchanged: ": not worse by more than the margin.",
 		Open:      ": the trials cannot tell whether it is worse by more than the margin.",
 	}[c.Outcome]
-	if faults := c.New.faults(); len(faults) > 0 {
+	if faults := c.New.Faults(); len(faults) > 0 {
 		text += " Now: " + reasons(faults) + "."
 	}
 	return text

@@ -42,7 +42,8 @@ func (r *Ranking) Frontiers(series string) (frontiers []Frontier) {
 				name = p.Row.Config.Source
 			}
 			if _, ok := index[name]; !ok {
-				index[name], f.Series = len(f.Series), append(f.Series, Series{Name: name})
+				index[name] = len(f.Series)
+				f.Series = append(f.Series, Series{Name: name})
 			}
 			f.Series[index[name]].Points = append(f.Series[index[name]].Points, p)
 		}
@@ -78,7 +79,7 @@ func (r *Ranking) byWorkload() (workloads [][]*Row) {
 	return workloads
 }
 
-// throughputAxis picks the most telling throughput that at least half of the measured configs have.
+// throughputAxis picks the best kind of throughput that at least half of the measured configs have.
 func throughputAxis(rows []*Row) model.Metric {
 	for _, m := range []model.Metric{model.OutputTPSPerGPU, model.TotalTPSPerGPU, model.OutputTPS} {
 		have, measured := 0, 0
@@ -100,10 +101,12 @@ func throughputAxis(rows []*Row) model.Metric {
 func (r *Ranking) points(rows []*Row, throughput model.Metric) []Point {
 	points := make([]Point, 0, len(rows))
 	for _, row := range rows {
-		if x, y := row.Pooled(model.UserTPS), row.Pooled(throughput); x.Known && y.Known && !row.Config.Replaced {
-			sound := row.sound(FlagMissing) && !row.Has(FlagQueueing)
-			points = append(points, Point{Row: row, X: x.Value, Y: y.Value, Excluded: !sound && !r.All})
+		x, y := row.Pooled(model.UserTPS), row.Pooled(throughput)
+		if !x.Known || !y.Known || row.Config.Replaced {
+			continue
 		}
+		counts := r.All || row.eligible(FlagMissing) && !row.Has(FlagQueueing)
+		points = append(points, Point{Row: row, X: x.Value, Y: y.Value, Excluded: !counts})
 	}
 	return points
 }
@@ -115,10 +118,15 @@ func markFront(points []Point) {
 		}
 		return cmp.Compare(b.Y, a.Y)
 	})
-	var last *Point
+	var last *Point // of the front, which then has the highest Y so far
 	for i := range points {
-		if p := &points[i]; !p.Excluded && (last == nil || p.Y > last.Y || p.Y == last.Y && p.X == last.X) {
-			p.Front, last = true, p
+		p := &points[i]
+		if p.Excluded {
+			continue
+		}
+		if last == nil || p.Y > last.Y || p.Y == last.Y && p.X == last.X {
+			p.Front = true
+			last = p
 		}
 	}
 }

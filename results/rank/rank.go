@@ -61,7 +61,7 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 		return nil, err
 	}
 	rows := assess(results, o, where)
-	rivals := newField(rows)
+	rivals := findRivals(rows)
 	for i := range rows {
 		rows[i].finish(rivals, o.By)
 	}
@@ -108,7 +108,7 @@ func assess(results *model.Results, o Options, where *where) []Row {
 }
 
 // finish raises the flags that depend on rivals or on the ranked metric.
-func (r *Row) finish(rivals field, by model.Metric) {
+func (r *Row) finish(rivals rivals, by model.Metric) {
 	if r.tally.valid == 0 {
 		return
 	}
@@ -121,7 +121,7 @@ func (r *Row) finish(rivals field, by model.Metric) {
 	}
 	for i := range r.Flags {
 		if r.Flags[i].Name == FlagQueueing {
-			r.Flags[i].Excludes = paced(by)
+			r.Flags[i].Excludes = measuresDecodeSpeed(by)
 		}
 	}
 	if !r.Value.Known {
@@ -134,7 +134,7 @@ func (r *Row) whyMissing(m model.Metric) string {
 	switch {
 	case m == model.Goodput:
 		return reason + ", which needs a latency limit and the samples of every trial"
-	case paced(m) && r.Config.PrefillOnly:
+	case measuresDecodeSpeed(m) && r.Config.PrefillOnly:
 		return reason + ", as it asks for one output token"
 	case (m == model.OutputTPSPerGPU || m == model.TotalTPSPerGPU) && r.Config.GPUs == 0:
 		return reason + ", as its number of GPUs is not declared"
@@ -180,7 +180,7 @@ func (g *Group) order(all bool) {
 		switch {
 		case !r.Value.Known:
 			keys[i].tier = 2
-		case r.Config.Replaced || !all && !r.sound():
+		case r.Config.Replaced || !all && !r.eligible():
 			keys[i].tier = 1
 		}
 	}
@@ -262,7 +262,7 @@ func (r *Ranking) Unmet() (workloads []string) {
 		if _, seen := met[c.Workload]; !seen {
 			workloads = append(workloads, c.Workload)
 		}
-		met[c.Workload] = met[c.Workload] || row.sound(FlagMissing, FlagQueueing)
+		met[c.Workload] = met[c.Workload] || row.eligible(FlagMissing, FlagQueueing)
 	}
 	return slices.DeleteFunc(workloads, func(w string) bool { return met[w] })
 }

@@ -2,7 +2,6 @@ package rank
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"sweeptui/model"
@@ -20,45 +19,6 @@ const (
 	Single   Verdict = "single" // fewer than two trials on either side
 	Excluded Verdict = "excluded"
 )
-
-// A FlagName is a kind of fault.
-type FlagName string
-
-const (
-	FlagReplaced   FlagName = "replaced"
-	FlagPending    FlagName = "pending" // no trial yet
-	FlagInvalid    FlagName = "invalid"
-	FlagErrors     FlagName = "errors"
-	FlagShort      FlagName = "short"
-	FlagOverloaded FlagName = "overloaded"
-	FlagQueueing   FlagName = "queueing"
-	FlagSLO        FlagName = "slo"
-	FlagEval       FlagName = "eval"
-	FlagProbe      FlagName = "probe"
-	FlagMissing    FlagName = "missing" // it lacks the ranked figure
-	FlagClient     FlagName = "client"  // the load client was the bottleneck
-)
-
-// relativeFlags may be raised by another config's figures.
-var relativeFlags = []FlagName{FlagShort, FlagOverloaded, FlagQueueing, FlagProbe}
-
-// Flagged returns what [model.Config.Flagged] must hold for the row to be judged alike without its rivals.
-func (r *Row) Flagged() map[string]string {
-	flagged := map[string]string{}
-	for _, f := range r.Flags {
-		if slices.Contains(relativeFlags, f.Name) && (f.Excludes || f.Name == FlagQueueing) {
-			flagged[string(f.Name)] = f.Reason
-		}
-	}
-	return flagged
-}
-
-// A Flag is something that a reader must know about a row.
-type Flag struct {
-	Name     FlagName `json:"flag"`
-	Reason   string   `json:"reason"`   // may quote a server, so a terminal needs [model.Printable]
-	Excludes bool     `json:"excludes"` // unless Options.All; otherwise it is only a warning
-}
 
 // A Headroom is a config's distance from one limit.
 type Headroom struct {
@@ -110,54 +70,30 @@ type Row struct {
 	limited bool // it has limits and a trial, valid or not
 }
 
-// Has reports whether the row carries a flag.
-func (r *Row) Has(name FlagName) bool {
-	return slices.ContainsFunc(r.Flags, func(f Flag) bool { return f.Name == name })
-}
-
-// FlagNames lists the row's flags.
-func (r *Row) FlagNames() []string {
-	names := make([]string, len(r.Flags))
-	for i, f := range r.Flags {
-		names[i] = string(f.Name)
-	}
-	return names
-}
-
-// Reasons joins the reasons of all the row's flags.
-func (r *Row) Reasons() string { return reasons(r.Flags) }
-
-func reasons(flags []Flag) string {
-	parts := make([]string, len(flags))
-	for i, f := range flags {
-		parts[i] = f.Reason
-	}
-	return strings.Join(parts, "; ")
-}
-
-func (r *Row) exclude(name FlagName, reason string) {
-	r.Flags = append(r.Flags, Flag{name, reason, true})
-}
-
-// faults returns the flags that exclude, other than those named.
-func (r *Row) faults(except ...FlagName) (faults []Flag) {
-	for _, f := range r.Flags {
-		if f.Excludes && !slices.Contains(except, f.Name) {
-			faults = append(faults, f)
+func newRow(c *model.Config) Row {
+	r := Row{Config: c, tally: tallyOf(c)}
+	firstStart := ""
+	for _, trial := range c.Valid() {
+		switch {
+		case trial.ServerStart == "":
+		case firstStart == "":
+			firstStart = trial.ServerStart
+			r.ServerLoads = OneLoad
+		case trial.ServerStart != firstStart:
+			r.ServerLoads = SeveralLoads
 		}
 	}
-	return faults
-}
-
-// sound reports whether no flag excludes the row, other than those named.
-func (r *Row) sound(except ...FlagName) bool {
-	return !slices.ContainsFunc(r.Flags, func(f Flag) bool { return f.Excludes && !slices.Contains(except, f.Name) })
+	r.Served = r.Pooled(model.RPS)
+	if c.Rate > 0 {
+		r.Offered = model.Known(c.Rate)
+	}
+	return r
 }
 
 // Sentence gives the verdict in plain words.
 func (r *Row) Sentence() string {
 	if r.Verdict == Excluded {
-		return "Excluded: " + reasons(r.faults()) + "."
+		return "Excluded: " + reasons(r.Faults()) + "."
 	}
 	if r.Verdict == Best {
 		return r.Group.lead()

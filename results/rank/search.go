@@ -86,7 +86,7 @@ func judgeSearches(rows []Row) {
 }
 
 func (p *Probe) whyNotAnswer() string {
-	if p.Pass || !p.row.sound() || strings.Contains(p.row.Reasons(), p.Reason) {
+	if p.Pass || !p.row.eligible() || strings.Contains(p.row.Reasons(), p.Reason) {
 		return "it is a probe of a search, not the answer"
 	}
 	return "it is a probe that missed: " + p.Reason
@@ -107,7 +107,7 @@ func newProbe(r *Row) *Probe {
 			p.Headroom = model.Known(min(h.Share.Value, p.Headroom.Or(h.Share.Value)))
 		}
 		if !h.Met && p.Reason == "" {
-			p.Reason = h.miss()
+			p.Reason = h.whyMissed()
 		}
 	}
 	for _, f := range r.Flags {
@@ -121,7 +121,7 @@ func newProbe(r *Row) *Probe {
 
 // limitsWait reports whether some limit covers the time before the first token.
 func (r *Row) limitsWait() bool {
-	return slices.ContainsFunc(r.Limits, func(h Headroom) bool { return h.Limit.Metric.LowerWins() && !paced(h.Limit.Metric) })
+	return slices.ContainsFunc(r.Limits, func(h Headroom) bool { return h.Limit.Metric.LowerWins() && !measuresDecodeSpeed(h.Limit.Metric) })
 }
 
 func (s *SearchState) settle() {
@@ -134,7 +134,7 @@ func (s *SearchState) settle() {
 		}
 		below, s.Answer = s.Answer, p
 	}
-	if a := s.Answer; a != nil && a.Step > 0 && a.row.waits() && !a.row.limitsWait() {
+	if a := s.Answer; a != nil && a.Step > 0 && a.row.mostlyWaits() && !a.row.limitsWait() {
 		s.MayQueue = below == nil || below.Step < a.Step-1
 	}
 	if low, high := s.Bracket(); high-low > 1 || s.MayQueue {

@@ -42,10 +42,12 @@ func (g *Group) Surface(x, y string) *Surface {
 		if cell.Row == nil && r.Rank > 0 {
 			ranked = append(ranked, r.Value.Value)
 		}
-		s.cells[at] = Cell{cmp.Or(cell.Row, r), cell.Configs + 1}
-		xs[at[0]], ys[at[1]] = true, true
+		s.cells[at] = Cell{Row: cmp.Or(cell.Row, r), Configs: cell.Configs + 1}
+		xs[at[0]] = true
+		ys[at[1]] = true
 	}
-	s.Xs, s.Ys = slices.SortedFunc(maps.Keys(xs), compareValues), slices.SortedFunc(maps.Keys(ys), compareValues)
+	s.Xs = slices.SortedFunc(maps.Keys(xs), compareValues)
+	s.Ys = slices.SortedFunc(maps.Keys(ys), compareValues)
 	if len(ranked) > 0 {
 		s.Low, s.High = slices.Min(ranked), slices.Max(ranked)
 	}
@@ -60,7 +62,8 @@ func (g *Group) Axes() []string {
 	for _, r := range g.Rows {
 		for _, p := range r.Config.Params {
 			if values[p.Name] == nil {
-				values[p.Name], names = map[model.Value]bool{}, append(names, p.Name)
+				values[p.Name] = map[model.Value]bool{}
+				names = append(names, p.Name)
 			}
 			values[p.Name][p.Value] = true
 		}
@@ -68,7 +71,7 @@ func (g *Group) Axes() []string {
 	var free, tied []string
 	for _, name := range names {
 		switch {
-		case g.follows(name, ""):
+		case g.follows(name, ""): // it has one value throughout
 		case slices.ContainsFunc(free, func(other string) bool { return g.follows(name, other) }):
 			tied = append(tied, name)
 		default:

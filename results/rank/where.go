@@ -42,16 +42,18 @@ func parseWhere(text string, sets ...*model.Results) (*where, error) {
 	known := vocabulary(sets)
 	env := types.Map{}
 	for _, name := range namesIn(&tree.Node) {
-		if w.names[name] = known[name]; known[name] == nil {
+		if known[name] == nil {
 			return nil, w.fault(fmt.Errorf("unknown name %q", name), model.Suggest(name, slices.Sorted(maps.Keys(known))))
 		}
+		w.names[name] = known[name]
 		env[name] = types.Any
 	}
 	// The compiler checks names before it applies a patch, so the latencies must be declared too.
 	for _, l := range model.Latencies {
 		env[l.String()] = types.Any
 	}
-	if w.program, err = expr.Compile(text, expr.Env(env), expr.Patch(joinMetrics{})); err != nil {
+	w.program, err = expr.Compile(text, expr.Env(env), expr.Patch(joinMetrics{}))
+	if err != nil {
 		return nil, w.fault(err, "")
 	}
 	return w, nil
@@ -65,14 +67,18 @@ func vocabulary(sets []*model.Results) map[string]lookup {
 			for _, p := range results.Configs[i].Params {
 				if !seen[p.Name] {
 					name := notInName.ReplaceAllString(p.Name, "_")
-					seen[p.Name], spellings[name] = true, append(spellings[name], p.Name)
+					seen[p.Name] = true
+					spellings[name] = append(spellings[name], p.Name)
 				}
 			}
 		}
 	}
 	known := map[string]lookup{"name": func(r *Row) (any, bool) { return r.Config.Name, true }}
 	for _, m := range model.AllMetrics {
-		known[m.String()] = func(r *Row) (any, bool) { v := r.Pooled(m); return v.Value, v.Known }
+		known[m.String()] = func(r *Row) (any, bool) {
+			v := r.Pooled(m)
+			return v.Value, v.Known
+		}
 	}
 	for name, params := range spellings {
 		known[name] = func(r *Row) (any, bool) {
@@ -132,7 +138,8 @@ func (w *where) filter(rows []Row) ([]*Row, error) {
 	kept := make([]*Row, 0, len(rows))
 	var machine vm.VM
 	var fault error
-	env, worked := map[string]any{}, false
+	env := map[string]any{}
+	worked := false
 	for i := range rows {
 		if w == nil {
 			kept = append(kept, &rows[i])
@@ -159,11 +166,14 @@ func (w *where) filter(rows []Row) ([]*Row, error) {
 	return kept, nil
 }
 
-func (w *where) bind(env map[string]any, r *Row) (ok bool) {
+// bind puts a row's values into env. It reports false if the row lacks one.
+func (w *where) bind(env map[string]any, r *Row) bool {
 	for name, get := range w.names {
-		if env[name], ok = get(r); !ok {
+		value, ok := get(r)
+		if !ok {
 			return false
 		}
+		env[name] = value
 	}
 	return true
 }

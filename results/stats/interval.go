@@ -66,13 +66,6 @@ func (s Spread) Shortfall(best Spread, m model.Metric) Interval {
 	return Around(gap, critical(freedom)*math.Sqrt(a+b))
 }
 
-func WorseBy(m model.Metric, v, other float64) float64 {
-	if m.LowerWins() {
-		return v - other
-	}
-	return other - v
-}
-
 const criticalSteps = 240
 
 // Student's quantile takes too long to solve for every row. Its logarithm is nearly straight

@@ -15,7 +15,9 @@ func Pool(recordings []model.Recording) model.Metrics {
 		seconds += r.Seconds
 		for _, s := range r.Samples {
 			if s.OK() {
-				requests, input, output = requests+1, input+float64(s.Input), output+float64(s.Output)
+				requests++
+				input += float64(s.Input)
+				output += float64(s.Output)
 			}
 		}
 	}
@@ -35,7 +37,7 @@ func Pool(recordings []model.Recording) model.Metrics {
 			if l == model.ITL {
 				v = itl.Stat(s)
 			}
-			// Replies that come in one piece have no pace to measure, which is not the best pace.
+			// A reply that comes in one piece has a TPOT of zero, which must not pass for the best.
 			if v > 0 {
 				m.Set(l.At(s), v)
 			}
@@ -60,7 +62,7 @@ func PoolSummaries(trials []*model.Trial) (m model.Metrics, approximate bool) {
 		return m, false
 	}
 	byRequests := weights(trials, func(t *model.Trial) float64 { return float64(t.Completed.Value) })
-	byTime := weights(trials, func(t *model.Trial) float64 { return t.Seconds })
+	byTime := weights(trials, trialSeconds)
 	equally := weights(trials, func(*model.Trial) float64 { return 1 })
 	for _, metric := range model.AllMetrics {
 		_, stat, isLatency := metric.Latency()
@@ -80,11 +82,14 @@ func PoolSummaries(trials []*model.Trial) (m model.Metrics, approximate bool) {
 	return m, approximate
 }
 
+func trialSeconds(t *model.Trial) float64 { return t.Seconds }
+
 // weights are equal unless every trial states its own.
 func weights(trials []*model.Trial, of func(*model.Trial) float64) []float64 {
 	w := make([]float64, len(trials))
 	for i, t := range trials {
-		if w[i] = of(t); w[i] <= 0 {
+		w[i] = of(t)
+		if w[i] <= 0 {
 			return slices.Repeat([]float64{1}, len(trials))
 		}
 	}
@@ -98,13 +103,8 @@ func weightedMean(trials []*model.Trial, metric model.Metric, weight []float64) 
 		if !ok {
 			return 0, false
 		}
-		sum, total = sum+v*weight[i], total+weight[i]
+		sum += v * weight[i]
+		total += weight[i]
 	}
 	return sum / total, total > 0
-}
-
-// Figure is [model.Metrics.Get], except that a latency of zero, which tools write when nothing was measured, is missing.
-func Figure(ms *model.Metrics, m model.Metric) (float64, bool) {
-	v, ok := ms.Get(m)
-	return v, ok && (v > 0 || !m.LowerWins())
 }

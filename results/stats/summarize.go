@@ -10,17 +10,22 @@ import (
 )
 
 const (
-	invalidShare = 0.05 // of failed requests, above which a trial is invalid
-	growthSample = 8    // the fewest requests whose quarters have a median worth the name
+	invalidShare = 0.05 // the share of failed requests above which a trial is invalid
+	growthSample = 8    // the fewest requests from which a growing queue can be told
 )
 
 // Summarize reduces a recording to a trial. The caller numbers it.
 func Summarize(r model.Recording) model.Trial {
 	t := model.Trial{
-		Seconds: r.Seconds, ClientBound: r.ClientBound, Manifest: r.Manifest, HasSamples: true,
-		Metrics: Pool([]model.Recording{r}), Grows: grows(r.Samples), Sparkline: Sparkline(r.Samples, model.SparklinePoints),
+		Seconds:     r.Seconds,
+		ClientBound: r.ClientBound,
+		Manifest:    r.Manifest,
+		HasSamples:  true,
+		Metrics:     Pool([]model.Recording{r}),
+		Grows:       grows(r.Samples),
+		Sparkline:   Sparkline(r.Samples, model.SparklinePoints),
+		LateP99:     lateness(r.Samples),
 	}
-	t.LateP99 = lateness(r.Samples)
 	failed := 0
 	for _, s := range r.Samples {
 		if !s.OK() {
@@ -32,7 +37,8 @@ func Summarize(r model.Recording) model.Trial {
 		t.OutputTokens += s.Output
 		t.AskedTokens += s.Asked
 	}
-	t.Completed, t.Failed = model.Known(len(r.Samples)-failed), model.Known(failed)
+	t.Completed = model.Known(len(r.Samples) - failed)
+	t.Failed = model.Known(failed)
 	t.Invalid = Invalid(t.Completed.Value, failed)
 	return t
 }
@@ -67,7 +73,8 @@ func Sparkline(samples []model.Sample, points int) model.Sparkline {
 	var values []float64
 	line := func(l model.Latency) (medians []float32) {
 		for i := range points {
-			values = appendLatencies(values[:0], samples[i*len(samples)/points:(i+1)*len(samples)/points], l)
+			group := samples[i*len(samples)/points : (i+1)*len(samples)/points]
+			values = appendLatencies(values[:0], group, l)
 			if len(values) == 0 {
 				continue
 			}
@@ -86,7 +93,8 @@ func grows(samples []model.Sample) model.Optional[bool] {
 	var ttfts, e2es []float64
 	for _, s := range samples {
 		if s.OK() { // behind a cap on concurrency, the queue is in the client
-			ttfts, e2es = append(ttfts, s.Late+s.TTFT), append(e2es, s.E2E)
+			ttfts = append(ttfts, s.Late+s.TTFT)
+			e2es = append(e2es, s.E2E)
 		}
 	}
 	if len(ttfts) < growthSample {

@@ -1,0 +1,193 @@
+package rank
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"sweeptui/model"
+)
+
+const (
+	// shortShare is the share of missing output tokens above which latency looks better than it is.
+	shortShare = 0.05
+	// queueFactor is the multiple of a rival's TTFT above which a wait is taken for a queue.
+	queueFactor = 10
+	// exactShare is how near to osl replies come if all are meant to have it. Lengths that vary seldom average so near.
+	exactShare = 0.005
+)
+
+// isRival reports whether a row's figures may be held against another config.
+func (r *Row) isRival() bool {
+	return r.tally.valid > 0 && !r.Config.Replaced && !r.tally.tooManyFailed()
+}
+
+// A load is a rate, or else a concurrency, of one workload.
+type load struct {
+	workload    string
+	rate        float64
+	concurrency int
+}
+
+func (r *Row) load() load {
+	if r.Config.Rate > 0 {
+		return load{workload: r.Config.Workload, rate: r.Config.Rate}
+	}
+	return load{workload: r.Config.Workload, concurrency: r.Config.Concurrency}
+}
+
+// rivals holds the rows that show what can be reached, and that every other row is held against.
+type rivals struct {
+	fullestReplies map[string]*Row // by workload
+	lowestTTFT     map[load]*Row
+}
+
+func findRivals(rows []Row) rivals {
+	found := rivals{fullestReplies: map[string]*Row{}, lowestTTFT: map[load]*Row{}}
+	for i := range rows {
+		r := &rows[i]
+		if !r.isRival() {
+			continue
+		}
+		fullest := found.fullestReplies[r.Config.Workload]
+		if fullest == nil || r.tally.deliveredShare() > fullest.tally.deliveredShare() {
+			found.fullestReplies[r.Config.Workload] = r
+		}
+		ttft := r.typical(model.TTFT)
+		quickest := found.lowestTTFT[r.load()]
+		if ttft > 0 && (quickest == nil || ttft < quickest.typical(model.TTFT)) {
+			found.lowestTTFT[r.load()] = r
+		}
+	}
+	return found
+}
+
+// judge raises the flags that come from setting a row beside its rivals.
+func (v rivals) judge(r *Row) {
+	v.judgeShortReplies(r)
+	v.judgeWait(r)
+}
+
+func (v rivals) judgeShortReplies(r *Row) {
+	delivered := r.tally.deliveredShare()
+	if delivered == 0 || delivered >= 1-shortShare {
+		return
+	}
+	reason := "it returned " + Percent(delivered) + " of the tokens asked for"
+	rival := v.fullestReplies[r.Config.Workload]
+	if rival == nil || delivered >= (1-shortShare)*rival.tally.deliveredShare() {
+		r.warn(FlagShort, reason)
+		return
+	}
+	r.exclude(FlagShort, fmt.Sprintf("%s and %s returned %s", reason, rival.Config.Name, Percent(rival.tally.deliveredShare())))
+}
+
+func (v rivals) judgeWait(r *Row) {
+	mayBeOverloaded := r.openLoop() && r.tally.sampled == 0 && !r.Has(FlagOverloaded)
+	mayBeQueueing := r.mostlyWaits() && !r.Has(FlagQueueing)
+	if !mayBeOverloaded && !mayBeQueueing {
+		return
+	}
+	rival := v.lowestTTFT[r.load()]
+	if rival == nil {
+		return
+	}
+	ttft, rivalTTFT := r.typical(model.TTFT), rival.typical(model.TTFT)
+	if ttft <= queueFactor*rivalTTFT {
+		return
+	}
+	reason := fmt.Sprintf("with a TTFT of %s, %.0f times that of %s at the same load", milliseconds(ttft), ttft/rivalTTFT, rival.Config.Name)
+	if mayBeOverloaded {
+		r.exclude(FlagOverloaded, "overloaded, "+reason+r.rates())
+	} else {
+		r.warn(FlagQueueing, "queueing, "+reason)
+	}
+}
+
+// mostlyWaits reports whether a closed loop's requests spend most of their time before the first token.
+func (r *Row) mostlyWaits() bool {
+	if !r.closedLoop() {
+		return false
+	}
+	ttft, tpot, e2e := r.typical(model.TTFT), r.typical(model.TPOT), r.typical(model.E2E)
+	if e2e == 0 && tpot > 0 && r.Served.Value > 0 { // vLLM's client leaves E2E out unless asked
+		tokensPerReply := r.Pooled(model.OutputTPS).Value / r.Served.Value
+		e2e = ttft + tpot*(tokensPerReply-1)
+	}
+	return e2e > 0 && ttft > e2e/2
+}
+
+// judgeSaturation flags the rows that wait although a lower concurrency of their job serves as much.
+func judgeSaturation(rows []Row, margin float64) {
+	type job struct{ source, name, workload string }
+	jobOf := func(r *Row) job { return job{r.Config.Source, r.Config.Job, r.Config.Workload} }
+	suspects := map[job][]*Row{} // the closed loops of each job that has a row that waits
+	for i := range rows {
+		r := &rows[i]
+		if r.Config.Job != "" && r.mostlyWaits() {
+			suspects[jobOf(r)] = nil
+		}
+	}
+	for i := range rows {
+		r := &rows[i]
+		loops, isSuspect := suspects[jobOf(r)]
+		if isSuspect && r.closedLoop() && r.isRival() {
+			suspects[jobOf(r)] = append(loops, r)
+		}
+	}
+	for _, loops := range suspects {
+		judgeSaturationOfJob(loops, margin)
+	}
+}
+
+func judgeSaturationOfJob(loops []*Row, margin float64) {
+	slices.SortStableFunc(loops, func(a, b *Row) int { return cmp.Compare(a.Config.Concurrency, b.Config.Concurrency) })
+	var busiest *Row // among those of a lower concurrency than r
+	next := 0
+	for _, r := range loops {
+		for loops[next].Config.Concurrency < r.Config.Concurrency {
+			if busiest == nil || loops[next].throughput() > busiest.throughput() {
+				busiest = loops[next]
+			}
+			next++
+		}
+		if busiest == nil || r.throughput() <= 0 || !r.mostlyWaits() {
+			continue
+		}
+		if busiest.throughput() >= (1-margin)*r.throughput() {
+			r.warn(FlagQueueing, fmt.Sprintf("queueing, with a TTFT of %s and no more throughput than at concurrency %d",
+				milliseconds(r.typical(model.TTFT)), busiest.Config.Concurrency))
+		}
+	}
+}
+
+// demandStatedLengths holds all replies of a workload to its osl, once some config has reached it.
+// A run that falls short throughout cannot tell by itself that the length was more than a cap.
+func demandStatedLengths(rows []Row) {
+	reached := map[string]bool{}
+	for i := range rows {
+		output, stated := rows[i].outputAgainstOSL()
+		if stated > 0 && math.Abs(float64(output)/float64(stated)-1) <= exactShare {
+			reached[rows[i].Config.Workload] = true
+		}
+	}
+	for i := range rows {
+		r := &rows[i]
+		if r.tally.asked == 0 && reached[r.Config.Workload] {
+			r.tally.output, r.tally.asked = r.outputAgainstOSL()
+		}
+	}
+}
+
+// outputAgainstOSL counts the tokens that came back, and those that the osl param calls for.
+func (r *Row) outputAgainstOSL() (output, stated int) {
+	osl, _ := r.Config.Params.Get("osl").Number()
+	for _, t := range r.Config.Valid() {
+		if t.OutputTokens > 0 {
+			output += t.OutputTokens
+			stated += int(osl) * t.Completed.Value
+		}
+	}
+	return output, stated
+}

@@ -1,0 +1,93 @@
+package rank
+
+import (
+	"slices"
+	"strings"
+)
+
+// A FlagName is a kind of fault.
+type FlagName string
+
+const (
+	FlagReplaced   FlagName = "replaced"
+	FlagPending    FlagName = "pending" // no trial yet
+	FlagInvalid    FlagName = "invalid"
+	FlagErrors     FlagName = "errors"
+	FlagShort      FlagName = "short"
+	FlagOverloaded FlagName = "overloaded"
+	FlagQueueing   FlagName = "queueing"
+	FlagSLO        FlagName = "slo"
+	FlagEval       FlagName = "eval"
+	FlagProbe      FlagName = "probe"
+	FlagMissing    FlagName = "missing" // it lacks the ranked figure
+	FlagClient     FlagName = "client"  // the load client was the bottleneck
+)
+
+// relativeFlags may be raised by another config's figures.
+var relativeFlags = []FlagName{FlagShort, FlagOverloaded, FlagQueueing, FlagProbe}
+
+// A Flag is something that a reader must know about a row.
+type Flag struct {
+	Name     FlagName `json:"flag"`
+	Reason   string   `json:"reason"`   // may quote a server, so a terminal needs [model.Printable]
+	Excludes bool     `json:"excludes"` // unless Options.All; otherwise it is only a warning
+}
+
+func (r *Row) exclude(name FlagName, reason string) {
+	r.Flags = append(r.Flags, Flag{Name: name, Reason: reason, Excludes: true})
+}
+
+func (r *Row) warn(name FlagName, reason string) {
+	r.Flags = append(r.Flags, Flag{Name: name, Reason: reason})
+}
+
+// Has reports whether the row carries a flag.
+func (r *Row) Has(name FlagName) bool {
+	return slices.ContainsFunc(r.Flags, func(f Flag) bool { return f.Name == name })
+}
+
+// FlagNames lists the row's flags.
+func (r *Row) FlagNames() []string {
+	names := make([]string, len(r.Flags))
+	for i, f := range r.Flags {
+		names[i] = string(f.Name)
+	}
+	return names
+}
+
+// Flagged returns what [model.Config.Flagged] must hold for the row to be judged alike without its rivals.
+func (r *Row) Flagged() map[string]string {
+	flagged := map[string]string{}
+	for _, f := range r.Flags {
+		if slices.Contains(relativeFlags, f.Name) && (f.Excludes || f.Name == FlagQueueing) {
+			flagged[string(f.Name)] = f.Reason
+		}
+	}
+	return flagged
+}
+
+// Reasons joins the reasons of all the row's flags.
+func (r *Row) Reasons() string { return reasons(r.Flags) }
+
+func reasons(flags []Flag) string {
+	parts := make([]string, len(flags))
+	for i, f := range flags {
+		parts[i] = f.Reason
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Faults returns the flags that exclude the row, other than those named.
+func (r *Row) Faults(except ...FlagName) (faults []Flag) {
+	for _, f := range r.Flags {
+		if f.Excludes && !slices.Contains(except, f.Name) {
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+// eligible reports whether no flag excludes the row, other than those named.
+func (r *Row) eligible(except ...FlagName) bool {
+	return !slices.ContainsFunc(r.Flags, func(f Flag) bool { return f.Excludes && !slices.Contains(except, f.Name) })
+}
