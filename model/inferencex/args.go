@@ -126,11 +126,13 @@ func (d Dialect) parseArgs(args []string) (*options, error) {
 			return nil, err
 		}
 		var values []string
-		if rest = rest[1:]; attached {
+		rest = rest[1:]
+		if attached {
 			values = []string{value}
 		}
-		for !attached && len(rest) > 0 && !isFlag(rest[0]) && (f.arity == manyValues || len(values) < int(f.arity)) {
-			values, rest = append(values, rest[0]), rest[1:]
+		for !attached && len(rest) > 0 && !isFlag(rest[0]) && (f.arity == manyValues || f.arity == oneValue && len(values) == 0) {
+			values = append(values, rest[0])
+			rest = rest[1:]
 		}
 		if err := o.set(f, values); err != nil {
 			return nil, err
@@ -146,11 +148,13 @@ func resolve(name string, flags []flag, subcommand string) (flag, error) {
 	var names, matches []string
 	var match flag
 	for _, f := range flags {
-		if names = append(names, f.name); f.name == name {
+		names = append(names, f.name)
+		if f.name == name {
 			return f, nil
 		}
 		if len(name) > 2 && strings.HasPrefix(f.name, name) {
-			match, matches = f, append(matches, f.name)
+			match = f
+			matches = append(matches, f.name)
 		}
 	}
 	switch len(matches) {
@@ -188,7 +192,8 @@ func (o *options) set(f flag, values []string) error {
 }
 
 func (o *options) check(d Dialect) error {
-	least, most := o.number("--min-conc"), o.number("--max-conc")
+	least := o.number("--min-conc")
+	most := o.number("--max-conc")
 	switch {
 	case !o.has("--config-files"):
 		return usagef("%s needs --config-files", o.subcommand)

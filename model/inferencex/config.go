@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A config is one model on one kind of machine, with the shapes and loads to measure it at.
+// A config is one model on one kind of machine, with the layouts and loads to measure it at.
 type config struct {
 	Setup
 	key       string
@@ -25,13 +25,13 @@ type block struct {
 	rows            []row
 }
 
-// A row is one server shape with its concurrencies.
+// A row is one server layout with its concurrencies.
 type row struct {
 	at              Place
 	specDecoding    string
 	concs           []int // empty for a range
 	start, end      int
-	shape           *Parallelism // single-node
+	parallelism     *Parallelism // single-node
 	prefill, decode *Worker
 	router          *Component
 	transfer        string
@@ -40,14 +40,14 @@ type row struct {
 }
 
 var (
-	configKeys  = []string{"image", "model", "model-prefix", "precision", "framework", "runner", "multinode", "disagg"}
-	rowKeys     = []string{"spec-decoding", "conc-list", "conc-start", "conc-end"}
-	shapeKeys   = []string{"tp", "ep", "dp-attn"}
-	sizeKeys    = []string{"pp", "dcp-size", "pcp-size"}
-	workersKeys = []string{"prefill", "decode"}
-	workerKeys  = []string{"num-worker", "additional-settings"}
-	routingKeys = []string{"router", "kv-p2p-transfer"}
-	offloadKeys = []string{"kv-offloading", "kv-offload-backend"}
+	configKeys      = []string{"image", "model", "model-prefix", "precision", "framework", "runner", "multinode", "disagg"}
+	rowKeys         = []string{"spec-decoding", "conc-list", "conc-start", "conc-end"}
+	parallelismKeys = []string{"tp", "ep", "dp-attn"}
+	sizeKeys        = []string{"pp", "dcp-size", "pcp-size"}
+	workersKeys     = []string{"prefill", "decode"}
+	workerKeys      = []string{"num-worker", "additional-settings"}
+	routingKeys     = []string{"router", "kv-p2p-transfer"}
+	offloadKeys     = []string{"kv-offloading", "kv-offload-backend"}
 )
 
 // newer returns keys that only the August dialect has.
@@ -118,7 +118,8 @@ func (c *config) checkTransfer(r record) {
 	rows, carrying := 0, 0
 	for _, b := range c.blocks {
 		for _, row := range b.rows {
-			if rows++; row.transfer != "" {
+			rows++
+			if row.transfer != "" {
 				carrying++
 			}
 		}
@@ -140,7 +141,7 @@ func (d Dialect) readFixedBlock(v value, c *config) block {
 				r.only(rowKeys, workersKeys, d.newer(routingKeys...))
 			} else {
 				r.name = "a row of a single-node config"
-				r.only(rowKeys, shapeKeys, d.newer(sizeKeys...), d.newer(routingKeys...))
+				r.only(rowKeys, parallelismKeys, d.newer(sizeKeys...), d.newer(routingKeys...))
 			}
 			return d.readRow(r, c, c.multinode)
 		}),
@@ -159,7 +160,7 @@ func (d Dialect) readAgenticBlock(v value, c *config) block {
 }
 
 func (d Dialect) readAgenticRow(v value, c *config) row {
-	r := v.record().only(rowKeys, shapeKeys, sizeKeys, workersKeys, routingKeys, offloadKeys)
+	r := v.record().only(rowKeys, parallelismKeys, sizeKeys, workersKeys, routingKeys, offloadKeys)
 	r.name = "an agentic row"
 	workers := r.optional("prefill").given() || r.optional("decode").given()
 	r.check(workers != r.optional("tp").given(), "an agentic row needs either tp, or prefill and decode")
@@ -183,7 +184,8 @@ func (d Dialect) readAgenticRow(v value, c *config) row {
 }
 
 func (d Dialect) readRow(r record, c *config, workers bool) row {
-	router, transfer := r.optional("router"), r.optional("kv-p2p-transfer")
+	router := r.optional("router")
+	transfer := r.optional("kv-p2p-transfer")
 	router.check(!router.given() || c.router == nil, "router is already on the config; give it there or on rows")
 	transfer.check(!transfer.given() || c.transfer == "", "kv-p2p-transfer is already on the config; give it there or on rows")
 	transfer.check(!transfer.given() || c.multinode, "kv-p2p-transfer needs multinode: true")
@@ -193,30 +195,35 @@ func (d Dialect) readRow(r record, c *config, workers bool) row {
 	}
 	row.readConcs(r)
 	if !workers {
-		row.shape = new(d.readShape(r))
+		row.parallelism = new(d.readParallelism(r))
 		return row
 	}
-	row.prefill, row.decode = d.readWorker(r.required("prefill")), d.readWorker(r.required("decode"))
+	row.prefill = d.readWorker(r.required("prefill"))
+	row.decode = d.readWorker(r.required("decode"))
 	r.check((row.prefill.Hardware == "") == (row.decode.Hardware == ""), "hardware must be given on both prefill and decode, or on neither")
 	return row
 }
 
 func (row *row) readConcs(r record) {
-	start, end := r.optional("conc-start"), r.optional("conc-end")
+	start := r.optional("conc-start")
+	end := r.optional("conc-end")
 	row.concs = listOf(r.optional("conc-list"), value.positive)
 	ranged := start.given() && end.given()
 	if len(row.concs) > 0 {
 		r.check(!ranged, "a row takes conc-list or conc-start and conc-end, not both")
-		row.start, row.end = start.integer(0), end.integer(0)
+		row.start = start.integer(0)
+		row.end = end.integer(0)
 		return
 	}
 	r.check(ranged, "a row needs a conc-list that is not empty, or both conc-start and conc-end")
-	if row.start, row.end = start.positive(), end.positive(); row.start > row.end {
+	row.start = start.positive()
+	row.end = end.positive()
+	if row.start > row.end {
 		start.fail("conc-start (%d) is above conc-end (%d)", row.start, row.end)
 	}
 }
 
-func (d Dialect) readShape(r record) Parallelism {
+func (d Dialect) readParallelism(r record) Parallelism {
 	s := Parallelism{TP: r.required("tp").integer(1), EP: r.optional("ep").integer(1), DPAttn: r.optional("dp-attn").boolean()}
 	if d == April {
 		return s
@@ -230,11 +237,11 @@ func (d Dialect) readShape(r record) Parallelism {
 }
 
 func (d Dialect) readWorker(v value) *Worker {
-	r := v.record().only(workerKeys, shapeKeys, d.newer(sizeKeys...), d.newer("hardware"))
+	r := v.record().only(workerKeys, parallelismKeys, d.newer(sizeKeys...), d.newer("hardware"))
 	r.required("ep")
 	r.required("dp-attn")
 	return &Worker{
-		Count: r.required("num-worker").integer(0), Parallelism: d.readShape(r),
+		Count: r.required("num-worker").integer(0), Parallelism: d.readParallelism(r),
 		Hardware: r.optional("hardware").nonEmpty(), Settings: listOf(r.optional("additional-settings"), value.text),
 	}
 }

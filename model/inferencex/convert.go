@@ -11,7 +11,7 @@ import (
 	"sweeptui/model"
 )
 
-// A fields is a JSON object in the making.
+// fields collects the members of a JSON object, in order.
 type fields model.Params
 
 func add[T any](f *fields, name string, v T) {
@@ -37,12 +37,12 @@ func (j *Job) describe() (row fields) {
 	}
 	add(&row, "is_multinode", e.Multinode())
 	if !e.Multinode() {
-		row.addShape("", e.Parallelism)
+		row.addParallelism("", e.Parallelism)
 		return row
 	}
 	for i, w := range []*Worker{e.Prefill, e.Decode} {
 		prefix := sides[i]
-		row.addShape(prefix, &w.Parallelism)
+		row.addParallelism(prefix, &w.Parallelism)
 		add(&row, prefix+"num_workers", w.Count)
 		if w.Hardware != "" {
 			add(&row, prefix+"hw", w.Hardware)
@@ -53,7 +53,7 @@ func (j *Job) describe() (row fields) {
 
 var sides = []string{"prefill_", "decode_"}
 
-func (f *fields) addShape(prefix string, s *Parallelism) {
+func (f *fields) addParallelism(prefix string, s *Parallelism) {
 	add(f, prefix+"tp", s.TP)
 	if s.Sizes != nil {
 		add(f, prefix+"pp", s.PP)
@@ -117,9 +117,12 @@ func (j *Job) addThroughput(row *fields, filename string, total, output float64)
 	all := j.Entry.gpus()
 	inputGPUs, outputGPUs := all, all
 	if j.Entry.Multinode() {
-		gpus, prefill, decode := gpuCount(filename, "gpus"), gpuCount(filename, "ctx"), gpuCount(filename, "gen")
+		gpus := gpuCount(filename, "gpus")
+		prefill := gpuCount(filename, "ctx")
+		decode := gpuCount(filename, "gen")
 		if j.Dialect == August && (!prefill.Known || !decode.Known) {
-			prefill, decode = gpus, model.Known(0)
+			prefill = gpus
+			decode = model.Known(0)
 		}
 		switch {
 		case !gpus.Known:
@@ -129,7 +132,9 @@ func (j *Job) addThroughput(row *fields, filename string, total, output float64)
 		}
 		add(row, "num_prefill_gpu", prefill.Value)
 		add(row, "num_decode_gpu", decode.Value)
-		all, inputGPUs, outputGPUs = prefill.Value+decode.Value, prefill.Value, cmp.Or(decode.Value, prefill.Value)
+		all = prefill.Value + decode.Value
+		inputGPUs = prefill.Value
+		outputGPUs = cmp.Or(decode.Value, prefill.Value)
 	}
 	add(row, "tput_per_gpu", total/float64(all))
 	add(row, "output_tput_per_gpu", output/float64(outputGPUs))

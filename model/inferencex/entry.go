@@ -115,7 +115,8 @@ func (c Concs) MarshalJSON() ([]byte, error) {
 }
 
 func (c *Concs) UnmarshalJSON(data []byte) error {
-	if c.Listed = data[0] == '['; c.Listed {
+	c.Listed = data[0] == '['
+	if c.Listed {
 		return json.Unmarshal(data, &c.Values)
 	}
 	c.Values = make([]int, 1)
@@ -146,7 +147,7 @@ func (s *Parallelism) sizes() Sizes {
 	return *s.Sizes
 }
 
-// GPUs is how many one server of this shape takes.
+// GPUs is how many one server with this parallelism takes.
 func (s *Parallelism) GPUs() int { return s.TP * s.sizes().PP * s.sizes().PCP }
 
 func lengthName(isl, osl int) string {
@@ -159,26 +160,48 @@ func lengthName(isl, osl int) string {
 	return fmt.Sprintf("%d_%d", isl, osl)
 }
 
-// when returns text if the condition holds, else nothing.
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
 func (e *Entry) agenticExpName() string {
-	conc, offload := e.Conc.Values[0], ""
+	conc := e.Conc.Values[0]
+	name := fmt.Sprintf("%s_%s_conc%d", e.ModelPrefix, e.topologyTag(), conc)
 	if e.Backend != nil {
-		offload = "_kvdram-" + e.Backend.Name
+		name += "_kvdram-" + e.Backend.Name
 	}
 	if e.Multinode() {
-		return fmt.Sprintf("%s_p%s_d%s_conc%d%s", e.ModelPrefix, e.Prefill.tag(), e.Decode.tag(), conc, offload)
+		return name
 	}
-	return fmt.Sprintf("%s_tp%d_conc%d%s%s%s", e.ModelPrefix, e.TP, conc, offload, when(offload == "", "_kvnone"), when(e.SpecDecoding != none, "_spec-"+e.SpecDecoding))
+	if e.Backend == nil {
+		name += "_kvnone"
+	}
+	if e.SpecDecoding != none {
+		name += "_spec-" + e.SpecDecoding
+	}
+	return name
+}
+
+// topologyTag is the entry's GPUs in an experiment's name: tp8, or p1x4_d2x8.
+func (e *Entry) topologyTag() string {
+	if e.Multinode() {
+		return "p" + e.Prefill.tag() + "_d" + e.Decode.tag()
+	}
+	return "tp" + strconv.Itoa(e.TP)
 }
 
 // tag is the worker in an experiment's name: 2x8ep8dpa.
 func (w *Worker) tag() string {
-	return fmt.Sprintf("%dx%d%s%s", w.Count, w.TP, when(w.EP != 1, "ep"+strconv.Itoa(w.EP)), when(w.DPAttn, "dpa"))
+	tag := fmt.Sprintf("%dx%d", w.Count, w.TP)
+	if w.EP != 1 {
+		tag += "ep" + strconv.Itoa(w.EP)
+	}
+	if w.DPAttn {
+		tag += "dpa"
+	}
+	return tag
+}
+
+// speculation names the entry's speculative decoding, and is empty if it has none.
+func (e *Entry) speculation() string {
+	if e.SpecDecoding == none {
+		return ""
+	}
+	return e.SpecDecoding
 }

@@ -27,14 +27,14 @@ func (j *Job) ResultFilename(runner string) string {
 		return fmt.Sprintf("tp%d-pp%d-dcp%d-pcp%d-ep%d", s.TP, s.PP, s.DCP, s.PCP, s.EP)
 	}
 	side := func(w *Worker) string { return fmt.Sprintf("%s-dp%t-nw%d", sizes(&w.Parallelism), w.DPAttn, w.Count) }
-	var shape string
+	var topology string
 	if e.Multinode() {
-		shape = "prefill-" + side(e.Prefill) + "_decode-" + side(e.Decode)
+		topology = "prefill-" + side(e.Prefill) + "_decode-" + side(e.Decode)
 	} else {
-		shape = fmt.Sprintf("%s-dpa%t", sizes(e.Parallelism), e.DPAttn)
+		topology = fmt.Sprintf("%s-dpa%t", sizes(e.Parallelism), e.DPAttn)
 	}
 	return fmt.Sprintf("%s_%s_%s_%s_disagg-%t_spec-%s_conc%s_%s",
-		e.ExpName, e.Precision, e.Framework, shape, e.Disagg.Value, e.SpecDecoding, joinInts(e.Conc.Values, "x"), runner)
+		e.ExpName, e.Precision, e.Framework, topology, e.Disagg.Value, e.SpecDecoding, joinInts(e.Conc.Values, "x"), runner)
 }
 
 // An environment is a list of NAME=value in which each name stands once.
@@ -63,7 +63,8 @@ func (env *environment) declare(names ...string) {
 
 // Environment returns what the launcher gets, on top of what it inherits.
 func (j *Job) Environment(agent Agent, inherited []string) []string {
-	e, env := &j.Entry, environment(slices.Clone(inherited))
+	e := &j.Entry
+	env := environment(slices.Clone(inherited))
 	env.unset("IS_MULTINODE")
 	env.unset("BENCHMARK_LOGS_DIR") // a launcher removes that directory with sudo
 	lengths := Lengths{}
@@ -98,9 +99,13 @@ const rangeRatio = 0.8
 
 func (j *Job) setScenario(env *environment) {
 	e := &j.Entry
+	dramGB := "0"
+	if e.Multinode() {
+		dramGB = "600"
+	}
 	env.set(
 		"SCENARIO_TYPE", fixedSeqLen, "SCENARIO_SUBDIR", "fixed_seq_len/", "IS_AGENTIC", "0", "DURATION", strconv.Itoa(agenticSeconds),
-		"TOTAL_CPU_DRAM_GB", when(e.Multinode(), "600")+when(!e.Multinode(), "0"), "KV_OFFLOADING", "", "KV_OFFLOAD_BACKEND", "", "KV_OFFLOAD_BACKEND_METADATA", "",
+		"TOTAL_CPU_DRAM_GB", dramGB, "KV_OFFLOADING", "", "KV_OFFLOAD_BACKEND", "", "KV_OFFLOAD_BACKEND_METADATA", "",
 		"ROUTER_METADATA", e.Router.metadata(), "KV_P2P_TRANSFER", e.Transfer, "RECIPE_FINGERPRINT", "",
 		"REQUIRE_POWER", "0", "AIPERF_EXPERIMENTAL_FAST", "0", "SWEBENCH_USE_MODAL", "true",
 	)
@@ -156,10 +161,14 @@ func (j *Job) setMultiNode(env *environment) {
 		env.unset("RUNNER_TYPE")
 	} else {
 		conc := e.Conc.Values[0]
+		env.set("EVAL_CONC", "", "CONC", "", "POWER_PRODUCER_SHA", "")
 		if j.Eval {
 			conc = e.EvalConc
+			env.set("EVAL_CONC", joinInts(j.evalConcs(), " "))
 		}
-		env.set("EVAL_CONC", when(j.Eval, joinInts(j.evalConcs(), " ")), "CONC", when(e.Agentic != nil, strconv.Itoa(conc)), "POWER_PRODUCER_SHA", "")
+		if e.Agentic != nil {
+			env.set("CONC", strconv.Itoa(conc))
+		}
 		env.set("KEEP_LOGS", "1") // or a launcher that fails deletes its finished points before they are read
 	}
 	for _, setting := range e.settings() {

@@ -76,7 +76,8 @@ func (j *Job) CheckEval(dir EvalDir, thresholds map[string]float64) error {
 				if !isNumber || !strings.HasPrefix(metric.Name, "exact_match,") || strings.Contains(metric.Name, "stderr") {
 					continue
 				}
-				if scores++; score < least {
+				scores++
+				if score < least {
 					return &LowScore{task.Name, metric.Name, score, least}
 				}
 			}
@@ -204,7 +205,7 @@ func (d Dialect) evalRow(meta model.Params, conc int, file EvalFile, task model.
 	add(&row, "framework", strings.ToLower(word("framework")))
 	add(&row, "precision", strings.ToLower(word("precision")))
 	add(&row, "spec_decoding", word("spec_decoding"))
-	d.addEvalShape(&row, meta)
+	d.addEvalParallelism(&row, meta)
 	add(&row, "conc", conc)
 	add(&row, "task", task.Name)
 	d.addScores(&row, task.Value.Fields(), config)
@@ -213,7 +214,7 @@ func (d Dialect) evalRow(meta model.Params, conc int, file EvalFile, task model.
 	return model.Params(row)
 }
 
-func (d Dialect) addEvalShape(row *fields, meta model.Params) {
+func (d Dialect) addEvalParallelism(row *fields, meta model.Params) {
 	attention := func(prefix string) string {
 		return strings.ToLower(cmp.Or(meta.Get(prefix+"dp_attention").String(), meta.Get("dp_attention").String(), none))
 	}
@@ -264,7 +265,8 @@ func (d Dialect) addScores(row *fields, results, config model.Params) {
 		}
 	}
 	if len(filters) == 0 {
-		if accuracy = read("acc", ""); accuracy.score == "" {
+		accuracy = read("acc", "")
+		if accuracy.score == "" {
 			strict = read(metric, "")
 		}
 	}
@@ -272,9 +274,11 @@ func (d Dialect) addScores(row *fields, results, config model.Params) {
 	var name model.Value
 	switch {
 	case strict.score != "":
-		main, name = strict, model.ValueOf("em_strict")
+		main = strict
+		name = model.ValueOf("em_strict")
 	case accuracy.score != "":
-		main, name = accuracy, model.ValueOf("accuracy")
+		main = accuracy
+		name = model.ValueOf("accuracy")
 	}
 	add(row, "em_strict", strict.score)
 	add(row, "em_strict_se", strict.stderr)

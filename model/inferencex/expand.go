@@ -11,23 +11,23 @@ import (
 // maxEntries is a hundred times upstream's full matrix.
 const maxEntries = 200_000
 
-// A sweep expands configs into a matrix, as its options say.
-type sweep struct {
+// A generator expands configs into a matrix, as its options say.
+type generator struct {
 	*Matrix
 	*options
 }
 
-func (s *sweep) expand(configs []*config) error {
-	configs, err := s.selected(configs)
+func (g *generator) expand(configs []*config) error {
+	configs, err := g.selected(configs)
 	if err != nil {
 		return err
 	}
 	for _, c := range configs {
-		expand := s.expandConfig
-		if s.subcommand == runnerModelSweep {
-			expand = s.probeRunners
+		expand := g.expandConfig
+		if g.subcommand == runnerModelSweep {
+			expand = g.probeRunners
 		}
-		if targets := s.targets(c); len(targets) > 0 {
+		if targets := g.targets(c); len(targets) > 0 {
 			if err := expand(c, targets); err != nil {
 				return err
 			}
@@ -36,20 +36,20 @@ func (s *sweep) expand(configs []*config) error {
 	return nil
 }
 
-func (s *sweep) expandConfig(c *config, targets []string) error {
+func (g *generator) expandConfig(c *config, targets []string) error {
 	for _, b := range c.blocks {
-		if !s.wants(&b) {
+		if !g.wants(&b) {
 			continue
 		}
 		for _, r := range b.rows {
-			e, err := s.entry(c, &b, &r)
+			e, err := g.entry(c, &b, &r)
 			if err != nil {
 				return err
 			}
-			if !b.agentic && !c.multinode && !s.limitShape(&e) {
+			if !b.agentic && !c.multinode && !g.limitParallelism(&e) {
 				continue
 			}
-			if err := s.add(e, s.concs(c, &b, &r), targets); err != nil {
+			if err := g.add(e, g.concs(c, &b, &r), targets); err != nil {
 				return err
 			}
 		}
@@ -58,39 +58,44 @@ func (s *sweep) expandConfig(c *config, targets []string) error {
 }
 
 // entry returns what all entries of a row share.
-func (s *sweep) entry(c *config, b *block, r *row) (Entry, error) {
+func (g *generator) entry(c *config, b *block, r *row) (Entry, error) {
 	e := Entry{
-		Setup: c.Setup, Parallelism: r.shape, Prefill: r.prefill, Decode: r.decode, SpecDecoding: r.specDecoding,
+		Setup: c.Setup, Parallelism: r.parallelism, Prefill: r.prefill, Decode: r.decode, SpecDecoding: r.specDecoding,
 		Router: cmp.Or(r.router, c.router), Transfer: cmp.Or(r.transfer, c.transfer), configKey: c.key, at: r.at,
 	}
 	if !b.agentic || c.multinode {
 		e.Disagg = model.Known(c.disagg)
 	}
 	if !b.agentic {
-		e.Lengths = &Lengths{b.isl, b.osl, b.isl + b.osl + pick(s.Dialect, 200, 256)}
-		e.ExpName, e.RunEval = c.ModelPrefix+"_"+lengthName(b.isl, b.osl), model.Known(false)
+		e.Lengths = &Lengths{b.isl, b.osl, b.isl + b.osl + pick(g.Dialect, 200, 256)}
+		e.ExpName = c.ModelPrefix + "_" + lengthName(b.isl, b.osl)
+		e.RunEval = model.Known(false)
 		return e, nil
 	}
-	if e.Multinode() != c.multinode {
-		return e, r.at.errorf("%s has multinode: %t, but this row has %s", c.key, c.multinode, cmp.Or(when(c.multinode, "tp"), "prefill and decode"))
+	if c.multinode && !e.Multinode() {
+		return e, r.at.errorf("%s has multinode: true, but this row has tp", c.key)
 	}
-	gb, err := s.runners.dramGB(c, b, r)
+	if !c.multinode && e.Multinode() {
+		return e, r.at.errorf("%s has multinode: false, but this row has prefill and decode", c.key)
+	}
+	gb, err := g.runners.dramGB(c, b, r)
 	e.Agentic = &Agentic{Scenario: agenticCoding, Offloading: r.offloading, Backend: r.backend, DRAMGB: gb, Duration: agenticSeconds}
 	return e, err
 }
 
 // add appends a row's entries.
-func (s *sweep) add(e Entry, concs []int, targets []string) error {
+func (g *generator) add(e Entry, concs []int, targets []string) error {
 	add := func(target string, concs ...int) {
-		e.Runner, e.Conc = target, Concs{concs, e.Multinode()}
+		e.Runner = target
+		e.Conc = Concs{concs, e.Multinode()}
 		if e.Agentic != nil {
 			e.ExpName = e.agenticExpName()
 		}
-		s.Entries = append(s.Entries, e)
+		g.Entries = append(g.Entries, e)
 	}
 	switch {
 	case len(concs) == 0:
-	case len(s.Entries)+len(concs)*len(targets) > maxEntries:
+	case len(g.Entries)+len(concs)*len(targets) > maxEntries:
 		return e.at.errorf("this row takes the matrix past %d entries", maxEntries)
 	case !e.Multinode():
 		for _, conc := range concs {
@@ -112,14 +117,15 @@ func (s *sweep) add(e Entry, concs []int, targets []string) error {
 	return nil
 }
 
-// limitShape applies --max-tp and --max-ep, and reports whether the entry stays.
-func (s *sweep) limitShape(e *Entry) bool {
-	maxTP, maxEP := s.number("--max-tp").Or(math.MaxInt), s.number("--max-ep").Or(math.MaxInt)
+// limitParallelism applies --max-tp and --max-ep, and reports whether the entry stays.
+func (g *generator) limitParallelism(e *Entry) bool {
+	maxTP := g.number("--max-tp").Or(math.MaxInt)
+	maxEP := g.number("--max-ep").Or(math.MaxInt)
 	if maxTP <= 0 || maxEP <= 0 || e.TP > maxTP {
 		return false
 	}
 	if e.EP > maxEP {
-		s.warn("--max-ep lowers a row's ep and keeps the row, which can repeat entries")
+		g.warn("--max-ep lowers a row's ep and keeps the row, which can repeat entries")
 		e.Parallelism = new(*e.Parallelism)
 		e.EP = maxEP
 	}
@@ -127,15 +133,17 @@ func (s *sweep) limitShape(e *Entry) bool {
 }
 
 // concs returns the concurrencies of a row that the arguments leave.
-func (s *sweep) concs(c *config, b *block, r *row) []int {
-	step, values := s.number("--step-size").Or(2), r.concs
+func (g *generator) concs(c *config, b *block, r *row) []int {
+	step := g.number("--step-size").Or(2)
+	values := r.concs
 	if len(values) == 0 {
 		values = ladder(r.start, r.end, step)
 	}
-	if s.subcommand == testConfig {
-		return keep(values, func(conc int) bool { return !s.has("--conc") || slices.Contains(s.numbers["--conc"], conc) })
+	if g.subcommand == testConfig {
+		return keep(values, func(conc int) bool { return !g.has("--conc") || slices.Contains(g.numbers["--conc"], conc) })
 	}
-	least, most := s.number("--min-conc").Or(1), s.number("--max-conc").Or(math.MaxInt)
+	least := g.number("--min-conc").Or(1)
+	most := g.number("--max-conc").Or(math.MaxInt)
 	kept := keep(values, func(conc int) bool { return least <= conc && conc <= most })
 	switch {
 	case b.agentic:
@@ -147,8 +155,8 @@ func (s *sweep) concs(c *config, b *block, r *row) []int {
 	case len(kept) == 0:
 		kept = []int{most}
 	}
-	if (s.has("--min-conc") || s.has("--max-conc")) && slices.ContainsFunc(kept, func(conc int) bool { return !slices.Contains(values, conc) }) {
-		s.warn("--min-conc or --max-conc brings in concurrencies that the configs do not list")
+	if (g.has("--min-conc") || g.has("--max-conc")) && slices.ContainsFunc(kept, func(conc int) bool { return !slices.Contains(values, conc) }) {
+		g.warn("--min-conc or --max-conc brings in concurrencies that the configs do not list")
 	}
 	return kept
 }
@@ -162,7 +170,7 @@ func ladder(start, end, step int) (values []int) {
 }
 
 // probeRunners adds one light entry of a config for each runner, to see that they all work.
-func (s *sweep) probeRunners(c *config, targets []string) error {
+func (g *generator) probeRunners(c *config, targets []string) error {
 	i := slices.IndexFunc(c.blocks, func(b block) bool { return lengthName(b.isl, b.osl) == "1k1k" })
 	if i < 0 {
 		return nil
@@ -174,7 +182,7 @@ func (s *sweep) probeRunners(c *config, targets []string) error {
 	order := func(r row) int {
 		switch {
 		case !c.multinode:
-			return -r.shape.TP
+			return -r.parallelism.TP
 		case len(r.concs) == 0:
 			return math.MaxInt
 		}
@@ -185,15 +193,17 @@ func (s *sweep) probeRunners(c *config, targets []string) error {
 	if len(r.concs) > 0 && (c.multinode || r.start == 0) {
 		lowest = slices.Min(r.concs)
 	}
-	e, err := s.entry(c, b, &r)
+	e, err := g.entry(c, b, &r)
 	if err != nil {
 		return err
 	}
-	e.MaxModelLen, e.ExpName = 2048, c.ModelPrefix+"_test"
+	e.MaxModelLen = 2048
+	e.ExpName = c.ModelPrefix + "_test"
 	if c.multinode {
-		e.Prefill, e.Decode = e.Prefill.withSettings(e.Prefill.Settings), e.Decode.withSettings(e.Decode.Settings)
+		e.Prefill = e.Prefill.withSettings(e.Prefill.Settings)
+		e.Decode = e.Decode.withSettings(e.Decode.Settings)
 	}
-	return s.add(e, []int{s.number("--conc").Or(lowest)}, targets)
+	return g.add(e, []int{g.number("--conc").Or(lowest)}, targets)
 }
 
 // withSettings returns a copy of the worker that lists these settings, even if there are none.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -35,7 +34,17 @@ var groups = []string{
 
 // Group is the job's matrix group in upstream's workflow.
 func (j *Job) Group() string {
-	return cmp.Or(words(" ", when(j.Entry.Multinode(), model.MultiNode), when(j.Entry.Agentic != nil, "agentic"), when(j.Eval, model.EvalGroup)), model.SingleNode)
+	var traits []string
+	if j.Entry.Multinode() {
+		traits = append(traits, model.MultiNode)
+	}
+	if j.Entry.Agentic != nil {
+		traits = append(traits, "agentic")
+	}
+	if j.Eval {
+		traits = append(traits, model.EvalGroup)
+	}
+	return cmp.Or(strings.Join(traits, " "), model.SingleNode)
 }
 
 // words joins the parts that are not empty.
@@ -60,13 +69,14 @@ func (m *Matrix) Jobs(read ReadFile, launchers []string) ([]*Job, error) {
 		return nil, err
 	}
 	for _, j := range jobs {
-		j.Bucket, j.Title = m.bucket(j), j.title()
+		j.Bucket = m.bucket(j)
+		j.Title = j.title()
 		if policy != nil {
 			j.priority = policy.score(&j.Entry)
 			j.Title = fmt.Sprintf("p%.3f | %s", j.priority, j.Title)
 		}
 	}
-	name(jobs)
+	nameJobs(jobs)
 	slices.SortStableFunc(jobs, func(a, b *Job) int {
 		return cmp.Or(cmp.Compare(b.priority, a.priority), slices.Index(groups, a.Group())-slices.Index(groups, b.Group()))
 	})
@@ -129,46 +139,4 @@ func (j *Job) Timeout() time.Duration {
 		return 780 * time.Minute
 	}
 	return 480 * time.Minute
-}
-
-var frameworkNames = map[string]string{"sglang": "sgl", "dynamo-sglang": "dyn-sgl", "sglang-disagg": "sgl-disagg"}
-
-func (j *Job) title() string {
-	e, concs, eval := &j.Entry, joinInts(j.Entry.Conc.Values, "x"), when(j.Eval, " | eval-only")
-	if j.Dialect == April {
-		return fmt.Sprintf("%s %s %s %s | %s | disagg-%t spec-%s conc-%s%s",
-			e.ExpName, e.Precision, e.Runner, e.Framework, e.aprilTopology(), e.Disagg.Value, e.SpecDecoding, concs, eval)
-	}
-	offload := ""
-	if e.Agentic != nil && e.Backend != nil {
-		offload = "dram KV offload" + when(e.Backend.Name != none && e.Backend.Name != "default", " "+e.Backend.Name)
-	}
-	return words(" ", e.ModelPrefix, e.Precision, e.Runner, cmp.Or(frameworkNames[e.Framework], e.Framework),
-		e.augustTopology(), when(e.SpecDecoding != none, e.SpecDecoding), offload, "c"+concs) + eval
-}
-
-func (e *Entry) aprilTopology() string {
-	if !e.Multinode() {
-		return fmt.Sprintf("tp=%d ep=%d dpa=%t", e.TP, e.EP, e.DPAttn)
-	}
-	side := func(w *Worker) string { return fmt.Sprintf("tp%d/ep%d/dp%t/nw%d", w.TP, w.EP, w.DPAttn, w.Count) }
-	return fmt.Sprintf("P(%s) D(%s)", side(e.Prefill), side(e.Decode))
-}
-
-func (e *Entry) augustTopology() string {
-	side := func(s *Parallelism) string { return strings.ToUpper("tp" + strconv.Itoa(s.TP) + s.extras("/")) }
-	switch {
-	case !e.Multinode():
-		return side(e.Parallelism)
-	case !e.Disagg.Value:
-		return "(" + side(&e.Prefill.Parallelism) + ")"
-	}
-	return fmt.Sprintf("%dP (%s) x %dD (%s)", e.Prefill.Count, side(&e.Prefill.Parallelism), e.Decode.Count, side(&e.Decode.Parallelism))
-}
-
-// extras lists what the shape has besides tensor parallelism, each after the separator.
-func (s *Parallelism) extras(separator string) string {
-	size := func(name string, n int) string { return when(n != 1, separator+name+strconv.Itoa(n)) }
-	sizes := s.sizes()
-	return size("pp", sizes.PP) + size("dcp", sizes.DCP) + size("pcp", sizes.PCP) + size("ep", s.EP) + when(s.DPAttn, separator+"dpa")
 }

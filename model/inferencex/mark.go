@@ -70,7 +70,8 @@ func (m *Matrix) markAll() {
 	}
 	for _, twins := range groupBy(m.Entries, func(e *Entry) bool { return e.Multinode() && e.RunEval.Value }, twinKey) {
 		first := twins[0]
-		if first.Conc.Values = allConcs(twins); first.Agentic != nil {
+		first.Conc.Values = allConcs(twins)
+		if first.Agentic != nil {
 			first.EvalConc = first.Conc.highest()
 		} else {
 			first.EvalConc, first.EvalAllConcs = 0, true
@@ -86,7 +87,10 @@ func (e *Entry) is8k1k() bool { return e.Lengths != nil && lengthName(e.ISL, e.O
 // twinKey is equal for multi-node entries that start the same server.
 func twinKey(e *Entry) model.Value {
 	server := *e
-	server.Conc, server.ExpName, server.RunEval, server.EvalConc = Concs{Listed: true}, "", model.Optional[bool]{}, 0
+	server.Conc = Concs{Listed: true}
+	server.ExpName = ""
+	server.RunEval = model.Optional[bool]{}
+	server.EvalConc = 0
 	return model.ValueOf(server)
 }
 

@@ -39,7 +39,8 @@ func Generate(args []string, read ReadFile) (*Matrix, error) {
 	docs := readDocuments(o.words["--config-files"], read)
 	configs, d, err := readConfigs(docs)
 	if d == "" { // no config says, so go by where the file lies
-		if d = August; strings.Contains(docs[0].file, ".github/") {
+		d = August
+		if strings.Contains(docs[0].file, ".github/") {
 			d = April
 		}
 	}
@@ -49,7 +50,8 @@ func Generate(args []string, read ReadFile) (*Matrix, error) {
 
 	m := &Matrix{Dialect: d, Entries: []Entry{}, warned: map[string]bool{}}
 	runnersFile := readDocument(cmp.Or(o.word("--runner-config"), pick(d, ".github/configs/runners.yaml", "configs/runners.yaml")), read)
-	if m.runners, err = d.readRunners(runnersFile); err != nil {
+	m.runners, err = d.readRunners(runnersFile)
+	if err != nil {
 		return nil, err
 	}
 	for _, doc := range append(docs, runnersFile) {
@@ -57,7 +59,7 @@ func Generate(args []string, read ReadFile) (*Matrix, error) {
 			m.warn("%s", warning)
 		}
 	}
-	if err := (&sweep{m, o}).expand(configs); err != nil {
+	if err := (&generator{m, o}).expand(configs); err != nil {
 		return nil, err
 	}
 	if !o.has("--no-evals") {
@@ -88,6 +90,7 @@ func readDocuments(paths []string, read ReadFile) []*document {
 // warn adds a warning, unless it has been given.
 func (m *Matrix) warn(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !m.warned[warning] {
-		m.warned[warning], m.Warnings = true, append(m.Warnings, warning)
+		m.warned[warning] = true
+		m.Warnings = append(m.Warnings, warning)
 	}
 }

@@ -111,7 +111,11 @@ func mustGenerate(t *testing.T, read ReadFile, args ...string) *Matrix {
 func outline(m *Matrix) string {
 	var entries []string
 	for _, e := range m.Entries {
-		entries = append(entries, joinInts(e.Conc.Values, "x")+when(e.RunEval.Value, "*"))
+		entry := joinInts(e.Conc.Values, "x")
+		if e.RunEval.Value {
+			entry += "*"
+		}
+		entries = append(entries, entry)
 	}
 	return strings.Join(entries, " ")
 }
@@ -186,9 +190,9 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 		{aprilMaster, "    osl", "\tosl", "not valid YAML"},
 		{aprilMaster, aprilMaster, "", "1: the file is empty"},
 		{aprilMaster, aprilMaster, "- a\n", "1: the top level must be a mapping, not a list"},
-		{aprilMaster, "24}\n", "24}\n---\na: b\n", "14: a second YAML document"},
+		{aprilMaster, "24}\n", "24}\n---\na: b\n", "15: a file holds one YAML document"},
 		{aprilMaster, "24}\n", "24}\n" + augustMaster, "24: tiny-fp4-rack-vllm has scenarios, but earlier configs have seq-len-configs"},
-		{aprilMaster, aprilMaster, "a: &a {<<: *a}\n", "1: mappings are merged into each other too deeply"},
+		{aprilMaster, aprilMaster, "a: &a {<<: *a}\n", "1: nested more than 32 deep"},
 		{augustMaster, "  kv-p2p-transfer: nixl\n", "", "9: disagg: true needs kv-p2p-transfer"},
 		{augustMaster, "[32, 8]\n", "[32, 8]\n        kv-p2p-transfer: mori\n", "17: kv-p2p-transfer is already on the config"},
 		{augustMaster, "tp: 4,", "tp: 4, dcp-size: 3,", "17: tp (4) must be a multiple of dcp-size (3)"},
@@ -227,11 +231,10 @@ func TestSpellingsOfOneFile(t *testing.T) {
 func TestAliasesCannotMultiplyWithoutBound(t *testing.T) {
 	master := "a0: &a0 {image: x}\n"
 	for i := range 25 {
-		master += fmt.Sprintf("a%d: &a%[1]d {<<: [*a%d, *a%[2]d, *a%[2]d]}\n", i+1, i)
+		master += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i)
 	}
 	doc := parseDocument("m.yaml", []byte(master))
-	doc.root.entries()[25].entries()
-	if doc.err == nil || !strings.Contains(doc.err.Error(), "once its aliases are expanded") {
+	if doc.err == nil || !strings.Contains(doc.err.Error(), "aliases expand to more than") {
 		t.Errorf("got %v", doc.err)
 	}
 }

@@ -10,34 +10,55 @@ import (
 	"sweeptui/model"
 )
 
-// name gives each job what sets it apart from the others of its group, and no two jobs the same name.
-func name(jobs []*Job) {
+// nameJobs gives each job what sets it apart from the others of its group, and no two jobs the same name.
+func nameJobs(jobs []*Job) {
 	for _, group := range partition(jobs, (*Job).Group) {
-		facets := make([][]string, len(group))
-		for i, j := range group {
-			facets[i] = j.Entry.facets()
-		}
-		differs := make([]bool, len(facets[0]))
-		for k := range differs {
-			differs[k] = slices.ContainsFunc(facets, func(other []string) bool { return other[k] != facets[0][k] })
-		}
-		for i, j := range group {
-			for k := range differs {
-				j.Name = words("_", j.Name, when(differs[k], facets[i][k]))
-			}
-			j.Name = words("_", when(j.Eval, "eval"), cmp.Or(j.Name, j.Entry.ExpName))
-		}
+		nameByFacets(group)
 	}
-	// Jobs can differ in what no facet shows, such as their image. Their config keys usually say how.
 	for _, namesakes := range partition(jobs, func(j *Job) string { return j.Name }) {
-		configs := partition(namesakes, func(j *Job) string { return j.Entry.configKey })
-		for _, j := range namesakes {
-			own := strings.Split(j.Entry.configKey, "-")
-			j.Name = words("_", j.Name, strings.Join(keep(own, func(word string) bool {
-				return slices.ContainsFunc(configs, func(other []*Job) bool { return !slices.Contains(strings.Split(other[0].Entry.configKey, "-"), word) })
-			}), "-"))
+		addConfigWords(namesakes)
+	}
+	numberRepeats(jobs)
+}
+
+// nameByFacets names jobs by the facets in which they differ.
+func nameByFacets(group []*Job) {
+	facets := make([][]string, len(group))
+	for i, j := range group {
+		facets[i] = j.Entry.facets()
+	}
+	for k := range facets[0] {
+		differs := slices.ContainsFunc(facets, func(other []string) bool { return other[k] != facets[0][k] })
+		if !differs {
+			continue
+		}
+		for i, j := range group {
+			j.Name = words("_", j.Name, facets[i][k])
 		}
 	}
+	for _, j := range group {
+		j.Name = cmp.Or(j.Name, j.Entry.ExpName)
+		if j.Eval {
+			j.Name = "eval_" + j.Name
+		}
+	}
+}
+
+// addConfigWords tells apart jobs that differ in what no facet shows, such as their image.
+// It adds the words of each job's config key that some of the other keys lack.
+func addConfigWords(namesakes []*Job) {
+	configs := partition(namesakes, func(j *Job) string { return j.Entry.configKey })
+	keyWords := func(j *Job) []string { return strings.Split(j.Entry.configKey, "-") }
+	someLack := func(word string) bool {
+		return slices.ContainsFunc(configs, func(jobs []*Job) bool { return !slices.Contains(keyWords(jobs[0]), word) })
+	}
+	for _, j := range namesakes {
+		j.Name = words("_", j.Name, strings.Join(keep(keyWords(j), someLack), "-"))
+	}
+}
+
+// numberRepeats makes names safe for a path, and numbers those that are still the same.
+func numberRepeats(jobs []*Job) {
 	taken := map[string]int{}
 	for _, j := range jobs {
 		parts := strings.Split(j.Name, "_")
@@ -45,8 +66,10 @@ func name(jobs []*Job) {
 			parts[i] = model.Slug(parts[i])
 		}
 		base := strings.Join(parts, "_")
-		for j.Name = base; taken[j.Name] > 0; j.Name = base + "_" + strconv.Itoa(taken[base]) {
+		j.Name = base
+		for taken[j.Name] > 0 {
 			taken[base]++
+			j.Name = base + "_" + strconv.Itoa(taken[base])
 		}
 		taken[j.Name] = 1
 	}
@@ -58,7 +81,8 @@ func partition(jobs []*Job, key func(*Job) string) (parts [][]*Job) {
 	for _, j := range jobs {
 		k := key(j)
 		if _, seen := index[k]; !seen {
-			index[k], parts = len(parts), append(parts, nil)
+			index[k] = len(parts)
+			parts = append(parts, nil)
 		}
 		parts[index[k]] = append(parts[index[k]], j)
 	}
@@ -82,6 +106,11 @@ func (e *Entry) facets() []string {
 	} else {
 		facets = append(facets, "tp"+strconv.Itoa(e.TP)+e.extras(""))
 	}
-	low, high := slices.Min(e.Conc.Values), e.Conc.highest()
-	return append(facets, when(e.SpecDecoding != none, e.SpecDecoding), "c"+strconv.Itoa(low)+when(high > low, "-"+strconv.Itoa(high)))
+	low := slices.Min(e.Conc.Values)
+	high := e.Conc.highest()
+	concs := "c" + strconv.Itoa(low)
+	if high > low {
+		concs += "-" + strconv.Itoa(high)
+	}
+	return append(facets, e.speculation(), concs)
 }

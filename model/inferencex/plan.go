@@ -50,7 +50,10 @@ func step(name string, values ...string) model.Template {
 
 // key is equal for jobs that run the same thing.
 func (j Job) key(eval bool) string {
-	j.Eval, j.Source, j.Copies, j.Entry.RunEval = eval, Source{}, "", model.Optional[bool]{}
+	j.Eval = eval
+	j.Source = Source{}
+	j.Copies = ""
+	j.Entry.RunEval = model.Optional[bool]{}
 	return model.Hash(j)
 }
 
@@ -70,7 +73,9 @@ func (j *Job) planned(copies string) model.Job {
 		planned.Eval = &model.Eval{Command: step("launch", "out"), For: kept.key(false)}
 		return planned
 	}
-	planned.Client, planned.Batch, planned.Points = step("launch", "out", "concurrency"), true, j.points()
+	planned.Client = step("launch", "out", "concurrency")
+	planned.Batch = true
+	planned.Points = j.points()
 	return planned
 }
 
@@ -105,7 +110,8 @@ func (j *Job) params() model.Params {
 }
 
 func (j *Job) points() (points []model.Point) {
-	e, concs := &j.Entry, distinct(j.Entry.Conc.Values)
+	e := &j.Entry
+	concs := distinct(j.Entry.Conc.Values)
 	for _, conc := range concs {
 		// Like the params, these labels are those that rows of agg_bmk.json get.
 		p := model.Point{FreeForm: true, Workload: e.Model + ", scenario " + agenticCoding, LoadGroup: fmt.Sprint("concurrency ", conc)}
@@ -114,7 +120,11 @@ func (j *Job) points() (points []model.Point) {
 			p.Values = p.Values.With("isl", model.ValueOf(e.ISL)).With("osl", model.ValueOf(e.OSL))
 		}
 		p.Values = p.Values.With("concurrency", model.ValueOf(conc))
-		p.Key, p.Name, p.Workload = model.Hash(p.Values), when(len(concs) > 1, fmt.Sprint("concurrency", conc)), model.Printable(p.Workload)
+		p.Key = model.Hash(p.Values)
+		p.Workload = model.Printable(p.Workload)
+		if len(concs) > 1 {
+			p.Name = fmt.Sprint("concurrency", conc)
+		}
 		p.Load, _ = model.DecodeLoad(p.Values) // limits on the built-in client do not bind a launcher
 		p.Load.Concurrency = conc
 		points = append(points, p)

@@ -32,7 +32,8 @@ func (d Dialect) readRunners(doc *document) (*runners, error) {
 		}
 	}
 	for _, v := range labels.entries() {
-		rs.labels, rs.names[v.name] = append(rs.labels, v.name), listOf(v, value.text)
+		rs.labels = append(rs.labels, v.name)
+		rs.names[v.name] = listOf(v, value.text)
 		v.check(len(rs.names[v.name]) > 0, "%s needs at least one runner name", v.name)
 	}
 	return rs, doc.err
@@ -60,11 +61,11 @@ func (rs *runners) dramGB(c *config, b *block, r *row) (int, error) {
 	if !listed {
 		return 0, r.at.errorf("kv-offloading: dram needs %s under hardware in %s", c.Runner, rs.file)
 	}
-	shape := r.shape
+	parallelism := r.parallelism
 	if c.multinode {
-		shape = &r.prefill.Parallelism
+		parallelism = &r.prefill.Parallelism
 	}
-	gpus := shape.GPUs()
+	gpus := parallelism.GPUs()
 	switch {
 	case gpus <= 0 || !c.multinode && gpus > node.gpus:
 		return 0, r.at.errorf("tp x pp x pcp-size is %d, but a node of %s has %d GPUs", gpus, c.Runner, node.gpus)

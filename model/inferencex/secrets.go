@@ -52,14 +52,17 @@ func (j *Job) Unmask(read ReadFile) error {
 	if err != nil {
 		return err
 	}
-	want, found := strings.Join(j.Entry.settings(), "\x00"), false
+	want := strings.Join(j.Entry.settings(), "\x00")
+	found := false
 	for _, c := range keep(configs, func(c *config) bool { return c.key == j.Source.Key && c.multinode }) {
 		for _, b := range c.blocks {
 			for _, r := range b.rows {
 				// Edits above the row may have moved it, so its line only settles a tie.
 				masked := Job{Entry: Entry{Prefill: r.prefill, Decode: r.decode}}.withoutSecrets()
 				if strings.Join(masked.Entry.settings(), "\x00") == want && (!found || r.at == j.Source.Place) {
-					j.Entry.Prefill.Settings, j.Entry.Decode.Settings, found = r.prefill.Settings, r.decode.Settings, true
+					j.Entry.Prefill.Settings = r.prefill.Settings
+					j.Entry.Decode.Settings = r.decode.Settings
+					found = true
 				}
 			}
 		}

@@ -10,33 +10,34 @@ import (
 )
 
 // selected returns the configs that the arguments ask for, in the order that they expand in.
-func (s *sweep) selected(configs []*config) ([]*config, error) {
-	if s.subcommand == testConfig {
-		return byKeys(configs, s.words["--config-keys"])
+func (g *generator) selected(configs []*config) ([]*config, error) {
+	if g.subcommand == testConfig {
+		return byKeys(configs, g.words["--config-keys"])
 	}
-	for _, label := range s.words["--runner-type"] {
-		if s.runners.names[label] == nil {
-			return nil, fmt.Errorf("%s: --runner-type %s is not one of its labels%s", s.runners.file, label, model.Suggest(label, s.runners.labels))
+	for _, label := range g.words["--runner-type"] {
+		if g.runners.names[label] == nil {
+			return nil, fmt.Errorf("%s: --runner-type %s is not one of its labels%s", g.runners.file, label, model.Suggest(label, g.runners.labels))
 		}
-		if part := s.word("--runner-node-filter"); s.subcommand == runnerModelSweep && len(s.runners.matching(label, part)) == 0 {
-			return nil, fmt.Errorf("%s: no runner of %s has %q in its name", s.runners.file, label, part)
+		if part := g.word("--runner-node-filter"); g.subcommand == runnerModelSweep && len(g.runners.matching(label, part)) == 0 {
+			return nil, fmt.Errorf("%s: no runner of %s has %q in its name", g.runners.file, label, part)
 		}
 	}
-	return keep(configs, s.passes), nil
+	return keep(configs, g.passes), nil
 }
 
-func (s *sweep) passes(c *config) bool {
-	single, multi := s.has("--single-node"), s.has("--multi-node")
-	if !s.allows("--precision", c.Precision) || !s.allows("--framework", c.Framework) || !s.allows("--runner-type", c.Runner) ||
+func (g *generator) passes(c *config) bool {
+	single := g.has("--single-node")
+	multi := g.has("--multi-node")
+	if !g.allows("--precision", c.Precision) || !g.allows("--framework", c.Framework) || !g.allows("--runner-type", c.Runner) ||
 		single != multi && c.multinode != multi {
 		return false
 	}
-	prefixes := s.words["--model-prefix"]
+	prefixes := g.words["--model-prefix"]
 	if prefixes == nil || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(c.key, prefix) }) {
 		return true
 	}
 	if slices.Contains(prefixes, c.ModelPrefix) {
-		s.warn("--model-prefix matches the start of a config's key, so it leaves out %s, whose model-prefix is %s", c.key, c.ModelPrefix)
+		g.warn("--model-prefix matches the start of a config's key, so it leaves out %s, whose model-prefix is %s", c.key, c.ModelPrefix)
 	}
 	return false
 }
@@ -56,7 +57,8 @@ func byKeys(configs []*config, patterns []string) ([]*config, error) {
 		}
 		for _, c := range found {
 			if !taken[c] {
-				taken[c], chosen = true, append(chosen, c)
+				taken[c] = true
+				chosen = append(chosen, c)
 			}
 		}
 	}
@@ -78,7 +80,10 @@ func keyMatcher(pattern string) func(key string) bool {
 			return "."
 		case part[0] == '[' && len(part) > 1:
 			members, negated := strings.CutPrefix(part[1:len(part)-1], "!")
-			return "[" + when(negated, "^") + regexp.QuoteMeta(members) + "]"
+			if negated {
+				return "[^" + regexp.QuoteMeta(members) + "]"
+			}
+			return "[" + regexp.QuoteMeta(members) + "]"
 		}
 		return regexp.QuoteMeta(part)
 	}) + `$`)
@@ -86,19 +91,19 @@ func keyMatcher(pattern string) func(key string) bool {
 }
 
 // targets returns the labels or runner names that a config's entries are for.
-func (s *sweep) targets(c *config) []string {
-	part := s.word("--runner-node-filter")
+func (g *generator) targets(c *config) []string {
+	part := g.word("--runner-node-filter")
 	switch {
-	case s.subcommand == runnerModelSweep || s.subcommand == fullSweep && part != "":
-		return s.runners.matching(c.Runner, part)
+	case g.subcommand == runnerModelSweep || g.subcommand == fullSweep && part != "":
+		return g.runners.matching(c.Runner, part)
 	case part == "":
 		return []string{c.Runner}
-	case s.Dialect == April:
-		s.warn("test-config ignores --runner-node-filter for configs that have seq-len-configs")
+	case g.Dialect == April:
+		g.warn("test-config ignores --runner-node-filter for configs that have seq-len-configs")
 		return []string{c.Runner}
 	}
 	var targets []string
-	for _, name := range append([]string{c.Runner}, s.runners.names[c.Runner]...) {
+	for _, name := range append([]string{c.Runner}, g.runners.names[c.Runner]...) {
 		if strings.Contains(name, part) && !slices.Contains(targets, name) {
 			targets = append(targets, name)
 		}
@@ -106,13 +111,13 @@ func (s *sweep) targets(c *config) []string {
 	return targets
 }
 
-func (s *sweep) wants(b *block) bool {
+func (g *generator) wants(b *block) bool {
 	if !b.agentic {
-		return s.allows("--scenario-type", fixedSeqLen) && s.allows("--seq-lens", lengthName(b.isl, b.osl))
+		return g.allows("--scenario-type", fixedSeqLen) && g.allows("--seq-lens", lengthName(b.isl, b.osl))
 	}
-	wanted := s.allows("--scenario-type", agenticCoding)
-	if wanted && s.has("--seq-lens") {
-		s.warn("--seq-lens leaves agentic entries in; add --scenario-type %s to drop them", fixedSeqLen)
+	wanted := g.allows("--scenario-type", agenticCoding)
+	if wanted && g.has("--seq-lens") {
+		g.warn("--seq-lens leaves agentic entries in; add --scenario-type %s to drop them", fixedSeqLen)
 	}
 	return wanted
 }

@@ -161,12 +161,12 @@ func TestEveryShippedConfigMakesDistinctJobs(t *testing.T) {
 // jobFrom builds the job whose launcher upstream would give env.
 func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
 	number := func(name string) int { return integer(model.Value(env[name]), 0) }
-	shape := func(prefix, ep, dpAttn string) Parallelism {
+	parallelism := func(prefix, ep, dpAttn string) Parallelism {
 		sizes := pick(d, nil, &Sizes{number(prefix + "PP_SIZE"), number(prefix + "DCP_SIZE"), number(prefix + "PCP_SIZE")})
 		return Parallelism{number(prefix + "TP"), number(prefix + ep), env[prefix+dpAttn] == "true", sizes}
 	}
 	worker := func(prefix string) *Worker {
-		return &Worker{Count: number(prefix + "NUM_WORKERS"), Parallelism: shape(prefix, "EP", "DP_ATTN"), Hardware: env[prefix+"HARDWARE"]}
+		return &Worker{Count: number(prefix + "NUM_WORKERS"), Parallelism: parallelism(prefix, "EP", "DP_ATTN"), Hardware: env[prefix+"HARDWARE"]}
 	}
 	name := regexp.MustCompile(`^([^_]+_[^_]+)_.*_conc(\d+)_`).FindStringSubmatch(env["RESULT_FILENAME"])
 	e := Entry{
@@ -180,7 +180,7 @@ func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
 	if env["IS_MULTINODE"] == "true" {
 		e.Prefill, e.Decode = worker("PREFILL_"), worker("DECODE_")
 	} else {
-		e.Parallelism = new(shape("", "EP_SIZE", "DP_ATTENTION"))
+		e.Parallelism = new(parallelism("", "EP_SIZE", "DP_ATTENTION"))
 	}
 	return &Job{Dialect: d, Entry: e}
 }

@@ -1,10 +1,8 @@
 package inferencex
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"regexp"
 	"slices"
@@ -14,13 +12,13 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/yamltree"
 )
 
 // Limits on one file. Upstream's largest has 0.3 MB and 30,000 values.
 const (
-	MaxFileSize   = 16 << 20
-	maxValues     = 3_000_000 // with aliases expanded
-	maxMergeDepth = 32
+	MaxFileSize = 16 << 20
+	maxValues   = 3_000_000 // with aliases expanded
 )
 
 // A Place is a line of a file.
@@ -40,7 +38,6 @@ type document struct {
 	root     value
 	err      error
 	warnings []string
-	visited  int
 }
 
 // A value is a node with the name under which it stands. An absent value has no node.
@@ -51,8 +48,6 @@ type value struct {
 	line int // of its name, or else its own
 }
 
-var yamlFault = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
 func parseDocument(file string, data []byte) *document {
 	doc := &document{file: file}
 	doc.root = value{doc: doc, name: "the top level", line: 1}
@@ -60,42 +55,26 @@ func parseDocument(file string, data []byte) *document {
 		doc.err = fmt.Errorf("%s: is larger than %d MB", file, MaxFileSize>>20)
 		return doc
 	}
-	var root, second yaml.Node
 	text, err := model.Decode(data)
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err == nil {
-		err = decoder.Decode(&root)
+	if err != nil {
+		doc.root.fail("%s", err)
+		return doc
 	}
-	if err == nil {
-		err = decoder.Decode(&second)
-	}
+	tree, err := yamltree.Parse(text, yamltree.Options{MaxValues: maxValues, LikePyYAML: true})
+	var fault *yamltree.Error
 	switch {
-	case err == nil:
-		doc.err = Place{file, second.Line}.errorf("a second YAML document begins here; a file holds one")
-	case !errors.Is(err, io.EOF):
-		line, cause := 1, err.Error()
-		if m := yamlFault.FindStringSubmatch(cause); m != nil {
-			line, _ = strconv.Atoi(m[1]) // the parser leaves out line 1
-			cause = cause[len(m[0]):]
-		}
-		doc.err = Place{file, max(line, 1)}.errorf("not valid YAML: %s", cause)
-	case len(root.Content) == 0:
-		doc.err = Place{file, 1}.errorf("the file is empty")
+	case errors.As(err, &fault):
+		doc.err = Place{file, fault.Line}.errorf("%s", fault.Cause)
+	case err != nil:
+		doc.root.fail("%s", err)
 	default:
-		doc.root = doc.value(root.Content[0], doc.root.name, root.Content[0].Line)
+		doc.root.node = tree.Root
+		doc.root.line = tree.Root.Line
+	}
+	for _, warning := range tree.Warnings {
+		doc.warnings = append(doc.warnings, Place{file, warning.Line}.errorf("%s", warning.Cause).Error())
 	}
 	return doc
-}
-
-func (d *document) value(node *yaml.Node, name string, line int) value {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	v := value{d, node, name, line}
-	if d.visited++; d.visited > maxValues {
-		v.fail("the file has over %d values once its aliases are expanded", maxValues)
-	}
-	return v
 }
 
 func (v value) given() bool  { return v.node != nil }
@@ -219,10 +198,13 @@ func (v value) integer(fallback int) int {
 		return fallback
 	}
 	digits, negative := strings.CutPrefix(strings.ReplaceAll(v.node.Value, "_", ""), "-")
-	base, n := 0, int64(0)
+	base := 0 // the first part may be binary, octal or hexadecimal
+	var n int64
 	for part := range strings.SplitSeq(digits, ":") { // 1:30 is 90
 		digit, err := strconv.ParseInt(part, base, 32)
-		if n, base = n*60+digit, 10; err != nil || n > math.MaxInt32 {
+		n = n*60 + digit
+		base = 10
+		if err != nil || n > math.MaxInt32 {
 			v.fail("%s is out of range: %.40s", v.name, v.node.Value)
 			return fallback
 		}
@@ -260,58 +242,25 @@ func listOf[T any](v value, read func(value) T) []T {
 	if !v.is(aList) {
 		return nil
 	}
-	items, name := make([]T, len(v.node.Content)), "an item of "+v.name
+	items := make([]T, len(v.node.Content))
+	name := "an item of " + v.name
 	for i, item := range v.node.Content {
-		items[i] = read(v.doc.value(item, name, item.Line))
+		items[i] = read(value{v.doc, item, name, item.Line})
 	}
 	return items
 }
 
-// entries returns a mapping's values in order, with merge keys applied. As upstream, it gives a
-// repeated key its last value at its first position.
-func (v value) entries() []value { return v.merged(0) }
-
-func (v value) merged(depth int) []value {
-	v.check(depth < maxMergeDepth, "mappings are merged into each other too deeply")
+// entries returns a mapping's values in order.
+func (v value) entries() []value {
 	if !v.is(aMapping) {
 		return nil
 	}
-	var inherited []value
 	entries := make([]value, 0, len(v.node.Content)/2)
-	for pair := range slices.Chunk(v.node.Content, 2) {
-		key := v.doc.value(pair[0], "a key", pair[0].Line)
-		entry := v.doc.value(pair[1], key.text(), key.line)
-		switch {
-		case key.node.Tag != "!!merge":
-			entries = append(entries, entry)
-		case entry.node.Kind == yaml.SequenceNode:
-			for _, source := range slices.Backward(listOf(entry, func(v value) []value { return v.merged(depth + 1) })) {
-				inherited = append(inherited, source...)
-			}
-		default:
-			inherited = append(inherited, entry.merged(depth+1)...)
-		}
+	for key, node := range yamltree.Entries(v.node) {
+		name := value{v.doc, key, "a key", key.Line}.text()
+		entries = append(entries, value{v.doc, node, name, key.Line})
 	}
-	entries = lastWins(entries, func(first, again value) {
-		v.doc.warnings = append(v.doc.warnings, again.place().errorf("%s is repeated, and replaces the one on line %d", again.name, first.line).Error())
-	})
-	if inherited == nil {
-		return entries
-	}
-	return lastWins(append(inherited, entries...), func(_, _ value) {})
-}
-
-func lastWins(entries []value, repeated func(first, again value)) []value {
-	kept, position := entries[:0], map[string]int{}
-	for _, entry := range entries {
-		if i, seen := position[entry.name]; seen {
-			repeated(kept[i], entry)
-			kept[i] = entry
-			continue
-		}
-		position[entry.name], kept = len(kept), append(kept, entry)
-	}
-	return kept
+	return entries
 }
 
 // A record is a mapping with known keys.

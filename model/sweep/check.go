@@ -10,14 +10,15 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/yamltree"
 )
 
 func (x *expander) checkSections() {
-	hasServer := !isNull(x.Server.Command.node) || !isNull(x.Server.URL.node)
+	hasServer := !yamltree.IsNull(x.Server.Command.node) || !yamltree.IsNull(x.Server.URL.node)
 	switch {
-	case x.Client.node != nil && isNull(x.Client.Command.node):
+	case x.Client.node != nil && yamltree.IsNull(x.Client.Command.node):
 		x.fail(x.Client.node, "client needs a command")
-	case x.Eval.node != nil && isNull(x.Eval.Command.node):
+	case x.Eval.node != nil && yamltree.IsNull(x.Eval.Command.node):
 		x.fail(x.Eval.node, "eval needs a command")
 	case !hasServer && x.Client.node == nil:
 		x.fail(cmp.Or(x.Server.node, x.root), "server needs a command that starts it, or the url of one that is up")
@@ -32,10 +33,10 @@ func (x *expander) checkUse() {
 			x.fail(x.keyNodes[key], "nothing uses the matrix key %q, so it would change nothing; use ${{ %s }} in a command, env or load, or remove it", key, key)
 		}
 	}
-	if n := x.Server.Command.node; !isNull(n) && !x.serverReads("port") && !x.serverReads("url") {
+	if n := x.Server.Command.node; !yamltree.IsNull(n) && !x.serverReads("port") && !x.serverReads("url") {
 		x.fail(n, "the server is never told its port; give it ${{ port }}, in its command or in env")
 	}
-	for key := range entries(x.mapping(x.Env.node, "env")) {
+	for key := range yamltree.Entries(x.mapping(x.Env.node, "env")) {
 		if key.Value == x.plan.Local.Variable && slices.ContainsFunc(x.plan.Jobs, func(j model.Job) bool { return j.Resources.GPUs > 0 }) {
 			x.fail(key, "%s is set for each job from resources.gpus, so that no two share a device; list the ids under local.devices", key.Value)
 		}
@@ -43,7 +44,7 @@ func (x *expander) checkUse() {
 	x.checkEnvReachesSomething()
 	for _, b := range x.blocks {
 		for _, k := range b.keys {
-			if x.Client.node != nil && !x.used[k.name] && (k.search != nil || len(items(k.value)) > 1) {
+			if x.Client.node != nil && !x.used[k.name] && (k.search != nil || len(yamltree.Items(k.value)) > 1) {
 				x.fail(k.key, "nothing uses load.%s, so its points would all be the same; use ${{ %s }} in the client's command", k.name, k.name)
 			}
 		}
@@ -52,12 +53,12 @@ func (x *expander) checkUse() {
 
 // checkEnvReachesSomething refuses an axis in env when the sweep runs no command of its own.
 func (x *expander) checkEnvReachesSomething() {
-	if slices.ContainsFunc([]leaf{x.Server.Command.leaf, x.Setup.leaf, x.Client.Command.leaf, x.Eval.Command.leaf}, func(l leaf) bool { return !isNull(l.node) }) {
+	if slices.ContainsFunc([]leaf{x.Server.Command.leaf, x.Setup.leaf, x.Client.Command.leaf, x.Eval.Command.leaf}, func(l leaf) bool { return !yamltree.IsNull(l.node) }) {
 		return
 	}
-	for key, value := range entries(x.Env.node) {
+	for key, value := range yamltree.Entries(x.Env.node) {
 		readByClient := key.Value == "OPENAI_API_KEY" || key.Value == "SSL_CERT_FILE" || strings.HasSuffix(strings.ToLower(key.Value), "_proxy")
-		for _, name := range x.reads(value, plain("env."+key.Value)) {
+		for _, name := range x.namesRead(value, textScope("env."+key.Value)) {
 			if !readByClient && x.readOnlyIn(name, "env.") {
 				x.fail(key, "the server is up already, so the axis %s would never reach it through env; give server a command", name)
 			}
@@ -67,7 +68,8 @@ func (x *expander) checkEnvReachesSomething() {
 
 // readOnlyIn reports whether name is an axis that varies, and that only scopes with this prefix read.
 func (x *expander) readOnlyIn(name, prefix string) bool {
-	axis, scopes := slices.Index(x.axes, name), x.usedIn[name]
+	axis := slices.Index(x.axes, name)
+	scopes := x.usedIn[name]
 	return axis >= 0 && len(x.axisValues[axis]) > 1 && len(scopes) > 0 && !x.selects[name] &&
 		!slices.ContainsFunc(scopes, func(scope string) bool { return !strings.HasPrefix(scope, prefix) })
 }
@@ -94,9 +96,9 @@ func (x *expander) checkMetrics() {
 
 // serverReads reports whether a value reaches the server: through its command, setup or env.
 func (x *expander) serverReads(name string) bool {
-	names := slices.Concat(x.reads(x.Server.Command.node, shell("server.command")), x.reads(x.Setup.node, shell("setup")))
-	for key, n := range entries(x.Env.node) {
-		names = append(names, x.reads(n, plain("env."+key.Value))...)
+	names := slices.Concat(x.namesRead(x.Server.Command.node, shellScope("server.command")), x.namesRead(x.Setup.node, shellScope("setup")))
+	for key, n := range yamltree.Entries(x.Env.node) {
+		names = append(names, x.namesRead(n, textScope("env."+key.Value))...)
 	}
 	return slices.Contains(names, name)
 }
@@ -126,10 +128,10 @@ func (x *expander) checkContainers() {
 		passes := func(name string) bool {
 			return regexp.MustCompile(`\$\{?` + name + `\b|[\s="']` + name + `(\s|["']|$)`).MatchString(n.Value)
 		}
-		read := x.reads(n, in)
+		read := x.namesRead(n, in)
 		passesDevices := slices.Contains(read, "devices") || passes(x.plan.Local.Variable)
-		for key, value := range entries(x.Env.node) {
-			names := x.reads(value, plain("env."+key.Value))
+		for key, value := range yamltree.Entries(x.Env.node) {
+			names := x.namesRead(value, textScope("env."+key.Value))
 			passesDevices = passesDevices || slices.Contains(names, "devices") && passes(key.Value)
 			isAxis := slices.ContainsFunc(names, func(name string) bool { return slices.Contains(x.keys, name) })
 			if isAxis && !passes(key.Value) && !strings.Contains(n.Value, key.Value+"=${{") {
@@ -140,8 +142,8 @@ func (x *expander) checkContainers() {
 			x.fail(n, `a container does not inherit %s, so jobs would share GPUs; add --gpus '"device=${{ devices }}"'`, x.plan.Local.Variable)
 		}
 	}
-	walk(x.Server.Command.node, func(n *yaml.Node) { check(n, shell("server.command")) })
-	if isNull(x.Server.Command.node) && isNull(x.Server.URL.node) {
-		walk(x.Client.Command.node, func(n *yaml.Node) { check(n, shell("client.command", x.clientNames...)) })
+	walk(x.Server.Command.node, func(n *yaml.Node) { check(n, shellScope("server.command")) })
+	if yamltree.IsNull(x.Server.Command.node) && yamltree.IsNull(x.Server.URL.node) {
+		walk(x.Client.Command.node, func(n *yaml.Node) { check(n, shellScope("client.command", x.clientNames...)) })
 	}
 }

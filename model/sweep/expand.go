@@ -44,11 +44,11 @@ type expander struct {
 	written   int                 // bytes of text in the jobs so far
 
 	evalWhere    *model.Expression
-	blocks       []*block
+	blocks       []*loadBlock
 	clientNames  []string
 	configs      int
 	parsedLimits map[string]model.Limit
-	listed       bool // concurrency or rate is a list
+	loadsVary    bool // concurrency or rate is a list
 }
 
 var simulator = regexp.MustCompile(`sweeptui( }})?"? +simulate\b`)
@@ -72,7 +72,8 @@ func Parse(path string, data []byte) (*Sweep, error) {
 		func() { x.file = decode[file](x, x.root, "the sweep") },
 		x.findSecrets, x.checkSections, x.readSettings, x.expand,
 	} {
-		if step(); x.err != nil {
+		step()
+		if x.err != nil {
 			return nil, x.err
 		}
 	}
@@ -100,7 +101,8 @@ func (x *expander) expand() {
 		if eval, ok := x.evalJob(job); ok {
 			evals = append(evals, eval)
 		}
-		if job.Points = x.points(r); len(job.Points) > 0 {
+		job.Points = x.points(r)
+		if len(job.Points) > 0 {
 			// A load key that only other blocks have is null, so every point can fill in the client's command.
 			for i := range job.Points {
 				for _, name := range x.clientNames[len(trialNames):] {
@@ -109,7 +111,8 @@ func (x *expander) expand() {
 					}
 				}
 			}
-			x.plan.Jobs, places = append(x.plan.Jobs, job), append(places, r.at)
+			x.plan.Jobs = append(x.plan.Jobs, job)
+			places = append(places, r.at)
 		}
 		x.checkSize(r.at, len(rows), x.written/(i+1))
 	}
@@ -124,7 +127,8 @@ func (x *expander) expand() {
 		if !seen[eval.Key] {
 			eval.Name = unique(eval.Name, names)
 			eval.ID = model.JobID(eval.Name, eval.Key)
-			seen[eval.Key], x.plan.Jobs = true, append(x.plan.Jobs, eval)
+			seen[eval.Key] = true
+			x.plan.Jobs = append(x.plan.Jobs, eval)
 		}
 	}
 	if len(x.plan.Jobs) == 0 {

@@ -41,7 +41,9 @@ func (x *expander) fail(at *yaml.Node, format string, args ...any) {
 	x.err = &Error{File: x.path, Cause: fmt.Sprintf("%.600s", model.Printable(masker.Mask(fmt.Sprintf(format, args...))))}
 	if at != nil && at.Line > 0 {
 		excerpt := model.Printable(masker.Mask(strings.TrimSpace(x.line(at.Line))))
-		x.err.Line, x.err.Column, x.err.Excerpt = at.Line, at.Column, fmt.Sprintf("%.160s", excerpt)
+		x.err.Line = at.Line
+		x.err.Column = at.Column
+		x.err.Excerpt = fmt.Sprintf("%.160s", excerpt)
 	}
 }
 
@@ -54,18 +56,20 @@ func (x *expander) check(at *yaml.Node, name string, err error) {
 
 func (x *expander) line(number int) string {
 	for line := range strings.Lines(string(x.source)) {
-		if number--; number == 0 {
+		number--
+		if number == 0 {
 			return line
 		}
 	}
 	return ""
 }
 
-// within returns the place of some text inside a scalar, which may span many lines.
-func (x *expander) within(n *yaml.Node, text string) *yaml.Node {
+// placeOf returns the place of some text inside a scalar, which may span many lines.
+func (x *expander) placeOf(n *yaml.Node, text string) *yaml.Node {
 	number := 0
 	for line := range strings.Lines(string(x.source)) {
-		if number++; number >= n.Line && strings.Contains(line, text) {
+		number++
+		if number >= n.Line && strings.Contains(line, text) {
 			return &yaml.Node{Line: number, Column: len([]rune(line[:strings.Index(line, text)])) + 1}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/yamltree"
 )
 
 // What an attempt knows and a plan does not.
@@ -28,8 +29,8 @@ type interpolation struct {
 	quotings []model.Quoting
 }
 
-// whole returns the expression that is all of the scalar, if there is one. Its value keeps its type.
-func (in *interpolation) whole() *model.Expression {
+// loneExpression returns the expression that is all of the scalar, if there is one. Its value keeps its type.
+func (in *interpolation) loneExpression() *model.Expression {
 	if len(in.exprs) == 1 && strings.TrimSpace(in.pieces[0].String()+in.pieces[1].String()) == "" {
 		return in.exprs[0]
 	}
@@ -38,11 +39,11 @@ func (in *interpolation) whole() *model.Expression {
 
 // A scope is a place in the file, with what expressions there may read besides the matrix.
 type scope struct {
-	name  string
-	names []string
-	shell bool
-	block int  // which block of load
-	aside bool // a matrix value that is read here does not change the server
+	name       string
+	names      []string
+	shell      bool
+	block      int  // which block of load
+	outsideJob bool // a matrix value that is read here does not change the server
 }
 
 type scopedNode struct {
@@ -60,7 +61,7 @@ func (x *expander) compile(n *yaml.Node, in scope) *interpolation {
 	if n.Kind != yaml.ScalarNode {
 		x.fail(n, "%s must be text, not %s", in.name, describe(n))
 	}
-	pieces, sources := x.cut(n)
+	pieces, sources := x.splitAtExpressions(n)
 	quoting := make([]model.Quoting, len(sources))
 	if in.shell {
 		found, err := quotings(pieces)
@@ -73,7 +74,8 @@ func (x *expander) compile(n *yaml.Node, in scope) *interpolation {
 			last := &compiled.pieces[len(compiled.pieces)-1]
 			*last = append(*last, x.hideSecrets("${{"+model.Printable(source)+"}}"+pieces[i+1])...)
 		} else if e := x.expression(n, source, in); e != nil {
-			compiled.exprs, compiled.quotings = append(compiled.exprs, e), append(compiled.quotings, quoting[i])
+			compiled.exprs = append(compiled.exprs, e)
+			compiled.quotings = append(compiled.quotings, quoting[i])
 			compiled.pieces = append(compiled.pieces, x.hideSecrets(pieces[i+1]))
 		}
 	}
@@ -84,34 +86,37 @@ func (x *expander) compile(n *yaml.Node, in scope) *interpolation {
 func (x *expander) expression(n *yaml.Node, source string, in scope) *model.Expression {
 	e, err := model.Compile(source, slices.Concat(x.keys, in.names))
 	if err != nil {
-		x.fail(x.within(n, "${{"+source), "%s: %s", in.name, err)
+		x.fail(x.placeOf(n, "${{"+source), "%s: %s", in.name, err)
 		return nil
 	}
 	for _, pair := range e.Fields {
 		if fields := x.fields[pair[0]]; slices.Contains(x.keys, pair[0]) && !slices.Contains(fields, pair[1]) {
-			x.fail(x.within(n, "${{"+source), "no value of %s has the key %q%s", pair[0], pair[1], model.Suggest(pair[1], fields))
+			x.fail(x.placeOf(n, "${{"+source), "no value of %s has the key %q%s", pair[0], pair[1], model.Suggest(pair[1], fields))
 		}
 	}
 	for _, name := range e.Names {
-		x.used[name], x.usedIn[name] = true, append(x.usedIn[name], in.name)
-		x.usedByJob[name] = x.usedByJob[name] || !in.aside
+		x.used[name] = true
+		x.usedIn[name] = append(x.usedIn[name], in.name)
+		x.usedByJob[name] = x.usedByJob[name] || !in.outsideJob
 	}
 	return e
 }
 
-// cut splits text at each ${{ ... }}, minding the braces and strings inside it.
-func (x *expander) cut(n *yaml.Node) (pieces, sources []string) {
+// splitAtExpressions splits text at each ${{ ... }}, minding the braces and strings inside it.
+func (x *expander) splitAtExpressions(n *yaml.Node) (pieces, sources []string) {
 	for rest := n.Value; ; {
 		before, after, found := strings.Cut(rest, "${{")
-		if pieces = append(pieces, before); !found {
+		pieces = append(pieces, before)
+		if !found {
 			return pieces, sources
 		}
 		end := expressionEnd(after)
 		if end < 0 {
-			x.fail(x.within(n, "${{"+strings.SplitN(after, "\n", 2)[0]), "${{ has no }} to close it")
+			x.fail(x.placeOf(n, "${{"+strings.SplitN(after, "\n", 2)[0]), "${{ has no }} to close it")
 			return pieces, sources
 		}
-		sources, rest = append(sources, after[:end]), after[end+2:]
+		sources = append(sources, after[:end])
+		rest = after[end+2:]
 	}
 }
 
@@ -138,8 +143,8 @@ func expressionEnd(text string) int {
 	return -1
 }
 
-// known returns the values that e reads from the matrix, and whether it reads nothing else.
-func (x *expander) known(e *model.Expression, row model.Params) (with model.Params, all bool) {
+// matrixValuesOf returns the values that e reads from the matrix, and whether it reads nothing else.
+func (x *expander) matrixValuesOf(e *model.Expression, row model.Params) (with model.Params, all bool) {
 	for _, name := range e.Names {
 		if slices.Contains(x.keys, name) {
 			with = append(with, model.Param{Name: name, Value: row.Get(name)})
@@ -151,14 +156,14 @@ func (x *expander) known(e *model.Expression, row model.Params) (with model.Para
 func (x *expander) eval(n *yaml.Node, e *model.Expression, values model.Params) model.Value {
 	v, err := e.Eval(values)
 	if err != nil {
-		x.fail(x.within(n, e.Source), "%s, with %s", err, string(model.ValueOf(values)))
+		x.fail(x.placeOf(n, e.Source), "%s, with %s", err, string(model.ValueOf(values)))
 	}
 	return v
 }
 
 // template fills the matrix values into a scalar, and leaves the rest open.
 func (x *expander) template(n *yaml.Node, in scope, row model.Params) (t model.Template) {
-	if isNull(n) {
+	if yamltree.IsNull(n) {
 		return nil
 	}
 	add := func(parts ...model.Part) {
@@ -173,7 +178,7 @@ func (x *expander) template(n *yaml.Node, in scope, row model.Params) (t model.T
 	compiled := x.compile(n, in)
 	add(compiled.pieces[0]...)
 	for i, e := range compiled.exprs {
-		if with, all := x.known(e, row); all {
+		if with, all := x.matrixValuesOf(e, row); all {
 			v := x.eval(n, e, row)
 			text, err := compiled.quotings[i].Quote(v)
 			if q := compiled.quotings[i]; (q == model.Heredoc || q == model.RawHeredoc) && endsHeredoc(text, n.Value) {
@@ -202,7 +207,7 @@ func (x *expander) value(n *yaml.Node, in scope, values model.Params) model.Valu
 			return literal(n)
 		}
 		compiled := x.compile(n, in)
-		if e := compiled.whole(); e != nil {
+		if e := compiled.loneExpression(); e != nil {
 			return x.eval(n, e, values)
 		}
 		piece := func(i int) string {
@@ -218,8 +223,8 @@ func (x *expander) value(n *yaml.Node, in scope, values model.Params) model.Valu
 	})
 }
 
-// reads lists the names that the expressions under n read.
-func (x *expander) reads(n *yaml.Node, in scope) (names []string) {
+// namesRead lists the names that the expressions under n read.
+func (x *expander) namesRead(n *yaml.Node, in scope) (names []string) {
 	walk(n, func(n *yaml.Node) {
 		if strings.Contains(n.Value, "${{") {
 			for _, e := range x.compile(n, in).exprs {

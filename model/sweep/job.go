@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/yamltree"
 )
 
 var (
@@ -18,14 +19,14 @@ var (
 	logNames     = []string{"job", "setup", "stop", "client", "eval"}
 )
 
-func shell(name string, more ...string) scope {
+func shellScope(name string, more ...string) scope {
 	return scope{name: name, names: slices.Concat(attemptNames, more), shell: true}
 }
 
-func plain(name string) scope { return scope{name: name, names: attemptNames} }
+func textScope(name string) scope { return scope{name: name, names: attemptNames} }
 
-// setting is the scope of a value that the plan must know.
-func setting(name string) scope { return scope{name: name} }
+// settingScope is the scope of a value that the plan must know.
+func settingScope(name string) scope { return scope{name: name} }
 
 // job resolves all of a row but its load.
 func (x *expander) job(r row) model.Job {
@@ -34,13 +35,13 @@ func (x *expander) job(r row) model.Job {
 	if job.Resources.Nodes > 1 {
 		job.Group = model.MultiNode
 	}
-	job.GPUs = x.whole(x.Server.GPUs.node, "server.gpus", values, 1, job.Resources.GPUs*job.Resources.Nodes)
+	job.GPUs = x.wholeNumber(x.Server.GPUs.node, "server.gpus", values, 1, job.Resources.GPUs*job.Resources.Nodes)
 	job.Env = x.env(values)
-	job.Setup = x.template(x.Setup.node, shell("setup"), values)
+	job.Setup = x.template(x.Setup.node, shellScope("setup"), values)
 	job.Server = x.server(values)
-	job.Stop = x.template(x.Server.Stop.node, shell("server.stop"), values)
-	job.Client = x.template(x.Client.Command.node, shell("client.command", x.clientNames...), values)
-	for _, input := range items(x.Inputs.node) {
+	job.Stop = x.template(x.Server.Stop.node, shellScope("server.stop"), values)
+	job.Client = x.template(x.Client.Command.node, shellScope("client.command", x.clientNames...), values)
+	for _, input := range yamltree.Items(x.Inputs.node) {
 		if path := x.text(input, "inputs", values); path != "" {
 			job.Inputs = append(job.Inputs, path)
 		}
@@ -51,9 +52,9 @@ func (x *expander) job(r row) model.Job {
 
 // readEvalWhere compiles the condition, which may be written with or without ${{ }}.
 func (x *expander) readEvalWhere() {
-	if n := x.Eval.Where.node; !isNull(n) {
+	if n := x.Eval.Where.node; !yamltree.IsNull(n) {
 		source := strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(n.Value), "${{"), "}}")
-		x.evalWhere = x.expression(n, source, scope{name: "eval.where", aside: true})
+		x.evalWhere = x.expression(n, source, scope{name: "eval.where", outsideJob: true})
 	}
 }
 
@@ -70,15 +71,19 @@ func (x *expander) evalJob(job model.Job) (model.Job, bool) {
 			return job, false
 		}
 	}
-	eval := &model.Eval{Command: x.template(x.Eval.Command.node, shell("eval.command", trialNames...), job.Params), For: job.Key}
-	if n := x.Eval.MinScore.node; !isNull(n) {
-		if score, ok := model.Numeric(x.value(n, setting("eval.min-score"), job.Params)); ok {
+	eval := &model.Eval{Command: x.template(x.Eval.Command.node, shellScope("eval.command", trialNames...), job.Params), For: job.Key}
+	if n := x.Eval.MinScore.node; !yamltree.IsNull(n) {
+		if score, ok := model.Numeric(x.value(n, settingScope("eval.min-score"), job.Params)); ok {
 			eval.MinScore = model.Known(score)
 		} else {
 			x.fail(n, "eval.min-score must be a number, not %s", describe(n))
 		}
 	}
-	job.Name, job.Group, job.Eval, job.Client, job.Points = job.Name+"_eval", model.EvalGroup, eval, nil, nil
+	job.Name = job.Name + "_eval"
+	job.Group = model.EvalGroup
+	job.Eval = eval
+	job.Client = nil
+	job.Points = nil
 	identify(&job)
 	return job, true
 }
@@ -117,9 +122,9 @@ func identify(job *model.Job) {
 
 func (x *expander) resources(values model.Params) model.Resources {
 	r := model.Resources{
-		GPUs:    x.whole(x.Resources.GPUs.node, "resources.gpus", values, 0, 0),
-		Nodes:   x.whole(x.Resources.Nodes.node, "resources.nodes", values, 1, 1),
-		CPUs:    x.whole(x.Resources.CPUs.node, "resources.cpus", values, 1, 0),
+		GPUs:    x.wholeNumber(x.Resources.GPUs.node, "resources.gpus", values, 0, 0),
+		Nodes:   x.wholeNumber(x.Resources.Nodes.node, "resources.nodes", values, 1, 1),
+		CPUs:    x.wholeNumber(x.Resources.CPUs.node, "resources.cpus", values, 1, 0),
 		Timeout: x.duration(x.Resources.Timeout.node, "resources.timeout", values, 0),
 	}
 	if memory := x.text(x.Resources.Memory.node, "resources.memory", values); memory != "" {
@@ -134,14 +139,14 @@ func (x *expander) resources(values model.Params) model.Resources {
 }
 
 func (x *expander) env(values model.Params) (env []model.EnvVar) {
-	for key, n := range entries(x.mapping(x.Env.node, "env")) {
+	for key, n := range yamltree.Entries(x.mapping(x.Env.node, "env")) {
 		if !variableForm.MatchString(key.Value) {
 			x.fail(key, "%q cannot name a variable", key.Value)
 		}
-		in := plain("env." + key.Value)
-		v := model.EnvVar{Name: key.Value, Value: x.template(n, in, values), Unset: isNull(n)}
+		in := textScope("env." + key.Value)
+		v := model.EnvVar{Name: key.Value, Value: x.template(n, in, values), Unset: yamltree.IsNull(n)}
 		if !v.Unset && len(v.Value) == 0 {
-			e := x.compile(n, in).whole()
+			e := x.compile(n, in).loneExpression()
 			v.Unset = e != nil && x.eval(n, e, values) == ""
 		}
 		if len(v.Value) == 1 && model.IsSecret(v.Name, v.Value[0].Text) {
@@ -154,16 +159,16 @@ func (x *expander) env(values model.Params) (env []model.EnvVar) {
 
 func (x *expander) server(values model.Params) *model.Server {
 	f := x.Server
-	if isNull(f.Command.node) && isNull(f.URL.node) {
+	if yamltree.IsNull(f.Command.node) && yamltree.IsNull(f.URL.node) {
 		return nil
 	}
 	s := &model.Server{
-		URL:          x.template(f.URL.node, setting("server.url"), values),
+		URL:          x.template(f.URL.node, settingScope("server.url"), values),
 		StartTimeout: x.duration(f.StartTimeout.node, "server.start-timeout", values, time.Hour),
-		Reset:        x.template(f.Reset.node, plain("server.reset"), values),
+		Reset:        x.template(f.Reset.node, textScope("server.reset"), values),
 	}
 	if n := f.Command.node; n != nil && n.Kind == yaml.MappingNode {
-		for key, command := range entries(n) {
+		for key, command := range yamltree.Entries(n) {
 			if key.Value != model.Slug(key.Value) || slices.Contains(logNames, key.Value) {
 				x.fail(key, "%q cannot name a server command: use letters, digits and -, and none of %s", key.Value, strings.Join(logNames, ", "))
 			}
@@ -178,21 +183,22 @@ func (x *expander) server(values model.Params) *model.Server {
 	case len(s.Commands) == 0 && !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://"):
 		x.fail(cmp.Or(f.URL.node, f.Command.node), "server needs a command, or a url that begins with http:// or https://")
 	}
-	if isNull(f.Ready.node) && len(s.Commands) > 0 {
+	if yamltree.IsNull(f.Ready.node) && len(s.Commands) > 0 {
 		s.Ready = []model.Template{model.Literal("/health")}
 	}
-	for _, n := range items(f.Ready.node) {
-		ready := x.template(n, plain("server.ready"), values)
+	for _, n := range yamltree.Items(f.Ready.node) {
+		ready := x.template(n, textScope("server.ready"), values)
 		if text := ready.String(); strings.HasPrefix(text, "/") || strings.HasPrefix(text, "http") || strings.HasPrefix(text, "${{") {
 			s.Ready = append(s.Ready, ready)
 		} else if !strings.EqualFold(text, "false") && text != "" {
 			x.fail(n, "server.ready must be a path such as /health, a list of URLs, or false; not %q", text)
 		}
 	}
-	if v := x.value(f.Restart.node, setting("server.restart"), values); v != "" {
+	if v := x.value(f.Restart.node, settingScope("server.restart"), values); v != "" {
 		var when string
 		x.check(f.Restart.node, "server.restart", model.OneOf(&when, v, restartNever, restartEachTrial))
-		if s.Restart = when == restartEachTrial; s.Restart && len(s.Commands) == 0 {
+		s.Restart = when == restartEachTrial
+		if s.Restart && len(s.Commands) == 0 {
 			x.fail(f.Restart.node, "only a server with a command can be restarted")
 		}
 	}
@@ -201,7 +207,7 @@ func (x *expander) server(values model.Params) *model.Server {
 
 // addCommand leaves out a command that is empty for this row, so that the matrix can vary the number of workers.
 func (x *expander) addCommand(commands []model.Command, name string, n *yaml.Node, values model.Params) []model.Command {
-	if text := x.template(n, shell("server.command"), values); strings.TrimSpace(text.String()) != "" {
+	if text := x.template(n, shellScope("server.command"), values); strings.TrimSpace(text.String()) != "" {
 		return append(commands, model.Command{Name: name, Text: text})
 	}
 	return commands

@@ -1,6 +1,10 @@
 package sweep
 
-import "go.yaml.in/yaml/v3"
+import (
+	"go.yaml.in/yaml/v3"
+
+	"sweeptui/model/yamltree"
+)
 
 // Limits on a sweep, set far above what people write.
 const (
@@ -8,8 +12,7 @@ const (
 	MaxJobs    = 100_000
 	MaxConfigs = 200_000 // load points, over all jobs
 
-	maxDepth       = 32
-	maxNodes       = 1_000_000  // after aliases are followed
+	maxValues      = 1_000_000  // after aliases are followed
 	maxKeys        = 500        // of a mapping, and of the matrix with all that include adds
 	maxComparisons = 20_000_000 // combinations times entries of include and exclude
 	maxBrackets    = 1000       // open at once in a command
@@ -29,14 +32,14 @@ func (x *expander) checkConfigs(rows int) {
 	for _, b := range x.blocks {
 		count := rows
 		for _, k := range b.keys {
-			count = min(count*max(len(items(k.value)), 1), MaxConfigs+1)
+			count = min(count*max(len(yamltree.Items(k.value)), 1), MaxConfigs+1)
 		}
 		total += count
 		x.checkConfigCount(b, total)
 	}
 }
 
-func (x *expander) checkConfigCount(b *block, count int) {
+func (x *expander) checkConfigCount(b *loadBlock, count int) {
 	if count > MaxConfigs {
 		x.fail(b.node, "the sweep has more than %d configs; split it", MaxConfigs)
 	}

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/yamltree"
 )
 
 // Keys that say what is sent, and keys that only say how much. All others say how hard the server is pushed.
@@ -19,8 +20,8 @@ var (
 	bookkeepingKeys = []string{"requests", "duration", "warmup", "timeout", "seed", "extra"}
 )
 
-// A block is one entry of load.
-type block struct {
+// A loadBlock is one entry of load.
+type loadBlock struct {
 	node  *yaml.Node
 	scope scope
 	keys  []*loadKey // as written
@@ -39,16 +40,17 @@ type loadKey struct {
 
 // readLoad reads the blocks, before any job's values are known.
 func (x *expander) readLoad() {
-	for i, n := range items(x.Load.node) {
-		b := &block{node: n, slo: x.SLO.node, scope: scope{name: "load", block: i, aside: true}}
-		for key, value := range entries(x.mapping(n, "load")) {
+	for i, n := range yamltree.Items(x.Load.node) {
+		b := &loadBlock{node: n, slo: x.SLO.node, scope: scope{name: "load", block: i, outsideJob: true}}
+		for key, value := range yamltree.Entries(x.mapping(n, "load")) {
 			if name := x.loadKeyName(key); name == "slo" {
 				b.slo = value
 			} else if slices.Contains(b.scope.names, name) {
 				x.fail(key, "%q is given twice", name)
 			} else {
 				x.refuseSecretsUnder(name, value)
-				b.keys, b.scope.names = append(b.keys, &loadKey{name: name, key: key, value: value}), append(b.scope.names, name)
+				b.keys = append(b.keys, &loadKey{name: name, key: key, value: value})
+				b.scope.names = append(b.scope.names, name)
 			}
 		}
 		for _, k := range b.keys {
@@ -57,7 +59,7 @@ func (x *expander) readLoad() {
 		x.blocks = append(x.blocks, b)
 	}
 	if len(x.blocks) == 0 && x.Client.Command.node != nil {
-		x.blocks = []*block{{node: x.Client.node, slo: x.SLO.node}}
+		x.blocks = []*loadBlock{{node: x.Client.node, slo: x.SLO.node}}
 	} else if len(x.blocks) == 0 && x.Eval.Command.node == nil {
 		x.fail(x.root, "load is missing: say what to send, as in load: {isl: 1024, osl: 128, concurrency: 8}")
 	}
@@ -77,7 +79,7 @@ func (x *expander) loadKeyName(key *yaml.Node) string {
 	return key.Value
 }
 
-func (x *expander) orderKey(b *block, k *loadKey, waiting []*loadKey) {
+func (x *expander) orderKey(b *loadBlock, k *loadKey, waiting []*loadKey) {
 	if slices.Contains(waiting, k) {
 		x.fail(k.key, "load.%s is computed from itself", k.name)
 	}
@@ -91,23 +93,24 @@ func (x *expander) orderKey(b *block, k *loadKey, waiting []*loadKey) {
 			x.fail(k.key, "only one of concurrency and rate can be searched")
 		}
 	}
-	for _, name := range x.reads(k.value, b.scope) {
+	for _, name := range x.namesRead(k.value, b.scope) {
 		if !slices.Contains(x.keys, name) {
 			other := b.keys[slices.Index(b.scope.names, name)]
 			x.orderKey(b, other, append(waiting, k))
-			k.reads, k.searched = append(k.reads, name), k.searched || other.searched
+			k.reads = append(k.reads, name)
+			k.searched = k.searched || other.searched
 		}
 	}
-	if k.searched && k.search == nil && (x.compile(k.value, b.scope).whole() == nil || slices.Contains(workloadKeys, k.name)) {
+	if k.searched && k.search == nil && (x.compile(k.value, b.scope).loneExpression() == nil || slices.Contains(workloadKeys, k.name)) {
 		x.fail(k.key, "load.%s cannot follow the searched value: only a lone expression that leaves the workload alone can", k.name)
 	}
 	b.order = append(b.order, k)
 }
 
 // limits reads a block's limits for one row. Rows mostly share them, so each text is parsed once.
-func (x *expander) limits(b *block, row model.Params) (limits []model.Limit) {
-	for _, item := range items(b.slo) {
-		text := x.value(item, scope{name: "slo", aside: true}, row).String()
+func (x *expander) limits(b *loadBlock, row model.Params) (limits []model.Limit) {
+	for _, item := range yamltree.Items(b.slo) {
+		text := x.value(item, scope{name: "slo", outsideJob: true}, row).String()
 		limit, parsed := x.parsedLimits[text]
 		if !parsed {
 			var err error
@@ -128,7 +131,7 @@ func limitsLatency(limits []model.Limit) bool {
 type draft struct {
 	model.Point
 	labels model.Params // what each value is called when loads are compared across jobs
-	block  *block
+	block  *loadBlock
 }
 
 // points expands the load for one row.
@@ -141,7 +144,8 @@ func (x *expander) points(r row) []model.Point {
 	points := make([]model.Point, len(drafts))
 	seen := map[string]bool{}
 	for i, d := range drafts {
-		if points[i] = d.Point; seen[d.Key] {
+		points[i] = d.Point
+		if seen[d.Key] {
 			x.fail(d.block.node, "job %s has the same load twice: %s; for repeats, use trials", r.name, string(model.ValueOf(d.Values)))
 		}
 		seen[d.Key] = true
@@ -160,35 +164,39 @@ func (x *expander) choose(d draft, keys []*loadKey, r row, drafts *[]draft) {
 		*drafts = append(*drafts, x.finish(d))
 		return
 	}
-	k, values := keys[0], slices.Concat(x.allValues(r), d.Values)
+	k := keys[0]
+	values := slices.Concat(x.allValues(r), d.Values)
 	next := func(v model.Value, label string) {
 		if (k.name == "api" || k.name == "arrival") && x.Client.node == nil {
-			v, label = model.Value(strings.ToLower(string(v))), strings.ToLower(label)
+			v = model.Value(strings.ToLower(string(v)))
+			label = strings.ToLower(label)
 		}
 		branch := d
-		branch.Values, branch.labels = d.Values.With(k.name, v), d.labels.With(k.name, model.Value(label))
+		branch.Values = d.Values.With(k.name, v)
+		branch.labels = d.labels.With(k.name, model.Value(label))
 		x.choose(branch, keys[1:], r, drafts)
 	}
 	switch {
 	case k.search != nil:
-		if d.Search = x.search(k, d.block.scope, values); !limitsLatency(d.SLO) {
+		d.Search = x.search(k, d.block.scope, values)
+		if !limitsLatency(d.SLO) {
 			x.fail(k.key, "a search needs a latency limit to search for, as in slo: [tpot.mean <= 50ms]")
 		}
 		next(model.ValueOf(d.Search.Low), "searched")
 	case k.searched:
-		e := x.compile(k.value, d.block.scope).whole()
-		with, _ := x.known(e, r.values)
+		e := x.compile(k.value, d.block.scope).loneExpression()
+		with, _ := x.matrixValuesOf(e, r.values)
 		d.PerProbe = append(slices.Clip(d.PerProbe), model.Follower{Key: k.name, Expr: e.Source, With: with})
 		next(x.eval(k.value, e, values), e.Source)
-	case isNull(k.value):
+	case yamltree.IsNull(k.value):
 		next("", "")
 	default:
-		if len(items(k.value)) == 0 {
+		if len(yamltree.Items(k.value)) == 0 {
 			x.fail(k.key, "load.%s has no values", k.name)
 		}
-		for _, item := range items(k.value) {
+		for _, item := range yamltree.Items(k.value) {
 			v := x.value(item, d.block.scope, values)
-			x.listed = x.listed || (k.name == "concurrency" || k.name == "rate") && (k.value.Kind == yaml.SequenceNode || v.IsList())
+			x.loadsVary = x.loadsVary || (k.name == "concurrency" || k.name == "rate") && (k.value.Kind == yaml.SequenceNode || v.IsList())
 			if !v.IsList() || item.Kind == yaml.SequenceNode {
 				next(v, x.label(item, d, v, values, ""))
 				continue
@@ -216,7 +224,7 @@ var withoutBraces = strings.NewReplacer("${{", "", "}}", "")
 // label makes a load that scales with the server (1.125 * tp) one load. Values that only the load reads still tell loads apart.
 func (x *expander) label(n *yaml.Node, d draft, v model.Value, values model.Params, index string) string {
 	scaled, given := false, ""
-	for _, name := range x.reads(n, d.block.scope) {
+	for _, name := range x.namesRead(n, d.block.scope) {
 		if !slices.Contains(x.keys, name) {
 			scaled = scaled || d.labels.Get(name) != model.Value(d.Values.Get(name).String())
 			given += fmt.Sprintf(", %s %s", name, string(d.labels.Get(name)))
@@ -269,7 +277,8 @@ func (x *expander) finish(d draft) draft {
 		}
 	}
 	slices.Sort(group)
-	d.Values, d.LoadGroup = values, strings.Join(group, ", ")
+	d.Values = values
+	d.LoadGroup = strings.Join(group, ", ")
 	var err error
 	if d.FreeForm {
 		d.Load, _ = model.DecodeLoad(values)
@@ -294,7 +303,7 @@ func (x *expander) finish(d draft) draft {
 	return d
 }
 
-func (x *expander) checkLoad(b *block, err error) {
+func (x *expander) checkLoad(b *loadBlock, err error) {
 	var fault *model.KeyError
 	if !errors.As(err, &fault) {
 		x.check(b.node, "load:", err)
@@ -326,7 +335,8 @@ func namePoints(drafts []draft) {
 					parts = append(parts, model.NameOf(k.name, v))
 				}
 			}
-			if drafts[i].Name = model.JoinNames(parts...); taken[drafts[i].Name] && all {
+			drafts[i].Name = model.JoinNames(parts...)
+			if taken[drafts[i].Name] && all {
 				drafts[i].Name = model.JoinNames(drafts[i].Name, "load"+strconv.Itoa(i+1))
 			}
 			taken[drafts[i].Name] = true

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/yamltree"
 )
 
 // paramBytes is the memory that one value of one row takes.
@@ -32,25 +33,29 @@ func (x *expander) expandMatrix() []row {
 	var include, exclude []*yaml.Node
 	var axes [][]model.Value
 	count := 1
-	for key, value := range entries(x.mapping(n, "matrix")) {
+	for key, value := range yamltree.Entries(x.mapping(n, "matrix")) {
 		switch strings.ToLower(key.Value) {
 		case "include":
-			include = append(include, items(value)...)
+			include = append(include, yamltree.Items(value)...)
 		case "exclude":
-			exclude = append(exclude, items(value)...)
+			exclude = append(exclude, yamltree.Items(value)...)
 		default:
 			axis := x.axis(key, value)
-			if axes, count = append(axes, axis), count*len(axis); count > MaxJobs {
+			axes = append(axes, axis)
+			count = count * len(axis)
+			if count > MaxJobs {
 				x.fail(key, "the matrix has more than %d jobs; split the sweep, or move load values under load", MaxJobs)
 				return nil
 			}
 		}
 	}
-	x.axes, x.axisValues = slices.Clone(x.keys), axes
+	x.axes = slices.Clone(x.keys)
+	x.axisValues = axes
 	if steps := len(include) + len(exclude); count*steps > maxComparisons {
 		x.fail(n, "%d combinations with %d include and exclude entries are too many; split the sweep", count, steps)
 	}
-	if x.checkSize(n, count, len(axes)*paramBytes); x.err != nil {
+	x.checkSize(n, count, len(axes)*paramBytes)
+	if x.err != nil {
 		return nil
 	}
 	var rows []row
@@ -76,12 +81,13 @@ func (x *expander) expandMatrix() []row {
 
 func (x *expander) axis(key, list *yaml.Node) (values []model.Value) {
 	seen := map[model.Value]bool{}
-	for _, item := range items(list) {
+	for _, item := range yamltree.Items(list) {
 		v := x.matrixValue(key, item)
 		if seen[v] {
 			x.fail(item, "%s lists %s twice, so two jobs would be the same; for repeats, use trials", key.Value, string(v))
 		}
-		seen[v], values = true, append(values, v)
+		seen[v] = true
+		values = append(values, v)
 	}
 	if len(values) == 0 {
 		x.fail(key, "the matrix is empty: %s has no values", key.Value)
@@ -93,7 +99,8 @@ func (x *expander) axis(key, list *yaml.Node) (values []model.Value) {
 func (x *expander) matrixValue(key, n *yaml.Node) model.Value {
 	name := key.Value
 	if x.keyNodes[name] == nil {
-		x.keys, x.keyNodes[name] = append(x.keys, name), key
+		x.keys = append(x.keys, name)
+		x.keyNodes[name] = key
 		if len(x.keys) > maxKeys {
 			x.fail(key, "the matrix has more than %d keys", maxKeys)
 		} else if !keyForm.MatchString(name) {
@@ -122,7 +129,7 @@ func (x *expander) matrixValue(key, n *yaml.Node) model.Value {
 func (x *expander) exclude(rows []row, exclude []*yaml.Node) []row {
 	for _, entry := range exclude {
 		var pattern model.Params
-		for key, value := range entries(x.mapping(entry, "an entry of exclude")) {
+		for key, value := range yamltree.Entries(x.mapping(entry, "an entry of exclude")) {
 			if !slices.Contains(x.axes, key.Value) {
 				x.fail(key, "exclude names %q, which is not an axis%s", key.Value, model.Suggest(key.Value, x.axes))
 			}
@@ -140,7 +147,7 @@ func (x *expander) include(rows []row, include []*yaml.Node) []row {
 	combinations := len(rows)
 	for _, entry := range include {
 		var selector, extra model.Params
-		for key, value := range entries(x.mapping(entry, "an entry of include")) {
+		for key, value := range yamltree.Entries(x.mapping(entry, "an entry of include")) {
 			if p := (model.Param{Name: key.Value, Value: x.matrixValue(key, value)}); slices.Contains(x.axes, p.Name) {
 				selector = append(selector, p)
 			} else {
@@ -150,7 +157,8 @@ func (x *expander) include(rows []row, include []*yaml.Node) []row {
 		if x.err != nil {
 			break
 		}
-		merged, matches := false, x.matcher(selector)
+		merged := false
+		matches := x.matcher(selector)
 		for i := range rows[:combinations] {
 			if matches(rows[i]) {
 				merged = true
@@ -172,9 +180,11 @@ func (x *expander) include(rows []row, include []*yaml.Node) []row {
 
 // matcher returns a test for the combinations that have the given values of some axes.
 func (x *expander) matcher(pattern model.Params) func(row) bool {
-	axes, accepted := make([]int, len(pattern)), make([]map[model.Value]bool, len(pattern))
+	axes := make([]int, len(pattern))
+	accepted := make([]map[model.Value]bool, len(pattern))
 	for i, p := range pattern {
-		axes[i], accepted[i] = slices.Index(x.axes, p.Name), map[model.Value]bool{p.Value: true}
+		axes[i] = slices.Index(x.axes, p.Name)
+		accepted[i] = map[model.Value]bool{p.Value: true}
 		// Version 2.1 is not 2.10, if the axis has both.
 		if values := x.axisValues[axes[i]]; p.Value.IsMapping() || !slices.Contains(values, p.Value) {
 			for _, v := range values {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"sweeptui/model/yamltree"
 )
 
 var (
@@ -16,7 +18,7 @@ var (
 // notes points out sweeps that will run, but probably not as was meant.
 func (x *expander) notes() []string {
 	notes := x.loadNotes()
-	for key, value := range entries(x.Env.node) {
+	for key, value := range yamltree.Entries(x.Env.node) {
 		if forTheShell.MatchString(value.Value) {
 			notes = append(notes, fmt.Sprintf("env.%s is passed as it is written, without expanding $ or ~; if it needs the shell, export it in setup instead", key.Value))
 		}

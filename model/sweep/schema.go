@@ -14,9 +14,11 @@ type schema = jsonschema.Schema
 // Schema returns the JSON Schema of a sweep file. It knows keys and types; only Parse knows if they make sense together.
 func Schema() []byte {
 	root := reflectSchema[file]()
-	root.Version, root.Title = "http://json-schema.org/draft-07/schema#", "sweeptui sweep"
+	root.Version = "http://json-schema.org/draft-07/schema#"
+	root.Title = "sweeptui sweep"
 	// With the user's own client, load may hold anything.
-	root.If, root.Else = &schema{Required: []string{"client"}}, &schema{Properties: jsonschema.NewProperties()}
+	root.If = &schema{Required: []string{"client"}}
+	root.Else = &schema{Properties: jsonschema.NewProperties()}
 	root.Else.Properties.Set("load", oneOrMore(&schema{Ref: "#/$defs/block"}))
 	root.Definitions = jsonschema.Definitions{"block": loadSchema()}
 	text, _ := json.MarshalIndent(root, "", "  ") // a schema holds nothing that JSON refuses
@@ -59,7 +61,8 @@ func loadSchema() *schema {
 		default:
 			value = number{}.JSONSchema()
 		}
-		if value = oneOrMore(value); key.Name == "concurrency" || key.Name == "rate" {
+		value = oneOrMore(value)
+		if key.Name == "concurrency" || key.Name == "rate" {
 			value.AnyOf = append(value.AnyOf, reflectSchema[search]())
 		}
 		value.Description = key.Help
@@ -114,7 +117,8 @@ func (commands) JSONSchema() *schema {
 
 func (matrix) JSONSchema() *schema {
 	s := &schema{Type: "object", Properties: jsonschema.NewProperties()}
-	include, exclude := oneOrMore(ofType("object")), oneOrMore(ofType("object"))
+	include := oneOrMore(ofType("object"))
+	exclude := oneOrMore(ofType("object"))
 	include.Description = "Values to add to the combinations that they match, or else new jobs."
 	exclude.Description = "Combinations to leave out."
 	s.Properties.Set("include", include)

@@ -64,7 +64,8 @@ func keysOf(t reflect.Type, prefix string) (keys []string) {
 	for field := range t.Fields() {
 		if key := field.Tag.Get("json"); key != "" {
 			below := keysOf(field.Type, prefix+key+".")
-			if keys = append(keys, below...); below == nil {
+			keys = append(keys, below...)
+			if below == nil {
 				keys = append(keys, prefix+key)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/yamltree"
 )
 
 // findSecrets notes the secrets that the file spells out, so that the plan can hold their names instead.
@@ -26,8 +27,8 @@ func (x *expander) findSecrets() {
 		}
 		x.secrets[unique] = value
 	}
-	for key, value := range entries(x.mapping(x.Env.node, "env")) {
-		if !isNull(value) && model.IsSecret(key.Value, value.Value) && !strings.Contains(value.Value, "${{") {
+	for key, value := range yamltree.Entries(x.mapping(x.Env.node, "env")) {
+		if !yamltree.IsNull(value) && model.IsSecret(key.Value, value.Value) && !strings.Contains(value.Value, "${{") {
 			add(key.Value, value.Value)
 		}
 	}
@@ -62,7 +63,8 @@ func (x *expander) masker() model.Masker {
 			environment = append(environment, model.SecretPrefix+"="+secret.Value)
 		}
 		for _, entry := range yamlEntry.FindAllStringSubmatch(line, -1) {
-			key, value := entry[1], cmp.Or(entry[2:]...)
+			key := entry[1]
+			value := cmp.Or(entry[2:]...)
 			if !strings.Contains(value, "${{") && (key == strings.ToUpper(key) || isCredential(model.Secret{Name: key, Value: value})) {
 				environment = append(environment, key+"="+value)
 			}
@@ -97,7 +99,7 @@ func isCredential(s model.Secret) bool {
 func (x *expander) refuseSecretsUnder(name string, n *yaml.Node) {
 	switch n.Kind {
 	case yaml.MappingNode:
-		for key, value := range entries(n) {
+		for key, value := range yamltree.Entries(n) {
 			x.refuseSecretsUnder(key.Value, value)
 		}
 	case yaml.SequenceNode:

@@ -11,38 +11,42 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/yamltree"
 )
 
 // readSettings reads what holds for the whole sweep. No matrix value is known yet, so none can be used here.
 func (x *expander) readSettings() {
 	p := x.plan
 	p.Name = cmp.Or(x.text(x.Name.node, "name", nil), strings.TrimSuffix(filepath.Base(x.path), filepath.Ext(x.path)))
-	p.MaxParallel = x.whole(x.MaxParallel.node, "max-parallel", nil, 1, 0)
-	p.Retries = x.whole(x.Retries.node, "retries", nil, 0, 2)
-	p.Canary, p.Simulated = x.boolean(x.Canary.node, "canary"), x.boolean(x.Simulated.node, "simulated")
+	p.MaxParallel = x.wholeNumber(x.MaxParallel.node, "max-parallel", nil, 1, 0)
+	p.Retries = x.wholeNumber(x.Retries.node, "retries", nil, 0, 2)
+	p.Canary = x.boolean(x.Canary.node, "canary")
+	p.Simulated = x.boolean(x.Simulated.node, "simulated")
 	if n := x.FailFast.node; n != nil && n.Tag == "!!int" {
-		p.FailFast = x.whole(n, "fail-fast", nil, 0, 0)
+		p.FailFast = x.wholeNumber(n, "fail-fast", nil, 0, 0)
 	} else if x.boolean(n, "fail-fast") {
 		p.FailFast = 1
 	}
-	p.Trials, p.Margin = x.trialCount(), x.margin()
+	p.Trials = x.trialCount()
+	p.Margin = x.margin()
 	p.Slurm = model.Slurm{
 		Partition: x.text(x.Slurm.Partition.node, "slurm.partition", nil),
 		Account:   x.text(x.Slurm.Account.node, "slurm.account", nil),
 		QOS:       x.text(x.Slurm.QOS.node, "slurm.qos", nil),
 		Binary:    x.text(x.Slurm.Binary.node, "slurm.binary", nil),
 	}
-	for _, n := range items(x.Slurm.Args.node) {
+	for _, n := range yamltree.Items(x.Slurm.Args.node) {
 		p.Slurm.Args = append(p.Slurm.Args, x.text(n, "slurm.args", nil))
 	}
 	if n := x.Slurm.Args.node; n != nil {
 		x.refuseSecretsUnder("", n)
 	}
-	if p.Executor = model.ExecutorLocal; x.Slurm.node != nil {
+	p.Executor = model.ExecutorLocal
+	if x.Slurm.node != nil {
 		p.Executor = model.ExecutorSlurm
 	}
-	if n := x.Executor.node; !isNull(n) {
-		x.check(n, "executor", model.OneOf(&p.Executor, x.value(n, setting("executor"), nil), model.ExecutorLocal, model.ExecutorSlurm))
+	if n := x.Executor.node; !yamltree.IsNull(n) {
+		x.check(n, "executor", model.OneOf(&p.Executor, x.value(n, settingScope("executor"), nil), model.ExecutorLocal, model.ExecutorSlurm))
 	}
 	p.Local = x.local()
 }
@@ -52,9 +56,10 @@ func (x *expander) local() model.Local {
 	if !variableForm.MatchString(l.Variable) {
 		x.fail(x.Local.Variable.node, "%q cannot name a variable", l.Variable)
 	}
-	for _, n := range items(x.Local.Devices.node) {
+	for _, n := range yamltree.Items(x.Local.Devices.node) {
 		for id := range strings.SplitSeq(x.text(n, "local.devices", nil), ",") {
-			if id = strings.TrimSpace(id); id == "" || slices.Contains(l.Devices, id) {
+			id = strings.TrimSpace(id)
+			if id == "" || slices.Contains(l.Devices, id) {
 				x.fail(n, "local.devices must list each id once, as in [0, 1, 2, 3]")
 			}
 			l.Devices = append(l.Devices, id)
@@ -68,10 +73,10 @@ func (x *expander) trialCount() model.TrialCount {
 	var count model.TrialCount
 	if n != nil && n.Kind == yaml.MappingNode {
 		given := decode[trialRange](x, n, "trials")
-		count.Min = x.whole(given.Min.node, "trials.min", nil, 2, 2)
-		count.Max = x.whole(given.Max.node, "trials.max", nil, count.Min, max(count.Min, 10))
+		count.Min = x.wholeNumber(given.Min.node, "trials.min", nil, 2, 2)
+		count.Max = x.wholeNumber(given.Max.node, "trials.max", nil, count.Min, max(count.Min, 10))
 	} else {
-		count.Min = x.whole(n, "trials", nil, 1, 3)
+		count.Min = x.wholeNumber(n, "trials", nil, 1, 3)
 		count.Max = count.Min
 	}
 	if count.Max > model.MaxTrials {
@@ -99,7 +104,7 @@ func (x *expander) margin() float64 {
 
 // rank picks the metric: throughput where loads differ, since the lightest would win any latency.
 func (x *expander) rank() model.Metric {
-	if n := x.Rank.node; !isNull(n) {
+	if n := x.Rank.node; !yamltree.IsNull(n) {
 		metric, err := model.ParseMetric(x.text(n, "rank", nil))
 		x.check(n, "rank:", err)
 		return metric
@@ -109,11 +114,11 @@ func (x *expander) rank() model.Metric {
 		withGPUs = withGPUs && job.GPUs > 0
 		for _, p := range job.Points {
 			groups[p.LoadGroup] = true
-			x.listed = x.listed || p.Search != nil
+			x.loadsVary = x.loadsVary || p.Search != nil
 		}
 	}
 	switch {
-	case !x.listed && len(groups) < 2:
+	case !x.loadsVary && len(groups) < 2:
 		return model.E2E.At(model.Mean)
 	case withGPUs:
 		return model.OutputTPSPerGPU
@@ -122,28 +127,28 @@ func (x *expander) rank() model.Metric {
 }
 
 func (x *expander) text(n *yaml.Node, name string, values model.Params) string {
-	if !isNull(n) && n.Kind != yaml.ScalarNode {
+	if !yamltree.IsNull(n) && n.Kind != yaml.ScalarNode {
 		x.fail(n, "%s must be one value, not %s", name, describe(n))
 	}
-	return x.value(n, setting(name), values).String()
+	return x.value(n, settingScope(name), values).String()
 }
 
-func (x *expander) whole(n *yaml.Node, name string, values model.Params, least, fallback int) int {
-	if v := x.value(n, setting(name), values); v != "" {
+func (x *expander) wholeNumber(n *yaml.Node, name string, values model.Params, least, fallback int) int {
+	if v := x.value(n, settingScope(name), values); v != "" {
 		x.check(n, name, model.Whole(&fallback, v, least, MaxJobs))
 	}
 	return fallback
 }
 
 func (x *expander) duration(n *yaml.Node, name string, values model.Params, fallback time.Duration) time.Duration {
-	if v := x.value(n, setting(name), values); v != "" {
+	if v := x.value(n, settingScope(name), values); v != "" {
 		x.check(n, name, model.Duration(&fallback, v))
 	}
 	return fallback
 }
 
 func (x *expander) boolean(n *yaml.Node, name string) (on bool) {
-	if !isNull(n) && n.Decode(&on) != nil {
+	if !yamltree.IsNull(n) && n.Decode(&on) != nil {
 		x.fail(n, "%s must be true or false, not %s", name, describe(n))
 	}
 	return on

@@ -26,7 +26,8 @@ var (
 func quotings(pieces []string) ([]model.Quoting, error) {
 	var script strings.Builder
 	for i, piece := range pieces {
-		if script.WriteString(piece); i < len(pieces)-1 {
+		script.WriteString(piece)
+		if i < len(pieces)-1 {
 			fmt.Fprintf(&script, marker, i)
 		}
 	}

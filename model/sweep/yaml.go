@@ -1,10 +1,7 @@
 package sweep
 
 import (
-	"bytes"
 	"errors"
-	"io"
-	"iter"
 	"reflect"
 	"regexp"
 	"slices"
@@ -14,135 +11,44 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/yamltree"
 )
-
-var yamlFault = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-
-// The library counts lines from 0 in these messages, and from 1 in the others.
-var parserFault = regexp.MustCompile(`^did not find expected (',' or|key|node content|'-' indicator)`)
 
 // readYAML returns the file's one document, with aliases and merges resolved.
 func (x *expander) readYAML() *yaml.Node {
-	decoder := yaml.NewDecoder(bytes.NewReader(x.source))
-	var root *yaml.Node
-	for {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			x.syntaxFault(err)
-			return nil
-		}
-		if n := document.Content[0]; !isNull(n) && root != nil {
-			x.fail(n, "a sweep file holds one YAML document; remove the --- above this line")
-		} else if !isNull(n) {
-			root = n
-		}
+	tree, err := yamltree.Parse(x.source, yamltree.Options{MaxValues: maxValues, MaxKeys: maxKeys})
+	var fault *yamltree.Error
+	if errors.As(err, &fault) {
+		x.fail(&yaml.Node{Line: fault.Line, Column: fault.Column}, "%s%s", fault.Cause, x.syntaxHint(fault))
+	} else if err != nil {
+		x.fail(nil, "%s; `sweeptui init vllm` writes one to start from", err)
 	}
-	if root == nil {
-		x.fail(nil, "the file is empty; `sweeptui init vllm` writes one to start from")
-		return nil
-	}
-	budget := maxNodes
-	return x.resolve(root, 0, &budget)
+	return tree.Root
 }
 
-func (x *expander) syntaxFault(err error) {
-	at, cause := &yaml.Node{Line: 1, Column: 1}, err.Error()
-	if parts := yamlFault.FindStringSubmatch(cause); parts != nil {
-		line, _ := strconv.Atoi(parts[1])
-		if cause = parts[2]; parserFault.MatchString(cause) {
-			line++
-		}
-		at.Line = max(line, 1)
-	}
+// syntaxHint names the usual mistake behind a syntax error, if the lines show one.
+func (x *expander) syntaxHint(fault *yamltree.Error) string {
 	// The library names the line where the construct began, which can be the one before.
-	if nearby := x.line(at.Line) + x.line(at.Line+1); strings.Contains("\n"+nearby, "\n\t") {
-		cause += "; indent with spaces, not tabs"
-	} else if strings.Contains(nearby, "```") {
-		cause += "; remove the ``` lines, which belong to markdown"
-	} else if strings.Contains(nearby, "${{") {
-		cause += "; put an expression in quotes inside [ ] or { }, and one with ': ' in a block (>-)"
-	}
-	x.fail(at, "not valid YAML: %s", cause)
-}
-
-func (x *expander) resolve(n *yaml.Node, depth int, budget *int) *yaml.Node {
-	if *budget -= 1 + len(n.Value)/64; *budget < 0 {
-		x.fail(n, "aliases expand to more than %d values", maxNodes)
-	} else if depth > maxDepth {
-		x.fail(n, "nested more than %d deep", maxDepth)
-	}
-	if x.err != nil {
-		return n
-	}
-	if n.Kind == yaml.AliasNode {
-		return x.resolve(n.Alias, depth+1, budget)
-	}
-	for i, child := range n.Content {
-		n.Content[i] = x.resolve(child, depth+1, budget)
-	}
-	if n.Kind == yaml.MappingNode && x.err == nil {
-		x.merge(n)
-	}
-	return n
-}
-
-// merge replaces << by the entries that it brings, and refuses a key that is written twice.
-func (x *expander) merge(n *yaml.Node) {
-	var own, merged []*yaml.Node
-	seen := map[string]*yaml.Node{}
-	for key, value := range entries(n) {
-		switch first := seen[key.Value]; {
-		case key.Kind != yaml.ScalarNode:
-			x.fail(key, "a key must be a word; if this is an expression, write it as ${{ ... }} and put it in quotes")
-		case key.Tag == "!!merge":
-			for _, from := range items(value) {
-				merged = append(merged, x.mapping(from, "<<").Content...)
-			}
-		case first != nil:
-			x.fail(key, "%q is given twice, first on line %d", key.Value, first.Line)
-		default:
-			seen[key.Value], own = key, append(own, key, value)
-		}
-	}
-	for key, value := range entries(&yaml.Node{Content: merged}) {
-		if seen[key.Value] == nil {
-			seen[key.Value], own = key, append(own, key, value)
-		}
-	}
-	if n.Content = own; len(seen) > maxKeys {
-		x.fail(n, "this mapping has more than %d keys", maxKeys)
-	}
-}
-
-func isNull(n *yaml.Node) bool { return n == nil || n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
-
-// entries yields a mapping's keys and values.
-func entries(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
-	return func(yield func(key, value *yaml.Node) bool) {
-		for i := 0; n != nil && i+1 < len(n.Content) && yield(n.Content[i], n.Content[i+1]); i += 2 {
-		}
-	}
-}
-
-// items returns a list's elements; anything else but null is a list of one.
-func items(n *yaml.Node) []*yaml.Node {
+	nearby := x.line(fault.Line) + x.line(fault.Line+1)
 	switch {
-	case isNull(n):
-		return nil
-	case n.Kind == yaml.SequenceNode:
-		return n.Content
+	case !fault.Syntax:
+		return ""
+	case strings.Contains("\n"+nearby, "\n\t"):
+		return "; indent with spaces, not tabs"
+	case strings.Contains(nearby, "```"):
+		return "; remove the ``` lines, which belong to markdown"
+	case strings.Contains(nearby, "${{"):
+		return "; put an expression in quotes inside [ ] or { }, and one with ': ' in a block (>-)"
 	}
-	return []*yaml.Node{n}
+	return ""
 }
 
 // mapping returns n if it is one, and otherwise an empty one.
 func (x *expander) mapping(n *yaml.Node, name string) *yaml.Node {
-	if !isNull(n) && n.Kind == yaml.MappingNode {
+	if !yamltree.IsNull(n) && n.Kind == yaml.MappingNode {
 		return n
 	}
-	if !isNull(n) {
+	if !yamltree.IsNull(n) {
 		x.fail(n, "%s must be a mapping of keys to values, not %s", name, describe(n))
 	}
 	return &yaml.Node{Kind: yaml.MappingNode}
@@ -176,10 +82,11 @@ func (x *expander) decodeInto(n *yaml.Node, name string, into reflect.Value) {
 	fields := map[string]reflect.Value{}
 	for field, value := range into.Fields() {
 		if key := field.Tag.Get("json"); key != "" {
-			keys, fields[key] = append(keys, key), value
+			keys = append(keys, key)
+			fields[key] = value
 		}
 	}
-	for key, value := range entries(x.mapping(n, name)) {
+	for key, value := range yamltree.Entries(x.mapping(n, name)) {
 		lower := strings.ToLower(key.Value)
 		field, known := fields[lower]
 		delete(fields, lower)
@@ -208,7 +115,7 @@ var (
 func literal(n *yaml.Node) model.Value {
 	var number float64
 	switch isNumber := n.Tag == "!!int" || n.Tag == "!!float"; {
-	case isNull(n):
+	case yamltree.IsNull(n):
 		return ""
 	case n.Tag == "!!bool":
 		return model.ValueOf(strings.EqualFold(n.Value, "true"))
@@ -223,7 +130,7 @@ func literal(n *yaml.Node) model.Value {
 // convert turns a node into a value, with scalar deciding on each of its scalars.
 func convert(n *yaml.Node, scalar func(*yaml.Node) model.Value) model.Value {
 	switch {
-	case isNull(n):
+	case yamltree.IsNull(n):
 		return ""
 	case n.Kind == yaml.SequenceNode:
 		list := make([]model.Value, len(n.Content))
@@ -233,7 +140,7 @@ func convert(n *yaml.Node, scalar func(*yaml.Node) model.Value) model.Value {
 		return model.ValueOf(list)
 	case n.Kind == yaml.MappingNode:
 		fields := model.Params{}
-		for key, value := range entries(n) {
+		for key, value := range yamltree.Entries(n) {
 			fields = append(fields, model.Param{Name: key.Value, Value: convert(value, scalar)})
 		}
 		return model.ValueOf(fields)
@@ -244,9 +151,9 @@ func convert(n *yaml.Node, scalar func(*yaml.Node) model.Value) model.Value {
 // walk visits every scalar that is a value.
 func walk(n *yaml.Node, visit func(*yaml.Node)) {
 	switch {
-	case isNull(n):
+	case yamltree.IsNull(n):
 	case n.Kind == yaml.MappingNode:
-		for _, value := range entries(n) {
+		for _, value := range yamltree.Entries(n) {
 			walk(value, visit)
 		}
 	case n.Kind == yaml.SequenceNode:

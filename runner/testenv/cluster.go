@@ -32,9 +32,11 @@ type Cluster struct {
 // Slurm starts a cluster for the length of a test, on loopback ports of its own.
 func Slurm(t testing.TB, options ClusterOptions) *Cluster {
 	t.Helper()
-	needs, accounting := []string{"slurmctld", "slurmd", "sbatch", "munged"}, "0"
+	needs := []string{"slurmctld", "slurmd", "sbatch", "munged"}
+	accounting := "0"
 	if options.Accounting {
-		needs, accounting = append(needs, "slurmdbd", "mariadbd"), "1"
+		needs = append(needs, "slurmdbd", "mariadbd")
+		accounting = "1"
 	}
 	for _, program := range needs {
 		Need(t, program)
@@ -95,7 +97,9 @@ func (c *Cluster) NewUser(t testing.TB) *User {
 func (c *Cluster) Try(program string, args ...string) (string, error) {
 	cmd := exec.Command(program, args...)
 	var stderr strings.Builder
-	cmd.Dir, cmd.Env, cmd.Stderr = c.dir, c.env, &stderr
+	cmd.Dir = c.dir
+	cmd.Env = c.env
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		err = fmt.Errorf("%v: %w\n%s", cmd.Args, err, &stderr)

@@ -81,7 +81,10 @@ func (m *gguf) tensor(name string, values []float32, dims ...int) {
 // vocabulary returns <unk>, <s>, </s>, 256 byte tokens (ids 3..258), printable
 // ASCII, and every one- and two-letter lower-case word with a leading space.
 func vocabulary() (tokens []string, kinds []int32) {
-	add := func(s string, kind int32) { tokens, kinds = append(tokens, s), append(kinds, kind) }
+	add := func(s string, kind int32) {
+		tokens = append(tokens, s)
+		kinds = append(kinds, kind)
+	}
 	add("<unk>", tokUnknown)
 	add("<s>", tokControl)
 	add("</s>", tokControl)
@@ -140,7 +143,8 @@ func tinyModel(wordsOnly bool) []byte {
 		ones[i] = 1
 	}
 
-	embedding, output := random(d*len(tokens), 1), random(d*len(tokens), 0.1)
+	embedding := random(d*len(tokens), 1)
+	output := random(d*len(tokens), 0.1)
 	if wordsOnly {
 		// Channel 0 is large and positive for every input. The output layer
 		// uses it as a bias that rules out all but whole-word tokens.

@@ -104,7 +104,8 @@ func (u *User) Path(file string) string {
 // Write saves a file, executable if it begins with #!, and returns its path.
 func (u *User) Write(file, text string) string {
 	u.t.Helper()
-	path, mode := u.Path(file), os.FileMode(0o644)
+	path := u.Path(file)
+	mode := os.FileMode(0o644)
 	must(u.t, os.MkdirAll(filepath.Dir(path), 0o755))
 	if strings.HasPrefix(text, "#!") {
 		mode = 0o755
@@ -134,7 +135,8 @@ func (u *User) Command(args ...string) *exec.Cmd {
 		u.mu.Unlock()
 	}
 	cmd := exec.Command(u.binary, args...)
-	cmd.Dir, cmd.Env = u.Dir, u.Environ()
+	cmd.Dir = u.Dir
+	cmd.Env = u.Environ()
 	return cmd
 }
 
