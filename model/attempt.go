@@ -25,9 +25,9 @@ func (s JobState) Final() bool {
 type Attempt struct {
 	Number int
 
-	Retry, Cancel                                      *Event
-	Submitting, Submitted, Deferred, Waiting, Released *Event
-	Started, Ready, Progress, Scored, Finished         *Event
+	Retry, Cancel                                         *Event
+	Submitting, Submitted, Deferred, Waiting, Released    *Event
+	Started, Ready, Progress, Scored, Finished, CleanedUp *Event
 
 	lastSeen time.Time // the job process's newest event
 }
@@ -72,6 +72,8 @@ func (a *Attempt) foldOwn(e *Event) {
 		keepLast(&a.Scored, e)
 	case e.Kind == Finished && e.Outcome != nil:
 		keepFirst(&a.Finished, e)
+	case e.Kind == CleanedUp:
+		keepFirst(&a.CleanedUp, e)
 	}
 }
 

@@ -8,7 +8,7 @@ type Kind string
 // Requests, from viewers.
 const (
 	CancelRequested Kind = "cancel" // Job, Attempt
-	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Why; also from the supervisor
+	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Reason; also from the supervisor
 	TrialsRequested Kind = "trials" // Job, Trials, Configs
 )
 
@@ -31,7 +31,7 @@ const (
 	Measured   Kind = "trial"      // Measurement
 	Scored     Kind = "score"      // Score
 	Finished   Kind = "finished"   // Outcome
-	CleanedUp  Kind = "cleaned-up" // only its time counts: the devices were held until then
+	CleanedUp  Kind = "cleaned-up" // the stop command has run, and the devices were held until then
 )
 
 // An Event is one line of a journal.
@@ -42,11 +42,12 @@ type Event struct {
 	Attempt int       `json:"attempt,omitempty"`
 
 	// Ask identifies the user's command behind an attempt, whose environment the attempt gets.
-	Submission string   `json:"ask,omitempty"`
-	Why        string   `json:"why,omitempty"`
-	Request    string   `json:"request,omitempty"` // set on a viewer's events: the file that held them
-	Trials     int      `json:"trials,omitempty"`
-	Configs    []string `json:"configs,omitempty"` // keys; empty for all of the job's
+	Submission string      `json:"ask,omitempty"`
+	Why        string      `json:"why,omitempty"`
+	Reason     RetryReason `json:"reason,omitempty"`
+	Request    string      `json:"request,omitempty"` // set on a viewer's events: the file that held them
+	Trials     int         `json:"trials,omitempty"`
+	Configs    []string    `json:"configs,omitempty"` // keys; empty for all of the job's
 
 	Try         int    `json:"try,omitempty"`
 	ID          string `json:"id,omitempty"`

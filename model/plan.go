@@ -47,6 +47,10 @@ type Plan struct {
 	Jobs []Job `json:"jobs"`
 }
 
+// Scheduled reports whether a scheduler places the jobs on nodes, and gives them ids that users know.
+// Otherwise they are processes of one host.
+func (p *Plan) Scheduled() bool { return p.Executor != ExecutorLocal }
+
 // Slurm says how to ask Slurm for allocations.
 type Slurm struct {
 	Partition string   `json:"partition,omitempty"`

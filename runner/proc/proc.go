@@ -61,25 +61,41 @@ func Descendants() (found []Process) {
 
 // StopDescendants sends TERM to everything below this process, KILL after the grace, and returns when all
 // are gone. It gives up only on those that it may not signal, as after sudo.
-func StopDescendants(grace time.Duration) {
+func StopDescendants(grace time.Duration) { stopAll(Descendants, grace) }
+
+func stopAll(list func() []Process, grace time.Duration) {
 	deadline := time.Now().Add(grace)
 	// They are remembered because, without a subreaper, an orphan is no longer below us.
-	asked := map[ID]bool{}
-	for pause, empty := time.Millisecond, 0; empty < 2; pause = min(2*pause, 200*time.Millisecond) {
-		for _, p := range Descendants() {
-			if !asked[p.ID] {
-				asked[p.ID], _ = true, p.Terminate()
+	signalled := map[ID]bool{}
+	pause := time.Millisecond
+	// A process that forks and exits during one look at the table can hide its child from it, so two must be empty.
+	for emptyLooks := 0; emptyLooks < 2; {
+		for _, p := range list() {
+			if !signalled[p.ID] {
+				signalled[p.ID] = true
+				_ = p.Terminate() // if that is not allowed, KILL is not either, and we give up on it then
 			}
 		}
-		// A process that forks and exits during one look at the table can hide its child from it.
-		empty++
-		for id := range asked {
-			if id.Alive() && (time.Now().Before(deadline) || id.signal(syscall.SIGKILL) == nil) {
-				empty = 0
-			}
+		if !anyLeft(signalled, time.Now().After(deadline)) {
+			emptyLooks++
+			continue
 		}
-		if empty == 0 {
-			time.Sleep(pause)
+		emptyLooks = 0
+		time.Sleep(pause)
+		pause = min(2*pause, 200*time.Millisecond)
+	}
+}
+
+// anyLeft reports whether a process is still worth waiting for. With kill, it sends each of them KILL.
+func anyLeft(ids map[ID]bool, kill bool) bool {
+	left := false
+	for id := range ids {
+		if !id.Alive() {
+			continue
+		}
+		if !kill || id.signal(syscall.SIGKILL) == nil {
+			left = true
 		}
 	}
+	return left
 }

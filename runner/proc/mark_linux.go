@@ -1,0 +1,42 @@
+package proc
+
+import (
+	"fmt"
+	"hash/fnv"
+	"os"
+	"regexp"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Mark lets Marked find all that this process starts from now on, even after every ancestor has been killed.
+//
+// The mark is a value of the limit on file locks, which is inherited and which Linux has not enforced since 2.4.
+// A variable would not do: vLLM and SGLang overwrite their environment's memory when they set a process title.
+func Mark(token string) error {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_LOCKS, &limit); err != nil {
+		return err
+	}
+	limit.Cur = markValue(token)
+	if limit.Cur > limit.Max {
+		return nil // the site's hard limit leaves no room, which is no reason to fail a job
+	}
+	return unix.Setrlimit(unix.RLIMIT_LOCKS, &limit)
+}
+
+// markValue is far above any limit that a person would set, and below "unlimited".
+func markValue(token string) uint64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(token))
+	return 1<<62 | hash.Sum64()>>2
+}
+
+var lockLimit = regexp.MustCompile(`Max file locks +(\d+)`)
+
+func hasMark(pid int, token string) bool {
+	limits, _ := os.ReadFile(fmt.Sprintf("/proc/%d/limits", pid)) // it may have gone
+	match := lockLimit.FindSubmatch(limits)
+	return match != nil && string(match[1]) == strconv.FormatUint(markValue(token), 10)
+}
