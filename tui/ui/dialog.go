@@ -1,0 +1,200 @@
+package ui
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+
+	"sweeptui/model"
+)
+
+// A Dialog lies over a screen and takes its keys. It closes when one of its own keys or buttons is
+// used, and hands back that one's action. To open a dialog, return it as an action.
+type Dialog interface {
+	// Type takes a key as text, and reports whether it did.
+	Type(press tea.KeyPressMsg) bool
+	Move(rows int, over Rect)
+	Keys() []Key
+	Draw(f *Frame, over Rect)
+}
+
+// Dismiss is the action of leaving a dialog without an answer.
+type Dismiss struct{}
+
+func dismissKey(more string) Key { return NewKey("esc q "+more, "", Dismiss{}).WithHint("go back") }
+
+// dialogLayout centres a box for so many lines over an area.
+func dialogLayout(over Rect, width, lines int) (box, body, hints Rect) {
+	w := min(width, over.W-2)
+	h := min(lines+4, over.H)
+	box = Rect{over.X + (over.W-w)/2, over.Y + (over.H-h)/3, w, h}
+	body, hints = box.Inside().CutBottom(1)
+	body, _ = body.CutBottom(1)
+	return box, body, hints
+}
+
+// drawDialog draws a dialog's box and keys, and returns the room for its lines.
+func (f *Frame) drawDialog(over Rect, title string, keys []Key, width, lines int) Rect {
+	box, body, hints := dialogLayout(over, width, lines)
+	f.dim(over, box)
+	f.Pane(box, title, "", true)
+	f.Hints(hints, keys, 1)
+	return body
+}
+
+// A Paragraph is text that is wrapped when it is drawn. The lines after the first are indented by the label's width.
+type Paragraph struct {
+	Label string // styled
+	Text  string
+	Style lipgloss.Style
+}
+
+// Lines wraps the paragraph.
+func (p Paragraph) Lines(width int) []string {
+	lines := Wrap(p.Text, width-Width(p.Label), p.Style)
+	prefix := p.Label
+	for i := range lines {
+		lines[i] = prefix + lines[i]
+		prefix = strings.Repeat(" ", Width(p.Label))
+	}
+	return lines
+}
+
+const messageWidth = 76
+
+// A Message is a dialog of text, which may offer answers.
+type Message struct {
+	Title    string
+	Text     []Paragraph
+	Answers  []Key
+	ClosedBy string // keys that close it, besides esc and q
+	scroll   int
+}
+
+// Answer is a key of a Message.
+func Answer(keys, hint string, action Action) Key { return NewKey(keys, "", action).WithHint(hint) }
+
+// Confirm asks a question that y answers with an action.
+func Confirm(title, text, yes string, action Action) *Message {
+	return &Message{Title: title, Text: []Paragraph{{Text: text}}, Answers: []Key{Answer("y", yes, action)}, ClosedBy: "n"}
+}
+
+// Error shows an error in full.
+func Error(title string, err error, answers ...Key) *Message {
+	return &Message{Title: "✗ " + model.Printable(title), Text: []Paragraph{{Text: err.Error()}}, Answers: answers, ClosedBy: "n enter"}
+}
+
+func (m *Message) Type(tea.KeyPressMsg) bool { return false }
+
+func (m *Message) Keys() []Key { return append(slices.Clone(m.Answers), dismissKey(m.ClosedBy)) }
+
+func (m *Message) lines(over Rect) (lines []string) {
+	_, body, _ := dialogLayout(over, messageWidth, 1)
+	for _, paragraph := range m.Text {
+		lines = append(lines, paragraph.Lines(body.W)...)
+	}
+	return lines
+}
+
+func (m *Message) Move(rows int, over Rect) {
+	lines := len(m.lines(over))
+	_, body, _ := dialogLayout(over, messageWidth, lines)
+	m.scroll = ClampScroll(m.scroll+rows, lines, body.H)
+}
+
+func (m *Message) Draw(f *Frame, over Rect) {
+	lines := m.lines(over)
+	f.Scrolled(f.drawDialog(over, m.Title, m.Keys(), messageWidth, len(lines)), lines, m.scroll)
+}
+
+// ClampScroll keeps the first line in view within a text.
+func ClampScroll(first, lines, height int) int { return max(min(first, lines-height), 0) }
+
+// Scrolled draws lines from the given one on, and a scrollbar.
+func (f *Frame) Scrolled(r Rect, lines []string, first int) {
+	first = ClampScroll(first, len(lines), r.H)
+	f.Text(r, lines[first:]...)
+	f.Scrollbar(r, first, len(lines))
+}
+
+const pickerWidth = 68
+
+// A Picker is a dialog for choosing one of some options, which typing narrows down.
+type Picker struct {
+	title   string
+	options []Option
+	filter  Filter
+	cursor  Cursor
+}
+
+// An Option is one choice of a Picker.
+type Option struct {
+	Name, About string
+	Current     bool
+	Action      Action
+}
+
+// Pick offers options, with the cursor on the current one.
+func Pick(title string, options []Option) *Picker {
+	current := slices.IndexFunc(options, func(o Option) bool { return o.Current })
+	return &Picker{title: title, options: options, cursor: Cursor{At: max(current, 0)}}
+}
+
+func (p *Picker) matching() []Option {
+	return slices.DeleteFunc(slices.Clone(p.options), func(o Option) bool { return !p.filter.Matches(o.Name) })
+}
+
+// Type takes a key for the filter. Until another letter has been typed, j, k and q keep their usual meaning.
+func (p *Picker) Type(press tea.KeyPressMsg) bool {
+	isCommand := p.filter == "" && slices.Contains([]string{"j", "k", "q"}, press.Text)
+	switch {
+	case press.Code == tea.KeyBackspace:
+		_, size := utf8.DecodeLastRuneInString(string(p.filter))
+		p.filter = p.filter[:len(p.filter)-size]
+	case press.Text == "" || isCommand:
+		return false
+	default:
+		p.filter += Filter(press.Text)
+	}
+	p.cursor = Cursor{}
+	return true
+}
+
+func (p *Picker) Keys() []Key {
+	var action Action
+	if options := p.matching(); len(options) > 0 {
+		action = options[p.cursor.At].Action
+	}
+	return []Key{Answer("enter", "choose", action).OffIf(action == nil, "nothing matches"), dismissKey("")}
+}
+
+func (p *Picker) Move(rows int, over Rect) {
+	_, body, _ := dialogLayout(over, pickerWidth, len(p.options)+1)
+	count := len(p.matching())
+	p.cursor.Move(rows, count)
+	p.cursor.Scroll(count, body.H-1)
+}
+
+func (p *Picker) Draw(f *Frame, over Rect) {
+	room := f.drawDialog(over, p.title, p.Keys(), pickerWidth, len(p.options)+1)
+	if p.filter == "" {
+		room = f.Flow(room, Faint.Render("type to narrow down"))
+	} else {
+		room = f.Flow(room, p.filter.Label())
+	}
+	nameWidth := 0
+	for _, o := range p.options {
+		nameWidth = max(nameWidth, min(Width(o.Name), room.W))
+	}
+	options := p.matching()
+	from, to := p.cursor.Window(len(options), room.H)
+	for i := from; i < to; i++ {
+		o := options[i]
+		line := Fit(model.Printable(o.Name), nameWidth+2) + Faint.Render(model.Printable(o.About))
+		f.Item(room.Row(i-from), line, i == p.cursor.At, o.Action)
+	}
+	f.Scrollbar(room, from, len(options))
+}

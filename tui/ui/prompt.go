@@ -1,0 +1,96 @@
+package ui
+
+import (
+	"charm.land/bubbles/v2/textinput"
+	tea "charm.land/bubbletea/v2"
+)
+
+// A Prompt is the action of asking for a line of text in the footer.
+type Prompt struct {
+	Label, Example, Text string
+
+	// For comes back in Entered, and tells a screen's prompts apart.
+	For tea.Msg
+	// Filters sends the text as a Filter after each change, in place of Entered at the end.
+	Filters bool
+	// Problem says why the text was refused when it was last entered.
+	Problem error
+}
+
+// Entered is the answer to a Prompt.
+type Entered struct {
+	Prompt Prompt
+	Text   string
+}
+
+// Refuse asks again, with the text as it was entered.
+func (e Entered) Refuse(problem error) Prompt {
+	prompt := e.Prompt
+	prompt.Text = e.Text
+	prompt.Problem = problem
+	return prompt
+}
+
+// An Input is an open Prompt.
+type Input struct {
+	prompt Prompt
+	field  textinput.Model
+}
+
+// NewInput opens a prompt on a line of the given width.
+func NewInput(prompt Prompt, width int) *Input {
+	field := textinput.New()
+	field.Prompt = prompt.Label
+	field.Placeholder = prompt.Example
+	field.CharLimit = 1000
+	// These styles have a cursor that does not blink, and so needs no timer.
+	style := textinput.StyleState{Prompt: Selected, Placeholder: Faint}
+	field.SetStyles(textinput.Styles{Focused: style, Blurred: style})
+	field.Focus()
+	input := &Input{prompt: prompt, field: field}
+	input.SetWidth(width)
+	input.field.SetValue(prompt.Text)
+	return input
+}
+
+// SetWidth gives the width of the whole line.
+func (in *Input) SetWidth(width int) { in.field.SetWidth(max(width-Width(in.prompt.Label)-1, 1)) }
+
+// Update takes a key or a paste. It returns what follows from that, which may be nil, and whether the prompt is over.
+func (in *Input) Update(msg tea.Msg) (action Action, done bool) {
+	in.prompt.Problem = nil
+	if press, ok := msg.(tea.KeyPressMsg); ok {
+		switch press.String() {
+		case "esc":
+			return in.filter(in.prompt.Text), true
+		case "up":
+			return Move{Rows: -1}, false
+		case "down":
+			return Move{Rows: 1}, false
+		case "enter":
+			if in.prompt.Filters {
+				return nil, true
+			}
+			return Entered{Prompt: in.prompt, Text: in.field.Value()}, true
+		}
+	}
+	in.field, _ = in.field.Update(msg)
+	return in.filter(in.field.Value()), false
+}
+
+func (in *Input) filter(text string) Action {
+	if !in.prompt.Filters {
+		return nil
+	}
+	return Filter(text)
+}
+
+// Draw puts the input on a line, and any problem with it on the line above.
+func (in *Input) Draw(f *Frame, line Rect) {
+	if in.prompt.Problem != nil {
+		above := line.Row(-1)
+		f.Clear(above)
+		f.Text(above, Problem.With(in.prompt.Problem.Error()))
+	}
+	f.Text(line, in.field.View())
+}
