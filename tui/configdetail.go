@@ -185,7 +185,7 @@ func (k *rankingScreen) trialLines(row *rank.Row, width int) []string {
 			lines = append(lines, columns.row(append(cells, bad.Render("✗ "+model.Printable(dots(trial.Invalid, trial.FirstError))))...))
 			continue
 		}
-		lines = append(lines, columns.row(append(figures(&trial.Metrics, cells...), accent.Render(chart.Sparkline(trialShape(trial, latency), scale.Calm())))...))
+		lines = append(lines, columns.row(append(figures(&trial.Metrics, cells...), accent.Render(chart.Sparkline(trialShape(trial, latency), scale.AtLeastDouble())))...))
 	}
 	if len(c.Valid()) > 1 {
 		lines = append(lines, bold.Render(columns.row(append(figures(&c.Pooled, "pooled", "", ""), "")...)))
@@ -223,7 +223,7 @@ func (k *rankingScreen) distribution(row *rank.Row, width, height int) []string 
 	case s.count == 0:
 		return append(lines, "", faint.Render("There are no samples to draw, only summaries."))
 	}
-	histogram := chart.Histogram{Values: k.samples.values, Label: k.analysis.plotted.Format, Limit: limitOn(row, k.analysis.plotted), Ink: accent}
+	histogram := chart.Histogram{Values: k.samples.values, Label: k.analysis.plotted.Format, Limit: limitOn(row, k.analysis.plotted), Style: accent}
 	if plot := histogram.Draw(width, height-len(lines)-2); plot != nil {
 		lines = slices.Concat(lines, []string{"", faint.Render(fmt.Sprintf("%s of %s", k.samples.of.latency, model.Plural(k.samples.count, "request")))}, plot)
 	}

@@ -42,12 +42,12 @@ var (
 
 // seriesLook gives each series its own mark as well as a colour.
 func seriesLook(i int) chart.Series {
-	return chart.Series{Mark: seriesMarks[i%len(seriesMarks)], Ink: seriesInks[i%len(seriesInks)]}
+	return chart.Series{Mark: seriesMarks[i%len(seriesMarks)], Style: seriesInks[i%len(seriesInks)]}
 }
 
 func seriesBadge(i int) badge {
 	look := seriesLook(i)
-	return badge{string(look.Mark), &look.Ink}
+	return badge{string(look.Mark), &look.Style}
 }
 
 // choices are the settings that vary, and the source if that does.
@@ -90,11 +90,11 @@ func (p *frontierScreen) current() *rank.Frontier {
 
 func (p *frontierScreen) layOut(frontier *rank.Frontier) {
 	p.plot = chart.Scatter{X: chart.Axis{Label: roundFigure}, Y: chart.Axis{Label: roundFigure}, Limit: math.NaN()}
-	excluded := chart.Series{Mark: '×', Ink: faint}
+	excluded := chart.Series{Mark: '×', Style: faint}
 	var fronts []chart.Series
 	var others []frontierPoint
 	for i, series := range frontier.Series {
-		front, behind := seriesLook(i), chart.Series{Mark: '•', Ink: seriesLook(i).Ink}
+		front, behind := seriesLook(i), chart.Series{Mark: '•', Style: seriesLook(i).Style}
 		front.Joined = true
 		for _, point := range series.Points {
 			at := chart.Point{X: point.X, Y: point.Y}
@@ -181,7 +181,7 @@ func (p *frontierScreen) draw(f *frame, r rect) {
 	f.text(below, key...)
 	plot, selected := p.plot, p.points[p.cursor.at]
 	mark := seriesLook(selected.series)
-	mark.Mark, mark.Ink = []rune(pointBadge(selected).glyph)[0], mark.Ink.Reverse(true)
+	mark.Mark, mark.Style = []rune(pointBadge(selected).glyph)[0], mark.Style.Reverse(true)
 	mark.Points = []chart.Point{{X: selected.X, Y: selected.Y}}
 	plot.Series = append(slices.Clip(plot.Series), mark)
 	f.text(room, plot.Draw(room.w, room.h)...)

@@ -103,7 +103,7 @@ func (j *jobsScreen) plot(row jobRow, configs []*rank.Row) (caption string, draw
 	} else if live != nil {
 		c.Key, c.Search = live.Config, searchOf(row.job)
 	}
-	line := chart.Line{Values: j.byArrival(row.job, c), Y: chart.Axis{Label: j.analysis.plotted.Format}, Limit: math.NaN(), Ink: accent}
+	line := chart.Line{Values: j.byArrival(row.job, c), Y: chart.Axis{Label: j.analysis.plotted.Format}, Limit: math.NaN(), Style: accent}
 	if line.Y.Include(line.Values...); line.Y.Empty() {
 		return "", nil
 	}
@@ -113,7 +113,7 @@ func (j *jobsScreen) plot(row jobRow, configs []*rank.Row) (caption string, draw
 	line.Y.Include(line.Limit)
 	line.Y.Scale = latencyScale(line.Y.Scale)
 	for i := range len(line.Values) / model.SparklinePoints {
-		line.Stretches = append(line.Stretches, fmt.Sprintf("trial %d", i+1))
+		line.Sections = append(line.Sections, fmt.Sprintf("trial %d", i+1))
 	}
 	return fmt.Sprintf("%s by arrival%s", j.analysis.latency(), when(line.Y.Log, ", log scale")), line.Draw
 }
@@ -145,7 +145,7 @@ func (j *jobsScreen) plotByLoad(rows []*rank.Row) (caption string, draw func(wid
 		axis = "rate"
 	}
 	plot := chart.Scatter{X: chart.Axis{Label: exact}, Y: chart.Axis{Label: m.Format}, Limit: math.NaN()}
-	misses := chart.Series{Mark: '✗', Ink: bad}
+	misses := chart.Series{Mark: '✗', Style: bad}
 	var workloads []string
 	for i, v := range j.byLoad(rows) {
 		c := rows[i].Config

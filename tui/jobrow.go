@@ -59,7 +59,7 @@ func (j *jobsScreen) newRowPainter(width int) rowPainter {
 			includeShape(&scale, live.Sparkline.Of(j.analysis.latency()))
 		}
 	}
-	return rowPainter{j, j.jobColumns().fitTo(width), scale.Calm(), j.isStale()}
+	return rowPainter{j, j.jobColumns().fitTo(width), scale.AtLeastDouble(), j.isStale()}
 }
 
 // note names the last two columns, with the range of the sparklines.

@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	axisInk  = lipgloss.NewStyle().Faint(true)
-	limitInk = lipgloss.NewStyle().Foreground(lipgloss.Red)
+	axisStyle  = lipgloss.NewStyle().Faint(true)
+	limitStyle = lipgloss.NewStyle().Foreground(lipgloss.Red)
 )
 
 // An Axis is a scale with a way to write its values.
@@ -21,7 +21,7 @@ type Axis struct {
 
 type cell struct {
 	glyph rune
-	ink   *lipgloss.Style
+	style *lipgloss.Style
 }
 
 // A canvas is a chart's cells: the plot, with the y axis on its left and the x axis below.
@@ -44,7 +44,8 @@ func newCanvas(width, height, below int, y Axis) *canvas {
 		labels[row] = y.Label(v)
 		c.left = max(c.left, utf8.RuneCountInString(labels[row])+2)
 	}
-	if c.width = width - c.left; c.width < 4 {
+	c.width = width - c.left
+	if c.width < 4 {
 		return nil
 	}
 	for range height {
@@ -52,19 +53,19 @@ func newCanvas(width, height, below int, y Axis) *canvas {
 	}
 	for row, label := range labels {
 		if label == "" {
-			c.write(-1, row, "│", &axisInk)
+			c.write(-1, row, "│", &axisStyle)
 		} else {
-			c.write(-2-utf8.RuneCountInString(label), row, label+" ┤", &axisInk)
+			c.write(-2-utf8.RuneCountInString(label), row, label+" ┤", &axisStyle)
 		}
 	}
 	return c
 }
 
 // write puts text at a column and row of the plot.
-func (c *canvas) write(x, y int, text string, ink *lipgloss.Style) {
+func (c *canvas) write(x, y int, text string, style *lipgloss.Style) {
 	for _, glyph := range text {
 		if at := c.left + x; at >= 0 && at < len(c.cells[y]) {
-			c.cells[y][at] = cell{glyph, ink}
+			c.cells[y][at] = cell{glyph, style}
 		}
 		x++
 	}
@@ -75,14 +76,36 @@ func (c *canvas) row(v float64) int { return c.height - 1 - c.y.Step(v, c.height
 // limit draws a level that the figures should not cross.
 func (c *canvas) limit(v float64) {
 	if !math.IsNaN(v) {
-		c.write(0, c.row(v), strings.Repeat("╌", c.width), &limitInk)
-		c.write(1, c.row(v), " limit "+c.y.Label(v)+" ", &limitInk)
+		c.write(0, c.row(v), strings.Repeat("╌", c.width), &limitStyle)
 	}
+}
+
+// labelLimit names the level. It is called last, and takes the place on the level that hides the least.
+func (c *canvas) labelLimit(v float64) {
+	if math.IsNaN(v) {
+		return
+	}
+	label := " limit " + c.y.Label(v) + " "
+	size := utf8.RuneCountInString(label)
+	row := c.cells[c.row(v)][c.left:]
+	best, leastHidden := 1, math.MaxInt
+	for x := 1; x+size <= len(row); x++ {
+		hidden := 0
+		for _, covered := range row[x : x+size] {
+			if covered.style != &limitStyle {
+				hidden++
+			}
+		}
+		if hidden < leastHidden {
+			best, leastHidden = x, hidden
+		}
+	}
+	c.write(best, c.row(v), label, &limitStyle)
 }
 
 // xAxis takes the two rows below the plot.
 func (c *canvas) xAxis(x Axis, ticks []float64) {
-	c.write(-1, c.height, "└"+strings.Repeat("─", c.width), &axisInk)
+	c.write(-1, c.height, "└"+strings.Repeat("─", c.width), &axisStyle)
 	if len(ticks) == 0 {
 		ticks = x.ticks(min(max(c.width/10, 1), 10))
 	}
@@ -100,8 +123,8 @@ func (c *canvas) tick(at int, label string) {
 			return
 		}
 	}
-	c.write(at, c.height, "┬", &axisInk)
-	c.write(from, c.height+1, label, &axisInk)
+	c.write(at, c.height, "┬", &axisStyle)
+	c.write(from, c.height+1, label, &axisStyle)
 }
 
 func (c *canvas) lines() []string {
@@ -109,15 +132,15 @@ func (c *canvas) lines() []string {
 	for y, row := range c.cells {
 		var line strings.Builder
 		for x := 0; x < len(row); {
-			ink := row[x].ink
+			style := row[x].style
 			var run []rune
-			for ; x < len(row) && row[x].ink == ink; x++ {
+			for ; x < len(row) && row[x].style == style; x++ {
 				run = append(run, max(row[x].glyph, ' '))
 			}
-			if ink == nil {
+			if style == nil {
 				line.WriteString(string(run))
 			} else {
-				line.WriteString(ink.Render(string(run)))
+				line.WriteString(style.Render(string(run)))
 			}
 		}
 		lines[y] = line.String()

@@ -20,13 +20,15 @@ func Heat(text string, share float64, width int, colour bool) string {
 		text = " " + text + " "
 	}
 	room := width - ansi.StringWidth(text)
-	fill, ink := shades[Between(0, 1).Step(share, len(shades))], lipgloss.NewStyle()
+	fill := shades[Between(0, 1).Step(share, len(shades))]
+	style := lipgloss.NewStyle()
 	if colour {
 		heat := Between(0, 1).Step(share, len(heats))
-		fill, ink = " ", ink.Background(heats[heat]).Foreground(lipgloss.ANSIColor(231))
+		fill = " "
+		style = style.Background(heats[heat]).Foreground(lipgloss.ANSIColor(231)) // white
 		if heat >= len(heats)/2 {
-			ink = ink.Foreground(lipgloss.ANSIColor(16))
+			style = style.Foreground(lipgloss.ANSIColor(16)) // black
 		}
 	}
-	return ink.Render(strings.Repeat(fill, room/2) + text + strings.Repeat(fill, room-room/2))
+	return style.Render(strings.Repeat(fill, room/2) + text + strings.Repeat(fill, room-room/2))
 }

@@ -12,7 +12,7 @@ type Histogram struct {
 	Values []float64
 	Label  func(float64) string
 	Limit  float64
-	Ink    lipgloss.Style
+	Style  lipgloss.Style
 }
 
 // Draw returns height lines of width cells, or none if the chart does not fit.
@@ -32,13 +32,14 @@ func (h Histogram) Draw(width, height int) []string {
 	tallest := slices.Max(counts)
 	for column := range c.width {
 		eighths := int(math.Ceil(counts[column*len(counts)/c.width] / tallest * float64(c.height*len(levels))))
-		for row := c.height - 1; eighths > 0 && row >= 0; row, eighths = row-1, eighths-len(levels) {
-			c.write(column, row, string(levels[min(eighths, len(levels))-1]), &h.Ink)
+		for row := c.height - 1; eighths > 0 && row >= 0; row-- {
+			c.write(column, row, string(levels[min(eighths, len(levels))-1]), &h.Style)
+			eighths -= len(levels)
 		}
 	}
 	if h.Limit >= x.Min && h.Limit <= x.Max {
 		for row := range c.height {
-			c.write(x.Step(h.Limit, c.width), row, "╎", &limitInk)
+			c.write(x.Step(h.Limit, c.width), row, "╎", &limitStyle)
 		}
 	}
 	return c.lines()

@@ -12,7 +12,8 @@ var levels = []rune("▁▂▃▄▅▆▇█")
 func Sparkline(values []float64, scale Scale) string {
 	cells := make([]rune, len(values))
 	for i, v := range values {
-		if cells[i] = '·'; !math.IsNaN(v) {
+		cells[i] = '·'
+		if !math.IsNaN(v) {
 			cells[i] = levels[scale.Step(v, len(levels)-1)] // a full block would join the row above
 		}
 	}

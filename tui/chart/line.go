@@ -8,13 +8,13 @@ import (
 	"github.com/guptarohit/asciigraph"
 )
 
-// A Line is a series at even steps, cut into stretches of equal length.
+// A Line is a series at even steps, cut into sections of equal length.
 type Line struct {
-	Values    []float64
-	Stretches []string // their names, written below
-	Y         Axis
-	Limit     float64
-	Ink       lipgloss.Style
+	Values   []float64
+	Sections []string // their names, written below
+	Y        Axis
+	Limit    float64
+	Style    lipgloss.Style
 }
 
 // Draw returns height lines of width cells, or none if the chart does not fit.
@@ -38,14 +38,15 @@ func (l Line) Draw(width, height int) []string {
 		axis := strings.IndexAny(text, "┤┼")
 		for x, glyph := range []rune(text[axis:])[1:] {
 			if glyph != ' ' {
-				c.write(x, y, string(glyph), &l.Ink)
+				c.write(x, y, string(glyph), &l.Style)
 			}
 		}
 	}
+	c.labelLimit(l.Limit)
 	free := 0
-	for i, name := range l.Stretches {
-		if at := i * c.width / len(l.Stretches); at >= free && at+len(name) < c.width {
-			c.write(at, c.height, "╵"+name, &axisInk)
+	for i, name := range l.Sections {
+		if at := i * c.width / len(l.Sections); at >= free && at+len(name) < c.width {
+			c.write(at, c.height, "╵"+name, &axisStyle)
 			free = at + len(name) + 2
 		}
 	}

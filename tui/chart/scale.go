@@ -24,7 +24,8 @@ func (s *Scale) Include(values ...float64) {
 		case s.used:
 			s.Min, s.Max = min(s.Min, v), max(s.Max, v)
 		default:
-			s.Min, s.Max, s.used = v, v, true
+			s.Min, s.Max = v, v
+			s.used = true
 		}
 	}
 }
@@ -38,8 +39,8 @@ func (s Scale) Fitted() Scale {
 	return s
 }
 
-// Calm is Fitted, but reaches at least twice its low end, so that noise looks flat.
-func (s Scale) Calm() Scale {
+// AtLeastDouble is Fitted, but reaches at least twice its low end, so that noise looks flat.
+func (s Scale) AtLeastDouble() Scale {
 	s.Max = max(s.Max, 2*s.Min)
 	return s.Fitted()
 }
@@ -114,7 +115,8 @@ func Resample(values []float64, n int) []float64 {
 		var sum, count float64
 		for _, v := range values[from:min(max((i+1)*len(values)/n, from+1), len(values))] {
 			if !math.IsNaN(v) {
-				sum, count = sum+v, count+1
+				sum += v
+				count++
 			}
 		}
 		out[i] = sum / count

@@ -1,6 +1,10 @@
 package chart
 
-import "charm.land/lipgloss/v2"
+import (
+	"image/color"
+
+	"charm.land/lipgloss/v2"
+)
 
 // A Point is a place on a scatter chart.
 type Point struct{ X, Y float64 }
@@ -10,7 +14,18 @@ type Series struct {
 	Points []Point
 	Mark   rune
 	Joined bool // by a line, in their order
-	Ink    lipgloss.Style
+	Style  lipgloss.Style
+}
+
+var (
+	seriesMarks   = []rune("●■▲◆▼○□△◇▽")
+	seriesColours = []color.Color{lipgloss.Cyan, lipgloss.Yellow, lipgloss.Magenta, lipgloss.Green, lipgloss.BrightBlue, lipgloss.BrightRed, lipgloss.NoColor{}}
+)
+
+// NewSeries returns the i-th series of a chart. Each has its own mark as well as a colour.
+func NewSeries(i int) Series {
+	colour := seriesColours[i%len(seriesColours)]
+	return Series{Mark: seriesMarks[i%len(seriesMarks)], Style: lipgloss.NewStyle().Foreground(colour)}
 }
 
 // A Scatter lays series over each other, the last on top.
@@ -30,15 +45,20 @@ func (s Scatter) Draw(width, height int) []string {
 	c.xAxis(s.X, s.Ticks)
 	c.limit(s.Limit)
 	for i := range s.Series {
-		for j := 1; s.Series[i].Joined && j < len(s.Series[i].Points); j++ {
-			s.join(c, s.Series[i].Points[j-1], s.Series[i].Points[j], &s.Series[i].Ink)
+		series := &s.Series[i]
+		if !series.Joined {
+			continue
+		}
+		for j := 1; j < len(series.Points); j++ {
+			s.join(c, series.Points[j-1], series.Points[j], &series.Style)
 		}
 	}
 	for i := range s.Series {
 		for _, p := range s.Series[i].Points {
-			c.cells[c.row(p.Y)][c.left+s.X.Step(p.X, c.width)] = cell{s.Series[i].Mark, &s.Series[i].Ink}
+			c.cells[c.row(p.Y)][c.left+s.X.Step(p.X, c.width)] = cell{s.Series[i].Mark, &s.Series[i].Style}
 		}
 	}
+	c.labelLimit(s.Limit)
 	return c.lines()
 }
 
@@ -48,7 +68,7 @@ const blankBraille = '\u2800'
 var brailleDots = [4][2]rune{{0x01, 0x08}, {0x02, 0x10}, {0x04, 0x20}, {0x40, 0x80}}
 
 // join draws a straight line of dots between the middles of two points' cells.
-func (s Scatter) join(c *canvas, from, to Point, ink *lipgloss.Style) {
+func (s Scatter) join(c *canvas, from, to Point, style *lipgloss.Style) {
 	x0, y0 := 2*s.X.Step(from.X, c.width)+1, 4*c.row(from.Y)+2
 	dx, dy := 2*s.X.Step(to.X, c.width)+1-x0, 4*c.row(to.Y)+2-y0
 	steps := max(dx, -dx, dy, -dy)
@@ -58,6 +78,7 @@ func (s Scatter) join(c *canvas, from, to Point, ink *lipgloss.Style) {
 		if at.glyph&^0xff != blankBraille {
 			at.glyph = blankBraille
 		}
-		at.glyph, at.ink = at.glyph|brailleDots[y%4][x%2], ink
+		at.glyph |= brailleDots[y%4][x%2]
+		at.style = style
 	}
 }

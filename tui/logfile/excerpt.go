@@ -49,7 +49,8 @@ func Read(path string, at int64) (Excerpt, error) {
 	}
 	defer func() { _ = file.Close() }()
 	at = min(at, e.Size)
-	if e.End, err = startBefore(file, at); err != nil {
+	e.End, err = startBefore(file, at)
+	if err != nil {
 		return e, err
 	}
 	err = e.readOn(file, at)
@@ -66,7 +67,8 @@ func (e Excerpt) Follow() (Excerpt, error) {
 	if e.Size < e.End || e.Size-e.End > reachBytes/8 {
 		return Read(e.Path, Tail)
 	}
-	e.Lines, e.unfinished = slices.Clone(e.Lines), slices.Clone(e.unfinished)
+	e.Lines = slices.Clone(e.Lines)
+	e.unfinished = slices.Clone(e.unfinished)
 	err = e.readOn(file, e.Size)
 	e.Lines = e.Lines[max(len(e.Lines)-Reach, 0):]
 	return e, err
@@ -98,7 +100,8 @@ func (e *Excerpt) open() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.Size, err = file.Seek(0, io.SeekEnd); err != nil {
+	e.Size, err = file.Seek(0, io.SeekEnd)
+	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
@@ -106,7 +109,8 @@ func (e *Excerpt) open() (*os.File, error) {
 
 // startBefore returns the start of the line that lies Reach lines before an offset.
 func startBefore(file *os.File, at int64) (int64, error) {
-	buffer, lines := make([]byte, chunkBytes), 0
+	buffer := make([]byte, chunkBytes)
+	lines := 0
 	for floor := max(at-reachBytes, 0); at > floor; {
 		chunk := buffer[:min(at, chunkBytes)]
 		at -= int64(len(chunk))
@@ -114,7 +118,8 @@ func startBefore(file *os.File, at int64) (int64, error) {
 			return 0, err
 		}
 		for i := bytes.LastIndexByte(chunk, '\n'); i >= 0; i = bytes.LastIndexByte(chunk[:i], '\n') {
-			if lines++; lines > Reach {
+			lines++
+			if lines > Reach {
 				return at + int64(i) + 1, nil
 			}
 		}
@@ -124,14 +129,16 @@ func startBefore(file *os.File, at int64) (int64, error) {
 
 // readOn adds lines until it is Reach lines past an offset.
 func (e *Excerpt) readOn(file *os.File, at int64) error {
-	buffer, beyond := make([]byte, min(e.Size-e.End, chunkBytes)), 0
+	buffer := make([]byte, min(e.Size-e.End, chunkBytes))
+	beyond := 0 // whole lines past the offset
 	for e.End < min(e.Size, at+reachBytes) && beyond < Reach {
 		chunk := buffer[:min(e.Size-e.End, chunkBytes)]
 		if _, err := file.ReadAt(chunk, e.End); err != nil {
 			return err
 		}
 		for part := range bytes.Lines(chunk) {
-			if e.add(part); e.End > at && len(e.unfinished) == 0 {
+			e.add(part)
+			if e.End > at && len(e.unfinished) == 0 {
 				beyond++
 			}
 		}

@@ -75,8 +75,10 @@ func TestSearchFindsTextThatStraddlesTwoSteps(t *testing.T) {
 	write(t, path, at, "CUDA Error")
 	write(t, path, 2*stepBytes-1, "\n")
 	for _, s := range []Search{{Text: "cuda error"}, {Text: "cuda ERROR", At: Tail, Backward: true}, {Text: "cuda error", At: at + 1}} {
-		want, err := s.At != at+1, error(nil)
-		for s.Path = path; !s.Done && err == nil; {
+		want := s.At != at+1
+		s.Path = path
+		var err error
+		for !s.Done && err == nil {
 			s, err = s.Step()
 		}
 		if err != nil || s.Found != want || want && s.At != at {

@@ -22,20 +22,31 @@ func (s Search) Step() (Search, error) {
 		return s, err
 	}
 	defer func() { _ = file.Close() }()
-	from := min(s.At, e.Size)
-	to := min(from+stepBytes, e.Size)
+	var from, to int64
 	find := bytes.Index
-	if s.At, s.Done = to, to == e.Size; s.Backward {
-		from, to, find = max(from-stepBytes, 0), from, bytes.LastIndex
-		s.At, s.Done = from, from == 0
+	if s.Backward {
+		find = bytes.LastIndex
+		to = min(s.At, e.Size)
+		from = max(to-stepBytes, 0)
+		s.At = from
+		s.Done = from == 0
+	} else {
+		from = min(s.At, e.Size)
+		to = min(from+stepBytes, e.Size)
+		s.At = to
+		s.Done = to == e.Size
 	}
 	// A match that starts in this piece may end in the next.
 	piece := make([]byte, min(to+int64(max(len(s.Text)-1, 0)), e.Size)-from)
 	if _, err := file.ReadAt(piece, from); err != nil {
 		return s, err
 	}
-	if text := Lower([]byte(s.Text)); bytes.Contains(Lower(piece), text) { // much faster than LastIndex
-		s.At, s.Found, s.Done = from+int64(find(piece, text)), true, true
+	text := Lower([]byte(s.Text))
+	piece = Lower(piece)
+	if bytes.Contains(piece, text) { // much faster than LastIndex
+		s.At = from + int64(find(piece, text))
+		s.Found = true
+		s.Done = true
 	}
 	return s, nil
 }
@@ -43,7 +54,7 @@ func (s Search) Step() (Search, error) {
 // Lower changes ASCII capitals in place. Unlike bytes.ToLower, it keeps every offset.
 func Lower(text []byte) []byte {
 	for i, b := range text {
-		if b-'A' <= 'Z'-'A' {
+		if 'A' <= b && b <= 'Z' {
 			text[i] = b + 'a' - 'A'
 		}
 	}

@@ -29,11 +29,13 @@ var (
 // A painter draws a terminal's cells in DejaVu Sans Mono.
 type painter struct{ regular, bold font.Face }
 
-func newPainter(fonts string) (p painter, err error) {
-	if p.regular, err = loadFace(filepath.Join(fonts, "DejaVuSansMono.ttf")); err == nil {
-		p.bold, err = loadFace(filepath.Join(fonts, "DejaVuSansMono-Bold.ttf"))
+func newPainter(fonts string) (painter, error) {
+	regular, err := loadFace(filepath.Join(fonts, "DejaVuSansMono.ttf"))
+	if err != nil {
+		return painter{}, err
 	}
-	return p, err
+	bold, err := loadFace(filepath.Join(fonts, "DejaVuSansMono-Bold.ttf"))
+	return painter{regular, bold}, err
 }
 
 func loadFace(path string) (font.Face, error) {
@@ -51,17 +53,21 @@ func loadFace(path string) (font.Face, error) {
 func themed(c, otherwise color.Color) color.Color {
 	if named, ok := c.(ansi.BasicColor); ok {
 		return theme[int(named)%len(theme)]
-	} else if c == nil {
+	}
+	if c == nil {
 		return otherwise
 	}
 	return c
 }
 
 func colours(style uv.Style) (fg, bg color.Color) {
-	if fg = foreground; style.Attrs&uv.AttrFaint != 0 {
+	fg = foreground
+	if style.Attrs&uv.AttrFaint != 0 {
 		fg = faint
 	}
-	if fg, bg = themed(style.Fg, fg), themed(style.Bg, background); style.Attrs&uv.AttrReverse != 0 {
+	fg = themed(style.Fg, fg)
+	bg = themed(style.Bg, background)
+	if style.Attrs&uv.AttrReverse != 0 {
 		return bg, fg
 	}
 	return fg, bg
@@ -78,10 +84,11 @@ func (p painter) paint(screen *vt.Emulator) image.Image {
 	fill(0, 0, picture.Rect.Dx(), picture.Rect.Dy(), background)
 	for i := range screen.Width() * screen.Height() {
 		column, row := i%screen.Width(), i/screen.Width()
-		cell, x, y := screen.CellAt(column, row), margin+column*cellWidth, margin+row*cellHeight
+		cell := screen.CellAt(column, row)
+		x, y := margin+column*cellWidth, margin+row*cellHeight
 		fg, bg := colours(cell.Style)
 		fill(x, y, cellWidth, cellHeight, bg)
-		if glyph := []rune(cell.Content + " ")[0]; glyph>>8 == 0x28 {
+		if glyph := []rune(cell.Content + " ")[0]; glyph >= '\u2800' && glyph <= '\u28ff' {
 			for bit, dot := range brailleDots {
 				if glyph>>bit&1 == 1 {
 					fill(x+2+6*dot.X, y+1+6*dot.Y, 3, 3, fg)

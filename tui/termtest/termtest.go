@@ -62,12 +62,19 @@ func Start(cmd *exec.Cmd, options Options) (*Screen, error) {
 		options.Width, options.Height = 120, 36
 	}
 	own := "TERM=" + os.Getenv("TERM")
-	cmd.Env = append([]string{"TERM=xterm-256color"}, slices.DeleteFunc(cmd.Environ(), func(v string) bool { return v == own })...)
+	inherited := slices.DeleteFunc(cmd.Environ(), func(v string) bool { return v == own })
+	cmd.Env = append([]string{"TERM=xterm-256color"}, inherited...)
 	file, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: uint16(options.Width), Rows: uint16(options.Height)})
 	if err != nil {
 		return nil, err
 	}
-	s := &Screen{cmd: cmd, pty: file, changed: make(chan struct{}, 1), closed: make(chan struct{}), emulator: vt.NewEmulator(options.Width, options.Height)}
+	s := &Screen{
+		cmd:      cmd,
+		pty:      file,
+		changed:  make(chan struct{}, 1),
+		closed:   make(chan struct{}),
+		emulator: vt.NewEmulator(options.Width, options.Height),
+	}
 	s.emulator.SetCallbacks(vt.Callbacks{Bell: func() { s.bells++ }, Title: func(title string) { s.title = title }})
 	var answers io.Writer = file
 	if options.Mute {
@@ -205,7 +212,10 @@ func (term *Terminal) WaitFor(texts ...string) {
 func (term *Terminal) WaitMatch(pattern string) (match []string) {
 	term.t.Helper()
 	re := regexp.MustCompile(pattern)
-	term.WaitUntil(pattern, func(screen string) bool { match = re.FindStringSubmatch(screen); return match != nil })
+	term.WaitUntil(pattern, func(screen string) bool {
+		match = re.FindStringSubmatch(screen)
+		return match != nil
+	})
 	return match
 }
 
