@@ -2,92 +2,152 @@ package rank
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"sweeptui/model"
 )
 
-// BySource, in place of a param's name, makes a series of each run, file or folder.
-const BySource = "(source)"
-
-// A Frontier plots one workload's throughput against the speed that each user sees.
-type Frontier struct {
-	Workload string
-	X, Y     model.Metric // Y is per GPU where the counts are known
-	Series   []Series
-}
-
-// A Series is the points that share a value of one param.
-type Series struct {
-	Name   string
-	Points []Point // by falling X
-}
-
-// A Point is a config on a frontier.
+// A Point is a config on a plot of two metrics.
 type Point struct {
 	Row      *Row
 	X, Y     float64
 	Excluded bool // it is drawn, but takes no part in the front
-	Front    bool // no other point of its series is at least as good on both axes and better on one
+	Front    bool // no other point is at least as good on both axes and better on one
+
+	// What the point is judged by: higher is better, and noise in an offered throughput is evened out.
+	scoreX, scoreY float64
 }
 
-// Frontiers returns a frontier for each workload that has the figures. Series is a param's name, [BySource], or empty for one series.
-func (r *Ranking) Frontiers(series string) (frontiers []Frontier) {
-	for _, rows := range r.byWorkload() {
-		f := Frontier{Workload: rows[0].Config.Workload, X: model.UserTPS, Y: throughputAxis(rows)}
-		index := map[string]int{}
-		for _, p := range r.points(rows, f.Y) {
-			name := p.Row.Config.Params.Get(series).String()
-			if series == BySource {
-				name = p.Row.Config.Source
-			}
-			if _, ok := index[name]; !ok {
-				index[name] = len(f.Series)
-				f.Series = append(f.Series, Series{Name: name})
-			}
-			f.Series[index[name]].Points = append(f.Series[index[name]].Points, p)
-		}
-		for _, s := range f.Series {
-			markFront(s.Points)
-		}
-		slices.SortFunc(f.Series, func(a, b Series) int { return compareValues(model.Value(a.Name), model.Value(b.Name)) })
-		if len(f.Series) > 0 {
-			frontiers = append(frontiers, f)
+// Front places the rows that have both figures, from the best X to the worst, and marks their Pareto front.
+func (r *Ranking) Front(rows []*Row, x, y model.Metric) []Point {
+	rows = r.plottable(rows, x, y)
+	scoresX, scoresY := r.scores(rows, x), r.scores(rows, y)
+	points := make([]Point, len(rows))
+	for i, row := range rows {
+		points[i] = Point{
+			Row: row, X: row.Pooled(x).Value, Y: row.Pooled(y).Value, Excluded: !r.competes(row),
+			scoreX: scoresX[i], scoreY: scoresY[i],
 		}
 	}
-	return frontiers
+	slices.SortFunc(points, func(a, b Point) int {
+		if a.scoreX != b.scoreX {
+			return cmp.Compare(b.scoreX, a.scoreX)
+		}
+		return cmp.Compare(b.scoreY, a.scoreY)
+	})
+	var last *Point
+	for i := range points {
+		p := &points[i]
+		if p.Excluded {
+			continue
+		}
+		if last == nil || p.scoreY > last.scoreY || p.scoreY == last.scoreY && p.scoreX == last.scoreX {
+			p.Front = true
+			last = p
+		}
+	}
+	return points
+}
+
+func (r *Ranking) plottable(rows []*Row, x, y model.Metric) []*Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(row *Row) bool {
+		return !row.Pooled(x).Known || !row.Pooled(y).Known || row.Config.Replaced
+	})
+}
+
+// competes reports whether a row may be on a front. It need not have the ranked figure.
+func (r *Ranking) competes(row *Row) bool {
+	return r.All || row.eligible(FlagMissing) && !row.Has(FlagQueueing)
+}
+
+// scores gives each row's figure so that higher is better. Servers that keep up with the same
+// offered rate have the same throughput but for noise, so all of them get the highest among them.
+func (r *Ranking) scores(rows []*Row, m model.Metric) []float64 {
+	scores := make([]float64, len(rows))
+	highest := map[offer]float64{}
+	for i, row := range rows {
+		scores[i] = row.Pooled(m).Value
+		if m.LowerWins() {
+			scores[i] = -scores[i]
+		}
+		if o, ok := offerOf(row.Config, m); ok && r.competes(row) {
+			highest[o] = max(highest[o], scores[i])
+		}
+	}
+	for i, row := range rows {
+		o, ok := offerOf(row.Config, m)
+		keepsUp := scores[i] >= (1-2*r.Margin)*highest[o]
+		if ok && keepsUp && r.competes(row) {
+			scores[i] = highest[o]
+		}
+	}
+	return scores
+}
+
+// An offer is traffic that fixes the throughput of any server that keeps up with it.
+type offer struct {
+	microRate float64 // requests in a million seconds, rounded; for each GPU, if the metric is
+	trace     string  // the load of a trace, which has no rate
+}
+
+func offerOf(c *model.Config, m model.Metric) (offer, bool) {
+	rate, trace := c.Rate, ""
+	if c.Trace && c.Concurrency == 0 {
+		rate, trace = 1, c.LoadGroup
+	}
+	switch m {
+	case model.OutputTPS, model.TotalTPS, model.RPS:
+	case model.OutputTPSPerGPU, model.TotalTPSPerGPU:
+		rate /= float64(max(c.GPUs, 1))
+	default:
+		return offer{}, false
+	}
+	return offer{math.Round(rate * 1e6), trace}, rate > 0
+}
+
+// ThroughputIsOffered reports whether several rows compete, and m tells none apart because all keep up with one offered rate.
+func (r *Ranking) ThroughputIsOffered(rows []*Row, m model.Metric) bool {
+	rows = slices.DeleteFunc(r.plottable(rows, m, m), func(row *Row) bool { return !r.competes(row) })
+	if len(rows) < 2 {
+		return false
+	}
+	_, offered := offerOf(rows[0].Config, m)
+	scores := r.scores(rows, m)
+	return offered && slices.Min(scores) == slices.Max(scores)
 }
 
 func (r *Ranking) markFrontier() {
-	for _, rows := range r.byWorkload() {
-		points := r.points(rows, throughputAxis(rows))
-		markFront(points)
-		for _, p := range points {
+	for _, rows := range r.ByWorkload() {
+		for _, p := range r.Front(rows, model.UserTPS, ThroughputMetric(rows)) {
 			p.Row.Frontier = p.Front
 		}
 	}
 }
 
-// byWorkload relies on the groups of a workload standing together.
-func (r *Ranking) byWorkload() (workloads [][]*Row) {
+// ByWorkload returns the rows of each workload, over all its loads.
+func (r *Ranking) ByWorkload() [][]*Row {
+	var workloads [][]*Row
+	// The groups of a workload stand together.
 	for i, g := range r.Groups {
 		if i == 0 || g.Workload != r.Groups[i-1].Workload {
 			workloads = append(workloads, nil)
 		}
-		workloads[len(workloads)-1] = append(workloads[len(workloads)-1], g.Rows...)
+		last := len(workloads) - 1
+		workloads[last] = append(workloads[last], g.Rows...)
 	}
 	return workloads
 }
 
-// throughputAxis picks the best kind of throughput that at least half of the measured configs have.
-func throughputAxis(rows []*Row) model.Metric {
+// ThroughputMetric picks the most telling throughput that at least half of the measured configs have.
+func ThroughputMetric(rows []*Row) model.Metric {
 	for _, m := range []model.Metric{model.OutputTPSPerGPU, model.TotalTPSPerGPU, model.OutputTPS} {
 		have, measured := 0, 0
-		for _, r := range rows {
-			if r.tally.valid > 0 {
+		for _, row := range rows {
+			if row.ValidTrials() > 0 {
 				measured++
 			}
-			if r.Pooled(m).Known {
+			if row.Pooled(m).Known {
 				have++
 			}
 		}
@@ -96,37 +156,4 @@ func throughputAxis(rows []*Row) model.Metric {
 		}
 	}
 	return model.TotalTPS
-}
-
-func (r *Ranking) points(rows []*Row, throughput model.Metric) []Point {
-	points := make([]Point, 0, len(rows))
-	for _, row := range rows {
-		x, y := row.Pooled(model.UserTPS), row.Pooled(throughput)
-		if !x.Known || !y.Known || row.Config.Replaced {
-			continue
-		}
-		counts := r.All || row.eligible(FlagMissing) && !row.Has(FlagQueueing)
-		points = append(points, Point{Row: row, X: x.Value, Y: y.Value, Excluded: !counts})
-	}
-	return points
-}
-
-func markFront(points []Point) {
-	slices.SortFunc(points, func(a, b Point) int {
-		if a.X != b.X {
-			return cmp.Compare(b.X, a.X)
-		}
-		return cmp.Compare(b.Y, a.Y)
-	})
-	var last *Point // of the front, which then has the highest Y so far
-	for i := range points {
-		p := &points[i]
-		if p.Excluded {
-			continue
-		}
-		if last == nil || p.Y > last.Y || p.Y == last.Y && p.X == last.X {
-			p.Front = true
-			last = p
-		}
-	}
 }

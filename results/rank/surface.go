@@ -110,3 +110,43 @@ func compareValues(a, b model.Value) int {
 	}
 	return strings.Compare(string(a), string(b))
 }
+
+// BySource, in place of a param's name, makes a series of each run, file or folder.
+const BySource = "(source)"
+
+// A Frontier plots one workload's throughput against the speed that each user sees.
+type Frontier struct {
+	Workload string
+	X, Y     model.Metric
+	Series   []Series
+}
+
+// A Series is the points that share a value of one param.
+type Series struct {
+	Name   string
+	Points []Point
+}
+
+// Frontiers returns a frontier for each workload that has the figures.
+func (r *Ranking) Frontiers(series string) (frontiers []Frontier) {
+	for _, rows := range r.ByWorkload() {
+		f := Frontier{Workload: rows[0].Config.Workload, X: model.UserTPS, Y: ThroughputMetric(rows)}
+		members := map[model.Value][]*Row{}
+		for _, row := range rows {
+			name := row.Config.Params.Get(series).String()
+			if series == BySource {
+				name = row.Config.Source
+			}
+			members[model.Value(name)] = append(members[model.Value(name)], row)
+		}
+		for _, name := range slices.SortedFunc(maps.Keys(members), compareValues) {
+			if points := r.Front(members[name], f.X, f.Y); len(points) > 0 {
+				f.Series = append(f.Series, Series{string(name), points})
+			}
+		}
+		if len(f.Series) > 0 {
+			frontiers = append(frontiers, f)
+		}
+	}
+	return frontiers
+}

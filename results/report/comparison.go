@@ -1,0 +1,92 @@
+package report
+
+import (
+	"cmp"
+	"math"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+)
+
+// A Comparison is a [rank.Comparison] laid out in lines.
+type Comparison struct {
+	*rank.Comparison
+	Lines []ComparisonLine // the gravest first, then the configs that only one side has
+	Bars  Scale            // of the changes, as shares; no change is in its middle
+}
+
+// A ComparisonLine is one config.
+type ComparisonLine struct {
+	Name, Workload string
+	Old, New       *rank.Row // nil on a side that lacks the config; see [Figure]
+	Outcome        Badge
+	Change         string // such as "+4.2%"; empty if it is not known
+	Bar            Bar    // likewise as shares, if Change is not empty
+	Sentence       string
+}
+
+var outcomeBadges = map[rank.Outcome]Badge{
+	rank.Broken:     {Glyph: "✗", Tone: Bad},
+	rank.Regressed:  {Glyph: "▾", Tone: Bad},
+	rank.Open:       {Glyph: "?", Tone: Warning},
+	rank.Undecided:  {Glyph: "·", Tone: Plain},
+	rank.Unchanged:  {Glyph: "=", Tone: Plain},
+	rank.Improved:   {Glyph: "▴", Tone: Good},
+	rank.Fixed:      {Glyph: "✓", Tone: Good},
+	rank.Unmeasured: {Glyph: "○", Tone: Faint},
+}
+
+// widestChange keeps one large change from squeezing all other bars into the middle.
+const widestChange = 0.5
+
+// NewComparison compares two sets of results. Its only errors are those of Options.Where.
+func NewComparison(before, after *model.Results, o rank.Options) (*Comparison, error) {
+	compared, err := rank.Compare(before, after, o)
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{Comparison: compared}
+	reach := 2 * c.Margin
+	for i := range c.Changes {
+		change := &c.Changes[i]
+		c.Lines = append(c.Lines, changeLine(change))
+		reach = max(reach, 1.25*math.Abs(change.Delta.Value))
+	}
+	for _, row := range c.OnlyOld {
+		c.Lines = append(c.Lines, newComparisonLine(row, nil, Badge{"-", "only old", Faint}, "only in "+c.Old))
+	}
+	for _, row := range c.OnlyNew {
+		c.Lines = append(c.Lines, newComparisonLine(nil, row, Badge{"+", "only new", Faint}, "only in "+c.New))
+	}
+	reach = min(reach, widestChange)
+	c.Bars = Scale{Min: -reach, Max: reach}
+	return c, nil
+}
+
+func newComparisonLine(before, after *rank.Row, outcome Badge, sentence string) ComparisonLine {
+	config := cmp.Or(after, before).Config
+	return ComparisonLine{Name: config.Name, Workload: config.Workload, Old: before, New: after, Outcome: outcome, Sentence: sentence}
+}
+
+func changeLine(change *rank.Change) ComparisonLine {
+	outcome := outcomeBadges[change.Outcome].With(string(change.Outcome))
+	line := newComparisonLine(change.Old, change.New, outcome, change.Sentence())
+	if delta := change.Delta.Value; change.Delta.Known {
+		line.Change = Signed(delta)
+		line.Bar = Bar{delta, delta, delta}
+	}
+	if change.Interval.Known {
+		line.Bar.Low, line.Bar.High = change.Interval.Value.Low, change.Interval.Value.High
+	}
+	return line
+}
+
+// ShowsAveraged reports whether the lines need [AveragedNote].
+func (c *Comparison) ShowsAveraged() bool {
+	for _, line := range c.Lines {
+		if line.Old != nil && Averaged(line.Old, c.By) || line.New != nil && Averaged(line.New, c.By) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,166 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/grid"
+	"sweeptui/results/rank"
+)
+
+// BySource, in place of a setting's name, makes a series of each run, file or folder.
+const BySource = "(source)"
+
+// MostSeries is how many series can be told apart by colour.
+const MostSeries = 8
+
+// FrontierOptions say how to plot frontiers. What is not known is chosen to suit the results.
+type FrontierOptions struct {
+	X, Y     model.Optional[model.Metric]
+	SeriesBy model.Optional[string] // a setting, [BySource], or empty for one series
+}
+
+// A Frontier plots the configs of one workload on two metrics: usually throughput against the speed that each user sees.
+type Frontier struct {
+	Workload string
+	X, Y     model.Metric
+	SeriesBy string
+	Series   []Series
+
+	// Note says why the plot shows no trade-off, if it does not.
+	Note string
+}
+
+// A Series is the configs that share a value of one setting.
+type Series struct {
+	Label  string
+	Points []rank.Point // from the best X to the worst
+}
+
+// Frontiers returns a frontier for each workload that has the figures.
+func (r *Ranking) Frontiers(o FrontierOptions) []Frontier {
+	var frontiers []Frontier
+	seriesBy := o.SeriesBy.Value
+	if !o.SeriesBy.Known {
+		seriesBy = r.defaultSeries()
+	}
+	for _, rows := range r.ByWorkload() {
+		f := Frontier{Workload: rows[0].Config.Workload, X: o.X.Or(model.UserTPS), Y: o.Y.Or(rank.ThroughputMetric(rows)), SeriesBy: seriesBy}
+		values, members := splitSeries(rows, seriesBy)
+		for i, v := range values {
+			if points := r.Front(members[i], f.X, f.Y); len(points) > 0 {
+				f.Series = append(f.Series, Series{seriesLabel(seriesBy, v), points})
+			}
+		}
+		if len(f.Series) == 0 {
+			continue
+		}
+		if r.ThroughputIsOffered(rows, f.X) || r.ThroughputIsOffered(rows, f.Y) {
+			f.Note = "These configs were offered the same rate, so their throughput differs only by noise. Vary the load to see a trade-off."
+		}
+		frontiers = append(frontiers, f)
+	}
+	return frontiers
+}
+
+func splitSeries(rows []*rank.Row, by string) (values []model.Value, members [][]*rank.Row) {
+	perRow := make([]model.Value, len(rows))
+	for i, row := range rows {
+		if by == BySource {
+			perRow[i] = model.ValueOf(row.Config.Source)
+		} else {
+			perRow[i] = row.Config.Params.Get(by)
+		}
+	}
+	axis := grid.NewAxis(by, perRow)
+	members = make([][]*rank.Row, len(axis.Values))
+	for i, row := range rows {
+		members[axis.Index[i]] = append(members[axis.Index[i]], row)
+	}
+	return axis.Values, members
+}
+
+func seriesLabel(by string, v model.Value) string {
+	switch {
+	case by == "":
+		return "Pareto front"
+	case v.IsString() || v.IsMapping():
+		return ValueLabel(v)
+	}
+	// A number, a boolean or "unset" says nothing without the setting's name.
+	return by + " " + ValueLabel(v)
+}
+
+// SeriesChoices lists what a frontier can be split by: the source if there are several, and each setting that varies.
+func (r *Ranking) SeriesChoices() []string {
+	var choices []string
+	if r.countSources() > 1 {
+		choices = append(choices, BySource)
+	}
+	for _, axis := range r.axes() {
+		choices = append(choices, axis.Name)
+	}
+	return choices
+}
+
+func (r *Ranking) countSources() int {
+	sources := map[string]bool{}
+	for row := range r.Rows() {
+		sources[row.Config.Source] = true
+	}
+	return len(sources)
+}
+
+// defaultSeries splits by source, hardware or engine. Failing those, it splits by a
+// setting of the servers if they were measured at several loads, which makes a curve of each.
+func (r *Ranking) defaultSeries() string {
+	if n := r.countSources(); n > 1 && n <= MostSeries {
+		return BySource
+	}
+	var settings []string
+	loadVaries := false
+	for _, axis := range r.axes() {
+		if isLoadKey(axis.Name) {
+			loadVaries = loadVaries || axis.Follows == ""
+		} else if len(axis.Values) <= MostSeries {
+			settings = append(settings, axis.Name)
+		}
+	}
+	for _, name := range []string{"hw", "framework"} {
+		if slices.Contains(settings, name) {
+			return name
+		}
+	}
+	if loadVaries {
+		return cmp.Or(settings...)
+	}
+	return ""
+}
+
+func isLoadKey(name string) bool {
+	return slices.ContainsFunc(model.LoadKeys, func(k model.LoadKey) bool { return k.Name == name })
+}
+
+// Title says what the frontier plots.
+func (f *Frontier) Title() string { return f.Y.String() + " against " + f.X.String() }
+
+// Points counts the configs on the plot.
+func (f *Frontier) Points() int {
+	n := 0
+	for _, s := range f.Series {
+		n += len(s.Points)
+	}
+	return n
+}
+
+// Standing says in words where a point lies.
+func Standing(p rank.Point) string {
+	switch {
+	case p.Front:
+		return "on the front"
+	case p.Excluded:
+		return "excluded: " + p.Row.Reasons()
+	}
+	return "behind the front"
+}

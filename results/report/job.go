@@ -1,0 +1,134 @@
+package report
+
+import (
+	"fmt"
+	"time"
+
+	"sweeptui/model"
+)
+
+var stateBadges = map[model.JobState]Badge{
+	model.Queued:     {"○", "queued", Faint},
+	model.Starting:   {"◐", "starting", Warning},
+	model.Running:    {"●", "running", Active},
+	model.Cancelling: {"◌", "cancelling", Warning},
+	model.Succeeded:  {"✓", "succeeded", Good},
+	model.Failed:     {"✗", "failed", Bad},
+	model.Cancelled:  {"⊘", "cancelled", Warning},
+	model.Skipped:    {"–", "skipped", Faint},
+}
+
+// StateBadge shows the state of a job, a stage or a run.
+func StateBadge(state model.JobState) Badge { return stateBadges[state] }
+
+// NeverStarts reports whether a job waits for something that its executor can never give.
+func NeverStarts(t *model.JobTrack) bool { return t.State() == model.Queued && t.Last().Wait().Never }
+
+// JobBadge says in a word or two what a job is doing: "queued 5m", "trial 2 40%", "done".
+func JobBadge(t *model.JobTrack, now time.Time) Badge {
+	if NeverStarts(t) {
+		return Badge{"!", "cannot start", Bad}
+	}
+	badge := StateBadge(t.State())
+	attempt := t.Last()
+	switch t.State() {
+	case model.Queued:
+		if attempt.Submitted != nil {
+			badge.Word += " " + model.Span(now.Sub(attempt.Submitted.Time).Seconds())
+		}
+	case model.Starting, model.Running:
+		if t.Live() != nil {
+			badge.Word = activity(t, now)
+		}
+	case model.Succeeded:
+		badge.Word = "done"
+	}
+	return badge
+}
+
+// activity says what a job that reports its progress is doing.
+func activity(t *model.JobTrack, now time.Time) string {
+	progress := t.Live()
+	percent := int(100 * progress.Done)
+	switch {
+	case progress.Phase == model.PhaseLoading && t.State() == model.Starting:
+		return "starting " + model.Span(t.Last().Seconds(now))
+	case progress.Phase != model.PhaseTrial:
+		return string(progress.Phase)
+	case progress.Probe != 0:
+		return fmt.Sprintf("try %s %d%%", Exact(progress.Probe), percent)
+	case progress.Done > 0:
+		return fmt.Sprintf("trial %d %d%%", progress.Trial, percent)
+	}
+	return fmt.Sprintf("trial %d", progress.Trial)
+}
+
+// JobNote says what a job waits for, what it scored, or why it ended. Its word is empty if there is nothing to say.
+func JobNote(t *model.JobTrack, now time.Time) Badge {
+	switch state := t.State(); {
+	case NeverStarts(t):
+		return Badge{Word: t.Last().Wait().Reason, Tone: Bad}
+	case state == model.Queued:
+		return Badge{Word: WaitingFor(t, now), Tone: Faint}
+	case state == model.Failed && Cause(t) != "":
+		return Badge{Word: Cause(t), Tone: Bad}
+	case t.Eval != nil && t.Last().Scored != nil:
+		return Score(t)
+	}
+	return Badge{Word: Cause(t), Tone: Faint}
+}
+
+// Cause says why a job ended. It is empty for one that has not, or that simply succeeded.
+func Cause(t *model.JobTrack) string {
+	if outcome := t.Last().Outcome(); outcome != nil {
+		return outcome.Cause
+	}
+	return ""
+}
+
+// WaitingFor gives the executor's reason that a job is queued, and when it expects the job to start.
+func WaitingFor(t *model.JobTrack, now time.Time) string {
+	attempt := t.Last()
+	wait := attempt.Wait()
+	if wait.Reason == "" && attempt.Deferred != nil && !attempt.Out() {
+		wait.Reason = attempt.Deferred.Why
+	}
+	if wait.Start.IsZero() {
+		return wait.Reason
+	}
+	return Join(wait.Reason, "expected "+Clock(wait.Start, now))
+}
+
+// Score gives the result of an eval job that has one.
+func Score(t *model.JobTrack) Badge {
+	score, least := t.Last().Scored.Score, t.Eval.MinScore
+	switch {
+	case !score.Known:
+		return Badge{Word: "no score", Tone: Bad}
+	case !least.Known:
+		return Badge{Word: fmt.Sprintf("score %.4g", score.Value)}
+	case score.Value < least.Value:
+		return Badge{Word: fmt.Sprintf("score %.4g, under %.4g", score.Value, least.Value), Tone: Bad}
+	}
+	return Badge{Word: fmt.Sprintf("score %.4g, needs %.4g", score.Value, least.Value)}
+}
+
+// JobDetail is the one phrase that a command prints beside a job's state.
+func JobDetail(t *model.JobTrack, now time.Time) string {
+	switch {
+	case NeverStarts(t):
+		return "can never start: " + t.Last().Wait().Reason
+	case t.Live() != nil:
+		return activity(t, now)
+	}
+	return JobNote(t, now).Word
+}
+
+// JobNames lists the names of jobs.
+func JobNames(jobs []*model.JobTrack) []string {
+	names := make([]string, len(jobs))
+	for i, t := range jobs {
+		names[i] = t.Name
+	}
+	return names
+}

@@ -1,0 +1,143 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"sweeptui/model"
+	"sweeptui/results/grid"
+	"sweeptui/results/rank"
+)
+
+// A Ranking is a [rank.Ranking] laid out in tables. It never changes, and any goroutine may read it.
+type Ranking struct {
+	*rank.Ranking
+	Results *model.Results
+	Options rank.Options
+	Tables  []*Table // one for each of Groups
+
+	Limits []model.Limit // those that some row is held to
+
+	axes func() []grid.Axis // the settings that vary over all tables
+}
+
+// NewRanking ranks results. Its only errors are those of Options.Where.
+func NewRanking(results *model.Results, o rank.Options) (*Ranking, error) {
+	ranked, err := rank.Rank(results, o)
+	if err != nil {
+		return nil, err
+	}
+	r := &Ranking{Ranking: ranked, Results: results, Options: o}
+	r.axes = sync.OnceValue(func() []grid.Axis { return grid.Axes(configsOf(slices.Collect(r.Rows()))) })
+	for _, g := range ranked.Groups {
+		table := newTable(g, ranked)
+		r.Tables = append(r.Tables, table)
+		r.Limits = appendNew(r.Limits, table.Limits...)
+	}
+	return r, nil
+}
+
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// TableOf returns the table that holds a row, or nil if the row is from another ranking.
+func (r *Ranking) TableOf(row *rank.Row) *Table {
+	if i := slices.Index(r.Groups, row.Group); i >= 0 {
+		return r.Tables[i]
+	}
+	return nil
+}
+
+func (r *Ranking) anyRow(holds func(*rank.Row) bool) bool {
+	for row := range r.Rows() {
+		if holds(row) {
+			return true
+		}
+	}
+	return false
+}
+
+// Caption says what was ranked, and how.
+func (r *Ranking) Caption() string {
+	configs := 0
+	for _, g := range r.Groups {
+		configs += len(g.Rows)
+	}
+	caption := fmt.Sprintf("%s, ranked by %s (%s).", model.Plural(configs, "config"), r.By, Direction(r.By))
+	if r.Options.Where != "" {
+		caption += " Only those where " + r.Options.Where + "."
+	}
+	if len(r.Limits) > 0 {
+		caption += " Limits: " + LimitsText(r.Limits) + "."
+	}
+	return caption
+}
+
+// LimitsText lists limits as a user would type them.
+func LimitsText(limits []model.Limit) string {
+	texts := make([]string, len(limits))
+	for i, limit := range limits {
+		texts[i] = limit.String()
+	}
+	return strings.Join(texts, ", ")
+}
+
+// Warnings are what a reader must know before trusting the tables.
+func (r *Ranking) Warnings() []string {
+	var warnings []string
+	if r.Simulated() {
+		warnings = append(warnings, SimulatedNote)
+	}
+	if r.All && r.anyRow(func(row *rank.Row) bool { return len(row.Flags) > 0 }) {
+		warnings = append(warnings, "Configs that would be excluded are ranked too. Read their flags before you trust a winner.")
+	}
+	for _, workload := range r.Unmet() {
+		if workload == "" {
+			warnings = append(warnings, "No config met the limits.")
+		} else {
+			warnings = append(warnings, "No config met the limits in "+workload+".")
+		}
+	}
+	if problems := r.Results.Problems; len(problems) > 0 {
+		warnings = append(warnings, model.Plural(len(problems), "file")+" could not be read: "+problems[0])
+	}
+	return warnings
+}
+
+// Notes say how to read the tables.
+func (r *Ranking) Notes() []string {
+	notes := []string{fmt.Sprintf("Intervals are 95%%. Against the best, close is at most %s worse, "+
+		"behind is worse beyond noise, unsure needs more trials, and single has too few to tell.", rank.Percent(r.Margin))}
+	if r.anyRow(func(row *rank.Row) bool { return row.Spread.N > 1 && row.ServerLoads == rank.OneLoad }) {
+		notes = append(notes, "Trials that ran on one server start cannot see the shift between starts.")
+	}
+	if slices.ContainsFunc(r.Tables, func(t *Table) bool { return t.ShowsAveraged(t.Metrics) }) {
+		notes = append(notes, AveragedNote)
+	}
+	return notes
+}
+
+// PlottedLatency is what charts of latency show: the ranked metric if that is a latency, else the first one with a limit.
+func (r *Ranking) PlottedLatency() model.Metric {
+	candidates := []model.Metric{r.By}
+	for _, limit := range r.Limits {
+		candidates = append(candidates, limit.Metric)
+	}
+	for _, m := range candidates {
+		if m.IsLatency() {
+			return m
+		}
+		if m == model.UserTPS {
+			return model.TPOT.At(model.Mean)
+		}
+	}
+	return model.TTFT.At(model.Mean)
+}

@@ -1,0 +1,201 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sweeptui/model"
+)
+
+// A Status sums a run up at one moment.
+type Status struct {
+	model.Tally
+	Now   time.Time
+	State model.JobState
+
+	Stages  []Stage    // each group of jobs in the plan's order, then the collect step if the run has one
+	All     Outcomes   // of the jobs in the plan
+	Runners []Outcomes // of the same, by the kind of machine
+
+	Failures []model.Failure
+	Stuck    []model.Failure // queued jobs that can never start
+	Active   []*model.JobTrack
+
+	// Problem says what went wrong in ending the run, apart from its jobs, such as why collecting failed.
+	Problem string
+	// Stale says for how long, and why, the states of the jobs have been out of date. It is empty if they are not.
+	Stale string
+
+	Seconds, GPUSeconds float64 // over all attempts of all jobs
+}
+
+// A Stage is a step of the run's pipeline.
+type Stage struct {
+	Name     string
+	State    model.JobState
+	Progress string // "3/8" for a group of jobs, and empty for the collect step
+}
+
+// CollectStage names the step that gathers a run's artifacts after its jobs.
+const CollectStage = "collect"
+
+// Outcomes counts how some jobs stand.
+type Outcomes struct {
+	Name                                   string
+	Jobs, Ended, Succeeded, Failed, Active int
+}
+
+// NewStatus sums up a run.
+func NewStatus(state *model.State, now time.Time) *Status {
+	s := &Status{Tally: state.Tally(now), Now: now, State: state.RunState(), Failures: state.Failures(), Problem: state.EndProblem()}
+	if why, since := state.Stale(); why != "" {
+		s.Stale = "stale for " + model.Span(now.Sub(since).Seconds()) + ": " + why
+	}
+	for _, t := range state.Jobs {
+		s.Seconds += t.Seconds(now)
+		s.GPUSeconds += t.GPUSeconds(now)
+		if t.Live() != nil {
+			s.Active = append(s.Active, t)
+		}
+	}
+	var groups []Outcomes
+	for _, t := range state.Current() {
+		jobState := t.State()
+		s.All.add(jobState)
+		groups = countUnder(groups, t.Group, jobState)
+		s.Runners = countUnder(s.Runners, cmp.Or(t.Runner, state.Plan.Executor), jobState)
+		if NeverStarts(t) {
+			s.addStuck(t)
+		}
+	}
+	for _, g := range groups {
+		s.Stages = append(s.Stages, Stage{g.Name, g.state(), fmt.Sprintf("%d/%d", g.Ended, g.Jobs)})
+	}
+	if len(state.Plan.Collect) > 0 {
+		s.Stages = append(s.Stages, Stage{Name: CollectStage, State: collectState(state)})
+	}
+	return s
+}
+
+func collectState(state *model.State) model.JobState {
+	switch {
+	case state.EndProblem() != "":
+		return model.Failed
+	case state.Over():
+		return model.Succeeded
+	case state.Idle():
+		return model.Running
+	}
+	return model.Queued
+}
+
+func (s *Status) addStuck(t *model.JobTrack) {
+	reason := t.Last().Wait().Reason
+	for i := range s.Stuck {
+		if s.Stuck[i].Cause == reason {
+			s.Stuck[i].Jobs = append(s.Stuck[i].Jobs, t)
+			return
+		}
+	}
+	s.Stuck = append(s.Stuck, model.Failure{Cause: reason, Jobs: []*model.JobTrack{t}})
+}
+
+// Trials writes how far the run has come: "12/36 trials".
+func (s *Status) Trials() string { return fmt.Sprintf("%d/%d trials", s.TrialsDone, s.TrialsPlanned) }
+
+// TimeLeft writes the ETA. It is empty while that is unknown.
+func (s *Status) TimeLeft() string {
+	if !s.ETA.Known {
+		return ""
+	}
+	return "ETA " + model.Span(s.ETA.Value.Seconds())
+}
+
+// Usage says what the run has used so far.
+func (s *Status) Usage() string {
+	jobTime := model.Span(s.Seconds) + " of job time"
+	if s.GPUSeconds == 0 {
+		return jobTime
+	}
+	return Join(GPUHours(s.GPUSeconds)+" GPU-hours", jobTime)
+}
+
+// GPUHours writes GPU-seconds as hours, without the unit.
+func GPUHours(gpuSeconds float64) string { return model.Figure(gpuSeconds / time.Hour.Seconds()) }
+
+// FailureLines gives a line for each cause, with the jobs that failed of it and where the first one's log shows it.
+// The run's Problem comes last.
+func (s *Status) FailureLines() []string {
+	var lines []string
+	for _, f := range s.Failures {
+		first := f.Jobs[0].Last().Outcome()
+		summary := model.Plural(len(f.Jobs), "job") + " failed"
+		if first.Phase != "" {
+			summary += " while " + string(first.Phase)
+		}
+		where := Names(JobNames(f.Jobs))
+		if first.Log != "" {
+			where += fmt.Sprintf("; %s log, line %d", first.Log, first.Line)
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s (%s)", summary, cmp.Or(f.Cause, "no cause is known"), where))
+		if !strings.Contains(f.Cause, first.Text) {
+			lines = append(lines, fmt.Sprintf("  %.200s", first.Text))
+		}
+	}
+	if s.Problem != "" {
+		lines = append(lines, s.Problem)
+	}
+	return lines
+}
+
+func countUnder(sets []Outcomes, name string, state model.JobState) []Outcomes {
+	i := slices.IndexFunc(sets, func(o Outcomes) bool { return o.Name == name })
+	if i < 0 {
+		i = len(sets)
+		sets = append(sets, Outcomes{Name: name})
+	}
+	sets[i].add(state)
+	return sets
+}
+
+func (o *Outcomes) add(state model.JobState) {
+	o.Jobs++
+	if state.Final() {
+		o.Ended++
+	} else if state != model.Queued {
+		o.Active++
+	}
+	switch state {
+	case model.Succeeded:
+		o.Succeeded++
+	case model.Failed:
+		o.Failed++
+	}
+}
+
+// SuccessRate is the share of the jobs that succeeded among those that succeeded or failed, such as "87%".
+// It is rounded down, so that it is 100% only if none failed. It is empty while there are no such jobs.
+func (o Outcomes) SuccessRate() string {
+	if o.Succeeded+o.Failed == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d%%", 100*o.Succeeded/(o.Succeeded+o.Failed))
+}
+
+// state stands for all the jobs together.
+func (o Outcomes) state() model.JobState {
+	switch {
+	case o.Active > 0:
+		return model.Running
+	case o.Ended < o.Jobs:
+		return model.Queued
+	case o.Failed > 0:
+		return model.Failed
+	case o.Succeeded < o.Jobs:
+		return model.Cancelled
+	}
+	return model.Succeeded
+}

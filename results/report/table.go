@@ -1,0 +1,118 @@
+package report
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"sweeptui/model"
+	"sweeptui/results/grid"
+	"sweeptui/results/rank"
+)
+
+// A Table is the ranking of one workload and, for a latency, one load. No column of it is empty.
+type Table struct {
+	*rank.Group
+	By     model.Metric
+	Margin float64
+	Limits []model.Limit
+
+	// Metrics stand beside the ranked one, the most telling first: a view that lacks room drops them from the end.
+	// The first LimitedMetrics of them have a limit.
+	Metrics        []model.Metric
+	LimitedMetrics int
+
+	Bars Scale // of the interval bars
+
+	axes     func() []grid.Axis
+	settings func() Settings
+}
+
+// usualMetrics stand beside the ranked metric wherever some config has them.
+var usualMetrics = []model.Metric{
+	model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.OutputTPS, model.E2E.At(model.Mean), model.OutputTPSPerGPU, model.UserTPS,
+}
+
+func newTable(g *rank.Group, ranking *rank.Ranking) *Table {
+	t := &Table{Group: g, By: ranking.By, Margin: ranking.Margin, Bars: barScale(g, ranking.By)}
+	for _, row := range g.Rows {
+		for _, h := range row.Limits {
+			t.Limits = appendNew(t.Limits, h.Limit)
+		}
+	}
+	for _, limit := range t.Limits {
+		t.addMetric(limit.Metric)
+	}
+	t.LimitedMetrics = len(t.Metrics)
+	for _, m := range usualMetrics {
+		t.addMetric(m)
+	}
+	// These take a pass over every setting of every row, which not all views need.
+	t.axes = sync.OnceValue(func() []grid.Axis { return grid.Axes(configsOf(g.Rows)) })
+	t.settings = sync.OnceValue(t.findSettings)
+	return t
+}
+
+func configsOf(rows []*rank.Row) []*model.Config {
+	configs := make([]*model.Config, len(rows))
+	for i, row := range rows {
+		configs[i] = row.Config
+	}
+	return configs
+}
+
+func (t *Table) addMetric(m model.Metric) {
+	if m != t.By && t.Has(m) {
+		t.Metrics = appendNew(t.Metrics, m)
+	}
+}
+
+// Has reports whether some row has a figure for m.
+func (t *Table) Has(m model.Metric) bool {
+	return slices.ContainsFunc(t.Rows, func(row *rank.Row) bool { return row.Pooled(m).Known })
+}
+
+// HasIntervals reports whether some row has an interval.
+func (t *Table) HasIntervals() bool {
+	return slices.ContainsFunc(t.Rows, func(row *rank.Row) bool { return row.Interval.Known })
+}
+
+// ShowsAveraged reports whether a view of the ranked metric and these others needs [AveragedNote].
+func (t *Table) ShowsAveraged(others []model.Metric) bool {
+	for _, m := range append([]model.Metric{t.By}, others...) {
+		if slices.ContainsFunc(t.Rows, func(row *rank.Row) bool { return Averaged(row, m) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Headline says who won, and whether that is real.
+func (t *Table) Headline() string {
+	best := t.Best()
+	if best == nil {
+		return "Every config is excluded."
+	}
+	return best.Config.Name + ": " + best.Sentence()
+}
+
+// Searches says how each search with a row in the table stands.
+func (t *Table) Searches() []string {
+	var sentences []string
+	seen := map[*rank.SearchState]bool{}
+	for _, row := range t.Rows {
+		if row.Search != nil && !seen[row.Search] {
+			seen[row.Search] = true
+			sentences = append(sentences, SearchSentence(row.Search))
+		}
+	}
+	return sentences
+}
+
+// SearchSentence says how a search stands, and whose it is.
+func SearchSentence(s *rank.SearchState) string { return s.Job + ": " + s.Sentence() }
+
+// MetricTitle is a metric's name, shortened for the head of a narrow column.
+func MetricTitle(m model.Metric) string {
+	return strings.Replace(m.String(), "_tps_per_gpu", "/GPU", 1)
+}

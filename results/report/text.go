@@ -1,0 +1,69 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"sweeptui/model"
+)
+
+// SimulatedNote goes with every figure from a simulated server.
+const SimulatedNote = "These figures are simulated. They say nothing about real hardware."
+
+// Join puts a dot between the parts that are not empty.
+func Join(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), " · ")
+}
+
+// SomeOf lists the first names, and counts the rest.
+func SomeOf(names []string, most int) string {
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+// Names lists as many names as suit a line.
+func Names(names []string) string {
+	const most = 8
+	if len(names) <= most {
+		return SomeOf(names, most)
+	}
+	return SomeOf(names, most-1)
+}
+
+// Exact writes a setting, such as a load, with all its digits.
+func Exact(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+
+// ValueLabel writes the value of a setting. A mapping goes by its name, if it has one.
+func ValueLabel(v model.Value) string {
+	if v == "" {
+		return "unset"
+	}
+	if v.IsMapping() {
+		if name := v.Fields().Get("name"); name != "" {
+			return name.String()
+		}
+	}
+	return v.String()
+}
+
+// Direction says which way a metric is better.
+func Direction(m model.Metric) string {
+	if m.LowerWins() {
+		return "lower is better"
+	}
+	return "higher is better"
+}
+
+// Clock writes a time of day, with its date unless that is today.
+func Clock(t, now time.Time) string {
+	t, now = t.Local(), now.Local()
+	if t.YearDay() == now.YearDay() && t.Year() == now.Year() {
+		return t.Format("15:04")
+	}
+	return t.Format("Jan 2 15:04")
+}

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"sweeptui/results/rank"
+)
+
+var verdictBadges = map[rank.Verdict]Badge{
+	rank.Best:   {Glyph: "★", Tone: Good},
+	rank.Close:  {Glyph: "≈", Tone: Good},
+	rank.Unsure: {Glyph: "?", Tone: Warning},
+	rank.Behind: {Glyph: "▾", Tone: Plain},
+	rank.Single: {Glyph: "·", Tone: Plain},
+}
+
+// VerdictBadge gives a row's verdict. For an excluded row, the word is the flag that excludes it,
+// and the glyph tells a fault from a config that merely does not compete.
+func VerdictBadge(row *rank.Row) Badge {
+	if row.Verdict != rank.Excluded {
+		return verdictBadges[row.Verdict].With(string(row.Verdict))
+	}
+	if fault := Fault(row); fault != "" {
+		return Badge{"✗", fault, Bad}
+	}
+	if row.Has(rank.FlagProbe) {
+		return Badge{"○", "passed", Faint}
+	}
+	return Badge{"○", string(row.Faults()[0].Name), Faint}
+}
+
+// harmlessFlags exclude a row without anything being wrong with its figures.
+var harmlessFlags = []rank.FlagName{rank.FlagPending, rank.FlagReplaced, rank.FlagMissing}
+
+// Fault names the first thing that is wrong with a row's figures. It is empty if nothing is.
+func Fault(row *rank.Row) string {
+	// Only a search's answer is held to a throughput floor, so the other probes just pass or miss.
+	if probe := ProbeOf(row); probe != nil && row.Has(rank.FlagProbe) {
+		if probe.Pass {
+			return ""
+		}
+		return "missed"
+	}
+	for _, flag := range row.Flags {
+		if flag.Excludes && !slices.Contains(harmlessFlags, flag.Name) {
+			return string(flag.Name)
+		}
+	}
+	return ""
+}
+
+// ProbeOf returns the row's place in its search, or nil if it is not part of one.
+func ProbeOf(row *rank.Row) *rank.Probe {
+	if row.Search == nil {
+		return nil
+	}
+	for _, probe := range row.Search.Probes {
+		if probe.Config == row.Config {
+			return probe
+		}
+	}
+	return nil
+}
+
+// Exclusion says on one line why a row does not rank.
+func Exclusion(row *rank.Row) Badge {
+	if probe := ProbeOf(row); probe != nil && row.Has(rank.FlagProbe) {
+		if probe.Pass {
+			return Badge{"○", "probe: passed", Faint}
+		}
+		return Badge{"✗", "probe: " + probe.Reason, Faint}
+	}
+	if Fault(row) != "" {
+		return VerdictBadge(row).With("excluded: " + row.Reasons())
+	}
+	return VerdictBadge(row).With(row.Reasons())
+}
+
+// Cautions names the flags of a row that ranks in spite of them. Its word is empty if there are none.
+func Cautions(row *rank.Row) Badge {
+	if row.Rank == 0 || len(row.Flags) == 0 {
+		return Badge{}
+	}
+	return Badge{"!", strings.Join(row.FlagNames(), ", "), Warning}
+}
