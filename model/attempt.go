@@ -52,11 +52,12 @@ func (a *Attempt) fold(e *Event) {
 		if e.Outcome != nil {
 			keepFirst(&a.Released, e)
 		}
-	default:
+	case Started, Ready, Progressed, Measured, Scored, Finished, CleanedUp:
 		a.foldOwn(e)
 	}
 }
 
+// foldOwn takes an event that the job's own process wrote.
 func (a *Attempt) foldOwn(e *Event) {
 	if e.Time.After(a.lastSeen) {
 		a.lastSeen = e.Time

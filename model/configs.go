@@ -23,6 +23,9 @@ func ConfigKey(point string, probe float64, variant Params) string {
 // Results returns every config of the run: those of the plan, measured or not, and what is left of replaced ones.
 func (s *State) Results(source string) *Results {
 	results := &Results{Name: source, Rank: s.Plan.Rank, Margin: s.Plan.Margin, Configs: make([]Config, 0, len(s.Jobs))}
+	for _, line := range s.Unreadable() {
+		results.Problems = append(results.Problems, source+"/"+line)
+	}
 	evals := map[string]*EvalResult{}
 	for _, t := range s.Current() {
 		if t.Eval != nil {
@@ -125,6 +128,11 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 		Workload: cmp.Or(p.Workload, m.Workload), LoadGroup: p.LoadGroup, Concurrency: p.Load.Concurrency, Rate: p.Load.Rate,
 		Trace: p.Load.Trace != "", PrefillOnly: p.Load.OSL == 1, GPUs: cmp.Or(m.GPUs, t.GPUs), SLO: p.SLO, Search: point.Search,
 		Setup: strings.TrimSpace(t.Setup.String()), Env: t.Env, Price: t.Price, Ended: t.Last().Outcome(),
+	}
+	if p.Workload == "" {
+		c.WorkloadSpec = m.WorkloadSpec
+	} else if !p.FreeForm {
+		c.WorkloadSpec = p.Load.WorkloadSpec()
 	}
 	if p.Name != "" {
 		c.Name += "_" + p.Name

@@ -34,6 +34,9 @@ const (
 	CleanedUp  Kind = "cleaned-up" // the stop command has run, and the devices were held until then
 )
 
+// Unreadable is never written. A reader puts it in the place of a line that is no event; Why says which, and why.
+const Unreadable Kind = "unreadable"
+
 // An Event is one line of a journal.
 type Event struct {
 	Kind    Kind      `json:"kind"`
@@ -41,7 +44,7 @@ type Event struct {
 	Job     string    `json:"job,omitempty"`
 	Attempt int       `json:"attempt,omitempty"`
 
-	// Ask identifies the user's command behind an attempt, whose environment the attempt gets.
+	// Submission identifies the user's command behind an attempt, whose environment the attempt gets.
 	Submission string      `json:"ask,omitempty"`
 	Why        string      `json:"why,omitempty"`
 	Reason     RetryReason `json:"reason,omitempty"`
@@ -114,14 +117,15 @@ type Progress struct {
 
 // A Measurement closes a trial.
 type Measurement struct {
-	Point       string  `json:"point"`
-	Probe       float64 `json:"probe,omitempty"`
-	Variant     Params  `json:"variant,omitempty"`  // load values that only a user's client's result states
-	Workload    string  `json:"workload,omitempty"` // likewise
-	GPUs        int     `json:"gpus,omitempty"`     // those that a batch's result says it ran on
-	Trial       Trial   `json:"trial"`
-	Pooled      Metrics `json:"pooled"` // over the config's valid trials of this fingerprint, so far
-	Approximate bool    `json:"approximate,omitempty"`
+	Point        string   `json:"point"`
+	Probe        float64  `json:"probe,omitempty"`
+	Variant      Params   `json:"variant,omitempty"`      // load values that only a user's client's result states
+	Workload     string   `json:"workload,omitempty"`     // likewise
+	WorkloadSpec Workload `json:"workload_spec,omitzero"` // what that label says, as data
+	GPUs         int      `json:"gpus,omitempty"`         // those that a batch's result says it ran on
+	Trial        Trial    `json:"trial"`
+	Pooled       Metrics  `json:"pooled"` // over the config's valid trials of this fingerprint, so far
+	Approximate  bool     `json:"approximate,omitempty"`
 }
 
 // An Outcome is how an attempt ended.

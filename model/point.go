@@ -1,8 +1,6 @@
 package model
 
 import (
-	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -50,24 +48,4 @@ func (p *Point) measuredAs(m *Measurement, several bool) Point {
 		at.LoadGroup = strings.Join(group, ", ")
 	}
 	return at
-}
-
-// Workload labels what the requests are like, whatever their pace.
-func (l Load) Workload() string {
-	label := string(l.API)
-	switch {
-	case l.Trace != "":
-		return label + ", trace " + filepath.Clean(l.Trace)
-	case l.Prompts != "":
-		label += fmt.Sprintf(", prompts %s, %d out", filepath.Clean(l.Prompts), l.OSL)
-	default:
-		label += fmt.Sprintf(", %d in, %d out", l.ISL, l.OSL)
-	}
-	if l.RangeRatio != 1 {
-		label += fmt.Sprintf(", range-ratio %g", l.RangeRatio)
-	}
-	if l.Prefix > 0 {
-		label += fmt.Sprintf(", prefix %d", l.Prefix)
-	}
-	return label
 }

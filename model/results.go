@@ -10,7 +10,7 @@ type Results struct {
 	Rank     Metric // what to rank by unless the user says otherwise
 	Margin   float64
 	Files    []string // the result files that were read
-	Problems []string // files that could not be read, each with the cause
+	Problems []string // files and journal lines that could not be read, each with the cause
 }
 
 // A Config is a job at one load point: the thing that is ranked.
@@ -30,13 +30,14 @@ type Config struct {
 	Price float64  // of a GPU-hour; 0 if unknown
 	Ended *Outcome // how its job last ended; nil until it has, and for another tool's results
 
-	Workload    string  // only configs of one workload are compared; also its label
-	LoadGroup   string  // latencies rank within one of these; also its label
-	Concurrency int     // 0 if there is no cap
-	Rate        float64 // offered requests/s; 0 for a closed loop or a trace
-	Trace       bool
-	PrefillOnly bool // one output token, so there is no TPOT and limits on it are skipped
-	GPUs        int  // 0 if unknown
+	Workload     string   // the label of its workload; only configs with the same one are compared
+	WorkloadSpec Workload // what that label says, as data; zero where only the label was saved
+	LoadGroup    string   // latencies rank within one of these; also its label
+	Concurrency  int      // 0 if there is no cap
+	Rate         float64  // offered requests/s; 0 for a closed loop or a trace
+	Trace        bool
+	PrefillOnly  bool // one output token, so there is no TPOT and limits on it are skipped
+	GPUs         int  // 0 if unknown
 
 	Trials      []Trial // valid and invalid, by number
 	Superseded  []Trial // measured on another fingerprint: kept, never pooled

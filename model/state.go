@@ -2,6 +2,8 @@ package model
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 )
@@ -23,16 +25,19 @@ type State struct {
 	// Recording, if set, makes the samples of a trial readable from its config.
 	Recording func(file string) (Recording, error)
 
-	tracks   map[string]*JobTrack
-	requests map[string]bool
-	health   *Event
-	ended    *Event
+	tracks     map[string]*JobTrack
+	requests   map[string]bool
+	unreadable map[string]bool
+	health     *Event
+	ended      *Event
 }
 
 // Fold adds an update. Any order of the same updates gives the same state, and repeats change nothing.
 func (s *State) Fold(u Update) {
 	if s.tracks == nil {
-		s.tracks, s.requests = map[string]*JobTrack{}, map[string]bool{}
+		s.tracks = map[string]*JobTrack{}
+		s.requests = map[string]bool{}
+		s.unreadable = map[string]bool{}
 	}
 	for _, plan := range u.Plans {
 		s.adopt(plan)
@@ -45,6 +50,8 @@ func (s *State) Fold(u Update) {
 			s.requests[e.Request] = true
 		}
 		switch e.Kind {
+		case Unreadable:
+			s.unreadable[e.Why] = true
 		case Health:
 			keepLast(&s.health, e)
 		case RunEnded:
@@ -97,6 +104,18 @@ func (s *State) Current() []*JobTrack { return s.Jobs[:len(s.Plan.Jobs)] }
 
 // Requests counts the requests that viewers have made.
 func (s *State) Requests() int { return len(s.requests) }
+
+// maxUnreadable is how many damaged lines are named.
+const maxUnreadable = 10
+
+// Unreadable has a sentence for each journal line that could not be read. Whatever shows the state must show these too.
+func (s *State) Unreadable() []string {
+	lines := slices.Sorted(maps.Keys(s.unreadable))
+	if more := len(lines) - maxUnreadable; more > 1 {
+		return append(lines[:maxUnreadable], fmt.Sprintf("... and %d more lines cannot be read", more))
+	}
+	return lines
+}
 
 // Stale says why the executor's word on the jobs is out of date, and since when.
 func (s *State) Stale() (why string, since time.Time) {

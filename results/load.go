@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/results/duplicate"
 	"sweeptui/results/formats"
 	"sweeptui/results/store"
 )
@@ -53,6 +54,7 @@ func Load(paths []string, progress func(done, total int)) (*model.Results, error
 			all.Problems = append(all.Problems, model.Printable(err.Error()))
 		case set != nil:
 			sets = append(sets, set)
+			all.Problems = append(all.Problems, set.Problems...)
 		}
 	}
 	if sets = append(sets, found.Sets...); len(sets) == 0 {
@@ -106,7 +108,7 @@ func merge(all *model.Results, sets []*model.Results) {
 		all.Configs = sets[0].Configs
 		return
 	}
-	dropRetold(sets)
+	duplicate.DropConfigs(sets)
 	agreed := true
 	for _, set := range sets {
 		all.Configs, agreed = append(all.Configs, set.Configs...), agreed && set.Rank == all.Rank

@@ -38,6 +38,7 @@ type facts struct {
 	EvalMinScore model.Optional[float64] `json:"eval_min_score,omitzero"`
 	EvalFailed   bool                    `json:"eval_failed,omitempty"`
 	Flagged      map[string]string       `json:"kept_flags,omitempty"`
+	WorkloadSpec model.Workload          `json:"workload_spec,omitzero"`
 }
 
 // A search is numbered, so that its probes find each other again.
@@ -71,6 +72,9 @@ func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, er
 			Position: positions[c.Name], Job: c.Job, Source: c.Source, Params: c.Params, Command: c.Command, Simulated: c.Simulated,
 			Workload: c.Workload, LoadGroup: c.LoadGroup, Concurrency: c.Concurrency, Rate: c.Rate, Trace: c.Trace,
 			PrefillOnly: c.PrefillOnly, GPUs: c.GPUs, Approximate: c.Approximate, Replaced: c.Replaced, SLO: c.SLO, Flagged: c.Flagged,
+		}
+		if c.WorkloadSpec.IsMeasured() {
+			f.WorkloadSpec = c.WorkloadSpec // compare needs the lengths as numbers
 		}
 		if len(o.SLO) > 0 {
 			f.SLO = o.SLO
@@ -125,7 +129,7 @@ func restore(all []*saved, by model.Metric, margin float64) (*model.Results, err
 		s.pooled.Derive(s.GPUs)
 		results.Configs[i] = model.Config{
 			Name: s.name, Job: s.Job, Source: s.Source, Params: s.Params, Command: s.Command, Simulated: s.Simulated,
-			Workload: s.Workload, LoadGroup: s.LoadGroup, Concurrency: s.Concurrency, Rate: s.Rate, Trace: s.Trace,
+			Workload: s.Workload, WorkloadSpec: s.WorkloadSpec, LoadGroup: s.LoadGroup, Concurrency: s.Concurrency, Rate: s.Rate, Trace: s.Trace,
 			PrefillOnly: s.PrefillOnly, GPUs: s.GPUs, Trials: s.trials, Superseded: s.superseded, Pooled: s.pooled,
 			Approximate: s.Approximate, SLO: s.SLO, Search: searches[s.Search], Replaced: s.Replaced, Flagged: s.Flagged,
 		}

@@ -91,6 +91,7 @@ var trailingColumns = []column{
 	{"eval_failed", func(l *line) cell { return plain(&l.EvalFailed, boolCell) }},
 	{"kept_flags", func(l *line) cell { return jsonCell(&l.Flagged, len(l.Flagged) == 0) }},
 	{"command", func(l *line) cell { return textCell(&l.Command) }},
+	{"workload_spec", func(l *line) cell { return jsonCell(&l.WorkloadSpec, l.WorkloadSpec == model.Workload{}) }},
 }
 
 func columns(params []string) []column {

@@ -31,7 +31,7 @@ func makeConfig(c *model.Config, repeats []*record) {
 	slices.SortStableFunc(repeats, func(a, b *record) int { return cmp.Or(cmp.Compare(a.date, b.date), a.run.Value-b.run.Value) })
 	r := repeats[0]
 	*c = model.Config{
-		Source: r.file.root.name, Simulated: r.value("simulated") == "true", Workload: r.workload, LoadGroup: r.loadGroup(),
+		Source: r.file.root.name, Simulated: r.value("simulated") == "true", Workload: r.workload, WorkloadSpec: *r.workloadSpec, LoadGroup: r.loadGroup(),
 		Concurrency: whole(r.number("concurrency")).Value, Rate: r.number("rate"), Trace: r.trace,
 		PrefillOnly: r.number("osl") == 1 || r.measured.output == 1,
 		GPUs:        cmp.Or(r.gpus, whole(r.number("gpus")).Value),

@@ -45,7 +45,9 @@ type description struct {
 	certain  bool   // the settings say in full how requests were made
 	trace    bool
 	gpus     int
-	workload string
+
+	workload     string
+	workloadSpec *model.Workload
 }
 
 // lengths are the mean tokens of a trial's requests.

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"sweeptui/model"
-	"sweeptui/results/rank"
 )
 
 // nameWorkloads sorts records by what they state about their requests, and then by the lengths that they measured.
@@ -153,65 +152,66 @@ func label(stated *record, parts [][]*record, rest []*record) {
 		}
 		strays[i] = append(strays[i], r)
 	}
-	taken := map[string]bool{}
+	taken := map[model.Workload]bool{}
 	for i, members := range strays {
 		var middle lengths
 		if len(parts) > 0 {
 			middle, members = parts[i][len(parts[i])/2].measured, append(members, parts[i]...)
 		}
-		name := stated.workloadName(middle, len(parts) > 1, 2)
-		if taken[name] {
-			name = stated.workloadName(middle, true, 9)
+		workload := stated.describeWorkload(middle, len(parts) > 1, 2)
+		if taken[workload] {
+			workload = stated.describeWorkload(middle, true, 9)
 		}
-		taken[name] = true
+		taken[workload] = true
+		name := cmp.Or(workload.String(), "unstated requests")
 		for _, r := range members {
-			if r.workload = name; len(parts) > 1 {
-				r.keep(setting{name: rank.MeasuredPrefix + "isl", value: numberValue(math.Round(middle.input)), role: ofWorkload, minor: true})
-				r.keep(setting{name: rank.MeasuredPrefix + "osl", value: numberValue(math.Round(middle.output)), role: ofWorkload, minor: true})
+			r.workload = name
+			r.workloadSpec = &workload
+			if len(parts) > 1 {
+				r.keep(setting{name: model.MeasuredPrefix + "isl", value: numberValue(math.Round(middle.input)), role: ofWorkload, minor: true})
+				r.keep(setting{name: model.MeasuredPrefix + "osl", value: numberValue(math.Round(middle.output)), role: ofWorkload, minor: true})
 			}
 		}
 	}
 }
 
-// workloadName says what is stated, and adds measured lengths where that is not enough.
-func (r *record) workloadName(measured lengths, several bool, digits int) string {
-	var parts, stated, others []string
+// describeWorkload says what is stated, and adds measured lengths where that is not enough.
+func (r *record) describeWorkload(measured lengths, several bool, digits int) model.Workload {
+	w := model.Workload{Detail: r.spread}
+	var others []string
 	for i := range r.settings {
-		switch s := &r.settings[i]; {
-		case !shapesRequests(s) || s.name == "isl" || s.name == "osl" || strings.HasPrefix(s.name, rank.MeasuredPrefix):
+		s := &r.settings[i]
+		length, err := strconv.Atoi(s.value.String())
+		switch {
+		case !shapesRequests(s) || strings.HasPrefix(s.name, model.MeasuredPrefix):
+		case s.name == "isl" && err == nil:
+			w.ISL = length
+		case s.name == "osl" && err == nil:
+			w.OSL = length
 		case s.name == "model":
-			parts = append(parts, s.value.String())
+			w.Model = s.value.String()
 		case s.name == "api" || s.name == "dataset":
 			others = append(others, s.value.String())
 		default:
 			others = append(others, s.name+" "+s.value.String())
 		}
 	}
-	for _, length := range [][2]string{{"isl", " in"}, {"osl", " out"}} {
-		if v := r.value(length[0]); v != "" && v != "0" {
-			stated = append(stated, v.String()+length[1])
-		}
-	}
-	if r.spread != "" {
-		stated = append(stated, r.spread)
-	}
-	if slices.Sort(others); len(stated) > 0 {
-		others = append(others, strings.Join(stated, ", "))
-	}
+	slices.Sort(others)
+	w.Source = strings.Join(others, ", ")
 	isl, osl := r.number("isl"), r.number("osl")
 	belied := !r.certain && r.spread == "" && math.Abs(math.Log((measured.input+specialTokens)/(isl+specialTokens))) > widestGap
 	if measured.input > 0 && (several || belied || !r.certain && osl == 0) {
-		others = append(others, fmt.Sprintf(rank.MeasuredLabel, about(measured.input, digits), about(measured.output, digits)))
+		w.Measured = model.MeasuredLengths{Input: about(measured.input, digits), Output: about(measured.output, digits)}
 	}
-	return cmp.Or(strings.Join(append(parts, others...), ", "), "unstated requests")
+	return w
 }
 
-// about writes a mean length so that chance seldom changes it.
-func about(mean float64, digits int) string {
+// about rounds a mean length so that chance seldom changes it.
+func about(mean float64, digits int) model.MeanLength {
 	if mean == math.Trunc(mean) {
-		return string(numberValue(mean))
+		return model.MeanLength{Tokens: mean}
 	}
-	return "~" + string(numberValue(math.Round(rounded(mean, digits))))
+	return model.MeanLength{Tokens: math.Round(rounded(mean, digits)), Varies: true}
 }
 
 func rounded(v float64, digits int) float64 {

@@ -109,39 +109,33 @@ func entrants(rows []Row) (kept []*Row) {
 	return kept
 }
 
-func identity(c *model.Config) string {
-	if c.Search != nil {
-		return fmt.Sprintf("%q %q %s", c.Workload, c.Job, c.Search.Axis)
-	}
-	var settings []string
-	for _, p := range c.Params {
-		if p.Value != "" && !strings.HasPrefix(p.Name, MeasuredPrefix) {
-			settings = append(settings, p.Name+"="+p.Value.String())
-		}
-	}
-	slices.Sort(settings)
-	return fmt.Sprintf("%q %q %d %g", c.Workload, settings, c.Concurrency, c.Rate)
-}
-
 // match pairs rows of one identity. Where a side has several, the name must agree as well.
 func match(before, after []*Row) (pairs []Change) {
-	identities, crowded := map[*Row]string{}, map[string]bool{}
+	identities := map[*Row]model.ConfigID{}
+	crowded := map[model.ConfigID]bool{}
 	for _, side := range [][]*Row{before, after} {
-		seen := map[string]bool{}
+		seen := map[model.ConfigID]bool{}
 		for _, r := range side {
-			id := identity(r.Config)
-			identities[r], crowded[id], seen[id] = id, crowded[id] || seen[id], true
+			id := r.Config.AnswerID()
+			identities[r] = id
+			crowded[id] = crowded[id] || seen[id]
+			seen[id] = true
 		}
 	}
-	key := func(r *Row) [2]string {
+	type pairKey struct {
+		id   model.ConfigID
+		name string
+	}
+	key := func(r *Row) pairKey {
 		if crowded[identities[r]] {
-			return [2]string{identities[r], r.Config.Name}
+			return pairKey{identities[r], r.Config.Name}
 		}
-		return [2]string{identities[r]}
+		return pairKey{id: identities[r]}
 	}
-	waiting := map[[2]string]int{}
+	waiting := map[pairKey]int{}
 	for i, r := range before {
-		waiting[key(r)], pairs = i, append(pairs, Change{Old: r})
+		waiting[key(r)] = i
+		pairs = append(pairs, Change{Old: r})
 	}
 	for _, r := range after {
 		if i, ok := waiting[key(r)]; ok && pairs[i].New == nil {

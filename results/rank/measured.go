@@ -1,51 +1,35 @@
 package rank
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"sweeptui/model"
 )
 
-// MeasuredPrefix begins the params that hold the lengths a workload measured, where its files do not state them.
-const MeasuredPrefix = "measured_"
-
-// MeasuredLabel ends the label of such a workload. Lengths that vary are written with a tilde.
-const MeasuredLabel = "measured %s in, %s out"
-
-// sameLengths is how far apart, as the logarithm of their ratio, chance and rounding can put two such lengths.
+// sameLengths is how far apart, as the logarithm of their ratio, chance and rounding can put two measured lengths.
 const sameLengths = 0.15
 
 // alignMeasured returns after, with each workload that differs from one of before only by chance under that one's label.
 func alignMeasured(before, after *model.Results) *model.Results {
-	labels := func(r *model.Results) map[string]bool {
-		set := map[string]bool{}
-		for i := range r.Configs {
-			set[r.Configs[i].Workload] = true
-		}
-		return set
-	}
-	olds, news := labels(before), labels(after)
-	unmatched := map[string][]string{} // labels of before, by what they state
-	for label := range olds {
-		if stated, _, ok := splitMeasured(label); ok && !news[label] {
-			unmatched[stated] = append(unmatched[stated], label)
+	olds, news := workloadsByLabel(before), workloadsByLabel(after)
+	unmatched := map[model.Workload][]string{} // labels of before, by what they state
+	for label, old := range olds {
+		if _, matched := news[label]; old.IsMeasured() && !matched {
+			unmatched[old.Stated()] = append(unmatched[old.Stated()], label)
 		}
 	}
 	renamed := map[string]string{}
-	for label := range news {
-		stated, lengths, ok := splitMeasured(label)
-		if !ok || olds[label] {
+	for label, w := range news {
+		if _, matched := olds[label]; matched || !w.IsMeasured() {
 			continue
 		}
-		near := slices.DeleteFunc(slices.Clone(unmatched[stated]), func(old string) bool {
-			_, was, _ := splitMeasured(old)
-			return !was[0].near(lengths[0]) || !was[1].near(lengths[1])
+		candidates := slices.DeleteFunc(slices.Clone(unmatched[w.Stated()]), func(old string) bool {
+			was := olds[old].Measured
+			return !nearLengths(was.Input, w.Measured.Input) || !nearLengths(was.Output, w.Measured.Output)
 		})
-		if len(near) == 1 {
-			renamed[label] = near[0]
+		if len(candidates) == 1 {
+			renamed[label] = candidates[0]
 		}
 	}
 	if len(renamed) == 0 {
@@ -54,37 +38,27 @@ func alignMeasured(before, after *model.Results) *model.Results {
 	aligned := *after
 	aligned.Configs = slices.Clone(after.Configs)
 	for i := range aligned.Configs {
-		if c := &aligned.Configs[i]; renamed[c.Workload] != "" {
-			c.Workload = renamed[c.Workload]
+		c := &aligned.Configs[i]
+		if label, ok := renamed[c.Workload]; ok {
+			c.Workload = label
+			c.WorkloadSpec = olds[label]
 		}
 	}
 	return &aligned
 }
 
-type length struct {
-	tokens float64
-	varies bool
+func workloadsByLabel(results *model.Results) map[string]model.Workload {
+	workloads := map[string]model.Workload{}
+	for i := range results.Configs {
+		workloads[results.Configs[i].Workload] = results.Configs[i].WorkloadSpec
+	}
+	return workloads
 }
 
-func (a length) near(b length) bool {
+func nearLengths(a, b model.MeanLength) bool {
 	slack := sameLengths
-	if !a.varies || !b.varies {
+	if !a.Varies || !b.Varies {
 		slack /= 2
 	}
-	return math.Abs(math.Log((a.tokens+1)/(b.tokens+1))) <= slack
-}
-
-func splitMeasured(label string) (stated string, lengths [2]length, ok bool) {
-	stated = label[:max(strings.LastIndex(label, "measured "), 0)]
-	var words [2]string
-	if _, err := fmt.Sscanf(label[len(stated):], MeasuredLabel, &words[0], &words[1]); err != nil {
-		return "", lengths, false
-	}
-	for i, word := range words {
-		word, lengths[i].varies = strings.CutPrefix(word, "~")
-		if lengths[i].tokens, ok = model.Value(word).Number(); !ok {
-			break
-		}
-	}
-	return stated, lengths, ok
+	return math.Abs(math.Log((a.Tokens+1)/(b.Tokens+1))) <= slack
 }

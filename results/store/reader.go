@@ -1,13 +1,8 @@
 package store
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"strconv"
 	"strings"
 
@@ -24,7 +19,7 @@ type Reader struct {
 type cursor struct {
 	Plans       int
 	Requests    map[string]bool
-	Supervisors []int64 // offsets into their journals
+	Supervisors []position // in their journals
 	Live        map[attemptID]*tail
 }
 
@@ -34,7 +29,7 @@ type attemptID struct {
 }
 
 type tail struct {
-	Offset   int64
+	At       position
 	Released bool
 	Size     int64 // of the journal when it was released
 }
@@ -82,12 +77,14 @@ func (r *Reader) Read() (u model.Update, err error) {
 	}
 	for _, e := range u.Events {
 		if t := r.at.Live[attemptID{e.Job, e.Attempt}]; e.Kind == model.Released {
-			t.Released, t.Size = true, max(t.Size, e.JournalSize)
+			t.Released = true
+			t.Size = max(t.Size, e.JournalSize)
 		}
 	}
 	for id, t := range r.at.Live {
-		readErr := r.run.readJournal(r.run.Attempt(id.Job, id.Number).Path(journalFile), &t.Offset, &u)
-		if err = errors.Join(err, readErr); readErr == nil && t.Released && t.Offset >= t.Size {
+		readErr := r.run.readJournal(r.run.Attempt(id.Job, id.Number).Path(journalFile), &t.At, &u)
+		err = errors.Join(err, readErr)
+		if readErr == nil && t.Released && t.At.Offset >= t.Size {
 			delete(r.at.Live, id)
 		}
 	}
@@ -104,7 +101,7 @@ func (r *Reader) Follow(a Attempt) {
 // JournalSize is how much of a live attempt's journal has been read.
 func (r *Reader) JournalSize(job string, attempt int) int64 {
 	if t := r.at.Live[attemptID{job, attempt}]; t != nil {
-		return t.Offset
+		return t.At.Offset
 	}
 	return 0
 }
@@ -125,9 +122,9 @@ func (r *Reader) readRequests(u *model.Update) error {
 	entries, err := r.run.list("requests")
 	for _, entry := range entries {
 		if name := entry.Name(); !r.at.Requests[name] && !strings.HasPrefix(name, ".") {
-			var offset int64
-			err = errors.Join(err, r.run.readJournal(r.run.path("requests", name), &offset, u))
-			r.at.Requests[name] = offset > 0
+			var at position
+			err = errors.Join(err, r.run.readJournal(r.run.path("requests", name), &at, u))
+			r.at.Requests[name] = at.Offset > 0
 		}
 	}
 	return err
@@ -136,56 +133,10 @@ func (r *Reader) readRequests(u *model.Update) error {
 func (r *Reader) readSupervisors(u *model.Update) error {
 	newest, err := r.run.numbered("supervisors", len(r.at.Supervisors))
 	for len(r.at.Supervisors) < newest {
-		r.at.Supervisors = append(r.at.Supervisors, 0)
+		r.at.Supervisors = append(r.at.Supervisors, position{})
 	}
 	for i := range r.at.Supervisors {
 		err = errors.Join(err, r.run.readJournal(r.run.supervisorPath(i+1, journalFile), &r.at.Supervisors[i], u))
 	}
 	return err
-}
-
-var progressLine = []byte(`{"kind":"` + model.Progressed + `"`)
-
-// readJournal adds the whole lines past offset. Of the progress events it decodes only the last.
-func (r *Run) readJournal(path string, offset *int64, u *model.Update) error {
-	file, err := r.open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer file.Close()
-	add := func(line []byte) {
-		// A line that a full disk tore is followed by its repeat, or announced nothing that was kept.
-		if e := new(model.Event); json.Unmarshal(line, e) == nil {
-			u.Events = append(u.Events, e)
-		}
-	}
-	var progress []byte
-	if onDisk, ok := file.(io.Seeker); ok {
-		_, err = onDisk.Seek(*offset, io.SeekStart)
-	} else if _, err = io.CopyN(io.Discard, file, *offset); errors.Is(err, io.EOF) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	lines := bufio.NewReader(file)
-	for {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
-			if progress != nil {
-				add(progress)
-			}
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
-		}
-		if *offset += int64(len(line)); bytes.HasPrefix(line, progressLine) {
-			progress = line
-		} else {
-			add(line)
-		}
-	}
 }

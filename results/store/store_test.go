@@ -147,3 +147,37 @@ func TestANewerFormatIsRefusedWithAdvice(t *testing.T) {
 		t.Errorf("opening gives %v", err)
 	}
 }
+
+func TestLinesOfANewerVersionLoadAndDamagedOnesAreReported(t *testing.T) {
+	attempt := submitted(t)
+	const head = `{"kind":"trial","job":"j","attempt":1,"measurement":{"point":"p","trial":{"number":`
+	lines := []string{
+		head + `1,"later":[1],"metrics":{"rps":2,"later":3}}},"later":{}}`,
+		`{"kind":"later","job":"j","attempt":1,"time":"2100-01-01T00:00:00Z"}`,
+		head + `2,"met`, // torn by a full disk, and written again
+		head + `2,"metrics":{"rps":4}}}}`,
+		``,
+		head + `3,"metrics":{"rps":"fast"}}}}`,
+		head + `4,"metri`,
+		`{}`,
+	}
+	must(t, os.WriteFile(attempt.Path("journal.jsonl"), []byte(strings.Join(lines, "\n")+"\n"), 0o666))
+	for _, from := range []string{"journals", "index"} {
+		past, reader, err := attempt.Run.History()
+		must(t, err)
+		must(t, reader.SaveIndex(past))
+		state := attempt.Run.NewState()
+		state.Fold(past)
+		results := state.Results("r")
+		if trials := results.Configs[0].Trials; len(trials) != 2 || string(trials[0].Metrics.AppendJSON(nil)) != `{"rps":2}` {
+			t.Errorf("from the %s: %v", from, trials)
+		}
+		var places []string
+		for _, problem := range results.Problems {
+			places = append(places, strings.Fields(problem)[0])
+		}
+		if got := strings.Join(places, " "); got != "r/jobs/j/1/journal.jsonl:6 r/jobs/j/1/journal.jsonl:7 r/jobs/j/1/journal.jsonl:8" {
+			t.Errorf("from the %s: %q", from, results.Problems)
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package duplicate
+
+import (
+	"slices"
+
+	"sweeptui/model"
+)
+
+// DropConfigs takes out the configs whose trials all stand in another set, as when an export lies beside what it was made of.
+// The set with the most trials keeps them, so that the probes of a search stay together.
+func DropConfigs(sets []*model.Results) {
+	type origin struct {
+		source string // an export keeps it
+		id     model.ConfigID
+	}
+	kept := map[origin][]*model.Config{}
+	for _, set := range largestFirst(sets) {
+		set.Configs = slices.DeleteFunc(set.Configs, func(c model.Config) bool {
+			return slices.ContainsFunc(kept[origin{c.Source, c.ID()}], func(other *model.Config) bool { return hasTrials(other, c.Trials) })
+		})
+		for i := range set.Configs {
+			c := &set.Configs[i]
+			key := origin{c.Source, c.ID()}
+			kept[key] = append(kept[key], c)
+		}
+	}
+}
+
+func largestFirst(sets []*model.Results) []*model.Results {
+	trials := map[*model.Results]int{}
+	for _, set := range sets {
+		for i := range set.Configs {
+			trials[set] += len(set.Configs[i].Trials) + len(set.Configs[i].Superseded)
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(sets), func(a, b *model.Results) int { return trials[b] - trials[a] })
+}
+
+func hasTrials(c *model.Config, trials []model.Trial) bool {
+	for i := range trials {
+		wanted := &trials[i]
+		same := func(t model.Trial) bool {
+			return Same(&t, wanted, Copy) || t.Metrics.IsZero() && wanted.Metrics.IsZero()
+		}
+		if !slices.ContainsFunc(c.Trials, same) && !slices.ContainsFunc(c.Superseded, same) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"sweeptui/model"
+)
+
+// A position says how much of a journal has been read.
+type position struct {
+	Offset int64
+	Lines  int
+}
+
+var progressLine = []byte(`{"kind":"` + model.Progressed + `"`)
+
+// readJournal adds the whole lines past at. Of the progress events it decodes only the last.
+func (r *Run) readJournal(path string, at *position, u *model.Update) error {
+	file, err := r.open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := skip(file, at.Offset); err != nil {
+		return err
+	}
+
+	var progress []byte
+	var bad []badLine
+	lines := bufio.NewReader(file)
+	for {
+		var line []byte
+		line, err = lines.ReadBytes('\n')
+		if err != nil {
+			break
+		}
+		at.Offset += int64(len(line))
+		at.Lines++
+		line = bytes.TrimSpace(line)
+		if bytes.HasPrefix(line, progressLine) {
+			progress = line
+			continue
+		}
+		if len(line) == 0 {
+			continue
+		}
+		e, cause := decodeEvent(line)
+		if cause != nil {
+			bad = append(bad, badLine{at.Lines, line, cause})
+			continue
+		}
+		u.Events = append(u.Events, e)
+		bad = withoutTorn(bad, line)
+	}
+
+	// Progress is of the moment, so nothing is lost with a line of it.
+	if progress != nil {
+		if e, cause := decodeEvent(progress); cause == nil {
+			u.Events = append(u.Events, e)
+		}
+	}
+	for _, line := range bad {
+		name, _ := filepath.Rel(r.Dir, path) // it was made from Dir
+		why := fmt.Sprintf("%s:%d cannot be read, so what it recorded is left out: %.200v", name, line.number, line.cause)
+		u.Events = append(u.Events, &model.Event{Kind: model.Unreadable, Why: model.Printable(why)})
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// skip moves to an offset, also in a file of a zip, which cannot seek.
+func skip(file fs.File, offset int64) error {
+	if onDisk, ok := file.(io.Seeker); ok {
+		_, err := onDisk.Seek(offset, io.SeekStart)
+		return err
+	}
+	if _, err := io.CopyN(io.Discard, file, offset); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+type badLine struct {
+	number int
+	text   []byte
+	cause  error
+}
+
+// withoutTorn forgets the last bad line if it is the start of a good one: a full disk cut it short, and it was written again.
+func withoutTorn(bad []badLine, good []byte) []badLine {
+	last := len(bad) - 1
+	if last >= 0 && bytes.HasPrefix(good, bad[last].text) {
+		return slices.Delete(bad, last, last+1)
+	}
+	return bad
+}
+
+// decodeEvent accepts fields, kinds and metrics that it does not know, since a newer version may have written them.
+func decodeEvent(line []byte) (*model.Event, error) {
+	e := new(model.Event)
+	if err := json.Unmarshal(line, e); err != nil {
+		return nil, err
+	}
+	switch {
+	case e.Kind == "":
+		return nil, errors.New("it has no kind")
+	case e.Kind == model.Measured && (e.Measurement == nil || e.Job == "" || e.Attempt < 1):
+		return nil, errors.New("the trial lacks its job, attempt or measurement")
+	}
+	return e, nil
+}
