@@ -14,7 +14,7 @@ type prefixCache struct {
 }
 
 func newPrefixCache() *prefixCache {
-	return &prefixCache{maphash.MakeSeed(), map[uint64]struct{}{}}
+	return &prefixCache{seed: maphash.MakeSeed(), blocks: map[uint64]struct{}{}}
 }
 
 // add remembers a prompt, and returns how many of its leading tokens were

@@ -16,7 +16,7 @@ const (
 	word        = " la" // every token
 )
 
-// An api is the shape of one endpoint's replies. Each choice takes the quoted text.
+// An api is the form of one endpoint's replies. Each choice takes the quoted text.
 type api struct {
 	path, object, chunkObject string
 	choice, chunkChoice       string
@@ -24,10 +24,20 @@ type api struct {
 }
 
 var apis = []api{
-	{"/v1/completions", "text_completion", "text_completion", `"text":%q`, `"text":%q`, ""},
 	{
-		"/v1/chat/completions", "chat.completion", "chat.completion.chunk",
-		`"message":{"role":"assistant","content":%q}`, `"delta":{"content":%q}`, `"delta":{"role":"assistant","content":""}`,
+		path:        "/v1/completions",
+		object:      "text_completion",
+		chunkObject: "text_completion",
+		choice:      `"text":%q`,
+		chunkChoice: `"text":%q`,
+	},
+	{
+		path:        "/v1/chat/completions",
+		object:      "chat.completion",
+		chunkObject: "chat.completion.chunk",
+		choice:      `"message":{"role":"assistant","content":%q}`,
+		chunkChoice: `"delta":{"content":%q}`,
+		opening:     `"delta":{"role":"assistant","content":""}`,
 	},
 }
 
@@ -65,9 +75,11 @@ func tokenize(text string) (tokens []uint32) {
 }
 
 func (r request) tokens() (input []uint32, output int, err error) {
-	input, output = r.Prompt, cmp.Or(r.MaxCompletionTokens, r.MaxTokens, 16)
+	input = r.Prompt
+	output = cmp.Or(r.MaxCompletionTokens, r.MaxTokens, 16)
 	for _, m := range r.Messages {
-		input = append(append(input, tokenize("<turn> "+m.Role)...), m.Content...)
+		input = append(input, tokenize("<turn> "+m.Role)...)
+		input = append(input, m.Content...)
 	}
 	switch {
 	case len(input) == 0:
@@ -101,22 +113,29 @@ func (e *engine) complete(w http.ResponseWriter, r *http.Request, a api) {
 		return
 	}
 	if e.role == rolePrefill {
-		output, req.Stream = 1, false
+		output = 1
+		req.Stream = false
 	}
 	s := e.submit(r.Context(), input, output)
-	usage := func() string {
-		return fmt.Sprintf(`"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d}}`,
-			len(input), output, len(input)+output, s.cached)
-	}
-
-	if !req.Stream {
-		if s.await(r, output) {
-			fmt.Fprintf(w, `{"object":%q,"model":%q,"choices":[{"index":0,%s,"finish_reason":"length"}],%s}`,
-				a.object, modelName, fmt.Sprintf(a.choice, strings.Repeat(word, output)), usage())
-		}
+	if req.Stream {
+		a.stream(w, r, s, output, req.StreamOptions.IncludeUsage)
 		return
 	}
+	if s.await(r, output) {
+		choice := fmt.Sprintf(a.choice, strings.Repeat(word, output))
+		fmt.Fprintf(w, `{"object":%q,"model":%q,"choices":[{"index":0,%s,"finish_reason":"length"}],%s}`,
+			a.object, modelName, choice, s.usage(output))
+	}
+}
 
+// usage returns the JSON member that counts a finished sequence's tokens.
+func (s *sequence) usage(output int) string {
+	return fmt.Sprintf(`"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d}}`,
+		len(s.prompt), output, len(s.prompt)+output, s.cached)
+}
+
+// stream sends each token of a sequence as an event, as soon as the engine has made it.
+func (a api) stream(w http.ResponseWriter, r *http.Request, s *sequence, output int, includeUsage bool) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	head := fmt.Sprintf(`data: {"object":%q,"model":%q,"choices":`, a.chunkObject, modelName)
 	chunk := func(choice, finish string) []byte {
@@ -140,8 +159,8 @@ func (e *engine) complete(w http.ResponseWriter, r *http.Request, a api) {
 			return
 		}
 	}
-	if req.StreamOptions.IncludeUsage {
-		fmt.Fprintf(w, "%s[],%s}\n\n", head, usage())
+	if includeUsage {
+		fmt.Fprintf(w, "%s[],%s}\n\n", head, s.usage(output))
 	}
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }

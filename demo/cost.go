@@ -20,10 +20,11 @@ const (
 
 // cost is how long a step takes, before noise.
 func (o options) cost(decoding, promptTokens int) time.Duration {
-	perToken, collectives := prefillMS, allReduceMS
+	perToken := prefillMS
 	if o.role == roleDecode {
 		perToken = transferMS
 	}
+	collectives := allReduceMS
 	if o.fused {
 		collectives /= 2
 	}

@@ -41,7 +41,10 @@ func newEngine(o options) *engine {
 // submit queues a request, which leaves the engine early if ctx ends.
 func (e *engine) submit(ctx context.Context, prompt []uint32, outputTokens int) *sequence {
 	s := &sequence{
-		arrived: time.Now(), prompt: prompt, toDecode: outputTokens, tokens: make(chan struct{}, outputTokens),
+		arrived:   time.Now(),
+		prompt:    prompt,
+		toDecode:  outputTokens,
+		tokens:    make(chan struct{}, outputTokens),
 		abandoned: func() bool { return ctx.Err() != nil },
 	}
 	e.mu.Lock()
@@ -54,7 +57,7 @@ func (e *engine) submit(ctx context.Context, prompt []uint32, outputTokens int) 
 	return s
 }
 
-// run steps until ctx ends or a fault strikes. It keeps a clock of its own and
+// run steps until ctx ends or a fault occurs. It keeps a clock of its own and
 // catches up after a late wake-up, so a busy host does not lower its capacity.
 func (e *engine) run(ctx context.Context) error {
 	var clock time.Time
@@ -68,7 +71,7 @@ func (e *engine) run(ctx context.Context) error {
 			continue
 		}
 		if e.faultDue() {
-			return e.strike(ctx)
+			return e.injectFault(ctx)
 		}
 		clock = start.Add(e.scaled(e.noise.perturb(cost)))
 		time.Sleep(time.Until(clock))
@@ -91,7 +94,8 @@ func (e *engine) schedule(clock time.Time) (start time.Time, cost time.Duration,
 			s.cached = e.cache.add(s.prompt)
 		}
 		s.toPrefill = len(s.prompt) - s.cached
-		e.waiting, e.running = e.waiting[1:], append(e.running, s)
+		e.waiting = e.waiting[1:]
+		e.running = append(e.running, s)
 	}
 	decoding, promptTokens := 0, 0
 	for _, s := range e.running {
@@ -105,6 +109,7 @@ func (e *engine) schedule(clock time.Time) (start time.Time, cost time.Duration,
 	return clock, e.cost(decoding, promptTokens), len(e.running) > 0
 }
 
+// emit gives a token to each sequence that is past its prompt, and drops those that are complete.
 func (e *engine) emit() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -113,7 +118,8 @@ func (e *engine) emit() {
 			return false
 		}
 		s.tokens <- struct{}{}
-		if s.toDecode--; s.toDecode == 0 {
+		s.toDecode--
+		if s.toDecode == 0 {
 			e.served++
 		}
 		return s.toDecode == 0

@@ -21,7 +21,8 @@ var (
 
 // faultDue reports whether the step that is about to run crashes or hangs.
 func (e *engine) faultDue() bool {
-	if _, _, served := e.counts(); e.fault == "" || served < e.faultAfter {
+	_, _, served := e.counts()
+	if e.fault == "" || served < e.faultAfter {
 		return false
 	}
 	if e.fault == faultCrashOnce {
@@ -33,7 +34,8 @@ func (e *engine) faultDue() bool {
 	return true
 }
 
-func (e *engine) strike(ctx context.Context) error {
+// injectFault hangs until ctx ends, or returns the error that the server crashes with.
+func (e *engine) injectFault(ctx context.Context) error {
 	switch e.fault {
 	case faultHang:
 		<-ctx.Done()

@@ -34,7 +34,10 @@ type options struct {
 }
 
 func parseOptions(args []string, help io.Writer) (options, error) {
-	o := options{overlap: os.Getenv("SIM_OVERLAP_SCHEDULE") == "1", fused: os.Getenv("SIM_ALLREDUCE") == "fused"}
+	o := options{
+		overlap: os.Getenv("SIM_OVERLAP_SCHEDULE") == "1",
+		fused:   os.Getenv("SIM_ALLREDUCE") == "fused",
+	}
 	flags := flag.NewFlagSet("simulate", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&o.host, "host", "127.0.0.1", "address to listen on")

@@ -19,12 +19,13 @@ import (
 
 const modelName = "simulated"
 
-// Serve runs the simulated server until ctx ends or a fault that args ask for strikes.
+// Serve runs the simulated server until ctx ends or a fault that args ask for occurs.
 func Serve(ctx context.Context, args []string) error {
 	o, err := parseOptions(args, os.Stdout)
 	if errors.Is(err, flag.ErrHelp) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(o.host, strconv.Itoa(o.port)))
@@ -55,12 +56,15 @@ func serve(ctx context.Context, o options, listener net.Listener, logger *log.Lo
 		e := newEngine(o)
 		e.route(mux)
 		group.Go(func() error {
-			if err := load(ctx, o, logger); err != nil {
+			if err := loadWeights(ctx, o, logger); err != nil {
 				return err
 			}
 			ready.Store(true)
 			logger.Printf("Ready on %s", listener.Addr())
-			group.Go(func() error { report(ctx, e, logger); return nil })
+			group.Go(func() error {
+				logQueue(ctx, e, logger)
+				return nil
+			})
 			return e.run(ctx)
 		})
 	}
@@ -86,7 +90,7 @@ func serve(ctx context.Context, o options, listener net.Listener, logger *log.Lo
 	return group.Wait()
 }
 
-func load(ctx context.Context, o options, logger *log.Logger) error {
+func loadWeights(ctx context.Context, o options, logger *log.Logger) error {
 	logger.Printf("Simulated engine: tp=%d, max_num_seqs=%d", o.tp, o.maxNumSeqs)
 	const shards = 4
 	for shard := 1; shard <= shards; shard++ {
@@ -103,9 +107,10 @@ func load(ctx context.Context, o options, logger *log.Logger) error {
 	return nil
 }
 
-// report logs the queue once a second while there is one.
-func report(ctx context.Context, e *engine, logger *log.Logger) {
-	for tick := time.Tick(time.Second); ; {
+// logQueue logs the queue once a second while there is one.
+func logQueue(ctx context.Context, e *engine, logger *log.Logger) {
+	tick := time.Tick(time.Second)
+	for {
 		select {
 		case <-tick:
 			if running, waiting, served := e.counts(); running+waiting > 0 {

@@ -27,7 +27,7 @@ type Target struct {
 	Salt   string // changes the text of prompts, for a server that may have seen them
 }
 
-// A Client loads one server for one life of that server: it remembers what the server has seen.
+// A Client sends load to one start of one server. It remembers which prompts the server has seen.
 type Client struct {
 	target        Target
 	base          *url.URL // without /v1
@@ -39,8 +39,8 @@ type Client struct {
 	mu         sync.Mutex // one load at a time
 	listing    listing
 	calibrated map[string]workload.Alphabet
-	uses       map[workload.Seed]int
-	files      files
+	seedUses   map[workload.Seed]int
+	files      *files
 }
 
 // New checks the target. It does not connect.
@@ -49,8 +49,16 @@ func New(t Target) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{target: t, base: base, proxy: http.ProxyFromEnvironment, uses: map[workload.Seed]int{}}
-	switch key := strings.TrimSpace(t.APIKey); {
+	c := &Client{
+		target:     t,
+		base:       base,
+		proxy:      http.ProxyFromEnvironment,
+		calibrated: map[string]workload.Alphabet{},
+		seedUses:   map[workload.Seed]int{},
+		files:      newFiles(),
+	}
+	key := strings.TrimSpace(t.APIKey)
+	switch {
 	case strings.ContainsFunc(key, unicode.IsControl):
 		return nil, errors.New("the API key holds a line break or another control character")
 	case base.User != nil:
@@ -58,7 +66,8 @@ func New(t Target) (*Client, error) {
 		c.authorization = stream.BasicAuthorization(base.User)
 		c.secrets = []string{strings.TrimPrefix(c.authorization, "Basic "), password}
 	case key != "":
-		c.authorization, c.secrets = "Bearer "+key, []string{key}
+		c.authorization = "Bearer " + key
+		c.secrets = []string{key}
 	}
 	base.User = nil
 	c.http = &http.Client{
@@ -69,14 +78,17 @@ func New(t Target) (*Client, error) {
 }
 
 func parseBase(typed string) (*url.URL, error) {
-	if typed = strings.TrimSpace(typed); !strings.Contains(typed, "://") {
+	typed = strings.TrimSpace(typed)
+	if !strings.Contains(typed, "://") {
 		typed = "http://" + typed
 	}
 	u, err := url.Parse(typed)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("the server's URL must look like http://HOST:PORT or https://HOST")
 	}
-	u.Path, u.RawPath, u.Fragment = strings.TrimRight(u.Path, "/"), "", ""
+	u.Path = strings.TrimRight(u.Path, "/")
+	u.RawPath = ""
+	u.Fragment = ""
 	for _, suffix := range []string{"/chat/completions", "/completions", "/models", "/v1"} {
 		u.Path = strings.TrimSuffix(u.Path, suffix)
 	}
@@ -114,7 +126,7 @@ func (c *Client) endpoint(api model.API) (stream.Endpoint, error) {
 	return stream.Endpoint{URL: u, Proxy: proxy, Authorization: c.authorization}, err
 }
 
-// A Refused is a definite no from a server that is up: asking again will not help.
+// A Refused is an error from a server that is up, where trying again will not help.
 type Refused struct {
 	Status  int // 200 if the server answered, but in a way that cannot be measured
 	Message string
@@ -134,7 +146,7 @@ func (c *Client) explain(err error) error {
 	switch {
 	case err == nil || refused || errors.Is(err, stream.ErrNoTokens):
 		return err
-	case answered && definite(status.Status):
+	case answered && permanent(status.Status):
 		return &Refused{status.Status, c.clean(status.Message)}
 	case errors.Is(err, stream.ErrNoUsage) || errors.Is(err, stream.ErrNotStream):
 		return &Refused{http.StatusOK, c.clean(err.Error())}
@@ -142,14 +154,19 @@ func (c *Client) explain(err error) error {
 	return errors.New(c.clean(err.Error()))
 }
 
-func definite(status int) bool {
-	return status >= 300 && status < 500 && status != http.StatusRequestTimeout && status != http.StatusTooEarly && status != http.StatusTooManyRequests
+// permanent reports whether the same request would get this status again.
+func permanent(status int) bool {
+	switch status {
+	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
+		return false
+	}
+	return status >= 300 && status < 500
 }
 
-// clean makes one short line of a server's words. Some servers repeat the key that they reject.
+// clean makes a server's message one short line, and masks the API key, which some servers repeat.
 func (c *Client) clean(text string) string {
 	for _, secret := range c.secrets {
-		if len(secret) > 3 { // a shorter one is a stand-in, and masking it would garble the text
+		if len(secret) > 3 { // a shorter one is a placeholder, and masking it would garble the text
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}

@@ -3,9 +3,7 @@ package load
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
-	"sync"
 
 	"sweeptui/model"
 	"sweeptui/runner/load/workload"
@@ -21,13 +19,10 @@ func Check(l model.Load, trials int, reset bool) error {
 
 // CheckAll is Check for the load points of one job, which draw on the same prompts.
 func CheckAll(loads []model.Load, trials int, reset bool) error {
-	var f files
+	f := newFiles()
 	needs := map[string]int{}
 	for _, l := range loads {
-		if _, err := f.trace(l); err != nil {
-			return err
-		}
-		prompts, err := f.prompts(l)
+		_, prompts, err := f.read(l)
 		if err != nil {
 			return err
 		}
@@ -55,106 +50,74 @@ type files struct {
 	used       map[string]bool // the real prompts in the server's cache
 }
 
-func (f *files) forgetUse() { clear(f.used) }
-
-func (f *files) trace(l model.Load) (*workload.Trace, error) {
-	trace, err := traceCache.pinned(&f.traces, l.Trace, workload.ReadTrace)
-	if trace != nil {
-		err = trace.Suits(l)
+func newFiles() *files {
+	return &files{
+		traces:     map[string]*workload.Trace{},
+		promptSets: map[string]workload.Prompts{},
+		used:       map[string]bool{},
 	}
-	if err != nil {
-		return nil, fmt.Errorf("trace %s: %w", l.Trace, err)
-	}
-	return trace, nil
 }
 
-func (f *files) prompts(l model.Load) (workload.Prompts, error) {
-	prompts, err := promptCache.pinned(&f.promptSets, l.Prompts, workload.ReadPrompts)
-	if err != nil {
-		return nil, fmt.Errorf("prompts %s: %w", l.Prompts, err)
+func (f *files) forgetUsedPrompts() { clear(f.used) }
+
+// read returns the load's trace and its prompts. Each is nil if the load names no such file.
+func (f *files) read(l model.Load) (trace *workload.Trace, prompts workload.Prompts, err error) {
+	if l.Trace != "" {
+		trace, err = traceCache.readOnce(f.traces, l.Trace)
+		if err == nil {
+			err = trace.Suits(l)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("trace %s: %w", l.Trace, err)
+		}
 	}
-	return prompts, nil
+	if l.Prompts != "" {
+		prompts, err = promptCache.readOnce(f.promptSets, l.Prompts)
+		if err != nil {
+			return nil, nil, fmt.Errorf("prompts %s: %w", l.Prompts, err)
+		}
+	}
+	return trace, prompts, nil
 }
 
-// trial lays out a trial. Call spend with the number of requests that were sent.
-func (f *files) trial(l model.Load, seed workload.Seed) (s workload.Schedule, spend func(int), err error) {
-	trace, traceErr := f.trace(l)
-	prompts, err := f.prompts(l)
-	if err = cmp.Or(traceErr, err); err != nil {
-		return s, nil, err
+// trial lays out a trial. Call markUsed afterwards, with the number of requests that were sent.
+func (f *files) trial(l model.Load, seed workload.Seed) (schedule workload.Schedule, markUsed func(sent int), err error) {
+	trace, prompts, err := f.read(l)
+	if err != nil {
+		return schedule, nil, err
 	}
-	if s = workload.NewSchedule(l, trace, seed); prompts == nil {
-		return s, func(int) {}, nil
+	schedule = workload.NewSchedule(l, trace, seed)
+	if prompts == nil {
+		return schedule, func(int) {}, nil
 	}
 	unused := slices.DeleteFunc(prompts.Shuffled(l.Seed), func(prompt string) bool { return f.used[prompt] })
-	lacking := fmt.Errorf("prompts %s: the %d that are still unused are too few; %s", l.Prompts, len(unused), moreOrReset)
-	if s.Count > len(unused) {
-		return s, nil, lacking
+	tooFew := fmt.Errorf("prompts %s: the %d that are still unused are too few; %s", l.Prompts, len(unused), moreOrReset)
+	if schedule.Count > len(unused) {
+		return schedule, nil, tooFew
 	}
-	return s.With(unused, lacking), func(sent int) {
+	markUsed = func(sent int) {
 		for _, prompt := range unused[:sent] {
-			put(&f.used, prompt, true)
+			f.used[prompt] = true
 		}
-	}, nil
+	}
+	return schedule.With(unused, tooFew), markUsed, nil
 }
 
-// warmup lays out a closed loop of the load's lengths. It spends no real prompts.
+// warmup lays out a closed loop of the load's lengths. It uses up no real prompts.
 func (f *files) warmup(l model.Load, seed workload.Seed) (model.Load, workload.Schedule, error) {
-	trace, traceErr := f.trace(l)
-	prompts, err := f.prompts(l)
+	trace, prompts, err := f.read(l)
+	if err != nil {
+		return l, workload.Schedule{}, err
+	}
 	if trace != nil {
-		trace = &workload.Trace{Rows: trace.Rows}
+		trace = &workload.Trace{Rows: trace.Rows} // its lengths without its times
 	}
 	if prompts != nil {
 		l.ISL = min(prompts.TypicalWords(), 256)
 	}
 	l.Requests = l.WarmupRequests()
-	l.Concurrency, l.Rate, l.Duration = cmp.Or(l.Concurrency, 64), 0, 0
-	return l, workload.NewSchedule(l, trace, seed), cmp.Or(traceErr, err)
-}
-
-// A fileCache spares a plan of many jobs from parsing one file for each.
-type fileCache[T any] struct {
-	mu     sync.Mutex
-	parsed map[string]parsedFile[T]
-}
-
-type parsedFile[T any] struct {
-	info  os.FileInfo
-	value T
-}
-
-var (
-	traceCache  fileCache[*workload.Trace]
-	promptCache fileCache[workload.Prompts]
-)
-
-// pinned returns the contents that pins hold for a path, or else the present ones. For no path it returns nothing.
-func (c *fileCache[T]) pinned(pins *map[string]T, path string, read func(string) (T, error)) (T, error) {
-	if value, ok := (*pins)[path]; ok || path == "" {
-		return value, nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	file := c.parsed[path]
-	if info, err := os.Stat(path); err != nil || !unchanged(file.info, info) {
-		if file.value, err = read(path); err != nil {
-			return file.value, err
-		}
-		file.info = info
-		put(&c.parsed, path, file)
-	}
-	put(pins, path, file.value)
-	return file.value, nil
-}
-
-func unchanged(before, now os.FileInfo) bool {
-	return os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
-}
-
-func put[T any](m *map[string]T, key string, value T) {
-	if *m == nil {
-		*m = map[string]T{}
-	}
-	(*m)[key] = value
+	l.Concurrency = cmp.Or(l.Concurrency, 64)
+	l.Rate = 0
+	l.Duration = 0
+	return l, workload.NewSchedule(l, trace, seed), nil
 }

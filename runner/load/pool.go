@@ -18,9 +18,9 @@ const maxIdle = 3 * time.Second
 type pool struct {
 	endpoint stream.Endpoint
 
-	mu      sync.Mutex
-	idle    []*stream.Conn
-	oneShot bool // the server closes a connection after a stream, whatever its headers say
+	mu        sync.Mutex
+	idle      []*stream.Conn
+	singleUse bool // the server closes a connection after a stream, whatever its headers say
 }
 
 // open makes n connections ready. It opens few at a time, since a full accept queue costs a second's delay.
@@ -29,7 +29,10 @@ func (p *pool) open(ctx context.Context, n int) error {
 	group.SetLimit(32)
 	opening, stop := context.WithCancel(ctx)
 	defer stop()
-	for ; n > 0 && opening.Err() == nil; n-- {
+	for range n {
+		if opening.Err() != nil {
+			break
+		}
 		group.Go(func() error {
 			conn, err := p.endpoint.Dial(ctx)
 			if err != nil {
@@ -52,7 +55,8 @@ func (p *pool) take() *stream.Conn {
 	for len(p.idle) > 0 {
 		conn := p.idle[len(p.idle)-1]
 		p.idle = p.idle[:len(p.idle)-1]
-		if !conn.Used() || !p.oneShot && conn.Idle() < maxIdle {
+		stillOpen := !p.singleUse && conn.Idle() < maxIdle
+		if !conn.Used() || stillOpen {
 			return conn
 		}
 		conn.Close()
@@ -63,17 +67,18 @@ func (p *pool) take() *stream.Conn {
 func (p *pool) put(conn *stream.Conn, reusable bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !reusable || p.oneShot && conn.Used() {
+	if !reusable || p.singleUse && conn.Used() {
 		conn.Close()
 	} else {
 		p.idle = append(p.idle, conn)
 	}
 }
 
+// discardStale closes a connection that the server had already closed.
 func (p *pool) discardStale(conn *stream.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.oneShot = p.oneShot || conn.Used()
+	p.singleUse = p.singleUse || conn.Used()
 	conn.Close()
 }
 

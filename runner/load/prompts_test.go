@@ -135,6 +135,22 @@ func TestChatTextIsCalibrated(t *testing.T) {
 	}
 }
 
+func TestCalibrationIsNotMisledByAServerThatTruncatesPrompts(t *testing.T) {
+	t.Parallel()
+	const isl, window, template = 2000, 512, 30
+	for _, tokensPerWord := range []int{1, 3} {
+		m := newMock(t, func(w http.ResponseWriter, c call) {
+			conclude(w, min(template+tokensPerWord*len(c.prompt()), window), c.MaxTokens)
+		})
+		clean(t, connect(m.URL), loadOf(`"api":"chat","isl":%d,"concurrency":1,"requests":1`, isl), 1)
+		calls := m.seen()
+		sent := template + tokensPerWord*len(calls[len(calls)-1].prompt())
+		if math.Abs(float64(sent)/isl-1) > 0.01 {
+			t.Errorf("at %d tokens a word, the prompt has %d tokens, want %d", tokensPerWord, sent, isl)
+		}
+	}
+}
+
 func promptFile(t *testing.T, n int) string {
 	var lines strings.Builder
 	for i := range n {

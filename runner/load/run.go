@@ -61,20 +61,22 @@ func (r *run) measure(parent context.Context, progress func(Progress)) (model.Re
 	}
 	<-requests.full
 
-	if r.start = time.Now(); r.schedule.Paced {
+	r.start = time.Now()
+	if r.schedule.Paced {
 		r.start = r.start.Add(5 * time.Millisecond) // time for the first requests to get into place
 	}
-	watch := startWatch()
+	meter := startOverheadMeter()
 	if progress != nil {
 		helpers.Go(func() { r.report(ctx, progress) })
 	}
 	manifest := r.dispatch(ctx, requests)
-	watch.stop()
+	overhead := meter.stop(r.log.totals)
 	if err := cmp.Or(parent.Err(), context.Cause(ctx)); err != nil && !errors.Is(err, errTimedOut) {
 		return model.Recording{}, err
 	}
 	recording := r.log.recording()
-	recording.Manifest, recording.ClientBound = manifest, watch.strain(r.log.totals).verdict()
+	recording.Manifest = manifest
+	recording.ClientBound = overhead.bottleneck()
 	return recording, nil
 }
 
@@ -155,7 +157,7 @@ func (r *run) await(ctx context.Context, due time.Duration) {
 		sleep(ctx, due-r.now())
 	} else if sleep(ctx, due-coarse-r.now()) {
 		if left := due - r.now(); left > 0 {
-			nap(left)
+			sleepPrecisely(left)
 		}
 	}
 }
@@ -185,7 +187,7 @@ func (r *run) record(ctx context.Context, request *request, result stream.Result
 	default:
 		sample.Error = r.clean(result.Err.Error())
 	}
-	r.log.add(request.Index, sample, result, millis(max(sent-able, 0)))
+	r.log.add(request.Index, sample, result, max(sent-able, 0))
 	r.log.extend(r.now())
 }
 

@@ -26,11 +26,12 @@ type sampleLog struct {
 
 // totals are sums over the successful requests, in milliseconds.
 type totals struct {
-	requests       int
-	ttft, e2e, own float64 // own is the lateness that was the client's doing
+	requests    int
+	ttft, e2e   float64
+	clientDelay float64 // how long the client took to send requests that were free to go
 }
 
-func (l *sampleLog) add(index int, sample model.Sample, result stream.Result, ownLateness float64) {
+func (l *sampleLog) add(index int, sample model.Sample, result stream.Result, clientDelay time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if missing := index + 1 - len(l.samples); missing > 0 {
@@ -45,7 +46,10 @@ func (l *sampleLog) add(index int, sample model.Sample, result stream.Result, ow
 		l.gaps[bucket]++
 	}
 	l.gapSum += result.GapSum
-	l.totals = totals{l.totals.requests + 1, l.totals.ttft + sample.TTFT, l.totals.e2e + sample.E2E, l.totals.own + ownLateness}
+	l.totals.requests++
+	l.totals.ttft += sample.TTFT
+	l.totals.e2e += sample.E2E
+	l.totals.clientDelay += millis(clientDelay)
 }
 
 // extend notes that the trial has lasted at least this long.
@@ -59,7 +63,8 @@ func (l *sampleLog) snapshot() (ended int, samples []model.Sample) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	samples = make([]model.Sample, 0, min(l.ended, progressSamples))
-	for i, step := 0, len(l.samples)/progressSamples+1; i < len(l.samples); i += step {
+	step := len(l.samples)/progressSamples + 1
+	for i := 0; i < len(l.samples); i += step {
 		if l.samples[i] != (model.Sample{}) {
 			samples = append(samples, l.samples[i])
 		}

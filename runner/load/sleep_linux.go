@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// nap sleeps for a short time, to within microseconds. Go's own timers wait in whole milliseconds on Linux.
-func nap(d time.Duration) {
+// sleepPrecisely sleeps for a short time, to within microseconds. Go's own timers wait in whole milliseconds on Linux.
+func sleepPrecisely(d time.Duration) {
 	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
 	if err != nil { // connections have taken every descriptor
 		time.Sleep(d)

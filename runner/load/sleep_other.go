@@ -4,4 +4,4 @@ package load
 
 import "time"
 
-func nap(d time.Duration) { time.Sleep(d) }
+func sleepPrecisely(d time.Duration) { time.Sleep(d) }

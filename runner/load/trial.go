@@ -22,8 +22,8 @@ type Progress struct {
 func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress func(Progress)) (model.Recording, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	seed := workload.NewSeed("trial %d %s", number, point(l))
-	schedule, spend, err := c.files.trial(l, seed)
+	seed := workload.NewSeed("trial %d %s", number, describe(l))
+	schedule, markUsed, err := c.files.trial(l, seed)
 	if err != nil {
 		return model.Recording{}, err
 	}
@@ -31,7 +31,7 @@ func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress f
 	if err != nil {
 		return model.Recording{}, err
 	}
-	defer func() { spend(r.sent) }()
+	defer func() { markUsed(r.sent) }()
 	return r.measure(ctx, progress)
 }
 
@@ -42,7 +42,7 @@ func (c *Client) Warmup(ctx context.Context, l model.Load) error {
 	if l.WarmupRequests() == 0 {
 		return nil
 	}
-	seed := workload.NewSeed("warm-up %s", point(l))
+	seed := workload.NewSeed("warm-up %s", describe(l))
 	l, schedule, err := c.files.warmup(l, seed)
 	if err != nil {
 		return err
@@ -58,8 +58,8 @@ func (c *Client) Warmup(ctx context.Context, l model.Load) error {
 	return err
 }
 
-// point describes a load point by what is the same for every job, so without paths or the model's name.
-func point(l model.Load) string {
+// describe names a load point by what is the same for every job, so without paths or the model's name.
+func describe(l model.Load) string {
 	return fmt.Sprintln(l.Seed, l.API, l.ISL, l.OSL, l.RangeRatio, l.Prefix, l.Speed, l.Concurrency, l.Rate, l.Arrival, l.Requests, l.Duration)
 }
 
@@ -81,6 +81,12 @@ func (c *Client) newRun(parent context.Context, l model.Load, schedule workload.
 	}
 	return &run{
 		load: l, schedule: schedule, timeout: timeout, clean: c.clean, pool: pool{endpoint: endpoint},
-		bodies: workload.NewBodies(l, c.modelName(l), alphabet, c.fresh(seed), salt),
+		bodies: workload.NewBodies(l, c.modelName(l), alphabet, c.freshSeed(seed), salt),
 	}, nil
+}
+
+// freshSeed returns a seed whose prompts are new to this server. Every job gets the same, unless the target has a salt.
+func (c *Client) freshSeed(seed workload.Seed) workload.Seed {
+	c.seedUses[seed]++
+	return workload.NewSeed("%x %d %q", seed, c.seedUses[seed], c.target.Salt)
 }

@@ -253,23 +253,23 @@ func TestAServerThatDropsRequestsIsNotExcused(t *testing.T) {
 	}
 }
 
-func TestStrain(t *testing.T) {
-	for want, s := range map[string]strain{
+func TestWhenTheClientIsTheBottleneck(t *testing.T) {
+	for want, s := range map[string]overhead{
 		"the client used 97% of its CPU":                  {seconds: 5, cpu: 0.97, ttft: 100, e2e: 900},
 		"the client stalled for 400 ms or more":           {seconds: 5, cpu: 0.3, lag: 9, stall: 400, ttft: 200, e2e: 900},
 		"the client ran 60 ms behind on average":          {seconds: 5, cpu: 0.3, lag: 60, ttft: 200, e2e: 900},
 		"the client sent requests 150 ms late on average": {seconds: 5, cpu: 0.3, late: 150, ttft: 200, e2e: 900},
 	} {
-		if got := s.verdict(); got != want {
+		if got := s.bottleneck(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	for name, s := range map[string]strain{
+	for name, s := range map[string]overhead{
 		"a busy machine":         {seconds: 5, cpu: 0.5, lag: 8, stall: 80, late: 8, ttft: 5, e2e: 30},
 		"small beside the times": {seconds: 60, cpu: 0.5, lag: 40, late: 40, ttft: 2000, e2e: 9000},
 		"too short to tell":      {seconds: 0.05, cpu: 1, ttft: 1, e2e: 2},
 	} {
-		if got := s.verdict(); got != "" {
+		if got := s.bottleneck(); got != "" {
 			t.Errorf("%s: %q", name, got)
 		}
 	}
@@ -283,7 +283,7 @@ func TestLlamaServer(t *testing.T) {
 		t.Errorf("identity %+v", id)
 	}
 	counted := func() (input, output int) {
-		_, page, err := c.ask(t.Context(), http.MethodGet, "/metrics", testenv.Patience)
+		_, page, err := c.fetch(t.Context(), http.MethodGet, "/metrics", testenv.Patience)
 		wantError(t, err, "")
 		for line := range strings.Lines(string(page)) {
 			_, _ = fmt.Sscanf(line, "llamacpp:prompt_tokens_total %d", &input)

@@ -9,9 +9,11 @@ import (
 
 // A chunk is what matters in one event of a completion or a chat completion.
 type chunk struct {
-	choice, role     bool
-	output           bool // it carries text, reasoning or a tool call
-	finished, failed bool
+	hasChoice        bool
+	hasRole          bool
+	hasOutput        bool // text, reasoning or a tool call
+	finished         bool
+	failed           bool
 	textFrom, textTo int // where the text stands, inside its quotes
 	usage            usage
 }
@@ -33,7 +35,9 @@ type parser struct {
 var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 
 func (p *parser) parse(data []byte) (chunk, bool) {
-	p.source, p.chunk, p.err = *bytes.NewBuffer(data), chunk{}, nil
+	p.source = *bytes.NewBuffer(data)
+	p.chunk = chunk{}
+	p.err = nil
 	p.decoder.Reset(&p.source, lenient...)
 	for name := range p.members {
 		switch string(name) {
@@ -42,9 +46,11 @@ func (p *parser) parse(data []byte) (chunk, bool) {
 		case `"usage"`:
 			p.usage()
 		case `"error"`:
-			p.chunk.failed = filled(p.value()) || p.chunk.failed
+			value := p.value()
+			p.chunk.failed = p.chunk.failed || filled(value)
 		case `"object"`:
-			p.chunk.failed = string(p.value()) == `"error"` || p.chunk.failed
+			value := p.value()
+			p.chunk.failed = p.chunk.failed || string(value) == `"error"`
 		default:
 			p.value()
 		}
@@ -57,7 +63,7 @@ func (p *parser) choices() {
 		return
 	}
 	for p.more(']') {
-		p.chunk.choice = true
+		p.chunk.hasChoice = true
 		p.choice()
 	}
 }
@@ -70,14 +76,9 @@ func (p *parser) choice() {
 		case `"delta"`:
 			p.choice()
 		case `"text"`, `"content"`, `"reasoning_content"`, `"reasoning"`, `"tool_calls"`:
-			if value := p.value(); filled(value) {
-				if c.output = true; value[0] == '"' {
-					c.textTo = int(p.decoder.InputOffset()) - 1
-					c.textFrom = c.textTo - len(value) + 2
-				}
-			}
+			p.output()
 		case `"role"`:
-			c.role = filled(p.value())
+			c.hasRole = filled(p.value())
 		case `"finish_reason"`:
 			reason := p.value()
 			c.finished = c.finished || filled(reason)
@@ -85,6 +86,20 @@ func (p *parser) choice() {
 		default:
 			p.value()
 		}
+	}
+}
+
+// output reads a value that may hold output, and notes where its text stands.
+func (p *parser) output() {
+	value := p.value()
+	if !filled(value) {
+		return
+	}
+	p.chunk.hasOutput = true
+	if value.Kind() == '"' {
+		end := int(p.decoder.InputOffset())
+		p.chunk.textFrom = end - len(value) + 1
+		p.chunk.textTo = end - 1
 	}
 }
 
@@ -119,7 +134,10 @@ func (p *parser) members(yield func([]byte) bool) {
 	if !p.enter('{') {
 		return
 	}
-	for p.more('}') && yield(p.value()) {
+	for p.more('}') {
+		if !yield(p.value()) {
+			return
+		}
 	}
 }
 

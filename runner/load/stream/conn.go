@@ -17,9 +17,9 @@ const (
 
 // A Conn carries one request at a time.
 type Conn struct {
-	socket    net.Conn // the TCP connection
-	link      net.Conn // the same, or TLS over it
-	unwatch   func() bool
+	socket    net.Conn    // the TCP connection
+	link      net.Conn    // the same, or TLS over it
+	unwatch   func() bool // cancels the closing of the socket when its context ends
 	idleSince time.Time
 	used      bool
 	buffer    []byte
@@ -61,11 +61,12 @@ func (c *Conn) Do(request []byte, release func()) Result {
 		err = writeErr
 	}
 	result := r.result(err)
-	waited := c.used || r.sent.Sub(c.idleSince) > staleWithin
-	result.Stale = !r.begun && waited && time.Since(r.sent) < staleWithin
+	couldHaveClosed := c.used || r.sent.Sub(c.idleSince) > staleWithin
+	result.Stale = !r.begun && couldHaveClosed && time.Since(r.sent) < staleWithin
 	result.Reusable = result.Reusable && writeErr == nil
 	if result.Reusable {
-		c.used, c.idleSince = true, time.Now()
+		c.used = true
+		c.idleSince = time.Now()
 	}
 	return result
 }
@@ -76,7 +77,8 @@ func (c *Conn) readLink() error {
 		c.buffer = make([]byte, 4<<10)
 	}
 	_ = c.link.SetReadDeadline(time.Time{}) // the read reports a closed connection
-	for r := &c.response; ; {
+	r := &c.response
+	for {
 		n, err := c.link.Read(c.buffer)
 		if n > 0 && r.feed(c.buffer[:n], time.Since(r.sent)) {
 			return nil

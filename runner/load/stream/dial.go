@@ -31,9 +31,11 @@ type Endpoint struct {
 
 // Head returns the request line and headers, up to the value of Content-Length.
 func (e Endpoint) Head() string {
-	target, credentials := e.URL.RequestURI(), ""
+	target := e.URL.RequestURI()
+	credentials := ""
 	if e.Proxy != nil && e.URL.Scheme == "http" {
-		target, credentials = e.URL.String(), e.proxyAuthorization()
+		target = e.URL.String()
+		credentials = e.proxyAuthorization()
 	}
 	if e.Authorization != "" {
 		credentials += "Authorization: " + e.Authorization + "\r\n"
@@ -64,10 +66,11 @@ func (e Endpoint) Dial(ctx context.Context) (*Conn, error) {
 	dialer := net.Dialer{Timeout: dialTimeout, KeepAlive: -1}
 	socket, err := dialer.DialContext(ctx, "tcp", address(first))
 	if err != nil {
-		return nil, exhausted(err)
+		return nil, explainSocketLimit(err)
 	}
 	c := &Conn{socket: socket, unwatch: context.AfterFunc(ctx, func() { _ = socket.Close() })}
-	if c.link, err = e.handshake(socket, first); err != nil {
+	c.link, err = e.handshake(socket, first)
+	if err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -79,7 +82,8 @@ func (e Endpoint) handshake(socket net.Conn, first *url.URL) (net.Conn, error) {
 	_ = socket.SetDeadline(time.Now().Add(dialTimeout)) // fails only on a closed socket, as will the next step
 	link, err := secure(socket, first)
 	if err == nil && e.Proxy != nil && e.URL.Scheme == "https" {
-		if err = e.tunnel(link); err == nil {
+		err = e.tunnel(link)
+		if err == nil {
 			link, err = secure(link, e.URL)
 		}
 	}
@@ -112,8 +116,8 @@ func address(u *url.URL) string {
 // ErrNoSockets means that this machine, and not the server, has run out of connections.
 var ErrNoSockets = errors.New("the client cannot open more connections")
 
-// exhausted names the limit that a failure to connect has met, if it has met one.
-func exhausted(err error) error {
+// explainSocketLimit names the limit that a failure to connect has met, if it has met one.
+func explainSocketLimit(err error) error {
 	switch {
 	case errors.Is(err, syscall.EMFILE):
 		var limit syscall.Rlimit // Go has already raised it as far as it may

@@ -37,9 +37,9 @@ func (e *events) reset() {
 
 func (e *events) feed(data []byte, now time.Duration) {
 	for len(data) > 0 && e.err == nil && !e.done {
-		var line []byte
-		var whole bool
-		if line, data, whole = e.lines.next(data); whole {
+		line, rest, whole := e.lines.next(data)
+		data = rest
+		if whole {
 			e.line(line, now)
 		}
 		if len(e.lines)+len(e.pending) > maxEvent {
@@ -50,14 +50,16 @@ func (e *events) feed(data []byte, now time.Duration) {
 
 func (e *events) line(line []byte, now time.Duration) {
 	if len(line) == 0 {
-		if e.isError = false; len(e.pending) > 0 {
+		e.isError = false
+		if len(e.pending) > 0 {
 			e.err = fmt.Errorf("an event is not JSON: %s", e.pending)
 		}
 		return
 	}
 	field, value, _ := bytes.Cut(line, []byte(":"))
 	value = bytes.TrimSpace(value)
-	switch name := string(bytes.TrimPrefix(field, []byte("\ufeff"))); {
+	name := string(bytes.TrimPrefix(field, []byte("\ufeff")))
+	switch {
 	case name == "error" || name == "data" && e.isError:
 		e.fail(value)
 	case name == "data":
@@ -126,32 +128,36 @@ func (e *events) chunk(c chunk, data []byte, now time.Duration) {
 		e.usage = c.usage
 	}
 	switch {
-	case c.output:
+	case c.hasOutput:
 		e.output(now)
-	case c.choice && !c.role && e.texts == 0:
-		if e.blanks++; e.blanks == 1 {
+	case c.hasChoice && !c.hasRole && e.texts == 0:
+		e.blanks++
+		if e.blanks == 1 {
 			e.first = now
 		}
 	}
-	if c.choice && !e.finished {
+	if c.hasChoice && !e.finished {
 		e.end = now
 	}
 	e.finished = e.finished || c.finished
-	if e.before = e.before[:0]; c.textTo > 0 {
+	e.before = e.before[:0]
+	if c.textTo > 0 {
 		e.before = append(e.before, data[:c.textFrom]...)
 		e.after = append(e.after[:0], data[c.textTo:]...)
 	}
 }
 
 func (e *events) output(now time.Duration) {
-	if e.texts++; e.texts == 1 {
+	e.texts++
+	if e.texts == 1 {
 		e.first = now
 	} else if e.texts <= model.MaxTokens {
 		e.gaps = append(e.gaps, uint16(model.Bucket(float64(now-e.last)/1e6)))
 	} else {
 		e.err = errors.New("the stream has over 10 million chunks")
 	}
-	e.last, e.end = now, now
+	e.last = now
+	e.end = now
 }
 
 func (e *events) result() Result {

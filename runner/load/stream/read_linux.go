@@ -67,9 +67,11 @@ func (c *Conn) read() error {
 	}
 	for {
 		setDeadline(time.Since(r.sent) + recheck)
-		if err := raw.Read(readable); err == nil {
+		err := raw.Read(readable)
+		if err == nil {
 			return failure
-		} else if !errors.Is(err, os.ErrDeadlineExceeded) || r.events.done {
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) || r.events.done {
 			return err
 		}
 	}

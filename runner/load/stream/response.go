@@ -90,18 +90,11 @@ func (r *response) feed(data []byte, now time.Duration) (over bool) {
 			r.body(data, now)
 			data = nil
 		case inChunk, inSized:
-			n := min(int64(len(data)), r.left)
-			r.body(data[:n], now)
-			data, r.left = data[n:], r.left-n
-			if r.left == 0 && r.state == inChunk {
-				r.state = inSize
-			} else if r.left == 0 {
-				r.state = ended
-			}
+			data = r.countedBody(data, now)
 		default:
-			var line []byte
-			var whole bool
-			if line, data, whole = r.lines.next(data); whole {
+			line, rest, whole := r.lines.next(data)
+			data = rest
+			if whole {
 				r.framing(line)
 			}
 			if len(r.lines)+len(r.head) > maxHead {
@@ -112,14 +105,32 @@ func (r *response) feed(data []byte, now time.Duration) (over bool) {
 	return r.over()
 }
 
+// countedBody takes what belongs to the present chunk or sized body, and returns the rest.
+func (r *response) countedBody(data []byte, now time.Duration) (rest []byte) {
+	n := min(int64(len(data)), r.left)
+	r.body(data[:n], now)
+	r.left -= n
+	switch {
+	case r.left > 0:
+	case r.state == inChunk:
+		r.state = inSize
+	default:
+		r.state = ended
+	}
+	return data[n:]
+}
+
 func (r *response) over() bool {
 	return r.state == ended || r.err != nil || r.events.err != nil || len(r.refusal) > maxMessage
 }
 
+// framing reads a line of HTTP itself: a header, the size of a chunk, or a trailer.
 func (r *response) framing(line []byte) {
 	switch {
 	case r.state == inHead:
-		if r.head = append(append(r.head, line...), '\n'); len(line) == 0 {
+		r.head = append(r.head, line...)
+		r.head = append(r.head, '\n')
+		if len(line) == 0 {
 			r.err = r.parseHead()
 		}
 	case r.state == inTrailer:
@@ -129,7 +140,9 @@ func (r *response) framing(line []byte) {
 	case len(line) > 0: // an empty line closes the chunk before
 		digits, _, _ := bytes.Cut(line, []byte(";"))
 		size, err := strconv.ParseUint(string(bytes.TrimSpace(digits)), 16, 63)
-		if r.state, r.left = inChunk, int64(size); err != nil {
+		r.state = inChunk
+		r.left = int64(size)
+		if err != nil {
 			r.err = errors.New("the answer's chunked encoding is broken")
 		} else if size == 0 {
 			r.state = inTrailer
@@ -147,7 +160,10 @@ func (r *response) parseHead() error {
 	if err != nil {
 		return err
 	}
-	r.head, r.status, r.closes, r.left = r.head[:0], head.StatusCode, head.Close, head.ContentLength
+	r.head = r.head[:0]
+	r.status = head.StatusCode
+	r.closes = head.Close
+	r.left = head.ContentLength
 	switch {
 	case r.status < http.StatusOK: // the real answer follows
 	case len(head.TransferEncoding) > 0:
@@ -177,11 +193,12 @@ func (r *response) result(readErr error) Result {
 		r.events.feed([]byte("\n\n"), time.Since(r.sent)) // the last event may lack its line end
 	}
 	result := r.events.result()
-	result.Sent, result.Reusable = r.sent, r.state == ended && !r.closes
+	result.Sent = r.sent
+	result.Reusable = r.state == ended && !r.closes
 	switch {
 	case r.state != inHead && r.status != http.StatusOK:
 		result.Err = &StatusError{r.status, Message(r.refusal)}
-	case r.events.err != nil || r.events.done:
+	case r.events.err != nil || r.events.done: // the events have the last word
 	case r.err != nil:
 		result.Err = r.err
 	case !r.begun:
@@ -202,7 +219,8 @@ func (j *lineJoiner) next(data []byte) (line, rest []byte, whole bool) {
 		*j = append(*j, data...)
 		return nil, nil, false
 	}
-	if line = data[:end]; len(*j) > 0 {
+	line = data[:end]
+	if len(*j) > 0 {
 		line = append(*j, line...)
 		*j = line[:0]
 	}

@@ -13,9 +13,9 @@ type Bodies struct {
 	seed     Seed
 	salt     string
 	fields   []byte // those that all requests share, after the opening brace
-	open     string // what stands around the prompt; empty if extra replaces it
-	closing  string
-	limit    string // the name of the limit on output; likewise
+	open     string // the JSON before the prompt; empty if extra replaces the prompt
+	closing  string // the JSON after it
+	limit    string // the key of the limit on output; empty if extra replaces it
 	asked    int    // the limit that extra sets in place of ours
 }
 
@@ -38,16 +38,19 @@ func NewBodies(l model.Load, modelName string, alphabet Alphabet, seed Seed, sal
 			b.fields = append(b.fields, model.ValueOf(field.Name)+":"+field.Value+","...)
 		}
 	}
-	ours := func(name string) bool { _, listed := l.Extra.Lookup(name); return !listed }
+	inExtra := func(name string) bool {
+		_, listed := l.Extra.Lookup(name)
+		return listed
+	}
 	// Some servers refuse a body that has the limit under both its names.
-	if ours("max_tokens") && l.Extra.Get("max_completion_tokens") == "" {
+	if !inExtra("max_tokens") && l.Extra.Get("max_completion_tokens") == "" {
 		b.limit = `"max_tokens":`
 	}
 	asked, _ := cmp.Or(l.Extra.Get("max_completion_tokens"), l.Extra.Get("max_tokens")).Number()
 	b.asked = int(asked)
-	if l.API == model.Chat && ours("messages") {
+	if l.API == model.Chat && !inExtra("messages") {
 		b.open, b.closing = `"messages":[{"role":"user","content":`, `}],`
-	} else if l.API != model.Chat && ours("prompt") {
+	} else if l.API != model.Chat && !inExtra("prompt") {
 		b.open, b.closing = `"prompt":`, `,`
 	}
 	return b
@@ -63,12 +66,16 @@ func (b Bodies) Asked(r Request) int {
 
 // Append writes the body of one request.
 func (b Bodies) Append(out []byte, r Request) []byte {
-	out = append(append(out, '{'), b.fields...)
+	out = append(out, '{')
+	out = append(out, b.fields...)
 	if b.limit != "" {
-		out = append(strconv.AppendInt(append(out, b.limit...), int64(r.Output), 10), ',')
+		out = append(out, b.limit...)
+		out = strconv.AppendInt(out, int64(r.Output), 10)
+		out = append(out, ',')
 	}
 	if b.open != "" {
-		if out = append(out, b.open...); r.Text != "" {
+		out = append(out, b.open...)
+		if r.Text != "" {
 			out = append(out, model.ValueOf(b.salt+r.Text)...)
 		} else {
 			out = b.alphabet.appendPrompt(out, r, b.seed)

@@ -43,7 +43,8 @@ func TokenIDs(vocabulary int) Alphabet {
 	from, to := 1000, WideIDs
 	if vocabulary < WideIDs {
 		to = min(max(vocabulary, 2), 1000)
-		from = max(to*2/5, int(math.Pow10(len(strconv.Itoa(to-1))-1)))
+		digits := len(strconv.Itoa(to - 1))
+		from = max(to*2/5, int(math.Pow10(digits-1))) // all ids have as many digits
 	}
 	a := Alphabet{PerWord: 1}
 	for id := from; id < to; id++ {
@@ -87,10 +88,15 @@ func (a Alphabet) draw(out []byte, n int, source *rand.PCG) []byte {
 	at := len(out)
 	end := at + n*a.width
 	out = append(out, make([]byte, n*a.width+8)...)
-	for size := uint64(len(a.pieces)); at < end; {
-		for bits, left := source.Uint64(), 4; left > 0 && at < end; bits, left = bits>>16, left-1 {
-			binary.LittleEndian.PutUint64(out[at:], a.pieces[bits&0xffff*size>>16])
+	size := uint64(len(a.pieces))
+	for at < end {
+		// One random number picks four pieces, with 16 bits for each.
+		bits := source.Uint64()
+		for i := 0; i < 4 && at < end; i++ {
+			pick := (bits & 0xffff) * size >> 16
+			binary.LittleEndian.PutUint64(out[at:], a.pieces[pick])
 			at += a.width
+			bits >>= 16
 		}
 	}
 	return out[:end]
@@ -108,8 +114,10 @@ func (a Alphabet) appendPrompt(out []byte, r Request, seed Seed) []byte {
 	out = append(out, open)
 	left := max(a.count(float64(r.Input)-a.Template), 1)
 	part := func(n int, use string, id int64) {
-		if n = min(n, left); n > 0 {
-			out, left = a.draw(out, n, seed.source(use, id)), left-n
+		n = min(n, left)
+		if n > 0 {
+			out = a.draw(out, n, seed.source(use, id))
+			left -= n
 		}
 	}
 	part(min(a.count(float64(r.Prefix)), left-1), "prefix", 0)

@@ -2,6 +2,7 @@
 package workload
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"math/rand/v2"
@@ -45,16 +46,24 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 		s.Length = seconds(float64(s.Count) / l.Rate)
 	}
 	s.Requests = func(yield func(Request) bool) {
-		lengths, due := rand.New(seed.source("lengths", 0)), s.arrivals(l, seed)
-		for i := 0; i < s.Count || s.Count == 0 && i < model.MaxRequests; i++ {
-			r := Request{Input: drawLength(l.ISL, l.RangeRatio, lengths), Output: drawLength(l.OSL, l.RangeRatio, lengths), Prefix: l.Prefix}
+		lengths := rand.New(seed.source("lengths", 0))
+		due := s.arrivals(l, seed)
+		for i := range cmp.Or(s.Count, model.MaxRequests) {
+			r := Request{
+				Index:  i,
+				Due:    due(i),
+				Input:  drawLength(l.ISL, l.RangeRatio, lengths),
+				Output: drawLength(l.OSL, l.RangeRatio, lengths),
+				Prefix: l.Prefix,
+			}
 			if trace != nil {
 				row := trace.Rows[i%len(trace.Rows)]
-				if r.Input, r.Output = row.Input, row.Output; i < len(trace.Rows) {
+				r.Input, r.Output = row.Input, row.Output
+				if i < len(trace.Rows) { // a repeated row must not hit the cache
 					r.Blocks = row.Blocks
 				}
 			}
-			if r.Index, r.Due = i, due(i); !yield(r) {
+			if !yield(r) {
 				return
 			}
 		}
@@ -62,7 +71,7 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 	return s
 }
 
-// stagger parts the starts of a closed loop's streams. No server reads requests faster than this,
+// stagger separates the starts of a closed loop's streams. No server reads requests faster than this,
 // so thousands at one instant would only wait in its sockets, and then all answer at one instant too.
 const stagger = 50 * time.Microsecond
 
@@ -93,5 +102,5 @@ func drawLength(most int, ratio float64, random *rand.Rand) int {
 	return least + random.IntN(most-least+1)
 }
 
-// seconds stops at a century, which leaves room to add to it.
+// seconds converts to a duration of at most a century, so that adding to it cannot overflow.
 func seconds(s float64) time.Duration { return time.Duration(min(s, 100*365*86400) * 1e9) }

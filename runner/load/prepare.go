@@ -25,19 +25,25 @@ var wireBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // lengthRoom is left blank for Content-Length, which is known only after the body is written.
 const lengthRoom = 12
 
+// prepare writes the body first, and then the head into the room that was left before it.
 func prepare(head string, bodies workload.Bodies, spec workload.Request) *request {
-	r := &request{Request: spec, buffer: wireBuffers.Get().(*[]byte)}
+	buffer := wireBuffers.Get().(*[]byte)
 	bodyAt := len(head) + lengthRoom + len("\r\n\r\n")
-	all := bodies.Append(append((*r.buffer)[:0], strings.Repeat(" ", bodyAt)...), spec)
-	head += strconv.Itoa(len(all)-bodyAt) + "\r\n\r\n"
-	*r.buffer, r.wire, r.digest = all, all[bodyAt-len(head):], sha256.Sum256(all[bodyAt:])
-	copy(r.wire, head)
-	return r
+	all := append((*buffer)[:0], strings.Repeat(" ", bodyAt)...)
+	all = bodies.Append(all, spec)
+	*buffer = all
+
+	body := all[bodyAt:]
+	head += strconv.Itoa(len(body)) + "\r\n\r\n"
+	wire := all[bodyAt-len(head):]
+	copy(wire, head)
+	return &request{Request: spec, wire: wire, digest: sha256.Sum256(body), buffer: buffer}
 }
 
 func (r *request) release() {
 	wireBuffers.Put(r.buffer)
-	r.wire, r.buffer = nil, nil
+	r.wire = nil
+	r.buffer = nil
 }
 
 // supplyBytes bounds the requests that are prepared ahead of their turn.
@@ -47,11 +53,15 @@ const supplyBytes = 32 << 20
 type supply struct {
 	ready chan *request
 	room  *semaphore.Weighted
-	full  chan struct{} // closed once it is first as far ahead as it may be
+	full  chan struct{} // closed when the supply first fills up, or has no more requests
 }
 
 func newSupply(ahead int) *supply {
-	return &supply{make(chan *request, ahead), semaphore.NewWeighted(supplyBytes), make(chan struct{})}
+	return &supply{
+		ready: make(chan *request, ahead),
+		room:  semaphore.NewWeighted(supplyBytes),
+		full:  make(chan struct{}),
+	}
 }
 
 func weight(r *request) int64 { return int64(min(len(r.wire), supplyBytes)) }
@@ -63,7 +73,8 @@ func (s *supply) fill(ctx context.Context, head string, bodies workload.Bodies, 
 	for spec := range schedule.Requests {
 		r := prepare(head, bodies, spec)
 		if !s.room.TryAcquire(weight(r)) {
-			if markFull(); s.room.Acquire(ctx, weight(r)) != nil {
+			markFull()
+			if err := s.room.Acquire(ctx, weight(r)); err != nil {
 				return
 			}
 		}

@@ -1,0 +1,63 @@
+package load
+
+import (
+	"os"
+	"sync"
+
+	"sweeptui/runner/load/workload"
+)
+
+// A fileCache spares a plan of many jobs from parsing one file for each.
+type fileCache[T any] struct {
+	parse func(path string) (T, error)
+
+	mu     sync.Mutex
+	parsed map[string]parsedFile[T]
+}
+
+type parsedFile[T any] struct {
+	info  os.FileInfo
+	value T
+}
+
+var (
+	traceCache  = newFileCache(workload.ReadTrace)
+	promptCache = newFileCache(workload.ReadPrompts)
+)
+
+func newFileCache[T any](parse func(path string) (T, error)) *fileCache[T] {
+	return &fileCache[T]{parse: parse, parsed: map[string]parsedFile[T]{}}
+}
+
+// read returns the file's present contents, and parses it only if it has changed.
+func (c *fileCache[T]) read(path string) (T, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cached := c.parsed[path]
+	info, err := os.Stat(path)
+	if err == nil && unchanged(cached.info, info) {
+		return cached.value, nil
+	}
+	value, err := c.parse(path) // it reports a missing file in its own words
+	if err != nil {
+		return value, err
+	}
+	c.parsed[path] = parsedFile[T]{info, value}
+	return value, nil
+}
+
+// readOnce returns what seen holds for the path, or else reads the file and adds it to seen.
+func (c *fileCache[T]) readOnce(seen map[string]T, path string) (T, error) {
+	if value, ok := seen[path]; ok {
+		return value, nil
+	}
+	value, err := c.read(path)
+	if err == nil {
+		seen[path] = value
+	}
+	return value, err
+}
+
+func unchanged(before, now os.FileInfo) bool {
+	return os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
+}

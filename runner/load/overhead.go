@@ -1,0 +1,102 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"sweeptui/model"
+)
+
+const lagInterval = 50 * time.Millisecond
+
+// An overheadMeter measures the client itself.
+// A timer that fires late has waited as long as an event on a socket would have.
+type overheadMeter struct {
+	start      time.Time
+	cpuAtStart time.Duration
+	lags       model.Histogram
+	cancel     context.CancelFunc
+	running    sync.WaitGroup
+}
+
+func startOverheadMeter() *overheadMeter {
+	ctx, cancel := context.WithCancel(context.Background())
+	m := &overheadMeter{start: time.Now(), cpuAtStart: cpuTime(), cancel: cancel}
+	m.running.Go(func() { m.measureLag(ctx) })
+	return m
+}
+
+func (m *overheadMeter) measureLag(ctx context.Context) {
+	due := m.start.Add(lagInterval)
+	for {
+		stopped := !sleep(ctx, time.Until(due))
+		// A stall counts once for every tick that it delayed.
+		now := time.Now()
+		for !now.Before(due) {
+			m.lags.Add(millis(now.Sub(due)))
+			due = due.Add(lagInterval)
+		}
+		if stopped {
+			return
+		}
+	}
+}
+
+// stop ends the measurement, and sets it beside the latencies of the trial.
+func (m *overheadMeter) stop(t totals) overhead {
+	m.cancel()
+	m.running.Wait()
+	seconds := time.Since(m.start).Seconds()
+	requests := float64(t.requests)
+	return overhead{
+		seconds: seconds,
+		cpu:     (cpuTime() - m.cpuAtStart).Seconds() / seconds / float64(runtime.GOMAXPROCS(0)),
+		lag:     m.lags.Stat(model.Mean),
+		stall:   m.lags.Stat(model.P99),
+		late:    t.clientDelay / requests,
+		ttft:    t.ttft / requests,
+		e2e:     t.e2e / requests,
+	}
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // cannot fail with these arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// An overhead is how hard the client worked in one trial. Its latencies are means, in milliseconds.
+type overhead struct {
+	seconds   float64
+	cpu       float64 // the share used of the cores that the client may run on
+	lag, late float64 // how long it took to notice an event, and to send a request that could go
+	stall     float64 // the 99th percentile of lag
+	ttft, e2e float64
+}
+
+// A delay counts when it is both beyond a busy machine's jitter and a real part of the figure that it spoils.
+const (
+	jitter       = 20  // ms
+	stallJitter  = 200 // ms
+	spoiledShare = 0.1
+	saturatedCPU = 0.9
+)
+
+// bottleneck says why the client was the bottleneck, if it was.
+func (o overhead) bottleneck() string {
+	switch {
+	case o.seconds >= 1 && o.cpu >= saturatedCPU:
+		return fmt.Sprintf("the client used %.0f%% of its CPU", min(100*o.cpu, 100))
+	case o.lag > jitter && o.lag > spoiledShare*o.ttft:
+		return fmt.Sprintf("the client ran %.0f ms behind on average", o.lag)
+	case o.late > jitter && o.late > spoiledShare*o.e2e:
+		return fmt.Sprintf("the client sent requests %.0f ms late on average", o.late)
+	case o.stall > stallJitter && o.stall > spoiledShare*o.ttft:
+		return fmt.Sprintf("the client stalled for %.0f ms or more", o.stall)
+	}
+	return ""
+}

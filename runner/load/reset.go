@@ -1,0 +1,64 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const resetPatience = time.Minute
+
+// Reset empties the server's prefix cache. A busy server refuses, so it is asked again for up to a minute.
+func (c *Client) Reset(ctx context.Context, path string) error {
+	return c.reset(ctx, path, resetPatience)
+}
+
+func (c *Client) reset(ctx context.Context, path string, patience time.Duration) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	giveUp := time.Now().Add(patience)
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		status, body, err := c.fetch(ctx, http.MethodPost, path, resetPatience)
+		if err == nil && declined(body) {
+			err = fmt.Errorf("the server answered %s", body)
+		}
+		if err == nil {
+			c.files.forgetUsedPrompts()
+			return nil
+		}
+		if resetImpossible(status) || time.Now().After(giveUp) || !sleep(ctx, pause) {
+			return cmp.Or(ctx.Err(), fmt.Errorf("the cache was not reset: %w", c.explain(err)))
+		}
+	}
+}
+
+// resetImpossible tells a wrong path or key from a busy server, which may answer 400.
+func resetImpossible(status int) bool {
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed:
+		return true
+	}
+	return false
+}
+
+// declined reports whether the body of a 200 says that the reset did not happen.
+func declined(body []byte) bool {
+	if !gjson.ValidBytes(body) {
+		text := strings.ToLower(string(body))
+		return strings.Contains(text, "failed") || strings.HasPrefix(text, "error")
+	}
+	answer := gjson.ParseBytes(body)
+	failure := answer.Get("error")
+	status := strings.ToLower(answer.Get("status").String())
+
+	saysFalse := answer.Type == gjson.False || answer.Get("success").Type == gjson.False || answer.Get("ok").Type == gjson.False
+	hasError := failure.Type != gjson.False && failure.String() != ""
+	badStatus := status == "error" || strings.HasPrefix(status, "fail")
+	workersFailed := answer.Get("failed_workers.#").Int() > 0 // Dynamo's front end
+	return saysFalse || hasError || badStatus || workersFailed
+}
