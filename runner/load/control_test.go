@@ -153,7 +153,8 @@ func TestTheKeyIsSentAndNeverShown(t *testing.T) {
 func newProxy(t *testing.T, m *mock) (proxy *url.URL, carried *atomic.Int32) {
 	carried = new(atomic.Int32)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if carried.Add(1); r.Header.Get("Proxy-Authorization") != "Basic dTpw" || !r.URL.IsAbs() && r.Method != http.MethodConnect {
+		carried.Add(1)
+		if r.Header.Get("Proxy-Authorization") != "Basic dTpw" || !r.URL.IsAbs() && r.Method != http.MethodConnect {
 			w.WriteHeader(http.StatusProxyAuthRequired)
 			return
 		}
@@ -181,7 +182,8 @@ func TestOurOwnServerIsNeverReachedThroughAProxy(t *testing.T) {
 		c := must(New(Target{URL: m.URL, Own: own}))
 		c.proxy = http.ProxyURL(proxy) // as the variables would choose for another host
 		wantError(t, c.Ready(t.Context(), "/health"), "")
-		if clean(t, c, loadOf(`"concurrency":1`), 1); carried.Load() != want {
+		clean(t, c, loadOf(`"concurrency":1`), 1)
+		if carried.Load() != want {
 			t.Errorf("own %v: the proxy carried %d requests, want %d", own, carried.Load(), want)
 		}
 	}

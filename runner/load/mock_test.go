@@ -52,7 +52,8 @@ func unstartedMock(t *testing.T, answer func(http.ResponseWriter, call)) *mock {
 		var messages []struct{ Content string }
 		_ = json.Unmarshal(c.Fields["prompt"], &c.IDs) // each request has one of these three
 		_ = json.Unmarshal(c.Fields["prompt"], &c.Text)
-		if _ = json.Unmarshal(c.Fields["messages"], &messages); len(messages) > 0 {
+		_ = json.Unmarshal(c.Fields["messages"], &messages)
+		if len(messages) > 0 {
 			c.Text = messages[0].Content
 		}
 		_ = json.Unmarshal(c.Fields["max_tokens"], &c.MaxTokens)

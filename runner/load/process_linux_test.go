@@ -36,7 +36,8 @@ func TestHTTPSTrustsOnlyKnownCertificates(t *testing.T) {
 	user.Setenv("SSL_CERT_FILE", certificate)
 	user.Setenv("OPENAI_API_KEY", "sk-test")
 	var got testenv.Trial
-	if user.JSON(&got, benchArgs(m.URL, "--concurrency 2")...); got.Completed != 20 || m.seen()[0].Header.Get("Authorization") != "Bearer sk-test" {
+	user.JSON(&got, benchArgs(m.URL, "--concurrency 2")...)
+	if got.Completed != 20 || m.seen()[0].Header.Get("Authorization") != "Bearer sk-test" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -48,7 +49,8 @@ func TestHTTPSThroughAProxy(t *testing.T) {
 	proxy, carried := newProxy(t, m)
 	c := connect(m.URL)
 	c.proxy = http.ProxyURL(proxy)
-	if clean(t, c, loadOf(`"concurrency":2,"isl":20000`), 1); carried.Load() < 1+2 {
+	clean(t, c, loadOf(`"concurrency":2,"isl":20000`), 1)
+	if carried.Load() < 1+2 {
 		t.Errorf("the proxy made %d tunnels", carried.Load())
 	}
 	proxy.User = nil

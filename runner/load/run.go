@@ -133,7 +133,8 @@ func (r *run) send(ctx context.Context, request *request, free time.Duration) {
 	for conn := r.pool.take(); ; conn = nil {
 		if conn == nil {
 			var err error
-			if conn, err = r.pool.endpoint.Dial(ctx); err != nil {
+			conn, err = r.pool.endpoint.Dial(ctx)
+			if err != nil {
 				r.unreachable(ctx, request, err)
 				return
 			}
@@ -181,7 +182,9 @@ func (r *run) record(ctx context.Context, request *request, result stream.Result
 	}
 	switch {
 	case result.Err == nil:
-		sample.TTFT, sample.E2E, sample.Output = millis(result.First), millis(result.End), result.Output
+		sample.TTFT = millis(result.First)
+		sample.E2E = millis(result.End)
+		sample.Output = result.Output
 	case ctx.Err() != nil:
 		sample.Error = errTimedOut.Error()
 	default:

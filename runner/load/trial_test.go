@@ -164,7 +164,8 @@ func TestATrialByDuration(t *testing.T) {
 
 func hangAfter(n int) func(http.ResponseWriter, call) {
 	return func(w http.ResponseWriter, c call) {
-		if emit(w, token); c.Number >= n {
+		emit(w, token)
+		if c.Number >= n {
 			<-c.Gone
 			return
 		}
@@ -186,7 +187,8 @@ func TestProgressAndCancel(t *testing.T) {
 	defer cancel()
 	var last Progress
 	_, err := connect(newMock(t, hangAfter(5)).URL).Trial(ctx, loadOf(`"concurrency":2`), 1, func(p Progress) {
-		if last = p; len(p.Samples) == 5 {
+		last = p
+		if len(p.Samples) == 5 {
 			cancel()
 		}
 	})

@@ -72,7 +72,10 @@ func benchCommand() *cobra.Command {
 func bench(ctx context.Context, url string, l model.Load) (model.Trial, error) {
 	// The server may have seen this command before, so its prompts are new each time.
 	client, err := load.New(load.Target{URL: url, APIKey: os.Getenv("OPENAI_API_KEY"), Salt: store.NewID()})
-	if err = errors.Join(err, load.Check(l, 1, false)); err != nil {
+	if err != nil {
+		return model.Trial{}, err
+	}
+	if err := load.Check(l, 1, false); err != nil {
 		return model.Trial{}, err
 	}
 	var progress func(load.Progress)
@@ -81,18 +84,24 @@ func bench(ctx context.Context, url string, l model.Load) (model.Trial, error) {
 		fmt.Fprint(os.Stderr, "warming up")
 		defer fmt.Fprint(os.Stderr, "\r"+ansi.EraseEntireLine)
 	}
-	var recording model.Recording
-	if err = client.Warmup(ctx, l); err == nil {
-		recording, err = client.Trial(ctx, l, 1, progress)
-	} else if ctx.Err() == nil {
-		none := model.Known(0)
-		return model.Trial{Number: 1, Invalid: "the warm-up failed: " + err.Error(), Completed: none, Failed: model.Known(l.WarmupRequests())}, nil
+	if err := client.Warmup(ctx, l); err != nil {
+		if ctx.Err() != nil {
+			return model.Trial{}, exitError{exitFailed, err}
+		}
+		return model.Trial{
+			Number:    1,
+			Invalid:   "the warm-up failed: " + err.Error(),
+			Completed: model.Known(0),
+			Failed:    model.Known(l.WarmupRequests()),
+		}, nil
 	}
+	recording, err := client.Trial(ctx, l, 1, progress)
 	if err != nil {
 		return model.Trial{}, exitError{exitFailed, err}
 	}
 	trial := stats.Summarize(recording)
-	trial.Number, trial.HasSamples = 1, false
+	trial.Number = 1
+	trial.HasSamples = false // bench saves none
 	return trial, nil
 }
 
@@ -120,7 +129,7 @@ func printTrial(t model.Trial, l model.Load) {
 	for m, v := range t.Metrics.All() {
 		if m == model.RPS && l.Rate > 0 {
 			line("%-11s %s, of %s offered", m, m.Format(v), m.Format(l.Rate))
-		} else if !m.LowerWins() {
+		} else if !m.IsLatency() {
 			line("%-11s %s", m, m.Format(v))
 		}
 	}

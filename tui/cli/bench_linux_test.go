@@ -29,7 +29,8 @@ func BenchmarkCommands(b *testing.B) {
 					cmd.Path = testenv.Need(b, "time")
 					cmd.Args = append([]string{"time", "--format", "\n%M"}, cmd.Args...)
 					var stderr bytes.Buffer
-					if cmd.Stderr = &stderr; cmd.Run() != nil {
+					cmd.Stderr = &stderr
+					if cmd.Run() != nil {
 						b.Fatal(stderr.String())
 					}
 					fields := strings.Fields(stderr.String())

@@ -107,7 +107,8 @@ func (e *events) data(data []byte, now time.Duration) {
 
 // repeats reports whether data is the last parsed chunk with another text, not empty, in it.
 func (e *events) repeats(data []byte) bool {
-	from, to := len(e.before), len(data)-len(e.after)
+	from := len(e.before)
+	to := len(data) - len(e.after)
 	if from == 0 || from >= to || !bytes.HasPrefix(data, e.before) || !bytes.HasSuffix(data, e.after) {
 		return false
 	}

@@ -49,7 +49,8 @@ func NewBodies(l model.Load, modelName string, alphabet Alphabet, seed Seed, sal
 	asked, _ := cmp.Or(l.Extra.Get("max_completion_tokens"), l.Extra.Get("max_tokens")).Number()
 	b.asked = int(asked)
 	if l.API == model.Chat && !inExtra("messages") {
-		b.open, b.closing = `"messages":[{"role":"user","content":`, `}],`
+		b.open = `"messages":[{"role":"user","content":`
+		b.closing = `}],`
 	} else if l.API != model.Chat && !inExtra("prompt") {
 		b.open, b.closing = `"prompt":`, `,`
 	}

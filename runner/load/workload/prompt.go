@@ -107,7 +107,8 @@ const blockTokens = 512
 
 // appendPrompt writes a synthetic prompt as a JSON value: first what it shares with others, then its own part.
 func (a Alphabet) appendPrompt(out []byte, r Request, seed Seed) []byte {
-	open, closing := byte('['), byte(']')
+	open := byte('[')
+	closing := byte(']')
 	if a.text {
 		open, closing = '"', '"'
 	}
