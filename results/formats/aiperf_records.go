@@ -2,6 +2,8 @@ package formats
 
 import (
 	"cmp"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -9,9 +11,9 @@ import (
 	"sweeptui/model"
 )
 
-// aiperfRecords is AIPerf's profile_export.jsonl: one trial, with a request on each line.
-var aiperfRecords = format{
-	marks: []string{`"request_start_ns"`},
+// aiperfRecordsFormat is AIPerf's profile_export.jsonl: one trial, with a request on each line.
+var aiperfRecordsFormat = format{
+	keywords: []string{`"request_start_ns"`},
 	isObject: func(o object) bool {
 		return o.has("metrics") && o.get("metadata").Get("request_start_ns").Exists()
 	},
@@ -22,73 +24,118 @@ var aiperfRecords = format{
 		f.requests.add(o)
 		return nil
 	},
+	combine: joinAIPerf,
 }
 
 // A requestLog gathers the measured requests. Its times are nanoseconds since 1970, which a float64 would round.
 type requestLog struct {
-	recording   model.Recording
-	starts      []int64
-	first, last int64
-	unstreamed  bool
-	metrics     object
+	recording           model.Recording
+	starts              []int64
+	firstStart, lastEnd int64
+	unstreamed          bool   // some reply came whole, without a time for its first token
+	metrics             object // of the line being read
 }
 
 func (l *requestLog) add(o object) {
 	metadata := o.get("metadata")
-	if phase := first(metadata, "phase_kind", "benchmark_phase"); phase.Exists() && !strings.Contains(strings.ToLower(phase.Str), "profiling") {
+	phase := first(metadata, "phase_kind", "benchmark_phase")
+	if phase.Exists() && !strings.Contains(strings.ToLower(phase.Str), "profiling") {
 		return
 	}
 	l.metrics.split(o.get("metrics"))
-	value := func(name string) gjson.Result { return l.metrics.get(name).Get("value") }
-	time := func(of model.Latency) float64 {
-		return positive(number(value(aiperfLatencies[of])) * milliseconds(l.metrics.get(aiperfLatencies[of])))
-	}
-	s := model.Sample{Input: count(value("input_sequence_length")).Value}
-	if problem := o.get("error"); !blank(problem) {
-		s.Error = cmp.Or(failure(first(problem, "message", "type", "code").String()), "failed")
+	s := model.Sample{Input: count(l.value("input_sequence_length")).Value}
+	if problem := o.get("error"); isBlank(problem) {
+		l.readReply(&s)
 	} else {
-		s.TTFT, s.E2E, s.Output = time(model.TTFT), time(model.E2E), count(value("output_sequence_length")).Value
-		l.unstreamed = l.unstreamed || s.OK() && s.TTFT == 0
-		unit := milliseconds(l.metrics.get(aiperfLatencies[model.ITL]))
-		eachNumber(value(aiperfLatencies[model.ITL]), func(gap float64) { l.recording.ITL.Add(positive(gap * unit)) })
+		s.Error = cmp.Or(errorCause(first(problem, "message", "type", "code").String()), "failed")
 	}
 	start := metadata.Get("request_start_ns").Int()
-	l.first, l.last = min(cmp.Or(l.first, start), start), max(l.last, metadata.Get("request_end_ns").Int())
-	l.recording.Samples, l.starts = append(l.recording.Samples, s), append(l.starts, start)
+	l.firstStart = min(cmp.Or(l.firstStart, start), start)
+	l.lastEnd = max(l.lastEnd, metadata.Get("request_end_ns").Int())
+	l.starts = append(l.starts, start)
+	l.recording.Samples = append(l.recording.Samples, s)
 }
 
-func (l *requestLog) close() model.Recording {
-	for i, start := range l.starts {
-		l.recording.Samples[i].Start = 1 + float64(start-l.first)/1e6 // 0 would mean that it has none
+func (l *requestLog) value(name string) gjson.Result { return l.metrics.get(name).Get("value") }
+
+func (l *requestLog) readReply(s *model.Sample) {
+	latency := func(which model.Latency) float64 {
+		name := aiperfLatencies[which]
+		return positive(number(l.value(name)) * unitOf(l.metrics.get(name)))
 	}
-	inOrderOfArrival(l.recording.Samples)
-	l.recording.Seconds = positive(float64(l.last-l.first) / 1e9)
+	s.TTFT = latency(model.TTFT)
+	s.E2E = latency(model.E2E)
+	s.Output = count(l.value("output_sequence_length")).Value
+	if s.OK() && s.TTFT == 0 {
+		l.unstreamed = true
+	}
+	gaps := l.metrics.get(aiperfLatencies[model.ITL])
+	unit := unitOf(gaps)
+	eachNumber(gaps.Get("value"), func(gap float64) { l.recording.ITL.Add(positive(gap * unit)) })
+}
+
+func (l *requestLog) finish() model.Recording {
+	for i, start := range l.starts {
+		l.recording.Samples[i].Start = 1 + float64(start-l.firstStart)/1e6 // 0 would mean that it has no start
+	}
+	sortByStart(l.recording.Samples)
+	l.recording.Seconds = positive(float64(l.lastEnd-l.firstStart) / 1e9)
 	return l.recording
 }
 
-func (l *requestLog) finish(f *file) {
-	r := newRecord(byAIPerf)
-	r.logged = true
-	r.trial = f.summarize(l.close(), span{0, -1}, func(data []byte) (model.Recording, error) {
-		var again requestLog
-		var o object
-		for value, err := range values(data) {
-			if err != nil {
-				return model.Recording{}, err
-			}
-			if o.split(value); o.has("metrics") {
-				again.add(o)
-			}
+func parseRequestLog(data []byte) (model.Recording, error) {
+	var log requestLog
+	var o object
+	for value, err := range values(data) {
+		if err != nil {
+			return model.Recording{}, err
 		}
-		return again.close(), nil
-	})
-	if t := &r.trial; l.unstreamed { // without a first token, samples would pass the whole wait off as decoding
-		t.HasSamples, t.Recording, t.Sparkline.TTFT, t.Sparkline.TPOT = false, nil, nil, nil
-		for _, s := range model.Stats {
-			t.Metrics.Delete(model.TTFT.At(s))
-			t.Metrics.Delete(model.TPOT.At(s))
+		o.split(value)
+		if o.has("metrics") {
+			log.add(o)
 		}
+	}
+	return log.finish(), nil
+}
+
+// addTrial gives the file the trial that its requests make up.
+func (l *requestLog) addTrial(f *file) {
+	r := newRecord(aiperf)
+	r.fromRequests = true
+	r.trial = f.summarize(l.finish(), wholeText, parseRequestLog)
+	if l.unstreamed { // without a first token, samples would pass the whole wait off as decoding
+		t := &r.trial
+		t.HasSamples = false
+		t.Recording = nil
+		t.Sparkline = model.Sparkline{E2E: t.Sparkline.E2E}
 		t.Metrics.Delete(model.UserTPS)
+		r.deleteLatency(model.TTFT)
+		r.deleteLatency(model.TPOT)
 	}
 	f.add(r)
+}
+
+// joinAIPerf gives each summary the requests that lie beside it. They are matched by
+// name, not by their figures, because the file of requests can be cut short.
+func joinAIPerf(records []*record) []*record {
+	exportName := func(r *record) string {
+		dir, name := path.Split(r.file.rel)
+		return dir + strings.TrimSuffix(stem(name), "_aiperf")
+	}
+	summaries := map[string]*record{}
+	for _, r := range records {
+		if r.tool == aiperf && !r.fromRequests {
+			summaries[exportName(r)] = r
+		}
+	}
+	return slices.DeleteFunc(records, func(r *record) bool {
+		if !r.fromRequests {
+			return false
+		}
+		summary, ok := summaries[exportName(r)]
+		if ok {
+			summary.attach(r.trial)
+		}
+		return ok
+	})
 }

@@ -2,7 +2,9 @@ package formats
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
@@ -10,32 +12,65 @@ import (
 
 // assemble turns records into named configs.
 func assemble(records []*record) *model.Results {
-	dropCounters(records)
-	records = distinct(adoptInterrupted(records))
-	nameWorkloads(records)
-	type identity struct {
-		tool            tool
-		settings        uint64
-		place, workload string
+	dropRunNumbers(records)
+	for _, format := range formats {
+		if format.combine != nil {
+			records = format.combine(records)
+		}
 	}
-	repeats := groupBy(records, func(r *record) identity {
-		return identity{r.tool, r.digest(func(*setting) bool { return true }), r.place, r.workload}
-	})
+	records = mergeDuplicates(records)
+	assignWorkloads(records)
+	repeats := groupBy(records, (*record).poolKey)
 	configs := make([]model.Config, len(repeats))
-	parallel(len(repeats), func(i int) { makeConfig(&configs[i], repeats[i]) })
-	name(configs, repeats)
+	forEach(len(repeats), func(i int) { configs[i] = newConfig(repeats[i]) })
+	nameConfigs(configs, repeats)
 	return &model.Results{Configs: configs, Rank: DefaultMetric(configs), Margin: model.DefaultMargin}
 }
 
-func makeConfig(c *model.Config, repeats []*record) {
-	slices.SortStableFunc(repeats, func(a, b *record) int { return cmp.Or(cmp.Compare(a.date, b.date), a.run.Value-b.run.Value) })
+// A poolKey is equal for the records that are repeats of one config.
+type poolKey struct {
+	tool     *tool
+	settings uint64
+	place    string
+	workload *workload
+}
+
+func (r *record) poolKey() poolKey { return poolKey{r.tool, r.digest(anySetting), r.place, r.workload} }
+
+// groupBy keeps the order in which groups first appear.
+func groupBy[K comparable](records []*record, keyOf func(*record) K) (groups [][]*record) {
+	keys := make([]K, len(records))
+	forEach(len(records), func(i int) { keys[i] = keyOf(records[i]) })
+	groupOf := map[K]int{}
+	for i, r := range records {
+		group, ok := groupOf[keys[i]]
+		if !ok {
+			group = len(groups)
+			groupOf[keys[i]] = group
+			groups = append(groups, nil)
+		}
+		groups[group] = append(groups[group], r)
+	}
+	return groups
+}
+
+func newConfig(repeats []*record) model.Config {
+	slices.SortStableFunc(repeats, func(a, b *record) int {
+		return cmp.Or(cmp.Compare(a.date, b.date), cmp.Compare(a.run.Value, b.run.Value))
+	})
 	r := repeats[0]
-	*c = model.Config{
-		Source: r.file.root.name, Simulated: r.value("simulated") == "true", Workload: r.workload, WorkloadSpec: *r.workloadSpec, LoadGroup: r.loadGroup(),
-		Concurrency: whole(r.number("concurrency")).Value, Rate: r.number("rate"), Trace: r.trace,
-		PrefillOnly: r.number("osl") == 1 || r.measured.output == 1,
-		GPUs:        cmp.Or(r.gpus, whole(r.number("gpus")).Value),
-		Trials:      make([]model.Trial, len(repeats)),
+	c := model.Config{
+		Source:       r.file.root.name,
+		Simulated:    r.value("simulated") == "true",
+		Workload:     r.workload.label,
+		WorkloadSpec: r.workload.spec,
+		LoadGroup:    r.loadGroup(),
+		Concurrency:  toCount(r.number("concurrency")).Value,
+		Rate:         r.number("rate"),
+		Trace:        r.trace,
+		PrefillOnly:  r.number("osl") == 1 || r.measured.output == 1,
+		GPUs:         cmp.Or(r.gpus, toCount(r.number("gpus")).Value),
+		Trials:       make([]model.Trial, len(repeats)),
 	}
 	for i, r := range repeats {
 		t := &c.Trials[i]
@@ -45,9 +80,10 @@ func makeConfig(c *model.Config, repeats []*record) {
 	}
 	if valid := c.Valid(); len(valid) > 0 {
 		c.Pooled, c.Approximate = stats.PoolSummaries(valid)
-		poolSamples(c, valid)
+		poolSamples(&c, valid)
 		c.Pooled.Derive(c.GPUs)
 	}
+	return c
 }
 
 // poolSamples takes latencies from the union of the trials' samples, if all have them.
@@ -56,46 +92,80 @@ func poolSamples(c *model.Config, valid []*model.Trial) {
 	if len(valid) < 2 || slices.ContainsFunc(valid, func(t *model.Trial) bool { return t.Recording == nil }) {
 		return
 	}
-	recordings := make([]model.Recording, len(valid))
-	for i, t := range valid {
-		var err error
-		if recordings[i], err = t.Recording(); err != nil {
+	var recordings []model.Recording
+	for _, t := range valid {
+		recording, err := t.Recording()
+		if err != nil {
 			return // the file has gone, so the pool stays marked as approximate
 		}
+		recordings = append(recordings, recording)
 	}
 	pooled := stats.Pool(recordings)
 	for m, v := range pooled.All() {
-		if m.LowerWins() {
+		if m.IsLatency() {
 			c.Pooled.Set(m, v)
 		}
 	}
 	c.Approximate = false
 }
 
+// loadGroup names the load, within which latencies are ranked.
+func (r *record) loadGroup() string {
+	var parts []string
+	if rate := r.number("rate"); rate > 0 {
+		parts = append(parts, "rate "+string(numberValue(rounded(rate, 4))))
+		if v := r.value("burstiness"); v != "" && v != "1" {
+			parts = append(parts, "burstiness "+v.String())
+		}
+	}
+	if v := r.value("ramp_up_strategy"); v != "" {
+		parts = append(parts, fmt.Sprintf("%s ramp from %s to %s", v, r.value("ramp_up_start_rps"), r.value("ramp_up_end_rps")))
+	}
+	if r.number("concurrency") > 0 {
+		parts = append(parts, "concurrency "+string(r.value("concurrency")))
+	}
+	switch {
+	case len(parts) > 0:
+		return strings.Join(parts, ", ")
+	case r.trace:
+		return "trace"
+	case r.lookup("rate") == nil:
+		return "unstated load"
+	case r.number("requests") > 0:
+		return model.Plural(int(r.number("requests")), "request") + " at once"
+	}
+	return "all at once"
+}
+
 // DefaultMetric is throughput where a workload was measured under several loads, and else end-to-end
 // latency. A metric that some configs lack gives way to one that more of them have.
 func DefaultMetric(configs []model.Config) model.Metric {
-	choices := []model.Metric{model.E2E.At(model.Mean), model.OutputTPSPerGPU, model.OutputTPS, model.TotalTPSPerGPU, model.TotalTPS}
-	loads := map[string]string{}
-	for i := range configs {
-		c := &configs[i]
-		if load, ok := loads[c.Workload]; ok && load != c.LoadGroup {
-			choices = append(choices[1:], choices[0])
-			break
-		}
-		loads[c.Workload] = c.LoadGroup
+	latency := []model.Metric{model.E2E.At(model.Mean)}
+	throughput := []model.Metric{model.OutputTPSPerGPU, model.OutputTPS, model.TotalTPSPerGPU, model.TotalTPS}
+	choices := slices.Concat(latency, throughput)
+	if hasSeveralLoads(configs) {
+		choices = slices.Concat(throughput, latency)
 	}
-	best, most := choices[0], 0
+	configsWith := map[model.Metric]int{}
 	for _, m := range choices {
-		have := 0
 		for i := range configs {
 			if _, ok := configs[i].Pooled.Get(m); ok {
-				have++
+				configsWith[m]++
 			}
 		}
-		if have > most {
-			best, most = m, have
-		}
 	}
-	return best
+	// Of equals, MaxFunc returns the first.
+	return slices.MaxFunc(choices, func(a, b model.Metric) int { return cmp.Compare(configsWith[a], configsWith[b]) })
+}
+
+func hasSeveralLoads(configs []model.Config) bool {
+	loadOf := map[string]string{} // by workload
+	for i := range configs {
+		c := &configs[i]
+		if load, ok := loadOf[c.Workload]; ok && load != c.LoadGroup {
+			return true
+		}
+		loadOf[c.Workload] = c.LoadGroup
+	}
+	return false
 }

@@ -161,7 +161,8 @@ func TestChanceSeldomSplitsAStudy(t *testing.T) {
 			split++
 		}
 	}
-	if t.Logf("%d of %d studies were split", split, studies); split > studies/100 {
+	t.Logf("%d of %d studies were split", split, studies)
+	if split > studies/100 {
 		t.Fail()
 	}
 }

@@ -24,20 +24,37 @@ type Score struct {
 // accuracies are the metrics that count as a score, best first. Perplexity and its like, where lower wins, do not.
 var accuracies = []string{"exact_match", "acc", "acc_norm", "pass@1", "pass_at_1", "prompt_level_strict_acc", "math_verify", "em", "f1"}
 
+var errNotEval = fmt.Errorf("%w of lm-eval", ErrNotResult)
+
 // ReadEval returns the score of each task in a results*.json of lm-eval. A group stands for its subtasks,
 // whose scores are too noisy to gate on. The error is [ErrNotResult] for any other kind of file.
 func ReadEval(path string) ([]Score, error) {
-	scores, err := readEval(path)
+	report, err := readEvalReport(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var scores []Score
+	inGroup := map[string]bool{}
+	report.Get("results").ForEach(func(task, figures gjson.Result) bool {
+		if score, ok := scoreOf(figures); ok {
+			score.Task = safeText(task.Str)
+			scores = append(scores, score)
+			markSubtasks(report.Get("group_subtasks"), task.Str, inGroup)
+		}
+		return true
+	})
+	scores = slices.DeleteFunc(scores, func(s Score) bool { return inGroup[s.Task] })
+	if len(scores) == 0 {
+		return nil, errors.New(path + ": no task has one of these scores: " + strings.Join(accuracies, ", "))
 	}
 	return scores, nil
 }
 
-func readEval(path string) (scores []Score, err error) {
+func readEvalReport(path string) (gjson.Result, error) {
+	var none gjson.Result
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, withoutPath(err)
+		return none, withoutPath(err)
 	}
 	defer f.Close()
 	data, err := readAll(f, 0)
@@ -46,34 +63,17 @@ func readEval(path string) (scores []Score, err error) {
 	}
 	switch {
 	case err != nil:
-		return nil, err
+		return none, err
 	case len(data) == 0:
-		return nil, errEmpty
+		return none, errEmpty
+	case !isJSON(data):
+		return none, errNotEval
 	}
-	var report gjson.Result
-	if isJSON(data) {
-		for report, err = range values(data) {
-			break
-		}
+	report, err := firstValue(data)
+	if err == nil && !report.Get("results").IsObject() {
+		err = errNotEval
 	}
-	if err != nil {
-		return nil, err
-	} else if !report.Get("results").IsObject() {
-		return nil, fmt.Errorf("%w of lm-eval", ErrNotResult)
-	}
-	results, grouped := report.Get("results"), map[string]bool{}
-	results.ForEach(func(task, figures gjson.Result) bool {
-		if score, ok := scoreOf(figures); ok {
-			score.Task = text(task.Str)
-			scores = append(scores, score)
-			markSubtasks(report.Get("group_subtasks"), task.Str, grouped)
-		}
-		return true
-	})
-	if scores = slices.DeleteFunc(scores, func(s Score) bool { return grouped[s.Task] }); len(scores) == 0 {
-		return nil, errors.New("no task has one of these scores: " + strings.Join(accuracies, ", "))
-	}
-	return scores, nil
+	return report, err
 }
 
 func markSubtasks(groups gjson.Result, group string, marked map[string]bool) {
@@ -86,20 +86,25 @@ func markSubtasks(groups gjson.Result, group string, marked map[string]bool) {
 }
 
 // scoreOf picks the best metric that a task has and, of its filters, the strict one.
-func scoreOf(figures gjson.Result) (score Score, ok bool) {
+func scoreOf(figures gjson.Result) (score Score, found bool) {
 	var o object
 	o.split(figures)
 	for _, accuracy := range accuracies {
 		for _, f := range o.fields {
 			metric, filter, _ := strings.Cut(f.name, ",")
-			if value := number(f.value); metric == accuracy && !math.IsNaN(value) && (!ok || strings.Contains(filter, "strict")) {
-				stderr := number(o.get(strings.TrimSuffix(metric+"_stderr,"+filter, ",")))
-				score, ok = Score{Metric: text(f.name), Value: value, Stderr: model.Optional[float64]{Value: positive(stderr), Known: stderr >= 0}}, true
+			value := number(f.value)
+			if metric != accuracy || math.IsNaN(value) || found && !strings.Contains(filter, "strict") {
+				continue
+			}
+			found = true
+			score = Score{Metric: safeText(f.name), Value: value}
+			if stderr := number(o.get(strings.TrimSuffix(metric+"_stderr,"+filter, ","))); stderr >= 0 {
+				score.Stderr = model.Known(stderr)
 			}
 		}
-		if ok {
+		if found {
 			break
 		}
 	}
-	return score, ok
+	return score, found
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,20 +31,21 @@ var (
 type file struct {
 	*source
 	records  []*record
-	whole    *model.Results // configs that the file has pooled itself
-	requests *requestLog    // gathered from AIPerf's lines
-	encoded  bool           // it has a byte order mark, so offsets in its text are not offsets in the file
+	pooled   *model.Results // configs that the file has pooled itself
+	requests *requestLog    // gathered from a file with a request on each line
+	hasBOM   bool           // with a byte order mark, offsets in the text are not offsets in the file
 }
 
-// A scratch is the memory that reading a small file needs.
-type scratch struct {
+// buffers are the memory that reading a small file needs. They are reused from file to file.
+type buffers struct {
 	head   [headBytes]byte
 	object object
 }
 
 var (
-	scratches = sync.Pool{New: func() any { return new(scratch) }}
-	inMemory  = semaphore.NewWeighted(maxFileBytes) // large files take turns
+	bufferPool = sync.Pool{New: func() any { return new(buffers) }}
+	// largeFiles makes large files take turns, so that together they stay within maxFileBytes of memory.
+	largeFiles = semaphore.NewWeighted(maxFileBytes)
 )
 
 // read parses the source. Records before a broken line are kept.
@@ -53,55 +53,47 @@ func (f *file) read() error {
 	if f.err != nil {
 		return f.err
 	}
-	s := scratches.Get().(*scratch)
-	defer scratches.Put(s)
-	r, err := f.open()
+	contents, err := f.open()
 	if err != nil {
-		return f.fault(withoutPath(err))
+		return f.unreadable(withoutPath(err))
 	}
-	defer r.Close()
-	n, err := io.ReadFull(r, s.head[:])
-	data := s.head[:n]
-	switch {
-	case err == nil:
-		if !promising(data) {
-			return errUnknown
-		}
-		size := f.size()
-		if size > maxFileBytes {
-			return errTooLarge
-		}
-		_ = inMemory.Acquire(context.Background(), size) // it is never cancelled
-		defer inMemory.Release(size)
-		if data, err = readAll(io.MultiReader(bytes.NewReader(data), r), size); err != nil {
-			return err
-		}
-	case !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
-		return f.fault(withoutPath(err))
+	defer contents.Close()
+	buf := bufferPool.Get().(*buffers)
+	defer bufferPool.Put(buf)
+
+	n, err := io.ReadFull(contents, buf.head[:])
+	head := buf.head[:n]
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return f.parse(head, &buf.object)
 	}
-	if f.encoded = hasByteOrderMark(data); f.encoded {
-		if data, err = model.Decode(data); err != nil {
-			return err
-		}
+	if err != nil {
+		return f.unreadable(withoutPath(err))
 	}
-	return f.parse(data, &s.object)
+	if !startsLikeResult(head) {
+		return errUnknown
+	}
+	return f.readLarge(io.MultiReader(bytes.NewReader(head), contents), &buf.object)
 }
 
-func hasByteOrderMark(data []byte) bool { return len(data) > 0 && data[0] >= 0xef }
-
-// size is 0 for a pipe.
-func (s *source) size() int64 {
-	if s.entry != nil {
-		return int64(s.entry.UncompressedSize64)
+func (f *file) readLarge(contents io.Reader, o *object) error {
+	size := f.size()
+	if size > maxFileBytes {
+		return errTooLarge
 	}
-	if info, err := os.Stat(s.path); err == nil {
-		return info.Size()
+	if err := largeFiles.Acquire(context.Background(), size); err != nil {
+		return err
 	}
-	return 0
+	defer largeFiles.Release(size)
+	data, err := readAll(contents, size)
+	if err != nil {
+		return err
+	}
+	return f.parse(data, o)
 }
 
-func readAll(r io.Reader, size int64) ([]byte, error) {
-	all := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+// readAll reads up to maxFileBytes. The expected size saves growing the buffer.
+func readAll(r io.Reader, expected int64) ([]byte, error) {
+	all := bytes.NewBuffer(make([]byte, 0, expected+bytes.MinRead))
 	if _, err := all.ReadFrom(io.LimitReader(r, maxFileBytes+1)); err != nil {
 		return nil, withoutPath(err)
 	}
@@ -111,25 +103,24 @@ func readAll(r io.Reader, size int64) ([]byte, error) {
 	return all.Bytes(), nil
 }
 
-// promising reports whether the head of a large file is that of a result, and not of a log that quotes one.
-func promising(head []byte) bool {
+// startsLikeResult reports whether the head of a large file is that of a result, and not of a log that quotes one.
+func startsLikeResult(head []byte) bool {
 	head, err := model.Decode(head)
-	if err != nil || !marked(asText(head)) {
+	if err != nil || !hasKeyword(head) {
 		return false
 	}
 	if isJSON(head) {
-		for value, err := range values(head) {
-			var o object
-			o.split(value)
-			return errors.Is(err, errCutShort) || value.IsArray() || formatOf(o) != nil
-		}
+		value, err := firstValue(head)
+		var o object
+		o.split(value)
+		return errors.Is(err, errCutShort) || value.IsArray() || formatOf(o) != nil
 	}
-	rows := head[:bytes.LastIndexAny(head, "\r\n")+1]
+	wholeRows := head[:bytes.LastIndexAny(head, "\r\n")+1]
 	return slices.ContainsFunc(formats, func(f format) bool {
 		if f.isHeader == nil {
 			return false
 		}
-		_, err := table.Read(rows, f.isHeader)
+		_, err := table.Read(wholeRows, f.isHeader)
 		return !errors.Is(err, table.ErrNoHeader)
 	})
 }
@@ -139,70 +130,89 @@ func isJSON(data []byte) bool {
 	return len(data) > 0 && (data[0] == '{' || data[0] == '[')
 }
 
-// fault is for a file whose contents cannot say what it is. Its name then decides whether it is a broken result.
-func (f *file) fault(err error) error {
-	if f.namedJSON() {
+// unreadable is for a file whose contents cannot say what it is. It counts as a broken result only if it is named like one.
+func (f *file) unreadable(err error) error {
+	if f.hasJSONName() {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrNotResult, err)
 }
 
-func (f *file) namedJSON() bool {
+func (f *file) hasJSONName() bool {
 	return slices.Contains([]string{".json", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(f.path)))
 }
 
+// parse reads the whole contents of a file. It uses o for each of the file's objects in turn.
 func (f *file) parse(data []byte, o *object) (err error) {
+	f.hasBOM = len(data) > 0 && data[0] >= 0xef
+	if f.hasBOM {
+		data, err = model.Decode(data)
+		if err != nil {
+			return err
+		}
+	}
 	switch {
 	case len(bytes.TrimSpace(data)) == 0:
-		return f.fault(errEmpty)
+		return f.unreadable(errEmpty)
 	case isJSON(data):
 		err = f.parseJSON(data, o)
-	default:
-		if marked(asText(data)) {
-			err = f.parseTable(data)
-		}
-		if err == nil && !f.found() && f.namedJSON() {
-			return errors.New("line 1: invalid JSON: it starts with neither { nor [")
-		}
+	case hasKeyword(data):
+		err = f.parseTable(data)
 	}
-	if err == nil && f.requests != nil {
-		f.requests.finish(f)
+	if err != nil || f.found() {
+		return err
 	}
-	if f.requests = nil; err == nil && !f.found() {
-		return errUnknown
+	if f.hasJSONName() && !isJSON(data) {
+		return errors.New("line 1: invalid JSON: it starts with neither { nor [")
 	}
-	return err
+	return errUnknown
 }
 
-func (f *file) found() bool { return len(f.records) > 0 || f.whole != nil }
+func (f *file) found() bool { return len(f.records) > 0 || f.pooled != nil }
 
 func (f *file) parseJSON(data []byte, o *object) error {
-	var broken error
-	read := func(_, value gjson.Result) bool {
-		o.split(value)
-		if format := formatOf(*o); format != nil {
-			if err := format.readObject(f, *o); err != nil {
-				broken = fmt.Errorf("line %d: %w", lineAt(data, value.Index), err)
-			}
-		}
-		return broken == nil
-	}
+	defer func() { f.requests = nil }()
 	for value, err := range values(data) {
-		switch {
-		case err != nil && (f.found() || errors.Is(err, errCutShort) && marked(asText(data))):
+		if err != nil {
+			return f.syntaxFault(data, err)
+		}
+		if err := f.parseValue(data, value, o); err != nil {
 			return err
-		case err != nil:
-			return f.fault(err)
-		case value.IsArray():
-			value.ForEach(read)
-		default:
-			read(value, value)
 		}
-		if broken != nil {
-			return broken
-		}
+	}
+	if f.requests != nil {
+		f.requests.addTrial(f)
 	}
 	return nil
+}
+
+// syntaxFault decides whether invalid JSON is a broken result or just some other file.
+func (f *file) syntaxFault(data []byte, err error) error {
+	if f.found() || errors.Is(err, errCutShort) && hasKeyword(data) {
+		return err
+	}
+	return f.unreadable(err)
+}
+
+// parseValue offers an object, or each object of an array, to the formats.
+func (f *file) parseValue(data []byte, value gjson.Result, o *object) (fault error) {
+	offer := func(_, value gjson.Result) bool {
+		o.split(value)
+		format := formatOf(*o)
+		if format == nil {
+			return true
+		}
+		if err := format.readObject(f, *o); err != nil {
+			fault = fmt.Errorf("line %d: %w", lineAt(data, value.Index), err)
+		}
+		return fault == nil
+	}
+	if value.IsArray() {
+		value.ForEach(offer)
+	} else {
+		offer(value, value)
+	}
+	return fault
 }
 
 func (f *file) parseTable(data []byte) error {
@@ -222,30 +232,4 @@ func (f *file) parseTable(data []byte) error {
 		return format.readTable(f, t)
 	}
 	return nil
-}
-
-// A span is a part of a file's text. A negative length reaches to the end.
-type span struct{ offset, length int }
-
-// reread returns a part of the file again, so that samples need not stay in memory.
-func (f *file) reread(part span) ([]byte, error) {
-	r, err := f.open()
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	if onDisk, ok := r.(io.Seeker); ok && !f.encoded && part.length >= 0 {
-		if _, err := onDisk.Seek(int64(part.offset), io.SeekStart); err != nil {
-			return nil, err
-		}
-		return readAll(io.LimitReader(r, int64(part.length)), int64(part.length))
-	}
-	data, err := readAll(r, min(f.size(), maxFileBytes))
-	if err == nil && f.encoded {
-		data, err = model.Decode(data)
-	}
-	if data = data[min(part.offset, len(data)):]; part.length >= 0 {
-		data = data[:min(part.length, len(data))]
-	}
-	return data, err
 }

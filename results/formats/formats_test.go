@@ -140,7 +140,8 @@ func FuzzFile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, contents, name string) {
 		file := &file{source: &source{root: &root{}, rel: name}}
-		if _ = file.parse([]byte(contents), &object{}); len(file.records) == 0 {
+		_ = file.parse([]byte(contents), &object{}) // the records before a fault are kept
+		if len(file.records) == 0 {
 			return
 		}
 		for _, c := range assemble(file.records).Configs {

@@ -47,23 +47,33 @@ func values(data []byte) iter.Seq2[gjson.Result, error] {
 				return
 			}
 			end := int(decoder.InputOffset())
-			value := gjson.Parse(asText(data[end-len(raw) : end]))
-			if value.Index = end - len(raw); !yield(value, nil) {
+			start := end - len(raw)
+			value := gjson.Parse(asText(data[start:end]))
+			value.Index = start
+			if !yield(value, nil) {
 				return
 			}
 		}
 	}
 }
 
-// ReadObject returns the fields of a file's first JSON object. Python's NaN and Infinity become empty strings.
-func ReadObject(data []byte) (fields model.Params, err error) {
+// firstValue returns the first JSON value of a file. It may change data.
+func firstValue(data []byte) (gjson.Result, error) {
 	for value, err := range values(data) {
-		if err == nil {
-			err = fields.UnmarshalJSON([]byte(value.Raw))
-		}
-		return fields, err
+		return value, err
 	}
-	return nil, errEmpty
+	return gjson.Result{}, errEmpty
+}
+
+// ReadObject returns the fields of a file's first JSON object. Python's NaN and Infinity become empty strings.
+func ReadObject(data []byte) (model.Params, error) {
+	value, err := firstValue(data)
+	if err != nil {
+		return nil, err
+	}
+	var fields model.Params
+	err = fields.UnmarshalJSON([]byte(value.Raw))
+	return fields, err
 }
 
 func syntaxError(data []byte, err error) error {
@@ -81,24 +91,25 @@ func lineAt(data []byte, offset int) int {
 	return 1 + bytes.Count(data[:min(offset, len(data))], []byte("\n"))
 }
 
-// blankNonFinite overwrites Python's bare NaN and Infinity, outside strings, with blanks of the same length.
+// blankNonFinite overwrites Python's bare NaN and Infinity, outside strings, with an empty string padded to the same length.
 func blankNonFinite(data []byte) {
 	text := asText(data)
 	if !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
 		return
 	}
+	inString := false
 	for i := 0; i < len(data); i++ {
-		switch data[i] {
-		case '"':
-			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
-			}
-		case 'N', 'I', '-':
+		c := data[i]
+		switch {
+		case inString && c == '\\':
+			i++ // skip the escaped character
+		case c == '"':
+			inString = !inString
+		case !inString && (c == 'N' || c == 'I' || c == '-'):
 			for _, word := range [...]string{"NaN", "Infinity", "-Infinity"} {
 				if strings.HasPrefix(text[i:], word) {
-					i += copy(data[i:i+len(word)], `""       `) - 1
+					copy(data[i:i+len(word)], `""       `)
+					i += len(word) - 1
 					break
 				}
 			}
@@ -117,13 +128,17 @@ type field struct {
 	value gjson.Result
 }
 
+// maxFields is how many fields of an object are looked at. The widest result has a few hundred.
+const maxFields = 10_000
+
 // split fills o from a value, reusing its memory.
 func (o *object) split(value gjson.Result) {
-	o.Result, o.fields = value, o.fields[:0]
+	o.Result = value
+	o.fields = o.fields[:0]
 	if value.IsObject() {
 		value.ForEach(func(name, value gjson.Result) bool {
 			o.fields = append(o.fields, field{name.Str, value})
-			return true
+			return len(o.fields) < maxFields
 		})
 	}
 }
@@ -140,28 +155,44 @@ func (o object) get(names ...string) gjson.Result {
 	return gjson.Result{}
 }
 
+// has reports whether any of the named fields is there.
 func (o object) has(names ...string) bool { return o.get(names...).Exists() }
 
 // first returns the first of the paths below v that holds something.
 func first(v gjson.Result, paths ...string) gjson.Result {
 	for _, path := range paths {
-		if found := v.Get(path); !blank(found) {
+		if found := v.Get(path); !isBlank(found) {
 			return found
 		}
 	}
 	return gjson.Result{}
 }
 
-func blank(v gjson.Result) bool { return v.Type == gjson.Null || v.Type == gjson.String && v.Str == "" }
+func isBlank(v gjson.Result) bool {
+	return v.Type == gjson.Null || v.Type == gjson.String && v.Str == ""
+}
+
+// jsonString and jsonNumber make values of what was found outside JSON, as in a path or a table.
+func jsonString(s string) gjson.Result { return gjson.Result{Type: gjson.String, Str: s} }
+
+func jsonNumber(n float64) gjson.Result {
+	return gjson.Result{Type: gjson.Number, Num: n, Raw: strconv.FormatFloat(n, 'f', -1, 64)}
+}
+
+var jsonNull = gjson.Parse("null")
 
 // number reads a figure, which wrappers sometimes quote. It is NaN if there is none.
 func number(v gjson.Result) float64 {
-	n := math.NaN()
-	if v.Type == gjson.Number {
-		n = v.Num
-	} else if s := strings.TrimSpace(v.Str); s != "" && s[0] <= '9' {
-		if parsed, err := strconv.ParseFloat(s, 64); err == nil {
-			n = parsed
+	n := v.Num
+	if v.Type != gjson.Number {
+		quoted := strings.TrimSpace(v.Str)
+		if quoted == "" || quoted[0] > '9' { // a word, which ParseFloat would be slow to refuse
+			return math.NaN()
+		}
+		var err error
+		n, err = strconv.ParseFloat(quoted, 64)
+		if err != nil {
+			return math.NaN()
 		}
 	}
 	if math.IsInf(n, 0) {
@@ -173,9 +204,10 @@ func number(v gjson.Result) float64 {
 // maxCount keeps sums of counts far from overflow.
 const maxCount = 1e13
 
-func count(v gjson.Result) model.Optional[int] { return whole(number(v)) }
+func count(v gjson.Result) model.Optional[int] { return toCount(number(v)) }
 
-func whole(n float64) model.Optional[int] {
+// toCount rounds n. The count is unknown if n is missing, negative or absurd.
+func toCount(n float64) model.Optional[int] {
 	if n >= 0 && n <= maxCount {
 		return model.Known(int(math.Round(n)))
 	}
@@ -199,9 +231,10 @@ func eachNumber(array gjson.Result, visit func(float64)) {
 	}
 }
 
-// text makes a file's words safe to keep and to show.
-func text(s string) string {
-	s = model.Printable(norm.NFC.String(strings.ToValidUTF8(strings.TrimSpace(s), "\ufffd")))
+// safeText makes a file's words safe to keep and to show: a printable copy, with secrets masked.
+func safeText(s string) string {
+	s = strings.ToValidUTF8(strings.TrimSpace(s), "\ufffd")
+	s = model.Printable(norm.NFC.String(s))
 	for _, secret := range model.SecretsIn(s) {
 		s = strings.ReplaceAll(s, secret.Value, model.Masked)
 	}

@@ -13,48 +13,29 @@ import (
 
 // A column is one setting across all configs.
 type column struct {
-	setting         // as the first config that has it
-	cells    []cell // of the configs that have it
-	distinct map[model.Value]int32
-	labels   []string // by value
-	shown    bool
+	setting                     // as the first config that has it
+	cells   []cell              // of the configs that have it
+	values  map[model.Value]int // each distinct value, with its index
+	shown   bool                // it is part of the names
 }
 
-type cell struct{ config, value int32 }
+// A cell holds the index of a config and the index of its value.
+type cell struct{ config, value int }
 
-// name gives each config its params, its job, and a name made of the settings that tell it from the others.
-func name(configs []model.Config, repeats [][]*record) {
+// nameConfigs gives each config its params, its job, and a name made of the settings that tell it from the others.
+// The trials of configs[i] are repeats[i].
+func nameConfigs(configs []model.Config, repeats [][]*record) {
 	columns, byName := tabulate(repeats)
-	choose(columns, len(configs))
+	chooseColumns(columns, len(configs))
 	for _, col := range columns {
 		if col.shown {
-			col.labels = make([]string, len(col.distinct))
-			for v, i := range col.distinct {
-				col.labels[i] = labelOf(col.name, v)
-			}
+			col.addLabels(configs)
 		}
 	}
-	names, jobs := make([]string, len(configs)), make([]string, len(configs))
-	join := func(to *string, label string) {
-		if *to != "" && label != "" {
-			*to += "_" + label
-		} else if label != "" {
-			*to = label
-		}
-	}
-	for _, col := range columns {
-		if !col.shown {
-			continue
-		}
-		for _, cell := range col.cells {
-			if join(&names[cell.config], col.labels[cell.value]); col.role != ofWorkload && col.role != ofLoad {
-				join(&jobs[cell.config], col.labels[cell.value])
-			}
-		}
-	}
-	parallel(len(configs), func(i int) {
+	for i := range configs {
 		c, r := &configs[i], repeats[i][0]
-		if c.Name, c.Job = names[i], cmp.Or(jobs[i], c.Source); c.Name == "" {
+		c.Job = cmp.Or(c.Job, c.Source)
+		if c.Name == "" {
 			c.Name = r.fileName()
 		}
 		c.Params = make(model.Params, 0, len(r.settings))
@@ -63,88 +44,142 @@ func name(configs []model.Config, repeats [][]*record) {
 				c.Params = append(c.Params, model.Param{Name: s.name, Value: s.value})
 			}
 		}
-		// Axes come first, as in a sweep.
+		// The server's settings come first, as in a sweep.
 		slices.SortStableFunc(c.Params, func(a, b model.Param) int { return cmp.Compare(byName[a.Name].role, byName[b.Name].role) })
-	})
+	}
 	MakeUnique(configs)
 }
 
-// tabulate returns columns in the order of a name's parts.
+// addLabels adds the column's value to the name of each config, and to that of its job if it describes the server.
+func (col *column) addLabels(configs []model.Config) {
+	labels := make([]string, len(col.values))
+	for v, i := range col.values {
+		labels[i] = labelOf(col.name, v)
+	}
+	for _, cell := range col.cells {
+		c := &configs[cell.config]
+		c.Name = joinLabels(c.Name, labels[cell.value])
+		if col.role != roleWorkload && col.role != roleLoad {
+			c.Job = joinLabels(c.Job, labels[cell.value])
+		}
+	}
+}
+
+func joinLabels(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return a + "_" + b
+}
+
+// tabulate returns the columns in the order of a name's parts.
 func tabulate(repeats [][]*record) (columns []*column, byName map[string]*column) {
 	byName = map[string]*column{}
-	for i, records := range repeats {
-		for _, s := range records[0].settings {
-			if s.value == "" && s.name == "rate" && records[0].number("concurrency") == 0 && !records[0].trace {
-				s.value = "inf"
-			} else if s.value == "" {
+	for config, records := range repeats {
+		r := records[0]
+		for _, s := range r.settings {
+			if s.name == "rate" && s.value == "" && r.number("concurrency") == 0 && !r.trace {
+				s.value = "inf" // everything was sent at once
+			}
+			if s.value == "" {
 				continue
 			}
 			col := byName[s.name]
 			if col == nil {
-				col = &column{setting: s, distinct: map[model.Value]int32{}}
-				byName[s.name], columns = col, append(columns, col)
+				col = &column{setting: s, values: map[model.Value]int{}}
+				byName[s.name] = col
+				columns = append(columns, col)
 			}
-			value, ok := col.distinct[s.value]
+			value, ok := col.values[s.value]
 			if !ok {
-				value = int32(len(col.distinct))
-				col.distinct[s.value] = value
+				value = len(col.values)
+				col.values[s.value] = value
 			}
-			col.cells = append(col.cells, cell{int32(i), value})
+			col.cells = append(col.cells, cell{config, value})
 		}
 	}
-	order := func(c *column) int {
-		switch place := 3 * int(c.role); {
-		case isLoadAxis(c.name): // before the counts of requests that follow from them
-			return place
-		case c.minor && c.role != ofWords: // a server's details come after the words that its user chose
-			return max(place, 3*int(ofWords)) + 2
-		default:
-			return place + 1
-		}
-	}
-	slices.SortStableFunc(columns, func(a, b *column) int { return order(a) - order(b) })
+	slices.SortStableFunc(columns, func(a, b *column) int {
+		roleA, placeA := a.position()
+		roleB, placeB := b.position()
+		return cmp.Or(cmp.Compare(roleA, roleB), cmp.Compare(placeA, placeB))
+	})
 	return columns, byName
+}
+
+// position says where a column goes in a name: with which role, and how early among that role's settings.
+func (col *column) position() (with role, place int) {
+	const early, usual, late = 0, 1, 2
+	switch {
+	case isLoadAxis(col.name): // before the counts of requests that follow from it
+		return col.role, early
+	case col.minor && col.role != roleWords: // a server's details come after the words that its user chose
+		return max(col.role, roleWords), late
+	}
+	return col.role, usual
 }
 
 func isLoadAxis(name string) bool { return name == "concurrency" || name == "rate" }
 
 // mainAxes are named wherever they vary: left out, their effect would be put down to some other setting.
-var mainAxes = set("isl osl framework")
+var mainAxes = wordSet("isl osl framework")
 
-// choose shows the main axes that vary, and each other column that tells apart configs which those before it do not.
-// A setting that some files merely lack comes last.
-func choose(columns []*column, configs int) {
-	classOf, sizes := make([]int32, configs), []int32{int32(configs)}
-	type part struct{ class, value int32 }
-	refine := func(col *column) (splits bool) {
-		counts := map[part]int32{}
-		for _, c := range col.cells {
-			counts[part{classOf[c.config], c.value}]++
+// chooseColumns shows the main axes that vary, and each other column that tells apart configs which those before it do not.
+// A setting that some files merely lack is tried last.
+func chooseColumns(columns []*column, configs int) {
+	var firstChoices, lastChoices []*column
+	for _, col := range columns {
+		differs := len(col.values) > 1
+		switch {
+		case !differs && len(col.cells) == configs:
+			// It is the same everywhere.
+		case col.role != roleIdentity && (differs || col.role == roleWords || isLoadAxis(col.name)):
+			firstChoices = append(firstChoices, col)
+		default:
+			lastChoices = append(lastChoices, col)
 		}
-		classes := make(map[part]int32, len(counts))
-		for p, n := range counts {
-			if classes[p] = p.class; n < sizes[p.class] {
-				classes[p], sizes[p.class], splits = int32(len(sizes)), sizes[p.class]-n, true
-				sizes = append(sizes, n)
-			}
-		}
-		for _, c := range col.cells {
-			classOf[c.config] = classes[part{classOf[c.config], c.value}]
-		}
-		return splits
 	}
-	early := func(col *column) bool {
-		return col.role != ofIdentity && (len(col.distinct) > 1 || col.role == ofWords || isLoadAxis(col.name))
-	}
-	for _, first := range []bool{true, false} {
-		for _, col := range columns {
-			if varies := len(col.distinct) > 1 || len(col.cells) < configs; varies && early(col) == first {
-				axis := isLoadAxis(col.name) || mainAxes[col.name] && len(col.distinct) > 1
-				col.shown = len(sizes) < configs && refine(col) || axis
-			}
-		}
+	namesakes := partition{groupOf: make([]int, configs), sizes: []int{configs}}
+	for _, col := range slices.Concat(firstChoices, lastChoices) {
+		tellsApart := namesakes.splitBy(col)
+		col.shown = tellsApart || isLoadAxis(col.name) || mainAxes[col.name] && len(col.values) > 1
 	}
 }
+
+// A partition groups the configs that the columns so far do not tell apart.
+type partition struct {
+	groupOf []int // by config
+	sizes   []int // by group
+}
+
+// splitBy divides each group by its values in a column, and reports whether that divided any.
+func (p *partition) splitBy(col *column) (divided bool) {
+	if len(p.sizes) == len(p.groupOf) {
+		return false // each config is alone already
+	}
+	type part struct{ group, value int }
+	counts := map[part]int{}
+	for _, c := range col.cells {
+		counts[part{p.groupOf[c.config], c.value}]++
+	}
+	newGroups := make(map[part]int, len(counts))
+	for part, n := range counts {
+		if n == p.sizes[part.group] {
+			newGroups[part] = part.group
+			continue
+		}
+		newGroups[part] = len(p.sizes)
+		p.sizes[part.group] -= n
+		p.sizes = append(p.sizes, n)
+		divided = true
+	}
+	for _, c := range col.cells {
+		p.groupOf[c.config] = newGroups[part{p.groupOf[c.config], c.value}]
+	}
+	return divided
+}
+
+// vagueWords mean nothing without their key.
+var vagueWords = wordSet("on off none auto yes no")
 
 // labelOf writes a setting as a sweep's names do: a number after its key, a word alone.
 func labelOf(key string, v model.Value) string {
@@ -157,7 +192,7 @@ func labelOf(key string, v model.Value) string {
 		return ""
 	case key == "model" || key == "image":
 		word = path.Base(word)
-	case !v.IsString() || slices.Contains([]string{"on", "off", "none", "auto", "yes", "no"}, word):
+	case !v.IsString() || vagueWords[word]:
 		word = key + word
 	}
 	return fmt.Sprintf("%.48s", strings.Join(strings.Fields(word), "-"))
@@ -166,17 +201,18 @@ func labelOf(key string, v model.Value) string {
 // runSuffix matches the run number that ends a name. It is one trial's, and so no name for their pool.
 var runSuffix = regexp.MustCompile(`(?i)(^|[-_])(` + strings.ReplaceAll(runNames, " ", "|") + `)[-_=]?\d+$`)
 
-// fileName names a config that no setting tells apart.
+// fileName names a config that no setting tells apart. A name that every such file has gives way to that of its folder.
 func (r *record) fileName() string {
 	dir, name := path.Split(r.file.path)
-	if name = runSuffix.ReplaceAllString(stem(name), ""); name == "" || name == "summary" || name == "benchmarks" || strings.HasPrefix(name, "profile_export") {
+	name = runSuffix.ReplaceAllString(stem(name), "")
+	if name == "" || name == "summary" || name == "benchmarks" || strings.HasPrefix(name, "profile_export") {
 		if parent := path.Base(dir); parent != "." && parent != ".." && parent != "/" {
 			name = parent
 		} else {
 			name = cmp.Or(name, r.file.root.name)
 		}
 	}
-	return text(cmp.Or(strings.Trim(withoutDates(name), "_- "), name))
+	return safeText(cmp.Or(strings.Trim(withoutDates(name), "_- "), name))
 }
 
 // MakeUnique numbers the configs whose name an earlier one has.
@@ -184,7 +220,8 @@ func MakeUnique(configs []model.Config) {
 	uses := make(map[string]int, len(configs))
 	for i := range configs {
 		c := &configs[i]
-		for name := c.Name; uses[c.Name] > 0; {
+		name := c.Name
+		for uses[c.Name] > 0 {
 			uses[name]++
 			c.Name = fmt.Sprintf("%s#%d", name, uses[name])
 		}

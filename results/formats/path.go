@@ -11,36 +11,28 @@ import (
 	"sweeptui/model"
 )
 
+const (
+	runNames      = "run trial rep repeat repetition iter iteration round attempt try"
+	modelFamilies = "llama qwen deepseek mistral mixtral gemma glm kimi minimax nemotron granite gptoss"
+)
+
 var (
 	dateInName   = regexp.MustCompile(`20[123]\d[-_.]?(0[1-9]|1[0-2])[-_.]?(0[1-9]|[12]\d|3[01])([-_T ]?([01]\d|2[0-3])[-_:.h]?[0-5]\d([-_:.m]?[0-5]\d(\.\d+)?)?Z?)?`)
-	workerCounts = regexp.MustCompile(`^(\d+p\d+d|p\d+d\d+)$`)
-	kiloLengths  = regexp.MustCompile(`^(\d{1,4})k(\d{1,4})k$`)
-	modelInName  = regexp.MustCompile(`(?i)(` + strings.ReplaceAll(families, " ", "|") + `)([^/]{0,16}?[-_]\d+(\.\d+)?b)?`)
+	workerCounts = regexp.MustCompile(`^(\d+p\d+d|p\d+d\d+)$`)  // prefill and decode workers: 3p1d
+	kiloLengths  = regexp.MustCompile(`^(\d{1,4})k(\d{1,4})k$`) // input and output: 8k1k
+	modelInName  = regexp.MustCompile(`(?i)(` + strings.ReplaceAll(modelFamilies, " ", "|") + `)([^/]{0,16}?[-_]\d+(\.\d+)?b)?`)
 
-	runWords = set(runNames)
-	// What names a chip, a precision or a model is a word, though it ends in a number.
-	chips     = set("a10 a30 a40 a100 a800 a6000 h20 h100 h200 h800 b200 b300 l4 l20 l40 t4 v100")
-	wordStems = set("v fp bf int mxfp nvfp mi gb gh rtx gaudi sxm gpt opt phi dsr dsv kimik minimaxm " + families)
+	runWords = wordSet(runNames)
+	// The name of a chip, a precision or a model is a word, though it ends in a number.
+	chips     = wordSet("a10 a30 a40 a100 a800 a6000 h20 h100 h200 h800 b200 b300 l4 l20 l40 t4 v100")
+	wordStems = wordSet("v fp bf int mxfp nvfp mi gb gh rtx gaudi sxm gpt opt phi dsr dsv kimik minimaxm " + modelFamilies)
 	// Words that start a key of several words, and words that end one.
-	keyStarts = set("max num gpu mem random chunked")
-	keyEnds   = set("len length size rate tokens ratio count")
-	// In a name these are plain, but as keys of a file they could mean anything.
+	keyStarts = wordSet("max num gpu mem random chunked")
+	keyEnds   = wordSet("len length size rate tokens ratio count")
+	// These are clear in a file's name. As keys inside a file they could mean anything.
 	pathAliases = map[string]string{"in": "isl", "input": "isl", "ip": "isl", "out": "osl", "output": "osl", "op": "osl", "con": "concurrency"}
-	countWords  = set("p n np req reqs prompts")
+	countWords  = wordSet("p n np req reqs prompts")
 )
-
-const (
-	runNames = "run trial rep repeat repetition iter iteration round attempt try"
-	families = "llama qwen deepseek mistral mixtral gemma glm kimi minimax nemotron granite gptoss"
-)
-
-func set(words string) map[string]bool {
-	members := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		members[word] = true
-	}
-	return members
-}
 
 // readPath takes the settings that the file's keys leave out from names such as tp4_mns32, and sets the record's place.
 func (r *record) readPath(rel string) {
@@ -49,21 +41,28 @@ func (r *record) readPath(rel string) {
 	if parent := path.Base(dir); sweepFolder.MatchString(parent) {
 		dir = r.readSweepFolder(dir, parent)
 	}
-	if r.run.Known || sweepRun.MatchString(name) || r.tool == bySGLang && sglangName.MatchString(name) {
-		name = "" // the tool chose it, and it says no more than the keys
+	if r.toolChose(name) {
+		name = ""
 	}
 	if r.value("model") == "" {
-		r.keep(setting{name: "model", value: wordValue(strings.ToLower(modelInName.FindString(dir + name))), role: ofModel, fromPath: true})
+		family := strings.ToLower(modelInName.FindString(dir + name))
+		r.keep(setting{name: "model", value: wordValue(family), role: roleModel, fromPath: true})
 	}
 	p := pathReader{record: r, model: path.Base(strings.Trim(string(r.value("model")), `"`))}
-	folder, variant := p.read(dir), p.read(name)
+	folder := p.read(dir)
+	variant := p.read(name)
 	r.place = p.place.String()
-	if r.tool == byInferenceX { // its keys say all that its long names do
-		r.keep(setting{name: "file", value: wordValue(r.place), role: ofIdentity, minor: true, fromPath: true})
+	if r.tool.statesServer {
+		r.keep(setting{name: "file", value: wordValue(r.place), role: roleIdentity, minor: true, fromPath: true})
 		return
 	}
-	r.keep(setting{name: "folder", value: wordValue(folder), role: ofWords, minor: true, fromPath: true})
-	r.keep(setting{name: "variant", value: wordValue(variant), role: ofWords, minor: true, fromPath: true})
+	r.keep(setting{name: "folder", value: wordValue(folder), role: roleWords, minor: true, fromPath: true})
+	r.keep(setting{name: "variant", value: wordValue(variant), role: roleWords, minor: true, fromPath: true})
+}
+
+// toolChose reports whether a file's name is the tool's own, which says no more than the keys.
+func (r *record) toolChose(name string) bool {
+	return r.run.Known || sweepRun.MatchString(name) || r.tool.defaultName != nil && r.tool.defaultName.MatchString(name)
 }
 
 // stem is a file's name without its extension, which a name such as rate0.5 does not have.
@@ -74,23 +73,27 @@ func stem(name string) string {
 	return name
 }
 
+// withoutDates puts an underscore in the place of each date.
 func withoutDates(name string) string {
-	var out strings.Builder
-	from := 0
-	for _, at := range dateInName.FindAllStringIndex(name, -1) {
-		if start, end := at[0], at[1]; start == 0 || !isDigit(name[start-1]) {
-			if end < len(name) && isDigit(name[end]) { // the digits after the day were no time
-				end = start + len(dateInName.FindString(name[start:min(start+10, end)]))
-			}
-			out.WriteString(name[from:start])
-			out.WriteByte('_')
-			from = end
-		}
-	}
-	if from == 0 {
+	if !strings.Contains(name, "20") { // much quicker than the pattern
 		return name
 	}
-	return out.String() + name[from:]
+	var out strings.Builder
+	copied := 0
+	for _, match := range dateInName.FindAllStringIndex(name, -1) {
+		start, end := match[0], match[1]
+		if start > 0 && isDigit(name[start-1]) {
+			continue
+		}
+		if end < len(name) && isDigit(name[end]) { // the digits after the day were no time
+			day := name[start:min(start+len("2006-01-02"), end)]
+			end = start + len(dateInName.FindString(day))
+		}
+		out.WriteString(name[copied:start])
+		out.WriteByte('_')
+		copied = end
+	}
+	return out.String() + name[copied:]
 }
 
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }
@@ -108,13 +111,17 @@ func isUnixTime(s string) bool {
 	return (len(s) == 10 || len(s) == 13) && s >= "16" && s < "2" && isNumber(s)
 }
 
+func isSeparator(c rune) bool {
+	return c == '_' || c == '-' || c == ',' || c == ' ' || c == '(' || c == ')'
+}
+
 // A pathReader goes through the tokens of a path.
 type pathReader struct {
 	*record
 	model string
 	place strings.Builder
 	words []string // of the part being read
-	loose int      // how many of the last words may still turn out to be a key
+	loose int      // how many of the last words may still turn out to be the start of a key
 }
 
 // read takes the settings from a part of the path, and returns the words that are left.
@@ -125,75 +132,96 @@ func (p *pathReader) read(part string) string {
 			name = strings.ReplaceAll(name, p.model, "_")
 			p.place.WriteString("model_")
 		}
-		tokens := strings.FieldsFunc(name, func(c rune) bool { return c == '_' || c == '-' || c == ',' || c == ' ' || c == '(' || c == ')' })
 		p.loose = 0
+		tokens := strings.FieldsFunc(name, isSeparator)
 		for i := 0; i < len(tokens); i++ {
 			token := tokens[i]
-			if i+1 < len(tokens) && (isNumber(tokens[i+1]) && !isUnixTime(tokens[i+1]) || tokens[i+1] == "inf") && isLetters(token) && !wordStems[strings.ToLower(token)] {
+			if i+1 < len(tokens) && isKeyAndValue(token, tokens[i+1]) {
 				token += "=" + tokens[i+1]
 				i++
 			}
-			if p.token(token) {
-				p.place.WriteString(token)
-				p.place.WriteByte('_')
-			}
+			p.readToken(token)
 		}
 	}
 	return strings.Join(p.words, "-")
 }
 
-// token reads one token, and reports whether it says what was measured rather than when.
-func (p *pathReader) token(token string) bool {
-	lower := strings.ToLower(token)
-	name, value, paired := strings.Cut(lower, "=")
-	if digit := strings.IndexAny(lower, "0123456789"); !paired && digit >= 0 {
-		name, value = lower[:digit], lower[digit:]
+// isKeyAndValue reports whether two tokens belong together, as in mns_32.
+func isKeyAndValue(key, value string) bool {
+	isValue := isNumber(value) && !isUnixTime(value) || value == "inf"
+	return isValue && isLetters(key) && !wordStems[strings.ToLower(key)]
+}
+
+// splitToken finds the key and the value in tp4, dtype=half, 4.0qps or in8k. The pair is explicit if the token says that it is one.
+func splitToken(token string) (name, value string, explicit bool) {
+	if rate, ok := strings.CutSuffix(token, "qps"); ok && (isNumber(rate) || rate == "inf") {
+		return "rate", rate, true
 	}
-	if rate, ok := strings.CutSuffix(lower, "qps"); ok && (isNumber(rate) || rate == "inf") {
-		name, value, paired = "rate", rate, true
+	name, value, explicit = strings.Cut(token, "=")
+	if digit := strings.IndexAny(token, "0123456789"); !explicit && digit >= 0 {
+		name, value = token[:digit], token[digit:]
 	}
 	if thousands, ok := strings.CutSuffix(value, "k"); ok && name != "" && isNumber(thousands) {
 		n, _ := strconv.ParseFloat(thousands, 64)
 		value = strconv.FormatFloat(n*1024, 'f', -1, 64)
 	}
-	switch {
-	case runWords[name] && isNumber(value) && (p.loose == 0 || p.words[len(p.words)-1] != "search"), // each iteration of a search has its own load
-		isUnixTime(token):
+	return name, value, explicit
+}
+
+func (p *pathReader) readToken(token string) {
+	lower := strings.ToLower(token)
+	name, value, explicit := splitToken(lower)
+	afterSearch := p.loose > 0 && p.words[len(p.words)-1] == "search" // each iteration of a search has its own load
+	if runWords[name] && isNumber(value) && !afterSearch || isUnixTime(token) {
 		p.loose = 0
-		return false
-	case paired && name != "", isLetters(name) && isNumber(value) && !chips[lower] && !wordStems[name]:
+		return // it says when the trial ran, not what it measured
+	}
+	p.place.WriteString(token)
+	p.place.WriteByte('_')
+
+	switch {
+	case explicit && name != "", isLetters(name) && isNumber(value) && !chips[lower] && !wordStems[name]:
 		p.take(p.keyEndingIn(name), value)
 	case value != "" && workerCounts.MatchString(lower):
 		p.take("pd", lower)
 	case name == "" && kiloLengths.MatchString(lower):
-		for i, thousands := range kiloLengths.FindStringSubmatch(lower)[1:] {
-			n, _ := strconv.Atoi(thousands)
-			p.take([]string{"isl", "osl"}[i], strconv.Itoa(n*1024))
-		}
-		if p.lookup("best_of") != nil && p.spread == "" { // InferenceX's own client, under its own name
-			p.spread = inferenceXSpread
-		}
+		p.takeKiloLengths(lower)
 	case len(lower) >= 6 && value != "" && strings.Trim(lower, "0123456789abcdef") == "":
-		p.keep(setting{name: "id", value: wordValue(token), role: ofIdentity, minor: true, fromPath: true})
+		p.keep(setting{name: "id", value: wordValue(token), role: roleIdentity, minor: true, fromPath: true})
+	case isLetters(token):
+		p.words = append(p.words, token)
+		p.loose++
+		return
 	default:
-		if p.words = append(p.words, token); isLetters(token) {
-			p.loose++
-			return true
-		}
+		p.words = append(p.words, token)
 	}
 	p.loose = 0
-	return true
+}
+
+func (p *pathReader) takeKiloLengths(token string) {
+	thousands := kiloLengths.FindStringSubmatch(token)[1:]
+	for i, name := range []string{"isl", "osl"} {
+		n, _ := strconv.Atoi(thousands[i])
+		p.take(name, strconv.Itoa(n*1024))
+	}
+	if p.lookup("best_of") != nil && p.spread == "" { // InferenceX's own client, under its own name
+		p.spread = inferenceXSpread
+	}
 }
 
 // keyEndingIn takes back the words that belong to a key such as max_num_seqs or input_len.
 func (p *pathReader) keyEndingIn(last string) string {
 	loose := p.words[len(p.words)-p.loose:]
+	if len(loose) == 0 {
+		return last
+	}
+	previous := len(loose) - 1
 	start := slices.IndexFunc(loose, func(word string) bool { return keyStarts[strings.ToLower(word)] })
-	if start >= 0 && start == len(loose)-1 && !strings.EqualFold(loose[start], "max") && !strings.EqualFold(loose[start], "num") {
+	if start == previous && !strings.EqualFold(loose[start], "max") && !strings.EqualFold(loose[start], "num") {
 		start = -1 // as in random_in1024 or gpu_tp4
 	}
-	if start < 0 && keyEnds[last] && (last != "rate" || len(loose) > 0 && loose[len(loose)-1] == "request") {
-		start = len(loose) - 1
+	if start < 0 && keyEnds[last] && (last != "rate" || loose[previous] == "request") {
+		start = previous
 	}
 	if start < 0 {
 		return last
@@ -202,40 +230,59 @@ func (p *pathReader) keyEndingIn(last string) string {
 	return strings.ToLower(strings.Join(loose[start:], "_")) + "_" + last
 }
 
+// take keeps a setting that the path states.
 func (p *pathReader) take(name, written string) {
-	n, err := strconv.ParseFloat(written, 64)
-	numeric := err == nil && isNumber(written)
-	switch alias := pathAliases[name]; {
-	case alias != "":
-		name = alias
-	case name == "c" && n == p.number("concurrency"), name == "r" && n == p.number("rate"),
-		countWords[name] && (n == p.number("requests") || n == float64(p.trial.Completed.Value)):
-		return
-	case name == "i" && n >= 16:
-		name = "isl"
-	case name == "o" && n >= 16: // O3 is a level of optimisation
-		name = "osl"
-	}
-	k := keyOf(name)
-	if last := keyOf(name[strings.LastIndexByte(name, '.')+1:]); last.role == ofLoad { // as in AIPerf's phases.profiling.concurrency=8
-		k = last
-	}
-	if k.noise || k.secret || p.tool == byInferenceX && k.role != ofWorkload {
-		return
-	}
+	var n float64
 	var value model.Value
-	if numeric {
+	if isNumber(written) {
+		n, _ = strconv.ParseFloat(written, 64)
 		value = numberValue(n)
 	} else {
 		value = wordValue(written)
 	}
+	if p.repeatsKey(name, n) {
+		return
+	}
+	k := pathKey(name, n)
+	if k.ignored || k.secret || p.tool.statesServer && k.role != roleWorkload {
+		return
+	}
 	s := setting{name: k.name, value: value, role: k.role, minor: k.minor, fromPath: true}
 	if earlier := p.lookup(s.name); earlier != nil && earlier.fromPath && earlier.value != value {
-		if s.role != ofServer {
+		if s.role != roleServer {
 			earlier.value = value // a file's name is more exact than its folder's
 			return
 		}
 		s.name += "_2" // as in prefill_tp4_decode_tp8
 	}
 	p.keep(s)
+}
+
+// repeatsKey reports whether a token such as c8 or p100 only repeats what the file's keys say.
+func (p *pathReader) repeatsKey(name string, n float64) bool {
+	switch {
+	case name == "c":
+		return n == p.number("concurrency")
+	case name == "r":
+		return n == p.number("rate")
+	case countWords[name]:
+		return n == p.number("requests") || n == float64(p.trial.Completed.Value)
+	}
+	return false
+}
+
+func pathKey(name string, n float64) *key {
+	switch {
+	case pathAliases[name] != "":
+		return keyOf(pathAliases[name])
+	case name == "i" && n >= 16:
+		return keyOf("isl")
+	case name == "o" && n >= 16: // O3 is a level of optimisation
+		return keyOf("osl")
+	}
+	// AIPerf's sweeps write phases.profiling.concurrency=8.
+	if last := keyOf(name[strings.LastIndexByte(name, '.')+1:]); last.role == roleLoad {
+		return last
+	}
+	return keyOf(name)
 }

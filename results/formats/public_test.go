@@ -54,7 +54,8 @@ func agree(ms model.Metrics, want map[string]*float64, slack float64) bool {
 
 func (k knownTrial) matches(t model.Trial) bool {
 	want := k.latencies()
-	if want["output_tps"] = k.Output; k.OutputPerGPU != nil {
+	want["output_tps"] = k.Output
+	if k.OutputPerGPU != nil {
 		want["output_tps_per_gpu"] = k.OutputPerGPU
 	}
 	return agree(t.Metrics, want, 1e-6) && t.Completed == k.Completed && t.Failed == k.Failed && (t.Invalid != "") == k.NoValidLatency &&
@@ -78,7 +79,8 @@ func TestPublicFilesGiveTheirKnownValues(t *testing.T) {
 		}
 	}
 	data, err := os.ReadFile(filepath.Join(dir, "expected.json"))
-	if err = errors.Join(err, json.Unmarshal(data, &known)); err != nil || len(known.Files) == 0 {
+	err = errors.Join(err, json.Unmarshal(data, &known))
+	if err != nil || len(known.Files) == 0 {
 		t.Fatal(err)
 	}
 	for name, raw := range known.Files {

@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
-	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"sweeptui/model"
 )
@@ -28,8 +29,6 @@ type Found struct {
 	Problems []string // broken results in folders and zips, each with its cause
 }
 
-const bytesPerFile = 4 << 10
-
 // Read reads result files, folders and zips. A path that yields nothing is an error, and so is any
 // fault in a file that is named. The error is [ErrNotResult] if nothing there was meant as a result.
 func Read(paths []string, o Options) (Found, error) {
@@ -41,56 +40,42 @@ func Read(paths []string, o Options) (Found, error) {
 	if err != nil {
 		return Found{}, err
 	}
-	// Nearly all that is allocated from here on is kept, so collecting it is a quarter of the work and frees nothing.
-	// An untouched block of that size takes no memory, and puts the collector off.
-	defer runtime.KeepAlive(make([]byte, min(bytesPerFile*len(sources), 64<<20)))
 	files, faults := readFiles(sources, o.Progress)
+	problems, err := checkFaults(roots, files, faults)
+	if err != nil {
+		return Found{}, err
+	}
 
-	var found Found
-	var records []*record
-	var whole []*model.Results
-	fruitful, firstFault, seen := map[*root]bool{}, map[*root]error{}, map[string]bool{}
+	found := Found{Problems: problems, Files: make([]string, 0, len(files))}
+	records := make([]*record, 0, len(files))
+	var pooled []*model.Results
+	seen := map[string]bool{}
 	for i := range files {
 		f := &files[i]
-		if err := faults[i]; err != nil && (f.named() || !errors.Is(err, ErrNotResult)) {
-			if err = fmt.Errorf("%s: %w", model.Printable(f.path), err); f.named() {
-				return Found{}, err
-			}
-			if found.Problems = append(found.Problems, text(err.Error())); firstFault[f.root] == nil {
-				firstFault[f.root] = err
-			}
-		}
 		if !f.found() {
 			continue
 		}
-		if fruitful[f.root] = true; len(roots) > 1 { // they may overlap
-			below, _ := filepath.Rel(f.root.path, f.path) // the root holds it
-			absolute := filepath.Join(f.root.real, below)
-			if seen[absolute] {
+		if len(roots) > 1 { // one root may lie inside another
+			path := f.absolutePath()
+			if seen[path] {
 				continue
 			}
-			seen[absolute] = true
+			seen[path] = true
 		}
-		found.Files, records = append(found.Files, f.path), append(records, f.records...)
-		if f.whole != nil {
-			whole = append(whole, f.whole)
-		}
-	}
-	for _, r := range roots {
-		if err := firstFault[r]; err != nil && !fruitful[r] && !r.claimed {
-			return Found{}, fmt.Errorf("%s has no result that can be read: %w", model.Printable(r.path), err)
-		} else if !fruitful[r] && !r.claimed {
-			return Found{}, fmt.Errorf("%s: %w in it; %s", model.Printable(r.path), ErrNotResult, knownFormats)
+		found.Files = append(found.Files, f.path)
+		records = append(records, f.records...)
+		if f.pooled != nil {
+			pooled = append(pooled, f.pooled)
 		}
 	}
 	if len(records) > 0 {
 		found.Sets = append(found.Sets, assemble(records))
 	}
-	found.Sets = append(found.Sets, whole...)
+	found.Sets = append(found.Sets, pooled...)
 	return found, nil
 }
 
-// ReadFile returns the configs of one file. See [Read] for its errors, and for a trial that is spread over two files.
+// ReadFile returns the configs under one path. See [Read] for its errors.
 func ReadFile(path string) (configs []model.Config, err error) {
 	found, err := Read([]string{path}, Options{})
 	for _, set := range found.Sets {
@@ -99,11 +84,50 @@ func ReadFile(path string) (configs []model.Config, err error) {
 	return configs, err
 }
 
+// checkFaults lists the broken results in folders and zips. A fault in a named file is an error, and so is a root without results.
+func checkFaults(roots []*root, files []file, faults []error) (problems []string, err error) {
+	hasResult := map[*root]bool{}
+	firstFault := map[*root]error{}
+	for i, fault := range faults {
+		f := &files[i]
+		if f.found() {
+			hasResult[f.root] = true
+		}
+		if fault == nil || errors.Is(fault, ErrNotResult) && !f.named() {
+			continue
+		}
+		fault = fmt.Errorf("%s: %w", model.Printable(f.path), fault)
+		if f.named() {
+			return nil, fault
+		}
+		problems = append(problems, safeText(fault.Error()))
+		if firstFault[f.root] == nil {
+			firstFault[f.root] = fault
+		}
+	}
+	for _, r := range roots {
+		if hasResult[r] || r.claimed {
+			continue
+		}
+		if fault := firstFault[r]; fault != nil {
+			return nil, fmt.Errorf("%s has no result that can be read: %w", model.Printable(r.path), fault)
+		}
+		return nil, fmt.Errorf("%s: %w in it; %s", model.Printable(r.path), ErrNotResult, knownFormats)
+	}
+	return problems, nil
+}
+
+func (s *source) absolutePath() string {
+	below, _ := filepath.Rel(s.root.path, s.path) // cannot fail, since the root holds the source
+	return filepath.Join(s.root.absolute, below)
+}
+
 func readFiles(sources []source, progress func(done, total int)) ([]file, []error) {
-	files, faults := make([]file, len(sources)), make([]error, len(sources))
+	files := make([]file, len(sources))
+	faults := make([]error, len(sources))
 	var reporting sync.Mutex
 	done := 0
-	parallel(len(files), func(i int) {
+	forEach(len(files), func(i int) {
 		files[i].source = &sources[i]
 		faults[i] = files[i].read()
 		if progress != nil {
@@ -119,20 +143,18 @@ func readFiles(sources []source, progress func(done, total int)) ([]file, []erro
 // maxWorkers leaves most of a shared login node to others.
 const maxWorkers = 8
 
-// parallel calls do for each index below n.
-func parallel(n int, do func(i int)) {
-	batch := max(1, n/1024) // so that workers seldom write side by side
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0), maxWorkers) {
-		workers.Go(func() {
-			for end := 0; end < n; {
-				end = int(next.Add(int64(batch)))
-				for i := end - batch; i < min(end, n); i++ {
-					do(i)
-				}
+// forEach calls do for each index below n, on several cores.
+func forEach(n int, do func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
+	batch := max(1, n/64) // a goroutine for each small file would cost more than reading it
+	for start := 0; start < n; start += batch {
+		group.Go(func() error {
+			for i := start; i < min(start+batch, n); i++ {
+				do(i)
 			}
+			return nil
 		})
 	}
-	workers.Wait()
+	_ = group.Wait() // no call returns an error
 }

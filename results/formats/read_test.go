@@ -77,7 +77,8 @@ tp4.jsonl: line 2: the file is cut short (truncated JSON)`)
 func TestAFolderWithoutResultsIsAnError(t *testing.T) {
 	_, err := ReadFile(files{"notes.txt": "hello"}.write(t))
 	expect(t, "nothing there", errors.Is(err, ErrNotResult), true)
-	if _, err = ReadFile(files{"cut.json": serve(10)[:150]}.write(t)); err == nil || errors.Is(err, ErrNotResult) || !strings.Contains(err.Error(), "cut.json: line 1") {
+	_, err = ReadFile(files{"cut.json": serve(10)[:150]}.write(t))
+	if err == nil || errors.Is(err, ErrNotResult) || !strings.Contains(err.Error(), "cut.json: line 1") {
 		t.Errorf("only a broken one: got %v", err)
 	}
 }

@@ -8,40 +8,57 @@ import (
 	"unicode"
 )
 
-// plainWords say nothing of what was measured.
-var plainWords = set("result results bench benchmark baseline")
+// genericWords say nothing of what was measured.
+var genericWords = wordSet("result results bench benchmark baseline")
 
-// dropCounters reads the numbers that end names such as tp4_1, tp4_2 and tp4_3 as run numbers.
-func dropCounters(records []*record) {
-	series := map[string]map[int][]*record{}
+// dropRunNumbers reads the numbers that end names such as tp4_1, tp4_2 and tp4_3 as run numbers, so that the files pool.
+func dropRunNumbers(records []*record) {
+	series := map[string]map[int][]*record{} // by the name before the number, then by the number
 	for _, r := range records {
 		name := stem(r.file.rel)
 		head := strings.TrimRight(name, "0123456789")
-		if n, err := strconv.Atoi(name[len(head):]); err == nil && mayCount(head) && strings.HasSuffix(withoutDates(name), name[len(head):]) {
-			if series[head] == nil {
-				series[head] = map[int][]*record{}
-			}
-			series[head][n] = append(series[head][n], r)
-		}
-	}
-	for head, members := range series {
-		numbers := slices.Sorted(maps.Keys(members))
-		low, high := numbers[0], numbers[len(numbers)-1]
-		// Alone, 1 and 2 are as likely to be sizes, as in h100_1 and h100_2.
-		if low > 1 || low == high || high-low >= len(numbers) || low == 1 && high == 2 && lastWord(head) == "" {
+		digits := name[len(head):]
+		if digits == "" || !mayPrecedeRunNumber(head) || !strings.HasSuffix(withoutDates(name), digits) {
 			continue
 		}
-		for _, r := range slices.Concat(slices.Collect(maps.Values(members))...) {
-			r.settings = slices.DeleteFunc(r.settings, func(s setting) bool { return s.fromPath })
-			r.readPath(head + ".json")
+		n, err := strconv.Atoi(digits)
+		if err != nil {
+			continue
+		}
+		if series[head] == nil {
+			series[head] = map[int][]*record{}
+		}
+		series[head][n] = append(series[head][n], r)
+	}
+	for head, members := range series {
+		if !countRuns(head, slices.Sorted(maps.Keys(members))) {
+			continue
+		}
+		for _, records := range members {
+			for _, r := range records {
+				r.settings = slices.DeleteFunc(r.settings, func(s setting) bool { return s.fromPath })
+				r.readPath(head + ".json")
+			}
 		}
 	}
 }
 
-// mayCount reports whether a number after this text has no key, which would make it the value of a setting.
-func mayCount(head string) bool {
-	word := lastWord(head)
-	return plainWords[strings.ToLower(word)] || word == "" && !strings.HasSuffix(head, ".") && !strings.HasSuffix(head, "=")
+// countRuns reports whether sorted numbers count up from 0 or 1 without a gap.
+func countRuns(head string, numbers []int) bool {
+	low := numbers[0]
+	high := numbers[len(numbers)-1]
+	if low == 1 && high == 2 && lastWord(head) == "" {
+		return false // as likely to be sizes, as in h100_1 and h100_2
+	}
+	return low <= 1 && high > low && high-low+1 == len(numbers)
+}
+
+// mayPrecedeRunNumber reports whether a number after this text has no key, which would make it the value of a setting.
+func mayPrecedeRunNumber(head string) bool {
+	if word := lastWord(head); word != "" {
+		return genericWords[strings.ToLower(word)]
+	}
+	return !strings.HasSuffix(head, ".") && !strings.HasSuffix(head, "=")
 }
 
 func lastWord(head string) string {

@@ -17,9 +17,6 @@ import (
 // Limits on what is read. JSON may nest 10,000 deep, which is its decoder's limit.
 const (
 	maxFileBytes = 1 << 30
-	maxZipBytes  = 4 << 30
-	maxZipRatio  = 200       // of unpacked to packed size, where logs reach about 50
-	smallZip     = 256 << 20 // what unpacks to less may have any ratio
 	maxFiles     = 1_000_000
 )
 
@@ -36,20 +33,46 @@ func (s *source) open() (io.ReadCloser, error) {
 	if s.entry != nil {
 		return s.entry.Open()
 	}
-	return openDescriptor(s.path)
+	if s.named() { // it may be a pipe
+		return os.Open(s.path)
+	}
+	// The flag means nothing for a regular file, and saves the four system calls with which Go would set and unset it.
+	return os.OpenFile(s.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
-// named reports whether the user asked for this very file, so that any fault in it is an error.
+// size is 0 for a pipe.
+func (s *source) size() int64 {
+	if s.entry != nil {
+		return int64(s.entry.UncompressedSize64)
+	}
+	info, err := os.Stat(s.path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// named reports whether the user named this very file, so that any fault in it is an error.
 func (s *source) named() bool { return s.path == s.root.path }
+
+func (s *source) child(name string) source {
+	join := func(dir string) string { // filepath.Join would clean each path again
+		if dir == "." {
+			return name
+		}
+		return strings.TrimSuffix(dir, "/") + "/" + name
+	}
+	return source{root: s.root, path: join(s.path), rel: join(s.rel)}
+}
 
 // A root is a path that the user gave.
 type root struct {
-	path, real string
-	isDir      bool
-	name       string // the Source of its configs
-	claimed    bool   // it is or holds a folder that the caller reads itself
+	path, absolute string
+	isDir          bool
+	name           string // the Source of its configs
+	claimed        bool   // it is or holds a folder that the caller reads itself
 
-	allowance atomic.Int64 // bytes of samples that may still stay in memory
+	sampleAllowance atomic.Int64 // bytes of samples that may still stay in memory
 }
 
 // sampleAllowance is shared out among the roots.
@@ -63,26 +86,33 @@ func findRoots(paths []string) (roots []*root, top string, err error) {
 		if err != nil {
 			return nil, "", fmt.Errorf("%s: %w", path, withoutPath(err))
 		}
-		r := &root{path: filepath.Clean(path), isDir: info.IsDir()}
-		if r.real, err = filepath.Abs(path); err != nil {
+		absolute, err := filepath.Abs(path)
+		if err != nil {
 			return nil, "", err
 		}
-		if seen[r.real] {
+		if seen[absolute] {
 			continue
 		}
-		seen[r.real], roots = true, append(roots, r)
-		dir := r.real
-		if !r.isDir {
-			dir = filepath.Dir(dir)
+		seen[absolute] = true
+		roots = append(roots, &root{path: filepath.Clean(path), absolute: absolute, isDir: info.IsDir()})
+		dir := absolute
+		if !info.IsDir() {
+			dir = filepath.Dir(absolute)
 		}
-		for top != "" && top != "/" && !strings.HasPrefix(dir+"/", top+"/") {
-			top = filepath.Dir(top)
-		}
-		if top == "" {
-			top = dir
-		}
+		top = commonFolder(top, dir)
 	}
 	return roots, top, nil
+}
+
+// commonFolder returns the deepest folder that holds both. An empty top stands for no folder yet.
+func commonFolder(top, dir string) string {
+	if top == "" {
+		return dir
+	}
+	for top != "/" && !strings.HasPrefix(dir+"/", top+"/") {
+		top = filepath.Dir(top)
+	}
+	return top
 }
 
 func withoutPath(err error) error {
@@ -92,27 +122,20 @@ func withoutPath(err error) error {
 	return err
 }
 
-// list returns every file under the roots, but for those in folders that claim takes.
+// list returns every file under the roots, except those in folders that claim takes.
 func list(roots []*root, top string, claim Claim) (sources []source, err error) {
+	alone := len(roots) == 1
 	for _, r := range roots {
-		r.allowance.Store(sampleAllowance / int64(len(roots)))
-		rel, _ := filepath.Rel(top, r.real) // top holds it
+		r.sampleAllowance.Store(sampleAllowance / int64(len(roots)))
+		rel, _ := filepath.Rel(top, r.absolute) // cannot fail, since top holds every root
+		r.name = safeText(r.sourceName(top, rel, alone))
 		s := source{root: r, path: r.path, rel: rel}
-		switch r.name = rel; {
-		case len(roots) == 1 || rel == ".":
-			r.name = filepath.Base(r.real)
-		case !r.isDir && !isZip(rel) && strings.Contains(rel, "/"):
-			r.name = filepath.Dir(rel)
-		case !r.isDir && !isZip(rel): // files side by side are one study
-			r.name = filepath.Base(top)
-		}
-		switch r.name = text(r.name); {
-		case r.isDir:
-			sources = walk(sources, s, claim)
-		case len(roots) == 1 && isZip(s.path):
+		if alone && isZip(s.path) {
 			s.rel = "."
-			fallthrough
-		default:
+		}
+		if r.isDir {
+			sources = walk(sources, s, claim)
+		} else {
 			sources = appendFile(sources, s, claim)
 		}
 		if len(sources) > maxFiles {
@@ -122,59 +145,76 @@ func list(roots []*root, top string, claim Claim) (sources []source, err error) 
 	return sources, nil
 }
 
-func isZip(path string) bool { return strings.EqualFold(filepath.Ext(path), ".zip") }
+// sourceName is what the configs of a root give as their source. Files side by side share the name of their folder.
+func (r *root) sourceName(top, rel string, alone bool) string {
+	switch {
+	case alone || rel == ".":
+		return filepath.Base(r.absolute)
+	case r.isDir || isZip(rel):
+		return rel
+	case strings.Contains(rel, "/"):
+		return filepath.Dir(rel)
+	}
+	return filepath.Base(top)
+}
 
 // hidden reports whether a name belongs to a tool, as .git and the ._ files of macOS do.
 func hidden(name string) bool {
 	return strings.HasPrefix(name, ".") || name == "__MACOSX" || name == "node_modules" || name == "site-packages"
 }
 
+type inode struct{ device, number uint64 }
+
+// A listing is the contents of one folder.
+type listing struct {
+	inode   inode
+	entries []fs.DirEntry
+	err     error
+}
+
+func listFolder(path string) listing {
+	var stat syscall.Stat_t
+	if err := syscall.Stat(path, &stat); err != nil {
+		return listing{err: err}
+	}
+	entries, err := os.ReadDir(path)
+	return listing{inode{uint64(stat.Dev), stat.Ino}, entries, withoutPath(err)} //nolint:unconvert // Dev is narrower on macOS
+}
+
 // walk lists a folder a level at a time, so that a slow file system is asked for many folders at once.
 func walk(sources []source, top source, claim Claim) []source {
-	type inode struct{ device, number uint64 }
-	type listing struct {
-		inode   inode
-		entries []fs.DirEntry
-		err     error
-	}
 	seen := map[inode]bool{} // links can make a loop
-	for level := []source{top}; len(level) > 0 && len(sources) <= maxFiles; {
+	level := []source{top}
+	for len(level) > 0 && len(sources) <= maxFiles {
 		listings := make([]listing, len(level))
-		parallel(len(level), func(i int) {
-			var stat syscall.Stat_t
-			if l := &listings[i]; syscall.Stat(level[i].path, &stat) == nil {
-				l.inode = inode{uint64(stat.Dev), stat.Ino} //nolint:unconvert // narrower on macOS
-			}
-			listings[i].entries, listings[i].err = os.ReadDir(level[i].path)
-		})
+		forEach(len(level), func(i int) { listings[i] = listFolder(level[i].path) })
 		var next []source
 		for i, dir := range level {
 			l := listings[i]
-			if dir.err = withoutPath(l.err); dir.err != nil {
+			if l.err != nil {
+				dir.err = l.err
 				sources = append(sources, dir)
 				continue
 			}
 			if seen[l.inode] {
 				continue
 			}
-			if seen[l.inode] = true; claim != nil && claim(dir.path, nil) {
+			seen[l.inode] = true
+			if claim != nil && claim(dir.path, nil) {
 				dir.root.claimed = true
 				continue
 			}
 			sources = slices.Grow(sources, len(l.entries))
 			for _, entry := range l.entries {
-				s, kind := dir.child(entry.Name()), entry.Type()
-				if kind == fs.ModeSymlink {
-					if info, err := os.Stat(s.path); err == nil {
-						kind = info.Mode().Type()
-					}
+				if hidden(entry.Name()) {
+					continue
 				}
-				switch {
-				case hidden(entry.Name()):
-				case kind.IsDir():
-					next = append(next, s)
-				case kind.IsRegular():
-					sources = appendFile(sources, s, claim)
+				child := dir.child(entry.Name())
+				kind := typeBehindLink(entry, child.path)
+				if kind.IsDir() {
+					next = append(next, child)
+				} else if kind.IsRegular() {
+					sources = appendFile(sources, child, claim)
 				}
 			}
 		}
@@ -183,72 +223,19 @@ func walk(sources []source, top source, claim Claim) []source {
 	return sources
 }
 
-func (s *source) child(name string) source {
-	join := func(dir string) string {
-		if dir == "." {
-			return name
+func typeBehindLink(entry fs.DirEntry, path string) fs.FileMode {
+	if entry.Type() == fs.ModeSymlink {
+		if info, err := os.Stat(path); err == nil {
+			return info.Mode().Type()
 		}
-		return strings.TrimSuffix(dir, "/") + "/" + name
 	}
-	return source{root: s.root, path: join(s.path), rel: join(s.rel)}
+	return entry.Type()
 }
 
 // appendFile adds a file or, for a zip, the files in it.
 func appendFile(sources []source, s source, claim Claim) []source {
-	if !isZip(s.path) {
-		return append(sources, s)
+	if isZip(s.path) {
+		return appendZip(sources, s, claim)
 	}
-	archive, err := openZip(s.path)
-	if s.err = err; err != nil {
-		return append(sources, s)
-	}
-	if s.rel != "." {
-		s.rel = strings.TrimSuffix(s.rel, filepath.Ext(s.rel))
-	}
-	claimed := map[string]bool{}
-	var isClaimed func(dir string) bool
-	isClaimed = func(dir string) bool {
-		if _, asked := claimed[dir]; !asked && claim != nil {
-			files, err := fs.Sub(archive, dir)
-			claimed[dir] = dir != "." && isClaimed(filepath.Dir(dir)) || err == nil && claim(filepath.Join(s.path, dir), files)
-			s.root.claimed = s.root.claimed || claimed[dir]
-		}
-		return claimed[dir]
-	}
-	for _, entry := range archive.File {
-		name := filepath.Clean("/" + strings.ReplaceAll(entry.Name, `\`, "/"))[1:]
-		if entry.Mode().IsRegular() && !slices.ContainsFunc(strings.Split(name, "/"), hidden) && !isClaimed(filepath.Dir(name)) {
-			inside := s.child(name)
-			if inside.entry = entry; isZip(name) {
-				inside.err = errors.New("a zip inside a zip is not opened; unpack the outer one")
-			}
-			sources = append(sources, inside)
-		}
-	}
-	return sources
-}
-
-// openZip leaves the zip open for as long as a trial may read its samples; the garbage collector closes it.
-// The sizes that a zip declares can be believed, since its reader fails on any more.
-func openZip(path string) (*zip.ReadCloser, error) {
-	archive, err := zip.OpenReader(path)
-	if errors.Is(err, zip.ErrFormat) {
-		return nil, errors.New("the zip is empty, cut short or damaged; download it again")
-	} else if err != nil {
-		return nil, withoutPath(err)
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, errors.Join(withoutPath(err), archive.Close())
-	}
-	limit := float64(min(maxZipBytes, max(smallZip, maxZipRatio*info.Size())))
-	var total float64
-	for _, entry := range archive.File {
-		total += float64(entry.UncompressedSize64)
-	}
-	if total > limit {
-		return nil, errors.Join(fmt.Errorf("the zip unpacks to %.0f MiB, over the limit of %.0f MiB for its size; if you trust it, unpack it and name the folder",
-			total/(1<<20), limit/(1<<20)), archive.Close())
-	}
-	return archive, nil
+	return append(sources, s)
 }

@@ -26,76 +26,86 @@ func readSweepTable(f *file, t *table.Table) error {
 	var o object
 	for _, row := range t.Rows {
 		o.fields = o.fields[:0]
-		for i, name := range t.Header {
-			cell := row.Text(i)
-			value := gjson.Result{Type: gjson.String, Str: cell, Raw: strconv.Quote(cell)}
-			if n, err := t.Number(row, i); err == nil {
-				value = gjson.Result{Type: gjson.Number, Num: n, Raw: strconv.FormatFloat(n, 'f', -1, 64)}
-			} else if cell == "" {
-				value = gjson.Parse("null")
-			} else if !errors.Is(err, table.ErrNotNumber) {
+		for i, header := range t.Header {
+			value, err := cellValue(t, row, i)
+			if err != nil {
 				return err
 			}
-			if name = columnKey(name); !strings.HasPrefix(cell, "[") || !keyOf(name).stat { // per-request arrays, as Python prints them
+			name := columnKey(header)
+			perRequest := strings.HasPrefix(value.Str, "[") && keyOf(name).measured // an array, as Python prints it
+			if !perRequest {
 				o.fields = append(o.fields, field{name, value})
 			}
 		}
-		if err := formatOfRow(o)(f, o); err != nil {
+		read := readVLLM
+		if isSGLang(o) {
+			read = readSGLang
+		}
+		if err := read(f, o); err != nil {
 			return fmt.Errorf("line %d: %w", row.Line, err)
 		}
 	}
 	return nil
 }
 
-// columnKey undoes the tidying of a header, as into "Mean TTFT ms".
-func columnKey(header string) string { return strings.ReplaceAll(strings.ToLower(header), " ", "_") }
-
-func formatOfRow(o object) func(*file, object) error {
-	if isSGLang(o) {
-		return readSGLang
+// cellValue reads a cell as a number, a string or null. The error is for a number that is ambiguous.
+func cellValue(t *table.Table, row table.Row, column int) (gjson.Result, error) {
+	n, err := t.Number(row, column)
+	switch {
+	case errors.Is(err, table.ErrEmpty):
+		return jsonNull, nil
+	case errors.Is(err, table.ErrNotNumber):
+		cell := row.Text(column)
+		return gjson.Result{Type: gjson.String, Str: cell, Raw: strconv.Quote(cell)}, nil
 	}
-	return readVLLM
+	return jsonNumber(n), err
 }
 
+// columnKey turns a tidied header, such as "Mean TTFT ms", back into a key.
+func columnKey(header string) string { return strings.ReplaceAll(strings.ToLower(header), " ", "_") }
+
 // readSweepFolder takes from a folder's name the overrides that the file lacks, and returns the rest of the path.
-// The name is ambiguous, since keys and values can hold hyphens, so keys come first.
+// The name is ambiguous, since keys and values can hold hyphens, so the file's own keys come first.
 func (r *record) readSweepFolder(dir, folder string) string {
 	dir = strings.TrimSuffix(dir, folder+"/")
 	for _, half := range sweepHalf.Split(folder, -1) {
-		pieces := strings.Split(half, "=")
-		if len(pieces) == 1 {
+		name, rest, hasValue := strings.Cut(half, "=")
+		if !hasValue {
 			dir += half + "/" // a named combination
+			continue
 		}
-		for name, i := pieces[0], 1; i < len(pieces); i++ {
-			value, next := pieces[i], ""
-			if i+1 < len(pieces) {
-				value, next, _ = strings.Cut(value, "-")
+		// Between two equal signs stand a value, a hyphen and the next name.
+		pieces := strings.Split(rest, "=")
+		for i, value := range pieces {
+			nextName := ""
+			if i < len(pieces)-1 {
+				value, nextName, _ = strings.Cut(value, "-")
 			}
-			k := keyOf(name)
-			if !slices.ContainsFunc(r.settings, func(s setting) bool { return strings.HasSuffix(k.name, s.name) }) {
-				r.set(name, gjson.Result{Type: gjson.String, Str: value})
+			key := keyOf(name).name
+			stated := slices.ContainsFunc(r.settings, func(s setting) bool { return strings.HasSuffix(key, s.name) })
+			if !stated {
+				r.set(name, jsonString(value))
 			}
-			name = next
+			name = nextName
 		}
 	}
 	return dir
 }
 
-// adoptInterrupted describes a run file that a sweep did not live to complete as the others in its folder.
-func adoptInterrupted(records []*record) []*record {
-	var orphans map[string]*record
+// completeInterrupted gives the last run file of an interrupted sweep, which lacks the overrides, those of the others in its folder.
+func completeInterrupted(records []*record) []*record {
+	interrupted := map[string]*record{} // by folder
 	for _, r := range records {
-		if dir, name := path.Split(r.file.rel); !r.run.Known && strings.HasPrefix(name, "run=") && sweepFolder.MatchString(path.Base(dir)) {
-			if orphans == nil {
-				orphans = map[string]*record{}
-			}
-			orphans[dir] = r
+		dir, name := path.Split(r.file.rel)
+		if !r.run.Known && strings.HasPrefix(name, "run=") && sweepFolder.MatchString(path.Base(dir)) {
+			interrupted[dir] = r
 		}
 	}
 	for _, r := range records {
-		if dir, _ := path.Split(r.file.rel); r.run.Known && orphans[dir] != nil {
-			orphan := orphans[dir]
-			orphan.settings, orphan.spread = slices.Clone(r.settings), r.spread
+		dir, _ := path.Split(r.file.rel)
+		if last := interrupted[dir]; last != nil && r.run.Known {
+			last.settings = slices.Clone(r.settings)
+			last.spread = r.spread
 		}
 	}
 	return records

@@ -30,8 +30,8 @@ var (
 	commaNumber = regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+)(,\d*)?([eE][-+]?\d+)?$`)
 )
 
-// readings returns the decimal marks with which a cell is a number.
-func readings(cell string) (m marks) {
+// possibleMarks returns the decimal marks with which a cell is a number.
+func possibleMarks(cell string) (m marks) {
 	if !strings.ContainsAny(cell, "0123456789") {
 		return 0
 	}
@@ -55,14 +55,24 @@ func (t *Table) Number(r Row, column int) (float64, error) {
 	if n, err := strconv.Atoi(cell); err == nil {
 		return float64(n), nil
 	}
-	mark := readings(cell)
+	mark := possibleMarks(cell)
 	if mark == point|comma && strings.ContainsAny(cell, ".,") {
-		if mark = t.decimalMark(column, cell); mark != point && mark != comma {
+		mark = t.decimalMark(column, cell)
+		if mark != point && mark != comma {
 			return 0, t.Errorf(r, column, "%q is ambiguous: its %q may mark decimals or thousands; save the file with decimal points and no thousands separator",
 				cell, cell[strings.IndexAny(cell, ".,")])
 		}
 	}
-	v, err := strconv.ParseFloat(strings.Map(func(c rune) rune {
+	v, err := strconv.ParseFloat(withDecimalPoint(cell, mark), 64)
+	if mark == 0 || err != nil || math.IsInf(v, 0) {
+		return 0, t.Errorf(r, column, "%q %w", cell, ErrNotNumber)
+	}
+	return v, nil
+}
+
+// withDecimalPoint turns the decimal mark into a point, and drops whatever groups the thousands.
+func withDecimalPoint(cell string, mark marks) string {
+	return strings.Map(func(c rune) rune {
 		switch {
 		case c == '.' && mark == point, c == ',' && mark == comma:
 			return '.'
@@ -70,13 +80,10 @@ func (t *Table) Number(r Row, column int) (float64, error) {
 			return c
 		}
 		return -1
-	}, cell), 64)
-	if mark == 0 || err != nil || math.IsInf(v, 0) {
-		return 0, t.Errorf(r, column, "%q %w", cell, ErrNotNumber)
-	}
-	return v, nil
+	}, cell)
 }
 
+// groupedCount matches a count such as 1,200, whose mark cannot be a decimal one unless zeros follow it.
 var groupedCount = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 
 // Whole reads a cell as a count from 0 to most.
@@ -91,13 +98,14 @@ func (t *Table) Whole(r Row, column, most int) (int, error) {
 	return int(v), err
 }
 
+// decimalMark settles a cell that reads both ways. It returns no mark, or both, if the file does not.
 func (t *Table) decimalMark(column int, cell string) marks {
 	if seen := t.marksIn(column); seen != 0 {
 		return seen
 	}
 	seen := t.marksIn(wholeFile)
 	if seen == 0 && t.separator != ';' && strings.Contains(cell, ".") {
-		return point // where commas mark decimals, spreadsheets part cells with semicolons
+		return point // where commas mark decimals, spreadsheets separate cells with semicolons
 	}
 	return seen
 }
@@ -114,7 +122,7 @@ func (t *Table) marksIn(column int) marks {
 	for _, r := range t.Rows {
 		for i, cell := range r.Cells {
 			if (column == wholeFile || i == column) && strings.ContainsAny(cell, ".,") {
-				if m := readings(cell); m != point|comma {
+				if m := possibleMarks(cell); m != point|comma {
 					seen |= m
 				}
 			}

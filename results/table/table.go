@@ -53,8 +53,11 @@ func Read(data []byte, isHeader func(cells []string) bool) (*Table, error) {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 	for _, separator := range separators(text) {
-		t, r := &Table{separator: separator}, csv.NewReader(bytes.NewReader(text))
-		r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
+		t := &Table{separator: separator}
+		r := csv.NewReader(bytes.NewReader(text))
+		r.Comma = separator
+		r.FieldsPerRecord = -1 // rows may be ragged
+		r.TrimLeadingSpace = separator != '\t'
 		if t.findHeader(r, isHeader) {
 			return t, t.readRows(r, bytes.HasSuffix(text, []byte("\n")))
 		}
@@ -62,7 +65,7 @@ func Read(data []byte, isHeader func(cells []string) bool) (*Table, error) {
 	return nil, ErrNoHeader
 }
 
-// separators lists what may part the cells. Excel reads it from a first line such as "sep=;".
+// separators lists what may separate the cells. Excel reads it from a first line such as "sep=;".
 func separators(text []byte) []rune {
 	first, _, _ := bytes.Cut(text, []byte("\n"))
 	if line := bytes.Trim(first, "\"\r"); len(line) == 5 && bytes.EqualFold(line[:4], []byte("sep=")) {
@@ -100,7 +103,8 @@ func (t *Table) readRows(r *csv.Reader, lastLineEnds bool) error {
 		}
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
 			return fmt.Errorf("line %d: %w", syntax.StartLine, syntax.Err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		line, _ := r.FieldPos(0)

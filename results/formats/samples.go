@@ -1,0 +1,134 @@
+package formats
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"sweeptui/model"
+	"sweeptui/results/stats"
+)
+
+// A span is a part of a file's text. A negative length reaches to the end.
+type span struct{ offset, length int }
+
+var wholeText = span{offset: 0, length: -1}
+
+// attachSamples adds the samples that parse finds in one JSON object.
+func (r *record) attachSamples(f *file, o object, parse func(object) model.Recording) {
+	parseAgain := func(data []byte) (model.Recording, error) {
+		value, err := firstValue(data)
+		if err != nil {
+			return model.Recording{}, err
+		}
+		var o object
+		o.split(value)
+		return parse(o), nil
+	}
+	r.attach(f.summarize(parse(o), span{o.Index, len(o.Raw)}, parseAgain))
+}
+
+// attach adds what a trial's samples show, provided that they cover every request that the file counts.
+// The figures that the file states stay as they are.
+func (r *record) attach(sampled model.Trial) {
+	t := &r.trial
+	t.FirstError = cmp.Or(t.FirstError, sampled.FirstError)
+	succeeded := sampled.Completed.Value
+	all := succeeded + sampled.Failed.Value
+	// Some clients count a reply without a token as completed, so the file's count can lie anywhere between the two.
+	if !sampled.HasSamples || succeeded == 0 || t.Completed.Value < succeeded || t.Completed.Value > all {
+		return
+	}
+	t.HasSamples = true
+	t.Recording = sampled.Recording
+	t.Sparkline = sampled.Sparkline
+	t.Grows = sampled.Grows
+	t.InputTokens = cmp.Or(t.InputTokens, sampled.InputTokens)
+	t.OutputTokens = cmp.Or(t.OutputTokens, sampled.OutputTokens)
+	if !t.Failed.Known {
+		t.Failed = model.Known(all - t.Completed.Value)
+	}
+	fillMissing(&t.Metrics, &sampled.Metrics)
+}
+
+// summarize makes a trial of the samples in a part of the file. To save memory the trial does
+// not hold them: it calls parse on that part again when they are wanted.
+func (f *file) summarize(recording model.Recording, part span, parse func(data []byte) (model.Recording, error)) model.Trial {
+	// Pooling wants the samples next, so as many as fit in the allowance are kept for that one use.
+	var kept atomic.Pointer[model.Recording]
+	bytes := 100*len(recording.Samples) + 32*len(recording.ITL.Counts)
+	allowanceLeft := f.root.sampleAllowance.Add(-int64(bytes))
+	if allowanceLeft >= 0 {
+		kept.Store(&recording)
+	}
+	samples := len(recording.Samples)
+	seconds := recording.Seconds
+	same := &file{source: f.source, hasBOM: f.hasBOM} // f itself would keep all its records alive
+
+	t := stats.Summarize(recording)
+	t.Recording = func() (model.Recording, error) {
+		if recording := kept.Swap(nil); recording != nil {
+			return *recording, nil
+		}
+		data, err := same.reread(part)
+		if err != nil {
+			return model.Recording{}, err
+		}
+		again, err := parse(data)
+		if err != nil || len(again.Samples) != samples || again.Seconds != seconds {
+			return model.Recording{}, fmt.Errorf("%s has changed since it was opened", same.path)
+		}
+		return again, nil
+	}
+	return t
+}
+
+// reread returns a part of the file again.
+func (f *file) reread(part span) ([]byte, error) {
+	contents, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	defer contents.Close()
+	if onDisk, ok := contents.(io.ReaderAt); ok && !f.hasBOM && part.length >= 0 {
+		return readAll(io.NewSectionReader(onDisk, int64(part.offset), int64(part.length)), int64(part.length))
+	}
+	data, err := readAll(contents, min(f.size(), maxFileBytes))
+	if err == nil && f.hasBOM {
+		data, err = model.Decode(data)
+	}
+	data = data[min(part.offset, len(data)):]
+	if part.length >= 0 {
+		data = data[:min(part.length, len(data))]
+	}
+	return data, err
+}
+
+// sortByStart sorts samples, and counts their starts from the earliest. One without a start stays after the one before it.
+func sortByStart(samples []model.Sample) {
+	var earliest, previous float64
+	for i := range samples {
+		start := cmp.Or(samples[i].Start, previous)
+		if start > 0 && (earliest == 0 || start < earliest) {
+			earliest = start
+		}
+		samples[i].Start = start
+		previous = start
+	}
+	for i := range samples {
+		samples[i].Start = max(samples[i].Start-earliest, 0)
+	}
+	slices.SortStableFunc(samples, func(a, b model.Sample) int { return cmp.Compare(a.Start, b.Start) })
+}
+
+// errorCause shortens a request's error to its cause, which a Python traceback has last.
+func errorCause(message string) string {
+	message = strings.TrimSpace(message)
+	if strings.HasPrefix(message, "Traceback") {
+		message = message[strings.LastIndexByte(message, '\n')+1:]
+	}
+	return fmt.Sprintf("%.200s", safeText(message))
+}
