@@ -14,6 +14,7 @@ import (
 	"sweeptui/model/inferencex"
 	"sweeptui/results/store"
 	"sweeptui/runner/executor/slurm"
+	"sweeptui/runner/job"
 )
 
 // agentFile is written before anything that Stop would have to undo.
@@ -22,7 +23,7 @@ const agentFile = "agent.json"
 // An agent is one attempt's runner name and copy of the checkout.
 type agent struct {
 	inferencex.Agent
-	Before map[string]version `json:"before,omitempty"` // files that came with the copy, where a launcher leaves its own
+	Before map[string]job.FileVersion `json:"before,omitempty"` // files that came with the copy, where a launcher leaves its own
 }
 
 // newAgent takes the lowest free slot. Its number ends the runner's name, because a launcher
@@ -33,9 +34,11 @@ func newAgent(j *inferencex.Job, attempt store.Attempt) (*agent, error) {
 	}
 	for slot := 0; ; slot++ {
 		dir := filepath.Join(j.Copies, strconv.Itoa(slot))
-		if err := os.Mkdir(dir, 0o777); errors.Is(err, fs.ErrExist) {
+		err := os.Mkdir(dir, 0o777)
+		if errors.Is(err, fs.ErrExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		name := fmt.Sprintf("%s_%.5s%d", j.Launcher, store.NewID(), slot%10)
@@ -92,7 +95,8 @@ func Stop(ctx context.Context, log io.Writer) error {
 	if err := a.release(ctx, log); err != nil {
 		return err
 	}
-	if err = j.Unmask(ReadIn(".")); err == nil { // without its secrets, logs cannot be masked
+	err = j.Unmask(ReadIn("."))
+	if err == nil { // without its secrets, logs cannot be masked
 		err = a.save(attempt, j.Masker(os.Environ()))
 	}
 	return errors.Join(err, a.remove())

@@ -58,7 +58,8 @@ func (c copier) directory(ctx context.Context, dir, into string) error {
 		if isOurs(dir, filepath.Dir(name), ours) {
 			continue
 		}
-		from, to := filepath.Join(dir, name), filepath.Join(into, name)
+		from := filepath.Join(dir, name)
+		to := filepath.Join(into, name)
 		info, err := os.Lstat(from)
 		switch {
 		case errors.Is(err, fs.ErrNotExist): // deleted, and not yet committed
@@ -115,8 +116,9 @@ func listRepository(ctx context.Context, from, to string) ([]string, error) {
 
 func git(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir = dir
 	// Inside a hook these would lead every command to the user's repository.
-	cmd.Dir, cmd.Env = dir, slices.DeleteFunc(os.Environ(), func(entry string) bool {
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
 	})

@@ -49,7 +49,9 @@ func Collect(ctx context.Context, runDir, out string, buckets []string, log io.W
 		if err != nil {
 			continue // a sweep file was applied to the run
 		}
-		if dialect, copies = j.Dialect, j.Copies; stats[j.Bucket] == nil {
+		dialect = j.Dialect
+		copies = j.Copies
+		if stats[j.Bucket] == nil {
 			stats[j.Bucket] = &tally{}
 		}
 		stats[j.Bucket].add(t)
@@ -58,7 +60,8 @@ func Collect(ctx context.Context, runDir, out string, buckets []string, log io.W
 		}
 	}
 	var rows bytes.Buffer
-	if err = export.Write(&rows, "inferencex", state.Results(run.Name()), rank.Options{By: state.Plan.Rank}); err == nil {
+	err = export.Write(&rows, "inferencex", state.Results(run.Name()), rank.Options{By: state.Plan.Rank})
+	if err == nil {
 		err = writeFile(filepath.Join(out, "agg_bmk.json"), rows.Bytes())
 	}
 	return errors.Join(err,
@@ -81,7 +84,8 @@ func (t *tally) add(job *model.JobTrack) {
 // lastEval returns the newest attempt's results that has any, whether or not they passed.
 func lastEval(run *store.Run, job *model.JobTrack) (dir inferencex.EvalDir) {
 	for _, a := range slices.Backward(job.Attempts) {
-		if dir, _ = readEval(run.Attempt(job.ID, a.Number)); len(dir.Files) > 0 { // the attempt has reported a broken file
+		dir, _ = readEval(run.Attempt(job.ID, a.Number)) // the attempt has reported a broken file
+		if len(dir.Files) > 0 {
 			break
 		}
 	}

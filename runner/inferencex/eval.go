@@ -22,7 +22,7 @@ func (l *launch) evaluate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	exit, err := l.callLauncher(ctx, nothing)
+	exit, err := l.callLauncher(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,8 @@ func readEval(attempt store.Attempt) (dir inferencex.EvalDir, broken error) {
 		path := attempt.Path(savedDir, file.Name())
 		data, readErr := os.ReadFile(path)
 		fields, err := formats.ReadObject(data)
-		switch err = cmp.Or(readErr, err); {
+		err = cmp.Or(readErr, err)
+		switch {
 		case err != nil:
 			broken = cmp.Or(broken, fmt.Errorf("%s cannot be read: %w", file.Name(), err))
 		case file.Name() == inferencex.EvalMeta:

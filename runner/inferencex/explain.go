@@ -37,10 +37,12 @@ func (l *launch) explain(exit *os.ProcessState, fault error) error {
 		fmt.Fprintln(l.log, "not all logs could be saved:", err)
 	}
 	launcher := l.clues(l.attempt.LogPath(launcherLog))
-	known, stated := []model.Outcome{launcher.Known}, []model.Outcome{}
+	known := []model.Outcome{launcher.Known}
+	var stated []model.Outcome
 	for _, path := range l.savedLogs() {
 		clues := l.clues(path)
-		known, stated = append(known, clues.Known), append(stated, clues.Error)
+		known = append(known, clues.Known)
+		stated = append(stated, clues.Error)
 	}
 	if symptom.MatchString(launcher.Error.Text) {
 		stated = append(stated, launcher.Error)
@@ -75,7 +77,8 @@ func (l *launch) clues(path string) job.Clues {
 		case filepath.Dir(name) == ".":
 			clue.Log = strings.TrimSuffix(name, ".log")
 		default:
-			clue.Text, clue.Line = fmt.Sprintf("%s (%s:%d)", clue.Text, name, clue.Line), 0
+			clue.Text = fmt.Sprintf("%s (%s:%d)", clue.Text, name, clue.Line)
+			clue.Line = 0
 		}
 	}
 	return clues

@@ -26,7 +26,8 @@ const launcherLog = "launcher"
 
 // current returns the job and the attempt that this process is a step of.
 func current() (j *inferencex.Job, attempt store.Attempt, err error) {
-	if j, err = inferencex.ParseJob(os.Getenv(inferencex.JobVariable)); err != nil {
+	j, err = inferencex.ParseJob(os.Getenv(inferencex.JobVariable))
+	if err != nil {
 		return nil, attempt, err
 	}
 	dir := os.Getenv(job.AttemptVariable)
@@ -67,7 +68,7 @@ func Launch(ctx context.Context, out string, concs []int, log io.Writer) error {
 	return errors.Join(err, writeJSON(attempt.Path(job.CauseFile), f.Outcome))
 }
 
-func (l *launch) run(ctx context.Context, concs []int) (err error) {
+func (l *launch) run(ctx context.Context, concs []int) error {
 	if err := l.job.Unmask(ReadIn(".")); err != nil {
 		return err
 	}
@@ -78,75 +79,68 @@ func (l *launch) run(ctx context.Context, concs []int) (err error) {
 	if l.job.Eval {
 		return l.evaluate(ctx)
 	}
-	h := newHarvest(l, concs)
-	l.job = l.job.Only(concs)
-	return h.benchmark(ctx)
+	return newBenchmark(l, concs).run(ctx)
 }
 
 // prepare gives the launch an agent with a fresh copy of the checkout.
-func (l *launch) prepare(ctx context.Context) (err error) {
-	if l.agent, err = agentOf(l.attempt); l.agent != nil { // more trials were asked for
-		err = Stop(ctx, l.log)
+func (l *launch) prepare(ctx context.Context) error {
+	// The attempt has called the launcher before if more trials were asked for meanwhile.
+	if err := Stop(ctx, l.log); err != nil {
+		return err
 	}
+	agent, err := newAgent(l.job, l.attempt)
 	if err != nil {
 		return err
 	}
-	if l.agent, err = newAgent(l.job, l.attempt); err != nil {
-		return err
-	}
-	fmt.Fprintf(l.log, "runner %s, in %s\n", l.agent.Name, l.agent.Workspace)
-	root, err := physical(".")
-	switch {
-	case err != nil:
-	case l.attempt.Number == 1:
-		err = copyAgain(ctx, filepath.Join(l.job.Copies, snapshot), l.agent.Workspace)
-	default:
-		err = copyCheckout(ctx, root, l.agent.Workspace)
-	}
-	l.agent.Before = l.agent.left()
-	return cmp.Or(err, writeJSON(l.attempt.Path(agentFile), l.agent))
+	l.agent = agent
+	fmt.Fprintf(l.log, "runner %s, in %s\n", agent.Name, agent.Workspace)
+	copyErr := l.copyCheckout(ctx)
+	agent.Before = agent.newFiles()
+	return cmp.Or(copyErr, writeJSON(l.attempt.Path(agentFile), agent))
 }
 
-// call runs a program in the copy with the launcher's environment, and calls meanwhile every so often.
-func (l *launch) call(ctx context.Context, meanwhile func() error, program string, args ...string) (*os.ProcessState, error) {
+func (l *launch) copyCheckout(ctx context.Context) error {
+	if l.attempt.Number == 1 {
+		return copyAgain(ctx, filepath.Join(l.job.Copies, snapshot), l.agent.Workspace)
+	}
+	root, err := physical(".")
+	if err != nil {
+		return err
+	}
+	return copyCheckout(ctx, root, l.agent.Workspace)
+}
+
+// call runs a program in the copy with the launcher's environment, and logs its output.
+func (l *launch) call(ctx context.Context, program string, args ...string) (*os.ProcessState, error) {
 	log, err := os.OpenFile(l.attempt.LogPath(launcherLog), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	output, input := io.Pipe()
+	reader, writer := io.Pipe()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = l.agent.Workspace, input, input, 2*time.Second
+	cmd.Dir = l.agent.Workspace
+	cmd.Stdout = writer
+	cmd.Stderr = writer
+	cmd.WaitDelay = 2 * time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.Env = l.job.Environment(l.agent.Agent, slices.DeleteFunc(cmd.Environ(), func(entry string) bool {
+	inherited := slices.DeleteFunc(cmd.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, inferencex.JobVariable+"=")
-	}))
+	})
+	cmd.Env = l.job.Environment(l.agent.Agent, inherited)
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	go func() {
 		_ = cmd.Wait() // ProcessState has it
-		input.Close()
+		writer.Close()
 	}()
-	logged := make(chan error, 1)
-	go func() { logged <- l.masker.Copy(log, output) }()
-	for tick := time.Tick(500 * time.Millisecond); ; {
-		select {
-		case <-tick:
-			if err := meanwhile(); err != nil {
-				return nil, err
-			}
-		case err := <-logged:
-			if err != nil {
-				return nil, err
-			}
-			return cmd.ProcessState, cmp.Or(meanwhile(), ctx.Err())
-		}
+	if err := l.masker.Copy(log, reader); err != nil {
+		return nil, err
 	}
+	return cmd.ProcessState, ctx.Err()
 }
 
-func (l *launch) callLauncher(ctx context.Context, meanwhile func() error) (*os.ProcessState, error) {
-	return l.call(ctx, meanwhile, "bash", "./"+l.job.Script())
+func (l *launch) callLauncher(ctx context.Context) (*os.ProcessState, error) {
+	return l.call(ctx, "bash", "./"+l.job.Script())
 }
-
-func nothing() error { return nil }

@@ -1,7 +1,8 @@
 // Package inferencex runs the jobs of an InferenceX matrix through the checkout's own launchers.
 //
-// [Prepare] and [Sweep.Start] make an ordinary run of local jobs. Its steps come back here: [Launch] is each
-// job's client, [Stop] follows every ending, and [Collect] writes the artifacts whenever the run ends.
+// [Prepare] and [Sweep.Start] make an ordinary run of local jobs. Each has the client that [NewClient] gives, and the plan's
+// steps come back here: [Launch] calls the launcher, [Stop] follows every ending, and [Collect]
+// writes the artifacts whenever the run ends.
 package inferencex
 
 import (
@@ -66,14 +67,17 @@ func Prepare(args []string, o Options) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, read := &Sweep{root: root, Slots: o.MaxParallel, copies: o.Copies}, ReadIn(root)
-	if s.Matrix, err = inferencex.Generate(args, read); err != nil {
+	s := &Sweep{root: root, Slots: o.MaxParallel, copies: o.Copies}
+	read := ReadIn(root)
+	s.Matrix, err = inferencex.Generate(args, read)
+	if err != nil {
 		return nil, err
 	}
 	if len(s.Matrix.Entries) == 0 {
 		return nil, errors.New("no config passes these filters, so there is nothing to run")
 	}
-	if s.Jobs, err = s.Matrix.Jobs(read, o.Launchers); err != nil {
+	s.Jobs, err = s.Matrix.Jobs(read, o.Launchers)
+	if err != nil {
 		return nil, err
 	}
 	if s.Slots == 0 {
@@ -97,14 +101,17 @@ var scriptDirs = []string{"benchmarks", "utils/bench_serving"}
 // plan makes those scripts part of each job's fingerprint, so that points from before and after an edit never mix.
 func (s *Sweep) plan(copies string) *model.Plan {
 	plan := s.Matrix.Plan(s.Jobs, copies)
-	plan.Dir, plan.Commit, plan.MaxParallel = s.root, runner.Commit(s.root), s.Slots
+	plan.Dir = s.root
+	plan.Commit = runner.Commit(s.root)
+	plan.MaxParallel = s.Slots
 	scripts := slices.DeleteFunc(slices.Clone(scriptDirs), func(dir string) bool {
 		files, _ := job.InputFiles(filepath.Join(copies, snapshot, dir)) // a checkout need not have them all
 		return len(files) == 0
 	})
 	for i := range plan.Jobs {
 		j := &plan.Jobs[i]
-		j.Inputs, j.Snapshot = slices.Concat(j.Inputs, scripts), filepath.Join(copies, snapshot)
+		j.Inputs = slices.Concat(j.Inputs, scripts)
+		j.Snapshot = filepath.Join(copies, snapshot)
 	}
 	return plan
 }
@@ -116,7 +123,8 @@ func (s *Sweep) Start(ctx context.Context, dir string) (*store.Run, error) {
 		return nil, fmt.Errorf("%w; --copies names another place for the jobs' copies of the checkout", err)
 	}
 	var run *store.Run
-	if err = copyCheckout(ctx, s.root, filepath.Join(copies, snapshot)); err == nil {
+	err = copyCheckout(ctx, s.root, filepath.Join(copies, snapshot))
+	if err == nil {
 		run, err = runner.Start(&sweep.Sweep{Plan: s.plan(copies)}, dir)
 	}
 	if run == nil {
@@ -156,7 +164,8 @@ func hideFromGit(dir string) error {
 func (s *Sweep) Describe(w io.Writer) {
 	for _, j := range s.Jobs {
 		agent := inferencex.Agent{Name: j.Launcher + "_xxxxx0", Workspace: "COPY", PythonCache: "TEMP", RunID: "RUN", Attempt: "1"}
-		environment, masker := j.Environment(agent, os.Environ()), j.Masker(os.Environ())
+		environment := j.Environment(agent, os.Environ())
+		masker := j.Masker(os.Environ())
 		fmt.Fprintf(w, "%s / %s\n  %s\n  bash ./%s\n", j.Group(), j.Name, model.Printable(j.Title), model.Printable(j.Script()))
 		for _, entry := range slices.Sorted(slices.Values(j.Environment(agent, nil))) {
 			name, _, _ := strings.Cut(entry, "=")

@@ -14,6 +14,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/store"
+	"sweeptui/runner/job"
 )
 
 // savedDir holds what is kept of the copy, in an attempt's directory.
@@ -25,23 +26,16 @@ var worthSaving = []string{
 	"results", "LOGS", "benchmark_logs", "benchmark_artifacts", "outputs/*/logs", "*/outputs/*/logs",
 }
 
-// A version tells a file from what it was before.
-type version struct {
-	Size     int64 `json:"size"`
-	Modified int64 `json:"modified_ns"`
-}
-
-func versionOf(info fs.FileInfo) version { return version{info.Size(), info.ModTime().UnixNano()} }
-
-// left lists the files worth saving that did not come with the copy, by their path in it.
-func (a *agent) left() map[string]version {
-	files, copied := map[string]version{}, os.DirFS(a.Workspace)
+// newFiles lists the files worth saving that did not come with the copy, by their path in it.
+func (a *agent) newFiles() map[string]job.FileVersion {
+	files := map[string]job.FileVersion{}
+	copied := os.DirFS(a.Workspace)
 	for _, pattern := range worthSaving {
 		matches, _ := fs.Glob(copied, pattern) // it is well formed
 		for _, match := range matches {
 			_ = fs.WalkDir(copied, match, func(path string, _ fs.DirEntry, _ error) error {
-				if info, err := fs.Lstat(copied, path); err == nil && info.Mode().IsRegular() && versionOf(info) != a.Before[path] {
-					files[path] = versionOf(info)
+				if info, err := fs.Lstat(copied, path); err == nil && info.Mode().IsRegular() && job.VersionOf(info) != a.Before[path] {
+					files[path] = job.VersionOf(info)
 				}
 				return nil // a container may leave what we cannot read
 			})
@@ -52,7 +46,7 @@ func (a *agent) left() map[string]version {
 
 // save copies what the launcher left into the attempt's directory, with secrets masked.
 func (a *agent) save(attempt store.Attempt, masker model.Masker) (err error) {
-	for path, v := range a.left() {
+	for path, v := range a.newFiles() {
 		to := attempt.Path(savedDir, strings.TrimSuffix(path, ".tar.gz"))
 		if path == serverLog+".log" {
 			to = attempt.LogPath(serverLog)
@@ -96,9 +90,11 @@ func saveArchive(dir string, from io.Reader, masker model.Masker) error {
 		return err
 	}
 	unzipped, err := gzip.NewReader(from)
-	for archive := tar.NewReader(unzipped); err == nil; {
+	archive := tar.NewReader(unzipped)
+	for err == nil {
 		var member *tar.Header
-		if member, err = archive.Next(); err == nil && member.Typeflag == tar.TypeReg {
+		member, err = archive.Next()
+		if err == nil && member.Typeflag == tar.TypeReg {
 			err = saveFile(filepath.Join(dir, filepath.Clean("/"+member.Name)), archive, masker)
 		}
 	}

@@ -11,35 +11,43 @@ import (
 
 // evaluate runs an accuracy job. A low score is a measurement like any other, so the job still succeeds.
 func (w *worker) evaluate(ctx context.Context) error {
-	if err := w.startServer(ctx, model.Load{API: model.Completions}); err != nil {
+	if err := w.server.start(ctx, model.Load{API: model.Completions}); err != nil {
 		return err
 	}
-	w.enter(model.Progress{Phase: model.PhaseEval})
-	c, out, err := w.runInto("eval", w.job.Eval.Command, nil, w.attempt.Number)
+	w.recorder.enter(model.Progress{Phase: model.PhaseEval})
+	out, err := w.shell.newOutDir()
 	if err != nil {
 		return err
 	}
-	exitErr := w.ended(ctx, c.wait(w.server.life))
-	if err := cmp.Or(w.maskFiles(out), exitErr); err != nil {
+	values := model.Params{
+		{Name: "trial", Value: model.ValueOf(w.recorder.attempt.Number)},
+		{Name: "out", Value: model.ValueOf(out)},
+	}
+	runErr := w.server.blame(ctx, w.shell.run(w.server.running, "eval", w.job.Eval.Command, values))
+	if err := cmp.Or(maskFiles(w.recorder.masker, out), runErr); err != nil {
 		return err
 	}
+	score, err := lowestScore(out)
+	if err != nil {
+		return err
+	}
+	return w.recorder.record(model.Event{Kind: model.Scored, Score: model.Known(score)})
+}
+
+// lowestScore reads the lm-eval results in a directory.
+func lowestScore(dir string) (float64, error) {
 	var lowest model.Optional[float64]
-	paths, _ := wholeFiles(out)
-	for _, path := range paths {
+	for _, path := range jsonFiles(dir) {
 		scores, err := formats.ReadEval(path)
 		if err != nil && !errors.Is(err, formats.ErrNotResult) {
-			f := failed("the eval's result cannot be read")
-			f.Text = err.Error()
-			return f
+			return 0, Fail("the eval's result cannot be read", err.Error())
 		}
 		for _, score := range scores {
 			lowest = model.Known(min(lowest.Or(score.Value), score.Value))
 		}
 	}
 	if !lowest.Known {
-		f := failed(causeNoResult)
-		f.Text = "the eval exited 0 and left no lm-eval result in " + out
-		return f
+		return 0, Fail(CauseNoResult, "the eval exited 0 and left no lm-eval result in "+dir)
 	}
-	return w.record(model.Event{Kind: model.Scored, Score: lowest})
+	return lowest.Value, nil
 }

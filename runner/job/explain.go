@@ -1,13 +1,10 @@
 package job
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -31,14 +28,12 @@ var knownCauses = []struct {
 	{CauseDiskFull, []string{"No space left on device", "Disk quota exceeded"}},
 }
 
-const causePortTaken = "address in use"
-
 var (
 	// errorLine finds where the message of an error line begins, past the prefixes that loggers add.
 	errorLine = regexp.MustCompile(`\b[A-Za-z_.]*(Error|Exception): .*|\b(?i:error|fatal|panic)( \w+)?: .*|\S+: (command not found|No such file or directory|Permission denied)$|Segmentation fault.*|flag provided but not defined.*|unknown (flag|option|argument).*`)
-	// Symptoms follow their cause, and warnings have none.
+	// notCause matches error lines to pass over: warnings, and symptoms of an earlier error.
 	notCause = regexp.MustCompile(`Engine core initialization failed|EngineDeadError|Received sigquit from a child process|\b(WARN|WARNING|INFO|DEBUG)\b|Warning\b|[Ii]gnore|^\s+(raise|except|File) |^srun: error: .*(Exited with|Terminat|Killed)`)
-	// What differs between jobs that failed alike.
+	// particulars matches what differs between jobs that failed alike: times, process ids, ports and addresses.
 	particulars = regexp.MustCompile(`^(\([^)]*\)|\[[^]]*\]:?|[\d:./TZ+-]{8,}|ERROR|[EF]\b|\s)+|\b0x[0-9a-f]+\b|(:|\bport |\bpid[ =]|\bPID )\d{4,7}\b`)
 )
 
@@ -79,14 +74,16 @@ func FindClues(path string, from int64, tidy func(line string) string) (clues Cl
 		number++
 		line := model.LogLine(raw)
 		here := model.Outcome{Text: strings.TrimSpace(line), Line: number}
-		if here.Text == "" || strings.HasPrefix(line, "+") && strings.HasPrefix(strings.TrimLeft(line, "+"), " ") {
+		if here.Text == "" || isTrace(line) {
 			continue
 		}
-		if here.Cause = knownCause(raw); here.Cause != "" && !strings.Contains(line, "WARN") {
+		here.Cause = knownCause(raw)
+		if here.Cause != "" && !strings.Contains(line, "WARN") {
 			clues.Known = here
 			break
 		}
-		if clues.Last = here; clues.Error.Line == 0 && errorLine.MatchString(line) && !notCause.MatchString(line) {
+		clues.Last = here
+		if clues.Error.Line == 0 && errorLine.MatchString(line) && !notCause.MatchString(line) {
 			clues.Error = here
 			clues.Error.Cause = fmt.Sprintf("%.160s", particulars.ReplaceAllString(tidy(errorLine.FindString(line)), ""))
 		}
@@ -95,45 +92,19 @@ func FindClues(path string, from int64, tidy func(line string) string) (clues Cl
 	return clues
 }
 
-// explain points f at the first real error line of the command's log. If the command has exited, any
-// error line gives the cause; while it runs, only a known one can.
-func (c *command) explain(f *failure, exited bool) {
-	clues := FindClues(c.log, c.from, strings.TrimSpace)
-	first := clues.Known
-	if first.Line == 0 && exited {
-		first = clues.Error
-	}
-	if first.Line == 0 {
-		first = clues.Last
-		if first.Cause = f.Cause; exited && first.Line > 0 && !c.cmd.ProcessState.Success() && c.cmd.ProcessState.Exited() {
-			first.Cause += ": " + clues.Last.Cause
-		}
-	}
-	if f.Cause, f.Text, f.Line = first.Cause, first.Text, first.Line; f.Line > 0 {
-		f.Log = c.name
-	}
-}
-
-// CauseFile, in an attempt's directory, is where a command that knows why it fails can say so, as a [model.Outcome].
-const CauseFile = "cause.json"
-
-func (c *command) statedCause(f *failure) bool {
-	var stated model.Outcome
-	data, err := os.ReadFile(filepath.Join(filepath.Dir(c.log), CauseFile))
-	if err != nil || json.Unmarshal(data, &stated) != nil || stated.Cause == "" {
-		return false
-	}
-	f.Cause, f.Text, f.Log, f.Line = stated.Cause, stated.Text, stated.Log, stated.Line
-	return true
-}
-
-func countLines(r io.Reader) (lines int) {
-	chunks := bufio.NewReaderSize(r, 1<<20)
+func countLines(r io.Reader) int {
+	lines := 0
+	buffer := make([]byte, 1<<20)
 	for {
-		chunk, err := chunks.Peek(chunks.Size())
-		if lines += bytes.Count(chunk, []byte{'\n'}); err != nil {
+		n, err := r.Read(buffer)
+		lines += bytes.Count(buffer[:n], []byte{'\n'})
+		if err != nil {
 			return lines
 		}
-		_, _ = chunks.Discard(len(chunk)) // they are buffered
 	}
+}
+
+// isTrace reports whether a line comes from a shell's set -x.
+func isTrace(line string) bool {
+	return strings.HasPrefix(line, "+") && strings.HasPrefix(strings.TrimLeft(line, "+"), " ")
 }

@@ -15,10 +15,36 @@ import (
 	"sweeptui/model"
 )
 
-// fileHashes remembers the SHA-256 of files, by path, size and time, so that each version is read once.
-type fileHashes map[string]string
+// fingerprintOf adds to the server's fingerprint the files that are read anew for each trial of a point.
+func (s *server) fingerprintOf(p *model.Point) string {
+	fingerprint := s.fingerprint
+	fingerprint.Files = maps.Clone(fingerprint.Files)
+	s.files.addScripts(fingerprint.Files, s.job.Client)
+	for _, path := range []string{p.Load.Trace, p.Load.Prompts} {
+		if sum, err := s.files.hash(path); err == nil { // if not, the trial says so
+			fingerprint.Files[path] = sum
+		}
+	}
+	return model.Hash(fingerprint)
+}
 
-func (h fileHashes) of(path string) (string, error) {
+// A fileHasher hashes the files that a job runs on. It reads each version of a file once.
+type fileHasher struct {
+	inputDir string // empty for the current directory
+	sums     map[hashedFile]string
+}
+
+type hashedFile struct {
+	path    string
+	version FileVersion
+}
+
+func newFileHasher(inputDir string) *fileHasher {
+	return &fileHasher{inputDir: inputDir, sums: map[hashedFile]string{}}
+}
+
+// hash returns a file's SHA-256.
+func (h *fileHasher) hash(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
@@ -28,76 +54,28 @@ func (h fileHashes) of(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	version := fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())
-	if h[version] == "" {
+	key := hashedFile{path, VersionOf(info)}
+	if h.sums[key] == "" {
 		sum := sha256.New()
 		if _, err := io.Copy(sum, file); err != nil {
 			return "", err
 		}
-		h[version] = hex.EncodeToString(sum.Sum(nil))
+		h.sums[key] = hex.EncodeToString(sum.Sum(nil))
 	}
-	return h[version], nil
+	return h.sums[key], nil
 }
 
-var scriptName = regexp.MustCompile(`"[^"]+\.(?:sh|py)"|'[^']+\.(?:sh|py)'|(?:\\ |[^\s"'=;|&<>()])+\.(?:sh|py)\b`)
-
-// hashScripts adds the .sh and .py files that a command names. One that is not here may be in a container.
-func (w *worker) hashScripts(into map[string]string, text model.Template) {
-	for _, quoted := range scriptName.FindAllString(text.String(), -1) {
-		name := strings.ReplaceAll(strings.Trim(quoted, `"'`), `\ `, " ")
-		// Quotes may hold one name with spaces, or a whole command.
-		for _, name := range append([]string{name}, scriptName.FindAllString(name, -1)...) {
-			path := os.ExpandEnv(name)
-			if rest, ok := strings.CutPrefix(path, "~/"); ok {
-				path = filepath.Join(os.Getenv("HOME"), rest)
-			}
-			if sum, err := w.files.of(path); err == nil {
-				into[name] = sum
-			}
-		}
-	}
-}
-
-// InputFiles lists the files that an entry of inputs stands for: itself, those that it matches, or those below it.
-func InputFiles(pattern string) (files []string, err error) {
-	matches, err := filepath.Glob(pattern)
-	if _, statErr := os.Stat(pattern); statErr == nil {
-		matches, err = []string{pattern}, nil
-	} else if len(matches) == 0 {
-		return nil, fmt.Errorf("inputs: %w", statErr)
-	}
-	for _, match := range matches {
-		// The trailing dot makes the walk follow a link to a directory.
-		if info, statErr := os.Stat(match); statErr == nil && info.IsDir() {
-			match += "/."
-		}
-		err = filepath.WalkDir(match, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "__pycache__") {
-				return fs.SkipDir
-			}
-			if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() {
-				files = append(files, path)
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return files, err
-}
-
-// hashServerFiles hashes what the server reads, once, as it starts.
-func (w *worker) hashServerFiles() (map[string]string, error) {
+// ofServer hashes what the server reads, once, as it starts.
+func (h *fileHasher) ofServer(job *model.Job) (map[string]string, error) {
 	hashes := map[string]string{}
-	w.hashScripts(hashes, w.job.Setup)
-	if w.job.Server != nil {
-		for _, c := range w.job.Server.Commands {
-			w.hashScripts(hashes, c.Text)
+	h.addScripts(hashes, job.Setup)
+	if job.Server != nil {
+		for _, c := range job.Server.Commands {
+			h.addScripts(hashes, c.Text)
 		}
 	}
-	for _, input := range w.job.Inputs {
-		sum, err := w.hashInput(input)
+	for _, input := range job.Inputs {
+		sum, err := h.hashInput(input)
 		if err != nil {
 			return nil, err
 		}
@@ -106,31 +84,81 @@ func (w *worker) hashServerFiles() (map[string]string, error) {
 	return hashes, nil
 }
 
-// hashInput gives one hash, since a folder can hold more files than an event should list.
-func (w *worker) hashInput(input string) (string, error) {
-	root := ""
-	if w.attempt.Number == 1 && w.job.Snapshot != "" {
-		root = w.job.Snapshot + "/"
-	}
-	files, err := InputFiles(root + input)
-	sums := map[string]string{}
-	for _, file := range files {
-		if err == nil {
-			sums[filepath.Clean(strings.TrimPrefix(file, root))], err = w.files.of(file)
+var scriptName = regexp.MustCompile(`"[^"]+\.(?:sh|py)"|'[^']+\.(?:sh|py)'|(?:\\ |[^\s"'=;|&<>()])+\.(?:sh|py)\b`)
+
+// addScripts adds the .sh and .py files that a command names. One that is not here may be in a container.
+func (h *fileHasher) addScripts(hashes map[string]string, text model.Template) {
+	for _, quoted := range scriptName.FindAllString(text.String(), -1) {
+		name := strings.ReplaceAll(strings.Trim(quoted, `"'`), `\ `, " ")
+		// Quotes may hold one name with spaces, or a whole command.
+		for _, name := range append([]string{name}, scriptName.FindAllString(name, -1)...) {
+			if sum, err := h.hash(expandPath(name)); err == nil {
+				hashes[name] = sum
+			}
 		}
 	}
-	return model.Hash(sums), err
 }
 
-// fingerprintOf adds to the server's fingerprint the files that are read anew for each trial of a point.
-func (w *worker) fingerprintOf(p *model.Point) string {
-	fingerprint := w.fingerprint
-	fingerprint.Files = maps.Clone(fingerprint.Files)
-	w.hashScripts(fingerprint.Files, w.job.Client)
-	for _, path := range []string{p.Load.Trace, p.Load.Prompts} {
-		if sum, err := w.files.of(path); err == nil { // if not, the trial says so
-			fingerprint.Files[path] = sum
+// expandPath fills in variables and ~, as the shell will.
+func expandPath(name string) string {
+	path := os.ExpandEnv(name)
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	return path
+}
+
+// hashInput gives one hash for an entry of inputs, since a folder can hold more files than an event should list.
+func (h *fileHasher) hashInput(input string) (string, error) {
+	root := ""
+	if h.inputDir != "" {
+		root = h.inputDir + "/"
+	}
+	files, err := InputFiles(root + input)
+	if err != nil {
+		return "", err
+	}
+	sums := map[string]string{}
+	for _, file := range files {
+		sum, err := h.hash(file)
+		if err != nil {
+			return "", err
+		}
+		sums[filepath.Clean(strings.TrimPrefix(file, root))] = sum
+	}
+	return model.Hash(sums), nil
+}
+
+// InputFiles lists the files that an entry of inputs stands for: itself, those that it matches, or those below it.
+func InputFiles(pattern string) ([]string, error) {
+	matches := []string{pattern}
+	if _, err := os.Stat(pattern); err != nil {
+		matches, _ = filepath.Glob(pattern) // a malformed pattern matches nothing
+		if len(matches) == 0 {
+			return nil, fmt.Errorf("inputs: %w", err)
 		}
 	}
-	return model.Hash(fingerprint)
+	var files []string
+	for _, match := range matches {
+		// The trailing dot makes the walk follow a link to a directory.
+		if info, err := os.Stat(match); err == nil && info.IsDir() {
+			match += "/."
+		}
+		err := filepath.WalkDir(match, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			if entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "__pycache__") {
+				return fs.SkipDir
+			}
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				files = append(files, path)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
 }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -8,46 +9,81 @@ import (
 	"sweeptui/results/stats"
 )
 
+// A saver writes trials into the run.
+type saver struct {
+	recorder   *recorder
+	server     *server
+	recordings map[string]model.Recording // of the config being measured, by file
+	// firstInvalid fails the job once its other points are done. It is nil while all trials are valid.
+	firstInvalid error
+}
+
 // save writes a trial's samples, and then the event that announces it with the config's pooled figures.
-func (w *worker) save(t trial, m *model.Measurement, recording model.Recording) (err error) {
-	config := model.ConfigKey(t.point.Key, t.probe, m.Variant)
-	m.Point, m.Probe = t.point.Key, t.probe
+func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording) error {
+	attempt := s.recorder.attempt
+	config := model.ConfigKey(t.Point.Key, t.Probe, m.Variant)
+	m.Point = t.Point.Key
+	m.Probe = t.Probe
 	result := &m.Trial
-	result.Number, result.Attempt, result.Fingerprint = w.track.NextNumber(config), w.attempt.Number, t.fingerprint
-	result.Invalid, result.FirstError = w.clean(result.Invalid), w.clean(result.FirstError)
-	if w.job.Server != nil {
-		result.ServerStart = fmt.Sprintf("%d.%d", w.attempt.Number, w.lives)
+	s.noteInvalid(t, result)
+	result.Number = s.recorder.track.NextNumber(config)
+	result.Attempt = attempt.Number
+	result.Fingerprint = t.fingerprint
+	result.Invalid = s.recorder.clean(result.Invalid)
+	result.FirstError = s.recorder.clean(result.FirstError)
+	if s.server.job.Server != nil {
+		result.ServerStart = fmt.Sprintf("%d.%d", attempt.Number, s.server.starts)
 	}
-	if result.HasSamples = len(recording.Samples) > 0; result.HasSamples {
-		for i := range recording.Samples {
-			if sample := &recording.Samples[i]; sample.Error != "" {
-				sample.Error = w.clean(sample.Error)
-			}
-		}
-		if result.File, err = w.attempt.SaveRecording(config, result.Number, recording); err != nil {
-			return err
-		}
-	}
-	if err := w.pool(config, m, recording); err != nil {
+	if err := s.saveSamples(config, result, recording); err != nil {
 		return err
 	}
-	// After pooling, since the trials of a config may have been taken under different limits.
-	if m.Pooled.Delete(model.Goodput); result.HasSamples && result.Invalid == "" {
-		stats.CountGoodput(result, recording, t.point.SLO)
-	}
-	if err := w.record(model.Event{Kind: model.Measured, Measurement: m}); err != nil {
+	if err := s.pool(config, m, recording); err != nil {
 		return err
 	}
-	return w.refresh()
+	// Goodput is not pooled, since the trials of a config may have been taken under different limits.
+	m.Pooled.Delete(model.Goodput)
+	if result.HasSamples && result.Invalid == "" {
+		stats.CountGoodput(result, recording, t.Point.SLO)
+	}
+	if err := s.recorder.record(model.Event{Kind: model.Measured, Measurement: m}); err != nil {
+		return err
+	}
+	return s.recorder.refresh()
+}
+
+// noteInvalid remembers the first invalid trial. An invalid probe of a search is only a miss.
+func (s *saver) noteInvalid(t Trial, result *model.Trial) {
+	if result.Invalid == "" || t.Probe != 0 || s.firstInvalid != nil {
+		return
+	}
+	f := s.server.explained(requestFailure("invalid trial", cmp.Or(result.FirstError, result.Invalid)))
+	f.Phase = s.recorder.phase
+	s.firstInvalid = f
+}
+
+func (s *saver) saveSamples(config string, result *model.Trial, recording model.Recording) error {
+	result.HasSamples = len(recording.Samples) > 0
+	if !result.HasSamples {
+		return nil
+	}
+	for i := range recording.Samples {
+		if sample := &recording.Samples[i]; sample.Error != "" {
+			sample.Error = s.recorder.clean(sample.Error)
+		}
+	}
+	file, err := s.recorder.attempt.SaveRecording(config, result.Number, recording)
+	result.File = file
+	return err
 }
 
 // pool fills in the figures of the config's valid trials on this fingerprint, the new one included.
-func (w *worker) pool(config string, m *model.Measurement, recording model.Recording) error {
-	trials := slices.DeleteFunc(append(w.track.Measured(config), &m.Trial), func(t *model.Trial) bool {
+func (s *saver) pool(config string, m *model.Measurement, recording model.Recording) error {
+	trials := append(s.recorder.track.Measured(config), &m.Trial)
+	trials = slices.DeleteFunc(trials, func(t *model.Trial) bool {
 		return t.Invalid != "" || t.Fingerprint != m.Trial.Fingerprint
 	})
-	known := w.recordings
-	w.recordings = map[string]model.Recording{m.Trial.File: recording}
+	cached := s.recordings
+	s.recordings = map[string]model.Recording{m.Trial.File: recording}
 	switch {
 	case len(trials) == 0:
 	case len(trials) == 1:
@@ -55,20 +91,32 @@ func (w *worker) pool(config string, m *model.Measurement, recording model.Recor
 	case slices.ContainsFunc(trials, func(t *model.Trial) bool { return !t.HasSamples }):
 		m.Pooled, m.Approximate = stats.PoolSummaries(trials)
 	default:
-		recordings := make([]model.Recording, len(trials))
-		for i, t := range trials {
-			var ok bool
-			if recordings[i], ok = known[t.File]; t == &m.Trial {
-				recordings[i] = recording
-			} else if !ok {
-				var err error
-				if recordings[i], err = w.attempt.Run.Recording(t.File); err != nil {
-					return err
-				}
-			}
-			w.recordings[t.File] = recordings[i]
+		recordings, err := s.recordingsOf(trials, cached)
+		if err != nil {
+			return err
 		}
 		m.Pooled = stats.Pool(recordings)
 	}
 	return nil
+}
+
+// recordingsOf returns the trials' samples, and keeps them for the next trial. It reads only those that are not at hand.
+func (s *saver) recordingsOf(trials []*model.Trial, cached map[string]model.Recording) ([]model.Recording, error) {
+	var recordings []model.Recording
+	for _, t := range trials {
+		recording, ok := s.recordings[t.File]
+		if !ok {
+			recording, ok = cached[t.File]
+		}
+		if !ok {
+			var err error
+			recording, err = s.recorder.attempt.Run.Recording(t.File)
+			if err != nil {
+				return nil, err
+			}
+		}
+		s.recordings[t.File] = recording
+		recordings = append(recordings, recording)
+	}
+	return recordings, nil
 }

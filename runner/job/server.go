@@ -3,123 +3,120 @@ package job
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"sweeptui/model"
 	"sweeptui/runner/devices"
 	"sweeptui/runner/load"
-	"sweeptui/runner/load/stream"
 	"sweeptui/runner/proc"
 )
 
-// A server is one life of the job's server. A job that has none still has one of these, without a client.
+// A server starts, resets and stops the job's server. A job without one still goes through start and stop,
+// which record its fingerprint and clean up after it.
 type server struct {
-	commands []*command
-	client   *load.Client
-	life     context.Context // ends with the attempt, or when a command exits
-	end      context.CancelFunc
-	once     sync.Once
-	dead     *command // the first to exit; read it only after life has ended
-	empty    int      // test requests that it has answered without a token
-	warm     string   // the config that it was last warmed up for
+	job         *model.Job
+	recorder    *recorder
+	shell       *shell
+	files       *fileHasher
+	stopTimeout time.Duration
+	starts      int
+
+	// The rest is of the current start.
+	commands    []*command
+	api         *load.Client    // nil if the job has no server
+	running     context.Context // ends with the attempt, or when a command exits
+	ports       *portGuard      // nil unless the job started the server
+	fingerprint model.Fingerprint
+	warmFor     string // the config that it was last warmed up for
 }
 
-func (s *server) watch(c *command) {
-	<-c.exited
-	s.once.Do(func() { s.dead = c })
-	s.end()
-}
+// A commandExit is why a server has stopped running.
+type commandExit struct{ command *command }
 
-func (s *server) drain() {
-	for _, c := range s.commands {
-		c.drain()
+func (e commandExit) Error() string { return e.command.ending() }
+
+// start returns once the server has answered a request like those of l, and the fingerprint is recorded.
+func (s *server) start(ctx context.Context, l model.Load) error {
+	s.recorder.enter(model.Progress{Phase: model.PhaseLoading})
+	running, end := context.WithCancelCause(ctx)
+	s.running = running
+	s.starts++
+	s.warmFor = ""
+	gpu := make(chan string, 1)
+	go func() { gpu <- s.gpuModel() }()
+	if err := s.launch(end); err != nil {
+		return err
 	}
+	if s.job.Server != nil {
+		if err := s.connect(ctx, l); err != nil {
+			return err
+		}
+	}
+	s.fingerprint.GPU = <-gpu
+	return s.recorder.record(model.Event{Kind: model.Ready, Fingerprint: &s.fingerprint})
 }
 
-// startServer returns once the server has answered a real request, and the fingerprint is recorded.
-func (w *worker) startServer(ctx context.Context, l model.Load) error {
-	w.enter(model.Progress{Phase: model.PhaseLoading})
-	s := &server{}
-	s.life, s.end = context.WithCancel(ctx)
-	w.server, w.lives = s, w.lives+1
-	files, err := w.hashServerFiles()
+// launch hashes the files that the server reads, and starts its commands. It calls end when one of them exits.
+func (s *server) launch(end context.CancelCauseFunc) error {
+	files, err := s.files.ofServer(s.job)
 	if err != nil {
 		return err
 	}
-	gpu := make(chan string, 1)
-	go func() { gpu <- w.gpuModel() }()
-	w.fingerprint = model.Fingerprint{Files: files}
-	if spec := w.job.Server; spec != nil {
-		if len(spec.Commands) > 0 && !portFree(w.port) {
-			return portTaken(w.port)
-		}
-		for _, each := range spec.Commands {
-			c, err := w.startCommand(each.Name, each.Text, nil)
-			if err != nil {
-				return err
-			}
-			s.commands = append(s.commands, c)
-			go s.watch(c)
-		}
-		if err := w.connect(ctx, spec, l); err != nil {
+	s.fingerprint = model.Fingerprint{Files: files}
+	if s.job.Server == nil || len(s.job.Server.Commands) == 0 {
+		return nil
+	}
+	port := s.shell.place.port
+	if portInUse(port) {
+		return portTaken(port)
+	}
+	s.ports = &portGuard{firstPort: port, detached: len(s.job.Stop) > 0, checked: map[string]bool{}}
+	for _, spec := range s.job.Server.Commands {
+		c, err := s.shell.start(spec.Name, spec.Text, nil)
+		if err != nil {
 			return err
 		}
+		s.commands = append(s.commands, c)
+		go func() {
+			<-c.exited
+			end(commandExit{c})
+		}()
 	}
-	w.fingerprint.GPU = <-gpu
-	return w.record(model.Event{Kind: model.Ready, Fingerprint: &w.fingerprint})
+	return nil
 }
 
-func (w *worker) gpuModel() string {
-	if len(w.devices) == 0 {
+// isOwn reports whether the job started the server, which may otherwise be at a URL, or be missing.
+func (s *server) isOwn() bool { return len(s.commands) > 0 }
+
+func (s *server) gpuModel() string {
+	place := s.shell.place
+	if len(place.devices) == 0 {
 		return ""
 	}
 	var name string
-	w.reaper.Aside(func() { name = devices.Model(w.variable, w.devices) })
+	s.shell.reaper.Aside(func() { name = devices.Model(place.deviceVariable, place.devices) })
 	return name
 }
 
-func (w *worker) connect(ctx context.Context, spec *model.Server, l model.Load) (err error) {
-	s := w.server
-	target := load.Target{URL: w.url, APIKey: os.Getenv("OPENAI_API_KEY"), Own: len(s.commands) > 0}
-	if !target.Own {
-		target.Salt = w.attempt.Token()
+// connect waits until the server is ready, and asks what it is.
+func (s *server) connect(ctx context.Context, l model.Load) error {
+	target := load.Target{URL: s.shell.place.url, APIKey: os.Getenv("OPENAI_API_KEY"), Own: s.isOwn()}
+	if !s.isOwn() {
+		target.Salt = s.recorder.attempt.Token()
 	}
-	if s.client, err = load.New(target); err != nil {
+	api, err := load.New(target)
+	if err != nil {
 		return err
 	}
-	starting, cancel := context.WithTimeout(s.life, spec.StartTimeout)
-	defer cancel()
-	for pause, said := 20*time.Millisecond, ""; ; pause = min(pause*5/4, 500*time.Millisecond) {
-		err := w.ready(starting, spec, l)
-		if _, final := errors.AsType[*failure](err); final {
-			return err
-		} else if err == nil {
-			break
-		}
-		if why := err.Error(); why != said && starting.Err() == nil {
-			said = why
-			w.note("not ready yet: %s", why)
-		}
-		select {
-		case <-time.After(pause):
-			continue
-		case <-starting.Done():
-		}
-		if s.life.Err() != nil {
-			return w.death(ctx)
-		}
-		f := failed("the server was not ready within %s", model.Span(spec.StartTimeout.Seconds()))
-		f.Text = said
-		return s.explained(f)
+	s.api = api
+	if err := s.awaitReady(ctx, l); err != nil {
+		return err
 	}
-	identity := s.client.Identify(s.life)
-	if w.fingerprint.Server = identity.Version; !target.Own && l.Model == "" {
-		w.fingerprint.Model = identity.Model
+	identity := api.Identify(s.running)
+	s.fingerprint.Server = identity.Version
+	if !s.isOwn() && l.Model == "" {
+		s.fingerprint.Model = identity.Model
 	}
 	for _, c := range s.commands {
 		c.skipLog()
@@ -127,109 +124,88 @@ func (w *worker) connect(ctx context.Context, spec *model.Server, l model.Load) 
 	return nil
 }
 
-const maxEmpty = 10
-
-// ready asks once. A *failure means that asking again will not help.
-func (w *worker) ready(ctx context.Context, spec *model.Server, l model.Load) error {
-	s := w.server
-	var noHealth error
-	for _, each := range spec.Ready {
-		target, err := each.Render(w.values, w.secrets)
-		if err != nil {
-			return failed("server.ready: %s", err)
-		}
-		if err := s.client.Ready(ctx, target); target == "/health" && load.NotFound(err) {
-			noHealth = err
-		} else if err != nil {
-			return err
-		}
+// resetCache empties the server's cache, if the sweep says how.
+func (s *server) resetCache(ctx context.Context) error {
+	if s.job.Server == nil || len(s.job.Server.Reset) == 0 {
+		return nil
 	}
-	if len(s.commands) > 0 && w.strangerOnPort() {
-		return portTaken(w.port)
+	s.warmFor = ""
+	path, err := s.shell.place.render(s.job.Server.Reset, nil)
+	if err == nil {
+		err = s.api.Reset(s.running, path)
 	}
-	err := s.client.TestCompletion(ctx, l)
-	refused, isRefusal := errors.AsType[*load.Refused](err)
-	if errors.Is(err, stream.ErrNoTokens) {
-		s.empty++
+	if s.running.Err() != nil {
+		return s.whyEnded(ctx)
 	}
-	switch {
-	case s.empty >= maxEmpty:
-		// It is up, and its engine is dead. A trial will record that, where waiting would only hold the GPUs.
-	case err != nil && noHealth != nil:
-		// Without that page a completion alone shows readiness, and a refusal may only mean "not yet".
-		return fmt.Errorf("/health: %v; test request: %v", noHealth, err) //nolint:errorlint // neither is final
-	case isRefusal && (len(w.job.Client) > 0 || w.job.Eval != nil):
-		// The user's own command knows what this server takes.
-	case isRefusal:
-		return s.explained(requestFailure("the server refused a test request", refused.Error()))
-	case err != nil:
-		return err
+	if err != nil {
+		return requestFailure("the cache was not reset", err.Error())
 	}
-	return ctx.Err()
+	return nil
 }
 
-// launchers start processes that are not below us, and that may rightly hold the port.
-var launchers = []string{"docker", "docker-compose", "podman", "nerdctl", "kubectl", "srun", "mpirun", "ssh", "sudo", "systemd-run", "tmux: client", "ray"}
-
-// strangerOnPort reports whether something else took the port while the server was loading.
-func (w *worker) strangerOnPort() bool {
-	ours := proc.Descendants()
-	elsewhere := len(w.job.Stop) > 0 || slices.ContainsFunc(ours, func(p proc.Process) bool { return slices.Contains(launchers, p.Name) })
-	return !elsewhere && proc.Strange(w.port, ours)
-}
-
-func portTaken(port int) *failure {
-	f := failed(causePortTaken)
-	f.Text = fmt.Sprintf("a process that this job did not start listens on port %d", port)
-	return f
-}
-
-// requestFailure is a failure that a request's error tells the cause of.
-func requestFailure(what, requestError string) *failure {
-	f := failed("%s: %.160s", what, particulars.ReplaceAllString(requestError, ""))
-	if cause := knownCause(requestError); cause != "" {
-		f.Cause = cause
-	}
-	f.Text = requestError
-	return f
-}
-
-// explained replaces the cause by one that the logs of the running server show, if they do.
-func (s *server) explained(f *failure) *failure {
+// stop leaves nothing of the job running.
+func (s *server) stop() {
+	proc.StopDescendants(grace)
 	for _, c := range s.commands {
-		found := *f
-		if c.explain(&found, false); found.Cause != f.Cause {
-			return &found
+		c.drain()
+	}
+	s.commands = nil
+	if len(s.job.Stop) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), s.stopTimeout)
+	defer cancel()
+	if err := s.shell.run(ctx, "stop", s.job.Stop, nil); err != nil {
+		s.recorder.note("the stop command failed: %v", err)
+	}
+	proc.StopDescendants(grace)
+}
+
+// explained replaces a failure's cause by a known one that the logs of the running server show, if they do.
+func (s *server) explained(f *Failure) *Failure {
+	for _, c := range s.commands {
+		if known := c.clues().Known; known.Line > 0 && known.Cause != f.Cause {
+			f.pointAt(known, c.name)
+			break
 		}
 	}
 	return f
 }
 
-// awaitDeath gives a server that has failed requests a moment to exit: a dying one closes its connections first.
-func (w *worker) awaitDeath() {
-	if len(w.server.commands) > 0 {
+// hasEnded is asked after requests have failed. It waits a moment, since a dying server closes its connections first.
+func (s *server) hasEnded() bool {
+	if s.isOwn() {
 		select {
-		case <-w.server.life.Done():
+		case <-s.running.Done():
 		case <-time.After(500 * time.Millisecond):
 		}
 	}
+	return s.running.Err() != nil
 }
 
-// death returns why the server's life has ended. ctx is the attempt's.
-func (w *worker) death(ctx context.Context) error {
-	if ctx.Err() == nil && w.state.Plan.Executor == model.ExecutorSlurm {
-		// Slurm signals the server and us together, so its death may only be the first sign of ours.
-		select {
-		case <-ctx.Done():
-		case <-time.After(2 * time.Second):
-		}
+// blame returns why the server has ended in place of a command's failure, which is then only a symptom.
+func (s *server) blame(ctx context.Context, err error) error {
+	if err != nil && s.hasEnded() {
+		return s.whyEnded(ctx)
 	}
-	if ctx.Err() != nil {
+	return err
+}
+
+// whyEnded returns why the server is no longer running. ctx is the attempt's.
+func (s *server) whyEnded(ctx context.Context) error {
+	// A signal to the whole job may end the server before it reaches us.
+	select {
+	case <-ctx.Done():
+	case <-time.After(s.shell.place.allocation.SignalLag):
+	}
+	exit, exited := errors.AsType[commandExit](context.Cause(s.running))
+	if ctx.Err() != nil || !exited {
 		return context.Cause(ctx)
 	}
-	dead := w.server.dead
-	f := dead.failure()
-	if w.phase == model.PhaseLoading && dead.cmd.ProcessState.Success() && strings.HasPrefix(f.Cause, dead.name+" ended with") {
+	c := exit.command
+	f := c.failure()
+	leftQuietly := c.cmd.ProcessState.Success() && c.setupDone.Load() && f.Cause == c.ending()
+	if leftQuietly && s.recorder.phase == model.PhaseLoading {
 		f.Text = "a server has to stay in the foreground; if this one is put in the background (&, docker run -d), leave that out"
 	}
 	return f

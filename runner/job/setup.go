@@ -2,20 +2,20 @@ package job
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
+	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"sweeptui/model"
 )
 
-// reportFD and the next are the shell's line to the worker, above the descriptors that scripts take for themselves.
+// reportFD and the next are the descriptors over which setup talks to the worker. They lie above
+// those that scripts take for themselves.
 const reportFD = 47
 
 // setupFrame stops at any failing line of the setup itself, but unlike set -e leaves alone the scripts that it sources.
-// Then it reports the variables, and waits until they have been heard. Its redirection keeps set -x from printing them.
+// Then it reports the variables, and waits until the worker has read them. Its redirection keeps set -x from printing them.
 const setupFrame = `trap '(( ${#BASH_SOURCE[@]} )) || exit' ERR
 %[1]s
 __status=$?; trap - ERR; (( __status == 0 )) || exit $__status; unset __status
@@ -29,15 +29,19 @@ exec %[2]d>&- %[3]d<&-
 `
 
 // script puts setup before a command, and after it sets env again, in case setup has changed it.
-func (w *worker) script(text model.Template, more model.Params) (script string, environment []string, err error) {
+func (s *shell) script(text model.Template, values model.Params) (script string, environment []string, err error) {
 	environment = os.Environ()
-	if script, err = text.Render(slices.Concat(more, w.values), w.secrets); err != nil || len(w.job.Setup) == 0 {
+	script, err = s.place.render(text, values)
+	if err != nil || len(s.setup) == 0 {
 		return script, environment, err
 	}
-	setup, err := w.job.Setup.Render(w.values, w.secrets)
+	setup, err := s.place.render(s.setup, nil)
+	if err != nil {
+		return "", nil, err
+	}
 	var frame strings.Builder
 	fmt.Fprintf(&frame, setupFrame, setup, reportFD, reportFD+1)
-	for _, name := range w.pinned {
+	for _, name := range s.place.pinned {
 		if value, set := os.LookupEnv(name); set {
 			environment = append(environment, "__SWEEPTUI_"+name+"="+value)
 			fmt.Fprintf(&frame, "export %[1]s=\"$__SWEEPTUI_%[1]s\"; unset __SWEEPTUI_%[1]s\n", name)
@@ -45,49 +49,70 @@ func (w *worker) script(text model.Template, more model.Params) (script string, 
 			fmt.Fprintf(&frame, "unset %s\n", name)
 		}
 	}
-	return frame.String() + script, environment, err
+	return frame.String() + script, environment, nil
 }
 
-// hearSetup learns that setup has succeeded, and the secrets that it has read, before the command can print one.
-func (w *worker) hearSetup(c *command) error {
-	report, reportEnd, reportErr := os.Pipe()
-	heardEnd, heard, heardErr := os.Pipe()
-	c.cmd.ExtraFiles = append(make([]*os.File, reportFD-3), reportEnd, heardEnd)
+// listenToSetup learns that setup has succeeded, and the secrets that it has read, before the command can print one.
+// It gives the command its ends of two pipes as ExtraFiles.
+func (s *shell) listenToSetup(c *command) error {
+	report, reportWriter, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	replyReader, reply, err := os.Pipe()
+	if err != nil {
+		closeAll(report, reportWriter)
+		return err
+	}
+	c.cmd.ExtraFiles = append(make([]*os.File, reportFD-3), reportWriter, replyReader)
 	go func() {
-		defer closeAll([]*os.File{report, heard})
-		var variables []string
-		for entries := bufio.NewReader(report); ; {
-			entry, err := entries.ReadString(0)
-			if err != nil {
-				return
-			} else if len(entry) == 1 {
-				break
-			}
-			variables = append(variables, entry[:len(entry)-1])
+		defer closeAll(report, reply) // which lets the command go on
+		variables, err := readVariables(report)
+		if err != nil {
+			return // setup has failed
 		}
-		w.masker.Learn(variables)
-		c.setUp.Store(true)
+		s.place.masker.Learn(variables)
+		c.setupDone.Store(true)
 	}()
-	return errors.Join(reportErr, heardErr)
+	return nil
 }
 
-// A setupListener learns the secrets that setup assigns as it prints them, which set -x does before they are reported.
-type setupListener struct {
-	*worker
+// readVariables reads NAME=VALUE entries, each ended by a null byte, up to an empty one.
+func readVariables(report io.Reader) ([]string, error) {
+	var variables []string
+	entries := bufio.NewReader(report)
+	for {
+		entry, err := entries.ReadString(0)
+		if err != nil {
+			return nil, err
+		}
+		entry = strings.TrimSuffix(entry, "\x00")
+		if entry == "" {
+			return variables, nil
+		}
+		variables = append(variables, entry)
+	}
+}
+
+// A traceListener learns the secrets that setup assigns as it prints them, which set -x does before they are reported.
+type traceListener struct {
+	masker  model.Masker
 	command *command
 }
 
-func (l setupListener) Write(output []byte) (int, error) {
-	if !l.command.setUp.Load() {
-		var variables []string
-		for line := range strings.Lines(string(output)) {
-			for _, secret := range model.SecretsIn(line) {
-				if line[0] == '+' {
-					variables = append(variables, model.SecretPrefix+"="+secret.Value)
-				}
-			}
-		}
-		l.masker.Learn(variables)
+func (l traceListener) Write(output []byte) (int, error) {
+	if l.command.setupDone.Load() {
+		return len(output), nil
 	}
+	var variables []string
+	for line := range strings.Lines(string(output)) {
+		if !strings.HasPrefix(line, "+") {
+			continue
+		}
+		for _, secret := range model.SecretsIn(line) {
+			variables = append(variables, model.SecretPrefix+"="+secret.Value)
+		}
+	}
+	l.masker.Learn(variables)
 	return len(output), nil
 }

@@ -10,6 +10,7 @@ import (
 	"sweeptui/runner"
 	"sweeptui/runner/executor/local"
 	"sweeptui/runner/executor/slurm"
+	"sweeptui/runner/inferencex"
 	"sweeptui/runner/job"
 )
 
@@ -39,7 +40,7 @@ func jobCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "job", Hidden: true, DisableFlagParsing: true,
 		RunE: func(_ *cobra.Command, args []string) error {
-			code, err := job.Main(args)
+			code, err := job.Main(args, inferencex.NewClient)
 			if err != nil {
 				code = job.ExitFault
 			}

@@ -1,0 +1,221 @@
+package inferencex
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/model/inferencex"
+	"sweeptui/results/formats"
+	"sweeptui/runner/job"
+)
+
+// A benchmark takes each concurrency's result out of the copy while the launcher still runs.
+type benchmark struct {
+	*launch
+	collector *job.Collector
+	missing   []int
+	have      map[int]bool     // also from earlier attempts: some recipes run all their concurrencies, whatever is asked
+	faults    map[string]error // by path in the copy
+}
+
+// newBenchmark narrows the launch to the concurrencies that are due.
+func newBenchmark(l *launch, due []int) *benchmark {
+	b := &benchmark{launch: l, missing: slices.Clone(due), have: map[int]bool{}, faults: map[string]error{}}
+	for _, conc := range l.job.Entry.Conc.Values {
+		b.have[conc] = !slices.Contains(due, conc)
+	}
+	l.job = l.job.Only(due)
+	b.collector = &job.Collector{Find: b.candidates, Take: b.take}
+	for path, version := range l.agent.Before {
+		b.collector.Skip(filepath.Join(l.agent.Workspace, path), version)
+	}
+	return b
+}
+
+func (b *benchmark) run(ctx context.Context) error {
+	exit, err := b.launchAndCollect(ctx)
+	if err != nil {
+		return err
+	}
+	if exit.Success() && !b.job.Entry.Multinode() {
+		if err := b.awaitLateResults(ctx); err != nil {
+			return err
+		}
+	}
+	if exit.Success() && len(b.missing) == 0 {
+		return nil
+	}
+	if len(b.missing) > 0 {
+		fmt.Fprintln(b.log, "no result for concurrency", b.missing)
+	}
+	var fault error
+	for _, path := range slices.Sorted(maps.Keys(b.faults)) {
+		fmt.Fprintf(b.log, "%s: %v\n", path, b.faults[path])
+		fault = cmp.Or(fault, b.faults[path])
+	}
+	return b.explain(exit, cmp.Or(fault, errMissing))
+}
+
+func (b *benchmark) launchAndCollect(ctx context.Context) (*os.ProcessState, error) {
+	if b.job.Entry.Agentic != nil && !b.job.Entry.Multinode() {
+		return b.launchAndValidate(ctx)
+	}
+	var exit *os.ProcessState
+	err := b.collector.During(ctx, func(ctx context.Context) (err error) {
+		exit, err = b.callLauncher(ctx)
+		return err
+	})
+	return exit, err
+}
+
+// launchAndValidate is for a result that counts only once the checkout's validator has passed it.
+func (b *benchmark) launchAndValidate(ctx context.Context) (*os.ProcessState, error) {
+	exit, err := b.callLauncher(ctx)
+	if err != nil || !exit.Success() {
+		return exit, err
+	}
+	if err := b.validate(ctx); err != nil {
+		return nil, err
+	}
+	return exit, b.collector.Collect()
+}
+
+// awaitLateResults allows for a network file system, which may be slow to show what the compute node wrote.
+func (b *benchmark) awaitLateResults(ctx context.Context) error {
+	const looks = 9
+	for range looks {
+		if len(b.missing) == 0 || len(b.faults) > 0 {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Second):
+		}
+		if err := b.collector.Collect(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errMissing = errors.New("the launcher exited 0 with results missing")
+
+// validators are where checkouts have had the check of a single-node agentic result, as Python modules.
+var validators = []string{"utils.agentic.validation.validate_agentic_result", "infx.results.agentic.validate_agentic_result"}
+
+func (b *benchmark) validate(ctx context.Context) error {
+	for _, module := range validators {
+		source := filepath.Join(b.agent.Workspace, strings.ReplaceAll(module, ".", "/")+".py")
+		if _, err := os.Stat(source); err != nil {
+			continue
+		}
+		exit, err := b.call(ctx, "python3", "-m", module, "results/aiperf_artifacts", "--failed-request-threshold", inferencex.FailedShare)
+		if err != nil || exit.Success() {
+			return err
+		}
+		return b.explain(nil, errors.New("the checkout's validator refuses the agentic result"))
+	}
+	return nil
+}
+
+// candidates lists the files that may be results: where the benchmark writes them, and where the launcher copies them at its end.
+func (b *benchmark) candidates() []string {
+	entry := &b.job.Entry
+	stem := b.job.ResultFilename(b.agent.Name)
+	if !entry.Multinode() {
+		return []string{filepath.Join(b.agent.Workspace, stem+".json")}
+	}
+	patterns := []string{"*.json"}
+	if entry.Lengths != nil {
+		early := "outputs/*/logs/*isl*osl*/results_concurrency_*.json"
+		patterns = append(patterns, fmt.Sprintf("benchmark_logs/logs/*/*_isl_%d_osl_%d/concurrency_*.json", entry.ISL, entry.OSL), early, "*/"+early)
+	} else {
+		stem += "_conc"
+	}
+	var paths []string
+	for _, pattern := range patterns {
+		matches, _ := fs.Glob(os.DirFS(b.agent.Workspace), pattern) // it is well formed
+		for _, match := range matches {
+			if filepath.Dir(match) != "." || strings.HasPrefix(match, stem) {
+				paths = append(paths, filepath.Join(b.agent.Workspace, match))
+			}
+		}
+	}
+	return paths
+}
+
+// take publishes the results that are new.
+func (b *benchmark) take(paths []string) error {
+	for _, path := range paths {
+		name := strings.TrimPrefix(path, b.agent.Workspace+"/")
+		conc, files, err := b.convert(path)
+		if err != nil {
+			b.faults[name] = err
+			continue
+		}
+		delete(b.faults, name)
+		if b.have[conc] {
+			continue
+		}
+		if err := b.publish(conc, files); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// convert returns what to keep of a result, by file name. Beside a converted row the client's own
+// file is kept, since only that counts failed requests.
+func (b *benchmark) convert(path string) (conc int, files map[string][]byte, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return 0, nil, err
+	}
+	data = []byte(b.masker.Mask(string(data)))
+	raw, err := formats.ReadObject(bytes.Clone(data))
+	if err != nil {
+		return 0, nil, fmt.Errorf("the result cannot be read: %w", err)
+	}
+	files = map[string][]byte{"result.json": data}
+	if e := &b.job.Entry; e.Agentic != nil {
+		successes, _ := raw.Get("num_requests_successful").Number()
+		if e.Multinode() && successes <= 0 {
+			return 0, nil, errors.New("no request succeeded")
+		}
+		return e.Conc.Values[0], files, nil
+	}
+	row, err := b.job.Convert(filepath.Base(path), raw)
+	files["agg_result.json"] = []byte(model.ValueOf(row))
+	stated, _ := row.Get("conc").Number()
+	return int(stated), files, err
+}
+
+// publish makes a result appear whole in the out directory.
+func (b *benchmark) publish(conc int, files map[string][]byte) error {
+	name := fmt.Sprint("conc", conc)
+	draft := filepath.Join(b.out, "."+name)
+	if err := os.Mkdir(draft, 0o777); err != nil {
+		return err
+	}
+	for file, data := range files {
+		if err := writeFile(filepath.Join(draft, file), data); err != nil {
+			return err
+		}
+	}
+	b.have[conc] = true
+	b.missing = slices.DeleteFunc(b.missing, func(due int) bool { return due == conc })
+	fmt.Fprintln(b.log, "concurrency", conc, "has its result")
+	return os.Rename(draft, filepath.Join(b.out, name))
+}

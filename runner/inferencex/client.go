@@ -1,0 +1,142 @@
+package inferencex
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/formats"
+	"sweeptui/runner/job"
+	"sweeptui/runner/policy"
+)
+
+// A client measures all of a job's concurrencies that are due with one call of its launcher, through [Launch].
+type client struct{ needs job.Needs }
+
+// NewClient returns the client of a job that InferenceX's matrix gave, and nil for any other job.
+func NewClient(planned *model.Job, attempt int) job.Client {
+	if planned.Snapshot == "" {
+		return nil
+	}
+	needs := job.Needs{StopTimeout: planned.StopTimeout}
+	if attempt == 1 {
+		needs.InputDir = planned.Snapshot
+	}
+	return client{needs}
+}
+
+func (c client) Needs() job.Needs { return c.needs }
+
+func (client) Next(in policy.Input) []policy.Step {
+	in.Cut = nil // a point has one result, so a launcher that was cut short leaves none half done
+	var due []policy.Step
+	for _, point := range in.Points {
+		alone := in
+		alone.Points = []model.Point{point}
+		if step, ok := policy.Trial(alone); ok {
+			due = append(due, step)
+		}
+	}
+	return due
+}
+
+// WarmUp leaves warming up to the launcher, which also starts the server.
+func (client) WarmUp(context.Context, *job.Round) error { return nil }
+
+func (client) Measure(ctx context.Context, round *job.Round) error {
+	out, err := round.NewOutDir()
+	if err != nil {
+		return err
+	}
+	r := &published{round: round, out: out, missing: slices.Clone(round.Trials), taken: map[string]bool{}}
+	r.showProgress()
+	values := model.Params{{Name: "concurrency", Value: model.ValueOf(r.missingConcurrencies())}}
+	err = round.RunClient(ctx, values, out, &job.Collector{Find: r.find, Take: r.take})
+	if err := cmp.Or(err, r.unreadable); err != nil {
+		return err
+	}
+	if len(r.missing) > 0 {
+		return job.Fail(job.CauseNoResult, fmt.Sprintf("the client exited 0 and left no result for concurrency %v", r.missingConcurrencies()))
+	}
+	return nil
+}
+
+// published saves the results that [Launch] publishes: a directory for each concurrency, which appears whole.
+type published struct {
+	round      *job.Round
+	out        string
+	missing    []job.Trial
+	taken      map[string]bool
+	unreadable error // the first; it fails the job only at the end, since the other points are still worth their GPUs
+}
+
+func (r *published) missingConcurrencies() []int {
+	var concurrencies []int
+	for _, t := range r.missing {
+		concurrencies = append(concurrencies, t.Point.Load.Concurrency)
+	}
+	return concurrencies
+}
+
+// showProgress takes the launcher to be at the first point that is missing.
+func (r *published) showProgress() {
+	if len(r.missing) > 0 {
+		r.round.Begin(r.missing[0])
+	}
+}
+
+func (r *published) find() []string {
+	entries, _ := os.ReadDir(r.out) // what cannot be listed is reported as missing
+	var dirs []string
+	for _, entry := range entries {
+		dir := filepath.Join(r.out, entry.Name())
+		if !r.taken[dir] && !strings.HasPrefix(entry.Name(), ".") {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+func (r *published) take(dirs []string) error {
+	for _, dir := range dirs {
+		r.taken[dir] = true
+		if err := r.save(dir); err != nil {
+			return err
+		}
+		r.showProgress()
+	}
+	return nil
+}
+
+func (r *published) save(dir string) error {
+	if err := r.round.MaskFiles(dir); err != nil {
+		return err
+	}
+	configs, err := formats.ReadFile(dir)
+	if err == nil && (len(configs) != 1 || len(configs[0].Trials) != 1) {
+		err = fmt.Errorf("the files in %s do not describe one trial", dir)
+	}
+	if err != nil {
+		r.unreadable = cmp.Or[error](r.unreadable, job.Fail(job.CauseUnreadable, err.Error()))
+		return nil
+	}
+	c := configs[0]
+	m := &model.Measurement{Trial: c.Trials[0], GPUs: c.GPUs}
+	trial := r.round.Trials[0] // for its fingerprint, which all of the job's points share
+	points := r.round.Points()
+	i := slices.IndexFunc(points, func(p model.Point) bool { return p.Load.Concurrency == c.Concurrency })
+	if i >= 0 {
+		trial.Point = points[i]
+	} else {
+		// Some recipes measure concurrencies of their own.
+		m.Variant = model.Params{{Name: "concurrency", Value: model.ValueOf(c.Concurrency)}}
+		trial.Point = model.Point{Key: model.Hash(m.Variant)}
+	}
+	r.missing = slices.DeleteFunc(r.missing, func(t job.Trial) bool { return t.Point.Key == trial.Point.Key })
+	return r.round.SaveFromFile(trial, m)
+}

@@ -1,0 +1,45 @@
+package job
+
+import (
+	"context"
+	"math"
+
+	"sweeptui/model"
+	"sweeptui/results/stats"
+	"sweeptui/runner/load"
+	"sweeptui/runner/policy"
+)
+
+// builtinClient measures with package load, from inside the worker.
+type builtinClient struct{}
+
+func (builtinClient) Needs() Needs { return Needs{} }
+
+func (builtinClient) Next(in policy.Input) []policy.Step { return nextTrial(in) }
+
+func (builtinClient) WarmUp(ctx context.Context, round *Round) error {
+	trial := round.Trials[0]
+	round.recorder.enter(trial.progress(model.PhaseWarmup))
+	return round.server.api.Warmup(ctx, trial.Point.Load)
+}
+
+func (builtinClient) Measure(ctx context.Context, round *Round) error {
+	trial := round.Trials[0]
+	round.Begin(trial)
+	report := func(p load.Progress) {
+		progress := trial.progress(model.PhaseTrial)
+		progress.Done = p.Done
+		progress.Sparkline = stats.Sparkline(p.Samples, int(math.Ceil(p.Done*model.SparklinePoints)))
+		round.recorder.report(progress)
+	}
+	number := round.recorder.track.NextNumber(trial.config)
+	recording, err := round.server.api.Trial(ctx, trial.Point.Load, number, report)
+	switch {
+	case err == nil:
+		return round.save(trial, &model.Measurement{Trial: stats.Summarize(recording)}, recording)
+	case ctx.Err() != nil:
+		return round.saveInvalid(trial, "it was stopped early", context.Cause(ctx))
+	default:
+		return err
+	}
+}

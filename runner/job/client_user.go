@@ -1,0 +1,89 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/formats"
+	"sweeptui/runner/policy"
+	"sweeptui/runner/proc"
+)
+
+// userClient runs the sweep's client.command once for each trial, and reads the files that it writes.
+type userClient struct{}
+
+func (userClient) Needs() Needs { return Needs{} }
+
+func (userClient) Next(in policy.Input) []policy.Step { return nextTrial(in) }
+
+// WarmUp leaves warming up to the user's command.
+func (userClient) WarmUp(context.Context, *Round) error { return nil }
+
+func (userClient) Measure(ctx context.Context, round *Round) error {
+	trial := round.Trials[0]
+	round.Begin(trial)
+	out, err := round.NewOutDir()
+	if err != nil {
+		return err
+	}
+	if limit := trial.Point.Load.Timeout; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, Fail("the client took over "+model.Span(limit.Seconds()), ""))
+		defer cancel()
+	}
+	results := &userResults{round: round, trial: trial, out: out}
+	collector := &Collector{
+		Find: func() []string { return jsonFiles(out) },
+		Take: func([]string) error { return results.readWholeFiles() },
+	}
+	values := trial.Point.Values.With("trial", model.ValueOf(trial.number))
+	runErr := round.RunClient(ctx, values, out, collector)
+	if !round.server.isOwn() {
+		proc.StopDescendants(grace) // a server that the client has left would answer the next trial
+	}
+	maskErr := round.MaskFiles(out)
+	if runErr != nil {
+		return runErr
+	}
+	if err := cmp.Or(maskErr, results.readAll()); err != nil {
+		return err
+	}
+	finished := trial.progress(model.PhaseTrial)
+	finished.Done = 1
+	round.recorder.report(finished)
+	return nil
+}
+
+// readWholeFiles saves what is new while the client still runs. Only .json files count: one that
+// parses is whole, whereas a file of lines may still be growing.
+func (r *userResults) readWholeFiles() error {
+	paths := slices.DeleteFunc(jsonFiles(r.out), func(path string) bool {
+		_, err := formats.ReadFile(path)
+		return err != nil
+	})
+	if len(paths) == 0 {
+		return nil
+	}
+	found, _ := formats.Read(paths, formats.Options{}) // readAll reports what is wrong with them
+	return r.saveNew(found)
+}
+
+// readAll saves what is new in files of any format, once the client has succeeded.
+func (r *userResults) readAll() error {
+	found, readErr := formats.Read([]string{r.out}, formats.Options{})
+	if errors.Is(readErr, formats.ErrNotResult) {
+		return Fail(CauseNoResult, "the client exited 0 and left no result in "+r.out)
+	}
+	if err := r.saveNew(found); err != nil {
+		return err
+	}
+	if readErr != nil || len(found.Problems) > 0 {
+		return Fail(CauseUnreadable, cmp.Or(strings.Join(found.Problems, "; "), fmt.Sprint(readErr)))
+	}
+	return nil
+}

@@ -1,0 +1,39 @@
+package job
+
+import (
+	"fmt"
+
+	"sweeptui/model"
+)
+
+// Causes that the supervisor, the executors and clients also give.
+const (
+	CauseKilled     = "the job process was killed"
+	CauseSignal     = "stopped by a signal from outside"
+	CauseTimeLimit  = "time limit"
+	CauseHostMemory = "out of host memory"
+	CauseDiskFull   = "the disk or quota is full"
+	CauseNoResult   = "no result"
+	CauseUnreadable = "the client's result cannot be read"
+)
+
+const causePortTaken = "address in use"
+
+// A Failure is an error that ends an attempt with an outcome.
+type Failure struct{ model.Outcome }
+
+func (f *Failure) Error() string { return f.Cause }
+
+// Fail returns a failure. The cause is short, and the same for jobs that failed alike; the text has the details.
+func Fail(cause, text string) *Failure {
+	return &Failure{model.Outcome{State: model.Failed, Cause: cause, Text: text}}
+}
+
+// requestFailure returns a failure whose cause is taken from the error of a request.
+func requestFailure(what, requestError string) *Failure {
+	cause := knownCause(requestError)
+	if cause == "" {
+		cause = fmt.Sprintf("%s: %.160s", what, particulars.ReplaceAllString(requestError, ""))
+	}
+	return Fail(cause, requestError)
+}

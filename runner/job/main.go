@@ -1,0 +1,125 @@
+// Package job runs one attempt of a job, on the node where its server is, with no help from outside.
+//
+// An attempt is two processes. The monitor (monitor.go) takes the claims and starts the worker (worker.go), which does
+// all the rest. Either cleans up if the other is killed, and if both are, so does a guard in each process group.
+//
+// The worker is made of parts with one job each:
+//   - the recorder reads the run's state and writes the attempt's journal;
+//   - the shell runs the job's commands, in the environment that place.go sets up;
+//   - the server is started, awaited (ready.go), reset and stopped;
+//   - trials.go is the lifecycle of a trial. A [Client] does the measuring, and watchers look on while it does.
+package job
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
+
+	"sweeptui/results/store"
+	"sweeptui/runner/proc"
+)
+
+const (
+	// LocksVariable says how many locks, from descriptor 3 on, the monitor inherits and has to hold.
+	LocksVariable = "SWEEPTUI_LOCKS"
+	// CleanUpVariable, set to an attempt's port, asks only for the clean-up that its killed processes did not get to.
+	CleanUpVariable = "SWEEPTUI_CLEAN_UP"
+	// portVariable marks the worker, and gives it the first of its ports.
+	portVariable = "SWEEPTUI_PORT"
+)
+
+// Exit codes.
+const (
+	exitSucceeded = 0
+	// ExitFailed says that the attempt has recorded why it failed. Any other code but 0 means that it did not clean up.
+	ExitFailed = 10
+	// ExitClaimed says that the attempt has been started before, or given up, and so was not run.
+	ExitClaimed = 11
+	// ExitFault says that it could not be run. It is not 1, which Slurm gives to jobs that it aborts itself.
+	ExitFault = 12
+)
+
+const (
+	grace              = 10 * time.Second // between TERM and KILL
+	defaultStopTimeout = 5 * time.Minute  // for server.stop
+)
+
+// Args are the arguments that make the run's binary run an attempt. The token is there for executors to find.
+func Args(a store.Attempt) []string {
+	return []string{"job", a.Run.Dir, a.Job, strconv.Itoa(a.Number), a.Token()}
+}
+
+// Main is the monitor or the worker, given what follows "job" in Args. It returns the exit code.
+func Main(args []string, findClient ClientFinder) (int, error) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	attempt, err := attemptOf(args)
+	if err != nil {
+		return 0, err
+	}
+	reaper, err := proc.NewReaper()
+	if err != nil {
+		return 0, err
+	}
+	p := process{attempt: attempt, findClient: findClient, reaper: reaper, signals: signals}
+	workerPort := takeNumber(portVariable)
+	cleanUpPort := takeNumber(CleanUpVariable)
+	switch {
+	case workerPort != 0:
+		return p.work(workerPort)
+	case cleanUpPort != 0:
+		return exitSucceeded, p.cleanUpAfterWorker(cleanUpPort, os.Stdin)
+	default:
+		return p.monitor()
+	}
+}
+
+// A process is what the monitor and the worker both start from.
+type process struct {
+	attempt    store.Attempt
+	findClient ClientFinder
+	reaper     *proc.Reaper
+	signals    <-chan os.Signal
+}
+
+func attemptOf(args []string) (store.Attempt, error) {
+	if len(args) != 4 {
+		return store.Attempt{}, errors.New("this command is for the supervisor")
+	}
+	run, err := store.Open(args[0])
+	if err != nil {
+		return store.Attempt{}, err
+	}
+	number, err := strconv.Atoi(args[2])
+	if err != nil {
+		return store.Attempt{}, err
+	}
+	return run.Attempt(args[1], number), nil
+}
+
+// takeNumber reads and removes a variable that is meant for this process alone. It returns 0 if there is none.
+func takeNumber(name string) int {
+	number, _ := strconv.Atoi(os.Getenv(name))
+	os.Unsetenv(name)
+	return number
+}
+
+// inheritedFiles returns the files that LocksVariable announces, and keeps them from the job's commands.
+func inheritedFiles() []*os.File {
+	var files []*os.File
+	for i := range takeNumber(LocksVariable) {
+		fd := 3 + i
+		syscall.CloseOnExec(fd)
+		files = append(files, os.NewFile(uintptr(fd), "inherited"))
+	}
+	return files
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}

@@ -1,0 +1,35 @@
+package job
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"sweeptui/model"
+	"sweeptui/results/store"
+)
+
+// maskLimit is the largest file of a client's that is searched for secrets.
+const maskLimit = 1 << 30
+
+// maskFiles hides secrets in what a user's command wrote: some clients save their own arguments.
+func maskFiles(masker model.Masker, dir string) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return nil // a container may leave what we cannot read
+		}
+		info, err := entry.Info()
+		if err != nil || info.Size() > maskLimit {
+			return nil
+		}
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil
+		}
+		masked := masker.Mask(string(data))
+		if masked == string(data) {
+			return nil
+		}
+		return store.WriteFile(path, []byte(masked), 0o666)
+	})
+}

@@ -1,0 +1,109 @@
+package job
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/store"
+)
+
+// planPatience is how long a network file system may take to show this node the job's plan.
+const planPatience = 2 * time.Minute
+
+// A recorder reads the run's state, and writes the attempt's journal and its own log.
+type recorder struct {
+	attempt store.Attempt
+	journal *store.Journal
+	reader  *store.Reader
+	state   *model.State
+	track   *model.JobTrack
+	masker  model.Masker
+	phase   model.Phase
+}
+
+func openRecorder(attempt store.Attempt) (*recorder, error) {
+	state, reader, err := attempt.Run.Load()
+	if err != nil {
+		return nil, err
+	}
+	// The supervisor's record of this attempt may not have reached this node yet.
+	reader.Follow(attempt)
+	r := &recorder{attempt: attempt, reader: reader, state: state}
+	if err := r.awaitJob(); err != nil {
+		return nil, err
+	}
+	r.journal, err = attempt.Journal()
+	return r, err
+}
+
+func (r *recorder) awaitJob() error {
+	deadline := time.Now().Add(planPatience)
+	for {
+		if err := r.refresh(); err != nil {
+			return err
+		}
+		r.track = r.state.Job(r.attempt.Job)
+		if r.track != nil {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("no plan of %s has the job %s", r.attempt.Run.Dir, r.attempt.Job)
+		}
+		time.Sleep(time.Second)
+	}
+}
+
+// refresh brings the state up to date with the run directory.
+func (r *recorder) refresh() error {
+	update, err := r.reader.Read()
+	r.state.Fold(update)
+	return err
+}
+
+// checkWanted reads the newest plan and requests, and returns an error if they cancel the attempt.
+func (r *recorder) checkWanted() error {
+	if err := r.refresh(); err != nil {
+		return err
+	}
+	if r.track.Replaced || r.thisAttempt().Cancel != nil {
+		return &Failure{model.Outcome{State: model.Cancelled}}
+	}
+	return nil
+}
+
+// thisAttempt is the attempt as the run's state has it.
+func (r *recorder) thisAttempt() *model.Attempt {
+	if r.attempt.Number > len(r.track.Attempts) {
+		return &model.Attempt{}
+	}
+	return r.track.Attempts[r.attempt.Number-1]
+}
+
+func (r *recorder) record(e model.Event) error {
+	e.Job = r.attempt.Job
+	e.Attempt = r.attempt.Number
+	return r.journal.Append(&e)
+}
+
+// report records progress. Losing that costs nothing, and a full disk shows at the next trial.
+func (r *recorder) report(p model.Progress) {
+	_ = r.record(model.Event{Kind: model.Progressed, Progress: &p})
+}
+
+// enter reports the start of a phase.
+func (r *recorder) enter(p model.Progress) {
+	r.phase = p.Phase
+	r.report(p)
+}
+
+// note writes a line to the attempt's own log.
+func (r *recorder) note(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), r.clean(fmt.Sprintf(format, args...)))
+}
+
+// clean makes a server's or a command's words fit to be saved: short, printable and without secrets.
+func (r *recorder) clean(text string) string {
+	return fmt.Sprintf("%.500s", model.Printable(r.masker.Mask(text)))
+}

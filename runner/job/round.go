@@ -1,0 +1,120 @@
+package job
+
+import (
+	"context"
+	"path/filepath"
+	"sync"
+
+	"sweeptui/model"
+)
+
+// A Trial is a measurement that is about to be taken.
+type Trial struct {
+	Point model.Point // at its probe
+	Probe float64     // the load that a search is trying; 0 outside a search
+
+	config      string
+	fingerprint string
+	number      int // which of the config's valid trials it will be
+}
+
+func (t Trial) progress(phase model.Phase) model.Progress {
+	return model.Progress{Phase: phase, Config: t.config, Point: t.Point.Key, Probe: t.Probe, Trial: t.number}
+}
+
+// A Round is one go of a client: the trials to measure, and all that the client may ask of the job.
+type Round struct {
+	Trials []Trial // never empty
+
+	attemptCtx context.Context
+	recorder   *recorder
+	server     *server
+	saver      *saver
+	watchers   []watcher
+	stopped    error // why the job cannot go on after this round: a watcher's error, or the server's end
+}
+
+// watched runs a step of the client with watchers beside it. The step's context ends if one of them fails, or the server ends.
+func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) error) error {
+	r.watchers = watchers
+	ctx, stop := context.WithCancelCause(r.server.running)
+	objections := make(chan error, len(watchers))
+	var watching sync.WaitGroup
+	for _, w := range watchers {
+		watching.Go(func() {
+			if err := w.watch(ctx); err != nil {
+				objections <- err
+				stop(err)
+			}
+		})
+	}
+	err := step(ctx, r)
+	stop(nil)
+	watching.Wait()
+	if len(objections) > 0 && r.stopped == nil {
+		r.stopped = <-objections
+	}
+	return err
+}
+
+// Begin shows users that the client is at a trial.
+func (r *Round) Begin(t Trial) { r.recorder.enter(t.progress(model.PhaseTrial)) }
+
+// Points returns all of the job's points, due or not.
+func (r *Round) Points() []model.Point { return r.recorder.track.Points }
+
+// NewOutDir makes an empty directory for the results of the job's client command.
+func (r *Round) NewOutDir() (string, error) { return r.server.shell.newOutDir() }
+
+// RunClient runs the job's client command to its end, with values and ${{ out }}, and collects its results meanwhile.
+func (r *Round) RunClient(ctx context.Context, values model.Params, out string, collector *Collector) error {
+	return collector.During(ctx, func(ctx context.Context) error {
+		return r.server.shell.run(ctx, "client", r.server.job.Client, values.With("out", model.ValueOf(out)))
+	})
+}
+
+// MaskFiles hides secrets in the files below a directory.
+func (r *Round) MaskFiles(dir string) error { return maskFiles(r.recorder.masker, dir) }
+
+// SaveFromFile saves a result that was read from a file of the client command's.
+func (r *Round) SaveFromFile(t Trial, m *model.Measurement) error {
+	result := &m.Trial
+	var recording model.Recording
+	if result.Recording != nil {
+		var err error
+		recording, err = result.Recording()
+		if err != nil {
+			return err
+		}
+	}
+	if relative, err := filepath.Rel(r.recorder.attempt.Run.Dir, result.File); err == nil {
+		result.File = relative
+	}
+	result.Stated = model.Value(r.recorder.masker.Mask(string(result.Stated)))
+	result.ClientRun = r.server.shell.outDirs
+	return r.save(t, m, recording)
+}
+
+// saveInvalid saves a trial that gave no figures.
+func (r *Round) saveInvalid(t Trial, why string, err error) error {
+	m := &model.Measurement{Trial: model.Trial{Invalid: why, FirstError: err.Error()}}
+	return r.save(t, m, model.Recording{})
+}
+
+// save is the one way for a result into the run. A result that a cancel has spoilt is discarded.
+func (r *Round) save(t Trial, m *model.Measurement, recording model.Recording) error {
+	result := &m.Trial
+	flawed := result.Invalid != "" || result.Failed.Value > 0
+	if flawed && r.server.job.Server != nil && r.server.hasEnded() {
+		r.stopped = r.server.whyEnded(r.attemptCtx)
+		if r.attemptCtx.Err() != nil {
+			return r.stopped
+		}
+		result.Invalid = "the server died under it"
+		result.FirstError = r.stopped.Error()
+	}
+	for _, w := range r.watchers {
+		w.review(result)
+	}
+	return r.saver.save(t, m, recording)
+}

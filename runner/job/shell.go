@@ -1,0 +1,117 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+
+	"sweeptui/model"
+	"sweeptui/results/store"
+	"sweeptui/runner/proc"
+)
+
+// A shell starts the job's commands: each in bash, after setup, with its output masked and logged.
+type shell struct {
+	place    *place
+	attempt  store.Attempt
+	setup    model.Template
+	reaper   *proc.Reaper
+	lifeline *os.File
+	abort    context.CancelCauseFunc // ends the attempt
+	outDirs  int                     // how many newOutDir has made
+}
+
+// start starts a command. values fill the parts of its text that the place does not know.
+func (s *shell) start(name string, text model.Template, values model.Params) (*command, error) {
+	script, environment, err := s.script(text, values)
+	if err != nil {
+		return nil, err
+	}
+	c := &command{
+		name:    name,
+		cmd:     exec.Command("bash", "-c", script),
+		log:     s.attempt.LogPath(name),
+		exited:  make(chan struct{}),
+		drained: make(chan struct{}),
+	}
+	c.setupDone.Store(len(s.setup) == 0)
+	output, err := s.openLog(c)
+	if err != nil {
+		return nil, err
+	}
+	defer output.Close()
+	c.cmd.Env = environment
+	c.cmd.Stdout = output
+	c.cmd.Stderr = output
+	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if len(s.setup) > 0 {
+		if err := s.listenToSetup(c); err != nil {
+			return nil, err
+		}
+		defer closeAll(c.cmd.ExtraFiles...)
+	}
+	if err := s.reaper.Start(c.cmd); err != nil {
+		return nil, err
+	}
+	s.startGuard(c.cmd.Process.Pid)
+	go func() {
+		_ = c.cmd.Wait() // ProcessState has it
+		close(c.exited)
+	}()
+	return c, nil
+}
+
+// openLog returns a pipe whose contents go to the command's log, with secrets masked.
+func (s *shell) openLog(c *command) (*os.File, error) {
+	log, err := os.OpenFile(c.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	c.skipLog()
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	go func() {
+		defer close(c.drained)
+		defer reader.Close()
+		masker := s.place.masker
+		copyErr := masker.Copy(log, io.TeeReader(reader, traceListener{masker, c}))
+		if err := errors.Join(copyErr, log.Close()); err != nil {
+			s.abort(err)
+			_, _ = io.Copy(io.Discard, reader) // so that the command can still stop in good order
+		}
+	}()
+	return writer, nil
+}
+
+// startGuard adds a process to a process group that kills the group once the monitor and the worker are both gone.
+func (s *shell) startGuard(group int) {
+	guard := exec.Command("/bin/sh", "-c", "read _; kill -KILL 0")
+	guard.Stdin = s.lifeline
+	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
+	if err := s.reaper.Start(guard); err != nil {
+		return // the group has ended already
+	}
+	go func() { _ = guard.Wait() }()
+}
+
+// run runs a command to its end. What it leaves in its process group ends with it.
+func (s *shell) run(ctx context.Context, name string, text model.Template, values model.Params) error {
+	c, err := s.start(name, text, values)
+	if err != nil {
+		return err
+	}
+	return c.wait(ctx)
+}
+
+// newOutDir makes an empty directory for the results of a command.
+func (s *shell) newOutDir() (string, error) {
+	s.outDirs++
+	dir := s.attempt.Path("out", strconv.Itoa(s.outDirs))
+	return dir, os.MkdirAll(dir, 0o777)
+}

@@ -1,0 +1,150 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"sweeptui/model"
+	"sweeptui/runner/policy"
+)
+
+// maxFingerprints bounds how often one attempt starts a load point over, which could otherwise go on for ever.
+const maxFingerprints = 3
+
+// trials is the lifecycle that every client's trials go through.
+type trials struct {
+	recorder *recorder
+	server   *server
+	client   Client
+	saver    *saver
+
+	fingerprints map[string]map[string]bool // those seen so far, by point
+}
+
+func newTrials(w *worker) *trials {
+	return &trials{
+		recorder:     w.recorder,
+		server:       w.server,
+		client:       w.client,
+		saver:        &saver{recorder: w.recorder, server: w.server},
+		fingerprints: map[string]map[string]bool{},
+	}
+}
+
+// run measures rounds until no trial is due. A server with nothing to do is not started.
+func (t *trials) run(ctx context.Context) error {
+	spec := t.server.job.Server
+	needsStart := true
+	for {
+		if err := t.recorder.checkWanted(); err != nil {
+			return err
+		}
+		due, err := t.due()
+		if err != nil {
+			return err
+		}
+		if len(due) == 0 {
+			return t.saver.firstInvalid
+		}
+		if needsStart {
+			if err := t.startServer(ctx, due[0].Point.Load); err != nil {
+				return err
+			}
+			needsStart = false
+			continue // the new fingerprint may change what is due
+		}
+		if err := t.checkFingerprint(due[0]); err != nil {
+			return err
+		}
+		if err := t.runRound(ctx, due); err != nil {
+			return err
+		}
+		needsStart = spec != nil && spec.Restart
+	}
+}
+
+func (t *trials) startServer(ctx context.Context, l model.Load) error {
+	if t.server.starts > 0 {
+		t.server.stop()
+	}
+	return t.server.start(ctx, l)
+}
+
+// runRound takes one round from start to end: reset, warm-up, measurement. ctx is the attempt's.
+func (t *trials) runRound(ctx context.Context, due []Trial) error {
+	if t.server.running.Err() != nil {
+		return t.server.whyEnded(ctx)
+	}
+	if err := t.server.resetCache(ctx); err != nil {
+		return err
+	}
+	round := &Round{Trials: due, attemptCtx: ctx, recorder: t.recorder, server: t.server, saver: t.saver}
+	first := due[0]
+	if t.server.warmFor != first.config {
+		if err := round.watched(t.guards(), t.client.WarmUp); err != nil {
+			saveErr := round.saveInvalid(first, "the warm-up failed", err)
+			return cmp.Or(saveErr, round.stopped)
+		}
+		t.server.warmFor = first.config
+	}
+	// A watcher that takes readings, or that ends a trial once it is decided, goes beside the guards here.
+	err := round.watched(t.guards(), t.client.Measure)
+	if round.stopped != nil {
+		return round.stopped
+	}
+	if _, explained := errors.AsType[*Failure](err); explained || t.server.running.Err() != nil {
+		return t.server.blame(ctx, err)
+	}
+	return err
+}
+
+// guards are the watchers that stop a round that can no longer give a true result.
+func (t *trials) guards() []watcher {
+	var guards []watcher
+	if t.server.isOwn() {
+		guards = append(guards, t.server.ports)
+	}
+	return guards
+}
+
+// due returns the trials of the next round.
+func (t *trials) due() ([]Trial, error) {
+	var fingerprintOf func(*model.Point) string // before the first start, nil stands for the newest fingerprint
+	if t.server.starts > 0 {
+		fingerprintOf = t.server.fingerprintOf
+	}
+	in := policy.For(t.recorder.state, t.recorder.track, t.recorder.attempt.Number, fingerprintOf)
+	var due []Trial
+	for _, step := range t.client.Next(in) {
+		point, err := step.Point.At(step.Probe)
+		if err != nil {
+			return nil, err
+		}
+		trial := Trial{Point: point, Probe: step.Probe, config: model.ConfigKey(step.Point.Key, step.Probe, nil), number: 1}
+		for _, c := range in.Configs {
+			// A user's client may have reported several configs for the point.
+			if c.Point == step.Point.Key && (c.Search == nil || c.Key == trial.config) {
+				trial.number = max(trial.number, len(c.Valid())+1)
+			}
+		}
+		if fingerprintOf != nil {
+			trial.fingerprint = fingerprintOf(step.Point)
+		}
+		due = append(due, trial)
+	}
+	return due, nil
+}
+
+func (t *trials) checkFingerprint(trial Trial) error {
+	point := trial.Point.Key
+	if t.fingerprints[point] == nil {
+		t.fingerprints[point] = map[string]bool{}
+	}
+	t.fingerprints[point][trial.fingerprint] = true
+	if len(t.fingerprints[point]) <= maxFingerprints {
+		return nil
+	}
+	return Fail("what it runs on keeps changing",
+		"its scripts, its inputs or the server's version differ from trial to trial, so they can never pool; keep files that it writes out of inputs")
+}

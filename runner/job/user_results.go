@@ -1,0 +1,168 @@
+package job
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/formats"
+)
+
+// userResults sorts what one run of a user's client writes into configs, and saves each trial once.
+type userResults struct {
+	round   *Round
+	trial   Trial
+	out     string
+	configs []*savedConfig
+}
+
+// A savedConfig is a config that this run of the client has given trials.
+type savedConfig struct {
+	loadKey  string // the config key of its load alone, which other results may share
+	workload string
+	variant  model.Params
+	files    []string // one for each trial
+}
+
+// saveNew is given all that the client has written so far, and saves the trials that it has not seen yet.
+func (r *userResults) saveNew(found formats.Found) error {
+	var configs []*model.Config
+	for _, set := range found.Sets {
+		for i := range set.Configs {
+			if len(set.Configs[i].Trials) > 0 {
+				configs = append(configs, &set.Configs[i])
+			}
+		}
+	}
+	slices.SortStableFunc(configs, func(a, b *model.Config) int { return writtenAt(a).Compare(writtenAt(b)) })
+	for i, saved := range r.match(configs) {
+		if saved == nil && r.trial.Probe != 0 && len(r.configs) > 0 {
+			return Fail("a search needs one kind of result",
+				"the client wrote results that do not pool into "+r.out+"; give each kind a load block of its own")
+		}
+		if saved == nil {
+			saved = r.add(configs[i])
+		}
+		if err := r.saveTrials(configs[i], saved); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// match returns for each config the saved one that it continues, or nil if it is new.
+func (r *userResults) match(configs []*model.Config) []*savedConfig {
+	sharesFile := func(c *model.Config, s *savedConfig) bool {
+		return slices.ContainsFunc(c.Trials, func(t model.Trial) bool { return slices.Contains(s.files, t.File) })
+	}
+	// What has been saved may turn up again from a richer file.
+	sharesWorkload := func(c *model.Config, s *savedConfig) bool { return c.Workload == s.workload }
+
+	matches := make([]*savedConfig, len(configs))
+	for _, same := range []func(*model.Config, *savedConfig) bool{sharesFile, sharesWorkload} {
+		for i, c := range configs {
+			loadKey := r.configKey(r.statedLoad(c))
+			for _, saved := range r.configs {
+				if matches[i] == nil && saved.loadKey == loadKey && same(c, saved) && !slices.Contains(matches, saved) {
+					matches[i] = saved
+				}
+			}
+		}
+	}
+	return matches
+}
+
+func (r *userResults) saveTrials(c *model.Config, saved *savedConfig) error {
+	earlier := slices.Clone(saved.files)
+	for _, result := range c.Trials {
+		if i := slices.Index(earlier, result.File); i >= 0 {
+			earlier = slices.Delete(earlier, i, i+1)
+			continue
+		}
+		if len(saved.files) >= len(c.Trials) {
+			break // the rest were saved from other files that held the same trials
+		}
+		saved.files = append(saved.files, result.File)
+		m := &model.Measurement{Variant: saved.variant, Trial: result}
+		r.describeWorkload(m, c)
+		if err := r.round.SaveFromFile(r.trial, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describeWorkload copies what a file says of its workload, which may repeat the client's arguments.
+func (r *userResults) describeWorkload(m *model.Measurement, c *model.Config) {
+	clean := r.round.recorder.clean
+	m.Workload = clean(c.Workload)
+	m.WorkloadSpec = c.WorkloadSpec
+	m.WorkloadSpec.Model = clean(c.WorkloadSpec.Model)
+	m.WorkloadSpec.Source = clean(c.WorkloadSpec.Source)
+	m.WorkloadSpec.Detail = clean(c.WorkloadSpec.Detail)
+}
+
+// add gives a new result its config. Results at one load that differ in anything else must not pool, so they are
+// numbered. Each gets the first free number that has had its workload before, or else the first free one.
+func (r *userResults) add(c *model.Config) *savedConfig {
+	load := r.statedLoad(c)
+	var free []model.Params
+	for number := 1; ; number++ {
+		variant := load
+		if number > 1 {
+			variant = load.With("result", model.ValueOf(number))
+		}
+		key := r.configKey(variant)
+		if slices.ContainsFunc(r.configs, func(s *savedConfig) bool { return r.configKey(s.variant) == key }) {
+			continue
+		}
+		free = append(free, variant)
+		workload, measured := r.round.recorder.track.Workload(key)
+		sameWorkload := workload == r.round.recorder.clean(c.Workload)
+		if measured && !sameWorkload {
+			continue
+		}
+		if !sameWorkload {
+			variant = free[0]
+		}
+		saved := &savedConfig{loadKey: r.configKey(load), workload: c.Workload, variant: variant}
+		r.configs = append(r.configs, saved)
+		return saved
+	}
+}
+
+// statedLoad returns the load that a result states, where its point does not. Results that differ in it never pool.
+func (r *userResults) statedLoad(c *model.Config) model.Params {
+	var load model.Params
+	add := func(name string, v model.Value) {
+		if v != "" && v != "0" {
+			load = append(load, model.Param{Name: name, Value: v})
+		}
+	}
+	point := r.trial.Point
+	searching := r.trial.Probe != 0 // a search must find each result at the load that it asked for
+	if !searching && c.Concurrency != point.Load.Concurrency {
+		add("concurrency", model.ValueOf(c.Concurrency))
+	}
+	if !searching && c.Rate != point.Load.Rate {
+		add("rate", model.ValueOf(c.Rate))
+	}
+	if point.Workload == "" {
+		add("isl", c.Params.Get("isl"))
+		add("osl", c.Params.Get("osl"))
+	}
+	return load
+}
+
+func (r *userResults) configKey(variant model.Params) string {
+	return model.ConfigKey(r.trial.Point.Key, r.trial.Probe, variant)
+}
+
+func writtenAt(c *model.Config) time.Time {
+	info, err := os.Stat(c.Trials[0].File)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}

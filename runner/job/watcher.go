@@ -1,0 +1,33 @@
+package job
+
+import (
+	"context"
+	"time"
+
+	"sweeptui/model"
+)
+
+const watchInterval = time.Second
+
+// A watcher looks on while a client works, whichever client that is.
+type watcher interface {
+	// watch runs beside the client until ctx ends. If it returns an error before that, the round is stopped with it.
+	watch(ctx context.Context) error
+	// review adds what the watcher has seen to a result that is about to be saved. watch may still be running.
+	review(result *model.Trial)
+}
+
+// poll calls check at intervals, until it fails or ctx ends.
+func poll(ctx context.Context, interval time.Duration, check func() error) error {
+	ticks := time.Tick(interval)
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
+			if err := check(); err != nil {
+				return err
+			}
+		}
+	}
+}
