@@ -2,11 +2,8 @@ package store
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 
 	"sweeptui/model"
 )
@@ -48,9 +45,11 @@ func (a Attempt) claim(name string) (won bool, err error) {
 // Journal opens the attempt's journal, for the process that holds its claim.
 func (a Attempt) Journal() (*Journal, error) { return a.Run.openJournal(a.Path(journalFile)) }
 
+const trialsDir = "trials"
+
 // SaveRecording writes a trial's samples, and returns the file's name within the run.
 func (a Attempt) SaveRecording(config string, trial int, recording model.Recording) (string, error) {
-	file := a.relative("trials", fmt.Sprintf("%s-%d.json", config, trial))
+	file := a.relative(trialsDir, fmt.Sprintf("%s-%d.json", config, trial))
 	return file, writeJSON(a.Run.path(file), recording)
 }
 
@@ -58,28 +57,4 @@ func (a Attempt) SaveRecording(config string, trial int, recording model.Recordi
 func (r *Run) Recording(file string) (recording model.Recording, err error) {
 	err = readJSON(r, r.path(file), &recording)
 	return recording, err
-}
-
-// OwnLog names the log that takes what sweeptui and the scheduler print about an attempt.
-const OwnLog = "job"
-
-// LogPath is where the output of one of the attempt's commands goes.
-func (a Attempt) LogPath(name string) string { return a.Path(name + ".log") }
-
-// A Log is the output of one command.
-type Log struct{ Name, Path string }
-
-// Logs lists an attempt's logs that hold something, the most telling first.
-func (r *Run) Logs(job string, attempt int) (logs []Log) {
-	a := r.Attempt(job, attempt)
-	entries, _ := os.ReadDir(a.Path()) // an attempt that has not started has none
-	for _, entry := range entries {
-		name, isLog := strings.CutSuffix(entry.Name(), ".log")
-		if info, err := entry.Info(); isLog && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-			logs = append(logs, Log{name, a.LogPath(name)})
-		}
-	}
-	last := []string{"client", "eval", "setup", "stop", OwnLog}
-	slices.SortStableFunc(logs, func(a, b Log) int { return slices.Index(last, a.Name) - slices.Index(last, b.Name) })
-	return logs
 }

@@ -77,10 +77,8 @@ func newRun(dir string) (*Run, error) {
 }
 
 // copyBinary keeps the program with the run, because `go run` and upgrades remove the original.
+// A hard link would not do: `cp` onto the installed program would write to the run's too.
 func (r *Run) copyBinary(binary string) error {
-	if os.Link(binary, r.Binary()) == nil {
-		return nil
-	}
 	from, err := os.Open(binary)
 	if err != nil {
 		return err

@@ -87,6 +87,3 @@ func (r *Run) Now() (time.Time, error) {
 	}
 	return info.ModTime(), nil
 }
-
-// SupervisorLog takes what supervisors print.
-func (r *Run) SupervisorLog() string { return r.path("supervisor.log") }

@@ -7,12 +7,10 @@ package store
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -42,22 +40,6 @@ type Run struct {
 	archive fs.FS // its files, if it lies in a zip
 }
 
-// Root is the directory that holds runs by name.
-func Root() string {
-	if root := os.Getenv("SWEEPTUI_RUNS"); root != "" {
-		return root
-	}
-	return "runs"
-}
-
-// Resolve returns the path that a user means: the argument itself if it is a run, else a run of that name.
-func Resolve(arg string) string {
-	if named := filepath.Join(Root(), arg); !IsRun(arg) && IsRun(named) {
-		return named
-	}
-	return arg
-}
-
 // IsRun reports whether dir is a run directory.
 func IsRun(dir string) bool { return HoldsRun(os.DirFS(dir)) }
 
@@ -73,6 +55,10 @@ func Open(arg string) (*Run, error) {
 	if !IsRun(dir) {
 		return nil, fmt.Errorf("%s is not a run directory, nor a run in %s/; `sweeptui ls` lists them", arg, Root())
 	}
+	return openDir(dir)
+}
+
+func openDir(dir string) (*Run, error) {
 	dir, err := realPath(dir)
 	if err != nil {
 		return nil, err
@@ -90,25 +76,6 @@ func OpenArchived(dir string, archive fs.FS) (*Run, error) {
 		return nil, fmt.Errorf("%s has format %d, and this sweeptui reads up to %d; upgrade it", dir, run.Format, Format)
 	}
 	return run, nil
-}
-
-// List returns the runs in root, newest first, and what kept others from opening.
-func List(root string) ([]*Run, error) {
-	entries, err := os.ReadDir(root)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var runs []*Run
-	for _, entry := range entries {
-		if dir := filepath.Join(root, entry.Name()); IsRun(dir) {
-			run, openErr := Open(dir)
-			if err = errors.Join(err, openErr); openErr == nil {
-				runs = append(runs, run)
-			}
-		}
-	}
-	slices.SortFunc(runs, func(a, b *Run) int { return b.Created.Compare(a.Created) })
-	return runs, err
 }
 
 // Name is the name of the run's directory.
