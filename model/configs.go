@@ -127,7 +127,7 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 		Params: slices.Clip(t.Params), Command: t.Command(), Simulated: s.Plan.Simulated,
 		Workload: cmp.Or(p.Workload, m.Workload), LoadGroup: p.LoadGroup, Concurrency: p.Load.Concurrency, Rate: p.Load.Rate,
 		Trace: p.Load.Trace != "", PrefillOnly: p.Load.OSL == 1, GPUs: cmp.Or(m.GPUs, t.GPUs), SLO: p.SLO, Search: point.Search,
-		Setup: strings.TrimSpace(t.Setup.String()), Env: t.Env, Price: t.Price, Ended: t.Last().Outcome(),
+		Setup: strings.TrimSpace(t.Setup.String()), Env: t.Env, Price: t.Price, Ended: t.Decisive().Outcome(),
 	}
 	if p.Workload == "" {
 		c.WorkloadSpec = m.WorkloadSpec
@@ -149,6 +149,7 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 	c.Trials = make([]Trial, 0, len(trials))
 	for _, e := range trials {
 		trial := e.Measurement.Trial
+		trial.Ended = e.Time.UTC()
 		trial.Metrics.Derive(c.GPUs)
 		if file, read := trial.File, s.Recording; read != nil && trial.HasSamples {
 			trial.Recording = func() (Recording, error) { return read(file) }

@@ -8,7 +8,7 @@ type Kind string
 // Requests, from viewers.
 const (
 	CancelRequested Kind = "cancel" // Job, Attempt
-	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Reason; also from the supervisor
+	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Reason, Configs to measure again; also from the supervisor
 	TrialsRequested Kind = "trials" // Job, Trials, Configs
 )
 
@@ -50,7 +50,7 @@ type Event struct {
 	Reason     RetryReason `json:"reason,omitempty"`
 	Request    string      `json:"request,omitempty"` // set on a viewer's events: the file that held them
 	Trials     int         `json:"trials,omitempty"`
-	Configs    []string    `json:"configs,omitempty"` // keys; empty for all of the job's
+	Configs    []string    `json:"configs,omitempty"` // keys; in a request for trials, empty for all of the job's
 
 	Try         int    `json:"try,omitempty"`
 	ID          string `json:"id,omitempty"`

@@ -34,6 +34,7 @@ type Plan struct {
 	Trials      TrialCount `json:"trials"`
 	Rank        Metric     `json:"rank"`
 	Margin      float64    `json:"margin"`
+	Confirm     bool       `json:"confirm,omitempty"` // start a narrow leader and its rival again
 	Executor    string     `json:"executor"`
 	Slurm       Slurm      `json:"slurm,omitzero"`
 	Local       Local      `json:"local,omitzero"`

@@ -26,9 +26,28 @@ func (t *JobTrack) Trials() (done, planned int) {
 		if succeeded {
 			due = 0
 		}
-		done, planned = done+valid[p.Key], planned+max(due, valid[p.Key])
+		done += valid[p.Key]
+		planned += max(due, valid[p.Key])
 	}
-	return done, planned
+	return done, max(planned, done+t.remeasuresLeft())
+}
+
+// remeasuresLeft counts the trials that an attempt for a fresh start has still to run.
+func (t *JobTrack) remeasuresLeft() (left int) {
+	attempt := t.Last()
+	if attempt.State().Final() {
+		return 0
+	}
+	for _, config := range attempt.Remeasures() {
+		due := t.plan.Trials.Min
+		for _, e := range t.measured[config] {
+			if e.Attempt == attempt.Number {
+				due--
+			}
+		}
+		left += max(due, 0)
+	}
+	return left
 }
 
 // A Tally is how far a run has come.

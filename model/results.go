@@ -1,5 +1,7 @@
 package model
 
+import "time"
+
 // DefaultMargin is the share of the best value within which a rival is close.
 const DefaultMargin = 0.05
 
@@ -79,6 +81,9 @@ type Trial struct {
 	ServerStart string `json:"server_load,omitempty"` // equal for trials in one life of a server; empty if unknown
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Invalid     string `json:"invalid,omitempty"` // why it cannot be ranked
+
+	// Ended is when the trial was over, or zero if that is unknown. A run has it from the trial's event.
+	Ended time.Time `json:"ended,omitzero"`
 
 	Completed    Optional[int] `json:"completed"`
 	Failed       Optional[int] `json:"failed"`

@@ -10,7 +10,9 @@ const (
 	RetryEdited      RetryReason = "edited"       // `apply` left the job work to do, or changed what it waits for
 	RetryInterrupted RetryReason = "interrupted"  // the last attempt was preempted, or lost its node
 	RetryMoreTrials  RetryReason = "more-trials"  // the job ended before it heard of more work; see Event.Revision and Event.Requests
-	RetryOpenVerdict RetryReason = "open-verdict" // another start of the server may settle its rank
+	RetryOpenVerdict RetryReason = "open-verdict" // the user asked for another start of the server, to settle its rank
+	RetryConfirm     RetryReason = "confirm"      // it leads, or nearly, and that could be a lucky start
+	RetryDrift       RetryReason = "drift"        // its server changed speed during a search
 )
 
 var retrySentences = map[RetryReason]string{
@@ -19,6 +21,8 @@ var retrySentences = map[RetryReason]string{
 	RetryInterrupted: "It was started again because its last attempt was interrupted.",
 	RetryMoreTrials:  "It was started again to run more trials.",
 	RetryOpenVerdict: "It was started again to settle its rank.",
+	RetryConfirm:     "It was started again to confirm the winner.",
+	RetryDrift:       "It was started again to check its search, as the server's speed drifted.",
 }
 
 // Sentence explains the reason to a user. It is empty for a reason that this version does not know.
@@ -58,4 +62,25 @@ func (a *Attempt) RetryCause() RetryCause {
 // RetryEvent asks for the job's next attempt, which gets the environment of a submission.
 func (t *JobTrack) RetryEvent(submission string, reason RetryReason) *Event {
 	return &Event{Kind: RetryRequested, Job: t.ID, Attempt: len(t.Attempts) + 1, Submission: submission, Reason: reason}
+}
+
+// FreshStartEvent asks for an attempt that measures some configs again, however many trials they have.
+func (t *JobTrack) FreshStartEvent(submission string, reason RetryReason, configKeys []string) *Event {
+	e := t.RetryEvent(submission, reason)
+	e.Configs = configKeys
+	return e
+}
+
+// Remeasures lists the keys of the configs that the attempt was made to measure again.
+func (a *Attempt) Remeasures() []string {
+	if a.Retry == nil {
+		return nil
+	}
+	return a.Retry.Configs
+}
+
+// IsCheck reports whether the attempt only checks the results of a job that had succeeded. Nobody asked
+// for it, so it is not retried, and its failure fails neither the job nor the run.
+func (a *Attempt) IsCheck() bool {
+	return a.Retry != nil && (a.Retry.Reason == RetryConfirm || a.Retry.Reason == RetryDrift)
 }

@@ -97,8 +97,18 @@ func (t *JobTrack) fingerprint(trials []*Event) string {
 // Last returns the newest attempt.
 func (t *JobTrack) Last() *Attempt { return t.Attempts[len(t.Attempts)-1] }
 
-// State is that of the newest attempt.
-func (t *JobTrack) State() JobState { return t.Last().State() }
+// Decisive returns the attempt that gives the job its state: the newest, leaving out checks that have ended.
+func (t *JobTrack) Decisive() *Attempt {
+	for _, a := range slices.Backward(t.Attempts) {
+		if !a.IsCheck() || !a.State().Final() {
+			return a
+		}
+	}
+	return t.Attempts[0]
+}
+
+// State is that of the decisive attempt.
+func (t *JobTrack) State() JobState { return t.Decisive().State() }
 
 // Submission identifies the user's command behind an attempt.
 func (t *JobTrack) Submission(a *Attempt) string {

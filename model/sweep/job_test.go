@@ -76,7 +76,7 @@ func TestDefaults(t *testing.T) {
 	job := plan.Jobs[0]
 	plan.Jobs = nil
 	want := &model.Plan{
-		Name: "study", Trials: model.TrialCount{Min: 3, Max: 3}, Rank: model.E2E.At(model.Mean), Margin: 0.05,
+		Name: "study", Trials: model.TrialCount{Min: 3, Max: 3}, Rank: model.E2E.At(model.Mean), Margin: 0.05, Confirm: true,
 		Executor: "local", Local: model.Local{Variable: "CUDA_VISIBLE_DEVICES"}, Retries: 2,
 	}
 	if !reflect.DeepEqual(plan, want) {
@@ -105,7 +105,7 @@ inputs: [a.json, b/]
 	job := plan.Jobs[0]
 	plan.Jobs = nil
 	want := &model.Plan{
-		Name: "study", Trials: model.TrialCount{Min: 2, Max: 7}, Rank: model.TTFT.At(model.P99), Margin: 0.025,
+		Name: "study", Trials: model.TrialCount{Min: 2, Max: 7}, Rank: model.TTFT.At(model.P99), Margin: 0.025, Confirm: true,
 		Executor: "local", MaxParallel: 3, FailFast: 4, Canary: true,
 		Slurm: model.Slurm{Partition: "p", Account: "a", QOS: "q", Args: []string{"--constraint=h100", "--comment=two words"}, Binary: "/arm/sweeptui"},
 		Local: model.Local{Devices: []string{"0", "2", "3"}, Variable: "ROCR_VISIBLE_DEVICES"},

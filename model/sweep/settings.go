@@ -29,6 +29,7 @@ func (x *expander) readSettings() {
 	}
 	p.Trials = x.trialCount()
 	p.Margin = x.margin()
+	p.Confirm = yamltree.IsNull(x.Confirm.node) || x.boolean(x.Confirm.node, "confirm")
 	p.Slurm = model.Slurm{
 		Partition: x.text(x.Slurm.Partition.node, "slurm.partition", nil),
 		Account:   x.text(x.Slurm.Account.node, "slurm.account", nil),

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 
 	"sweeptui/model"
@@ -49,6 +50,21 @@ func guard(text string) string {
 
 func textCell(field *string) cell {
 	return cell{func() string { return guard(*field) }, func(in input) error { *field = in.text(); return nil }}
+}
+
+// timeCell holds a time in the form of RFC 3339. One that a spreadsheet has rewritten has lost its zone, and is left out.
+func timeCell(field *time.Time) cell {
+	write := func() string {
+		if field.IsZero() {
+			return ""
+		}
+		return field.Format(time.RFC3339Nano)
+	}
+	read := func(in input) error {
+		*field, _ = time.Parse(time.RFC3339Nano, in.text())
+		return nil
+	}
+	return cell{write, read}
 }
 
 // shown is a cell for people, which is worked out anew when the file is read.

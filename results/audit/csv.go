@@ -71,6 +71,7 @@ var trailingColumns = []column{
 	{"client_bound", func(l *line) cell { return textCell(&l.trial.ClientBound) }},
 	{"attempt", func(l *line) cell { return plain(&l.trial.Attempt, countCell) }},
 	{"server_load", func(l *line) cell { return textCell(&l.trial.ServerStart) }},
+	{"ended", func(l *line) cell { return timeCell(&l.trial.Ended) }},
 	{"fingerprint", func(l *line) cell { return textCell(&l.trial.Fingerprint) }},
 	{"manifest", func(l *line) cell { return textCell(&l.trial.Manifest) }},
 	{"file", func(l *line) cell { return textCell(&l.trial.File) }},
