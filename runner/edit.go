@@ -6,17 +6,14 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/sweep"
+	"sweeptui/results/report"
 	"sweeptui/results/store"
 )
 
-// An Edit is what applying a changed sweep to a run would do. Each list names jobs.
+// An Edit is a changed sweep that is ready to be applied to a run.
 type Edit struct {
-	Kept      []string // not disturbed, and nothing is added
-	Extended  []string // kept, and what is now missing is run
-	Anew      []string // changed or new
-	Cancelled []string // no longer in the sweep, and stopped
-	Dropped   []string // no longer in the sweep, and already ended; like the cancelled, their results are kept apart
-	Notes     []string
+	report.Edit // what it would do
+	Notes       []string
 
 	run     *store.Run
 	sweep   *sweep.Sweep

@@ -17,7 +17,9 @@ import (
 	"sweeptui/model"
 	"sweeptui/results"
 	"sweeptui/results/export"
+	"sweeptui/results/jsonout"
 	"sweeptui/results/rank"
+	"sweeptui/results/report"
 	"sweeptui/runner/testenv"
 	_ "sweeptui/runner/testenv/seeded"
 )
@@ -35,7 +37,7 @@ func load(t *testing.T, text string) (*model.Results, error) {
 func judgement(r *model.Results, o rank.Options) string {
 	o.Goodput = true
 	var written bytes.Buffer
-	must(0, must(rank.Rank(r, o)).WriteJSON(&written))
+	must(0, jsonout.Write(&written, must(report.NewRanking(r, o)).JSON()))
 	text := must(json.MarshalIndent(json.RawMessage(written.Bytes()), "", " "))
 	lines := strings.Split(strings.ReplaceAll(string(text), ",\n", "\n"), "\n")
 	return strings.Join(slices.DeleteFunc(lines, func(l string) bool { return strings.Contains(l, "has_samples") }), "\n")

@@ -1,8 +1,6 @@
 package rank
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -165,36 +163,6 @@ func TestWhere(t *testing.T) {
 		if got != want {
 			t.Errorf("%s matches %q, want %q", text, got, want)
 		}
-	}
-}
-
-func TestJSON(t *testing.T) {
-	var text bytes.Buffer
-	err := ranked(t, Options{By: e2e}, configOf("none"), measured("a", e2e, 1, 3)).WriteJSON(&text)
-	data := text.Bytes()
-	var got struct {
-		By      string
-		Configs []struct {
-			Name, Verdict string
-			Rank          *int
-			Flags         []string
-			Params        map[string]string
-			Metrics       map[string]float64
-			Trials        []struct {
-				Valid     bool
-				Completed int
-				Metrics   map[string]float64
-			}
-		}
-	}
-	if err := errors.Join(err, json.Unmarshal(data, &got)); err != nil {
-		t.Fatal(err)
-	}
-	a, none := got.Configs[0], got.Configs[1]
-	if got.By != "e2e.mean" || *a.Rank != 1 || a.Verdict != "best" || a.Flags == nil || a.Params["arm"] != "a" || a.Metrics["e2e.mean"] != 2 ||
-		!a.Trials[1].Valid || a.Trials[1].Completed != 100 || a.Trials[1].Metrics["e2e.mean"] != 3 ||
-		none.Rank != nil || none.Trials == nil || len(none.Metrics) > 0 {
-		t.Errorf("%s", data)
 	}
 }
 

@@ -107,7 +107,7 @@ func (r *Ranking) Warnings() []string {
 		}
 	}
 	if problems := r.Results.Problems; len(problems) > 0 {
-		warnings = append(warnings, model.Plural(len(problems), "file")+" could not be read: "+problems[0])
+		warnings = append(warnings, "Not everything could be read: "+SomeOf(problems, 1))
 	}
 	return warnings
 }

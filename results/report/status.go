@@ -16,9 +16,10 @@ type Status struct {
 	Now   time.Time
 	State model.JobState
 
-	Stages  []Stage    // each group of jobs in the plan's order, then the collect step if the run has one
-	All     Outcomes   // of the jobs in the plan
-	Runners []Outcomes // of the same, by the kind of machine
+	Stages  []Stage        // each group of jobs in the plan's order, then the collect step if the run has one
+	All     Outcomes       // of the jobs in the plan
+	Runners []Outcomes     // of the same, by the kind of machine
+	Collect model.JobState // of the collect step; empty if the run has none
 
 	Failures []model.Failure
 	Stuck    []model.Failure // queued jobs that can never start
@@ -26,6 +27,8 @@ type Status struct {
 
 	// Problem says what went wrong in ending the run, apart from its jobs, such as why collecting failed.
 	Problem string
+	// Unreadable lists the lines of the run's journals that are damaged, and so are missing from its state.
+	Unreadable []string
 	// Stale says for how long, and why, the states of the jobs have been out of date. It is empty if they are not.
 	Stale string
 
@@ -50,7 +53,7 @@ type Outcomes struct {
 
 // NewStatus sums up a run.
 func NewStatus(state *model.State, now time.Time) *Status {
-	s := &Status{Tally: state.Tally(now), Now: now, State: state.RunState(), Failures: state.Failures(), Problem: state.EndProblem()}
+	s := &Status{Tally: state.Tally(now), Now: now, State: state.RunState(), Failures: state.Failures(), Problem: state.EndProblem(), Unreadable: state.Unreadable()}
 	if why, since := state.Stale(); why != "" {
 		s.Stale = "stale for " + model.Span(now.Sub(since).Seconds()) + ": " + why
 	}
@@ -75,7 +78,8 @@ func NewStatus(state *model.State, now time.Time) *Status {
 		s.Stages = append(s.Stages, Stage{g.Name, g.state(), fmt.Sprintf("%d/%d", g.Ended, g.Jobs)})
 	}
 	if len(state.Plan.Collect) > 0 {
-		s.Stages = append(s.Stages, Stage{Name: CollectStage, State: collectState(state)})
+		s.Collect = collectState(state)
+		s.Stages = append(s.Stages, Stage{Name: CollectStage, State: s.Collect})
 	}
 	return s
 }

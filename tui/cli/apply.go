@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"sweeptui/model"
+	"sweeptui/results/report"
 	"sweeptui/results/store"
 	"sweeptui/runner"
 )
@@ -28,16 +28,8 @@ func applyCommand() *cobra.Command {
 				return err
 			}
 			sayNotes(edit.Notes)
-			for _, part := range []struct {
-				what string
-				jobs []string
-			}{
-				{"kept", edit.Kept}, {"kept, and given more to do", edit.Extended}, {"run anew", edit.Anew},
-				{"cancelled", edit.Cancelled}, {"set aside", edit.Dropped},
-			} {
-				if len(part.jobs) > 0 {
-					line("%s %s: %s", model.Plural(len(part.jobs), "job"), part.what, names(part.jobs))
-				}
+			for _, part := range edit.Parts() {
+				line("%s: %s", part.Heading.Word, report.Names(part.Jobs))
 			}
 			if dryRun {
 				return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
-	"sweeptui/results/rank"
+	"sweeptui/results/report"
 	"sweeptui/results/stats"
 	"sweeptui/results/store"
 	"sweeptui/runner/load"
@@ -42,7 +42,7 @@ func benchCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				err = printJSON(rank.NewTrialJSON(trial))
+				err = printJSON(report.NewTrialJSON(trial))
 			} else {
 				printTrial(trial, l)
 			}
@@ -110,10 +110,11 @@ func printTrial(t model.Trial, l model.Load) {
 		return
 	}
 	line("%s: %d completed and %d failed in %s", l.Workload(), t.Completed.Value, t.Failed.Value, time.Duration(t.Seconds*float64(time.Second)).Round(time.Millisecond))
-	rows := table{{"LATENCY"}}
+	columns := []column{leftColumn("LATENCY")}
 	for _, stat := range model.Stats {
-		rows[0] = append(rows[0], ">"+stat.String())
+		columns = append(columns, rightColumn(stat.String()))
 	}
+	rows := newTable(columns...)
 	for _, latency := range model.Latencies {
 		cells := []string{latency.String()}
 		for _, stat := range model.Stats {
@@ -121,7 +122,7 @@ func printTrial(t model.Trial, l model.Load) {
 				cells = append(cells, latency.At(stat).Format(v))
 			}
 		}
-		if len(cells) == len(rows[0]) {
+		if len(cells) == len(columns) {
 			rows.add(cells...)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
+	"sweeptui/results/report"
 	"sweeptui/runner"
 )
 
@@ -22,15 +23,16 @@ func cancelCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			live := slices.DeleteFunc(slices.Clone(state.Jobs), func(t *model.JobTrack) bool {
+			unfinished := slices.DeleteFunc(slices.Clone(state.Jobs), func(t *model.JobTrack) bool {
 				return t.State().Final() || len(ids) > 0 && !slices.Contains(ids, t.ID)
 			})
-			if len(live) > 0 && run.ReadOnly() == "" {
-				say("Cancelling %s: %s", model.Plural(len(live), "job"), names(jobNames(live)))
+			if len(unfinished) > 0 && run.ReadOnly() == "" {
+				say("Cancelling %s: %s", model.Plural(len(unfinished), "job"), report.Names(report.JobNames(unfinished)))
 			}
 			if err := runner.Cancel(cmd.Context(), run, ids); err != nil {
 				return err
-			} else if len(live) == 0 {
+			}
+			if len(unfinished) == 0 {
 				say("There is nothing to cancel.")
 			} else {
 				say("Cancelled. `sweeptui retry %s` runs the trials that are missing.", handle(run))

@@ -6,12 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sweeptui/results/rank"
+	"sweeptui/results/report"
 )
 
+type compareOptions struct {
+	rankOptions
+	asJSON, failOnRegression bool
+}
+
 func compareCommand() *cobra.Command {
-	var o rankOptions
-	var asJSON, gate bool
+	var o compareOptions
 	cmd := &cobra.Command{
 		Use:   "compare OLD NEW",
 		Short: "Compare two runs or sets of results",
@@ -20,59 +24,56 @@ func compareCommand() *cobra.Command {
 		Example:           "  sweeptui compare last-week/ today/\n  sweeptui compare baseline.json my-sweep --by tpot.mean --fail-on-regression",
 		Args:              needs(2, 2),
 		ValidArgsFunction: completePaths,
-		RunE: func(_ *cobra.Command, args []string) error {
-			after, err := o.load(args[1:])
-			if err != nil {
-				return err
-			}
-			before, err := o.load(args[:1])
-			if err != nil {
-				return err
-			}
-			comparison, err := rank.Compare(before, after, o.Options)
-			if err != nil {
-				return err
-			}
-			if !asJSON {
-				printComparison(comparison)
-			} else if err := printJSON(comparison); err != nil {
-				return err
-			}
-			switch {
-			case gate && comparison.Regression():
-				return exitError{code: exitGate}
-			case gate && !comparison.Compared():
-				return errors.New("no config is on both sides with this metric, so nothing was checked")
-			}
-			return nil
-		},
+		RunE:              func(_ *cobra.Command, args []string) error { return o.compare(args[0], args[1]) },
 	}
 	o.addFlags(cmd)
-	cmd.Flags().BoolVar(&gate, "fail-on-regression", false, "exit 3 if there is a regression")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&o.failOnRegression, "fail-on-regression", false, "exit 3 if there is a regression")
+	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func printComparison(c *rank.Comparison) {
+func (o *compareOptions) compare(oldPath, newPath string) error {
+	// The new side is read first, as its metric is the default.
+	after, err := o.load([]string{newPath})
+	if err != nil {
+		return err
+	}
+	before, err := o.load([]string{oldPath})
+	if err != nil {
+		return err
+	}
+	comparison, err := report.NewComparison(before, after, o.Options)
+	if err != nil {
+		return err
+	}
+	if o.asJSON {
+		err = printJSON(comparison.JSON())
+	} else {
+		printComparison(comparison)
+	}
+	switch {
+	case err != nil || !o.failOnRegression:
+		return err
+	case comparison.Regression():
+		return exitError{code: exitGate}
+	case !comparison.Compared():
+		return errors.New("no config is on both sides with this metric, so nothing was checked")
+	}
+	return nil
+}
+
+func printComparison(c *report.Comparison) {
 	if c.Simulated {
-		line(simulatedNote)
+		paragraph(report.SimulatedNote)
 	}
-	value := func(row *rank.Row) string {
-		if !row.Value.Known {
-			return "-"
-		}
-		return c.By.Format(row.Value.Value)
+	out := newTable(leftColumn("CONFIG"), rightColumn("OLD "+strings.ToUpper(c.By.String())), rightColumn("NEW"),
+		leftColumn("OUTCOME"), noteColumn("CHANGE (95% INTERVAL)"))
+	for _, l := range c.Lines {
+		out.add(l.Name, orDash(report.Figure(l.Old, c.By)), orDash(report.Figure(l.New, c.By)), l.Outcome.Word, l.Sentence)
 	}
-	rows := table{{"CONFIG", ">OLD " + strings.ToUpper(c.By.String()), ">NEW", "OUTCOME", "CHANGE (95% INTERVAL)"}}
-	for _, change := range c.Changes {
-		rows.add(change.New.Config.Name, value(change.Old), value(change.New), string(change.Outcome), change.Sentence())
+	out.print()
+	paragraph(c.Sentence())
+	if c.ShowsAveraged() {
+		paragraph(report.AveragedNote)
 	}
-	for _, row := range c.OnlyOld {
-		rows.add(row.Config.Name, value(row), "-", "", "only in "+c.Old)
-	}
-	for _, row := range c.OnlyNew {
-		rows.add(row.Config.Name, "-", value(row), "", "only in "+c.New)
-	}
-	rows.print()
-	line("%s", c.Sentence())
 }

@@ -49,19 +49,22 @@ func initCommand(demo Demo) *cobra.Command {
 }
 
 func writeStarter(text, chosen string) error {
-	at := starterModel.FindStringSubmatchIndex(text)
-	next := fmt.Sprintf("Put your model in place of %s, and make the load like your own. Then:", text[at[2]:at[3]])
+	match := starterModel.FindStringSubmatchIndex(text)
+	modelStart, modelEnd := match[2], match[3]
+	next := fmt.Sprintf("Put your model in place of %s, and make the load like your own. Then:", text[modelStart:modelEnd])
 	if chosen != "" {
 		word, err := model.Words.Quote(model.ValueOf(chosen))
 		if err != nil || chosen != model.Printable(chosen) || strings.Contains(chosen, "${{") {
 			return fmt.Errorf("--model %q is no path or name of a model", chosen)
 		}
-		text, next = text[:at[2]]+word+text[at[3]:], "Make its load like your own. Then:"
+		text = text[:modelStart] + word + text[modelEnd:]
+		next = "Make its load like your own. Then:"
 	}
 	err := writeNew(starterFile, "# yaml-language-server: $schema="+schemaFile+"\n"+text)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s is here already; rename it, or run init in another directory", starterFile)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if err := writeNew(schemaFile, string(sweep.Schema())); err != nil && !errors.Is(err, fs.ErrExist) {

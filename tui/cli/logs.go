@@ -54,19 +54,13 @@ func (o logsOptions) print(ctx context.Context, arg string, patterns []string) e
 	}
 	p := logPrinter{offsets: map[string]int64{}}
 	for {
-		last := !o.follow || !slices.ContainsFunc(jobs, func(t *model.JobTrack) bool { return mayLog(run, t) })
+		lastPass := !o.follow || !slices.ContainsFunc(jobs, func(t *model.JobTrack) bool { return mayLog(run, t) })
 		for _, t := range jobs {
-			for _, a := range t.Attempts {
-				for _, log := range run.Logs(t.ID, a.Number) {
-					if (o.attempt == 0 || o.attempt == a.Number) && (o.only == "" || o.only == log.Name) {
-						if err := p.print(ctx, log.Path, fmt.Sprintf("%s, attempt %d, %s", t.Name, a.Number, log.Name), last || a.Over()); err != nil {
-							return err
-						}
-					}
-				}
+			if err := o.printJob(ctx, &p, run, t, lastPass); err != nil {
+				return err
 			}
 		}
-		if last {
+		if lastPass {
 			if p.current == "" {
 				say("There is no such log: %s is %s.", jobs[0].Name, jobs[0].State())
 			}
@@ -78,16 +72,39 @@ func (o logsOptions) print(ctx context.Context, arg string, patterns []string) e
 		case <-time.After(250 * time.Millisecond):
 		}
 		update, err := reader.Read()
-		if state.Fold(update); err != nil {
+		if err != nil {
 			return err
 		}
+		state.Fold(update)
 	}
+}
+
+// printJob prints what is new in those of a job's logs that the flags choose.
+func (o logsOptions) printJob(ctx context.Context, p *logPrinter, run *store.Run, t *model.JobTrack, lastPass bool) error {
+	for _, a := range t.Attempts {
+		if o.attempt != 0 && o.attempt != a.Number {
+			continue
+		}
+		for _, log := range run.Logs(t.ID, a.Number) {
+			if o.only != "" && o.only != log.Name {
+				continue
+			}
+			heading := fmt.Sprintf("%s, attempt %d, %s", t.Name, a.Number, log.Name)
+			if err := p.print(ctx, log.Path, heading, lastPass || a.Over()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // mayLog reports whether a job's logs are worth waiting for. Without a supervisor, nobody confirms an ending.
 func mayLog(run *store.Run, t *model.JobTrack) bool {
-	if t.Pending() == nil || !t.State().Final() {
-		return t.Pending() != nil
+	if t.Pending() == nil {
+		return false
+	}
+	if !t.State().Final() {
+		return true
 	}
 	_, alive, _ := runner.Supervisor(run) // one that cannot be read is not alive
 	return alive
@@ -106,13 +123,15 @@ func (p *logPrinter) print(ctx context.Context, path, heading string, complete b
 		return err
 	}
 	defer file.Close()
-	in, out := bufio.NewReaderSize(io.NewSectionReader(file, p.offsets[path], 1<<62), 1<<20), bufio.NewWriterSize(&stdout, 64<<10)
+	in := bufio.NewReaderSize(io.NewSectionReader(file, p.offsets[path], 1<<62), 1<<20)
+	out := bufio.NewWriterSize(&stdout, 64<<10)
 	defer out.Flush()
 	for ctx.Err() == nil {
 		text, err := in.ReadSlice('\n')
 		if errors.Is(err, io.EOF) && (len(text) == 0 || !complete) {
 			return nil
-		} else if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
+		}
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
 			return err
 		}
 		if p.current != path {

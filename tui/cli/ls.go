@@ -43,7 +43,8 @@ func listRuns(asJSON bool) error {
 		say("warning: %v", err)
 	}
 	listed := []listedRun{}
-	rows := table{{"RUN", "STATE", "STARTED", "EXECUTOR", ">JOBS", ">FAILED", ">TRIALS", "NOTE"}}
+	rows := newTable(leftColumn("RUN"), leftColumn("STATE"), leftColumn("STARTED"), leftColumn("EXECUTOR"),
+		rightColumn("JOBS"), rightColumn("FAILED"), rightColumn("TRIALS"), leftColumn("NOTE"))
 	for _, run := range runs {
 		state, _, err := run.Load()
 		if err != nil {
@@ -52,8 +53,8 @@ func listRuns(asJSON bool) error {
 		}
 		tally := state.Tally(time.Now())
 		r := listedRun{
-			run.Name(), run.Dir, state.RunState(), run.Created, state.Plan.Executor, state.Plan.Simulated,
-			len(state.Current()), tally.Jobs[model.Failed], tally.TrialsDone, tally.TrialsPlanned,
+			Name: run.Name(), Dir: run.Dir, State: state.RunState(), Created: run.Created, Executor: state.Plan.Executor, Simulated: state.Plan.Simulated,
+			Jobs: len(state.Current()), JobsFailed: tally.Jobs[model.Failed], TrialsDone: tally.TrialsDone, TrialsPlanned: tally.TrialsPlanned,
 		}
 		note := ""
 		if r.Simulated {

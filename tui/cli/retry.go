@@ -7,6 +7,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
+	"sweeptui/results/report"
 	"sweeptui/runner"
 )
 
@@ -41,7 +42,7 @@ func retryCommand() *cobra.Command {
 			case len(jobs) == 0:
 				say("There is nothing to retry.")
 			default:
-				say("Running the missing trials of %s: %s", model.Plural(len(jobs), "job"), names(jobNames(jobs)))
+				say("Running the missing trials of %s: %s", model.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
 				say("Watch with: sweeptui open %s", handle(run))
 			}
 			return nil

@@ -26,7 +26,7 @@ const (
 	exitInterrupted = 130
 )
 
-// An exitError ends the program with a code other than exitUsage. Without a cause, all has been said already.
+// An exitError ends the program with a code other than exitUsage. Without a cause, the command has already printed why.
 type exitError struct {
 	code  int
 	cause error
@@ -72,7 +72,7 @@ func Main(args []string, demo Demo) int {
 	root.SetArgs(args)
 
 	ctx := context.Background()
-	if cmd, _, _ := root.Find(args); !slices.Contains(abrupt, cmd.Name()) {
+	if cmd, _, _ := root.Find(args); !slices.Contains(withoutCleanup, cmd.Name()) {
 		var stop context.CancelFunc
 		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
@@ -81,8 +81,8 @@ func Main(args []string, demo Demo) int {
 	return exitCode(cmp.Or(err, stdout.err))
 }
 
-// abrupt commands have nothing to put in order, so a signal ends them wherever they are.
-var abrupt = []string{"plan", "ls", "status", "rank", "compare", "export"}
+// withoutCleanup are the commands that a signal may end wherever they are.
+var withoutCleanup = []string{"plan", "ls", "status", "rank", "compare", "export"}
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	cobra.EnableCommandSorting = false
@@ -121,8 +121,10 @@ func usageError(cmd *cobra.Command, err error) error {
 func needs(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least {
-			return usageError(cmd, fmt.Errorf("%s is missing", strings.Trim(strings.Fields(cmd.Use)[len(args)+1], ".")))
-		} else if most >= 0 && len(args) > most {
+			argumentNames := strings.Fields(cmd.Use)[1:]
+			return usageError(cmd, fmt.Errorf("%s is missing", strings.Trim(argumentNames[len(args)], ".")))
+		}
+		if most >= 0 && len(args) > most {
 			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[most]))
 		}
 		return nil

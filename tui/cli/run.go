@@ -61,7 +61,8 @@ func (o *runOptions) runFile(ctx context.Context, file string) error {
 
 // start makes a run, and follows it in the way that the flags ask.
 func (o *runOptions) start(ctx context.Context, s *sweep.Sweep) error {
-	if sayNotes(s.Notes); ctx.Err() != nil { // interrupted while the sweep was being read
+	sayNotes(s.Notes)
+	if ctx.Err() != nil { // interrupted while the sweep was being read
 		return ctx.Err()
 	}
 	run, err := runner.Start(s, o.dir)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
+	"sweeptui/results/report"
 	"sweeptui/results/store"
 )
 
@@ -43,14 +44,18 @@ func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, e
 	for _, pattern := range patterns {
 		found := false
 		for _, t := range state.Current() {
-			if matches, _ := path.Match(pattern, t.Name); matches || pattern == t.Name { // a bad glob matches nothing
-				if found = true; !taken[t] {
-					taken[t], jobs = true, append(jobs, t)
-				}
+			matches, _ := path.Match(pattern, t.Name) // a bad glob matches nothing
+			if !matches && pattern != t.Name {
+				continue
+			}
+			found = true
+			if !taken[t] {
+				taken[t] = true
+				jobs = append(jobs, t)
 			}
 		}
 		if !found {
-			return nil, fmt.Errorf("no job matches %q%s", pattern, model.Suggest(pattern, jobNames(state.Current())))
+			return nil, fmt.Errorf("no job matches %q%s", pattern, model.Suggest(pattern, report.JobNames(state.Current())))
 		}
 	}
 	return jobs, nil
@@ -58,7 +63,8 @@ func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, e
 
 // openJobs reads the arguments RUN [JOB...]. Without a JOB, ids is empty.
 func openJobs(args []string) (run *store.Run, state *model.State, ids []string, err error) {
-	if run, state, err = openRun(args[0]); err != nil {
+	run, state, err = openRun(args[0])
+	if err != nil {
 		return nil, nil, nil, err
 	}
 	jobs, err := matchJobs(state, args[1:])
@@ -96,7 +102,7 @@ func completeJobs(_ *cobra.Command, args []string, _ string) ([]string, cobra.Sh
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return slices.DeleteFunc(jobNames(state.Current()), func(name string) bool { return slices.Contains(args[1:], name) }), cobra.ShellCompDirectiveNoFileComp
+	return slices.DeleteFunc(report.JobNames(state.Current()), func(name string) bool { return slices.Contains(args[1:], name) }), cobra.ShellCompDirectiveNoFileComp
 }
 
 var completeSweep = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)

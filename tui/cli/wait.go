@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
+	"sweeptui/results/report"
 	"sweeptui/results/store"
 	"sweeptui/runner"
 )
@@ -36,84 +36,47 @@ func waitCommand() *cobra.Command {
 
 // follow prints a line for each change until the run ends, then the ranking, and returns the run's exit code.
 func follow(ctx context.Context, run *store.Run) error {
-	var said map[string]string
-	state, err := runner.Watch(ctx, run, func(state *model.State) bool {
-		said = sayChanges(state, said)
+	progress := newProgressLog()
+	state, watchErr := runner.Watch(ctx, run, func(state *model.State) bool {
+		progress.update(state)
 		return state.Over()
 	})
-	if errors.Is(err, context.Canceled) {
+	if errors.Is(watchErr, context.Canceled) {
 		sayGoesOn(run)
-		return err
-	} else if state == nil {
-		return err
+		return watchErr
+	}
+	if state == nil {
+		return watchErr
 	}
 	results := state.Results(run.Name())
-	ranking, rankErr := rank.Rank(results, rank.Options{By: results.Rank})
-	if rankErr != nil {
-		return rankErr
+	ranking, err := report.NewRanking(results, rank.Options{By: results.Rank})
+	if err != nil {
+		return err
 	}
 	printRanking(ranking)
-	for _, text := range failureLines(state) {
+	status := report.NewStatus(state, time.Now())
+	for _, text := range status.FailureLines() {
 		say("%s", text)
 	}
 	switch {
-	case err != nil || state.RunState() != model.Succeeded:
-		if err == nil {
-			say("The run %s. See why with `sweeptui logs %[2]s JOB`, and run what is missing with `sweeptui retry %[2]s`.",
-				map[model.JobState]string{model.Failed: "has failed jobs", model.Cancelled: "has cancelled jobs"}[state.RunState()], handle(run))
-		}
-		return exitError{exitFailed, err}
+	case watchErr != nil:
+		return exitError{exitFailed, watchErr}
+	case status.State != model.Succeeded:
+		sayHowToGoOn(run, status)
+		return exitError{code: exitFailed}
 	case ranking.MissedSLO():
-		return exitError{exitGate, fmt.Errorf("no config met the limits for: %s", names(ranking.Unmet()))}
+		return exitError{exitGate, fmt.Errorf("no config met the limits for: %s", report.Names(ranking.Unmet()))}
 	}
 	return nil
 }
 
-// sayChanges prints the jobs whose line differs from the one in said, and returns the lines as they are now.
-func sayChanges(state *model.State, said map[string]string) map[string]string {
-	first := said == nil
-	if first {
-		said = map[string]string{}
-		if state.Plan.Simulated {
-			say(simulatedNote)
-		}
+func sayHowToGoOn(run *store.Run, status *report.Status) {
+	if status.All.Succeeded == status.All.Jobs {
+		return // only collecting failed, which has been said
 	}
-	var tally *model.Tally
-	for _, t := range state.Current() {
-		if refused(t) {
-			continue
-		}
-		done, planned := t.Trials()
-		text := fmt.Sprintf("%s: %s, %d/%d trials", t.Name, t.State(), done, planned)
-		if detail := jobDetail(t); detail != "" && t.Live() == nil {
-			text += " (" + detail + ")"
-		}
-		if changed := said[t.ID] != text; changed && (!first || !t.State().Final() && t.State() != model.Queued) {
-			if tally == nil {
-				tally = new(state.Tally(time.Now()))
-			}
-			say("%s [%d/%d] %s", time.Now().Format(time.TimeOnly), tally.TrialsDone, tally.TrialsPlanned, text)
-		}
-		said[t.ID] = text
+	ending := "cancelled"
+	if status.All.Failed > 0 {
+		ending = "failed"
 	}
-	// One mistake can refuse every job, so each cause gets one line: now if others go on, and at the end.
-	if slices.ContainsFunc(state.Jobs, func(t *model.JobTrack) bool { return t.Last().Submitted != nil && !t.State().Final() }) {
-		for _, f := range state.Failures() {
-			if text := model.Plural(len(f.Jobs), "job") + " refused: " + f.Cause; refused(f.Jobs[0]) && said[f.Cause] != text {
-				said[f.Cause] = text
-				say("%s", text)
-			}
-		}
-	}
-	if why, _ := state.Stale(); why != said[""] {
-		if said[""] = why; why != "" {
-			say("warning: job states are stale: %s", why)
-		}
-	}
-	return said
-}
-
-func refused(t *model.JobTrack) bool {
-	outcome := t.Last().Outcome()
-	return outcome != nil && outcome.Phase == model.PhaseSubmit
+	say("The run has %s jobs. See why with `sweeptui logs %[2]s JOB`, and run what is missing with `sweeptui retry %[2]s`.", ending, handle(run))
 }

@@ -1,0 +1,89 @@
+// Package jsonout writes the JSON that commands and exports give to other programs.
+package jsonout
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"iter"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+)
+
+// Write writes v on one line. It reads struct tags as encoding/json does, but streams.
+func Write[T any](w io.Writer, v T) error { return write(w, &v, jsontext.Multiline(false)) }
+
+// WriteIndented is [Write] with a line for each value.
+func WriteIndented[T any](w io.Writer, v T) error { return write(w, &v, jsontext.WithIndent("  ")) }
+
+func write[T any](w io.Writer, v *T, layout json.Options) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	err := json.MarshalWrite(controlEscaper{out}, v, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.EscapeForJS(false), layout)
+	if err != nil {
+		return err
+	}
+	_ = out.WriteByte('\n') // Flush reports the error
+	return out.Flush()
+}
+
+// A controlEscaper escapes the characters that JSON allows in a string but a terminal would obey.
+// The encoder hands it whole tokens, so no character is cut in two.
+type controlEscaper struct{ out *bufio.Writer }
+
+func (e controlEscaper) Write(text []byte) (int, error) {
+	const del = 0x7f
+	written := 0
+	for at := 0; at < len(text); {
+		if text[at] < del {
+			at++
+			continue
+		}
+		r, size := utf8.DecodeRune(text[at:])
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			fmt.Fprintf(e.out, `%s\u%04x`, text[written:at], r)
+			written = at + size
+		}
+		at += size
+	}
+	_, err := e.out.Write(text[written:])
+	return len(text), err
+}
+
+// A List is an array whose elements are made as they are written, so that a large one is never whole in memory.
+type List[T any] iter.Seq[T]
+
+// MarshalJSONTo writes the array.
+func (l List[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	if err := encoder.WriteToken(jsontext.BeginArray); err != nil {
+		return err
+	}
+	for element := range l {
+		if err := json.MarshalEncode(encoder, &element); err != nil {
+			return err
+		}
+	}
+	return encoder.WriteToken(jsontext.EndArray)
+}
+
+// An Object is like a [List], with a name for each element.
+type Object[T any] iter.Seq2[string, T]
+
+// MarshalJSONTo writes the object.
+func (o Object[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	if err := encoder.WriteToken(jsontext.BeginObject); err != nil {
+		return err
+	}
+	for name, element := range o {
+		if err := encoder.WriteToken(jsontext.String(name)); err != nil {
+			return err
+		}
+		if err := json.MarshalEncode(encoder, &element); err != nil {
+			return err
+		}
+	}
+	return encoder.WriteToken(jsontext.EndObject)
+}

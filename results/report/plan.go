@@ -1,0 +1,206 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"sweeptui/model"
+)
+
+// A Plan is what a sweep would run. It is also what `plan --json` prints.
+type Plan struct {
+	Name      string                  `json:"name"`
+	Executor  string                  `json:"executor"`
+	Simulated bool                    `json:"simulated"`
+	Rank      model.Metric            `json:"rank"`
+	Configs   int                     `json:"configs"`
+	Searches  int                     `json:"searches"`
+	Trials    int                     `json:"trials"`     // at least, and without those of searches
+	MaxTrials int                     `json:"max_trials"` // likewise, at most
+	GPUHours  model.Optional[float64] `json:"worst_case_gpu_hours"`
+	Notes     []string                `json:"notes"`
+	Jobs      []PlannedJob            `json:"jobs"`
+}
+
+// A PlannedJob is a job with its exact commands.
+type PlannedJob struct {
+	Name    string          `json:"name"`
+	Group   string          `json:"group"`
+	Key     string          `json:"key"`
+	Params  model.Params    `json:"params"`
+	GPUs    int             `json:"gpus"`
+	Nodes   int             `json:"nodes"`
+	Env     model.Params    `json:"env"`
+	Setup   string          `json:"setup,omitempty"`
+	Command string          `json:"command,omitempty"`
+	URL     string          `json:"url,omitempty"`
+	Client  string          `json:"client,omitempty"`
+	Eval    string          `json:"eval,omitempty"`
+	Stop    string          `json:"stop,omitempty"`
+	Configs []plannedConfig `json:"configs"`
+}
+
+type plannedConfig struct {
+	Name     string        `json:"name"`
+	Workload string        `json:"workload,omitempty"`
+	Load     model.Params  `json:"load"`
+	Search   *model.Search `json:"search,omitempty"`
+	SLO      []model.Limit `json:"slo,omitempty"`
+}
+
+// A Field is a text with a label. The text may have several lines.
+type Field struct{ Label, Text string }
+
+// NewPlan describes a plan, with the notes that reading its sweep gave.
+func NewPlan(plan *model.Plan, notes []string) *Plan {
+	p := &Plan{
+		Name: plan.Name, Executor: plan.Executor, Simulated: plan.Simulated, Rank: plan.Rank,
+		GPUHours: worstGPUHours(plan), Notes: append([]string{}, notes...),
+	}
+	for i := range plan.Jobs {
+		job := &plan.Jobs[i]
+		p.Jobs = append(p.Jobs, newPlannedJob(job))
+		for _, point := range job.Points {
+			if point.Search != nil {
+				p.Searches++
+			} else {
+				p.Configs++
+			}
+		}
+	}
+	p.Trials = p.Configs * plan.Trials.Min
+	p.MaxTrials = p.Configs * plan.Trials.Max
+	return p
+}
+
+// worstGPUHours is unknown if some job with GPUs has no deadline.
+func worstGPUHours(plan *model.Plan) model.Optional[float64] {
+	hours := 0.0
+	for i := range plan.Jobs {
+		job := &plan.Jobs[i]
+		gpus := job.Resources.GPUs * job.Resources.Nodes
+		if gpus == 0 {
+			continue
+		}
+		longest, bounded := job.Longest(plan.Trials)
+		if !bounded {
+			return model.Optional[float64]{}
+		}
+		hours += float64(gpus) * longest.Hours()
+	}
+	return model.Known(hours)
+}
+
+func newPlannedJob(job *model.Job) PlannedJob {
+	j := PlannedJob{
+		Name: job.Name, Group: job.Group, Key: job.Key, Params: job.Params, GPUs: job.Resources.GPUs, Nodes: job.Resources.Nodes,
+		Env: envParams(job.Env), Setup: job.Setup.String(), Client: job.Client.String(), Stop: job.Stop.String(), Configs: []plannedConfig{},
+	}
+	if job.Server != nil {
+		j.Command = job.Command()
+		j.URL = job.Server.URL.String()
+	}
+	if job.Eval != nil {
+		j.Eval = job.Eval.Command.String()
+	}
+	for i := range job.Points {
+		j.Configs = append(j.Configs, newPlannedConfig(job, &job.Points[i]))
+	}
+	return j
+}
+
+// envParams gives null for a variable that is unset.
+func envParams(env []model.EnvVar) model.Params {
+	var params model.Params
+	for _, v := range env {
+		param := model.Param{Name: v.Name}
+		if !v.Unset {
+			param.Value = model.ValueOf(v.Value.String())
+		}
+		params = append(params, param)
+	}
+	return params
+}
+
+func newPlannedConfig(job *model.Job, point *model.Point) plannedConfig {
+	c := plannedConfig{Name: model.JoinNames(job.Name, point.Name), Workload: point.Workload, Load: point.Values, Search: point.Search, SLO: point.SLO}
+	if s := point.Search; s != nil {
+		c.Load = c.Load.With(s.Axis, model.ValueOf(fmt.Sprintf("search from %g to %g by %g", s.Low, s.High, s.Step)))
+		for _, f := range point.PerProbe {
+			c.Load = c.Load.With(f.Key, model.ValueOf("${{ "+f.Expr+" }}"))
+		}
+	}
+	return c
+}
+
+// Heading names the job and what it asks for.
+func (j *PlannedJob) Heading() string {
+	heading := j.Name + "  " + j.Group
+	if j.GPUs > 0 {
+		heading += ", " + model.Plural(j.GPUs, "GPU")
+	}
+	if j.Nodes > 1 {
+		heading += fmt.Sprintf(" on each of %d nodes", j.Nodes)
+	}
+	return heading
+}
+
+// Fields lists the job's commands, variables and loads. None is empty.
+func (j *PlannedJob) Fields() []Field {
+	var fields []Field
+	add := func(label, text string) {
+		if trimmed := strings.TrimSpace(text); trimmed != "" {
+			fields = append(fields, Field{label, trimmed})
+		}
+	}
+	add("setup", j.Setup)
+	for _, v := range j.Env {
+		if v.Value == "" {
+			add("env", v.Name+" is unset")
+		} else {
+			add("env", v.Name+"="+v.Value.String())
+		}
+	}
+	add("server", j.Command+j.URL)
+	add("client", j.Client)
+	add("eval", j.Eval)
+	add("stop", j.Stop)
+	for _, c := range j.Configs {
+		add("load", ParamsText(c.Load))
+	}
+	return fields
+}
+
+// ParamsText lists the settings that have a value: "tp 4, mns 32".
+func ParamsText(params model.Params) string {
+	var parts []string
+	for _, p := range params {
+		if p.Value != "" {
+			parts = append(parts, p.Name+" "+p.Value.String())
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Summary gives the plan's totals.
+func (p *Plan) Summary() string {
+	parts := []string{fmt.Sprintf("%s: %s (%s)", p.Name, model.Plural(len(p.Jobs), "job"), p.Executor)}
+	if p.Configs > 0 {
+		trials := model.Plural(p.MaxTrials, "trial")
+		if p.MaxTrials > p.Trials {
+			trials = fmt.Sprintf("%d to %s", p.Trials, trials)
+		}
+		parts = append(parts, model.Plural(p.Configs, "config"), trials)
+	}
+	if p.Searches > 0 {
+		parts = append(parts, fmt.Sprintf("%d searched, at about %d trials each", p.Searches, model.SearchTrials))
+	}
+	summary := strings.Join(parts, ", ") + ", ranked by " + p.Rank.String() + "."
+	switch {
+	case !p.GPUHours.Known:
+		summary += " Set resources.timeout to bound its GPU-hours."
+	case p.GPUHours.Value > 0:
+		summary += fmt.Sprintf(" At worst %s GPU-hours, if every deadline is reached.", model.Figure(p.GPUHours.Value))
+	}
+	return summary
+}

@@ -1,0 +1,125 @@
+package report
+
+import (
+	"sweeptui/model"
+	"sweeptui/results/jsonout"
+	"sweeptui/results/rank"
+	"sweeptui/results/stats"
+)
+
+// RankingJSON is what `rank --json` prints. Write it with [jsonout].
+type RankingJSON struct {
+	By        model.Metric          `json:"by"`
+	Margin    float64               `json:"margin"`
+	Simulated bool                  `json:"simulated,omitempty"`
+	Searches  []searchJSON          `json:"searches,omitempty"`
+	Configs   jsonout.List[rowJSON] `json:"configs"`
+}
+
+type searchJSON struct {
+	Job      string                  `json:"job"`
+	Workload string                  `json:"workload"`
+	Axis     string                  `json:"axis"`
+	Answer   model.Optional[float64] `json:"answer"`
+	Miss     model.Optional[float64] `json:"lowest_miss"`
+	Settled  bool                    `json:"settled"`
+	Sentence string                  `json:"explanation"`
+}
+
+type rowJSON struct {
+	Name        string                         `json:"name"`
+	Job         string                         `json:"job,omitempty"`
+	Source      string                         `json:"source,omitempty"`
+	Workload    string                         `json:"workload"`
+	Load        string                         `json:"load,omitempty"`
+	Params      model.Params                   `json:"params"`
+	GPUs        int                            `json:"gpus,omitempty"`
+	Rank        model.Optional[int]            `json:"rank"`
+	Verdict     rank.Verdict                   `json:"verdict"`
+	Sentence    string                         `json:"explanation"`
+	Flags       []string                       `json:"flags"`
+	Reasons     []rank.Flag                    `json:"reasons,omitempty"`
+	Value       model.Optional[float64]        `json:"value"`
+	Interval    model.Optional[stats.Interval] `json:"interval"`
+	Shortfall   model.Optional[stats.Interval] `json:"shortfall"`
+	Limits      []rank.Headroom                `json:"limits,omitempty"`
+	Offered     model.Optional[float64]        `json:"offered_rps,omitzero"`
+	Served      model.Optional[float64]        `json:"served_rps,omitzero"`
+	EvalScore   model.Optional[float64]        `json:"eval_score,omitzero"`
+	ServerLoads rank.ServerLoads               `json:"server_loads,omitempty"`
+	Pooled      bool                           `json:"pooled"` // false if percentiles are only means of the trials' own
+	Frontier    bool                           `json:"frontier"`
+	Command     string                         `json:"command,omitempty"`
+	Setup       string                         `json:"setup,omitempty"`
+	Env         model.Params                   `json:"env,omitempty"`
+	Metrics     model.Metrics                  `json:"metrics"`
+	Trials      []TrialJSON                    `json:"trials"`
+	Superseded  []TrialJSON                    `json:"superseded,omitempty"`
+}
+
+// TrialJSON is a trial as `rank --json` and `bench --json` print it.
+type TrialJSON struct {
+	Valid bool `json:"valid"`
+	model.Trial
+}
+
+// JSON returns what `rank --json` prints.
+func (r *Ranking) JSON() RankingJSON {
+	out := RankingJSON{By: r.By, Margin: r.Margin, Simulated: r.Simulated()}
+	for _, s := range r.Searches {
+		out.Searches = append(out.Searches, searchJSON{
+			Job: s.Job, Workload: s.Probes[0].Config.Workload, Axis: s.Search.Axis,
+			Answer: loadOf(s.Answer), Miss: loadOf(s.Miss), Settled: s.Settled, Sentence: s.Sentence(),
+		})
+	}
+	out.Configs = func(yield func(rowJSON) bool) {
+		for row := range r.Rows() {
+			if !yield(newRowJSON(row)) {
+				return
+			}
+		}
+	}
+	return out
+}
+
+func loadOf(p *rank.Probe) model.Optional[float64] {
+	if p == nil {
+		return model.Optional[float64]{}
+	}
+	return model.Known(p.Load)
+}
+
+func newRowJSON(row *rank.Row) rowJSON {
+	c := row.Config
+	out := rowJSON{
+		Name: c.Name, Job: c.Job, Source: c.Source, Workload: c.Workload, Load: c.LoadGroup, Params: c.Params, GPUs: c.GPUs,
+		Verdict: row.Verdict, Sentence: row.Sentence(), Flags: row.FlagNames(), Reasons: row.Flags,
+		Value: row.Value, Interval: row.Interval, Shortfall: row.Shortfall, Limits: row.Limits,
+		Offered: row.Offered, Served: row.Served, ServerLoads: row.ServerLoads,
+		Pooled: row.ValidTrials() > 0 && !c.Approximate, Frontier: row.Frontier,
+		Command: c.Command, Setup: c.Setup, Env: envParams(c.Env),
+		Metrics: row.Metrics(), Trials: trialsJSON(c.Trials), Superseded: trialsJSON(c.Superseded),
+	}
+	if row.Rank > 0 {
+		out.Rank = model.Known(row.Rank)
+	}
+	if c.Eval != nil {
+		out.EvalScore = c.Eval.Score
+	}
+	return out
+}
+
+func trialsJSON(trials []model.Trial) []TrialJSON {
+	out := make([]TrialJSON, len(trials))
+	for i := range trials {
+		out[i] = NewTrialJSON(trials[i])
+	}
+	return out
+}
+
+// NewTrialJSON prepares a trial for printing, without what only sweeptui itself needs.
+func NewTrialJSON(t model.Trial) TrialJSON {
+	t.Sparkline = model.Sparkline{}
+	t.GoodputWithin = ""
+	return TrialJSON{Valid: t.Invalid == "", Trial: t}
+}

@@ -1,0 +1,120 @@
+package report
+
+import (
+	"time"
+
+	"sweeptui/model"
+)
+
+// StatusJSON is what `status --json` prints. The caller adds what a run's state cannot tell: Dir, ReadOnly and Supervisor.
+type StatusJSON struct {
+	Name       string                  `json:"name"`
+	Dir        string                  `json:"dir"`
+	State      model.JobState          `json:"state"`
+	Executor   string                  `json:"executor"`
+	Revision   int                     `json:"revision"`
+	Simulated  bool                    `json:"simulated"`
+	ReadOnly   string                  `json:"read_only,omitempty"`
+	Stale      string                  `json:"stale,omitempty"`
+	Problem    string                  `json:"problem,omitempty"`
+	Unreadable []string                `json:"unreadable,omitempty"`
+	Collect    model.JobState          `json:"collect,omitempty"` // only for a run that has that step
+	ETASeconds model.Optional[float64] `json:"eta_seconds"`
+	Supervisor *SupervisorJSON         `json:"supervisor"`
+	Jobs       []jobJSON               `json:"jobs"`
+	Replaced   []jobJSON               `json:"replaced,omitempty"`
+	Failures   []failureJSON           `json:"failures"`
+}
+
+// SupervisorJSON says where a run's supervisor is at work.
+type SupervisorJSON struct {
+	Host string `json:"host"`
+	PID  int    `json:"pid"`
+}
+
+type jobJSON struct {
+	Name          string                  `json:"name"`
+	Title         string                  `json:"title,omitempty"`
+	Group         string                  `json:"group"`
+	State         model.JobState          `json:"state"`
+	Attempts      int                     `json:"attempts"`
+	SchedulerID   string                  `json:"scheduler_id,omitempty"`
+	TrialsDone    int                     `json:"trials_done"`
+	TrialsPlanned int                     `json:"trials_planned"`
+	RunSeconds    model.Optional[float64] `json:"run_seconds"`
+	GPUSeconds    model.Optional[float64] `json:"gpu_seconds"`
+	Cause         string                  `json:"cause,omitempty"`
+	Error         string                  `json:"error,omitempty"`
+	Phase         model.Phase             `json:"phase,omitempty"`
+	Score         model.Optional[float64] `json:"score,omitzero"`
+	Node          *model.Node             `json:"node,omitempty"`
+	model.Wait
+}
+
+type failureJSON struct {
+	Cause string   `json:"cause"`
+	Jobs  []string `json:"jobs"`
+}
+
+// NewStatusJSON describes a run and each of its jobs.
+func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
+	plan, status := state.Plan, NewStatus(state, now)
+	out := StatusJSON{
+		Name: plan.Name, State: status.State, Executor: plan.Executor, Revision: plan.Revision,
+		Simulated: plan.Simulated, Problem: status.Problem, Unreadable: status.Unreadable, Collect: status.Collect, Failures: []failureJSON{},
+	}
+	out.Stale, _ = state.Stale()
+	if status.ETA.Known {
+		out.ETASeconds = model.Known(status.ETA.Value.Round(time.Second).Seconds())
+	}
+	for _, t := range state.Jobs {
+		if t.Replaced {
+			out.Replaced = append(out.Replaced, newJobJSON(t, now))
+		} else {
+			out.Jobs = append(out.Jobs, newJobJSON(t, now))
+		}
+	}
+	for _, f := range status.Failures {
+		out.Failures = append(out.Failures, failureJSON{f.Cause, JobNames(f.Jobs)})
+	}
+	return out
+}
+
+func newJobJSON(t *model.JobTrack, now time.Time) jobJSON {
+	attempt := t.Last()
+	out := jobJSON{
+		Name: t.Name, Title: t.Title, Group: t.Group, State: t.State(),
+		Attempts: countAttempts(t), SchedulerID: attempt.SchedulerID(), Wait: attempt.Wait(),
+	}
+	out.TrialsDone, out.TrialsPlanned = t.Trials()
+	if seconds := t.Seconds(now); seconds > 0 {
+		out.RunSeconds = model.Known(seconds)
+		out.GPUSeconds = model.Known(t.GPUSeconds(now))
+	}
+	if outcome := attempt.Outcome(); outcome != nil {
+		out.Cause = outcome.Cause
+		out.Error = outcome.Text
+		out.Phase = outcome.Phase
+		out.Wait = model.Wait{Nodes: out.Nodes} // why it waited no longer matters
+	} else if progress := t.Live(); progress != nil {
+		out.Phase = progress.Phase
+	}
+	if attempt.Started != nil {
+		out.Node = attempt.Started.Node
+	}
+	if attempt.Scored != nil {
+		out.Score = attempt.Scored.Score
+	}
+	return out
+}
+
+// countAttempts counts those that have been tried, and a retry that is waiting to be.
+func countAttempts(t *model.JobTrack) int {
+	n := 0
+	for _, a := range t.Attempts {
+		if a.Submitting != nil || a.State() == model.Failed || a.Retry != nil && !a.Over() {
+			n++
+		}
+	}
+	return n
+}

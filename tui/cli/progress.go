@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+)
+
+// A progressLog prints a line whenever something about a run changes.
+type progressLog struct {
+	started  bool
+	jobLines map[string]string // the last line for each job, by its id
+	refusals map[string]int    // how many refused jobs have been reported, by cause
+	stale    string
+}
+
+func newProgressLog() *progressLog {
+	return &progressLog{jobLines: map[string]string{}, refusals: map[string]int{}}
+}
+
+func (p *progressLog) update(state *model.State) {
+	if !p.started && state.Plan.Simulated {
+		say(report.SimulatedNote)
+	}
+	p.sayJobs(state)
+	p.sayRefusals(state)
+	why, _ := state.Stale()
+	if why != "" && why != p.stale {
+		say("warning: job states are stale: %s", why)
+	}
+	p.stale = why
+	p.started = true
+}
+
+func (p *progressLog) sayJobs(state *model.State) {
+	now := time.Now()
+	tally := sync.OnceValue(func() model.Tally { return state.Tally(now) })
+	for _, t := range state.Current() {
+		if refused(t) {
+			continue
+		}
+		text := jobLine(t, now)
+		changed := p.jobLines[t.ID] != text
+		p.jobLines[t.ID] = text
+		// At the start, only the jobs at work are news.
+		atWork := !t.State().Final() && t.State() != model.Queued
+		if changed && (p.started || atWork) {
+			say("%s [%d/%d] %s", now.Format(time.TimeOnly), tally().TrialsDone, tally().TrialsPlanned, text)
+		}
+	}
+}
+
+// jobLine leaves out a running job's progress, which would make a new line every second.
+func jobLine(t *model.JobTrack, now time.Time) string {
+	done, planned := t.Trials()
+	text := fmt.Sprintf("%s: %s, %d/%d trials", t.Name, t.State(), done, planned)
+	if detail := report.JobDetail(t, now); detail != "" && t.Live() == nil {
+		text += " (" + detail + ")"
+	}
+	return text
+}
+
+// sayRefusals gives one line for each cause, since one mistake can have every job refused.
+// If no other job goes on, the failures at the end of the run say it.
+func (p *progressLog) sayRefusals(state *model.State) {
+	othersGoOn := slices.ContainsFunc(state.Jobs, func(t *model.JobTrack) bool { return t.Last().Submitted != nil && !t.State().Final() })
+	if !othersGoOn {
+		return
+	}
+	for _, f := range state.Failures() {
+		if refused(f.Jobs[0]) && p.refusals[f.Cause] != len(f.Jobs) {
+			p.refusals[f.Cause] = len(f.Jobs)
+			say("%s refused: %s", model.Plural(len(f.Jobs), "job"), f.Cause)
+		}
+	}
+}
+
+func refused(t *model.JobTrack) bool {
+	outcome := t.Last().Outcome()
+	return outcome != nil && outcome.Phase == model.PhaseSubmit
+}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"sweeptui/model"
+	"sweeptui/results"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+)
+
+// rankOptions are the flags of every command that ranks.
+type rankOptions struct {
+	rank.Options
+	byChosen bool // by the flag, or else by the first results that were loaded
+}
+
+func (o *rankOptions) addFlags(cmd *cobra.Command) {
+	cmd.Flags().Func("by", "the `metric`, such as ttft.p90 or output_tps (default: the sweep's)", func(name string) (err error) {
+		o.By, err = model.ParseMetric(name)
+		o.byChosen = true
+		return err
+	})
+	cmd.Flags().StringVar(&o.Where, "where", "", "keep the configs for which this `expression` over params and metrics is true")
+	cmd.Flags().Func("slo", "a `limit` such as 'tpot.mean <= 50ms', in place of the sweep's; may be repeated", func(text string) error {
+		limit, err := model.ParseLimit(text)
+		o.SLO = append(o.SLO, limit)
+		return err
+	})
+	cmd.Flags().BoolVar(&o.All, "all", false, "rank excluded configs too, where they have the figure")
+	completeFlag(cmd, "by", model.MetricNames...)
+	completeFlag(cmd, "slo", model.MetricNames...)
+}
+
+// load reads results and warns of the files that it could not read. If no metric has been chosen yet, it takes theirs.
+func (o *rankOptions) load(paths []string) (*model.Results, error) {
+	counter := newFileCounter()
+	found, err := results.Load(paths, counter.update)
+	counter.erase()
+	if err != nil {
+		return nil, err
+	}
+	for _, problem := range found.Problems {
+		say("warning: %s", problem)
+	}
+	if !o.byChosen {
+		o.By = found.Rank
+		o.byChosen = true
+	}
+	return found, nil
+}
+
+// ranking reads results and ranks them.
+func (o *rankOptions) ranking(paths []string) (*report.Ranking, error) {
+	found, err := o.load(paths)
+	if err != nil {
+		return nil, err
+	}
+	return report.NewRanking(found, o.Options)
+}

@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+)
+
+const (
+	columnGap  = "  "
+	noteIndent = "     "
+)
+
+// A table is printed in aligned columns. A column in which every cell is empty is left out.
+type table struct {
+	columns []column
+	rows    [][]string
+}
+
+type column struct {
+	title string
+	right bool // aligned to the right, as figures are
+
+	// optional columns are left out, from the last to the first, until the table fits.
+	optional bool
+	// note is for a last column of prose. If that does not fit, each cell goes on lines of its own below its row.
+	note bool
+}
+
+func leftColumn(title string) column  { return column{title: title} }
+func rightColumn(title string) column { return column{title: title, right: true} }
+func noteColumn(title string) column  { return column{title: title, note: true} }
+
+func newTable(columns ...column) *table { return &table{columns: columns} }
+
+// add takes a cell for each column.
+func (t *table) add(cells ...string) {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		row[i] = model.Printable(cell)
+	}
+	t.rows = append(t.rows, row)
+}
+
+// measure gives the width of each column, and 0 for an empty one.
+func (t *table) measure() []int {
+	widths := make([]int, len(t.columns))
+	for i, c := range t.columns {
+		for _, row := range t.rows {
+			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
+		}
+		if widths[i] > 0 {
+			widths[i] = max(widths[i], ansi.StringWidth(c.title))
+		}
+	}
+	return widths
+}
+
+func totalWidth(widths []int) int {
+	total := -len(columnGap)
+	for _, width := range widths {
+		if width > 0 {
+			total += width + len(columnGap)
+		}
+	}
+	return total
+}
+
+// leastWidth is that of the columns that cannot be left out or moved.
+func (t *table) leastWidth() int {
+	widths := t.measure()
+	for i, c := range t.columns {
+		if c.optional || c.note {
+			widths[i] = 0
+		}
+	}
+	return totalWidth(widths)
+}
+
+// fit gives the width of each column within room, and 0 for one that has no place on the line.
+func (t *table) fit(room int) []int {
+	widths := t.measure()
+	for i := len(widths) - 1; i >= 0 && totalWidth(widths) > room; i-- {
+		if t.columns[i].optional || t.columns[i].note {
+			widths[i] = 0
+		}
+	}
+	return widths
+}
+
+func (t *table) print() { t.write(&stdout, outputWidth()) }
+
+func (t *table) write(w io.Writer, room int) {
+	out := bufio.NewWriter(w)
+	defer out.Flush()
+	widths := t.fit(room)
+	titles := make([]string, len(t.columns))
+	for i, c := range t.columns {
+		titles[i] = model.Printable(c.title)
+	}
+	fmt.Fprintln(out, t.line(titles, widths))
+	last := len(t.columns) - 1
+	notesBelow := t.columns[last].note && widths[last] == 0
+	for _, row := range t.rows {
+		fmt.Fprintln(out, t.line(row, widths))
+		if notesBelow {
+			for _, text := range report.Wrap(row[last], room-len(noteIndent)) {
+				fmt.Fprintln(out, noteIndent+text)
+			}
+		}
+	}
+}
+
+func (t *table) line(cells []string, widths []int) string {
+	var text strings.Builder
+	for i, cell := range cells {
+		if widths[i] == 0 {
+			continue
+		}
+		padding := strings.Repeat(" ", widths[i]-ansi.StringWidth(cell))
+		if t.columns[i].right {
+			text.WriteString(padding + cell + columnGap)
+		} else {
+			text.WriteString(cell + padding + columnGap)
+		}
+	}
+	return strings.TrimRight(text.String(), " ")
+}
