@@ -63,7 +63,7 @@ func (k Key) On() bool { return k.off == "" }
 // Action is what pressing the key gives. For a key that is off, it is a notice of the reason.
 func (k Key) Action() Action {
 	if !k.On() {
-		return Notice{Text: Caution.With(k.off)}
+		return Notice{Text: Caution(k.off)}
 	}
 	return k.action
 }

@@ -90,7 +90,7 @@ func (in *Input) Draw(f *Frame, line Rect) {
 	if in.prompt.Problem != nil {
 		above := line.Row(-1)
 		f.Clear(above)
-		f.Text(above, Problem.With(in.prompt.Problem.Error()))
+		f.Text(above, Problem(in.prompt.Problem.Error()))
 	}
 	f.Text(line, in.field.View())
 }

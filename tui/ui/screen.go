@@ -53,7 +53,7 @@ type (
 	// Notice shows styled text in the footer until the next key. An empty one clears the footer.
 	Notice struct{ Text string }
 	// Copy puts text on the clipboard of the user's own terminal, so it works over SSH.
-	Copy struct{ Text string }
+	Copy struct{ Text, Notice string }
 	// Bell rings the terminal's bell.
 	Bell struct{}
 	// Close closes the screen in view.

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"image/color"
 	"math"
 
@@ -8,6 +9,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"sweeptui/model"
+	"sweeptui/results/report"
 )
 
 // Colours are the terminal's own named ones, so they suit its theme, light or dark.
@@ -27,45 +29,58 @@ var (
 // SimulatedTag marks figures that come from a simulated server.
 var SimulatedTag = Special.Bold(true).Render("simulated")
 
-// A Badge is how a state looks: a glyph in a colour.
-type Badge struct {
-	Glyph string
-	Style *lipgloss.Style
-}
-
-func (b Badge) String() string { return b.Style.Render(b.Glyph) }
-
-// With writes the glyph and the words that it stands for, made safe to show.
-func (b Badge) With(words string) string {
-	return b.Style.Render(b.Glyph + " " + model.Printable(words))
-}
-
-// Badges that are no job's state.
-var (
-	Problem = Badge{"!", &Bad}
-	Caution = Badge{"!", &Warning}
-	Done    = Badge{"✓", &Good}
-	Failed  = Badge{"✗", &Bad}
-)
-
-var stateBadges = map[model.JobState]Badge{
-	model.Queued:     {"○", &Faint},
-	model.Starting:   {"◐", &Warning},
-	model.Running:    {"●", &Accent},
-	model.Cancelling: {"◌", &Warning},
-	model.Succeeded:  Done,
-	model.Failed:     Failed,
-	model.Cancelled:  {"⊘", &Warning},
-	model.Skipped:    {"–", &Faint},
-}
-
-// StateBadge is the badge of a job's or a run's state.
-func StateBadge(state model.JobState) Badge {
-	if badge, ok := stateBadges[state]; ok {
-		return badge
+// StyleOf is the style of one of the report's tones.
+func StyleOf(tone report.Tone) *lipgloss.Style {
+	switch tone {
+	case report.Faint:
+		return &Faint
+	case report.Active:
+		return &Accent
+	case report.Good:
+		return &Good
+	case report.Warning:
+		return &Warning
+	case report.Bad:
+		return &Bad
 	}
-	return Badge{"?", &Faint}
+	return &Plain
 }
+
+// Badge writes a badge's glyph and words in its tone, safe to show. One that says nothing takes no room.
+func Badge(b report.Badge) string { return toned(b.String(), b.Tone) }
+
+// Glyph writes only a badge's glyph.
+func Glyph(b report.Badge) string { return toned(b.Glyph, b.Tone) }
+
+// Words writes only a badge's words.
+func Words(b report.Badge) string { return toned(b.Word, b.Tone) }
+
+func toned(text string, tone report.Tone) string {
+	if text == "" {
+		return ""
+	}
+	return StyleOf(tone).Render(model.Printable(text))
+}
+
+// WrapBadges gives each badge as many lines as it needs.
+func WrapBadges(badges []report.Badge, width int) (lines []string) {
+	for _, b := range badges {
+		lines = append(lines, Wrap(b.String(), width, *StyleOf(b.Tone))...)
+	}
+	return lines
+}
+
+// Caution writes something that the user should know.
+func Caution(text string) string { return toned("! "+text, report.Warning) }
+
+// Problem writes something that has gone wrong.
+func Problem(text string) string { return toned("! "+text, report.Bad) }
+
+// Done writes something that has been achieved.
+func Done(text string) string { return Good.Render("✓") + " " + model.Printable(text) }
+
+// OrDash stands a dash in for a figure that is missing.
+func OrDash(figure string) string { return cmp.Or(figure, "–") }
 
 // ProgressBar shows how many of some things are done. It is full only when all are.
 func ProgressBar(done, total, width int, colour color.Color) string {

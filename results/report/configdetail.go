@@ -1,0 +1,185 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+)
+
+// Evidence lists what a row's verdict rests on, a sentence to a badge.
+func Evidence(row *rank.Row, by model.Metric) []Badge {
+	var lines []Badge
+	for _, flag := range row.Flags {
+		if !flag.Excludes || row.Rank > 0 { // the verdict's own sentence has the others
+			lines = append(lines, Badge{"!", flag.Reason, Warning})
+		}
+	}
+	if row.Search != nil {
+		lines = append(lines, Badge{Word: row.Search.Sentence()})
+	}
+	for _, h := range row.Limits {
+		lines = append(lines, limitBadge(row, h))
+	}
+	if row.Interval.Known {
+		interval := row.Interval.Value
+		lines = append(lines, Badge{Word: fmt.Sprintf("%s is %s; 95%% interval %s to %s over %d trials.",
+			by, Figure(row, by), by.Format(max(interval.Low, 0)), by.Format(interval.High), row.Spread.N)})
+	}
+	lines = append(lines, Badge{Word: loadFacts(row)})
+	for _, caveat := range caveats(row) {
+		lines = append(lines, Badge{Word: caveat, Tone: Faint})
+	}
+	return withWords(lines)
+}
+
+func limitBadge(row *rank.Row, h rank.Headroom) Badge {
+	limit := h.Limit.String() + ": "
+	if !h.Value.Known {
+		return Badge{"✗", limit + "no such figure", Bad}
+	}
+	figure := cmp.Or(Figure(row, h.Limit.Metric), h.Limit.Metric.Format(h.Value.Value))
+	if h.Met {
+		return Badge{"✓", limit + figure + ", " + rank.Percent(h.Share.Value) + " headroom", Good}
+	}
+	return Badge{"✗", limit + figure + ", missed by " + rank.Percent(-h.Share.Value), Bad}
+}
+
+func loadFacts(row *rank.Row) string {
+	c := row.Config
+	var facts []string
+	if c.Concurrency > 0 {
+		facts = append(facts, fmt.Sprintf("concurrency %d", c.Concurrency))
+	}
+	if row.Offered.Known {
+		facts = append(facts, "offered "+model.RPS.Format(row.Offered.Value))
+	}
+	if row.Served.Known {
+		facts = append(facts, "served "+model.RPS.Format(row.Served.Value))
+	}
+	if c.GPUs > 0 {
+		facts = append(facts, model.Plural(c.GPUs, "GPU"))
+	}
+	if c.Eval != nil && c.Eval.Score.Known {
+		facts = append(facts, fmt.Sprintf("eval score %.4g", c.Eval.Score.Value))
+	}
+	return Join(facts...)
+}
+
+func caveats(row *rank.Row) (sentences []string) {
+	if row.Spread.N > 1 {
+		sentences = append(sentences, row.ServerLoads.Sentence())
+	}
+	if row.Config.Approximate {
+		sentences = append(sentences, AveragedNote)
+	}
+	if n := len(row.Config.Superseded); n > 0 {
+		sentences = append(sentences, model.Plural(n, "earlier trial")+" ran on other hardware, software or inputs; kept, but not counted.")
+	}
+	return sentences
+}
+
+// A Section is text under a heading.
+type Section struct{ Heading, Text string }
+
+// Provenance says what was run for a config, or where its figures come from.
+func Provenance(c *model.Config) []Section {
+	var sections []Section
+	if c.Command != "" {
+		sections = append(sections, Section{"command", c.Command})
+	}
+	var settings []string
+	for _, p := range c.Params {
+		settings = append(settings, p.Name+"="+cmp.Or(p.Value.String(), "null"))
+	}
+	if len(settings) > 0 {
+		sections = append(sections, Section{"settings", strings.Join(settings, "  ")})
+	}
+	if c.JobID != "" {
+		return sections
+	}
+	var files []string
+	for i := range c.Trials {
+		files = append(files, cmp.Or(c.Trials[i].File, c.Source))
+	}
+	return append(sections, Section{"read from", strings.Join(slices.Compact(files), "\n")})
+}
+
+// LimitOn is where a row's limit on a latency lies, preferably that on the metric itself. It is NaN if there is none.
+func LimitOn(row *rank.Row, m model.Metric) float64 {
+	edge := math.NaN()
+	wanted, _, _ := m.Latency()
+	for _, h := range row.Limits {
+		latency, _, isLatency := h.Limit.Metric.Latency()
+		if isLatency && latency == wanted && (math.IsNaN(edge) || h.Limit.Metric == m) {
+			edge = h.Limit.Edge()
+		}
+	}
+	return edge
+}
+
+// ByArrival returns a sparkline's values for one latency, with NaN for a gap.
+func ByArrival(sparkline model.Sparkline, latency model.Latency) []float64 {
+	points := sparkline.Of(latency)
+	values := make([]float64, len(points))
+	for i, v := range points {
+		values[i] = float64(v)
+		if v <= 0 {
+			values[i] = math.NaN()
+		}
+	}
+	return values
+}
+
+// TrialByArrival is [ByArrival] for a trial. One that has only a summary is flat at its mean.
+func TrialByArrival(trial *model.Trial, latency model.Latency) []float64 {
+	values := ByArrival(trial.Sparkline, latency)
+	if mean, ok := trial.Metrics.Get(latency.At(model.Mean)); ok && len(values) == 0 {
+		return []float64{mean}
+	}
+	return values
+}
+
+// Settings is [Table.Settings] for a view that lists the rows of several tables under one header.
+func (r *Ranking) Settings() Settings {
+	if len(r.Tables) == 1 {
+		return r.Tables[0].Settings()
+	}
+	all := Table{Group: &rank.Group{Rows: slices.Collect(r.Rows())}, axes: r.axes}
+	return all.findSettings()
+}
+
+// SideMetrics is [Table.Metrics] for such a view. The first few, as many as limited says, have a limit.
+func (r *Ranking) SideMetrics() (metrics []model.Metric, limited int) {
+	for _, t := range r.Tables {
+		metrics = appendNew(metrics, t.Metrics[:t.LimitedMetrics]...)
+	}
+	limited = len(metrics)
+	for _, t := range r.Tables {
+		metrics = appendNew(metrics, t.Metrics...)
+	}
+	return metrics, limited
+}
+
+// MetricChoices lists the metrics that results can be ranked by: those that some config has, or all while none has any.
+// Goodput is always among them, since it can be counted from samples.
+func MetricChoices(results *model.Results, current model.Metric) []model.Metric {
+	measured := map[model.Metric]bool{}
+	for i := range results.Configs {
+		for m := range results.Configs[i].Pooled.All() {
+			measured[m] = true
+		}
+	}
+	var choices []model.Metric
+	for _, m := range model.AllMetrics {
+		offered := measured[m] || len(measured) == 0 || m == model.Goodput
+		if m == current || offered && m.Direction() != model.NoDirection {
+			choices = append(choices, m)
+		}
+	}
+	return choices
+}

@@ -1,0 +1,360 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+)
+
+// JobResults gives each job of a run its rows of the ranking. It never changes.
+type JobResults struct {
+	By      model.Metric
+	Plotted model.Metric  // the latency that charts against load show
+	Latency model.Latency // the latency that charts by arrival show
+
+	// Low and High span every figure that a sparkline shows. Both are NaN if there is none.
+	Low, High float64
+
+	oneGroup bool
+	rows     map[string][]*rank.Row
+}
+
+// NewJobResults sorts a ranking's rows by job. A job keeps its rows even if Options.Where leaves them out.
+func NewJobResults(r *Ranking) *JobResults {
+	j := &JobResults{By: r.By, Plotted: r.PlottedLatency(), Low: math.NaN(), High: math.NaN(), oneGroup: len(r.Groups) == 1}
+	j.Latency = ArrivalLatency(j.Plotted)
+	unfiltered := r.Ranking
+	if options := r.Options; options.Where != "" {
+		options.Where = ""
+		unfiltered, _ = rank.Rank(r.Results, options) // only Where can fail
+	}
+	type identity struct{ job, config string }
+	rowOf := make(map[identity]*rank.Row, len(r.Results.Configs))
+	for row := range unfiltered.Rows() {
+		rowOf[identity{row.Config.JobID, row.Config.Name}] = row
+	}
+	j.rows = map[string][]*rank.Row{}
+	for i := range r.Results.Configs {
+		c := &r.Results.Configs[i]
+		if row := rowOf[identity{c.JobID, c.Name}]; row != nil {
+			j.rows[c.JobID] = append(j.rows[c.JobID], row)
+		}
+		j.widenTo(c)
+	}
+	return j
+}
+
+func (j *JobResults) widenTo(c *model.Config) {
+	include := func(v float64) {
+		if math.IsNaN(j.Low) {
+			j.Low, j.High = v, v
+		}
+		j.Low, j.High = min(j.Low, v), max(j.High, v)
+	}
+	if v, ok := c.Pooled.Get(j.Plotted); ok {
+		include(v)
+	}
+	for i := range c.Trials {
+		for _, v := range c.Trials[i].Sparkline.Of(j.Latency) {
+			if v > 0 {
+				include(float64(v))
+			}
+		}
+	}
+}
+
+// ArrivalLatency is the latency that a chart by arrival shows for a metric. Requests keep no ITL of their own, so TPOT stands in for it.
+func ArrivalLatency(m model.Metric) model.Latency {
+	if latency, _, _ := m.Latency(); latency != model.ITL {
+		return latency
+	}
+	return model.TPOT
+}
+
+// Rows returns a job's configs in the plan's order.
+func (j *JobResults) Rows(t *model.JobTrack) []*rank.Row { return j.rows[t.ID] }
+
+// SearchOf returns the search that a job consists of, or nil.
+func SearchOf(t *model.JobTrack) *model.Search {
+	if len(t.Points) != 1 {
+		return nil
+	}
+	return t.Points[0].Search
+}
+
+// SearchState is how far a job's search has come. It is nil before the first trial, and for other jobs.
+func (j *JobResults) SearchState(t *model.JobTrack) *rank.SearchState {
+	if rows := j.Rows(t); len(rows) > 0 && SearchOf(t) != nil {
+		return rows[0].Search
+	}
+	return nil
+}
+
+// probeRow returns the row of one of a job's probes, or nil.
+func (j *JobResults) probeRow(t *model.JobTrack, probe *rank.Probe) *rank.Row {
+	for _, row := range j.Rows(t) {
+		if probe != nil && ProbeOf(row) == probe {
+			return row
+		}
+	}
+	return nil
+}
+
+// SearchAnswer is the load that a job's search has found, or its bracket so far.
+func (j *JobResults) SearchAnswer(t *model.JobTrack) Badge {
+	s := j.SearchState(t)
+	switch {
+	case s == nil:
+		return Badge{}
+	case s.Answer == nil && (s.Settled || s.Miss == nil):
+		return Badge{Word: "none passes", Tone: Bad}
+	case s.Answer == nil:
+		return Badge{Word: "< " + Exact(s.Miss.Load)}
+	}
+	load := Exact(s.Answer.Load)
+	answer := j.probeRow(t, s.Answer)
+	switch {
+	case s.Settled && answer != nil && Fault(answer) != "":
+		return Badge{"✗", "up to " + load, Bad}
+	case s.Miss == nil:
+		return Badge{Word: "≥ " + load}
+	case s.Settled:
+		return Badge{Word: "up to " + load, Tone: Good}
+	}
+	return Badge{Word: load + " … " + Exact(s.Miss.Load)}
+}
+
+// ChartMetric is the latency to plot against a job's loads. For a search it is the one that decides:
+// that with the least room under its limit at the first miss, or else at the answer.
+func (j *JobResults) ChartMetric(t *model.JobTrack) model.Metric {
+	metric := j.Plotted
+	s := j.SearchState(t)
+	if s == nil {
+		return metric
+	}
+	row := j.probeRow(t, cmp.Or(s.Miss, s.Answer))
+	if row == nil {
+		return metric
+	}
+	least := math.Inf(1)
+	for _, h := range row.Limits {
+		if h.Limit.Metric.IsLatency() && h.Share.Known && h.Share.Value < least {
+			metric = h.Limit.Metric
+			least = h.Share.Value
+		}
+	}
+	return metric
+}
+
+// Misses reports whether a row is a probe that missed, or any other config with a fault.
+func Misses(row *rank.Row) bool {
+	if probe := ProbeOf(row); probe != nil {
+		return !probe.Pass
+	}
+	return Fault(row) != ""
+}
+
+// BestFigure is the ranked figure of the best of some rows. A row with a fault counts only if all have one.
+func (j *JobResults) BestFigure(rows []*rank.Row) Badge {
+	var best *rank.Row
+	for _, row := range rows {
+		if row.Value.Known && (best == nil || j.better(row, best)) {
+			best = row
+		}
+	}
+	figure := Figure(best, j.By)
+	switch {
+	case best == nil:
+		return Badge{}
+	case Fault(best) != "":
+		return Badge{"✗", figure, Bad}
+	case best.Verdict == rank.Best && j.oneGroup:
+		return VerdictBadge(best).With(figure)
+	}
+	return Badge{Word: figure}
+}
+
+func (j *JobResults) better(a, b *rank.Row) bool {
+	aSound, bSound := Fault(a) == "", Fault(b) == ""
+	switch {
+	case aSound != bSound:
+		return aSound
+	case j.By.LowerWins():
+		return a.Value.Value < b.Value.Value
+	}
+	return a.Value.Value > b.Value.Value
+}
+
+// LoadName is the part of a config's name that its job does not give.
+func LoadName(row *rank.Row) string { return strings.TrimPrefix(row.Config.Name, row.Config.Job+"_") }
+
+// JobTrials writes a job's valid trials, out of those that it is expected to have. An eval has none.
+func JobTrials(t *model.JobTrack) string {
+	if t.Eval != nil {
+		return ""
+	}
+	done, planned := t.Trials()
+	return fmt.Sprintf("%d/%d", done, planned)
+}
+
+// ConfigTrials does the same for one config. How many a probe will have is not known.
+func ConfigTrials(t *model.JobTrack, row *rank.Row) string {
+	valid := row.ValidTrials()
+	if row.Config.Search != nil {
+		return fmt.Sprint(valid)
+	}
+	return fmt.Sprintf("%d/%d", valid, max(t.Count(row.Config.Key).Min, valid))
+}
+
+// ConfigBadge says what a job is doing if it is measuring this config, and otherwise gives the config's verdict.
+func ConfigBadge(t *model.JobTrack, row *rank.Row, now time.Time) Badge {
+	if progress := t.Live(); progress != nil && progress.Config == row.Config.Key {
+		return Badge{Word: JobBadge(t, now).Word, Tone: Active}
+	}
+	return VerdictBadge(row)
+}
+
+// NoteForSparkline returns what is more telling than a job's sparkline, if anything is.
+func NoteForSparkline(t *model.JobTrack, now time.Time) (Badge, bool) {
+	note := JobNote(t, now)
+	if t.Eval != nil {
+		return note, true
+	}
+	if state := t.State(); state.Final() && state != model.Failed {
+		if done, _ := t.Trials(); done > 0 {
+			return Badge{}, false
+		}
+	}
+	return note, note.Word != ""
+}
+
+// Whereabouts says where a job's newest attempt runs, and for how long it has.
+func Whereabouts(t *model.JobTrack, plan *model.Plan, now time.Time) string {
+	a := t.Last()
+	var parts []string
+	if plan.Executor == model.ExecutorLocal {
+		if a.Started != nil && len(a.Started.Node.Devices) > 0 {
+			parts = append(parts, "GPU "+strings.Join(a.Started.Node.Devices, ","))
+		}
+	} else {
+		if id := a.SchedulerID(); id != "" {
+			parts = append(parts, "job "+id)
+		}
+		nodes := a.Wait().Nodes
+		if a.Started != nil {
+			nodes = cmp.Or(nodes, a.Started.Node.Host)
+		}
+		parts = append(parts, nodes)
+	}
+	if a.Number > 1 {
+		parts = append(parts, fmt.Sprintf("attempt %d", a.Number))
+	}
+	if a.Started != nil {
+		parts = append(parts, model.Span(a.Seconds(now)))
+	}
+	return Join(parts...)
+}
+
+// Facts are sentences about a job and some of its rows, the most pressing first.
+func (j *JobResults) Facts(t *model.JobTrack, rows []*rank.Row, now time.Time) []Badge {
+	facts := stateFacts(t, now)
+	if search := j.SearchState(t); search != nil && len(rows) > 1 {
+		facts = append(facts, Badge{Word: search.Sentence()})
+		if answer := j.probeRow(t, search.Answer); answer != nil {
+			facts = append(facts, Badge{"!", answer.Reasons(), Warning})
+		}
+	} else if len(rows) == 1 && len(rows[0].Config.Trials) > 0 {
+		facts = append(facts, Badge{"!", rows[0].Reasons(), Warning})
+	}
+	if retry := t.Last().Retry; retry != nil && retry.Why != "" {
+		facts = append(facts, Badge{Word: "Tried again: " + retry.Why, Tone: Faint})
+	}
+	return withWords(append(facts, Badge{Word: t.Title, Tone: Faint}))
+}
+
+func stateFacts(t *model.JobTrack, now time.Time) []Badge {
+	outcome := t.Last().Outcome()
+	switch {
+	case NeverStarts(t):
+		return []Badge{{"!", "It can never start as it was submitted: " + t.Last().Wait().Reason + ". Edit the sweep (e) or cancel it (c).", Bad}}
+	case t.State() == model.Queued:
+		return []Badge{{Word: Join("Queued", WaitingFor(t, now))}}
+	case outcome != nil && outcome.State != model.Succeeded:
+		return outcomeFacts(outcome)
+	}
+	return []Badge{JobNote(t, now)}
+}
+
+func outcomeFacts(outcome *model.Outcome) []Badge {
+	facts := []Badge{StateBadge(outcome.State).With(causeAndPhase(outcome))}
+	if outcome.Text != outcome.Cause {
+		facts = append(facts, Badge{Word: outcome.Text})
+	}
+	if outcome.Log != "" {
+		place := outcome.Log + " log"
+		if outcome.Line > 0 {
+			place += fmt.Sprintf(", line %d", outcome.Line)
+		}
+		facts = append(facts, Badge{Word: place, Tone: Faint})
+	}
+	return facts
+}
+
+func causeAndPhase(outcome *model.Outcome) string {
+	cause := cmp.Or(outcome.Cause, string(outcome.State))
+	if outcome.Phase == "" {
+		return cause
+	}
+	return cause + " while " + string(outcome.Phase)
+}
+
+// withWords leaves out the badges that say nothing.
+func withWords(badges []Badge) (kept []Badge) {
+	for _, b := range badges {
+		if b.Word != "" {
+			kept = append(kept, b)
+		}
+	}
+	return kept
+}
+
+// A CauseLine sums up the jobs that failed, or can never start, for one cause.
+type CauseLine struct {
+	Count Badge // such as "2 jobs:"
+	Cause string
+	Jobs  string // the first of them; empty for those that never start
+}
+
+// CauseLines lists the jobs that can never start, and then the failures.
+func (s *Status) CauseLines() []CauseLine {
+	var lines []CauseLine
+	for _, stuck := range s.Stuck {
+		lines = append(lines, CauseLine{Count: Badge{"!", model.Plural(len(stuck.Jobs), "job") + " can never start:", Bad}, Cause: stuck.Cause})
+	}
+	for _, failure := range s.Failures {
+		lines = append(lines, CauseLine{
+			Count: StateBadge(model.Failed).With(model.Plural(len(failure.Jobs), "job") + ":"),
+			Cause: causeAndPhase(failure.Jobs[0].Last().Outcome()),
+			Jobs:  SomeOf(JobNames(failure.Jobs), 2),
+		})
+	}
+	return lines
+}
+
+// Leader names the winner of results that have just one, with its figure. It is empty while there is none.
+func Leader(results *model.Results) (name, figure string) {
+	ranking, _ := rank.Rank(results, rank.Options{By: results.Rank}) // only Where can fail
+	if len(ranking.Groups) > 1 {
+		return "", fmt.Sprintf("one in each of %d groups", len(ranking.Groups))
+	}
+	if len(ranking.Groups) == 0 || ranking.Groups[0].Best() == nil {
+		return "", ""
+	}
+	best := ranking.Groups[0].Best()
+	return best.Config.Name, results.Rank.String() + " " + Figure(best, results.Rank)
+}

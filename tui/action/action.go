@@ -1,0 +1,97 @@
+// Package action has the actions by which a screen reaches beyond itself, and the keys for them that
+// several screens share. The root model carries them out, as it does a source.Request.
+package action
+
+import (
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+	"sweeptui/tui/ui/logpane"
+)
+
+type (
+	// OpenRuns opens one run, or the results of several together.
+	OpenRuns struct{ Locations []string }
+	// CompareRuns sets two runs side by side.
+	CompareRuns struct{ Old, New string }
+	// Abandon closes a screen that cannot show what it was opened for. If it is the only one, the program ends with the error.
+	Abandon struct {
+		Title string
+		Err   error
+	}
+
+	// OpenLog shows a log on the whole screen, starting from what a pane has read.
+	OpenLog struct{ Pane *logpane.Pane }
+	// CloseLog goes back to the tab under the log.
+	CloseLog struct{}
+	// ShowConfig goes to all about a config, on Ranking.
+	ShowConfig struct{ Name string }
+	// PickMetric asks which metric to rank by.
+	PickMetric struct{}
+	// EditSweep opens the run's sweep file in the user's editor.
+	EditSweep struct{}
+)
+
+// MetricKey chooses the metric of all numbered screens.
+func MetricKey() ui.Key {
+	return ui.NewKey("m", "choose the metric to rank and plot by", PickMetric{}).WithHint("metric")
+}
+
+// EditKey edits a run's sweep.
+func EditKey(run *source.Run) ui.Key {
+	return ui.NewKey("e", "edit the sweep in $EDITOR; it shows what would change, and asks first", EditSweep{}).
+		Off(run.Refusal(source.EditSweep))
+}
+
+const noConfig = "no config is selected"
+
+// DetailKey shows a row, which may be nil, on Ranking.
+func DetailKey(row *rank.Row) ui.Key {
+	var show ShowConfig
+	if row != nil {
+		show.Name = row.Config.Name
+	}
+	return ui.NewKey("enter", "all about the config, on Ranking", show).WithHint("detail").OffIf(row == nil, noConfig)
+}
+
+// usualPort stands in a copied command for the port that each attempt chooses.
+const usualPort = "8000"
+
+// CopyKey copies the server command of a row, which may be nil.
+func CopyKey(row *rank.Row) ui.Key {
+	var command ui.Copy
+	if row != nil {
+		command = copyCommand(row.Config)
+	}
+	return ui.NewKey("y", "copy the server command of the config, which at first is the winner", command).WithHint("copy").
+		OffIf(row == nil, noConfig).
+		OffIf(command.Text == "", "its command is not known")
+}
+
+func copyCommand(c *model.Config) ui.Copy {
+	command := strings.ReplaceAll(c.Command, model.Template{{Expr: "port"}}.String(), usualPort)
+	notice := "copied the command of " + ui.Shorten(c.Name, 32)
+	if command != c.Command {
+		notice += ", with port " + usualPort
+	}
+	lines := strings.Split(command, "\n")
+	for i, line := range lines {
+		lines[i] = model.Printable(line)
+	}
+	return ui.Copy{Text: strings.Join(lines, "\n"), Notice: ui.Done(notice)}
+}
+
+// NameJobs names one job, and counts several.
+func NameJobs(jobs []*model.JobTrack) string {
+	if len(jobs) == 1 {
+		return ui.Shorten(jobs[0].Name, 48)
+	}
+	return model.Plural(len(jobs), "job")
+}
+
+// ListNames lists as many names as suit a dialog.
+func ListNames(names []string) string { return model.Printable(report.SomeOf(names, 12)) }

@@ -1,0 +1,142 @@
+// Package compare is the screen that sets two runs side by side, the gravest changes first.
+package compare
+
+import (
+	"context"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/tui/action"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+// Screen is the comparison of two sources.
+type Screen struct {
+	ctx      context.Context
+	old, new side
+	area     ui.Rect
+
+	comparison *report.Comparison      // nil while one is being made
+	lines      []report.ComparisonLine // those that the filter lets through
+	nameWidth  int
+	filter     ui.Filter
+	cursor     ui.Cursor
+}
+
+type side struct {
+	source  source.Source
+	results *model.Results // nil until they have been read
+}
+
+type (
+	loaded struct {
+		old, new *model.Results
+		err      error
+	}
+	compared   struct{ comparison *report.Comparison }
+	pickMetric struct{}
+	swap       struct{}
+)
+
+// New compares two sources, with the first as the base.
+func New(ctx context.Context, before, after source.Source) *Screen {
+	return &Screen{ctx: ctx, old: side{source: before}, new: side{source: after}}
+}
+
+func (s *Screen) Update(msg tea.Msg) []ui.Action {
+	actions := s.handle(msg)
+	s.cursor.Scroll(len(s.lines), s.layout().rows.H)
+	return actions
+}
+
+func (s *Screen) handle(msg tea.Msg) []ui.Action {
+	switch msg := msg.(type) {
+	case ui.Resized:
+		s.area = msg.Area
+	case ui.Shown:
+		return s.load()
+	case loaded:
+		if msg.err != nil {
+			return ui.Do(action.Abandon{Title: "Cannot compare", Err: msg.err})
+		}
+		s.old.results, s.new.results = msg.old, msg.new
+		return s.compareBy(msg.new.Rank)
+	case compared:
+		s.comparison = msg.comparison
+		s.cursor = ui.Cursor{}
+		s.list()
+	case pickMetric:
+		return ui.Do(ui.PickMetric(s.new.results, s.comparison.By))
+	case ui.MetricChosen:
+		return s.compareBy(msg.Metric)
+	case swap:
+		s.old, s.new = s.new, s.old
+		return s.compareBy(s.comparison.By)
+	case ui.Filter:
+		s.filter = msg
+		s.list()
+	case ui.Move:
+		s.cursor.Move(msg.Rows, len(s.lines))
+	case ui.Select:
+		s.cursor.At = msg.Row
+	}
+	return nil
+}
+
+func (s *Screen) load() []ui.Action {
+	ctx := s.ctx
+	oldSource, newSource := s.old.source, s.new.source
+	return ui.Do(ui.Background{Work: func() tea.Msg {
+		before, err := oldSource.Read(ctx)
+		if err != nil {
+			return loaded{err: err}
+		}
+		after, err := newSource.Read(ctx)
+		return loaded{old: before.Results, new: after.Results, err: err}
+	}})
+}
+
+func (s *Screen) compareBy(m model.Metric) []ui.Action {
+	s.comparison = nil
+	s.lines = nil
+	before, after := s.old.results, s.new.results
+	return ui.Do(ui.Background{Work: func() tea.Msg {
+		comparison, _ := report.NewComparison(before, after, rank.Options{By: m}) // only Where can fail
+		return compared{comparison}
+	}})
+}
+
+func (s *Screen) list() {
+	s.lines = nil
+	s.nameWidth = len("config")
+	for _, line := range s.comparison.Lines {
+		if s.filter.Matches(line.Name, line.Outcome.Word) {
+			s.lines = append(s.lines, line)
+			s.nameWidth = max(s.nameWidth, len(line.Name))
+		}
+	}
+}
+
+func (s *Screen) Keys() (keys []ui.Key) {
+	if s.comparison == nil {
+		return nil
+	}
+	if s.filter != "" {
+		keys = append(keys, ui.NewKey("esc", "clear the filter", ui.Filter("")).WithHint("clear"))
+	}
+	return append(keys,
+		ui.NewKey("m", "choose the metric to compare by", pickMetric{}).WithHint("metric"),
+		s.filter.Key("configs with these words in their name or outcome"),
+		ui.NewKey("tab", "swap old and new", swap{}).WithHint("swap"),
+	)
+}
+
+func (s *Screen) Legend() string {
+	return "A bar is the 95% interval of the change, and │ is no change. " +
+		"A config has regressed when all of its interval is worse than the margin, and is broken when it ranked and is now excluded.\n" +
+		report.AveragedNote
+}

@@ -1,0 +1,118 @@
+package compare
+
+import (
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/tui/chart"
+	"sweeptui/tui/ui"
+)
+
+const detailHeight = 5
+
+type layout struct {
+	title, summary, pane, detail ui.Rect
+	header, rows                 ui.Rect
+}
+
+func (s *Screen) layout() (l layout) {
+	l.title, l.pane = s.area.CutTop(1)
+	l.summary, l.pane = l.pane.CutTop(len(s.summary()))
+	if len(s.lines) > 0 {
+		l.pane, l.detail = l.pane.CutBottom(detailHeight)
+	}
+	l.header, l.rows = l.pane.Inside().CutTop(1)
+	return l
+}
+
+func (s *Screen) summary() []string {
+	if s.comparison == nil {
+		return nil
+	}
+	style := ui.Plain
+	if s.comparison.Regression() {
+		style = ui.Bad
+	}
+	return ui.Wrap(s.comparison.Sentence(), s.area.W-2, style)
+}
+
+func (s *Screen) title() string {
+	name := func(of side) string { return ui.Bold.Render(ui.Shorten(of.source.Name(), (s.area.W-32)/2)) }
+	title := ui.Faint.Render("old ") + name(s.old) + ui.Faint.Render("  →  new ") + name(s.new)
+	if s.comparison != nil && s.comparison.Simulated {
+		title += "  " + ui.SimulatedTag
+	}
+	return title
+}
+
+func (s *Screen) Draw(f *ui.Frame) {
+	l := s.layout()
+	f.Text(l.title.Inset(1, 0), s.title())
+	if s.comparison == nil {
+		f.Explain(f.Pane(l.pane, "Compare", "", true), "Reading both runs…")
+		return
+	}
+	f.Text(l.summary.Inset(1, 0), s.summary()...)
+	by := s.comparison.By
+	note := ui.Faint.Render(ui.Join("margin "+rank.Percent(s.comparison.Margin), report.Direction(by)))
+	room := f.Pane(l.pane, ui.Join("Compare by "+by.String(), s.filter.Label()), note, true)
+	switch {
+	case len(s.comparison.Lines) == 0:
+		f.Explain(room, "Neither run has measured anything.")
+	case len(s.lines) == 0:
+		f.Explain(room, "No config matches. Press esc to clear the filter.")
+	default:
+		columns := s.columns(room.W)
+		f.Text(l.header, columns.Header())
+		f.List(l.rows, s.cursor, len(s.lines), func(i int) string { return s.line(columns, s.lines[i]) })
+		drawDetail(f, l.detail, s.lines[s.cursor.At])
+	}
+}
+
+func (s *Screen) columns(width int) ui.Table {
+	figureWidth := ui.FigureWidth(s.comparison.By)
+	columns := ui.Table{
+		{Title: " config", Min: min(s.nameWidth, 16) + 1, Max: min(s.nameWidth+1, width/2)},
+		{Title: "old", Min: figureWidth, Right: true, Drop: 2},
+		{Title: "new", Min: figureWidth, Right: true},
+		{Title: "change", Min: 6, Right: true},
+		{Title: "outcome", Min: 12},
+		{Min: 11, Max: 61, Drop: 1},
+	}.Fit(width)
+	bars := &columns[len(columns)-1]
+	bars.Title = ui.Spread(report.Signed(s.comparison.Bars.Min), report.Signed(s.comparison.Bars.Max), bars.Width)
+	return columns
+}
+
+func (s *Screen) line(columns ui.Table, line report.ComparisonLine) string {
+	return columns.Row(
+		" "+ui.Shorten(line.Name, columns[0].Width-1),
+		ui.OrDash(report.Figure(line.Old, s.comparison.By)),
+		ui.OrDash(report.Figure(line.New, s.comparison.By)),
+		line.Change,
+		ui.Badge(line.Outcome),
+		s.bar(line, columns[len(columns)-1].Width),
+	)
+}
+
+// bar draws the interval of a change across an upright line at no change.
+func (s *Screen) bar(line report.ComparisonLine, width int) string {
+	if line.Change == "" || width == 0 {
+		return ""
+	}
+	scale := ui.ChartScale(s.comparison.Bars)
+	cells := []rune(chart.Interval(line.Bar.Low, line.Bar.Value, line.Bar.High, scale, width))
+	zero := scale.Step(0, width)
+	switch cells[zero] {
+	case ' ':
+		cells[zero] = '│'
+	case '─':
+		cells[zero] = '┼'
+	}
+	return ui.StyleOf(line.Outcome.Tone).Render(string(cells))
+}
+
+func drawDetail(f *ui.Frame, r ui.Rect, line report.ComparisonLine) {
+	room := f.Pane(r, ui.Shorten(line.Name, r.W/2), ui.Faint.Render(model.Printable(line.Workload)), false)
+	f.Text(room, ui.Wrap(line.Sentence, room.W, ui.Plain)...)
+}

@@ -1,0 +1,101 @@
+package logs
+
+import (
+	"fmt"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/model"
+	"sweeptui/tui/logfile"
+	"sweeptui/tui/ui"
+)
+
+// A search goes to one end of the log, and then once more from the other end.
+type search struct {
+	logfile.Search
+	wrapped bool
+}
+
+// searchStepped is the result of one step of a search.
+type searchStepped struct {
+	from *search
+	next search
+	err  error
+}
+
+func (s *Screen) forgetMatch() { s.match = model.Optional[int64]{} }
+
+// find searches on from the current match, or else from the lines in view.
+func (s *Screen) find(backward bool) []ui.Action {
+	if s.pattern == "" {
+		return nil
+	}
+	excerpt := s.pane.Excerpt()
+	from := s.pane.EndOfView()
+	if s.match.Known {
+		line := excerpt.Index(s.match.Value)
+		if !backward {
+			line++
+		}
+		from = excerpt.Start(line)
+	}
+	return s.step(search{Search: logfile.Search{Path: excerpt.Path, Text: s.pattern, Backward: backward, At: from}})
+}
+
+func (s *Screen) step(from search) []ui.Action {
+	s.search = &from
+	return ui.Do(ui.Background{Work: func() tea.Msg {
+		next, err := from.Step()
+		return searchStepped{from: &from, next: search{next, from.wrapped}, err: err}
+	}})
+}
+
+func (s *Screen) searchOn(result searchStepped) []ui.Action {
+	if result.from != s.search { // it was stopped, or another has begun
+		return nil
+	}
+	s.search = nil
+	next := result.next
+	switch {
+	case result.err != nil:
+		return ui.Do(ui.Error("Cannot search the log", result.err))
+	case next.Found:
+		return s.jumpTo(next)
+	case !next.Done:
+		return s.step(next)
+	case next.wrapped:
+		return ui.Do(ui.Notice{Text: ui.Caution(fmt.Sprintf("%q is not in this log", next.Text))})
+	}
+	again := logfile.Search{Path: next.Path, Text: next.Text, Backward: next.Backward}
+	if again.Backward {
+		again.At = logfile.Tail
+	}
+	return s.step(search{Search: again, wrapped: true})
+}
+
+func (s *Screen) jumpTo(found search) []ui.Action {
+	s.match = model.Known(found.At)
+	s.centring = true
+	s.pane.Place(found.At)
+	actions := s.pane.Read()
+	if found.wrapped {
+		actions = append(actions, ui.Notice{Text: ui.Caution("went on from the other end")})
+	}
+	return actions
+}
+
+// centreMatch brings a new match into the middle of the view, once the lines around it have been read.
+func (s *Screen) centreMatch() {
+	excerpt := s.pane.Excerpt()
+	if !s.centring || !s.match.Known || s.pane.Reading() || len(excerpt.Lines) == 0 {
+		return
+	}
+	s.centring = false
+	line := excerpt.Index(s.match.Value)
+	s.pane.Place(excerpt.Start(max(line-s.pane.Height()/2, 0)))
+	s.shift = 0
+	column := s.patternIn(excerpt.Lines[line].Text)
+	if column+len(s.pattern) > s.area.Inside().W {
+		s.shift = max(column-s.area.W/2, 0)
+	}
+}

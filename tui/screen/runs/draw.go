@@ -1,0 +1,137 @@
+package runs
+
+import (
+	"fmt"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+const (
+	gutter        = 3 // for the mark and the glyph before a name
+	progressWidth = 10
+	simulatedTag  = " simulated"
+
+	firstSteps = "There are no runs here yet.\n\n" +
+		"sweeptui demo              watch a sweep on simulated servers\n" +
+		"sweeptui init vllm         write a sweep file to start from  \n" +
+		"sweeptui run sweep.yaml    run it                            \n" +
+		"sweeptui open FOLDER       browse other tools' results       "
+)
+
+type layout struct {
+	title, pane, problem ui.Rect
+	header, rows         ui.Rect
+	leader               ui.Rect // for the selected run's winner, if that column does not fit
+	columns              ui.Table
+}
+
+func (s *Screen) layout() (l layout) {
+	l.title, l.pane = s.area.CutTop(1)
+	if s.err != nil {
+		l.pane, l.problem = l.pane.CutBottom(1)
+	}
+	l.header, l.rows = l.pane.Inside().CutTop(1)
+	l.columns = s.columns().Fit(l.rows.W)
+	if l.columns[len(l.columns)-1].Width == 0 {
+		l.rows, l.leader = l.rows.CutBottom(1)
+	}
+	return l
+}
+
+func (s *Screen) columns() ui.Table {
+	nameWidth := 0
+	for _, run := range s.rows {
+		nameWidth = max(nameWidth, gutter+len(run.Name)+len(tag(run)))
+	}
+	return ui.Table{
+		{Title: "   run", Min: min(max(nameWidth, 6), 34), Max: min(nameWidth, 60)},
+		{Title: "state", Min: 9},
+		{Title: "started", Min: 12, Drop: 2},
+		{Title: "trials", Min: 7, Right: true},
+		{Min: progressWidth, Drop: 6},
+		{Title: "failed", Min: 6, Right: true, Drop: 1},
+		{Title: "GPU-hours", Min: 9, Right: true, Drop: 5},
+		{Title: "best", Min: 24, Max: 70, Drop: 3},
+	}
+}
+
+func (s *Screen) Draw(f *ui.Frame) {
+	l := s.layout()
+	f.Text(l.title.Inset(1, 0), ui.Bold.Render("sweeptui")+"  "+ui.Faint.Render(ui.Shorten(s.catalog.Location(), l.title.W-14)))
+	if s.err != nil {
+		f.Text(l.problem.Inset(1, 0), ui.Caution(s.err.Error()))
+	}
+	title := ui.Join("Runs", s.filter.Label())
+	if len(s.rows) == 0 {
+		f.Explain(f.Pane(l.pane, title, "", true), s.whyEmpty())
+		return
+	}
+	f.Pane(l.pane, title, ui.Faint.Render(model.Plural(len(s.rows), "run")), true)
+	f.Text(l.header, l.columns.Header())
+	f.List(l.rows, s.cursor, len(s.rows), func(i int) string { return s.line(l.columns, s.rows[i]) })
+	if best := leader(s.selected()); best != "" {
+		f.Text(l.leader, ui.Faint.Render("best: ")+best)
+	}
+}
+
+func (s *Screen) whyEmpty() string {
+	switch {
+	case !s.listed:
+		return "Looking for runs…"
+	case len(s.all) == 0:
+		return firstSteps
+	}
+	return "No run matches. Press esc to clear the filter."
+}
+
+func tag(run source.RunSummary) string {
+	if run.Simulated {
+		return simulatedTag
+	}
+	return ""
+}
+
+func leader(run source.RunSummary) string {
+	switch {
+	case run.LeaderFigure == "":
+		return ""
+	case run.Leader == "":
+		return ui.Faint.Render(run.LeaderFigure)
+	}
+	return ui.Shorten(run.Leader, 40) + "  " + ui.Faint.Render(run.LeaderFigure)
+}
+
+func (s *Screen) line(columns ui.Table, run source.RunSummary) string {
+	mark := ui.Mark(slices.Contains(s.marked, run.Location))
+	name := ui.Shorten(run.Name, columns[0].Width-gutter-len(tag(run))) + ui.Special.Render(tag(run))
+	if run.Err != nil {
+		problem := report.Badge{Glyph: "!", Word: run.Err.Error(), Tone: report.Bad}
+		return columns.Row(mark+ui.Glyph(problem)+" "+name, ui.Words(problem))
+	}
+	if run.Unread() {
+		return columns.Row(mark+"  "+name, ui.Faint.Render("reading…"))
+	}
+	status := run.Status
+	state := report.StateBadge(status.State)
+	var failed, gpuHours string
+	if status.All.Failed > 0 {
+		failed = ui.Bad.Render(fmt.Sprint(status.All.Failed))
+	}
+	if status.GPUSeconds > 0 {
+		gpuHours = report.GPUHours(status.GPUSeconds)
+	}
+	return columns.Row(
+		mark+ui.Glyph(state)+" "+name,
+		ui.Words(state),
+		report.Clock(run.Created, status.Now),
+		fmt.Sprintf("%d/%d", status.TrialsDone, status.TrialsPlanned),
+		ui.ProgressBar(status.TrialsDone, status.TrialsPlanned, progressWidth, ui.StyleOf(state.Tone).GetForeground()),
+		failed,
+		gpuHours,
+		leader(run),
+	)
+}

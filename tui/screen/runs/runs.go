@@ -1,0 +1,187 @@
+// Package runs is the screen that lists runs, live and saved.
+package runs
+
+import (
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/tui/action"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+const pollPause = 2 * time.Second
+
+// Screen is the list of runs.
+type Screen struct {
+	catalog source.Catalog
+	area    ui.Rect
+	poller  ui.Poller
+	covered bool // by a screen that it opened, so it does not poll
+
+	listed bool
+	err    error
+	all    []source.RunSummary
+	rows   []source.RunSummary // those that the filter lets through
+	filter ui.Filter
+	marked []string // locations
+	cursor ui.Cursor
+}
+
+type (
+	scanned struct {
+		runs []source.RunSummary
+		err  error
+	}
+	clearFilter struct{}
+	toggleMark  struct{}
+	open        struct{}
+	compare     struct{}
+)
+
+// New returns the list of a catalog's runs.
+func New(catalog source.Catalog) *Screen { return &Screen{catalog: catalog} }
+
+func (s *Screen) Update(msg tea.Msg) []ui.Action {
+	actions := s.handle(msg)
+	s.cursor.Scroll(len(s.rows), s.layout().rows.H)
+	return actions
+}
+
+func (s *Screen) handle(msg tea.Msg) []ui.Action {
+	switch msg := msg.(type) {
+	case ui.Resized:
+		s.area = msg.Area
+	case ui.Shown:
+		s.covered = false
+		return s.scan()
+	case ui.KeyPressed:
+		if s.poller.Stopped() {
+			return s.scan()
+		}
+	case ui.PollDue:
+		if s.poller.Due(msg) {
+			return append(s.scan(), ui.Unchanged{})
+		}
+	case scanned:
+		return s.show(msg)
+	case ui.Move:
+		s.cursor.Move(msg.Rows, len(s.rows))
+	case ui.Select:
+		s.cursor.At = msg.Row
+	case ui.Filter:
+		s.filter = msg
+		s.list()
+	case clearFilter:
+		s.filter = ""
+		s.marked = nil
+		s.list()
+	case toggleMark:
+		s.toggleMark()
+	case open:
+		s.covered = true
+		return ui.Do(s.openAction())
+	case compare:
+		s.covered = true
+		return ui.Do(s.compareAction())
+	}
+	return nil
+}
+
+func (s *Screen) scan() []ui.Action {
+	if s.covered || !s.poller.Begin() {
+		return nil
+	}
+	catalog := s.catalog
+	all := !slices.ContainsFunc(s.all, source.RunSummary.Live) // ended runs are checked only when a key asks
+	return ui.Do(ui.Background{Work: func() tea.Msg {
+		runs, err := catalog.Scan(all)
+		return scanned{runs, err}
+	}})
+}
+
+func (s *Screen) show(result scanned) []ui.Action {
+	selected := s.selected().Location
+	s.all = result.runs
+	s.err = result.err
+	s.listed = true
+	s.list()
+	s.cursor.At = max(indexOf(s.rows, selected), 0)
+	again := s.poller.End()
+	switch {
+	case again || slices.ContainsFunc(s.all, source.RunSummary.Unread):
+		return s.scan()
+	case slices.ContainsFunc(s.all, source.RunSummary.Live):
+		return s.poller.Wait(pollPause)
+	}
+	return nil
+}
+
+func indexOf(runs []source.RunSummary, location string) int {
+	return slices.IndexFunc(runs, func(r source.RunSummary) bool { return r.Location == location })
+}
+
+func (s *Screen) list() {
+	s.rows = nil
+	for _, run := range s.all {
+		state := ""
+		if run.Status != nil {
+			state = string(run.Status.State)
+		}
+		if s.filter.Matches(run.Name, state) {
+			s.rows = append(s.rows, run)
+		}
+	}
+}
+
+// selected has no location if the list is empty.
+func (s *Screen) selected() source.RunSummary {
+	if s.cursor.At >= len(s.rows) {
+		return source.RunSummary{}
+	}
+	return s.rows[s.cursor.At]
+}
+
+func (s *Screen) toggleMark() {
+	location := s.selected().Location
+	if i := slices.Index(s.marked, location); i >= 0 {
+		s.marked = slices.Delete(s.marked, i, i+1)
+	} else {
+		s.marked = append(s.marked, location)
+	}
+	s.cursor.Move(1, len(s.rows))
+}
+
+func (s *Screen) openAction() action.OpenRuns {
+	if len(s.marked) > 1 {
+		return action.OpenRuns{Locations: slices.Clone(s.marked)}
+	}
+	return action.OpenRuns{Locations: []string{s.selected().Location}}
+}
+
+func (s *Screen) compareAction() action.CompareRuns {
+	older, newer := s.marked[0], s.marked[1]
+	if indexOf(s.all, older) < indexOf(s.all, newer) { // the list has the newest first
+		older, newer = newer, older
+	}
+	return action.CompareRuns{Old: older, New: newer}
+}
+
+func (s *Screen) Keys() (keys []ui.Key) {
+	if s.filter != "" || len(s.marked) > 0 {
+		keys = append(keys, ui.NewKey("esc", "clear the filter and the marks", clearFilter{}).WithHint("clear"))
+	}
+	const noRun = "no run is selected"
+	empty := len(s.rows) == 0
+	return append(keys,
+		ui.NewKey("enter", "open the run, or the marked ones together", open{}).WithHint("open").OffIf(empty, noRun),
+		ui.NewKey("space", "mark the run, to compare two or open several", toggleMark{}).WithHint("mark").OffIf(empty, noRun),
+		ui.NewKey("d", "compare the two marked runs, the older as the base", compare{}).WithHint("compare").
+			OffIf(len(s.marked) != 2, "mark two runs with space first"),
+		s.filter.Key("runs with these words in their name or state"),
+	)
+}
+
+func (s *Screen) Legend() string { return "" }

@@ -1,0 +1,61 @@
+// Package files is the source for saved results: any mix of runs, result files, folders and zips, read once.
+package files
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"syscall"
+
+	"sweeptui/model"
+	"sweeptui/results"
+	"sweeptui/tui/source"
+)
+
+// A Source reads results from paths.
+type Source struct {
+	paths       []string
+	results     *model.Results
+	done, total atomic.Int64
+}
+
+// New returns a source for at least one path. It reads nothing yet.
+func New(paths ...string) *Source { return &Source{paths: paths} }
+
+func (s *Source) Name() string { return filepath.Base(s.paths[0]) }
+
+func (s *Source) Progress() (done, total int) { return int(s.done.Load()), int(s.total.Load()) }
+
+func (s *Source) Read(context.Context) (source.Reading, error) {
+	if s.results == nil {
+		loaded, err := results.Load(s.paths, func(done, total int) {
+			s.done.Store(int64(done))
+			s.total.Store(int64(total))
+		})
+		if err != nil {
+			return source.Reading{}, err
+		}
+		s.results = loaded
+	}
+	return source.Reading{Name: s.results.Name, Locations: s.paths, Results: s.results}, nil
+}
+
+func (s *Source) Files(_ context.Context, results *model.Results) ([]source.File, error) {
+	var files []source.File
+	for _, path := range results.Files {
+		path = onDisk(path)
+		files = append(files, source.File{Name: path, Path: path})
+	}
+	return slices.Compact(files), nil
+}
+
+// onDisk returns the zip that holds a file, or else the file itself.
+func onDisk(path string) string {
+	if _, err := os.Stat(path); errors.Is(err, syscall.ENOTDIR) {
+		return onDisk(filepath.Dir(path))
+	}
+	return path
+}

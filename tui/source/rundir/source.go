@@ -1,0 +1,196 @@
+// Package rundir is the source for a run directory, which it follows and steers, and the catalog of all runs.
+package rundir
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+	"sweeptui/results/store"
+	"sweeptui/runner"
+	"sweeptui/tui/source"
+)
+
+const (
+	pollPause = time.Second
+	// attemptsWithLogs is how many of a job's newest attempts offer their logs.
+	attemptsWithLogs = 5
+)
+
+// IsRun reports whether a path, or the name of a run, stands for a run directory.
+func IsRun(path string) bool { return store.IsRun(store.Resolve(path)) }
+
+// A Source follows one run.
+type Source struct {
+	// Unsupervised keeps the source from starting a supervisor for a live run that has none.
+	Unsupervised bool
+
+	path   string
+	run    *store.Run // set by the first Read
+	reader *store.Reader
+	last   source.Reading
+	waker  waker
+}
+
+// New returns the source for a run's path or name. It reads nothing yet.
+func New(path string) *Source { return &Source{path: path} }
+
+func (s *Source) Name() string { return filepath.Base(s.path) }
+
+func (s *Source) Progress() (done, total int) { return 0, 0 }
+
+func (s *Source) Read(context.Context) (source.Reading, error) {
+	var problems []string
+	if s.run == nil {
+		if err := s.open(); err != nil {
+			return source.Reading{}, err
+		}
+	} else if err := s.catchUp(); err != nil {
+		problems = append(problems, "cannot read the run: "+err.Error())
+	}
+	reading := s.last
+	if reading.Run.Live() {
+		reading.Pause = pollPause
+		if err := s.keepSupervised(); err != nil {
+			problems = append(problems, "no supervisor: "+err.Error())
+		}
+	}
+	reading.Problems = problems
+	return reading, nil
+}
+
+func (s *Source) open() error {
+	run, err := store.Open(s.path)
+	if err != nil {
+		return err
+	}
+	state, reader, err := run.Load()
+	if err != nil {
+		return err
+	}
+	s.run, s.reader = run, reader
+	s.last = source.Reading{
+		Name:      run.Name(),
+		Locations: []string{run.Dir},
+		Run:       &source.Run{Created: run.Created, Host: run.Host, ReadOnly: run.ReadOnly()},
+	}
+	s.adopt(state, true)
+	return nil
+}
+
+// catchUp takes in what could be read, even if it returns an error.
+func (s *Source) catchUp() error {
+	update, err := s.reader.Read()
+	if s.last.Run.Live() || !update.Empty() {
+		s.adopt(s.last.Run.State.With(update), changesResults(update))
+	}
+	return err
+}
+
+// adopt makes a state the newest reading.
+func (s *Source) adopt(state *model.State, resultsChanged bool) {
+	run := *s.last.Run
+	run.State = state
+	run.Refusals = nil
+	if state.Plan.File == "" {
+		run.Refusals = map[source.Command]string{source.EditSweep: "this run was not made from a sweep file"}
+	}
+	var summing sync.WaitGroup
+	summing.Go(func() { run.Status = report.NewStatus(state, time.Now()) })
+	if resultsChanged {
+		s.last.Results = state.Results(s.run.Name())
+	}
+	summing.Wait()
+	s.last.Run = &run
+}
+
+// changesResults reports whether an update can change a ranking. Most hold only progress.
+func changesResults(u model.Update) bool {
+	matters := func(e *model.Event) bool { return e.Kind != model.Progressed && e.Kind != model.Waiting }
+	return len(u.Plans) > 0 || slices.ContainsFunc(u.Events, matters)
+}
+
+func (s *Source) keepSupervised() error {
+	if s.Unsupervised {
+		return nil
+	}
+	return s.waker.wake(s.run)
+}
+
+// Files lists what was collected, and then each trial's own file.
+func (s *Source) Files(_ context.Context, results *model.Results) ([]source.File, error) {
+	var files []source.File
+	for _, path := range s.run.Artifacts() {
+		name, err := filepath.Rel(s.run.Dir, path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, source.File{Name: name, Path: path, Rewritten: true})
+	}
+	for i := range results.Configs {
+		trials := results.Configs[i].Trials
+		for j := range trials {
+			if name := trials[j].File; filepath.IsLocal(name) {
+				files = append(files, source.File{Name: name, Path: filepath.Join(s.run.Dir, name)})
+			}
+		}
+	}
+	return files, nil
+}
+
+// Logs lists the logs of the newest attempt, and then those of the attempts before it.
+func (s *Source) Logs(_ context.Context, job *model.JobTrack) ([]source.Log, error) {
+	var logs []source.Log
+	newest := job.Last().Number
+	for attempt := newest; attempt > max(newest-attemptsWithLogs, 0); attempt-- {
+		for _, log := range s.run.Logs(job.ID, attempt) {
+			name := log.Name + " log"
+			if newest > 1 {
+				name += fmt.Sprintf(", attempt %d", attempt)
+			}
+			logs = append(logs, source.Log{Name: name, Path: log.Path})
+		}
+	}
+	return logs, nil
+}
+
+func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTrack, error) {
+	if request.Command == source.AddTrials {
+		return runner.AddTrials(s.run, request.Trials, request.Configs)
+	}
+	if len(request.Jobs) == 0 { // to the runner, no job means every job
+		return nil, nil
+	}
+	ids := make([]string, len(request.Jobs))
+	for i, job := range request.Jobs {
+		ids[i] = job.ID
+	}
+	switch request.Command {
+	case source.CancelJobs, source.CancelRun:
+		return request.Jobs, runner.Cancel(ctx, s.run, ids)
+	case source.RetryJobs, source.RetryFailed:
+		return runner.Retry(s.run, ids, 0)
+	}
+	return nil, fmt.Errorf("a run directory cannot %s", request.Command)
+}
+
+func (s *Source) PreviewEdit(_ context.Context, file string) (source.Edit, error) {
+	preview, err := runner.Preview(s.run, file)
+	if err != nil {
+		return nil, err
+	}
+	return edit{preview}, nil
+}
+
+type edit struct{ *runner.Edit }
+
+func (e edit) Changes() report.Edit {
+	return report.Edit{Kept: e.Kept, Extended: e.Extended, Anew: e.Anew, Cancelled: e.Cancelled, Dropped: e.Dropped}
+}
+
+func (e edit) Warnings() []string { return e.Notes }

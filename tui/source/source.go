@@ -1,0 +1,140 @@
+// Package source is how the screens read and steer what they show, wherever that lives.
+//
+// Every [Source] gives results. A [RunSource] also has jobs, with logs, and takes requests.
+// Package rundir is the source for a run directory, and package files for saved results.
+package source
+
+import (
+	"context"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+)
+
+// A Source gives the screens something to show. Only Name and Progress must answer at once: the
+// other methods are called in the background, and may wait for a disk or a network.
+type Source interface {
+	Name() string
+	// Read returns all that is known now. Calls never overlap. An error of the first call closes
+	// the source; after a later one, the screens show the error over the last reading, and try again.
+	Read(ctx context.Context) (Reading, error)
+	// Progress says how many of its files the first Read has got through, if it counts them.
+	Progress() (done, total int)
+	// Files lists the files on this machine that the results came from, or that a run has left.
+	Files(ctx context.Context, results *model.Results) ([]File, error)
+}
+
+// A RunSource is a Source whose readings have a Run.
+type RunSource interface {
+	Source
+	// Logs lists a job's logs, the most telling first. A remote source fetches them now, into files.
+	// If there can be none yet, the error says why, and is shown in their place.
+	Logs(ctx context.Context, job *model.JobTrack) ([]Log, error)
+	// Do carries out a request that the Run does not refuse, and returns the jobs that it affects.
+	Do(ctx context.Context, request Request) ([]*model.JobTrack, error)
+}
+
+// An Editor is a RunSource whose sweep file can be changed while it runs.
+type Editor interface {
+	// PreviewEdit works out what the file, as it now is, would change. It changes nothing.
+	PreviewEdit(ctx context.Context, file string) (Edit, error)
+}
+
+// An Edit is a change to a run that has not been applied yet.
+type Edit interface {
+	Changes() report.Edit
+	Warnings() []string
+	Apply() error
+}
+
+// A Reading is a source at one moment. Nothing in it ever changes; [model.State.With] makes that cheap.
+type Reading struct {
+	Name      string
+	Locations []string       // the paths or addresses that were read
+	Results   *model.Results // the same pointer as before unless they have changed, which saves ranking them again
+	Run       *Run           // nil for saved results
+	Problems  []string       // what keeps the source from doing its job, though it could be read
+	Pause     time.Duration  // until the next Read is due; 0 if nothing changes by itself
+}
+
+// A Run is the jobs of a reading. It is the same pointer as before if nothing has changed.
+type Run struct {
+	State   *model.State
+	Status  *report.Status
+	Created time.Time
+	Host    string
+
+	// ReadOnly says why the run takes no request at all, if it takes none.
+	ReadOnly string
+	// Refusals say why single commands cannot be honoured now. Their keys are then off, with that reason.
+	Refusals map[Command]string
+}
+
+// Live reports whether the run goes on. A nil Run does not.
+func (r *Run) Live() bool { return r != nil && r.Status.State == model.Running }
+
+// Refusal says why a command cannot be honoured. It is empty if it can.
+func (r *Run) Refusal(command Command) string {
+	if r.ReadOnly != "" {
+		return "read-only: " + r.ReadOnly
+	}
+	return r.Refusals[command]
+}
+
+// A Command is a kind of request.
+type Command string
+
+const (
+	CancelJobs  Command = "cancel jobs"
+	CancelRun   Command = "cancel the run"
+	RetryJobs   Command = "retry jobs"
+	RetryFailed Command = "retry failed jobs"
+	AddTrials   Command = "add trials"
+	EditSweep   Command = "edit the sweep" // carried out through an Editor
+)
+
+// A Request steers a run.
+type Request struct {
+	Command Command
+	Jobs    []*model.JobTrack // to cancel or retry; for CancelRun and RetryFailed, all that this means now
+
+	Configs []*model.Config // for AddTrials
+	Trials  int             // how many each of them is to have
+}
+
+// A Log is a file on this machine with a job's output.
+type Log struct{ Name, Path string }
+
+// A File holds results.
+type File struct {
+	Name, Path string
+	Rewritten  bool // it is written anew each time the run ends
+}
+
+// A Catalog lists runs.
+type Catalog interface {
+	// Location says where the runs are.
+	Location() string
+	// Scan lists the runs, newest first, and reads what is new in the live ones, or in all. Calls never
+	// overlap. It may return early with some runs unread, so that a long list fills in. With an error,
+	// it returns the runs that it could list.
+	Scan(all bool) ([]RunSummary, error)
+}
+
+// A RunSummary is what a list says of a run.
+type RunSummary struct {
+	Name, Location string
+	Created        time.Time
+	Status         *report.Status // nil until the run has been read
+	Err            error
+	Simulated      bool
+
+	Leader, LeaderFigure string // see [report.Leader]
+}
+
+// Unread reports whether a later Scan has yet to read the run.
+func (r RunSummary) Unread() bool { return r.Status == nil && r.Err == nil }
+
+// Live reports whether the run goes on.
+func (r RunSummary) Live() bool { return r.Status != nil && r.Status.State == model.Running }

@@ -1,0 +1,43 @@
+package ui
+
+import (
+	"sweeptui/model"
+	"sweeptui/results/report"
+	"sweeptui/tui/chart"
+)
+
+// MetricChosen is the answer of PickMetric.
+type MetricChosen struct{ Metric model.Metric }
+
+// PickMetric offers the metrics that results can be ranked by.
+func PickMetric(results *model.Results, current model.Metric) *Picker {
+	var options []Option
+	for _, m := range report.MetricChoices(results, current) {
+		options = append(options, Option{Name: m.String(), About: m.Meaning(), Current: m == current, Action: MetricChosen{m}})
+	}
+	return Pick("Metric", options)
+}
+
+// FigureWidth is the room for a figure of a metric, with its unit and a mark before it.
+func FigureWidth(m model.Metric) int { return Width(m.Format(9999)) + 1 }
+
+// MetricColumn is a column of a metric's figures.
+func MetricColumn(m model.Metric, drop int) Column {
+	title := report.MetricTitle(m)
+	return Column{Title: title, Min: max(Width(title), FigureWidth(m)), Right: true, Drop: drop}
+}
+
+// ChartScale is a report's scale as charts take it.
+func ChartScale(s report.Scale) chart.Scale {
+	scale := chart.Between(s.Min, s.Max)
+	scale.Log = s.Log
+	return scale
+}
+
+// ScaleNote follows the range of a scale that is logarithmic.
+func ScaleNote(logarithmic bool) string {
+	if logarithmic {
+		return ", log"
+	}
+	return ""
+}
