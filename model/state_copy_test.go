@@ -1,0 +1,36 @@
+package model_test
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"sweeptui/model"
+)
+
+func TestWithGivesWhatFoldDoesAndLeavesEarlierStatesAlone(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		first := model.Update{Plans: []*model.Plan{planOf(1, "a", "b")}}
+		var folded model.State
+		folded.Fold(first)
+		state := new(model.State).With(first)
+		earlier := map[*model.State]string{}
+		for i, events := range rapid.SliceOfN(rapid.SliceOfN(anyEvent, 0, 6), 1, 6).Draw(t, "updates") {
+			update := model.Update{Events: events}
+			if i == 2 {
+				update.Plans = []*model.Plan{planOf(2, "b", "c")}
+			}
+			earlier[state] = describe(state)
+			state = state.With(update)
+			folded.Fold(update)
+		}
+		if got, want := describe(state), describe(&folded); got != want {
+			t.Fatalf("With gives\n%s\nand Fold gives\n%s", got, want)
+		}
+		for s, want := range earlier {
+			if got := describe(s); got != want {
+				t.Fatalf("an earlier state was\n%s\nand is now\n%s", want, got)
+			}
+		}
+	})
+}

@@ -1,0 +1,165 @@
+package frontier
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+	"sweeptui/tui/chart"
+	"sweeptui/tui/ui"
+	"sweeptui/tui/ui/ranktable"
+)
+
+const (
+	behindMark   = '•'
+	excludedMark = '×'
+
+	// sideBySideWidth is the width from which the list stands beside the plot, and not below it.
+	sideBySideWidth = 130
+	// figuresWidth is what the list needs besides the names: its border, the marks and two figures.
+	figuresWidth = 32
+	gutter       = 3 // for the mark before a name
+	keyLines     = 2
+	mostKeyed    = 40 // series
+)
+
+type layout struct {
+	plot, list, header, rows ui.Rect
+	names                    ranktable.Names
+}
+
+func (s *Screen) layout() (l layout) {
+	if s.area.W >= sideBySideWidth {
+		l.names = ranktable.NewNames(s.snapshot.Analysis, s.area.W*2/5-figuresWidth, s.area.W/2-figuresWidth)
+		listWidth := l.names.Width + figuresWidth
+		if !l.names.BySettings() {
+			listWidth = min(listWidth, s.area.W*2/5)
+		}
+		l.plot, l.list = s.area.CutLeft(s.area.W - listWidth)
+	} else {
+		l.names = ranktable.NewNames(s.snapshot.Analysis, s.area.W-figuresWidth, s.area.W-figuresWidth)
+		l.plot, l.list = s.area.CutBottom(max(s.area.H/4, 5))
+	}
+	l.header, l.rows = l.list.Inside().CutTop(1)
+	return l
+}
+
+// markOf returns an empty series in the look of a point.
+func markOf(p point) chart.Series {
+	series := chart.NewSeries(p.series)
+	switch {
+	case p.Excluded:
+		return chart.Series{Mark: excludedMark, Style: ui.Faint}
+	case !p.Front:
+		series.Mark = behindMark
+	}
+	return series
+}
+
+// newPlot lays the fronts over the points behind them, and those over the excluded ones.
+func newPlot(points []point, seriesCount int) chart.Scatter {
+	plot := chart.Scatter{X: chart.Axis{Label: tickLabel}, Y: chart.Axis{Label: tickLabel}, Limit: math.NaN()}
+	excluded := chart.Series{Mark: excludedMark, Style: ui.Faint}
+	fronts := make([]chart.Series, seriesCount)
+	behind := make([]chart.Series, seriesCount)
+	for i := range seriesCount {
+		fronts[i] = chart.NewSeries(i)
+		fronts[i].Joined = true
+		behind[i] = chart.Series{Mark: behindMark, Style: fronts[i].Style}
+	}
+	for _, p := range points {
+		series := &behind[p.series]
+		if p.Front {
+			series = &fronts[p.series]
+		} else if p.Excluded {
+			series = &excluded
+		}
+		series.Points = append(series.Points, chart.Point{X: p.X, Y: p.Y})
+		plot.X.Include(p.X)
+		plot.Y.Include(p.Y)
+	}
+	plot.Series = slices.Concat([]chart.Series{excluded}, behind, fronts)
+	plot.X.Scale = plot.X.Rounded()
+	plot.Y.Scale = plot.Y.Rounded()
+	return plot
+}
+
+// tickLabel drops the rounding error of a tick's value.
+func tickLabel(v float64) string { return report.Exact(math.Round(v*1e6) / 1e6) }
+
+func (s *Screen) Draw(f *ui.Frame) {
+	if len(s.points) == 0 {
+		why := "A frontier needs configs with a throughput and a TPOT."
+		if s.snapshot.Run.Live() {
+			why += " They appear as their first trial ends."
+		}
+		f.Explain(f.Pane(s.area, "frontier", ui.Badge(s.snapshot.QueryNote()), true), why)
+		return
+	}
+	l := s.layout()
+	frontier := &s.frontiers[s.index]
+	s.drawPlot(f, l.plot, frontier)
+	s.drawList(f, l, frontier)
+}
+
+func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect, frontier *report.Frontier) {
+	title := fmt.Sprintf("%s ↑ against %s →", frontier.Y, frontier.X) + ui.Position(s.index, len(s.frontiers))
+	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(model.Printable(frontier.Workload)))
+	room := f.Pane(r, title, note, false)
+	below := key(frontier, room.W)
+	if frontier.Note != "" {
+		below = append(below, ui.Wrap("! "+frontier.Note, room.W, ui.Warning)...)
+	}
+	room, belowRoom := room.CutBottom(len(below))
+	f.Text(belowRoom, below...)
+
+	selected := s.points[s.cursor.At]
+	cursor := markOf(selected)
+	cursor.Style = chart.NewSeries(selected.series).Style.Reverse(true)
+	cursor.Points = []chart.Point{{X: selected.X, Y: selected.Y}}
+	plot := s.plot
+	plot.Series = append(slices.Clip(plot.Series), cursor)
+	f.Text(room, plot.Draw(room.W, room.H)...)
+}
+
+// key names the marks.
+func key(frontier *report.Frontier, width int) []string {
+	var entries []string
+	for i, series := range frontier.Series[:min(len(frontier.Series), mostKeyed)] {
+		look := chart.NewSeries(i)
+		entries = append(entries, look.Style.Render(string(look.Mark)+" "+ui.Shorten(series.Label, 32)))
+	}
+	entries = append(entries, ui.Faint.Render(string(behindMark)+" behind"), ui.Faint.Render(string(excludedMark)+" excluded"))
+	lines := []string{""}
+	for _, entry := range entries {
+		if ui.Width(lines[len(lines)-1]+entry) > width {
+			lines = append(lines, "")
+		}
+		lines[len(lines)-1] += entry + "  "
+	}
+	return lines[:min(len(lines), keyLines)]
+}
+
+func (s *Screen) drawList(f *ui.Frame, l layout, frontier *report.Frontier) {
+	standing := ui.Faint.Render(model.Printable(report.Standing(s.points[s.cursor.At].Point)))
+	room := f.Pane(l.list, model.Plural(len(s.points), "config"), standing, true)
+	columns := ui.Table{
+		{Title: "   " + l.names.Title, Min: gutter + 1, Max: gutter + l.names.Width},
+		axisColumn(frontier.X),
+		axisColumn(frontier.Y),
+	}.Fit(room.W)
+	f.Text(l.header, columns.Header())
+	f.List(l.rows, s.cursor, len(s.points), func(i int) string {
+		p := s.points[i]
+		look := markOf(p)
+		name := " " + look.Style.Render(string(look.Mark)) + " " + l.names.Cell(p.Row, columns[0].Width-gutter)
+		return columns.Row(name, model.Figure(p.X), model.Figure(p.Y))
+	})
+}
+
+func axisColumn(m model.Metric) ui.Column {
+	title := report.MetricTitle(m)
+	return ui.Column{Title: title, Min: max(len(title), 8), Right: true}
+}

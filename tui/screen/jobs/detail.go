@@ -1,0 +1,154 @@
+package jobs
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/tui/chart"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+const leastChartHeight = 4
+
+// A plot is a chart with its caption.
+type plot struct {
+	caption string
+	chart   interface {
+		Draw(width, height int) []string
+	}
+}
+
+// drawDetail shows where a job runs, what is wrong with it, and its chart.
+func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row) {
+	job := selected.job
+	now := snapshot.Run.Status.Now
+	title := job.Name
+	configs := snapshot.Jobs.Rows(job)
+	if selected.config != nil {
+		title = selected.config.Config.Name
+		configs = []*rank.Row{selected.config}
+	}
+	where := model.Printable(report.Whereabouts(job, snapshot.Run.State.Plan, now))
+	room := f.Pane(r, ui.Shorten(title, r.W-4), ui.Faint.Render(where), false)
+	facts := ui.WrapBadges(snapshot.Jobs.Facts(job, configs, now), room.W)
+	failed := job.State() == model.Failed // then the facts matter more than anything else
+
+	p := cmp.Or(plotByLoad(configs, snapshot.Jobs.ChartMetric(job)), plotByArrival(job, configs, snapshot.Jobs))
+	if p == nil {
+		if !failed {
+			facts = append(facts, ui.Wrap(job.Command(), room.W, ui.Faint)...)
+		}
+		f.Text(room, facts...)
+		return
+	}
+	if !failed {
+		facts = facts[:min(len(facts), max(room.H-leastChartHeight-1, 1))]
+	}
+	room = f.Flow(room, facts...)
+	if room.H > leastChartHeight {
+		room = f.Flow(room, ui.Faint.Render(p.caption))
+	}
+	f.Text(room, p.chart.Draw(room.W, room.H)...)
+}
+
+// plotByArrival draws a job's only config, or else the trial that it is running. It returns nil if there is nothing to draw.
+func plotByArrival(job *model.JobTrack, configs []*rank.Row, results *report.JobResults) *plot {
+	line := chart.Line{Y: chart.Axis{Label: results.Plotted.Format}, Limit: math.NaN(), Style: ui.Accent}
+	if len(configs) == 1 {
+		line.Values = byArrival(job, configs[0].Config, results.Latency)
+		line.Limit = report.LimitOn(configs[0], results.Plotted)
+	} else if progress := job.Live(); progress != nil {
+		line.Values = byArrival(job, &model.Config{Key: progress.Config, Search: report.SearchOf(job)}, results.Latency)
+	}
+	line.Y.Include(line.Values...)
+	if line.Y.Empty() {
+		return nil
+	}
+	line.Y.Include(line.Limit)
+	line.Y.Scale = latencyScale(line.Y.Scale)
+	for i := range len(line.Values) / pointsPerTrial {
+		line.Sections = append(line.Sections, fmt.Sprintf("trial %d", i+1))
+	}
+	return &plot{results.Latency.String() + " by arrival" + scaleCaption(line.Y.Scale), line}
+}
+
+// latencyScale starts at zero, so that heights can be compared, unless it is logarithmic.
+func latencyScale(scale chart.Scale) chart.Scale {
+	scale = scale.Fitted()
+	if !scale.Log {
+		scale.Include(0)
+	}
+	return scale.Rounded()
+}
+
+func scaleCaption(scale chart.Scale) string {
+	if scale.Log {
+		return ", log scale"
+	}
+	return ""
+}
+
+// plotByLoad draws a line for each workload of a job with several configs. It returns nil if there is nothing to draw.
+func plotByLoad(rows []*rank.Row, m model.Metric) *plot {
+	if len(rows) < 2 {
+		return nil
+	}
+	axis := "concurrency"
+	if rows[0].Config.Rate != rows[len(rows)-1].Config.Rate {
+		axis = "rate"
+	}
+	scatter := chart.Scatter{X: chart.Axis{Label: report.Exact}, Y: chart.Axis{Label: m.Format}, Limit: math.NaN()}
+	misses := chart.Series{Mark: '✗', Style: ui.Bad}
+	var workloads []string
+	for _, row := range rows {
+		figure := row.Pooled(m)
+		point := chart.Point{X: model.Search{Axis: axis}.Probed(row.Config), Y: figure.Value}
+		scatter.X.Include(point.X)
+		if !figure.Known {
+			continue
+		}
+		if !slices.Contains(workloads, row.Config.Workload) {
+			scatter.Series = append(scatter.Series, chart.NewSeries(len(workloads)))
+			workloads = append(workloads, row.Config.Workload)
+		}
+		series := &scatter.Series[slices.Index(workloads, row.Config.Workload)]
+		series.Points = append(series.Points, point)
+		if report.Misses(row) {
+			misses.Points = append(misses.Points, point)
+		}
+		if limit := report.LimitOn(row, m); !math.IsNaN(limit) {
+			scatter.Limit = limit
+		}
+		scatter.Y.Include(point.Y, scatter.Limit)
+		scatter.Ticks = append(scatter.Ticks, point.X)
+	}
+	if scatter.Y.Empty() {
+		return nil
+	}
+	slices.Sort(scatter.Ticks)
+	scatter.X.Scale = scatter.X.Fitted()
+	scatter.Y.Scale = latencyScale(scatter.Y.Scale)
+
+	caption := m.String() + " by " + axis + scaleCaption(scatter.Y.Scale)
+	for i := range scatter.Series {
+		series := &scatter.Series[i]
+		series.Joined = true
+		slices.SortFunc(series.Points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) })
+		if len(workloads) > 1 {
+			caption += "  " + string(series.Mark) + " " + model.Printable(workloads[i])
+		}
+	}
+	scatter.Series = append(scatter.Series, misses)
+	if len(misses.Points) > 0 && rows[0].Search != nil {
+		caption += "  ✗ missed"
+	} else if len(misses.Points) > 0 {
+		caption += "  ✗ excluded"
+	}
+	return &plot{caption, scatter}
+}

@@ -1,0 +1,102 @@
+package jobs
+
+import (
+	"fmt"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/tui/ui"
+	"sweeptui/tui/ui/ranktable"
+)
+
+func (s *Screen) Draw(f *ui.Frame) {
+	l := s.layout()
+	f.Text(l.causes, s.causeLines(l.causes.H)...)
+	if len(s.rows) == 0 {
+		f.Explain(f.Pane(l.list, ui.Join("jobs", s.filter.Label()), "", true), s.whyEmpty())
+		f.Explain(f.Pane(l.detail, "job", "", false), "No job is selected.")
+		f.Pane(l.log, "log", "", false)
+		return
+	}
+	painter := s.newRowPainter(l.list.W - 4)
+	for i, g := range s.groups {
+		s.drawGroup(f, l.groups[i], g, painter)
+	}
+	if l.preview.H > 0 {
+		s.drawPreview(f, l.preview)
+	}
+	drawDetail(f, l.detail, s.snapshot, s.selected())
+	s.log.Draw(f, openLog{})
+}
+
+func (s *Screen) whyEmpty() string {
+	if s.filter == "" {
+		return "The run has no jobs yet."
+	}
+	return "No job matches. Press esc to clear the filter."
+}
+
+func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) {
+	focused := g.holds(s.cursor)
+	title := ui.Join(model.Printable(g.name), s.filter.Label())
+	if focused && len(s.marked) > 0 {
+		title = ui.Join(title, fmt.Sprintf("%d marked", len(s.marked)))
+	}
+	note := ""
+	if s.rows[g.from].job.Eval == nil {
+		note = painter.scaleNote(r.W - ui.Width(title) - 8)
+	}
+	room := f.Pane(r, title, note, focused)
+	from, to := s.window(g, room.H)
+	for i := from; i < to; i++ {
+		index := g.from + i
+		line := painter.line(s.rows[index], s.marked[s.rows[index].job.ID], s.unfolded[s.rows[index].job.ID])
+		f.Item(room.Row(i-from), line, index == s.cursor, ui.Select{Row: index})
+	}
+	f.Scrollbar(room, from, g.size())
+}
+
+// causeLines gives a line for each cause of failure, as far as there is room.
+func (s *Screen) causeLines(most int) (lines []string) {
+	causes := s.snapshot.Run.Status.CauseLines()
+	for i, cause := range causes {
+		if i == most-1 && len(causes) > most {
+			return append(lines, ui.Bad.Render(fmt.Sprintf("✗ and %d more causes; /failed lists the jobs", len(causes)-i)))
+		}
+		line := ui.Badge(cause.Count) + " " + model.Printable(cause.Cause)
+		if cause.Jobs != "" {
+			line += ui.Faint.Render(" (" + model.Printable(cause.Jobs) + ")")
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// drawPreview shows the top of the ranking.
+func (s *Screen) drawPreview(f *ui.Frame, r ui.Rect) {
+	title := "ranking"
+	if s.snapshot.Run.Live() {
+		title += " so far"
+	}
+	room := f.Pane(r, title, ui.Badge(s.snapshot.QueryNote()), false)
+	ranking := s.snapshot.Ranking
+	var lines []ranktable.Line
+	for line := range ranktable.Lines(ranking, func(row *rank.Row) bool { return !row.Has(rank.FlagPending) }) {
+		if len(lines) == room.H-1 {
+			break
+		}
+		lines = append(lines, line)
+	}
+	if len(lines) == 0 {
+		f.Explain(room, ranktable.WhyEmpty(s.snapshot))
+		return
+	}
+	table := ranktable.NewLayout(s.snapshot.Analysis, lines, room.W)
+	room = f.Flow(room, table.Header())
+	for _, line := range lines {
+		room = f.Flow(room, table.Render(line))
+	}
+	if len(ranking.Tables) == 1 && ranking.Tables[0].Best() != nil {
+		f.Text(room, ui.Wrap("\n"+ranking.Tables[0].Headline(), room.W, ui.Faint)...)
+	}
+}

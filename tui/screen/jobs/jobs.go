@@ -1,0 +1,283 @@
+// Package jobs is the screen that mirrors a CI page: a pane of jobs for each group, the selected
+// job's chart and log, and the failures by cause.
+package jobs
+
+import (
+	"context"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/tui/action"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+	"sweeptui/tui/ui/logpane"
+)
+
+const replacedGroup = "replaced by an edit"
+
+// Screen is the jobs of a run.
+type Screen struct {
+	ctx      context.Context
+	source   source.RunSource
+	snapshot *source.Snapshot
+	area     ui.Rect
+
+	filter   ui.Filter
+	marked   map[string]bool // by job id
+	unfolded map[string]bool // likewise
+
+	rows      []row
+	groups    []group
+	nameWidth int
+	cursor    int
+	tops      map[string]int // the first row in view, by group
+	log       *logpane.Pane  // of the selected job; nil if there is none
+}
+
+// A row is a job, or one config of a job that is unfolded.
+type row struct {
+	job    *model.JobTrack
+	config *rank.Row // nil on the job's own row
+}
+
+func (r row) configKey() string {
+	if r.config == nil {
+		return ""
+	}
+	return r.config.Config.Key
+}
+
+// A group is the rows of one pane.
+type group struct {
+	name     string
+	from, to int
+}
+
+func (g group) size() int          { return g.to - g.from }
+func (g group) holds(row int) bool { return row >= g.from && row < g.to }
+
+type (
+	clearFilter struct{}
+	toggleMark  struct{}
+	fold        struct{ open bool }
+	openLog     struct{}
+)
+
+// New returns a list of jobs that waits for its first snapshot, which must have a run.
+func New(ctx context.Context, from source.RunSource) *Screen {
+	return &Screen{ctx: ctx, source: from, marked: map[string]bool{}, unfolded: map[string]bool{}, tops: map[string]int{}}
+}
+
+func (s *Screen) Update(msg tea.Msg) []ui.Action {
+	actions := s.handle(msg)
+	l := s.layout()
+	for i, g := range s.groups {
+		s.tops[g.name], _ = s.window(g, l.groups[i].Inside().H)
+	}
+	return append(actions, s.syncLog(l.log)...)
+}
+
+func (s *Screen) handle(msg tea.Msg) []ui.Action {
+	switch msg := msg.(type) {
+	case *source.Snapshot:
+		return s.show(msg)
+	case ui.Resized:
+		s.area = msg.Area
+	case ui.Move:
+		s.moveTo(s.cursor + msg.Rows)
+	case ui.Select:
+		s.moveTo(msg.Row)
+	case ui.Filter:
+		s.filter = msg
+		s.list()
+	case clearFilter:
+		s.filter = ""
+		clear(s.marked)
+		s.list()
+	case toggleMark:
+		s.toggleMark()
+	case fold:
+		s.unfolded[s.selected().job.ID] = msg.open
+		s.list()
+	case openLog:
+		return ui.Do(action.OpenLog{Pane: s.log.Clone()})
+	case source.Command:
+		return s.steer(msg)
+	case confirmed:
+		clear(s.marked)
+		return ui.Do(msg.request)
+	default:
+		if s.log != nil {
+			return s.log.Update(msg)
+		}
+	}
+	return nil
+}
+
+func (s *Screen) show(snapshot *source.Snapshot) []ui.Action {
+	before := s.snapshot
+	s.snapshot = snapshot
+	if before == nil || before.Run.State != snapshot.Run.State || before.Analysis != snapshot.Analysis {
+		s.list()
+	}
+	if job := s.selected().job; s.showsLogOf(job) {
+		return s.log.Follow(job)
+	}
+	return nil
+}
+
+func (s *Screen) showsLogOf(job *model.JobTrack) bool {
+	if job == nil || s.log == nil {
+		return false
+	}
+	shown := s.log.Job()
+	return shown.ID == job.ID && shown.Last().Number == job.Last().Number
+}
+
+// syncLog keeps the log pane in its place, and on the newest attempt of the selected job.
+func (s *Screen) syncLog(area ui.Rect) []ui.Action {
+	job := s.selected().job
+	if job == nil {
+		s.log = nil
+		return nil
+	}
+	var actions []ui.Action
+	if !s.showsLogOf(job) {
+		s.log = logpane.New(s.ctx, s.source, job)
+		actions = s.log.Read()
+	}
+	s.log.SetArea(area)
+	return actions
+}
+
+// selected has no job if the list is empty.
+func (s *Screen) selected() row {
+	if s.cursor >= len(s.rows) {
+		return row{}
+	}
+	return s.rows[s.cursor]
+}
+
+func (s *Screen) moveTo(row int) { s.cursor = max(min(row, len(s.rows)-1), 0) }
+
+func (s *Screen) matches(job *model.JobTrack) bool {
+	if s.filter == "" {
+		return true
+	}
+	state := string(job.State())
+	if job.State().Final() {
+		state += " " + report.JobBadge(job, s.snapshot.Run.Status.Now).Word
+	}
+	return s.filter.Matches(job.Name, job.Title, job.Group, job.Runner, state, report.Cause(job), job.Last().SchedulerID())
+}
+
+// list builds the rows, and keeps the cursor on the job that it was on.
+func (s *Screen) list() {
+	selected := s.selected()
+	var names []string
+	byGroup := map[string][]row{}
+	s.nameWidth = 0
+	for _, job := range s.snapshot.Run.State.Jobs {
+		if !s.matches(job) {
+			continue
+		}
+		name := job.Group
+		if job.Replaced {
+			name = replacedGroup
+		}
+		if byGroup[name] == nil {
+			names = append(names, name)
+		}
+		byGroup[name] = s.appendRows(byGroup[name], job)
+	}
+	s.rows = s.rows[:0]
+	s.groups = nil
+	for _, name := range names {
+		from := len(s.rows)
+		s.rows = append(s.rows, byGroup[name]...)
+		s.groups = append(s.groups, group{name: name, from: from, to: len(s.rows)})
+	}
+	s.reselect(selected)
+}
+
+// appendRows adds a job's rows, and widens the column of names to fit them.
+func (s *Screen) appendRows(rows []row, job *model.JobTrack) []row {
+	width := len(job.Name)
+	if len(job.Points) > 1 || report.SearchOf(job) != nil {
+		width += foldMarkWidth
+	}
+	s.nameWidth = max(s.nameWidth, width)
+	rows = append(rows, row{job: job})
+	if !s.unfolded[job.ID] {
+		return rows
+	}
+	for _, config := range s.snapshot.Jobs.Rows(job) {
+		rows = append(rows, row{job, config})
+		s.nameWidth = max(s.nameWidth, configIndent+len(report.LoadName(config)))
+	}
+	return rows
+}
+
+// reselect finds a row of the previous list again, or else its job. The cursor stays where it is if an
+// edit has just replaced the job, since the job's successor is there now.
+func (s *Screen) reselect(before row) {
+	s.moveTo(s.cursor)
+	if before.job == nil {
+		return
+	}
+	first := slices.IndexFunc(s.rows, func(r row) bool { return r.job.ID == before.job.ID })
+	if first < 0 || s.rows[first].job.Replaced && !before.job.Replaced {
+		return
+	}
+	s.cursor = first
+	for i := first; i < len(s.rows) && s.rows[i].job.ID == before.job.ID; i++ {
+		if s.rows[i].configKey() == before.configKey() {
+			s.cursor = i
+		}
+	}
+}
+
+// toggleMark also moves on to the next job.
+func (s *Screen) toggleMark() {
+	job := s.selected().job
+	if s.marked[job.ID] {
+		delete(s.marked, job.ID)
+	} else {
+		s.marked[job.ID] = true
+	}
+	if distance := slices.IndexFunc(s.rows[s.cursor:], func(r row) bool { return r.job != job }); distance > 0 {
+		s.cursor += distance
+	}
+}
+
+func (s *Screen) Keys() (keys []ui.Key) {
+	job := s.selected().job
+	if s.filter != "" || len(s.marked) > 0 {
+		keys = append(keys, ui.NewKey("esc", "clear the filter and the marks", clearFilter{}).WithHint("clear"))
+	}
+	keys = append(keys, s.steeringKeys()...)
+	keys = append(keys,
+		ui.NewKey("enter", "open the job's log on the whole screen", openLog{}).WithHint("log").OffIf(job == nil, noJob),
+		s.filter.Key("jobs with these words in their name, state or cause"),
+		action.EditKey(s.snapshot.Run).WithHint("edit"),
+		ui.NewKey("right l", "unfold the job to its configs", fold{open: true}).
+			OffIf(job == nil || len(s.snapshot.Jobs.Rows(job)) < 2, "this job has no more than one config").WithHintIfOn("unfold"),
+		ui.NewKey("left h", "fold it again", fold{open: false}).OffIf(job == nil, noJob),
+		ui.NewKey("space", "mark the job, to cancel or retry several", toggleMark{}).WithHint("mark").OffIf(job == nil, noJob),
+	)
+	if s.log != nil {
+		keys = append(keys, s.log.NextKey())
+	}
+	return keys
+}
+
+func (s *Screen) Legend() string {
+	return "A sparkline is latency by order of arrival, trial after trial, with dots for what is still to come. " +
+		"All share the scale in the pane's border, so noise looks flat and a growing queue looks like a ramp. " +
+		"A job with several loads (▸) shows latency against load instead. " +
+		"A search shows its range: ✓ passed, ✗ missed, ● is being tried, and the answer lies among the dots."
+}

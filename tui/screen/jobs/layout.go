@@ -1,0 +1,89 @@
+package jobs
+
+import (
+	"slices"
+
+	"sweeptui/tui/ui"
+)
+
+const (
+	leastDetailWidth   = 44 // that is worth having beside the list
+	leastPreviewHeight = 7
+	borderRows         = 2
+)
+
+type layout struct {
+	list    ui.Rect
+	groups  []ui.Rect // the list, shared out
+	preview ui.Rect   // of the ranking, in room that the list has to spare
+	detail  ui.Rect
+	log     ui.Rect
+	causes  ui.Rect
+}
+
+func (s *Screen) layout() (l layout) {
+	status := s.snapshot.Run.Status
+	causes := min(len(status.Stuck)+len(status.Failures), max(3, s.area.H/7))
+	body, below := s.area.CutBottom(causes)
+	l.causes = below.Inset(1, 0)
+
+	needed := len(s.rows) + borderRows*len(s.groups)
+	var rest ui.Rect
+	if least := s.leastListWidth(); body.W >= least+leastDetailWidth {
+		l.list, rest = body.CutLeft(max(least, body.W*11/20))
+		l.detail, l.log = rest.CutTop(min(max(body.H*11/20, 9), 22))
+	} else {
+		l.list, rest = body.CutTop(min(max(needed, 5), body.H-max(body.H/3, 7)))
+		l.detail, l.log = rest.CutLeft(body.W * 11 / 20)
+	}
+	if needed > 0 && l.list.H >= needed+leastPreviewHeight {
+		l.list, l.preview = l.list.CutTop(needed)
+	}
+	rest = l.list
+	l.groups = make([]ui.Rect, len(s.groups))
+	for i, height := range shareHeight(s.groups, s.cursor, l.list.H) {
+		l.groups[i], rest = rest.CutTop(height)
+	}
+	return l
+}
+
+// shareHeight deals out rows in turns. Panes that want little get all of it, and the one with the cursor is served first and twice.
+func shareHeight(groups []group, cursor, height int) []int {
+	focus := slices.IndexFunc(groups, func(g group) bool { return g.holds(cursor) })
+	if focus < 0 {
+		return nil
+	}
+	heights := make([]int, len(groups))
+	give := func(i, rows int) {
+		if rows <= height && heights[i] < groups[i].size()+borderRows {
+			heights[i] += rows
+			height -= rows
+		}
+	}
+	give(focus, borderRows+1)
+	for before := -1; height != before; {
+		before = height
+		for i := range heights {
+			switch {
+			case i == focus:
+				give(i, 1)
+				give(i, 1)
+			case heights[i] == 1: // a pane of two rows would still show only its title
+				give(i, 2)
+			default:
+				give(i, 1)
+			}
+		}
+	}
+	heights[focus] += height
+	return heights
+}
+
+// window returns the rows of a group that are in view, counted from its first. A pane without the cursor stays where it was.
+func (s *Screen) window(g group, height int) (from, to int) {
+	if g.holds(s.cursor) {
+		return ui.Cursor{At: s.cursor - g.from, Top: s.tops[g.name]}.Window(g.size(), height)
+	}
+	from = ui.ClampScroll(s.tops[g.name], g.size(), height)
+	return from, min(from+height, g.size())
+}

@@ -1,0 +1,186 @@
+package jobs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/tui/chart"
+	"sweeptui/tui/ui"
+)
+
+const (
+	nameColumn = iota
+	stateColumn
+	trialsColumn
+	sparklineColumn
+	figureColumn
+)
+
+const (
+	gutter        = 3 // for the mark and the glyph before a name
+	configIndent  = 2
+	foldMarkWidth = 2
+	staleMark     = " stale"
+)
+
+func (s *Screen) columns() ui.Table {
+	stateWidth := 12
+	if s.snapshot.Run.Status.Stale != "" {
+		stateWidth += len(staleMark)
+	}
+	return ui.Table{
+		nameColumn:      {Min: gutter + min(s.nameWidth, 16), Max: gutter + min(s.nameWidth, 48)},
+		stateColumn:     {Min: stateWidth},
+		trialsColumn:    {Min: 5, Right: true, Drop: 2},
+		sparklineColumn: {Min: 12, Max: 48},
+		figureColumn:    {Min: max(ui.FigureWidth(s.snapshot.Jobs.By)+2, 10), Right: true, Drop: 1},
+	}
+}
+
+// leastListWidth shows every column, and names of a usual length in full.
+func (s *Screen) leastListWidth() int {
+	const border = 4
+	columns := s.columns()
+	columns[nameColumn].Min = gutter + min(s.nameWidth, 36)
+	width := border - ui.ColumnGap
+	for _, column := range columns {
+		width += column.Min + ui.ColumnGap
+	}
+	return width
+}
+
+// A rowPainter writes the rows of the list, with all sparklines on one scale.
+type rowPainter struct {
+	results *report.JobResults
+	status  *report.Status
+	columns ui.Table
+	scale   chart.Scale
+}
+
+func (s *Screen) newRowPainter(width int) rowPainter {
+	results, status := s.snapshot.Jobs, s.snapshot.Run.Status
+	var scale chart.Scale
+	scale.Include(results.Low, results.High)
+	for _, job := range status.Active {
+		scale.Include(report.ByArrival(job.Live().Sparkline, results.Latency)...)
+	}
+	return rowPainter{results: results, status: status, columns: s.columns().Fit(width), scale: scale.AtLeastDouble()}
+}
+
+// scaleNote gives the range of the sparklines and, if there is room, the metric of the last column.
+func (p rowPainter) scaleNote(width int) string {
+	if p.scale.Empty() {
+		return ""
+	}
+	format := p.results.Plotted.Format
+	note := fmt.Sprintf("%s %s … %s%s", p.results.Latency, format(p.scale.Min), format(p.scale.Max), ui.ScaleNote(p.scale.Log))
+	if both := note + " ── " + p.results.By.String(); ui.Width(both) <= width {
+		note = both
+	}
+	return ui.Faint.Render(note)
+}
+
+func (p rowPainter) line(r row, marked, unfolded bool) string {
+	if r.config != nil {
+		return p.configLine(r.job, r.config)
+	}
+	job := r.job
+	configs := p.results.Rows(job)
+	state := report.JobBadge(job, p.status.Now)
+	if p.status.Stale != "" && going(job) {
+		state = report.Badge{Glyph: "?", Word: state.Word + staleMark, Tone: report.Faint}
+	}
+	name := ui.Mark(marked) + ui.Glyph(state) + " " + p.name(job, len(configs) > 1, unfolded)
+	cells := []string{name, ui.Words(state), report.JobTrials(job)}
+	if note, ok := report.NoteForSparkline(job, p.status.Now); ok {
+		return p.columns.Row(append(cells, ui.Badge(note))...)
+	}
+	figure := p.results.BestFigure(configs)
+	var picture string
+	switch {
+	case report.SearchOf(job) != nil:
+		picture = p.searchStrip(job)
+		figure = p.results.SearchAnswer(job)
+	case len(configs) == 1:
+		picture = p.configSparkline(job, configs[0])
+	default:
+		picture = p.sparkline(loadSteps(job, configs, p.results), false)
+	}
+	return p.columns.Row(append(cells, picture, ui.Badge(figure))...)
+}
+
+func (p rowPainter) name(job *model.JobTrack, unfolds, unfolded bool) string {
+	width := p.columns[nameColumn].Width - gutter
+	if !unfolds {
+		return ui.Shorten(job.Name, width)
+	}
+	mark := " ▸"
+	if unfolded {
+		mark = " ▾"
+	}
+	return ui.Shorten(job.Name, width-foldMarkWidth) + ui.Faint.Render(mark)
+}
+
+func (p rowPainter) configLine(job *model.JobTrack, config *rank.Row) string {
+	const indent = gutter + configIndent
+	return p.columns.Row(
+		strings.Repeat(" ", indent)+ui.Shorten(report.LoadName(config), p.columns[nameColumn].Width-indent),
+		ui.Badge(report.ConfigBadge(job, config, p.status.Now)),
+		report.ConfigTrials(job, config),
+		p.configSparkline(job, config),
+		ui.Badge(p.results.BestFigure([]*rank.Row{config})),
+	)
+}
+
+func (p rowPainter) configSparkline(job *model.JobTrack, config *rank.Row) string {
+	return p.sparkline(byArrival(job, config.Config, p.results.Latency), report.Fault(config) != "")
+}
+
+func (p rowPainter) sparkline(values []float64, faulty bool) string {
+	style := &ui.Accent
+	if faulty {
+		style = &ui.Bad
+	}
+	line := chart.Sparkline(chart.Resample(values, p.columns[sparklineColumn].Width), p.scale)
+	measured := strings.TrimRight(line, "·")
+	return style.Render(measured) + ui.Faint.Render(line[len(measured):])
+}
+
+// searchStrip shows the probes closing in: a solid line up to the highest pass, and dots where the answer may lie.
+func (p rowPainter) searchStrip(job *model.JobTrack) string {
+	width := p.columns[sparklineColumn].Width
+	search := report.SearchOf(job)
+	scale := chart.Between(search.Low, search.High).Fitted()
+	cells := slices.Repeat([]string{ui.Faint.Render("·")}, width)
+	fill := func(from, to int, glyph string) {
+		for i := from; i < to; i++ {
+			cells[i] = glyph
+		}
+	}
+	if state := p.results.SearchState(job); state != nil {
+		if state.Miss != nil {
+			fill(scale.Step(state.Miss.Load, width), width, " ")
+		}
+		answer := -1
+		if state.Answer != nil {
+			answer = scale.Step(state.Answer.Load, width)
+			fill(0, answer, ui.Good.Render("─"))
+		}
+		for _, probe := range state.Probes {
+			at := scale.Step(probe.Load, width)
+			if probe.Pass {
+				cells[at] = ui.Good.Render("✓")
+			} else {
+				cells[min(max(at, answer+1), width-1)] = ui.Bad.Render("✗") // never over the answer
+			}
+		}
+	}
+	if progress := job.Live(); progress != nil && progress.Probe != 0 {
+		cells[scale.Step(progress.Probe, width)] = ui.Accent.Render("●")
+	}
+	return strings.Join(cells, "")
+}

@@ -1,0 +1,86 @@
+package jobs
+
+import (
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+	"sweeptui/tui/action"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+const noJob = "no job is selected"
+
+// confirmed is the answer yes to a request.
+type confirmed struct{ request source.Request }
+
+func ended(job *model.JobTrack) bool { return job.State().Final() }
+func going(job *model.JobTrack) bool { return !ended(job) }
+
+func failedOrSkipped(job *model.JobTrack) bool {
+	return job.State() == model.Failed || job.State() == model.Skipped
+}
+
+func only(jobs []*model.JobTrack, wanted func(*model.JobTrack) bool) []*model.JobTrack {
+	return slices.DeleteFunc(slices.Clone(jobs), func(job *model.JobTrack) bool { return !wanted(job) })
+}
+
+// targets are the marked jobs, or else the selected one.
+func (s *Screen) targets() []*model.JobTrack {
+	if len(s.marked) > 0 {
+		return only(s.snapshot.Run.State.Jobs, func(job *model.JobTrack) bool { return s.marked[job.ID] })
+	}
+	if job := s.selected().job; job != nil {
+		return []*model.JobTrack{job}
+	}
+	return nil
+}
+
+func (s *Screen) steeringKeys() []ui.Key {
+	run := s.snapshot.Run
+	commandKey := func(keys, description string, command source.Command) ui.Key {
+		return ui.NewKey(keys, description, command).Off(run.Refusal(command))
+	}
+	targets := s.targets()
+	all := run.Status.All
+	return []ui.Key{
+		commandKey("c", "cancel the job, or the marked ones; it asks first", source.CancelJobs).WithHint("cancel").
+			OffIf(len(targets) == 0, noJob).
+			OffIf(!slices.ContainsFunc(targets, going), "nothing to cancel: "+action.NameJobs(targets)+" ended already"),
+		commandKey("r", "run the missing trials of the job, or of the marked ones", source.RetryJobs).WithHint("retry").
+			OffIf(len(targets) == 0, noJob).
+			OffIf(!slices.ContainsFunc(targets, ended), "only a job that has ended can be retried"),
+		commandKey("R", "retry all that failed, and those skipped for it", source.RetryFailed).
+			OffIf(all.Failed == 0, "no job has failed").WithHintIfOn("retry failed"),
+		commandKey("C", "cancel the whole run; it asks first", source.CancelRun).
+			OffIf(all.Ended == all.Jobs, "every job has ended"),
+	}
+}
+
+// steer makes the request for a command. A cancel asks first.
+func (s *Screen) steer(command source.Command) []ui.Action {
+	state := s.snapshot.Run.State
+	request := source.Request{Command: command}
+	switch command {
+	case source.CancelJobs:
+		request.Jobs = only(s.targets(), going)
+		return ui.Do(confirmCancel(request))
+	case source.CancelRun:
+		request.Jobs = only(state.Jobs, going)
+		return ui.Do(confirmCancel(request))
+	case source.RetryJobs:
+		request.Jobs = only(s.targets(), ended)
+	case source.RetryFailed:
+		request.Jobs = only(state.Current(), failedOrSkipped)
+	}
+	return s.handle(confirmed{request})
+}
+
+func confirmCancel(request source.Request) ui.Action {
+	text := "Finished trials are kept and still rank. A trial under way is discarded."
+	if len(request.Jobs) > 1 {
+		text = action.ListNames(report.JobNames(request.Jobs)) + "\n\n" + text
+	}
+	return ui.Confirm("Cancel "+action.NameJobs(request.Jobs)+"?", text, "yes, cancel", confirmed{request})
+}

@@ -1,0 +1,214 @@
+package ranking
+
+import (
+	"fmt"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/tui/chart"
+	"sweeptui/tui/ui"
+)
+
+const (
+	// twoPaneWidth is the width from which the figures stand beside the words, and not below them.
+	twoPaneWidth = 120
+	// fullDistribution is the height that holds every latency's percentiles as well as a histogram.
+	fullDistribution  = 13
+	leastDistribution = 7
+)
+
+// A detail explains one row.
+type detail struct {
+	table   *report.Table
+	row     *rank.Row
+	plotted model.Metric
+	samples samples
+}
+
+func (s *Screen) detail() detail {
+	line := s.lines[s.cursor.At]
+	return detail{table: line.Table, row: line.Row, plotted: s.snapshot.Ranking.PlottedLatency(), samples: s.samples}
+}
+
+func (s *Screen) scrollDetail(by int) {
+	d := s.detail()
+	panes := d.layout(s.area)
+	s.scroll = ui.ClampScroll(s.scroll+by, len(d.text(panes)), panes.words.Inside().H)
+}
+
+// detailPanes are empty where there is no room for them.
+type detailPanes struct{ words, trials, distribution ui.Rect }
+
+func (d detail) layout(r ui.Rect) (panes detailPanes) {
+	if r.W < twoPaneWidth {
+		return detailPanes{words: r}
+	}
+	words, figures := r.CutLeft(r.W / 2)
+	panes.words = words
+	panes.trials, panes.distribution = figures.CutTop(min(d.trialRows()+2, max(figures.H/2, figures.H-9)))
+	if panes.distribution.H < leastDistribution {
+		return detailPanes{words: words, trials: figures}
+	}
+	return panes
+}
+
+func (d detail) draw(f *ui.Frame, r ui.Rect, scroll int, focused bool) {
+	panes := d.layout(r)
+	verdict := report.VerdictBadge(d.row).With(string(d.row.Verdict))
+	room := f.Pane(panes.words, ui.Shorten(d.row.Config.Name, panes.words.W-20), ui.Badge(verdict), focused)
+	f.Scrolled(room, d.text(panes), scroll)
+	if room := f.Pane(panes.trials, "trials", "", false); room.H > 0 {
+		f.Text(room, d.trials(room.W)...)
+	}
+	if room := f.Pane(panes.distribution, "distribution", "", false); room.H > 0 {
+		f.Text(room, d.distribution(room.W, min(room.H, 22))...)
+	}
+}
+
+// text fills the pane of words. That one scrolls, so it also takes what the others cannot hold.
+func (d detail) text(panes detailPanes) []string {
+	width := panes.words.Inside().W
+	lines := ui.Wrap(d.row.Sentence(), width, ui.Bold)
+	lines = append(lines, ui.WrapBadges(report.Evidence(d.row, d.table.By), width)...)
+	if d.trialRows() > panes.trials.Inside().H {
+		lines = append(lines, "")
+		lines = append(lines, d.trials(width)...)
+	}
+	if panes.trials.W == 0 {
+		lines = append(lines, "")
+		lines = append(lines, d.distribution(width, fullDistribution)...)
+	}
+	lines = append(lines, "")
+	for _, section := range report.Provenance(d.row.Config) {
+		lines = append(lines, ui.Faint.Render(section.Heading))
+		lines = append(lines, ui.Wrap(section.Text, width, ui.Plain)...)
+	}
+	return lines
+}
+
+func (d detail) showsPooled() bool { return d.row.ValidTrials() > 1 }
+
+// trialRows is the height of the table of trials.
+func (d detail) trialRows() int {
+	rows := 1 + len(d.row.Config.Trials)
+	if d.showsPooled() {
+		rows++
+	}
+	return rows
+}
+
+// trials is a table of the config's trials.
+func (d detail) trials(width int) []string {
+	trials := d.row.Config.Trials
+	if len(trials) == 0 {
+		return []string{ui.Faint.Render("No trial yet.")}
+	}
+	latency := report.ArrivalLatency(d.plotted)
+	var scale chart.Scale
+	for i := range trials {
+		scale.Include(report.ByArrival(trials[i].Sparkline, latency)...)
+	}
+	metrics := append([]model.Metric{d.table.By}, d.table.Metrics...)
+	columns := ui.Table{{Title: "trial", Min: 6}, {Title: "requests", Min: 8, Right: true}, {Title: "failed", Min: 6, Right: true, Drop: 2}}
+	for i, m := range metrics {
+		columns = append(columns, ui.MetricColumn(m, 5*i))
+	}
+	sparklines := ui.Column{Title: latency.String() + " by arrival", Drop: 4}
+	if !scale.Empty() {
+		sparklines.Min = model.SparklinePoints
+	}
+	columns = append(columns, sparklines).Fit(width)
+
+	lines := []string{columns.Header()}
+	for i := range trials {
+		trial := &trials[i]
+		cells := []string{fmt.Sprint(trial.Number), count(trial.Completed), count(trial.Failed)}
+		if trial.Invalid != "" {
+			cells = append(cells, ui.Badge(report.Badge{Glyph: "✗", Word: report.Join(trial.Invalid, trial.FirstError), Tone: report.Bad}))
+			lines = append(lines, columns.Row(cells...))
+			continue
+		}
+		for _, m := range metrics {
+			cells = append(cells, ui.OrDash(report.TrialFigure(trial, m)))
+		}
+		values := chart.Resample(report.TrialByArrival(trial, latency), model.SparklinePoints)
+		cells = append(cells, ui.Accent.Render(chart.Sparkline(values, scale.AtLeastDouble())))
+		lines = append(lines, columns.Row(cells...))
+	}
+	if d.showsPooled() {
+		cells := []string{"pooled", "", ""}
+		for _, m := range metrics {
+			cells = append(cells, ui.OrDash(report.Figure(d.row, m)))
+		}
+		lines = append(lines, ui.Bold.Render(columns.Row(append(cells, "")...)))
+	}
+	return lines
+}
+
+func count(n model.Optional[int]) string {
+	if !n.Known {
+		return ui.OrDash("")
+	}
+	return fmt.Sprint(n.Value)
+}
+
+// statDropOrder keeps the mean and the highest percentile, and drops the others from the top down.
+var statDropOrder = map[model.Stat]int{model.P50: 1, model.P90: 2, model.P95: 3}
+
+// percentiles is a table of the pooled latencies. It is empty if there are none.
+func (d detail) percentiles(latencies []model.Latency, width int) (lines []string) {
+	columns := ui.Table{{Min: 4}}
+	for _, latency := range latencies {
+		columns[0].Max = max(columns[0].Max, len(latency.String()))
+	}
+	for _, stat := range model.Stats {
+		columns = append(columns, ui.Column{Title: stat.String(), Min: 8, Right: true, Drop: statDropOrder[stat]})
+	}
+	columns = columns.Fit(width)
+	for _, latency := range latencies {
+		cells := []string{latency.String()}
+		measured := false
+		for _, stat := range model.Stats {
+			figure := report.Figure(d.row, latency.At(stat))
+			measured = measured || figure != ""
+			cells = append(cells, ui.OrDash(figure))
+		}
+		if measured {
+			lines = append(lines, columns.Row(cells...))
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return slices.Insert(lines, 0, columns.Header())
+}
+
+// distribution gives the pooled percentiles and, if there are samples and room, a histogram.
+func (d detail) distribution(width, height int) []string {
+	latencies := model.Latencies[:]
+	if height < fullDistribution && d.samples.count > 0 {
+		latencies = []model.Latency{d.samples.key.latency} // which makes room for the histogram
+	}
+	lines := d.percentiles(latencies, width)
+	if len(lines) == 0 {
+		return []string{ui.Faint.Render("No latency was measured.")}
+	}
+	lines = append(lines, "")
+	switch {
+	case d.samples.key.config != d.row.Config.Name:
+		return append(lines, ui.Faint.Render("Reading samples…"))
+	case d.samples.err != nil:
+		return append(lines, ui.Wrap(d.samples.err.Error(), width, ui.Bad)...)
+	case d.samples.count == 0:
+		return append(lines, ui.Faint.Render("There are no samples to draw, only summaries."))
+	}
+	histogram := chart.Histogram{Values: d.samples.values, Label: d.plotted.Format, Limit: report.LimitOn(d.row, d.plotted), Style: ui.Accent}
+	plot := histogram.Draw(width, height-len(lines)-1)
+	if plot == nil {
+		return lines
+	}
+	lines = append(lines, ui.Faint.Render(d.samples.key.latency.String()+" of "+model.Plural(d.samples.count, "request")))
+	return append(lines, plot...)
+}

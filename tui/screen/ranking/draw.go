@@ -1,0 +1,68 @@
+package ranking
+
+import (
+	"sweeptui/model"
+	"sweeptui/results/report"
+	"sweeptui/tui/ui"
+	"sweeptui/tui/ui/ranktable"
+)
+
+type layout struct {
+	list, header, rows ui.Rect
+	detail             ui.Rect
+	unmet              ui.Rect // for the line that says that no config meets the limits
+}
+
+func (s *Screen) layout() (l layout) {
+	l.list = s.area
+	if len(s.snapshot.Unmet) > 0 && !s.snapshot.Run.Live() {
+		l.list, l.unmet = l.list.CutBottom(1)
+	}
+	if len(s.lines) > 0 {
+		wanted := max(len(s.lines)+3, 5)
+		leastDetail := max(l.list.H*2/5-2, 6)
+		l.list, l.detail = l.list.CutTop(min(wanted, l.list.H-leastDetail))
+	}
+	l.header, l.rows = l.list.Inside().CutTop(1)
+	return l
+}
+
+func (s *Screen) Draw(f *ui.Frame) {
+	if s.zoomed {
+		s.detail().draw(f, s.area, s.scroll, true)
+		return
+	}
+	l := s.layout()
+	f.Text(l.unmet.Inset(1, 0), s.unmetLine())
+	by := s.snapshot.Ranking.By
+	row := s.selected()
+	group := ""
+	if row != nil {
+		group = model.Printable(row.Group.Title())
+	}
+	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(ui.Join(group, report.Direction(by))))
+	room := f.Pane(l.list, ui.Join("by "+by.String(), s.filter.Label()), note, true)
+	if row == nil {
+		f.Explain(room, s.whyEmpty())
+		return
+	}
+	table := ranktable.NewLayout(s.snapshot.Analysis, s.lines, room.W)
+	f.Text(l.header, table.Header())
+	f.List(l.rows, s.cursor, len(s.lines), func(i int) string { return table.Render(s.lines[i]) })
+	s.detail().draw(f, l.detail, 0, false)
+}
+
+func (s *Screen) unmetLine() string {
+	line := "no config meets the limits"
+	if workloads := s.snapshot.Unmet; len(workloads) > 0 && workloads[0] != "" {
+		line += " for " + report.SomeOf(workloads, 2)
+	}
+	return ui.Problem(line)
+}
+
+func (s *Screen) whyEmpty() string {
+	if s.filter != "" {
+		return "No config matches. Press esc to clear the filter."
+	}
+	return ranktable.WhyEmpty(s.snapshot)
+}

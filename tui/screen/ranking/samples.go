@@ -1,0 +1,67 @@
+package ranking
+
+import (
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+	"sweeptui/tui/ui"
+)
+
+// mostSamples is how many values a histogram is drawn from; more would not change its look.
+const mostSamples = 5000
+
+// samples are the latencies of one config's requests.
+type samples struct {
+	key    samplesKey
+	values []float64 // sorted, and thinned out evenly
+	count  int       // before that
+	err    error
+}
+
+// A samplesKey says which samples were read.
+type samplesKey struct {
+	config  string
+	trials  int
+	latency model.Latency
+}
+
+// fetchSamples reads the selected config's samples, unless they are at hand.
+func (s *Screen) fetchSamples() []ui.Action {
+	row := s.selected()
+	if row == nil || s.readingSamples {
+		return nil
+	}
+	key := samplesKey{row.Config.Name, len(row.Config.Trials), report.ArrivalLatency(s.snapshot.Ranking.PlottedLatency())}
+	if key == s.samples.key {
+		return nil
+	}
+	s.readingSamples = true
+	return ui.Do(ui.Background{Work: func() tea.Msg { return readSamples(row.Config, key) }})
+}
+
+func readSamples(c *model.Config, key samplesKey) samples {
+	var values []float64
+	for _, trial := range c.Valid() {
+		if trial.Recording == nil {
+			return samples{key: key}
+		}
+		recording, err := trial.Recording()
+		if err != nil {
+			return samples{key: key, err: err}
+		}
+		for _, sample := range recording.Samples {
+			if v, ok := sample.Latency(key.latency); ok {
+				values = append(values, v)
+			}
+		}
+	}
+	slices.Sort(values)
+	thinned := make([]float64, min(len(values), mostSamples))
+	for i := range thinned {
+		thinned[i] = values[i*(len(values)-1)/max(len(thinned)-1, 1)]
+	}
+	return samples{key: key, values: thinned, count: len(values)}
+}

@@ -1,0 +1,205 @@
+package summary
+
+import (
+	"cmp"
+	"fmt"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+	"sweeptui/tui/ui"
+)
+
+const (
+	gutter = 3 // for the glyph before a job's name
+	// wholeSumWidth is the width from which a column holds all of a checksum.
+	wholeSumWidth = 130
+)
+
+type layout struct {
+	facts, runners              ui.Rect
+	jobs, jobHeader, jobRows    ui.Rect
+	files, fileHeader, fileRows ui.Rect
+	selectedSum                 ui.Rect // for the selected file's checksum, where its column cuts it short
+}
+
+func (s *Screen) layout() (l layout) {
+	facts := len(s.facts())
+	if run := s.snapshot.Run; run == nil {
+		l.facts, l.files = s.area.CutTop(min(facts+2, s.area.H/2))
+	} else {
+		wanted := max(facts, len(run.Status.Runners)+1) + 2
+		top, lists := s.area.CutTop(min(wanted, max(s.area.H/3, 6)))
+		l.facts, l.runners = top.CutLeft(top.W - min(max(top.W/3, 30), 50))
+		jobsHeight := min(len(run.State.Jobs)+3, lists.H*3/5)
+		if s.onFiles && lists.H < 24 {
+			jobsHeight = 1 // only its title
+		}
+		l.jobs, l.files = lists.CutTop(jobsHeight)
+	}
+	l.jobHeader, l.jobRows = l.jobs.Inside().CutTop(1)
+	l.fileHeader, l.fileRows = l.files.Inside().CutTop(1)
+	if s.onFiles && l.fileRows.W < wholeSumWidth {
+		l.fileRows, l.selectedSum = l.fileRows.CutBottom(1)
+	}
+	return l
+}
+
+func (s *Screen) Draw(f *ui.Frame) {
+	l := s.layout()
+	if s.snapshot.Run == nil {
+		f.Text(f.Pane(l.facts, "results", "", false), s.facts()...)
+	} else {
+		f.Text(f.Pane(l.facts, "run", "", false), s.facts()...)
+		s.drawRunners(f, l.runners)
+		s.drawJobs(f, l)
+	}
+	s.drawFiles(f, l)
+}
+
+func fact(label, text string) string {
+	return ui.Faint.Render(ui.Fit(label, 10)) + model.Printable(text)
+}
+
+func (s *Screen) facts() []string {
+	run := s.snapshot.Run
+	if run == nil {
+		return s.factsOfFiles()
+	}
+	plan := run.State.Plan
+	lines := []string{
+		fact("cost", run.Status.Usage()),
+		fact("started", run.Created.Local().Format("2006-01-02 15:04")+" on "+run.Host),
+		fact("commit", cmp.Or(plan.Commit, "none: the sweep is not in git")),
+	}
+	if plan.Revision > 1 {
+		lines = append(lines, fact("sweep", fmt.Sprintf("%s (revision %d)", plan.File, plan.Revision)))
+	} else if plan.File != "" {
+		lines = append(lines, fact("sweep", plan.File))
+	}
+	return append(lines, fact("location", s.snapshot.Locations[0]))
+}
+
+func (s *Screen) factsOfFiles() []string {
+	lines := []string{fact("read from", report.SomeOf(s.snapshot.Locations, 5))}
+	label := "workloads"
+	previous := ""
+	for _, table := range s.snapshot.Ranking.Tables {
+		if table.Workload != previous && table.Workload != "" {
+			lines = append(lines, fact(label, table.Workload))
+			label = ""
+		}
+		previous = table.Workload
+	}
+	return lines
+}
+
+func (s *Screen) drawRunners(f *ui.Frame, r ui.Rect) {
+	runners := s.snapshot.Run.Status.Runners
+	note := ""
+	if shown := r.Inside().H - 1; shown < len(runners) {
+		note = ui.Faint.Render(fmt.Sprintf("%d of %d", shown, len(runners)))
+	}
+	room := f.Pane(r, "success rate", note, false)
+	columns := ui.Table{
+		{Title: "runner", Min: 6, Max: room.W},
+		{Title: "jobs", Min: 9, Right: true},
+		{Title: "rate", Min: 4, Right: true},
+	}.Fit(room.W)
+	room = f.Flow(room, columns.Header())
+	for _, o := range runners[:min(len(runners), room.H)] {
+		jobs := fmt.Sprintf("%d of %d", o.Succeeded, o.Succeeded+o.Failed)
+		room = f.Flow(room, columns.Row(model.Printable(o.Name), jobs, ui.OrDash(o.SuccessRate())))
+	}
+}
+
+func (s *Screen) drawJobs(f *ui.Frame, l layout) {
+	jobs := s.snapshot.Run.State.Jobs
+	f.Pane(l.jobs, model.Plural(len(jobs), "job"), "", !s.onFiles)
+	nameWidth := len("job")
+	for _, job := range jobs {
+		nameWidth = max(nameWidth, len(job.Name))
+	}
+	columns := ui.Table{
+		{Title: "   job", Min: gutter + min(nameWidth, 24), Max: gutter + nameWidth},
+		{Title: "state", Min: 10},
+		{Title: "attempts", Min: 8, Right: true, Drop: 2},
+		{Title: "run time", Min: 8, Right: true},
+		{Title: "GPU-hours", Min: 9, Right: true},
+		{Title: "runner", Min: 8, Max: 24, Drop: 1},
+	}.Fit(l.jobRows.W)
+	f.Text(l.jobHeader, columns.Header())
+	from, to := s.jobCursor.Window(len(jobs), l.jobRows.H)
+	for i := from; i < to; i++ {
+		f.Item(l.jobRows.Row(i-from), s.jobLine(columns, jobs[i]), i == s.jobCursor.At && !s.onFiles, selectJob{i})
+	}
+	f.Scrollbar(l.jobRows, from, len(jobs))
+}
+
+func (s *Screen) jobLine(columns ui.Table, job *model.JobTrack) string {
+	run := s.snapshot.Run
+	state := report.StateBadge(job.State())
+	if job.Replaced {
+		state.Word = "replaced"
+	}
+	var runTime, gpuHours string
+	if seconds := job.Seconds(run.Status.Now); seconds > 0 {
+		runTime = model.Span(seconds)
+	}
+	if gpuSeconds := job.GPUSeconds(run.Status.Now); gpuSeconds > 0 {
+		gpuHours = report.GPUHours(gpuSeconds)
+	}
+	return columns.Row(
+		" "+ui.Glyph(state)+" "+ui.Shorten(job.Name, columns[0].Width-gutter),
+		ui.Words(state),
+		fmt.Sprint(len(job.Attempts)),
+		ui.OrDash(runTime),
+		ui.OrDash(gpuHours),
+		model.Printable(cmp.Or(job.Runner, run.State.Plan.Executor)),
+	)
+}
+
+func (s *Screen) drawFiles(f *ui.Frame, l layout) {
+	files := s.files.files
+	room := f.Pane(l.files, model.Plural(len(files), "result file"), "", s.onFiles)
+	if len(files) == 0 {
+		f.Explain(room, s.whyNoFiles())
+		return
+	}
+	sums := ui.Column{Title: "SHA-256", Min: 64}
+	if room.W < wholeSumWidth {
+		sums.Min = 16
+	}
+	columns := ui.Table{{Title: "file", Min: room.W / 3, Max: room.W}, {Title: "size", Min: 8, Right: true}, sums}.Fit(room.W)
+	f.Text(l.fileHeader, columns.Header())
+	from, to := s.fileCursor.Window(len(files), l.fileRows.H)
+	for i := from; i < to; i++ {
+		size, sum := s.checksumCells(files[i].Path)
+		selected := i == s.fileCursor.At && s.onFiles
+		f.Item(l.fileRows.Row(i-from), columns.Row(ui.Shorten(files[i].Name, columns[0].Width), size, sum), selected, selectFile{i})
+		if selected {
+			f.Text(l.selectedSum, ui.Faint.Render("SHA-256 ")+sum)
+		}
+	}
+	f.Scrollbar(l.fileRows, from, len(files))
+}
+
+func (s *Screen) whyNoFiles() string {
+	switch {
+	case s.files.err != nil:
+		return s.files.err.Error()
+	case s.files.busy:
+		return "Listing…"
+	}
+	return "No trial has left a file."
+}
+
+func (s *Screen) checksumCells(path string) (size, sum string) {
+	checksum, ok := s.files.checksums[path]
+	switch {
+	case !ok:
+		return "", ui.Faint.Render("reading…")
+	case checksum.err != nil:
+		return "", ui.Bad.Render(model.Printable(checksum.err.Error()))
+	}
+	return ui.Bytes(checksum.size), checksum.sha256
+}

@@ -1,0 +1,126 @@
+package summary
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/model"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+// hashBudget is how long one batch of files is hashed before those that are done are shown.
+const hashBudget = 250 * time.Millisecond
+
+// A fileList is a source's files, with the checksums of those that have been near the cursor.
+type fileList struct {
+	ctx    context.Context
+	source source.Source
+
+	files     []source.File
+	err       error
+	listedAt  moment
+	checksums map[string]checksum // by path
+	busy      bool
+}
+
+// A moment is all that a list of files depends on.
+type moment struct {
+	results *model.Results
+	live    bool
+}
+
+type checksum struct {
+	size   int64
+	sha256 string
+	err    error
+}
+
+type (
+	listed struct {
+		at    moment
+		files []source.File
+		err   error
+	}
+	hashed map[string]checksum
+)
+
+func (l *fileList) update(msg tea.Msg) {
+	switch msg := msg.(type) {
+	case listed:
+		l.busy = false
+		l.listedAt = msg.at
+		l.files = msg.files
+		l.err = msg.err
+		for _, file := range l.files {
+			if file.Rewritten {
+				delete(l.checksums, file.Path)
+			}
+		}
+	case hashed:
+		l.busy = false
+		for path, sum := range msg {
+			l.checksums[path] = sum
+		}
+	}
+}
+
+// fetch lists the files if the list is out of date, and otherwise hashes those in a range that lack a checksum.
+func (l *fileList) fetch(snapshot *source.Snapshot, from, to int) []ui.Action {
+	if l.busy {
+		return nil
+	}
+	if now := (moment{snapshot.Results, snapshot.Run.Live()}); now != l.listedAt {
+		l.busy = true
+		ctx, src := l.ctx, l.source
+		return ui.Do(ui.Background{Work: func() tea.Msg {
+			files, err := src.Files(ctx, now.results)
+			return listed{now, files, err}
+		}})
+	}
+	var wanted []string
+	for i := max(from, 0); i < min(to, len(l.files)); i++ {
+		if _, ok := l.checksums[l.files[i].Path]; !ok {
+			wanted = append(wanted, l.files[i].Path)
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	l.busy = true
+	return ui.Do(ui.Background{Work: func() tea.Msg { return hashFiles(wanted) }})
+}
+
+func hashFiles(paths []string) hashed {
+	sums := hashed{}
+	start := time.Now()
+	for _, path := range paths {
+		sums[path] = hashFile(path)
+		if time.Since(start) > hashBudget {
+			break
+		}
+	}
+	return sums
+}
+
+func hashFile(path string) checksum {
+	// Opening a pipe or a device could block for ever.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return checksum{err: errors.New("not a regular file")}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return checksum{err: errors.Unwrap(err)} // without the path, which stands beside it
+	}
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	size, err := io.Copy(hash, file)
+	return checksum{size, hex.EncodeToString(hash.Sum(nil)), err}
+}

@@ -1,0 +1,185 @@
+package surface
+
+import (
+	"fmt"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/tui/chart"
+	"sweeptui/tui/ui"
+)
+
+const (
+	widestCell  = 28
+	tallestCell = 11
+	keyShades   = 8
+)
+
+type layout struct {
+	pane, key, verdict    ui.Rect
+	labels, heads, grid   ui.Rect // of the rows, of the columns, and the cells
+	cellWidth, cellHeight int
+}
+
+func (l layout) columnsInView() int { return l.grid.W / l.cellWidth }
+func (l layout) rowsInView() int    { return l.grid.H / l.cellHeight }
+
+// layout needs a heat map.
+func (s *Screen) layout() (l layout) {
+	verdictHeight := 5
+	if s.area.W >= 120 { // where the sentence takes one line
+		verdictHeight = 4
+	}
+	l.pane, l.verdict = s.area.CutBottom(verdictHeight)
+	l.grid, l.key = l.pane.Inside().CutBottom(1)
+	l.labels, l.grid = l.grid.CutLeft(min(s.labelWidth(), l.grid.W/4) + 1)
+	l.heads, l.grid = l.grid.CutTop(2)
+	narrowest := ui.FigureWidth(s.heat.Table.By) + 2
+	l.cellWidth = min(max(l.grid.W/len(s.heat.Xs), narrowest), widestCell)
+	l.cellHeight = min(max((l.grid.H-1)/len(s.heat.Ys), 1), tallestCell)
+	return l
+}
+
+func (s *Screen) labelWidth() int {
+	if s.heat.Y == "" {
+		return 0
+	}
+	width := len(s.heat.Y)
+	for _, v := range s.heat.Ys {
+		width = max(width, len(report.ValueLabel(v)))
+	}
+	return width
+}
+
+func (s *Screen) Draw(f *ui.Frame) {
+	queryNote := ui.Badge(s.snapshot.QueryNote())
+	if s.heat == nil {
+		f.Explain(f.Pane(s.area, s.snapshot.Ranking.By.String(), queryNote, true), s.whyEmpty())
+		return
+	}
+	l := s.layout()
+	title := model.Printable(s.heat.Title()) + ui.Position(s.tableIndex(), len(s.tables))
+	f.Pane(l.pane, title, ui.Join(queryNote, ui.Faint.Render(model.Printable(s.heat.Table.Title()))), true)
+	s.drawGrid(f, l)
+	f.Text(l.key, s.key(f.Theme.Colour))
+	s.drawVerdict(f, l.verdict)
+}
+
+func (s *Screen) whyEmpty() string {
+	why := "A surface needs configs of one workload that differ in a setting."
+	if len(s.snapshot.Ranking.Tables) > 1 {
+		why += "\nLatencies are compared within one load; press m for a throughput, which ranks across loads."
+	}
+	return why
+}
+
+// key shows the shades, with the values at their ends.
+func (s *Screen) key(colour bool) string {
+	if s.heat.Best == s.heat.Worst {
+		return ""
+	}
+	var shades strings.Builder
+	for i := range keyShades {
+		shades.WriteString(chart.Heat("", float64(i)/(keyShades-1), 2, colour))
+	}
+	by := s.heat.Table.By
+	return ui.Faint.Render("worse "+by.Format(s.heat.Worst)+" ") + shades.String() + ui.Faint.Render(" "+by.Format(s.heat.Best)+" best")
+}
+
+// arrows point to what lies beyond the cells from one index to another.
+func arrows(from, to, count int, back, on string) (text string) {
+	if from > 0 {
+		text += " " + back
+	}
+	if to < count {
+		text += " " + on
+	}
+	return text
+}
+
+func (s *Screen) drawGrid(f *ui.Frame, l layout) {
+	heat := s.heat
+	left, right := s.column.Window(len(heat.Xs), l.columnsInView())
+	top, bottom := s.row.Window(len(heat.Ys), l.rowsInView())
+	across := model.Printable(heat.X) + arrows(left, right, len(heat.Xs), "←", "→")
+	f.Text(l.heads, ui.Bold.Render(ui.Centre(across, (right-left)*l.cellWidth)))
+	f.Text(l.labels, ui.Faint.Render(arrows(top, bottom, len(heat.Ys), "↑", "↓")), ui.Bold.Render(model.Printable(heat.Y)))
+	for x := left; x < right; x++ {
+		head := ui.Rect{X: l.grid.X + (x-left)*l.cellWidth, Y: l.heads.Y + 1, W: l.cellWidth, H: 1}
+		f.Text(head, ui.Centre(ui.Shorten(report.ValueLabel(heat.Xs[x]), head.W-2), head.W))
+	}
+	for y := top; y < bottom; y++ {
+		box := ui.Rect{X: l.grid.X, Y: l.grid.Y + (y-top)*l.cellHeight, W: l.cellWidth, H: l.cellHeight}
+		if heat.Y != "" {
+			label := ui.Rect{X: l.labels.X, Y: box.Y + (box.H-1)/2, W: l.labels.W - 1, H: 1}
+			f.Text(label, ui.Shorten(report.ValueLabel(heat.Ys[y]), label.W))
+		}
+		for x := left; x < right; x++ {
+			s.drawCell(f, box, heat.At(x, y), x == s.column.At && y == s.row.At)
+			f.Button(box, selectCell{column: x, row: y})
+			box.X += box.W
+		}
+	}
+}
+
+func (s *Screen) drawCell(f *ui.Frame, box ui.Rect, cell report.HeatCell, selected bool) {
+	label, below := cellText(cell.Row, s.heat.Table.By)
+	middle := (box.H - 1) / 2
+	lines := make([]string, box.H)
+	lines[middle] = label.String()
+	if box.H > 1 {
+		lines[middle+1] = below
+	}
+	for i, text := range lines {
+		if cell.Row != nil && cell.Row.Rank > 0 {
+			text = chart.Heat(text, cell.Shade, box.W-2, f.Theme.Colour)
+		} else {
+			text = ui.StyleOf(label.Tone).Render(ui.Centre(text, box.W-2))
+		}
+		lines[i] = " " + text
+		if selected && i == middle {
+			lines[i] = ui.Selected.Render("▶") + text + ui.Selected.Render("◀")
+		}
+	}
+	f.Text(box, lines...)
+}
+
+// cellText is a cell's figure, and the fault of one that is excluded.
+func cellText(row *rank.Row, by model.Metric) (label report.Badge, fault string) {
+	figure := report.Figure(row, by)
+	switch {
+	case row == nil || figure == "" && report.Fault(row) == "":
+		return report.Badge{Word: "·", Tone: report.Faint}, ""
+	case row.Rank == 0:
+		return report.VerdictBadge(row).With(figure), report.Fault(row)
+	case row.Verdict == rank.Best || row.Verdict == rank.Close:
+		return report.VerdictBadge(row).With(figure), ""
+	}
+	return report.Badge{Word: figure}, ""
+}
+
+// drawVerdict is a small pane about the selected config.
+func (s *Screen) drawVerdict(f *ui.Frame, r ui.Rect) {
+	cell := s.selected()
+	row := cell.Row
+	if row == nil {
+		f.Explain(f.Pane(r, "config", "", false), "No config is here.")
+		return
+	}
+	note := ui.Badge(report.VerdictBadge(row).With(string(row.Verdict)))
+	if cell.Configs > 1 {
+		note = ui.Join(fmt.Sprintf("best of %d here", cell.Configs), note)
+	}
+	room := f.Pane(r, ui.Shorten(row.Config.Name, r.W-24), note, false)
+	figures := ""
+	for _, m := range append([]model.Metric{s.heat.Table.By}, s.heat.Table.Metrics...) {
+		more := ui.Join(figures, ui.Faint.Render(m.String())+" "+ui.OrDash(report.Figure(row, m)))
+		if ui.Width(more) > room.W {
+			break
+		}
+		figures = more
+	}
+	f.Text(room, append(ui.Wrap(row.Sentence(), room.W, ui.Plain), figures)...)
+}

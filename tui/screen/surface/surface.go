@@ -1,0 +1,157 @@
+// Package surface is the screen with a heat map of the metric over two settings.
+package surface
+
+import (
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/results/report"
+	"sweeptui/tui/action"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+// Screen is the heat map of one group of the ranking.
+type Screen struct {
+	snapshot *source.Snapshot
+	area     ui.Rect
+
+	// What the user chose. A later ranking may lack it.
+	group string // a table's title
+	axes  axes
+
+	tables      []*report.Table // those in which a setting varies
+	heat        *report.HeatMap // nil if there is nothing to lay out
+	column, row ui.Cursor
+	moved       bool // the user has moved the cursor, so it no longer follows the best
+}
+
+// axes names the settings to lay out. As a message, it chooses them.
+type axes struct{ across, down string }
+
+type (
+	pickAxis   struct{ across bool }
+	nextGroup  struct{}
+	step       struct{ columns int }
+	selectCell struct{ column, row int }
+)
+
+// New returns a heat map that waits for its first snapshot.
+func New() *Screen { return &Screen{} }
+
+func (s *Screen) Update(msg tea.Msg) []ui.Action {
+	actions := s.handle(msg)
+	if s.heat != nil {
+		l := s.layout()
+		s.column.Scroll(len(s.heat.Xs), l.columnsInView())
+		s.row.Scroll(len(s.heat.Ys), l.rowsInView())
+	}
+	return actions
+}
+
+func (s *Screen) handle(msg tea.Msg) []ui.Action {
+	switch msg := msg.(type) {
+	case *source.Snapshot:
+		reranked := s.snapshot == nil || s.snapshot.Analysis != msg.Analysis
+		s.snapshot = msg
+		if reranked {
+			s.layOut()
+		}
+	case ui.Resized:
+		s.area = msg.Area
+	case ui.Move:
+		s.moveTo(s.column.At, s.row.At+msg.Rows)
+	case step:
+		s.moveTo(s.column.At+msg.columns, s.row.At)
+	case selectCell:
+		s.moveTo(msg.column, msg.row)
+	case pickAxis:
+		return ui.Do(s.axisPicker(msg.across))
+	case axes:
+		s.axes = msg
+		s.moved = false
+		s.layOut()
+	case nextGroup:
+		s.group = s.tables[(s.tableIndex()+1)%len(s.tables)].Title()
+		s.moved = false
+		s.layOut()
+	}
+	return nil
+}
+
+// moveTo may leave the grid: Update brings the cursor back within it.
+func (s *Screen) moveTo(column, row int) {
+	s.column.At, s.row.At = column, row
+	s.moved = s.heat != nil
+}
+
+func (s *Screen) tableIndex() int {
+	return max(slices.IndexFunc(s.tables, func(t *report.Table) bool { return t.Title() == s.group }), 0)
+}
+
+func (s *Screen) layOut() {
+	s.tables = slices.DeleteFunc(slices.Clone(s.snapshot.Ranking.Tables), func(t *report.Table) bool { return len(t.Axes()) == 0 })
+	s.heat = nil
+	if len(s.tables) == 0 {
+		return
+	}
+	table := s.tables[s.tableIndex()]
+	s.heat = table.HeatMap(s.axes.across, s.axes.down)
+	if s.heat != nil && !s.moved {
+		best := table.Rows[0].Config.Params
+		s.column.At = max(slices.Index(s.heat.Xs, best.Get(s.heat.X)), 0)
+		s.row.At = max(slices.Index(s.heat.Ys, best.Get(s.heat.Y)), 0)
+	}
+}
+
+func (s *Screen) selected() report.HeatCell {
+	if s.heat == nil {
+		return report.HeatCell{}
+	}
+	return s.heat.At(s.column.At, s.row.At)
+}
+
+// axisPicker offers the settings for one axis. Choosing that of the other axis swaps the two.
+func (s *Screen) axisPicker(across bool) ui.Action {
+	current := axes{s.heat.X, s.heat.Y}
+	title := "Down"
+	if across {
+		title = "Across"
+	}
+	var options []ui.Option
+	for _, name := range s.heat.Table.Axes() {
+		chosen := current
+		if across {
+			chosen.across = name
+		} else {
+			chosen.down = name
+		}
+		if chosen.across == chosen.down {
+			chosen = axes{across: current.down, down: current.across}
+		}
+		options = append(options, ui.Option{Name: name, Current: chosen == current, Action: chosen})
+	}
+	return ui.Pick(title, options)
+}
+
+func (s *Screen) Keys() []ui.Key {
+	const noSurface = "there is no surface"
+	empty := s.heat == nil
+	row := s.selected().Row
+	return []ui.Key{
+		action.MetricKey(),
+		ui.NewKey("H", "choose the axis that runs across", pickAxis{across: true}).WithHint("across").OffIf(empty, noSurface),
+		ui.NewKey("V", "choose the axis that runs down", pickAxis{across: false}).WithHint("down").OffIf(empty, noSurface),
+		ui.NewKey("tab", "the next workload or load", nextGroup{}).OffIf(len(s.tables) < 2, "there is no other group").WithHintIfOn("next group"),
+		action.DetailKey(row),
+		action.CopyKey(row),
+		ui.NewKey("right l", "move right", step{columns: 1}),
+		ui.NewKey("left h", "move left", step{columns: -1}),
+	}
+}
+
+func (s *Screen) Legend() string {
+	return "Each cell is the best config with its two values: the brighter or denser, the better. " +
+		"The shades span at least twice the margin, so noise looks flat. ★ is the best of all, ≈ is close to it, and ✗ is excluded."
+}

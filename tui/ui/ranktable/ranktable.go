@@ -1,0 +1,206 @@
+// Package ranktable lays out the rows of a ranking, for the screens that show them.
+package ranktable
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/tui/chart"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+// A Line is a row of a table or, if Row is nil, the table's heading.
+type Line struct {
+	Table *report.Table
+	Row   *rank.Row
+}
+
+// Lines yields the rows that are wanted, with a heading before each table's if there are several tables.
+func Lines(ranking *report.Ranking, wanted func(*rank.Row) bool) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		for _, table := range ranking.Tables {
+			needsHeading := len(ranking.Tables) > 1
+			for _, row := range table.Rows {
+				if !wanted(row) {
+					continue
+				}
+				if needsHeading && !yield(Line{Table: table}) {
+					return
+				}
+				needsHeading = false
+				if !yield(Line{table, row}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// The columns that all layouts have, in their order. The side metrics follow.
+const (
+	placeColumn = iota
+	nameColumn
+	figureColumn
+	verdictColumn
+	versusColumn
+	barColumn
+	trialsColumn
+	headroomColumn
+)
+
+// The order in which columns are kept when room is short.
+const (
+	keepLimitedMetric = iota + 1
+	keepBar
+	keepVersus
+	keepFurtherLimitedMetric
+	keepHeadroom
+	keepTrials
+	keepOtherMetric
+)
+
+// A Layout is the columns of a ranking at one width.
+type Layout struct {
+	by      model.Metric
+	side    []model.Metric
+	names   Names
+	columns ui.Table
+}
+
+// NewLayout fits columns for some lines into a width.
+func NewLayout(a *source.Analysis, lines []Line, width int) Layout {
+	usualNameWidth := max(width*2/5+4, 16)
+	l := Layout{by: a.Ranking.By, names: NewNames(a, usualNameWidth, width*3/5)}
+	names := ui.Column{Title: l.names.Title, Min: min(l.names.Width, usualNameWidth), Max: min(l.names.Width, width/2)}
+	if l.names.BySettings() {
+		names.Min = l.names.Width
+	}
+	headroom := ui.Column{Title: "headroom", Right: true, Drop: keepHeadroom}
+	if len(a.Ranking.Limits) > 0 {
+		headroom.Min = len(headroom.Title)
+	}
+	l.columns = ui.Table{
+		placeColumn:    {Title: "#", Min: max(len(fmt.Sprint(len(lines))), 2), Right: true},
+		nameColumn:     names,
+		figureColumn:   ui.MetricColumn(l.by, 0),
+		verdictColumn:  {Title: "verdict", Min: verdictWidth(lines)},
+		versusColumn:   {Title: "vs best", Min: 7, Right: true, Drop: keepVersus},
+		barColumn:      {Title: "95% interval", Min: 12, Max: 64, Drop: keepBar},
+		trialsColumn:   {Title: "trials", Min: 6, Right: true, Drop: keepTrials},
+		headroomColumn: headroom,
+	}
+	l.addSideMetrics(a.Ranking, width)
+	l.columns = l.columns.Fit(width)
+	if len(a.Ranking.Tables) == 1 {
+		bars := &l.columns[barColumn]
+		bars.Title = cmp.Or(l.scaleEnds(a.Ranking.Tables[0].Bars, bars.Width), bars.Title)
+	}
+	return l
+}
+
+// verdictWidth has room for the longest verdict, and for the start of any cautions.
+func verdictWidth(lines []Line) int {
+	cautions := 0
+	for _, line := range lines {
+		if line.Row != nil && line.Row.Rank > 0 && len(line.Row.Flags) > 0 {
+			cautions = max(cautions, 1+len(report.Cautions(line.Row).String()))
+		}
+	}
+	return 8 + min(cautions, 13)
+}
+
+// addSideMetrics adds the metrics that have a limit, and others only where the bars have room to spare.
+func (l *Layout) addSideMetrics(ranking *report.Ranking, width int) {
+	metrics, limited := ranking.SideMetrics()
+	for i, m := range metrics {
+		keep := keepOtherMetric + i
+		switch {
+		case i == 0 && limited > 0:
+			keep = keepLimitedMetric
+		case i < limited:
+			keep = keepFurtherLimitedMetric
+		case width < 100+12*i:
+			return
+		}
+		l.side = append(l.side, m)
+		l.columns = append(l.columns, ui.MetricColumn(m, keep))
+	}
+}
+
+// scaleEnds labels the two ends of the bars. It is empty if there is no room.
+func (l Layout) scaleEnds(scale report.Scale, width int) string {
+	low := l.by.Format(scale.Min)
+	high := l.by.Format(scale.Max) + ui.ScaleNote(scale.Log)
+	if scale.Min == scale.Max || ui.Width(low+high)+2 > width {
+		return ""
+	}
+	return ui.Spread(low, high, width)
+}
+
+// Header is the row of titles.
+func (l Layout) Header() string { return l.columns.Header() }
+
+// Render writes a line.
+func (l Layout) Render(line Line) string {
+	row := line.Row
+	if row == nil {
+		return l.heading(line.Table)
+	}
+	name := l.names.Cell(row, l.columns[nameColumn].Width)
+	figure := ui.OrDash(report.Figure(row, l.by))
+	if row.Rank == 0 {
+		return l.columns.Row("", ui.Faint.Render(name), ui.Faint.Render(figure), ui.Badge(report.Exclusion(row)))
+	}
+	if row.Rank == 1 {
+		name, figure = ui.Bold.Render(name), ui.Bold.Render(figure)
+	}
+	verdict := report.VerdictBadge(row)
+	bar := report.BarOf(row)
+	interval := chart.Interval(bar.Low, bar.Value, bar.High, ui.ChartScale(line.Table.Bars), l.columns[barColumn].Width)
+	cells := []string{
+		placeColumn:    report.Place(row),
+		nameColumn:     name,
+		figureColumn:   figure,
+		verdictColumn:  ui.Badge(verdict),
+		versusColumn:   report.VersusBest(row),
+		barColumn:      ui.StyleOf(verdict.Tone).Render(interval),
+		trialsColumn:   report.TrialCount(row),
+		headroomColumn: ui.Badge(report.Headroom(row)),
+	}
+	if cautions := ui.Badge(report.Cautions(row)); cautions != "" {
+		cells[verdictColumn] += " " + cautions
+	}
+	for _, m := range l.side {
+		cell := ui.OrDash(report.Figure(row, m))
+		if report.MissesLimitOn(row, m) {
+			cell = ui.Bad.Render(cell)
+		}
+		cells = append(cells, cell)
+	}
+	return l.columns.Row(cells...)
+}
+
+func (l Layout) heading(table *report.Table) string {
+	heading := ui.Bold.Render(model.Printable(cmp.Or(table.Title(), "unknown workload")))
+	bars := table.Bars
+	if bars.Min < bars.Max && l.columns[barColumn].Width > 0 {
+		heading += ui.Faint.Render("  bars " + l.by.Format(bars.Min) + " … " + l.by.Format(bars.Max) + ui.ScaleNote(bars.Log))
+	}
+	return heading
+}
+
+// WhyEmpty says why a snapshot has no row to show.
+func WhyEmpty(s *source.Snapshot) string {
+	switch {
+	case s.Ranking.Options.Where != "":
+		return "No config meets the condition. Press w to change it."
+	case s.Run.Live():
+		return "Configs rank here as soon as their first trial ends."
+	}
+	return "Nothing was measured."
+}
