@@ -88,6 +88,9 @@ func (s *State) Configs(t *JobTrack, on func(*Point) string) []Config {
 				fingerprint = on(p.Point)
 			}
 			s.fill(&c, trials, fingerprint)
+			if p.Load.Window == WholeTrial {
+				c.UseWhole()
+			}
 			configs = append(configs, c)
 		}
 	}
@@ -138,6 +141,9 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 		c.Name += "_" + p.Name
 	}
 	for _, v := range p.Values {
+		if !p.FreeForm && slices.Contains(ReadingKeys, v.Name) {
+			continue
+		}
 		if _, taken := c.Params.Lookup(v.Name); !taken {
 			c.Params = append(c.Params, v)
 		}
@@ -159,9 +165,12 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 			continue
 		}
 		c.Trials = append(c.Trials, trial)
-		c.Pooled, c.Approximate = e.Measurement.Pooled, e.Measurement.Approximate
+		c.Pooled = e.Measurement.Pooled
+		c.PooledWhole = e.Measurement.PooledWhole
+		c.Approximate = e.Measurement.Approximate
 	}
 	c.Pooled.Derive(c.GPUs)
+	c.AlignWindows()
 }
 
 // Command shows what starts the job's server, or else its client.

@@ -124,7 +124,8 @@ type Measurement struct {
 	WorkloadSpec Workload `json:"workload_spec,omitzero"` // what that label says, as data
 	GPUs         int      `json:"gpus,omitempty"`         // those that a batch's result says it ran on
 	Trial        Trial    `json:"trial"`
-	Pooled       Metrics  `json:"pooled"` // over the config's valid trials of this fingerprint, so far
+	Pooled       Metrics  `json:"pooled"`                 // over the config's valid trials of this fingerprint, so far
+	PooledWhole  *Metrics `json:"pooled_whole,omitempty"` // the same over whole trials, if Pooled is over steady windows
 	Approximate  bool     `json:"approximate,omitempty"`
 }
 

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -103,4 +104,25 @@ func (l Limit) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
 func (l *Limit) UnmarshalText(text []byte) (err error) {
 	*l, err = ParseLimit(string(text))
 	return err
+}
+
+// RequestsNeeded is the fewest requests on which the limit can be met: a p99 says nothing until one request in a
+// hundred can miss it. It is 0 for a mean, a median or a rate, and for ITL, which has many gaps in each request.
+func (l Limit) RequestsNeeded() int {
+	latency, stat, ok := l.Metric.Latency()
+	if !ok || latency == ITL || stat.Quantile() <= 0.5 {
+		return 0
+	}
+	return int(math.Round(1 / (1 - stat.Quantile())))
+}
+
+// RequestsPerTrial is how many requests each of a config's trials should measure for the limits. Together they get
+// three times RequestsNeeded, in which a tail that just misses a limit shows 19 times in 20.
+func RequestsPerTrial(limits []Limit, trials int) int {
+	needed := 0
+	for _, l := range limits {
+		needed = max(needed, l.RequestsNeeded())
+	}
+	const confidenceFactor = 3
+	return max(needed, confidenceFactor*needed/max(trials, 1))
 }

@@ -39,8 +39,10 @@ type Load struct {
 	Arrival     Arrival       `json:"arrival"`
 	Requests    int           `json:"requests,omitempty"` // 0 with Duration, or for a whole trace
 	Duration    time.Duration `json:"duration_ns,omitempty"`
-	Warmup      Optional[int] `json:"warmup,omitzero"`      // unknown: see WarmupRequests
-	Timeout     time.Duration `json:"timeout_ns,omitempty"` // for one trial; 0 is an hour past its planned length
+	Warmup      Optional[int] `json:"warmup,omitzero"`         // unknown: see WarmupRequests
+	Timeout     time.Duration `json:"timeout_ns,omitempty"`    // for one trial; 0 is an hour past its planned length
+	LostAfter   time.Duration `json:"lost_after_ns,omitempty"` // the silence after which a request is given up; 0 follows the other replies
+	Window      Window        `json:"window,omitempty"`
 	Seed        int           `json:"seed,omitempty"`
 	Extra       Params        `json:"extra,omitempty"` // null removes a field of ours
 }
@@ -78,6 +80,12 @@ var LoadKeys = []LoadKey{
 		return Whole(&l.Warmup.Value, v, 0, MaxRequests)
 	}},
 	{"timeout", "deadline of one trial (default 1h past its planned length)", func(l *Load, v Value) error { return Duration(&l.Timeout, v) }},
+	{"window", "steady (default) leaves ramp-up and drain out of the figures; whole includes them", func(l *Load, v Value) error {
+		return OneOf(&l.Window, v, Steady, WholeTrial)
+	}},
+	{"lost-after", "give up a request that is silent for this long (default 10 x the slowest reply, and 10s or more)", func(l *Load, v Value) error {
+		return Duration(&l.LostAfter, v)
+	}},
 	{"seed", "seed of prompts and arrivals", func(l *Load, v Value) error { return Whole(&l.Seed, v, 0, 1<<53) }},
 	{"api", "completions (default) or chat", func(l *Load, v Value) error { return OneOf(&l.API, v, Completions, Chat) }},
 	{"model", "model name (default: the one that the server lists)", func(l *Load, v Value) error { return word(&l.Model, v) }},
@@ -88,6 +96,9 @@ var LoadKeys = []LoadKey{
 		return nil
 	}},
 }
+
+// ReadingKeys say how a trial is read, not what it sends. They are no part of a config's key or identity.
+var ReadingKeys = []string{"window", "lost-after"}
 
 // A KeyError is a fault in the value of one key.
 type KeyError struct {

@@ -165,6 +165,9 @@ type Point struct {
 	Search    *Search    `json:"search,omitempty"`
 	PerProbe  []Follower `json:"per_probe,omitempty"`
 	FreeForm  bool       `json:"free_form,omitempty"` // for a user's own client: Values may hold any keys, and Load only what we understand
+
+	// LeastRequests is how many requests a trial's steady window needs for the percentiles in SLO. See [Point.RaiseRequests].
+	LeastRequests int `json:"least_requests,omitempty"`
 }
 
 // A Follower is a load value that is computed from the searched one.

@@ -26,7 +26,24 @@ func (p *Point) At(probe float64) (Point, error) {
 		at.Load, _ = DecodeLoad(at.Values)
 		return at, nil
 	}
+	at.RaiseRequests()
 	return at, err
+}
+
+// RaiseRequests raises the default count of requests to LeastRequests. A stated count or duration stays.
+func (p *Point) RaiseRequests() {
+	stated := p.Values.Get("requests") != "" || p.Load.Duration > 0 || p.Load.Trace != ""
+	if p.LeastRequests == 0 || stated {
+		return
+	}
+	outsideWindow := 0
+	switch {
+	case p.Load.Rate > 0:
+		outsideWindow = p.LeastRequests / 4 // a guess, as it depends on how long replies take
+	case p.Load.Concurrency > 1:
+		outsideWindow = 2 * p.Load.Concurrency
+	}
+	p.Load.Requests = max(p.Load.Requests, p.LeastRequests+outsideWindow)
 }
 
 // measuredAs returns the point as m found it. With several variants, each is named for what sets it apart.

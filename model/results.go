@@ -41,10 +41,11 @@ type Config struct {
 	PrefillOnly  bool // one output token, so there is no TPOT and limits on it are skipped
 	GPUs         int  // 0 if unknown
 
-	Trials      []Trial // valid and invalid, by number
-	Superseded  []Trial // measured on another fingerprint: kept, never pooled
-	Pooled      Metrics // over the valid trials
-	Approximate bool    // pooled percentiles are means of the trials' own
+	Trials      []Trial  // valid and invalid, by number
+	Superseded  []Trial  // measured on another fingerprint: kept, never pooled
+	Pooled      Metrics  // over the valid trials
+	PooledWhole *Metrics // the same over whole trials, if Pooled is over steady windows
+	Approximate bool     // pooled percentiles are means of the trials' own
 
 	SLO      []Limit
 	Search   *Search // set on each probe; the probes of one search share the pointer
@@ -94,7 +95,15 @@ type Trial struct {
 	AskedTokens  int           `json:"asked_tokens,omitempty"`
 	Metrics      Metrics       `json:"metrics"`
 
-	Grows       Optional[bool]    `json:"grows,omitzero"`         // latency rose throughout; unknown without samples
+	// SentTokens is how many prompt tokens were sent, if the server's count in InputTokens is at odds with that.
+	SentTokens int `json:"sent_tokens,omitempty"`
+
+	Window       Window     `json:"window,omitempty"` // what Metrics describes
+	Steady       SteadySpan `json:"steady,omitzero"`
+	WholeMetrics *Metrics   `json:"whole_metrics,omitempty"` // with ramp-up and drain, if Metrics is without
+	TooShort     bool       `json:"too_short,omitempty"`     // it has no steady window
+
+	Grows       Optional[bool]    `json:"grows,omitzero"`         // its queue kept growing; unknown without samples
 	ClientBound string            `json:"client_bound,omitempty"` // why the client was the bottleneck
 	LateP99     Optional[float64] `json:"late_p99_ms,omitzero"`   // how long after their time requests left, if they had one
 	Sparkline   Sparkline         `json:"shape,omitzero"`
@@ -120,6 +129,10 @@ type Sparkline struct {
 	TTFT []float32 `json:"ttft,omitempty"`
 	TPOT []float32 `json:"tpot,omitempty"`
 	E2E  []float32 `json:"e2e,omitempty"`
+
+	// How many points at its start and at its end hold requests that the figures leave out.
+	RampUp int `json:"ramp_up,omitempty"`
+	Drain  int `json:"drain,omitempty"`
 }
 
 // Of returns the line for a latency; TPOT stands in for ITL.

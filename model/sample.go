@@ -10,11 +10,15 @@ import (
 type Sample struct {
 	Start  float64 `json:"start_ms"`          // when it was sent, from the trial's start
 	Late   float64 `json:"late_ms,omitempty"` // how long after its time it was sent
-	TTFT   float64 `json:"ttft_ms,omitempty"`
+	Wait   float64 `json:"wait_ms,omitempty"` // how long the server kept it from being sent, as behind a cap on concurrency
+	TTFT   float64 `json:"ttft_ms,omitempty"` // from Start, as is E2E
 	E2E    float64 `json:"e2e_ms,omitempty"`
-	Input  int     `json:"input_tokens"`
+	Input  int     `json:"input_tokens"` // as the server counted them, as is Output
 	Output int     `json:"output_tokens"`
+	Sent   int     `json:"sent_tokens,omitempty"`  // prompt tokens that were sent, if Input is at odds with that
 	Asked  int     `json:"asked_tokens,omitempty"` // output tokens asked for; 0 if unknown
+	Early  int     `json:"early_tokens,omitempty"` // output tokens that were made by the time of TTFT, if more than one
+	Lost   float64 `json:"lost_ms,omitempty"`      // how long it was waited for, if it was given up as lost
 	Error  string  `json:"error,omitempty"`
 }
 
@@ -23,26 +27,37 @@ func (s Sample) OK() bool { return s.Error == "" && s.Output > 0 }
 
 // Latency returns one of the request's latencies, if it has it. ITL is not kept per request.
 func (s Sample) Latency(l Latency) (float64, bool) {
-	switch {
-	case !s.OK():
+	if !s.OK() {
 		return 0, false
-	case l == TTFT:
-		return s.TTFT, true
-	case l == E2E:
-		return s.E2E, true
-	case l == TPOT && s.Output >= 2:
-		return (s.E2E - s.TTFT) / float64(s.Output-1), true
+	}
+	switch l {
+	case TTFT:
+		return s.Wait + s.TTFT, true
+	case E2E:
+		return s.Wait + s.E2E, true
+	case TPOT:
+		// Only the tokens that came after the first output share the time since then.
+		if later := s.Output - max(s.Early, 1); later > 0 {
+			return (s.E2E - s.TTFT) / float64(later), true
+		}
 	}
 	return 0, false
 }
 
 // A Recording is all that a client measured in one trial.
 type Recording struct {
-	Seconds     float64   `json:"seconds"`
-	ClientBound string    `json:"client_bound,omitempty"` // why the client was itself the bottleneck, if it was
-	Manifest    string    `json:"manifest,omitempty"`     // SHA-256 of the requests sent, if known
-	ITL         Histogram `json:"itl"`
-	Samples     []Sample  `json:"samples"` // in order of arrival
+	Seconds     float64 `json:"seconds"`
+	ClientBound string  `json:"client_bound,omitempty"` // why the client was itself the bottleneck, if it was
+	Manifest    string  `json:"manifest,omitempty"`     // SHA-256 of the requests sent, if known
+	Hung        bool    `json:"hung,omitempty"`         // the trial was ended because the server had fallen silent
+
+	// How the requests were paced, from which the steady window follows. With neither, the trial has none.
+	Streams  int     `json:"streams,omitempty"`          // of a closed loop
+	Schedule float64 `json:"schedule_seconds,omitempty"` // the span over which requests had times of their own
+
+	ITL       Histogram `json:"itl"`
+	SteadyITL Histogram `json:"steady_itl,omitzero"` // without the requests of ramp-up and drain
+	Samples   []Sample  `json:"samples"`             // in order of arrival
 }
 
 // A Histogram counts milliseconds in buckets whose middles are within 0.1% of their members.

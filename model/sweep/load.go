@@ -264,6 +264,14 @@ func (x *expander) search(k *loadKey, in scope, values model.Params) *model.Sear
 	return s
 }
 
+// leastTrials is how many trials will stand behind a config's figures, at least.
+func (x *expander) leastTrials(d draft) int {
+	if d.Search != nil {
+		return 3 // those of its answer
+	}
+	return x.plan.Trials.Min
+}
+
 func (x *expander) finish(d draft) draft {
 	b := d.block
 	d.FreeForm = x.Client.Command.node != nil
@@ -272,6 +280,9 @@ func (x *expander) finish(d draft) draft {
 	for _, k := range b.keys {
 		v := d.Values.Get(k.name)
 		values = append(values, model.Param{Name: k.name, Value: v})
+		if !d.FreeForm && slices.Contains(model.ReadingKeys, k.name) {
+			continue
+		}
 		if v != "" && !slices.Contains(workloadKeys, k.name) && !slices.Contains(bookkeepingKeys, k.name) && (k.name != "arrival" || v != `"poisson"`) {
 			group = append(group, k.name+" "+string(d.labels.Get(k.name)))
 		}
@@ -287,7 +298,12 @@ func (x *expander) finish(d draft) draft {
 		d.Load, err = model.ParseLoad(values)
 		untimed := d.Load
 		untimed.Timeout = 0
+		untimed.LostAfter = 0
+		untimed.Window = ""
 		d.Key = model.Hash(untimed)
+		// After the key, which limits are no part of.
+		d.LeastRequests = model.RequestsPerTrial(d.SLO, x.leastTrials(d))
+		d.RaiseRequests()
 	}
 	if !d.FreeForm || d.Load.ISL > 0 && d.Load.OSL > 0 {
 		d.Workload = d.Load.Workload()

@@ -56,14 +56,33 @@ func CountGoodput(t *model.Trial, r model.Recording, limits []model.Limit) {
 	if len(limits) == 0 {
 		return
 	}
+	t.GoodputWithin = fmt.Sprint(limits)
+	whole := goodput(wholeWindow(r), limits)
+	if t.Window != model.Steady {
+		t.Metrics.Set(model.Goodput, whole)
+		return
+	}
+	if steady, ok := steadyWindow(r); ok {
+		t.Metrics.Set(model.Goodput, goodput(steady, limits))
+	}
+	if t.WholeMetrics != nil {
+		t.WholeMetrics = new(*t.WholeMetrics) // other copies of the trial share the old one
+		t.WholeMetrics.Set(model.Goodput, whole)
+	}
+}
+
+// goodput is the window's rate of requests, times the share of them that are within the limits.
+func goodput(w window, limits []model.Limit) float64 {
 	good := 0
-	for _, s := range r.Samples {
+	for _, s := range w.samples {
 		if s.OK() && !slices.ContainsFunc(limits, func(l model.Limit) bool { return breaks(s, l) }) {
 			good++
 		}
 	}
-	t.GoodputWithin = fmt.Sprint(limits)
-	t.Metrics.Set(model.Goodput, float64(good)/r.Seconds)
+	if good == 0 {
+		return 0
+	}
+	return float64(good) * (w.work.requests / float64(w.completed())) / w.work.seconds
 }
 
 // requestLimits keeps the limits that one request can be held to. A request has no ITL of its own.
@@ -76,11 +95,17 @@ func requestLimits(limits []model.Limit) []model.Limit {
 
 // breaks holds one request to a limit, whichever statistic that names. A reply of one token has no TPOT to break it with.
 func breaks(s model.Sample, l model.Limit) bool {
-	if l.Metric == model.UserTPS {
-		tpot, ok := s.Latency(model.TPOT)
-		return ok && !l.Met(1000/tpot)
-	}
 	latency, _, _ := l.Metric.Latency()
+	if l.Metric == model.UserTPS {
+		latency = model.TPOT
+	}
 	v, ok := s.Latency(latency)
+	if !ok && latency == model.TPOT && s.Output > 1 {
+		// It came all at once, so all that is known is that its TPOT was at most this.
+		v, ok = s.E2E/float64(s.Output), true
+	}
+	if l.Metric == model.UserTPS {
+		v = 1000 / v
+	}
 	return ok && !l.Met(v)
 }

@@ -6,30 +6,55 @@ import (
 	"sweeptui/model"
 )
 
-// Pool computes figures from the union of the recordings' samples. Those per GPU are left to [model.Metrics.Derive].
+// Pool computes the figures of whole trials from the union of their samples.
+// Those per GPU are left to [model.Metrics.Derive].
 func Pool(recordings []model.Recording) model.Metrics {
+	windows := make([]window, len(recordings))
+	for i, r := range recordings {
+		windows[i] = wholeWindow(r)
+	}
+	return poolWindows(windows)
+}
+
+// PoolSteady pools the steady windows of the recordings, and also returns the figures of the whole trials.
+// If any recording has no steady window, pooled is of the whole trials and whole is nil.
+func PoolSteady(recordings []model.Recording) (pooled model.Metrics, whole *model.Metrics) {
+	pooled = Pool(recordings)
+	windows := make([]window, len(recordings))
+	for i, r := range recordings {
+		w, ok := steadyWindow(r)
+		if !ok {
+			return pooled, nil
+		}
+		windows[i] = w
+	}
+	return poolWindows(windows), &pooled
+}
+
+func poolWindows(windows []window) model.Metrics {
 	var itl model.Histogram
 	var seconds, requests, input, output float64
-	for _, r := range recordings {
-		itl.Merge(r.ITL)
-		seconds += r.Seconds
-		for _, s := range r.Samples {
-			if s.OK() {
-				requests++
-				input += float64(s.Input)
-				output += float64(s.Output)
-			}
-		}
+	samples := 0
+	for _, w := range windows {
+		itl.Merge(w.itl)
+		seconds += w.work.seconds
+		requests += w.work.requests
+		input += w.work.input
+		output += w.work.output
+		samples += len(w.samples)
 	}
 	var m model.Metrics
 	if requests == 0 {
 		return m
 	}
-	values := make([]float64, 0, int(requests))
+	values := make([]float64, 0, samples)
 	for _, l := range model.Latencies {
 		values = values[:0]
-		for _, r := range recordings {
-			values = appendLatencies(values, r.Samples, l)
+		for _, w := range windows {
+			values = appendLatencies(values, w.samples, l)
+		}
+		if l == model.TPOT && mostlyUntimed(windows) {
+			continue
 		}
 		slices.Sort(values)
 		for _, s := range model.Stats {
@@ -52,16 +77,35 @@ func Pool(recordings []model.Recording) model.Metrics {
 	return m
 }
 
+// mostlyUntimed reports whether most replies came all at once. The TPOT of the rest would not stand for them.
+func mostlyUntimed(windows []window) bool {
+	timed, untimed := 0, 0
+	for _, w := range windows {
+		for i := range w.samples {
+			s := &w.samples[i]
+			switch {
+			case !s.OK() || s.Output < 2:
+			case s.Early >= s.Output:
+				untimed++
+			default:
+				timed++
+			}
+		}
+	}
+	return untimed > timed
+}
+
 // PoolSummaries pools valid trials that have no samples. Means are weighted by requests and rates by
 // time. A percentile is the mean of the trials' own, which approximate reports. A figure that any
 // trial lacks is missing.
 func PoolSummaries(trials []*model.Trial) (m model.Metrics, approximate bool) {
+	trials = alike(trials)
 	if len(trials) == 1 {
 		m = trials[0].Metrics
 		m.Derive(0)
 		return m, false
 	}
-	byRequests := weights(trials, func(t *model.Trial) float64 { return float64(t.Completed.Value) })
+	byRequests := weights(trials, func(t *model.Trial) float64 { return float64(t.MeasuredRequests().Value) })
 	byTime := weights(trials, trialSeconds)
 	equally := weights(trials, func(*model.Trial) float64 { return 1 })
 	for _, metric := range model.AllMetrics {
@@ -80,6 +124,26 @@ func PoolSummaries(trials []*model.Trial) (m model.Metrics, approximate bool) {
 	}
 	m.Derive(0)
 	return m, approximate
+}
+
+// alike returns the trials with figures of one kind: whole ones, unless all are steady.
+func alike(trials []*model.Trial) []*model.Trial {
+	isSteady := func(t *model.Trial) bool { return t.Window == model.Steady }
+	isWhole := func(t *model.Trial) bool { return t.Window != model.Steady }
+	if slices.ContainsFunc(trials, isSteady) && slices.ContainsFunc(trials, isWhole) {
+		return WholeTrials(trials)
+	}
+	return trials
+}
+
+// WholeTrials returns copies of the trials that have whole figures in place of steady ones.
+func WholeTrials(trials []*model.Trial) []*model.Trial {
+	copies := make([]*model.Trial, len(trials))
+	for i, t := range trials {
+		copies[i] = new(*t)
+		copies[i].UseWhole()
+	}
+	return copies
 }
 
 func trialSeconds(t *model.Trial) float64 { return t.Seconds }

@@ -9,12 +9,10 @@ import (
 	"sweeptui/model"
 )
 
-const (
-	invalidShare = 0.05 // the share of failed requests above which a trial is invalid
-	growthSample = 8    // the fewest requests from which a growing queue can be told
-)
+// invalidShare is the share of failed requests above which a trial is invalid.
+const invalidShare = 0.05
 
-// Summarize reduces a recording to a trial. The caller numbers it.
+// Summarize reduces a recording to a trial, with the figures of its steady window if it has one. The caller numbers it.
 func Summarize(r model.Recording) model.Trial {
 	t := model.Trial{
 		Seconds:     r.Seconds,
@@ -22,10 +20,38 @@ func Summarize(r model.Recording) model.Trial {
 		Manifest:    r.Manifest,
 		HasSamples:  true,
 		Metrics:     Pool([]model.Recording{r}),
-		Grows:       grows(r.Samples),
 		Sparkline:   Sparkline(r.Samples, model.SparklinePoints),
 		LateP99:     lateness(r.Samples),
 	}
+	countRequests(&t, r)
+	steady, ok := steadyWindow(r)
+	if ok {
+		useSteady(&t, steady, len(r.Samples))
+	} else if paceKnown(r) {
+		steady = window{}
+		t.Window = model.WholeTrial
+		t.TooShort = t.Invalid == ""
+	}
+	t.Grows = grows(r, steady)
+	return t
+}
+
+// useSteady gives a trial the figures of its steady window, and keeps the whole ones beside them.
+func useSteady(t *model.Trial, w window, requests int) {
+	t.WholeMetrics = new(t.Metrics)
+	t.Metrics = poolWindows([]window{w})
+	t.Window = model.Steady
+	t.Steady = model.SteadySpan{From: w.from / 1000, To: w.to / 1000, Requests: w.completed()}
+
+	points := min(model.SparklinePoints, requests)
+	pointsOf := func(leftOut int) int { return int(math.Ceil(float64(leftOut*points) / float64(requests))) }
+	t.Sparkline.RampUp = pointsOf(w.first)
+	t.Sparkline.Drain = pointsOf(requests - w.first - len(w.samples))
+}
+
+// countRequests counts over the whole trial, so that no window hides a failure or a short reply.
+func countRequests(t *model.Trial, r model.Recording) {
+	sent := 0
 	failed := 0
 	for _, s := range r.Samples {
 		if !s.OK() {
@@ -34,13 +60,16 @@ func Summarize(r model.Recording) model.Trial {
 			continue
 		}
 		t.InputTokens += s.Input
+		sent += cmp.Or(s.Sent, s.Input)
 		t.OutputTokens += s.Output
 		t.AskedTokens += s.Asked
 	}
 	t.Completed = model.Known(len(r.Samples) - failed)
 	t.Failed = model.Known(failed)
 	t.Invalid = Invalid(t.Completed.Value, failed)
-	return t
+	if sent != t.InputTokens {
+		t.SentTokens = sent
+	}
 }
 
 // lateness is unknown for a closed loop, whose requests have no time to keep.
@@ -86,31 +115,6 @@ func Sparkline(samples []model.Sample, points int) model.Sparkline {
 		return medians
 	}
 	return model.Sparkline{TTFT: line(model.TTFT), TPOT: line(model.TPOT), E2E: line(model.E2E)}
-}
-
-// grows reports whether requests pile up. E2E is not asked to rise in the last quarter, whose requests run as the server drains.
-func grows(samples []model.Sample) model.Optional[bool] {
-	var ttfts, e2es []float64
-	for _, s := range samples {
-		if s.OK() { // behind a cap on concurrency, the queue is in the client
-			ttfts = append(ttfts, s.Late+s.TTFT)
-			e2es = append(e2es, s.E2E)
-		}
-	}
-	if len(ttfts) < growthSample {
-		return model.Optional[bool]{}
-	}
-	ttft, e2e := quarters(ttfts), quarters(e2es)
-	waits := ttft[0] < ttft[1] && ttft[1] < ttft[2] && ttft[2] < ttft[3] && ttft[3]-ttft[0] > e2e[0]/2
-	slows := e2e[0] < e2e[1] && e2e[1] < e2e[2] && e2e[2] >= 1.5*e2e[0]
-	return model.Known(waits || slows)
-}
-
-func quarters(values []float64) (medians [4]float64) {
-	for i := range medians {
-		medians[i] = median(values[i*len(values)/4 : (i+1)*len(values)/4])
-	}
-	return medians
 }
 
 func appendLatencies(values []float64, samples []model.Sample, l model.Latency) []float64 {

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"sweeptui/model"
@@ -25,6 +26,8 @@ type Target struct {
 	APIKey string
 	Own    bool   // we started it, so it is never reached through a proxy
 	Salt   string // changes the text of prompts, for a server that may have seen them
+
+	HangTimeout time.Duration // how long it may be silent under load; 0 follows how long its replies take
 }
 
 // A Client sends load to one start of one server. It remembers which prompts the server has seen.
@@ -40,6 +43,7 @@ type Client struct {
 	listing    listing
 	calibrated map[string]workload.Alphabet
 	seedUses   map[workload.Seed]int
+	lastWarmup warmupTiming
 	files      *files
 }
 

@@ -13,15 +13,56 @@ import (
 // progressSamples bounds the samples in one report of progress.
 const progressSamples = 4096
 
+// An outcome is a request that has ended.
+type outcome struct {
+	index       int
+	sample      model.Sample
+	result      stream.Result
+	ended       time.Duration // from the trial's start; 0 if it was never sent
+	steady      bool          // clear of ramp-up and drain
+	clientDelay time.Duration
+}
+
 // A sampleLog gathers the requests of a trial as they end.
 type sampleLog struct {
 	mu      sync.Mutex
 	samples []model.Sample // by index; zero until the request ends
 	ended   int
-	end     time.Duration
-	gaps    [model.HistogramBuckets]int64
-	gapSum  time.Duration
+	end     time.Duration // of the last request that was not lost
+	reply   time.Duration // the E2E of the first request to complete
 	totals  totals
+
+	steadyGaps, edgeGaps gapCounts
+
+	// Replies with more tokens than chunks: how many certainly had several in a chunk,
+	// and for the others, by index, what Sample.Early is if the server hid its first tokens.
+	bundled  int
+	ifHidden map[int]int
+}
+
+// gapCounts is a histogram of the times between chunks that costs one increment for each.
+type gapCounts struct {
+	counts [model.HistogramBuckets]int64
+	sum    time.Duration
+}
+
+func (g *gapCounts) add(result stream.Result) {
+	for _, bucket := range result.Gaps {
+		if bucket >= result.Timing.LeastGap {
+			g.counts[bucket]++
+		}
+	}
+	g.sum += result.GapSum
+}
+
+func (g *gapCounts) histogram() model.Histogram {
+	h := model.Histogram{Counts: map[int]int64{}, Sum: g.sum.Seconds() * 1000}
+	for bucket, n := range &g.counts {
+		if n > 0 {
+			h.Counts[bucket] = n
+		}
+	}
+	return h
 }
 
 // totals are sums over the successful requests, in milliseconds.
@@ -31,32 +72,63 @@ type totals struct {
 	clientDelay float64 // how long the client took to send requests that were free to go
 }
 
-func (l *sampleLog) add(index int, sample model.Sample, result stream.Result, clientDelay time.Duration) {
+func (l *sampleLog) add(o outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if missing := index + 1 - len(l.samples); missing > 0 {
+	if missing := o.index + 1 - len(l.samples); missing > 0 {
 		l.samples = append(l.samples, make([]model.Sample, missing)...)
 	}
-	l.samples[index] = sample
+	l.samples[o.index] = o.sample
 	l.ended++
-	if !sample.OK() {
+	if o.sample.Lost == 0 {
+		l.end = max(l.end, o.ended)
+	}
+	if !o.sample.OK() {
 		return
 	}
-	for _, bucket := range result.Gaps {
-		l.gaps[bucket]++
+	l.reply = cmp.Or(l.reply, o.result.End)
+	if o.steady {
+		l.steadyGaps.add(o.result)
+	} else {
+		l.edgeGaps.add(o.result)
 	}
-	l.gapSum += result.GapSum
+	l.noteTiming(o.index, o.result.Timing)
 	l.totals.requests++
-	l.totals.ttft += sample.TTFT
-	l.totals.e2e += sample.E2E
-	l.totals.clientDelay += millis(clientDelay)
+	l.totals.ttft += o.sample.TTFT
+	l.totals.e2e += o.sample.E2E
+	l.totals.clientDelay += millis(o.clientDelay)
 }
 
-// extend notes that the trial has lasted at least this long.
-func (l *sampleLog) extend(end time.Duration) {
+func (l *sampleLog) noteTiming(index int, timing stream.Timing) {
+	if timing.Bundled {
+		l.bundled++
+	}
+	if timing.IfHidden == 0 {
+		return
+	}
+	if l.ifHidden == nil {
+		l.ifHidden = map[int]int{}
+	}
+	l.ifHidden[index] = timing.IfHidden
+}
+
+// settleHiddenTokens decides the replies that could have either hidden tokens or several in a chunk.
+// They are taken to hide tokens, which gives the worse TPOT, unless other replies show that this server bundles.
+func (l *sampleLog) settleHiddenTokens() {
+	const evidenceShare = 0.05
+	if float64(l.bundled) >= evidenceShare*float64(l.bundled+len(l.ifHidden)) {
+		return
+	}
+	for index, early := range l.ifHidden {
+		l.samples[index].Early = early
+	}
+}
+
+// firstReply returns how long the first request to complete took, if one has.
+func (l *sampleLog) firstReply() (time.Duration, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.end = max(l.end, end)
+	return l.reply, l.reply > 0
 }
 
 func (l *sampleLog) snapshot() (ended int, samples []model.Sample) {
@@ -75,12 +147,14 @@ func (l *sampleLog) snapshot() (ended int, samples []model.Sample) {
 func (l *sampleLog) recording() model.Recording {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.settleHiddenTokens()
 	slices.SortStableFunc(l.samples, func(a, b model.Sample) int { return cmp.Compare(a.Start, b.Start) })
-	itl := model.Histogram{Counts: map[int]int64{}, Sum: l.gapSum.Seconds() * 1000}
-	for bucket, n := range &l.gaps {
-		if n > 0 {
-			itl.Counts[bucket] = n
-		}
+	r := model.Recording{
+		Samples:   l.samples,
+		Seconds:   l.end.Seconds(),
+		ITL:       l.edgeGaps.histogram(),
+		SteadyITL: l.steadyGaps.histogram(),
 	}
-	return model.Recording{Samples: l.samples, ITL: itl, Seconds: l.end.Seconds()}
+	r.ITL.Merge(r.SteadyITL)
+	return r
 }

@@ -18,7 +18,7 @@ type Progress struct {
 }
 
 // Trial measures the load once. It calls progress, which may be nil, about once a second and never after it returns.
-// When the load's timeout passes, unfinished requests count as failed and the recording is returned.
+// When the load's timeout passes or the server hangs, unfinished requests count as failed and the recording is returned.
 func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress func(Progress)) (model.Recording, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -31,18 +31,23 @@ func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress f
 	if err != nil {
 		return model.Recording{}, err
 	}
+	if c.lastWarmup.load == describe(l) {
+		r.watchdog.warmupReply = c.lastWarmup.slowest
+	}
 	defer func() { markUsed(r.sent) }()
 	return r.measure(ctx, progress)
 }
 
-// Warmup sends the load's unmeasured requests, with prompts of their own. It fails only if all of them do.
+// Warmup sends the load's unmeasured requests, with prompts of their own. It fails if all of them do,
+// or with [ErrHung].
 func (c *Client) Warmup(ctx context.Context, l model.Load) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if l.WarmupRequests() == 0 {
 		return nil
 	}
-	seed := workload.NewSeed("warm-up %s", describe(l))
+	described := describe(l)
+	seed := workload.NewSeed("warm-up %s", described)
 	l, schedule, err := c.files.warmup(l, seed)
 	if err != nil {
 		return err
@@ -52,10 +57,22 @@ func (c *Client) Warmup(ctx context.Context, l model.Load) error {
 		return err
 	}
 	recording, err := r.measure(ctx, nil)
-	if err == nil && !slices.ContainsFunc(recording.Samples, model.Sample.OK) {
+	switch {
+	case err != nil:
+		return err
+	case recording.Hung:
+		return ErrHung
+	case !slices.ContainsFunc(recording.Samples, model.Sample.OK):
 		return fmt.Errorf("every warm-up request failed: %s", recording.Samples[0].Error)
 	}
-	return err
+	c.lastWarmup = warmupTiming{load: described, slowest: r.watchdog.slowest}
+	return nil
+}
+
+// A warmupTiming tells a trial how long its first replies may take.
+type warmupTiming struct {
+	load    string
+	slowest time.Duration
 }
 
 // describe names a load point by what is the same for every job, so without paths or the model's name.
@@ -80,8 +97,13 @@ func (c *Client) newRun(parent context.Context, l model.Load, schedule workload.
 		salt = fmt.Sprintf("%06d\n", workload.NewSeed("%s", c.target.Salt)[0]%1e6)
 	}
 	return &run{
-		load: l, schedule: schedule, timeout: timeout, clean: c.clean, pool: pool{endpoint: endpoint},
-		bodies: workload.NewBodies(l, c.modelName(l), alphabet, c.freshSeed(seed), salt),
+		load:     l,
+		schedule: schedule,
+		timeout:  timeout,
+		clean:    c.clean,
+		pool:     pool{endpoint: endpoint},
+		watchdog: watchdog{lostAfter: l.LostAfter, hangTimeout: c.target.HangTimeout},
+		bodies:   workload.NewBodies(l, c.modelName(l), alphabet, c.freshSeed(seed), salt),
 	}, nil
 }
 

@@ -26,7 +26,7 @@ func TestTokensComeFromUsageNotFromChunks(t *testing.T) {
 		time.Sleep(pause)
 		for range 24 {
 			emit(w, `{"choices":[{"delta":{"reasoning_content":"a b c d"}}]}`)
-			time.Sleep(time.Millisecond)
+			time.Sleep(10 * time.Millisecond)
 		}
 		conclude(w, 33, 100)
 	})
@@ -37,7 +37,7 @@ func TestTokensComeFromUsageNotFromChunks(t *testing.T) {
 		gaps += n
 	}
 	tpot, _ := s.Latency(model.TPOT)
-	if s.Input != 33 || s.Output != 100 || s.TTFT < millis(pause) || gaps != 24 || math.Abs(r.ITL.Sum-99*tpot) > 0.01 || r.Seconds*1000 < s.E2E {
+	if s.Input != 33 || s.Output != 100 || s.TTFT < millis(pause) || gaps != 24 || s.Early < 4 || math.Abs(r.ITL.Sum-float64(100-s.Early)*tpot) > 0.01 || r.Seconds*1000 < s.E2E {
 		t.Errorf("sample %+v, %d gaps that add up to %v ms, %v s", s, gaps, r.ITL.Sum, r.Seconds)
 	}
 }
@@ -48,6 +48,7 @@ func TestFailedRequestsLeaveNoLatencies(t *testing.T) {
 		emit(w, token)
 		switch c.Number {
 		case 0:
+			time.Sleep(300 * time.Millisecond)
 			conclude(w, 32, 2)
 		case 1:
 			emit(w, token)
@@ -60,7 +61,7 @@ func TestFailedRequestsLeaveNoLatencies(t *testing.T) {
 	})
 	r := trial(t, connect(m.URL), loadOf(`"concurrency":1,"requests":4`), 1)
 	want := []string{"error in the stream: engine died", "the stream ended early, with no finish reason", "the stream was cut: the server closed the connection"}
-	if got := failures(r); !slices.Equal(got, want) || len(r.ITL.Counts) != 1 {
+	if got := failures(r); !slices.Equal(got, want) || len(r.ITL.Counts) != 1 || math.Abs(r.ITL.Sum-(r.Samples[0].E2E-r.Samples[0].TTFT)) > 0.01 {
 		t.Errorf("failures %q, gaps %v", got, r.ITL.Counts)
 	}
 	if short := r.Samples[0]; short.Output != 2 || short.Asked != 4 {

@@ -15,6 +15,7 @@ type chunk struct {
 	finished         bool
 	failed           bool
 	textFrom, textTo int // where the text stands, inside its quotes
+	size             int // of the output, in bytes
 	usage            usage
 }
 
@@ -96,6 +97,7 @@ func (p *parser) output() {
 		return
 	}
 	p.chunk.hasOutput = true
+	p.chunk.size = len(value) - 2
 	if value.Kind() == '"' {
 		end := int(p.decoder.InputOffset())
 		p.chunk.textFrom = end - len(value) + 1

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,6 +25,7 @@ type Conn struct {
 	used      bool
 	buffer    []byte
 	response  response
+	events    atomic.Int64 // received for the present request
 }
 
 // A Result is what came of one request. Its times count from Sent.
@@ -33,6 +35,7 @@ type Result struct {
 	Input, Output int           // tokens, as the server counted them
 	Gaps          []uint16      // histogram buckets of the times between chunks; valid until the next request
 	GapSum        time.Duration
+	Timing        Timing
 	Err           error
 	Stale         bool // the server had closed the connection before this request
 	Reusable      bool
@@ -42,6 +45,19 @@ type Result struct {
 func (c *Conn) Close() {
 	c.unwatch()
 	_ = c.socket.Close() // nothing is left to flush
+}
+
+// Interrupt makes a Do that is under way return. Any goroutine may call it.
+func (c *Conn) Interrupt() { _ = c.socket.Close() }
+
+// Events counts the events that the present request has received, without comments. Any goroutine may call it.
+func (c *Conn) Events() int64 { return c.events.Load() }
+
+// feed passes on bytes that arrived at the given time, and reports whether to stop reading.
+func (c *Conn) feed(data []byte, now time.Duration) (over bool) {
+	over = c.response.feed(data, now)
+	c.events.Store(int64(c.response.events.seen))
+	return over
 }
 
 // Idle returns how long the connection has had nothing to carry.
@@ -60,6 +76,7 @@ func (c *Conn) Do(request []byte, release func()) Result {
 	if writeErr != nil && !r.begun {
 		err = writeErr
 	}
+	c.events.Store(0)
 	result := r.result(err)
 	couldHaveClosed := c.used || r.sent.Sub(c.idleSince) > staleWithin
 	result.Stale = !r.begun && couldHaveClosed && time.Since(r.sent) < staleWithin
@@ -80,7 +97,7 @@ func (c *Conn) readLink() error {
 	r := &c.response
 	for {
 		n, err := c.link.Read(c.buffer)
-		if n > 0 && r.feed(c.buffer[:n], time.Since(r.sent)) {
+		if n > 0 && c.feed(c.buffer[:n], time.Since(r.sent)) {
 			return nil
 		}
 		if err != nil {

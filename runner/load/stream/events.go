@@ -21,8 +21,12 @@ type events struct {
 	// Most chunks differ from the one before only in their text. These are the bytes around it.
 	before, after []byte
 
-	seen, texts, blanks int // data lines, chunks with output, and chunks of tokens that print as nothing
-	first, last, end    time.Duration
+	seen                int // data lines
+	texts               int // chunks with output
+	blanks, lateBlanks  int // chunks of tokens that print as nothing, before and after the first output
+	text                textSizes
+	first, second, last time.Duration // of the chunks with output
+	end                 time.Duration
 	gaps                []uint16
 	usage               usage
 	finished, done      bool
@@ -85,6 +89,8 @@ func (e *events) data(data []byte, now time.Duration) {
 		}
 		data = e.pending
 	case e.repeats(data):
+		text := data[len(e.before) : len(data)-len(e.after)]
+		e.text.add(text, len(text))
 		e.output(now)
 		return
 	case string(data) == "[DONE]":
@@ -130,12 +136,19 @@ func (e *events) chunk(c chunk, data []byte, now time.Duration) {
 	}
 	switch {
 	case c.hasOutput:
+		text := data[c.textFrom:c.textTo]
+		e.text.add(text, c.size)
+		if e.texts == 0 {
+			e.text.noteFirst(text, c)
+		}
 		e.output(now)
 	case c.hasChoice && !c.hasRole && e.texts == 0:
 		e.blanks++
 		if e.blanks == 1 {
 			e.first = now
 		}
+	case c.hasChoice && !c.hasRole && !c.finished && !e.finished:
+		e.lateBlanks++
 	}
 	if c.hasChoice && !e.finished {
 		e.end = now
@@ -157,11 +170,15 @@ func (e *events) output(now time.Duration) {
 	} else {
 		e.err = errors.New("the stream has over 10 million chunks")
 	}
+	if e.texts == 2 {
+		e.second = now
+	}
 	e.last = now
 	e.end = now
 }
 
 func (e *events) result() Result {
+	e.dropPadding()
 	r := Result{First: e.first, End: e.end, Input: e.usage.input, Output: e.usage.output, Gaps: e.gaps, Err: e.err}
 	if e.texts > 0 {
 		r.GapSum = e.last - e.first
@@ -176,6 +193,8 @@ func (e *events) result() Result {
 		r.Err = ErrNoUsage
 	case r.Output == 0 || e.texts == 0 && e.blanks < min(r.Output, 2):
 		r.Err = ErrNoTokens
+	default:
+		r.Timing = e.timing()
 	}
 	return r
 }

@@ -53,7 +53,7 @@ func (c *Conn) read() error {
 			case n == 0:
 				failure = io.EOF
 				return true
-			case r.feed(buffer[:n], now):
+			case c.feed(buffer[:n], now):
 				return true
 			case r.events.done:
 				setDeadline(r.events.doneAt + endGrace)

@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"strconv"
+	"strings"
 
 	"sweeptui/model"
 )
@@ -17,6 +18,7 @@ type Bodies struct {
 	closing  string // the JSON after it
 	limit    string // the key of the limit on output; empty if extra replaces it
 	asked    int    // the limit that extra sets in place of ours
+	choices  int    // replies to each request, which extra may raise with n
 }
 
 // NewBodies prepares the bodies for a load. A salt is put before each real prompt.
@@ -48,6 +50,8 @@ func NewBodies(l model.Load, modelName string, alphabet Alphabet, seed Seed, sal
 	}
 	asked, _ := cmp.Or(l.Extra.Get("max_completion_tokens"), l.Extra.Get("max_tokens")).Number()
 	b.asked = int(asked)
+	choices, _ := l.Extra.Get("n").Number()
+	b.choices = max(int(choices), 1)
 	if l.API == model.Chat && !inExtra("messages") {
 		b.open = `"messages":[{"role":"user","content":`
 		b.closing = `}],`
@@ -60,9 +64,46 @@ func NewBodies(l model.Load, modelName string, alphabet Alphabet, seed Seed, sal
 // Asked returns how many output tokens a request's body asks for, or 0 if it does not say.
 func (b Bodies) Asked(r Request) int {
 	if b.limit == "" || b.asked > 0 {
-		return b.asked
+		return b.choices * b.asked
 	}
-	return r.Output
+	return b.choices * r.Output
+}
+
+// Sent returns how many tokens a request's prompt holds if the server's count cannot be right, and otherwise 0.
+// Token ids are counted exactly, and words nearly. Of real text only a lower bound is known.
+func (b Bodies) Sent(r Request, counted int) int {
+	if b.open == "" || counted == 0 {
+		return 0
+	}
+	if r.Text != "" {
+		return truncatedText(r.Text, counted)
+	}
+	sent := float64(r.Input)
+	least, most := 0.98*sent-1, 1.02*sent+8 // a server may add a few special tokens
+	if b.alphabet.text {
+		sent = max(sent, b.alphabet.Template+b.alphabet.PerWord)
+		least, most = 0.9*sent-16, 1.25*sent+16
+	}
+	if float64(counted) < least || float64(counted) > most {
+		return int(sent)
+	}
+	return 0
+}
+
+// truncatedText returns the fewest tokens that a text can have, if that is more than were counted.
+func truncatedText(text string, counted int) int {
+	const usualBytesPerToken, mostBytesPerToken = 5, 10
+	if counted*usualBytesPerToken >= len(text) {
+		return 0
+	}
+	words := 0
+	for range strings.FieldsSeq(text) {
+		words++
+	}
+	if least := max(words, len(text)/mostBytesPerToken); float64(counted) < 0.95*float64(least) {
+		return least
+	}
+	return 0
 }
 
 // Append writes the body of one request.

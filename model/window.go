@@ -1,0 +1,84 @@
+package model
+
+import "slices"
+
+// A Window is the part of a trial that its figures describe. The zero value means WholeTrial for a trial, and Steady for a load.
+type Window string
+
+const (
+	Steady     Window = "steady" // without ramp-up and drain
+	WholeTrial Window = "whole"
+)
+
+// A SteadySpan says where a trial's steady window lies.
+type SteadySpan struct {
+	From     float64 `json:"from_seconds"`
+	To       float64 `json:"to_seconds"`
+	Requests int     `json:"requests"` // those sent in it that completed
+}
+
+// MeasuredRequests is how many requests stand behind the trial's latencies.
+func (t *Trial) MeasuredRequests() Optional[int] {
+	if t.Window == Steady && t.Steady.Requests > 0 {
+		return Known(t.Steady.Requests)
+	}
+	return t.Completed
+}
+
+// UseWhole puts the figures of the whole trial in place of the steady ones, if it has both.
+func (t *Trial) UseWhole() {
+	t.TooShort = false
+	if t.WholeMetrics == nil {
+		return
+	}
+	t.Metrics = *t.WholeMetrics
+	t.WholeMetrics = nil
+	t.Window = WholeTrial
+	t.Sparkline.RampUp = 0
+	t.Sparkline.Drain = 0
+}
+
+// UseWhole puts the figures of whole trials in place of the steady ones. It changes no other copy of the config.
+func (c *Config) UseWhole() {
+	c.Trials = slices.Clone(c.Trials)
+	for i := range c.Trials {
+		c.Trials[i].UseWhole()
+		c.Trials[i].Metrics.Derive(c.GPUs)
+	}
+	if c.PooledWhole != nil {
+		c.Pooled = *c.PooledWhole
+		c.Pooled.Derive(c.GPUs)
+		c.PooledWhole = nil
+	}
+}
+
+// Window is Steady if the config has valid trials and all of their figures are steady.
+func (c *Config) Window() Window {
+	window := WholeTrial
+	for i := range c.Trials {
+		t := &c.Trials[i]
+		if t.Invalid != "" {
+			continue
+		}
+		if t.Window != Steady {
+			return WholeTrial
+		}
+		window = Steady
+	}
+	return window
+}
+
+// AlignWindows gives all of the config's trials whole figures, unless all have steady ones.
+// The pooled figures of such a mix are whole already.
+func (c *Config) AlignWindows() {
+	hasSteady := slices.ContainsFunc(c.Trials, func(t Trial) bool { return t.Window == Steady && t.Invalid == "" })
+	if !hasSteady || c.Window() == Steady {
+		return
+	}
+	for i := range c.Trials {
+		if t := &c.Trials[i]; t.Window == Steady {
+			t.UseWhole()
+			t.Metrics.Derive(c.GPUs)
+		}
+	}
+}

@@ -1,0 +1,174 @@
+package stats
+
+import (
+	"cmp"
+	"slices"
+
+	"sweeptui/model"
+)
+
+const (
+	growthSample    = 8    // the fewest requests from which a growing queue can be told
+	overloadedShare = 0.96 // of the offered rate; a server that serves less is overloaded
+	briefestQueue   = 250  // ms; a queue that clears sooner may be a hiccup of the machine
+	steadySlowdown  = 1.3  // the rise in TPOT, through a steady window, that shows a swelling batch
+	wholeSlowdown   = 1.5  // the same with ramp-up, in which TPOT rises on any server
+)
+
+// grows reports whether requests pile up.
+func grows(r model.Recording, steady window) model.Optional[bool] {
+	completed := completedSamples(r.Samples)
+	switch {
+	case len(completed) < growthSample:
+		return model.Optional[bool]{}
+	case r.Schedule > 0:
+		return model.Known(servedShare(completed, 1000*r.Schedule, steady) < overloadedShare)
+	case len(steady.samples) > 0:
+		completed = completedSamples(steady.samples)
+	}
+	return model.Known(len(completed) >= growthSample && latencyRises(completed))
+}
+
+// latencyRises judges a trial whose schedule is unknown.
+// E2E need not rise in the last quarter, whose requests run as the server drains.
+func latencyRises(completed []model.Sample) bool {
+	var ttfts, e2es []float64
+	for _, s := range completed {
+		ttfts = append(ttfts, s.Late+s.TTFT) // behind a cap on concurrency, the queue is in the client
+		e2es = append(e2es, s.E2E)
+	}
+	ttft, e2e := quarters(ttfts), quarters(e2es)
+	waits := ttft[0] < ttft[1] && ttft[1] < ttft[2] && ttft[2] < ttft[3] && ttft[3]-ttft[0] > e2e[0]/2
+	slows := e2e[0] < e2e[1] && e2e[1] < e2e[2] && e2e[2] >= wholeSlowdown*e2e[0]
+	return waits || slows
+}
+
+func quarters(values []float64) (medians [4]float64) {
+	for i := range medians {
+		medians[i] = median(values[i*len(values)/4 : (i+1)*len(values)/4])
+	}
+	return medians
+}
+
+// servedShare is the share of an open loop's rate that the server can keep up, at most 1.
+// The schedule is length milliseconds long, and steady is empty if the trial has no such window.
+//
+// A server falls behind in one of two ways: requests wait for their first token, or all are let in and slow each other.
+// Either leaves a backlog when the schedule ends.
+func servedShare(completed []model.Sample, length float64, steady window) float64 {
+	firstTTFTs := appendLatencies(nil, opening(completed), model.TTFT)
+	slices.Sort(firstTTFTs)
+	usualTTFT := statistic(firstTTFTs, model.P90)
+
+	var waiting backlog
+	for i := range completed {
+		s := &completed[i]
+		waiting.add(length, s.Start-s.Wait+usualTTFT, s.Start+s.TTFT)
+	}
+	share := waiting.servedShare(completed, length)
+
+	if slowsDown(completed, steady) {
+		earlyTPOT := median(appendLatencies(nil, opening(completed), model.TPOT))
+		var running backlog
+		for i := range completed {
+			s := &completed[i]
+			running.add(length, s.Start-s.Wait+usualTTFT+earlyTPOT*float64(s.Output-1), s.Start+s.E2E)
+		}
+		share = min(share, running.servedShare(completed, length))
+	}
+	return share
+}
+
+// slowsDown reports whether TPOT rises through the steady window, or else through the trial.
+func slowsDown(completed []model.Sample, steady window) bool {
+	tpots, factor := appendLatencies(nil, steady.samples, model.TPOT), steadySlowdown
+	if len(tpots) < growthSample {
+		tpots, factor = appendLatencies(nil, completed, model.TPOT), wholeSlowdown
+	}
+	if len(tpots) < growthSample {
+		return false
+	}
+	tpot := quarters(tpots)
+	return max(tpot[2], tpot[3]) >= factor*tpot[0]
+}
+
+// A backlog is the requests that are overdue when the schedule ends.
+type backlog struct {
+	requests int
+	cleared  float64 // when the last of them caught up
+}
+
+// add counts a request if a step of it was expected before the schedule's end, and came after it.
+func (b *backlog) add(end, expected, actual float64) {
+	if expected <= end && actual > end {
+		b.requests++
+		b.cleared = max(b.cleared, actual)
+	}
+}
+
+// servedShare takes the most favourable of three estimates. The first two alone would blame a server
+// for a chance burst of arrivals at the end; the third shows whether it was then working faster than the rate.
+func (b backlog) servedShare(completed []model.Sample, length float64) float64 {
+	if b.cleared-length < briefestQueue {
+		return 1
+	}
+	requests := float64(len(completed))
+	byCount := 1 - float64(b.requests)/requests
+	byTime := length / b.cleared
+	byCapacity := busyRate(completed, inFlight(completed, length)-b.requests/2) * length / requests
+	return min(max(byCount, byTime, byCapacity), 1)
+}
+
+// inFlight counts the requests that were due and unfinished at a time.
+func inFlight(completed []model.Sample, ms float64) int {
+	n := 0
+	for i := range completed {
+		if s := &completed[i]; s.Start-s.Wait <= ms && ms < s.Start+s.E2E {
+			n++
+		}
+	}
+	return n
+}
+
+// busyRate is how many average requests the server worked off in a millisecond, while at least so many were in flight.
+// A request's work is its output, spread from when the server took it up to its end.
+func busyRate(completed []model.Sample, leastInFlight int) float64 {
+	type change struct {
+		at       float64
+		inFlight int
+		rate     float64
+	}
+	prefill := completed[0].TTFT
+	totalOutput := 0.0
+	for i := range completed {
+		prefill = min(prefill, completed[i].TTFT)
+		totalOutput += float64(completed[i].Output)
+	}
+	meanOutput := totalOutput / float64(len(completed))
+	changes := make([]change, 0, 3*len(completed))
+	for i := range completed {
+		s := &completed[i]
+		takenUp := s.Start + s.TTFT - prefill
+		end := s.Start + s.E2E
+		rate := float64(s.Output) / meanOutput / max(end-takenUp, 0.001)
+		changes = append(changes,
+			change{at: s.Start - s.Wait, inFlight: 1},
+			change{at: takenUp, rate: rate},
+			change{at: end, inFlight: -1, rate: -rate})
+	}
+	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.at, b.at) })
+
+	var now change
+	var done, elapsed float64
+	for _, next := range changes {
+		if now.inFlight >= leastInFlight {
+			elapsed += next.at - now.at
+			done += (next.at - now.at) * now.rate
+		}
+		now = change{at: next.at, inFlight: now.inFlight + next.inFlight, rate: now.rate + next.rate}
+	}
+	if elapsed == 0 {
+		return 0
+	}
+	return done / elapsed
+}

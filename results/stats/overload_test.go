@@ -1,0 +1,163 @@
+package stats
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"sweeptui/model"
+)
+
+const replyTokens = 101
+
+// A queueModel gives the samples of a simulated server for arrival times in milliseconds.
+type queueModel func(arrivals []float64) []model.Sample
+
+func served(arrival, firstToken, end float64) model.Sample {
+	return model.Sample{Start: arrival, TTFT: firstToken - arrival, E2E: end - arrival, Input: 10, Output: replyTokens}
+}
+
+// withSlots runs so many requests at once, each for the same time, and queues the rest.
+func withSlots(slots int, reply float64) queueModel {
+	return func(arrivals []float64) (samples []model.Sample) {
+		free := make([]float64, slots)
+		for i, arrival := range arrivals {
+			start := max(arrival, free[i%slots])
+			free[i%slots] = start + reply
+			samples = append(samples, served(arrival, start+reply/100, start+reply))
+		}
+		return samples
+	}
+}
+
+// withSerialPrefill reads one prompt at a time, and decodes any number of replies at once.
+func withSerialPrefill(prefill, decode float64) queueModel {
+	return func(arrivals []float64) (samples []model.Sample) {
+		free := 0.0
+		for _, arrival := range arrivals {
+			free = max(arrival, free) + prefill
+			samples = append(samples, served(arrival, free, free+decode))
+		}
+		return samples
+	}
+}
+
+// withOneBatch lets every request in at once. A reply takes alone + each x the size of the batch.
+func withOneBatch(alone, each float64) queueModel {
+	return func(arrivals []float64) []model.Sample {
+		samples := make([]model.Sample, len(arrivals))
+		tokens := make([]int, len(arrivals))
+		oldest, next, now := 0, 0, 0.0
+		for oldest < len(arrivals) {
+			if oldest == next {
+				now = max(now, arrivals[next])
+			}
+			for next < len(arrivals) && arrivals[next] <= now {
+				next++
+			}
+			now += (alone + each*float64(next-oldest)) / replyTokens
+			for i := oldest; i < next; i++ {
+				tokens[i]++
+				if tokens[i] == 1 {
+					samples[i] = served(arrivals[i], now, now)
+				}
+				if tokens[i] == replyTokens {
+					samples[i].E2E = now - arrivals[i]
+					oldest = i + 1
+				}
+			}
+		}
+		return samples
+	}
+}
+
+// offer records an open loop of so many seconds. Arrivals are evenly spaced if random is nil, and else Poisson.
+func offer(server queueModel, rate, seconds float64, random *rand.Rand) model.Recording {
+	arrivals := make([]float64, int(math.Round(rate*seconds)))
+	for i := 1; i < len(arrivals); i++ {
+		arrivals[i] = 1000 * float64(i) / rate
+		if random != nil {
+			arrivals[i] = 1000 * seconds * random.Float64()
+		}
+	}
+	slices.Sort(arrivals)
+	r := model.Recording{Schedule: seconds, Samples: server(arrivals)}
+	for _, s := range r.Samples {
+		r.Seconds = max(r.Seconds, (s.Start+s.E2E)/1000)
+	}
+	return r
+}
+
+func TestSimulatedOverloadAtTenPercentOverAndUnderCapacity(t *testing.T) {
+	trials := 20
+	if *long {
+		trials = 1000
+	}
+	for _, c := range []struct {
+		name     string
+		server   queueModel
+		capacity float64
+	}{
+		{"1 slot, replies of 0.2 s", withSlots(1, 200), 5},
+		{"8 slots, replies of 0.2 s", withSlots(8, 200), 40},
+		{"8 slots, replies of 2 s", withSlots(8, 2000), 4},
+		{"40 slots, replies of 20 s", withSlots(40, 20000), 2},
+		{"400 slots, replies of 20 s", withSlots(400, 20000), 20},
+		{"serial prefill, replies of 2 s", withSerialPrefill(200, 2000), 5},
+		{"serial prefill, replies of 20 s", withSerialPrefill(200, 20000), 5},
+		{"one batch, replies of 0.2 s", withOneBatch(150, 50), 20},
+	} {
+		random := rand.New(rand.NewPCG(1, 2))
+		var flagged [2]float64
+		for i, load := range []float64{0.9, 1.1} {
+			even := Summarize(offer(c.server, load*c.capacity, 60, nil))
+			if rps, _ := even.Metrics.Get(model.RPS); even.Grows.Value != (load > 1) || !near(rps, min(load, 1)*c.capacity, 0.03) {
+				t.Errorf("%s, evenly at %v of capacity: grows is %v, and it serves %v req/s", c.name, load, even.Grows.Value, rps)
+			}
+			for range trials {
+				if Summarize(offer(c.server, load*c.capacity, 60, random)).Grows.Value {
+					flagged[i] += 1 / float64(trials)
+				}
+			}
+		}
+		t.Logf("%-32s Poisson trials called overloaded: %5.1f%% under, %5.1f%% over", c.name, 100*flagged[0], 100*flagged[1])
+		if flagged[0] > 0.051 || flagged[1] < 0.849 {
+			t.Errorf("%s: too many wrong verdicts", c.name)
+		}
+	}
+}
+
+// A real engine's TPOT rises while its batch fills, which with long replies takes much of a trial.
+func TestABatchThatIsStillFillingIsNotOverload(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	const trials = 100
+	for _, alone := range []float64{2000, 10000, 20000} {
+		flagged := 0
+		for range trials {
+			if Summarize(offer(withOneBatch(alone, 200), 2, 60, random)).Grows.Value {
+				flagged++
+			}
+		}
+		if flagged > trials/20 {
+			t.Errorf("at 40%% of capacity with replies of %v ms or more, %d of %d trials are overloaded", alone, flagged, trials)
+		}
+	}
+}
+
+func TestAQueueIsSeenWhicheverRequestsAreLeftInIt(t *testing.T) {
+	// It serves five in six at once, and the sixth only when all else is done.
+	starving := func(arrivals []float64) (samples []model.Sample) {
+		for i, arrival := range arrivals {
+			start := arrival
+			if i%6 == 5 && i > 36 {
+				start = 60000 + 200*float64(i/6)
+			}
+			samples = append(samples, served(arrival, start+2, start+200))
+		}
+		return samples
+	}
+	if !Summarize(offer(starving, 6, 60, nil)).Grows.Value {
+		t.Error("it is not called overloaded")
+	}
+}

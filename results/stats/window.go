@@ -1,0 +1,181 @@
+package stats
+
+import (
+	"slices"
+
+	"sweeptui/model"
+)
+
+// A window is a part of a trial: the requests whose latencies count, and the work that was done in it.
+type window struct {
+	samples  []model.Sample
+	first    int     // the index of samples[0] in the trial
+	from, to float64 // in milliseconds from the trial's start
+	itl      model.Histogram
+	work     work
+}
+
+// work is what a server completed in some time.
+type work struct {
+	seconds, requests, input, output float64
+}
+
+// add counts a share of a request.
+func (w *work) add(s *model.Sample, share float64) {
+	w.requests += share
+	w.input += share * float64(s.Input)
+	w.output += share * float64(s.Output)
+}
+
+func completedWork(samples []model.Sample, seconds float64) work {
+	w := work{seconds: seconds}
+	for i := range samples {
+		if samples[i].OK() {
+			w.add(&samples[i], 1)
+		}
+	}
+	return w
+}
+
+func (w *window) completed() int {
+	n := 0
+	for i := range w.samples {
+		if w.samples[i].OK() {
+			n++
+		}
+	}
+	return n
+}
+
+// wholeWindow is the trial with its ramp-up and drain.
+func wholeWindow(r model.Recording) window {
+	w := window{samples: r.Samples, to: 1000 * r.Seconds, itl: r.ITL}
+	w.work = completedWork(r.Samples, r.Seconds-secondsLost(r, w.from, w.to))
+	return w
+}
+
+// paceKnown reports whether a recording says enough to look for a steady window. Another tool's does not.
+func paceKnown(r model.Recording) bool { return r.Streams > 0 || r.Schedule > 0 }
+
+// steadyWindow is the trial without its ramp-up and drain, if that leaves enough of it.
+// Requests are chosen by when they were sent and never by when they ended, which would drop the slow ones.
+func steadyWindow(r model.Recording) (w window, ok bool) {
+	switch {
+	case r.Streams == 1:
+		w, ok = wholeWindow(r), true // a lone stream has no ramp-up and no drain
+	case r.Streams > 1:
+		w, ok = closedLoopWindow(r)
+	case r.Schedule > 0:
+		w, ok = openLoopWindow(r)
+	}
+	w.itl = r.SteadyITL
+	if len(w.itl.Counts) == 0 {
+		w.itl = r.ITL
+	}
+	return w, ok && w.completed() > 0 && w.work.seconds > 0
+}
+
+// closedLoopWindow leaves out the first wave of requests, which arrive in a burst,
+// and the last, which run while the batch empties.
+func closedLoopWindow(r model.Recording) (window, bool) {
+	first, end := r.Streams, len(r.Samples)-r.Streams
+	if end-first < r.Streams {
+		return window{}, false
+	}
+	first, end = atFullConcurrency(r, first, end)
+	w := window{samples: r.Samples[first:end], first: first, from: r.Samples[first].Start, to: r.Samples[end].Start}
+	w.work.seconds = (w.to-w.from)/1000 - secondsLost(r, w.from, w.to)
+	// A request's work is spread over its life, so the figure does not depend on where the edges fall in a wave.
+	for i := range r.Samples {
+		if s := &r.Samples[i]; s.OK() && s.E2E > 0 {
+			w.work.add(s, overlap(s.Start, s.Start+s.E2E, w.from, w.to)/s.E2E)
+		}
+	}
+	return w, w.work.requests > 0
+}
+
+// atFullConcurrency narrows a range of requests to the longest run of them in which no lost request held a stream,
+// since the server had less load then. It keeps the range if few streams were lost, or if no run is two waves long.
+func atFullConcurrency(r model.Recording, first, end int) (int, int) {
+	const negligibleShare = 0.02
+	var lost, runFirst, bestFirst, bestEnd int
+	heldUntil := 0.0
+	for i := range r.Samples[:end] {
+		s := &r.Samples[i]
+		if s.Lost > 0 {
+			lost++
+			heldUntil = max(heldUntil, s.Start+s.Lost)
+		}
+		if i < first || s.Start < heldUntil {
+			runFirst = i + 1
+		} else if i+1-runFirst > bestEnd-bestFirst {
+			bestFirst, bestEnd = runFirst, i+1
+		}
+	}
+	if float64(lost) <= negligibleShare*float64(r.Streams) || bestEnd-bestFirst < 2*r.Streams {
+		return first, end
+	}
+	return bestFirst, bestEnd
+}
+
+// secondsLost is how much of a closed loop's time between from and to went into waiting for lost requests.
+func secondsLost(r model.Recording, from, to float64) float64 {
+	if r.Streams == 0 {
+		return 0
+	}
+	held := 0.0
+	for i := range r.Samples {
+		if s := &r.Samples[i]; s.Lost > 0 {
+			held += overlap(s.Start, s.Start+s.Lost, from, to)
+		}
+	}
+	return held / 1000 / float64(r.Streams)
+}
+
+// overlap is the length of time that two spans share.
+func overlap(fromA, toA, fromB, toB float64) float64 { return max(min(toA, toB)-max(fromA, fromB), 0) }
+
+// openLoopWindow leaves out the time of one reply at each end, in which the server fills and empties.
+// Its rates are those of the whole schedule, so that the luck of which arrivals fall inside does not move them.
+func openLoopWindow(r model.Recording) (window, bool) {
+	const leastShare = 1.0 / 6
+	completed := completedSamples(r.Samples)
+	if len(completed) == 0 {
+		return window{}, false
+	}
+	length := 1000 * r.Schedule
+	reply := median(appendLatencies(nil, opening(completed), model.E2E))
+	w := window{from: reply, to: length - reply}
+	if w.to-w.from < leastShare*length {
+		return window{}, false
+	}
+	w.first = firstDueAfter(r.Samples, w.from)
+	w.samples = r.Samples[w.first:max(firstDueAfter(r.Samples, w.to), w.first)]
+	w.work = completedWork(r.Samples, r.Schedule/servedShare(completed, length, w))
+	return w, true
+}
+
+func completedSamples(samples []model.Sample) []model.Sample {
+	failed := func(s model.Sample) bool { return !s.OK() }
+	if !slices.ContainsFunc(samples, failed) {
+		return samples
+	}
+	return slices.DeleteFunc(slices.Clone(samples), failed)
+}
+
+// opening is the first tenth of a trial's requests, before much of a queue can have built up.
+func opening(samples []model.Sample) []model.Sample {
+	return samples[:min(max(len(samples)/10, 3), len(samples))]
+}
+
+// due is when a request was meant to be sent.
+func due(s *model.Sample) float64 { return s.Start - s.Late }
+
+func firstDueAfter(samples []model.Sample, ms float64) int {
+	for i := range samples {
+		if due(&samples[i]) > ms {
+			return i
+		}
+	}
+	return len(samples)
+}

@@ -1,0 +1,103 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"sync"
+	"time"
+
+	"sweeptui/model"
+)
+
+// connectAhead is how long before its time a paced request gets its connection.
+const connectAhead = 250 * time.Millisecond
+
+// streams is how many requests may be in flight at once.
+func (r *run) streams() int {
+	streams := cmp.Or(r.load.Concurrency, model.MaxConcurrency)
+	if r.schedule.Count > 0 {
+		return min(streams, r.schedule.Count)
+	}
+	return streams
+}
+
+// firstWave is how many connections to open before the trial starts.
+func (r *run) firstWave() int {
+	streams := r.streams()
+	if !r.schedule.Paced {
+		return streams
+	}
+	n := 0
+	for request := range r.schedule.Requests {
+		if request.Due > connectAhead || n == streams {
+			break
+		}
+		n++
+	}
+	return n
+}
+
+// dispatch gives each request in turn a free stream, waits for all, and returns the hash of their bodies' hashes.
+func (r *run) dispatch(ctx context.Context, requests *supply) (manifest string) {
+	freeStreams := make(chan time.Duration, r.streams()) // each with the time when it came free
+	for range r.streams() {
+		freeStreams <- 0
+	}
+	var inFlight sync.WaitGroup
+	digests := sha256.New()
+	for {
+		request := requests.next()
+		if request == nil || !sleep(ctx, request.Due-connectAhead-r.now()) {
+			break
+		}
+		freeAt := <-freeStreams // when ctx ends, every request in flight gives its stream back
+		if r.doneSending(ctx) {
+			break
+		}
+		if request.Missing != nil {
+			r.abort(request.Missing)
+			break
+		}
+		digests.Write(request.digest[:])
+		r.sent++
+		inFlight.Go(func() {
+			r.send(ctx, request, freeAt)
+			freeStreams <- r.now()
+		})
+	}
+	inFlight.Wait()
+	r.failUnsent(context.Cause(ctx))
+	return hex.EncodeToString(digests.Sum(nil))
+}
+
+// doneSending reports whether no further request may start. Those in flight go on.
+func (r *run) doneSending(ctx context.Context) bool {
+	outOfTime := r.schedule.Count == 0 && r.sent > 0 && r.now() >= r.load.Duration
+	return ctx.Err() != nil || outOfTime
+}
+
+// failUnsent records what a timeout or a hang kept from being sent. Otherwise such a server would seem to fail only a few.
+func (r *run) failUnsent(cause error) {
+	if !keepsRecording(cause) {
+		return
+	}
+	for i := r.sent; i < max(r.schedule.Count, 1); i++ {
+		r.log.add(outcome{index: i, sample: model.Sample{Start: millis(r.now()), Error: cause.Error()}})
+	}
+}
+
+// inSteadyState reports whether a request is clear of ramp-up and drain. The window itself is chosen later, from
+// the samples. Gaps between chunks are too many to keep until then, so they are sorted as each request ends.
+func (r *run) inSteadyState(request *request, sent time.Duration) bool {
+	streams := r.streams()
+	switch {
+	case !r.schedule.Paced && streams == 1:
+		return true
+	case !r.schedule.Paced && r.schedule.Count > 0:
+		return request.Index >= streams && request.Index < r.schedule.Count-streams
+	}
+	reply, known := r.log.firstReply()
+	return known && sent >= reply && sent <= r.schedule.Length-reply
+}

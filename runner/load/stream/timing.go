@@ -1,0 +1,168 @@
+package stream
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"time"
+
+	"sweeptui/model"
+)
+
+// A Timing says which of a reply's tokens were already made when its first output arrived.
+// TPOT divides the time since then among the others alone.
+//
+// Most streams have a chunk for each token. Others put several tokens in a chunk, hide their first tokens,
+// or come through a gateway that passes chunks on in bursts.
+type Timing struct {
+	Early   int  // all of the tokens, if the reply came at once
+	Bundled bool // its chunks certainly hold several tokens each
+	// IfHidden replaces Early if the server hides first tokens. It is 0 unless that would explain the stream as well.
+	IfHidden int
+	// LeastGap is the lowest bucket of gaps that count as ITL. Those below it are within a gateway's bursts.
+	LeastGap uint16
+}
+
+const (
+	burstGap     = time.Millisecond      // chunks further apart than this are not of one burst
+	fastestToken = 20 * time.Microsecond // no engine makes a stream's tokens faster
+)
+
+// textSizes describes the text of a stream, which is the only sign of how many tokens each chunk holds.
+type textSizes struct {
+	bytes      int
+	extraWords int // beyond one in each chunk
+
+	firstBytes   int
+	firstTokens  int // by the first chunk's own usage, which few servers send
+	firstIsSpace bool
+}
+
+func (t *textSizes) add(text []byte, size int) {
+	t.bytes += size
+	for i := 1; i < len(text)-1; i++ {
+		if text[i] == ' ' && text[i-1] != ' ' && text[i+1] != ' ' {
+			t.extraWords++
+		}
+	}
+}
+
+func (t *textSizes) noteFirst(text []byte, c chunk) {
+	t.firstBytes = c.size
+	t.firstTokens = c.usage.output
+	t.firstIsSpace = len(text) > 0 && len(bytes.Trim(text, " ")) == 0 || string(text) == `\n`
+}
+
+// dropPadding forgets an opening space that is none of the counted tokens, as a gateway sends to keep a stream open.
+func (e *events) dropPadding() {
+	if e.text.firstIsSpace && e.texts > 1 && e.texts == e.usage.output+1 {
+		e.texts--
+		e.first = e.second
+		e.gaps = e.gaps[1:]
+	}
+}
+
+func (e *events) timing() Timing {
+	tokens := e.usage.output
+	if e.texts == 0 {
+		return Timing{Early: tokens / max(e.blanks, 1)}
+	}
+	if e.cameAtOnce() {
+		return Timing{Early: tokens, LeastGap: model.HistogramBuckets}
+	}
+	later := e.laterChunks()
+	t := e.firstChunkTiming(later)
+
+	// The chunks that came with the first hold their share of the remaining tokens.
+	var burst int
+	burst, t.LeastGap = e.bursts()
+	withBurst := func(early int) int {
+		return early + int(math.Round(float64((tokens-early)*burst)/float64(max(later, 1))))
+	}
+	t.Early = withBurst(t.Early)
+	if t.IfHidden > 0 {
+		t.IfHidden = withBurst(t.IfHidden)
+	}
+	return t
+}
+
+func bucketOf(d time.Duration) uint16 { return uint16(model.Bucket(float64(d) / 1e6)) }
+
+// cameAtOnce reports whether the whole reply was one burst, so that nothing is known of its pace.
+func (e *events) cameAtOnce() bool {
+	span := e.end - e.first
+	if span < fastestToken*time.Duration(e.usage.output-1) {
+		return true
+	}
+	if span > e.first/20 || e.end-e.last >= burstGap {
+		return false
+	}
+	return len(e.gaps) == 0 || slices.Max(e.gaps) < bucketOf(burstGap)
+}
+
+// meanGap is the mean time between chunks with output, or 0 if there is only one.
+func (e *events) meanGap() time.Duration {
+	return (e.last - e.first) / time.Duration(max(e.texts-1, 1))
+}
+
+// laterChunks counts the chunks after the first output. A silence before the end stands for as many as it had room for.
+func (e *events) laterChunks() int {
+	silent := e.lateBlanks
+	if gap := e.meanGap(); gap > 0 {
+		unsent := e.usage.output - e.texts
+		silent = max(silent, min(int((e.end-e.last)/gap), unsent))
+	}
+	return e.texts - 1 + silent
+}
+
+// firstChunkTiming counts the tokens up to the end of the first chunk with output.
+func (e *events) firstChunkTiming(later int) Timing {
+	tokens := e.usage.output
+	if e.text.firstTokens > 0 && e.text.firstTokens < tokens {
+		return Timing{Early: e.text.firstTokens}
+	}
+	unexplained := tokens - e.blanks - 1 - later
+	if unexplained <= max(tokens/50, 1) {
+		// An empty opening is a token only if the later chunks leave one over for it.
+		return Timing{Early: 1 + max(min(e.blanks, tokens-1-later), 0)}
+	}
+
+	// Tokens are shared out by the length of text, and a chunk without text counts as an average one.
+	meanBytes := float64(e.text.bytes) / float64(e.texts)
+	untilFirst := float64(e.blanks)*meanBytes + float64(e.text.firstBytes)
+	all := float64(e.blanks+1+later) * meanBytes
+	t := Timing{Early: max(int(math.Round(float64(tokens)*untilFirst/all)), 1)}
+
+	// Or the server hid its first tokens. Then the chunks are single words, and those tokens fit in the time before.
+	visible := later + e.text.extraWords
+	hidden := tokens - 1 - visible
+	singleWords := 4*e.text.extraWords < unexplained
+	if singleWords && later > 0 {
+		hiddenTime := float64(hidden) * float64(e.end-e.first) / float64(visible)
+		if 0.8*hiddenTime <= float64(e.first) {
+			t.IfHidden = hidden + 1
+		}
+	}
+	t.Bundled = t.IfHidden == 0
+	return t
+}
+
+// bursts counts the chunks that came together with the first. If three in four come together with
+// the one before, a gateway is holding them back, and leastGap parts its bursts from the gaps between them.
+func (e *events) bursts() (withFirst int, leastGap uint16) {
+	together := bucketOf(min(e.meanGap()/10, burstGap))
+	inBursts := 0
+	for i, gap := range e.gaps {
+		if gap >= together {
+			continue
+		}
+		inBursts++
+		if withFirst == i {
+			withFirst++
+		}
+	}
+	if 4*inBursts > 3*len(e.gaps) {
+		return withFirst, together
+	}
+	return withFirst, 0
+}

@@ -1,0 +1,157 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"sweeptui/runner/load/stream"
+)
+
+// ErrHung means that a server kept its connections open, and sent nothing on any of them for minutes.
+var ErrHung = errors.New("the server stopped answering")
+
+// How long a silence may last. Each also grows with the slowest reply so far.
+const (
+	lostWhenOvertaken = 10 * time.Second // of one request, while the server answers later ones
+	lostWhenAlone     = 30 * time.Second // of one request, with no other to show that the server is alive
+	hungAfter         = 3 * time.Minute  // of all requests
+	hungAtFirst       = 10 * time.Minute // the same, while nothing says how long a reply takes
+	slowReplies       = 10               // the factor on the slowest reply
+)
+
+// A flight is a request that has been sent and has not ended. Its times count from the trial's start.
+type flight struct {
+	conn interface {
+		Events() int64
+		Interrupt()
+	}
+	input, output int // its size
+	sent          time.Duration
+
+	events int64         // as last seen by the watchdog
+	heard  time.Duration // when that count last changed
+	lost   bool
+}
+
+// A watchdog gives up the requests that a server has lost, and notices when it hangs.
+// It polls, so that an event costs the reading goroutine no lock and no timer.
+type watchdog struct {
+	lostAfter, hangTimeout time.Duration // the user's own limits, or 0
+	warmupReply            time.Duration // the slowest of this load's warm-up, or 0
+
+	mu        sync.Mutex
+	flights   map[*flight]struct{}
+	sent      int
+	heard     time.Duration // the last sign of life on any request
+	lostSince bool          // a request has been given up since then
+
+	// Of the requests that completed:
+	slowest               time.Duration
+	latestSent            time.Duration
+	mostInput, mostOutput int
+}
+
+func (w *watchdog) begin(f *flight) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.flights == nil {
+		w.flights = map[*flight]struct{}{}
+	}
+	if len(w.flights) == 0 && !w.lostSince {
+		w.heard = f.sent // an idle server owes no answer
+	}
+	f.heard = f.sent
+	w.flights[f] = struct{}{}
+	w.sent++
+}
+
+// end reports whether the request was given up.
+func (w *watchdog) end(f *flight, result stream.Result, now time.Duration) (lost bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.flights, f)
+	if f.lost {
+		return true
+	}
+	w.signOfLife(now)
+	if result.Err == nil {
+		w.slowest = max(w.slowest, result.End, 1)
+		w.latestSent = max(w.latestSent, f.sent)
+		w.mostInput = max(w.mostInput, f.input)
+		w.mostOutput = max(w.mostOutput, f.output)
+	}
+	return false
+}
+
+func (w *watchdog) signOfLife(now time.Duration) {
+	w.heard = now
+	w.lostSince = false
+}
+
+// watch returns true if the server hangs before ctx ends.
+func (w *watchdog) watch(ctx context.Context, now func() time.Duration) (hung bool) {
+	const longestInterval = 500 * time.Millisecond
+	interval := min(longestInterval, cmp.Or(w.lostAfter, time.Hour)/4, cmp.Or(w.hangTimeout, time.Hour)/4)
+	for sleep(ctx, max(interval, time.Millisecond)) {
+		if w.check(now()) {
+			return true
+		}
+	}
+	return false
+}
+
+// check interrupts the requests that are lost, and reports whether the server hangs.
+func (w *watchdog) check(now time.Duration) (hung bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for f := range w.flights {
+		if events := f.conn.Events(); events != f.events {
+			f.events = events
+			f.heard = now
+			w.signOfLife(now)
+		}
+	}
+	for f := range w.flights {
+		if !f.lost && w.isLost(f, now-f.heard) {
+			f.lost = true
+			w.lostSince = true
+			f.conn.Interrupt()
+		}
+	}
+	return len(w.flights) > 0 && now-w.heard > w.hangLimit()
+}
+
+func (w *watchdog) isLost(f *flight, silence time.Duration) bool {
+	if w.lostAfter > 0 {
+		return silence > w.lostAfter
+	}
+	if w.slowest == 0 {
+		return false
+	}
+	// A request larger than any that has completed may rightly take longer.
+	size := max(1, float64(f.input)/float64(max(w.mostInput, 1)), float64(f.output)/float64(max(w.mostOutput, 1)))
+	if float64(silence) <= slowReplies*size*float64(w.slowest) {
+		return false
+	}
+	if w.latestSent > f.heard {
+		return silence > lostWhenOvertaken
+	}
+	// Many requests that fall silent together are a pause of the whole server, which must be measured.
+	few := len(w.flights) <= max(w.sent/100, 1)
+	return few && silence > lostWhenAlone
+}
+
+func (w *watchdog) hangLimit() time.Duration {
+	if w.hangTimeout > 0 {
+		return w.hangTimeout
+	}
+	slowest := max(w.slowest, w.warmupReply)
+	if slowest == 0 {
+		return max(hungAtFirst, 2*w.lostAfter)
+	}
+	// Twice the patience with one request, so that a lone lost one is not taken for a hang.
+	return max(hungAfter, 2*slowReplies*slowest, 2*w.lostAfter)
+}
