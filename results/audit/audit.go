@@ -39,6 +39,7 @@ type facts struct {
 	EvalFailed   bool                    `json:"eval_failed,omitempty"`
 	Flagged      map[string]string       `json:"kept_flags,omitempty"`
 	WorkloadSpec model.Workload          `json:"workload_spec,omitzero"`
+	PooledWhole  *model.Metrics          `json:"whole_metrics,omitempty"`
 }
 
 // A search is numbered, so that its probes find each other again.
@@ -73,6 +74,7 @@ func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, er
 			Workload: c.Workload, LoadGroup: c.LoadGroup, Concurrency: c.Concurrency, Rate: c.Rate, Trace: c.Trace,
 			PrefillOnly: c.PrefillOnly, GPUs: c.GPUs, Approximate: c.Approximate, Replaced: c.Replaced, SLO: c.SLO, Flagged: c.Flagged,
 		}
+		f.PooledWhole = c.PooledWhole
 		if c.WorkloadSpec.IsMeasured() {
 			f.WorkloadSpec = c.WorkloadSpec // compare needs the lengths as numbers
 		}
@@ -133,6 +135,7 @@ func restore(all []*saved, by model.Metric, margin float64) (*model.Results, err
 			PrefillOnly: s.PrefillOnly, GPUs: s.GPUs, Trials: s.trials, Superseded: s.superseded, Pooled: s.pooled,
 			Approximate: s.Approximate, SLO: s.SLO, Search: searches[s.Search], Replaced: s.Replaced, Flagged: s.Flagged,
 		}
+		results.Configs[i].PooledWhole = s.PooledWhole
 		if eval := (model.EvalResult{Score: s.EvalScore, MinScore: s.EvalMinScore, Failed: s.EvalFailed}); eval != (model.EvalResult{}) {
 			results.Configs[i].Eval = &eval
 		}

@@ -2,7 +2,6 @@ package rank
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"sweeptui/model"
@@ -33,6 +32,7 @@ func (r *Row) judgeAlone(limits []model.Limit) {
 		reason := fmt.Sprintf("%d of %d requests failed, which flatters latency", t.failed, t.completed+t.failed)
 		r.exclude(FlagErrors, withError(reason, t.firstError))
 	}
+	r.judgeTokenCounts()
 	r.judgeOverload()
 	r.judgeLimits(limits)
 	r.judgeEval()
@@ -46,6 +46,14 @@ func withError(reason, firstError string) string {
 		return reason
 	}
 	return reason + " (" + firstError + ")"
+}
+
+// judgeTokenCounts holds the server's own counts against what was sent and asked for.
+// Replies that are too short are for rivals to show, as a length may be only a cap.
+func (r *Row) judgeTokenCounts() {
+	if reason := r.tally.tokens.Mismatch(); reason != "" {
+		r.exclude(FlagTokens, reason)
+	}
 }
 
 func (r *Row) openLoop() bool { return r.Config.Rate > 0 && !r.Config.Trace }
@@ -94,35 +102,6 @@ func measuresDecodeSpeed(m model.Metric) bool {
 		return latency == model.TPOT || latency == model.ITL
 	}
 	return m == model.UserTPS
-}
-
-func (r *Row) judgeLimits(limits []model.Limit) {
-	var missed []string
-	r.Limits = slices.Grow(r.Limits, len(limits))
-	for _, limit := range limits {
-		if r.Config.PrefillOnly && measuresDecodeSpeed(limit.Metric) {
-			continue
-		}
-		h := Headroom{Limit: limit, Value: r.Pooled(limit.Metric)}
-		if h.Value.Known {
-			h.Share = model.Known(limit.Headroom(h.Value.Value))
-			h.Met = limit.Met(h.Value.Value)
-		}
-		r.Limits = append(r.Limits, h)
-		if !h.Met {
-			missed = append(missed, h.whyMissed())
-		}
-	}
-	if len(missed) > 0 {
-		r.exclude(FlagSLO, strings.Join(missed, ", and "))
-	}
-}
-
-func (h Headroom) whyMissed() string {
-	if !h.Value.Known {
-		return "it has no figure to hold against " + h.Limit.String()
-	}
-	return h.Limit.Metric.Format(h.Value.Value) + " misses " + h.Limit.String()
 }
 
 func (r *Row) judgeEval() {

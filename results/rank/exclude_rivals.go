@@ -20,7 +20,7 @@ const (
 
 // isRival reports whether a row's figures may be held against another config.
 func (r *Row) isRival() bool {
-	return r.tally.valid > 0 && !r.Config.Replaced && !r.tally.tooManyFailed()
+	return r.tally.valid > 0 && !r.Config.Replaced && !r.tally.tooManyFailed() && !r.Has(FlagTokens)
 }
 
 // A load is a rate, or else a concurrency, of one workload.
@@ -70,10 +70,10 @@ func (v rivals) judge(r *Row) {
 }
 
 func (v rivals) judgeShortReplies(r *Row) {
-	delivered := r.tally.deliveredShare()
-	if delivered == 0 || delivered >= 1-shortShare {
+	if !r.tally.repliesAreShort() {
 		return
 	}
+	delivered := r.tally.deliveredShare()
 	reason := "it returned " + Percent(delivered) + " of the tokens asked for"
 	rival := v.fullestReplies[r.Config.Workload]
 	if rival == nil || delivered >= (1-shortShare)*rival.tally.deliveredShare() {

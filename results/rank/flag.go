@@ -14,13 +14,15 @@ const (
 	FlagInvalid    FlagName = "invalid"
 	FlagErrors     FlagName = "errors"
 	FlagShort      FlagName = "short"
+	FlagTokens     FlagName = "tokens" // the server's counts are not those of the work that it was given
 	FlagOverloaded FlagName = "overloaded"
 	FlagQueueing   FlagName = "queueing"
 	FlagSLO        FlagName = "slo"
 	FlagEval       FlagName = "eval"
 	FlagProbe      FlagName = "probe"
-	FlagMissing    FlagName = "missing" // it lacks the ranked figure
-	FlagClient     FlagName = "client"  // the load client was the bottleneck
+	FlagMissing    FlagName = "missing"  // it lacks the ranked figure
+	FlagClient     FlagName = "client"   // the load client was the bottleneck
+	FlagUnsteady   FlagName = "unsteady" // its trials are too short for a steady window
 )
 
 // relativeFlags may be raised by another config's figures.

@@ -13,10 +13,15 @@ type tally struct {
 	invalid *model.Trial // the last invalid trial, if any
 
 	// The rest is over the valid trials.
-	completed, failed int // requests
-	output, asked     int // tokens, of the trials that state both
-	sampled           int // trials with enough samples to tell whether a queue grows
-	growing           int // those in which it does
+	completed, failed int  // requests
+	output, asked     int  // tokens, of the trials that state both
+	measured          int  // the requests behind its latencies
+	uncounted         bool // some trial does not state that number
+	tokens            stats.TokenCounts
+	tooShort          bool // some trial has no steady window
+	setToWhole        bool // some trial has one, and it is not used
+	sampled           int  // trials with enough samples to tell whether a queue grows
+	growing           int  // those in which it does
 	seconds           float64
 	clientBound       string
 	firstError        string
@@ -38,6 +43,12 @@ func (t *tally) add(trial *model.Trial) {
 	t.valid++
 	t.completed += trial.Completed.Value
 	t.failed += trial.Failed.Value
+	measured := trial.MeasuredRequests()
+	t.measured += measured.Value
+	t.uncounted = t.uncounted || !measured.Known
+	t.tokens.Add(trial)
+	t.tooShort = t.tooShort || trial.TooShort
+	t.setToWhole = t.setToWhole || trial.Window == model.WholeTrial && !trial.TooShort
 	t.seconds += trial.Seconds
 	t.clientBound = cmp.Or(t.clientBound, trial.ClientBound)
 	t.firstError = cmp.Or(t.firstError, trial.FirstError)
@@ -59,6 +70,10 @@ func (t *tally) deliveredShare() float64 {
 		return 0
 	}
 	return min(float64(t.output)/float64(t.asked), 1)
+}
+
+func (t *tally) repliesAreShort() bool {
+	return t.asked > 0 && t.deliveredShare() < 1-shortShare
 }
 
 func (t *tally) tooManyFailed() bool {

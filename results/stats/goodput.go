@@ -28,11 +28,19 @@ func WithGoodput(c *model.Config, limits []model.Limit, ownLimits bool) *model.C
 	for _, t := range valid {
 		recountGoodput(t, limits)
 	}
-	counted.Pooled.Delete(model.Goodput)
-	if v, ok := weightedMean(valid, model.Goodput, weights(valid, trialSeconds)); ok {
-		counted.Pooled.Set(model.Goodput, v)
+	poolGoodput(&counted.Pooled, valid)
+	if c.PooledWhole != nil {
+		counted.PooledWhole = new(*c.PooledWhole)
+		poolGoodput(counted.PooledWhole, wholeTrials(valid))
 	}
 	return &counted
+}
+
+func poolGoodput(pooled *model.Metrics, trials []*model.Trial) {
+	pooled.Delete(model.Goodput)
+	if v, ok := weightedMean(trials, model.Goodput, weights(trials, trialSeconds)); ok {
+		pooled.Set(model.Goodput, v)
+	}
 }
 
 // recountGoodput reads a trial's samples, unless its goodput was counted against these limits.
@@ -41,6 +49,10 @@ func recountGoodput(t *model.Trial, limits []model.Limit) {
 		return
 	}
 	t.Metrics.Delete(model.Goodput)
+	if t.WholeMetrics != nil {
+		t.WholeMetrics = new(*t.WholeMetrics) // other copies of the trial share the old one
+		t.WholeMetrics.Delete(model.Goodput)
+	}
 	if t.Recording == nil || len(limits) == 0 {
 		return
 	}
@@ -66,7 +78,7 @@ func CountGoodput(t *model.Trial, r model.Recording, limits []model.Limit) {
 		t.Metrics.Set(model.Goodput, goodput(steady, limits))
 	}
 	if t.WholeMetrics != nil {
-		t.WholeMetrics = new(*t.WholeMetrics) // other copies of the trial share the old one
+		t.WholeMetrics = new(*t.WholeMetrics) // the pooled figures may share the old one
 		t.WholeMetrics.Set(model.Goodput, whole)
 	}
 }

@@ -131,13 +131,13 @@ func alike(trials []*model.Trial) []*model.Trial {
 	isSteady := func(t *model.Trial) bool { return t.Window == model.Steady }
 	isWhole := func(t *model.Trial) bool { return t.Window != model.Steady }
 	if slices.ContainsFunc(trials, isSteady) && slices.ContainsFunc(trials, isWhole) {
-		return WholeTrials(trials)
+		return wholeTrials(trials)
 	}
 	return trials
 }
 
-// WholeTrials returns copies of the trials that have whole figures in place of steady ones.
-func WholeTrials(trials []*model.Trial) []*model.Trial {
+// wholeTrials returns copies of the trials that have whole figures in place of steady ones.
+func wholeTrials(trials []*model.Trial) []*model.Trial {
 	copies := make([]*model.Trial, len(trials))
 	for i, t := range trials {
 		copies[i] = new(*t)

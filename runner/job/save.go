@@ -88,6 +88,7 @@ func (s *saver) pool(config string, m *model.Measurement, recording model.Record
 	case len(trials) == 0:
 	case len(trials) == 1:
 		m.Pooled = trials[0].Metrics
+		m.PooledWhole = trials[0].WholeMetrics
 	case slices.ContainsFunc(trials, func(t *model.Trial) bool { return !t.HasSamples }):
 		m.Pooled, m.Approximate = stats.PoolSummaries(trials)
 	default:
@@ -95,7 +96,7 @@ func (s *saver) pool(config string, m *model.Measurement, recording model.Record
 		if err != nil {
 			return err
 		}
-		m.Pooled = stats.Pool(recordings)
+		m.Pooled, m.PooledWhole = stats.PoolSteady(recordings)
 	}
 	return nil
 }

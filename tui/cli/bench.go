@@ -27,7 +27,7 @@ func benchCommand() *cobra.Command {
 		Use:   "bench --url URL",
 		Short: "Measure a server that is up, once",
 		Long: "Measure an OpenAI-compatible server that is up, once, with the built-in client. OPENAI_API_KEY is sent if it\n" +
-			"is set. The exit code is 1 if the trial is invalid.",
+			"is set. Figures leave out ramp-up and drain, unless --window is whole. The exit code is 1 if the trial is invalid.",
 		Example: "  sweeptui bench --url http://localhost:8000 --isl 1024 --osl 128 --concurrency 32\n" +
 			"  sweeptui bench --url http://localhost:8000 --trace conversation.jsonl --json",
 		Args:              needs(0, 0),
@@ -100,6 +100,9 @@ func bench(ctx context.Context, url string, l model.Load) (model.Trial, error) {
 		return model.Trial{}, exitError{exitFailed, err}
 	}
 	trial := stats.Summarize(recording)
+	if l.Window == model.WholeTrial {
+		trial.UseWhole()
+	}
 	trial.Number = 1
 	trial.HasSamples = false // bench saves none
 	return trial, nil
@@ -110,6 +113,7 @@ func printTrial(t model.Trial, l model.Load) {
 		return
 	}
 	line("%s: %d completed and %d failed in %s", l.Workload(), t.Completed.Value, t.Failed.Value, time.Duration(t.Seconds*float64(time.Second)).Round(time.Millisecond))
+	line("%s", windowLine(t))
 	columns := []column{leftColumn("LATENCY")}
 	for _, stat := range model.Stats {
 		columns = append(columns, rightColumn(stat.String()))
@@ -134,16 +138,46 @@ func printTrial(t model.Trial, l model.Load) {
 			line("%-11s %s", m, m.Format(v))
 		}
 	}
+	for _, warning := range trialWarnings(t, l) {
+		say("%s", warning)
+	}
+}
+
+// windowLine says which part of the trial the figures describe.
+func windowLine(t model.Trial) string {
+	switch {
+	case t.TooShort:
+		return "whole trial, with ramp-up and drain: it is too short for a steady window"
+	case t.Window != model.Steady:
+		return "whole trial, with ramp-up and drain"
+	}
+	return fmt.Sprintf("steady window: %s, sent from %.1f s to %.1f s", model.Plural(t.Steady.Requests, "request"), t.Steady.From, t.Steady.To)
+}
+
+func trialWarnings(t model.Trial, l model.Load) (warnings []string) {
+	warn := func(format string, args ...any) {
+		warnings = append(warnings, "warning: "+fmt.Sprintf(format, args...))
+	}
 	if t.FirstError != "" {
-		say("first error: %s", t.FirstError)
+		warnings = append(warnings, "first error: "+t.FirstError)
 	}
 	if t.OutputTokens < t.AskedTokens {
-		say("warning: the server returned %d of the %d tokens asked for", t.OutputTokens, t.AskedTokens)
+		warn("the server returned %d of the %d tokens asked for", t.OutputTokens, t.AskedTokens)
+	}
+	var tokens stats.TokenCounts
+	tokens.Add(&t)
+	if mismatch := tokens.Mismatch(); mismatch != "" {
+		warn("%s", mismatch)
+	}
+	_, hasTPOT := t.Metrics.Get(model.TPOT.At(model.Mean))
+	if !hasTPOT && t.OutputTokens > t.Completed.Value {
+		warn("replies arrived all at once, so there is no TPOT; something on the way may be buffering them")
 	}
 	if t.ClientBound != "" {
-		say("warning: the client was the bottleneck: %s", t.ClientBound)
+		warn("the client was the bottleneck: %s", t.ClientBound)
 	}
 	if t.Grows.Value && l.Rate > 0 {
-		say("warning: latency grew throughout, so the server is overloaded at this rate")
+		warn("the queue kept growing, so the server is overloaded at this rate")
 	}
+	return warnings
 }

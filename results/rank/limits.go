@@ -1,0 +1,85 @@
+package rank
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sweeptui/model"
+)
+
+func (r *Row) judgeLimits(limits []model.Limit) {
+	var missed []string
+	r.Limits = slices.Grow(r.Limits, len(limits))
+	for _, limit := range limits {
+		if r.Config.PrefillOnly && measuresDecodeSpeed(limit.Metric) {
+			continue
+		}
+		h := Headroom{Limit: limit, Value: r.Pooled(limit.Metric)}
+		if h.Value.Known {
+			h.Share = model.Known(limit.Headroom(h.Value.Value))
+			h.Met = limit.Met(h.Value.Value)
+		}
+		if !h.Met {
+			missed = append(missed, h.whyMissed())
+		} else if doubt := r.whyUnproven(limit); doubt != "" {
+			missed = append(missed, doubt)
+			// A search goes by the figure, since a lighter load would prove no more. Its answer is excluded all the same.
+			h.Met = r.Config.Search != nil
+		}
+		r.Limits = append(r.Limits, h)
+	}
+	if len(missed) > 0 {
+		r.exclude(FlagSLO, strings.Join(missed, ", and "))
+	}
+}
+
+// whyUnproven says why a figure within its limit does not meet it, or nothing if it does.
+func (r *Row) whyUnproven(limit model.Limit) string {
+	t := &r.tally
+	if shortRepliesFlatter(limit.Metric) && t.repliesAreShort() && !r.lengthIsOnlyACap() {
+		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(t.deliveredShare()))
+	}
+	awaitsTrials := r.Config.Search != nil && t.valid < answerTrials
+	if needed := limit.RequestsNeeded(); t.measured < needed && !t.uncounted && !awaitsTrials {
+		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, t.measured)
+	}
+	return ""
+}
+
+// shortRepliesFlatter reports whether m improves in step as replies get shorter.
+func shortRepliesFlatter(m model.Metric) bool {
+	latency, _, isLatency := m.Latency()
+	return isLatency && latency == model.E2E || m == model.RPS || m == model.Goodput
+}
+
+// lengthIsOnlyACap reports whether the load lets replies end by themselves, by turning ignore_eos off.
+func (r *Row) lengthIsOnlyACap() bool {
+	ignoreEOS, stated := r.Config.Params.Get("extra").Fields().Lookup("ignore_eos")
+	return stated && ignoreEOS != "true"
+}
+
+func (h Headroom) whyMissed() string {
+	if !h.Value.Known {
+		return "it has no figure to hold against " + h.Limit.String()
+	}
+	return formatMiss(h.Limit, h.Value.Value) + " misses " + h.Limit.String()
+}
+
+// formatMiss writes a figure with enough digits that it is seen to miss the limit.
+func formatMiss(limit model.Limit, v float64) string {
+	usual := limit.Metric.Format(v)
+	if usual != limit.Metric.Format(limit.Edge()) || v == limit.Edge() {
+		return usual
+	}
+	_, unit, _ := strings.Cut(limit.Metric.Format(1), " ")
+	var digits string
+	for decimals := 1; decimals <= 9; decimals++ {
+		digits = strconv.FormatFloat(v, 'f', decimals, 64)
+		if digits != strconv.FormatFloat(limit.Edge(), 'f', decimals, 64) {
+			break
+		}
+	}
+	return strings.TrimSpace(digits + " " + unit)
+}

@@ -1,0 +1,53 @@
+package stats
+
+import (
+	"cmp"
+	"fmt"
+
+	"sweeptui/model"
+)
+
+// How far a server's counts may be from what was sent and asked for.
+const (
+	promptTolerance = 0.02
+	replyTolerance  = 0.1 // wider, as some clients count a reply by tokenizing its text again
+)
+
+// TokenCounts sums the tokens of trials, to tell whether the server did the work that it was given.
+type TokenCounts struct {
+	requests, counted, sent  int // of prompts
+	replies, returned, asked int // of the trials that state both lengths of their replies
+}
+
+// Add counts a trial.
+func (c *TokenCounts) Add(t *model.Trial) {
+	c.requests += t.Completed.Value
+	c.counted += t.InputTokens
+	c.sent += cmp.Or(t.SentTokens, t.InputTokens)
+	if t.AskedTokens > 0 && t.OutputTokens > 0 {
+		c.replies += t.Completed.Value
+		c.returned += t.OutputTokens
+		c.asked += t.AskedTokens
+	}
+}
+
+// Mismatch says how the server's counts differ from the work that it was given, or nothing if they agree.
+func (c *TokenCounts) Mismatch() string {
+	counted, sent := float64(c.counted), float64(c.sent)
+	switch {
+	case counted < (1-promptTolerance)*sent:
+		return fmt.Sprintf("the server cut its prompts: it counted %d tokens where %d were sent, on average", mean(c.counted, c.requests), mean(c.sent, c.requests))
+	case counted > (1+promptTolerance)*sent:
+		return fmt.Sprintf("the server counted %d prompt tokens where %d were sent, on average", mean(c.counted, c.requests), mean(c.sent, c.requests))
+	case float64(c.returned-c.replies) > (1+replyTolerance)*float64(c.asked): // some count the token that ends a reply
+		return fmt.Sprintf("the server counted %d output tokens where at most %d were asked for, on average", mean(c.returned, c.replies), mean(c.asked, c.replies))
+	}
+	return ""
+}
+
+// MeanLengths returns the tokens of an average prompt and reply, as the server counted them.
+func (c *TokenCounts) MeanLengths() (input, output int) {
+	return mean(c.counted, c.requests), mean(c.returned, c.replies)
+}
+
+func mean(total, n int) int { return (total + n/2) / max(n, 1) }
