@@ -13,6 +13,8 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
+
+	"sweeptui/model/safeexpr"
 )
 
 // An Expression is what stands between ${{ and }}.
@@ -69,7 +71,7 @@ func Compile(source string, names []string) (*Expression, error) {
 	if err == nil {
 		ast.Walk(&tree.Node, (*nameFinder)(e))
 		// The clock would make one sweep give different plans.
-		e.program, err = expr.Compile(code, expr.DisableBuiltin("now"), expr.Patch(nullIsFalse{}))
+		e.program, err = safeexpr.Compile(code, expr.DisableBuiltin("now"), expr.Patch(nullIsFalse{}))
 	}
 	if err != nil {
 		return nil, e.fault(err)
@@ -134,7 +136,7 @@ func (e *Expression) Eval(values Params) (Value, error) {
 	for _, name := range e.Names {
 		env[strings.ReplaceAll(name, "-", hyphen)] = values.Get(name).Native()
 	}
-	result, err := expr.Run(e.program, env)
+	result, err := safeexpr.Run(e.program, env)
 	if err != nil {
 		return "", e.fault(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/redact"
 	"sweeptui/runner/job"
 )
 
@@ -122,7 +123,7 @@ func (s *supervisor) launch(ctx context.Context, l live, environment []string) (
 			events = append(events, l.waiting(model.Wait{Reason: busy.Reason}))
 		}
 	case isRefused:
-		outcome := model.Outcome{State: model.Failed, Phase: model.PhaseSubmit, Cause: model.Printable(model.NewMasker(environment).Mask(refused.Cause))}
+		outcome := model.Outcome{State: model.Failed, Phase: model.PhaseSubmit, Cause: model.Printable(redact.NewMasker(environment).Mask(refused.Cause))}
 		if !committed {
 			return nil, s.withdraw([]live{l}, outcome)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/redact"
 )
 
 // A Source is the row of a master config that an entry came from.
@@ -15,16 +16,16 @@ type Source struct {
 }
 
 // Masker knows the secrets of an environment, and those in the job's additional-settings.
-func (j *Job) Masker(environment []string) model.Masker {
+func (j *Job) Masker(environment []string) redact.Masker {
 	environment = slices.Concat(environment, j.Entry.settings())
 	modal, _ := model.Getenv(environment, "MODAL_TOKEN_ID") // a secret, whatever its name says
-	environment = append(environment, model.SecretPrefix+"="+modal)
+	environment = append(environment, redact.SecretPrefix+"="+modal)
 	for _, setting := range j.Entry.settings() {
-		for _, secret := range model.SecretsIn(setting) {
-			environment = append(environment, model.SecretPrefix+"="+secret.Value)
+		for _, secret := range redact.SecretsIn(setting) {
+			environment = append(environment, redact.SecretPrefix+"="+secret.Value)
 		}
 	}
-	return model.NewMasker(environment)
+	return redact.NewMasker(environment)
 }
 
 // withoutSecrets returns the job as a run may keep it.

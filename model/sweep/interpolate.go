@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/redact"
 	"sweeptui/model/yamltree"
 )
 
@@ -195,7 +196,7 @@ func (x *expander) template(n *yaml.Node, in scope, row model.Params) (t model.T
 		x.written += len(p.Text)
 	}
 	if len(compiled.exprs) > 0 {
-		x.refuseSecrets(n, model.SecretsIn(t.String())...)
+		x.refuseSecrets(n, redact.SecretsIn(t.String())...)
 	}
 	return t
 }

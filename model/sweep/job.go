@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/redact"
 	"sweeptui/model/yamltree"
 )
 
@@ -149,8 +150,8 @@ func (x *expander) env(values model.Params) (env []model.EnvVar) {
 			e := x.compile(n, in).loneExpression()
 			v.Unset = e != nil && x.eval(n, e, values) == ""
 		}
-		if len(v.Value) == 1 && model.IsSecret(v.Name, v.Value[0].Text) {
-			x.refuseSecrets(n, model.Secret{Name: v.Name, Value: v.Value[0].Text})
+		if len(v.Value) == 1 && redact.IsSecret(v.Name, v.Value[0].Text) {
+			x.refuseSecrets(n, redact.Secret{Name: v.Name, Value: v.Value[0].Text})
 		}
 		env = append(env, v)
 	}

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/redact"
 	"sweeptui/model/yamltree"
 )
 
@@ -28,7 +29,7 @@ func (x *expander) findSecrets() {
 		x.secrets[unique] = value
 	}
 	for key, value := range yamltree.Entries(x.mapping(x.Env.node, "env")) {
-		if !yamltree.IsNull(value) && model.IsSecret(key.Value, value.Value) && !strings.Contains(value.Value, "${{") {
+		if !yamltree.IsNull(value) && redact.IsSecret(key.Value, value.Value) && !strings.Contains(value.Value, "${{") {
 			add(key.Value, value.Value)
 		}
 	}
@@ -37,7 +38,7 @@ func (x *expander) findSecrets() {
 		x.Server.Stop.leaf, x.Client.Command.leaf, x.Eval.Command.leaf,
 	} {
 		walk(l.node, func(n *yaml.Node) {
-			for _, secret := range model.SecretsIn(n.Value) {
+			for _, secret := range redact.SecretsIn(n.Value) {
 				add(secret.Name, secret.Value)
 			}
 		})
@@ -47,7 +48,7 @@ func (x *expander) findSecrets() {
 // environment returns the file's secrets as variables.
 func (x *expander) environment() (environment []string) {
 	for _, name := range slices.Sorted(maps.Keys(x.secrets)) {
-		environment = append(environment, model.SecretPrefix+name+"="+x.secrets[name])
+		environment = append(environment, redact.SecretPrefix+name+"="+x.secrets[name])
 	}
 	return environment
 }
@@ -56,21 +57,21 @@ func (x *expander) environment() (environment []string) {
 var yamlEntry = regexp.MustCompile(`([\w.-]+)["']?: +(?:"((?:\\.|[^"\\])*)"|'((?:''|[^'])*)'|([^\s"'\[{][^\s,\]}]*))`)
 
 // masker also knows the secrets in comments, and in a file that did not parse.
-func (x *expander) masker() model.Masker {
+func (x *expander) masker() redact.Masker {
 	environment := x.environment()
 	for line := range strings.Lines(string(x.source)) {
-		for _, secret := range model.SecretsIn(line) {
-			environment = append(environment, model.SecretPrefix+"="+secret.Value)
+		for _, secret := range redact.SecretsIn(line) {
+			environment = append(environment, redact.SecretPrefix+"="+secret.Value)
 		}
 		for _, entry := range yamlEntry.FindAllStringSubmatch(line, -1) {
 			key := entry[1]
 			value := cmp.Or(entry[2:]...)
-			if !strings.Contains(value, "${{") && (key == strings.ToUpper(key) || isCredential(model.Secret{Name: key, Value: value})) {
+			if !strings.Contains(value, "${{") && (key == strings.ToUpper(key) || isCredential(redact.Secret{Name: key, Value: value})) {
 				environment = append(environment, key+"="+value)
 			}
 		}
 	}
-	return model.NewMasker(environment)
+	return redact.NewMasker(environment)
 }
 
 // hideSecrets splits literal text around the secrets in it.
@@ -91,7 +92,7 @@ func (x *expander) hideSecrets(text string) (parts model.Template) {
 var credentialName = regexp.MustCompile(`(?i)(api.?key|secret|password)$`)
 
 // isCredential tells a credential from a setting such as --eos-token, which may well be an axis.
-func isCredential(s model.Secret) bool {
+func isCredential(s redact.Secret) bool {
 	return (len(s.Value) >= 12 || credentialName.MatchString(s.Name)) && !strings.Contains(s.Value, model.Masked)
 }
 
@@ -112,15 +113,15 @@ func (x *expander) refuseSecretsUnder(name string, n *yaml.Node) {
 			}
 		}
 	default:
-		if model.IsSecret(name, n.Value) && !strings.Contains(n.Value, "${{") {
-			x.refuseSecrets(n, model.Secret{Name: name, Value: n.Value})
+		if redact.IsSecret(name, n.Value) && !strings.Contains(n.Value, "${{") {
+			x.refuseSecrets(n, redact.Secret{Name: name, Value: n.Value})
 		}
-		x.refuseSecrets(n, model.SecretsIn(n.Value)...)
+		x.refuseSecrets(n, redact.SecretsIn(n.Value)...)
 	}
 }
 
 // refuseSecrets stops a secret from being where it cannot be masked: in matrix values, and so in job names.
-func (x *expander) refuseSecrets(at *yaml.Node, secrets ...model.Secret) {
+func (x *expander) refuseSecrets(at *yaml.Node, secrets ...redact.Secret) {
 	for _, secret := range secrets {
 		if isCredential(secret) && x.err == nil {
 			x.fail(at, "the secret given to %s would be saved in the run; export it in your shell, and use $VARIABLE here", secret.Name)

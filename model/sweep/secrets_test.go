@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"sweeptui/model"
+	"sweeptui/model/redact"
 )
 
 const secret = "s3cr3t-Abc.0123456789"
@@ -33,7 +34,7 @@ func TestSecretsReachTheJobAndNothingElse(t *testing.T) {
 		}
 		secrets := map[string]string{}
 		for _, name := range s.Plan.Secrets {
-			secrets[name], _ = model.Getenv(s.Secrets, model.SecretPrefix+name)
+			secrets[name], _ = model.Getenv(s.Secrets, redact.SecretPrefix+name)
 		}
 		job := s.Plan.Jobs[0]
 		all := append(job.Setup, job.Client...)

@@ -5,11 +5,11 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/results/atomicfile"
 	"sweeptui/results/audit"
 	"sweeptui/results/rank"
 )
@@ -64,5 +64,5 @@ func Save(path, format string, results *model.Results, o rank.Options) error {
 	if err := Write(&text, format, results, o); err != nil {
 		return err
 	}
-	return os.WriteFile(path, text.Bytes(), 0o666)
+	return atomicfile.Write(path, text.Bytes())
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"sweeptui/model"
+	"sweeptui/model/redact"
 )
 
 var errCutShort = errors.New("the file is cut short")
@@ -235,7 +236,7 @@ func eachNumber(array gjson.Result, visit func(float64)) {
 func safeText(s string) string {
 	s = strings.ToValidUTF8(strings.TrimSpace(s), "\ufffd")
 	s = model.Printable(norm.NFC.String(s))
-	for _, secret := range model.SecretsIn(s) {
+	for _, secret := range redact.SecretsIn(s) {
 		s = strings.ReplaceAll(s, secret.Value, model.Masked)
 	}
 	return strings.Clone(s)

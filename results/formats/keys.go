@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"sweeptui/model"
+	"sweeptui/model/redact"
 )
 
 // aliases map the tools' names of a setting to the one that a sweep file has.
@@ -77,7 +77,7 @@ func newKey(field string) *key {
 	} else {
 		k.ignored = ignoredName.MatchString(lower)
 		k.runNumber = runNumberName.MatchString(lower)
-		k.secret = model.IsSecret(lower, "any long value")
+		k.secret = redact.MayBeSecret(lower)
 		k.measured = measuredName.MatchString(lower)
 		k.perStart = perStartName.MatchString(lower)
 	}
@@ -104,7 +104,7 @@ func (k *key) admits(v gjson.Result) bool {
 		return false
 	case k.runNumber && runNumberValue.MatchString(v.String()):
 		return false
-	case k.secret && model.IsSecret(k.name, v.String()):
+	case k.secret && redact.IsSecret(k.name, v.String()):
 		return false
 	}
 	return true

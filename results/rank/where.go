@@ -16,6 +16,7 @@ import (
 	"github.com/expr-lang/expr/vm"
 
 	"sweeptui/model"
+	"sweeptui/model/safeexpr"
 )
 
 // A where is a compiled filter. A nil one lets every config through.
@@ -52,7 +53,7 @@ func parseWhere(text string, sets ...*model.Results) (*where, error) {
 	for _, l := range model.Latencies {
 		env[l.String()] = types.Any
 	}
-	w.program, err = expr.Compile(text, expr.Env(env), expr.Patch(joinMetrics{}))
+	w.program, err = safeexpr.Compile(text, expr.Env(env), expr.Patch(joinMetrics{}))
 	if err != nil {
 		return nil, w.fault(err, "")
 	}
@@ -136,7 +137,6 @@ func (w *where) uses(m model.Metric) bool { return w != nil && w.names[m.String(
 // no config has a right one: then the expression is at fault.
 func (w *where) filter(rows []Row) ([]*Row, error) {
 	kept := make([]*Row, 0, len(rows))
-	var machine vm.VM
 	var fault error
 	env := map[string]any{}
 	worked := false
@@ -148,7 +148,7 @@ func (w *where) filter(rows []Row) ([]*Row, error) {
 		if !w.bind(env, &rows[i]) {
 			continue
 		}
-		out, err := machine.Run(w.program, env)
+		out, err := safeexpr.Run(w.program, env)
 		match, isCondition := out.(bool)
 		switch {
 		case err != nil:

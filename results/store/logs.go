@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,6 +27,15 @@ func (r *Run) SupervisorLog() string { return r.path("supervisor.log") }
 // OpenLog opens one of the run's logs for appending. Every log must be made by this, so that it is private.
 func (r *Run) OpenLog(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, r.outputMode(0o666))
+}
+
+// ReplaceOutput writes a whole log, or a file below an output directory. An earlier one stays until the new one is on disk.
+func (a Attempt) ReplaceOutput(path string, write func(io.Writer) error) error {
+	mode := fs.FileMode(0o666) // its directory keeps it private
+	if filepath.Dir(path) == a.Path() {
+		mode = a.Run.outputMode(mode)
+	}
+	return writeWith(path, mode, write)
 }
 
 // MakeOutputDir makes a directory of the attempt for files that a command wrote. It is as private as the logs.

@@ -183,7 +183,7 @@ func (b *benchmark) convert(path string) (conc int, files map[string][]byte, err
 	if err != nil {
 		return 0, nil, err
 	}
-	data = []byte(b.masker.Mask(string(data)))
+	data = b.masker.MaskResult(data)
 	raw, err := formats.ReadObject(bytes.Clone(data))
 	if err != nil {
 		return 0, nil, fmt.Errorf("the result cannot be read: %w", err)

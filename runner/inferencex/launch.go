@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"sweeptui/model"
 	"sweeptui/model/inferencex"
+	"sweeptui/model/redact"
 	"sweeptui/results/store"
 	"sweeptui/runner/job"
 )
@@ -44,7 +44,7 @@ type launch struct {
 	job     *inferencex.Job // narrowed to the concurrencies that are due
 	agent   *agent
 	attempt store.Attempt
-	masker  model.Masker
+	masker  redact.Masker
 	out     string
 	log     io.Writer
 }
@@ -112,7 +112,7 @@ func (l *launch) copyCheckout(ctx context.Context) error {
 
 // call runs a program in the copy with the launcher's environment, and logs its output.
 func (l *launch) call(ctx context.Context, program string, args ...string) (*os.ProcessState, error) {
-	log, err := os.OpenFile(l.attempt.LogPath(launcherLog), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	log, err := l.attempt.Run.OpenLog(l.attempt.LogPath(launcherLog))
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package inferencex
 
 import (
 	"archive/tar"
+	"bytes"
 	"cmp"
 	"compress/gzip"
 	"errors"
@@ -9,10 +10,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
-	"sweeptui/model"
+	"sweeptui/model/redact"
 	"sweeptui/results/store"
 	"sweeptui/runner/job"
 )
@@ -45,7 +47,11 @@ func (a *agent) newFiles() map[string]job.FileVersion {
 }
 
 // save copies what the launcher left into the attempt's directory, with secrets masked.
-func (a *agent) save(attempt store.Attempt, masker model.Masker) (err error) {
+func (a *agent) save(attempt store.Attempt, masker redact.Masker) error {
+	err := attempt.MakeOutputDir(savedDir)
+	if err != nil {
+		return err
+	}
 	for path, v := range a.newFiles() {
 		to := attempt.Path(savedDir, strings.TrimSuffix(path, ".tar.gz"))
 		if path == serverLog+".log" {
@@ -60,11 +66,11 @@ func (a *agent) save(attempt store.Attempt, masker model.Masker) (err error) {
 		if openErr != nil {
 			continue
 		}
-		keep := saveFile
+		keep := saver.file
 		if strings.HasSuffix(path, ".tar.gz") {
-			keep = saveArchive
+			keep = saver.archive
 		}
-		err = cmp.Or(err, keep(to, from, masker), os.Chtimes(to, modified, modified))
+		err = cmp.Or(err, keep(saver{attempt, masker}, to, from), os.Chtimes(to, modified, modified))
 		from.Close()
 	}
 	return err
@@ -73,19 +79,34 @@ func (a *agent) save(attempt store.Attempt, masker model.Masker) (err error) {
 // serverLog is shown among the attempt's own logs.
 const serverLog = "server"
 
-func saveFile(to string, from io.Reader, masker model.Masker) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-		return err
-	}
-	file, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	return errors.Join(masker.Copy(file, from), file.Close())
+// A saver writes files into a run, with secrets masked, and as private as its logs.
+type saver struct {
+	attempt store.Attempt
+	masker  redact.Masker
 }
 
-// saveArchive unpacks, because secrets cannot be masked, nor causes found, in compressed logs.
-func saveArchive(dir string, from io.Reader, masker model.Masker) error {
+// maxResultSize is the largest file that is masked as a result, which takes it whole into memory.
+const maxResultSize = 256 << 20
+
+func (s saver) file(to string, from io.Reader) error {
+	return s.attempt.ReplaceOutput(to, func(w io.Writer) error {
+		if !slices.Contains([]string{".json", ".jsonl", ".csv"}, filepath.Ext(to)) {
+			return s.masker.Copy(w, from)
+		}
+		data, err := io.ReadAll(io.LimitReader(from, maxResultSize))
+		if err != nil {
+			return err
+		}
+		if len(data) == maxResultSize {
+			return s.masker.Copy(w, io.MultiReader(bytes.NewReader(data), from))
+		}
+		_, err = w.Write(s.masker.MaskResult(data))
+		return err
+	})
+}
+
+// archive unpacks, because secrets cannot be masked, nor causes found, in compressed logs.
+func (s saver) archive(dir string, from io.Reader) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
@@ -95,11 +116,22 @@ func saveArchive(dir string, from io.Reader, masker model.Masker) error {
 		var member *tar.Header
 		member, err = archive.Next()
 		if err == nil && member.Typeflag == tar.TypeReg {
-			err = saveFile(filepath.Join(dir, filepath.Clean("/"+member.Name)), archive, masker)
+			err = s.file(filepath.Join(dir, filepath.Clean("/"+member.Name)), cutShort{archive})
 		}
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) { // a cancel may have cut it short
 		return nil
 	}
 	return err
+}
+
+// cutShort keeps what there is of an archive's last member, by ending it where the archive does.
+type cutShort struct{ io.Reader }
+
+func (c cutShort) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = io.EOF
+	}
+	return n, err
 }

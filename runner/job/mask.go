@@ -1,11 +1,12 @@
 package job
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"sweeptui/model"
+	"sweeptui/model/redact"
 	"sweeptui/results/store"
 )
 
@@ -13,7 +14,7 @@ import (
 const maskLimit = 1 << 30
 
 // maskFiles hides secrets in what a user's command wrote: some clients save their own arguments.
-func maskFiles(masker model.Masker, dir string) error {
+func maskFiles(masker redact.Masker, dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return nil // a container may leave what we cannot read
@@ -26,10 +27,10 @@ func maskFiles(masker model.Masker, dir string) error {
 		if err != nil {
 			return nil
 		}
-		masked := masker.Mask(string(data))
-		if masked == string(data) {
+		masked := masker.MaskResult(data)
+		if bytes.Equal(masked, data) {
 			return nil
 		}
-		return store.WriteFile(path, []byte(masked), 0o666)
+		return store.WriteFile(path, masked, 0o666)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/redact"
 	"sweeptui/results/store"
 	"sweeptui/runner/devices"
 )
@@ -35,7 +36,7 @@ type place struct {
 	devices        []string
 	values         model.Params // for the open parts of templates
 	secrets        map[string]string
-	masker         model.Masker
+	masker         redact.Masker
 	pinned         []string // variables that setup must not change, set or unset
 }
 
@@ -70,7 +71,7 @@ func enterPlace(attempt store.Attempt, plan *model.Plan, job *model.Job, allocat
 		ownHosts := slices.Concat(allocation.Hosts, allocation.Addresses, []string{"127.0.0.1", "localhost"})
 		bypassProxy(slices.Compact(ownHosts), job.Env)
 	}
-	p.masker = model.NewMasker(append(inherited, os.Environ()...))
+	p.masker = redact.NewMasker(append(inherited, os.Environ()...))
 	return p, err
 }
 
@@ -83,13 +84,13 @@ func (p *place) render(text model.Template, values model.Params) (string, error)
 func takeSecrets(names []string) map[string]string {
 	secrets := map[string]string{}
 	for _, name := range names {
-		if value, ok := os.LookupEnv(model.SecretPrefix + name); ok {
+		if value, ok := os.LookupEnv(redact.SecretPrefix + name); ok {
 			secrets[name] = value
 		}
 	}
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		if strings.HasPrefix(name, model.SecretPrefix) {
+		if strings.HasPrefix(name, redact.SecretPrefix) {
 			os.Unsetenv(name)
 		}
 	}

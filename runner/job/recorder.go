@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/redact"
 	"sweeptui/results/store"
 )
 
@@ -19,7 +20,7 @@ type recorder struct {
 	reader  *store.Reader
 	state   *model.State
 	track   *model.JobTrack
-	masker  model.Masker
+	masker  redact.Masker
 	phase   model.Phase
 }
 

@@ -90,7 +90,7 @@ func (r *Round) SaveFromFile(t Trial, m *model.Measurement) error {
 	if relative, err := filepath.Rel(r.recorder.attempt.Run.Dir, result.File); err == nil {
 		result.File = relative
 	}
-	result.Stated = model.Value(r.recorder.masker.Mask(string(result.Stated)))
+	result.Stated = model.Value(r.recorder.masker.MaskResult([]byte(result.Stated)))
 	result.ClientRun = r.server.shell.outDirs
 	return r.save(t, m, recording)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/redact"
 )
 
 // reportFD and the next are the descriptors over which setup talks to the worker. They lie above
@@ -28,12 +29,41 @@ __status=$?; trap - ERR; (( __status == 0 )) || exit $__status; unset __status
 exec %[2]d>&- %[3]d<&-
 `
 
-// script puts setup before a command, and after it sets env again, in case setup has changed it.
+// scriptVariable carries shell code that may hold a secret. Every user can see a process's arguments, but not its environment.
+const scriptVariable = "__SWEEPTUI_SCRIPT"
+
+// runScriptVariable runs that code. A syntax error in it ends only eval, hence the second line.
+const runScriptVariable = `eval "unset ` + scriptVariable + `; $` + scriptVariable + `"
+case $? in 0) ;; *) exit ;; esac
+`
+
+// script returns the argument of bash -c for a command, and its environment. Setup travels in the environment, as does a
+// command that holds a secret. Any other stays in the argument, so that bash can hand its own process over to it.
 func (s *shell) script(text model.Template, values model.Params) (script string, environment []string, err error) {
+	command, err := s.place.render(text, values)
+	if err != nil {
+		return "", nil, err
+	}
+	hidden, environment, err := s.framedSetup()
+	if err != nil {
+		return "", nil, err
+	}
+	s.place.masker.LearnFiles(hidden+command, environment)
+	if s.place.masker.Mask(command) != command {
+		hidden += command
+		command = ""
+	}
+	if hidden == "" {
+		return command, environment, nil
+	}
+	return runScriptVariable + command, append(environment, scriptVariable+"="+hidden), nil
+}
+
+// framedSetup runs setup, and after it sets env again, in case setup has changed it.
+func (s *shell) framedSetup() (script string, environment []string, err error) {
 	environment = os.Environ()
-	script, err = s.place.render(text, values)
-	if err != nil || len(s.setup) == 0 {
-		return script, environment, err
+	if len(s.setup) == 0 {
+		return "", environment, nil
 	}
 	setup, err := s.place.render(s.setup, nil)
 	if err != nil {
@@ -49,7 +79,7 @@ func (s *shell) script(text model.Template, values model.Params) (script string,
 			fmt.Fprintf(&frame, "unset %s\n", name)
 		}
 	}
-	return frame.String() + script, environment, nil
+	return frame.String(), environment, nil
 }
 
 // listenToSetup learns that setup has succeeded, and the secrets that it has read, before the command can print one.
@@ -72,6 +102,9 @@ func (s *shell) listenToSetup(c *command) error {
 			return // setup has failed
 		}
 		s.place.masker.Learn(variables)
+		// Setup may have written a file that the command reads, or set the variable that names it.
+		script, _ := model.Getenv(c.cmd.Env, scriptVariable)
+		s.place.masker.LearnFiles(script+strings.Join(c.cmd.Args, " "), variables)
 		c.setupDone.Store(true)
 	}()
 	return nil
@@ -96,7 +129,7 @@ func readVariables(report io.Reader) ([]string, error) {
 
 // A traceListener learns the secrets that setup assigns as it prints them, which set -x does before they are reported.
 type traceListener struct {
-	masker  model.Masker
+	masker  redact.Masker
 	command *command
 }
 
@@ -109,8 +142,8 @@ func (l traceListener) Write(output []byte) (int, error) {
 		if !strings.HasPrefix(line, "+") {
 			continue
 		}
-		for _, secret := range model.SecretsIn(line) {
-			variables = append(variables, model.SecretPrefix+"="+secret.Value)
+		for _, secret := range redact.SecretsIn(line) {
+			variables = append(variables, redact.SecretPrefix+"="+secret.Value)
 		}
 	}
 	l.masker.Learn(variables)

@@ -67,7 +67,7 @@ func (s *shell) start(name string, text model.Template, values model.Params) (*c
 
 // openLog returns a pipe whose contents go to the command's log, with secrets masked.
 func (s *shell) openLog(c *command) (*os.File, error) {
-	log, err := os.OpenFile(c.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	log, err := s.attempt.Run.OpenLog(c.log)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +111,9 @@ func (s *shell) run(ctx context.Context, name string, text model.Template, value
 
 // newOutDir makes an empty directory for the results of a command.
 func (s *shell) newOutDir() (string, error) {
+	if err := s.attempt.MakeOutputDir("out"); err != nil {
+		return "", err
+	}
 	s.outDirs++
 	dir := s.attempt.Path("out", strconv.Itoa(s.outDirs))
 	return dir, os.MkdirAll(dir, 0o777)

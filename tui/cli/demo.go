@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sweeptui/results/atomicfile"
 	"sweeptui/results/store"
 )
 
@@ -36,7 +37,7 @@ func demoCommand(demo Demo) *cobra.Command {
 			if err := os.MkdirAll(dir, 0o777); err != nil {
 				return err
 			}
-			if err := os.WriteFile(file, demo.Sweep(faults, search), 0o666); err != nil {
+			if err := atomicfile.Write(file, demo.Sweep(faults, search)); err != nil {
 				return err
 			}
 			return o.runFile(cmd.Context(), file)

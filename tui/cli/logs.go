@@ -120,7 +120,7 @@ type logPrinter struct {
 func (p *logPrinter) print(ctx context.Context, path, heading string, complete bool) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return err
+		return store.ExplainLogError(err)
 	}
 	defer file.Close()
 	in := bufio.NewReaderSize(io.NewSectionReader(file, p.offsets[path], 1<<62), 1<<20)

@@ -63,7 +63,7 @@ func listRuns(asJSON bool) error {
 			note = "read-only"
 		}
 		listed = append(listed, r)
-		rows.add(r.Name, string(r.State), r.Created.Local().Format("2006-01-02 15:04"), r.Executor, fmt.Sprint(r.Jobs), fmt.Sprint(r.JobsFailed),
+		rows.add(handle(run), string(r.State), r.Created.Local().Format("2006-01-02 15:04"), r.Executor, fmt.Sprint(r.Jobs), fmt.Sprint(r.JobsFailed),
 			fmt.Sprintf("%d/%d", r.TrialsDone, r.TrialsPlanned), note)
 	}
 	switch {

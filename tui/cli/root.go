@@ -64,8 +64,9 @@ func Main(args []string, demo Demo) int {
 		},
 	}
 	addGroup(root, "Run a sweep:", demoCommand(demo), initCommand(demo), planCommand(), runCommand())
-	addGroup(root, "Follow and steer a run:", openCommand(), lsCommand(), statusCommand(), logsCommand(), waitCommand(), cancelCommand(), retryCommand(), applyCommand())
-	addGroup(root, "Read results:", rankCommand(), compareCommand(), exportCommand())
+	addGroup(root, "Follow and steer a run:", takesPaths(openCommand()), lsCommand(), takesRun(statusCommand()), takesRun(logsCommand()),
+		takesRun(waitCommand()), takesRun(cancelCommand()), takesRun(retryCommand()), takesRun(applyCommand()), takesRun(shareCommand()))
+	addGroup(root, "Read results:", takesPaths(rankCommand()), takesPaths(compareCommand()), takesPaths(exportCommand()))
 	addGroup(root, "Other tools:", benchCommand(), schemaCommand(), inferencexCommand())
 	root.AddCommand(superviseCommand(), jobCommand(), simulateCommand(demo))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err) })

@@ -1,0 +1,53 @@
+package redact
+
+import (
+	"os"
+	"regexp"
+	"strings"
+
+	"sweeptui/model"
+)
+
+var (
+	// --key "$(cat PATH)", TOKEN=$(<PATH) or Bearer `cat PATH`
+	substitutedFile = regexp.MustCompile(`([\w.-]+)[ =]"?(?:\$\(|\x60) *(?:cat +|< *)([^|;&)\x60\n]+)`)
+	// --api-key-file PATH or HF_TOKEN_PATH=PATH
+	namedFile = regexp.MustCompile(`(?i)([\w.-]+)[_-](?:file|path)[ =]([^\s|;&)]+)`)
+	unquote   = strings.NewReplacer(`"`, "", `'`, "")
+)
+
+// maxSecretFile is larger than any private key.
+const maxSecretFile = 16 << 10
+
+// LearnFiles adds the secrets that a script reads from files, and so never spells out. Paths are
+// taken from the current directory, with variables from the environment.
+func (m Masker) LearnFiles(script string, environment []string) {
+	getenv := func(name string) string {
+		value, _ := model.Getenv(environment, name)
+		return value
+	}
+	for _, match := range append(substitutedFile.FindAllStringSubmatch(script, -1), namedFile.FindAllStringSubmatch(script, -1)...) {
+		name, path := match[1], unquote.Replace(strings.TrimSpace(match[2]))
+		if strings.EqualFold(name, "bearer") {
+			name = "token"
+		}
+		if !MayBeSecret(name) {
+			continue
+		}
+		if inHome, ok := strings.CutPrefix(path, "~/"); ok {
+			path = "$HOME/" + inHome
+		}
+		if content := readSmallFile(os.Expand(path, getenv)); IsSecret(name, content) {
+			m.add([]string{content})
+		}
+	}
+}
+
+// readSmallFile leaves alone a pipe, which only its own reader may empty.
+func readSmallFile(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSecretFile {
+		return ""
+	}
+	content, _ := os.ReadFile(path) // what we cannot read, the script cannot either
+	return strings.TrimSpace(string(content))
+}

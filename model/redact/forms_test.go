@@ -1,0 +1,108 @@
+package redact
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	_ "sweeptui/runner/testenv/seeded"
+)
+
+func TestASecretIsKnownByMoreThanTheEndOfItsName(t *testing.T) {
+	const secret = "Zq8x1Lm4Vb7n"
+	for _, text := range []string{
+		"export HF_TOKEN_READ=%s", "GITHUB_PAT='%s' git pull", "DB_PASS=%s", "MYSQL_PWD=%s", "HF_TOKEN2=%s", "SECRET_KEY_BASE=%s", "s --auth %s",
+		"git clone https://%s@github.com/o/r", "redis://:%s@host", "s --api-key first1 %s --port 1", `s --api-key "$FIRST" %s`, "s --api-key \\\n  %s",
+		`{"hf_token": "%s"}`, `{"hfToken":"%s"}`, `--x "{\"hf_token\": \"%s\"}"`, "-H 'PRIVATE-TOKEN: %s'", `{'api_key': ['%s']}`, "Namespace(api_key=['%s'])",
+		`["--api-key", "%s"]`, "-H 'Authorization: Basic %s'", `{"Authorization": "Basic %s"}`, `{"Authorization": "Bearer %s"}`, "-H 'Authorization: token %s'",
+		"curl -s -u me:%s http://h", "docker login -u me -p %s nvcr.io",
+	} {
+		text = fmt.Sprintf(text, secret)
+		if found := SecretsIn(text); !slices.ContainsFunc(found, func(s Secret) bool { return s.Value == secret }) {
+			t.Errorf("%s has %v", text, found)
+		}
+	}
+	issued := "hf_" + strings.Repeat("aB3", 12)
+	if found := SecretsIn("hf auth whoami " + issued); len(found) != 1 || found[0].Value != issued || !IsSecret("ANYTHING", issued) {
+		t.Errorf("a token that shows what it is gives %v", found)
+	}
+}
+
+func TestSettingsAreNoSecrets(t *testing.T) {
+	for _, text := range []string{
+		"--max-prefill-token 131072", "MAX_TOKEN=1048576", "--limit-token 128k", "--eos-token 151643", "--eos-token '<|im_end|>'", "--input-key question",
+		"--key-cache-type q8_0", "--token-dispatcher alltoall", "--key-dtype bfloat16", "MOE_TOKEN_DISPATCH=deepep_low_latency", "--moe-token-drop position_based",
+		`--pass-config '{"fuse": true}'`, "HF_TOKEN_PATH=/home/me/token", "SSH_AUTH_SOCK=/tmp/agent.1", "PWD=/home/me/work", "--model-path org/Model-70B",
+		"TOKENIZERS_PARALLELISM=false", "--tokenizer org/Model-70B", `{"api_key": null, "max_token": 131072}`, `{"key": "question"}`, "bad token: expired",
+		"ssh://ubuntu-user@host", "docker://ubuntu2204@sha256:0123", "docker run -u 1000:1000", "--model task-oriented-dialogue-model-v2", "a basic requirement",
+	} {
+		if found := SecretsIn(text); found != nil {
+			t.Errorf("%s has %v", text, found)
+		}
+	}
+	for _, text := range []string{"s --api-key abcd1 org/model", "s --api-key abcd1 model.gguf", "s --api-key abcd1 profile", "s --api-key abcd1 2>&1"} {
+		if found := SecretsIn(text); len(found) != 1 {
+			t.Errorf("%s has %v", text, found)
+		}
+	}
+}
+
+func TestAMaskerLearnsFromFilesAndFromWhatIsPrinted(t *testing.T) {
+	dir := t.TempDir()
+	for name, content := range map[string]string{"a": "first\n", "b": "second", "c": "third\nfourth\n", "model": "llama"} {
+		if err := os.WriteFile(dir+"/"+name, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Chdir(dir)
+	m := NewMasker([]string{"URL=http://me:hunter2@host"})
+	m.LearnFiles(`s --key "$(cat a)" --password=$(< "$DIR/b") --api-key-file ~/c --model "$(cat model)"`, []string{"DIR=" + dir, "HOME=" + dir})
+	var out strings.Builder
+	err := m.Copy(&out, strings.NewReader("first second fourth llama bWU6aHVudGVyMg== args: {'api_key': ['Zq8x1Lm4Vb7n']} Zq8x1Lm4Vb7n"))
+	if want := "*** *** *** llama *** args: {'api_key': ['***']} ***"; err != nil || out.String() != want {
+		t.Errorf("got %s (%v)", &out, err)
+	}
+	const errors = "KeyError: 'layers.0.bias'\nmissing key: layers.1.bias\nbad password: authentication failed"
+	out.Reset()
+	if err := m.Copy(&out, strings.NewReader(errors)); err != nil || out.String() != errors {
+		t.Errorf("got %s (%v)", &out, err)
+	}
+}
+
+func TestMaskingAResultChangesNoFigure(t *testing.T) {
+	for _, c := range []struct{ secret, text, want string }{
+		{"123456", `{"ttft": 10.1234567, "tokens": 123456, "api_key": "123456"}`, `{"ttft": 10.1234567, "tokens": 123456, "api_key": "***"}`},
+		{"123456", `{"api_key": 123456, "args": "--api-key 123456 -n 123456"}`, `{"api_key": "***", "args": "--api-key *** -n 123456"}`},
+		{"123456", "tokens,ttft\n123456,0.123456\n", "tokens,ttft\n123456,0.123456\n"},
+		{"123456", "Total input tokens: 123456\nBearer 123456", "Total input tokens: 123456\nBearer ***"},
+		{"token", `{"total_input_tokens": 5, "api_key": "token"}`, `{"total_input_tokens": 5, "api_key": "***"}`},
+		{"throughput", "Output token throughput (tok/s): 5", "Output token throughput (tok/s): 5"},
+		{"sk-abc123", `{"note": "sent sk-abc123"}`, `{"note": "sent ***"}`},
+		{`ab"cd1`, `{"note": "ab\"cd1"}`, `{"note": "***"}`},
+		{"nabc123", `{"note": "\nabc123"}`, `{"note": "\n***"}`},
+	} {
+		if got := NewMasker([]string{"OPENAI_API_KEY=" + c.secret}).MaskResult([]byte(c.text)); string(got) != c.want {
+			t.Errorf("without %s: %s, want %s", c.secret, got, c.want)
+		}
+	}
+}
+
+func TestAnyPartOfAResultMayBeTheSecret(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		figure := rapid.Float64Range(1e-9, 1e9).Draw(t, "figure")
+		text, _ := json.Marshal(map[string]float64{"mean_ttft_ms": figure, "time_to_first_token": figure, "output_throughput": 123456789})
+		start := rapid.IntRange(0, len(text)-4).Draw(t, "start")
+		secret := string(text[start:min(start+rapid.IntRange(4, 10).Draw(t, "length"), len(text))])
+		if strings.ContainsAny(secret, `{}":,`) {
+			return
+		}
+		if got := NewMasker([]string{"API_KEY=" + secret}).MaskResult(text); string(got) != string(text) {
+			t.Fatalf("without %s: %s", secret, got)
+		}
+	})
+}

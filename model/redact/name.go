@@ -1,0 +1,111 @@
+// Package redact recognizes secrets, and masks them in text, streams and result files.
+//
+// A mistake costs either way. A secret that is missed may leak. A setting that is taken for a secret
+// is left out of its job's key, so an edit of it would go unnoticed.
+package redact
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// SecretPrefix begins the variables that carry a sweep file's own secrets to its jobs, in place of the plan.
+const SecretPrefix = "SWEEPTUI_SECRET_"
+
+// A hint is how strongly the name of a variable, flag or field suggests a secret.
+type hint uint8
+
+const (
+	noHint     hint = iota
+	faintHint       // HF_TOKEN_READ, GITHUB_PAT
+	likelyHint      // it ends in token or key, which are also everyday words in serving
+	sureHint        // an API key, a secret or a password
+)
+
+var (
+	sureName   = regexp.MustCompile(`(?i)((api|access|auth|hf|hub)[_.-]?(key|token)|secret|password|passwd|passphrase)$`)
+	likelyName = regexp.MustCompile(`(?i)(token|key)$`)
+	nameWord   = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+
+	secretWords = strings.Fields(`token key keys apikey secret secrets password passwd passphrase pass pwd pat
+		credential credentials creds auth authorization cookie webhook`)
+	// Words that make a name one of a model's or a server's settings: --max-prefill-token, --eos-token, --input-key.
+	servingWords = strings.Fields(`max min num per prefill decode batch batched budget eos bos pad unk sep stop mask special
+		image think reasoning prompt input output text sort cache kv moe dispatch dispatcher`)
+	// Last words of a name that tells where a secret is or what it is like, without holding it.
+	describingWords = strings.Fields(`file path dir url uri endpoint host sock socket name id ids user username type dtype mode method
+		policy backend config len length size count limit ttl timeout header env var helper cmd command error`)
+)
+
+func hintOf(name string) hint {
+	if sureName.MatchString(name) {
+		return sureHint
+	}
+	if likelyName.MatchString(name) {
+		if hasWord(name, servingWords) {
+			return faintHint
+		}
+		return likelyHint
+	}
+	if words := wordsOf(name); hasWord(name, secretWords) && !slices.Contains(describingWords, words[len(words)-1]) {
+		return faintHint
+	}
+	return noHint
+}
+
+// wordsOf splits a name at punctuation, digits and capitals, into words in lower case.
+func wordsOf(name string) []string {
+	words := nameWord.FindAllString(name, -1)
+	for i, word := range words {
+		words[i] = strings.ToLower(word)
+	}
+	return words
+}
+
+func hasWord(name string, list []string) bool {
+	return slices.ContainsFunc(wordsOf(name), func(word string) bool { return slices.Contains(list, word) })
+}
+
+// MayBeSecret reports whether a name alone suggests a secret.
+func MayBeSecret(name string) bool { return hintOf(name) != noHint }
+
+// issuedToken matches what well-known services issue: Hugging Face, GitHub, GitLab, OpenAI and its like, NVIDIA, Slack, and any JWT.
+const issuedToken = `hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|` +
+	`sk-(?:[a-z]+\d*-){0,2}[\w-]*[A-Za-z0-9]{20}[\w-]*|nvapi-[\w-]{30,}|xox[abp]-[\w-]{20,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+`
+
+var (
+	issuedValue = regexp.MustCompile(`^(?:` + issuedToken + `)$`)
+	// Switches, small numbers, very short values and $NAME are settings under any name.
+	setting = regexp.MustCompile(`^((?i:true|false|none|null|empty|auto)|[\d.]{1,5}|.{0,3}|\$[A-Z_]+|\$\{\w+\})$`)
+	// A quantity is a count as people write it: 131072, 128k.
+	quantity = regexp.MustCompile(`^(\d[\d_]{0,8}|[\d.]{1,6}[kKmM]i?)$`)
+	// What a setting looks like, and a generated secret does not: a word or two, a path, JSON, or a model's special token.
+	readable = regexp.MustCompile(`^(.{0,7}|[A-Za-z]{1,11}\d{0,2}|[\d._]+|(\.{0,2}|~)/.*|[{\[<].*)$`)
+	// Words that are joined make many a setting's value: deepep_low_latency.
+	joinedWords = regexp.MustCompile(`^[a-z]+([_ -][a-z]+)+$`)
+)
+
+// IsSecret reports whether a variable, flag or field holds a secret. The fainter the hint in its name,
+// the more the value must look like one.
+func IsSecret(name, value string) bool {
+	if issuedValue.MatchString(value) {
+		return true
+	}
+	switch hintOf(name) {
+	case sureHint:
+		return !setting.MatchString(value)
+	case likelyHint:
+		return !setting.MatchString(value) && !quantity.MatchString(value)
+	case faintHint:
+		if joinedWords.MatchString(value) {
+			return name == strings.ToUpper(name) && !hasWord(name, servingWords)
+		}
+		return looksGenerated(value)
+	}
+	return false
+}
+
+func looksGenerated(value string) bool {
+	return !setting.MatchString(value) && !readable.MatchString(value)
+}

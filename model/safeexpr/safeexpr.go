@@ -1,0 +1,85 @@
+// Package safeexpr runs a user's expression within a budget.
+//
+// The expr library counts what it allocates, but a list that holds another twice allocates next to nothing and doubles
+// in size: sixty steps of that would fill any memory once the result is written or compared. Nor does it count loops.
+package safeexpr
+
+import (
+	"errors"
+	"reflect"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/vm"
+)
+
+// budget is how many values and bytes of text one run may build or visit.
+const budget = 1_000_000
+
+var errTooLarge = errors.New("the expression builds or visits more than a million values")
+
+// No expression can spell these names.
+const (
+	spendFunction = "sweeptui spend"
+	leftVariable  = "sweeptui left"
+)
+
+// Compile is expr.Compile for a program that Run will run.
+func Compile(code string, options ...expr.Option) (*vm.Program, error) {
+	// First as it was written, so that errors speak of that.
+	if _, err := expr.Compile(code, options...); err != nil {
+		return nil, err
+	}
+	return expr.Compile(code, append(options, expr.Function(spendFunction, spend), expr.Patch(meter{}))...)
+}
+
+// Run is expr.Run within the budget.
+func Run(program *vm.Program, env map[string]any) (any, error) {
+	env[leftVariable] = new(budget)
+	defer delete(env, leftVariable)
+	return expr.Run(program, env)
+}
+
+// A meter passes each list, mapping, result of a function and step of a loop through spend.
+type meter struct{}
+
+func (meter) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.ArrayNode, *ast.MapNode, *ast.BuiltinNode:
+		ast.Patch(node, metered(n))
+	case *ast.PredicateNode:
+		ast.Patch(&n.Node, metered(n.Node))
+	}
+}
+
+func metered(n ast.Node) ast.Node {
+	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: spendFunction}, Arguments: []ast.Node{&ast.IdentifierNode{Value: "$env"}, n}}
+}
+
+// spend takes the environment and a value, and returns the value if the budget covers it.
+func spend(args ...any) (any, error) {
+	left := args[0].(map[string]any)[leftVariable].(*int)
+	if !charge(reflect.ValueOf(args[1]), left) {
+		return nil, errTooLarge
+	}
+	return args[1], nil
+}
+
+// charge counts a value as it would be written out, and stops as soon as nothing is left.
+func charge(v reflect.Value, left *int) bool {
+	*left--
+	if v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
+	switch v.Kind() {
+	case reflect.String:
+		*left -= v.Len()
+	case reflect.Slice, reflect.Array, reflect.Map:
+		for _, item := range v.Seq2() {
+			if !charge(item, left) {
+				return false
+			}
+		}
+	}
+	return *left >= 0
+}

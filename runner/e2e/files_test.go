@@ -1,0 +1,109 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sweeptui/runner/testenv"
+)
+
+const copyResult = "client: {command: 'cp result.json ${{ out }}'}\ntrials: 1\n"
+
+// shell runs a script as the user, with the program's path as $0.
+func shell(t *testing.T, u *testenv.User, script string) (string, error) {
+	cmd := exec.Command("bash", "-c", script, testenv.Binary(t))
+	cmd.Dir = u.Dir
+	cmd.Env = u.Environ()
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func TestAnExportThatDoesNotFitLeavesTheOldOneWhole(t *testing.T) {
+	u := newUser(t)
+	u.Write("result.json", clientResult)
+	u.Write("out/page.html", "the old page")
+	out, err := shell(t, u, `ulimit -f 1; "$0" export result.json --format html -o out/page.html`)
+	if err == nil {
+		t.Fatal("a page of over 1 KiB was written")
+	}
+	contains(t, out, "out/page.html was not written")
+	equal(t, "the file", u.Read("out/page.html"), "the old page")
+	entries, _ := os.ReadDir(u.Path("out"))
+	equal(t, "the count of files", len(entries), 1)
+}
+
+func TestCopyingOverTheInstalledProgramLeavesRunsAlone(t *testing.T) {
+	u := newUser(t)
+	u.Write("result.json", clientResult)
+	u.Write("r.yaml", strings.Replace(copyResult, "cp", "until [ -e go ]; do sleep 0.05; done; cp", 1))
+	if out, err := shell(t, u, `cp "$0" installed && ./installed run r.yaml --detach && cp /bin/false installed && touch go`); err != nil {
+		t.Fatal(out, err)
+	}
+	u.Expect(0, "wait", "r")
+	if out, err := shell(t, u, `cmp "$0" runs/r/bin/sweeptui`); err != nil {
+		t.Error(out)
+	}
+}
+
+func TestASweepsNameMeansItsNewestRun(t *testing.T) {
+	u := newUser(t)
+	u.Write("nightly.yaml", copyResult)
+	u.Write("nightly-20.yaml", copyResult)
+	for n, file := range []string{"nightly.yaml", "nightly.yaml", "nightly.yaml", "nightly-20.yaml"} {
+		u.Write("result.json", strings.Replace(clientResult, "9.5", fmt.Sprint(n+1), 1))
+		u.Expect(0, "run", file)
+	}
+	for path, want := range map[string]float64{"nightly": 3, "runs/nightly": 1, "nightly-2": 2, "nightly-20": 4} {
+		equal(t, "the TPOT of "+path, u.Rank(path).Configs[0].Metrics["tpot.mean"], want)
+	}
+	for _, command := range []string{"status nightly", "export nightly --format csv", "wait nightly"} {
+		contains(t, u.Expect(0, strings.Fields(command)...).Stderr, "runs/nightly-3, the newest run of nightly")
+	}
+	contains(t, u.Expect(0, "ls").Stdout, "runs/nightly ")
+	equal(t, "a comparison with the newest", u.Expect(0, "compare", "nightly", "nightly-3").Stdout, u.Expect(0, "compare", "runs/nightly", "nightly-3").Stdout)
+}
+
+func TestADamagedJournalLineIsReported(t *testing.T) {
+	u := newUser(t)
+	u.Write("result.json", clientResult)
+	finish(u, 0, copyResult)
+	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(u.Processes()) == 0 })
+	if out, err := shell(t, u, `rm -f runs/r/index.gob; for f in runs/r/jobs/*/1/journal.jsonl; do echo '{"kind":"trial","me' >> $f; done`); err != nil {
+		t.Fatal(out, err)
+	}
+	journals, _ := filepath.Glob(u.Path("runs/r/jobs/*/1/journal.jsonl"))
+	text, _ := os.ReadFile(journals[0])
+	for _, command := range []string{"status", "rank"} {
+		result := u.Run(command, "r")
+		contains(t, result.Stdout+result.Stderr, fmt.Sprintf("journal.jsonl:%d", strings.Count(string(text), "\n")))
+	}
+}
+
+func TestAnExpressionThatDoublesIsRefused(t *testing.T) {
+	u := newUser(t)
+	const bomb = "reduce(1..60, [#acc, #acc], [1])"
+	u.Write("r.yaml", "client:\n  command: 'echo ${{ "+bomb+" }}'\n")
+	u.Write("result.json", clientResult)
+	contains(t, u.Expect(2, "plan", "r.yaml").Stderr, "r.yaml:2", "a million values")
+	contains(t, u.Expect(2, "rank", "result.json", "--where", "string("+bomb+") == ''").Stderr, "a million values")
+}
+
+func TestControlCharactersReachNoOutput(t *testing.T) {
+	u := newUser(t)
+	u.Write("result.json", clientResult)
+	finish(u, 0, `matrix: {arm: ["a\e[2Jb", "c\u009bd\u202ee"]}`+"\nconfirm: false\n"+strings.Replace(copyResult, "cp", "echo ${{ arm }}; cp", 1))
+	commands := []string{"plan r.yaml", "plan r.yaml --json", "status r", "status r --json", "rank r", "rank r --json", "compare r r --json", "logs r *"}
+	for _, format := range []string{"audit", "csv", "markdown", "html"} {
+		commands = append(commands, "export r --format "+format)
+	}
+	for _, command := range commands {
+		out := u.Expect(0, strings.Fields(command)...).Stdout
+		if at := strings.IndexAny(out, "\x1b\u009b\u202e"); at >= 0 {
+			t.Errorf("%s prints %q", command, out[max(at-40, 0):at+3])
+		}
+	}
+}
