@@ -8,14 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"sweeptui/model"
 	"sweeptui/model/sweep"
-	"sweeptui/results/store"
-	"sweeptui/runner/devices"
 	"sweeptui/runner/job"
 	"sweeptui/runner/load"
 )
@@ -27,19 +24,28 @@ func Prepare(path, executor string) (*sweep.Sweep, error) {
 		return nil, err
 	}
 	plan := s.Plan
-	if plan.File, err = filepath.Abs(path); err != nil {
+	plan.File, err = filepath.Abs(path)
+	if err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		plan.Dir = filepath.Dir(plan.File)
-	} else if plan.Dir, err = os.Getwd(); err != nil { // a pipe has no directory
+	plan.Dir, err = workingDir(plan.File)
+	if err != nil {
 		return nil, err
 	}
-	plan.Executor, plan.Commit = cmp.Or(executor, plan.Executor), Commit(plan.Dir)
+	plan.Executor = cmp.Or(executor, plan.Executor)
+	plan.Commit = Commit(plan.Dir)
 	if err := checkFiles(plan); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
+}
+
+// workingDir returns where the commands of a sweep file run.
+func workingDir(file string) (string, error) {
+	if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+		return filepath.Dir(file), nil
+	}
+	return os.Getwd() // a pipe has no directory
 }
 
 func parse(path string) (*sweep.Sweep, error) {
@@ -59,97 +65,75 @@ func parse(path string) (*sweep.Sweep, error) {
 func Commit(dir string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
-	out, _ := exec.CommandContext(ctx, "git", "--no-optional-locks", "-C", dir, "rev-parse", "--short=12", "--verify", "-q", "HEAD").Output() // most are not checkouts
-	commit := strings.TrimSpace(string(out))
-	if commit == "" {
-		return ""
+	git := func(args ...string) string {
+		cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-C", dir}, args...)...)
+		out, _ := cmd.Output() // most directories are not checkouts
+		return strings.TrimSpace(string(out))
 	}
-	if changes, _ := exec.CommandContext(ctx, "git", "--no-optional-locks", "-C", dir, "status", "--porcelain", "--untracked-files=no").Output(); len(changes) > 0 {
+	commit := git("rev-parse", "--short=12", "--verify", "-q", "HEAD")
+	if commit != "" && git("status", "--porcelain", "--untracked-files=no") != "" {
 		commit += "-dirty"
 	}
 	return commit
 }
 
-// checkFiles finds now what would otherwise fail after a server has loaded.
+// checkFiles finds now what would otherwise fail after a server has started.
 func checkFiles(plan *model.Plan) error {
-	inDir := func(path string) string {
-		if path == "" || filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(plan.Dir, path)
+	type loadsKey struct {
+		hash        string
+		cacheResets bool
 	}
-	checked := map[string]bool{}
+	checkedInputs := map[string]bool{}
+	checkedLoads := map[loadsKey]bool{}
 	for i := range plan.Jobs {
 		j := &plan.Jobs[i]
 		for _, input := range j.Inputs {
-			if !checked[input] {
-				if _, err := job.InputFiles(inDir(input)); err != nil {
-					return err
-				}
+			if checkedInputs[input] {
+				continue
 			}
-			checked[input] = true
-		}
-		var loads []model.Load
-		for _, p := range j.Points {
-			if l := p.Load; !p.FreeForm && l.Trace+l.Prompts != "" {
-				if p.Search != nil {
-					top, _ := p.At(p.Search.High) // the parser has tried it
-					l = top.Load
-				}
-				l.Trace, l.Prompts = inDir(l.Trace), inDir(l.Prompts)
-				loads = append(loads, l)
+			checkedInputs[input] = true
+			if _, err := job.InputFiles(inDir(plan.Dir, input)); err != nil {
+				return err
 			}
 		}
+		loads := loadsFromFiles(plan.Dir, j)
 		if len(loads) == 0 {
 			continue
 		}
-		forgets := len(j.Server.Reset) > 0 || j.Server.Restart
-		if key := fmt.Sprint(model.Hash(loads), forgets); !checked[key] {
-			if err := load.CheckAll(loads, plan.Trials.Max, forgets); err != nil {
-				return err
-			}
-			checked[key] = true
+		key := loadsKey{hash: model.Hash(loads), cacheResets: len(j.Server.Reset) > 0 || j.Server.Restart}
+		if checkedLoads[key] {
+			continue
+		}
+		checkedLoads[key] = true
+		if err := load.CheckAll(loads, plan.Trials.Max, key.cacheResets); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// CheckHost refuses a local plan with a job that this host could never run. found reports that the devices
-// were looked for here rather than given, so that the plan may still suit another host.
-func CheckHost(plan *model.Plan) (found bool, err error) {
-	if plan.Executor != model.ExecutorLocal || !slices.ContainsFunc(plan.Jobs, func(j model.Job) bool { return j.Resources.GPUs > 0 || j.Resources.Nodes > 1 }) {
-		return false, nil
-	}
-	pool := devices.NewPool(plan, os.Environ())
-	for i := range plan.Jobs {
-		if j := &plan.Jobs[i]; pool.Fits(j) != nil {
-			return pool.Found && j.Resources.Nodes == 1, fmt.Errorf("job %s %w", j.Name, pool.Fits(j))
+// loadsFromFiles returns the job's loads that read a trace or prompts, a search at its heaviest.
+func loadsFromFiles(dir string, j *model.Job) []model.Load {
+	var loads []model.Load
+	for _, point := range j.Points {
+		l := point.Load
+		if point.FreeForm || l.Trace == "" && l.Prompts == "" {
+			continue
 		}
+		if point.Search != nil {
+			heaviest, _ := point.At(point.Search.High) // the parser has tried it
+			l = heaviest.Load
+		}
+		l.Trace = inDir(dir, l.Trace)
+		l.Prompts = inDir(dir, l.Prompts)
+		loads = append(loads, l)
 	}
-	return pool.Found, nil
+	return loads
 }
 
-// Start makes a run of a sweep, in dir or under the runs directory, and sets a supervisor to it.
-func Start(s *sweep.Sweep, dir string) (*store.Run, error) {
-	if _, err := CheckHost(s.Plan); err != nil {
-		return nil, err
+func inDir(dir, path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
 	}
-	if s.Plan.Executor == model.ExecutorSlurm {
-		var err error
-		if s.Plan.Slurm.Cluster, err = thisCluster(); err != nil {
-			return nil, err
-		}
-	}
-	binary, err := os.Executable()
-	if err == nil {
-		binary, err = filepath.EvalSymlinks(binary)
-	}
-	if err != nil {
-		return nil, err
-	}
-	run, err := store.Create(dir, s.Plan, s.Source, binary, append(os.Environ(), s.Secrets...))
-	if err != nil {
-		return nil, err
-	}
-	return run, spawn(run)
+	return filepath.Join(dir, path)
 }

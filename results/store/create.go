@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,46 +15,78 @@ import (
 
 // Create makes a run for a plan, in dir or, if that is empty, under Root. sweep is the plan's file with its
 // secrets masked, binary is this program, and environment is what the plan's jobs will get.
+// If it fails, it leaves nothing behind.
 func Create(dir string, plan *model.Plan, sweep []byte, binary string, environment []string) (*Run, error) {
-	dir, err := makeRunDir(dir, plan.Name)
+	dir, madeDir, err := makeRunDir(dir, plan.Name)
 	if err != nil {
 		return nil, err
 	}
 	run, err := newRun(dir)
 	if err != nil {
+		if madeDir {
+			_ = os.Remove(dir) // it stays if another command has made its run there
+		}
 		return nil, err
 	}
-	plan.Revision = 1
-	if plan.Submission, err = run.SaveEnvironment(environment); err != nil {
-		return nil, err
-	}
-	// The header comes last: without it the directory is no run.
-	err = errors.Join(run.copyBinary(binary), run.AddPlan(plan, sweep), WriteFile(run.path(reserveFile), make([]byte, reserveBytes), 0o666))
-	if err == nil {
-		err = writeJSON(run.path(headerFile), run.Header)
-	}
-	if err != nil {
-		run.ForgetEnvironments(plan.Submission)
-		return nil, err
+	run.madeDir = madeDir
+	if err := run.fill(plan, sweep, binary, environment); err != nil {
+		return nil, errors.Join(err, run.Discard())
 	}
 	return run, nil
 }
 
-func makeRunDir(dir, name string) (string, error) {
+func (r *Run) fill(plan *model.Plan, sweep []byte, binary string, environment []string) error {
+	submission, err := r.SaveEnvironment(environment)
+	if err != nil {
+		return err
+	}
+	plan.Revision = 1
+	plan.Submission = submission
+	if err := r.copyBinary(binary); err != nil {
+		return err
+	}
+	if err := r.AddPlan(plan, sweep); err != nil {
+		return err
+	}
+	if err := WriteFile(r.path(reserveFile), make([]byte, reserveBytes), 0o666); err != nil {
+		return err
+	}
+	// The header comes last: without it the directory is no run.
+	return writeJSON(r.path(headerFile), r.Header)
+}
+
+// Discard undoes Create, for a run that could not be started. A directory that the user had made stays, empty.
+func (r *Run) Discard() error {
+	entries, err := os.ReadDir(r.Dir)
+	errs := []error{err, r.ForgetAllEnvironments()}
+	for _, entry := range entries {
+		errs = append(errs, os.RemoveAll(r.path(entry.Name())))
+	}
+	if r.madeDir {
+		errs = append(errs, os.Remove(r.Dir))
+	}
+	return errors.Join(errs...)
+}
+
+// makeRunDir returns an empty directory, and whether it had to make it.
+func makeRunDir(dir, name string) (path string, made bool, err error) {
 	if dir != "" {
-		if entries, _ := os.ReadDir(dir); len(entries) > 0 {
-			return "", fmt.Errorf("%s is not empty; choose a new directory, or go on with a run by `sweeptui retry` or `apply`", dir)
+		entries, err := os.ReadDir(dir)
+		if len(entries) > 0 {
+			return "", false, fmt.Errorf("%s is not empty; choose a new directory, or go on with a run by `sweeptui retry` or `apply`", dir)
 		}
-		return dir, os.MkdirAll(dir, 0o777)
+		return dir, errors.Is(err, fs.ErrNotExist), os.MkdirAll(dir, 0o777)
 	}
 	if err := os.MkdirAll(Root(), 0o777); err != nil {
-		return "", err
+		return "", false, err
 	}
 	base := filepath.Join(Root(), model.Slug(name))
-	for n, dir := 2, base; ; n, dir = n+1, base+"-"+strconv.Itoa(n) {
-		if err := os.Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
-			return dir, err
+	path = base
+	for n := 2; ; n++ {
+		if err := os.Mkdir(path, 0o777); !errors.Is(err, fs.ErrExist) {
+			return path, true, err
 		}
+		path = base + "-" + strconv.Itoa(n)
 	}
 }
 
@@ -70,24 +101,13 @@ func newRun(dir string) (*Run, error) {
 	}
 	host, hostErr := os.Hostname()
 	state, stateErr := stateDir()
+	if err := errors.Join(hostErr, stateErr); err != nil {
+		return nil, err
+	}
 	id := NewID()
 	header := Header{Format: Format, ID: id, Created: time.Now(), Host: host, Origin: dir, Inode: stat.Ino, Private: filepath.Join(state, id)}
 	// Of two commands that were given one empty directory, only one gets past this.
-	return &Run{Dir: dir, Header: header}, errors.Join(hostErr, stateErr, os.Mkdir(filepath.Join(dir, "bin"), 0o777))
-}
-
-// copyBinary keeps the program with the run, because `go run` and upgrades remove the original.
-// A hard link would not do: `cp` onto the installed program would write to the run's too.
-func (r *Run) copyBinary(binary string) error {
-	from, err := os.Open(binary)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	return writeWith(r.Binary(), 0o777, func(w io.Writer) error {
-		_, err := io.Copy(w, from)
-		return err
-	})
+	return &Run{Dir: dir, Header: header}, os.Mkdir(filepath.Join(dir, "bin"), 0o777)
 }
 
 // AddPlan saves a revision. It fails if another command has taken that number.

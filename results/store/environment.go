@@ -1,6 +1,8 @@
 package store
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,6 +27,9 @@ func (r *Run) SaveEnvironment(environment []string) (submission string, err erro
 	if err := os.MkdirAll(r.Private, 0o700); err != nil {
 		return "", err
 	}
+	if err := writeJSON(filepath.Join(r.Private, headerFile), r.Header); err != nil {
+		return "", err
+	}
 	submission = NewID()
 	return submission, WriteFile(r.environmentPath(submission), []byte(strings.Join(environment, "\x00")), 0o600)
 }
@@ -44,5 +49,48 @@ func (r *Run) ForgetEnvironments(submissions ...string) {
 	for _, submission := range submissions {
 		_ = os.Remove(r.environmentPath(submission)) // gone already if the run has ended before
 	}
-	_ = os.Remove(r.Private) // it stays if a new submission has just come
+	left, _ := fs.Glob(os.DirFS(r.Private), "*.env") // the pattern is valid
+	if len(left) == 0 {
+		_ = os.Remove(filepath.Join(r.Private, headerFile))
+		_ = os.Remove(r.Private) // it stays if a new submission has just come
+	}
+}
+
+// ForgetAllEnvironments removes the environments of a run that cannot go on.
+func (r *Run) ForgetAllEnvironments() error {
+	files, _ := fs.Glob(os.DirFS(r.Private), "*.env") // the pattern is valid
+	var errs []error
+	for _, file := range files {
+		if err := os.Remove(filepath.Join(r.Private, file)); !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, err)
+		}
+	}
+	r.ForgetEnvironments()
+	return errors.Join(errs...)
+}
+
+// ForgetOrphanedEnvironments removes the environments of this host's runs that were deleted or moved while
+// none of their processes was there to notice. Another host's run may only be out of sight from here.
+func ForgetOrphanedEnvironments() {
+	dir, _ := stateDir() // without one there are none
+	host, _ := os.Hostname()
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		private := filepath.Join(dir, entry.Name())
+		run := &Run{}
+		if readJSON(run, filepath.Join(private, headerFile), &run.Header) != nil || run.Host != host {
+			continue
+		}
+		run.Dir = run.Origin
+		run.Private = private
+		if run.Gone() && !run.beingMade() {
+			_ = run.ForgetAllEnvironments() // the next command tries again
+		}
+	}
+}
+
+// beingMade reports whether Create may still be at work on the run, which has no header until it is done.
+func (r *Run) beingMade() bool {
+	_, err := os.Stat(r.path("bin"))
+	return err == nil && !IsRun(r.Dir) && time.Since(r.Created) < time.Hour
 }

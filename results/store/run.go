@@ -7,6 +7,7 @@ package store
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -38,6 +39,7 @@ type Run struct {
 	Header
 
 	archive fs.FS // its files, if it lies in a zip
+	madeDir bool  // Create has made its directory
 }
 
 // IsRun reports whether dir is a run directory.
@@ -95,8 +97,23 @@ func (r *Run) ReadOnly() string {
 	return ""
 }
 
-// Binary is the run's own copy of sweeptui.
-func (r *Run) Binary() string { return r.path("bin", "sweeptui") }
+// Writable returns an error that says why, if the run is read-only.
+func (r *Run) Writable() error {
+	if why := r.ReadOnly(); why != "" {
+		return fmt.Errorf("%s is read-only: %s", r.Name(), why)
+	}
+	return nil
+}
+
+// Gone reports whether the run has been deleted or moved since it was opened, even if another has taken its place.
+// A file system that does not answer is no sign of that.
+func (r *Run) Gone() bool {
+	var header Header
+	if err := readJSON(r, r.path(headerFile), &header); err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	return header.ID != r.ID
+}
 
 // ArtifactsDir is where a plan's collect step writes.
 func (r *Run) ArtifactsDir() string { return r.path("artifacts") }

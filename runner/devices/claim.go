@@ -3,12 +3,15 @@ package devices
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 
 	"sweeptui/model"
+	"sweeptui/runner/proc"
 )
 
 // lockDir is the same for every user of the host, whatever their TMPDIR.
@@ -17,7 +20,7 @@ const lockDir = "/tmp/sweeptui-devices"
 // A Claim is held for as long as any process has its locks open.
 type Claim struct {
 	IDs   []string
-	Locks []*os.File
+	Locks []*os.File // each holds the token of the attempt that claimed the device last
 }
 
 // Close gives up this process's share of the claim.
@@ -27,76 +30,133 @@ func (c Claim) Close() {
 	}
 }
 
+func (c *Claim) add(id string, lock *os.File) {
+	c.IDs = append(c.IDs, id)
+	c.Locks = append(c.Locks, lock)
+}
+
 // A Shortage is a claim that has to wait.
 type Shortage struct {
-	Need, Free int
-	Stranger   string // a device that somebody else computes on, in words
+	Need  int
+	InUse string // a device that nobody has claimed but a process still uses, in words
 }
 
 func (s *Shortage) Error() string {
-	if s.Stranger != "" {
-		return "waiting for " + s.Stranger
+	if s.InUse != "" {
+		return "waiting for " + s.InUse
 	}
 	return "waiting for " + model.Plural(s.Need, "GPU")
 }
 
-// Claim takes the lowest n free devices, or none and a *Shortage.
-func (p Pool) Claim(n int, environment []string) (claim Claim, err error) {
+// Claim takes the lowest n free devices for the attempt with a token, or none and a *Shortage.
+func (p Pool) Claim(n int, token string, environment []string) (Claim, error) {
 	if n == 0 {
-		return claim, nil
+		return Claim{}, nil
 	}
-	var free Claim
-	for _, id := range p.IDs {
-		lock, err := p.lock(id)
-		if err != nil {
-			free.Close()
-			return claim, err
-		} else if lock != nil {
-			free.IDs, free.Locks = append(free.IDs, id), append(free.Locks, lock)
-		}
-	}
-	var busy map[string]string
-	if p.Found && len(free.IDs) >= n {
-		busy = strangers(p.Variable, environment)
+	unclaimed, err := p.lockUnclaimed()
+	if err != nil {
+		return Claim{}, err
 	}
 	shortage := &Shortage{Need: n}
-	for i, id := range free.IDs {
-		if pid, taken := busy[id]; taken {
-			shortage.Stranger = fmt.Sprintf("GPU %s, which process %s is using", id, pid)
-		} else if shortage.Free++; len(claim.IDs) < n {
-			claim.IDs, claim.Locks = append(claim.IDs, id), append(claim.Locks, free.Locks[i])
+	if len(unclaimed.IDs) < n {
+		unclaimed.Close()
+		return Claim{}, shortage
+	}
+	users := leftovers(unclaimed)
+	if p.Found {
+		for id, pid := range computeProcesses(p.Variable, environment) {
+			users[id] = pid
+		}
+	}
+	var claim Claim
+	for i, id := range unclaimed.IDs {
+		pid, inUse := users[id]
+		if inUse {
+			shortage.InUse = fmt.Sprintf("GPU %s, which process %s is using", id, pid)
+		}
+		if inUse || len(claim.IDs) == n {
+			unclaimed.Locks[i].Close()
 			continue
 		}
-		free.Locks[i].Close()
+		claim.add(id, unclaimed.Locks[i])
 	}
 	if len(claim.IDs) < n {
 		claim.Close()
 		return Claim{}, shortage
 	}
+	claim.sign(token)
 	return claim, nil
 }
 
-// lock returns nil if the device is claimed.
-func (p Pool) lock(id string) (*os.File, error) {
-	path := filepath.Join(lockDir, p.scope+p.Variable+"-"+model.Slug(id))
-	// Linux refuses O_CREAT on another user's file in a sticky directory, even if the file exists.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		if os.Mkdir(lockDir, 0o777) == nil {
-			_ = os.Chmod(lockDir, 0o777|fs.ModeSticky) // past the umask
-		}
-		if file, err = os.OpenFile(path, os.O_RDONLY|os.O_CREATE|syscall.O_NOFOLLOW, 0o644); err == nil {
-			_ = file.Chmod(0o644) // likewise
+// sign writes the claimant's token into the locks. One that another user has made read-only still excludes others.
+func (c Claim) sign(token string) {
+	for _, lock := range c.Locks {
+		if lock.Truncate(0) == nil {
+			_, _ = lock.WriteAt([]byte(token), 0)
 		}
 	}
+}
+
+// leftovers returns, by device, a process that has outlived the job that claimed the device last.
+// That job's locks went with its own processes, if both were killed.
+func leftovers(unclaimed Claim) map[string]string {
+	const longestToken = 1024
+	users := map[string]string{}
+	byToken := map[string][]proc.Process{}
+	for i, id := range unclaimed.IDs {
+		text, _ := io.ReadAll(io.NewSectionReader(unclaimed.Locks[i], 0, longestToken)) // it is empty until the first claim
+		token := string(text)
+		if _, looked := byToken[token]; !looked && token != "" {
+			byToken[token] = proc.Marked(token)
+		}
+		if left := byToken[token]; len(left) > 0 {
+			users[id] = strconv.Itoa(left[0].PID)
+		}
+	}
+	return users
+}
+
+// lockUnclaimed locks every device of the pool that no job holds.
+func (p Pool) lockUnclaimed() (Claim, error) {
+	var unclaimed Claim
+	for _, id := range p.IDs {
+		lock, err := openLock(filepath.Join(lockDir, p.scope+p.Variable+"-"+model.Slug(id)))
+		if err != nil {
+			unclaimed.Close()
+			return Claim{}, err
+		}
+		err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			unclaimed.add(id, lock)
+			continue
+		}
+		lock.Close()
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			unclaimed.Close()
+			return Claim{}, err
+		}
+	}
+	return unclaimed, nil
+}
+
+// openLock opens a device's lock file, for writing too if that is allowed.
+func openLock(path string) (*os.File, error) {
+	// Linux refuses O_CREAT on another user's file in a sticky directory, even if the file exists.
+	file, err := os.OpenFile(path, os.O_RDWR|syscall.O_NOFOLLOW, 0)
+	if errors.Is(err, fs.ErrPermission) {
+		return os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW, 0)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	// Modes are set afterwards, to get past the umask.
+	if os.Mkdir(lockDir, 0o777) == nil {
+		_ = os.Chmod(lockDir, 0o777|fs.ModeSticky)
+	}
+	file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o666)
 	if err != nil {
 		return nil, err
 	}
-	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-		return file, nil
-	}
-	if file.Close(); errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, nil
-	}
-	return nil, err
+	_ = file.Chmod(0o666)
+	return file, nil
 }

@@ -14,7 +14,7 @@ import (
 type Pool struct {
 	Variable string
 	IDs      []string // ascending
-	Found    bool     // nobody gave them to us, so a stranger may be using one
+	Found    bool     // nobody gave them to us, so somebody else may be using one
 	scope    string   // devices of different scopes are different devices
 }
 

@@ -68,20 +68,20 @@ func Model(variable string, ids []string) string {
 	return strings.Join(slices.Compact(names), ", ")
 }
 
-// strangers returns, by id, a process that computes on each device that has one.
-func strangers(variable string, environment []string) map[string]string {
+// computeProcesses returns, by id, a process that computes on each device that has one.
+func computeProcesses(variable string, environment []string) map[string]string {
 	switch variable {
 	case model.DefaultDeviceVariable:
-		return nvidiaStrangers(environment)
+		return nvidiaProcesses(environment)
 	case rocrVariable, hipVariable:
-		return amdStrangers(kfd)
+		return amdProcesses(kfd)
 	case ascendVariable:
-		return ascendStrangers(ask(environment, "npu-smi", "info"), ask(environment, "npu-smi", "info", "-m"))
+		return ascendProcesses(runTool(environment, "npu-smi", "info"), runTool(environment, "npu-smi", "info", "-m"))
 	}
 	return nil
 }
 
-func nvidiaStrangers(environment []string) map[string]string {
+func nvidiaProcesses(environment []string) map[string]string {
 	busy := map[string]string{}
 	apps := nvidia(environment, "--query-compute-apps=gpu_uuid,pid,process_name")
 	if len(apps) == 0 {
@@ -104,7 +104,7 @@ func amdGPUs(kfd string) []string {
 	return slices.DeleteFunc(contents(kfd+"/topology/nodes/*/gpu_id"), func(id string) bool { return id == "0" })
 }
 
-func amdStrangers(kfd string) map[string]string {
+func amdProcesses(kfd string) map[string]string {
 	// A process is listed on every GPU once it has opened the driver, so only memory shows which it uses.
 	const idleBytes = 64 << 20
 	busy := map[string]string{}
@@ -126,8 +126,8 @@ var (
 	ascendChip    = regexp.MustCompile(`(?m)^[ \t]*(\d+) +(\d+) +(\d+)\s`)     // card, chip, logical id
 )
 
-// ascendStrangers reads the outputs of `npu-smi info` and `npu-smi info -m`.
-func ascendStrangers(info, mapping string) map[string]string {
+// ascendProcesses reads the outputs of `npu-smi info` and `npu-smi info -m`.
+func ascendProcesses(info, mapping string) map[string]string {
 	busy := map[string]string{}
 	for _, process := range ascendProcess.FindAllStringSubmatch(info, -1) {
 		for _, chip := range ascendChip.FindAllStringSubmatch(mapping, -1) {
@@ -141,14 +141,14 @@ func ascendStrangers(info, mapping string) map[string]string {
 
 // nvidia returns the rows of a query.
 func nvidia(environment []string, query string) [][]string {
-	table := csv.NewReader(strings.NewReader(ask(environment, "nvidia-smi", query, "--format=csv,noheader")))
+	table := csv.NewReader(strings.NewReader(runTool(environment, "nvidia-smi", query, "--format=csv,noheader")))
 	table.TrimLeadingSpace, table.LazyQuotes, table.FieldsPerRecord = true, true, -1
 	rows, _ := table.ReadAll() // lazy quotes leave nothing to refuse
 	return slices.DeleteFunc(rows, func(row []string) bool { return len(row) <= strings.Count(query, ",") })
 }
 
-// ask returns what a vendor's tool prints, or nothing on a host without the driver.
-func ask(environment []string, command ...string) string {
+// runTool returns what a vendor's tool prints, or nothing on a host without the driver.
+func runTool(environment []string, command ...string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	// Through env, so that it is found on the PATH of the user's own command.

@@ -36,17 +36,17 @@ esac`})
 	}
 }
 
-func TestStrangersOnAMD(t *testing.T) {
+func TestProcessesOnAMD(t *testing.T) {
 	dir := tree(t, map[string]string{
 		"topology/nodes/0/gpu_id": "0", "topology/nodes/9/gpu_id": "900", "topology/nodes/10/gpu_id": "100",
 		"proc/42/vram_900": "4096", "proc/42/vram_100": "8000000000", "proc/43/vram_900": "0",
 	})
-	if got := amdStrangers(dir); !maps.Equal(got, map[string]string{"1": "42"}) {
+	if got := amdProcesses(dir); !maps.Equal(got, map[string]string{"1": "42"}) {
 		t.Errorf("got %v", got)
 	}
 }
 
-func TestStrangersOnAscend(t *testing.T) {
+func TestProcessesOnAscend(t *testing.T) {
 	const info = `| 4     Ascend910           | OK            | 170.1       40                0    / 0             |
 | 0     8                   | 0000:9C:00.0  | 0           0    / 0          3000 / 65536         |
 | NPU     Chip              | Process id    | Process name             | Process memory(MB)      |
@@ -55,7 +55,7 @@ func TestStrangersOnAscend(t *testing.T) {
 `
 	const mapping = "\tNPU ID    Chip ID    Chip Logic ID    Chip Name\n" +
 		"\t4    0    0    Ascend910\n\t4    1    1    Ascend910\n\t4    2    -    Mcu\n\t5    0    2    Ascend910\n\t5    1    3    Ascend910\n"
-	if got := ascendStrangers(info, mapping); !maps.Equal(got, map[string]string{"3": "4242"}) {
+	if got := ascendProcesses(info, mapping); !maps.Equal(got, map[string]string{"3": "4242"}) {
 		t.Errorf("got %v", got)
 	}
 }

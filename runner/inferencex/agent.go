@@ -13,7 +13,7 @@ import (
 
 	"sweeptui/model/inferencex"
 	"sweeptui/results/store"
-	"sweeptui/runner/executor/slurm"
+	"sweeptui/runner/executor/registry"
 	"sweeptui/runner/job"
 )
 
@@ -63,7 +63,7 @@ func agentOf(attempt store.Attempt) (a *agent, err error) {
 
 // release ends the Slurm jobs that bear the agent's name or were submitted from its copy.
 func (a *agent) release(ctx context.Context, log io.Writer) error {
-	return slurm.Release(ctx, log, func(name, dir string) bool {
+	return registry.ReleaseAllocations(ctx, log, func(name, dir string) bool {
 		return name == a.Name || name == "inferencex-"+a.Name || within(a.Workspace, dir)
 	})
 }

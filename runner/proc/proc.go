@@ -33,6 +33,11 @@ func (id ID) Terminate() error {
 	return errors.Join(id.signal(syscall.SIGTERM), id.signal(syscall.SIGCONT))
 }
 
+// Stop sends the process TERM, KILL after the grace, and returns when it is gone.
+func (id ID) Stop(grace time.Duration) {
+	stopAll(func() []Process { return []Process{{ID: id}} }, grace)
+}
+
 func (id ID) signal(signal syscall.Signal) error {
 	if !id.Alive() {
 		return nil

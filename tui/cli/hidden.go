@@ -1,17 +1,13 @@
 package cli
 
 import (
-	"time"
-
 	"github.com/spf13/cobra"
 
-	"sweeptui/model"
 	"sweeptui/results/store"
-	"sweeptui/runner"
-	"sweeptui/runner/executor/local"
-	"sweeptui/runner/executor/slurm"
+	"sweeptui/runner/executor"
 	"sweeptui/runner/inferencex"
 	"sweeptui/runner/job"
+	"sweeptui/runner/supervisor"
 )
 
 // The commands here are the ones that sweeptui starts itself.
@@ -24,16 +20,9 @@ func superviseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return runner.Supervise(cmd.Context(), run, func(plan *model.Plan) runner.Executor { return executor(plan, run.Created) })
+			return supervisor.Run(cmd.Context(), run)
 		},
 	}
-}
-
-func executor(plan *model.Plan, created time.Time) runner.Executor {
-	if plan.Executor == model.ExecutorSlurm {
-		return slurm.New(plan.Slurm, created)
-	}
-	return local.New()
 }
 
 func jobCommand() *cobra.Command {
@@ -42,7 +31,7 @@ func jobCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			code, err := job.Main(args, inferencex.NewClient)
 			if err != nil {
-				code = job.ExitFault
+				code = executor.ExitFault
 			}
 			return exitError{code, err}
 		},

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"sweeptui/model"
 	"sweeptui/results/report"
 	"sweeptui/runner"
-	"sweeptui/runner/executor/slurm"
 )
 
 func planCommand() *cobra.Command {
@@ -30,11 +28,8 @@ func planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if found, err := runner.CheckHost(s.Plan); err != nil && !found {
-				return err
-			} else if err != nil {
-				s.Notes = append(s.Notes, "it cannot run here: "+err.Error())
-			}
+			notes, refusal := runner.Check(cmd.Context(), s.Plan)
+			s.Notes = append(s.Notes, notes...)
 			p := report.NewPlan(s.Plan, s.Notes)
 			if asJSON {
 				err = printJSON(p)
@@ -42,35 +37,12 @@ func planCommand() *cobra.Command {
 				printPlan(p)
 			}
 			sayNotes(s.Notes)
-			return errors.Join(err, checkSlurm(cmd.Context(), s.Plan))
+			return errors.Join(err, refusal)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	addExecutorFlag(cmd, &executor)
 	return cmd
-}
-
-// checkSlurm asks Slurm, where it is there, whether it would take the jobs.
-func checkSlurm(ctx context.Context, plan *model.Plan) (err error) {
-	if plan.Executor != model.ExecutorSlurm {
-		return nil
-	}
-	var causes []string
-	refused := map[string][]string{}
-	for _, v := range slurm.Check(ctx, plan) {
-		if refusal, ok := errors.AsType[*runner.Refused](v.Err); ok {
-			if refused[refusal.Cause] == nil {
-				causes = append(causes, refusal.Cause)
-			}
-			refused[refusal.Cause] = append(refused[refusal.Cause], v.Jobs...)
-		} else if v.Err != nil {
-			say("note: the request was not checked with Slurm: %v", v.Err)
-		}
-	}
-	for _, cause := range causes {
-		err = errors.Join(err, fmt.Errorf("Slurm refuses %s: %s (%s)", model.Plural(len(refused[cause]), "job"), cause, report.Names(refused[cause]))) //nolint:staticcheck // a proper noun
-	}
-	return err
 }
 
 func printPlan(p *report.Plan) {

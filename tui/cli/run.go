@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +11,7 @@ import (
 	"sweeptui/model/sweep"
 	"sweeptui/results/store"
 	"sweeptui/runner"
+	"sweeptui/runner/executor/registry"
 )
 
 // runOptions are the flags of every command that starts a run.
@@ -27,10 +29,10 @@ func (o *runOptions) addFlags(cmd *cobra.Command) {
 }
 
 func addExecutorFlag(cmd *cobra.Command, to *string) {
-	cmd.Flags().Func("executor", "`local or slurm`, whatever the file says", func(text string) error {
-		return model.OneOf(to, model.ValueOf(text), model.ExecutorLocal, model.ExecutorSlurm)
+	cmd.Flags().Func("executor", "`"+strings.Join(registry.Names(), " or ")+"`, whatever the file says", func(text string) error {
+		return model.OneOf(to, model.ValueOf(text), registry.Names()...)
 	})
-	completeFlag(cmd, "executor", model.ExecutorLocal, model.ExecutorSlurm)
+	completeFlag(cmd, "executor", registry.Names()...)
 }
 
 func runCommand() *cobra.Command {

@@ -58,14 +58,14 @@ func printStatus(run *store.Run, state *model.State) {
 		line("The jobs' states are %s", status.Stale)
 	}
 	jobs := newTable(leftColumn("JOB"), leftColumn("GROUP"), leftColumn("STATE"), rightColumn("TRIALS"), rightColumn("TIME"),
-		leftColumn("SLURM ID"), noteColumn("DETAIL"))
+		leftColumn(strings.ToUpper(state.Plan.Executor)+" ID"), noteColumn("DETAIL"))
 	for _, t := range state.Current() {
 		done, planned := t.Trials()
 		var spent, id string
 		if seconds := t.Seconds(status.Now); seconds > 0 {
 			spent = model.Span(seconds)
 		}
-		if state.Plan.Executor == model.ExecutorSlurm {
+		if state.Plan.Scheduled() {
 			id = t.Last().SchedulerID()
 		}
 		jobs.add(t.Name, t.Group, string(t.State()), fmt.Sprintf("%d/%d", done, planned), spent, id, report.JobDetail(t, status.Now))

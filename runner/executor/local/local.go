@@ -1,8 +1,6 @@
-// Package local runs jobs as processes of this host.
 package local
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,35 +8,40 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
 	"sweeptui/model"
 	"sweeptui/results/store"
-	"sweeptui/runner"
 	"sweeptui/runner/devices"
-	"sweeptui/runner/job"
+	"sweeptui/runner/executor"
 	"sweeptui/runner/proc"
 )
 
 // An Executor starts each job in a session of its own, holding the locks of its devices.
 type Executor struct {
-	pools map[string]devices.Pool // by what they were made from, since finding devices is slow
-	exits chan struct{}
+	pools    map[string]devices.Pool // by what they were made from, since finding devices is slow
+	cleanUps map[string]bool         // the tokens whose clean-up we have started
+	exits    chan struct{}
 }
 
 // New returns an executor for this host.
 func New() *Executor {
-	return &Executor{pools: map[string]devices.Pool{}, exits: make(chan struct{}, 1)}
+	return &Executor{
+		pools:    map[string]devices.Pool{},
+		cleanUps: map[string]bool{},
+		exits:    make(chan struct{}, 1),
+	}
 }
 
 // Pace is quick, since a poll only reads the process table and an idle GPU is dear.
-func (e *Executor) Pace() runner.Pace {
+func (e *Executor) Pace() executor.Pace {
 	const tick = 500 * time.Millisecond
-	return runner.Pace{Tick: tick, Quiet: tick, Eager: tick, Settle: time.Second, Exits: e.exits}
+	return executor.Pace{Tick: tick, Quiet: tick, Eager: tick, Settle: time.Second, Exits: e.exits}
 }
 
-func (e *Executor) pool(launch runner.Launch) devices.Pool {
+func (e *Executor) pool(launch executor.Launch) devices.Pool {
 	mask, masked := model.Getenv(launch.Environment, launch.Plan.Local.Variable)
 	key := fmt.Sprint(launch.Plan.Local, masked, mask)
 	if _, ok := e.pools[key]; !ok {
@@ -48,99 +51,106 @@ func (e *Executor) pool(launch runner.Launch) devices.Pool {
 }
 
 // Submit starts the job if enough devices are free.
-func (e *Executor) Submit(_ context.Context, launch runner.Launch) (string, error) {
+func (e *Executor) Submit(_ context.Context, launch executor.Launch) (string, error) {
 	pool := e.pool(launch)
 	if err := pool.Fits(launch.Job); err != nil {
-		return "", &runner.Refused{Cause: err.Error()}
+		return "", &executor.Refused{Cause: err.Error()}
 	}
-	claim, err := pool.Claim(launch.Job.Resources.GPUs, launch.Environment)
-	if shortage, ok := errors.AsType[*devices.Shortage](err); ok {
-		busy := &runner.Busy{Reason: shortage.Error(), Alone: true}
-		if shortage.Stranger != "" {
-			busy.After = 2 * time.Second // asking the driver is not free
-		}
-		return "", busy
-	} else if err != nil {
-		return "", &runner.Refused{Cause: "cannot claim a device: " + err.Error()}
+	claim, err := pool.Claim(launch.Job.Resources.GPUs, launch.Attempt.Token(), launch.Environment)
+	if err != nil {
+		return "", claimError(err)
 	}
 	defer claim.Close()
 	if err := launch.Commit(); err != nil {
 		return "", err
 	}
-	log, err := os.OpenFile(launch.Attempt.LogPath(store.OwnLog), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	variables := []string{executor.LocksVariable + "=" + strconv.Itoa(len(claim.Locks))}
+	if len(claim.IDs) > 0 {
+		variables = append(variables, pool.Environment(claim.IDs)...)
+	}
+	return e.start(launch, variables, claim.Locks)
+}
+
+func claimError(err error) error {
+	shortage, ok := errors.AsType[*devices.Shortage](err)
+	if !ok {
+		return &executor.Refused{Cause: "cannot claim a device: " + err.Error()}
+	}
+	busy := &executor.Busy{Reason: shortage.Error(), Alone: true}
+	if shortage.InUse != "" {
+		busy.After = 2 * time.Second // asking the driver is not free
+	}
+	return busy
+}
+
+// start starts the job process, and returns its id.
+func (e *Executor) start(launch executor.Launch, variables []string, locks []*os.File) (string, error) {
+	log, err := launch.Attempt.Run.OpenLog(launch.Attempt.LogPath(store.OwnLog))
 	if err != nil {
-		return "", &runner.Refused{Cause: err.Error()}
+		return "", &executor.Refused{Cause: err.Error()}
 	}
 	defer log.Close()
 	cmd := exec.Command(launch.Attempt.Run.Binary(), launch.Args...)
-	cmd.Env = append(slices.Clip(launch.Environment), job.LocksVariable+"="+strconv.Itoa(len(claim.Locks)))
-	if len(claim.IDs) > 0 {
-		cmd.Env = append(cmd.Env, pool.Environment(claim.IDs)...)
+	cmd.Env = slices.Concat(launch.Environment, variables)
+	cmd.Stdout = log
+	cmd.Stderr = log
+	cmd.ExtraFiles = locks
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// A clean-up takes its input for the lifeline of its commands.
+	if _, err := cmd.StdinPipe(); err != nil {
+		return "", err
 	}
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.SysProcAttr = log, log, claim.Locks, &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
-		return "", &runner.Refused{Cause: err.Error()}
+		return "", &executor.Refused{Cause: err.Error()}
 	}
-	p, err := proc.Find(cmd.Process.Pid)
+	process, err := proc.Find(cmd.Process.Pid)
 	go func() {
 		_ = cmd.Wait() // Poll tells how it ended
 		select {
 		case e.exits <- struct{}{}:
-		default: // one is waiting to be heard
+		default: // another exit is waiting to be heard
 		}
 	}()
-	return format(p.ID), err
+	return formatID(process.ID), err
 }
 
-func format(id proc.ID) string { return fmt.Sprintf("%d@%d", id.PID, id.Started) }
-
 // Poll looks each job up in the process table.
-func (*Executor) Poll(_ context.Context, handles []runner.Handle) (map[string]runner.Status, error) {
-	statuses, found := make(map[string]runner.Status, len(handles)), find(handles)
+func (*Executor) Poll(_ context.Context, handles []executor.Handle) (map[string]executor.Status, error) {
+	found := findProcesses(handles)
+	statuses := make(map[string]executor.Status, len(handles))
 	for _, h := range handles {
 		if id, alive := found[h.Token]; alive {
-			statuses[h.Token] = runner.Status{ID: format(id)}
+			statuses[h.Token] = executor.Status{ID: formatID(id)}
 		} else if h.ID != "" {
-			statuses[h.Token] = runner.Status{ID: h.ID, Ended: &model.Outcome{State: model.Failed, Cause: job.CauseKilled}}
+			statuses[h.Token] = executor.Status{ID: h.ID, Ended: &model.Outcome{State: model.Failed, Cause: executor.CauseKilled}}
 		}
 	}
 	return statuses, nil
 }
 
-// Cancel sends TERM to each job's keeper, which stops the rest.
-func (*Executor) Cancel(_ context.Context, handles []runner.Handle) (err error) {
-	for _, id := range find(handles) {
-		err = errors.Join(err, id.Terminate())
+// Cancel sends TERM to each job's monitor, which stops the rest.
+func (*Executor) Cancel(_ context.Context, handles []executor.Handle) error {
+	var errs []error
+	for _, id := range findProcesses(handles) {
+		errs = append(errs, id.Terminate())
 	}
-	return err
+	return errors.Join(errs...)
 }
 
-// find returns, by token, the oldest live process of each job. If its id is unknown, or its keeper has been
-// killed while its worker cleans up, the token among our own arguments finds it.
-func find(handles []runner.Handle) map[string]proc.ID {
-	found := make(map[string]proc.ID, len(handles))
-	var missing []string
-	for _, h := range handles {
-		var id proc.ID
-		if _, err := fmt.Sscanf(h.ID, "%d@%d", &id.PID, &id.Started); err == nil && id.Alive() {
-			found[h.Token] = id
-		} else {
-			missing = append(missing, h.Token)
-		}
+// CleanUp starts a process that bears the attempt's token, so Poll takes the attempt to be alive until that has ended.
+func (e *Executor) CleanUp(_ context.Context, launch executor.Launch, node model.Node) (bool, error) {
+	token := launch.Attempt.Token()
+	if e.cleanUps[token] {
+		delete(e.cleanUps, token)
+		return true, nil
 	}
-	if len(missing) == 0 {
-		return found
+	variables := []string{executor.CleanUpVariable + "=" + strconv.Itoa(node.Port)}
+	if len(node.Devices) > 0 {
+		variables = append(variables, e.pool(launch).Variable+"="+strings.Join(node.Devices, ","))
 	}
-	for _, p := range proc.All() {
-		if p.Name != "sweeptui" || p.Zombie {
-			continue
-		}
-		args := proc.Args(p.PID)
-		for _, token := range missing {
-			if older, ok := found[token]; bytes.Contains(args, []byte("\x00"+token+"\x00")) && (!ok || p.Started < older.Started) {
-				found[token] = p.ID
-			}
-		}
+	if _, err := e.start(launch, variables, nil); err != nil {
+		return false, err
 	}
-	return found
+	e.cleanUps[token] = true
+	return false, nil
 }

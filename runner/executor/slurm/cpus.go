@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
-	"sweeptui/runner"
+	"sweeptui/runner/executor"
 )
 
 // cpusWithoutGPUs keeps a server and its client off each other's core.
@@ -26,14 +26,14 @@ func (e *Executor) defaultCPUs(ctx context.Context, site model.Slurm, gpus int) 
 	}
 	if e.nodes == nil {
 		nodes, err := e.listNodes(ctx)
-		_, refused := errors.AsType[*runner.Refused](e.classify(err))
+		_, refused := errors.AsType[*executor.Refused](e.classify(err))
 		switch {
 		case errors.Is(err, exec.ErrNotFound), refused && gpus == 0: // if Slurm is of no use here, sbatch will say so
 			return 0, nil
 		case refused:
-			return 0, &runner.Refused{Cause: err.Error() + "; set resources.cpus, since the nodes' CPUs cannot be counted"}
+			return 0, &executor.Refused{Cause: err.Error() + "; set resources.cpus, since the nodes' CPUs cannot be counted"}
 		case err != nil:
-			return 0, &runner.Busy{Reason: err.Error(), After: e.Pace().Quiet}
+			return 0, &executor.Busy{Reason: err.Error(), After: e.Pace().Quiet}
 		}
 		e.nodes = nodes
 	}
@@ -49,11 +49,11 @@ type nodeKind struct{ cpus, threadsPerCore, gpus int }
 
 // listNodes asks scontrol, since sinfo also counts the cores that a site keeps for the system.
 func (e *Executor) listNodes(ctx context.Context) (map[string][]nodeKind, error) {
-	partitions, err := e.ask(ctx, "scontrol", "--all", "--oneliner", "show", "partitions")
+	partitions, err := e.query(ctx, "scontrol", "--all", "--oneliner", "show", "partitions")
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := e.ask(ctx, "scontrol", "--all", "--oneliner", "show", "nodes")
+	nodes, err := e.query(ctx, "scontrol", "--all", "--oneliner", "show", "nodes")
 	return parseNodes(partitions, nodes), err
 }
 

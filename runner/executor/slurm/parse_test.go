@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
-	"sweeptui/runner"
+	"sweeptui/runner/executor"
 	_ "sweeptui/runner/testenv/seeded"
 )
 
@@ -73,9 +73,9 @@ func TestAFailedSbatchIsClassifiedByItsWords(t *testing.T) {
 		failed + "Zero Bytes were transmitted or received\n":                  "unknown",
 	} {
 		err, got := New(model.Slurm{}, time.Now()).classify(&failure{"sbatch", oneLine(stderr)}), "unknown"
-		if _, ok := errors.AsType[*runner.Refused](err); ok {
+		if _, ok := errors.AsType[*executor.Refused](err); ok {
 			got = "refused"
-		} else if _, ok := errors.AsType[*runner.Busy](err); ok {
+		} else if _, ok := errors.AsType[*executor.Busy](err); ok {
 			got = "busy"
 		}
 		if got != want {
@@ -116,7 +116,7 @@ func TestTheNamesOfOtherJobsCannotDisturbAListing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringOf(rapid.RuneFrom([]rune("|\n 7aRUNIG"))).Draw(t, "name")
 		out := "7|" + name + "|FAILED|5|n1|9|N/A|None\n8|ours|RUNNING|5|n2|0|N/A|None\n"
-		records := own(parseQueue(out), []runner.Handle{{Token: "ours", ID: "7"}})
+		records := own(parseQueue(out), []executor.Handle{{Token: "ours", ID: "7"}})
 		if len(records) != 1 || records[0].id != "8" || records[0].state != "RUNNING" {
 			t.Fatalf("%+v", records)
 		}

@@ -10,8 +10,7 @@ import (
 	"time"
 
 	"sweeptui/model"
-	"sweeptui/runner"
-	"sweeptui/runner/job"
+	"sweeptui/runner/executor"
 )
 
 // A record is what squeue or sacct says of one job.
@@ -23,13 +22,13 @@ type record struct {
 }
 
 // Poll makes one squeue for all handles, and one sacct for those that have aged out of it.
-func (e *Executor) Poll(ctx context.Context, handles []runner.Handle) (map[string]runner.Status, error) {
+func (e *Executor) Poll(ctx context.Context, handles []executor.Handle) (map[string]executor.Status, error) {
 	records, err := e.queue(ctx, handles)
 	if err != nil {
 		return nil, err
 	}
 	statuses := summarise(records)
-	forgotten := slices.DeleteFunc(slices.Clone(handles), func(h runner.Handle) bool { return statuses[h.Token].ID != "" })
+	forgotten := slices.DeleteFunc(slices.Clone(handles), func(h executor.Handle) bool { return statuses[h.Token].ID != "" })
 	for token, status := range summarise(e.history(ctx, forgotten)) {
 		// Accounting can miss an ending; the controller has said that the job is not alive.
 		if status.Ended != nil {
@@ -40,7 +39,7 @@ func (e *Executor) Poll(ctx context.Context, handles []runner.Handle) (map[strin
 }
 
 // Cancel takes its ids from a fresh listing by token, since Slurm reuses ids.
-func (e *Executor) Cancel(ctx context.Context, handles []runner.Handle) error {
+func (e *Executor) Cancel(ctx context.Context, handles []executor.Handle) error {
 	records, err := e.queue(ctx, handles)
 	var ids []string
 	for _, r := range records {
@@ -49,13 +48,13 @@ func (e *Executor) Cancel(ctx context.Context, handles []runner.Handle) error {
 		}
 	}
 	if len(ids) > 0 {
-		_, err = e.ask(ctx, "scancel", ids...)
+		_, err = e.query(ctx, "scancel", ids...)
 	}
 	return err
 }
 
-func (e *Executor) queue(ctx context.Context, handles []runner.Handle) ([]record, error) {
-	out, err := e.ask(ctx, "squeue", "--me", "--noheader", "--all", "--states=all",
+func (e *Executor) queue(ctx context.Context, handles []executor.Handle) ([]record, error) {
+	out, err := e.query(ctx, "squeue", "--me", "--noheader", "--all", "--states=all",
 		"--Format=JobID:|,Name:|,State:|,StartTime:|,NodeList:|,exit_code:|,PreemptTime:|,Reason:")
 	return own(parseQueue(out), handles), err
 }
@@ -74,7 +73,7 @@ func parseQueue(squeue string) (records []record) {
 }
 
 // history returns what accounting has. Without it, the jobs' own records decide.
-func (e *Executor) history(ctx context.Context, handles []runner.Handle) (records []record) {
+func (e *Executor) history(ctx context.Context, handles []executor.Handle) (records []record) {
 	// A day's slack covers the clocks and the time zones of other hosts.
 	since := fmt.Sprintf("--starttime=now-%ddays", int(max(time.Since(e.since).Hours(), 0)/24)+2)
 	for some := range slices.Chunk(handles, 500) { // one argument holds 128 KiB
@@ -85,7 +84,7 @@ func (e *Executor) history(ctx context.Context, handles []runner.Handle) (record
 		for i, h := range some {
 			names[i] = h.Token
 		}
-		out, err := e.ask(ctx, "sacct", "--allocations", "--noheader", "--parsable2", since,
+		out, err := e.query(ctx, "sacct", "--allocations", "--noheader", "--parsable2", since,
 			"--name="+strings.Join(names, ","), "--format=JobIDRaw,JobName,State,ExitCode,NodeList")
 		if err != nil {
 			e.noAccounting = strings.Contains(err.Error(), "accounting storage is disabled")
@@ -105,7 +104,7 @@ func parseHistory(sacct string) (records []record) {
 	return records
 }
 
-func own(records []record, handles []runner.Handle) []record {
+func own(records []record, handles []executor.Handle) []record {
 	tokens := make(map[string]bool, len(handles))
 	for _, h := range handles {
 		tokens[h.Token] = true
@@ -114,11 +113,11 @@ func own(records []record, handles []runner.Handle) []record {
 }
 
 // summarise gives each token a status. Should two jobs bear one, it lives while either does.
-func summarise(records []record) map[string]runner.Status {
-	statuses := make(map[string]runner.Status, len(records))
+func summarise(records []record) map[string]executor.Status {
+	statuses := make(map[string]executor.Status, len(records))
 	for _, r := range records {
 		if before, seen := statuses[r.name]; !seen || before.Ended != nil {
-			statuses[r.name] = runner.Status{ID: r.id, Wait: r.wait(), Ended: r.outcome()}
+			statuses[r.name] = executor.Status{ID: r.id, Wait: r.wait(), Ended: r.outcome()}
 		}
 	}
 	return statuses
@@ -145,9 +144,9 @@ func (r record) wait() model.Wait {
 var endings = map[string]model.Outcome{
 	"COMPLETED":     {State: model.Succeeded},
 	"CANCELLED":     {State: model.Cancelled, Cause: "cancelled from outside (scancel)"},
-	"TIMEOUT":       {State: model.Failed, Cause: job.CauseTimeLimit},
+	"TIMEOUT":       {State: model.Failed, Cause: executor.CauseTimeLimit},
 	"DEADLINE":      {State: model.Failed, Cause: "Slurm's deadline passed"},
-	"OUT_OF_MEMORY": {State: model.Failed, Cause: job.CauseHostMemory, Interrupted: true},
+	"OUT_OF_MEMORY": {State: model.Failed, Cause: executor.CauseHostMemory, Interrupted: true},
 	"PREEMPTED":     {State: model.Failed, Cause: "preempted", Transient: true},
 	"NODE_FAIL":     {State: model.Failed, Cause: "node failure", Transient: true},
 	"BOOT_FAIL":     {State: model.Failed, Cause: "node failure", Transient: true},
@@ -159,9 +158,9 @@ func (r record) outcome() *model.Outcome {
 	switch {
 	case r.state == "FAILED" && r.preempted: // its workers were signalled as its time of grace began
 		outcome = endings["PREEMPTED"]
-	case r.state == "FAILED" && r.exitCode == job.ExitFailed:
+	case r.state == "FAILED" && r.exitCode == executor.ExitFailed:
 		outcome = model.Outcome{State: model.Failed}
-	case r.state == "FAILED" && (r.exitCode == job.ExitClaimed || r.exitCode == 1):
+	case r.state == "FAILED" && (r.exitCode == executor.ExitClaimed || r.exitCode == 1):
 		// A controller that restarts without its last state kills the jobs that it has just started, and may start them again.
 		outcome = model.Outcome{State: model.Failed, Cause: "Slurm aborted the job", Transient: true}
 	case r.state == "FAILED" && r.signal == launchFailure:

@@ -13,7 +13,7 @@ import (
 
 // Release cancels jobs that some other program submitted for this user, and returns once Slurm has confirmed
 // that they are gone. mine picks them by name and working directory. An outage is waited out, and told to log.
-func Release(ctx context.Context, log io.Writer, mine func(name, dir string) bool) error {
+func (Driver) Release(ctx context.Context, log io.Writer, mine func(name, dir string) bool) error {
 	// A submit that was cut short can still arrive, so one empty listing is not enough.
 	for pause, empty := 250*time.Millisecond, 0; ; pause = min(2*pause, 5*time.Second) {
 		listing, err := call(ctx, os.Environ(), "squeue", []string{"--me", "--noheader", "--all", "--format=%F|%Z|%j"})

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
-	"sweeptui/runner"
+	"sweeptui/runner/executor"
 )
 
 // unusable are the options of sbatch under which one call is no longer one job that we can follow.
@@ -19,7 +19,7 @@ var unusable = regexp.MustCompile(`^(--(array|wait|wrap|test-only)(=|$)|-[aW]|:$
 // request returns the options of sbatch that say what a job needs. The user's come last, and so win.
 func (e *Executor) request(ctx context.Context, site model.Slurm, need model.Resources) ([]string, error) {
 	if i := slices.IndexFunc(site.Args, unusable.MatchString); i >= 0 {
-		return nil, &runner.Refused{Cause: fmt.Sprintf("slurm.args cannot hold %s: each job is one plain allocation", site.Args[i])}
+		return nil, &executor.Refused{Cause: fmt.Sprintf("slurm.args cannot hold %s: each job is one plain allocation", site.Args[i])}
 	}
 	if need.CPUs == 0 {
 		var err error

@@ -14,19 +14,18 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"sweeptui/model"
 	"sweeptui/results/store"
-	"sweeptui/runner"
+	"sweeptui/runner/executor"
 )
 
 // A refusal answers for a while for all jobs with the same request, so that one mistake costs one sbatch.
 type refusal struct {
-	*runner.Refused
+	*executor.Refused
 	until time.Time
 }
 
 // Submit hands an attempt to sbatch.
-func (e *Executor) Submit(ctx context.Context, launch runner.Launch) (string, error) {
+func (e *Executor) Submit(ctx context.Context, launch executor.Launch) (string, error) {
 	request, err := e.request(ctx, launch.Plan.Slurm, launch.Job.Resources)
 	if err != nil {
 		return "", err
@@ -35,29 +34,47 @@ func (e *Executor) Submit(ctx context.Context, launch runner.Launch) (string, er
 	if r := e.refusals[alike]; time.Now().Before(r.until) {
 		return "", r.Refused
 	}
-	script, err := batchScript(launch)
+	command, err := jobCommand(launch)
 	if err != nil {
-		return "", &runner.Refused{Cause: err.Error()}
+		return "", &executor.Refused{Cause: err.Error()}
 	}
-	// Slurm takes a job whose output directory is missing, and fails it without a word.
-	if err := os.MkdirAll(launch.Attempt.Path(), 0o777); err != nil {
-		return "", &runner.Refused{Cause: err.Error()}
+	if err := makeLog(launch.Attempt); err != nil {
+		return "", &executor.Refused{Cause: err.Error()}
 	}
 	if err := launch.Commit(); err != nil {
 		return "", err
 	}
-	log := outputPattern(launch.Attempt.LogPath(store.OwnLog))
-	out, err := call(ctx, e.cluster.Environment(launch.Environment), "sbatch", append(request,
-		"--parsable", "--job-name="+launch.Attempt.Token(), "--chdir="+launch.Attempt.Path(), "--export=ALL",
-		"--output="+log, "--error="+log, "--open-mode=append",
-		"--no-requeue", // the supervisor starts the next attempt, and Slurm must not do so too
-		"--wrap="+script))
+	id, err := e.sbatch(ctx, launch, request, launch.Attempt.Token(), batchScript(command))
+	if refused, ok := errors.AsType[*executor.Refused](err); ok {
+		e.refusals[alike] = refusal{refused, time.Now().Add(10 * time.Second)}
+	}
+	return id, err
+}
+
+// makeLog makes the file that Slurm appends the job's output to. Left to itself, Slurm would let everybody read it.
+func makeLog(attempt store.Attempt) error {
+	if err := os.MkdirAll(attempt.Path(), 0o777); err != nil {
+		return err
+	}
+	log, err := attempt.Run.OpenLog(attempt.LogPath(store.OwnLog))
 	if err != nil {
-		err = e.classify(err)
-		if refused, ok := errors.AsType[*runner.Refused](err); ok {
-			e.refusals[alike] = refusal{refused, time.Now().Add(10 * time.Second)}
-		}
-		return "", err
+		return err
+	}
+	return log.Close()
+}
+
+// sbatch submits a script that runs in the attempt's directory, and returns the job's id.
+func (e *Executor) sbatch(ctx context.Context, launch executor.Launch, request []string, name, script string) (string, error) {
+	log := outputPattern(launch.Attempt.LogPath(store.OwnLog))
+	args := slices.Concat(request, []string{
+		"--parsable", "--job-name=" + name, "--chdir=" + launch.Attempt.Path(), "--export=ALL",
+		"--output=" + log, "--error=" + log, "--open-mode=append",
+		"--no-requeue", // the supervisor starts the next attempt, and Slurm must not do so too
+		"--wrap=" + script,
+	})
+	out, err := call(ctx, e.cluster.Environment(launch.Environment), "sbatch", args)
+	if err != nil {
+		return "", e.classify(err)
 	}
 	if match := jobID.FindStringSubmatch(out); match != nil {
 		return match[1], nil
@@ -68,22 +85,26 @@ func (e *Executor) Submit(ctx context.Context, launch runner.Launch) (string, er
 // jobID allows for a cluster's name after the id, and for a wrapper's banner.
 var jobID = regexp.MustCompile(`(?m)^(\d+)(;\S+)?$`)
 
-func batchScript(launch runner.Launch) (string, error) {
+// jobCommand returns the shell command that starts the job process.
+func jobCommand(launch executor.Launch) (string, error) {
 	binary := launch.Plan.Slurm.Binary
 	if binary == "" {
 		binary = launch.Attempt.Run.Binary()
 	} else if !filepath.IsAbs(binary) {
 		binary = filepath.Join(launch.Plan.Dir, binary)
 	}
-	words := slices.Concat([]string{binary}, launch.Args)
-	for i, word := range words {
-		var err error
-		if words[i], err = syntax.Quote(word, syntax.LangPOSIX); err != nil {
+	var quoted []string
+	for _, word := range slices.Concat([]string{binary}, launch.Args) {
+		text, err := syntax.Quote(word, syntax.LangPOSIX)
+		if err != nil {
 			return "", fmt.Errorf("%q cannot go into a batch script: %w", word, err)
 		}
+		quoted = append(quoted, text)
 	}
-	return stepCPUs + "exec " + strings.Join(words, " "), nil
+	return strings.Join(quoted, " "), nil
 }
+
+func batchScript(command string) string { return stepCPUs + "exec " + command }
 
 // stepCPUs passes a job's CPUs on to srun. Before Slurm 23.11, it would give each worker one. Since then it
 // refuses to start if a site's limit on memory per CPU has raised the count in one variable and not the other.
@@ -111,48 +132,16 @@ func (e *Executor) classify(err error) error {
 	f, spoke := errors.AsType[*failure](err)
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
-		return &runner.Refused{Cause: "sbatch is not on PATH: run this on a login node, or with --executor local"}
+		return &executor.Refused{Cause: "sbatch is not on PATH: run this on a login node, or with --executor local"}
 	case !spoke:
 		return err
 	case submitLimit.MatchString(f.words):
 		limit, _, _ := strings.Cut(f.words, "; ")
-		return &runner.Busy{Reason: limit, After: e.Pace().Quiet}
+		return &executor.Busy{Reason: limit, After: e.Pace().Quiet}
 	case notNow.MatchString(f.words):
-		return &runner.Busy{Reason: f.Error(), After: e.Pace().Quiet}
+		return &executor.Busy{Reason: f.Error(), After: e.Pace().Quiet}
 	case unanswered.MatchString(f.words):
 		return err
 	}
-	return &runner.Refused{Cause: f.Error()}
-}
-
-// A Verdict is Slurm's word on the jobs of a plan that make the same request.
-type Verdict struct {
-	Jobs    []string
-	Request []string
-	Err     error // nil if Slurm would take them, and a *runner.Refused if it never will
-}
-
-// Check asks `sbatch --test-only` about each different request of a plan. It
-// submits nothing, and stops at the first request that gets no answer.
-func Check(ctx context.Context, plan *model.Plan) (verdicts []Verdict) {
-	e := New(plan.Slurm, time.Now())
-	index := map[model.Resources]int{}
-	for _, job := range plan.Jobs {
-		if i, asked := index[job.Resources]; asked {
-			verdicts[i].Jobs = append(verdicts[i].Jobs, job.Name)
-			continue
-		}
-		request, err := e.request(ctx, plan.Slurm, job.Resources)
-		if err == nil {
-			if _, err = call(ctx, os.Environ(), "sbatch", slices.Concat(request, []string{"--test-only", "--wrap=true"})); err != nil {
-				err = e.classify(err)
-			}
-		}
-		index[job.Resources] = len(verdicts)
-		verdicts = append(verdicts, Verdict{[]string{job.Name}, request, err})
-		if _, refused := errors.AsType[*runner.Refused](err); err != nil && !refused {
-			break
-		}
-	}
-	return verdicts
+	return &executor.Refused{Cause: f.Error()}
 }

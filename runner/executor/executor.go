@@ -1,6 +1,8 @@
-// Package runner carries out plans. A detached supervisor hands each attempt to an
-// [Executor], and viewers steer it only by writing requests into the run.
-package runner
+// Package executor is the boundary between sweeptui and whatever starts its jobs: this host, or a scheduler.
+//
+// Each way to run jobs is a package below this one with a [Driver], and a line in package registry.
+// Nothing outside that package tests for its name or runs its programs.
+package executor
 
 import (
 	"context"
@@ -21,6 +23,10 @@ type Executor interface {
 	Poll(ctx context.Context, handles []Handle) (map[string]Status, error)
 	// Cancel asks attempts to stop, and touches nothing that lacks their token. Only Poll says that they have.
 	Cancel(ctx context.Context, handles []Handle) error
+	// CleanUp runs the launch with CleanUpVariable set, on the node of an attempt that ended without cleaning up.
+	// It does not wait: the supervisor calls it again after each poll, until it is done or fails.
+	CleanUp(ctx context.Context, launch Launch, node model.Node) (done bool, err error)
+	// Pace says how often the executor may be asked.
 	Pace() Pace
 }
 
@@ -31,7 +37,7 @@ type Launch struct {
 	Attempt     store.Attempt // gives the token, and the path of store.OwnLog for the command's output
 	Args        []string      // for the run's binary
 	Environment []string
-	// Commit must be called, and succeed, just before the step that cannot be taken back.
+	// Commit must be called by Submit, and succeed, just before the step that cannot be taken back.
 	Commit func() error
 }
 
@@ -41,7 +47,7 @@ type Handle struct {
 	ID    string // empty if Submit never returned
 }
 
-// A Status is an executor's word on an attempt.
+// A Status is what an executor knows of an attempt.
 type Status struct {
 	ID   string
 	Wait model.Wait
@@ -65,7 +71,7 @@ type Pace struct {
 type Busy struct {
 	Reason string
 	After  time.Duration // before the next try
-	// Alone: only this job is held up, so those behind it may be tried.
+	// Alone means that only this job is held up, so those behind it may be tried.
 	Alone bool
 }
 

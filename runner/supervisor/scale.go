@@ -1,9 +1,11 @@
-package runner
+package supervisor
 
 import (
 	"os"
 	"strconv"
 	"time"
+
+	"sweeptui/runner/executor"
 )
 
 // scaled shortens a wait by the factor in SWEEPTUI_TIME_SCALE. It is for tests, whose cluster and
@@ -15,7 +17,10 @@ func scaled(wait time.Duration) time.Duration {
 	return wait
 }
 
-func (p Pace) scaled() Pace {
-	p.Quiet, p.Eager, p.Settle, p.Lost = scaled(p.Quiet), scaled(p.Eager), scaled(p.Settle), scaled(p.Lost)
-	return p
+func scaledPace(pace executor.Pace) executor.Pace {
+	pace.Quiet = scaled(pace.Quiet)
+	pace.Eager = scaled(pace.Eager)
+	pace.Settle = scaled(pace.Settle)
+	pace.Lost = scaled(pace.Lost)
+	return pace
 }

@@ -1,4 +1,4 @@
-package runner_test
+package executor_test
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 	"sweeptui/model"
 	"sweeptui/results/store"
 	"sweeptui/runner"
+	"sweeptui/runner/executor"
 	"sweeptui/runner/executor/local"
 	"sweeptui/runner/executor/slurm"
 	"sweeptui/runner/job"
@@ -32,7 +33,7 @@ var executorContract = map[string]func(*testing.T, *executorBench){
 		first, second := b.submit(0), b.submit(1)
 		b.awaitStart(0)
 		b.awaitStart(1)
-		bare := runner.Handle{Token: first.Token}
+		bare := executor.Handle{Token: first.Token}
 		if status := b.poll(bare); status.ID != first.ID || status.Ended != nil {
 			t.Errorf("found %+v, want the id %s", status, first.ID)
 		}
@@ -49,7 +50,7 @@ var executorContract = map[string]func(*testing.T, *executorBench){
 	"an id that has gone to another job leaves that job alone": func(t *testing.T, b *executorBench) {
 		h := b.submit(0)
 		b.awaitStart(0)
-		b.cancel(runner.Handle{Token: b.launch(1).Attempt.Token(), ID: b.reused(h.ID)})
+		b.cancel(executor.Handle{Token: b.launch(1).Attempt.Token(), ID: b.reused(h.ID)})
 		b.Write("end", "")
 		b.awaitEnd(h)
 		if b.Read("ended-0") == "" {
@@ -57,23 +58,23 @@ var executorContract = map[string]func(*testing.T, *executorBench){
 		}
 	},
 	"a token that was never submitted is unknown": func(t *testing.T, b *executorBench) {
-		if statuses, err := b.executor().Poll(t.Context(), []runner.Handle{{Token: b.launch(0).Attempt.Token()}}); len(statuses) > 0 || err != nil {
+		if statuses, err := b.open().Poll(t.Context(), []executor.Handle{{Token: b.launch(0).Attempt.Token()}}); len(statuses) > 0 || err != nil {
 			t.Errorf("got %+v, %v", statuses, err)
 		}
 	},
 	"nothing is submitted unless the commit succeeds": func(t *testing.T, b *executorBench) {
 		launch, veto := b.launch(0), errors.New("veto")
 		launch.Commit = func() error { return veto }
-		_, err := b.executor().Submit(t.Context(), launch)
-		if status := b.poll(runner.Handle{Token: launch.Attempt.Token()}); !errors.Is(err, veto) || status.ID != "" {
+		_, err := b.open().Submit(t.Context(), launch)
+		if status := b.poll(executor.Handle{Token: launch.Attempt.Token()}); !errors.Is(err, veto) || status.ID != "" {
 			t.Errorf("Submit gave %v, and the job is %+v", err, status)
 		}
 	},
 	"a job that can never fit is refused": func(t *testing.T, b *executorBench) {
 		launch := b.launch(0)
 		launch.Job.Resources.GPUs = 99
-		_, err := b.executor().Submit(t.Context(), launch)
-		if refused, ok := errors.AsType[*runner.Refused](err); !ok || refused.Cause == "" {
+		_, err := b.open().Submit(t.Context(), launch)
+		if refused, ok := errors.AsType[*executor.Refused](err); !ok || refused.Cause == "" {
 			t.Errorf("got %v, want a refusal", err)
 		}
 	},
@@ -83,30 +84,30 @@ func TestLocalExecutorKeepsTheContract(t *testing.T) {
 	t.Parallel()
 	// An id is a pid with its start time, and only the pid comes round again.
 	reused := func(id string) string { return id + "0" }
-	checkContract(t, model.ExecutorLocal, func() runner.Executor { return local.New() }, reused)
+	checkContract(t, model.ExecutorLocal, func() executor.Executor { return local.New() }, reused)
 }
 
 func TestSlurmExecutorKeepsTheContract(t *testing.T) {
 	t.Parallel()
 	site := model.Slurm{Cluster: model.Cluster{Conf: testenv.Slurm(t, testenv.ClusterOptions{}).ConfPath()}}
-	checkContract(t, model.ExecutorSlurm, func() runner.Executor { return slurm.New(site, time.Now()) }, func(id string) string { return id })
+	checkContract(t, model.ExecutorSlurm, func() executor.Executor { return slurm.New(site, time.Now()) }, func(id string) string { return id })
 }
 
 // An executorBench is a run of two jobs that has no supervisor. Each call gets a new executor, as after a restart.
 type executorBench struct {
 	*testenv.User
-	t        *testing.T
-	executor func() runner.Executor
-	reused   func(id string) string // an id as an earlier job may have had it
-	plan     *model.Plan
-	run      *store.Run
+	t      *testing.T
+	open   func() executor.Executor
+	reused func(id string) string // an id as an earlier job may have had it
+	plan   *model.Plan
+	run    *store.Run
 }
 
-func checkContract(t *testing.T, name string, executor func() runner.Executor, reused func(string) string) {
+func checkContract(t *testing.T, name string, open func() executor.Executor, reused func(string) string) {
 	for what, check := range executorContract {
 		t.Run(what, func(t *testing.T) {
 			t.Parallel()
-			b := &executorBench{User: testenv.NewUser(t), t: t, executor: executor, reused: reused}
+			b := &executorBench{User: testenv.NewUser(t), t: t, open: open, reused: reused}
 			s, err := runner.Prepare(b.Write("sweep.yaml", `
 matrix: {n: [0, 1]}
 client:
@@ -131,31 +132,31 @@ func (b *executorBench) must(err error) {
 	}
 }
 
-func (b *executorBench) launch(n int) runner.Launch {
+func (b *executorBench) launch(n int) executor.Launch {
 	attempt := b.run.Attempt(b.plan.Jobs[n].ID, 1)
-	return runner.Launch{
+	return executor.Launch{
 		Plan: b.plan, Job: &b.plan.Jobs[n], Attempt: attempt, Args: job.Args(attempt), Environment: b.Environ(),
 		Commit: func() error { return os.MkdirAll(attempt.Path(), 0o777) },
 	}
 }
 
-func (b *executorBench) submit(n int) runner.Handle {
+func (b *executorBench) submit(n int) executor.Handle {
 	b.t.Helper()
-	id, err := b.executor().Submit(b.t.Context(), b.launch(n))
+	id, err := b.open().Submit(b.t.Context(), b.launch(n))
 	b.must(err)
-	return runner.Handle{Token: b.launch(n).Attempt.Token(), ID: id}
+	return executor.Handle{Token: b.launch(n).Attempt.Token(), ID: id}
 }
 
-func (b *executorBench) poll(h runner.Handle) runner.Status {
+func (b *executorBench) poll(h executor.Handle) executor.Status {
 	b.t.Helper()
-	statuses, err := b.executor().Poll(b.t.Context(), []runner.Handle{h})
+	statuses, err := b.open().Poll(b.t.Context(), []executor.Handle{h})
 	b.must(err)
 	return statuses[h.Token]
 }
 
-func (b *executorBench) cancel(h runner.Handle) {
+func (b *executorBench) cancel(h executor.Handle) {
 	b.t.Helper()
-	b.must(b.executor().Cancel(b.t.Context(), []runner.Handle{h}))
+	b.must(b.open().Cancel(b.t.Context(), []executor.Handle{h}))
 }
 
 func (b *executorBench) awaitStart(n int) {
@@ -163,7 +164,7 @@ func (b *executorBench) awaitStart(n int) {
 	testenv.Eventually(b.t, "the job starts", func() bool { return b.Read(fmt.Sprint("started-", n)) != "" })
 }
 
-func (b *executorBench) awaitEnd(h runner.Handle) {
+func (b *executorBench) awaitEnd(h executor.Handle) {
 	b.t.Helper()
 	testenv.Eventually(b.t, "the job is seen to end", func() bool { return b.poll(h).Ended != nil })
 }

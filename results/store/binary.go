@@ -1,0 +1,64 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Binary is the run's own copy of sweeptui.
+func (r *Run) Binary() string { return r.path("bin", "sweeptui") }
+
+// copyBinary keeps the program with the run, because `go run` and upgrades remove the original.
+// A hard link would not do: `cp` onto the installed program would write to the run's too.
+func (r *Run) copyBinary(binary string) error {
+	from, err := os.Open(binary)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	return writeWith(r.Binary(), 0o777, func(w io.Writer) error {
+		_, err := io.Copy(w, from)
+		return err
+	})
+}
+
+// HasBinary reports whether the run's binary is the same program as the one at a path.
+func (r *Run) HasBinary(binary string) (bool, error) {
+	own, err := os.ReadFile(r.Binary())
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	other, err := os.ReadFile(binary)
+	return bytes.Equal(own, other), err
+}
+
+// replacedPrefix begins the names of the run's earlier binaries.
+const replacedPrefix = "replaced-"
+
+// ReplaceBinary makes another program the one that the run's supervisors and jobs start from now on.
+func (r *Run) ReplaceBinary(binary string) error {
+	// The old file keeps a name, since NFS takes one without a name away from the jobs that run it on other hosts.
+	err := os.Link(r.Binary(), r.path("bin", replacedPrefix+NewID()))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return r.copyBinary(binary)
+}
+
+// BinaryReplacedAt returns when ReplaceBinary was last called, by the file system's clock. It is zero for never.
+func (r *Run) BinaryReplacedAt() time.Time {
+	earlier, _ := fs.Glob(os.DirFS(filepath.Dir(r.Binary())), replacedPrefix+"*") // the pattern is valid
+	info, err := os.Stat(r.Binary())
+	if len(earlier) == 0 || err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}

@@ -1,0 +1,218 @@
+package runner
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/model/sweep"
+	"sweeptui/results/report"
+	"sweeptui/results/store"
+	"sweeptui/runner/executor/registry"
+	"sweeptui/runner/policy"
+)
+
+// An Edit is a changed sweep that is ready to be applied to a run.
+type Edit struct {
+	report.Edit
+	Notes []string
+
+	run      *store.Run
+	sweep    *sweep.Sweep
+	requests []*model.Event
+}
+
+// Preview works out what applying a sweep file to a run would do. It changes nothing.
+func Preview(run *store.Run, file string) (*Edit, error) {
+	state, err := loadWritable(run)
+	if err != nil {
+		return nil, err
+	}
+	// A run stays with its executor: another could not find its jobs.
+	s, err := Prepare(file, state.Plan.Executor)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkReachable(run, state.Plan); err != nil {
+		return nil, err
+	}
+	resubmit, err := registry.For(state.Plan).AdmitEdit(run, state.Plan, s.Plan)
+	if err != nil {
+		return nil, err
+	}
+	upgradedAt, err := upgradeTime(run)
+	if err != nil {
+		return nil, err
+	}
+	s.Plan.Revision = state.Plan.Revision + 1
+	carryIDs(state, s.Plan)
+	r := revision{state: state, before: snapshotJobs(state), resubmit: resubmit, upgradedAt: upgradedAt}
+	state.Fold(model.Update{Plans: []*model.Plan{s.Plan}})
+	edit := &Edit{Notes: s.Notes, run: run, sweep: s}
+	for _, job := range state.Jobs {
+		edit.add(job, r)
+	}
+	return edit, nil
+}
+
+// upgradeTime returns when the run's binary is replaced by a newer one, counting this edit. It is zero for never.
+func upgradeTime(run *store.Run) (time.Time, error) {
+	binary, err := newerBinary(run)
+	if binary == "" || err != nil {
+		return run.BinaryReplacedAt(), err
+	}
+	return run.Now()
+}
+
+// add sorts a job into one of the edit's lists, and notes the requests that it needs.
+func (e *Edit) add(job *model.JobTrack, r revision) {
+	before, known := r.before[job.ID]
+	switch {
+	case job.Replaced && before.replaced:
+		// An earlier edit has set it aside.
+	case job.Replaced && job.State().Final():
+		e.Dropped = append(e.Dropped, job.Name)
+	case job.Replaced:
+		e.Cancelled = append(e.Cancelled, job.Name)
+	case !known:
+		e.Anew = append(e.Anew, job.Name)
+	case r.resumes(job):
+		e.Extended = append(e.Extended, job.Name)
+		e.requests = append(e.requests, job.RetryEvent("", model.RetryEdited))
+	case r.restarts(job):
+		e.Anew = append(e.Anew, job.Name)
+		e.requests = append(e.requests, cancelEvent(job, job.Last()), job.RetryEvent("", model.RetryEdited))
+	case !job.State().Final() && plannedTrials(job) > before.plannedTrials:
+		e.Extended = append(e.Extended, job.Name)
+	default:
+		e.Kept = append(e.Kept, job.Name)
+	}
+}
+
+// Apply makes the edit the run's newest revision, and returns without waiting for what it starts.
+func (e *Edit) Apply() error {
+	plan := e.sweep.Plan
+	if err := upgrade(e.run, plan); err != nil {
+		return err
+	}
+	submission, err := e.run.SaveEnvironment(append(os.Environ(), e.sweep.Secrets...))
+	if err != nil {
+		return err
+	}
+	plan.Submission = submission
+	if err := e.run.AddPlan(plan, e.sweep.Source); err != nil {
+		e.run.ForgetEnvironments(submission)
+		return err
+	}
+	if len(e.requests) > 0 {
+		return submit(e.run, e.sweep.Secrets, e.requests)
+	}
+	return Wake(e.run)
+}
+
+// A revision decides what an edit means for the jobs that it keeps.
+type revision struct {
+	state      *model.State         // with the new plan
+	before     map[string]jobBefore // by id
+	resubmit   bool                 // the executor's settings have changed
+	upgradedAt time.Time
+}
+
+// A jobBefore is a job as it was before the edit.
+type jobBefore struct {
+	*model.Job
+	replaced      bool
+	plannedTrials int
+}
+
+func snapshotJobs(state *model.State) map[string]jobBefore {
+	jobs := map[string]jobBefore{}
+	for _, job := range state.Jobs {
+		jobs[job.ID] = jobBefore{Job: job.Job, replaced: job.Replaced, plannedTrials: plannedTrials(job)}
+	}
+	return jobs
+}
+
+func plannedTrials(job *model.JobTrack) int {
+	_, planned := job.Trials()
+	return planned
+}
+
+// resumes reports whether a job that has ended, or that an earlier edit has stopped, gets another attempt.
+func (r revision) resumes(job *model.JobTrack) bool {
+	before := r.before[job.ID]
+	switch {
+	case job.State() == model.Succeeded:
+		return policy.LacksTrials(r.state, job)
+	case job.State() == model.Skipped || before.replaced:
+		return true
+	case job.State() == model.Failed:
+		return mayBeCured(before.Job, job)
+	}
+	return false
+}
+
+// restarts reports whether the attempt that the executor has cannot carry out the edit, and so makes way for another.
+func (r revision) restarts(job *model.JobTrack) bool {
+	before := r.before[job.ID]
+	attempt := job.Last()
+	if !attempt.Out() || attempt.Cancel != nil || attempt.Finished != nil {
+		return false
+	}
+	if attempt.Started == nil {
+		// It waits for what the sweep no longer asks for, perhaps for ever.
+		return r.state.Plan.Scheduled() && (r.resubmit || job.Resources != before.Resources)
+	}
+	// An older binary would measure a new load without the settings that it does not know.
+	return attempt.Started.Time.Before(r.upgradedAt) && hasNewPoints(before.Job, job.Job)
+}
+
+// mayBeCured reports whether an edit that leaves a failed job's key alone may have cured it, or
+// has brought a load that its server can take. Otherwise it would only fail again.
+func mayBeCured(before *model.Job, job *model.JobTrack) bool {
+	lostPoints := hasNewPoints(job.Job, before)
+	if job.Decisive().Ready != nil {
+		return lostPoints || hasNewPoints(before, job.Job)
+	}
+	return lostPoints || job.Server != nil && model.Hash(job.Server.Ready) != model.Hash(before.Server.Ready)
+}
+
+// hasNewPoints reports whether after has a load point that before lacks.
+func hasNewPoints(before, after *model.Job) bool {
+	return slices.ContainsFunc(after.Points, func(p model.Point) bool { return !hasPoint(before, p.Key) })
+}
+
+func hasPoint(job *model.Job, key string) bool {
+	return slices.ContainsFunc(job.Points, func(p model.Point) bool { return p.Key == key })
+}
+
+// carryIDs gives each job that runs the same thing as an earlier one that job's id, whatever it is called now.
+func carryIDs(state *model.State, plan *model.Plan) {
+	unmatched := map[string][]*model.Job{} // by key
+	for _, job := range state.Jobs {
+		unmatched[job.Key] = append(unmatched[job.Key], job.Job)
+	}
+	// Jobs that differ only in load share a key, so the closest matches are made first.
+	matches := []func(job, earlier *model.Job) bool{
+		func(job, earlier *model.Job) bool { return job.ID == earlier.ID },
+		func(job, earlier *model.Job) bool { return job.Name == earlier.Name },
+		func(job, earlier *model.Job) bool {
+			return len(job.Points) == 0 || hasPoint(earlier, job.Points[0].Key)
+		},
+	}
+	carried := make([]bool, len(plan.Jobs))
+	for _, same := range matches {
+		for i := range plan.Jobs {
+			job := &plan.Jobs[i]
+			candidates := unmatched[job.Key]
+			k := slices.IndexFunc(candidates, func(earlier *model.Job) bool { return same(job, earlier) })
+			if carried[i] || k < 0 {
+				continue
+			}
+			job.ID = candidates[k].ID
+			carried[i] = true
+			unmatched[job.Key] = slices.Delete(candidates, k, k+1)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+
+	"sweeptui/model"
+	"sweeptui/results/store"
+)
+
+// Cancel stops jobs, all of them if ids is empty, and returns when their processes and allocations are gone.
+func Cancel(ctx context.Context, run *store.Run, ids []string) error {
+	if err := run.Writable(); err != nil {
+		return err
+	}
+	c := &cancellation{ids: ids, targets: map[*model.Attempt]bool{}}
+	var requestErr error
+	_, err := Watch(ctx, run, func(state *model.State) bool {
+		if requests := c.newRequests(state); len(requests) > 0 {
+			requestErr = run.Request(requests...)
+		}
+		return requestErr != nil || c.done(state)
+	})
+	return cmp.Or(requestErr, err)
+}
+
+// A cancellation follows the attempts that one Cancel is to stop.
+type cancellation struct {
+	ids     []string
+	targets map[*model.Attempt]bool
+	begun   bool
+}
+
+// newRequests adds to the targets, and returns the requests that stop the new ones.
+func (c *cancellation) newRequests(state *model.State) []*model.Event {
+	var requests []*model.Event
+	for _, job := range chosenJobs(state, c.ids) {
+		for _, attempt := range job.Attempts {
+			// The supervisor may have added an attempt before it heard of the cancel, but a user's later retry stands.
+			bySupervisor := attempt.Retry != nil && attempt.Retry.Request == ""
+			if attempt.Over() || c.targets[attempt] || c.begun && !bySupervisor {
+				continue
+			}
+			c.targets[attempt] = true
+			if attempt.Cancel == nil && !attempt.State().Final() {
+				requests = append(requests, cancelEvent(job, attempt))
+			}
+		}
+	}
+	c.begun = true
+	return requests
+}
+
+// done reports whether the targets are over, and the run too if they were the last of it.
+func (c *cancellation) done(state *model.State) bool {
+	for attempt := range c.targets {
+		if !attempt.Over() {
+			return false
+		}
+	}
+	return state.Over() || !state.Idle()
+}
+
+func cancelEvent(job *model.JobTrack, attempt *model.Attempt) *model.Event {
+	return &model.Event{Kind: model.CancelRequested, Job: job.ID, Attempt: attempt.Number}
+}
+
+// chosenJobs returns the jobs with the given ids, or all of them for none.
+func chosenJobs(state *model.State, ids []string) []*model.JobTrack {
+	if len(ids) == 0 {
+		return state.Jobs
+	}
+	var jobs []*model.JobTrack
+	for _, id := range ids {
+		if job := state.Job(id); job != nil {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}

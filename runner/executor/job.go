@@ -1,0 +1,70 @@
+package executor
+
+import (
+	"cmp"
+	"os"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/runner/devices"
+)
+
+// This file is what executors and the job process that they start agree on.
+
+// Exit codes of the job process. Any other means that it did not clean up.
+const (
+	ExitSucceeded = 0
+	// ExitFailed says that the attempt has recorded why it failed.
+	ExitFailed = 10
+	// ExitClaimed says that the attempt has been started before, or given up, and so was not run.
+	ExitClaimed = 11
+	// ExitFault says that it could not be run. It is not 1, which Slurm gives to jobs that it aborts itself.
+	ExitFault = 12
+)
+
+// Causes that the job, the supervisor and the executors may all give.
+const (
+	CauseKilled     = "the job process was killed"
+	CauseSignal     = "stopped by a signal from outside"
+	CauseTimeLimit  = "time limit"
+	CauseHostMemory = "out of host memory"
+	CauseDiskFull   = "the disk or quota is full"
+)
+
+const (
+	// LocksVariable says how many locks, from descriptor 3 on, the job process inherits and has to hold.
+	LocksVariable = "SWEEPTUI_LOCKS"
+	// CleanUpVariable, if not empty, asks only for what the attempt's killed processes would have done last.
+	CleanUpVariable = "SWEEPTUI_CLEAN_UP"
+)
+
+// An Allocation is the nodes and devices that an attempt has been given.
+type Allocation struct {
+	Host      string   // this node's name, to show to users
+	Hosts     []string // the job's nodes, this one first
+	Addresses []string // at which each of Hosts is reached from the others
+
+	DeviceVariable string   // shows the job its devices
+	Devices        []string // on this node
+	Masked         bool     // the executor has set DeviceVariable, so the job's setup must not change it
+
+	// SignalLag is how long after its server the job process may get a signal that was sent to both.
+	SignalLag time.Duration
+}
+
+// ThisHost returns the allocation of a job that has only this host, with the devices that its environment shows.
+func ThisHost(plan *model.Plan, job *model.Job) Allocation {
+	const loopback = "127.0.0.1"
+	host, _ := os.Hostname() // it is only shown
+	allocation := Allocation{
+		Host:           host,
+		Hosts:          []string{loopback},
+		Addresses:      []string{loopback},
+		DeviceVariable: cmp.Or(plan.Local.Variable, model.DefaultDeviceVariable),
+	}
+	if mask, set := os.LookupEnv(allocation.DeviceVariable); set && job.Resources.GPUs > 0 {
+		allocation.Devices = devices.FromMask(mask)
+		allocation.Masked = true
+	}
+	return allocation
+}

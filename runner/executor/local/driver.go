@@ -1,0 +1,77 @@
+// Package local runs jobs as processes of this host.
+package local
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/store"
+	"sweeptui/runner/devices"
+	"sweeptui/runner/executor"
+)
+
+// Driver is the [executor.Driver] for this host.
+type Driver struct{}
+
+func (Driver) Name() string { return model.ExecutorLocal }
+
+// Check only makes a note of too few devices if they were found here, since the plan may be meant for another host.
+func (Driver) Check(_ context.Context, plan *model.Plan) ([]string, error) {
+	maySuitAnotherHost, err := checkFit(plan)
+	if err != nil && maySuitAnotherHost {
+		return []string{"it cannot run here: " + err.Error()}, nil
+	}
+	return nil, err
+}
+
+// Admit refuses a plan with a job that this host could never run.
+func (Driver) Admit(plan *model.Plan) error {
+	_, err := checkFit(plan)
+	return err
+}
+
+// AdmitEdit can only count the devices on the run's own host.
+func (d Driver) AdmitEdit(run *store.Run, _, next *model.Plan) (bool, error) {
+	if !isThisHost(run.Host) {
+		return false, nil
+	}
+	return false, d.Admit(next)
+}
+
+// Reach refuses any host but the run's own.
+func (Driver) Reach(run *store.Run, _ *model.Plan) error {
+	if !isThisHost(run.Host) {
+		return fmt.Errorf("%s runs on %s and has no supervisor; log in there to go on with it", run.Name(), run.Host)
+	}
+	return nil
+}
+
+func (Driver) Open(*store.Run, *model.Plan) (executor.Executor, error) { return New(), nil }
+
+func (Driver) Allocation(_ context.Context, plan *model.Plan, job *model.Job) (executor.Allocation, error) {
+	return executor.ThisHost(plan, job), nil
+}
+
+func isThisHost(name string) bool {
+	host, _ := os.Hostname() // a host without a name is no run's
+	return host == name
+}
+
+// checkFit returns an error for the first job that is too large for this host.
+func checkFit(plan *model.Plan) (maySuitAnotherHost bool, err error) {
+	mayNotFit := func(j model.Job) bool { return j.Resources.GPUs > 0 || j.Resources.Nodes > 1 }
+	if !slices.ContainsFunc(plan.Jobs, mayNotFit) {
+		return false, nil // finding devices is slow
+	}
+	pool := devices.NewPool(plan, os.Environ())
+	for i := range plan.Jobs {
+		job := &plan.Jobs[i]
+		if err := pool.Fits(job); err != nil {
+			return pool.Found && job.Resources.Nodes == 1, fmt.Errorf("job %s %w", job.Name, err)
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,47 @@
+package local
+
+import (
+	"bytes"
+	"fmt"
+
+	"sweeptui/runner/executor"
+	"sweeptui/runner/proc"
+)
+
+// idFormat is a pid and its start time, which together are never used again.
+const idFormat = "%d@%d"
+
+func formatID(id proc.ID) string { return fmt.Sprintf(idFormat, id.PID, id.Started) }
+
+// findProcesses returns, by token, the oldest live process of each job. If its id is unknown, or its monitor
+// has been killed while another process cleans up, the token among the arguments finds it.
+func findProcesses(handles []executor.Handle) map[string]proc.ID {
+	found := make(map[string]proc.ID, len(handles))
+	var missing []string
+	for _, h := range handles {
+		var id proc.ID
+		if _, err := fmt.Sscanf(h.ID, idFormat, &id.PID, &id.Started); err == nil && id.Alive() {
+			found[h.Token] = id
+		} else {
+			missing = append(missing, h.Token)
+		}
+	}
+	if len(missing) == 0 {
+		return found
+	}
+	for _, p := range proc.All() {
+		if p.Name != "sweeptui" || p.Zombie {
+			continue
+		}
+		args := proc.Args(p.PID)
+		for _, token := range missing {
+			if !bytes.Contains(args, []byte("\x00"+token+"\x00")) {
+				continue
+			}
+			if oldest, ok := found[token]; !ok || p.Started < oldest.Started {
+				found[token] = p.ID
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,48 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/runner/executor"
+)
+
+// Allocation reads the job's nodes from what Slurm has put in its environment.
+func (Driver) Allocation(ctx context.Context, plan *model.Plan, job *model.Job) (executor.Allocation, error) {
+	allocation := executor.ThisHost(plan, job)
+	allocation.SignalLag = 2 * time.Second // Slurm signals all of a job's processes, in no set order
+	allocation.Host = cmp.Or(os.Getenv("SLURMD_NODENAME"), allocation.Host)
+	nodeList := cmp.Or(os.Getenv("SLURM_JOB_NODELIST"), allocation.Host)
+	if !strings.ContainsAny(nodeList, "[,") {
+		allocation.Hosts = []string{nodeList}
+		return allocation, nil
+	}
+	out, err := call(ctx, os.Environ(), "scontrol", []string{"show", "hostnames", nodeList})
+	hosts := strings.Fields(out)
+	if len(hosts) == 0 {
+		allocation.Hosts = []string{allocation.Host}
+		return allocation, fmt.Errorf("scontrol could not list the job's nodes: %w", err)
+	}
+	allocation.Hosts = hosts
+	allocation.Addresses = addressesOf(ctx, hosts)
+	return allocation, nil
+}
+
+// addressesOf returns where each node can be reached from the others, since its name need not be in DNS.
+func addressesOf(ctx context.Context, hosts []string) []string {
+	// Without an answer the names stand, as they do in Slurm unless a site says otherwise.
+	out, _ := call(ctx, os.Environ(), "sinfo", []string{"--noheader", "--all", "--Node", "--nodes=" + strings.Join(hosts, ","), "--format=%N|%o"})
+	addresses := slices.Clone(hosts)
+	for _, row := range rows(out, 2) {
+		if i := slices.Index(hosts, row[0]); i >= 0 {
+			addresses[i] = row[1]
+		}
+	}
+	return addresses
+}

@@ -1,0 +1,75 @@
+package slurm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/store"
+	"sweeptui/runner/executor"
+)
+
+// Driver is the [executor.Driver] for Slurm.
+type Driver struct{}
+
+func (Driver) Name() string { return model.ExecutorSlurm }
+
+// Admit ties a new run to the cluster that this host reaches.
+func (Driver) Admit(plan *model.Plan) error {
+	if _, err := exec.LookPath("sbatch"); err != nil {
+		return errors.New("the sweep is for Slurm, and sbatch is not on the PATH; run it on a login node, or with --executor local")
+	}
+	plan.Slurm.Cluster = model.Cluster{Name: clusterName(os.Environ()), Conf: os.Getenv("SLURM_CONF")}
+	return nil
+}
+
+// AdmitEdit keeps the run on its cluster.
+func (Driver) AdmitEdit(_ *store.Run, current, next *model.Plan) (bool, error) {
+	next.Slurm.Cluster = current.Slurm.Cluster
+	return model.Hash(next.Slurm) != model.Hash(current.Slurm), nil
+}
+
+// Reach refuses a host that reaches no cluster, or another one that shares the file system.
+// A supervisor there would find none of the run's jobs, and give them up as lost.
+func (Driver) Reach(run *store.Run, plan *model.Plan) error {
+	if err := reach(plan.Slurm.Cluster); err != nil {
+		return fmt.Errorf("%s runs on Slurm, and %w; go on with it from one of its login nodes", run.Name(), err)
+	}
+	return nil
+}
+
+func (Driver) Open(run *store.Run, plan *model.Plan) (executor.Executor, error) {
+	return New(plan.Slurm, run.Created), nil
+}
+
+func reach(cluster model.Cluster) error {
+	if _, err := exec.LookPath("squeue"); err != nil {
+		return errors.New("squeue is not on the PATH here")
+	}
+	if _, err := os.Stat(cluster.Conf); cluster.Conf != "" && err != nil {
+		return fmt.Errorf("its SLURM_CONF is not here (%w)", err)
+	}
+	here := clusterName(cluster.Environment(os.Environ()))
+	if here != "" && cluster.Name != "" && here != cluster.Name {
+		return fmt.Errorf("this is the cluster %s, not %s", here, cluster.Name)
+	}
+	return nil
+}
+
+var clusterSetting = regexp.MustCompile(`(?m)^ClusterName\s*= (\S+)`)
+
+// clusterName is empty if the controller does not answer soon. A user is waiting, and an outage must not lock them out.
+func clusterName(environment []string) string {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	config, _ := call(ctx, environment, "scontrol", []string{"show", "config"})
+	if match := clusterSetting.FindStringSubmatch(config); match != nil {
+		return match[1]
+	}
+	return ""
+}

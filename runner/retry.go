@@ -1,0 +1,131 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/store"
+	"sweeptui/runner/policy"
+)
+
+// Retry gives another attempt to the failed, cancelled and skipped jobs among ids, or among all if ids is empty.
+// A job that is named also gets one if it succeeded and new limits leave it more to do. It returns those jobs.
+// Unless trials is 0, it also raises their count of trials.
+func Retry(run *store.Run, ids []string, trials int) ([]*model.JobTrack, error) {
+	state, err := loadWritable(run)
+	if err != nil {
+		return nil, err
+	}
+	r := retry{run: run, state: state, followLimits: len(ids) > 0 && trials == 0}
+	for _, job := range chosenJobs(state, ids) {
+		if job.Replaced {
+			continue
+		}
+		r.jobs = append(r.jobs, job)
+		if trials > 0 && job.Eval == nil {
+			r.raises = append(r.raises, &model.Event{Kind: model.TrialsRequested, Job: job.ID, Trials: trials})
+		}
+	}
+	return r.submit()
+}
+
+// AddTrials raises the count of trials of some configs, and runs what is then missing. It returns the jobs that will.
+func AddTrials(run *store.Run, trials int, configs []*model.Config) ([]*model.JobTrack, error) {
+	state, err := loadWritable(run)
+	if err != nil {
+		return nil, err
+	}
+	r := retry{run: run, state: state}
+	for _, config := range configs {
+		job := state.Job(config.JobID)
+		if job == nil || job.Replaced {
+			continue
+		}
+		r.raises = append(r.raises, &model.Event{Kind: model.TrialsRequested, Job: job.ID, Trials: trials, Configs: []string{config.Key}})
+		if !slices.Contains(r.jobs, job) {
+			r.jobs = append(r.jobs, job)
+		}
+	}
+	return r.submit()
+}
+
+// A retry is a user's request for more work from some of a run's jobs.
+type retry struct {
+	run          *store.Run
+	state        *model.State
+	jobs         []*model.JobTrack
+	raises       []*model.Event // of counts of trials
+	followLimits bool           // a job that has succeeded goes on if the limits now ask for more
+}
+
+// submit records the raises, and a new attempt for each job that has ended with work left. It returns all that will do more.
+func (r retry) submit() ([]*model.JobTrack, error) {
+	r.state.Fold(model.Update{Events: r.raises})
+	requests := r.raises
+	var working []*model.JobTrack
+	for _, job := range r.jobs {
+		if !r.hasWorkLeft(job) {
+			continue
+		}
+		ended := job.State().Final()
+		if ended {
+			requests = append(requests, job.RetryEvent("", model.RetryByUser))
+		}
+		if ended || len(r.raises) > 0 {
+			working = append(working, job)
+		}
+	}
+	if len(working) == 0 {
+		return nil, Wake(r.run)
+	}
+	if err := checkReachable(r.run, r.state.Plan); err != nil {
+		return nil, err
+	}
+	if err := r.checkFiles(working); err != nil {
+		return nil, err
+	}
+	secrets, err := secretsOf(r.state.Plan)
+	if err != nil {
+		return nil, err
+	}
+	if err := upgrade(r.run, r.state.Plan); err != nil {
+		return nil, err
+	}
+	return working, submit(r.run, secrets, requests)
+}
+
+func (r retry) hasWorkLeft(job *model.JobTrack) bool {
+	if job.State() != model.Succeeded || policy.LacksTrials(r.state, job) {
+		return true
+	}
+	if !r.followLimits {
+		return false
+	}
+	_, due := policy.Trial(policy.For(r.state, job, 0, nil))
+	return due
+}
+
+// checkFiles checks the files of these jobs alone, at the raised count of trials.
+func (r retry) checkFiles(jobs []*model.JobTrack) error {
+	plan := model.Plan{Dir: r.state.Plan.Dir, Trials: r.state.Plan.Trials}
+	for _, raise := range r.raises {
+		plan.Trials.Max = max(plan.Trials.Max, raise.Trials)
+	}
+	for _, job := range jobs {
+		plan.Jobs = append(plan.Jobs, *job.Job)
+	}
+	return checkFiles(&plan)
+}
+
+// secretsOf reads the secrets that a plan's sweep file spells out.
+func secretsOf(plan *model.Plan) ([]string, error) {
+	if len(plan.Secrets) == 0 {
+		return nil, nil
+	}
+	s, err := parse(plan.File)
+	if err != nil {
+		return nil, fmt.Errorf("the run keeps no secrets, and its sweep file, which has them, cannot be read: %w", err)
+	}
+	return s.Secrets, nil
+}

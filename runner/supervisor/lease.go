@@ -1,0 +1,123 @@
+package supervisor
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"sweeptui/results/store"
+	"sweeptui/runner/proc"
+)
+
+const (
+	heartbeat = 2 * time.Second
+	// A heartbeat can take a minute to be seen from another host.
+	leaseLapses    = 90 * time.Second
+	abandonedAfter = 48 * time.Hour
+)
+
+// Current returns the newest lease of a run, and whether its holder is at work.
+func Current(run *store.Run) (lease store.Lease, alive bool, err error) {
+	lease, err = run.Lease()
+	if err != nil || lease.Number == 0 || lease.Released {
+		return lease, false, err
+	}
+	if holder, here := processOf(lease); here && !holder.Alive() {
+		return lease, false, nil
+	}
+	if time.Since(lease.Beat).Abs() < 5*heartbeat {
+		return lease, true, nil
+	}
+	// The beat is by the file server's clock, which ours may be far from.
+	now := time.Now()
+	if run.ReadOnly() == "" {
+		now, err = run.Now()
+		if err != nil {
+			return lease, false, err
+		}
+	}
+	return lease, now.Sub(lease.Beat) < scaled(leaseLapses), nil
+}
+
+// processOf returns the holder of a lease, and whether it is on this host.
+func processOf(lease store.Lease) (holder proc.ID, here bool) {
+	host, _ := os.Hostname() // a host without a name holds no lease
+	return proc.ID{PID: lease.PID, Started: lease.Started}, host == lease.Host
+}
+
+// A heldLease is a lease that this process has taken, and keeps alive.
+type heldLease struct {
+	store.Lease
+	run          *store.Run
+	journal      *store.Journal
+	afterLongGap bool // the run had been without a supervisor for abandonedAfter, or never had one
+
+	superseded atomic.Bool // another supervisor has taken over
+	vanished   atomic.Bool // the lease's file is gone
+	closed     chan struct{}
+}
+
+// takeLease returns nil if the run has a supervisor.
+func takeLease(run *store.Run) (*heldLease, error) {
+	last, alive, err := Current(run)
+	if alive || err != nil {
+		return nil, err
+	}
+	lease, err := leaseAfter(last)
+	if err != nil {
+		return nil, err
+	}
+	journal, err := run.TakeLease(lease)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	held := &heldLease{
+		Lease:        lease,
+		run:          run,
+		journal:      journal,
+		afterLongGap: last.Number == 0 || time.Since(last.Beat) > abandonedAfter,
+		closed:       make(chan struct{}),
+	}
+	go held.keepAlive()
+	return held, nil
+}
+
+// leaseAfter returns the lease with which this process would follow another.
+func leaseAfter(last store.Lease) (store.Lease, error) {
+	host, hostErr := os.Hostname()
+	self, err := proc.Find(os.Getpid())
+	return store.Lease{Number: last.Number + 1, Host: host, PID: self.PID, Started: self.Started}, errors.Join(hostErr, err)
+}
+
+// keepAlive beats on while the supervisor waits for a slow executor.
+func (h *heldLease) keepAlive() {
+	ticks := time.Tick(heartbeat)
+	for {
+		select {
+		case <-h.closed:
+			return
+		case <-ticks:
+		}
+		if errors.Is(h.run.Heartbeat(h.Lease), fs.ErrNotExist) {
+			h.vanished.Store(true)
+			return
+		}
+		if newest, err := h.run.Lease(); err == nil && newest.Number > h.Number {
+			h.superseded.Store(true)
+			return
+		}
+	}
+}
+
+// runIsGone reports whether the run has been deleted or moved.
+func (h *heldLease) runIsGone() bool { return h.vanished.Load() || h.run.Gone() }
+
+func (h *heldLease) close() {
+	close(h.closed)
+	h.journal.Close()
+}

@@ -1,0 +1,170 @@
+package supervisor
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/runner/executor"
+	"sweeptui/runner/policy"
+)
+
+const causeLost = "lost: it ended and left no record"
+
+// poll asks the executor about all attempts at once, if it is time to.
+func (s *supervisor) poll(ctx context.Context) error {
+	attempts := policy.WithExecutor(s.state)
+	if s.polls.jobEnded && s.endingIsAwaited(attempts) {
+		s.polls.jobEnded = false
+		s.polls.expectChange(s.pace)
+	}
+	if len(attempts) == 0 || !s.polls.due(s.pace) {
+		return nil
+	}
+	askedAt := time.Now()
+	statuses, pollErr := s.executor.Poll(ctx, s.handles(attempts))
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	s.polls.polled(s.pace)
+	if err := s.recordHealth(pollErr); err != nil || pollErr != nil {
+		// Nothing is known of the time in between, and a cancel may not have got through.
+		clear(s.absentSince)
+		clear(s.cancelSent)
+		return err
+	}
+	hasEnded := func(a policy.ActiveAttempt) bool {
+		status, known := statuses[s.dir(a).Token()]
+		return !known || status.Ended != nil
+	}
+	// What a job wrote before it ended is read before its end is judged.
+	if slices.ContainsFunc(attempts, hasEnded) {
+		if err := s.refresh(); err != nil {
+			return err
+		}
+	}
+	var events []*model.Event
+	for _, a := range attempts {
+		if a.Over() {
+			continue
+		}
+		status, known := statuses[s.dir(a).Token()]
+		if known && a.Submitted == nil {
+			events = append(events, submitted(a, 0, status.ID))
+		}
+		switch {
+		case !hasEnded(a):
+			events = append(events, s.judgeAlive(a, status.Wait)...)
+		case !known && a.Submitted == nil && a.Started == nil:
+			events = append(events, s.judgeUnanswered(a, askedAt)...)
+		default:
+			events = append(events, s.judgeEnded(ctx, a, status.Ended, askedAt)...)
+		}
+	}
+	return s.record(events...)
+}
+
+// endingIsAwaited reports whether anything waits for the executor to confirm an ending: a queued job, the end of the
+// run, the ending's cause, or the job's next attempt. If not, it is worth no poll of its own, however many jobs end.
+func (s *supervisor) endingIsAwaited(attempts []policy.ActiveAttempt) bool {
+	allFinished := true
+	for _, a := range attempts {
+		if a.Finished == nil {
+			allFinished = false
+		} else if a.Finished.Outcome.Interrupted || a.Attempt != a.Job.Last() {
+			return true
+		}
+	}
+	return allFinished || len(policy.Queued(s.state)) > 0
+}
+
+// recordHealth records that the executor has stopped answering, or answers again.
+func (s *supervisor) recordHealth(err error) error {
+	why, _ := s.state.Stale()
+	wasHealthy := why == ""
+	switch {
+	case wasHealthy && err != nil:
+		return s.record(&model.Event{Kind: model.Health, Why: model.Printable(err.Error())})
+	case !wasHealthy && err == nil:
+		return s.record(&model.Event{Kind: model.Health})
+	}
+	return nil
+}
+
+// judgeAlive handles an attempt that is in the executor's queue, or runs.
+func (s *supervisor) judgeAlive(a policy.ActiveAttempt, wait model.Wait) []*model.Event {
+	token := s.dir(a).Token()
+	delete(s.absentSince, token)
+	delete(s.cancelSent, token) // so a cancel is repeated until it has worked
+	before := a.Wait()
+	if wait.Reason == before.Reason && wait.Nodes == before.Nodes && wait.Never == before.Never &&
+		wait.Start.Sub(before.Start).Abs() <= time.Minute {
+		return nil
+	}
+	return []*model.Event{waiting(a, wait)}
+}
+
+// judgeUnanswered handles a submit that got no answer and has left no trace. In time it is known to have failed.
+func (s *supervisor) judgeUnanswered(a policy.ActiveAttempt, askedAt time.Time) []*model.Event {
+	if s.absentFor(a, askedAt) < s.pace.Settle {
+		return nil
+	}
+	delete(s.absentSince, s.dir(a).Token())
+	return []*model.Event{deferred(a, a.Submitting.Try)}
+}
+
+// judgeEnded handles an attempt that the executor says has ended, or has forgotten.
+func (s *supervisor) judgeEnded(ctx context.Context, a policy.ActiveAttempt, ended *model.Outcome, askedAt time.Time) []*model.Event {
+	absentFor := s.absentFor(a, askedAt)
+	outcome := outcomeOf(a, ended)
+	if outcome == nil {
+		if absentFor < s.pace.Lost {
+			return nil
+		}
+		outcome = &model.Outcome{State: model.Failed, Cause: causeLost}
+	}
+	if !s.cleanUp(ctx, a) {
+		return nil
+	}
+	_, _ = s.dir(a).Claim()    // if the job has not started, this makes sure that it never will
+	s.nextSubmit = time.Time{} // there may be room now under a limit on submits
+	release := released(a, outcome)
+	release.JournalSize = s.reader.JournalSize(a.Job.ID, a.Number)
+	events := []*model.Event{release}
+	if policy.RetriesAutomatically(s.state.Plan, a, outcome) {
+		events = append(events, a.Job.RetryEvent(a.Submission(), model.RetryInterrupted))
+	}
+	return events
+}
+
+// absentFor returns how long the executor has been without the attempt, counting from the first poll that showed it.
+func (s *supervisor) absentFor(a policy.ActiveAttempt, askedAt time.Time) time.Duration {
+	token := s.dir(a).Token()
+	if s.absentSince[token].IsZero() {
+		s.absentSince[token] = askedAt
+	}
+	return askedAt.Sub(s.absentSince[token])
+}
+
+// outcomeOf weighs the job's own record of its ending against the executor's, either of which may be missing.
+// It returns nil while the job's record may still be on its way.
+func outcomeOf(a policy.ActiveAttempt, byExecutor *model.Outcome) *model.Outcome {
+	var byJob *model.Outcome
+	if a.Finished != nil {
+		byJob = a.Finished.Outcome
+	}
+	switch {
+	case byJob != nil && byJob.State == model.Succeeded:
+		return byJob
+	case a.Unwanted():
+		return &model.Outcome{State: model.Cancelled}
+	case byExecutor == nil || byExecutor.Cause == "":
+		return byJob
+	case byJob == nil || byExecutor.Transient || byExecutor.Interrupted:
+		return byExecutor
+	case byJob.Interrupted && byExecutor.Cause != executor.CauseKilled:
+		return byExecutor // the job only knows that it was signalled
+	}
+	return byJob
+}

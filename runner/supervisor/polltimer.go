@@ -1,0 +1,36 @@
+package supervisor
+
+import (
+	"time"
+
+	"sweeptui/runner/executor"
+)
+
+// A pollTimer polls soon after something has happened, and then less and less often.
+type pollTimer struct {
+	last, next time.Time
+	gap        time.Duration
+	jobEnded   bool // a job has recorded its end, and no poll has been brought forward for that
+	submitting bool // a long queue is being submitted
+}
+
+// due holds early polls back until the last of a queue is submitted, so that a long one costs no more of them.
+func (t *pollTimer) due(pace executor.Pace) bool {
+	if time.Now().Before(t.next) {
+		return false
+	}
+	return !t.submitting || time.Since(t.last) >= pace.Quiet
+}
+
+func (t *pollTimer) expectChange(pace executor.Pace) {
+	t.gap = pace.Eager
+	if soon := time.Now().Add(pace.Eager); soon.Before(t.next) {
+		t.next = soon
+	}
+}
+
+func (t *pollTimer) polled(pace executor.Pace) {
+	t.gap = min(max(2*t.gap, pace.Eager), pace.Quiet)
+	t.last = time.Now()
+	t.next = t.last.Add(t.gap)
+}

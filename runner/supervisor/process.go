@@ -1,0 +1,81 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"sweeptui/results/store"
+)
+
+// Start starts the run's binary as a supervisor, in a session of its own, and returns once the run has one.
+func Start(run *store.Run) error {
+	log, err := run.OpenLog(run.SupervisorLog())
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := exec.Command(run.Binary(), "supervise", run.Dir)
+	cmd.Dir = "/"
+	cmd.Stdout = log
+	cmd.Stderr = log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	for pause := 2 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		select {
+		case err := <-exited:
+			if err == nil || !cmd.ProcessState.Exited() { // the next look finds one that was killed
+				return nil
+			}
+			return fmt.Errorf("the supervisor of %s stopped: %s", run.Name(), LastWords(run))
+		case <-time.After(pause):
+		}
+		if _, alive, err := Current(run); alive || err != nil {
+			return err
+		}
+	}
+}
+
+// LastWords says why a supervisor has stopped.
+func LastWords(run *store.Run) string {
+	log, _ := os.ReadFile(run.SupervisorLog()) // it may not have been made
+	if line := lastLine(log); line != "" {
+		return line
+	}
+	return "it could not write its log, so the disk or quota may be full"
+}
+
+// Dismiss ends the run's supervisor, of whatever version and on whatever host, and leaves its jobs running.
+func Dismiss(run *store.Run) error {
+	lease, alive, err := Current(run)
+	if !alive || err != nil {
+		return err
+	}
+	// Every supervisor stops when it sees a later lease. One that is released already keeps nobody from taking over.
+	later, err := leaseAfter(lease)
+	if err != nil {
+		return err
+	}
+	later.Released = true
+	journal, err := run.TakeLease(later)
+	if err == nil {
+		journal.Close()
+	} else if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	holder, here := processOf(lease)
+	if !here {
+		time.Sleep(2 * heartbeat) // it looks for a later lease at each beat
+		return nil
+	}
+	holder.Stop(2 * heartbeat)
+	return nil
+}

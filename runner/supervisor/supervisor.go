@@ -1,0 +1,237 @@
+// Package supervisor is the detached process that carries out a run: it hands attempts to the executor,
+// polls them, cancels them, and records how they end. What should run next is for package policy to say.
+//
+// All that a supervisor must not forget is in the run directory, so killing it loses nothing.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/store"
+	"sweeptui/runner/executor"
+	"sweeptui/runner/executor/registry"
+	"sweeptui/runner/job"
+	"sweeptui/runner/policy"
+)
+
+// A supervisor is a loop: read the run, decide, act.
+type supervisor struct {
+	run      *store.Run
+	lease    *heldLease
+	executor executor.Executor
+	pace     executor.Pace
+
+	reader  *store.Reader
+	state   *model.State
+	history model.Update // for the index
+	indexed int          // how many of its events the index has
+
+	polls            pollTimer
+	absentSince      map[string]time.Time // by token: attempts that the executor no longer has
+	cancelSent       map[string]bool      // by token
+	environmentFault map[string]time.Time // by submission: since when its environment has been unreadable
+	nextSubmit       time.Time            // nothing is submitted before this
+	reviewed         reviewPoint
+}
+
+// Run supervises a run until all that was asked for is done, unless another supervisor is at it.
+func Run(ctx context.Context, run *store.Run) error {
+	if err := run.Writable(); err != nil {
+		return err
+	}
+	for {
+		lease, err := takeLease(run)
+		if lease == nil {
+			return err
+		}
+		moreWork, err := supervise(ctx, run, lease)
+		lease.close()
+		if err != nil || !moreWork {
+			return err
+		}
+	}
+}
+
+func newSupervisor(run *store.Run, lease *heldLease) (*supervisor, error) {
+	history, reader, err := run.History()
+	if err != nil {
+		return nil, err
+	}
+	s := &supervisor{
+		run:              run,
+		lease:            lease,
+		reader:           reader,
+		state:            run.NewState(),
+		polls:            pollTimer{last: time.Now()},
+		absentSince:      map[string]time.Time{},
+		cancelSent:       map[string]bool{},
+		environmentFault: map[string]time.Time{},
+	}
+	s.fold(history)
+	s.executor, err = registry.For(s.state.Plan).Open(run, s.state.Plan)
+	if err != nil {
+		return nil, err
+	}
+	s.pace = scaledPace(s.executor.Pace())
+	return s, nil
+}
+
+// supervise works under one lease. It reports whether a request came in just as it gave that up.
+func supervise(ctx context.Context, run *store.Run, lease *heldLease) (moreWork bool, err error) {
+	s, err := newSupervisor(run, lease)
+	if err != nil {
+		return false, err
+	}
+	for !s.state.Over() {
+		if lease.runIsGone() {
+			return false, s.abandonRun(ctx)
+		}
+		if lease.superseded.Load() || ctx.Err() != nil {
+			return false, nil
+		}
+		err := s.step(ctx)
+		if store.Full(err) {
+			return false, err
+		}
+		if err != nil && ctx.Err() == nil {
+			log.Print(err)
+			time.Sleep(time.Second)
+		}
+		if !s.state.Over() && !s.polls.submitting {
+			s.pause(ctx)
+		}
+	}
+	// A viewer first writes its request and then looks at the lease, and we do the reverse, so one of us sees the other.
+	if err := errors.Join(s.saveIndex(), run.ReleaseLease(lease.Lease), s.refresh()); err != nil {
+		return false, err
+	}
+	return !s.state.Over(), nil
+}
+
+func (s *supervisor) pause(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(s.pace.Tick):
+	case <-s.pace.Exits:
+		s.polls.next = time.Now()
+		s.nextSubmit = time.Now()
+	}
+}
+
+func (s *supervisor) step(ctx context.Context) error {
+	if err := s.refresh(); err != nil {
+		return err
+	}
+	// Each goes ahead whatever became of the one before: a failed poll must not hold up a cancel.
+	if err := errors.Join(s.cancel(ctx), s.poll(ctx), s.review(), s.submit(ctx)); err != nil {
+		return err
+	}
+	if s.state.Idle() {
+		return s.finish(ctx)
+	}
+	if len(s.history.Events)-s.indexed > max(500, s.indexed/10) {
+		return s.saveIndex()
+	}
+	return nil
+}
+
+func (s *supervisor) refresh() error {
+	update, err := s.reader.Read()
+	s.fold(update)
+	return err
+}
+
+func (s *supervisor) fold(update model.Update) {
+	s.state.Fold(update)
+	s.history.Plans = append(s.history.Plans, update.Plans...)
+	for _, e := range update.Events {
+		if e.Kind == model.Finished {
+			s.polls.jobEnded = true
+		}
+		if e.Kind != model.Progressed {
+			s.history.Events = append(s.history.Events, e)
+		}
+	}
+}
+
+// record saves events and acts on them at once. The reader brings them again later, which changes nothing.
+func (s *supervisor) record(events ...*model.Event) error {
+	if err := s.lease.journal.Append(events...); err != nil {
+		return err
+	}
+	s.state.Fold(model.Update{Events: events})
+	return nil
+}
+
+func (s *supervisor) saveIndex() error {
+	if err := s.refresh(); err != nil {
+		return err
+	}
+	s.indexed = len(s.history.Events)
+	events := slices.Clip(s.history.Events)
+	for _, job := range s.state.Jobs {
+		for _, attempt := range job.Attempts {
+			if attempt.Progress != nil {
+				events = append(events, attempt.Progress)
+			}
+		}
+	}
+	if err := s.reader.SaveIndex(model.Update{Plans: s.history.Plans, Events: events}); err != nil {
+		log.Print("the run will open more slowly: ", err)
+	}
+	return nil
+}
+
+// finish ends the run, for as long as nobody asks for more.
+func (s *supervisor) finish(ctx context.Context) error {
+	if s.reviewed != s.reviewPoint() {
+		return nil
+	}
+	ended := &model.Event{Kind: model.RunEnded, Requests: s.state.Requests(), Revision: s.state.Plan.Revision}
+	err := s.collect(ctx)
+	if ctx.Err() != nil {
+		return nil // the next supervisor collects
+	}
+	if err != nil {
+		ended.Why = fmt.Sprintf("collecting the artifacts failed: %v; see %s", err, s.run.SupervisorLog())
+	}
+	s.run.ForgetEnvironments(s.submissions()...)
+	return s.record(ended)
+}
+
+// submissions lists the users' commands that have been read, oldest first.
+func (s *supervisor) submissions() []string {
+	var ids []string
+	for _, plan := range s.history.Plans {
+		ids = append(ids, plan.Submission)
+	}
+	for _, e := range s.history.Events {
+		if e.Submission != "" && e.Request != "" {
+			ids = append(ids, e.Submission)
+		}
+	}
+	return slices.Compact(ids)
+}
+
+func (s *supervisor) dir(a policy.ActiveAttempt) store.Attempt {
+	return s.run.Attempt(a.Job.ID, a.Number)
+}
+
+func (s *supervisor) handles(attempts []policy.ActiveAttempt) []executor.Handle {
+	var handles []executor.Handle
+	for _, a := range attempts {
+		handles = append(handles, executor.Handle{Token: s.dir(a).Token(), ID: a.SchedulerID()})
+	}
+	return handles
+}
+
+func (s *supervisor) launchOf(a policy.ActiveAttempt, environment []string) executor.Launch {
+	dir := s.dir(a)
+	return executor.Launch{Plan: s.state.Plan, Job: a.Job.Job, Attempt: dir, Args: job.Args(dir), Environment: environment}
+}
