@@ -19,16 +19,16 @@ func Pool(recordings []model.Recording) model.Metrics {
 // PoolSteady pools the steady windows of the recordings, and also returns the figures of the whole trials.
 // If any recording has no steady window, pooled is of the whole trials and whole is nil.
 func PoolSteady(recordings []model.Recording) (pooled model.Metrics, whole *model.Metrics) {
-	pooled = Pool(recordings)
+	all := Pool(recordings)
 	windows := make([]window, len(recordings))
 	for i, r := range recordings {
 		w, ok := steadyWindow(r)
 		if !ok {
-			return pooled, nil
+			return all, nil
 		}
 		windows[i] = w
 	}
-	return poolWindows(windows), &pooled
+	return poolWindows(windows), &all
 }
 
 func poolWindows(windows []window) model.Metrics {

@@ -1,0 +1,195 @@
+package stats
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"sweeptui/model"
+	"sweeptui/runner/testenv"
+)
+
+var ttftP99 = model.TTFT.At(model.P99)
+
+func valueOf(ms *model.Metrics, m model.Metric) float64 {
+	v, _ := ms.Get(m)
+	return v
+}
+
+// closedLoop simulates streams that each send a request as soon as their last has ended or been given up.
+func closedLoop(streams, requests int, reply func(i int, start float64) model.Sample) model.Recording {
+	r := model.Recording{Streams: streams}
+	free := make([]float64, streams)
+	for i := range requests {
+		stream := slices.Index(free, slices.Min(free))
+		s := reply(i, free[stream])
+		s.Start = free[stream]
+		free[stream] += s.E2E + s.Lost
+		if s.OK() {
+			r.Seconds = max(r.Seconds, free[stream]/1000)
+		}
+		r.Samples = append(r.Samples, s)
+	}
+	return r
+}
+
+// burstAtFirst has a TTFT of 500 ms in the first wave, and of 78 ms later.
+func burstAtFirst(streams, requests int) model.Recording {
+	return closedLoop(streams, requests, func(i int, _ float64) model.Sample {
+		if i < streams {
+			return request(500, 10)
+		}
+		return request(78, 10)
+	})
+}
+
+func TestTheOpeningBurstIsLeftOutAndKept(t *testing.T) {
+	trial := Summarize(burstAtFirst(32, 320))
+	wantFigures(t, trial.Metrics, figures{ttftP99: 78, model.RPS: 32 / 1.068})
+	wantFigures(t, *trial.WholeMetrics, figures{ttftP99: 500, model.RPS: 320 / 11.102})
+	if trial.Window != model.Steady || trial.Steady.Requests != 256 || trial.Sparkline.RampUp != 2 || trial.Sparkline.Drain != 2 {
+		t.Errorf("%+v", trial)
+	}
+}
+
+func TestATrialOfUnderThreeWavesIsTooShort(t *testing.T) {
+	trial := Summarize(burstAtFirst(32, 95))
+	if !trial.TooShort || trial.Window != model.WholeTrial || valueOf(&trial.Metrics, ttftP99) != 500 {
+		t.Errorf("%+v", trial)
+	}
+	if lone := Summarize(burstAtFirst(1, 2)); lone.TooShort || lone.Steady.Requests != 2 {
+		t.Errorf("a lone stream has nothing to leave out: %+v", lone)
+	}
+}
+
+func TestAShortOpenLoopServesTheRateThatItKeepsUpWith(t *testing.T) {
+	trial := Summarize(offer(withSlots(1000, 1000), 18, 3, rand.New(rand.NewPCG(1, 2))))
+	wantFigures(t, trial.Metrics, figures{model.RPS: 18})
+	if whole := valueOf(trial.WholeMetrics, model.RPS); whole > 14 || trial.Grows.Value {
+		t.Errorf("whole, it serves %v req/s; grows is %v", whole, trial.Grows.Value)
+	}
+	if brief := Summarize(offer(withSlots(1000, 1000), 18, 2, nil)); !brief.TooShort || brief.Grows.Value {
+		t.Errorf("two seconds of replies that take one: %+v", brief)
+	}
+}
+
+func TestALostRequestLeavesThroughputAsItIs(t *testing.T) {
+	const reply, patience = 100.0, 10000.0
+	for _, c := range []struct {
+		streams, lost int
+		saturated     bool // with a stream fewer, the others are that much faster
+	}{{1, 100, false}, {4, 2, false}, {4, 100, false}, {4, 100, true}, {4, 198, false}, {32, 100, false}} {
+		r := closedLoop(c.streams, 200, func(i int, _ float64) model.Sample {
+			s := model.Sample{TTFT: 10, E2E: reply, Output: 10}
+			if i == c.lost {
+				return model.Sample{Lost: patience, Error: "lost"}
+			}
+			if c.saturated && i > c.lost {
+				s.E2E *= float64(c.streams-1) / float64(c.streams)
+			}
+			return s
+		})
+		trial := Summarize(r)
+		want := float64(c.streams) * 10 * 1000 / reply
+		if got := valueOf(&trial.Metrics, model.OutputTPS); !near(got, want, 0.01) || valueOf(&trial.Metrics, e2e) != reply {
+			t.Errorf("%+v: %v tokens/s, want %v", c, got, want)
+		}
+	}
+}
+
+func TestAStallThatOutlastsTheWindowIsStillCounted(t *testing.T) {
+	trial := Summarize(closedLoop(4, 40, func(i int, _ float64) model.Sample {
+		if i == 30 {
+			return request(60000, 10)
+		}
+		return request(100, 10)
+	}))
+	if got := valueOf(&trial.Metrics, ttftP99); got < 30000 {
+		t.Errorf("TTFT p99 is %v", got)
+	}
+}
+
+func TestOnlyFiguresOfOneKindPool(t *testing.T) {
+	recent := burstAtFirst(8, 80)
+	pooled, whole := PoolSteady([]model.Recording{recent, recent})
+	wantFigures(t, pooled, figures{ttftP99: 78})
+	wantFigures(t, *whole, figures{ttftP99: 500})
+
+	older := recent
+	older.Streams = 0
+	pooled, whole = PoolSteady([]model.Recording{older, recent})
+	if pooled != Pool([]model.Recording{older, older}) || whole != nil {
+		t.Errorf("an older trial and a recent one pool to %v, beside %v", pooled, whole)
+	}
+	summaries, _ := PoolSummaries([]*model.Trial{new(Summarize(older)), new(Summarize(recent))})
+	wantFigures(t, summaries, figures{ttftP99: 500})
+}
+
+func TestRepliesThatCameAtOnceMeetNoLimitOnTPOTByDefault(t *testing.T) {
+	r := recorded(10, func(i int) model.Sample {
+		if i < 3 {
+			return request(100, 2)
+		}
+		return model.Sample{TTFT: 1100, E2E: 1100.1, Output: 100, Early: 100}
+	})
+	trial := Summarize(r)
+	CountGoodput(&trial, r, []model.Limit{{Metric: tpot, Op: "<=", Bound: 5}})
+	wantFigures(t, trial.Metrics, figures{tpot: missing, model.Goodput: 3})
+}
+
+func TestSteadyThroughputObeysLittlesLaw(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		streams := rapid.IntRange(1, 20).Draw(t, "streams")
+		perToken := rapid.Float64Range(1, 50).Draw(t, "ms a token")
+		r := closedLoop(streams, streams*rapid.IntRange(3, 8).Draw(t, "waves"), func(int, float64) model.Sample {
+			tokens := rapid.IntRange(50, 100).Draw(t, "tokens")
+			return model.Sample{TTFT: perToken, E2E: perToken * float64(tokens), Output: tokens}
+		})
+		trial := Summarize(r)
+		if got, want := valueOf(&trial.Metrics, model.OutputTPS), float64(streams)*1000/perToken; !near(got, want, 1e-6) {
+			t.Fatalf("%v tokens/s, want %v", got, want)
+		}
+	})
+}
+
+// plateau is the rate at which tokens arrived in the middle half of a trial, each reply's evenly from its first to its last.
+func plateau(r model.Recording) float64 {
+	from, to := 250*r.Seconds, 750*r.Seconds
+	tokens := 0
+	for _, s := range r.Samples {
+		for i := range s.Output {
+			at := s.Start + s.TTFT + (s.E2E-s.TTFT)*float64(i)/float64(s.Output-1)
+			if at >= from && at < to {
+				tokens++
+			}
+		}
+	}
+	return float64(tokens) / (r.Seconds / 2)
+}
+
+func TestRealTrialsOnAnH100(t *testing.T) {
+	const streams = 16
+	for _, name := range []string{"varied-160", "varied-640", "fixed-160", "fixed-640"} {
+		data, err := os.ReadFile(testenv.Shared(t, "data", "h100", "samples-"+name+".json"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := model.Recording{Streams: streams}
+		if err := json.Unmarshal(data, &r); err != nil {
+			t.Fatal(err)
+		}
+		trial := Summarize(r)
+		throughput, p99 := valueOf(&trial.Metrics, model.OutputTPS), valueOf(&trial.Metrics, ttftP99)
+		wholeP99 := valueOf(trial.WholeMetrics, ttftP99)
+		t.Logf("%s: %.0f tokens/s (whole %.0f, plateau %.0f), TTFT p99 %.0f ms (whole %.0f)",
+			name, throughput, valueOf(trial.WholeMetrics, model.OutputTPS), plateau(r), p99, wholeP99)
+		slowestLater := slices.Max(appendLatencies(nil, r.Samples[streams:], model.TTFT))
+		if !near(throughput, plateau(r), 0.03) || p99 > slowestLater || wholeP99 < 1.3*p99 {
+			t.Errorf("%s: these are not the figures of its steady state", name)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package load
+
+import (
+	"testing"
+	"time"
+
+	"sweeptui/runner/load/stream"
+)
+
+type fakeConn struct {
+	events      int64
+	interrupted bool
+}
+
+func (c *fakeConn) Events() int64 { return c.events }
+func (c *fakeConn) Interrupt()    { c.interrupted = true }
+
+func sendAt(w *watchdog, at time.Duration, input int) *fakeConn {
+	conn := new(fakeConn)
+	w.begin(&flight{conn: conn, input: input, output: 10, sent: at})
+	return conn
+}
+
+func completeAt(w *watchdog, sent, took time.Duration) {
+	f := &flight{conn: new(fakeConn), input: 100, output: 10, sent: sent}
+	w.begin(f)
+	w.end(f, stream.Result{End: took}, sent+took)
+}
+
+func TestWhenASilentRequestIsGivenUp(t *testing.T) {
+	const s = time.Second
+	for name, c := range map[string]struct {
+		reply     time.Duration
+		input     int
+		silent    int
+		overtaken bool
+		lostAt    time.Duration // 0 for never
+	}{
+		"later requests are answered": {s / 10, 100, 1, true, 11 * s},
+		"replies are slow":            {20 * s, 100, 1, true, 201 * s},
+		"it is larger than the rest":  {s, 1000, 1, true, 101 * s},
+		"it is the only one":          {s / 10, 100, 1, false, 31 * s},
+		"the whole server pauses":     {s / 10, 100, 8, false, 0},
+	} {
+		var w watchdog
+		completeAt(&w, -c.reply, c.reply)
+		var conn *fakeConn
+		for range c.silent {
+			conn = sendAt(&w, 0, c.input)
+		}
+		if c.overtaken {
+			completeAt(&w, 1, c.reply)
+		}
+		var lostAt time.Duration
+		for now := s; now < 300*s && lostAt == 0; now += s {
+			w.check(now)
+			if conn.interrupted {
+				lostAt = now
+			}
+		}
+		if lostAt != c.lostAt {
+			t.Errorf("%s: given up at %v, want %v", name, lostAt, c.lostAt)
+		}
+	}
+}
+
+func TestASlowStreamThatKeepsComingIsNeverGivenUp(t *testing.T) {
+	var w watchdog
+	conn := sendAt(&w, 0, 100)
+	completeAt(&w, 1, time.Millisecond)
+	for now := time.Duration(0); now < time.Hour; now += 5 * time.Second {
+		conn.events++
+		if hung := w.check(now); hung || conn.interrupted {
+			t.Fatalf("at %v, hung is %v and interrupted is %v", now, hung, conn.interrupted)
+		}
+	}
+}
+
+func TestAHangIsCountedFromTheLastSignOfLife(t *testing.T) {
+	var idle watchdog
+	completeAt(&idle, 0, time.Second)
+	sendAt(&idle, time.Hour, 100)
+	if idle.check(time.Hour + time.Second) {
+		t.Error("a pause between requests is taken for a hang")
+	}
+
+	// One stream, whose requests are given up in turn.
+	var w watchdog
+	completeAt(&w, -time.Second, time.Second)
+	f := &flight{conn: new(fakeConn)}
+	w.begin(f)
+	now := time.Duration(0)
+	for !w.check(now) && now < time.Hour {
+		if f.lost {
+			w.end(f, stream.Result{}, now)
+			f = &flight{conn: new(fakeConn), sent: now}
+			w.begin(f)
+		}
+		now += time.Second
+	}
+	if now != hungAfter+time.Second {
+		t.Errorf("it hangs at %v", now)
+	}
+}

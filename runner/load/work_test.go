@@ -1,0 +1,113 @@
+package load
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/stats"
+	"sweeptui/runner/load/stream"
+)
+
+func mismatch(r model.Recording) string {
+	var counts stats.TokenCounts
+	counts.Add(new(stats.Summarize(r)))
+	return counts.Mismatch()
+}
+
+func TestTheServersCountsAreHeldAgainstWhatWasSent(t *testing.T) {
+	t.Parallel()
+	story := write(t, `{"prompt": "`+strings.Repeat("once upon a time ", 500)+`"}`)
+	honest := func(c call) (int, int) { return len(c.prompt()) + 1, c.MaxTokens }
+	cut := func(c call) (int, int) { return min(len(c.prompt()), 512), c.MaxTokens }
+	for name, c := range map[string]struct {
+		keys  string
+		count func(call) (input, output int)
+		want  string
+	}{
+		"ids, with an added token": {`"isl":2000`, honest, ""},
+		"words":                    {`"isl":2000,"api":"chat"`, honest, ""},
+		"real text":                {`"prompts":"` + story + `"`, honest, ""},
+		"ids, cut":                 {`"isl":2000`, cut, "cut its prompts: it counted 512 tokens where 2000 were sent"},
+		"ids, cut a little":        {`"isl":540`, cut, "cut its prompts"},
+		"words, cut":               {`"isl":2000,"api":"chat"`, cut, "cut its prompts"},
+		"real text, cut":           {`"prompts":"` + story + `"`, cut, "cut its prompts"},
+		"prompts counted twice":    {`"isl":100`, func(c call) (int, int) { return 200, c.MaxTokens }, "counted 200 prompt tokens where 100"},
+		"replies counted twice":    {`"osl":50`, func(c call) (int, int) { return 32, 2 * c.MaxTokens }, "counted 100 output tokens where at most 50"},
+		"two choices":              {`"osl":50,"extra":{"n":2}`, func(c call) (int, int) { return 32, 2 * c.MaxTokens }, ""},
+	} {
+		m := newMock(t, func(w http.ResponseWriter, call call) {
+			input, output := c.count(call)
+			conclude(w, input, output)
+		})
+		got := mismatch(clean(t, connect(m.URL), loadOf(`"concurrency":1,"requests":1,%s`, c.keys), 1))
+		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestAWaitBehindTheCapIsPartOfTTFT(t *testing.T) {
+	t.Parallel()
+	const reply = 50 * time.Millisecond
+	m := newMock(t, func(w http.ResponseWriter, c call) {
+		emit(w, token)
+		time.Sleep(reply)
+		atOnce(w, c)
+	})
+	trace := "arrived_at,num_prefill_tokens,num_decode_tokens\n" + strings.Repeat("0,5,2\n", 9) + "0.001,5,2\n"
+	r := clean(t, connect(m.URL), loadOf(`"trace":%q,"concurrency":1`, write(t, trace)), 1)
+	trial := stats.Summarize(r)
+	if ttft, _ := trial.Metrics.Get(model.TTFT.At(model.P90)); ttft < 8*millis(reply) {
+		t.Errorf("TTFT p90 is %v ms, though the last two requests waited for eight others", ttft)
+	}
+}
+
+func TestALostRequestDoesNotSetTheTrialsLength(t *testing.T) {
+	t.Parallel()
+	m := newMock(t, func(w http.ResponseWriter, c call) {
+		if c.Number == 150 {
+			<-c.Gone
+			return
+		}
+		atOnce(w, c)
+	})
+	r := trial(t, connect(m.URL), loadOf(`"concurrency":4,"requests":200,"lost-after":"3s"`), 1)
+	lost := r.Samples[slices.IndexFunc(r.Samples, func(s model.Sample) bool { return !s.OK() })]
+	if len(failures(r)) != 1 || lost.Lost < 3000 || 1000*r.Seconds >= lost.Start+lost.Lost || r.Hung {
+		t.Errorf("failures %q, the lost one %+v, in a trial of %v s", failures(r), lost, r.Seconds)
+	}
+}
+
+func TestAHungServerEndsTheTrial(t *testing.T) {
+	t.Parallel()
+	c := must(New(Target{URL: newMock(t, hangAfter(3)).URL, HangTimeout: 2 * time.Second}))
+	l := loadOf(`"concurrency":2,"requests":10`)
+	r := trial(t, c, l, 1)
+	if !r.Hung || !slices.Equal(failures(r), slices.Repeat([]string{ErrHung.Error()}, 7)) {
+		t.Errorf("hung is %v, failures %q", r.Hung, failures(r))
+	}
+	if err := c.Warmup(t.Context(), l); !errors.Is(err, ErrHung) {
+		t.Errorf("the warm-up returns %v", err)
+	}
+}
+
+func TestDoubtfulRepliesHideTokensUnlessOthersShowBundling(t *testing.T) {
+	for bundled, want := range map[int]int{0: 91, 2: 10} {
+		var log sampleLog
+		for i := range 20 {
+			timing := stream.Timing{IfHidden: 91}
+			if i < bundled {
+				timing = stream.Timing{Bundled: true}
+			}
+			log.add(outcome{index: i, sample: model.Sample{Output: 100, Early: 10}, result: stream.Result{Timing: timing}})
+		}
+		if got := log.recording().Samples[19].Early; got != want {
+			t.Errorf("with %d bundled replies, %d tokens are early, want %d", bundled, got, want)
+		}
+	}
+}
