@@ -83,7 +83,16 @@ func (a *Attempt) Over() bool { return a.Released != nil }
 
 // Out reports whether the executor has the attempt, or may have it.
 func (a *Attempt) Out() bool {
-	return !a.Over() && (a.Submitted != nil || a.Started != nil || a.Submitting != nil && (a.Deferred == nil || a.Deferred.Try < a.Submitting.Try))
+	switch {
+	case a.Over():
+		return false
+	case a.Submitted != nil || a.Started != nil:
+		return true
+	case a.Submitting == nil:
+		return false
+	}
+	// A try is in doubt until it is known not to have reached the executor.
+	return a.Deferred == nil || a.Deferred.Try < a.Submitting.Try
 }
 
 // Outcome is how the attempt ended, or nil. The job's own record decides, unless it was interrupted, or

@@ -34,7 +34,8 @@ func (s *State) Results(source string) *Results {
 	}
 	for _, t := range s.Jobs {
 		for _, c := range s.withUnprobed(t, s.Configs(t, nil)) {
-			c.Source, c.Eval = source, evals[t.Key]
+			c.Source = source
+			c.Eval = evals[t.Key]
 			results.Configs = append(results.Configs, c)
 		}
 	}
@@ -61,50 +62,66 @@ func (t *JobTrack) evalResult() *EvalResult {
 	return result
 }
 
-// Configs returns a job's configs in the plan's order, a search's probes by load. The trials that
-// count are those on the fingerprint that on gives for their point; if on is nil, on the newest.
-func (s *State) Configs(t *JobTrack, on func(*Point) string) []Config {
+// Configs returns a job's configs in the plan's order, a search's probes by load. The trials that count
+// are those on the fingerprint that fingerprintOf gives for their point or, if that is nil, on the newest.
+func (s *State) Configs(t *JobTrack, fingerprintOf func(*Point) string) []Config {
 	byPoint := make(map[string][][]*Event, len(t.points))
 	for _, trials := range t.measured {
 		point := trials[0].Measurement.Point
 		byPoint[point] = append(byPoint[point], trials)
 	}
 	var configs []Config
-	add := func(p plannedPoint) {
-		measured := byPoint[p.Key]
-		delete(byPoint, p.Key)
-		replaced := t.Replaced || p.revision != t.plan.Revision
-		if len(measured) == 0 && p.Search == nil && !replaced {
-			configs = append(configs, s.config(t, p.Point, &Measurement{}, false))
-		}
-		slices.SortFunc(measured, func(a, b []*Event) int { return compareLoads(a[0].Measurement, b[0].Measurement) })
-		for _, trials := range measured {
-			c := s.config(t, p.Point, trials[0].Measurement, len(measured) > 1)
-			if c.Replaced = replaced; replaced {
-				c.Name += fmt.Sprintf("@%d", p.revision)
-			}
-			fingerprint := t.fingerprint(trials)
-			if on != nil {
-				fingerprint = on(p.Point)
-			}
-			s.fill(&c, trials, fingerprint)
-			if p.Load.Window == WholeTrial {
-				c.UseWhole()
-			}
-			configs = append(configs, c)
-		}
-	}
 	for i := range t.Points {
-		add(t.points[t.Points[i].Key])
+		key := t.Points[i].Key
+		configs = append(configs, s.pointConfigs(t, t.points[key], byPoint[key], fingerprintOf)...)
+		delete(byPoint, key)
 	}
+	// What is left was measured under an earlier plan, or under none.
 	for _, key := range slices.Sorted(maps.Keys(byPoint)) {
-		if p, ok := t.points[key]; ok {
-			add(p)
-		} else if t.Batch && len(t.Points) > 0 { // its client measured a load that it was not asked for
-			unplanned, variant := t.Points[0], byPoint[key][0][0].Measurement.Variant
-			unplanned.Key, unplanned.Name, unplanned.LoadGroup = key, NameOf("concurrency", variant.Get("concurrency")), ""
-			add(plannedPoint{&unplanned, t.plan.Revision})
+		p, wasPlanned := t.points[key]
+		if !wasPlanned {
+			if !t.Batch || len(t.Points) == 0 {
+				continue
+			}
+			p = t.unplannedPoint(byPoint[key][0][0].Measurement)
 		}
+		configs = append(configs, s.pointConfigs(t, p, byPoint[key], fingerprintOf)...)
+	}
+	return configs
+}
+
+// unplannedPoint describes a load that a client measured without being asked for it.
+func (t *JobTrack) unplannedPoint(m *Measurement) plannedPoint {
+	p := t.Points[0]
+	p.Key = m.Point
+	p.Name = NameOf("concurrency", m.Variant.Get("concurrency"))
+	p.LoadGroup = ""
+	return plannedPoint{&p, t.plan.Revision}
+}
+
+// pointConfigs returns the configs of one point, given the trials of each.
+func (s *State) pointConfigs(t *JobTrack, p plannedPoint, measured [][]*Event, fingerprintOf func(*Point) string) []Config {
+	replaced := t.Replaced || p.revision != t.plan.Revision
+	if len(measured) == 0 && p.Search == nil && !replaced {
+		return []Config{s.config(t, p.Point, &Measurement{}, false)}
+	}
+	slices.SortFunc(measured, func(a, b []*Event) int { return compareLoads(a[0].Measurement, b[0].Measurement) })
+	configs := make([]Config, len(measured))
+	for i, trials := range measured {
+		c := s.config(t, p.Point, trials[0].Measurement, len(measured) > 1)
+		c.Replaced = replaced
+		if replaced {
+			c.Name += fmt.Sprintf("@%d", p.revision)
+		}
+		fingerprint := t.fingerprint(trials)
+		if fingerprintOf != nil {
+			fingerprint = fingerprintOf(p.Point)
+		}
+		s.fill(&c, trials, fingerprint)
+		if p.Load.Window == WholeTrial {
+			c.UseWhole()
+		}
+		configs[i] = c
 	}
 	return configs
 }
@@ -157,7 +174,8 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 		trial := e.Measurement.Trial
 		trial.Ended = e.Time.UTC()
 		trial.Metrics.Derive(c.GPUs)
-		if file, read := trial.File, s.Recording; read != nil && trial.HasSamples {
+		if read := s.Recording; read != nil && trial.HasSamples {
+			file := trial.File
 			trial.Recording = func() (Recording, error) { return read(file) }
 		}
 		if trial.Fingerprint != fingerprint {

@@ -54,7 +54,8 @@ func Compile(source string, names []string) (*Expression, error) {
 		return path
 	}
 	if path := split(source); pathForm.MatchString(source) && slices.Contains(names, path[0]) {
-		e.path, e.Names = path, path[:1]
+		e.path = path
+		e.Names = path[:1]
 		if len(path) > 1 {
 			e.Fields = [][2]string{{path[0], path[1]}}
 		}

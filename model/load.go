@@ -90,7 +90,8 @@ var LoadKeys = []LoadKey{
 	{"api", "completions (default) or chat", func(l *Load, v Value) error { return OneOf(&l.API, v, Completions, Chat) }},
 	{"model", "model name (default: the one that the server lists)", func(l *Load, v Value) error { return word(&l.Model, v) }},
 	{"extra", "JSON object of more fields for each request; null removes one of ours", func(l *Load, v Value) error {
-		if l.Extra = v.Fields(); !v.IsMapping() {
+		l.Extra = v.Fields()
+		if !v.IsMapping() {
 			return fmt.Errorf("must be a mapping, not %s", string(v))
 		}
 		return nil
@@ -136,7 +137,8 @@ func ParseLoad(values Params) (Load, error) {
 		return fault("duration", fmt.Sprintf("at this rate makes over %d requests", MaxRequests))
 	}
 	if l.Requests == 0 && l.Duration == 0 && l.Trace == "" {
-		if l.Requests = 10 * l.Concurrency; l.Rate > 0 {
+		l.Requests = 10 * l.Concurrency
+		if l.Rate > 0 {
 			l.Requests = int(math.Ceil(60 * l.Rate))
 		}
 	}

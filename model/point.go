@@ -20,12 +20,12 @@ func (p *Point) At(probe float64) (Point, error) {
 		}
 		at.Values = at.Values.With(f.Key, v)
 	}
-	var err error
-	at.Load, err = ParseLoad(at.Values)
 	if p.FreeForm {
-		at.Load, _ = DecodeLoad(at.Values)
+		at.Load, _ = DecodeLoad(at.Values) // a user's own client may give a key another meaning
 		return at, nil
 	}
+	var err error
+	at.Load, err = ParseLoad(at.Values)
 	at.RaiseRequests()
 	return at, err
 }

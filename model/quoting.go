@@ -36,28 +36,47 @@ func (q Quoting) Quote(v Value) (string, error) {
 		words = []string{strings.Join(words, " ")}
 	}
 	for i, word := range words {
-		var err error
-		switch {
-		case q == "", word != "" && plainLetters.MatchString(word) && (q != Words || word[0] == '-' || !strings.Contains(word, "=") && !syntax.IsKeyword(word)):
-		case strings.ContainsRune(word, 0):
-			err = fmt.Errorf("%s holds a null byte, which no command can take", string(v))
-		case q == Words || q == OneWord:
-			// Not $'...', whose \u escapes mean something else in another locale.
-			words[i] = "'" + escapeInSingle.Replace(word) + "'"
-		case q == SingleQuoted:
-			words[i] = escapeInSingle.Replace(word)
-		case q == DoubleQuoted:
-			words[i] = escapeDouble.Replace(word)
-		case word != "" && (q == Unquotable || strings.ContainsFunc(word, unicode.IsControl)):
-			err = NotText(v)
-		case q == Heredoc:
-			words[i] = escapeHeredoc.Replace(word)
+		if q == "" || q.leavesAlone(word) {
+			continue
 		}
-		if err != nil {
-			return "", err
+		if strings.ContainsRune(word, 0) {
+			return "", fmt.Errorf("%s holds a null byte, which no command can take", string(v))
 		}
+		quoted, ok := q.quoteWord(word)
+		if !ok {
+			return "", NotText(v)
+		}
+		words[i] = quoted
 	}
 	return strings.Join(words, " "), nil
+}
+
+// leavesAlone reports whether the shell takes a word as text without any quoting.
+func (q Quoting) leavesAlone(word string) bool {
+	if word == "" || !plainLetters.MatchString(word) {
+		return false
+	}
+	// At the start of a command, it could be an assignment or a keyword.
+	couldBeSyntax := word[0] != '-' && (strings.Contains(word, "=") || syntax.IsKeyword(word))
+	return q != Words || !couldBeSyntax
+}
+
+func (q Quoting) quoteWord(word string) (quoted string, ok bool) {
+	switch q {
+	case Words, OneWord:
+		// Not $'...', whose \u escapes mean something else in another locale.
+		return "'" + escapeInSingle.Replace(word) + "'", true
+	case SingleQuoted:
+		return escapeInSingle.Replace(word), true
+	case DoubleQuoted:
+		return escapeDouble.Replace(word), true
+	case Unquotable:
+		return word, word == ""
+	case Heredoc:
+		word = escapeHeredoc.Replace(word)
+	}
+	// A line break could end the here-document.
+	return word, !strings.ContainsFunc(word, unicode.IsControl)
 }
 
 // NotText is the error for a value that no quoting can protect where it stands.

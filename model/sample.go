@@ -117,7 +117,8 @@ func (h Histogram) Stat(s Stat) float64 {
 	buckets := slices.Sorted(maps.Keys(h.Counts))
 	nth := func(n int64) float64 {
 		for _, bucket := range buckets {
-			if n -= h.Counts[bucket]; n < 0 {
+			n -= h.Counts[bucket]
+			if n < 0 {
 				return bucketMiddle(bucket)
 			}
 		}

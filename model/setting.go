@@ -47,7 +47,8 @@ func word(to *string, v Value) error {
 func OneOf[T ~string](to *T, v Value, choices ...T) error {
 	names := make([]string, len(choices))
 	for i, choice := range choices {
-		if names[i] = string(choice); strings.EqualFold(v.String(), names[i]) {
+		names[i] = string(choice)
+		if strings.EqualFold(v.String(), names[i]) {
 			*to = choice
 			return nil
 		}

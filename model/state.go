@@ -55,13 +55,18 @@ func (s *State) Fold(u Update) {
 		case Health:
 			keepLast(&s.health, e)
 		case RunEnded:
-			if s.ended == nil || cmp.Or(e.Revision-s.ended.Revision, e.Requests-s.ended.Requests, s.ended.Time.Compare(e.Time)) > 0 {
+			if s.ended == nil || coversMore(e, s.ended) {
 				s.ended = e
 			}
 		default:
 			s.track(e.Job).fold(e)
 		}
 	}
+}
+
+// coversMore reports whether one ending of a run has seen to more than another. Of two that are equal, the earlier counts.
+func coversMore(a, b *Event) bool {
+	return cmp.Or(a.Revision-b.Revision, a.Requests-b.Requests, b.Time.Compare(a.Time)) > 0
 }
 
 func (s *State) track(id string) *JobTrack {
@@ -187,7 +192,8 @@ func (s *State) Failures() []Failure {
 		}
 		cause := t.Last().Outcome().Cause
 		if _, ok := index[cause]; !ok {
-			index[cause], failures = len(failures), append(failures, Failure{Cause: cause})
+			index[cause] = len(failures)
+			failures = append(failures, Failure{Cause: cause})
 		}
 		failures[index[cause]].Jobs = append(failures[index[cause]].Jobs, t)
 	}

@@ -44,24 +44,31 @@ func (t Template) String() string {
 func (t Template) Render(values Params, secrets map[string]string) (string, error) {
 	var out strings.Builder
 	for _, p := range t {
-		text := p.Text
-		if p.Secret != "" {
-			var known bool
-			if text, known = secrets[p.Secret]; !known {
-				return "", fmt.Errorf("the secret %s is no longer in the sweep file; put it back, or apply the new file", p.Secret)
-			}
-		} else if p.Expr != "" {
-			v, err := Evaluate(p.Expr, slices.Concat(p.With, values))
-			if err == nil {
-				text, err = p.Quoting.Quote(v)
-			}
-			if err != nil {
-				return "", err
-			}
+		text, err := p.render(values, secrets)
+		if err != nil {
+			return "", err
 		}
 		out.WriteString(text)
 	}
 	return out.String(), nil
+}
+
+func (p Part) render(values Params, secrets map[string]string) (string, error) {
+	switch {
+	case p.Secret != "":
+		secret, known := secrets[p.Secret]
+		if !known {
+			return "", fmt.Errorf("the secret %s is no longer in the sweep file; put it back, or apply the new file", p.Secret)
+		}
+		return secret, nil
+	case p.Expr != "":
+		v, err := Evaluate(p.Expr, slices.Concat(p.With, values))
+		if err != nil {
+			return "", err
+		}
+		return p.Quoting.Quote(v)
+	}
+	return p.Text, nil
 }
 
 // Evaluate computes an expression once.

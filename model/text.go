@@ -18,6 +18,9 @@ func Decode(data []byte) ([]byte, error) {
 
 var escapeCode = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*(\x07|\x1b\\)?|[ -/]*[0-~])`)
 
+// IsControl reports whether r is a character that a terminal obeys, or one that reorders the text around it.
+func IsControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
 // Printable makes somebody else's text safe on one line of a terminal.
 func Printable(text string) string {
 	if strings.Contains(text, "\x1b") {
@@ -27,7 +30,7 @@ func Printable(text string) string {
 		switch {
 		case r == '\t' || r == '\n':
 			return ' '
-		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+		case IsControl(r):
 			return -1
 		}
 		return r

@@ -30,7 +30,9 @@ type plannedPoint struct {
 func (t *JobTrack) adopt(plan *Plan, position int) {
 	job := &plan.Jobs[position]
 	if t.plan == nil || plan.Revision > t.plan.Revision {
-		t.Job, t.plan, t.position = job, plan, position
+		t.Job = job
+		t.plan = plan
+		t.position = position
 	}
 	if t.first == nil || plan.Revision < t.first.Revision {
 		t.first = plan
@@ -86,8 +88,10 @@ func (t *JobTrack) fingerprint(trials []*Event) string {
 	}
 	for _, other := range t.measured {
 		e := other[len(other)-1]
-		if e != newest && e.Measurement.Point == newest.Measurement.Point &&
-			(e.Attempt > newest.Attempt || e.Attempt == newest.Attempt && compareEvents(e, newest) > 0) {
+		if e == newest || e.Measurement.Point != newest.Measurement.Point {
+			continue
+		}
+		if e.Attempt > newest.Attempt || e.Attempt == newest.Attempt && compareEvents(e, newest) > 0 {
 			newest = e
 		}
 	}

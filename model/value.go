@@ -102,7 +102,8 @@ func (v Value) MarshalJSON() ([]byte, error) {
 func (v *Value) UnmarshalJSON(data []byte) error {
 	var compact bytes.Buffer
 	err := json.Compact(&compact, data)
-	if *v = Value(compact.String()); *v == "null" {
+	*v = Value(compact.String())
+	if *v == "null" {
 		*v = ""
 	}
 	return err
@@ -161,7 +162,8 @@ func (ps Params) MarshalJSON() ([]byte, error) {
 			out = append(out, ',')
 		}
 		out, _ = jsontext.AppendQuote(out, p.Name) // it replaces invalid UTF-8
-		out = append(append(out, ':'), cmp.Or(p.Value, "null")...)
+		out = append(out, ':')
+		out = append(out, cmp.Or(p.Value, "null")...)
 	}
 	return append(out, '}'), nil
 }
@@ -175,7 +177,8 @@ func (ps *Params) UnmarshalJSON(data []byte) error {
 	if open != json.Delim('{') {
 		return errors.New("settings must be a JSON object")
 	}
-	for *ps = nil; decoder.More(); {
+	*ps = nil
+	for decoder.More() {
 		name, err := decoder.Token()
 		if err != nil {
 			return err

@@ -35,7 +35,8 @@ func Load(paths []string, progress func(done, total int)) (*model.Results, error
 	found, err := formats.Read(paths, formats.Options{Progress: progress, Claim: func(dir string, archive fs.FS) bool {
 		isRun := archive == nil && store.IsRun(dir) || archive != nil && store.HoldsRun(archive)
 		if isRun {
-			runs, archives[dir] = append(runs, dir), archive
+			runs = append(runs, dir)
+			archives[dir] = archive
 		}
 		return isRun
 	}})
@@ -57,7 +58,8 @@ func Load(paths []string, progress func(done, total int)) (*model.Results, error
 			all.Problems = append(all.Problems, set.Problems...)
 		}
 	}
-	if sets = append(sets, found.Sets...); len(sets) == 0 {
+	sets = append(sets, found.Sets...)
+	if len(sets) == 0 {
 		return nil, fmt.Errorf("%s has no result that can be read: %s", all.Name, all.Problems[0])
 	}
 	merge(all, sets)
@@ -104,14 +106,17 @@ func title(paths []string) string {
 
 // merge joins sets. Where they disagree on the metric or the margin, the defaults hold.
 func merge(all *model.Results, sets []*model.Results) {
-	if all.Rank, all.Margin = sets[0].Rank, sets[0].Margin; len(sets) == 1 {
+	all.Rank = sets[0].Rank
+	all.Margin = sets[0].Margin
+	if len(sets) == 1 {
 		all.Configs = sets[0].Configs
 		return
 	}
 	duplicate.DropConfigs(sets)
 	agreed := true
 	for _, set := range sets {
-		all.Configs, agreed = append(all.Configs, set.Configs...), agreed && set.Rank == all.Rank
+		all.Configs = append(all.Configs, set.Configs...)
+		agreed = agreed && set.Rank == all.Rank
 		if set.Margin != all.Margin {
 			all.Margin = model.DefaultMargin
 		}

@@ -27,7 +27,8 @@ func (m Masker) LearnFiles(script string, environment []string) {
 		return value
 	}
 	for _, match := range append(substitutedFile.FindAllStringSubmatch(script, -1), namedFile.FindAllStringSubmatch(script, -1)...) {
-		name, path := match[1], unquote.Replace(strings.TrimSpace(match[2]))
+		name := match[1]
+		path := unquote.Replace(strings.TrimSpace(match[2]))
 		if strings.EqualFold(name, "bearer") {
 			name = "token"
 		}

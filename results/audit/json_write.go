@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/results/jsonout"
 	"sweeptui/results/rank"
 	"sweeptui/results/stats"
 )
@@ -46,7 +47,8 @@ func write(w io.Writer, d document, all []entry) error {
 	if err != nil {
 		return err
 	}
-	text := bufio.NewWriterSize(w, 256<<10)
+	buffered := bufio.NewWriterSize(w, 256<<10)
+	text := jsonout.EscapeControls(buffered)
 	fmt.Fprintf(text, "%s,\n  \"configs\": {", bytes.TrimSuffix(head, []byte("\n}")))
 	for i, e := range all {
 		config, err := json.MarshalIndent(configOf(e), "    ", "  ")
@@ -56,7 +58,7 @@ func write(w io.Writer, d document, all []entry) error {
 		fmt.Fprintf(text, "%s\n    %s: %s", ","[:min(i, 1)], string(model.ValueOf(e.row.Config.Name)), config)
 	}
 	fmt.Fprint(text, "\n  }\n}\n")
-	return text.Flush()
+	return buffered.Flush()
 }
 
 func configOf(e entry) config {

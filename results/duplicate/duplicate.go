@@ -62,7 +62,8 @@ func (r Relation) compares(m model.Metric) bool {
 }
 
 func (r Relation) agree(x, y float64, isLatency bool) bool {
-	gap, size := math.Abs(x-y), max(x, y)
+	gap := math.Abs(x - y)
+	size := max(x, y)
 	switch {
 	case gap <= droppedDigits*size:
 		return true

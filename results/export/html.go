@@ -2,12 +2,16 @@ package export
 
 import (
 	"bufio"
+	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
 	"io"
 	"math"
 	"sync"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
@@ -67,12 +71,16 @@ func writeHTML(w io.Writer, results *model.Results, o rank.Options) error {
 			byName[f.Workload].Plot = newPlot(f, series)
 		}
 	}
-	out := bufio.NewWriter(w)
+	buffered := bufio.NewWriter(w)
+	out := transform.NewWriter(buffered, runes.Remove(runes.Predicate(isHiddenControl)))
 	if err := pageTemplate().Execute(out, p); err != nil {
 		return err
 	}
-	return out.Flush()
+	return cmp.Or(out.Close(), buffered.Flush())
 }
+
+// isHiddenControl reports whether r could steer a terminal that prints the page, or reorder the text that a browser shows.
+func isHiddenControl(r rune) bool { return r != '\n' && r != '\t' && model.IsControl(r) }
 
 // linesOf puts the ranked rows' bars on one scale. It spans their values, and as much again for a wide interval.
 func linesOf(g *rank.Group) []line {

@@ -2,13 +2,13 @@ package export
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/results/jsonout"
 	"sweeptui/results/rank"
 )
 
@@ -37,10 +37,7 @@ func writeInferenceX(w io.Writer, results *model.Results, o rank.Options) error 
 			rows = append(rows, t.Stated)
 		}
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(rows)
+	return jsonout.WriteIndented(w, rows)
 }
 
 func inferenceXRow(c *model.Config) (row model.Params, err error) {

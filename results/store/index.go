@@ -3,9 +3,11 @@ package store
 import (
 	"bufio"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -40,7 +42,7 @@ var indexLayout = sync.OnceValue(func() string {
 		}
 	}
 	describe(reflect.TypeFor[index]())
-	return model.Hash(append(model.MetricNames[:len(model.MetricNames):len(model.MetricNames)], layout.String()))
+	return model.Hash(append(slices.Clone(model.MetricNames), layout.String()))
 })
 
 func (r *Run) readIndex() (found index) {
@@ -69,17 +71,16 @@ func (r *Run) readIndex() (found index) {
 func (r *Reader) SaveIndex(past model.Update) error {
 	return writeWith(r.run.path(indexFile), 0o666, func(w io.Writer) error {
 		encoder := gob.NewEncoder(w)
-		err := encoder.Encode(indexLayout())
-		if err == nil {
-			err = encoder.Encode(index{r.at, model.Update{Plans: past.Plans}})
-		}
-		if err == nil {
-			err = encoder.Encode(len(past.Events))
+		head := index{At: r.at, Past: model.Update{Plans: past.Plans}}
+		if err := errors.Join(encoder.Encode(indexLayout()), encoder.Encode(head), encoder.Encode(len(past.Events))); err != nil {
+			return err
 		}
 		// In batches, because gob holds each message whole in memory.
-		for events := past.Events; err == nil && len(events) > 0; events = events[min(len(events), 512):] {
-			err = encoder.Encode(events[:min(len(events), 512)])
+		for batch := range slices.Chunk(past.Events, 512) {
+			if err := encoder.Encode(batch); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }

@@ -37,7 +37,7 @@ func (r *Run) openJournal(path string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A keeper may take over from a worker that was killed in mid-line.
+	// A monitor may take over from a worker that was killed in mid-line.
 	size, err := file.Seek(0, io.SeekEnd)
 	return &Journal{run: r, file: file, torn: size > 0}, err
 }

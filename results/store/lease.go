@@ -40,7 +40,8 @@ func (r *Run) numbered(dir string, known int) (int, error) {
 
 // Lease returns the newest lease.
 func (r *Run) Lease() (lease Lease, err error) {
-	if lease.Number, err = r.numbered("supervisors", 0); lease.Number == 0 || err != nil {
+	lease.Number, err = r.numbered("supervisors", 0)
+	if lease.Number == 0 || err != nil {
 		return lease, err
 	}
 	path := r.supervisorPath(lease.Number, leaseFile)

@@ -86,9 +86,11 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 }
 
 func record(random *rand.Rand) (r model.Recording) {
-	r.Seconds, r.Manifest = 50+random.Float64(), strings.Repeat(model.Hash(random.Int()), 6)[:64]
+	r.Seconds = 50 + random.Float64()
+	r.Manifest = strings.Repeat(model.Hash(random.Int()), 6)[:64]
 	for i := range Samples {
-		ttft, tpot := 300+50*random.Float64(), 18+random.Float64()
+		ttft := 300 + 50*random.Float64()
+		tpot := 18 + random.Float64()
 		r.Samples = append(r.Samples, model.Sample{Start: float64(i) * 125, TTFT: ttft, E2E: ttft + 255*tpot, Input: 1024, Output: 256, Asked: 256})
 		r.ITL.Add(tpot)
 	}
@@ -96,7 +98,8 @@ func record(random *rand.Rand) (r model.Recording) {
 }
 
 func writeJob(run *store.Run, job *model.Job, kinds []model.Trial, random *rand.Rand) error {
-	attempt, slowness := run.Attempt(job.ID, 1), 1+random.Float64()
+	attempt := run.Attempt(job.ID, 1)
+	slowness := 1 + random.Float64()
 	if err := os.MkdirAll(attempt.Path("trials"), 0o777); err != nil {
 		return err
 	}
@@ -104,11 +107,16 @@ func writeJob(run *store.Run, job *model.Job, kinds []model.Trial, random *rand.
 	var trials []*model.Trial
 	for number := 1; number <= Trials; number++ {
 		m := &model.Measurement{Point: job.Points[0].Key, Trial: kinds[random.IntN(len(kinds))]}
-		trial, path := &m.Trial, attempt.Path("trials", fmt.Sprintf("%s-%d.json", m.Point, number))
+		trial := &m.Trial
+		path := attempt.Path("trials", fmt.Sprintf("%s-%d.json", m.Point, number))
 		if err := os.Link(filepath.Join(run.Dir, trial.File), path); err != nil {
 			return err
 		}
-		trial.Number, trial.Attempt, trial.ServerStart, trial.Fingerprint, trial.File = number, 1, "1.1", job.Key, strings.TrimPrefix(path, run.Dir+"/")
+		trial.Number = number
+		trial.Attempt = 1
+		trial.ServerStart = "1.1"
+		trial.Fingerprint = job.Key
+		trial.File = strings.TrimPrefix(path, run.Dir+"/")
 		for metric, v := range trial.Metrics.All() {
 			if metric.IsLatency() {
 				trial.Metrics.Set(metric, v*slowness)
