@@ -1,251 +1,217 @@
-// Package tui draws sweeptui's screens: one Bubble Tea model, with a file for each screen.
-//
-// Only Update changes what is shown. All I/O, and all work that grows with the size of a run,
-// happens in commands; drawing reads their finished results, and only for the rows in view.
 package tui
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
+	"time"
 
+	"charm.land/bubbles/v2/spinner"
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 
-	"sweeptui/results/store"
+	"sweeptui/tui/action"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
 )
 
-// Options say what to show.
-type Options struct {
-	// Paths are runs, result files, folders or zips. One run is attached to, and none gives the list of runs.
-	Paths []string
-}
-
-// Left says what was open when the user left.
-type Left struct {
-	Run  *store.Run // nil if it was no run
-	Live bool       // the run goes on
-}
-
-// Show runs the screens until the user leaves or ctx ends. Paths that cannot be read are its error.
-func Show(ctx context.Context, options Options) (Left, error) {
-	a := newApp(ctx, options)
-	_, err := tea.NewProgram(a, tea.WithContext(ctx)).Run()
-	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {
-		err = nil
-	}
-	var left Left
-	if a.study != nil {
-		left = Left{a.study.run, a.study.live()}
-	}
-	return left, errors.Join(a.fatal, err)
-}
-
-const minWidth, minHeight = 60, 16
-
-// A layer is a screen, or a dialog over one.
-type layer interface {
-	draw(f *frame, r rect)
-	bindings() []binding
-	move(rows int) tea.Cmd
-}
-
-// A screen is a layer that the help can explain.
-type screen interface {
-	layer
-	legend() string
-}
-
-// A reply is the part of a command that runs in Update, and so may change what is shown.
-type reply func() tea.Cmd
-
-// later does work in the background.
-func later(work func() reply) tea.Cmd { return func() tea.Msg { return work() } }
-
-// The app is the one model. Each of its layers is nil unless it is open.
+// The app is the root model.
 type app struct {
-	ctx   context.Context
-	paths []string
-	fatal error
+	ctx     context.Context
+	screens []ui.Screen // the last is in view, and esc goes back to the one before
+	dialog  ui.Dialog   // nil unless one is open
+	input   *ui.Input   // likewise
+	notice  string      // takes the footer until the next key
 
-	runs    *runsScreen
-	compare *compareScreen
-	study   *study
-	log     *logView
-	dialog  layer
-	prompt  *prompt
+	tasks   []task
+	spinner spinner.Model
+	working int   // background jobs that have not come back
+	leaving bool  // as soon as the tasks allow
+	fatal   error // what the program ends with
 
-	notice  string // takes the footer until the next key
-	tasks   []*task
-	leaving bool // as soon as they allow
+	window ui.Rect
+	theme  ui.Theme
+	frame  *ui.Frame // the last drawing, which clicks refer to
+	view   tea.View
 
-	width, height int
-	colour        bool
-	highlight     string
-	view          *tea.View // the last frame, until something changes
-	targets       []target  // of that frame
-	unchanged     bool      // set by a step of a poll that changes nothing in view
+	// What the message in hand has led to so far.
+	commands  []tea.Cmd
+	unchanged bool
 }
 
-func newApp(ctx context.Context, options Options) *app {
-	a := &app{ctx: ctx, paths: options.Paths}
-	if len(a.paths) == 0 {
-		a.runs = newRunsScreen(a)
-	} else {
-		a.study = newStudy(a, a.paths)
-	}
+// Actions of the app's own keys.
+type (
+	goBack   struct{}
+	showHelp struct{}
+	suspend  struct{}
+	leave    struct{}
+)
+
+// Messages that the app sends itself.
+type (
+	started  struct{}
+	workDone struct{ result tea.Msg }
+)
+
+func newApp(ctx context.Context, first ui.Screen) *app {
+	a := &app{ctx: ctx, screens: []ui.Screen{first}, spinner: newSpinner()}
+	a.redraw()
 	return a
 }
 
 func (a *app) Init() tea.Cmd {
-	if a.runs != nil {
-		return tea.Batch(tea.RequestBackgroundColor, a.runs.scan())
-	}
-	return tea.Batch(tea.RequestBackgroundColor, a.study.load())
+	return tea.Batch(tea.RequestBackgroundColor, func() tea.Msg { return started{} })
 }
 
-func (a *app) top() screen {
-	switch {
-	case a.log != nil:
-		return a.log
-	case a.study != nil:
-		return a.study.screen()
-	case a.compare != nil:
-		return a.compare
-	}
-	return a.runs
-}
+func (a *app) View() tea.View { return a.view }
 
 func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	var cmd tea.Cmd
+	a.commands = nil
 	a.unchanged = false
-	switch msg := msg.(type) {
-	case reply:
-		cmd = msg()
-	case tick:
-		cmd, a.unchanged = msg(), true
-	case tea.KeyPressMsg:
-		cmd = tea.Batch(a.press(msg), a.lookAgain())
-	case tea.PasteMsg:
-		if a.prompt != nil {
-			a.prompt.update(msg)
-		}
-	case tea.MouseClickMsg:
-		cmd = a.click(msg.Mouse())
-	case tea.MouseWheelMsg:
-		cmd = a.wheel(msg.Button)
-	case tea.WindowSizeMsg:
-		a.width, a.height = msg.Width, msg.Height
-	case tea.ColorProfileMsg:
-		a.colour = msg.Profile >= colorprofile.ANSI256
-	case tea.BackgroundColorMsg:
-		shade := lipgloss.LightDark(msg.IsDark())(lipgloss.ANSIColor(254), lipgloss.ANSIColor(237))
-		a.highlight = ansi.Style{}.BackgroundColor(shade).String()
-	}
-	if !a.unchanged {
-		a.view = nil
-	}
+	a.receive(msg)
 	if a.leaving && a.mayLeave() {
 		return a, tea.Quit
 	}
-	if a.study != nil {
-		cmd = tea.Batch(cmd, a.study.fetchDetail())
+	if !a.unchanged {
+		a.redraw()
 	}
-	return a, cmd
+	return a, tea.Batch(a.commands...)
 }
 
-// lookAgain checks a screen that has stopped polling, since a command elsewhere may have changed its runs.
-func (a *app) lookAgain() tea.Cmd {
-	if a.study != nil {
-		return a.study.poller.nudge(a.study.refresh)
+// receive takes a message from Bubble Tea.
+func (a *app) receive(msg tea.Msg) {
+	switch msg := msg.(type) {
+	case started:
+		a.showTop()
+	case tea.KeyPressMsg:
+		a.press(msg)
+		a.send(a.top(), ui.KeyPressed{})
+	case tea.PasteMsg:
+		if a.input != nil {
+			a.feedInput(msg)
+		}
+	case tea.MouseClickMsg:
+		a.click(msg.Mouse())
+	case tea.MouseWheelMsg:
+		a.wheel(msg.Button)
+	case tea.WindowSizeMsg:
+		a.resize(msg.Width, msg.Height)
+	case tea.ColorProfileMsg:
+		a.theme.Colour = msg.Profile >= colorprofile.ANSI256
+	case tea.BackgroundColorMsg:
+		shade := lipgloss.LightDark(msg.IsDark())(lipgloss.ANSIColor(254), lipgloss.ANSIColor(237))
+		a.theme.Highlight = ansi.Style{}.BackgroundColor(shade).String()
+	case spinner.TickMsg:
+		a.spin(msg)
+	case workDone:
+		a.working--
+		a.receive(msg.result)
+	case taskEnded:
+		a.endTask(msg)
+	case editorClosed:
+		a.perform(msg.next())
+	case ui.Reply:
+		if slices.Contains(a.screens, msg.To) {
+			a.send(msg.To, msg.Msg)
+		}
 	}
-	return a.runs.poller.nudge(a.runs.scan)
 }
 
-func (a *app) click(mouse tea.Mouse) tea.Cmd {
-	i := slices.IndexFunc(a.targets, func(t target) bool { return t.holds(mouse.X, mouse.Y) })
-	if i < 0 || mouse.Button != tea.MouseLeft || a.prompt != nil {
-		return nil
+// send updates a screen, and carries out the actions that it returns.
+func (a *app) send(screen ui.Screen, msg tea.Msg) {
+	for _, next := range ui.Send(screen, msg) {
+		a.perform(next)
 	}
-	a.notice = ""
-	return a.targets[i].click()
 }
 
-func (a *app) wheel(button tea.MouseButton) tea.Cmd {
-	rows := map[tea.MouseButton]int{tea.MouseWheelUp: -1, tea.MouseWheelDown: 1}[button]
-	switch {
-	case a.dialog != nil:
-		return a.dialog.move(rows)
-	case a.log != nil:
-		return a.log.move(3 * rows)
-	}
-	return a.top().move(rows)
-}
-
-// back goes up to the list of runs.
-func (a *app) back() tea.Cmd {
-	if a.runs == nil || a.study == nil && a.compare == nil {
-		return nil
-	}
-	a.study, a.compare = nil, nil
-	return a.runs.scan()
-}
-
-func (a *app) View() tea.View {
-	if a.view != nil {
-		return *a.view
-	}
-	f := &frame{rows: make([][]piece, a.height), colour: a.colour, highlight: when(a.colour, a.highlight)}
-	a.draw(f, rect{0, 0, a.width, a.height})
-	a.targets = f.targets
-	view := tea.NewView(f.String())
-	view.AltScreen, view.MouseMode, view.WindowTitle = true, tea.MouseModeCellMotion, "sweeptui"
-	if a.study != nil {
-		view.WindowTitle = a.study.windowTitle()
-	}
-	a.view = &view
-	return view
-}
-
-func (a *app) draw(f *frame, r rect) {
-	if r.w < minWidth || r.h < minHeight {
-		f.explain(r, fmt.Sprintf("The window is %dx%d, and sweeptui needs %dx%d.\nq leaves.", r.w, r.h, minWidth, minHeight))
+// perform carries out an action. One that the app does not know is for the screen in view.
+func (a *app) perform(act ui.Action) {
+	if screen := screenFor(a.ctx, act); screen != nil {
+		a.screens = append(a.screens, screen)
+		a.showTop()
 		return
 	}
-	body, footer := r.cutBottom(1)
-	if a.study != nil {
-		body = a.study.drawHeader(f, body)
+	switch act := act.(type) {
+	case nil, ui.Dismiss:
+	case ui.Dialog:
+		a.dialog = act
+	case ui.Prompt:
+		a.input = ui.NewInput(act, a.footer().W)
+	case ui.Notice:
+		a.notice = act.Text
+	case ui.Background:
+		a.startWork(act.Work)
+	case ui.Timer:
+		a.run(tea.Tick(act.Delay, func(time.Time) tea.Msg { return act.Msg }))
+	case ui.Unchanged:
+		a.unchanged = true
+	case ui.Bell:
+		a.run(tea.Raw("\a"))
+	case ui.Copy:
+		a.notice = act.Notice
+		a.run(tea.SetClipboard(act.Text))
+	case task:
+		a.startTask(act)
+	case openEditor:
+		a.run(act.command(a.ctx))
+	case action.Abandon:
+		a.abandon(act)
+	case goBack:
+		a.goBack()
+	case showHelp:
+		a.dialog = ui.Help(a.keys(), a.top().Legend())
+	case suspend:
+		a.run(tea.Suspend)
+	case leave:
+		a.leave()
+	default:
+		a.send(a.top(), act)
 	}
-	if a.prompt != nil && a.notice != "" {
-		var line rect
-		body, line = body.cutBottom(1)
-		f.text(line.inset(1, 0), a.notice)
-	}
-	a.top().draw(f, body)
-	if a.dialog != nil {
-		a.dialog.draw(f, body)
-	}
-	a.drawFooter(f, footer.inset(1, 0))
 }
 
-func (a *app) drawFooter(f *frame, r rect) {
-	switch {
-	case a.prompt != nil:
-		a.prompt.draw(f, r)
-	case a.notice != "":
-		f.text(r, a.notice)
-	case a.dialog != nil:
-	case a.leaving && len(a.tasks) > 0:
-		f.text(r, warning.Render("◐ "+a.tasks[0].doing+", and then leaving…")+" q leaves now")
-	default:
-		if len(a.tasks) > 0 {
-			doing := warning.Render("◐ " + a.tasks[0].doing + "…  ")
-			f.text(rect{r.x, r.y, min(ansi.StringWidth(doing), r.w), 1}, doing)
-			_, r = r.cutLeft(ansi.StringWidth(doing))
-		}
-		a.drawHints(f, r, a.bindings(), 2)
+// run hands a command to Bubble Tea when Update returns.
+func (a *app) run(cmd tea.Cmd) { a.commands = append(a.commands, cmd) }
+
+func (a *app) startWork(work tea.Cmd) {
+	a.working++
+	a.run(func() tea.Msg { return workDone{work()} })
+}
+
+func (a *app) top() ui.Screen { return a.screens[len(a.screens)-1] }
+
+// snapshot is that of the session in view, or nil.
+func (a *app) snapshot() *source.Snapshot {
+	if s, ok := a.top().(*session); ok {
+		return s.snapshot
+	}
+	return nil
+}
+
+func (a *app) showTop() {
+	a.send(a.top(), ui.Resized{Area: a.body()})
+	a.send(a.top(), ui.Shown{})
+}
+
+func (a *app) goBack() {
+	a.screens = slices.Delete(a.screens, len(a.screens)-1, len(a.screens))
+	a.showTop()
+}
+
+func (a *app) abandon(why action.Abandon) {
+	if len(a.screens) == 1 {
+		a.fatal = why.Err
+		a.run(tea.Quit)
+		return
+	}
+	a.goBack()
+	a.dialog = ui.Error(why.Title, why.Err)
+}
+
+func (a *app) resize(width, height int) {
+	a.window = ui.Rect{W: width, H: height}
+	a.send(a.top(), ui.Resized{Area: a.body()})
+	if a.input != nil {
+		a.input.SetWidth(a.footer().W)
 	}
 }

@@ -37,7 +37,7 @@ func timeKeys(b *testing.B, d *driver, words string) {
 	for b.Loop() {
 		for i, key := range presses {
 			start := time.Now()
-			d.send(key)
+			d.post(key)
 			d.View()
 			spent[i] += time.Since(start)
 			d.settle()

@@ -7,6 +7,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
+
+	"sweeptui/tui/source/rundir"
+	"sweeptui/tui/ui"
 )
 
 // A driver stands in for Bubble Tea's loop, for tests and benchmarks that need no terminal.
@@ -18,12 +21,20 @@ type driver struct {
 
 func drive(t testing.TB, width, height int, paths ...string) *driver {
 	t.Helper()
-	d := &driver{newApp(t.Context(), Options{Paths: paths}), t, make(chan tea.Msg, 1000)}
-	if d.study != nil {
-		d.study.waker.busy = true // these runs are made by hand, and must get no supervisor
+	first := firstScreen(t.Context(), paths)
+	if s, ok := first.(*session); ok {
+		if run, ok := s.source.(*rundir.Source); ok {
+			run.Unsupervised = true // these runs are made by hand
+		}
 	}
-	d.send(tea.WindowSizeMsg{Width: width, Height: height})
-	d.start(d.Init())
+	return driveScreen(t, width, height, first)
+}
+
+func driveScreen(t testing.TB, width, height int, first ui.Screen) *driver {
+	t.Helper()
+	d := &driver{newApp(t.Context(), first), t, make(chan tea.Msg, 1000)}
+	d.post(tea.WindowSizeMsg{Width: width, Height: height})
+	d.post(started{})
 	d.settle()
 	return d
 }
@@ -34,7 +45,7 @@ func (d *driver) start(cmd tea.Cmd) {
 	}
 }
 
-func (d *driver) send(msg tea.Msg) {
+func (d *driver) post(msg tea.Msg) {
 	if batch, ok := msg.(tea.BatchMsg); ok {
 		for _, cmd := range batch {
 			d.start(cmd)
@@ -45,23 +56,15 @@ func (d *driver) send(msg tea.Msg) {
 	d.start(cmd)
 }
 
-func (d *driver) busy() bool {
-	switch s := d.study; {
-	case s != nil:
-		return s.poller.busy || s.ranking.samples.reading || s.summary.reading || len(d.tasks) > 0 || s.jobs.tail != nil && s.jobs.tail.reading
-	case d.compare != nil:
-		return d.compare.comparison == nil
-	}
-	return d.runs.poller.busy
-}
+func (d *driver) session() *session { return d.top().(*session) }
 
-// settle handles messages until nothing is being read.
+// settle handles messages until no background work is left.
 func (d *driver) settle() {
 	d.t.Helper()
-	for d.busy() {
+	for d.working > 0 {
 		select {
 		case msg := <-d.messages:
-			d.send(msg)
+			d.post(msg)
 		case <-time.After(time.Minute):
 			d.t.Fatalf("still busy:\n%s", d.text())
 		}
@@ -74,7 +77,7 @@ var namedKeys = map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "ta
 func keys(words string) (presses []tea.KeyPressMsg) {
 	for word := range strings.FieldsSeq(words) {
 		if code, ok := namedKeys[word]; ok {
-			presses = append(presses, tea.KeyPressMsg{Code: code, Text: when(code == tea.KeySpace, " ")})
+			presses = append(presses, tea.KeyPressMsg{Code: code, Text: strings.TrimLeft(string(code), "\r\x1b\t")})
 			continue
 		}
 		for _, letter := range word {
@@ -87,7 +90,7 @@ func keys(words string) (presses []tea.KeyPressMsg) {
 func (d *driver) enter(words string) *driver {
 	d.t.Helper()
 	for _, key := range keys(words) {
-		d.send(key)
+		d.post(key)
 		d.settle()
 	}
 	return d
@@ -111,4 +114,11 @@ func (d *driver) hides(text string) {
 	if strings.Contains(d.text(), text) {
 		d.t.Errorf("%q is on the screen:\n%s", text, d.text())
 	}
+}
+
+// poll has the session read its source now, as its timer would.
+func (d *driver) poll() {
+	d.t.Helper()
+	d.post(ui.Reply{To: d.session(), Msg: hurry{}})
+	d.settle()
 }

@@ -1,54 +1,67 @@
 package tui
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
-	tea "charm.land/bubbletea/v2"
-
 	"sweeptui/results/export"
+	"sweeptui/results/report"
+	"sweeptui/tui/ui"
 )
+
+// exportAs marks the prompt for an export's path.
+type exportAs struct{ format string }
 
 var unfitForFileName = regexp.MustCompile(`[^\pL\pN_-]+`)
 
-func (s *study) pickFormat() {
-	var options []option
+// formatPicker offers the formats. Choosing one asks for a path.
+func formatPicker(name string) ui.Action {
+	stem := unfitForFileName.ReplaceAllString(strings.TrimSuffix(name, ".json"), "-")
+	var options []ui.Option
 	for _, format := range export.Formats {
-		options = append(options, option{name: format.Name, about: format.Help, choose: simply(func() { s.askExportPath(format) })})
+		prompt := ui.Prompt{Label: "write to: ", Example: "a file", Text: stem + "-ranking" + format.Extension, For: exportAs{format.Name}}
+		options = append(options, ui.Option{Name: format.Name, About: format.Help, Action: prompt})
 	}
-	s.pick("Export", options)
+	return ui.Pick("Export", options)
 }
 
-func (s *study) askExportPath(format export.Format) {
-	stem := unfitForFileName.ReplaceAllString(strings.TrimSuffix(s.name, ".json"), "-")
-	s.askFor("write to: ", "a file", stem+"-ranking"+format.Extension).accept = func(path string) (tea.Cmd, error) {
-		if path = strings.TrimSpace(path); path == "" {
-			return nil, errors.New("name a file, or press esc")
-		}
-		if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
-			path = filepath.Join(home, path[2:])
-		}
-		return later(func() reply {
-			_, err := os.Lstat(path)
-			return func() tea.Cmd {
-				if errors.Is(err, fs.ErrNotExist) {
-					return s.export(format, path)
-				}
-				s.ask("Replace the file?", fmt.Sprintf("%s exists.", path), "yes, replace it", func() tea.Cmd { return s.export(format, path) })
-				return nil
-			}
-		}), nil
+func exportTo(entered ui.Entered, format string, ranking *report.Ranking) ui.Action {
+	path := strings.TrimSpace(entered.Text)
+	if path == "" {
+		return entered.Refuse(errors.New("name a file, or press esc"))
 	}
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return entered.Refuse(err)
+		}
+		path = filepath.Join(home, rest)
+	}
+	return &exportTask{ranking: ranking, format: format, path: path}
 }
 
-func (s *study) export(format export.Format, path string) tea.Cmd {
-	found := s.analysis
-	return s.perform(&task{doing: "exporting"}, func() (string, error) {
-		return "wrote " + path, export.Save(path, format.Name, found.results, found.query)
-	})
+// An exportTask writes a ranking to a file. It asks before it replaces one.
+type exportTask struct {
+	ranking      *report.Ranking
+	format, path string
+	replace      bool
+}
+
+func (t *exportTask) doing() string { return "exporting" }
+
+func (t *exportTask) run(context.Context) (ui.Action, error) {
+	if _, err := os.Lstat(t.path); !t.replace && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil {
+			return nil, err
+		}
+		replacing := *t
+		replacing.replace = true
+		return ui.Confirm("Replace the file?", t.path+" exists.", "yes, replace it", &replacing), nil
+	}
+	return done("wrote " + t.path), export.Save(t.path, t.format, t.ranking.Results, t.ranking.Options)
 }

@@ -3,6 +3,7 @@ package tui
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -78,7 +79,7 @@ func (f *fixture) add(job int, events ...*model.Event) {
 }
 
 func (f *fixture) start(job int) {
-	f.add(job, &model.Event{Kind: model.Submitted, ID: "471" + exact(float64(job))}, &model.Event{Kind: model.Started, Node: &model.Node{Host: "n3"}})
+	f.add(job, &model.Event{Kind: model.Submitted, ID: "471" + strconv.Itoa(job)}, &model.Event{Kind: model.Started, Node: &model.Node{Host: "n3"}})
 }
 
 // measure adds two trials at each load, whose TTFT is in proportion to the load.

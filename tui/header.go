@@ -4,134 +4,193 @@ import (
 	"fmt"
 	"strings"
 
-	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/x/ansi"
+	"charm.land/lipgloss/v2"
 
 	"sweeptui/model"
-	"sweeptui/tui/chart"
+	"sweeptui/results/report"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
 )
 
-var simulatedTag = special.Bold(true).Render("simulated")
-
-// drawHeader takes the top of r for the name, the tabs and the pipeline, and its bottom for what is amiss. It returns the rest.
-func (s *study) drawHeader(f *frame, r rect) rect {
-	header, body := r.cutTop(2)
-	header = header.inset(1, 0)
-	if s.analysis == nil {
-		f.text(header, bold.Render(shorten(s.name, header.w)))
-		return body
-	}
-	title := s.drawTabs(f, header.row(0))
-	tags := when(s.analysis.simulated || s.run != nil && s.state.Plan.Simulated, "  "+simulatedTag)
-	if s.run != nil && title.w > ansi.StringWidth(s.name+tags)+10 {
-		tags += "  " + faint.Render(model.Printable(s.state.Plan.Executor))
-	}
-	f.text(title, bold.Render(shorten(s.name, title.w-ansi.StringWidth(tags)-1))+tags)
-	if results := s.analysis.results; s.run == nil {
-		f.text(header.row(1), faint.Render(dots(model.Plural(len(results.Configs), "config"), model.Plural(s.analysis.trials, "trial"), model.Plural(len(results.Files), "file"))))
-	} else {
-		f.text(header.row(1), s.pipeline(header.w))
-	}
-	alerts := s.alerts()
-	body, below := body.cutBottom(len(alerts))
-	f.text(below.inset(1, 0), alerts...)
-	return body
+type sessionLayout struct {
+	title, pipeline, body, alerts ui.Rect
 }
 
+func (s *session) layout() (l sessionLayout) {
+	header, rest := s.area.CutTop(2)
+	l.title, l.pipeline = header.Inset(1, 0).CutTop(1)
+	l.body, l.alerts = rest.CutBottom(len(s.alerts()))
+	return l
+}
+
+func (s *session) Draw(f *ui.Frame) {
+	l := s.layout()
+	if s.snapshot == nil {
+		f.Text(l.title, ui.Bold.Render(ui.Shorten(s.source.Name(), l.title.W)))
+		f.Explain(l.body, "Reading "+s.source.Name()+"…\n"+s.progress)
+		return
+	}
+	name := s.drawTabs(f, l.title)
+	f.Text(name, title(s.snapshot, name.W))
+	if run := s.snapshot.Run; run != nil {
+		f.Text(l.pipeline, pipeline(run, l.pipeline.W))
+	} else {
+		f.Text(l.pipeline, counts(s.snapshot))
+	}
+	f.Text(l.alerts.Inset(1, 0), s.alerts()...)
+	s.child().screen.Draw(f)
+}
+
+// leastNameWidth is what the tabs leave for the name. Where they would not, only the current one is spelt out.
+const leastNameWidth = 22
+
 // drawTabs takes the right of r, and returns the rest.
-func (s *study) drawTabs(f *frame, r rect) rect {
-	terse := r.w < 76
-	for t := summaryTab; t >= jobsTab; t-- {
-		key := s.tabKey(t)
-		label := " " + key.keys + when(!terse || t == s.tab, " "+key.help) + " "
-		var place rect
-		r, place = r.cutLeft(r.w - len(label))
-		switch {
-		case t == s.tab:
-			f.text(place, chosen.Reverse(true).Render(label))
-		case key.off != "":
-			f.text(place, faint.Render(label))
-		default:
-			f.text(place, label)
+func (s *session) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
+	labels := make([]string, len(tabs))
+	for i, t := range tabs {
+		labels[i] = fmt.Sprintf(" %d %s ", i+1, t.name)
+	}
+	terse := r.W-len(strings.Join(labels, "")) < leastNameWidth
+	for i := len(tabs) - 1; i >= 0; i-- {
+		key := s.tabKey(i)
+		label := labels[i]
+		style := ui.Plain
+		if i == s.current {
+			style = ui.Selected.Reverse(true)
+		} else if terse {
+			label = fmt.Sprintf(" %d ", i+1)
 		}
-		f.targets = append(f.targets, target{place, func() tea.Cmd { return s.invoke(key) }})
+		if !key.On() {
+			style = ui.Faint
+		}
+		rest, place := r.CutLeft(r.W - len(label))
+		f.Text(place, style.Render(label))
+		f.Button(place, key.Action())
+		r = rest
 	}
 	return r
 }
 
-// pipeline shows the run's stages and its progress, leaving out the least telling parts until it fits.
-func (s *study) pipeline(width int) string {
-	o := s.overview
-	for brevity := 0; ; brevity++ {
-		stages := []string{when(brevity < 2, "plan "+stateBadges[model.Succeeded].String())}
-		for _, g := range o.groups {
-			stages = append(stages, fmt.Sprintf("%s %s %d/%d", model.Printable(g.name), g.badge(), g.ended, g.jobs))
-		}
-		if collect := stateBadges[model.Queued]; brevity < 2 {
-			if !s.live() {
-				collect = stateBadges[model.Succeeded]
-			}
-			stages = append(stages, "collect "+collect.String())
-		}
-		if rate := o.all.successRate(); rate.Known && brevity < 3 {
-			stages = append(stages, fmt.Sprintf("success %d%%", rate.Value))
-		}
-		left := strings.ReplaceAll(dots(stages...), " · ", faint.Render(" ─"+when(brevity < 1, "─")+" "))
-		right := s.progress(brevity < 1)
-		if ansi.StringWidth(left+right)+2 <= width || brevity == 3 {
-			return spread(left, right, width)
+func title(snapshot *source.Snapshot, width int) string {
+	tags := ""
+	if snapshot.Simulated {
+		tags = "  " + ui.SimulatedTag
+	}
+	if snapshot.Run != nil {
+		executor := "  " + ui.Faint.Render(model.Printable(snapshot.Run.State.Plan.Executor))
+		if ui.Width(snapshot.Name+tags+executor)+2 < width {
+			tags += executor
 		}
 	}
+	return ui.Bold.Render(ui.Shorten(snapshot.Name, width-ui.Width(tags)-1)) + tags
 }
 
-func (s *study) progress(withBar bool) string {
-	o := s.overview
-	trials := fmt.Sprintf("%d/%d trials", o.TrialsDone, o.TrialsPlanned)
-	if !s.live() {
-		return dots(trials, model.Span(s.elapsed()), stateBadges[o.state].with(string(o.state)))
+func counts(snapshot *source.Snapshot) string {
+	results := snapshot.Results
+	return ui.Faint.Render(ui.Join(model.Plural(len(results.Configs), "config"), model.Plural(snapshot.Trials, "trial"), model.Plural(len(results.Files), "file")))
+}
+
+// A pipelineForm says how much of the pipeline is written.
+type pipelineForm struct {
+	link                      string
+	bar, allStages, successes bool
+}
+
+// pipelineForms leave out more and more of the least telling parts.
+var pipelineForms = []pipelineForm{
+	{link: " ── ", bar: true, allStages: true, successes: true},
+	{link: " ─ ", allStages: true, successes: true},
+	{link: " ─ ", successes: true},
+	{link: " ─ "},
+}
+
+// pipeline shows a run's stages and its progress, in the fullest form that fits.
+func pipeline(run *source.Run, width int) string {
+	var left, right string
+	for _, form := range pipelineForms {
+		left = stages(run.Status, form)
+		right = progress(run, form)
+		if ui.Width(left+right)+2 <= width {
+			break
+		}
 	}
-	done, left := chart.Progress(float64(o.TrialsDone)/float64(max(o.TrialsPlanned, 1)), 16)
-	return dots(when(withBar, accent.Render(done)+faint.Render(left)+" ")+trials, model.Span(s.elapsed()), when(o.ETA.Known, "ETA "+model.Span(o.ETA.Value.Seconds())))
+	return ui.Spread(left, right, width)
 }
 
-// elapsed is the time from the run's start to its end, or to now.
-func (s *study) elapsed() float64 {
-	if s.live() {
-		return s.overview.now.Sub(s.run.Created).Seconds()
+func stages(status *report.Status, form pipelineForm) string {
+	var parts []string
+	if form.allStages {
+		parts = append(parts, "plan "+ui.Glyph(report.StateBadge(model.Succeeded)))
 	}
-	return s.state.EndedAt().Sub(s.run.Created).Seconds()
+	for _, stage := range status.Stages {
+		if form.allStages || stage.Name != report.CollectStage || stage.State == model.Failed {
+			text := model.Printable(stage.Name) + " " + ui.Glyph(report.StateBadge(stage.State)) + " " + stage.Progress
+			parts = append(parts, strings.TrimSpace(text))
+		}
+	}
+	if rate := status.All.SuccessRate(); rate != "" && form.successes {
+		parts = append(parts, "success "+rate)
+	}
+	return strings.Join(parts, ui.Faint.Render(form.link))
 }
 
-// alerts are what a reader of any screen must know.
-func (s *study) alerts() (lines []string) {
-	add := func(b badge, text string) { lines = append(lines, b.with(model.Printable(text))) }
-	if s.run != nil {
-		if why, since := s.state.Stale(); why != "" {
-			add(caution, "stale for "+model.Span(s.overview.now.Sub(since).Seconds())+": "+why)
+func progress(run *source.Run, form pipelineForm) string {
+	status := run.Status
+	if !run.Live() {
+		return ui.Join(status.Trials(), model.Span(run.State.EndedAt().Sub(run.Created).Seconds()), ui.Badge(report.StateBadge(status.State)))
+	}
+	trials := status.Trials()
+	if form.bar {
+		trials = ui.ProgressBar(status.TrialsDone, status.TrialsPlanned, 16, lipgloss.Cyan) + " " + trials
+	}
+	return ui.Join(trials, model.Span(status.Now.Sub(run.Created).Seconds()), status.TimeLeft())
+}
+
+// alerts are what a reader of any tab must know.
+func (s *session) alerts() (lines []string) {
+	if s.snapshot == nil {
+		return nil
+	}
+	if run := s.snapshot.Run; run != nil {
+		if run.Status.Stale != "" {
+			lines = append(lines, ui.Caution(run.Status.Stale))
+		}
+		if run.Status.Problem != "" {
+			lines = append(lines, ui.Badge(report.StateBadge(model.Failed).With(run.Status.Problem)))
+		}
+		if run.ReadOnly != "" && s.current == 0 { // where the keys for steering are
+			lines = append(lines, ui.Caution("read-only: "+run.ReadOnly))
 		}
 	}
 	if s.readErr != nil {
-		add(problem, "cannot read the run: "+s.readErr.Error())
+		lines = append(lines, ui.Problem("cannot read the run: "+s.readErr.Error()))
 	}
-	if s.wakeErr != nil && s.live() {
-		add(problem, "no supervisor: "+s.wakeErr.Error())
+	for _, problem := range s.snapshot.Problems {
+		lines = append(lines, ui.Problem(problem))
 	}
-	if s.readOnly != "" && s.tab == jobsTab {
-		add(caution, "read-only: "+s.readOnly)
-	}
-	if problems := s.analysis.results.Problems; len(problems) > 0 {
-		add(caution, model.Plural(len(problems), "file")+" could not be read (p lists them): "+problems[0])
+	if problems := s.snapshot.Results.Problems; len(problems) == 1 {
+		lines = append(lines, ui.Caution("could not be read (p shows it): "+problems[0]))
+	} else if len(problems) > 1 {
+		lines = append(lines, ui.Caution(fmt.Sprintf("%d could not be read (p lists them): %s", len(problems), problems[0])))
 	}
 	return lines
 }
 
-func (s *study) windowTitle() string {
-	title := model.Printable(s.name)
-	switch o := s.overview; {
-	case s.live():
-		title += fmt.Sprintf(" %d/%d", o.TrialsDone, o.TrialsPlanned) + when(o.all.failed > 0, fmt.Sprintf(", %d failed", o.all.failed))
-	case o != nil:
-		title += " " + string(o.state)
+func (s *session) windowTitle() string {
+	if s.snapshot == nil {
+		return model.Printable(s.source.Name())
 	}
-	return title + " - sweeptui"
+	title := model.Printable(s.snapshot.Name)
+	run := s.snapshot.Run
+	switch {
+	case run == nil:
+		return title
+	case !run.Live():
+		return title + " " + string(run.Status.State)
+	}
+	title += fmt.Sprintf(" %d/%d", run.Status.TrialsDone, run.Status.TrialsPlanned)
+	if failed := run.Status.All.Failed; failed > 0 {
+		title += fmt.Sprintf(", %d failed", failed)
+	}
+	return title
 }

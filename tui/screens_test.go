@@ -21,7 +21,7 @@ import (
 func TestEveryStateOfAJobReadsAsText(t *testing.T) {
 	isolate(t)
 	d := drive(t, 160, 48, clusterRun(t).run.Dir)
-	d.shows("simulated", "single-node ● 5/9", "eval ✓ 1/1", "✓ done ▸ done 4/4", "● running ▸ trial 1 41% 0/4 ▁", "◐ loading ▸ loading",
+	d.shows("simulated", "single-node ● 5/9", "eval ✓ 1/1", "✓ done ▸ done 4/4", "● running ▸ trial 1 41% 0/4 ▁", "◐ loading ▸ starting",
 		"Resources · expected May 6 07:08", "! never ▸ cannot start", "! 1 job can never start: PartitionTimeLimit", "✗ 2 jobs: out of GPU memory while loading",
 		"⊘ stopped ▸ cancelled", "score 0.85, under 0.9", "ttft 81.5 ms … 7000 ms, log", "limit 900 ms", "the long name 模型", "loading 模型")
 	d.enter("l").shows("concurrency4", "concurrency16")
@@ -38,8 +38,7 @@ func TestRowsAreStaleWhileTheSchedulerIsSilentAndKeysStillWork(t *testing.T) {
 	d.shows("squeue: no answer", "? running ▸ trial 1 41% stale", "✓ done ▸ done 4/4")
 	d.enter("jjc").shows("Cancel running?")
 	f.add(0, &model.Event{Kind: model.Health})
-	d.enter("n").start(d.study.refresh())
-	d.settle()
+	d.enter("n").poll()
 	d.hides("stale")
 }
 
@@ -58,9 +57,11 @@ func TestRankingGivesReasonsAndFollowsTheQuery(t *testing.T) {
 
 func TestAFinishedRunIsNotPolledAndItsFilesAreHashed(t *testing.T) {
 	isolate(t)
-	d := drive(t, 160, 48, finishedRun(t, "saved", 20, 30).run.Dir).enter("5")
-	d.shows("2 of 2 100%", "4 result files", fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(d.study.summary.files[0])))))
-	if d.study.poller.ticking {
+	run := finishedRun(t, "saved", 20, 30).run
+	d := drive(t, 160, 48, run.Dir).enter("5")
+	file := filepath.Join(run.Dir, d.snapshot().Results.Configs[0].Trials[0].File)
+	d.shows("2 of 2 100%", "4 result files", fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(file)))))
+	if d.session().poller.Waiting() {
 		t.Error("a timer is set")
 	}
 }
@@ -73,7 +74,8 @@ func TestACopiedRunSaysWhyItCannotBeSteered(t *testing.T) {
 	}
 	d := drive(t, 120, 40, copied).enter("jj")
 	for _, key := range []string{"c", "C", "r", "R", "e", "2t"} {
-		if d.enter(key); d.dialog != nil || !strings.Contains(d.notice, "read-only") {
+		d.enter(key)
+		if d.dialog != nil || !strings.Contains(d.notice, "read-only") {
 			t.Errorf("after %s:\n%s", key, d.text())
 		}
 	}
@@ -99,7 +101,7 @@ func TestTheMouseChoosesTabsAndRows(t *testing.T) {
 	click := func(text string) {
 		for y, line := range strings.Split(d.text(), "\n") {
 			if before, _, found := strings.Cut(line, text); found {
-				d.send(tea.MouseClickMsg{X: ansi.StringWidth(before), Y: y, Button: tea.MouseLeft})
+				d.post(tea.MouseClickMsg{X: ansi.StringWidth(before), Y: y, Button: tea.MouseLeft})
 				return
 			}
 		}
@@ -107,11 +109,11 @@ func TestTheMouseChoosesTabsAndRows(t *testing.T) {
 	click("Ranking")
 	click("behind")
 	d.shows("Behind tp1 by")
-	d.send(tea.MouseWheelMsg{Button: tea.MouseWheelUp})
+	d.post(tea.MouseWheelMsg{Button: tea.MouseWheelUp})
 	d.shows("Best, and its lead")
 }
 
-func TestARealStudyShowsItsOverloadedWinnerAndItsNoise(t *testing.T) {
+func TestARealSweepShowsItsOverloadedWinnerAndItsNoise(t *testing.T) {
 	d := drive(t, 100, 40, testenv.Shared(t, "data", "latency-audit.json"))
 	d.shows("1 tp1_mns32", "is within the noise", "excluded: overloaded", "latency-audit.json")
 	d.enter("1").shows("these are saved results")
@@ -131,7 +133,7 @@ func TestNoKeysOrSizeMakeAScreenOverflowOrLeakControlCodes(t *testing.T) {
 		d := drive(t, 80, 24, rapid.SampledFrom([][]string{{"cluster"}, {"saved"}, {"unstarted"}, {"cluster", "saved"}}).Draw(r, "paths")...)
 		for _, word := range rapid.SliceOfN(rapid.SampledFrom(words), 4, 10).Draw(r, "keys") {
 			width, height := rapid.IntRange(minWidth-8, 200).Draw(r, "width"), rapid.IntRange(minHeight-4, 60).Draw(r, "height")
-			d.send(tea.WindowSizeMsg{Width: width, Height: height})
+			d.post(tea.WindowSizeMsg{Width: width, Height: height})
 			checkFit(r, d.enter(word))
 		}
 	})
@@ -145,7 +147,7 @@ func TestRunsAndCompareFitEverySize(t *testing.T) {
 	for _, words := range []string{"space space", "d", "m"} {
 		d.enter(words)
 		for width := minWidth; width < 170; width += 7 {
-			d.send(tea.WindowSizeMsg{Width: width, Height: minHeight + width%30})
+			d.post(tea.WindowSizeMsg{Width: width, Height: minHeight + width%30})
 			checkFit(t, d)
 		}
 	}
@@ -154,8 +156,8 @@ func TestRunsAndCompareFitEverySize(t *testing.T) {
 func checkFit(t rapid.TB, d *driver) {
 	lines := strings.Split(styleCode.ReplaceAllString(d.View().Content, ""), "\n")
 	for _, line := range lines {
-		if len(lines) != d.height || ansi.StringWidth(line) > d.width || line != model.Printable(line) {
-			t.Fatalf("%q is one of %d lines at %dx%d:\n%s", line, len(lines), d.width, d.height, d.text())
+		if len(lines) != d.window.H || ansi.StringWidth(line) > d.window.W || line != model.Printable(line) {
+			t.Fatalf("%q is one of %d lines at %dx%d:\n%s", line, len(lines), d.window.W, d.window.H, d.text())
 		}
 	}
 }

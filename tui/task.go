@@ -1,50 +1,99 @@
 package tui
 
 import (
+	"context"
 	"slices"
+	"time"
 
+	"charm.land/bubbles/v2/spinner"
 	tea "charm.land/bubbletea/v2"
 
-	"sweeptui/model"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
 )
 
-// A task is something that the user asked for, under way in the background.
-type task struct {
-	doing string
-	// recorded, if set, reports that the task would go on without this process.
-	recorded func() bool
+// A task is an action that changes something outside the program. It runs in the background, shows
+// in the footer, outlives the screen that asked for it, and holds up leaving. Tasks are pointers.
+type task interface {
+	// doing completes the sentence "Failed while".
+	doing() string
+	// run returns what follows: usually a notice of what it has done.
+	run(ctx context.Context) (ui.Action, error)
 }
 
-// perform shows a task as under way, then what it has done or why it has failed.
-func (s *study) perform(t *task, work func() (done string, err error)) tea.Cmd {
-	s.tasks = append(s.tasks, t)
-	return tea.Batch(s.hurry(), later(func() reply {
-		done, err := work()
-		return func() tea.Cmd {
-			if s.finish(t); err != nil {
-				s.leaving = false
-				s.complain("Failed while "+t.doing, err)
-			} else {
-				s.notice = stateBadges[model.Succeeded].String() + " " + model.Printable(done)
-			}
-			return s.hurry()
-		}
-	}))
+// A recordedTask need not be waited for once the run has it on record.
+type recordedTask interface {
+	recordedIn(run *source.Run) bool
 }
 
-func (a *app) finish(t *task) {
-	a.tasks = slices.DeleteFunc(a.tasks, func(other *task) bool { return other == t })
+type taskEnded struct {
+	task task
+	next ui.Action
+	err  error
 }
 
-// leave lets what was asked for take hold first, unless the user insists.
-func (a *app) leave() tea.Cmd {
-	if a.leaving {
-		return tea.Quit
+// hurry tells a session that its source is about to change.
+type hurry struct{}
+
+func done(text string) ui.Action { return ui.Notice{Text: ui.Done(text)} }
+
+func newSpinner() spinner.Model {
+	return spinner.New(spinner.WithSpinner(spinner.Spinner{Frames: []string{"◐", "◓", "◑", "◒"}, FPS: time.Second / 4}))
+}
+
+// spin lets the spinner's timer lapse when there is no task, so that an idle screen costs nothing.
+func (a *app) spin(tick spinner.TickMsg) {
+	if len(a.tasks) == 0 {
+		a.unchanged = true
+		return
 	}
-	a.leaving, a.dialog, a.prompt = true, nil, nil
-	return nil
+	var next tea.Cmd
+	a.spinner, next = a.spinner.Update(tick)
+	a.run(next)
+}
+
+func (a *app) startTask(t task) {
+	if len(a.tasks) == 0 {
+		a.spinner = newSpinner() // which ignores any timer of the one before
+		a.run(a.spinner.Tick)
+	}
+	a.tasks = append(a.tasks, t)
+	ctx := a.ctx
+	a.startWork(func() tea.Msg {
+		next, err := t.run(ctx)
+		return taskEnded{t, next, err}
+	})
+	a.perform(hurry{})
+}
+
+func (a *app) endTask(ended taskEnded) {
+	a.tasks = slices.DeleteFunc(a.tasks, func(t task) bool { return t == ended.task })
+	if ended.err != nil {
+		a.leaving = false
+		a.dialog = ui.Error("Failed while "+ended.task.doing(), ended.err)
+	} else {
+		a.perform(ended.next)
+	}
+	a.perform(hurry{})
+}
+
+// leave lets the tasks take hold first, unless the user insists.
+func (a *app) leave() {
+	if a.leaving {
+		a.run(tea.Quit)
+	}
+	a.leaving = true
+	a.dialog = nil
+	a.input = nil
 }
 
 func (a *app) mayLeave() bool {
-	return !slices.ContainsFunc(a.tasks, func(t *task) bool { return t.recorded == nil || !t.recorded() })
+	snapshot := a.snapshot()
+	for _, t := range a.tasks {
+		recorded, ok := t.(recordedTask)
+		if !ok || snapshot == nil || snapshot.Run == nil || !recorded.recordedIn(snapshot.Run) {
+			return false
+		}
+	}
+	return true
 }

@@ -47,8 +47,13 @@ func sayGoesOn(run *store.Run) {
 
 func show(ctx context.Context, paths []string) error {
 	left, err := tui.Show(ctx, tui.Options{Paths: paths})
-	if left.Live {
-		sayGoesOn(left.Run)
+	if err != nil || left.LiveRun == "" {
+		return err
 	}
-	return err
+	run, err := store.Open(left.LiveRun)
+	if err != nil {
+		return err
+	}
+	sayGoesOn(run)
+	return nil
 }

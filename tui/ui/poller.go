@@ -36,7 +36,7 @@ func (p *Poller) Wait(pause time.Duration) []Action {
 		return nil
 	}
 	p.waiting = true
-	return Do(After(pause, PollDue{p.round}))
+	return Do(Timer{Delay: pause, Msg: PollDue{p.round}})
 }
 
 // Due reports whether a timer still counts. It does not if a read has begun since it was set.

@@ -50,35 +50,36 @@ type (
 	// Background runs Work off the UI's goroutine. Its result goes to the screen that asked for it.
 	// Work must use only copies and values that never change.
 	Background struct{ Work tea.Cmd }
+	// Timer sends the screen that asked for it a message after a delay.
+	Timer struct {
+		Delay time.Duration
+		Msg   tea.Msg
+	}
 	// Notice shows styled text in the footer until the next key. An empty one clears the footer.
 	Notice struct{ Text string }
 	// Copy puts text on the clipboard of the user's own terminal, so it works over SSH.
 	Copy struct{ Text, Notice string }
 	// Bell rings the terminal's bell.
 	Bell struct{}
-	// Close closes the screen in view.
-	Close struct{}
 	// Unchanged says that the message changed nothing in view, which saves drawing a frame.
 	Unchanged struct{}
 )
 
-// After sends a screen a message after a delay.
-func After(delay time.Duration, msg tea.Msg) Background {
-	return Background{Work: tea.Tick(delay, func(time.Time) tea.Msg { return msg })}
-}
-
-// A Reply is the result of background work, on its way to the screen that asked for it.
+// A Reply is the result of background work or a timer, on its way to the screen that asked for it.
 type Reply struct {
 	To  Screen
 	Msg tea.Msg
 }
 
-// Send updates a screen, and makes the results of its background work come back as a Reply.
+// Send updates a screen, and makes the results of its background work and timers come back as a Reply.
 func Send(screen Screen, msg tea.Msg) []Action {
 	actions := screen.Update(msg)
 	for i, action := range actions {
-		if background, ok := action.(Background); ok {
-			actions[i] = Background{Work: func() tea.Msg { return Reply{To: screen, Msg: background.Work()} }}
+		switch action := action.(type) {
+		case Background:
+			actions[i] = Background{Work: func() tea.Msg { return Reply{To: screen, Msg: action.Work()} }}
+		case Timer:
+			actions[i] = Timer{Delay: action.Delay, Msg: Reply{To: screen, Msg: action.Msg}}
 		}
 	}
 	return actions

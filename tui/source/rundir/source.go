@@ -187,10 +187,9 @@ func (s *Source) PreviewEdit(_ context.Context, file string) (source.Edit, error
 	return edit{preview}, nil
 }
 
-type edit struct{ *runner.Edit }
+// edit makes a runner.Edit a source.Edit.
+type edit struct{ preview *runner.Edit }
 
-func (e edit) Changes() report.Edit {
-	return report.Edit{Kept: e.Kept, Extended: e.Extended, Anew: e.Anew, Cancelled: e.Cancelled, Dropped: e.Dropped}
-}
-
-func (e edit) Warnings() []string { return e.Notes }
+func (e edit) Changes() report.Edit { return e.preview.Edit }
+func (e edit) Warnings() []string   { return e.preview.Notes }
+func (e edit) Apply() error         { return e.preview.Apply() }

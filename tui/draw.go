@@ -1,0 +1,74 @@
+package tui
+
+import (
+	"fmt"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/tui/ui"
+)
+
+const minWidth, minHeight = 60, 16
+
+func (a *app) body() ui.Rect {
+	body, _ := a.window.CutBottom(1)
+	return body
+}
+
+func (a *app) footer() ui.Rect {
+	_, footer := a.window.CutBottom(1)
+	return footer.Inset(1, 0)
+}
+
+// redraw makes the view that Bubble Tea shows until the next change.
+func (a *app) redraw() {
+	a.frame = ui.NewFrame(a.window.H, a.theme)
+	a.draw(a.frame)
+	a.view = tea.NewView(a.frame.String())
+	a.view.AltScreen = true
+	a.view.MouseMode = tea.MouseModeCellMotion
+	a.view.WindowTitle = "sweeptui"
+	if s, ok := a.top().(*session); ok {
+		a.view.WindowTitle = s.windowTitle() + " - sweeptui"
+	}
+}
+
+func (a *app) draw(f *ui.Frame) {
+	if a.window.W < minWidth || a.window.H < minHeight {
+		f.Explain(a.window, fmt.Sprintf("The window is %dx%d, and sweeptui needs %dx%d.\nq leaves.", a.window.W, a.window.H, minWidth, minHeight))
+		return
+	}
+	a.top().Draw(f)
+	if a.dialog != nil {
+		a.dialog.Draw(f, a.body())
+	}
+	a.drawFooter(f, a.footer())
+}
+
+func (a *app) drawFooter(f *ui.Frame, r ui.Rect) {
+	switch {
+	case a.input != nil:
+		a.input.Draw(f, r)
+	case a.notice != "":
+		f.Text(r, a.notice)
+	case a.dialog != nil: // it shows its own keys
+	case len(a.tasks) == 0:
+		a.drawHints(f, r)
+	case a.leaving:
+		f.Text(r, a.busyText(", and then leaving…")+" q leaves now")
+	default:
+		text := a.busyText("…  ")
+		status, hints := r.CutLeft(ui.Width(text))
+		f.Text(status, text)
+		a.drawHints(f, hints)
+	}
+}
+
+func (a *app) busyText(ending string) string {
+	return ui.Warning.Render(a.spinner.View() + " " + a.tasks[0].doing() + ending)
+}
+
+func (a *app) drawHints(f *ui.Frame, r ui.Rect) {
+	const helpAndLeave = 2
+	f.Hints(r, a.keys(), helpAndLeave)
+}

@@ -1,0 +1,86 @@
+package tui
+
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/tui/ui"
+)
+
+// keys lists the keys that apply now, the most particular first.
+func (a *app) keys() []ui.Key {
+	movement := ui.MovementKeys(a.window.H)
+	if a.dialog != nil {
+		return append(a.dialog.Keys(), movement...)
+	}
+	keys := append(a.top().Keys(), movement...)
+	if len(a.screens) > 1 {
+		keys = append(keys, ui.NewKey("esc", "back to the list of runs", goBack{}).WithHint("runs"))
+	}
+	leaveHint := "leave"
+	if snapshot := a.snapshot(); snapshot != nil && snapshot.Run.Live() {
+		leaveHint = "leave (the run goes on)"
+	}
+	return ui.Reachable(append(keys,
+		ui.NewKey("ctrl+z", "suspend", suspend{}),
+		ui.NewKey("?", "this help", showHelp{}).WithHint("help"),
+		ui.NewKey("q ctrl+c", "leave; this never stops a run", leave{}).WithHint(leaveHint),
+	))
+}
+
+func (a *app) press(press tea.KeyPressMsg) {
+	a.notice = ""
+	if press.String() == "ctrl+c" {
+		a.leave()
+		return
+	}
+	if a.input != nil {
+		a.feedInput(press)
+		return
+	}
+	if a.dialog != nil && a.dialog.Type(press) {
+		return
+	}
+	if key, ok := ui.Match(press, a.keys()); ok {
+		a.choose(key.Action())
+	}
+}
+
+// choose carries out what the user chose with a key or the mouse. An open dialog moves, or else closes.
+func (a *app) choose(chosen ui.Action) {
+	if a.dialog != nil {
+		switch chosen := chosen.(type) {
+		case ui.Move:
+			a.dialog.Move(chosen.Rows, a.body())
+			return
+		case ui.Notice: // the key is off
+		default:
+			a.dialog = nil
+		}
+	}
+	a.perform(chosen)
+}
+
+func (a *app) feedInput(msg tea.Msg) {
+	next, done := a.input.Update(msg)
+	if done {
+		a.input = nil
+	}
+	a.perform(next)
+}
+
+func (a *app) click(mouse tea.Mouse) {
+	chosen := a.frame.ActionAt(mouse.X, mouse.Y)
+	if chosen != nil && mouse.Button == tea.MouseLeft && a.input == nil {
+		a.notice = ""
+		a.choose(chosen)
+	}
+}
+
+func (a *app) wheel(button tea.MouseButton) {
+	switch button {
+	case tea.MouseWheelUp:
+		a.choose(ui.Move{Rows: -1, Wheel: true})
+	case tea.MouseWheelDown:
+		a.choose(ui.Move{Rows: 1, Wheel: true})
+	}
+}

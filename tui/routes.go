@@ -1,0 +1,81 @@
+package tui
+
+import (
+	"context"
+
+	"sweeptui/tui/action"
+	"sweeptui/tui/screen/compare"
+	"sweeptui/tui/screen/frontier"
+	"sweeptui/tui/screen/jobs"
+	"sweeptui/tui/screen/ranking"
+	"sweeptui/tui/screen/runs"
+	"sweeptui/tui/screen/summary"
+	"sweeptui/tui/screen/surface"
+	"sweeptui/tui/source"
+	"sweeptui/tui/source/files"
+	"sweeptui/tui/source/rundir"
+	"sweeptui/tui/ui"
+)
+
+// A tab is a numbered screen of a session. It gets a *source.Snapshot before any other message, and again after each change.
+type tab struct {
+	name string
+	open func(context.Context, source.Source) ui.Screen
+	// off, if set, says why the tab has nothing to show for a snapshot. It returns nothing if it has.
+	off func(*source.Snapshot) string
+}
+
+const rankingTab = "Ranking"
+
+// tabs are in the order of their keys, from 1. A session starts on the first that is not off.
+var tabs = []tab{
+	{name: "Jobs", off: withoutJobs, open: func(ctx context.Context, s source.Source) ui.Screen { return jobs.New(ctx, s.(source.RunSource)) }},
+	{name: rankingTab, open: func(context.Context, source.Source) ui.Screen { return ranking.New() }},
+	{name: "Surface", open: func(context.Context, source.Source) ui.Screen { return surface.New() }},
+	{name: "Frontier", open: func(context.Context, source.Source) ui.Screen { return frontier.New() }},
+	{name: "Summary", open: func(ctx context.Context, s source.Source) ui.Screen { return summary.New(ctx, s) }},
+}
+
+func withoutJobs(snapshot *source.Snapshot) string {
+	if snapshot.Run == nil {
+		return "these are saved results, which have no jobs"
+	}
+	return ""
+}
+
+func (t tab) whyOff(snapshot *source.Snapshot) string {
+	if t.off == nil {
+		return ""
+	}
+	return t.off(snapshot)
+}
+
+// firstScreen is what the program opens with.
+func firstScreen(ctx context.Context, paths []string) ui.Screen {
+	if len(paths) == 0 {
+		return runs.New(rundir.NewCatalog())
+	}
+	return newSession(ctx, sourceFor(paths))
+}
+
+// sourceFor chooses the kind of source for what the user named.
+func sourceFor(paths []string) source.Source {
+	if len(paths) == 1 && rundir.IsRun(paths[0]) {
+		return rundir.New(paths[0])
+	}
+	return files.New(paths...)
+}
+
+// screenFor returns the screen that an action opens over the whole window, or nil.
+func screenFor(ctx context.Context, a ui.Action) ui.Screen {
+	switch a := a.(type) {
+	case action.OpenRuns:
+		if len(a.Locations) == 1 {
+			return newSession(ctx, rundir.New(a.Locations[0]))
+		}
+		return newSession(ctx, files.New(a.Locations...))
+	case action.CompareRuns:
+		return compare.New(ctx, files.New(a.Old), files.New(a.New))
+	}
+	return nil
+}

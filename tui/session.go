@@ -1,0 +1,233 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/results/rank"
+	"sweeptui/tui/action"
+	"sweeptui/tui/screen/logs"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+// A session is the screen for one source: a header, and under it one of the tabs or a log.
+type session struct {
+	ctx    context.Context
+	source source.Source
+	area   ui.Rect
+
+	poller     ui.Poller
+	opened     time.Time
+	progress   string    // of the first read
+	hurryUntil time.Time // reads come faster until then
+	readErr    error
+
+	query    rank.Options
+	snapshot *source.Snapshot // nil until the first read has ended
+
+	tabs    []*child // each is nil until it is first shown
+	current int
+	log     *child // over the current tab; nil if none is open
+}
+
+// A child is a screen of a session, with what it was last told. One that is out of view is told nothing.
+type child struct {
+	screen   ui.Screen
+	snapshot *source.Snapshot
+	area     ui.Rect
+}
+
+// Actions of the session's own keys.
+type (
+	showTab      struct{ index int }
+	pickFormat   struct{}
+	showProblems struct{}
+)
+
+func newSession(ctx context.Context, from source.Source) *session {
+	return &session{ctx: ctx, source: from, tabs: make([]*child, len(tabs))}
+}
+
+func (s *session) Update(msg tea.Msg) []ui.Action {
+	actions := s.handle(msg)
+	return append(actions, s.syncChild()...)
+}
+
+func (s *session) handle(msg tea.Msg) []ui.Action {
+	switch msg := msg.(type) {
+	case ui.Resized:
+		s.area = msg.Area
+	case ui.Shown:
+		return s.open()
+	case ui.KeyPressed:
+		if s.snapshot != nil && s.poller.Stopped() { // a command elsewhere may have changed the run
+			return s.read()
+		}
+	case ui.PollDue:
+		if s.poller.Due(msg) {
+			return append(s.read(), ui.Unchanged{})
+		}
+		return ui.Do(ui.Unchanged{})
+	case progressDue:
+		return s.showProgress()
+	case hurry:
+		s.hurryUntil = time.Now().Add(hurryFor)
+		return s.read()
+	case readEnded:
+		return s.endRead(msg)
+	case ui.Reply:
+		if s.isOpen(msg.To) {
+			return ui.Send(msg.To, msg.Msg)
+		}
+	default:
+		if s.snapshot != nil {
+			return s.act(msg)
+		}
+	}
+	return nil
+}
+
+// act carries out what the user asks for. What the session does not know is for the child in view.
+func (s *session) act(msg tea.Msg) []ui.Action {
+	switch msg := msg.(type) {
+	case showTab:
+		s.showTab(msg.index)
+	case action.ShowConfig:
+		s.showTab(slices.IndexFunc(tabs, func(t tab) bool { return t.name == rankingTab }))
+		return append(s.syncChild(), ui.Send(s.child().screen, msg)...)
+	case action.OpenLog:
+		s.log = &child{screen: logs.New(msg.Pane)}
+	case action.CloseLog:
+		s.log = nil
+	case source.Request:
+		if run, ok := s.source.(source.RunSource); ok {
+			return ui.Do(&steerTask{run, msg})
+		}
+	case action.EditSweep:
+		if run, ok := s.source.(source.Editor); ok {
+			return ui.Do(openEditor{run, s.snapshot.Run.State.Plan.File})
+		}
+	case action.PickMetric:
+		return ui.Do(ui.PickMetric(s.snapshot.Results, s.query.By))
+	case ui.MetricChosen:
+		s.query.By = msg.Metric
+		return s.rerank()
+	case toggleAll:
+		s.query.All = !s.query.All
+		return s.rerank()
+	case pickFormat:
+		return ui.Do(formatPicker(s.snapshot.Name))
+	case showProblems:
+		return ui.Do(problemList(s.snapshot.Results.Problems))
+	case ui.Entered:
+		return s.answer(msg)
+	default:
+		return ui.Send(s.child().screen, msg)
+	}
+	return nil
+}
+
+func (s *session) answer(entered ui.Entered) []ui.Action {
+	switch question := entered.Prompt.For.(type) {
+	case askWhere:
+		s.query.Where = strings.TrimSpace(entered.Text)
+		return s.rerank()
+	case askLimits:
+		limits, err := parseLimits(entered.Text)
+		if err != nil {
+			return ui.Do(entered.Refuse(err))
+		}
+		s.query.SLO = limits
+		return s.rerank()
+	case exportAs:
+		return ui.Do(exportTo(entered, question.format, s.snapshot.Ranking))
+	}
+	return ui.Send(s.child().screen, entered)
+}
+
+func (s *session) showTab(index int) {
+	if s.tabs[index] == nil {
+		s.tabs[index] = &child{screen: tabs[index].open(s.ctx, s.source)}
+	}
+	s.current = index
+	s.log = nil
+}
+
+// child is the one in view. There is one as soon as there is a snapshot.
+func (s *session) child() *child {
+	if s.log != nil {
+		return s.log
+	}
+	return s.tabs[s.current]
+}
+
+func (s *session) isOpen(screen ui.Screen) bool {
+	is := func(c *child) bool { return c != nil && c.screen == screen }
+	return is(s.log) || slices.ContainsFunc(s.tabs, is)
+}
+
+// syncChild tells the child in view of any new snapshot, and then of any new area.
+func (s *session) syncChild() (actions []ui.Action) {
+	if s.snapshot == nil {
+		return nil
+	}
+	c := s.child()
+	if c.snapshot != s.snapshot {
+		c.snapshot = s.snapshot
+		actions = ui.Send(c.screen, s.snapshot)
+	}
+	if body := s.layout().body; c.area != body {
+		c.area = body
+		actions = append(actions, ui.Send(c.screen, ui.Resized{Area: body})...)
+	}
+	return actions
+}
+
+func (s *session) tabKey(index int) ui.Key {
+	return ui.NewKey(strconv.Itoa(index+1), tabs[index].name, showTab{index}).Off(tabs[index].whyOff(s.snapshot))
+}
+
+func (s *session) Keys() []ui.Key {
+	if s.snapshot == nil {
+		return nil
+	}
+	keys := s.child().screen.Keys()
+	for i := range tabs {
+		keys = append(keys, s.tabKey(i))
+	}
+	if s.log != nil {
+		return keys
+	}
+	keys = append(keys, queryKeys(s.query)...)
+	if run := s.snapshot.Run; run != nil {
+		keys = append(keys, action.EditKey(run), ui.NewKey("c r C R", "cancel and retry", nil).Off("jobs are cancelled and retried on Jobs; press 1"))
+	}
+	keys = append(keys, ui.NewKey("x", "write the ranking to a file", pickFormat{}).WithHint("export"))
+	if len(s.snapshot.Results.Problems) > 0 {
+		keys = append(keys, ui.NewKey("p", "list what could not be read", showProblems{}))
+	}
+	return keys
+}
+
+func (s *session) Legend() string {
+	if s.snapshot == nil {
+		return ""
+	}
+	return s.child().screen.Legend()
+}
+
+func problemList(problems []string) ui.Action {
+	const most = 200
+	text := strings.Join(problems[:min(len(problems), most)], "\n")
+	if len(problems) > most {
+		text += fmt.Sprintf("\nand %d more", len(problems)-most)
+	}
+	return &ui.Message{Title: "Could not be read", Text: []ui.Paragraph{{Text: text}}, ClosedBy: "p enter"}
+}

@@ -1,0 +1,151 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/tui/action"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+const (
+	// After a request, and at first, reads come hurryFactor times as often for hurryFor.
+	hurryFactor = 4
+	hurryFor    = 4 * time.Second
+
+	progressPause = 250 * time.Millisecond
+)
+
+type progressDue struct{}
+
+// readEnded is the result of reading and ranking.
+type readEnded struct {
+	snapshot *source.Snapshot // nil only if the first read has failed
+	readErr  error
+	whereErr error // the snapshot is ranked without the query's Where
+}
+
+func (s *session) open() []ui.Action {
+	s.opened = time.Now()
+	s.hurryUntil = s.opened.Add(hurryFor)
+	return append(s.read(), ui.Timer{Delay: progressPause, Msg: progressDue{}})
+}
+
+// showProgress says how far a slow first read has come.
+func (s *session) showProgress() []ui.Action {
+	if s.snapshot != nil {
+		return ui.Do(ui.Unchanged{})
+	}
+	s.progress = fmt.Sprintf("%.0f s", time.Since(s.opened).Seconds())
+	if done, total := s.source.Progress(); total > 1 {
+		s.progress = fmt.Sprintf("%d of %d files", done, total)
+	}
+	return ui.Do(ui.Timer{Delay: progressPause, Msg: progressDue{}})
+}
+
+func (s *session) read() []ui.Action {
+	if !s.poller.Begin() {
+		return nil
+	}
+	ctx, from := s.ctx, s.source
+	last, query := s.snapshot, s.query
+	return ui.Do(ui.Background{Work: func() tea.Msg { return readAndRank(ctx, from, last, query) }})
+}
+
+// rerank answers at once with a note that the ranking is on its way.
+func (s *session) rerank() []ui.Action {
+	waiting := *s.snapshot
+	waiting.Reranking = true
+	s.snapshot = &waiting
+	return s.read()
+}
+
+// readAndRank makes the snapshot that follows the last, which is nil at first. It ranks only if the results or the query have changed.
+func readAndRank(ctx context.Context, from source.Source, last *source.Snapshot, query rank.Options) (result readEnded) {
+	reading, err := from.Read(ctx)
+	result.readErr = err
+	switch {
+	case last == nil && err != nil:
+		return result
+	case err != nil:
+		reading = last.Reading
+	case last == nil || query.By == last.Results.Rank:
+		query.By = reading.Results.Rank // the sweep's own metric, also after an edit, unless the user chose another
+	}
+	result.snapshot = &source.Snapshot{Reading: reading}
+	if last != nil && last.Results == reading.Results && last.Answers(query) {
+		result.snapshot.Analysis = last.Analysis
+		return result
+	}
+	result.snapshot.Analysis, result.whereErr = source.Analyze(reading, query)
+	if result.whereErr != nil {
+		result.snapshot.Analysis = rankWithLastWhere(reading, query, last.Ranking.Options.Where)
+	}
+	return result
+}
+
+// rankWithLastWhere goes back to the condition before, or to none if that fails on the new results too.
+func rankWithLastWhere(reading source.Reading, query rank.Options, where string) *source.Analysis {
+	query.Where = where
+	analysis, err := source.Analyze(reading, query)
+	if err != nil {
+		query.Where = ""
+		analysis, _ = source.Analyze(reading, query) // only Where can fail
+	}
+	return analysis
+}
+
+func (s *session) endRead(result readEnded) (actions []ui.Action) {
+	again := s.poller.End()
+	last, next := s.snapshot, result.snapshot
+	if next == nil {
+		return ui.Do(action.Abandon{Title: "Cannot open " + s.source.Name(), Err: result.readErr})
+	}
+	s.snapshot = next
+	s.readErr = result.readErr
+	if last == nil {
+		s.showTab(slices.IndexFunc(tabs, func(t tab) bool { return t.whyOff(next) == "" }))
+	} else if deservesBell(last.Run, next.Run) {
+		actions = append(actions, ui.Bell{})
+	}
+	if result.whereErr != nil {
+		actions = append(actions, ui.Error("Cannot filter", result.whereErr))
+	}
+	if again && last != nil && last.Reranking { // the query may have changed since this read began
+		next.Reranking = true
+	} else {
+		s.query = next.Ranking.Options
+	}
+	if again {
+		return append(actions, s.read()...)
+	}
+	return append(actions, s.scheduleRead()...)
+}
+
+// deservesBell reports whether a job has failed, or the run has ended.
+func deservesBell(before, after *source.Run) bool {
+	if before == nil || after == nil {
+		return false
+	}
+	return after.Status.Jobs[model.Failed] > before.Status.Jobs[model.Failed] || before.Live() && !after.Live()
+}
+
+func (s *session) scheduleRead() []ui.Action {
+	pause := s.snapshot.Pause
+	if time.Now().Before(s.hurryUntil) {
+		return s.poller.Wait(pause / hurryFactor)
+	}
+	actions := s.poller.Wait(pause)
+	if pause > 0 && !s.hurryUntil.IsZero() {
+		s.hurryUntil = time.Time{}
+		actions = append(actions, ui.Notice{}) // what the last task said has been there long enough
+	}
+	return actions
+}

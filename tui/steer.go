@@ -1,0 +1,60 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+
+	"sweeptui/model"
+	"sweeptui/tui/action"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+// A steerTask hands a request to a run.
+type steerTask struct {
+	to      source.RunSource
+	request source.Request
+}
+
+func (t *steerTask) cancels() bool {
+	return t.request.Command == source.CancelJobs || t.request.Command == source.CancelRun
+}
+
+func (t *steerTask) doing() string {
+	switch {
+	case t.cancels():
+		return "cancelling " + action.NameJobs(t.request.Jobs)
+	case t.request.Command == source.AddTrials:
+		return "adding trials"
+	}
+	return "retrying " + action.NameJobs(t.request.Jobs)
+}
+
+func (t *steerTask) run(ctx context.Context) (ui.Action, error) {
+	jobs, err := t.to.Do(ctx, t.request)
+	switch {
+	case err != nil:
+		return nil, err
+	case t.cancels():
+		return done("stopped " + action.NameJobs(jobs) + "; r retries"), nil
+	case t.request.Command == source.AddTrials:
+		return done(fmt.Sprintf("bringing %s to %d trials", model.Plural(len(t.request.Configs), "config"), t.request.Trials)), nil
+	case len(jobs) == 0:
+		return done("nothing to retry: no trial is missing"), nil
+	}
+	return done("running the missing trials of " + action.NameJobs(jobs)), nil
+}
+
+// recordedIn holds for a cancel once every job is being stopped, which goes on without this process.
+func (t *steerTask) recordedIn(run *source.Run) bool {
+	if !t.cancels() {
+		return false
+	}
+	for _, asked := range t.request.Jobs {
+		job := run.State.Job(asked.ID)
+		if job == nil || !job.State().Final() && job.State() != model.Cancelling {
+			return false
+		}
+	}
+	return true
+}

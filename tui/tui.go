@@ -1,0 +1,41 @@
+// Package tui is the root of sweeptui's screens: the one Bubble Tea model, and the routing between screens.
+//
+// The app (app.go) keeps a stack of screens, with the dialog, the prompt, the footer and the tasks over them.
+// A session (session.go) is the screen for one [source.Source]: it reads the source in the background,
+// and hands a snapshot to the numbered screen in view. routes.go lists all screens.
+//
+// Only Update changes state, and drawing changes none. All I/O, and all work that takes a pass over
+// a run's results, happens in the background and comes back as a message.
+package tui
+
+import (
+	"context"
+	"errors"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+// Options say what to show.
+type Options struct {
+	// Paths are runs, result files, folders or zips. One run is attached to, and none gives the list of runs.
+	Paths []string
+}
+
+// Left says what was open when the user left.
+type Left struct {
+	LiveRun string // the location of a run that goes on; empty if there is none
+}
+
+// Show runs the screens until the user leaves or ctx ends. Paths that cannot be read are its error.
+func Show(ctx context.Context, options Options) (Left, error) {
+	a := newApp(ctx, firstScreen(ctx, options.Paths))
+	_, err := tea.NewProgram(a, tea.WithContext(ctx)).Run()
+	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {
+		err = nil
+	}
+	var left Left
+	if snapshot := a.snapshot(); snapshot != nil && snapshot.Run.Live() {
+		left.LiveRun = snapshot.Locations[0]
+	}
+	return left, errors.Join(a.fatal, err)
+}
