@@ -144,6 +144,17 @@ func TrialByArrival(trial *model.Trial, latency model.Latency) []float64 {
 	return values
 }
 
+// LeftOut has a value for each of [ByArrival]: 1 where the figures leave the requests out, as ramp-up or drain, and else 0.
+func LeftOut(sparkline model.Sparkline, latency model.Latency) []float64 {
+	values := make([]float64, len(sparkline.Of(latency)))
+	for i := range values {
+		if i < sparkline.RampUp || i >= len(values)-sparkline.Drain {
+			values[i] = 1
+		}
+	}
+	return values
+}
+
 // Settings is [Table.Settings] for a view that lists the rows of several tables under one header.
 func (r *Ranking) Settings() Settings {
 	if len(r.Tables) == 1 {

@@ -237,7 +237,7 @@ func NoteForSparkline(t *model.JobTrack, now time.Time) (Badge, bool) {
 func Whereabouts(t *model.JobTrack, plan *model.Plan, now time.Time) string {
 	a := t.Last()
 	var parts []string
-	if plan.Executor == model.ExecutorLocal {
+	if !plan.Scheduled() {
 		if a.Started != nil && len(a.Started.Node.Devices) > 0 {
 			parts = append(parts, "GPU "+strings.Join(a.Started.Node.Devices, ","))
 		}
@@ -271,14 +271,14 @@ func (j *JobResults) Facts(t *model.JobTrack, rows []*rank.Row, now time.Time) [
 	} else if len(rows) == 1 && len(rows[0].Config.Trials) > 0 {
 		facts = append(facts, Badge{"!", rows[0].Reasons(), Warning})
 	}
-	if retry := t.Last().Retry; retry != nil && retry.Why != "" {
-		facts = append(facts, Badge{Word: "Tried again: " + retry.Why, Tone: Faint})
+	if t.Last().Retry != nil {
+		facts = append(facts, Badge{Word: t.Last().RetryCause().Reason.Sentence(), Tone: Faint})
 	}
 	return withWords(append(facts, Badge{Word: t.Title, Tone: Faint}))
 }
 
 func stateFacts(t *model.JobTrack, now time.Time) []Badge {
-	outcome := t.Last().Outcome()
+	outcome := t.Decisive().Outcome()
 	switch {
 	case NeverStarts(t):
 		return []Badge{{"!", "It can never start as it was submitted: " + t.Last().Wait().Reason + ". Edit the sweep (e) or cancel it (c).", Bad}}
@@ -339,7 +339,7 @@ func (s *Status) CauseLines() []CauseLine {
 	for _, failure := range s.Failures {
 		lines = append(lines, CauseLine{
 			Count: StateBadge(model.Failed).With(model.Plural(len(failure.Jobs), "job") + ":"),
-			Cause: causeAndPhase(failure.Jobs[0].Last().Outcome()),
+			Cause: causeAndPhase(failure.Jobs[0].Decisive().Outcome()),
 			Jobs:  SomeOf(JobNames(failure.Jobs), 2),
 		})
 	}

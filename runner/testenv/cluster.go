@@ -119,7 +119,7 @@ func (c *Cluster) Run(program string, args ...string) string {
 
 func (c *Cluster) script(verb string) {
 	c.t.Helper()
-	_, err := c.Try("bash", filepath.Join(Root(c.t), "runner", "rig", "slurm-cluster.sh"), verb, c.dir)
+	_, err := c.Try("bash", filepath.Join(Root(c.t), "runner", "testenv", "slurm-cluster.sh"), verb, c.dir)
 	must(c.t, err)
 }
 

@@ -3,7 +3,6 @@ package chart
 import (
 	"math"
 	"slices"
-	"strings"
 )
 
 var levels = []rune("▁▂▃▄▅▆▇█")
@@ -18,12 +17,6 @@ func Sparkline(values []float64, scale Scale) string {
 		}
 	}
 	return string(cells)
-}
-
-// Progress returns the done and the remaining part of a bar. It is full only when all is done.
-func Progress(share float64, width int) (done, left string) {
-	n := int(Between(0, 1).Share(share) * float64(width))
-	return strings.Repeat("━", n), strings.Repeat("┄", width-n)
 }
 
 // Interval draws a value with the range around it. An arrow marks an end that lies off the scale.

@@ -1,6 +1,11 @@
 package ui
 
 import (
+	"math"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
 	"sweeptui/model"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
@@ -32,6 +37,28 @@ func ChartScale(s report.Scale) chart.Scale {
 	scale := chart.Between(s.Min, s.Max)
 	scale.Log = s.Log
 	return scale
+}
+
+// Sparkline draws values in width cells. Gaps are faint, and so are the cells that are mostly left out: see [report.LeftOut].
+func Sparkline(values, leftOut []float64, width int, scale chart.Scale, style *lipgloss.Style) string {
+	values = chart.Resample(values, width)
+	leftOut = chart.Resample(leftOut, width)
+	cells := []rune(chart.Sparkline(values, scale))
+	faint := func(i int) bool { return math.IsNaN(values[i]) || leftOut[i] > 0.5 }
+	var line strings.Builder
+	for from := 0; from < width; {
+		to := from + 1
+		for to < width && faint(to) == faint(from) {
+			to++
+		}
+		if faint(from) {
+			line.WriteString(Faint.Render(string(cells[from:to])))
+		} else {
+			line.WriteString(style.Render(string(cells[from:to])))
+		}
+		from = to
+	}
+	return line.String()
 }
 
 // ScaleNote follows the range of a scale that is logarithmic.

@@ -277,6 +277,7 @@ func (s *Screen) Keys() (keys []ui.Key) {
 
 func (s *Screen) Legend() string {
 	return "A sparkline is latency by order of arrival, trial after trial, with dots for what is still to come. " +
+		"Ramp-up and drain, which the figures leave out, are faint. " +
 		"All share the scale in the pane's border, so noise looks flat and a growing queue looks like a ramp. " +
 		"A job with several loads (▸) shows latency against load instead. " +
 		"A search shows its range: ✓ passed, ✗ missed, ● is being tried, and the answer lies among the dots."

@@ -108,7 +108,7 @@ func (p rowPainter) line(r row, marked, unfolded bool) string {
 	case len(configs) == 1:
 		picture = p.configSparkline(job, configs[0])
 	default:
-		picture = p.sparkline(loadSteps(job, configs, p.results), false)
+		picture = ui.Sparkline(loadSteps(job, configs, p.results), nil, p.columns[sparklineColumn].Width, p.scale, &ui.Accent)
 	}
 	return p.columns.Row(append(cells, picture, ui.Badge(figure))...)
 }
@@ -137,17 +137,12 @@ func (p rowPainter) configLine(job *model.JobTrack, config *rank.Row) string {
 }
 
 func (p rowPainter) configSparkline(job *model.JobTrack, config *rank.Row) string {
-	return p.sparkline(byArrival(job, config.Config, p.results.Latency), report.Fault(config) != "")
-}
-
-func (p rowPainter) sparkline(values []float64, faulty bool) string {
 	style := &ui.Accent
-	if faulty {
+	if report.Fault(config) != "" {
 		style = &ui.Bad
 	}
-	line := chart.Sparkline(chart.Resample(values, p.columns[sparklineColumn].Width), p.scale)
-	measured := strings.TrimRight(line, "·")
-	return style.Render(measured) + ui.Faint.Render(line[len(measured):])
+	values := byArrival(job, config.Config, p.results.Latency)
+	return ui.Sparkline(values, leftOut(config.Config, p.results.Latency, len(values)), p.columns[sparklineColumn].Width, p.scale, style)
 }
 
 // searchStrip shows the probes closing in: a solid line up to the highest pass, and dots where the answer may lie.

@@ -36,6 +36,15 @@ func byArrival(job *model.JobTrack, c *model.Config, latency model.Latency) (val
 	return values
 }
 
+// leftOut goes with byArrival, for so many of its values.
+func leftOut(c *model.Config, latency model.Latency, length int) []float64 {
+	values := make([]float64, length)
+	for i := range c.Trials {
+		copy(values[i*pointsPerTrial:], chart.Resample(report.LeftOut(c.Trials[i].Sparkline, latency), pointsPerTrial))
+	}
+	return values
+}
+
 // loadSteps is latency against load. A load that has no figure yet shows its first trial as that grows.
 func loadSteps(job *model.JobTrack, rows []*rank.Row, results *report.JobResults) (values []float64) {
 	for _, row := range rows {

@@ -133,8 +133,9 @@ func (d detail) trials(width int) []string {
 		for _, m := range metrics {
 			cells = append(cells, ui.OrDash(report.TrialFigure(trial, m)))
 		}
-		values := chart.Resample(report.TrialByArrival(trial, latency), model.SparklinePoints)
-		cells = append(cells, ui.Accent.Render(chart.Sparkline(values, scale.AtLeastDouble())))
+		values := report.TrialByArrival(trial, latency)
+		leftOut := report.LeftOut(trial.Sparkline, latency)
+		cells = append(cells, ui.Sparkline(values, leftOut, model.SparklinePoints, scale.AtLeastDouble(), &ui.Accent))
 		lines = append(lines, columns.Row(cells...))
 	}
 	if d.showsPooled() {

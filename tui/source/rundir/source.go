@@ -4,6 +4,7 @@ package rundir
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -156,7 +157,19 @@ func (s *Source) Logs(_ context.Context, job *model.JobTrack) ([]source.Log, err
 			logs = append(logs, source.Log{Name: name, Path: log.Path})
 		}
 	}
-	return logs, nil
+	if len(logs) == 0 {
+		return nil, nil
+	}
+	return logs, checkReadable(logs[0].Path)
+}
+
+// checkReadable says what to do about the private log of another user's run.
+func checkReadable(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return store.ExplainLogError(err)
+	}
+	return file.Close()
 }
 
 func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTrack, error) {
