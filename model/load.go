@@ -34,6 +34,8 @@ type Load struct {
 	Prompts     string        `json:"prompts,omitempty"` // path
 	Trace       string        `json:"trace,omitempty"`   // path
 	Speed       float64       `json:"speed"`
+	TimeUnit    TimeUnit      `json:"time_unit,omitempty"`   // of a trace; empty: as its file shows
+	BlockSize   int           `json:"block_size,omitempty"`  // tokens for each hash id of a trace; 0: likewise
 	Concurrency int           `json:"concurrency,omitempty"` // with Rate, a cap on requests in flight
 	Rate        float64       `json:"rate,omitempty"`
 	Arrival     Arrival       `json:"arrival"`
@@ -68,9 +70,11 @@ var LoadKeys = []LoadKey{
 	{"concurrency", "requests in flight (closed loop); with rate, a cap", func(l *Load, v Value) error { return Whole(&l.Concurrency, v, 1, MaxConcurrency) }},
 	{"rate", "requests per second (open loop)", func(l *Load, v Value) error { return positive(&l.Rate, v, MaxRate) }},
 	{"arrival", "spacing of an open loop: poisson (default) or uniform", func(l *Load, v Value) error { return OneOf(&l.Arrival, v, Poisson, Uniform) }},
-	{"trace", "file of requests to replay: Mooncake, Azure, BurstGPT or Vidur", func(l *Load, v Value) error { return word(&l.Trace, v) }},
+	{"trace", "JSONL or CSV file of requests to replay, such as Mooncake's or Azure's", func(l *Load, v Value) error { return word(&l.Trace, v) }},
 	{"speed", "factor on a trace's pace (default 1)", func(l *Load, v Value) error { return positive(&l.Speed, v, 1e6) }},
-	{"prompts", "JSONL or ShareGPT file of real prompts, in place of isl", func(l *Load, v Value) error { return word(&l.Prompts, v) }},
+	{"time-unit", "unit of a trace's times: s, ms, us or ns (default: as the file shows)", func(l *Load, v Value) error { return OneOf(&l.TimeUnit, v, TimeUnits...) }},
+	{"block-size", "tokens for each hash id of a trace (default: as its lengths show)", func(l *Load, v Value) error { return Whole(&l.BlockSize, v, 1, MaxTokens) }},
+	{"prompts", "JSONL, CSV or text file of real prompts, in place of isl", func(l *Load, v Value) error { return word(&l.Prompts, v) }},
 	{"prefix", "leading tokens that all prompts of a trial share", func(l *Load, v Value) error { return Whole(&l.Prefix, v, 0, MaxTokens) }},
 	{"range-ratio", "draw lengths from ratio x length to length (default 1)", func(l *Load, v Value) error { return positive(&l.RangeRatio, v, 1) }},
 	{"requests", "requests in a trial (default 10 x concurrency, or a minute of the rate)", func(l *Load, v Value) error { return Whole(&l.Requests, v, 1, MaxRequests) }},
@@ -133,6 +137,10 @@ func ParseLoad(values Params) (Load, error) {
 		return fault("duration", "and requests both say when a trial ends; keep one")
 	case l.Trace == "" && l.Speed != 1:
 		return fault("speed", "applies only to a trace")
+	case l.Trace == "" && l.TimeUnit != "":
+		return fault("time-unit", "applies only to a trace")
+	case l.Trace == "" && l.BlockSize != 0:
+		return fault("block-size", "applies only to a trace")
 	case l.Rate*l.Duration.Seconds() > MaxRequests:
 		return fault("duration", fmt.Sprintf("at this rate makes over %d requests", MaxRequests))
 	}

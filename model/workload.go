@@ -72,7 +72,11 @@ func (w Workload) String() string {
 // WorkloadSpec describes the requests that a load sends.
 func (l Load) WorkloadSpec() Workload {
 	if l.Trace != "" {
-		return Workload{API: l.API, Source: "trace " + filepath.Clean(l.Trace)}
+		w := Workload{API: l.API, Source: "trace " + filepath.Clean(l.Trace)}
+		if l.BlockSize > 0 {
+			w.Detail = fmt.Sprintf("block-size %d", l.BlockSize)
+		}
+		return w
 	}
 	w := Workload{API: l.API, ISL: l.ISL, OSL: l.OSL}
 	if l.Prompts != "" {

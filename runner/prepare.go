@@ -37,6 +37,7 @@ func Prepare(path, executor string) (*sweep.Sweep, error) {
 	if err := checkFiles(plan); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	s.Notes = append(s.Notes, load.DescribeFiles(plan)...)
 	return s, nil
 }
 

@@ -16,7 +16,7 @@ import (
 
 // Keys that say what is sent, and keys that only say how much. All others say how hard the server is pushed.
 var (
-	workloadKeys    = []string{"isl", "osl", "range-ratio", "prefix", "prompts", "trace", "api", "model"}
+	workloadKeys    = []string{"isl", "osl", "range-ratio", "prefix", "prompts", "trace", "block-size", "api", "model"}
 	bookkeepingKeys = []string{"requests", "duration", "warmup", "timeout", "seed", "extra"}
 )
 

@@ -46,14 +46,14 @@ func CheckAll(loads []model.Load, trials int, reset bool) error {
 // files holds traces and prompts as they were when first read, so that an edit cannot change a job's later trials.
 type files struct {
 	traces     map[string]*workload.Trace
-	promptSets map[string]workload.Prompts
+	promptSets map[string]*workload.PromptFile
 	used       map[string]bool // the real prompts in the server's cache
 }
 
 func newFiles() *files {
 	return &files{
 		traces:     map[string]*workload.Trace{},
-		promptSets: map[string]workload.Prompts{},
+		promptSets: map[string]*workload.PromptFile{},
 		used:       map[string]bool{},
 	}
 }
@@ -72,10 +72,11 @@ func (f *files) read(l model.Load) (trace *workload.Trace, prompts workload.Prom
 		}
 	}
 	if l.Prompts != "" {
-		prompts, err = promptCache.readOnce(f.promptSets, l.Prompts)
+		file, err := promptCache.readOnce(f.promptSets, l.Prompts)
 		if err != nil {
 			return nil, nil, fmt.Errorf("prompts %s: %w", l.Prompts, err)
 		}
+		prompts = file.Prompts
 	}
 	return trace, prompts, nil
 }
@@ -110,7 +111,7 @@ func (f *files) warmup(l model.Load, seed workload.Seed) (model.Load, workload.S
 		return l, workload.Schedule{}, err
 	}
 	if trace != nil {
-		trace = &workload.Trace{Rows: trace.Rows} // its lengths without its times
+		trace = trace.WithoutTimes()
 	}
 	if prompts != nil {
 		l.ISL = min(prompts.TypicalWords(), 256)

@@ -19,6 +19,20 @@ import (
 	"sweeptui/runner/load"
 )
 
+// benchJSON has the load beside the trial, so that `rank` and `compare` can read the file.
+type benchJSON struct {
+	report.TrialJSON
+	Load model.Params `json:"load"`
+}
+
+// withoutExtra puts a hash in the place of the extra fields, which can hold a secret.
+func withoutExtra(values model.Params) model.Params {
+	if extra := values.Get("extra"); extra != "" {
+		return values.With("extra", model.ValueOf(model.Hash(extra)))
+	}
+	return values
+}
+
 func benchCommand() *cobra.Command {
 	var url string
 	var asJSON bool
@@ -42,7 +56,7 @@ func benchCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				err = printJSON(report.NewTrialJSON(trial))
+				err = printJSON(benchJSON{report.NewTrialJSON(trial), withoutExtra(values)})
 			} else {
 				printTrial(trial, l)
 			}
@@ -77,6 +91,9 @@ func bench(ctx context.Context, url string, l model.Load) (model.Trial, error) {
 	}
 	if err := load.Check(l, 1, false); err != nil {
 		return model.Trial{}, err
+	}
+	if understood := load.DescribeFile(l, ""); understood != "" {
+		say("%s", understood)
 	}
 	var progress func(load.Progress)
 	if term.IsTerminal(os.Stderr.Fd()) {

@@ -102,9 +102,6 @@ func (a Alphabet) draw(out []byte, n int, source *rand.PCG) []byte {
 	return out[:end]
 }
 
-// blockTokens is how many tokens one hash id of a Mooncake trace stands for.
-const blockTokens = 512
-
 // appendPrompt writes a synthetic prompt as a JSON value: first what it shares with others, then its own part.
 func (a Alphabet) appendPrompt(out []byte, r Request, seed Seed) []byte {
 	open := byte('[')
@@ -123,7 +120,7 @@ func (a Alphabet) appendPrompt(out []byte, r Request, seed Seed) []byte {
 	}
 	part(min(a.count(float64(r.Prefix)), left-1), "prefix", 0)
 	for _, id := range r.Blocks {
-		part(a.count(blockTokens), "block", id)
+		part(a.count(float64(r.BlockTokens)), "block", id)
 	}
 	part(left, "request", int64(r.Index))
 	out[len(out)-1] = closing

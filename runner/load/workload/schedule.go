@@ -18,6 +18,7 @@ type Request struct {
 	Input, Output int           // tokens; Input is unknown for a real prompt
 	Prefix        int           // leading tokens that it shares with the whole trial
 	Blocks        []int64       // leading blocks that it shares with requests of the same ids
+	BlockTokens   int           // in each of those blocks
 	Text          string        // a real prompt
 	Missing       error         // set if there is no prompt left for it
 }
@@ -61,6 +62,7 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 				r.Input, r.Output = row.Input, row.Output
 				if i < len(trace.Rows) { // a repeated row must not hit the cache
 					r.Blocks = row.Blocks
+					r.BlockTokens = trace.blocks.sizeFor(l)
 				}
 			}
 			if !yield(r) {

@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
+	"sort"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"sweeptui/model"
 )
@@ -18,98 +14,63 @@ import (
 // traceBytes is how much of a trace is read: up to two million requests, far more than a trial replays.
 const traceBytes = 64 << 20
 
-// A Trace is a recorded series of requests.
+// A Trace is a recorded series of requests. It is shared by every load that names its file, so what
+// a load says about it (speed, time-unit, block-size) is applied only when its requests are laid out.
 type Trace struct {
 	Rows  []Row // by time, from 0
 	Timed bool  // false if it has only lengths
-	cut   bool  // the file goes on after the last row
+
+	cut    bool // the file goes on after the last row
+	clock  clock
+	blocks blockSizes
 }
 
 // A Row is one request of a trace.
 type Row struct {
-	At            float64 // seconds
+	At            float64 // in the unit of the file
 	Input, Output int
 	Blocks        []int64
 }
 
-// ReadTrace reads a Mooncake, Azure, BurstGPT or Vidur trace. It leaves out the requests
+// ReadTrace reads JSON lines, a JSON list or CSV. It leaves out the requests
 // that had no input or no output, which is how BurstGPT records a failure.
 func ReadTrace(path string) (*Trace, error) {
 	text, cut, err := readText(path, traceBytes)
 	if err != nil {
 		return nil, err
 	}
+	return parseTrace(text, cut)
+}
+
+func parseTrace(text []byte, cut bool) (*Trace, error) {
 	t := &Trace{cut: cut}
-	if isJSON(text) {
-		err = eachRecord(text, t.addMooncake)
-	} else {
-		err = t.readCSV(text)
+	read := t.readCSV
+	if startsLikeJSON(text) {
+		read = t.readJSON
 	}
+	columns, err := read(text)
 	if err != nil {
 		return nil, err
 	}
-	if t.Rows = slices.DeleteFunc(t.Rows, func(r Row) bool { return r.Input == 0 || r.Output == 0 }); len(t.Rows) == 0 {
+	t.Rows = slices.DeleteFunc(t.Rows, func(r Row) bool { return r.Input == 0 || r.Output == 0 })
+	if len(t.Rows) == 0 {
 		return nil, errors.New("has no request with both input and output tokens")
 	}
 	slices.SortStableFunc(t.Rows, func(a, b Row) int { return cmp.Compare(a.At, b.At) })
-	first := t.Rows[0].At
+	t.clock.infer(t.Rows, columns)
+	t.blocks.infer(t.Rows, columns.known.blockTokens)
+	start := t.Rows[0].At
 	for i := range t.Rows {
-		t.Rows[i].At -= first
+		t.Rows[i].At -= start
 	}
 	return t, nil
 }
 
-func (t *Trace) addMooncake(record gjson.Result) error {
-	input, inputErr := tokens(record, "input_length")
-	output, outputErr := tokens(record, "output_length")
-	if err := cmp.Or(inputErr, outputErr); err != nil {
-		return err
-	}
-	row, stamp := Row{Input: input, Output: output}, field(record, "timestamp")
-	if len(t.Rows) == 0 {
-		t.Timed = stamp.Exists()
-	}
-	ms, ok := number(stamp)
-	switch row.At = ms / 1000; {
-	case t.Timed != stamp.Exists():
-		return errors.New("some requests have a timestamp and some have none")
-	case t.Timed && !ok:
-		return fmt.Errorf("timestamp must be a number of milliseconds, not %.40s", stamp.Raw)
-	}
-	for _, id := range field(record, "hash_ids").Array() {
-		if _, ok := number(id); !ok {
-			return fmt.Errorf("hash_ids must be a list of numbers, and has %.40s", id.Raw)
-		}
-		row.Blocks = append(row.Blocks, id.Int())
-	}
-	if len(row.Blocks) > input/blockTokens+1 {
-		return fmt.Errorf("%d hash_ids are too many for %d tokens; each stands for a block of %d", len(row.Blocks), input, blockTokens)
-	}
-	t.Rows = append(t.Rows, row)
-	return nil
-}
-
-// number reads a finite number, quoted or not.
-func number(value gjson.Result) (float64, bool) {
-	n, err := strconv.ParseFloat(strings.TrimSpace(value.String()), 64)
-	return n, err == nil && !math.IsNaN(n) && !math.IsInf(n, 0)
-}
-
-func tokens(record gjson.Result, name string) (int, error) {
-	value := field(record, name)
-	if !value.Exists() {
-		return 0, fmt.Errorf("%s is missing; a Mooncake trace has timestamp, input_length, output_length and hash_ids", name)
-	}
-	n, ok := number(value)
-	if !ok || n != math.Trunc(n) || n < 0 || n > model.MaxTokens {
-		return 0, fmt.Errorf("%s must be a whole number from 0 to %d, not %.40s", name, model.MaxTokens, value.Raw)
-	}
-	return int(n), nil
-}
+// WithoutTimes returns the trace's requests as lengths only.
+func (t *Trace) WithoutTimes() *Trace { return &Trace{Rows: t.Rows, blocks: t.blocks} }
 
 // Suits reports whether the trace can be sent as the load asks.
 func (t *Trace) Suits(l model.Load) error {
-	last := t.Rows[len(t.Rows)-1].due(l)
 	switch {
 	case t.Timed && l.Rate > 0:
 		return errors.New("has arrival times of its own; remove rate, and change its pace with speed")
@@ -117,26 +78,83 @@ func (t *Trace) Suits(l model.Load) error {
 		return errors.New("has lengths but no arrival times; add concurrency or rate")
 	case !t.Timed && l.Speed != 1:
 		return errors.New("has no arrival times for speed to change; remove speed")
-	case t.cut && (l.Requests > len(t.Rows) || l.Requests == 0 && (l.Duration == 0 || t.Timed && l.Duration > last)):
+	case t.cut && t.outlasts(l):
 		return fmt.Errorf("is read only to its first %d MB, which hold %d requests; set requests or duration within them", traceBytes>>20, len(t.Rows))
 	case l.Requests > len(t.Rows):
 		return fmt.Errorf("has %s, fewer than the %d asked for", model.Plural(len(t.Rows), "request"), l.Requests)
 	}
-	return nil
+	return cmp.Or(t.clock.check(t.Rows, l), t.blocks.check(l))
 }
 
-func (r Row) due(l model.Load) time.Duration { return seconds(r.At / l.Speed) }
+// outlasts reports whether the load would go on past the rows that were read.
+func (t *Trace) outlasts(l model.Load) bool {
+	if l.Requests > 0 {
+		return l.Requests > len(t.Rows)
+	}
+	return l.Duration == 0 || t.Timed && l.Duration > t.due(t.Rows[len(t.Rows)-1], l)
+}
+
+func (t *Trace) due(r Row, l model.Load) time.Duration {
+	return seconds(r.At * t.clock.unitFor(l).Seconds() / l.Speed)
+}
+
+// rowsFor returns the rows of a timed trace that a trial sends.
+func (t *Trace) rowsFor(l model.Load) []Row {
+	rows := t.Rows[:cmp.Or(l.Requests, len(t.Rows))]
+	if l.Duration > 0 {
+		rows = rows[:sort.Search(len(rows), func(i int) bool { return t.due(rows[i], l) >= l.Duration })]
+	}
+	return rows
+}
 
 func (t *Trace) replay(l model.Load) Schedule {
-	rows := t.Rows[:cmp.Or(l.Requests, len(t.Rows))]
-	if end := slices.IndexFunc(rows, func(row Row) bool { return row.due(l) >= l.Duration }); end > 0 {
-		rows = rows[:end]
-	}
-	return Schedule{Count: len(rows), Paced: true, Length: rows[len(rows)-1].due(l), Requests: func(yield func(Request) bool) {
+	rows := t.rowsFor(l)
+	requests := func(yield func(Request) bool) {
 		for i, row := range rows {
-			if !yield(Request{Index: i, Due: row.due(l), Input: row.Input, Output: row.Output, Blocks: row.Blocks}) {
+			r := Request{Index: i, Due: t.due(row, l), Input: row.Input, Output: row.Output, Blocks: row.Blocks, BlockTokens: t.blocks.sizeFor(l)}
+			if !yield(r) {
 				return
 			}
 		}
-	}}
+	}
+	return Schedule{Requests: requests, Count: len(rows), Paced: true, Length: t.due(rows[len(rows)-1], l)}
+}
+
+// Describe says how a trace that suits the load was understood, so that a wrong unit shows before anything runs.
+func (t *Trace) Describe(l model.Load) string {
+	text := model.Plural(len(t.Rows), "request") + " without times"
+	if t.Timed {
+		text = t.describePace(l)
+	}
+	if t.blocks.present {
+		text += fmt.Sprintf("; a hash id stands for %d tokens", t.blocks.sizeFor(l))
+	}
+	return text
+}
+
+func (t *Trace) describePace(l model.Load) string {
+	rows := t.rowsFor(l)
+	requests := model.Plural(len(rows), "request")
+	span := t.due(rows[len(rows)-1], l)
+	if span == 0 {
+		return requests + " at once"
+	}
+	text := fmt.Sprintf("%s over %s, %s", requests, spanText(span), model.RPS.Format(float64(len(rows)-1)/span.Seconds()))
+	if l.Speed != 1 {
+		text += fmt.Sprintf(" at speed %g", l.Speed)
+	}
+	if !t.clock.dated {
+		text += fmt.Sprintf("; its times are read as %s", t.clock.unitFor(l))
+	}
+	return text
+}
+
+func spanText(span time.Duration) string {
+	switch {
+	case span < time.Second:
+		return span.Round(time.Microsecond).String()
+	case span < time.Minute:
+		return span.Round(10 * time.Millisecond).String()
+	}
+	return span.Round(time.Second).String()
 }

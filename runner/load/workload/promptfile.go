@@ -1,0 +1,175 @@
+package workload
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"sweeptui/model"
+	"sweeptui/results/table"
+)
+
+// promptBytes is three times the whole of ShareGPT.
+const promptBytes = 2 << 30
+
+var errTooManyPrompts = fmt.Errorf("has over %d GB of prompts; keep a part of it", promptBytes>>30)
+
+// A PromptFile is the prompts of a file, and an account of what they were made of.
+type PromptFile struct {
+	Prompts Prompts
+
+	sent, unsent []string // names of the records' parts, ready to show
+	repeats      int
+	bytes        int
+	seen         map[string]bool
+}
+
+// ReadPrompts reads JSON lines, a JSON list, CSV with a header, or text with a prompt on each line.
+func ReadPrompts(path string) (*PromptFile, error) {
+	text, cut, err := readText(path, promptBytes)
+	if err != nil {
+		return nil, err
+	}
+	if cut {
+		return nil, errTooManyPrompts
+	}
+	return parsePrompts(text, strings.ToLower(filepath.Ext(path)))
+}
+
+func parsePrompts(text []byte, extension string) (*PromptFile, error) {
+	f := &PromptFile{seen: map[string]bool{}}
+	var err error
+	switch {
+	case extension == ".csv" || extension == ".tsv":
+		err = f.readCSV(text)
+	case holdsJSON(text, extension):
+		err = eachRecord(text, f.addRecord)
+	default:
+		err = f.readLines(text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(f.Prompts) == 0 {
+		return nil, errors.New("has no prompts")
+	}
+	f.seen = nil
+	return f, nil
+}
+
+// holdsJSON tells JSON, whose faults must be reported, from text that only starts like it: "[INST] Name a river".
+func holdsJSON(text []byte, extension string) bool {
+	if slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) {
+		return true
+	}
+	text = bytes.TrimSpace(text)
+	firstLine, _, _ := bytes.Cut(text, []byte("\n"))
+	if bytes.HasPrefix(text, []byte(`"`)) {
+		return jsontext.Value(firstLine).IsValid()
+	}
+	return startsLikeJSON(text) && (extension != ".txt" || jsontext.Value(firstLine).IsValid() || jsontext.Value(text).IsValid())
+}
+
+// checkText keeps a Parquet file, an archive or another encoding from being sent as prompts.
+func checkText(text []byte) error {
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return fmt.Errorf("line %d is not UTF-8 text; save the prompts as UTF-8 text, CSV or JSON lines", number)
+		}
+	}
+	return nil
+}
+
+func (f *PromptFile) readLines(text []byte) error {
+	if err := checkText(text); err != nil {
+		return err
+	}
+	f.sent = []string{"each line"}
+	for line := range bytes.FieldsFuncSeq(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
+		if err := f.add(string(bytes.TrimSpace(line))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *PromptFile) readCSV(text []byte) error {
+	if err := checkText(text); err != nil {
+		return err
+	}
+	sheet, err := table.Read(text, func(cells []string) bool {
+		return slices.ContainsFunc(cells, func(cell string) bool { return partOf(cell).asks() })
+	})
+	if errors.Is(err, table.ErrNoHeader) {
+		return errors.New(`has no header with a column "prompt", "question" or "text"; add one, or name the file .txt to send each line`)
+	}
+	if err != nil {
+		return err
+	}
+	for _, row := range sheet.Rows {
+		fields := make([]recordField, len(sheet.Header))
+		for i, name := range sheet.Header {
+			fields[i] = recordField{name, gjson.Result{Type: gjson.String, Str: row.Text(i)}}
+		}
+		if err := f.addFields(fields); err != nil {
+			return fmt.Errorf("line %d: %w", row.Line, err)
+		}
+	}
+	return nil
+}
+
+// add keeps a prompt, unless it is empty or a repeat, which would hit the server's cache.
+func (f *PromptFile) add(prompt string) error {
+	f.bytes += len(prompt) // a document counts again for each of its questions
+	switch {
+	case f.bytes > promptBytes:
+		return errTooManyPrompts
+	case strings.TrimSpace(prompt) == "":
+	case f.seen[prompt]:
+		f.repeats++
+	default:
+		prompt = strings.Clone(prompt) // lets go of the rest of the record
+		f.seen[prompt] = true
+		f.Prompts = append(f.Prompts, prompt)
+	}
+	return nil
+}
+
+// maxNames keeps the description to a line or two.
+const maxNames = 8
+
+func withName(names []string, name string) []string {
+	if len(names) > maxNames || slices.Contains(names, name) {
+		return names
+	}
+	if len(names) == maxNames {
+		return append(names, "and more")
+	}
+	return append(names, name)
+}
+
+// Describe says what the prompts were made of and what was left out, so that no part is dropped unseen.
+func (f *PromptFile) Describe() string {
+	words := len(strings.Fields(f.Prompts.median()))
+	text := fmt.Sprintf("%s of about %s", model.Plural(len(f.Prompts), "prompt"), model.Plural(words, "word"))
+	if len(f.sent) > 0 {
+		text += ", from " + strings.Join(f.sent, ", ")
+	}
+	unsent := slices.DeleteFunc(slices.Clone(f.unsent), func(name string) bool { return slices.Contains(f.sent, name) })
+	if f.repeats > 0 {
+		unsent = append(unsent, model.Plural(f.repeats, "repeat"))
+	}
+	if len(unsent) > 0 {
+		text += "; not sent: " + strings.Join(unsent, ", ")
+	}
+	return text
+}

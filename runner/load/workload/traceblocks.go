@@ -1,0 +1,106 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"strconv"
+	"strings"
+
+	"sweeptui/model"
+)
+
+// blockID turns a hash id into a number. One that does not fit 63 bits, or is a word, is hashed again.
+func blockID(written string) int64 {
+	if id, err := strconv.ParseInt(strings.TrimSuffix(written, ".0"), 10, 64); err == nil {
+		return id
+	}
+	hash := fnv.New64a()
+	hash.Write([]byte(written))
+	return int64(hash.Sum64())
+}
+
+// blockSizes is what a trace's file says about the tokens that one hash id stands for.
+type blockSizes struct {
+	present bool // some request has hash ids
+	tokens  int  // 0 if the file does not tell
+	largest int  // with a larger block, some request would have too many ids for its length
+}
+
+// A sizeRange holds the block sizes from least to most.
+type sizeRange struct{ least, most int }
+
+func (r *sizeRange) narrow(least, most int) {
+	r.least = max(r.least, least)
+	r.most = min(r.most, most)
+}
+
+func (r sizeRange) has(size int) bool { return r.least <= size && size <= r.most }
+
+// infer finds the block size, unless the file has stated it. The usual size is that of the file's format, or 0.
+func (b *blockSizes) infer(rows []Row, usual int) {
+	// Some traces give a partial last block an id, and some do not.
+	withPartial := sizeRange{1, math.MaxInt}
+	withoutPartial := sizeRange{1, math.MaxInt}
+	b.largest = math.MaxInt
+	for _, r := range rows {
+		ids := len(r.Blocks)
+		if ids == 0 {
+			continue
+		}
+		b.present = true
+		withoutPartial.narrow(r.Input/(ids+1)+1, r.Input/ids)
+		withPartial.narrow((r.Input+ids-1)/ids, math.MaxInt)
+		if ids > 1 {
+			withPartial.narrow(1, (r.Input-1)/(ids-1))
+			b.largest = min(b.largest, r.Input/(ids-1))
+		}
+	}
+	// Where no size accounts for every id, the ids cover only the start of each prompt.
+	fallback := cmp.Or(usual, mooncakeBlock)
+	switch {
+	case b.tokens > 0:
+	case b.largest == math.MaxInt || withPartial.has(fallback) || withoutPartial.has(fallback):
+		b.tokens = fallback
+	default:
+		b.tokens = pickSize(withPartial, withoutPartial)
+		if b.tokens == 0 && fallback <= b.largest {
+			b.tokens = fallback
+		}
+	}
+}
+
+// pickSize prefers a power of two, as servers do. It returns 0 if both ranges are empty.
+func pickSize(withPartial, withoutPartial sizeRange) int {
+	for _, sizes := range []sizeRange{withPartial, withoutPartial} {
+		for size := 1; size <= model.MaxTokens; size *= 2 {
+			if sizes.has(size) {
+				return size
+			}
+		}
+	}
+	switch {
+	case withPartial.has(withPartial.least):
+		return withPartial.least
+	case withoutPartial.has(withoutPartial.most):
+		return withoutPartial.most
+	}
+	return 0
+}
+
+func (b blockSizes) sizeFor(l model.Load) int { return cmp.Or(l.BlockSize, b.tokens) }
+
+func (b blockSizes) check(l model.Load) error {
+	size := b.sizeFor(l)
+	switch {
+	case !b.present:
+		return nil
+	case size == 0:
+		return errors.New("has hash ids that fit no one block size; set block-size to the tokens that each id stands for")
+	case size > b.largest:
+		return fmt.Errorf("has a request with too many hash ids for blocks of %d tokens; set block-size to %d or less", size, b.largest)
+	}
+	return nil
+}

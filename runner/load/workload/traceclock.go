@@ -1,0 +1,90 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"sweeptui/model"
+)
+
+// A clock is what a trace's file says about the unit of its times.
+type clock struct {
+	unit       model.TimeUnit // empty if the file does not tell
+	dated      bool           // the times were dates, and are now seconds
+	assumed    bool           // the unit is only that of a public format with the same names
+	fractional bool           // some time has decimals
+}
+
+// infer takes the unit from the best evidence. The rows are sorted, and still have the file's own times.
+func (c *clock) infer(rows []Row, columns columns) {
+	if c.dated {
+		c.unit = model.InSeconds
+		return
+	}
+	c.unit = cmp.Or(columns.namedUnit, unixTimeUnit(rows[0].At, rows[len(rows)-1].At))
+	if c.unit == "" {
+		c.unit = columns.known.unit
+		c.assumed = true
+		c.fractional = slices.ContainsFunc(rows, func(r Row) bool { return r.At != math.Trunc(r.At) })
+	}
+}
+
+// unixTimeUnit returns the unit in which two times lie between 2015 and 2040 and within a year of each other, if there is one.
+func unixTimeUnit(first, last float64) model.TimeUnit {
+	const year = 365 * 86400
+	for _, unit := range model.TimeUnits {
+		from, to := first*unit.Seconds(), last*unit.Seconds()
+		if from > 45*year && to < 70*year && to-from < year {
+			return unit
+		}
+	}
+	return ""
+}
+
+func (c clock) unitFor(l model.Load) model.TimeUnit {
+	return cmp.Or(l.TimeUnit, c.unit, model.InSeconds)
+}
+
+const setTimeUnit = "set time-unit to s, ms, us or ns"
+
+// check refuses to guess: a trace in the wrong unit is another load altogether.
+func (c clock) check(rows []Row, l model.Load) error {
+	last := rows[len(rows)-1].At
+	switch {
+	case c.dated && l.TimeUnit != "":
+		return errors.New("has dates, which need no unit; remove time-unit")
+	case l.TimeUnit != "" || last == 0:
+		return nil
+	case c.unit == "":
+		return fmt.Errorf("does not say the unit of its times, which span %g over %s; %s", last, model.Plural(len(rows), "request"), setTimeUnit)
+	}
+	span := last * c.unit.Seconds()
+	if c.assumed && c.unlikely(len(rows), span) && c.unlikely(len(rows), span/l.Speed) {
+		return fmt.Errorf("has the names of a trace whose times are in %s, but its %d requests would then span %s; %s",
+			c.unit, len(rows), spanText(seconds(span)), setTimeUnit)
+	}
+	return nil
+}
+
+// Beyond these, a trace is more likely to be in another unit than to have such a pace.
+const (
+	likelyRate           = 2000 // requests per second
+	likelyFractionalRate = 500  // milliseconds seldom have decimals, and seconds usually do
+	likelyGap            = 5 * time.Minute
+	fewRequests          = 100 // so few can be one burst
+)
+
+func (c clock) unlikely(requests int, span float64) bool {
+	rate := float64(requests-1) / span
+	switch {
+	case 1/rate > likelyGap.Seconds():
+		return true
+	case c.fractional && c.unit == model.InMilliseconds:
+		return rate > likelyFractionalRate
+	}
+	return requests > fewRequests && rate > likelyRate
+}

@@ -1,0 +1,104 @@
+package workload
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+)
+
+// The usual names of a trace's keys or columns, by their letters alone. Where a file has two, the earlier one counts.
+var (
+	inputNames = strings.Fields(`inputlength contexttokens requesttokens numprefilltokens inputtokens inputtoks inputlen numinputtokens
+		prompttokens promptlength promptlen numprompttokens prompttokencount inputtokencount inputsequencelength promptsize prefilltokens isl in`)
+	outputNames = strings.Fields(`outputlength generatedtokens responsetokens numdecodetokens outputtokens outputtoks outputlen numoutputtokens
+		completiontokens responselength responselen numgeneratedtokens outputtokencount outputsequencelength tokensize decodetokens osl out
+		maxtokens maxnewtokens`)
+	timeNames = strings.Fields(`timestamp arrivedat arrivaltime arrivaltimestamp arrival requesttime starttime sendtime createdat
+		timestamps datetime time ts t`)
+	blockNames     = []string{"hashids", "blockhashes", "blockids"}
+	blockSizeNames = []string{"blocksize"}
+)
+
+// unitWords may end the name of a time, as in arrival_time_ns or "Time (ms)".
+var unitWords = map[string]model.TimeUnit{
+	"s": model.InSeconds, "sec": model.InSeconds, "secs": model.InSeconds, "seconds": model.InSeconds,
+	"ms": model.InMilliseconds, "msec": model.InMilliseconds, "millis": model.InMilliseconds, "milliseconds": model.InMilliseconds,
+	"us": model.InMicroseconds, "µs": model.InMicroseconds, "usec": model.InMicroseconds, "micros": model.InMicroseconds, "microseconds": model.InMicroseconds,
+	"ns": model.InNanoseconds, "nsec": model.InNanoseconds, "nanos": model.InNanoseconds, "nanoseconds": model.InNanoseconds,
+}
+
+// wordInName matches the words of snake_case, camelCase and spaced names.
+var wordInName = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\d+`)
+
+// splitName returns a name's letters in lower case, and apart from them the unit of time that ends it, if one does.
+func splitName(name string) (letters string, unit model.TimeUnit) {
+	words := wordInName.FindAllString(name, -1)
+	if last := len(words) - 1; last > 0 {
+		unit = unitWords[strings.ToLower(words[last])]
+		if unit != "" {
+			words = words[:last]
+		}
+	}
+	return strings.ToLower(strings.Join(words, "")), unit
+}
+
+// columns says where a trace keeps what, as indexes into its keys or its header. It has -1 for what the trace lacks.
+type columns struct {
+	input, output, time, blocks, blockSize int
+
+	namedUnit model.TimeUnit // from the name of the time
+	known     knownTrace
+}
+
+// A knownTrace is a public format, which settles what its names leave open.
+type knownTrace struct {
+	names       []string // a trace of this format has all of them
+	unit        model.TimeUnit
+	dated       bool
+	blockTokens int
+}
+
+// mooncakeBlock is how many tokens one hash id stands for, unless a trace shows otherwise.
+const mooncakeBlock = 512
+
+var knownTraces = []knownTrace{
+	{names: []string{"chatid", "parentchatid", "timestamp"}, unit: model.InSeconds, blockTokens: 16}, // Bailian, which has Mooncake's names too
+	{names: []string{"timestamp", "inputlength", "outputlength"}, unit: model.InMilliseconds},        // Mooncake
+	{names: []string{"contexttokens", "generatedtokens"}, dated: true},                               // Azure
+	{names: []string{"timestamp", "requesttokens", "responsetokens"}, unit: model.InSeconds},         // BurstGPT
+	{names: []string{"arrivedat"}, unit: model.InSeconds},                                            // Vidur
+	{names: []string{"timestamp", "numprefilltokens"}, unit: model.InSeconds},                        // Vidur
+}
+
+func findColumns(names []string) columns {
+	letters := make([]string, len(names))
+	units := make([]model.TimeUnit, len(names))
+	for i, name := range names {
+		letters[i], units[i] = splitName(name)
+	}
+	find := func(wanted []string) int {
+		for _, name := range wanted {
+			if i := slices.Index(letters, name); i >= 0 {
+				return i
+			}
+		}
+		return -1
+	}
+	c := columns{input: find(inputNames), output: find(outputNames), time: find(timeNames), blocks: find(blockNames), blockSize: find(blockSizeNames)}
+	if c.time >= 0 {
+		c.namedUnit = units[c.time]
+	}
+	lacks := func(name string) bool { return !slices.Contains(letters, name) }
+	for _, known := range knownTraces {
+		if !slices.ContainsFunc(known.names, lacks) {
+			c.known = known
+			break
+		}
+	}
+	return c
+}
+
+const expectedColumns = "expected JSON lines or CSV with the tokens of each request, under names such as " +
+	"input_length and output_length, prompt_tokens and completion_tokens, or ContextTokens and GeneratedTokens"
