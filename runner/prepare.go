@@ -13,6 +13,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/sweep"
+	"sweeptui/runner/executor/registry"
 	"sweeptui/runner/job"
 	"sweeptui/runner/load"
 )
@@ -59,7 +60,7 @@ func parse(path string) (*sweep.Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sweep.Parse(path, data)
+	return sweep.Parse(path, data, registry.Names()...)
 }
 
 // Commit describes the git commit that dir is checked out at, or nothing.

@@ -22,11 +22,12 @@ type Sweep struct {
 // An expander holds a file while it is turned into a plan.
 type expander struct {
 	file
-	path   string
-	source []byte
-	root   *yaml.Node
-	plan   *model.Plan
-	err    *Error
+	path      string
+	source    []byte
+	root      *yaml.Node
+	executors []string
+	plan      *model.Plan
+	err       *Error
 
 	secrets map[string]string // by name
 
@@ -53,8 +54,8 @@ type expander struct {
 
 var simulator = regexp.MustCompile(`sweeptui( }})?"? +simulate\b`)
 
-// Parse expands a sweep file. Faults in the file are an *Error.
-func Parse(path string, data []byte) (*Sweep, error) {
+// Parse expands a sweep file, whose `executor` may be any of executors. Faults in the file are an *Error.
+func Parse(path string, data []byte, executors ...string) (*Sweep, error) {
 	if len(data) > MaxBytes {
 		return nil, &Error{File: path, Cause: fmt.Sprintf("a sweep file may be at most %d MiB", MaxBytes>>20)}
 	}
@@ -63,7 +64,7 @@ func Parse(path string, data []byte) (*Sweep, error) {
 		return nil, &Error{File: path, Cause: err.Error()}
 	}
 	x := &expander{
-		path: path, source: source, plan: &model.Plan{}, secrets: map[string]string{}, parsedLimits: map[string]model.Limit{},
+		path: path, executors: executors, source: source, plan: &model.Plan{}, secrets: map[string]string{}, parsedLimits: map[string]model.Limit{},
 		keyNodes: map[string]*yaml.Node{}, fields: map[string][]string{}, selects: map[string]bool{},
 		compiled: map[scopedNode]*interpolation{}, used: map[string]bool{}, usedByJob: map[string]bool{}, usedIn: map[string][]string{},
 	}

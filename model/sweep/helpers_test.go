@@ -21,7 +21,7 @@ func serving(args string) string {
 
 func parse(t testing.TB, text string) *Sweep {
 	t.Helper()
-	s, err := Parse("dir/study.yaml", []byte(text))
+	s, err := Parse("dir/study.yaml", []byte(text), executors...)
 	if err != nil {
 		t.Fatalf("%v\nin:\n%s", err, text)
 	}
@@ -36,7 +36,7 @@ func jobs(t testing.TB, text string) []model.Job {
 // refused checks that a sweep fails at a line, for a cause. It returns the whole message.
 func refused(t testing.TB, text string, line int, cause string) string {
 	t.Helper()
-	_, err := Parse("study.yaml", []byte(text))
+	_, err := Parse("study.yaml", []byte(text), executors...)
 	fault, ok := errors.AsType[*Error](err)
 	if !ok || fault.Line != line || line > 0 && fault.Column < 1 || !strings.Contains(fault.Cause, cause) {
 		t.Errorf("got %v\nwant %q on line %d of:\n%.600s", err, cause, line, text)
@@ -72,3 +72,5 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 		t.Errorf("%s is %+v, want %+v", what, got, want)
 	}
 }
+
+var executors = []string{"local", "slurm"}

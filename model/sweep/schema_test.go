@@ -30,7 +30,7 @@ func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
 			t.Fatal(err)
 		}
-		_, parseErr := Parse("sweep.yaml", []byte(text))
+		_, parseErr := Parse("sweep.yaml", []byte(text), executors...)
 		if err := compiled.Validate(value); (err == nil) != valid || (parseErr == nil) != valid {
 			t.Errorf("the schema says %v, and the parser %v, of:\n%s", err, parseErr, text)
 		}

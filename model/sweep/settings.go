@@ -47,7 +47,7 @@ func (x *expander) readSettings() {
 		p.Executor = model.ExecutorSlurm
 	}
 	if n := x.Executor.node; !yamltree.IsNull(n) {
-		x.check(n, "executor", model.OneOf(&p.Executor, x.value(n, settingScope("executor"), nil), model.ExecutorLocal, model.ExecutorSlurm))
+		x.check(n, "executor", model.OneOf(&p.Executor, x.value(n, settingScope("executor"), nil), x.executors...))
 	}
 	p.Local = x.local()
 }

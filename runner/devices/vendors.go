@@ -124,6 +124,10 @@ func amdProcesses(kfd string) map[string]string {
 var (
 	ascendProcess = regexp.MustCompile(`(?m)^\| *(\d+) +(\d+) *\| *(\d+) *\|`) // card, chip, process id
 	ascendChip    = regexp.MustCompile(`(?m)^[ \t]*(\d+) +(\d+) +(\d+)\s`)     // card, chip, logical id
+
+	// Ascend 950 has one chip to a card, and its tables have no column for it.
+	ascend950Card    = regexp.MustCompile(`(?m)^\| *(\d+) *\| *[A-Za-z]`)  // card, then its name
+	ascend950Process = regexp.MustCompile(`(?m)^\| *(\d+) *\| *(\d+) *\|`) // card, process id
 )
 
 // ascendProcesses reads the outputs of `npu-smi info` and `npu-smi info -m`.
@@ -136,13 +140,23 @@ func ascendProcesses(info, mapping string) map[string]string {
 			}
 		}
 	}
+	// Its mapping has no logical ids either. They count the cards that can be seen, from 0.
+	for logical, card := range ascend950Card.FindAllStringSubmatch(info, -1) {
+		for _, process := range ascend950Process.FindAllStringSubmatch(info, -1) {
+			if process[1] == card[1] {
+				busy[strconv.Itoa(logical)] = process[2]
+			}
+		}
+	}
 	return busy
 }
 
 // nvidia returns the rows of a query.
 func nvidia(environment []string, query string) [][]string {
 	table := csv.NewReader(strings.NewReader(runTool(environment, "nvidia-smi", query, "--format=csv,noheader")))
-	table.TrimLeadingSpace, table.LazyQuotes, table.FieldsPerRecord = true, true, -1
+	table.TrimLeadingSpace = true
+	table.LazyQuotes = true
+	table.FieldsPerRecord = -1
 	rows, _ := table.ReadAll() // lazy quotes leave nothing to refuse
 	return slices.DeleteFunc(rows, func(row []string) bool { return len(row) <= strings.Count(query, ",") })
 }
@@ -153,7 +167,8 @@ func runTool(environment []string, command ...string) string {
 	defer cancel()
 	// Through env, so that it is found on the PATH of the user's own command.
 	cmd := exec.CommandContext(ctx, "/usr/bin/env", command...)
-	cmd.Env, cmd.WaitDelay = environment, time.Second
+	cmd.Env = environment
+	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
 	if err != nil {
 		return ""

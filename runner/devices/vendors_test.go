@@ -59,3 +59,19 @@ func TestProcessesOnAscend(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestProcessesOnAscend950(t *testing.T) {
+	const info = `| NPU ID | Name             | Health        | Power(W)    Temp(C)           Hugepages-Usage(page) |
+| 2      | Ascend950PR      | OK            | 201.0       50                0     / 0             |
+|        |                  | 0000:0E:00.0  | 0           0    / 0          5000  / 131072        |
+| 5      | Ascend950PR      | OK            | 310.0       60                0     / 0             |
+|        |                  | 0000:57:00.0  | 90          0    / 0          120000/ 131072        |
+| NPU ID                    | Process id    | Process name             | Process memory(MB)       |
+| No running processes found in NPU 2                                                             |
+| 5                         | 4242          | python                   | 115000                   |
+`
+	const mapping = "NPU ID   Slot ID   Chip ID   Chip Phy-ID  Chip Name\n2   0   0   2   Ascend950PR\n5   0   0   5   Ascend950PR\n"
+	if got := ascendProcesses(info, mapping); !maps.Equal(got, map[string]string{"1": "4242"}) {
+		t.Errorf("got %v", got)
+	}
+}

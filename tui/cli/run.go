@@ -18,13 +18,16 @@ import (
 type runOptions struct {
 	dir, executor string
 	detach, noTUI bool
+	cancelOnExit  bool
 }
 
 func (o *runOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.dir, "dir", "", "the run's `directory` (default: a new one under ./runs)")
 	cmd.Flags().BoolVar(&o.detach, "detach", false, "print the run's directory and return at once")
 	cmd.Flags().BoolVar(&o.noTUI, "no-tui", false, "print progress lines, then the ranking")
+	cmd.Flags().BoolVar(&o.cancelOnExit, "cancel-on-exit", false, "like --no-tui, and cancel the run on INT, TERM or HUP; for CI")
 	cmd.MarkFlagsMutuallyExclusive("detach", "no-tui")
+	cmd.MarkFlagsMutuallyExclusive("detach", "cancel-on-exit")
 	cobra.CheckErr(cmd.MarkFlagDirname("dir"))
 }
 
@@ -40,7 +43,8 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a sweep and watch it",
-		Long: "Run a sweep and watch it. The run goes on if you leave or the terminal closes.\n\n" +
+		Long: "Run a sweep and watch it. The run goes on if you leave or the terminal closes,\n" +
+			"unless you give --cancel-on-exit.\n\n" +
 			"Without a terminal, or with --no-tui, the exit code is 0 if all went well, 1 if a job failed or was\n" +
 			"cancelled, 2 for bad input, and 3 if in some workload no config met its limits.",
 		Example:           "  sweeptui run sweep.yaml\n  sweeptui run sweep.yaml --executor slurm --detach",
@@ -80,6 +84,9 @@ func (o *runOptions) watch(ctx context.Context, run *store.Run, jobs int) error 
 		say("Started %s. Watch it with: sweeptui open %s", model.Plural(jobs, "job"), handle(run))
 		fmt.Fprintln(&stdout, run.Dir)
 		return nil
+	case o.cancelOnExit:
+		say("Started %s in %s", model.Plural(jobs, "job"), run.Dir)
+		return followOrCancel(ctx, run)
 	case o.noTUI || !onTerminal():
 		say("Started %s in %s", model.Plural(jobs, "job"), run.Dir)
 		return follow(ctx, run)

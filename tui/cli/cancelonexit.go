@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"sweeptui/results/store"
+	"sweeptui/runner"
+)
+
+// followOrCancel is follow for --cancel-on-exit. A signal cancels the run, and the command then waits for its jobs to go.
+func followOrCancel(ctx context.Context, run *store.Run) error {
+	signalled, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stop()
+	ctx = context.WithoutCancel(ctx)
+	followed := make(chan error, 1)
+	go func() { followed <- follow(ctx, run) }()
+	select {
+	case err := <-followed:
+		return err
+	case <-signalled.Done():
+	}
+	// Whoever read our output may have gone with the same signal, and that must not end us before the cancel is recorded.
+	signal.Ignore(syscall.SIGPIPE)
+	say("Cancelling %s", run.Name())
+	// A second signal only ends the wait.
+	waiting, stopWaiting := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stopWaiting()
+	if err := runner.Cancel(waiting, run, nil); err != nil {
+		return err
+	}
+	<-followed // it prints what was measured until now
+	return context.Canceled
+}
