@@ -36,12 +36,9 @@ func (p *Point) RaiseRequests() {
 	if p.LeastRequests == 0 || stated {
 		return
 	}
-	outsideWindow := 0
-	switch {
-	case p.Load.Rate > 0:
+	outsideWindow := p.Load.RampRequests()
+	if p.Load.Rate > 0 {
 		outsideWindow = p.LeastRequests / 4 // a guess, as it depends on how long replies take
-	case p.Load.Concurrency > 1:
-		outsideWindow = 2 * p.Load.Concurrency
 	}
 	p.Load.Requests = max(p.Load.Requests, p.LeastRequests+outsideWindow)
 }

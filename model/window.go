@@ -82,3 +82,12 @@ func (c *Config) AlignWindows() {
 		}
 	}
 }
+
+// RampRequests is how many requests a closed loop's steady window leaves out: the first wave and the last.
+// It is 0 for an open loop, where that depends on how long replies take.
+func (l Load) RampRequests() int {
+	if l.Rate > 0 || l.Trace != "" || l.Concurrency < 2 || l.Window == WholeTrial {
+		return 0
+	}
+	return 2 * l.Concurrency
+}

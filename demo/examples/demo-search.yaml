@@ -16,7 +16,7 @@ load:
   isl: 256
   osl: 32
   concurrency: {search: [8, 160], step: 8}
-  requests: ${{ 2 * concurrency }}
+  requests: ${{ 3 * concurrency }} # the fewest with a steady window
   warmup: 4
 slo:
   - tpot.mean <= 50ms ~2%

@@ -265,8 +265,8 @@ func (x *expander) search(k *loadKey, in scope, values model.Params) *model.Sear
 }
 
 // leastTrials is how many trials will stand behind a config's figures, at least.
-func (x *expander) leastTrials(d draft) int {
-	if d.Search != nil {
+func (x *expander) leastTrials(p model.Point) int {
+	if p.Search != nil {
 		return 3 // those of its answer
 	}
 	return x.plan.Trials.Min
@@ -302,7 +302,7 @@ func (x *expander) finish(d draft) draft {
 		untimed.Window = ""
 		d.Key = model.Hash(untimed)
 		// After the key, which limits are no part of.
-		d.LeastRequests = model.RequestsPerTrial(d.SLO, x.leastTrials(d))
+		d.LeastRequests = model.RequestsPerTrial(d.SLO, x.leastTrials(d.Point))
 		d.RaiseRequests()
 	}
 	if !d.FreeForm || d.Load.ISL > 0 && d.Load.OSL > 0 {

@@ -47,6 +47,34 @@ func TestASearchCarriesTheValuesThatFollowIt(t *testing.T) {
 	equal(t, "the default step of a rate", points(t, "{isl: 8, osl: 4, rate: {search: [1, 10]}, slo: ttft.p90 <= 1s}")[0].Search.Step, 0.1)
 }
 
+func TestTheDefaultCountRisesForALimitOnAPercentile(t *testing.T) {
+	plain := points(t, "{isl: 8, osl: 4, concurrency: 1}")[0]
+	for load, want := range map[string]int{
+		"concurrency: 1, slo: ttft.p99 <= 1s}":                   100,
+		"concurrency: 1, slo: ttft.p99 <= 1s}\ntrials: 1":        300,
+		"concurrency: 1, slo: ttft.p95 <= 1s}":                   20,
+		"concurrency: 1, slo: [ttft.mean <= 1s, itl.p99 <= 1s]}": 10,
+		"concurrency: 4, slo: ttft.p99 <= 1s}":                   108,
+		"concurrency: 64, slo: ttft.p99 <= 1s}":                  640,
+		"rate: 1, slo: ttft.p99 <= 1s}":                          125,
+		"concurrency: 1, requests: 30, slo: ttft.p99 <= 1s}":     30,
+		"concurrency: 1, duration: 5s, slo: ttft.p99 <= 1s}":     0,
+	} {
+		equal(t, load, points(t, "{isl: 8, osl: 4, "+load)[0].Load.Requests, want)
+	}
+	equal(t, "the key", points(t, "{isl: 8, osl: 4, concurrency: 1, slo: ttft.p99 <= 1s}")[0].Key, plain.Key)
+
+	probe, _ := points(t, "{isl: 8, osl: 4, concurrency: {search: [1, 64]}, slo: ttft.p99 <= 1s}")[0].At(2)
+	equal(t, "a probe's requests", probe.Load.Requests, 104)
+}
+
+func TestTheWindowIsNoPartOfAPointsKeyOrLoad(t *testing.T) {
+	plain := points(t, "{isl: 8, osl: 4, concurrency: 2}")[0]
+	whole := points(t, "{isl: 8, osl: 4, concurrency: 2, window: whole, lost-after: 1m}")[0]
+	equal(t, "key and load", whole.Key+whole.LoadGroup, plain.Key+plain.LoadGroup)
+	equal(t, "window", whole.Load.Window, model.WholeTrial)
+}
+
 func TestLoadGroupsAndTheDefaultMetric(t *testing.T) {
 	for _, c := range []struct {
 		load, more string

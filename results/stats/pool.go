@@ -19,7 +19,7 @@ func Pool(recordings []model.Recording) model.Metrics {
 // PoolSteady pools the steady windows of the recordings, and also returns the figures of the whole trials.
 // If any recording has no steady window, pooled is of the whole trials and whole is nil.
 func PoolSteady(recordings []model.Recording) (pooled model.Metrics, whole *model.Metrics) {
-	all := Pool(recordings)
+	all := Pool(measuredAlike(recordings))
 	windows := make([]window, len(recordings))
 	for i, r := range recordings {
 		w, ok := steadyWindow(r)
@@ -29,6 +29,44 @@ func PoolSteady(recordings []model.Recording) (pooled model.Metrics, whole *mode
 		windows[i] = w
 	}
 	return poolWindows(windows), &all
+}
+
+// measuredAlike brings recordings that state no waits and no early tokens into line with those that do, which
+// happens when a saved run gains trials. Their lateness counts as a wait, and a TPOT that is shown to be wrong goes.
+func measuredAlike(recordings []model.Recording) []model.Recording {
+	const negligibleShare = 0.02
+	var waits bool
+	var early, output int
+	for _, r := range recordings {
+		if !paceKnown(r) {
+			continue
+		}
+		for i := range r.Samples {
+			s := &r.Samples[i]
+			waits = waits || s.Wait > 0
+			early += max(s.Early-1, 0)
+			output += s.Output
+		}
+	}
+	tpotDiffers := float64(early) > negligibleShare*float64(output)
+
+	recordings = slices.Clone(recordings)
+	for i, r := range recordings {
+		if paceKnown(r) || !waits && !tpotDiffers {
+			continue
+		}
+		recordings[i].Samples = slices.Clone(r.Samples)
+		for j := range r.Samples {
+			s := &recordings[i].Samples[j]
+			if waits {
+				s.Wait = s.Late
+			}
+			if tpotDiffers {
+				s.Early = s.Output
+			}
+		}
+	}
+	return recordings
 }
 
 func poolWindows(windows []window) model.Metrics {

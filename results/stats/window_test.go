@@ -129,6 +129,23 @@ func TestOnlyFiguresOfOneKindPool(t *testing.T) {
 	wantFigures(t, summaries, figures{ttftP99: 500})
 }
 
+func TestAnOlderTrialDoesNotDiluteAWaitOrATrueTPOT(t *testing.T) {
+	older := recorded(10, func(int) model.Sample {
+		s := request(20, 1)
+		s.Late = 1000
+		return s
+	})
+	recent := recorded(10, func(int) model.Sample {
+		s := older.Samples[0]
+		s.Wait = s.Late
+		s.Early = 91
+		return s
+	})
+	recent.Schedule = 1
+	pooled, _ := PoolSteady([]model.Recording{older, recent})
+	wantFigures(t, pooled, figures{ttft: 1020, tpot: 11})
+}
+
 func TestRepliesThatCameAtOnceMeetNoLimitOnTPOTByDefault(t *testing.T) {
 	r := recorded(10, func(i int) model.Sample {
 		if i < 3 {
