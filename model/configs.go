@@ -80,10 +80,12 @@ func (s *State) Configs(t *JobTrack, fingerprintOf func(*Point) string) []Config
 	for _, key := range slices.Sorted(maps.Keys(byPoint)) {
 		p, wasPlanned := t.points[key]
 		if !wasPlanned {
-			if !t.Batch || len(t.Points) == 0 {
+			// A client may measure a load that it was not asked for. The key of that point is the hash of the load.
+			m := byPoint[key][0][0].Measurement
+			if key != Hash(m.Variant) || len(t.Points) == 0 {
 				continue
 			}
-			p = t.unplannedPoint(byPoint[key][0][0].Measurement)
+			p = t.unplannedPoint(m)
 		}
 		configs = append(configs, s.pointConfigs(t, p, byPoint[key], fingerprintOf)...)
 	}
@@ -145,11 +147,13 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 	c := Config{
 		Name: t.Name, Key: ConfigKey(point.Key, m.Probe, m.Variant), Point: point.Key, Job: t.Name, JobID: t.ID,
 		Params: slices.Clip(t.Params), Command: t.Command(), Simulated: s.Plan.Simulated,
-		Workload: cmp.Or(p.Workload, m.Workload), LoadGroup: p.LoadGroup, Concurrency: p.Load.Concurrency, Rate: p.Load.Rate,
+		Workload: p.Workload, LoadGroup: p.LoadGroup, Concurrency: p.Load.Concurrency, Rate: p.Load.Rate,
 		Trace: p.Load.Trace != "", PrefillOnly: p.Load.OSL == 1, GPUs: cmp.Or(m.GPUs, t.GPUs), SLO: p.SLO, Search: point.Search,
 		Setup: strings.TrimSpace(t.Setup.String()), Env: t.Env, Price: t.Price, Ended: t.Decisive().Outcome(),
 	}
-	if p.Workload == "" {
+	// The built-in client states a workload only if it had to depart from the plan.
+	if p.Workload == "" || !p.FreeForm && m.Workload != "" {
+		c.Workload = m.Workload
 		c.WorkloadSpec = m.WorkloadSpec
 	} else if !p.FreeForm {
 		c.WorkloadSpec = p.Load.WorkloadSpec()

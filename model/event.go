@@ -113,6 +113,7 @@ type Progress struct {
 	Trial     int       `json:"trial,omitempty"`  // which of the config's counted trials this will be, from 1
 	Done      float64   `json:"done,omitempty"`   // 0 to 1
 	Sparkline Sparkline `json:"shape,omitzero"`   // of the requests that have ended, so shorter than a whole trial's
+	Answer    string    `json:"answer,omitempty"` // what a starting server last said to a request
 }
 
 // A Measurement closes a trial.
@@ -122,7 +123,7 @@ type Measurement struct {
 	Variant      Params   `json:"variant,omitempty"`      // load values that only a user's client's result states
 	Workload     string   `json:"workload,omitempty"`     // likewise
 	WorkloadSpec Workload `json:"workload_spec,omitzero"` // what that label says, as data
-	GPUs         int      `json:"gpus,omitempty"`         // those that a batch's result says it ran on
+	GPUs         int      `json:"gpus,omitempty"`         // those that a launcher's result says it ran on
 	Trial        Trial    `json:"trial"`
 	Pooled       Metrics  `json:"pooled"`                 // over the config's valid trials of this fingerprint, so far
 	PooledWhole  *Metrics `json:"pooled_whole,omitempty"` // the same over whole trials, if Pooled is over steady windows

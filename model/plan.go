@@ -107,11 +107,14 @@ type Job struct {
 	Inputs    []string  `json:"inputs,omitempty"`
 	Points    []Point   `json:"points,omitempty"`
 
-	// Batch: one run of Client measures all the points that are due. ${{ concurrency }} lists theirs,
-	// and each trial appears in ${{ out }} as a directory, by rename.
-	Batch       bool          `json:"batch,omitempty"`
-	StopTimeout time.Duration `json:"stop_timeout_ns,omitempty"` // 0: five minutes
-	Snapshot    string        `json:"snapshot,omitempty"`        // a copy of the plan's directory, whose Inputs the first attempt runs on
+	Launcher
+}
+
+// Launcher is set for a job of InferenceX's matrix. Only the client that runs its launchers reads it.
+type Launcher struct {
+	Batch       bool          `json:"batch,omitempty"`           // one call measures all the points that are due; not so for an eval
+	StopTimeout time.Duration `json:"stop_timeout_ns,omitempty"` // for the job's Stop
+	Snapshot    string        `json:"snapshot,omitempty"`        // a copy of the checkout, whose Inputs the first attempt runs on
 }
 
 // Resources are what a job asks for, on each of its nodes.
@@ -136,9 +139,13 @@ type Server struct {
 	URL          Template      `json:"url,omitempty"`
 	Ready        []Template    `json:"ready,omitempty"` // paths or URLs
 	StartTimeout time.Duration `json:"start_timeout_ns"`
+	HangTimeout  time.Duration `json:"hang_timeout_ns,omitempty"` // 0: the default
 	Reset        Template      `json:"reset,omitempty"`
 	Restart      bool          `json:"restart,omitempty"` // before each trial
 }
+
+// DefaultHangTimeout is how long a server may be stuck before its job fails.
+const DefaultHangTimeout = 3 * time.Minute
 
 // A Command is one process of a server. Its name is also that of its log.
 type Command struct {

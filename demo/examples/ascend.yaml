@@ -1,5 +1,5 @@
 # SGLang on Ascend NPUs: which environment variables allow the most load at a mean TPOT of 50 ms?
-# Each job searches for its highest concurrency that passes, on one server load, and the answers are ranked.
+# Each job searches for its highest concurrency that passes, on one server start, and the answers are ranked.
 name: ascend
 matrix:
   hccl: [null, AIV] # null unsets the variable, even if your shell or setup has set it
@@ -16,7 +16,7 @@ server:
   command: >-
     python3 -m sglang.launch_server --model-path Qwen/Qwen3-32B
     --device npu --attention-backend ascend --tp-size 4 --max-running-requests 256
-    --host 127.0.0.1 --port ${{ port }}
+    --enable-metrics --host 127.0.0.1 --port ${{ port }}
 load:
   isl: 1024
   osl: 128

@@ -10,8 +10,9 @@ env:
   HF_HOME: /hf
 server:
   # pyxis passes variables on, but the image's own values win unless --container-env names them.
+  # vLLM writes its compiled kernels into the container, which may otherwise be read-only.
   command: >-
-    srun --ntasks=1 --container-image=vllm/vllm-openai:latest
+    srun --ntasks=1 --container-image=vllm/vllm-openai:latest --container-writable
     --container-mounts="$HOME/.cache/huggingface:/hf" --container-env=HF_HOME
     vllm serve Qwen/Qwen3-8B --tensor-parallel-size ${{ tp }} --max-num-seqs ${{ mns }} --max-model-len 4096
     --host 127.0.0.1 --port ${{ port }}

@@ -4,10 +4,10 @@ matrix:
   engine: # a mapping keeps paired settings together, and a list becomes several words
     - name: vllm
       serve: [vllm, serve]
-      context: --max-model-len
+      flags: [--max-model-len, 4096]
     - name: sglang
       serve: [python3, -m, sglang.launch_server, --model-path]
-      context: --context-length
+      flags: [--context-length, 4096, --enable-metrics]
   tp: [1, 2]
 resources:
   gpus: ${{ tp }}
@@ -15,7 +15,7 @@ resources:
 setup: source ~/venvs/${{ engine.name }}/bin/activate
 server:
   command: >-
-    ${{ engine.serve }} Qwen/Qwen3-8B --tensor-parallel-size ${{ tp }} ${{ engine.context }} 4096
+    ${{ engine.serve }} Qwen/Qwen3-8B --tensor-parallel-size ${{ tp }} ${{ engine.flags }}
     --host 127.0.0.1 --port ${{ port }}
 load:
   isl: 1024

@@ -10,11 +10,11 @@ server:
   command: >-
     llama-server --model model.gguf
     --parallel ${{ parallel }} --ctx-size ${{ 512 * parallel }}
-    --host 127.0.0.1 --port ${{ port }}
+    --metrics --host 127.0.0.1 --port ${{ port }}
 load:
   isl: 128 # input and output tokens; together they must fit a slot's 512
   osl: 32
-  concurrency: [1, 4] # both run on one server load
+  concurrency: [1, 4] # both run on one server start
   requests: ${{ 4 * concurrency }}
 trials: 3
 rank: output_tps

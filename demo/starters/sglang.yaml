@@ -11,11 +11,11 @@ server:
   command: >-
     python3 -m sglang.launch_server --model-path Qwen/Qwen3-8B
     --tp-size ${{ tp }} --max-running-requests ${{ running }} --context-length 4096
-    --host 127.0.0.1 --port ${{ port }}
+    --enable-metrics --host 127.0.0.1 --port ${{ port }}
 load:
   isl: 1024 # input and output tokens: make them like your own traffic
   osl: 128
-  concurrency: [32, 128] # both run on one server load
+  concurrency: [32, 128] # both run on one server start
 trials: 3
 slo: [tpot.mean <= 50ms] # a config that misses this cannot win
 rank: output_tps_per_gpu

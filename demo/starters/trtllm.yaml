@@ -6,16 +6,19 @@ matrix: # one job for each combination
 resources:
   gpus: ${{ tp }} # jobs share out the GPUs, and run side by side where they fit
   timeout: 1h
-# setup: source ~/venvs/trtllm/bin/activate
+setup: | # these options switch on /prometheus/metrics
+  # source ~/venvs/trtllm/bin/activate
+  echo '{return_perf_metrics: true, enable_iter_perf_stats: true}' >"$SWEEPTUI_ATTEMPT_DIR/options.yaml"
 server:
+  # Under Slurm, Open MPI would otherwise find too few slots for the workers that the server spawns.
   command: >-
-    trtllm-serve Qwen/Qwen3-8B
+    mpirun -n 1 --oversubscribe --bind-to none --allow-run-as-root trtllm-serve Qwen/Qwen3-8B
     --tp_size ${{ tp }} --max_batch_size ${{ batch }} --max_num_tokens 8192 --max_seq_len 4096
-    --host 127.0.0.1 --port ${{ port }}
+    --extra_llm_api_options "$SWEEPTUI_ATTEMPT_DIR/options.yaml" --host 127.0.0.1 --port ${{ port }}
 load:
   isl: 1024 # input and output tokens: make them like your own traffic
   osl: 128
-  concurrency: [32, 128] # both run on one server load
+  concurrency: [32, 128] # both run on one server start
 trials: 3
 slo: [tpot.mean <= 50ms] # a config that misses this cannot win
 rank: output_tps_per_gpu

@@ -12,10 +12,12 @@ server:
     vllm serve Qwen/Qwen3-8B
     --tensor-parallel-size ${{ tp }} --max-num-seqs ${{ mns }} --max-model-len 4096
     --host 127.0.0.1 --port ${{ port }}
+  # To empty the prefix cache before each trial, add this, and VLLM_SERVER_DEV_MODE: 1 under env:
+  # reset: /reset_prefix_cache
 load:
   isl: 1024 # input and output tokens: make them like your own traffic
   osl: 128
-  concurrency: [32, 128] # both run on one server load
+  concurrency: [32, 128] # both run on one server start
 trials: 3
 slo: [tpot.mean <= 50ms] # a config that misses this cannot win
 rank: output_tps_per_gpu

@@ -67,14 +67,14 @@ func (j *Job) planned(copies string) model.Job {
 		Resources: model.Resources{Nodes: 1, Timeout: j.Timeout()},
 		Env:       []model.EnvVar{{Name: JobVariable, Value: model.Literal(string(model.ValueOf(kept)))}},
 		Inputs:    []string{j.Script()},
-		Stop:      step("stop"), StopTimeout: j.Timeout(), // it waits out an outage of Slurm's controller
+		Stop:      step("stop"), Launcher: model.Launcher{StopTimeout: j.Timeout()}, // it waits out an outage of Slurm's controller
 	}
 	if j.Eval {
 		planned.Eval = &model.Eval{Command: step("launch", "out"), For: kept.key(false)}
 		return planned
 	}
 	planned.Client = step("launch", "out", "concurrency")
-	planned.Batch = true
+	planned.Launcher.Batch = true
 	planned.Points = j.points()
 	return planned
 }

@@ -166,7 +166,9 @@ func TestNotes(t *testing.T) {
 	for text, want := range map[string]string{
 		study:                 "",
 		speculative + anyLoad: "speculative decoding",
-		speculative + "load: {prompts: p.jsonl, osl: 4, concurrency: 1}": "",
+		"server: {command: 'llama-server --port ${{ port }} -md small.gguf'}\n" + anyLoad:              "speculative decoding",
+		"server: {command: 'vllm serve m --port ${{ port }}', reset: /reset_prefix_cache}\n" + anyLoad: "VLLM_SERVER_DEV_MODE",
+		speculative + "load: {prompts: p.jsonl, osl: 4, concurrency: 1}":                               "",
 		cache + anyLoad: "prefix cache",
 		cache + "load: {isl: 8, prefix: 4, osl: 4, concurrency: 1}":                          "",
 		"env: {PATH: '/opt/bin:$PATH'}" + rest:                                               "env.PATH",

@@ -47,6 +47,7 @@ type server struct {
 	URL          text     `json:"url" help:"A server that is already up. Jobs take turns on it."`
 	Ready        texts    `json:"ready" help:"A path (default /health), URLs that must all answer, or false for the test completion alone."`
 	StartTimeout text     `json:"start-timeout" help:"Default: 1h."`
+	HangTimeout  text     `json:"hang-timeout" help:"How long the server may be silent, or keep refusing the test request. Default: 3m."`
 	Reset        text     `json:"reset" help:"A path that empties the prefix cache; called before each trial."`
 	Restart      restart  `json:"restart" help:"never (default) or each-trial."`
 	Stop         text     `json:"stop" help:"Runs after every ending."`

@@ -166,6 +166,7 @@ func (x *expander) server(values model.Params) *model.Server {
 	s := &model.Server{
 		URL:          x.template(f.URL.node, settingScope("server.url"), values),
 		StartTimeout: x.duration(f.StartTimeout.node, "server.start-timeout", values, time.Hour),
+		HangTimeout:  x.duration(f.HangTimeout.node, "server.hang-timeout", values, 0),
 		Reset:        x.template(f.Reset.node, textScope("server.reset"), values),
 	}
 	if n := f.Command.node; n != nil && n.Kind == yaml.MappingNode {

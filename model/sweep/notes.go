@@ -6,18 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"sweeptui/model"
 	"sweeptui/model/yamltree"
 )
 
 var (
-	speculation = regexp.MustCompile(`specul|draft|\beagle|\bmtp\b|medusa`)
+	speculation = regexp.MustCompile(`specul|draft|\beagle|\bmtp\b|medusa|\s-(md|hfr?d|-spec-type)\b`)
 	prefixCache = regexp.MustCompile(`\S*(prefix.cach|radix.cache|cache.prompt|block.reuse)\S*( \w+)?`)
 	forTheShell = regexp.MustCompile(`\$\{?[A-Z_]{2}|\$\(|(^|:)~/`)
 )
 
 // notes points out sweeps that will run, but probably not as was meant.
 func (x *expander) notes() []string {
-	notes := x.loadNotes()
+	notes := append(x.loadNotes(), x.resetNotes()...)
 	for key, value := range yamltree.Entries(x.Env.node) {
 		if forTheShell.MatchString(value.Value) {
 			notes = append(notes, fmt.Sprintf("env.%s is passed as it is written, without expanding $ or ~; if it needs the shell, export it in setup instead", key.Value))
@@ -29,6 +30,22 @@ func (x *expander) notes() []string {
 		}
 	}
 	return notes
+}
+
+// resetNotes points out a cache reset that vLLM will refuse, which would otherwise show only after its start.
+func (x *expander) resetNotes() []string {
+	const variable = "VLLM_SERVER_DEV_MODE"
+	for _, job := range x.plan.Jobs {
+		if job.Server == nil || !strings.Contains(job.Server.Reset.String(), "reset_prefix_cache") {
+			continue
+		}
+		commands := job.Setup.String() + job.Command()
+		inEnv := slices.ContainsFunc(job.Env, func(v model.EnvVar) bool { return v.Name == variable })
+		if strings.Contains(commands, "vllm") && !strings.Contains(commands, variable) && !inEnv {
+			return []string{"vLLM has the path in server.reset only in its developers' mode; put " + variable + ": 1 under env"}
+		}
+	}
+	return nil
 }
 
 // loadNotes points out a load that hides what the sweep varies.
@@ -55,7 +72,7 @@ func (x *expander) loadNotes() (notes []string) {
 			cache = strings.Join(prefixCache.FindAllString(text, -1), " ")
 		}
 		caches[cache] = true
-		drafts := !speculates && has("specul", "draft", "eagle", "mtp", "medusa") && speculation.MatchString(text)
+		drafts := !speculates && has("specul", "draft", "eagle", "mtp", "medusa", "-md", "-hf", "--spec") && speculation.MatchString(text)
 		for _, p := range job.Points {
 			speculates = speculates || drafts && p.Load.Prompts == ""
 			shares = shares || p.Load.Prefix > 0 || p.Load.Trace != "" || p.Load.Prompts != ""

@@ -63,7 +63,8 @@ func activity(t *model.JobTrack, now time.Time) string {
 	return fmt.Sprintf("trial %d", progress.Trial)
 }
 
-// JobNote says what a job waits for, what it scored, or why it ended. Its word is empty if there is nothing to say.
+// JobNote says what a job waits for, what its starting server last answered, what it scored, or why it ended.
+// Its word is empty if there is nothing to say.
 func JobNote(t *model.JobTrack, now time.Time) Badge {
 	switch state := t.State(); {
 	case NeverStarts(t):
@@ -74,6 +75,8 @@ func JobNote(t *model.JobTrack, now time.Time) Badge {
 		return Badge{Word: Cause(t), Tone: Bad}
 	case t.Eval != nil && t.Last().Scored != nil:
 		return Score(t)
+	case t.Live() != nil && t.Live().Answer != "":
+		return Badge{Word: t.Live().Answer, Tone: Faint}
 	}
 	return Badge{Word: Cause(t), Tone: Faint}
 }
@@ -119,7 +122,7 @@ func JobDetail(t *model.JobTrack, now time.Time) string {
 	case NeverStarts(t):
 		return "can never start: " + t.Last().Wait().Reason
 	case t.Live() != nil:
-		return activity(t, now)
+		return Join(activity(t, now), t.Live().Answer)
 	}
 	return JobNote(t, now).Word
 }

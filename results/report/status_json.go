@@ -46,6 +46,7 @@ type jobJSON struct {
 	Cause         string                  `json:"cause,omitempty"`
 	Error         string                  `json:"error,omitempty"`
 	Phase         model.Phase             `json:"phase,omitempty"`
+	Answer        string                  `json:"answer,omitempty"`
 	Score         model.Optional[float64] `json:"score,omitzero"`
 	Node          *model.Node             `json:"node,omitempty"`
 	model.Wait
@@ -98,6 +99,7 @@ func newJobJSON(t *model.JobTrack, now time.Time) jobJSON {
 		out.Wait = model.Wait{Nodes: out.Nodes} // why it waited no longer matters
 	} else if progress := t.Live(); progress != nil {
 		out.Phase = progress.Phase
+		out.Answer = progress.Answer
 	}
 	if attempt.Started != nil {
 		out.Node = attempt.Started.Node

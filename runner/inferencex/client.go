@@ -20,12 +20,12 @@ type client struct{ needs job.Needs }
 
 // NewClient returns the client of a job that InferenceX's matrix gave, and nil for any other job.
 func NewClient(planned *model.Job, attempt int) job.Client {
-	if planned.Snapshot == "" {
+	if planned.Launcher == (model.Launcher{}) {
 		return nil
 	}
-	needs := job.Needs{StopTimeout: planned.StopTimeout}
+	needs := job.Needs{StopTimeout: planned.Launcher.StopTimeout}
 	if attempt == 1 {
-		needs.InputDir = planned.Snapshot
+		needs.InputDir = planned.Launcher.Snapshot
 	}
 	return client{needs}
 }

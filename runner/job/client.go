@@ -10,7 +10,7 @@ import (
 
 // A Client measures trials. There are three: the built-in one, a user's own command, and InferenceX's launchers.
 type Client interface {
-	// Needs is asked once, before anything runs.
+	// Needs always gives the same answer.
 	Needs() Needs
 	// Next returns the trials that the client would measure in one round, or none if none is due.
 	Next(in policy.Input) []policy.Step
@@ -24,6 +24,7 @@ type Client interface {
 type Needs struct {
 	InputDir    string        // where the job's inputs are read from, if not the plan's directory
 	StopTimeout time.Duration // for the job's stop command, if not five minutes
+	HangGuard   bool          // the client would not notice if the server hung
 }
 
 // A ClientFinder returns the client of a job that needs one from outside this package, and nil for any other job.

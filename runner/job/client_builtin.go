@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"sweeptui/model"
@@ -20,7 +21,12 @@ func (builtinClient) Next(in policy.Input) []policy.Step { return nextTrial(in) 
 func (builtinClient) WarmUp(ctx context.Context, round *Round) error {
 	trial := round.Trials[0]
 	round.recorder.enter(trial.progress(model.PhaseWarmup))
-	return round.server.api.Warmup(ctx, trial.Point.Load)
+	round.server.api.Adapt(ctx, trial.Point.Load)
+	err := round.server.api.Warmup(ctx, trial.Point.Load)
+	if errors.Is(err, load.ErrHung) {
+		round.stopped = silentUnderLoad(round.server)
+	}
+	return err
 }
 
 func (builtinClient) Measure(ctx context.Context, round *Round) error {
@@ -34,6 +40,9 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	}
 	number := round.recorder.track.NextNumber(trial.config)
 	recording, err := round.server.api.Trial(ctx, trial.Point.Load, number, report)
+	if recording.Hung {
+		round.stopped = silentUnderLoad(round.server)
+	}
 	switch {
 	case err == nil:
 		return round.save(trial, &model.Measurement{Trial: stats.Summarize(recording)}, recording)
@@ -42,4 +51,8 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	default:
 		return err
 	}
+}
+
+func silentUnderLoad(s *server) error {
+	return s.explained(Fail(causeHung, "it sent nothing on any open request; a longer server.hang-timeout waits longer"))
 }

@@ -17,7 +17,7 @@ import (
 // userClient runs the sweep's client.command once for each trial, and reads the files that it writes.
 type userClient struct{}
 
-func (userClient) Needs() Needs { return Needs{} }
+func (userClient) Needs() Needs { return Needs{HangGuard: true} }
 
 func (userClient) Next(in policy.Input) []policy.Step { return nextTrial(in) }
 

@@ -84,6 +84,10 @@ func (c *command) failure() *Failure {
 	switch {
 	case clues.Known.Line > 0:
 		f.pointAt(clues.Known, c.name)
+	case c.gotSIGKILL() && !clues.KilledItself:
+		// It had no chance to say anything, so no line of its log is the cause.
+		f.Cause = c.subject() + " was killed by signal 9, most often for lack of host memory"
+		f.Text = "the kernel's log (dmesg) says whether it ran out of memory"
 	case clues.Error.Line > 0:
 		f.pointAt(clues.Error, c.name)
 	case clues.Last.Line > 0:
@@ -96,13 +100,24 @@ func (c *command) failure() *Failure {
 	return f
 }
 
+// gotSIGKILL also knows the exit code by which a shell, srun or docker reports that of its child.
+func (c *command) gotSIGKILL() bool {
+	const reportedByParent = 128 + int(syscall.SIGKILL)
+	status, _ := c.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return status.Signal() == syscall.SIGKILL || status.ExitStatus() == reportedByParent
+}
+
 // ending says how the command has exited, without a look at its log.
 func (c *command) ending() string {
-	name := c.name
+	return fmt.Sprintf("%s ended with %s", c.subject(), c.cmd.ProcessState)
+}
+
+// subject names what was running: the command, or still the setup before it.
+func (c *command) subject() string {
 	if !c.setupDone.Load() {
-		name = "setup"
+		return "setup"
 	}
-	return fmt.Sprintf("%s ended with %s", name, c.cmd.ProcessState)
+	return c.name
 }
 
 func (c *command) clues() Clues { return FindClues(c.log, c.logOffset, strings.TrimSpace) }

@@ -16,14 +16,14 @@ var knownCauses = []struct {
 	cause string
 	signs []string
 }{
-	{"out of GPU memory", []string{"CUDA out of memory", "HIP out of memory", "NPU out of memory", "cudaMalloc failed: out of memory", "CUDA error: out of memory", "is less than desired GPU memory utilization"}},
-	{"no room for the KV cache", []string{"No available memory for the cache blocks", "To serve at least one request with the model", "Not enough memory. Please try to increase --mem-fraction-static"}},
+	{"out of GPU memory", []string{"CUDA out of memory", "HIP out of memory", "NPU out of memory", "cudaMalloc failed: out of memory", "CUDA error: out of memory", "is less than desired GPU memory utilization", "due to insufficient GPU memory"}},
+	{"no room for the KV cache", []string{"No available memory for the cache blocks", "To serve at least one request with the model", "Not enough memory. Please try to increase --mem-fraction-static", "leave no GPU memory for the KV cache"}},
 	{"context too long", []string{"is greater than the derived max_model_len", "This model's maximum context length is", "exceeds the available context size", "is longer than the model's context length", "set the env var SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN"}},
 	{"NCCL timeout", []string{"Watchdog caught collective operation timeout"}},
 	{"a worker hung", []string{"RPC call to sample_tokens timed out", "atchdog timeout ("}},
 	{causePortTaken, []string{"Address already in use", "address already in use", "EADDRINUSE", "couldn't bind HTTP server socket"}},
 	{"the model is gated", []string{"GatedRepoError", "Cannot access gated repo", "You are trying to access a gated repo"}},
-	{CauseHostMemory, []string{"oom_kill event", "oom-kill event"}},
+	{CauseHostMemory, []string{"oom_kill event", "oom-kill event", "model requires more system memory"}},
 	{CauseTimeLimit, []string{"DUE TO TIME LIMIT"}},
 	{CauseDiskFull, []string{"No space left on device", "Disk quota exceeded"}},
 }
@@ -57,6 +57,8 @@ type Clues struct {
 	Known model.Outcome // the first line with a known cause
 	Error model.Outcome // the first real error line before that
 	Last  model.Outcome // the last line that is neither blank nor a shell's trace
+
+	KilledItself bool // SGLang says so before it ends its own processes with signal 9
 }
 
 // FindClues searches a log from an offset on. tidy takes out of a line what differs between jobs that failed alike.
@@ -83,6 +85,7 @@ func FindClues(path string, from int64, tidy func(line string) string) (clues Cl
 			break
 		}
 		clues.Last = here
+		clues.KilledItself = clues.KilledItself || strings.Contains(line, "Received sigquit from a child process")
 		if clues.Error.Line == 0 && errorLine.MatchString(line) && !notCause.MatchString(line) {
 			clues.Error = here
 			clues.Error.Cause = fmt.Sprintf("%.160s", particulars.ReplaceAllString(tidy(errorLine.FindString(line)), ""))

@@ -15,6 +15,8 @@ func TestEnginesAreUnderstoodInTheirOwnWords(t *testing.T) {
 		"ValueError: To serve at least one request with the models's max seq len (32768), 16 GiB KV cache is needed":                                       "no room for the KV cache",
 		"The input (5000 tokens) is longer than the model's context length (4096 tokens).":                                                                 "context too long",
 		"ValueError: Warning: User-specified " + longer + " To allow overriding this maximum, set the env var SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN=1": "context too long",
+		"ValueError: Loaded weights leave no GPU memory for the KV cache under --mem-fraction-static=0.3.":                                                 "no room for the KV cache",
+		"RuntimeError: Executor creation failed due to insufficient GPU memory.":                                                                           "out of GPU memory",
 		"Warning: Target model's " + longer: "",
 	} {
 		path := filepath.Join(t.TempDir(), "server.log")

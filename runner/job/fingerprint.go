@@ -15,17 +15,82 @@ import (
 	"sweeptui/model"
 )
 
-// fingerprintOf adds to the server's fingerprint the files that are read anew for each trial of a point.
-func (s *server) fingerprintOf(p *model.Point) string {
-	fingerprint := s.fingerprint
-	fingerprint.Files = maps.Clone(fingerprint.Files)
-	s.files.addScripts(fingerprint.Files, s.job.Client)
+// A fingerprinter works out what a job's trials run on. Trials pool only within one fingerprint.
+type fingerprinter struct {
+	job         *model.Job
+	recorder    *recorder
+	hasher      *fileHasher
+	serverFiles *namedFiles
+	clientFiles *namedFiles
+
+	// As of the server's current start:
+	base  model.Fingerprint // with the scripts and inputs
+	named map[string]string // hashes of the other files that its commands name
+}
+
+func newFingerprinter(job *model.Job, recorder *recorder, inputDir string) *fingerprinter {
+	hasher := &fileHasher{inputDir: inputDir, sums: map[hashedFile]string{}}
+	return &fingerprinter{
+		job:         job,
+		recorder:    recorder,
+		hasher:      hasher,
+		serverFiles: findNamedFiles(hasher, serverNames(job)),
+		clientFiles: findNamedFiles(hasher, namesIn(job.Client.String())),
+	}
+}
+
+// hashServerFiles begins the fingerprint of a start, with the files that the server is about to read.
+func (f *fingerprinter) hashServerFiles() error {
+	files, err := f.hasher.ofServer(f.job)
+	f.base = model.Fingerprint{Files: files}
+	f.named = f.serverFiles.hashes()
+	return err
+}
+
+// ofServer returns the fingerprint of the current start.
+func (f *fingerprinter) ofServer() model.Fingerprint { return withFiles(f.base, f.named) }
+
+// ofPoint adds to the server's fingerprint the files that are read anew for each trial of a point.
+func (f *fingerprinter) ofPoint(p *model.Point) string {
+	perTrial := map[string]string{}
+	f.hasher.addScripts(perTrial, f.job.Client)
 	for _, path := range []string{p.Load.Trace, p.Load.Prompts} {
-		if sum, err := s.files.hash(path); err == nil { // if not, the trial says so
-			fingerprint.Files[path] = sum
+		if sum, err := f.hasher.hash(path); err == nil { // if not, the trial says so
+			perTrial[path] = sum
 		}
 	}
-	return model.Hash(fingerprint)
+	narrow := model.Hash(withFiles(f.base, perTrial))
+	full := model.Hash(withFiles(f.base, f.named, f.clientFiles.hashes(), perTrial))
+	if narrow != full && f.stillHolds(narrow) {
+		return narrow
+	}
+	return full
+}
+
+// stillHolds reports whether the job has trials on a fingerprint that leaves out named files, as those of
+// older runs do, and none of these files has been modified since. New trials then join them.
+func (f *fingerprinter) stillHolds(narrow string) bool {
+	track := f.recorder.track
+	for _, c := range f.recorder.state.Configs(track, nil) {
+		if len(c.Trials) == 0 || c.Trials[0].Fingerprint != narrow {
+			continue
+		}
+		number := c.Trials[0].Attempt
+		if number < 1 || number > len(track.Attempts) || track.Attempts[number-1].Started == nil {
+			return false
+		}
+		started := track.Attempts[number-1].Started.Time
+		return !f.serverFiles.modifiedSince(started) && !f.clientFiles.modifiedSince(started)
+	}
+	return false
+}
+
+func withFiles(fingerprint model.Fingerprint, more ...map[string]string) model.Fingerprint {
+	fingerprint.Files = maps.Clone(fingerprint.Files)
+	for _, files := range more {
+		maps.Copy(fingerprint.Files, files)
+	}
+	return fingerprint
 }
 
 // A fileHasher hashes the files that a job runs on. It reads each version of a file once.
@@ -37,10 +102,6 @@ type fileHasher struct {
 type hashedFile struct {
 	path    string
 	version FileVersion
-}
-
-func newFileHasher(inputDir string) *fileHasher {
-	return &fileHasher{inputDir: inputDir, sums: map[hashedFile]string{}}
 }
 
 // hash returns a file's SHA-256.

@@ -63,11 +63,13 @@ func (g *portGuard) hasStranger(port int, sockets []string) bool {
 
 func (g *portGuard) watch(ctx context.Context) error { return poll(ctx, watchInterval, g.check) }
 
-func (g *portGuard) review(result *model.Trial) {
-	if err := g.check(); err != nil {
+func (g *portGuard) review(result *model.Trial) error {
+	err := g.check()
+	if err != nil {
 		result.Invalid = "another server shared its port"
 		result.FirstError = g.taken.Text
 	}
+	return err
 }
 
 // listeningSockets lists the TCP sockets that listen on a block of ports, by port, named as links in /proc/PID/fd are.

@@ -15,15 +15,40 @@ const (
 	blockCount = 500
 )
 
-// holdPorts finds a block of free ports. Other jobs keep off it while lock, a listener on the port after it, is open.
-func holdPorts() (first int, lock *os.File, err error) {
+// With DP attention, SGLang also binds the ports from 233 to 239 above its own.
+const (
+	derivedOffset = 233
+	derivedCount  = 7
+)
+
+// blockOrder lists all blocks in the order to try them. First come those in bands that lie so far apart
+// that the derived ports of one band fall into the gap before the next.
+func blockOrder() []int {
+	const (
+		stride = blockSize + 1
+		band   = derivedOffset / stride
+		gap    = (derivedOffset + derivedCount + blockSize + stride - 1) / stride
+	)
+	var inBands, inGaps []int
 	for _, block := range rand.Perm(blockCount) {
-		first = firstPort + block*(blockSize+1)
+		first := firstPort + block*stride
+		if block%(band+gap) < band {
+			inBands = append(inBands, first)
+		} else {
+			inGaps = append(inGaps, first)
+		}
+	}
+	return append(inBands, inGaps...)
+}
+
+// holdPorts finds a block of free ports. Other jobs keep off it while lock, a listener on the port after it, is open.
+func holdPorts() (port int, lock *os.File, err error) {
+	for _, first := range blockOrder() {
 		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: first + blockSize})
 		if err != nil {
 			continue
 		}
-		if !blockFree(first) {
+		if !allFree(first, blockSize) || !allFree(first+derivedOffset, derivedCount) {
 			listener.Close()
 			continue
 		}
@@ -34,8 +59,8 @@ func holdPorts() (first int, lock *os.File, err error) {
 	return 0, nil, errors.New("no block of 16 ports is free on this host")
 }
 
-func blockFree(first int) bool {
-	for port := first; port < first+blockSize; port++ {
+func allFree(first, count int) bool {
+	for port := first; port < first+count; port++ {
 		if !canBind(port) {
 			return false
 		}

@@ -1,12 +1,16 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"sync"
 
 	"sweeptui/model"
 )
+
+// clientCommand names the job's client command, and its log.
+const clientCommand = "client"
 
 // A Trial is a measurement that is about to be taken.
 type Trial struct {
@@ -69,7 +73,7 @@ func (r *Round) NewOutDir() (string, error) { return r.server.shell.newOutDir() 
 // RunClient runs the job's client command to its end, with values and ${{ out }}, and collects its results meanwhile.
 func (r *Round) RunClient(ctx context.Context, values model.Params, out string, collector *Collector) error {
 	return collector.During(ctx, func(ctx context.Context) error {
-		return r.server.shell.run(ctx, "client", r.server.job.Client, values.With("out", model.ValueOf(out)))
+		return r.server.shell.run(ctx, clientCommand, r.server.job.Client, values.With("out", model.ValueOf(out)))
 	})
 }
 
@@ -114,7 +118,7 @@ func (r *Round) save(t Trial, m *model.Measurement, recording model.Recording) e
 		result.FirstError = r.stopped.Error()
 	}
 	for _, w := range r.watchers {
-		w.review(result)
+		r.stopped = cmp.Or(r.stopped, w.review(result))
 	}
 	return r.saver.save(t, m, recording)
 }

@@ -24,6 +24,7 @@ func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording) e
 	config := model.ConfigKey(t.Point.Key, t.Probe, m.Variant)
 	m.Point = t.Point.Key
 	m.Probe = t.Probe
+	s.noteWorkload(t, m)
 	result := &m.Trial
 	s.noteInvalid(t, result)
 	result.Number = s.recorder.track.NextNumber(config)
@@ -49,6 +50,17 @@ func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording) e
 		return err
 	}
 	return s.recorder.refresh()
+}
+
+// noteWorkload records what the built-in client really sent, where that is not what the plan says.
+func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
+	if t.Point.FreeForm || s.server.api == nil {
+		return
+	}
+	if sent := s.server.api.Workload(t.Point.Load); sent != t.Point.Load.WorkloadSpec() {
+		m.Workload = sent.String()
+		m.WorkloadSpec = sent
+	}
 }
 
 // noteInvalid remembers the first invalid trial. An invalid probe of a search is only a miss.

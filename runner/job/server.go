@@ -18,17 +18,16 @@ type server struct {
 	job         *model.Job
 	recorder    *recorder
 	shell       *shell
-	files       *fileHasher
+	fingerprint *fingerprinter
 	stopTimeout time.Duration
 	starts      int
 
 	// The rest is of the current start.
-	commands    []*command
-	api         *load.Client    // nil if the job has no server
-	running     context.Context // ends with the attempt, or when a command exits
-	ports       *portGuard      // nil unless the job started the server
-	fingerprint model.Fingerprint
-	warmFor     string // the config that it was last warmed up for
+	commands []*command
+	api      *load.Client    // nil if the job has no server
+	running  context.Context // ends with the attempt, or when a command exits
+	ports    *portGuard      // nil unless the job started the server
+	warmFor  string          // the config that it was last warmed up for
 }
 
 // A commandExit is why a server has stopped running.
@@ -53,17 +52,16 @@ func (s *server) start(ctx context.Context, l model.Load) error {
 			return err
 		}
 	}
-	s.fingerprint.GPU = <-gpu
-	return s.recorder.record(model.Event{Kind: model.Ready, Fingerprint: &s.fingerprint})
+	s.fingerprint.base.GPU = <-gpu
+	fingerprint := s.fingerprint.ofServer()
+	return s.recorder.record(model.Event{Kind: model.Ready, Fingerprint: &fingerprint})
 }
 
 // launch hashes the files that the server reads, and starts its commands. It calls end when one of them exits.
 func (s *server) launch(end context.CancelCauseFunc) error {
-	files, err := s.files.ofServer(s.job)
-	if err != nil {
+	if err := s.fingerprint.hashServerFiles(); err != nil {
 		return err
 	}
-	s.fingerprint = model.Fingerprint{Files: files}
 	if s.job.Server == nil || len(s.job.Server.Commands) == 0 {
 		return nil
 	}
@@ -102,6 +100,7 @@ func (s *server) gpuModel() string {
 // connect waits until the server is ready, and asks what it is.
 func (s *server) connect(ctx context.Context, l model.Load) error {
 	target := load.Target{URL: s.shell.place.url, APIKey: os.Getenv("OPENAI_API_KEY"), Own: s.isOwn()}
+	target.HangTimeout = s.job.Server.HangTimeout
 	if !s.isOwn() {
 		target.Salt = s.recorder.attempt.Token()
 	}
@@ -114,9 +113,9 @@ func (s *server) connect(ctx context.Context, l model.Load) error {
 		return err
 	}
 	identity := api.Identify(s.running)
-	s.fingerprint.Server = identity.Version
+	s.fingerprint.base.Server = identity.Version
 	if !s.isOwn() && l.Model == "" {
-		s.fingerprint.Model = identity.Model
+		s.fingerprint.base.Model = identity.Model
 	}
 	for _, c := range s.commands {
 		c.skipLog()

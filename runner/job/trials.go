@@ -82,14 +82,14 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 	round := &Round{Trials: due, attemptCtx: ctx, recorder: t.recorder, server: t.server, saver: t.saver}
 	first := due[0]
 	if t.server.warmFor != first.config {
-		if err := round.watched(t.guards(), t.client.WarmUp); err != nil {
+		if err := round.watched(t.guards(first), t.client.WarmUp); err != nil {
 			saveErr := round.saveInvalid(first, "the warm-up failed", err)
 			return cmp.Or(saveErr, round.stopped)
 		}
 		t.server.warmFor = first.config
 	}
 	// A watcher that takes readings, or that ends a trial once it is decided, goes beside the guards here.
-	err := round.watched(t.guards(), t.client.Measure)
+	err := round.watched(t.guards(first), t.client.Measure)
 	if round.stopped != nil {
 		return round.stopped
 	}
@@ -100,10 +100,13 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 }
 
 // guards are the watchers that stop a round that can no longer give a true result.
-func (t *trials) guards() []watcher {
+func (t *trials) guards(trial Trial) []watcher {
 	var guards []watcher
 	if t.server.isOwn() {
 		guards = append(guards, t.server.ports)
+	}
+	if t.server.api != nil && t.client.Needs().HangGuard {
+		guards = append(guards, hangGuard{t.server, trial.Point.Load})
 	}
 	return guards
 }
@@ -112,7 +115,7 @@ func (t *trials) guards() []watcher {
 func (t *trials) due() ([]Trial, error) {
 	var fingerprintOf func(*model.Point) string // before the first start, nil stands for the newest fingerprint
 	if t.server.starts > 0 {
-		fingerprintOf = t.server.fingerprintOf
+		fingerprintOf = t.server.fingerprint.ofPoint
 	}
 	in := policy.For(t.recorder.state, t.recorder.track, t.recorder.attempt.Number, fingerprintOf)
 	var due []Trial

@@ -14,7 +14,8 @@ type watcher interface {
 	// watch runs beside the client until ctx ends. If it returns an error before that, the round is stopped with it.
 	watch(ctx context.Context) error
 	// review adds what the watcher has seen to a result that is about to be saved. watch may still be running.
-	review(result *model.Trial)
+	// After an error the result is saved all the same, and the job ends with this round.
+	review(result *model.Trial) error
 }
 
 // poll calls check at intervals, until it fails or ctx ends.

@@ -47,7 +47,7 @@ func (p process) newWorker(port int, lifeline *os.File, abort context.CancelCaus
 		job:         job,
 		recorder:    recorder,
 		shell:       w.shell,
-		files:       newFileHasher(needs.InputDir),
+		fingerprint: newFingerprinter(job, recorder, needs.InputDir),
 		stopTimeout: cmp.Or(needs.StopTimeout, defaultStopTimeout),
 	}
 	return w, nil

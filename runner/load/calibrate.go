@@ -17,13 +17,13 @@ const (
 	truncatedProbeShare = 0.7
 )
 
-// alphabet returns what the load's synthetic prompts are made of. For chat it calibrates, the first time.
+// alphabet returns what the load's synthetic prompts are made of. For words it calibrates, the first time.
 func (c *Client) alphabet(ctx context.Context, l model.Load) (workload.Alphabet, error) {
 	plain, err := c.plainAlphabet(ctx, l)
-	if err != nil || l.API != model.Chat || l.Prompts != "" {
+	if err != nil || c.sendsIDs(l) || l.Prompts != "" {
 		return plain, err
 	}
-	key := fmt.Sprintln(l.Model, l.ISL, l.Extra)
+	key := fmt.Sprintln(l.API, l.Model, l.ISL, l.Extra)
 	if known, ok := c.calibrated[key]; ok {
 		return known, nil
 	}

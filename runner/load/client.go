@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 	"unicode"
 
@@ -33,7 +34,8 @@ type Target struct {
 // A Client sends load to one start of one server. It remembers which prompts the server has seen.
 type Client struct {
 	target        Target
-	base          *url.URL // without /v1
+	base          *url.URL // where pages such as /health are
+	apiPaths      []string // where the API may be; the first is in use
 	authorization string
 	secrets       []string
 	proxy         func(*http.Request) (*url.URL, error)
@@ -41,6 +43,7 @@ type Client struct {
 
 	mu         sync.Mutex // one load at a time
 	listing    listing
+	promptForm promptForm
 	calibrated map[string]workload.Alphabet
 	seedUses   map[workload.Seed]int
 	lastWarmup warmupTiming
@@ -49,13 +52,14 @@ type Client struct {
 
 // New checks the target. It does not connect.
 func New(t Target) (*Client, error) {
-	base, err := parseBase(t.URL)
+	base, apiPaths, err := parseBase(t.URL)
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{
 		target:     t,
 		base:       base,
+		apiPaths:   apiPaths,
 		proxy:      http.ProxyFromEnvironment,
 		calibrated: map[string]workload.Alphabet{},
 		seedUses:   map[workload.Seed]int{},
@@ -81,25 +85,6 @@ func New(t Target) (*Client, error) {
 	return c, nil
 }
 
-func parseBase(typed string) (*url.URL, error) {
-	typed = strings.TrimSpace(typed)
-	if !strings.Contains(typed, "://") {
-		typed = "http://" + typed
-	}
-	u, err := url.Parse(typed)
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("the server's URL must look like http://HOST:PORT or https://HOST")
-	}
-	u.Path = strings.TrimRight(u.Path, "/")
-	u.RawPath = ""
-	u.Fragment = ""
-	for _, suffix := range []string{"/chat/completions", "/completions", "/models", "/v1"} {
-		u.Path = strings.TrimSuffix(u.Path, suffix)
-	}
-	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
-	return u, nil
-}
-
 // proxyFor follows the proxy variables, except for our own server and for this machine.
 func (c *Client) proxyFor(r *http.Request) (*url.URL, error) {
 	if c.target.Own || net.ParseIP(r.URL.Hostname()).IsUnspecified() {
@@ -121,11 +106,11 @@ func (c *Client) resolve(pathOrURL string) (*url.URL, error) {
 }
 
 func (c *Client) endpoint(api model.API) (stream.Endpoint, error) {
-	path := "/v1/completions"
+	path := "/completions"
 	if api == model.Chat {
-		path = "/v1/chat/completions"
+		path = "/chat/completions"
 	}
-	u, _ := c.resolve(path) // both paths parse
+	u := c.apiURL(path)
 	proxy, err := c.proxyFor(&http.Request{URL: u})
 	return stream.Endpoint{URL: u, Proxy: proxy, Authorization: c.authorization}, err
 }
@@ -148,7 +133,9 @@ func (c *Client) explain(err error) error {
 	status, answered := errors.AsType[*stream.StatusError](err)
 	_, refused := errors.AsType[*Refused](err)
 	switch {
-	case err == nil || refused || errors.Is(err, stream.ErrNoTokens):
+	case err == nil || refused:
+		return err
+	case errors.Is(err, stream.ErrNoTokens) || errors.Is(err, ErrNoAnswer) || errors.Is(err, syscall.ECONNREFUSED):
 		return err
 	case answered && permanent(status.Status):
 		return &Refused{status.Status, c.clean(status.Message)}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -19,6 +20,9 @@ const (
 	fetchTimeout = 10 * time.Second
 	maxDocument  = 8 << 20
 )
+
+// ErrNoAnswer means that a page did not come in time.
+var ErrNoAnswer = errors.New("no answer")
 
 // fetch makes one plain request, and returns the body of a 2xx answer.
 func (c *Client) fetch(ctx context.Context, method, pathOrURL string, timeout time.Duration) (status int, body []byte, err error) {
@@ -38,6 +42,9 @@ func (c *Client) fetch(ctx context.Context, method, pathOrURL string, timeout ti
 	}
 	answer, err := c.http.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
+		if failure.Timeout() {
+			return 0, nil, fmt.Errorf("%w: %w", ErrNoAnswer, failure.Err)
+		}
 		return 0, nil, failure.Err
 	}
 	defer func() { _ = answer.Body.Close() }()
@@ -57,12 +64,6 @@ func (c *Client) Ready(ctx context.Context, pathOrURL string) error {
 	return cmp.Or(ctx.Err(), c.explain(err))
 }
 
-// NotFound reports whether an error of Ready says that the server has no such page.
-func NotFound(err error) bool {
-	refused, ok := errors.AsType[*Refused](err)
-	return ok && refused.Status == http.StatusNotFound
-}
-
 // An Identity is what a server says about itself. What it does not say is empty.
 type Identity struct {
 	Model      string
@@ -76,6 +77,7 @@ var versionPages = []struct{ path, field string }{
 	{"/get_server_info", "version"},
 	{"/server_info", "version"},
 	{"/props", "build_info"},
+	{"/api/version", "version"},
 }
 
 // Identify asks the server for its model and its version.
@@ -100,15 +102,16 @@ func (c *Client) Identify(ctx context.Context) Identity {
 
 // A listing is the answer of /v1/models.
 type listing struct {
-	models     []string // without adapters and other names of the same model
-	vocabulary int
+	models      []string // without adapters and other names of the same model
+	vocabulary  int
+	awaitsModel bool // the page is there, but empty or unavailable
 }
 
 // list returns an empty listing for a server that has no such page.
 func (c *Client) list(ctx context.Context) (listing, error) {
-	status, body, err := c.fetch(ctx, http.MethodGet, "/v1/models", fetchTimeout)
+	status, body, err := c.fetch(ctx, http.MethodGet, c.apiURL("/models").String(), fetchTimeout)
 	if err != nil && !permanent(status) && status != http.StatusNotImplemented {
-		return listing{}, err
+		return listing{awaitsModel: status >= http.StatusBadGateway}, err
 	}
 	listed := listing{vocabulary: int(gjson.GetBytes(body, "data.0.meta.n_vocab").Int())}
 	roots := map[string]bool{}
@@ -122,5 +125,6 @@ func (c *Client) list(ctx context.Context) (listing, error) {
 		roots[root] = true
 		listed.models = append(listed.models, id)
 	}
+	listed.awaitsModel = err == nil && len(listed.models) == 0 && gjson.GetBytes(body, "data").Exists()
 	return listed, nil
 }

@@ -16,11 +16,15 @@ import (
 
 func TestURLsAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string]string{
-		"http://n1:8000":                      "http://n1:8000/v1/completions",
-		" n1:8000/ ":                          "http://n1:8000/v1/completions",
-		"HTTPS://n1/v1/":                      "https://n1/v1/completions",
-		"http://[::1]:80/v1/chat/completions": "http://[::1]:80/v1/completions",
-		"https://u:p@n1/team/v1?version=2":    "https://n1/team/v1/completions?version=2",
+		"http://n1:8000":                                "http://n1:8000/v1/completions",
+		" n1:8000/ ":                                    "http://n1:8000/v1/completions",
+		"HTTPS://n1/v1/":                                "https://n1/v1/completions",
+		"http://[::1]:80/v1/chat/completions":           "http://[::1]:80/v1/completions",
+		"https://n1/api/paas/v4/":                       "https://n1/api/paas/v4/completions",
+		"https://n1/v1beta/openai":                      "https://n1/v1beta/openai/completions",
+		"https://n1/deployments/a/chat/completions?v=1": "https://n1/deployments/a/completions?v=1",
+		"https://n1/team":                               "https://n1/team/v1/completions",
+		"https://u:p@n1/team/v1?version=2":              "https://n1/team/v1/completions?version=2",
 	} {
 		c := must(New(Target{URL: typed, Own: true}))
 		if got := must(c.endpoint("completions")).URL.String(); got != want {

@@ -31,6 +31,9 @@ func (c *Client) reset(ctx context.Context, path string, patience time.Duration)
 			c.files.forgetUsedPrompts()
 			return nil
 		}
+		if status == http.StatusNotFound && strings.Contains(path, "reset_prefix_cache") {
+			return fmt.Errorf("the cache was not reset: %w; vLLM has this path only with VLLM_SERVER_DEV_MODE=1 in env", c.explain(err))
+		}
 		if resetImpossible(status) || time.Now().After(giveUp) || !sleep(ctx, pause) {
 			return cmp.Or(ctx.Err(), fmt.Errorf("the cache was not reset: %w", c.explain(err)))
 		}

@@ -51,14 +51,19 @@ func benchCommand() *cobra.Command {
 			if err != nil {
 				return usageError(cmd, fmt.Errorf("--%w", err))
 			}
-			trial, err := bench(cmd.Context(), url, l)
+			// The server may have seen this command before, so its prompts are new each time.
+			client, err := load.New(load.Target{URL: url, APIKey: os.Getenv("OPENAI_API_KEY"), Salt: store.NewID()})
+			if err != nil {
+				return err
+			}
+			trial, err := bench(cmd.Context(), client, l)
 			if err != nil {
 				return err
 			}
 			if asJSON {
 				err = printJSON(benchJSON{report.NewTrialJSON(trial), withoutExtra(values)})
 			} else {
-				printTrial(trial, l)
+				printTrial(trial, l, client.Workload(l))
 			}
 			if trial.Invalid != "" {
 				return exitError{exitFailed, errors.New("the trial is invalid: " + trial.Invalid)}
@@ -83,18 +88,27 @@ func benchCommand() *cobra.Command {
 	return cmd
 }
 
-func bench(ctx context.Context, url string, l model.Load) (model.Trial, error) {
-	// The server may have seen this command before, so its prompts are new each time.
-	client, err := load.New(load.Target{URL: url, APIKey: os.Getenv("OPENAI_API_KEY"), Salt: store.NewID()})
-	if err != nil {
-		return model.Trial{}, err
-	}
+// bench measures a second time if the server took no request, and a test request shows how it must be spoken to.
+func bench(ctx context.Context, client *load.Client, l model.Load) (model.Trial, error) {
 	if err := load.Check(l, 1, false); err != nil {
 		return model.Trial{}, err
 	}
 	if understood := load.DescribeFile(l, ""); understood != "" {
 		say("%s", understood)
 	}
+	trial, err := benchOnce(ctx, client, l)
+	if trial.Completed.Value > 0 {
+		return trial, err
+	}
+	testing, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if client.Adapt(testing, l) {
+		return benchOnce(ctx, client, l)
+	}
+	return trial, err
+}
+
+func benchOnce(ctx context.Context, client *load.Client, l model.Load) (model.Trial, error) {
 	var progress func(load.Progress)
 	if term.IsTerminal(os.Stderr.Fd()) {
 		progress = func(p load.Progress) { fmt.Fprintf(os.Stderr, "\rmeasuring: %.0f%%", 100*p.Done) }
@@ -125,11 +139,11 @@ func bench(ctx context.Context, url string, l model.Load) (model.Trial, error) {
 	return trial, nil
 }
 
-func printTrial(t model.Trial, l model.Load) {
+func printTrial(t model.Trial, l model.Load, workload model.Workload) {
 	if t.Seconds == 0 {
 		return
 	}
-	line("%s: %d completed and %d failed in %s", l.Workload(), t.Completed.Value, t.Failed.Value, time.Duration(t.Seconds*float64(time.Second)).Round(time.Millisecond))
+	line("%s: %d completed and %d failed in %s", workload, t.Completed.Value, t.Failed.Value, time.Duration(t.Seconds*float64(time.Second)).Round(time.Millisecond))
 	line("%s", windowLine(t))
 	columns := []column{leftColumn("LATENCY")}
 	for _, stat := range model.Stats {

@@ -21,8 +21,8 @@ const (
 	schemaFile  = "sweep.schema.json"
 )
 
-// starterModel finds the model of a starter, which ends the first line of its server's command.
-var starterModel = regexp.MustCompile(`command: >-\n.* (\S+)\n`)
+// starterModel finds the model of a starter. It ends the first line of the server's command, or is the load's model.
+var starterModel = regexp.MustCompile(`(?:command: >-\n.*|\n  model:) (\S+)\n`)
 
 func initCommand(demo Demo) *cobra.Command {
 	var chosen string
@@ -44,7 +44,7 @@ func initCommand(demo Demo) *cobra.Command {
 			return writeStarter(text, chosen)
 		},
 	}
-	cmd.Flags().StringVar(&chosen, "model", "", "the model to serve: a path, or its name on Hugging Face (for llamacpp, a GGUF file)")
+	cmd.Flags().StringVar(&chosen, "model", "", "the model to serve: a path, or its name on Hugging Face (for llamacpp, a GGUF file; for ollama, its name there)")
 	return cmd
 }
 

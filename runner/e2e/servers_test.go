@@ -1,0 +1,184 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"sweeptui/runner/testenv"
+)
+
+func healthy() *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/health", func(http.ResponseWriter, *http.Request) {})
+	return mux
+}
+
+func neverAnswer(_ http.ResponseWriter, r *http.Request, _ request) { <-r.Context().Done() }
+
+func TestAServerThatKeepsRefusingIsReportedInItsOwnWords(t *testing.T) {
+	for name, c := range map[string]struct {
+		mux    *http.ServeMux
+		status int
+	}{
+		"no health page": {nil, http.StatusBadRequest},
+		"broken engine":  {healthy(), http.StatusInternalServerError},
+		"no quota":       {nil, http.StatusTooManyRequests},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			m := newMock(t, c.mux, func(w http.ResponseWriter, _ *http.Request, req request) {
+				http.Error(w, fmt.Sprintf(`{"error":{"message":"the flux is off (request %d)"}}`, req.n), c.status)
+			})
+			finish(u, 1, "server: {url: '"+m.URL+"', hang-timeout: 1s}\n"+light)
+			contains(t, u.Status("r").Jobs[0].Cause, "refused a test request", "the flux is off")
+		})
+	}
+}
+
+func TestAServerThatIsStillStartingIsWaitedForAndItsAnswerShown(t *testing.T) {
+	// Dynamo's front end is healthy, and lists no model, until a worker has joined it.
+	for name, c := range map[string]struct {
+		models, words string
+		status        int
+	}{
+		"no model yet": {`{"data":[]}`, "Model not found", http.StatusNotFound},
+		"loading":      {`{"data":[{"id":"mock"}]}`, "Loading weights", http.StatusServiceUnavailable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			var up atomic.Bool
+			mux := healthy()
+			mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, c.models) })
+			m := newMock(t, mux, func(w http.ResponseWriter, r *http.Request, req request) {
+				if !up.Load() {
+					http.Error(w, c.words, c.status)
+					return
+				}
+				answer(w, r, req)
+			})
+			start(u, "server: {url: '"+m.URL+"', hang-timeout: 1s}\n"+light+"trials: 1\n")
+			// By the job's own pace, this many requests take longer than the hang timeout.
+			testenv.Eventually(t, "it has been asked again and again", func() bool { return len(m.seen()) > 16 })
+			contains(t, u.Expect(0, "status", "r").Stdout, c.words)
+			up.Store(true)
+			u.Await("r", "it succeeds", func(s testenv.Status) bool { return s.Jobs[0].State == "succeeded" })
+		})
+	}
+}
+
+func TestAHungServerFailsItsJobWithoutAnIdleHour(t *testing.T) {
+	const loads = "load: {isl: 16, osl: 4, concurrency: [1, 2, 3, 4, 5], requests: 6, warmup: 1}\n"
+	for name, c := range map[string]struct {
+		answered int // requests
+		client   string
+	}{
+		"at its first request":  {0, ""},
+		"in a warm-up":          {1, ""},
+		"in a trial":            {4, ""},
+		"under a user's client": {1, "client: {command: 'sleep 3600; echo ${{ out }} ${{ concurrency }}'}\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			m := newMock(t, healthy(), func(w http.ResponseWriter, r *http.Request, req request) {
+				if req.n > c.answered {
+					neverAnswer(w, r, req)
+					return
+				}
+				answer(w, r, req)
+			})
+			finish(u, 1, "server: {url: '"+m.URL+"', hang-timeout: 1s}\n"+loads+c.client)
+			equal(t, "the cause", u.Status("r").Jobs[0].Cause, "the server hung")
+			if sent := len(m.seen()); sent > c.answered+6 {
+				t.Errorf("it went on to other loads: %d requests", sent)
+			}
+		})
+	}
+}
+
+func TestAServerKilledBySignal9IsNotBlamedOnALineOfItsLog(t *testing.T) {
+	u := newUser(t)
+	finish(u, 1, `
+matrix:
+  how:
+    - {name: itself, run: "kill -9 $$"}
+    - {name: child, run: "sh -c 'kill -9 $$'; exit $?"}
+    - {name: sglang, run: "echo Received sigquit from a child process.; kill -9 $$"}
+env: {HOW: "${{ how.run }}"}
+server:
+  command: |
+    echo "ImportError: no optional plugin for ${{ port }}"
+    eval "$HOW"
+`+light)
+	status := u.Status("r")
+	contains(t, status.Job("itself").Cause, "killed by signal 9")
+	contains(t, status.Job("child").Cause, "killed by signal 9")
+	contains(t, status.Job("sglang").Cause, "ImportError")
+}
+
+func TestASecondServerOnThePortMakesTheTrialInvalid(t *testing.T) {
+	u := newUser(t)
+	// The gate holds the job between readiness and its trial.
+	gate := make(chan struct{})
+	mux := http.NewServeMux()
+	var held atomic.Bool
+	mux.HandleFunc("/reset", func(_ http.ResponseWriter, r *http.Request) {
+		held.Store(true)
+		select {
+		case <-gate:
+		case <-r.Context().Done():
+		}
+	})
+	m := newMock(t, mux, answer)
+	start(u, "server:\n  command: echo ${{ port }} >port; exec "+reusingServer(t)+"\n  reset: "+m.URL+"/reset\n"+light)
+	port := awaitFile(t, u, "port")
+	testenv.Eventually(t, "the server is ready", held.Load)
+	reuse := net.ListenConfig{Control: func(_, _ string, c syscall.RawConn) error {
+		return c.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
+	}}
+	listener, err := reuse.Listen(context.Background(), "tcp", "127.0.0.1:"+port)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	go func() { _ = http.Serve(listener, mux) }()
+	close(gate)
+	u.Await("r", "the job fails", func(s testenv.Status) bool { return s.Jobs[0].State == "failed" })
+	equal(t, "the cause", u.Status("r").Jobs[0].Cause, "address in use")
+	trials := u.Rank("r").Configs[0].Trials
+	if len(trials) != 1 || trials[0].Valid {
+		t.Errorf("the trials are %+v", trials)
+	}
+}
+
+// reusingServer returns the command of a server that, like some builds of llama-server, sets
+// SO_REUSEPORT and not SO_REUSEADDR, and closes each connection itself.
+func reusingServer(t *testing.T) string {
+	return testenv.Need(t, "python3") + " " + testenv.Root(t) + "/runner/e2e/testdata/reusing_server.py ${{ port }}"
+}
+
+func TestAServersClosedConnectionsDoNotKeepItFromRestarting(t *testing.T) {
+	u := newUser(t)
+	finish(u, 0, "server:\n  command: "+reusingServer(t)+"\n  restart: each-trial\n"+light+"trials: 2\n")
+}
+
+func TestTrialsFromBeforeAnEditOfAConfigFileNeverPool(t *testing.T) {
+	u := newUser(t)
+	u.Write("opts.txt", "--max-num-seqs 8\n")
+	finish(u, 0, "server:\n  command: "+simulate+" $(cat opts.txt) | tee -a served.txt\n"+light+"trials: 2\n")
+	retry := func(trials string) int {
+		u.Expect(0, "retry", "r", "--trials", trials)
+		u.Expect(0, "wait", "r")
+		return len(glob(u, "runs/r/jobs/*/*/trials/*"))
+	}
+	equal(t, "the count of trials run before the edit", retry("3"), 3)
+	u.Write("opts.txt", "--max-num-seqs 16\n")
+	equal(t, "the count of trials run in all", retry("4"), 3+4)
+	equal(t, "the count of trials that rank", len(u.Rank("r").Config("r").Trials), 4)
+}

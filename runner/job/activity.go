@@ -1,0 +1,84 @@
+package job
+
+import (
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"sweeptui/runner/proc"
+)
+
+// compilers are what engines run to build kernels, which can take minutes without a line in the log.
+var compilers = []string{"nvcc", "cicc", "ptxas", "cc1plus", "ninja", "hipcc", "clang", "clang++"}
+
+// numbers matches ids, times and counts, and the padding around them.
+var numbers = regexp.MustCompile(`[[:alnum:]µ]*\d[[:alnum:]µ]*|\s+`)
+
+// wording reduces a line to what stays the same when a program repeats itself.
+func wording(line string) string { return numbers.ReplaceAllString(line, "") }
+
+// An activity tells a starting server that is getting on from one that is stuck. Log lines that only repeat
+// earlier ones do not count, since each of our own requests may add one.
+type activity struct {
+	mu       sync.Mutex
+	offsets  map[string]int64 // how much of each log has been read
+	wordings map[string]bool
+	last     time.Time
+}
+
+func newActivity(commands []*command) *activity {
+	a := &activity{offsets: map[string]int64{}, wordings: map[string]bool{}, last: time.Now()}
+	for _, c := range commands {
+		a.offsets[c.log] = c.logOffset
+	}
+	return a
+}
+
+// restart counts the present moment as activity.
+func (a *activity) restart() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.last = time.Now()
+}
+
+// idleFor reports whether the server has shown no activity for so long.
+func (a *activity) idleFor(limit time.Duration) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for path := range a.offsets {
+		a.readLog(path)
+	}
+	if time.Since(a.last) >= limit && isCompiling() {
+		a.last = time.Now()
+	}
+	return time.Since(a.last) >= limit
+}
+
+func (a *activity) readLog(path string) {
+	const maxRead, maxWordings = 1 << 20, 100_000
+	log, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	defer log.Close()
+	text, _ := io.ReadAll(io.NewSectionReader(log, a.offsets[path], maxRead)) // the rest is read next time
+	a.offsets[path] += int64(len(text))
+	if len(a.wordings) > maxWordings {
+		clear(a.wordings)
+	}
+	// A progress bar ends its lines with a carriage return.
+	for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if key := wording(line); !a.wordings[key] {
+			a.wordings[key] = true
+			a.last = time.Now()
+		}
+	}
+}
+
+func isCompiling() bool {
+	return slices.ContainsFunc(proc.Descendants(), func(p proc.Process) bool { return slices.Contains(compilers, p.Name) })
+}

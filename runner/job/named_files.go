@@ -1,0 +1,139 @@
+package job
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/model/redact"
+)
+
+const (
+	// smallFile leaves out model weights, which would take minutes to hash.
+	smallFile = 16 << 20
+	// A file that has changed this often in one attempt is being written by the job, not edited by its user.
+	changesOfAnOutput = 2
+)
+
+var (
+	// shellToken matches a word with its quoted parts, a redirection, or what ends a simple command.
+	shellToken = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\\(?s:.)|[^\s"'\\;|&<>()` + "`" + `])+|[<>]+[&|]?|[;|&()\n` + "`" + `]`)
+	// nameSeparator splits what holds a name among other things: --config=a.yaml, a.yaml:/b.yaml, @args, JSON.
+	nameSeparator = regexp.MustCompile(`[\s=:,@"'()\[\]]+`)
+	unquote       = strings.NewReplacer(`"`, "", "'", "", `\ `, " ", "\\\n", "")
+
+	// nonReaders are programs whose arguments are written, or whose content they do not look at.
+	nonReaders = []string{"tee", "touch", "rm", "mkdir", "echo", "printf", "flock", "test", "[", "[[", "wc"}
+	keywords   = []string{"if", "then", "else", "elif", "while", "until", "do", "!", "{", "exec"}
+	outputFlag = regexp.MustCompile(`^(-o|--?([\w-]+[-_])?(log|out|output|result|results|save|export|pid|report)([-_]?(file|filename|path|json|csv|to))?)(=|$)`)
+	// notInput matches logs, and credentials: a new key changes no result, and its hash should not be saved.
+	notInput = regexp.MustCompile(`(?i)\.(log|out|err|pid|lock|pem)$|(^|[^a-z])(key|apikey|token|secret|password|credentials)([^a-z]|$)`)
+)
+
+// namesIn lists the words of a script that may be files that it reads. It is no shell parser, and need not be:
+// a word counts only if there is such a file.
+func namesIn(script string) []string {
+	var names, dirs, written []string
+	program, previous := "", ""
+	for _, token := range shellToken.FindAllString(script, -1) {
+		word := unquote.Replace(token)
+		switch {
+		case len(token) == 1 && strings.Contains(";|&()\n`", token):
+			program = ""
+		case strings.HasPrefix(previous, ">") || outputFlag.MatchString(previous) && !strings.Contains(previous, "="):
+			written = append(written, word)
+		case program == "cd":
+			dirs = append(dirs, word)
+		case outputFlag.MatchString(word) || slices.Contains(nonReaders, program):
+		default:
+			names = append(names, word)
+			names = append(names, nameSeparator.Split(token, -1)...)
+			if program == "" && !slices.Contains(keywords, word) {
+				program = word
+			}
+		}
+		previous = token
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || slices.Contains(written, name) })
+	for _, name := range slices.Clone(names) {
+		for _, dir := range dirs {
+			names = append(names, filepath.Join(dir, name))
+		}
+	}
+	return names
+}
+
+// namedFiles follows the small files that some of a job's commands name, such as a config file.
+type namedFiles struct {
+	hasher *fileHasher
+	files  []*namedFile
+}
+
+type namedFile struct {
+	name    string
+	sum     string
+	changes int
+}
+
+// findNamedFiles keeps the names that are small files now. One that appears later is something that the job writes.
+func findNamedFiles(hasher *fileHasher, names []string) *namedFiles {
+	n := &namedFiles{hasher: hasher}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		path := expandPath(name)
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > smallFile {
+			continue
+		}
+		isSystem := strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/") || strings.HasPrefix(path, "/dev/std")
+		if !isSystem && !notInput.MatchString(filepath.Base(path)) {
+			n.files = append(n.files, &namedFile{name: name})
+		}
+	}
+	return n
+}
+
+// hashes returns the files' hashes as they are now, by name.
+func (n *namedFiles) hashes() map[string]string {
+	hashes := map[string]string{}
+	for _, file := range n.files {
+		sum, _ := n.hasher.hash(expandPath(file.name)) // one that has gone has no hash
+		if file.sum != "" && sum != "" && sum != file.sum {
+			file.changes++
+		}
+		file.sum = sum
+		if sum != "" && file.changes < changesOfAnOutput {
+			hashes[file.name] = sum
+		}
+	}
+	return hashes
+}
+
+// modifiedSince reports whether any of the files is newer than a time.
+func (n *namedFiles) modifiedSince(when time.Time) bool {
+	return slices.ContainsFunc(n.files, func(file *namedFile) bool {
+		info, err := os.Stat(expandPath(file.name))
+		return err != nil || info.ModTime().After(when)
+	})
+}
+
+// serverNames lists what a job's setup, env and server commands name.
+func serverNames(job *model.Job) []string {
+	script := job.Setup.String()
+	if job.Server != nil {
+		for _, c := range job.Server.Commands {
+			script += "\n" + c.Text.String()
+		}
+	}
+	names := namesIn(script)
+	for _, v := range job.Env {
+		flag := "--" + strings.ToLower(v.Name)
+		if !outputFlag.MatchString(flag) && !redact.IsSecret(v.Name, v.Value.String()) {
+			names = append(names, v.Value.String())
+		}
+	}
+	return names
+}

@@ -1,0 +1,48 @@
+package load
+
+import (
+	"errors"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+var (
+	endpointSuffix = regexp.MustCompile(`/((chat/)?completions|models)$`)
+	versionSegment = regexp.MustCompile(`/v\d[^/]*(/|$)`)
+)
+
+// parseBase reads a server's URL as a user has typed it. It returns the URL below which pages such as /health are,
+// and the paths below which the API may be, the likelier first.
+func parseBase(typed string) (base *url.URL, apiPaths []string, err error) {
+	typed = strings.TrimSpace(typed)
+	if !strings.Contains(typed, "://") {
+		typed = "http://" + typed
+	}
+	base, err = url.Parse(typed)
+	if err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, nil, errors.New("the server's URL must look like http://HOST:PORT or https://HOST")
+	}
+	given := strings.TrimRight(base.Path, "/")
+	path := endpointSuffix.ReplaceAllString(given, "")
+	base.Path = strings.TrimSuffix(path, "/v1")
+	base.RawPath = ""
+	base.Fragment = ""
+	base.RawQuery = strings.ReplaceAll(base.RawQuery, " ", "%20")
+	withV1 := base.Path + "/v1"
+	switch {
+	case given == "" || path == withV1:
+		return base, []string{withV1}, nil
+	case versionSegment.MatchString(path) || path != given && path != "":
+		return base, []string{path, withV1}, nil
+	default:
+		return base, []string{withV1, path}, nil
+	}
+}
+
+// apiURL returns the URL of a part of the API, such as /models.
+func (c *Client) apiURL(part string) *url.URL {
+	u := *c.base
+	u.Path = c.apiPaths[0] + part
+	return &u
+}

@@ -1,0 +1,114 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+)
+
+func TestTextIsSentWhereTokenIDsAreRefused(t *testing.T) {
+	t.Parallel()
+	// Ollama answers 400, and SGLang's router 422.
+	for _, status := range []int{http.StatusBadRequest, http.StatusUnprocessableEntity} {
+		m := newMock(t, func(w http.ResponseWriter, c call) {
+			if c.Text == "" {
+				http.Error(w, "prompt must be a string", status)
+				return
+			}
+			conclude(w, 5+2*len(c.prompt()), c.MaxTokens)
+		})
+		client := connect(m.URL)
+		l := loadOf(`"isl":201,"concurrency":1,"requests":3`)
+		wantError(t, client.TestCompletion(t.Context(), loadOf(`"api":"chat","concurrency":1`)), "")
+		if !client.Adapt(t.Context(), l) {
+			t.Error("it did not turn to text")
+		}
+		for _, sample := range must(client.Trial(t.Context(), l, 1, nil)).Samples {
+			if !sample.OK() || sample.Input != 201 {
+				t.Errorf("after a %d: %+v", status, sample)
+			}
+		}
+		if got := client.Workload(l).String(); got != l.Workload()+", sent as text" {
+			t.Errorf("the workload is %q", got)
+		}
+	}
+}
+
+func TestAServerThatBecomesReadyMeanwhileStillGetsTokenIDs(t *testing.T) {
+	t.Parallel()
+	m := newMock(t, func(w http.ResponseWriter, c call) {
+		if c.Number < 2 {
+			http.Error(w, "not yet", http.StatusBadRequest)
+			return
+		}
+		atOnce(w, c)
+	})
+	client := connect(m.URL)
+	l := loadOf(`"concurrency":1`)
+	wantError(t, client.TestCompletion(t.Context(), l), "")
+	if got := client.Workload(l).String(); got != l.Workload() {
+		t.Errorf("the workload is %q", got)
+	}
+}
+
+func TestAModelThatOpensWithControlTokensIsCalibrated(t *testing.T) {
+	t.Parallel()
+	m := newMock(t, func(w http.ResponseWriter, c call) {
+		emit(w, `{"choices":[{"delta":{"role":"assistant","content":""}}]}`)
+		for range c.MaxTokens - 3 {
+			emit(w, `{"choices":[{"delta":{"reasoning":" a"}}]}`)
+		}
+		emit(w, `{"choices":[{"delta":{},"finish_reason":"length"}]}`)
+		emit(w, fmt.Sprintf(`{"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, 70+len(c.prompt()), c.MaxTokens))
+		emit(w, "[DONE]")
+	})
+	client := connect(m.URL)
+	l := loadOf(`"api":"chat","isl":200,"osl":16,"concurrency":1,"requests":2`)
+	wantError(t, client.TestCompletion(t.Context(), l), "")
+	for _, sample := range must(client.Trial(t.Context(), l, 1, nil)).Samples {
+		if !sample.OK() || sample.Input != 200 {
+			t.Errorf("%+v", sample)
+		}
+	}
+}
+
+func TestARefusalMayMeanNotYetWhileNoModelIsListed(t *testing.T) {
+	t.Parallel()
+	m := newMock(t, func(w http.ResponseWriter, _ call) { http.Error(w, "Model not found", http.StatusNotFound) })
+	var list atomic.Value
+	m.mux.HandleFunc("/v1/models", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"data":%s}`, list.Load()) })
+	for listed, want := range map[string]bool{`[]`: true, `null`: true, `[{"id":"other"}]`: false} {
+		list.Store(listed)
+		err := connect(m.URL).TestCompletion(t.Context(), loadOf(`"concurrency":1`))
+		wantError(t, err, "Model not found")
+		if errors.Is(err, ErrNoModel) != want {
+			t.Errorf("with the list %s: %v", listed, err)
+		}
+	}
+}
+
+func TestTheAPIIsFoundBelowAnyBasePath(t *testing.T) {
+	t.Parallel()
+	for typed, real := range map[string]string{"/api/paas/v4": "/api/paas/v4", "/inference": "/inference", "/v2/pod": "/v2/pod/v1", "/team": "/team/v1"} {
+		m := newMock(t, atOnce)
+		m.page("/v1/models", `{"data":[{"id":"glm"}]}`)
+		gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r.URL.Path = "/v1" + strings.TrimPrefix(r.URL.Path, real)
+			m.mux.ServeHTTP(w, r)
+		}))
+		defer gateway.Close()
+		wantError(t, connect(gateway.URL+typed).TestCompletion(t.Context(), loadOf(`"concurrency":1`)), "")
+		if calls := m.seen(); len(calls) != 1 || string(calls[0].Fields["model"]) != `"glm"` {
+			t.Errorf("%s: %+v", typed, calls)
+		}
+	}
+}
+
+func TestAMissingResetPathOfVLLMNamesItsVariable(t *testing.T) {
+	t.Parallel()
+	wantError(t, connect(newMock(t, atOnce).URL).Reset(t.Context(), "/reset_prefix_cache"), "VLLM_SERVER_DEV_MODE=1")
+}
