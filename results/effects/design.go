@@ -1,0 +1,248 @@
+package effects
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/grid"
+	"sweeptui/results/rank"
+)
+
+// These keep the sums quick to solve.
+const (
+	mostValues = 200 // of one setting
+	mostTerms  = 600 // in all
+)
+
+// Factors that stand for differences between groups which no setting states.
+const (
+	workloadFactor = "(workload)"
+	loadFactor     = "(load)"
+)
+
+// A design is the configs to analyze, and the settings that can be told apart among them.
+type design struct {
+	by       model.Metric
+	rows     []*rank.Row
+	scale    scale
+	response []float64 // each row's figure, on the scale
+	factors  []factor
+	skipped  []Skipped
+	jobs     partition
+	prior    prior
+}
+
+// A factor is a setting that takes part in the fit.
+type factor struct {
+	grid.Axis
+	condition bool // it is part of the workload or the load that configs are grouped by
+	entangled bool // some of its values differ only where earlier factors differ too
+	perJob    bool // all configs of a job have the same value, so it can be mistaken for a lucky server start
+}
+
+// A partition puts each row in one of some classes.
+type partition struct {
+	of      []int
+	classes int
+}
+
+func (f factor) partition() partition { return partition{f.Index, len(f.Values)} }
+
+func partitionBy[K comparable](rows int, key func(row int) K) partition {
+	p := partition{of: make([]int, rows)}
+	classes := map[K]int{}
+	for row := range rows {
+		k := key(row)
+		class, seen := classes[k]
+		if !seen {
+			class = len(classes)
+			classes[k] = class
+		}
+		p.of[row] = class
+	}
+	p.classes = len(classes)
+	return p
+}
+
+// cross has a class for each pair of classes that occurs.
+func cross(a, b partition) partition {
+	return partitionBy(len(a.of), func(row int) int { return a.of[row]*b.classes + b.of[row] })
+}
+
+// fixes reports whether all rows of a class have the same value on an axis.
+func (p partition) fixes(axis grid.Axis) bool {
+	return axis.FixedBy(grid.Axis{Values: make([]model.Value, p.classes), Index: p.of})
+}
+
+// usableRows keeps the configs that rank, and those that only miss a limit: their figures are
+// true, and leaving them out would hide just the settings that do harm.
+func usableRows(r *rank.Ranking) (usable, leftOut []*rank.Row) {
+	for row := range r.Rows() {
+		switch {
+		case row.Config.Replaced || row.Has(rank.FlagProbe):
+			// Neither is a config of the experiment.
+		case row.Value.Known && (row.Rank > 0 || len(row.Faults(rank.FlagSLO)) == 0):
+			usable = append(usable, row)
+		default:
+			leftOut = append(leftOut, row)
+		}
+	}
+	return usable, leftOut
+}
+
+func newDesign(rows []*rank.Row, by model.Metric) *design {
+	d := &design{by: by, rows: rows, scale: newScale(rows)}
+	for _, row := range rows {
+		d.response = append(d.response, d.scale.response(row.Value.Value))
+	}
+	d.jobs = partitionBy(len(rows), func(row int) [3]string {
+		c := rows[row].Config
+		if c.Job == "" {
+			return [3]string{c.Source, "", c.Name}
+		}
+		return [3]string{c.Source, c.Job}
+	})
+	d.prior = newPrior(rows, by, d.scale)
+	axes := d.settings()
+	axes = d.withGroups(axes, workloadFactor, func(g *rank.Group) string { return g.Workload })
+	axes = d.withGroups(axes, loadFactor, func(g *rank.Group) string { return g.Load })
+	d.chooseFactors(axes)
+	return d
+}
+
+// settings returns the axes that somebody chose. Measured lengths and the load that a search found are outcomes.
+func (d *design) settings() []grid.Axis {
+	configs := make([]*model.Config, len(d.rows))
+	searched := map[string]bool{}
+	for i, row := range d.rows {
+		configs[i] = row.Config
+		if search := row.Config.Search; search != nil {
+			searched[search.Axis] = true
+		}
+	}
+	axes := grid.Axes(configs)
+	for _, axis := range axes {
+		if searched[axis.Follows] && isLoadKey(axis.Name) {
+			searched[axis.Name] = true
+		}
+	}
+	return slices.DeleteFunc(axes, func(a grid.Axis) bool { return searched[a.Name] || strings.HasPrefix(a.Name, model.MeasuredPrefix) })
+}
+
+func isLoadKey(name string) bool {
+	return slices.ContainsFunc(model.LoadKeys, func(k model.LoadKey) bool { return k.Name == name })
+}
+
+// withGroups adds an axis for a label of the groups, unless settings already state all that it tells apart.
+// Otherwise a setting would get the credit for having met an easier workload.
+func (d *design) withGroups(axes []grid.Axis, name string, label func(*rank.Group) string) []grid.Axis {
+	values := make([]model.Value, len(d.rows))
+	labels := map[*rank.Group]model.Value{}
+	for i, row := range d.rows {
+		if labels[row.Group] == "" {
+			labels[row.Group] = model.ValueOf(label(row.Group))
+		}
+		values[i] = labels[row.Group]
+	}
+	groups := grid.NewAxis(name, values)
+	stated := partition{make([]int, len(d.rows)), 1}
+	for _, axis := range axes {
+		if axis.FixedBy(groups) {
+			stated = cross(stated, factor{Axis: axis}.partition())
+		}
+	}
+	if stated.fixes(groups) {
+		return axes
+	}
+	return append([]grid.Axis{groups}, axes...)
+}
+
+// chooseFactors keeps each axis that tells something which those before it do not. Axes with
+// fewer values go first, so that the engine is credited before the image that implies it.
+func (d *design) chooseFactors(axes []grid.Axis) {
+	slices.SortStableFunc(axes, func(a, b grid.Axis) int { return len(a.Values) - len(b.Values) })
+	groups := partitionBy(len(d.rows), func(row int) *rank.Group { return d.rows[row].Group })
+	terms := 0
+	var candidates []factor
+	for _, axis := range axes {
+		isLabel := len(axis.Values) == len(d.rows) && len(candidates) > 0 && len(candidates[0].Values) < len(d.rows)
+		if isLabel || len(axis.Values) > mostValues || terms+len(axis.Values) > mostTerms {
+			d.skipped = append(d.skipped, Skipped{Param: axis.Name})
+			continue
+		}
+		terms += len(axis.Values)
+		candidates = append(candidates, factor{Axis: axis, condition: groups.fixes(axis), perJob: d.jobs.fixes(axis)})
+	}
+	for i, added := range newEquations(partitionsOf(candidates), d.response).independentTerms() {
+		f := candidates[i]
+		if added == 0 {
+			d.skipped = append(d.skipped, Skipped{f.Name, d.fixers(f.Axis)})
+			continue
+		}
+		f.entangled = added < len(f.Values)-1
+		d.factors = append(d.factors, f)
+	}
+}
+
+// fixers names a factor that fixes an axis or, if it takes several, all of them.
+func (d *design) fixers(axis grid.Axis) []string {
+	var all []string
+	for _, f := range d.factors {
+		if axis.FixedBy(f.Axis) {
+			return []string{f.Name}
+		}
+		all = append(all, f.Name)
+	}
+	return all
+}
+
+func partitionsOf(factors []factor) []partition {
+	partitions := make([]partition, len(factors))
+	for i, f := range factors {
+		partitions[i] = f.partition()
+	}
+	return partitions
+}
+
+// A scale turns figures into responses whose differences are shares. It takes logarithms, since settings
+// tend to multiply a figure. If some figure is 0, as a goodput can be, it divides by the mean instead.
+type scale struct {
+	linear bool
+	unit   float64
+}
+
+func newScale(rows []*rank.Row) scale {
+	var s scale
+	for _, row := range rows {
+		s.linear = s.linear || row.Value.Value <= 0
+		s.unit += math.Abs(row.Value.Value) / float64(len(rows))
+	}
+	if s.unit == 0 {
+		s.unit = 1
+	}
+	return s
+}
+
+func (s scale) response(figure float64) float64 {
+	if s.linear {
+		return figure / s.unit
+	}
+	return math.Log(figure / s.unit)
+}
+
+func (s scale) figure(response float64) float64 {
+	if s.linear {
+		return max(response*s.unit, 0)
+	}
+	return math.Exp(response) * s.unit
+}
+
+// share turns a difference between responses into a share of the lower figure, or on a linear scale of the mean.
+func (s scale) share(difference float64) float64 {
+	if s.linear {
+		return difference
+	}
+	return math.Expm1(difference)
+}

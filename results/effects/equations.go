@@ -1,0 +1,202 @@
+package effects
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// equations are the normal equations of least squares for a response that is a constant
+// plus one term from each of some partitions. Term 0 is the constant.
+type equations struct {
+	partitions []partition
+	first      []int // each partition's first term
+	response   []float64
+
+	gram    [][]float64 // how many rows have both terms; only the lower triangle
+	sums    []float64   // of the response, over the rows that have each term
+	squares float64     // of the response
+}
+
+func newEquations(partitions []partition, response []float64) *equations {
+	e := &equations{partitions: partitions, response: response, squares: floats.Dot(response, response)}
+	size := 1
+	for _, p := range partitions {
+		e.first = append(e.first, size)
+		size += p.classes
+	}
+	e.sums = make([]float64, size)
+	for i := range size {
+		e.gram = append(e.gram, make([]float64, i+1))
+	}
+	var terms []int
+	for row, y := range response {
+		terms = e.appendTerms(terms[:0], row)
+		for i, term := range terms {
+			e.sums[term] += y
+			for _, other := range terms[:i+1] {
+				e.gram[term][other]++
+			}
+		}
+	}
+	return e
+}
+
+// appendTerms appends the terms of a row, in ascending order.
+func (e *equations) appendTerms(terms []int, row int) []int {
+	terms = append(terms, 0)
+	for i, p := range e.partitions {
+		terms = append(terms, e.first[i]+p.of[row])
+	}
+	return terms
+}
+
+// factorize returns the Cholesky factor of a matrix. A term that those before it
+// already determine, to within tolerance, gets a zero column, which leaves it out.
+// Gonum's own factorization refuses such a matrix, and a grid's always has such terms.
+func factorize(matrix [][]float64, tolerance float64) [][]float64 {
+	lower := make([][]float64, len(matrix))
+	for i := range matrix {
+		row := slices.Clone(matrix[i])
+		for j := range i {
+			if pivot := lower[j][j]; pivot > 0 {
+				row[j] = (row[j] - floats.Dot(row[:j], lower[j][:j])) / pivot
+			} else {
+				row[j] = 0
+			}
+		}
+		if rest := row[i] - floats.Dot(row[:i], row[:i]); rest > tolerance {
+			row[i] = math.Sqrt(rest)
+		} else {
+			row[i] = 0
+		}
+		lower[i] = row
+	}
+	return lower
+}
+
+// dependent is the tolerance for counts of rows: what is left of an independent term is a sizeable part of one row.
+const dependent = 1e-6
+
+// forward solves lower * x = sums.
+func forward(lower [][]float64, sums []float64) []float64 {
+	x := make([]float64, len(sums))
+	for i, row := range lower {
+		if row[i] > 0 {
+			x[i] = (sums[i] - floats.Dot(row[:i], x[:i])) / row[i]
+		}
+	}
+	return x
+}
+
+// independentTerms counts, for each partition, the terms that the partitions before it do not determine.
+func (e *equations) independentTerms() []int {
+	lower := factorize(e.gram, dependent)
+	counts := make([]int, len(e.partitions))
+	for i, p := range e.partitions {
+		for term := e.first[i]; term < e.first[i]+p.classes; term++ {
+			if lower[term][term] > 0 {
+				counts[i]++
+			}
+		}
+	}
+	return counts
+}
+
+// A variation is a sum of squares with its degrees of freedom.
+type variation struct {
+	squares float64
+	freedom int
+}
+
+func (v variation) minus(other variation) variation {
+	return variation{max(v.squares-other.squares, 0), max(v.freedom-other.freedom, 0)}
+}
+
+func (v variation) variance() float64 { return v.squares / float64(v.freedom) }
+
+// residual is what the best fit leaves unexplained.
+func (e *equations) residual() variation {
+	return unexplained(e.gram, e.sums, variation{e.squares, len(e.response)})
+}
+
+func unexplained(gram [][]float64, sums []float64, total variation) variation {
+	lower := factorize(gram, dependent)
+	projection := forward(lower, sums)
+	explained := variation{squares: floats.Dot(projection, projection)}
+	for i, row := range lower {
+		if row[i] > 0 {
+			explained.freedom++
+		}
+	}
+	return total.minus(explained)
+}
+
+// residualWith is the residual if each class of one more partition had a term too. It subtracts the
+// classes' means from the equations instead of adding terms to them, so any number of classes is cheap.
+func (e *equations) residualWith(extra partition) variation {
+	gram := make([][]float64, len(e.gram))
+	for i := range gram {
+		gram[i] = slices.Clone(e.gram[i])
+	}
+	sums := slices.Clone(e.sums)
+	total := variation{e.squares, len(e.response) - extra.classes}
+	members := make([][]int, extra.classes)
+	for row, class := range extra.of {
+		members[class] = append(members[class], row)
+	}
+	counts := make([]float64, len(sums))
+	var terms, present []int
+	for _, rows := range members {
+		sum := 0.0
+		present = present[:0]
+		for _, row := range rows {
+			sum += e.response[row]
+			terms = e.appendTerms(terms[:0], row)
+			for _, term := range terms {
+				if counts[term] == 0 {
+					present = append(present, term)
+				}
+				counts[term]++
+			}
+		}
+		slices.Sort(present)
+		size := float64(len(rows))
+		total.squares -= sum * sum / size
+		for i, term := range present {
+			sums[term] -= counts[term] * sum / size
+			for _, other := range present[:i+1] {
+				gram[term][other] -= counts[term] * counts[other] / size
+			}
+		}
+		for _, term := range present {
+			counts[term] = 0
+		}
+	}
+	return unexplained(gram, sums, total)
+}
+
+// solve returns the constant, and the terms of each partition. Where several solutions fit
+// equally well, it prefers small terms in the partitions with the larger penalties.
+func (e *equations) solve(penalties []float64) (constant float64, terms [][]float64) {
+	gram := slices.Clone(e.gram)
+	for i, p := range e.partitions {
+		for term := e.first[i]; term < e.first[i]+p.classes; term++ {
+			gram[term] = slices.Clone(gram[term])
+			gram[term][term] += penalties[i]
+		}
+	}
+	lower := factorize(gram, 0)
+	x := forward(lower, e.sums)
+	for i, row := range slices.Backward(lower) {
+		if row[i] > 0 {
+			x[i] /= row[i]
+			floats.AddScaled(x[:i], -x[i], row[:i])
+		}
+	}
+	for i, p := range e.partitions {
+		terms = append(terms, x[e.first[i]:e.first[i]+p.classes])
+	}
+	return x[0], terms
+}

@@ -1,0 +1,162 @@
+package effects
+
+import (
+	"cmp"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+const (
+	// The chance that pure noise makes any setting, or any pair, seem to matter.
+	settingsRisk = 0.02
+	pairsRisk    = 0.01
+
+	// leastSize is the smallest effect that matters, however sure it is.
+	leastSize = 0.01
+)
+
+// Penalties are too small to change a fit. They only share out what several terms could equally
+// explain: a setting comes before one that is entangled with it, and both before a pair.
+const (
+	settingPenalty   = 1e-7
+	entangledPenalty = 1e-5
+	pairPenalty      = 1e-3
+)
+
+// A pair is two factors that interact.
+type pair struct {
+	a, b   int
+	cells  partition
+	gain   variation // what it explains beyond the factors alone
+	perJob bool
+}
+
+// A fullFit has a term for every value of every factor, and then for every cell of every pair.
+type fullFit struct {
+	pairs    []pair
+	constant float64
+	terms    [][]float64
+
+	// The rest is of the response without the pairs' terms.
+	withoutPairs []float64
+	residuals    residuals
+	mainResidual variation // as if no freedom had gone into the pairs
+}
+
+// residuals are what a fit leaves unexplained: in all, and the part of it that lies between jobs.
+type residuals struct{ all, betweenJobs variation }
+
+func (d *design) residualsOf(e *equations) residuals {
+	all := e.residual()
+	if d.jobs.classes == len(d.rows) {
+		return residuals{all, all}
+	}
+	return residuals{all, all.minus(e.residualWith(d.jobs))}
+}
+
+// after takes out what a pair explains.
+func (r residuals) after(gain variation, perJob bool) residuals {
+	r.all = r.all.minus(gain)
+	if perJob {
+		r.betweenJobs = r.betweenJobs.minus(gain)
+	}
+	return r
+}
+
+// findInteractions returns the pairs that explain more than noise would, the strongest first.
+func (d *design) findInteractions() []pair {
+	main := newEquations(partitionsOf(d.factors), d.response)
+	left := d.residualsOf(main)
+	var candidates []pair
+	for b := range d.factors {
+		for a := range b {
+			p := pair{a: a, b: b, cells: cross(d.factors[a].partition(), d.factors[b].partition())}
+			p.perJob = d.factors[a].perJob && d.factors[b].perJob
+			p.gain = left.all.minus(main.residualWith(p.cells))
+			if p.gain.freedom > 0 {
+				candidates = append(candidates, p)
+			}
+		}
+	}
+	slices.SortStableFunc(candidates, func(x, y pair) int { return cmp.Compare(y.gain.variance(), x.gain.variance()) })
+
+	risk := pairsRisk / float64(len(candidates))
+	chosen := partitionsOf(d.factors)
+	terms := len(main.sums)
+	mainResidual := left.all
+	var pairs []pair
+	for _, p := range candidates {
+		// A cell's typical departure has to be worth a mention, too.
+		tiny := p.gain.squares/float64(len(d.rows)) < leastSize*leastSize/4
+		if tiny || terms+p.cells.classes > mostTerms || !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {
+			continue
+		}
+		// On a grid with holes, a pair can seem to explain what a stronger one already has.
+		if left.all != mainResidual {
+			p.gain = left.all.minus(newEquations(chosen, d.response).residualWith(p.cells))
+			if !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {
+				continue
+			}
+		}
+		left = left.after(p.gain, p.perJob)
+		chosen = append(chosen, p.cells)
+		terms += p.cells.classes
+		pairs = append(pairs, p)
+	}
+	return pairs
+}
+
+func (d *design) fitAll(pairs []pair) *fullFit {
+	partitions := partitionsOf(d.factors)
+	var penalties []float64
+	for _, f := range d.factors {
+		if f.entangled {
+			penalties = append(penalties, entangledPenalty)
+		} else {
+			penalties = append(penalties, settingPenalty)
+		}
+	}
+	for _, p := range pairs {
+		partitions = append(partitions, p.cells)
+		penalties = append(penalties, pairPenalty)
+	}
+	full := &fullFit{pairs: pairs, withoutPairs: slices.Clone(d.response)}
+	full.constant, full.terms = newEquations(partitions, d.response).solve(penalties)
+	for i, p := range pairs {
+		for row, cell := range p.cells.of {
+			full.withoutPairs[row] -= full.terms[len(d.factors)+i][cell]
+		}
+	}
+	full.residuals = d.residualsOf(newEquations(partitionsOf(d.factors), full.withoutPairs))
+	full.mainResidual = full.residuals.all
+	for _, p := range pairs {
+		full.residuals = full.residuals.after(variation{freedom: p.gain.freedom}, p.perJob)
+	}
+	return full
+}
+
+// average is the response over all combinations of values. A pair's terms add up to nothing.
+func (f *fullFit) average() float64 {
+	sum := f.constant
+	for _, terms := range f.terms[:len(f.terms)-len(f.pairs)] {
+		sum += mean(terms)
+	}
+	return sum
+}
+
+func mean(values []float64) float64 { return stat.Mean(values, nil) }
+
+// actsAlone reports whether the fit is worse without a factor, by more than noise.
+func (d *design) actsAlone(index int, full *fullFit) bool {
+	f := d.factors[index]
+	// A finer factor that fixes this one would simply take its place.
+	rest := slices.DeleteFunc(slices.Clone(d.factors), func(other factor) bool { return f.FixedBy(other.Axis) })
+	without := newEquations(partitionsOf(rest), full.withoutPairs)
+	gain := without.residual().minus(without.residualWith(f.partition()))
+	// The pairs' terms were fitted to the same figures, which makes this factor's terms less sure.
+	if left := full.residuals.all.freedom; left > 0 {
+		gain.squares *= float64(left) / float64(full.mainResidual.freedom)
+	}
+	return d.beyondNoise(gain, f.perJob, full.residuals, settingsRisk/float64(len(d.factors)))
+}

@@ -1,0 +1,100 @@
+package effects
+
+import (
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/stats"
+)
+
+// Noise is judged by how far the configs scatter around the fit, since that includes the shift from one
+// server start to the next, which trials cannot see. These standard deviations, as shares, bound that scatter.
+const (
+	usualStartShift   = 0.01
+	largestStartShift = 0.08
+
+	// For configs with a single trial, whose own noise is unknown.
+	usualTrialNoise   = 0.05
+	largestTrialNoise = 0.25
+
+	// priorFreedom is the weight of the usual noise, on a grid too small to show its own.
+	priorFreedom = 2
+)
+
+// A prior is what the trials say about the noise in a config's response.
+type prior struct {
+	variance float64
+	freedom  int // 0 if no config has two trials
+}
+
+func newPrior(rows []*rank.Row, by model.Metric, s scale) prior {
+	var p prior
+	for _, row := range rows {
+		spread := stats.SpreadOf(row.Config, by)
+		if spread.N < 2 {
+			continue
+		}
+		unit := row.Value.Value
+		if s.linear {
+			unit = s.unit
+		}
+		share := spread.SD / unit
+		p.variance += share * share * float64(spread.N-1)
+		p.freedom += spread.N - 1
+	}
+	if p.freedom == 0 {
+		return p
+	}
+	// That was the variance of one trial. A config's is less, by its number of trials.
+	perTrial := p.variance / float64(p.freedom)
+	p.variance = 0
+	for _, row := range rows {
+		p.variance += perTrial / float64(max(row.ValidTrials(), 1)) / float64(len(rows))
+	}
+	return p
+}
+
+// beyondNoise reports whether chance would explain as much as gain less often than risk.
+func (d *design) beyondNoise(gain variation, perJob bool, left residuals, risk float64) bool {
+	if gain.freedom == 0 {
+		return false
+	}
+	scatter := left.all
+	sharedBy := 1.0 // how many configs one start's shift moves
+	if perJob {
+		scatter = left.betweenJobs
+		sharedBy = float64(len(d.rows)) / float64(d.jobs.classes)
+	}
+	startVariance := sharedBy * usualStartShift * usualStartShift
+	chance := func(variance, freedom float64) float64 {
+		return distuv.F{D1: float64(gain.freedom), D2: freedom}.Survival(gain.variance() / variance)
+	}
+
+	// Scatter can also be real: interactions that the fit lacks. So an effect counts if even the largest noise cannot explain it.
+	if chance(d.prior.largest(sharedBy)) < risk {
+		return true
+	}
+	if scatter.freedom >= priorFreedom {
+		return chance(max(scatter.variance(), d.prior.variance+startVariance), float64(scatter.freedom)) < risk
+	}
+	usual := d.prior.variance + startVariance
+	if d.prior.freedom == 0 {
+		usual += usualTrialNoise * usualTrialNoise
+	}
+	freedom := float64(scatter.freedom + priorFreedom)
+	return chance((scatter.squares+priorFreedom*usual)/freedom, freedom) < risk
+}
+
+// largest is the most noise that is plausible, with the degrees of freedom behind that figure.
+func (p prior) largest(sharedBy float64) (variance, freedom float64) {
+	const certain = 1000
+	variance = sharedBy * largestStartShift * largestStartShift
+	if p.freedom == 0 {
+		return variance + largestTrialNoise*largestTrialNoise, certain
+	}
+	variance += p.variance
+	// Satterthwaite's rule: only the trials' part is an estimate.
+	ratio := variance / p.variance
+	return variance, min(float64(p.freedom)*ratio*ratio, certain)
+}
