@@ -75,15 +75,16 @@ func (d *design) beyondNoise(gain variation, perJob bool, left residuals, risk f
 	if chance(d.prior.largest(sharedBy)) < risk {
 		return true
 	}
-	if scatter.freedom >= priorFreedom {
-		return chance(max(scatter.variance(), d.prior.variance+startVariance), float64(scatter.freedom)) < risk
-	}
 	usual := d.prior.variance + startVariance
-	if d.prior.freedom == 0 {
+	if scatter.freedom >= priorFreedom && scatter.variance() > usual {
+		return chance(scatter.variance(), float64(scatter.freedom)) < risk
+	}
+	if scatter.freedom < priorFreedom && d.prior.freedom == 0 {
 		usual += usualTrialNoise * usualTrialNoise
 	}
 	freedom := float64(scatter.freedom + priorFreedom)
-	return chance((scatter.squares+priorFreedom*usual)/freedom, freedom) < risk
+	pooled := (scatter.squares + priorFreedom*usual) / freedom
+	return chance(max(pooled, usual), freedom) < risk
 }
 
 // largest is the most noise that is plausible, with the degrees of freedom behind that figure.

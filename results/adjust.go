@@ -1,0 +1,77 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+)
+
+// Adjustments are what a reader knows about results that their files do not state.
+type Adjustments struct {
+	// Price is that of a GPU-hour: a number, or an expression over a config's params. It replaces the sweep's.
+	Price string
+	// SameModel says that the models' names are checkpoints of one model, so that their configs are compared.
+	SameModel bool
+}
+
+// Apply changes the results in place.
+func (a Adjustments) Apply(results *model.Results) error {
+	if a.SameModel {
+		for i := range results.Configs {
+			mergeCheckpoint(&results.Configs[i])
+		}
+	}
+	if a.Price == "" {
+		return nil
+	}
+	if err := setPrices(results.Configs, a.Price); err != nil {
+		return fmt.Errorf("price %q: %w", a.Price, err)
+	}
+	return nil
+}
+
+// mergeCheckpoint moves the model's name from a config's workload to its settings.
+// InferenceX names the model behind each checkpoint, and that keeps really different ones apart.
+func mergeCheckpoint(c *model.Config) {
+	checkpoint := c.WorkloadSpec.Model
+	if checkpoint == "" {
+		return
+	}
+	if c.Params.Get("model") == "" {
+		c.Params = c.Params.With("model", model.ValueOf(checkpoint))
+	}
+	c.WorkloadSpec.Model = cmp.Or(c.Params.Get("infmax_model_prefix"), c.Params.Get("model_prefix")).String()
+	c.Workload = c.WorkloadSpec.String()
+}
+
+func setPrices(configs []model.Config, text string) error {
+	source := strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(text), "${{"), "}}")
+	var names []string
+	for i := range configs {
+		for _, p := range configs[i].Params {
+			if !slices.Contains(names, p.Name) {
+				names = append(names, p.Name)
+			}
+		}
+	}
+	expression, err := model.Compile(source, names)
+	if err != nil {
+		return fmt.Errorf("write a number such as 2.5, without a currency, or an expression over params: %w", err)
+	}
+	for i := range configs {
+		c := &configs[i]
+		v, err := expression.Eval(c.Params)
+		if err != nil {
+			return fmt.Errorf("for %s: %w", c.Name, err)
+		}
+		price, err := model.ParsePrice(v)
+		if err != nil {
+			return fmt.Errorf("for %s it %w", c.Name, err)
+		}
+		c.SetPrice(price)
+	}
+	return nil
+}

@@ -1,0 +1,226 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/effects"
+	"sweeptui/results/rank"
+)
+
+// An Explanation says which settings matter to a ranking's metric, and by how much.
+type Explanation struct {
+	By           model.Metric
+	Simulated    bool
+	Caption      string
+	Effects      []EffectView // the largest first
+	Bars         Scale        // holds the figure of every value
+	Interactions []InteractionView
+	Notes        []string // what was left out, and why
+
+	analysis *effects.Analysis
+}
+
+// An EffectView is what one setting does.
+type EffectView struct {
+	effects.Effect
+	Verdict  Badge  // "matters", "in a pair" or "noise"
+	Span     string // how far its figures lie apart: "23%", or "4.1x"
+	BestText string // its best value; empty if that is within the noise, or is not a choice
+	Lines    []LevelView
+	Sentence string
+}
+
+// A LevelView is one value of a setting.
+type LevelView struct {
+	Label, Figure string
+	Value         float64 // the same figure, for a bar
+	Note          Badge   // marks the best value, and one that no config within the limits has
+}
+
+// An InteractionView is a pair of settings that interact.
+type InteractionView struct {
+	effects.Interaction
+	Sentence string
+}
+
+// Explain analyzes the ranking. For thousands of configs that can take a few tenths of a second.
+func (r *Ranking) Explain() *Explanation {
+	a := effects.Analyze(r.Ranking)
+	e := &Explanation{By: r.By, Simulated: r.Simulated(), Notes: explanationNotes(a), analysis: a}
+	e.Caption = fmt.Sprintf("What moves %s (%s), over %s. Each figure has the other settings held alike.",
+		r.By, Direction(r.By), model.Plural(a.Configs, "config"))
+	if len(a.Effects) == 0 {
+		e.Caption = fmt.Sprintf("There is nothing to explain: it takes two configs that have %s and differ in a setting.", r.By)
+	}
+	for _, effect := range a.Effects {
+		e.Effects = append(e.Effects, newEffectView(effect, a))
+		for _, level := range effect.Values {
+			e.Bars.Max = max(e.Bars.Max, level.Figure)
+		}
+	}
+	for _, pair := range a.Interactions {
+		e.Interactions = append(e.Interactions, InteractionView{pair, interactionSentence(pair, r.By)})
+	}
+	return e
+}
+
+func newEffectView(effect effects.Effect, a *effects.Analysis) EffectView {
+	view := EffectView{Effect: effect, Span: spanText(effect.Size)}
+	showsBest := effect.Alone && effect.Best.Known
+	for i, level := range effect.Values {
+		line := LevelView{Label: ValueLabel(level.Value), Figure: a.By.Format(level.Figure), Value: level.Figure}
+		if showsBest && i == effect.Best.Value {
+			line.Note = Badge{"★", "best", Good}
+			view.BestText = line.Label
+		} else if level.Ranked == 0 {
+			line.Note = Badge{"✗", "misses the limits", Bad}
+		}
+		view.Lines = append(view.Lines, line)
+	}
+	switch {
+	case effect.Alone:
+		view.Verdict = Badge{"●", "matters", Good}
+		view.Sentence = effectSentence(view, a.By)
+	case effect.Matters:
+		view.Verdict = Badge{"◐", "in a pair", Warning}
+		view.Sentence = fmt.Sprintf("%s matters only together with %s.", effect.Param, listOf(partners(effect.Param, a)))
+	default:
+		view.Verdict = Badge{"○", "noise", Faint}
+		view.Sentence = effect.Param + " makes no difference beyond noise."
+	}
+	return view
+}
+
+// spanText writes a doubling or more as a factor, which is easier to grasp than 310%.
+func spanText(share float64) string {
+	if share >= 1 {
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", 1+share), ".0") + "x"
+	}
+	return rank.Percent(share)
+}
+
+func effectSentence(e EffectView, by model.Metric) string {
+	byFigure := func(a, b LevelView) int { return compareFigures(by, a.Value, b.Value) }
+	best, worst := slices.MinFunc(e.Lines, byFigure), slices.MaxFunc(e.Lines, byFigure)
+	sentence := fmt.Sprintf("%s moves %s by %s: %s at %s, against %s at %s.", e.Param, by, e.Span, best.Figure, best.Label, worst.Figure, worst.Label)
+	if e.BestText != "" && e.BestText != best.Label {
+		sentence += " Within the limits, " + e.BestText + " is best."
+	}
+	return sentence
+}
+
+// compareFigures puts the better figure first.
+func compareFigures(by model.Metric, a, b float64) int {
+	switch {
+	case effects.Better(by, a, b):
+		return -1
+	case effects.Better(by, b, a):
+		return 1
+	}
+	return 0
+}
+
+func partners(param string, a *effects.Analysis) []string {
+	var names []string
+	for _, pair := range a.Interactions {
+		switch param {
+		case pair.A:
+			names = append(names, pair.B)
+		case pair.B:
+			names = append(names, pair.A)
+		}
+	}
+	return names
+}
+
+// listOf writes "a", "a and b", or "a, b and c".
+func listOf(names []string) string {
+	last := len(names) - 1
+	if last < 1 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:last], ", ") + " and " + names[last]
+}
+
+// interactionSentence shows a pair by its clearest case: the step in A whose worth differs most between two values of B.
+func interactionSentence(pair effects.Interaction, by model.Metric) string {
+	type step struct {
+		at     int // the value of B
+		change float64
+	}
+	sentence := pair.A + " and " + pair.B + " interact."
+	widest := 0.0
+	for to := range pair.AValues {
+		for from := range to {
+			var steps []step
+			for at := range pair.BValues {
+				before, after := pair.Figures[from][at], pair.Figures[to][at]
+				if before.Value > 0 && after.Value > 0 {
+					steps = append(steps, step{at, after.Value / before.Value})
+				}
+			}
+			if len(steps) < 2 {
+				continue
+			}
+			byChange := func(a, b step) int { return compareFigures(by, a.change, b.change) }
+			best, worst := slices.MinFunc(steps, byChange), slices.MaxFunc(steps, byChange)
+			if width := max(best.change/worst.change, worst.change/best.change); width > widest {
+				widest = width
+				sentence = fmt.Sprintf("%s and %s interact: taking %[1]s from %[3]s to %s changes %s by %s at %[2]s %[7]s, but by %s at %[2]s %[9]s.",
+					pair.A, pair.B, ValueLabel(pair.AValues[from]), ValueLabel(pair.AValues[to]), by,
+					Signed(best.change-1), ValueLabel(pair.BValues[best.at]), Signed(worst.change-1), ValueLabel(pair.BValues[worst.at]))
+			}
+		}
+	}
+	return sentence
+}
+
+func explanationNotes(a *effects.Analysis) []string {
+	var notes []string
+	for _, e := range a.Effects {
+		if e.Entangled {
+			notes = append(notes, "Not all values of "+e.Param+" were tried under the same other settings, so only those that were can be compared.")
+		}
+	}
+	for _, s := range a.Skipped {
+		if len(s.MovesWith) == 0 {
+			notes = append(notes, s.Param+" is left out, as it has too many values for these configs.")
+		} else {
+			notes = append(notes, s.Param+" only changes along with "+listOf(s.MovesWith)+", so its own effect cannot be told.")
+		}
+	}
+	if len(a.LeftOut) > 0 {
+		names := make([]string, len(a.LeftOut))
+		for i, row := range a.LeftOut {
+			names[i] = row.Config.Name + " (" + VerdictBadge(row).Word + ")"
+		}
+		notes = append(notes, "Left out, for lack of a figure to trust: "+SomeOf(names, 4)+".")
+	}
+	return notes
+}
+
+// Summary names the settings that matter and those that do not. It is empty if no setting varies.
+func (e *Explanation) Summary() string {
+	var matter, noise []string
+	for _, effect := range e.Effects {
+		if effect.Alone {
+			matter = append(matter, effect.Param+" ("+effect.Span+")")
+		} else if effect.Matters {
+			matter = append(matter, effect.Param+" (in a pair)")
+		} else {
+			noise = append(noise, effect.Param)
+		}
+	}
+	switch {
+	case len(e.Effects) == 0:
+		return ""
+	case len(matter) == 0:
+		return "No setting moves " + e.By.String() + " by more than noise."
+	case len(noise) == 0:
+		return "What moves " + e.By.String() + ": " + listOf(matter) + "."
+	}
+	return "What moves " + e.By.String() + ": " + listOf(matter) + ". No difference beyond noise: " + listOf(noise) + "."
+}

@@ -1,0 +1,78 @@
+package report
+
+import "sweeptui/model"
+
+// ExplanationJSON is what `explain --json` prints.
+type ExplanationJSON struct {
+	By           model.Metric      `json:"by"`
+	Simulated    bool              `json:"simulated,omitempty"`
+	ConfigsUsed  int               `json:"configs_used"`
+	Effects      []effectJSON      `json:"effects"`
+	Interactions []interactionJSON `json:"interactions"`
+	Skipped      []skippedJSON     `json:"skipped"`
+	LeftOut      []string          `json:"left_out"`
+	Sentence     string            `json:"explanation"`
+	SideBySide   *SideBySideJSON   `json:"side_by_side,omitempty"` // the caller adds it for --configs
+}
+
+type effectJSON struct {
+	Param     string      `json:"param"`
+	Matters   bool        `json:"matters"`
+	Size      float64     `json:"size"`
+	Best      model.Value `json:"best,omitempty"`
+	Entangled bool        `json:"entangled,omitempty"`
+	Values    []levelJSON `json:"values"`
+	Sentence  string      `json:"explanation"`
+}
+
+type levelJSON struct {
+	Value   model.Value `json:"value"`
+	Figure  float64     `json:"figure"`
+	Configs int         `json:"configs"`
+	Best    bool        `json:"best,omitempty"` // tells a best value that is null from none
+}
+
+type interactionJSON struct {
+	Params   [2]string `json:"params"`
+	Size     float64   `json:"size"`
+	Sentence string    `json:"explanation"`
+}
+
+type skippedJSON struct {
+	Param     string   `json:"param"`
+	MovesWith []string `json:"moves_with,omitempty"`
+}
+
+// JSON returns what `explain --json` prints.
+func (e *Explanation) JSON() ExplanationJSON {
+	out := ExplanationJSON{
+		By: e.By, Simulated: e.Simulated, ConfigsUsed: e.analysis.Configs, Sentence: e.Summary(),
+		Effects: []effectJSON{}, Interactions: []interactionJSON{}, Skipped: []skippedJSON{}, LeftOut: []string{},
+	}
+	for _, effect := range e.Effects {
+		out.Effects = append(out.Effects, newEffectJSON(effect))
+	}
+	for _, pair := range e.Interactions {
+		out.Interactions = append(out.Interactions, interactionJSON{[2]string{pair.A, pair.B}, pair.Size, pair.Sentence})
+	}
+	for _, s := range e.analysis.Skipped {
+		out.Skipped = append(out.Skipped, skippedJSON{s.Param, s.MovesWith})
+	}
+	for _, row := range e.analysis.LeftOut {
+		out.LeftOut = append(out.LeftOut, row.Config.Name)
+	}
+	return out
+}
+
+func newEffectJSON(effect EffectView) effectJSON {
+	out := effectJSON{Param: effect.Param, Matters: effect.Matters, Size: effect.Size, Entangled: effect.Entangled, Sentence: effect.Sentence}
+	for _, level := range effect.Values {
+		out.Values = append(out.Values, levelJSON{Value: level.Value, Figure: level.Figure, Configs: level.Configs})
+	}
+	if effect.BestText != "" {
+		best := &out.Values[effect.Best.Value]
+		best.Best = true
+		out.Best = best.Value
+	}
+	return out
+}

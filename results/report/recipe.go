@@ -1,0 +1,43 @@
+package report
+
+import (
+	"strings"
+
+	"sweeptui/model"
+)
+
+// UsualPort stands in a recipe for the port that a job would have been given.
+const UsualPort = "8000"
+
+// Recipe is a shell script that starts a config's server as its job did: the variables, the setup
+// and the command. Secrets stay masked. It is empty if the command is not known, and safe for a terminal.
+func Recipe(c *model.Config) string {
+	if c.Command == "" {
+		return ""
+	}
+	withPort := strings.NewReplacer(model.Template{{Expr: "port"}}.String(), UsualPort)
+	var steps []string
+	for _, v := range c.Env {
+		if v.Unset {
+			steps = append(steps, "unset "+v.Name)
+			continue
+		}
+		text := printableLines(withPort.Replace(v.Value.String()))
+		word, _ := model.OneWord.Quote(model.ValueOf(text)) // printable text has no null byte
+		steps = append(steps, "export "+v.Name+"="+word)
+	}
+	if c.Setup != "" {
+		steps = append(steps, withPort.Replace(c.Setup))
+	}
+	steps = append(steps, withPort.Replace(c.Command))
+	return printableLines(strings.Join(steps, "\n"))
+}
+
+// printableLines is [model.Printable] for text that keeps its lines.
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = model.Printable(line)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,109 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+)
+
+// A Winner is the config to deploy for one table, with the case for it.
+type Winner struct {
+	Name   string
+	Facts  []Field // its figures, why it wins, its cost and its settings
+	Recipe string  // see [Recipe]
+}
+
+// Winner describes the table's best config. It is nil if every config is excluded.
+func (t *Table) Winner() *Winner {
+	best := t.Best()
+	if best == nil {
+		return nil
+	}
+	w := &Winner{Name: best.Config.Name, Recipe: Recipe(best.Config)}
+	add := func(label, text string) {
+		if text != "" {
+			w.Facts = append(w.Facts, Field{label, text})
+		}
+	}
+	add("Result", t.resultText(best))
+	add("Why it wins", t.whyText(best))
+	add("Limits", limitsMet(best))
+	add("Beware", best.Reasons())
+	add("Cost", CostText(best))
+	add("Settings", ParamsText(best.Config.Params))
+	return w
+}
+
+// mostResultMetrics is how many figures beside the ranked one sum a config up.
+const mostResultMetrics = 3
+
+func (t *Table) resultText(row *rank.Row) string {
+	parts := []string{strings.TrimSpace(t.By.String() + " " + Figure(row, t.By) + " " + PlusMinus(row))}
+	for _, m := range t.Metrics[t.LimitedMetrics:] {
+		if figure := Figure(row, m); figure != "" && len(parts) <= mostResultMetrics {
+			parts = append(parts, m.String()+" "+figure)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (t *Table) whyText(best *rank.Row) string {
+	sentences := []string{best.Sentence()}
+	if len(t.Rows) > 1 && t.Rows[1].Rank > 0 {
+		second := t.Rows[1].Config
+		if settings := differences(best.Config, second); settings != "" {
+			sentences = append(sentences, fmt.Sprintf("Unlike %s, it has %s.", second.Name, settings))
+		}
+	}
+	seemsBetter := func(row *rank.Row) bool {
+		return Fault(row) != "" && row.Search == nil && row.Value.Known && compareFigures(t.By, row.Value.Value, best.Value.Value) < 0
+	}
+	if i := slices.IndexFunc(t.Rows, seemsBetter); i >= 0 {
+		rival := t.Rows[i]
+		sentences = append(sentences, fmt.Sprintf("%s shows %s, but is excluded: %s.", rival.Config.Name, Figure(rival, t.By), rival.Reasons()))
+	}
+	return strings.Join(sentences, " ")
+}
+
+func limitsMet(row *rank.Row) string {
+	var parts []string
+	for _, h := range row.Limits {
+		if h.Met {
+			parts = append(parts, fmt.Sprintf("%s is met at %s, with %s to spare", h.Limit, Figure(row, h.Limit.Metric), rank.Percent(h.Share.Value)))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+// CostText says what a million tokens cost: in money if there is a price, else in GPU-hours. It is empty if the GPUs are not known.
+func CostText(row *rank.Row) string {
+	c := row.Config
+	var parts []string
+	for _, kind := range []struct {
+		tokens       string
+		cost, perGPU model.Metric
+	}{
+		{"output tokens", model.CostPerMOutput, model.OutputTPSPerGPU},
+		{"tokens in and out", model.CostPerMTotal, model.TotalTPSPerGPU},
+	} {
+		if cost := Figure(row, kind.cost); cost != "" {
+			parts = append(parts, cost+" per million "+kind.tokens)
+		} else if perGPU := row.Pooled(kind.perGPU); perGPU.Value > 0 {
+			parts = append(parts, model.Figure(model.GPUHoursPerMillion(perGPU.Value))+" GPU-hours per million "+kind.tokens)
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	text := strings.Join(parts, ", or ")
+	if c.GPUs > 0 {
+		text += ", on " + model.Plural(c.GPUs, "GPU")
+	}
+	if c.Price > 0 {
+		text += " at " + Exact(c.Price) + " per GPU-hour"
+	}
+	return text
+}
