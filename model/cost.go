@@ -2,6 +2,9 @@ package model
 
 import "fmt"
 
+// IsCost reports whether m is worked out from a price.
+func (m Metric) IsCost() bool { return m == CostPerMOutput || m == CostPerMTotal }
+
 // GPUHoursPerMillion is how long one GPU takes for a million tokens.
 func GPUHoursPerMillion(tokensPerSecondPerGPU float64) float64 {
 	const secondsPerHour = 3600

@@ -50,6 +50,7 @@ func (c *Config) UseWhole() {
 		c.Pooled.Derive(c.GPUs)
 		c.PooledWhole = nil
 	}
+	c.SetPrice(c.Price)
 }
 
 // Window is Steady if the config has valid trials and all of their figures are steady.

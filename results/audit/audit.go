@@ -14,7 +14,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// facts are what is saved of a config besides its figures.
+// facts are what is saved of a config besides its figures. A new one also needs a place in newFacts, saved.config and laterColumns.
 type facts struct {
 	Position    int          `json:"position"` // in the plan, from 1; it orders ties
 	Job         string       `json:"job,omitempty"`
@@ -40,6 +40,11 @@ type facts struct {
 	Flagged      map[string]string       `json:"kept_flags,omitempty"`
 	WorkloadSpec model.Workload          `json:"workload_spec,omitzero"`
 	PooledWhole  *model.Metrics          `json:"whole_metrics,omitempty"`
+
+	Setup      string         `json:"setup,omitempty"`
+	Env        model.Params   `json:"env,omitempty"`
+	Price      float64        `json:"price,omitempty"`
+	JobOutcome *model.Outcome `json:"job_outcome,omitempty"` // unless it simply succeeded
 }
 
 // A search is numbered, so that its probes find each other again.
@@ -48,7 +53,7 @@ type search struct {
 	model.Search
 }
 
-// An entry is a config on its way out.
+// An entry is a config that is about to be written.
 type entry struct {
 	facts
 	row *rank.Row
@@ -69,15 +74,8 @@ func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, er
 	var all []entry
 	for row := range ranking.Rows() {
 		c := row.Config
-		f := facts{
-			Position: positions[c.Name], Job: c.Job, Source: c.Source, Params: c.Params, Command: c.Command, Simulated: c.Simulated,
-			Workload: c.Workload, LoadGroup: c.LoadGroup, Concurrency: c.Concurrency, Rate: c.Rate, Trace: c.Trace,
-			PrefillOnly: c.PrefillOnly, GPUs: c.GPUs, Approximate: c.Approximate, Replaced: c.Replaced, SLO: c.SLO, Flagged: c.Flagged,
-		}
-		f.PooledWhole = c.PooledWhole
-		if c.WorkloadSpec.IsMeasured() {
-			f.WorkloadSpec = c.WorkloadSpec // compare needs the lengths as numbers
-		}
+		f := newFacts(c)
+		f.Position = positions[c.Name]
 		if len(o.SLO) > 0 {
 			f.SLO = o.SLO
 		}
@@ -88,15 +86,34 @@ func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, er
 			searches[c.Search] = cmp.Or(searches[c.Search], len(searches)+1)
 			f.Search = search{searches[c.Search], *c.Search}
 		}
-		if c.Eval != nil {
-			f.EvalScore, f.EvalMinScore, f.EvalFailed = c.Eval.Score, c.Eval.MinScore, c.Eval.Failed
-		}
 		all = append(all, entry{f, row})
 	}
 	return ranking, all, nil
 }
 
-// A saved is a config on its way back.
+func newFacts(c *model.Config) facts {
+	f := facts{
+		Job: c.Job, Source: c.Source, Params: c.Params, Command: c.Command, Setup: c.Setup, Env: model.EnvParams(c.Env), Price: c.Price,
+		Workload: c.Workload, LoadGroup: c.LoadGroup, Concurrency: c.Concurrency, Rate: c.Rate, Trace: c.Trace, PrefillOnly: c.PrefillOnly,
+		GPUs: c.GPUs, Simulated: c.Simulated, Approximate: c.Approximate, PooledWhole: c.PooledWhole,
+		Replaced: c.Replaced, SLO: c.SLO, Flagged: c.Flagged,
+	}
+	// compare needs measured lengths as numbers, and --same-model needs the model apart from the rest.
+	if c.WorkloadSpec.IsMeasured() || c.WorkloadSpec.Model != "" {
+		f.WorkloadSpec = c.WorkloadSpec
+	}
+	if c.Ended != nil && (c.Ended.State != model.Succeeded || len(c.Trials) == 0) {
+		f.JobOutcome = c.Ended
+	}
+	if c.Eval != nil {
+		f.EvalScore = c.Eval.Score
+		f.EvalMinScore = c.Eval.MinScore
+		f.EvalFailed = c.Eval.Failed
+	}
+	return f
+}
+
+// A saved is a config as it was read from a file.
 type saved struct {
 	facts
 	name               string
@@ -113,32 +130,41 @@ func restore(all []*saved, by model.Metric, margin float64) (*model.Results, err
 	}
 	slices.SortFunc(all, func(a, b *saved) int { return cmp.Or(cmp.Compare(a.Position, b.Position), cmp.Compare(a.name, b.name)) })
 	results := &model.Results{Rank: by, Margin: cmp.Or(margin, model.DefaultMargin), Configs: make([]model.Config, len(all))}
+	// The probes of one search must share a pointer to it, and other configs have none.
 	searches := map[search]*model.Search{{}: nil}
 	for i, s := range all {
-		if _, ok := searches[s.Search]; !ok {
-			if grid := s.Search; grid.Step <= 0 || grid.High < grid.Low {
+		if _, seen := searches[s.Search]; !seen {
+			if s.Search.Step <= 0 || s.Search.High < s.Search.Low {
 				return nil, fmt.Errorf("config %q: its search needs a step above 0, and a high that is not below its low", s.name)
 			}
 			searches[s.Search] = &s.Search.Search
 		}
-		for _, trials := range [][]model.Trial{s.trials, s.superseded} {
-			slices.SortStableFunc(trials, func(a, b model.Trial) int { return cmp.Compare(a.Number, b.Number) })
-			for i := range trials {
-				trials[i].HasSamples = false
-				trials[i].Metrics.Derive(s.GPUs)
-			}
-		}
-		s.pooled.Derive(s.GPUs)
-		results.Configs[i] = model.Config{
-			Name: s.name, Job: s.Job, Source: s.Source, Params: s.Params, Command: s.Command, Simulated: s.Simulated,
-			Workload: s.Workload, WorkloadSpec: s.WorkloadSpec, LoadGroup: s.LoadGroup, Concurrency: s.Concurrency, Rate: s.Rate, Trace: s.Trace,
-			PrefillOnly: s.PrefillOnly, GPUs: s.GPUs, Trials: s.trials, Superseded: s.superseded, Pooled: s.pooled,
-			Approximate: s.Approximate, SLO: s.SLO, Search: searches[s.Search], Replaced: s.Replaced, Flagged: s.Flagged,
-		}
-		results.Configs[i].PooledWhole = s.PooledWhole
-		if eval := (model.EvalResult{Score: s.EvalScore, MinScore: s.EvalMinScore, Failed: s.EvalFailed}); eval != (model.EvalResult{}) {
-			results.Configs[i].Eval = &eval
-		}
+		results.Configs[i] = s.config()
+		results.Configs[i].Search = searches[s.Search]
 	}
 	return results, nil
+}
+
+func (s *saved) config() model.Config {
+	for _, trials := range [][]model.Trial{s.trials, s.superseded} {
+		slices.SortStableFunc(trials, func(a, b model.Trial) int { return cmp.Compare(a.Number, b.Number) })
+		for i := range trials {
+			trials[i].HasSamples = false
+			trials[i].Metrics.Derive(s.GPUs)
+		}
+	}
+	s.pooled.Derive(s.GPUs)
+	c := model.Config{
+		Name: s.name, Job: s.Job, Source: s.Source, Params: s.Params, Command: s.Command, Setup: s.Setup, Env: model.EnvFromParams(s.Env),
+		Workload: s.Workload, WorkloadSpec: s.WorkloadSpec, LoadGroup: s.LoadGroup, Concurrency: s.Concurrency, Rate: s.Rate, Trace: s.Trace,
+		PrefillOnly: s.PrefillOnly, GPUs: s.GPUs, Simulated: s.Simulated, Ended: s.JobOutcome,
+		Trials: s.trials, Superseded: s.superseded, Pooled: s.pooled, PooledWhole: s.PooledWhole, Approximate: s.Approximate,
+		SLO: s.SLO, Replaced: s.Replaced, Flagged: s.Flagged,
+	}
+	c.SetPrice(s.Price)
+	eval := model.EvalResult{Score: s.EvalScore, MinScore: s.EvalMinScore, Failed: s.EvalFailed}
+	if eval != (model.EvalResult{}) {
+		c.Eval = &eval
+	}
+	return c
 }

@@ -37,6 +37,9 @@ func (in input) fault(err error) error {
 
 // guard keeps a spreadsheet from running text as a formula, and a terminal from obeying it.
 func guard(text string) string {
+	if text == "" {
+		return ""
+	}
 	lines := strings.Split(text, "\n")
 	for i := range lines {
 		lines[i] = model.Printable(lines[i])
@@ -49,7 +52,12 @@ func guard(text string) string {
 }
 
 func textCell(field *string) cell {
-	return cell{func() string { return guard(*field) }, func(in input) error { *field = in.text(); return nil }}
+	write := func() string { return guard(*field) }
+	read := func(in input) error {
+		*field = in.text()
+		return nil
+	}
+	return cell{write, read}
 }
 
 // timeCell holds a time in the form of RFC 3339. One that a spreadsheet has rewritten has lost its zone, and is left out.

@@ -28,110 +28,9 @@ type line struct {
 	trial      model.Trial // on a config's line, only its Metrics are used
 	by         string
 	margin     float64
-	rows       int // of the whole file, which is how a cut between two shows
+	rows       int // in the whole file, so that a reader notices if some are gone
 
 	row rank.Row // set when a config's line is written
-}
-
-type column struct {
-	name string
-	cell func(*line) cell
-}
-
-var leadingColumns = []column{
-	{"name", func(l *line) cell { return textCell(&l.name) }},
-	{"row", func(l *line) cell { return textCell(&l.kind) }},
-	{"trial", func(l *line) cell { return plain(&l.trial.Number, countCell) }},
-	{"rank", func(l *line) cell { return shown(plain(&l.row.Rank, countCell).write()) }},
-	{"verdict", func(l *line) cell { return shown(string(l.row.Verdict)) }},
-	{"flags", func(l *line) cell { return shown(strings.Join(l.row.FlagNames(), " ")) }},
-	{"simulated", func(l *line) cell { return plain(&l.Simulated, boolCell) }},
-	{"workload", func(l *line) cell { return textCell(&l.Workload) }},
-	{"load_group", func(l *line) cell { return textCell(&l.LoadGroup) }},
-}
-
-var trailingColumns = []column{
-	{"ranked_by", func(l *line) cell { return textCell(&l.by) }},
-	{"margin", func(l *line) cell { return plain(&l.margin, numberCell) }},
-	{"rows_in_file", func(l *line) cell { return plain(&l.rows, countCell) }},
-	{"interval_low", func(l *line) cell { return shown(plain(&l.row.Interval.Value.Low, numberCell).write()) }},
-	{"interval_high", func(l *line) cell { return shown(plain(&l.row.Interval.Value.High, numberCell).write()) }},
-	{"reasons", func(l *line) cell { return shown(guard(l.row.Reasons())) }},
-	{"approximate", func(l *line) cell { return plain(&l.Approximate, boolCell) }},
-
-	{"completed", func(l *line) cell { return countCell(&l.trial.Completed) }},
-	{"failed", func(l *line) cell { return countCell(&l.trial.Failed) }},
-	{"seconds", func(l *line) cell { return plain(&l.trial.Seconds, numberCell) }},
-	{"input_tokens", func(l *line) cell { return plain(&l.trial.InputTokens, countCell) }},
-	{"output_tokens", func(l *line) cell { return plain(&l.trial.OutputTokens, countCell) }},
-	{"asked_tokens", func(l *line) cell { return plain(&l.trial.AskedTokens, countCell) }},
-	{"invalid", func(l *line) cell { return textCell(&l.trial.Invalid) }},
-	{"first_error", func(l *line) cell { return textCell(&l.trial.FirstError) }},
-	{"grows", func(l *line) cell { return boolCell(&l.trial.Grows) }},
-	{"client_bound", func(l *line) cell { return textCell(&l.trial.ClientBound) }},
-	{"attempt", func(l *line) cell { return plain(&l.trial.Attempt, countCell) }},
-	{"server_load", func(l *line) cell { return textCell(&l.trial.ServerStart) }},
-	{"ended", func(l *line) cell { return timeCell(&l.trial.Ended) }},
-	{"fingerprint", func(l *line) cell { return textCell(&l.trial.Fingerprint) }},
-	{"manifest", func(l *line) cell { return textCell(&l.trial.Manifest) }},
-	{"file", func(l *line) cell { return textCell(&l.trial.File) }},
-
-	{"position", func(l *line) cell { return plain(&l.Position, countCell) }},
-	{"job", func(l *line) cell { return textCell(&l.Job) }},
-	{"source", func(l *line) cell { return textCell(&l.Source) }},
-	{"gpus", func(l *line) cell { return plain(&l.GPUs, countCell) }},
-	{"concurrency", func(l *line) cell { return plain(&l.Concurrency, countCell) }},
-	{"rate", func(l *line) cell { return plain(&l.Rate, numberCell) }},
-	{"trace", func(l *line) cell { return plain(&l.Trace, boolCell) }},
-	{"prefill_only", func(l *line) cell { return plain(&l.PrefillOnly, boolCell) }},
-	{"replaced", func(l *line) cell { return plain(&l.Replaced, boolCell) }},
-	{"slo", func(l *line) cell { return jsonCell(&l.SLO, len(l.SLO) == 0) }},
-	{"search", func(l *line) cell { return jsonCell(&l.Search, l.Search == search{}) }},
-	{"eval_score", func(l *line) cell { return numberCell(&l.EvalScore) }},
-	{"eval_min_score", func(l *line) cell { return numberCell(&l.EvalMinScore) }},
-	{"eval_failed", func(l *line) cell { return plain(&l.EvalFailed, boolCell) }},
-	{"kept_flags", func(l *line) cell { return jsonCell(&l.Flagged, len(l.Flagged) == 0) }},
-	{"command", func(l *line) cell { return textCell(&l.Command) }},
-	{"workload_spec", func(l *line) cell { return jsonCell(&l.WorkloadSpec, l.WorkloadSpec == model.Workload{}) }},
-}
-
-func columns(params []string) []column {
-	all := slices.Clone(leadingColumns)
-	for _, name := range params {
-		all = append(all, column{paramPrefix + name, func(l *line) cell { return paramCell(&l.Params, name) }})
-	}
-	for _, m := range model.AllMetrics {
-		all = append(all, column{m.String(), func(l *line) cell { return metricCell(&l.trial.Metrics, m) }})
-	}
-	return append(all, trailingColumns...)
-}
-
-func paramCell(params *model.Params, name string) cell {
-	write := func() string {
-		if v, ok := params.Lookup(name); ok {
-			return paramText(v)
-		}
-		return ""
-	}
-	return cell{write, func(in input) error {
-		v, err := readParam(in)
-		*params = append(*params, model.Param{Name: name, Value: v})
-		return err
-	}}
-}
-
-func metricCell(ms *model.Metrics, m model.Metric) cell {
-	write := func() string {
-		if v, ok := ms.Get(m); ok {
-			return decimal(v)
-		}
-		return ""
-	}
-	return cell{write, func(in input) error {
-		v, err := in.table.Number(in.row, in.column)
-		ms.Set(m, v)
-		return err
-	}}
 }
 
 // WriteCSV writes the audit of results as a table, in the order of their ranking.
@@ -150,7 +49,8 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 			}
 		}
 	}
-	layout, out := columns(params), csv.NewWriter(w)
+	layout := columns(params, measuredMetrics(all))
+	out := csv.NewWriter(w)
 	cells := make([]string, len(layout))
 	write := func(text func(column) string) {
 		for i, col := range layout {
@@ -208,10 +108,12 @@ func ReadCSV(t *table.Table) (*model.Results, error) {
 		if byName[l.name] != nil {
 			return nil, fmt.Errorf("line %d: config %q is listed twice; to combine exports, keep them as separate files", t.Rows[i].Line, l.name)
 		}
-		if by, err = model.ParseMetric(l.by); err != nil {
+		by, err = model.ParseMetric(l.by)
+		if err != nil {
 			return nil, t.Errorf(t.Rows[i], t.Column("ranked_by"), "%w", err)
 		}
-		byName[l.name], margin = &saved{facts: l.facts, name: l.name, pooled: l.trial.Metrics}, l.margin
+		margin = l.margin
+		byName[l.name] = &saved{facts: l.facts, name: l.name, pooled: l.trial.Metrics}
 		all = append(all, byName[l.name])
 	}
 	for i, l := range lines {
@@ -243,12 +145,15 @@ func readLines(t *table.Table) ([]line, error) {
 		}
 	}
 	lines := make([]line, len(t.Rows))
-	for _, col := range columns(params) {
+	for _, col := range columns(params, model.AllMetrics) {
 		at := slices.Index(t.Header, col.name) // params may differ only in case
 		if at < 0 {
 			at = t.Column(col.name)
 		}
 		if col.cell(&line{}).read == nil {
+			continue
+		}
+		if at < 0 && isLater(col.name) {
 			continue
 		}
 		// Without "invalid" or "grows", say, a config would win that must not.

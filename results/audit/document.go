@@ -10,7 +10,8 @@ import (
 // Schema names the JSON that [WriteJSON] writes.
 const Schema = "sweeptui-audit-v1"
 
-// Counts are not ints here, as the scripts behind a study may write 257.0.
+// A document is an audit but for its configs, which are written as a stream and read as a map.
+// Its counts are not ints, as the scripts behind a study may write 257.0.
 type document struct {
 	Schema      string              `json:"schema"`
 	Applicable  []string            `json:"applicable_metrics"`
@@ -19,7 +20,6 @@ type document struct {
 	PrefillOnly bool                `json:"prefill_only"`
 	RankedBy    model.Metric        `json:"ranked_by"`
 	Margin      float64             `json:"margin"`
-	Configs     map[string]config   `json:"configs,omitempty"`
 	Manifests   map[string]manifest `json:"trace_manifests"`
 	Winners     map[string]winner   `json:"winners"`
 }
@@ -100,7 +100,8 @@ func figuresOf(ms model.Metrics, prefix string, requests int) figures {
 func (f figures) metrics(prefix string) (ms model.Metrics) {
 	for _, m := range model.AllMetrics {
 		family, statistic := keysOf(m)
-		if v, ok := f[family][prefix+statistic].Number(); ok && (v > 0 || v == 0 && !m.LowerWins()) {
+		// Some scripts write 0 for a latency that they did not measure.
+		if v, ok := f[family][prefix+statistic].Number(); ok && (v > 0 || v == 0 && !m.IsLatency()) {
 			ms.Set(m, v)
 		}
 	}

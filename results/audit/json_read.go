@@ -16,7 +16,8 @@ import (
 func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Results, error) {
 	var d struct {
 		document
-		Winners struct{} `json:"winners"` // they are worked out anew
+		Configs map[string]config `json:"configs"`
+		Winners struct{}          `json:"winners"` // they are worked out anew
 	}
 	d.RankedBy = model.E2E.At(model.Mean)
 	if err := json.Unmarshal(data, &d); err != nil {
@@ -36,9 +37,11 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 	for name, c := range d.Configs {
 		s := &saved{facts: c.facts, name: name, pooled: c.Metrics.metrics(pooled), trials: readTrials(c.Trials), superseded: readTrials(c.Superseded)}
 		if !own {
-			s.Job, s.Params, s.PrefillOnly = name, paramsOf(name), d.PrefillOnly
+			s.Job = name
+			s.Params = paramsOf(name)
+			s.PrefillOnly = d.PrefillOnly
 			s.describe(d.manifestOf(name), path.Base(cmp.Or(d.CaseRoot, "study")))
-			s.judge(c.Trials)
+			s.countRequests(c.Trials)
 		}
 		all = append(all, s)
 	}
@@ -47,7 +50,9 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 
 func readTrials(listed []trial) (trials []model.Trial) {
 	for i, t := range listed {
-		t.Number, t.File, t.Metrics = cmp.Or(int(t.Ordinal), i+1), t.Path, t.Figures.metrics("")
+		t.Number = cmp.Or(int(t.Ordinal), i+1)
+		t.File = t.Path
+		t.Metrics = t.Figures.metrics("")
 		trials = append(trials, t.Trial)
 	}
 	return trials
@@ -63,9 +68,9 @@ func (d *document) manifestOf(name string) manifest {
 			}
 		}
 	}
-	for _, m := range d.Manifests {
-		if len(d.Manifests) == 1 {
-			return m
+	if len(d.Manifests) == 1 {
+		for _, only := range d.Manifests {
+			return only
 		}
 	}
 	return manifest{}
@@ -74,7 +79,9 @@ func (d *document) manifestOf(name string) manifest {
 // describe takes a study's load from its manifest. Rates that are equal per GPU are one load.
 // The input lengths are not stated, so the name of the case stands for them.
 func (s *saved) describe(m manifest, caseName string) {
-	s.Rate, s.GPUs, s.Workload = m.Rate, int(m.GPUs), caseName
+	s.Rate = m.Rate
+	s.GPUs = int(m.GPUs)
+	s.Workload = caseName
 	if len(m.OutputTokens) == 1 {
 		s.Workload += fmt.Sprintf(", %.0f out", m.OutputTokens[0])
 	}
@@ -88,8 +95,8 @@ func (s *saved) describe(m manifest, caseName string) {
 	}
 }
 
-// judge counts a study's requests by its samples. Its own pool stands, unless that holds an invalid trial.
-func (s *saved) judge(listed []trial) {
+// countRequests counts a study's requests by its samples. Its own pool stands, unless that holds an invalid trial.
+func (s *saved) countRequests(listed []trial) {
 	var valid []*model.Trial
 	for i := range s.trials {
 		t, f := &s.trials[i], listed[i].Figures

@@ -1,10 +1,6 @@
 package audit
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"io"
 	"slices"
 
@@ -29,36 +25,29 @@ func WriteJSON(w io.Writer, results *model.Results, o rank.Options) error {
 		d.addManifests(e.row.Config)
 	}
 	for _, m := range model.AllMetrics {
-		if !slices.ContainsFunc(all, func(e entry) bool { _, ok := e.row.Config.Pooled.Get(m); return ok }) {
+		isMeasured := slices.ContainsFunc(all, func(e entry) bool { return e.row.Pooled(m).Known })
+		if !isMeasured || m.Direction() == model.NoDirection {
 			continue
 		}
 		o.By = m
-		if ranking, err = rank.Rank(results, o); err != nil {
-			return err
-		}
-		d.addWinners(ranking)
-	}
-	return write(w, d, all)
-}
-
-// write adds the configs to d one at a time, since all their trials at once would take hundreds of megabytes.
-func write(w io.Writer, d document, all []entry) error {
-	head, err := json.MarshalIndent(d, "", "  ")
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriterSize(w, 256<<10)
-	text := jsonout.EscapeControls(buffered)
-	fmt.Fprintf(text, "%s,\n  \"configs\": {", bytes.TrimSuffix(head, []byte("\n}")))
-	for i, e := range all {
-		config, err := json.MarshalIndent(configOf(e), "    ", "  ")
+		byMetric, err := rank.Rank(results, o)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(text, "%s\n    %s: %s", ","[:min(i, 1)], string(model.ValueOf(e.row.Config.Name)), config)
+		d.addWinners(byMetric)
 	}
-	fmt.Fprint(text, "\n  }\n}\n")
-	return buffered.Flush()
+	// All trials at once would take hundreds of megabytes.
+	configs := func(yield func(string, config) bool) {
+		for _, e := range all {
+			if !yield(e.row.Config.Name, configOf(e)) {
+				return
+			}
+		}
+	}
+	return jsonout.WriteIndented(w, struct {
+		document
+		Configs jsonout.Object[config] `json:"configs"`
+	}{d, configs})
 }
 
 func configOf(e entry) config {
@@ -70,20 +59,7 @@ func configOf(e entry) config {
 	metrics := row.Metrics()
 	f := figuresOf(metrics, pooled, requests)
 	for m := range metrics.All() {
-		of := ""
-		if _, stat, isLatency := m.Latency(); stat != model.Mean {
-			continue
-		} else if isLatency {
-			of = "_of_means_ms"
-		}
-		family, _ := keysOf(m)
-		spread := stats.SpreadOf(c, m)
-		if spread.N > 0 {
-			f.set(family, "trial_mean"+of, spread.Mean)
-		}
-		if spread.N > 1 {
-			f.set(family, "trial_stddev"+of, spread.SD)
-		}
+		f.addSpread(c, m)
 	}
 	return config{
 		facts: e.facts, Rank: model.Optional[int]{Value: row.Rank, Known: row.Rank > 0}, Verdict: row.Verdict, Sentence: row.Sentence(),
@@ -91,11 +67,34 @@ func configOf(e entry) config {
 	}
 }
 
+// addSpread adds how a metric varies between trials. The layout has that for the mean of a latency, but not for its percentiles.
+func (f figures) addSpread(c *model.Config, m model.Metric) {
+	suffix := ""
+	if _, stat, isLatency := m.Latency(); isLatency {
+		if stat != model.Mean {
+			return
+		}
+		suffix = "_of_means_ms"
+	}
+	family, _ := keysOf(m)
+	spread := stats.SpreadOf(c, m)
+	if spread.N > 0 {
+		f.set(family, "trial_mean"+suffix, spread.Mean)
+	}
+	if spread.N > 1 {
+		f.set(family, "trial_stddev"+suffix, spread.SD)
+	}
+}
+
 func trialsOf(trials []model.Trial) []trial {
 	out := make([]trial, len(trials))
 	for i, t := range trials {
 		out[i] = trial{t, float64(t.Number), requestsOf(t), t.File, figuresOf(t.Metrics, "", t.Completed.Value)}
-		out[i].Sparkline, out[i].File, out[i].HasSamples, out[i].GoodputWithin = model.Sparkline{}, "", false, ""
+		// These speak of samples, which stay behind.
+		out[i].Sparkline = model.Sparkline{}
+		out[i].File = ""
+		out[i].HasSamples = false
+		out[i].GoodputWithin = ""
 	}
 	return out
 }
@@ -121,14 +120,18 @@ func (d *document) addWinners(ranking *rank.Ranking) {
 	for _, g := range ranking.Groups {
 		w := winner{Workload: g.Workload, Load: g.Load, Ranking: []string{}, Verdicts: map[string]rank.Verdict{}}
 		for _, row := range g.Rows {
-			if w.Verdicts[row.Config.Name] = row.Verdict; row.Rank > 0 {
+			w.Verdicts[row.Config.Name] = row.Verdict
+			if row.Rank > 0 {
 				w.Ranking = append(w.Ranking, row.Config.Name)
 			}
 		}
-		if best := g.Best(); best != nil && ranking.By.LowerWins() {
-			w.Winner, w.ValueMS = model.Known(best.Config.Name), best.Value
-		} else if best != nil {
-			w.Winner, w.Value = model.Known(best.Config.Name), best.Value
+		if best := g.Best(); best != nil {
+			w.Winner = model.Known(best.Config.Name)
+			if ranking.By.IsLatency() {
+				w.ValueMS = best.Value
+			} else {
+				w.Value = best.Value
+			}
 		}
 		key := family + ":" + pooled + statistic
 		if len(ranking.Groups) > 1 {

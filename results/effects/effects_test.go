@@ -127,8 +127,8 @@ func TestNothingMattersInPureNoise(t *testing.T) {
 	for name, s := range map[string]simulation{
 		"3 values, 3 trials":          {values: []int{3}, trials: 3, trialNoise: 0.02, startShift: 0.01},
 		"2x2, 3 trials":               {values: []int{2, 2}, trials: 3, trialNoise: 0.03, startShift: 0.01},
-		"2x2, shift of 2%": {values: []int{2, 2}, trials: 3, trialNoise: 0.01, startShift: 0.02},
-		"2x3, shift of 3%": {values: []int{2, 3}, trials: 3, trialNoise: 0.01, startShift: 0.03},
+		"2x2, shift of 2%":            {values: []int{2, 2}, trials: 3, trialNoise: 0.01, startShift: 0.02},
+		"2x3, shift of 3%":            {values: []int{2, 3}, trials: 3, trialNoise: 0.01, startShift: 0.03},
 		"3x4, noisy trials":           {values: []int{3, 4}, trials: 3, trialNoise: 0.2, startShift: 0.01},
 		"3x4, large shift":            {values: []int{3, 4}, trials: 3, trialNoise: 0.01, startShift: 0.06},
 		"2x2x2, one trial":            {values: []int{2, 2, 2}, trialNoise: 0.1},

@@ -37,7 +37,7 @@ func load(t *testing.T, text string) (*model.Results, error) {
 func judgement(r *model.Results, o rank.Options) string {
 	o.Goodput = true
 	var written bytes.Buffer
-	must(0, jsonout.Write(&written, must(report.NewRanking(r, o)).JSON()))
+	must(0, jsonout.Write(&written, must(report.NewRanking(r, o)).JSON(0)))
 	text := must(json.MarshalIndent(json.RawMessage(written.Bytes()), "", " "))
 	lines := strings.Split(strings.ReplaceAll(string(text), ",\n", "\n"), "\n")
 	return strings.Join(slices.DeleteFunc(lines, func(l string) bool { return strings.Contains(l, "has_samples") }), "\n")
@@ -61,7 +61,7 @@ func TestExportsBesideTheirResultsAddNothing(t *testing.T) {
 	save("tp1_run1.json", 10)
 	save("tp2_run1.json", 20)
 	for _, format := range []string{"audit", "csv"} {
-		must(0, export.Save(filepath.Join(dir, "report."+format), format, must(results.Load([]string{dir}, nil)), rank.Options{By: e2e}))
+		must(0, must(export.Lookup(format)).Save(filepath.Join(dir, "report."+format), must(results.Load([]string{dir}, nil)), export.Options{Options: rank.Options{By: e2e}}))
 	}
 	save("tp2_run2.json", 21)
 	if got := must(results.Load([]string{dir}, nil)).Configs; len(got) != 2 || len(got[1].Trials) != 2 {

@@ -1,4 +1,4 @@
-// Package export writes results for other people and programs.
+// Package export writes results for other people and programs. The formats for people only lay out what package report decides.
 package export
 
 import (
@@ -12,7 +12,15 @@ import (
 	"sweeptui/results/atomicfile"
 	"sweeptui/results/audit"
 	"sweeptui/results/rank"
+	"sweeptui/results/report"
 )
+
+// Options say how to rank, and what to show of the ranking.
+type Options struct {
+	rank.Options
+	Top      int // how many configs of each table to list or label; 0 for all
+	Frontier report.FrontierOptions
+}
 
 // A Format is one way of writing results.
 type Format struct {
@@ -20,16 +28,23 @@ type Format struct {
 	Extension string
 	Help      string
 
-	write func(io.Writer, *model.Results, rank.Options) error
+	// A format has one of these: it is either data for programs, or a view for people.
+	writeData func(io.Writer, *model.Results, rank.Options) error
+	writeView func(io.Writer, *report.Ranking, Options) error
+	plots     bool
 }
 
-// Formats lists what [Write] can write.
+// InferenceX writes the file in which InferenceX gathers its results.
+var InferenceX = Format{Name: "inferencex", Extension: ".json", Help: "InferenceX's agg_bmk.json", writeData: writeInferenceX}
+
+// Formats lists all that can be written.
 var Formats = []Format{
-	{"audit", ".json", "every trial, pooled figures and winners; can be read back", audit.WriteJSON},
-	{"csv", ".csv", "a row for each config and each trial; can be read back", audit.WriteCSV},
-	{"markdown", ".md", "the ranking, to paste into a pull request", writeMarkdown},
-	{"html", ".html", "one offline page: sortable ranking, frontier and heat map", writeHTML},
-	{"inferencex", ".json", "InferenceX's agg_bmk.json", writeInferenceX},
+	{Name: "audit", Extension: ".json", Help: "every trial, pooled figures and winners; can be read back", writeData: audit.WriteJSON},
+	{Name: "csv", Extension: ".csv", Help: "a row for each config and each trial; can be read back", writeData: audit.WriteCSV},
+	{Name: "markdown", Extension: ".md", Help: "the winner and the ranking, to paste into a pull request", writeView: writeMarkdown},
+	{Name: "html", Extension: ".html", Help: "one offline page: winner, sortable ranking, frontier and heat map", writeView: writeHTML, plots: true},
+	{Name: "svg", Extension: ".svg", Help: "a picture of the frontier, with labelled points", writeView: writeSVG, plots: true},
+	InferenceX,
 }
 
 // Names lists the names of the formats.
@@ -49,20 +64,42 @@ func Lookup(name string) (Format, error) {
 	return Format{}, fmt.Errorf("unknown format %q%s", name, model.Suggest(name, Names()))
 }
 
-// Write writes results as o ranks them. If the format or the options are at fault, it writes nothing.
-func Write(w io.Writer, format string, results *model.Results, o rank.Options) error {
+// Write writes results as o ranks them. If the options are at fault, it writes nothing.
+func (f Format) Write(w io.Writer, results *model.Results, o Options) error {
+	if !f.plots && o.Frontier != (report.FrontierOptions{}) {
+		return fmt.Errorf("--x, --y and --series are for the plots of svg and html, and %s has none", f.Name)
+	}
+	if f.writeData != nil {
+		if o.Top > 0 {
+			return fmt.Errorf("--top is for markdown, html and svg; leave configs out of %s with --where", f.Name)
+		}
+		return f.writeData(w, results, o.Options)
+	}
+	o.Goodput = o.Goodput || o.Frontier.Uses(model.Goodput)
+	ranking, err := report.NewRanking(results, o.Options)
+	if err != nil {
+		return err
+	}
+	if err := ranking.CheckFrontier(o.Frontier); err != nil {
+		return err
+	}
+	return f.writeView(w, ranking, o)
+}
+
+// Save writes an export to a file. If anything fails, an earlier file stays as it was.
+func (f Format) Save(path string, results *model.Results, o Options) error {
+	var text bytes.Buffer
+	if err := f.Write(&text, results, o); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, text.Bytes())
+}
+
+// Save writes an export in the named format.
+func Save(path, format string, results *model.Results, o rank.Options) error {
 	f, err := Lookup(format)
 	if err != nil {
 		return err
 	}
-	return f.write(w, results, o)
-}
-
-// Save writes an export to a file. It is made whole first, so that a fault leaves an earlier one as it was.
-func Save(path, format string, results *model.Results, o rank.Options) error {
-	var text bytes.Buffer
-	if err := Write(&text, format, results, o); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, text.Bytes())
+	return f.Save(path, results, Options{Options: o})
 }

@@ -24,7 +24,7 @@ func must[T any](v T, err error) T {
 func exported(t *testing.T, format string, results *model.Results, o rank.Options) string {
 	t.Helper()
 	var out bytes.Buffer
-	if err := export.Write(&out, format, results, o); err != nil {
+	if err := must(export.Lookup(format)).Write(&out, results, export.Options{Options: o}); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -1,35 +1,19 @@
 package export
 
 import (
-	"bufio"
-	"cmp"
-	"embed"
-	"fmt"
-	"html/template"
 	"io"
 	"math"
-	"sync"
-
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
-	"sweeptui/results/stats"
+	"sweeptui/results/report"
 )
 
-//go:embed page
-var pageFiles embed.FS
-
-var pageTemplate = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("report.html").Funcs(template.FuncMap{
-		"figure": figure, "plusMinus": plusMinus, "trialCount": trialCount, "headline": headline, "searches": searchesOf,
-	}).ParseFS(pageFiles, "page/*"))
-})
-
+// A page is what page/report.html is filled in with.
 type page struct {
-	*report
-	Workloads []*workload
+	*report.Ranking
+	Workloads   []*workload
+	Explanation *report.Explanation
 }
 
 type workload struct {
@@ -38,131 +22,113 @@ type workload struct {
 	Plot     *plot // nil without two configs that have its figures
 }
 
+// A section is one table, with its winner and its heat map.
 type section struct {
-	*rank.Group
-	Lines []line
-	Heat  *heatMap // nil if no param varies
+	*report.Table
+	Winner  report.Winner
+	Heat    *heatMap // nil if no setting varies
+	Columns []metricColumn
+	Lines   []line
+	Beyond  string
+
+	// Whether these columns have anything to show.
+	HasValues, HasIntervals, HasBars bool
+}
+
+type metricColumn struct {
+	model.Metric
+	Optional bool // a narrow window hides it
 }
 
 // A line is a row of the table, with its interval bar in percent of the column.
 type line struct {
 	*rank.Row
-	From, Width, At float64
+	Place, Figure, PlusMinus, Trials, Recipe string
+	From, Width, At                          float64
 }
 
-func writeHTML(w io.Writer, results *model.Results, o rank.Options) error {
-	r, err := newReport(results, o,
-		model.TTFT.At(model.Mean), model.TTFT.At(model.P90), model.TPOT.At(model.Mean), model.E2E.At(model.Mean),
-		model.OutputTPS, model.OutputTPSPerGPU, model.UserTPS)
-	if err != nil {
-		return err
-	}
-	p, byName := page{report: r}, map[string]*workload{}
-	for _, g := range r.Groups {
-		if byName[g.Workload] == nil {
-			byName[g.Workload] = &workload{Name: g.Workload}
-			p.Workloads = append(p.Workloads, byName[g.Workload])
+func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
+	p := page{Ranking: r, Explanation: r.Explain()}
+	byName := map[string]*workload{}
+	for i, winner := range r.Winners() {
+		t := r.Tables[i]
+		if byName[t.Workload] == nil {
+			byName[t.Workload] = &workload{Name: t.Workload}
+			p.Workloads = append(p.Workloads, byName[t.Workload])
 		}
-		byName[g.Workload].Sections = append(byName[g.Workload].Sections, section{g, linesOf(g), newHeatMap(g, r.Ranking)})
+		byName[t.Workload].Sections = append(byName[t.Workload].Sections, newSection(t, winner, o.Top))
 	}
-	series := seriesOf(r.Ranking)
-	for _, f := range r.Frontiers(series) {
-		if len(f.Series) > 1 || len(f.Series[0].Points) > 1 {
-			byName[f.Workload].Plot = newPlot(f, series)
+	for _, f := range r.Frontiers(o.Frontier) {
+		if f.Points() > 1 {
+			byName[f.Workload].Plot = newPlot(&f, o.Top)
 		}
 	}
-	buffered := bufio.NewWriter(w)
-	out := transform.NewWriter(buffered, runes.Remove(runes.Predicate(isHiddenControl)))
-	if err := pageTemplate().Execute(out, p); err != nil {
-		return err
-	}
-	return cmp.Or(out.Close(), buffered.Flush())
+	return render(w, "report.html", p)
 }
 
-// isHiddenControl reports whether r could steer a terminal that prints the page, or reorder the text that a browser shows.
-func isHiddenControl(r rune) bool { return r != '\n' && r != '\t' && model.IsControl(r) }
-
-// linesOf puts the ranked rows' bars on one scale. It spans their values, and as much again for a wide interval.
-func linesOf(g *rank.Group) []line {
-	low, high := math.Inf(1), math.Inf(-1)
-	for _, row := range g.Rows {
-		if row.Rank > 0 {
-			low, high = min(low, row.Value.Value), max(high, row.Value.Value)
+func newSection(t *report.Table, winner report.Winner, top int) section {
+	rows := t.Top(top)
+	s := section{Table: t, Winner: winner, Heat: newHeatMap(t), Beyond: t.Beyond(top)}
+	for i, m := range t.PageMetrics() {
+		if report.AnyCell(rows, func(row *rank.Row) string { return report.Figure(row, m) }) {
+			s.Columns = append(s.Columns, metricColumn{m, i >= t.LimitedMetrics})
 		}
 	}
-	room := max((high-low)/4, high/20, math.SmallestNonzeroFloat64)
-	percent := func(v float64) float64 { return math.Round(1000*min(max((v-low+room)/(high-low+2*room), 0), 1)) / 10 }
-	lines := make([]line, len(g.Rows))
-	for i, row := range g.Rows {
-		if lines[i].Row = row; row.Rank > 0 {
-			bar := row.Interval.Or(stats.Interval{Low: row.Value.Value, High: row.Value.Value})
-			lines[i].From, lines[i].At = percent(bar.Low), percent(row.Value.Value)
-			lines[i].Width = percent(bar.High) - lines[i].From
-		}
+	for _, row := range rows {
+		l := newLine(row, t)
+		s.Lines = append(s.Lines, l)
+		s.HasValues = s.HasValues || l.Figure != ""
+		s.HasIntervals = s.HasIntervals || l.PlusMinus != ""
 	}
-	return lines
+	s.HasBars = t.Bars.Min < t.Bars.Max
+	return s
 }
 
-// maxCells keeps two params with a value for nearly every config from making a map of their square.
+func newLine(row *rank.Row, t *report.Table) line {
+	l := line{
+		Row: row, Place: report.Place(row), Figure: report.Figure(row, t.By), PlusMinus: report.PlusMinus(row),
+		Trials: report.TrialCount(row), Recipe: report.Recipe(row.Config),
+	}
+	percent := func(v float64) float64 { return math.Round(100 * t.Bars.Share(v)) }
+	bar := report.BarOf(row)
+	l.From = percent(bar.Low)
+	l.Width = percent(bar.High) - l.From
+	l.At = percent(bar.Value)
+	return l
+}
+
+// maxCells keeps two settings with a value for nearly every config from making a map of their square.
 const maxCells = 2000
 
+// A heatMap is a [report.HeatMap] in rows, as a template needs it.
 type heatMap struct {
-	X, Y        string
-	Columns     []string
-	Rows        []heatRow
-	Best, Worst string
-	Shared      bool // some cell stands for several configs
-}
-
-type heatRow struct {
-	Label string
-	Cells []heatCell
+	*report.HeatMap
+	Rows [][]heatCell
 }
 
 type heatCell struct {
-	Row   *rank.Row // nil for a gap
-	Shade int       // from 0, the worst, to 100
+	Row     *rank.Row // nil for a gap
+	Percent int       // of the full shade
+	Verdict report.Badge
 }
 
-func newHeatMap(g *rank.Group, r *rank.Ranking) *heatMap {
-	axes := g.Axes()
-	if len(axes) == 0 || g.Best() == nil {
+func newHeatMap(t *report.Table) *heatMap {
+	h := t.HeatMap("", "")
+	if h == nil || t.Best() == nil || len(h.Xs)*len(h.Ys) > maxCells {
 		return nil
 	}
-	h := &heatMap{X: axes[0]}
-	if len(axes) > 1 {
-		h.X, h.Y = axes[1], axes[0]
+	// A page has more room down than across.
+	if h.Y != "" && len(h.Xs) > len(h.Ys) {
+		h = t.HeatMap(h.Y, h.X)
 	}
-	s := g.Surface(h.X, h.Y)
-	if len(s.Xs)*len(s.Ys) > maxCells {
-		return nil
-	}
-	// The shades span at least two margins, so that noise looks flat.
-	best, worst := s.High, min(s.Low, s.High*max(1-2*r.Margin, 0))
-	if r.By.LowerWins() {
-		best, worst = s.Low, max(s.High, s.Low*(1+2*r.Margin))
-	}
-	h.Best, h.Worst = r.By.Format(best), r.By.Format(worst)
-	for _, x := range s.Xs {
-		h.Columns = append(h.Columns, label(x))
-	}
-	for y := range s.Ys {
-		row := heatRow{Label: label(s.Ys[y]), Cells: make([]heatCell, len(s.Xs))}
-		for x := range s.Xs {
-			cell := s.At(x, y)
-			row.Cells[x], h.Shared = heatCell{cell.Row, 100}, h.Shared || cell.Configs > 1
-			if cell.Row != nil && cell.Row.Rank > 0 && best != worst {
-				row.Cells[x].Shade = int(100 * (cell.Row.Value.Value - worst) / (best - worst))
+	rows := make([][]heatCell, len(h.Ys))
+	for y := range h.Ys {
+		rows[y] = make([]heatCell, len(h.Xs))
+		for x := range h.Xs {
+			if cell := h.At(x, y); cell.Row != nil {
+				rows[y][x] = heatCell{cell.Row, int(100 * cell.Shade), report.VerdictBadge(cell.Row)}
 			}
 		}
-		h.Rows = append(h.Rows, row)
 	}
-	return h
-}
-
-func label(v model.Value) string {
-	if v == "" {
-		return "unset"
-	}
-	return fmt.Sprintf("%.40s", v.String())
+	return &heatMap{h, rows}
 }

@@ -78,7 +78,8 @@ func inferenceXRow(c *model.Config) (row model.Params, err error) {
 	for m, ms := range c.Pooled.All() {
 		if l, stat, isLatency := m.Latency(); isLatency {
 			name := inferenceXNames.Replace(stat.String() + "_" + l.String())
-			if set(name, ms/1000); l == model.TPOT {
+			set(name, ms/1000)
+			if l == model.TPOT {
 				set(strings.Replace(name, "tpot", "intvty", 1), 1000/ms)
 			}
 		}

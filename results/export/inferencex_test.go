@@ -17,7 +17,7 @@ import (
 func inferenceXRows(t *testing.T, configs ...model.Config) (rows []map[string]any, err error) {
 	t.Helper()
 	var out bytes.Buffer
-	if err := Write(&out, "inferencex", &model.Results{Configs: configs}, rank.Options{By: model.OutputTPS}); err != nil {
+	if err := InferenceX.Write(&out, &model.Results{Configs: configs}, Options{Options: rank.Options{By: model.OutputTPS}}); err != nil {
 		return nil, err
 	}
 	return rows, json.Unmarshal(out.Bytes(), &rows)

@@ -5,65 +5,107 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
+	"sweeptui/results/report"
 )
 
-func writeMarkdown(w io.Writer, results *model.Results, o rank.Options) error {
-	r, err := newReport(results, o,
-		model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.E2E.At(model.Mean), model.OutputTPS, model.OutputTPSPerGPU)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(w)
-	paragraph := func(lead, text string) { fmt.Fprintf(out, "\n%s%s\n", lead, escape(text)) }
+// A markdown writes blocks, each after an empty line.
+type markdown struct{ *bufio.Writer }
+
+func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
+	out := markdown{bufio.NewWriter(w)}
 	fmt.Fprintf(out, "## %s\n", escape(r.Name))
-	for _, warning := range r.Warnings {
-		paragraph("> **Note:** ", warning)
+	for _, warning := range r.Warnings() {
+		out.paragraph("> **Note:** ", warning)
 	}
-	paragraph("", r.Caption)
-	for _, g := range r.Groups {
-		if g.Title() != "" {
-			paragraph("### ", g.Title())
-		}
-		paragraph("**Result:** ", headline(g))
-		r.markdownTable(out, g)
-		for _, line := range searchesOf(g) {
-			paragraph("**Search:** ", line)
+	out.paragraph("", r.Caption())
+	for i, winner := range r.Winners() {
+		t := r.Tables[i]
+		out.paragraph("### ", t.Title())
+		out.winner(winner)
+		out.ranking(t, o.Top)
+		for _, sentence := range t.Searches() {
+			out.paragraph("**Search:** ", sentence)
 		}
 	}
-	paragraph("", strings.Join(r.Notes, " "))
+	out.paragraph("", r.Explain().Summary())
+	out.paragraph("", strings.Join(r.Notes(), " "))
 	return out.Flush()
 }
 
-func (r *report) markdownTable(out io.Writer, g *rank.Group) {
-	row := func(cells ...string) {
-		for i := range cells {
-			cells[i] = escape(cells[i])
-		}
-		fmt.Fprintf(out, "| %s |\n", strings.Join(cells, " | "))
+// paragraph writes text after some markup, or nothing if the text is empty.
+func (out markdown) paragraph(markup, text string) {
+	if text != "" {
+		fmt.Fprintf(out, "\n%s%s\n", markup, escape(text))
 	}
-	each := func(text func(model.Metric) string) (cells []string) {
-		for _, m := range r.Metrics {
-			cells = append(cells, text(m))
-		}
-		return cells
+}
+
+func (out markdown) winner(w report.Winner) {
+	fmt.Fprintf(out, "\n**%s**\n", escape(w.Heading))
+	if len(w.Facts) > 0 {
+		fmt.Fprintln(out)
 	}
-	fmt.Fprintln(out)
-	row(slices.Concat([]string{"Rank", "Config", r.By.String(), "Verdict", "Trials"}, each(model.Metric.String), []string{"Notes"})...)
-	fmt.Fprintf(out, "|--:|:--|--:|:--|--:|%s:--|\n", strings.Repeat("--:|", len(r.Metrics)))
-	for _, c := range g.Rows {
-		place := ""
-		if c.Rank > 0 {
-			place = fmt.Sprint(c.Rank)
-		}
-		value := strings.TrimSpace(figure(c, r.By) + " " + plusMinus(c))
-		others := each(func(m model.Metric) string { return figure(c, m) })
-		row(slices.Concat([]string{place, c.Config.Name, value, string(c.Verdict), trialCount(c)}, others, []string{c.Reasons()})...)
+	for _, fact := range w.Facts {
+		fmt.Fprintf(out, "- **%s:** %s\n", fact.Label, escape(fact.Text))
 	}
+	if w.Recipe != "" {
+		fence := "```"
+		for strings.Contains(w.Recipe, fence) {
+			fence += "`"
+		}
+		fmt.Fprintf(out, "\n%[1]ssh\n%s\n%[1]s\n", fence, w.Recipe)
+	}
+}
+
+// A markdownColumn is a column of the ranking.
+type markdownColumn struct {
+	title string
+	right bool
+	cell  func(*rank.Row) string
+}
+
+func rankingColumns(t *report.Table) []markdownColumn {
+	columns := []markdownColumn{
+		{"Rank", true, report.Place},
+		{"Config", false, func(row *rank.Row) string { return row.Config.Name }},
+		{t.By.String(), true, func(row *rank.Row) string {
+			return strings.TrimSpace(report.Figure(row, t.By) + " " + report.PlusMinus(row))
+		}},
+		{"Verdict", false, func(row *rank.Row) string { return string(row.Verdict) }},
+		{"Trials", true, report.TrialCount},
+	}
+	for _, m := range t.PageMetrics() {
+		columns = append(columns, markdownColumn{m.String(), true, func(row *rank.Row) string { return report.Figure(row, m) }})
+	}
+	return append(columns, markdownColumn{"Notes", false, (*rank.Row).Reasons})
+}
+
+func (out markdown) ranking(t *report.Table, top int) {
+	rows := t.Top(top)
+	var titles, rules []string
+	cells := make([][]string, len(rows))
+	for _, column := range rankingColumns(t) {
+		if !report.AnyCell(rows, column.cell) {
+			continue
+		}
+		titles = append(titles, escape(column.title))
+		if column.right {
+			rules = append(rules, "--:")
+		} else {
+			rules = append(rules, ":--")
+		}
+		for i, row := range rows {
+			cells[i] = append(cells[i], escape(column.cell(row)))
+		}
+	}
+	fmt.Fprintf(out, "\n| %s |\n|%s|\n", strings.Join(titles, " | "), strings.Join(rules, "|"))
+	for _, row := range cells {
+		fmt.Fprintf(out, "| %s |\n", strings.Join(row, " | "))
+	}
+	out.paragraph("", t.Beyond(top))
 }
 
 var (
@@ -78,7 +120,11 @@ var (
 
 // escape keeps text as text. An underscore inside a word is no markup, and names are easier to read without the backslash.
 func escape(text string) string {
-	return words.ReplaceAllStringFunc(markup.Replace(model.Printable(text)), func(word string) string {
+	text = markup.Replace(model.Printable(text))
+	if !strings.Contains(text, "_") {
+		return text
+	}
+	return words.ReplaceAllStringFunc(text, func(word string) string {
 		if strings.Trim(word, "_") == word {
 			return word
 		}

@@ -1,38 +1,37 @@
 package export
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"slices"
-	"strconv"
 	"strings"
 
-	"sweeptui/model"
 	"sweeptui/results/rank"
+	"sweeptui/results/report"
 )
 
-// The frontier's drawing area, within the SVG's view box of 720 by 420.
-const plotLeft, plotRight, plotTop, plotBottom = 64.0, 704.0, 12.0, 372.0
+// The size of a plot, and the area within it that its axes enclose.
+const (
+	plotWidth, plotHeight = 720.0, 430.0
 
-// maxSeries is how many colours the page has.
-const maxSeries = 8
+	areaLeft, areaRight = 84.0, 700.0
+	areaTop, areaBottom = 14.0, 372.0
+)
 
+// A plot is a frontier in pixels. Both the page and the picture draw it with page/plot.svg.
 type plot struct {
-	X, Y           model.Metric
+	*report.Frontier
+	Area           box
+	XTitle, YTitle string
 	XTicks, YTicks []tick
 	Series         []plotSeries
-}
-
-type tick struct {
-	At    float64
-	Label string
+	Labels         []placedText
 }
 
 type plotSeries struct {
-	Name  string
-	Front string // the points of a polyline
-	Dots  []dot
+	Label  string
+	Colour int    // from 0 to report.MostSeries - 1
+	Front  string // the points of a polyline
+	Dots   []dot
 }
 
 type dot struct {
@@ -40,71 +39,105 @@ type dot struct {
 	Left, Top float64
 }
 
-// seriesOf picks what to colour by: the source if there are a few, else the first setting of the servers that has a few values.
-func seriesOf(r *rank.Ranking) string {
-	names, values := []string{rank.BySource}, map[string]map[model.Value]bool{rank.BySource: {}}
-	for row := range r.Rows() {
-		values[rank.BySource][model.Value(row.Config.Source)] = true
-		for _, p := range row.Config.Params {
-			if values[p.Name] == nil {
-				names, values[p.Name] = append(names, p.Name), map[model.Value]bool{}
-			}
-			values[p.Name][p.Value] = true
-		}
-	}
-	for _, name := range names {
-		ofLoad := slices.ContainsFunc(model.LoadKeys, func(k model.LoadKey) bool { return k.Name == name })
-		if n := len(values[name]); n > 1 && n <= maxSeries && !ofLoad {
-			return name
-		}
-	}
-	return ""
-}
-
-func newPlot(f rank.Frontier, series string) *plot {
-	var mostX, mostY float64
+func newPlot(f *report.Frontier, top int) *plot {
+	var xs, ys []float64
 	for _, s := range f.Series {
 		for _, point := range s.Points {
-			mostX, mostY = max(mostX, point.X), max(mostY, point.Y)
+			xs = append(xs, point.X)
+			ys = append(ys, point.Y)
 		}
 	}
-	p := &plot{X: f.X, Y: f.Y}
-	var left, top func(float64) float64
-	p.XTicks, left = axis(mostX, plotLeft, plotRight)
-	p.YTicks, top = axis(mostY, plotBottom, plotTop)
-	for _, s := range f.Series {
-		drawn := plotSeries{Name: s.Name}
-		if series != "" && series != rank.BySource {
-			drawn.Name = series + " " + cmp.Or(s.Name, "unset")
-		}
+	across, up := newAxis(xs, areaLeft, areaRight), newAxis(ys, areaBottom, areaTop)
+	p := &plot{
+		Frontier: f, Area: box{areaLeft, areaTop, areaRight, areaBottom},
+		XTitle: report.AxisTitle(f.X), YTitle: report.AxisTitle(f.Y), XTicks: across.ticks, YTicks: up.ticks,
+	}
+	for i, s := range f.Series {
+		drawn := plotSeries{Label: s.Label, Colour: i % report.MostSeries}
 		var front []string
 		for _, point := range s.Points {
-			d := dot{point, left(point.X), top(point.Y)}
-			if drawn.Dots = append(drawn.Dots, d); point.Front {
+			d := dot{point, across.place(point.X), up.place(point.Y)}
+			drawn.Dots = append(drawn.Dots, d)
+			if point.Front {
 				front = append(front, fmt.Sprintf("%g,%g", d.Left, d.Top))
 			}
 		}
 		drawn.Front = strings.Join(front, " ")
 		p.Series = append(p.Series, drawn)
 	}
+	p.Labels = placeLabels(p, f.Labels(top))
 	return p
 }
 
-// axis runs from zero to a round number past most, and returns where a value lies on it.
-func axis(most, from, to float64) (ticks []tick, place func(float64) float64) {
-	const mostTicks = 8
-	most = min(max(most, 1e-3), 1e300)
-	step := math.Pow(10, math.Floor(math.Log10(most/mostTicks)))
+// An axis runs between round numbers: from zero or, if its values span a wide range, in powers of ten.
+type axis struct {
+	scale    report.Scale
+	from, to float64 // in pixels
+	ticks    []tick
+}
+
+type tick struct {
+	At    float64
+	Label string
+}
+
+// logRatio is the ratio of the highest value to the lowest from which an axis is logarithmic.
+const logRatio = 200
+
+func newAxis(values []float64, from, to float64) axis {
+	least := math.Inf(1)
+	most := 1e-6 // an axis needs some length
+	for _, v := range values {
+		least = min(least, v)
+		most = max(most, min(v, 1e300))
+	}
+	a := axis{from: from, to: to}
+	a.scale.Log = least > 0 && most > logRatio*least
+	marks := linearMarks(most)
+	if a.scale.Log {
+		marks = logMarks(least, most)
+	}
+	a.scale.Min, a.scale.Max = marks[0], marks[len(marks)-1]
+	for _, v := range marks {
+		a.ticks = append(a.ticks, tick{a.place(v), tickLabel(v)})
+	}
+	return a
+}
+
+func (a axis) place(v float64) float64 {
+	return math.Round(10*(a.from+(a.to-a.from)*a.scale.Share(v))) / 10
+}
+
+// linearMarks counts from zero to past most, in steps of 1, 2 or 5 times a power of ten.
+func linearMarks(most float64) []float64 {
+	const mostSteps = 8
+	step := math.Pow(10, math.Floor(math.Log10(most/mostSteps)))
 	for _, factor := range []float64{2, 2.5, 2} {
-		if most/step >= mostTicks {
+		if most/step >= mostSteps {
 			step *= factor
 		}
 	}
-	steps := math.Floor(most/step) + 1
-	place = func(v float64) float64 { return math.Round(10*(from+(to-from)*v/(steps*step))) / 10 }
-	for i := range int(steps) + 1 {
-		v := float64(i) * step
-		ticks = append(ticks, tick{place(v), strconv.FormatFloat(v, 'f', -1, 32)})
+	marks := make([]float64, int(most/step)+2)
+	for i := range marks {
+		marks[i] = float64(i) * step
 	}
-	return ticks, place
+	return marks
+}
+
+func logMarks(least, most float64) []float64 {
+	var marks []float64
+	for power := math.Floor(math.Log10(least)); power <= math.Ceil(math.Log10(most)); power++ {
+		marks = append(marks, math.Pow(10, power))
+	}
+	return marks
+}
+
+func tickLabel(v float64) string {
+	switch {
+	case v >= 1e6:
+		return fmt.Sprintf("%.6gM", v/1e6)
+	case v >= 1e4:
+		return fmt.Sprintf("%.6gk", v/1e3)
+	}
+	return fmt.Sprintf("%.6g", v)
 }

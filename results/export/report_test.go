@@ -18,20 +18,26 @@ import (
 )
 
 func TestExactlySimulatedResultsSaySoInEveryFormat(t *testing.T) {
-	marks := map[string]string{"audit": `"simulated": true`, "csv": ",best,,true,", "markdown": "are simulated", "html": "are simulated"}
+	marks := map[string]string{"audit": `"simulated": true`, "csv": ",best,,true,", "markdown": "are simulated", "html": "are simulated", "svg": "are simulated"}
 	for format, mark := range marks {
 		o := rank.Options{By: e2e}
 		if !strings.Contains(exported(t, format, everything(), o), mark) || strings.Contains(exported(t, format, saying("real"), o), mark) {
 			t.Errorf("%s does not tell simulated results by %q", format, mark)
 		}
-		exported(t, format, everything(), rank.Options{By: e2e, Where: "tp > 100"})
+		if format != "svg" { // which refuses to draw nothing
+			exported(t, format, everything(), rank.Options{By: e2e, Where: "tp > 100"})
+		}
 	}
 }
 
 func TestABadFormatOrFilterWritesNothing(t *testing.T) {
 	for format, cause := range map[string]string{"markdwon": `did you mean "markdown"`, "HTML": "unknown name", "csv": "unknown name", "audit": "unknown name"} {
 		var out strings.Builder
-		if err := export.Write(&out, format, everything(), rank.Options{Where: "nope"}); err == nil || !strings.Contains(err.Error(), cause) || out.Len() > 0 {
+		f, err := export.Lookup(format)
+		if err == nil {
+			err = f.Write(&out, everything(), export.Options{Options: rank.Options{Where: "nope"}})
+		}
+		if err == nil || !strings.Contains(err.Error(), cause) || out.Len() > 0 {
 			t.Errorf("%s: %v, after %d bytes", format, err, out.Len())
 		}
 	}
@@ -40,8 +46,8 @@ func TestABadFormatOrFilterWritesNothing(t *testing.T) {
 func TestMarkdown(t *testing.T) {
 	out := exported(t, "markdown", everything(), rank.Options{By: e2e})
 	for _, want := range []string{
-		`### 512 in, 100 out · rate 1.125 \* tp`, `plain0 is best`, `| 1 | plain0 | 1`, `|  | dead |  | excluded | 0 of 3 |`,
-		"no output tokens |", "The answer is concurrency 8.", "Limits: tpot.mean &lt;= 30ms", "one server load",
+		`### 512 in, 100 out · rate 1.125 \* tp`, `**Config to deploy: plain0**`, `| 1 | plain0 | 1`, `|  | dead |  | excluded | 0 of 3 |`,
+		"no output tokens |", "The answer is concurrency 8.", "Limits: tpot.mean &lt;= 30ms", "one server start",
 	} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in\n%s", want, out)
@@ -52,7 +58,8 @@ func TestMarkdown(t *testing.T) {
 func TestMarkdownKeepsTextAsText(t *testing.T) {
 	out := exported(t, "markdown", saying("tp1_mns8 a|b <i> ![x](y) *c* _d_ `e` @f #1 http://g\n# h\x1b[2J"), rank.Options{By: e2e})
 	want := "| tp1_mns8 a\\|b &lt;i&gt; !\\[x\\](y) \\*c\\* \\_d\\_ \\`e\\` @&#8288;f \\#&#8288;1 http:&#8288;//g \\#&#8288; h0 |"
-	if !strings.Contains(out, want) || strings.ContainsAny(out, "<\x1b") {
+	outsideCode := regexp.MustCompile("(?s)```sh\n.*\n```\n").ReplaceAllString(out, "")
+	if !strings.Contains(out, want) || strings.Contains(outsideCode, "<") || strings.Contains(out, "\x1b") {
 		t.Errorf("no %s in\n%s", want, out)
 	}
 }
@@ -91,7 +98,7 @@ func TestThePageSortsAndDrawsInABrowser(t *testing.T) {
 	got := browse(t, page, `
 		const order = () => say(all("summary").map(s => s.textContent).join(" "));
 		const click = heading => { all("th button").find(b => b.textContent === heading).click(); order(); };
-		order(); click("e2e.mean"); click("e2e.mean"); click("Config"); click("user_tps"); click("Rank");
+		order(); click("e2e.mean"); click("e2e.mean"); click("Config"); click("user_tps"); click("#");
 		say(all("circle").filter(c => c.getBoundingClientRect().width > 0).length + " dots, " + all("circle.hollow").length + " hollow");
 		say(new Set(all(".heat .shaded").map(c => getComputedStyle(c).backgroundColor)).size + " shades, " + all(".heat .out").length + " out");
 		say(all("[src], [href]").length + performance.getEntriesByType("resource").length + " fetched");`)

@@ -202,6 +202,12 @@ func explanationNotes(a *effects.Analysis) []string {
 	return notes
 }
 
+// MainInteractions are the few largest, for a view that has no room for all.
+func (e *Explanation) MainInteractions() []InteractionView {
+	const most = 5
+	return e.Interactions[:min(len(e.Interactions), most)]
+}
+
 // Summary names the settings that matter and those that do not. It is empty if no setting varies.
 func (e *Explanation) Summary() string {
 	var matter, noise []string

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"sweeptui/model"
@@ -19,6 +20,32 @@ const MostSeries = 8
 type FrontierOptions struct {
 	X, Y     model.Optional[model.Metric]
 	SeriesBy model.Optional[string] // a setting, [BySource], or empty for one series
+}
+
+// Uses reports whether m was chosen for an axis.
+func (o FrontierOptions) Uses(m model.Metric) bool {
+	return o.X == model.Known(m) || o.Y == model.Known(m)
+}
+
+// CheckFrontier says what is wrong with options that a user has typed.
+func (r *Ranking) CheckFrontier(o FrontierOptions) error {
+	for _, axis := range []model.Optional[model.Metric]{o.X, o.Y} {
+		if axis.Known && !r.anyRow(func(row *rank.Row) bool { return row.Pooled(axis.Value).Known }) {
+			return fmt.Errorf("no config has %s to plot%s", axis.Value, howToGet(axis.Value))
+		}
+	}
+	if by := o.SeriesBy.Value; by != "" && !slices.Contains(r.SeriesChoices(), by) {
+		return fmt.Errorf("no setting %q varies among these configs%s", by, model.Suggest(by, r.SeriesChoices()))
+	}
+	return nil
+}
+
+// howToGet ends a message about a metric that no config has, if there is advice to give.
+func howToGet(m model.Metric) string {
+	if m.IsCost() {
+		return "; it needs a count of GPUs, and --price or the sweep's price"
+	}
+	return ""
 }
 
 // A Frontier plots the configs of one workload on two metrics: usually throughput against the speed that each user sees.
@@ -144,6 +171,26 @@ func isLoadKey(name string) bool {
 
 // Title says what the frontier plots.
 func (f *Frontier) Title() string { return f.Y.String() + " against " + f.X.String() }
+
+// Legend says how to read a drawing of the frontier.
+func (f *Frontier) Legend() string {
+	legend := "A line joins the configs of a colour that no other beats on both axes."
+	for _, s := range f.Series {
+		if slices.ContainsFunc(s.Points, func(p rank.Point) bool { return p.Excluded }) {
+			return legend + " A hollow dot is excluded."
+		}
+	}
+	return legend
+}
+
+// AxisTitle names a metric with its unit.
+func AxisTitle(m model.Metric) string {
+	switch m.Unit() {
+	case model.Unitless, model.Share:
+		return m.String()
+	}
+	return fmt.Sprintf("%s (%s)", m, m.Unit())
+}
 
 // Points counts the configs on the plot.
 func (f *Frontier) Points() int {

@@ -94,7 +94,7 @@ func worstGPUHours(plan *model.Plan) model.Optional[float64] {
 func newPlannedJob(job *model.Job) PlannedJob {
 	j := PlannedJob{
 		Name: job.Name, Group: job.Group, Key: job.Key, Params: job.Params, GPUs: job.Resources.GPUs, Nodes: job.Resources.Nodes,
-		Env: envParams(job.Env), Setup: job.Setup.String(), Client: job.Client.String(), Stop: job.Stop.String(), Configs: []plannedConfig{},
+		Env: model.EnvParams(job.Env), Setup: job.Setup.String(), Client: job.Client.String(), Stop: job.Stop.String(), Configs: []plannedConfig{},
 	}
 	if job.Server != nil {
 		j.Command = job.Command()
@@ -107,19 +107,6 @@ func newPlannedJob(job *model.Job) PlannedJob {
 		j.Configs = append(j.Configs, newPlannedConfig(job, &job.Points[i]))
 	}
 	return j
-}
-
-// envParams gives null for a variable that is unset.
-func envParams(env []model.EnvVar) model.Params {
-	var params model.Params
-	for _, v := range env {
-		param := model.Param{Name: v.Name}
-		if !v.Unset {
-			param.Value = model.ValueOf(v.Value.String())
-		}
-		params = append(params, param)
-	}
-	return params
 }
 
 func newPlannedConfig(job *model.Job, point *model.Point) plannedConfig {

@@ -63,8 +63,8 @@ type TrialJSON struct {
 	model.Trial
 }
 
-// JSON returns what `rank --json` prints.
-func (r *Ranking) JSON() RankingJSON {
+// JSON returns what `rank --json` prints: the top configs of each table, or all if that is 0.
+func (r *Ranking) JSON(top int) RankingJSON {
 	out := RankingJSON{By: r.By, Margin: r.Margin, Simulated: r.Simulated()}
 	for _, s := range r.Searches {
 		out.Searches = append(out.Searches, searchJSON{
@@ -73,9 +73,11 @@ func (r *Ranking) JSON() RankingJSON {
 		})
 	}
 	out.Configs = func(yield func(rowJSON) bool) {
-		for row := range r.Rows() {
-			if !yield(newRowJSON(row)) {
-				return
+		for _, t := range r.Tables {
+			for _, row := range t.Top(top) {
+				if !yield(newRowJSON(row)) {
+					return
+				}
 			}
 		}
 	}
@@ -97,7 +99,7 @@ func newRowJSON(row *rank.Row) rowJSON {
 		Value: row.Value, Interval: row.Interval, Shortfall: row.Shortfall, Limits: row.Limits,
 		Offered: row.Offered, Served: row.Served, ServerLoads: row.ServerLoads,
 		Pooled: row.ValidTrials() > 0 && !c.Approximate, Frontier: row.Frontier,
-		Command: c.Command, Setup: c.Setup, Env: envParams(c.Env),
+		Command: c.Command, Setup: c.Setup, Env: model.EnvParams(c.Env),
 		Metrics: row.Metrics(), Trials: trialsJSON(c.Trials), Superseded: trialsJSON(c.Superseded),
 	}
 	if row.Rank > 0 {

@@ -28,12 +28,14 @@ func (s Setting) Cell(row *rank.Row) string { return ValueLabel(row.Config.Param
 // Settings returns a column for each setting that varies, leaving out those that tell no more rows apart.
 func (t *Table) Settings() Settings { return t.settings() }
 
-func (t *Table) findSettings() Settings {
+func (t *Table) findSettings() Settings { return settingsOf(t.axes(), len(t.Rows)) }
+
+func settingsOf(axes []grid.Axis, rows int) Settings {
 	var settings Settings
 	// Rows are in the same class as long as the columns so far cannot tell them apart.
-	classOf := make([]int, len(t.Rows))
+	classOf := make([]int, rows)
 	classes := 1
-	for _, axis := range t.axes() {
+	for _, axis := range axes {
 		if axis.Follows != "" {
 			continue
 		}
@@ -43,7 +45,7 @@ func (t *Table) findSettings() Settings {
 		}
 		classes = refined
 	}
-	settings.TellApart = classes == len(t.Rows) && len(settings.Columns) > 0
+	settings.TellApart = classes == rows && len(settings.Columns) > 0
 	return settings
 }
 

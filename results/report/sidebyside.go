@@ -65,7 +65,7 @@ func settingLines(a, b *model.Config) []SideLine {
 	for _, name := range appendNew(a.Params.Names(), b.Params.Names()...) {
 		add(name, ValueLabel(a.Params.Get(name)), ValueLabel(b.Params.Get(name)))
 	}
-	envA, envB := envParams(a.Env), envParams(b.Env)
+	envA, envB := model.EnvParams(a.Env), model.EnvParams(b.Env)
 	for _, name := range appendNew(envA.Names(), envB.Names()...) {
 		add("$"+name, ValueLabel(envA.Get(name)), ValueLabel(envB.Get(name)))
 	}
@@ -114,7 +114,7 @@ func differences(c, other *model.Config) string {
 // SideBySideJSON is what `explain --configs A,B --json` adds.
 type SideBySideJSON struct {
 	Configs [2]rowJSON   `json:"configs"`
-	Differ  []string     `json:"differ"` // the settings that do
+	Differ  []string     `json:"differ"`  // the settings that do
 	Changes model.Params `json:"changes"` // by metric: B less A, as a share of A
 }
 

@@ -59,7 +59,8 @@ type failureJSON struct {
 
 // NewStatusJSON describes a run and each of its jobs.
 func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
-	plan, status := state.Plan, NewStatus(state, now)
+	plan := state.Plan
+	status := NewStatus(state, now)
 	out := StatusJSON{
 		Name: plan.Name, State: status.State, Executor: plan.Executor, Revision: plan.Revision,
 		Simulated: plan.Simulated, Problem: status.Problem, Unreadable: status.Unreadable, Collect: status.Collect, Failures: []failureJSON{},

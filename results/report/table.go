@@ -30,7 +30,8 @@ type Table struct {
 
 // usualMetrics stand beside the ranked metric wherever some config has them.
 var usualMetrics = []model.Metric{
-	model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.OutputTPS, model.E2E.At(model.Mean), model.OutputTPSPerGPU, model.UserTPS,
+	model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.OutputTPS, model.CostPerMOutput,
+	model.E2E.At(model.Mean), model.OutputTPSPerGPU, model.UserTPS,
 }
 
 func newTable(g *rank.Group, ranking *rank.Ranking) *Table {
@@ -65,6 +66,34 @@ func (t *Table) addMetric(m model.Metric) {
 	if m != t.By && t.Has(m) {
 		t.Metrics = appendNew(t.Metrics, m)
 	}
+}
+
+// PageMetrics are as many of Metrics as suit a page.
+func (t *Table) PageMetrics() []model.Metric {
+	const most = 6
+	return t.Metrics[:min(len(t.Metrics), max(most, t.LimitedMetrics))]
+}
+
+// Top returns the first n rows, or all if n is 0.
+func (t *Table) Top(n int) []*rank.Row {
+	if n == 0 {
+		return t.Rows
+	}
+	return t.Rows[:min(n, len(t.Rows))]
+}
+
+// Beyond says how many rows [Table.Top] leaves out. It is empty if there are none.
+func (t *Table) Beyond(n int) string {
+	rest := len(t.Rows) - len(t.Top(n))
+	if rest == 0 {
+		return ""
+	}
+	return "And " + model.Plural(rest, "more config") + "."
+}
+
+// AnyCell reports whether a column has something to show for some of the rows.
+func AnyCell(rows []*rank.Row, cell func(*rank.Row) string) bool {
+	return slices.ContainsFunc(rows, func(row *rank.Row) bool { return cell(row) != "" })
 }
 
 // Has reports whether some row has a figure for m.

@@ -11,18 +11,35 @@ import (
 
 // A Winner is the config to deploy for one table, with the case for it.
 type Winner struct {
-	Name   string
-	Facts  []Field // its figures, why it wins, its cost and its settings
-	Recipe string  // see [Recipe]
+	Heading string  // names it, or says that there is none
+	Facts   []Field // its figures, why it wins, its cost and its settings
+	Recipe  string  // see [Recipe]
 }
 
-// Winner describes the table's best config. It is nil if every config is excluded.
-func (t *Table) Winner() *Winner {
+// Winners describes the best config of each table. A recipe that several share is given once.
+func (r *Ranking) Winners() []Winner {
+	winners := make([]Winner, len(r.Tables))
+	givenFor := map[string]string{} // the config that each recipe was given for
+	for i, t := range r.Tables {
+		w := t.Winner()
+		if name, given := givenFor[w.Recipe]; given {
+			w.Facts = append(w.Facts, Field{"Command", "as for " + name + ", above"})
+			w.Recipe = ""
+		} else if w.Recipe != "" {
+			givenFor[w.Recipe] = t.Best().Config.Name
+		}
+		winners[i] = w
+	}
+	return winners
+}
+
+// Winner describes the table's best config.
+func (t *Table) Winner() Winner {
 	best := t.Best()
 	if best == nil {
-		return nil
+		return Winner{Heading: "No config to deploy: all are excluded"}
 	}
-	w := &Winner{Name: best.Config.Name, Recipe: Recipe(best.Config)}
+	w := Winner{Heading: "Config to deploy: " + best.Config.Name, Recipe: Recipe(best.Config)}
 	add := func(label, text string) {
 		if text != "" {
 			w.Facts = append(w.Facts, Field{label, text})

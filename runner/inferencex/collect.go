@@ -60,7 +60,7 @@ func Collect(ctx context.Context, runDir, out string, buckets []string, log io.W
 		}
 	}
 	var rows bytes.Buffer
-	err = export.Write(&rows, "inferencex", state.Results(run.Name()), rank.Options{By: state.Plan.Rank})
+	err = export.InferenceX.Write(&rows, state.Results(run.Name()), export.Options{Options: rank.Options{By: state.Plan.Rank}})
 	if err == nil {
 		err = writeFile(filepath.Join(out, "agg_bmk.json"), rows.Bytes())
 	}

@@ -6,41 +6,70 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sweeptui/model"
 	"sweeptui/results/export"
+	"sweeptui/results/report"
 )
 
+type exportOptions struct {
+	rankOptions
+	format, output string
+	frontier       report.FrontierOptions
+}
+
 func exportCommand() *cobra.Command {
-	var o rankOptions
-	var format, output string
-	var formats strings.Builder
+	var o exportOptions
+	help := "Write results for other people and programs. The formats are:"
 	for _, f := range export.Formats {
-		formats.WriteString("\n  " + f.Name + ": " + f.Help)
+		help += "\n  " + f.Name + ": " + f.Help
 	}
 	cmd := &cobra.Command{
-		Use:               "export PATH... --format FORMAT",
-		Short:             "Write results for other people and programs",
-		Long:              "Write results for other people and programs. The formats are:" + formats.String(),
-		Example:           "  sweeptui export my-sweep --format markdown\n  sweeptui export results/ --format html -o report.html",
+		Use:   "export PATH... --format FORMAT",
+		Short: "Write results for other people and programs",
+		Long:  help,
+		Example: "  sweeptui export my-sweep --format markdown --top 5 --price 2.5\n" +
+			"  sweeptui export results/ --format html -o report.html\n" +
+			"  sweeptui export results/ --format svg --x ttft.p90 --y output_tps --series tp -o frontier.svg",
 		Args:              needs(1, -1),
 		ValidArgsFunction: completePaths,
-		RunE: func(_ *cobra.Command, paths []string) error {
-			if _, err := export.Lookup(format); err != nil {
-				return err
-			}
-			found, err := o.load(paths)
-			if err != nil {
-				return err
-			}
-			if output == "" || output == "-" {
-				return export.Write(os.Stdout, format, found, o.Options)
-			}
-			return export.Save(output, format, found, o.Options)
-		},
+		RunE:              func(_ *cobra.Command, paths []string) error { return o.export(paths) },
 	}
 	o.addFlags(cmd)
-	cmd.Flags().StringVar(&format, "format", "", "one of "+strings.Join(export.Names(), ", "))
-	cmd.Flags().StringVarP(&output, "output", "o", "", "the `file` to write (default: stdout)")
+	o.addTopFlag(cmd)
+	cmd.Flags().StringVar(&o.format, "format", "", "one of "+strings.Join(export.Names(), ", "))
+	cmd.Flags().StringVarP(&o.output, "output", "o", "", "the `file` to write (default: stdout)")
+	addAxisFlag(cmd, "x", "the `metric` that runs across a frontier (default: user_tps)", &o.frontier.X)
+	addAxisFlag(cmd, "y", "the `metric` that runs up a frontier (default: the throughput, per GPU if that is known)", &o.frontier.Y)
+	cmd.Flags().Func("series", "draw a frontier for each value of this `setting`, of '"+report.BySource+"', or one for all with ''", func(name string) error {
+		o.frontier.SeriesBy = model.Known(name)
+		return nil
+	})
 	cobra.CheckErr(cmd.MarkFlagRequired("format"))
 	completeFlag(cmd, "format", export.Names()...)
 	return cmd
+}
+
+func addAxisFlag(cmd *cobra.Command, flag, usage string, axis *model.Optional[model.Metric]) {
+	cmd.Flags().Func(flag, usage, func(name string) error {
+		m, err := model.ParseMetric(name)
+		*axis = model.Known(m)
+		return err
+	})
+	completeFlag(cmd, flag, model.MetricNames...)
+}
+
+func (o *exportOptions) export(paths []string) error {
+	format, err := export.Lookup(o.format)
+	if err != nil {
+		return err
+	}
+	found, err := o.load(paths)
+	if err != nil {
+		return err
+	}
+	options := export.Options{Options: o.Options, Top: o.top, Frontier: o.frontier}
+	if o.output == "" || o.output == "-" {
+		return format.Write(os.Stdout, found, options)
+	}
+	return format.Save(o.output, found, options)
 }

@@ -25,6 +25,7 @@ func rankCommand() *cobra.Command {
 		RunE:              func(_ *cobra.Command, paths []string) error { return o.print(paths, asJSON) },
 	}
 	o.addFlags(cmd)
+	o.addTopFlag(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
@@ -50,13 +51,13 @@ func (o *rankOptions) print(paths []string, asJSON bool) error {
 		return err
 	}
 	if asJSON {
-		return printJSON(ranking.JSON())
+		return printJSON(ranking.JSON(o.top))
 	}
-	printRanking(ranking)
+	printRanking(ranking, o.top)
 	return nil
 }
 
-func printRanking(r *report.Ranking) {
+func printRanking(r *report.Ranking, top int) {
 	if r.Simulated() {
 		paragraph(report.SimulatedNote)
 	}
@@ -69,7 +70,8 @@ func printRanking(r *report.Ranking) {
 			line("")
 		}
 		paragraph(t.Title())
-		fittingRankingTable(t).print()
+		fittingRankingTable(t, t.Top(top)).print()
+		paragraph(t.Beyond(top))
 		showsAveraged = showsAveraged || t.ShowsAveraged(t.Metrics)
 	}
 	for _, search := range r.Searches {
@@ -81,12 +83,12 @@ func printRanking(r *report.Ranking) {
 }
 
 // fittingRankingTable shows configs by name or, where names are too long, by their settings.
-func fittingRankingTable(t *report.Table) *table {
-	byName := rankingTable(t, nil)
+func fittingRankingTable(t *report.Table, rows []*rank.Row) *table {
+	byName := rankingTable(t, rows, nil)
 	if byName.leastWidth() <= outputWidth() || !t.Settings().TellApart {
 		return byName
 	}
-	bySettings := rankingTable(t, t.Settings().Columns)
+	bySettings := rankingTable(t, rows, t.Settings().Columns)
 	if bySettings.leastWidth() < byName.leastWidth() {
 		return bySettings
 	}
@@ -94,7 +96,7 @@ func fittingRankingTable(t *report.Table) *table {
 }
 
 // rankingTable shows names if there are no settings.
-func rankingTable(t *report.Table, settings []report.Setting) *table {
+func rankingTable(t *report.Table, rows []*rank.Row, settings []report.Setting) *table {
 	columns := []column{rightColumn("#")}
 	if len(settings) == 0 {
 		columns = append(columns, leftColumn("CONFIG"))
@@ -109,7 +111,7 @@ func rankingTable(t *report.Table, settings []report.Setting) *table {
 		columns = append(columns, c)
 	}
 	out := newTable(append(columns, rightColumn("TRIALS"), leftColumn("VERDICT"), noteColumn(""))...)
-	for _, row := range t.Rows {
+	for _, row := range rows {
 		figures := []string{orDash(report.Figure(row, t.By)), report.PlusMinus(row)}
 		for _, m := range t.Metrics {
 			figures = append(figures, report.Figure(row, m))

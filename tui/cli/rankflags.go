@@ -1,6 +1,10 @@
 package cli
 
 import (
+	"fmt"
+	"math"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
@@ -12,7 +16,9 @@ import (
 // rankOptions are the flags of every command that ranks.
 type rankOptions struct {
 	rank.Options
-	byChosen bool // by the flag, or else by the first results that were loaded
+	adjustments results.Adjustments
+	top         int  // only for the commands that call addTopFlag
+	byChosen    bool // by the flag, or else by the first results that were loaded
 }
 
 func (o *rankOptions) addFlags(cmd *cobra.Command) {
@@ -28,8 +34,20 @@ func (o *rankOptions) addFlags(cmd *cobra.Command) {
 		return err
 	})
 	cmd.Flags().BoolVar(&o.All, "all", false, "rank excluded configs too, where they have the figure")
+	addAdjustmentFlags(cmd, &o.adjustments)
 	completeFlag(cmd, "by", model.MetricNames...)
 	completeFlag(cmd, "slo", model.MetricNames...)
+}
+
+func addAdjustmentFlags(cmd *cobra.Command, a *results.Adjustments) {
+	cmd.Flags().StringVar(&a.Price, "price", "", "the price of a GPU-hour: a `number`, or an expression over params (default: the sweep's)")
+	cmd.Flags().BoolVar(&a.SameModel, "same-model", false, "take the models' names for checkpoints of one model, and compare their configs")
+}
+
+func (o *rankOptions) addTopFlag(cmd *cobra.Command) {
+	cmd.Flags().Func("top", "show only this `number` of the best configs of each table", func(text string) error {
+		return model.Whole(&o.top, model.ValueOf(text), 1, math.MaxInt32)
+	})
 }
 
 // load reads results and warns of the files that it could not read. If no metric has been chosen yet, it takes theirs.
@@ -47,7 +65,27 @@ func (o *rankOptions) load(paths []string) (*model.Results, error) {
 		o.By = found.Rank
 		o.byChosen = true
 	}
-	return found, nil
+	if err := o.adjustments.Apply(found); err != nil {
+		return nil, err
+	}
+	return found, o.checkCosts(found)
+}
+
+// checkCosts refuses to rank or limit by a cost that no config can have.
+func (o *rankOptions) checkCosts(found *model.Results) error {
+	if slices.ContainsFunc(found.Configs, func(c model.Config) bool { return c.Price > 0 }) {
+		return nil
+	}
+	used := []model.Metric{o.By}
+	for _, limit := range o.SLO {
+		used = append(used, limit.Metric)
+	}
+	for _, m := range used {
+		if m.IsCost() {
+			return fmt.Errorf("%s needs the price of a GPU-hour; give it with --price, or as price in the sweep", m)
+		}
+	}
+	return nil
 }
 
 // ranking reads results and ranks them.

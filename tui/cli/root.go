@@ -66,7 +66,7 @@ func Main(args []string, demo Demo) int {
 	addGroup(root, "Run a sweep:", demoCommand(demo), initCommand(demo), planCommand(), runCommand())
 	addGroup(root, "Follow and steer a run:", takesPaths(openCommand()), lsCommand(), takesRun(statusCommand()), takesRun(logsCommand()),
 		takesRun(waitCommand()), takesRun(cancelCommand()), takesRun(retryCommand()), takesRun(applyCommand()), takesRun(shareCommand()))
-	addGroup(root, "Read results:", takesPaths(rankCommand()), takesPaths(compareCommand()), takesPaths(exportCommand()))
+	addGroup(root, "Read results:", takesPaths(rankCommand()), takesPaths(explainCommand()), takesPaths(compareCommand()), takesPaths(exportCommand()))
 	addGroup(root, "Other tools:", benchCommand(), schemaCommand(), inferencexCommand())
 	root.AddCommand(superviseCommand(), jobCommand(), simulateCommand(demo))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err) })
@@ -83,7 +83,7 @@ func Main(args []string, demo Demo) int {
 }
 
 // withoutCleanup are the commands that a signal may end wherever they are.
-var withoutCleanup = []string{"plan", "ls", "status", "rank", "compare", "export"}
+var withoutCleanup = []string{"plan", "ls", "status", "rank", "explain", "compare", "export"}
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	cobra.EnableCommandSorting = false

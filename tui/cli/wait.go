@@ -53,7 +53,7 @@ func follow(ctx context.Context, run *store.Run) error {
 	if err != nil {
 		return err
 	}
-	printRanking(ranking)
+	printRanking(ranking, 0)
 	status := report.NewStatus(state, time.Now())
 	for _, text := range status.FailureLines() {
 		say("%s", text)

@@ -4,9 +4,7 @@ const collator = new Intl.Collator(undefined, {numeric: true});
 function sortBy(heading) {
   const table = heading.closest("table");
   const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-  let column = 0;
-  for (let before = heading.previousElementSibling; before; before = before.previousElementSibling) column += before.colSpan;
-  const rows = Array.from(table.tBodies[0].rows, row => ({row, ...row.cells[column].dataset}));
+  const rows = Array.from(table.tBodies[0].rows, row => ({row, ...row.cells[heading.cellIndex].dataset}));
   rows.sort((a, b) => {
     if (a.text !== undefined) return sign * collator.compare(a.text, b.text);
     if (a.value === "" || b.value === "") return (a.value === "") - (b.value === "");

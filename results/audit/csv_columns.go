@@ -1,0 +1,148 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+)
+
+// A column of the CSV file gives the cell of a line, for writing or for reading.
+type column struct {
+	name string
+	cell func(*line) cell
+}
+
+var leadingColumns = []column{
+	{"name", func(l *line) cell { return textCell(&l.name) }},
+	{"row", func(l *line) cell { return textCell(&l.kind) }},
+	{"trial", func(l *line) cell { return plain(&l.trial.Number, countCell) }},
+	{"rank", func(l *line) cell { return shown(plain(&l.row.Rank, countCell).write()) }},
+	{"verdict", func(l *line) cell { return shown(string(l.row.Verdict)) }},
+	{"flags", func(l *line) cell { return shown(strings.Join(l.row.FlagNames(), " ")) }},
+	{"simulated", func(l *line) cell { return plain(&l.Simulated, boolCell) }},
+	{"workload", func(l *line) cell { return textCell(&l.Workload) }},
+	{"load_group", func(l *line) cell { return textCell(&l.LoadGroup) }},
+}
+
+var trailingColumns = []column{
+	{"ranked_by", func(l *line) cell { return textCell(&l.by) }},
+	{"margin", func(l *line) cell { return plain(&l.margin, numberCell) }},
+	{"rows_in_file", func(l *line) cell { return plain(&l.rows, countCell) }},
+	{"interval_low", func(l *line) cell { return shown(plain(&l.row.Interval.Value.Low, numberCell).write()) }},
+	{"interval_high", func(l *line) cell { return shown(plain(&l.row.Interval.Value.High, numberCell).write()) }},
+	{"reasons", func(l *line) cell { return shown(guard(l.row.Reasons())) }},
+	{"approximate", func(l *line) cell { return plain(&l.Approximate, boolCell) }},
+
+	{"completed", func(l *line) cell { return countCell(&l.trial.Completed) }},
+	{"failed", func(l *line) cell { return countCell(&l.trial.Failed) }},
+	{"seconds", func(l *line) cell { return plain(&l.trial.Seconds, numberCell) }},
+	{"input_tokens", func(l *line) cell { return plain(&l.trial.InputTokens, countCell) }},
+	{"output_tokens", func(l *line) cell { return plain(&l.trial.OutputTokens, countCell) }},
+	{"asked_tokens", func(l *line) cell { return plain(&l.trial.AskedTokens, countCell) }},
+	{"invalid", func(l *line) cell { return textCell(&l.trial.Invalid) }},
+	{"first_error", func(l *line) cell { return textCell(&l.trial.FirstError) }},
+	{"grows", func(l *line) cell { return boolCell(&l.trial.Grows) }},
+	{"client_bound", func(l *line) cell { return textCell(&l.trial.ClientBound) }},
+	{"attempt", func(l *line) cell { return plain(&l.trial.Attempt, countCell) }},
+	{"server_load", func(l *line) cell { return textCell(&l.trial.ServerStart) }},
+	{"fingerprint", func(l *line) cell { return textCell(&l.trial.Fingerprint) }},
+	{"manifest", func(l *line) cell { return textCell(&l.trial.Manifest) }},
+	{"file", func(l *line) cell { return textCell(&l.trial.File) }},
+
+	{"position", func(l *line) cell { return plain(&l.Position, countCell) }},
+	{"job", func(l *line) cell { return textCell(&l.Job) }},
+	{"source", func(l *line) cell { return textCell(&l.Source) }},
+	{"gpus", func(l *line) cell { return plain(&l.GPUs, countCell) }},
+	{"concurrency", func(l *line) cell { return plain(&l.Concurrency, countCell) }},
+	{"rate", func(l *line) cell { return plain(&l.Rate, numberCell) }},
+	{"trace", func(l *line) cell { return plain(&l.Trace, boolCell) }},
+	{"prefill_only", func(l *line) cell { return plain(&l.PrefillOnly, boolCell) }},
+	{"replaced", func(l *line) cell { return plain(&l.Replaced, boolCell) }},
+	{"slo", func(l *line) cell { return jsonCell(&l.SLO, len(l.SLO) == 0) }},
+	{"search", func(l *line) cell { return jsonCell(&l.Search, l.Search == search{}) }},
+	{"eval_score", func(l *line) cell { return numberCell(&l.EvalScore) }},
+	{"eval_min_score", func(l *line) cell { return numberCell(&l.EvalMinScore) }},
+	{"eval_failed", func(l *line) cell { return plain(&l.EvalFailed, boolCell) }},
+	{"kept_flags", func(l *line) cell { return jsonCell(&l.Flagged, len(l.Flagged) == 0) }},
+	{"command", func(l *line) cell { return textCell(&l.Command) }},
+}
+
+// laterColumns are not in the files of every version, so a reader does without them. New columns go here.
+var laterColumns = []column{
+	{"ended", func(l *line) cell { return timeCell(&l.trial.Ended) }},
+	{"workload_spec", func(l *line) cell { return jsonCell(&l.WorkloadSpec, l.WorkloadSpec == model.Workload{}) }},
+	{"window", func(l *line) cell { return textCell((*string)(&l.trial.Window)) }},
+	{"too_short", func(l *line) cell { return plain(&l.trial.TooShort, boolCell) }},
+	{"sent_tokens", func(l *line) cell { return plain(&l.trial.SentTokens, countCell) }},
+	{"steady", func(l *line) cell { return jsonCell(&l.trial.Steady, l.trial.Steady == model.SteadySpan{}) }},
+	{"whole_metrics", func(l *line) cell { return jsonCell(&l.trial.WholeMetrics, l.trial.WholeMetrics == nil) }},
+	{"pooled_whole_metrics", func(l *line) cell { return jsonCell(&l.PooledWhole, l.PooledWhole == nil) }},
+	{"setup", func(l *line) cell { return textCell(&l.Setup) }},
+	{"env", func(l *line) cell { return jsonCell(&l.Env, len(l.Env) == 0) }},
+	{"price", func(l *line) cell { return plain(&l.Price, numberCell) }},
+	{"job_outcome", func(l *line) cell { return jsonCell(&l.JobOutcome, l.JobOutcome == nil) }},
+}
+
+// firstMetrics have a column in every file. A later metric has one only if some config has the figure.
+var firstMetrics = model.AllMetrics[:slices.Index(model.AllMetrics, model.Goodput)+1]
+
+// isLater reports whether a file may lack a column.
+func isLater(name string) bool {
+	if m, err := model.ParseMetric(name); err == nil {
+		return !slices.Contains(firstMetrics, m)
+	}
+	return slices.ContainsFunc(laterColumns, func(c column) bool { return c.name == name })
+}
+
+func measuredMetrics(all []entry) []model.Metric {
+	return slices.DeleteFunc(slices.Clone(model.AllMetrics), func(m model.Metric) bool {
+		has := func(t model.Trial) bool {
+			_, ok := t.Metrics.Get(m)
+			return ok
+		}
+		measured := func(e entry) bool {
+			return e.row.Pooled(m).Known || slices.ContainsFunc(e.row.Config.Trials, has) || slices.ContainsFunc(e.row.Config.Superseded, has)
+		}
+		return !slices.Contains(firstMetrics, m) && !slices.ContainsFunc(all, measured)
+	})
+}
+
+func columns(params []string, metrics []model.Metric) []column {
+	all := slices.Clone(leadingColumns)
+	for _, name := range params {
+		all = append(all, column{paramPrefix + name, func(l *line) cell { return paramCell(&l.Params, name) }})
+	}
+	for _, m := range metrics {
+		all = append(all, column{m.String(), func(l *line) cell { return metricCell(&l.trial.Metrics, m) }})
+	}
+	return slices.Concat(all, trailingColumns, laterColumns)
+}
+
+func paramCell(params *model.Params, name string) cell {
+	write := func() string {
+		if v, ok := params.Lookup(name); ok {
+			return paramText(v)
+		}
+		return ""
+	}
+	return cell{write, func(in input) error {
+		v, err := readParam(in)
+		*params = append(*params, model.Param{Name: name, Value: v})
+		return err
+	}}
+}
+
+func metricCell(ms *model.Metrics, m model.Metric) cell {
+	write := func() string {
+		if v, ok := ms.Get(m); ok {
+			return decimal(v)
+		}
+		return ""
+	}
+	return cell{write, func(in input) error {
+		v, err := in.table.Number(in.row, in.column)
+		ms.Set(m, v)
+		return err
+	}}
+}

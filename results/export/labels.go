@@ -1,0 +1,81 @@
+package export
+
+import (
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+)
+
+// The size of a label's text, which has to be guessed: the reader's browser chooses the font.
+const (
+	characterWidth = 6.6
+	labelHeight    = 13.0
+	dotClearance   = 7.0
+)
+
+func textWidth(text string) float64 { return characterWidth * float64(utf8.RuneCountInString(text)) }
+
+type box struct{ Left, Top, Right, Bottom float64 }
+
+func (b box) overlaps(other box) bool {
+	return b.Left < other.Right && other.Left < b.Right && b.Top < other.Bottom && other.Top < b.Bottom
+}
+
+func (b box) holds(other box) bool {
+	return b.Left <= other.Left && other.Right <= b.Right && b.Top <= other.Top && other.Bottom <= b.Bottom
+}
+
+// placeLabels puts each label beside its dot, where it covers no dot of a front and no earlier label.
+// It prefers a place that covers no dot at all. A label that finds no place is left out.
+func placeLabels(p *plot, labels []report.PointLabel) []placedText {
+	dots := map[*rank.Row]dot{}
+	var taken, otherDots []box
+	for _, s := range p.Series {
+		for _, d := range s.Dots {
+			dots[d.Row] = d
+			const radius = dotClearance - 2
+			around := box{d.Left - radius, d.Top - radius, d.Left + radius, d.Top + radius}
+			if d.Front {
+				taken = append(taken, around)
+			} else {
+				otherDots = append(otherDots, around)
+			}
+		}
+	}
+	room := box{areaLeft, 0, plotWidth, areaBottom}
+	var placed []placedText
+	for _, label := range labels {
+		places := slices.DeleteFunc(placesAround(dots[label.Row], textWidth(label.Text)), func(b box) bool {
+			return !room.holds(b) || slices.ContainsFunc(taken, b.overlaps)
+		})
+		if len(places) == 0 {
+			continue
+		}
+		clear := slices.IndexFunc(places, func(b box) bool { return !slices.ContainsFunc(otherDots, b.overlaps) })
+		place := places[max(clear, 0)]
+		taken = append(taken, place)
+		placed = append(placed, placedText{label.Text, place.Left, place.Bottom - 3})
+	}
+	return placed
+}
+
+// placesAround starts above and to the right, which is outside the usual front.
+func placesAround(d dot, width float64) []box {
+	right := d.Left + dotClearance
+	centre := d.Left - width/2
+	left := d.Left - dotClearance - width
+	above := d.Top - dotClearance - labelHeight
+	level := d.Top - labelHeight/2
+	below := d.Top + dotClearance
+	var places []box
+	for _, corner := range [][2]float64{
+		{right, above + 3}, {right, level}, {centre, above}, {left, below - 3}, {left, level}, {centre, below}, {right, below - 3}, {left, above + 3},
+	} {
+		x, y := math.Round(corner[0]), math.Round(corner[1])
+		places = append(places, box{x, y, x + width, y + labelHeight})
+	}
+	return places
+}

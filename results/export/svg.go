@@ -1,0 +1,97 @@
+package export
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+)
+
+// Sizes in a picture, which has the width of a plot.
+const (
+	lineHeight      = 20
+	headingHeight   = 36
+	keyMargin       = 24 // on either side of the key and the notes
+	keyEntryPadding = 34 // for the swatch and the gap after the name
+	noteLength      = 105
+)
+
+// A picture is what page/frontier.svg is filled in with: a panel for each workload, one below the other.
+type picture struct {
+	Title         string
+	Width, Height float64
+	Panels        []panel
+}
+
+type panel struct {
+	Headings []placedText
+	PlotTop  float64
+	Plot     *plot
+	Key      []keyEntry
+	Notes    []placedText
+}
+
+type placedText struct {
+	Text string
+	X, Y float64
+}
+
+type keyEntry struct {
+	placedText
+	Series plotSeries
+}
+
+func writeSVG(w io.Writer, r *report.Ranking, o Options) error {
+	frontiers := r.Frontiers(o.Frontier)
+	if len(frontiers) == 0 {
+		return fmt.Errorf("there is nothing to plot: no config has both %s and %s; choose others with --x and --y",
+			o.Frontier.X.Or(model.UserTPS), o.Frontier.Y.Or(model.OutputTPS))
+	}
+	p := picture{Title: r.Name, Width: plotWidth}
+	for _, f := range frontiers {
+		p.addPanel(&f, r, o.Top)
+	}
+	return render(w, "frontier.svg", p)
+}
+
+func (p *picture) addPanel(f *report.Frontier, r *report.Ranking, top int) {
+	next := panel{Plot: newPlot(f, top)}
+	p.Height += headingHeight - lineHeight
+	next.Headings = p.addLines(report.Join(r.Name, f.Workload), noteLength*3/4)
+	next.PlotTop = p.Height + lineHeight/2
+	p.Height = next.PlotTop + plotHeight
+	next.Key = p.addKey(next.Plot.Series)
+	notes := []string{f.Legend(), f.Note}
+	if r.Simulated() {
+		notes = append(notes, report.SimulatedNote)
+	}
+	next.Notes = p.addLines(strings.Join(notes, " "), noteLength)
+	p.Height += lineHeight
+	p.Panels = append(p.Panels, next)
+}
+
+func (p *picture) addLines(text string, length int) []placedText {
+	var lines []placedText
+	for _, wrapped := range report.Wrap(text, length) {
+		p.Height += lineHeight
+		lines = append(lines, placedText{wrapped, keyMargin, p.Height})
+	}
+	return lines
+}
+
+func (p *picture) addKey(series []plotSeries) []keyEntry {
+	var entries []keyEntry
+	x := p.Width // past the end of a line, so that the first entry starts a new one
+	for _, s := range series {
+		width := textWidth(s.Label) + keyEntryPadding
+		if x+width > p.Width-keyMargin {
+			x = keyMargin
+			p.Height += lineHeight
+		}
+		entries = append(entries, keyEntry{placedText{s.Label, x, p.Height}, s})
+		x += width
+	}
+	return entries
+}

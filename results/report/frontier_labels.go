@@ -1,0 +1,77 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/grid"
+	"sweeptui/results/rank"
+)
+
+const (
+	longestLabel = 24 // characters; a longer name gives way to the settings that tell it apart
+	fewPoints    = 16 // up to this many, every point is labelled
+)
+
+// A PointLabel is the short text to put beside a config on a plot.
+type PointLabel struct {
+	Row  *rank.Row
+	Text string
+
+	front bool
+}
+
+// Labels returns the labels worth drawing, the most important first. They are for the top configs of each
+// table or, if top is 0, for those on a front, and for all configs if there are few.
+func (f *Frontier) Labels(top int) []PointLabel {
+	var labels []PointLabel
+	for _, s := range f.Series {
+		points := slices.DeleteFunc(slices.Clone(s.Points), func(p rank.Point) bool {
+			if top > 0 {
+				return p.Row.Rank == 0 || p.Row.Rank > top
+			}
+			return !p.Front && f.Points() > fewPoints
+		})
+		labels = append(labels, labelSeries(points)...)
+	}
+	slices.SortStableFunc(labels, func(a, b PointLabel) int {
+		switch {
+		case a.front && !b.front:
+			return -1
+		case b.front && !a.front:
+			return 1
+		}
+		return cmp.Compare(cmp.Or(a.Row.Rank, math.MaxInt), cmp.Or(b.Row.Rank, math.MaxInt))
+	})
+	return labels
+}
+
+func labelSeries(points []rank.Point) []PointLabel {
+	labels := make([]PointLabel, len(points))
+	configs := make([]*model.Config, len(points))
+	for i, p := range points {
+		configs[i] = p.Row.Config
+		labels[i] = PointLabel{p.Row, p.Row.Config.Name, p.Front}
+	}
+	if !slices.ContainsFunc(labels, func(l PointLabel) bool { return len(l.Text) > longestLabel }) {
+		return labels
+	}
+	// With the most varied settings first, the fewest are needed.
+	axes := grid.Axes(configs)
+	slices.SortStableFunc(axes, func(a, b grid.Axis) int { return len(b.Values) - len(a.Values) })
+	settings := settingsOf(axes, len(configs))
+	if !settings.TellApart {
+		return labels
+	}
+	for i := range labels {
+		var parts []string
+		for _, s := range settings.Columns {
+			parts = append(parts, s.Name+" "+s.Cell(labels[i].Row))
+		}
+		labels[i].Text = strings.Join(parts, ", ")
+	}
+	return labels
+}
