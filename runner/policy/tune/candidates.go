@@ -1,0 +1,81 @@
+package tune
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// In a matrix of more rows than maxCandidates, each choice looks only at the rows near the leaders and at a
+// fresh sample of the others. So its time does not grow with the matrix.
+const (
+	maxCandidates = 5000
+	leaderCount   = 5
+	nearby        = 3 // settings that differ, at most
+)
+
+// candidates returns rows that have not been started, in an order that the seed decides.
+func (p *Problem) candidates(state State) []int {
+	taken := make([]bool, p.Space.Rows())
+	started := state.started()
+	for _, row := range slices.Concat(started, state.Ignored) {
+		taken[row] = true
+	}
+	random := rand.New(rand.NewPCG(p.Seed, uint64(len(started))))
+	open := slices.DeleteFunc(random.Perm(len(taken)), func(row int) bool { return taken[row] })
+	if len(open) <= maxCandidates {
+		return open
+	}
+	leaders := leaders(state.Results)
+	byDistance := make([][]int, nearby+2) // the last holds the rows that are not nearby
+	for _, row := range open {
+		distance := nearby + 1
+		for _, leader := range leaders {
+			distance = min(distance, p.Space.differences(row, leader))
+		}
+		byDistance[distance] = append(byDistance[distance], row)
+	}
+	near := slices.Concat(byDistance[:nearby+1]...)
+	near = near[:min(len(near), maxCandidates/2)]
+	return append(near, open[:maxCandidates-len(near)]...)
+}
+
+// leaders returns the rows with the best results.
+func leaders(results []Result) []int {
+	ranked := slices.DeleteFunc(slices.Clone(results), Result.failed)
+	slices.SortStableFunc(ranked, func(a, b Result) int { return cmp.Compare(bestObjective(b.Points), bestObjective(a.Points)) })
+	return rowsOf(ranked[:min(len(ranked), leaderCount)])
+}
+
+// openingRow returns the candidate that is least like the started rows. Of those, it takes one with middle values,
+// since people list numbers around what they expect to work, and then the cheapest.
+func (p *Problem) openingRow(candidates, started []int) int {
+	novelty := func(row int) float64 {
+		differences := 0
+		for _, other := range started {
+			differences += p.Space.differences(row, other)
+		}
+		return float64(differences) - p.Space.extremeness(row)
+	}
+	best := candidates[0]
+	highest := math.Inf(-1)
+	for _, row := range candidates {
+		value := novelty(row)
+		if value > highest || value == highest && p.cost(row) < p.cost(best) {
+			best = row
+			highest = value
+		}
+	}
+	return best
+}
+
+// extremeness adds up how far a row's ordered values lie outside the middle half of their axes.
+func (s *Space) extremeness(row int) (sum float64) {
+	for a, value := range s.rows[row] {
+		if position := s.axes[a].position[value]; !math.IsNaN(position) {
+			sum += max(math.Abs(position-0.5)-0.25, 0)
+		}
+	}
+	return sum
+}

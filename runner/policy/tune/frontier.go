@@ -1,0 +1,73 @@
+package tune
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A front is a set of points that no other beats in both speed and objective, fastest first.
+type front []Point
+
+// frontOf takes the points that meet their limits.
+func frontOf(points []Point) (f front) {
+	sorted := slices.SortedFunc(slices.Values(points), func(a, b Point) int { return cmp.Compare(b.Speed, a.Speed) })
+	for _, point := range sorted {
+		if point.passes() && (len(f) == 0 || point.Objective > f[len(f)-1].Objective) {
+			f = append(f, point)
+		}
+	}
+	return f
+}
+
+// area is that of all the points which the front beats.
+func (f front) area() (area float64) {
+	below := 0.0
+	for _, point := range f {
+		area += point.Speed * (point.Objective - below)
+		below = point.Objective
+	}
+	return area
+}
+
+// gain is the area that one more point would add.
+func (f front) gain(speed, objective float64) float64 {
+	gain := speed * objective
+	below := 0.0
+	for _, point := range f {
+		top := min(point.Objective, objective)
+		gain -= min(point.Speed, speed) * (top - below)
+		below = top
+	}
+	return gain
+}
+
+// tieBreak orders the rows that add no area by how near they come, and is too small to outweigh any that adds some.
+const tieBreak = 1e-6
+
+// frontierScorer scores rows by the area that they add if both of their figures turn out well.
+// Figures are shares of their workload's highest.
+func (o *outlook) frontierScorer() scorer {
+	speed := o.forecastFigure(speedOf)
+	points := make([][]Point, o.workloads())
+	for workload := range points {
+		topSpeed := o.reference(workload, speedOf)
+		topObjective := o.reference(workload, objectiveOf)
+		for _, point := range frontOf(o.pointsOf(o.ran, workload)) {
+			points[workload] = append(points[workload], Point{Speed: point.Speed / topSpeed, Objective: point.Objective / topObjective})
+		}
+	}
+	o.forLikelyRunning(func(i, load int) {
+		expected := Point{Speed: unsquash(speed[load].mean[i], figureScale), Objective: unsquash(o.objective[load].mean[i], figureScale)}
+		workload := o.Loads[load].Workload
+		points[workload] = append(points[workload], expected)
+	})
+	fronts := make([]front, len(points))
+	for workload := range fronts {
+		fronts[workload] = frontOf(points[workload])
+	}
+	return o.sumOverWorkloads(func(i, load int) float64 {
+		hopedSpeed := unsquash(speed[load].hopeful(i), figureScale)
+		hopedObjective := unsquash(o.objective[load].hopeful(i), figureScale)
+		return fronts[o.Loads[load].Workload].gain(hopedSpeed, hopedObjective) + tieBreak*hopedSpeed*hopedObjective
+	})
+}

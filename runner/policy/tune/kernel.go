@@ -1,0 +1,75 @@
+package tune
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// A kernel says how alike the figures of two rows are expected to be, from 0 to 1.
+// It has a weight for each axis: the share of that likeness which a change on the axis takes away.
+type kernel []float64
+
+// between returns the kernel of each of rows (down) with each of others (across).
+func (k kernel) between(s *Space, rows, others []int) *mat.Dense {
+	out := mat.NewDense(len(rows), len(others), nil)
+	floats.AddConst(1, out.RawMatrix().Data)
+	for a := range k {
+		byValue := make([][]float64, len(s.axes[a].values))
+		for i, row := range rows {
+			value := s.rows[row][a]
+			if byValue[value] == nil {
+				byValue[value] = k.factors(s, a, value, others)
+			}
+			floats.Mul(out.RawRowView(i), byValue[value])
+		}
+	}
+	return out
+}
+
+// factors returns the kernel on axis a alone, between one value and that of each of rows.
+func (k kernel) factors(s *Space, a, value int, rows []int) []float64 {
+	out := make([]float64, len(rows))
+	for i, row := range rows {
+		out[i] = 1 - k[a] + k[a]*s.axes[a].similarity(value, s.rows[row][a])
+	}
+	return out
+}
+
+const (
+	usualWeight = 0.2
+	// weightSpread is the standard deviation of a weight's logarithm, before any row has run.
+	weightSpread = 1.0
+	// maxRowsToLearnFrom bounds the time that learning takes. More rows would hardly move the weights.
+	maxRowsToLearnFrom = 60
+)
+
+// weightsTried run from an idle setting to one that decides everything.
+var weightsTried = []float64{0.0125, 0.05, 0.1, usualWeight, 0.4, 0.8}
+
+// learnKernel finds out which settings matter to some targets, one axis at a time.
+// Each weight is the mean of those tried, by how probable each is, so a few rows move it only a little.
+func learnKernel(s *Space, rows []int, targets [][]float64) kernel {
+	rows = rows[:min(len(rows), maxRowsToLearnFrom)]
+	targets = slices.Clone(targets)
+	for i := range targets {
+		targets[i] = targets[i][:len(rows)]
+	}
+	k := kernel(slices.Repeat([]float64{usualWeight}, len(s.axes)))
+	logOdds := make([]float64, len(weightsTried))
+	for a := range k {
+		for i, weight := range weightsTried {
+			k[a] = weight
+			z := math.Log(weight/usualWeight) / weightSpread
+			logOdds[i] = fit(s, k, rows, nil).logLikelihood(targets) - z*z/2
+		}
+		total := floats.LogSumExp(logOdds)
+		k[a] = 0
+		for i, weight := range weightsTried {
+			k[a] += weight * math.Exp(logOdds[i]-total)
+		}
+	}
+	return k
+}

@@ -1,0 +1,208 @@
+package tune
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// An outlook is what the model expects of some rows: the candidates, and after them the running rows.
+type outlook struct {
+	*Problem
+	ran        []Result // the results that have figures
+	running    []int
+	rows       []int
+	candidates int // how many of rows
+
+	objective []forecast   // by load: against the best of its workload
+	limits    [][]forecast // by load and limit: below 0 is within it
+	failure   *forecast    // below 0 is a row that runs; nil until one has failed
+}
+
+// Targets are logarithms, squashed beyond these sizes so that one dreadful row does not bend the whole model.
+const (
+	figureScale = 0.8
+	limitScale  = 0.5
+)
+
+func squash(ratio, scale float64) float64 { return scale * math.Asinh(math.Log(ratio)/scale) }
+
+func unsquash(target, scale float64) float64 { return math.Exp(scale * math.Sinh(target/scale)) }
+
+// missedLimit stands for a figure over its limit at a load that gave none.
+const missedLimit = math.E
+
+func (p *Problem) forecast(state State, ran []Result, candidates []int) *outlook {
+	o := &outlook{Problem: p, ran: ran, running: state.Running, rows: slices.Concat(candidates, state.Running), candidates: len(candidates)}
+	o.objective = o.forecastFigure(objectiveOf)
+	o.forecastLimits()
+	if len(ran) < len(state.Results) {
+		failures := make([]float64, len(state.Results))
+		for i, result := range state.Results {
+			failures[i] = -1
+			if result.failed() {
+				failures[i] = 1
+			}
+		}
+		o.failure = &o.predict(state.Results, [][]float64{failures})[0]
+	}
+	return o
+}
+
+// predict forecasts targets that have a value for each of results.
+func (o *outlook) predict(results []Result, targets [][]float64) []forecast {
+	measured := rowsOf(results)
+	kernel := learnKernel(o.Space, measured, targets)
+	return fit(o.Space, kernel, measured, o.running).forecast(o.rows, targets)
+}
+
+func objectiveOf(p Point) float64 { return p.Objective }
+
+func speedOf(p Point) float64 { return p.Speed }
+
+// forecastFigure forecasts a figure at each load. Where a row lacks it, the row's worst stands in.
+func (o *outlook) forecastFigure(figure func(Point) float64) []forecast {
+	targets := make([][]float64, len(o.Loads))
+	for workload := range o.workloads() {
+		reference := o.reference(workload, figure)
+		fallback := cmp.Or(lowest(o.pointsOf(o.ran, workload), figure), reference)
+		for _, result := range o.ran {
+			worst := cmp.Or(lowest(o.pointsOf([]Result{result}, workload), figure), fallback)
+			for load, point := range result.Points {
+				if o.Loads[load].Workload == workload {
+					targets[load] = append(targets[load], squash(cmp.Or(figure(point), worst)/reference, figureScale))
+				}
+			}
+		}
+	}
+	return o.predict(o.ran, targets)
+}
+
+// reference is the value that a figure's targets are measured against: the highest that meets the limits, if any does.
+func (o *outlook) reference(workload int, figure func(Point) float64) float64 {
+	var passing, overall float64
+	for _, point := range o.pointsOf(o.ran, workload) {
+		overall = max(overall, figure(point))
+		if point.passes() {
+			passing = max(passing, figure(point))
+		}
+	}
+	return cmp.Or(passing, overall, 1)
+}
+
+// lowest returns 0 if no point has the figure.
+func lowest(points []Point, figure func(Point) float64) (low float64) {
+	for _, point := range points {
+		if value := figure(point); value > 0 && (low == 0 || value < low) {
+			low = value
+		}
+	}
+	return low
+}
+
+// forecastLimits takes the first limit of all loads together, then the second, since each is mostly on one metric.
+func (o *outlook) forecastLimits() {
+	o.limits = make([][]forecast, len(o.Loads))
+	for limit := 0; ; limit++ {
+		var loads []int
+		var targets [][]float64
+		for load := range o.Loads {
+			if limit < o.Loads[load].Limits {
+				loads = append(loads, load)
+				targets = append(targets, o.limitTarget(load, limit))
+			}
+		}
+		if len(loads) == 0 {
+			return
+		}
+		for i, f := range o.predict(o.ran, targets) {
+			o.limits[loads[i]] = append(o.limits[loads[i]], f)
+		}
+	}
+}
+
+func (o *outlook) limitTarget(load, limit int) []float64 {
+	target := make([]float64, len(o.ran))
+	for i, result := range o.ran {
+		ratio := missedLimit
+		if point := result.Points[load]; point.measured() {
+			ratio = min(max(point.Limits[limit], 1e-6), 1e6) // the logarithm must be finite
+		}
+		target[i] = squash(ratio, limitScale)
+	}
+	return target
+}
+
+// chanceToRun is the probability that the i-th row gives figures.
+func (o *outlook) chanceToRun(i int) float64 {
+	if o.failure == nil {
+		return 1
+	}
+	return o.failure.chanceBelowZero(i)
+}
+
+// chanceToPass is the probability that the i-th row meets every limit of a load.
+func (o *outlook) chanceToPass(i, load int) float64 {
+	chance := 1.0
+	for _, limit := range o.limits[load] {
+		chance *= limit.chanceBelowZero(i)
+	}
+	return chance
+}
+
+// forLikelyRunning visits the loads of running rows that will probably meet their limits.
+// Counting on those keeps parallel jobs from all going after the same gain.
+func (o *outlook) forLikelyRunning(visit func(i, load int)) {
+	for i := o.candidates; i < len(o.rows); i++ {
+		for load := range o.Loads {
+			if o.chanceToRun(i)*o.chanceToPass(i, load) > 0.5 {
+				visit(i, load)
+			}
+		}
+	}
+}
+
+// A scorer says how promising the i-th row is, if it runs.
+type scorer func(i int) float64
+
+// sumOverWorkloads scores a row by its most promising load in each workload.
+func (o *outlook) sumOverWorkloads(gain func(i, load int) float64) scorer {
+	byWorkload := make([]float64, o.workloads())
+	return func(i int) (sum float64) {
+		clear(byWorkload)
+		for load := range o.Loads {
+			best := &byWorkload[o.Loads[load].Workload]
+			if hope := gain(i, load); hope > *best {
+				*best = max(*best, hope*o.chanceToPass(i, load))
+			}
+		}
+		for _, best := range byWorkload {
+			sum += best
+		}
+		return sum
+	}
+}
+
+// bestScorer scores rows by their expected gain over the best. Until some row meets the limits, meeting them is the gain.
+func (o *outlook) bestScorer() (scorer, Reason) {
+	hasBest := make([]bool, o.workloads())
+	for workload := range hasBest {
+		hasBest[workload] = bestObjective(o.pointsOf(o.ran, workload)) > 0
+	}
+	bars := make([]float64, o.workloads())
+	o.forLikelyRunning(func(i, load int) {
+		workload := o.Loads[load].Workload
+		bars[workload] = max(bars[workload], o.objective[load].mean[i])
+	})
+	score := o.sumOverWorkloads(func(i, load int) float64 {
+		workload := o.Loads[load].Workload
+		if !hasBest[workload] {
+			return 1
+		}
+		return o.objective[load].expectedGain(i, bars[workload])
+	})
+	if !slices.Contains(hasBest, true) {
+		return score, MeetLimits
+	}
+	return score, BeatBest
+}

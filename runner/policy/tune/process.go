@@ -1,0 +1,115 @@
+package tune
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+const (
+	// priorVariance is what is assumed of a target before any row has run. It counts as much as one row.
+	priorVariance = 0.18
+	// noise is the variance of a measurement, as a share of its target's.
+	noise = 0.002
+)
+
+// A process is a Gaussian process over the rows. It serves any number of targets that the same rows have.
+type process struct {
+	space    *Space
+	kernel   kernel
+	rows     []int // the measured ones, then the running ones
+	measured int
+	lower    mat.TriDense // the Cholesky factor of the kernel between rows
+	ones     []float64    // a constant target, whitened
+}
+
+// fit makes a process. Running rows have no targets yet, so they narrow its forecasts and do not move them.
+func fit(s *Space, k kernel, measured, running []int) *process {
+	p := &process{space: s, kernel: k, rows: slices.Concat(measured, running), measured: len(measured)}
+	covariance := k.between(s, p.rows, p.rows)
+	for i := range p.rows {
+		covariance.Set(i, i, 1+noise)
+	}
+	var cholesky mat.Cholesky
+	cholesky.Factorize(mat.NewSymDense(len(p.rows), covariance.RawMatrix().Data)) // the noise keeps it positive definite
+	cholesky.LTo(&p.lower)
+	p.ones = p.whiten(slices.Repeat([]float64{1}, p.measured))
+	return p
+}
+
+// whiten takes the correlation between the measured rows out of their values.
+func (p *process) whiten(values []float64) []float64 {
+	lower := p.lower.RawTriangular()
+	lower.N = p.measured
+	out := slices.Clone(values)
+	blas64.Trsv(blas.NoTrans, lower, blas64.Vector{N: len(out), Inc: 1, Data: out})
+	return out
+}
+
+// residuals returns a target's mean and variance, and its whitened distances from that mean.
+func (p *process) residuals(target []float64) (mean, variance float64, residuals []float64) {
+	residuals = p.whiten(target)
+	mean = floats.Dot(p.ones, residuals) / floats.Dot(p.ones, p.ones)
+	floats.AddScaled(residuals, -mean, p.ones)
+	variance = (floats.Dot(residuals, residuals) + priorVariance) / float64(p.measured+1)
+	return mean, variance, residuals
+}
+
+// logLikelihood says how well the kernel explains the targets. They count as one, since the loads of a row are much alike.
+func (p *process) logLikelihood(targets [][]float64) float64 {
+	total := 0.0
+	for _, target := range targets {
+		_, variance, _ := p.residuals(target)
+		total -= float64(p.measured) / 2 * math.Log(variance)
+	}
+	total /= float64(len(targets))
+	for i := range p.measured {
+		total -= math.Log(p.lower.At(i, i))
+	}
+	total -= math.Log(floats.Dot(p.ones, p.ones)) / 2
+	return total
+}
+
+// A forecast is the normal distribution of a target at each of some rows.
+type forecast struct{ mean, deviation []float64 }
+
+// forecast predicts each target at rows.
+func (p *process) forecast(rows []int, targets [][]float64) []forecast {
+	weights := p.kernel.between(p.space, rows, p.rows)
+	blas64.Trsm(blas.Right, blas.Trans, 1, p.lower.RawTriangular(), weights.RawMatrix())
+	unexplained := make([]float64, len(rows))
+	for i := range rows {
+		w := weights.RawRowView(i)
+		unexplained[i] = math.Sqrt(max(1-floats.Dot(w, w), 0) + 1e-9)
+	}
+	forecasts := make([]forecast, len(targets))
+	for t, target := range targets {
+		mean, variance, residuals := p.residuals(target)
+		f := forecast{mean: make([]float64, len(rows)), deviation: make([]float64, len(rows))}
+		for i := range rows {
+			f.mean[i] = mean + floats.Dot(weights.RawRowView(i)[:p.measured], residuals)
+		}
+		floats.ScaleTo(f.deviation, math.Sqrt(variance), unexplained)
+		forecasts[t] = f
+	}
+	return forecasts
+}
+
+func normalBelow(z float64) float64 { return math.Erfc(-z/math.Sqrt2) / 2 }
+
+// chanceBelowZero is the probability that the target is negative at row i.
+func (f forecast) chanceBelowZero(i int) float64 { return normalBelow(-f.mean[i] / f.deviation[i]) }
+
+// expectedGain is the mean of what the target exceeds bar by at row i, counting a shortfall as 0.
+func (f forecast) expectedGain(i int, bar float64) float64 {
+	deviation := f.deviation[i]
+	z := (f.mean[i] - bar) / deviation
+	return deviation * (z*normalBelow(z) + math.Exp(-z*z/2)/math.Sqrt(2*math.Pi))
+}
+
+// hopeful is a value that the target may well reach at row i.
+func (f forecast) hopeful(i int) float64 { return f.mean[i] + f.deviation[i] }

@@ -1,0 +1,190 @@
+package tune
+
+import (
+	"flag"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+var long = flag.Bool("long", false, "replay every table with 50 seeds, for the figures in docs/tuning.md")
+
+// A replay is a search on a table, in which every figure has 2% noise.
+type replay struct {
+	table
+	random *rand.Rand
+	state  State
+	rounds int
+}
+
+func newReplay(tb table, seed int) *replay {
+	tb.problem.Seed = uint64(seed)
+	return &replay{table: tb, random: rand.New(rand.NewPCG(uint64(seed), 15))}
+}
+
+// run starts jobs rows at a time, until done holds or no row is left.
+func (r *replay) run(jobs int, done func() bool) {
+	for !done() {
+		for len(r.state.Running) < jobs {
+			choice, ok := r.problem.Next(r.state)
+			if !ok {
+				break
+			}
+			r.state.Running = append(r.state.Running, choice.Row)
+		}
+		if len(r.state.Running) == 0 {
+			return
+		}
+		for _, row := range r.state.Running {
+			r.state.Results = append(r.state.Results, r.measure(row))
+		}
+		r.state.Running = nil
+		r.rounds++
+	}
+}
+
+func (r *replay) measure(row int) Result {
+	noisy := func(value float64) float64 { return value * math.Exp(0.02*r.random.NormFloat64()) }
+	result := Result{Row: row}
+	for _, truth := range r.truth[row].Points {
+		point := Point{Objective: noisy(truth.Objective), Speed: noisy(truth.Speed)}
+		for _, ratio := range truth.Limits {
+			point.Limits = append(point.Limits, noisy(ratio))
+		}
+		result.Points = append(result.Points, point)
+	}
+	return result
+}
+
+func (r *replay) starts() float64 { return float64(len(r.state.Results)) }
+
+// isRight returns a test of whether the best measured point is truly within 5% of the best, and at most 2% over its limits.
+func (r *replay) isRight() func() bool {
+	best := bestObjective(r.problem.pointsOf(r.truth, 0))
+	return func() bool {
+		var measured, truth Point
+		for _, result := range r.state.Results {
+			for load, point := range result.Points {
+				if point.passes() && point.Objective > measured.Objective {
+					measured = point
+					truth = r.truth[result.Row].Points[load]
+				}
+			}
+		}
+		return truth.Objective >= 0.95*best && truth.worstLimit() <= 1.02
+	}
+}
+
+// coversFrontier returns a test of whether the rows that ran truly have 95% of the frontier's area.
+func (r *replay) coversFrontier() func() bool {
+	whole := frontOf(r.problem.pointsOf(r.truth, 0)).area()
+	return func() bool {
+		var truths []Result
+		for _, result := range r.state.Results {
+			truths = append(truths, r.truth[result.Row])
+		}
+		return frontOf(r.problem.pointsOf(truths, 0)).area() >= 0.95*whole
+	}
+}
+
+// giveUp is where the baselines stopped counting.
+const giveUp = 200
+
+func (r *replay) runUntil(jobs int, reached func() bool) {
+	r.run(jobs, func() bool { return r.starts() >= giveUp || reached() })
+}
+
+// replayed returns the tables and the number of seeds: without -long, a few seeds on the real tables.
+func replayed(t *testing.T) ([]table, int) {
+	tables := readTables(t)
+	if *long {
+		return tables, 50
+	}
+	return slices.DeleteFunc(tables, func(tb table) bool { return tb.simulated }), 15
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
+}
+
+func TestReplayFindsTheBestInFewStarts(t *testing.T) {
+	tables, seeds := replayed(t)
+	var overTPE, overTunedTPE, sooner, moreStarts []float64
+	for _, tb := range tables {
+		var alone, together, rounds []float64
+		for seed := range seeds {
+			r := newReplay(tb, seed)
+			r.runUntil(1, r.isRight())
+			alone = append(alone, r.starts())
+			r = newReplay(tb, seed)
+			r.runUntil(4, r.isRight())
+			together = append(together, r.starts())
+			rounds = append(rounds, float64(r.rounds))
+		}
+		t.Logf("%-16s %4d rows: %4.1f starts (TPE %.0f, tuned %.0f); four at a time %4.1f", tb.name, len(tb.truth), median(alone), tb.tpe, tb.tunedTPE, median(together))
+		overTPE = append(overTPE, tb.tpe/median(alone))
+		overTunedTPE = append(overTunedTPE, tb.tunedTPE/median(alone))
+		sooner = append(sooner, median(alone)/median(rounds))
+		moreStarts = append(moreStarts, median(together)/median(alone))
+	}
+	mean := func(ratios []float64) float64 { return stat.GeometricMean(ratios, nil) }
+	t.Logf("TPE needs %.2f times the starts, and tuned TPE %.2f. Four at a time are %.2f times sooner, for %.2f times the starts",
+		mean(overTPE), mean(overTunedTPE), mean(sooner), mean(moreStarts))
+	if mean(overTPE) < 4 {
+		t.Error("want at least 4 times fewer starts than TPE")
+	}
+	// These targets are for all the tables together.
+	if *long && (mean(overTunedTPE) < 2 || mean(sooner) < 2.5 || mean(moreStarts) > 1.8) {
+		t.Error("want 2 times fewer starts than tuned TPE, and four at a time 2.5 times sooner for at most 1.8 times the starts")
+	}
+}
+
+func TestReplayStopsByItselfWhenItIsRight(t *testing.T) {
+	tables, seeds := replayed(t)
+	var shares []float64
+	for _, tb := range tables {
+		var starts []float64
+		right := 0
+		for seed := range seeds {
+			r := newReplay(tb, seed)
+			r.run(1, func() bool { return r.problem.Settled(r.state.Results) })
+			starts = append(starts, r.starts())
+			if r.isRight()() {
+				right++
+			}
+		}
+		t.Logf("%-16s stops after %4.1f starts (at most %.0f), and is right in %d of %d", tb.name, median(starts), slices.Max(starts), right, seeds)
+		shares = append(shares, float64(right)/float64(seeds))
+		if !tb.simulated && median(starts) > 35 || len(tb.truth) > 1000 && median(starts) > 0.05*float64(len(tb.truth)) {
+			t.Errorf("%s: want at most 35 starts of a real table, and 5%% of a large one", tb.name)
+		}
+	}
+	share := stat.GeometricMean(shares, nil)
+	t.Logf("right in %.1f%%", 100*share)
+	if share < 0.9 {
+		t.Error("want it right in 90%")
+	}
+}
+
+func TestReplayCoversTheFrontierInFewStarts(t *testing.T) {
+	tables, seeds := replayed(t)
+	for _, tb := range tables {
+		if tb.simulated {
+			continue
+		}
+		var starts []float64
+		for seed := range seeds {
+			r := newReplay(tb.forFrontier(), seed)
+			r.runUntil(1, r.coversFrontier())
+			starts = append(starts, r.starts())
+		}
+		t.Logf("%-16s 95%% of the area after %4.1f starts", tb.name, median(starts))
+		if median(starts) > 25 {
+			t.Errorf("%s: want at most 25", tb.name)
+		}
+	}
+}

@@ -1,0 +1,161 @@
+// Package tune chooses which rows of a large matrix to run, and says when to stop.
+//
+// It fits Gaussian processes to the rows that have run: to the objective, to each limit, and to whether a row runs
+// at all. The next row is the one with the most to gain, weighed by its chance to run and to meet the limits.
+// Everything is a pure function of a [Problem] and a [State]. docs/tuning.md has the method and its results.
+package tune
+
+import (
+	"math"
+	"slices"
+)
+
+// A Problem is a matrix, and what is wanted of it.
+type Problem struct {
+	Space    *Space
+	Loads    []Load    // that every row is put under
+	Costs    []float64 // of each row, in any unit; nil if they are all alike
+	Frontier bool      // fill in the Pareto front of objective and speed, in place of finding the best objective
+	Seed     uint64    // breaks ties
+}
+
+// A Load is one load point, or one search.
+type Load struct {
+	Workload int // from 0. Each workload has a best row of its own
+	Limits   int // how many it has
+}
+
+// A State is what has become of the rows that were started.
+type State struct {
+	Results []Result // in the order that they ended
+	Running []int
+	// Ignored rows are not to be chosen, and say nothing about others: they were cancelled, or lost their node.
+	Ignored []int
+}
+
+// A Result is what one row gave.
+type Result struct {
+	Row    int
+	Points []Point // by load; none if the row failed
+}
+
+// A Point is a row's figures at one load. The zero value is a load that gave no usable figures.
+type Point struct {
+	Objective float64   // above 0, and higher is better
+	Speed     float64   // likewise: the frontier's other axis
+	Limits    []float64 // each figure over its limit, so that above 1 is a miss
+}
+
+func (p Point) measured() bool { return p.Objective > 0 }
+
+func (p Point) passes() bool { return p.measured() && p.worstLimit() <= 1 }
+
+func (p Point) worstLimit() (worst float64) {
+	for _, ratio := range p.Limits {
+		worst = max(worst, ratio)
+	}
+	return worst
+}
+
+func (r Result) failed() bool { return !slices.ContainsFunc(r.Points, Point.measured) }
+
+// A Choice is the row to start next.
+type Choice struct {
+	Row    int
+	Reason Reason
+}
+
+// A Reason says what a row was chosen for.
+type Reason int
+
+const (
+	Explore        Reason = iota // too little is known yet, so it is unlike the rows so far
+	MeetLimits                   // no row has met the limits, and this one is likeliest to
+	BeatBest                     // it has the most to gain over the best so far
+	ExtendFrontier               // it may add the most to the frontier
+)
+
+// The model takes over once so many rows have started, and so many have figures.
+const (
+	openingRows    = 4
+	openingResults = 2
+)
+
+// costExponent is small, so that cost decides only between rows that are about equally promising.
+const costExponent = 0.1
+
+// Next chooses a row that has not been started. It reports false if there is none.
+func (p *Problem) Next(state State) (Choice, bool) {
+	candidates := p.candidates(state)
+	if len(candidates) == 0 {
+		return Choice{}, false
+	}
+	started := state.started()
+	ran := slices.DeleteFunc(slices.Clone(state.Results), Result.failed)
+	if len(started) < openingRows || len(ran) < openingResults {
+		return Choice{Row: p.openingRow(candidates, started), Reason: Explore}, true
+	}
+	outlook := p.forecast(state, ran, candidates)
+	score, reason := outlook.bestScorer()
+	if p.Frontier && reason != MeetLimits {
+		score = outlook.frontierScorer()
+		reason = ExtendFrontier
+	}
+	choice := Choice{Row: candidates[0], Reason: reason}
+	highest := 0.0
+	for i, row := range candidates {
+		value := score(i) * outlook.chanceToRun(i) / math.Pow(p.cost(row), costExponent)
+		if value > highest {
+			choice.Row = row
+			highest = value
+		}
+	}
+	return choice, true
+}
+
+func (p *Problem) cost(row int) float64 {
+	if p.Costs == nil {
+		return 1
+	}
+	return p.Costs[row]
+}
+
+func (p *Problem) workloads() (count int) {
+	for _, load := range p.Loads {
+		count = max(count, load.Workload+1)
+	}
+	return count
+}
+
+// started lists the rows that have a result, then those that are running.
+func (s State) started() []int { return append(rowsOf(s.Results), s.Running...) }
+
+func rowsOf(results []Result) []int {
+	rows := make([]int, len(results))
+	for i, result := range results {
+		rows[i] = result.Row
+	}
+	return rows
+}
+
+// pointsOf returns the measured points that results have in one workload.
+func (p *Problem) pointsOf(results []Result, workload int) (points []Point) {
+	for _, result := range results {
+		for load, point := range result.Points {
+			if point.measured() && p.Loads[load].Workload == workload {
+				points = append(points, point)
+			}
+		}
+	}
+	return points
+}
+
+// bestObjective is the highest among the points that meet their limits, or 0.
+func bestObjective(points []Point) (best float64) {
+	for _, point := range points {
+		if point.passes() {
+			best = max(best, point.Objective)
+		}
+	}
+	return best
+}

@@ -1,0 +1,150 @@
+package tune
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"sweeptui/model"
+	_ "sweeptui/runner/testenv/seeded"
+)
+
+// grid makes a table of every combination of axes with these sizes. figures gets each row's values, from 0.
+func grid(sizes []int, figures func(values []int) Point) table {
+	count := 1
+	for _, size := range sizes {
+		count *= size
+	}
+	var tb table
+	rows := make([]model.Params, count)
+	for row := range rows {
+		values := make([]int, len(sizes))
+		rest := row
+		for a, size := range sizes {
+			values[a] = rest % size
+			rest /= size
+			rows[row] = append(rows[row], model.Param{Name: fmt.Sprint("axis", a), Value: model.Value(fmt.Sprint(values[a]))})
+		}
+		tb.truth = append(tb.truth, Result{Row: row, Points: []Point{figures(values)}})
+	}
+	tb.problem = Problem{Space: NewSpace(rows), Loads: []Load{{Limits: len(tb.truth[0].Points[0].Limits)}}}
+	return tb
+}
+
+// batching is a server whose throughput and latency rise with the first setting, and that the second speeds up.
+// The last value of the second runs out of memory. No other setting matters.
+func batching(values []int) Point {
+	if values[1] == 4 {
+		return Point{}
+	}
+	batch := math.Pow(2, float64(values[0]))
+	step := (10 + batch) / (1 + 0.3*float64(values[1]))
+	return Point{Objective: batch / step, Speed: 1 / step, Limits: []float64{step / 15}}
+}
+
+func TestIdleSettingsCostFewStarts(t *testing.T) {
+	tb := grid([]int{7, 5, 3, 3, 2, 2}, batching)
+	var starts []float64
+	for seed := range 5 {
+		r := newReplay(tb, seed)
+		r.runUntil(1, r.isRight())
+		starts = append(starts, r.starts())
+	}
+	// One row in 35 is right, so half of all random searches take 24 starts.
+	if median(starts) > 14 {
+		t.Errorf("took %v starts", starts)
+	}
+}
+
+func TestTheKernelLearnsWhichSettingsAreIdle(t *testing.T) {
+	tb := grid([]int{7, 4, 3, 3}, batching)
+	var rows []int
+	var target []float64
+	for row := 0; row < len(tb.truth); row += 11 {
+		rows = append(rows, row)
+		target = append(target, math.Log(tb.truth[row].Points[0].Objective))
+	}
+	k := learnKernel(tb.problem.Space, rows, [][]float64{target})
+	if k[0] < usualWeight || max(k[2], k[3]) > min(k[1], usualWeight/2) {
+		t.Errorf("weights %.3f: want the first high and the last two low", k)
+	}
+}
+
+func TestOfTwoEquallyPromisingRowsTheCheaperIsChosen(t *testing.T) {
+	tb := grid([]int{3, 3}, func(values []int) Point { return Point{Objective: float64(1 + values[0] + values[1])} })
+	const one, mirror = 5, 7 // values 2, 1 and 1, 2
+	state := State{Ignored: []int{2, 6, 8}}
+	for _, row := range []int{0, 1, 3, 4} {
+		state.Results = append(state.Results, tb.truth[row])
+	}
+	for _, cheap := range []int{one, mirror} {
+		tb.problem.Costs = slices.Repeat([]float64{8}, 9)
+		tb.problem.Costs[cheap] = 2
+		if choice, _ := tb.problem.Next(state); choice.Row != cheap {
+			t.Errorf("chose row %d, want %d", choice.Row, cheap)
+		}
+	}
+}
+
+func TestEachWorkloadGetsItsOwnBest(t *testing.T) {
+	tb := grid([]int{9, 9}, func(values []int) Point { return Point{Objective: float64(10 + values[0] + values[1])} })
+	tb.problem.Loads = []Load{{Workload: 0}, {Workload: 1}}
+	for row := range tb.truth {
+		opposite := tb.truth[len(tb.truth)-1-row].Points[0]
+		tb.truth[row].Points = append(tb.truth[row].Points, Point{Objective: opposite.Objective / 1000})
+	}
+	var state State
+	for range 12 {
+		choice, _ := tb.problem.Next(state)
+		state.Results = append(state.Results, tb.truth[choice.Row])
+	}
+	if rows := rowsOf(state.Results); !slices.Contains(rows, 0) || !slices.Contains(rows, 80) {
+		t.Errorf("ran %v, want both corners", rows)
+	}
+}
+
+func TestAnyHistoryGivesAFreshRowAndTheSameOneAgain(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		figure := rapid.SampledFrom([]float64{0, 1e-9, 0.5, 1, 1, 3, 1e12})
+		tb := grid([]int{4, 3, 2}, func([]int) Point {
+			return Point{Objective: figure.Draw(t, "objective"), Speed: figure.Draw(t, "speed"), Limits: []float64{figure.Draw(t, "limit")}}
+		})
+		tb.problem.Frontier = rapid.Bool().Draw(t, "frontier")
+		order := rapid.Permutation(tb.truth).Draw(t, "order")
+		ended := rapid.IntRange(0, len(order)-3).Draw(t, "ended")
+		state := State{Results: order[:ended], Running: []int{order[ended].Row}, Ignored: []int{order[ended+1].Row}}
+		choice, ok := tb.problem.Next(state)
+		if again, _ := tb.problem.Next(state); !ok || again != choice || !slices.Contains(rowsOf(order[ended+2:]), choice.Row) {
+			t.Fatalf("chose %v (%t), and then %v", choice, ok, again)
+		}
+	})
+}
+
+func TestAPointAddsTheAreaThatTheFrontGains(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		size := rapid.Float64Range(0.1, 10)
+		points := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Point {
+			return Point{Objective: size.Draw(t, "objective"), Speed: size.Draw(t, "speed")}
+		}), 1, 12).Draw(t, "points")
+		before := frontOf(points[1:])
+		want := frontOf(points).area() - before.area()
+		if got := before.gain(points[0].Speed, points[0].Objective); math.Abs(got-want) > 1e-9 {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func BenchmarkChoosingAmong100000RowsAfter200Starts(b *testing.B) {
+	tb := grid([]int{10, 5, 10, 10, 5, 2, 2}, batching)
+	tb.problem.Loads = slices.Repeat(tb.problem.Loads, 5)
+	var state State
+	for row := 0; len(state.Results) < 200; row += 499 {
+		state.Results = append(state.Results, Result{Row: row, Points: slices.Repeat(tb.truth[row].Points, 5)})
+	}
+	for b.Loop() {
+		tb.problem.Next(state)
+	}
+}
