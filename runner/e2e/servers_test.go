@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"strconv"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -181,4 +184,31 @@ func TestTrialsFromBeforeAnEditOfAConfigFileNeverPool(t *testing.T) {
 	u.Write("opts.txt", "--max-num-seqs 16\n")
 	equal(t, "the count of trials run in all", retry("4"), 3+4)
 	equal(t, "the count of trials that rank", len(u.Rank("r").Config("r").Trials), 4)
+}
+
+func TestAJobCleansUpAfterItsRunIsDeleted(t *testing.T) {
+	for _, killed := range []string{"nothing", "the worker"} {
+		t.Run(killed+" is killed", func(t *testing.T) {
+			u := newUser(t)
+			start(u, "server:\n  command: echo $PPID >worker; exec sleep 3600 ${{ port }}\n  stop: echo >>stopped\n"+light)
+			worker, err := strconv.Atoi(awaitFile(t, u, "worker"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if killed == "the worker" {
+				_ = syscall.Kill(worker, syscall.SIGSTOP) // so that it cannot notice first
+			}
+			if err := errors.Join(os.Rename(u.Path("runs/r"), u.Path("old")), os.RemoveAll(u.Path("old"))); err != nil {
+				t.Fatal(err)
+			}
+			if killed == "the worker" {
+				_ = syscall.Kill(worker, syscall.SIGKILL)
+			}
+			testenv.Eventually(t, "no process is left", func() bool { return len(u.Processes()) == 0 })
+			equal(t, "the count of stops", lineCount(u, "stopped"), 1)
+			if _, err := os.Stat(u.Path("runs/r")); err == nil {
+				t.Error("the run's directory was made anew")
+			}
+		})
+	}
 }

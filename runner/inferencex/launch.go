@@ -58,6 +58,10 @@ func Launch(ctx context.Context, out string, concs []int, log io.Writer) error {
 	}
 	l := &launch{job: j, attempt: attempt, out: out, log: log}
 	err = l.run(ctx, concs)
+	if l.agent != nil && attempt.Run.Gone() {
+		// Stop reads the agent from the run, so only this process still knows what to release.
+		return errors.Join(err, l.agent.release(context.WithoutCancel(ctx), log), l.agent.remove())
+	}
 	if err == nil || ctx.Err() != nil {
 		return err
 	}

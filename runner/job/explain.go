@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/runner/executor"
 )
 
 // knownCauses are the words by which engines report their commonest failures.
@@ -23,9 +24,9 @@ var knownCauses = []struct {
 	{"a worker hung", []string{"RPC call to sample_tokens timed out", "atchdog timeout ("}},
 	{causePortTaken, []string{"Address already in use", "address already in use", "EADDRINUSE", "couldn't bind HTTP server socket"}},
 	{"the model is gated", []string{"GatedRepoError", "Cannot access gated repo", "You are trying to access a gated repo"}},
-	{CauseHostMemory, []string{"oom_kill event", "oom-kill event", "model requires more system memory"}},
-	{CauseTimeLimit, []string{"DUE TO TIME LIMIT"}},
-	{CauseDiskFull, []string{"No space left on device", "Disk quota exceeded"}},
+	{executor.CauseHostMemory, []string{"oom_kill event", "oom-kill event", "model requires more system memory"}},
+	{executor.CauseTimeLimit, []string{"DUE TO TIME LIMIT"}},
+	{executor.CauseDiskFull, []string{"No space left on device", "Disk quota exceeded"}},
 }
 
 var (

@@ -6,18 +6,16 @@ import (
 	"sweeptui/model"
 )
 
-// Causes that the supervisor, the executors and clients also give.
+// Causes that any client may give.
 const (
-	CauseKilled     = "the job process was killed"
-	CauseSignal     = "stopped by a signal from outside"
-	CauseTimeLimit  = "time limit"
-	CauseHostMemory = "out of host memory"
-	CauseDiskFull   = "the disk or quota is full"
 	CauseNoResult   = "no result"
 	CauseUnreadable = "the client's result cannot be read"
 )
 
-const causePortTaken = "address in use"
+const (
+	causePortTaken = "address in use"
+	causeRunGone   = "the run was moved or deleted"
+)
 
 // A Failure is an error that ends an attempt with an outcome.
 type Failure struct{ model.Outcome }

@@ -1,7 +1,8 @@
 // Package job runs one attempt of a job, on the node where its server is, with no help from outside.
 //
 // An attempt is two processes. The monitor (monitor.go) takes the claims and starts the worker (worker.go), which does
-// all the rest. Either cleans up if the other is killed, and if both are, so does a guard in each process group.
+// all the rest. Either cleans up if the other is killed, and if both are, a guard in each process group kills
+// that group, and the supervisor starts a third process for the rest (cleanup.go).
 //
 // The worker is made of parts with one job each:
 //   - the recorder reads the run's state and writes the attempt's journal;
@@ -19,28 +20,12 @@ import (
 	"time"
 
 	"sweeptui/results/store"
+	"sweeptui/runner/executor"
 	"sweeptui/runner/proc"
 )
 
-const (
-	// LocksVariable says how many locks, from descriptor 3 on, the monitor inherits and has to hold.
-	LocksVariable = "SWEEPTUI_LOCKS"
-	// CleanUpVariable, set to an attempt's port, asks only for the clean-up that its killed processes did not get to.
-	CleanUpVariable = "SWEEPTUI_CLEAN_UP"
-	// portVariable marks the worker, and gives it the first of its ports.
-	portVariable = "SWEEPTUI_PORT"
-)
-
-// Exit codes.
-const (
-	exitSucceeded = 0
-	// ExitFailed says that the attempt has recorded why it failed. Any other code but 0 means that it did not clean up.
-	ExitFailed = 10
-	// ExitClaimed says that the attempt has been started before, or given up, and so was not run.
-	ExitClaimed = 11
-	// ExitFault says that it could not be run. It is not 1, which Slurm gives to jobs that it aborts itself.
-	ExitFault = 12
-)
+// portVariable marks the worker, and gives it the first of its ports.
+const portVariable = "SWEEPTUI_PORT"
 
 const (
 	grace              = 10 * time.Second // between TERM and KILL
@@ -65,16 +50,13 @@ func Main(args []string, findClient ClientFinder) (int, error) {
 		return 0, err
 	}
 	p := process{attempt: attempt, findClient: findClient, reaper: reaper, signals: signals}
-	workerPort := takeNumber(portVariable)
-	cleanUpPort := takeNumber(CleanUpVariable)
-	switch {
-	case workerPort != 0:
-		return p.work(workerPort)
-	case cleanUpPort != 0:
-		return exitSucceeded, p.cleanUpAfterWorker(cleanUpPort, os.Stdin)
-	default:
-		return p.monitor()
+	if port := takeNumber(portVariable); port != 0 {
+		return p.work(port)
 	}
+	if takeVariable(executor.CleanUpVariable) != "" {
+		return executor.ExitSucceeded, p.cleanUpAfterBoth()
+	}
+	return p.monitor()
 }
 
 // A process is what the monitor and the worker both start from.
@@ -100,17 +82,22 @@ func attemptOf(args []string) (store.Attempt, error) {
 	return run.Attempt(args[1], number), nil
 }
 
-// takeNumber reads and removes a variable that is meant for this process alone. It returns 0 if there is none.
+// takeVariable reads and removes a variable that is meant for this process alone.
+func takeVariable(name string) string {
+	defer os.Unsetenv(name)
+	return os.Getenv(name)
+}
+
+// takeNumber is takeVariable for a number. It returns 0 if there is none.
 func takeNumber(name string) int {
-	number, _ := strconv.Atoi(os.Getenv(name))
-	os.Unsetenv(name)
+	number, _ := strconv.Atoi(takeVariable(name))
 	return number
 }
 
 // inheritedFiles returns the files that LocksVariable announces, and keeps them from the job's commands.
 func inheritedFiles() []*os.File {
 	var files []*os.File
-	for i := range takeNumber(LocksVariable) {
+	for i := range takeNumber(executor.LocksVariable) {
 		fd := 3 + i
 		syscall.CloseOnExec(fd)
 		files = append(files, os.NewFile(uintptr(fd), "inherited"))

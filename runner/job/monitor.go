@@ -1,14 +1,21 @@
 package job
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"syscall"
 	"time"
 
-	"sweeptui/model"
+	"sweeptui/runner/executor"
 	"sweeptui/runner/proc"
+)
+
+// The first files that the monitor passes on to the worker. The worker only has to keep the others open.
+const (
+	lifelineFile   = iota // guards read it, and it closes only when the monitor and the worker are both gone
+	assignmentFile        // the worker writes its assignment there, for a clean-up after the run has gone
 )
 
 // monitor claims the attempt and its ports, runs the worker, and cleans up if the worker is killed.
@@ -16,34 +23,47 @@ func (p process) monitor() (int, error) {
 	deviceLocks := inheritedFiles()
 	won, err := p.attempt.Claim()
 	if !won {
-		return ExitClaimed, err
+		return executor.ExitClaimed, err
+	}
+	if err := proc.Mark(p.attempt.Token()); err != nil {
+		return 0, err
 	}
 	port, portLock, err := holdPorts()
 	if err != nil {
 		return 0, err
 	}
-	// Guards read the lifeline, which closes only when the monitor and the worker are both gone.
 	lifeline, lifelineWriter, err := os.Pipe()
 	if err != nil {
 		return 0, err
 	}
-	shared := append([]*os.File{lifeline, lifelineWriter, portLock}, deviceLocks...)
+	fromWorker, toMonitor, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	shared := append([]*os.File{lifeline, toMonitor, lifelineWriter, portLock}, deviceLocks...)
 	defer closeAll(shared...)
 	worker, err := p.startWorker(port, shared)
 	if err != nil {
 		return 0, err
 	}
+	toMonitor.Close()
 	go p.forwardSignal(worker.Process)
-	_ = worker.Wait() // the exit code says how it went
+	var a assignment
+	_ = json.NewDecoder(fromWorker).Decode(&a) // without one, the worker has started nothing
+	_ = worker.Wait()                          // the exit code says how it went
 	code := worker.ProcessState.ExitCode()
-	if code == exitSucceeded || code == ExitFailed {
-		proc.StopDescendants(grace)
+	proc.StopDescendants(grace)
+	switch {
+	case code == executor.ExitSucceeded || code == executor.ExitFailed || code == executor.ExitClaimed:
 		return code, nil
+	case p.attempt.Run.Gone():
+		p.cleanUpWithoutRun(a, port, lifeline)
+		return executor.ExitFailed, nil
+	default:
+		return executor.ExitFailed, p.cleanUpAfterWorker(lifeline)
 	}
-	return ExitFailed, p.cleanUpAfterWorker(port, lifeline)
 }
 
-// startWorker passes files on to the worker. The first is the lifeline.
 func (p process) startWorker(port int, files []*os.File) (*exec.Cmd, error) {
 	self, err := os.Executable() // not the run's binary, on a node of another architecture
 	if err != nil {
@@ -51,7 +71,7 @@ func (p process) startWorker(port int, files []*os.File) (*exec.Cmd, error) {
 	}
 	worker := exec.Command(self, Args(p.attempt)...)
 	worker.ExtraFiles = files
-	worker.Env = append(os.Environ(), fmt.Sprint(portVariable, "=", port), fmt.Sprint(LocksVariable, "=", len(files)))
+	worker.Env = append(os.Environ(), fmt.Sprint(portVariable, "=", port), fmt.Sprint(executor.LocksVariable, "=", len(files)))
 	worker.Stdout = os.Stdout
 	worker.Stderr = os.Stderr
 	// The worker sees its input close if the monitor is killed.
@@ -69,20 +89,4 @@ func (p process) forwardSignal(worker *os.Process) {
 	_ = worker.Signal(syscall.SIGCONT)
 	time.Sleep(3*grace + defaultStopTimeout)
 	_ = worker.Kill()
-}
-
-// cleanUpAfterWorker does what a killed worker would have done last.
-func (p process) cleanUpAfterWorker(port int, lifeline *os.File) error {
-	proc.StopDescendants(grace)
-	w, err := p.newWorker(port, lifeline, func(error) {})
-	if err != nil {
-		return err
-	}
-	w.server.stop()
-	if w.recorder.thisAttempt().Finished != nil {
-		return nil
-	}
-	// The signal may have come from the scheduler, which then knows the cause better than we do.
-	outcome := &model.Outcome{State: model.Failed, Cause: CauseKilled, Interrupted: true}
-	return w.recorder.record(model.Event{Kind: model.Finished, Outcome: outcome})
 }

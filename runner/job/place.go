@@ -7,53 +7,39 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"sweeptui/model"
 	"sweeptui/model/redact"
 	"sweeptui/results/store"
-	"sweeptui/runner/devices"
+	"sweeptui/runner/executor"
 )
 
 // AttemptVariable tells a job's commands the directory of their attempt.
 const AttemptVariable = "SWEEPTUI_ATTEMPT_DIR"
 
-// An Allocation is what an executor tells a job about the nodes that it has.
-type Allocation struct {
-	Host      string   // this node, as users know it
-	Hosts     []string // all nodes, this one first; never empty
-	Addresses []string // where each node can be reached from the others
-	// SignalLag is how long after the job's server a signal from the executor may reach the job itself.
-	SignalLag time.Duration
-}
-
 // A place is all that an attempt learns from where it runs.
 type place struct {
-	allocation     Allocation
-	port           int
-	url            string
-	deviceVariable string
-	devices        []string
-	values         model.Params // for the open parts of templates
-	secrets        map[string]string
-	masker         redact.Masker
-	pinned         []string // variables that setup must not change, set or unset
+	allocation executor.Allocation
+	port       int
+	url        string
+	values     model.Params // for the open parts of templates
+	secrets    map[string]string
+	masker     redact.Masker
+	pinned     []string // variables that setup must not change, set or unset
 }
 
 // enterPlace turns this process's directory and environment into the job's, so that the built-in client has them too.
 // Even after an error the place is good enough to clean up in.
-func enterPlace(attempt store.Attempt, plan *model.Plan, job *model.Job, allocation Allocation, port int) (*place, error) {
+func enterPlace(attempt store.Attempt, plan *model.Plan, job *model.Job, allocation executor.Allocation, port int) (*place, error) {
 	inherited := os.Environ()
 	p := &place{
-		allocation:     allocation,
-		port:           port,
-		url:            fmt.Sprint("http://127.0.0.1:", port),
-		deviceVariable: cmp.Or(plan.Local.Variable, model.DefaultDeviceVariable),
-		secrets:        takeSecrets(plan.Secrets),
+		allocation: allocation,
+		port:       port,
+		url:        fmt.Sprint("http://127.0.0.1:", port),
+		secrets:    takeSecrets(plan.Secrets),
 	}
-	if mask, ok := os.LookupEnv(p.deviceVariable); ok && job.Resources.GPUs > 0 {
-		p.devices = devices.FromMask(mask)
-		p.pinned = append(p.pinned, p.deviceVariable)
+	if allocation.Masked {
+		p.pinned = append(p.pinned, allocation.DeviceVariable)
 	}
 	var urlErr error
 	if job.Server != nil && len(job.Server.URL) > 0 {
@@ -102,7 +88,7 @@ func (p *place) setValues(attempt store.Attempt) error {
 	p.values = model.Params{
 		{Name: "port", Value: model.ValueOf(p.port)},
 		{Name: "url", Value: model.ValueOf(p.url)},
-		{Name: "devices", Value: model.ValueOf(strings.Join(p.devices, ","))},
+		{Name: "devices", Value: model.ValueOf(strings.Join(p.allocation.Devices, ","))},
 		{Name: "job", Value: model.ValueOf(attempt.Token())},
 		{Name: "hosts", Value: model.ValueOf(p.allocation.Hosts)},
 		{Name: "head", Value: model.ValueOf(p.allocation.Hosts[0])},

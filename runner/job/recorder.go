@@ -16,7 +16,7 @@ const planPatience = 2 * time.Minute
 // A recorder reads the run's state, and writes the attempt's journal and its own log.
 type recorder struct {
 	attempt store.Attempt
-	journal *store.Journal
+	journal *store.Journal // nil if the run had gone before it could be opened
 	reader  *store.Reader
 	state   *model.State
 	track   *model.JobTrack
@@ -65,11 +65,22 @@ func (r *recorder) refresh() error {
 
 // checkWanted reads the newest plan and requests, and returns an error if they cancel the attempt.
 func (r *recorder) checkWanted() error {
+	if err := checkRunExists(r.attempt.Run); err != nil {
+		return err
+	}
 	if err := r.refresh(); err != nil {
 		return err
 	}
 	if r.track.Replaced || r.thisAttempt().Cancel != nil {
 		return &Failure{model.Outcome{State: model.Cancelled}}
+	}
+	return nil
+}
+
+// checkRunExists comes before a write, which would otherwise make the directory of a deleted run anew.
+func checkRunExists(run *store.Run) error {
+	if run.Gone() {
+		return Fail(causeRunGone, "")
 	}
 	return nil
 }
@@ -83,6 +94,9 @@ func (r *recorder) thisAttempt() *model.Attempt {
 }
 
 func (r *recorder) record(e model.Event) error {
+	if r.journal == nil {
+		return Fail(causeRunGone, "")
+	}
 	e.Job = r.attempt.Job
 	e.Attempt = r.attempt.Number
 	return r.journal.Append(&e)

@@ -9,9 +9,6 @@ import (
 	"sweeptui/model"
 )
 
-// clientCommand names the job's client command, and its log.
-const clientCommand = "client"
-
 // A Trial is a measurement that is about to be taken.
 type Trial struct {
 	Point model.Point // at its probe

@@ -21,6 +21,9 @@ type saver struct {
 // save writes a trial's samples, and then the event that announces it with the config's pooled figures.
 func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording) error {
 	attempt := s.recorder.attempt
+	if err := checkRunExists(attempt.Run); err != nil {
+		return err
+	}
 	config := model.ConfigKey(t.Point.Key, t.Probe, m.Variant)
 	m.Point = t.Point.Key
 	m.Probe = t.Probe

@@ -88,12 +88,12 @@ func (s *server) launch(end context.CancelCauseFunc) error {
 func (s *server) isOwn() bool { return len(s.commands) > 0 }
 
 func (s *server) gpuModel() string {
-	place := s.shell.place
-	if len(place.devices) == 0 {
+	allocation := s.shell.place.allocation
+	if len(allocation.Devices) == 0 {
 		return ""
 	}
 	var name string
-	s.shell.reaper.Aside(func() { name = devices.Model(place.deviceVariable, place.devices) })
+	s.shell.reaper.Aside(func() { name = devices.Model(allocation.DeviceVariable, allocation.Devices) })
 	return name
 }
 
@@ -154,7 +154,7 @@ func (s *server) stop() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), s.stopTimeout)
 	defer cancel()
-	if err := s.shell.run(ctx, "stop", s.job.Stop, nil); err != nil {
+	if err := s.shell.run(ctx, stopCommand, s.job.Stop, nil); err != nil {
 		s.recorder.note("the stop command failed: %v", err)
 	}
 	proc.StopDescendants(grace)

@@ -14,6 +14,13 @@ import (
 	"sweeptui/runner/proc"
 )
 
+// Names of commands, and so of their logs.
+const (
+	clientCommand = "client"
+	evalCommand   = "eval"
+	stopCommand   = "stop"
+)
+
 // A shell starts the job's commands: each in bash, after setup, with its output masked and logged.
 type shell struct {
 	place    *place
@@ -68,6 +75,10 @@ func (s *shell) start(name string, text model.Template, values model.Params) (*c
 // openLog returns a pipe whose contents go to the command's log, with secrets masked.
 func (s *shell) openLog(c *command) (*os.File, error) {
 	log, err := s.attempt.Run.OpenLog(c.log)
+	if err != nil && c.name == stopCommand {
+		// It has to run even if the run has been deleted, or the disk is full.
+		log, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	}
 	if err != nil {
 		return nil, err
 	}

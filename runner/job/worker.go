@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +13,12 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/store"
+	"sweeptui/runner/executor"
+	"sweeptui/runner/executor/registry"
 )
+
+// runCheckInterval is how often a job looks whether its run is still there.
+const runCheckInterval = 3 * time.Second
 
 // A worker holds the parts that run an attempt.
 type worker struct {
@@ -24,19 +30,27 @@ type worker struct {
 	placeErr error // what went wrong in setting up the environment; the attempt fails with it, and still cleans up
 }
 
+// An assignment is all of a run that it takes to start a job's commands.
+type assignment struct {
+	Plan model.Plan // without its jobs
+	Job  *model.Job
+}
+
+func (r *recorder) assignment() assignment {
+	plan := *r.state.Plan
+	plan.Jobs = nil
+	return assignment{Plan: plan, Job: r.track.Job}
+}
+
 // newWorker puts the parts together. They call abort to end the attempt from the background.
-func (p process) newWorker(port int, lifeline *os.File, abort context.CancelCauseFunc) (*worker, error) {
-	recorder, err := openRecorder(p.attempt)
-	if err != nil {
-		return nil, err
-	}
-	plan := recorder.state.Plan
-	job := recorder.track.Job
+func (p process) newWorker(recorder *recorder, a assignment, port int, lifeline *os.File, abort context.CancelCauseFunc) *worker {
+	plan := &a.Plan
+	job := a.Job
 	w := &worker{job: job, recorder: recorder, client: chooseClient(job, p.attempt.Number, p.findClient)}
 
-	var allocation Allocation
+	var allocation executor.Allocation
 	var allocationErr error
-	p.reaper.Aside(func() { allocation, allocationErr = findAllocation(plan) })
+	p.reaper.Aside(func() { allocation, allocationErr = registry.For(plan).Allocation(context.Background(), plan, job) })
 	place, err := enterPlace(p.attempt, plan, job, allocation, port)
 	w.placeErr = errors.Join(allocationErr, err)
 	recorder.masker = place.masker
@@ -50,52 +64,61 @@ func (p process) newWorker(port int, lifeline *os.File, abort context.CancelCaus
 		fingerprint: newFingerprinter(job, recorder, needs.InputDir),
 		stopTimeout: cmp.Or(needs.StopTimeout, defaultStopTimeout),
 	}
-	return w, nil
+	return w
 }
 
 // work runs the attempt, records how it ended, and cleans up.
 func (p process) work(port int) (int, error) {
 	held := inheritedFiles()
 	defer closeAll(held...)
-	ctx, abort := context.WithCancelCause(context.Background())
-	defer abort(nil)
-	w, err := p.newWorker(port, held[0], abort)
+	lifeline := held[lifelineFile]
+	recorder, err := openRecorder(p.attempt)
 	if err != nil {
 		return 0, err
 	}
-	p.abortWhenDue(abort, w.job.Resources.Timeout)
+	if recorder.thisAttempt().Over() {
+		return executor.ExitClaimed, nil
+	}
+	assignment := recorder.assignment()
+	_ = json.NewEncoder(held[assignmentFile]).Encode(assignment) // it fails only if the monitor has gone
+	ctx, abort := context.WithCancelCause(context.Background())
+	defer abort(nil)
+	w := p.newWorker(recorder, assignment, port, lifeline, abort)
+	p.abortWhenDue(ctx, abort, w.job.Resources.Timeout)
 
 	outcome := w.outcome(ctx, w.run(ctx))
 	recordErr := w.recorder.record(model.Event{Kind: model.Finished, Outcome: outcome})
-	w.server.stop()
 	if recordErr != nil {
 		fmt.Fprintf(os.Stderr, "sweeptui: %s, and that could not be recorded: %v\n", outcome.State, recordErr)
 	}
-	_ = w.recorder.record(model.Event{Kind: model.CleanedUp}) // without it, the attempt's time ends at its outcome
+	w.cleanUp()
 	if recordErr != nil || outcome.State != model.Succeeded {
-		return ExitFailed, nil
+		return executor.ExitFailed, nil
 	}
-	return exitSucceeded, nil
+	return executor.ExitSucceeded, nil
 }
 
-// abortWhenDue ends the attempt on a signal, when the monitor is gone, or at the time limit if there is one.
-func (p process) abortWhenDue(abort context.CancelCauseFunc, timeLimit time.Duration) {
+// abortWhenDue ends the attempt on a signal, when the monitor or the run is gone, or at the time limit if there is one.
+func (p process) abortWhenDue(ctx context.Context, abort context.CancelCauseFunc, timeLimit time.Duration) {
+	go func() {
+		abort(poll(ctx, runCheckInterval, func() error { return checkRunExists(p.attempt.Run) }))
+	}()
 	go func() {
 		<-p.signals
-		abort(&Failure{model.Outcome{State: model.Failed, Cause: CauseSignal, Interrupted: true}})
+		abort(&Failure{model.Outcome{State: model.Failed, Cause: executor.CauseSignal, Interrupted: true}})
 	}()
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin) // until the monitor is gone
-		abort(Fail(CauseKilled, ""))
+		abort(Fail(executor.CauseKilled, ""))
 	}()
 	if timeLimit > 0 {
-		time.AfterFunc(timeLimit, func() { abort(Fail(CauseTimeLimit, "")) })
+		time.AfterFunc(timeLimit, func() { abort(Fail(executor.CauseTimeLimit, "")) })
 	}
 }
 
 func (w *worker) run(ctx context.Context) error {
 	place := w.shell.place
-	node := &model.Node{Host: place.allocation.Host, PID: os.Getpid(), CPUs: runtime.NumCPU(), Devices: place.devices, Port: place.port}
+	node := &model.Node{Host: place.allocation.Host, PID: os.Getpid(), CPUs: runtime.NumCPU(), Devices: place.allocation.Devices, Port: place.port}
 	recordErr := w.recorder.record(model.Event{Kind: model.Started, Node: node})
 	if err := errors.Join(recordErr, w.placeErr, w.recorder.checkWanted()); err != nil {
 		return err
@@ -118,7 +141,7 @@ func (w *worker) outcome(ctx context.Context, err error) *model.Outcome {
 	switch {
 	case explained:
 	case store.Full(err):
-		failure = Fail(CauseDiskFull, err.Error())
+		failure = Fail(executor.CauseDiskFull, err.Error())
 	default:
 		failure = Fail(err.Error(), "")
 	}

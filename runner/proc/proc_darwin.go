@@ -40,6 +40,3 @@ func Args(pid int) []byte {
 	args, _ := unix.SysctlRaw("kern.procargs2", pid) // it may have gone
 	return args
 }
-
-// Strange cannot tell who listens on a port here.
-func Strange(int, []Process) bool { return false }

@@ -47,30 +47,3 @@ func Args(pid int) []byte {
 	args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may have gone
 	return args
 }
-
-// Strange reports whether something listens on a TCP port, and is certainly none of these processes.
-func Strange(port int, ours []Process) bool {
-	sockets := map[string]bool{}
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		text, _ := os.ReadFile(table) // IPv6 may be off
-		for line := range strings.Lines(string(text)) {
-			const listening = "0A"
-			if f := strings.Fields(line); len(f) > 9 && f[3] == listening && strings.HasSuffix(f[1], fmt.Sprintf(":%04X", port)) {
-				sockets["socket:["+f[9]+"]"] = true
-			}
-		}
-	}
-	for _, p := range ours {
-		dir := fmt.Sprintf("/proc/%d/fd/", p.PID)
-		files, err := os.ReadDir(dir)
-		if os.IsPermission(err) {
-			return false
-		}
-		for _, file := range files {
-			if target, err := os.Readlink(dir + file.Name()); sockets[target] || os.IsPermission(err) {
-				return false
-			}
-		}
-	}
-	return len(sockets) > 0
-}

@@ -1,0 +1,58 @@
+package job
+
+import (
+	"os"
+
+	"sweeptui/model"
+	"sweeptui/runner/executor"
+	"sweeptui/runner/proc"
+)
+
+// cleanUp leaves nothing of the attempt behind. Every ending comes through here.
+func (w *worker) cleanUp() {
+	w.server.stop()
+	// If this is lost, the supervisor only has the clean-up done once more.
+	_ = w.recorder.record(model.Event{Kind: model.CleanedUp})
+	if run := w.recorder.attempt.Run; run.Gone() {
+		if err := run.ForgetAllEnvironments(); err != nil {
+			w.recorder.note("the saved environment is still there: %v", err)
+		}
+	}
+}
+
+// cleanUpAfterWorker does what a killed worker would have done last.
+func (p process) cleanUpAfterWorker(lifeline *os.File) error {
+	recorder, err := openRecorder(p.attempt)
+	if err != nil {
+		return err
+	}
+	attempt := recorder.thisAttempt()
+	if attempt.Started != nil && attempt.CleanedUp == nil {
+		p.newWorker(recorder, recorder.assignment(), attempt.Started.Node.Port, lifeline, func(error) {}).cleanUp()
+	}
+	if attempt.Finished != nil {
+		return nil
+	}
+	// The signal may have come from the scheduler, which then knows the cause better than we do.
+	outcome := &model.Outcome{State: model.Failed, Cause: executor.CauseKilled, Interrupted: true}
+	return recorder.record(model.Event{Kind: model.Finished, Outcome: outcome})
+}
+
+// cleanUpWithoutRun is for a killed worker whose run has been moved or deleted.
+func (p process) cleanUpWithoutRun(a assignment, port int, lifeline *os.File) {
+	if a.Job != nil {
+		p.newWorker(&recorder{attempt: p.attempt}, a, port, lifeline, func(error) {}).cleanUp()
+	}
+}
+
+// cleanUpAfterBoth is what the supervisor asks for once the monitor and the worker have both been killed.
+func (p process) cleanUpAfterBoth() error {
+	// What has left its process group has no parent of ours any more.
+	proc.StopMarked(p.attempt.Token(), grace)
+	lifeline, lifelineWriter, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer closeAll(lifeline, lifelineWriter)
+	return p.cleanUpAfterWorker(lifeline)
+}
