@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"sweeptui/model"
 )
@@ -23,9 +24,6 @@ type finding struct {
 const valueForm = `(?:"([^"$\x60]+)"|'([^']+)'|([^\s"'$\x60;&|<>()\\-][^\s"'$\x60;&|<>()\\]*))`
 
 var (
-	clues     = strings.Fields("token key secret pass pwd pat cred auth cookie webhook bearer basic @ curl login hf_ gh sk- nvapi- xox eyj")
-	namedForm = regexp.MustCompile(`(?i)[\w.-]*(?:token|key|secret|pass|pwd|pat|cred|auth|cookie|webhook)[\w.-]*`)
-
 	// What may follow a name, up to the end of its value.
 	afterEquals = regexp.MustCompile(`^=(?:\[['"]([^'"]+)['"]|` + valueForm + `)`)
 	afterColon  = regexp.MustCompile(`^\\?["']?:[ \t]*\[?(?:\\")?` + valueForm)
@@ -42,24 +40,21 @@ var (
 
 // unnamedForms are the places where a secret stands without a name of its own.
 var unnamedForms = []struct {
-	name string // empty: what stands before the value
-	form *regexp.Regexp
+	name  string // empty: what stands before the value
+	clues string // the form, which is slow, is tried only on a text that has one of these words
+	form  *regexp.Regexp
 }{
-	{"", regexp.MustCompile(`(?i)\bBearer[ \t]+` + valueForm)},
-	{"authorization", regexp.MustCompile(`(?i)authorization\\?["']?[:=][ \t]*\\?["']?(?:basic|token|api-?key)[ \t]+([\w+/=.~-]+)`)},
-	{"password", regexp.MustCompile(`://[^/\s:@]*:([^/\s@$]+)@`)},
-	{"token", regexp.MustCompile(`https?://(?:([\w.%~-]{8,})@|([\w.%~-]{20,}):[^/\s@]*@)`)},
-	{"password", regexp.MustCompile(`\bcurl\b(?:[^\n|;&]|\\\n)*?\s(?:-u *|--user[ =])["']?[^\s:"']+:([^\s"'$]+)`)},
-	{"password", regexp.MustCompile(`\b(?:docker|podman) login\b[^\n|;&]*?\s-p +` + valueForm)},
-	{"token", regexp.MustCompile(`(?:^|[^\w-])(` + issuedToken + `)`)},
+	{"", "bearer", regexp.MustCompile(`(?i)\bBearer[ \t]+` + valueForm)},
+	{"authorization", "authorization", regexp.MustCompile(`(?i)authorization\\?["']?[:=][ \t]*\\?["']?(?:basic|token|api-?key)[ \t]+([\w+/=.~-]+)`)},
+	{"password", "@", regexp.MustCompile(`://[^/\s:@]*:([^/\s@$]+)@`)},
+	{"token", "@", regexp.MustCompile(`https?://(?:([\w.%~-]{8,})@|([\w.%~-]{20,}):[^/\s@]*@)`)},
+	{"password", "curl", regexp.MustCompile(`\bcurl\b(?:[^\n|;&]|\\\n)*?\s(?:-u *|--user[ =])["']?[^\s:"']+:([^\s"'$]+)`)},
+	{"password", "login", regexp.MustCompile(`\b(?:docker|podman) login\b[^\n|;&]*?\s-p +` + valueForm)},
+	{"token", "hf_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk- nvapi- xox eyj", regexp.MustCompile(`(?:^|[^\w-])(` + issuedToken + `)`)},
 }
 
 // SecretsIn returns the secrets that a command, or any other text, spells out, in their order.
 func SecretsIn(text string) (secrets []Secret) {
-	lower := strings.ToLower(text)
-	if !slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(lower, clue) }) {
-		return nil
-	}
 	found := append(findNamed(text), findUnnamed(text)...)
 	slices.SortStableFunc(found, func(a, b finding) int { return cmp.Compare(a.at, b.at) })
 	end := 0
@@ -73,26 +68,50 @@ func SecretsIn(text string) (secrets []Secret) {
 }
 
 func findNamed(text string) (found []finding) {
-	for _, span := range namedForm.FindAllStringIndex(text, -1) {
-		name, end := text[span[0]:span[1]], span[1]
-		keep := func(name, value string, at int) {
-			found = append(found, finding{Secret{model.Slug(name), value}, at})
+	end := 0
+	for name := range strings.FieldsFuncSeq(text, endsName) {
+		end += strings.Index(text[end:], name) + len(name)
+		if !MayBeSecret(name) {
+			continue
 		}
-		if value, at, _ := valueAfter(afterEquals, text, end); IsSecret(name, value) {
-			keep(name, value, at)
-		} else if value, at, _ := valueAfter(afterColon, text, end); isSecretField(name, strings.TrimRight(value, ",}]")) {
-			keep(cmp.Or(fieldName.FindString(name), name), strings.TrimRight(value, ",}]"), at)
-		} else if strings.HasPrefix(name, "-") {
-			found = append(found, findAfterFlag(name, text, end)...)
-		}
+		found = append(found, findAfterName(name, text, end)...)
 	}
 	return found
 }
 
+// findAfterName finds the secrets that are given to a name that ends at an offset.
+func findAfterName(name, text string, offset int) []finding {
+	if value, at, _ := valueAfter(afterEquals, text, offset); IsSecret(name, value) {
+		return []finding{{Secret{model.Slug(name), value}, at}}
+	}
+	value, at, _ := valueAfter(afterColon, text, offset)
+	value = strings.TrimRight(value, ",}]")
+	if isSecretField(name, value) {
+		return []finding{{Secret{model.Slug(cmp.Or(fieldName.FindString(name), name)), value}, at}}
+	}
+	if strings.HasPrefix(name, "-") {
+		return findAfterFlag(name, text, offset)
+	}
+	return nil
+}
+
+func endsName(r rune) bool {
+	return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.-", r)
+}
+
+func containsAny(text string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}
+
 // isSecretField asks more of a value than IsSecret does, since "NAME: VALUE" is also how prose and most data go.
 func isSecretField(name, value string) bool {
-	isScheme := strings.HasSuffix(strings.ToLower(name), "authorization") && oneWord.MatchString(value[:max(strings.IndexByte(value, ' '), 0)])
-	return !isScheme && IsSecret(name, value) && (hintOf(name) == sureHint || looksGenerated(value) && !joinedWords.MatchString(value))
+	switch {
+	case strings.HasSuffix(strings.ToLower(name), "authorization") && strings.Contains(value, " "):
+		return false // a scheme comes first; see unnamedForms
+	case hintOf(name) == sureHint:
+		return IsSecret(name, value)
+	}
+	return IsSecret(name, value) && looksGenerated(value) && !joinedWords.MatchString(value)
 }
 
 // findAfterFlag finds the value of a flag that ends at an offset, and any further ones if it takes a list.
@@ -115,7 +134,11 @@ func findAfterFlag(flag, text string, offset int) (found []finding) {
 }
 
 func findUnnamed(text string) (found []finding) {
+	lower := strings.ToLower(text)
 	for _, place := range unnamedForms {
+		if !containsAny(lower, strings.Fields(place.clues)) {
+			continue
+		}
 		for _, match := range place.form.FindAllStringSubmatchIndex(text, -1) {
 			if value, at := firstGroup(text, match); !setting.MatchString(value) {
 				found = append(found, finding{Secret{cmp.Or(place.name, model.Slug(text[match[0]:at])), value}, at})

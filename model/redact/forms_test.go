@@ -106,3 +106,30 @@ func TestAnyPartOfAResultMayBeTheSecret(t *testing.T) {
 		}
 	})
 }
+
+// Plans hold these names, and job keys are hashes of plans.
+func TestSecretsKeepTheirNames(t *testing.T) {
+	const text = `A_KEY=abcd1 s --hf_token "abcd2" -H 'X-Api-Key: abcd3' -H 'Authorization: Bearer abcd4' --c '{"db_password": "abcd5"}' http://u:abcd6@h?key=abcd7`
+	const want = "[{A_KEY abcd1} {hf_token abcd2} {Api-Key abcd3} {Bearer abcd4} {password abcd5} {password abcd6} {key abcd7}]"
+	if got := fmt.Sprint(SecretsIn(text)); got != want {
+		t.Error(got)
+	}
+}
+
+func FuzzSecretsIn(f *testing.F) {
+	f.Add(`A_KEY=abcd1 s --api-key "a b c" $X y1234567 {"hf_token": ["abcd"]} https://u:abcd6@h curl -u a:bcde`)
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, s := range SecretsIn(text) {
+			if s.Name == "" || s.Value == "" || !strings.Contains(text, s.Value) {
+				t.Errorf("%q has %v", text, s)
+			}
+		}
+		NewMasker([]string{"X=" + text, "KEY=123456"}).MaskResult([]byte(text))
+	})
+}
+
+func BenchmarkSecretsIn(b *testing.B) {
+	for b.Loop() {
+		SecretsIn("vllm serve --model-path Qwen/Qwen3-30B-A3B -tp 4 --max-num-seqs 64 --max-num-batched-tokens 8192 --port ${{ port }}")
+	}
+}

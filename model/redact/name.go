@@ -24,6 +24,9 @@ const (
 )
 
 var (
+	// Every name that hints at a secret has one of these in it. Most names have none, and this is the quick test.
+	nameClues = strings.Fields("token key secret pass pwd pat cred auth cookie webhook")
+
 	sureName   = regexp.MustCompile(`(?i)((api|access|auth|hf|hub)[_.-]?(key|token)|secret|password|passwd|passphrase)$`)
 	likelyName = regexp.MustCompile(`(?i)(token|key)$`)
 	nameWord   = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
@@ -38,7 +41,13 @@ var (
 		policy backend config len length size count limit ttl timeout header env var helper cmd command error`)
 )
 
+// maxName is longer than the name of any variable or flag.
+const maxName = 200
+
 func hintOf(name string) hint {
+	if len(name) > maxName || !containsAny(strings.ToLower(name), nameClues) {
+		return noHint
+	}
 	if sureName.MatchString(name) {
 		return sureHint
 	}
