@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 )
@@ -27,7 +26,7 @@ type State struct {
 
 	tracks     map[string]*JobTrack
 	requests   map[string]bool
-	unreadable map[string]bool
+	unreadable []string // sorted; replaced, never changed, so copies of the state can share it
 	health     *Event
 	ended      *Event
 }
@@ -37,7 +36,6 @@ func (s *State) Fold(u Update) {
 	if s.tracks == nil {
 		s.tracks = map[string]*JobTrack{}
 		s.requests = map[string]bool{}
-		s.unreadable = map[string]bool{}
 	}
 	for _, plan := range u.Plans {
 		s.adopt(plan)
@@ -45,13 +43,14 @@ func (s *State) Fold(u Update) {
 	if len(u.Plans) > 0 {
 		s.order()
 	}
+	var unreadable []string
 	for _, e := range u.Events {
 		if e.Request != "" {
 			s.requests[e.Request] = true
 		}
 		switch e.Kind {
 		case Unreadable:
-			s.unreadable[e.Why] = true
+			unreadable = append(unreadable, e.Why)
 		case Health:
 			keepLast(&s.health, e)
 		case RunEnded:
@@ -61,6 +60,11 @@ func (s *State) Fold(u Update) {
 		default:
 			s.track(e.Job).fold(e)
 		}
+	}
+	if len(unreadable) > 0 {
+		unreadable = append(unreadable, s.unreadable...)
+		slices.Sort(unreadable)
+		s.unreadable = slices.Compact(unreadable)
 	}
 }
 
@@ -115,11 +119,11 @@ const maxUnreadable = 10
 
 // Unreadable has a sentence for each journal line that could not be read. Whatever shows the state must show these too.
 func (s *State) Unreadable() []string {
-	lines := slices.Sorted(maps.Keys(s.unreadable))
-	if more := len(lines) - maxUnreadable; more > 1 {
-		return append(lines[:maxUnreadable], fmt.Sprintf("... and %d more lines cannot be read", more))
+	more := len(s.unreadable) - maxUnreadable
+	if more <= 1 {
+		return slices.Clone(s.unreadable)
 	}
-	return lines
+	return append(slices.Clone(s.unreadable[:maxUnreadable]), fmt.Sprintf("... and %d more lines cannot be read", more))
 }
 
 // Stale says why the executor's word on the jobs is out of date, and since when.

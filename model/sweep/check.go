@@ -79,7 +79,7 @@ func (x *expander) checkMetrics() {
 	hasGPUs := slices.ContainsFunc(x.plan.Jobs, func(j model.Job) bool { return j.GPUs > 0 })
 	hasLimit := x.Client.node != nil // a client may state a goodput of its own
 	for _, limit := range x.parsedLimits {
-		hasLimit = hasLimit || limit.Metric.LowerWins()
+		hasLimit = hasLimit || limit.Metric.IsLatency()
 	}
 	check := func(at *yaml.Node, metric model.Metric) {
 		if !hasGPUs && (metric == model.OutputTPSPerGPU || metric == model.TotalTPSPerGPU) {

@@ -124,7 +124,7 @@ func (x *expander) limits(b *loadBlock, row model.Params) (limits []model.Limit)
 }
 
 func limitsLatency(limits []model.Limit) bool {
-	return slices.ContainsFunc(limits, func(l model.Limit) bool { return l.Metric.LowerWins() })
+	return slices.ContainsFunc(limits, func(l model.Limit) bool { return l.Metric.IsLatency() })
 }
 
 // A draft is a point whose values are being chosen.
