@@ -170,13 +170,14 @@ func TestNotes(t *testing.T) {
 		"server: {command: 'vllm serve m --port ${{ port }}', reset: /reset_prefix_cache}\n" + anyLoad: "VLLM_SERVER_DEV_MODE",
 		speculative + "load: {prompts: p.jsonl, osl: 4, concurrency: 1}":                               "",
 		cache + anyLoad: "prefix cache",
-		cache + "load: {isl: 8, prefix: 4, osl: 4, concurrency: 1}":                          "",
-		"env: {PATH: '/opt/bin:$PATH'}" + rest:                                               "env.PATH",
-		"env: {HF_TOKEN: '${HF_TOKEN}'}" + rest:                                              "env.HF_TOKEN",
-		"env: {HF_HOME: ~/cache}" + rest:                                                     "env.HF_HOME",
-		"env: {A: '${{ port }}', B: 'costs $5'}" + rest:                                      "",
-		"matrix: {tp: [1, 2]}\nresources: {gpus: '${{ tp }}'}" + rest:                        "only resources reads tp",
-		"matrix: {tp: [1, 2]}\nresources: {gpus: '${{ tp }}'}\n" + serving("${{ devices }}"): "",
+		cache + "load: {isl: 8, prefix: 4, osl: 4, concurrency: 1}":                             "",
+		"env: {PATH: '/opt/bin:$PATH'}" + rest:                                                  "env.PATH",
+		"env: {HF_TOKEN: '${HF_TOKEN}'}" + rest:                                                 "env.HF_TOKEN",
+		anyServer + "load: {isl: 8, osl: 4, concurrency: 4, requests: 40, slo: ttft.p99 <= 1s}": "100 requests or more, and the trials of a config measure 96",
+		"env: {HF_HOME: ~/cache}" + rest:                                                        "env.HF_HOME",
+		"env: {A: '${{ port }}', B: 'costs $5'}" + rest:                                         "",
+		"matrix: {tp: [1, 2]}\nresources: {gpus: '${{ tp }}'}" + rest:                           "only resources reads tp",
+		"matrix: {tp: [1, 2]}\nresources: {gpus: '${{ tp }}'}\n" + serving("${{ devices }}"):    "",
 	} {
 		if notes := parse(t, text).Notes; want == "" && len(notes) > 0 || want != "" && (len(notes) != 1 || !strings.Contains(notes[0], want)) {
 			t.Errorf("notes %q, want %q, for:\n%s", notes, want, text)

@@ -19,6 +19,9 @@ var (
 // notes points out sweeps that will run, but probably not as was meant.
 func (x *expander) notes() []string {
 	notes := append(x.loadNotes(), x.resetNotes()...)
+	if note := x.requestCountNote(); note != "" {
+		notes = append(notes, note)
+	}
 	for key, value := range yamltree.Entries(x.Env.node) {
 		if forTheShell.MatchString(value.Value) {
 			notes = append(notes, fmt.Sprintf("env.%s is passed as it is written, without expanding $ or ~; if it needs the shell, export it in setup instead", key.Value))
@@ -46,6 +49,28 @@ func (x *expander) resetNotes() []string {
 		}
 	}
 	return nil
+}
+
+// requestCountNote points out a stated count of requests with which a limit on a percentile cannot be met.
+func (x *expander) requestCountNote() string {
+	for _, job := range x.plan.Jobs {
+		for _, p := range job.Points {
+			if p.FreeForm || len(p.PerProbe) > 0 || p.Load.Requests == 0 {
+				continue
+			}
+			measured := x.leastTrials(p) * p.Load.Requests
+			if steady := p.Load.Requests - p.Load.RampRequests(); steady >= p.Load.Concurrency {
+				measured = x.leastTrials(p) * steady
+			}
+			for _, limit := range p.SLO {
+				if measured < limit.RequestsNeeded() {
+					return fmt.Sprintf("%s can be met only on %d requests or more, and the trials of a config measure %d; raise load.requests, or leave it out",
+						limit, limit.RequestsNeeded(), measured)
+				}
+			}
+		}
+	}
+	return ""
 }
 
 // loadNotes points out a load that hides what the sweep varies.

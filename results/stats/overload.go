@@ -12,6 +12,7 @@ const (
 	overloadedShare = 0.96 // of the offered rate; a server that serves less is overloaded
 	briefestQueue   = 250  // ms; a queue that clears sooner may be a hiccup of the machine
 	steadySlowdown  = 1.3  // the rise in TPOT, through a steady window, that shows a swelling batch
+	firstSlowdown   = 2    // the same from the very first replies, in a trial that has no steady window
 	wholeSlowdown   = 1.5  // the same with ramp-up, in which TPOT rises on any server
 )
 
@@ -68,7 +69,7 @@ func servedShare(completed []model.Sample, length float64, steady window) float6
 	share := waiting.servedShare(completed, length)
 
 	if slowsDown(completed, steady) {
-		earlyTPOT := median(appendLatencies(nil, opening(completed), model.TPOT))
+		earlyTPOT := median(appendLatencies(nil, completed[:min(3, len(completed))], model.TPOT))
 		var running backlog
 		for i := range completed {
 			s := &completed[i]
@@ -79,17 +80,23 @@ func servedShare(completed []model.Sample, length float64, steady window) float6
 	return share
 }
 
-// slowsDown reports whether TPOT rises through the steady window, or else through the trial.
+// slowsDown reports whether TPOT rises through the steady window, or by more through the whole trial.
+// Far over capacity only the latter shows, since even early requests live to see the batch at its largest.
 func slowsDown(completed []model.Sample, steady window) bool {
-	tpots, factor := appendLatencies(nil, steady.samples, model.TPOT), steadySlowdown
-	if len(tpots) < growthSample {
-		tpots, factor = appendLatencies(nil, completed, model.TPOT), wholeSlowdown
+	if tpots := appendLatencies(nil, steady.samples, model.TPOT); len(tpots) >= growthSample {
+		tpot := quarters(tpots)
+		if max(tpot[2], tpot[3]) >= steadySlowdown*tpot[0] {
+			return true
+		}
 	}
+	tpots := appendLatencies(nil, completed, model.TPOT)
 	if len(tpots) < growthSample {
 		return false
 	}
+	first := median(slices.Clone(tpots[:3]))
 	tpot := quarters(tpots)
-	return max(tpot[2], tpot[3]) >= factor*tpot[0]
+	latest := max(tpot[2], tpot[3])
+	return latest >= wholeSlowdown*tpot[0] || len(steady.samples) == 0 && latest >= firstSlowdown*first
 }
 
 // A backlog is the requests that are overdue when the schedule ends.

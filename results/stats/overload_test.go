@@ -161,3 +161,11 @@ func TestAQueueIsSeenWhicheverRequestsAreLeftInIt(t *testing.T) {
 		t.Error("it is not called overloaded")
 	}
 }
+
+func TestABatchFarOverCapacityIsOverloaded(t *testing.T) {
+	for _, times := range []float64{1.3, 2, 4, 10} {
+		if !Summarize(offer(withOneBatch(1000, 200), 5*times, 60, nil)).Grows.Value {
+			t.Errorf("%v times its capacity is not overload", times)
+		}
+	}
+}
