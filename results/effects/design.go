@@ -147,16 +147,21 @@ func (d *design) withGroups(axes []grid.Axis, name string, label func(*rank.Grou
 		values[i] = labels[row.Group]
 	}
 	groups := grid.NewAxis(name, values)
-	stated := partition{make([]int, len(d.rows)), 1}
-	for _, axis := range axes {
-		if axis.FixedBy(groups) {
-			stated = cross(stated, factor{Axis: axis}.partition())
-		}
-	}
-	if stated.fixes(groups) {
+	if spelledOut(groups, axes) {
 		return axes
 	}
 	return append([]grid.Axis{groups}, axes...)
+}
+
+// spelledOut reports whether the other axes that an axis fixes, taken together, tell apart all that it does.
+func spelledOut(whole grid.Axis, axes []grid.Axis) bool {
+	parts := partition{make([]int, len(whole.Index)), 1}
+	for _, axis := range axes {
+		if axis.Name != whole.Name && axis.FixedBy(whole) {
+			parts = cross(parts, factor{Axis: axis}.partition())
+		}
+	}
+	return parts.fixes(whole)
 }
 
 // chooseFactors keeps each axis that tells something which those before it do not. Axes with
@@ -172,6 +177,10 @@ func (d *design) chooseFactors(axes []grid.Axis) {
 			d.skipped = append(d.skipped, Skipped{Param: axis.Name})
 			continue
 		}
+		if finer, found := amountThatFixes(axis, axes); found {
+			d.skipped = append(d.skipped, Skipped{axis.Name, []string{finer}})
+			continue
+		}
 		terms += len(axis.Values)
 		candidates = append(candidates, factor{Axis: axis, condition: groups.fixes(axis), perJob: d.jobs.fixes(axis)})
 	}
@@ -184,6 +193,22 @@ func (d *design) chooseFactors(axes []grid.Axis) {
 		f.entangled = added < len(f.Values)-1
 		d.factors = append(d.factors, f)
 	}
+}
+
+// amountThatFixes finds a numeric setting whose every value implies one of an axis with fewer values. If a switch was
+// on only at the highest concurrency, then what that concurrency gained must not be credited to the switch.
+func amountThatFixes(axis grid.Axis, axes []grid.Axis) (name string, found bool) {
+	notNumber := func(v model.Value) bool {
+		_, ok := v.Number()
+		return !ok
+	}
+	for _, other := range axes {
+		isFiner := len(other.Values) > len(axis.Values) && len(other.Values) < len(other.Index) && len(other.Values) <= mostValues
+		if isFiner && !slices.ContainsFunc(other.Values, notNumber) && axis.FixedBy(other) && !spelledOut(other, axes) {
+			return other.Name, true
+		}
+	}
+	return "", false
 }
 
 // fixers names a factor that fixes an axis or, if it takes several, all of them.

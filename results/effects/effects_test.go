@@ -125,15 +125,16 @@ func TestNothingMattersInPureNoise(t *testing.T) {
 		seeds = 4000
 	}
 	for name, s := range map[string]simulation{
-		"3 values, 3 trials":          {values: []int{3}, trials: 3, trialNoise: 0.02, startShift: 0.01},
-		"2x2, 3 trials":               {values: []int{2, 2}, trials: 3, trialNoise: 0.03, startShift: 0.01},
-		"2x2, shift of 2%":            {values: []int{2, 2}, trials: 3, trialNoise: 0.01, startShift: 0.02},
-		"2x3, shift of 3%":            {values: []int{2, 3}, trials: 3, trialNoise: 0.01, startShift: 0.03},
-		"3x4, noisy trials":           {values: []int{3, 4}, trials: 3, trialNoise: 0.2, startShift: 0.01},
-		"3x4, large shift":            {values: []int{3, 4}, trials: 3, trialNoise: 0.01, startShift: 0.06},
-		"2x2x2, one trial":            {values: []int{2, 2, 2}, trialNoise: 0.1},
-		"3x3x2x2 with holes":          {values: []int{3, 3, 2, 2}, trials: 2, trialNoise: 0.03, startShift: 0.03, holes: 0.3},
-		"3x2 jobs at 5 loads, shifts": {values: []int{3, 2, 5}, loads: true, trials: 3, trialNoise: 0.01, startShift: 0.04},
+		"3 values, 3 trials":             {values: []int{3}, trials: 3, trialNoise: 0.02, startShift: 0.01},
+		"2x2, 3 trials":                  {values: []int{2, 2}, trials: 3, trialNoise: 0.03, startShift: 0.01},
+		"2x2, shift of 2%":               {values: []int{2, 2}, trials: 3, trialNoise: 0.01, startShift: 0.02},
+		"2x3, shift of 3%":               {values: []int{2, 3}, trials: 3, trialNoise: 0.01, startShift: 0.03},
+		"2x2 jobs at 4 loads, one trial": {values: []int{2, 2, 4}, loads: true, trialNoise: 0.1, startShift: 0.03},
+		"3x4, noisy trials":              {values: []int{3, 4}, trials: 3, trialNoise: 0.2, startShift: 0.01},
+		"3x4, large shift":               {values: []int{3, 4}, trials: 3, trialNoise: 0.01, startShift: 0.06},
+		"2x2x2, one trial":               {values: []int{2, 2, 2}, trialNoise: 0.1},
+		"3x3x2x2 with holes":             {values: []int{3, 3, 2, 2}, trials: 2, trialNoise: 0.03, startShift: 0.03, holes: 0.3},
+		"3x2 jobs at 5 loads, shifts":    {values: []int{3, 2, 5}, loads: true, trials: 3, trialNoise: 0.01, startShift: 0.04},
 	} {
 		s.truth = flat
 		quiet := 0
@@ -222,6 +223,31 @@ func TestSettingsThatMoveTogether(t *testing.T) {
 	wantRatio(t, tokens, 1, 0, 2.25, 0.001)
 	if !tokens.Entangled || !effectOf(t, a, "spec").Matters {
 		t.Errorf("%+v", a.Effects)
+	}
+}
+
+func TestASwitchIsNotCreditedWithTheLoadThatCameWithIt(t *testing.T) {
+	var configs []model.Config
+	for _, tp := range []int{4, 8} {
+		for _, concurrency := range []int{16, 64, 256} {
+			params := fmt.Sprintf(`{"tp":%d,"dp":%t,"concurrency":%d}`, tp, concurrency == 256, concurrency)
+			configs = append(configs, withParams(params, float64(concurrency)))
+		}
+	}
+	a := analyze(t, configs)
+	wantRatio(t, effectOf(t, a, "concurrency"), 2, 0, 16, 0.001)
+	if got := fmt.Sprint(summary(a), a.Skipped); got != "[concurrency][{dp [concurrency]}]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestASettingComputedFromTwoOthersIsNotCreditedWithThem(t *testing.T) {
+	configs := simulation{values: []int{2, 3, 2}, trials: 2, truth: func(at []int) float64 { return float64(100 + 100*at[0]) }}.configs(1)
+	for i := range configs {
+		configs[i].Params = configs[i].Params.With("rate", model.ValueOf(i/2))
+	}
+	if a := analyze(t, configs); fmt.Sprint(summary(a), len(a.Effects), len(a.Skipped)) != "[a]3 1" {
+		t.Errorf("%+v", a)
 	}
 }
 

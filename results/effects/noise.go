@@ -72,7 +72,7 @@ func (d *design) beyondNoise(gain variation, perJob bool, left residuals, risk f
 	}
 
 	// Scatter can also be real: interactions that the fit lacks. So an effect counts if even the largest noise cannot explain it.
-	if chance(d.prior.largest(sharedBy)) < risk {
+	if chance(d.prior.largest(sharedBy, left.all.minus(left.betweenJobs))) < risk {
 		return true
 	}
 	usual := d.prior.variance + startVariance
@@ -88,11 +88,16 @@ func (d *design) beyondNoise(gain variation, perJob bool, left residuals, risk f
 }
 
 // largest is the most noise that is plausible, with the degrees of freedom behind that figure.
-func (p prior) largest(sharedBy float64) (variance, freedom float64) {
+// Without repeated trials, the scatter among the loads of each job bounds the noise of one.
+func (p prior) largest(sharedBy float64, withinJobs variation) (variance, freedom float64) {
 	const certain = 1000
+	const largestTrialVariance = largestTrialNoise * largestTrialNoise
 	variance = sharedBy * largestStartShift * largestStartShift
 	if p.freedom == 0 {
-		return variance + largestTrialNoise*largestTrialNoise, certain
+		if withinJobs.freedom == 0 || withinJobs.variance() > largestTrialVariance {
+			return variance + largestTrialVariance, certain
+		}
+		p = prior{withinJobs.variance(), withinJobs.freedom}
 	}
 	variance += p.variance
 	// Satterthwaite's rule: only the trials' part is an estimate.

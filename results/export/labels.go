@@ -13,7 +13,9 @@ import (
 const (
 	characterWidth = 6.6
 	labelHeight    = 13.0
-	dotClearance   = 7.0
+
+	dotRadius    = 5.0
+	dotClearance = 7.0
 )
 
 func textWidth(text string) float64 { return characterWidth * float64(utf8.RuneCountInString(text)) }
@@ -28,27 +30,35 @@ func (b box) holds(other box) bool {
 	return b.Left <= other.Left && other.Right <= b.Right && b.Top <= other.Top && other.Bottom <= b.Bottom
 }
 
-// placeLabels puts each label beside its dot, where it covers no dot of a front and no earlier label.
+// A label is the text beside a dot.
+type label struct {
+	placedText
+	Colour int
+}
+
+// placeLabels puts each label beside its dot, where it covers no front and no earlier label.
 // It prefers a place that covers no dot at all. A label that finds no place is left out.
-func placeLabels(p *plot, labels []report.PointLabel) []placedText {
+func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	dots := map[*rank.Row]dot{}
+	colours := map[*rank.Row]int{}
 	var taken, otherDots []box
 	for _, s := range p.Series {
+		var front []dot
 		for _, d := range s.Dots {
 			dots[d.Row] = d
-			const radius = dotClearance - 2
-			around := box{d.Left - radius, d.Top - radius, d.Left + radius, d.Top + radius}
+			colours[d.Row] = s.Colour
 			if d.Front {
-				taken = append(taken, around)
+				front = append(front, d)
 			} else {
-				otherDots = append(otherDots, around)
+				otherDots = append(otherDots, square(d.Left, d.Top, dotRadius))
 			}
 		}
+		taken = append(taken, covered(front)...)
 	}
 	room := box{areaLeft, 0, plotWidth, areaBottom}
-	var placed []placedText
-	for _, label := range labels {
-		places := slices.DeleteFunc(placesAround(dots[label.Row], textWidth(label.Text)), func(b box) bool {
+	var placed []label
+	for _, l := range wanted {
+		places := slices.DeleteFunc(placesAround(dots[l.Row], textWidth(l.Text)), func(b box) bool {
 			return !room.holds(b) || slices.ContainsFunc(taken, b.overlaps)
 		})
 		if len(places) == 0 {
@@ -57,9 +67,29 @@ func placeLabels(p *plot, labels []report.PointLabel) []placedText {
 		clear := slices.IndexFunc(places, func(b box) bool { return !slices.ContainsFunc(otherDots, b.overlaps) })
 		place := places[max(clear, 0)]
 		taken = append(taken, place)
-		placed = append(placed, placedText{label.Text, place.Left, place.Bottom - 3})
+		placed = append(placed, label{placedText{l.Text, place.Left, place.Bottom - 3}, colours[l.Row]})
 	}
 	return placed
+}
+
+func square(x, y, radius float64) box { return box{x - radius, y - radius, x + radius, y + radius} }
+
+// covered returns boxes that follow the dots of a front and the line through them.
+func covered(front []dot) []box {
+	const spacing = 5.0
+	var boxes []box
+	for i, d := range front {
+		boxes = append(boxes, square(d.Left, d.Top, dotRadius))
+		if i == 0 {
+			continue
+		}
+		dx, dy := front[i-1].Left-d.Left, front[i-1].Top-d.Top
+		length := math.Hypot(dx, dy)
+		for along := spacing; along < length; along += spacing {
+			boxes = append(boxes, square(d.Left+dx*along/length, d.Top+dy*along/length, 0.5))
+		}
+	}
+	return boxes
 }
 
 // placesAround starts above and to the right, which is outside the usual front.

@@ -24,7 +24,7 @@ type plot struct {
 	XTitle, YTitle string
 	XTicks, YTicks []tick
 	Series         []plotSeries
-	Labels         []placedText
+	Labels         []label
 }
 
 type plotSeries struct {

@@ -26,7 +26,7 @@ type Explanation struct {
 // An EffectView is what one setting does.
 type EffectView struct {
 	effects.Effect
-	Verdict  Badge  // "matters", "in a pair" or "noise"
+	Verdict  Badge  // "matters", "in a pair", "unsure" or "noise"
 	Span     string // how far its figures lie apart: "23%", or "4.1x"
 	BestText string // its best value; empty if that is within the noise, or is not a choice
 	Lines    []LevelView
@@ -56,7 +56,7 @@ func (r *Ranking) Explain() *Explanation {
 		e.Caption = fmt.Sprintf("There is nothing to explain: it takes two configs that have %s and differ in a setting.", r.By)
 	}
 	for _, effect := range a.Effects {
-		e.Effects = append(e.Effects, newEffectView(effect, a))
+		e.Effects = append(e.Effects, newEffectView(effect, a, r.Margin))
 		for _, level := range effect.Values {
 			e.Bars.Max = max(e.Bars.Max, level.Figure)
 		}
@@ -67,7 +67,7 @@ func (r *Ranking) Explain() *Explanation {
 	return e
 }
 
-func newEffectView(effect effects.Effect, a *effects.Analysis) EffectView {
+func newEffectView(effect effects.Effect, a *effects.Analysis, margin float64) EffectView {
 	view := EffectView{Effect: effect, Span: spanText(effect.Size)}
 	showsBest := effect.Alone && effect.Best.Known
 	for i, level := range effect.Values {
@@ -87,6 +87,9 @@ func newEffectView(effect effects.Effect, a *effects.Analysis) EffectView {
 	case effect.Matters:
 		view.Verdict = Badge{"◐", "in a pair", Warning}
 		view.Sentence = fmt.Sprintf("%s matters only together with %s.", effect.Param, listOf(partners(effect.Param, a)))
+	case effect.Size > margin:
+		view.Verdict = Badge{"?", "unsure", Plain}
+		view.Sentence = fmt.Sprintf("The values of %s lie %s apart, but these configs cannot tell that from noise.", effect.Param, view.Span)
 	default:
 		view.Verdict = Badge{"○", "noise", Faint}
 		view.Sentence = effect.Param + " makes no difference beyond noise."
@@ -228,5 +231,5 @@ func (e *Explanation) Summary() string {
 	case len(noise) == 0:
 		return "What moves " + e.By.String() + ": " + listOf(matter) + "."
 	}
-	return "What moves " + e.By.String() + ": " + listOf(matter) + ". No difference beyond noise: " + listOf(noise) + "."
+	return "What moves " + e.By.String() + ": " + listOf(matter) + ". Within the noise: " + listOf(noise) + "."
 }

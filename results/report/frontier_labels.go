@@ -68,10 +68,20 @@ func labelSeries(points []rank.Point) []PointLabel {
 	}
 	for i := range labels {
 		var parts []string
-		for _, s := range settings.Columns {
-			parts = append(parts, s.Name+" "+s.Cell(labels[i].Row))
+		for _, p := range labels[i].Row.Config.Params {
+			if slices.ContainsFunc(settings.Columns, func(s Setting) bool { return s.Name == p.Name }) {
+				parts = append(parts, shortSetting(p))
+			}
 		}
-		labels[i].Text = strings.Join(parts, ", ")
+		labels[i].Text = cmp.Or(strings.Join(parts, " "), labels[i].Text)
 	}
 	return labels
+}
+
+// shortSetting writes "tp4", "conc64" or "fp8".
+func shortSetting(p model.Param) string {
+	if p.Name == "concurrency" {
+		return "conc" + p.Value.String()
+	}
+	return model.NameOf(p.Name, p.Value)
 }

@@ -68,6 +68,14 @@ func (o *rankOptions) load(paths []string) (*model.Results, error) {
 	if err := o.adjustments.Apply(found); err != nil {
 		return nil, err
 	}
+	hasCost := func(c model.Config) bool {
+		_, output := c.Pooled.Get(model.CostPerMOutput)
+		_, total := c.Pooled.Get(model.CostPerMTotal)
+		return output || total
+	}
+	if o.adjustments.Price != "" && !slices.ContainsFunc(found.Configs, hasCost) {
+		say("warning: --price gives no cost, as no config has a price, a throughput and a count of GPUs")
+	}
 	return found, o.checkCosts(found)
 }
 
