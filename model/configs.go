@@ -193,6 +193,9 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 	}
 	c.Pooled.Derive(c.GPUs)
 	c.AlignWindows()
+	if c.Price > 0 {
+		c.SetPrice(c.Price)
+	}
 }
 
 // Command shows what starts the job's server, or else its client.

@@ -17,20 +17,24 @@ type Adjustments struct {
 	SameModel bool
 }
 
-// Apply changes the results in place.
-func (a Adjustments) Apply(results *model.Results) error {
+// Apply returns the results as adjusted. It leaves the given ones as they are.
+func (a Adjustments) Apply(results *model.Results) (*model.Results, error) {
+	if a == (Adjustments{}) {
+		return results, nil
+	}
+	adjusted := *results
+	adjusted.Configs = slices.Clone(results.Configs)
 	if a.SameModel {
-		for i := range results.Configs {
-			mergeCheckpoint(&results.Configs[i])
+		for i := range adjusted.Configs {
+			mergeCheckpoint(&adjusted.Configs[i])
 		}
 	}
-	if a.Price == "" {
-		return nil
+	if a.Price != "" {
+		if err := setPrices(adjusted.Configs, a.Price); err != nil {
+			return nil, fmt.Errorf("price %q: %w", a.Price, err)
+		}
 	}
-	if err := setPrices(results.Configs, a.Price); err != nil {
-		return fmt.Errorf("price %q: %w", a.Price, err)
-	}
-	return nil
+	return &adjusted, nil
 }
 
 // mergeCheckpoint moves the model's name from a config's workload to its settings.
@@ -71,6 +75,7 @@ func setPrices(configs []model.Config, text string) error {
 		if err != nil {
 			return fmt.Errorf("for %s it %w", c.Name, err)
 		}
+		c.Trials = slices.Clone(c.Trials)
 		c.SetPrice(price)
 	}
 	return nil

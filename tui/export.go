@@ -15,7 +15,7 @@ import (
 )
 
 // exportAs marks the prompt for an export's path.
-type exportAs struct{ format string }
+type exportAs struct{ format export.Format }
 
 var unfitForFileName = regexp.MustCompile(`[^\pL\pN_-]+`)
 
@@ -24,13 +24,13 @@ func formatPicker(name string) ui.Action {
 	stem := unfitForFileName.ReplaceAllString(strings.TrimSuffix(name, ".json"), "-")
 	var options []ui.Option
 	for _, format := range export.Formats {
-		prompt := ui.Prompt{Label: "write to: ", Example: "a file", Text: stem + "-ranking" + format.Extension, For: exportAs{format.Name}}
+		prompt := ui.Prompt{Label: "write to: ", Example: "a file", Text: stem + "-ranking" + format.Extension, For: exportAs{format}}
 		options = append(options, ui.Option{Name: format.Name, About: format.Help, Action: prompt})
 	}
 	return ui.Pick("Export", options)
 }
 
-func exportTo(entered ui.Entered, format string, ranking *report.Ranking) ui.Action {
+func exportTo(entered ui.Entered, format export.Format, ranking *report.Ranking) ui.Action {
 	path := strings.TrimSpace(entered.Text)
 	if path == "" {
 		return entered.Refuse(errors.New("name a file, or press esc"))
@@ -47,9 +47,10 @@ func exportTo(entered ui.Entered, format string, ranking *report.Ranking) ui.Act
 
 // An exportTask writes a ranking to a file. It asks before it replaces one.
 type exportTask struct {
-	ranking      *report.Ranking
-	format, path string
-	replace      bool
+	ranking *report.Ranking
+	format  export.Format
+	path    string
+	replace bool
 }
 
 func (t *exportTask) doing() string { return "exporting" }
@@ -63,5 +64,5 @@ func (t *exportTask) run(context.Context) (ui.Action, error) {
 		replacing.replace = true
 		return ui.Confirm("Replace the file?", t.path+" exists.", "yes, replace it", &replacing), nil
 	}
-	return done("wrote " + t.path), export.Save(t.path, t.format, t.ranking.Results, t.ranking.Options)
+	return done("wrote " + t.path), t.format.Save(t.path, t.ranking.Results, export.Options{Options: t.ranking.Options})
 }

@@ -21,6 +21,7 @@ import (
 type session struct {
 	ctx    context.Context
 	source source.Source
+	reader source.Source // the same, or that with the user's adjustments
 	area   ui.Rect
 
 	poller     ui.Poller
@@ -52,7 +53,7 @@ type (
 )
 
 func newSession(ctx context.Context, from source.Source) *session {
-	return &session{ctx: ctx, source: from, tabs: make([]*child, len(tabs))}
+	return &session{ctx: ctx, source: from, reader: from, tabs: make([]*child, len(tabs))}
 }
 
 func (s *session) Update(msg tea.Msg) []ui.Action {

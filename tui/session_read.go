@@ -54,7 +54,7 @@ func (s *session) read() []ui.Action {
 	if !s.poller.Begin() {
 		return nil
 	}
-	ctx, from := s.ctx, s.source
+	ctx, from := s.ctx, s.reader
 	last, query := s.snapshot, s.query
 	return ui.Do(ui.Background{Work: func() tea.Msg { return readAndRank(ctx, from, last, query) }})
 }

@@ -13,12 +13,17 @@ import (
 	"errors"
 
 	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/results"
+	"sweeptui/tui/source"
 )
 
 // Options say what to show.
 type Options struct {
 	// Paths are runs, result files, folders or zips. One run is attached to, and none gives the list of runs.
 	Paths []string
+	// Adjustments apply to what Paths name.
+	Adjustments results.Adjustments
 }
 
 // Left says what was open when the user left.
@@ -28,7 +33,11 @@ type Left struct {
 
 // Show runs the screens until the user leaves or ctx ends. Paths that cannot be read are its error.
 func Show(ctx context.Context, options Options) (Left, error) {
-	a := newApp(ctx, firstScreen(ctx, options.Paths))
+	first := firstScreen(ctx, options.Paths)
+	if s, ok := first.(*session); ok {
+		s.reader = source.Adjusted(s.source, options.Adjustments)
+	}
+	a := newApp(ctx, first)
 	_, err := tea.NewProgram(a, tea.WithContext(ctx)).Run()
 	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {
 		err = nil

@@ -77,13 +77,16 @@ func (x *expander) readOnlyIn(name, prefix string) bool {
 // checkMetrics refuses a metric that no trial of the sweep could have.
 func (x *expander) checkMetrics() {
 	hasGPUs := slices.ContainsFunc(x.plan.Jobs, func(j model.Job) bool { return j.GPUs > 0 })
+	hasPrice := slices.ContainsFunc(x.plan.Jobs, func(j model.Job) bool { return j.Price > 0 })
 	hasLimit := x.Client.node != nil // a client may state a goodput of its own
 	for _, limit := range x.parsedLimits {
 		hasLimit = hasLimit || limit.Metric.IsLatency()
 	}
 	check := func(at *yaml.Node, metric model.Metric) {
-		if !hasGPUs && (metric == model.OutputTPSPerGPU || metric == model.TotalTPSPerGPU) {
+		if !hasGPUs && (metric == model.OutputTPSPerGPU || metric == model.TotalTPSPerGPU || metric.IsCost()) {
 			x.fail(at, "%s needs a count of GPUs; set resources.gpus or server.gpus", metric)
+		} else if !hasPrice && metric.IsCost() {
+			x.fail(at, "%s needs the price of a GPU-hour, as in price: 2.5", metric)
 		} else if !hasLimit && metric == model.Goodput {
 			x.fail(at, "goodput needs a latency limit to count requests by, as in slo: [ttft.p90 <= 2s]")
 		}

@@ -21,6 +21,7 @@ type file struct {
 	Rank        metric    `json:"rank" help:"The metric to rank by."`
 	Margin      text      `json:"margin" help:"How near the best counts as close. Default: 5%."`
 	Confirm     toggle    `json:"confirm" help:"Start the leader and its nearest rival once more, where the lead could be a lucky start. Default: true."`
+	Price       number    `json:"price" help:"Of a GPU-hour, for cost_per_m_output and cost_per_m_total. May be an expression."`
 	SLO         texts     `json:"slo" help:"Limits, such as 'tpot.mean <= 50ms ~2%'."`
 	Executor    executor  `json:"executor" help:"local or slurm. Default: slurm if there is a slurm block."`
 	Slurm       slurm     `json:"slurm" help:"How to ask Slurm for allocations."`

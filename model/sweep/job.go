@@ -37,6 +37,7 @@ func (x *expander) job(r row) model.Job {
 		job.Group = model.MultiNode
 	}
 	job.GPUs = x.wholeNumber(x.Server.GPUs.node, "server.gpus", values, 1, job.Resources.GPUs*job.Resources.Nodes)
+	job.Price = x.price(values)
 	job.Env = x.env(values)
 	job.Setup = x.template(x.Setup.node, shellScope("setup"), values)
 	job.Server = x.server(values)
@@ -49,6 +50,12 @@ func (x *expander) job(r row) model.Job {
 	}
 	identify(&job)
 	return job
+}
+
+func (x *expander) price(values model.Params) float64 {
+	price, err := model.ParsePrice(x.value(x.Price.node, settingScope("price"), values))
+	x.check(x.Price.node, "price", err)
+	return price
 }
 
 // readEvalWhere compiles the condition, which may be written with or without ${{ }}.

@@ -94,12 +94,3 @@ func (f Format) Save(path string, results *model.Results, o Options) error {
 	}
 	return atomicfile.Write(path, text.Bytes())
 }
-
-// Save writes an export in the named format.
-func Save(path, format string, results *model.Results, o rank.Options) error {
-	f, err := Lookup(format)
-	if err != nil {
-		return err
-	}
-	return f.Save(path, results, Options{Options: o})
-}

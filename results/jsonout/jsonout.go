@@ -30,9 +30,6 @@ func write[T any](w io.Writer, v *T, layout json.Options) error {
 	return out.Flush()
 }
 
-// EscapeControls returns a writer for JSON that was encoded elsewhere. Each write must hold whole characters.
-func EscapeControls(out *bufio.Writer) io.Writer { return controlEscaper{out} }
-
 // A controlEscaper escapes the characters that JSON allows in a string but a terminal would obey.
 // The encoder hands it whole tokens, so no character is cut in two.
 type controlEscaper struct{ out *bufio.Writer }

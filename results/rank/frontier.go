@@ -61,25 +61,30 @@ func (r *Ranking) competes(row *Row) bool {
 	return r.All || row.eligible(FlagMissing) && !row.Has(FlagQueueing)
 }
 
-// scores gives each row's figure so that higher is better. Servers that keep up with the same
-// offered rate have the same throughput but for noise, so all of them get the highest among them.
+// scores gives each row's figure so that higher is better. Servers that keep up with the same offered
+// rate have the same throughput, and so the same cost, but for noise. All of them get the best among them.
 func (r *Ranking) scores(rows []*Row, m model.Metric) []float64 {
 	scores := make([]float64, len(rows))
-	highest := map[offer]float64{}
+	best := map[offer]float64{}
 	for i, row := range rows {
 		scores[i] = row.Pooled(m).Value
 		if m.LowerWins() {
 			scores[i] = -scores[i]
 		}
 		if o, ok := offerOf(row.Config, m); ok && r.competes(row) {
-			highest[o] = max(highest[o], scores[i])
+			if before, seen := best[o]; !seen || scores[i] > before {
+				best[o] = scores[i]
+			}
 		}
 	}
 	for i, row := range rows {
 		o, ok := offerOf(row.Config, m)
-		keepsUp := scores[i] >= (1-2*r.Margin)*highest[o]
-		if ok && keepsUp && r.competes(row) {
-			scores[i] = highest[o]
+		if !ok || !r.competes(row) {
+			continue
+		}
+		keepsUp := best[o]-scores[i] <= 2*r.Margin*math.Abs(best[o])
+		if keepsUp {
+			scores[i] = best[o]
 		}
 	}
 	return scores
@@ -87,23 +92,29 @@ func (r *Ranking) scores(rows []*Row, m model.Metric) []float64 {
 
 // An offer is traffic that fixes the throughput of any server that keeps up with it.
 type offer struct {
-	microRate float64 // requests in a million seconds, rounded; for each GPU, if the metric is
+	microRate float64 // requests in a million seconds, rounded; divided by whatever the metric is divided by
 	trace     string  // the load of a trace, which has no rate
 }
 
 func offerOf(c *model.Config, m model.Metric) (offer, bool) {
-	rate, trace := c.Rate, ""
+	var o offer
+	rate := c.Rate
 	if c.Trace && c.Concurrency == 0 {
-		rate, trace = 1, c.LoadGroup
+		o.trace = c.LoadGroup
+		rate = 1
 	}
+	gpus := float64(max(c.GPUs, 1))
 	switch m {
 	case model.OutputTPS, model.TotalTPS, model.RPS:
 	case model.OutputTPSPerGPU, model.TotalTPSPerGPU:
-		rate /= float64(max(c.GPUs, 1))
+		rate /= gpus
+	case model.CostPerMOutput, model.CostPerMTotal:
+		rate /= gpus * c.Price
 	default:
 		return offer{}, false
 	}
-	return offer{math.Round(rate * 1e6), trace}, rate > 0
+	o.microRate = math.Round(rate * 1e6)
+	return o, rate > 0
 }
 
 // ThroughputIsOffered reports whether several rows compete, and m tells none apart because all keep up with one offered rate.

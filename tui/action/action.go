@@ -58,31 +58,24 @@ func DetailKey(row *rank.Row) ui.Key {
 	return ui.NewKey("enter", "all about the config, on Ranking", show).WithHint("detail").OffIf(row == nil, noConfig)
 }
 
-// usualPort stands in a copied command for the port that each attempt chooses.
-const usualPort = "8000"
-
 // CopyKey copies the server command of a row, which may be nil.
 func CopyKey(row *rank.Row) ui.Key {
 	var command ui.Copy
 	if row != nil {
 		command = copyCommand(row.Config)
 	}
-	return ui.NewKey("y", "copy the server command of the config, which at first is the winner", command).WithHint("copy").
+	return ui.NewKey("y", "copy the env, setup and command of the config, at first the winner", command).WithHint("copy").
 		OffIf(row == nil, noConfig).
 		OffIf(command.Text == "", "its command is not known")
 }
 
 func copyCommand(c *model.Config) ui.Copy {
-	command := strings.ReplaceAll(c.Command, model.Template{{Expr: "port"}}.String(), usualPort)
+	recipe := report.Recipe(c)
 	notice := "copied the command of " + ui.Shorten(c.Name, 32)
-	if command != c.Command {
-		notice += ", with port " + usualPort
+	if strings.Count(recipe, report.UsualPort) > strings.Count(c.Command, report.UsualPort) {
+		notice += ", with port " + report.UsualPort
 	}
-	lines := strings.Split(command, "\n")
-	for i, line := range lines {
-		lines[i] = model.Printable(line)
-	}
-	return ui.Copy{Text: strings.Join(lines, "\n"), Notice: ui.Done(notice)}
+	return ui.Copy{Text: recipe, Notice: ui.Done(notice)}
 }
 
 // NameJobs names one job, and counts several.

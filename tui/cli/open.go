@@ -11,7 +11,8 @@ import (
 )
 
 func openCommand() *cobra.Command {
-	return &cobra.Command{
+	var o rankOptions
+	cmd := &cobra.Command{
 		Use:   "open PATH...",
 		Short: "Attach to a live run, or browse results",
 		Long: "Attach to a live run, or browse results. A PATH is a run, a result file, a folder of them, or a zip.\n" +
@@ -21,16 +22,18 @@ func openCommand() *cobra.Command {
 		ValidArgsFunction: completePaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if onTerminal() {
-				return show(cmd.Context(), paths)
+				return show(cmd.Context(), tui.Options{Paths: paths, Adjustments: o.adjustments})
 			}
 			for _, path := range paths {
 				if run, err := store.Open(path); err == nil {
 					wake(run)
 				}
 			}
-			return new(rankOptions).print(paths, false)
+			return o.print(paths, false)
 		},
 	}
+	addAdjustmentFlags(cmd, &o.adjustments)
+	return cmd
 }
 
 // wake restarts a supervisor for a command that can do its own job without one.
@@ -45,8 +48,8 @@ func sayGoesOn(run *store.Run) {
 	say("Stop it with: sweeptui cancel %s", handle(run))
 }
 
-func show(ctx context.Context, paths []string) error {
-	left, err := tui.Show(ctx, tui.Options{Paths: paths})
+func show(ctx context.Context, options tui.Options) error {
+	left, err := tui.Show(ctx, options)
 	if err != nil || left.LiveRun == "" {
 		return err
 	}

@@ -65,7 +65,8 @@ func (o *rankOptions) load(paths []string) (*model.Results, error) {
 		o.By = found.Rank
 		o.byChosen = true
 	}
-	if err := o.adjustments.Apply(found); err != nil {
+	found, err = o.adjustments.Apply(found)
+	if err != nil {
 		return nil, err
 	}
 	hasCost := func(c model.Config) bool {

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
+	"sweeptui/tui"
 )
 
 // Exit codes.
@@ -60,7 +61,7 @@ func Main(args []string, demo Demo) int {
 			if !onTerminal() {
 				return listRuns(false)
 			}
-			return show(cmd.Context(), nil)
+			return show(cmd.Context(), tui.Options{})
 		},
 	}
 	addGroup(root, "Run a sweep:", demoCommand(demo), initCommand(demo), planCommand(), runCommand())

@@ -12,6 +12,7 @@ import (
 	"sweeptui/results/store"
 	"sweeptui/runner"
 	"sweeptui/runner/executor/registry"
+	"sweeptui/tui"
 )
 
 // runOptions are the flags of every command that starts a run.
@@ -91,7 +92,7 @@ func (o *runOptions) watch(ctx context.Context, run *store.Run, jobs int) error 
 		say("Started %s in %s", model.Plural(jobs, "job"), run.Dir)
 		return follow(ctx, run)
 	}
-	return show(ctx, []string{run.Dir})
+	return show(ctx, tui.Options{Paths: []string{run.Dir}})
 }
 
 func sayNotes(notes []string) {

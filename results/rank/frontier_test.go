@@ -1,0 +1,77 @@
+package rank
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"sweeptui/model"
+)
+
+func TestTheFrontIsWhatNothingDominates(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		var configs []model.Config
+		axis, gpus := rapid.IntRange(1, 6), rapid.IntRange(0, 2).Draw(rt, "gpus")
+		for i := range rapid.IntRange(1, 15).Draw(rt, "configs") {
+			c := configOf(fmt.Sprint(i), summary(figures{tpot: float64(axis.Draw(rt, "tpot")), model.OutputTPS: float64(axis.Draw(rt, "tps"))}))
+			c.Source, c.Eval = fmt.Sprint(i%2), &model.EvalResult{Failed: i%5 == 4}
+			c.Pooled.Derive(gpus)
+			configs = append(configs, c)
+		}
+		r := ranked(t, Options{By: e2e}, configs...)
+		rows := r.ByWorkload()[0]
+		y := ThroughputMetric(rows)
+		points := r.Front(rows, model.UserTPS, y)
+		if (y == model.OutputTPSPerGPU) != (gpus > 0) || len(points) != len(configs) {
+			rt.Fatalf("%d points of %s with %d GPUs", len(points), y, gpus)
+		}
+		for _, p := range points {
+			beaten := slices.ContainsFunc(points, func(q Point) bool {
+				return !q.Row.Config.Eval.Failed && q.X >= p.X && q.Y >= p.Y && (q.X > p.X || q.Y > p.Y)
+			})
+			if want := !beaten && !p.Row.Config.Eval.Failed; p.Front != want || p.Row.Frontier != want {
+				rt.Fatalf("%+v: on the front should be %v", p, want)
+			}
+		}
+		// A low TPOT is a high user_tps, so the front must be the same.
+		for _, p := range r.Front(rows, tpot, y) {
+			if p.Front != p.Row.Frontier {
+				rt.Fatalf("%+v: by TPOT, on the front is %v", p, p.Front)
+			}
+		}
+	})
+}
+
+func TestNoiseUnderOneOfferedRateMakesNoFrontier(t *testing.T) {
+	offered := func(name string, rate float64, gpus int, pace, throughput float64) model.Config {
+		c := configOf(name, summary(figures{tpot: pace, model.OutputTPS: throughput}))
+		c.Rate = rate
+		c.GPUs = gpus
+		c.Pooled.Derive(gpus)
+		c.SetPrice(2)
+		return c
+	}
+	// Each slower server happens to show a little more throughput for each GPU.
+	oneRate := []model.Config{offered("a", 3, 1, 10, 300), offered("b", 3, 1, 11, 303), offered("c", 6, 2, 12, 612)}
+	for want, configs := range map[string][]model.Config{
+		"[a]":        oneRate,
+		"[a faster]": append(slices.Clone(oneRate), offered("faster", 3.2, 1, 13, 320)),
+		"[lags a]":   append(slices.Clone(oneRate), offered("lags", 3, 1, 8, 230)),
+	} {
+		r := ranked(t, Options{By: tpot}, configs...)
+		rows := r.ByWorkload()[0]
+		for _, y := range []model.Metric{model.OutputTPSPerGPU, model.CostPerMOutput} {
+			var front []string
+			for _, p := range r.Front(rows, model.UserTPS, y) {
+				if p.Front {
+					front = append(front, p.Row.Config.Name)
+				}
+			}
+			if flat := r.ThroughputIsOffered(rows, y); fmt.Sprint(front) != want || flat != (want == "[a]") {
+				t.Errorf("by %s the front is %v, want %s; all offered alike: %v", y, front, want, flat)
+			}
+		}
+	}
+}

@@ -1,0 +1,39 @@
+package source
+
+import (
+	"context"
+
+	"sweeptui/model"
+	"sweeptui/results"
+)
+
+// Adjusted returns a source whose readings have a user's adjustments, such as a price.
+// It is only for reading: it is not a [RunSource], even if from is.
+func Adjusted(from Source, adjustments results.Adjustments) Source {
+	return &adjusted{Source: from, adjustments: adjustments}
+}
+
+type adjusted struct {
+	Source
+	adjustments results.Adjustments
+
+	// Unchanged results must keep their pointer, so the last ones are remembered.
+	before, after *model.Results
+}
+
+func (a *adjusted) Read(ctx context.Context) (Reading, error) {
+	reading, err := a.Source.Read(ctx)
+	if err != nil {
+		return Reading{}, err
+	}
+	if reading.Results != a.before {
+		after, err := a.adjustments.Apply(reading.Results)
+		if err != nil {
+			return Reading{}, err
+		}
+		a.before = reading.Results
+		a.after = after
+	}
+	reading.Results = a.after
+	return reading, nil
+}
