@@ -165,21 +165,21 @@ func TestTheSweepFinishesAfterItsTerminalCloses(t *testing.T) {
 	equal(t, "the count of supervisors", len(glob(u, "runs/r/supervisors/*")), 1)
 }
 
-// jobProcesses returns the keeper and the worker of the one job that runs.
-func jobProcesses(u *testenv.User) (keeper, worker []testenv.Descendant) {
+// jobProcesses returns the monitor and the worker of the one job that runs.
+func jobProcesses(u *testenv.User) (monitor, worker []testenv.Descendant) {
 	for _, p := range running(u, "job") {
 		if p.Getenv("SWEEPTUI_PORT") == "" {
-			keeper = append(keeper, p)
+			monitor = append(monitor, p)
 		} else {
 			worker = append(worker, p)
 		}
 	}
-	return keeper, worker
+	return monitor, worker
 }
 
 func TestKillingAJobProcessLeavesNoServer(t *testing.T) {
 	t.Parallel()
-	for _, victim := range []string{"keeper", "worker", "everything"} {
+	for _, victim := range []string{"monitor", "worker", "everything"} {
 		t.Run(victim, func(t *testing.T) {
 			u := newUser(t)
 			if _, err := os.Stat("/proc/self"); err != nil {
@@ -187,8 +187,8 @@ func TestKillingAJobProcessLeavesNoServer(t *testing.T) {
 			}
 			start(u, "server:\n  command: |\n    [ -e go ] || fault='--fault hang --fault-after 10'\n    "+simulate+" $fault\n  stop: echo >> stops\n"+light)
 			u.Await("r", "the first trial", func(s testenv.Status) bool { return s.Job("r").TrialsDone == 1 })
-			keeper, worker := jobProcesses(u)
-			victims := map[string][]testenv.Descendant{"keeper": keeper, "worker": worker, "everything": slices.Concat(running(u, "supervise"), keeper, worker)}[victim]
+			monitor, worker := jobProcesses(u)
+			victims := map[string][]testenv.Descendant{"monitor": monitor, "worker": worker, "everything": slices.Concat(running(u, "supervise"), monitor, worker)}[victim]
 			for _, p := range victims {
 				_ = syscall.Kill(p.PID, syscall.SIGSTOP) // so that none gets to clean up after another
 			}

@@ -33,7 +33,7 @@ func (c *Client) TestCompletion(ctx context.Context, l model.Load) error {
 		return ctx.Err()
 	}
 	if err != nil && c.listing.awaitsModel {
-		return fmt.Errorf("%w: %w", ErrNoModel, c.explain(err))
+		return fmt.Errorf("%w; %w", c.explain(err), ErrNoModel)
 	}
 	return c.explain(err)
 }

@@ -85,7 +85,8 @@ func inferencexRunCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			if sayNotes(s.Matrix.Warnings); dryRun {
+			sayNotes(s.Matrix.Warnings)
+			if dryRun {
 				out := bufio.NewWriter(os.Stdout)
 				s.Describe(out)
 				defer say("%s, %d at a time. Nothing was started.", model.Plural(len(s.Jobs), "job"), s.Slots)
@@ -104,7 +105,8 @@ func inferencexRunCommand() *cobra.Command {
 	flags.BoolVar(&dryRun, "dry-run", false, "print the jobs with their launchers and environments, and start nothing")
 	flags.StringArrayVar(&own.Launchers, "launcher", nil, "use runners/launch_NAME.sh where a label has several or none (`[LABEL=]NAME`, repeatable)")
 	flags.Func("max-parallel", "run at most `N` jobs at once (default: the number of runners listed)", func(text string) (err error) {
-		if own.MaxParallel, err = strconv.Atoi(text); err != nil || own.MaxParallel < 1 {
+		own.MaxParallel, err = strconv.Atoi(text)
+		if err != nil || own.MaxParallel < 1 {
 			return errors.New("must be a whole number from 1 up")
 		}
 		return nil
@@ -120,7 +122,8 @@ func inferencexSteps() []*cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			concs := make([]int, len(args)-1)
 			for i, arg := range args[1:] {
-				if concs[i], err = strconv.Atoi(arg); err != nil {
+				concs[i], err = strconv.Atoi(arg)
+				if err != nil {
 					return err
 				}
 			}

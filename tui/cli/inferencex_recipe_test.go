@@ -55,7 +55,8 @@ func TestInferenceXNeverMixesPointsOfAnEditedScript(t *testing.T) {
 		if i > 0 {
 			c.Expect(0, "retry", run)
 		}
-		if c.Expect(step.code, "wait", run); fmt.Sprint(paces()) != step.want {
+		c.Expect(step.code, "wait", run)
+		if fmt.Sprint(paces()) != step.want {
 			t.Fatalf("attempt %d leaves the paces %v, want %s", i+1, paces(), step.want)
 		}
 	}

@@ -100,7 +100,8 @@ func TestInferenceXShowsOneCauseOnceAndRetriesWithOneKey(t *testing.T) {
 	c.Expect(1, "wait", run)
 	status, names := c.Status(run), map[string]bool{}
 	for _, job := range status.Jobs {
-		if names[job.Name] = true; len(job.Name) > 48 {
+		names[job.Name] = true
+		if len(job.Name) > 48 {
 			t.Errorf("%s is not short", job.Name)
 		}
 	}
