@@ -46,7 +46,7 @@ func useSteady(t *model.Trial, w window, requests int) {
 	points := min(model.SparklinePoints, requests)
 	pointsOf := func(leftOut int) int { return int(math.Ceil(float64(leftOut*points) / float64(requests))) }
 	t.Sparkline.RampUp = pointsOf(w.first)
-	t.Sparkline.Drain = pointsOf(requests - w.first - len(w.samples))
+	t.Sparkline.Drain = pointsOf(requests - w.end)
 }
 
 // countRequests counts over the whole trial, so that no window hides a failure or a short reply.

@@ -8,11 +8,11 @@ import (
 
 // A window is a part of a trial: the requests whose latencies count, and the work that was done in it.
 type window struct {
-	samples  []model.Sample
-	first    int     // the index of samples[0] in the trial
-	from, to float64 // in milliseconds from the trial's start
-	itl      model.Histogram
-	work     work
+	samples    []model.Sample
+	first, end int     // the range of the trial's requests that were sent in it
+	from, to   float64 // in milliseconds from the trial's start
+	itl        model.Histogram
+	work       work
 }
 
 // work is what a server completed in some time.
@@ -49,7 +49,7 @@ func (w *window) completed() int {
 
 // wholeWindow is the trial with its ramp-up and drain.
 func wholeWindow(r model.Recording) window {
-	w := window{samples: r.Samples, to: 1000 * r.Seconds, itl: r.ITL}
+	w := window{samples: r.Samples, end: len(r.Samples), to: 1000 * r.Seconds, itl: r.ITL}
 	w.work = completedWork(r.Samples, r.Seconds-secondsLost(r, w.from, w.to))
 	return w
 }
@@ -83,7 +83,8 @@ func closedLoopWindow(r model.Recording) (window, bool) {
 		return window{}, false
 	}
 	first, end = atFullConcurrency(r, first, end)
-	w := window{samples: r.Samples[first:end], first: first, from: r.Samples[first].Start, to: r.Samples[end].Start}
+	w := window{samples: r.Samples[first:end], first: first, end: end, from: r.Samples[first].Start, to: r.Samples[end].Start}
+	w.keepStarved(r.Samples[:r.Streams], r.Samples[2*r.Streams].Start)
 	w.work.seconds = (w.to-w.from)/1000 - secondsLost(r, w.from, w.to)
 	// A request's work is spread over its life, so the figure does not depend on where the edges fall in a wave.
 	for i := range r.Samples {
@@ -92,6 +93,25 @@ func closedLoopWindow(r model.Recording) (window, bool) {
 		}
 	}
 	return w, w.work.requests > 0
+}
+
+// keepStarved adds the requests of ramp-up that were still held back at a time when ramp-up was long over.
+// An unfair server can leave the same streams waiting throughout, and no later request would show it.
+func (w *window) keepStarved(rampUp []model.Sample, longOver float64) {
+	const stalledTPOT = 3 // times the median
+	usualTPOT := median(appendLatencies(nil, w.samples, model.TPOT))
+	var starved []model.Sample
+	for _, s := range rampUp {
+		tpot, _ := s.Latency(model.TPOT)
+		waiting := s.Start+s.TTFT > longOver
+		stalled := s.Start+s.E2E > longOver && tpot > stalledTPOT*usualTPOT
+		if s.OK() && (waiting || stalled) {
+			starved = append(starved, s)
+		}
+	}
+	if len(starved) > 0 {
+		w.samples = append(starved, w.samples...)
+	}
 }
 
 // atFullConcurrency narrows a range of requests to the longest run of them in which no lost request held a stream,
@@ -150,8 +170,10 @@ func openLoopWindow(r model.Recording) (window, bool) {
 		return window{}, false
 	}
 	w.first = firstDueAfter(r.Samples, w.from)
-	w.samples = r.Samples[w.first:max(firstDueAfter(r.Samples, w.to), w.first)]
+	w.end = max(firstDueAfter(r.Samples, w.to), w.first)
+	w.samples = r.Samples[w.first:w.end]
 	w.work = completedWork(r.Samples, r.Schedule/servedShare(completed, length, w))
+	w.keepStarved(r.Samples[:w.first], 2*reply)
 	return w, true
 }
 

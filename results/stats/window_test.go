@@ -113,6 +113,20 @@ func TestAStallThatOutlastsTheWindowIsStillCounted(t *testing.T) {
 	}
 }
 
+func TestStreamsThatAreStarvedFromTheStartAreStillCounted(t *testing.T) {
+	for metric, starved := range map[model.Metric]model.Sample{ttftP99: request(9000, 10), model.TPOT.At(model.P99): request(100, 100)} {
+		trial := Summarize(closedLoop(8, 40, func(i int, _ float64) model.Sample {
+			if i >= 4 && i < 8 {
+				return starved
+			}
+			return request(100, 10)
+		}))
+		if got, want := valueOf(&trial.Metrics, metric), valueOf(trial.WholeMetrics, metric); !near(got, want, 1e-9) {
+			t.Errorf("%s is %v, and the starved streams had %v", metric, got, want)
+		}
+	}
+}
+
 func TestOnlyFiguresOfOneKindPool(t *testing.T) {
 	recent := burstAtFirst(8, 80)
 	pooled, whole := PoolSteady([]model.Recording{recent, recent})

@@ -67,6 +67,22 @@ func TestAWaitBehindTheCapIsPartOfTTFT(t *testing.T) {
 	}
 }
 
+func TestARequestThatIsHeldAndThenSentAgainKeepsItsWait(t *testing.T) {
+	t.Parallel()
+	const held = 300 * time.Millisecond
+	m := newMock(t, func(w http.ResponseWriter, c call) {
+		if c.Number == 1 {
+			time.Sleep(held)
+			panic(http.ErrAbortHandler)
+		}
+		atOnce(w, c)
+	})
+	second := trial(t, connect(m.URL), loadOf(`"concurrency":1,"requests":2`), 1).Samples[1]
+	if ttft, sentAgain := second.Latency(model.TTFT); sentAgain && ttft < millis(held) {
+		t.Errorf("the wait is hidden: %+v", second)
+	}
+}
+
 func TestALostRequestDoesNotSetTheTrialsLength(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, func(w http.ResponseWriter, c call) {
