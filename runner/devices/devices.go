@@ -30,7 +30,8 @@ func NewPool(plan *model.Plan, environment []string) Pool {
 	if mask, masked := model.Getenv(environment, pool.Variable); len(pool.IDs) == 0 && masked {
 		pool.IDs = FromMask(mask)
 	} else if len(pool.IDs) == 0 {
-		pool.IDs, pool.Found = find(pool.Variable, environment), true
+		pool.IDs = find(pool.Variable, environment)
+		pool.Found = true
 	}
 	slices.SortFunc(pool.IDs, numerically)
 	pool.IDs = slices.Compact(pool.IDs)

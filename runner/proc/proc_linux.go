@@ -16,7 +16,8 @@ func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0,
 func Find(pid int) (Process, error) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	// The name, in parentheses, may hold anything.
-	open, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+	open := bytes.IndexByte(stat, '(')
+	end := bytes.LastIndexByte(stat, ')')
 	fields := strings.Fields(string(stat[end+1:]))
 	if err != nil || open < 0 || len(fields) < 20 {
 		return Process{}, os.ErrNotExist

@@ -17,29 +17,41 @@ import (
 const deadline = 30 * time.Second
 
 // A failure is a command that ran, exited by itself and said why.
-type failure struct{ program, words string }
+type failure struct {
+	program  string
+	messages []string // never empty
+}
 
-func (f *failure) Error() string { return f.program + ": " + f.words }
+func (f *failure) Error() string { return f.program + ": " + strings.Join(f.messages, "; ") }
 
 // call runs one of Slurm's commands. Warnings go to stderr with exit 0, so only stdout is returned.
 func call(ctx context.Context, environment []string, program string, args []string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env, cmd.WaitDelay = scrub(environment), time.Second
+	cmd.Env = scrub(environment)
+	cmd.WaitDelay = time.Second
 	if program != "sbatch" { // which would pass it on to the job
 		cmd.Env = append(cmd.Env, "SLURM_TIME_FORMAT=%s")
 	}
 	confine(cmd)
 	out, err := cmd.Output()
-	exit, _ := errors.AsType[*exec.ExitError](err)
-	switch {
-	case err == nil:
+	if err == nil {
 		return string(out), nil
+	}
+	var said []string
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	if exited {
+		said = messages(string(exit.Stderr))
+	}
+	switch {
+	case ctx.Err() != nil && len(said) > 0:
+		// Told to try again, sbatch says so once and then does, for minutes. One of those tries may have got through.
+		return "", fmt.Errorf("%s: %s", program, strings.Join(said, "; "))
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("%s: no answer: %w", program, ctx.Err())
-	case exit != nil && exit.Exited() && len(exit.Stderr) > 0:
-		return "", &failure{program, oneLine(string(exit.Stderr))}
+	case len(said) > 0 && exit.Exited():
+		return "", &failure{program, said}
 	}
 	return "", fmt.Errorf("%s: %w", program, err)
 }
@@ -47,18 +59,18 @@ func call(ctx context.Context, environment []string, program string, args []stri
 var (
 	// Inside an allocation these would shape the new job, and the rest hide jobs from a listing.
 	steering = regexp.MustCompile(`^(SLURM|SLURMD|SBATCH|SQUEUE|SACCT|SCANCEL|SCONTROL|SINFO)_`)
-	// These say where the cluster is, and who pays.
-	kept = regexp.MustCompile(`^(SLURM_CONF|SLURM_CONF_SERVER|SLURM_JWT|SBATCH_ACCOUNT)=`)
+	// These say where the cluster is, how to prove who we are, and who pays.
+	kept = regexp.MustCompile(`^(SLURM_CONF|SLURM_CONF_SERVER|SLURM_JWT|SLURM_SACK_SOCKET|SBATCH_ACCOUNT)=`)
 )
 
 func scrub(environment []string) []string {
 	return slices.DeleteFunc(append([]string{}, environment...), func(v string) bool { return steering.MatchString(v) && !kept.MatchString(v) })
 }
 
-var preamble = regexp.MustCompile(`^(\S*s(batch|queue|acct|cancel|info): )?(error: )?(Batch job submission failed: |allocation failure: |slurm_load_\w+( error)?: )?`)
+var preamble = regexp.MustCompile(`^(\S*s(batch|queue|acct|cancel|info|control): )?(error: )?(Batch job submission failed: |allocation failure: |slurm_load_\w+( error)?: )?`)
 
-// oneLine joins Slurm's messages, less what is the same in all of them.
-func oneLine(stderr string) string {
+// messages returns Slurm's messages, less what is the same in all of them.
+func messages(stderr string) []string {
 	var lines []string
 	for line := range strings.Lines(stderr) {
 		line = preamble.ReplaceAllString(strings.TrimSpace(line), "")
@@ -66,7 +78,7 @@ func oneLine(stderr string) string {
 			lines = append(lines, model.Printable(line))
 		}
 	}
-	return strings.Join(lines, "; ")
+	return lines
 }
 
 // rows splits a command's output into rows of n fields. The last takes what is left, so free text goes there.

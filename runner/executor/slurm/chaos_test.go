@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	chaosFaults = flag.Int("chaos.faults", 14, "faults for each cluster to suffer")
+	chaosFaults = flag.Int("chaos.faults", 16, "faults for each cluster to suffer")
 	chaosSeed   = flag.Uint64("chaos.seed", 1, "seed of their order and timing")
 )
 
@@ -41,6 +41,7 @@ var faults = []fault{
 	{"controller restarted", (*chaos).restart},
 	{"node downed", (*chaos).downNode},
 	{"job cancelled from outside", (*chaos).scancel},
+	{"both job processes killed", (*chaos).killJobProcesses},
 }
 
 // TestChaos runs sweeps until they have suffered all the faults. The seed fixes
@@ -70,6 +71,13 @@ func TestChaos(t *testing.T) {
 				c.finish()
 			})
 		}
+		for i := range max(2, *chaosFaults/16) {
+			t.Run(fmt.Sprint("removal", i+1), func(t *testing.T) {
+				c := &chaos{logIn(t, cluster), rng, map[string][]float64{}}
+				c.begin()
+				c.removeRun(i%2 == 0)
+			})
+		}
 		t.Logf("seed %d: %d sweeps, %d allocations, %d trials; faults: %v", *chaosSeed, sweeps, len(cluster.Jobs()), sweeps*chaosJobs*trials, struck)
 	})
 }
@@ -83,7 +91,8 @@ if rm kill-before 2>/dev/null; then kill -KILL $PPID; exit 1; fi
 "$real" "$@"; code=$?
 if rm kill-after 2>/dev/null; then kill -KILL $PPID; fi
 exit $code`)
-	c.submit(strings.Replace(sweep(chaosJobs, "", "max-parallel: 3", "retries: 100"), "--speed 20", "--speed 0.5 --load-time 0s", 1))
+	text := withStop(sweep(chaosJobs, "", "max-parallel: 3", "retries: 100"))
+	c.submit(strings.Replace(text, "--speed 20", "--speed 0.5 --load-time 0s", 1))
 }
 
 func (c *chaos) finish() {
@@ -92,7 +101,10 @@ func (c *chaos) finish() {
 		for _, j := range s.Jobs {
 			switch j.State {
 			case "failed":
-				c.t.Fatalf("%s failed: %s", j.Name, j.Cause)
+				if !strings.Contains(j.Cause, "killed") {
+					c.t.Fatalf("%s failed: %s", j.Name, j.Cause)
+				}
+				c.Run("retry", "s", j.Name)
 			case "cancelled":
 				c.Run("retry", "s", j.Name)
 			}
@@ -101,6 +113,7 @@ func (c *chaos) finish() {
 	})
 	c.wantSuccess(chaosJobs)
 	c.checkTrials()
+	c.wantNothingLeft(c.jobs)
 	submitted := map[string]bool{}
 	for _, j := range c.jobs() {
 		if submitted[j.Name] {
@@ -185,6 +198,28 @@ func (c *chaos) downNode() bool {
 		c.cluster.Repair()
 	}
 	return found
+}
+
+func (c *chaos) killJobProcesses() bool {
+	job, found := c.victim("RUNNING")
+	return found && c.killBothProcesses(job.ID)
+}
+
+// removeRun moves or deletes the run at a random moment, in half of the cases after killing its supervisor.
+func (c *chaos) removeRun(move bool) {
+	testenv.Eventually(c.t, "a server starts", func() bool { return c.Read("starts") != "" })
+	time.Sleep(c.upTo(3 * time.Second))
+	if c.rng.IntN(2) == 0 {
+		c.killLoginSide()
+	}
+	jobs := c.jobsLater()
+	if move {
+		c.moveRun()
+	} else {
+		// As with rm, a job that writes meanwhile can leave a directory that was not empty in time.
+		testenv.Eventually(c.t, "the run is deleted", func() bool { return os.RemoveAll(c.Path("runs/s")) == nil })
+	}
+	c.wantNothingLeft(jobs)
 }
 
 func (c *chaos) scancel() bool {

@@ -16,38 +16,34 @@ import (
 // Check puts each different request of a plan to `sbatch --test-only`. It stops at the first that gets no answer.
 func (Driver) Check(ctx context.Context, plan *model.Plan) (notes []string, err error) {
 	e := New(plan.Slurm, time.Now())
-	causeOf := map[model.Resources]string{} // empty for a request that Slurm would take
-	var causes []string
-	jobsOf := map[string][]string{}
+	causes := map[model.Resources]string{} // empty for a request that Slurm would take
 	for _, job := range plan.Jobs {
-		cause, tested := causeOf[job.Resources]
-		if !tested {
-			err := e.test(ctx, plan.Slurm, job.Resources)
-			if refused, ok := errors.AsType[*executor.Refused](err); ok {
-				cause = refused.Cause
-			} else if err != nil {
-				notes = append(notes, "the request was not checked with Slurm: "+err.Error())
-				break
-			}
-			causeOf[job.Resources] = cause
-		}
-		if cause == "" {
+		if _, tested := causes[job.Resources]; tested {
 			continue
 		}
-		if jobsOf[cause] == nil {
-			causes = append(causes, cause)
+		err := e.test(ctx, plan.Slurm, job.Resources)
+		if refused, ok := errors.AsType[*executor.Refused](err); ok {
+			causes[job.Resources] = refused.Cause
+		} else if err == nil {
+			causes[job.Resources] = ""
+		} else {
+			notes = []string{"the request was not checked with Slurm: " + err.Error()}
+			break
 		}
-		jobsOf[cause] = append(jobsOf[cause], job.Name)
 	}
-	var refusals []error
-	for _, cause := range causes {
-		jobs := jobsOf[cause]
-		refusals = append(refusals, fmt.Errorf("Slurm refuses %s: %s (%s)", model.Plural(len(jobs), "job"), cause, report.Names(jobs))) //nolint:staticcheck // a proper noun
+	var limit timeCap
+	if len(notes) == 0 {
+		limit = e.findTimeCap(ctx, plan)
 	}
-	return notes, errors.Join(refusals...)
+	return notes, refusals(plan, func(need model.Resources) string {
+		if causes[need] != "" {
+			return causes[need]
+		}
+		return limit.refusal(plan.Slurm, need)
+	})
 }
 
-// test returns a *executor.Refused if Slurm would never run a job with these resources.
+// test returns a *executor.Refused if Slurm would not take a job with these resources.
 func (e *Executor) test(ctx context.Context, site model.Slurm, need model.Resources) error {
 	request, err := e.request(ctx, site, need)
 	if err != nil {
@@ -57,4 +53,26 @@ func (e *Executor) test(ctx context.Context, site model.Slurm, need model.Resour
 		return e.classify(err)
 	}
 	return nil
+}
+
+// refusals returns one error for each cause, with the jobs that it stops.
+func refusals(plan *model.Plan, causeFor func(model.Resources) string) error {
+	var causes []string
+	jobsOf := map[string][]string{}
+	for _, job := range plan.Jobs {
+		cause := causeFor(job.Resources)
+		if cause == "" {
+			continue
+		}
+		if jobsOf[cause] == nil {
+			causes = append(causes, cause)
+		}
+		jobsOf[cause] = append(jobsOf[cause], job.Name)
+	}
+	var errs []error
+	for _, cause := range causes {
+		jobs := jobsOf[cause]
+		errs = append(errs, fmt.Errorf("Slurm refuses %s: %s (%s)", model.Plural(len(jobs), "job"), cause, report.Names(jobs))) //nolint:staticcheck // a proper noun
+	}
+	return errors.Join(errs...)
 }

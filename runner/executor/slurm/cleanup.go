@@ -1,20 +1,29 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"sweeptui/model"
 	"sweeptui/runner/executor"
 )
 
-// cleanUpQueueTime is how long an attempt is kept open for a clean-up that is still queued. It runs later all the same.
-const cleanUpQueueTime = 2 * time.Minute
+const (
+	// cleanUpQueueTime is how long an attempt stays open for a clean-up that is still queued. That runs later all the same.
+	cleanUpQueueTime = 2 * time.Minute
+	// cleanUpRunTime leaves room around the five minutes that a stop command has by default.
+	cleanUpRunTime = 7 * time.Minute
+)
 
-// cleanUpRunTime leaves room around the five minutes that a stop command has by default.
-const cleanUpRunTime = 7 * time.Minute
+// A cleanUp is a job that runs the stop command of an attempt.
+type cleanUp struct {
+	began     time.Time
+	submitted bool
+}
 
 // CleanUp submits a small job to the attempt's node. That is needed only if Slurm has killed the batch script too,
 // as it does a little while after TERM; otherwise the script has cleaned up.
@@ -22,26 +31,46 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 	if len(launch.Job.Stop) == 0 {
 		return true, nil // Slurm has ended the processes, and nothing else is to be done
 	}
-	name := launch.Attempt.Token() + "-stop"
-	records, err := e.queue(ctx, []executor.Handle{{Token: name}})
+	token := launch.Attempt.Token()
+	name := token + "-stop"
+	records, err := e.queue(ctx, []executor.Handle{{Token: token}, {Token: name}})
 	if err != nil {
 		return false, nil // the next poll reports the outage
 	}
-	submitted, known := e.cleanUps[name]
-	if !known {
-		e.cleanUps[name] = time.Now()
-		if len(records) > 0 { // an earlier supervisor's
+	isCleanUp := func(r record) bool { return r.name == name }
+	if slices.ContainsFunc(records, func(r record) bool { return !isCleanUp(r) && r.leftNothing() }) {
+		return true, nil
+	}
+	c := e.cleanUps[name]
+	if c == nil {
+		c = &cleanUp{began: time.Now(), submitted: slices.ContainsFunc(records, isCleanUp)} // by an earlier supervisor
+		e.cleanUps[name] = c
+	}
+	mayQueue := time.Since(c.began) < cleanUpQueueTime
+	if !c.submitted {
+		err := e.submitCleanUp(ctx, launch, node, name)
+		if _, busy := errors.AsType[*executor.Busy](err); busy && mayQueue {
 			return false, nil
 		}
-		return false, e.submitCleanUp(ctx, launch, node, name)
+		c.submitted = true
+		return false, err
 	}
 	awaited := func(r record) bool {
 		if r.state == "PENDING" {
-			return time.Since(submitted) < cleanUpQueueTime
+			return mayQueue
 		}
 		return r.outcome() == nil
 	}
 	return !slices.ContainsFunc(records, awaited), nil
+}
+
+// leftNothing reports that a job has cleaned up, though its record of that is late, or that its node has gone.
+func (r record) leftNothing() bool {
+	switch r.state {
+	case "COMPLETED", "NODE_FAIL", "BOOT_FAIL":
+		return true
+	}
+	return r.exitCode == executor.ExitFailed
 }
 
 func (e *Executor) submitCleanUp(ctx context.Context, launch executor.Launch, node model.Node, name string) error {
@@ -49,18 +78,28 @@ func (e *Executor) submitCleanUp(ctx context.Context, launch executor.Launch, no
 	if err != nil {
 		return err
 	}
-	// It asks for what the job had on this node: sites' rules have let that through, and a stop command may look at the GPUs.
-	need := launch.Job.Resources
-	need.Nodes = 1
-	need.Timeout = cleanUpRunTime
-	if limit := launch.Job.Resources.Timeout; limit > 0 {
-		need.Timeout = min(limit, cleanUpRunTime)
-	}
-	request, err := e.request(ctx, launch.Plan.Slurm, need)
+	// The stop command is shown the devices that the job had.
+	mask := cmp.Or(launch.Plan.Local.Variable, model.DefaultDeviceVariable) + "=" + strings.Join(node.Devices, ",")
+	env, err := quote("exec", "env", executor.CleanUpVariable+"=1", mask)
 	if err != nil {
 		return err
 	}
-	request = append(request, "--nodes=1", "--nodelist="+node.Host)
-	_, err = e.sbatch(ctx, launch, request, name, fmt.Sprintf("%s=1 exec %s", executor.CleanUpVariable, command))
+	timeout := min(cmp.Or(launch.Job.Resources.Timeout, cleanUpRunTime), cleanUpRunTime)
+	// A small job starts soonest. If the site refuses that, it has let the job's own request through.
+	small := model.Resources{CPUs: 1, Memory: "1G", Timeout: timeout}
+	own := launch.Job.Resources
+	own.Timeout = timeout
+	for _, need := range []model.Resources{small, own} {
+		var request []string
+		request, err = e.request(ctx, launch.Plan.Slurm, need)
+		if err != nil {
+			return err
+		}
+		request = append(request, "--nodes=1", "--nodelist="+node.Host)
+		_, err = e.sbatch(ctx, launch, request, name, env+" "+command)
+		if _, refused := errors.AsType[*executor.Refused](err); !refused {
+			break
+		}
+	}
 	return err
 }

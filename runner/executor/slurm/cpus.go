@@ -38,7 +38,7 @@ func (e *Executor) defaultCPUs(ctx context.Context, site model.Slurm, gpus int) 
 		e.nodes = nodes
 	}
 	var kinds []nodeKind
-	for partition := range strings.SplitSeq(cmp.Or(option(site.Args, "--partition", "-p"), site.Partition), ",") {
+	for _, partition := range partitionsOf(site) {
 		kinds = append(kinds, e.nodes[partition]...)
 	}
 	return cpuShare(kinds, gpus) / max(number(option(site.Args, "--ntasks-per-node")), 1), nil

@@ -28,10 +28,14 @@ func (Driver) Admit(plan *model.Plan) error {
 	return nil
 }
 
-// AdmitEdit keeps the run on its cluster.
-func (Driver) AdmitEdit(_ *store.Run, current, next *model.Plan) (bool, error) {
+// AdmitEdit keeps the run on its cluster, and refuses a time limit with which a job would never start.
+func (Driver) AdmitEdit(run *store.Run, current, next *model.Plan) (bool, error) {
 	next.Slurm.Cluster = current.Slurm.Cluster
-	return model.Hash(next.Slurm) != model.Hash(current.Slurm), nil
+	ctx, cancel := context.WithTimeout(context.Background(), userPatience)
+	defer cancel()
+	limit := New(next.Slurm, run.Created).findTimeCap(ctx, next)
+	err := refusals(next, func(need model.Resources) string { return limit.refusal(next.Slurm, need) })
+	return model.Hash(next.Slurm) != model.Hash(current.Slurm), err
 }
 
 // Reach refuses a host that reaches no cluster, or another one that shares the file system.
@@ -63,9 +67,12 @@ func reach(cluster model.Cluster) error {
 
 var clusterSetting = regexp.MustCompile(`(?m)^ClusterName\s*= (\S+)`)
 
-// clusterName is empty if the controller does not answer soon. A user is waiting, and an outage must not lock them out.
+// userPatience bounds a question that a user waits for and can do without: an outage must not lock them out.
+const userPatience = 3 * time.Second
+
+// clusterName is empty if the controller does not answer soon.
 func clusterName(environment []string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), userPatience)
 	defer cancel()
 	config, _ := call(ctx, environment, "scontrol", []string{"show", "config"})
 	if match := clusterSetting.FindStringSubmatch(config); match != nil {

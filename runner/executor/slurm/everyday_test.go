@@ -38,6 +38,11 @@ func TestEverydayUse(t *testing.T) {
 			{"odd paths and inherited settings do no harm", oddSurroundings},
 			{"an edit runs only the changed job anew", editInMidSweep},
 			{"the executor can be switched", switchExecutor},
+			{"stop runs after both job processes are killed", bothProcessesKilled},
+			{"stop runs after Slurm has killed the whole job", wholeJobKilled},
+			{"a moved run leaves nothing", movedRun},
+			{"a time limit over the partition's is refused, and an edit cures it", overPartitionLimit},
+			{"a node that cannot see the run says so", unsharedRun},
 		}
 		if cluster.Accounting { // which alone has limits
 			scenarios = append(scenarios, scenario{"at the submit limit the rest wait", submitLimit})
@@ -214,7 +219,8 @@ func cancelWaits(t *testing.T, l *login) {
 	if r := cancel.Wait(); r.Code != 0 || l.cluster.Job(ids[0]).Alive() {
 		t.Errorf("cancel gave %+v, and Slurm has %+v", r, l.cluster.Job(ids[0]))
 	}
-	if l.Expect(0, "cancel", "s", "n2"); l.cluster.Job(ids[1]).Alive() {
+	l.Expect(0, "cancel", "s", "n2")
+	if l.cluster.Job(ids[1]).Alive() {
 		t.Errorf("the pending job is left: %+v", l.cluster.Job(ids[1]))
 	}
 	l.wantEnding("n1", "cancelled", "")
@@ -343,11 +349,13 @@ func editInMidSweep(t *testing.T, l *login) {
 
 func switchExecutor(t *testing.T, l *login) {
 	l.Write("sweep.yaml", sweep(1, `echo "${SLURM_JOB_ID:-local}" >where`))
-	if l.Expect(0, "run", "sweep.yaml", "--executor", "local"); l.Read("where") != "local\n" || l.exists("calls") {
+	l.Expect(0, "run", "sweep.yaml", "--executor", "local")
+	if l.Read("where") != "local\n" || l.exists("calls") {
 		t.Errorf("with --executor local it ran as %q, and called\n%s", l.Read("where"), l.Read("calls"))
 	}
 	l.Write("sweep.yaml", strings.Replace(l.Read("sweep.yaml"), "slurm: {partition: gpu}", "", 1))
-	if l.Expect(0, "run", "sweep.yaml", "--executor", "slurm"); l.Read("where") == "local\n" {
+	l.Expect(0, "run", "sweep.yaml", "--executor", "slurm")
+	if l.Read("where") == "local\n" {
 		t.Error("with --executor slurm it ran locally")
 	}
 }

@@ -61,18 +61,21 @@ func TestOptionsThatBreakOneJobOneAllocationAreRefused(t *testing.T) {
 func TestAFailedSbatchIsClassifiedByItsWords(t *testing.T) {
 	const failed, policy = "sbatch: error: Batch job submission failed: ", "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)\n"
 	for stderr, want := range map[string]string{
-		failed + "Invalid qos specification\n":                                "refused",
-		"sbatch: error: QOSMaxWallDurationPerJobLimit\n" + failed + policy:    "refused",
-		"sbatch: error: ask the help desk\n" + failed + "Unspecified error\n": "refused",
-		"sbatch: error: QOSMaxSubmitJobPerUserLimit\n" + failed + policy:      "busy",
-		"sbatch: error: AssocGrpSubmitJobsLimit\n" + failed + policy:          "busy",
-		failed + "Resource temporarily unavailable\n":                         "busy",
-		failed + "Unable to contact slurm controller (connect failure)\n":     "busy",
-		failed + "Unable to contact slurm controller (receive failure)\n":     "unknown",
-		failed + "Socket timed out on send/recv operation\n":                  "unknown",
-		failed + "Zero Bytes were transmitted or received\n":                  "unknown",
+		failed + "Invalid qos specification\n":                                                    "refused",
+		"sbatch: error: QOSMaxWallDurationPerJobLimit\n" + failed + policy:                        "refused",
+		"sbatch: error: ask the help desk\n" + failed + "Unspecified error\n":                     "refused",
+		"sbatch: error: QOSMaxSubmitJobPerUserLimit\n" + failed + policy:                          "busy",
+		"sbatch: error: AssocGrpSubmitJobsLimit\n" + failed + policy:                              "busy",
+		failed + "Resource temporarily unavailable\n":                                             "busy",
+		failed + "Unable to contact slurm controller (connect failure)\n":                         "busy",
+		failed + "Unable to contact slurm controller (receive failure)\n":                         "unknown",
+		failed + "Socket timed out on send/recv operation\n":                                      "unknown",
+		"sbatch: error: maintenance, try again at noon\n" + failed + "Unspecified error\n":        "busy",
+		"sbatch: error: no credential for this project\n" + failed + "Access/permission denied\n": "refused",
+		failed + "Rate limit exceeded, please retry later\n":                                      "busy",
+		failed + "Zero Bytes were transmitted or received\n":                                      "unknown",
 	} {
-		err, got := New(model.Slurm{}, time.Now()).classify(&failure{"sbatch", oneLine(stderr)}), "unknown"
+		err, got := New(model.Slurm{}, time.Now()).classify(&failure{"sbatch", messages(stderr)}), "unknown"
 		if _, ok := errors.AsType[*executor.Refused](err); ok {
 			got = "refused"
 		} else if _, ok := errors.AsType[*executor.Busy](err); ok {
@@ -112,6 +115,56 @@ func TestStatesOfAnyVersion(t *testing.T) {
 	}
 }
 
+// The forms are those that real controllers of 22.05.8 and 26.05.5 gave for the same batch scripts.
+func TestExitCodesMeanTheSameInBothForms(t *testing.T) {
+	for _, c := range []struct {
+		before2302, since string
+		cause             string
+		transient         bool
+	}{
+		{"2560", "10:0", "", false},
+		{"256", "1:0", "Slurm aborted the job", true},
+		{"768", "3:0", "exited with code 3", false},
+		{"9", "0:9", "killed by signal 9", false},
+		{"35072", "137:0", "killed by signal 9", false},
+		{"53", "0:53", "shared file system", false},
+		{"32512", "127:0", "shared file system", false},
+	} {
+		for _, form := range []string{c.before2302, c.since} {
+			got := parseQueue("1|a|FAILED|5|n1|" + form + "|N/A|NonZeroExitCode\n")[0].outcome()
+			if !strings.Contains(got.Cause, c.cause) || (got.Cause == "") != (c.cause == "") || got.Transient != c.transient {
+				t.Errorf("%s gives %+v, want %q", form, got, c.cause)
+			}
+		}
+	}
+}
+
+func TestATimeLimitIsHeldAgainstTheLoosestPartition(t *testing.T) {
+	const partitions = "PartitionName=short Default=YES MaxTime=00:10:00\nPartitionName=day MaxTime=1-00:00:00\nPartitionName=any MaxTime=UNLIMITED\n"
+	for _, c := range []struct {
+		site    model.Slurm
+		timeout time.Duration
+		refused bool
+	}{
+		{model.Slurm{}, 0, false},
+		{model.Slurm{}, 10 * time.Minute, false},
+		{model.Slurm{}, 10*time.Minute + time.Second, true},
+		{model.Slurm{Partition: "short,day"}, 24 * time.Hour, false},
+		{model.Slurm{Partition: "short,day"}, 25 * time.Hour, true},
+		{model.Slurm{Partition: "short,any"}, 25 * time.Hour, false},
+		{model.Slurm{Partition: "typo"}, time.Hour, false},
+		{model.Slurm{Args: []string{"-t", "9:59"}}, time.Hour, false},
+		{model.Slurm{Args: []string{"--time=0:11:00"}}, time.Minute, true},
+		{model.Slurm{Args: []string{"--time=1-1", "-pday"}}, 0, true},
+		{model.Slurm{Args: []string{"--time-min=5"}}, time.Hour, false},
+	} {
+		cause := parseTimeCap(partitions, partitionsOf(c.site)).refusal(c.site, model.Resources{Timeout: c.timeout})
+		if (cause != "") != c.refused {
+			t.Errorf("%+v with %v: %q", c.site, c.timeout, cause)
+		}
+	}
+}
+
 func TestTheNamesOfOtherJobsCannotDisturbAListing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringOf(rapid.RuneFrom([]rune("|\n 7aRUNIG"))).Draw(t, "name")
@@ -124,8 +177,8 @@ func TestTheNamesOfOtherJobsCannotDisturbAListing(t *testing.T) {
 }
 
 func TestScrubKeepsOnlyTheWayToTheCluster(t *testing.T) {
-	got := scrub([]string{"SLURM_CONF=c", "SLURM_NTASKS=4", "SBATCH_ARRAY_INX=1-9", "SBATCH_ACCOUNT=a", "SQUEUE_PARTITION=p", "HF_HOME=h"})
-	if want := []string{"SLURM_CONF=c", "SBATCH_ACCOUNT=a", "HF_HOME=h"}; !slices.Equal(got, want) {
+	got := scrub([]string{"SLURM_CONF=c", "SLURM_NTASKS=4", "SBATCH_ARRAY_INX=1-9", "SBATCH_ACCOUNT=a", "SQUEUE_PARTITION=p", "HF_HOME=h", "SLURM_SACK_SOCKET=s"})
+	if want := []string{"SLURM_CONF=c", "SBATCH_ACCOUNT=a", "HF_HOME=h", "SLURM_SACK_SOCKET=s"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -3,13 +3,11 @@ package slurm
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"sweeptui/model"
 	"sweeptui/runner/executor"
 )
 
@@ -65,11 +63,19 @@ func parseQueue(squeue string) (records []record) {
 		if start := number(row[3]); start > 0 {
 			r.start = time.Unix(int64(start), 0).UTC()
 		}
-		status := syscall.WaitStatus(number(row[5]))
-		r.exitCode, r.signal = status.ExitStatus(), int(status.Signal())
+		r.exitCode, r.signal = parseExit(row[5])
 		records = append(records, r)
 	}
 	return records
+}
+
+// parseExit reads `code:signal`, or the raw wait status that squeue printed before Slurm 23.02.
+func parseExit(text string) (code, signal int) {
+	if codeText, signalText, found := strings.Cut(text, ":"); found {
+		return number(codeText), number(signalText)
+	}
+	status := syscall.WaitStatus(number(text))
+	return max(status.ExitStatus(), 0), max(int(status.Signal()), 0)
 }
 
 // history returns what accounting has. Without it, the jobs' own records decide.
@@ -98,8 +104,8 @@ func (e *Executor) history(ctx context.Context, handles []executor.Handle) (reco
 func parseHistory(sacct string) (records []record) {
 	for _, row := range rows(sacct, 5) {
 		state, _, _ := strings.Cut(row[2], " ") // CANCELLED by 1000
-		code, signal, _ := strings.Cut(row[3], ":")
-		records = append(records, record{id: row[0], name: row[1], state: state, exitCode: number(code), signal: number(signal), nodes: row[4]})
+		code, signal := parseExit(row[3])
+		records = append(records, record{id: row[0], name: row[1], state: state, exitCode: code, signal: signal, nodes: row[4]})
 	}
 	return records
 }
@@ -122,58 +128,3 @@ func summarise(records []record) map[string]executor.Status {
 	}
 	return statuses
 }
-
-// never matches the reasons that waiting does not cure.
-var never = regexp.MustCompile(`^(Partition(Node|Time)Limit|PartitionConfig|DependencyNeverSatisfied|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin\w+|\w*Max\w+Per(Job|Node)(Limit)?|MaxMemPerLimit)$`)
-
-func (r record) wait() model.Wait {
-	switch r.state {
-	case "RUNNING":
-		return model.Wait{Nodes: r.nodes}
-	case "PENDING":
-		wait := model.Wait{Reason: r.reason, Start: r.start, Never: never.MatchString(r.reason)}
-		if wait.Reason == "None" { // the scheduler has not looked at it yet
-			wait.Reason = ""
-		}
-		return wait
-	}
-	return model.Wait{Reason: strings.ToLower(r.state), Nodes: r.nodes}
-}
-
-// endings go by state alone: a job that is stopped at its time limit may well exit 0.
-var endings = map[string]model.Outcome{
-	"COMPLETED":     {State: model.Succeeded},
-	"CANCELLED":     {State: model.Cancelled, Cause: "cancelled from outside (scancel)"},
-	"TIMEOUT":       {State: model.Failed, Cause: executor.CauseTimeLimit},
-	"DEADLINE":      {State: model.Failed, Cause: "Slurm's deadline passed"},
-	"OUT_OF_MEMORY": {State: model.Failed, Cause: executor.CauseHostMemory, Interrupted: true},
-	"PREEMPTED":     {State: model.Failed, Cause: "preempted", Transient: true},
-	"NODE_FAIL":     {State: model.Failed, Cause: "node failure", Transient: true},
-	"BOOT_FAIL":     {State: model.Failed, Cause: "node failure", Transient: true},
-}
-
-// outcome is nil while the job lives, as it is taken to in any state that is not known here.
-func (r record) outcome() *model.Outcome {
-	outcome, ended := endings[r.state]
-	switch {
-	case r.state == "FAILED" && r.preempted: // its workers were signalled as its time of grace began
-		outcome = endings["PREEMPTED"]
-	case r.state == "FAILED" && r.exitCode == executor.ExitFailed:
-		outcome = model.Outcome{State: model.Failed}
-	case r.state == "FAILED" && (r.exitCode == executor.ExitClaimed || r.exitCode == 1):
-		// A controller that restarts without its last state kills the jobs that it has just started, and may start them again.
-		outcome = model.Outcome{State: model.Failed, Cause: "Slurm aborted the job", Transient: true}
-	case r.state == "FAILED" && r.signal == launchFailure:
-		outcome = model.Outcome{State: model.Failed, Cause: "Slurm could not launch the job: is the run directory on a shared file system?"}
-	case r.state == "FAILED" && r.signal > 0:
-		outcome = model.Outcome{State: model.Failed, Cause: fmt.Sprintf("the job process was killed by signal %d", r.signal)}
-	case r.state == "FAILED":
-		outcome = model.Outcome{State: model.Failed, Cause: fmt.Sprintf("the job process exited with code %d", r.exitCode)}
-	case !ended:
-		return nil
-	}
-	return &outcome
-}
-
-// launchFailure stands in the place of a signal when the job's output could not be opened.
-const launchFailure = 53

@@ -1,9 +1,9 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,10 +22,11 @@ func (e *Executor) request(ctx context.Context, site model.Slurm, need model.Res
 		return nil, &executor.Refused{Cause: fmt.Sprintf("slurm.args cannot hold %s: each job is one plain allocation", site.Args[i])}
 	}
 	if need.CPUs == 0 {
-		var err error
-		if need.CPUs, err = e.defaultCPUs(ctx, site, need.GPUs); err != nil {
+		cpus, err := e.defaultCPUs(ctx, site, need.GPUs)
+		if err != nil {
 			return nil, err
 		}
+		need.CPUs = cpus
 	}
 	args := []string{"--nodes=" + strconv.Itoa(max(need.Nodes, 1)), "--ntasks-per-node=1"}
 	add := func(name, value string) {
@@ -40,7 +41,7 @@ func (e *Executor) request(ctx context.Context, site model.Slurm, need model.Res
 	if need.Memory != "" { // 0 asks for all of it
 		args = append(args, "--mem="+need.Memory)
 	}
-	add("--time", strconv.Itoa(int(math.Ceil(need.Timeout.Minutes()))))
+	add("--time", strconv.Itoa(wholeMinutes(need.Timeout)))
 	args = append(args, site.Args...)
 	add("--gres", gres(site.Args, need.GPUs))
 	return args, nil
@@ -56,6 +57,11 @@ func gres(args []string, gpus int) string {
 		return ""
 	}
 	return strings.TrimSuffix(fmt.Sprintf("gpu:%d,%s", gpus, own), ",")
+}
+
+// partitionsOf lists the partitions that a job may run in. The empty name stands for the default one.
+func partitionsOf(site model.Slurm) []string {
+	return strings.Split(cmp.Or(option(site.Args, "--partition", "-p"), site.Partition), ",")
 }
 
 // option returns the last value that args give an option under any of its names.

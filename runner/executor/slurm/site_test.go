@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"sweeptui/runner/testenv"
 )
 
@@ -128,8 +126,7 @@ func (l *login) awaitHang(name string) string {
 // jobs lists what Slurm has of the run, which is known by its id in the jobs' names.
 func (l *login) jobs() []testenv.SlurmJob {
 	l.t.Helper()
-	id := gjson.Get(l.Read("runs/s/run.json"), "id").Str
-	return slices.DeleteFunc(l.cluster.Jobs(), func(j testenv.SlurmJob) bool { return !strings.Contains(j.Name, "-"+id+"-") })
+	return l.jobsLater()()
 }
 
 func (l *login) wantNoAllocation() {

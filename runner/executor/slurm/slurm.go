@@ -18,13 +18,13 @@ type Executor struct {
 	clusters     []string              // the flag that leads every command to another cluster, if the sweep has one
 	nodes        map[string][]nodeKind // by partition; nil until asked for
 	refusals     map[string]refusal
-	cleanUps     map[string]time.Time // by job name: when each was submitted
+	cleanUps     map[string]*cleanUp // by job name
 	noAccounting bool
 }
 
 // New returns an executor for a run that was made at the given time.
 func New(site model.Slurm, since time.Time) *Executor {
-	e := &Executor{cluster: site.Cluster, since: since, refusals: map[string]refusal{}, cleanUps: map[string]time.Time{}}
+	e := &Executor{cluster: site.Cluster, since: since, refusals: map[string]refusal{}, cleanUps: map[string]*cleanUp{}}
 	if name := option(site.Args, "--clusters", "-M"); name != "" {
 		e.clusters = []string{"--clusters=" + name}
 	}
@@ -41,5 +41,7 @@ func (e *Executor) Pace() executor.Pace {
 
 // query runs a command that is about the run's cluster as a whole.
 func (e *Executor) query(ctx context.Context, program string, args ...string) (stdout string, err error) {
-	return call(ctx, e.cluster.Environment(os.Environ()), program, append(args, e.clusters...))
+	return call(ctx, e.environment(), program, append(args, e.clusters...))
 }
+
+func (e *Executor) environment() []string { return e.cluster.Environment(os.Environ()) }

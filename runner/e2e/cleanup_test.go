@@ -1,0 +1,213 @@
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"sweeptui/runner/testenv"
+)
+
+// waitsForGo is a sweep of two jobs, one at a time, whose servers wait for the file "go".
+const waitsForGo = `matrix: {n: [1, 2]}
+confirm: false
+server:
+  command: echo ${{ n }} >> starts; until [ -e go ]; do sleep 0.05; done; ` + simulate + `
+  stop: echo ${{ n }} >> stops
+trials: 1
+` + light
+
+func needProc(t *testing.T) {
+	t.Helper()
+	if _, err := os.Stat("/proc/self"); err != nil {
+		t.Skip("the test finds processes through /proc")
+	}
+}
+
+func savedEnvironments(u *testenv.User) []string { return glob(u, u.Home+"/.local/state/sweeptui/*/*") }
+
+// killTogether kills processes so that none gets to clean up after another.
+func killTogether(victims []testenv.Descendant) {
+	for _, p := range victims {
+		_ = syscall.Kill(p.PID, syscall.SIGSTOP)
+	}
+	for _, p := range victims {
+		p.Kill()
+	}
+}
+
+func TestARunThatIsMovedOrDeletedLeavesNothing(t *testing.T) {
+	t.Parallel()
+	needProc(t)
+	move := func(u *testenv.User) error { return os.Rename(u.Path("runs/r"), u.Path("moved")) }
+	remove := func(u *testenv.User) error { return os.RemoveAll(u.Path("runs/r")) }
+	for name, c := range map[string]struct {
+		takeAway     func(*testenv.User) error
+		unsupervised bool
+	}{
+		"moved":                        {move, false},
+		"deleted":                      {remove, false},
+		"deleted without a supervisor": {remove, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			start(u, waitsForGo)
+			awaitFile(t, u, "starts")
+			if c.unsupervised {
+				killTogether(running(u, "supervise"))
+			}
+			testenv.Eventually(t, "the run is taken away", func() bool { return c.takeAway(u) == nil })
+			testenv.Eventually(t, "no process is left", func() bool { return len(u.Processes()) == 0 })
+			equal(t, "the servers started", u.Read("starts"), "1\n")
+			equal(t, "the stop commands run", u.Read("stops"), "1\n")
+			equal(t, "the count of saved environments", len(savedEnvironments(u)), 0)
+			equal(t, "the count of directories in the run's place", len(glob(u, "runs/*")), 0)
+		})
+	}
+}
+
+func TestTheEnvironmentOfARunThatNobodySawGoIsRemovedByTheNext(t *testing.T) {
+	u := newUser(t)
+	needProc(t)
+	start(u, waitsForGo)
+	awaitFile(t, u, "starts")
+	testenv.Eventually(t, "no process is left", func() bool {
+		killTogether(u.Processes())
+		return len(u.Processes()) == 0
+	})
+	if err := os.RemoveAll(u.Path("runs/r")); err != nil {
+		t.Fatal(err)
+	}
+	finish(u, 0, "server:\n  command: "+simulate+"\ntrials: 1\n"+light)
+	equal(t, "the count of saved environments", len(savedEnvironments(u)), 0)
+}
+
+func TestStopRunsAgainIfTheJobIsKilledJustAfterItFinished(t *testing.T) {
+	u := newUser(t)
+	needProc(t)
+	start(u, "server:\n  command: "+simulate+"\n  stop: if mkdir first; then echo > in-stop; sleep 600; fi; echo >> stops\ntrials: 1\n"+light)
+	awaitFile(t, u, "in-stop")
+	killTogether(running(u, "job"))
+	u.Expect(0, "wait", "r")
+	equal(t, "the count of stop commands that came to their end", lineCount(u, "stops"), 1)
+	testenv.Eventually(t, "no process is left", func() bool { return len(u.Processes()) == 0 })
+}
+
+// escapingChild is a sweep whose first server leaves a child in another session, without its environment.
+// Any later server notes whether that child is alive.
+func escapingChild(u *testenv.User, matrix string) string {
+	return matrix + `
+resources: {gpus: 1}
+local: {variable: ` + ownDevices(u) + `, devices: [0]}
+server:
+  command: |
+    if mkdir first; then
+      (setsid env -i HOME=$HOME /bin/sh -c 'echo $$ > child; exec sleep 600' &)
+      sleep 600
+    fi
+    grep -s 'State:.[^Z]' /proc/$(cat child)/status >> survivors
+    ` + simulate + `
+trials: 1
+` + light
+}
+
+func TestAChildThatEscapedAKilledJobIsGoneBeforeItsDeviceIsReused(t *testing.T) {
+	u := newUser(t)
+	needProc(t)
+	start(u, escapingChild(u, "matrix: {n: [1, 2]}"))
+	awaitFile(t, u, "child")
+	killTogether(running(u, "job"))
+	u.Expect(1, "wait", "r")
+	equal(t, "the second job's state", u.Status("r").Job("n2").State, "succeeded")
+	equal(t, "the child's state when the second job began", u.Read("survivors"), "")
+}
+
+func TestAnotherRunWaitsForTheDeviceOfAKilledJob(t *testing.T) {
+	u := newUser(t)
+	needProc(t)
+	start(u, escapingChild(u, ""))
+	child := awaitFile(t, u, "child")
+	killTogether(slices.Concat(running(u, "supervise"), running(u, "job")))
+	u.Expect(0, "run", "r.yaml", "--detach", "--dir", "runs/other")
+	testenv.Eventually(t, "the wait is shown", func() bool {
+		return strings.Contains(u.Expect(0, "status", "runs/other").Stdout, "process "+child)
+	})
+	u.Expect(1, "wait", "runs/r") // its new supervisor cleans up
+	u.Expect(0, "wait", "runs/other")
+	equal(t, "the child's state when the other run's job began", u.Read("survivors"), "")
+}
+
+func TestJobsWaitForASavedEnvironmentThatCannotBeRead(t *testing.T) {
+	u := newUser(t)
+	start(u, waitsForGo)
+	awaitFile(t, u, "starts")
+	state := filepath.Join(u.Home, ".local")
+	if err := os.Rename(state, state+"-unmounted"); err != nil {
+		t.Fatal(err)
+	}
+	u.Write("go", "")
+	testenv.Eventually(t, "the wait is shown", func() bool {
+		return strings.Contains(u.Expect(0, "status", "r").Stdout, "waiting for its saved environment")
+	})
+	if err := os.Rename(state+"-unmounted", state); err != nil {
+		t.Fatal(err)
+	}
+	u.Expect(0, "wait", "r")
+	equal(t, "the servers started", u.Read("starts"), "1\n2\n")
+}
+
+func TestCancelOnExit(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP} {
+		t.Run(signal.String(), func(t *testing.T) {
+			u := newUser(t)
+			u.Write("r.yaml", waitsForGo)
+			run := u.Start("run", "r.yaml", "--cancel-on-exit")
+			awaitFile(t, u, "starts")
+			run.Signal(signal)
+			equal(t, "the exit code", run.Wait().Code, 130)
+			equal(t, "the stop commands run by then", u.Read("stops"), "1\n")
+			equal(t, "the count of cancelled jobs", u.Status("r").Count("cancelled"), 2)
+			equal(t, "the servers started", u.Read("starts"), "1\n")
+		})
+	}
+}
+
+func TestCancellingALongQueueWritesLittle(t *testing.T) {
+	const jobs = 500
+	u := newUser(t)
+	values := make([]string, jobs)
+	for i := range values {
+		values[i] = fmt.Sprint(i + 1)
+	}
+	start(u, strings.Replace(waitsForGo, "1, 2", strings.Join(values, ", "), 1))
+	awaitFile(t, u, "starts")
+	u.Expect(0, "cancel", "r")
+	equal(t, "the count of cancelled jobs", u.Status("r").Count("cancelled"), jobs)
+	entries := 0
+	err := filepath.WalkDir(u.Path("runs/r"), func(_ string, _ fs.DirEntry, err error) error {
+		entries++
+		return err
+	})
+	if err != nil || entries > 50 {
+		t.Errorf("the run has %d files and directories (%v)", entries, err)
+	}
+}
+
+func TestAStartThatFailsLeavesNoDirectory(t *testing.T) {
+	u := newUser(t)
+	u.Write("go", "")
+	u.Write("r.yaml", waitsForGo)
+	state := u.Getenv("XDG_STATE_HOME")
+	u.Setenv("XDG_STATE_HOME", u.Write("not-a-directory", ""))
+	u.Expect(2, "run", "r.yaml")
+	u.Expect(2, "run", "r.yaml", "--dir", "runs/r")
+	equal(t, "the count of directories left", len(glob(u, "runs/*")), 0)
+	u.Setenv("XDG_STATE_HOME", state)
+	u.Expect(0, "run", "r.yaml", "--dir", "runs/r")
+}

@@ -1,0 +1,95 @@
+package e2e
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"sweeptui/runner/testenv"
+)
+
+var olderRelease = flag.String("older", "", "a released `sweeptui` for the upgrade tests to start their runs with")
+
+// installOlder gives the user another sweeptui: the release, or else this one with other words in its help.
+func installOlder(t *testing.T, u *testenv.User) string {
+	t.Helper()
+	if *olderRelease != "" {
+		return *olderRelease
+	}
+	program := bytes.ReplaceAll([]byte(u.Read(testenv.Binary(t))), []byte("Run LLM-serving"), []byte("Old LLM-serving"))
+	path := u.Write("older/sweeptui", string(program))
+	if err := os.Chmod(path, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// startWithOlder starts a sweep as the run "r", and returns when its first job runs.
+func startWithOlder(t *testing.T, u *testenv.User, sweep string) {
+	t.Helper()
+	needProc(t)
+	u.Write("r.yaml", sweep)
+	older := installOlder(t, u)
+	testenv.Eventually(t, "the older binary starts a run", func() bool { // it is busy while a parallel test's fork has it open
+		cmd := exec.Command(older, "run", "r.yaml", "--detach")
+		cmd.Dir = u.Dir
+		cmd.Env = u.Environ()
+		return cmd.Run() == nil
+	})
+	awaitFile(t, u, "workers")
+}
+
+// notesItsBinary is a sweep whose servers note which binary their worker is, and then wait for the file "go".
+func notesItsBinary(t *testing.T, concurrency string) string {
+	return `matrix: {n: [1, 2]}
+server:
+  command: |
+    cmp -s /proc/$PPID/exe ` + testenv.Binary(t) + ` && which=new || which=old
+    echo ${{ n }} $which >> workers
+    until [ -e go ]; do sleep 0.05; done
+    ` + simulate + `
+trials: 1
+load: {isl: 16, osl: 4, concurrency: ` + concurrency + `, requests: 6, warmup: 1}
+`
+}
+
+func wantOneNewSupervisor(t *testing.T, u *testenv.User) {
+	t.Helper()
+	supervisors := running(u, "supervise")
+	equal(t, "the count of supervisors", len(supervisors), 1)
+	for _, p := range supervisors {
+		equal(t, "whether the supervisor is the new binary", u.Read(fmt.Sprintf("/proc/%d/exe", p.PID)) == u.Read(testenv.Binary(t)), true)
+	}
+}
+
+func TestANewerBinaryTakesOverALiveRunThatItRetries(t *testing.T) {
+	u := newUser(t)
+	startWithOlder(t, u, notesItsBinary(t, "2"))
+	u.Expect(0, "cancel", "r", "n2")
+	equal(t, "the count of supervisors after a cancel, which asks for no work", len(glob(u, "runs/r/supervisors/*")), 1)
+	u.Expect(0, "retry", "r", "n2")
+	wantOneNewSupervisor(t, u)
+	u.Write("go", "")
+	u.Expect(0, "wait", "r")
+	// Later lines may be those of starts that confirm the winner.
+	if workers := u.Read("workers"); !strings.HasPrefix(workers, "1 old\n2 new\n") || strings.Count(workers, "old") != 1 {
+		t.Errorf("the jobs ran on:\n%s", workers)
+	}
+}
+
+func TestALoadThatANewerBinaryAddsIsMeasuredByIt(t *testing.T) {
+	u := newUser(t)
+	startWithOlder(t, u, notesItsBinary(t, "[1]"))
+	u.Write("r.yaml", "confirm: false\n"+notesItsBinary(t, "[1, 2]"))
+	contains(t, u.Expect(0, "apply", "r", "r.yaml").Stdout, "1 job run anew: n1")
+	wantOneNewSupervisor(t, u)
+	testenv.Eventually(t, "the first job starts again", func() bool { return lineCount(u, "workers") == 2 })
+	u.Write("go", "")
+	u.Expect(0, "wait", "r")
+	equal(t, "what the jobs ran on", u.Read("workers"), "1 old\n1 new\n2 new\n")
+	equal(t, "the count of configs", len(u.Rank("r").Configs), 4)
+}
