@@ -119,7 +119,7 @@ trials: 1
 func TestAChildThatEscapedAKilledJobIsGoneBeforeItsDeviceIsReused(t *testing.T) {
 	u := newUser(t)
 	needProc(t)
-	start(u, escapingChild(u, "matrix: {n: [1, 2]}"))
+	start(u, escapingChild(u, "matrix: {n: [1, 2]}\nenv: {N: \"${{ n }}\"}"))
 	awaitFile(t, u, "child")
 	killTogether(running(u, "job"))
 	u.Expect(1, "wait", "r")

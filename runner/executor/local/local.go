@@ -96,10 +96,6 @@ func (e *Executor) start(launch executor.Launch, variables []string, locks []*os
 	cmd.Stderr = log
 	cmd.ExtraFiles = locks
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	// A clean-up takes its input for the lifeline of its commands.
-	if _, err := cmd.StdinPipe(); err != nil {
-		return "", err
-	}
 	if err := cmd.Start(); err != nil {
 		return "", &executor.Refused{Cause: err.Error()}
 	}
@@ -144,7 +140,7 @@ func (e *Executor) CleanUp(_ context.Context, launch executor.Launch, node model
 		delete(e.cleanUps, token)
 		return true, nil
 	}
-	variables := []string{executor.CleanUpVariable + "=" + strconv.Itoa(node.Port)}
+	variables := []string{executor.CleanUpVariable + "=1"}
 	if len(node.Devices) > 0 {
 		variables = append(variables, e.pool(launch).Variable+"="+strings.Join(node.Devices, ","))
 	}

@@ -78,6 +78,7 @@ func (l *login) rankOnScreen(sweep, pane string, jobs int, ranking ...string) {
 func llamaRanks(t *testing.T, l *login) {
 	l.rankOnScreen(`
 matrix: {slots: [1, 4]}
+confirm: false
 resources: {gpus: 1}
 server:
   command: `+testenv.LlamaCommand(t)+` --parallel ${{ slots }} --port ${{ port }}
@@ -96,7 +97,7 @@ func disaggregatedExample(t *testing.T) string {
 }
 
 func disaggregatedRanks(t *testing.T, l *login) {
-	l.rankOnScreen(disaggregatedExample(t), "multi-node", 2, "mns4", "mns16")
+	l.rankOnScreen("confirm: false\n"+disaggregatedExample(t), "multi-node", 2, "mns4", "mns16")
 	metrics := l.Rank("s").Config("mns16").Metrics
 	if gpus := metrics["output_tps"] / metrics["output_tps_per_gpu"]; gpus < 5.99 || gpus > 6.01 {
 		t.Errorf("per-GPU figures divide by %g, want 6", gpus)

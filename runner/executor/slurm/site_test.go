@@ -88,6 +88,7 @@ func sweep(jobs int, before string, more ...string) string {
 		more = append(more, "slurm: {partition: gpu}")
 	}
 	return fmt.Sprintf(`name: s
+confirm: false
 matrix: {n: [%s]}
 server:
   command: |
