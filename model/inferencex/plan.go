@@ -74,7 +74,7 @@ func (j *Job) planned(copies string) model.Job {
 		return planned
 	}
 	planned.Client = step("launch", "out", "concurrency")
-	planned.Launcher.Batch = true
+	planned.Batch = true
 	planned.Points = j.points()
 	return planned
 }

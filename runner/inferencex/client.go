@@ -20,12 +20,13 @@ type client struct{ needs job.Needs }
 
 // NewClient returns the client of a job that InferenceX's matrix gave, and nil for any other job.
 func NewClient(planned *model.Job, attempt int) job.Client {
-	if planned.Launcher == (model.Launcher{}) {
+	launcher := planned.Launcher
+	if launcher == (model.Launcher{}) {
 		return nil
 	}
-	needs := job.Needs{StopTimeout: planned.Launcher.StopTimeout}
+	needs := job.Needs{StopTimeout: launcher.StopTimeout}
 	if attempt == 1 {
-		needs.InputDir = planned.Launcher.Snapshot
+		needs.InputDir = launcher.Snapshot
 	}
 	return client{needs}
 }

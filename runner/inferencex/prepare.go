@@ -111,7 +111,7 @@ func (s *Sweep) plan(copies string) *model.Plan {
 	for i := range plan.Jobs {
 		j := &plan.Jobs[i]
 		j.Inputs = slices.Concat(j.Inputs, scripts)
-		j.Launcher.Snapshot = filepath.Join(copies, snapshot)
+		j.Snapshot = filepath.Join(copies, snapshot)
 	}
 	return plan
 }
