@@ -14,6 +14,7 @@ func (s *State) With(u Update) *State {
 	next := *s
 	next.tracks = maps.Clone(s.tracks)
 	next.requests = maps.Clone(s.requests)
+	next.unreadable = maps.Clone(s.unreadable)
 
 	copies := map[*JobTrack]*JobTrack{}
 	detach := func(id string) {

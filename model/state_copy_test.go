@@ -1,12 +1,18 @@
 package model_test
 
 import (
+	"fmt"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
 )
+
+// describeAll adds to describe what a fold keeps apart from the jobs.
+func describeAll(s *model.State) string {
+	return describe(s) + fmt.Sprint(s.Requests(), s.Unreadable())
+}
 
 func TestWithGivesWhatFoldDoesAndLeavesEarlierStatesAlone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -17,18 +23,21 @@ func TestWithGivesWhatFoldDoesAndLeavesEarlierStatesAlone(t *testing.T) {
 		earlier := map[*model.State]string{}
 		for i, events := range rapid.SliceOfN(rapid.SliceOfN(anyEvent, 0, 6), 1, 6).Draw(t, "updates") {
 			update := model.Update{Events: events}
+			if i == 1 {
+				update.Events = append(events, &model.Event{Kind: model.Unreadable, Why: "line 3"})
+			}
 			if i == 2 {
 				update.Plans = []*model.Plan{planOf(2, "b", "c")}
 			}
-			earlier[state] = describe(state)
+			earlier[state] = describeAll(state)
 			state = state.With(update)
 			folded.Fold(update)
 		}
-		if got, want := describe(state), describe(&folded); got != want {
+		if got, want := describeAll(state), describeAll(&folded); got != want {
 			t.Fatalf("With gives\n%s\nand Fold gives\n%s", got, want)
 		}
 		for s, want := range earlier {
-			if got := describe(s); got != want {
+			if got := describeAll(s); got != want {
 				t.Fatalf("an earlier state was\n%s\nand is now\n%s", want, got)
 			}
 		}

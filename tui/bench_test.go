@@ -45,7 +45,8 @@ func timeKeys(b *testing.B, d *driver, words string) {
 	}
 	var total, slowest time.Duration
 	for _, t := range spent {
-		total, slowest = total+t, max(slowest, t)
+		total += t
+		slowest = max(slowest, t)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(1000*total.Seconds()/float64(b.N*len(presses)), "ms/key")

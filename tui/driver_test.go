@@ -71,13 +71,19 @@ func (d *driver) settle() {
 	}
 }
 
-var namedKeys = map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab, "space": tea.KeySpace}
+var namedKeys = map[string]tea.KeyPressMsg{
+	"enter":     {Code: tea.KeyEnter},
+	"esc":       {Code: tea.KeyEscape},
+	"tab":       {Code: tea.KeyTab},
+	"backspace": {Code: tea.KeyBackspace},
+	"space":     {Code: tea.KeySpace, Text: " "},
+}
 
 // keys turns words into key presses: the name of a key, or else letters to type.
 func keys(words string) (presses []tea.KeyPressMsg) {
 	for word := range strings.FieldsSeq(words) {
-		if code, ok := namedKeys[word]; ok {
-			presses = append(presses, tea.KeyPressMsg{Code: code, Text: strings.TrimLeft(string(code), "\r\x1b\t")})
+		if press, ok := namedKeys[word]; ok {
+			presses = append(presses, press)
 			continue
 		}
 		for _, letter := range word {

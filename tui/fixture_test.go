@@ -49,8 +49,17 @@ func must[T any](v T, err error) T {
 // newFixture makes a run under the runs directory.
 func newFixture(t *testing.T, name, text string) *fixture {
 	t.Helper()
+	return fixtureOf(t, name, parseSweep(name, text))
+}
+
+func parseSweep(name, text string) *sweep.Sweep {
 	s := must(sweep.Parse(name+".yaml", []byte(text)))
 	s.Plan.Jobs[0].Title = "the long name " + hostile
+	return s
+}
+
+func fixtureOf(t *testing.T, name string, s *sweep.Sweep) *fixture {
+	t.Helper()
 	f := &fixture{t: t, plan: s.Plan, run: must(store.Create(filepath.Join(store.Root(), name), s.Plan, s.Source, "/bin/sh", nil))}
 	f.journal = must(f.run.TakeLease(store.Lease{Number: 1}))
 	t.Cleanup(func() { _ = f.journal.Close() })
@@ -87,19 +96,27 @@ func (f *fixture) measure(job int, ttft float64) {
 	f.start(job)
 	f.add(job, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}})
 	for _, point := range f.plan.Jobs[job].Points {
-		var recordings []model.Recording
-		for number := 1; number <= 2; number++ {
-			recording := model.Recording{Seconds: ttft / 10}
-			for i := range 8 * point.Load.Concurrency {
-				first := ttft*float64(point.Load.Concurrency) + float64(i%5+number)
-				recording.Samples = append(recording.Samples, model.Sample{Start: float64(i), TTFT: first, E2E: 3 * first, Input: 64, Output: 8})
-			}
-			recordings = append(recordings, recording)
-			trial := stats.Summarize(recording)
-			trial.ServerStart = "1"
-			trial.Number, trial.File = number, must(f.run.Attempt(f.plan.Jobs[job].ID, 1).SaveRecording(point.Key, number, recording))
-			f.add(job, &model.Event{Kind: model.Measured, Measurement: &model.Measurement{Point: point.Key, Trial: trial, Pooled: stats.Pool(recordings)}})
+		f.measureAt(job, point.Key, point.Load.Concurrency, 0, ttft)
+	}
+}
+
+// measureAt adds two trials at one load, which may be a search's probe.
+func (f *fixture) measureAt(job int, point string, concurrency int, probe, ttft float64) {
+	attempt := f.run.Attempt(f.plan.Jobs[job].ID, 1)
+	var recordings []model.Recording
+	for number := 1; number <= 2; number++ {
+		recording := model.Recording{Seconds: ttft / 10}
+		for i := range 8 * concurrency {
+			first := ttft*float64(concurrency) + float64(i%5+number)
+			recording.Samples = append(recording.Samples, model.Sample{Start: float64(i), TTFT: first, E2E: 3 * first, Input: 64, Output: 8})
 		}
+		recordings = append(recordings, recording)
+		trial := stats.Summarize(recording)
+		trial.ServerStart = "1"
+		trial.Number = number
+		trial.File = must(attempt.SaveRecording(model.ConfigKey(point, probe, nil), number, recording))
+		measurement := &model.Measurement{Point: point, Probe: probe, Trial: trial, Pooled: stats.Pool(recordings)}
+		f.add(job, &model.Event{Kind: model.Measured, Measurement: measurement})
 	}
 }
 

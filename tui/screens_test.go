@@ -135,6 +135,11 @@ func TestNoKeysOrSizeMakeAScreenOverflowOrLeakControlCodes(t *testing.T) {
 			width, height := rapid.IntRange(minWidth-8, 200).Draw(r, "width"), rapid.IntRange(minHeight-4, 60).Draw(r, "height")
 			d.post(tea.WindowSizeMsg{Width: width, Height: height})
 			checkFit(r, d.enter(word))
+			shown := d.View().Content
+			d.redraw()
+			if d.View().Content != shown {
+				r.Fatalf("a second drawing differs from\n%s", shown)
+			}
 		}
 	})
 }

@@ -1,0 +1,128 @@
+package tui
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sweeptui/model"
+	"sweeptui/tui/source"
+)
+
+// saved is a source of results that a test has made.
+type saved struct {
+	source.Source
+	results *model.Results
+}
+
+func (s saved) Name() string { return s.results.Name }
+
+func (s saved) Progress() (done, total int) { return 0, 0 }
+
+func (s saved) Read(context.Context) (source.Reading, error) {
+	return source.Reading{Name: s.results.Name, Results: s.results}, nil
+}
+
+func driveConfigs(t *testing.T, width, height int, configs ...model.Config) *driver {
+	results := &model.Results{Name: "saved", Configs: configs, Rank: model.E2E.At(model.Mean), Margin: model.DefaultMargin}
+	return driveScreen(t, width, height, newSession(t.Context(), saved{results: results}))
+}
+
+// summaryConfig has two equal trials without samples. Its settings are pairs of name and value.
+func summaryConfig(e2e float64, settings ...string) model.Config {
+	c := model.Config{Workload: "64 in, 8 out", Concurrency: 4, Approximate: true}
+	for i := 0; i < len(settings); i += 2 {
+		c.Params = append(c.Params, model.Param{Name: settings[i], Value: model.ValueOf(settings[i+1])})
+	}
+	c.Name = strings.Join(settings, "_")
+	c.Job = c.Name
+	c.Pooled.Set(model.E2E.At(model.Mean), e2e)
+	c.Pooled.Set(model.TTFT.At(model.P99), e2e/2)
+	c.Pooled.Set(model.UserTPS, 1e5/e2e)
+	c.Pooled.Set(model.OutputTPS, e2e)
+	for number := 1; number <= 2; number++ {
+		c.Trials = append(c.Trials, model.Trial{Number: number, Metrics: c.Pooled})
+	}
+	return c
+}
+
+func TestTheHeatMapShowsNoiseAsFlatAndARealGapAsAGap(t *testing.T) {
+	grid := func(worst float64) string {
+		d := driveConfigs(t, 80, 24, summaryConfig(1000, "tp", "a"), summaryConfig(1000.1, "tp", "b"), summaryConfig(worst, "tp", "c"))
+		cells, _, _ := strings.Cut(d.enter("3").text(), "│ worse") // the key has every shade
+		return cells
+	}
+	if flat := grid(1000.3); !strings.Contains(flat, "█") || strings.ContainsAny(flat, "░▒▓") {
+		t.Errorf("0.03%% has several shades:\n%s", flat)
+	}
+	if steep := grid(1300); !strings.Contains(steep, "█") || !strings.Contains(steep, "░") {
+		t.Errorf("30%% does not span the shades:\n%s", steep)
+	}
+}
+
+func TestAnAveragedPercentileIsMarkedAndAMeanIsNot(t *testing.T) {
+	d := driveConfigs(t, 160, 48, summaryConfig(1000, "tp", "a"), summaryConfig(1400, "tp", "b"))
+	d.shows("1 tp_a 1000 ms")
+	d.enter("m ttft.p99 enter").shows("1 tp_a ≈500 ms", "2 tp_b ≈700 ms", "≈ marks a percentile")
+	d.enter("3").shows("≈700 ms")
+}
+
+func TestLongNamesGiveWayToSettingsAndALimitHasItsColumn(t *testing.T) {
+	var configs []model.Config
+	for i, cache := range []string{"on", "off"} {
+		for j, quant := range []string{"fp8", "awq"} {
+			configs = append(configs, summaryConfig(float64(1000+200*i+100*j), "max-num-batched-tokens", "many", "cache", cache, "quant", quant, "speculative-method", "eagle"))
+		}
+	}
+	d := driveConfigs(t, 80, 24, configs...)
+	d.enter("s ttft.p99<2s enter").shows("# cache quant e2e.mean", "ttft.p99", "1 on fp8 1000 ms", "4 off awq 1300 ms", "≈650 ms")
+	d.enter("4").shows("cache quant user_tps", "off awq 76.9")
+}
+
+func TestAFailedCollectShowsAsFailedWithItsReason(t *testing.T) {
+	isolate(t)
+	d := drive(t, 80, 24, finishedRun(t, "plain", 20, 30).run.Dir)
+	d.hides("collect")
+
+	s := parseSweep("collecting", "server: {command: 'serve --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}")
+	s.Plan.Collect = model.Template{{Text: "gather"}}
+	f := fixtureOf(t, "collecting", s)
+	f.measure(0, 20)
+	f.end(0, model.Outcome{State: model.Succeeded})
+	f.add(0, &model.Event{Kind: model.RunEnded, Revision: 1, Why: "collect failed: no space left"})
+	d = drive(t, 80, 24, f.run.Dir)
+	for _, screen := range []string{"1", "2", "5"} {
+		d.enter(screen).shows("collect ✗", "✗ failed", "✗ collect failed: no space left")
+	}
+}
+
+func TestASearchIsPlottedByTheLimitThatDecidesIt(t *testing.T) {
+	isolate(t)
+	f := newFixture(t, "search", "server: {command: 'serve --port ${{ port }}'}\n"+
+		"load: {isl: 64, osl: 8, concurrency: {search: [4, 8], step: 4}}\nslo: [ttft.mean <= 5s, tpot.mean <= 30ms]")
+	f.start(0)
+	f.add(0, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}})
+	for _, load := range []int{4, 8} {
+		f.measureAt(0, f.plan.Jobs[0].Points[0].Key, load, float64(load), 20)
+	}
+	drive(t, 160, 48, f.run.Dir).shows("tpot.mean by concurrency", "limit 30.0 ms", "✗ missed")
+}
+
+func TestARefusedPromptStaysOpenWithItsText(t *testing.T) {
+	d := driveConfigs(t, 80, 24, summaryConfig(1000, "tp", "a"))
+	d.enter("s ttft.p98<1 enter").shows(`unknown metric "ttft.p98"`, "limits: ttft.p98<1")
+	d.enter("esc").hides("unknown metric")
+
+	path := filepath.Join(t.TempDir(), "out.md")
+	d.enter("x markdown enter")
+	for range len("saved-ranking.md") {
+		d.enter("backspace")
+	}
+	d.enter("enter").shows("name a file")
+	d.enter(path + " enter").shows("✓ wrote")
+	if text := must(os.ReadFile(path)); !strings.Contains(string(text), "1000 ms") {
+		t.Errorf("the export is\n%s", text)
+	}
+}
