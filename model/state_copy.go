@@ -14,7 +14,7 @@ func (s *State) With(u Update) *State {
 	next := *s
 	next.tracks = maps.Clone(s.tracks)
 	next.requests = maps.Clone(s.requests)
-	next.unreadable = maps.Clone(s.unreadable)
+	next.unreadable = slices.Clone(s.unreadable)
 
 	copies := map[*JobTrack]*JobTrack{}
 	detach := func(id string) {

@@ -15,6 +15,12 @@ func (a *app) body() ui.Rect {
 	return body
 }
 
+// dialogArea spares the header, which says whose figures show around a dialog and whether they are simulated.
+func (a *app) dialogArea() ui.Rect {
+	_, area := a.body().CutTop(headerHeight)
+	return area
+}
+
 func (a *app) footer() ui.Rect {
 	_, footer := a.window.CutBottom(1)
 	return footer.Inset(1, 0)
@@ -40,7 +46,7 @@ func (a *app) draw(f *ui.Frame) {
 	}
 	a.top().Draw(f)
 	if a.dialog != nil {
-		a.dialog.Draw(f, a.body())
+		a.dialog.Draw(f, a.dialogArea())
 	}
 	a.drawFooter(f, a.footer())
 }

@@ -21,13 +21,17 @@ type driver struct {
 
 func drive(t testing.TB, width, height int, paths ...string) *driver {
 	t.Helper()
-	first := firstScreen(t.Context(), paths)
+	return driveScreen(t, width, height, unsupervised(firstScreen(t.Context(), Options{Paths: paths})))
+}
+
+// unsupervised keeps a supervisor from a run that was made by hand.
+func unsupervised(first ui.Screen) ui.Screen {
 	if s, ok := first.(*session); ok {
 		if run, ok := s.source.(*rundir.Source); ok {
-			run.Unsupervised = true // these runs are made by hand
+			run.Unsupervised = true
 		}
 	}
-	return driveScreen(t, width, height, first)
+	return first
 }
 
 func driveScreen(t testing.TB, width, height int, first ui.Screen) *driver {

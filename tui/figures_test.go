@@ -78,7 +78,7 @@ func TestLongNamesGiveWayToSettingsAndALimitHasItsColumn(t *testing.T) {
 	}
 	d := driveConfigs(t, 80, 24, configs...)
 	d.enter("s ttft.p99<2s enter").shows("# cache quant e2e.mean", "ttft.p99", "1 on fp8 1000 ms", "4 off awq 1300 ms", "≈650 ms")
-	d.enter("4").shows("cache quant user_tps", "off awq 76.9")
+	d.enter("4 G").shows("cache quant user_tps", "off awq 76.9")
 }
 
 func TestAFailedCollectShowsAsFailedWithItsReason(t *testing.T) {
@@ -125,4 +125,13 @@ func TestARefusedPromptStaysOpenWithItsText(t *testing.T) {
 	if text := must(os.ReadFile(path)); !strings.Contains(string(text), "1000 ms") {
 		t.Errorf("the export is\n%s", text)
 	}
+}
+
+func TestAPriceGivenToOpenRanksARunByCost(t *testing.T) {
+	isolate(t)
+	options := Options{Paths: []string{clusterRun(t).run.Dir}}
+	options.Adjustments.Price = "1.8432"
+	// Two GPUs make 512 tok/s, which is 1.8432 million tokens an hour.
+	d := driveScreen(t, 160, 48, unsupervised(firstScreen(t.Context(), options)))
+	d.enter("2 m cost_per_m_output enter").shows("1 done_concurrency16 2.00")
 }

@@ -12,12 +12,14 @@ import (
 	"sweeptui/tui/ui"
 )
 
+const headerHeight = 2
+
 type sessionLayout struct {
 	title, pipeline, body, alerts ui.Rect
 }
 
 func (s *session) layout() (l sessionLayout) {
-	header, rest := s.area.CutTop(2)
+	header, rest := s.area.CutTop(headerHeight)
 	l.title, l.pipeline = header.Inset(1, 0).CutTop(1)
 	l.body, l.alerts = rest.CutBottom(len(s.alerts()))
 	return l

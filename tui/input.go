@@ -50,7 +50,7 @@ func (a *app) choose(chosen ui.Action) {
 	if a.dialog != nil {
 		switch chosen := chosen.(type) {
 		case ui.Move:
-			a.dialog.Move(chosen.Rows, a.body())
+			a.dialog.Move(chosen.Rows, a.dialogArea())
 			return
 		case ui.Notice: // the key is off
 		default:

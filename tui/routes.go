@@ -51,11 +51,13 @@ func (t tab) whyOff(snapshot *source.Snapshot) string {
 }
 
 // firstScreen is what the program opens with.
-func firstScreen(ctx context.Context, paths []string) ui.Screen {
-	if len(paths) == 0 {
+func firstScreen(ctx context.Context, options Options) ui.Screen {
+	if len(options.Paths) == 0 {
 		return runs.New(rundir.NewCatalog())
 	}
-	return newSession(ctx, sourceFor(paths))
+	s := newSession(ctx, sourceFor(options.Paths))
+	s.reader = source.Adjusted(s.source, options.Adjustments)
+	return s
 }
 
 // sourceFor chooses the kind of source for what the user named.

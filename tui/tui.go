@@ -15,7 +15,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"sweeptui/results"
-	"sweeptui/tui/source"
 )
 
 // Options say what to show.
@@ -33,11 +32,7 @@ type Left struct {
 
 // Show runs the screens until the user leaves or ctx ends. Paths that cannot be read are its error.
 func Show(ctx context.Context, options Options) (Left, error) {
-	first := firstScreen(ctx, options.Paths)
-	if s, ok := first.(*session); ok {
-		s.reader = source.Adjusted(s.source, options.Adjustments)
-	}
-	a := newApp(ctx, first)
+	a := newApp(ctx, firstScreen(ctx, options))
 	_, err := tea.NewProgram(a, tea.WithContext(ctx)).Run()
 	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {
 		err = nil

@@ -9,6 +9,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 // Evidence lists what a row's verdict rests on, a sentence to a badge.
@@ -30,7 +31,7 @@ func Evidence(row *rank.Row, by model.Metric) []Badge {
 		lines = append(lines, Badge{Word: fmt.Sprintf("%s is %s; 95%% interval %s to %s over %d trials.",
 			by, Figure(row, by), by.Format(max(interval.Low, 0)), by.Format(interval.High), row.Spread.N)})
 	}
-	lines = append(lines, Badge{Word: loadFacts(row)})
+	lines = append(lines, Badge{Word: loadFacts(row)}, Badge{Word: CostText(row)})
 	for _, caveat := range caveats(row) {
 		lines = append(lines, Badge{Word: caveat, Tone: Faint})
 	}
@@ -90,7 +91,7 @@ type Section struct{ Heading, Text string }
 func Provenance(c *model.Config) []Section {
 	var sections []Section
 	if c.Command != "" {
-		sections = append(sections, Section{"command", c.Command})
+		sections = append(sections, Section{"command", Recipe(c)})
 	}
 	var settings []string
 	for _, p := range c.Params {
@@ -142,6 +143,28 @@ func TrialByArrival(trial *model.Trial, latency model.Latency) []float64 {
 		return []float64{mean}
 	}
 	return values
+}
+
+// RequestLatencies reads the latencies of the requests behind a config's figures, and sorts them.
+// There are none if a trial has only a summary.
+func RequestLatencies(c *model.Config, latency model.Latency) ([]float64, error) {
+	var values []float64
+	for _, trial := range c.Valid() {
+		if trial.Recording == nil {
+			return nil, nil
+		}
+		recording, err := trial.Recording()
+		if err != nil {
+			return nil, err
+		}
+		for _, sample := range stats.CountedSamples(trial, recording) {
+			if v, ok := sample.Latency(latency); ok {
+				values = append(values, v)
+			}
+		}
+	}
+	slices.Sort(values)
+	return values, nil
 }
 
 // LeftOut has a value for each of [ByArrival]: 1 where the figures leave the requests out, as ramp-up or drain, and else 0.

@@ -49,7 +49,8 @@ func shoot(out, fonts string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	binary, run := filepath.Join(dir, "sweeptui"), filepath.Join(dir, "demo")
+	binary := filepath.Join(dir, "sweeptui")
+	run := filepath.Join(dir, "demo")
 	if output, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
 		return fmt.Errorf("building sweeptui: %w\n%s", err, output)
 	}

@@ -21,14 +21,16 @@ type Dialog interface {
 	Draw(f *Frame, over Rect)
 }
 
+const dialogWidth = 76
+
 // Dismiss is the action of leaving a dialog without an answer.
 type Dismiss struct{}
 
 func dismissKey(more string) Key { return NewKey("esc q "+more, "", Dismiss{}).WithHint("go back") }
 
 // dialogLayout centres a box for so many lines over an area.
-func dialogLayout(over Rect, width, lines int) (box, body, hints Rect) {
-	w := min(width, over.W-2)
+func dialogLayout(over Rect, lines int) (box, body, hints Rect) {
+	w := min(dialogWidth, over.W-2)
 	h := min(lines+4, over.H)
 	box = Rect{over.X + (over.W-w)/2, over.Y + (over.H-h)/3, w, h}
 	body, hints = box.Inside().CutBottom(1)
@@ -37,8 +39,8 @@ func dialogLayout(over Rect, width, lines int) (box, body, hints Rect) {
 }
 
 // drawDialog draws a dialog's box and keys, and returns the room for its lines.
-func (f *Frame) drawDialog(over Rect, title string, keys []Key, width, lines int) Rect {
-	box, body, hints := dialogLayout(over, width, lines)
+func (f *Frame) drawDialog(over Rect, title string, keys []Key, lines int) Rect {
+	box, body, hints := dialogLayout(over, lines)
 	f.dim(over, box)
 	f.Pane(box, title, "", true)
 	f.Hints(hints, keys, 1)
@@ -62,8 +64,6 @@ func (p Paragraph) Lines(width int) []string {
 	}
 	return lines
 }
-
-const messageWidth = 76
 
 // A Message is a dialog of text, which may offer answers.
 type Message struct {
@@ -92,7 +92,7 @@ func (m *Message) Type(tea.KeyPressMsg) bool { return false }
 func (m *Message) Keys() []Key { return append(slices.Clone(m.Answers), dismissKey(m.ClosedBy)) }
 
 func (m *Message) lines(over Rect) (lines []string) {
-	_, body, _ := dialogLayout(over, messageWidth, 1)
+	_, body, _ := dialogLayout(over, 1)
 	for _, paragraph := range m.Text {
 		lines = append(lines, paragraph.Lines(body.W)...)
 	}
@@ -101,13 +101,13 @@ func (m *Message) lines(over Rect) (lines []string) {
 
 func (m *Message) Move(rows int, over Rect) {
 	lines := len(m.lines(over))
-	_, body, _ := dialogLayout(over, messageWidth, lines)
+	_, body, _ := dialogLayout(over, lines)
 	m.scroll = ClampScroll(m.scroll+rows, lines, body.H)
 }
 
 func (m *Message) Draw(f *Frame, over Rect) {
 	lines := m.lines(over)
-	f.Scrolled(f.drawDialog(over, m.Title, m.Keys(), messageWidth, len(lines)), lines, m.scroll)
+	f.Scrolled(f.drawDialog(over, m.Title, m.Keys(), len(lines)), lines, m.scroll)
 }
 
 // ClampScroll keeps the first line in view within a text.
@@ -119,8 +119,6 @@ func (f *Frame) Scrolled(r Rect, lines []string, first int) {
 	f.Text(r, lines[first:]...)
 	f.Scrollbar(r, first, len(lines))
 }
-
-const pickerWidth = 68
 
 // A Picker is a dialog for choosing one of some options, which typing narrows down.
 type Picker struct {
@@ -172,14 +170,14 @@ func (p *Picker) Keys() []Key {
 }
 
 func (p *Picker) Move(rows int, over Rect) {
-	_, body, _ := dialogLayout(over, pickerWidth, len(p.options)+1)
+	_, body, _ := dialogLayout(over, len(p.options)+1)
 	count := len(p.matching())
 	p.cursor.Move(rows, count)
 	p.cursor.Scroll(count, body.H-1)
 }
 
 func (p *Picker) Draw(f *Frame, over Rect) {
-	room := f.drawDialog(over, p.title, p.Keys(), pickerWidth, len(p.options)+1)
+	room := f.drawDialog(over, p.title, p.Keys(), len(p.options)+1)
 	if p.filter == "" {
 		room = f.Flow(room, Faint.Render("type to narrow down"))
 	} else {

@@ -1,8 +1,6 @@
 package ranking
 
 import (
-	"slices"
-
 	tea "charm.land/bubbletea/v2"
 
 	"sweeptui/model"
@@ -13,7 +11,7 @@ import (
 // mostSamples is how many values a histogram is drawn from; more would not change its look.
 const mostSamples = 5000
 
-// samples are the latencies of one config's requests.
+// samples are the latencies of the requests behind one config's figures.
 type samples struct {
 	key    samplesKey
 	values []float64 // sorted, and thinned out evenly
@@ -43,22 +41,10 @@ func (s *Screen) fetchSamples() []ui.Action {
 }
 
 func readSamples(c *model.Config, key samplesKey) samples {
-	var values []float64
-	for _, trial := range c.Valid() {
-		if trial.Recording == nil {
-			return samples{key: key}
-		}
-		recording, err := trial.Recording()
-		if err != nil {
-			return samples{key: key, err: err}
-		}
-		for _, sample := range recording.Samples {
-			if v, ok := sample.Latency(key.latency); ok {
-				values = append(values, v)
-			}
-		}
+	values, err := report.RequestLatencies(c, key.latency)
+	if err != nil {
+		return samples{key: key, err: err}
 	}
-	slices.Sort(values)
 	thinned := make([]float64, min(len(values), mostSamples))
 	for i := range thinned {
 		thinned[i] = values[i*(len(values)-1)/max(len(thinned)-1, 1)]

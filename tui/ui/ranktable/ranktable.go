@@ -157,7 +157,8 @@ func (l Layout) Render(line Line) string {
 		return l.columns.Row("", ui.Faint.Render(name), ui.Faint.Render(figure), ui.Badge(report.Exclusion(row)))
 	}
 	if row.Rank == 1 {
-		name, figure = ui.Bold.Render(name), ui.Bold.Render(figure)
+		name = ui.Bold.Render(name)
+		figure = ui.Bold.Render(figure)
 	}
 	verdict := report.VerdictBadge(row)
 	bar := report.BarOf(row)
