@@ -103,3 +103,95 @@ func BenchmarkLoadFolder(b *testing.B) {
 		})
 	}
 }
+
+// consoleFolder writes the same trials as serveFolder, as the client prints them.
+func consoleFolder(b *testing.B, files int) string {
+	dir := b.TempDir()
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range files {
+		config := i / 3
+		concurrency := 4 << (config % 5)
+		seconds := 40 + random.Float64()
+		var text strings.Builder
+		fmt.Fprintf(&text, "Namespace(backend='openai', model='org/model-8B', dataset_name='random', num_prompts=500, max_concurrency=%d, "+
+			"random_input_len=1024, random_output_len=128, %srequest_rate=inf)\n", concurrency, strings.Repeat("another_option=None, ", 80))
+		fmt.Fprintf(&text, "Starting main benchmark run...\nTraffic request rate: inf\nMaximum request concurrency: %d\n", concurrency)
+		text.WriteString("100%|##########| 500/500 [00:40<00:00, 12.50it/s]\n============ Serving Benchmark Result ============\n")
+		fmt.Fprintf(&text, "%-40s %-10d\n%-40s %-10d\n", "Successful requests:", 500, "Failed requests:", 0)
+		fmt.Fprintf(&text, "%-40s %-10d\n%-40s %-10d\n", "Total input tokens:", 512000, "Total generated tokens:", 64000)
+		figure := func(label string, v float64) { fmt.Fprintf(&text, "%-40s %-10.2f\n", label+":", v) }
+		figure("Benchmark duration (s)", seconds)
+		figure("Request throughput (req/s)", 500/seconds)
+		figure("Output token throughput (tok/s)", 64000/seconds)
+		figure("Peak output token throughput (tok/s)", 4536)
+		figure("Total token throughput (tok/s)", 576000/seconds)
+		for l, latency := range []string{"TTFT", "TPOT", "ITL", "E2EL"} {
+			fmt.Fprintf(&text, "-----------------------%s-----------------------\n", latency)
+			for _, stat := range []string{"Mean", "Median", "P99"} {
+				figure(stat+" "+latency+" (ms)", []float64{200, 20, 20, 3000}[l]*(1+random.Float64()/10))
+			}
+		}
+		text.WriteString(strings.Repeat("=", 50) + "\n")
+		name := fmt.Sprintf("tp%d_mns%d_conc%d_run%d.log", 1<<(config/5%4), 8+config/20, concurrency, i%3)
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text.String()), 0o644); err != nil {
+			b.Fatal(err)
+		}
+	}
+	return dir
+}
+
+// rankCost runs `rank` under GNU time, because a child's own count of its peak memory starts from that of this process.
+func rankCost(b *testing.B, dir string) (wall, cpu time.Duration, megabytes float64) {
+	cmd := exec.Command(testenv.Need(b, "time"), "--format", "%M", testenv.Binary(b), "rank", dir)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	start := time.Now()
+	if out, err := cmd.Output(); err != nil || len(out) == 0 {
+		b.Fatal(err, stderr.String())
+	}
+	wall = time.Since(start)
+	words := strings.Fields(stderr.String())
+	var kilobytes float64
+	if _, err := fmt.Sscan(words[len(words)-1], &kilobytes); err != nil {
+		b.Fatal(err)
+	}
+	return wall, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), kilobytes / 1024
+}
+
+// BenchmarkRankConsoleLogs sets 10,000 logs against 10,000 saved results, and then adds a server's log of 2 GB.
+func BenchmarkRankConsoleLogs(b *testing.B) {
+	logs, saved := consoleFolder(b, 10_000), serveFolder(b, 10_000)
+	b.Run("against JSON", func(b *testing.B) {
+		var times, cpuTimes []float64
+		for b.Loop() {
+			for range 7 {
+				logsWall, logsCPU, _ := rankCost(b, logs)
+				savedWall, savedCPU, _ := rankCost(b, saved)
+				times = append(times, float64(logsWall)/float64(savedWall))
+				cpuTimes = append(cpuTimes, float64(logsCPU)/float64(savedCPU))
+			}
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(slices.Sorted(slices.Values(times))[len(times)/2], "times-as-long")
+		b.ReportMetric(slices.Sorted(slices.Values(cpuTimes))[len(cpuTimes)/2], "times-the-CPU")
+	})
+	b.Run("with a 2 GB server log", func(b *testing.B) {
+		const line = "INFO 03-01 12:00:00 [loggers.py:123] Engine 000: Avg prompt throughput: 1024.0 tokens/s, Running: 8 reqs, Waiting: 0 reqs\n"
+		megabyte := strings.Repeat(line, 1<<20/len(line)+1)
+		log, err := os.Create(filepath.Join(logs, "server.log"))
+		if err != nil {
+			b.Fatal(err)
+		}
+		defer log.Close()
+		for range 2048 {
+			if _, err := log.WriteString(megabyte); err != nil {
+				b.Fatal(err)
+			}
+		}
+		for b.Loop() {
+			_, cpu, megabytes := rankCost(b, logs)
+			b.ReportMetric(cpu.Seconds(), "CPU-s")
+			b.ReportMetric(megabytes, "MB")
+		}
+	})
+}

@@ -55,7 +55,8 @@ func readAIPerfSummary(f *file, o object) error {
 	if err := r.readAIPerfFigures(o); err != nil {
 		return err
 	}
-	r.readAIPerfConfig(o.get("input_config"))
+	config := o.get("input_config")
+	r.readAIPerfConfig(config, r.readAIPerfPhase(f, config))
 	f.add(r)
 	r.forgetDatasetLengths()
 	return nil
@@ -109,23 +110,27 @@ func (r *record) readAIPerfFigures(o object) error {
 
 // readAIPerfConfig reads the options, which newer versions arrange as models, datasets and phases.
 // The command line can hold an API key, and is left alone.
-func (r *record) readAIPerfConfig(config gjson.Result) {
+func (r *record) readAIPerfConfig(config, load gjson.Result) {
 	r.complete = config.Exists()
 	data := first(config, "datasets.0", "input")
-	load := first(config, `phases.#(kind=="profiling")`, `phases.#(name=="profiling")`, "phases.profiling", "phases.0", "loadgen", "perf_analyzer.stimulus")
 	r.set("model", first(config, "endpoint.model_names.0", "models.items.0.name", "model_names.0", "model.0"))
-	if api := first(config, "endpoint.type", "endpoint_type"); api.Str != "completions" {
+	api := first(config, "endpoint.type", "endpoint_type")
+	if api.Str != "completions" {
 		r.set("api", api)
 	}
 	r.set("dataset", first(data, "public_dataset", "dataset", "file", "path"))
 	r.set("isl", first(data, "prompt.input_tokens.mean", "prompts.isl.mean", "prompts.isl.value", "synthetic_tokens.mean", "prompts.isl"))
-	r.set("osl", first(data, "prompt.output_tokens.mean", "prompts.osl.mean", "prompts.osl.value", "output_tokens.mean", "prompts.osl"))
+	if osl := first(data, "prompt.output_tokens.mean", "prompts.osl.mean", "prompts.osl.value", "output_tokens.mean", "prompts.osl"); osl.Num >= 0 { // -1 is no limit
+		r.set("osl", osl)
+	}
 	r.set("concurrency", load.Get("concurrency"))
 	r.set("rate", first(load, "request_rate", "rate"))
 	r.set("requests", first(load, "request_count", "requests"))
 	r.set("duration", first(load, "benchmark_duration", "duration"))
 	r.trace = data.Get("fixed_schedule").Bool() || load.Get("type").Str == "fixed_schedule"
-	r.readAIPerfData(data)
+	// GenAI-Perf has a default size for images, and sends them only to an endpoint that is made for them.
+	textOnly := config.Get("perf_analyzer").Exists() && (api.Str == "chat" || api.Str == "completions" || api.Str == "kserve")
+	r.readAIPerfData(data, textOnly)
 	r.setMinor("", load, roleLoad)
 	r.setMinor("extra", config.Get("endpoint.extra"), roleLoad)
 	r.setMinor("streaming", config.Get("endpoint.streaming"), roleLoad)
@@ -135,10 +140,20 @@ func (r *record) readAIPerfConfig(config gjson.Result) {
 // aiperfPromptName matches the settings that shape requests, beyond those that have names of their own.
 var aiperfPromptName = regexp.MustCompile(`stddev$|prefix|turn|distribution|^(image|audio|video)`)
 
+// unusedMedia reports whether an option belongs to images, audio or video that have no size, and so are not sent.
+func unusedMedia(data gjson.Result, option string, textOnly bool) bool {
+	medium, _, _ := strings.Cut(option, ".")
+	if medium != "image" && medium != "images" && medium != "audio" && medium != "video" {
+		return false
+	}
+	size := first(data.Get(medium), "width.mean", "width.value", "width", "length.mean", "length.value", "length")
+	return textOnly || positive(number(size)) == 0
+}
+
 // readAIPerfData keeps the other options of the data set. An option that is 0 is not in use.
-func (r *record) readAIPerfData(data gjson.Result) {
+func (r *record) readAIPerfData(data gjson.Result, textOnly bool) {
 	flatten("", data, func(name string, v gjson.Result) {
-		if number(v) == 0 {
+		if number(v) == 0 || unusedMedia(data, name, textOnly) {
 			return
 		}
 		if aiperfPromptName.MatchString(name) {

@@ -2,8 +2,6 @@ package formats
 
 import (
 	"cmp"
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -21,10 +19,13 @@ var aiperfRecordsFormat = format{
 		if f.requests == nil {
 			f.requests = &requestLog{}
 		}
+		if len(f.requests.starts) == maxRequestsInTrial {
+			return errTooManyRequests
+		}
 		f.requests.add(o)
 		return nil
 	},
-	combine: joinAIPerf,
+	combine: combineAIPerf,
 }
 
 // A requestLog gathers the measured requests. Its times are nanoseconds since 1970, which a float64 would round.
@@ -113,29 +114,4 @@ func (l *requestLog) addTrial(f *file) {
 		r.deleteLatency(model.TPOT)
 	}
 	f.add(r)
-}
-
-// joinAIPerf gives each summary the requests that lie beside it. They are matched by
-// name, not by their figures, because the file of requests can be cut short.
-func joinAIPerf(records []*record) []*record {
-	exportName := func(r *record) string {
-		dir, name := path.Split(r.file.rel)
-		return dir + strings.TrimSuffix(stem(name), "_aiperf")
-	}
-	summaries := map[string]*record{}
-	for _, r := range records {
-		if r.tool == aiperf && !r.fromRequests {
-			summaries[exportName(r)] = r
-		}
-	}
-	return slices.DeleteFunc(records, func(r *record) bool {
-		if !r.fromRequests {
-			return false
-		}
-		summary, ok := summaries[exportName(r)]
-		if ok {
-			summary.attach(r.trial)
-		}
-		return ok
-	})
 }

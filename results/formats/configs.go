@@ -3,6 +3,7 @@ package formats
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -19,12 +20,26 @@ func assemble(records []*record) *model.Results {
 		}
 	}
 	records = mergeDuplicates(records)
+	for _, r := range records {
+		if r.rounded {
+			r.completeRates()
+		}
+	}
 	assignWorkloads(records)
 	repeats := groupBy(records, (*record).poolKey)
 	configs := make([]model.Config, len(repeats))
 	forEach(len(repeats), func(i int) { configs[i] = newConfig(repeats[i]) })
 	nameConfigs(configs, repeats)
 	return &model.Results{Configs: configs, Rank: DefaultMetric(configs), Margin: model.DefaultMargin}
+}
+
+// completeRates works out the rates of a rounded record. It has to wait until duplicates are merged, which are known by their stated figures.
+func (r *record) completeRates() {
+	t := &r.trial
+	if exact := float64(t.Completed.Value) / t.Seconds; t.Seconds > 100*r.figure(model.RPS) && math.Abs(exact-r.figure(model.RPS)) <= 0.005 {
+		r.setFigure(model.RPS, exact) // 0.21 requests/s is good to only 2%
+	}
+	r.deriveThroughput()
 }
 
 // A poolKey is equal for the records that are repeats of one config.
@@ -78,12 +93,32 @@ func newConfig(repeats []*record) model.Config {
 		t.Number = i + 1
 		t.Metrics.Derive(c.GPUs)
 	}
+	c.AlignWindows()
 	if valid := c.Valid(); len(valid) > 0 {
 		c.Pooled, c.Approximate = stats.PoolSummaries(valid)
 		poolSamples(&c, valid)
+		if slices.ContainsFunc(repeats, func(r *record) bool { return r.untrueTPOT && r.trial.Invalid == "" }) {
+			for _, s := range model.Stats {
+				c.Pooled.Delete(model.TPOT.At(s))
+			}
+			c.Pooled.Delete(model.UserTPS)
+		}
 		c.Pooled.Derive(c.GPUs)
+		poolWholeTrials(&c)
 	}
 	return c
+}
+
+// poolWholeTrials keeps the figures with ramp-up and drain beside the steady ones, which only `sweeptui bench` states.
+func poolWholeTrials(c *model.Config) {
+	if c.Window() != model.Steady {
+		return
+	}
+	whole := *c
+	whole.UseWhole()
+	pooled, _ := stats.PoolSummaries(whole.Valid())
+	pooled.Derive(c.GPUs)
+	c.PooledWhole = &pooled
 }
 
 // poolSamples takes latencies from the union of the trials' samples, if all have them.
@@ -127,6 +162,8 @@ func (r *record) loadGroup() string {
 	switch {
 	case len(parts) > 0:
 		return strings.Join(parts, ", ")
+	case r.trace && r.number("speed") > 0:
+		return "trace at speed " + string(r.value("speed"))
 	case r.trace:
 		return "trace"
 	case r.lookup("rate") == nil:

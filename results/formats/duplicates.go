@@ -21,8 +21,11 @@ func mergeDuplicates(records []*record) []*record {
 }
 
 func relation(a, b *record) duplicate.Relation {
-	if a.tool != b.tool {
+	switch {
+	case a.tool != b.tool:
 		return duplicate.OtherTool
+	case a.rounded || b.rounded:
+		return duplicate.Rounded
 	}
 	return duplicate.Copy
 }
@@ -30,7 +33,7 @@ func relation(a, b *record) duplicate.Relation {
 // contradict reports whether two records say that they are different trials, whatever their figures.
 func contradict(a, b *record) bool {
 	differ := func(x, y model.Optional[int]) bool { return x.Known && y.Known && x != y }
-	if differ(a.run, b.run) || differ(a.trial.Completed, b.trial.Completed) {
+	if a.repetition != b.repetition || differ(a.run, b.run) || differ(a.trial.Completed, b.trial.Completed) {
 		return true
 	}
 	if a.date != "" && b.date != "" && a.date != b.date {
@@ -38,8 +41,13 @@ func contradict(a, b *record) bool {
 	}
 	return slices.ContainsFunc(a.settings, func(s setting) bool {
 		other := b.lookup(s.name)
-		comparable := other != nil && other.fromPath == s.fromPath && s.role != roleWords && s.role != roleIdentity
-		return comparable && other.value != s.value
+		if other == nil || other.fromPath != s.fromPath || s.role == roleWords || s.role == roleIdentity {
+			return false
+		}
+		if a.rounded != b.rounded && s.role != roleServer {
+			return false // a printed rate is rounded too, and a model may be named otherwise on the command line
+		}
+		return other.value != s.value
 	})
 }
 
@@ -47,6 +55,8 @@ func contradict(a, b *record) bool {
 func (r *record) absorb(other *record) {
 	takeFigures := compareFigures(other, r) > 0
 	takeDescription := compareDescriptions(other, r) > 0
+	// A log can show failures that the saved file is silent on.
+	invalid := cmp.Or(r.trial.Invalid, other.trial.Invalid)
 	if takeFigures {
 		r.trial, other.trial = other.trial, r.trial
 		r.measured = other.measured
@@ -55,6 +65,13 @@ func (r *record) absorb(other *record) {
 		r.description = other.description
 	}
 	fillMissing(&r.trial.Metrics, &other.trial.Metrics)
+	r.rounded = r.rounded && other.rounded
+	r.untrueTPOT = r.untrueTPOT || other.untrueTPOT
+	if r.untrueTPOT {
+		r.deleteLatency(model.TPOT)
+	}
+	r.trial.Invalid = cmp.Or(r.trial.Invalid, invalid)
+	r.trial.Failed = cmp.Or(r.trial.Failed, other.trial.Failed)
 	r.trial.Stated = cmp.Or(r.trial.Stated, other.trial.Stated)
 	r.date = cmp.Or(r.date, other.date)
 	r.run = cmp.Or(r.run, other.run)
@@ -63,6 +80,7 @@ func (r *record) absorb(other *record) {
 // compareFigures is positive if a's trial is the better one to keep.
 func compareFigures(a, b *record) int {
 	return cmp.Or(
+		prefer(!a.rounded, !b.rounded),
 		prefer(a.trial.HasSamples, b.trial.HasSamples),
 		prefer(a.trial.Completed.Known, b.trial.Completed.Known),
 		prefer(!a.tool.statesServer, !b.tool.statesServer), // a client's own file, not the row that was made of it
@@ -74,6 +92,7 @@ func compareFigures(a, b *record) int {
 func compareDescriptions(a, b *record) int {
 	return cmp.Or(
 		prefer(a.tool.statesServer, b.tool.statesServer),
+		prefer(!a.rounded, !b.rounded),
 		prefer(a.run.Known, b.run.Known),
 		preferOwnFile(a, b),
 	)

@@ -22,9 +22,11 @@ import (
 const headBytes = 64 << 10
 
 var (
-	errEmpty    = errors.New("the file is empty")
-	errTooLarge = fmt.Errorf("the file is over the limit of %d GiB; save the result without its per-request data", maxFileBytes>>30)
-	errUnknown  = fmt.Errorf("%w in a known format; %s", ErrNotResult, knownFormats)
+	errEmpty           = errors.New("the file is empty")
+	errTooLarge        = fmt.Errorf("the file is over the limit of %d GiB; save the result without its per-request data", maxFileBytes>>30)
+	errTooManyTrials   = fmt.Errorf("the file is over the limit of %d trials; split it", maxTrialsInFile)
+	errTooManyRequests = fmt.Errorf("a trial is over the limit of %d requests; save it without its per-request data", maxRequestsInTrial)
+	errUnknown         = fmt.Errorf("%w in a known format; %s", ErrNotResult, knownFormats)
 )
 
 // A file is what has been found in one source.
@@ -70,7 +72,7 @@ func (f *file) read() error {
 		return f.unreadable(withoutPath(err))
 	}
 	if !startsLikeResult(head) {
-		return errUnknown
+		return f.readLargeText(head, contents)
 	}
 	return f.readLarge(io.MultiReader(bytes.NewReader(head), contents), &buf.object)
 }
@@ -113,14 +115,11 @@ func startsLikeResult(head []byte) bool {
 		value, err := firstValue(head)
 		var o object
 		o.split(value)
-		return errors.Is(err, errCutShort) || value.IsArray() || formatOf(o) != nil
+		return errors.Is(err, errCutShort) || value.Get("0").IsObject() || formatOf(o) != nil // a log can start with [123]
 	}
 	wholeRows := head[:bytes.LastIndexAny(head, "\r\n")+1]
 	return slices.ContainsFunc(formats, func(f format) bool {
-		if f.isHeader == nil {
-			return false
-		}
-		_, err := table.Read(wholeRows, f.isHeader)
+		_, err := f.table(wholeRows)
 		return !errors.Is(err, table.ErrNoHeader)
 	})
 }
@@ -138,13 +137,18 @@ func (f *file) unreadable(err error) error {
 	return fmt.Errorf("%w: %w", ErrNotResult, err)
 }
 
+// isScript is for the programs that lie beside results, and hold the header of the CSV that they write.
+func (f *file) isScript() bool {
+	return slices.Contains([]string{".sh", ".bash", ".py", ".sbatch", ".slurm", ".md", ".rst"}, strings.ToLower(filepath.Ext(f.path)))
+}
+
 func (f *file) hasJSONName() bool {
 	return slices.Contains([]string{".json", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(f.path)))
 }
 
 // parse reads the whole contents of a file. It uses o for each of the file's objects in turn.
 func (f *file) parse(data []byte, o *object) (err error) {
-	f.hasBOM = len(data) > 0 && data[0] >= 0xef
+	f.hasBOM = hasBOM(data)
 	if f.hasBOM {
 		data, err = model.Decode(data)
 		if err != nil {
@@ -156,10 +160,18 @@ func (f *file) parse(data []byte, o *object) (err error) {
 		return f.unreadable(errEmpty)
 	case isJSON(data):
 		err = f.parseJSON(data, o)
-	case hasKeyword(data):
+	case textFormatIn(data) == nil && !f.isScript() && hasKeyword(data):
 		err = f.parseTable(data)
 	}
-	if err != nil || f.found() {
+	if f.found() {
+		return err
+	}
+	if format := textFormatIn(data); format != nil { // also a log whose first line is in brackets
+		if err := f.parseText(format, bytes.NewReader(data)); !errors.Is(err, ErrNotResult) {
+			return err
+		}
+	}
+	if err != nil {
 		return err
 	}
 	if f.hasJSONName() && !isJSON(data) {
@@ -204,6 +216,8 @@ func (f *file) parseValue(data []byte, value gjson.Result, o *object) (fault err
 		}
 		if err := format.readObject(f, *o); err != nil {
 			fault = fmt.Errorf("line %d: %w", lineAt(data, value.Index), err)
+		} else if len(f.records) > maxTrialsInFile {
+			fault = errTooManyTrials
 		}
 		return fault == nil
 	}
@@ -216,11 +230,15 @@ func (f *file) parseValue(data []byte, value gjson.Result, o *object) (fault err
 }
 
 func (f *file) parseTable(data []byte) error {
+	occurrences := func(s string) int { return strings.Count(asText(data), s) }
+	if max(occurrences("\n"), occurrences("\r")) > 2*maxTrialsInFile { // rows may have blank ones between them
+		return errTooManyTrials
+	}
+	if occurrences(",")+occurrences(";")+occurrences("\t")+occurrences("|") > maxTableCells {
+		return fmt.Errorf("the file is over the limit of %d cells; save it without its per-request data", maxTableCells)
+	}
 	for _, format := range formats {
-		if format.isHeader == nil {
-			continue
-		}
-		t, err := table.Read(data, format.isHeader)
+		t, err := format.table(data)
 		switch {
 		case errors.Is(err, table.ErrNoHeader):
 			continue

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"errors"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,16 +13,33 @@ import (
 // ErrNotResult marks a file or folder that holds no result, as opposed to a result that is broken.
 var ErrNotResult = errors.New("no benchmark result")
 
-const knownFormats = "sweeptui reads its own runs and exports, and the results of vLLM, SGLang, InferenceX, AIPerf and GuideLLM"
+const knownFormats = "sweeptui reads its own runs and exports, and the results of vLLM and SGLang (saved, printed or as CSV), " +
+	"InferenceX, AIPerf, GenAI-Perf, GuideLLM, inference-perf, genai-bench, llmperf and llama-bench"
 
 // formats are tried in order.
-var formats = []format{auditFormat, sglangFormat, vllmFormat, inferenceXFormat, aiperfSummaryFormat, aiperfRecordsFormat, guideLLMFormat}
+var formats = []format{
+	auditFormat,
+	benchFormat,
+	sglangFormat,
+	vllmFormat,
+	serveTableFormat,
+	consoleFormat,
+	inferenceXFormat,
+	aiperfSummaryFormat,
+	aiperfRecordsFormat,
+	aiperfCSVFormat,
+	guideLLMFormat,
+	inferencePerfFormat,
+	genAIBenchFormat,
+	llmPerfFormat,
+	llamaBenchFormat,
+}
 
-// A format reads one tool's JSON, its CSV, or both. It gives the file either records that are still
+// A format reads one tool's JSON, its CSV or what it prints. It gives the file either records that are still
 // to be pooled ([file.add]) or configs that are pooled already ([file.pooled]). The text of an object
-// is reused for the next file, so a format must copy whatever it keeps.
+// or a line is reused for the next one, so a format must copy whatever it keeps.
 type format struct {
-	// keywords are in lower case. A file of this format has one of them within its first headBytes.
+	// keywords are in lower case. A JSON or CSV file of this format has one of them within its first headBytes.
 	keywords []string
 
 	isObject   func(o object) bool
@@ -29,6 +47,12 @@ type format struct {
 
 	isHeader  func(cells []string) bool
 	readTable func(f *file, t *table.Table) error
+	// severalTables is set if more tables follow the first. Their headers and rows are then among its rows.
+	severalTables bool
+
+	// marker is a phrase that printed results have, wherever in a text they stand.
+	marker   string
+	readText func(f *file, lines iter.Seq[string]) error
 
 	// combine is for a tool that spreads a trial over several files. It sees the records of all files once they are read.
 	combine func(records []*record) []*record
@@ -41,6 +65,17 @@ type tool struct {
 	defaultName *regexp.Regexp
 	// statesServer is set if the keys describe the server in full, so that a path adds nothing about it.
 	statesServer bool
+}
+
+// table reads a file as this format's table. The error is [table.ErrNoHeader] if it is none.
+func (f *format) table(data []byte) (*table.Table, error) {
+	switch {
+	case f.isHeader == nil:
+		return nil, table.ErrNoHeader
+	case f.severalTables:
+		return table.ReadSeveral(data, f.isHeader)
+	}
+	return table.Read(data, f.isHeader)
 }
 
 // formatOf returns the format of a JSON object, or nil.

@@ -135,6 +135,8 @@ func FuzzFile(f *testing.F) {
 	for _, seed := range []string{
 		serve(10, `"meta": {"a": [1]}`), detailed(200, "[0.1, 0.2, 0.3]"), fmt.Sprintf(sglangLine, 1, "fa3"), multiNodeRow, aiperfPhases, guideReport,
 		fmt.Sprintf(aiperfLine, "profiling", 5, aiperfMetrics, "null"), "completed;mean_ttft_ms;tp\n1;0,5;2\n",
+		vllmLog + "## tp2\nvllm serve m -tp 2 \\\n --x=1\n" + block(120), sglangLog, genAIPerfCSV, inferencePerfStage, genAIBenchRun, llmPerfSummary,
+		llamaBenchLine, llamaBenchTable, benchOutput, aiperfWithPhases(10), "Concurrency,Mean TTFT (ms),output_tok_s\n4,120,N/A\n",
 	} {
 		f.Add(seed, "SERVE--a=1-BENCH--b/tp4_8k1k_20250101_run1.json")
 	}
@@ -145,6 +147,11 @@ func FuzzFile(f *testing.F) {
 			return
 		}
 		for _, c := range assemble(file.records).Configs {
+			for m, v := range c.Pooled.All() {
+				if v < 0 {
+					t.Fatalf("%s is %v", m, v)
+				}
+			}
 			if _, err := json.Marshal(c); err != nil || c.Name+c.Workload+c.LoadGroup != model.Printable(c.Name+c.Workload+c.LoadGroup) {
 				t.Fatalf("%q, %q: %v", c.Name, c.Workload, err)
 			}

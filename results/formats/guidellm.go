@@ -24,8 +24,14 @@ func readGuideLLM(f *file, report object) error {
 		options = spec
 	}
 	var benchmark object
+	var fault error
 	report.get("benchmarks").ForEach(func(_, value gjson.Result) bool {
 		benchmark.split(value)
+		requests := benchmark.get("requests")
+		if arrayLength(requests.Get("successful"))+arrayLength(requests.Get("errored")) > maxRequestsInTrial {
+			fault = errTooManyRequests
+			return false
+		}
 		r := newRecord(guideLLM)
 		r.readGuideFigures(benchmark)
 		r.readGuideSettings(benchmark, options)
@@ -34,9 +40,9 @@ func readGuideLLM(f *file, report object) error {
 		}
 		f.add(r)
 		r.forgetDatasetLengths()
-		return true
+		return len(f.records) <= maxTrialsInFile
 	})
-	return nil
+	return fault
 }
 
 func (r *record) readGuideFigures(benchmark object) {

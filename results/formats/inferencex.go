@@ -37,6 +37,7 @@ func readInferenceX(f *file, o object) error {
 		r.readInferenceXField(field.name, field.value)
 	}
 	r.readThroughputPerGPU(o)
+	r.readOutcome(o.get("benchmark_outcome"))
 	if o.has("request_metrics", "num_requests_total") || strings.HasPrefix(o.get("scenario_type").Str, "agentic") {
 		r.readAgentic(o)
 	} else {
@@ -69,6 +70,19 @@ func (r *record) readInferenceXField(name string, v gjson.Result) {
 		r.keep(setting{name: "scenario", value: valueOf(v), role: roleWorkload})
 	case isWord && !strings.HasPrefix(name, "power_") && !strings.Contains(name, "tput"):
 		r.setUnknown(name, v)
+	}
+}
+
+// readOutcome takes the counts of requests, which newer rows have. A row is written even if its benchmark failed.
+func (r *record) readOutcome(outcome gjson.Result) {
+	t := &r.trial
+	t.Completed = count(outcome.Get("completed"))
+	t.Failed = count(outcome.Get("failed"))
+	if !t.Failed.Known {
+		r.countFailures(number(outcome.Get("requested")))
+	}
+	if status := outcome.Get("status").Str; failedStatus[status] {
+		t.Invalid = "its status is " + status
 	}
 }
 

@@ -11,27 +11,19 @@ import (
 )
 
 // aliases map the tools' names of a setting to the one that a sweep file has.
-var aliases = func() map[string]string {
-	ours := map[string]string{}
-	for name, others := range map[string]string{
-		"concurrency": "max_concurrency conc users streams",
-		"rate":        "request_rate qps rps",
-		"requests":    "num_prompts request_count num_requests max_number max_requests",
-		"isl":         "input_len input_length random_input_len sonnet_input_len prompt_tokens",
-		"osl":         "output_len output_length random_output_len sonnet_output_len sharegpt_output_len output_tokens",
-		"range_ratio": "random_range_ratio",
-		"prefix":      "random_prefix_len prefix_len prefix_tokens",
-		"dataset":     "dataset_name",
-		"model":       "model_id",
-		"backend":     "endpoint_type",
-		"gpus":        "num_gpus gpu_count",
-	} {
-		for other := range strings.FieldsSeq(others) {
-			ours[other] = name
-		}
-	}
-	return ours
-}()
+var aliases = keysOf(map[string]string{
+	"concurrency": "concurrency max_concurrency conc users streams",
+	"rate":        "request_rate qps rps",
+	"requests":    "num_prompts request_count num_requests max_number max_requests",
+	"isl":         "input_len input_length random_input_len sonnet_input_len prompt_tokens",
+	"osl":         "output_len output_length random_output_len sonnet_output_len sharegpt_output_len output_tokens",
+	"range_ratio": "random_range_ratio",
+	"prefix":      "random_prefix_len prefix_len prefix_tokens",
+	"dataset":     "dataset_name",
+	"model":       "model_id",
+	"backend":     "endpoint_type",
+	"gpus":        "num_gpus gpu_count",
+})
 
 // A key is what the name of a field says about it.
 type key struct {
@@ -43,6 +35,7 @@ type key struct {
 	runNumber bool // it numbers runs, unless its value is a word
 	secret    bool // it is kept only if its value is a switch or a small number
 	measured  bool // it names a result, not a choice
+	version   bool // its value is a version, in which 0.10 is not 0.1
 	perStart  bool // among a server's flags, it changes from one start to the next
 }
 
@@ -50,10 +43,13 @@ var (
 	ignoredName = regexp.MustCompile(`(^|[._])(date|datetime|timestamp|uuid|pid|authorization|headers?|credentials?|api_keys|passwd|(start|end|finish)(ed)?_?time(_unix)?)$|` +
 		`ed_at$|^(time|ts|index|unnamed.*|)$|(result|output|log)_?(file|filename|dir|path)$`)
 	runNumberName  = regexp.MustCompile(`(^|\.)(run|trial|rep|repeat|repetition|iter|iteration|round|attempt)(_?(no|num|number|index|idx|id))?$|(job|benchmark)_?id$`)
+	versionName    = regexp.MustCompile(`(^|[._])(version|ver|release)$|^(vllm|sglang|sgl|trt|trtllm|tgi|lmdeploy|dynamo|ollama|cuda|rocm|torch|triton|flashinfer|python|driver)$`)
 	runNumberValue = regexp.MustCompile(`(?i)^(run|trial)?[\da-f:._ -]*$`)
 	measuredName   = regexp.MustCompile(`(^|\.)(mean|median|std|avg|p[\d.]+|peak|actual|measured)(_|$)|(^|\.)(metrics|stats|results?)\.|^total_.*(tokens|put)|` +
 		`(^|\.)(min|max)_(ttft|tpot|itl|e2e)|(^|\.)(wall|elapsed)_|` +
 		`^spec_decode_(accept|num_draft|draft|per_)|^probe_(completed|failed|.*_ms)|(concurrent|successful|failed|completed)_requests|_per_s$|throughput|goodput|` +
+		`^(cache_report|steady_state)\.|^diffusion_(committed|denoising|steps_per)|cached_tokens|hit_rate|` +
+		`_(mean|median|p\d\d|max)_(pct|mb|w)$|tok(ens)?[_/]s\)?$|^accept(ance)?_(length|rate)|^(ttft|tpot|itl|e2el?)(_(mean|avg|median|p\d|\(?m?s\)?$)|$)|` +
 		`^(rtfx|accept_length|errors|generated_texts|ttfts|itls|latencies|rps_change_events|input_lens|output_lens|\w+_times)$`)
 )
 
@@ -79,6 +75,7 @@ func newKey(field string) *key {
 		k.runNumber = runNumberName.MatchString(lower)
 		k.secret = redact.MayBeSecret(lower)
 		k.measured = measuredName.MatchString(lower)
+		k.version = versionName.MatchString(lower)
 		k.perStart = perStartName.MatchString(lower)
 	}
 	switch k.name {

@@ -58,7 +58,9 @@ func (r *record) askedTokens() int {
 	isl := r.number("isl")
 	osl := r.number("osl")
 	exactPrompts := isl > 0 && r.spread == "" && math.Abs(r.measured.input-isl) <= specialTokens+isl/100
-	if t.AskedTokens > 0 || !exactPrompts || r.measured.output > osl*1.02 {
+	// Replies above a length that only the path states show that it means something else.
+	pathIsWrong := r.measured.output > osl*1.02 && (osl == 0 || r.lookup("osl").fromPath)
+	if t.AskedTokens > 0 || !exactPrompts || pathIsWrong {
 		return t.AskedTokens
 	}
 	return toCount(osl * float64(t.Completed.Value)).Value

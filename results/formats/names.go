@@ -192,7 +192,7 @@ func labelOf(key string, v model.Value) string {
 		return ""
 	case key == "model" || key == "image":
 		word = path.Base(word)
-	case !v.IsString() || vagueWords[word]:
+	case !v.IsString() || vagueWords[word] || keyOf(key).version && isNumber(word):
 		word = key + word
 	}
 	return fmt.Sprintf("%.48s", strings.Join(strings.Fields(word), "-"))
@@ -205,7 +205,7 @@ var runSuffix = regexp.MustCompile(`(?i)(^|[-_])(` + strings.ReplaceAll(runNames
 func (r *record) fileName() string {
 	dir, name := path.Split(r.file.path)
 	name = runSuffix.ReplaceAllString(stem(name), "")
-	if name == "" || name == "summary" || name == "benchmarks" || strings.HasPrefix(name, "profile_export") {
+	if name == "" || name == "summary" || name == "benchmarks" || strings.HasPrefix(name, "profile_export") || strings.HasSuffix(name, "_lifecycle_metrics") {
 		if parent := path.Base(dir); parent != "." && parent != ".." && parent != "/" {
 			name = parent
 		} else {

@@ -247,6 +247,9 @@ func (p *pathReader) take(name, written string) {
 	if k.ignored || k.secret || p.tool.statesServer && k.role != roleWorkload {
 		return
 	}
+	if k.version && strings.Contains(written, ".") {
+		value = wordValue(written)
+	}
 	s := setting{name: k.name, value: value, role: k.role, minor: k.minor, fromPath: true}
 	if earlier := p.lookup(s.name); earlier != nil && earlier.fromPath && earlier.value != value {
 		if s.role != roleServer {

@@ -84,16 +84,25 @@ func TestAFolderWithoutResultsIsAnError(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	var bomb bytes.Buffer
+	var bomb bytes.Buffer // 1 MB that says it unpacks to 240 MB, as an array of zeros does
 	w := zip.NewWriter(&bomb)
-	if _, err := w.CreateRaw(&zip.FileHeader{Name: "a.json", Method: zip.Deflate, UncompressedSize64: smallZip + 1}); errors.Join(err, w.Close()) != nil {
+	entry, err := w.CreateRaw(&zip.FileHeader{Name: "a.json", Method: zip.Deflate, CompressedSize64: 1e6, UncompressedSize64: 240e6})
+	if err != nil {
 		t.Fatal(err)
 	}
-	dir := files{"bomb.zip": bomb.String(), "huge.json": serve(10)}.write(t)
+	_, err = entry.Write(make([]byte, 1e6))
+	if err := errors.Join(err, w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	dir := files{
+		"bomb.zip": bomb.String(), "huge.json": serve(10),
+		"array.json": `{"completed": 1, "mean_ttft_ms": 1, "ttfts": [0` + strings.Repeat(",0", maxRequestsInTrial) + "]}",
+		"rows.csv":   "completed,mean_ttft_ms\n" + strings.Repeat("1,1\n", 2*maxTrialsInFile),
+	}.write(t)
 	if err := os.Truncate(filepath.Join(dir, "huge.json"), maxFileBytes+1); err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"bomb.zip", "huge.json"} {
+	for _, name := range []string{"bomb.zip", "huge.json", "array.json", "rows.csv"} {
 		if _, err := ReadFile(filepath.Join(dir, name)); err == nil || !strings.Contains(err.Error(), "over the limit") {
 			t.Errorf("%s: got %v", name, err)
 		}

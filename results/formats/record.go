@@ -6,7 +6,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"sweeptui/model"
-	"sweeptui/results/stats"
 )
 
 // A record is one trial as one file states it.
@@ -18,12 +17,18 @@ type record struct {
 	run          model.Optional[int] // its number in a vLLM sweep
 	measured     lengths
 	fromRequests bool // it was worked out from a file of single requests, which has no summary
+	repetition   int  // tells apart the trials that one object lists, however alike they are
+	rounded      bool // its figures have been printed or typed, to two decimals
+	mixed        bool // it sums up several loads
+	unstreamed   bool // replies came whole, so TPOT is not a time between tokens
+	untrueTPOT   bool // its TPOT was dropped, and must not come back from samples or another file
 }
 
 // A description says what a trial measured.
 type description struct {
 	tool     *tool
 	file     *file
+	rel      string // the path that settings are read from; the file's own, unless a format knows better
 	settings []setting
 	place    string // its path without dates and run numbers
 	spread   string // how lengths vary around isl and osl, in words; empty if they do not, or if the file is silent
@@ -47,13 +52,14 @@ func newRecord(t *tool) *record {
 func (f *file) add(r *record) {
 	t := &r.trial
 	r.file = f
+	r.rel = cmp.Or(r.rel, f.rel)
 	t.File = f.path
 	r.validate()
 	if t.InputTokens > 0 && t.Completed.Value > 0 {
 		n := float64(t.Completed.Value)
 		r.measured = lengths{input: float64(t.InputTokens) / n, output: float64(t.OutputTokens) / n, requests: t.Completed.Value}
 	}
-	r.readPath(f.rel)
+	r.readPath(r.rel)
 	f.records = append(f.records, r)
 }
 
@@ -86,38 +92,43 @@ func (r *record) setLatency(l model.Latency, latency gjson.Result, keys statKeys
 	}
 }
 
+// setMeanTokens is for a tool that states the tokens of a mean request. The count of requests must be set.
+func (r *record) setMeanTokens(input, output float64) {
+	t := &r.trial
+	t.InputTokens = toCount(input * float64(t.Completed.Value)).Value
+	t.OutputTokens = toCount(output * float64(t.Completed.Value)).Value
+}
+
+// deriveMeanTPOT is for a tool whose own TPOT is something else. This one weighs each request
+// by its tokens, so it equals ours where replies have one length. No percentile follows from it.
+func (r *record) deriveMeanTPOT(meanOutputTokens float64) {
+	ttft := r.figure(model.TTFT.At(model.Mean))
+	if ttft > 0 && meanOutputTokens >= 2 {
+		r.setFigure(model.TPOT.At(model.Mean), (r.figure(model.E2E.At(model.Mean))-ttft)/(meanOutputTokens-1))
+	}
+}
+
+// deriveThroughput works out the rates that a file leaves to its reader.
+func (r *record) deriveThroughput() {
+	t := &r.trial
+	if t.Seconds == 0 || t.OutputTokens == 0 {
+		return
+	}
+	var derived model.Metrics
+	derived.Set(model.OutputTPS, float64(t.OutputTokens)/t.Seconds)
+	if t.InputTokens > 0 {
+		derived.Set(model.TotalTPS, float64(t.InputTokens+t.OutputTokens)/t.Seconds)
+	}
+	if t.Completed.Known {
+		derived.Set(model.RPS, float64(t.Completed.Value)/t.Seconds)
+	}
+	fillMissing(&t.Metrics, &derived)
+}
+
 func (r *record) deleteLatency(l model.Latency) {
 	for _, s := range model.Stats {
 		r.trial.Metrics.Delete(l.At(s))
 	}
-}
-
-// validate marks a trial that cannot be ranked.
-func (r *record) validate() {
-	t := &r.trial
-	if reason := r.nothingMeasured(); reason != "" {
-		t.Invalid = reason
-		for _, l := range model.Latencies {
-			r.deleteLatency(l)
-		}
-	} else if t.Completed.Known {
-		t.Invalid = cmp.Or(stats.Invalid(t.Completed.Value, t.Failed.Value), t.Invalid)
-	}
-}
-
-// nothingMeasured says why the trial's latencies mean nothing, or returns "" if they do mean something.
-func (r *record) nothingMeasured() string {
-	t := &r.trial
-	output, stated := t.Metrics.Get(model.OutputTPS)
-	switch {
-	case t.Completed == model.Known(0):
-		return "no request completed"
-	case stated && output == 0:
-		return "no output tokens"
-	case t.Metrics.IsZero():
-		return "the file states no figure"
-	}
-	return ""
 }
 
 // fillMissing sets the figures that ms lacks.

@@ -15,7 +15,7 @@ var genericWords = wordSet("result results bench benchmark baseline")
 func dropRunNumbers(records []*record) {
 	series := map[string]map[int][]*record{} // by the name before the number, then by the number
 	for _, r := range records {
-		name := stem(r.file.rel)
+		name := stem(r.rel)
 		head := strings.TrimRight(name, "0123456789")
 		digits := name[len(head):]
 		if digits == "" || !mayPrecedeRunNumber(head) || !strings.HasSuffix(withoutDates(name), digits) {

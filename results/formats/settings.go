@@ -135,7 +135,11 @@ func (d *description) setAs(k *key, v gjson.Result) {
 	if k.role == roleModel && v.Type == gjson.String {
 		v.Str = modelName(v.Str)
 	}
-	d.keep(setting{name: k.name, value: valueOf(v), role: k.role, minor: k.minor})
+	s := setting{name: k.name, value: valueOf(v), role: k.role, minor: k.minor}
+	if k.version && strings.Contains(v.Str, ".") {
+		s.value = wordValue(v.Str)
+	}
+	d.keep(s)
 }
 
 // setChat notes that requests went to the chat API. The completions API goes without saying.

@@ -1,6 +1,9 @@
 package formats
 
 import (
+	"cmp"
+	"fmt"
+	"path"
 	"regexp"
 	"strings"
 
@@ -10,11 +13,11 @@ import (
 var sglang = &tool{
 	name: "SGLang",
 	// The backend, the month and day, the requests, and the lengths or the data set.
-	defaultName: regexp.MustCompile(`^(sglang|vllm|lmdeploy|trt)[a-z-]*_[01]\d[0-3]\d_\d+_(\d+_\d+|[a-z-]+)$`),
+	defaultName: regexp.MustCompile(`^(sglang|vllm|lmdeploy|trt)[a-z-]*_[01]\d[0-3]\d_(\d+)_(\d+_\d+|[a-z-]+)$`),
 }
 
 // sglangFormat is the JSONL of SGLang's bench_serving: a trial on each line.
-var sglangFormat = format{keywords: []string{`"dataset_name"`}, isObject: isSGLang, readObject: readSGLang}
+var sglangFormat = format{keywords: []string{`"dataset_name"`}, isObject: isSGLang, readObject: addServe}
 
 func isSGLang(o object) bool {
 	return o.has("total_output_tokens_retokenized") || o.has("dataset_name") && o.has("mean_e2e_latency_ms", "median_e2e_latency_ms")
@@ -27,26 +30,57 @@ func isSGLangKey(name string, v gjson.Result) bool {
 	return sglangKeys[name] || name == "request_rate" && v.Str == "trace"
 }
 
-func readSGLang(f *file, o object) error {
+func sglangRecord(f *file, o object) (*record, error) {
 	r, err := readServe(sglang, f, o)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r.trace = o.get("request_rate").Str == "trace"
 	r.readSGLangLengths(o)
+	if !r.trial.Failed.Known {
+		r.countFailures(r.sglangRequestsSent(f))
+	}
+	r.trial.Invalid = cmp.Or(r.trial.Invalid, textMissing(o))
 	if t := &r.trial; t.Completed.Known { // the number that was sent is not saved
 		r.keep(setting{name: "requests", value: numberValue(float64(t.Completed.Value + t.Failed.Value)), role: roleLoad, minor: true})
 	}
 	r.readServerInfo(o.get("server_info"))
-	f.add(r)
-	return nil
+	return r, nil
+}
+
+// sglangRequestsSent returns 0 if it is unknown. SGLang saves that number only in the default name of its file.
+func (r *record) sglangRequestsSent(f *file) float64 {
+	dataset := r.value("dataset").String()
+	if dataset != "" && dataset != "sharegpt" && !strings.HasPrefix(dataset, "random") {
+		return 0 // other data sets decide the number themselves
+	}
+	if name := sglang.defaultName.FindStringSubmatch(stem(path.Base(f.path))); name != nil {
+		return number(jsonString(name[2]))
+	}
+	return r.number("requests")
+}
+
+// textMissing says why a trial is invalid although its requests count as completed. Where a server sends no
+// usage, SGLang's client credits each request with the tokens that it asked for, even if no text came back.
+func textMissing(o object) string {
+	credited := number(o.get("total_output_tokens"))
+	received := number(o.get("total_output_tokens_retokenized"))
+	switch {
+	case credited > 0 && received == 0:
+		return "no text came back"
+	case received > 0 && received < credited/2 && number(o.get("mean_itl_ms")) == 0: // in a stream, reasoning or special tokens could explain it
+		return fmt.Sprintf("the text that came back has only %.0f of the %.0f tokens counted", received, credited)
+	case number(o.get("median_ttft_ms")) == 0 && number(o.get("mean_ttft_ms")) > 0:
+		return "most replies had no text"
+	}
+	return ""
 }
 
 // readSGLangLengths takes the lengths that apply to the data set. The others are written too, with their defaults.
 func (r *record) readSGLangLengths(o object) {
 	dataset := r.value("dataset").String()
 	switch {
-	case strings.HasPrefix(dataset, "random") || dataset == "image":
+	case strings.HasPrefix(dataset, "random") || dataset == "image" || dataset == "":
 		r.set("isl", o.get("random_input_len"))
 		r.set("osl", o.get("random_output_len"))
 		r.set("range_ratio", o.get("random_range_ratio"))
@@ -63,7 +97,7 @@ func (r *record) readSGLangLengths(o object) {
 
 // perStartName matches what changes each time a server starts with the same flags.
 var perStartName = regexp.MustCompile(`(^|[._])(port|ports|host|addr|seed)$|^(internal_states|status|max_total_num_tokens|max_req_input_len|` +
-	`last_|avg_|startup|memory_usage|scheduler_pids|instance_id|tokenizer_path|served_model_name|model_path)`)
+	`last_|avg_|startup|launch_command|memory_usage|scheduler_pids|instance_id|tokenizer_path|served_model_name|model_path)`)
 
 // readServerInfo takes the server's flags. A prefill-decode router reports those of each worker.
 func (r *record) readServerInfo(info gjson.Result) {
@@ -83,16 +117,22 @@ func (r *record) readServerFlags(prefix string, flags gjson.Result) {
 		return
 	}
 	flags.ForEach(func(name, v gjson.Result) bool {
-		switch name.Str {
-		case "model_path":
-			r.set("model", v)
-		case "tp_size", "dp_size", "pp_size", "ep_size":
-			r.set(prefix+strings.TrimSuffix(name.Str, "_size"), v)
-		default:
-			if v.Type != gjson.False && !isBlank(v) && !keyOf(name.Str).perStart {
-				r.setMinor(prefix+name.Str, v, roleServer)
-			}
-		}
+		r.readServerFlag(prefix, name.Str, v)
 		return true
 	})
+}
+
+func (r *record) readServerFlag(prefix, name string, v gjson.Result) {
+	switch name {
+	case "model_path", "model_tag", "model":
+		r.set("model", v)
+	case "tp_size", "dp_size", "pp_size", "ep_size":
+		r.set(prefix+strings.TrimSuffix(name, "_size"), v)
+	case "tp", "tensor_parallel_size":
+		r.set(prefix+"tp", v)
+	default:
+		if v.Type != gjson.False && !isBlank(v) && !keyOf(name).perStart {
+			r.setMinor(prefix+name, v, roleServer)
+		}
+	}
 }

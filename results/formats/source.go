@@ -18,6 +18,11 @@ import (
 const (
 	maxFileBytes = 1 << 30
 	maxFiles     = 1_000_000
+
+	// These keep a small file, or one that packs well, from taking gigabytes of memory.
+	maxTrialsInFile    = 200_000
+	maxRequestsInTrial = 2_000_000
+	maxTableCells      = 20_000_000
 )
 
 // A source is a file on disk or in a zip.

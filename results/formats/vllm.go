@@ -3,8 +3,8 @@ package formats
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -19,15 +19,8 @@ var vllmFormat = format{
 	isObject: func(o object) bool {
 		return o.has("completed") && o.has("mean_ttft_ms", "throughput", "total_input_tokens") || o.has("model_id") && o.has("mean_ttft_ms")
 	},
-	readObject: readVLLM,
-	isHeader: func(cells []string) bool {
-		return slices.Contains(cells, "completed") && slices.ContainsFunc(cells, func(cell string) bool {
-			_, isFigure := serveFigures[columnKey(cell)]
-			return isFigure
-		})
-	},
-	readTable: readSweepTable,
-	combine:   completeInterrupted,
+	readObject: addServe,
+	combine:    completeInterrupted,
 }
 
 // latencyKeys maps keys such as p99_ttft_ms to their metrics, given their suffix and the tool's names for E2E.
@@ -50,7 +43,7 @@ func latencyKeys(suffix string, e2e ...string) map[string]model.Metric {
 
 // serveFigures are the keys of figures in vLLM's and SGLang's files.
 var serveFigures = func() map[string]model.Metric {
-	metrics := latencyKeys("_ms", "e2el", "e2e_latency")
+	metrics := latencyKeys("_ms", "e2el", "e2e_latency", "e2e")
 	metrics["output_throughput"] = model.OutputTPS
 	metrics["total_token_throughput"] = model.TotalTPS
 	metrics["total_throughput"] = model.TotalTPS
@@ -60,14 +53,38 @@ var serveFigures = func() map[string]model.Metric {
 	return metrics
 }()
 
-func readVLLM(f *file, o object) error {
-	r, err := readServe(vllm, f, o)
+// addServe reads an object of either client.
+func addServe(f *file, o object) error {
+	r, err := serveRecord(f, o)
 	if err != nil {
 		return err
 	}
-	t := &r.trial
-	if sent := r.number("requests"); sent > 0 && t.Completed.Known && !o.has("failed") {
+	r.deriveThroughput()
+	f.add(r)
+	return nil
+}
+
+func serveRecord(f *file, o object) (*record, error) {
+	if isSGLang(o) {
+		return sglangRecord(f, o)
+	}
+	return vllmRecord(f, o)
+}
+
+// countFailures is for a file that states no failures, but how many requests were sent.
+func (r *record) countFailures(sent float64) {
+	if t := &r.trial; sent > 0 && t.Completed.Known {
 		t.Failed = toCount(max(sent-float64(t.Completed.Value), 0))
+	}
+}
+
+func vllmRecord(f *file, o object) (*record, error) {
+	r, err := readServe(vllm, f, o)
+	if err != nil {
+		return nil, err
+	}
+	if isBlank(o.get("failed")) {
+		r.countFailures(r.number("requests"))
 	}
 	if r.value("range_ratio") != "" {
 		// The ratio changed its meaning about when best_of was dropped.
@@ -77,8 +94,7 @@ func readVLLM(f *file, o object) error {
 			r.spread = rangeAround(r.number("range_ratio"))
 		}
 	}
-	f.add(r)
-	return nil
+	return r, nil
 }
 
 // readServe reads the keys that vLLM and SGLang share. Any key that is not measured is a setting.
@@ -99,15 +115,24 @@ func readServe(by *tool, f *file, o object) (*record, error) {
 			return nil, fmt.Errorf("the %s must be a number, not %.40s", name, string(v))
 		}
 	}
-	r.deriveThroughput()
+	if status := strings.ToLower(o.get("status").Str); failedStatus[status] { // from a wrapper
+		r.trial.Invalid = "its status is " + status
+	}
+	r.unstreamed = number(o.get("mean_itl_ms")) == 0 // no reply had a second chunk
 	if strings.Contains(string(r.value("backend")), "chat") {
 		r.setChat()
 	}
-	if o.get("ttfts").IsArray() {
+	if ttfts := o.get("ttfts"); ttfts.IsArray() {
+		if arrayLength(ttfts) > maxRequestsInTrial {
+			return nil, errTooManyRequests
+		}
+		r.deriveThroughput() // the file's own totals come before those of its samples
 		r.attachSamples(f, o, serveSamples)
 	}
 	return r, nil
 }
+
+var failedStatus = wordSet("fail failed failure error oom timeout crashed cancelled aborted")
 
 // readServeNumber keeps a figure or a count, and reports whether the key names one.
 func (r *record) readServeNumber(name string, n float64) bool {
@@ -135,33 +160,17 @@ func (r *record) readServeNumber(name string, n float64) bool {
 	return true
 }
 
-// deriveThroughput works out the rates that a file leaves to its reader.
-func (r *record) deriveThroughput() {
-	t := &r.trial
-	if t.Seconds == 0 || t.OutputTokens == 0 {
-		return
-	}
-	var derived model.Metrics
-	derived.Set(model.OutputTPS, float64(t.OutputTokens)/t.Seconds)
-	if t.InputTokens > 0 {
-		derived.Set(model.TotalTPS, float64(t.InputTokens+t.OutputTokens)/t.Seconds)
-	}
-	if t.Completed.Known {
-		derived.Set(model.RPS, float64(t.Completed.Value)/t.Seconds)
-	}
-	fillMissing(&t.Metrics, &derived)
-}
-
 func (r *record) readServeSetting(name string, v gjson.Result) {
 	switch {
 	case name == "date" && len(v.Str) == len("20060102-150405") && v.Str[8] == '-':
 		r.date = strings.Clone(v.Str)
+		r.trial.Ended, _ = time.Parse("20060102-150405", v.Str) // it has no zone, and is taken as UTC
 	case name == "model" && r.lookup("model") != nil: // from --metadata, beside model_id
 		if valueOf(v) != r.value("model") {
 			r.keep(setting{name: "served_model", value: valueOf(v), minor: true})
 		}
 	case r.tool == sglang && isSGLangKey(name, v):
-		// readSGLang deals with it.
+		// sglangRecord deals with it.
 	case r.run.Known && !keyOf(name).measured: // the keys after the run's number are the sweep's overrides
 		flatten(name, v, r.set)
 	default:
@@ -173,7 +182,7 @@ func (r *record) readServeSetting(name string, v gjson.Result) {
 func serveSamples(o object) model.Recording {
 	recording := model.Recording{Seconds: positive(number(o.get("duration")))}
 	requests := arrayLength(o.get("ttfts"))
-	if requests <= 0 || arrayLength(o.get("itls")) != requests || arrayLength(o.get("output_lens")) != requests {
+	if requests <= 0 || requests > maxRequestsInTrial || arrayLength(o.get("itls")) != requests || arrayLength(o.get("output_lens")) != requests {
 		return recording
 	}
 	samples := make([]model.Sample, requests)
@@ -213,7 +222,7 @@ func serveSamples(o object) model.Recording {
 	return recording
 }
 
-// arrayLength is -1 for what is no array.
+// arrayLength is -1 for what is no array. It stops counting just past maxRequestsInTrial.
 func arrayLength(v gjson.Result) int {
 	if !v.IsArray() {
 		return -1
@@ -221,7 +230,7 @@ func arrayLength(v gjson.Result) int {
 	n := 0
 	v.ForEach(func(_, _ gjson.Result) bool {
 		n++
-		return true
+		return n <= maxRequestsInTrial
 	})
 	return n
 }

@@ -1,17 +1,10 @@
 package formats
 
 import (
-	"errors"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
-
-	"sweeptui/results/table"
 )
 
 // `vllm bench sweep serve` writes SERVE--k=v-BENCH--k=v/run=N.json, and the same trials again in summaries.
@@ -20,49 +13,6 @@ var (
 	sweepHalf   = regexp.MustCompile(`-?(SERVE|BENCH)--?`)
 	sweepRun    = regexp.MustCompile(`^run=\d+$`)
 )
-
-// readSweepTable reads summary.csv, whose rows are the objects of the run files.
-func readSweepTable(f *file, t *table.Table) error {
-	var o object
-	for _, row := range t.Rows {
-		o.fields = o.fields[:0]
-		for i, header := range t.Header {
-			value, err := cellValue(t, row, i)
-			if err != nil {
-				return err
-			}
-			name := columnKey(header)
-			perRequest := strings.HasPrefix(value.Str, "[") && keyOf(name).measured // an array, as Python prints it
-			if !perRequest {
-				o.fields = append(o.fields, field{name, value})
-			}
-		}
-		read := readVLLM
-		if isSGLang(o) {
-			read = readSGLang
-		}
-		if err := read(f, o); err != nil {
-			return fmt.Errorf("line %d: %w", row.Line, err)
-		}
-	}
-	return nil
-}
-
-// cellValue reads a cell as a number, a string or null. The error is for a number that is ambiguous.
-func cellValue(t *table.Table, row table.Row, column int) (gjson.Result, error) {
-	n, err := t.Number(row, column)
-	switch {
-	case errors.Is(err, table.ErrEmpty):
-		return jsonNull, nil
-	case errors.Is(err, table.ErrNotNumber):
-		cell := row.Text(column)
-		return gjson.Result{Type: gjson.String, Str: cell, Raw: strconv.Quote(cell)}, nil
-	}
-	return jsonNumber(n), err
-}
-
-// columnKey turns a tidied header, such as "Mean TTFT ms", back into a key.
-func columnKey(header string) string { return strings.ReplaceAll(strings.ToLower(header), " ", "_") }
 
 // readSweepFolder takes from a folder's name the overrides that the file lacks, and returns the rest of the path.
 // The name is ambiguous, since keys and values can hold hyphens, so the file's own keys come first.

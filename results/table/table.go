@@ -25,6 +25,7 @@ type Table struct {
 	Rows   []Row
 
 	separator rune
+	several   bool
 	marks     map[int]marks // by column, filled when a number first needs it
 }
 
@@ -45,6 +46,15 @@ func (r Row) Text(column int) string {
 // Read finds the first row that isHeader accepts, and reads the rows below it.
 // isHeader sees cells in lower case. Blank rows, comments and repeats of the header are dropped.
 func Read(data []byte, isHeader func(cells []string) bool) (*Table, error) {
+	return read(data, isHeader, false)
+}
+
+// ReadSeveral is Read for a file in which more tables follow the first. Their headers and rows, of any width, are among its rows.
+func ReadSeveral(data []byte, isHeader func(cells []string) bool) (*Table, error) {
+	return read(data, isHeader, true)
+}
+
+func read(data []byte, isHeader func(cells []string) bool, several bool) (*Table, error) {
 	text, err := model.Decode(data)
 	if err != nil {
 		return nil, err
@@ -53,7 +63,7 @@ func Read(data []byte, isHeader func(cells []string) bool) (*Table, error) {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 	for _, separator := range separators(text) {
-		t := &Table{separator: separator}
+		t := &Table{separator: separator, several: several}
 		r := csv.NewReader(bytes.NewReader(text))
 		r.Comma = separator
 		r.FieldsPerRecord = -1 // rows may be ragged
@@ -113,15 +123,15 @@ func (t *Table) readRows(r *csv.Reader, lastLineEnds bool) error {
 			used--
 		}
 		switch {
-		case used == 0 || used == 1 && strings.HasPrefix(cells[0], "#") || slices.Equal(cells, t.Header):
+		case used == 0 || used == 1 && strings.HasPrefix(cells[0], "#") || !t.several && slices.Equal(cells, t.Header):
 			continue
-		case used > len(t.Header):
+		case used > len(t.Header) && !t.several:
 			return fmt.Errorf("line %d: %d cells under a header of %d; put quotes around any cell that holds %q",
 				line, used, len(t.Header), t.separator)
 		}
 		t.Rows = append(t.Rows, Row{line, cells})
 	}
-	if n := len(t.Rows); n > 0 && !lastLineEnds && len(t.Rows[n-1].Cells) < len(t.Header) {
+	if n := len(t.Rows); n > 0 && !t.several && !lastLineEnds && len(t.Rows[n-1].Cells) < len(t.Header) {
 		last := t.Rows[n-1]
 		return fmt.Errorf("line %d: the file is cut short, after %d of %d cells", last.Line, len(last.Cells), len(t.Header))
 	}

@@ -1,0 +1,94 @@
+package formats
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"sweeptui/model"
+	"sweeptui/results/table"
+)
+
+// aiperfCSVFormat is the CSV of GenAI-Perf and AIPerf: a table of statistics, one of single values, and perhaps some of GPUs.
+var aiperfCSVFormat = format{
+	keywords: []string{"request latency", "time to first token"},
+	isHeader: func(cells []string) bool {
+		return cells[0] == "metric" && slices.Contains(cells, "avg") && !slices.Contains(cells, "gpu")
+	},
+	severalTables: true,
+	readTable:     readAIPerfCSV,
+}
+
+// aiperfRowKeys are the keys of the JSON export for the rows whose names differ from them.
+var aiperfRowKeys = keysOf(map[string]string{
+	"total_isl":              "total_input_sequence_length",
+	"total_osl":              "total_output_sequence_length",
+	"input_sequence_length":  "num_input_token",
+	"output_sequence_length": "num_output_token",
+})
+
+// readAIPerfCSV rebuilds the JSON export, which has the same metrics.
+func readAIPerfCSV(f *file, t *table.Table) error {
+	var export object
+	header := t.Header
+	for _, row := range t.Rows[:min(len(t.Rows), maxFields)] {
+		if slices.ContainsFunc(row.Cells, func(cell string) bool { return strings.EqualFold(cell, "metric") }) {
+			header = row.Cells
+			continue
+		}
+		ofGPU := !strings.EqualFold(header[0], "metric") || len(header) > 1 && strings.EqualFold(header[1], "gpu")
+		if ofGPU {
+			continue
+		}
+		metric, err := aiperfRow(t, header, row)
+		if err != nil {
+			return err
+		}
+		export.fields = append(export.fields, metric)
+	}
+	if !export.has("request_latency", "time_to_first_token") {
+		return nil // some other table of metrics
+	}
+	r := newRecord(aiperf)
+	r.rounded = true
+	if err := r.readAIPerfFigures(export); err != nil {
+		return err
+	}
+	if !export.has("benchmark_duration") { // GenAI-Perf, which does not count failures
+		r.trial.Failed = model.Optional[int]{}
+	}
+	// GenAI-Perf once left out the count of requests too.
+	mean := func(name string) float64 { return positive(number(export.get(name).Get("avg"))) }
+	r.measured = lengths{input: mean("input_sequence_length"), output: mean("output_sequence_length"), requests: 1}
+	f.add(r)
+	return nil
+}
+
+// aiperfRow turns "Request Latency (ms),1110.00,..." into request_latency: {"unit": "ms", "avg": 1110, ...}.
+func aiperfRow(t *table.Table, header []string, row table.Row) (field, error) {
+	label, unit, _ := strings.Cut(row.Text(0), "(")
+	name := snakeCase(label)
+	if key, ok := aiperfRowKeys[name]; ok {
+		name = key
+	}
+	metric := model.Params{{Name: "unit", Value: model.ValueOf(strings.TrimSuffix(unit, ")"))}}
+	for i := 1; i < min(len(header), len(row.Cells)); i++ {
+		n, err := t.Number(row, i)
+		if errors.Is(err, table.ErrEmpty) || errors.Is(err, table.ErrNotNumber) { // N/A
+			continue
+		}
+		if err != nil {
+			return field{}, err
+		}
+		stat := strings.ToLower(header[i])
+		if stat == "value" {
+			stat = "avg"
+		}
+		metric = append(metric, model.Param{Name: stat, Value: model.ValueOf(n)})
+	}
+	text, err := json.Marshal(metric)
+	return field{name, gjson.ParseBytes(text)}, err
+}

@@ -1,0 +1,80 @@
+package formats
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"sweeptui/model"
+)
+
+var ownBench = &tool{name: "sweeptui bench"}
+
+// benchFormat is what `sweeptui bench --json` prints: a trial, and the flags that it ran with.
+var benchFormat = format{
+	keywords: []string{`"ttft.mean"`, `"output_tps"`},
+	isObject: func(o object) bool {
+		return o.get("valid").IsBool() && o.has("number") && o.has("completed") && o.get("metrics").IsObject()
+	},
+	readObject: readBench,
+}
+
+func readBench(f *file, o object) error {
+	r := newRecord(ownBench)
+	t := &r.trial
+	if err := json.Unmarshal([]byte(o.Raw), t); err != nil {
+		return fmt.Errorf("not as `sweeptui bench --json` prints it: %w", err)
+	}
+	if min(t.Completed.Value, t.Failed.Value, t.InputTokens, t.OutputTokens) < 0 || t.Seconds < 0 {
+		return errors.New("not as `sweeptui bench --json` prints it: a count is negative")
+	}
+	for m, v := range t.Metrics.All() {
+		t.Metrics.Delete(m)
+		r.setFigure(m, v) // which drops what cannot have been measured
+	}
+	t.HasSamples = false
+	t.Stated = ""
+	t.FirstError = errorCause(t.FirstError)
+	t.ClientBound = safeText(t.ClientBound)
+	reason := safeText(t.Invalid)
+	if !o.get("valid").Bool() {
+		reason = cmp.Or(reason, "the file says that it is invalid")
+	}
+	t.Invalid = reason
+	o.get("load").ForEach(func(name, v gjson.Result) bool {
+		r.readBenchFlag(name.Str, v)
+		return true
+	})
+	r.complete = o.has("load")
+	f.add(r)
+	t.Invalid = cmp.Or(reason, t.Invalid) // its own words say more
+	return nil
+}
+
+func (r *record) readBenchFlag(name string, v gjson.Result) {
+	switch name {
+	case "api":
+		if v.Str == string(model.Chat) {
+			r.setChat()
+		}
+	case "prompts":
+		r.set("dataset", v)
+	case "trace":
+		r.set("dataset", v)
+		r.trace = true
+	case "range-ratio":
+		r.set(name, v)
+		r.spread = rangeBelow(r.number("range_ratio"))
+	case "speed":
+		r.keep(setting{name: name, value: valueOf(v), role: roleLoad})
+	case "isl", "osl", "prefix", "model", "concurrency", "rate", "requests", "duration":
+		r.set(name, v)
+	case "timeout", "seed":
+		// Trials that differ only in these are repeats.
+	default:
+		r.setMinor(name, v, roleLoad)
+	}
+}

@@ -1,0 +1,70 @@
+package formats
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+
+	"sweeptui/model"
+)
+
+var genAIBench = &tool{
+	name: "genai-bench",
+	// The scenario, the task, the load and the time limit.
+	defaultName: regexp.MustCompile(`^[A-Z]\d[\d_]*([a-z-]+_)?(num_concurrency|batch_size|request_rate)_[\d.]+(_time_\d+s)?$`),
+}
+
+// genAIBenchFormat is the file that genai-bench writes for each scenario and load.
+var genAIBenchFormat = format{
+	keywords:   []string{`"aggregated_metrics"`},
+	isObject:   func(o object) bool { return o.get("aggregated_metrics").Get("num_completed_requests").Exists() },
+	readObject: readGenAIBench,
+}
+
+// fixedScenario matches D(input,output). Other scenarios draw their lengths.
+var fixedScenario = regexp.MustCompile(`^D\((\d+), ?(\d+)\)$`)
+
+func readGenAIBench(f *file, o object) error {
+	unitName := cmp.Or(o.get("_time_unit").Str, "s")
+	unit := timeUnit(unitName)
+	if math.IsNaN(unit) {
+		return fmt.Errorf("_time_unit must be s or ms, not %.20q", unitName)
+	}
+	var run object
+	run.split(o.get("aggregated_metrics"))
+	r := newRecord(genAIBench)
+	t := &r.trial
+	t.Completed = count(run.get("num_completed_requests"))
+	t.Failed = count(run.get("num_error_requests"))
+	t.Seconds = positive(number(run.get("run_duration"))) // seconds, whatever the unit of the latencies
+	r.setFigure(model.OutputTPS, number(run.get("mean_output_throughput_tokens_per_s")))
+	r.setFigure(model.TotalTPS, number(run.get("mean_total_tokens_throughput_tokens_per_s")))
+	r.setFigure(model.RPS, number(run.get("requests_per_second")))
+	perRequest := run.get("stats")
+	keys := statKeys{"mean", "p50", "p90", "p95", "p99"}
+	r.setLatency(model.TTFT, perRequest.Get("ttft"), keys, unit)
+	r.setLatency(model.TPOT, perRequest.Get("tpot"), keys, unit)
+	r.setLatency(model.E2E, perRequest.Get("e2e_latency"), keys, unit)
+	r.setMeanTokens(number(perRequest.Get("num_input_tokens.mean")), number(perRequest.Get("num_output_tokens.mean")))
+
+	scenario := run.get("scenario")
+	if lengths := fixedScenario.FindStringSubmatch(scenario.Str); lengths != nil {
+		r.set("isl", jsonString(lengths[1]))
+		r.set("osl", jsonString(lengths[2]))
+	} else {
+		r.set("dataset", scenario)
+	}
+	r.complete = !isBlank(scenario)
+	switch run.get("iteration_type").Str {
+	case "request_rate":
+		r.set("rate", run.get("request_rate"))
+	case "batch_size":
+		r.setMinor("batch_size", run.get("batch_size"), roleWorkload)
+		r.set("concurrency", run.get("num_concurrency"))
+	default:
+		r.set("concurrency", run.get("num_concurrency"))
+	}
+	f.add(r)
+	return nil
+}

@@ -1,0 +1,117 @@
+package formats
+
+import (
+	"strings"
+	"unicode"
+
+	"sweeptui/model"
+)
+
+func isLetterOrDigit(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
+
+// appendSnakeCase appends "mean_ttft_ms" for "Mean TTFT (ms)". It keeps only ASCII letters, digits and points.
+func appendSnakeCase(out []byte, label string) []byte {
+	gap := false
+	for i := range len(label) {
+		c := label[i]
+		if c >= 'A' && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		if (c < 'a' || c > 'z') && !isDigit(c) && c != '.' {
+			gap = len(out) > 0
+			continue
+		}
+		if gap {
+			out = append(out, '_')
+		}
+		out = append(out, c)
+		gap = false
+	}
+	return out
+}
+
+func snakeCase(label string) string { return string(appendSnakeCase(nil, label)) }
+
+// keysOf turns a map from each key to its other names into a map from each of those names to the key.
+func keysOf(otherNames map[string]string) map[string]string {
+	keys := map[string]string{}
+	for key, names := range otherNames {
+		for name := range strings.FieldsSeq(names) {
+			keys[name] = key
+		}
+	}
+	return keys
+}
+
+// consoleKeys map the labels that vLLM's and SGLang's clients print, in snake case, to the keys that they save.
+var consoleKeys = func() map[string]string {
+	keys := keysOf(map[string]string{
+		"backend":                         "backend",
+		"request_rate":                    "traffic_request_rate request_rate_configured_rps",
+		"max_concurrency":                 "maximum_request_concurrency max_request_concurrency",
+		"burstiness":                      "burstiness_factor",
+		"completed":                       "successful_requests",
+		"failed":                          "failed_requests",
+		"duration":                        "benchmark_duration_s",
+		"total_input_tokens":              "total_input_tokens",
+		"total_output_tokens":             "total_generated_tokens",
+		"total_output_tokens_retokenized": "total_generated_tokens_retokenized",
+		"request_throughput":              "request_throughput_req_s",
+		"request_goodput":                 "request_goodput_req_s",
+		"output_throughput":               "output_token_throughput_tok_s",
+		"total_token_throughput":          "total_token_throughput_tok_s total_throughput_tok_s",
+	})
+	for key, m := range serveFigures {
+		if m.IsLatency() {
+			keys[key] = key
+		}
+	}
+	return keys
+}()
+
+// consoleKey returns the key of a printed label, or nothing.
+func consoleKey(label string) string {
+	var buffer [2 * maxLabelBytes]byte
+	return consoleKeys[string(appendSnakeCase(buffer[:0], label))]
+}
+
+// A tableColumn is the key that a column of a table holds, and the factor that gives the key's unit.
+type tableColumn struct {
+	key    string
+	factor float64
+}
+
+// tableColumns map the headers that people give a client's figures, in snake case, to its keys.
+// A name that leaves the unit or the kind of token open, such as "ttft" or "tok/s", is not among them.
+var tableColumns = func() map[string]tableColumn {
+	columns := map[string]tableColumn{}
+	shortened := keysOf(map[string]string{
+		"duration":               "duration_s benchmark_duration",
+		"request_throughput":     "req_s req_per_s throughput_req_s throughput_req_per_s",
+		"output_throughput":      "output_token_throughput output_throughput_tok_s output_tok_s output_tokens_s output_tok_per_s output_tokens_per_s output_tps",
+		"total_token_throughput": "total_tok_s total_tokens_s total_tok_per_s total_tokens_per_s total_tps",
+	})
+	for _, names := range []map[string]string{consoleKeys, shortened} {
+		for name, key := range names {
+			columns[name] = tableColumn{key, 1}
+		}
+	}
+	for key, m := range serveFigures {
+		columns[key] = tableColumn{key, 1}
+		if !m.IsLatency() {
+			continue
+		}
+		stat, latency, _ := strings.Cut(strings.TrimSuffix(key, "_ms"), "_")
+		stats := []string{stat}
+		if stat == model.Mean.String() {
+			stats = append(stats, "avg")
+		}
+		for _, stat := range stats {
+			for _, name := range []string{stat + "_" + latency, latency + "_" + stat} {
+				columns[name+"_ms"] = tableColumn{key, millisecond}
+				columns[name+"_s"] = tableColumn{key, second}
+			}
+		}
+	}
+	return columns
+}()

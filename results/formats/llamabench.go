@@ -1,0 +1,175 @@
+package formats
+
+import (
+	"iter"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"sweeptui/model"
+	"sweeptui/results/table"
+)
+
+var llamaBench = &tool{name: "llama-bench"}
+
+// llamaBenchFormat is llama-bench's JSON, JSONL, CSV or markdown. It times the model without a server, so it has no TTFT or E2E.
+var llamaBenchFormat = format{
+	keywords: []string{"build_commit", "avg_ts"},
+	isObject: func(o object) bool { return o.has("avg_ts") && o.has("n_gen") && o.has("n_prompt") },
+	readObject: func(f *file, o object) error {
+		addLlamaBenchTest(f, o)
+		return nil
+	},
+	isHeader: func(cells []string) bool {
+		return slices.Contains(cells, "avg_ts") && slices.Contains(cells, "n_gen") && slices.Contains(cells, "n_prompt")
+	},
+	readTable: func(f *file, t *table.Table) error {
+		return eachRow(t, func(header string) tableColumn { return tableColumn{snakeCase(header), 1} }, func(o object) error {
+			addLlamaBenchTest(f, o)
+			return nil
+		})
+	},
+	marker:   " t/s |",
+	readText: readLlamaBenchMarkdown,
+}
+
+// maxRepetitions is how many of a test's repetitions become trials. The default is five.
+const maxRepetitions = 1000
+
+// addLlamaBenchTest adds a trial for each repetition, or one for their mean if the file lacks them.
+func addLlamaBenchTest(f *file, o object) {
+	tokens := number(o.get("n_prompt")) + number(o.get("n_gen"))
+	var rates []float64
+	eachNumber(o.get("samples_ns"), func(nanoseconds float64) {
+		if len(rates) < maxRepetitions {
+			rates = append(rates, tokens/nanoseconds*1e9)
+		}
+	})
+	if len(rates) == 0 {
+		rates = []float64{number(o.get("avg_ts"))}
+	}
+	for i, rate := range rates {
+		r := llamaBenchRecord(o, rate)
+		r.repetition = i
+		f.add(r)
+	}
+}
+
+// llamaBenchNotSetting matches the keys that are measured, that follow from the model, or that llamaBenchRecord takes by name.
+var llamaBenchNotSetting = regexp.MustCompile(`^(avg_|stddev_|samples_)|^(test_time|model_(type|filename|size|n_params)|n_(prompt|gen|depth)|size|params)$`)
+
+// llamaBenchRecord makes a trial of a test that ran at this rate, which counts prompt and generated tokens alike.
+func llamaBenchRecord(o object, rate float64) *record {
+	r := newRecord(llamaBench)
+	prompt := positive(number(o.get("n_prompt")))
+	generated := positive(number(o.get("n_gen")))
+	r.trial.Seconds = positive((prompt + generated) / rate)
+	r.trial.Ended, _ = time.Parse(time.RFC3339, o.get("test_time").Str) // zero if it has none
+	r.setFigure(model.TotalTPS, rate)
+	if generated > 0 {
+		r.setFigure(model.OutputTPS, generated/r.trial.Seconds)
+	}
+	if prompt == 0 { // otherwise the time of the prompt cannot be taken out
+		r.setFigure(model.TPOT.At(model.Mean), second/rate)
+	}
+
+	r.complete = true
+	r.set("model", o.get("model_type"))
+	r.set("dataset", jsonString("llama-bench")) // keeps it from being ranked against servers
+	r.set("isl", jsonNumber(prompt))
+	r.set("osl", jsonNumber(generated))
+	r.set("concurrency", jsonNumber(1))
+	r.setMinor("depth", o.get("n_depth"), roleWorkload)
+	if file := o.get("model_filename").Str; file != "" {
+		r.setMinor("model_file", jsonString(path.Base(file)), roleServer)
+	}
+	for _, field := range o.fields {
+		if !llamaBenchNotSetting.MatchString(field.name) {
+			r.setMinor(field.name, field.value, roleServer)
+		}
+	}
+	return r
+}
+
+// llamaBenchTest matches a test's name in markdown: pp512, tg128, pp512+tg128, and any of them with " @ d4096".
+var llamaBenchTest = regexp.MustCompile(`^(?:pp ?(\d+))?\+?(?:tg ?(\d+))?(?: @ d(\d+))?$`)
+
+// readLlamaBenchMarkdown reads the tables that llama-bench prints by default. The line below a table names its build.
+func readLlamaBenchMarkdown(f *file, lines iter.Seq[string]) error {
+	outline := newOutline(f)
+	var found []printed
+	defer func() { f.addPrinted(found) }()
+	var header []string
+	var section string
+	tableStart := 0
+	for line := range lines {
+		cells := markdownCells(line)
+		build, isBuild := strings.CutPrefix(line, "build: ")
+		switch {
+		case slices.Contains(cells, "t/s") && slices.Contains(cells, "test") && slices.Contains(cells, "model"):
+			header = cells
+			section = outline.section()
+			tableStart = len(found)
+		case header != nil && len(cells) == len(header):
+			if r := llamaBenchRow(header, cells); r != nil {
+				found = append(found, printed{r, section})
+			}
+		case isBuild:
+			commit, _, _ := strings.Cut(build, " ")
+			for _, p := range found[tableStart:] {
+				p.record.setMinor("build_commit", jsonString(commit), roleServer)
+			}
+			tableStart = len(found)
+		default:
+			outline.read(line)
+		}
+		if len(found) > maxTrialsInFile {
+			return errTooManyTrials
+		}
+	}
+	return nil
+}
+
+func markdownCells(line string) []string {
+	line = strings.TrimSpace(line)
+	if len(line) < 2 || line[0] != '|' || line[len(line)-1] != '|' {
+		return nil
+	}
+	cells := strings.Split(strings.Clone(line[1:len(line)-1]), "|")
+	for i, cell := range cells {
+		cells[i] = strings.Trim(cell, " *")
+	}
+	return cells
+}
+
+// llamaBenchRow returns nil for a row that is no test, such as the rule below the header.
+func llamaBenchRow(header, cells []string) *record {
+	var o object
+	var rate float64
+	for i, name := range header {
+		switch name {
+		case "t/s":
+			mean, _, _ := strings.Cut(cells[i], " ") // its standard deviation follows
+			rate, _ = strconv.ParseFloat(mean, 64)
+		case "test":
+			lengths := llamaBenchTest.FindStringSubmatch(cells[i])
+			if lengths == nil || lengths[1]+lengths[2] == "" {
+				return nil
+			}
+			o.fields = append(o.fields, field{"n_prompt", jsonString(lengths[1])}, field{"n_gen", jsonString(lengths[2])}, field{"n_depth", jsonString(lengths[3])})
+		case "model":
+			o.fields = append(o.fields, field{"model_type", jsonString(cells[i])})
+		default:
+			o.fields = append(o.fields, field{name, gjson.Result{Type: gjson.String, Str: cells[i]}})
+		}
+	}
+	if positive(rate) == 0 {
+		return nil
+	}
+	return llamaBenchRecord(o, rate)
+}

@@ -1,0 +1,224 @@
+package formats
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"iter"
+	"path"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"sweeptui/model"
+)
+
+// Results that were printed can stand anywhere in a log of any size, so text is never held in memory:
+// it is searched for a format's marker, and read line by line only if it has one.
+
+// maxLineBytes is enough for a server's whole list of options. A longer line is read as several.
+const maxLineBytes = 64 << 10
+
+var lineBuffers = sync.Pool{New: func() any { return new([maxLineBytes]byte) }}
+
+// textFormatIn returns the format whose marker the text has, or nil.
+func textFormatIn(text []byte) *format {
+	for i := range formats {
+		if marker := formats[i].marker; marker != "" && strings.Contains(asText(text), marker) {
+			return &formats[i]
+		}
+	}
+	return nil
+}
+
+func hasBOM(data []byte) bool { return len(data) > 0 && data[0] >= 0xef }
+
+// decoded follows the byte order mark of a file with this head, if it has one.
+func decoded(contents io.Reader, head []byte) io.Reader {
+	if !hasBOM(head) {
+		return contents
+	}
+	return transform.NewReader(contents, unicode.BOMOverride(transform.Nop))
+}
+
+// readLargeText looks for printed results in a file that does not start like a result. The head has been read from rest.
+func (f *file) readLargeText(head []byte, rest io.Reader) error {
+	text, err := model.Decode(head)
+	if err != nil || bytes.IndexByte(text, 0) >= 0 { // weights, an archive or a program
+		return errUnknown
+	}
+	contents := decoded(io.MultiReader(bytes.NewReader(head), rest), head)
+	if format := textFormatIn(text); format != nil {
+		return f.parseText(format, contents)
+	}
+	if f.hasJSONName() || f.size() == 0 { // a data set, or a pipe, which cannot be read twice
+		return errUnknown
+	}
+	format, err := findMarker(contents)
+	if err != nil {
+		return f.unreadable(withoutPath(err))
+	}
+	if format == nil {
+		return errUnknown
+	}
+	again, err := f.open()
+	if err != nil {
+		return withoutPath(err)
+	}
+	defer again.Close()
+	return f.parseText(format, decoded(again, head))
+}
+
+// findMarker reads text until it has a format's marker. It returns nil at the end of the text.
+func findMarker(text io.Reader) (*format, error) {
+	const overlap = 64 // longer than any marker, which may lie across two reads
+	buffer := lineBuffers.Get().(*[maxLineBytes]byte)
+	defer lineBuffers.Put(buffer)
+	clear(buffer[:overlap])
+	for {
+		n, err := io.ReadFull(text, buffer[overlap:])
+		if format := textFormatIn(buffer[:overlap+n]); format != nil {
+			return format, nil
+		}
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		copy(buffer[:], buffer[n:])
+	}
+}
+
+func (f *file) parseText(format *format, text io.Reader) error {
+	buffer := lineBuffers.Get().(*[maxLineBytes]byte)
+	defer lineBuffers.Put(buffer)
+	scanner := bufio.NewScanner(text)
+	scanner.Buffer(buffer[:], len(buffer))
+	scanner.Split(splitLine)
+	var lines iter.Seq[string] = func(yield func(string) bool) {
+		for scanner.Scan() {
+			line := asText(scanner.Bytes())
+			if strings.IndexByte(line, '\x1b') >= 0 { // colours
+				line = model.Printable(line)
+			}
+			if !yield(line) {
+				return
+			}
+		}
+	}
+	if err := cmp.Or(format.readText(f, lines), withoutPath(scanner.Err())); err != nil || f.found() {
+		return err
+	}
+	return errUnknown
+}
+
+// splitLine also ends a line at a carriage return, with which progress bars redraw themselves.
+func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := bytes.IndexByte(data, '\n')
+	searched := data
+	if end >= 0 {
+		searched = data[:max(end-1, 0)] // \r\n is one ending
+	}
+	if carriageReturn := bytes.IndexByte(searched, '\r'); carriageReturn >= 0 {
+		end = carriageReturn
+	}
+	switch {
+	case end >= 0:
+		return end + 1, bytes.TrimSuffix(data[:end], []byte("\r")), nil
+	case len(data) == maxLineBytes || atEOF && len(data) > 0:
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+// A textOutline follows the headings and captions of a text. Where a file has several results, they are
+// often all that says which is which, and pooling them as repeats would give the figures of none.
+type textOutline struct {
+	enabled  bool      // the file is one that people write in
+	headings [7]string // by level; the last is a comment in a code block
+	inCode   bool
+	caption  string // the first line since the last result
+	lines    int    // since the last result, without blank ones
+}
+
+func newOutline(f *file) textOutline {
+	extension := strings.ToLower(path.Ext(f.path))
+	return textOutline{enabled: extension != ".log" && extension != ".out" && extension != ".err"}
+}
+
+// A caption is a short line that stands all but alone between two results.
+const (
+	maxCaptionBytes = 80
+	maxCaptionLines = 2
+)
+
+// read takes a line that is no part of a result.
+func (o *textOutline) read(line string) {
+	line = strings.TrimSpace(line)
+	title := strings.TrimLeft(line, "#")
+	level := len(line) - len(title)
+	switch {
+	case strings.HasPrefix(line, "```"):
+		o.inCode = !o.inCode
+	case !strings.ContainsFunc(line, isLetterOrDigit):
+		// A blank line or a rule.
+	case o.enabled && level > 0 && level < len(o.headings) && title[0] == ' ' && len(title) <= maxCaptionBytes:
+		if o.inCode {
+			level = len(o.headings)
+		}
+		o.headings[level-1] = strings.Clone(title)
+		clear(o.headings[level:])
+	default:
+		o.lines++
+		if o.lines == 1 && len(line) <= maxCaptionBytes {
+			o.caption = strings.Clone(line)
+		}
+	}
+}
+
+// section returns the words above a result, as a path, and starts on those of the next.
+func (o *textOutline) section() string {
+	var titles []string
+	for _, heading := range o.headings {
+		if heading != "" {
+			titles = append(titles, heading)
+		}
+	}
+	if o.caption != "" && o.lines <= maxCaptionLines {
+		titles = append(titles, o.caption)
+	}
+	o.caption = ""
+	o.lines = 0
+	for i, title := range titles {
+		titles[i] = strings.Join(strings.FieldsFunc(title, isTitlePunctuation), " ")
+	}
+	return strings.Join(titles, "/")
+}
+
+func isTitlePunctuation(c rune) bool { return !isLetterOrDigit(c) && !strings.ContainsRune("._-=", c) }
+
+// A printed record waits until its whole file is read, since its section counts only if there are several.
+type printed struct {
+	record  *record
+	section string
+}
+
+// addPrinted adds the records of a text. Sections are read as folders, so that "## tp4" gives a param and "Run 2" a repeat.
+func (f *file) addPrinted(all []printed) {
+	several := false
+	for _, p := range all {
+		several = several || p.section != all[0].section
+	}
+	for _, p := range all {
+		p.record.rounded = true
+		if several && p.section != "" {
+			p.record.rel = stem(f.rel) + "/" + p.section + ".txt"
+		}
+		f.add(p.record)
+	}
+}

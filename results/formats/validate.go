@@ -1,0 +1,80 @@
+package formats
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/stats"
+)
+
+const isWarmupReason = "it is a warm-up"
+
+// validate marks a trial that cannot be ranked, and drops the figures that would flatter one that can.
+func (r *record) validate() {
+	t := &r.trial
+	if reason := r.nothingMeasured(); reason != "" {
+		t.Invalid = reason
+		for _, l := range model.Latencies {
+			r.deleteLatency(l)
+		}
+		return
+	}
+	if t.Completed.Known {
+		t.Invalid = cmp.Or(stats.Invalid(t.Completed.Value, t.Failed.Value), t.Invalid)
+	}
+	if t.Invalid == "" && isNamedWarmup(r.rel) {
+		t.Invalid = isWarmupReason
+	}
+	if r.tool != ownBench && r.chunksHideTokens() {
+		r.deleteLatency(model.TPOT)
+		t.Metrics.Delete(model.UserTPS)
+		t.Sparkline.TPOT = nil
+		r.untrueTPOT = true
+	}
+}
+
+// nothingMeasured says why the trial's latencies mean nothing, or returns "" if they do mean something.
+func (r *record) nothingMeasured() string {
+	t := &r.trial
+	output, stated := t.Metrics.Get(model.OutputTPS)
+	switch {
+	case t.Completed == model.Known(0):
+		return "no request completed"
+	case stated && output == 0:
+		return "no output tokens"
+	case t.Metrics.IsZero():
+		return "the file states no figure"
+	}
+	return ""
+}
+
+// isNamedWarmup reports whether a file, or a folder below the one that the user named, is called warmup.
+func isNamedWarmup(rel string) bool {
+	for name := range strings.SplitSeq(strings.TrimSuffix(rel, path.Ext(rel)), "/") {
+		for _, word := range [...]string{"warmup", "warm-up", "warm_up", "warm up", "warmups"} {
+			if strings.EqualFold(name, word) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// maxHiddenShare is how much of a reply may arrive with its first token before TPOT is too far off to rank by.
+// Speculative decoding, at a few tokens to a chunk, stays below it.
+const maxHiddenShare = 0.15
+
+// chunksHideTokens reports whether replies came in so few chunks that TPOT is too low: the time after the first chunk
+// is divided among tokens that came within it. ITL is the gap between chunks, so ITL over TPOT is the tokens in one.
+func (r *record) chunksHideTokens() bool {
+	t := &r.trial
+	tpot := r.figure(model.TPOT.At(model.Mean))
+	laterTokens := float64(t.OutputTokens)/float64(t.Completed.Value) - 1
+	if tpot == 0 || positive(laterTokens) == 0 {
+		return false
+	}
+	tokensInChunk := r.figure(model.ITL.At(model.Mean)) / tpot
+	return r.unstreamed || (tokensInChunk-1)/laterTokens > maxHiddenShare
+}

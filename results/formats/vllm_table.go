@@ -1,0 +1,127 @@
+package formats
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"sweeptui/model"
+	"sweeptui/results/table"
+)
+
+// serveTableFormat is a CSV with the keys or the printed labels of vLLM's or SGLang's client as its
+// columns: a sweep's summary.csv, or a table that someone has made of their results.
+var serveTableFormat = format{
+	keywords:  []string{"ttft", "tpot", "throughput", "e2e"},
+	isHeader:  isServeHeader,
+	readTable: readServeTable,
+}
+
+func isServeHeader(cells []string) bool {
+	if cells[0] == "" && cells[len(cells)-1] == "" {
+		return false // a table in markdown, which sums up results that are kept elsewhere
+	}
+	figures := 0
+	for _, cell := range cells {
+		if _, ok := serveFigures[tableColumns[snakeCase(cell)].key]; ok {
+			figures++
+		}
+	}
+	return figures >= 2 || figures == 1 && slices.Contains(cells, "completed")
+}
+
+// serveColumn leaves a setting's name much as its user spelled it.
+func serveColumn(header string) tableColumn {
+	if column, ok := tableColumns[snakeCase(header)]; ok {
+		return column
+	}
+	return tableColumn{key: strings.ReplaceAll(strings.ToLower(header), " ", "_"), factor: 1}
+}
+
+// noFigure is what scripts and people put in the cells of a run that failed.
+var noFigure = wordSet("- -- — na none err error fail failed oom timeout crash crashed")
+
+func readServeTable(f *file, t *table.Table) error {
+	return eachRow(t, serveColumn, func(o object) error {
+		for i := range o.fields {
+			cell := &o.fields[i]
+			_, isMeasured := tableColumns[cell.name]
+			switch {
+			case noFigure[strings.ToLower(cell.value.Str)] && (isMeasured || cell.name == "completed" || cell.name == "duration"):
+				cell.value = jsonNull
+			case cell.name == "concurrency" && !o.has("max_concurrency") && cell.value.Num == math.Trunc(cell.value.Num):
+				cell.name = "max_concurrency" // not SGLang's measured mean
+			}
+		}
+		r, err := serveRecord(f, o)
+		if err != nil {
+			return err
+		}
+		if !r.trial.Completed.Known {
+			r.countFromRate()
+		}
+		r.rounded = !r.run.Known // a sweep's own summary has every digit
+		f.add(r)
+		return nil
+	})
+}
+
+// countFromRate finds how many requests completed in a table that states only how many were sent, so that failures still show.
+func (r *record) countFromRate() {
+	t := &r.trial
+	rate, sent := r.figure(model.RPS), r.number("requests")
+	if rate == 0 || sent == 0 || t.Seconds == 0 {
+		return
+	}
+	completed := rate * t.Seconds
+	// Either figure may have been cut to two decimals, or a whole number of seconds.
+	if slack := 0.005*t.Seconds + 0.5*rate; completed+slack >= sent {
+		completed = sent
+	}
+	t.Completed = toCount(completed)
+	r.countFailures(sent)
+}
+
+// eachRow visits the rows of a table as objects. An error gains its line.
+func eachRow(t *table.Table, columnOf func(header string) tableColumn, visit func(object) error) error {
+	columns := make([]tableColumn, min(len(t.Header), maxFields))
+	for i := range columns {
+		columns[i] = columnOf(t.Header[i])
+	}
+	var o object
+	for _, row := range t.Rows {
+		o.fields = o.fields[:0]
+		for i, column := range columns {
+			value, err := cellValue(t, row, i, column)
+			if err != nil {
+				return err
+			}
+			perRequest := strings.HasPrefix(value.Str, "[") && keyOf(column.key).measured // an array, as Python prints it
+			if !perRequest {
+				o.fields = append(o.fields, field{column.key, value})
+			}
+		}
+		if err := visit(o); err != nil {
+			return fmt.Errorf("line %d: %w", row.Line, err)
+		}
+	}
+	return nil
+}
+
+// cellValue reads a cell as a number, a string or null. The error is for a number that is ambiguous.
+func cellValue(t *table.Table, row table.Row, i int, column tableColumn) (gjson.Result, error) {
+	n, err := t.Number(row, i)
+	switch {
+	case errors.Is(err, table.ErrEmpty):
+		return jsonNull, nil
+	case errors.Is(err, table.ErrNotNumber) || keyOf(column.key).version:
+		cell := row.Text(i)
+		return gjson.Result{Type: gjson.String, Str: cell, Raw: strconv.Quote(cell)}, nil
+	}
+	return jsonNumber(n * column.factor), err
+}
