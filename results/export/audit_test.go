@@ -273,3 +273,16 @@ func TestAStudyWithGapsAndNoPoolOfItsOwn(t *testing.T) {
 		t.Errorf("%s, and then %s", got, rows[1].Sentence())
 	}
 }
+
+func TestACSVFromBeforeTheLaterColumnsReads(t *testing.T) {
+	rows := must(csv.NewReader(strings.NewReader(exported(t, "csv", saying("real"), rank.Options{By: e2e}))).ReadAll())
+	lastOfTheFirstVersion := slices.Index(rows[0], "command")
+	for i := range rows {
+		rows[i] = rows[i][:lastOfTheFirstVersion+1]
+	}
+	var older strings.Builder
+	must(0, csv.NewWriter(&older).WriteAll(rows))
+	if got := must(load(t, older.String())).Configs; len(got) != 2 || len(got[0].Trials) != 3 || slices.Contains(rows[0], "cost_per_m_output") {
+		t.Errorf("%d configs from the columns %v", len(got), rows[0])
+	}
+}

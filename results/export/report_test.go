@@ -2,7 +2,10 @@ package export_test
 
 import (
 	"context"
+	"encoding/xml"
+	"errors"
 	"html"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -118,5 +121,70 @@ func TestThePageKeepsTextAsText(t *testing.T) {
 		say(window.ran + " " + all("img").length + " " + all("script").length + " " + all("figure").length); say(all("summary")[0].textContent);`)
 	if want := []string{"undefined 0 2 2", text + "0"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestACommandCannotCloseItsCodeBlock(t *testing.T) {
+	out := exported(t, "markdown", saying("a\n```\n<b>"), rank.Options{By: e2e})
+	if !strings.Contains(out, "\n````sh\na\n```\n<b>\n````\n") {
+		t.Error(out)
+	}
+}
+
+func TestNoColumnIsEmpty(t *testing.T) {
+	run := everything()
+	for i := range run.Configs {
+		run.Configs[i].Trials = run.Configs[i].Trials[:min(len(run.Configs[i].Trials), 1)]
+	}
+	o := rank.Options{By: e2e, Where: `name matches "plain[01]|pending"`}
+	if out := exported(t, "markdown", run, o); !strings.Contains(out, "| Config | Verdict | Trials | Notes |") || strings.Count(out, "| Notes |") != 1 {
+		t.Error(out)
+	}
+	if out := exported(t, "html", run, o); strings.Contains(out, ">95%<") || strings.Count(out, "<button>tpot.mean<") != 1 {
+		t.Error(out)
+	}
+}
+
+func TestThePageFitsAWideAndANarrowWindow(t *testing.T) {
+	t.Parallel()
+	run := everything()
+	for i := range run.Configs {
+		run.Configs[i].Name += "_tp8_mns1024_max-num-batched-tokens16384_cache-true_concurrency256"
+	}
+	page := exported(t, "html", run, rank.Options{By: model.OutputTPSPerGPU})
+	// A frame can be narrower than the browser's least window.
+	got := browse(t, `<iframe srcdoc="`+html.EscapeString(page)+`"></iframe>`, `
+		window.onload = () => {
+			const frame = all("iframe")[0], inside = frame.contentDocument;
+			for (const width of [1280, 400]) {
+				frame.style.width = width + "px";
+				frame.getBoundingClientRect();
+				const boxes = [inside.documentElement, ...inside.querySelectorAll(".scroll")];
+				say(boxes.filter(box => box.scrollWidth > box.clientWidth).length + " of " + boxes.length + " clipped");
+			}
+		};`)
+	if want := []string{"0 of 5 clipped", "0 of 5 clipped"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestThePictureIsWellFormedWhateverTheText(t *testing.T) {
+	decoder := xml.NewDecoder(strings.NewReader(exported(t, "svg", saying("</text><script>&\x1b\u202e\uffff\xff"), rank.Options{By: e2e})))
+	dots := 0
+	for {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		element, _ := token.(xml.StartElement)
+		if err != nil || element.Name.Local == "script" {
+			t.Fatalf("%v at %v", err, token)
+		}
+		if element.Name.Local == "circle" {
+			dots++
+		}
+	}
+	if dots != 2 {
+		t.Errorf("%d dots", dots)
 	}
 }

@@ -83,7 +83,7 @@ func JobNote(t *model.JobTrack, now time.Time) Badge {
 
 // Cause says why a job ended. It is empty for one that has not, or that simply succeeded.
 func Cause(t *model.JobTrack) string {
-	if outcome := t.Last().Outcome(); outcome != nil {
+	if outcome := t.Decisive().Outcome(); outcome != nil {
 		return outcome.Cause
 	}
 	return ""

@@ -135,7 +135,7 @@ func GPUHours(gpuSeconds float64) string { return model.Figure(gpuSeconds / time
 func (s *Status) FailureLines() []string {
 	var lines []string
 	for _, f := range s.Failures {
-		first := f.Jobs[0].Last().Outcome()
+		first := f.Jobs[0].Decisive().Outcome()
 		summary := model.Plural(len(f.Jobs), "job") + " failed"
 		if first.Phase != "" {
 			summary += " while " + string(first.Phase)

@@ -93,7 +93,7 @@ func newJobJSON(t *model.JobTrack, now time.Time) jobJSON {
 		out.RunSeconds = model.Known(seconds)
 		out.GPUSeconds = model.Known(t.GPUSeconds(now))
 	}
-	if outcome := attempt.Outcome(); outcome != nil {
+	if outcome := t.Decisive().Outcome(); outcome != nil {
 		out.Cause = outcome.Cause
 		out.Error = outcome.Text
 		out.Phase = outcome.Phase

@@ -1,0 +1,216 @@
+package report_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/jsonout"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/results/stats"
+)
+
+var (
+	e2e    = model.E2E.At(model.Mean)
+	e2eP90 = model.E2E.At(model.P90)
+)
+
+// config has a trial for each E2E mean, as another tool's summaries would give it. Its name is its params.
+func config(params string, means ...float64) model.Config {
+	c := model.Config{Name: params, Job: params, Params: model.Value(params).Fields()}
+	for i, mean := range means {
+		trial := model.Trial{Number: i + 1, Completed: model.Known(100), Failed: model.Known(0), Seconds: 10}
+		trial.Metrics.Set(e2e, mean)
+		trial.Metrics.Set(e2eP90, 2*mean)
+		c.Trials = append(c.Trials, trial)
+	}
+	c.Pooled, c.Approximate = stats.PoolSummaries(c.Valid())
+	return c
+}
+
+func ranked(t *testing.T, o rank.Options, configs ...model.Config) *report.Ranking {
+	t.Helper()
+	r, err := report.NewRanking(&model.Results{Configs: configs}, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func want[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s is %v, want %v", what, got, want)
+	}
+}
+
+func TestOnlyAnAveragedPercentileIsMarked(t *testing.T) {
+	exact := config(`{"tp":2}`, 300, 300)
+	exact.Approximate = false
+	r := ranked(t, rank.Options{By: e2e}, config(`{"tp":1}`, 100, 110), exact)
+	rows := r.Tables[0].Rows
+	want(t, "the averaged percentile", report.Figure(rows[0], e2eP90), "≈210 ms")
+	want(t, "the mean", report.Figure(rows[0], e2e), "105 ms")
+	want(t, "the pooled percentile", report.Figure(rows[1], e2eP90), "600 ms")
+	want(t, "a missing figure", report.Figure(rows[0], model.RPS), "")
+	want(t, "the note on means", slices.Contains(r.Notes(), report.AveragedNote), false)
+	byPercentile := ranked(t, rank.Options{By: e2eP90}, config(`{"tp":1}`, 100, 110))
+	want(t, "the note on percentiles", slices.Contains(byPercentile.Notes(), report.AveragedNote), true)
+}
+
+func TestALimitsMetricComesFirstAndNoColumnIsEmpty(t *testing.T) {
+	c := config(`{"tp":1}`, 100)
+	c.Pooled.Set(model.OutputTPS, 50)
+	var limits []model.Limit
+	for _, text := range []string{"e2e.p90 <= 1s", "itl.p99 <= 1s", "e2e.mean <= 1s"} {
+		limit, _ := model.ParseLimit(text)
+		limits = append(limits, limit)
+	}
+	table := ranked(t, rank.Options{By: e2e, SLO: limits}, c).Tables[0]
+	want(t, "the metrics", fmt.Sprint(table.Metrics, table.LimitedMetrics), "[e2e.p90 output_tps] 1")
+}
+
+func gridOf(values ...float64) []model.Config {
+	var configs []model.Config
+	for i, at := range []struct {
+		tp, mns int
+		quant   string
+	}{{2, 16, "a"}, {2, 16, "b"}, {1, 8, "a"}, {2, 8, "a"}} {
+		configs = append(configs, config(fmt.Sprintf(`{"isl":1,"tp":%d,"rate":%d,"mns":%d,"quant":%q}`, at.tp, 3*at.tp, at.mns, at.quant), values[i]))
+	}
+	return configs
+}
+
+func TestSettingsTellRowsApartWithoutThoseThatFollow(t *testing.T) {
+	table := ranked(t, rank.Options{By: e2e}, gridOf(5, 4, 7, 6)...).Tables[0]
+	want(t, "the settings", fmt.Sprint(table.Settings()), "{[{tp 1} {mns 2} {quant 1}] true}")
+	want(t, "the axes", fmt.Sprint(table.Axes()), "[tp mns quant rate]")
+	twins := ranked(t, rank.Options{By: e2e}, config(`{"tp":1}`, 1), config(`{"tp":1}`, 2), config(`{"tp":2}`, 3)).Tables[0]
+	want(t, "whether twins are told apart", twins.Settings().TellApart, false)
+}
+
+func TestAHeatMapShowsTheBestOfEachCell(t *testing.T) {
+	h := ranked(t, rank.Options{By: e2e}, gridOf(5, 4, 7, 6)...).Tables[0].HeatMap("mns", "tp")
+	want(t, "the map", fmt.Sprint(h.Xs, h.Ys, h.Best, h.Worst, h.Shared), "[8 16] [1 2] 4 7 true")
+	best := h.At(1, 1)
+	want(t, "the best cell", fmt.Sprint(best.Row.Value.Value, best.Configs, best.Shade), "4 2 1")
+	want(t, "the worst shade", h.At(0, 0).Shade, 0)
+	want(t, "the hole", h.At(1, 0).Row, nil)
+}
+
+func TestAHeatMapShowsNoiseAsFlat(t *testing.T) {
+	configs := gridOf(1000.1, 1000, 1000.3, 1000.2)
+	for i := range configs {
+		mean, _ := configs[i].Pooled.Get(e2e)
+		configs[i].Pooled.Set(model.OutputTPS, mean)
+	}
+	for _, by := range []model.Metric{e2e, model.OutputTPS} {
+		h := ranked(t, rank.Options{By: by}, configs...).Tables[0].HeatMap("mns", "tp")
+		for _, cell := range []report.HeatCell{h.At(0, 0), h.At(0, 1), h.At(1, 1)} {
+			if cell.Shade < 0.99 {
+				t.Errorf("by %s, a difference of 0.03%% has the shade %g", by, cell.Shade)
+			}
+		}
+	}
+}
+
+func TestTheCollectStageShowsHowItWent(t *testing.T) {
+	released := &model.Event{Kind: model.Released, Job: "a", Attempt: 1, Outcome: &model.Outcome{State: model.Succeeded}}
+	ended := func(why string) *model.Event { return &model.Event{Kind: model.RunEnded, Revision: 1, Why: why} }
+	for _, test := range []struct {
+		collect model.Template
+		events  []*model.Event
+		want    string
+	}{
+		{nil, []*model.Event{released, ended("")}, "[{jobs succeeded 1/1}] []"},
+		{model.Literal("x"), nil, "[{jobs queued 0/1} {collect queued }] []"},
+		{model.Literal("x"), []*model.Event{released}, "[{jobs succeeded 1/1} {collect running }] []"},
+		{model.Literal("x"), []*model.Event{released, ended("")}, "[{jobs succeeded 1/1} {collect succeeded }] []"},
+		{model.Literal("x"), []*model.Event{released, ended("disk full")}, "[{jobs succeeded 1/1} {collect failed }] [disk full]"},
+	} {
+		var state model.State
+		plan := &model.Plan{Revision: 1, Collect: test.collect, Jobs: []model.Job{{ID: "a", Group: "jobs"}}}
+		state.Fold(model.Update{Plans: []*model.Plan{plan}, Events: test.events})
+		status := report.NewStatus(&state, time.Now())
+		want(t, "the pipeline", fmt.Sprint(status.Stages, " ", status.FailureLines()), test.want)
+	}
+}
+
+func TestARecipeReproducesTheServerInAShell(t *testing.T) {
+	c := &model.Config{
+		Env: []model.EnvVar{
+			{Name: "FLAGS", Value: model.Literal(`it's "$HOME" $(false)`)},
+			{Name: "PORT", Value: model.Template{{Expr: "port"}}},
+			{Name: "TOKEN", Value: model.Template{{Secret: "TOKEN"}}},
+			{Name: "GONE", Unset: true},
+		},
+		Setup:   "ready=yes",
+		Command: `echo "$FLAGS|$PORT|$TOKEN|${GONE-unset}|$ready" \` + "\n ${{ port }}",
+	}
+	shell := exec.CommandContext(t.Context(), "bash", "-c", report.Recipe(c))
+	shell.Env = []string{"GONE=here"}
+	out, err := shell.CombinedOutput()
+	want(t, "the error", err, nil)
+	want(t, "the output", string(out), `it's "$HOME" $(false)|8000|***|unset|yes 8000`+"\n")
+}
+
+func TestAWinnersCase(t *testing.T) {
+	winner, wrong := config(`{"tp":2,"kv":"fp8"}`, 100, 101), config(`{"tp":4,"kv":"fp8"}`, 50, 50)
+	winner.GPUs = 2
+	winner.Pooled.Set(model.OutputTPS, 2000)
+	winner.Pooled.Derive(2)
+	winner.SetPrice(3.6)
+	wrong.Eval = &model.EvalResult{Failed: true}
+	facts := fmt.Sprint(ranked(t, rank.Options{By: e2e}, config(`{"tp":2,"kv":"auto"}`, 200, 201), winner, wrong).Winners()[0].Facts)
+	for _, part := range []string{"it has kv fp8 (not auto).", "shows 50.0 ms, but is excluded", "1.00 per million output tokens, on 2 GPUs at 3.6 per GPU-hour"} {
+		if !strings.Contains(facts, part) {
+			t.Errorf("no %q in %s", part, facts)
+		}
+	}
+}
+
+func TestAnInteractionIsToldByItsClearestCase(t *testing.T) {
+	r := ranked(t, rank.Options{By: e2e},
+		config(`{"tp":1,"kv":"auto"}`, 100, 100), config(`{"tp":2,"kv":"auto"}`, 50, 50),
+		config(`{"tp":1,"kv":"fp8"}`, 100, 100), config(`{"tp":2,"kv":"fp8"}`, 120, 120))
+	want(t, "the sentence", r.Explain().Interactions[0].Sentence,
+		"tp and kv interact: taking tp from 1 to 2 changes e2e.mean by -50% at kv auto, but by +20% at kv fp8.")
+}
+
+func TestTheRankingsJSON(t *testing.T) {
+	var text strings.Builder
+	r := ranked(t, rank.Options{By: e2e}, config(`{"arm":"none"}`), config(`{"arm":"a"}`, 1, 3))
+	if err := jsonout.Write(&text, r.JSON(0)); err != nil {
+		t.Fatal(err)
+	}
+	var got struct {
+		By      string
+		Configs []struct {
+			Verdict string
+			Rank    *int
+			Flags   []string
+			Params  map[string]string
+			Metrics map[string]float64
+			Trials  []struct {
+				Valid     bool
+				Completed int
+				Metrics   map[string]float64
+			}
+		}
+	}
+	if err := json.Unmarshal([]byte(text.String()), &got); err != nil {
+		t.Fatal(err)
+	}
+	a, none := got.Configs[0], got.Configs[1]
+	if got.By != "e2e.mean" || *a.Rank != 1 || a.Verdict != "best" || a.Flags == nil || a.Params["arm"] != "a" || a.Metrics["e2e.mean"] != 2 ||
+		!a.Trials[1].Valid || a.Trials[1].Completed != 100 || a.Trials[1].Metrics["e2e.mean"] != 3 ||
+		none.Rank != nil || none.Trials == nil || len(none.Metrics) > 0 {
+		t.Error(text.String())
+	}
+}
