@@ -50,8 +50,8 @@ type line struct {
 func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
 	p := page{Ranking: r, Explanation: r.Explain()}
 	byName := map[string]*workload{}
-	for i, winner := range r.Winners() {
-		t := r.Tables[i]
+	for _, winner := range r.Winners() {
+		t := winner.Table
 		if byName[t.Workload] == nil {
 			byName[t.Workload] = &workload{Name: t.Workload}
 			p.Workloads = append(p.Workloads, byName[t.Workload])

@@ -22,8 +22,8 @@ func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
 		out.paragraph("> **Note:** ", warning)
 	}
 	out.paragraph("", r.Caption())
-	for i, winner := range r.Winners() {
-		t := r.Tables[i]
+	for _, winner := range r.Winners() {
+		t := winner.Table
 		out.paragraph("### ", t.Title())
 		out.winner(winner)
 		out.ranking(t, o.Top)

@@ -28,6 +28,9 @@ func VerdictBadge(row *rank.Row) Badge {
 	if row.Has(rank.FlagProbe) {
 		return Badge{"○", "passed", Faint}
 	}
+	if ended := row.Config.Ended; ended != nil && ended.State != model.Succeeded && row.Has(rank.FlagPending) {
+		return StateBadge(ended.State)
+	}
 	return Badge{"○", string(row.Faults()[0].Name), Faint}
 }
 

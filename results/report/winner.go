@@ -11,16 +11,22 @@ import (
 
 // A Winner is the config to deploy for one table, with the case for it.
 type Winner struct {
+	Table   *Table
 	Heading string  // names it, or says that there is none
 	Facts   []Field // its figures, why it wins, its cost and its settings
 	Recipe  string  // see [Recipe]
 }
 
 // Winners describes the best config of each table. A recipe that several share is given once.
+// A workload without any winner comes last, so that a report opens with something to deploy.
 func (r *Ranking) Winners() []Winner {
-	winners := make([]Winner, len(r.Tables))
+	won := map[string]bool{}
+	for _, t := range r.Tables {
+		won[t.Workload] = won[t.Workload] || t.Best() != nil
+	}
+	var winners, last []Winner
 	givenFor := map[string]string{} // the config that each recipe was given for
-	for i, t := range r.Tables {
+	for _, t := range r.Tables {
 		w := t.Winner()
 		if name, given := givenFor[w.Recipe]; given {
 			w.Facts = append(w.Facts, Field{"Command", "as for " + name + ", above"})
@@ -28,18 +34,22 @@ func (r *Ranking) Winners() []Winner {
 		} else if w.Recipe != "" {
 			givenFor[w.Recipe] = t.Best().Config.Name
 		}
-		winners[i] = w
+		if won[t.Workload] {
+			winners = append(winners, w)
+		} else {
+			last = append(last, w)
+		}
 	}
-	return winners
+	return append(winners, last...)
 }
 
 // Winner describes the table's best config.
 func (t *Table) Winner() Winner {
 	best := t.Best()
 	if best == nil {
-		return Winner{Heading: "No config to deploy: all are excluded"}
+		return Winner{Table: t, Heading: "No config to deploy: all are excluded"}
 	}
-	w := Winner{Heading: "Config to deploy: " + best.Config.Name, Recipe: Recipe(best.Config)}
+	w := Winner{Table: t, Heading: "Config to deploy: " + best.Config.Name, Recipe: Recipe(best.Config)}
 	add := func(label, text string) {
 		if text != "" {
 			w.Facts = append(w.Facts, Field{label, text})

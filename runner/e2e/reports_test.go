@@ -16,7 +16,7 @@ func TestAnExportOpensWithAllThatReproducesTheWinnerAndItsCost(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", result)
 	sweep := `
-matrix: {backend: [fast, slow, huge]}
+matrix: {backend: [huge, fast, slow]}
 env: {BACKEND: "${{ backend }}"}
 setup: source /dev/null
 server:
@@ -52,7 +52,7 @@ confirm: false
 	contains(t, u.Expect(2, "rank", "r", "--price", "-1").Stderr, "above 0")
 
 	u.Write("r.yaml", strings.Replace(sweep, "1.8", "0.9", 1))
-	equal(t, "what a new price runs", u.Expect(0, "apply", "r", "r.yaml").Stdout, "3 jobs kept: fast, slow, huge\n")
+	equal(t, "what a new price runs", u.Expect(0, "apply", "r", "r.yaml").Stdout, "3 jobs kept: huge, fast, slow\n")
 	equal(t, "the cost after the edit", costOfFast("r"), 1.25)
 }
 
