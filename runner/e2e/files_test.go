@@ -107,3 +107,17 @@ func TestControlCharactersReachNoOutput(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExportMatchesLengthsThatDifferByChance(t *testing.T) {
+	u := newUser(t)
+	const result = `{"backend": "vllm", "duration": 10, "completed": 100, "total_input_tokens": %d, "total_output_tokens": %d, "output_throughput": 1930, "mean_ttft_ms": 41}`
+	u.Write("old/r.json", fmt.Sprintf(result, 22_301, 19_301))
+	u.Write("new/r.json", fmt.Sprintf(result, 22_701, 20_301))
+	if before, after := u.Rank("old").Configs[0].Workload, u.Rank("new").Configs[0].Workload; before == after {
+		t.Fatal("both sides have the label", before)
+	}
+	for format, file := range map[string]string{"audit": "baseline.json", "csv": "baseline.csv"} {
+		u.Expect(0, "export", "old", "--format", format, "-o", file)
+		u.Expect(0, "compare", file, "new", "--by", "output_tps", "--fail-on-regression") // it exits 2 if nothing matches
+	}
+}
