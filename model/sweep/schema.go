@@ -12,8 +12,9 @@ import (
 type schema = jsonschema.Schema
 
 // Schema returns the JSON Schema of a sweep file. It knows keys and types; only Parse knows if they make sense together.
-func Schema() []byte {
+func Schema(executors []string) []byte {
 	root := reflectSchema[file]()
+	root.Properties.Value("executor").AnyOf = choice(executors...).AnyOf
 	root.Version = "http://json-schema.org/draft-07/schema#"
 	root.Title = "sweeptui sweep"
 	// With the user's own client, load may hold anything.
@@ -105,7 +106,7 @@ func (number) JSONSchema() *schema    { return orExpression("number") }
 func (toggle) JSONSchema() *schema    { return ofType("boolean") }
 func (threshold) JSONSchema() *schema { return ofType("integer", "boolean") }
 func (metric) JSONSchema() *schema    { return choice(model.MetricNames...) }
-func (executor) JSONSchema() *schema  { return choice(model.ExecutorLocal, model.ExecutorSlurm) }
+func (executor) JSONSchema() *schema  { return &schema{} } // Schema fills in the names
 func (restart) JSONSchema() *schema   { return choice(restartNever, restartEachTrial) }
 func (variables) JSONSchema() *schema { return mappingOf(text{}.JSONSchema()) }
 func (loads) JSONSchema() *schema     { return oneOrMore(ofType("object")) }

@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheSchemaAgreesWithTheParser(t *testing.T) {
-	document, err := validator.UnmarshalJSON(bytes.NewReader(Schema()))
+	document, err := validator.UnmarshalJSON(bytes.NewReader(Schema(executors)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +55,7 @@ func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 		check(anyServer+"load: {isl: 8, osl: 4, "+bad+"}", false)
 		check(anyServer+"load: [{isl: 8, osl: 4, "+bad+"}]", false)
 	}
-	if !bytes.Contains(Schema(), []byte("GPUs on each node")) {
+	if !bytes.Contains(Schema(executors), []byte("GPUs on each node")) {
 		t.Error("the schema describes no key")
 	}
 }

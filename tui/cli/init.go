@@ -14,6 +14,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/sweep"
+	"sweeptui/runner/executor/registry"
 )
 
 const (
@@ -67,7 +68,7 @@ func writeStarter(text, chosen string) error {
 	if err != nil {
 		return err
 	}
-	if err := writeNew(schemaFile, string(sweep.Schema())); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := writeNew(schemaFile, string(sweep.Schema(registry.Names()))); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	say("Wrote %s. %s", starterFile, next)

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/model/sweep"
+	"sweeptui/runner/executor/registry"
 )
 
 func schemaCommand() *cobra.Command {
@@ -17,7 +18,7 @@ func schemaCommand() *cobra.Command {
 		Args:              needs(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := os.Stdout.Write(sweep.Schema())
+			_, err := os.Stdout.Write(sweep.Schema(registry.Names()))
 			return err
 		},
 	}

@@ -71,7 +71,7 @@ func TestChaos(t *testing.T) {
 				c.finish()
 			})
 		}
-		for i := range max(2, *chaosFaults/16) {
+		for i := range max(2, *chaosFaults/8) {
 			t.Run(fmt.Sprint("removal", i+1), func(t *testing.T) {
 				c := &chaos{logIn(t, cluster), rng, map[string][]float64{}}
 				c.begin()

@@ -12,7 +12,7 @@ import (
 // This file says what Slurm's states, reasons and exit codes mean for an attempt.
 
 // never matches the reasons that waiting does not cure.
-var never = regexp.MustCompile(`^(Partition(Node|Time)Limit|PartitionConfig|DependencyNeverSatisfied|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin\w+|\w*Max\w+Per(Job|Node)(Limit)?|MaxMemPerLimit)$`)
+var never = regexp.MustCompile(`^(Partition(Node|Time)Limit|PartitionConfig|DependencyNeverSatisfied|BadConstraints|Reservation(Deleted|Invalid)|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin\w+|\w*Max\w+Per(Job|Node)(Limit)?|MaxMemPerLimit)$`)
 
 func (r record) wait() model.Wait {
 	switch r.state {

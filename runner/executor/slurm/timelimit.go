@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,11 +73,12 @@ func parseTimeCap(partitions string, names []string) timeCap {
 
 // qosMayOverride reports whether the sweep's QOS, or any if it names none, lets a job outlast its partition's limit.
 func (e *Executor) qosMayOverride(ctx context.Context, site model.Slurm) bool {
-	qos := cmp.Or(option(site.Args, "--qos", "-q"), site.QOS)
+	chosen := strings.ToLower(cmp.Or(option(site.Args, "--qos", "-q"), site.QOS)) // a list since 24.11
 	// A site without accounting has no QOS.
 	out, _ := call(ctx, e.environment(), "sacctmgr", []string{"--noheader", "--parsable2", "show", "qos", "format=Name,Flags"})
 	for _, row := range rows(out, 2) {
-		if (qos == "" || strings.EqualFold(row[0], qos)) && strings.Contains(row[1], "PartitionTimeLimit") {
+		mayBeUsed := chosen == "" || slices.Contains(strings.Split(chosen, ","), row[0])
+		if mayBeUsed && strings.Contains(row[1], "PartitionTimeLimit") {
 			return true
 		}
 	}
