@@ -66,6 +66,9 @@ func (c *commandReader) readCommand(command string) bool {
 		c.continued = start + " "
 	case isClient && strings.Contains(clientArguments, " --"):
 		c.client = slices.DeleteFunc(shellOptions(clientArguments), func(f field) bool { return !clientOptions[f.name] })
+		if !slices.ContainsFunc(c.client, func(f field) bool { return f.name == "request_rate" }) {
+			c.client = append(c.client, field{"request_rate", jsonNull}) // by default all requests go at once
+		}
 		c.clientCommands++
 		c.clientIsNew = true
 	case isServer && strings.Contains(serverArguments, " -"):
@@ -108,7 +111,7 @@ func (c *commandReader) appendClientOptions(block object) []field {
 		if option.name == "random_input" || option.name == "random_output" { // Python takes any unique start of a flag
 			option.name += "_len"
 		}
-		if !ofOtherDataset && !isStale && !block.has(option.name) {
+		if option.value.Exists() && !ofOtherDataset && !isStale && !block.has(option.name) {
 			block.fields = append(block.fields, option)
 		}
 	}
@@ -141,9 +144,11 @@ func shellOptions(arguments string) (options []field) {
 		case !hasValue:
 			value = "true"
 		}
-		if !strings.Contains(value, "$") { // a variable's value is unknown
-			options = append(options, option(name, value))
+		found := option(name, value)
+		if strings.Contains(value, "$") { // a variable's value is unknown
+			found.value = gjson.Result{}
 		}
+		options = append(options, found)
 	}
 	return options
 }

@@ -140,6 +140,7 @@ func (c *consoleReader) endBlock() error {
 		return err
 	}
 	c.commands.setServerOptions(r)
+	r.setRequestsFromCounts()
 	c.found = append(c.found, printed{r, c.section})
 	return nil
 }

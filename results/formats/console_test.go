@@ -109,12 +109,14 @@ func TestSeveralBlocksInAFile(t *testing.T) {
 	fenced := func(ttft float64) string { return "```\n" + block(ttft) + "```\n" }
 	at16 := strings.Replace(block(13), "concurrency:             8", "concurrency:             16", 1)
 	for name, c := range map[string]struct{ text, want string }{
-		"repeats.log":  {vllmLog + block(10) + vllmLog + block(11), "repeats x2"},
-		"twice.log":    {block(10) + block(10), "twice x1"},
-		"loads.log":    {block(10) + at16, "concurrency16 x1, concurrency8 x1"},
-		"headings.md":  {"# Study\n## tp4\n### Run 1\n" + fenced(10) + "### Run 2\n" + fenced(11) + "## tp8\n### Run 1\n" + fenced(12), "tp4 x2, tp8 x1"},
-		"captions.txt": {"baseline:\n" + block(10) + "\nwith fp8:\n" + block(11), "baseline x1, with-fp8 x1"},
-		"commands.md":  {"vllm serve m --port 1 --enforce-eager\n" + block(10) + "vllm serve m --port 2 \\\n --enforce-eager\n" + block(11) + "vllm serve m --port 3\n" + block(12), "commands x1, enforce_eager x2"},
+		"repeats.log":      {vllmLog + block(10) + vllmLog + block(11), "repeats x2"},
+		"twice.log":        {block(10) + block(10), "twice x1"},
+		"loads.log":        {block(10) + at16, "concurrency16 x1, concurrency8 x1"},
+		"headings.md":      {"# Study\n## tp4\n### Run 1\n" + fenced(10) + "### Run 2\n" + fenced(11) + "## tp8\n### Run 1\n" + fenced(12), "tp4 x2, tp8 x1"},
+		"long headings.md": {"## <a name=\"" + strings.Repeat("x", 90) + "\"></a>eager\n" + fenced(10) + "## graphs\n" + fenced(11), "eager x1, graphs x1"},
+		"sizes.log":        {block(10) + strings.NewReplacer(" 100 ", " 200 ", "102400", "204800", "12800", "25600").Replace(block(11)), "requests100 x1, requests200 x1"},
+		"captions.txt":     {"baseline:\n" + block(10) + "\nwith fp8:\n" + block(11), "baseline x1, with-fp8 x1"},
+		"commands.md":      {"vllm serve m --port 1 --enforce-eager\n" + block(10) + "vllm serve m --port 2 \\\n --enforce-eager\n" + block(11) + "vllm serve m --port 3\n" + block(12), "commands x1, enforce_eager x2"},
 		"servers.out": {"INFO non-default args: {'model_tag': 'm', 'max_num_seqs': 4, 'x': {'a': 1, 'b': 2}}\n" + block(10) +
 			"INFO non-default args: {'model_tag': 'm', 'max_num_seqs': 8, 'x': {'a': 1, 'b': 2}}\n" + block(11), "max_num_seqs4 x1, max_num_seqs8 x1"},
 	} {
@@ -140,6 +142,22 @@ func TestALogAndItsSavedResultCountOnce(t *testing.T) {
 	c := files{"a/client.log": vllmLog + printed, "b/tp4.json": saved, "summary.csv": header + "8,12.35,5.00,1280.00\n"}.read(t)
 	expect(t, "configs", outline(c), "tp4 x1")
 	expectFigures(t, c[0].Pooled, map[string]float64{"ttft.mean": 12.3456})
+}
+
+func TestPreferSavedLeavesOutALogOnlyBesideASavedResult(t *testing.T) {
+	for want, folder := range map[string]files{"r.json": {"warm.log": block(1), "r.json": serve(10)}, "only.log": {"only.log": block(1)}} {
+		found, err := Read([]string{folder.write(t)}, Options{PreferSaved: true})
+		if err != nil || len(found.Files) != 1 || !strings.HasSuffix(found.Files[0], want) {
+			t.Errorf("got %v, %v; want %s", found.Files, err, want)
+		}
+	}
+}
+
+func TestACommandWithoutARateSendsAllAtOnce(t *testing.T) {
+	uncapped := strings.Replace(block(10), "Maximum request concurrency:             8", "", 1)
+	for flags, want := range map[string]string{"--num-prompts 100": "100 requests at once", "--num-prompts 100 --request-rate $RATE": "unstated load"} {
+		expect(t, flags, files{"r.md": "vllm bench serve " + flags + "\n" + uncapped}.read(t)[0].LoadGroup, want)
+	}
 }
 
 func TestALogThatEndsInAFigureDoesNotWinByIt(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -17,6 +18,8 @@ import (
 type Options struct {
 	Progress func(done, total int) // in files; calls come one at a time
 	Claim    Claim
+	// PreferSaved leaves out logs and hand-made tables if there is a saved result, since they may also hold a warm-up.
+	PreferSaved bool
 }
 
 // A Claim takes a folder that the caller reads itself. For one in a zip, archive holds its files.
@@ -41,6 +44,9 @@ func Read(paths []string, o Options) (Found, error) {
 		return Found{}, err
 	}
 	files, faults := readFiles(sources, o.Progress)
+	if o.PreferSaved {
+		dropPrinted(files, faults)
+	}
 	problems, err := checkFaults(roots, files, faults)
 	if err != nil {
 		return Found{}, err
@@ -82,6 +88,20 @@ func ReadFile(path string) (configs []model.Config, err error) {
 		configs = append(configs, set.Configs...)
 	}
 	return configs, err
+}
+
+// dropPrinted forgets the files whose figures are rounded, provided that some other file has a result.
+func dropPrinted(files []file, faults []error) {
+	isPrinted := func(f file) bool { return len(f.records) > 0 && f.records[0].rounded }
+	if !slices.ContainsFunc(files, func(f file) bool { return f.found() && !isPrinted(f) }) {
+		return
+	}
+	for i := range files {
+		if isPrinted(files[i]) {
+			files[i].records = nil
+			faults[i] = nil
+		}
+	}
 }
 
 // checkFaults lists the broken results in folders and zips. A fault in a named file is an error, and so is a root without results.

@@ -41,9 +41,7 @@ func sglangRecord(f *file, o object) (*record, error) {
 		r.countFailures(r.sglangRequestsSent(f))
 	}
 	r.trial.Invalid = cmp.Or(r.trial.Invalid, textMissing(o))
-	if t := &r.trial; t.Completed.Known { // the number that was sent is not saved
-		r.keep(setting{name: "requests", value: numberValue(float64(t.Completed.Value + t.Failed.Value)), role: roleLoad, minor: true})
-	}
+	r.setRequestsFromCounts()
 	r.readServerInfo(o.get("server_info"))
 	return r, nil
 }

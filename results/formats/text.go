@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -157,6 +159,10 @@ const (
 	maxCaptionLines = 2
 )
 
+const maxHeadingLength = 200
+
+var htmlTag = regexp.MustCompile(`<[^>]*>`)
+
 // read takes a line that is no part of a result.
 func (o *textOutline) read(line string) {
 	line = strings.TrimSpace(line)
@@ -167,11 +173,11 @@ func (o *textOutline) read(line string) {
 		o.inCode = !o.inCode
 	case !strings.ContainsFunc(line, isLetterOrDigit):
 		// A blank line or a rule.
-	case o.enabled && level > 0 && level < len(o.headings) && title[0] == ' ' && len(title) <= maxCaptionBytes:
+	case o.enabled && level > 0 && level < len(o.headings) && strings.HasPrefix(title, " "):
 		if o.inCode {
 			level = len(o.headings)
 		}
-		o.headings[level-1] = strings.Clone(title)
+		o.headings[level-1] = fmt.Sprintf("%.*s", maxHeadingLength, htmlTag.ReplaceAllString(title, ""))
 		clear(o.headings[level:])
 	default:
 		o.lines++

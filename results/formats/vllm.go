@@ -78,6 +78,13 @@ func (r *record) countFailures(sent float64) {
 	}
 }
 
+// setRequestsFromCounts is for a file that may not say how many requests were sent. Trials of different sizes are no repeats.
+func (r *record) setRequestsFromCounts() {
+	if t := &r.trial; t.Completed.Known {
+		r.keep(setting{name: "requests", value: numberValue(float64(t.Completed.Value + t.Failed.Value)), role: roleLoad, minor: true})
+	}
+}
+
 func vllmRecord(f *file, o object) (*record, error) {
 	r, err := readServe(vllm, f, o)
 	if err != nil {

@@ -75,7 +75,7 @@ func (r *userResults) readWholeFiles() error {
 
 // readAll saves what is new in files of any format, once the client has succeeded.
 func (r *userResults) readAll() error {
-	found, readErr := formats.Read([]string{r.out}, formats.Options{})
+	found, readErr := formats.Read([]string{r.out}, formats.Options{PreferSaved: true})
 	if errors.Is(readErr, formats.ErrNotResult) {
 		return Fail(CauseNoResult, "the client exited 0 and left no result in "+r.out)
 	}
