@@ -16,10 +16,11 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// smaller makes a sweep take a moment, and its limits hold on a busy machine.
+// smaller makes a sweep take a moment, and its limits hold on a busy machine. There a short reply
+// may arrive all at once, and so have no TPOT; and so few requests cannot meet a limit on a percentile.
 var smaller = strings.NewReplacer(
 	"isl: 1024", "isl: 16", "osl: 128", "osl: 4", "concurrency: [32, 128]", "concurrency: [1, 2]", "trials: 3\n", "",
-	"<= 50ms", "<= 50s", "<= 2s", "<= 50s", ">= 2000", ">= 0.1", "[16, 256], step: 4", "[1, 2]", "rate: [1, 4]", "rate: [20, 40]", "duration: 1m", "duration: 200ms",
+	"tpot.mean <= 50ms", "e2e.mean <= 50s", "ttft.p90 <= 2s", "ttft.mean <= 50s", ">= 2000", ">= 0.1", "[16, 256], step: 4", "[1, 2]", "rate: [1, 4]", "rate: [20, 40]", "duration: 1m", "duration: 200ms",
 	"/usr/local/Ascend/ascend-toolkit/", "./",
 )
 
