@@ -60,6 +60,11 @@ func (e *events) line(line []byte, now time.Duration) {
 		}
 		return
 	}
+	// Nearly every line is data, so it is looked for first.
+	if value, ok := bytes.CutPrefix(line, []byte("data:")); ok && !e.isError {
+		e.data(bytes.TrimSpace(value), now)
+		return
+	}
 	field, value, _ := bytes.Cut(line, []byte(":"))
 	value = bytes.TrimSpace(value)
 	name := string(bytes.TrimPrefix(field, []byte("\ufeff")))
