@@ -74,7 +74,7 @@ func tokenize(text string) (tokens []uint32) {
 	return tokens
 }
 
-func (r request) tokens() (input []uint32, output int, err error) {
+func (r request) tokens(limit int) (input []uint32, output int, err error) {
 	input = r.Prompt
 	output = cmp.Or(r.MaxCompletionTokens, r.MaxTokens, 16)
 	for _, m := range r.Messages {
@@ -86,8 +86,8 @@ func (r request) tokens() (input []uint32, output int, err error) {
 		err = errors.New("the prompt is empty")
 	case output < 1:
 		err = errors.New("max_tokens must be at least 1")
-	case output > maxModelLen-len(input):
-		err = fmt.Errorf("this model's maximum context length is %d tokens", maxModelLen)
+	case output > limit-len(input):
+		err = fmt.Errorf("this model's maximum context length is %d tokens", limit)
 	}
 	return input, output, err
 }
@@ -96,6 +96,7 @@ func (e *engine) route(mux *http.ServeMux) {
 	for _, a := range apis {
 		mux.HandleFunc("POST "+a.path, func(w http.ResponseWriter, r *http.Request) { e.complete(w, r, a) })
 	}
+	mux.HandleFunc("GET /metrics", e.serveMetrics)
 	mux.HandleFunc("POST /reset_prefix_cache", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"success":%t}`, e.resetCache())
 	})
@@ -107,7 +108,7 @@ func (e *engine) complete(w http.ResponseWriter, r *http.Request, a api) {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	input, output, err := req.tokens()
+	input, output, err := req.tokens(min(maxModelLen, e.kvCapacity()))
 	if err != nil {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return

@@ -34,7 +34,7 @@ func (o options) cost(decoding, promptTokens int) time.Duration {
 	if o.overlap {
 		ms = max(gpu, cpu)
 	}
-	return time.Duration((launchMS + ms) * float64(time.Millisecond))
+	return time.Duration((launchMS + ms) * gpuSlowdown[o.gpu] * float64(time.Millisecond))
 }
 
 // noise has two parts: jitter from step to step, which averages out within a

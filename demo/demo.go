@@ -1,7 +1,7 @@
 // Package demo is a simulated inference server, and sweeps to run on it.
 //
 // The server speaks the OpenAI protocol and holds no answers: its latencies
-// come from a queue, a cap on running sequences, and steps whose cost depends
+// come from a queue, a cap on running sequences, a KV cache, and steps whose cost depends
 // on what is in the batch. They describe no real hardware.
 package demo
 

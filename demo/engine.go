@@ -17,6 +17,8 @@ type sequence struct {
 	cached    int // of the prompt's tokens; set before the first token is sent
 	toPrefill int
 	toDecode  int
+	decoded   int
+	preempted bool
 	tokens    chan struct{} // has room for them all, so a slow reader never holds up a step
 	abandoned func() bool
 }
@@ -31,7 +33,10 @@ type engine struct {
 	mu               sync.Mutex
 	cache            *prefixCache
 	waiting, running []*sequence
+	passedOver       int // those in waiting for which the last step had no room
 	served           int
+	totals           totals
+	gauge            gpuGauge
 }
 
 func newEngine(o options) *engine {
@@ -73,7 +78,7 @@ func (e *engine) run(ctx context.Context) error {
 		if e.faultDue() {
 			return e.injectFault(ctx)
 		}
-		clock = start.Add(e.scaled(e.noise.perturb(cost)))
+		clock = start.Add(cost)
 		time.Sleep(time.Until(clock))
 		e.emit()
 	}
@@ -88,15 +93,7 @@ func (e *engine) schedule(clock time.Time) (start time.Time, cost time.Duration,
 	if len(e.running) == 0 && len(e.waiting) > 0 && e.waiting[0].arrived.After(clock) {
 		clock = e.waiting[0].arrived
 	}
-	for len(e.waiting) > 0 && len(e.running) < e.maxNumSeqs && !e.waiting[0].arrived.After(clock) {
-		s := e.waiting[0]
-		if e.prefixCaching {
-			s.cached = e.cache.add(s.prompt)
-		}
-		s.toPrefill = len(s.prompt) - s.cached
-		e.waiting = e.waiting[1:]
-		e.running = append(e.running, s)
-	}
+	e.admit(clock, e.preempt())
 	decoding, promptTokens := 0, 0
 	for _, s := range e.running {
 		if s.toPrefill == 0 {
@@ -106,7 +103,39 @@ func (e *engine) schedule(clock time.Time) (start time.Time, cost time.Duration,
 		s.toPrefill -= chunk
 		promptTokens += chunk
 	}
-	return clock, e.cost(decoding, promptTokens), len(e.running) > 0
+	if len(e.running) == 0 {
+		return clock, 0, false
+	}
+	cost = e.scaled(e.noise.perturb(e.cost(decoding, promptTokens)))
+	e.gauge.advance(clock, 0)
+	e.gauge.advance(clock.Add(cost), float64(decoding+promptTokens)/float64(e.tp))
+	return clock, cost, true
+}
+
+// admit moves sequences that have arrived by clock into the batch, while it and the KV cache have room.
+func (e *engine) admit(clock time.Time, freeTokens int) {
+	arrived := slices.IndexFunc(e.waiting, func(s *sequence) bool { return s.arrived.After(clock) })
+	if arrived < 0 {
+		arrived = len(e.waiting)
+	}
+	for arrived > 0 && len(e.running) < e.maxNumSeqs && e.waiting[0].kvTokens() <= freeTokens {
+		s := e.waiting[0]
+		e.waiting = e.waiting[1:]
+		e.running = append(e.running, s)
+		arrived--
+		freeTokens -= s.kvTokens()
+		if s.preempted {
+			s.toPrefill = len(s.prompt) + s.decoded
+			continue
+		}
+		if e.prefixCaching {
+			s.cached = e.cache.add(s.prompt)
+		}
+		s.toPrefill = len(s.prompt) - s.cached
+		e.totals.promptTokens += len(s.prompt)
+		e.totals.cachedTokens += s.cached
+	}
+	e.passedOver = arrived
 }
 
 // emit gives a token to each sequence that is past its prompt, and drops those that are complete.
@@ -119,6 +148,7 @@ func (e *engine) emit() {
 		}
 		s.tokens <- struct{}{}
 		s.toDecode--
+		s.decoded++
 		if s.toDecode == 0 {
 			e.served++
 		}

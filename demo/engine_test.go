@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -75,6 +76,29 @@ func TestOnlyTheCappedConfigQueuesAndItHasTheBestTPOT(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAFullKVCachePreemptsAndLosesNoToken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newEngine(mustParse(t, "--kv-tokens", "400"))
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		var sequences []*sequence
+		for range 6 {
+			sequences = append(sequences, e.submit(ctx, make([]uint32, 50), 100))
+		}
+		go func() { _ = e.run(ctx) }()
+		time.Sleep(time.Minute)
+		for i, s := range sequences {
+			if len(s.tokens) != 100 {
+				t.Errorf("sequence %d got %d tokens", i, len(s.tokens))
+			}
+		}
+		page := string(e.metricsPage())
+		if e.totals.preemptions == 0 || !strings.Contains(page, `queries_total{engine="0",model_name="simulated"} 300`) {
+			t.Errorf("want preemptions, and each prompt counted once:\n%s", page)
+		}
+	})
 }
 
 func TestNoiseFollowsTheSeed(t *testing.T) {

@@ -22,6 +22,8 @@ type options struct {
 	host            string
 	port            int
 	tp, maxNumSeqs  int
+	kvTokensPerGPU  int
+	gpu             string
 	prefixCaching   bool
 	overlap, fused  bool // tuning by environment variable, as real engines have it
 	loadTime        time.Duration
@@ -44,6 +46,8 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.IntVar(&o.port, "port", 8000, "port to listen on")
 	flags.IntVar(&o.tp, "tp", 1, "GPUs that share each step")
 	flags.IntVar(&o.maxNumSeqs, "max-num-seqs", 256, "cap on running sequences; the rest wait")
+	flags.IntVar(&o.kvTokensPerGPU, "kv-tokens", 1<<24, "tokens of KV cache on each GPU; when it is full, sequences are preempted")
+	flags.StringVar(&o.gpu, "gpu", "", "hot (throttled) or shared (with another program); either slows every step")
 	flags.BoolVar(&o.prefixCaching, "prefix-caching", true, "skip the prefill of prompt prefixes seen before")
 	flags.DurationVar(&o.loadTime, "load-time", time.Second, "time until the server is ready")
 	flags.Float64Var(&o.speed, "speed", 1, "divide the cost of every step, and the load time, by this")
@@ -65,8 +69,10 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	switch {
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("unrecognized arguments: %s", flags.Arg(0))
-	case o.tp < 1 || o.maxNumSeqs < 1:
-		return o, errors.New("--tp and --max-num-seqs must be at least 1")
+	case o.tp < 1 || o.maxNumSeqs < 1 || o.kvTokensPerGPU < 1:
+		return o, errors.New("--tp, --max-num-seqs and --kv-tokens must be at least 1")
+	case gpuSlowdown[o.gpu] == 0:
+		return o, fmt.Errorf("--gpu must be hot or shared, not %q", o.gpu)
 	case !(o.speed >= 1e-3 && o.speed <= 1e6):
 		return o, errors.New("--speed must be from 0.001 to 1000000")
 	case !slices.Contains([]string{"", faultOOM, faultCrash, faultCrashOnce, faultHang}, o.fault):
