@@ -8,7 +8,7 @@ type Kind string
 // Requests, from viewers.
 const (
 	CancelRequested Kind = "cancel" // Job, Attempt
-	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Reason, Configs to measure again; also from the supervisor
+	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Reason, Configs to measure again, Trials of each; also from the supervisor
 	TrialsRequested Kind = "trials" // Job, Trials, Configs
 )
 

@@ -39,7 +39,7 @@ func (t *JobTrack) remeasuresLeft() (left int) {
 		return 0
 	}
 	for _, config := range attempt.Remeasures() {
-		due := t.plan.Trials.Min
+		due := t.RemeasureTrials(attempt)
 		for _, e := range t.measured[config] {
 			if e.Attempt == attempt.Number {
 				due--

@@ -2,6 +2,9 @@ package model
 
 import "fmt"
 
+// ConfirmStarts is the most server starts that confirming the winner takes for each workload.
+const ConfirmStarts = 2
+
 // A RetryReason says why a job was given another attempt.
 type RetryReason string
 
@@ -65,9 +68,11 @@ func (t *JobTrack) RetryEvent(submission string, reason RetryReason) *Event {
 }
 
 // FreshStartEvent asks for an attempt that measures some configs again, however many trials they have.
-func (t *JobTrack) FreshStartEvent(submission string, reason RetryReason, configKeys []string) *Event {
+// If trials is 0, each gets as many as the plan gave it at first.
+func (t *JobTrack) FreshStartEvent(submission string, reason RetryReason, configKeys []string, trials int) *Event {
 	e := t.RetryEvent(submission, reason)
 	e.Configs = configKeys
+	e.Trials = trials
 	return e
 }
 
@@ -77,6 +82,14 @@ func (a *Attempt) Remeasures() []string {
 		return nil
 	}
 	return a.Retry.Configs
+}
+
+// RemeasureTrials is how many trials the attempt runs of each config that it measures again.
+func (t *JobTrack) RemeasureTrials(a *Attempt) int {
+	if a.Retry != nil && a.Retry.Trials > 0 {
+		return a.Retry.Trials
+	}
+	return t.plan.Trials.Min
 }
 
 // IsCheck reports whether the attempt only checks the results of a job that had succeeded. Nobody asked

@@ -1,6 +1,9 @@
 package model
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Search looks for the highest load on a grid that meets the latency limits.
 type Search struct {
@@ -8,6 +11,11 @@ type Search struct {
 	Low  float64 `json:"low"`
 	High float64 `json:"high"`
 	Step float64 `json:"step"`
+}
+
+// Searches reports whether some point of the job is a search.
+func (j *Job) Searches() bool {
+	return slices.ContainsFunc(j.Points, func(p Point) bool { return p.Search != nil })
 }
 
 // Steps is the number of grid points: Low, Low+Step, ... and High itself.

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"fmt"
-	"slices"
 
 	"sweeptui/model"
 	"sweeptui/results/store"
@@ -30,22 +29,27 @@ func Retry(run *store.Run, ids []string, trials int) ([]*model.JobTrack, error) 
 	return r.submit()
 }
 
-// AddTrials raises the count of trials of some configs, and runs what is then missing. It returns the jobs that will.
+// AddTrials measures some configs again on a fresh start of their servers, since more trials on the same start
+// cannot show whether that was a lucky one. Unless trials is 0, it also raises their count of trials.
+// A job that is still running can only do the latter. It returns the jobs that will do more.
 func AddTrials(run *store.Run, trials int, configs []*model.Config) ([]*model.JobTrack, error) {
 	state, err := loadWritable(run)
 	if err != nil {
 		return nil, err
 	}
-	r := retry{run: run, state: state}
+	r := retry{run: run, state: state, remeasure: map[*model.JobTrack][]string{}}
 	for _, config := range configs {
 		job := state.Job(config.JobID)
 		if job == nil || job.Replaced {
 			continue
 		}
-		r.raises = append(r.raises, &model.Event{Kind: model.TrialsRequested, Job: job.ID, Trials: trials, Configs: []string{config.Key}})
-		if !slices.Contains(r.jobs, job) {
+		if trials > 0 {
+			r.raises = append(r.raises, &model.Event{Kind: model.TrialsRequested, Job: job.ID, Trials: trials, Configs: []string{config.Key}})
+		}
+		if r.remeasure[job] == nil {
 			r.jobs = append(r.jobs, job)
 		}
+		r.remeasure[job] = append(r.remeasure[job], config.Key)
 	}
 	return r.submit()
 }
@@ -55,8 +59,9 @@ type retry struct {
 	run          *store.Run
 	state        *model.State
 	jobs         []*model.JobTrack
-	raises       []*model.Event // of counts of trials
-	followLimits bool           // a job that has succeeded goes on if the limits now ask for more
+	raises       []*model.Event               // of counts of trials
+	remeasure    map[*model.JobTrack][]string // the keys of the configs that get a fresh start
+	followLimits bool                         // a job that has succeeded goes on if the limits now ask for more
 }
 
 // submit records the raises, and a new attempt for each job that has ended with work left. It returns all that will do more.
@@ -65,16 +70,16 @@ func (r retry) submit() ([]*model.JobTrack, error) {
 	requests := r.raises
 	var working []*model.JobTrack
 	for _, job := range r.jobs {
-		if !r.hasWorkLeft(job) {
+		ended := job.State().Final()
+		switch {
+		case ended && len(r.remeasure[job]) > 0:
+			requests = append(requests, r.freshStart(job))
+		case ended && r.hasWorkLeft(job):
+			requests = append(requests, job.RetryEvent("", model.RetryByUser))
+		case ended || len(r.raises) == 0:
 			continue
 		}
-		ended := job.State().Final()
-		if ended {
-			requests = append(requests, job.RetryEvent("", model.RetryByUser))
-		}
-		if ended || len(r.raises) > 0 {
-			working = append(working, job)
-		}
+		working = append(working, job)
 	}
 	if len(working) == 0 {
 		return nil, Wake(r.run)
@@ -93,6 +98,15 @@ func (r retry) submit() ([]*model.JobTrack, error) {
 		return nil, err
 	}
 	return working, submit(r.run, secrets, requests)
+}
+
+// freshStart leaves the count of trials to the raises, if there are any: it then only makes sure of one.
+func (r retry) freshStart(job *model.JobTrack) *model.Event {
+	trials := 0
+	if len(r.raises) > 0 {
+		trials = 1
+	}
+	return job.FreshStartEvent("", model.RetryOpenVerdict, r.remeasure[job], trials)
 }
 
 func (r retry) hasWorkLeft(job *model.JobTrack) bool {

@@ -238,7 +238,11 @@ func TestARealStudy(t *testing.T) {
 				t.Errorf("%s: flags %v, approximate %v", row.Config.Name, row.FlagNames(), row.Config.Approximate)
 			}
 		}
-		if !maps.Equal(got, want) {
+		// The file has the verdicts of trial noise alone. Allowing for server starts may only make one more careful.
+		agrees := func(got, want rank.Verdict) bool {
+			return got == want || got == rank.Unsure && (want == rank.Close || want == rank.Behind)
+		}
+		if !maps.EqualFunc(got, want, agrees) {
 			t.Errorf("by %s: %v, want %v", m, got, want)
 		}
 	}

@@ -50,7 +50,7 @@ func TestMarkdown(t *testing.T) {
 	out := exported(t, "markdown", everything(), rank.Options{By: e2e})
 	for _, want := range []string{
 		`### 512 in, 100 out · rate 1.125 \* tp`, `**Config to deploy: plain0**`, `| 1 | plain0 | 1`, `|  | dead |  | excluded | 0 of 3 |`,
-		"no output tokens |", "The answer is concurrency 8.", "Limits: tpot.mean &lt;= 30ms", "one server start",
+		"no output tokens |", "The answer is concurrency 8.", "Limits: tpot.mean &lt;= 30ms", "No server was started twice",
 	} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in\n%s", want, out)

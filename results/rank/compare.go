@@ -2,17 +2,11 @@ package rank
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
 )
-
-// loadShift is the least half-width of a change between runs: the same config moves about this
-// much from one server load to the next, which the trials of one load cannot see.
-const loadShift = 0.03
 
 // An Outcome is what became of a config between two runs.
 type Outcome string
@@ -21,7 +15,7 @@ const (
 	Broken     Outcome = "broken" // it ranked, and is now excluded
 	Regressed  Outcome = "regressed"
 	Open       Outcome = "unsure"    // it may be past the margin
-	Undecided  Outcome = "single"    // fewer than two trials on either side
+	Undecided  Outcome = "single"    // a side has one trial, and the change is not beyond doubt
 	Unchanged  Outcome = "unchanged" // within the margin
 	Improved   Outcome = "improved"
 	Fixed      Outcome = "fixed"      // it was excluded, and now ranks
@@ -40,7 +34,8 @@ type Change struct {
 	Delta    model.Optional[float64]        // new less old, as a share of old
 	Interval model.Optional[stats.Interval] // of the same, from the trials
 
-	by model.Metric
+	by        model.Metric
+	worsening model.Optional[stats.Interval] // how much worse, as a share of old
 }
 
 // A Comparison sets two runs side by side.
@@ -60,6 +55,9 @@ func Compare(before, after *model.Results, o Options) (*Comparison, error) {
 		return nil, err
 	}
 	after = alignMeasured(before, after)
+	whole := wholeWorkloads(before, after)
+	before = withWholeTrials(before, whole)
+	after = withWholeTrials(after, whole)
 	c := &Comparison{Old: before.Name, New: after.Name, By: o.By, Margin: marginOf(after)}
 	rows := slices.Concat(assess(before, o, where), assess(after, o, where))
 	// Each run is a rival to the other: short replies throughout one of them would not show within it.
@@ -77,32 +75,37 @@ func Compare(before, after *model.Results, o Options) (*Comparison, error) {
 	for _, r := range matching {
 		wanted[r] = true
 	}
-	// A filter on a figure must not hide the config that has just crossed it, so either side will do.
-	for _, p := range match(entrants(rows[:len(before.Configs)]), entrants(rows[len(before.Configs):])) {
+	olds, news := rows[:len(before.Configs)], rows[len(before.Configs):]
+	for _, pair := range match(entrants(olds), entrants(news)) {
 		switch {
-		case !wanted[p.Old] && !wanted[p.New]:
-		case p.New == nil:
-			c.OnlyOld = append(c.OnlyOld, p.Old)
-		case p.Old == nil:
-			c.OnlyNew = append(c.OnlyNew, p.New)
+		// A filter on a figure must not hide the config that has just crossed it, so either side will do.
+		case !wanted[pair.Old] && !wanted[pair.New]:
+		case pair.New == nil:
+			c.OnlyOld = append(c.OnlyOld, pair.Old)
+		case pair.Old == nil:
+			c.OnlyNew = append(c.OnlyNew, pair.New)
 		default:
-			p.by = o.By
-			p.decide(c.Margin, o.All)
-			c.Changes = append(c.Changes, p)
+			pair.by = o.By
+			c.Changes = append(c.Changes, pair)
 		}
 	}
+	noise := estimate(rows, o.By)
+	for i := range c.Changes {
+		change := &c.Changes[i]
+		change.measure(noise, len(c.Changes))
+		change.Outcome = change.outcome(c.Margin, o.All)
+	}
 	slices.SortStableFunc(c.Changes, func(a, b Change) int {
-		return slices.Index(outcomes, a.Outcome) - slices.Index(outcomes, b.Outcome)
+		return cmp.Compare(slices.Index(outcomes, a.Outcome), slices.Index(outcomes, b.Outcome))
 	})
 	return c, nil
 }
 
-// entrants leaves out replaced configs, and lets one probe stand for each search: its answer, else its lowest miss.
+// entrants leaves out replaced configs, and lets one probe stand for each search.
 func entrants(rows []Row) (kept []*Row) {
 	for i := range rows {
 		r := &rows[i]
-		stands := r.Search == nil || cmp.Or(r.Search.Answer, r.Search.Miss).Config == r.Config
-		if stands && !r.Config.Replaced {
+		if !r.Config.Replaced && (r.Search == nil || r.Search.Result().Config == r.Config) {
 			kept = append(kept, r)
 		}
 	}
@@ -147,75 +150,52 @@ func match(before, after []*Row) (pairs []Change) {
 	return pairs
 }
 
-// decide leaves a missed limit to the figures: a config at the edge would fail a gate on noise alone.
-func (c *Change) decide(margin float64, all bool) {
+// measure finds the change and its interval. Pairs is how many configs are compared in all.
+func (c *Change) measure(noise *stats.Noise, pairs int) {
 	before, after := c.Old, c.New
 	base := before.Value.Value
-	if before.Value.Known && after.Value.Known && base > 0 {
-		c.Delta = model.Known(after.Value.Value/base - 1)
+	if !before.Value.Known || !after.Value.Known || base <= 0 {
+		return
 	}
-	var worse stats.Interval
-	if c.Delta.Known && before.Spread.N > 1 && after.Spread.N > 1 {
-		worse = after.Spread.Shortfall(before.Spread, c.by).Over(base)
-		worse = stats.Around(worse.Middle(), max(worse.High-worse.Middle(), loadShift))
-		if c.Interval = model.Known(worse); !c.by.LowerWins() {
-			c.Interval.Value = stats.Interval{Low: -worse.High, High: -worse.Low}
-		}
+	c.Delta = model.Known(after.Value.Value/base - 1)
+	worsening, ok := noise.Worsening(after.estimate, before.estimate, base, pairs)
+	if !ok {
+		return
 	}
+	worsening = allowForSteps(worsening, after, before, c.by).Over(base)
+	c.worsening = model.Known(worsening)
+	if c.singleTrial() {
+		return // those bounds are an assumption, and no measured interval
+	}
+	c.Interval = c.worsening
+	if !c.by.LowerWins() {
+		c.Interval.Value = stats.Interval{Low: -worsening.High, High: -worsening.Low}
+	}
+}
+
+func (c *Change) singleTrial() bool { return c.Old.Spread.N < 2 || c.New.Spread.N < 2 }
+
+// outcome leaves a missed limit to the figures: a config at the edge would fail a gate on noise alone.
+func (c *Change) outcome(margin float64, all bool) Outcome {
 	ranks := func(r *Row) bool { return r.tally.valid > 0 && (all || r.eligible(FlagSLO, FlagMissing)) }
+	worsening := c.worsening.Value
 	switch {
-	case ranks(before) && !ranks(after):
-		c.Outcome = Broken
-	case !ranks(before) && ranks(after):
-		c.Outcome = Fixed
+	case ranks(c.Old) && !ranks(c.New):
+		return Broken
+	case !ranks(c.Old) && ranks(c.New):
+		return Fixed
 	case !c.Delta.Known:
-		c.Outcome = Unmeasured
-	case !c.Interval.Known:
-		c.Outcome = Undecided
-	case worse.Low > margin:
-		c.Outcome = Regressed
-	case worse.High < -margin:
-		c.Outcome = Improved
-	case worse.High <= margin:
-		c.Outcome = Unchanged
-	default:
-		c.Outcome = Open
+		return Unmeasured
+	case c.worsening.Known && worsening.Low > margin:
+		return Regressed
+	case c.worsening.Known && worsening.High < -margin:
+		return Improved
+	case c.singleTrial():
+		return Undecided
+	case worsening.High <= margin:
+		return Unchanged
 	}
-}
-
-// Sentence gives the outcome in plain words.
-func (c *Change) Sentence() string {
-	switch c.Outcome {
-	case Broken:
-		return "It ranked before and is now excluded: " + reasons(c.New.Faults(FlagMissing)) + "."
-	case Fixed:
-		return "It ranks now and was excluded before: " + reasons(c.Old.Faults(FlagMissing)) + "."
-	case Unmeasured:
-		return fmt.Sprintf("There is no %s on both sides to compare.", c.by)
-	}
-	text := Signed(c.Delta.Value)
-	if c.Interval.Known {
-		text += fmt.Sprintf(" (%s to %s)", Signed(c.Interval.Value.Low), Signed(c.Interval.Value.High))
-	}
-	text += map[Outcome]string{
-		Undecided: ", but single trials cannot decide whether that is noise.",
-		Regressed: ": worse by more than noise and the margin.",
-		Improved:  ": better by more than noise and the margin.",
-		Unchanged: ": not worse by more than the margin.",
-		Open:      ": the trials cannot tell whether it is worse by more than the margin.",
-	}[c.Outcome]
-	if faults := c.New.Faults(); len(faults) > 0 {
-		text += " Now: " + reasons(faults) + "."
-	}
-	return text
-}
-
-// Signed is [Percent] with a plus sign for a rise.
-func Signed(share float64) string {
-	if share > 0 {
-		return "+" + Percent(share)
-	}
-	return Percent(share)
+	return Open
 }
 
 // Count says how many configs had an outcome.
@@ -233,23 +213,3 @@ func (c *Comparison) Regression() bool { return c.Count(Regressed)+c.Count(Broke
 
 // Compared reports whether any config could be compared at all. A gate must not pass without that.
 func (c *Comparison) Compared() bool { return len(c.Changes) > c.Count(Unmeasured) }
-
-// Sentence sums the comparison up.
-func (c *Comparison) Sentence() string {
-	var parts []string
-	for _, o := range outcomes {
-		if n := c.Count(o); n > 0 && o != Undecided {
-			parts = append(parts, fmt.Sprintf("%d %s", n, o))
-		} else if n > 0 {
-			parts = append(parts, fmt.Sprintf("%d that single trials cannot decide", n))
-		}
-	}
-	text := fmt.Sprintf("%s on both sides, by %s: %s.", model.Plural(len(c.Changes), "config"), c.By, strings.Join(parts, ", "))
-	if len(c.Changes) == 0 {
-		text = "No config has the same workload and parameters on both sides."
-	}
-	if len(c.OnlyOld)+len(c.OnlyNew) > 0 {
-		text += fmt.Sprintf(" %d only in the old, %d only in the new.", len(c.OnlyOld), len(c.OnlyNew))
-	}
-	return text
-}

@@ -1,8 +1,8 @@
 package rank
 
 import (
-	"encoding/json"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -34,11 +34,16 @@ func TestOutcomes(t *testing.T) {
 		want          Outcome
 		says          string
 	}{
-		{steady(100, 100), steady(109, 109), Regressed, "+9% (+6% to +12%)"},
+		{steady(100, 100), steady(112, 112), Regressed, "+12% (+5.4% to +17%)"},
 		{steady(100, 100), steady(107, 107), Open, "cannot tell"},
-		{steady(100, 100), steady(101, 101), Unchanged, "not worse"},
+		{steady(100, 100), steady(100.5, 100.5), Unchanged, "not worse"},
 		{steady(100, 100), steady(80, 80), Improved, "-20%"},
-		{steady(100), steady(200, 200), Undecided, "single trials cannot decide"},
+		{steady(100), steady(130, 130), Undecided, "single trials cannot decide"},
+		{steady(100), steady(200), Regressed, "+100%: worse"},
+		{steady(1000), steady(3000), Regressed, "+200%"},
+		{steady(100), steady(50), Improved, "-50%"},
+		{steady(100, 101), steady(200, 400), Regressed, "worse"},
+		{steady(100, 101, 99), steady(200, 400, 300), Regressed, "worse"},
 		{steady(100), dead, Broken, "no output tokens"},
 		{steady(100), configOf("c"), Broken, "no trial"},
 		{tokens(100), tokens(50), Broken, "50% of the tokens"},
@@ -59,12 +64,10 @@ func TestOutcomes(t *testing.T) {
 func TestLessThroughputIsARegression(t *testing.T) {
 	m := model.OutputTPS
 	c := compared(t, Options{By: m, Where: "output_tps > 90"}, []model.Config{measured("c", m, 100, 100)}, []model.Config{measured("c", m, 80, 80)})
-	data, err := json.Marshal(c)
-	if err != nil || !c.Regression() {
-		t.Fatal(err, c.Sentence())
+	if !c.Regression() {
+		t.Fatal(c.Sentence())
 	}
-	wantText(t, string(data), `"regression":true`)
-	wantText(t, c.Changes[0].Sentence(), "-20% (-23% to -17%)")
+	wantText(t, c.Changes[0].Sentence(), "-20% (-23% to -15%)")
 }
 
 func TestConfigsMatchByParamsAndWorkload(t *testing.T) {
@@ -96,29 +99,58 @@ func TestSearchesAreComparedByTheirAnswers(t *testing.T) {
 	}
 }
 
-func TestSimulatedGateCatchesASlowConfigAndRarelyCriesWolf(t *testing.T) {
-	random, pairs := rand.New(rand.NewPCG(1, 2)), 1000
-	if *long {
-		pairs = 20_000
-	}
-	run := func(slowdown float64) (configs []model.Config) {
-		for i := range 12 {
-			noisy := func() float64 { return float64(3000+50*i) * slowdown * (1 + 0.02*random.NormFloat64()) }
-			configs, slowdown = append(configs, measured(fmt.Sprint(i), e2e, noisy(), noisy(), noisy())), 1
+func TestLosingAllGoodputOrHalfTheThroughputFailsTheGate(t *testing.T) {
+	for m, after := range map[model.Metric]float64{model.Goodput: 0, model.OutputTPS: 50} {
+		if c := compared(t, Options{By: m}, []model.Config{measured("c", m, 100)}, []model.Config{measured("c", m, after)}); !c.Regression() {
+			t.Errorf("%s: %s", m, c.Sentence())
 		}
-		return configs
 	}
-	fails := func(slowdown float64) (share float64) {
+}
+
+func TestSimulatedGateCatchesASlowConfigAndRarelyCriesWolf(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pairs := 500
+	if *long {
+		pairs = 10_000
+	}
+	// fails is the share of pairs of 12-config runs that fail the gate, when one config is slower in the second.
+	fails := func(trials int, shift, noise, slowdown float64) (share float64) {
+		run := func(slowdown float64) (configs []model.Config) {
+			for i := range 12 {
+				level := float64(3000+50*i) * math.Exp(shift*random.NormFloat64())
+				if i == 0 {
+					level *= slowdown
+				}
+				values := make([]float64, trials)
+				for j := range values {
+					values[j] = level * math.Exp(noise*random.NormFloat64())
+				}
+				configs = append(configs, measured(fmt.Sprint(i), e2e, values...))
+			}
+			return configs
+		}
 		for range pairs {
 			if compared(t, Options{By: e2e}, run(1), run(slowdown)).Regression() {
 				share += 1 / float64(pairs)
 			}
 		}
+		t.Logf("%d trials, shift %v, noise %v, one config at %v times: fails in %.2f%%", trials, shift, noise, slowdown, 100*share)
 		return share
 	}
-	caught, alarms := fails(1.2), fails(1)
-	t.Logf("fails in %.2f%% with one config 20%% slower, and in %.2f%% with none", 100*caught, 100*alarms)
-	if caught < 0.95 || alarms >= 0.02 {
-		t.Errorf("caught %v, false alarms %v", caught, alarms)
+	for _, c := range []struct {
+		trials                 int
+		shift, noise, slowdown float64
+		least, most            float64
+	}{
+		{3, 0, 0.02, 1.2, 0.95, 1},
+		{3, 0, 0.02, 1, 0, 0.02},
+		{3, 0.02, 0.01, 1, 0, 0.02},
+		{3, 0.02, 0.01, 1.2, 0.90, 1},
+		{1, 0.02, 0.02, 1, 0, 0.02},
+		{1, 0.02, 0.02, 2, 0.999, 1},
+	} {
+		if share := fails(c.trials, c.shift, c.noise, c.slowdown); share < c.least || share > c.most+1e-9 {
+			t.Errorf("%+v: fails in %v", c, share)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -22,7 +23,7 @@ func (r *Row) judgeAlone(limits []model.Limit) {
 		r.exclude(FlagProbe, "it was probed before the server or its files changed")
 		return
 	case len(c.Trials) == 0:
-		r.exclude(FlagPending, "it has no trial yet")
+		r.exclude(FlagPending, whyNoTrial(c.Ended))
 		return
 	case t.valid == 0:
 		r.exclude(FlagInvalid, "no valid trial: "+withError(t.invalid.Invalid, t.invalid.FirstError))
@@ -39,6 +40,17 @@ func (r *Row) judgeAlone(limits []model.Limit) {
 	if t.clientBound != "" {
 		r.warn(FlagClient, "the load client was the bottleneck: "+t.clientBound)
 	}
+}
+
+// whyNoTrial explains a config without trials, given how its job ended, if it has.
+func whyNoTrial(ended *model.Outcome) string {
+	switch {
+	case ended == nil || ended.State == model.Succeeded:
+		return "it has no trial yet"
+	case ended.State == model.Failed:
+		return "its job failed: " + cmp.Or(ended.Cause, "no cause is known")
+	}
+	return "its job was " + string(ended.State) + " before its first trial"
 }
 
 func withError(reason, firstError string) string {

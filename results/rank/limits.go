@@ -41,7 +41,7 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 	if shortRepliesFlatter(limit.Metric) && t.repliesAreShort() && !r.lengthIsOnlyACap() {
 		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(t.deliveredShare()))
 	}
-	awaitsTrials := r.Config.Search != nil && t.valid < answerTrials
+	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials
 	if needed := limit.RequestsNeeded(); t.measured < needed && !t.uncounted && !awaitsTrials {
 		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, t.measured)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
@@ -26,6 +27,7 @@ type Ranking struct {
 	All      bool
 	Groups   []*Group
 	Searches []*SearchState // those with a row in the ranking
+	Noise    *stats.Noise   // of the metric, between server starts
 }
 
 // A Group holds the configs of one workload and, for a latency, one load.
@@ -36,7 +38,11 @@ type Group struct {
 
 	by     model.Metric
 	margin float64
+	ranked int // how many rows are not excluded
 }
+
+// Ranked returns the rows that are not excluded, best first.
+func (g *Group) Ranked() []*Row { return g.Rows[:g.ranked] }
 
 // Best returns the winner, or nil if every row is excluded.
 func (g *Group) Best() *Row {
@@ -46,12 +52,10 @@ func (g *Group) Best() *Row {
 	return g.Rows[0]
 }
 
-// Title names the group.
+// Title names the group, and says what holds for all of its figures.
 func (g *Group) Title() string {
-	if g.Workload == "" || g.Load == "" {
-		return g.Workload + g.Load
-	}
-	return g.Workload + " · " + g.Load
+	parts := append([]string{g.Workload, g.Load}, g.notes()...)
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 }
 
 // Rank judges and orders results. Its only errors are those of Options.Where.
@@ -60,6 +64,7 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 	if err != nil {
 		return nil, err
 	}
+	results = withWholeTrials(results, wholeWorkloads(results))
 	rows := assess(results, o, where)
 	rivals := findRivals(rows)
 	for i := range rows {
@@ -70,9 +75,13 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 		return nil, err
 	}
 	r := &Ranking{Name: results.Name, By: o.By, Margin: marginOf(results), All: o.All}
+	// A filter must not hide the configs that show how much starts differ, so all rows have a say.
+	r.Noise = estimate(rows, o.By)
 	r.group(shown)
 	for _, g := range r.Groups {
+		g.warnOfUnsteadyRows()
 		g.order(o.All)
+		g.decide(r.Noise)
 	}
 	r.markFrontier()
 	return r, nil
@@ -85,7 +94,8 @@ func assess(results *model.Results, o Options, where *where) []Row {
 	goodput := o.Goodput || o.By == model.Goodput || where.uses(model.Goodput)
 	rows := make([]Row, len(results.Configs))
 	for i := range results.Configs {
-		c, limits := &results.Configs[i], o.SLO
+		c := &results.Configs[i]
+		limits := o.SLO
 		if len(limits) == 0 {
 			limits = c.SLO
 		}
@@ -95,12 +105,8 @@ func assess(results *model.Results, o Options, where *where) []Row {
 		r := &rows[i]
 		*r = newRow(c)
 		r.judgeAlone(limits)
-		if r.Value = r.Pooled(o.By); r.Value.Known {
-			r.Spread = stats.SpreadOf(c, o.By)
-		}
-		if r.Spread.N > 1 {
-			r.Interval = model.Known(stats.Around(r.Value.Value, r.Spread.HalfWidth()))
-		}
+		r.judgeDrift()
+		r.Value = r.Pooled(o.By)
 	}
 	judgeSaturation(rows, marginOf(results))
 	judgeSearches(rows)
@@ -144,87 +150,88 @@ func (r *Row) whyMissing(m model.Metric) string {
 
 // group keeps workloads in the order in which they come, and puts each one's loads lightest first.
 func (r *Ranking) group(rows []*Row) {
-	groups, workloads := map[[2]string]*Group{}, map[string]int{}
-	searches := map[*SearchState]bool{}
+	type groupKey struct{ workload, load string }
+	groups := map[groupKey]*Group{}
+	workloadOrder := map[string]int{}
+	listed := map[*SearchState]bool{}
 	for _, row := range rows {
-		key := [2]string{row.Config.Workload}
+		key := groupKey{workload: row.Config.Workload}
 		if stats.PerRequest(r.By) {
-			key[1] = row.Config.LoadGroup
+			key.load = row.Config.LoadGroup
 		}
 		g := groups[key]
 		if g == nil {
-			g = &Group{Workload: key[0], Load: key[1], by: r.By, margin: r.Margin}
-			groups[key], r.Groups = g, append(r.Groups, g)
-			workloads[g.Workload] = cmp.Or(workloads[g.Workload], len(r.Groups))
+			g = &Group{Workload: key.workload, Load: key.load, by: r.By, margin: r.Margin}
+			groups[key] = g
+			r.Groups = append(r.Groups, g)
 		}
-		row.Group, g.Rows = g, append(g.Rows, row)
-		if row.Search != nil && !searches[row.Search] {
-			searches[row.Search], r.Searches = true, append(r.Searches, row.Search)
+		if _, ok := workloadOrder[key.workload]; !ok {
+			workloadOrder[key.workload] = len(workloadOrder)
+		}
+		row.Group = g
+		g.Rows = append(g.Rows, row)
+		if row.Search != nil && !listed[row.Search] {
+			listed[row.Search] = true
+			r.Searches = append(r.Searches, row.Search)
 		}
 	}
 	slices.SortStableFunc(r.Groups, func(a, b *Group) int {
 		x, y := a.Rows[0].Config, b.Rows[0].Config
-		return cmp.Or(workloads[a.Workload]-workloads[b.Workload], cmp.Compare(x.Rate, y.Rate), x.Concurrency-y.Concurrency)
+		return cmp.Or(
+			cmp.Compare(workloadOrder[a.Workload], workloadOrder[b.Workload]),
+			cmp.Compare(x.Rate, y.Rate),
+			cmp.Compare(x.Concurrency, y.Concurrency),
+		)
 	})
 }
 
+// A tier is one of the parts of a group, in their order.
+type tier int32
+
+const (
+	tierRanked tier = iota
+	tierExcluded
+	tierNoFigure
+)
+
+// order sorts the rows, and numbers those that rank.
 func (g *Group) order(all bool) {
 	// Sorting small keys is several times faster than following pointers to rows.
 	type key struct {
-		tier, position int32 // ranked, excluded with a figure, excluded without
-		worse          float64
+		tier     tier
+		position int32
+		badness  float64
 	}
 	keys := make([]key, len(g.Rows))
 	for i, r := range g.Rows {
-		keys[i] = key{position: int32(i), worse: stats.WorseBy(g.by, r.Value.Value, 0)}
+		keys[i] = key{position: int32(i), badness: stats.WorseBy(g.by, r.Value.Value, 0)}
 		switch {
 		case !r.Value.Known:
-			keys[i].tier = 2
+			keys[i].tier = tierNoFigure
 		case r.Config.Replaced || !all && !r.eligible():
-			keys[i].tier = 1
+			keys[i].tier = tierExcluded
 		}
 	}
 	slices.SortFunc(keys, func(a, b key) int {
 		switch {
 		case a.tier != b.tier:
-			return int(a.tier - b.tier)
-		case a.worse != b.worse:
-			return cmp.Compare(a.worse, b.worse)
+			return cmp.Compare(a.tier, b.tier)
+		case a.badness != b.badness:
+			return cmp.Compare(a.badness, b.badness)
 		}
-		return int(a.position - b.position)
+		return cmp.Compare(a.position, b.position)
 	})
 	rows := make([]*Row, len(keys))
 	for i, k := range keys {
-		r := g.Rows[k.position]
-		if rows[i], r.Verdict = r, Excluded; k.tier == 0 {
-			r.Rank = i + 1
-			r.decide(rows[0])
+		rows[i] = g.Rows[k.position]
+		if k.tier == tierRanked {
+			g.ranked++
+			rows[i].Rank = g.ranked
+		} else {
+			rows[i].Verdict = Excluded
 		}
 	}
 	g.Rows = rows
-}
-
-func (r *Row) decide(best *Row) {
-	switch {
-	case r == best:
-		r.Verdict = Best
-	case r.Spread.N < 2 || best.Spread.N < 2:
-		r.Verdict = Single
-	default:
-		r.Shortfall = model.Known(r.Spread.Shortfall(best.Spread, r.Group.by))
-		r.Verdict = VerdictOf(r.Shortfall.Value, r.Group.margin*best.Value.Value)
-	}
-}
-
-// VerdictOf judges the interval of a shortfall against a margin in the same unit.
-func VerdictOf(i stats.Interval, margin float64) Verdict {
-	switch {
-	case i.High <= margin:
-		return Close
-	case i.Low > 0:
-		return Behind
-	}
-	return Unsure
 }
 
 // Rows yields the rows of every group.
@@ -269,21 +276,3 @@ func (r *Ranking) Unmet() (workloads []string) {
 
 // MissedSLO reports whether in some workload no config met its limits.
 func (r *Ranking) MissedSLO() bool { return len(r.Unmet()) > 0 }
-
-// Unsure returns the configs that more trials would settle, each group's led by its best:
-// those that are unsure, and those that single trials leave open.
-func (r *Ranking) Unsure() (configs []*model.Config) {
-	for _, g := range r.Groups {
-		led := false
-		for _, row := range g.Rows {
-			if row.Verdict != Unsure && row.Verdict != Single {
-				continue
-			}
-			if !led {
-				configs, led = append(configs, g.Best().Config), true
-			}
-			configs = append(configs, row.Config)
-		}
-	}
-	return configs
-}

@@ -19,9 +19,9 @@ import (
 func TestVerdicts(t *testing.T) {
 	r := ranked(t, Options{By: e2e},
 		measured("far", e2e, 120, 121, 122), measured("noisy", e2e, 95, 105, 115), measured("once", e2e, 130),
-		measured("near", e2e, 101, 102, 102), measured("top", e2e, 99, 100, 101))
+		measured("near", e2e, 100.1, 100.2, 100.3), measured("top", e2e, 99.9, 100, 100.1))
 	wantRows(t, r, "top best", "near close", "noisy unsure", "far behind", "once single")
-	for i, want := range []string{"1.7% over near is within the noise", "within the 5% margin", "More trials", "Behind top by 19% to 23%", "30% worse"} {
+	for i, want := range []string{"0.2% over near is within the noise", "within the 5% margin", "More trials", "Behind top by 12% to 27%", "30% worse"} {
 		wantText(t, r.Groups[0].Rows[i].Sentence(), want)
 	}
 	var names []string
@@ -33,10 +33,10 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-func TestWithoutVarianceTheShortfallDecides(t *testing.T) {
+func TestTrialsThatAgreeExactlyStillLeaveTheShiftBetweenStarts(t *testing.T) {
 	m := model.OutputTPS
-	wantRows(t, ranked(t, Options{By: m}, measured("a", m, 94, 94), measured("b", m, 95, 95), measured("c", m, 100, 100)),
-		"c best", "b close", "a behind")
+	wantRows(t, ranked(t, Options{By: m}, measured("a", m, 90, 90), measured("b", m, 95, 95), measured("c", m, 99.5, 99.5), measured("d", m, 100, 100)),
+		"d best", "c close", "b unsure", "a behind")
 }
 
 func TestShortfallIsWelchsInterval(t *testing.T) {
@@ -59,7 +59,7 @@ func TestShortfallIsWelchsInterval(t *testing.T) {
 		m, meanY, b := moments(ys)
 		freedom, edge := (a+b)*(a+b)/(a*a/(n-1)+b*b/(m-1)), (got.High-got.Low)/2/math.Sqrt(a+b)
 		outside := mathext.RegIncBeta(freedom/2, 0.5, freedom/(freedom+edge*edge))
-		if math.Abs(got.Middle()-(meanX-meanY)) > 1e-9 || !near(outside, 0.05, 1e-4) {
+		if math.Abs((got.Low+got.High)/2-(meanX-meanY)) > 1e-9 || !near(outside, 0.05, 1e-4) {
 			rt.Fatalf("%+v leaves out %v of the distribution", got, outside)
 		}
 	})

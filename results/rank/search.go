@@ -2,9 +2,7 @@ package rank
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"sweeptui/model"
@@ -12,9 +10,12 @@ import (
 )
 
 const (
-	answerTrials = 3    // before a search gives an answer, or says that there is none
-	missTrials   = 2    // of the load above the answer, if it misses narrowly
-	nearMiss     = 0.05 // of a limit: a miss by less may be noise
+	// AnswerTrials is how many trials a search needs at a load to give it as the answer, or to say that there is none.
+	AnswerTrials = 3
+	// missTrials is how many the load above the answer needs, if it misses narrowly.
+	missTrials = 2
+	// nearMiss is the share of a limit within which a miss may be noise.
+	nearMiss = 0.05
 )
 
 // A Probe is one load that a search has measured.
@@ -26,7 +27,8 @@ type Probe struct {
 	Reason   string                  // why it misses
 	Headroom model.Optional[float64] // against the tightest latency limit; negative past it
 
-	row *Row
+	row     *Row
+	invalid bool // it misses through an invalid trial
 }
 
 // A SearchState is how far a search has come. Its bracket is the lowest miss and the highest pass below that.
@@ -42,51 +44,59 @@ type SearchState struct {
 	MayQueue bool
 	Confirm  *Probe // the end of a closed bracket that is due another trial
 	Settled  bool
+	Drift    *SearchDrift // nil if the server held steady
 }
 
-// Searches returns the standing of each search that has a trial among configs, by their own limits.
+// Searches returns the state of each search that has a trial among configs, by their own limits.
 // Other jobs have no say in it, so it is the same wherever it is computed.
-func Searches(configs []model.Config, margin float64) (standings []*SearchState) {
+func Searches(configs []model.Config, margin float64) (searches []*SearchState) {
 	rows := assess(&model.Results{Configs: configs, Margin: margin}, Options{}, nil)
 	for i := range rows {
 		if s := rows[i].Search; s != nil && s.Probes[0].row == &rows[i] {
-			standings = append(standings, s)
+			searches = append(searches, s)
 		}
 	}
-	return standings
+	return searches
 }
 
+// Result is the probe that stands for the search: its answer, else its lowest miss.
+func (s *SearchState) Result() *Probe { return cmp.Or(s.Answer, s.Miss) }
+
+// judgeSearches works out the state of each search, and excludes every probe but its answer.
 func judgeSearches(rows []Row) {
-	type search struct {
-		*model.Search
+	type searchKey struct {
+		search      *model.Search
 		source, job string
 	}
-	standings := map[search]*SearchState{}
+	searches := map[searchKey]*SearchState{}
 	for i := range rows {
 		r := &rows[i]
 		c := r.Config
 		if c.Search == nil || len(c.Trials) == 0 {
 			continue
 		}
-		key := search{c.Search, c.Source, c.Job}
-		if standings[key] == nil {
-			standings[key] = &SearchState{Search: c.Search, Job: c.Job}
+		key := searchKey{c.Search, c.Source, c.Job}
+		if searches[key] == nil {
+			searches[key] = &SearchState{Search: c.Search, Job: c.Job}
 		}
-		r.Search = standings[key]
+		r.Search = searches[key]
 		r.Search.Probes = append(r.Search.Probes, newProbe(r))
 	}
-	for _, s := range standings {
+	for _, s := range searches {
+		s.findBracket()
 		s.settle()
 		for _, p := range s.Probes {
 			if p != s.Answer {
 				p.row.exclude(FlagProbe, p.whyNotAnswer())
 			}
 		}
+		s.findDrift()
 	}
 }
 
 func (p *Probe) whyNotAnswer() string {
-	if p.Pass || !p.row.eligible() || strings.Contains(p.row.Reasons(), p.Reason) {
+	alreadySaid := !p.row.eligible() || strings.Contains(p.row.Reasons(), p.Reason)
+	if p.Pass || alreadySaid {
 		return "it is a probe of a search, not the answer"
 	}
 	return "it is a probe that missed: " + p.Reason
@@ -96,22 +106,24 @@ func newProbe(r *Row) *Probe {
 	search := r.Config.Search
 	p := &Probe{Config: r.Config, Load: search.Probed(r.Config), row: r}
 	p.Step = search.StepOf(p.Load)
-	if t := r.tally.invalid; t != nil {
+	if t := r.tally.invalid; t != nil && !provenBefore(r.Config, t.Attempt) {
+		p.invalid = true
 		p.Reason = withError(t.Invalid, t.FirstError)
 	}
 	for _, h := range r.Limits {
 		if !stats.PerRequest(h.Limit.Metric) {
 			continue // a throughput floor is judged at the answer
 		}
-		if h.Share.Known {
-			p.Headroom = model.Known(min(h.Share.Value, p.Headroom.Or(h.Share.Value)))
+		if h.Share.Known && (!p.Headroom.Known || h.Share.Value < p.Headroom.Value) {
+			p.Headroom = h.Share
 		}
 		if !h.Met && p.Reason == "" {
 			p.Reason = h.whyMissed()
 		}
 	}
 	for _, f := range r.Flags {
-		if f.Name == FlagErrors || f.Name == FlagOverloaded || f.Name == FlagQueueing && !r.limitsWait() {
+		brokeDown := f.Name == FlagErrors || f.Name == FlagOverloaded || f.Name == FlagTokens && f.Excludes
+		if brokeDown || f.Name == FlagQueueing && !r.limitsWait() {
 			p.Reason = cmp.Or(p.Reason, f.Reason)
 		}
 	}
@@ -119,39 +131,80 @@ func newProbe(r *Row) *Probe {
 	return p
 }
 
-// limitsWait reports whether some limit covers the time before the first token.
-func (r *Row) limitsWait() bool {
-	return slices.ContainsFunc(r.Limits, func(h Headroom) bool { return h.Limit.Metric.LowerWins() && !measuresDecodeSpeed(h.Limit.Metric) })
+// provenBefore reports whether earlier attempts gave a load all the trials that an answer needs, and none invalid.
+// A later start that breaks down then takes nothing away.
+func provenBefore(c *model.Config, attempt int) bool {
+	valid := 0
+	for i := range c.Trials {
+		t := &c.Trials[i]
+		if t.Attempt >= attempt || t.Invalid != "" {
+			break
+		}
+		valid++
+	}
+	return valid >= AnswerTrials
 }
 
-func (s *SearchState) settle() {
+// limitsWait reports whether some limit covers the time before the first token.
+func (r *Row) limitsWait() bool {
+	return slices.ContainsFunc(r.Limits, func(h Headroom) bool {
+		return h.Limit.Metric.IsLatency() && !measuresDecodeSpeed(h.Limit.Metric)
+	})
+}
+
+// passesIn reports whether one trial, taken alone, is within the latency limits and keeps up.
+func (p *Probe) passesIn(t *model.Trial) bool {
+	for _, h := range p.row.Limits {
+		v, known := stats.Figure(&t.Metrics, h.Limit.Metric)
+		if stats.PerRequest(h.Limit.Metric) && (!known || !h.Limit.Met(v)) {
+			return false
+		}
+	}
+	overloaded := p.row.openLoop() && t.Grows.Value
+	return t.Failed.Value == 0 && !overloaded && (!p.row.Has(FlagQueueing) || p.row.limitsWait())
+}
+
+// KeepsUp reports whether the server coped with the load. If not, its latency is erratic on any server.
+func (p *Probe) KeepsUp() bool {
+	return !p.invalid && !p.row.Has(FlagOverloaded) && !p.row.Has(FlagErrors)
+}
+
+func (p *Probe) everPassed() bool { return slices.ContainsFunc(p.Config.Valid(), p.passesIn) }
+
+// missesNarrowly reports whether noise may account for the miss. That includes one that no limit explains.
+func (p *Probe) missesNarrowly() bool { return p.Headroom.Value > -nearMiss }
+
+func (s *SearchState) findBracket() {
 	slices.SortStableFunc(s.Probes, func(a, b *Probe) int { return cmp.Compare(a.Load, b.Load) })
-	var below *Probe
+	var belowAnswer *Probe
 	for _, p := range s.Probes {
 		if !p.Pass {
 			s.Miss = p
 			break
 		}
-		below, s.Answer = s.Answer, p
+		belowAnswer = s.Answer
+		s.Answer = p
 	}
 	if a := s.Answer; a != nil && a.Step > 0 && a.row.mostlyWaits() && !a.row.limitsWait() {
-		s.MayQueue = below == nil || below.Step < a.Step-1
+		s.MayQueue = belowAnswer == nil || belowAnswer.Step < a.Step-1
 	}
-	if low, high := s.Bracket(); high-low > 1 || s.MayQueue {
+}
+
+// settle finds the end of a closed bracket that needs another trial. If neither does, the search is settled.
+func (s *SearchState) settle() {
+	pass, miss := s.Bracket()
+	if miss-pass > 1 || s.MayQueue {
 		return
 	}
-	due := func(p *Probe, trials int) bool {
-		return p != nil && p.row.tally.invalid == nil && p.row.tally.valid < trials
-	}
-	if due(s.Answer, answerTrials) {
-		s.Confirm = s.Answer
-	}
-	if s.Answer == nil && due(s.Miss, answerTrials) {
-		s.Confirm = s.Miss
+	needs := func(p *Probe, trials int) bool { return p != nil && !p.invalid && p.row.tally.valid < trials }
+	if needs(s.Result(), AnswerTrials) {
+		s.Confirm = s.Result()
 	}
 	// The end nearer the limit goes first: if it flips, trials of the other would have been wasted.
-	if due(s.Miss, missTrials) && s.Miss.Headroom.Value > -nearMiss && (s.Confirm == nil || -s.Miss.Headroom.Value < s.Confirm.Headroom.Value) {
-		s.Confirm = s.Miss
+	if needs(s.Miss, missTrials) && s.Miss.missesNarrowly() {
+		if s.Confirm == nil || -s.Miss.Headroom.Value < s.Confirm.Headroom.Value {
+			s.Confirm = s.Miss
+		}
 	}
 	s.Settled = s.Confirm == nil
 }
@@ -168,22 +221,10 @@ func (s *SearchState) Bracket() (pass, miss int) {
 	return pass, miss
 }
 
-// Sentence gives the standing in plain words.
-func (s *SearchState) Sentence() string {
-	axis := s.Search.Axis
-	switch {
-	case s.Settled && s.Answer == nil:
-		return fmt.Sprintf("No answer: even the lowest load misses. At %s %s, %s.", axis, s.Miss.load(), s.Miss.Reason)
-	case s.Settled && s.Miss == nil:
-		return fmt.Sprintf("The highest load passes, so the answer is %s at least %s.", axis, s.Answer.load())
-	case s.Settled:
-		return fmt.Sprintf("The answer is %s %s. At %s, %s.", axis, s.Answer.load(), s.Miss.load(), s.Miss.Reason)
-	case s.Answer == nil:
-		return fmt.Sprintf("Not settled: %s %s misses, and nothing lower has passed.", axis, s.Miss.load())
-	case s.Miss == nil:
-		return fmt.Sprintf("Not settled: %s %s passes, and nothing has missed.", axis, s.Answer.load())
+// beyondAnswer returns the probes from the lowest miss up.
+func (s *SearchState) beyondAnswer() []*Probe {
+	if s.Miss == nil {
+		return nil
 	}
-	return fmt.Sprintf("Not settled: %s %s passes and %s misses.", axis, s.Answer.load(), s.Miss.load())
+	return s.Probes[slices.Index(s.Probes, s.Miss):]
 }
-
-func (p *Probe) load() string { return strconv.FormatFloat(p.Load, 'f', -1, 64) }

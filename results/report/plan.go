@@ -9,17 +9,18 @@ import (
 
 // A Plan is what a sweep would run. It is also what `plan --json` prints.
 type Plan struct {
-	Name      string                  `json:"name"`
-	Executor  string                  `json:"executor"`
-	Simulated bool                    `json:"simulated"`
-	Rank      model.Metric            `json:"rank"`
-	Configs   int                     `json:"configs"`
-	Searches  int                     `json:"searches"`
-	Trials    int                     `json:"trials"`     // at least, and without those of searches
-	MaxTrials int                     `json:"max_trials"` // likewise, at most
-	GPUHours  model.Optional[float64] `json:"worst_case_gpu_hours"`
-	Notes     []string                `json:"notes"`
-	Jobs      []PlannedJob            `json:"jobs"`
+	Name          string                  `json:"name"`
+	Executor      string                  `json:"executor"`
+	Simulated     bool                    `json:"simulated"`
+	Rank          model.Metric            `json:"rank"`
+	Configs       int                     `json:"configs"`
+	Searches      int                     `json:"searches"`
+	Trials        int                     `json:"trials"`             // at least, and without those of searches
+	MaxTrials     int                     `json:"max_trials"`         // likewise, at most
+	ConfirmStarts int                     `json:"max_confirm_starts"` // of servers, beyond one for each job
+	GPUHours      model.Optional[float64] `json:"worst_case_gpu_hours"`
+	Notes         []string                `json:"notes"`
+	Jobs          []PlannedJob            `json:"jobs"`
 }
 
 // A PlannedJob is a job with its exact commands.
@@ -55,7 +56,7 @@ type Field struct{ Label, Text string }
 func NewPlan(plan *model.Plan, notes []string) *Plan {
 	p := &Plan{
 		Name: plan.Name, Executor: plan.Executor, Simulated: plan.Simulated, Rank: plan.Rank,
-		GPUHours: worstGPUHours(plan), Notes: append([]string{}, notes...),
+		ConfirmStarts: len(confirmingJobs(plan)), GPUHours: worstGPUHours(plan), Notes: append([]string{}, notes...),
 	}
 	for i := range plan.Jobs {
 		job := &plan.Jobs[i]
@@ -71,24 +72,6 @@ func NewPlan(plan *model.Plan, notes []string) *Plan {
 	p.Trials = p.Configs * plan.Trials.Min
 	p.MaxTrials = p.Configs * plan.Trials.Max
 	return p
-}
-
-// worstGPUHours is unknown if some job with GPUs has no deadline.
-func worstGPUHours(plan *model.Plan) model.Optional[float64] {
-	hours := 0.0
-	for i := range plan.Jobs {
-		job := &plan.Jobs[i]
-		gpus := job.Resources.GPUs * job.Resources.Nodes
-		if gpus == 0 {
-			continue
-		}
-		longest, bounded := job.Longest(plan.Trials)
-		if !bounded {
-			return model.Optional[float64]{}
-		}
-		hours += float64(gpus) * longest.Hours()
-	}
-	return model.Known(hours)
 }
 
 func newPlannedJob(job *model.Job) PlannedJob {
@@ -183,6 +166,9 @@ func (p *Plan) Summary() string {
 		parts = append(parts, fmt.Sprintf("%d searched, at about %d trials each", p.Searches, model.SearchTrials))
 	}
 	summary := strings.Join(parts, ", ") + ", ranked by " + p.Rank.String() + "."
+	if p.ConfirmStarts > 0 {
+		summary += fmt.Sprintf(" Up to %s to confirm the winner.", model.Plural(p.ConfirmStarts, "more server start"))
+	}
 	switch {
 	case !p.GPUHours.Known:
 		summary += " Set resources.timeout to bound its GPU-hours."

@@ -115,9 +115,9 @@ func (r *Ranking) Warnings() []string {
 // Notes say how to read the tables.
 func (r *Ranking) Notes() []string {
 	notes := []string{fmt.Sprintf("Intervals are 95%%. Against the best, close is at most %s worse, "+
-		"behind is worse beyond noise, unsure needs more trials, and single has too few to tell.", rank.Percent(r.Margin))}
-	if r.anyRow(func(row *rank.Row) bool { return row.Spread.N > 1 && row.ServerLoads == rank.OneLoad }) {
-		notes = append(notes, "Trials that ran on one server start cannot see the shift between starts.")
+		"behind is worse beyond noise, unsure needs another server start, and single has too few to tell.", rank.Percent(r.Margin))}
+	if r.anyRow(func(row *rank.Row) bool { return row.Shortfall.Known }) {
+		notes = append(notes, r.ShiftSentence())
 	}
 	if slices.ContainsFunc(r.Tables, func(t *Table) bool { return t.ShowsAveraged(t.Metrics) }) {
 		notes = append(notes, AveragedNote)

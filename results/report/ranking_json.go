@@ -46,6 +46,8 @@ type rowJSON struct {
 	Offered     model.Optional[float64]        `json:"offered_rps,omitzero"`
 	Served      model.Optional[float64]        `json:"served_rps,omitzero"`
 	EvalScore   model.Optional[float64]        `json:"eval_score,omitzero"`
+	Starts      int                            `json:"starts"`
+	LeadIsReal  model.Optional[bool]           `json:"lead_is_real,omitzero"` // of the best alone
 	ServerLoads rank.ServerLoads               `json:"server_loads,omitempty"`
 	Pooled      bool                           `json:"pooled"` // false if percentiles are only means of the trials' own
 	Frontier    bool                           `json:"frontier"`
@@ -97,10 +99,13 @@ func newRowJSON(row *rank.Row) rowJSON {
 		Name: c.Name, Job: c.Job, Source: c.Source, Workload: c.Workload, Load: c.LoadGroup, Params: c.Params, GPUs: c.GPUs,
 		Verdict: row.Verdict, Sentence: row.Sentence(), Flags: row.FlagNames(), Reasons: row.Flags,
 		Value: row.Value, Interval: row.Interval, Shortfall: row.Shortfall, Limits: row.Limits,
-		Offered: row.Offered, Served: row.Served, ServerLoads: row.ServerLoads,
+		Offered: row.Offered, Served: row.Served, Starts: row.Starts, ServerLoads: row.ServerLoads,
 		Pooled: row.ValidTrials() > 0 && !c.Approximate, Frontier: row.Frontier,
 		Command: c.Command, Setup: c.Setup, Env: model.EnvParams(c.Env),
 		Metrics: row.Metrics(), Trials: trialsJSON(c.Trials), Superseded: trialsJSON(c.Superseded),
+	}
+	if row.Verdict == rank.Best {
+		out.LeadIsReal = model.Known(row.LeadIsReal)
 	}
 	if row.Rank > 0 {
 		out.Rank = model.Known(row.Rank)

@@ -142,7 +142,12 @@ func statistic(sorted []float64, s model.Stat) float64 {
 		}
 		return sum / float64(len(sorted))
 	}
-	whole, part := math.Modf(s.Quantile() * float64(len(sorted)-1))
+	return percentile(sorted, s.Quantile())
+}
+
+// percentile gives the value below which a share of sorted values lie.
+func percentile(sorted []float64, share float64) float64 {
+	whole, part := math.Modf(share * float64(len(sorted)-1))
 	below, above := sorted[int(whole)], sorted[min(int(whole)+1, len(sorted)-1)]
 	return below + (above-below)*part
 }

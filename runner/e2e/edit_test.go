@@ -9,7 +9,7 @@ import (
 )
 
 func apply(u *testenv.User, code int, sweep string) string {
-	u.Write("r.yaml", sweep)
+	writeSweep(u, sweep)
 	said := u.Expect(0, "apply", "r", "r.yaml").Stdout
 	u.Expect(code, "wait", "r")
 	return said
@@ -72,7 +72,7 @@ server:
 
 	u.Write("r.yaml", sweep+"trails: 4\n")
 	contains(t, u.Expect(2, "apply", "r", "r.yaml").Stderr, "trails")
-	u.Write("r.yaml", strings.NewReplacer("tpp", "tp", ", {name: unwanted, flag: --tp=3}", "", "trials: 1", "trials: 2").Replace(sweep))
+	writeSweep(u, strings.NewReplacer("tpp", "tp", ", {name: unwanted, flag: --tp=3}", "", "trials: 1", "trials: 2").Replace(sweep))
 	contains(t, u.Expect(0, "apply", "r", "r.yaml").Stdout, "run anew: typo", "cancelled: unwanted", "more to do: good")
 	awaitState(u, "typo", "succeeded")
 	u.Write("go", "")

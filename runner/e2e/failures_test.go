@@ -144,7 +144,7 @@ func TestACanaryThatFailsSpendsOneAllocation(t *testing.T) {
 	equal(t, "the count of allocations", lineCount(u, "starts"), 1)
 	equal(t, "the count of skipped jobs", status.Count("skipped"), 21)
 
-	u.Write("r.yaml", strings.Replace(sweep, ", 3, 4, 5, 6, 7, 8, 9, 10, 11", "", 1)+"\n")
+	writeSweep(u, strings.Replace(sweep, ", 3, 4, 5, 6, 7, 8, 9, 10, 11", "", 1)+"\n")
 	u.Expect(0, "apply", "r", "r.yaml")
 	u.Expect(0, "wait", "r")
 	equal(t, "the count of jobs that succeeded after the fix", u.Status("r").Count("succeeded"), 4)

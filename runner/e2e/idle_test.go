@@ -57,6 +57,7 @@ func idleDevice(b *testing.B) (longest time.Duration) {
 	u := testenv.NewUser(b)
 	finish(u, 0, `
 matrix: {seed: [1, 2, 3, 4]}
+confirm: false
 resources: {gpus: 1}
 local: {devices: [0], variable: `+ownDevices(u)+`}
 trials: 1

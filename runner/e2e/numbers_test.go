@@ -125,7 +125,7 @@ rank: output_tps
 func TestNoPromptIsSentTwiceToASharedServer(t *testing.T) {
 	u := newUser(t)
 	m := newMock(t, nil, answer)
-	u.Write("r.yaml", "matrix: {model: [a, b]}\nmax-parallel: 2\nserver: {url: "+m.URL+"}\n"+
+	writeSweep(u, "matrix: {model: [a, b]}\nmax-parallel: 2\nserver: {url: "+m.URL+"}\n"+
 		"load:\n  model: ${{ model }}\n  isl: 16\n  osl: 4\n  concurrency: [1, 2]\n  requests: 4\n  warmup: 2\ntrials: 2\n")
 	u.Expect(0, "run", "r.yaml")
 	u.Expect(0, "run", "r.yaml")

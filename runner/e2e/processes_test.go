@@ -93,7 +93,7 @@ func TestTwoRunsNeverShareADevice(t *testing.T) {
 	u := newUser(t)
 	variable := ownDevices(u)
 	u.Setenv(variable, "7,5,6,4")
-	u.Write("r.yaml", `
+	writeSweep(u, `
 matrix: {tp: [1, 2, 3]}
 resources:
   gpus: ${{ tp }}
@@ -147,7 +147,7 @@ esac
 
 func TestTheSweepFinishesAfterItsTerminalCloses(t *testing.T) {
 	u := newUser(t)
-	u.Write("r.yaml", "matrix: {n: [1, 2]}\nserver:\n  command: echo ${{ n }} >> starts; until [ -e go ]; do sleep 0.05; done; "+simulate+"\ntrials: 1\n"+light)
+	writeSweep(u, "matrix: {n: [1, 2]}\nserver:\n  command: echo ${{ n }} >> starts; until [ -e go ]; do sleep 0.05; done; "+simulate+"\ntrials: 1\n"+light)
 	cmd := u.Command("run", "r.yaml", "--no-tui")
 	terminal, err := pty.Start(cmd)
 	if err != nil {

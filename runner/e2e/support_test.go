@@ -27,15 +27,24 @@ func newUser(t *testing.T) *testenv.User {
 	return testenv.NewUser(t)
 }
 
+// writeSweep writes the sweep of the run "r". Whether quick servers come out near enough to be confirmed
+// is down to timing, so that is turned off unless the sweep speaks of it.
+func writeSweep(u *testenv.User, sweep string) {
+	if !strings.Contains(sweep, "confirm") {
+		sweep += "\nconfirm: false\n"
+	}
+	u.Write("r.yaml", sweep)
+}
+
 // start writes a sweep and starts it as the run "r".
 func start(u *testenv.User, sweep string) {
-	u.Write("r.yaml", sweep)
+	writeSweep(u, sweep)
 	u.Expect(0, "run", "r.yaml", "--detach")
 }
 
 // finish runs a sweep as the run "r" to its end.
 func finish(u *testenv.User, code int, sweep string) testenv.Result {
-	u.Write("r.yaml", sweep)
+	writeSweep(u, sweep)
 	return u.Expect(code, "run", "r.yaml")
 }
 

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -38,7 +39,7 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 		progress.Sparkline = stats.Sparkline(p.Samples, int(math.Ceil(p.Done*model.SparklinePoints)))
 		round.recorder.report(progress)
 	}
-	number := round.recorder.track.NextNumber(trial.config)
+	number := cmp.Or(trial.requests, round.recorder.track.NextNumber(trial.config))
 	recording, err := round.server.api.Trial(ctx, trial.Point.Load, number, report)
 	if recording.Hung {
 		round.stopped = silentUnderLoad(round.server)

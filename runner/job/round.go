@@ -16,6 +16,7 @@ type Trial struct {
 
 	config      string
 	fingerprint string
+	requests    int // the number of an earlier trial whose requests it sends again, or 0
 	number      int // which of the config's valid trials it will be
 }
 

@@ -124,7 +124,7 @@ func (t *trials) due() ([]Trial, error) {
 		if err != nil {
 			return nil, err
 		}
-		trial := Trial{Point: point, Probe: step.Probe, config: model.ConfigKey(step.Point.Key, step.Probe, nil), number: 1}
+		trial := Trial{Point: point, Probe: step.Probe, config: model.ConfigKey(step.Point.Key, step.Probe, nil), number: 1, requests: step.Requests}
 		for _, c := range in.Configs {
 			// A user's client may have reported several configs for the point.
 			if c.Point == step.Point.Key && (c.Search == nil || c.Key == trial.config) {

@@ -9,25 +9,32 @@ import (
 	"sweeptui/results/stats"
 )
 
+// Adaptive counts look at trial noise alone. The shift between server starts is left out, since no
+// number of trials on this start would lessen it.
+
 const (
-	leastNoise  = 0.01 // of the mean: two trials that agree by luck must not end a config
-	leaderWidth = 0.3  // of the margin: the leader's half-width, which every rival's verdict inherits
+	// leastNoise is the share of the mean that noise is taken to be at least. Two trials that agree by luck must not end a config.
+	leastNoise = 0.01
+	// leaderWidth is the share of the margin that the leader's half-width must come within, since every rival's verdict inherits it.
+	leaderWidth = 0.3
 )
 
-// repeat picks the first of points whose verdict is still open.
+// repeat picks the first of points that more trials would help.
 func (in Input) repeat(points []*model.Point) (Step, bool) {
 	if len(points) == 0 {
 		return Step{}, false
 	}
-	configs := slices.Concat(in.Configs, in.Rivals())
-	own := map[string]bool{} // by name, as a row may hold a copy
+	own := map[string]bool{} // by name, as a row may hold a copy of the config
 	for i := range in.Configs {
 		own[in.Configs[i].Name] = true
 	}
-	open := map[string]bool{}
-	for _, race := range races(in.Plan, configs) {
+	ranking := rankBy(in.Plan, slices.Concat(in.Configs, in.Rivals()))
+	open := map[string]bool{} // by point
+	for _, g := range ranking.Groups {
+		race := newRace(g, ranking)
 		for _, row := range race.rows {
-			if c := row.Config; own[c.Name] && row.Spread.N < in.Count(c.Key).Max && race.open(row) {
+			c := row.Config
+			if own[c.Name] && row.Spread.N < in.Count(c.Key).Max && race.needsTrial(row) {
 				open[c.Point] = true
 			}
 		}
@@ -40,25 +47,6 @@ func (in Input) repeat(points []*model.Point) (Step, bool) {
 	return Step{}, false
 }
 
-// Reload returns the ids of the jobs whose verdict would gain from loading their server again: those with
-// an unsure config, and the leader's if it adds most of such a rival's variance. Configs are the whole run's.
-// The caller waits until every job has started, and reloads a job that succeeded, at most once.
-func Reload(plan *model.Plan, configs []model.Config) (jobIDs []string) {
-	if plan.Trials.Min >= plan.Trials.Max {
-		return nil
-	}
-	for _, race := range races(plan, configs) {
-		for _, row := range race.rows {
-			due := row == race.leader && race.leaderBlurs() || row != race.leader && race.unsure(row)
-			if due && row.Config.Search == nil && row.Spread.N < plan.Trials.Max {
-				jobIDs = append(jobIDs, row.Config.JobID)
-			}
-		}
-	}
-	slices.Sort(jobIDs)
-	return slices.Compact(jobIDs)
-}
-
 // A race is the ranked rows of one group.
 type race struct {
 	rows   []*rank.Row
@@ -67,47 +55,43 @@ type race struct {
 	margin float64 // in the metric's unit
 }
 
-func races(plan *model.Plan, configs []model.Config) (all []race) {
-	ranking, _ := rank.Rank(&model.Results{Configs: configs, Margin: plan.Margin}, rank.Options{By: plan.Rank}) // only a filter can fail
-	for _, g := range ranking.Groups {
-		r := race{by: plan.Rank}
-		for _, row := range g.Rows {
-			if row.Verdict == rank.Excluded {
-				break
-			}
-			if r.rows = append(r.rows, row); r.leader == nil && row.Spread.N > 1 {
-				r.leader, r.margin = row, ranking.Margin*row.Value.Value
-			}
+func newRace(g *rank.Group, ranking *rank.Ranking) race {
+	r := race{rows: g.Ranked(), by: ranking.By}
+	for _, row := range r.rows {
+		if row.Spread.N > 1 {
+			r.leader = row
+			r.margin = ranking.Margin * row.Value.Value
+			break
 		}
-		all = append(all, r)
 	}
-	return all
+	return r
 }
 
-func floored(row *rank.Row) stats.Spread {
+func withLeastNoise(row *rank.Row) stats.Spread {
 	s := row.Spread
 	s.SD = max(s.SD, leastNoise*math.Abs(s.Mean))
 	return s
 }
 
-func (r race) open(row *rank.Row) bool {
+func (r race) needsTrial(row *rank.Row) bool {
 	switch {
 	case row.Spread.N < 2:
 		return true
 	case row == r.leader:
-		return floored(row).HalfWidth() > leaderWidth*r.margin || r.leaderBlurs()
+		return withLeastNoise(row).HalfWidth() > leaderWidth*r.margin || r.leaderIsNoisier()
 	}
-	gap := floored(row).Shortfall(floored(r.leader), r.by)
-	return r.unsure(row) || gap.High > r.margin && gap.Low <= r.margin/2
+	gap := withLeastNoise(row).Shortfall(withLeastNoise(r.leader), r.by)
+	mayBeEitherSide := gap.High > r.margin && gap.Low <= r.margin/2
+	return mayBeEitherSide || r.unsure(row)
 }
 
 func (r race) unsure(row *rank.Row) bool {
 	return row.Spread.N > 1 && rank.VerdictOf(row.Spread.Shortfall(r.leader.Spread, r.by), r.margin) == rank.Unsure
 }
 
-// leaderBlurs reports whether some rival is unsure more through the leader's noise than its own.
-func (r race) leaderBlurs() bool {
+// leaderIsNoisier reports whether some rival is unsure more through the leader's noise than its own.
+func (r race) leaderIsNoisier() bool {
 	return slices.ContainsFunc(r.rows, func(row *rank.Row) bool {
-		return row != r.leader && r.unsure(row) && floored(r.leader).Variance() > floored(row).Variance()
+		return row != r.leader && r.unsure(row) && withLeastNoise(r.leader).Variance() > withLeastNoise(row).Variance()
 	})
 }

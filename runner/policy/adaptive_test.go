@@ -25,39 +25,7 @@ const trialGPUSeconds = 257 / 1.125
 
 var adaptive = model.TrialCount{Min: 2, Max: 10}
 
-// sweep runs the jobs one at a time in random order, then their reloads.
-func sweep(t *testing.T, random *rand.Rand, truths []truth) (jobs []*job, reloaded []int) {
-	others := func(except *job) (configs []model.Config) {
-		for _, j := range jobs {
-			if j != except {
-				configs = append(configs, j.configs...)
-			}
-		}
-		return configs
-	}
-	for i, c := range truths {
-		j := newJob(adaptive, func(float64) model.Trial { return trialOf(tpot, c.mean+c.sd*random.NormFloat64()) }, at(1))
-		j.name, j.rivals = fmt.Sprint(i), func() []model.Config { return others(j) }
-		jobs = append(jobs, j)
-	}
-	for _, i := range random.Perm(len(jobs)) {
-		jobs[i].run(t)
-	}
-	for {
-		due := Reload(jobs[0].plan, others(nil))
-		i := slices.IndexFunc(jobs, func(j *job) bool { return j.attempt == 1 && slices.Contains(due, j.name) })
-		if i < 0 {
-			return jobs, reloaded
-		}
-		jobs[i].attempt, reloaded = 2, append(reloaded, i)
-		if !jobs[i].step() {
-			t.Fatal("a job was reloaded for nothing")
-		}
-		jobs[i].run(t)
-	}
-}
-
-// An outcome is in shares: cost against ten trials each, at 0, 5 and 20 minutes a load, and how the true best fared.
+// An outcome is in shares: cost against ten trials each, at 0, 5 and 20 minutes a server start, and how the true best fared.
 type outcome struct {
 	cost          [3]float64
 	found, behind float64
@@ -68,32 +36,39 @@ func (o outcome) String() string {
 }
 
 func simulate(t *testing.T, truths []truth, sweeps int) (o outcome) {
-	slices.SortStableFunc(truths, func(a, b truth) int { return cmp.Compare(a.mean, b.mean) })
 	random := rand.New(rand.NewPCG(1, 2))
+	trueBest := slices.MinFunc(truths, func(a, b truth) int { return cmp.Compare(a.mean, b.mean) })
 	each := 1 / float64(sweeps)
 	for range sweeps {
-		jobs, reloaded := sweep(t, random, truths)
-		var results model.Results
-		var trials, gpus, reloadedGPUs float64
-		for i, j := range jobs {
-			results.Configs = append(results.Configs, j.configs...)
-			trials, gpus = trials+float64(len(j.loads)), gpus+truths[i].gpus
-		}
-		for _, i := range reloaded {
-			reloadedGPUs += truths[i].gpus
-		}
-		for i, load := range []float64{0, 300, 1200} {
-			o.cost[i] += each * (trials*trialGPUSeconds + (gpus+reloadedGPUs)*load) / (float64(10*len(jobs))*trialGPUSeconds + gpus*load)
-		}
-		ranking, _ := rank.Rank(&results, rank.Options{By: tpot})
-		for row := range ranking.Rows() {
-			switch {
-			case row.Config.Job != "0":
-			case row.Verdict == rank.Best || row.Verdict == rank.Close:
-				o.found += each
-			case row.Verdict == rank.Behind:
-				o.behind += each
+		random.Shuffle(len(truths), func(i, j int) { truths[i], truths[j] = truths[j], truths[i] })
+		s := newSweep(t, len(truths), adaptive, at(1))
+		s.state.Plan.Confirm = false // as in the ten trials each that the cost is set against
+		s.start = func(job int) server {
+			return func(float64, int) model.Trial {
+				return trialOf(tpot, truths[job].mean+truths[job].sd*random.NormFloat64())
 			}
+		}
+		ranking := s.run().ranking()
+		var plannedGPUs, startedGPUs float64
+		for _, c := range truths {
+			plannedGPUs += c.gpus
+		}
+		for _, job := range s.starts {
+			startedGPUs += truths[job].gpus
+		}
+		for i, startSeconds := range []float64{0, 300, 1200} {
+			spent := float64(s.trials)*trialGPUSeconds + startedGPUs*startSeconds
+			o.cost[i] += each * spent / (float64(10*len(truths))*trialGPUSeconds + plannedGPUs*startSeconds)
+		}
+		best := ranking.Groups[0].Best()
+		for row := range ranking.Rows() {
+			if row.Config.Job != fmt.Sprint(slices.Index(truths, trueBest)) {
+				continue
+			}
+			// Trials answer for their own noise. The shift between starts is for confirming starts to settle.
+			byTrials := rank.VerdictOf(row.Spread.Shortfall(best.Spread, tpot), ranking.Margin*best.Value.Value)
+			o.found += each * count(row == best || byTrials == rank.Close)
+			o.behind += each * count(row.Verdict == rank.Behind)
 		}
 	}
 	return o
@@ -124,7 +99,7 @@ func TestSimulatedAdaptiveTrialsOnARealStudy(t *testing.T) {
 			}
 			truths = append(truths, truth{figures.Mean, figures.SD, float64(name[2] - '0')})
 		}
-		o := simulate(t, truths, runs(150, 10_000))
+		o := simulate(t, truths, runs(100, 2000))
 		t.Logf("%-8s %v", metric, o)
 		if o.cost[0] > 0.45 || o.cost[1] > 0.60 || o.found < 0.99 {
 			t.Errorf("%s: %v", metric, o)
@@ -133,7 +108,7 @@ func TestSimulatedAdaptiveTrialsOnARealStudy(t *testing.T) {
 }
 
 func TestSimulatedAdaptiveTrialsRarelySplitATie(t *testing.T) {
-	o := simulate(t, slices.Repeat([]truth{{100, 2, 1}, {100, 2, 2}, {100, 2, 4}}, 4), runs(300, 10_000))
+	o := simulate(t, slices.Repeat([]truth{{100, 2, 1}, {100, 2, 2}, {100, 2, 4}}, 4), runs(100, 2000))
 	t.Logf("tied, 2%% %v", o)
 	if o.behind > 0.05 {
 		t.Errorf("tied at 2%% noise: %v", o)

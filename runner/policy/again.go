@@ -6,48 +6,24 @@ import (
 	"sweeptui/model"
 )
 
-// An Again is a job that has succeeded and is due another attempt all the same.
-type Again struct {
-	Job *model.JobTrack
-	model.RetryCause
-}
-
-// JobsAgain returns the jobs that ended too early to hear of more work, and those whose verdict is open.
+// MoreTrials returns the jobs that succeeded too early to hear of more work, and the cause to give their next attempts.
 // A job gets one attempt for each cause, so that it can never be started over and over.
-func JobsAgain(state *model.State) []Again {
-	plan := state.Plan
-	moreTrials := model.RetryCause{Reason: model.RetryMoreTrials, Revision: plan.Revision, Requests: state.Requests()}
-	openVerdict := model.RetryCause{Reason: model.RetryOpenVerdict}
-	workWasAdded := plan.Revision > 1 || state.Requests() > 0
-	unsettled := unsettledJobs(state)
-	var due []Again
+func MoreTrials(state *model.State) ([]*model.JobTrack, model.RetryCause) {
+	cause := model.RetryCause{Reason: model.RetryMoreTrials, Revision: state.Plan.Revision, Requests: state.Requests()}
+	if cause.Revision == 1 && cause.Requests == 0 {
+		return nil, cause // no work was ever added
+	}
+	var due []*model.JobTrack
 	for _, job := range state.Current() {
-		if job.Pending() != nil || job.State() != model.Succeeded || wasCancelled(job) {
+		if job.Pending() != nil || job.State() != model.Succeeded || job.Last().Cancel != nil {
 			continue
 		}
-		if workWasAdded && !hadAttemptFor(job, moreTrials) && LacksTrials(state, job) {
-			due = append(due, Again{job, moreTrials})
-		} else if slices.Contains(unsettled, job.ID) && !hadAttemptFor(job, openVerdict) {
-			due = append(due, Again{job, openVerdict})
+		if !hadAttemptFor(job, cause) && LacksTrials(state, job) {
+			due = append(due, job)
 		}
 	}
-	return due
+	return due, cause
 }
-
-// unsettledJobs returns the ids of the jobs whose verdict would gain from another start of their server.
-func unsettledJobs(state *model.State) []string {
-	trials := state.Plan.Trials
-	if trials.Max == trials.Min || len(Queued(state)) > 0 {
-		return nil
-	}
-	// A cancelled job shows that the user wants the run to wind down, not to take more allocations.
-	if slices.ContainsFunc(state.Current(), wasCancelled) {
-		return nil
-	}
-	return Reload(state.Plan, state.Results("").Configs)
-}
-
-func wasCancelled(job *model.JobTrack) bool { return job.Last().Cancel != nil }
 
 func hadAttemptFor(job *model.JobTrack, cause model.RetryCause) bool {
 	return slices.ContainsFunc(job.Attempts, func(a *model.Attempt) bool { return a.RetryCause() == cause })

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
@@ -23,15 +24,16 @@ var tpot, ttft, e2e = model.TPOT.At(model.Mean), model.TTFT.At(model.Mean), mode
 
 // A job stands in for a job process: it asks for trials, and measures them with a function.
 type job struct {
-	name    string
-	plan    *model.Plan
-	points  []model.Point
-	configs []model.Config
-	attempt int
-	raised  int
-	rivals  func() []model.Config
-	measure func(load float64) model.Trial
-	loads   []float64 // of the trials run, in order
+	name     string
+	plan     *model.Plan
+	points   []model.Point
+	configs  []model.Config
+	attempt  int
+	raised   int
+	rivals   func() []model.Config
+	measure  func(load float64) model.Trial
+	loads    []float64 // of the trials run, in order
+	requests int       // that the newest trial was told to send again
 }
 
 func newJob(trials model.TrialCount, measure func(float64) model.Trial, points ...model.Point) *job {
@@ -84,13 +86,19 @@ func (j *job) step() bool {
 		} else if c.Search != nil {
 			c.Concurrency = int(s.Probe)
 		}
-		i, j.configs = len(j.configs), append(j.configs, c)
+		i = len(j.configs)
+		j.configs = append(j.configs, c)
 	}
 	c := &j.configs[i]
 	load := c.Rate + float64(c.Concurrency)
 	trial := j.measure(load)
-	trial.Number, trial.Attempt = len(c.Trials)+1, j.attempt
-	c.Trials, j.loads = append(c.Trials, trial), append(j.loads, load)
+	trial.Number = len(c.Trials) + 1
+	trial.Attempt = j.attempt
+	trial.ServerStart = fmt.Sprint(j.attempt)
+	trial.Ended = time.Unix(int64(len(j.loads)+1), 0)
+	c.Trials = append(c.Trials, trial)
+	j.loads = append(j.loads, load)
+	j.requests = s.Requests
 	c.Pooled, c.Approximate = stats.PoolSummaries(c.Valid())
 	return true
 }

@@ -7,22 +7,53 @@ import (
 	"sweeptui/results/rank"
 )
 
-// probe returns the load at which a search is due a trial.
-func (in Input) probe(search *model.Search, probes []model.Config) (float64, bool) {
-	standings := rank.Searches(probes, in.Plan.Margin)
-	if len(standings) == 0 {
-		return search.Value(search.StepOf(search.High / 4)), true
+// probe returns the trial that a search is due, given its probes so far.
+func (in Input) probe(point *model.Point, probes []model.Config) (Step, bool) {
+	search := point.Search
+	states := rank.Searches(probes, in.Plan.Margin)
+	if len(states) == 0 {
+		return Step{Point: point, Probe: search.Value(search.StepOf(search.High / 4))}, true
 	}
-	s := standings[0]
+	s := states[0]
 	switch {
 	case s.Confirm != nil:
-		return s.Confirm.Load, true
+		return Step{Point: point, Probe: s.Confirm.Load}, true
 	case !s.Settled:
-		return search.Value(newStep(s)), true
+		return Step{Point: point, Probe: search.Value(newStep(s))}, true
 	case s.Answer != nil && len(s.Answer.Config.Trials) < in.Raised(s.Answer.Config.Key):
-		return s.Answer.Load, true
+		return Step{Point: point, Probe: s.Answer.Load}, true
 	}
-	return 0, false
+	if control := in.control(s); control != nil {
+		return Step{Point: point, Probe: control.Load, Requests: control.Config.Trials[0].Number}, true
+	}
+	return Step{}, false
+}
+
+// control returns the probe that a settled search repeats, to see whether the server is as it was at the
+// beginning: the first one on this server start. It returns nil if that was done, or drift has shown already.
+func (in Input) control(s *rank.SearchState) *rank.Probe {
+	if s.Drift != nil {
+		return nil
+	}
+	firstTrial := func(p *rank.Probe) *model.Trial { return &p.Config.Trials[0] }
+	inOrder := slices.SortedFunc(slices.Values(s.Probes), func(a, b *rank.Probe) int {
+		return firstTrial(a).Ended.Compare(firstTrial(b).Ended)
+	})
+	newest := firstTrial(inOrder[len(inOrder)-1])
+	if newest.Attempt != in.Attempt || newest.ServerStart == "" {
+		return nil
+	}
+	for _, p := range inOrder {
+		if firstTrial(p).ServerStart != newest.ServerStart || !p.KeepsUp() {
+			continue
+		}
+		trials := p.Config.Trials
+		if len(trials) >= rank.AnswerTrials || !trials[len(trials)-1].Ended.Before(newest.Ended) {
+			return nil
+		}
+		return p
+	}
+	return nil
 }
 
 // newStep picks a grid point that has not been probed.
@@ -44,17 +75,19 @@ func newStep(s *rank.SearchState) int {
 	if !ok {
 		return (pass + miss) / 2
 	}
-	// On a bent curve, lines creep up on the edge from one side. A stride as long as that
-	// side's last two together crosses any distance in few probes.
+	// On a bent curve, interpolation keeps landing on one side of the edge, in short strides.
+	// A stride as long as that side's last two together crosses any distance in few probes.
 	step := inside(load)
 	if at >= 2 {
-		if crept := pass - s.Probes[at-2].Step; 2*crept < miss-pass {
-			step = max(step, pass+crept)
+		stride := pass - s.Probes[at-2].Step
+		if 2*stride < miss-pass {
+			step = max(step, pass+stride)
 		}
 	}
 	if at+3 < len(s.Probes) {
-		if crept := s.Probes[at+3].Step - miss; 2*crept < miss-pass {
-			step = min(step, miss-crept)
+		stride := s.Probes[at+3].Step - miss
+		if 2*stride < miss-pass {
+			step = min(step, miss-stride)
 		}
 	}
 	return step
@@ -84,9 +117,9 @@ func descend(s *rank.SearchState) float64 {
 // crossing is where the line through two probes meets the limit. There is none unless
 // headroom falls from one to the other, and accounts for any miss.
 func crossing(low, high *rank.Probe) (load float64, ok bool) {
-	telling := func(p *rank.Probe) bool { return p.Headroom.Known && (p.Pass || p.Headroom.Value < 0) }
+	onLine := func(p *rank.Probe) bool { return p.Headroom.Known && (p.Pass || p.Headroom.Value < 0) }
 	a, b := low.Headroom.Value, high.Headroom.Value
-	if !telling(low) || !telling(high) || a <= b {
+	if !onLine(low) || !onLine(high) || a <= b {
 		return 0, false
 	}
 	return low.Load + (high.Load-low.Load)*a/(a-b), true

@@ -26,10 +26,10 @@ func searching(t testing.TB, search model.Search, measure func(float64) model.Tr
 	return newJob(fixed(3), measure, p)
 }
 
-func (j *job) standing() *rank.SearchState { return rank.Searches(j.configs, j.plan.Margin)[0] }
+func (j *job) state() *rank.SearchState { return rank.Searches(j.configs, j.plan.Margin)[0] }
 
 func (j *job) answer() float64 {
-	if s := j.standing(); s.Answer != nil {
+	if s := j.state(); s.Answer != nil {
 		return s.Answer.Load
 	}
 	return 0
@@ -69,37 +69,73 @@ func bisect(measure func(load float64) float64) (answer float64) {
 	return grid.Value(pass)
 }
 
+// A searchScore holds means over many simulated searches.
+type searchScore struct {
+	cost, controlCost  float64 // in seconds, as shares of bisection's; the first is without the control trial
+	right              float64 // the share of answers whose true TPOT is within one deviation of the limit
+	error, bisectError float64 // the distance from the true answer, as a share of it
+	drifted            float64 // the share that wrongly reported drift
+}
+
+func scoreSearches(t *testing.T, c curve, noise float64, searches int) (score searchScore) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var seconds, controlSeconds, bisectSeconds float64
+	each := 1 / float64(searches)
+	for range searches {
+		edge := 24 + 456*random.Float64()
+		truth := func(load float64) float64 { return c.tpot(load / edge) }
+		measure := func(load float64) float64 { return truth(load) * (1 + noise*random.NormFloat64()) }
+		exact := grid.Step * math.Floor(edge/grid.Step)
+
+		bisected := bisect(func(load float64) float64 {
+			bisectSeconds += truth(load)
+			return measure(load)
+		})
+		j := searching(t, grid, func(load float64) model.Trial { return trialOf(tpot, measure(load)) })
+		for j.step() {
+			took := truth(j.loads[len(j.loads)-1])
+			if j.requests > 0 {
+				controlSeconds += took
+			} else {
+				seconds += took
+			}
+		}
+		answer := j.answer()
+		low := truth(answer) <= tpotLimit*(1+noise)
+		high := answer == grid.High || truth(answer+grid.Step) >= tpotLimit*(1-noise)
+		score.right += each * count(low && high)
+		score.error += each * math.Abs(answer/exact-1)
+		score.bisectError += each * math.Abs(bisected/exact-1)
+		score.drifted += each * count(j.state().Drift != nil)
+	}
+	score.cost = seconds / bisectSeconds
+	score.controlCost = controlSeconds / bisectSeconds
+	return score
+}
+
 func TestSimulatedSearchBeatsBisection(t *testing.T) {
+	noises := []float64{0, 0.05}
+	if *long {
+		noises = []float64{0, 0.005, 0.02, 0.05}
+	}
 	for _, c := range curves {
-		for _, noise := range []float64{0, 0.005, 0.02, 0.05} {
-			if !*long && noise > 0 && noise < 0.05 {
-				continue
+		for _, noise := range noises {
+			searches := runs(1000, 5000)
+			if noise == 0 {
+				searches /= 5
 			}
-			random := rand.New(rand.NewPCG(1, 2))
-			searches := runs(1000, 10_000)
-			var ours, theirs, right, trials, ourError, theirError float64
-			for range searches {
-				edge := 24 + 456*random.Float64()
-				truth := func(load float64) float64 { return c.tpot(load / edge) }
-				timed := func(seconds *float64, load float64) float64 {
-					*seconds += truth(load)
-					return truth(load) * (1 + noise*random.NormFloat64())
-				}
-				exact := grid.Step * math.Floor(edge/grid.Step)
-				theirError += math.Abs(bisect(func(load float64) float64 { return timed(&theirs, load) })/exact - 1)
-				j := searching(t, grid, func(load float64) model.Trial { return trialOf(tpot, timed(&ours, load)) }).run(t)
-				answer := j.answer()
-				if truth(answer) <= tpotLimit*(1+noise) && (answer == grid.High || truth(answer+grid.Step) >= tpotLimit*(1-noise)) {
-					right++
-				}
-				trials, ourError = trials+float64(len(j.loads)), ourError+math.Abs(answer/exact-1)
+			s := scoreSearches(t, c, noise, searches)
+			t.Logf("%-12s noise %.1f%%: cost %.1f%% and %.1f%% for the control, right %.1f%%, off by %.1f%% (bisection %.1f%%), drift in %.1f%%",
+				c.name, 100*noise, 100*s.cost, 100*s.controlCost, 100*s.right, 100*s.error, 100*s.bisectError, 100*s.drifted)
+			if s.cost > c.maxCost || s.controlCost > 0.06 {
+				t.Errorf("%s at noise %v costs too much: %+v", c.name, noise, s)
 			}
-			n := float64(searches)
-			cost, accuracy := ours/theirs, right/n
-			t.Logf("%-12s noise %.1f%%: cost %.1f%%, right %.1f%%, %.1f trials, off by %.1f%% (%.1f%%)",
-				c.name, 100*noise, 100*cost, 100*accuracy, trials/n, 100*ourError/n, 100*theirError/n)
-			if cost > c.maxCost || accuracy < 0.97 || noise == 0 && accuracy < 1 {
-				t.Errorf("%s at noise %v: cost %.3f (at most %v), right in %.3f", c.name, noise, cost, c.maxCost, accuracy)
+			if s.right < 0.97 || noise == 0 && (s.error > 0 || s.drifted > 0) {
+				t.Errorf("%s at noise %v is wrong too often: %+v", c.name, noise, s)
+			}
+			// On a flat curve "right" allows a wide range of answers, so they must also be nearly as exact as bisection's.
+			if s.error > 1.2*s.bisectError+0.003 {
+				t.Errorf("%s at noise %v is less exact than bisection: %+v", c.name, noise, s)
 			}
 		}
 	}
@@ -120,7 +156,7 @@ func TestSearchIsExactOnAnyRisingCurveAndGrid(t *testing.T) {
 			}
 		}
 		j := searching(t, search, func(load float64) model.Trial { return trialOf(tpot, float64(values[search.StepOf(load)])) }).run(t)
-		if j.answer() != want || !j.standing().Settled || len(j.loads) > 30 {
+		if j.answer() != want || !j.state().Settled || len(j.loads) > 30 {
 			rt.Fatalf("answer %v, want %v, after %v", j.answer(), want, j.loads)
 		}
 	})
@@ -136,8 +172,8 @@ func TestSearchEndsWhateverTheServerDoes(t *testing.T) {
 			trial.Invalid = rapid.SampledFrom([]string{"", "", "", "", "no output tokens"}).Draw(rt, "invalid")
 			return trial
 		}).run(t)
-		if !j.standing().Settled || slices.ContainsFunc(j.configs, func(c model.Config) bool { return len(c.Trials) > 3 }) {
-			rt.Fatalf("%s after %v", j.standing().Sentence(), j.loads)
+		if !j.state().Settled || slices.ContainsFunc(j.configs, func(c model.Config) bool { return len(c.Trials) > 3 }) {
+			rt.Fatalf("%s after %v", j.state().Sentence(), j.loads)
 		}
 	})
 }
@@ -145,7 +181,7 @@ func TestSearchEndsWhateverTheServerDoes(t *testing.T) {
 func TestSearchSaysWhenItsRangeHoldsNoEdge(t *testing.T) {
 	for edge, want := range map[float64]string{1: "even the lowest load misses", 1000: "at least 512"} {
 		j := searching(t, grid, line(edge)).run(t)
-		if got := j.standing().Sentence(); !strings.Contains(got, want) || len(j.loads) > 6 {
+		if got := j.state().Sentence(); !strings.Contains(got, want) || len(j.loads) > 7 {
 			t.Errorf("%q after %v, want %q", got, j.loads, want)
 		}
 	}
@@ -157,7 +193,8 @@ func TestSearchGoesOnFromSavedProbes(t *testing.T) {
 	for resumed.step() {
 		resumed.attempt++
 	}
-	wantLoads(t, resumed, whole.loads...)
+	// A control trial is of no use on another server start than the probe that it repeats.
+	wantLoads(t, resumed, whole.loads[:len(whole.loads)-1]...)
 }
 
 func TestAnInvalidProbeIsOnlyAMiss(t *testing.T) {

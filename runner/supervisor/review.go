@@ -10,14 +10,12 @@ type reviewPoint struct {
 	revision      int
 	requests      int
 	endedAttempts int
-	queueIsEmpty  bool
 }
 
 func (s *supervisor) reviewPoint() reviewPoint {
 	point := reviewPoint{
-		revision:     s.state.Plan.Revision,
-		requests:     s.state.Requests(),
-		queueIsEmpty: len(policy.Queued(s.state)) == 0,
+		revision: s.state.Plan.Revision,
+		requests: s.state.Requests(),
 	}
 	for _, job := range s.state.Jobs {
 		if job.Pending() == nil {
@@ -33,23 +31,42 @@ func (s *supervisor) review() error {
 	if point == s.reviewed {
 		return nil
 	}
-	submissions := s.submissions()
-	var events []*model.Event
-	for _, again := range policy.JobsAgain(s.state) {
-		submission := again.Job.Submission(again.Job.Last())
-		if again.Reason == model.RetryMoreTrials {
-			submission = submissions[len(submissions)-1] // the command that added the work
-		} else if _, _, err := s.run.Environment(submission); err != nil {
-			continue // its part of the run ended earlier
+	// Work that the user has added comes first, since it may change which starts the results call for.
+	events := s.moreTrials()
+	if len(events) == 0 {
+		for _, start := range policy.Starts(s.state, s.activeSubmissions()) {
+			events = append(events, start.Event())
 		}
-		retry := again.Job.RetryEvent(submission, again.Reason)
-		retry.Revision = again.Revision
-		retry.Requests = again.Requests
-		events = append(events, retry)
 	}
 	if err := s.record(events...); err != nil {
 		return err
 	}
 	s.reviewed = point
 	return nil
+}
+
+func (s *supervisor) moreTrials() (events []*model.Event) {
+	jobs, cause := policy.MoreTrials(s.state)
+	submissions := s.submissions()
+	for _, job := range jobs {
+		retry := job.RetryEvent(submissions[len(submissions)-1], cause.Reason) // the command that added the work
+		retry.Revision = cause.Revision
+		retry.Requests = cause.Requests
+		events = append(events, retry)
+	}
+	return events
+}
+
+// activeSubmissions tells the submissions made since the run last ended. Their environments are still saved.
+func (s *supervisor) activeSubmissions() func(submission string) bool {
+	known := map[string]bool{}
+	return func(submission string) bool {
+		active, ok := known[submission]
+		if !ok {
+			_, _, err := s.run.Environment(submission)
+			active = err == nil
+			known[submission] = active
+		}
+		return active
+	}
 }

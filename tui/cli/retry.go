@@ -18,12 +18,12 @@ func retryCommand() *cobra.Command {
 		Use:               "retry RUN [JOB...]",
 		Short:             "Run the missing trials of failed and cancelled jobs",
 		Long:              "Run the missing trials of failed, cancelled and skipped jobs. It returns without waiting for them.",
-		Example:           "  sweeptui retry my-sweep\n  sweeptui retry my-sweep tp1_mns32 tp4_mns32 --trials 6\n  sweeptui retry my-sweep --unsure --trials 6",
+		Example:           "  sweeptui retry my-sweep\n  sweeptui retry my-sweep tp1_mns32 tp4_mns32 --trials 6\n  sweeptui retry my-sweep --unsure",
 		Args:              needs(1, -1),
 		ValidArgsFunction: completeRun(completeJobs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if unsure && (trials == 0 || len(args) > 1) {
-				return usageError(cmd, errors.New("--unsure needs --trials, and chooses the jobs itself"))
+			if unsure && len(args) > 1 {
+				return usageError(cmd, errors.New("--unsure chooses the jobs itself"))
 			}
 			run, state, ids, err := openJobs(args)
 			if err != nil {
@@ -41,6 +41,9 @@ func retryCommand() *cobra.Command {
 				return err
 			case len(jobs) == 0:
 				say("There is nothing to retry.")
+			case unsure:
+				say("Starting the servers of %s again: %s", model.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
+				say("Watch with: sweeptui open %s", handle(run))
 			default:
 				say("Running the missing trials of %s: %s", model.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
 				say("Watch with: sweeptui open %s", handle(run))
@@ -51,6 +54,6 @@ func retryCommand() *cobra.Command {
 	cmd.Flags().Func("trials", "raise the count of trials to this `number`, also for jobs that succeeded", func(text string) error {
 		return model.Whole(&trials, model.Value(text), 1, model.MaxTrials)
 	})
-	cmd.Flags().BoolVar(&unsure, "unsure", false, "raise it only for the configs whose verdict is open, and their leader")
+	cmd.Flags().BoolVar(&unsure, "unsure", false, "measure the configs whose verdict is open, and their leader, on a fresh server start")
 	return cmd
 }

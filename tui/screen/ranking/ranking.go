@@ -15,9 +15,6 @@ import (
 	"sweeptui/tui/ui/ranktable"
 )
 
-// extraTrials is how many trials one press of t adds.
-const extraTrials = 2
-
 // Screen is the ranking.
 type Screen struct {
 	snapshot *source.Snapshot
@@ -152,11 +149,10 @@ func (s *Screen) confirmMoreTrials() ui.Action {
 	request := source.Request{Command: source.AddTrials, Configs: s.snapshot.Unsure}
 	var names []string
 	for _, c := range request.Configs {
-		request.Trials = max(request.Trials, len(c.Valid())+extraTrials)
 		names = append(names, c.Name)
 	}
-	question := fmt.Sprintf("Bring %s to %d trials?", model.Plural(len(names), "config"), request.Trials)
-	return ui.Confirm(question, action.ListNames(names)+"\n\nA job that has ended starts its server again.", "yes, run them", request)
+	question := fmt.Sprintf("Measure %s again?", model.Plural(len(names), "config"))
+	return ui.Confirm(question, action.ListNames(names)+"\n\nEach job that has ended starts its server again, since more trials on the same start cannot settle a verdict.", "yes, run them", request)
 }
 
 func (s *Screen) Keys() (keys []ui.Key) {
@@ -176,7 +172,7 @@ func (s *Screen) Keys() (keys []ui.Key) {
 			OffIf(row == nil || len(s.snapshot.Ranking.Tables) < 2, "there is no other group").WithHintIfOn("next group"),
 	)
 	if run := s.snapshot.Run; run != nil {
-		keys = append(keys, ui.NewKey("t", "add trials to the unsure configs and their leader; it asks first", moreTrials{}).WithHint("more trials").
+		keys = append(keys, ui.NewKey("t", "measure the unsure configs and their leader on a fresh server start; it asks first", moreTrials{}).WithHint("more trials").
 			Off(run.Refusal(source.AddTrials)).
 			OffIf(len(s.snapshot.Unsure) == 0, "no verdict is open"))
 	}

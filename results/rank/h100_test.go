@@ -1,0 +1,88 @@
+package rank_test
+
+import (
+	"strings"
+	"testing"
+
+	"sweeptui/model"
+	"sweeptui/results"
+	"sweeptui/results/rank"
+	"sweeptui/runner/testenv"
+)
+
+// These files are of llama.cpp on a real H100.
+func loadH100(t *testing.T, name string) *model.Results {
+	t.Helper()
+	loaded, err := results.Load([]string{testenv.Shared(t, "data", "h100", name+".audit.json")}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return loaded
+}
+
+func rankH100(t *testing.T, loaded *model.Results, by model.Metric) *rank.Ranking {
+	t.Helper()
+	ranking, err := rank.Rank(loaded, rank.Options{By: by})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ranking
+}
+
+func TestIdenticalConfigsOnARealGPUAreTies(t *testing.T) {
+	var rivals, behind int
+	for _, name := range []string{"identical-closed-loop", "identical-open-loop"} {
+		loaded := loadH100(t, name)
+		for _, by := range model.AllMetrics {
+			for row := range rankH100(t, loaded, by).Rows() {
+				if row.Rank > 1 {
+					rivals++
+				}
+				if row.Verdict == rank.Behind {
+					behind++
+				}
+				drifted := row.Has(rank.FlagDrift) || row.Has(rank.FlagWarmup)
+				if row.LeadIsReal || drifted || row.Verdict == rank.Behind && by == loaded.Rank {
+					t.Errorf("%s by %s, %s: %s %s", name, by, row.Config.Name, row.Sentence(), row.Reasons())
+				}
+			}
+		}
+	}
+	t.Logf("%d of %d verdicts over all metrics are behind", behind, rivals)
+	if rivals == 0 || behind > rivals/50 {
+		t.Errorf("%d of %d verdicts are behind", behind, rivals)
+	}
+}
+
+func TestPairingHalvesTheIntervalsOfARealOpenLoop(t *testing.T) {
+	e2e := model.E2E.At(model.Mean)
+	loaded := loadH100(t, "identical-open-loop")
+	paired := rankH100(t, loaded, e2e).Groups[0].Rows
+	for i := range loaded.Configs {
+		for j := range loaded.Configs[i].Trials {
+			loaded.Configs[i].Trials[j].Manifest = ""
+		}
+	}
+	unpaired := rankH100(t, loaded, e2e).Groups[0].Rows
+	for i := 1; i < len(paired); i++ {
+		with, without := paired[i].Shortfall.Value, unpaired[i].Shortfall.Value
+		welch := paired[i].Spread.Shortfall(paired[0].Spread, e2e)
+		width := with.High - with.Low
+		t.Logf("%s: %.0f ms paired, %.0f unpaired, %.0f by trial noise alone", paired[i].Config.Name, width, without.High-without.Low, welch.High-welch.Low)
+		if width > (without.High-without.Low)/2 {
+			t.Errorf("%s: %+v paired, %+v unpaired", paired[i].Config.Name, with, without)
+		}
+	}
+}
+
+func TestARealServerThatDegradedDuringASearchIsFound(t *testing.T) {
+	loaded := loadH100(t, "degrading-search")
+	ranking := rankH100(t, loaded, loaded.Rank)
+	said := ranking.Searches[0].Sentence()
+	if !strings.Contains(said, "got slower as it served") || !strings.Contains(said, "concurrency 16 met the limits once") {
+		t.Error(said)
+	}
+	if best := ranking.Groups[0].Best(); !best.Has(rank.FlagDrift) {
+		t.Errorf("the answer has the flags %v", best.FlagNames())
+	}
+}

@@ -1,0 +1,56 @@
+package rank
+
+import (
+	"sweeptui/model"
+	"sweeptui/results/stats"
+)
+
+// allowForSteps widens the shortfall of one search's answer against another's. A server's true capacity lies
+// somewhere short of the next step, so equal servers with the limit near a step can answer a whole step apart.
+// Answers at the same load were measured alike, and need no allowance.
+func allowForSteps(shortfall stats.Interval, r, other *Row, by model.Metric) stats.Interval {
+	if sameLoad(r, other) {
+		return shortfall
+	}
+	own, others := r.reach(by), other.reach(by)
+	shortfall.Low += own.Low - others.High
+	shortfall.High += own.High - others.Low
+	return shortfall
+}
+
+func sameLoad(a, b *Row) bool {
+	return a.Config.Concurrency == b.Config.Concurrency && a.Config.Rate == b.Config.Rate
+}
+
+// reach is how much worse a search's figure would be at any load that could be its true answer, in the metric's
+// unit. Those are the loads up to the lowest miss, and any higher one that missed narrowly or has passed once.
+// It is zero for a row that is no search's answer.
+func (r *Row) reach(by model.Metric) stats.Interval {
+	var reach stats.Interval
+	s := r.Search
+	if s == nil || s.Answer == nil || s.Answer.Config != r.Config {
+		return reach
+	}
+	for _, p := range s.beyondAnswer() {
+		narrowly := p.Headroom.Value < 0 && p.missesNarrowly()
+		if p != s.Miss && !narrowly && !p.everPassed() {
+			continue
+		}
+		worse := stats.WorseBy(by, s.figureAt(p, by), r.Value.Value)
+		reach.Low = min(reach.Low, worse)
+		reach.High = max(reach.High, worse)
+	}
+	return reach
+}
+
+// figureAt is a probe's figure. One that broke down has none, so its throughput is taken to follow its load.
+func (s *SearchState) figureAt(p *Probe, by model.Metric) float64 {
+	answer := s.Answer.row.Value.Value
+	switch {
+	case p.row.Value.Known:
+		return p.row.Value.Value
+	case by.LowerWins() || stats.PerRequest(by):
+		return answer
+	}
+	return answer * p.Load / s.Answer.Load
+}

@@ -1,0 +1,201 @@
+package rank
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/stats"
+)
+
+// Sentence gives the verdict in plain words.
+func (r *Row) Sentence() string {
+	if r.Verdict == Excluded {
+		return "Excluded: " + reasons(r.Faults()) + "."
+	}
+	g := r.Group
+	if r.Verdict == Best {
+		return g.leadSentence()
+	}
+	best := g.Best()
+	name := best.Config.Name
+	ofBest := func(amount float64) string {
+		if amount == 0 {
+			return Percent(0) // also where the best's figure is 0
+		}
+		return Percent(amount / best.Value.Value)
+	}
+	low, high := r.Shortfall.Value.Low, r.Shortfall.Value.High
+	switch r.Verdict {
+	case Single:
+		gap := stats.WorseBy(g.by, r.Value.Value, best.Value.Value)
+		return fmt.Sprintf("%s worse than %s, but single trials cannot tell that from noise.", ofBest(gap), name)
+	case Close:
+		return fmt.Sprintf("As good as %s within the %s margin: at most %s worse.", name, Percent(g.margin), ofBest(max(high, 0)))
+	case Behind:
+		return fmt.Sprintf("Behind %s by %s to %s, which is more than noise.", name, ofBest(low), ofBest(high))
+	}
+	remedy := "More trials, on a fresh server start, would help."
+	if r.Search != nil && !sameLoad(r, best) {
+		remedy = "The searches ended on different steps; a finer step would help."
+	}
+	return fmt.Sprintf("Cannot be told from %s: between %s better and %s worse. %s", name, ofBest(-low), ofBest(high), remedy)
+}
+
+// leadSentence says whether the best's lead is real.
+func (g *Group) leadSentence() string {
+	if g.ranked < 2 {
+		return "Best, with no rival to compare it with."
+	}
+	best, second := g.Rows[0], g.Rows[1]
+	ahead, lead := "ahead of "+second.Config.Name, "its lead"
+	if share := g.lead(second); !math.IsInf(share, 0) {
+		ahead = Percent(share) + " " + ahead
+		lead += " of " + Percent(share)
+	}
+	rival := g.unbeaten()
+	switch {
+	case best.LeadIsReal:
+		return fmt.Sprintf("Best, and the lead is real: %s, which is more than noise.", ahead)
+	case rival == nil:
+		return fmt.Sprintf("Best, %s, but a lucky server start can do that, and no second start of both has confirmed it.", ahead)
+	case rival == second && rival.Verdict == Single:
+		return fmt.Sprintf("Best, %s, but single trials cannot tell that from noise.", ahead)
+	case rival == second:
+		return fmt.Sprintf("Best, but %s over %s is within the noise.", lead, second.Config.Name)
+	}
+	return fmt.Sprintf("Best, %s, but its lead over %s is within the noise.", ahead, rival.Config.Name)
+}
+
+// Sentence says what the interval of such trials covers.
+func (l ServerLoads) Sentence() string {
+	switch l {
+	case OneLoad:
+		return "The trials ran on one server start. The interval allows for the shift between starts."
+	case SeveralLoads:
+		return "The trials ran on several server starts, so they show the shift between starts."
+	}
+	return ""
+}
+
+// ShiftSentence says how much the verdicts take server starts to differ.
+func (r *Ranking) ShiftSentence() string {
+	shift, learnt := r.Noise.Shift()
+	if learnt {
+		return fmt.Sprintf("Verdicts allow for a shift of about %s between server starts, as these trials show it.", Percent(shift))
+	}
+	return fmt.Sprintf("No server was started twice. Verdicts assume that starts differ by %s, or more where many configs are close.", Percent(shift))
+}
+
+// Sentence gives the state of the search in plain words.
+func (s *SearchState) Sentence() string {
+	if s.Drift == nil {
+		return s.bracketSentence()
+	}
+	text := s.bracketSentence() + " But " + s.driftReason()
+	doubt := s.Drift.Doubt
+	passed, checked := s.Drift.freshCheck()
+	switch {
+	case doubt == nil:
+		return text + "."
+	case checked && passed:
+		return text + fmt.Sprintf(". On a fresh start, %s %s met the limits.", s.Search.Axis, doubt.load())
+	case checked:
+		return text + fmt.Sprintf(". On a fresh start, %s %s still missed.", s.Search.Axis, doubt.load())
+	case doubt.everPassed():
+		return text + fmt.Sprintf(". A steady server may do better: %s %s met the limits once.", s.Search.Axis, doubt.load())
+	}
+	return text + ". A steady server may do better."
+}
+
+func (s *SearchState) bracketSentence() string {
+	axis := s.Search.Axis
+	switch {
+	case s.Settled && s.Answer == nil:
+		return fmt.Sprintf("No answer: even the lowest load misses. At %s %s, %s.", axis, s.Miss.load(), s.Miss.Reason)
+	case s.Settled && s.Miss == nil:
+		return fmt.Sprintf("The highest load passes, so the answer is %s at least %s.", axis, s.Answer.load())
+	case s.Settled:
+		return fmt.Sprintf("The answer is %s %s. At %s, %s.", axis, s.Answer.load(), s.Miss.load(), s.Miss.Reason)
+	case s.Answer == nil:
+		return fmt.Sprintf("Not settled: %s %s misses, and nothing lower has passed.", axis, s.Miss.load())
+	case s.Miss == nil:
+		return fmt.Sprintf("Not settled: %s %s passes, and nothing has missed.", axis, s.Answer.load())
+	}
+	return fmt.Sprintf("Not settled: %s %s passes and %s misses.", axis, s.Answer.load(), s.Miss.load())
+}
+
+func (p *Probe) load() string { return strconv.FormatFloat(p.Load, 'f', -1, 64) }
+
+var outcomeEndings = map[Outcome]string{
+	Undecided: ", but single trials cannot decide whether that is noise.",
+	Regressed: ": worse by more than noise and the margin.",
+	Improved:  ": better by more than noise and the margin.",
+	Unchanged: ": not worse by more than the margin.",
+	Open:      ": the trials cannot tell whether it is worse by more than the margin.",
+}
+
+// Sentence gives the outcome in plain words.
+func (c *Change) Sentence() string {
+	switch c.Outcome {
+	case Broken:
+		return "It ranked before and is now excluded: " + reasons(c.New.Faults(FlagMissing)) + "."
+	case Fixed:
+		return "It ranks now and was excluded before: " + reasons(c.Old.Faults(FlagMissing)) + "."
+	case Unmeasured:
+		return fmt.Sprintf("There is no %s on both sides to compare.", c.by)
+	}
+	text := Signed(c.Delta.Value)
+	if c.Interval.Known {
+		text += fmt.Sprintf(" (%s to %s)", Signed(c.Interval.Value.Low), Signed(c.Interval.Value.High))
+	}
+	text += outcomeEndings[c.Outcome]
+	if faults := c.New.Faults(); len(faults) > 0 {
+		text += " Now: " + reasons(faults) + "."
+	}
+	return text
+}
+
+// Sentence sums the comparison up.
+func (c *Comparison) Sentence() string {
+	var parts []string
+	for _, o := range outcomes {
+		n := c.Count(o)
+		switch {
+		case n == 0:
+		case o == Undecided:
+			parts = append(parts, fmt.Sprintf("%d that single trials cannot decide", n))
+		default:
+			parts = append(parts, fmt.Sprintf("%d %s", n, o))
+		}
+	}
+	text := fmt.Sprintf("%s on both sides, by %s: %s.", model.Plural(len(c.Changes), "config"), c.By, strings.Join(parts, ", "))
+	if len(c.Changes) == 0 {
+		text = "No config has the same workload and parameters on both sides."
+	}
+	if len(c.OnlyOld)+len(c.OnlyNew) > 0 {
+		text += fmt.Sprintf(" %d only in the old, %d only in the new.", len(c.OnlyOld), len(c.OnlyNew))
+	}
+	return text
+}
+
+// Percent writes a share for people: "0.7%", "5%", "23%".
+func Percent(share float64) string {
+	if math.Abs(share) >= 0.1 {
+		return fmt.Sprintf("%.0f%%", 100*share)
+	}
+	if share < 0 && share > -0.0005 {
+		share = 0 // which would be written -0%
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
+}
+
+// Signed is [Percent] with a plus sign for a rise.
+func Signed(share float64) string {
+	if share > 0 {
+		return "+" + Percent(share)
+	}
+	return Percent(share)
+}

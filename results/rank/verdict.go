@@ -1,0 +1,164 @@
+package rank
+
+import (
+	"math"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/stats"
+)
+
+// A Verdict says what the trials can tell about a config, set against the best of its group.
+type Verdict string
+
+const (
+	Best     Verdict = "best"
+	Close    Verdict = "close"  // at worst within the margin
+	Unsure   Verdict = "unsure" // may be as good, may be past the margin
+	Behind   Verdict = "behind"
+	Single   Verdict = "single" // fewer than two trials on either side
+	Excluded Verdict = "excluded"
+)
+
+const (
+	// luckyLead is the lead that one lucky server start can give, however well its trials agree.
+	luckyLead = 0.15
+	// luckyTrial is the lead that one lucky trial can give.
+	luckyTrial = 0.5
+)
+
+// VerdictOf judges the interval of a shortfall against a margin in the same unit.
+func VerdictOf(shortfall stats.Interval, margin float64) Verdict {
+	switch {
+	case shortfall.High <= margin:
+		return Close
+	case shortfall.Low > 0:
+		return Behind
+	}
+	return Unsure
+}
+
+// estimate gives each row its interval, and returns the noise that the rows show together.
+func estimate(rows []Row, by model.Metric) *stats.Noise {
+	estimates := make([]stats.Estimate, len(rows))
+	trusted := make([]*stats.Estimate, 0, len(rows))
+	for i := range rows {
+		r := &rows[i]
+		if !r.Value.Known {
+			continue
+		}
+		estimates[i] = stats.NewEstimate(r.Config, by)
+		r.estimate = &estimates[i]
+		r.Spread = r.estimate.Spread
+		if r.eligible(FlagSLO) {
+			trusted = append(trusted, r.estimate)
+		}
+	}
+	noise := stats.LearnNoise(by, trusted)
+	for i := range rows {
+		if r := &rows[i]; r.Spread.N > 1 {
+			r.Interval = model.Known(stats.Around(r.Value.Value, noise.HalfWidth(r.estimate)))
+		}
+	}
+	return noise
+}
+
+// decide gives the ranked rows their verdicts.
+func (g *Group) decide(noise *stats.Noise) {
+	ranked := g.Ranked()
+	if len(ranked) == 0 {
+		return
+	}
+	best := ranked[0]
+	best.Verdict = Best
+	contenders := make([]*stats.Estimate, len(ranked))
+	for i, r := range ranked {
+		contenders[i] = r.estimate
+	}
+	contest := noise.Contest(contenders, best.Value.Value)
+	for _, r := range ranked[1:] {
+		if r.Spread.N < 2 || best.Spread.N < 2 {
+			r.Verdict = Single
+			continue
+		}
+		shortfall := allowForSteps(contest.Shortfall(r.estimate), r, best, g.by)
+		r.Shortfall = model.Known(shortfall)
+		r.Verdict = VerdictOf(shortfall, g.margin*best.Value.Value)
+	}
+	best.LeadIsReal = len(ranked) > 1 && g.unbeaten() == nil && g.confirmed()
+}
+
+// lead is how far the best is ahead of a rival: the larger figure over the smaller, less 1.
+func (g *Group) lead(over *Row) float64 {
+	a, b := g.Rows[0].Value.Value, over.Value.Value
+	switch {
+	case a == b:
+		return 0
+	case min(a, b) <= 0:
+		return math.Inf(1)
+	}
+	return max(a, b)/min(a, b) - 1
+}
+
+// unbeaten returns the first rival that may be as good as the best, or nil.
+func (g *Group) unbeaten() *Row {
+	for _, r := range g.Ranked()[1:] {
+		if r.Shortfall.Known && r.Shortfall.Value.Low > 0 {
+			continue
+		}
+		if r.Verdict == Single && r.Rank > 2 && g.lead(r) > luckyTrial {
+			continue
+		}
+		return r
+	}
+	return nil
+}
+
+// confirmed reports whether the lead is too wide for a lucky start, or has held on a second start of the best and of a rival.
+func (g *Group) confirmed() bool {
+	rivals := g.CloseRivals()
+	if len(rivals) == 0 {
+		return true
+	}
+	restarted := func(r *Row) bool { return r.Starts > 1 }
+	return restarted(g.Rows[0]) && slices.ContainsFunc(g.Ranked()[1:], func(r *Row) bool { return restarted(r) && !g.sharesStartWithBest(r) })
+}
+
+// CloseRivals returns, best first, the rows that the best may owe its place over to a lucky server start.
+func (g *Group) CloseRivals() []*Row {
+	var rivals []*Row
+	for _, r := range g.Ranked() {
+		if r.Verdict == Best || g.sharesStartWithBest(r) {
+			continue
+		}
+		// A search may be unsure through its step alone, which no further start changes.
+		if g.lead(r) < luckyLead || r.Verdict == Unsure && r.Search == nil {
+			rivals = append(rivals, r)
+		}
+	}
+	return rivals
+}
+
+func (g *Group) sharesStartWithBest(r *Row) bool {
+	return r.estimate.SharedStarts(g.Rows[0].estimate) > 0
+}
+
+// Unsure returns the configs that a fresh server start would help to settle, each group's led by its best.
+func (r *Ranking) Unsure() (configs []*model.Config) {
+	for _, g := range r.Groups {
+		var open []*model.Config
+		for _, row := range g.Rows {
+			if row.Verdict == Unsure || row.Verdict == Single {
+				open = append(open, row.Config)
+			}
+		}
+		if len(open) == 0 && g.Best() != nil && g.unbeaten() == nil && !g.confirmed() {
+			open = append(open, g.CloseRivals()[0].Config)
+		}
+		if len(open) > 0 {
+			configs = append(configs, g.Best().Config)
+			configs = append(configs, open...)
+		}
+	}
+	return configs
+}

@@ -1,0 +1,94 @@
+package stats
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// The configs within crowdWidth of the best are its crowd, if there are leastCrowd of them.
+	crowdWidth = 0.25
+	leastCrowd = 5
+	// The crowd's scatter is taken for shift at this share, up to a bound. The bound is lower where no server was
+	// restarted, since Student's t is then much larger. All three were set by simulation.
+	crowdShare               = 0.85
+	maxCrowdShift            = 0.035
+	maxUnrestartedCrowdShift = 0.025
+	// maxDrift bounds the allowance for drift, since a slope seen over minutes says little of a job retried days later.
+	maxDrift = 0.15
+)
+
+// A Contest sets the configs of one group against the best of them.
+type Contest struct {
+	noise     Noise
+	best      *Estimate
+	bestValue float64
+	selection float64
+}
+
+// Contest prepares the comparison of contenders, which are in order. BestValue is the figure of the first.
+func (n *Noise) Contest(contenders []*Estimate, bestValue float64) *Contest {
+	c := &Contest{noise: *n, best: contenders[0], bestValue: bestValue, selection: selectionFactor(len(contenders))}
+	// Two restarts can agree by luck on a machine whose starts do not. A crowd of configs then still
+	// scatters. Without a crowd, restarts that disagree are all the warning there is, and count in full.
+	suspected := n.observed.value
+	if scatter, ok := crowdScatter(contenders); ok {
+		shift := min(crowdShare*scatter, maxCrowdShift)
+		if n.observed.freedom == 0 {
+			shift = min(shift, maxUnrestartedCrowdShift)
+		}
+		suspected = shift * shift
+	}
+	c.noise.assumed = max(n.assumed, suspected)
+	return c
+}
+
+// crowdScatter is the standard deviation of the jobs near the best, less what trial noise accounts for. It comes from
+// their quartiles, so that a few real losers have no say. It reports false if there are too few.
+func crowdScatter(contenders []*Estimate) (float64, bool) {
+	type job struct{ source, name string }
+	seen := map[job]bool{}
+	var levels []float64
+	var trialNoise moments
+	for _, e := range contenders {
+		level := e.sharpest().mean
+		if len(e.observations) == 0 || math.Abs(level-contenders[0].sharpest().mean) > crowdWidth {
+			break
+		}
+		if j := (job{e.config.Source, e.config.Job}); !seen[j] {
+			seen[j] = true
+			levels = append(levels, level)
+			trialNoise.add(e.sharpest().within.value / float64(e.sharpest().trials))
+		}
+	}
+	if len(levels) < leastCrowd {
+		return 0, false
+	}
+	slices.Sort(levels)
+	const normalQuartileRange = 1.349
+	scatter := (percentile(levels, 0.75) - percentile(levels, 0.25)) / normalQuartileRange
+	return math.Sqrt(max(scatter*scatter-trialNoise.mean, 0)), true
+}
+
+// Shortfall bounds how much worse a contender is than the best, in the metric's unit.
+// Each needs two trials. The low end is the stricter, since the best was picked for looking best.
+func (c *Contest) Shortfall(e *Estimate) Interval {
+	d := c.noise.difference(e, c.best, e.SharedStarts(c.best))
+	drift := c.drift(e)
+	bounds := Interval{
+		Low:  d.gap - max(drift, 0) - c.selection*d.halfWidth(t975),
+		High: d.gap - min(drift, 0) + d.halfWidth(t95),
+	}
+	return c.noise.inUnits(bounds, e, c.best, c.bestValue)
+}
+
+// drift is how much worse the machine was when e was measured than when the best was, in logarithms.
+func (c *Contest) drift(e *Estimate) float64 {
+	a, b := e.unpaired.trend, c.best.unpaired.trend
+	if !a.known || !b.known || e.config.Source != c.best.config.Source {
+		return 0
+	}
+	slope := c.noise.slopes[e.config.Source]
+	drift := WorseBy(c.noise.metric, slope*(a.meanTime-b.meanTime), 0)
+	return min(max(drift, -maxDrift), maxDrift)
+}

@@ -1,0 +1,109 @@
+package stats
+
+import (
+	"math"
+	"slices"
+)
+
+// beyondNoise is a ratio between two trials that noise is taken never to reach.
+const beyondNoise = 1.5
+
+// A difference says by how much one config is worse than another, in logarithms.
+type difference struct {
+	gap   float64
+	noise variance // of gap, from trials
+	shift variance // of gap, from server starts
+}
+
+// halfWidth joins the bounds of both kinds of error. Each has its own degrees of freedom,
+// so that many trials cannot make up for few starts.
+func (d difference) halfWidth(shiftQuantile quantile) float64 {
+	return math.Hypot(d.noise.bound(t975), d.shift.bound(shiftQuantile))
+}
+
+// difference compares two estimates, trial by trial if they were sent the same requests and that is more exact.
+func (n *Noise) difference(e, other *Estimate, sharedStarts int) difference {
+	if len(e.observations) == 0 || len(other.observations) == 0 {
+		return n.linearDifference(e, other)
+	}
+	unpaired := n.between(&e.unpaired, &other.unpaired, sharedStarts)
+	unpaired.noise = e.unpaired.noiseOfMean().plus(other.unpaired.noiseOfMean())
+	sets := sharedRequestSets(e, other)
+	if sets < 2 {
+		return unpaired
+	}
+	paired := n.between(&e.paired, &other.paired, sharedStarts)
+	paired.noise = e.paired.noiseOver(sets).plus(other.paired.noiseOver(sets))
+	if paired.halfWidth(t95) < unpaired.halfWidth(t95) {
+		return paired
+	}
+	return unpaired
+}
+
+// between gives the gap between two variations, and the error that server starts put on it.
+func (n *Noise) between(a, b *variation, sharedStarts int) difference {
+	startsA, startsB := float64(a.starts), float64(b.starts)
+	run := n.shift()
+	shiftA, shiftB := a.shiftAtLeast(run.value), b.shiftAtLeast(run.value)
+	// A start that both ran on moves both alike.
+	cancelled := 2 * float64(sharedStarts) * math.Sqrt(shiftA*shiftB) / (startsA * startsB)
+	shift := max(shiftA/startsA+shiftB/startsB-cancelled, 0)
+	return difference{gap: WorseBy(n.metric, a.mean, b.mean), shift: variance{value: shift, freedom: run.freedom}}
+}
+
+// linearDifference stands in where a figure of zero has no logarithm. It is in the metric's unit.
+func (n *Noise) linearDifference(e, other *Estimate) difference {
+	a, b := e.Spread, other.Spread
+	return difference{
+		gap:   WorseBy(n.metric, a.Mean, b.Mean),
+		noise: a.uncertainty().plus(b.uncertainty()),
+		shift: n.shift().times(a.Mean*a.Mean/float64(len(e.starts)) + b.Mean*b.Mean/float64(len(other.starts))),
+	}
+}
+
+// inUnits turns the interval of a difference into the metric's unit, given the figure of the config that it is set against.
+func (n *Noise) inUnits(i Interval, e, other *Estimate, otherValue float64) Interval {
+	switch {
+	case len(e.observations) == 0 || len(other.observations) == 0:
+		return i
+	case n.metric.LowerWins():
+		return Interval{Low: otherValue * math.Expm1(i.Low), High: otherValue * math.Expm1(i.High)}
+	}
+	return Interval{Low: -otherValue * math.Expm1(-i.Low), High: -otherValue * math.Expm1(-i.High)}
+}
+
+// Worsening bounds how much worse a config has become, in the metric's unit. Pairs is how many
+// are compared, any of which can fail a gate. It reports false if the trials allow no bounds.
+func (n *Noise) Worsening(after, before *Estimate, beforeValue float64, pairs int) (Interval, bool) {
+	bounds, bounded := n.separation(after, before)
+	if after.Spread.N > 0 && after.Spread.Mean == 0 && !n.metric.LowerWins() {
+		return Interval{Low: beforeValue, High: beforeValue}, true // such as goodput, when no request is good any more
+	}
+	if after.Spread.N > 1 && before.Spread.N > 1 {
+		d := n.difference(after, before, 0)
+		bounds.Low = max(bounds.Low, d.gap-selectionFactor(pairs)/selectionFactor(1)*d.halfWidth(t975))
+		bounds.High = min(bounds.High, d.gap+d.halfWidth(t95))
+		bounded = true
+	}
+	return n.inUnits(bounds, after, before, beforeValue), bounded
+}
+
+// separation bounds a difference by the nearest and the farthest pair of trials. It needs no estimate
+// of noise, so it holds for single trials, and for a few that scatter widely but all lie far off.
+func (n *Noise) separation(e, other *Estimate) (Interval, bool) {
+	if len(e.observations) == 0 || len(other.observations) == 0 {
+		return Interval{Low: math.Inf(-1), High: math.Inf(1)}, false
+	}
+	a, b := n.badness(e), n.badness(other)
+	slack := math.Log(beyondNoise)
+	return Interval{Low: slices.Min(a) - slices.Max(b) - slack, High: slices.Max(a) - slices.Min(b) + slack}, true
+}
+
+// badness gives an estimate's observations so that higher is worse.
+func (n *Noise) badness(e *Estimate) []float64 {
+	values := make([]float64, len(e.observations))
+	for i, o := range e.observations {
+		values[i] = WorseBy(n.metric, o.value, 0)
+	}
+	return values
+}

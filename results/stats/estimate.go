@@ -1,0 +1,183 @@
+package stats
+
+import (
+	"math"
+	"slices"
+
+	"sweeptui/model"
+)
+
+// An Estimate is what a config's trials say about one metric.
+//
+// Trials on one start of a server share that start's luck, so the mean of each start is the
+// observation. All work is on logarithms, where a shift of 1% is the same size for every config.
+type Estimate struct {
+	Spread Spread // in the metric's unit
+
+	config       *model.Config
+	observations []observation // none if some figure has no logarithm
+	starts       []start
+	unpaired     variation
+	paired       variation // with the effect of each set of requests taken out; see pair
+	manifests    []string  // the sets of requests behind paired, sorted; none if it has no such variation
+}
+
+// An observation is the logarithm of one trial's figure.
+type observation struct {
+	value float64
+	start int // index into Estimate.starts
+	trial *model.Trial
+}
+
+// A start is one life of a server. Trials that do not say which they ran on count as one start for each attempt.
+type start struct {
+	label   string
+	attempt int
+}
+
+func startOf(t *model.Trial) start {
+	if t.ServerStart != "" {
+		return start{label: t.ServerStart}
+	}
+	return start{attempt: t.Attempt}
+}
+
+// Starts counts the server starts behind a config's valid trials.
+func Starts(c *model.Config) int {
+	starts := make([]start, 0, 4)
+	for i := range c.Trials {
+		t := &c.Trials[i]
+		if t.Invalid == "" && !slices.Contains(starts, startOf(t)) {
+			starts = append(starts, startOf(t))
+		}
+	}
+	return len(starts)
+}
+
+// NewEstimate reads the valid trials that have the figure.
+func NewEstimate(c *model.Config, m model.Metric) Estimate {
+	e := Estimate{config: c, observations: make([]observation, 0, len(c.Trials))}
+	var values moments
+	for i := range c.Trials {
+		t := &c.Trials[i]
+		v, ok := Figure(&t.Metrics, m)
+		if !ok || t.Invalid != "" {
+			continue
+		}
+		values.add(v)
+		index := slices.Index(e.starts, startOf(t))
+		if index < 0 {
+			index = len(e.starts)
+			e.starts = append(e.starts, startOf(t))
+		}
+		if v > 0 {
+			e.observations = append(e.observations, observation{value: math.Log(v), start: index, trial: t})
+		}
+	}
+	e.Spread = values.spread()
+	if len(e.observations) < values.n {
+		e.observations = nil
+	}
+	e.unpaired = splitVariation(e.observations)
+	return e
+}
+
+// SharedStarts counts the server starts on which both configs were measured: those of one job, at two loads.
+func (e *Estimate) SharedStarts(other *Estimate) int {
+	a, b := e.config, other.config
+	sameJob := a.Job != "" && a.Job == b.Job && a.Source == b.Source
+	sameLoad := a.Concurrency == b.Concurrency && a.Rate == b.Rate
+	if !sameJob || sameLoad {
+		return 0
+	}
+	shared := 0
+	for _, s := range e.starts {
+		if s.label != "" && slices.Contains(other.starts, s) {
+			shared++
+		}
+	}
+	return shared
+}
+
+// sharpest returns the variation with the least noise in it.
+func (e *Estimate) sharpest() *variation {
+	if len(e.manifests) > 0 && e.paired.trials == e.unpaired.trials {
+		return &e.paired
+	}
+	return &e.unpaired
+}
+
+// A variation is that of some observations, split into the part within server starts and the part between them.
+type variation struct {
+	trials, starts int
+	mean           float64  // of the starts' means
+	within         variance // of one trial about its start's mean
+	between        float64  // the variance of the starts' means
+	meanNoise      float64  // the part of between that within accounts for
+	trend          trend
+}
+
+// A trend holds the sums for a line through the starts' means against time, in seconds.
+type trend struct {
+	known          bool
+	meanTime       float64
+	timeSquares    float64
+	timeTimesValue float64
+}
+
+func splitVariation(observations []observation) variation {
+	s := variation{trials: len(observations), trend: trend{known: len(observations) > 0}}
+	var means, times moments
+	var squares, inverseCounts float64
+	// The trials of a start follow each other.
+	for rest := observations; len(rest) > 0; {
+		var values, ends moments
+		for _, o := range rest {
+			if o.start != rest[0].start {
+				break
+			}
+			values.add(o.value)
+			ends.add(float64(o.trial.Ended.UnixMilli()) / 1000)
+			s.trend.known = s.trend.known && !o.trial.Ended.IsZero()
+		}
+		rest = rest[values.n:]
+
+		timeStep := ends.mean - times.mean
+		times.add(ends.mean)
+		means.add(values.mean)
+		s.trend.timeTimesValue += timeStep * (values.mean - means.mean)
+		squares += values.squares
+		inverseCounts += 1 / float64(values.n)
+	}
+	s.starts = means.n
+	s.mean = means.mean
+	s.between = means.variance()
+	s.trend.meanTime = times.mean
+	s.trend.timeSquares = times.squares
+	if freedom := float64(s.trials - s.starts); freedom > 0 {
+		s.within = variance{value: squares / freedom, freedom: freedom}
+		s.meanNoise = s.within.value * inverseCounts / float64(s.starts)
+	}
+	return s
+}
+
+// shift is the variance between starts that trial noise does not account for.
+func (s *variation) shift() float64 { return max(s.between-s.meanNoise, 0) }
+
+// shiftAtLeast holds a config to its own shift, if it has enough starts to show one that is larger than the run's.
+func (s *variation) shiftAtLeast(run float64) float64 {
+	if s.starts < 3 {
+		return run
+	}
+	return max(s.shift(), run)
+}
+
+// noiseOver is the variance that trial noise gives the mean over some sets of requests. Each start may have had each.
+func (s *variation) noiseOver(sets int) variance {
+	return s.within.times(1 / float64(min(s.trials, sets*s.starts)))
+}
+
+// noiseOfMean is the variance that trial noise gives the mean.
+func (s *variation) noiseOfMean() variance {
+	return variance{value: s.meanNoise / float64(s.starts), freedom: s.within.freedom}
+}

@@ -1,0 +1,104 @@
+package stats
+
+import (
+	"math"
+
+	"sweeptui/model"
+)
+
+const (
+	// assumedShift is the standard deviation between starts of one server, as a share, until a run shows its own.
+	assumedShift = 0.01
+	// assumedFreedom is the weight of that assumption: as much as three starts of one config would have.
+	assumedFreedom = 2
+)
+
+// Noise is how much one metric varies by chance between server starts, as learnt from a set of configs.
+type Noise struct {
+	metric   model.Metric
+	assumed  float64            // the variance of logarithms between starts, before any restart is seen
+	observed variance           // the same, as restarts show it
+	slopes   map[string]float64 // the drift of logarithms each second, by source
+}
+
+// LearnNoise pairs the estimates' trials, and learns from all that were measured on several starts.
+// Pass only those whose figures can be trusted: an overloaded server's noise says nothing of the others'.
+func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
+	pair(estimates)
+	var restarted []*Estimate
+	for _, e := range estimates {
+		if e.sharpest().starts > 1 {
+			restarted = append(restarted, e)
+		}
+	}
+	n := &Noise{metric: m, assumed: assumedShift * assumedShift}
+	weights := jobWeights(restarted)
+	var squares, freedom float64
+	for i, e := range restarted {
+		weight := weights[i] * float64(e.sharpest().starts-1)
+		squares += weight * e.sharpest().shift()
+		freedom += weight
+	}
+	if freedom > 0 {
+		n.observed = variance{value: squares / freedom, freedom: freedom}
+	}
+	n.slopes = driftSlopes(restarted, weights, n.assumed)
+	return n
+}
+
+// shift is the variance of logarithms between starts.
+func (n *Noise) shift() variance {
+	freedom := assumedFreedom + n.observed.freedom
+	return variance{value: (assumedFreedom*n.assumed + n.observed.freedom*n.observed.value) / freedom, freedom: freedom}
+}
+
+// jobWeights shares a weight of 1 among the configs of each job, since they all saw the same starts.
+func jobWeights(estimates []*Estimate) []float64 {
+	type job struct{ source, name string }
+	configs := map[job]float64{}
+	for _, e := range estimates {
+		configs[job{e.config.Source, e.config.Job}]++
+	}
+	weights := make([]float64, len(estimates))
+	for i, e := range estimates {
+		weights[i] = 1 / configs[job{e.config.Source, e.config.Job}]
+	}
+	return weights
+}
+
+// driftSlopes fits a line against time through the starts of the restarted configs of each source.
+// Differences between configs are left out, as they may be real. A slope that chance accounts for is shrunk to 0.
+func driftSlopes(restarted []*Estimate, weights []float64, shift float64) map[string]float64 {
+	type sums struct{ timeSquares, timeTimesValue, chance float64 }
+	bySource := map[string]sums{}
+	for i, e := range restarted {
+		s := e.sharpest()
+		if !s.trend.known {
+			continue
+		}
+		total := bySource[e.config.Source]
+		total.timeSquares += weights[i] * s.trend.timeSquares
+		total.timeTimesValue += weights[i] * s.trend.timeTimesValue
+		total.chance += weights[i] * s.trend.timeSquares * (shift + s.meanNoise)
+		bySource[e.config.Source] = total
+	}
+	slopes := map[string]float64{}
+	for source, total := range bySource {
+		evidence := total.timeTimesValue * total.timeTimesValue
+		if evidence > total.chance {
+			slopes[source] = total.timeTimesValue / total.timeSquares * (1 - total.chance/evidence)
+		}
+	}
+	return slopes
+}
+
+// Shift is the standard deviation between starts as a share, and whether the run had any say in it.
+func (n *Noise) Shift() (share float64, learnt bool) {
+	return math.Sqrt(n.shift().value), n.observed.freedom > 0
+}
+
+// HalfWidth is half of the interval around a config's figure, in the metric's unit. It needs two trials.
+func (n *Noise) HalfWidth(e *Estimate) float64 {
+	shift := n.shift().times(1 / float64(len(e.starts))).bound(t95)
+	return math.Hypot(e.Spread.HalfWidth(), shift*e.Spread.Mean)
+}

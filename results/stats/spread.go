@@ -1,0 +1,60 @@
+package stats
+
+import (
+	"math"
+
+	"sweeptui/model"
+)
+
+// A Spread is how one metric varies between the valid trials of a config.
+// It knows nothing of server starts; an [Estimate] does.
+type Spread struct {
+	N        int
+	Mean, SD float64 // SD divides by N-1, and is 0 for one trial
+}
+
+// SpreadOf takes the spread over the valid trials that have the figure.
+func SpreadOf(c *model.Config, m model.Metric) Spread {
+	var values moments
+	for i := range c.Trials {
+		t := &c.Trials[i]
+		if v, ok := Figure(&t.Metrics, m); ok && t.Invalid == "" {
+			values.add(v)
+		}
+	}
+	return values.spread()
+}
+
+// Variance is that of the mean.
+func (s Spread) Variance() float64 { return s.SD * s.SD / float64(s.N) }
+
+// HalfWidth is half of the mean's 95% interval. It needs two trials.
+func (s Spread) HalfWidth() float64 { return s.uncertainty().bound(t975) }
+
+// Shortfall is Welch's 95% interval of how much worse s is than best, in the metric's unit. Each needs two trials.
+func (s Spread) Shortfall(best Spread, m model.Metric) Interval {
+	return Around(WorseBy(m, s.Mean, best.Mean), s.uncertainty().plus(best.uncertainty()).bound(t975))
+}
+
+func (s Spread) uncertainty() variance {
+	return variance{value: s.Variance(), freedom: float64(s.N - 1)}
+}
+
+// moments sums values by Welford's method, which loses no digits when they are nearly equal.
+type moments struct {
+	n       int
+	mean    float64
+	squares float64 // of the distances from the mean
+}
+
+func (m *moments) add(v float64) {
+	m.n++
+	step := v - m.mean
+	m.mean += step / float64(m.n)
+	m.squares += step * (v - m.mean)
+}
+
+// variance is that of one value, and 0 if there is only one.
+func (m *moments) variance() float64 { return m.squares / float64(max(m.n-1, 1)) }
+
+func (m *moments) spread() Spread { return Spread{N: m.n, Mean: m.mean, SD: math.Sqrt(m.variance())} }

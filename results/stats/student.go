@@ -1,0 +1,74 @@
+package stats
+
+import (
+	"math"
+	"sync"
+
+	"gonum.org/v1/gonum/mathext"
+)
+
+// A variance was estimated from data, with some degrees of freedom.
+type variance struct {
+	value   float64
+	freedom float64
+}
+
+// plus adds an independent variance, with the degrees of freedom of Welch and Satterthwaite.
+func (a variance) plus(b variance) variance {
+	if a.value == 0 {
+		return b
+	}
+	if b.value == 0 {
+		return a
+	}
+	sum := a.value + b.value
+	shareA, shareB := a.value/sum, b.value/sum
+	return variance{value: sum, freedom: 1 / (shareA*shareA/a.freedom + shareB*shareB/b.freedom)}
+}
+
+func (a variance) times(factor float64) variance {
+	return variance{value: a.value * factor, freedom: a.freedom}
+}
+
+// bound is the distance from the estimate that the error stays within, at the quantile's confidence.
+func (a variance) bound(t quantile) float64 { return t(a.freedom) * math.Sqrt(a.value) }
+
+// A quantile gives Student's t at one level, for some degrees of freedom.
+type quantile func(freedom float64) float64
+
+var (
+	t95  = studentQuantile(0.95)
+	t975 = studentQuantile(0.975)
+)
+
+// studentQuantile tabulates a quantile, which takes too long to solve for every row.
+// Its logarithm is nearly straight in 1/freedom, so the table gives it to five digits.
+func studentQuantile(level float64) quantile {
+	const steps = 240
+	logs := sync.OnceValue(func() *[steps + 1]float64 {
+		table := [steps + 1]float64{math.Log(mathext.NormalQuantile(level))}
+		for i := 1; i <= steps; i++ {
+			freedom := steps / float64(i)
+			x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*(1-level))
+			table[i] = math.Log(freedom*(1-x)/x) / 2
+		}
+		return &table
+	})
+	return func(freedom float64) float64 {
+		if freedom < 1 || math.IsNaN(freedom) { // figures too large to square lead to NaN
+			freedom = 1
+		}
+		table, at := logs(), steps/freedom
+		i := min(int(at), steps-1)
+		return math.Exp(table[i] + (table[i+1]-table[i])*(at-float64(i)))
+	}
+}
+
+// fewestContenders keeps a small sweep to the standard of proof of a usual one.
+const fewestContenders = 6
+
+// selectionFactor widens a bound to allow for the extreme of several contenders having been picked.
+// It is the ratio of Bonferroni's normal quantile to the usual one.
+func selectionFactor(contenders int) float64 {
+	return mathext.NormalQuantile(1-0.05/float64(max(contenders, fewestContenders))) / mathext.NormalQuantile(0.975)
+}

@@ -1,0 +1,137 @@
+package policy
+
+import (
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+)
+
+// A Start is another attempt of a job that has succeeded, to measure some of its configs on a fresh server.
+type Start struct {
+	Job        *model.JobTrack
+	Reason     model.RetryReason
+	Configs    []string // keys
+	Trials     int      // of each; 0 for the plan's count
+	Submission string   // whose environment it gets
+}
+
+// Event is the request that the supervisor records for the start.
+func (s Start) Event() *model.Event {
+	return s.Job.FreshStartEvent(s.Submission, s.Reason, s.Configs, s.Trials)
+}
+
+// A review is a run whose jobs have all ended, as the rules for further starts see it.
+type review struct {
+	state   *model.State
+	ranking *rank.Ranking
+	active  func(submission string) bool
+}
+
+// startRules are asked in order, and the first to want a start has its way. Those after it are
+// asked once its starts have ended, so they see the results. Each rule bounds its own starts.
+var startRules = []func(*review) []Start{
+	(*review).checkDriftedSearches,
+	(*review).confirmWinners,
+}
+
+// Starts returns the server starts that a run's results call for. There are none until every job has ended.
+// Active reports whether a submission was made since the run last ended. Only the work of those is checked,
+// so that looking at a run, or editing its limits, starts nothing.
+func Starts(state *model.State, active func(submission string) bool) []Start {
+	if !state.Idle() || !state.Plan.Confirm && !slices.ContainsFunc(state.Current(), (*model.JobTrack).Searches) {
+		return nil
+	}
+	r := &review{state: state, active: active}
+	if r.windingDown() {
+		return nil
+	}
+	r.ranking = rankBy(state.Plan, state.Results("").Configs)
+	for _, rule := range startRules {
+		if starts := rule(r); len(starts) > 0 {
+			return starts
+		}
+	}
+	return nil
+}
+
+func rankBy(plan *model.Plan, configs []model.Config) *rank.Ranking {
+	ranking, _ := rank.Rank(&model.Results{Configs: configs, Margin: plan.Margin}, rank.Options{By: plan.Rank}) // only a filter can fail
+	return ranking
+}
+
+// windingDown reports whether the run is meant to take no more allocations: jobs were skipped, or
+// there was a cancel that no job outlived. One that others outlived was not meant for the whole run.
+func (r *review) windingDown() bool {
+	var cancelled, finished *model.Event
+	for _, job := range r.state.Current() {
+		a := job.Last()
+		switch {
+		case !r.active(job.Submission(a)):
+		case a.State() == model.Skipped:
+			return true
+		case a.Cancel != nil:
+			cancelled = later(cancelled, a.Cancel)
+		case a.Finished != nil:
+			finished = later(finished, a.Finished)
+		}
+	}
+	return cancelled != nil && later(cancelled, finished) == cancelled
+}
+
+// later returns a unless b is later. Either may be nil.
+func later(a, b *model.Event) *model.Event {
+	if a == nil || b != nil && b.Time.After(a.Time) {
+		return b
+	}
+	return a
+}
+
+// newWork returns the submission that a job was measured for, if that is active and was not itself for a fresh start.
+func (r *review) newWork(job *model.JobTrack) (submission string, ok bool) {
+	a := job.Decisive()
+	submission = job.Submission(a)
+	return submission, len(a.Remeasures()) == 0 && r.active(submission)
+}
+
+// checks lists the attempts that were made of a job for a reason, on behalf of active submissions.
+func (r *review) checks(job *model.JobTrack, reason model.RetryReason) []*model.Attempt {
+	return slices.DeleteFunc(slices.Clone(job.Attempts), func(a *model.Attempt) bool {
+		return a.RetryCause().Reason != reason || !r.active(job.Submission(a))
+	})
+}
+
+// checkDriftedSearches starts a job once more if its server changed speed during a search.
+// It runs one trial of the doubted miss and one of the answer: any more would not be on a fresh server.
+func (r *review) checkDriftedSearches() []Start {
+	var starts []Start
+	for _, search := range r.ranking.Searches {
+		result := search.Result().Config
+		if search.Drift == nil || result.Replaced {
+			continue
+		}
+		job := r.state.Job(result.JobID)
+		submission, isNew := r.newWork(job)
+		if !isNew || job.State() != model.Succeeded || len(r.checks(job, model.RetryDrift)) > 0 {
+			continue
+		}
+		start := Start{Job: job, Reason: model.RetryDrift, Trials: 1, Submission: submission}
+		for _, probe := range []*rank.Probe{search.Drift.Doubt, search.Answer} {
+			if probe != nil {
+				start.Configs = append(start.Configs, probe.Config.Key)
+			}
+		}
+		starts = merge(starts, start)
+	}
+	return starts
+}
+
+// merge adds a start to a list in which each job has at most one.
+func merge(starts []Start, start Start) []Start {
+	at := slices.IndexFunc(starts, func(s Start) bool { return s.Job == start.Job })
+	if at < 0 {
+		return append(starts, start)
+	}
+	starts[at].Configs = append(starts[at].Configs, start.Configs...)
+	return starts
+}

@@ -1,0 +1,255 @@
+package policy
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+)
+
+func wantStarts(t *testing.T, s *sweep, want ...int) {
+	t.Helper()
+	if !slices.Equal(s.starts, want) {
+		t.Errorf("the servers were started in the order %v, want %v", s.starts, want)
+	}
+}
+
+func wantSaid(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q does not say %q", text, part)
+		}
+	}
+}
+
+func TestConfirming(t *testing.T) {
+	for name, c := range map[string]struct {
+		tpots  [][]float64
+		starts []int
+		real   bool
+		says   string
+	}{
+		"a wide lead needs none":        {[][]float64{{30}, {20}, {25}}, []int{0, 1, 2}, true, "the lead is real: 25% ahead of 2"},
+		"a narrow lead that holds":      {[][]float64{{30}, {20}, {22}}, []int{0, 1, 2, 1, 2}, true, "the lead is real: 10% ahead of 2"},
+		"a lucky start":                 {[][]float64{{30}, {20, 22}, {22}}, []int{0, 1, 2, 1, 2}, false, "within the noise"},
+		"no more than two":              {[][]float64{{20, 26}, {21, 26}, {22}, {22.1}}, []int{0, 1, 2, 3, 0, 1}, false, "within the noise"},
+		"the leader's start fails":      {[][]float64{{20, 0}, {22.6}}, []int{0, 1, 0, 1}, false, "no second start of both has confirmed it"},
+		"the rival's start fails":       {[][]float64{{20}, {22.6, 0}}, []int{0, 1, 0, 1}, false, "no second start of both has confirmed it"},
+		"one job has nobody to beat":    {[][]float64{{20}}, []int{0}, false, "no rival"},
+		"a job that failed is no rival": {[][]float64{{20}, {0}}, []int{0, 1}, false, "no rival"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSweep(t, len(c.tpots), fixed(3), at(8)).exactly(c.tpots...).run()
+			wantStarts(t, s, c.starts...)
+			best := s.ranking().Groups[0].Best()
+			wantSaid(t, best.Sentence(), c.says)
+			if best.LeadIsReal != c.real {
+				t.Errorf("the lead is real: %v", best.LeadIsReal)
+			}
+			for i, job := range s.state.Jobs {
+				if failed := job.State() == model.Failed; failed != (c.tpots[i][0] == 0) {
+					t.Errorf("job %d is %s", i, job.State())
+				}
+			}
+		})
+	}
+}
+
+func TestAConfirmingStartSendsTheSameRequestsToTheContendersAlone(t *testing.T) {
+	s := newSweep(t, 2, fixed(2), at(1), at(8))
+	var sent []int
+	s.start = func(job int) server {
+		return func(load float64, requests int) model.Trial {
+			if len(s.starts) > 2 {
+				sent = append(sent, int(load), requests)
+			}
+			if load == 1 {
+				return trialOf(tpot, 10+10*float64(job))
+			}
+			return trialOf(tpot, 20)
+		}
+	}
+	s.state.Plan.Jobs[0].Points[0].LoadGroup = "light"
+	s.run()
+	if want := []int{8, 1, 8, 2, 8, 1, 8, 2}; !slices.Equal(sent, want) {
+		t.Errorf("loads and requests %v, want %v", sent, want)
+	}
+}
+
+func TestLoadsOfOneJobNeedNoConfirming(t *testing.T) {
+	s := newSweep(t, 1, fixed(3), at(32), at(64))
+	s.state.Plan.Rank = model.OutputTPS
+	s.start = func(int) server {
+		return func(load float64, _ int) model.Trial { return trialOf(model.OutputTPS, 1000+3*load) }
+	}
+	wantStarts(t, s.run(), 0)
+	if best := s.ranking().Groups[0].Best(); !best.LeadIsReal {
+		t.Error(best.Sentence())
+	}
+}
+
+func TestEachWorkloadGetsItsOwnTwoStarts(t *testing.T) {
+	short, long := at(1), at(2)
+	short.Workload, long.Workload = "short", "long"
+	s := newSweep(t, 4, fixed(2), short, long)
+	s.start = func(job int) server {
+		return func(load float64, _ int) model.Trial {
+			if job/2 == int(load)-1 {
+				return trialOf(tpot, 10)
+			}
+			return trialOf(tpot, 20)
+		}
+	}
+	wantStarts(t, s.run(), 0, 1, 2, 3, 0, 1, 2, 3)
+}
+
+func TestWhenNothingIsConfirmed(t *testing.T) {
+	tied := func() *sweep {
+		return newSweep(t, 3, fixed(3), at(8)).exactly([]float64{20}, []float64{20}, []float64{20})
+	}
+	cancel := func(s *sweep, job *model.JobTrack) {
+		s.fold(&model.Event{Kind: model.CancelRequested, Job: job.ID, Attempt: 1})
+		s.fold(&model.Event{Kind: model.Released, Job: job.ID, Attempt: 1, Outcome: &model.Outcome{State: model.Cancelled}})
+	}
+
+	off := tied()
+	off.state.Plan.Confirm = false
+	wantStarts(t, off.run(), 0, 1, 2)
+
+	earlier := tied()
+	earlier.runQueued()
+	if starts := Starts(earlier.state, func(string) bool { return false }); len(starts) > 0 {
+		t.Errorf("a run that had ended gets %v", starts)
+	}
+
+	stopped := tied()
+	for i, job := range stopped.state.Jobs[:2] {
+		stopped.end(job, stopped.attempt(i, job, 1))
+	}
+	if starts := Starts(stopped.state, always); len(starts) > 0 {
+		t.Errorf("a run with a job left gets %v", starts)
+	}
+	cancel(stopped, stopped.state.Jobs[2])
+	wantStarts(t, stopped.run(), 0, 1)
+
+	// The others ran on after this cancel, so it was not meant for the whole run.
+	oneLess := tied()
+	cancel(oneLess, oneLess.state.Jobs[0])
+	wantStarts(t, oneLess.run(), 1, 2, 1, 2)
+}
+
+func TestACheckOnAChangedSetupMeasuresNothing(t *testing.T) {
+	s := newSweep(t, 2, fixed(3), at(8)).exactly([]float64{20}, []float64{20})
+	s.runQueued()
+	start := Starts(s.state, always)[0]
+	s.fold(start.Event())
+	if _, due := Trial(For(s.state, start.Job, 2, nil)); !due {
+		t.Error("nothing is due on the same setup")
+	}
+	if step, due := Trial(For(s.state, start.Job, 2, func(*model.Point) string { return "another GPU" })); due {
+		t.Errorf("%+v would displace the trials that were to be confirmed", step)
+	}
+}
+
+func searchSweep(t *testing.T, jobs int, search model.Search) *sweep {
+	s := newSweep(t, jobs, fixed(3), model.Point{Key: "search", Search: &search, SLO: []model.Limit{limit(t, "tpot.mean <= 50ms")}})
+	s.state.Plan.Rank = model.OutputTPS
+	return s
+}
+
+func served(load, tpotMilliseconds float64) model.Trial {
+	trial := trialOf(tpot, tpotMilliseconds)
+	trial.Metrics.Set(model.OutputTPS, 1000*load/tpotMilliseconds)
+	return trial
+}
+
+func TestIdenticalServersWithTheLimitOnAStepAreNotBehind(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	split := 0
+	for range 100 {
+		s := searchSweep(t, 4, model.Search{Axis: "concurrency", Low: 4, High: 32, Step: 4})
+		s.start = func(int) server {
+			luck := 1 + 0.005*random.NormFloat64()
+			return func(load float64, _ int) model.Trial {
+				return served(load, (38+load)*luck*(1+0.002*random.NormFloat64()))
+			}
+		}
+		rows := s.run().ranking().Groups[0].Ranked()
+		for _, row := range rows[1:] {
+			if row.Config.Concurrency != rows[0].Config.Concurrency {
+				split++
+			}
+			if row.Verdict == rank.Behind || rows[0].LeadIsReal {
+				t.Fatalf("%s %s", rows[0].Sentence(), row.Sentence())
+			}
+		}
+	}
+	if split < 50 {
+		t.Errorf("only %d answers were a step apart, so this shows little", split)
+	}
+}
+
+func TestASearchThatEndsTwoStepsLowerIsBehind(t *testing.T) {
+	s := searchSweep(t, 2, model.Search{Axis: "concurrency", Low: 4, High: 32, Step: 4})
+	s.start = func(job int) server {
+		return func(load float64, _ int) model.Trial { return served(load, 32+8*float64(job)+load) }
+	}
+	rows := s.run().ranking().Groups[0].Ranked()
+	if rows[1].Verdict != rank.Behind || !rows[0].LeadIsReal {
+		t.Errorf("%s %s", rows[0].Sentence(), rows[1].Sentence())
+	}
+}
+
+// degrading is a server that meets the limit up to concurrency 16, until it has served some trials.
+func degrading(after int, slowdown float64) func(int) server {
+	return func(int) server {
+		trials := 0
+		return func(load float64, _ int) model.Trial {
+			trials++
+			if trials > after {
+				return served(load, (16+2*load)*slowdown)
+			}
+			return served(load, 16+2*load)
+		}
+	}
+}
+
+func TestAServerThatDegradesDuringASearchIsFoundAndChecked(t *testing.T) {
+	search := model.Search{Axis: "concurrency", Low: 2, High: 32, Step: 2}
+	steady := searchSweep(t, 1, search)
+	steady.start = degrading(1000, 1)
+	wantStarts(t, steady.run(), 0)
+	for after := 1; after < steady.trials; after++ {
+		for _, slowdown := range []float64{1.3, 2} {
+			s := searchSweep(t, 1, search)
+			s.state.Plan.Confirm = false
+			s.start = degrading(after, slowdown)
+			wantStarts(t, s.run(), 0, 0)
+			ranking := s.ranking()
+			wantSaid(t, ranking.Searches[0].Sentence(), "got slower as it served", "On a fresh start")
+			if best := ranking.Groups[0].Best(); !best.Has(rank.FlagDrift) {
+				t.Errorf("%v times slower after %d trials: flags %v", slowdown, after, best.FlagNames())
+			}
+		}
+	}
+}
+
+func TestAnAnswerSurvivesAConfirmingStartThatBreaksDown(t *testing.T) {
+	s := searchSweep(t, 2, model.Search{Axis: "concurrency", Low: 4, High: 32, Step: 4})
+	s.start = func(int) server {
+		return func(load float64, _ int) model.Trial {
+			if len(s.starts) > 2 {
+				return model.Trial{Invalid: "the server died under it"}
+			}
+			return served(load, 32+load)
+		}
+	}
+	wantStarts(t, s.run(), 0, 1, 0, 1)
+	for _, search := range s.ranking().Searches {
+		wantSaid(t, search.Sentence(), "The answer is concurrency 16.")
+	}
+}

@@ -1,0 +1,129 @@
+package policy
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/stats"
+)
+
+// A sweep plays the supervisor and the jobs of a run, one job at a time. Its state is the real fold over
+// events and its decisions are the real ones. Only the servers are simulated.
+type sweep struct {
+	t     testing.TB
+	state *model.State
+	// start starts a job's server. It returns nil if the server fails to start.
+	start func(job int) server
+
+	clock  time.Time
+	starts []int // the job of each server start, in order
+	trials int
+}
+
+// A server measures one trial, of the requests with some number.
+type server func(load float64, requests int) model.Trial
+
+const submission = "first"
+
+func always(string) bool { return true }
+
+// newSweep makes a run of jobs named 0, 1, ... that all have the same points.
+func newSweep(t testing.TB, jobs int, trials model.TrialCount, points ...model.Point) *sweep {
+	plan := &model.Plan{Revision: 1, Submission: submission, Trials: trials, Rank: tpot, Margin: model.DefaultMargin, Confirm: true}
+	for i := range jobs {
+		plan.Jobs = append(plan.Jobs, model.Job{ID: fmt.Sprint(i), Name: fmt.Sprint(i), Points: points})
+	}
+	s := &sweep{t: t, state: &model.State{}, clock: time.Unix(1e9, 0)}
+	s.state.Fold(model.Update{Plans: []*model.Plan{plan}})
+	return s
+}
+
+func (s *sweep) fold(e *model.Event) {
+	s.clock = s.clock.Add(time.Second)
+	e.Time = s.clock
+	s.state.Fold(model.Update{Events: []*model.Event{e}})
+}
+
+// run goes on until no job is left and no further start is wanted.
+func (s *sweep) run() *sweep {
+	for {
+		s.runQueued()
+		starts := Starts(s.state, always)
+		if len(starts) == 0 {
+			return s
+		}
+		for _, start := range starts {
+			s.fold(start.Event())
+		}
+		if len(s.starts) > 4*len(s.state.Jobs) {
+			s.t.Fatalf("the run does not end: %v", s.starts)
+		}
+	}
+}
+
+func (s *sweep) runQueued() {
+	for i, job := range s.state.Jobs {
+		if a := job.Pending(); a != nil {
+			s.end(job, s.attempt(i, job, a.Number))
+		}
+	}
+}
+
+func (s *sweep) end(job *model.JobTrack, state model.JobState) {
+	for _, kind := range []model.Kind{model.Finished, model.Released} {
+		s.fold(&model.Event{Kind: kind, Job: job.ID, Attempt: len(job.Attempts), Outcome: &model.Outcome{State: state}})
+	}
+}
+
+func (s *sweep) attempt(index int, job *model.JobTrack, attempt int) model.JobState {
+	s.clock = s.clock.Add(10 * time.Minute)
+	measure := s.start(index)
+	s.starts = append(s.starts, index)
+	if measure == nil {
+		return model.Failed
+	}
+	for range 500 {
+		step, due := Trial(For(s.state, job, attempt, nil))
+		if !due {
+			return model.Succeeded
+		}
+		key := model.ConfigKey(step.Point.Key, step.Probe, nil)
+		number, requests := job.NextNumber(key), step.Requests
+		if requests == 0 {
+			requests = number
+		}
+		load := step.Probe + float64(step.Point.Load.Concurrency)
+		m := &model.Measurement{Point: step.Point.Key, Probe: step.Probe, Trial: measure(load, requests)}
+		m.Trial.Number, m.Trial.Attempt = number, attempt
+		m.Trial.ServerStart = fmt.Sprint(attempt, ".1")
+		m.Trial.Manifest = fmt.Sprint(key, " ", requests)
+		config := model.Config{Trials: []model.Trial{m.Trial}}
+		for _, earlier := range job.Measured(key) {
+			config.Trials = append(config.Trials, *earlier)
+		}
+		m.Pooled, _ = stats.PoolSummaries(config.Valid())
+		s.fold(&model.Event{Kind: model.Measured, Job: job.ID, Attempt: attempt, Measurement: m})
+		s.trials++
+	}
+	s.t.Fatalf("job %s does not end", job.ID)
+	return model.Failed
+}
+
+func (s *sweep) ranking() *rank.Ranking { return rankBy(s.state.Plan, s.state.Results("").Configs) }
+
+// exactly gives each job's server a fixed TPOT on its first start, its second, and so on. The last one holds; 0 fails.
+func (s *sweep) exactly(tpots ...[]float64) *sweep {
+	started := make([]int, len(tpots))
+	s.start = func(job int) server {
+		v := tpots[job][min(started[job], len(tpots[job])-1)]
+		started[job]++
+		if v == 0 {
+			return nil
+		}
+		return func(float64, int) model.Trial { return trialOf(tpot, v) }
+	}
+	return s
+}

@@ -1,0 +1,144 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"sweeptui/model"
+)
+
+// Input is what a job knows before a trial.
+type Input struct {
+	Plan    *model.Plan // for its Rank and Margin
+	Points  []model.Point
+	Configs []model.Config // the job's own, on this attempt's fingerprint
+	Attempt int
+
+	Remeasure       []string // the keys of the configs that this attempt was made to measure again
+	RemeasureTrials int      // how often
+	IsCheck         bool     // see [model.Attempt.IsCheck]
+
+	Count  func(configKey string) model.TrialCount
+	Raised func(configKey string) int // trials that the user has asked for; 0 if none
+	Cut    func(pointKey string) bool // a user's client stopped part-way through the point; may be nil
+	Rivals func() []model.Config      // those of all other jobs; called only for adaptive counts
+}
+
+// For gathers the input for one attempt of a job, or with 0 for one that is yet to be made.
+// For fingerprintOf, see [model.State.Configs].
+func For(state *model.State, job *model.JobTrack, attempt int, fingerprintOf func(*model.Point) string) Input {
+	in := Input{
+		Plan:    state.Plan,
+		Points:  job.Points,
+		Configs: state.Configs(job, fingerprintOf),
+		Attempt: attempt,
+		Count:   job.Count,
+		Raised:  job.Raised,
+		Cut:     job.Cut,
+		Rivals: func() []model.Config {
+			return slices.DeleteFunc(state.Results("").Configs, func(c model.Config) bool { return c.JobID == job.ID })
+		},
+	}
+	if attempt >= 1 && attempt <= len(job.Attempts) {
+		a := job.Attempts[attempt-1]
+		in.Remeasure = a.Remeasures()
+		in.RemeasureTrials = job.RemeasureTrials(a)
+		in.IsCheck = a.IsCheck()
+	}
+	return in
+}
+
+// A Step is one trial to run.
+type Step struct {
+	Point *model.Point
+	Probe float64 // the load to try, if Point is a search
+	// Requests is the number of the trial whose requests are to be sent again, so that the two
+	// differ in nothing but the server. If it is 0, the trial sends those of its own number.
+	Requests int
+}
+
+// Trial returns the job's next trial, or false if it has none left.
+func Trial(in Input) (Step, bool) {
+	if in.IsCheck && in.setupChanged() {
+		return Step{}, false // its trials would displace those that it was to check
+	}
+	if step, ok := in.remeasure(); ok {
+		return step, true
+	}
+	byPoint := map[string][]model.Config{}
+	for _, c := range in.Configs {
+		if !c.Replaced {
+			byPoint[c.Point] = append(byPoint[c.Point], c)
+		}
+	}
+	var adaptive []*model.Point
+	for _, p := range lightestFirst(in.Points) {
+		configs := byPoint[p.Key]
+		switch {
+		case p.Search != nil:
+			if step, ok := in.probe(p, configs); ok {
+				return step, true
+			}
+		case len(configs) == 0 || in.wasCut(p):
+			return Step{Point: p}, true
+		case slices.ContainsFunc(configs, in.failedHere):
+			// Repeating it would only pick the lucky trials.
+		case in.fewerThan(configs, func(n model.TrialCount) int { return n.Min }):
+			return Step{Point: p}, true
+		case in.fewerThan(configs, func(n model.TrialCount) int { return n.Max }):
+			adaptive = append(adaptive, p)
+		}
+	}
+	return in.repeat(adaptive)
+}
+
+// lightestFirst leaves the loads that may bring a server down, searches above all, for last.
+func lightestFirst(points []model.Point) []*model.Point {
+	order := make([]*model.Point, len(points))
+	for i := range points {
+		order[i] = &points[i]
+	}
+	searchTop := func(p *model.Point) float64 {
+		if p.Search == nil {
+			return 0
+		}
+		return p.Search.High
+	}
+	slices.SortStableFunc(order, func(a, b *model.Point) int {
+		return cmp.Or(
+			cmp.Compare(searchTop(a), searchTop(b)),
+			cmp.Compare(a.Load.Rate, b.Load.Rate),
+			cmp.Compare(a.Load.Concurrency, b.Load.Concurrency),
+		)
+	})
+	return order
+}
+
+func (in Input) wasCut(p *model.Point) bool { return p.FreeForm && in.Cut != nil && in.Cut(p.Key) }
+
+// failedHere reports whether this attempt has had an invalid trial of c.
+func (in Input) failedHere(c model.Config) bool {
+	return slices.ContainsFunc(c.Trials, func(t model.Trial) bool { return t.Invalid != "" && t.Attempt == in.Attempt })
+}
+
+// fewerThan reports whether a point has a config with fewer valid trials than it is due. A user's client may
+// report other configs each time that it runs, so one attempt never runs a point more often than that.
+func (in Input) fewerThan(configs []model.Config, due func(model.TrialCount) int) bool {
+	runs := in.clientRuns(configs)
+	return slices.ContainsFunc(configs, func(c model.Config) bool {
+		return max(len(c.Valid()), runs) < due(in.Count(c.Key))
+	})
+}
+
+// clientRuns counts how often this attempt's client has measured the configs of one load.
+func (in Input) clientRuns(configs []model.Config) int {
+	runs := map[int]bool{}
+	for i := range configs {
+		for _, t := range configs[i].Valid() {
+			if t.Attempt == in.Attempt {
+				runs[cmp.Or(t.ClientRun, t.Number)] = true
+			}
+		}
+	}
+	return len(runs)
+}

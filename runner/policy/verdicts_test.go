@@ -1,0 +1,156 @@
+package policy
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+)
+
+// A machine says how a simulated sweep's figures vary, each as a share.
+type machine struct {
+	configs  int
+	shift    float64 // between server starts
+	drift    float64 // with each server start in turn
+	requests float64 // between sets of requests, alike for every job
+	loser    float64 // by how much one config is truly worse
+
+	unconfirmed bool // the sweep sets confirm: false
+}
+
+// trialNoise is the standard deviation between trials of the same requests on one start.
+const trialNoise = 0.01
+
+// verdictShares are over the ties that are not best, over sweeps, and over the losers.
+type verdictShares struct{ behind, close, leadReal, loserBehind, extraStarts float64 }
+
+func (v verdictShares) String() string {
+	return fmt.Sprintf("ties behind %4.1f%%, close %5.1f%%; lead real %4.1f%%; loser behind %5.1f%%; %.2f more starts",
+		100*v.behind, 100*v.close, 100*v.leadReal, 100*v.loserBehind, v.extraStarts)
+}
+
+func (m machine) simulate(t *testing.T) (shares verdictShares) {
+	random := rand.New(rand.NewPCG(1, 2))
+	sweeps := runs(400, 2000)
+	ties := 0.0
+	for range sweeps {
+		loser := -1
+		if m.loser > 0 {
+			loser = random.IntN(m.configs)
+		}
+		hardness := []float64{random.NormFloat64(), random.NormFloat64(), random.NormFloat64()}
+		s := newSweep(t, m.configs, fixed(3), at(8))
+		s.state.Plan.Confirm = !m.unconfirmed
+		s.start = func(job int) server {
+			level := 20 * math.Exp(m.shift*random.NormFloat64()+m.drift*float64(len(s.starts)))
+			if job == loser {
+				level *= 1 + m.loser
+			}
+			return func(_ float64, requests int) model.Trial {
+				return trialOf(tpot, level*math.Exp(m.requests*hardness[requests-1]+trialNoise*random.NormFloat64()))
+			}
+		}
+		rows := s.run().ranking().Groups[0].Rows
+		if len(s.starts) > m.configs+2 {
+			t.Fatalf("the servers were started in the order %v", s.starts)
+		}
+		shares.extraStarts += float64(len(s.starts) - m.configs)
+		shares.leadReal += count(rows[0].LeadIsReal)
+		for _, row := range rows[1:] {
+			if row.Config.Job == fmt.Sprint(loser) {
+				shares.loserBehind += count(row.Verdict == rank.Behind)
+				continue
+			}
+			ties++
+			shares.behind += count(row.Verdict == rank.Behind)
+			shares.close += count(row.Verdict == rank.Close)
+		}
+	}
+	n := float64(sweeps)
+	shares = verdictShares{shares.behind / ties, shares.close / ties, shares.leadReal / n, shares.loserBehind / n, shares.extraStarts / n}
+	t.Logf("%+v: %v", m, shares)
+	return shares
+}
+
+func count(happened bool) float64 {
+	if happened {
+		return 1
+	}
+	return 0
+}
+
+var shifts = []float64{0.003, 0.01, 0.02, 0.04, 0.06}
+
+func wantTies(t *testing.T, m machine) verdictShares {
+	t.Helper()
+	shares := m.simulate(t)
+	if shares.behind > 0.10 || shares.leadReal > 0.02 {
+		t.Errorf("%+v: %v", m, shares)
+	}
+	return shares
+}
+
+func TestSimulatedVerdictsKeepTies(t *testing.T) {
+	for _, shift := range shifts {
+		shares := wantTies(t, machine{configs: 8, shift: shift})
+		if shift == 0.003 && shares.close < 0.90 {
+			t.Errorf("on a steady machine: %v", shares)
+		}
+	}
+}
+
+func TestSimulatedVerdictsKeepTiesOnADriftingMachine(t *testing.T) {
+	drifts := []float64{-0.004, 0.004} // 4% over the ten starts of a sweep
+	for _, shift := range shifts {
+		for _, drift := range drifts {
+			// A machine that gets faster is the hard case: the leader is then restarted soon after it first ran.
+			if *long || drift < 0 {
+				wantTies(t, machine{configs: 8, shift: shift, drift: drift})
+			}
+		}
+		if *long {
+			machine{configs: 8, shift: shift, drift: -0.01}.simulate(t)
+		}
+	}
+}
+
+func TestSimulatedVerdictsFindALoser(t *testing.T) {
+	// Hard and easy sets of requests cost nothing, since trials are paired.
+	for _, requests := range []float64{0, 0.12} {
+		if shares := (machine{configs: 8, shift: 0.01, loser: 0.08, requests: requests}).simulate(t); shares.loserBehind < 0.90 {
+			t.Errorf("a loser by 8%%: %v", shares)
+		}
+	}
+	if !*long {
+		return
+	}
+	for _, shift := range shifts {
+		machine{configs: 8, shift: shift, loser: 0.08}.simulate(t)
+		if shares := (machine{configs: 8, shift: shift, loser: 0.30}).simulate(t); shift <= 0.02 && shares.loserBehind < 0.99 {
+			t.Errorf("a loser by 30%%: %v", shares)
+		}
+	}
+}
+
+func TestSimulatedVerdictsWithoutConfirmingStarts(t *testing.T) {
+	for _, shift := range shifts {
+		if *long || shift == 0.06 {
+			wantTies(t, machine{configs: 8, shift: shift, unconfirmed: true})
+		}
+	}
+}
+
+func TestSimulatedVerdictsOfOtherSizes(t *testing.T) {
+	for _, configs := range []int{2, 20} {
+		if *long || configs == 2 {
+			wantTies(t, machine{configs: configs, shift: 0.01})
+		}
+		if *long {
+			machine{configs: configs, shift: 0.02}.simulate(t)
+			machine{configs: configs, shift: 0.06}.simulate(t)
+		}
+	}
+}
