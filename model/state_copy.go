@@ -14,7 +14,6 @@ func (s *State) With(u Update) *State {
 	next := *s
 	next.tracks = maps.Clone(s.tracks)
 	next.requests = maps.Clone(s.requests)
-	next.unreadable = slices.Clone(s.unreadable)
 
 	copies := map[*JobTrack]*JobTrack{}
 	detach := func(id string) {
