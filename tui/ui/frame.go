@@ -87,14 +87,13 @@ func (f *Frame) ActionAt(x, y int) Action {
 
 // Item puts one row of a list into r, with the cursor's mark in the pane's padding.
 func (f *Frame) Item(r Rect, line string, selected bool, click Action) {
-	line = Fit(line, r.W)
 	padded := r.Inset(-1, 0)
 	f.Button(padded, click)
 	if !selected {
-		f.Text(padded, " "+line)
+		f.Text(r, line)
 		return
 	}
-	line = Selected.Render("▶") + line + " "
+	line = Selected.Render("▶") + Fit(line, r.W) + " "
 	if highlight := f.Theme.Highlight; f.Theme.Colour && highlight != "" {
 		line = highlight + strings.ReplaceAll(line, ansi.ResetStyle, ansi.ResetStyle+highlight) + ansi.ResetStyle
 	}

@@ -168,40 +168,46 @@ func (s *Screen) matches(job *model.JobTrack) bool {
 	if s.filter == "" {
 		return true
 	}
-	state := string(job.State())
-	if job.State().Final() {
-		state += " " + report.JobBadge(job, s.snapshot.Run.Status.Now).Word
-	}
-	return s.filter.Matches(job.Name, job.Title, job.Group, job.Runner, state, report.Cause(job), job.Last().SchedulerID())
+	doing := report.JobBadge(job, s.snapshot.Run.Status.Now).Word
+	return s.filter.Matches(job.Name, job.Title, job.Group, job.Runner, string(job.State()), doing, report.Cause(job), job.Last().SchedulerID())
 }
 
 // list builds the rows, and keeps the cursor on the job that it was on.
 func (s *Screen) list() {
 	selected := s.selected()
-	var names []string
-	byGroup := map[string][]row{}
-	s.nameWidth = 0
-	for _, job := range s.snapshot.Run.State.Jobs {
-		if !s.matches(job) {
-			continue
-		}
-		name := job.Group
-		if job.Replaced {
-			name = replacedGroup
-		}
-		if byGroup[name] == nil {
-			names = append(names, name)
-		}
-		byGroup[name] = s.appendRows(byGroup[name], job)
-	}
 	s.rows = s.rows[:0]
 	s.groups = nil
-	for _, name := range names {
+	s.nameWidth = 0
+	jobs := s.snapshot.Run.State.Jobs
+	for _, name := range groupNames(jobs) {
 		from := len(s.rows)
-		s.rows = append(s.rows, byGroup[name]...)
-		s.groups = append(s.groups, group{name: name, from: from, to: len(s.rows)})
+		for _, job := range jobs {
+			if groupOf(job) == name && s.matches(job) {
+				s.rows = s.appendRows(s.rows, job)
+			}
+		}
+		if len(s.rows) > from {
+			s.groups = append(s.groups, group{name: name, from: from, to: len(s.rows)})
+		}
 	}
 	s.reselect(selected)
+}
+
+func groupOf(job *model.JobTrack) string {
+	if job.Replaced {
+		return replacedGroup
+	}
+	return job.Group
+}
+
+// groupNames are in the order of their first jobs.
+func groupNames(jobs []*model.JobTrack) (names []string) {
+	for _, job := range jobs {
+		if name := groupOf(job); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // appendRows adds a job's rows, and widens the column of names to fit them.
