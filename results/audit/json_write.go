@@ -135,7 +135,7 @@ func (d *document) addWinners(ranking *rank.Ranking) {
 		}
 		key := family + ":" + pooled + statistic
 		if len(ranking.Groups) > 1 {
-			key += ":" + g.Title()
+			key += ":" + g.Name()
 		}
 		d.Winners[key] = w
 	}

@@ -36,6 +36,7 @@ type Group struct {
 	Load     string // empty if the metric ranks across loads
 	Rows     []*Row // best first, excluded last
 
+	notes  []string
 	by     model.Metric
 	margin float64
 	ranked int // how many rows are not excluded
@@ -52,10 +53,14 @@ func (g *Group) Best() *Row {
 	return g.Rows[0]
 }
 
+// Name tells the group from the others of its ranking.
+func (g *Group) Name() string { return joinTitle(g.Workload, g.Load) }
+
 // Title names the group, and says what holds for all of its figures.
-func (g *Group) Title() string {
-	parts := append([]string{g.Workload, g.Load}, g.notes()...)
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+func (g *Group) Title() string { return joinTitle(g.Name(), joinTitle(g.notes...)) }
+
+func joinTitle(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), " · ")
 }
 
 // Rank judges and orders results. Its only errors are those of Options.Where.
@@ -79,6 +84,7 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 	r.Noise = estimate(rows, o.By)
 	r.group(shown)
 	for _, g := range r.Groups {
+		g.notes = g.findNotes()
 		g.warnOfUnsteadyRows()
 		g.order(o.All)
 		g.decide(r.Noise)

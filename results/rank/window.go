@@ -69,8 +69,8 @@ func withWholeTrials(results *model.Results, workloads map[string]bool) *model.R
 	return aligned
 }
 
-// notes says what holds for all of the group's figures and is not in its workload's label.
-func (g *Group) notes() (notes []string) {
+// findNotes says what holds for all of the group's figures and is not in its workload's label.
+func (g *Group) findNotes() (notes []string) {
 	var measured, short, unsteady, whole, input, output int
 	for _, r := range g.Rows {
 		if r.tally.valid == 0 || r.Config.Replaced {

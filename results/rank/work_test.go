@@ -1,0 +1,111 @@
+package rank
+
+import (
+	"slices"
+	"testing"
+
+	"sweeptui/model"
+	"sweeptui/results/stats"
+)
+
+// fourStreams makes a config of three trials of four streams. The first wave of each has a TTFT of 500 ms.
+func fourStreams(name string, requests int, change func(*model.Sample)) model.Config {
+	const streams = 4
+	r := model.Recording{Streams: streams}
+	for i := range requests {
+		s := request(100, 10)
+		if i < streams {
+			s = request(500, 10)
+		}
+		change(&s)
+		s.Start = float64(i/streams) * 1500
+		r.Seconds = (s.Start + s.E2E) / 1000
+		r.Samples = append(r.Samples, s)
+	}
+	c := sampled(name, r, r, r)
+	c.Workload = "50 in, 100 out"
+	c.Pooled, c.PooledWhole = stats.PoolSteady([]model.Recording{r, r, r})
+	return c
+}
+
+func asAsked(*model.Sample) {}
+
+// withoutWindows is the config as a client that knows no steady window records it.
+func withoutWindows(c model.Config) model.Config {
+	c.UseWhole()
+	for i := range c.Trials {
+		c.Trials[i].Window = ""
+	}
+	return c
+}
+
+func rowNamed(r *Ranking, name string) *Row {
+	rows := slices.Collect(r.Rows())
+	return rows[slices.IndexFunc(rows, func(row *Row) bool { return row.Config.Name == name })]
+}
+
+func TestAServerThatDidOtherWorkIsExcluded(t *testing.T) {
+	cut := fourStreams("cut", 40, func(s *model.Sample) { s.Input, s.Sent = 12, 50 })
+	doubled := fourStreams("doubled", 40, func(s *model.Sample) { s.Output *= 2 })
+	r := ranked(t, Options{By: model.OutputTPS}, cut, doubled, fourStreams("honest", 40, asAsked))
+	wantRows(t, r, "honest best", "doubled excluded tokens", "cut excluded tokens")
+	wantText(t, rowNamed(r, "cut").Reasons(), "it counted 12 tokens where 50 were sent")
+}
+
+func TestShortRepliesMeetNoLimitOnE2E(t *testing.T) {
+	tenth := func(s *model.Sample) { s.Output, s.E2E = 10, s.TTFT+90 }
+	a, b := fourStreams("a", 40, tenth), fourStreams("b", 40, tenth)
+	r := ranked(t, Options{By: e2e, SLO: limits(t, "e2e.mean <= 500ms")}, a, b)
+	wantRows(t, r, "a excluded slo short", "b excluded slo short")
+	wantText(t, r.Groups[0].Title(), "measured 50 in, 10 out")
+	if !r.MissedSLO() || rowNamed(r, "a").Limits[0].Met {
+		t.Error("the limit counts as met")
+	}
+	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "ttft.mean <= 500ms")}, a), "a best short")
+
+	a.Params = a.Params.With("extra", `{"ignore_eos":null}`)
+	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "e2e.mean <= 500ms")}, a), "a best short")
+}
+
+func TestALimitOnAPercentileNeedsEnoughRequests(t *testing.T) {
+	few, enough := fourStreams("few", 40, asAsked), fourStreams("enough", 44, asAsked)
+	r := ranked(t, Options{By: e2e, SLO: limits(t, "ttft.p99 <= 200ms")}, few, enough)
+	wantRows(t, r, "enough best", "few excluded slo")
+	wantText(t, rowNamed(r, "few").Reasons(), "not yet met: it needs 100 requests, and has 96")
+	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "ttft.p95 <= 200ms")}, few), "few best")
+}
+
+func TestANarrowMissIsWrittenSoThatItShows(t *testing.T) {
+	r := ranked(t, Options{By: tpot, SLO: limits(t, "tpot.mean <= 14ms")}, measured("a", tpot, 14.004))
+	wantText(t, rowNamed(r, "a").Reasons(), "14.004 ms misses tpot.mean <= 14ms")
+}
+
+func TestSteadyFiguresAreNeverSetAgainstWholeOnes(t *testing.T) {
+	p99 := model.TTFT.At(model.P99)
+	recent := fourStreams("a", 40, asAsked)
+	older := withoutWindows(recent)
+	c, err := Compare(&model.Results{Configs: []model.Config{older}}, &model.Results{Configs: []model.Config{recent}}, Options{By: p99})
+	if err != nil || c.Changes[0].Delta != model.Known(0.0) {
+		t.Fatalf("the same samples compare as %+v, error %v", c.Changes, err)
+	}
+
+	older.Name = "older"
+	elsewhere := with(fourStreams("elsewhere", 40, asAsked), func(c *model.Config) { c.Workload = "other" })
+	r := ranked(t, Options{By: p99}, recent, older, elsewhere)
+	for name, want := range map[string]float64{"a": 500, "older": 500, "elsewhere": 100} {
+		if got := rowNamed(r, name).Value.Value; got != want {
+			t.Errorf("%s has a TTFT p99 of %v, want %v", name, got, want)
+		}
+	}
+	wantText(t, r.Groups[0].Title(), "whole trials")
+	wantFigures(t, recent.Trials[0].Metrics, figures{p99: 100})
+}
+
+func TestATrialTooShortForASteadyWindowSaysSo(t *testing.T) {
+	brief := fourStreams("brief", 8, asAsked)
+	wantText(t, ranked(t, Options{By: e2e}, brief).Groups[0].Title(), "too short for a steady window")
+	r := ranked(t, Options{By: e2e}, brief, fourStreams("long", 40, asAsked))
+	if !rowNamed(r, "brief").Has(FlagUnsteady) || len(rowNamed(r, "long").Flags) > 0 {
+		t.Error("only the brief config should carry a warning")
+	}
+}
