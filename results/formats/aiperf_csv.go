@@ -69,7 +69,10 @@ func readAIPerfCSV(f *file, t *table.Table) error {
 
 // aiperfRow turns "Request Latency (ms),1110.00,..." into request_latency: {"unit": "ms", "avg": 1110, ...}.
 func aiperfRow(t *table.Table, header []string, row table.Row) (field, error) {
-	label, unit, _ := strings.Cut(row.Text(0), "(")
+	label, unit := row.Text(0), ""
+	if open := strings.LastIndexByte(label, '('); open >= 0 { // the last, since "Request Latency (error-adjusted) (ms)" is another metric
+		label, unit = label[:open], label[open+1:]
+	}
 	name := snakeCase(label)
 	if key, ok := aiperfRowKeys[name]; ok {
 		name = key

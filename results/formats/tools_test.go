@@ -13,6 +13,7 @@ import (
 const (
 	genAIPerfCSV = `Metric,avg,min,max,p99
 Time To First Token (ns),"250,000,000",1,1,"300,000,000"
+Request Latency (error-adjusted) (ms),,1.00,,9.00
 Request Latency (ms),"2,250.00",1.00,1.00,N/A
 Inter Token Latency (ms),20.00,1.00,1.00,21.00
 Output Sequence Length,101.00,1.00,1.00,1.00
