@@ -156,7 +156,7 @@ func splitFigure(line string) (name string, value gjson.Result, ok bool) {
 		return "", value, false
 	}
 	written := strings.TrimLeft(line[colon+1:], " \t*\u00a0")
-	if end := strings.IndexAny(written, " \t*\\"); end >= 0 {
+	if end := strings.IndexAny(written, " \t*\\\u00a0"); end >= 0 {
 		written = written[:end]
 	} else if isCutShort(name, written) {
 		return "", value, false

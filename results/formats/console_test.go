@@ -75,6 +75,7 @@ func TestConsoleOutputAsPeopleKeepIt(t *testing.T) {
 		"PowerShell.txt":  wide,
 		"ci.txt":          withPrefix("2026-03-01T12:00:00.1234567Z ", clean),
 		"srun.out":        withPrefix("[0] \x1b[36m(Client pid=7)\x1b[0m ", clean),
+		"from a page.txt": strings.ReplaceAll(clean, "  ", "\u00a0\u00a0"),
 		"commented.sh":    withPrefix("# ", clean),
 		"README.md":       "# Results\n\n```\n" + strings.TrimRight(clean, "=\n") + "\n```\nMean TTFT (ms): 1.00 is the goal\n",
 		"slurm-7.out":     noise + strings.Replace(clean, "Mean TTFT", "INFO: 200 OK\nMean TTFT", 1) + noise,

@@ -86,7 +86,8 @@ type tableColumn struct {
 var tableColumns = func() map[string]tableColumn {
 	columns := map[string]tableColumn{}
 	shortened := keysOf(map[string]string{
-		"duration":               "duration_s benchmark_duration",
+		"duration":               "duration_s benchmark_duration test_time",
+		"max_concurrency":        "clients client_count num_clients concurrent_users",
 		"request_throughput":     "req_s req_per_s throughput_req_s throughput_req_per_s",
 		"output_throughput":      "output_token_throughput output_throughput_tok_s output_tok_s output_tokens_s output_tok_per_s output_tokens_per_s output_tps",
 		"total_token_throughput": "total_tok_s total_tokens_s total_tok_per_s total_tokens_per_s total_tps",

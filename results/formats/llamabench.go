@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"sweeptui/model"
 	"sweeptui/results/table"
 )
@@ -81,10 +79,16 @@ func llamaBenchRecord(o object, rate float64) *record {
 	r.complete = true
 	r.set("model", o.get("model_type"))
 	r.set("dataset", jsonString("llama-bench")) // keeps it from being ranked against servers
-	r.set("isl", jsonNumber(prompt))
-	r.set("osl", jsonNumber(generated))
+	if prompt > 0 {
+		r.set("isl", jsonNumber(prompt))
+	}
+	if generated > 0 {
+		r.set("osl", jsonNumber(generated))
+	}
 	r.set("concurrency", jsonNumber(1))
-	r.setMinor("depth", o.get("n_depth"), roleWorkload)
+	if depth := o.get("n_depth"); number(depth) > 0 {
+		r.setMinor("depth", depth, roleWorkload)
+	}
 	if file := o.get("model_filename").Str; file != "" {
 		r.setMinor("model_file", jsonString(path.Base(file)), roleServer)
 	}
@@ -165,7 +169,7 @@ func llamaBenchRow(header, cells []string) *record {
 		case "model":
 			o.fields = append(o.fields, field{"model_type", jsonString(cells[i])})
 		default:
-			o.fields = append(o.fields, field{name, gjson.Result{Type: gjson.String, Str: cells[i]}})
+			o.fields = append(o.fields, field{name, jsonString(cells[i])})
 		}
 	}
 	if positive(rate) == 0 {

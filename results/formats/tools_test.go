@@ -74,7 +74,7 @@ func TestOtherToolsFiguresBecomeOurs(t *testing.T) {
 			map[string]float64{"tpot.mean": 20, "tpot.p99": missing, "itl.mean": missing, "e2e.p50": 2200, "rps": 2, "total_tps": 1202}},
 		"llama-bench.jsonl": {llamaBenchLine, "m Q8_0, llama-bench, 50 out at concurrency 1", map[string]float64{"output_tps": 50, "tpot.mean": 20, "ttft.mean": missing, "e2e.mean": missing}},
 		"bench.json":        {benchOutput, "chat, 200 in, 100 out at concurrency 4", map[string]float64{"ttft.mean": 80, "output_tps": 440}},
-		"mine.csv": {"Model,Input Length,Output Length,Concurrency,TTFT avg (s),P99 TPOT (ms),output_tok_s,gpu_util_mean_pct\nm,500,101,2,0.25,21,202,55\n",
+		"mine.csv": {"Model,Input Length,Output Length,Client Count,Request Rate,TTFT avg (s),P99 TPOT (ms),output_tok_s,gpu_util_mean_pct\nm,500,101,2,0,0.25,21,202,55\n",
 			"m, 500 in, 101 out at concurrency 2", map[string]float64{"ttft.mean": 250, "tpot.p99": 21, "output_tps": 202}},
 	} {
 		configs := files{name: c.text}.read(t)
@@ -141,6 +141,7 @@ func TestFilesOfOneRunCountOnce(t *testing.T) {
 			"profile_export_aiperf.json": aiperfWithPhases(20), "profile_export.jsonl": request, "phases/first/profile_export_aiperf.json": aiperfWithPhases(5),
 			"phases/low/profile_export_aiperf.json": aiperfWithPhases(10), "phases/high/profile_export_aiperf.json": aiperfWithPhases(30),
 		}, "concurrency4 x1, concurrency64 x1"},
+		"rows and their total":   {files{"x.csv": "```csv\nrun,mean_ttft_ms,output_tok_s\n1,5,100\n2,7,120\nTotal,12,220\n```\n"}, "x x2"},
 		"repetitions that agree": {files{"x.json": llamaBenchLine}, "x x2"},
 	} {
 		expect(t, name, outline(c.read(t)), c.want)

@@ -46,13 +46,23 @@ func serveColumn(header string) tableColumn {
 // noFigure is what scripts and people put in the cells of a run that failed.
 var noFigure = wordSet("- -- — na none err error fail failed oom timeout crash crashed")
 
+// totalWords label a row that sums up the others, and would outdo each of them.
+var totalWords = wordSet("total totals sum average avg mean median")
+
 func readServeTable(f *file, t *table.Table) error {
 	return eachRow(t, serveColumn, func(o object) error {
+		for i, cell := range o.fields {
+			if (i == 0 || keyOf(cell.name).runNumber) && totalWords[strings.ToLower(cell.value.Str)] && f.found() {
+				return nil
+			}
+		}
 		for i := range o.fields {
 			cell := &o.fields[i]
 			_, isMeasured := tableColumns[cell.name]
 			switch {
 			case noFigure[strings.ToLower(cell.value.Str)] && (isMeasured || cell.name == "completed" || cell.name == "duration"):
+				cell.value = jsonNull
+			case cell.name == "request_rate" && cell.value.Raw == "0": // how scripts write that there is no limit
 				cell.value = jsonNull
 			case cell.name == "concurrency" && !o.has("max_concurrency") && cell.value.Num == math.Trunc(cell.value.Num):
 				cell.name = "max_concurrency" // not SGLang's measured mean

@@ -123,7 +123,7 @@ func (t *Table) readRows(r *csv.Reader, lastLineEnds bool) error {
 			used--
 		}
 		switch {
-		case used == 0 || used == 1 && strings.HasPrefix(cells[0], "#") || !t.several && slices.Equal(cells, t.Header):
+		case used == 0 || used == 1 && isRemark(cells[0]) || !t.several && slices.Equal(cells, t.Header):
 			continue
 		case used > len(t.Header) && !t.several:
 			return fmt.Errorf("line %d: %d cells under a header of %d; put quotes around any cell that holds %q",
@@ -136,6 +136,11 @@ func (t *Table) readRows(r *csv.Reader, lastLineEnds bool) error {
 		return fmt.Errorf("line %d: the file is cut short, after %d of %d cells", last.Line, len(last.Cells), len(t.Header))
 	}
 	return nil
+}
+
+// isRemark accepts a comment, or the fence around a table that was pasted from markdown.
+func isRemark(line string) bool {
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "```")
 }
 
 func trim(cells []string) []string {
