@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -65,6 +66,16 @@ func (r *Run) readIndex() (found index) {
 		found.Past.Events = append(found.Past.Events, batch...)
 	}
 	return found
+}
+
+// renewIndex replaces the index that another version has left in a run that is over, since no supervisor will.
+func (r *Reader) renewIndex(past model.Update) {
+	if r.run.archive != nil || r.run.ReadOnly() != "" {
+		return
+	}
+	if _, err := os.Stat(r.run.path(indexFile)); err == nil {
+		_ = r.SaveIndex(past) // without it the run only opens more slowly
+	}
 }
 
 // SaveIndex keeps past, which must be all that the reader has returned, less any progress that was overtaken.

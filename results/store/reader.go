@@ -11,8 +11,9 @@ import (
 
 // A Reader follows a run. Each read costs in proportion to the attempts that are live.
 type Reader struct {
-	run *Run
-	at  cursor
+	run       *Run
+	at        cursor
+	fromIndex bool // it began where a usable index ended
 }
 
 // A cursor says how much of a run has been read.
@@ -42,6 +43,9 @@ func (r *Run) Load() (*model.State, *Reader, error) {
 	}
 	state := r.NewState()
 	state.Fold(past)
+	if !reader.fromIndex && state.Over() {
+		reader.renewIndex(past)
+	}
 	return state, reader, nil
 }
 
@@ -51,7 +55,7 @@ func (r *Run) NewState() *model.State { return &model.State{Recording: r.Recordi
 // History returns all that has happened in the run, and a reader for what comes later.
 func (r *Run) History() (model.Update, *Reader, error) {
 	index := r.readIndex()
-	reader := &Reader{r, index.At}
+	reader := &Reader{run: r, at: index.At, fromIndex: len(index.Past.Plans) > 0}
 	if reader.at.Requests == nil {
 		reader.at.Requests = map[string]bool{}
 	}

@@ -93,3 +93,16 @@ func TestALoadThatANewerBinaryAddsIsMeasuredByIt(t *testing.T) {
 	equal(t, "what the jobs ran on", u.Read("workers"), "1 old\n1 new\n2 new\n")
 	equal(t, "the count of configs", len(u.Rank("r").Configs), 4)
 }
+
+func TestAFinishedRunGetsAnIndexThatThisVersionCanRead(t *testing.T) {
+	u := newUser(t)
+	finish(u, 0, "server:\n  command: "+simulate+"\ntrials: 1\n"+light)
+	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(u.Processes()) == 0 })
+	u.Write("runs/r/index.gob", "of another layout")
+	before := u.Expect(0, "rank", "r").Stdout
+	// With the journal gone, only the index can tell of the trial.
+	if err := os.Remove(glob(u, "runs/r/jobs/*/1/journal.jsonl")[0]); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "the ranking from the index", u.Expect(0, "rank", "r").Stdout, before)
+}

@@ -283,7 +283,8 @@ func outliveLoginSide(t *testing.T, l *login) {
 func outliveTerminal(t *testing.T, l *login) {
 	l.Write("sweep.yaml", sweep(2, gated, "max-parallel: 1"))
 	term := l.screen("run", "sweep.yaml")
-	term.WaitFor("loading")
+	testenv.Eventually(t, "the first job runs", func() bool { return l.exists("at-gate-1") })
+	term.WaitFor("n1")
 	term.HangUp()
 	term.Wait()
 	l.Write("go", "")
