@@ -24,6 +24,21 @@ var (
 
 	CostPerMOutput = define("cost_per_m_output", Unitless, LowerIsBetter, "cost of a million output tokens")
 	CostPerMTotal  = define("cost_per_m_total", Unitless, LowerIsBetter, "cost of a million input and output tokens")
+
+	// Readings stand together: see [Metric.IsReading].
+	RunningMean          = define("running.mean", Unitless, NoDirection, "mean requests in the server's batch")
+	RunningMax           = define("running.max", Unitless, NoDirection, "most requests in the server's batch")
+	WaitingMean          = define("waiting.mean", Unitless, LowerIsBetter, "mean requests in the server's queue")
+	WaitingMax           = define("waiting.max", Unitless, LowerIsBetter, "most requests in the server's queue")
+	KVUsageMean          = define("kv_usage.mean", Share, LowerIsBetter, "mean share of the KV cache in use")
+	KVUsageMax           = define("kv_usage.max", Share, LowerIsBetter, "highest share of the KV cache in use")
+	CacheHitRate         = define("cache_hit_rate", Share, HigherIsBetter, "share of prompt tokens found in the prefix cache")
+	Preemptions          = define("preemptions", Unitless, LowerIsBetter, "requests preempted in a trial")
+	SpecAcceptLength     = define("spec_accept_length", Unitless, HigherIsBetter, "tokens for each speculative step")
+	GPUUtil              = define("gpu_util", Share, NoDirection, "share of the time in which the GPUs were busy")
+	WattsPerGPU          = define("watts_per_gpu", Watts, LowerIsBetter, "mean power of a GPU")
+	JoulesPerOutputToken = define("joules_per_output_token", Joules, LowerIsBetter, "energy of all GPUs for each output token")
+	JoulesPerTotalToken  = define("joules_per_total_token", Joules, LowerIsBetter, "energy of all GPUs for each input or output token")
 )
 
 // A Metric is a figure that configs are ranked or described by: an entry of the table above.
@@ -33,7 +48,7 @@ type Metric uint16
 type Direction uint8
 
 const (
-	NoDirection Direction = iota // a reading, such as the length of a queue: it explains a result, and nothing wins by it
+	NoDirection Direction = iota // a reading, such as the size of the batch: it explains a result, and nothing wins by it
 	LowerIsBetter
 	HigherIsBetter
 )

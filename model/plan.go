@@ -142,6 +142,9 @@ type Server struct {
 	HangTimeout  time.Duration `json:"hang_timeout_ns,omitempty"` // 0: the default
 	Reset        Template      `json:"reset,omitempty"`
 	Restart      bool          `json:"restart,omitempty"` // before each trial
+
+	Metrics   []Template `json:"metrics,omitempty"`    // paths or URLs of Prometheus pages; if empty, they are looked for
+	NoMetrics bool       `json:"no_metrics,omitempty"` // read no page
 }
 
 // DefaultHangTimeout is how long a server may be stuck before its job fails.

@@ -110,6 +110,8 @@ type Trial struct {
 	Manifest    string            `json:"manifest,omitempty"` // SHA-256 of the requests sent
 	File        string            `json:"file,omitempty"`     // its samples or summary
 
+	Readings *Readings `json:"readings,omitempty"` // nil if none was taken
+
 	// GoodputWithin names the limits that the goodput in Metrics was counted against. Under others it is void.
 	GoodputWithin string `json:"goodput_within,omitempty"`
 	// Stated is the trial's row as its file has it, where an export has to give that back unchanged.
@@ -133,6 +135,8 @@ type Sparkline struct {
 	// How many points at its start and at its end hold requests that the figures leave out.
 	RampUp int `json:"ramp_up,omitempty"`
 	Drain  int `json:"drain,omitempty"`
+
+	Readings *ReadingLines `json:"readings,omitempty"`
 }
 
 // Of returns the line for a latency; TPOT stands in for ITL.

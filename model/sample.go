@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 )
 
 // A Sample is one request of a trial. Times are in milliseconds.
@@ -20,6 +21,8 @@ type Sample struct {
 	Early  int     `json:"early_tokens,omitempty"` // output tokens that were made by the time of TTFT, if more than one
 	Lost   float64 `json:"lost_ms,omitempty"`      // how long it was waited for, if it was given up as lost
 	Error  string  `json:"error,omitempty"`
+
+	Cached Optional[int] `json:"cached_tokens,omitzero"` // of Input, if the reply says
 }
 
 // OK reports whether the request succeeded and gave output.
@@ -46,6 +49,8 @@ func (s Sample) Latency(l Latency) (float64, bool) {
 
 // A Recording is all that a client measured in one trial.
 type Recording struct {
+	Began time.Time `json:"-"` // known only in the process that measured it
+
 	Seconds     float64 `json:"seconds"`
 	ClientBound string  `json:"client_bound,omitempty"` // why the client was itself the bottleneck, if it was
 	Manifest    string  `json:"manifest,omitempty"`     // SHA-256 of the requests sent, if known

@@ -47,6 +47,7 @@ type server struct {
 	Command      commands `json:"command" help:"Starts the server on ${{ port }}. May map names to several commands."`
 	URL          text     `json:"url" help:"A server that is already up. Jobs take turns on it."`
 	Ready        texts    `json:"ready" help:"A path (default /health), URLs that must all answer, or false for the test completion alone."`
+	Metrics      texts    `json:"metrics" help:"The path of its Prometheus page, a list of URLs, or false. Default: found by itself."`
 	StartTimeout text     `json:"start-timeout" help:"Default: 1h."`
 	HangTimeout  text     `json:"hang-timeout" help:"How long the server may be silent, or keep refusing the test request. Default: 3m."`
 	Reset        text     `json:"reset" help:"A path that empties the prefix cache; called before each trial."`

@@ -165,6 +165,22 @@ func (x *expander) env(values model.Params) (env []model.EnvVar) {
 	return env
 }
 
+// pages reads a key that takes a path on the server, a list of URLs, or false.
+func (x *expander) pages(node *yaml.Node, key, example string, values model.Params) (pages []model.Template, off bool) {
+	for _, n := range yamltree.Items(node) {
+		page := x.template(n, textScope(key), values)
+		switch text := page.String(); {
+		case strings.HasPrefix(text, "/") || strings.HasPrefix(text, "http") || strings.HasPrefix(text, "${{"):
+			pages = append(pages, page)
+		case strings.EqualFold(text, "false"):
+			off = true
+		case text != "":
+			x.fail(n, "%s must be a path such as %s, a list of URLs, or false; not %q", key, example, text)
+		}
+	}
+	return pages, off && len(pages) == 0
+}
+
 func (x *expander) server(values model.Params) *model.Server {
 	f := x.Server
 	if yamltree.IsNull(f.Command.node) && yamltree.IsNull(f.URL.node) {
@@ -192,17 +208,11 @@ func (x *expander) server(values model.Params) *model.Server {
 	case len(s.Commands) == 0 && !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://"):
 		x.fail(cmp.Or(f.URL.node, f.Command.node), "server needs a command, or a url that begins with http:// or https://")
 	}
+	s.Ready, _ = x.pages(f.Ready.node, "server.ready", "/health", values)
 	if yamltree.IsNull(f.Ready.node) && len(s.Commands) > 0 {
 		s.Ready = []model.Template{model.Literal("/health")}
 	}
-	for _, n := range yamltree.Items(f.Ready.node) {
-		ready := x.template(n, textScope("server.ready"), values)
-		if text := ready.String(); strings.HasPrefix(text, "/") || strings.HasPrefix(text, "http") || strings.HasPrefix(text, "${{") {
-			s.Ready = append(s.Ready, ready)
-		} else if !strings.EqualFold(text, "false") && text != "" {
-			x.fail(n, "server.ready must be a path such as /health, a list of URLs, or false; not %q", text)
-		}
-	}
+	s.Metrics, s.NoMetrics = x.pages(f.Metrics.node, "server.metrics", "/metrics", values)
 	if v := x.value(f.Restart.node, settingScope("server.restart"), values); v != "" {
 		var when string
 		x.check(f.Restart.node, "server.restart", model.OneOf(&when, v, restartNever, restartEachTrial))

@@ -35,7 +35,7 @@ func (x *expander) findSecrets() {
 	}
 	for _, l := range []leaf{
 		x.Env.leaf, x.Setup.leaf, x.Server.Command.leaf, x.Server.URL.leaf, x.Server.Ready.leaf, x.Server.Reset.leaf,
-		x.Server.Stop.leaf, x.Client.Command.leaf, x.Eval.Command.leaf,
+		x.Server.Metrics.leaf, x.Server.Stop.leaf, x.Client.Command.leaf, x.Eval.Command.leaf,
 	} {
 		walk(l.node, func(n *yaml.Node) {
 			for _, secret := range redact.SecretsIn(n.Value) {

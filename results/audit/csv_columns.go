@@ -78,6 +78,7 @@ var laterColumns = []column{
 	{"steady", func(l *line) cell { return jsonCell(&l.trial.Steady, l.trial.Steady == model.SteadySpan{}) }},
 	{"whole_metrics", func(l *line) cell { return jsonCell(&l.trial.WholeMetrics, l.trial.WholeMetrics == nil) }},
 	{"pooled_whole_metrics", func(l *line) cell { return jsonCell(&l.PooledWhole, l.PooledWhole == nil) }},
+	{"readings", func(l *line) cell { return jsonCell(&l.trial.Readings, l.trial.Readings == nil) }},
 	{"setup", func(l *line) cell { return textCell(&l.Setup) }},
 	{"env", func(l *line) cell { return jsonCell(&l.Env, len(l.Env) == 0) }},
 	{"price", func(l *line) cell { return plain(&l.Price, numberCell) }},

@@ -106,6 +106,9 @@ func poolWindows(windows []window) model.Metrics {
 			}
 		}
 	}
+	if share, known := cachedShare(windows); known {
+		m.Set(model.CacheHitRate, share)
+	}
 	m.Set(model.RPS, requests/seconds)
 	m.Set(model.OutputTPS, output/seconds)
 	if input > 0 {
@@ -135,7 +138,7 @@ func mostlyUntimed(windows []window) bool {
 
 // PoolSummaries pools valid trials that have no samples. Means are weighted by requests and rates by
 // time. A percentile is the mean of the trials' own, which approximate reports. A figure that any
-// trial lacks is missing.
+// trial lacks is missing, unless it is a reading.
 func PoolSummaries(trials []*model.Trial) (m model.Metrics, approximate bool) {
 	trials = alike(trials)
 	if len(trials) == 1 {
@@ -160,6 +163,7 @@ func PoolSummaries(trials []*model.Trial) (m model.Metrics, approximate bool) {
 			approximate = approximate || stat != model.Mean
 		}
 	}
+	poolReadings(trials, &m)
 	m.Derive(0)
 	return m, approximate
 }

@@ -48,6 +48,10 @@ type Allocation struct {
 	Devices        []string // on this node
 	Masked         bool     // the executor has set DeviceVariable, so the job's setup must not change it
 
+	// OnOtherNodes, followed by a command, runs that once on each of the other nodes. The command sees the job's
+	// devices, and takes no resources from the job's own commands. It is empty if there is one node.
+	OnOtherNodes []string
+
 	// SignalLag is how long after its server the job process may get a signal that was sent to both.
 	SignalLag time.Duration
 }

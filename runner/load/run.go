@@ -72,6 +72,7 @@ func (r *run) measure(parent context.Context, progress func(Progress)) (model.Re
 	}
 	recording := r.log.recording()
 	recording.Seconds = cmp.Or(recording.Seconds, r.now().Seconds())
+	recording.Began = r.start
 	recording.Manifest = manifest
 	recording.ClientBound = overhead.bottleneck()
 	recording.Hung = errors.Is(cause, ErrHung)

@@ -100,6 +100,7 @@ func (r *run) record(ctx context.Context, request *request, d departure, result 
 		sample.TTFT = millis(result.First)
 		sample.E2E = millis(result.End)
 		sample.Output = result.Output
+		sample.Cached = result.Cached
 		sample.Sent = r.bodies.Sent(request.Request, result.Input)
 		if result.Timing.Early > 1 {
 			sample.Early = result.Timing.Early

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -31,7 +32,20 @@ func (Driver) Allocation(ctx context.Context, plan *model.Plan, job *model.Job) 
 	}
 	allocation.Hosts = hosts
 	allocation.Addresses = addressesOf(ctx, hosts)
+	allocation.OnOtherNodes = stepOn(hosts[1:])
 	return allocation, nil
+}
+
+// stepOn begins the command line of a step with one task on each host, which shares all that the job has.
+func stepOn(hosts []string) []string {
+	if len(hosts) == 0 {
+		return nil
+	}
+	count := strconv.Itoa(len(hosts))
+	return []string{
+		"srun", "--overlap", "--nodes=" + count, "--ntasks=" + count, "--nodelist=" + strings.Join(hosts, ","),
+		"--mpi=none", "--cpu-bind=none", "--input=none", "--kill-on-bad-exit=0", "--wait=0", "--quiet",
+	}
 }
 
 // addressesOf returns where each node can be reached from the others, since its name need not be in DNS.

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"sweeptui/model"
 )
 
 // A chunk is what matters in one event of a completion or a chat completion.
@@ -22,6 +24,7 @@ type chunk struct {
 type usage struct {
 	input, output int
 	known         bool
+	cached        model.Optional[int]
 }
 
 // A parser reads chunks without allocating.
@@ -113,8 +116,20 @@ func (p *parser) usage() {
 			u.input, _ = p.count()
 		case `"completion_tokens"`:
 			u.output, u.known = p.count()
+		case `"prompt_tokens_details"`:
+			p.promptDetails()
 		default:
 			p.value()
+		}
+	}
+}
+
+func (p *parser) promptDetails() {
+	for name := range p.members {
+		if string(name) != `"cached_tokens"` {
+			p.value()
+		} else if n, ok := p.count(); ok {
+			p.chunk.usage.cached = model.Known(n)
 		}
 	}
 }

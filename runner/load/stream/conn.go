@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync/atomic"
 	"time"
+
+	"sweeptui/model"
 )
 
 const (
@@ -31,9 +33,10 @@ type Conn struct {
 // A Result is what came of one request. Its times count from Sent.
 type Result struct {
 	Sent          time.Time
-	First, End    time.Duration // the first output, and the end of the output
-	Input, Output int           // tokens, as the server counted them
-	Gaps          []uint16      // histogram buckets of the times between chunks; valid until the next request
+	First, End    time.Duration       // the first output, and the end of the output
+	Input, Output int                 // tokens, as the server counted them
+	Cached        model.Optional[int] // of Input
+	Gaps          []uint16            // histogram buckets of the times between chunks; valid until the next request
 	GapSum        time.Duration
 	Timing        Timing
 	Err           error

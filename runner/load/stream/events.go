@@ -184,7 +184,7 @@ func (e *events) output(now time.Duration) {
 
 func (e *events) result() Result {
 	e.dropPadding()
-	r := Result{First: e.first, End: e.end, Input: e.usage.input, Output: e.usage.output, Gaps: e.gaps, Err: e.err}
+	r := Result{First: e.first, End: e.end, Input: e.usage.input, Output: e.usage.output, Cached: e.usage.cached, Gaps: e.gaps, Err: e.err}
 	if e.texts > 0 {
 		r.GapSum = e.last - e.first
 	}

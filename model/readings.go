@@ -1,0 +1,66 @@
+package model
+
+// IsReading reports whether m tells of the server or its GPUs, and not of what a client saw.
+func (m Metric) IsReading() bool { return m >= RunningMean && m <= JoulesPerTotalToken }
+
+// A Bottleneck is what held a config back.
+type Bottleneck string
+
+const (
+	BatchCap     Bottleneck = "batch-cap"
+	KVCacheFull  Bottleneck = "kv-cache"
+	GPUThrottled Bottleneck = "gpu-throttled"
+	GPUShared    Bottleneck = "gpu-shared"
+	ComputeBound Bottleneck = "compute"
+	ClientBound  Bottleneck = "client"
+	NoBottleneck Bottleneck = "none"
+)
+
+// Readings are what a trial's readings show, beyond the figures in its Metrics.
+type Readings struct {
+	File string `json:"file,omitempty"` // the series
+
+	// Shares of the time that requests spent in the queue: with no room in the KV cache, and else with the batch at its largest.
+	WaitedForKV    float64 `json:"waited_for_kv,omitempty"`
+	WaitedForBatch float64 `json:"waited_for_batch,omitempty"`
+	// PowerCapped is the share of the time for which the GPUs were at their power limit.
+	PowerCapped float64 `json:"power_capped,omitempty"`
+
+	Offload Offload `json:"offload,omitzero"`
+	// Disturbance is GPUShared or GPUThrottled if that made the trial invalid.
+	Disturbance Bottleneck `json:"disturbance,omitempty"`
+}
+
+// An Offload says how much of a model a server left on the CPU. It is zero if all is on the GPUs, or nothing is known.
+type Offload struct {
+	CPULayers int `json:"cpu_layers"`
+	Layers    int `json:"layers"`
+}
+
+// Disturbed reports whether the trial is invalid through no fault of its config: its GPU was shared, or too hot.
+func (t *Trial) Disturbed() bool { return t.Readings != nil && t.Readings.Disturbance != "" }
+
+// NoReading is a gap in [ReadingLines], where 0 is a true value.
+const NoReading = -1
+
+// ReadingLines are readings at the points of a [Sparkline]. A line that was not read is empty.
+type ReadingLines struct {
+	Waiting []float32 `json:"waiting,omitempty"`
+	KVUsage []float32 `json:"kv,omitempty"`
+	Watts   []float32 `json:"watts,omitempty"` // per GPU
+}
+
+// Of returns the line for WaitingMean, KVUsageMean or WattsPerGPU.
+func (l *ReadingLines) Of(m Metric) []float32 {
+	switch {
+	case l == nil:
+		return nil
+	case m == WaitingMean:
+		return l.Waiting
+	case m == KVUsageMean:
+		return l.KVUsage
+	case m == WattsPerGPU:
+		return l.Watts
+	}
+	return nil
+}
