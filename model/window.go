@@ -15,6 +15,7 @@ type SteadySpan struct {
 	From     float64 `json:"from_seconds"`
 	To       float64 `json:"to_seconds"`
 	Requests int     `json:"requests"` // those sent in it that completed
+	Seconds  float64 `json:"seconds"`  // the time over which its rates are taken
 }
 
 // MeasuredRequests is how many requests stand behind the trial's latencies.

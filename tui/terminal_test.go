@@ -41,8 +41,7 @@ func firstServer(u *testenv.User) (pids []int) {
 func TestWatchCancelRetryLeaveReopenAndRankByAnotherMetric(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
-	// Whether a trial's steady figures count depends on the later trials, and its whole ones never change.
-	u.Write("sweep.yaml", strings.Replace(twoJobs, "warmup: 0", "warmup: 0, window: whole", 1))
+	u.Write("sweep.yaml", twoJobs)
 	u.Write("flags2", hangInTheSecondTrial)
 	term := termtest.Open(t, u.Command("run", "sweep.yaml", "--dir", "runs/r"), termtest.Options{})
 	term.WaitMatch(`mns2 +trial 2.* 1/3 +[▁-▇]+·+.*\n.*✓ mns8 +done +3/3 +[▁-▇]+ `)

@@ -20,6 +20,8 @@ func (r *Row) judgeLimits(limits []model.Limit) {
 		if h.Value.Known {
 			h.Share = model.Known(limit.Headroom(h.Value.Value))
 			h.Met = limit.Met(h.Value.Value)
+		} else if worst, ok := r.worstPossible(limit.Metric); ok {
+			h.Met = limit.Met(worst)
 		}
 		if !h.Met {
 			missed = append(missed, h.whyMissed())
@@ -33,6 +35,27 @@ func (r *Row) judgeLimits(limits []model.Limit) {
 	if len(missed) > 0 {
 		r.exclude(FlagSLO, strings.Join(missed, ", and "))
 	}
+}
+
+// worstPossible bounds the TPOT, or user_tps, of replies that the built-in client got all at once:
+// their tokens cannot have taken longer than the whole request.
+func (r *Row) worstPossible(m model.Metric) (float64, bool) {
+	latency, stat, isLatency := m.Latency()
+	if m == model.UserTPS {
+		stat = model.Mean
+	} else if !isLatency || latency != model.TPOT {
+		return 0, false
+	}
+	e2e := r.Pooled(model.E2E.At(stat))
+	_, tokens := r.tally.tokens.MeanLengths()
+	if !r.tally.timedHere || !e2e.Known || tokens < 2 {
+		return 0, false
+	}
+	tpot := e2e.Value / float64(tokens-1)
+	if m == model.UserTPS {
+		return 1000 / tpot, true
+	}
+	return tpot, true
 }
 
 // whyUnproven says why a figure within its limit does not meet it, or nothing if it does.

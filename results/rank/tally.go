@@ -18,6 +18,7 @@ type tally struct {
 	measured          int  // the requests behind its latencies
 	uncounted         bool // some trial does not state that number
 	tokens            stats.TokenCounts
+	timedHere         bool // by the built-in client, whose trials name their window
 	tooShort          bool // some trial has no steady window
 	setToWhole        bool // some trial has one, and it is not used
 	sampled           int  // trials with enough samples to tell whether a queue grows
@@ -47,6 +48,7 @@ func (t *tally) add(trial *model.Trial) {
 	t.measured += measured.Value
 	t.uncounted = t.uncounted || !measured.Known
 	t.tokens.Add(trial)
+	t.timedHere = trial.Window != ""
 	t.tooShort = t.tooShort || trial.TooShort
 	t.setToWhole = t.setToWhole || trial.Window == model.WholeTrial && !trial.TooShort
 	t.seconds += trial.Seconds

@@ -75,6 +75,16 @@ func TestALimitOnAPercentileNeedsEnoughRequests(t *testing.T) {
 	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "ttft.p95 <= 200ms")}, few), "few best")
 }
 
+func TestRepliesThatCameAtOnceHaveNoRankByTPOTAndMeetOnlyWhatTheirE2EProves(t *testing.T) {
+	buffered := fourStreams("buffered", 40, func(s *model.Sample) {
+		s.TTFT = s.E2E - 0.1
+		s.Early = s.Output
+	})
+	wantRows(t, ranked(t, Options{By: tpot}, buffered, fourStreams("streamed", 40, asAsked)), "streamed best", "buffered excluded missing")
+	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "tpot.mean <= 12ms", "user_tps >= 80")}, buffered), "buffered best")
+	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "tpot.mean <= 9ms")}, buffered), "buffered excluded slo")
+}
+
 func TestANarrowMissIsWrittenSoThatItShows(t *testing.T) {
 	r := ranked(t, Options{By: tpot, SLO: limits(t, "tpot.mean <= 14ms")}, measured("a", tpot, 14.004))
 	wantText(t, rowNamed(r, "a").Reasons(), "14.004 ms misses tpot.mean <= 14ms")

@@ -98,7 +98,9 @@ func (t *Table) whyText(best *rank.Row) string {
 func limitsMet(row *rank.Row) string {
 	var parts []string
 	for _, h := range row.Limits {
-		if h.Met {
+		if h.Met && !h.Value.Known {
+			parts = append(parts, h.Limit.String()+" is met, going by E2E")
+		} else if h.Met {
 			parts = append(parts, fmt.Sprintf("%s is met at %s, with %s to spare", h.Limit, Figure(row, h.Limit.Metric), rank.Percent(h.Share.Value)))
 		}
 	}

@@ -38,9 +38,17 @@ func WithGoodput(c *model.Config, limits []model.Limit, ownLimits bool) *model.C
 
 func poolGoodput(pooled *model.Metrics, trials []*model.Trial) {
 	pooled.Delete(model.Goodput)
-	if v, ok := weightedMean(trials, model.Goodput, weights(trials, trialSeconds)); ok {
+	if v, ok := weightedMean(trials, model.Goodput, weights(trials, rateSeconds)); ok {
 		pooled.Set(model.Goodput, v)
 	}
+}
+
+// rateSeconds is the time over which a trial's rates were taken.
+func rateSeconds(t *model.Trial) float64 {
+	if t.Window == model.Steady {
+		return t.Steady.Seconds
+	}
+	return t.Seconds
 }
 
 // recountGoodput reads a trial's samples, unless its goodput was counted against these limits.

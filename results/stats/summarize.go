@@ -41,7 +41,7 @@ func useSteady(t *model.Trial, w window, requests int) {
 	t.WholeMetrics = new(t.Metrics)
 	t.Metrics = poolWindows([]window{w})
 	t.Window = model.Steady
-	t.Steady = model.SteadySpan{From: w.from / 1000, To: w.to / 1000, Requests: w.completed()}
+	t.Steady = model.SteadySpan{From: w.from / 1000, To: w.to / 1000, Requests: w.completed(), Seconds: w.work.seconds}
 
 	points := min(model.SparklinePoints, requests)
 	pointsOf := func(leftOut int) int { return int(math.Ceil(float64(leftOut*points) / float64(requests))) }

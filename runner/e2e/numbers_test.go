@@ -23,6 +23,8 @@ type savedTrial struct {
 		E2E    float64 `json:"e2e_ms"`
 		Input  int     `json:"input_tokens"`
 		Output int     `json:"output_tokens"`
+		Early  int     `json:"early_tokens"`
+		Wait   float64 `json:"wait_ms"`
 	}
 }
 
@@ -41,7 +43,7 @@ func savedTrials(t *testing.T, u *testenv.User, job string) (trials []savedTrial
 
 func TestPooledFiguresFollowFromTheSavedSamples(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "server:\n  command: "+simulate+"\n  gpus: 4\nload: {isl: 200, osl: 30, range-ratio: 0.2, concurrency: 5, requests: 23}\n")
+	finish(u, 0, "server:\n  command: "+simulate+" --speed 2\n  gpus: 4\nload: {isl: 200, osl: 30, range-ratio: 0.2, concurrency: 5, requests: 23, window: whole}\n")
 	latencies := map[string][]float64{}
 	var tokens, seconds float64
 	trials := savedTrials(t, u, "r")
@@ -49,8 +51,11 @@ func TestPooledFiguresFollowFromTheSavedSamples(t *testing.T) {
 		seconds += trial.Seconds
 		for _, s := range trial.Samples {
 			tokens += float64(s.Output)
-			latencies["ttft"], latencies["e2e"] = append(latencies["ttft"], s.TTFT), append(latencies["e2e"], s.E2E)
-			latencies["tpot"] = append(latencies["tpot"], (s.E2E-s.TTFT)/float64(s.Output-1))
+			latencies["ttft"] = append(latencies["ttft"], s.Wait+s.TTFT)
+			latencies["e2e"] = append(latencies["e2e"], s.Wait+s.E2E)
+			if later := s.Output - max(s.Early, 1); later > 0 {
+				latencies["tpot"] = append(latencies["tpot"], (s.E2E-s.TTFT)/float64(later))
+			}
 		}
 	}
 	equal(t, "the count of samples", len(latencies["e2e"]), 3*23)
@@ -260,7 +265,7 @@ func glob(u *testenv.User, pattern string) []string {
 func TestGoodputFollowsTheLimitsOfTheMoment(t *testing.T) {
 	u := newUser(t)
 	sweep := "server:\n  command: " + simulate + "\ntrials: 2\n" + light
-	finish(u, 0, sweep+"slo: [e2e.p99 <= 1000s]\n")
+	finish(u, 0, sweep+"slo: [e2e.p50 <= 1000s]\n")
 	metrics := u.Rank("r").Config("r").Metrics
 	if math.Abs(metrics["goodput"]/metrics["rps"]-1) > 1e-9 {
 		t.Errorf("with every request in time, goodput is %v at %v requests/s", metrics["goodput"], metrics["rps"])
