@@ -14,11 +14,12 @@ import (
 )
 
 // twoJobs is a sweep whose servers take more flags from a file each.
+// The command does not spell out its name, or an edit of the file would change the fingerprint and void earlier trials.
 const twoJobs = `
 matrix: {mns: [2, 8]}
 confirm: false
 server:
-  command: ${{ sweeptui }} simulate --port ${{ port }} --load-time 10ms --speed 10 --max-num-seqs ${{ mns }} $(cat flags${{ mns }} 2>/dev/null)
+  command: ${{ sweeptui }} simulate --port ${{ port }} --load-time 10ms --speed 10 --max-num-seqs ${{ mns }} $(cat "$(echo flags)"${{ mns }} 2>/dev/null)
 load: {isl: 32, osl: 8, concurrency: 4, requests: 16, warmup: 0}
 max-parallel: 2
 `
