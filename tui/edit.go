@@ -50,6 +50,9 @@ func (t *previewTask) doing() string { return "checking the edit" }
 func (t *previewTask) run(ctx context.Context) (ui.Action, error) {
 	again := ui.Answer("e", "edit again", t.opened)
 	edit, err := t.opened.run.PreviewEdit(ctx, t.opened.file)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	if err != nil {
 		return ui.Error("The edit cannot be applied", fmt.Errorf("%w\n\nThe run is as it was", err), again), nil
 	}

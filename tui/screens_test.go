@@ -45,7 +45,7 @@ func TestRowsAreStaleWhileTheSchedulerIsSilentAndKeysStillWork(t *testing.T) {
 func TestRankingGivesReasonsAndFollowsTheQuery(t *testing.T) {
 	isolate(t)
 	d := drive(t, 160, 48, clusterRun(t).run.Dir)
-	d.enter("2").shows("1 done_concurrency16", "★ best", "1603 ms misses ttft.mean <= 900ms", "its eval scored 0.85", "64% headroom", "oom1_concurrency4 – ○ no trial: its job failed · out of GPU memory", "one server load", "serve --case 'done'", "ttft of 256 requests")
+	d.enter("2").shows("1 done_concurrency16", "★ best", "1603 ms misses ttft.mean <= 900ms", "its eval scored 0.85", "64% headroom", "oom1_concurrency4 – ✗ its job failed: out of GPU memory", "one server start", "serve --case 'done'", "ttft of 256 requests")
 	d.enter("s ttft.mean<100 enter").shows("1 done_concurrency4")
 	d.enter("w case==\"slow\" enter").hides("done_concurrency")
 	d.enter("w x enter").shows("Cannot filter")

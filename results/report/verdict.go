@@ -75,20 +75,10 @@ func Exclusion(row *rank.Row) Badge {
 		}
 		return Badge{"✗", "probe: " + probe.Reason, Faint}
 	}
-	if ended := row.Config.Ended; ended != nil && row.Has(rank.FlagPending) && !row.Config.Replaced {
-		return VerdictBadge(row).With(Join("no trial: its job "+pastTense(ended.State), ended.Cause))
-	}
 	if Fault(row) != "" {
 		return VerdictBadge(row).With("excluded: " + row.Reasons())
 	}
 	return VerdictBadge(row).With(row.Reasons())
-}
-
-func pastTense(state model.JobState) string {
-	if state == model.Cancelled || state == model.Skipped {
-		return "was " + string(state)
-	}
-	return string(state)
 }
 
 // Cautions names the flags of a row that ranks in spite of them. Its word is empty if there are none.
