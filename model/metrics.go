@@ -8,6 +8,8 @@ import (
 	"iter"
 	"math"
 	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // commonMetrics is how many metrics, from the top of the table, nearly every trial has.
@@ -144,6 +146,22 @@ func (ms *Metrics) AppendJSON(out []byte) []byte {
 		separator = ","
 	}
 	return append(out, '}')
+}
+
+// MarshalJSONTo is MarshalJSON for a streaming encoder, which then need not parse the text again.
+func (ms *Metrics) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	if err := encoder.WriteToken(jsontext.BeginObject); err != nil {
+		return err
+	}
+	for m, v := range ms.All() {
+		if err := encoder.WriteToken(jsontext.String(m.String())); err != nil {
+			return err
+		}
+		if err := encoder.WriteToken(jsontext.Float(v)); err != nil {
+			return err
+		}
+	}
+	return encoder.WriteToken(jsontext.EndObject)
 }
 
 // UnmarshalJSON passes over metrics that are not in the table, since a newer version may have written them.

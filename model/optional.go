@@ -1,6 +1,11 @@
 package model
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // An Optional is a value that a source may not state. In JSON it is then null.
 type Optional[T comparable] struct {
@@ -29,4 +34,12 @@ func (o Optional[T]) MarshalJSON() ([]byte, error) {
 func (o *Optional[T]) UnmarshalJSON(data []byte) error {
 	*o = Optional[T]{Known: string(data) != "null"}
 	return json.Unmarshal(data, &o.Value)
+}
+
+// MarshalJSONTo is MarshalJSON for a streaming encoder, which then need not parse the text again.
+func (o *Optional[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	if !o.Known {
+		return encoder.WriteToken(jsontext.Null)
+	}
+	return jsonv2.MarshalEncode(encoder, &o.Value)
 }

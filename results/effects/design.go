@@ -14,6 +14,7 @@ import (
 const (
 	mostValues = 200 // of one setting
 	mostTerms  = 600 // in all
+	mostPairs  = 30
 )
 
 // Factors that stand for differences between groups which no setting states.

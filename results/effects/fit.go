@@ -87,6 +87,9 @@ func (d *design) findInteractions() []pair {
 	mainResidual := left.all
 	var pairs []pair
 	for _, p := range candidates {
+		if len(pairs) == mostPairs {
+			break
+		}
 		// A cell's typical departure has to be worth a mention, too.
 		tiny := p.gain.squares/float64(len(d.rows)) < leastSize*leastSize/4
 		if tiny || terms+p.cells.classes > mostTerms || !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {

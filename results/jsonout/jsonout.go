@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"sweeptui/model"
 )
 
 // Write writes v on one line. It reads struct tags as encoding/json does, but streams.
@@ -37,17 +38,14 @@ type controlEscaper struct{ out *bufio.Writer }
 func (e controlEscaper) Write(text []byte) (int, error) {
 	const del = 0x7f
 	written := 0
-	for at := 0; at < len(text); {
-		if text[at] < del {
-			at++
+	for at, b := range text {
+		if b < del || !utf8.RuneStart(b) {
 			continue
 		}
-		r, size := utf8.DecodeRune(text[at:])
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+		if r, size := utf8.DecodeRune(text[at:]); model.IsControl(r) {
 			fmt.Fprintf(e.out, `%s\u%04x`, text[written:at], r)
 			written = at + size
 		}
-		at += size
 	}
 	_, err := e.out.Write(text[written:])
 	return len(text), err

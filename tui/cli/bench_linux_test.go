@@ -18,8 +18,8 @@ func BenchmarkCommands(b *testing.B) {
 		u.Write("r.yaml", storetest.Sweep(jobs))
 		for _, command := range []string{
 			"plan r.yaml", "ls", "status r", "status r --json", "logs r tp1_mns8_batch256", "wait r", "cancel r", "retry r", "apply r r.yaml --dry-run",
-			"rank r", "rank r --json", "compare r r",
-			"export r --format audit", "export r --format csv", "export r --format markdown", "export r --format html",
+			"rank r", "rank r --json", "explain r", "compare r r",
+			"export r --format audit", "export r --format csv", "export r --format markdown", "export r --format html", "export r --format svg",
 		} {
 			b.Run(fmt.Sprintf("%s/jobs=%d", command, jobs), func(b *testing.B) {
 				var megabytes float64
