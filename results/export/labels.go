@@ -11,7 +11,7 @@ import (
 
 // The size of a label's text, which has to be guessed: the reader's browser chooses the font.
 const (
-	characterWidth = 6.6
+	characterWidth = 7.0
 	labelHeight    = 13.0
 
 	dotRadius    = 5.0
@@ -37,7 +37,7 @@ type label struct {
 }
 
 // placeLabels puts each label beside its dot, where it covers no front and no earlier label.
-// It prefers a place that covers no dot at all. A label that finds no place is left out.
+// Only the label of a dot on a front may cover other dots, if it must. A label that finds no place is left out.
 func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	dots := map[*rank.Row]dot{}
 	colours := map[*rank.Row]int{}
@@ -64,8 +64,11 @@ func placeLabels(p *plot, wanted []report.PointLabel) []label {
 		if len(places) == 0 {
 			continue
 		}
-		clear := slices.IndexFunc(places, func(b box) bool { return !slices.ContainsFunc(otherDots, b.overlaps) })
-		place := places[max(clear, 0)]
+		free := slices.IndexFunc(places, func(b box) bool { return !slices.ContainsFunc(otherDots, b.overlaps) })
+		if free < 0 && !dots[l.Row].Front {
+			continue
+		}
+		place := places[max(free, 0)]
 		taken = append(taken, place)
 		placed = append(placed, label{placedText{l.Text, place.Left, place.Bottom - 3}, colours[l.Row]})
 	}

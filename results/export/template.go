@@ -38,11 +38,15 @@ func dropControl(r rune) rune {
 	return r
 }
 
-// breakable lets a long name wrap between its settings, and nowhere else.
-func breakable(name string) template.HTML {
-	var parts []string
-	for _, part := range strings.SplitAfter(name, "_") {
-		parts = append(parts, "<span>"+template.HTMLEscapeString(part)+"</span>")
+// breakable lets a long name in a text wrap between its settings, and nowhere else.
+func breakable(text string) template.HTML {
+	const longestUnbroken = 24
+	words := strings.Split(text, " ")
+	for i, word := range words {
+		words[i] = template.HTMLEscapeString(word)
+		if len(word) > longestUnbroken {
+			words[i] = `<span class="part">` + strings.ReplaceAll(words[i], "_", `_</span><span class="part">`) + "</span>"
+		}
 	}
-	return template.HTML(strings.Join(parts, ""))
+	return template.HTML(strings.Join(words, " "))
 }

@@ -143,5 +143,7 @@ func SearchSentence(s *rank.SearchState) string { return s.Job + ": " + s.Senten
 
 // MetricTitle is a metric's name, shortened for the head of a narrow column.
 func MetricTitle(m model.Metric) string {
-	return strings.Replace(m.String(), "_tps_per_gpu", "/GPU", 1)
+	return shortTitles.Replace(m.String())
 }
+
+var shortTitles = strings.NewReplacer("_tps_per_gpu", "/GPU", "cost_per_m_output", "cost/M out", "cost_per_m_total", "cost/M all")
