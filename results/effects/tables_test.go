@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"sweeptui/model"
 	"sweeptui/results"
@@ -105,6 +107,31 @@ func marginalMean(configs []model.Config, param string, v model.Value) float64 {
 	return math.Exp(sum / n)
 }
 
+// textbookChance is the p-value of a setting in the analysis of variance of a full grid, against what main effects leave.
+func textbookChance(configs []model.Config, a *effects.Analysis, param string) float64 {
+	var logs []float64
+	for _, c := range configs {
+		logs = append(logs, math.Log(figureOf(c)))
+	}
+	grand, variance := stat.MeanVariance(logs, nil)
+	freedomLeft := float64(len(logs) - 1)
+	squaresLeft := variance * freedomLeft
+	var own, ownFreedom float64
+	for _, e := range a.Effects {
+		squares := 0.0
+		for _, level := range e.Values {
+			squares += float64(level.Configs) * math.Pow(math.Log(marginalMean(configs, e.Param, level.Value))-grand, 2)
+		}
+		squaresLeft -= squares
+		freedomLeft -= float64(len(e.Values) - 1)
+		if e.Param == param {
+			own = squares
+			ownFreedom = float64(len(e.Values) - 1)
+		}
+	}
+	return distuv.F{D1: ownFreedom, D2: freedomLeft}.Survival(own / ownFreedom / (squaresLeft / freedomLeft))
+}
+
 func TestItAgreesWithAFullFactorialAnalysis(t *testing.T) {
 	for name, configs := range tuningTables(t) {
 		full := fullFactorial(configs)
@@ -113,6 +140,9 @@ func TestItAgreesWithAFullFactorialAnalysis(t *testing.T) {
 			t.Errorf("%s: no effect among %d configs", name, len(full))
 		}
 		for _, e := range a.Effects {
+			if p := textbookChance(full, a, e.Param); p < 1e-4 && !e.Matters || p > 0.05 && e.Alone {
+				t.Errorf("%s: %s matters: %v, by %.3f, but its p-value is %g", name, e.Param, e.Matters, e.Size, p)
+			}
 			for _, level := range e.Values {
 				if want := marginalMean(full, e.Param, level.Value); math.Abs(level.Figure/want-1) > 1e-3 {
 					t.Errorf("%s: %s at %s gives %g, want %g", name, e.Param, level.Value, level.Figure, want)

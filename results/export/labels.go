@@ -37,7 +37,7 @@ type label struct {
 }
 
 // placeLabels puts each label beside its dot, where it covers no front and no earlier label.
-// Only the label of a dot on a front may cover other dots, if it must. A label that finds no place is left out.
+// Only an essential label may cover other dots, if it must. A label that finds no place is left out.
 func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	dots := map[*rank.Row]dot{}
 	colours := map[*rank.Row]int{}
@@ -65,7 +65,7 @@ func placeLabels(p *plot, wanted []report.PointLabel) []label {
 			continue
 		}
 		free := slices.IndexFunc(places, func(b box) bool { return !slices.ContainsFunc(otherDots, b.overlaps) })
-		if free < 0 && !dots[l.Row].Front {
+		if free < 0 && !l.Essential {
 			continue
 		}
 		place := places[max(free, 0)]

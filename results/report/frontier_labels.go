@@ -21,7 +21,8 @@ type PointLabel struct {
 	Row  *rank.Row
 	Text string
 
-	front bool
+	// Essential labels are those of a front or of the top configs. The others are drawn only where there is room to spare.
+	Essential bool
 }
 
 // Labels returns the labels worth drawing, the most important first. They are for the top configs of each
@@ -35,13 +36,13 @@ func (f *Frontier) Labels(top int) []PointLabel {
 			}
 			return !p.Front && f.Points() > fewPoints
 		})
-		labels = append(labels, labelSeries(points)...)
+		labels = append(labels, labelSeries(points, top > 0)...)
 	}
 	slices.SortStableFunc(labels, func(a, b PointLabel) int {
 		switch {
-		case a.front && !b.front:
+		case a.Essential && !b.Essential:
 			return -1
-		case b.front && !a.front:
+		case b.Essential && !a.Essential:
 			return 1
 		}
 		return cmp.Compare(cmp.Or(a.Row.Rank, math.MaxInt), cmp.Or(b.Row.Rank, math.MaxInt))
@@ -49,12 +50,12 @@ func (f *Frontier) Labels(top int) []PointLabel {
 	return labels
 }
 
-func labelSeries(points []rank.Point) []PointLabel {
+func labelSeries(points []rank.Point, essential bool) []PointLabel {
 	labels := make([]PointLabel, len(points))
 	configs := make([]*model.Config, len(points))
 	for i, p := range points {
 		configs[i] = p.Row.Config
-		labels[i] = PointLabel{p.Row, p.Row.Config.Name, p.Front}
+		labels[i] = PointLabel{p.Row, p.Row.Config.Name, essential || p.Front}
 	}
 	if !slices.ContainsFunc(labels, func(l PointLabel) bool { return len(l.Text) > longestLabel }) {
 		return labels
