@@ -44,7 +44,7 @@ func (d Driver) AdmitEdit(run *store.Run, _, next *model.Plan) (bool, error) {
 // Reach refuses any host but the run's own.
 func (Driver) Reach(run *store.Run, _ *model.Plan) error {
 	if !isThisHost(run.Host) {
-		return fmt.Errorf("%s runs on %s and has no supervisor; log in there to go on with it", run.Name(), run.Host)
+		return fmt.Errorf("%s runs on %s, and its supervisor can start only on that host; log in there to go on with it", run.Name(), run.Host)
 	}
 	return nil
 }

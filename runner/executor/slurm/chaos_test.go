@@ -209,7 +209,8 @@ func (c *chaos) killJobProcesses() bool {
 func (c *chaos) removeRun(move bool) {
 	testenv.Eventually(c.t, "a server starts", func() bool { return c.Read("starts") != "" })
 	time.Sleep(c.upTo(3 * time.Second))
-	if c.rng.IntN(2) == 0 {
+	unsupervised := c.rng.IntN(2) == 0
+	if unsupervised {
 		c.killLoginSide()
 	}
 	jobs := c.jobsLater()
@@ -218,6 +219,11 @@ func (c *chaos) removeRun(move bool) {
 	} else {
 		// As with rm, a job that writes meanwhile can leave a directory that was not empty in time.
 		testenv.Eventually(c.t, "the run is deleted", func() bool { return os.RemoveAll(c.Path("runs/s")) == nil })
+	}
+	if unsupervised {
+		// Between two jobs, no process of the run is there to notice. The user's next run removes its environment.
+		c.Write("next.yaml", sweep(1, ""))
+		c.Expect(0, "run", "next.yaml", "--executor", "local", "--dir", "runs/next")
 	}
 	c.wantNothingLeft(jobs)
 }
