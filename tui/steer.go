@@ -2,7 +2,6 @@ package tui
 
 import (
 	"context"
-	"fmt"
 
 	"sweeptui/model"
 	"sweeptui/tui/action"
@@ -37,8 +36,10 @@ func (t *steerTask) run(ctx context.Context) (ui.Action, error) {
 		return nil, err
 	case t.cancels():
 		return done("stopped " + action.NameJobs(jobs) + "; r retries"), nil
+	case t.request.Command == source.AddTrials && len(jobs) == 0:
+		return ui.Notice{Text: ui.Caution("nothing was added: a job must end before it can start again")}, nil
 	case t.request.Command == source.AddTrials:
-		return done(fmt.Sprintf("bringing %s to %d trials", model.Plural(len(t.request.Configs), "config"), t.request.Trials)), nil
+		return done("measuring " + model.Plural(len(jobs), "job") + " again"), nil
 	case len(jobs) == 0:
 		return done("nothing to retry: no trial is missing"), nil
 	}

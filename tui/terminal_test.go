@@ -42,7 +42,8 @@ func firstServer(u *testenv.User) (pids []int) {
 func TestWatchCancelRetryLeaveReopenAndRankByAnotherMetric(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
-	u.Write("sweep.yaml", twoJobs)
+	// Whether a trial's steady figures count depends on the later trials, and its whole ones never change.
+	u.Write("sweep.yaml", strings.Replace(twoJobs, "warmup: 0", "warmup: 0, window: whole", 1))
 	u.Write("flags2", hangInTheSecondTrial)
 	term := termtest.Open(t, u.Command("run", "sweep.yaml", "--dir", "runs/r"), termtest.Options{})
 	term.WaitMatch(`mns2 +trial 2.* 1/3 +[▁-▇]+·+.*\n.*✓ mns8 +done +3/3 +[▁-▇]+ `)
@@ -165,9 +166,12 @@ func TestAKeyAddsTrialsToAnOpenVerdict(t *testing.T) {
 	term := termtest.Open(t, u.Command("run", "sweep.yaml", "--dir", "runs/r"), termtest.Options{})
 	term.WaitFor("2/2 trials", "✓ succeeded")
 	term.Send("2", "t")
-	term.WaitFor("Bring 2 configs to 3 trials?")
+	term.WaitFor("Measure 2 configs again?")
 	term.Send("y")
-	term.WaitFor("6/6 trials", "✓ succeeded")
+	term.WaitFor("4/4 trials", "✓ succeeded")
+	if status := u.Status("r"); status.Job("mns2").Attempts != 2 || status.Job("mns8").Attempts != 2 {
+		t.Errorf("each server should have started again: %+v", status)
+	}
 }
 
 func TestASearchShowsItsProbesOnAPlainTerminalThatAnswersNothing(t *testing.T) {

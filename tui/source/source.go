@@ -99,8 +99,7 @@ type Request struct {
 	Command Command
 	Jobs    []*model.JobTrack // to cancel or retry; for CancelRun and RetryFailed, all that this means now
 
-	Configs []*model.Config // for AddTrials
-	Trials  int             // how many each of them is to have
+	Configs []*model.Config // for AddTrials: to measure again, on a fresh server start
 }
 
 // A Log is a file on this machine with a job's output.

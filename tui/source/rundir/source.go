@@ -174,7 +174,7 @@ func checkReadable(path string) error {
 
 func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTrack, error) {
 	if request.Command == source.AddTrials {
-		return runner.AddTrials(s.run, request.Trials, request.Configs)
+		return runner.AddTrials(s.run, 0, request.Configs)
 	}
 	if len(request.Jobs) == 0 { // to the runner, no job means every job
 		return nil, nil
