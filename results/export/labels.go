@@ -36,12 +36,15 @@ type label struct {
 	Colour int
 }
 
-// placeLabels puts each label beside its dot, where it covers no front and no earlier label.
-// Only an essential label may cover other dots, if it must. A label that finds no place is left out.
+// fewLabels is how many labels cannot crowd a plot, wherever they go.
+const fewLabels = 10
+
+// placeLabels puts each label beside its dot, where it covers nothing. Failing that, an essential label may cover
+// the dots behind the fronts and, if there are few labels, the fronts too. No label covers another.
 func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	dots := map[*rank.Row]dot{}
 	colours := map[*rank.Row]int{}
-	var taken, otherDots []box
+	var fronts, behind []box
 	for _, s := range p.Series {
 		var front []dot
 		for _, d := range s.Dots {
@@ -50,29 +53,34 @@ func placeLabels(p *plot, wanted []report.PointLabel) []label {
 			if d.Front {
 				front = append(front, d)
 			} else {
-				otherDots = append(otherDots, square(d.Left, d.Top, dotRadius))
+				behind = append(behind, square(d.Left, d.Top, dotRadius))
 			}
 		}
-		taken = append(taken, covered(front)...)
+		fronts = append(fronts, covered(front)...)
 	}
-	room := box{areaLeft, 0, plotWidth, areaBottom}
+	everything := slices.Concat(fronts, behind)
 	var placed []label
+	var taken []box
 	for _, l := range wanted {
-		places := slices.DeleteFunc(placesAround(dots[l.Row], textWidth(l.Text)), func(b box) bool {
-			return !room.holds(b) || slices.ContainsFunc(taken, b.overlaps)
-		})
-		if len(places) == 0 {
-			continue
+		places := freeOf(taken, placesAround(dots[l.Row], textWidth(l.Text)))
+		best := freeOf(everything, places)
+		if len(best) == 0 && l.Essential {
+			best = freeOf(fronts, places)
 		}
-		free := slices.IndexFunc(places, func(b box) bool { return !slices.ContainsFunc(otherDots, b.overlaps) })
-		if free < 0 && !l.Essential {
-			continue
+		if len(best) == 0 && l.Essential && len(wanted) <= fewLabels {
+			best = places
 		}
-		place := places[max(free, 0)]
-		taken = append(taken, place)
-		placed = append(placed, label{placedText{l.Text, place.Left, place.Bottom - 3}, colours[l.Row]})
+		if len(best) > 0 {
+			taken = append(taken, best[0])
+			placed = append(placed, label{placedText{l.Text, best[0].Left, best[0].Bottom - 3}, colours[l.Row]})
+		}
 	}
 	return placed
+}
+
+// freeOf returns the places that overlap no obstacle.
+func freeOf(obstacles, places []box) []box {
+	return slices.DeleteFunc(slices.Clone(places), func(b box) bool { return slices.ContainsFunc(obstacles, b.overlaps) })
 }
 
 func square(x, y, radius float64) box { return box{x - radius, y - radius, x + radius, y + radius} }
@@ -103,12 +111,15 @@ func placesAround(d dot, width float64) []box {
 	above := d.Top - dotClearance - labelHeight
 	level := d.Top - labelHeight/2
 	below := d.Top + dotClearance
+	room := box{areaLeft, 0, plotWidth, areaBottom}
 	var places []box
 	for _, corner := range [][2]float64{
 		{right, above + 3}, {right, level}, {centre, above}, {left, below - 3}, {left, level}, {centre, below}, {right, below - 3}, {left, above + 3},
 	} {
 		x, y := math.Round(corner[0]), math.Round(corner[1])
-		places = append(places, box{x, y, x + width, y + labelHeight})
+		if place := (box{x, y, x + width, y + labelHeight}); room.holds(place) {
+			places = append(places, place)
+		}
 	}
 	return places
 }
