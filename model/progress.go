@@ -57,27 +57,16 @@ type Tally struct {
 	ETA                       Optional[time.Duration] // unknown until a trial has ended, and while no job runs
 }
 
-// Tally counts over the newest plan. The ETA takes the mean load and trial so far, at the present share of GPUs.
+// Tally counts over the newest plan. The ETA takes the mean server start and trial so far, at the present share of GPUs.
 func (s *State) Tally(now time.Time) Tally {
 	tally := Tally{Jobs: map[JobState]int{}}
-	var loads, loading, trials, measuring float64
-	for _, t := range s.Current() {
-		for _, a := range t.Attempts {
-			if a.Started != nil && a.Ready != nil {
-				loads, loading = loads+1, loading+a.Ready.Time.Sub(a.Started.Time).Seconds()
-			}
-		}
-		for _, events := range t.measured {
-			for _, e := range events {
-				trials, measuring = trials+1, measuring+e.Measurement.Trial.Seconds
-			}
-		}
-	}
-	var work, width, longest float64
+	startSeconds, trialSeconds := s.meanSeconds()
+	var gpuSecondsLeft, gpusInUse, longest float64
 	for _, t := range s.Current() {
 		done, planned := t.Trials()
 		state := t.State()
-		tally.TrialsDone, tally.TrialsPlanned = tally.TrialsDone+done, tally.TrialsPlanned+planned
+		tally.TrialsDone += done
+		tally.TrialsPlanned += planned
 		tally.Jobs[state]++
 		if state.Final() || state == Cancelling {
 			continue
@@ -86,19 +75,41 @@ func (s *State) Tally(now time.Time) Tally {
 		if live := t.Live(); live != nil && live.Phase == PhaseTrial {
 			left = max(left-live.Done, 0)
 		}
-		seconds := left * measuring / max(trials, 1)
+		seconds := left * trialSeconds
 		if state != Running {
-			seconds += max(loading/max(loads, 1)-t.Last().Seconds(now), 0)
+			seconds += max(startSeconds-t.Last().Seconds(now), 0)
 		}
 		gpus := float64(max(t.Resources.GPUs*t.Resources.Nodes, 1))
-		if work, longest = work+seconds*gpus, max(longest, seconds); state != Queued {
-			width += gpus
+		gpuSecondsLeft += seconds * gpus
+		longest = max(longest, seconds)
+		if state != Queued {
+			gpusInUse += gpus
 		}
 	}
-	if measuring > 0 && width > 0 {
-		tally.ETA = Known(time.Duration(max(work/width, longest) * float64(time.Second)))
+	if trialSeconds > 0 && gpusInUse > 0 {
+		tally.ETA = Known(time.Duration(max(gpuSecondsLeft/gpusInUse, longest) * float64(time.Second)))
 	}
 	return tally
+}
+
+// meanSeconds gives how long a server start and a trial have taken so far. Each is 0 until there has been one.
+func (s *State) meanSeconds() (start, trial float64) {
+	var starts, trials float64
+	for _, t := range s.Current() {
+		for _, a := range t.Attempts {
+			if a.Started != nil && a.Ready != nil {
+				starts++
+				start += a.Ready.Time.Sub(a.Started.Time).Seconds()
+			}
+		}
+		for _, events := range t.measured {
+			for _, e := range events {
+				trials++
+				trial += e.Measurement.Trial.Seconds
+			}
+		}
+	}
+	return start / max(starts, 1), trial / max(trials, 1)
 }
 
 // Longest is how long one attempt can hold its allocation, if any deadline bounds that.

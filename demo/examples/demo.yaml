@@ -14,7 +14,7 @@ load:
   osl: 64
   rate: ${{ 3 * tp }}
   arrival: uniform
-  requests: ${{ 24 * tp }}
+  requests: ${{ 16 * tp }}
   warmup: 1
 trials: 3
 rank: e2e.mean

@@ -89,7 +89,7 @@ func Compare(before, after *model.Results, o Options) (*Comparison, error) {
 			c.Changes = append(c.Changes, pair)
 		}
 	}
-	noise := estimate(rows, o.By)
+	noise := learnNoise(rows, o.By)
 	for i := range c.Changes {
 		change := &c.Changes[i]
 		change.measure(noise, len(c.Changes))

@@ -98,12 +98,18 @@ func TestEvalsReplacementAndWarnings(t *testing.T) {
 	wantRows(t, ranked(t, Options{By: e2e, All: true}, replaced), "replaced excluded replaced")
 }
 
-func TestRowsSayHowManyServerLoadsTheirTrialsSaw(t *testing.T) {
-	for want, loads := range map[ServerLoads][2]string{"": {}, OneLoad: {"1", "1"}, SeveralLoads: {"1", "2"}} {
+func TestRowsSayHowManyServerStartsTheirTrialsSaw(t *testing.T) {
+	for _, want := range []struct {
+		labels [2]string
+		starts int
+		known  bool
+	}{{[2]string{}, 1, false}, {[2]string{"1", "1"}, 1, true}, {[2]string{"1", "2"}, 2, true}} {
 		c := measured("c", e2e, 1, 2)
-		c.Trials[0].ServerStart, c.Trials[1].ServerStart = loads[0], loads[1]
-		if got := ranked(t, Options{By: e2e}, c).Groups[0].Best().ServerLoads; got != want {
-			t.Errorf("%q: %q", loads, got)
+		for i, label := range want.labels {
+			c.Trials[i].ServerStart = label
+		}
+		if got := ranked(t, Options{By: e2e}, c).Groups[0].Best(); got.Starts != want.starts || got.StartsAreKnown() != want.known {
+			t.Errorf("%q: %d starts, known: %v", want.labels, got.Starts, got.StartsAreKnown())
 		}
 	}
 }

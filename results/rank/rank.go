@@ -3,8 +3,10 @@ package rank
 import (
 	"cmp"
 	"iter"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
@@ -81,7 +83,7 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 	}
 	r := &Ranking{Name: results.Name, By: o.By, Margin: marginOf(results), All: o.All}
 	// A filter must not hide the configs that show how much starts differ, so all rows have a say.
-	r.Noise = estimate(rows, o.By)
+	r.Noise = learnNoise(rows, o.By)
 	r.group(shown)
 	for _, g := range r.Groups {
 		g.notes = g.findNotes()
@@ -97,27 +99,43 @@ func marginOf(results *model.Results) float64 { return cmp.Or(results.Margin, mo
 
 // assess makes a row of each config, and judges it as far as its own job allows.
 func assess(results *model.Results, o Options, where *where) []Row {
-	goodput := o.Goodput || o.By == model.Goodput || where.uses(model.Goodput)
-	rows := make([]Row, len(results.Configs))
-	for i := range results.Configs {
-		c := &results.Configs[i]
-		limits := o.SLO
-		if len(limits) == 0 {
-			limits = c.SLO
+	needsGoodput := o.Goodput || o.By == model.Goodput || where.uses(model.Goodput)
+	limitsOf := func(c *model.Config) []model.Limit {
+		if len(o.SLO) > 0 {
+			return o.SLO
 		}
-		if goodput || slices.ContainsFunc(limits, func(l model.Limit) bool { return l.Metric == model.Goodput }) {
+		return c.SLO
+	}
+	rows := make([]Row, len(results.Configs))
+	for i := range rows {
+		c := &results.Configs[i]
+		limits := limitsOf(c)
+		if needsGoodput || slices.ContainsFunc(limits, func(l model.Limit) bool { return l.Metric == model.Goodput }) {
 			c = stats.WithGoodput(c, limits, len(o.SLO) == 0)
 		}
-		r := &rows[i]
-		*r = newRow(c)
-		r.judgeAlone(limits)
-		r.judgeDrift()
-		r.Value = r.Pooled(o.By)
+		rows[i].Config = c
 	}
+	// Most of the time goes into fetching trials from memory. So all that reads a config's
+	// trials is done in one go, and the rows of a large run are shared out among the cores.
+	var workers sync.WaitGroup
+	for share := range slices.Chunk(rows, max(rowsPerWorker, len(rows)/runtime.GOMAXPROCS(0)+1)) {
+		workers.Go(func() {
+			for i := range share {
+				r := &share[i]
+				r.readTrials(o.By)
+				r.judgeAlone(limitsOf(r.Config))
+				r.judgeDrift()
+			}
+		})
+	}
+	workers.Wait()
 	judgeSaturation(rows, marginOf(results))
 	judgeSearches(rows)
 	return rows
 }
+
+// rowsPerWorker is the fewest rows that are worth another goroutine.
+const rowsPerWorker = 500
 
 // finish raises the flags that depend on rivals or on the ranked metric.
 func (r *Row) finish(rivals rivals, by model.Metric) {

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"gonum.org/v1/gonum/mathext"
 	"pgregory.net/rapid"
@@ -182,6 +183,26 @@ func study(t testing.TB, n int) *model.Results {
 		}))
 	}
 	return results
+}
+
+// paired gives a study's trials the server start, time and requests that those of a run have.
+func paired(results *model.Results) *model.Results {
+	for i := range results.Configs {
+		c := &results.Configs[i]
+		for j := range c.Trials {
+			c.Trials[j].ServerStart = "1.1"
+			c.Trials[j].Ended = time.Unix(int64(10*i+j), 0)
+			c.Trials[j].Manifest = fmt.Sprintf("%032d%032d", j, c.Concurrency)
+		}
+	}
+	return results
+}
+
+func BenchmarkRankPaired(b *testing.B) {
+	results := paired(study(b, 25_000))
+	for b.Loop() {
+		ranked(b, Options{By: e2e}, results.Configs...)
+	}
 }
 
 func TestAnyRankingIsOrderedAndLeavesTheResultsAlone(t *testing.T) {

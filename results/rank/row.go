@@ -13,14 +13,6 @@ type Headroom struct {
 	Met   bool                    `json:"met"`
 }
 
-// ServerLoads says whether a config's trials ran on one server start or on several. It is empty if they do not say.
-type ServerLoads string
-
-const (
-	OneLoad      ServerLoads = "one"
-	SeveralLoads ServerLoads = "several"
-)
-
 // A Row is a config's place in a ranking.
 type Row struct {
 	Config  *model.Config // a copy, if goodput was computed for it
@@ -40,26 +32,28 @@ type Row struct {
 	Limits          []Headroom
 	Frontier        bool
 	Offered, Served model.Optional[float64] // requests/s
-	ServerLoads     ServerLoads
-	Search          *SearchState // of the search that it is a probe or the answer of
+	Search          *SearchState            // of the search that it is a probe or the answer of
 
 	tally    tally
 	limited  bool            // it has limits and a trial, valid or not
 	estimate *stats.Estimate // of the ranked metric; nil if Value is unknown
 }
 
-func newRow(c *model.Config) Row {
-	r := Row{Config: c, tally: tallyOf(c), Starts: stats.Starts(c)}
-	switch {
-	case r.Starts == 0 || c.Trials[0].ServerStart == "":
-	case r.Starts == 1:
-		r.ServerLoads = OneLoad
-	default:
-		r.ServerLoads = SeveralLoads
-	}
+// readTrials fills in what follows from the config alone, when it is ranked by a metric.
+func (r *Row) readTrials(by model.Metric) {
+	c := r.Config
+	r.tally = tallyOf(c)
+	r.Starts = stats.Starts(c)
 	r.Served = r.Pooled(model.RPS)
 	if c.Rate > 0 {
 		r.Offered = model.Known(c.Rate)
 	}
-	return r
+	r.Value = r.Pooled(by)
+	if r.Value.Known {
+		r.estimate = new(stats.NewEstimate(c, by))
+		r.Spread = r.estimate.Spread
+	}
 }
+
+// StartsAreKnown reports whether the trials say which server start they ran on. Other tools' files do not.
+func (r *Row) StartsAreKnown() bool { return r.Starts > 0 && r.Config.Trials[0].ServerStart != "" }

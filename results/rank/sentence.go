@@ -69,13 +69,13 @@ func (g *Group) leadSentence() string {
 	return fmt.Sprintf("Best, %s, but its lead over %s is within the noise.", ahead, rival.Config.Name)
 }
 
-// Sentence says what the interval of such trials covers.
-func (l ServerLoads) Sentence() string {
-	switch l {
-	case OneLoad:
+// StartsSentence says how many server starts the row's figures come from.
+func (r *Row) StartsSentence() string {
+	switch {
+	case r.Starts > 1:
+		return fmt.Sprintf("The trials ran on %d server starts.", r.Starts)
+	case r.StartsAreKnown():
 		return "The trials ran on one server start. The interval allows for the shift between starts."
-	case SeveralLoads:
-		return "The trials ran on several server starts, so they show the shift between starts."
 	}
 	return ""
 }

@@ -38,19 +38,11 @@ func VerdictOf(shortfall stats.Interval, margin float64) Verdict {
 	return Unsure
 }
 
-// estimate gives each row its interval, and returns the noise that the rows show together.
-func estimate(rows []Row, by model.Metric) *stats.Noise {
-	estimates := make([]stats.Estimate, len(rows))
+// learnNoise returns the noise that the rows show together, and gives each its interval.
+func learnNoise(rows []Row, by model.Metric) *stats.Noise {
 	trusted := make([]*stats.Estimate, 0, len(rows))
 	for i := range rows {
-		r := &rows[i]
-		if !r.Value.Known {
-			continue
-		}
-		estimates[i] = stats.NewEstimate(r.Config, by)
-		r.estimate = &estimates[i]
-		r.Spread = r.estimate.Spread
-		if r.eligible(FlagSLO) {
+		if r := &rows[i]; r.Value.Known && r.eligible(FlagSLO) {
 			trusted = append(trusted, r.estimate)
 		}
 	}

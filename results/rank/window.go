@@ -40,7 +40,7 @@ func wholeWorkloads(sources ...*model.Results) map[string]bool {
 	for _, results := range sources {
 		for i := range results.Configs {
 			c := &results.Configs[i]
-			if !c.Replaced && windowKindOf(c) == wholeTrials {
+			if !c.Replaced && !whole[c.Workload] && windowKindOf(c) == wholeTrials {
 				whole[c.Workload] = true
 			}
 		}

@@ -73,7 +73,7 @@ func loadFacts(row *rank.Row) string {
 
 func caveats(row *rank.Row) (sentences []string) {
 	if row.Spread.N > 1 {
-		sentences = append(sentences, row.ServerLoads.Sentence())
+		sentences = append(sentences, row.StartsSentence())
 	}
 	if row.Config.Approximate {
 		sentences = append(sentences, AveragedNote)

@@ -27,36 +27,36 @@ type searchJSON struct {
 }
 
 type rowJSON struct {
-	Name        string                         `json:"name"`
-	Job         string                         `json:"job,omitempty"`
-	Source      string                         `json:"source,omitempty"`
-	Workload    string                         `json:"workload"`
-	Load        string                         `json:"load,omitempty"`
-	Params      model.Params                   `json:"params"`
-	GPUs        int                            `json:"gpus,omitempty"`
-	Rank        model.Optional[int]            `json:"rank"`
-	Verdict     rank.Verdict                   `json:"verdict"`
-	Sentence    string                         `json:"explanation"`
-	Flags       []string                       `json:"flags"`
-	Reasons     []rank.Flag                    `json:"reasons,omitempty"`
-	Value       model.Optional[float64]        `json:"value"`
-	Interval    model.Optional[stats.Interval] `json:"interval"`
-	Shortfall   model.Optional[stats.Interval] `json:"shortfall"`
-	Limits      []rank.Headroom                `json:"limits,omitempty"`
-	Offered     model.Optional[float64]        `json:"offered_rps,omitzero"`
-	Served      model.Optional[float64]        `json:"served_rps,omitzero"`
-	EvalScore   model.Optional[float64]        `json:"eval_score,omitzero"`
-	Starts      int                            `json:"starts"`
-	LeadIsReal  model.Optional[bool]           `json:"lead_is_real,omitzero"` // of the best alone
-	ServerLoads rank.ServerLoads               `json:"server_loads,omitempty"`
-	Pooled      bool                           `json:"pooled"` // false if percentiles are only means of the trials' own
-	Frontier    bool                           `json:"frontier"`
-	Command     string                         `json:"command,omitempty"`
-	Setup       string                         `json:"setup,omitempty"`
-	Env         model.Params                   `json:"env,omitempty"`
-	Metrics     model.Metrics                  `json:"metrics"`
-	Trials      []TrialJSON                    `json:"trials"`
-	Superseded  []TrialJSON                    `json:"superseded,omitempty"`
+	Name          string                         `json:"name"`
+	Job           string                         `json:"job,omitempty"`
+	Source        string                         `json:"source,omitempty"`
+	Workload      string                         `json:"workload"`
+	Load          string                         `json:"load,omitempty"`
+	Params        model.Params                   `json:"params"`
+	GPUs          int                            `json:"gpus,omitempty"`
+	Rank          model.Optional[int]            `json:"rank"`
+	Verdict       rank.Verdict                   `json:"verdict"`
+	Sentence      string                         `json:"explanation"`
+	Flags         []string                       `json:"flags"`
+	Reasons       []rank.Flag                    `json:"reasons,omitempty"`
+	Value         model.Optional[float64]        `json:"value"`
+	Interval      model.Optional[stats.Interval] `json:"interval"`
+	Shortfall     model.Optional[stats.Interval] `json:"shortfall"`
+	Limits        []rank.Headroom                `json:"limits,omitempty"`
+	Offered       model.Optional[float64]        `json:"offered_rps,omitzero"`
+	Served        model.Optional[float64]        `json:"served_rps,omitzero"`
+	EvalScore     model.Optional[float64]        `json:"eval_score,omitzero"`
+	Starts        int                            `json:"starts"`
+	LeadIsReal    model.Optional[bool]           `json:"lead_is_real,omitzero"` // of the best alone
+	StartsInWords string                         `json:"server_loads,omitempty"`
+	Pooled        bool                           `json:"pooled"` // false if percentiles are only means of the trials' own
+	Frontier      bool                           `json:"frontier"`
+	Command       string                         `json:"command,omitempty"`
+	Setup         string                         `json:"setup,omitempty"`
+	Env           model.Params                   `json:"env,omitempty"`
+	Metrics       model.Metrics                  `json:"metrics"`
+	Trials        []TrialJSON                    `json:"trials"`
+	Superseded    []TrialJSON                    `json:"superseded,omitempty"`
 }
 
 // TrialJSON is a trial as `rank --json` and `bench --json` print it.
@@ -99,7 +99,7 @@ func newRowJSON(row *rank.Row) rowJSON {
 		Name: c.Name, Job: c.Job, Source: c.Source, Workload: c.Workload, Load: c.LoadGroup, Params: c.Params, GPUs: c.GPUs,
 		Verdict: row.Verdict, Sentence: row.Sentence(), Flags: row.FlagNames(), Reasons: row.Flags,
 		Value: row.Value, Interval: row.Interval, Shortfall: row.Shortfall, Limits: row.Limits,
-		Offered: row.Offered, Served: row.Served, Starts: row.Starts, ServerLoads: row.ServerLoads,
+		Offered: row.Offered, Served: row.Served, Starts: row.Starts, StartsInWords: startsInWords(row),
 		Pooled: row.ValidTrials() > 0 && !c.Approximate, Frontier: row.Frontier,
 		Command: c.Command, Setup: c.Setup, Env: model.EnvParams(c.Env),
 		Metrics: row.Metrics(), Trials: trialsJSON(c.Trials), Superseded: trialsJSON(c.Superseded),
@@ -129,4 +129,14 @@ func NewTrialJSON(t model.Trial) TrialJSON {
 	t.Sparkline = model.Sparkline{}
 	t.GoodputWithin = ""
 	return TrialJSON{Valid: t.Invalid == "", Trial: t}
+}
+
+func startsInWords(row *rank.Row) string {
+	switch {
+	case !row.StartsAreKnown():
+		return ""
+	case row.Starts == 1:
+		return "one"
+	}
+	return "several"
 }

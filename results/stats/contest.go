@@ -20,7 +20,8 @@ const (
 
 // A Contest sets the configs of one group against the best of them.
 type Contest struct {
-	noise     Noise
+	noise     *Noise
+	wary      Noise // the same with as large a shift as the contenders give cause to suspect
 	best      *Estimate
 	bestValue float64
 	selection float64
@@ -28,7 +29,7 @@ type Contest struct {
 
 // Contest prepares the comparison of contenders, which are in order. BestValue is the figure of the first.
 func (n *Noise) Contest(contenders []*Estimate, bestValue float64) *Contest {
-	c := &Contest{noise: *n, best: contenders[0], bestValue: bestValue, selection: selectionFactor(len(contenders))}
+	c := &Contest{noise: n, wary: *n, best: contenders[0], bestValue: bestValue, selection: selectionFactor(len(contenders))}
 	// Two restarts can agree by luck on a machine whose starts do not. A crowd of configs then still
 	// scatters. Without a crowd, restarts that disagree are all the warning there is, and count in full.
 	suspected := n.observed.value
@@ -39,7 +40,7 @@ func (n *Noise) Contest(contenders []*Estimate, bestValue float64) *Contest {
 		}
 		suspected = shift * shift
 	}
-	c.noise.assumed = max(n.assumed, suspected)
+	c.wary.assumed = max(n.assumed, suspected)
 	return c
 }
 
@@ -73,10 +74,15 @@ func crowdScatter(contenders []*Estimate) (float64, bool) {
 // Shortfall bounds how much worse a contender is than the best, in the metric's unit.
 // Each needs two trials. The low end is the stricter, since the best was picked for looking best.
 func (c *Contest) Shortfall(e *Estimate) Interval {
-	d := c.noise.difference(e, c.best, e.SharedStarts(c.best))
+	sharedStarts := e.SharedStarts(c.best)
+	d := c.noise.difference(e, c.best, sharedStarts)
+	wary := d
+	if c.wary.assumed > c.noise.assumed {
+		wary = c.wary.difference(e, c.best, sharedStarts)
+	}
 	drift := c.drift(e)
 	bounds := Interval{
-		Low:  d.gap - max(drift, 0) - c.selection*d.halfWidth(t975),
+		Low:  wary.gap - max(drift, 0) - c.selection*wary.halfWidth(t975),
 		High: d.gap - min(drift, 0) + d.halfWidth(t95),
 	}
 	return c.noise.inUnits(bounds, e, c.best, c.bestValue)

@@ -32,7 +32,7 @@ func (n *Noise) difference(e, other *Estimate, sharedStarts int) difference {
 	if sets < 2 {
 		return unpaired
 	}
-	paired := n.between(&e.paired, &other.paired, sharedStarts)
+	paired := n.between(e.paired, other.paired, sharedStarts)
 	paired.noise = e.paired.noiseOver(sets).plus(other.paired.noiseOver(sets))
 	if paired.halfWidth(t95) < unpaired.halfWidth(t95) {
 		return paired

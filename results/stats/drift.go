@@ -24,9 +24,9 @@ var driftRatios = []struct {
 	latency      model.Latency
 	closed, open float64
 }{
-	{model.TPOT, 1.15, 1.5},
+	{model.TPOT, 1.2, 1.5},
 	{model.TTFT, 1.5, 2.25},
-	{model.E2E, 1.15, 1.5},
+	{model.E2E, 1.2, 1.5},
 }
 
 const (
@@ -99,7 +99,7 @@ func findChange(values []float64, ratio float64) (Drift, bool) {
 		return Drift{}, false
 	}
 	if len(values) == 2 {
-		ratio *= math.Sqrt(ratio) // two trials cannot show their own noise
+		ratio += (ratio - 1) / 4 // two trials cannot show their own noise
 	}
 	drift := Drift{From: values[0], To: values[len(values)-1]}
 	if max(drift.From, drift.To) < ratio*min(drift.From, drift.To) {

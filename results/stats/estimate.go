@@ -18,15 +18,15 @@ type Estimate struct {
 	observations []observation // none if some figure has no logarithm
 	starts       []start
 	unpaired     variation
-	paired       variation // with the effect of each set of requests taken out; see pair
-	manifests    []string  // the sets of requests behind paired, sorted; none if it has no such variation
+	paired       *variation // with the effect of each set of requests taken out; nil if it could not be paired
+	manifests    []string   // the sets of requests behind paired, sorted
 }
 
 // An observation is the logarithm of one trial's figure.
 type observation struct {
 	value float64
-	start int // index into Estimate.starts
-	trial *model.Trial
+	start int32 // index into Estimate.starts
+	trial int32 // index into the config's trials
 }
 
 // A start is one life of a server. Trials that do not say which they ran on count as one start for each attempt.
@@ -71,14 +71,14 @@ func NewEstimate(c *model.Config, m model.Metric) Estimate {
 			e.starts = append(e.starts, startOf(t))
 		}
 		if v > 0 {
-			e.observations = append(e.observations, observation{value: math.Log(v), start: index, trial: t})
+			e.observations = append(e.observations, observation{value: math.Log(v), start: int32(index), trial: int32(i)})
 		}
 	}
 	e.Spread = values.spread()
 	if len(e.observations) < values.n {
 		e.observations = nil
 	}
-	e.unpaired = splitVariation(e.observations)
+	e.unpaired = e.splitVariation(e.observations)
 	return e
 }
 
@@ -101,8 +101,8 @@ func (e *Estimate) SharedStarts(other *Estimate) int {
 
 // sharpest returns the variation with the least noise in it.
 func (e *Estimate) sharpest() *variation {
-	if len(e.manifests) > 0 && e.paired.trials == e.unpaired.trials {
-		return &e.paired
+	if e.paired != nil && e.paired.trials == e.unpaired.trials {
+		return e.paired
 	}
 	return &e.unpaired
 }
@@ -125,7 +125,9 @@ type trend struct {
 	timeTimesValue float64
 }
 
-func splitVariation(observations []observation) variation {
+func (e *Estimate) trial(o observation) *model.Trial { return &e.config.Trials[o.trial] }
+
+func (e *Estimate) splitVariation(observations []observation) variation {
 	s := variation{trials: len(observations), trend: trend{known: len(observations) > 0}}
 	var means, times moments
 	var squares, inverseCounts float64
@@ -137,8 +139,9 @@ func splitVariation(observations []observation) variation {
 				break
 			}
 			values.add(o.value)
-			ends.add(float64(o.trial.Ended.UnixMilli()) / 1000)
-			s.trend.known = s.trend.known && !o.trial.Ended.IsZero()
+			ended := e.trial(o).Ended
+			ends.add(float64(ended.UnixMilli()) / 1000)
+			s.trend.known = s.trend.known && !ended.IsZero()
 		}
 		rest = rest[values.n:]
 

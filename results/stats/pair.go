@@ -70,7 +70,7 @@ func pairCohort(cohort []*Estimate) {
 		}
 		e := m.estimate
 		e.manifests = m.manifests
-		e.paired = splitVariation(m.observations)
+		e.paired = new(e.splitVariation(m.observations))
 		squares += e.paired.within.value * e.paired.within.freedom
 		freedom += e.paired.within.freedom * kept
 	}
@@ -91,10 +91,11 @@ func requestSets(cohort []*Estimate) map[string]*requestSet {
 	sets := map[string]*requestSet{}
 	for _, e := range cohort {
 		for _, o := range e.observations {
-			set := sets[o.trial.Manifest]
+			manifest := e.trial(o).Manifest
+			set := sets[manifest]
 			if set == nil {
 				set = &requestSet{}
-				sets[o.trial.Manifest] = set
+				sets[manifest] = set
 			}
 			if set.lastSeen != e {
 				set.lastSeen = e
@@ -109,10 +110,11 @@ func newMember(e *Estimate, sets map[string]*requestSet) member {
 	n := len(e.observations)
 	m := member{estimate: e, observations: make([]observation, 0, n), sets: make([]*requestSet, 0, n), manifests: make([]string, 0, n)}
 	for _, o := range e.observations {
-		if set := sets[o.trial.Manifest]; set.configs > 1 && o.trial.Manifest != "" {
+		manifest := e.trial(o).Manifest
+		if set := sets[manifest]; set.configs > 1 && manifest != "" {
 			m.observations = append(m.observations, o)
 			m.sets = append(m.sets, set)
-			m.manifests = append(m.manifests, o.trial.Manifest)
+			m.manifests = append(m.manifests, manifest)
 		}
 	}
 	slices.Sort(m.manifests)

@@ -72,6 +72,9 @@ func printRanking(r *report.Ranking, top int) {
 		paragraph(t.Title())
 		fittingRankingTable(t, t.Top(top)).print()
 		paragraph(t.Beyond(top))
+		if len(t.Ranked()) > 1 {
+			paragraph(t.Headline())
+		}
 		showsAveraged = showsAveraged || t.ShowsAveraged(t.Metrics)
 	}
 	for _, search := range r.Searches {
