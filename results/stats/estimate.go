@@ -19,7 +19,7 @@ type Estimate struct {
 	starts       []start
 	unpaired     variation
 	paired       *variation // with the effect of each set of requests taken out; nil if it could not be paired
-	manifests    []string   // the sets of requests behind paired, sorted
+	pairedSets   []int32    // the sets of requests behind paired, sorted
 }
 
 // An observation is the logarithm of one trial's figure.
@@ -27,6 +27,7 @@ type observation struct {
 	value float64
 	start int32 // index into Estimate.starts
 	trial int32 // index into the config's trials
+	set   int32 // of requests, as numbered within its cohort
 }
 
 // A start is one life of a server. Trials that do not say which they ran on count as one start for each attempt.

@@ -1,9 +1,6 @@
 package stats
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // Trials of one number send the same requests in every job, and some sets of requests are harder than
 // others. That is most of an open loop's noise, and it cancels between configs that were sent the same sets.
@@ -17,13 +14,10 @@ const (
 
 // pair gives a paired variation to the estimates that share at least two sets of requests with others.
 func pair(estimates []*Estimate) {
-	cohorts := map[string][]*Estimate{} // by the first set of requests
+	cohorts := map[string][]*Estimate{}
 	for _, e := range estimates {
-		if len(e.observations) < 2 {
-			continue
-		}
-		if first := e.config.Trials[0].Manifest; first != "" {
-			cohorts[first] = append(cohorts[first], e)
+		if len(e.observations) > 1 && e.cohort() != "" {
+			cohorts[e.cohort()] = append(cohorts[e.cohort()], e)
 		}
 	}
 	for _, cohort := range cohorts {
@@ -45,31 +39,30 @@ type requestSet struct {
 type member struct {
 	estimate     *Estimate
 	observations []observation
-	sets         []*requestSet // of each observation
-	manifests    []string      // distinct, and sorted
+	distinctSets []int32 // sorted
 }
 
 func pairCohort(cohort []*Estimate) {
-	sets := requestSets(cohort)
-	var members []member
+	sets := numberRequestSets(cohort)
+	members := make([]member, 0, len(cohort))
 	for _, e := range cohort {
-		if m := newMember(e, sets); len(m.manifests) > 1 {
+		if m := newMember(e, sets); len(m.distinctSets) > 1 {
 			members = append(members, m)
 		}
 	}
 	if len(members) < 2 {
 		return
 	}
-	fitEffects(members, slices.Collect(maps.Values(sets)))
+	fitEffects(members, sets)
 	// Fitting the effects has used up one config's worth of variation.
 	kept := float64(len(members)-1) / float64(len(members))
 	var squares, freedom float64
 	for _, m := range members {
-		for i := range m.observations {
-			m.observations[i].value -= m.sets[i].effect
+		for i, o := range m.observations {
+			m.observations[i].value -= sets[o.set].effect
 		}
 		e := m.estimate
-		e.manifests = m.manifests
+		e.pairedSets = m.distinctSets
 		e.paired = new(e.splitVariation(m.observations))
 		squares += e.paired.within.value * e.paired.within.freedom
 		freedom += e.paired.within.freedom * kept
@@ -87,17 +80,22 @@ func pairCohort(cohort []*Estimate) {
 	}
 }
 
-func requestSets(cohort []*Estimate) map[string]*requestSet {
-	sets := map[string]*requestSet{}
+// numberRequestSets gives each observation the index of its set of requests. Set 0 stands for none.
+func numberRequestSets(cohort []*Estimate) []requestSet {
+	sets := make([]requestSet, 1)
+	indexes := map[string]int32{"": 0}
 	for _, e := range cohort {
-		for _, o := range e.observations {
-			manifest := e.trial(o).Manifest
-			set := sets[manifest]
-			if set == nil {
-				set = &requestSet{}
-				sets[manifest] = set
+		for i := range e.observations {
+			o := &e.observations[i]
+			manifest := e.trial(*o).Manifest
+			index, seen := indexes[manifest]
+			if !seen {
+				index = int32(len(sets))
+				indexes[manifest] = index
+				sets = append(sets, requestSet{})
 			}
-			if set.lastSeen != e {
+			o.set = index
+			if set := &sets[index]; index > 0 && set.lastSeen != e {
 				set.lastSeen = e
 				set.configs++
 			}
@@ -106,55 +104,53 @@ func requestSets(cohort []*Estimate) map[string]*requestSet {
 	return sets
 }
 
-func newMember(e *Estimate, sets map[string]*requestSet) member {
+func newMember(e *Estimate, sets []requestSet) member {
 	n := len(e.observations)
-	m := member{estimate: e, observations: make([]observation, 0, n), sets: make([]*requestSet, 0, n), manifests: make([]string, 0, n)}
+	m := member{estimate: e, observations: make([]observation, 0, n), distinctSets: make([]int32, 0, n)}
 	for _, o := range e.observations {
-		manifest := e.trial(o).Manifest
-		if set := sets[manifest]; set.configs > 1 && manifest != "" {
+		if sets[o.set].configs > 1 {
 			m.observations = append(m.observations, o)
-			m.sets = append(m.sets, set)
-			m.manifests = append(m.manifests, manifest)
+			m.distinctSets = append(m.distinctSets, o.set)
 		}
 	}
-	slices.Sort(m.manifests)
-	m.manifests = slices.Compact(m.manifests)
+	slices.Sort(m.distinctSets)
+	m.distinctSets = slices.Compact(m.distinctSets)
 	return m
 }
 
 // fitEffects fits each observation as the sum of its config's level and its requests' effect, by least squares.
-func fitEffects(members []member, sets []*requestSet) {
+func fitEffects(members []member, sets []requestSet) {
 	for range fitRounds {
 		for _, m := range members {
 			var level float64
-			for i, o := range m.observations {
-				level += o.value - m.sets[i].effect
+			for _, o := range m.observations {
+				level += o.value - sets[o.set].effect
 			}
 			level /= float64(len(m.observations))
-			for i, o := range m.observations {
-				m.sets[i].residuals.add(o.value - level)
+			for _, o := range m.observations {
+				sets[o.set].residuals.add(o.value - level)
 			}
 		}
-		for _, set := range sets {
-			set.effect = set.residuals.mean
-			set.residuals = moments{}
+		for i := range sets {
+			sets[i].effect = sets[i].residuals.mean
+			sets[i].residuals = moments{}
 		}
 	}
 }
 
 // sharedRequestSets counts the sets of requests on which two estimates can be paired.
 func sharedRequestSets(a, b *Estimate) int {
-	if len(a.manifests) == 0 || len(b.manifests) == 0 || a.config.Trials[0].Manifest != b.config.Trials[0].Manifest {
+	if a.paired == nil || b.paired == nil || a.cohort() != b.cohort() {
 		return 0
 	}
-	if slices.Equal(a.manifests, b.manifests) {
-		return len(a.manifests)
-	}
 	shared := 0
-	for _, manifest := range a.manifests {
-		if _, ok := slices.BinarySearch(b.manifests, manifest); ok {
+	for _, set := range a.pairedSets {
+		if _, ok := slices.BinarySearch(b.pairedSets, set); ok {
 			shared++
 		}
 	}
 	return shared
 }
+
+// cohort is equal for configs that were sent the same requests. It is empty if those are not known.
+func (e *Estimate) cohort() string { return e.config.Trials[0].Manifest }
