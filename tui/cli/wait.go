@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,7 +54,10 @@ func follow(ctx context.Context, run *store.Run) error {
 	if err != nil {
 		return err
 	}
-	printRanking(ranking, 0)
+	// With nothing measured, each row would only repeat a cause that the failures give once.
+	if slices.ContainsFunc(results.Configs, func(c model.Config) bool { return len(c.Trials) > 0 }) {
+		printRanking(ranking, 0)
+	}
 	status := report.NewStatus(state, time.Now())
 	for _, text := range status.FailureLines() {
 		say("%s", text)

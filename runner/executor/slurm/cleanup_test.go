@@ -101,7 +101,7 @@ func wholeJobKilled(_ *testing.T, l *login) {
 }
 
 func movedRun(_ *testing.T, l *login) {
-	l.submit(withStop(sweep(2, hangsOnce, `resources: {nodes: "${{ n == 2 ? 5 : 1 }}"}`)))
+	l.submit(withStop(sweep(2, hangsOnce, neverStarts(2)...)))
 	id := l.awaitHang("n1")
 	l.awaitID("n2") // which can only wait
 	jobs := l.jobsLater()

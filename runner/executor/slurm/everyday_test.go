@@ -203,8 +203,8 @@ func endings(t *testing.T, l *login) {
 }
 
 func cancelWaits(t *testing.T, l *login) {
-	// Job 1 runs and is slow to go; job 2 asks for more nodes than there are.
-	l.submit(sweep(3, `trap "" TERM; `+gated, "resources: {nodes: \"${{ n == 2 ? 5 : 1 }}\"}"))
+	// Job 1 runs and is slow to go; job 2 waits.
+	l.submit(sweep(3, `trap "" TERM; `+gated, neverStarts(2)...))
 	ids := []string{l.awaitID("n1"), l.awaitID("n2"), l.awaitID("n3")}
 	other := l.cluster.Run("sbatch", "--parsable", "--job-name", l.cluster.Job(ids[0]).Name+"x", "--wrap", "sleep 600")
 	defer l.cluster.Run("scancel", other)

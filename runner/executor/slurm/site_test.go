@@ -100,6 +100,11 @@ trials: %d
 `, strings.Join(values, ", "), before, trials, strings.Join(more, "\n"))
 }
 
+// neverStarts returns the keys with which one job of a sweep stays pending, on any version of Slurm.
+func neverStarts(job int) []string {
+	return []string{"slurm: {partition: short}", fmt.Sprintf(`resources: {timeout: "${{ n == %d ? '1h' : '10m' }}"}`, job)}
+}
+
 // submit starts a sweep as the run "s", and leaves it to itself.
 func (l *login) submit(sweep string) {
 	l.t.Helper()

@@ -99,7 +99,7 @@ func outage(t *testing.T, l *login) {
 func TestAgedOutJobs(t *testing.T) {
 	onBothSites(t, []string{"MinJobAge=2"}, func(t *testing.T, cluster *testenv.Cluster) {
 		l := logIn(t, cluster)
-		l.submit(sweep(3, `[ ${{ n }} = 1 ] || fault=hang; `+gated, `resources: {nodes: "${{ n == 3 ? 5 : 1 }}"}`))
+		l.submit(sweep(3, `[ ${{ n }} = 1 ] || fault=hang; `+gated, neverStarts(3)...))
 		ids := []string{l.awaitID("n1"), l.awaitID("n2"), l.awaitID("n3")}
 		testenv.Eventually(t, "two jobs run", func() bool { return l.exists("at-gate-1") && l.exists("at-gate-2") })
 		l.killLoginSide()
