@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -116,7 +117,8 @@ func ParseMetric(name string) (Metric, error) {
 	if m, ok := table.byName[strings.ToLower(strings.TrimSpace(name))]; ok {
 		return m, nil
 	}
-	return 0, fmt.Errorf("unknown metric %q%s", name, Suggest(name, MetricNames))
+	advice := cmp.Or(Suggest(name, MetricNames), "; `sweeptui rank --help` lists them")
+	return 0, fmt.Errorf("unknown metric %q%s", name, advice)
 }
 
 func (m Metric) String() string { return MetricNames[m] }

@@ -112,10 +112,11 @@ func summary(a *effects.Analysis) string {
 	return fmt.Sprint(names)
 }
 
-func wantRatio(t *testing.T, e effects.Effect, high, low int, want, tolerance float64) {
+// wantRatio checks the figure of a value against that of the first.
+func wantRatio(t *testing.T, e effects.Effect, value int, want, tolerance float64) {
 	t.Helper()
-	if got := e.Values[high].Figure / e.Values[low].Figure; math.Abs(got/want-1) > tolerance {
-		t.Errorf("%s: %s gives %.4f times %s, want %.4f", e.Param, e.Values[high].Value, got, e.Values[low].Value, want)
+	if got := e.Values[value].Figure / e.Values[0].Figure; math.Abs(got/want-1) > tolerance {
+		t.Errorf("%s: %s gives %.4f times %s, want %.4f", e.Param, e.Values[value].Value, got, e.Values[0].Value, want)
 	}
 }
 
@@ -183,8 +184,8 @@ func TestHolesDoNotFlatterAValue(t *testing.T) {
 	}
 	a := analyze(t, simulation{values: []int{4, 2, 3}, truth: truth}.configs(1))
 	b := effectOf(t, a, "b")
-	wantRatio(t, b, 1, 0, 0.8, 1e-4)
-	wantRatio(t, effectOf(t, a, "a"), 3, 0, 8, 1e-4)
+	wantRatio(t, b, 1, 0.8, 1e-4)
+	wantRatio(t, effectOf(t, a, "a"), 3, 8, 1e-4)
 	if summary(a) != "[a b]" || b.Best != model.Known(0) {
 		t.Errorf("%s matter, and the best b is %v", summary(a), b.Best)
 	}
@@ -217,10 +218,10 @@ func TestSettingsThatMoveTogether(t *testing.T) {
 	if got := fmt.Sprint(a.Skipped); got != "[{stamp []} {rate [tp]}]" {
 		t.Errorf("skipped %s", got)
 	}
-	wantRatio(t, effectOf(t, a, "tp"), 1, 0, 2, 0.001)
-	wantRatio(t, effectOf(t, a, "spec"), 1, 0, 3, 0.02)
+	wantRatio(t, effectOf(t, a, "tp"), 1, 2, 0.001)
+	wantRatio(t, effectOf(t, a, "spec"), 1, 3, 0.02)
 	tokens := effectOf(t, a, "tokens")
-	wantRatio(t, tokens, 1, 0, 2.25, 0.001)
+	wantRatio(t, tokens, 1, 2.25, 0.001)
 	if !tokens.Entangled || !effectOf(t, a, "spec").Matters {
 		t.Errorf("%+v", a.Effects)
 	}
@@ -235,7 +236,7 @@ func TestASwitchIsNotCreditedWithTheLoadThatCameWithIt(t *testing.T) {
 		}
 	}
 	a := analyze(t, configs)
-	wantRatio(t, effectOf(t, a, "concurrency"), 2, 0, 16, 0.001)
+	wantRatio(t, effectOf(t, a, "concurrency"), 2, 16, 0.001)
 	if got := fmt.Sprint(summary(a), a.Skipped); got != "[concurrency][{dp [concurrency]}]" {
 		t.Errorf("got %s", got)
 	}
@@ -269,7 +270,7 @@ func TestFlatteredConfigsAreLeftOutAndAValueThatMissesALimitIsNotBest(t *testing
 	limit, _ := model.ParseLimit("output_tps <= 300")
 	a := analyze(t, configs, limit)
 	e := effectOf(t, a, "a")
-	wantRatio(t, e, 2, 0, 4, 1e-4)
+	wantRatio(t, e, 2, 4, 1e-4)
 	if summary(a) != "[a]" || len(a.LeftOut) != 1 || e.Best != model.Known(1) {
 		t.Errorf("%+v", a)
 	}

@@ -199,7 +199,7 @@ func TestItAgreesWithLeastSquaresOnARaggedGrid(t *testing.T) {
 	for param, column := range first {
 		e := effectOf(t, analyze(t, configs), param)
 		for v := 1; v < len(e.Values); v++ {
-			wantRatio(t, e, v, 0, math.Exp(terms.AtVec(column+v)), 1e-5)
+			wantRatio(t, e, v, math.Exp(terms.AtVec(column+v)), 1e-5)
 		}
 	}
 }
