@@ -136,6 +136,11 @@ func isLoadKey(name string) bool {
 	return slices.ContainsFunc(model.LoadKeys, func(k model.LoadKey) bool { return k.Name == name })
 }
 
+// describesRequests reports whether a setting can be what sets workloads or loads apart.
+func describesRequests(name string) bool {
+	return isLoadKey(name) || name == "model" || name == workloadFactor || name == loadFactor
+}
+
 // withGroups adds an axis for a label of the groups, unless settings already state all that it tells apart.
 // Otherwise a setting would get the credit for having met an easier workload.
 func (d *design) withGroups(axes []grid.Axis, name string, label func(*rank.Group) string) []grid.Axis {
@@ -148,7 +153,7 @@ func (d *design) withGroups(axes []grid.Axis, name string, label func(*rank.Grou
 		values[i] = labels[row.Group]
 	}
 	groups := grid.NewAxis(name, values)
-	if spelledOut(groups, axes) {
+	if spelledOut(groups, slices.DeleteFunc(slices.Clone(axes), func(a grid.Axis) bool { return !describesRequests(a.Name) })) {
 		return axes
 	}
 	return append([]grid.Axis{groups}, axes...)
@@ -165,15 +170,25 @@ func spelledOut(whole grid.Axis, axes []grid.Axis) bool {
 	return parts.fixes(whole)
 }
 
-// chooseFactors keeps each axis that tells something which those before it do not. Axes with
-// fewer values go first, so that the engine is credited before the image that implies it.
+// chooseFactors keeps each axis that tells something which those before it do not. What sets the groups apart goes
+// first, so that no setting of the server is credited with it. Then come the axes with the fewest values, so that
+// the engine is credited before the image that implies it.
 func (d *design) chooseFactors(axes []grid.Axis) {
-	slices.SortStableFunc(axes, func(a, b grid.Axis) int { return len(a.Values) - len(b.Values) })
 	groups := partitionBy(len(d.rows), func(row int) *rank.Group { return d.rows[row].Group })
+	slices.SortStableFunc(axes, func(a, b grid.Axis) int { return len(a.Values) - len(b.Values) })
+	var conditions, choices []grid.Axis
+	for _, axis := range axes {
+		if describesRequests(axis.Name) && groups.fixes(axis) {
+			conditions = append(conditions, axis)
+		} else {
+			choices = append(choices, axis)
+		}
+	}
 	terms := 0
 	var candidates []factor
-	for _, axis := range axes {
-		isLabel := len(axis.Values) == len(d.rows) && len(candidates) > 0 && len(candidates[0].Values) < len(d.rows)
+	for i, axis := range append(conditions, choices...) {
+		// With another value for every config, an axis is only a label, unless there is nothing else.
+		isLabel := i >= len(conditions) && len(axis.Values) == len(d.rows) && len(axes[0].Values) < len(d.rows)
 		if isLabel || len(axis.Values) > mostValues || terms+len(axis.Values) > mostTerms {
 			d.skipped = append(d.skipped, Skipped{Param: axis.Name})
 			continue

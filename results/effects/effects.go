@@ -36,7 +36,8 @@ type Effect struct {
 	Alone   bool // its own effect is beyond noise
 
 	// Best is the index of the best value among those that some ranked config has.
-	// It is unknown for a setting of the workload or the load, which is a condition and not a choice.
+	// It is unknown for a setting of the workload or the load, which is a condition and not a choice,
+	// and for a metric that nothing wins by.
 	Best model.Optional[int]
 
 	// Entangled says that some values were never tried under the same other settings, so not all can be compared.
@@ -106,7 +107,7 @@ func (d *design) effect(index int, full *fullFit) Effect {
 	e.Size = d.scale.share(slices.Max(terms) - slices.Min(terms))
 	e.Alone = e.Size >= leastSize && d.actsAlone(index, full)
 	e.Matters = e.Alone || slices.ContainsFunc(full.pairs, func(p pair) bool { return p.a == index || p.b == index })
-	if !f.condition {
+	if !f.condition && d.by.Direction() != model.NoDirection {
 		e.Best = bestLevel(e.Values, d.by)
 	}
 	return e

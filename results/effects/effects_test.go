@@ -264,6 +264,14 @@ func TestAnEasierWorkloadIsNotCreditedToASetting(t *testing.T) {
 	}
 }
 
+func TestASettingThatCameWithAnotherModelIsNotCreditedWithIt(t *testing.T) {
+	small, large := withParams(`{"batch":1024,"model":"small"}`, 900), withParams(`{"batch":2048,"model":"large"}`, 100)
+	small.Workload, large.Workload = "small", "large"
+	if a := analyze(t, []model.Config{small, large}); fmt.Sprint(summary(a), a.Skipped) != "[model][{batch [model]}]" {
+		t.Errorf("%+v", a)
+	}
+}
+
 func TestFlatteredConfigsAreLeftOutAndAValueThatMissesALimitIsNotBest(t *testing.T) {
 	configs := simulation{values: []int{3, 3}, trials: 2, truth: func(at []int) float64 { return []float64{100, 200, 400}[at[0]] }}.configs(1)
 	configs[0] = measured(model.Config{Name: "wrong answers", Params: configs[0].Params, Eval: &model.EvalResult{Failed: true}}, 9000)

@@ -188,12 +188,19 @@ func explanationNotes(a *effects.Analysis) []string {
 			notes = append(notes, "Not all values of "+e.Param+" were tried under the same other settings, so only those that were can be compared.")
 		}
 	}
+	var leaders []string
+	followers := map[string][]string{}
 	for _, s := range a.Skipped {
 		if len(s.MovesWith) == 0 {
 			notes = append(notes, s.Param+" is left out, as it has too many values for these configs.")
-		} else {
-			notes = append(notes, s.Param+" only changes along with "+listOf(s.MovesWith)+", so its own effect cannot be told.")
+			continue
 		}
+		leader := listOf(s.MovesWith)
+		leaders = appendNew(leaders, leader)
+		followers[leader] = append(followers[leader], s.Param)
+	}
+	for _, leader := range leaders {
+		notes = append(notes, "Changed only along with "+leader+", and so counted in that: "+listOf(followers[leader])+".")
 	}
 	if len(a.LeftOut) > 0 {
 		names := make([]string, len(a.LeftOut))

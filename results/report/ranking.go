@@ -48,14 +48,6 @@ func appendNew[T comparable](list []T, items ...T) []T {
 	return list
 }
 
-// TableOf returns the table that holds a row, or nil if the row is from another ranking.
-func (r *Ranking) TableOf(row *rank.Row) *Table {
-	if i := slices.Index(r.Groups, row.Group); i >= 0 {
-		return r.Tables[i]
-	}
-	return nil
-}
-
 func (r *Ranking) anyRow(holds func(*rank.Row) bool) bool {
 	for row := range r.Rows() {
 		if holds(row) {

@@ -54,10 +54,13 @@ func ValueLabel(v model.Value) string {
 
 // Direction says which way a metric is better.
 func Direction(m model.Metric) string {
-	if m.LowerWins() {
+	switch m.Direction() {
+	case model.LowerIsBetter:
 		return "lower is better"
+	case model.HigherIsBetter:
+		return "higher is better"
 	}
-	return "higher is better"
+	return "neither way is better"
 }
 
 // Clock writes a time of day, with its date unless that is today.

@@ -105,7 +105,7 @@ func printExplanation(e *report.Explanation) {
 
 func effectsTable(e *report.Explanation) *table {
 	out := newTable(leftColumn("SETTING"), rightColumn("EFFECT"), leftColumn("VERDICT"),
-		leftColumn("VALUE"), metricColumn(e.By), rightColumn("CONFIGS"), leftColumn(""))
+		leftColumn("VALUE"), metricColumn(e.By), column{title: "CONFIGS", right: true, optional: true}, leftColumn(""))
 	for _, effect := range e.Effects {
 		heading := []string{effect.Param, effect.Span, effect.Verdict.Word}
 		for i, level := range effect.Lines {

@@ -107,13 +107,13 @@ func rankingTable(t *report.Table, rows []*rank.Row, settings []report.Setting) 
 	for _, s := range settings {
 		columns = append(columns, leftColumn(strings.ToUpper(s.Name)))
 	}
-	columns = append(columns, metricColumn(t.By), rightColumn("95%"))
+	columns = append(columns, metricColumn(t.By), column{title: "95%", right: true, lastResort: true})
 	for i, m := range t.Metrics {
 		c := metricColumn(m)
 		c.optional = i >= t.LimitedMetrics
 		columns = append(columns, c)
 	}
-	out := newTable(append(columns, rightColumn("TRIALS"), leftColumn("VERDICT"), noteColumn(""))...)
+	out := newTable(append(columns, column{title: "TRIALS", right: true, lastResort: true}, leftColumn("VERDICT"), noteColumn(""))...)
 	for _, row := range rows {
 		figures := []string{orDash(report.Figure(row, t.By)), report.PlusMinus(row)}
 		for _, m := range t.Metrics {
@@ -136,4 +136,11 @@ func identityCells(row *rank.Row, settings []report.Setting) []string {
 	return cells
 }
 
-func metricColumn(m model.Metric) column { return rightColumn(strings.ToUpper(m.String())) }
+// metricColumn has the metric's own name, or on a narrow terminal a short one.
+func metricColumn(m model.Metric) column {
+	const narrow = 100
+	if outputWidth() < narrow {
+		return rightColumn(strings.ToUpper(report.MetricTitle(m)))
+	}
+	return rightColumn(strings.ToUpper(m.String()))
+}

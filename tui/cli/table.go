@@ -29,6 +29,8 @@ type column struct {
 
 	// optional columns are left out, from the last to the first, until the table fits.
 	optional bool
+	// lastResort columns are left out likewise, but only after all optional ones.
+	lastResort bool
 	// note is for a last column of prose. If that does not fit, each cell goes on lines of its own below its row.
 	note bool
 }
@@ -76,7 +78,7 @@ func totalWidth(widths []int) int {
 func (t *table) leastWidth() int {
 	widths := t.measure()
 	for i, c := range t.columns {
-		if c.optional || c.note {
+		if c.optional || c.lastResort || c.note {
 			widths[i] = 0
 		}
 	}
@@ -88,6 +90,11 @@ func (t *table) fit(room int) []int {
 	widths := t.measure()
 	for i := len(widths) - 1; i >= 0 && totalWidth(widths) > room; i-- {
 		if t.columns[i].optional || t.columns[i].note {
+			widths[i] = 0
+		}
+	}
+	for i := len(widths) - 1; i >= 0 && totalWidth(widths) > room; i-- {
+		if t.columns[i].lastResort {
 			widths[i] = 0
 		}
 	}
