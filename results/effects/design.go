@@ -193,6 +193,10 @@ func (d *design) chooseFactors(axes []grid.Axis) {
 			d.skipped = append(d.skipped, Skipped{Param: axis.Name})
 			continue
 		}
+		if inputs := computedFrom(axis, candidates); inputs != nil {
+			d.skipped = append(d.skipped, Skipped{axis.Name, inputs})
+			continue
+		}
 		if finer, found := amountThatFixes(axis, axes); found {
 			d.skipped = append(d.skipped, Skipped{axis.Name, []string{finer}})
 			continue
@@ -209,6 +213,22 @@ func (d *design) chooseFactors(axes []grid.Axis) {
 		f.entangled = added < len(f.Values)-1
 		d.factors = append(d.factors, f)
 	}
+}
+
+// computedFrom names the factors whose combination an axis merely restates, as a rate of tp times mns would. It is nil if there are none.
+func computedFrom(axis grid.Axis, factors []factor) []string {
+	var names []string
+	var inputs []grid.Axis
+	for _, f := range factors {
+		if f.FixedBy(axis) {
+			names = append(names, f.Name)
+			inputs = append(inputs, f.Axis)
+		}
+	}
+	if !spelledOut(axis, inputs) {
+		return nil
+	}
+	return names
 }
 
 // amountThatFixes finds a numeric setting whose every value implies one of an axis with fewer values. If a switch was
