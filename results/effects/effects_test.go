@@ -215,7 +215,7 @@ func TestSettingsThatMoveTogether(t *testing.T) {
 		}
 	}
 	a := analyze(t, configs)
-	if got := fmt.Sprint(a.Skipped); got != "[{stamp []} {rate [tp]}]" {
+	if got := fmt.Sprint(a.Skipped); got != "[{rate [tp]} {stamp []}]" {
 		t.Errorf("skipped %s", got)
 	}
 	wantRatio(t, effectOf(t, a, "tp"), 1, 2, 0.001)
