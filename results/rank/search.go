@@ -42,7 +42,7 @@ type SearchState struct {
 	// MayQueue says that the answer spends most of its time before the first token, and that
 	// only a lower probe can show whether it keeps its TPOT by queueing.
 	MayQueue bool
-	Confirm  *Probe // the end of a closed bracket that is due another trial
+	Repeat   *Probe // the end of a closed bracket that is due another trial
 	Settled  bool
 	Drift    *SearchDrift // nil if the server held steady
 }
@@ -198,15 +198,15 @@ func (s *SearchState) settle() {
 	}
 	needs := func(p *Probe, trials int) bool { return p != nil && !p.invalid && p.row.tally.valid < trials }
 	if needs(s.Result(), AnswerTrials) {
-		s.Confirm = s.Result()
+		s.Repeat = s.Result()
 	}
 	// The end nearer the limit goes first: if it flips, trials of the other would have been wasted.
 	if needs(s.Miss, missTrials) && s.Miss.missesNarrowly() {
-		if s.Confirm == nil || -s.Miss.Headroom.Value < s.Confirm.Headroom.Value {
-			s.Confirm = s.Miss
+		if s.Repeat == nil || -s.Miss.Headroom.Value < s.Repeat.Headroom.Value {
+			s.Repeat = s.Miss
 		}
 	}
-	s.Settled = s.Confirm == nil
+	s.Settled = s.Repeat == nil
 }
 
 // Bracket returns the grid steps of the two ends. An end that has not been found lies just off the grid.

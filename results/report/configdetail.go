@@ -40,12 +40,18 @@ func Evidence(row *rank.Row, by model.Metric) []Badge {
 
 func limitBadge(row *rank.Row, h rank.Headroom) Badge {
 	limit := h.Limit.String() + ": "
+	if !h.Value.Known && h.Met {
+		return Badge{"✓", limit + "met, since the whole reply was quick enough", Good}
+	}
 	if !h.Value.Known {
 		return Badge{"✗", limit + "no such figure", Bad}
 	}
 	figure := cmp.Or(Figure(row, h.Limit.Metric), h.Limit.Metric.Format(h.Value.Value))
 	if h.Met {
 		return Badge{"✓", limit + figure + ", " + rank.Percent(h.Share.Value) + " headroom", Good}
+	}
+	if h.Limit.Met(h.Value.Value) {
+		return Badge{"✗", limit + figure + ", not yet met", Warning}
 	}
 	return Badge{"✗", limit + figure + ", missed by " + rank.Percent(-h.Share.Value), Bad}
 }

@@ -37,15 +37,15 @@ const (
 	stepFactor = 3
 )
 
-// FindDrift looks at each start's trials in their order. It finds nothing where starts are unknown, as their order then is too.
+// FindDrift looks at each start's trials in their order. It finds nothing in other tools' files, whose order is not known.
 func FindDrift(c *model.Config) (Drift, bool) {
 	openLoop := c.Rate > 0 || c.Trace
 	for rest := c.Trials; len(rest) > 1; {
 		n := 1
-		for n < len(rest) && rest[n].ServerStart == rest[0].ServerStart {
+		for n < len(rest) && SameStart(&rest[n], &rest[0]) {
 			n++
 		}
-		if rest[0].ServerStart != "" {
+		if startOf(&rest[0]) != (start{}) {
 			if drift, ok := findDriftOnStart(rest[:n], openLoop); ok {
 				return drift, true
 			}

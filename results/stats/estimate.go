@@ -43,6 +43,9 @@ func startOf(t *model.Trial) start {
 	return start{attempt: t.Attempt}
 }
 
+// SameStart reports whether two trials of a job ran on one server start, as far as is known.
+func SameStart(a, b *model.Trial) bool { return startOf(a) == startOf(b) }
+
 // Starts counts the server starts behind a config's valid trials.
 func Starts(c *model.Config) int {
 	starts := make([]start, 0, 4)

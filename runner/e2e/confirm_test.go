@@ -96,3 +96,24 @@ func TestAFreshStartIsSentTheRequestsOfTheFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestASearchOnAServerThatDegradesSaysSoAndChecksAFreshStart(t *testing.T) {
+	u := newUser(t)
+	u.Write("result", result)
+	// The server is twice as slow from its third trial on, until it is started again.
+	finish(u, 0, `
+server:
+  command: ": > served; `+simulate+`"
+client:
+  command: |
+    echo x >> served
+    slowdown=$(( $(wc -l < served) > 2 ? 2 : 1 ))
+    ./result ${{ out }}/r.json ${{ concurrency }} $(( (16 + 2 * ${{ concurrency }}) * slowdown ))
+load:
+  concurrency: {search: [2, 32], step: 2}
+slo: [tpot.mean <= 50ms]
+`)
+	var r struct{ Searches []struct{ Explanation string } }
+	u.JSON(&r, "rank", "r", "--json")
+	contains(t, r.Searches[0].Explanation, "the server got slower as it served", "On a fresh start, concurrency 16 met the limits")
+}

@@ -42,7 +42,8 @@ func (r *review) confirmWorkload(rows []*rank.Row) []Start {
 		if leader.Verdict != rank.Best {
 			continue
 		}
-		rivals := leader.Group.CloseRivals()
+		// Another start of a job would move all its loads alike.
+		rivals := slices.DeleteFunc(leader.Group.CloseRivals(), func(row *rank.Row) bool { return r.jobOf(row) == r.jobOf(leader) })
 		confirmable := func(row *rank.Row) bool { return row.Starts > 1 || canStart(row) }
 		nearest := slices.IndexFunc(rivals, confirmable)
 		if nearest < 0 || !confirmable(leader) {

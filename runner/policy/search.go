@@ -5,6 +5,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
+	"sweeptui/results/stats"
 )
 
 // probe returns the trial that a search is due, given its probes so far.
@@ -16,8 +17,8 @@ func (in Input) probe(point *model.Point, probes []model.Config) (Step, bool) {
 	}
 	s := states[0]
 	switch {
-	case s.Confirm != nil:
-		return Step{Point: point, Probe: s.Confirm.Load}, true
+	case s.Repeat != nil:
+		return Step{Point: point, Probe: s.Repeat.Load}, true
 	case !s.Settled:
 		return Step{Point: point, Probe: search.Value(newStep(s))}, true
 	case s.Answer != nil && len(s.Answer.Config.Trials) < in.Raised(s.Answer.Config.Key):
@@ -40,11 +41,11 @@ func (in Input) control(s *rank.SearchState) *rank.Probe {
 		return firstTrial(a).Ended.Compare(firstTrial(b).Ended)
 	})
 	newest := firstTrial(inOrder[len(inOrder)-1])
-	if newest.Attempt != in.Attempt || newest.ServerStart == "" {
+	if newest.Attempt != in.Attempt {
 		return nil
 	}
 	for _, p := range inOrder {
-		if firstTrial(p).ServerStart != newest.ServerStart || !p.KeepsUp() {
+		if !stats.SameStart(firstTrial(p), newest) || !p.KeepsUp() {
 			continue
 		}
 		trials := p.Config.Trials
