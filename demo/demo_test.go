@@ -32,10 +32,16 @@ func TestTheDemoExcludesItsTPOTWinner(t *testing.T) {
 	if len(configs) != 12 || configs[0].Name != "tp4_mns8" {
 		t.Fatalf("tp4_mns8 does not lead 12 configs on TPOT: %+v", configs)
 	}
+	byTrials := map[int]int{}
 	for _, c := range u.Rank("d").Configs {
-		if want := c.Name == "tp4_mns8"; (c.Verdict == "excluded") != want || slices.Contains(c.Flags, "overloaded") != want || len(c.Trials) != 3 {
-			t.Errorf("%s is %s %v after %d trials", c.Name, c.Verdict, c.Flags, len(c.Trials))
+		byTrials[len(c.Trials)]++
+		if want := c.Name == "tp4_mns8"; (c.Verdict == "excluded") != want || slices.Contains(c.Flags, "overloaded") != want {
+			t.Errorf("%s is %s %v", c.Name, c.Verdict, c.Flags)
 		}
+	}
+	// Several configs tie for the lead, so two of them are started again.
+	if byTrials[3] != 10 || byTrials[6] != 2 {
+		t.Errorf("configs by their count of trials: %v", byTrials)
 	}
 }
 

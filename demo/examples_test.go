@@ -22,6 +22,7 @@ var smaller = strings.NewReplacer(
 	"isl: 1024", "isl: 16", "osl: 128", "osl: 4", "concurrency: [32, 128]", "concurrency: [1, 2]", "trials: 3\n", "",
 	"tpot.mean <= 50ms", "e2e.mean <= 50s", "ttft.p90 <= 2s", "ttft.mean <= 50s", ">= 2000", ">= 0.1", "[16, 256], step: 4", "[1, 2]", "rate: [1, 4]", "rate: [20, 40]", "duration: 1m", "duration: 200ms",
 	"/usr/local/Ascend/ascend-toolkit/", "./",
+	"\nmatrix:", "\nconfirm: false\nmatrix:", // which stand-ins come out near each other is down to timing
 )
 
 // withStandIns gives a user eight GPUs, and scripts in place of the programs that would use them.

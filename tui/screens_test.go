@@ -110,7 +110,7 @@ func TestTheMouseChoosesTabsAndRows(t *testing.T) {
 	click("behind")
 	d.shows("Behind tp1 by")
 	d.post(tea.MouseWheelMsg{Button: tea.MouseWheelUp})
-	d.shows("Best, and its lead")
+	d.shows("Best, and the lead is real")
 }
 
 func TestARealSweepShowsItsOverloadedWinnerAndItsNoise(t *testing.T) {

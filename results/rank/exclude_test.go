@@ -49,7 +49,8 @@ func TestOverloadWithSamplesShowsBothRates(t *testing.T) {
 		offered(10, sampled("all", queue)), with(offered(10, sampled("trace", queue)), func(c *model.Config) { c.Trace = true }))
 	wantRows(t, r, "trace best", "half single", "all excluded overloaded", "most excluded overloaded")
 	row := r.Groups[0].Rows[2]
-	if wantText(t, row.Sentence(), "10.0 req/s offered, 2.00 served"); row.Offered.Value != 10 || row.Served.Value != 2 {
+	wantText(t, row.Sentence(), "10.0 req/s offered, 2.00 served")
+	if row.Offered.Value != 10 || row.Served.Value != 2 {
 		t.Errorf("offered %v, served %v", row.Offered, row.Served)
 	}
 }

@@ -131,7 +131,8 @@ func TestGoodputReadsSamplesOnlyWhenAsked(t *testing.T) {
 
 	reads := 0
 	c.Trials[0].Recording = func() (model.Recording, error) { reads++; return model.Recording{}, errors.New("gone") }
-	if ranked(t, Options{By: e2e}, c); reads > 0 {
+	ranked(t, Options{By: e2e}, c)
+	if reads > 0 {
 		t.Error("an ordinary ranking read samples")
 	}
 	wantRows(t, ranked(t, Options{By: model.Goodput}, c), "c excluded missing")

@@ -122,7 +122,8 @@ func breaks(s model.Sample, l model.Limit) bool {
 	v, ok := s.Latency(latency)
 	if !ok && latency == model.TPOT && s.Output > 1 {
 		// It came all at once, so all that is known is that its TPOT was at most this.
-		v, ok = s.E2E/float64(s.Output), true
+		v = s.E2E / float64(s.Output)
+		ok = true
 	}
 	if l.Metric == model.UserTPS {
 		v = 1000 / v

@@ -58,7 +58,8 @@ func studentQuantile(level float64) quantile {
 		if freedom < 1 || math.IsNaN(freedom) { // figures too large to square lead to NaN
 			freedom = 1
 		}
-		table, at := logs(), steps/freedom
+		table := logs()
+		at := steps / freedom
 		i := min(int(at), steps-1)
 		return math.Exp(table[i] + (table[i+1]-table[i])*(at-float64(i)))
 	}

@@ -62,7 +62,8 @@ func paceKnown(r model.Recording) bool { return r.Streams > 0 || r.Schedule > 0 
 func steadyWindow(r model.Recording) (w window, ok bool) {
 	switch {
 	case r.Streams == 1:
-		w, ok = wholeWindow(r), true // a lone stream has no ramp-up and no drain
+		w = wholeWindow(r)
+		ok = true // a lone stream has no ramp-up and no drain
 	case r.Streams > 1:
 		w, ok = closedLoopWindow(r)
 	case r.Schedule > 0:

@@ -113,7 +113,9 @@ load:
   concurrency: {search: [2, 32], step: 2}
 slo: [tpot.mean <= 50ms]
 `)
-	var r struct{ Searches []struct{ Explanation string } }
+	var r struct {
+		Searches []struct{ Explanation string }
+	}
 	u.JSON(&r, "rank", "r", "--json")
 	contains(t, r.Searches[0].Explanation, "the server got slower as it served", "On a fresh start, concurrency 16 met the limits")
 }
