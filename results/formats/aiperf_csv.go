@@ -69,7 +69,8 @@ func readAIPerfCSV(f *file, t *table.Table) error {
 
 // aiperfRow turns "Request Latency (ms),1110.00,..." into request_latency: {"unit": "ms", "avg": 1110, ...}.
 func aiperfRow(t *table.Table, header []string, row table.Row) (field, error) {
-	label, unit := row.Text(0), ""
+	var unit string
+	label := row.Text(0)
 	if open := strings.LastIndexByte(label, '('); open >= 0 { // the last, since "Request Latency (error-adjusted) (ms)" is another metric
 		label, unit = label[:open], label[open+1:]
 	}

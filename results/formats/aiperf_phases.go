@@ -59,6 +59,9 @@ func (r *record) readAIPerfPhase(f *file, config gjson.Result) gjson.Result {
 
 // combineAIPerf counts each measured phase once.
 func combineAIPerf(records []*record) []*record {
+	if !slices.ContainsFunc(records, func(r *record) bool { return r.tool == aiperf }) {
+		return records
+	}
 	return dropRepeatedPhases(joinAIPerfFiles(records))
 }
 

@@ -49,6 +49,7 @@ func (r *record) readPath(rel string) {
 		r.keep(setting{name: "model", value: wordValue(family), role: roleModel, fromPath: true})
 	}
 	p := pathReader{record: r, model: path.Base(strings.Trim(string(r.value("model")), `"`))}
+	p.place.Grow(len(rel))
 	folder := p.read(dir)
 	variant := p.read(name)
 	r.place = p.place.String()
@@ -103,7 +104,12 @@ func isLetters(s string) bool {
 }
 
 func isNumber(s string) bool {
-	return s != "" && isDigit(s[0]) && isDigit(s[len(s)-1]) && strings.Trim(s, "0123456789.") == "" && strings.Count(s, ".") <= 1
+	whole, fraction, hasPoint := strings.Cut(s, ".")
+	return isDigits(whole) && (!hasPoint || isDigits(fraction))
+}
+
+func isDigits(s string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(c rune) bool { return c < '0' || c > '9' })
 }
 
 // isUnixTime accepts seconds or milliseconds from 2020 to 2033.
@@ -126,6 +132,9 @@ type pathReader struct {
 
 // read takes the settings from a part of the path, and returns the words that are left.
 func (p *pathReader) read(part string) string {
+	if part == "" {
+		return ""
+	}
 	p.words = p.words[:0]
 	for name := range strings.SplitSeq(withoutDates(part), "/") {
 		if len(p.model) > 3 && strings.Contains(name, p.model) {
@@ -133,7 +142,7 @@ func (p *pathReader) read(part string) string {
 			p.place.WriteString("model_")
 		}
 		p.loose = 0
-		tokens := strings.FieldsFunc(name, isSeparator)
+		tokens := slices.AppendSeq(make([]string, 0, 16), strings.FieldsFuncSeq(name, isSeparator))
 		for i := 0; i < len(tokens); i++ {
 			token := tokens[i]
 			if i+1 < len(tokens) && isKeyAndValue(token, tokens[i+1]) {
@@ -158,7 +167,7 @@ func splitToken(token string) (name, value string, explicit bool) {
 		return "rate", rate, true
 	}
 	name, value, explicit = strings.Cut(token, "=")
-	if digit := strings.IndexAny(token, "0123456789"); !explicit && digit >= 0 {
+	if digit := strings.IndexFunc(token, unicode.IsDigit); !explicit && digit >= 0 {
 		name, value = token[:digit], token[digit:]
 	}
 	if thousands, ok := strings.CutSuffix(value, "k"); ok && name != "" && isNumber(thousands) {

@@ -114,15 +114,18 @@ func (r *record) deriveThroughput() {
 	if t.Seconds == 0 || t.OutputTokens == 0 {
 		return
 	}
-	var derived model.Metrics
-	derived.Set(model.OutputTPS, float64(t.OutputTokens)/t.Seconds)
+	derive := func(m model.Metric, total int) {
+		if _, stated := t.Metrics.Get(m); !stated {
+			t.Metrics.Set(m, float64(total)/t.Seconds)
+		}
+	}
+	derive(model.OutputTPS, t.OutputTokens)
 	if t.InputTokens > 0 {
-		derived.Set(model.TotalTPS, float64(t.InputTokens+t.OutputTokens)/t.Seconds)
+		derive(model.TotalTPS, t.InputTokens+t.OutputTokens)
 	}
 	if t.Completed.Known {
-		derived.Set(model.RPS, float64(t.Completed.Value)/t.Seconds)
+		derive(model.RPS, t.Completed.Value)
 	}
-	fillMissing(&t.Metrics, &derived)
 }
 
 func (r *record) deleteLatency(l model.Latency) {

@@ -16,7 +16,7 @@ func dropRunNumbers(records []*record) {
 	series := map[string]map[int][]*record{} // by the name before the number, then by the number
 	for _, r := range records {
 		name := stem(r.rel)
-		head := strings.TrimRight(name, "0123456789")
+		head := strings.TrimRightFunc(name, func(c rune) bool { return c >= '0' && c <= '9' })
 		digits := name[len(head):]
 		if digits == "" || !mayPrecedeRunNumber(head) || !strings.HasSuffix(withoutDates(name), digits) {
 			continue

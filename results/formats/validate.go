@@ -52,6 +52,9 @@ func (r *record) nothingMeasured() string {
 
 // isNamedWarmup reports whether a file, or a folder below the one that the user named, is called warmup.
 func isNamedWarmup(rel string) bool {
+	if !strings.Contains(rel, "arm") && !strings.Contains(rel, "ARM") { // most paths, quickly
+		return false
+	}
 	for name := range strings.SplitSeq(strings.TrimSuffix(rel, path.Ext(rel)), "/") {
 		for _, word := range [...]string{"warmup", "warm-up", "warm_up", "warm up", "warmups"} {
 			if strings.EqualFold(name, word) {

@@ -109,6 +109,9 @@ func readServe(by *tool, f *file, o object) (*record, error) {
 	r := newRecord(by)
 	for i := range o.fields {
 		name, v := o.fields[i].name, o.fields[i].value
+		if strings.HasPrefix(name, "std_") && v.Type == gjson.Number {
+			continue // a quarter of the keys, and of no use
+		}
 		n := number(v)
 		measured := r.readServeNumber(name, n)
 		if !measured {

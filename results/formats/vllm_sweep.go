@@ -46,14 +46,20 @@ func (r *record) readSweepFolder(dir, folder string) string {
 func completeInterrupted(records []*record) []*record {
 	interrupted := map[string]*record{} // by folder
 	for _, r := range records {
-		dir, name := path.Split(r.file.rel)
-		if !r.run.Known && strings.HasPrefix(name, "run=") && sweepFolder.MatchString(path.Base(dir)) {
+		if r.run.Known || !strings.Contains(r.rel, "run=") {
+			continue
+		}
+		dir, name := path.Split(r.rel)
+		if strings.HasPrefix(name, "run=") && sweepFolder.MatchString(path.Base(dir)) {
 			interrupted[dir] = r
 		}
 	}
 	for _, r := range records {
-		dir, _ := path.Split(r.file.rel)
-		if last := interrupted[dir]; last != nil && r.run.Known {
+		if !r.run.Known {
+			continue
+		}
+		dir, _ := path.Split(r.rel)
+		if last := interrupted[dir]; last != nil {
 			last.settings = slices.Clone(r.settings)
 			last.spread = r.spread
 		}

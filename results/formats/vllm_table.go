@@ -84,7 +84,8 @@ func readServeTable(f *file, t *table.Table) error {
 // countFromRate finds how many requests completed in a table that states only how many were sent, so that failures still show.
 func (r *record) countFromRate() {
 	t := &r.trial
-	rate, sent := r.figure(model.RPS), r.number("requests")
+	rate := r.figure(model.RPS)
+	sent := r.number("requests")
 	if rate == 0 || sent == 0 || t.Seconds == 0 {
 		return
 	}

@@ -53,7 +53,8 @@ func eachRecord(text []byte, visit func(gjson.Result) error) error {
 		return fmt.Errorf("line %d: %w", 1+bytes.Count(before, []byte("\n")), err)
 	}
 	for {
-		kind, depth := decoder.PeekKind(), decoder.StackDepth()
+		kind := decoder.PeekKind()
+		depth := decoder.StackDepth()
 		if kind == '[' && depth == 0 || kind == ']' && depth == 1 { // step into the outer list, or out of it
 			if _, err := decoder.ReadToken(); err == nil {
 				continue

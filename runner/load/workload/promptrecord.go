@@ -196,11 +196,10 @@ func appendStrings(texts []string, value gjson.Result, depth int) []string {
 func (f *PromptFile) opening(turns []gjson.Result) string {
 	var texts []string
 	for i, turn := range turns {
-		role := strings.ToLower(field(turn, "from", "role").Str)
-		switch {
-		case role == "system" || role == "developer":
+		switch strings.ToLower(field(turn, "from", "role").Str) {
+		case "system", "developer":
 			texts = append(texts, f.turnText(turn))
-		case role == "human" || role == "user" || role == "":
+		case "human", "user", "":
 			if i < len(turns)-1 {
 				f.unsent = withName(f.unsent, "later turns")
 			}

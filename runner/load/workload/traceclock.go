@@ -37,7 +37,8 @@ func (c *clock) infer(rows []Row, columns columns) {
 func unixTimeUnit(first, last float64) model.TimeUnit {
 	const year = 365 * 86400
 	for _, unit := range model.TimeUnits {
-		from, to := first*unit.Seconds(), last*unit.Seconds()
+		from := first * unit.Seconds()
+		to := last * unit.Seconds()
 		if from > 45*year && to < 70*year && to-from < year {
 			return unit
 		}
