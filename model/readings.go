@@ -64,3 +64,10 @@ func (l *ReadingLines) Of(m Metric) []float32 {
 	}
 	return nil
 }
+
+// A ReadingSeries is what one worker's page, or one node's GPUs, showed during a trial.
+type ReadingSeries struct {
+	Source  string                         `json:"source"`
+	Seconds []float64                      `json:"seconds"` // from the trial's start
+	Values  map[string][]Optional[float64] `json:"values"`  // by name, one for each of Seconds
+}

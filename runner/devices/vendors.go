@@ -89,8 +89,7 @@ func nvidiaProcesses(environment []string) map[string]string {
 	}
 	for _, gpu := range nvidia(environment, "--query-gpu=index,uuid") {
 		for _, app := range apps {
-			// The MPS server stays on an idle GPU.
-			if app[0] == gpu[1] && !strings.Contains(app[2], "nvidia-cuda-mps") {
+			if app[0] == gpu[1] && !isMPSServer(app[2]) {
 				busy[gpu[0]] = app[1]
 			}
 		}
@@ -105,17 +104,10 @@ func amdGPUs(kfd string) []string {
 }
 
 func amdProcesses(kfd string) map[string]string {
-	// A process is listed on every GPU once it has opened the driver, so only memory shows which it uses.
-	const idleBytes = 64 << 20
 	busy := map[string]string{}
-	processes, _ := os.ReadDir(kfd + "/proc") // none without the driver
 	for i, gpu := range amdGPUs(kfd) {
-		for _, process := range processes {
-			for _, text := range contents(filepath.Join(kfd, "proc", process.Name(), "vram_"+gpu)) {
-				if held, _ := strconv.Atoi(text); held > idleBytes {
-					busy[strconv.Itoa(i)] = process.Name()
-				}
-			}
+		for _, pid := range amdUsers(kfd, gpu) {
+			busy[strconv.Itoa(i)] = pid
 		}
 	}
 	return busy

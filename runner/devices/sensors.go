@@ -1,0 +1,56 @@
+package devices
+
+import (
+	"context"
+	"time"
+
+	"sweeptui/model"
+)
+
+// sensorInterval is how often GPUs are read.
+const sensorInterval = 500 * time.Millisecond
+
+// busyUtil is the utilisation from which a GPU is at work.
+const busyUtil = 0.5
+
+// A State is what a GPU's driver says of it at one moment.
+type State struct {
+	Watts       model.Optional[float64]
+	Util        model.Optional[float64] // from 0 to 1
+	Memory      float64                 // in use, in the driver's unit
+	Hot         bool                    // throttled by heat
+	PowerCapped bool
+}
+
+// A Process computes on a GPU.
+type Process struct {
+	PID     int // in the host's namespace
+	Name    string
+	Unnamed bool // the vendor's tool could not find it, so PID is not of this namespace
+}
+
+// Sensors read some of a host's GPUs.
+type Sensors interface {
+	// Watch reports the state of all of them at intervals, until ctx ends or they cannot be read.
+	Watch(ctx context.Context, report func([]State))
+	// Processes lists what computes on them.
+	Processes() []Process
+	// Activity returns, by pid, the share of the last second in which a process had a GPU. It is empty if the driver cannot tell.
+	Activity() map[int]float64
+	// Busy reports whether any of them is at work.
+	Busy() bool
+}
+
+// OpenSensors returns nil unless it can tell which GPUs the ids stand for.
+func OpenSensors(variable string, ids []string) Sensors {
+	if len(ids) == 0 {
+		return nil
+	}
+	switch variable {
+	case model.DefaultDeviceVariable:
+		return openNvidia(ids)
+	case rocrVariable, hipVariable:
+		return openAMD("/sys/class", ids)
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package devices
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// amdSensors read sysfs, which needs no tool and numbers GPUs as ROCm does.
+type amdSensors struct {
+	kfd  string
+	gpus []amdGPU
+}
+
+type amdGPU struct {
+	id     string // the driver's
+	device string // its directory in sysfs
+}
+
+var renderMinor = regexp.MustCompile(`(?m)^drm_render_minor (\d+)$`)
+
+func openAMD(class string, ids []string) Sensors {
+	sensors := amdSensors{kfd: class + "/kfd/kfd"}
+	nodes, _ := filepath.Glob(sensors.kfd + "/topology/nodes/*") // the pattern is valid
+	slices.SortFunc(nodes, numerically)
+	var all []amdGPU
+	for _, node := range nodes {
+		id := firstContent(node + "/gpu_id")
+		if minor := renderMinor.FindStringSubmatch(firstContent(node + "/properties")); id != "" && id != "0" && minor != nil {
+			all = append(all, amdGPU{id: id, device: class + "/drm/renderD" + minor[1] + "/device"})
+		}
+	}
+	for i, gpu := range all {
+		if len(all) == len(ids) || slices.Contains(ids, strconv.Itoa(i)) {
+			sensors.gpus = append(sensors.gpus, gpu)
+		}
+	}
+	if len(sensors.gpus) != len(ids) {
+		return nil
+	}
+	return sensors
+}
+
+func firstContent(pattern string) string { return cmp.Or(contents(pattern)...) }
+
+func (s amdSensors) Watch(ctx context.Context, report func([]State)) {
+	for ctx.Err() == nil {
+		states := make([]State, len(s.gpus))
+		for i, gpu := range s.gpus {
+			states[i] = gpu.state()
+		}
+		report(states)
+		time.Sleep(2 * sensorInterval) // each file is a call to the GPU's firmware
+	}
+}
+
+func (g amdGPU) state() State {
+	const microwattsPerWatt, nearCap = 1e6, 0.97
+	monitors, _ := filepath.Glob(g.device + "/hwmon/hwmon*") // the pattern is valid
+	read := func(name string) string { return firstContent(cmp.Or(cmp.Or(monitors...), g.device) + "/" + name) }
+	state := State{
+		Watts:  scaled(cmp.Or(read("power1_average"), read("power1_input")), microwattsPerWatt),
+		Util:   scaled(firstContent(g.device+"/gpu_busy_percent"), 100),
+		Memory: scaled(firstContent(g.device+"/mem_info_vram_used"), 1).Value,
+	}
+	limit := scaled(read("power1_cap"), microwattsPerWatt).Value
+	state.PowerCapped = limit > 0 && state.Watts.Value >= nearCap*limit
+	for _, sensor := range []string{"temp1", "temp2", "temp3"} { // edge, junction and memory
+		critical := scaled(read(sensor+"_crit"), 1).Value
+		state.Hot = state.Hot || critical > 0 && scaled(read(sensor+"_input"), 1).Value >= critical
+	}
+	return state
+}
+
+func (s amdSensors) Processes() (found []Process) {
+	for _, gpu := range s.gpus {
+		for _, text := range amdUsers(s.kfd, gpu.id) {
+			pid, _ := strconv.Atoi(text) // the driver names the directories by pid
+			found = append(found, Process{PID: pid, Name: cmp.Or(firstContent("/proc/"+text+"/comm"), "a process")})
+		}
+	}
+	return found
+}
+
+// amdUsers lists the pids that use a GPU. A process is listed on every GPU once it has opened the driver, so only memory shows which it uses.
+func amdUsers(kfd, gpu string) (pids []string) {
+	const idleBytes = 64 << 20
+	processes, _ := os.ReadDir(kfd + "/proc") // none without the driver
+	for _, process := range processes {
+		if scaled(firstContent(filepath.Join(kfd, "proc", process.Name(), "vram_"+gpu)), 1).Value > idleBytes {
+			pids = append(pids, process.Name())
+		}
+	}
+	return pids
+}
+
+func (amdSensors) Activity() map[int]float64 { return nil }
+
+func (s amdSensors) Busy() bool {
+	return slices.ContainsFunc(s.gpus, func(g amdGPU) bool { return g.state().Util.Value >= busyUtil })
+}

@@ -1,0 +1,167 @@
+package devices
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"sweeptui/model"
+)
+
+// Reasons for a lower clock, from nvml.h.
+const (
+	reasonPowerCap = 0x4
+	reasonsThermal = 0x20 | 0x40
+)
+
+// reasonFields are the name of the field with those reasons, and its name in older drivers.
+var reasonFields = []string{"clocks_event_reasons.active", "clocks_throttle_reasons.active"}
+
+type nvidiaSensors struct{ uuids []string }
+
+func openNvidia(ids []string) Sensors {
+	const index, uuid, name = 0, 1, 2
+	rows := nvidia(os.Environ(), "--query-gpu=index,uuid,name")
+	// Unless it is told otherwise, CUDA numbers GPUs of different kinds by speed, and nvidia-smi by bus.
+	mixed := slices.ContainsFunc(rows, func(row []string) bool { return row[name] != rows[0][name] })
+	indicesAgree := !mixed || os.Getenv("CUDA_DEVICE_ORDER") == "PCI_BUS_ID"
+	// Where a cgroup or a container hides the other GPUs, the rest are numbered anew.
+	seesOnlyOwn := len(rows) == len(ids) && !strings.HasPrefix(ids[0], "MIG-")
+	var sensors nvidiaSensors
+	for _, row := range rows {
+		names := func(id string) bool { return indicesAgree && id == row[index] || strings.HasPrefix(row[uuid], id) }
+		if seesOnlyOwn || slices.ContainsFunc(ids, names) {
+			sensors.uuids = append(sensors.uuids, row[uuid])
+		}
+	}
+	if len(sensors.uuids) != len(ids) {
+		return nil
+	}
+	return sensors
+}
+
+// Watch keeps one nvidia-smi running, since starting it costs as much as a minute of its samples.
+func (s nvidiaSensors) Watch(ctx context.Context, report func([]State)) {
+	for _, reasons := range reasonFields {
+		for s.stream(ctx, reasons, report) {
+			time.Sleep(sensorInterval)
+		}
+	}
+}
+
+// stream runs nvidia-smi until it ends, and reports whether it gave any state.
+func (s nvidiaSensors) stream(ctx context.Context, reasons string, report func([]State)) (gave bool) {
+	cmd := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=uuid,power.draw,utilization.gpu,memory.used,"+reasons,
+		"--format=csv", "-lms", strconv.FormatInt(sensorInterval.Milliseconds(), 10))
+	output, err := cmd.StdoutPipe()
+	if err != nil || cmd.Start() != nil {
+		return false
+	}
+	ReadNvidiaStates(output, s.uuids, func(states []State) {
+		gave = true
+		report(states)
+	})
+	output.Close()
+	_ = cmd.Wait() // what counts is whether it gave anything
+	return gave
+}
+
+// ReadNvidiaStates reads nvidia-smi's CSV, and reports each time that all of the GPUs have had a row.
+func ReadNvidiaStates(csv io.Reader, uuids []string, report func([]State)) {
+	var header []string
+	latest := map[string]State{}
+	for lines := bufio.NewScanner(csv); lines.Scan(); {
+		cells := strings.Split(lines.Text(), ",")
+		for i, cell := range cells {
+			cells[i], _, _ = strings.Cut(strings.TrimSpace(cell), " ") // without its unit
+		}
+		if slices.Contains(cells, "uuid") {
+			header = cells
+			continue
+		}
+		field := func(name string) string {
+			if i := slices.Index(header, name); i >= 0 && i < len(cells) {
+				return cells[i]
+			}
+			return ""
+		}
+		if slices.Contains(uuids, field("uuid")) {
+			latest[field("uuid")] = nvidiaState(field)
+		}
+		if len(latest) < len(uuids) {
+			continue
+		}
+		states := make([]State, len(uuids))
+		for i, uuid := range uuids {
+			states[i] = latest[uuid]
+		}
+		report(states)
+		clear(latest)
+	}
+}
+
+func nvidiaState(field func(name string) string) State {
+	reasons, _ := strconv.ParseUint(cmp.Or(field(reasonFields[0]), field(reasonFields[1])), 0, 64) // 0 for [N/A]
+	return State{
+		Watts:       scaled(field("power.draw"), 1),
+		Util:        scaled(field("utilization.gpu"), 100),
+		Memory:      scaled(field("memory.used"), 1).Value,
+		Hot:         reasons&reasonsThermal != 0,
+		PowerCapped: reasons&reasonPowerCap != 0,
+	}
+}
+
+// scaled reads a sensor's figure, and divides it.
+func scaled(text string, divisor float64) model.Optional[float64] {
+	v, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(v >= 0 && v < 1e18) {
+		return model.Optional[float64]{}
+	}
+	return model.Known(v / divisor)
+}
+
+func (s nvidiaSensors) Processes() (found []Process) {
+	for _, row := range nvidia(os.Environ(), "--query-compute-apps=gpu_uuid,pid,process_name") {
+		pid, err := strconv.Atoi(row[1])
+		if err == nil && slices.Contains(s.uuids, row[0]) && !isMPSServer(row[2]) {
+			found = append(found, Process{PID: pid, Name: filepath.Base(row[2]), Unnamed: strings.HasPrefix(row[2], "[")})
+		}
+	}
+	return found
+}
+
+// isMPSServer reports whether a process only does the work of others. It stays on an idle GPU.
+func isMPSServer(name string) bool { return strings.Contains(name, "nvidia-cuda-mps") }
+
+func (s nvidiaSensors) Activity() map[int]float64 {
+	const pid, sm = 1, 3 // columns; an idle process has "-"
+	activity := map[int]float64{}
+	table := runTool(os.Environ(), "nvidia-smi", "pmon", "-i", strings.Join(s.uuids, ","), "-c", "1", "-s", "u")
+	for line := range strings.Lines(table) {
+		cells := strings.Fields(line)
+		if isMPSServer(line) {
+			return nil // it is given its clients' activity
+		}
+		if len(cells) <= sm {
+			continue
+		}
+		if process, err := strconv.Atoi(cells[pid]); err == nil {
+			activity[process] = max(activity[process], scaled(cells[sm], 100).Value)
+		}
+	}
+	return activity
+}
+
+func (s nvidiaSensors) Busy() bool {
+	return slices.ContainsFunc(nvidia(os.Environ(), "--query-gpu=uuid,utilization.gpu"), func(row []string) bool {
+		return slices.Contains(s.uuids, row[0]) && scaled(strings.TrimSuffix(row[1], " %"), 100).Value >= busyUtil
+	})
+}

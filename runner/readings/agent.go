@@ -1,0 +1,126 @@
+package readings
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/runner/devices"
+)
+
+// An assignment tells an agent what to read.
+type assignment struct {
+	Variable  string
+	Devices   []string // if empty, those that Variable shows
+	Ownership Ownership
+}
+
+// A report is one line of an agent's output: a node's GPUs at one moment.
+type report struct {
+	Node        string
+	GPUs        int
+	Watts       model.Optional[float64] // of all together
+	Util        model.Optional[float64]
+	Hot         int
+	PowerCapped int
+	Stranger    string
+}
+
+func newReport(states []devices.State) report {
+	r := report{GPUs: len(states), Watts: model.Known(0.0), Util: model.Known(0.0)}
+	for _, gpu := range states {
+		r.Watts.Value += gpu.Watts.Value
+		r.Watts.Known = r.Watts.Known && gpu.Watts.Known
+		r.Util.Value += gpu.Util.Value / float64(len(states))
+		r.Util.Known = r.Util.Known && gpu.Util.Known
+		if gpu.Hot {
+			r.Hot++
+		}
+		if gpu.PowerCapped {
+			r.PowerCapped++
+		}
+	}
+	return r
+}
+
+func (r report) values() values {
+	v := noValues()
+	v[gpuCount] = float64(r.GPUs)
+	v[watts] = r.Watts.Or(missing)
+	v[gpuUtil] = r.Util.Or(missing)
+	v[gpusHot] = float64(r.Hot)
+	v[powerCapped] = float64(r.PowerCapped) / float64(r.GPUs)
+	if r.Stranger != "" {
+		v[gpusShared] = 1
+	}
+	return v
+}
+
+// Listing a GPU's processes costs a process of our own, so it is done seldom unless the memory in use has changed.
+const (
+	listingInterval   = 5 * time.Second
+	leastListingPause = 2 * time.Second
+)
+
+// Agent reports on this node's GPUs until ctx ends or out is closed. It returns at once if they cannot be read.
+func Agent(ctx context.Context, argument string, out io.Writer) error {
+	var task assignment
+	if err := json.Unmarshal([]byte(argument), &task); err != nil {
+		return fmt.Errorf("this command is for a job: %w", err)
+	}
+	if len(task.Devices) == 0 {
+		task.Devices = devices.FromMask(os.Getenv(task.Variable))
+	}
+	sensors := devices.OpenSensors(task.Variable, task.Devices)
+	if sensors == nil {
+		return nil
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	watch := newStrangerWatch(task.Ownership, sensors)
+	var stranger atomic.Value
+	stranger.Store(watch.look())
+	memoryChanged := make(chan struct{}, 1)
+	go func() {
+		for awaitListing(ctx, memoryChanged) {
+			stranger.Store(watch.look())
+		}
+	}()
+
+	host, _ := os.Hostname() // the pid tells nodes apart too
+	encoder := json.NewEncoder(out)
+	lastMemory := 0.0
+	sensors.Watch(ctx, func(states []devices.State) {
+		memory := 0.0
+		for _, gpu := range states {
+			memory += gpu.Memory
+		}
+		if memory != lastMemory && len(memoryChanged) == 0 {
+			memoryChanged <- struct{}{}
+		}
+		lastMemory = memory
+		r := newReport(states)
+		r.Node = fmt.Sprint(host, ":", os.Getpid())
+		r.Stranger, _ = stranger.Load().(string)
+		if encoder.Encode(r) != nil {
+			stop()
+		}
+	})
+	return nil
+}
+
+// awaitListing reports false if ctx ends before the next listing is due.
+func awaitListing(ctx context.Context, memoryChanged <-chan struct{}) bool {
+	time.Sleep(leastListingPause)
+	select {
+	case <-ctx.Done():
+	case <-memoryChanged:
+	case <-time.After(listingInterval - leastListingPause):
+	}
+	return ctx.Err() == nil
+}

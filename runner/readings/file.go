@@ -1,0 +1,63 @@
+package readings
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"sweeptui/model"
+)
+
+// maxSavedValues bounds a trial's file, to about half a megabyte. Beyond it, samples are left out evenly.
+const maxSavedValues = 60_000
+
+var savedNames = [quantities]string{
+	running: "running", waiting: "waiting", kvUsage: "kv_usage", specLength: "spec_accept_length",
+	preemptions: "preemptions_total", cacheHits: "cache_hits_total", cacheQueries: "cache_queries_total",
+	frontCacheHits: "front_cache_hits_total", frontCacheQueries: "front_cache_queries_total",
+	specTokens: "spec_tokens_total", specSteps: "spec_steps_total",
+	gpuCount: "gpus", watts: "watts", gpuUtil: "gpu_util", gpusHot: "gpus_hot", gpusShared: "gpus_shared", powerCapped: "power_capped",
+}
+
+// saved returns the series around a trial, with times from its start.
+func (all sources) saved(trial span) []model.ReadingSeries {
+	type named struct {
+		name    string
+		samples series
+		read    []quantity
+	}
+	var kept []named
+	total := 0
+	keep := func(kind string, list []series) {
+		for i, s := range list {
+			s = s.around(trial)
+			var read []quantity
+			for q := range quantities {
+				if slices.ContainsFunc(s, func(x sample) bool { return known(x.values[q]) }) {
+					read = append(read, q)
+				}
+			}
+			kept = append(kept, named{fmt.Sprint(kind, " ", i+1), s, read})
+			total += len(s) * (len(read) + 1)
+		}
+	}
+	keep("worker", all.workers)
+	keep("node", all.nodes)
+
+	step := total/maxSavedValues + 1
+	var out []model.ReadingSeries
+	for _, source := range kept {
+		saved := model.ReadingSeries{Source: source.name, Values: map[string][]model.Optional[float64]{}}
+		for group := range slices.Chunk(source.samples, step) {
+			saved.Seconds = append(saved.Seconds, thousandths(group[0].at-trial.from))
+			for _, q := range source.read {
+				v := group[0].values[q]
+				saved.Values[savedNames[q]] = append(saved.Values[savedNames[q]], model.Optional[float64]{Value: thousandths(v), Known: known(v)})
+			}
+		}
+		out = append(out, saved)
+	}
+	return out
+}
+
+func thousandths(v float64) float64 { return math.Round(v*1000) / 1000 }

@@ -1,0 +1,116 @@
+package readings
+
+import (
+	"context"
+	"os/exec"
+	"slices"
+	"time"
+
+	"sweeptui/model"
+)
+
+// Options say what there is to read.
+type Options struct {
+	Pages []Page
+	Fetch func(ctx context.Context, pathOrURL string) ([]byte, error)
+
+	GPUs      *GPUs // nil if the job has none to read
+	Simulated bool  // if no driver reports, take the GPUs from the pages
+	Offload   model.Offload
+
+	Start func(*exec.Cmd) error            // starts a child process
+	Note  func(format string, args ...any) // tells the job's log why a reading is missing
+}
+
+// A Sampler takes the readings of one start of a server.
+type Sampler struct {
+	options Options
+	log     *logbook
+	poller  *poller
+	agents  *agents
+
+	round   float64 // when the current round began
+	claimed float64 // when the last trial that was given readings ended
+}
+
+// NewSampler starts reading the GPUs. The agents end with this process's other descendants.
+func NewSampler(o Options) *Sampler {
+	log := newLogbook()
+	s := &Sampler{options: o, log: log, poller: newPoller(o, log), agents: &agents{options: o, log: log}}
+	s.agents.start()
+	return s
+}
+
+// Begin takes the samples from before a round of trials.
+func (s *Sampler) Begin(ctx context.Context) {
+	s.agents.await(ctx)
+	s.log.forget()
+	s.poller.lookNow(ctx)
+	s.round = s.log.now()
+	s.claimed = s.round
+}
+
+// Run polls the pages until ctx ends.
+func (s *Sampler) Run(ctx context.Context) { s.poller.run(ctx) }
+
+func (s *Sampler) sources() sources {
+	all := s.log.sources()
+	all.lacksNodes = s.options.GPUs != nil && len(all.nodes) < s.options.GPUs.Nodes
+	if len(all.nodes) == 0 && s.options.Simulated {
+		all.lacksNodes = false
+		all.nodes = slices.DeleteFunc(slices.Clone(all.workers), func(w series) bool { return !known(w.gpus()) })
+	}
+	return all
+}
+
+// LinesByArrival returns the readings so far, for the sparkline of a trial that began at a known time.
+func (s *Sampler) LinesByArrival(began time.Time, samples []model.Sample, points int) *model.ReadingLines {
+	return s.sources().lines(arrivalSpans(samples, points, s.log.timeOf(began)))
+}
+
+// LinesByTime returns the readings of the round so far.
+func (s *Sampler) LinesByTime() *model.ReadingLines {
+	return s.sources().lines(evenSpans(span{s.round, s.log.now()}, model.SparklinePoints))
+}
+
+// Describe gives a trial that has just ended its readings, and returns the series to save. It makes the trial
+// invalid if its GPUs were shared or too hot. Where the recording does not say when it began, the trial is taken
+// to have ended when the server was last busy; that needs it to be the only one since the last, as isAlone says.
+func (s *Sampler) Describe(ctx context.Context, t *model.Trial, r model.Recording, isAlone bool) []model.ReadingSeries {
+	s.poller.lookNow(ctx)
+	all := s.sources()
+	if s.options.Offload == (model.Offload{}) && len(all.workers)+len(all.nodes) == 0 {
+		return nil
+	}
+	t.Readings = &model.Readings{Offload: s.options.Offload}
+	round := span{s.claimed, s.log.now()}
+	whole, located := s.locate(all, t, r, round)
+	if !located || !isAlone {
+		all.markDisturbed(t, round)
+		return all.saved(round)
+	}
+	all.markDisturbed(t, whole)
+	all.summarize(t, whole, round)
+	s.claimed = round.to
+	spans := arrivalSpans(r.Samples, model.SparklinePoints, whole.from)
+	if len(spans) == 0 {
+		spans = evenSpans(whole, model.SparklinePoints)
+	}
+	t.Sparkline.Readings = all.lines(spans)
+	return all.saved(whole)
+}
+
+// locate finds when a trial ran within a round.
+func (s *Sampler) locate(all sources, t *model.Trial, r model.Recording, round span) (whole span, ok bool) {
+	if !r.Began.IsZero() {
+		began := s.log.timeOf(r.Began)
+		return span{began, began + t.Seconds}, true
+	}
+	// A trial that states more time than the round had was not measured here.
+	ended, ok := all.lastBusy(round)
+	if !ok || t.Seconds <= 0 || t.Seconds > round.seconds()+pageInterval.Seconds() {
+		return span{}, false
+	}
+	began := max(ended-t.Seconds, round.from)
+	return span{began, began + t.Seconds}, true
+}

@@ -1,0 +1,131 @@
+package readings
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"sweeptui/runner/devices"
+	"sweeptui/runner/proc"
+)
+
+// Ownership is what a job knows that tells its own GPU processes from another program's.
+type Ownership struct {
+	Judged   bool  // the job starts its own server; otherwise any process may be that server
+	Root     int   // the process that the job's commands are below
+	Earlier  []int // processes that were on the GPUs before the server was started
+	Detached bool  // the server may run outside Root's tree, as in a container
+}
+
+// ProcessesOn lists the processes on some of this node's GPUs, for [Ownership.Earlier].
+func ProcessesOn(variable string, ids []string) (pids []int) {
+	sensors := devices.OpenSensors(variable, ids)
+	if sensors == nil {
+		return nil
+	}
+	for _, p := range sensors.Processes() {
+		pids = append(pids, p.PID)
+	}
+	return pids
+}
+
+// A lineage is what the process table says of a process that the driver lists. The driver gives
+// the host's pids, so inside a container even our own are not visible.
+type lineage struct {
+	visible    bool
+	descendant bool
+	cgroup     string
+}
+
+// A strangerWatch looks for another program on the job's GPUs. It names one only on proof.
+type strangerWatch struct {
+	Ownership
+	sensors devices.Sensors
+	trace   func(devices.Process) lineage
+
+	adopted    map[int]bool // on the GPUs since the server's start; nil until the first look
+	ownCgroups []string
+	// seesActivity is set once the driver has shown that it can tell which process is busy.
+	seesActivity bool
+}
+
+func newStrangerWatch(o Ownership, sensors devices.Sensors) *strangerWatch {
+	return &strangerWatch{Ownership: o, sensors: sensors, trace: func(p devices.Process) lineage { return lineageOf(p, o.Root) }}
+}
+
+// look names a stranger that is at work, if there is one.
+func (w *strangerWatch) look() string {
+	if !w.Judged {
+		return ""
+	}
+	strangers := w.strangers(w.sensors.Processes())
+	if len(strangers) == 0 {
+		return ""
+	}
+	// A desktop or a notebook that only holds memory slows nothing down.
+	activity := w.sensors.Activity()
+	for _, share := range activity {
+		w.seesActivity = w.seesActivity || share > 0
+	}
+	const idleShare = 0.02
+	for _, p := range strangers {
+		share, listed := activity[p.PID]
+		if !listed || share > idleShare || !w.seesActivity && w.sensors.Busy() {
+			return fmt.Sprintf("%s, pid %d", p.Name, p.PID)
+		}
+	}
+	return ""
+}
+
+func (w *strangerWatch) strangers(processes []devices.Process) (found []devices.Process) {
+	lineages := make([]lineage, len(processes))
+	for i, p := range processes {
+		lineages[i] = w.trace(p)
+	}
+	// If the server is seen below the job, so is all else that the job runs.
+	treeIsWhole := !w.Detached && slices.ContainsFunc(lineages, func(l lineage) bool { return l.descendant })
+	isFirstLook := w.adopted == nil
+	if isFirstLook {
+		w.adopted = map[int]bool{}
+	}
+	for i, p := range processes {
+		l := lineages[i]
+		switch {
+		case l.descendant || w.adopted[p.PID]:
+		case slices.Contains(w.Earlier, p.PID), l.visible && treeIsWhole:
+			found = append(found, p)
+		case isFirstLook:
+			w.adopted[p.PID] = true
+			w.ownCgroups = append(w.ownCgroups, l.cgroup)
+		case l.visible && !slices.Contains(w.ownCgroups, l.cgroup) && w.knowsOwnCgroups():
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+// knowsOwnCgroups is false where the server was not visible, and where a detached one has not touched a GPU yet.
+func (w *strangerWatch) knowsOwnCgroups() bool {
+	if len(w.ownCgroups) == 0 {
+		return !w.Detached
+	}
+	return !slices.Contains(w.ownCgroups, "")
+}
+
+func lineageOf(p devices.Process, root int) lineage {
+	process, err := proc.Find(p.PID)
+	if err != nil || p.Unnamed {
+		return lineage{}
+	}
+	cgroup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", p.PID)) // it may have gone
+	l := lineage{visible: true, cgroup: string(cgroup)}
+	for err == nil && !l.descendant && process.Parent > 0 {
+		l.descendant = process.Parent == root
+		process, err = proc.Find(process.Parent)
+	}
+	// A chain that breaks off, as when a parent has just exited, proves nothing.
+	if err != nil && !l.descendant {
+		return lineage{}
+	}
+	return l
+}

@@ -1,0 +1,193 @@
+package readings
+
+import (
+	"cmp"
+	"slices"
+
+	"sweeptui/model"
+)
+
+// summarize gives a trial its readings. whole is when it ran, and round holds all that the client did for it.
+func (all sources) summarize(t *model.Trial, whole, round span) {
+	window := whole
+	if t.Window == model.Steady {
+		window = span{whole.from + t.Steady.From, whole.from + t.Steady.To}
+	}
+	preempted := all.increase(preemptions, round)
+	all.setMetrics(&t.Metrics, window, preempted)
+	if t.WholeMetrics != nil {
+		all.setMetrics(t.WholeMetrics, whole, preempted)
+	}
+	t.Readings.WaitedForKV, t.Readings.WaitedForBatch = all.causesOfWaiting(window)
+	if share := all.meanOverGPUs(powerCapped, window); known(share) {
+		t.Readings.PowerCapped = share
+	}
+}
+
+// setMetrics leaves a figure as it is if it has no reading for it.
+func (all sources) setMetrics(ms *model.Metrics, w span, preempted float64) {
+	set := func(m model.Metric, v float64) {
+		if known(v) {
+			ms.Set(m, v)
+		}
+	}
+	setGauge := func(q quantity, meanMetric, maxMetric model.Metric) {
+		mean, highest := all.server.gauge(q, w)
+		set(meanMetric, mean)
+		set(maxMetric, highest)
+	}
+	setGauge(running, model.RunningMean, model.RunningMax)
+	setGauge(waiting, model.WaitingMean, model.WaitingMax)
+	setGauge(kvUsage, model.KVUsageMean, model.KVUsageMax)
+	set(model.Preemptions, preempted)
+	set(model.CacheHitRate, min(all.ratio(cacheHits, cacheQueries, w), 1))
+	set(model.CacheHitRate, min(all.ratio(frontCacheHits, frontCacheQueries, w), 1))
+	if length, _ := all.server.gauge(specLength, w); length >= 1 { // it is 0 without speculation
+		set(model.SpecAcceptLength, length)
+	}
+	set(model.SpecAcceptLength, all.ratio(specTokens, specSteps, w))
+
+	set(model.GPUUtil, all.meanOverGPUs(gpuUtil, w))
+	power, gpus := all.power(w)
+	set(model.WattsPerGPU, power/gpus)
+	if tps, ok := ms.Get(model.OutputTPS); ok {
+		set(model.JoulesPerOutputToken, power/tps)
+	}
+	if tps, ok := ms.Get(model.TotalTPS); ok {
+		set(model.JoulesPerTotalToken, power/tps)
+	}
+}
+
+// increase sums a counter's growth over the workers that have it.
+func (all sources) increase(q quantity, w span) float64 {
+	total := noValues()
+	for _, worker := range all.workers {
+		if len(worker.having(q)) == 0 {
+			continue
+		}
+		grown := worker.increase(q, w)
+		if !known(grown) {
+			return missing
+		}
+		total.add(q, grown)
+	}
+	return total[q]
+}
+
+func (all sources) ratio(part, whole quantity, w span) float64 {
+	if divisor := all.increase(whole, w); divisor > 0 {
+		return all.increase(part, w) / divisor
+	}
+	return missing
+}
+
+// gpus is how many a node has.
+func (s series) gpus() float64 {
+	if len(s) == 0 {
+		return missing
+	}
+	return s[len(s)-1].values[gpuCount]
+}
+
+// power returns the mean watts of all GPUs together, and their number.
+func (all sources) power(w span) (total, gpus float64) {
+	if all.lacksNodes || len(all.nodes) == 0 {
+		return missing, missing
+	}
+	for _, node := range all.nodes {
+		total += node.joules(w) / w.seconds()
+		gpus += node.gpus()
+	}
+	return total, gpus
+}
+
+func (all sources) meanOverGPUs(q quantity, w span) float64 {
+	if all.lacksNodes {
+		return missing
+	}
+	var sum, gpus float64
+	for _, node := range all.nodes {
+		mean, _ := node.gauge(q, w)
+		sum += mean * node.gpus()
+		gpus += node.gpus()
+	}
+	return sum / gpus
+}
+
+// fullShare is how near to its limit a batch or a cache counts as full. Pages show them after finished requests have left.
+const fullShare = 0.97
+
+// causesOfWaiting splits the time that requests spent in queues by what their worker had no room in.
+func (all sources) causesOfWaiting(w span) (kv, batch float64) {
+	total := 0.0
+	for _, worker := range all.workers {
+		largest := 0.0
+		for _, x := range worker.having(running) {
+			largest = max(largest, x.values[running])
+		}
+		inside := worker.within(w).having(waiting)
+		for i, x := range inside {
+			waited := x.values[waiting] * inside.shareOf(i, w)
+			total += waited
+			size := x.values[running]
+			withOneMore := x.values[kvUsage] * (size + 1) / max(size, 1)
+			if withOneMore >= fullShare {
+				kv += waited
+			} else if size > 0 && size >= fullShare*largest {
+				batch += waited
+			}
+		}
+	}
+	if total == 0 {
+		return 0, 0
+	}
+	return kv / total, batch / total
+}
+
+// hotShare is the share of a trial from which throttling spoils it.
+const hotShare = 0.05
+
+// markDisturbed makes a trial invalid if its GPUs were not fit to measure on.
+func (all sources) markDisturbed(t *model.Trial, w span) {
+	for _, node := range all.nodes {
+		seen := node.within(w)
+		if len(seen) == 0 {
+			seen = node.within(span{w.from - maxPowerGap, w.to + maxPowerGap})
+		}
+		if i := slices.IndexFunc(seen, func(x sample) bool { return x.values[gpusShared] > 0 }); i >= 0 {
+			t.Readings.Disturbance = model.GPUShared
+			t.Invalid = "another program used its GPU"
+			t.FirstError = cmp.Or(seen[i].stranger, t.FirstError)
+			return
+		}
+		hot := 0
+		for _, x := range seen {
+			if x.values[gpusHot] > 0 {
+				hot++
+			}
+		}
+		if share := float64(hot) / float64(len(seen)); share >= hotShare {
+			t.Readings.Disturbance = model.GPUThrottled
+			t.Invalid = "its GPU was throttled by heat for " + model.Share.Format(share) + " of the trial"
+		}
+	}
+}
+
+// busyUtil is the utilisation from which a GPU is taken to be serving.
+const busyUtil = 0.1
+
+// lastBusy returns when the server was last seen at work within a span, which is when a client's measurement ended.
+func (all sources) lastBusy(w span) (at float64, ok bool) {
+	s := all.server.within(w).having(running)
+	busy := func(x sample) bool { return x.values[running] > 0 }
+	if len(s) == 0 && len(all.nodes) > 0 {
+		s = all.nodes[0].within(w)
+		busy = func(x sample) bool { return x.values[gpuUtil] >= busyUtil }
+	}
+	for i, x := range slices.Backward(s) {
+		if busy(x) {
+			return (x.at + s[min(i+1, len(s)-1)].at) / 2, true
+		}
+	}
+	return 0, false
+}
