@@ -72,7 +72,7 @@ func judgeSearches(rows []Row) {
 	for i := range rows {
 		r := &rows[i]
 		c := r.Config
-		if c.Search == nil || len(c.Trials) == 0 {
+		if c.Search == nil || lastUndisturbedFault(c) == nil && r.tally.valid == 0 {
 			continue
 		}
 		key := searchKey{c.Search, c.Source, c.Job}
@@ -106,7 +106,7 @@ func newProbe(r *Row) *Probe {
 	search := r.Config.Search
 	p := &Probe{Config: r.Config, Load: search.Probed(r.Config), row: r}
 	p.Step = search.StepOf(p.Load)
-	if t := r.tally.invalid; t != nil && !provenBefore(r.Config, t.Attempt) {
+	if t := lastUndisturbedFault(r.Config); t != nil && !provenBefore(r.Config, t.Attempt) {
 		p.invalid = true
 		p.Reason = withError(t.Invalid, t.FirstError)
 	}
@@ -131,12 +131,25 @@ func newProbe(r *Row) *Probe {
 	return p
 }
 
+// lastUndisturbedFault returns the last trial that is invalid by the config's own doing, or nil.
+func lastUndisturbedFault(c *model.Config) *model.Trial {
+	for i := len(c.Trials) - 1; i >= 0; i-- {
+		if t := &c.Trials[i]; t.Invalid != "" && !t.Disturbed() {
+			return t
+		}
+	}
+	return nil
+}
+
 // provenBefore reports whether earlier attempts gave a load all the trials that an answer needs, and none invalid.
 // A later start that breaks down then takes nothing away.
 func provenBefore(c *model.Config, attempt int) bool {
 	valid := 0
 	for i := range c.Trials {
 		t := &c.Trials[i]
+		if t.Disturbed() {
+			continue
+		}
 		if t.Attempt >= attempt || t.Invalid != "" {
 			break
 		}

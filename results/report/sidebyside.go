@@ -45,7 +45,7 @@ func (r *Ranking) SideBySide(a, b *rank.Row) *SideBySide {
 		}
 	}
 	for _, row := range []*rank.Row{a, b} {
-		s.Verdicts = append(s.Verdicts, row.Config.Name+": "+row.Sentence())
+		s.Verdicts = append(s.Verdicts, row.Config.Name+": "+strings.TrimSpace(row.Sentence()+" "+Diagnosis(row).Word))
 	}
 	if a.Group != b.Group {
 		s.Verdicts = append(s.Verdicts, "They were measured under different workloads or loads, so neither is ranked against the other.")
@@ -83,7 +83,9 @@ func figureLine(a, b *rank.Row, m model.Metric, margin float64) SideLine {
 		return line
 	}
 	change := after.Value/before.Value - 1
-	line.Change.Word = Signed(change)
+	if before.Value != 0 {
+		line.Change.Word = Signed(change)
+	}
 	switch {
 	case m.Direction() == model.NoDirection || change >= -margin && change <= margin:
 	case compareFigures(m, after.Value, before.Value) < 0:
@@ -127,7 +129,7 @@ func (s *SideBySide) JSON() *SideBySideJSON {
 		}
 	}
 	for _, m := range model.AllMetrics {
-		if a, b := s.A.Pooled(m), s.B.Pooled(m); a.Known && b.Known {
+		if a, b := s.A.Pooled(m), s.B.Pooled(m); a.Known && b.Known && a.Value != 0 {
 			out.Changes = append(out.Changes, model.Param{Name: m.String(), Value: model.ValueOf(b.Value/a.Value - 1)})
 		}
 	}

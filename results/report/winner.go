@@ -57,6 +57,7 @@ func (t *Table) Winner() Winner {
 	}
 	add("Result", t.resultText(best))
 	add("Why it wins", t.whyText(best))
+	add("Diagnosis", Diagnosis(best).Word)
 	add("Limits", limitsMet(best))
 	add("Beware", best.Reasons())
 	add("Cost", CostText(best))
@@ -84,6 +85,7 @@ func (t *Table) whyText(best *rank.Row) string {
 		if settings := differences(best.Config, second); settings != "" {
 			sentences = append(sentences, fmt.Sprintf("Unlike %s, it has %s.", second.Name, settings))
 		}
+		sentences = append(sentences, rivalDiagnosis(best, t.Rows[1])...)
 	}
 	seemsBetter := func(row *rank.Row) bool {
 		return Fault(row) != "" && row.Search == nil && row.Value.Known && compareFigures(t.By, row.Value.Value, best.Value.Value) < 0
@@ -91,6 +93,7 @@ func (t *Table) whyText(best *rank.Row) string {
 	if i := slices.IndexFunc(t.Rows, seemsBetter); i >= 0 {
 		rival := t.Rows[i]
 		sentences = append(sentences, fmt.Sprintf("%s shows %s, but is excluded: %s.", rival.Config.Name, Figure(rival, t.By), rival.Reasons()))
+		sentences = append(sentences, rivalDiagnosis(best, rival)...)
 	}
 	return strings.Join(sentences, " ")
 }

@@ -53,6 +53,12 @@ func (a Attempt) SaveRecording(config string, trial int, recording model.Recordi
 	return file, writeJSON(a.Run.path(file), recording)
 }
 
+// SaveReadings writes a trial's series beside its samples, and returns the file's name within the run.
+func (a Attempt) SaveReadings(config string, trial int, series []model.ReadingSeries) (string, error) {
+	file := a.relative("readings", fmt.Sprintf("%s-%d.json", config, trial))
+	return file, writeJSON(a.Run.path(file), series)
+}
+
 // Recording reads the samples of a trial.
 func (r *Run) Recording(file string) (recording model.Recording, err error) {
 	err = readJSON(r, r.path(file), &recording)

@@ -36,7 +36,9 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	report := func(p load.Progress) {
 		progress := trial.progress(model.PhaseTrial)
 		progress.Done = p.Done
-		progress.Sparkline = stats.Sparkline(p.Samples, int(math.Ceil(p.Done*model.SparklinePoints)))
+		points := int(math.Ceil(p.Done * model.SparklinePoints))
+		progress.Sparkline = stats.Sparkline(p.Samples, points)
+		progress.Sparkline.Readings = round.server.sampler.LinesByArrival(p.Began, p.Samples, points)
 		round.recorder.report(progress)
 	}
 	number := cmp.Or(trial.requests, round.recorder.track.NextNumber(trial.config))

@@ -42,7 +42,9 @@ func (userClient) Measure(ctx context.Context, round *Round) error {
 		Take: func([]string) error { return results.readWholeFiles() },
 	}
 	values := trial.Point.Values.With("trial", model.ValueOf(trial.number))
+	stopShowing := round.showReadings(ctx, trial)
 	runErr := round.RunClient(ctx, values, out, collector)
+	stopShowing()
 	if !round.server.isOwn() {
 		proc.StopDescendants(grace) // a server that the client has left would answer the next trial
 	}

@@ -1,11 +1,14 @@
 package job
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"strings"
 	"time"
 
 	"sweeptui/model"
@@ -36,15 +39,22 @@ func (g hangGuard) watch(ctx context.Context) error {
 		logs = append(logs, c.log)
 	}
 	limit := g.server.hangTimeout()
-	size := totalSize(logs...)
+	sizes := make([]int64, len(logs))
+	haveNews := func() (news bool) {
+		for i, log := range logs {
+			size := fileSize(log)
+			news = news || hasNews(log, sizes[i], size)
+			sizes[i] = size
+		}
+		return news
+	}
+	haveNews()
 	return poll(ctx, limit, func() error {
-		before := size
-		size = totalSize(logs...)
-		if size != before {
+		if haveNews() {
 			return nil
 		}
-		clientSize := totalSize(clientLog)
-		if g.answers(ctx, limit) || ctx.Err() != nil || totalSize(clientLog) != clientSize || isCompiling() {
+		clientSize := fileSize(clientLog)
+		if g.answers(ctx, limit) || ctx.Err() != nil || fileSize(clientLog) != clientSize || isCompiling() {
 			return nil
 		}
 		return g.server.explained(hung("no log has grown, and it has not answered a test request", limit))
@@ -61,12 +71,26 @@ func (g hangGuard) answers(ctx context.Context, limit time.Duration) bool {
 
 func (hangGuard) review(*model.Trial) error { return nil }
 
-func totalSize(paths ...string) int64 {
-	var total int64
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil {
-			total += info.Size()
+// hasNews reports whether a part of a log tells of anything but our own looks at the metrics page.
+func hasNews(path string, from, to int64) bool {
+	log, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer log.Close()
+	lines := bufio.NewScanner(io.NewSectionReader(log, from, to-from))
+	for lines.Scan() {
+		if !strings.Contains(lines.Text(), "metrics") {
+			return true
 		}
 	}
-	return total
+	return lines.Err() != nil // an endless line, as of a progress bar
+}
+
+func fileSize(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
 }

@@ -17,6 +17,10 @@ import (
 // remoteStarters start processes that are not below us, and that may rightly hold the job's ports.
 var remoteStarters = []string{"docker", "docker-compose", "podman", "nerdctl", "kubectl", "srun", "mpirun", "ssh", "sudo", "systemd-run", "tmux: client", "ray"}
 
+func hasRemoteStarter(processes []proc.Process) bool {
+	return slices.ContainsFunc(processes, func(p proc.Process) bool { return slices.Contains(remoteStarters, p.Name) })
+}
+
 // A portGuard notices a process that the job did not start on one of the job's ports. With SO_REUSEPORT
 // such a process can join at any time, and then answers a share of the requests. It needs Linux's /proc.
 type portGuard struct {
@@ -57,7 +61,7 @@ func (g *portGuard) hasStranger(port int, sockets []string) bool {
 	stillOpen := listeningSockets(g.firstPort)[port]
 	foreign := slices.ContainsFunc(sockets, func(socket string) bool { return !held[socket] && slices.Contains(stillOpen, socket) })
 	shared := slices.ContainsFunc(sockets, func(socket string) bool { return held[socket] })
-	detached := g.detached || slices.ContainsFunc(ours, func(p proc.Process) bool { return slices.Contains(remoteStarters, p.Name) })
+	detached := g.detached || hasRemoteStarter(ours)
 	return foreign && (shared || !detached)
 }
 

@@ -34,6 +34,11 @@ type Round struct {
 	saver      *saver
 	watchers   []watcher
 	stopped    error // why the job cannot go on after this round: a watcher's error, or the server's end
+
+	measuring bool         // the warm-up is over
+	disturbed *model.Trial // one whose GPUs were shared or too hot
+	// severalAtOnce is set while results are saved that came together, so that readings cannot be matched to them.
+	severalAtOnce bool
 }
 
 // watched runs a step of the client with watchers beside it. The step's context ends if one of them fails, or the server ends.
@@ -115,8 +120,15 @@ func (r *Round) save(t Trial, m *model.Measurement, recording model.Recording) e
 		result.Invalid = "the server died under it"
 		result.FirstError = r.stopped.Error()
 	}
+	var series []model.ReadingSeries
+	if r.measuring && r.server.running.Err() == nil {
+		series = r.server.sampler.Describe(r.server.running, result, recording, !r.severalAtOnce)
+	}
+	if result.Disturbed() {
+		r.disturbed = result
+	}
 	for _, w := range r.watchers {
 		r.stopped = cmp.Or(r.stopped, w.review(result))
 	}
-	return r.saver.save(t, m, recording)
+	return r.saver.save(t, m, recording, series)
 }

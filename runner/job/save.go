@@ -19,7 +19,7 @@ type saver struct {
 }
 
 // save writes a trial's samples, and then the event that announces it with the config's pooled figures.
-func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording) error {
+func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording, series []model.ReadingSeries) error {
 	attempt := s.recorder.attempt
 	if err := checkRunExists(attempt.Run); err != nil {
 		return err
@@ -41,6 +41,7 @@ func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording) e
 	if err := s.saveSamples(config, result, recording); err != nil {
 		return err
 	}
+	s.saveReadings(config, result, series)
 	if err := s.pool(config, m, recording); err != nil {
 		return err
 	}
@@ -66,9 +67,9 @@ func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
 	}
 }
 
-// noteInvalid remembers the first invalid trial. An invalid probe of a search is only a miss.
+// noteInvalid remembers the first invalid trial. An invalid probe of a search is only a miss, and a disturbed trial is run again.
 func (s *saver) noteInvalid(t Trial, result *model.Trial) {
-	if result.Invalid == "" || t.Probe != 0 || s.firstInvalid != nil {
+	if result.Invalid == "" || result.Disturbed() || t.Probe != 0 || s.firstInvalid != nil {
 		return
 	}
 	f := s.server.explained(requestFailure("invalid trial", cmp.Or(result.FirstError, result.Invalid)))
@@ -89,6 +90,19 @@ func (s *saver) saveSamples(config string, result *model.Trial, recording model.
 	file, err := s.recorder.attempt.SaveRecording(config, result.Number, recording)
 	result.File = file
 	return err
+}
+
+// saveReadings cannot fail the trial, whose figures do not need the file.
+func (s *saver) saveReadings(config string, result *model.Trial, series []model.ReadingSeries) {
+	if len(series) == 0 {
+		return
+	}
+	file, err := s.recorder.attempt.SaveReadings(config, result.Number, series)
+	if err != nil {
+		s.recorder.note("readings: %v", err)
+		return
+	}
+	result.Readings.File = file
 }
 
 // pool fills in the figures of the config's valid trials on this fingerprint, the new one included.
@@ -112,6 +126,7 @@ func (s *saver) pool(config string, m *model.Measurement, recording model.Record
 			return err
 		}
 		m.Pooled, m.PooledWhole = stats.PoolSteady(recordings)
+		stats.PoolReadings(trials, &m.Pooled, m.PooledWhole)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"sweeptui/runner/devices"
 	"sweeptui/runner/load"
 	"sweeptui/runner/proc"
+	"sweeptui/runner/readings"
 )
 
 // A server starts, resets and stops the job's server. A job without one still goes through start and stop,
@@ -27,7 +28,8 @@ type server struct {
 	api      *load.Client    // nil if the job has no server
 	running  context.Context // ends with the attempt, or when a command exits
 	ports    *portGuard      // nil unless the job started the server
-	warmFor  string          // the config that it was last warmed up for
+	sampler  *readings.Sampler
+	warmFor  string // the config that it was last warmed up for
 }
 
 // A commandExit is why a server has stopped running.
@@ -42,6 +44,7 @@ func (s *server) start(ctx context.Context, l model.Load) error {
 	s.running = running
 	s.starts++
 	s.warmFor = ""
+	earlier := s.gpuProcesses()
 	gpu := make(chan string, 1)
 	go func() { gpu <- s.gpuModel() }()
 	if err := s.launch(end); err != nil {
@@ -51,6 +54,10 @@ func (s *server) start(ctx context.Context, l model.Load) error {
 		if err := s.connect(ctx, l); err != nil {
 			return err
 		}
+	}
+	s.startReadings(earlier, s.offload())
+	for _, c := range s.commands {
+		c.skipLog()
 	}
 	s.fingerprint.base.GPU = <-gpu
 	fingerprint := s.fingerprint.ofServer()
@@ -116,9 +123,6 @@ func (s *server) connect(ctx context.Context, l model.Load) error {
 	s.fingerprint.base.Server = identity.Version
 	if !s.isOwn() && l.Model == "" {
 		s.fingerprint.base.Model = identity.Model
-	}
-	for _, c := range s.commands {
-		c.skipLog()
 	}
 	return nil
 }

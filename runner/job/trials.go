@@ -19,6 +19,7 @@ type trials struct {
 	client   Client
 	saver    *saver
 
+	disturbances disturbances
 	fingerprints map[string]map[string]bool // those seen so far, by point
 }
 
@@ -88,15 +89,16 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 		}
 		t.server.warmFor = first.config
 	}
-	// A watcher that takes readings, or that ends a trial once it is decided, goes beside the guards here.
-	err := round.watched(t.guards(first), t.client.Measure)
+	round.measuring = true
+	t.server.sampler.Begin(t.server.running)
+	err := round.watched(append(t.guards(first), pagePoller{t.server.sampler}), t.client.Measure)
 	if round.stopped != nil {
 		return round.stopped
 	}
 	if _, explained := errors.AsType[*Failure](err); explained || t.server.running.Err() != nil {
 		return t.server.blame(ctx, err)
 	}
-	return err
+	return cmp.Or(err, t.disturbances.after(round.disturbed))
 }
 
 // guards are the watchers that stop a round that can no longer give a true result.

@@ -36,6 +36,7 @@ func (r *userResults) saveNew(found formats.Found) error {
 		}
 	}
 	slices.SortStableFunc(configs, func(a, b *model.Config) int { return writtenAt(a).Compare(writtenAt(b)) })
+	r.round.severalAtOnce = r.unsaved(configs) > 1
 	for i, saved := range r.match(configs) {
 		if saved == nil && r.trial.Probe != 0 && len(r.configs) > 0 {
 			return Fail("a search needs one kind of result",
@@ -49,6 +50,17 @@ func (r *userResults) saveNew(found formats.Found) error {
 		}
 	}
 	return nil
+}
+
+// unsaved counts the trials that are new.
+func (r *userResults) unsaved(configs []*model.Config) (count int) {
+	for _, c := range configs {
+		count += len(c.Trials)
+	}
+	for _, saved := range r.configs {
+		count -= len(saved.files)
+	}
+	return count
 }
 
 // match returns for each config the saved one that it continues, or nil if it is new.

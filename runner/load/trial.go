@@ -13,6 +13,7 @@ import (
 
 // Progress is how far a trial has come.
 type Progress struct {
+	Began   time.Time
 	Done    float64        // from 0 to 1
 	Samples []model.Sample // those that have ended, by arrival; an even selection if there are thousands
 }

@@ -30,7 +30,7 @@ func For(state *model.State, job *model.JobTrack, attempt int, fingerprintOf fun
 	in := Input{
 		Plan:    state.Plan,
 		Points:  job.Points,
-		Configs: state.Configs(job, fingerprintOf),
+		Configs: undisturbed(state.Configs(job, fingerprintOf)),
 		Attempt: attempt,
 		Count:   job.Count,
 		Raised:  job.Raised,
@@ -46,6 +46,14 @@ func For(state *model.State, job *model.JobTrack, attempt int, fingerprintOf fun
 		in.IsCheck = a.IsCheck()
 	}
 	return in
+}
+
+// undisturbed leaves out the trials on a GPU that was shared or too hot, which are then due again.
+func undisturbed(configs []model.Config) []model.Config {
+	for i := range configs {
+		configs[i].Trials = slices.DeleteFunc(configs[i].Trials, func(t model.Trial) bool { return t.Disturbed() })
+	}
+	return configs
 }
 
 // A Step is one trial to run.

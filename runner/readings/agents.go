@@ -44,7 +44,10 @@ func (a *agents) start() {
 	a.startOne([]string{self}, assignment{Variable: gpus.Variable, Devices: gpus.Devices, Ownership: gpus.Ownership})
 	if len(gpus.OnOtherNodes) > 0 {
 		// Process ids mean nothing on another node, where the job's processes are not below ours either.
-		elsewhere := assignment{Variable: gpus.Variable, Ownership: Ownership{Judged: gpus.Ownership.Judged, Detached: true}}
+		elsewhere := assignment{Variable: gpus.Variable, Ownership: gpus.Ownership}
+		elsewhere.Ownership.Root = 0
+		elsewhere.Ownership.Earlier = nil
+		elsewhere.Ownership.Detached = true
 		a.startOne(append(slices.Clone(gpus.OnOtherNodes), self), elsewhere)
 	}
 }

@@ -11,10 +11,11 @@ import (
 
 // Ownership is what a job knows that tells its own GPU processes from another program's.
 type Ownership struct {
-	Judged   bool  // the job starts its own server; otherwise any process may be that server
-	Root     int   // the process that the job's commands are below
-	Earlier  []int // processes that were on the GPUs before the server was started
-	Detached bool  // the server may run outside Root's tree, as in a container
+	Judged         bool  // the job starts its own server; otherwise any process may be that server
+	Root           int   // the process that the job's commands are below
+	Earlier        []int // processes that were on the GPUs before the server was started
+	Detached       bool  // the server may run outside Root's tree, as in a container
+	DetachedClient bool  // so may the client, whose processes come later
 }
 
 // ProcessesOn lists the processes on some of this node's GPUs, for [Ownership.Earlier].
@@ -92,7 +93,10 @@ func (w *strangerWatch) strangers(processes []devices.Process) (found []devices.
 		l := lineages[i]
 		switch {
 		case l.descendant || w.adopted[p.PID]:
-		case slices.Contains(w.Earlier, p.PID), l.visible && treeIsWhole:
+		case slices.Contains(w.Earlier, p.PID):
+			found = append(found, p)
+		case w.DetachedClient:
+		case l.visible && treeIsWhole:
 			found = append(found, p)
 		case isFirstLook:
 			w.adopted[p.PID] = true

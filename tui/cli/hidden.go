@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"sweeptui/results/store"
 	"sweeptui/runner/executor"
 	"sweeptui/runner/inferencex"
 	"sweeptui/runner/job"
+	"sweeptui/runner/readings"
 	"sweeptui/runner/supervisor"
 )
 
@@ -21,6 +24,15 @@ func superviseCommand() *cobra.Command {
 				return err
 			}
 			return supervisor.Run(cmd.Context(), run)
+		},
+	}
+}
+
+func readGPUsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: readings.AgentCommand, Hidden: true, Args: needs(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return readings.Agent(cmd.Context(), args[0], os.Stdout)
 		},
 	}
 }

@@ -69,7 +69,7 @@ func Main(args []string, demo Demo) int {
 		takesRun(waitCommand()), takesRun(cancelCommand()), takesRun(retryCommand()), takesRun(applyCommand()), takesRun(shareCommand()))
 	addGroup(root, "Read results:", takesPaths(rankCommand()), takesPaths(explainCommand()), takesPaths(compareCommand()), takesPaths(exportCommand()))
 	addGroup(root, "Other tools:", benchCommand(), schemaCommand(), inferencexCommand())
-	root.AddCommand(superviseCommand(), jobCommand(), simulateCommand(demo))
+	root.AddCommand(superviseCommand(), jobCommand(), readGPUsCommand(), simulateCommand(demo))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err) })
 	root.SetArgs(args)
 

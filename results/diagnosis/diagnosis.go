@@ -1,0 +1,131 @@
+// Package diagnosis names what held a config back, from the summaries of its trials' readings. It says nothing without evidence.
+package diagnosis
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"sweeptui/model"
+)
+
+// A Diagnosis is a bottleneck with its evidence.
+type Diagnosis struct {
+	Bottleneck model.Bottleneck
+	Finding    string // such as "capped by the batch size"
+	Evidence   string // such as "8 running, 31 waiting, KV cache 12% used"
+}
+
+func (d Diagnosis) String() string { return d.Finding + ": " + d.Evidence }
+
+// Sentence is String with a capital and a full stop.
+func (d Diagnosis) Sentence() string {
+	text := d.String()
+	return strings.ToUpper(text[:1]) + text[1:] + "."
+}
+
+const (
+	// A queue counts from this mean length, and from this share of the batch. Below that, requests only wait for the next step.
+	leastQueue      = 0.5
+	leastQueueShare = 0.05
+	// preemptedShare is the share of requests from which preemptions count.
+	preemptedShare = 0.01
+	// busyUtil is the utilisation from which GPUs have no time to spare.
+	busyUtil = 0.85
+	// mostly is the share of the trials, the waiting or the time that a cause must account for.
+	mostly = 0.5
+)
+
+// rules are tried in order. Each explains more than those after it.
+var rules = []func(*evidence) (Diagnosis, bool){spilledToCPU, kvCacheFull, batchCapped, clientBound, computeBound, healthy}
+
+// Of diagnoses a config. ok is false if its readings prove nothing.
+func Of(c *model.Config) (d Diagnosis, ok bool) {
+	valid := c.Valid()
+	if len(valid) == 0 {
+		return disturbed(c)
+	}
+	e := gather(c, valid)
+	for _, rule := range rules {
+		if d, ok := rule(e); ok {
+			return d, true
+		}
+	}
+	return Diagnosis{}, false
+}
+
+func disturbed(c *model.Config) (Diagnosis, bool) {
+	if len(c.Trials) == 0 || !c.Trials[len(c.Trials)-1].Disturbed() {
+		return Diagnosis{}, false
+	}
+	last := &c.Trials[len(c.Trials)-1]
+	switch {
+	case last.Readings.Disturbance == model.GPUThrottled:
+		return Diagnosis{model.GPUThrottled, "too hot to measure", last.Invalid}, true
+	case last.FirstError == "":
+		return Diagnosis{model.GPUShared, "sharing its GPU", last.Invalid}, true
+	}
+	return Diagnosis{model.GPUShared, "sharing its GPU", last.Invalid + " (" + last.FirstError + ")"}, true
+}
+
+func spilledToCPU(e *evidence) (Diagnosis, bool) {
+	if e.offload.CPULayers == 0 {
+		return Diagnosis{}, false
+	}
+	facts := fmt.Sprintf("the server's log puts %d of the model's %d layers there", e.offload.CPULayers, e.offload.Layers)
+	return Diagnosis{model.ComputeBound, "running partly on the CPU", facts}, true
+}
+
+func kvCacheFull(e *evidence) (Diagnosis, bool) {
+	preempted := e.figure(model.Preemptions)
+	preempts := preempted > 0 && preempted >= preemptedShare*e.requests
+	waitsForRoom := e.queues() && e.waitedForKV >= mostly
+	if !preempts && !waitsForRoom {
+		return Diagnosis{}, false
+	}
+	var preemptions string
+	if preempted > 0 {
+		preemptions = count(preempted) + " preempted per trial"
+	}
+	facts := list(e.say("up to %s used", model.KVUsageMax), e.batch(), preemptions)
+	return Diagnosis{model.KVCacheFull, "limited by the KV cache", facts}, true
+}
+
+func batchCapped(e *evidence) (Diagnosis, bool) {
+	if !e.queues() || e.waitedForBatch < mostly {
+		return Diagnosis{}, false
+	}
+	facts := list(e.say("%s running", model.RunningMax), e.say("%s waiting", model.WaitingMean), e.cache())
+	return Diagnosis{model.BatchCap, "capped by the batch size", facts}, true
+}
+
+func clientBound(e *evidence) (Diagnosis, bool) {
+	if e.clientBound < mostly {
+		return Diagnosis{}, false
+	}
+	return Diagnosis{model.ClientBound, "held back by the load client", list(e.clientReason, e.batch())}, true
+}
+
+// computeBound needs more than busy GPUs, since one request at a time keeps a GPU busy.
+func computeBound(e *evidence) (Diagnosis, bool) {
+	var sign string
+	switch {
+	case !(e.figure(model.GPUUtil) >= busyUtil):
+		return Diagnosis{}, false
+	case e.growing > mostly:
+		sign = " and falling behind"
+	case e.powerCapped >= mostly:
+		sign = " at their power limit"
+	case !e.queues():
+		return Diagnosis{}, false
+	}
+	facts := list(e.say("GPUs %s busy", model.GPUUtil)+sign, e.batch(), e.cache())
+	return Diagnosis{model.ComputeBound, "limited by compute", facts}, true
+}
+
+func healthy(e *evidence) (Diagnosis, bool) {
+	if math.IsNaN(e.figure(model.WaitingMean)) || e.queues() || e.growing > mostly {
+		return Diagnosis{}, false
+	}
+	return Diagnosis{model.NoBottleneck, "no bottleneck", list(e.batch(), e.cache(), e.say("GPUs %s busy", model.GPUUtil))}, true
+}

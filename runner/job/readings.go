@@ -1,0 +1,155 @@
+package job
+
+import (
+	"context"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/runner/proc"
+	"sweeptui/runner/readings"
+)
+
+// gpuProcesses lists what is on the job's GPUs before its server starts.
+func (s *server) gpuProcesses() (pids []int) {
+	allocation := s.shell.place.allocation
+	if s.job.Server != nil && len(s.job.Server.Commands) > 0 {
+		s.shell.reaper.Aside(func() { pids = readings.ProcessesOn(allocation.DeviceVariable, allocation.Devices) })
+	}
+	return pids
+}
+
+// startReadings is called once the server is ready. earlier is what gpuProcesses gave.
+func (s *server) startReadings(earlier []int, offload model.Offload) {
+	options := readings.Options{
+		Pages:     s.metricsPages(),
+		GPUs:      s.ownGPUs(earlier),
+		Simulated: s.recorder.state.Plan.Simulated,
+		Offload:   offload,
+		Start:     s.shell.reaper.Start,
+		Note:      s.recorder.note,
+	}
+	if s.api != nil {
+		options.Fetch = s.api.Page
+	}
+	s.sampler = readings.NewSampler(options)
+}
+
+func (s *server) metricsPages() (pages []readings.Page) {
+	spec, place := s.job.Server, s.shell.place
+	if spec == nil || spec.NoMetrics {
+		return nil
+	}
+	if len(spec.Metrics) == 0 {
+		selfHosts := []string{"localhost", "127.0.0.1", "0.0.0.0", "::1", place.allocation.Hosts[0], place.allocation.Addresses[0]}
+		return readings.UsualPages(place.url, s.renderPages(spec.Ready), selfHosts)
+	}
+	for _, page := range s.renderPages(spec.Metrics) {
+		pages = append(pages, readings.Page{page})
+	}
+	return pages
+}
+
+func (s *server) renderPages(templates []model.Template) (pages []string) {
+	for _, template := range templates {
+		page, err := s.shell.place.render(template, nil)
+		if err != nil {
+			s.recorder.note("readings: %v", err)
+		} else if !slices.Contains(pages, page) {
+			pages = append(pages, page)
+		}
+	}
+	return pages
+}
+
+// ownGPUs is nil for a job without GPUs, and for one whose server runs who knows where.
+func (s *server) ownGPUs(earlier []int) *readings.GPUs {
+	allocation := s.shell.place.allocation
+	if len(allocation.Devices) == 0 || s.job.Server != nil && !s.isOwn() {
+		return nil
+	}
+	isStarter := func(word string) bool { return slices.Contains(remoteStarters, word) }
+	return &readings.GPUs{
+		Variable:     allocation.DeviceVariable,
+		Devices:      allocation.Devices,
+		Nodes:        len(allocation.Hosts),
+		OnOtherNodes: allocation.OnOtherNodes,
+		Ownership: readings.Ownership{
+			Judged:         s.isOwn(),
+			Root:           os.Getpid(),
+			Earlier:        earlier,
+			Detached:       len(s.job.Stop) > 0 || hasRemoteStarter(proc.Descendants()),
+			DetachedClient: slices.ContainsFunc(strings.Fields(s.job.Client.String()), isStarter),
+		},
+	}
+}
+
+// offload reads what the server's commands have logged since they were started.
+func (s *server) offload() model.Offload {
+	const maxRead = 16 << 20
+	var text []byte
+	for _, c := range s.commands {
+		log, err := os.Open(c.log)
+		if err != nil {
+			continue
+		}
+		logged, _ := io.ReadAll(io.NewSectionReader(log, c.logOffset, maxRead)) // what could be read will do
+		log.Close()
+		text = append(text, logged...)
+	}
+	return readings.OffloadIn(text, s.job.Resources.GPUs > 0)
+}
+
+// A pagePoller is the watcher that samples the server's pages.
+type pagePoller struct{ sampler *readings.Sampler }
+
+func (p pagePoller) watch(ctx context.Context) error {
+	p.sampler.Run(ctx)
+	return nil
+}
+
+func (pagePoller) review(*model.Trial) error { return nil }
+
+// showReadings reports the readings of a trial whose client tells nothing until its end. stop waits for the last report.
+func (r *Round) showReadings(ctx context.Context, t Trial) (stop func()) {
+	const interval = 2 * time.Second
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_ = poll(ctx, interval, func() error { // it never fails
+			progress := t.progress(model.PhaseTrial)
+			progress.Sparkline.Readings = r.server.sampler.LinesByTime()
+			if progress.Sparkline.Readings != nil {
+				r.recorder.report(progress)
+			}
+			return nil
+		})
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
+
+// disturbances decides what becomes of a job whose GPUs were shared or too hot: the trial is run again, once.
+type disturbances struct{ inARow int }
+
+// after is given the disturbed trial of a round, or nil if it had none.
+func (d *disturbances) after(disturbed *model.Trial) error {
+	if disturbed == nil {
+		d.inARow = 0
+		return nil
+	}
+	d.inARow++
+	switch {
+	case d.inARow < 2:
+		return nil
+	case disturbed.Readings.Disturbance == model.GPUShared:
+		return Fail("another program used its GPU", "in two trials in a row: "+disturbed.FirstError+"; retry the job once that has ended")
+	}
+	return Fail("its GPU was throttled by heat", "in two trials in a row; cool it, or lower its power limit, and retry the job")
+}
