@@ -67,13 +67,18 @@ func (e *evidence) queues() bool {
 // say puts a reading into words. It is empty if the reading was not taken.
 func (e *evidence) say(format string, m model.Metric) string {
 	v, ok := e.pooled.Get(m)
-	switch {
-	case !ok:
+	if !ok {
 		return ""
-	case m.Unit() == model.Share:
-		return fmt.Sprintf(format, count(100*v)+"%")
 	}
-	return fmt.Sprintf(format, count(v))
+	return fmt.Sprintf(format, Rounded(m, v))
+}
+
+// Rounded writes a reading with no more digits than a sentence needs.
+func Rounded(m model.Metric, v float64) string {
+	if m.Unit() == model.Share {
+		return count(100*v) + "%"
+	}
+	return strings.TrimSpace(count(v) + " " + string(m.Unit()))
 }
 
 func (e *evidence) batch() string {

@@ -44,6 +44,7 @@ type metricColumn struct {
 type line struct {
 	*rank.Row
 	Place, Figure, PlusMinus, Trials, Recipe string
+	Diagnosis                                report.Badge // it has a glyph if there is a bottleneck
 	From, Width, At                          float64
 }
 
@@ -87,7 +88,7 @@ func newSection(t *report.Table, winner report.Winner, top int) section {
 func newLine(row *rank.Row, t *report.Table) line {
 	l := line{
 		Row: row, Place: report.Place(row), Figure: report.Figure(row, t.By), PlusMinus: report.PlusMinus(row),
-		Trials: report.TrialCount(row), Recipe: report.Recipe(row.Config),
+		Trials: report.TrialCount(row), Recipe: report.Recipe(row.Config), Diagnosis: report.Diagnosis(row),
 	}
 	percent := func(v float64) float64 { return math.Round(100 * t.Bars.Share(v)) }
 	bar := report.BarOf(row)

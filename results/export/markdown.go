@@ -27,6 +27,7 @@ func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
 		out.paragraph("### ", t.Title())
 		out.winner(winner)
 		out.ranking(t, o.Top)
+		out.list("Diagnosis", report.Diagnoses(t.Top(o.Top)))
 		for _, sentence := range t.Searches() {
 			out.paragraph("**Search:** ", sentence)
 		}
@@ -40,6 +41,16 @@ func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
 func (out markdown) paragraph(markup, text string) {
 	if text != "" {
 		fmt.Fprintf(out, "\n%s%s\n", markup, escape(text))
+	}
+}
+
+// list writes items under a heading, or nothing if there are none.
+func (out markdown) list(heading string, items []string) {
+	if len(items) > 0 {
+		fmt.Fprintf(out, "\n**%s**\n\n", heading)
+	}
+	for _, item := range items {
+		fmt.Fprintf(out, "- %s\n", escape(item))
 	}
 }
 

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"fmt"
 	"math"
+	"strings"
 
 	"sweeptui/model"
 	"sweeptui/results/diagnosis"
@@ -20,17 +22,23 @@ func Diagnosis(row *rank.Row) Badge {
 	return Badge{"◆", d.Sentence(), Warning}
 }
 
+// mostDiagnoses is how many lines follow a table.
+const mostDiagnoses = 12
+
 // Diagnoses has a line for each row with a bottleneck, and for the best row even without one.
 // Of a search, only the answer and the lowest miss are of interest.
-func Diagnoses(rows []*rank.Row) (lines []Field) {
+func Diagnoses(rows []*rank.Row) (lines []string) {
 	for _, row := range rows {
 		if probe := ProbeOf(row); probe != nil && probe != row.Search.Answer && probe != row.Search.Miss {
 			continue
 		}
 		d, ok := diagnosis.Of(row.Config)
 		if ok && (d.Bottleneck != model.NoBottleneck || row.Verdict == rank.Best) {
-			lines = append(lines, Field{row.Config.Name, d.Sentence()})
+			lines = append(lines, row.Config.Name+": "+d.String())
 		}
+	}
+	if more := len(lines) - mostDiagnoses; more > 1 {
+		return append(lines[:mostDiagnoses], fmt.Sprintf("%d more have a bottleneck; rank --json names each", more))
 	}
 	return lines
 }
@@ -65,4 +73,35 @@ func ReadingByArrival(sparkline model.Sparkline, m model.Metric) []float64 {
 		}
 	}
 	return values
+}
+
+// LiveReadings gives the newest of a running trial's readings, as in "now: queue 31, KV 12%, power 410 W".
+func LiveReadings(job *model.JobTrack) string {
+	progress := job.Live()
+	if progress == nil {
+		return ""
+	}
+	return readingsText("now", func(m model.Metric) (float64, bool) {
+		line := progress.Sparkline.Readings.Of(m)
+		if len(line) == 0 {
+			return 0, false
+		}
+		return float64(line[len(line)-1]), line[len(line)-1] != model.NoReading
+	})
+}
+
+// MeanReadings is LiveReadings for a config's pooled figures.
+func MeanReadings(c *model.Config) string { return readingsText("mean", c.Pooled.Get) }
+
+func readingsText(prefix string, value func(model.Metric) (float64, bool)) string {
+	var parts []string
+	for _, reading := range PlottedReadings {
+		if v, ok := value(reading.Metric); ok {
+			parts = append(parts, reading.Label+" "+diagnosis.Rounded(reading.Metric, v))
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return prefix + ": " + strings.Join(parts, ", ")
 }

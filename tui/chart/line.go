@@ -1,7 +1,9 @@
 package chart
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -15,11 +17,20 @@ type Line struct {
 	Y        Axis
 	Limit    float64
 	Style    lipgloss.Style
+	Strips   []Strip // as many are drawn as leave the plot three rows
 }
 
 // Draw returns height lines of width cells, or none if the chart does not fit.
 func (l Line) Draw(width, height int) []string {
-	c := newCanvas(width, height, 1, l.Y)
+	if l.Y.Empty() && width > stripMargin {
+		return drawStrips(l.Strips[:min(len(l.Strips), max(height, 0))], stripMargin, width-stripMargin)
+	}
+	const leastPlotHeight = 3
+	strips := l.Strips[:min(len(l.Strips), max(height-leastPlotHeight-1, 0))]
+	if label := l.Y.Label; len(strips) > 0 {
+		l.Y.Label = func(v float64) string { return fmt.Sprintf("%*s", stripMargin-2, label(v)) }
+	}
+	c := newCanvas(width, height-len(strips), 1, l.Y)
 	if c == nil {
 		return nil
 	}
@@ -50,7 +61,7 @@ func (l Line) Draw(width, height int) []string {
 			free = at + len(name) + 2
 		}
 	}
-	return c.lines()
+	return slices.Insert(c.lines(), c.height, drawStrips(strips, c.left, c.width)...)
 }
 
 // stretch resamples to n values, on straight lines between neighbours where there is room.

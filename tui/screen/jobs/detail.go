@@ -52,21 +52,39 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	}
 	room = f.Flow(room, facts...)
 	if room.H > leastChartHeight {
-		room = f.Flow(room, ui.Faint.Render(p.caption))
+		room = f.Flow(room, ui.Faint.Render(report.Join(p.caption, readingsCaption(job, configs))))
 	}
 	f.Text(room, p.chart.Draw(room.W, room.H)...)
+}
+
+func readingsCaption(job *model.JobTrack, configs []*rank.Row) string {
+	if len(configs) != 1 {
+		return report.LiveReadings(job)
+	}
+	if c := configs[0].Config; runningTrial(job, c) == nil {
+		return report.MeanReadings(c)
+	}
+	return report.LiveReadings(job)
 }
 
 // plotByArrival draws a job's only config, or else the trial that it is running. It returns nil if there is nothing to draw.
 func plotByArrival(job *model.JobTrack, configs []*rank.Row, results *report.JobResults) *plot {
 	line := chart.Line{Y: chart.Axis{Label: results.Plotted.Format}, Limit: math.NaN(), Style: ui.Accent}
+	var config *model.Config
 	if len(configs) == 1 {
-		line.Values = byArrival(job, configs[0].Config, results.Latency)
+		config = configs[0].Config
 		line.Limit = report.LimitOn(configs[0], results.Plotted)
 	} else if progress := job.Live(); progress != nil {
-		line.Values = byArrival(job, &model.Config{Key: progress.Config, Search: report.SearchOf(job)}, results.Latency)
+		config = &model.Config{Key: progress.Config, Search: report.SearchOf(job)}
+	} else {
+		return nil
 	}
+	line.Values = byArrival(job, config, results.Latency)
+	line.Strips = readingStrips(job, config, len(line.Values))
 	line.Y.Include(line.Values...)
+	if line.Y.Empty() && len(line.Strips) > 0 {
+		return &plot{"readings", line}
+	}
 	if line.Y.Empty() {
 		return nil
 	}

@@ -21,10 +21,8 @@ func byArrival(job *model.JobTrack, c *model.Config, latency model.Latency) (val
 		values = append(values, chart.Resample(report.TrialByArrival(&c.Trials[i], latency), pointsPerTrial)...)
 	}
 	trials := len(c.Trials)
-	progress := job.Live()
-	if progress != nil && progress.Phase == model.PhaseTrial && progress.Config == c.Key && progress.Trial > len(c.Valid()) {
-		points := min(int(math.Ceil(progress.Done*pointsPerTrial)), pointsPerTrial)
-		values = append(values, chart.Resample(report.ByArrival(progress.Sparkline, latency), points)...)
+	if progress := runningTrial(job, c); progress != nil {
+		values = append(values, chart.Resample(report.ByArrival(progress.Sparkline, latency), pointsDone(progress))...)
 		trials++
 	}
 	if c.Search == nil && job.State() != model.Succeeded {
@@ -34,6 +32,19 @@ func byArrival(job *model.JobTrack, c *model.Config, latency model.Latency) (val
 		values = append(values, math.NaN())
 	}
 	return values
+}
+
+// runningTrial returns the progress of the trial that the job is running for a config, or nil.
+func runningTrial(job *model.JobTrack, c *model.Config) *model.Progress {
+	progress := job.Live()
+	if progress == nil || progress.Phase != model.PhaseTrial || progress.Config != c.Key || progress.Trial <= len(c.Valid()) {
+		return nil
+	}
+	return progress
+}
+
+func pointsDone(progress *model.Progress) int {
+	return min(int(math.Ceil(progress.Done*pointsPerTrial)), pointsPerTrial)
 }
 
 // leftOut goes with byArrival, for so many of its values.

@@ -1,0 +1,247 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"sweeptui/runner/testenv"
+)
+
+// diagnosed is a config of `rank --json`.
+type diagnosed struct {
+	Name, Verdict, Diagnosis string
+	Bottleneck               *string
+	Flags                    []string
+	Metrics                  map[string]float64
+	Trials                   []struct {
+		Valid    bool
+		Readings struct{ File string }
+	}
+}
+
+func (c diagnosed) bottleneck() string {
+	if c.Bottleneck == nil {
+		return "null"
+	}
+	return *c.Bottleneck
+}
+
+func diagnose(u *testenv.User, args ...string) []diagnosed {
+	var ranking struct{ Configs []diagnosed }
+	u.JSON(&ranking, append([]string{"rank", "--json"}, args...)...)
+	return ranking.Configs
+}
+
+func (c diagnosed) wantNear(t *testing.T, metric string, want, tolerance float64) {
+	t.Helper()
+	if got, ok := c.Metrics[metric]; !ok || math.Abs(got-want) > tolerance {
+		t.Errorf("%s of %s is %v (known: %t), want %v within %v", metric, c.Name, got, ok, want, tolerance)
+	}
+}
+
+// paced is a simulated server whose trials last long enough to be sampled.
+const paced = "${{ sweeptui }} simulate --port ${{ port }} --load-time 0"
+
+func TestARealServersQueueIsReadAndDiagnosed(t *testing.T) {
+	u := newUser(t)
+	u.Setenv("OPENAI_API_KEY", "open-sesame-1234")
+	finish(u, 0, "server:\n  command: "+testenv.LlamaCommand(t)+" --port ${{ port }} --parallel 2 --api-key $OPENAI_API_KEY\n"+
+		"load: {isl: 8, osl: 200, concurrency: 6, requests: 36, warmup: 1}\ntrials: 1\n")
+	c := diagnose(u, "r")[0]
+	t.Log(c.Diagnosis, c.Metrics["waiting.mean"])
+	c.wantNear(t, "waiting.mean", 4, 1)
+	c.wantNear(t, "running.max", 2, 0)
+	c.wantNear(t, "cache_hit_rate", 0, 0) // from usage: its page has none
+	equal(t, "the bottleneck", c.bottleneck(), "batch-cap")
+	if _, has := c.Metrics["kv_usage.mean"]; has {
+		t.Error("llama.cpp does not say how full its KV cache is")
+	}
+}
+
+func TestEachBottleneckIsNamed(t *testing.T) {
+	u := newUser(t)
+	finish(u, 1, `simulated: true
+matrix:
+  include:
+    - {case: none, flags: "", rate: 4}
+    - {case: batch-cap, flags: --max-num-seqs 2, rate: 12}
+    - {case: kv-cache, flags: --kv-tokens 1100, rate: 12}
+    - {case: compute, flags: --speed 0.5 --prefix-caching=false, rate: 80}
+    - {case: gpu-throttled, flags: --gpu hot, rate: 4}
+    - {case: gpu-shared, flags: --gpu shared, rate: 4}
+max-parallel: 6
+server:
+  command: CASE=${{ case }} `+paced+` ${{ flags }}
+load: {isl: 256, osl: 24, rate: "${{ rate }}", arrival: uniform, duration: 3s, warmup: 1}
+trials: 1
+`)
+	u.Expect(0, "export", "r", "--format", "audit", "-o", "audit.json")
+	u.Expect(0, "export", "r", "--format", "csv", "-o", "all.csv")
+	configs := diagnose(u, "r")
+	equal(t, "the number of configs", len(configs), 6)
+	for _, c := range configs {
+		t.Log(c.Name, c.Diagnosis)
+		clientLagged := slices.Contains(c.Flags, "client") && c.bottleneck() == "client" // as on a busy host
+		if !strings.Contains(c.Name, c.bottleneck()) && !clientLagged {
+			t.Errorf("%s is diagnosed as %s: %s", c.Name, c.bottleneck(), c.Diagnosis)
+		}
+		if strings.HasPrefix(c.bottleneck(), "gpu-") && (c.Verdict != "excluded" || len(c.Trials) != 2) {
+			t.Errorf("%s is %s after %d trials, want it excluded after one more", c.Name, c.Verdict, len(c.Trials))
+		}
+	}
+	for _, file := range []string{"audit.json", "all.csv"} {
+		for i, c := range diagnose(u, file) {
+			equal(t, "the diagnosis in "+file, c.Diagnosis, configs[i].Diagnosis)
+			equal(t, "the energy in "+file, c.Metrics["joules_per_output_token"], configs[i].Metrics["joules_per_output_token"])
+		}
+	}
+	for _, format := range []string{"markdown", "html"} {
+		contains(t, u.Expect(0, "export", "r", "--format", format).Stdout, "apped by the batch size: 2 running")
+	}
+	contains(t, u.Expect(0, "rank", "r").Stdout, "capped by the batch size")
+	for _, metric := range []string{"preemptions", "waiting.mean", "joules_per_output_token"} {
+		ranked := u.Expect(0, "rank", "r", "--by", metric, "--all", "--where", "kv_usage.max < 0.5", "--slo", "preemptions <= 0").Stdout
+		if strings.Contains(ranked, "kv-cache") || strings.Contains(ranked, "NaN") || strings.Contains(ranked, "Inf") {
+			t.Errorf("ranked by %s:\n%s", metric, ranked)
+		}
+	}
+
+	// Ranking reads no series.
+	before := u.Expect(0, "rank", "r", "--json").Stdout
+	files := glob(u, "runs/r/jobs/*/1/readings/*.json")
+	equal(t, "the number of saved series", len(files), 8)
+	for _, file := range files {
+		contains(t, u.Read(file), `"waiting":[`)
+		u.Write(file, "damaged")
+	}
+	equal(t, "the ranking without series", u.Expect(0, "rank", "r", "--json").Stdout, before)
+}
+
+func TestAStarvedClientIsNamed(t *testing.T) {
+	u := newUser(t)
+	start(u, "server:\n  command: "+paced+" --speed 5\nload: {isl: 16, osl: 4, rate: 40, arrival: uniform, duration: 3s, warmup: 1}\ntrials: 1\n")
+	awaitState(u, u.Status("r").Jobs[0].Name, "running")
+	for jobs := running(u, "job"); len(jobs) > 0; jobs = running(u, "job") {
+		for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGCONT} {
+			for _, job := range jobs {
+				_ = syscall.Kill(job.PID, signal) // it may have ended
+			}
+			time.Sleep(200 * time.Millisecond)
+		}
+	}
+	u.Expect(0, "wait", "r")
+	equal(t, "the bottleneck", diagnose(u, "r")[0].bottleneck(), "client")
+}
+
+func TestABadPageCostsOnlyItsReadings(t *testing.T) {
+	for name, page := range map[string]http.HandlerFunc{
+		"absent": http.NotFound,
+		"silent": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"malformed": func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, "<html>\x00\nvllm:num_requests_waiting{ x\n")
+		},
+		"huge": func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, "vllm:num_requests_waiting 1\n", strings.Repeat("#", 9<<20))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			mux := healthy()
+			mux.Handle("/metrics", page)
+			finish(u, 0, "server: {url: '"+newMock(t, mux, answer).URL+"'}\ntrials: 2\n"+light)
+			c := diagnose(u, "r")[0]
+			if _, has := c.Metrics["waiting.mean"]; has || c.bottleneck() != "null" && c.bottleneck() != "client" || len(c.Trials) != 2 || !c.Trials[1].Valid {
+				t.Errorf("got %+v", c)
+			}
+		})
+	}
+}
+
+func TestReadingsAreOfEachWorkerAndOfAUsersOwnClient(t *testing.T) {
+	u := newUser(t)
+	worker := func(role string, port int) string {
+		return fmt.Sprintf("${{ sweeptui }} simulate --load-time 0 --max-num-seqs 2 --role %s --port ${{ port + %d }}", role, port)
+	}
+	finish(u, 0, `server:
+  command:
+    prefill: `+worker("prefill", 1)+`
+    decode: `+worker("decode", 2)+`
+    router: `+paced+` --role router --prefill http://127.0.0.1:${{ port + 1 }} --decode http://127.0.0.1:${{ port + 2 }}
+  ready: [/health, "http://127.0.0.1:${{ port + 1 }}/health", "http://127.0.0.1:${{ port + 2 }}/health"]
+client:
+  command: sleep 2; ${{ sweeptui }} bench ${{ url }} --isl 16 --osl 24 --concurrency 8 --requests 32 --warmup 0 --json > ${{ out }}/.r; sleep 2; mv ${{ out }}/.r ${{ out }}/r.json
+trials: 1
+`)
+	c := diagnose(u, "r")[0]
+	c.wantNear(t, "waiting.mean", 5.5, 1.5) // and not half of that, with the client's idle time
+	equal(t, "the bottleneck", c.bottleneck(), "batch-cap")
+	var series []struct{ Source string }
+	if err := json.Unmarshal([]byte(u.Read("runs/r/"+c.Trials[0].Readings.File)), &series); err != nil || len(series) != 2 {
+		t.Errorf("want a series for each worker: %v, %v", series, err)
+	}
+}
+
+// nvidiaSMI stands in for the driver of a host with two GPUs, of which the job is given the second.
+// It lists the processes in the file "apps". It returns the sweep's lines that ask for the GPU.
+func nvidiaSMI(u *testenv.User) string {
+	id := fmt.Sprint(os.Getpid(), strings.Map(func(r rune) rune { return '0' + r%10 }, ownDevices(u))) // claims hold for the whole host
+	u.Write("apps", "")
+	u.Write("bin/nvidia-smi", `#!/bin/sh
+case $* in
+  --query-compute-apps=*) cat `+u.Path("apps")+` ;;
+  *-lms*)
+    echo 'uuid, power.draw [W], utilization.gpu [%], memory.used [MiB], clocks_event_reasons.active'
+    while echo 'GPU-other, 700.00 W, 100 %, 1 MiB, 0x0000000000000020' && echo 'GPU-own, 300.00 W, 60 %, 1 MiB, 0x0000000000000000'; do sleep 0.2; done ;;
+  --query-gpu=index,uuid,name*) echo '0, GPU-other, NVIDIA Test'; echo '`+id+`, GPU-own, NVIDIA Test' ;;
+esac
+`)
+	u.Setenv("PATH", u.Path("bin")+":"+u.Getenv("PATH"))
+	return "resources: {gpus: 1}\nlocal: {devices: ['" + id + "']}\n"
+}
+
+func TestTheJobsOwnGPUIsReadAndItsOwnProcessesAreNoStrangers(t *testing.T) {
+	u := newUser(t)
+	finish(u, 0, nvidiaSMI(u)+`server:
+  command: |
+    printf 'GPU-own, %s, sweeptui\nGPU-own, 1, nvidia-cuda-mps-server\nGPU-own, 99999999, [Not Found]\nGPU-other, 1, init\n' $$ > apps
+    echo 'load_tensors: offloaded 8/23 layers to GPU'
+    exec `+paced+`
+load: {isl: 16, osl: 24, concurrency: 1, duration: 2s, warmup: 1}
+trials: 1
+`)
+	c := diagnose(u, "r")[0]
+	c.wantNear(t, "watts_per_gpu", 300, 1e-6)
+	c.wantNear(t, "gpu_util", 0.6, 1e-6)
+	c.wantNear(t, "joules_per_output_token", 300/c.Metrics["output_tps"], 1e-6)
+	contains(t, c.Diagnosis, "15 of the model's 23 layers")
+	testenv.Eventually(t, "the GPUs' readers have ended", func() bool { return len(running(u, "read-gpus"))+len(running(u, "-lms")) == 0 })
+}
+
+func TestATrialBesideAnotherProgramIsRunAgain(t *testing.T) {
+	u := newUser(t)
+	sweep := nvidiaSMI(u)
+	stranger := testenv.Start(t, exec.Command("sleep", "600"))
+	u.Write("apps", fmt.Sprintf("GPU-own, %d, /usr/bin/python3\n", stranger.PID()))
+	// The stranger leaves as the first trial begins, which outlasts the time between two listings of the GPU's processes.
+	start(u, sweep+"server:\n  command: "+paced+"\nload: {isl: 16, osl: 24, concurrency: 1, duration: 7s, warmup: 0}\ntrials: 1\n")
+	testenv.Eventually(t, "the trial begins", func() bool {
+		journals := glob(u, "runs/r/jobs/*/1/journal.jsonl")
+		return len(journals) > 0 && strings.Contains(u.Read(journals[0]), `"measuring"`)
+	})
+	u.Write("apps", "")
+	u.Expect(0, "wait", "r")
+	c := diagnose(u, "r")[0]
+	if len(c.Trials) != 2 || c.Trials[0].Valid || !c.Trials[1].Valid || c.Verdict == "excluded" {
+		t.Errorf("want an invalid trial, and a valid one that ranks: %+v", c)
+	}
+	contains(t, u.Expect(0, "rank", "r", "--json").Stdout, fmt.Sprint("python3, pid ", stranger.PID()))
+}

@@ -1,0 +1,71 @@
+package readings
+
+import (
+	"context"
+	"os"
+	"testing"
+
+	"sweeptui/runner/devices"
+)
+
+type listedSensors struct {
+	pids     []int
+	activity map[int]float64
+}
+
+func (*listedSensors) Watch(context.Context, func([]devices.State)) {}
+func (*listedSensors) Busy() bool                                   { return true }
+func (s *listedSensors) Activity() map[int]float64                  { return s.activity }
+
+func (s *listedSensors) Processes() (found []devices.Process) {
+	for _, pid := range s.pids {
+		found = append(found, devices.Process{PID: pid, Name: "python"})
+	}
+	return found
+}
+
+func TestOnlyProofMakesAStranger(t *testing.T) {
+	const own, inContainer, inSameContainer, neighbour, hidden, alsoHidden = 1, 2, 3, 4, 5, 6
+	table := map[int]lineage{
+		own:             {visible: true, descendant: true, cgroup: "session"},
+		inContainer:     {visible: true, cgroup: "docker-1"},
+		inSameContainer: {visible: true, cgroup: "docker-1"},
+		neighbour:       {visible: true, cgroup: "session"},
+	}
+	for name, c := range map[string]struct {
+		ownership    Ownership
+		first, later []int
+		activity     map[int]float64
+		want         bool
+	}{
+		"the job alone":                           {first: []int{own}},
+		"a program that came during the start":    {first: []int{own, neighbour}, want: true},
+		"a program that came later":               {first: []int{own}, later: []int{neighbour}, want: true},
+		"a program that only holds memory":        {first: []int{own, neighbour}, activity: map[int]float64{own: 0.9, neighbour: 0}},
+		"a driver that shows no one's activity":   {first: []int{own, neighbour}, activity: map[int]float64{own: 0, neighbour: 0}, want: true},
+		"the job's container":                     {ownership: Ownership{Detached: true}, first: []int{inContainer}, later: []int{inSameContainer}},
+		"a container started unbeknown to us":     {first: []int{inContainer}, later: []int{inSameContainer}},
+		"a container that is late to use its GPU": {ownership: Ownership{Detached: true}, later: []int{inContainer}},
+		"a program beside the job's container":    {ownership: Ownership{Detached: true}, first: []int{inContainer}, later: []int{neighbour}, want: true},
+		"a client in a container":                 {ownership: Ownership{DetachedClient: true}, first: []int{own}, later: []int{inContainer}},
+		"the host's pids, seen from a container":  {first: []int{hidden}, later: []int{alsoHidden, neighbour}},
+		"one of those that was there before":      {ownership: Ownership{Earlier: []int{alsoHidden}}, first: []int{hidden, alsoHidden}, want: true},
+	} {
+		c.ownership.Judged = true
+		sensors := &listedSensors{pids: c.first, activity: c.activity}
+		watch := newStrangerWatch(c.ownership, sensors)
+		watch.trace = func(p devices.Process) lineage { return table[p.PID] }
+		watch.look()
+		sensors.pids = append(sensors.pids, c.later...)
+		if got := watch.look(); (got != "") != c.want {
+			t.Errorf("%s: the stranger is %q", name, got)
+		}
+	}
+}
+
+func TestLineageFollowsRealParents(t *testing.T) {
+	self := devices.Process{PID: os.Getpid()}
+	if !lineageOf(self, os.Getppid()).descendant || lineageOf(self, -1).descendant || lineageOf(devices.Process{PID: 1 << 30}, 1).visible {
+		t.Error("this process is below its parent alone, and no process has that pid")
+	}
+}

@@ -1,0 +1,158 @@
+package readings
+
+import (
+	"encoding/json"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/runner/devices"
+)
+
+func near(t *testing.T, what string, got, want, tolerance float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= tolerance) {
+		t.Errorf("%s is %v, want %v within %v", what, got, want, tolerance)
+	}
+}
+
+func figure(ms *model.Metrics, m model.Metric) float64 {
+	if v, ok := ms.Get(m); ok {
+		return v
+	}
+	return missing
+}
+
+// every makes a series with a sample each second.
+func every(seconds int, fill func(at float64, v *values)) (s series) {
+	for at := range seconds + 1 {
+		x := sample{at: float64(at), values: noValues()}
+		fill(x.at, &x.values)
+		s = append(s, x)
+	}
+	return s
+}
+
+// h100 reads nvidia-smi's real output. Its times are Unix times.
+func h100(t *testing.T) (s series) {
+	csv := shared(t, "h100", "nvidia-smi-lms500.csv")
+	rows := strings.Split(csv, "\n")[1:]
+	devices.ReadNvidiaStates(strings.NewReader(csv), []string{"GPU-00000000-0000-0000-0000-000000000000"}, func(states []devices.State) {
+		stamp, _, _ := strings.Cut(rows[len(s)], ",")
+		at, err := time.Parse("2006/01/02 15:04:05.000", stamp)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s = append(s, sample{at: float64(at.UnixMilli()) / 1000, values: newReport(states).values()})
+	})
+	return s
+}
+
+func TestEnergyAgreesWithTheDriversOwnCounter(t *testing.T) {
+	var counter []struct{ T, MJ float64 }
+	for line := range strings.Lines(shared(t, "h100", "nvml-energy.jsonl")) {
+		counter = append(counter, struct{ T, MJ float64 }{})
+		if err := json.Unmarshal([]byte(line), &counter[len(counter)-1]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	first, last := counter[0], counter[len(counter)-1]
+	w := span{first.T, last.T}
+	joules := (last.MJ - first.MJ) / 1000
+
+	measure := func(node series) *model.Metrics {
+		var ms model.Metrics
+		ms.Set(model.OutputTPS, 1000/w.seconds())
+		sources{nodes: []series{node, node}}.setMetrics(&ms, w, missing)
+		return &ms
+	}
+	ms := measure(h100(t))
+	t.Logf("%.0f J by the samples, %.0f J by the counter", 500*figure(ms, model.JoulesPerOutputToken), joules)
+	near(t, "energy for each of 1000 tokens on two nodes", figure(ms, model.JoulesPerOutputToken), 2*joules/1000, 0.03*2*joules/1000)
+	near(t, "power", figure(ms, model.WattsPerGPU), joules/w.seconds(), 0.03*joules/w.seconds())
+
+	if ms := measure(slices.Delete(h100(t), 10, 14)); !known(figure(ms, model.WattsPerGPU)) {
+		t.Error("a gap of 2.5 s made power missing")
+	}
+	for name, gapped := range map[string]series{"middle": slices.Delete(h100(t), 10, 17), "start": h100(t)[8:], "end": h100(t)[:25]} {
+		if ms := measure(gapped); known(figure(ms, model.JoulesPerOutputToken)) || known(figure(ms, model.WattsPerGPU)) {
+			t.Errorf("a gap at the %s left %v", name, ms)
+		}
+	}
+}
+
+func TestFiguresAreOfTheSteadyWindow(t *testing.T) {
+	worker := every(30, func(at float64, v *values) {
+		v[running] = 8
+		v[waiting] = 0
+		if at >= 10 && at <= 20 {
+			v[waiting] = 6
+		}
+		v[preemptions] = 100 + at
+		v[cacheQueries] = 100 * at
+		v[cacheHits] = 75 * max(at-10, 0)
+	})
+	trial := model.Trial{Window: model.Steady, Steady: model.SteadySpan{From: 10, To: 20}, WholeMetrics: &model.Metrics{}, Readings: &model.Readings{}}
+	sources{server: worker, workers: []series{worker}}.summarize(&trial, span{0, 30}, span{0, 30})
+	near(t, "the queue", figure(&trial.Metrics, model.WaitingMean), 6, 1e-9)
+	near(t, "the whole trial's queue", figure(trial.WholeMetrics, model.WaitingMean), 2.2, 1e-9)
+	near(t, "the hit rate", figure(&trial.Metrics, model.CacheHitRate), 0.75, 1e-9)
+	near(t, "preemptions", figure(&trial.Metrics, model.Preemptions), 30, 0)
+	near(t, "waiting for the batch", trial.Readings.WaitedForBatch, 1, 0)
+	for _, m := range []model.Metric{model.KVUsageMean, model.SpecAcceptLength, model.WattsPerGPU, model.GPUUtil, model.JoulesPerOutputToken} {
+		if known(figure(&trial.Metrics, m)) {
+			t.Errorf("%s was never read, and is %v", m, figure(&trial.Metrics, m))
+		}
+	}
+}
+
+func TestWhatWasSeenOnlyInPartIsMissing(t *testing.T) {
+	steady := every(60, func(at float64, v *values) { v[waiting], v[preemptions], v[watts], v[gpuCount] = 1, at, 100, 1 })
+	restarted := every(60, func(at float64, v *values) { v[preemptions] = math.Mod(at, 40) })
+	for name, all := range map[string]sources{
+		"a page that fell silent": {server: steady[:10], workers: []series{steady[:10]}},
+		"a worker that restarted": {workers: []series{steady, restarted}},
+		"one node of two":         {nodes: []series{steady}, lacksNodes: true},
+	} {
+		trial := model.Trial{Readings: &model.Readings{}}
+		all.summarize(&trial, span{0, 60}, span{0, 60})
+		if !trial.Metrics.IsZero() {
+			t.Errorf("%s gave %s", name, trial.Metrics.AppendJSON(nil))
+		}
+	}
+}
+
+func TestAnHourOfAClustersReadingsTakesUnderAMegabyte(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	worker := every(3600, func(at float64, v *values) {
+		v[running], v[waiting], v[kvUsage] = float64(random.IntN(2048)), float64(random.IntN(2048)), random.Float64()
+		for _, q := range []quantity{preemptions, cacheHits, cacheQueries, specTokens, specSteps} {
+			v[q] = 1e10 + at*123457
+		}
+	})
+	node := every(7200, func(_ float64, v *values) {
+		*v = report{GPUs: 8, Watts: model.Known(5600 * random.Float64()), Util: model.Known(random.Float64())}.values()
+	})
+	for _, n := range []int{1, 2, 16} {
+		data, err := json.Marshal(sources{workers: slices.Repeat([]series{worker}, n), nodes: slices.Repeat([]series{node}, n)}.saved(span{0, 7200}))
+		t.Logf("%d workers and nodes: %d bytes", n, len(data))
+		if err != nil || len(data) > 500_000 {
+			t.Error("too large, or", err)
+		}
+	}
+}
+
+func TestLayersOnTheCPUAreFoundInTheLog(t *testing.T) {
+	for log, hasGPUs := range map[string]bool{"offloaded 23/23 layers to GPU": true, "offloaded 0/23 layers to GPU": false} {
+		if got := OffloadIn([]byte(log), hasGPUs); got != (model.Offload{}) {
+			t.Errorf("%s gave %v", log, got)
+		}
+	}
+	if got := OffloadIn([]byte(shared(t, "h100", "silent-cpu-offload.log")), true); got != (model.Offload{CPULayers: 15, Layers: 23}) {
+		t.Error(got)
+	}
+}
