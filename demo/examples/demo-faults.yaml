@@ -13,7 +13,7 @@ resources:
   timeout: 75s
 server:
   command: >-
-    ${{ sweeptui }} simulate --tp ${{ tp }} --max-num-seqs ${{ mns }} --port ${{ port }} --load-time 500ms
+    ${{ sweeptui }} simulate --tp ${{ tp }} --max-num-seqs ${{ mns }} --port ${{ port }} --load-time 500ms --kv-tokens 16384
     --fault=${{ fault }} --fault-after 32
 load:
   isl: 1024

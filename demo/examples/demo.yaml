@@ -8,7 +8,7 @@ matrix:
 resources:
   gpus: ${{ tp }}
 server:
-  command: ${{ sweeptui }} simulate --tp ${{ tp }} --max-num-seqs ${{ mns }} --port ${{ port }} --load-time 500ms
+  command: ${{ sweeptui }} simulate --tp ${{ tp }} --max-num-seqs ${{ mns }} --port ${{ port }} --load-time 500ms --kv-tokens 16384
 load:
   isl: 1024
   osl: 64

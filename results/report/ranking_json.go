@@ -2,6 +2,7 @@ package report
 
 import (
 	"sweeptui/model"
+	"sweeptui/results/diagnosis"
 	"sweeptui/results/jsonout"
 	"sweeptui/results/rank"
 	"sweeptui/results/stats"
@@ -27,36 +28,38 @@ type searchJSON struct {
 }
 
 type rowJSON struct {
-	Name          string                         `json:"name"`
-	Job           string                         `json:"job,omitempty"`
-	Source        string                         `json:"source,omitempty"`
-	Workload      string                         `json:"workload"`
-	Load          string                         `json:"load,omitempty"`
-	Params        model.Params                   `json:"params"`
-	GPUs          int                            `json:"gpus,omitempty"`
-	Rank          model.Optional[int]            `json:"rank"`
-	Verdict       rank.Verdict                   `json:"verdict"`
-	Sentence      string                         `json:"explanation"`
-	Flags         []string                       `json:"flags"`
-	Reasons       []rank.Flag                    `json:"reasons,omitempty"`
-	Value         model.Optional[float64]        `json:"value"`
-	Interval      model.Optional[stats.Interval] `json:"interval"`
-	Shortfall     model.Optional[stats.Interval] `json:"shortfall"`
-	Limits        []rank.Headroom                `json:"limits,omitempty"`
-	Offered       model.Optional[float64]        `json:"offered_rps,omitzero"`
-	Served        model.Optional[float64]        `json:"served_rps,omitzero"`
-	EvalScore     model.Optional[float64]        `json:"eval_score,omitzero"`
-	Starts        int                            `json:"starts"`
-	LeadIsReal    model.Optional[bool]           `json:"lead_is_real,omitzero"` // of the best alone
-	StartsInWords string                         `json:"server_loads,omitempty"`
-	Pooled        bool                           `json:"pooled"` // false if percentiles are only means of the trials' own
-	Frontier      bool                           `json:"frontier"`
-	Command       string                         `json:"command,omitempty"`
-	Setup         string                         `json:"setup,omitempty"`
-	Env           model.Params                   `json:"env,omitempty"`
-	Metrics       model.Metrics                  `json:"metrics"`
-	Trials        []TrialJSON                    `json:"trials"`
-	Superseded    []TrialJSON                    `json:"superseded,omitempty"`
+	Name          string                           `json:"name"`
+	Job           string                           `json:"job,omitempty"`
+	Source        string                           `json:"source,omitempty"`
+	Workload      string                           `json:"workload"`
+	Load          string                           `json:"load,omitempty"`
+	Params        model.Params                     `json:"params"`
+	GPUs          int                              `json:"gpus,omitempty"`
+	Rank          model.Optional[int]              `json:"rank"`
+	Verdict       rank.Verdict                     `json:"verdict"`
+	Sentence      string                           `json:"explanation"`
+	Bottleneck    model.Optional[model.Bottleneck] `json:"bottleneck"`
+	Diagnosis     string                           `json:"diagnosis,omitempty"`
+	Flags         []string                         `json:"flags"`
+	Reasons       []rank.Flag                      `json:"reasons,omitempty"`
+	Value         model.Optional[float64]          `json:"value"`
+	Interval      model.Optional[stats.Interval]   `json:"interval"`
+	Shortfall     model.Optional[stats.Interval]   `json:"shortfall"`
+	Limits        []rank.Headroom                  `json:"limits,omitempty"`
+	Offered       model.Optional[float64]          `json:"offered_rps,omitzero"`
+	Served        model.Optional[float64]          `json:"served_rps,omitzero"`
+	EvalScore     model.Optional[float64]          `json:"eval_score,omitzero"`
+	Starts        int                              `json:"starts"`
+	LeadIsReal    model.Optional[bool]             `json:"lead_is_real,omitzero"` // of the best alone
+	StartsInWords string                           `json:"server_loads,omitempty"`
+	Pooled        bool                             `json:"pooled"` // false if percentiles are only means of the trials' own
+	Frontier      bool                             `json:"frontier"`
+	Command       string                           `json:"command,omitempty"`
+	Setup         string                           `json:"setup,omitempty"`
+	Env           model.Params                     `json:"env,omitempty"`
+	Metrics       model.Metrics                    `json:"metrics"`
+	Trials        []TrialJSON                      `json:"trials"`
+	Superseded    []TrialJSON                      `json:"superseded,omitempty"`
 }
 
 // TrialJSON is a trial as `rank --json` and `bench --json` print it.
@@ -109,6 +112,10 @@ func newRowJSON(row *rank.Row) rowJSON {
 	}
 	if row.Rank > 0 {
 		out.Rank = model.Known(row.Rank)
+	}
+	if d, ok := diagnosis.Of(c); ok {
+		out.Bottleneck = model.Known(d.Bottleneck)
+		out.Diagnosis = d.Sentence()
 	}
 	if c.Eval != nil {
 		out.EvalScore = c.Eval.Score

@@ -72,6 +72,9 @@ func printRanking(r *report.Ranking, top int) {
 		paragraph(t.Title())
 		fittingRankingTable(t, t.Top(top)).print()
 		paragraph(t.Beyond(top))
+		for _, diagnosis := range report.Diagnoses(t.Top(top)) {
+			paragraph(diagnosis)
+		}
 		if len(t.Ranked()) > 1 {
 			paragraph(t.Headline())
 		}

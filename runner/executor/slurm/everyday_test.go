@@ -20,6 +20,7 @@ func TestEverydayUse(t *testing.T) {
 		scenarios := []scenario{
 			{"llama-server jobs rank on screen", llamaRanks},
 			{"the three-node example ranks on screen", disaggregatedRanks},
+			{"the GPUs of every node are read", gpusOfEveryNode},
 			{"no load is sent before every worker is ready", slowWorker},
 			{"a dead worker fails its job", deadWorker},
 			{"a job gets its share of the node", shareOfNode},
