@@ -72,12 +72,12 @@ func TestEachBottleneckIsNamed(t *testing.T) {
 	finish(u, 1, `simulated: true
 matrix:
   include:
-    - {case: none, flags: "", rate: 4}
-    - {case: batch-cap, flags: --max-num-seqs 2, rate: 12}
-    - {case: kv-cache, flags: --kv-tokens 1100, rate: 12}
-    - {case: compute, flags: --speed 0.5 --prefix-caching=false, rate: 80}
-    - {case: gpu-throttled, flags: --gpu hot, rate: 4}
-    - {case: gpu-shared, flags: --gpu shared, rate: 4}
+    - {case: none, flags: [], rate: 4}
+    - {case: batch-cap, flags: [--max-num-seqs=2], rate: 12}
+    - {case: kv-cache, flags: [--kv-tokens=1100], rate: 12}
+    - {case: compute, flags: [--speed=0.5], rate: 80}
+    - {case: gpu-throttled, flags: [--gpu=hot], rate: 4}
+    - {case: gpu-shared, flags: [--gpu=shared], rate: 4}
 max-parallel: 6
 server:
   command: CASE=${{ case }} `+paced+` ${{ flags }}
@@ -178,7 +178,12 @@ func TestReadingsAreOfEachWorkerAndOfAUsersOwnClient(t *testing.T) {
     router: `+paced+` --role router --prefill http://127.0.0.1:${{ port + 1 }} --decode http://127.0.0.1:${{ port + 2 }}
   ready: [/health, "http://127.0.0.1:${{ port + 1 }}/health", "http://127.0.0.1:${{ port + 2 }}/health"]
 client:
-  command: sleep 2; ${{ sweeptui }} bench ${{ url }} --isl 16 --osl 24 --concurrency 8 --requests 32 --warmup 0 --json > ${{ out }}/.r; sleep 2; mv ${{ out }}/.r ${{ out }}/r.json
+  command: |
+    sleep 2
+    seconds=$(${{ sweeptui }} bench --url ${{ url }} --isl 16 --osl 24 --concurrency 8 --requests 40 --warmup 0 --json | sed -n 's/^ *"seconds": *//p' | head -1)
+    sleep 2
+    echo '{"backend": "vllm", "model_id": "m", "num_prompts": 40, "max_concurrency": 8, "completed": 40, "duration": '$seconds'
+      "total_output_tokens": 960, "output_throughput": 100, "mean_ttft_ms": 50, "mean_tpot_ms": 15}' > ${{ out }}/r.json
 trials: 1
 `)
 	c := diagnose(u, "r")[0]
