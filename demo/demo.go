@@ -5,26 +5,16 @@
 // on what is in the batch. They describe no real hardware.
 package demo
 
-import _ "embed"
+import "embed"
 
-var (
-	//go:embed examples/demo.yaml
-	plainSweep []byte
-	//go:embed examples/demo-faults.yaml
-	faultsSweep []byte
-	//go:embed examples/demo-search.yaml
-	searchSweep []byte
-)
+//go:embed examples/demo*.yaml
+var sweeps embed.FS
 
-// Sweep returns the demo's sweep file: the plain one, the one with faulty
-// jobs, or the search. Its commands leave files in the directory that it is
-// saved in, so each demo needs a fresh one.
-func Sweep(faults, search bool) []byte {
-	switch {
-	case search:
-		return searchSweep
-	case faults:
-		return faultsSweep
+// Sweep returns a demo's sweep file: the plain one for "", or "faults", "search" or "bottlenecks".
+// Its commands leave files in the directory that it is saved in, so each demo needs a fresh one.
+func Sweep(variant string) ([]byte, error) {
+	if variant == "" {
+		return sweeps.ReadFile("examples/demo.yaml")
 	}
-	return plainSweep
+	return sweeps.ReadFile("examples/demo-" + variant + ".yaml")
 }

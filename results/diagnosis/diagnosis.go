@@ -59,13 +59,11 @@ func disturbed(c *model.Config) (Diagnosis, bool) {
 		return Diagnosis{}, false
 	}
 	last := &c.Trials[len(c.Trials)-1]
-	switch {
-	case last.Readings.Disturbance == model.GPUThrottled:
-		return Diagnosis{model.GPUThrottled, "too hot to measure", last.Invalid}, true
-	case last.FirstError == "":
-		return Diagnosis{model.GPUShared, "sharing its GPU", last.Invalid}, true
+	facts := last.Invalid
+	if last.Readings.Disturbance == model.GPUShared && last.FirstError != "" {
+		facts += " (" + last.FirstError + ")"
 	}
-	return Diagnosis{model.GPUShared, "sharing its GPU", last.Invalid + " (" + last.FirstError + ")"}, true
+	return Diagnosis{last.Readings.Disturbance, "disturbed", facts}, true
 }
 
 func spilledToCPU(e *evidence) (Diagnosis, bool) {

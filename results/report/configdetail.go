@@ -20,6 +20,7 @@ func Evidence(row *rank.Row, by model.Metric) []Badge {
 			lines = append(lines, Badge{"!", flag.Reason, Warning})
 		}
 	}
+	lines = append(lines, Diagnosis(row))
 	if row.Search != nil {
 		lines = append(lines, Badge{Word: row.Search.Sentence()})
 	}

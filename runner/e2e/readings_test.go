@@ -180,9 +180,9 @@ func TestReadingsAreOfEachWorkerAndOfAUsersOwnClient(t *testing.T) {
 client:
   command: |
     sleep 2
-    seconds=$(${{ sweeptui }} bench --url ${{ url }} --isl 16 --osl 24 --concurrency 8 --requests 40 --warmup 0 --json | sed -n 's/^ *"seconds": *//p' | head -1)
+    seconds=$(${{ sweeptui }} bench --url ${{ url }} --isl 16 --osl 24 --concurrency 8 --requests 40 --warmup 0 --json | grep -o '"seconds": *[0-9.]*' | head -1 | cut -d: -f2)
     sleep 2
-    echo '{"backend": "vllm", "model_id": "m", "num_prompts": 40, "max_concurrency": 8, "completed": 40, "duration": '$seconds'
+    echo '{"backend": "vllm", "model_id": "m", "num_prompts": 40, "max_concurrency": 8, "completed": 40, "duration": '$seconds',
       "total_output_tokens": 960, "output_throughput": 100, "mean_ttft_ms": 50, "mean_tpot_ms": 15}' > ${{ out }}/r.json
 trials: 1
 `)
@@ -190,7 +190,7 @@ trials: 1
 	c.wantNear(t, "waiting.mean", 5.5, 1.5) // and not half of that, with the client's idle time
 	equal(t, "the bottleneck", c.bottleneck(), "batch-cap")
 	var series []struct{ Source string }
-	if err := json.Unmarshal([]byte(u.Read("runs/r/"+c.Trials[0].Readings.File)), &series); err != nil || len(series) != 2 {
+	if err := json.Unmarshal([]byte(u.Read("runs/r/"+c.Trials[0].Readings.File)), &series); err != nil || len(series) < 2 || series[1].Source != "worker 2" {
 		t.Errorf("want a series for each worker: %v, %v", series, err)
 	}
 }
@@ -248,5 +248,5 @@ func TestATrialBesideAnotherProgramIsRunAgain(t *testing.T) {
 	if len(c.Trials) != 2 || c.Trials[0].Valid || !c.Trials[1].Valid || c.Verdict == "excluded" {
 		t.Errorf("want an invalid trial, and a valid one that ranks: %+v", c)
 	}
-	contains(t, u.Expect(0, "rank", "r", "--json").Stdout, fmt.Sprint("python3, pid ", stranger.PID()))
+	contains(t, u.Expect(0, "rank", "r", "--json").Stdout, fmt.Sprint("python3 with pid ", stranger.PID()))
 }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -149,7 +150,7 @@ func (d *disturbances) after(disturbed *model.Trial) error {
 	case d.inARow < 2:
 		return nil
 	case disturbed.Readings.Disturbance == model.GPUShared:
-		return Fail("another program used its GPU", "in two trials in a row: "+disturbed.FirstError+"; retry the job once that has ended")
+		return Fail("another program used its GPU", "in two trials in a row; retry the job once "+cmp.Or(disturbed.FirstError, "it")+" has ended")
 	}
 	return Fail("its GPU was throttled by heat", "in two trials in a row; cool it, or lower its power limit, and retry the job")
 }

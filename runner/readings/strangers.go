@@ -72,7 +72,7 @@ func (w *strangerWatch) look() string {
 	for _, p := range strangers {
 		share, listed := activity[p.PID]
 		if !listed || share > idleShare || !w.seesActivity && w.sensors.Busy() {
-			return fmt.Sprintf("%s, pid %d", p.Name, p.PID)
+			return fmt.Sprintf("%s with pid %d", p.Name, p.PID)
 		}
 	}
 	return ""

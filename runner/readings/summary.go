@@ -1,7 +1,6 @@
 package readings
 
 import (
-	"cmp"
 	"slices"
 
 	"sweeptui/model"
@@ -157,7 +156,7 @@ func (all sources) markDisturbed(t *model.Trial, w span) {
 		if i := slices.IndexFunc(seen, func(x sample) bool { return x.values[gpusShared] > 0 }); i >= 0 {
 			t.Readings.Disturbance = model.GPUShared
 			t.Invalid = "another program used its GPU"
-			t.FirstError = cmp.Or(seen[i].stranger, t.FirstError)
+			t.FirstError = seen[i].stranger
 			return
 		}
 		hot := 0

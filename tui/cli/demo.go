@@ -13,21 +13,35 @@ import (
 
 // Demo is the simulated server and its sweeps, which only main may import.
 type Demo struct {
-	Sweep    func(faults, search bool) []byte
+	Sweep    func(variant string) ([]byte, error)
 	Starters func() map[string]string
 	Serve    func(ctx context.Context, args []string) error
 }
 
 func demoCommand(demo Demo) *cobra.Command {
-	var faults, search bool
+	var faults, search, bottlenecks bool
 	var o runOptions
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Run a sweep on simulated servers; it needs no GPU",
-		Example: "  sweeptui demo\n  sweeptui demo --faults    # jobs to try cancel and retry on\n" +
-			"  sweeptui demo --search    # the highest load within a TPOT limit",
+		Example: "  sweeptui demo\n  sweeptui demo --faults         # jobs to try cancel and retry on\n" +
+			"  sweeptui demo --search         # the highest load within a TPOT limit\n" +
+			"  sweeptui demo --bottlenecks    # servers with something wrong, each with its diagnosis",
 		Args: needs(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			variant := ""
+			switch {
+			case faults:
+				variant = "faults"
+			case search:
+				variant = "search"
+			case bottlenecks:
+				variant = "bottlenecks"
+			}
+			sweep, err := demo.Sweep(variant)
+			if err != nil {
+				return err
+			}
 			// Its commands leave files beside it, and it must outlive this command so that it can be edited and retried.
 			dir := filepath.Join(store.Root(), ".demo-"+store.NewID())
 			if o.dir != "" {
@@ -37,7 +51,7 @@ func demoCommand(demo Demo) *cobra.Command {
 			if err := os.MkdirAll(dir, 0o777); err != nil {
 				return err
 			}
-			if err := atomicfile.Write(file, demo.Sweep(faults, search)); err != nil {
+			if err := atomicfile.Write(file, sweep); err != nil {
 				return err
 			}
 			return o.runFile(cmd.Context(), file)
@@ -45,7 +59,8 @@ func demoCommand(demo Demo) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&faults, "faults", false, "add jobs that run out of memory, crash once and hang")
 	cmd.Flags().BoolVar(&search, "search", false, "search for the highest concurrency that meets a limit")
-	cmd.MarkFlagsMutuallyExclusive("faults", "search")
+	cmd.Flags().BoolVar(&bottlenecks, "bottlenecks", false, "stage a batch cap, a full KV cache, and slow, hot and shared GPUs")
+	cmd.MarkFlagsMutuallyExclusive("faults", "search", "bottlenecks")
 	o.addFlags(cmd)
 	addExecutorFlag(cmd, &o.executor)
 	return cmd
