@@ -28,6 +28,9 @@ func TestTheDemoExcludesItsTPOTWinner(t *testing.T) {
 	if r := run.Wait(); r.Code != 0 || !strings.Contains(r.Stdout, "simulated") || !strings.Contains(r.Stdout, "overloaded") {
 		t.Fatalf("exit %d\n%s%s", r.Code, r.Stdout, r.Stderr)
 	}
+	if ranking := u.Expect(0, "rank", "d").Stdout; !strings.Contains(ranking, "tp4_mns8 is capped by the batch size: 8 running") {
+		t.Errorf("tp4_mns8 lacks its diagnosis:\n%s", ranking)
+	}
 	configs := u.Rank("d", "--by", "tpot.mean", "--all").Configs
 	if len(configs) != 12 || configs[0].Name != "tp4_mns8" {
 		t.Fatalf("tp4_mns8 does not lead 12 configs on TPOT: %+v", configs)

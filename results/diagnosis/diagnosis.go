@@ -18,6 +18,14 @@ type Diagnosis struct {
 
 func (d Diagnosis) String() string { return d.Finding + ": " + d.Evidence }
 
+// About says it of a config: "tp4 is capped by the batch size: ...".
+func (d Diagnosis) About(name string) string {
+	if d.Bottleneck == model.NoBottleneck {
+		return name + " has " + d.String() + "."
+	}
+	return name + " is " + d.String() + "."
+}
+
 // Sentence is String with a capital and a full stop.
 func (d Diagnosis) Sentence() string {
 	text := d.String()
@@ -63,7 +71,7 @@ func disturbed(c *model.Config) (Diagnosis, bool) {
 	if last.Readings.Disturbance == model.GPUShared && last.FirstError != "" {
 		facts += " (" + last.FirstError + ")"
 	}
-	return Diagnosis{last.Readings.Disturbance, "disturbed", facts}, true
+	return Diagnosis{last.Readings.Disturbance, "not ranked", facts}, true
 }
 
 func spilledToCPU(e *evidence) (Diagnosis, bool) {

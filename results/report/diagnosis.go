@@ -34,11 +34,11 @@ func Diagnoses(rows []*rank.Row) (lines []string) {
 		}
 		d, ok := diagnosis.Of(row.Config)
 		if ok && (d.Bottleneck != model.NoBottleneck || row.Verdict == rank.Best) {
-			lines = append(lines, row.Config.Name+": "+d.String())
+			lines = append(lines, d.About(row.Config.Name))
 		}
 	}
 	if more := len(lines) - mostDiagnoses; more > 1 {
-		return append(lines[:mostDiagnoses], fmt.Sprintf("%d more have a bottleneck; rank --json names each", more))
+		return append(lines[:mostDiagnoses], fmt.Sprintf("%d more have a bottleneck; rank --json names each.", more))
 	}
 	return lines
 }
@@ -50,7 +50,7 @@ func rivalDiagnosis(best, rival *rank.Row) []string {
 	if !ok || theirs.Bottleneck == model.NoBottleneck || theirs.Finding == own.Finding {
 		return nil
 	}
-	return []string{rival.Config.Name + " is " + theirs.String() + "."}
+	return []string{theirs.About(rival.Config.Name)}
 }
 
 // A PlottedReading is drawn under a job's latency.

@@ -250,3 +250,29 @@ func TestATrialBesideAnotherProgramIsRunAgain(t *testing.T) {
 	}
 	contains(t, u.Expect(0, "rank", "r", "--json").Stdout, fmt.Sprint("python3 with pid ", stranger.PID()))
 }
+
+func TestADisturbedProbeIsNoMiss(t *testing.T) {
+	u := newUser(t)
+	finish(u, 1, `simulated: true
+server:
+  command: |
+    if mkdir once; then gpu=hot; else gpu=; fi
+    `+simulate+` --gpu=$gpu
+load: {isl: 16, osl: 4, concurrency: {search: [1, 4]}, requests: 12, warmup: 1}
+slo: [e2e.mean <= 50s]
+`)
+	equal(t, "the cause", u.Status("r").Jobs[0].Cause, "its GPU was throttled by heat")
+	equal(t, "the bottleneck", diagnose(u, "r")[0].bottleneck(), "gpu-throttled")
+	u.Expect(0, "retry", "r")
+	u.Expect(0, "wait", "r")
+	var ranking struct {
+		Searches []struct {
+			Answer float64
+			Miss   *float64 `json:"lowest_miss"`
+		}
+	}
+	u.JSON(&ranking, "rank", "r", "--json")
+	if s := ranking.Searches; len(s) != 1 || s[0].Answer != 4 || s[0].Miss != nil {
+		t.Errorf("want the top of the range, and no miss: %+v", s)
+	}
+}

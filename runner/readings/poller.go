@@ -49,9 +49,10 @@ func UsualPages(serverURL string, ready, selfHosts []string) []Page {
 
 const (
 	// A trial's start is sampled more often, since it may be all that a short one has.
-	quickInterval = 250 * time.Millisecond
-	quickFor      = 10 * time.Second
-	pageInterval  = time.Second
+	quickInterval  = 250 * time.Millisecond
+	quickFor       = 10 * time.Second
+	pageInterval   = time.Second
+	searchInterval = 10 * time.Second // while no page has been found
 	// pageBytesPerSecond spaces out the looks at huge pages.
 	pageBytesPerSecond = 2 << 20
 	// pagePatience is how long a trial waits for the look before it, and for that after it.
@@ -88,13 +89,13 @@ func newPoller(o Options, log *logbook) *poller {
 // run looks at intervals until ctx ends. They vary, so as not to fall into step with the load.
 func (p *poller) run(ctx context.Context) {
 	began := time.Now()
-	size := 0
+	var least time.Duration
 	for {
 		pause := pageInterval
 		if time.Since(began) < quickFor {
 			pause = quickInterval
 		}
-		pause = max(pause, time.Duration(size)*time.Second/pageBytesPerSecond)
+		pause = max(pause, least)
 		select {
 		case <-ctx.Done():
 			return
@@ -105,9 +106,21 @@ func (p *poller) run(ctx context.Context) {
 			return
 		case p.turn <- struct{}{}:
 		}
-		size = p.look(ctx)
+		p.look(ctx)
+		least = p.leastPause()
 		<-p.turn
 	}
+}
+
+// leastPause spares a server whose pages are huge, or that has never given one.
+func (p *poller) leastPause() (pause time.Duration) {
+	for _, w := range p.workers {
+		pause += time.Duration(w.size) * time.Second / pageBytesPerSecond
+	}
+	if !slices.ContainsFunc(p.workers, func(w *worker) bool { return w.found }) {
+		return max(pause, searchInterval)
+	}
+	return pause
 }
 
 // lookNow takes a sample that a trial waits for, so it does not try pages that are failing.
@@ -125,8 +138,8 @@ func (p *poller) lookNow(ctx context.Context) {
 	<-p.turn
 }
 
-// look samples every worker, and the server as a whole if none fails. It returns the size of the pages.
-func (p *poller) look(ctx context.Context) (size int) {
+// look samples every worker, and the server as a whole if none fails.
+func (p *poller) look(ctx context.Context) {
 	read := make([]values, len(p.workers))
 	var looking sync.WaitGroup
 	for i, w := range p.workers {
@@ -137,7 +150,6 @@ func (p *poller) look(ctx context.Context) (size int) {
 	total := noValues()
 	complete := true
 	for i, w := range p.workers {
-		size += w.size
 		if read[i].empty() {
 			complete = complete && len(w.places) == 0
 			continue
@@ -153,7 +165,6 @@ func (p *poller) look(ctx context.Context) (size int) {
 	if complete && !total.empty() {
 		p.log.addServer(total)
 	}
-	return size
 }
 
 var errNoFigures = errors.New("it has no figure that sweeptui knows")

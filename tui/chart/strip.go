@@ -17,7 +17,7 @@ const stripMargin = 7
 
 func (s Strip) draw(left, width int) string {
 	cells := strings.ReplaceAll(Sparkline(stretch(s.Values, width), s.Scale), "·", " ")
-	return axisStyle.Render(fmt.Sprintf("%*s │", left-2, s.Label)) + cells
+	return axisStyle.Render(fmt.Sprintf("%*s │%s", left-2, s.Label, cells))
 }
 
 func drawStrips(strips []Strip, left, width int) (lines []string) {

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"charm.land/lipgloss/v2"
+
 	"sweeptui/model"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
@@ -19,6 +21,7 @@ const leastChartHeight = 4
 // A plot is a chart with its caption.
 type plot struct {
 	caption string
+	strips  int // rows of readings under the chart
 	chart   interface {
 		Draw(width, height int) []string
 	}
@@ -47,14 +50,37 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 		f.Text(room, facts...)
 		return
 	}
+	spare := room.H - leastChartHeight - 1 // for the facts, beside the chart and its caption
+	if len(configs) == 1 && !failed {
+		badge := report.Diagnosis(configs[0])
+		diagnosis := ui.WrapBadges([]report.Badge{badge}, room.W)
+		if badge.Word != "" && len(facts)+len(diagnosis)+p.strips <= spare {
+			facts = append(facts, diagnosis...)
+		}
+	}
+	if job.Live() != nil {
+		spare -= p.strips
+	}
 	if !failed {
-		facts = facts[:min(len(facts), max(room.H-leastChartHeight-1, 1))]
+		facts = facts[:min(len(facts), max(spare, 1))]
 	}
 	room = f.Flow(room, facts...)
 	if room.H > leastChartHeight {
-		room = f.Flow(room, ui.Faint.Render(report.Join(p.caption, readingsCaption(job, configs))))
+		room = f.Flow(room, ui.Faint.Render(fullCaption(p, job, configs, room.W)))
 	}
 	f.Text(room, p.chart.Draw(room.W, room.H)...)
+}
+
+// fullCaption adds readings where they fit. Those of a running trial are worth more than the chart's name.
+func fullCaption(p *plot, job *model.JobTrack, configs []*rank.Row, width int) string {
+	readings := readingsCaption(job, configs)
+	if both := report.Join(p.caption, readings); lipgloss.Width(both) <= width {
+		return both
+	}
+	if readings != "" && p.strips > 0 && job.Live() != nil {
+		return readings
+	}
+	return p.caption
 }
 
 func readingsCaption(job *model.JobTrack, configs []*rank.Row) string {
@@ -83,7 +109,7 @@ func plotByArrival(job *model.JobTrack, configs []*rank.Row, results *report.Job
 	line.Strips = readingStrips(job, config, len(line.Values))
 	line.Y.Include(line.Values...)
 	if line.Y.Empty() && len(line.Strips) > 0 {
-		return &plot{"readings", line}
+		return &plot{"readings", len(line.Strips), line}
 	}
 	if line.Y.Empty() {
 		return nil
@@ -93,7 +119,7 @@ func plotByArrival(job *model.JobTrack, configs []*rank.Row, results *report.Job
 	for i := range len(line.Values) / pointsPerTrial {
 		line.Sections = append(line.Sections, fmt.Sprintf("trial %d", i+1))
 	}
-	return &plot{results.Latency.String() + " by arrival" + scaleCaption(line.Y.Scale), line}
+	return &plot{results.Latency.String() + " by arrival" + scaleCaption(line.Y.Scale), len(line.Strips), line}
 }
 
 // latencyScale starts at zero, so that heights can be compared, unless it is logarithmic.
@@ -168,5 +194,5 @@ func plotByLoad(rows []*rank.Row, m model.Metric) *plot {
 	} else if len(misses.Points) > 0 {
 		caption += "  ✗ excluded"
 	}
-	return &plot{caption, scatter}
+	return &plot{caption: caption, chart: scatter}
 }
