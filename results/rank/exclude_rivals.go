@@ -3,6 +3,7 @@ package rank
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -136,9 +137,7 @@ func judgeSaturation(rows []Row, margin float64) {
 			suspects[jobOf(r)] = append(loops, r)
 		}
 	}
-	for _, loops := range suspects {
-		judgeSaturationOfJob(loops, margin)
-	}
+	forEach(slices.Collect(maps.Values(suspects)), func(loops *[]*Row) { judgeSaturationOfJob(*loops, margin) })
 }
 
 func judgeSaturationOfJob(loops []*Row, margin float64) {

@@ -3,7 +3,6 @@ package rank
 import (
 	"cmp"
 	"iter"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -82,16 +81,21 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 		return nil, err
 	}
 	r := &Ranking{Name: results.Name, By: o.By, Margin: marginOf(results), All: o.All}
-	// A filter must not hide the configs that show how much starts differ, so all rows have a say.
-	r.Noise = learnNoise(rows, o.By)
 	r.group(shown)
 	for _, g := range r.Groups {
 		g.notes = g.findNotes()
 		g.warnOfUnsteadyRows()
 		g.order(o.All)
+	}
+	// The frontier needs flags and figures but no verdict, so a large run finds both at once.
+	var frontier sync.WaitGroup
+	frontier.Go(r.markFrontier)
+	// A filter must not hide the configs that show how much starts differ, so all rows have a say.
+	r.Noise = learnNoise(rows, o.By)
+	for _, g := range r.Groups {
 		g.decide(r.Noise)
 	}
-	r.markFrontier()
+	frontier.Wait()
 	return r, nil
 }
 
@@ -115,27 +119,32 @@ func assess(results *model.Results, o Options, where *where) []Row {
 		}
 		rows[i].Config = c
 	}
-	// Most of the time goes into fetching trials from memory. So all that reads a config's
-	// trials is done in one go, and the rows of a large run are shared out among the cores.
-	var workers sync.WaitGroup
-	for share := range slices.Chunk(rows, max(rowsPerWorker, len(rows)/runtime.GOMAXPROCS(0)+1)) {
-		workers.Go(func() {
-			for i := range share {
-				r := &share[i]
-				r.readTrials(o.By)
-				r.judgeAlone(limitsOf(r.Config))
-				r.judgeDrift()
-			}
-		})
-	}
-	workers.Wait()
+	// Most of the time goes into fetching trials from memory, so all that reads a config's trials is done in one go.
+	forEach(rows, func(r *Row) {
+		r.readTrials(o.By)
+		r.judgeAlone(limitsOf(r.Config))
+		r.judgeDrift()
+	})
 	judgeSaturation(rows, marginOf(results))
 	judgeSearches(rows)
 	return rows
 }
 
-// rowsPerWorker is the fewest rows that are worth another goroutine.
-const rowsPerWorker = 500
+// forEach calls do for every item, and shares a long list out among the cores.
+func forEach[T any](items []T, do func(*T)) {
+	const shareSize = 500
+	if len(items) <= shareSize {
+		for i := range items {
+			do(&items[i])
+		}
+		return
+	}
+	var workers sync.WaitGroup
+	for share := range slices.Chunk(items, shareSize) {
+		workers.Go(func() { forEach(share, do) })
+	}
+	workers.Wait()
+}
 
 // finish raises the flags that depend on rivals or on the ranked metric.
 func (r *Row) finish(rivals rivals, by model.Metric) {

@@ -23,6 +23,8 @@ func windowKindOf(c *model.Config) windowKind {
 		t := &c.Trials[i]
 		switch {
 		case t.Invalid != "":
+		case t.Window == "" && !t.TooShort:
+			return wholeTrials // of an older run or another tool
 		case t.TooShort:
 			return tooShort
 		case t.Window != model.Steady:
