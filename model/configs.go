@@ -148,7 +148,7 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 		Name: t.Name, Key: ConfigKey(point.Key, m.Probe, m.Variant), Point: point.Key, Job: t.Name, JobID: t.ID,
 		Params: slices.Clip(t.Params), Command: t.Command(), Simulated: s.Plan.Simulated,
 		Workload: p.Workload, LoadGroup: p.LoadGroup, Concurrency: p.Load.Concurrency, Rate: p.Load.Rate,
-		Trace: p.Load.Trace != "", PrefillOnly: p.Load.OSL == 1, GPUs: cmp.Or(m.GPUs, t.GPUs), SLO: p.SLO, Search: point.Search,
+		Trace: p.Load.Trace != "", PrefillOnly: p.Load.OSL == 1 && !p.Load.OSLSpread.Varies(), GPUs: cmp.Or(m.GPUs, t.GPUs), SLO: p.SLO, Search: point.Search,
 		Setup: strings.TrimSpace(t.Setup.String()), Env: t.Env, Price: t.Price, Ended: t.Decisive().Outcome(),
 	}
 	// The built-in client states a workload only if it had to depart from the plan.
@@ -189,6 +189,7 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 		c.Trials = append(c.Trials, trial)
 		c.Pooled = e.Measurement.Pooled
 		c.PooledWhole = e.Measurement.PooledWhole
+		c.Breakdown = e.Measurement.Breakdown
 		c.Approximate = e.Measurement.Approximate
 	}
 	c.Pooled.Derive(c.GPUs)

@@ -14,17 +14,23 @@ type Limit struct {
 	Op        string  // <=, <, >= or >
 	Bound     float64 // in the metric's unit
 	Tolerance float64 // likewise
+	Class     string  // of a mix; empty for a limit on all requests
 }
 
 var (
 	limitForm    = regexp.MustCompile(`^\s*([\w.]+)\s*(<=|>=|<|>)\s*([^~]+?)\s*(?:~\s*(.+?))?\s*$`)
+	classForm    = regexp.MustCompile(`^\s*(` + className + `)\s*:(.*)$`)
 	quantityForm = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)\s*([a-zµ%]*)$`)
 	milliseconds = map[string]float64{"": 1, "us": 0.001, "µs": 0.001, "ms": 1, "s": 1000, "m": 60_000}
 )
 
-// ParseLimit reads a limit. A latency without a unit is in milliseconds.
+// ParseLimit reads a limit. A latency without a unit is in milliseconds. A class may come first: "chat: ttft.p90 <= 1s".
 func ParseLimit(text string) (Limit, error) {
-	parts := limitForm.FindStringSubmatch(text)
+	class, bound := "", text
+	if parts := classForm.FindStringSubmatch(text); parts != nil {
+		class, bound = parts[1], parts[2]
+	}
+	parts := limitForm.FindStringSubmatch(bound)
 	if parts == nil {
 		return Limit{}, fmt.Errorf("limit %q is not of the form \"tpot.mean <= 50ms\" or \"output_tps >= 2800 ~2%%\"", text)
 	}
@@ -32,7 +38,7 @@ func ParseLimit(text string) (Limit, error) {
 	if err != nil {
 		return Limit{}, err
 	}
-	limit := Limit{Metric: metric, Op: parts[2]}
+	limit := Limit{Metric: metric, Op: parts[2], Class: class}
 	limit.Bound, err = limit.quantity(parts[3], false)
 	if err == nil && parts[4] != "" {
 		limit.Tolerance, err = limit.quantity(parts[4], true)
@@ -95,6 +101,9 @@ func (l Limit) String() string {
 	text := fmt.Sprintf("%s %s %s%s", l.Metric, l.Op, strconv.FormatFloat(l.Bound, 'f', -1, 64), unit)
 	if l.Tolerance > 0 {
 		text += " ~" + strconv.FormatFloat(l.Tolerance, 'f', -1, 64) + unit
+	}
+	if l.Class != "" {
+		return l.Class + ": " + text
 	}
 	return text
 }

@@ -1,9 +1,11 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -47,6 +49,14 @@ type Load struct {
 	Window      Window        `json:"window,omitempty"`
 	Seed        int           `json:"seed,omitempty"`
 	Extra       Params        `json:"extra,omitempty"` // null removes a field of ours
+
+	ISLSpread     Distribution           `json:"isl_spread,omitzero"` // if ISL is only a mean
+	OSLSpread     Distribution           `json:"osl_spread,omitzero"`
+	Turns         Distribution           `json:"turns,omitzero"`      // zero: one, or as a trace has them
+	AllTurns      bool                   `json:"all_turns,omitempty"` // as many as the file has
+	Think         Optional[Distribution] `json:"think,omitzero"`      // in seconds; unknown: none, or as the file has it
+	SessionHeader string                 `json:"session_header,omitempty"`
+	Mix           []Class                `json:"mix,omitempty"`
 }
 
 // Limits on one trial, far above what servers take.
@@ -67,8 +77,8 @@ type LoadKey struct {
 var LoadKeys = []LoadKey{
 	{"isl", "input tokens of each request", func(l *Load, v Value) error { return Whole(&l.ISL, v, 1, MaxTokens) }},
 	{"osl", "output tokens of each request", func(l *Load, v Value) error { return Whole(&l.OSL, v, 1, MaxTokens) }},
-	{"concurrency", "requests in flight (closed loop); with rate, a cap", func(l *Load, v Value) error { return Whole(&l.Concurrency, v, 1, MaxConcurrency) }},
-	{"rate", "requests per second (open loop)", func(l *Load, v Value) error { return positive(&l.Rate, v, MaxRate) }},
+	{"concurrency", "requests in flight, or users (closed loop); with rate, a cap", func(l *Load, v Value) error { return Whole(&l.Concurrency, v, 1, MaxConcurrency) }},
+	{"rate", "requests, or new conversations, per second (open loop)", func(l *Load, v Value) error { return positive(&l.Rate, v, MaxRate) }},
 	{"arrival", "spacing of an open loop: poisson (default) or uniform", func(l *Load, v Value) error { return OneOf(&l.Arrival, v, Poisson, Uniform) }},
 	{"trace", "JSONL or CSV file of requests to replay, such as Mooncake's or Azure's", func(l *Load, v Value) error { return word(&l.Trace, v) }},
 	{"speed", "factor on a trace's pace (default 1)", func(l *Load, v Value) error { return positive(&l.Speed, v, 1e6) }},
@@ -91,7 +101,7 @@ var LoadKeys = []LoadKey{
 		return Duration(&l.LostAfter, v)
 	}},
 	{"seed", "seed of prompts and arrivals", func(l *Load, v Value) error { return Whole(&l.Seed, v, 0, 1<<53) }},
-	{"api", "completions (default) or chat", func(l *Load, v Value) error { return OneOf(&l.API, v, Completions, Chat) }},
+	{"api", "completions (default) or chat (default with turns)", func(l *Load, v Value) error { return OneOf(&l.API, v, Completions, Chat) }},
 	{"model", "model name (default: the one that the server lists)", func(l *Load, v Value) error { return word(&l.Model, v) }},
 	{"extra", "JSON object of more fields for each request; null removes one of ours", func(l *Load, v Value) error {
 		l.Extra = v.Fields()
@@ -119,38 +129,93 @@ func ParseLoad(values Params) (Load, error) {
 	if err != nil {
 		return l, err
 	}
-	fault := func(key, cause string) (Load, error) { return l, &KeyError{key, errors.New(cause)} }
-	switch {
-	case l.Trace == "" && l.Concurrency == 0 && l.Rate == 0:
-		return fault("concurrency", "or rate or trace is needed, to say how hard to load the server")
-	case l.Trace != "" && (l.ISL != 0 || l.OSL != 0 || l.Prompts != "" || l.Prefix != 0 || l.RangeRatio != 1):
-		return fault("trace", "gives the lengths itself; remove isl, osl, prompts, prefix and range-ratio")
-	case l.Prompts != "" && (l.ISL != 0 || l.Prefix != 0):
-		return fault("prompts", "takes the place of isl and prefix; remove them")
-	case l.Trace == "" && l.Prompts == "" && l.ISL == 0:
-		return fault("isl", "is needed: the input tokens of each request")
-	case l.Trace == "" && l.OSL == 0:
-		return fault("osl", "is needed: the output tokens of each request")
-	case l.Prefix > 0 && l.Prefix >= int(float64(l.ISL)*l.RangeRatio):
-		return fault("prefix", "is part of each prompt, so it must be shorter than the shortest one")
-	case l.Requests > 0 && l.Duration > 0:
-		return fault("duration", "and requests both say when a trial ends; keep one")
-	case l.Trace == "" && l.Speed != 1:
-		return fault("speed", "applies only to a trace")
-	case l.Trace == "" && l.TimeUnit != "":
-		return fault("time-unit", "applies only to a trace")
-	case l.Trace == "" && l.BlockSize != 0:
-		return fault("block-size", "applies only to a trace")
-	case l.Rate*l.Duration.Seconds() > MaxRequests:
-		return fault("duration", fmt.Sprintf("at this rate makes over %d requests", MaxRequests))
+	l.dropStatedDefaults()
+	if l.Trace == "" && l.Concurrency == 0 && l.Rate == 0 {
+		return l, keyError("concurrency", "or rate or trace is needed, to say how hard to load the server")
+	}
+	if values.Get("mix") == "" {
+		err = l.checkRequests()
+	} else if mixErr := l.readMix(values); mixErr != nil {
+		err = &KeyError{"mix", mixErr}
+	}
+	if err := cmp.Or(err, l.checkPace(), l.chooseAPI(values.Get("api") != "")); err != nil {
+		return l, err
 	}
 	if l.Requests == 0 && l.Duration == 0 && l.Trace == "" {
-		l.Requests = 10 * l.Concurrency
-		if l.Rate > 0 {
-			l.Requests = int(math.Ceil(60 * l.Rate))
-		}
+		l.setDefaultLength()
 	}
 	return l, nil
+}
+
+func keyError(key, cause string) error { return &KeyError{key, errors.New(cause)} }
+
+// checkRequests checks the keys that say what is sent.
+func (l Load) checkRequests() error {
+	synthetic := l.Trace == "" && l.Prompts == ""
+	switch {
+	case l.Trace != "" && (l.ISL != 0 || l.OSL != 0 || l.Prompts != "" || l.Prefix != 0 || l.RangeRatio != 1):
+		return keyError("trace", "gives the lengths itself; remove isl, osl, prompts, prefix and range-ratio")
+	case l.Prompts != "" && (l.ISL != 0 || l.Prefix != 0):
+		return keyError("prompts", "takes the place of isl and prefix; remove them")
+	case synthetic && l.ISL == 0:
+		return keyError("isl", "is needed: the input tokens of each request")
+	case l.Trace == "" && l.OSL == 0:
+		return keyError("osl", "is needed: the output tokens of each request")
+	case l.RangeRatio != 1 && (l.ISLSpread.Varies() || l.OSLSpread.Varies()):
+		return keyError("range-ratio", "and a distribution both say how lengths vary; keep one")
+	case l.Prefix > 0 && l.Prefix >= int(float64(l.ISL)*l.RangeRatio):
+		return keyError("prefix", "is part of each prompt, so it must be shorter than the shortest one")
+	case synthetic && l.AllTurns:
+		return keyError("turns", "can be all only with prompts or a trace; give a number")
+	case l.Trace != "" && l.HasTurns() && !l.AllTurns:
+		return keyError("turns", "of a trace must be all, or 1 to send each request on its own")
+	case float64(l.ISL-l.Prefix+l.OSL)*(l.meanTurns()-1) > MaxTokens:
+		return keyError("turns", fmt.Sprintf("of these lengths make a history of over %d tokens", MaxTokens))
+	}
+	return nil
+}
+
+// checkPace checks the keys that say when requests leave, and for how long.
+func (l Load) checkPace() error {
+	switch {
+	case l.Requests > 0 && l.Duration > 0:
+		return keyError("duration", "and requests both say when a trial ends; keep one")
+	case l.Trace == "" && l.Speed != 1:
+		return keyError("speed", "applies only to a trace")
+	case l.Trace == "" && l.TimeUnit != "":
+		return keyError("time-unit", "applies only to a trace")
+	case l.Trace == "" && l.BlockSize != 0:
+		return keyError("block-size", "applies only to a trace")
+	case l.Rate*l.meanTurns()*l.Duration.Seconds() > MaxRequests:
+		return keyError("duration", fmt.Sprintf("at this rate makes over %d requests", MaxRequests))
+	}
+	return nil
+}
+
+// chooseAPI sends conversations as chat, and gives the classes of a mix the load's API.
+func (l *Load) chooseAPI(stated bool) error {
+	if l.HasTurns() && l.Trace == "" {
+		if stated && l.API != Chat {
+			return keyError("api", "must be chat for conversations, whose turns have roles; remove it")
+		}
+		l.API = Chat
+	}
+	for i := range l.Mix {
+		l.Mix[i].Load.API = l.API
+	}
+	return nil
+}
+
+func (l *Load) setDefaultLength() {
+	turnsFromFile := slices.ContainsFunc(l.Classes(), func(c Class) bool { return c.Load.AllTurns })
+	switch {
+	case l.Rate == 0:
+		l.Requests = 10 * l.Concurrency
+	case turnsFromFile:
+		l.Duration = time.Minute
+	default:
+		l.Requests = int(min(math.Ceil(60*l.Rate*l.meanTurns()), MaxRequests))
+	}
 }
 
 // DecodeLoad reads the keys that it knows, without asking that they make a whole load.
@@ -171,6 +236,9 @@ func DecodeLoad(values Params) (Load, error) {
 func (l Load) WarmupRequests() int {
 	if l.Rate > 0 || l.Concurrency == 0 {
 		return l.Warmup.Or(4)
+	}
+	if l.Thinks() {
+		return l.Warmup.Or(min(l.Concurrency, thinkingWarmup))
 	}
 	return l.Warmup.Or(l.Concurrency)
 }

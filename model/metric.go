@@ -40,6 +40,10 @@ var (
 	WattsPerGPU          = define("watts_per_gpu", Watts, LowerIsBetter, "mean power of a GPU")
 	JoulesPerOutputToken = define("joules_per_output_token", Joules, LowerIsBetter, "energy of all GPUs for each output token")
 	JoulesPerTotalToken  = define("joules_per_total_token", Joules, LowerIsBetter, "energy of all GPUs for each input or output token")
+
+	FirstTTFT    = defineLatency("first_ttft", "time to the first token of a conversation's first turn")
+	LaterTTFT    = defineLatency("later_ttft", "time to the first token of a later turn")
+	IdealHitRate = define("ideal_hit_rate", Share, NoDirection, "share of prompt tokens that a cache without limits would have")
 )
 
 // A Metric is a figure that configs are ranked or described by: an entry of the table above.

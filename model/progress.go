@@ -122,7 +122,7 @@ func (j *Job) Longest(trials TrialCount) (longest time.Duration, bounded bool) {
 	}
 	for _, p := range j.Points {
 		l, limit := p.Load, p.Load.Timeout
-		if p.Search != nil || limit == 0 && (p.FreeForm || l.Trace != "") {
+		if p.Search != nil || limit == 0 && (p.FreeForm || l.Trace != "" || l.Converses()) {
 			return 0, false
 		} else if limit == 0 && l.Rate > 0 {
 			limit = time.Hour + l.Duration + time.Duration(float64(l.Requests)/l.Rate*float64(time.Second))

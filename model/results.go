@@ -41,11 +41,12 @@ type Config struct {
 	PrefillOnly  bool // one output token, so there is no TPOT and limits on it are skipped
 	GPUs         int  // 0 if unknown
 
-	Trials      []Trial  // valid and invalid, by number
-	Superseded  []Trial  // measured on another fingerprint: kept, never pooled
-	Pooled      Metrics  // over the valid trials
-	PooledWhole *Metrics // the same over whole trials, if Pooled is over steady windows
-	Approximate bool     // pooled percentiles are means of the trials' own
+	Trials      []Trial    // valid and invalid, by number
+	Superseded  []Trial    // measured on another fingerprint: kept, never pooled
+	Pooled      Metrics    // over the valid trials
+	PooledWhole *Metrics   // the same over whole trials, if Pooled is over steady windows
+	Breakdown   *Breakdown // of Pooled; nil unless it has classes or conversations
+	Approximate bool       // pooled percentiles are means of the trials' own
 
 	SLO      []Limit
 	Search   *Search // set on each probe; the probes of one search share the pointer
@@ -98,6 +99,9 @@ type Trial struct {
 	// SentTokens is how many prompt tokens were sent, if the server's count in InputTokens is at odds with that.
 	SentTokens int `json:"sent_tokens,omitempty"`
 
+	Breakdown *Breakdown `json:"breakdown,omitempty"` // of Metrics; nil unless it has classes or conversations
+	Outgrown  int        `json:"outgrown,omitempty"`  // conversations that ended early, at the server's limit on context
+
 	Window       Window     `json:"window,omitempty"` // what Metrics describes
 	Steady       SteadySpan `json:"steady,omitzero"`
 	WholeMetrics *Metrics   `json:"whole_metrics,omitempty"` // with ramp-up and drain, if Metrics is without
@@ -142,7 +146,7 @@ type Sparkline struct {
 // Of returns the line for a latency; TPOT stands in for ITL.
 func (s Sparkline) Of(l Latency) []float32 {
 	switch l {
-	case TTFT:
+	case TTFT, FirstTTFT, LaterTTFT:
 		return s.TTFT
 	case TPOT, ITL:
 		return s.TPOT

@@ -23,7 +23,16 @@ type Sample struct {
 	Error  string  `json:"error,omitempty"`
 
 	Cached Optional[int] `json:"cached_tokens,omitzero"` // of Input, if the reply says
+
+	Class        string `json:"class,omitempty"`        // of a mix
+	Conversation int    `json:"conversation,omitempty"` // from 1; 0 for a request on its own, as is Turn
+	Turn         int    `json:"turn,omitempty"`         // from 1
+	Seen         int    `json:"seen_tokens,omitempty"`  // of Input: those that the server has had before in this trial
+	Opening      bool   `json:"opening,omitempty"`      // the first request of a user who was there when the trial began
 }
+
+// JoinsMidway reports whether the request has a history that the server never saw, so that it stands for no real turn.
+func (s Sample) JoinsMidway() bool { return s.Opening && s.Turn > 1 }
 
 // OK reports whether the request succeeded and gave output.
 func (s Sample) OK() bool { return s.Error == "" && s.Output > 0 }
@@ -38,6 +47,10 @@ func (s Sample) Latency(l Latency) (float64, bool) {
 		return s.Wait + s.TTFT, true
 	case E2E:
 		return s.Wait + s.E2E, true
+	case FirstTTFT:
+		return s.Wait + s.TTFT, s.Turn == 1
+	case LaterTTFT:
+		return s.Wait + s.TTFT, s.Turn > 1 && !s.JoinsMidway()
 	case TPOT:
 		// Only the tokens that came after the first output share the time since then.
 		if later := s.Output - max(s.Early, 1); later > 0 {
@@ -56,13 +69,22 @@ type Recording struct {
 	Manifest    string  `json:"manifest,omitempty"`     // SHA-256 of the requests sent, if known
 	Hung        bool    `json:"hung,omitempty"`         // the trial was ended because the server had fallen silent
 
-	// How the requests were paced, from which the steady window follows. With neither, the trial has none.
+	// How the requests were paced, from which the steady window follows. With none of these, the trial has none.
 	Streams  int     `json:"streams,omitempty"`          // of a closed loop
 	Schedule float64 `json:"schedule_seconds,omitempty"` // the span over which requests had times of their own
+	// FullLoad takes their place for conversations. It is the time, in seconds, in which all users were under way.
+	FullLoad *Period `json:"full_load,omitempty"`
+	Outgrown int     `json:"outgrown,omitempty"` // conversations that ended early, at the server's limit on context
 
 	ITL       Histogram `json:"itl"`
 	SteadyITL Histogram `json:"steady_itl,omitzero"` // without the requests of ramp-up and drain
 	Samples   []Sample  `json:"samples"`             // in order of arrival
+}
+
+// A Period is a stretch of a trial, in seconds from its start.
+type Period struct {
+	From float64 `json:"from_seconds"`
+	To   float64 `json:"to_seconds"`
 }
 
 // A Histogram counts milliseconds in buckets whose middles are within 0.1% of their members.

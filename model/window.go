@@ -34,6 +34,7 @@ func (t *Trial) UseWhole() {
 	}
 	t.Metrics = *t.WholeMetrics
 	t.WholeMetrics = nil
+	t.Breakdown = t.Breakdown.OfWholeTrials()
 	t.Window = WholeTrial
 	t.Sparkline.RampUp = 0
 	t.Sparkline.Drain = 0
@@ -51,6 +52,7 @@ func (c *Config) UseWhole() {
 		c.Pooled.Derive(c.GPUs)
 		c.PooledWhole = nil
 	}
+	c.Breakdown = c.Breakdown.OfWholeTrials()
 	c.SetPrice(c.Price)
 }
 
@@ -90,6 +92,9 @@ func (c *Config) AlignWindows() {
 func (l Load) RampRequests() int {
 	if l.Rate > 0 || l.Trace != "" || l.Concurrency < 2 || l.Window == WholeTrial {
 		return 0
+	}
+	if l.Converses() {
+		return 4 * l.Concurrency // users neither start nor finish together
 	}
 	return 2 * l.Concurrency
 }

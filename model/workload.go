@@ -71,26 +71,27 @@ func (w Workload) String() string {
 
 // WorkloadSpec describes the requests that a load sends.
 func (l Load) WorkloadSpec() Workload {
-	if l.Trace != "" {
-		w := Workload{API: l.API, Source: "trace " + filepath.Clean(l.Trace)}
-		if l.BlockSize > 0 {
-			w.Detail = fmt.Sprintf("block-size %d", l.BlockSize)
-		}
-		return w
+	if len(l.Mix) > 0 {
+		return l.mixWorkload()
 	}
 	w := Workload{API: l.API, ISL: l.ISL, OSL: l.OSL}
-	if l.Prompts != "" {
+	if l.Trace != "" {
+		w = Workload{API: l.API, Source: "trace " + filepath.Clean(l.Trace)}
+	} else if l.Prompts != "" {
 		w.Source = "prompts " + filepath.Clean(l.Prompts)
 		w.ISL = 0
 	}
 	var details []string
-	if l.RangeRatio != 1 {
+	if l.BlockSize > 0 {
+		details = append(details, fmt.Sprintf("block-size %d", l.BlockSize))
+	}
+	if l.RangeRatio != 1 && l.Trace == "" {
 		details = append(details, fmt.Sprintf("range-ratio %g", l.RangeRatio))
 	}
-	if l.Prefix > 0 {
+	if l.Prefix > 0 && l.Trace == "" {
 		details = append(details, fmt.Sprintf("prefix %d", l.Prefix))
 	}
-	w.Detail = strings.Join(details, ", ")
+	w.Detail = strings.Join(append(details, l.conversationDetails()...), ", ")
 	return w
 }
 

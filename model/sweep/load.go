@@ -16,8 +16,8 @@ import (
 
 // Keys that say what is sent, and keys that only say how much. All others say how hard the server is pushed.
 var (
-	workloadKeys    = []string{"isl", "osl", "range-ratio", "prefix", "prompts", "trace", "block-size", "api", "model"}
-	bookkeepingKeys = []string{"requests", "duration", "warmup", "timeout", "seed", "extra"}
+	workloadKeys    = []string{"isl", "osl", "range-ratio", "prefix", "prompts", "trace", "block-size", "api", "model", "turns", "think", "mix"}
+	bookkeepingKeys = []string{"requests", "duration", "warmup", "timeout", "seed", "extra", "session-header"}
 )
 
 // A loadBlock is one entry of load.
@@ -179,9 +179,6 @@ func (x *expander) choose(d draft, keys []*loadKey, r row, drafts *[]draft) {
 	switch {
 	case k.search != nil:
 		d.Search = x.search(k, d.block.scope, values)
-		if !limitsLatency(d.SLO) {
-			x.fail(k.key, "a search needs a latency limit to search for, as in slo: [tpot.mean <= 50ms]")
-		}
 		next(model.ValueOf(d.Search.Low), "searched")
 	case k.searched:
 		e := x.compile(k.value, d.block.scope).loneExpression()
@@ -190,6 +187,8 @@ func (x *expander) choose(d draft, keys []*loadKey, r row, drafts *[]draft) {
 		next(x.eval(k.value, e, values), e.Source)
 	case yamltree.IsNull(k.value):
 		next("", "")
+	case k.name == "mix" && x.Client.Command.node == nil:
+		x.chooseMix(k, &d, values, next)
 	default:
 		if len(yamltree.Items(k.value)) == 0 {
 			x.fail(k.key, "load.%s has no values", k.name)
@@ -205,6 +204,21 @@ func (x *expander) choose(d draft, keys []*loadKey, r row, drafts *[]draft) {
 				next(each, x.label(item, d, each, values, fmt.Sprintf("[%d]", i)))
 			}
 		}
+	}
+}
+
+// chooseMix branches on a list of mixes, or takes the one mix. The limits of its classes become the draft's.
+func (x *expander) chooseMix(k *loadKey, d *draft, values model.Params, next func(v model.Value, label string)) {
+	mixes := []model.Value{x.value(k.value, d.block.scope, values)}
+	if items := mixes[0].Items(); len(items) > 0 && items[0].IsList() {
+		mixes = items
+	}
+	shared := d.SLO
+	for _, written := range mixes {
+		mix, limits, err := model.SplitMix(written)
+		x.check(k.value, "load.mix", err)
+		d.SLO = slices.Concat(shared, limits)
+		next(mix, string(mix))
 	}
 }
 
@@ -278,6 +292,9 @@ func (x *expander) finish(d draft) draft {
 	var values model.Params
 	var group []string
 	for _, k := range b.keys {
+		if k.search != nil && !limitsLatency(d.SLO) {
+			x.fail(k.key, "a search needs a latency limit to search for, as in slo: [tpot.mean <= 50ms]")
+		}
 		v := d.Values.Get(k.name)
 		values = append(values, model.Param{Name: k.name, Value: v})
 		if !d.FreeForm && slices.Contains(model.ReadingKeys, k.name) {
@@ -302,8 +319,11 @@ func (x *expander) finish(d draft) draft {
 		untimed.Window = ""
 		d.Key = model.Hash(untimed)
 		// After the key, which limits are no part of.
-		d.LeastRequests = model.RequestsPerTrial(d.SLO, x.leastTrials(d.Point))
+		d.LeastRequests = d.Load.RequestsPerTrial(d.SLO, x.leastTrials(d.Point))
 		d.RaiseRequests()
+		if err == nil {
+			err = d.Load.CheckLimits(d.SLO)
+		}
 	}
 	if !d.FreeForm || d.Load.ISL > 0 && d.Load.OSL > 0 {
 		d.Workload = d.Load.Workload()

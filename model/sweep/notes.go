@@ -99,8 +99,8 @@ func (x *expander) loadNotes() (notes []string) {
 		caches[cache] = true
 		drafts := !speculates && has("specul", "draft", "eagle", "mtp", "medusa", "-md", "-hf", "--spec") && speculation.MatchString(text)
 		for _, p := range job.Points {
-			speculates = speculates || drafts && p.Load.Prompts == ""
-			shares = shares || p.Load.Prefix > 0 || p.Load.Trace != "" || p.Load.Prompts != ""
+			speculates = speculates || drafts && !slices.ContainsFunc(p.Load.Classes(), hasRealPrompts)
+			shares = shares || slices.ContainsFunc(p.Load.Classes(), sharesTokens)
 		}
 	}
 	if speculates {
@@ -110,4 +110,10 @@ func (x *expander) loadNotes() (notes []string) {
 		notes = append(notes, "the prefix cache is an axis, but no two prompts share anything for it to hit; set load.prefix, or use a trace or real prompts")
 	}
 	return notes
+}
+
+func hasRealPrompts(class model.Class) bool { return class.Load.Prompts != "" }
+
+func sharesTokens(class model.Class) bool {
+	return class.Load.Prefix > 0 || class.Load.HasTurns() || len(class.Load.Files()) > 0
 }

@@ -55,6 +55,14 @@ func loadSchema() *schema {
 			value = choice(model.Completions, model.Chat)
 		case key.Name == "arrival":
 			value = choice(model.Poisson, model.Uniform)
+		case key.Name == "mix":
+			value = anyOf(&schema{Type: "array", Items: ofType("object")}, orExpression())
+		case key.Name == "turns":
+			value = anyOf(number{}.JSONSchema(), &schema{Const: "all"}, distributionSchema(number{}.JSONSchema()))
+		case key.Name == "isl" || key.Name == "osl":
+			value = anyOf(number{}.JSONSchema(), distributionSchema(number{}.JSONSchema()))
+		case key.Name == "think":
+			value = anyOf(text{}.JSONSchema(), distributionSchema(text{}.JSONSchema()))
 		case takes("{}"):
 			value = orExpression("object")
 		case takes(`"1s"`):
@@ -73,6 +81,14 @@ func loadSchema() *schema {
 	limits.Description = "Limits for this block, in place of the sweep's."
 	block.Properties.Set("slo", limits)
 	return block
+}
+
+func distributionSchema(value *schema) *schema {
+	s := &schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema, Required: []string{"mean"}}
+	for _, key := range model.DistributionKeys {
+		s.Properties.Set(key, value)
+	}
+	return s
 }
 
 func ofType(names ...string) *schema { return &schema{Extras: map[string]any{"type": names}} }

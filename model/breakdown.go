@@ -1,0 +1,53 @@
+package model
+
+// A Breakdown holds the figures of parts of a trial's requests, or of a config's.
+type Breakdown struct {
+	Classes  []Slice `json:"classes,omitempty"`
+	Turns    []Slice `json:"by_turn,omitempty"`
+	Contexts []Slice `json:"by_context,omitempty"` // by the tokens of the whole prompt
+
+	Whole *Breakdown `json:"whole,omitempty"` // with ramp-up and drain, if this one is without
+}
+
+// A Slice is the requests of one class, of some turns, or of some lengths of context.
+type Slice struct {
+	Name     string  `json:"name"`
+	Requests int     `json:"requests"` // behind its figures
+	Metrics  Metrics `json:"metrics"`
+
+	// A class's requests are also counted over whole trials, so that no window hides a failure.
+	Completed int `json:"completed,omitempty"`
+	Failed    int `json:"failed,omitempty"`
+}
+
+// Class returns the named class, which is empty if there is none. b may be nil, as for all its methods.
+func (b *Breakdown) Class(name string) Slice {
+	if b != nil {
+		for _, class := range b.Classes {
+			if class.Name == name {
+				return class
+			}
+		}
+	}
+	return Slice{}
+}
+
+// HasTurns reports whether the requests were those of conversations.
+func (b *Breakdown) HasTurns() bool { return b != nil && len(b.Turns) > 0 }
+
+// OfWholeTrials returns the breakdown with ramp-up and drain.
+func (b *Breakdown) OfWholeTrials() *Breakdown {
+	if b == nil || b.Whole == nil {
+		return b
+	}
+	return b.Whole
+}
+
+// Among returns the figures that a limit is held against: those of its class, or else all.
+func (l Limit) Among(all *Metrics, b *Breakdown) *Metrics {
+	if l.Class == "" {
+		return all
+	}
+	class := b.Class(l.Class)
+	return &class.Metrics
+}

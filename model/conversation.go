@@ -1,0 +1,112 @@
+package model
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Limits on a conversation.
+const (
+	MaxTurns = 10_000
+	MaxThink = 24 * time.Hour
+)
+
+// thinkingWarmup bounds the default warm-up of users who pause, as they never all send at once.
+const thinkingWarmup = 64
+
+// HasTurns reports whether the load asks for conversations of more than one request.
+func (l Load) HasTurns() bool {
+	hasTurns := func(c Class) bool { return c.Load.HasTurns() }
+	return l.AllTurns || l.Turns.Mean > 1 || l.Turns.Varies() || slices.ContainsFunc(l.Mix, hasTurns)
+}
+
+// Thinks reports whether the load asks its users to pause.
+func (l Load) Thinks() bool {
+	return l.Think.Value.Mean > 0 || slices.ContainsFunc(l.Mix, func(c Class) bool { return c.Load.Thinks() })
+}
+
+// Converses reports whether the load asks for users, whose requests follow from their replies.
+// A trace of sessions has them too, which only its file shows.
+func (l Load) Converses() bool { return l.HasTurns() || l.Thinks() }
+
+// meanTurns is the requests in an average conversation. It takes one where only a file tells.
+func (l Load) meanTurns() float64 {
+	if len(l.Mix) == 0 {
+		return max(l.Turns.Mean, 1)
+	}
+	var turns, weights float64
+	for _, class := range l.Mix {
+		turns += class.Weight * class.Load.meanTurns()
+		weights += class.Weight
+	}
+	return turns / weights
+}
+
+func (l *Load) setTurns(v Value) (err error) {
+	if strings.EqualFold(v.String(), "all") {
+		l.AllTurns = true
+		return nil
+	}
+	l.Turns, err = parseCount(v, MaxTurns)
+	return err
+}
+
+func (l *Load) setThink(v Value) error {
+	think, err := parsePause(v)
+	l.Think = Known(think)
+	return err
+}
+
+var headerName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,100}$`)
+
+// ownHeaders are those that the client writes itself, or that frame a request.
+var ownHeaders = strings.Fields("host user-agent authorization proxy-authorization accept accept-encoding " +
+	"content-type content-length transfer-encoding connection")
+
+func (l *Load) setSessionHeader(v Value) error {
+	name := v.String()
+	switch {
+	case !v.IsString() || !headerName.MatchString(name):
+		return fmt.Errorf("must be the name of a header, such as X-Session-ID, not %s", string(v))
+	case slices.Contains(ownHeaders, strings.ToLower(name)):
+		return fmt.Errorf("cannot be %s, which the client needs for itself", name)
+	}
+	l.SessionHeader = name
+	return nil
+}
+
+// dropStatedDefaults gives a load that states a default the key of one that does not.
+// Beside a file they are no defaults: they replace its sessions and its pauses.
+func (l *Load) dropStatedDefaults() {
+	if l.Trace == "" && l.Turns == (Distribution{Mean: 1}) {
+		l.Turns = Distribution{}
+	}
+	if l.Trace == "" && !l.Thinks() && (l.Prompts == "" || !l.HasTurns()) {
+		l.Think = Optional[Distribution]{}
+	}
+}
+
+// conversationDetails describes, for a workload's label, what the keys of conversations and distributions add.
+func (l Load) conversationDetails() (details []string) {
+	if l.ISLSpread.Varies() {
+		details = append(details, "isl "+l.ISLSpread.describe(""))
+	}
+	if l.OSLSpread.Varies() {
+		details = append(details, "osl "+l.OSLSpread.describe(""))
+	}
+	switch {
+	case l.AllTurns:
+		details = append(details, "all turns")
+	case l.Turns == Distribution{Mean: 1}:
+		details = append(details, "without sessions")
+	case l.Turns.Mean > 0:
+		details = append(details, l.Turns.describe("")+" turns")
+	}
+	if l.Think.Known {
+		details = append(details, "think "+l.Think.Value.describe("s"))
+	}
+	return details
+}

@@ -1,0 +1,131 @@
+package model
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+)
+
+// A Distribution is lognormal, with this mean and standard deviation before Min and Max cut it.
+// Without a deviation it is one value.
+type Distribution struct {
+	Mean float64 `json:"mean"`
+	SD   float64 `json:"sd,omitempty"`
+	Min  float64 `json:"min,omitempty"`
+	Max  float64 `json:"max,omitempty"` // 0 if there is none
+}
+
+// DistributionKeys are the keys of a distribution in a sweep file.
+var DistributionKeys = []string{"mean", "sd", "min", "max"}
+
+// Varies reports whether d is more than one value.
+func (d Distribution) Varies() bool { return d.SD > 0 }
+
+// At returns the value that goes with a draw from the standard normal distribution.
+func (d Distribution) At(normal float64) float64 {
+	if !d.Varies() {
+		return d.Mean
+	}
+	variance := math.Log1p(d.SD * d.SD / (d.Mean * d.Mean))
+	v := max(d.Mean*math.Exp(normal*math.Sqrt(variance)-variance/2), d.Min)
+	if d.Max > 0 {
+		return min(v, d.Max)
+	}
+	return v
+}
+
+// describe writes d for a workload's label, with a unit after each number.
+func (d Distribution) describe(unit string) string {
+	text := fmt.Sprintf("%g%s", d.Mean, unit)
+	if d.Varies() {
+		text += fmt.Sprintf("±%g%s", d.SD, unit)
+	}
+	if d.Min > 0 {
+		text += fmt.Sprintf(" from %g%s", d.Min, unit)
+	}
+	if d.Max > 0 {
+		text += fmt.Sprintf(" to %g%s", d.Max, unit)
+	}
+	return text
+}
+
+// parseDistribution reads a mapping such as {mean: 500, sd: 300}, with number for each of its values.
+func parseDistribution(v Value, number func(Value) (float64, error)) (Distribution, error) {
+	var d Distribution
+	fields := map[string]*float64{"mean": &d.Mean, "sd": &d.SD, "min": &d.Min, "max": &d.Max}
+	for _, field := range v.Fields() {
+		to, known := fields[strings.ToLower(field.Name)]
+		if !known {
+			return d, fmt.Errorf("has the unknown key %q; a distribution has mean, sd, min and max", field.Name)
+		}
+		n, err := number(field.Value)
+		if err != nil {
+			return d, fmt.Errorf("has a %s that %w", field.Name, err)
+		}
+		*to = n
+	}
+	switch {
+	case d.Mean == 0:
+		return d, fmt.Errorf("needs a mean above 0, as in {mean: 500, sd: 300}, and is %s", string(v))
+	case d.Min > d.Mean || d.Max > 0 && d.Max < d.Mean:
+		return d, fmt.Errorf("must have its mean between min and max, and is %s", string(v))
+	case !d.Varies():
+		return Distribution{Mean: d.Mean}, nil
+	}
+	return d, nil
+}
+
+// parseCount reads a whole number from 1 to most, or a distribution of such.
+func parseCount(v Value, most int) (Distribution, error) {
+	if !v.IsMapping() {
+		var n int
+		err := Whole(&n, v, 1, most)
+		return Distribution{Mean: float64(n)}, err
+	}
+	d, err := parseDistribution(v, func(v Value) (float64, error) {
+		n, ok := Numeric(v)
+		if !ok || n < 0 || n > float64(most) {
+			return 0, fmt.Errorf("must be a number from 0 to %d, not %s", most, string(v))
+		}
+		return n, nil
+	})
+	if err == nil && d.Mean < 1 {
+		err = fmt.Errorf("needs a mean of 1 or more, not %g", d.Mean)
+	}
+	if !d.Varies() {
+		d.Mean = math.Round(d.Mean)
+	}
+	return d, err
+}
+
+// setLength reads a count of tokens. For a distribution, tokens is its mean.
+func setLength(tokens *int, spread *Distribution, v Value) error {
+	d, err := parseCount(v, MaxTokens)
+	*tokens = int(math.Round(d.Mean))
+	if d.Varies() {
+		*spread = d
+	}
+	return err
+}
+
+// parsePause reads a length of time that may be zero, or a distribution of such, in seconds.
+func parsePause(v Value) (Distribution, error) {
+	if v.IsMapping() {
+		return parseDistribution(v, pauseSeconds)
+	}
+	seconds, err := pauseSeconds(v)
+	return Distribution{Mean: seconds}, err
+}
+
+func pauseSeconds(v Value) (float64, error) {
+	if d, err := time.ParseDuration(v.String()); err == nil && d == 0 {
+		return 0, nil
+	}
+	var d time.Duration
+	err := Duration(&d, v)
+	if err == nil && d > MaxThink {
+		err = fmt.Errorf("must be at most %s, not %s", MaxThink, string(v))
+	}
+	return d.Seconds(), err
+}

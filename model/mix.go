@@ -1,0 +1,233 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Class is one kind of traffic in a mix. Its limits are among those of the point, under its name.
+type Class struct {
+	Name   string  `json:"name"`
+	Weight float64 `json:"weight"` // its share of new conversations, against the other classes
+	Load   Load    `json:"load"`   // what it sends; the pace is that of the whole mix
+}
+
+const maxClasses = 32
+
+// ClassKeys are the keys of a load that a class may have for itself. It takes those that it lacks from the load.
+var ClassKeys = []string{"isl", "osl", "range-ratio", "prefix", "prompts", "turns", "think", "model", "extra"}
+
+const className = `[A-Za-z0-9][\w.-]{0,39}`
+
+var classNameForm = regexp.MustCompile("^" + className + "$")
+
+// Classes returns the classes of a mix. Any other load is one class without a name.
+func (l Load) Classes() []Class {
+	if len(l.Mix) > 0 {
+		return l.Mix
+	}
+	return []Class{{Weight: 1, Load: l}}
+}
+
+// Files lists the traces and prompt files that the load reads.
+func (l Load) Files() (paths []string) {
+	for _, class := range l.Classes() {
+		if path := class.Load.Trace + class.Load.Prompts; path != "" { // a class has at most one of them
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// WithPaths returns the load with the path of each of its files changed.
+func (l Load) WithPaths(change func(path string) string) Load {
+	for _, path := range []*string{&l.Trace, &l.Prompts} {
+		if *path != "" {
+			*path = change(*path)
+		}
+	}
+	l.Mix = slices.Clone(l.Mix)
+	for i := range l.Mix {
+		l.Mix[i].Load = l.Mix[i].Load.WithPaths(change)
+	}
+	return l
+}
+
+func checkMixForm(_ *Load, v Value) error {
+	classes := v.Items()
+	if len(classes) == 0 || slices.ContainsFunc(classes, func(class Value) bool { return !class.IsMapping() }) {
+		return errors.New("must be a list of classes, as in [{name: chat, weight: 3, isl: 500, osl: 200}, {name: batch, isl: 8000, osl: 50}]")
+	}
+	if len(classes) > maxClasses {
+		return fmt.Errorf("has %d classes, and may have %d", len(classes), maxClasses)
+	}
+	return nil
+}
+
+// readMix fills in the classes, and leaves the load itself only what holds for them all.
+func (l *Load) readMix(values Params) error {
+	if l.Trace != "" {
+		return errors.New("cannot go with a trace, which says itself what is sent")
+	}
+	for i, item := range values.Get("mix").Items() {
+		class, err := parseClass(item.Fields(), values)
+		if err != nil {
+			return fmt.Errorf("class %d: %w", i+1, err)
+		}
+		if slices.ContainsFunc(l.Mix, func(other Class) bool { return other.Name == class.Name }) {
+			return fmt.Errorf("has two classes named %s", class.Name)
+		}
+		l.Mix = append(l.Mix, class)
+	}
+	l.ISL, l.OSL, l.Prefix = 0, 0, 0
+	l.ISLSpread, l.OSLSpread, l.Turns = Distribution{}, Distribution{}, Distribution{}
+	l.RangeRatio = 1
+	l.Prompts = ""
+	l.AllTurns = false
+	l.Think = Optional[Distribution]{}
+	l.Model = l.Mix[0].Load.Model // test requests need a model that the server has
+	return nil
+}
+
+func parseClass(own, shared Params) (Class, error) {
+	class := Class{Weight: 1}
+	values := inheritedValues(own, shared)
+	for _, field := range own {
+		var err error
+		switch key := strings.ToLower(field.Name); {
+		case key == "name":
+			class.Name = field.Value.String()
+		case key == "weight":
+			err = positive(&class.Weight, field.Value, 1e9)
+		case slices.Contains(ClassKeys, key):
+			values = values.With(key, field.Value)
+		case key != "slo":
+			known := append([]string{"name", "weight", "slo"}, ClassKeys...)
+			return class, fmt.Errorf("unknown key %q; a class has %s", field.Name, strings.Join(known, ", "))
+		}
+		if err != nil {
+			return class, &KeyError{field.Name, err}
+		}
+	}
+	if !classNameForm.MatchString(class.Name) {
+		return class, fmt.Errorf("needs a name of up to 40 letters, digits, dots, dashes and underscores, not %q", class.Name)
+	}
+	var err error
+	class.Load, err = DecodeLoad(values)
+	if err != nil {
+		return class, err
+	}
+	class.Load.dropStatedDefaults()
+	return class, class.Load.checkRequests()
+}
+
+// inheritedValues are the load's values that a class takes. One with prompts of its own takes no lengths of prompts, and the reverse.
+func inheritedValues(own, shared Params) (values Params) {
+	for _, key := range ClassKeys {
+		replacedByPrompts := (key == "isl" || key == "prefix") && own.Get("prompts") != ""
+		replacedByLength := key == "prompts" && own.Get("isl") != ""
+		if !replacedByPrompts && !replacedByLength {
+			values = values.With(key, shared.Get(key))
+		}
+	}
+	return values
+}
+
+// SplitMix takes the limits out of a mix's classes, since they are no part of what is sent. It leaves any other value as it is.
+func SplitMix(mix Value) (withoutLimits Value, limits []Limit, err error) {
+	if checkMixForm(nil, mix) != nil {
+		return mix, nil, nil
+	}
+	var classes []Params
+	for _, item := range mix.Items() {
+		var kept Params
+		var name string
+		var texts []Value
+		for _, field := range item.Fields() {
+			if strings.EqualFold(field.Name, "name") {
+				name = field.Value.String()
+			}
+			switch {
+			case !strings.EqualFold(field.Name, "slo"):
+				kept = append(kept, field)
+			case field.Value.IsList():
+				texts = field.Value.Items()
+			case field.Value != "":
+				texts = []Value{field.Value}
+			}
+		}
+		for _, text := range texts {
+			limit, err := ParseLimit(text.String())
+			if err != nil {
+				return mix, nil, fmt.Errorf("class %s: %w", name, err)
+			}
+			limit.Class = name
+			limits = append(limits, limit)
+		}
+		classes = append(classes, kept)
+	}
+	return ValueOf(classes), limits, nil
+}
+
+// CheckLimits refuses a limit that names a class which the load lacks, or a figure that no class has.
+func (l Load) CheckLimits(limits []Limit) error {
+	for _, limit := range limits {
+		switch {
+		case limit.Class == "":
+		case !slices.ContainsFunc(l.Mix, func(c Class) bool { return c.Name == limit.Class }):
+			return fmt.Errorf("the limit %q names a class that is not in the load's mix", limit)
+		case !limit.Metric.IsLatency() && !slices.Contains(classRates, limit.Metric):
+			return fmt.Errorf("the limit %q is on a figure that only the whole mix has; move it to the sweep's slo", limit)
+		}
+	}
+	return nil
+}
+
+// classRates are the figures that a class has besides its latencies.
+var classRates = []Metric{OutputTPS, TotalTPS, UserTPS, RPS, CacheHitRate, IdealHitRate}
+
+// RequestsPerTrial is the function of that name for this load, in which a limit may cover only a part of the requests.
+func (l Load) RequestsPerTrial(limits []Limit, trials int) int {
+	needed := 0.0
+	for _, limit := range limits {
+		needed = max(needed, float64(RequestsPerTrial([]Limit{limit}, trials))/l.shareUnder(limit))
+	}
+	return int(min(math.Ceil(needed), MaxRequests))
+}
+
+// shareUnder is about how many of the load's requests a limit covers.
+func (l Load) shareUnder(limit Limit) float64 {
+	latency, _, _ := limit.Metric.Latency()
+	var covered, all float64
+	for _, class := range l.Classes() {
+		turns := class.Load.meanTurns()
+		all += class.Weight * turns
+		switch {
+		case limit.Class != "" && limit.Class != class.Name:
+		case latency == FirstTTFT:
+			covered += class.Weight
+		case latency == LaterTTFT:
+			covered += class.Weight * (turns - 1)
+		default:
+			covered += class.Weight * turns
+		}
+	}
+	if covered == 0 { // only a file tells
+		return 1
+	}
+	return covered / all
+}
+
+func (l Load) mixWorkload() Workload {
+	var classes []string
+	for _, class := range l.Mix {
+		w := class.Load.WorkloadSpec()
+		w.API = ""
+		classes = append(classes, fmt.Sprintf("%g × %s (%s)", class.Weight, class.Name, w))
+	}
+	return Workload{API: l.API, Source: "mix of " + strings.Join(classes, " and ")}
+}
