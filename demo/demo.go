@@ -10,7 +10,7 @@ import "embed"
 //go:embed examples/demo*.yaml
 var sweeps embed.FS
 
-// Sweep returns a demo's sweep file: the plain one for "", or "faults", "search" or "bottlenecks".
+// Sweep returns a demo's sweep file: the plain one for "", or "faults", "search", "tune" or "bottlenecks".
 // Its commands leave files in the directory that it is saved in, so each demo needs a fresh one.
 func Sweep(variant string) ([]byte, error) {
 	if variant == "" {

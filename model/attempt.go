@@ -14,11 +14,12 @@ const (
 	Failed     JobState = "failed"
 	Cancelled  JobState = "cancelled"
 	Skipped    JobState = "skipped"
+	Pruned     JobState = "pruned" // tuning has left it out
 )
 
 // Final reports whether the job has ended, until somebody retries it.
 func (s JobState) Final() bool {
-	return s == Succeeded || s == Failed || s == Cancelled || s == Skipped
+	return s == Succeeded || s == Failed || s == Cancelled || s == Skipped || s == Pruned
 }
 
 // An Attempt is one go at a job. Each field is the event of that kind which counts, or nil.

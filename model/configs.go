@@ -22,17 +22,25 @@ func ConfigKey(point string, probe float64, variant Params) string {
 
 // Results returns every config of the run: those of the plan, measured or not, and what is left of replaced ones.
 func (s *State) Results(source string) *Results {
-	results := &Results{Name: source, Rank: s.Plan.Rank, Margin: s.Plan.Margin, Configs: make([]Config, 0, len(s.Jobs))}
+	results := &Results{Name: source, Rank: s.Plan.Rank, Margin: s.Plan.Margin}
+	if s.Plan.Tune != nil {
+		results.Coverage = new(s.Coverage())
+	} else {
+		results.Configs = make([]Config, 0, len(s.Jobs))
+	}
 	for _, line := range s.Unreadable() {
 		results.Problems = append(results.Problems, source+"/"+line)
 	}
 	evals := map[string]*EvalResult{}
 	for _, t := range s.Current() {
-		if t.Eval != nil {
+		if t.Eval != nil && !t.Pruned() {
 			evals[t.Eval.For] = t.evalResult()
 		}
 	}
 	for _, t := range s.Jobs {
+		if t.Pruned() {
+			continue
+		}
 		for _, c := range s.withUnprobed(t, s.Configs(t, nil)) {
 			c.Source = source
 			c.Eval = evals[t.Key]
@@ -88,6 +96,9 @@ func (s *State) Configs(t *JobTrack, fingerprintOf func(*Point) string) []Config
 			p = t.unplannedPoint(m)
 		}
 		configs = append(configs, s.pointConfigs(t, p, byPoint[key], fingerprintOf)...)
+	}
+	if s.Plan.StopEarly {
+		t.leaveOutHeavier(configs)
 	}
 	return configs
 }
@@ -182,7 +193,7 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 			file := trial.File
 			trial.Recording = func() (Recording, error) { return read(file) }
 		}
-		if trial.Fingerprint != fingerprint {
+		if trial.Fingerprint != fingerprint || s.isVoidCut(&trial, c.SLO) {
 			c.Superseded = append(c.Superseded, trial)
 			continue
 		}

@@ -10,6 +10,9 @@ const (
 	CancelRequested Kind = "cancel" // Job, Attempt
 	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Reason, Configs to measure again, Trials of each; also from the supervisor
 	TrialsRequested Kind = "trials" // Job, Trials, Configs
+
+	CancelTuning Kind = "cancel-tuning" // Revision, Requests: choose no more rows
+	ResumeTuning Kind = "resume-tuning" // Revision, Requests, Submission
 )
 
 // From the supervisor.
@@ -18,8 +21,9 @@ const (
 	Submitted  Kind = "submitted"  // Try, ID
 	Deferred   Kind = "deferred"   // Try: it is known not to have been submitted
 	Waiting    Kind = "waiting"    // Wait
-	Released   Kind = "released"   // Outcome, JournalSize: the processes and the allocation are gone
+	Released   Kind = "released"   // Outcome, External, JournalSize: the processes and the allocation are gone
 	Health     Kind = "health"     // Why: what keeps the supervisor from polling; empty when that is over
+	Tuned      Kind = "tuning"     // Tuning, Revision, Requests
 	RunEnded   Kind = "run-ended"  // Requests, Revision: all that these asked for is done
 )
 
@@ -57,6 +61,7 @@ type Event struct {
 	JournalSize int64  `json:"journal_size,omitempty"`
 	Requests    int    `json:"requests,omitempty"`
 	Revision    int    `json:"revision,omitempty"`
+	External    bool   `json:"external,omitempty"` // the failure says nothing about the job's settings
 
 	Wait        *Wait             `json:"wait,omitempty"`
 	Node        *Node             `json:"node,omitempty"`
@@ -65,6 +70,7 @@ type Event struct {
 	Measurement *Measurement      `json:"measurement,omitempty"`
 	Score       Optional[float64] `json:"score,omitzero"`
 	Outcome     *Outcome          `json:"outcome,omitempty"`
+	Tuning      *TuningStatus     `json:"tuning,omitempty"`
 }
 
 // A Wait is what the executor says of a job that it has not finished with.

@@ -35,6 +35,8 @@ type Plan struct {
 	Rank        Metric     `json:"rank"`
 	Margin      float64    `json:"margin"`
 	Confirm     bool       `json:"confirm,omitempty"` // start a narrow leader and its rival again
+	Tune        *Tune      `json:"tune,omitempty"`
+	StopEarly   bool       `json:"stop_early,omitempty"` // leave out trials and loads that a clear miss has made pointless
 	Executor    string     `json:"executor"`
 	Slurm       Slurm      `json:"slurm,omitzero"`
 	Local       Local      `json:"local,omitzero"`

@@ -7,6 +7,9 @@ const SearchTrials = 10
 
 // Trials counts a job's valid trials, and those it is expected to have in the end.
 func (t *JobTrack) Trials() (done, planned int) {
+	if t.Pruned() {
+		return 0, 0
+	}
 	valid := make(map[string]int, len(t.Points))
 	for _, trials := range t.measured {
 		fingerprint := t.fingerprint(trials)
@@ -54,7 +57,7 @@ func (t *JobTrack) remeasuresLeft() (left int) {
 type Tally struct {
 	TrialsDone, TrialsPlanned int
 	Jobs                      map[JobState]int
-	ETA                       Optional[time.Duration] // unknown until a trial has ended, and while no job runs
+	ETA                       Optional[time.Duration] // unknown until a trial has ended, while no job runs, and while tuning may choose more
 }
 
 // Tally counts over the newest plan. The ETA takes the mean server start and trial so far, at the present share of GPUs.
@@ -86,7 +89,7 @@ func (s *State) Tally(now time.Time) Tally {
 			gpusInUse += gpus
 		}
 	}
-	if trialSeconds > 0 && gpusInUse > 0 {
+	if trialSeconds > 0 && gpusInUse > 0 && !s.Choosing() {
 		tally.ETA = Known(time.Duration(max(gpuSecondsLeft/gpusInUse, longest) * float64(time.Second)))
 	}
 	return tally

@@ -13,6 +13,8 @@ type Results struct {
 	Margin   float64
 	Files    []string // the result files that were read
 	Problems []string // files and journal lines that could not be read, each with the cause
+
+	Coverage *Coverage // set for a tuned run, whose pruned rows have no configs
 }
 
 // A Config is a job at one load point: the thing that is ranked.
@@ -30,7 +32,7 @@ type Config struct {
 	Setup string   // what ran before Command, if known
 	Env   []EnvVar // what the sweep set for both
 	Price float64  // of a GPU-hour; 0 if unknown
-	Ended *Outcome // how its job last ended; nil until it has, and for another tool's results
+	Ended *Outcome // how its job last ended; nil until it has, and for another tool's results. See also LeftOut
 
 	Workload     string   // the label of its workload; only configs with the same one are compared
 	WorkloadSpec Workload // what that label says, as data; zero where only the label was saved
@@ -42,7 +44,7 @@ type Config struct {
 	GPUs         int  // 0 if unknown
 
 	Trials      []Trial    // valid and invalid, by number
-	Superseded  []Trial    // measured on another fingerprint: kept, never pooled
+	Superseded  []Trial    // measured on another fingerprint, or cut under a tighter limit: kept, never pooled
 	Pooled      Metrics    // over the valid trials
 	PooledWhole *Metrics   // the same over whole trials, if Pooled is over steady windows
 	Breakdown   *Breakdown // of Pooled; nil unless it has classes or conversations
@@ -83,6 +85,10 @@ type Trial struct {
 	ServerStart string `json:"server_load,omitempty"` // equal for trials in one life of a server; empty if unknown
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Invalid     string `json:"invalid,omitempty"` // why it cannot be ranked
+
+	// Under stop-early, a trial may show a clear miss, and be cut short for it. One that was cut is Invalid too.
+	Miss *ClearMiss `json:"clear_miss,omitempty"`
+	Cut  bool       `json:"cut,omitempty"`
 
 	// Ended is when the trial was over, or zero if that is unknown. A run has it from the trial's event.
 	Ended time.Time `json:"ended,omitzero"`

@@ -18,6 +18,16 @@ const (
 	RetryDrift       RetryReason = "drift"        // its server changed speed during a search
 )
 
+// Why tuning chose a row, for its first attempt.
+const (
+	ChosenToExplore        RetryReason = "explore"
+	ChosenToMeetLimits     RetryReason = "meet-limits"
+	ChosenToBeatBest       RetryReason = "beat-best"
+	ChosenToExtendFrontier RetryReason = "extend-frontier"
+	ChosenToFillGPUs       RetryReason = "fill-gpus"
+	ChosenToEvaluate       RetryReason = "evaluate"
+)
+
 var retrySentences = map[RetryReason]string{
 	RetryByUser:      "You retried this job.",
 	RetryEdited:      "It was started again because the sweep was edited.",
@@ -26,6 +36,13 @@ var retrySentences = map[RetryReason]string{
 	RetryOpenVerdict: "It was started again to settle its rank.",
 	RetryConfirm:     "It was started again to confirm the winner.",
 	RetryDrift:       "It was started again to check its search, as the server's speed drifted.",
+
+	ChosenToExplore:        "Chosen as unlike the rows so far, while too little is known.",
+	ChosenToMeetLimits:     "Chosen as the likeliest to meet the limits, which no row had.",
+	ChosenToBeatBest:       "Chosen as having the most to gain over the best so far.",
+	ChosenToExtendFrontier: "Chosen as likely to add the most to the frontier.",
+	ChosenToFillGPUs:       "Chosen as the most promising row that fit the free GPUs.",
+	ChosenToEvaluate:       "Chosen to check the accuracy of a leading row.",
 }
 
 // Sentence explains the reason to a user. It is empty for a reason that this version does not know.
@@ -46,7 +63,7 @@ var releasedRetryTexts = map[string]RetryReason{
 	"to settle an open verdict": RetryOpenVerdict,
 }
 
-// RetryCause says why the attempt was made. It is zero for a job's first.
+// RetryCause says why the attempt was made. It is zero for a job's first, unless the run is tuned.
 func (a *Attempt) RetryCause() RetryCause {
 	e := a.Retry
 	if e == nil {
@@ -64,7 +81,11 @@ func (a *Attempt) RetryCause() RetryCause {
 
 // RetryEvent asks for the job's next attempt, which gets the environment of a submission.
 func (t *JobTrack) RetryEvent(submission string, reason RetryReason) *Event {
-	return &Event{Kind: RetryRequested, Job: t.ID, Attempt: len(t.Attempts) + 1, Submission: submission, Reason: reason}
+	number := len(t.Attempts) + 1
+	if t.Pruned() {
+		number = 1
+	}
+	return &Event{Kind: RetryRequested, Job: t.ID, Attempt: number, Submission: submission, Reason: reason}
 }
 
 // FreshStartEvent asks for an attempt that measures some configs again, however many trials they have.

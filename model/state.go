@@ -29,6 +29,9 @@ type State struct {
 	unreadable []string // sorted; replaced, never changed, so copies of the state can share it
 	health     *Event
 	ended      *Event
+
+	tuningSwitch *Event // the newest cancel or resumption
+	tuningStatus *Event
 }
 
 // Fold adds an update. Any order of the same updates gives the same state, and repeats change nothing.
@@ -53,6 +56,12 @@ func (s *State) Fold(u Update) {
 			unreadable = append(unreadable, e.Why)
 		case Health:
 			keepLast(&s.health, e)
+		case CancelTuning, ResumeTuning:
+			keepNewest(&s.tuningSwitch, e)
+		case Tuned:
+			if e.Tuning != nil {
+				keepNewest(&s.tuningStatus, e)
+			}
 		case RunEnded:
 			if s.ended == nil || coversMore(e, s.ended) {
 				s.ended = e
@@ -160,7 +169,7 @@ func (s *State) EndedAt() time.Time {
 	return s.ended.Time
 }
 
-// RunState is one of Running, Succeeded, Failed and Cancelled.
+// RunState is one of Running, Succeeded, Failed and Cancelled. Tuning is expected to come upon rows that fail by themselves.
 func (s *State) RunState() JobState {
 	if !s.Over() {
 		return Running
@@ -169,13 +178,25 @@ func (s *State) RunState() JobState {
 	if s.ended.Why != "" {
 		return Failed
 	}
+	if s.TuningStatus().Stop == StopCancelled {
+		state = Cancelled
+	}
+	var rowFailed, rowSucceeded bool
 	for _, t := range s.Current() {
 		switch t.State() {
+		case Succeeded:
+			rowSucceeded = true
 		case Failed:
-			return Failed
+			if !s.IsTuningResult(t) {
+				return Failed
+			}
+			rowFailed = true
 		case Cancelled, Skipped:
 			state = Cancelled
 		}
+	}
+	if rowFailed && (!rowSucceeded || s.TuningStatus().Stop == StopFailures) {
+		return Failed
 	}
 	return state
 }

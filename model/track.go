@@ -112,12 +112,20 @@ func (t *JobTrack) Decisive() *Attempt {
 }
 
 // State is that of the decisive attempt.
-func (t *JobTrack) State() JobState { return t.Decisive().State() }
+func (t *JobTrack) State() JobState {
+	if t.Pruned() {
+		return Pruned
+	}
+	return t.Decisive().State()
+}
 
 // Submission identifies the user's command behind an attempt.
 func (t *JobTrack) Submission(a *Attempt) string {
 	if a.Retry != nil {
 		return a.Retry.Submission
+	}
+	if t.first.Tune != nil {
+		return t.plan.Submission // an edit has turned tuning off
 	}
 	return t.first.Submission
 }
@@ -199,6 +207,9 @@ func (t *JobTrack) Cut(point string) bool {
 
 // Pending returns the first attempt that is not over, or nil. Any later one waits for it.
 func (t *JobTrack) Pending() *Attempt {
+	if t.Pruned() {
+		return nil
+	}
 	for _, a := range t.Attempts {
 		if !a.Over() {
 			return a

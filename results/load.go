@@ -110,6 +110,7 @@ func merge(all *model.Results, sets []*model.Results) {
 	all.Margin = sets[0].Margin
 	if len(sets) == 1 {
 		all.Configs = sets[0].Configs
+		all.Coverage = sets[0].Coverage
 		return
 	}
 	duplicate.DropConfigs(sets)

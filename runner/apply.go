@@ -48,8 +48,14 @@ func Preview(run *store.Run, file string) (*Edit, error) {
 	s.Plan.Revision = state.Plan.Revision + 1
 	carryIDs(state, s.Plan)
 	r := revision{state: state, before: snapshotJobs(state), resubmit: resubmit, upgradedAt: upgradedAt}
+	previous := state.Plan
 	state.Fold(model.Update{Plans: []*model.Plan{s.Plan}})
 	edit := &Edit{Notes: s.Notes, run: run, sweep: s}
+	if policy.RenewTuning(previous, state) {
+		edit.Notes = append(edit.Notes, "tuning goes on from the results so far, and will start more rows")
+	} else if tune := s.Plan.Tune; tune != nil && tune.Budget > 0 && state.Coverage().Tried >= tune.Budget {
+		edit.Notes = append(edit.Notes, "the budget of tune is spent, so no new row will start; raise it to go on")
+	}
 	for _, job := range state.Jobs {
 		edit.add(job, r)
 	}
@@ -71,11 +77,13 @@ func (e *Edit) add(job *model.JobTrack, r revision) {
 	switch {
 	case job.Replaced && before.replaced:
 		// An earlier edit has set it aside.
+	case job.Pruned():
+		// It has not run, and the edit does not start it.
 	case job.Replaced && job.State().Final():
 		e.Dropped = append(e.Dropped, job.Name)
 	case job.Replaced:
 		e.Cancelled = append(e.Cancelled, job.Name)
-	case !known:
+	case !known || before.pruned:
 		e.Anew = append(e.Anew, job.Name)
 	case r.resumes(job):
 		e.Extended = append(e.Extended, job.Name)
@@ -123,13 +131,14 @@ type revision struct {
 type jobBefore struct {
 	*model.Job
 	replaced      bool
+	pruned        bool
 	plannedTrials int
 }
 
 func snapshotJobs(state *model.State) map[string]jobBefore {
 	jobs := map[string]jobBefore{}
 	for _, job := range state.Jobs {
-		jobs[job.ID] = jobBefore{Job: job.Job, replaced: job.Replaced, plannedTrials: plannedTrials(job)}
+		jobs[job.ID] = jobBefore{Job: job.Job, replaced: job.Replaced, pruned: job.Pruned(), plannedTrials: plannedTrials(job)}
 	}
 	return jobs
 }

@@ -34,7 +34,14 @@ type cancellation struct {
 // newRequests adds to the targets, and returns the requests that stop the new ones.
 func (c *cancellation) newRequests(state *model.State) []*model.Event {
 	var requests []*model.Event
+	if _, open := state.TuningSubmission(); open && len(c.ids) == 0 && !c.begun {
+		requests = append(requests, state.TuningEvent(model.CancelTuning))
+	}
 	for _, job := range chosenJobs(state, c.ids) {
+		// A pruned row has nothing to stop, but one that is named is kept from being chosen.
+		if job.Pruned() && (len(c.ids) == 0 || !state.Choosing()) {
+			continue
+		}
 		for _, attempt := range job.Attempts {
 			// The supervisor may have added an attempt before it heard of the cancel, but a user's later retry stands.
 			bySupervisor := attempt.Retry != nil && attempt.Retry.Request == ""
@@ -58,7 +65,7 @@ func (c *cancellation) done(state *model.State) bool {
 			return false
 		}
 	}
-	return state.Over() || !state.Idle()
+	return state.Over() || !state.Idle() || state.Choosing() && len(c.ids) > 0
 }
 
 func cancelEvent(job *model.JobTrack, attempt *model.Attempt) *model.Event {

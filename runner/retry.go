@@ -10,6 +10,7 @@ import (
 
 // Retry gives another attempt to the failed, cancelled and skipped jobs among ids, or among all if ids is empty.
 // A job that is named also gets one if it succeeded and new limits leave it more to do. It returns those jobs.
+// A pruned row runs only if it is named. Without ids, tuning that was interrupted goes on.
 // Unless trials is 0, it also raises their count of trials.
 func Retry(run *store.Run, ids []string, trials int) ([]*model.JobTrack, error) {
 	state, err := loadWritable(run)
@@ -17,8 +18,9 @@ func Retry(run *store.Run, ids []string, trials int) ([]*model.JobTrack, error) 
 		return nil, err
 	}
 	r := retry{run: run, state: state, followLimits: len(ids) > 0 && trials == 0}
+	r.resumeTuning = len(ids) == 0 && state.TuningStatus().Stop.Interrupted()
 	for _, job := range chosenJobs(state, ids) {
-		if job.Replaced {
+		if job.Replaced || job.Pruned() && len(ids) == 0 {
 			continue
 		}
 		r.jobs = append(r.jobs, job)
@@ -26,7 +28,24 @@ func Retry(run *store.Run, ids []string, trials int) ([]*model.JobTrack, error) 
 			r.raises = append(r.raises, &model.Event{Kind: model.TrialsRequested, Job: job.ID, Trials: trials})
 		}
 	}
+	r.jobs = append(r.jobs, prunedEvals(state, r.jobs)...)
 	return r.submit()
+}
+
+// prunedEvals returns the evals that pruned rows among jobs need if they are to win, and that jobs lacks.
+func prunedEvals(state *model.State, jobs []*model.JobTrack) (evals []*model.JobTrack) {
+	needed := map[string]bool{} // by the key of the row
+	listed := map[*model.JobTrack]bool{}
+	for _, job := range jobs {
+		needed[job.Key] = needed[job.Key] || job.Pruned()
+		listed[job] = true
+	}
+	for _, job := range state.Current() {
+		if job.Eval != nil && job.Pruned() && needed[job.Eval.For] && !listed[job] {
+			evals = append(evals, job)
+		}
+	}
+	return evals
 }
 
 // AddTrials measures some configs again on a fresh start of their servers, since more trials on the same start
@@ -62,6 +81,7 @@ type retry struct {
 	raises       []*model.Event               // of counts of trials
 	remeasure    map[*model.JobTrack][]string // the keys of the configs that get a fresh start
 	followLimits bool                         // a job that has succeeded goes on if the limits now ask for more
+	resumeTuning bool
 }
 
 // submit records the raises, and a new attempt for each job that has ended with work left. It returns all that will do more.
@@ -81,7 +101,10 @@ func (r retry) submit() ([]*model.JobTrack, error) {
 		}
 		working = append(working, job)
 	}
-	if len(working) == 0 {
+	if r.resumeTuning {
+		requests = append(requests, r.state.TuningEvent(model.ResumeTuning))
+	}
+	if len(working) == 0 && !r.resumeTuning {
 		return nil, Wake(r.run)
 	}
 	if err := checkReachable(r.run, r.state.Plan); err != nil {

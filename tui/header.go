@@ -50,10 +50,15 @@ const leastNameWidth = 22
 func (s *session) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 	labels := make([]string, len(tabs))
 	for i, t := range tabs {
-		labels[i] = fmt.Sprintf(" %d %s ", i+1, t.name)
+		if !t.rare || i == s.current || t.whyOff(s.snapshot) == "" {
+			labels[i] = fmt.Sprintf(" %d %s ", i+1, t.name)
+		}
 	}
 	terse := r.W-len(strings.Join(labels, "")) < leastNameWidth
 	for i := len(tabs) - 1; i >= 0; i-- {
+		if labels[i] == "" {
+			continue
+		}
 		key := s.tabKey(i)
 		label := labels[i]
 		style := ui.Plain
@@ -130,7 +135,9 @@ func stages(status *report.Status, form pipelineForm) string {
 			parts = append(parts, strings.TrimSpace(text))
 		}
 	}
-	if rate := status.All.SuccessRate(); rate != "" && form.successes {
+	if tuning := status.Tuning; tuning != nil {
+		parts = append(parts, "tried "+report.Count(tuning.Tried)+" of "+report.Count(tuning.Rows))
+	} else if rate := status.All.SuccessRate(); rate != "" && form.successes {
 		parts = append(parts, "success "+rate)
 	}
 	return strings.Join(parts, ui.Faint.Render(form.link))

@@ -11,6 +11,7 @@ import (
 	"sweeptui/tui/screen/runs"
 	"sweeptui/tui/screen/summary"
 	"sweeptui/tui/screen/surface"
+	"sweeptui/tui/screen/tuning"
 	"sweeptui/tui/source"
 	"sweeptui/tui/source/files"
 	"sweeptui/tui/source/rundir"
@@ -23,6 +24,8 @@ type tab struct {
 	open func(context.Context, source.Source) ui.Screen
 	// off, if set, says why the tab has nothing to show for a snapshot. It returns nothing if it has.
 	off func(*source.Snapshot) string
+	// rare keeps the tab out of the header while it is off. Such tabs come last.
+	rare bool
 }
 
 const rankingTab = "Ranking"
@@ -34,6 +37,14 @@ var tabs = []tab{
 	{name: "Surface", open: func(context.Context, source.Source) ui.Screen { return surface.New() }},
 	{name: "Frontier", open: func(context.Context, source.Source) ui.Screen { return frontier.New() }},
 	{name: "Summary", open: func(ctx context.Context, s source.Source) ui.Screen { return summary.New(ctx, s) }},
+	{name: "Tuning", off: notTuned, rare: true, open: func(context.Context, source.Source) ui.Screen { return tuning.New() }},
+}
+
+func notTuned(snapshot *source.Snapshot) string {
+	if snapshot.Run == nil || snapshot.Run.Status.Tuning == nil {
+		return "only a run whose sweep sets tune has this screen"
+	}
+	return ""
 }
 
 func withoutJobs(snapshot *source.Snapshot) string {

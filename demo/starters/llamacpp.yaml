@@ -17,4 +17,5 @@ load:
   concurrency: [1, 4] # both run on one server start
   requests: ${{ 4 * concurrency }}
 trials: 3
+stop-early: true # once a load clearly misses a limit, skip its repeats and heavier loads
 rank: output_tps

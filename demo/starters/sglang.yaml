@@ -17,6 +17,7 @@ load:
   osl: 128
   concurrency: [32, 128] # both run on one server start
 trials: 3
+stop-early: true # once a load clearly misses a limit, skip its repeats and heavier loads
 slo: [tpot.mean <= 50ms] # a config that misses this cannot win
 rank: output_tps_per_gpu
 # To run it on a cluster, from the login node:

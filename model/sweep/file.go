@@ -21,6 +21,8 @@ type file struct {
 	Rank        metric    `json:"rank" help:"The metric to rank by."`
 	Margin      text      `json:"margin" help:"How near the best counts as close. Default: 5%."`
 	Confirm     toggle    `json:"confirm" help:"Start the leader and its nearest rival once more, where the lead could be a lucky start. Default: true."`
+	Tune        tuning    `json:"tune" help:"Run only promising rows of the matrix: true, or a budget, a goal and a seed."`
+	StopEarly   toggle    `json:"stop-early" help:"Leave out trials and heavier loads that can no longer change the answer. Default: true under tune."`
 	Price       number    `json:"price" help:"Of a GPU-hour, for cost_per_m_output and cost_per_m_total. May be an expression."`
 	SLO         texts     `json:"slo" help:"Limits, such as 'tpot.mean <= 50ms ~2%'."`
 	Executor    executor  `json:"executor" help:"local or slurm. Default: slurm if there is a slurm block."`
@@ -89,6 +91,13 @@ type trialRange struct {
 	Max number `json:"max" help:"The most trials of a config whose verdict stays open."`
 }
 
+type tuneSettings struct {
+	section
+	Budget number `json:"budget" help:"The most server starts to spend on trying rows. Default: until more no longer pay."`
+	Goal   goal   `json:"goal" help:"best (default) or frontier."`
+	Seed   number `json:"seed" help:"Breaks ties between rows. Default: 0."`
+}
+
 type search struct {
 	section
 	Search texts  `json:"search" help:"The lowest and the highest value to try."`
@@ -128,4 +137,6 @@ type (
 	commands  struct{ leaf }
 	loads     struct{ leaf }
 	trials    struct{ leaf }
+	tuning    struct{ leaf }
+	goal      struct{ leaf }
 )

@@ -127,6 +127,8 @@ func (restart) JSONSchema() *schema   { return choice(restartNever, restartEachT
 func (variables) JSONSchema() *schema { return mappingOf(text{}.JSONSchema()) }
 func (loads) JSONSchema() *schema     { return oneOrMore(ofType("object")) }
 func (trials) JSONSchema() *schema    { return anyOf(ofType("integer"), reflectSchema[trialRange]()) }
+func (tuning) JSONSchema() *schema    { return anyOf(ofType("boolean"), reflectSchema[tuneSettings]()) }
+func (goal) JSONSchema() *schema      { return choice(model.GoalBest, model.GoalFrontier) }
 
 func (commands) JSONSchema() *schema {
 	return anyOf(ofType("string"), mappingOf(ofType("string", "null")))

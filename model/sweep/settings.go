@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"cmp"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -30,6 +31,11 @@ func (x *expander) readSettings() {
 	p.Trials = x.trialCount()
 	p.Margin = x.margin()
 	p.Confirm = yamltree.IsNull(x.Confirm.node) || x.boolean(x.Confirm.node, "confirm")
+	p.Tune = x.tune()
+	p.StopEarly = p.Tune != nil
+	if n := x.StopEarly.node; !yamltree.IsNull(n) {
+		p.StopEarly = x.boolean(n, "stop-early")
+	}
 	p.Slurm = model.Slurm{
 		Partition: x.text(x.Slurm.Partition.node, "slurm.partition", nil),
 		Account:   x.text(x.Slurm.Account.node, "slurm.account", nil),
@@ -84,6 +90,36 @@ func (x *expander) trialCount() model.TrialCount {
 		x.fail(n, "trials must be at most %d", model.MaxTrials)
 	}
 	return count
+}
+
+// tune returns nil if every row is to run.
+func (x *expander) tune() *model.Tune {
+	n := x.Tune.node
+	if yamltree.IsNull(n) {
+		return nil
+	}
+	tune := &model.Tune{Goal: model.GoalBest}
+	if n.Kind != yaml.MappingNode {
+		var on bool
+		if n.Decode(&on) != nil {
+			x.fail(n, "tune must be true, false or a mapping such as {budget: 40}, not %s", describe(n))
+		}
+		if !on {
+			return nil
+		}
+		return tune
+	}
+	given := decode[tuneSettings](x, n, "tune")
+	tune.Budget = x.wholeNumber(given.Budget.node, "tune.budget", nil, 1, 0)
+	if v := x.value(given.Seed.node, settingScope("tune.seed"), nil); v != "" {
+		var seed int
+		x.check(given.Seed.node, "tune.seed", model.Whole(&seed, v, 0, math.MaxInt32))
+		tune.Seed = uint64(seed)
+	}
+	if v := x.value(given.Goal.node, settingScope("tune.goal"), nil); v != "" {
+		x.check(given.Goal.node, "tune.goal", model.OneOf(&tune.Goal, v, model.GoalBest, model.GoalFrontier))
+	}
+	return tune
 }
 
 func (x *expander) margin() float64 {

@@ -79,6 +79,8 @@ var laterColumns = []column{
 	{"whole_metrics", func(l *line) cell { return jsonCell(&l.trial.WholeMetrics, l.trial.WholeMetrics == nil) }},
 	{"pooled_whole_metrics", func(l *line) cell { return jsonCell(&l.PooledWhole, l.PooledWhole == nil) }},
 	{"readings", func(l *line) cell { return jsonCell(&l.trial.Readings, l.trial.Readings == nil) }},
+	{"cut", func(l *line) cell { return plain(&l.trial.Cut, boolCell) }},
+	{"clear_miss", func(l *line) cell { return jsonCell(&l.trial.Miss, l.trial.Miss == nil) }},
 	{"setup", func(l *line) cell { return textCell(&l.Setup) }},
 	{"env", func(l *line) cell { return jsonCell(&l.Env, len(l.Env) == 0) }},
 	{"price", func(l *line) cell { return plain(&l.Price, numberCell) }},

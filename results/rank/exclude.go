@@ -19,11 +19,20 @@ func (r *Row) judgeAlone(limits []model.Limit) {
 		r.exclude(FlagReplaced, "an edit of the sweep replaced it")
 	}
 	switch {
+	case c.LeftOut():
+		r.exclude(FlagPending, "left out: "+c.Ended.Cause)
+		return
+	case len(c.Trials) == 0 && len(c.Superseded) > 0 && c.Superseded[len(c.Superseded)-1].Cut:
+		r.exclude(FlagPending, "its trial was cut under an earlier limit")
+		return
 	case len(c.Trials) == 0 && len(c.Superseded) > 0:
 		r.exclude(FlagProbe, "it was probed before the server or its files changed")
 		return
 	case len(c.Trials) == 0:
 		r.exclude(FlagPending, whyNoTrial(c.Ended))
+		return
+	case t.valid == 0 && t.invalid.Cut:
+		r.exclude(FlagCut, t.invalid.Invalid)
 		return
 	case t.valid == 0:
 		r.exclude(FlagInvalid, "no valid trial: "+withError(t.invalid.Invalid, t.invalid.FirstError))

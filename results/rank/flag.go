@@ -12,6 +12,7 @@ const (
 	FlagReplaced   FlagName = "replaced"
 	FlagPending    FlagName = "pending" // no trial yet
 	FlagInvalid    FlagName = "invalid"
+	FlagCut        FlagName = "cut" // stop-early ended its trial
 	FlagErrors     FlagName = "errors"
 	FlagShort      FlagName = "short"
 	FlagTokens     FlagName = "tokens" // the server's counts are not those of the work that it was given

@@ -109,6 +109,7 @@ func newProbe(r *Row) *Probe {
 	if t := lastUndisturbedFault(r.Config); t != nil && !provenBefore(r.Config, t.Attempt) {
 		p.invalid = true
 		p.Reason = withError(t.Invalid, t.FirstError)
+		p.Headroom = headroomAtCut(t, r.Config.SLO)
 	}
 	for _, h := range r.Limits {
 		if !stats.PerRequest(h.Limit.Metric) {
@@ -139,6 +140,16 @@ func lastUndisturbedFault(c *model.Config) *model.Trial {
 		}
 	}
 	return nil
+}
+
+// headroomAtCut tells a search how far off a probe was, from the figures of its trial up to the cut.
+func headroomAtCut(t *model.Trial, limits []model.Limit) model.Optional[float64] {
+	for _, limit := range limits {
+		if v, known := stats.Figure(&t.Metrics, limit.Metric); known && t.Miss != nil && t.Miss.Misses(limit) {
+			return model.Known(limit.Headroom(v))
+		}
+	}
+	return model.Optional[float64]{}
 }
 
 // provenBefore reports whether earlier attempts gave a load all the trials that an answer needs, and none invalid.

@@ -16,6 +16,7 @@ var stateBadges = map[model.JobState]Badge{
 	model.Failed:     {"✗", "failed", Bad},
 	model.Cancelled:  {"⊘", "cancelled", Warning},
 	model.Skipped:    {"–", "skipped", Faint},
+	model.Pruned:     {"·", "pruned", Faint},
 }
 
 // StateBadge shows the state of a job, a stage or a run.
@@ -42,6 +43,8 @@ func JobBadge(t *model.JobTrack, now time.Time) Badge {
 		}
 	case model.Succeeded:
 		badge.Word = "done"
+	case model.Pruned:
+		badge.Word = "not tried"
 	}
 	return badge
 }

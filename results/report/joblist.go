@@ -193,9 +193,9 @@ func (j *JobResults) better(a, b *rank.Row) bool {
 // LoadName is the part of a config's name that its job does not give.
 func LoadName(row *rank.Row) string { return strings.TrimPrefix(row.Config.Name, row.Config.Job+"_") }
 
-// JobTrials writes a job's valid trials, out of those that it is expected to have. An eval has none.
+// JobTrials writes a job's valid trials, out of those that it is expected to have. An eval or a pruned row has none.
 func JobTrials(t *model.JobTrack) string {
-	if t.Eval != nil {
+	if t.Eval != nil || t.Pruned() {
 		return ""
 	}
 	done, planned := t.Trials()
@@ -282,6 +282,8 @@ func stateFacts(t *model.JobTrack, now time.Time) []Badge {
 	switch {
 	case NeverStarts(t):
 		return []Badge{{"!", "It can never start as it was submitted: " + t.Last().Wait().Reason + ". Edit the sweep (e) or cancel it (c).", Bad}}
+	case t.Pruned():
+		return []Badge{{Word: "Tuning has not chosen it, so nothing is known of it. Retry it (r) to run it."}}
 	case t.State() == model.Queued:
 		return []Badge{{Word: Join("Queued", WaitingFor(t, now))}}
 	case outcome != nil && outcome.State != model.Succeeded:

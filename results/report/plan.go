@@ -19,6 +19,7 @@ type Plan struct {
 	MaxTrials     int                     `json:"max_trials"`         // likewise, at most
 	ConfirmStarts int                     `json:"max_confirm_starts"` // of servers, beyond one for each job
 	GPUHours      model.Optional[float64] `json:"worst_case_gpu_hours"`
+	Tune          *PlannedTuning          `json:"tune,omitempty"` // the figures above are then those of the rows that it may start
 	Notes         []string                `json:"notes"`
 	Jobs          []PlannedJob            `json:"jobs"`
 }
@@ -59,8 +60,10 @@ func NewPlan(plan *model.Plan, notes []string) *Plan {
 		ConfirmStarts: len(confirmingJobs(plan)), GPUHours: worstGPUHours(plan), Notes: append([]string{}, notes...),
 	}
 	for i := range plan.Jobs {
-		job := &plan.Jobs[i]
-		p.Jobs = append(p.Jobs, newPlannedJob(job))
+		p.Jobs = append(p.Jobs, newPlannedJob(&plan.Jobs[i]))
+	}
+	p.Tune = newPlannedTuning(plan)
+	for _, job := range jobsToRun(plan) {
 		for _, point := range job.Points {
 			if point.Search != nil {
 				p.Searches++
@@ -155,6 +158,9 @@ func ParamsText(params model.Params) string {
 // Summary gives the plan's totals.
 func (p *Plan) Summary() string {
 	parts := []string{fmt.Sprintf("%s: %s (%s)", p.Name, model.Plural(len(p.Jobs), "job"), p.Executor)}
+	if p.Tune != nil {
+		parts[0] = fmt.Sprintf("%s: %s (%s)", p.Name, p.Tune.summary(), p.Executor)
+	}
 	if p.Configs > 0 {
 		trials := model.Plural(p.MaxTrials, "trial")
 		if p.MaxTrials > p.Trials {
@@ -166,6 +172,9 @@ func (p *Plan) Summary() string {
 		parts = append(parts, fmt.Sprintf("%d searched, at about %d trials each", p.Searches, model.SearchTrials))
 	}
 	summary := strings.Join(parts, ", ") + ", ranked by " + p.Rank.String() + "."
+	if p.Tune != nil && p.Tune.MaxStarts == p.Tune.Rows {
+		summary += " Tuning stops by itself, often after a few dozen starts; tune.budget bounds it."
+	}
 	if p.ConfirmStarts > 0 {
 		summary += fmt.Sprintf(" Up to %s to confirm the winner.", model.Plural(p.ConfirmStarts, "more server start"))
 	}

@@ -2,10 +2,64 @@ package report
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"sweeptui/model"
 )
+
+// PlannedTuning bounds what tuning starts.
+type PlannedTuning struct {
+	Rows      int `json:"rows"`
+	MaxStarts int `json:"max_starts"` // without evals and confirming starts
+}
+
+func newPlannedTuning(plan *model.Plan) *PlannedTuning {
+	if plan.Tune == nil {
+		return nil
+	}
+	t := &PlannedTuning{}
+	for i := range plan.Jobs {
+		if plan.Jobs[i].Eval == nil {
+			t.Rows++
+		}
+	}
+	t.MaxStarts = min(cmp.Or(plan.Tune.Budget, t.Rows), t.Rows)
+	return t
+}
+
+func (t *PlannedTuning) summary() string {
+	return "tuning starts at most " + Count(t.MaxStarts) + " of " + Count(t.Rows) + " rows"
+}
+
+// jobsToRun lists a plan's jobs or, under a budget, the costliest rows and evals that it allows for.
+func jobsToRun(plan *model.Plan) []*model.Job {
+	var rows, evals []*model.Job
+	for i := range plan.Jobs {
+		if job := &plan.Jobs[i]; job.Eval == nil {
+			rows = append(rows, job)
+		} else {
+			evals = append(evals, job)
+		}
+	}
+	if plan.Tune == nil || plan.Tune.Budget == 0 {
+		return append(rows, evals...)
+	}
+	return append(costliest(plan, rows, plan.Tune.Budget), costliest(plan, evals, plan.Tune.Budget)...)
+}
+
+// costliest reorders jobs, and returns the first n. One without a deadline comes before all others.
+func costliest(plan *model.Plan, jobs []*model.Job, n int) []*model.Job {
+	costs := make(map[*model.Job]float64, len(jobs))
+	for _, job := range jobs {
+		costs[job] = math.Inf(1)
+		if hours := attemptGPUHours(plan, job); hours.Known {
+			costs[job] = hours.Value
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b *model.Job) int { return cmp.Compare(costs[b], costs[a]) })
+	return jobs[:min(len(jobs), n)]
+}
 
 // confirmingJobs lists a job for each server start that confirming the winners can take, at worst:
 // for each workload that has rivals, its costliest jobs.
@@ -31,20 +85,16 @@ func confirmingJobs(plan *model.Plan) (jobs []*model.Job) {
 		rivals = slices.DeleteFunc(rivals, func(job *model.Job) bool {
 			return job.Server != nil && job.Server.Restart && plan.Trials.Min > 1
 		})
-		slices.SortFunc(rivals, func(a, b *model.Job) int {
-			return cmp.Compare(attemptGPUHours(plan, b).Value, attemptGPUHours(plan, a).Value)
-		})
-		jobs = append(jobs, rivals[:min(len(rivals), model.ConfirmStarts)]...)
+		jobs = append(jobs, costliest(plan, rivals, model.ConfirmStarts)...)
 	}
 	return jobs
 }
 
-// worstGPUHours covers one attempt of every job, the confirming starts, and a check of
+// worstGPUHours covers one attempt of every job that may run, the confirming starts, and a check of
 // every job that searches. It is unknown if some job with GPUs has no deadline.
 func worstGPUHours(plan *model.Plan) model.Optional[float64] {
 	attempts := confirmingJobs(plan)
-	for i := range plan.Jobs {
-		job := &plan.Jobs[i]
+	for _, job := range jobsToRun(plan) {
 		attempts = append(attempts, job)
 		if job.Searches() {
 			attempts = append(attempts, job)

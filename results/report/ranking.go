@@ -98,6 +98,9 @@ func (r *Ranking) Warnings() []string {
 			warnings = append(warnings, "No config met the limits in "+workload+".")
 		}
 	}
+	if note := r.CoverageNote(); note != "" {
+		warnings = append(warnings, note)
+	}
 	if problems := r.Results.Problems; len(problems) > 0 {
 		warnings = append(warnings, "Not everything could be read: "+SomeOf(problems, 1))
 	}

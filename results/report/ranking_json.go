@@ -13,6 +13,7 @@ type RankingJSON struct {
 	By        model.Metric          `json:"by"`
 	Margin    float64               `json:"margin"`
 	Simulated bool                  `json:"simulated,omitempty"`
+	Tuning    *model.Coverage       `json:"tuning,omitempty"`
 	Searches  []searchJSON          `json:"searches,omitempty"`
 	Configs   jsonout.List[rowJSON] `json:"configs"`
 }
@@ -70,7 +71,7 @@ type TrialJSON struct {
 
 // JSON returns what `rank --json` prints: the top configs of each table, or all if that is 0.
 func (r *Ranking) JSON(top int) RankingJSON {
-	out := RankingJSON{By: r.By, Margin: r.Margin, Simulated: r.Simulated()}
+	out := RankingJSON{By: r.By, Margin: r.Margin, Simulated: r.Simulated(), Tuning: r.Results.Coverage}
 	for _, s := range r.Searches {
 		out.Searches = append(out.Searches, searchJSON{
 			Job: s.Job, Workload: s.Probes[0].Config.Workload, Axis: s.Search.Axis,

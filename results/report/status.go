@@ -17,9 +17,10 @@ type Status struct {
 	State model.JobState
 
 	Stages  []Stage        // each group of jobs in the plan's order, then the collect step if the run has one
-	All     Outcomes       // of the jobs in the plan
+	All     Outcomes       // of the jobs in the plan, but for pruned ones
 	Runners []Outcomes     // of the same, by the kind of machine
 	Collect model.JobState // of the collect step; empty if the run has none
+	Tuning  *Tuning        // nil unless the run is tuned
 
 	Failures []model.Failure
 	Stuck    []model.Failure // queued jobs that can never start
@@ -57,7 +58,11 @@ func NewStatus(state *model.State, now time.Time) *Status {
 	if why, since := state.Stale(); why != "" {
 		s.Stale = "stale for " + model.Span(now.Sub(since).Seconds()) + ": " + why
 	}
+	s.Tuning = newTuning(state, now)
 	for _, t := range state.Jobs {
+		if t.Pruned() {
+			continue
+		}
 		s.Seconds += t.Seconds(now)
 		s.GPUSeconds += t.GPUSeconds(now)
 		if t.Live() != nil {
@@ -67,8 +72,15 @@ func NewStatus(state *model.State, now time.Time) *Status {
 	var groups []Outcomes
 	for _, t := range state.Current() {
 		jobState := t.State()
+		if jobState == model.Pruned {
+			continue
+		}
 		s.All.add(jobState)
-		groups = countUnder(groups, t.Group, jobState)
+		if s.State != model.Failed && state.IsTuningResult(t) {
+			groups = countUnder(groups, t.Group, model.Succeeded) // the stage has done its work
+		} else {
+			groups = countUnder(groups, t.Group, jobState)
+		}
 		s.Runners = countUnder(s.Runners, cmp.Or(t.Runner, state.Plan.Executor), jobState)
 		if NeverStarts(t) {
 			s.addStuck(t)

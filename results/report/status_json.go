@@ -21,6 +21,7 @@ type StatusJSON struct {
 	Collect    model.JobState          `json:"collect,omitempty"` // only for a run that has that step
 	ETASeconds model.Optional[float64] `json:"eta_seconds"`
 	Supervisor *SupervisorJSON         `json:"supervisor"`
+	Tuning     *Tuning                 `json:"tuning,omitempty"`
 	Jobs       []jobJSON               `json:"jobs"`
 	Replaced   []jobJSON               `json:"replaced,omitempty"`
 	Failures   []failureJSON           `json:"failures"`
@@ -65,15 +66,18 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 		Name: plan.Name, State: status.State, Executor: plan.Executor, Revision: plan.Revision,
 		Simulated: plan.Simulated, Problem: status.Problem, Unreadable: status.Unreadable, Collect: status.Collect, Failures: []failureJSON{},
 	}
+	out.Tuning = status.Tuning
 	out.Stale, _ = state.Stale()
 	if status.ETA.Known {
 		out.ETASeconds = model.Known(status.ETA.Value.Round(time.Second).Seconds())
 	}
 	for _, t := range state.Jobs {
-		if t.Replaced {
-			out.Replaced = append(out.Replaced, newJobJSON(t, now))
-		} else {
-			out.Jobs = append(out.Jobs, newJobJSON(t, now))
+		job := newJobJSON(t, now)
+		if !t.Replaced {
+			job.State = status.Tuning.ShownState(t)
+			out.Jobs = append(out.Jobs, job)
+		} else if !t.Pruned() {
+			out.Replaced = append(out.Replaced, job)
 		}
 	}
 	for _, f := range status.Failures {

@@ -29,6 +29,7 @@ const (
 	CauseTimeLimit  = "time limit"
 	CauseHostMemory = "out of host memory"
 	CauseDiskFull   = "the disk or quota is full"
+	CausePortTaken  = "address in use"
 )
 
 const (

@@ -40,6 +40,7 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 		progress.Sparkline = stats.Sparkline(p.Samples, points)
 		progress.Sparkline.Readings = round.server.sampler.LinesByArrival(p.Began, p.Samples, points)
 		round.recorder.report(progress)
+		round.observe(p.Samples, p.Ended)
 	}
 	number := cmp.Or(trial.requests, round.recorder.track.NextNumber(trial.config))
 	recording, err := round.server.api.Trial(ctx, trial.Point.Load, number, report)
@@ -48,7 +49,10 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	}
 	switch {
 	case err == nil:
+		round.observe(recording.Samples, len(recording.Samples))
 		return round.save(trial, &model.Measurement{Trial: stats.Summarize(recording)}, recording)
+	case errors.Is(context.Cause(ctx), errCut):
+		return round.save(trial, &model.Measurement{Trial: round.misses.cutTrial()}, model.Recording{})
 	case ctx.Err() != nil:
 		return round.saveInvalid(trial, "it was stopped early", context.Cause(ctx))
 	default:

@@ -22,7 +22,7 @@ var knownCauses = []struct {
 	{"context too long", []string{"is greater than the derived max_model_len", "This model's maximum context length is", "exceeds the available context size", "is longer than the model's context length", "set the env var SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN"}},
 	{"NCCL timeout", []string{"Watchdog caught collective operation timeout"}},
 	{"a worker hung", []string{"RPC call to sample_tokens timed out", "atchdog timeout ("}},
-	{causePortTaken, []string{"Address already in use", "address already in use", "EADDRINUSE", "couldn't bind HTTP server socket"}},
+	{executor.CausePortTaken, []string{"Address already in use", "address already in use", "EADDRINUSE", "couldn't bind HTTP server socket"}},
 	{"the model is gated", []string{"GatedRepoError", "Cannot access gated repo", "You are trying to access a gated repo"}},
 	{executor.CauseHostMemory, []string{"oom_kill event", "oom-kill event", "model requires more system memory"}},
 	{executor.CauseTimeLimit, []string{"DUE TO TIME LIMIT"}},

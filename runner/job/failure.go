@@ -13,8 +13,7 @@ const (
 )
 
 const (
-	causePortTaken = "address in use"
-	causeRunGone   = "the run was moved or deleted"
+	causeRunGone = "the run was moved or deleted"
 )
 
 // A Failure is an error that ends an attempt with an outcome.

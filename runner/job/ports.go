@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+
+	"sweeptui/runner/executor"
 )
 
 // Blocks lie below the ephemeral range, above Ray's worker ports and below PyTorch's 29500.
@@ -91,5 +93,5 @@ func portInUse(port int) bool {
 }
 
 func portTaken(port int) *Failure {
-	return Fail(causePortTaken, fmt.Sprintf("a process that this job did not start listens on port %d", port))
+	return Fail(executor.CausePortTaken, fmt.Sprintf("a process that this job did not start listens on port %d", port))
 }

@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 	"sync"
 
@@ -35,6 +36,7 @@ type Round struct {
 	watchers   []watcher
 	stopped    error // why the job cannot go on after this round: a watcher's error, or the server's end
 
+	misses    *missWatcher // nil unless stop-early applies
 	measuring bool         // the warm-up is over
 	disturbed *model.Trial // one whose GPUs were shared or too hot
 	// severalAtOnce is set while results are saved that came together, so that readings cannot be matched to them.
@@ -50,7 +52,9 @@ func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) e
 	for _, w := range watchers {
 		watching.Go(func() {
 			if err := w.watch(ctx); err != nil {
-				objections <- err
+				if !errors.Is(err, errCut) {
+					objections <- err
+				}
 				stop(err)
 			}
 		})
@@ -66,6 +70,13 @@ func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) e
 
 // Begin shows users that the client is at a trial.
 func (r *Round) Begin(t Trial) { r.recorder.enter(t.progress(model.PhaseTrial)) }
+
+// observe tells stop-early of the requests that have ended so far.
+func (r *Round) observe(samples []model.Sample, ended int) {
+	if r.misses != nil {
+		r.misses.observe(samples, ended)
+	}
+}
 
 // Points returns all of the job's points, due or not.
 func (r *Round) Points() []model.Point { return r.recorder.track.Points }

@@ -67,9 +67,9 @@ func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
 	}
 }
 
-// noteInvalid remembers the first invalid trial. An invalid probe of a search is only a miss, and a disturbed trial is run again.
+// noteInvalid remembers the first invalid trial. A cut trial or an invalid probe is only a miss, and a disturbed trial is run again.
 func (s *saver) noteInvalid(t Trial, result *model.Trial) {
-	if result.Invalid == "" || result.Disturbed() || t.Probe != 0 || s.firstInvalid != nil {
+	if result.Invalid == "" || result.Disturbed() || result.Cut || t.Probe != 0 || s.firstInvalid != nil {
 		return
 	}
 	f := s.server.explained(requestFailure("invalid trial", cmp.Or(result.FirstError, result.Invalid)))

@@ -91,7 +91,12 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 	}
 	round.measuring = true
 	t.server.sampler.Begin(t.server.running)
-	err := round.watched(append(t.guards(first), pagePoller{t.server.sampler}), t.client.Measure)
+	watchers := append(t.guards(first), pagePoller{t.server.sampler})
+	round.misses = newMissWatcher(t.recorder.state.Plan, due)
+	if round.misses != nil {
+		watchers = append(watchers, round.misses) // last, so that it sees what the others make of a result
+	}
+	err := round.watched(watchers, t.client.Measure)
 	if round.stopped != nil {
 		return round.stopped
 	}

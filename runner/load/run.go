@@ -100,7 +100,7 @@ func (r *run) reportProgress(ctx context.Context, progress func(Progress)) {
 		if r.schedule.Count > 0 {
 			done = float64(ended) / float64(r.schedule.Count)
 		}
-		progress(Progress{Began: r.start, Done: min(done, 1), Samples: samples})
+		progress(Progress{Began: r.start, Done: min(done, 1), Ended: ended, Samples: samples})
 		pause = time.Second
 	}
 }

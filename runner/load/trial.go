@@ -15,6 +15,7 @@ import (
 type Progress struct {
 	Began   time.Time
 	Done    float64        // from 0 to 1
+	Ended   int            // requests
 	Samples []model.Sample // those that have ended, by arrival; an even selection if there are thousands
 }
 

@@ -45,17 +45,22 @@ func RetriesAutomatically(plan *model.Plan, a ActiveAttempt, outcome *model.Outc
 }
 
 // LacksTrials reports whether a job has a load point that was never measured, or fewer trials than were asked for.
-// Limits and the ranked metric have no say, so changing them runs nothing.
+// Limits and the ranked metric have no say, so changing them runs nothing but what stop-early had left out.
 func LacksTrials(state *model.State, job *model.JobTrack) bool {
 	configs := state.Configs(job, nil)
 	for i, point := range job.Points {
 		measured := false
 		raised := false
+		uncut := false // a probe was cut under a limit that has been loosened
 		for _, c := range configs {
 			if c.Point != point.Key {
 				continue
 			}
 			measured = true
+			if state.Plan.StopEarly && (c.LeftOut() || c.ClearMiss() != nil) {
+				continue
+			}
+			uncut = uncut || len(c.Trials) == 0 && slices.ContainsFunc(c.Superseded, func(t model.Trial) bool { return t.Cut })
 			valid := len(c.Valid())
 			if point.Search == nil && valid < job.Count(c.Key).Min {
 				return true
@@ -64,7 +69,7 @@ func LacksTrials(state *model.State, job *model.JobTrack) bool {
 				raised = true
 			}
 		}
-		if !measured || raised && hasNextTrial(state, job, i) {
+		if !measured || (raised || uncut) && hasNextTrial(state, job, i) {
 			return true
 		}
 	}

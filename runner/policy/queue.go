@@ -10,13 +10,21 @@ import (
 type ActiveAttempt struct {
 	Job *model.JobTrack
 	*model.Attempt
+
+	// Choice is set for a row that tuning has yet to choose. It is recorded only if the row can start at once.
+	Choice *model.Event
 }
 
 // Unwanted reports whether the attempt is to be stopped.
 func (a ActiveAttempt) Unwanted() bool { return a.Cancel != nil || a.Job.Replaced }
 
 // Submission identifies the user's command whose environment the attempt gets.
-func (a ActiveAttempt) Submission() string { return a.Job.Submission(a.Attempt) }
+func (a ActiveAttempt) Submission() string {
+	if a.Choice != nil {
+		return a.Choice.Submission
+	}
+	return a.Job.Submission(a.Attempt)
+}
 
 // WithExecutor lists the attempts that the executor has, or may have, in the plan's order.
 func WithExecutor(state *model.State) []ActiveAttempt { return active(state, true) }
@@ -28,7 +36,7 @@ func active(state *model.State, withExecutor bool) []ActiveAttempt {
 	var found []ActiveAttempt
 	for _, job := range state.Jobs {
 		if attempt := job.Pending(); attempt != nil && attempt.Out() == withExecutor {
-			found = append(found, ActiveAttempt{job, attempt})
+			found = append(found, ActiveAttempt{Job: job, Attempt: attempt})
 		}
 	}
 	return found

@@ -35,11 +35,14 @@ var startRules = []func(*review) []Start{
 	(*review).confirmWinners,
 }
 
-// Starts returns the server starts that a run's results call for. There are none until every job has ended.
+// Starts returns the server starts that a run's results call for. There are none until tuning and every job have ended.
 // Active reports whether a submission was made since the run last ended. Only the work of those is checked,
 // so that looking at a run, or editing its limits, starts nothing.
 func Starts(state *model.State, active func(submission string) bool) []Start {
-	if !state.Idle() || !state.Plan.Confirm && !slices.ContainsFunc(state.Current(), (*model.JobTrack).Searches) {
+	if !state.Idle() || state.Choosing() || state.TuningCancelled() {
+		return nil
+	}
+	if !state.Plan.Confirm && !slices.ContainsFunc(state.Current(), (*model.JobTrack).Searches) {
 		return nil
 	}
 	r := &review{state: state, active: active}

@@ -87,6 +87,7 @@ func Trial(in Input) (Step, bool) {
 			if step, ok := in.probe(p, configs); ok {
 				return step, true
 			}
+		case in.Plan.StopEarly && isRuledOut(configs):
 		case len(configs) == 0 || in.wasCut(p):
 			return Step{Point: p}, true
 		case slices.ContainsFunc(configs, in.failedHere):
@@ -123,6 +124,12 @@ func lightestFirst(points []model.Point) []*model.Point {
 }
 
 func (in Input) wasCut(p *model.Point) bool { return p.FreeForm && in.Cut != nil && in.Cut(p.Key) }
+
+// isRuledOut reports whether clear misses leave the configs of a point no chance.
+func isRuledOut(configs []model.Config) bool {
+	hasChance := func(c model.Config) bool { return !c.LeftOut() && c.ClearMiss() == nil }
+	return len(configs) > 0 && !slices.ContainsFunc(configs, hasChance)
+}
 
 // failedHere reports whether this attempt has had an invalid trial of c.
 func (in Input) failedHere(c model.Config) bool {

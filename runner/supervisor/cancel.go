@@ -42,7 +42,7 @@ func (s *supervisor) withdraw(attempts []policy.ActiveAttempt, outcome model.Out
 			return errors.Join(err, s.record(events...))
 		}
 		if ours {
-			events = append(events, released(a, &outcome))
+			events = append(events, withChoice(a, released(a, &outcome))...)
 		} else {
 			events = append(events, submitting(a, try)) // by another supervisor; polls will tell what came of it
 		}

@@ -1,7 +1,10 @@
 package supervisor
 
 import (
+	"slices"
+
 	"sweeptui/model"
+	"sweeptui/runner/executor"
 	"sweeptui/runner/policy"
 )
 
@@ -24,5 +27,18 @@ func waiting(a policy.ActiveAttempt, wait model.Wait) *model.Event {
 }
 
 func released(a policy.ActiveAttempt, outcome *model.Outcome) *model.Event {
-	return &model.Event{Kind: model.Released, Job: a.Job.ID, Attempt: a.Number, Outcome: outcome}
+	return &model.Event{Kind: model.Released, Job: a.Job.ID, Attempt: a.Number, Outcome: outcome, External: isExternal(outcome)}
+}
+
+// externalCauses could befall any job, whatever its settings.
+var externalCauses = []string{causeLost, executor.CauseKilled, executor.CauseSignal, executor.CauseDiskFull, executor.CausePortTaken}
+
+func isExternal(outcome *model.Outcome) bool { return slices.Contains(externalCauses, outcome.Cause) }
+
+// withChoice puts the choice of a row, if it has yet to be recorded, before the first event about its attempt.
+func withChoice(a policy.ActiveAttempt, e *model.Event) []*model.Event {
+	if a.Choice == nil {
+		return []*model.Event{e}
+	}
+	return []*model.Event{a.Choice, e}
 }

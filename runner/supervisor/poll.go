@@ -65,7 +65,7 @@ func (s *supervisor) poll(ctx context.Context) error {
 	return s.record(events...)
 }
 
-// endingIsAwaited reports whether anything waits for the executor to confirm an ending: a queued job, the end of the
+// endingIsAwaited reports whether anything waits for the executor to confirm an ending: a queued job, tuning, the end of the
 // run, the ending's cause, or the job's next attempt. If not, it is worth no poll of its own, however many jobs end.
 func (s *supervisor) endingIsAwaited(attempts []policy.ActiveAttempt) bool {
 	allFinished := true
@@ -76,7 +76,7 @@ func (s *supervisor) endingIsAwaited(attempts []policy.ActiveAttempt) bool {
 			return true
 		}
 	}
-	return allFinished || len(policy.Queued(s.state)) > 0
+	return allFinished || s.state.Choosing() || len(policy.Queued(s.state)) > 0
 }
 
 // recordHealth records that the executor has stopped answering, or answers again.

@@ -18,7 +18,7 @@ func (s *supervisor) reviewPoint() reviewPoint {
 		requests: s.state.Requests(),
 	}
 	for _, job := range s.state.Jobs {
-		if job.Pending() == nil {
+		if job.Pending() == nil && !job.Pruned() {
 			point.endedAttempts += len(job.Attempts)
 		}
 	}
@@ -33,6 +33,12 @@ func (s *supervisor) review() error {
 	}
 	// Work that the user has added comes first, since it may change which starts the results call for.
 	events := s.moreTrials()
+	if err := s.reviewTuning(); err != nil {
+		return err
+	}
+	if len(events) == 0 {
+		events = s.leaderEvals()
+	}
 	if len(events) == 0 {
 		for _, start := range policy.Starts(s.state, s.activeSubmissions()) {
 			events = append(events, start.Event())

@@ -37,7 +37,7 @@ type submitRound struct {
 func (s *supervisor) submit(ctx context.Context) error {
 	s.polls.submitting = false
 	queued := slices.DeleteFunc(policy.Queued(s.state), policy.ActiveAttempt.Unwanted)
-	if len(queued) == 0 {
+	if len(queued) == 0 && !s.state.Choosing() {
 		return nil
 	}
 	if stale, _ := s.state.Stale(); stale != "" && len(policy.WithExecutor(s.state)) > 0 {
@@ -57,6 +57,9 @@ func (s *supervisor) submit(ctx context.Context) error {
 		queued = queued[1:]
 	}
 	s.polls.submitting = len(queued) > 0 && err == nil
+	if len(queued) == 0 && err == nil {
+		err = round.offerNextRow(ctx)
+	}
 	if round.pauseUntil.After(s.nextSubmit) {
 		s.nextSubmit = round.pauseUntil
 	}
@@ -162,6 +165,8 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 			events = append(events, waiting(a, model.Wait{}))
 		}
 		s.polls.expectChange(s.pace)
+	case isBusy && !committed && a.Choice != nil:
+		// The row stays unchosen, so the choice is made afresh when there is room.
 	case isBusy:
 		if committed {
 			events = append(events, deferred(a, try))
@@ -199,7 +204,7 @@ func (s *supervisor) commit(a policy.ActiveAttempt, try int) error {
 		return err
 	}
 	// Whoever has the claim may have died before saying so. Either way, polls will tell.
-	if err := s.record(submitting(a, try)); err != nil {
+	if err := s.record(withChoice(a, submitting(a, try))...); err != nil {
 		return err
 	}
 	if !ours {

@@ -27,10 +27,11 @@ type supervisor struct {
 	executor executor.Executor
 	pace     executor.Pace
 
-	reader  *store.Reader
-	state   *model.State
-	history model.Update // for the index
-	indexed int          // how many of its events the index has
+	reader       *store.Reader
+	state        *model.State
+	history      model.Update // for the index
+	indexed      int          // how many of its events the index has
+	indexedPlans int
 
 	polls            pollTimer
 	absentSince      map[string]time.Time // by token: attempts that the executor no longer has
@@ -38,6 +39,7 @@ type supervisor struct {
 	environmentFault map[string]time.Time // by submission: since when its environment has been unreadable
 	nextSubmit       time.Time            // nothing is submitted before this
 	reviewed         reviewPoint
+	tuning           tuningCache
 }
 
 // Run supervises a run until all that was asked for is done, unless another supervisor is at it.
@@ -132,13 +134,22 @@ func (s *supervisor) step(ctx context.Context) error {
 	if err := errors.Join(s.cancel(ctx), s.poll(ctx), s.review(), s.submit(ctx)); err != nil {
 		return err
 	}
-	if s.state.Idle() {
+	if s.state.Idle() && !s.state.Choosing() {
 		return s.finish(ctx)
 	}
-	if len(s.history.Events)-s.indexed > max(500, s.indexed/10) {
+	if s.indexIsBehind() {
 		return s.saveIndex()
 	}
 	return nil
+}
+
+// indexIsBehind reports whether a new index would save the run's readers, its jobs among them, much time.
+func (s *supervisor) indexIsBehind() bool {
+	const largePlan = 5000 // jobs
+	if s.indexedPlans < len(s.history.Plans) && len(s.state.Plan.Jobs) >= largePlan {
+		return true
+	}
+	return len(s.history.Events)-s.indexed > max(500, s.indexed/10)
 }
 
 func (s *supervisor) refresh() error {
@@ -174,6 +185,7 @@ func (s *supervisor) saveIndex() error {
 		return err
 	}
 	s.indexed = len(s.history.Events)
+	s.indexedPlans = len(s.history.Plans)
 	events := slices.Clip(s.history.Events)
 	for _, job := range s.state.Jobs {
 		for _, attempt := range job.Attempts {

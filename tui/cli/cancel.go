@@ -24,7 +24,8 @@ func cancelCommand() *cobra.Command {
 				return err
 			}
 			unfinished := slices.DeleteFunc(slices.Clone(state.Jobs), func(t *model.JobTrack) bool {
-				return t.State().Final() || len(ids) > 0 && !slices.Contains(ids, t.ID)
+				mayBeChosen := t.Pruned() && len(ids) > 0 && state.Choosing()
+				return t.State().Final() && !mayBeChosen || len(ids) > 0 && !slices.Contains(ids, t.ID)
 			})
 			if len(unfinished) > 0 && run.ReadOnly() == "" {
 				say("Cancelling %s: %s", model.Plural(len(unfinished), "job"), report.Names(report.JobNames(unfinished)))
@@ -32,7 +33,7 @@ func cancelCommand() *cobra.Command {
 			if err := runner.Cancel(cmd.Context(), run, ids); err != nil {
 				return err
 			}
-			if len(unfinished) == 0 {
+			if len(unfinished) == 0 && (len(ids) > 0 || !state.Choosing()) {
 				say("There is nothing to cancel.")
 			} else {
 				say("Cancelled. `sweeptui retry %s` runs the trials that are missing.", handle(run))

@@ -19,13 +19,14 @@ type Demo struct {
 }
 
 func demoCommand(demo Demo) *cobra.Command {
-	var faults, search, bottlenecks bool
+	var faults, search, bottlenecks, tune bool
 	var o runOptions
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Run a sweep on simulated servers; it needs no GPU",
 		Example: "  sweeptui demo\n  sweeptui demo --faults         # jobs to try cancel and retry on\n" +
 			"  sweeptui demo --search         # the highest load within a TPOT limit\n" +
+			"  sweeptui demo --tune           # the best of 864 rows, in a few dozen starts\n" +
 			"  sweeptui demo --bottlenecks    # servers with something wrong, each with its diagnosis",
 		Args: needs(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -35,6 +36,8 @@ func demoCommand(demo Demo) *cobra.Command {
 				variant = "faults"
 			case search:
 				variant = "search"
+			case tune:
+				variant = "tune"
 			case bottlenecks:
 				variant = "bottlenecks"
 			}
@@ -60,7 +63,8 @@ func demoCommand(demo Demo) *cobra.Command {
 	cmd.Flags().BoolVar(&faults, "faults", false, "add jobs that run out of memory, crash once and hang")
 	cmd.Flags().BoolVar(&search, "search", false, "search for the highest concurrency that meets a limit")
 	cmd.Flags().BoolVar(&bottlenecks, "bottlenecks", false, "stage a batch cap, a full KV cache, and slow, hot and shared GPUs")
-	cmd.MarkFlagsMutuallyExclusive("faults", "search", "bottlenecks")
+	cmd.Flags().BoolVar(&tune, "tune", false, "tune six flags, trying only promising rows")
+	cmd.MarkFlagsMutuallyExclusive("faults", "search", "bottlenecks", "tune")
 	o.addFlags(cmd)
 	addExecutorFlag(cmd, &o.executor)
 	return cmd

@@ -96,7 +96,7 @@ func inferencexRunCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return o.watch(cmd.Context(), run, len(s.Jobs))
+			return o.watch(cmd.Context(), run, model.Plural(len(s.Jobs), "job"))
 		},
 	}
 	flags := cmd.Flags()

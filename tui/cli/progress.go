@@ -40,7 +40,7 @@ func (p *progressLog) sayJobs(state *model.State) {
 	now := time.Now()
 	tally := sync.OnceValue(func() model.Tally { return state.Tally(now) })
 	for _, t := range state.Current() {
-		if refused(t) {
+		if t.Pruned() || refused(t) {
 			continue
 		}
 		text := jobLine(t, now)

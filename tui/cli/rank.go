@@ -83,6 +83,7 @@ func printRanking(r *report.Ranking, top int) {
 	for _, search := range r.Searches {
 		paragraph(report.SearchSentence(search))
 	}
+	paragraph(r.CoverageNote())
 	if showsAveraged {
 		paragraph(report.AveragedNote)
 	}

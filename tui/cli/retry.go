@@ -17,7 +17,7 @@ func retryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "retry RUN [JOB...]",
 		Short:             "Run the missing trials of failed and cancelled jobs",
-		Long:              "Run the missing trials of failed, cancelled and skipped jobs. It returns without waiting for them.",
+		Long:              "Run the missing trials of failed, cancelled and skipped jobs, and pruned rows that are named.\nIt returns without waiting for them.",
 		Example:           "  sweeptui retry my-sweep\n  sweeptui retry my-sweep tp1_mns32 tp4_mns32 --trials 6\n  sweeptui retry my-sweep --unsure",
 		Args:              needs(1, -1),
 		ValidArgsFunction: completeRun(completeJobs),
@@ -39,6 +39,8 @@ func retryCommand() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
+			case len(jobs) == 0 && len(ids) == 0 && !unsure && state.TuningStatus().Stop.Interrupted():
+				say("Tuning goes on. Watch with: sweeptui open %s", handle(run))
 			case len(jobs) == 0:
 				say("There is nothing to retry.")
 			case unsure:

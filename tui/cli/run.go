@@ -76,20 +76,24 @@ func (o *runOptions) start(ctx context.Context, s *sweep.Sweep) error {
 	if err != nil {
 		return err
 	}
-	return o.watch(ctx, run, len(s.Plan.Jobs))
+	work := model.Plural(len(s.Plan.Jobs), "job")
+	if s.Plan.Tune != nil {
+		work = "tuning " + work
+	}
+	return o.watch(ctx, run, work)
 }
 
-func (o *runOptions) watch(ctx context.Context, run *store.Run, jobs int) error {
+func (o *runOptions) watch(ctx context.Context, run *store.Run, work string) error {
 	switch {
 	case o.detach:
-		say("Started %s. Watch it with: sweeptui open %s", model.Plural(jobs, "job"), handle(run))
+		say("Started %s. Watch it with: sweeptui open %s", work, handle(run))
 		fmt.Fprintln(&stdout, run.Dir)
 		return nil
 	case o.cancelOnExit:
-		say("Started %s in %s", model.Plural(jobs, "job"), run.Dir)
+		say("Started %s in %s", work, run.Dir)
 		return followOrCancel(ctx, run)
 	case o.noTUI || !onTerminal():
-		say("Started %s in %s", model.Plural(jobs, "job"), run.Dir)
+		say("Started %s in %s", work, run.Dir)
 		return follow(ctx, run)
 	}
 	return show(ctx, tui.Options{Paths: []string{run.Dir}})

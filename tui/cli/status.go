@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,6 +61,9 @@ func printStatus(run *store.Run, state *model.State) {
 	jobs := newTable(leftColumn("JOB"), leftColumn("GROUP"), leftColumn("STATE"), rightColumn("TRIALS"), rightColumn("TIME"),
 		leftColumn(strings.ToUpper(state.Plan.Executor)+" ID"), noteColumn("DETAIL"))
 	for _, t := range state.Current() {
+		if t.Pruned() {
+			continue
+		}
 		done, planned := t.Trials()
 		var spent, id string
 		if seconds := t.Seconds(status.Now); seconds > 0 {
@@ -71,7 +75,7 @@ func printStatus(run *store.Run, state *model.State) {
 		jobs.add(t.Name, t.Group, string(t.State()), fmt.Sprintf("%d/%d", done, planned), spent, id, report.JobDetail(t, status.Now))
 	}
 	jobs.print()
-	for _, text := range status.FailureLines() {
+	for _, text := range slices.Concat(status.FailureLines(), status.Tuning.Lines()) {
 		line("%s", text)
 	}
 	for _, text := range status.Unreadable {

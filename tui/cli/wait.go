@@ -59,7 +59,7 @@ func follow(ctx context.Context, run *store.Run) error {
 		printRanking(ranking, 0)
 	}
 	status := report.NewStatus(state, time.Now())
-	for _, text := range status.FailureLines() {
+	for _, text := range slices.Concat(status.FailureLines(), status.Tuning.Lines()) {
 		say("%s", text)
 	}
 	switch {
@@ -76,7 +76,7 @@ func follow(ctx context.Context, run *store.Run) error {
 
 func sayHowToGoOn(run *store.Run, status *report.Status) {
 	if status.All.Succeeded == status.All.Jobs {
-		return // only collecting failed, which has been said
+		return // only collecting failed, or tuning was cancelled, which has been said
 	}
 	ending := "cancelled"
 	if status.All.Failed > 0 {

@@ -24,6 +24,7 @@ func TestEverydayUse(t *testing.T) {
 			{"no load is sent before every worker is ready", slowWorker},
 			{"a dead worker fails its job", deadWorker},
 			{"a job gets its share of the node", shareOfNode},
+			{"tuning submits only the rows that it chooses", tuning},
 			{"waiting is visible", waitingIsVisible},
 			{"a wrong request fails at once", wrongRequest},
 			{"endings are told apart", endings},

@@ -17,7 +17,10 @@ import (
 	"sweeptui/tui/ui/logpane"
 )
 
-const replacedGroup = "replaced by an edit"
+const (
+	replacedGroup = "replaced by an edit"
+	prunedGroup   = "not tried"
+)
 
 // Screen is the jobs of a run.
 type Screen struct {
@@ -34,6 +37,7 @@ type Screen struct {
 	groups    []group
 	nameWidth int
 	cursor    int
+	moved     bool           // by the user
 	tops      map[string]int // the first row in view, by group
 	log       *logpane.Pane  // of the selected job; nil if there is none
 }
@@ -89,8 +93,10 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		s.area = msg.Area
 	case ui.Move:
 		s.moveTo(s.cursor + msg.Rows)
+		s.moved = true
 	case ui.Select:
 		s.moveTo(msg.Row)
+		s.moved = true
 	case ui.Filter:
 		s.filter = msg
 		s.list()
@@ -165,6 +171,9 @@ func (s *Screen) selected() row {
 func (s *Screen) moveTo(row int) { s.cursor = max(min(row, len(s.rows)-1), 0) }
 
 func (s *Screen) matches(job *model.JobTrack) bool {
+	if job.Replaced && job.Pruned() {
+		return false
+	}
 	if s.filter == "" {
 		return true
 	}
@@ -194,20 +203,23 @@ func (s *Screen) list() {
 }
 
 func groupOf(job *model.JobTrack) string {
-	if job.Replaced {
+	switch {
+	case job.Pruned():
+		return prunedGroup
+	case job.Replaced:
 		return replacedGroup
 	}
 	return job.Group
 }
 
-// groupNames are in the order of their first jobs.
+// groupNames are in the order of their first jobs, and then comes the group of pruned rows, which may be empty.
 func groupNames(jobs []*model.JobTrack) (names []string) {
 	for _, job := range jobs {
-		if name := groupOf(job); !slices.Contains(names, name) {
+		if name := groupOf(job); name != prunedGroup && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
-	return names
+	return append(names, prunedGroup)
 }
 
 // appendRows adds a job's rows, and widens the column of names to fit them.
@@ -233,6 +245,10 @@ func (s *Screen) appendRows(rows []row, job *model.JobTrack) []row {
 func (s *Screen) reselect(before row) {
 	s.moveTo(s.cursor)
 	if before.job == nil {
+		return
+	}
+	if before.job.Pruned() && !s.moved && s.filter == "" {
+		s.cursor = 0 // the run had no other row when the screen opened
 		return
 	}
 	first := slices.IndexFunc(s.rows, func(r row) bool { return r.job.ID == before.job.ID })

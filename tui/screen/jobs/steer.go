@@ -54,7 +54,7 @@ func (s *Screen) steeringKeys() []ui.Key {
 		commandKey("R", "retry all that failed, and those skipped for it", source.RetryFailed).
 			OffIf(all.Failed == 0, "no job has failed").WithHintIfOn("retry failed"),
 		commandKey("C", "cancel the whole run; it asks first", source.CancelRun).
-			OffIf(all.Ended == all.Jobs, "every job has ended"),
+			OffIf(all.Ended == all.Jobs && !run.State.Choosing(), "every job has ended"),
 	}
 }
 

@@ -40,6 +40,9 @@ func (s *Screen) Draw(f *ui.Frame) {
 	if row != nil {
 		group = model.Printable(row.Group.Title())
 	}
+	if coverage := s.snapshot.Results.Coverage; coverage != nil {
+		group = ui.Join(report.BestOf(*coverage), group)
+	}
 	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(ui.Join(group, report.Direction(by))))
 	room := f.Pane(l.list, ui.Join("by "+by.String(), s.filter.Label()), note, true)
 	if row == nil {

@@ -176,6 +176,9 @@ func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTr
 	if request.Command == source.AddTrials {
 		return runner.AddTrials(s.run, 0, request.Configs)
 	}
+	if request.Command == source.CancelRun {
+		return request.Jobs, runner.Cancel(ctx, s.run, nil)
+	}
 	if len(request.Jobs) == 0 { // to the runner, no job means every job
 		return nil, nil
 	}
@@ -184,7 +187,7 @@ func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTr
 		ids[i] = job.ID
 	}
 	switch request.Command {
-	case source.CancelJobs, source.CancelRun:
+	case source.CancelJobs:
 		return request.Jobs, runner.Cancel(ctx, s.run, ids)
 	case source.RetryJobs, source.RetryFailed:
 		return runner.Retry(s.run, ids, 0)

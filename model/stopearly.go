@@ -1,0 +1,98 @@
+package model
+
+import (
+	"slices"
+	"strings"
+)
+
+// A ClearMiss is what a trial has shown beyond noise: that its load is too heavy for the server.
+type ClearMiss struct {
+	Overloaded bool    `json:"overloaded,omitempty"` // its queue keeps growing; the other fields then mean nothing
+	Metric     Metric  `json:"metric"`
+	AtBest     float64 `json:"at_best,omitempty"` // the most favourable figure that noise allows for
+}
+
+// Under reports whether it is still a miss under some limits.
+func (m *ClearMiss) Under(limits []Limit) bool {
+	return m.Overloaded || slices.ContainsFunc(limits, m.Misses)
+}
+
+// Misses reports whether it rules out one limit.
+func (m *ClearMiss) Misses(limit Limit) bool {
+	return !m.Overloaded && limit.Class == "" && limit.Metric == m.Metric && !limit.Met(m.AtBest)
+}
+
+// Sentence says what was missed, as in "it clearly missed tpot.mean <= 50ms".
+func (m *ClearMiss) Sentence(limits []Limit) string {
+	if i := slices.IndexFunc(limits, m.Misses); i >= 0 {
+		return "it clearly missed " + limits[i].String()
+	}
+	if m.Overloaded {
+		return "it was clearly overloaded"
+	}
+	return "it clearly missed a limit on " + m.Metric.String()
+}
+
+// ClearMiss returns the miss that makes more trials of the config pointless, or nil. A trial that shows none overrules it.
+func (c *Config) ClearMiss() *ClearMiss {
+	var miss *ClearMiss
+	for i := range c.Trials {
+		t := &c.Trials[i]
+		if t.Miss != nil && t.Miss.Under(c.SLO) {
+			miss = t.Miss
+		} else if t.Invalid == "" {
+			return nil
+		}
+	}
+	return miss
+}
+
+// LeftOut reports whether stop-early gives the config no trial, since a lighter load has clearly missed.
+func (c *Config) LeftOut() bool { return c.Ended != nil && c.Ended.State == Pruned }
+
+// isVoidCut reports whether a trial was cut for a reason that an edit has since taken away.
+func (s *State) isVoidCut(t *Trial, limits []Limit) bool {
+	return t.Cut && (!s.Plan.StopEarly || t.Miss == nil || !t.Miss.Under(limits))
+}
+
+// leaveOutHeavier marks the unmeasured configs of a job that a clear miss at a lighter load rules out.
+func (t *JobTrack) leaveOutHeavier(configs []Config) {
+	for i := range configs {
+		missed := &configs[i]
+		miss := missed.ClearMiss()
+		if miss == nil || missed.Search != nil || missed.Replaced || missed.Key != missed.Point {
+			continue
+		}
+		cause := "it is heavier than " + strings.TrimPrefix(missed.Name, t.Name+"_") + ", where " + miss.Sentence(missed.SLO)
+		for j := range configs {
+			c := &configs[j]
+			if len(c.Trials) > 0 || c.Search != nil || c.Replaced || c.LeftOut() || !miss.Under(c.SLO) {
+				continue
+			}
+			if t.points[c.Point].heavierThan(t.points[missed.Point].Point) {
+				c.Ended = &Outcome{State: Pruned, Cause: cause}
+			}
+		}
+	}
+}
+
+// amountKeys say how much a load sends, and not what.
+var amountKeys = []string{"concurrency", "rate", "requests", "duration", "warmup", "timeout"}
+
+// heavierThan reports whether p is the same traffic as other, and only more of it.
+func (p *Point) heavierThan(other *Point) bool {
+	if p == nil || other == nil || p.Workload != other.Workload {
+		return false
+	}
+	for _, v := range slices.Concat(p.Values, other.Values) {
+		if !slices.Contains(amountKeys, v.Name) && p.Values.Get(v.Name) != other.Values.Get(v.Name) {
+			return false
+		}
+	}
+	a, b := p.Load, other.Load
+	if a.Rate > 0 || b.Rate > 0 || a.Trace != "" {
+		// At a given rate, a higher cap on concurrency may shorten the wait.
+		return b.Rate > 0 && a.Rate > b.Rate && a.Concurrency == b.Concurrency
+	}
+	return b.Concurrency > 0 && a.Concurrency > b.Concurrency
+}

@@ -1,0 +1,152 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Goal is what tuning looks for.
+type Goal string
+
+const (
+	GoalBest     Goal = "best"
+	GoalFrontier Goal = "frontier"
+)
+
+// Tune says that only promising rows of the matrix are to run. Until a row is chosen, its job is [Pruned].
+type Tune struct {
+	Budget int    `json:"budget,omitempty"` // the most rows to start; 0 for no bound
+	Goal   Goal   `json:"goal"`
+	Seed   uint64 `json:"seed,omitempty"`
+
+	// The last edit that gave tuning a reason to go on, and how many rows had been tried by then. Both are 0 before any.
+	RenewedIn    int `json:"renewed_in,omitempty"`
+	RenewedAfter int `json:"renewed_after,omitempty"`
+}
+
+// A TuningStop says why tuning chooses no more rows.
+type TuningStop string
+
+const (
+	StopSettled   TuningStop = "settled"   // more starts no longer pay
+	StopBudget    TuningStop = "budget"    // the budget is spent
+	StopExhausted TuningStop = "exhausted" // no row is left
+	StopCancelled TuningStop = "cancelled"
+	StopFailures  TuningStop = "failures" // rows are skipped, or keep failing
+)
+
+// Interrupted reports whether tuning was kept from coming to its own end.
+func (s TuningStop) Interrupted() bool { return s == StopCancelled || s == StopFailures }
+
+// A TuningStatus is the supervisor's last word on tuning. It is there to be shown: all choices follow from the results.
+type TuningStatus struct {
+	Stop TuningStop `json:"stop,omitempty"`
+
+	Next   string      `json:"next,omitempty"` // the id of the job that would start now, if there were room
+	Reason RetryReason `json:"reason,omitempty"`
+
+	// It settles when so many results in a row have brought no gain.
+	WithoutGain int `json:"without_gain"`
+	Patience    int `json:"patience"`
+}
+
+// Coverage says how much of a tuned matrix is behind some results.
+type Coverage struct {
+	Tried int `json:"tried"`
+	Rows  int `json:"rows"`
+}
+
+// Pruned reports whether the job is a row of a tuned matrix that nobody has chosen. It has no event of its own.
+func (t *JobTrack) Pruned() bool {
+	if t.plan == nil || t.plan.Tune == nil || len(t.Attempts) > 1 {
+		return false
+	}
+	a := t.Attempts[0]
+	return a.Retry == nil && a.Cancel == nil && a.Submitting == nil && a.Released == nil && a.Started == nil
+}
+
+// Tried reports whether the job is a row that has taken a start from the budget, or is about to.
+func (t *JobTrack) Tried() bool {
+	if t.Pruned() || t.Eval != nil {
+		return false
+	}
+	return slices.ContainsFunc(t.Attempts, func(a *Attempt) bool {
+		return a.Started != nil || !slices.Contains([]JobState{Cancelling, Cancelled, Skipped}, a.State())
+	})
+}
+
+// FailedByItself reports whether the job's own settings made it fail, as by running out of memory.
+// That is a result of tuning, which preemption or a lost node is not.
+func (t *JobTrack) FailedByItself() bool {
+	a := t.Decisive()
+	return a.Over() && a.State() == Failed && !a.Outcome().Transient && !a.Released.External
+}
+
+// Coverage counts the rows of the newest plan.
+func (s *State) Coverage() (c Coverage) {
+	for _, t := range s.Current() {
+		if t.Eval == nil {
+			c.Rows++
+		}
+		if t.Tried() {
+			c.Tried++
+		}
+	}
+	return c
+}
+
+// IsTuningResult reports whether a job's failure is just what trying a row has shown, and so does not fail the run.
+func (s *State) IsTuningResult(t *JobTrack) bool {
+	if s.Plan.Tune == nil || !t.FailedByItself() || t.Decisive().Outcome().Phase == PhaseSubmit {
+		return false
+	}
+	return t.Eval == nil || t.evalResult().Score.Known
+}
+
+// TuningSubmission identifies the user's command on whose behalf rows are chosen. It reports false once the run
+// has ended since that command, so that a retry of one job does not set tuning going again.
+func (s *State) TuningSubmission() (submission string, open bool) {
+	if s.Plan.Tune == nil {
+		return "", false
+	}
+	if e := s.tuningSwitch; e != nil && e.Kind == ResumeTuning && e.Revision >= s.Plan.Revision {
+		return e.Submission, s.ended == nil || s.ended.Requests <= e.Requests
+	}
+	return s.Plan.Submission, s.ended == nil || s.ended.Revision < s.Plan.Revision
+}
+
+// TuningCancelled reports whether a cancel of the run keeps rows from being chosen.
+func (s *State) TuningCancelled() bool {
+	e := s.tuningSwitch
+	return s.Plan.Tune != nil && e != nil && e.Kind == CancelTuning && e.Revision >= s.Plan.Tune.RenewedIn
+}
+
+// TuningStatus is zero until the supervisor has seen the newest edit, and the newest request to go on.
+func (s *State) TuningStatus() TuningStatus {
+	e := s.tuningStatus
+	if e == nil || s.Plan.Tune == nil || e.Revision < s.Plan.Revision {
+		return TuningStatus{}
+	}
+	if resume := s.tuningSwitch; resume != nil && resume.Kind == ResumeTuning && e.Requests <= resume.Requests {
+		return TuningStatus{}
+	}
+	return *e.Tuning
+}
+
+// Choosing reports whether a pruned row may still be chosen.
+func (s *State) Choosing() bool {
+	_, open := s.TuningSubmission()
+	return open && s.TuningStatus().Stop == ""
+}
+
+// TuningEvent makes an event of one of the kinds that are about tuning as a whole.
+func (s *State) TuningEvent(kind Kind) *Event {
+	return &Event{Kind: kind, Revision: s.Plan.Revision, Requests: s.Requests()}
+}
+
+// keepNewest orders events by how much of the run their writers had seen, since their clocks may differ.
+func keepNewest(slot **Event, e *Event) {
+	if *slot == nil || cmp.Or(e.Revision-(*slot).Revision, e.Requests-(*slot).Requests, compareEvents(e, *slot)) > 0 {
+		*slot = e
+	}
+}

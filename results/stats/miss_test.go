@@ -1,0 +1,204 @@
+package stats
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"sweeptui/model"
+)
+
+// A simulatedLoad draws the requests of one trial, in order of arrival, on a server that is slower by some factor.
+type simulatedLoad struct {
+	name string
+	load model.Load
+	draw func(random *rand.Rand, requests int, slowdown float64) []model.Sample
+}
+
+const simulatedTokens = 11
+
+func lognormal(random *rand.Rand, spread float64) float64 {
+	return math.Exp(spread*random.NormFloat64() - spread*spread/2)
+}
+
+// queueAt is one server that takes requests in turn, and is busy for a share of the time. Its waits come in long runs.
+func queueAt(busy, spread float64) simulatedLoad {
+	const service = 100.0 // ms
+	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
+		samples := make([]model.Sample, requests)
+		var now, free float64
+		for i := range samples {
+			now += random.ExpFloat64() * service / busy
+			work := service * slowdown * lognormal(random, spread)
+			begin := max(now, free)
+			free = begin + work
+			samples[i] = model.Sample{Start: now, TTFT: begin - now + work/5, E2E: free - now, Output: simulatedTokens}
+		}
+		return samples
+	}
+	return simulatedLoad{fmt.Sprintf("a queue %.0f%% busy", 100*busy), model.Load{Rate: 1000 * busy / service}, draw}
+}
+
+// batchAt is a server that lets every request in, and slows with their number.
+func batchAt(busy float64) simulatedLoad {
+	const alone, gap = 1000.0, 200.0 // ms
+	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
+		samples := make([]model.Sample, requests)
+		now := 0.0
+		for i := range samples {
+			now += random.ExpFloat64() * gap
+			running := 0
+			for _, s := range samples[max(i-200, 0):i] {
+				if s.Start+s.E2E > now {
+					running++
+				}
+			}
+			e2e := slowdown * (alone + busy*gap*float64(running))
+			samples[i] = model.Sample{Start: now, TTFT: e2e / 10 * lognormal(random, 0.3), E2E: e2e, Output: simulatedTokens}
+		}
+		return samples
+	}
+	return simulatedLoad{fmt.Sprintf("a batch %.0f%% busy", 100*busy), model.Load{Rate: 1000 / gap}, draw}
+}
+
+// wavesOf is a closed loop whose waves share their luck. The first arrives in a burst, and one in fifty stalls.
+func wavesOf(streams int) simulatedLoad {
+	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
+		samples := make([]model.Sample, requests)
+		var luck, stall float64
+		for i := range samples {
+			if i%streams == 0 {
+				luck = slowdown * lognormal(random, 0.05)
+				stall = 0
+				if i == 0 || random.IntN(50) == 0 {
+					stall = 1000
+				}
+			}
+			s := model.Sample{TTFT: stall + 100*luck*lognormal(random, 0.8), Output: simulatedTokens}
+			s.E2E = s.TTFT + 1000*luck*lognormal(random, 0.1)
+			if i >= streams {
+				s.Start = samples[i-streams].Start + samples[i-streams].E2E
+			}
+			samples[i] = s
+		}
+		return samples
+	}
+	return simulatedLoad{fmt.Sprintf("%d streams", streams), model.Load{Concurrency: streams}, draw}
+}
+
+var simulatedLoads = []simulatedLoad{queueAt(0.5, 0.8), queueAt(0.85, 0.5), batchAt(0.7), wavesOf(1), wavesOf(16)}
+
+// trueFigure is that of a trial without end.
+func (l simulatedLoad) trueFigure(m model.Metric) float64 {
+	latency, stat, _ := m.Latency()
+	values := appendLatencies(nil, l.draw(rand.New(rand.NewPCG(0, 0)), 50_000, 1), latency)
+	slices.Sort(values)
+	return statistic(values, stat)
+}
+
+// firstMiss looks again and again as a trial goes on, and returns how many requests it had taken to see a miss, or 0.
+func (l simulatedLoad) firstMiss(samples []model.Sample, limits ...model.Limit) int {
+	for n := 20; n <= len(samples); n += 1 + n/8 {
+		if ClearMiss(samples[:n], l.load, limits) != nil {
+			return n
+		}
+	}
+	return 0
+}
+
+// The limit is set at the true figure, which is the hardest case, and each trial has a shift of 2% of its own.
+func TestAConfigThatMeetsItsLimitIsSeldomCut(t *testing.T) {
+	const trials, requests = 250, 200
+	var cut, all int
+	for _, l := range simulatedLoads {
+		for _, m := range []model.Metric{model.TPOT.At(model.Mean), model.TTFT.At(model.Mean), model.TTFT.At(model.P99), model.E2E.At(model.P50)} {
+			limit := model.Limit{Metric: m, Op: "<=", Bound: l.trueFigure(m)}
+			random := rand.New(rand.NewPCG(1, uint64(all)))
+			cutHere := 0
+			for range trials {
+				if l.firstMiss(l.draw(random, requests, lognormal(random, 0.02)), limit) > 0 {
+					cutHere++
+				}
+			}
+			if 100*cutHere >= trials {
+				t.Errorf("%s, %s: %d of %d trials are cut", l.name, m, cutHere, trials)
+			}
+			cut += cutHere
+			all += trials
+		}
+	}
+	t.Logf("%d of %d simulated trials at their limit are cut", cut, all)
+}
+
+func TestAWholeTrialIsOverloadedOnlyIfItFallsFarBehind(t *testing.T) {
+	queue := queueAt(0.85, 0.5)
+	overloaded := func(requests int, slowdown float64) (count int) {
+		random := rand.New(rand.NewPCG(4, 0))
+		for range 300 {
+			samples := queue.draw(random, requests, slowdown)
+			last := samples[requests-1]
+			trial := Summarize(model.Recording{Samples: samples, Seconds: (last.Start + last.E2E) / 1000, Schedule: last.Start / 1000})
+			if ClearMissOfWhole(&trial, nil, queue.load, nil) != nil {
+				count++
+			}
+		}
+		return count
+	}
+	if count := overloaded(30, 1) + overloaded(100, 1); count >= 6 {
+		t.Errorf("%d of 600 trials of a server that keeps up are overloaded", count)
+	}
+	if count := overloaded(100, 2); count < 270 {
+		t.Errorf("%d of 300 trials at 1.7 times the capacity are overloaded", count)
+	}
+}
+
+func TestAClearMissIsCutSoon(t *testing.T) {
+	tpot := model.TPOT.At(model.Mean)
+	for _, c := range []struct {
+		load     simulatedLoad
+		slowdown float64
+		limited  bool
+		within   int // requests
+	}{
+		{wavesOf(16), 1.4, true, 64},
+		{wavesOf(1), 1.5, true, 40},
+		{queueAt(0.2, 0.3), 2.5, true, 64},
+		{queueAt(0.85, 0.5), 2.5, false, 150},
+	} {
+		var limits []model.Limit
+		if c.limited {
+			limits = append(limits, model.Limit{Metric: tpot, Op: "<=", Bound: c.load.trueFigure(tpot)})
+		}
+		random := rand.New(rand.NewPCG(2, 0))
+		soon := 0
+		for range 100 {
+			if c.load.firstMiss(c.load.draw(random, c.within, c.slowdown), limits...) > 0 {
+				soon++
+			}
+		}
+		if soon < 90 {
+			t.Errorf("%s, %g times slower: %d of 100 trials are cut within %d requests", c.load.name, c.slowdown, soon, c.within)
+		}
+	}
+}
+
+func TestWhatIsNeverCut(t *testing.T) {
+	waves := wavesOf(4)
+	samples := waves.draw(rand.New(rand.NewPCG(3, 0)), 100, 10)
+	limit := model.Limit{Metric: model.UserTPS, Op: ">=", Bound: 10}
+	if ClearMiss(samples, waves.load, []model.Limit{limit}) == nil {
+		t.Fatal("a tenth of the speed that is asked for is no miss")
+	}
+	floor := model.Limit{Metric: model.OutputTPS, Op: ">=", Bound: 1e9}
+	for name, miss := range map[string]*model.ClearMiss{
+		"a throughput floor, which a heavier load may meet": ClearMiss(samples, waves.load, []model.Limit{floor}),
+		"a trace":        ClearMiss(samples, model.Load{Trace: "t.csv"}, []model.Limit{limit}),
+		"a few requests": ClearMiss(samples[:20], waves.load, []model.Limit{limit}),
+	} {
+		if miss != nil {
+			t.Errorf("%s: %+v", name, miss)
+		}
+	}
+}

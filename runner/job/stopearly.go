@@ -1,0 +1,81 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"sweeptui/model"
+	"sweeptui/results/stats"
+)
+
+// errCut ends a trial that has clearly missed. It is no failure: the job goes on with what is still due.
+var errCut = errors.New("the trial has clearly missed")
+
+// A missWatcher carries out stop-early. It ends a trial once the requests so far clearly miss, and marks a whole
+// trial that does. Only a config's first trial is judged: to drop a later, slow one would flatter the others.
+type missWatcher struct {
+	point model.Point
+	found chan struct{} // closed once there is a miss
+
+	mu       sync.Mutex
+	observed bool // the client tells of its requests
+	miss     *model.ClearMiss
+	partial  model.Trial // the figures up to the miss
+}
+
+// newMissWatcher returns nil for a round that is to run whole.
+func newMissWatcher(plan *model.Plan, due []Trial) *missWatcher {
+	if !plan.StopEarly || len(due) > 1 || due[0].number > 1 {
+		return nil
+	}
+	return &missWatcher{point: due[0].Point, found: make(chan struct{})}
+}
+
+// observe judges the requests that have ended. Samples may be a selection of them.
+func (w *missWatcher) observe(samples []model.Sample, ended int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.observed = true
+	if w.miss != nil {
+		return
+	}
+	w.miss = stats.ClearMiss(samples, w.point.Load, w.point.SLO)
+	if w.miss != nil {
+		w.partial = stats.SummarizeCut(samples, ended)
+		close(w.found)
+	}
+}
+
+// cutTrial is what to save of a trial that errCut has ended.
+func (w *missWatcher) cutTrial() model.Trial {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.partial
+}
+
+func (w *missWatcher) watch(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-w.found:
+		return errCut
+	}
+}
+
+func (w *missWatcher) review(result *model.Trial) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case result.Invalid != "":
+		result.Cut = false // the miss may be the doing of whatever spoilt the trial
+	case result.Cut:
+		result.Miss = w.miss
+		result.Invalid = "cut short, as " + w.miss.Sentence(w.point.SLO)
+	case w.observed:
+		result.Miss = stats.ClearMissOfWhole(result, w.miss, w.point.Load, w.point.SLO)
+	default:
+		result.Miss = stats.ClearMissOfSummary(result, w.point.Load, w.point.SLO)
+	}
+	return nil
+}

@@ -1,0 +1,275 @@
+package policy
+
+import (
+	"iter"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/runner/policy/tune"
+)
+
+const (
+	// giveUpAfter is how many rows may fail without one giving a figure, or be lost to faults of the machines.
+	giveUpAfter = 20
+	// A scheduler takes any number of jobs, and each that is chosen before a result is chosen without it.
+	// So only a few wait in its queue, and unless the sweep sets max-parallel only a few run.
+	mostWaiting   = 2
+	mostScheduled = 8
+)
+
+// A Matrix is the rows of one plan, in the form that package tune reads. It is slow to make, and never changes.
+type Matrix struct {
+	Plan *model.Plan
+
+	rows  []*model.JobTrack
+	space *tune.Space
+	costs []float64
+	evals map[string]*model.JobTrack // by the key of the job that each is for
+}
+
+// NewMatrix lays out the newest plan.
+func NewMatrix(state *model.State) *Matrix {
+	m := &Matrix{Plan: state.Plan, evals: map[string]*model.JobTrack{}}
+	var settings []model.Params
+	for _, job := range state.Current() {
+		if job.Eval != nil {
+			m.evals[job.Eval.For] = job
+			continue
+		}
+		m.rows = append(m.rows, job)
+		settings = append(settings, job.Params)
+		m.costs = append(m.costs, float64(max(job.Resources.GPUs*job.Resources.Nodes, job.GPUs, 1)))
+	}
+	m.space = tune.NewSpace(settings)
+	return m
+}
+
+// A Tuner decides what a tuned run does next, as of one state. Make another after each choice or result.
+type Tuner struct {
+	state      *model.State
+	matrix     *Matrix
+	submission string
+	ranking    *rank.Ranking
+	problem    *tune.Problem
+	known      tune.State
+
+	status model.TuningStatus
+	offers []ActiveAttempt // those worked out so far
+	noMore bool
+}
+
+// NewTuner reads the results of a run whose plan is tuned.
+func NewTuner(state *model.State, matrix *Matrix) *Tuner {
+	t := &Tuner{state: state, matrix: matrix}
+	t.submission, _ = state.TuningSubmission()
+	results := state.Results("")
+	t.ranking = rankBy(state.Plan, results.Configs)
+	t.problem, t.known = matrix.observe(results, t.ranking)
+
+	sinceRenewal := max(len(t.known.Results)-state.Plan.Tune.RenewedAfter, 0)
+	t.status.WithoutGain = min(t.problem.SinceProgress(t.known.Results), sinceRenewal)
+	t.status.Patience = t.problem.Patience()
+	t.status.Stop = t.whyStop(*results.Coverage)
+	if t.status.Stop == "" && t.addOffer() {
+		t.status.Next = t.offers[0].Job.ID
+		t.status.Reason = t.offers[0].Choice.Reason
+	}
+	return t
+}
+
+// Status says whether tuning goes on, and with which row.
+func (t *Tuner) Status() model.TuningStatus { return t.status }
+
+func (t *Tuner) whyStop(coverage model.Coverage) model.TuningStop {
+	budget := t.state.Plan.Tune.Budget
+	switch {
+	case !slices.ContainsFunc(t.matrix.rows, (*model.JobTrack).Pruned):
+		return model.StopExhausted
+	case budget > 0 && coverage.Tried >= budget:
+		return model.StopBudget
+	case t.keepsFailing():
+		return model.StopFailures
+	case t.status.WithoutGain >= t.status.Patience || t.isConfirming():
+		return model.StopSettled
+	case t.state.TuningCancelled():
+		return model.StopCancelled
+	}
+	return ""
+}
+
+// keepsFailing reports whether the next row would fare no better than those that were chosen before it.
+func (t *Tuner) keepsFailing() bool {
+	var failed, lost int
+	for _, job := range t.matrix.rows {
+		if job.Pruned() || job.Submission(job.Last()) != t.submission {
+			continue
+		}
+		switch {
+		case job.State() == model.Skipped:
+			return true
+		case job.FailedByItself():
+			failed++
+		case job.State() == model.Failed:
+			lost++
+		}
+	}
+	return lost >= giveUpAfter || failed >= giveUpAfter && len(t.problem.Loads) == 0
+}
+
+// isConfirming reports whether the checks that follow tuning have begun. Their results must not set it going again.
+func (t *Tuner) isConfirming() bool {
+	return slices.ContainsFunc(t.matrix.rows, func(job *model.JobTrack) bool {
+		return job.Last().IsCheck() && job.Submission(job.Last()) == t.submission
+	})
+}
+
+// Offers yields the most promising row, and then smaller and smaller ones to start in its place if it does not fit.
+func (t *Tuner) Offers() iter.Seq[ActiveAttempt] {
+	return func(yield func(ActiveAttempt) bool) {
+		for i := 0; t.status.Stop == "" && (i < len(t.offers) || t.addOffer()); i++ {
+			if !yield(t.offers[i]) {
+				return
+			}
+		}
+	}
+}
+
+var choiceReasons = map[tune.Reason]model.RetryReason{
+	tune.Explore:        model.ChosenToExplore,
+	tune.MeetLimits:     model.ChosenToMeetLimits,
+	tune.BeatBest:       model.ChosenToBeatBest,
+	tune.ExtendFrontier: model.ChosenToExtendFrontier,
+}
+
+// addOffer works out one more offer, and reports whether there is one.
+func (t *Tuner) addOffer() bool {
+	if t.noMore {
+		return false
+	}
+	known := t.known
+	filling := len(t.offers) > 0
+	if filling {
+		known.Ignored = slices.Concat(known.Ignored, t.tooLargeToFill())
+	}
+	choice, found := t.problem.Next(known)
+	if !found {
+		t.noMore = true
+		return false
+	}
+	reason := choiceReasons[choice.Reason]
+	if filling {
+		reason = model.ChosenToFillGPUs
+	}
+	job := t.matrix.rows[choice.Row]
+	t.offers = append(t.offers, ActiveAttempt{Job: job, Attempt: job.Last(), Choice: job.RetryEvent(t.submission, reason)})
+	return true
+}
+
+// tooLargeToFill lists the rows that cannot start in place of those offered so far. The rows that pass
+// the most promising one take, together, no more GPUs than it needs: otherwise it could wait for ever.
+func (t *Tuner) tooLargeToFill() (rows []int) {
+	wanted := t.offers[0].Job.Resources.GPUs
+	refused := t.offers[len(t.offers)-1].Job.Resources.GPUs
+	most := min(refused-1, wanted-t.gpusFilled())
+	for row, job := range t.matrix.rows {
+		if job.Resources.GPUs > most {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// gpusFilled counts the GPUs of the rows that were chosen to fill gaps since a row was last chosen on its merits.
+func (t *Tuner) gpusFilled() (gpus int) {
+	var choices []*model.JobTrack
+	for _, job := range t.matrix.rows {
+		if job.Attempts[0].Retry != nil {
+			choices = append(choices, job)
+		}
+	}
+	slices.SortFunc(choices, func(a, b *model.JobTrack) int { return b.Attempts[0].Retry.Time.Compare(a.Attempts[0].Retry.Time) })
+	for _, job := range choices {
+		if job.Attempts[0].Retry.Reason != model.ChosenToFillGPUs {
+			break
+		}
+		gpus += job.Resources.GPUs
+	}
+	return gpus
+}
+
+// Evals chooses the evals of the rows that lead. The accuracy of the others decides nothing.
+func (t *Tuner) Evals() (choices []*model.Event) {
+	if t.state.TuningCancelled() || t.status.Stop == model.StopFailures {
+		return nil
+	}
+	chosen := map[*model.JobTrack]bool{}
+	for row := range t.ranking.Rows() {
+		leads := row.Verdict == rank.Best || t.problem.Frontier && row.Frontier
+		job := t.state.Job(row.Config.JobID)
+		eval := t.matrix.evals[job.Key]
+		if leads && job.Pending() == nil && eval != nil && eval.Pruned() && !chosen[eval] {
+			chosen[eval] = true
+			choices = append(choices, eval.RetryEvent(t.submission, model.ChosenToEvaluate))
+		}
+	}
+	return choices
+}
+
+// MayChoose reports whether a row that is chosen now would start soon. Any other is better chosen after the next result.
+func MayChoose(state *model.State) bool {
+	if len(Queued(state)) > 0 {
+		return false
+	}
+	if !state.Plan.Scheduled() {
+		return true // the executor turns away what does not fit
+	}
+	attempts := WithExecutor(state)
+	waiting := 0
+	for _, a := range attempts {
+		if a.Started == nil && !a.Wait().Never {
+			waiting++
+		}
+	}
+	return waiting < mostWaiting && (state.Plan.MaxParallel > 0 || len(attempts) < mostScheduled)
+}
+
+// RenewTuning notes in a state's plan, which is an edit that has yet to be saved, whether it gives tuning
+// a reason to go on: a higher budget, or another question. It reports whether tuning will choose more rows for that.
+func RenewTuning(previous *model.Plan, state *model.State) bool {
+	now := state.Plan.Tune
+	if now == nil {
+		return false
+	}
+	if before := previous.Tune; before != nil {
+		raised := before.Budget > 0 && (now.Budget == 0 || now.Budget > before.Budget)
+		if !raised && questionOf(previous) == questionOf(state.Plan) {
+			now.RenewedIn = before.RenewedIn
+			now.RenewedAfter = before.RenewedAfter
+			return false
+		}
+	}
+	coverage := state.Coverage()
+	now.RenewedIn = state.Plan.Revision
+	now.RenewedAfter = coverage.Tried
+	return coverage.Tried < coverage.Rows && (now.Budget == 0 || coverage.Tried < now.Budget)
+}
+
+// questionOf is equal for tuned plans that have the same best row.
+func questionOf(plan *model.Plan) string {
+	parts := []string{plan.Rank.String(), string(plan.Tune.Goal)}
+	for i := range plan.Jobs {
+		job := &plan.Jobs[i]
+		parts = append(parts, job.Key)
+		if job.Eval != nil {
+			parts = append(parts, model.Hash(job.Eval.MinScore))
+		}
+		for _, point := range job.Points {
+			parts = append(parts, point.Key)
+			for _, limit := range point.SLO {
+				parts = append(parts, limit.String())
+			}
+		}
+	}
+	return model.Hash(parts)
+}

@@ -1,0 +1,206 @@
+package policy
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/stats"
+	"sweeptui/runner/policy/tune"
+)
+
+// A contest is the configs that compete with each other: those of a workload and, for a latency, of one load.
+type contest struct{ workload, load string }
+
+// A place identifies a load across rows: the n-th config that each row has in a contest.
+// Keys would not do, since a load may follow a row's settings, and a search ends at another for each.
+type place struct {
+	contest
+	n int
+}
+
+// An observer turns a ranking into what package tune reads.
+type observer struct {
+	problem   *tune.Problem
+	objective model.Metric
+	workloads map[contest]int
+	loads     map[place]int
+}
+
+// mostRunning bounds the time that a choice takes, should a user start thousands of rows by name.
+const mostRunning = 200
+
+// observe says what has become of each row.
+func (m *Matrix) observe(results *model.Results, ranking *rank.Ranking) (*tune.Problem, tune.State) {
+	settings := m.Plan.Tune
+	o := observer{
+		problem:   &tune.Problem{Space: m.space, Costs: m.costs, Frontier: settings.Goal == model.GoalFrontier, Seed: settings.Seed},
+		objective: m.Plan.Rank,
+		workloads: map[contest]int{},
+		loads:     map[place]int{},
+	}
+	if o.problem.Frontier {
+		o.objective = rank.ThroughputMetric(slices.Collect(ranking.Rows()))
+	}
+	var known tune.State
+	var ended []int
+	for row, job := range m.rows {
+		switch {
+		case job.Pruned():
+		case job.Pending() != nil && len(known.Running) >= mostRunning:
+			known.Ignored = append(known.Ignored, row)
+		case job.Pending() != nil:
+			known.Running = append(known.Running, row)
+		case job.State() == model.Succeeded || job.FailedByItself():
+			ended = append(ended, row)
+		default:
+			known.Ignored = append(known.Ignored, row)
+		}
+	}
+	slices.SortStableFunc(ended, func(a, b int) int {
+		return m.rows[a].Attempts[0].Released.Time.Compare(m.rows[b].Attempts[0].Released.Time)
+	})
+	configs := configsByJob(results, ranking)
+	points := make([]map[int]tune.Point, len(ended))
+	for i, row := range ended {
+		points[i] = o.pointsOf(configs[m.rows[row].ID])
+	}
+	// Only now are all loads known.
+	for i, row := range ended {
+		known.Results = append(known.Results, tune.Result{Row: row, Points: o.byLoad(points[i])})
+	}
+	return o.problem, known
+}
+
+// configsByJob lists each job's configs in the plan's order. A search has one: the probe that stands for it.
+func configsByJob(results *model.Results, ranking *rank.Ranking) map[string][]*rank.Row {
+	type identity struct{ job, config string }
+	rowOf := map[identity]*rank.Row{}
+	for row := range ranking.Rows() {
+		rowOf[identity{row.Config.JobID, row.Config.Key}] = row
+	}
+	byJob := map[string][]*rank.Row{}
+	for i := range results.Configs {
+		c := &results.Configs[i]
+		row := rowOf[identity{c.JobID, c.Key}]
+		standsForSearch := row.Search != nil && row.Search.Result().Config == row.Config
+		if !c.Replaced && (c.Search == nil || standsForSearch) {
+			byJob[c.JobID] = append(byJob[c.JobID], row)
+		}
+	}
+	return byJob
+}
+
+// pointsOf returns the usable figures of one job, by load, and adds any load that is new to the problem.
+func (o *observer) pointsOf(configs []*rank.Row) map[int]tune.Point {
+	points := map[int]tune.Point{}
+	seen := map[contest]int{}
+	for _, row := range configs {
+		at := place{contest: contest{workload: row.Group.Workload}}
+		if !o.problem.Frontier {
+			at.load = row.Group.Load
+		}
+		at.n = seen[at.contest]
+		seen[at.contest]++
+		point, usable := o.pointOf(row)
+		if !usable {
+			continue
+		}
+		load := o.loadAt(at)
+		o.problem.Loads[load].Limits = max(o.problem.Loads[load].Limits, len(point.Limits))
+		points[load] = point
+	}
+	return points
+}
+
+func (o *observer) loadAt(at place) int {
+	if _, known := o.workloads[at.contest]; !known {
+		o.workloads[at.contest] = len(o.workloads)
+	}
+	if _, known := o.loads[at]; !known {
+		o.loads[at] = len(o.loads)
+		o.problem.Loads = append(o.problem.Loads, tune.Load{Workload: o.workloads[at.contest]})
+	}
+	return o.loads[at]
+}
+
+// Ratios of a figure to its limit, where there is none to measure.
+const (
+	wellWithin = 0.5
+	justOver   = 1.01
+)
+
+func (o *observer) byLoad(points map[int]tune.Point) []tune.Point {
+	list := make([]tune.Point, len(o.problem.Loads))
+	for load, point := range points {
+		for len(point.Limits) < o.problem.Loads[load].Limits {
+			point.Limits = append(point.Limits, wellWithin)
+		}
+		list[load] = point
+	}
+	return list
+}
+
+// pointOf reads a config that ranks, or that only misses its limits. The figures of any other are flattered.
+func (o *observer) pointOf(row *rank.Row) (point tune.Point, usable bool) {
+	figures, usable := figuresOf(row)
+	value, known := stats.Figure(figures, o.objective)
+	if !usable || !known {
+		return point, false
+	}
+	point.Objective = higherIsBetter(o.objective, value)
+	for _, m := range []model.Metric{model.UserTPS, model.E2E.At(model.Mean), model.TTFT.At(model.Mean)} {
+		if speed, known := stats.Figure(figures, m); known {
+			point.Speed = cmp.Or(point.Speed, higherIsBetter(m, speed))
+		}
+	}
+	for _, limit := range row.Config.SLO {
+		point.Limits = append(point.Limits, limitRatio(row, figures, limit))
+	}
+	misses := slices.ContainsFunc(point.Limits, func(ratio float64) bool { return ratio > 1 })
+	excluded := len(row.Faults(rank.FlagMissing)) > 0
+	return point, point.Objective > 0 && misses == excluded
+}
+
+// figuresOf returns a config's pooled figures or, if its trial was cut at a limit, those up to the cut.
+func figuresOf(row *rank.Row) (figures *model.Metrics, usable bool) {
+	c := row.Config
+	if row.ValidTrials() == 0 && c.ClearMiss() != nil {
+		return &c.Trials[len(c.Trials)-1].Metrics, !c.ClearMiss().Overloaded
+	}
+	return &c.Pooled, len(row.Faults(rank.FlagSLO, rank.FlagProbe, rank.FlagMissing)) == 0
+}
+
+func higherIsBetter(m model.Metric, value float64) float64 {
+	if m.LowerWins() {
+		return 1 / max(value, 1e-6) // a count, such as of preemptions, may be 0
+	}
+	return value
+}
+
+// limitRatio is above 1 exactly if the ranking holds the limit against the config.
+func limitRatio(row *rank.Row, figures *model.Metrics, limit model.Limit) float64 {
+	// Every search ends near its latency limits, so how near says nothing about a row.
+	if row.Search != nil && row.Search.Answer != nil && stats.PerRequest(limit.Metric) {
+		return wellWithin
+	}
+	judged := slices.IndexFunc(row.Limits, func(h rank.Headroom) bool { return h.Limit == limit })
+	missed := judged >= 0 && !row.Limits[judged].Met
+	value, known := stats.Figure(limit.Among(figures, row.Config.Breakdown), limit.Metric)
+	ratio := value / limit.Edge()
+	if !limit.Upper() {
+		ratio = limit.Edge() / value
+	}
+	if !known || math.IsNaN(ratio) {
+		ratio = wellWithin
+	}
+	switch {
+	case missed:
+		return max(ratio, justOver)
+	case judged >= 0:
+		return min(ratio, 1)
+	}
+	return ratio
+}

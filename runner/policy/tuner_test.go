@@ -1,0 +1,182 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"sweeptui/model"
+)
+
+// tunedSweep has a row for each x and y below size. Its TPOT is lowest at x = 7 and y = 2, and it fails from x = 9 on.
+func tunedSweep(t testing.TB, size int, tune model.Tune, points ...model.Point) *sweep {
+	plan := &model.Plan{
+		Revision: 1, Submission: submission, Trials: fixed(1), Rank: tpot, Margin: model.DefaultMargin, Tune: &tune, Executor: model.ExecutorLocal,
+	}
+	for i := range size * size {
+		params := model.Params{{Name: "x", Value: model.ValueOf(i / size)}, {Name: "y", Value: model.ValueOf(i % size)}}
+		plan.Jobs = append(plan.Jobs, model.Job{ID: fmt.Sprint(i), Name: fmt.Sprintf("x%d_y%d", i/size, i%size), Params: params, Points: points})
+	}
+	s := &sweep{t: t, state: &model.State{}, clock: time.Unix(1e9, 0)}
+	s.state.Fold(model.Update{Plans: []*model.Plan{plan}})
+	s.start = func(job int) server {
+		x, y := float64(job/size), float64(job%size)
+		if x >= 9 && size < 100 {
+			return nil
+		}
+		return func(load float64, _ int) model.Trial {
+			latency := load * (10 + (x-7)*(x-7) + (y-2)*(y-2))
+			trial := trialOf(tpot, latency)
+			trial.Metrics.Set(model.OutputTPS, load*1000/(5+latency/load))
+			return trial
+		}
+	}
+	return s
+}
+
+func (s *sweep) tuner() *Tuner { return NewTuner(s.state, NewMatrix(s.state)) }
+
+func (s *sweep) offers() []ActiveAttempt { return slices.Collect(s.tuner().Offers()) }
+
+// tune runs one row at a time until tuning stops, and says why it has.
+func (s *sweep) tune() model.TuningStop {
+	for {
+		tuner := s.tuner()
+		if stop := tuner.Status().Stop; stop != "" {
+			return stop
+		}
+		s.fold(tuner.offers[0].Choice)
+		s.runQueued()
+	}
+}
+
+func (s *sweep) wantBest(t *testing.T, job string) {
+	t.Helper()
+	for _, g := range s.ranking().Groups {
+		if best := g.Best(); best == nil || best.Config.Job != job {
+			t.Errorf("after %d starts the first of %q is %s, want %s", len(s.starts), g.Name(), g.Rows[0].Config.Name, job)
+		}
+	}
+}
+
+func TestTuningSettlesOnTheLowestLatencyOfEachWorkload(t *testing.T) {
+	short, long := at(1), at(2)
+	short.Workload, long.Workload = "short", "long"
+	s := tunedSweep(t, 12, model.Tune{}, short, long)
+	if stop := s.tune(); stop != model.StopSettled || len(s.starts) > 45 {
+		t.Errorf("it is %s after %d starts", stop, len(s.starts))
+	}
+	s.wantBest(t, "x7_y2")
+}
+
+func TestTuningFollowsSearches(t *testing.T) {
+	search := model.Search{Axis: "concurrency", Low: 1, High: 64, Step: 1}
+	s := tunedSweep(t, 12, model.Tune{Budget: 20}, model.Point{Key: "search", Search: &search, SLO: []model.Limit{limit(t, "tpot.mean <= 300ms")}})
+	s.state.Plan.Rank = model.OutputTPS
+	if stop := s.tune(); stop != model.StopBudget || len(s.starts) != 20 {
+		t.Errorf("it is %s after %d starts", stop, len(s.starts))
+	}
+	s.wantBest(t, "x7_y2")
+}
+
+func TestTuningForTheFrontier(t *testing.T) {
+	s := tunedSweep(t, 12, model.Tune{Budget: 20, Goal: model.GoalFrontier}, at(1), at(4))
+	s.state.Plan.Rank = model.OutputTPS
+	s.tune()
+	s.wantBest(t, "x7_y2")
+	last := s.state.Jobs[s.starts[len(s.starts)-1]]
+	if reason := last.Last().RetryCause().Reason; reason != model.ChosenToExtendFrontier {
+		t.Errorf("the last row was chosen to %s", reason)
+	}
+}
+
+func TestOnlyARowsOwnFailureIsAResult(t *testing.T) {
+	for name, c := range map[string]struct {
+		ending  model.Event
+		results int
+	}{
+		"out of memory": {model.Event{Outcome: &model.Outcome{State: model.Failed, Cause: "out of GPU memory"}}, 1},
+		"preempted":     {model.Event{Outcome: &model.Outcome{State: model.Failed, Transient: true}}, 0},
+		"lost":          {model.Event{Outcome: &model.Outcome{State: model.Failed}, External: true}, 0},
+		"cancelled":     {model.Event{Outcome: &model.Outcome{State: model.Cancelled}}, 0},
+	} {
+		s := tunedSweep(t, 4, model.Tune{}, at(1))
+		first := s.offers()[0]
+		s.fold(first.Choice)
+		c.ending.Kind = model.Released
+		c.ending.Job = first.Job.ID
+		c.ending.Attempt = 1
+		s.fold(&c.ending)
+		if known := s.tuner().known; len(known.Results) != c.results || len(known.Ignored) != 1-c.results {
+			t.Errorf("%s: %+v", name, known)
+		}
+	}
+}
+
+func TestTuningGivesUpIfNoRowRuns(t *testing.T) {
+	s := tunedSweep(t, 30, model.Tune{}, at(1))
+	s.start = func(int) server { return nil }
+	if stop := s.tune(); stop != model.StopFailures || len(s.starts) != giveUpAfter {
+		t.Errorf("it is %s after %d starts", stop, len(s.starts))
+	}
+}
+
+func TestSmallRowsPassALargeOneOnlyForAWhile(t *testing.T) {
+	s := tunedSweep(t, 12, model.Tune{}, at(1))
+	for _, job := range s.state.Jobs {
+		job.Resources.GPUs = 1
+	}
+	filled := 0
+	for ; filled < 10; filled++ {
+		tuner := s.tuner()
+		tuner.offers[0].Job.Resources.GPUs = 4
+		offers := slices.Collect(tuner.Offers())
+		if len(offers) == 1 {
+			break
+		}
+		offers[0].Job.Resources.GPUs = 1
+		s.fold(offers[1].Choice)
+	}
+	if filled != 4 {
+		t.Errorf("%d rows of one GPU passed one of four", filled)
+	}
+}
+
+func TestASchedulersQueueHoldsOnlyAFewRows(t *testing.T) {
+	s := tunedSweep(t, 12, model.Tune{}, at(1))
+	s.state.Plan.Executor = model.ExecutorSlurm
+	submit := func(start bool) (count int) {
+		for ; MayChoose(s.state); count++ {
+			a := s.offers()[0]
+			s.fold(a.Choice)
+			s.fold(&model.Event{Kind: model.Submitted, Job: a.Job.ID, Attempt: 1})
+			if start {
+				s.fold(&model.Event{Kind: model.Started, Job: a.Job.ID, Attempt: 1, Node: &model.Node{}})
+			}
+		}
+		return count
+	}
+	if count := submit(true); count != mostScheduled {
+		t.Errorf("%d rows run on an idle cluster", count)
+	}
+	s.state.Plan.MaxParallel = 100
+	if count := submit(false); count != mostWaiting {
+		t.Errorf("%d rows wait on a full cluster", count)
+	}
+}
+
+// BenchmarkChoice covers all that a supervisor does between a result and the next row.
+func BenchmarkChoice(b *testing.B) {
+	s := tunedSweep(b, 317, model.Tune{}, at(1), at(2), at(4))
+	for i := range 200 {
+		s.fold(s.state.Jobs[i*499].RetryEvent(submission, model.ChosenToExplore))
+	}
+	s.runQueued()
+	matrix := NewMatrix(s.state)
+	for b.Loop() {
+		if NewTuner(s.state, matrix).Status().Next == "" {
+			b.Fatal("no row was chosen")
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package tuning
+
+import (
+	"math"
+	"strconv"
+
+	"charm.land/lipgloss/v2"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+	"sweeptui/tui/chart"
+	"sweeptui/tui/ui"
+)
+
+const (
+	// sideBySideWidth is the width from which the list stands beside the plot, and not below it.
+	sideBySideWidth = 150
+	labelWidth      = 7
+)
+
+type layout struct {
+	facts, plot        ui.Rect
+	list, header, rows ui.Rect
+}
+
+func (s *Screen) layout() (l layout) {
+	var rest ui.Rect
+	l.facts, rest = s.area.CutTop(min(len(s.facts(s.area.Inside().W))+2, s.area.H/2))
+	if s.area.W >= sideBySideWidth {
+		l.plot, l.list = rest.CutLeft(rest.W * 2 / 5)
+	} else {
+		l.plot, l.list = rest.CutBottom(max(rest.H*2/5, 5))
+	}
+	l.header, l.rows = l.list.Inside().CutTop(1)
+	return l
+}
+
+func (s *Screen) Draw(f *ui.Frame) {
+	if s.tuning() == nil {
+		f.Explain(f.Pane(s.area, "tuning", "", true), "This run is no longer tuned.")
+		return
+	}
+	l := s.layout()
+	room := f.Pane(l.facts, "tuning", ui.Faint.Render(s.tuning().Progress()), false)
+	f.Text(room, s.facts(room.W)...)
+	s.drawPlot(f, l.plot)
+	s.drawList(f, l)
+}
+
+func (s *Screen) facts(width int) (lines []string) {
+	tuning := s.tuning()
+	if tuning == nil {
+		return nil
+	}
+	add := func(label, text string, style lipgloss.Style) {
+		if text == "" {
+			return
+		}
+		for _, line := range ui.Wrap(text, max(width-labelWidth, 1), style) {
+			lines = append(lines, ui.Faint.Render(ui.Fit(label, labelWidth))+line)
+			label = ""
+		}
+	}
+	if table := s.table(); table != nil && table.Best() != nil {
+		best := table.Best()
+		add("best", best.Config.Name, ui.Good)
+		add("", table.By.String()+" "+report.Figure(best, table.By)+": "+report.BestOf(tuning.Coverage), ui.Plain)
+	} else {
+		add("best", "no row ranks", ui.Faint)
+	}
+	if tuning.Next != "" {
+		add("next", tuning.Next+": "+tuning.NextWhy, ui.Plain)
+	}
+	add("end", tuning.Outlook(), ui.Plain)
+	add("saved", tuning.Saved(), ui.Plain)
+	add("early", s.stoppedEarly, ui.Plain)
+	return lines
+}
+
+func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect) {
+	note := ui.Badge(s.snapshot.QueryNote())
+	if table := s.table(); table != nil {
+		note = ui.Join(note, ui.Faint.Render(model.Printable(table.Name())))
+	}
+	title := s.snapshot.Ranking.By.String() + " against starts" + ui.Position(s.index, len(s.snapshot.Ranking.Tables))
+	room := f.Pane(r, title, note, false)
+	plot := s.plot()
+	if plot.Y.Empty() {
+		f.Explain(room, "The line begins with the first row that ranks.")
+		return
+	}
+	f.Text(room, plot.Draw(room.W, room.H)...)
+}
+
+func (s *Screen) plot() chart.Scatter {
+	plot := chart.Scatter{X: chart.Axis{Label: startLabel}, Y: chart.Axis{Label: model.Figure}, Limit: math.NaN()}
+	others := chart.Series{Mark: '•', Style: ui.Faint}
+	gains := chart.NewSeries(0)
+	line := chart.Series{Mark: '⠤', Style: gains.Style, Joined: true}
+	for i, start := range s.history {
+		if start.Best == nil {
+			continue
+		}
+		x := float64(i + 1)
+		if start.Row != nil && start.Row.Rank > 0 {
+			point := chart.Point{X: x, Y: start.Row.Value.Value}
+			plot.Y.Include(point.Y)
+			if start.Row == start.Best {
+				gains.Points = append(gains.Points, point)
+			} else {
+				others.Points = append(others.Points, point)
+			}
+		}
+		line.Points = append(line.Points, chart.Point{X: x, Y: start.Best.Value.Value})
+	}
+	plot.Series = []chart.Series{line, others, gains}
+	const leastStarts = 10
+	plot.X.Include(0, float64(max(len(s.history), leastStarts)))
+	plot.X.Scale = plot.X.Rounded()
+	if !plot.Y.Empty() {
+		plot.Y.Scale = plot.Y.Rounded()
+	}
+	return plot
+}
+
+// startLabel leaves the ticks between two starts unnamed.
+func startLabel(v float64) string {
+	if v != math.Round(v) {
+		return ""
+	}
+	return report.Exact(v)
+}
+
+func (s *Screen) drawList(f *ui.Frame, l layout) {
+	room := f.Pane(l.list, model.Plural(len(s.history), "row")+" tried", ui.Faint.Render("newest first"), true)
+	nameWidth := len("row")
+	for _, start := range s.history {
+		nameWidth = max(nameWidth, len(start.Job.Name))
+	}
+	columns := ui.Table{
+		{Title: "#", Min: 3, Right: true},
+		{Title: "row", Min: min(nameWidth, 44), Max: nameWidth},
+		{Title: "result", Min: 20, Max: 24},
+		{Title: "chosen as", Min: 28, Drop: 1},
+	}.Fit(room.W)
+	f.Text(l.header, columns.Header())
+	f.List(l.rows, s.cursor, len(s.history), func(i int) string {
+		number := len(s.history) - i
+		start := s.history[number-1]
+		why := report.ChoiceText(start.Job.Attempts[0].RetryCause().Reason)
+		return columns.Row(strconv.Itoa(number), ui.Shorten(start.Job.Name, columns[1].Width), ui.Badge(s.result(start)), ui.Faint.Render(why))
+	})
+}
+
+func (s *Screen) result(start report.TuningStart) report.Badge {
+	job := start.Job
+	switch {
+	case !job.State().Final():
+		return report.JobBadge(job, s.snapshot.Run.Status.Now)
+	case start.Row != nil && start.Row.Rank > 0:
+		return report.VerdictBadge(start.Row).With(report.Figure(start.Row, s.snapshot.Ranking.By))
+	case job.State() == model.Failed && report.Cause(job) != "":
+		return report.StateBadge(model.Failed).With(report.Cause(job))
+	case start.Row != nil:
+		return report.VerdictBadge(start.Row)
+	}
+	return report.StateBadge(job.State())
+}

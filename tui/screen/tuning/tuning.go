@@ -1,0 +1,79 @@
+// Package tuning is the screen of a tuned run: the best so far against the starts spent, which row
+// is next and why, what was saved, and the rows that were tried.
+package tuning
+
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/results/report"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+// Screen follows one table of the ranking at a time.
+type Screen struct {
+	snapshot *source.Snapshot
+	area     ui.Rect
+
+	index        int // of the table
+	history      []report.TuningStart
+	stoppedEarly string
+	cursor       ui.Cursor // the list has the newest start first
+}
+
+type nextTable struct{}
+
+// New returns a screen that waits for its first snapshot, which must have a run.
+func New() *Screen { return &Screen{} }
+
+func (s *Screen) Update(msg tea.Msg) []ui.Action {
+	switch msg := msg.(type) {
+	case *source.Snapshot:
+		s.snapshot = msg
+		s.stoppedEarly = report.StoppedEarly(msg.Results)
+		s.showTable(s.index)
+	case ui.Resized:
+		s.area = msg.Area
+	case ui.Move:
+		s.cursor.Move(msg.Rows, len(s.history))
+	case ui.Select:
+		s.cursor.At = msg.Row
+	case nextTable:
+		s.showTable(s.index + 1)
+	}
+	s.cursor.Scroll(len(s.history), s.layout().rows.H)
+	return nil
+}
+
+func (s *Screen) showTable(index int) {
+	s.index = index % max(len(s.snapshot.Ranking.Tables), 1)
+	s.history = nil
+	if tuning := s.tuning(); tuning != nil {
+		s.history = tuning.History(s.table())
+	}
+	s.cursor.Move(0, len(s.history))
+}
+
+// tuning is nil once an edit has turned it off.
+func (s *Screen) tuning() *report.Tuning { return s.snapshot.Run.Status.Tuning }
+
+// table is nil while no row has been chosen.
+func (s *Screen) table() *report.Table {
+	if tables := s.snapshot.Ranking.Tables; len(tables) > 0 {
+		return tables[s.index]
+	}
+	return nil
+}
+
+func (s *Screen) Keys() []ui.Key {
+	several := len(s.snapshot.Ranking.Tables) > 1
+	return []ui.Key{
+		ui.NewKey("tab", "follow the next workload or load", nextTable{}).OffIf(!several, "there is only one").WithHintIfOn("next workload"),
+	}
+}
+
+func (s *Screen) Legend() string {
+	return "Each dot is a row's best figure within the limits, at the start that it took. The line is the best so far. " +
+		"Rows that failed or missed a limit have no dot, but tuning learns from them too. " +
+		"Nothing is known of the rows that were not tried; on Jobs, r runs one."
+}
