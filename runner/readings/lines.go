@@ -46,13 +46,21 @@ func line(spans []span, stepsPerUnit float64, value func(span) float64) []float3
 	for i, w := range spans {
 		points[i] = model.NoReading
 		if v := value(w); known(v) {
-			points[i] = float32(math.Round(v*stepsPerUnit) / stepsPerUnit)
+			points[i] = rounded(v, stepsPerUnit)
 		}
 	}
 	if !slices.ContainsFunc(points, func(v float32) bool { return v != model.NoReading }) {
 		return nil
 	}
 	return points
+}
+
+// rounded keeps fractions only of small values.
+func rounded(v, stepsPerUnit float64) float32 {
+	if v >= 10 {
+		return float32(math.Round(v))
+	}
+	return float32(math.Round(v*stepsPerUnit) / stepsPerUnit)
 }
 
 // level is a gauge's mean over a span, which may be shorter than the time between samples.

@@ -1,0 +1,46 @@
+package readings
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/runner/load"
+)
+
+func TestATrialOfUnknownStartIsFoundByWhenTheServerWasBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var queued atomic.Int64
+		fetch := func(_ context.Context, path string) ([]byte, error) {
+			if path != "/prometheus/metrics" {
+				return nil, &load.Refused{Status: 404}
+			}
+			return fmt.Appendf(nil, "trtllm_num_requests_running %d\ntrtllm_num_requests_waiting %[1]d\n", queued.Load()), nil
+		}
+		s := NewSampler(Options{Pages: []Page{usualPaths}, Fetch: fetch, Note: t.Logf})
+		ctx, stop := context.WithCancel(t.Context())
+		var polling sync.WaitGroup
+		defer polling.Wait()
+		defer stop()
+		s.Begin(ctx)
+		polling.Go(func() { s.Run(ctx) })
+
+		// The client starts up, warms up, measures for a minute, and writes its report.
+		for _, phase := range []struct{ queued, seconds int64 }{{0, 20}, {1, 10}, {8, 60}, {0, 15}} {
+			queued.Store(phase.queued)
+			time.Sleep(time.Duration(phase.seconds) * time.Second)
+		}
+		oneOfMany, alone := model.Trial{Seconds: 60}, model.Trial{Seconds: 60}
+		s.Describe(ctx, &oneOfMany, model.Recording{}, false)
+		s.Describe(ctx, &alone, model.Recording{}, true)
+		near(t, "the queue", figure(&alone.Metrics, model.WaitingMean), 8, 0.3)
+		if !oneOfMany.Metrics.IsZero() {
+			t.Errorf("a result that came with others has %s", oneOfMany.Metrics.AppendJSON(nil))
+		}
+	})
+}
