@@ -24,7 +24,7 @@ const (
 	Released   Kind = "released"   // Outcome, External, JournalSize: the processes and the allocation are gone
 	Health     Kind = "health"     // Why: what keeps the supervisor from polling; empty when that is over
 	Tuned      Kind = "tuning"     // Tuning, Revision, Requests
-	RunEnded   Kind = "run-ended"  // Requests, Revision: all that these asked for is done
+	RunEnded   Kind = "run-ended"  // Requests, Revision: all that these asked for is done; Outcome, of a mirrored run
 )
 
 // From the job process.
@@ -108,6 +108,7 @@ const (
 	PhaseWarmup  Phase = "warming up"
 	PhaseTrial   Phase = "measuring"
 	PhaseEval    Phase = "evaluating"
+	PhaseSteps   Phase = "running" // the steps of a mirrored job
 )
 
 // Progress is how far the current phase has come.
@@ -120,6 +121,7 @@ type Progress struct {
 	Done      float64   `json:"done,omitempty"`   // 0 to 1
 	Sparkline Sparkline `json:"shape,omitzero"`   // of the requests that have ended, so shorter than a whole trial's
 	Answer    string    `json:"answer,omitempty"` // what a starting server last said to a request
+	Step      string    `json:"step,omitempty"`   // the one that a mirrored job is at
 }
 
 // A Measurement closes a trial.

@@ -12,6 +12,9 @@ import (
 const (
 	ExecutorLocal = "local"
 	ExecutorSlurm = "slurm"
+
+	// ExecutorActions stands for GitHub Actions, whose runs are only mirrored. No sweep can name it.
+	ExecutorActions = "actions"
 )
 
 // Groups that a sweep's jobs fall into.
@@ -53,6 +56,9 @@ type Plan struct {
 // Scheduled reports whether a scheduler places the jobs on nodes, and gives them ids that users know.
 // Otherwise they are processes of one host.
 func (p *Plan) Scheduled() bool { return p.Executor != ExecutorLocal }
+
+// Mirrored reports whether the plan only lists the jobs of a CI service. They have steps, and no trials that are known ahead.
+func (p *Plan) Mirrored() bool { return p.Executor == ExecutorActions }
 
 // Slurm says how to ask Slurm for allocations.
 type Slurm struct {

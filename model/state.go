@@ -174,6 +174,9 @@ func (s *State) RunState() JobState {
 	if !s.Over() {
 		return Running
 	}
+	if outcome := s.ended.Outcome; outcome != nil {
+		return outcome.State
+	}
 	state := Succeeded
 	if s.ended.Why != "" {
 		return Failed

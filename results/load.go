@@ -104,6 +104,23 @@ func title(paths []string) string {
 	return strings.Join(names, " + ")
 }
 
+// Join makes one set of some that were loaded apart. It takes over their configs.
+func Join(sets []*model.Results) *model.Results {
+	if len(sets) == 1 {
+		return sets[0]
+	}
+	all := &model.Results{}
+	var names []string
+	for _, set := range sets {
+		names = append(names, set.Name)
+		all.Files = append(all.Files, set.Files...)
+		all.Problems = append(all.Problems, set.Problems...)
+	}
+	all.Name = strings.Join(names, " + ")
+	merge(all, sets)
+	return all
+}
+
 // merge joins sets. Where they disagree on the metric or the margin, the defaults hold.
 func merge(all *model.Results, sets []*model.Results) {
 	all.Rank = sets[0].Rank

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -56,6 +57,8 @@ func activity(t *model.JobTrack, now time.Time) string {
 	switch {
 	case progress.Phase == model.PhaseLoading && t.State() == model.Starting:
 		return "starting " + model.Span(t.Last().Seconds(now))
+	case progress.Phase == model.PhaseSteps:
+		return "running " + model.Span(t.Last().Seconds(now))
 	case progress.Phase != model.PhaseTrial:
 		return string(progress.Phase)
 	case progress.Probe != 0:
@@ -66,7 +69,7 @@ func activity(t *model.JobTrack, now time.Time) string {
 	return fmt.Sprintf("trial %d", progress.Trial)
 }
 
-// JobNote says what a job waits for, what its starting server last answered, what it scored, or why it ended.
+// JobNote says what a job waits for, its step, what its starting server last answered, what it scored, or why it ended.
 // Its word is empty if there is nothing to say.
 func JobNote(t *model.JobTrack, now time.Time) Badge {
 	switch state := t.State(); {
@@ -78,10 +81,17 @@ func JobNote(t *model.JobTrack, now time.Time) Badge {
 		return Badge{Word: Cause(t), Tone: Bad}
 	case t.Eval != nil && t.Last().Scored != nil:
 		return Score(t)
-	case t.Live() != nil && t.Live().Answer != "":
-		return Badge{Word: t.Live().Answer, Tone: Faint}
+	case liveNote(t) != "":
+		return Badge{Word: liveNote(t), Tone: Faint}
 	}
 	return Badge{Word: Cause(t), Tone: Faint}
+}
+
+func liveNote(t *model.JobTrack) string {
+	if progress := t.Live(); progress != nil {
+		return cmp.Or(progress.Step, progress.Answer)
+	}
+	return ""
 }
 
 // Cause says why a job ended. It is empty for one that has not, or that simply succeeded.
@@ -124,8 +134,10 @@ func JobDetail(t *model.JobTrack, now time.Time) string {
 	switch {
 	case NeverStarts(t):
 		return "can never start: " + t.Last().Wait().Reason
+	case t.Live() != nil && t.Live().Phase == model.PhaseSteps:
+		return t.Live().Step
 	case t.Live() != nil:
-		return Join(activity(t, now), t.Live().Answer)
+		return Join(activity(t, now), liveNote(t))
 	}
 	return JobNote(t, now).Word
 }

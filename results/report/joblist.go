@@ -213,7 +213,7 @@ func ConfigTrials(t *model.JobTrack, row *rank.Row) string {
 
 // ConfigBadge says what a job is doing if it is measuring this config, and otherwise gives the config's verdict.
 func ConfigBadge(t *model.JobTrack, row *rank.Row, now time.Time) Badge {
-	if progress := t.Live(); progress != nil && progress.Config == row.Config.Key {
+	if progress := t.Live(); progress != nil && progress.Config != "" && progress.Config == row.Config.Key {
 		return Badge{Word: JobBadge(t, now).Word, Tone: Active}
 	}
 	return VerdictBadge(row)

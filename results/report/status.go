@@ -34,6 +34,8 @@ type Status struct {
 	Stale string
 
 	Seconds, GPUSeconds float64 // over all attempts of all jobs
+
+	mirrored bool
 }
 
 // A Stage is a step of the run's pipeline.
@@ -59,6 +61,7 @@ func NewStatus(state *model.State, now time.Time) *Status {
 		s.Stale = "stale for " + model.Span(now.Sub(since).Seconds()) + ": " + why
 	}
 	s.Tuning = newTuning(state, now)
+	s.mirrored = state.Plan.Mirrored()
 	for _, t := range state.Jobs {
 		if t.Pruned() {
 			continue
@@ -76,7 +79,8 @@ func NewStatus(state *model.State, now time.Time) *Status {
 			continue
 		}
 		s.All.add(jobState)
-		if s.State != model.Failed && state.IsTuningResult(t) {
+		notNeeded := s.mirrored && jobState == model.Skipped // a workflow skips jobs as a matter of course
+		if notNeeded || s.State != model.Failed && state.IsTuningResult(t) {
 			groups = countUnder(groups, t.Group, model.Succeeded) // the stage has done its work
 		} else {
 			groups = countUnder(groups, t.Group, jobState)
@@ -119,8 +123,23 @@ func (s *Status) addStuck(t *model.JobTrack) {
 	s.Stuck = append(s.Stuck, model.Failure{Cause: reason, Jobs: []*model.JobTrack{t}})
 }
 
-// Trials writes how far the run has come: "12/36 trials".
-func (s *Status) Trials() string { return fmt.Sprintf("%d/%d trials", s.TrialsDone, s.TrialsPlanned) }
+// Trials writes how far the run has come: "12/36 trials". A mirrored run counts its jobs.
+func (s *Status) Trials() string {
+	unit := "trials"
+	if s.mirrored {
+		unit = "jobs"
+	}
+	done, total := s.Progress()
+	return fmt.Sprintf("%d/%d %s", done, total, unit)
+}
+
+// Progress gives the counts that Trials writes.
+func (s *Status) Progress() (done, total int) {
+	if s.mirrored {
+		return s.All.Ended, s.All.Jobs
+	}
+	return s.TrialsDone, s.TrialsPlanned
+}
 
 // TimeLeft writes the ETA. It is empty while that is unknown.
 func (s *Status) TimeLeft() string {

@@ -6,10 +6,11 @@ import (
 	"sweeptui/model"
 )
 
-// StatusJSON is what `status --json` prints. The caller adds what a run's state cannot tell: Dir, ReadOnly and Supervisor.
+// StatusJSON is what `status --json` prints. The caller adds what a run's state cannot tell: Dir, URL, ReadOnly and Supervisor.
 type StatusJSON struct {
 	Name       string                  `json:"name"`
 	Dir        string                  `json:"dir"`
+	URL        string                  `json:"url,omitempty"` // of a mirrored run, which has no Dir
 	State      model.JobState          `json:"state"`
 	Executor   string                  `json:"executor"`
 	Revision   int                     `json:"revision"`
@@ -48,6 +49,7 @@ type jobJSON struct {
 	Error         string                  `json:"error,omitempty"`
 	Phase         model.Phase             `json:"phase,omitempty"`
 	Answer        string                  `json:"answer,omitempty"`
+	Step          string                  `json:"step,omitempty"`
 	Score         model.Optional[float64] `json:"score,omitzero"`
 	Node          *model.Node             `json:"node,omitempty"`
 	model.Wait
@@ -64,7 +66,7 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 	status := NewStatus(state, now)
 	out := StatusJSON{
 		Name: plan.Name, State: status.State, Executor: plan.Executor, Revision: plan.Revision,
-		Simulated: plan.Simulated, Problem: status.Problem, Unreadable: status.Unreadable, Collect: status.Collect, Failures: []failureJSON{},
+		Simulated: plan.Simulated, Problem: status.Problem, Unreadable: status.Unreadable, Collect: status.Collect, Jobs: []jobJSON{}, Failures: []failureJSON{},
 	}
 	out.Tuning = status.Tuning
 	out.Stale, _ = state.Stale()
@@ -105,6 +107,7 @@ func newJobJSON(t *model.JobTrack, now time.Time) jobJSON {
 	} else if progress := t.Live(); progress != nil {
 		out.Phase = progress.Phase
 		out.Answer = progress.Answer
+		out.Step = progress.Step
 	}
 	if attempt.Started != nil {
 		out.Node = attempt.Started.Node

@@ -63,17 +63,23 @@ type Clues struct {
 }
 
 // FindClues searches a log from an offset on. tidy takes out of a line what differs between jobs that failed alike.
-func FindClues(path string, from int64, tidy func(line string) string) (clues Clues) {
+func FindClues(path string, from int64, tidy func(line string) string) Clues {
 	file, err := os.Open(path)
 	if err != nil {
-		return clues
+		return Clues{}
 	}
 	defer file.Close()
 	size, _ := file.Seek(0, io.SeekEnd) // a regular file
 	start := max(from, size-scanLimit)
-	number := countLines(io.NewSectionReader(file, 0, start))
+	linesBefore := countLines(io.NewSectionReader(file, 0, start))
 	text, _ := io.ReadAll(io.NewSectionReader(file, start, size-start)) // what could be read will do
-	for raw := range strings.Lines(string(text)) {
+	return CluesIn(string(text), linesBefore, tidy)
+}
+
+// CluesIn searches a part of a log that starts after some lines.
+func CluesIn(text string, linesBefore int, tidy func(line string) string) (clues Clues) {
+	number := linesBefore
+	for raw := range strings.Lines(text) {
 		number++
 		line := model.LogLine(raw)
 		here := model.Outcome{Text: strings.TrimSpace(line), Line: number}

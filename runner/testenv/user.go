@@ -31,7 +31,7 @@ type User struct {
 }
 
 // personal matches the tester's variables that would change the product's behaviour.
-var personal = regexp.MustCompile(`(?i)^(SWEEPTUI_|XDG_|SLURM|SBATCH_|SQUEUE_|OPENAI_|NO_COLOR=|\w+_VISIBLE_DEVICES=|\w+_proxy=)`)
+var personal = regexp.MustCompile(`(?i)^(SWEEPTUI_|XDG_|SLURM|SBATCH_|SQUEUE_|OPENAI_|GH_|GITHUB_(API_URL|TOKEN|ENTERPRISE_TOKEN)=|NO_COLOR=|\w+_VISIBLE_DEVICES=|\w+_proxy=)`)
 
 // NewUser returns a user with an empty working directory and sweeptui on PATH.
 func NewUser(t testing.TB) *User {
@@ -49,6 +49,7 @@ func NewUser(t testing.TB) *User {
 	must(t, os.Mkdir(u.Home, 0o755))
 	u.Setenv("HOME", u.Home)
 	u.Setenv("XDG_STATE_HOME", filepath.Join(u.Home, ".local", "state"))
+	u.Setenv("GH_PATH", filepath.Join(u.Home, "no-gh")) // the real gh would give the tester's token from a keyring
 	u.Setenv("PATH", strings.Join(append([]string{filepath.Dir(binary), os.Getenv("PATH")}, extraPath...), ":"))
 	// Detached processes have no stderr to report a race on.
 	u.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(base, "race"))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"sweeptui/results"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
+	"sweeptui/runner"
 )
 
 // rankOptions are the flags of every command that ranks.
@@ -53,7 +55,7 @@ func (o *rankOptions) addTopFlag(cmd *cobra.Command) {
 // load reads results and warns of the files that it could not read. If no metric has been chosen yet, it takes theirs.
 func (o *rankOptions) load(paths []string) (*model.Results, error) {
 	counter := newFileCounter()
-	found, err := results.Load(paths, counter.update)
+	found, err := runner.LoadResults(context.Background(), paths, counter.update)
 	counter.erase()
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-// Package files is the source for saved results: any mix of runs, result files, folders and zips, read once.
+// Package files is the source for saved results: any mix of runs, result files, folders, zips and Actions URLs, read once.
 package files
 
 import (
@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"sweeptui/model"
-	"sweeptui/results"
+	"sweeptui/runner"
 	"sweeptui/tui/source"
 )
 
@@ -29,9 +29,9 @@ func (s *Source) Name() string { return filepath.Base(s.paths[0]) }
 
 func (s *Source) Progress() (done, total int) { return int(s.done.Load()), int(s.total.Load()) }
 
-func (s *Source) Read(context.Context) (source.Reading, error) {
+func (s *Source) Read(ctx context.Context) (source.Reading, error) {
 	if s.results == nil {
-		loaded, err := results.Load(s.paths, func(done, total int) {
+		loaded, err := runner.LoadResults(ctx, s.paths, func(done, total int) {
 			s.done.Store(int64(done))
 			s.total.Store(int64(total))
 		})

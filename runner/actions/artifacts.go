@@ -1,0 +1,191 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"sweeptui/runner/github"
+)
+
+const (
+	maxArtifactBytes = 512 << 20
+	// maxRunBytes bounds what a run that also uploads builds or models can put on the disk.
+	maxRunBytes = 4 << 30
+
+	// InferenceX's results: an artifact for each job, and at the end all of them in one.
+	jobRowsPrefix = "bmk_"
+	allRowsName   = "results_bmk"
+
+	// clockSlack allows for the times of jobs and of artifacts coming from different clocks.
+	clockSlack = 2 * time.Second
+
+	whyExpired = "it has expired"
+)
+
+// neverResults matches InferenceX's artifacts that a job uploads even if it fails, and so before any with results.
+var neverResults = regexp.MustCompile(`^((multinode_)?server_logs|gpu_metrics|power_audit|job_event)_|^run-stats$`)
+
+// An upload is an artifact that may hold results.
+type upload struct {
+	github.Artifact
+	job     *job // nil if that cannot be told
+	attempt int  // the index of the job's attempt
+	certain bool // job is more than a good guess
+	lost    string
+}
+
+// uploads lists the artifacts whose results count, oldest first.
+func (m *Mirror) uploads() []upload {
+	artifacts := m.newestOfEachName()
+	hasJobRows := func(a github.Artifact) bool { return strings.HasPrefix(a.Name, jobRowsPrefix) }
+	jobRows := slices.DeleteFunc(slices.Clone(artifacts), func(a github.Artifact) bool { return !hasJobRows(a) })
+	allRows := slices.IndexFunc(artifacts, func(a github.Artifact) bool { return a.Name == allRowsName })
+	someLost := slices.ContainsFunc(jobRows, func(a github.Artifact) bool { return m.whyLost(a) != "" })
+	switch {
+	case allRows >= 0 && (len(jobRows) == 0 || someLost && m.whyLost(artifacts[allRows]) == "" && m.record.Finished):
+		artifacts = artifacts[allRows : allRows+1]
+	case len(jobRows) > 0:
+		artifacts = jobRows
+	}
+
+	var uploads []upload
+	var bytes int64
+	newestAttempt := map[*job]int{}
+	for _, a := range artifacts {
+		if neverResults.MatchString(a.Name) {
+			continue
+		}
+		u := m.findUploader(a)
+		u.lost = m.whyLost(a)
+		if u.lost == "" && bytes+a.Size > maxRunBytes {
+			u.lost = fmt.Sprintf("the run's artifacts are over the limit of %d GiB", maxRunBytes>>30)
+		}
+		if u.lost == "" {
+			bytes += max(a.Size, 0)
+		}
+		if u.certain {
+			newestAttempt[u.job] = max(newestAttempt[u.job], u.attempt)
+		}
+		uploads = append(uploads, u)
+	}
+	// A job that runs again on another runner may upload under another name.
+	return slices.DeleteFunc(uploads, func(u upload) bool { return u.certain && u.attempt < newestAttempt[u.job] })
+}
+
+// newestOfEachName also leaves out what was uploaded after the attempt that the address names.
+func (m *Mirror) newestOfEachName() []github.Artifact {
+	artifacts := slices.Clone(m.record.Artifacts.Value.Artifacts)
+	if m.address.Attempt > 0 && m.record.Finished {
+		var ended time.Time
+		for _, j := range m.jobs {
+			if j.last().Ended.After(ended) {
+				ended = j.last().Ended
+			}
+		}
+		artifacts = slices.DeleteFunc(artifacts, func(a github.Artifact) bool { return a.Created.After(ended.Add(clockSlack)) })
+	}
+	slices.SortFunc(artifacts, func(a, b github.Artifact) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
+	newest := map[string]int64{}
+	for _, a := range artifacts {
+		newest[a.Name] = a.ID
+	}
+	return slices.DeleteFunc(artifacts, func(a github.Artifact) bool { return newest[a.Name] != a.ID })
+}
+
+// whyLost says why an artifact can never be had. It is empty if it can, or has been.
+func (m *Mirror) whyLost(a github.Artifact) string {
+	why := m.record.Lost[a.ID]
+	if a.Expired {
+		why = whyExpired
+	} else if a.Size > maxArtifactBytes {
+		why = fmt.Sprintf("it is over the limit of %d MiB", maxArtifactBytes>>20)
+	}
+	if why != "" && exists(m.cache.artifactFile(a.ID)) {
+		return ""
+	}
+	return why
+}
+
+// findUploader looks among the jobs that were running at the time. It takes the one whose runner the artifact
+// is named after, or the only one, or else the one that shares the most words with it.
+func (m *Mirror) findUploader(a github.Artifact) upload {
+	var running, onRunner []upload
+	for _, j := range m.jobs {
+		for i := range j.attempts {
+			attempt := &j.attempts[i]
+			endedBefore := attempt.Status == github.Completed && attempt.Ended.Add(clockSlack).Before(a.Created)
+			if !hasStarted(attempt) || attempt.Started.After(a.Created) || endedBefore {
+				continue
+			}
+			u := upload{Artifact: a, job: j, attempt: i, certain: true}
+			running = append(running, u)
+			if attempt.Runner != "" && strings.HasSuffix(a.Name, "_"+attempt.Runner) {
+				onRunner = append(onRunner, u)
+			}
+		}
+	}
+	switch {
+	case len(onRunner) > 0: // of two, the later has only just begun
+		started := func(u upload) time.Time { return u.job.attempts[u.attempt].Started }
+		return slices.MinFunc(onRunner, func(x, y upload) int { return started(x).Compare(started(y)) })
+	case len(running) == 1:
+		return running[0]
+	}
+	return bestGuess(a, running)
+}
+
+func bestGuess(a github.Artifact, running []upload) upload {
+	words := splitWords(strings.ReplaceAll(strings.ToLower(a.Name), "-", " "))
+	best, most := upload{Artifact: a}, 0
+	for _, u := range running {
+		shared := 0
+		for _, word := range splitWords(strings.ReplaceAll(strings.ToLower(u.job.name), "-", " ")) {
+			if slices.Contains(words, word) {
+				shared++
+			}
+		}
+		if shared > most {
+			best.job = u.job
+			most = shared
+		} else if shared == most {
+			best.job = nil
+		}
+	}
+	return best
+}
+
+func (m *Mirror) artifactDownloads() (due []download) {
+	for _, u := range m.uploads() {
+		if file := m.cache.artifactFile(u.ID); u.lost == "" && !exists(file) {
+			due = append(due, download{file, func(ctx context.Context) error { return m.fetchArtifact(ctx, u.ID) }})
+		}
+	}
+	return due
+}
+
+func (m *Mirror) fetchArtifact(ctx context.Context, id int64) error {
+	err := m.client.DownloadArtifact(ctx, id, maxArtifactBytes, func(zip io.Reader) error {
+		return writeFile(m.cache.artifactFile(id), func(w io.Writer) error {
+			_, err := io.Copy(w, zip)
+			return err
+		})
+	})
+	switch {
+	case github.HasStatus(err, http.StatusGone):
+		m.record.Lost[id] = whyExpired
+	case errors.Is(err, github.ErrTooLarge):
+		m.record.Lost[id] = err.Error()
+	default:
+		return err
+	}
+	m.changed()
+	return nil
+}

@@ -1,0 +1,116 @@
+package actions
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"sweeptui/model"
+	"sweeptui/runner/github"
+)
+
+// recordFormat changes when a saved record can no longer be read as it was meant. Such a record is fetched anew.
+const recordFormat = 1
+
+// A record is all that is known of a run, apart from its files.
+type record struct {
+	Format    int                                `json:"format"`
+	AsOf      time.Time                          `json:"as_of"`
+	Finished  bool                               `json:"finished"`
+	Run       github.Tagged[github.Run]          `json:"run"`
+	JobPages  []github.Tagged[github.JobPage]    `json:"job_pages"`
+	Artifacts github.Tagged[github.ArtifactList] `json:"artifacts"`
+
+	Cancel request `json:"cancel"`
+	Rerun  request `json:"rerun"`
+
+	Causes map[int64]model.Outcome `json:"causes"` // by the id of a job that failed
+	Lost   map[int64]string        `json:"lost"`   // why an artifact can never be fetched, by its id
+}
+
+// A request is one of ours that GitHub has accepted.
+type request struct {
+	Attempt int       `json:"attempt"` // the run's, at that time
+	Time    time.Time `json:"time"`
+}
+
+// A cache is the folder of one run. Only its owner can read it, as the repository may be private.
+// Every file is replaced whole, so several viewers can share it.
+type cache struct{ dir string }
+
+func cacheRoot() (string, error) {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder to keep Actions runs in: %w", err)
+	}
+	return filepath.Join(dir, "sweeptui", "actions"), nil
+}
+
+func cacheOf(root string, a github.Address) cache {
+	return cache{filepath.Join(root, a.Host, strings.ToLower(a.Owner), strings.ToLower(a.Repo), strconv.FormatInt(a.Run, 10), attemptFolder(a))}
+}
+
+func attemptFolder(a github.Address) string {
+	if a.Attempt == 0 {
+		return "newest"
+	}
+	return fmt.Sprintf("attempt-%d", a.Attempt)
+}
+
+func (c cache) recordFile() string { return filepath.Join(c.dir, "run.json") }
+
+// resultsDir has a link to each artifact that counts, under the artifact's name, since names can hold settings.
+func (c cache) resultsDir() string { return filepath.Join(c.dir, "artifacts") }
+
+// Downloads go by their ids, and all attempts share them.
+func (c cache) artifactFile(id int64) string {
+	return c.downloadFile(fmt.Sprintf("artifact-%d.zip", id))
+}
+func (c cache) logFile(job int64) string { return c.downloadFile(fmt.Sprintf("job-%d.log", job)) }
+
+func (c cache) downloadFile(name string) string {
+	return filepath.Join(filepath.Dir(c.dir), "downloads", name)
+}
+
+// load gives an empty record in place of one that is missing or damaged.
+func (c cache) load() record {
+	var r record
+	data, err := os.ReadFile(c.recordFile())
+	if err != nil || json.Unmarshal(data, &r) != nil || r.Format != recordFormat || r.Causes == nil || r.Lost == nil {
+		return record{Format: recordFormat, Causes: map[int64]model.Outcome{}, Lost: map[int64]string{}}
+	}
+	return r
+}
+
+func (c cache) save(r record) error {
+	return writeFile(c.recordFile(), func(w io.Writer) error { return json.NewEncoder(w).Encode(r) })
+}
+
+// writeFile leaves no file unless write succeeds.
+func writeFile(path string, write func(io.Writer) error) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("the cache cannot be written; XDG_CACHE_HOME moves it: %w", err)
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }() // it does nothing after the rename
+	if err := write(file); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,107 @@
+package actions
+
+import (
+	"regexp"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/runner/executor"
+	"sweeptui/runner/github"
+	runnerjob "sweeptui/runner/job"
+)
+
+// Marks that GitHub's runner writes into a log.
+const (
+	stepMark  = "##[group]Run " // the step's script follows, up to endMark
+	endMark   = "##[endgroup]"
+	errorMark = "##[error]"
+	exitMark  = errorMark + "Process completed with exit code"
+)
+
+// longNumber matches what differs between jobs that failed alike, such as the id of a Slurm job.
+var longNumber = regexp.MustCompile(`\b\d{4,}\b`)
+
+// causeWithoutLog says what the list of jobs tells of a failure.
+func causeWithoutLog(j *github.Job) model.Outcome {
+	outcome := model.Outcome{State: model.Failed, Cause: "GitHub ended it with: " + inWords(j.Conclusion)}
+	if j.Conclusion == github.TimedOut {
+		outcome.Cause = executor.CauseTimeLimit
+		return outcome
+	}
+	for _, step := range j.Steps {
+		if step.Conclusion == github.Failure {
+			outcome.Cause = "step failed: " + model.Printable(step.Name)
+			break
+		}
+	}
+	return outcome
+}
+
+// findCause looks for the cause of a failure in the output of the step that failed.
+func findCause(j *github.Job, log string) model.Outcome {
+	tidy := func(line string) string {
+		if j.Runner != "" {
+			line = strings.ReplaceAll(line, j.Runner, "RUNNER")
+		}
+		return longNumber.ReplaceAllString(line, "N")
+	}
+	output, linesBefore := failedStep(log)
+	clues := runnerjob.CluesIn(output, linesBefore, tidy)
+	found := clues.Known
+	if found.Line == 0 && j.Conclusion != github.TimedOut {
+		found = clues.Error
+		if found.Line == 0 {
+			found = clues.Last
+		}
+	}
+	if found.Cause == "" {
+		return causeWithoutLog(j)
+	}
+	found.State = model.Failed
+	found.Log = LogName
+	found.Text = clip(found.Text)
+	return found
+}
+
+func clip(text string) string {
+	const most = 1000
+	return strings.ToValidUTF8(text[:min(len(text), most)], "")
+}
+
+// failedStep returns the output of the first step that reports an error, or else of all steps. It empties
+// the lines that mislead: the scripts, which hold messages that were never printed, and the bare exit code.
+func failedStep(log string) (output string, linesBefore int) {
+	var lines []string
+	stepStart := 0
+	inScript, failed := false, false
+	for line := range strings.Lines(log) {
+		line = withoutTime(line)
+		if strings.HasPrefix(line, stepMark) {
+			if failed {
+				break
+			}
+			stepStart = len(lines)
+			inScript = true
+		}
+		isError := strings.HasPrefix(line, errorMark)
+		if failed && strings.HasPrefix(line, "Post job cleanup") {
+			break
+		}
+		failed = failed || isError
+		if strings.HasPrefix(line, exitMark) {
+			break
+		}
+		if inScript || strings.HasPrefix(line, "##[") && !isError {
+			lines = append(lines, "\n")
+		} else {
+			lines = append(lines, strings.TrimPrefix(line, errorMark))
+		}
+		inScript = inScript && !strings.HasPrefix(line, endMark)
+	}
+	if !failed {
+		stepStart = 0
+	}
+	const mostLines = 100_000
+	stepStart = max(stepStart, len(lines)-mostLines)
+	return strings.Join(lines[stepStart:], ""), stepStart
+}

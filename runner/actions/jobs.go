@@ -1,0 +1,116 @@
+package actions
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/runner/github"
+)
+
+// A job is a job of the workflow, through all attempts of the run.
+type job struct {
+	id          string // the same at every poll
+	name, group string
+	attempts    []github.Job // each time that it was really queued
+	listedAs    github.Job   // in the newest attempt of the run that lists it
+}
+
+func (j *job) last() *github.Job { return &j.attempts[len(j.attempts)-1] }
+
+// traceJobs links the jobs of each attempt to those before them. All that they share is a name, which need not be unique.
+func traceJobs(listed []github.Job) (jobs []*job) {
+	slices.SortFunc(listed, func(a, b github.Job) int { return cmp.Or(a.Attempt-b.Attempt, cmp.Compare(a.ID, b.ID)) })
+	// A job that moves to another page during a poll is listed twice.
+	listed = slices.CompactFunc(listed, func(a, b github.Job) bool { return a.ID == b.ID && a.Attempt == b.Attempt })
+	byName := map[string][]*job{}
+	for len(listed) > 0 {
+		end := 1
+		for end < len(listed) && listed[end].Attempt == listed[0].Attempt {
+			end++
+		}
+		var queued []github.Job
+		for _, entry := range listed[:end] {
+			if j := carriedOver(byName[entry.Name], entry); j != nil {
+				j.listedAs = entry
+			} else {
+				queued = append(queued, entry)
+			}
+		}
+		for _, entry := range queued {
+			j := rerunOf(byName[entry.Name], entry)
+			if j == nil {
+				j = &job{id: fmt.Sprintf("%s-%d", model.Hash(entry.Name), len(byName[entry.Name]))}
+				byName[entry.Name] = append(byName[entry.Name], j)
+				jobs = append(jobs, j)
+			}
+			j.attempts = append(j.attempts, entry)
+			j.listedAs = entry
+		}
+		listed = listed[end:]
+	}
+	return jobs
+}
+
+// carriedOver returns the job of which an entry only repeats the result, or nil.
+func carriedOver(namesakes []*job, entry github.Job) *job {
+	for _, j := range namesakes {
+		last := j.last()
+		sameRun := entry.Started.Equal(last.Started) && entry.Ended.Equal(last.Ended) && entry.Conclusion == last.Conclusion
+		if j.listedAs.Attempt < entry.Attempt && entry.Status == github.Completed && sameRun {
+			return j
+		}
+	}
+	return nil
+}
+
+// rerunOf returns the job that an entry runs again, or nil. One that did not succeed is the likelier.
+func rerunOf(namesakes []*job, entry github.Job) (found *job) {
+	for _, j := range namesakes {
+		if j.listedAs.Attempt >= entry.Attempt {
+			continue
+		}
+		if stateOf(j.last().Conclusion) != model.Succeeded {
+			return j
+		}
+		found = cmp.Or(found, j)
+	}
+	return found
+}
+
+// stateOf takes a conclusion that it does not know for a failure.
+func stateOf(conclusion string) model.JobState {
+	switch conclusion {
+	case github.Success, github.Neutral:
+		return model.Succeeded
+	case github.Cancelled:
+		return model.Cancelled
+	case github.Skipped:
+		return model.Skipped
+	}
+	return model.Failed
+}
+
+func hasFailed(j *github.Job) bool {
+	return j.Status == github.Completed && stateOf(j.Conclusion) == model.Failed
+}
+
+// hasStarted reports whether a runner took the job. Its time of starting does not tell.
+func hasStarted(j *github.Job) bool {
+	if j.Status != github.Completed {
+		return j.Status == github.InProgress
+	}
+	state := stateOf(j.Conclusion)
+	return state == model.Succeeded || state == model.Failed || state == model.Cancelled && (j.Runner != "" || len(j.Steps) > 0)
+}
+
+// currentStep names the step that a job is at, or is empty between steps.
+func currentStep(j *github.Job) string {
+	for _, step := range j.Steps {
+		if step.Status == github.InProgress {
+			return model.Printable(step.Name)
+		}
+	}
+	return ""
+}

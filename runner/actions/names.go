@@ -1,0 +1,184 @@
+package actions
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"sweeptui/model"
+	"sweeptui/runner/github"
+)
+
+const (
+	// otherGroup has the jobs that belong to no matrix, such as those that set a run up or collect its results.
+	otherGroup = "workflow"
+	// maxGroups is how many panes still leave room for jobs in them.
+	maxGroups = 6
+	maxName   = 80
+)
+
+// A title is a job's name on GitHub, taken apart.
+type title struct {
+	group string
+	known bool // the group is one of InferenceX's
+	words []string
+}
+
+var (
+	inferenceXGroup = regexp.MustCompile(`^(canary|single-node|multi-node|(?:multi-node )?(?:agentic eval|agentic|eval))(?: (\d+k\d+k))?$`)
+	inferenceXName  = regexp.MustCompile(` conc-\d|\bTP\d.* c\d`)
+	twoSided        = regexp.MustCompile(`P\(tp\d|\dP \(TP\d`)
+	matrixName      = regexp.MustCompile(`^([^(]+?) \((.+)$`)
+)
+
+// parseTitle reads "caller / (values) / name" for a job of a called workflow, and "name (values)" for one of a matrix.
+func parseTitle(name string) title {
+	parts := strings.Split(strings.TrimSuffix(model.Printable(name), " /"), " / ")
+	first, last := strings.TrimSpace(parts[0]), parts[len(parts)-1]
+	if group := inferenceXGroup.FindStringSubmatch(first); group != nil && len(parts) > 1 {
+		return title{group: group[1], known: true, words: splitWords(group[2] + " " + shorten(last))}
+	}
+	if inferenceXName.MatchString(last) {
+		return title{group: guessGroup(last), known: true, words: splitWords(shorten(last))}
+	}
+	group := first
+	if matrix := matrixName.FindStringSubmatch(first); matrix != nil {
+		group = matrix[1]
+	} else if len(parts) == 1 {
+		group = otherGroup
+	}
+	return title{group: group, words: splitWords(strings.Join(parts, " "))}
+}
+
+func guessGroup(name string) string {
+	switch {
+	case strings.HasSuffix(name, "eval-only"):
+		return model.EvalGroup
+	case twoSided.MatchString(name):
+		return model.MultiNode
+	}
+	return model.SingleNode
+}
+
+// rewrites bring InferenceX's forms of April and August to the names that `inferencex run` gives: p1x8ep8dpa, tp4, mtp.
+var rewrites = []struct {
+	pattern *regexp.Regexp
+	with    string
+}{
+	{regexp.MustCompile(`^(klaud \| *)?(p-?\d+\.\d+ \|)?|\| eval-only *$|\bdisagg-(true|false)|\bspec-none|\bcluster:`), ""},
+	{regexp.MustCompile(`\bspec-`), ""},
+	{regexp.MustCompile(`\b([PD])\(tp(\d+)(/[^)]*)/nw(\d+)\)`), "${1}${4}x${2}${3}"},
+	{regexp.MustCompile(`\b(\d+)([PD]) \(TP(\d+)([^)]*)\)( x\b)?`), "${2}${1}x${3}${4}"},
+	{regexp.MustCompile(`\btp=(\d+) ep=(\d+) dpa=(\w+)`), "tp${1}/ep${2}/dp${3}"},
+	{regexp.MustCompile(`/ep1\b|/dpfalse`), ""},
+	{regexp.MustCompile(`/dptrue`), "dpa"},
+	{regexp.MustCompile(`/`), ""},
+}
+
+var concurrencies = regexp.MustCompile(`\bc(?:onc-)?(\d+(?:x\d+)*)\b`)
+
+func shorten(name string) string {
+	for _, r := range rewrites {
+		name = r.pattern.ReplaceAllString(name, r.with)
+	}
+	return strings.ToLower(concurrencies.ReplaceAllStringFunc(name, concurrencyRange))
+}
+
+// concurrencyRange writes conc-8x4x2 as c2-8.
+func concurrencyRange(list string) string {
+	var values []int
+	for text := range strings.SplitSeq(concurrencies.FindStringSubmatch(list)[1], "x") {
+		value, _ := strconv.Atoi(text) // the pattern admits only digits
+		values = append(values, value)
+	}
+	low, high := slices.Min(values), slices.Max(values)
+	if low == high {
+		return fmt.Sprintf("c%d", low)
+	}
+	return fmt.Sprintf("c%d-%d", low, high)
+}
+
+// splitWords gives words that need no quotes in a shell, each once.
+func splitWords(text string) (words []string) {
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '.' && r != '-' }
+	for word := range strings.FieldsFuncSeq(text, isSeparator) {
+		word = strings.Trim(word, ".-")
+		isNumber := strings.Trim(word, "0123456789.") == ""
+		if word != "" && (isNumber || !slices.Contains(words, word)) {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// nameJobs gives each job a group, and a name of the words that set it apart there. The other group comes last.
+func nameJobs(jobs []*job) {
+	titles := make(map[*job]title, len(jobs))
+	sizes := map[string]int{}
+	for _, j := range jobs {
+		t := parseTitle(j.last().Name)
+		if j.last().Conclusion == github.Skipped { // GitHub lists a matrix that it skips as one job, with its expressions for a name
+			first, _, _ := strings.Cut(j.last().Name, " /")
+			t = title{group: otherGroup, words: splitWords(first)}
+		}
+		titles[j] = t
+		sizes[t.group]++
+	}
+	members := map[string][]*job{}
+	for _, j := range jobs {
+		t := titles[j]
+		j.group = otherGroup
+		if t.known || members[t.group] != nil || sizes[t.group] > 1 && len(members) < maxGroups {
+			j.group = t.group
+		}
+		members[j.group] = append(members[j.group], j)
+	}
+	for _, group := range members {
+		nameGroup(group, titles)
+	}
+	numberRepeats(jobs)
+	slices.SortStableFunc(jobs, func(a, b *job) int { return cmp.Compare(a.placeInList(), b.placeInList()) })
+}
+
+func (j *job) placeInList() int {
+	if j.group == otherGroup {
+		return 1
+	}
+	return 0
+}
+
+func nameGroup(group []*job, titles map[*job]title) {
+	uses := map[string]int{}
+	for _, j := range group {
+		for _, word := range slices.Compact(slices.Sorted(slices.Values(titles[j].words))) {
+			uses[word]++
+		}
+	}
+	for _, j := range group {
+		words := titles[j].words
+		own := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return uses[word] == len(group) })
+		if len(own) > 0 && j.group != otherGroup {
+			words = own
+		}
+		if titles[j].known && strings.HasSuffix(j.group, model.EvalGroup) {
+			words = append([]string{model.EvalGroup}, words...)
+		}
+		j.name = cmp.Or(fmt.Sprintf("%.*s", maxName, strings.Join(words, "_")), "job")
+	}
+}
+
+func numberRepeats(jobs []*job) {
+	taken := map[string]int{}
+	for _, j := range jobs {
+		base := j.name
+		for taken[j.name] > 0 {
+			taken[base]++
+			j.name = fmt.Sprintf("%s_%d", base, taken[base])
+		}
+		taken[j.name] = 1
+	}
+}

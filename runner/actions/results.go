@@ -1,0 +1,199 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/google/renameio/v2"
+
+	"sweeptui/model"
+	"sweeptui/results"
+	"sweeptui/results/formats"
+	"sweeptui/results/report"
+)
+
+// Loaded is what a run has measured, when, and on which commit.
+type Loaded struct {
+	Results *model.Results
+	Time    time.Time // when the run was created, which a re-run does not change
+	Commit  string
+}
+
+// Load returns the results of the run at a URL. Whatever may be missing from them is among their Problems.
+// A finished run without any is an error. If progress is not nil, it is told how many artifacts have been fetched.
+func Load(ctx context.Context, url string, progress func(done, total int)) (*Loaded, error) {
+	m, err := Open(url)
+	if err != nil {
+		return nil, err
+	}
+	s, err := m.Read(ctx, Needs{Results: true, Progress: progress})
+	if err != nil {
+		return nil, err
+	}
+	found := *s.Results
+	found.Problems = slices.Clone(found.Problems)
+	if s.Err != nil {
+		found.Problems = append(found.Problems, fmt.Sprintf("%s is as the cache has it: %v", s.Name, s.Err))
+	}
+	if len(found.Configs) == 0 && (s.State.Over() || s.Err != nil) {
+		reasons := append([]string{m.URL() + " has no artifact with a result that can be read"}, found.Problems...)
+		return nil, errors.New(strings.Join(reasons, "\n"))
+	}
+	if !s.State.Over() {
+		found.Problems = append(found.Problems, s.Name+" has not finished, so these are its results so far")
+	}
+	return &Loaded{Results: &found, Time: s.Run.Created, Commit: s.State.Plan.Commit}, nil
+}
+
+// loadedResults are results, with a key of all that they were made from.
+type loadedResults struct {
+	key     string
+	results *model.Results
+}
+
+// loadResults reads the artifacts that have been fetched, if they have changed.
+func (m *Mirror) loadResults() (*model.Results, error) {
+	fetched := map[string]upload{} // by the name of its link
+	missing := map[string][]string{}
+	var key strings.Builder
+	for _, u := range m.uploads() {
+		why := u.lost
+		if why == "" && !exists(m.cache.artifactFile(u.ID)) {
+			why = "not fetched yet"
+		}
+		fmt.Fprintln(&key, u.ID, u.jobID(), why)
+		if why == "" {
+			fetched[linkName(u.Name)] = u
+		} else {
+			missing[why] = append(missing[why], model.Printable(u.Name))
+		}
+	}
+	if m.results.results != nil && m.results.key == key.String() {
+		return m.results.results, nil
+	}
+	found, err := m.readArtifacts(fetched)
+	if err != nil {
+		return nil, err
+	}
+	found.Name = m.name()
+	for why, names := range missing {
+		found.Problems = append(found.Problems, fmt.Sprintf("%s of %s: %s (%s)", model.Plural(len(names), "artifact"), m.name(), why, report.SomeOf(names, 1)))
+	}
+	slices.Sort(found.Problems)
+	m.results = loadedResults{key.String(), found}
+	return found, nil
+}
+
+func (u upload) jobID() string {
+	if u.job == nil {
+		return ""
+	}
+	return u.job.id
+}
+
+// readArtifacts reads them as the folder that a user would have after downloading them.
+func (m *Mirror) readArtifacts(fetched map[string]upload) (*model.Results, error) {
+	dir := m.cache.resultsDir()
+	if err := m.linkArtifacts(fetched); err != nil {
+		return nil, err
+	}
+	withoutDir := func(text string) string { return strings.ReplaceAll(text, dir+"/", "") }
+	found, err := results.Load([]string{dir}, nil)
+	if err != nil {
+		found = &model.Results{Rank: formats.DefaultMetric(nil), Margin: model.DefaultMargin}
+		if !errors.Is(err, formats.ErrNotResult) {
+			found.Problems = []string{strings.ReplaceAll(withoutDir(err.Error()), dir, m.name())}
+		}
+		return found, nil
+	}
+	for i, problem := range found.Problems {
+		found.Problems[i] = withoutDir(problem)
+	}
+	for i := range found.Configs {
+		c := &found.Configs[i]
+		u := uploadOf(c, dir, fetched)
+		c.JobID = u.jobID()
+		if c.Source == filepath.Base(dir) {
+			if c.Job == c.Source {
+				c.Job = m.name()
+			}
+			c.Source = m.name()
+		}
+	}
+	return found, nil
+}
+
+// uploadOf returns the artifact that a config came from. It is zero if that cannot be told.
+func uploadOf(c *model.Config, dir string, fetched map[string]upload) upload {
+	if len(c.Trials) > 0 {
+		link, _, _ := strings.Cut(strings.TrimPrefix(c.Trials[0].File, dir+"/"), "/")
+		if u, ok := fetched[link]; ok {
+			return u
+		}
+	}
+	if len(fetched) == 1 {
+		for _, u := range fetched {
+			return u
+		}
+	}
+	return fetched[c.Source]
+}
+
+// linkName makes a stranger's name that of one visible file.
+func linkName(artifact string) string {
+	const longest = 240 // bytes, with room for the extension
+	name := strings.Map(func(r rune) rune {
+		if r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("._-=,+@() ", r)) {
+			return r
+		}
+		return '_'
+	}, artifact)
+	name = strings.TrimLeft(name, ".")
+	if name != artifact || name == "" || len(name) > longest {
+		hash := model.Hash(artifact)
+		name = name[:min(len(name), longest-len(hash)-1)] + "_" + hash
+	}
+	return name + ".zip"
+}
+
+// linkArtifacts leaves exactly these links in the folder of results.
+func (m *Mirror) linkArtifacts(fetched map[string]upload) error {
+	dir := m.cache.resultsDir()
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if _, counts := fetched[entry.Name()]; counts || entry.Type() != fs.ModeSymlink {
+			continue
+		}
+		if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	for name, u := range fetched {
+		link := filepath.Join(dir, name)
+		target, err := filepath.Rel(dir, m.cache.artifactFile(u.ID))
+		if err != nil {
+			return err
+		}
+		if present, _ := os.Readlink(link); present == target { // a link that is missing is made now
+			continue
+		}
+		if err := renameio.Symlink(target, link); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package actions
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/runner/github"
+)
+
+// newState writes the record as a plan and events, and folds them.
+func (m *Mirror) newState() *model.State {
+	run := m.record.Run.Value
+	plan := &model.Plan{Name: m.name(), Revision: 1, Commit: model.Printable(run.Commit), Executor: model.ExecutorActions, Margin: model.DefaultMargin}
+	var events []*model.Event
+	for _, j := range m.jobs {
+		plan.Jobs = append(plan.Jobs, model.Job{
+			ID: j.id, Key: j.id, Name: j.name, Group: j.group, Runner: runnerKind(j.last()),
+			Title: strings.Join(strings.Fields(model.Printable(j.last().Name)), " "),
+		})
+		for i := range j.attempts {
+			for _, e := range m.attemptEvents(&j.attempts[i], i < len(j.attempts)-1) {
+				e.Job = j.id
+				e.Attempt = i + 1
+				events = append(events, e)
+			}
+		}
+	}
+	if m.pollErr != nil {
+		events = append(events, &model.Event{Kind: model.Health, Time: m.record.AsOf, Why: m.pollErr.Error()})
+	}
+	if m.record.Finished {
+		events = append(events, m.endEvent())
+	}
+	state := &model.State{}
+	state.Fold(model.Update{Plans: []*model.Plan{plan}, Events: events})
+	return state
+}
+
+// runnerKind is the label that a job asked for.
+func runnerKind(j *github.Job) string {
+	labels := slices.DeleteFunc(slices.Clone(j.Labels), func(label string) bool { return label == "self-hosted" })
+	return model.Printable(strings.Join(labels, ","))
+}
+
+// endEvent states how the run ended, which its jobs do not tell: a workflow may skip some, or let them fail.
+func (m *Mirror) endEvent() *model.Event {
+	run := m.record.Run.Value
+	e := &model.Event{Kind: model.RunEnded, Time: run.Updated, Revision: 1, Outcome: &model.Outcome{State: stateOf(run.Conclusion)}}
+	if e.Outcome.State == model.Skipped {
+		e.Outcome.State = model.Cancelled
+	}
+	if e.Outcome.State == model.Failed && !slices.ContainsFunc(m.jobs, func(j *job) bool { return hasFailed(j.last()) }) {
+		e.Why = "No job failed, but GitHub ended the run with: " + inWords(run.Conclusion)
+	}
+	return e
+}
+
+func inWords(value string) string {
+	return model.Printable(strings.ReplaceAll(cmp.Or(value, "no conclusion"), "_", " "))
+}
+
+// attemptEvents describes one attempt at a job. One that a later attempt has replaced is over, whatever GitHub says.
+func (m *Mirror) attemptEvents(j *github.Job, replaced bool) []*model.Event {
+	queued := cmp.Or(j.Created, j.Started, m.record.Run.Value.Created)
+	started := cmp.Or(j.Started, queued)
+	events := []*model.Event{
+		{Kind: model.Submitting, Time: queued},
+		{Kind: model.Submitted, Time: queued, ID: strconv.FormatInt(j.ID, 10)},
+	}
+	if hasStarted(j) {
+		events = append(events,
+			&model.Event{Kind: model.Started, Time: started, Node: &model.Node{Host: model.Printable(j.Runner)}},
+			&model.Event{Kind: model.Ready, Time: started, Fingerprint: &model.Fingerprint{}})
+	}
+	if j.Status == github.Completed || replaced || m.record.Finished {
+		outcome := m.outcome(j)
+		ended := cmp.Or(j.Ended, started)
+		return append(events,
+			&model.Event{Kind: model.Finished, Time: ended, Outcome: &outcome},
+			&model.Event{Kind: model.Released, Time: ended, Outcome: &outcome})
+	}
+	// A job that is queued after the request, as one that collects results is, runs in spite of it.
+	if cancel := m.record.Cancel; !cancel.Time.IsZero() && cancel.Attempt == m.record.Run.Value.Attempt && !queued.After(cancel.Time) {
+		events = append(events, &model.Event{Kind: model.CancelRequested, Time: cancel.Time})
+	}
+	if hasStarted(j) {
+		return append(events, &model.Event{Kind: model.Progressed, Time: started, Progress: &model.Progress{Phase: model.PhaseSteps, Step: currentStep(j)}})
+	}
+	return append(events, &model.Event{Kind: model.Waiting, Time: queued, Wait: &model.Wait{Reason: waitReason(j)}})
+}
+
+func waitReason(j *github.Job) string {
+	switch j.Status {
+	case "waiting":
+		return "for approval"
+	case "pending":
+		return "for its concurrency group"
+	}
+	if kind := runnerKind(j); kind != "" {
+		return "for a runner: " + kind
+	}
+	return "for a runner"
+}
+
+func (m *Mirror) outcome(j *github.Job) model.Outcome {
+	if j.Status != github.Completed {
+		return model.Outcome{State: model.Cancelled, Cause: "the run ended without it"}
+	}
+	if !hasFailed(j) {
+		return model.Outcome{State: stateOf(j.Conclusion)}
+	}
+	if found, ok := m.record.Causes[j.ID]; ok {
+		return found
+	}
+	return causeWithoutLog(j)
+}

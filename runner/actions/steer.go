@@ -1,0 +1,126 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/runner/github"
+)
+
+// What GitHub cannot do.
+var (
+	ErrCancelJob  = errors.New("GitHub cannot cancel single jobs, only the whole run")
+	ErrStillGoing = errors.New("GitHub re-runs jobs only when the whole run has ended")
+	ErrTrials     = errors.New("GitHub cannot add trials: the workflow decides what is measured")
+
+	errSeveralJobs = errors.New("GitHub re-runs one job, or all that failed, but no other choice of them")
+)
+
+// ReadOnly says why the run cannot be steered through this address, if it cannot.
+func (m *Mirror) ReadOnly() string {
+	if m.address.Attempt > 0 {
+		return "the address names one attempt; leave out /attempts/N to cancel or retry"
+	}
+	return ""
+}
+
+// Cancel asks GitHub to cancel the run, and returns the jobs that had not ended. It does not wait for them.
+// It does nothing to a run that has finished.
+func (m *Mirror) Cancel(ctx context.Context) ([]*model.JobTrack, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.prepareRequest(ctx); err != nil || m.record.Finished {
+		return nil, err
+	}
+	err := m.client.Cancel(ctx)
+	if github.HasStatus(err, http.StatusConflict) { // it may have ended just now
+		m.poll(ctx)
+		if m.record.Run.Value.Status == github.Completed {
+			return nil, m.save()
+		}
+	}
+	if err != nil {
+		return nil, refused("cancelled", err)
+	}
+	m.record.Cancel = request{m.record.Run.Value.Attempt, m.now()}
+	unfinished := m.tracks(func(j *job) bool { return j.last().Status != github.Completed })
+	return unfinished, m.afterRequest()
+}
+
+// Retry re-runs one job by its id or, given none, those that failed or were cancelled. It returns these jobs.
+func (m *Mirror) Retry(ctx context.Context, ids []string) ([]*model.JobTrack, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.prepareRequest(ctx); err != nil {
+		return nil, err
+	}
+	if !m.record.Finished {
+		return nil, ErrStillGoing
+	}
+	unsuccessful := func(j *job) bool { return hasFailed(j.last()) || j.last().Conclusion == github.Cancelled }
+	chosen := func(j *job) bool { return slices.Contains(ids, j.id) }
+	if len(ids) == 0 {
+		chosen = unsuccessful
+	}
+	jobs := m.tracks(chosen)
+	var err error
+	switch {
+	case len(jobs) == 0:
+		return nil, nil
+	case !slices.ContainsFunc(m.jobs, func(j *job) bool { return chosen(j) != unsuccessful(j) }):
+		err = m.client.RerunFailed(ctx)
+	case len(jobs) == 1:
+		err = m.client.RerunJob(ctx, m.jobs[slices.IndexFunc(m.jobs, chosen)].listedAs.ID)
+	default:
+		return nil, errSeveralJobs
+	}
+	if err != nil {
+		return nil, refused("re-run", err)
+	}
+	m.record.Rerun = request{m.record.Run.Value.Attempt, m.now()}
+	m.record.Finished = false
+	return jobs, m.afterRequest()
+}
+
+// prepareRequest makes sure that a request acts on the run as it is now.
+func (m *Mirror) prepareRequest(ctx context.Context) error {
+	if why := m.ReadOnly(); why != "" {
+		return errors.New(why)
+	}
+	m.poll(ctx)
+	if m.pollErr != nil {
+		return m.explain(m.pollErr)
+	}
+	return m.save()
+}
+
+func (m *Mirror) afterRequest() error {
+	m.pace.next = time.Time{}
+	m.changed()
+	return m.save()
+}
+
+func refused(done string, err error) error {
+	if github.HasStatus(err, http.StatusForbidden) {
+		return fmt.Errorf("the run was not %s, which takes a token that may write to Actions: %w", done, err)
+	}
+	if github.IsTemporary(err) {
+		return fmt.Errorf("the run may not have been %s: %w", done, err)
+	}
+	return fmt.Errorf("the run was not %s: %w", done, err)
+}
+
+func (m *Mirror) tracks(wanted func(*job) bool) (tracks []*model.JobTrack) {
+	state := m.newState()
+	for _, j := range m.jobs {
+		if wanted(j) {
+			tracks = append(tracks, state.Job(j.id))
+		}
+	}
+	return tracks
+}

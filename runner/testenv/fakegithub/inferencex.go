@@ -1,0 +1,105 @@
+package fakegithub
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// An Entry is a multi-node entry of InferenceX's matrix, with its job's name.
+type Entry struct {
+	Name string `json:"-"`
+
+	Image     string `json:"image"`
+	Model     string `json:"model"`
+	Prefix    string `json:"model-prefix"`
+	Precision string `json:"precision"`
+	Framework string `json:"framework"`
+	Runner    string `json:"runner"`
+	ISL       int    `json:"isl"`
+	OSL       int    `json:"osl"`
+	Spec      string `json:"spec-decoding"`
+	Prefill   Worker `json:"prefill"`
+	Decode    Worker `json:"decode"`
+	Conc      []int  `json:"conc"`
+	ExpName   string `json:"exp-name"`
+}
+
+// A Worker is one side of an Entry.
+type Worker struct {
+	Count  int  `json:"num-worker"`
+	TP     int  `json:"tp"`
+	EP     int  `json:"ep"`
+	DPAttn bool `json:"dp-attn"`
+}
+
+func (w Worker) gpus() int { return w.Count * w.TP }
+
+func (w Worker) stem() string {
+	return fmt.Sprintf("tp%d-ep%d-dp%t-nw%d", w.TP, w.EP, w.DPAttn, w.Count)
+}
+
+// ReadMatrix reads what InferenceX's generator printed, and a file with the name of each entry's job.
+func ReadMatrix(t testing.TB, matrixFile, namesFile string) (entries []Entry) {
+	t.Helper()
+	matrix, err := os.ReadFile(matrixFile)
+	if err == nil {
+		err = json.Unmarshal(matrix, &entries)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	names, err := os.ReadFile(namesFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, name := range strings.Split(strings.TrimSpace(string(names)), "\n") {
+		entries[i].Name = fmt.Sprintf("multi-node / (%.40s...) / %s", entries[i].Image+", "+entries[i].Model, name)
+	}
+	return entries
+}
+
+// OutputPerGPU is the made-up figure that Results gives a concurrency: output tokens a second, over all GPUs.
+func (e Entry) OutputPerGPU(conc int) float64 {
+	return float64(conc) / e.tpot(conc) / float64(e.Prefill.gpus()+e.Decode.gpus())
+}
+
+// tpot differs a little with the image and the settings, as no two measurements are the same.
+func (e Entry) tpot(conc int) float64 {
+	seconds := 0.008 + 0.0004*float64(conc)/float64(e.Decode.gpus()) + 1e-7*float64(e.ISL+e.Prefill.gpus()+len(e.Image))
+	if e.Spec != "none" {
+		return 0.8 * seconds
+	}
+	return seconds
+}
+
+// Results returns the artifact that the entry's job uploads on a runner. Its figures are made up.
+func (e Entry) Results(runner string) (name string, files map[string]string) {
+	var concs []string
+	for _, conc := range e.Conc {
+		concs = append(concs, strconv.Itoa(conc))
+	}
+	stem := fmt.Sprintf("%s_%s_%s_prefill-%s_decode-%s_disagg-true_spec-%s_conc%s_%s",
+		e.ExpName, e.Precision, e.Framework, e.Prefill.stem(), e.Decode.stem(), e.Spec, strings.Join(concs, "x"), runner)
+	prefill, decode := e.Prefill.gpus(), e.Decode.gpus()
+	files = map[string]string{}
+	for _, conc := range e.Conc {
+		tpot := e.tpot(conc)
+		ttft := 0.05 + 2e-6*float64(conc*e.ISL)/float64(prefill)
+		output := float64(conc) / tpot
+		row, _ := json.Marshal(object{ // it holds nothing that JSON refuses
+			"hw": e.Runner, "conc": conc, "image": e.Image, "model": e.Model, "infmax_model_prefix": e.Prefix, "framework": e.Framework,
+			"precision": e.Precision, "spec_decoding": e.Spec, "disagg": true, "isl": e.ISL, "osl": e.OSL, "is_multinode": true,
+			"prefill_tp": e.Prefill.TP, "prefill_ep": e.Prefill.EP, "prefill_dp_attention": strconv.FormatBool(e.Prefill.DPAttn), "prefill_num_workers": e.Prefill.Count,
+			"decode_tp": e.Decode.TP, "decode_ep": e.Decode.EP, "decode_dp_attention": strconv.FormatBool(e.Decode.DPAttn), "decode_num_workers": e.Decode.Count,
+			"num_prefill_gpu": prefill, "num_decode_gpu": decode, "output_tput_per_gpu": output / float64(decode),
+			"tput_per_gpu": output * float64(e.ISL+e.OSL) / float64(e.OSL) / float64(prefill+decode),
+			"mean_ttft":    ttft, "median_ttft": ttft, "mean_tpot": tpot, "median_tpot": tpot, "mean_e2el": ttft + tpot*float64(e.OSL-1),
+		})
+		files[fmt.Sprintf("agg_%s_conc%d_gpus_%d_ctx_%d_gen_%d.json", stem, conc, prefill+decode, prefill, decode)] = string(row)
+	}
+	return "bmk_" + stem, files
+}
