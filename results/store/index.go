@@ -27,9 +27,14 @@ const indexFile = "index.gob"
 // indexLayout changes whenever a type in the index does, since gob would drop or zero such fields silently.
 var indexLayout = sync.OnceValue(func() string {
 	var layout strings.Builder
+	seen := map[reflect.Type]bool{} // a load holds the loads of its mix
 	var describe func(reflect.Type)
 	describe = func(t reflect.Type) {
 		fmt.Fprint(&layout, t, t.Size())
+		if seen[t] {
+			return
+		}
+		seen[t] = true
 		switch t.Kind() {
 		case reflect.Pointer, reflect.Slice, reflect.Map:
 			describe(t.Elem())
