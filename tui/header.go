@@ -44,7 +44,7 @@ func (s *session) Draw(f *ui.Frame) {
 }
 
 // leastNameWidth is what the tabs leave for the name. Where they would not, only the current one is spelt out.
-const leastNameWidth = 22
+const leastNameWidth = 19
 
 // drawTabs takes the right of r, and returns the rest.
 func (s *session) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
@@ -52,6 +52,15 @@ func (s *session) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 	for i, t := range tabs {
 		if !t.rare || i == s.current || t.whyOff(s.snapshot) == "" {
 			labels[i] = fmt.Sprintf(" %d %s ", i+1, t.name)
+		}
+	}
+	if r.W-len(strings.Join(labels, "")) < 2*leastNameWidth { // one space between tabs will do
+		for i := range labels {
+			if i < s.current {
+				labels[i] = strings.TrimSuffix(labels[i], " ")
+			} else if i > s.current {
+				labels[i] = strings.TrimPrefix(labels[i], " ")
+			}
 		}
 	}
 	terse := r.W-len(strings.Join(labels, "")) < leastNameWidth

@@ -5,6 +5,7 @@ import (
 
 	"sweeptui/tui/action"
 	"sweeptui/tui/screen/compare"
+	"sweeptui/tui/screen/explain"
 	"sweeptui/tui/screen/frontier"
 	"sweeptui/tui/screen/jobs"
 	"sweeptui/tui/screen/ranking"
@@ -37,6 +38,7 @@ var tabs = []tab{
 	{name: "Surface", open: func(context.Context, source.Source) ui.Screen { return surface.New() }},
 	{name: "Frontier", open: func(context.Context, source.Source) ui.Screen { return frontier.New() }},
 	{name: "Summary", open: func(ctx context.Context, s source.Source) ui.Screen { return summary.New(ctx, s) }},
+	{name: "Explain", open: func(context.Context, source.Source) ui.Screen { return explain.New() }},
 	{name: "Tuning", off: notTuned, rare: true, open: func(context.Context, source.Source) ui.Screen { return tuning.New() }},
 }
 

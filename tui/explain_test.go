@@ -1,0 +1,46 @@
+package tui
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"sweeptui/model"
+)
+
+// fiveSettingsRun has a grid in which tp and kv move the latency, and the other settings do not.
+func fiveSettingsRun(t *testing.T) *fixture {
+	f := newFixture(t, "grid", `
+matrix: {tp: [1, 2, 4], kv: [auto, fp8], max-num-seqs: [64, 256], chunked-prefill: [true, false], backend: [flashinfer, triton]}
+server: {command: "serve ${{ tp }} ${{ kv }} ${{ max-num-seqs }} ${{ chunked-prefill }} ${{ backend }} --port ${{ port }}"}
+load: {isl: 64, osl: 8, concurrency: 4}
+`)
+	random := rand.New(rand.NewPCG(1, 1))
+	for i, job := range f.plan.Jobs {
+		tp, _ := job.Params.Get("tp").Number()
+		ttft := 200 / tp * (1 + 0.005*random.NormFloat64())
+		if job.Params.Get("kv").String() == "fp8" {
+			ttft *= 0.8
+		}
+		f.measure(i, ttft)
+		f.end(i, model.Outcome{State: model.Succeeded})
+	}
+	f.add(0, &model.Event{Kind: model.RunEnded, Revision: 1})
+	return f
+}
+
+func TestExplainOrdersSettingsAndSetsTwoConfigsSideBySide(t *testing.T) {
+	isolate(t)
+	dir := fiveSettingsRun(t).run.Dir
+	for _, size := range [][2]int{{80, 24}, {160, 48}} {
+		d := drive(t, size[0], size[1], dir)
+		d.shows("5 Summary 6 Explain")
+		d.enter("6").shows("▶tp 3.9x ● matters 4", "kv 25% ● matters fp8", "○ noise", "★ best")
+		d.enter("j").shows("kv moves e2e.mean by 25%")
+		d.enter("m ttft.p90 enter").shows("What moves ttft.p90", "▶kv")
+		d.enter("d enter tp1 enter").shows("Side by side", "tp 4 1 differs", "ttft.p90")
+		d.enter("tab").shows("tp 1 4 differs")
+		d.enter("G").shows("Best")
+		d.enter("w tp==4 enter").shows("What moves", "kv 25%")
+		d.hides("Side by side")
+	}
+}

@@ -1,0 +1,146 @@
+package explain
+
+import (
+	"math"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+	"sweeptui/tui/ui"
+)
+
+const (
+	// twoColumnWidth is the width from which the values stand beside the settings, and not below them.
+	twoColumnWidth = 120
+	paneBorders    = 2
+	longestName    = 28
+)
+
+type layout struct {
+	settings, values, notes ui.Rect // the panes
+	header, rows            ui.Rect // within settings
+}
+
+func (s *Screen) layout() (l layout) {
+	effects := s.effects()
+	if len(effects) == 0 {
+		return layout{settings: s.area}
+	}
+	left := s.area
+	wide := s.area.W >= twoColumnWidth
+	if wide {
+		left, l.values = s.area.CutLeft(s.area.W / 2)
+	}
+	l.settings, l.notes = left.CutTop(min(len(effects)+1+paneBorders, left.H/2))
+	if !wide {
+		l.values, l.notes = l.notes, ui.Rect{}
+	}
+	l.header, l.rows = l.settings.Inside().CutTop(1)
+	return l
+}
+
+func (s *Screen) Draw(f *ui.Frame) {
+	if s.sideBySide != nil {
+		s.drawPair(f)
+		return
+	}
+	l := s.layout()
+	e := s.explanation
+	if e == nil {
+		f.Explain(f.Pane(l.settings, "Explain", "", true), "Working out which settings matter…")
+		return
+	}
+	note := ui.Faint.Render(ui.Join(report.Direction(e.By), ui.Words(s.snapshot.QueryNote())))
+	room := f.Pane(l.settings, "What moves "+e.By.String(), note, true)
+	if len(e.Effects) == 0 {
+		f.Explain(room, strings.Join(append([]string{e.Caption}, e.Notes...), "\n"))
+		return
+	}
+	s.drawSettings(f, l)
+	rest := s.drawValues(f, l.values)
+	if l.notes.H > 0 {
+		rest = f.Pane(l.notes, "All settings", "", false)
+		rest = flow(f, rest, ui.Plain, e.Summary())
+	}
+	flow(f, rest, ui.Faint, e.Notes...)
+}
+
+func (s *Screen) drawSettings(f *ui.Frame, l layout) {
+	effects := s.effects()
+	nameWidth, bestWidth := len("setting"), len("best")
+	largest := s.snapshot.Ranking.Margin // so that noise alone draws no long bar
+	for _, effect := range effects {
+		nameWidth = max(nameWidth, min(ui.Width(effect.Param), longestName))
+		bestWidth = max(bestWidth, min(ui.Width(effect.BestText), longestName))
+		largest = max(largest, effect.Size)
+	}
+	columns := ui.Table{
+		{Title: "setting", Min: min(nameWidth, 16), Max: nameWidth},
+		{Title: "effect", Min: 6, Right: true},
+		{Title: "verdict", Min: 11},
+		{Title: "best", Min: min(bestWidth, 10), Max: bestWidth},
+		{Min: 8, Max: 60, Drop: 1},
+	}.Fit(l.rows.W)
+	f.Text(l.header, columns.Header())
+	f.List(l.rows, s.cursor, len(effects), func(i int) string {
+		effect := effects[i]
+		return columns.Row(
+			ui.Shorten(effect.Param, columns[0].Width), effect.Span, ui.Badge(effect.Verdict), ui.Shorten(effect.BestText, columns[3].Width),
+			bar(math.Log1p(effect.Size)/math.Log1p(largest), columns[4].Width, effect.Verdict.Tone),
+		)
+	})
+}
+
+// drawValues shows the selected setting, and returns the room that is left in its pane.
+func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect) ui.Rect {
+	e := s.explanation
+	effect := e.Effects[s.cursor.At]
+	room := f.Pane(pane, ui.Shorten(effect.Param, pane.W/2), ui.Faint.Render("other settings held alike"), false)
+	room = f.Flow(room, ui.Wrap(effect.Sentence, room.W, ui.Plain)...)
+
+	labelWidth, noteWidth := 1, 0
+	for _, level := range effect.Lines {
+		labelWidth = max(labelWidth, min(ui.Width(level.Label), longestName))
+		noteWidth = max(noteWidth, ui.Width(level.Note.String()))
+	}
+	columns := ui.Table{
+		{Min: labelWidth},
+		{Min: ui.FigureWidth(e.By), Right: true},
+		{Min: 8, Max: 60, Drop: 1},
+		{Min: noteWidth},
+	}.Fit(room.W)
+	levels := effect.Lines
+	if len(levels) > room.H {
+		levels = levels[:max(room.H-1, 0)]
+	}
+	for _, level := range levels {
+		length := bar(e.Bars.Share(level.Value), columns[2].Width, level.Note.Tone)
+		room = f.Flow(room, columns.Row(ui.Shorten(level.Label, labelWidth), level.Figure, length, ui.Badge(level.Note)))
+	}
+	if hidden := len(effect.Lines) - len(levels); hidden > 0 {
+		room = f.Flow(room, ui.Faint.Render("and "+model.Plural(hidden, "more value")+", which `sweeptui explain` lists"))
+	}
+	room = f.Flow(room, "")
+	for _, pair := range e.Interactions {
+		if pair.A == effect.Param || pair.B == effect.Param {
+			room = flow(f, room, ui.Plain, pair.Sentence)
+		}
+	}
+	return room
+}
+
+func bar(share float64, width int, tone report.Tone) string {
+	return ui.StyleOf(tone).Render(strings.Repeat("▇", int(math.Round(share*float64(width)))))
+}
+
+// flow writes the paragraphs that fit whole, and returns the room below them.
+func flow(f *ui.Frame, room ui.Rect, style lipgloss.Style, paragraphs ...string) ui.Rect {
+	for _, text := range paragraphs {
+		if lines := ui.Wrap(text, room.W, style); len(lines) <= room.H {
+			room = f.Flow(room, append(lines, "")...)
+		}
+	}
+	return room
+}

@@ -1,0 +1,167 @@
+// Package explain is the screen that says which settings matter, and sets two configs side by side.
+package explain
+
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/results/report"
+	"sweeptui/tui/action"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+// Screen lists the settings by their effect, or shows a pair of configs in their place.
+type Screen struct {
+	snapshot *source.Snapshot
+	area     ui.Rect
+
+	explanation *report.Explanation // nil until the first is ready; it stays while the next is being made
+	explained   *report.Ranking     // what the newest analysis is of, ready or not
+	working     bool
+	cursor      ui.Cursor
+
+	chosen     pair               // by name, since each ranking has rows of its own
+	sideBySide *report.SideBySide // nil while the effects are shown
+	scrolled   int                // lines of it above the view
+}
+
+// A pair names two configs. As a message it chooses them, and without names it goes back to the effects.
+type pair struct{ a, b string }
+
+type (
+	analyzed   struct{ explanation *report.Explanation }
+	pickFirst  struct{}
+	pickSecond struct{ first string }
+)
+
+// New returns a screen that waits for its first snapshot.
+func New() *Screen { return &Screen{} }
+
+func (s *Screen) Update(msg tea.Msg) []ui.Action {
+	actions := s.handle(msg)
+	s.cursor.Scroll(len(s.effects()), s.layout().rows.H)
+	if s.sideBySide != nil {
+		_, room := s.pairLayout()
+		s.scrolled = max(min(s.scrolled, len(s.pairLines(room.W))-room.H), 0)
+	}
+	return actions
+}
+
+func (s *Screen) handle(msg tea.Msg) []ui.Action {
+	switch msg := msg.(type) {
+	case *source.Snapshot:
+		s.snapshot = msg
+		s.findPair()
+		return s.analyze()
+	case ui.Resized:
+		s.area = msg.Area
+	case analyzed:
+		s.working = false
+		s.show(msg.explanation)
+		return s.analyze()
+	case ui.Move:
+		if s.sideBySide != nil {
+			s.scrolled += msg.Rows
+		} else {
+			s.cursor.Move(msg.Rows, len(s.effects()))
+		}
+	case ui.Select:
+		s.cursor.At = msg.Row
+	case pickFirst:
+		return ui.Do(s.configPicker("First config", "", func(name string) ui.Action { return pickSecond{name} }))
+	case pickSecond:
+		return ui.Do(s.configPicker("Second config", msg.first, func(name string) ui.Action { return pair{msg.first, name} }))
+	case pair:
+		s.chosen = msg
+		s.scrolled = 0
+		s.findPair()
+	}
+	return nil
+}
+
+// analyze explains the newest ranking. One analysis runs at a time, so that those of a live run cannot pile up.
+func (s *Screen) analyze() []ui.Action {
+	ranking := s.snapshot.Ranking
+	if s.working || s.explained == ranking {
+		return nil
+	}
+	s.working = true
+	s.explained = ranking
+	return ui.Do(ui.Background{Work: func() tea.Msg { return analyzed{ranking.Explain()} }})
+}
+
+// show keeps the cursor on its setting, which may have moved in the order.
+func (s *Screen) show(explanation *report.Explanation) {
+	selected := ""
+	if effects := s.effects(); len(effects) > 0 {
+		selected = effects[s.cursor.At].Param
+	}
+	s.explanation = explanation
+	for i, effect := range explanation.Effects {
+		if effect.Param == selected {
+			s.cursor.At = i
+		}
+	}
+}
+
+func (s *Screen) effects() []report.EffectView {
+	if s.explanation == nil {
+		return nil
+	}
+	return s.explanation.Effects
+}
+
+// findPair looks the chosen configs up in the current ranking, from which a filter may have taken them.
+func (s *Screen) findPair() {
+	s.sideBySide = nil
+	if s.chosen == (pair{}) {
+		return
+	}
+	ranking := s.snapshot.Ranking
+	a, errA := ranking.Find(s.chosen.a)
+	b, errB := ranking.Find(s.chosen.b)
+	if errA != nil || errB != nil {
+		s.chosen = pair{}
+		return
+	}
+	s.sideBySide = ranking.SideBySide(a, b)
+}
+
+// configPicker offers all configs but one, the best first.
+func (s *Screen) configPicker(title, except string, choose func(name string) ui.Action) ui.Action {
+	ranking := s.snapshot.Ranking
+	var options []ui.Option
+	for row := range ranking.Rows() {
+		if name := row.Config.Name; name != except {
+			about := report.Join(report.Figure(row, ranking.By), report.VerdictBadge(row).Word)
+			options = append(options, ui.Option{Name: name, About: about, Action: choose(name)})
+		}
+	}
+	return ui.Pick(title, options)
+}
+
+func (s *Screen) configCount() (count int) {
+	for _, table := range s.snapshot.Ranking.Tables {
+		count += len(table.Rows)
+	}
+	return count
+}
+
+func (s *Screen) Keys() (keys []ui.Key) {
+	if s.sideBySide != nil {
+		keys = append(keys,
+			ui.NewKey("esc", "go back to the settings", pair{}).WithHint("back"),
+			ui.NewKey("tab", "swap the two configs", pair{s.chosen.b, s.chosen.a}).WithHint("swap"),
+		)
+	}
+	return append(keys,
+		action.MetricKey(),
+		ui.NewKey("d", "choose two configs, and set them side by side", pickFirst{}).WithHint("side by side").
+			OffIf(s.configCount() < 2, "it takes two configs"),
+	)
+}
+
+func (s *Screen) Legend() string {
+	return "A value's figure is the metric with the other settings held alike, and a setting's effect is how far its figures lie apart. " +
+		"● matters by itself, ◐ only together with another setting, ? may be noise, and ○ is within the noise.\n" + report.AveragedNote
+}

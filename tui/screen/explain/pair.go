@@ -1,0 +1,67 @@
+package explain
+
+import (
+	"slices"
+
+	"sweeptui/results/report"
+	"sweeptui/tui/ui"
+)
+
+// pairHeading is the lines that stay in view: each config's name, and the columns' titles.
+const pairHeading = 3
+
+func (s *Screen) pairLayout() (heading, room ui.Rect) { return s.area.Inside().CutTop(pairHeading) }
+
+func (s *Screen) drawPair(f *ui.Frame) {
+	f.Pane(s.area, "Side by side", "", true)
+	heading, room := s.pairLayout()
+	name := func(letter, name string) string {
+		return ui.Faint.Render(letter) + " " + ui.Bold.Render(ui.Shorten(name, heading.W-2))
+	}
+	f.Text(heading, name("A", s.chosen.a), name("B", s.chosen.b), s.pairColumns(room.W).Header())
+	lines := s.pairLines(room.W)
+	f.Text(room, lines[min(s.scrolled, len(lines)):]...)
+	f.Scrollbar(room, s.scrolled, len(lines))
+}
+
+func (s *Screen) pairColumns(width int) ui.Table {
+	const leastValueWidth = 12
+	labelWidth, valueWidth := 1, leastValueWidth
+	for _, line := range slices.Concat(s.sideBySide.Settings, s.sideBySide.Figures) {
+		labelWidth = max(labelWidth, min(ui.Width(line.Label), longestName))
+		valueWidth = max(valueWidth, ui.Width(line.A), ui.Width(line.B))
+	}
+	change := ui.Column{Title: "B against A", Min: len("B against A"), Right: true}
+	valueWidth = max(min(valueWidth, (width-labelWidth-change.Min-3*ui.ColumnGap)/2), 1)
+	return ui.Table{
+		{Min: labelWidth},
+		{Title: "A", Min: valueWidth, Right: true},
+		{Title: "B", Min: valueWidth, Right: true},
+		change,
+	}.Fit(width)
+}
+
+// pairLines has the settings, then the figures, then the verdicts.
+func (s *Screen) pairLines(width int) (lines []string) {
+	columns := s.pairColumns(width)
+	row := func(line report.SideLine, remark string) string {
+		cell := func(text string, column int) string { return ui.OrDash(ui.Shorten(text, columns[column].Width)) }
+		return columns.Row(cell(line.Label, 0), cell(line.A, 1), cell(line.B, 2), remark)
+	}
+	for _, setting := range s.sideBySide.Settings {
+		if setting.Differs {
+			lines = append(lines, row(setting, ui.Accent.Render("differs")))
+		} else {
+			lines = append(lines, ui.Faint.Render(row(setting, "")))
+		}
+	}
+	lines = append(lines, "")
+	for _, figure := range s.sideBySide.Figures {
+		lines = append(lines, row(figure, ui.Words(figure.Change)))
+	}
+	lines = append(lines, "")
+	for _, verdict := range s.sideBySide.Verdicts {
+		lines = append(lines, ui.Wrap(verdict, width, ui.Plain)...)
+	}
+	return lines
+}
