@@ -222,7 +222,7 @@ func ConfigBadge(t *model.JobTrack, row *rank.Row, now time.Time) Badge {
 // NoteForSparkline returns what is more telling than a job's sparkline, if anything is.
 func NoteForSparkline(t *model.JobTrack, now time.Time) (Badge, bool) {
 	note := JobNote(t, now)
-	if t.Eval != nil {
+	if t.Eval != nil || t.Pruned() {
 		return note, true
 	}
 	if state := t.State(); state.Final() && state != model.Failed {

@@ -225,5 +225,5 @@ func StoppedEarly(results *model.Results) string {
 	if missed == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s clearly missed, %d of them cut short, and %s left out", model.Plural(missed, "load"), cut, model.Plural(leftOut, "heavier load"))
+	return fmt.Sprintf("%s clearly missed, %d cut short, %s left out", model.Plural(missed, "load"), cut, model.Plural(leftOut, "heavier load"))
 }

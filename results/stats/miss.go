@@ -22,8 +22,7 @@ const (
 // miss a limit, or fall behind an open loop's rate, by more than noise accounts for.
 func ClearMiss(samples []model.Sample, load model.Load, limits []model.Limit) *model.ClearMiss {
 	// The traffic of a trace or of conversations changes as it goes, and whole figures gain from a drain that is yet to come.
-	hasTurns := slices.ContainsFunc(load.Classes(), func(c model.Class) bool { return c.Load.HasTurns() })
-	if load.Trace != "" || hasTurns || load.Window == model.WholeTrial {
+	if load.Trace != "" || load.HasTurns() || load.Window == model.WholeTrial {
 		return nil
 	}
 	steady := afterRampUp(completedSamples(samples))

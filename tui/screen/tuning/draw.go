@@ -27,9 +27,9 @@ func (s *Screen) layout() (l layout) {
 	var rest ui.Rect
 	l.facts, rest = s.area.CutTop(min(len(s.facts(s.area.Inside().W))+2, s.area.H/2))
 	if s.area.W >= sideBySideWidth {
-		l.plot, l.list = rest.CutLeft(rest.W * 2 / 5)
+		l.plot, l.list = rest.CutLeft(rest.W / 3)
 	} else {
-		l.plot, l.list = rest.CutBottom(max(rest.H*2/5, 5))
+		l.plot, l.list = rest.CutBottom(max(rest.H/3, 5))
 	}
 	l.header, l.rows = l.list.Inside().CutTop(1)
 	return l
@@ -72,7 +72,11 @@ func (s *Screen) facts(width int) (lines []string) {
 		add("next", tuning.Next+": "+tuning.NextWhy, ui.Plain)
 	}
 	add("end", tuning.Outlook(), ui.Plain)
-	add("saved", tuning.Saved(), ui.Plain)
+	if saved := tuning.Saved(); saved != "" && tuning.Choosing {
+		add("saved", "if it stopped now, "+saved, ui.Plain)
+	} else {
+		add("saved", saved, ui.Plain)
+	}
 	add("early", s.stoppedEarly, ui.Plain)
 	return lines
 }
@@ -139,8 +143,8 @@ func (s *Screen) drawList(f *ui.Frame, l layout) {
 	}
 	columns := ui.Table{
 		{Title: "#", Min: 3, Right: true},
-		{Title: "row", Min: min(nameWidth, 44), Max: nameWidth},
-		{Title: "result", Min: 20, Max: 24},
+		{Title: "row", Min: min(nameWidth, 40), Max: nameWidth},
+		{Title: "result", Min: 19, Max: 24},
 		{Title: "chosen as", Min: 28, Drop: 1},
 	}.Fit(room.W)
 	f.Text(l.header, columns.Header())
