@@ -55,9 +55,9 @@ func Compare(before, after *model.Results, o Options) (*Comparison, error) {
 		return nil, err
 	}
 	after = alignMeasured(before, after)
-	whole := wholeWorkloads(before, after)
-	before = withWholeTrials(before, whole)
-	after = withWholeTrials(after, whole)
+	whole, tooShort := inWorkloads(wholeWorkloads(before, after)), tooShortIn(before, after)
+	before = withWholeTrials(withWholeTrials(before, whole), tooShort)
+	after = withWholeTrials(withWholeTrials(after, whole), tooShort)
 	c := &Comparison{Old: before.Name, New: after.Name, By: o.By, Margin: marginOf(after)}
 	rows := slices.Concat(assess(before, o, where), assess(after, o, where))
 	// Each run is a rival to the other: short replies throughout one of them would not show within it.

@@ -41,6 +41,9 @@ type Group struct {
 	by     model.Metric
 	margin float64
 	ranked int // how many rows are not excluded
+
+	doubt   doubt // about the best's lead
+	doubter *Row  // the rival that gives cause for it, if one does
 }
 
 // Ranked returns the rows that are not excluded, best first.
@@ -70,11 +73,10 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 	if err != nil {
 		return nil, err
 	}
-	results = withWholeTrials(results, wholeWorkloads(results))
-	rows := assess(results, o, where)
-	rivals := findRivals(rows)
-	for i := range rows {
-		rows[i].finish(rivals, o.By)
+	results = withWholeTrials(results, inWorkloads(wholeWorkloads(results)))
+	rows := judge(results, o, where)
+	if workloads := wonOnUnlikeFigures(rows, o.By); len(workloads) > 0 {
+		rows = judge(withWholeTrials(results, inWorkloads(workloads)), o, where)
 	}
 	shown, err := where.filter(rows)
 	if err != nil {
@@ -100,6 +102,16 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 }
 
 func marginOf(results *model.Results) float64 { return cmp.Or(results.Margin, model.DefaultMargin) }
+
+// judge makes a row of each config, with all of its flags.
+func judge(results *model.Results, o Options, where *where) []Row {
+	rows := assess(results, o, where)
+	rivals := findRivals(rows)
+	for i := range rows {
+		rows[i].finish(rivals, o.By)
+	}
+	return rows
+}
 
 // assess makes a row of each config, and judges it as far as its own job allows.
 func assess(results *model.Results, o Options, where *where) []Row {
@@ -181,25 +193,31 @@ func (r *Row) whyMissing(m model.Metric) string {
 	return reason
 }
 
+// A groupKey is equal for rows that rank against each other.
+type groupKey struct{ workload, load string }
+
+func (r *Row) groupKey(by model.Metric) groupKey {
+	if stats.PerRequest(by) {
+		return groupKey{workload: r.Config.Workload, load: r.Config.LoadGroup}
+	}
+	return groupKey{workload: r.Config.Workload}
+}
+
 // group keeps workloads in the order in which they come, and puts each one's loads lightest first.
 func (r *Ranking) group(rows []*Row) {
-	type groupKey struct{ workload, load string }
 	groups := map[groupKey]*Group{}
 	workloadOrder := map[string]int{}
 	listed := map[*SearchState]bool{}
 	for _, row := range rows {
-		key := groupKey{workload: row.Config.Workload}
-		if stats.PerRequest(r.By) {
-			key.load = row.Config.LoadGroup
-		}
+		key := row.groupKey(r.By)
 		g := groups[key]
 		if g == nil {
 			g = &Group{Workload: key.workload, Load: key.load, by: r.By, margin: r.Margin}
 			groups[key] = g
 			r.Groups = append(r.Groups, g)
-		}
-		if _, ok := workloadOrder[key.workload]; !ok {
-			workloadOrder[key.workload] = len(workloadOrder)
+			if _, ok := workloadOrder[key.workload]; !ok {
+				workloadOrder[key.workload] = len(workloadOrder)
+			}
 		}
 		row.Group = g
 		g.Rows = append(g.Rows, row)

@@ -40,26 +40,32 @@ func (r *Row) Sentence() string {
 	remedy := "More trials, on a fresh server start, would help."
 	if r.Search != nil && !sameLoad(r, best) {
 		remedy = "The searches ended on different steps; a finer step would help."
+	} else if r.tally.tooShort != best.tally.tooShort {
+		remedy = "Only one of them has a steady window; longer trials would help."
 	}
 	return fmt.Sprintf("Cannot be told from %s: between %s better and %s worse. %s", name, ofBest(-low), ofBest(high), remedy)
 }
 
 // leadSentence says whether the best's lead is real.
 func (g *Group) leadSentence() string {
-	if g.ranked < 2 {
+	if g.doubt == noRival {
 		return "Best, with no rival to compare it with."
 	}
-	best, second := g.Rows[0], g.Rows[1]
+	second := g.Rows[1]
 	ahead, lead := "ahead of "+second.Config.Name, "its lead"
 	if share := g.lead(second); !math.IsInf(share, 0) {
 		ahead = Percent(share) + " " + ahead
 		lead += " of " + Percent(share)
 	}
-	rival := g.unbeaten()
+	rival := g.doubter
 	switch {
-	case best.LeadIsReal:
+	case g.doubt == noDoubt:
 		return fmt.Sprintf("Best, and the lead is real: %s, which is more than noise.", ahead)
-	case rival == nil:
+	case g.doubt == faultyBest:
+		return fmt.Sprintf("Best, %s, but its figures cannot be trusted: %s.", ahead, reasons(g.Rows[0].Faults()))
+	case g.doubt == fewStarts:
+		return fmt.Sprintf("Best, %s, but server starts differ too much for so few of them to prove it.", ahead)
+	case g.doubt == unconfirmed:
 		return fmt.Sprintf("Best, %s, but a lucky server start can do that, and no second start of both has confirmed it.", ahead)
 	case rival == second && rival.Verdict == Single:
 		return fmt.Sprintf("Best, %s, but single trials cannot tell that from noise.", ahead)

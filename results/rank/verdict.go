@@ -22,7 +22,8 @@ const (
 
 const (
 	// luckyLead is the lead that one lucky server start can give, however well its trials agree.
-	luckyLead = 0.15
+	// Identical servers have been seen 20% apart.
+	luckyLead = 0.25
 	// luckyTrial is the lead that one lucky trial can give.
 	luckyTrial = 0.5
 )
@@ -74,10 +75,47 @@ func (g *Group) decide(noise *stats.Noise) {
 			continue
 		}
 		shortfall := allowForSteps(contest.Shortfall(r.estimate), r, best, g.by)
+		shortfall = allowForWindows(shortfall, r, best, g.by)
 		r.Shortfall = model.Known(shortfall)
 		r.Verdict = VerdictOf(shortfall, g.margin*best.Value.Value)
 	}
-	best.LeadIsReal = len(ranked) > 1 && g.unbeaten() == nil && g.confirmed()
+	g.doubt, g.doubter = g.findDoubt(contest)
+	best.LeadIsReal = g.doubt == noDoubt
+}
+
+// A doubt is a reason not to call the best's lead real.
+type doubt int
+
+const (
+	noDoubt doubt = iota
+	noRival
+	faultyBest  // only Options.All lets it rank
+	withinNoise // a rival may be as good
+	unconfirmed // the lead is narrow, and the best or all of its rivals have had one server start
+	fewStarts   // the lead is narrow, and the starts differ too much for so few of them to prove it
+)
+
+// findDoubt returns the weightiest doubt about the best's lead, and the rival that gives cause for it.
+func (g *Group) findDoubt(contest *stats.Contest) (doubt, *Row) {
+	if g.ranked < 2 {
+		return noRival, nil
+	}
+	if rival := g.unbeaten(); rival != nil {
+		return withinNoise, rival
+	}
+	if !g.Rows[0].eligible(FlagSLO, FlagEval, FlagProbe) {
+		return faultyBest, nil
+	}
+	rivals := g.CloseRivals()
+	if len(rivals) > 0 && !g.restarted() {
+		return unconfirmed, rivals[0]
+	}
+	for _, rival := range rivals {
+		if !contest.RestartsBearOut(rival.estimate) {
+			return fewStarts, rival
+		}
+	}
+	return noDoubt, nil
 }
 
 // lead is how far the best is ahead of a rival: the larger figure over the smaller, less 1.
@@ -106,12 +144,8 @@ func (g *Group) unbeaten() *Row {
 	return nil
 }
 
-// confirmed reports whether the lead is too wide for a lucky start, or has held on a second start of the best and of a rival.
-func (g *Group) confirmed() bool {
-	rivals := g.CloseRivals()
-	if len(rivals) == 0 {
-		return true
-	}
+// restarted reports whether the best and a rival have each had a second server start.
+func (g *Group) restarted() bool {
 	restarted := func(r *Row) bool { return r.Starts > 1 }
 	return restarted(g.Rows[0]) && slices.ContainsFunc(g.Ranked()[1:], func(r *Row) bool { return restarted(r) && !g.sharesStartWithBest(r) })
 }
@@ -144,8 +178,8 @@ func (r *Ranking) Unsure() (configs []*model.Config) {
 				open = append(open, row.Config)
 			}
 		}
-		if len(open) == 0 && g.Best() != nil && g.unbeaten() == nil && !g.confirmed() {
-			open = append(open, g.CloseRivals()[0].Config)
+		if len(open) == 0 && (g.doubt == unconfirmed || g.doubt == fewStarts) {
+			open = append(open, g.doubter.Config)
 		}
 		if len(open) > 0 {
 			configs = append(configs, g.Best().Config)

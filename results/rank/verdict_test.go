@@ -126,3 +126,31 @@ func TestVerdictsDoNotDependOnTheUnitAndNeverLoseTheirNumbers(t *testing.T) {
 		}
 	})
 }
+
+func TestTwoRestartsThatDifferProveOnlyAWideLead(t *testing.T) {
+	restarted := func(name string, first, second float64) model.Config {
+		return onStarts(name, e2e, []float64{first, first}, []float64{second, second})
+	}
+	r := ranked(t, Options{By: e2e}, restarted("a", 100, 103), restarted("b", 110, 113))
+	if best := r.Groups[0].Best(); best.LeadIsReal || len(r.Unsure()) != 2 {
+		t.Errorf("%d to measure again: %s", len(r.Unsure()), best.Sentence())
+	}
+	wantText(t, r.Groups[0].Best().Sentence(), "too much for so few")
+	for _, rival := range []model.Config{restarted("b", 120, 123), onStarts("b", e2e, []float64{110, 110}, []float64{113, 113}, []float64{111, 111}, []float64{112, 112})} {
+		if best := ranked(t, Options{By: e2e}, restarted("a", 100, 103), rival).Groups[0].Best(); !best.LeadIsReal {
+			t.Error(best.Sentence())
+		}
+	}
+}
+
+func TestAnExcludedConfigThatRanksAnywayHasNoRealLead(t *testing.T) {
+	cut := fourStreams("cut", 40, func(s *model.Sample) {
+		s.Input, s.Sent = 12, 50
+		s.TTFT /= 4
+	})
+	best := ranked(t, Options{By: ttft, All: true}, cut, fourStreams("honest", 40, asAsked)).Groups[0].Best()
+	if best.LeadIsReal {
+		t.Error(best.Sentence())
+	}
+	wantText(t, best.Sentence(), "cannot be trusted: the server cut its prompts")
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/results/stats"
 )
 
 // A windowKind says what a config's figures describe.
@@ -50,16 +51,43 @@ func wholeWorkloads(sources ...*model.Results) map[string]bool {
 	return whole
 }
 
-// withWholeTrials returns results in which every config of those workloads has the figures of whole trials,
+// inWorkloads selects the configs of some workloads. It is nil if there are none.
+func inWorkloads(workloads map[string]bool) func(*model.Config) bool {
+	if len(workloads) == 0 {
+		return nil
+	}
+	return func(c *model.Config) bool { return workloads[c.Workload] }
+}
+
+// tooShortIn selects the configs that are too short for a steady window in any of the sources.
+func tooShortIn(sources ...*model.Results) func(*model.Config) bool {
+	ids := map[model.ConfigID]bool{}
+	for _, results := range sources {
+		for i := range results.Configs {
+			if c := &results.Configs[i]; !c.Replaced && c.Search == nil && windowKindOf(c) == tooShort {
+				ids[c.ID()] = true
+			}
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	return func(c *model.Config) bool { return ids[c.ID()] }
+}
+
+// withWholeTrials returns results in which the selected configs have the figures of whole trials,
 // so that like is set against like. The given results are not changed.
-func withWholeTrials(results *model.Results, workloads map[string]bool) *model.Results {
+func withWholeTrials(results *model.Results, selected func(*model.Config) bool) *model.Results {
+	if selected == nil {
+		return results
+	}
 	needsChange := func(c *model.Config) bool {
 		kind := windowKindOf(c)
-		return workloads[c.Workload] && (kind == steadyWindows || kind == tooShort)
+		return (kind == steadyWindows || kind == tooShort) && selected(c)
 	}
 	aligned := results
 	for i := range results.Configs {
-		if len(workloads) == 0 || !needsChange(&results.Configs[i]) {
+		if !needsChange(&results.Configs[i]) {
 			continue
 		}
 		if aligned == results {
@@ -69,6 +97,69 @@ func withWholeTrials(results *model.Results, workloads map[string]bool) *model.R
 		aligned.Configs[i].UseWhole()
 	}
 	return aligned
+}
+
+// wholeValue is the row's figure over whole trials.
+func (r *Row) wholeValue(by model.Metric) float64 {
+	if r.Config.PooledWhole == nil {
+		return r.Value.Value
+	}
+	whole := *r.Config
+	whole.UseWhole()
+	if v, ok := stats.Figure(&whole.Pooled, by); ok {
+		return v
+	}
+	return r.Value.Value
+}
+
+// wonOnUnlikeFigures returns the workloads in which a config that is too short for a steady window wins,
+// or fails to, only because its whole figures are set against steady ones.
+// Searches are left alone, since whole figures would change their answers.
+func wonOnUnlikeFigures(rows []Row, by model.Metric) map[string]bool {
+	competes := func(r *Row) bool { return r.Value.Known && r.Search == nil && r.eligible() }
+	mixed := map[groupKey][]*Row{}
+	for i := range rows {
+		if r := &rows[i]; r.tally.tooShort && competes(r) {
+			mixed[r.groupKey(by)] = nil
+		}
+	}
+	if len(mixed) == 0 {
+		return nil
+	}
+	for i := range rows {
+		r := &rows[i]
+		if group, ok := mixed[r.groupKey(by)]; ok && competes(r) {
+			mixed[r.groupKey(by)] = append(group, r)
+		}
+	}
+	workloads := map[string]bool{}
+	for key, group := range mixed {
+		asStated := bestOf(group, by, func(r *Row) float64 { return r.Value.Value })
+		asWhole := bestOf(group, by, func(r *Row) float64 { return r.wholeValue(by) })
+		if asStated.tally.tooShort != asWhole.tally.tooShort {
+			workloads[key.workload] = true
+		}
+	}
+	return workloads
+}
+
+func bestOf(rows []*Row, by model.Metric, value func(*Row) float64) *Row {
+	best, bestValue := rows[0], value(rows[0])
+	for _, r := range rows[1:] {
+		if v := value(r); stats.WorseBy(by, v, bestValue) < 0 {
+			best, bestValue = r, v
+		}
+	}
+	return best
+}
+
+// allowForWindows widens a shortfall between a steady row and one that is too short, so that it also covers that of their whole trials.
+func allowForWindows(shortfall stats.Interval, r, best *Row, by model.Metric) stats.Interval {
+	if r.tally.tooShort == best.tally.tooShort {
+		return shortfall
+	}
+	change := stats.WorseBy(by, r.wholeValue(by), best.wholeValue(by)) - stats.WorseBy(by, r.Value.Value, best.Value.Value)
+	return stats.Interval{Low: shortfall.Low + min(change, 0), High: shortfall.High + max(change, 0)}
 }
 
 // findNotes says what holds for all of the group's figures and is not in its workload's label.

@@ -25,6 +25,7 @@ type Contest struct {
 	best      *Estimate
 	bestValue float64
 	selection float64
+	crowded   bool // enough configs lie near the best to show how much starts differ
 }
 
 // Contest prepares the comparison of contenders, which are in order. BestValue is the figure of the first.
@@ -39,8 +40,9 @@ func (n *Noise) Contest(contenders []*Estimate, bestValue float64) *Contest {
 			shift = min(shift, maxUnrestartedCrowdShift)
 		}
 		suspected = shift * shift
+		c.crowded = true
 	}
-	c.wary.assumed = max(n.assumed, suspected)
+	c.wary.assumed.value = max(n.assumed.value, suspected)
 	return c
 }
 
@@ -77,7 +79,7 @@ func (c *Contest) Shortfall(e *Estimate) Interval {
 	sharedStarts := e.SharedStarts(c.best)
 	d := c.noise.difference(e, c.best, sharedStarts)
 	wary := d
-	if c.wary.assumed > c.noise.assumed {
+	if c.wary.assumed.value > c.noise.assumed.value {
 		wary = c.wary.difference(e, c.best, sharedStarts)
 	}
 	drift := c.drift(e)
@@ -86,6 +88,22 @@ func (c *Contest) Shortfall(e *Estimate) Interval {
 		High: d.gap - min(drift, 0) + d.halfWidth(t95),
 	}
 	return c.noise.inUnits(bounds, e, c.best, c.bestValue)
+}
+
+// RestartsBearOut reports whether a contender's shortfall stands with no assumption about the shift between starts.
+// The assumed shift lends two restarts more weight than they have: on a noisy machine they agree by luck too often.
+// A crowd shows the shift by itself, and its shortfalls allow for that already.
+func (c *Contest) RestartsBearOut(e *Estimate) bool {
+	if c.crowded {
+		return true
+	}
+	observed := *c.noise
+	observed.assumed.freedom = 0
+	if observed.observed.freedom == 0 {
+		return e.SharedStarts(c.best) > 0
+	}
+	d := observed.difference(e, c.best, e.SharedStarts(c.best))
+	return d.gap > d.halfWidth(t99)
 }
 
 // drift is how much worse the machine was when e was measured than when the best was, in logarithms.

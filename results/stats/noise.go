@@ -16,7 +16,7 @@ const (
 // Noise is how much one metric varies by chance between server starts, as learnt from a set of configs.
 type Noise struct {
 	metric   model.Metric
-	assumed  float64            // the variance of logarithms between starts, before any restart is seen
+	assumed  variance           // the variance of logarithms between starts, before any restart is seen
 	observed variance           // the same, as restarts show it
 	slopes   map[string]float64 // the drift of logarithms each second, by source
 }
@@ -31,7 +31,7 @@ func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
 			restarted = append(restarted, e)
 		}
 	}
-	n := &Noise{metric: m, assumed: assumedShift * assumedShift}
+	n := &Noise{metric: m, assumed: variance{value: assumedShift * assumedShift, freedom: assumedFreedom}}
 	weights := jobWeights(restarted)
 	var squares, freedom float64
 	for i, e := range restarted {
@@ -42,14 +42,14 @@ func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
 	if freedom > 0 {
 		n.observed = variance{value: squares / freedom, freedom: freedom}
 	}
-	n.slopes = driftSlopes(restarted, weights, n.assumed)
+	n.slopes = driftSlopes(restarted, weights, n.assumed.value)
 	return n
 }
 
 // shift is the variance of logarithms between starts.
 func (n *Noise) shift() variance {
-	freedom := assumedFreedom + n.observed.freedom
-	return variance{value: (assumedFreedom*n.assumed + n.observed.freedom*n.observed.value) / freedom, freedom: freedom}
+	freedom := n.assumed.freedom + n.observed.freedom
+	return variance{value: (n.assumed.freedom*n.assumed.value + n.observed.freedom*n.observed.value) / freedom, freedom: freedom}
 }
 
 // jobWeights shares a weight of 1 among the configs of each job, since they all saw the same starts.

@@ -39,6 +39,7 @@ type quantile func(freedom float64) float64
 var (
 	t95  = studentQuantile(0.95)
 	t975 = studentQuantile(0.975)
+	t99  = studentQuantile(0.99)
 )
 
 // studentQuantile tabulates a quantile, which takes too long to solve for every row.

@@ -33,7 +33,8 @@ func TestConfirming(t *testing.T) {
 		real   bool
 		says   string
 	}{
-		"a wide lead needs none":        {[][]float64{{30}, {20}, {25}}, []int{0, 1, 2}, true, "the lead is real: 25% ahead of 2"},
+		"a wide lead needs none":        {[][]float64{{30}, {20}, {26}}, []int{0, 1, 2}, true, "the lead is real: 30% ahead of 2"},
+		"a lead of 20% can be luck":     {[][]float64{{20, 24}, {24}}, []int{0, 1, 0, 1}, false, "within the noise"},
 		"a narrow lead that holds":      {[][]float64{{30}, {20}, {22}}, []int{0, 1, 2, 1, 2}, true, "the lead is real: 10% ahead of 2"},
 		"a lucky start":                 {[][]float64{{30}, {20, 22}, {22}}, []int{0, 1, 2, 1, 2}, false, "within the noise"},
 		"no more than two":              {[][]float64{{20, 26}, {21, 26}, {22}, {22.1}}, []int{0, 1, 2, 3, 0, 1}, false, "within the noise"},

@@ -143,14 +143,30 @@ func TestSimulatedVerdictsWithoutConfirmingStarts(t *testing.T) {
 	}
 }
 
-func TestSimulatedVerdictsOfOtherSizes(t *testing.T) {
-	for _, configs := range []int{2, 20} {
-		if *long || configs == 2 {
-			wantTies(t, machine{configs: configs, shift: 0.01})
+// Two configs alone show the least of the machine.
+func TestSimulatedVerdictsOfASmallSweep(t *testing.T) {
+	for _, shift := range shifts {
+		if !*long && shift != 0.02 && shift != 0.06 {
+			continue
+		}
+		m := machine{configs: 2, shift: shift}
+		if shares := m.simulate(t); shares.behind > 0.10 || shares.leadReal > 0.035 {
+			t.Errorf("%+v: %v", m, shares)
 		}
 		if *long {
-			machine{configs: configs, shift: 0.02}.simulate(t)
-			machine{configs: configs, shift: 0.06}.simulate(t)
+			wantTies(t, machine{configs: 4, shift: shift})
+			machine{configs: 2, shift: shift, loser: 0.10}.simulate(t)
 		}
 	}
+	if shares := (machine{configs: 2, shift: 0.003, loser: 0.10}).simulate(t); shares.leadReal < 0.90 {
+		t.Errorf("a lead of 10%% on a steady machine: %v", shares)
+	}
+}
+
+func TestSimulatedVerdictsOfALargeSweep(t *testing.T) {
+	if !*long {
+		t.Skip("needs -long")
+	}
+	wantTies(t, machine{configs: 20, shift: 0.01})
+	machine{configs: 20, shift: 0.06}.simulate(t)
 }

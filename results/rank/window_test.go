@@ -1,0 +1,44 @@
+package rank
+
+import (
+	"testing"
+
+	"sweeptui/model"
+)
+
+// slowerBy delays every first token.
+func slowerBy(ms float64) func(*model.Sample) {
+	return func(s *model.Sample) {
+		s.TTFT += ms
+		s.E2E += ms
+	}
+}
+
+func TestUnlikeFiguresDecideNoWinner(t *testing.T) {
+	p99 := model.TTFT.At(model.P99)
+	// The brief config is the quicker in every wave, but only its figures include the first.
+	r := ranked(t, Options{By: p99}, fourStreams("long", 40, slowerBy(200)), fourStreams("brief", 8, asAsked))
+	wantRows(t, r, "brief best", "long behind")
+	wantText(t, r.Groups[0].Title(), "whole trials")
+
+	// Here the winner is the same either way and keeps its steady figure, but the gap of 405% is one of 1%.
+	r = ranked(t, Options{By: p99}, fourStreams("long", 40, asAsked), fourStreams("brief", 8, slowerBy(5)))
+	wantRows(t, r, "long best", "brief unsure unsteady")
+	wantText(t, rowNamed(r, "brief").Sentence(), "longer trials would help")
+	if best := r.Groups[0].Best(); best.LeadIsReal || best.Value.Value != 100 {
+		t.Errorf("at %v: %s", best.Value.Value, best.Sentence())
+	}
+
+	r = ranked(t, Options{By: p99}, fourStreams("long", 40, asAsked), fourStreams("brief", 8, slowerBy(500)))
+	wantRows(t, r, "long best", "brief behind unsteady")
+}
+
+func TestAConfigThatIsTooShortOnOneSideIsComparedWhole(t *testing.T) {
+	long, brief := []model.Config{fourStreams("c", 40, asAsked)}, []model.Config{fourStreams("c", 8, asAsked)}
+	o := Options{By: model.TTFT.At(model.P99)}
+	for _, c := range []*Comparison{compared(t, o, long, brief), compared(t, o, brief, long)} {
+		if change := c.Changes[0]; change.Outcome != Unchanged {
+			t.Errorf("%s: %s", change.Outcome, change.Sentence())
+		}
+	}
+}
