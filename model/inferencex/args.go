@@ -18,7 +18,9 @@ const (
 )
 
 // A UsageError is a fault in the generator's arguments, as opposed to one in its files.
-type UsageError struct{ error }
+type UsageError struct{ Cause error }
+
+func (e UsageError) Error() string { return e.Cause.Error() }
 
 // ErrHelp says that the arguments ask for help.
 var ErrHelp = errors.New("help was asked for")
@@ -52,7 +54,7 @@ func (d Dialect) flags(subcommand string) []flag {
 		{name: "--help"}, {name: "--config-files", arity: manyValues}, {name: "--runner-config", arity: oneValue},
 		{name: "--runner-node-filter", arity: oneValue}, {name: "--no-evals"}, {name: "--evals-only"},
 	}
-	if d == August {
+	if d.traits().scenarios {
 		flags = append(flags, flag{name: "--all-evals"}, flag{name: "--scenario-type", arity: manyValues, choices: scenarioTypes})
 	}
 	switch subcommand {
@@ -62,8 +64,10 @@ func (d Dialect) flags(subcommand string) []flag {
 		}
 		return slices.Concat(flags, filters, []flag{{name: "--runner-type", arity: manyValues}, seqLens})
 	case testConfig:
-		return slices.Concat(flags, pick(d, nil, []flag{seqLens}),
-			[]flag{{name: "--config-keys", arity: manyValues}, {name: "--conc", arity: manyValues, numeric: true}})
+		if d.traits().scenarios {
+			flags = append(flags, seqLens)
+		}
+		return append(flags, flag{name: "--config-keys", arity: manyValues}, flag{name: "--conc", arity: manyValues, numeric: true})
 	}
 	return slices.Concat(flags, filters, []flag{{name: "--runner-type", arity: oneValue}, {name: "--conc", arity: oneValue, numeric: true}})
 }
@@ -111,7 +115,7 @@ func (d Dialect) parseArgs(args []string) (*options, error) {
 		return nil, usagef("the subcommand (%s) must come before %s", strings.Join(subcommands, ", "), args[0])
 	case !slices.Contains(subcommands, args[0]):
 		return nil, usagef("unknown subcommand %q%s", args[0], model.Suggest(args[0], subcommands))
-	case args[0] == runnerModelSweep && d == August:
+	case args[0] == runnerModelSweep && d.traits().scenarios:
 		return nil, usagef("%s does not exist for configs that have scenarios; use %s with --runner-node-filter", runnerModelSweep, fullSweep)
 	}
 	o := &options{subcommand: args[0], words: map[string][]string{}, numbers: map[string][]int{}}
@@ -207,7 +211,7 @@ func (o *options) check(d Dialect) error {
 		return usagef("--no-evals and --all-evals exclude each other")
 	case o.number("--step-size").Or(2) <= 1:
 		return usagef("--step-size must be above 1")
-	case d == August && least.Known && most.Known && least.Value > most.Value:
+	case d.traits().scenarios && least.Known && most.Known && least.Value > most.Value:
 		return usagef("--min-conc %d is above --max-conc %d", least.Value, most.Value)
 	}
 	return nil

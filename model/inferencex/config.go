@@ -50,11 +50,31 @@ var (
 	offloadKeys     = []string{"kv-offloading", "kv-offload-backend"}
 )
 
-// newer returns keys that only the August dialect has.
-func (d Dialect) newer(keys ...string) []string { return pick(d, nil, keys) }
+// routingKeys are none in a generation without routing.
+func (d Dialect) routingKeys() []string {
+	if !d.traits().scenarios {
+		return nil
+	}
+	return routingKeys
+}
 
-// scenarioKey is the key by which a config shows its dialect.
-func (d Dialect) scenarioKey() string { return pick(d, "seq-len-configs", "scenarios") }
+// parallelismKeys are those of a single-node row.
+func (d Dialect) parallelismKeys() []string {
+	if !d.traits().sizes {
+		return parallelismKeys
+	}
+	return slices.Concat(parallelismKeys, sizeKeys)
+}
+
+func (d Dialect) workerKeys() []string {
+	keys := slices.Concat(workerKeys, d.parallelismKeys())
+	if d.traits().sizes {
+		keys = append(keys, "hardware")
+	}
+	return keys
+}
+
+func (d Dialect) scenarioKey() string { return d.traits().scenarioKey }
 
 // readConfigs merges master files. The first config decides the dialect.
 func readConfigs(docs []*document) (configs []*config, d Dialect, err error) {
@@ -87,7 +107,7 @@ func readConfigs(docs []*document) (configs []*config, d Dialect, err error) {
 }
 
 func (d Dialect) readConfig(r record) *config {
-	r.only(configKeys, []string{d.scenarioKey()}, d.newer(routingKeys...))
+	r.only(configKeys, []string{d.scenarioKey()}, d.routingKeys())
 	c := &config{
 		key: r.name,
 		Setup: Setup{
@@ -100,7 +120,7 @@ func (d Dialect) readConfig(r record) *config {
 		transfer:  r.optional("kv-p2p-transfer").nonEmpty(),
 	}
 	fixed := func(v value) block { return d.readFixedBlock(v, c) }
-	if d == April {
+	if !d.traits().scenarios {
 		c.blocks = listOf(r.required(d.scenarioKey()), fixed)
 		return c
 	}
@@ -138,10 +158,10 @@ func (d Dialect) readFixedBlock(v value, c *config) block {
 			r := v.record()
 			if c.multinode {
 				r.name = "a row of a multi-node config"
-				r.only(rowKeys, workersKeys, d.newer(routingKeys...))
+				r.only(rowKeys, workersKeys, d.routingKeys())
 			} else {
 				r.name = "a row of a single-node config"
-				r.only(rowKeys, parallelismKeys, d.newer(sizeKeys...), d.newer(routingKeys...))
+				r.only(rowKeys, d.parallelismKeys(), d.routingKeys())
 			}
 			return d.readRow(r, c, c.multinode)
 		}),
@@ -225,7 +245,7 @@ func (row *row) readConcs(r record) {
 
 func (d Dialect) readParallelism(r record) Parallelism {
 	s := Parallelism{TP: r.required("tp").integer(1), EP: r.optional("ep").integer(1), DPAttn: r.optional("dp-attn").boolean()}
-	if d == April {
+	if !d.traits().sizes {
 		return s
 	}
 	dcp := r.optional("dcp-size")
@@ -237,7 +257,7 @@ func (d Dialect) readParallelism(r record) Parallelism {
 }
 
 func (d Dialect) readWorker(v value) *Worker {
-	r := v.record().only(workerKeys, parallelismKeys, d.newer(sizeKeys...), d.newer("hardware"))
+	r := v.record().only(d.workerKeys())
 	r.required("ep")
 	r.required("dp-attn")
 	return &Worker{

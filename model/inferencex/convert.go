@@ -28,7 +28,7 @@ func (j *Job) describe() (row fields) {
 	add(&row, "framework", e.Framework)
 	add(&row, "precision", e.Precision)
 	add(&row, "spec_decoding", e.SpecDecoding)
-	add(&row, "disagg", e.Disagg.Value)
+	add(&row, "disagg", e.Disagg.Value && !j.isAggregate())
 	if e.Router != nil {
 		add(&row, "router", e.Router)
 	}
@@ -72,7 +72,7 @@ func (j *Job) Convert(filename string, raw model.Params) (model.Params, error) {
 	if !hasConc || !hasTotal || !hasOutput || !raw.Get("model_id").IsString() {
 		return nil, errors.New("the result lacks one of model_id, max_concurrency, total_token_throughput and output_throughput")
 	}
-	if j.Dialect == August && j.Entry.Multinode() && (gpuCount(filename, "gen").Value == 0 || !gpuCount(filename, "ctx").Known) {
+	if j.Dialect.traits().sharedWorkers && j.Entry.Multinode() && (j.isAggregate() || gpuCount(filename, "gen").Value == 0 || !gpuCount(filename, "ctx").Known) {
 		j = j.withoutDecode()
 	}
 	row := fields(model.Params(j.describe()).With("model", raw.Get("model_id")))
@@ -85,13 +85,21 @@ func (j *Job) Convert(filename string, raw model.Params) (model.Params, error) {
 	if err := row.addLatencies(raw); err != nil {
 		return nil, err
 	}
-	if j.Dialect == August {
-		add(&row, "recipe_fingerprint", "")
+	if j.Dialect.traits().provenance {
+		add(&row, "recipe_fingerprint", j.Entry.recipeFingerprint())
 		add(&row, "power_metric_schema_version", 2)
 		add(&row, "power_valid", 0)
 	}
 	return model.Params(row), nil
 }
+
+// isAggregate reports whether the job's rows count all its GPUs as one pool, whatever the name of a result says.
+func (j *Job) isAggregate() bool {
+	e := &j.Entry
+	return j.Dialect.traits().aggregateGPUs && e.Multinode() && (!e.Disagg.Value || e.Decode.Count == 0)
+}
+
+func (e *Entry) recipeFingerprint() string { return e.Extra.Get("recipe-fingerprint").String() }
 
 // withoutDecode returns the job as upstream describes one whose prefill workers decode too.
 func (j Job) withoutDecode() *Job {
@@ -115,20 +123,24 @@ func gpuCount(filename, kind string) (count model.Optional[int]) {
 
 func (j *Job) addThroughput(row *fields, filename string, total, output float64) error {
 	all := j.Entry.gpus()
-	inputGPUs, outputGPUs := all, all
+	inputGPUs := all
+	outputGPUs := all
 	if j.Entry.Multinode() {
 		gpus := gpuCount(filename, "gpus")
 		prefill := gpuCount(filename, "ctx")
 		decode := gpuCount(filename, "gen")
-		if j.Dialect == August && (!prefill.Known || !decode.Known) {
+		if j.Dialect.traits().sharedWorkers && (j.isAggregate() || !prefill.Known || !decode.Known) {
 			prefill = gpus
 			decode = model.Known(0)
 		}
 		switch {
 		case !gpus.Known:
 			return errors.New("the result's file name has no _gpus_ count")
-		case prefill.Value == 0 || decode.Value == 0 && j.Dialect == April:
+		case prefill.Value == 0 || decode.Value == 0 && !j.Dialect.traits().sharedWorkers:
 			return errors.New("the result's file name lacks a _ctx_ or _gen_ count above 0")
+		}
+		if j.isAggregate() {
+			add(row, "num_aggregate_gpu", gpus.Value)
 		}
 		add(row, "num_prefill_gpu", prefill.Value)
 		add(row, "num_decode_gpu", decode.Value)

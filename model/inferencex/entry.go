@@ -42,8 +42,11 @@ type Entry struct {
 	EvalConc     int                  `json:"eval-conc,omitempty"`
 	EvalAllConcs bool                 `json:"eval-all-concs,omitempty"`
 
+	Extra model.Params `json:"extra,omitempty"` // the keys of a printed entry that have no field here
+
 	configKey string
-	at        Place // its row
+	at        Place        // its row, or its position in a printed matrix
+	printed   model.Params // as upstream's generator printed it
 }
 
 // A Setup is what runs, and on which kind of machine.
@@ -77,7 +80,7 @@ type Parallelism struct {
 	TP     int  `json:"tp"`
 	EP     int  `json:"ep"`
 	DPAttn bool `json:"dp-attn"`
-	*Sizes      // August only
+	*Sizes      // nil in a generation without them
 }
 
 // Sizes are the pipeline, decode-context and prefill-context parallel sizes.
@@ -139,7 +142,7 @@ func distinct(values []int) []int { return slices.Compact(slices.Sorted(slices.V
 // Multinode reports whether the entry has prefill and decode workers.
 func (e *Entry) Multinode() bool { return e.Prefill != nil }
 
-// sizes are all 1 in the April dialect.
+// sizes are all 1 in a generation without them.
 func (s *Parallelism) sizes() Sizes {
 	if s.Sizes == nil {
 		return Sizes{1, 1, 1}

@@ -1,17 +1,22 @@
 package inferencex
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"sweeptui/model"
 )
 
 // An Agent stands in for the GitHub runner that takes one attempt at a job.
 type Agent struct {
 	Name        string `json:"name"`      // the launcher's name, _, and something that ends in a digit
-	Workspace   string `json:"workspace"` // its copy of the checkout
+	Workspace   string `json:"workspace"` // the project's directory in Checkout
+	Checkout    string `json:"checkout"`  // its copy of the checkout
 	PythonCache string `json:"python_cache"`
 	RunID       string `json:"run_id"`
 	Attempt     string `json:"attempt"`
@@ -33,8 +38,22 @@ func (j *Job) ResultFilename(runner string) string {
 	} else {
 		topology = fmt.Sprintf("%s-dpa%t", sizes(e.Parallelism), e.DPAttn)
 	}
-	return fmt.Sprintf("%s_%s_%s_%s_disagg-%t_spec-%s_conc%s_%s",
+	stem := fmt.Sprintf("%s_%s_%s_%s_disagg-%t_spec-%s_conc%s_%s",
 		e.ExpName, e.Precision, e.Framework, topology, e.Disagg.Value, e.SpecDecoding, joinInts(e.Conc.Values, "x"), runner)
+	if fingerprint := e.recipeFingerprint(); fingerprint != "" {
+		stem += "_recipe-" + fingerprint
+	}
+	return shorten(stem, j.Dialect.traits().maxFilename)
+}
+
+// shorten ends a name that is over the limit with a hash of it, as upstream does.
+func shorten(name string, limit int) string {
+	if limit == 0 || len(name) <= limit {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := fmt.Sprintf("-%x", sum[:10])
+	return strings.ToValidUTF8(name[:limit-len(suffix)], "") + suffix
 }
 
 // An environment is a list of NAME=value in which each name stands once.
@@ -67,6 +86,12 @@ func (j *Job) Environment(agent Agent, inherited []string) []string {
 	env := environment(slices.Clone(inherited))
 	env.unset("IS_MULTINODE")
 	env.unset("BENCHMARK_LOGS_DIR") // a launcher removes that directory with sudo
+	traits := j.Dialect.traits()
+	if !traits.pythonPackage {
+		for _, p := range e.Extra {
+			env.set(variableFor(p.Name), p.Value.String())
+		}
+	}
 	lengths := Lengths{}
 	if e.Lengths != nil {
 		lengths = *e.Lengths
@@ -79,11 +104,11 @@ func (j *Job) Environment(agent Agent, inherited []string) []string {
 		"SPEC_DECODING", e.SpecDecoding, "DISAGG", strconv.FormatBool(e.Disagg.Value), "RANDOM_RANGE_RATIO", fmt.Sprint(rangeRatio),
 		"PYTHONDONTWRITEBYTECODE", "1", "PYTHONPYCACHEPREFIX", agent.PythonCache,
 	)
-	if j.Dialect == August || !e.Multinode() {
+	if traits.multiNodeEvals || !e.Multinode() {
 		env.set("RUN_EVAL", strconv.FormatBool(j.Eval), "EVAL_ONLY", strconv.FormatBool(j.Eval))
 		env.declare("HF_TOKEN")
 	}
-	if j.Dialect == August {
+	if traits.scenarios {
 		j.setScenario(&env)
 	}
 	if e.Multinode() {
@@ -91,7 +116,60 @@ func (j *Job) Environment(agent Agent, inherited []string) []string {
 	} else {
 		j.setSingleNode(&env)
 	}
+	if traits.pythonPackage {
+		j.setFromWorkflow(&env, agent)
+	}
+	j.setAdditionalSettings(&env)
 	return env
+}
+
+// ownVariables keep their value, whatever a workflow says: they are an attempt's own, or a retry narrows them.
+var ownVariables = []string{"PYTHONPYCACHEPREFIX", "KEEP_LOGS", "CONC_LIST", "EVAL_CONC"}
+
+// userVariables are left empty by a workflow unless its user fills them in, and so they are here.
+var userVariables = []string{"EVAL_LIMIT", "SWEBENCH_GEN_MODE"}
+
+// PythonVariable names the interpreter of a checkout's Python package.
+const PythonVariable = "INFERENCEX_LAUNCH_PYTHON"
+
+// Python returns the interpreter that an environment asks for.
+func Python(environment []string) string {
+	python, _ := model.Getenv(environment, PythonVariable)
+	return cmp.Or(python, "python3")
+}
+
+func (j *Job) setFromWorkflow(env *environment, agent Agent) {
+	for _, variable := range j.Variables {
+		name, text, _ := strings.Cut(variable, "=")
+		if slices.Contains(ownVariables, name) || text == "" && slices.Contains(userVariables, name) {
+			continue
+		}
+		env.set(name, strings.ReplaceAll(text, checkoutMark, agent.Checkout))
+	}
+	// The rest is what the workflow's steps do before they launch.
+	python := Python(*env)
+	env.set("INFERENCEX_E2E_ROOT", agent.Workspace, "PYTHONPATH", agent.Workspace, PythonVariable, python, "INFERENCEX_RESULTS_PYTHON", python)
+	if j.Entry.Multinode() {
+		env.set("EVAL_CONC", joinInts(j.evalConcs(), " "))
+	}
+	if j.Entry.Multinode() && j.Entry.Agentic != nil {
+		env.set("CONC_LIST", strconv.Itoa(j.agenticConc()))
+	}
+}
+
+// settingPrefix keeps an item of additional-settings aside until the checkout's own settings have been sourced.
+const settingPrefix = "SWEEPTUI_SETTING_"
+
+func (j *Job) setAdditionalSettings(env *environment) {
+	prefix := ""
+	if j.Dialect.HasPythonPackage() {
+		prefix = settingPrefix
+	}
+	for _, setting := range j.Entry.settings() {
+		if name, text, found := strings.Cut(setting, "="); found && name != "" && name != "IS_MULTINODE" {
+			env.set(prefix+name, text)
+		}
+	}
 }
 
 // rangeRatio is the shortest request's share of the nominal lengths.
@@ -109,11 +187,13 @@ func (j *Job) setScenario(env *environment) {
 		"ROUTER_METADATA", e.Router.metadata(), "KV_P2P_TRANSFER", e.Transfer, "RECIPE_FINGERPRINT", "",
 		"REQUIRE_POWER", "0", "AIPERF_EXPERIMENTAL_FAST", "0", "SWEBENCH_USE_MODAL", "true",
 	)
-	env.declare("EVAL_LIMIT", "SWEBENCH_GEN_MODE", "MODAL_TOKEN_ID", "MODAL_TOKEN_SECRET")
+	env.declare(userVariables...)
+	env.declare("MODAL_TOKEN_ID", "MODAL_TOKEN_SECRET")
 	if e.Agentic == nil {
 		return
 	}
 	env.set("SCENARIO_TYPE", agenticCoding, "SCENARIO_SUBDIR", "agentic/", "IS_AGENTIC", "1", "TOTAL_CPU_DRAM_GB", strconv.Itoa(e.DRAMGB), "KV_OFFLOADING", e.Offloading)
+	env.set("DURATION", strconv.Itoa(e.Duration))
 	if e.Backend != nil {
 		env.set("KV_OFFLOAD_BACKEND", e.Backend.Name, "KV_OFFLOAD_BACKEND_METADATA", e.Backend.metadata())
 	}
@@ -136,7 +216,7 @@ func (j *Job) setSingleNode(env *environment) {
 		"TP", strconv.Itoa(e.TP), "EP_SIZE", strconv.Itoa(e.EP), "DP_ATTENTION", strconv.FormatBool(e.DPAttn), "CONC", strconv.Itoa(e.Conc.Values[0]),
 		"HF_HUB_CACHE", "/mnt/hf_hub_cache/", "GITHUB_STEP_SUMMARY", "",
 	)
-	if j.Dialect == August {
+	if j.Dialect.traits().sizes {
 		env.setSizes("", e.Sizes)
 		env.set("GPU_COUNT", strconv.Itoa(e.GPUs()), "RESULT_DIR", "/workspace/results", "AIPERF_FAILED_REQUEST_THRESHOLD", FailedShare)
 	}
@@ -152,37 +232,43 @@ func (j *Job) setMultiNode(env *environment) {
 	for i, w := range []*Worker{e.Prefill, e.Decode} {
 		prefix := []string{"PREFILL_", "DECODE_"}[i]
 		env.set(prefix+"NUM_WORKERS", strconv.Itoa(w.Count), prefix+"TP", strconv.Itoa(w.TP), prefix+"EP", strconv.Itoa(w.EP), prefix+"DP_ATTN", strconv.FormatBool(w.DPAttn))
-		if j.Dialect == August {
+		if j.Dialect.traits().sizes {
 			env.setSizes(prefix, w.Sizes)
 			env.set(prefix+"HARDWARE", w.Hardware)
 		}
 	}
-	if j.Dialect == April {
+	if !j.Dialect.traits().multiNodeEvals {
 		env.unset("RUNNER_TYPE")
 	} else {
-		conc := e.Conc.Values[0]
 		env.set("EVAL_CONC", "", "CONC", "", "POWER_PRODUCER_SHA", "")
 		if j.Eval {
-			conc = e.EvalConc
 			env.set("EVAL_CONC", joinInts(j.evalConcs(), " "))
 		}
 		if e.Agentic != nil {
-			env.set("CONC", strconv.Itoa(conc))
+			env.set("CONC", strconv.Itoa(j.agenticConc()))
 		}
 		env.set("KEEP_LOGS", "1") // or a launcher that fails deletes its finished points before they are read
-	}
-	for _, setting := range e.settings() {
-		if name, text, found := strings.Cut(setting, "="); found && name != "" {
-			env.set(name, text)
-		}
 	}
 	env.set("IS_MULTINODE", "true")
 }
 
-// evalConcs are the concurrencies that a multi-node eval is asked for.
-func (j *Job) evalConcs() []int {
-	if j.Entry.EvalAllConcs {
-		return j.Entry.Conc.Values
+// agenticConc is the one concurrency of an agentic job.
+func (j *Job) agenticConc() int {
+	if j.Eval && j.Entry.EvalConc > 0 {
+		return j.Entry.EvalConc
 	}
-	return []int{j.Entry.EvalConc}
+	return j.Entry.Conc.Values[0]
+}
+
+// evalConcs are the concurrencies that a multi-node eval is asked for. Only lm-eval takes several.
+func (j *Job) evalConcs() []int {
+	e := &j.Entry
+	framework := cmp.Or(e.Extra.Get("eval-framework").String(), "lm-eval")
+	switch {
+	case j.Eval && e.EvalAllConcs && framework == "lm-eval":
+		return e.Conc.Values
+	case j.Eval && e.EvalConc > 0:
+		return []int{e.EvalConc}
+	}
+	return []int{e.Conc.highest()}
 }

@@ -35,13 +35,13 @@ const defaultThreshold = 0.85
 
 // Thresholds returns the least score that the checkout accepts of the job's model, by task.
 func (j *Job) Thresholds(read ReadFile) (map[string]float64, error) {
-	doc := readDocument(pick(j.Dialect, "utils/evals/thresholds.json", "utils/evals/thresholds.yaml"), read)
+	doc := readDocument(j.Dialect.traits().thresholdsFile, read)
 	if errors.Is(doc.err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	root := doc.root.record()
 	tasks := root.fields
-	if j.Dialect == August {
+	if j.Dialect.traits().modelThresholds {
 		tasks = append(root.optional("default").entries(), root.optional("models").record().optional(j.Entry.ModelPrefix).entries()...)
 	}
 	thresholds := map[string]float64{}
@@ -86,7 +86,7 @@ func (j *Job) CheckEval(dir EvalDir, thresholds map[string]float64) error {
 	switch {
 	case scores == 0:
 		return errors.New("the eval's results hold no exact_match score")
-	case j.Dialect == August && j.Entry.Multinode():
+	case j.Dialect.traits().multiNodeEvals && j.Entry.Multinode():
 		return checkEvalConcs(distinct(j.evalConcs()), dir.Meta, results)
 	}
 	return nil
@@ -177,7 +177,7 @@ func (d Dialect) evalSources(dir EvalDir) map[int]EvalFile {
 	for _, file := range dir.Files {
 		switch _, isEval := file.Fields.Lookup("lm_eval_version"); {
 		case !isEval:
-		case d == April || !batch.IsList():
+		case !d.traits().multiNodeEvals || !batch.IsList():
 			sources[integer(dir.Meta.Get("conc"), 0)] = file
 		case slices.Contains(completed, concInName(file.Path)):
 			sources[concInName(file.Path)] = file
@@ -219,9 +219,13 @@ func (d Dialect) addEvalParallelism(row *fields, meta model.Params) {
 		return strings.ToLower(cmp.Or(meta.Get(prefix+"dp_attention").String(), meta.Get("dp_attention").String(), none))
 	}
 	for _, key := range []string{"tp", "ep"} {
-		add(row, key, integer(cmp.Or(meta.Get(key), pick(d, "", meta.Get("prefill_"+key))), 1))
+		size := meta.Get(key)
+		if size == "" && d.traits().multiNodeEvals {
+			size = meta.Get("prefill_" + key)
+		}
+		add(row, key, integer(size, 1))
 	}
-	multinode := d == August && strings.EqualFold(meta.Get("is_multinode").String(), "true")
+	multinode := d.traits().multiNodeEvals && strings.EqualFold(meta.Get("is_multinode").String(), "true")
 	switch prefill, decode := attention("prefill_"), attention("decode_"); {
 	case !multinode:
 		add(row, "dp_attention", attention(""))
@@ -230,7 +234,7 @@ func (d Dialect) addEvalParallelism(row *fields, meta model.Params) {
 	default:
 		add(row, "dp_attention", "prefill="+prefill+",decode="+decode)
 	}
-	if d == April {
+	if !d.traits().multiNodeEvals {
 		return
 	}
 	add(row, "is_multinode", multinode)
@@ -258,7 +262,7 @@ func (d Dialect) addScores(row *fields, results, config model.Params) {
 	filters := config.Get("filter_list").Items()
 	for _, filter := range filters {
 		switch name := filter.Fields().Get("name").String(); {
-		case strings.Contains(name, "strict") || d == August && strings.Contains(name, "resolved"):
+		case slices.ContainsFunc(d.traits().strictFilters, func(word string) bool { return strings.Contains(name, word) }):
 			strict = read(metric, ","+name)
 		case strings.Contains(name, "flex") || strings.Contains(name, "extract"):
 			flexible = read(metric, ","+name)

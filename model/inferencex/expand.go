@@ -67,7 +67,7 @@ func (g *generator) entry(c *config, b *block, r *row) (Entry, error) {
 		e.Disagg = model.Known(c.disagg)
 	}
 	if !b.agentic {
-		e.Lengths = &Lengths{b.isl, b.osl, b.isl + b.osl + pick(g.Dialect, 200, 256)}
+		e.Lengths = &Lengths{b.isl, b.osl, b.isl + b.osl + g.Dialect.traits().lengthMargin}
 		e.ExpName = c.ModelPrefix + "_" + lengthName(b.isl, b.osl)
 		e.RunEval = model.Known(false)
 		return e, nil

@@ -21,6 +21,11 @@ type Job struct {
 	Masked   bool    `json:"masked,omitempty"` // secrets were taken out of its additional-settings
 	Copies   string  `json:"copies,omitempty"` // the directory for copies of the checkout
 
+	// For a generation whose Python package launches.
+	Variables []string `json:"variables,omitempty"` // NAME=value, from the checkout's workflow
+	Minutes   int      `json:"minutes,omitempty"`   // the workflow's time limit
+	Runners   []string `json:"runners,omitempty"`   // the listed runners that an attempt may stand in for
+
 	Name  string `json:"-"` // short, and distinct within the matrix
 	Title string `json:"-"` // as on upstream's run page
 
@@ -64,13 +69,18 @@ func (m *Matrix) Jobs(read ReadFile, launchers []string) ([]*Job, error) {
 	if err := m.chooseLaunchers(jobs, read, launchers); err != nil {
 		return nil, err
 	}
+	if m.Dialect.HasPythonPackage() {
+		if err := applyWorkflows(jobs, read); err != nil {
+			return nil, err
+		}
+	}
 	policy, err := m.Dialect.readPriorities(read)
 	if err != nil {
 		return nil, err
 	}
 	for _, j := range jobs {
 		j.Bucket = m.bucket(j)
-		j.Title = j.title()
+		j.Title = m.Dialect.traits().title(j)
 		if policy != nil {
 			j.priority = policy.score(&j.Entry)
 			j.Title = fmt.Sprintf("p%.3f | %s", j.priority, j.Title)
@@ -83,14 +93,16 @@ func (m *Matrix) Jobs(read ReadFile, launchers []string) ([]*Job, error) {
 	return jobs, nil
 }
 
-// split makes two jobs of a fixed entry that is marked for an eval, and one of any other.
+// split makes two jobs of an entry that is marked for an eval, unless that is to be its only one.
 func (m *Matrix) split() (jobs []*Job) {
 	for _, e := range m.Entries {
-		if !e.EvalOnly && (e.Agentic == nil || !e.RunEval.Value) {
-			jobs = append(jobs, &Job{Dialect: m.Dialect, Entry: e, Source: Source{e.at, e.configKey}})
+		source := Source{Place: e.at, Key: e.configKey}
+		evalIsSole := e.Agentic != nil && e.RunEval.Value && m.Dialect.traits().agenticEvalIsSole
+		if !e.EvalOnly && !evalIsSole {
+			jobs = append(jobs, &Job{Dialect: m.Dialect, Entry: e, Source: source})
 		}
 		if e.RunEval.Value {
-			jobs = append(jobs, &Job{Dialect: m.Dialect, Entry: e, Source: Source{e.at, e.configKey}, Eval: true})
+			jobs = append(jobs, &Job{Dialect: m.Dialect, Entry: e, Source: source, Eval: true})
 		}
 	}
 	return jobs
@@ -100,7 +112,7 @@ func (m *Matrix) split() (jobs []*Job) {
 func (m *Matrix) checkRunnable(e *Entry) error {
 	switch {
 	case !e.Multinode() && e.Disagg.Value:
-		return e.at.errorf("%s has disagg: true without multinode: true, so its results could not be converted", e.configKey)
+		return e.at.errorf("%s has disagg: true without multinode: true, so its results could not be converted", cmp.Or(e.configKey, e.ExpName))
 	case e.gpus() <= 0 || slices.Min(e.Conc.Values) <= 0:
 		return e.at.errorf("this row asks for no GPUs or no requests")
 	}
@@ -108,12 +120,17 @@ func (m *Matrix) checkRunnable(e *Entry) error {
 		switch name, _, found := strings.Cut(setting, "="); {
 		case strings.ContainsRune(setting, 0):
 			return e.at.errorf("an item of additional-settings has a NUL character, which no variable can hold")
+		case m.Dialect.HasPythonPackage() && (!found || !variableName.MatchString(name)):
+			return e.at.errorf("an item of additional-settings is not NAME=value")
 		case !found || name == "":
 			m.warn("%v", e.at.errorf("an item of additional-settings is not NAME=value, and is left out"))
 		}
 	}
 	return nil
 }
+
+// GPUs is how many the job declares.
+func (j *Job) GPUs() int { return j.Entry.gpus() }
 
 // gpus is how many the entry declares.
 func (e *Entry) gpus() int {
@@ -133,8 +150,10 @@ func (e *Entry) settings() []string {
 // Timeout includes the wait in Slurm's queue, as upstream's does.
 func (j *Job) Timeout() time.Duration {
 	switch {
+	case j.Minutes > 0:
+		return time.Duration(j.Minutes) * time.Minute
 	case !j.Entry.Multinode():
-		return pick[time.Duration](j.Dialect, 300, 500) * time.Minute
+		return j.Dialect.traits().singleNodeTimeout
 	case j.Entry.Agentic != nil:
 		return 780 * time.Minute
 	}

@@ -57,9 +57,10 @@ func TestChoosingLaunchers(t *testing.T) {
 	for _, c := range []struct{ master, choices, want string }{
 		{on("box"), "", "box-a, 2 slots"},
 		{on("box"), "runners/launch_rack-x.sh", "rack-x, 1 slots"},
-		{on("box-big"), "", "box-big has 2 launchers (box-a, box-b); pick one"},
+		{on("box-big"), "", "--launcher box-big=NAME  (1 job) one of box-a, box-b"},
 		{on("box", "box-big"), "box-a_0", "box-a box-a, 2 slots"},
 		{on("box", "box-big"), "box-b", "box-a box-b, 1 slots"},
+		{on("box-big", "box", "new"), "", "for 2 runner labels, or leave their jobs out with the generator's filters:\n  --launcher box-big=NAME  (1 job) one of box-a, box-b\n  --launcher new=NAME"},
 		{on("box", "new"), "", "lists no runner for new"},
 		{on("box", "new"), "rack-x", "box-a rack-x, 2 slots"},
 		{on("box", "new"), "box=rack-x new=box-a", "rack-x box-a, 1 slots"},

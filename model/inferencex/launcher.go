@@ -1,14 +1,60 @@
 package inferencex
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"sweeptui/model"
 )
 
 // Script is the job's launcher, relative to the checkout's root.
-func (j *Job) Script() string { return script(j.Launcher) }
+func (j *Job) Script() string {
+	if j.Dialect.HasPythonPackage() {
+		return j.Dialect.Path(PythonLauncher)
+	}
+	return script(j.Launcher)
+}
+
+// Command starts the job's launcher in the agent's workspace.
+func (j *Job) Command() []string {
+	if !j.Dialect.HasPythonPackage() {
+		return []string{"bash", "./" + j.Script()}
+	}
+	lines := []string{"source " + runtimeSettings}
+	if j.Entry.Multinode() {
+		lines = append(lines,
+			"source benchmarks/multi_node/runtime_settings.sh",
+			`for kept in "${!`+settingPrefix+`@}"; do export "${kept#`+settingPrefix+`}=${!kept}"; unset "$kept"; done`)
+	}
+	lines = append(lines, `exec "$`+PythonVariable+`" -m infx.launch run`)
+	return []string{"bash", "-ec", strings.Join(lines, "; ")}
+}
+
+// ScoreValidator gives the interpreter's arguments with which a checkout's Python package checks the job's eval.
+func (j *Job) ScoreValidator() []string {
+	args := []string{"-m", "infx.evals.validate_scores"}
+	if j.Entry.Multinode() {
+		args = append(args, "--expected-concs", joinInts(j.evalConcs(), " "))
+	}
+	return args
+}
+
+// Enlist returns a runners file in which the agent has the place of a listed runner. The Python launcher
+// finds its cluster and partition by that. Slots take turns among the job's runners.
+func (j *Job) Enlist(runnersFile []byte, agent Agent, slot int) []byte {
+	listed := j.Runners[slot%len(j.Runners)]
+	return runnerWord.ReplaceAllFunc(runnersFile, func(word []byte) []byte {
+		if string(word) == listed {
+			return []byte(agent.Name)
+		}
+		return word
+	})
+}
+
+var runnerWord = regexp.MustCompile(`[\w./-]+`)
 
 func script(launcher string) string { return "runners/launch_" + launcher + ".sh" }
 
@@ -33,38 +79,58 @@ func (rs *runners) agents(target string) []string {
 // launcherChoice is [LABEL=]NAME, where NAME may also be spelled as its script or as one of its runners.
 var launcherChoice = regexp.MustCompile(`^(?:(.+)=)?(?:(?:(?:\./)?runners/)?launch_([^_/]+)\.sh|([^_/]+)(?:_\d+)?)$`)
 
-func (m *Matrix) chooseLaunchers(jobs []*Job, read ReadFile, choices []string) error {
-	exists := func(launcher string) bool {
-		_, err := read(script(launcher))
-		return err == nil
+// hasLauncher reports whether the checkout can launch for runners whose names begin so.
+func (m *Matrix) hasLauncher(launcher string, read ReadFile) bool {
+	if m.Dialect.HasPythonPackage() {
+		return len(m.runners.ofLauncher(launcher, m.runners.labels...)) > 0
 	}
-	byTarget := partition(jobs, func(j *Job) string { return j.Entry.Runner })
-	chosen := map[string][]string{} // by label; without one, under ""
+	return read.has(script(launcher))
+}
+
+// ofLauncher returns the runners of some targets that use a launcher.
+func (rs *runners) ofLauncher(launcher string, targets ...string) (names []string) {
+	for _, target := range targets {
+		names = append(names, keep(rs.agents(target), func(name string) bool { return launcherOf(name) == launcher })...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// parseChoices returns the user's launchers by label. Those without one are under "".
+func (m *Matrix) parseChoices(choices []string, jobs []*Job, read ReadFile) (map[string][]string, error) {
+	chosen := map[string][]string{}
 	for _, choice := range choices {
 		parts := launcherChoice.FindStringSubmatch(choice)
 		if parts == nil {
-			return usagef("--launcher takes NAME or LABEL=NAME for a script %s, not %q", script("NAME"), choice)
+			return nil, usagef("--launcher takes NAME or LABEL=NAME for a script %s, not %q", script("NAME"), choice)
 		}
-		label, launcher := parts[1], parts[2]+parts[3]
-		if !exists(launcher) {
-			return usagef("--launcher %s: this checkout has no %s", choice, script(launcher))
-		}
-		if label != "" && !slices.ContainsFunc(jobs, func(j *Job) bool { return j.Entry.Runner == label }) {
-			return usagef("--launcher %s: no job has the runner %s", choice, label)
-		}
-		if !slices.Contains(chosen[label], launcher) {
+		label := parts[1]
+		launcher := parts[2] + parts[3]
+		switch exists := m.hasLauncher(launcher, read); {
+		case !exists && m.Dialect.HasPythonPackage():
+			return nil, usagef("--launcher %s: %s lists no runner named %s_N", choice, m.runners.file, launcher)
+		case !exists:
+			return nil, usagef("--launcher %s: this checkout has no %s", choice, script(launcher))
+		case label != "" && !slices.ContainsFunc(jobs, func(j *Job) bool { return j.Entry.Runner == label }):
+			return nil, usagef("--launcher %s: no job has the runner %s", choice, label)
+		case !slices.Contains(chosen[label], launcher):
 			chosen[label] = append(chosen[label], launcher)
 		}
 	}
+	return chosen, nil
+}
+
+// chooseLaunchers names every label that still needs a choice in one error.
+func (m *Matrix) chooseLaunchers(jobs []*Job, read ReadFile, choices []string) error {
+	chosen, err := m.parseChoices(choices, jobs, read)
+	if err != nil {
+		return err
+	}
+	byTarget := partition(jobs, func(j *Job) string { return j.Entry.Runner })
+	var open []string
 	for _, jobs := range byTarget {
 		target := jobs[0].Entry.Runner
-		var listed []string
-		for _, name := range m.runners.agents(target) {
-			if launcher := launcherOf(name); !slices.Contains(listed, launcher) {
-				listed = append(listed, launcher)
-			}
-		}
-		own := keep(listed, exists)
+		listed := m.runners.launchers(target)
+		own := keep(listed, func(launcher string) bool { return m.hasLauncher(launcher, read) })
 		// A choice without a label must not send one kind of GPU's jobs to another's launcher.
 		fitting := keep(chosen[""], func(launcher string) bool {
 			return slices.Contains(own, launcher) || len(own) == 0 || len(byTarget) == 1
@@ -75,19 +141,52 @@ func (m *Matrix) chooseLaunchers(jobs []*Job, read ReadFile, choices []string) e
 		if len(chosen[target]) > 0 {
 			own = chosen[target]
 		}
-		switch {
-		case len(own) > 1:
-			return usagef("%s has %d launchers (%s); pick one with --launcher %s=NAME", target, len(own), strings.Join(own, ", "), target)
-		case len(listed) == 0 && len(own) == 0:
-			return usagef("%s lists no runner for %s; name its script %s with --launcher %s=NAME", m.runners.file, target, script("NAME"), target)
-		case len(own) == 0:
-			return usagef("%s, the launcher of %s, is not here; run from the root of an InferenceX checkout, or pick another with --launcher", script(listed[0]), target)
-		}
-		for _, j := range jobs {
-			j.Launcher = own[0]
+		if len(own) == 1 {
+			m.assign(jobs, own[0])
+		} else {
+			open = append(open, fmt.Sprintf("  --launcher %s=NAME  (%s) %s", target, model.Plural(len(jobs), "job"), m.whyOpen(target, listed, own)))
 		}
 	}
+	if len(open) > 0 {
+		return usagef("pick a launcher for %s, or leave their jobs out with the generator's filters:\n%s",
+			model.Plural(len(open), "runner label"), strings.Join(open, "\n"))
+	}
 	return nil
+}
+
+// launchers returns those of a target's runners, each once.
+func (rs *runners) launchers(target string) (launchers []string) {
+	for _, name := range rs.agents(target) {
+		if launcher := launcherOf(name); !slices.Contains(launchers, launcher) {
+			launchers = append(launchers, launcher)
+		}
+	}
+	return launchers
+}
+
+func (m *Matrix) whyOpen(target string, listed, candidates []string) string {
+	switch {
+	case len(candidates) > 1:
+		return "one of " + strings.Join(candidates, ", ")
+	case len(listed) == 0:
+		return fmt.Sprintf("%s lists no runner for %s", m.runners.file, target)
+	}
+	return script(listed[0]) + " is not here; is this the root of an InferenceX checkout?"
+}
+
+// assign gives a launcher to jobs of one target.
+func (m *Matrix) assign(jobs []*Job, launcher string) {
+	var listed []string
+	if m.Dialect.HasPythonPackage() {
+		listed = m.runners.ofLauncher(launcher, jobs[0].Entry.Runner)
+		if len(listed) == 0 {
+			listed = m.runners.ofLauncher(launcher, m.runners.labels...)
+		}
+	}
+	for _, j := range jobs {
+		j.Launcher = launcher
+		j.Runners = listed
+	}
 }
 
 var (
@@ -104,10 +203,8 @@ func (m *Matrix) Slots(jobs []*Job, read ReadFile) int {
 		if text, _ := read(j.Script()); usesDocker.Match(text) && !usesSlurm.Match(text) { // choosing it has read it
 			return 1
 		}
-		for _, name := range m.runners.agents(j.Entry.Runner) {
-			if launcherOf(name) == j.Launcher {
-				agents[name] = true
-			}
+		for _, name := range m.runners.ofLauncher(j.Launcher, j.Entry.Runner) {
+			agents[name] = true
 		}
 	}
 	return max(len(agents), 1)
@@ -115,7 +212,7 @@ func (m *Matrix) Slots(jobs []*Job, read ReadFile) int {
 
 // Buckets are the kinds of machine that run_stats.json lists, whether or not a job ran on them.
 func (m *Matrix) Buckets() (buckets []string) {
-	if m.Dialect == April {
+	if !m.Dialect.traits().clusters {
 		for _, label := range m.runners.labels {
 			if bucket, _, _ := strings.Cut(label, "-"); !slices.Contains(buckets, bucket) {
 				buckets = append(buckets, bucket)
@@ -136,7 +233,7 @@ func (m *Matrix) Buckets() (buckets []string) {
 
 // bucket goes by the runners that take the job. Upstream goes by its name, and so counts many jobs nowhere.
 func (m *Matrix) bucket(j *Job) string {
-	if m.Dialect == April {
+	if !m.Dialect.traits().clusters {
 		bucket, _, _ := strings.Cut(launcherOf(j.Entry.Runner), "-")
 		return bucket
 	}

@@ -6,16 +6,13 @@ import (
 	"sweeptui/model"
 )
 
-// minEvalConc is the lowest concurrency that the August dialect picks for an eval.
-const minEvalConc = 16
-
 // markEvals sets run-eval on the entries whose accuracy is checked too.
 func (m *Matrix) markEvals(only, all bool) {
 	for i := range m.Entries {
 		m.Entries[i].RunEval = model.Known(false)
 	}
 	m.markSingleNode()
-	if m.Dialect == August {
+	if m.Dialect.traits().multiNodeEvals {
 		m.markMultiNode(func(e *Entry) bool { return e.is8k1k() || (only || all) && e.Agentic != nil })
 	}
 	if !only && !all {
@@ -41,7 +38,7 @@ func (m *Matrix) markSingleNode() {
 		dpAttn                                            bool
 	}
 	eligible := func(e *Entry) bool {
-		return e.is8k1k() && !e.Multinode() && (m.Dialect == April || e.Conc.highest() >= minEvalConc)
+		return e.is8k1k() && !e.Multinode() && e.Conc.highest() >= m.Dialect.traits().minEvalConc
 	}
 	for _, group := range groupBy(m.Entries, eligible, func(e *Entry) setup {
 		return setup{e.Model, e.Runner, e.Framework, e.Precision, e.SpecDecoding, e.DPAttn}
@@ -56,8 +53,9 @@ func (m *Matrix) markSingleNode() {
 
 func (m *Matrix) markMultiNode(eligible func(*Entry) bool) {
 	for _, twins := range groupBy(m.Entries, func(e *Entry) bool { return e.Multinode() && eligible(e) }, twinKey) {
-		if e := busiest(twins); e.Conc.highest() >= minEvalConc {
-			e.RunEval.Value, e.EvalConc = true, e.Conc.highest()
+		if e := busiest(twins); e.Conc.highest() >= m.Dialect.traits().minEvalConc {
+			e.RunEval.Value = true
+			e.EvalConc = e.Conc.highest()
 		}
 	}
 }
@@ -74,7 +72,8 @@ func (m *Matrix) markAll() {
 		if first.Agentic != nil {
 			first.EvalConc = first.Conc.highest()
 		} else {
-			first.EvalConc, first.EvalAllConcs = 0, true
+			first.EvalConc = 0
+			first.EvalAllConcs = true
 		}
 		for _, e := range twins[1:] {
 			e.RunEval.Value = false

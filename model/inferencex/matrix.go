@@ -44,12 +44,13 @@ func Generate(args []string, read ReadFile) (*Matrix, error) {
 			d = April
 		}
 	}
-	if err := cmp.Or(err, pick(d, aprilErr, augustErr)); err != nil {
+	argErrors := map[Dialect]error{April: aprilErr, August: augustErr}
+	if err := cmp.Or(err, argErrors[d]); err != nil {
 		return nil, err
 	}
 
 	m := &Matrix{Dialect: d, Entries: []Entry{}, warned: map[string]bool{}}
-	runnersFile := readDocument(cmp.Or(o.word("--runner-config"), pick(d, ".github/configs/runners.yaml", "configs/runners.yaml")), read)
+	runnersFile := readDocument(cmp.Or(o.word("--runner-config"), d.RunnersFile()), read)
 	m.runners, err = d.readRunners(runnersFile)
 	if err != nil {
 		return nil, err

@@ -53,6 +53,9 @@ func (j Job) key(eval bool) string {
 	j.Eval = eval
 	j.Source = Source{}
 	j.Copies = ""
+	j.Variables = nil // these three follow from the rest, and from the checkout
+	j.Minutes = 0
+	j.Runners = nil
 	j.Entry.RunEval = model.Optional[bool]{}
 	return model.Hash(j)
 }
@@ -83,7 +86,7 @@ func (j *Job) planned(copies string) model.Job {
 // The image is not among them, since a new one is the usual reason to compare.
 func (j *Job) params() model.Params {
 	var params fields
-	if j.Dialect == August && j.Entry.Multinode() && j.Entry.Decode.Count == 0 {
+	if j.Dialect.traits().sharedWorkers && j.Entry.Multinode() && j.Entry.Decode.Count == 0 {
 		j = j.withoutDecode()
 	}
 	for _, p := range j.describe() {
@@ -137,6 +140,9 @@ func ParseJob(text string) (*Job, error) {
 	var j Job
 	if err := json.Unmarshal([]byte(text), &j); err != nil {
 		return nil, fmt.Errorf("this step is run by `sweeptui inferencex run`: %s: %w", JobVariable, err)
+	}
+	if j.Dialect.traits() == nil {
+		return nil, fmt.Errorf("this sweeptui does not know InferenceX of %q; use the one that started the run", j.Dialect)
 	}
 	return &j, nil
 }

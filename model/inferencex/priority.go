@@ -21,10 +21,11 @@ type bonus struct {
 
 // readPriorities returns nil for a checkout that has none.
 func (d Dialect) readPriorities(read ReadFile) (*priorities, error) {
-	if d == April {
+	file := d.traits().prioritiesFile
+	if file == "" {
 		return nil, nil
 	}
-	doc := readDocument(prioritiesFile, read)
+	doc := readDocument(d.Path(file), read)
 	if errors.Is(doc.err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -21,15 +21,22 @@ type runners struct {
 type hardware struct{ dramMiB, gpus int }
 
 func (d Dialect) readRunners(doc *document) (*runners, error) {
-	rs := &runners{file: doc.file, names: map[string][]string{}, hardware: map[string]hardware{}}
-	labels := doc.root
-	if d == August {
-		r := doc.root.record()
-		labels = r.required("labels")
-		for _, v := range r.only([]string{"labels", "hardware"}).optional("hardware").entries() {
+	rs, _ := d.readLabels(doc) // the document keeps the fault
+	if d.traits().clusters {
+		for _, v := range doc.root.record().only([]string{"labels", "hardware"}).optional("hardware").entries() {
 			node := v.record().only([]string{"available-cpu-dram-mib", "gpus-per-node"})
 			rs.hardware[v.name] = hardware{node.required("available-cpu-dram-mib").positive(), node.required("gpus-per-node").positive()}
 		}
+	}
+	return rs, doc.err
+}
+
+// readLabels passes over the rest of the file, which only a generator needs.
+func (d Dialect) readLabels(doc *document) (*runners, error) {
+	rs := &runners{file: doc.file, names: map[string][]string{}, hardware: map[string]hardware{}}
+	labels := doc.root
+	if d.traits().clusters {
+		labels = doc.root.record().required("labels")
 	}
 	for _, v := range labels.entries() {
 		rs.labels = append(rs.labels, v.name)

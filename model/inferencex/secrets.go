@@ -3,16 +3,16 @@ package inferencex
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"sweeptui/model"
 	"sweeptui/model/redact"
 )
 
-// A Source is the row of a master config that an entry came from.
+// A Source is the row of a master config, or the place in a printed matrix, that an entry came from.
 type Source struct {
 	Place
-	Key string `json:"key"`
+	Key       string   `json:"key"`
+	Generator []string `json:"generator,omitempty"` // the arguments, if the checkout's own generator was run for the matrix
 }
 
 // Masker knows the secrets of an environment, and those in the job's additional-settings.
@@ -27,6 +27,9 @@ func (j *Job) Masker(environment []string) redact.Masker {
 	}
 	return redact.NewMasker(environment)
 }
+
+// HasSecrets reports whether each attempt must read the job's source again.
+func (j *Job) HasSecrets() bool { return j.withoutSecrets().Masked }
 
 // withoutSecrets returns the job as a run may keep it.
 func (j Job) withoutSecrets() Job {
@@ -44,32 +47,48 @@ func (j Job) withoutSecrets() Job {
 	return j
 }
 
-// Unmask reads the secrets of the job's additional-settings from its config again.
+// Unmask reads the secrets of the job's additional-settings from its source again.
 func (j *Job) Unmask(read ReadFile) error {
 	if !j.Masked {
 		return nil
 	}
-	configs, _, err := readConfigs([]*document{readDocument(j.Source.File, read)})
+	entries, err := j.sourceEntries(read)
 	if err != nil {
 		return err
 	}
-	want := strings.Join(j.Entry.settings(), "\x00")
+	want := j.Entry.settings()
 	found := false
-	for _, c := range keep(configs, func(c *config) bool { return c.key == j.Source.Key && c.multinode }) {
-		for _, b := range c.blocks {
-			for _, r := range b.rows {
-				// Edits above the row may have moved it, so its line only settles a tie.
-				masked := Job{Entry: Entry{Prefill: r.prefill, Decode: r.decode}}.withoutSecrets()
-				if strings.Join(masked.Entry.settings(), "\x00") == want && (!found || r.at == j.Source.Place) {
-					j.Entry.Prefill.Settings = r.prefill.Settings
-					j.Entry.Decode.Settings = r.decode.Settings
-					found = true
-				}
-			}
+	for _, e := range entries {
+		// Edits above the entry may have moved it, so its place only settles a tie.
+		masked := Job{Entry: e}.withoutSecrets()
+		if slices.Equal(masked.Entry.settings(), want) && (!found || e.at == j.Source.Place) {
+			j.Entry.Prefill.Settings = e.Prefill.Settings
+			j.Entry.Decode.Settings = e.Decode.Settings
+			found = true
 		}
 	}
 	if !found {
 		return fmt.Errorf("a run keeps no secrets, and %s no longer has the additional-settings that held this job's", j.Source.File)
 	}
 	return nil
+}
+
+// sourceEntries returns the entries, as they are now, among which is the one that the job came from.
+func (j *Job) sourceEntries(read ReadFile) (entries []Entry, err error) {
+	if j.Source.Entry > 0 {
+		printed, err := read(j.Source.File)
+		if err != nil {
+			return nil, fmt.Errorf("a run keeps no secrets, and this job's cannot be read again: %w", err)
+		}
+		return j.Dialect.readEntries(j.Source.File, printed)
+	}
+	configs, _, err := readConfigs([]*document{readDocument(j.Source.File, read)})
+	for _, c := range keep(configs, func(c *config) bool { return c.key == j.Source.Key && c.multinode }) {
+		for _, b := range c.blocks {
+			for _, r := range b.rows {
+				entries = append(entries, Entry{Prefill: r.prefill, Decode: r.decode, at: r.at})
+			}
+		}
+	}
+	return entries, err
 }

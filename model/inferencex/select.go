@@ -98,7 +98,7 @@ func (g *generator) targets(c *config) []string {
 		return g.runners.matching(c.Runner, part)
 	case part == "":
 		return []string{c.Runner}
-	case g.Dialect == April:
+	case !g.Dialect.traits().scenarios:
 		g.warn("test-config ignores --runner-node-filter for configs that have seq-len-configs")
 		return []string{c.Runner}
 	}

@@ -9,18 +9,24 @@ import (
 
 var frameworkNames = map[string]string{"sglang": "sgl", "dynamo-sglang": "dyn-sgl", "sglang-disagg": "sgl-disagg"}
 
-// title is the job's name on upstream's run page.
-func (j *Job) title() string {
-	e := &j.Entry
-	concs := joinInts(j.Entry.Conc.Values, "x")
-	eval := ""
+// evalMark ends the title of an eval job.
+func (j *Job) evalMark() string {
 	if j.Eval {
-		eval = " | eval-only"
+		return " | eval-only"
 	}
-	if j.Dialect == April {
-		return fmt.Sprintf("%s %s %s %s | %s | disagg-%t spec-%s conc-%s%s",
-			e.ExpName, e.Precision, e.Runner, e.Framework, e.aprilTopology(), e.Disagg.Value, e.SpecDecoding, concs, eval)
-	}
+	return ""
+}
+
+// longTitle is a job's name on the run page of the first generation.
+func (j *Job) longTitle() string {
+	e := &j.Entry
+	return fmt.Sprintf("%s %s %s %s | %s | disagg-%t spec-%s conc-%s%s",
+		e.ExpName, e.Precision, e.Runner, e.Framework, e.longTopology(), e.Disagg.Value, e.SpecDecoding, joinInts(e.Conc.Values, "x"), j.evalMark())
+}
+
+// shortTitle is its name on the run pages since.
+func (j *Job) shortTitle() string {
+	e := &j.Entry
 	offload := ""
 	if e.Agentic != nil && e.Backend != nil {
 		offload = "dram KV offload"
@@ -29,10 +35,10 @@ func (j *Job) title() string {
 		}
 	}
 	return words(" ", e.ModelPrefix, e.Precision, e.Runner, cmp.Or(frameworkNames[e.Framework], e.Framework),
-		e.augustTopology(), e.speculation(), offload, "c"+concs) + eval
+		e.shortTopology(), e.speculation(), offload, "c"+joinInts(e.Conc.Values, "x")) + j.evalMark()
 }
 
-func (e *Entry) aprilTopology() string {
+func (e *Entry) longTopology() string {
 	if !e.Multinode() {
 		return fmt.Sprintf("tp=%d ep=%d dpa=%t", e.TP, e.EP, e.DPAttn)
 	}
@@ -40,7 +46,7 @@ func (e *Entry) aprilTopology() string {
 	return fmt.Sprintf("P(%s) D(%s)", side(e.Prefill), side(e.Decode))
 }
 
-func (e *Entry) augustTopology() string {
+func (e *Entry) shortTopology() string {
 	side := func(s *Parallelism) string { return strings.ToUpper("tp" + strconv.Itoa(s.TP) + s.extras("/")) }
 	switch {
 	case !e.Multinode():

@@ -140,14 +140,7 @@ func TestEveryShippedConfigMakesDistinctJobs(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var launchers []string
-		for _, e := range m.Entries {
-			launchers = append(launchers, e.Runner+"=one-cluster")
-		}
-		jobs, err := m.Jobs(read, launchers)
-		if err != nil {
-			t.Fatal(err)
-		}
+		jobs := shippedJobs(t, m, read)
 		names := map[string]bool{}
 		for _, j := range jobs {
 			names[j.Name] = true
@@ -162,7 +155,10 @@ func TestEveryShippedConfigMakesDistinctJobs(t *testing.T) {
 func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
 	number := func(name string) int { return integer(model.Value(env[name]), 0) }
 	parallelism := func(prefix, ep, dpAttn string) Parallelism {
-		sizes := pick(d, nil, &Sizes{number(prefix + "PP_SIZE"), number(prefix + "DCP_SIZE"), number(prefix + "PCP_SIZE")})
+		var sizes *Sizes
+		if d.traits().sizes {
+			sizes = &Sizes{number(prefix + "PP_SIZE"), number(prefix + "DCP_SIZE"), number(prefix + "PCP_SIZE")}
+		}
 		return Parallelism{number(prefix + "TP"), number(prefix + ep), env[prefix+dpAttn] == "true", sizes}
 	}
 	worker := func(prefix string) *Worker {

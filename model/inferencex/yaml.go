@@ -21,13 +21,17 @@ const (
 	maxValues   = 3_000_000 // with aliases expanded
 )
 
-// A Place is a line of a file.
+// A Place is a line of a file, or an entry of a printed matrix, which is often one line.
 type Place struct {
-	File string `json:"file"`
-	Line int    `json:"line"`
+	File  string `json:"file"`
+	Line  int    `json:"line"`
+	Entry int    `json:"entry,omitempty"` // from 1
 }
 
 func (p Place) errorf(format string, args ...any) error {
+	if p.Entry > 0 {
+		return fmt.Errorf("%s: entry %d: %s", p.File, p.Entry, fmt.Sprintf(format, args...))
+	}
 	return fmt.Errorf("%s:%d: %s", p.File, p.Line, fmt.Sprintf(format, args...))
 }
 
@@ -64,7 +68,7 @@ func parseDocument(file string, data []byte) *document {
 	var fault *yamltree.Error
 	switch {
 	case errors.As(err, &fault):
-		doc.err = Place{file, fault.Line}.errorf("%s", fault.Cause)
+		doc.err = Place{File: file, Line: fault.Line}.errorf("%s", fault.Cause)
 	case err != nil:
 		doc.root.fail("%s", err)
 	default:
@@ -72,13 +76,13 @@ func parseDocument(file string, data []byte) *document {
 		doc.root.line = tree.Root.Line
 	}
 	for _, warning := range tree.Warnings {
-		doc.warnings = append(doc.warnings, Place{file, warning.Line}.errorf("%s", warning.Cause).Error())
+		doc.warnings = append(doc.warnings, Place{File: file, Line: warning.Line}.errorf("%s", warning.Cause).Error())
 	}
 	return doc
 }
 
 func (v value) given() bool  { return v.node != nil }
-func (v value) place() Place { return Place{v.doc.file, v.line} }
+func (v value) place() Place { return Place{File: v.doc.file, Line: v.line} }
 
 func (v value) fail(format string, args ...any) {
 	if v.doc.err == nil {
@@ -263,6 +267,22 @@ func (v value) entries() []value {
 	return entries
 }
 
+// lookUp follows keys into nested mappings, whatever their other keys are. A workflow's key "on" is no string in YAML 1.1.
+func (v value) lookUp(keys ...string) value {
+	for _, name := range keys {
+		found := value{doc: v.doc, name: name, line: v.line}
+		if v.is(aMapping) {
+			for key, node := range yamltree.Entries(v.node) {
+				if key.Value == name {
+					found = value{v.doc, node, name, key.Line}
+				}
+			}
+		}
+		v = found
+	}
+	return v
+}
+
 // A record is a mapping with known keys.
 type record struct {
 	value
@@ -271,11 +291,14 @@ type record struct {
 
 func (v value) record() record { return record{v, v.entries()} }
 
+const newerKeyAdvice = "sweeptui's generator follows upstream's of April and August 2026. If the checkout's own generator takes this key, " +
+	"save the matrix that it prints, and run that with `sweeptui inferencex run --matrix FILE`"
+
 // only fails if the record has a key that is in none of the lists.
 func (r record) only(keys ...[]string) record {
 	for _, field := range r.fields {
 		if r.doc.err == nil && !slices.ContainsFunc(keys, func(list []string) bool { return slices.Contains(list, field.name) }) {
-			field.fail("unknown key %.60q%s", field.name, model.Suggest(field.name, slices.Concat(keys...)))
+			field.fail("unknown key %.60q%s\n%s", field.name, model.Suggest(field.name, slices.Concat(keys...)), newerKeyAdvice)
 		}
 	}
 	return r

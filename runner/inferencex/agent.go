@@ -1,6 +1,7 @@
 package inferencex
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,7 +25,12 @@ const agentFile = "agent.json"
 type agent struct {
 	inferencex.Agent
 	Before map[string]job.FileVersion `json:"before,omitempty"` // files that came with the copy, where a launcher leaves its own
+
+	slot int
 }
+
+// copyDir is the root of the agent's copy. An agent of an older run has only its workspace, which is that root.
+func (a *agent) copyDir() string { return cmp.Or(a.Checkout, a.Workspace) }
 
 // newAgent takes the lowest free slot. Its number ends the runner's name, because a launcher
 // derives a port from that digit. The letters before it set the name apart from all others.
@@ -42,9 +48,10 @@ func newAgent(j *inferencex.Job, attempt store.Attempt) (*agent, error) {
 			return nil, err
 		}
 		name := fmt.Sprintf("%s_%.5s%d", j.Launcher, store.NewID(), slot%10)
-		a := &agent{Agent: inferencex.Agent{
-			Name: name, Workspace: filepath.Join(dir, name), PythonCache: filepath.Join(os.TempDir(), "pycache-"+name),
-			RunID: strconv.FormatInt(attempt.Run.Created.UnixMilli(), 10), Attempt: strconv.Itoa(attempt.Number),
+		a := &agent{slot: slot, Agent: inferencex.Agent{
+			Name: name, Checkout: filepath.Join(dir, name), Workspace: filepath.Join(dir, name, j.Dialect.Path(".")),
+			PythonCache: filepath.Join(os.TempDir(), "pycache-"+name),
+			RunID:       strconv.FormatInt(attempt.Run.Created.UnixMilli(), 10), Attempt: strconv.Itoa(attempt.Number),
 		}}
 		return a, writeJSON(attempt.Path(agentFile), a)
 	}
@@ -64,14 +71,14 @@ func agentOf(attempt store.Attempt) (a *agent, err error) {
 // release ends the Slurm jobs that bear the agent's name or were submitted from its copy.
 func (a *agent) release(ctx context.Context, log io.Writer) error {
 	return registry.ReleaseAllocations(ctx, log, func(name, dir string) bool {
-		return name == a.Name || name == "inferencex-"+a.Name || within(a.Workspace, dir)
+		return name == a.Name || name == "inferencex-"+a.Name || within(a.copyDir(), dir)
 	})
 }
 
 // remove deletes the copy, and so frees its slot.
 func (a *agent) remove() error {
-	err := errors.Join(removeAll(a.Workspace), os.RemoveAll(a.PythonCache))
-	_ = os.Remove(filepath.Dir(a.Workspace)) // on a second call it may be another job's
+	err := errors.Join(removeAll(a.copyDir()), os.RemoveAll(a.PythonCache))
+	_ = os.Remove(filepath.Dir(a.copyDir())) // on a second call it may be another job's
 	return err
 }
 
@@ -95,7 +102,7 @@ func Stop(ctx context.Context, log io.Writer) error {
 	if err := a.release(ctx, log); err != nil {
 		return err
 	}
-	err = j.Unmask(ReadIn("."))
+	err = unmask(ctx, j)
 	if err == nil { // without its secrets, logs cannot be masked
 		err = a.save(attempt, j.Masker(os.Environ()))
 	}

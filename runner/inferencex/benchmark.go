@@ -121,7 +121,7 @@ func (b *benchmark) validate(ctx context.Context) error {
 		if _, err := os.Stat(source); err != nil {
 			continue
 		}
-		exit, err := b.call(ctx, "python3", "-m", module, "results/aiperf_artifacts", "--failed-request-threshold", inferencex.FailedShare)
+		exit, err := b.call(ctx, inferencex.Python(os.Environ()), "-m", module, "results/aiperf_artifacts", "--failed-request-threshold", inferencex.FailedShare)
 		if err != nil || exit.Success() {
 			return err
 		}

@@ -18,7 +18,7 @@ import (
 
 // evaluate runs an eval job, which as upstream succeeds only with passing scores.
 func (l *launch) evaluate(ctx context.Context) error {
-	thresholds, err := l.job.Thresholds(ReadIn(l.agent.Workspace))
+	check, err := l.scoreCheck(ctx)
 	if err != nil {
 		return err
 	}
@@ -33,10 +33,7 @@ func (l *launch) evaluate(ctx context.Context) error {
 	if !exit.Success() || err != nil || len(dir.Files) == 0 {
 		return l.explain(exit, cmp.Or(err, errMissing))
 	}
-	if err := l.job.CheckEval(dir, thresholds); err != nil {
-		if low, isLow := errors.AsType[*inferencex.LowScore](err); isLow {
-			return l.fail(low.Task+" scored below its threshold", err.Error())
-		}
+	if err := check(dir); err != nil {
 		return err
 	}
 	for _, file := range dir.Files {
@@ -46,6 +43,31 @@ func (l *launch) evaluate(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// scoreCheck returns the check of an eval's scores. A fault in the thresholds shows now, before the GPUs are taken.
+func (l *launch) scoreCheck(ctx context.Context) (func(inferencex.EvalDir) error, error) {
+	if l.job.Dialect.HasPythonPackage() {
+		return func(inferencex.EvalDir) error { return l.validateScores(ctx) }, nil
+	}
+	thresholds, err := l.job.Thresholds(ReadIn(l.agent.Workspace))
+	return func(dir inferencex.EvalDir) error {
+		err := l.job.CheckEval(dir, thresholds)
+		if low, isLow := errors.AsType[*inferencex.LowScore](err); isLow {
+			return l.fail(low.Task+" scored below its threshold", err.Error())
+		}
+		return err
+	}, err
+}
+
+// validateScores leaves the verdict to the checkout, whose evals have metrics and thresholds of their own.
+func (l *launch) validateScores(ctx context.Context) error {
+	exit, err := l.call(ctx, inferencex.Python(os.Environ()), l.job.ScoreValidator()...)
+	if err != nil || exit.Success() {
+		return err
+	}
+	const cause = "the checkout's validator refuses the eval's scores"
+	return l.fail(cause, cause+"; the end of "+launcherLog+".log says why")
 }
 
 // readEval reads what was saved of an eval, with paths within the run. It skips a broken file, and reports the first.

@@ -73,7 +73,7 @@ func Launch(ctx context.Context, out string, concs []int, log io.Writer) error {
 }
 
 func (l *launch) run(ctx context.Context, concs []int) error {
-	if err := l.job.Unmask(ReadIn(".")); err != nil {
+	if err := unmask(ctx, l.job); err != nil {
 		return err
 	}
 	l.masker = l.job.Masker(os.Environ())
@@ -99,19 +99,35 @@ func (l *launch) prepare(ctx context.Context) error {
 	l.agent = agent
 	fmt.Fprintf(l.log, "runner %s, in %s\n", agent.Name, agent.Workspace)
 	copyErr := l.copyCheckout(ctx)
+	if copyErr == nil && l.job.Dialect.HasPythonPackage() {
+		copyErr = l.enlist()
+	}
 	agent.Before = agent.newFiles()
 	return cmp.Or(copyErr, writeJSON(l.attempt.Path(agentFile), agent))
 }
 
 func (l *launch) copyCheckout(ctx context.Context) error {
 	if l.attempt.Number == 1 {
-		return copyAgain(ctx, filepath.Join(l.job.Copies, snapshot), l.agent.Workspace)
+		return copyAgain(ctx, filepath.Join(l.job.Copies, snapshot), l.agent.Checkout)
 	}
 	root, err := physical(".")
 	if err != nil {
 		return err
 	}
-	return copyCheckout(ctx, root, l.agent.Workspace)
+	return copyCheckout(ctx, root, l.agent.Checkout)
+}
+
+// enlist lists the agent in its copy's runners file, since the Python launcher serves only the runners there.
+func (l *launch) enlist() error {
+	path := filepath.Join(l.agent.Checkout, l.job.Dialect.RunnersFile())
+	listing, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(path); err != nil { // it may be a link to a file outside the copy
+		return err
+	}
+	return writeFile(path, l.job.Enlist(listing, l.agent.Agent, l.agent.slot))
 }
 
 // call runs a program in the copy with the launcher's environment, and logs its output.
@@ -146,5 +162,6 @@ func (l *launch) call(ctx context.Context, program string, args ...string) (*os.
 }
 
 func (l *launch) callLauncher(ctx context.Context) (*os.ProcessState, error) {
-	return l.call(ctx, "bash", "./"+l.job.Script())
+	command := l.job.Command()
+	return l.call(ctx, command[0], command[1:]...)
 }

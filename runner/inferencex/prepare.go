@@ -47,6 +47,7 @@ func ReadIn(root string) inferencex.ReadFile {
 
 // Options are sweeptui's own additions to upstream's arguments.
 type Options struct {
+	Matrix      string   // a file that upstream's generator printed, in place of arguments; - is the standard input
 	Launchers   []string // each NAME or LABEL=NAME
 	MaxParallel int      // 0: as many as upstream has runners
 	Copies      string   // where copies of the checkout go; empty for beside the run
@@ -62,14 +63,25 @@ type Sweep struct {
 }
 
 // Prepare takes the arguments of upstream's generator. It writes nothing.
-func Prepare(args []string, o Options) (*Sweep, error) {
-	root, err := physical(".")
+func Prepare(ctx context.Context, args []string, o Options) (*Sweep, error) {
+	root, err := findRoot()
+	if err != nil {
+		return nil, err
+	}
+	read := ReadIn(root)
+	dialect, err := inferencex.DialectOf(read)
 	if err != nil {
 		return nil, err
 	}
 	s := &Sweep{root: root, Slots: o.MaxParallel, copies: o.Copies}
-	read := ReadIn(root)
-	s.Matrix, err = inferencex.Generate(args, read)
+	switch {
+	case o.Matrix != "":
+		s.Matrix, err = readMatrixFile(dialect, o.Matrix, read)
+	case dialect.HasPythonPackage():
+		s.Matrix, err = readGenerated(ctx, dialect, root, args)
+	default:
+		s.Matrix, err = inferencex.Generate(args, read)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -80,10 +92,27 @@ func Prepare(args []string, o Options) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.rememberSource(args); err != nil {
+		return nil, err
+	}
 	if s.Slots == 0 {
 		s.Slots = s.Matrix.Slots(s.Jobs, read)
 	}
 	return s, nil
+}
+
+// rememberSource sees to it that an attempt can read the secrets of its additional-settings again.
+func (s *Sweep) rememberSource(args []string) error {
+	for _, j := range s.Jobs {
+		switch {
+		case !j.HasSecrets():
+		case j.Source.File == generatorOutput:
+			j.Source.Generator = args
+		case j.Source.Entry > 0 && !filepath.IsAbs(j.Source.File):
+			return fmt.Errorf("the additional-settings of %s hold a secret, which a run does not keep; give --matrix a file that stays", j.Name)
+		}
+	}
+	return nil
 }
 
 // physical returns the path that Slurm records for a working directory.
@@ -95,16 +124,13 @@ func physical(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// scriptDirs hold what launchers go on to run: server scripts, recipes and the benchmark client.
-var scriptDirs = []string{"benchmarks", "utils/bench_serving"}
-
-// plan makes those scripts part of each job's fingerprint, so that points from before and after an edit never mix.
+// plan makes the checkout's scripts part of each job's fingerprint, so that points from before and after an edit never mix.
 func (s *Sweep) plan(copies string) *model.Plan {
 	plan := s.Matrix.Plan(s.Jobs, copies)
 	plan.Dir = s.root
 	plan.Commit = runner.Commit(s.root)
 	plan.MaxParallel = s.Slots
-	scripts := slices.DeleteFunc(slices.Clone(scriptDirs), func(dir string) bool {
+	scripts := slices.DeleteFunc(s.Matrix.Dialect.ScriptDirs(), func(dir string) bool {
 		files, _ := job.InputFiles(filepath.Join(copies, snapshot, dir)) // a checkout need not have them all
 		return len(files) == 0
 	})
@@ -118,6 +144,11 @@ func (s *Sweep) plan(copies string) *model.Plan {
 
 // Start makes the run, in dir or under the runs directory, and sets a supervisor to it.
 func (s *Sweep) Start(ctx context.Context, dir string) (*store.Run, error) {
+	if s.Matrix.Dialect.HasPythonPackage() {
+		if _, err := runPython(ctx, s.root, "infx.launch", "--help"); err != nil { // or every job would fail alike
+			return nil, err
+		}
+	}
 	copies, err := s.makeCopiesDir(dir)
 	if err != nil {
 		return nil, fmt.Errorf("%w; --copies names another place for the jobs' copies of the checkout", err)
@@ -163,10 +194,11 @@ func hideFromGit(dir string) error {
 // Describe prints each job with its launcher and the variables that it is given.
 func (s *Sweep) Describe(w io.Writer) {
 	for _, j := range s.Jobs {
-		agent := inferencex.Agent{Name: j.Launcher + "_xxxxx0", Workspace: "COPY", PythonCache: "TEMP", RunID: "RUN", Attempt: "1"}
+		agent := inferencex.Agent{Name: j.Launcher + "_xxxxx0", Checkout: "COPY", Workspace: filepath.Join("COPY", j.Dialect.Path(".")), PythonCache: "TEMP", RunID: "RUN", Attempt: "1"}
 		environment := j.Environment(agent, os.Environ())
 		masker := j.Masker(os.Environ())
-		fmt.Fprintf(w, "%s / %s\n  %s\n  bash ./%s\n", j.Group(), j.Name, model.Printable(j.Title), model.Printable(j.Script()))
+		command, _ := model.Words.Quote(model.ValueOf(j.Command())) // it has no NUL
+		fmt.Fprintf(w, "%s / %s\n  %s\n  %s\n", j.Group(), j.Name, model.Printable(j.Title), model.Printable(command))
 		for _, entry := range slices.Sorted(slices.Values(j.Environment(agent, nil))) {
 			name, _, _ := strings.Cut(entry, "=")
 			value, _ := model.Getenv(environment, name)

@@ -24,7 +24,7 @@ const savedDir = "saved"
 
 // worthSaving are the files and directories in which launchers leave logs and results.
 var worthSaving = []string{
-	"*.json", "*.log", "sample*.jsonl", "gpu_metrics*", "slurm*.out", "slurm*.err", "multinode_server_logs.tar.gz",
+	"*.json", "*.log", "sample*.jsonl", "gpu_metrics*", "slurm*.out", "slurm*.err", "multinode_server_logs.tar.gz", "srt-single-node-logs.tar.gz",
 	"results", "LOGS", "benchmark_logs", "benchmark_artifacts", "outputs/*/logs", "*/outputs/*/logs",
 }
 

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +23,9 @@ const generatorHelp = `ARGS are those of InferenceX's own generator. A flag may 
                       [--conc N] [--single-node] [--multi-node]
 Each takes --config-files F... [--runner-config F] [--runner-node-filter S] [--no-evals | --evals-only].
 Configs that have scenarios add --all-evals, --scenario-type T... and test-config's --seq-lens,
-and have no runner-model-sweep.`
+and have no runner-model-sweep.
+A checkout that has inferencex-e2e/infx runs its own generator, with $INFERENCEX_LAUNCH_PYTHON or python3,
+and takes that generator's flags.`
 
 func inferencexCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -47,7 +47,7 @@ func matrixCommand() *cobra.Command {
 		Example:            "  sweeptui inferencex matrix full-sweep --config-files configs/amd-master.yaml --model-prefix dsr1",
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			m, err := inferencex.Generate(args, launchers.ReadIn("."))
+			printed, notes, err := launchers.PrintMatrix(cmd.Context(), args)
 			switch _, misuse := errors.AsType[inferencex.UsageError](err); {
 			case errors.Is(err, inferencex.ErrHelp):
 				return cmd.Help()
@@ -56,8 +56,9 @@ func matrixCommand() *cobra.Command {
 			case err != nil:
 				return exitError{exitFailed, err}
 			}
-			sayNotes(m.Warnings)
-			return json.NewEncoder(os.Stdout).Encode(m.Entries)
+			sayNotes(notes)
+			_, err = os.Stdout.Write(printed)
+			return err
 		},
 	}
 }
@@ -65,13 +66,14 @@ func matrixCommand() *cobra.Command {
 func inferencexRunCommand() *cobra.Command {
 	var o runOptions
 	var own launchers.Options
-	var dryRun bool
+	var dryRun, verbose bool
 	cmd := &cobra.Command{
-		Use:   "run [flags] ARGS...",
+		Use:   "run [flags] {ARGS... | --matrix FILE}",
 		Short: "Run the matrix through the checkout's own launchers",
 		Long:  "Run the matrix through the checkout's own launchers, each job in a copy of the checkout.\n\n" + generatorHelp,
 		Example: "  sweeptui inferencex run --dry-run test-config --config-files configs/amd-master.yaml --config-keys 'dsr1-*'\n" +
-			"  sweeptui inferencex run --launcher h200-dgxc-slurm full-sweep --config-files configs/nvidia-master.yaml --runner-type h200",
+			"  sweeptui inferencex run --launcher h200-dgxc-slurm full-sweep --config-files configs/nvidia-master.yaml --runner-type h200\n" +
+			"  sweeptui inferencex run --matrix matrix.json",
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, arg := range args {
@@ -79,7 +81,13 @@ func inferencexRunCommand() *cobra.Command {
 					return usageError(cmd, fmt.Errorf("%s is a flag of sweeptui's, so it goes before %s", name, args[0]))
 				}
 			}
-			s, err := launchers.Prepare(args, own)
+			if own.Matrix != "" && len(args) > 0 {
+				return usageError(cmd, fmt.Errorf("--matrix takes the place of the generator's arguments, so leave out %s", args[0]))
+			}
+			if verbose && !dryRun {
+				return usageError(cmd, errors.New("--verbose goes with --dry-run"))
+			}
+			s, err := launchers.Prepare(cmd.Context(), args, own)
 			if errors.Is(err, inferencex.ErrHelp) {
 				return cmd.Help()
 			} else if err != nil {
@@ -87,10 +95,8 @@ func inferencexRunCommand() *cobra.Command {
 			}
 			sayNotes(s.Matrix.Warnings)
 			if dryRun {
-				out := bufio.NewWriter(os.Stdout)
-				s.Describe(out)
-				defer say("%s, %d at a time. Nothing was started.", model.Plural(len(s.Jobs), "job"), s.Slots)
-				return out.Flush()
+				printDryRun(s, verbose)
+				return nil
 			}
 			run, err := s.Start(cmd.Context(), o.dir)
 			if err != nil {
@@ -102,7 +108,9 @@ func inferencexRunCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	o.addFlags(cmd)
-	flags.BoolVar(&dryRun, "dry-run", false, "print the jobs with their launchers and environments, and start nothing")
+	flags.BoolVar(&dryRun, "dry-run", false, "print the jobs, their launchers and their GPU-hours, and start nothing")
+	flags.BoolVar(&verbose, "verbose", false, "with --dry-run, print each job's command and variables")
+	flags.StringVar(&own.Matrix, "matrix", "", "run the JSON `file` that upstream's generator printed; - is the standard input")
 	flags.StringArrayVar(&own.Launchers, "launcher", nil, "use runners/launch_NAME.sh where a label has several or none (`[LABEL=]NAME`, repeatable)")
 	flags.Func("max-parallel", "run at most `N` jobs at once (default: the number of runners listed)", func(text string) (err error) {
 		own.MaxParallel, err = strconv.Atoi(text)

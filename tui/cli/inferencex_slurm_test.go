@@ -209,3 +209,21 @@ func TestInferenceXReleasesTheAllocationOfAKilledJob(t *testing.T) {
 	}
 	c.leftClean(run, hubToken)
 }
+
+func TestInferenceXReleasesTheAllocationOfADeletedRun(t *testing.T) {
+	t.Parallel()
+	cluster := testenv.Slurm(t, testenv.ClusterOptions{})
+	c := tinyCheckout(t, cluster.NewUser(t))
+	c.steer("point", `[[ $conc == 8 ]] && sleep 600`)
+	run := c.start("full-sweep" + tinyConfigs + "--multi-node")
+	c.Await(run, "the first point", func(s testenv.Status) bool { return s.Jobs[0].TrialsDone == 1 })
+	if len(aliveIn(cluster)) != 1 {
+		t.Fatalf("Slurm holds %v", cluster.Jobs())
+	}
+	testenv.Eventually(t, "the run is deleted", func() bool { return os.RemoveAll(run) == nil })
+	testenv.Eventually(t, "the allocation is released", func() bool { return len(aliveIn(cluster)) == 0 })
+	testenv.Eventually(t, "no process is left", func() bool { return len(c.Processes()) == 0 })
+	if copies, _ := filepath.Glob(filepath.Join(c.Runs, ".inferencex-*/*/rack-a_*")); len(copies) > 0 {
+		t.Errorf("the job's copy of the checkout is left: %v", copies)
+	}
+}

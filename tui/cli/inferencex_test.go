@@ -74,8 +74,12 @@ func TestInferenceXMatrixAndDryRun(t *testing.T) {
 		{"run full-sweep" + tinyConfigs + "--dry-run", 2, "goes before full-sweep"},
 		{"run --launcher other full-sweep" + tinyConfigs, 2, "no runners/launch_other.sh"},
 		{"run --dry-run full-sweep" + tinyConfigs, 0, "6 jobs, 2 at a time"},
-		{"run --dry-run --max-parallel 1 full-sweep" + tinyConfigs, 0, "bash ./runners/launch_rack-a.sh"},
-		{"run --dry-run full-sweep" + tinyConfigs, 0, "CONC_LIST='16 8 4'"},
+		// Four jobs of 4 GPUs and one of 2 for 500 minutes, and one of 16 GPUs for 480.
+		{"run --dry-run full-sweep" + tinyConfigs, 0, "At worst 278 GPU-hours, if every time limit is reached.\nThe agentic replays alone take 2"},
+		{"run full-sweep --config-files bad.yaml", 2, "run that with `sweeptui inferencex run --matrix FILE`"},
+		{"run --matrix m.json full-sweep", 2, "leave out full-sweep"},
+		{"run --dry-run --verbose --max-parallel 1 full-sweep" + tinyConfigs, 0, "bash ./runners/launch_rack-a.sh"},
+		{"run --dry-run --verbose full-sweep" + tinyConfigs, 0, "CONC_LIST='16 8 4'"},
 	} {
 		result := c.Expect(test.code, strings.Fields("inferencex "+test.args)...)
 		if said := result.Stdout + result.Stderr; !strings.Contains(said, test.want) || strings.Contains(said, hubToken) || strings.Contains(said, "spelledOut") {
@@ -140,6 +144,29 @@ func TestInferenceXSingleNodeEvalAndAgenticJobs(t *testing.T) {
 		t.Errorf("the checkout went from\n%s\nto\n%s", before, after)
 	}
 	c.leftClean(run, hubToken)
+}
+
+func TestInferenceXShowsAFailedCollectWithItsReason(t *testing.T) {
+	t.Parallel()
+	c := tinyCheckout(t, testenv.NewUser(t))
+	c.steer("before", `until [[ -e $STAGE/go ]]; do sleep 0.1; done`)
+	run := c.start("test-config" + tinyConfigs + "--config-keys tiny-single --no-evals --conc 16")
+	c.Write(run+"/artifacts/agg_bmk.json/in-the-way", "")
+	c.Write(c.stage+"/go", "")
+	c.Expect(1, "wait", run)
+
+	var status struct{ State, Collect, Problem string }
+	c.JSON(&status, "status", run, "--json")
+	if status.State != "failed" || status.Collect != "failed" || !strings.Contains(status.Problem, "agg_bmk.json") {
+		t.Errorf("status: %+v", status)
+	}
+	shown := c.Expect(0, "status", run)
+	if said := shown.Stdout + shown.Stderr; !strings.Contains(said, "collect failed") || !strings.Contains(said, "artifacts/agg_bmk.json") {
+		t.Errorf("status shows:\n%s", said)
+	}
+	if job := c.Status(run).Jobs[0]; job.State != "succeeded" || job.TrialsDone != 1 {
+		t.Errorf("job: %+v", job)
+	}
 }
 
 func TestInferenceXFindsTheCauseBehindAMissingResult(t *testing.T) {

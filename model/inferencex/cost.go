@@ -1,0 +1,40 @@
+package inferencex
+
+import "time"
+
+// A Cost is what some jobs ask of the machines.
+type Cost struct {
+	Runner, Launcher string // empty in a total
+	Jobs, Evals      int    // evals are among the jobs
+	MostGPUs         int    // of one job
+
+	GPUHours       float64 // if every job reaches its time limit
+	ReplayGPUHours float64 // of agentic replays, whose duration is fixed
+}
+
+// Costs adds up jobs by their runner label, and in all.
+func Costs(jobs []*Job) (byRunner []Cost, total Cost) {
+	for _, jobs := range partition(jobs, func(j *Job) string { return j.Entry.Runner }) {
+		cost := Cost{Runner: jobs[0].Entry.Runner, Launcher: jobs[0].Launcher}
+		for _, j := range jobs {
+			cost.add(j)
+			total.add(j)
+		}
+		byRunner = append(byRunner, cost)
+	}
+	return byRunner, total
+}
+
+func (c *Cost) add(j *Job) {
+	gpus := j.GPUs()
+	c.Jobs++
+	c.MostGPUs = max(c.MostGPUs, gpus)
+	c.GPUHours += float64(gpus) * j.Timeout().Hours()
+	switch {
+	case j.Eval:
+		c.Evals++
+	case j.Entry.Agentic != nil:
+		replay := time.Duration(j.Entry.Duration) * time.Second
+		c.ReplayGPUHours += float64(gpus) * replay.Hours()
+	}
+}

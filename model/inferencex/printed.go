@@ -1,0 +1,185 @@
+package inferencex
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/model/redact"
+)
+
+// The keys of a printed entry that an [Entry] has fields for. All others are passed on.
+var (
+	commonEntryKeys = []string{"image", "model", "model-prefix", "precision", "framework", "runner", "conc", "exp-name"}
+	lengthsKeys     = []string{"isl", "osl", "max-model-len"}
+	agenticKeys     = []string{"scenario-type", "kv-offloading", "total-cpu-dram-gb", "duration"}
+	knownEntryKeys  = slices.Concat(commonEntryKeys, lengthsKeys, agenticKeys, parallelismKeys, sizeKeys, workersKeys, routingKeys,
+		[]string{"kv-offload-backend", "spec-decoding", "disagg", "run-eval", "eval-only", "eval-conc", "eval-all-concs"})
+	knownWorkerKeys = slices.Concat(workerKeys, parallelismKeys, sizeKeys, []string{"hardware"})
+)
+
+// ReadMatrix takes the JSON that upstream's generator printed for a checkout of dialect d. name says where it came from.
+func ReadMatrix(d Dialect, name string, printed []byte, read ReadFile) (*Matrix, error) {
+	entries, err := d.readEntries(name, printed)
+	if err != nil {
+		return nil, err
+	}
+	m := &Matrix{Dialect: d, Entries: entries, warned: map[string]bool{}}
+	m.runners, err = d.readLabels(readDocument(d.RunnersFile(), read))
+	if err != nil {
+		return nil, err
+	}
+	variables := map[string]bool{}
+	for _, e := range entries {
+		for _, p := range e.Extra {
+			variables[p.Name+" as "+variableFor(p.Name)] = true
+		}
+	}
+	if len(variables) > 0 && !d.HasPythonPackage() {
+		m.warn("keys that sweeptui does not know go to the launchers as variables: %s",
+			model.Printable(strings.Join(slices.Sorted(maps.Keys(variables)), ", ")))
+	}
+	return m, nil
+}
+
+func (d Dialect) readEntries(name string, printed []byte) ([]Entry, error) {
+	if len(printed) > MaxFileSize {
+		return nil, fmt.Errorf("%s: is larger than %d MB", name, MaxFileSize>>20)
+	}
+	text, err := model.Decode(printed)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	var items []model.Value
+	if err := json.Unmarshal([]byte(text), &items); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			line := 1 + strings.Count(string(text[:min(int(syntax.Offset), len(text))]), "\n")
+			return nil, Place{File: name, Line: line}.errorf("%v; a matrix is the JSON list that upstream's generator prints", err)
+		}
+		return nil, fmt.Errorf("%s: a matrix is the JSON list that upstream's generator prints, and this is not a list", name)
+	}
+	entries := make([]Entry, len(items))
+	for i, item := range items {
+		at := Place{File: name, Entry: i + 1}
+		entries[i], err = d.readEntry(item)
+		if err != nil {
+			return nil, at.errorf("%v", err)
+		}
+		entries[i].at = at
+	}
+	return entries, nil
+}
+
+func (d Dialect) readEntry(item model.Value) (Entry, error) {
+	e := Entry{SpecDecoding: none, printed: item.Fields()}
+	if !item.IsMapping() {
+		return e, errors.New("an entry must be a JSON object")
+	}
+	known := keep(e.printed, func(p model.Param) bool { return slices.Contains(knownEntryKeys, p.Name) && p.Value != "" })
+	if err := checkKeys(known); err != nil {
+		return e, err
+	}
+	if err := json.Unmarshal([]byte(model.ValueOf(model.Params(known))), &e); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+			return e, fmt.Errorf("%s cannot be a %s", path.Ext("." + wrong.Field)[1:], wrong.Value)
+		}
+		return e, err
+	}
+	if len(e.Conc.Values) == 0 || !e.Multinode() && len(e.Conc.Values) > 1 {
+		return e, errors.New("conc must be one number, or for a multi-node entry a list that is not empty")
+	}
+	if e.Multinode() {
+		e.Parallelism = nil
+		d.fillSizes(&e.Prefill.Parallelism)
+		d.fillSizes(&e.Decode.Parallelism)
+	} else {
+		d.fillSizes(e.Parallelism)
+	}
+	if e.Agentic != nil && e.Scenario == agenticCoding {
+		e.Lengths = nil
+	} else {
+		e.Agentic = nil
+	}
+	// The matrix names no config. Where names would be the same, the recipe tells jobs apart.
+	recipe := e.printed.Get("srt-recipe").String()
+	e.configKey = strings.NewReplacer(".yaml", "", "/", "-", ":", "-", "_", "-").Replace(recipe)
+	return e, e.keepUnknownKeys()
+}
+
+// checkKeys refuses an entry that lacks a key of its kind, or is of a kind whose results could not be checked.
+func checkKeys(entry model.Params) error {
+	required := slices.Clone(commonEntryKeys)
+	switch scenario := entry.Get("scenario-type").String(); scenario {
+	case agenticCoding:
+		required = append(required, agenticKeys...)
+	case "", fixedSeqLen:
+		required = append(required, lengthsKeys...)
+	default:
+		return fmt.Errorf("sweeptui cannot check the results of scenario-type %.40q; generate the matrix with --scenario-type %s",
+			scenario, strings.Join(scenarioTypes, " "))
+	}
+	if entry.Get("prefill") == "" && entry.Get("decode") == "" {
+		return requireKeys("the entry", entry, slices.Concat(required, parallelismKeys))
+	}
+	if err := requireKeys("the entry", entry, slices.Concat(required, workersKeys)); err != nil {
+		return err
+	}
+	for _, side := range workersKeys {
+		if err := requireKeys(side, entry.Get(side).Fields(), slices.Concat([]string{"num-worker"}, parallelismKeys)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func requireKeys(what string, object model.Params, keys []string) error {
+	if missing := keep(keys, func(key string) bool { return object.Get(key) == "" }); len(missing) > 0 {
+		return fmt.Errorf("%s lacks %s", what, strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// fillSizes gives absent sizes their default, in a generation that has them.
+func (d Dialect) fillSizes(s *Parallelism) {
+	if s.Sizes != nil || d.traits().sizes {
+		given := s.sizes()
+		s.Sizes = &Sizes{PP: max(given.PP, 1), DCP: max(given.DCP, 1), PCP: max(given.PCP, 1)}
+	}
+}
+
+// keepUnknownKeys fills Extra. A worker's key is named as in prefill.batch-size.
+func (e *Entry) keepUnknownKeys() error {
+	collect := func(prefix string, object model.Params, known []string) {
+		for _, p := range object {
+			if !slices.Contains(known, p.Name) {
+				e.Extra = append(e.Extra, model.Param{Name: prefix + p.Name, Value: p.Value})
+			}
+		}
+	}
+	collect("", e.printed, knownEntryKeys)
+	for _, side := range workersKeys {
+		collect(side+".", e.printed.Get(side).Fields(), knownWorkerKeys)
+	}
+	slices.SortStableFunc(e.Extra, func(a, b model.Param) int { return strings.Compare(a.Name, b.Name) })
+	for _, p := range e.Extra {
+		name := variableFor(p.Name)
+		text := p.Value.String()
+		switch {
+		case !variableName.MatchString(name) || strings.ContainsRune(text, 0):
+			return fmt.Errorf("the key %.60q cannot be passed on as a variable", p.Name)
+		case redact.IsSecret(name, text) || len(redact.SecretsIn(text)) > 0:
+			return fmt.Errorf("%s holds a secret, and a run keeps none; take it out of the matrix and export %s", p.Name, name)
+		}
+	}
+	return nil
+}
+
+// variableFor names a key as upstream's workflows mostly do: srt-recipe is SRT_RECIPE.
+func variableFor(key string) string {
+	return strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(key))
+}

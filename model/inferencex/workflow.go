@@ -1,0 +1,161 @@
+package inferencex
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sweeptui/model"
+)
+
+// The reusable workflows that run one job. Their env says which variable each key of an entry becomes.
+const (
+	singleNodeWorkflow = ".github/workflows/benchmark-tmpl.yml"
+	multiNodeWorkflow  = ".github/workflows/benchmark-multinode-tmpl.yml"
+)
+
+// checkoutMark stands for the root of an attempt's copy in a job's Variables.
+const checkoutMark = "${{ github.workspace }}"
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// A workflow is what one of those files says of every job.
+type workflow struct {
+	inputs  []value
+	env     []value
+	timeout value
+
+	*evaluator
+}
+
+// cannotFollow is the one message for a workflow that would give a job something that sweeptui would not.
+func cannotFollow(err error) error {
+	return fmt.Errorf("sweeptui cannot run this checkout as its CI would: %w\n"+
+		"Update sweeptui, or edit that file in your checkout: jobs take it as it is, committed or not", err)
+}
+
+func readWorkflow(file string, read ReadFile) (*workflow, error) {
+	doc := readDocument(file, read)
+	job := doc.root.lookUp("jobs", "benchmark")
+	w := &workflow{
+		inputs:  doc.root.lookUp("on", "workflow_call", "inputs").entries(),
+		env:     append(doc.root.lookUp("env").entries(), job.lookUp("env").entries()...),
+		timeout: job.lookUp("timeout-minutes"),
+
+		evaluator: newEvaluator(),
+	}
+	doc.root.check(slices.ContainsFunc(w.inputs, func(input value) bool { return input.name == "config" }), "the workflow has no input named config")
+	return w, doc.err
+}
+
+// applyWorkflows gives each job the variables and the time limit that the checkout's workflow would.
+func applyWorkflows(jobs []*Job, read ReadFile) error {
+	fileOf := func(j *Job) string {
+		if j.Entry.Multinode() {
+			return multiNodeWorkflow
+		}
+		return singleNodeWorkflow
+	}
+	for _, jobs := range partition(jobs, fileOf) {
+		w, err := readWorkflow(fileOf(jobs[0]), read)
+		if err != nil {
+			return cannotFollow(err)
+		}
+		for _, j := range jobs {
+			if err := w.apply(j); err != nil {
+				return cannotFollow(err)
+			}
+		}
+	}
+	return nil
+}
+
+func (w *workflow) apply(j *Job) error {
+	inputs := w.inputsOf(j)
+	masker := j.Masker(nil)
+	for _, v := range w.env {
+		text, inherited, err := w.evaluate(v, inputs)
+		switch {
+		case err != nil:
+			return err
+		case !variableName.MatchString(v.name) || strings.ContainsRune(text, 0):
+			return v.place().errorf("%.60q cannot be a variable", v.name)
+		case masker.Mask(text) != text:
+			return v.place().errorf("%s would hold a secret of additional-settings, and a run keeps none", v.name)
+		case !inherited:
+			j.Variables = append(j.Variables, v.name+"="+text)
+		}
+	}
+	if !w.timeout.given() {
+		return nil
+	}
+	text, _, err := w.evaluate(w.timeout, inputs)
+	if err != nil {
+		return err
+	}
+	j.Minutes, err = strconv.Atoi(text)
+	if err != nil || j.Minutes <= 0 || j.Minutes > maxMinutes {
+		return w.timeout.place().errorf("timeout-minutes is %.40q", text)
+	}
+	return nil
+}
+
+const maxMinutes = 365 * 24 * 60
+
+// evaluate also reports whether the value is one of the repository's secrets or variables, which the user exports instead.
+func (w *workflow) evaluate(v value, inputs model.Params) (text string, inherited bool, err error) {
+	text, err = w.interpolate(v.node.Value, func(context, name string) (model.Value, error) {
+		switch {
+		case context == "inputs":
+			return inputs.Get(name), nil
+		case context == "secrets" || context == "vars":
+			inherited = true
+			return "", nil
+		case context == "github" && name == "workspace":
+			return model.ValueOf(checkoutMark), nil
+		}
+		return "", fmt.Errorf("%s.%s is known only on GitHub", context, name)
+	})
+	if err != nil {
+		return "", false, v.place().errorf("%s: %v", v.name, err)
+	}
+	return text, inherited, nil
+}
+
+// inputsOf follows upstream's e2e-tests.yml: an input is the entry's key of that name, but for a few, and else its default.
+func (w *workflow) inputsOf(j *Job) (inputs model.Params) {
+	e := &j.Entry
+	given := keep(e.printed, func(p model.Param) bool {
+		if j.Eval {
+			return p.Name != "conc" && p.Name != "require-power"
+		}
+		return p.Name != "conc" && !strings.HasPrefix(p.Name, "eval-")
+	})
+	own := fields{}
+	add(&own, "config", string(model.ValueOf(e.printed)))
+	add(&own, "conc-list", string(model.ValueOf(e.Conc.Values)))
+	add(&own, "run-eval", j.Eval)
+	add(&own, "eval-only", j.Eval)
+	if e.Agentic != nil {
+		add(&own, "conc", j.agenticConc())
+	}
+	for _, input := range w.inputs {
+		fallback := model.Value("")
+		switch v := input.lookUp("default"); {
+		case !v.given():
+		case kindOf(v.node) == aBoolean:
+			fallback = model.ValueOf(v.boolean())
+		default:
+			fallback = model.ValueOf(v.node.Value)
+		}
+		v := cmp.Or(model.Params(own).Get(input.name), model.Params(given).Get(input.name), fallback)
+		if input.lookUp("type").text() == "string" {
+			v = model.ValueOf(v.String())
+		}
+		inputs = append(inputs, model.Param{Name: input.name, Value: v})
+	}
+	return inputs
+}

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+
+	"sweeptui/model"
+	"sweeptui/model/inferencex"
+	launchers "sweeptui/runner/inferencex"
+)
+
+// maxListedJobs is the most jobs that a dry run gives a line each.
+const maxListedJobs = 100
+
+// printDryRun ends with the totals, which are what stays on the screen.
+func printDryRun(s *launchers.Sweep, verbose bool) {
+	switch {
+	case verbose:
+		s.Describe(&stdout)
+	case len(s.Jobs) <= maxListedJobs:
+		jobs := newTable(leftColumn("job"), leftColumn("group"), rightColumn("GPUs"), rightColumn("time limit"))
+		for _, j := range s.Jobs {
+			jobs.add(j.Name, j.Group(), strconv.Itoa(j.GPUs()), fmt.Sprintf("%.0f min", j.Timeout().Minutes()))
+		}
+		jobs.print()
+		line("")
+	}
+	byRunner, total := inferencex.Costs(s.Jobs)
+	runners := newTable(leftColumn("runner"), leftColumn("launcher"), rightColumn("jobs"), rightColumn("evals"), rightColumn("most GPUs"), rightColumn("GPU-hours"))
+	for _, c := range byRunner {
+		runners.add(c.Runner, c.Launcher, strconv.Itoa(c.Jobs), strconv.Itoa(c.Evals), strconv.Itoa(c.MostGPUs), model.Figure(c.GPUHours))
+	}
+	runners.print()
+	line("")
+	line("%s, %d at a time. At worst %s GPU-hours, if every time limit is reached.",
+		model.Plural(total.Jobs, "job"), s.Slots, model.Figure(total.GPUHours))
+	if total.ReplayGPUHours > 0 {
+		line("The agentic replays alone take %s GPU-hours.", model.Figure(total.ReplayGPUHours))
+	}
+	if verbose {
+		line("Nothing was started.")
+	} else {
+		line("Nothing was started. --verbose prints each job's command and variables.")
+	}
+}

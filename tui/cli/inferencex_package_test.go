@@ -1,0 +1,131 @@
+package cli_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"sweeptui/runner/testenv"
+)
+
+const printedMatrix = `[
+{"image": "server", "model": "lab/Tiny", "model-prefix": "tiny", "precision": "fp8", "framework": "sglang", "runner": "rack",
+ "isl": 8192, "osl": 1024, "max-model-len": 9472, "tp": 4, "pp": 1, "dcp-size": 1, "pcp-size": 1, "ep": 1, "dp-attn": false,
+ "spec-decoding": "none", "conc": 16, "exp-name": "tiny_8k1k", "disagg": false, "run-eval": true, "srt-recipe": "one.yaml", "turbo": true},
+{"image": "server", "model": "lab/Tiny", "model-prefix": "tiny", "precision": "fp8", "framework": "sglang-disagg", "runner": "rack",
+ "isl": 1024, "osl": 1024, "max-model-len": 2304, "spec-decoding": "none", "conc": [8, 4], "exp-name": "tiny_1k1k", "disagg": true,
+ "run-eval": false, "srt-recipe": "two.yaml:base",
+ "prefill": {"num-worker": 1, "tp": 8, "ep": 1, "dp-attn": false,
+             "additional-settings": ["REGISTRY_PASSWORD=spelledOutInTheConfig", "SHARED=the row's $(own)"]},
+ "decode": {"num-worker": 2, "tp": 8, "ep": 1, "dp-attn": false}}
+]`
+
+const packageWorkflow = `on:
+  workflow_call:
+    inputs: {config: {type: string}}
+env:
+  HF_TOKEN: ${{ secrets.HUB }}
+  SRT_RECIPE: ${{ fromJSON(inputs.config).srt-recipe }}
+  TURBO: ${{ fromJSON(inputs.config).turbo && '1' || '0' }}
+`
+
+// standInLauncher serves only a listed runner, as upstream's does, and needs no Slurm.
+const standInLauncher = `import os, sys
+if sys.argv[1] == "--help":
+    sys.exit()
+if os.environ["RUNNER_NAME"] not in open("configs/runners.yaml").read():
+    sys.exit("ERROR: the runner is in no cluster")
+os.execvp("bash", ["bash", "-c", """env -0 >"$STAGE/$RUNNER_NAME.env"; bash ../runners/work.sh"""])
+`
+
+// packageCheckout has the layout of October 2026, with stand-ins for the modules of infx.
+func packageCheckout(t *testing.T) *checkout {
+	u := testenv.NewUser(t)
+	u.Setenv("INFERENCEX_LAUNCH_PYTHON", testenv.Need(t, "python3"))
+	return newCheckout(t, u, "unused", map[string]string{
+		".github/workflows/benchmark-tmpl.yml":                     packageWorkflow,
+		".github/workflows/benchmark-multinode-tmpl.yml":           packageWorkflow,
+		"inferencex-e2e/configs/runners.yaml":                      tinyRunners + "clusters: {rack: {arch: x86_64}}\n",
+		"inferencex-e2e/configs/printed.json":                      printedMatrix,
+		"inferencex-e2e/benchmarks/runtime_settings.sh":            "export SHARED=default\n",
+		"inferencex-e2e/benchmarks/multi_node/runtime_settings.sh": "export MANY_NODES=1\n",
+		"inferencex-e2e/infx/launch/__main__.py":                   standInLauncher,
+		"inferencex-e2e/infx/matrix/generate.py":                   "import sys\nprint(open(sys.argv[3]).read())\n",
+		"inferencex-e2e/infx/evals/validate_scores.py":             "import sys\nsys.exit('0.9' not in open('results_1.json').read())\n",
+	})
+}
+
+func TestInferenceXRunsACheckoutThroughItsOwnPackage(t *testing.T) {
+	t.Parallel()
+	c := packageCheckout(t)
+	c.steer("point", "score=0.5")
+	before := c.state()
+	run := c.start("full-sweep --config-files inferencex-e2e/configs/printed.json")
+	c.Expect(1, "wait", run)
+	if failures := c.Status(run).Failures; len(failures) != 1 || failures[0].Cause != "the checkout's validator refuses the eval's scores" {
+		t.Fatalf("failures: %+v", failures)
+	}
+	c.steer("point", "")
+	c.Expect(0, "retry", run)
+	c.Expect(0, "wait", run)
+
+	var got []string
+	for _, env := range c.launches() {
+		got = append(got, strings.Join([]string{env["SRT_RECIPE"], env["TURBO"], env["SHARED"], env["MANY_NODES"], env["REGISTRY_PASSWORD"]}, ";"))
+		if env["HF_TOKEN"] != hubToken || filepath.Base(env["GITHUB_WORKSPACE"]) != "inferencex-e2e" || env["SWEEPTUI_SETTING_SHARED"] != "" {
+			t.Errorf("environment: %v", env)
+		}
+	}
+	slices.Sort(got)
+	want := []string{"one.yaml;1;default;;", "two.yaml:base;0;the row's $(own);1;spelledOutInTheConfig"}
+	if len(got) != 4 || !slices.Equal(slices.Compact(got), want) {
+		t.Errorf("the launches had %q", got)
+	}
+	if concs := concsIn(artifact[[]row](t, run, "agg_bmk.json")); !slices.Equal(concs, []float64{4, 8, 16}) {
+		t.Errorf("agg_bmk.json has %v", concs)
+	}
+	if after := c.state(); after != before {
+		t.Errorf("the checkout went from\n%s\nto\n%s", before, after)
+	}
+	c.leftClean(run, hubToken, "spelledOutInTheConfig")
+}
+
+func TestInferenceXSaysWhyItCannotRunACheckout(t *testing.T) {
+	t.Parallel()
+	c := packageCheckout(t)
+	refused := func(args, want string) {
+		t.Helper()
+		if said := c.Expect(2, strings.Fields("inferencex run "+args)...).Stderr; !strings.Contains(said, want) || strings.Contains(said, "Traceback") {
+			t.Errorf("%s: want %q in\n%s", args, want, said)
+		}
+	}
+	refused("full-sweep --config-files gone.yaml", "infx.matrix.generate failed: FileNotFoundError")
+	const printed = "--matrix inferencex-e2e/configs/printed.json"
+	c.Write("inferencex-e2e/infx/launch/__main__.py", "import a_package_that_is_not_installed\n")
+	refused(printed, "Set INFERENCEX_LAUNCH_PYTHON to")
+	c.Write(".github/workflows/benchmark-tmpl.yml", packageWorkflow+"  NODE: ${{ needs.reserve.outputs.node }}\n")
+	refused(printed, "benchmark-tmpl.yml:8: NODE: needs.reserve is known only on GitHub")
+	if err := os.RemoveAll(c.Path("inferencex-e2e/infx/launch")); err != nil {
+		t.Fatal(err)
+	}
+	refused(printed, "between two generations")
+	if _, err := os.Stat(c.Runs); err == nil {
+		t.Error("something was started")
+	}
+}
+
+func TestInferenceXPassesUnknownKeysOfAPrintedMatrixToAShellLauncher(t *testing.T) {
+	t.Parallel()
+	c := tinyCheckout(t, testenv.NewUser(t))
+	single, _, _ := strings.Cut(printedMatrix, ",\n{")
+	c.Write("matrix.json", strings.Replace(single, `"run-eval": true`, `"run-eval": false`, 1)+"]")
+	run := c.start("--matrix matrix.json")
+	c.Expect(0, "wait", run)
+	env := c.launches()[0]
+	if got := fmt.Sprintln(env["SRT_RECIPE"], env["TURBO"], env["TP"]); got != "one.yaml true 4\n" || c.Rank(run).Configs[0].Metrics["output_tps_per_gpu"] != 192 {
+		t.Errorf("the launcher had %q, and the ranking is %+v", got, c.Rank(run))
+	}
+}
