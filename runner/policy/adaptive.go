@@ -17,6 +17,9 @@ const (
 	leastNoise = 0.01
 	// leaderWidth is the share of the margin that the leader's half-width must come within, since every rival's verdict inherits it.
 	leaderWidth = 0.3
+	// contenderWidth is the same for a config that may be as good as the leader. Its server is gone
+	// when a later job takes the lead, so it must be measured well enough to be set against that one too.
+	contenderWidth = 0.6
 )
 
 // repeat picks the first of points that more trials would help.
@@ -82,7 +85,8 @@ func (r race) needsTrial(row *rank.Row) bool {
 	}
 	gap := withLeastNoise(row).Shortfall(withLeastNoise(r.leader), r.by)
 	mayBeEitherSide := gap.High > r.margin && gap.Low <= r.margin/2
-	return mayBeEitherSide || r.unsure(row)
+	isRoughContender := gap.Low <= 0 && withLeastNoise(row).HalfWidth() > contenderWidth*r.margin
+	return mayBeEitherSide || isRoughContender || r.unsure(row)
 }
 
 func (r race) unsure(row *rank.Row) bool {

@@ -27,12 +27,13 @@ var adaptive = model.TrialCount{Min: 2, Max: 10}
 
 // An outcome is in shares: cost against ten trials each, at 0, 5 and 20 minutes a server start, and how the true best fared.
 type outcome struct {
-	cost          [3]float64
-	found, behind float64
+	cost                         [3]float64
+	found, foundByTrials, behind float64
 }
 
 func (o outcome) String() string {
-	return fmt.Sprintf("cost %.1f/%.1f/%.1f%%, found %.1f%%, behind %.1f%%", 100*o.cost[0], 100*o.cost[1], 100*o.cost[2], 100*o.found, 100*o.behind)
+	return fmt.Sprintf("cost %.1f/%.1f/%.1f%%, found %.1f%% (%.1f%% by trial noise), behind %.1f%%",
+		100*o.cost[0], 100*o.cost[1], 100*o.cost[2], 100*o.found, 100*o.foundByTrials, 100*o.behind)
 }
 
 func simulate(t *testing.T, truths []truth, sweeps int) (o outcome) {
@@ -42,13 +43,12 @@ func simulate(t *testing.T, truths []truth, sweeps int) (o outcome) {
 	for range sweeps {
 		random.Shuffle(len(truths), func(i, j int) { truths[i], truths[j] = truths[j], truths[i] })
 		s := newSweep(t, len(truths), adaptive, at(1))
-		s.state.Plan.Confirm = false // as in the ten trials each that the cost is set against
 		s.start = func(job int) server {
 			return func(float64, int) model.Trial {
 				return trialOf(tpot, truths[job].mean+truths[job].sd*random.NormFloat64())
 			}
 		}
-		ranking := s.run().ranking()
+		s.runQueued() // the cost leaves out confirming starts, as do the ten trials each that it is set against
 		var plannedGPUs, startedGPUs float64
 		for _, c := range truths {
 			plannedGPUs += c.gpus
@@ -60,14 +60,16 @@ func simulate(t *testing.T, truths []truth, sweeps int) (o outcome) {
 			spent := float64(s.trials)*trialGPUSeconds + startedGPUs*startSeconds
 			o.cost[i] += each * spent / (float64(10*len(truths))*trialGPUSeconds + plannedGPUs*startSeconds)
 		}
+		ranking := s.run().ranking()
 		best := ranking.Groups[0].Best()
 		for row := range ranking.Rows() {
 			if row.Config.Job != fmt.Sprint(slices.Index(truths, trueBest)) {
 				continue
 			}
-			// Trials answer for their own noise. The shift between starts is for confirming starts to settle.
+			o.found += each * count(row.Verdict == rank.Best || row.Verdict == rank.Close)
+			// Trials answer for their own noise alone. Two more starts cannot show that twelve ties are close.
 			byTrials := rank.VerdictOf(row.Spread.Shortfall(best.Spread, tpot), ranking.Margin*best.Value.Value)
-			o.found += each * count(row == best || byTrials == rank.Close)
+			o.foundByTrials += each * count(row == best || byTrials == rank.Close)
 			o.behind += each * count(row.Verdict == rank.Behind)
 		}
 	}
@@ -108,9 +110,9 @@ func TestSimulatedAdaptiveTrialsOnARealStudy(t *testing.T) {
 }
 
 func TestSimulatedAdaptiveTrialsRarelySplitATie(t *testing.T) {
-	o := simulate(t, slices.Repeat([]truth{{100, 2, 1}, {100, 2, 2}, {100, 2, 4}}, 4), runs(100, 2000))
+	o := simulate(t, slices.Repeat([]truth{{100, 2, 1}, {100, 2, 2}, {100, 2, 4}}, 4), runs(200, 2000))
 	t.Logf("tied, 2%% %v", o)
-	if o.behind > 0.05 {
+	if o.behind > 0.05 || o.foundByTrials < 0.95 {
 		t.Errorf("tied at 2%% noise: %v", o)
 	}
 }
