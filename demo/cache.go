@@ -1,41 +1,81 @@
 package demo
 
-import "hash/maphash"
+import (
+	"container/list"
+	"hash/maphash"
+	"slices"
+)
 
 const (
 	blockTokens = 16
-	cacheBlocks = 1 << 16
+	// maxCacheTokens bounds the simulation's own memory.
+	maxCacheTokens = 1 << 22
 )
 
-// A prefixCache remembers prompts in blocks, each known by all the tokens up to its end.
+// A prefixCache remembers sequences in blocks, each known by all the tokens up to its end.
+// When it is full, the block that was used longest ago goes.
 type prefixCache struct {
-	seed   maphash.Seed
-	blocks map[uint64]struct{}
+	seed     maphash.Seed
+	capacity int // blocks
+	blocks   map[uint64]*list.Element
+	byUse    list.List // of their hashes, the latest first
 }
 
-func newPrefixCache() *prefixCache {
-	return &prefixCache{seed: maphash.MakeSeed(), blocks: map[uint64]struct{}{}}
+func newPrefixCache(tokens int) *prefixCache {
+	return &prefixCache{seed: maphash.MakeSeed(), capacity: min(tokens, maxCacheTokens) / blockTokens, blocks: map[uint64]*list.Element{}}
 }
 
-// add remembers a prompt, and returns how many of its leading tokens were
+// add remembers a sequence, and returns how many of its leading tokens were
 // known. The last token is always computed, since it yields the first output.
-func (c *prefixCache) add(prompt []uint32) (cached int) {
-	if len(c.blocks) > cacheBlocks {
-		c.reset()
-	}
-	var block struct {
-		before uint64
-		tokens [blockTokens]uint32
-	}
-	for ; len(prompt) > blockTokens; prompt = prompt[blockTokens:] {
-		copy(block.tokens[:], prompt)
-		block.before = maphash.Comparable(c.seed, block)
-		if _, known := c.blocks[block.before]; known {
-			cached += blockTokens
+func (c *prefixCache) add(tokens []uint32) (cached int) {
+	hashes := c.hashes(tokens)
+	for _, hash := range hashes {
+		if c.blocks[hash] == nil {
+			break
 		}
-		c.blocks[block.before] = struct{}{}
+		cached += blockTokens
+	}
+	// A sequence loses its end first, since no block is of use without those before it.
+	for _, hash := range slices.Backward(hashes) {
+		if known := c.blocks[hash]; known != nil {
+			c.byUse.MoveToFront(known)
+		} else {
+			c.blocks[hash] = c.byUse.PushFront(hash)
+		}
+	}
+	for len(c.blocks) > c.capacity {
+		delete(c.blocks, c.byUse.Remove(c.byUse.Back()).(uint64))
 	}
 	return cached
 }
 
-func (c *prefixCache) reset() { clear(c.blocks) }
+func (c *prefixCache) hashes(tokens []uint32) (hashes []uint64) {
+	var block struct {
+		before uint64
+		tokens [blockTokens]uint32
+	}
+	for ; len(tokens) > blockTokens; tokens = tokens[blockTokens:] {
+		copy(block.tokens[:], tokens)
+		block.before = maphash.Comparable(c.seed, block)
+		hashes = append(hashes, block.before)
+	}
+	return hashes
+}
+
+func (c *prefixCache) reset() {
+	clear(c.blocks)
+	c.byUse.Init()
+}
+
+// withReply is a finished chat as its next turn will open.
+func (s *sequence) withReply() []uint32 {
+	return slices.Concat(s.prompt, turnOpening("assistant"), slices.Repeat(tokenize(word), s.decoded))
+}
+
+// turnOpening is the chat template's tokens before a message.
+func turnOpening(role string) []uint32 { return tokenize("<turn> " + role) }
+
+// isChat reports whether a prompt went through the chat template.
+func (s *sequence) isChat() bool { return s.prompt[0] == turnToken }
+
+var turnToken = turnOpening("")[0]

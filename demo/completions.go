@@ -78,7 +78,7 @@ func (r request) tokens(limit int) (input []uint32, output int, err error) {
 	input = r.Prompt
 	output = cmp.Or(r.MaxCompletionTokens, r.MaxTokens, 16)
 	for _, m := range r.Messages {
-		input = append(input, tokenize("<turn> "+m.Role)...)
+		input = append(input, turnOpening(m.Role)...)
 		input = append(input, m.Content...)
 	}
 	switch {

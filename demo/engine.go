@@ -40,7 +40,7 @@ type engine struct {
 }
 
 func newEngine(o options) *engine {
-	return &engine{options: o, noise: newNoise(o), wake: make(chan struct{}, 1), cache: newPrefixCache()}
+	return &engine{options: o, noise: newNoise(o), wake: make(chan struct{}, 1), cache: newPrefixCache(o.kvCapacity())}
 }
 
 // submit queues a request, which leaves the engine early if ctx ends.
@@ -151,6 +151,9 @@ func (e *engine) emit() {
 		s.decoded++
 		if s.toDecode == 0 {
 			e.served++
+		}
+		if s.toDecode == 0 && e.prefixCaching && s.isChat() {
+			e.cache.add(s.withReply())
 		}
 		return s.toDecode == 0
 	})

@@ -33,6 +33,8 @@ type options struct {
 	faultAfter      int
 	role            string
 	prefill, decode []*url.URL
+	workers         []*url.URL
+	affinity        string
 }
 
 func parseOptions(args []string, help io.Writer) (options, error) {
@@ -46,7 +48,7 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.IntVar(&o.port, "port", 8000, "port to listen on")
 	flags.IntVar(&o.tp, "tp", 1, "GPUs that share each step")
 	flags.IntVar(&o.maxNumSeqs, "max-num-seqs", 256, "cap on running sequences; the rest wait")
-	flags.IntVar(&o.kvTokensPerGPU, "kv-tokens", 1<<24, "tokens of KV cache on each GPU; when it is full, sequences are preempted")
+	flags.IntVar(&o.kvTokensPerGPU, "kv-tokens", 1<<24, "tokens of KV cache on each GPU; when it is full, old prefixes are evicted, and then sequences preempted")
 	flags.StringVar(&o.gpu, "gpu", "", "hot (throttled) or shared (with another program); either slows every step")
 	flags.BoolVar(&o.prefixCaching, "prefix-caching", true, "skip the prefill of prompt prefixes seen before")
 	flags.DurationVar(&o.loadTime, "load-time", time.Second, "time until the server is ready")
@@ -55,9 +57,11 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 	flags.StringVar(&o.fault, "fault", "", "oom (while loading), crash, crash-once or hang")
 	flags.IntVar(&o.faultAfter, "fault-after", 0, "requests that are served before a crash or hang")
 	flags.StringVar(&o.marker, "marker", "crashed-once", "`file` in which crash-once notes that it has crashed")
-	flags.StringVar(&o.role, "role", "", "prefill, decode or router, for disaggregated serving")
+	flags.StringVar(&o.role, "role", "", "prefill or decode, for disaggregated serving, or router")
 	flags.Func("prefill", "`URL` of a router's prefill worker; repeat for more", appendURL(&o.prefill))
 	flags.Func("decode", "`URL` of a router's decode worker; repeat for more", appendURL(&o.decode))
+	flags.Func("worker", "`URL` of a router's worker that does both; repeat for more", appendURL(&o.workers))
+	flags.StringVar(&o.affinity, "affinity", "", "`header` by which a router keeps a session on one worker")
 	if err := flags.Parse(args); err != nil {
 		if errors.Is(err, flag.ErrHelp) {
 			fmt.Fprintln(help, "A simulated inference server. SIM_OVERLAP_SCHEDULE=1 and SIM_ALLREDUCE=fused make its steps cheaper.")
@@ -79,8 +83,8 @@ func parseOptions(args []string, help io.Writer) (options, error) {
 		return o, fmt.Errorf("--fault must be oom, crash, crash-once or hang, not %q", o.fault)
 	case !slices.Contains([]string{"", rolePrefill, roleDecode, roleRouter}, o.role):
 		return o, fmt.Errorf("--role must be prefill, decode or router, not %q", o.role)
-	case o.role == roleRouter && (o.prefill == nil || o.decode == nil):
-		return o, errors.New("a router needs --prefill and --decode")
+	case o.role == roleRouter && o.workers == nil && (o.prefill == nil || o.decode == nil):
+		return o, errors.New("a router needs --prefill and --decode, or --worker")
 	}
 	return o, nil
 }

@@ -2,6 +2,9 @@ package demo
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,14 +15,17 @@ import (
 
 // A router has a prefill worker compute each prompt, then streams the reply
 // from a decode worker. Workers of each kind take turns.
+// Or it passes each request to one worker that does both: that of its session, or else any.
 type router struct {
 	prefill, decode []*url.URL
+	workers         []*url.URL
+	affinity        string // the header that names a session
 	turn            atomic.Uint64
 	transport       *http.Transport // without the environment's proxy
 }
 
 func newRouter(o options) *router {
-	return &router{prefill: o.prefill, decode: o.decode, transport: &http.Transport{MaxIdleConnsPerHost: o.maxNumSeqs}}
+	return &router{prefill: o.prefill, decode: o.decode, workers: o.workers, affinity: o.affinity, transport: &http.Transport{MaxIdleConnsPerHost: o.maxNumSeqs}}
 }
 
 func (rt *router) route(mux *http.ServeMux) {
@@ -35,14 +41,29 @@ func (rt *router) complete(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	turn := rt.turn.Add(1)
+	if len(rt.workers) > 0 {
+		rt.forward(w, r, body, rt.workerFor(r, turn))
+		return
+	}
 	pick := func(workers []*url.URL) *url.URL { return workers[turn%uint64(len(workers))] }
 	if err := rt.computePrompt(r, pick(rt.prefill), body); err != nil {
 		refuse(w, http.StatusBadGateway, err.Error())
 		return
 	}
+	rt.forward(w, r, body, pick(rt.decode))
+}
+
+// workerFor hashes a request's session. Without one it hashes the turn, as users who take turns in step would stay on a worker.
+func (rt *router) workerFor(r *http.Request, turn uint64) *url.URL {
+	key := cmp.Or(r.Header.Get(rt.affinity), fmt.Sprint(turn))
+	sum := sha256.Sum256([]byte(key))
+	return rt.workers[int(binary.BigEndian.Uint32(sum[:])>>1)%len(rt.workers)]
+}
+
+func (rt *router) forward(w http.ResponseWriter, r *http.Request, body []byte, worker *url.URL) {
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	w.Header().Del("Content-Type") // the worker gives it
-	proxy := httputil.NewSingleHostReverseProxy(pick(rt.decode))
+	proxy := httputil.NewSingleHostReverseProxy(worker)
 	proxy.Transport = rt.transport
 	proxy.ServeHTTP(w, r)
 }

@@ -51,7 +51,7 @@ func serve(ctx context.Context, o options, listener net.Listener, logger *log.Lo
 		// Like real routers, it is healthy before its workers are.
 		ready.Store(true)
 		newRouter(o).route(mux)
-		logger.Printf("Simulated router for %d prefill and %d decode workers on %s", len(o.prefill), len(o.decode), listener.Addr())
+		logger.Printf("Simulated router for %d workers on %s", len(o.prefill)+len(o.decode)+len(o.workers), listener.Addr())
 	} else {
 		e := newEngine(o)
 		e.route(mux)
