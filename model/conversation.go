@@ -92,10 +92,10 @@ func (l *Load) dropStatedDefaults() {
 // conversationDetails describes, for a workload's label, what the keys of conversations and distributions add.
 func (l Load) conversationDetails() (details []string) {
 	if l.ISLSpread.Varies() {
-		details = append(details, "isl "+l.ISLSpread.describe(""))
+		details = append(details, "isl "+l.ISLSpread.describe(formatCount))
 	}
 	if l.OSLSpread.Varies() {
-		details = append(details, "osl "+l.OSLSpread.describe(""))
+		details = append(details, "osl "+l.OSLSpread.describe(formatCount))
 	}
 	switch {
 	case l.AllTurns:
@@ -103,10 +103,10 @@ func (l Load) conversationDetails() (details []string) {
 	case l.Turns == Distribution{Mean: 1}:
 		details = append(details, "without sessions")
 	case l.Turns.Mean > 0:
-		details = append(details, l.Turns.describe("")+" turns")
+		details = append(details, "turns "+l.Turns.describe(formatCount))
 	}
 	if l.Think.Known {
-		details = append(details, "think "+l.Think.Value.describe("s"))
+		details = append(details, "think "+l.Think.Value.describe(formatPause))
 	}
 	return details
 }

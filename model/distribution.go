@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -35,20 +36,24 @@ func (d Distribution) At(normal float64) float64 {
 	return v
 }
 
-// describe writes d for a workload's label, with a unit after each number.
-func (d Distribution) describe(unit string) string {
-	text := fmt.Sprintf("%g%s", d.Mean, unit)
+// describe writes d for a workload's label, each number with format.
+func (d Distribution) describe(format func(float64) string) string {
+	text := format(d.Mean)
 	if d.Varies() {
-		text += fmt.Sprintf("±%g%s", d.SD, unit)
+		text += "±" + format(d.SD)
 	}
 	if d.Min > 0 {
-		text += fmt.Sprintf(" from %g%s", d.Min, unit)
+		text += " from " + format(d.Min)
 	}
 	if d.Max > 0 {
-		text += fmt.Sprintf(" to %g%s", d.Max, unit)
+		text += " up to " + format(d.Max)
 	}
 	return text
 }
+
+func formatCount(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
+
+func formatPause(seconds float64) string { return time.Duration(math.Round(seconds * 1e9)).String() }
 
 // parseDistribution reads a mapping such as {mean: 500, sd: 300}, with number for each of its values.
 func parseDistribution(v Value, number func(Value) (float64, error)) (Distribution, error) {

@@ -75,8 +75,8 @@ type LoadKey struct {
 
 // LoadKeys lists what the built-in client understands.
 var LoadKeys = []LoadKey{
-	{"isl", "input tokens of each request", func(l *Load, v Value) error { return Whole(&l.ISL, v, 1, MaxTokens) }},
-	{"osl", "output tokens of each request", func(l *Load, v Value) error { return Whole(&l.OSL, v, 1, MaxTokens) }},
+	{"isl", "input tokens of each request, or a distribution: {mean: 500, sd: 300}", func(l *Load, v Value) error { return setLength(&l.ISL, &l.ISLSpread, v) }},
+	{"osl", "output tokens of each request, or a distribution", func(l *Load, v Value) error { return setLength(&l.OSL, &l.OSLSpread, v) }},
 	{"concurrency", "requests in flight, or users (closed loop); with rate, a cap", func(l *Load, v Value) error { return Whole(&l.Concurrency, v, 1, MaxConcurrency) }},
 	{"rate", "requests, or new conversations, per second (open loop)", func(l *Load, v Value) error { return positive(&l.Rate, v, MaxRate) }},
 	{"arrival", "spacing of an open loop: poisson (default) or uniform", func(l *Load, v Value) error { return OneOf(&l.Arrival, v, Poisson, Uniform) }},
@@ -87,6 +87,10 @@ var LoadKeys = []LoadKey{
 	{"prompts", "JSONL, CSV or text file of real prompts, in place of isl", func(l *Load, v Value) error { return word(&l.Prompts, v) }},
 	{"prefix", "leading tokens that all prompts of a trial share", func(l *Load, v Value) error { return Whole(&l.Prefix, v, 0, MaxTokens) }},
 	{"range-ratio", "draw lengths from ratio x length to length (default 1)", func(l *Load, v Value) error { return positive(&l.RangeRatio, v, 1) }},
+	{"turns", "requests in a conversation (default 1), a distribution, or all that a file has", (*Load).setTurns},
+	{"think", "pause from the end of a reply to the user's next request, or a distribution", (*Load).setThink},
+	{"session-header", "header that carries each conversation's id, for routers", (*Load).setSessionHeader},
+	{"mix", "list of classes that are sent together, each with name, weight, lengths or prompts, and slo", checkMixForm},
 	{"requests", "requests in a trial (default 10 x concurrency, or a minute of the rate)", func(l *Load, v Value) error { return Whole(&l.Requests, v, 1, MaxRequests) }},
 	{"duration", "send for this long, in place of a count of requests", func(l *Load, v Value) error { return Duration(&l.Duration, v) }},
 	{"warmup", "unmeasured requests at each load point (default one for each stream)", func(l *Load, v Value) error {
@@ -159,7 +163,7 @@ func (l Load) checkRequests() error {
 		return keyError("prompts", "takes the place of isl and prefix; remove them")
 	case synthetic && l.ISL == 0:
 		return keyError("isl", "is needed: the input tokens of each request")
-	case l.Trace == "" && l.OSL == 0:
+	case synthetic && l.OSL == 0:
 		return keyError("osl", "is needed: the output tokens of each request")
 	case l.RangeRatio != 1 && (l.ISLSpread.Varies() || l.OSLSpread.Varies()):
 		return keyError("range-ratio", "and a distribution both say how lengths vary; keep one")

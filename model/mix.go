@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -89,7 +90,7 @@ func (l *Load) readMix(values Params) error {
 	l.Prompts = ""
 	l.AllTurns = false
 	l.Think = Optional[Distribution]{}
-	l.Model = l.Mix[0].Load.Model // test requests need a model that the server has
+	l.Model = cmp.Or(l.Model, l.Mix[0].Load.Model) // test requests need a model that the server has
 	return nil
 }
 

@@ -76,9 +76,10 @@ type Recording struct {
 	FullLoad *Period `json:"full_load,omitempty"`
 	Outgrown int     `json:"outgrown,omitempty"` // conversations that ended early, at the server's limit on context
 
-	ITL       Histogram `json:"itl"`
-	SteadyITL Histogram `json:"steady_itl,omitzero"` // without the requests of ramp-up and drain
-	Samples   []Sample  `json:"samples"`             // in order of arrival
+	ITL       Histogram            `json:"itl"`
+	SteadyITL Histogram            `json:"steady_itl,omitzero"` // without the requests of ramp-up and drain
+	ClassITL  map[string]Histogram `json:"class_itl,omitempty"` // of each class of a mix, over the whole trial
+	Samples   []Sample             `json:"samples"`             // in order of arrival
 }
 
 // A Period is a stretch of a trial, in seconds from its start.

@@ -119,16 +119,14 @@ func loadsFromFiles(dir string, j *model.Job) []model.Load {
 	var loads []model.Load
 	for _, point := range j.Points {
 		l := point.Load
-		if point.FreeForm || l.Trace == "" && l.Prompts == "" {
+		if point.FreeForm || len(l.Files()) == 0 {
 			continue
 		}
 		if point.Search != nil {
 			heaviest, _ := point.At(point.Search.High) // the parser has tried it
 			l = heaviest.Load
 		}
-		l.Trace = inDir(dir, l.Trace)
-		l.Prompts = inDir(dir, l.Prompts)
-		loads = append(loads, l)
+		loads = append(loads, l.WithPaths(func(path string) string { return inDir(dir, path) }))
 	}
 	return loads
 }

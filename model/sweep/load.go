@@ -217,6 +217,9 @@ func (x *expander) chooseMix(k *loadKey, d *draft, values model.Params, next fun
 	for _, written := range mixes {
 		mix, limits, err := model.SplitMix(written)
 		x.check(k.value, "load.mix", err)
+		for _, limit := range limits {
+			x.parsedLimits[limit.String()] = limit
+		}
 		d.SLO = slices.Concat(shared, limits)
 		next(mix, string(mix))
 	}

@@ -127,6 +127,15 @@ func literal(n *yaml.Node) model.Value {
 	return model.ValueOf(n.Value)
 }
 
+// ParseValue reads one setting as a sweep file would have it, such as {mean: 500, sd: 300}.
+func ParseValue(text string) (model.Value, error) {
+	tree, err := yamltree.Parse([]byte(text), yamltree.Options{MaxValues: maxValues, MaxKeys: maxKeys})
+	if err != nil {
+		return "", err
+	}
+	return convert(tree.Root, literal), nil
+}
+
 // convert turns a node into a value, with scalar deciding on each of its scalars.
 func convert(n *yaml.Node, scalar func(*yaml.Node) model.Value) model.Value {
 	switch {

@@ -40,6 +40,7 @@ type facts struct {
 	Flagged      map[string]string       `json:"kept_flags,omitempty"`
 	WorkloadSpec model.Workload          `json:"workload_spec,omitzero"`
 	PooledWhole  *model.Metrics          `json:"whole_metrics,omitempty"`
+	Breakdown    *model.Breakdown        `json:"breakdown,omitempty"`
 
 	Setup      string         `json:"setup,omitempty"`
 	Env        model.Params   `json:"env,omitempty"`
@@ -96,7 +97,7 @@ func newFacts(c *model.Config) facts {
 		Job: c.Job, Source: c.Source, Params: c.Params, Command: c.Command, Setup: c.Setup, Env: model.EnvParams(c.Env), Price: c.Price,
 		Workload: c.Workload, LoadGroup: c.LoadGroup, Concurrency: c.Concurrency, Rate: c.Rate, Trace: c.Trace, PrefillOnly: c.PrefillOnly,
 		GPUs: c.GPUs, Simulated: c.Simulated, Approximate: c.Approximate, PooledWhole: c.PooledWhole,
-		Replaced: c.Replaced, SLO: c.SLO, Flagged: c.Flagged,
+		Replaced: c.Replaced, SLO: c.SLO, Flagged: c.Flagged, Breakdown: c.Breakdown,
 	}
 	// compare needs measured lengths as numbers, and --same-model needs the model apart from the rest.
 	if c.WorkloadSpec.IsMeasured() || c.WorkloadSpec.Model != "" {
@@ -159,7 +160,7 @@ func (s *saved) config() model.Config {
 		Workload: s.Workload, WorkloadSpec: s.WorkloadSpec, LoadGroup: s.LoadGroup, Concurrency: s.Concurrency, Rate: s.Rate, Trace: s.Trace,
 		PrefillOnly: s.PrefillOnly, GPUs: s.GPUs, Simulated: s.Simulated, Ended: s.JobOutcome,
 		Trials: s.trials, Superseded: s.superseded, Pooled: s.pooled, PooledWhole: s.PooledWhole, Approximate: s.Approximate,
-		SLO: s.SLO, Replaced: s.Replaced, Flagged: s.Flagged,
+		SLO: s.SLO, Replaced: s.Replaced, Flagged: s.Flagged, Breakdown: s.Breakdown,
 	}
 	c.SetPrice(s.Price)
 	eval := model.EvalResult{Score: s.EvalScore, MinScore: s.EvalMinScore, Failed: s.EvalFailed}

@@ -30,6 +30,7 @@ type section struct {
 	Columns []metricColumn
 	Lines   []line
 	Beyond  string
+	Slices  []report.SliceTable
 
 	// Whether these columns have anything to show.
 	HasValues, HasIntervals, HasBars bool
@@ -69,7 +70,7 @@ func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
 
 func newSection(t *report.Table, winner report.Winner, top int) section {
 	rows := t.Top(top)
-	s := section{Table: t, Winner: winner, Heat: newHeatMap(t), Beyond: t.Beyond(top)}
+	s := section{Table: t, Winner: winner, Heat: newHeatMap(t), Slices: t.SliceTables(t.Top(top)), Beyond: t.Beyond(top)}
 	for i, m := range t.PageMetrics() {
 		if report.AnyCell(rows, func(row *rank.Row) string { return report.Figure(row, m) }) {
 			s.Columns = append(s.Columns, metricColumn{m, i >= t.LimitedMetrics})

@@ -27,6 +27,9 @@ func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
 		out.paragraph("### ", t.Title())
 		out.winner(winner)
 		out.ranking(t, o.Top)
+		for _, table := range t.SliceTables(t.Top(o.Top)) {
+			out.slices(table)
+		}
 		out.list("Diagnosis", report.Diagnoses(t.Top(o.Top)))
 		for _, sentence := range t.Searches() {
 			out.paragraph("**Search:** ", sentence)
@@ -117,6 +120,22 @@ func (out markdown) ranking(t *report.Table, top int) {
 		fmt.Fprintf(out, "| %s |\n", strings.Join(row, " | "))
 	}
 	out.paragraph("", t.Beyond(top))
+}
+
+func (out markdown) slices(t report.SliceTable) {
+	row := func(cells []string) {
+		for _, cell := range cells {
+			fmt.Fprintf(out, "| %s ", escape(cell))
+		}
+		fmt.Fprintln(out, "|")
+	}
+	out.paragraph("", t.Caption)
+	fmt.Fprintln(out)
+	row(t.Titles)
+	fmt.Fprintf(out, "|%s%s\n", strings.Repeat(":--|", t.Names), strings.Repeat("--:|", len(t.Titles)-t.Names))
+	for _, cells := range t.Rows {
+		row(cells)
+	}
 }
 
 var (

@@ -70,6 +70,8 @@ func (r *record) readBenchFlag(name string, v gjson.Result) {
 		r.spread = rangeBelow(r.number("range_ratio"))
 	case "speed":
 		r.keep(setting{name: name, value: valueOf(v), role: roleLoad})
+	case "turns", "think", "mix":
+		r.keep(setting{name: name, value: valueOf(v), role: roleWorkload})
 	case "isl", "osl", "prefix", "model", "concurrency", "rate", "requests", "duration":
 		r.set(name, v)
 	case "timeout", "seed":

@@ -96,6 +96,9 @@ func newConfig(repeats []*record) model.Config {
 	c.AlignWindows()
 	if valid := c.Valid(); len(valid) > 0 {
 		c.Pooled, c.Approximate = stats.PoolSummaries(valid)
+		if len(valid) == 1 {
+			c.Breakdown = valid[0].Breakdown // those of several cannot be pooled without samples
+		}
 		poolSamples(&c, valid)
 		if slices.ContainsFunc(repeats, func(r *record) bool { return r.untrueTPOT && r.trial.Invalid == "" }) {
 			for _, s := range model.Stats {

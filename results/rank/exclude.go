@@ -42,6 +42,7 @@ func (r *Row) judgeAlone(limits []model.Limit) {
 		reason := fmt.Sprintf("%d of %d requests failed, which flatters latency", t.failed, t.completed+t.failed)
 		r.exclude(FlagErrors, withError(reason, t.firstError))
 	}
+	r.judgeClasses()
 	r.judgeTokenCounts()
 	r.judgeOverload()
 	r.judgeLimits(limits)
@@ -67,6 +68,20 @@ func withError(reason, firstError string) string {
 		return reason
 	}
 	return reason + " (" + firstError + ")"
+}
+
+// judgeClasses finds a class that fails, which a small one can do unseen among the rest.
+func (r *Row) judgeClasses() {
+	if r.Config.Breakdown == nil || r.Has(FlagErrors) {
+		return
+	}
+	for _, class := range r.Config.Breakdown.Classes {
+		if sent := class.Completed + class.Failed; float64(class.Failed) > errorShare*float64(sent) {
+			reason := fmt.Sprintf("%d of %d requests of class %s failed", class.Failed, sent, class.Name)
+			r.exclude(FlagErrors, withError(reason, r.tally.firstError))
+			return
+		}
+	}
 }
 
 // judgeTokenCounts holds the server's own counts against what was sent and asked for.
@@ -110,6 +125,9 @@ func (r *Row) judgeOverload() {
 func (r *Row) rates() string {
 	if !r.Served.Known {
 		return ""
+	}
+	if r.Config.Breakdown.HasTurns() {
+		return fmt.Sprintf(" (%s new conversations/s)", model.Figure(r.Config.Rate))
 	}
 	return fmt.Sprintf(" (%s req/s offered, %s served)", model.Figure(r.Config.Rate), model.Figure(r.Served.Value))
 }

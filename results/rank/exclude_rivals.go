@@ -42,10 +42,11 @@ func (r *Row) load() load {
 type rivals struct {
 	fullestReplies map[string]*Row // by workload
 	lowestTTFT     map[load]*Row
+	leastOutgrown  map[string]*Row // by workload
 }
 
 func findRivals(rows []Row) rivals {
-	found := rivals{fullestReplies: map[string]*Row{}, lowestTTFT: map[load]*Row{}}
+	found := rivals{fullestReplies: map[string]*Row{}, lowestTTFT: map[load]*Row{}, leastOutgrown: map[string]*Row{}}
 	for i := range rows {
 		r := &rows[i]
 		if !r.isRival() {
@@ -54,6 +55,9 @@ func findRivals(rows []Row) rivals {
 		fullest := found.fullestReplies[r.Config.Workload]
 		if fullest == nil || r.tally.deliveredShare() > fullest.tally.deliveredShare() {
 			found.fullestReplies[r.Config.Workload] = r
+		}
+		if least := found.leastOutgrown[r.Config.Workload]; least == nil || r.tally.outgrownShare() < least.tally.outgrownShare() {
+			found.leastOutgrown[r.Config.Workload] = r
 		}
 		ttft := r.typical(model.TTFT)
 		quickest := found.lowestTTFT[r.load()]
@@ -68,6 +72,21 @@ func findRivals(rows []Row) rivals {
 func (v rivals) judge(r *Row) {
 	v.judgeShortReplies(r)
 	v.judgeWait(r)
+	v.judgeOutgrown(r)
+}
+
+// judgeOutgrown keeps a server from winning by a short context, which spares it the longest prompts.
+func (v rivals) judgeOutgrown(r *Row) {
+	if r.tally.outgrown == 0 {
+		return
+	}
+	reason := model.Plural(r.tally.outgrown, "conversation") + " ended early at the server's limit on context"
+	rival := v.leastOutgrown[r.Config.Workload]
+	if rival == nil || rival.Config.Job == r.Config.Job || r.tally.outgrownShare() <= 2*rival.tally.outgrownShare()+errorShare {
+		r.warn(FlagContext, reason)
+		return
+	}
+	r.exclude(FlagContext, fmt.Sprintf("%s, and %d of %s", reason, rival.tally.outgrown, rival.Config.Name))
 }
 
 func (v rivals) judgeShortReplies(r *Row) {

@@ -15,7 +15,8 @@ const (
 	FlagCut        FlagName = "cut" // stop-early ended its trial
 	FlagErrors     FlagName = "errors"
 	FlagShort      FlagName = "short"
-	FlagTokens     FlagName = "tokens" // the server's counts are not those of the work that it was given
+	FlagTokens     FlagName = "tokens"  // the server's counts are not those of the work that it was given
+	FlagContext    FlagName = "context" // conversations ended at the server's limit on context
 	FlagOverloaded FlagName = "overloaded"
 	FlagQueueing   FlagName = "queueing"
 	FlagSLO        FlagName = "slo"
@@ -27,7 +28,7 @@ const (
 )
 
 // relativeFlags may be raised by another config's figures.
-var relativeFlags = []FlagName{FlagShort, FlagOverloaded, FlagQueueing, FlagProbe}
+var relativeFlags = []FlagName{FlagShort, FlagContext, FlagOverloaded, FlagQueueing, FlagProbe}
 
 // A Flag is something that a reader must know about a row.
 type Flag struct {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/results/stats"
 )
 
 func (r *Row) judgeLimits(limits []model.Limit) {
@@ -16,11 +17,11 @@ func (r *Row) judgeLimits(limits []model.Limit) {
 		if r.Config.PrefillOnly && measuresDecodeSpeed(limit.Metric) {
 			continue
 		}
-		h := Headroom{Limit: limit, Value: r.Pooled(limit.Metric)}
+		h := Headroom{Limit: limit, Value: r.Under(limit)}
 		if h.Value.Known {
 			h.Share = model.Known(limit.Headroom(h.Value.Value))
 			h.Met = limit.Met(h.Value.Value)
-		} else if worst, ok := r.worstPossible(limit.Metric); ok {
+		} else if worst, ok := r.worstPossible(limit.Metric); ok && limit.Class == "" {
 			h.Met = limit.Met(worst)
 		}
 		if !h.Met {
@@ -35,6 +36,37 @@ func (r *Row) judgeLimits(limits []model.Limit) {
 	if len(missed) > 0 {
 		r.exclude(FlagSLO, strings.Join(missed, ", and "))
 	}
+}
+
+// Under returns the figure that a limit is held against: that of its class, or else the config's.
+func (r *Row) Under(limit model.Limit) model.Optional[float64] {
+	if v, ok := stats.Figure(limit.Among(&r.Config.Pooled, r.Config.Breakdown), limit.Metric); ok && r.tally.valid > 0 {
+		return model.Known(v)
+	}
+	return model.Optional[float64]{}
+}
+
+// requestsUnder counts the requests behind that figure. A class is taken to have first turns as often as the whole load.
+func (r *Row) requestsUnder(limit model.Limit) int {
+	b := r.Config.Breakdown
+	requests := r.tally.measured
+	if limit.Class != "" {
+		requests = b.Class(limit.Class).Requests
+	}
+	if !b.HasTurns() || r.tally.measured == 0 {
+		return requests
+	}
+	first := 0
+	if b.Turns[0].Name == "1" {
+		first = b.Turns[0].Requests * requests / r.tally.measured
+	}
+	switch latency, _, _ := limit.Metric.Latency(); latency {
+	case model.FirstTTFT:
+		return first
+	case model.LaterTTFT:
+		return requests - first
+	}
+	return requests
 }
 
 // worstPossible bounds the TPOT, or user_tps, of replies that the built-in client got all at once:
@@ -65,8 +97,9 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(t.deliveredShare()))
 	}
 	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials
-	if needed := limit.RequestsNeeded(); t.measured < needed && !t.uncounted && !awaitsTrials {
-		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, t.measured)
+	measured := r.requestsUnder(limit)
+	if needed := limit.RequestsNeeded(); measured < needed && !t.uncounted && !awaitsTrials {
+		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, measured)
 	}
 	return ""
 }

@@ -45,7 +45,7 @@ func (r *Row) readTrials(by model.Metric) {
 	r.tally = tallyOf(c)
 	r.Starts = stats.Starts(c)
 	r.Served = r.Pooled(model.RPS)
-	if c.Rate > 0 {
+	if c.Rate > 0 && !c.Breakdown.HasTurns() { // a rate of conversations is not one of requests
 		r.Offered = model.Known(c.Rate)
 	}
 	r.Value = r.Pooled(by)

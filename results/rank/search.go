@@ -179,7 +179,7 @@ func (r *Row) limitsWait() bool {
 // passesIn reports whether one trial, taken alone, is within the latency limits and keeps up.
 func (p *Probe) passesIn(t *model.Trial) bool {
 	for _, h := range p.row.Limits {
-		v, known := stats.Figure(&t.Metrics, h.Limit.Metric)
+		v, known := stats.Figure(h.Limit.Among(&t.Metrics, t.Breakdown), h.Limit.Metric)
 		if stats.PerRequest(h.Limit.Metric) && (!known || !h.Limit.Met(v)) {
 			return false
 		}

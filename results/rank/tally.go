@@ -17,6 +17,7 @@ type tally struct {
 	output, asked     int  // tokens, of the trials that state both
 	measured          int  // the requests behind its latencies
 	uncounted         bool // some trial does not state that number
+	outgrown          int  // conversations that ended at the server's limit on context
 	tokens            stats.TokenCounts
 	timedHere         bool // by the built-in client, whose trials name their window
 	tooShort          bool // some trial has no steady window
@@ -47,6 +48,7 @@ func (t *tally) add(trial *model.Trial) {
 	measured := trial.MeasuredRequests()
 	t.measured += measured.Value
 	t.uncounted = t.uncounted || !measured.Known
+	t.outgrown += trial.Outgrown
 	t.tokens.Add(trial)
 	t.timedHere = trial.Window != ""
 	t.tooShort = t.tooShort || trial.TooShort
@@ -77,6 +79,8 @@ func (t *tally) deliveredShare() float64 {
 func (t *tally) repliesAreShort() bool {
 	return t.asked > 0 && t.deliveredShare() < 1-shortShare
 }
+
+func (t *tally) outgrownShare() float64 { return float64(t.outgrown) / float64(max(t.completed, 1)) }
 
 func (t *tally) tooManyFailed() bool {
 	return float64(t.failed) > errorShare*float64(t.completed+t.failed)

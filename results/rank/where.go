@@ -50,8 +50,10 @@ func parseWhere(text string, sets ...*model.Results) (*where, error) {
 		env[name] = types.Any
 	}
 	// The compiler checks names before it applies a patch, so the latencies must be declared too.
-	for _, l := range model.Latencies {
-		env[l.String()] = types.Any
+	for _, m := range model.AllMetrics {
+		if latency, _, ok := m.Latency(); ok {
+			env[latency.String()] = types.Any
+		}
 	}
 	w.program, err = safeexpr.Compile(text, expr.Env(env), expr.Patch(joinMetrics{}))
 	if err != nil {

@@ -99,7 +99,7 @@ func Headroom(row *rank.Row) Badge {
 // MissesLimitOn reports whether a row's figure for m is past one of its limits.
 func MissesLimitOn(row *rank.Row, m model.Metric) bool {
 	for _, h := range row.Limits {
-		if h.Limit.Metric == m && !h.Met {
+		if h.Limit.Metric == m && h.Limit.Class == "" && !h.Met {
 			return true
 		}
 	}

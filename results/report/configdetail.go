@@ -47,7 +47,7 @@ func limitBadge(row *rank.Row, h rank.Headroom) Badge {
 	if !h.Value.Known {
 		return Badge{"✗", limit + "no such figure", Bad}
 	}
-	figure := cmp.Or(Figure(row, h.Limit.Metric), h.Limit.Metric.Format(h.Value.Value))
+	figure := LimitFigure(row, h)
 	if h.Met {
 		return Badge{"✓", limit + figure + ", " + rank.Percent(h.Share.Value) + " headroom", Good}
 	}
@@ -60,7 +60,12 @@ func limitBadge(row *rank.Row, h rank.Headroom) Badge {
 func loadFacts(row *rank.Row) string {
 	c := row.Config
 	var facts []string
-	if c.Concurrency > 0 {
+	switch {
+	case c.Breakdown.HasTurns() && c.Rate > 0:
+		facts = append(facts, model.Figure(c.Rate)+" new conversations/s")
+	case c.Breakdown.HasTurns() && c.Concurrency > 0:
+		facts = append(facts, model.Plural(c.Concurrency, "user"))
+	case c.Concurrency > 0:
 		facts = append(facts, fmt.Sprintf("concurrency %d", c.Concurrency))
 	}
 	if row.Offered.Known {
@@ -123,7 +128,7 @@ func LimitOn(row *rank.Row, m model.Metric) float64 {
 	wanted, _, _ := m.Latency()
 	for _, h := range row.Limits {
 		latency, _, isLatency := h.Limit.Metric.Latency()
-		if isLatency && latency == wanted && (math.IsNaN(edge) || h.Limit.Metric == m) {
+		if isLatency && latency == wanted && h.Limit.Class == "" && (math.IsNaN(edge) || h.Limit.Metric == m) {
 			edge = h.Limit.Edge()
 		}
 	}

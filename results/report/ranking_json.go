@@ -60,6 +60,7 @@ type rowJSON struct {
 	Env           model.Params                     `json:"env,omitempty"`
 	Metrics       model.Metrics                    `json:"metrics"`
 	Trials        []TrialJSON                      `json:"trials"`
+	Breakdown     *model.Breakdown                 `json:"breakdown,omitempty"`
 	Superseded    []TrialJSON                      `json:"superseded,omitempty"`
 }
 
@@ -108,6 +109,7 @@ func newRowJSON(row *rank.Row) rowJSON {
 		Command: c.Command, Setup: c.Setup, Env: model.EnvParams(c.Env),
 		Metrics: row.Metrics(), Trials: trialsJSON(c.Trials), Superseded: trialsJSON(c.Superseded),
 	}
+	out.Breakdown = inUse(c.Breakdown)
 	if row.Verdict == rank.Best {
 		out.LeadIsReal = model.Known(row.LeadIsReal)
 	}
@@ -124,6 +126,14 @@ func newRowJSON(row *rank.Row) rowJSON {
 	return out
 }
 
+// inUse returns a breakdown without its counterpart for whole trials.
+func inUse(b *model.Breakdown) *model.Breakdown {
+	if b == nil {
+		return nil
+	}
+	return &model.Breakdown{Classes: b.Classes, Turns: b.Turns, Contexts: b.Contexts}
+}
+
 func trialsJSON(trials []model.Trial) []TrialJSON {
 	out := make([]TrialJSON, len(trials))
 	for i := range trials {
@@ -136,6 +146,7 @@ func trialsJSON(trials []model.Trial) []TrialJSON {
 func NewTrialJSON(t model.Trial) TrialJSON {
 	t.Sparkline = model.Sparkline{}
 	t.GoodputWithin = ""
+	t.Breakdown = inUse(t.Breakdown)
 	return TrialJSON{Valid: t.Invalid == "", Trial: t}
 }
 

@@ -34,6 +34,11 @@ var usualMetrics = []model.Metric{
 	model.E2E.At(model.Mean), model.OutputTPSPerGPU, model.UserTPS,
 }
 
+// conversationMetrics come before those where the load has turns.
+var conversationMetrics = []model.Metric{
+	model.FirstTTFT.At(model.Mean), model.LaterTTFT.At(model.Mean), model.CacheHitRate, model.IdealHitRate,
+}
+
 func newTable(g *rank.Group, ranking *rank.Ranking) *Table {
 	t := &Table{Group: g, By: ranking.By, Margin: ranking.Margin, Bars: barScale(g, ranking.By)}
 	for _, row := range g.Rows {
@@ -42,9 +47,16 @@ func newTable(g *rank.Group, ranking *rank.Ranking) *Table {
 		}
 	}
 	for _, limit := range t.Limits {
-		t.addMetric(limit.Metric)
+		if limit.Class == "" {
+			t.addMetric(limit.Metric)
+		}
 	}
 	t.LimitedMetrics = len(t.Metrics)
+	if t.Has(model.IdealHitRate) {
+		for _, m := range conversationMetrics {
+			t.addMetric(m)
+		}
+	}
 	for _, m := range usualMetrics {
 		t.addMetric(m)
 	}

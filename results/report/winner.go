@@ -104,7 +104,7 @@ func limitsMet(row *rank.Row) string {
 		if h.Met && !h.Value.Known {
 			parts = append(parts, h.Limit.String()+" is met, going by E2E")
 		} else if h.Met {
-			parts = append(parts, fmt.Sprintf("%s is met at %s, with %s to spare", h.Limit, Figure(row, h.Limit.Metric), rank.Percent(h.Share.Value)))
+			parts = append(parts, fmt.Sprintf("%s is met at %s, with %s to spare", h.Limit, LimitFigure(row, h), rank.Percent(h.Share.Value)))
 		}
 	}
 	return strings.Join(parts, "; ")

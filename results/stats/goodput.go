@@ -115,6 +115,9 @@ func requestLimits(limits []model.Limit) []model.Limit {
 
 // breaks holds one request to a limit, whichever statistic that names. A reply of one token has no TPOT to break it with.
 func breaks(s model.Sample, l model.Limit) bool {
+	if l.Class != "" && l.Class != s.Class {
+		return false
+	}
 	latency, _, _ := l.Metric.Latency()
 	if l.Metric == model.UserTPS {
 		latency = model.TPOT

@@ -26,8 +26,20 @@ func grows(r model.Recording, steady window) model.Optional[bool] {
 		return model.Known(servedShare(completed, 1000*r.Schedule, steady) < overloadedShare)
 	case len(steady.samples) > 0:
 		completed = completedSamples(steady.samples)
+	case r.FullLoad != nil:
+		completed = untilLastBegins(completed)
 	}
 	return model.Known(len(completed) >= growthSample && latencyRises(completed))
+}
+
+// untilLastBegins leaves out the turns after the last conversation began, as the load falls from then on.
+func untilLastBegins(samples []model.Sample) []model.Sample {
+	for i, s := range slices.Backward(samples) {
+		if s.Turn == 1 {
+			return samples[:i+1]
+		}
+	}
+	return samples
 }
 
 // latencyRises judges a trial whose schedule is unknown.
@@ -35,7 +47,7 @@ func grows(r model.Recording, steady window) model.Optional[bool] {
 func latencyRises(completed []model.Sample) bool {
 	var ttfts, e2es []float64
 	for _, s := range completed {
-		ttfts = append(ttfts, s.Late+s.TTFT) // behind a cap on concurrency, the queue is in the client
+		ttfts = append(ttfts, max(s.Late, s.Wait)+s.TTFT) // behind a cap on concurrency, the queue is in the client
 		e2es = append(e2es, s.E2E)
 	}
 	ttft, e2e := quarters(ttfts), quarters(e2es)

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"math"
 	"slices"
 
 	"sweeptui/model"
@@ -86,7 +87,12 @@ func poolWindows(windows []window) model.Metrics {
 		return m
 	}
 	values := make([]float64, 0, samples)
-	for _, l := range model.Latencies {
+	latencies := model.Latencies[:]
+	if share := seenShare(windows); !math.IsNaN(share) {
+		m.Set(model.IdealHitRate, share)
+		latencies = slices.Concat(latencies, []model.Latency{model.FirstTTFT, model.LaterTTFT})
+	}
+	for _, l := range latencies {
 		values = values[:0]
 		for _, w := range windows {
 			values = appendLatencies(values, w.samples, l)

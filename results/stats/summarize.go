@@ -21,6 +21,8 @@ func Summarize(r model.Recording) model.Trial {
 		HasSamples:  true,
 		Metrics:     Pool([]model.Recording{r}),
 		Sparkline:   Sparkline(r.Samples, model.SparklinePoints),
+		Breakdown:   BreakDown([]model.Recording{r}),
+		Outgrown:    r.Outgrown,
 		LateP99:     lateness(r.Samples),
 	}
 	countRequests(&t, r)

@@ -55,12 +55,14 @@ func wholeWindow(r model.Recording) window {
 }
 
 // paceKnown reports whether a recording says enough to look for a steady window. Another tool's does not.
-func paceKnown(r model.Recording) bool { return r.Streams > 0 || r.Schedule > 0 }
+func paceKnown(r model.Recording) bool { return r.Streams > 0 || r.Schedule > 0 || r.FullLoad != nil }
 
 // steadyWindow is the trial without its ramp-up and drain, if that leaves enough of it.
 // Requests are chosen by when they were sent and never by when they ended, which would drop the slow ones.
 func steadyWindow(r model.Recording) (w window, ok bool) {
 	switch {
+	case r.FullLoad != nil:
+		w, ok = conversationWindow(r)
 	case r.Streams == 1:
 		w = wholeWindow(r)
 		ok = true // a lone stream has no ramp-up and no drain
@@ -86,14 +88,34 @@ func closedLoopWindow(r model.Recording) (window, bool) {
 	first, end = atFullConcurrency(r, first, end)
 	w := window{samples: r.Samples[first:end], first: first, end: end, from: r.Samples[first].Start, to: r.Samples[end].Start}
 	w.keepStarved(r.Samples[:r.Streams], r.Samples[2*r.Streams].Start)
+	w.measureWork(r)
+	return w, w.work.requests > 0
+}
+
+// conversationWindow is the time in which all users were under way. It leaves out each one's first request,
+// whose history the server never saw, and must hold a request for each user.
+func conversationWindow(r model.Recording) (window, bool) {
+	const leastRequests = 4
+	w := window{from: 1000 * r.FullLoad.From, to: 1000 * r.FullLoad.To}
+	w.first = firstDueAfter(r.Samples, w.from)
+	w.end = firstDueAfter(r.Samples, w.to)
+	w.samples = slices.DeleteFunc(slices.Clone(r.Samples[w.first:w.end]), func(s model.Sample) bool { return s.Opening })
+	if len(w.samples) < max(r.Streams, leastRequests, len(r.Samples)/10) {
+		return window{}, false
+	}
+	w.keepStarved(r.Samples[:w.first], (w.from+w.to)/2)
+	w.measureWork(r)
+	return w, w.work.requests > 0
+}
+
+// measureWork spreads each request's work over its life, so that the figure does not depend on where the edges fall in a wave.
+func (w *window) measureWork(r model.Recording) {
 	w.work.seconds = (w.to-w.from)/1000 - secondsLost(r, w.from, w.to)
-	// A request's work is spread over its life, so the figure does not depend on where the edges fall in a wave.
 	for i := range r.Samples {
 		if s := &r.Samples[i]; s.OK() && s.E2E > 0 {
 			w.work.add(s, overlap(s.Start, s.Start+s.E2E, w.from, w.to)/s.E2E)
 		}
 	}
-	return w, w.work.requests > 0
 }
 
 // keepStarved adds the requests of ramp-up that were still held back at a time when ramp-up was long over.

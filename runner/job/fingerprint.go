@@ -54,7 +54,7 @@ func (f *fingerprinter) ofServer() model.Fingerprint { return withFiles(f.base, 
 func (f *fingerprinter) ofPoint(p *model.Point) string {
 	perTrial := map[string]string{}
 	f.hasher.addScripts(perTrial, f.job.Client)
-	for _, path := range []string{p.Load.Trace, p.Load.Prompts} {
+	for _, path := range p.Load.Files() {
 		if sum, err := f.hasher.hash(path); err == nil { // if not, the trial says so
 			perTrial[path] = sum
 		}

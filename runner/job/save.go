@@ -118,6 +118,7 @@ func (s *saver) pool(config string, m *model.Measurement, recording model.Record
 	case len(trials) == 1:
 		m.Pooled = trials[0].Metrics
 		m.PooledWhole = trials[0].WholeMetrics
+		m.Breakdown = trials[0].Breakdown
 	case slices.ContainsFunc(trials, func(t *model.Trial) bool { return !t.HasSamples }):
 		m.Pooled, m.Approximate = stats.PoolSummaries(trials)
 	default:
@@ -126,6 +127,7 @@ func (s *saver) pool(config string, m *model.Measurement, recording model.Record
 			return err
 		}
 		m.Pooled, m.PooledWhole = stats.PoolSteady(recordings)
+		m.Breakdown = stats.BreakDown(recordings)
 		stats.PoolReadings(trials, &m.Pooled, m.PooledWhole)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"sweeptui/model"
 )
@@ -14,22 +15,28 @@ const maxDescriptions = 6
 // DescribeFile says how the load's trace or prompts were understood, with paths taken from dir.
 // It returns nothing if the load names no file, or one that [Check] refuses.
 func DescribeFile(l model.Load, dir string) string {
-	name := l.Trace + l.Prompts // a load has at most one of them
-	path := name
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
+	inDir := func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(dir, path)
 	}
-	if l.Trace != "" {
-		if trace, err := traceCache.read(path); err == nil && trace.Suits(l) == nil {
-			return fmt.Sprintf("trace %s: %s", name, trace.Describe(l))
+	trace, sources, err := newFiles().read(l.WithPaths(inDir))
+	if err != nil {
+		return ""
+	}
+	var parts []string
+	for i, class := range l.Classes() {
+		switch source := sources[i]; {
+		case trace != nil:
+			parts = append(parts, fmt.Sprintf("trace %s: %s", l.Trace, trace.Describe(l)))
+		case source.Sessions != nil:
+			parts = append(parts, fmt.Sprintf("trace %s: %s", l.Trace, source.Sessions.Describe(l)))
+		case source.File != nil:
+			parts = append(parts, fmt.Sprintf("prompts %s: %s", class.Load.Prompts, source.File.Describe(class.Load)))
 		}
 	}
-	if l.Prompts != "" {
-		if file, err := promptCache.read(path); err == nil {
-			return fmt.Sprintf("prompts %s: %s", name, file.Describe())
-		}
-	}
-	return ""
+	return strings.Join(parts, ". ")
 }
 
 // DescribeFiles is DescribeFile for the loads of a plan, without repeats.
@@ -38,7 +45,7 @@ func DescribeFiles(plan *model.Plan) (descriptions []string) {
 	for i := range plan.Jobs {
 		for _, point := range plan.Jobs[i].Points {
 			l := point.Load
-			if point.FreeForm || l.Trace+l.Prompts == "" {
+			if point.FreeForm || len(l.Files()) == 0 {
 				continue
 			}
 			key := model.Hash(l)

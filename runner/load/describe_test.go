@@ -18,8 +18,8 @@ func TestAPlanSaysOnceHowEachFileWasUnderstood(t *testing.T) {
 	}
 	job := model.Job{Points: []model.Point{
 		{Load: model.Load{Trace: "t.csv", Speed: 1}},
-		{Load: model.Load{Prompts: "p.txt", Concurrency: 1}},
-		{Load: model.Load{Prompts: "p.txt", Concurrency: 2}},
+		{Load: model.Load{Prompts: "p.txt", OSL: 4, Concurrency: 1}},
+		{Load: model.Load{Prompts: "p.txt", OSL: 4, Concurrency: 2}},
 	}}
 	plan.Jobs = []model.Job{job, job}
 	want := []string{

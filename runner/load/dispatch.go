@@ -14,6 +14,31 @@ import (
 // connectAhead is how long before its time a paced request gets its connection.
 const connectAhead = 250 * time.Millisecond
 
+// A dispatcher sends a schedule of single requests.
+type dispatcher struct {
+	*run
+	requests *supply
+	manifest string
+}
+
+func (d *dispatcher) prepare(ctx context.Context, background *sync.WaitGroup) (connections int, ready <-chan struct{}) {
+	wave := d.firstWave()
+	d.requests = newSupply(max(2*wave, 256))
+	background.Go(func() { d.requests.fill(ctx, d.pool.endpoint.Head(), d.bodies, d.schedule) })
+	return wave, d.requests.full
+}
+
+func (d *dispatcher) sendAll(ctx context.Context) { d.manifest = d.dispatch(ctx, d.requests) }
+
+func (d *dispatcher) describe(recording *model.Recording) {
+	recording.Manifest = d.manifest
+	if d.schedule.Paced {
+		recording.Schedule = d.schedule.Length.Seconds()
+	} else {
+		recording.Streams = d.streams()
+	}
+}
+
 // streams is how many requests may be in flight at once.
 func (r *run) streams() int {
 	streams := cmp.Or(r.load.Concurrency, model.MaxConcurrency)

@@ -21,8 +21,9 @@ type parsedFile[T any] struct {
 }
 
 var (
-	traceCache  = newFileCache(workload.ReadTrace)
-	promptCache = newFileCache(workload.ReadPrompts)
+	traceCache   = newFileCache(workload.ReadTrace)
+	sessionCache = newFileCache(workload.ReadSessions)
+	promptCache  = newFileCache(workload.ReadPrompts)
 )
 
 func newFileCache[T any](parse func(path string) (T, error)) *fileCache[T] {

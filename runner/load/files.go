@@ -22,103 +22,222 @@ func CheckAll(loads []model.Load, trials int, reset bool) error {
 	f := newFiles()
 	needs := map[string]int{}
 	for _, l := range loads {
-		_, prompts, err := f.read(l)
+		perTrial, err := f.promptsPerTrial(l)
 		if err != nil {
 			return err
 		}
-		// A closed loop that runs for a time needs at least its first wave.
-		need := cmp.Or(workload.NewSchedule(l, nil, workload.Seed{}).Count, l.Concurrency)
-		if !reset {
-			needs[l.Prompts] += trials * need
-			need = needs[l.Prompts]
-		}
-		if prompts != nil && need > len(prompts) {
-			advice := moreOrReset
-			if reset || trials == 1 && len(loads) == 1 {
-				advice = "add prompts or lower requests"
+		for _, path := range l.Files() {
+			need := perTrial[path]
+			delete(perTrial, path) // several classes may name it
+			if !reset {
+				needs[path] += trials * need
+				need = needs[path]
 			}
-			return fmt.Errorf("prompts %s: has %s, and %d are needed; %s", l.Prompts, model.Plural(len(prompts), "distinct prompt"), need, advice)
+			if file := f.promptSets[path]; file != nil && need > len(file.Prompts) {
+				advice := moreOrReset
+				if reset || trials == 1 && len(loads) == 1 {
+					advice = "add prompts or lower requests"
+				}
+				return fmt.Errorf("prompts %s: has %s, and %d are needed; %s", path, model.Plural(len(file.Prompts), "distinct prompt"), need, advice)
+			}
 		}
 	}
 	return nil
 }
 
+// promptsPerTrial counts the real prompts that one trial takes, by file. A closed loop that runs for a time takes at least its first wave.
+func (f *files) promptsPerTrial(l model.Load) (map[string]int, error) {
+	_, sources, err := f.read(l)
+	if err != nil || l.Trace != "" || len(l.Files()) == 0 {
+		return nil, err
+	}
+	script := workload.NewScript(l, sources, workload.Seed{})
+	script.Repeat = true
+	conversations := cmp.Or(workload.NewSchedule(l, nil, workload.Seed{}).Count, l.Concurrency)
+	if l.Converses() {
+		plan, err := script.Plan()
+		if err != nil {
+			return nil, err
+		}
+		conversations = plan.Planned
+	}
+	needs := map[string]int{}
+	for class, count := range script.CountByClass(conversations) {
+		needs[l.Classes()[class].Load.Prompts] += count
+	}
+	return needs, nil
+}
+
 // files holds traces and prompts as they were when first read, so that an edit cannot change a job's later trials.
 type files struct {
-	traces     map[string]*workload.Trace
-	promptSets map[string]*workload.PromptFile
-	used       map[string]bool // the real prompts in the server's cache
+	traces      map[string]*workload.Trace
+	sessionSets map[string]*workload.Sessions // nil for a trace of single requests
+	promptSets  map[string]*workload.PromptFile
+	used        map[string]bool // the real prompts in the server's cache
 }
 
 func newFiles() *files {
 	return &files{
-		traces:     map[string]*workload.Trace{},
-		promptSets: map[string]*workload.PromptFile{},
-		used:       map[string]bool{},
+		traces:      map[string]*workload.Trace{},
+		sessionSets: map[string]*workload.Sessions{},
+		promptSets:  map[string]*workload.PromptFile{},
+		used:        map[string]bool{},
 	}
 }
 
 func (f *files) forgetUsedPrompts() { clear(f.used) }
 
-// read returns the load's trace and its prompts. Each is nil if the load names no such file.
-func (f *files) read(l model.Load) (trace *workload.Trace, prompts workload.Prompts, err error) {
+// read returns the load's trace of single requests, if it has one, and what each of its classes draws on.
+func (f *files) read(l model.Load) (trace *workload.Trace, sources []workload.Source, err error) {
+	sources = make([]workload.Source, len(l.Classes()))
 	if l.Trace != "" {
-		trace, err = traceCache.readOnce(f.traces, l.Trace)
-		if err == nil {
-			err = trace.Suits(l)
-		}
+		trace, sources[0].Sessions, err = f.readTrace(l)
 		if err != nil {
 			return nil, nil, fmt.Errorf("trace %s: %w", l.Trace, err)
 		}
 	}
-	if l.Prompts != "" {
-		file, err := promptCache.readOnce(f.promptSets, l.Prompts)
+	for i, class := range l.Classes() {
+		if class.Load.Prompts == "" {
+			continue
+		}
+		file, err := promptCache.readOnce(f.promptSets, class.Load.Prompts)
+		if err == nil {
+			err = file.Suits(class.Load)
+		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("prompts %s: %w", l.Prompts, err)
+			return nil, nil, fmt.Errorf("prompts %s: %w", class.Load.Prompts, err)
 		}
-		prompts = file.Prompts
+		sources[i] = workload.Source{File: file, Unused: file.Prompts}
 	}
-	return trace, prompts, nil
+	return trace, sources, nil
 }
 
-// trial lays out a trial. Call markUsed afterwards, with the number of requests that were sent.
-func (f *files) trial(l model.Load, seed workload.Seed) (schedule workload.Schedule, markUsed func(sent int), err error) {
-	trace, prompts, err := f.read(l)
-	if err != nil {
-		return schedule, nil, err
-	}
-	schedule = workload.NewSchedule(l, trace, seed)
-	if prompts == nil {
-		return schedule, func(int) {}, nil
-	}
-	unused := slices.DeleteFunc(prompts.Shuffled(l.Seed), func(prompt string) bool { return f.used[prompt] })
-	tooFew := fmt.Errorf("prompts %s: the %d that are still unused are too few; %s", l.Prompts, len(unused), moreOrReset)
-	if schedule.Count > len(unused) {
-		return schedule, nil, tooFew
-	}
-	markUsed = func(sent int) {
-		for _, prompt := range unused[:sent] {
-			f.used[prompt] = true
+// readTrace returns either sessions or single requests.
+func (f *files) readTrace(l model.Load) (*workload.Trace, *workload.Sessions, error) {
+	if l.Turns.Mean != 1 {
+		sessions, err := sessionCache.readOnce(f.sessionSets, l.Trace)
+		if err != nil {
+			return nil, nil, err
+		}
+		if sessions != nil {
+			return nil, sessions, sessions.Suits(l)
 		}
 	}
-	return schedule.With(unused, tooFew), markUsed, nil
+	trace, err := traceCache.readOnce(f.traces, l.Trace)
+	if err != nil {
+		return nil, nil, err
+	}
+	return trace, nil, trace.Suits(l)
 }
 
-// warmup lays out a closed loop of the load's lengths. It uses up no real prompts.
-func (f *files) warmup(l model.Load, seed workload.Seed) (model.Load, workload.Schedule, error) {
-	trace, prompts, err := f.read(l)
+// asSent returns the load with the API that its trace needs. A file that cannot be read is reported when the load is laid out.
+func (f *files) asSent(l model.Load) model.Load {
+	if l.Trace == "" {
+		return l
+	}
+	if _, sessions, _ := f.readTrace(l); sessions != nil && sessions.KeepHistories() {
+		l.API = model.Chat
+	}
+	return l
+}
+
+// A layout is what one trial sends: a schedule of single requests, or else a plan of conversations.
+type layout struct {
+	script   *workload.Script
+	schedule workload.Schedule // for a plan, only its count and its length
+	plan     *workload.Plan
+}
+
+// trial lays out a trial. Call markUsed afterwards.
+func (f *files) trial(l model.Load, seed workload.Seed) (layout, error) {
+	trace, sources, err := f.read(l)
 	if err != nil {
-		return l, workload.Schedule{}, err
+		return layout{}, err
 	}
-	if trace != nil {
-		trace = trace.WithoutTimes()
+	f.dealUnused(l, sources)
+	out := layout{script: workload.NewScript(l, sources, seed)}
+	if sources[0].Sessions != nil || trace == nil && l.Converses() {
+		plan, err := out.script.Plan()
+		out.plan = &plan
+		out.schedule = workload.Schedule{Count: plan.Count, Length: plan.Length}
+		return out, err
 	}
-	if prompts != nil {
-		l.ISL = min(prompts.TypicalWords(), 256)
+	out.schedule = workload.NewSchedule(l, trace, seed)
+	if len(l.Mix) == 0 && l.Prompts == "" {
+		return out, nil
+	}
+	for class, count := range out.script.CountByClass(out.schedule.Count) {
+		if source := sources[class]; source.File != nil && count > len(source.Unused) {
+			return out, source.TooFew
+		}
+	}
+	out.schedule = out.script.Fill(out.schedule)
+	return out, nil
+}
+
+// dealUnused gives each class the prompts that the server has not seen. Classes of one file get a share each, by weight.
+func (f *files) dealUnused(l model.Load, sources []workload.Source) {
+	classes := l.Classes()
+	for i, class := range classes {
+		source := &sources[i]
+		if source.File == nil {
+			continue
+		}
+		var before, all float64
+		for j, other := range classes {
+			if j == i {
+				before = all
+			}
+			if sources[j].File == source.File {
+				all += other.Weight
+			}
+		}
+		unused := slices.DeleteFunc(source.File.Prompts.Shuffled(l.Seed), func(prompt string) bool { return f.used[prompt] })
+		at := func(weight float64) int { return min(int(float64(len(unused))*weight/all+0.5), len(unused)) }
+		source.Unused = unused[at(before):at(before+class.Weight)]
+		source.TooFew = fmt.Errorf("prompts %s: the %d that are still unused are too few; %s", class.Load.Prompts, len(unused), moreOrReset)
+	}
+}
+
+// markUsed notes that the server has had a trial's first conversations, or its first single requests.
+func (f *files) markUsed(script *workload.Script, conversations int) {
+	for _, prompt := range script.Used(conversations) {
+		f.used[prompt] = true
+	}
+}
+
+// warmup lays out a closed loop of single requests with the load's lengths. It uses up no real prompts.
+func (f *files) warmup(l model.Load, seed workload.Seed) (model.Load, layout, error) {
+	trace, sources, err := f.read(l)
+	if err != nil {
+		return l, layout{}, err
 	}
 	l.Requests = l.WarmupRequests()
 	l.Concurrency = cmp.Or(l.Concurrency, 64)
 	l.Rate = 0
 	l.Duration = 0
-	return l, workload.NewSchedule(l, trace, seed), nil
+	if trace != nil {
+		trace = trace.WithoutTimes()
+	} else if sessions := sources[0].Sessions; sessions != nil {
+		trace = sessions.FirstTurns()
+	}
+	if len(l.Mix) == 0 {
+		l = withStandIns(l, sources[0].File)
+		return l, layout{schedule: workload.NewSchedule(l, trace, seed)}, nil
+	}
+	l.Mix = slices.Clone(l.Mix)
+	for i := range l.Mix {
+		l.Mix[i].Load = withStandIns(l.Mix[i].Load, sources[i].File)
+	}
+	script := workload.NewScript(l, make([]workload.Source, len(l.Mix)), seed)
+	return l, layout{schedule: script.Fill(workload.NewSchedule(l, nil, seed))}, nil
+}
+
+// withStandIns gives a load of real prompts the lengths of random words that can stand in for them.
+func withStandIns(l model.Load, file *workload.PromptFile) model.Load {
+	if file != nil {
+		l.ISL = min(file.Prompts.TypicalWords(), 256)
+		l.OSL = cmp.Or(l.OSL, file.TypicalOutput())
+	}
+	return l
 }

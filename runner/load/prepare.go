@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"sweeptui/runner/load/stream"
 	"sweeptui/runner/load/workload"
 )
 
@@ -18,6 +19,10 @@ type request struct {
 	wire   []byte // head and body
 	digest [sha256.Size]byte
 	buffer *[]byte
+	head   string // up to the value of Content-Length
+
+	// history is set for a turn of a conversation. That is written only as it leaves, since all users' would fill the memory.
+	history *workload.History
 }
 
 var wireBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -25,19 +30,33 @@ var wireBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // lengthRoom is left blank for Content-Length, which is known only after the body is written.
 const lengthRoom = 12
 
-// prepare writes the body first, and then the head into the room that was left before it.
 func prepare(head string, bodies workload.Bodies, spec workload.Request) *request {
-	buffer := wireBuffers.Get().(*[]byte)
-	bodyAt := len(head) + lengthRoom + len("\r\n\r\n")
-	all := append((*buffer)[:0], strings.Repeat(" ", bodyAt)...)
-	all = bodies.Append(all, spec)
-	*buffer = all
+	r := &request{Request: spec, head: head}
+	r.digest = sha256.Sum256(r.write(bodies))
+	return r
+}
 
-	body := all[bodyAt:]
+// write writes the body first, and then the head into the room that was left before it.
+func (r *request) write(bodies workload.Bodies) (body []byte) {
+	head := r.head
+	if name := bodies.SessionHeader; name != "" {
+		head = stream.WithHeader(head, name, bodies.SessionID(r.Request))
+	}
+	r.buffer = wireBuffers.Get().(*[]byte)
+	bodyAt := len(head) + lengthRoom + len("\r\n\r\n")
+	all := append((*r.buffer)[:0], strings.Repeat(" ", bodyAt)...)
+	if r.history != nil {
+		all = r.history.Append(all)
+	} else {
+		all = bodies.Append(all, r.Request)
+	}
+	*r.buffer = all
+
+	body = all[bodyAt:]
 	head += strconv.Itoa(len(body)) + "\r\n\r\n"
-	wire := all[bodyAt-len(head):]
-	copy(wire, head)
-	return &request{Request: spec, wire: wire, digest: sha256.Sum256(body), buffer: buffer}
+	r.wire = all[bodyAt-len(head):]
+	copy(r.wire, head)
+	return body
 }
 
 func (r *request) release() {
@@ -66,12 +85,12 @@ func newSupply(ahead int) *supply {
 
 func weight(r *request) int64 { return int64(min(len(r.wire), supplyBytes)) }
 
-func (s *supply) fill(ctx context.Context, head string, bodies workload.Bodies, schedule workload.Schedule) {
+func (s *supply) fill(ctx context.Context, head string, bodies []workload.Bodies, schedule workload.Schedule) {
 	markFull := sync.OnceFunc(func() { close(s.full) })
 	defer markFull()
 	defer close(s.ready)
 	for spec := range schedule.Requests {
-		r := prepare(head, bodies, spec)
+		r := prepare(head, bodies[spec.Class], spec)
 		if !s.room.TryAcquire(weight(r)) {
 			markFull()
 			if err := s.room.Acquire(ctx, weight(r)); err != nil {

@@ -28,7 +28,7 @@ var ErrNoModel = errors.New("the server lists no model yet")
 func (c *Client) TestCompletion(ctx context.Context, l model.Load) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	err := c.testEitherPath(ctx, l)
+	err := c.testEitherPath(ctx, c.files.asSent(l))
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -43,6 +43,7 @@ func (c *Client) TestCompletion(ctx context.Context, l model.Load) error {
 func (c *Client) Adapt(ctx context.Context, l model.Load) (changed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	l = c.files.asSent(l)
 	formIsOpen := wantsIDs(l) && c.promptForm == formUnknown
 	if !formIsOpen && len(c.apiPaths) == 1 {
 		return false
@@ -59,6 +60,7 @@ func (c *Client) Adapt(ctx context.Context, l model.Load) (changed bool) {
 func (c *Client) Workload(l model.Load) model.Workload {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	l = c.files.asSent(l)
 	w := l.WorkloadSpec()
 	if wantsIDs(l) && c.promptForm == formText {
 		w.Detail = strings.TrimPrefix(w.Detail+", sent as text", ", ")

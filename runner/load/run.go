@@ -15,11 +15,11 @@ import (
 var errTimedOut = errors.New("timed out")
 
 // A run sends one schedule and records it. The work is in three layers:
-// measure sets up and tears down, dispatch decides when each request may go, and send makes one request.
+// measure sets up and tears down, a sender decides when each request may go, and send makes one request.
 type run struct {
 	load     model.Load
 	schedule workload.Schedule
-	bodies   workload.Bodies
+	bodies   []workload.Bodies // by class
 	timeout  time.Duration
 	clean    func(string) string
 
@@ -31,7 +31,16 @@ type run struct {
 	abort    context.CancelCauseFunc
 }
 
-func (r *run) measure(parent context.Context, progress func(Progress)) (model.Recording, error) {
+// A sender decides when each request of a run goes: a dispatcher for single requests, and a crowd for conversations.
+type sender interface {
+	// prepare says how many connections to open. The trial starts once ready is closed.
+	prepare(ctx context.Context, background *sync.WaitGroup) (connections int, ready <-chan struct{})
+	sendAll(ctx context.Context)
+	// describe adds what was sent, and at what pace.
+	describe(*model.Recording)
+}
+
+func (r *run) measure(parent context.Context, sender sender, progress func(Progress)) (model.Recording, error) {
 	ctx, abort := context.WithCancelCause(parent)
 	r.abort = abort
 	var background sync.WaitGroup
@@ -41,14 +50,12 @@ func (r *run) measure(parent context.Context, progress func(Progress)) (model.Re
 	deadline := time.AfterFunc(r.timeout, func() { r.abort(errTimedOut) })
 	defer deadline.Stop()
 
-	wave := r.firstWave()
-	requests := newSupply(max(2*wave, 256))
-	background.Go(func() { requests.fill(ctx, r.pool.endpoint.Head(), r.bodies, r.schedule) })
+	wave, ready := sender.prepare(ctx, &background)
 	// Any other failure to connect comes again when a request tries, and is recorded there.
 	if err := r.pool.open(ctx, wave); errors.Is(err, stream.ErrNoSockets) {
 		return model.Recording{}, err
 	}
-	<-requests.full
+	<-ready
 
 	r.start = time.Now()
 	if r.schedule.Paced {
@@ -63,7 +70,7 @@ func (r *run) measure(parent context.Context, progress func(Progress)) (model.Re
 	if progress != nil {
 		background.Go(func() { r.reportProgress(ctx, progress) })
 	}
-	manifest := r.dispatch(ctx, requests)
+	sender.sendAll(ctx)
 	overhead := meter.stop(r.log.totals)
 
 	cause := cmp.Or(parent.Err(), context.Cause(ctx))
@@ -73,14 +80,9 @@ func (r *run) measure(parent context.Context, progress func(Progress)) (model.Re
 	recording := r.log.recording()
 	recording.Seconds = cmp.Or(recording.Seconds, r.now().Seconds())
 	recording.Began = r.start
-	recording.Manifest = manifest
 	recording.ClientBound = overhead.bottleneck()
 	recording.Hung = errors.Is(cause, ErrHung)
-	if r.schedule.Paced {
-		recording.Schedule = r.schedule.Length.Seconds()
-	} else {
-		recording.Streams = r.streams()
-	}
+	sender.describe(&recording)
 	return recording, nil
 }
 

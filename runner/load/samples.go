@@ -33,6 +33,7 @@ type sampleLog struct {
 	totals  totals
 
 	steadyGaps, edgeGaps gapCounts
+	classGaps            map[string]*gapCounts
 
 	// Replies with more tokens than chunks: how many certainly had several in a chunk,
 	// and for the others, by index, what Sample.Early is if the server hid its first tokens.
@@ -72,6 +73,10 @@ type totals struct {
 	clientDelay float64 // how long the client took to send requests that were free to go
 }
 
+func (t totals) meanReply() time.Duration {
+	return time.Duration(t.e2e / float64(max(t.requests, 1)) * float64(time.Millisecond))
+}
+
 func (l *sampleLog) add(o outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -92,11 +97,24 @@ func (l *sampleLog) add(o outcome) {
 	} else {
 		l.edgeGaps.add(o.result)
 	}
+	if class := o.sample.Class; class != "" {
+		l.gapsOf(class).add(o.result)
+	}
 	l.noteTiming(o.index, o.result.Timing)
 	l.totals.requests++
 	l.totals.ttft += o.sample.TTFT
 	l.totals.e2e += o.sample.E2E
 	l.totals.clientDelay += millis(o.clientDelay)
+}
+
+func (l *sampleLog) gapsOf(class string) *gapCounts {
+	if l.classGaps == nil {
+		l.classGaps = map[string]*gapCounts{}
+	}
+	if l.classGaps[class] == nil {
+		l.classGaps[class] = new(gapCounts)
+	}
+	return l.classGaps[class]
 }
 
 func (l *sampleLog) noteTiming(index int, timing stream.Timing) {
@@ -156,5 +174,11 @@ func (l *sampleLog) recording() model.Recording {
 		SteadyITL: l.steadyGaps.histogram(),
 	}
 	r.ITL.Merge(r.SteadyITL)
+	if len(l.classGaps) > 0 {
+		r.ClassITL = map[string]model.Histogram{}
+	}
+	for class, gaps := range l.classGaps {
+		r.ClassITL[class] = gaps.histogram()
+	}
 	return r
 }

@@ -21,30 +21,57 @@ type departure struct {
 	connected time.Duration // when it also had a connection; any further delay is the client's own
 }
 
+// An answer is what came of a request.
+type answer struct {
+	departure
+	conn   *stream.Conn // nil if none could be opened
+	result stream.Result
+	lost   bool // the watchdog gave it up
+}
+
 // send makes one request and records it. Its stream came free at the given time.
 func (r *run) send(ctx context.Context, request *request, streamFreeAt time.Duration) {
-	d := departure{freeAt: max(request.Due, streamFreeAt)}
-	d.connected = d.freeAt
-	conn := r.pool.take()
+	a := r.deliver(ctx, request, streamFreeAt)
+	o := r.outcomeOf(ctx, request, a)
+	if a.result.Err == nil {
+		o.sample.Sent = r.bodies[request.Class].Sent(request.Request, a.result.Input)
+	}
+	o.steady = r.inSteadyState(request, a.result.Sent.Sub(r.start))
+	r.log.add(o)
+	r.putBack(a)
+	if a.conn == nil {
+		r.restAfterFailure(ctx)
+	}
+}
+
+// deliver sends a request at its time and reads the answer. Call putBack when done with that.
+func (r *run) deliver(ctx context.Context, request *request, streamFreeAt time.Duration) (a answer) {
+	a.freeAt = max(request.Due, streamFreeAt)
+	a.connected = a.freeAt
+	a.conn = r.pool.take()
 	for {
-		if conn == nil {
+		if a.conn == nil {
 			var err error
-			conn, err = r.pool.endpoint.Dial(ctx)
+			a.conn, err = r.pool.endpoint.Dial(ctx)
 			if err != nil {
-				r.recordUnreachable(ctx, request, err)
-				return
+				return r.unreachable(ctx, request, err)
 			}
-			d.connected = max(d.connected, r.now())
+			a.connected = max(a.connected, r.now())
 		}
 		r.await(ctx, request.Due)
-		result, lost := r.exchange(conn, request)
-		if lost || !result.Stale || ctx.Err() != nil {
-			r.record(ctx, request, d, result, lost)
-			r.pool.put(conn, result.Reusable && !lost)
-			return
+		a.result, a.lost = r.exchange(a.conn, request)
+		if a.lost || !a.result.Stale || ctx.Err() != nil {
+			return a
 		}
-		r.pool.discardStale(conn)
-		conn = nil
+		r.pool.discardStale(a.conn)
+		a.conn = nil
+	}
+}
+
+// putBack frees the connection of an answer, whose gaps are then no longer valid.
+func (r *run) putBack(a answer) {
+	if a.conn != nil {
+		r.pool.put(a.conn, a.result.Reusable && !a.lost)
 	}
 }
 
@@ -52,7 +79,12 @@ func (r *run) send(ctx context.Context, request *request, streamFreeAt time.Dura
 func (r *run) exchange(conn *stream.Conn, request *request) (result stream.Result, lost bool) {
 	f := &flight{conn: conn, input: cmp.Or(request.Input, len(request.Text)), output: request.Output, sent: r.now()}
 	r.watchdog.begin(f)
-	result = conn.Do(request.wire, request.release)
+	if request.history == nil {
+		result = conn.Do(request.wire, request.release)
+	} else {
+		request.write(r.bodies[request.Class])
+		result = conn.DoTurn(request.wire, request.release, request.history.KeepsReplies())
+	}
 	return result, r.watchdog.end(f, result, r.now())
 }
 
@@ -71,41 +103,47 @@ func (r *run) await(ctx context.Context, due time.Duration) {
 	}
 }
 
-func (r *run) recordUnreachable(ctx context.Context, request *request, err error) {
+func (r *run) unreachable(ctx context.Context, request *request, err error) answer {
 	if errors.Is(err, stream.ErrNoSockets) {
 		r.abort(err)
 	}
 	sleep(ctx, request.Due-r.now())
-	result := stream.Result{Sent: time.Now(), Err: fmt.Errorf("cannot connect: %w", err)}
-	r.record(ctx, request, departure{}, result, false)
+	return answer{result: stream.Result{Sent: time.Now(), Err: fmt.Errorf("cannot connect: %w", err)}}
+}
+
+// restAfterFailure keeps a loop that runs for a time from asking a dead server millions of times.
+func (r *run) restAfterFailure(ctx context.Context) {
 	if r.schedule.Count == 0 {
-		sleep(ctx, 50*time.Millisecond) // or a dead server would be asked millions of times
+		sleep(ctx, 50*time.Millisecond)
 	}
 }
 
-func (r *run) record(ctx context.Context, request *request, d departure, result stream.Result, lost bool) {
+func (r *run) outcomeOf(ctx context.Context, request *request, a answer) outcome {
+	result := a.result
 	now := r.now()
 	sent := result.Sent.Sub(r.start)
 	sample := model.Sample{
 		Start: millis(sent),
 		Input: cmp.Or(result.Input, request.Input),
-		Asked: r.bodies.Asked(request.Request),
+		Asked: r.bodies[request.Class].Asked(request.Request),
+	}
+	if len(r.load.Mix) > 0 {
+		sample.Class = r.load.Mix[request.Class].Name
 	}
 	if r.schedule.Paced {
 		sample.Late = millis(max(sent-request.Due, 0))
 	}
 	switch {
 	case result.Err == nil:
-		sample.Wait = millis(r.waitForServer(request, d))
+		sample.Wait = millis(r.waitForServer(request, a.departure))
 		sample.TTFT = millis(result.First)
 		sample.E2E = millis(result.End)
 		sample.Output = result.Output
 		sample.Cached = result.Cached
-		sample.Sent = r.bodies.Sent(request.Request, result.Input)
 		if result.Timing.Early > 1 {
 			sample.Early = result.Timing.Early
 		}
-	case lost:
+	case a.lost:
 		sample.Error = "the server lost the request: its answer never came, or stopped"
 		sample.Lost = millis(now - sent)
 	case ctx.Err() != nil:
@@ -114,14 +152,13 @@ func (r *run) record(ctx context.Context, request *request, d departure, result 
 	default:
 		sample.Error = r.clean(result.Err.Error())
 	}
-	r.log.add(outcome{
+	return outcome{
 		index:       request.Index,
 		sample:      sample,
 		result:      result,
 		ended:       now,
-		steady:      r.inSteadyState(request, sent),
-		clientDelay: max(sent-d.connected, 0),
-	})
+		clientDelay: max(sent-a.connected, 0),
+	}
 }
 
 // waitForServer is how long the server kept a request from leaving, by holding every stream or by giving no connection.

@@ -24,20 +24,28 @@ type Progress struct {
 func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress func(Progress)) (model.Recording, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	l = c.files.asSent(l)
 	seed := workload.NewSeed("trial %d %s", number, describe(l))
-	schedule, markUsed, err := c.files.trial(l, seed)
+	layout, err := c.files.trial(l, seed)
 	if err != nil {
 		return model.Recording{}, err
 	}
-	r, err := c.newRun(ctx, l, schedule, seed)
+	r, err := c.newRun(ctx, l, layout.schedule, seed)
 	if err != nil {
 		return model.Recording{}, err
 	}
+	var warmup warmupTiming
 	if c.lastWarmup.load == describe(l) {
-		r.watchdog.warmupReply = c.lastWarmup.slowest
+		warmup = c.lastWarmup
 	}
-	defer func() { markUsed(r.sent) }()
-	return r.measure(ctx, progress)
+	r.watchdog.warmupReply = warmup.slowest
+	if layout.plan == nil {
+		defer func() { c.files.markUsed(layout.script, r.sent) }()
+		return r.measure(ctx, &dispatcher{run: r}, progress)
+	}
+	users := &crowd{run: r, script: layout.script, plan: *layout.plan, reply: warmup.mean}
+	defer func() { c.files.markUsed(layout.script, users.conversations()) }()
+	return r.measure(ctx, users, progress)
 }
 
 // Warmup sends the load's unmeasured requests, with prompts of their own. It fails if all of them do,
@@ -48,17 +56,18 @@ func (c *Client) Warmup(ctx context.Context, l model.Load) error {
 	if l.WarmupRequests() == 0 {
 		return nil
 	}
+	l = c.files.asSent(l)
 	described := describe(l)
 	seed := workload.NewSeed("warm-up %s", described)
-	l, schedule, err := c.files.warmup(l, seed)
+	l, layout, err := c.files.warmup(l, seed)
 	if err != nil {
 		return err
 	}
-	r, err := c.newRun(ctx, l, schedule, seed)
+	r, err := c.newRun(ctx, l, layout.schedule, seed)
 	if err != nil {
 		return err
 	}
-	recording, err := r.measure(ctx, nil)
+	recording, err := r.measure(ctx, &dispatcher{run: r}, nil)
 	switch {
 	case err != nil:
 		return err
@@ -67,25 +76,32 @@ func (c *Client) Warmup(ctx context.Context, l model.Load) error {
 	case !slices.ContainsFunc(recording.Samples, model.Sample.OK):
 		return fmt.Errorf("every warm-up request failed: %s", recording.Samples[0].Error)
 	}
-	c.lastWarmup = warmupTiming{load: described, slowest: r.watchdog.slowest}
+	c.lastWarmup = warmupTiming{load: described, slowest: r.watchdog.slowest, mean: r.log.totals.meanReply()}
 	return nil
 }
 
 // A warmupTiming tells a trial how long its first replies may take.
 type warmupTiming struct {
-	load    string
-	slowest time.Duration
+	load          string
+	slowest, mean time.Duration
 }
 
 // describe names a load point by what is the same for every job, so without paths or the model's name.
 func describe(l model.Load) string {
-	return fmt.Sprintln(l.Seed, l.API, l.ISL, l.OSL, l.RangeRatio, l.Prefix, l.Speed, l.Concurrency, l.Rate, l.Arrival, l.Requests, l.Duration)
+	text := fmt.Sprintln(l.Seed, l.API, l.ISL, l.OSL, l.RangeRatio, l.Prefix, l.Speed, l.Concurrency, l.Rate, l.Arrival, l.Requests, l.Duration)
+	if l.Converses() || l.ISLSpread.Varies() || l.OSLSpread.Varies() {
+		text += fmt.Sprintln(l.ISLSpread, l.OSLSpread, l.Turns, l.AllTurns, l.Think)
+	}
+	for _, class := range l.Mix {
+		text += fmt.Sprintln(class.Name, class.Weight, describe(class.Load))
+	}
+	return text
 }
 
 func (c *Client) newRun(parent context.Context, l model.Load, schedule workload.Schedule, seed workload.Seed) (*run, error) {
 	timeout := cmp.Or(l.Timeout, schedule.Length+time.Hour)
 	ctx, cancel := context.WithTimeout(parent, timeout)
-	alphabet, err := c.alphabet(ctx, l)
+	bodies, err := c.newBodies(ctx, l, seed)
 	cancel()
 	if err != nil {
 		return nil, cmp.Or(parent.Err(), c.explain(err))
@@ -94,10 +110,6 @@ func (c *Client) newRun(parent context.Context, l model.Load, schedule workload.
 	if err != nil {
 		return nil, c.explain(err)
 	}
-	salt := ""
-	if c.target.Salt != "" {
-		salt = fmt.Sprintf("%06d\n", workload.NewSeed("%s", c.target.Salt)[0]%1e6)
-	}
 	return &run{
 		load:     l,
 		schedule: schedule,
@@ -105,8 +117,26 @@ func (c *Client) newRun(parent context.Context, l model.Load, schedule workload.
 		clean:    c.clean,
 		pool:     pool{endpoint: endpoint},
 		watchdog: watchdog{lostAfter: l.LostAfter, hangTimeout: c.target.HangTimeout},
-		bodies:   workload.NewBodies(l, c.modelName(l), alphabet, c.freshSeed(seed), salt),
+		bodies:   bodies,
 	}, nil
+}
+
+// newBodies prepares the bodies of each of the load's classes.
+func (c *Client) newBodies(ctx context.Context, l model.Load, seed workload.Seed) (bodies []workload.Bodies, err error) {
+	salt := ""
+	if c.target.Salt != "" {
+		salt = fmt.Sprintf("%06d\n", workload.NewSeed("%s", c.target.Salt)[0]%1e6)
+	}
+	for _, class := range l.Classes() {
+		alphabet, err := c.alphabet(ctx, class.Load)
+		if err != nil {
+			return nil, err
+		}
+		own := workload.NewBodies(class.Load, c.modelName(class.Load), alphabet, c.freshSeed(seed), salt)
+		own.SessionHeader = l.SessionHeader
+		bodies = append(bodies, own)
+	}
+	return bodies, nil
 }
 
 // freshSeed returns a seed whose prompts are new to this server. Every job gets the same, unless the target has a salt.

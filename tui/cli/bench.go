@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
+	"sweeptui/model/sweep"
 	"sweeptui/results/report"
 	"sweeptui/results/stats"
 	"sweeptui/results/store"
@@ -28,7 +30,14 @@ type benchJSON struct {
 // withoutExtra puts a hash in the place of the extra fields, which can hold a secret.
 func withoutExtra(values model.Params) model.Params {
 	if extra := values.Get("extra"); extra != "" {
-		return values.With("extra", model.ValueOf(model.Hash(extra)))
+		values = values.With("extra", model.ValueOf(model.Hash(extra)))
+	}
+	if mix := values.Get("mix"); mix != "" {
+		var classes []model.Params
+		for _, class := range mix.Items() {
+			classes = append(classes, withoutExtra(class.Fields()))
+		}
+		values = values.With("mix", model.ValueOf(classes))
 	}
 	return values
 }
@@ -43,11 +52,12 @@ func benchCommand() *cobra.Command {
 		Long: "Measure an OpenAI-compatible server that is up, once, with the built-in client. OPENAI_API_KEY is sent if it\n" +
 			"is set. Figures leave out ramp-up and drain, unless --window is whole. The exit code is 1 if the trial is invalid.",
 		Example: "  sweeptui bench --url http://localhost:8000 --isl 1024 --osl 128 --concurrency 32\n" +
+			"  sweeptui bench --url http://localhost:8000 --isl '{mean: 300, sd: 200}' --osl 128 --turns 8 --think 5s --concurrency 200\n" +
 			"  sweeptui bench --url http://localhost:8000 --trace conversation.jsonl --json",
 		Args:              needs(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			l, err := model.ParseLoad(values)
+			l, limits, err := parseBenchLoad(values)
 			if err != nil {
 				return usageError(cmd, fmt.Errorf("--%w", err))
 			}
@@ -56,7 +66,7 @@ func benchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			trial, err := bench(cmd.Context(), client, l)
+			trial, err := bench(cmd.Context(), client, l, limits)
 			if err != nil {
 				return err
 			}
@@ -64,6 +74,7 @@ func benchCommand() *cobra.Command {
 				err = printJSON(benchJSON{report.NewTrialJSON(trial), withoutExtra(values)})
 			} else {
 				printTrial(trial, l, client.Workload(l))
+				printLimits(trial, limits)
 			}
 			if trial.Invalid != "" {
 				return exitError{exitFailed, errors.New("the trial is invalid: " + trial.Invalid)}
@@ -76,11 +87,7 @@ func benchCommand() *cobra.Command {
 	cobra.CheckErr(cmd.MarkFlagRequired("url"))
 	for _, key := range model.LoadKeys {
 		cmd.Flags().Func(key.Name, key.Help, func(text string) error {
-			var v model.Value
-			if json.Unmarshal([]byte(text), &v) != nil {
-				v = model.ValueOf(text)
-			}
-			values = values.With(key.Name, v)
+			values = values.With(key.Name, flagValue(text))
 			return nil
 		})
 	}
@@ -88,27 +95,51 @@ func benchCommand() *cobra.Command {
 	return cmd
 }
 
+// flagValue reads a flag as JSON, or a list or mapping as a sweep file would have it. Anything else is text.
+func flagValue(text string) (v model.Value) {
+	if json.Unmarshal([]byte(text), &v) == nil {
+		return v
+	}
+	if v, err := sweep.ParseValue(text); err == nil && (v.IsList() || v.IsMapping()) {
+		return v
+	}
+	return model.ValueOf(text)
+}
+
+// parseBenchLoad also returns the limits of a mix's classes.
+func parseBenchLoad(values model.Params) (model.Load, []model.Limit, error) {
+	l, err := model.ParseLoad(values)
+	if err != nil {
+		return l, nil, err
+	}
+	_, limits, err := model.SplitMix(values.Get("mix"))
+	if err := cmp.Or(err, l.CheckLimits(limits)); err != nil {
+		return l, nil, fmt.Errorf("mix: %w", err)
+	}
+	return l, limits, nil
+}
+
 // bench measures a second time if the server took no request, and a test request shows how it must be spoken to.
-func bench(ctx context.Context, client *load.Client, l model.Load) (model.Trial, error) {
+func bench(ctx context.Context, client *load.Client, l model.Load, limits []model.Limit) (model.Trial, error) {
 	if err := load.Check(l, 1, false); err != nil {
 		return model.Trial{}, err
 	}
 	if understood := load.DescribeFile(l, ""); understood != "" {
 		say("%s", understood)
 	}
-	trial, err := benchOnce(ctx, client, l)
+	trial, err := benchOnce(ctx, client, l, limits)
 	if trial.Completed.Value > 0 {
 		return trial, err
 	}
 	testing, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if client.Adapt(testing, l) {
-		return benchOnce(ctx, client, l)
+		return benchOnce(ctx, client, l, limits)
 	}
 	return trial, err
 }
 
-func benchOnce(ctx context.Context, client *load.Client, l model.Load) (model.Trial, error) {
+func benchOnce(ctx context.Context, client *load.Client, l model.Load, limits []model.Limit) (model.Trial, error) {
 	var progress func(load.Progress)
 	if term.IsTerminal(os.Stderr.Fd()) {
 		progress = func(p load.Progress) { fmt.Fprintf(os.Stderr, "\rmeasuring: %.0f%%", 100*p.Done) }
@@ -131,6 +162,7 @@ func benchOnce(ctx context.Context, client *load.Client, l model.Load) (model.Tr
 		return model.Trial{}, exitError{exitFailed, err}
 	}
 	trial := stats.Summarize(recording)
+	stats.CountGoodput(&trial, recording, limits)
 	if l.Window == model.WholeTrial {
 		trial.UseWhole()
 	}
@@ -150,7 +182,7 @@ func printTrial(t model.Trial, l model.Load, workload model.Workload) {
 		columns = append(columns, rightColumn(stat.String()))
 	}
 	rows := newTable(columns...)
-	for _, latency := range model.Latencies {
+	for _, latency := range append(model.Latencies[:], model.FirstTTFT, model.LaterTTFT) {
 		cells := []string{latency.String()}
 		for _, stat := range model.Stats {
 			if v, ok := t.Metrics.Get(latency.At(stat)); ok {
@@ -163,14 +195,29 @@ func printTrial(t model.Trial, l model.Load, workload model.Workload) {
 	}
 	rows.print()
 	for m, v := range t.Metrics.All() {
-		if m == model.RPS && l.Rate > 0 {
-			line("%-11s %s, of %s offered", m, m.Format(v), m.Format(l.Rate))
+		if m == model.RPS && l.Rate > 0 && !t.Breakdown.HasTurns() {
+			line("%-14s %s, of %s offered", m, m.Format(v), m.Format(l.Rate))
 		} else if !m.IsLatency() {
-			line("%-11s %s", m, m.Format(v))
+			line("%-14s %s", m, m.Format(v))
 		}
 	}
+	printSlices(report.SliceTables(t.Breakdown))
 	for _, warning := range trialWarnings(t, l) {
 		say("%s", warning)
+	}
+}
+
+func printLimits(t model.Trial, limits []model.Limit) {
+	for _, limit := range limits {
+		v, known := stats.Figure(limit.Among(&t.Metrics, t.Breakdown), limit.Metric)
+		switch {
+		case !known:
+			line("%s has no figure", limit)
+		case limit.Met(v):
+			line("%s is met at %s", limit, limit.Metric.Format(v))
+		default:
+			line("%s is missed at %s", limit, limit.Metric.Format(v))
+		}
 	}
 }
 
@@ -203,6 +250,9 @@ func trialWarnings(t model.Trial, l model.Load) (warnings []string) {
 	_, hasTPOT := t.Metrics.Get(model.TPOT.At(model.Mean))
 	if !hasTPOT && t.OutputTokens > t.Completed.Value {
 		warn("replies arrived all at once, so there is no TPOT; something on the way may be buffering them")
+	}
+	if t.Outgrown > 0 {
+		warn("%s ended early at the server's limit on context", model.Plural(t.Outgrown, "conversation"))
 	}
 	if t.ClientBound != "" {
 		warn("the client was the bottleneck: %s", t.ClientBound)

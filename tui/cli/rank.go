@@ -72,6 +72,7 @@ func printRanking(r *report.Ranking, top int) {
 		paragraph(t.Title())
 		fittingRankingTable(t, t.Top(top)).print()
 		paragraph(t.Beyond(top))
+		printSlicesOf(t, t.Top(top))
 		for _, diagnosis := range report.Diagnoses(t.Top(top)) {
 			paragraph(diagnosis)
 		}

@@ -39,6 +39,7 @@ type Result struct {
 	Gaps          []uint16            // histogram buckets of the times between chunks; valid until the next request
 	GapSum        time.Duration
 	Timing        Timing
+	Text          []byte // reasoning and answer, as one JSON string, if it was asked for
 	Err           error
 	Stale         bool // the server had closed the connection before this request
 	Reusable      bool
@@ -71,9 +72,28 @@ func (c *Conn) Used() bool { return c.used }
 
 // Do sends a whole HTTP request and reads the answer. It calls release once it is sure not to need the request again.
 func (c *Conn) Do(request []byte, release func()) Result {
-	r := &c.response
-	r.reset(time.Now(), release)
+	c.response.reset(time.Now(), release)
 	_, writeErr := c.link.Write(request)
+	return c.receive(writeErr)
+}
+
+// DoTurn is Do for a request that can be written again, so it calls release as soon as that has left.
+// With keepText, the result has the reply's text.
+func (c *Conn) DoTurn(request []byte, release func(), keepText bool) Result {
+	r := &c.response
+	r.reset(time.Now(), func() {})
+	r.events.keepText = keepText
+	_, writeErr := c.link.Write(request)
+	release()
+	result := c.receive(writeErr)
+	if keepText && result.Err == nil {
+		result.Text = r.events.reply()
+	}
+	return result
+}
+
+func (c *Conn) receive(writeErr error) Result {
+	r := &c.response
 	// A server may refuse a request before it has read all of it, and that answer says more than a failed write.
 	err := c.read()
 	if writeErr != nil && !r.begun {

@@ -44,6 +44,12 @@ func (e Endpoint) Head() string {
 		"Accept: text/event-stream\r\nAccept-Encoding: identity\r\nContent-Type: application/json\r\nContent-Length: "
 }
 
+// WithHeader adds a header to what [Endpoint.Head] returns.
+func WithHeader(head, name, value string) string {
+	const last = "Content-Length: "
+	return head[:len(head)-len(last)] + name + ": " + value + "\r\n" + last
+}
+
 // BasicAuthorization returns the header value for the user and password of a URL.
 func BasicAuthorization(user *url.Userinfo) string {
 	password, _ := user.Password()

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"sweeptui/model"
 )
@@ -21,6 +24,9 @@ type events struct {
 	// Most chunks differ from the one before only in their text. These are the bytes around it.
 	before, after []byte
 
+	keepText bool
+	kept     []byte // the text of each chunk, still escaped
+
 	seen                int // data lines
 	texts               int // chunks with output
 	blanks, lateBlanks  int // chunks of tokens that print as nothing, before and after the first output
@@ -36,7 +42,7 @@ type events struct {
 }
 
 func (e *events) reset() {
-	*e = events{lines: e.lines[:0], pending: e.pending[:0], parser: e.parser, before: e.before[:0], after: e.after[:0], gaps: e.gaps[:0]}
+	*e = events{lines: e.lines[:0], pending: e.pending[:0], parser: e.parser, before: e.before[:0], after: e.after[:0], gaps: e.gaps[:0], kept: e.kept[:0]}
 }
 
 func (e *events) feed(data []byte, now time.Duration) {
@@ -96,6 +102,7 @@ func (e *events) data(data []byte, now time.Duration) {
 	case e.repeats(data):
 		text := data[len(e.before) : len(data)-len(e.after)]
 		e.text.add(text, len(text))
+		e.keep(text)
 		e.output(now)
 		return
 	case string(data) == "[DONE]":
@@ -143,6 +150,7 @@ func (e *events) chunk(c chunk, data []byte, now time.Duration) {
 	case c.hasOutput:
 		text := data[c.textFrom:c.textTo]
 		e.text.add(text, c.size)
+		e.keep(text)
 		if e.texts == 0 {
 			e.text.noteFirst(text, c)
 		}
@@ -164,6 +172,24 @@ func (e *events) chunk(c chunk, data []byte, now time.Duration) {
 		e.before = append(e.before, data[:c.textFrom]...)
 		e.after = append(e.after[:0], data[c.textTo:]...)
 	}
+}
+
+func (e *events) keep(text []byte) {
+	if !e.keepText {
+		return
+	}
+	e.kept = append(e.kept, text...)
+	if len(e.kept) > maxReply {
+		e.err = errors.New("the reply is over 64 MB")
+	}
+}
+
+// reply joins the kept text. It is quoted anew, since a server may cut a character in two, or end within one.
+func (e *events) reply() []byte {
+	quoted := slices.Concat([]byte(`"`), e.kept, []byte(`"`))
+	text, _ := jsontext.AppendUnquote(nil, quoted) // both calls replace what is not UTF-8
+	quoted, _ = jsontext.AppendQuote(quoted[:0], text)
+	return quoted
 }
 
 func (e *events) output(now time.Duration) {

@@ -19,6 +19,7 @@ import (
 const (
 	maxHead    = 64 << 10
 	maxEvent   = 16 << 20
+	maxReply   = 64 << 20 // of text that is kept
 	maxMessage = 16 << 10
 )
 

@@ -2,14 +2,16 @@ package workload
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
-	"strings"
 
 	"sweeptui/model"
 )
 
 // Bodies writes the JSON bodies of one trial's requests.
 type Bodies struct {
+	SessionHeader string // that carries SessionID, if any
+
 	alphabet Alphabet
 	seed     Seed
 	salt     string
@@ -61,6 +63,12 @@ func NewBodies(l model.Load, modelName string, alphabet Alphabet, seed Seed, sal
 	return b
 }
 
+// SessionID names a request's conversation for a router. It is new in each trial.
+func (b Bodies) SessionID(r Request) string {
+	id := NewSeed("%x session id %d %d", b.seed, r.Session, r.Index)
+	return fmt.Sprintf("%016x%016x", id[0], id[1])
+}
+
 // Asked returns how many output tokens a request's body asks for, or 0 if it does not say.
 func (b Bodies) Asked(r Request) int {
 	if b.limit == "" || b.asked > 0 {
@@ -92,15 +100,11 @@ func (b Bodies) Sent(r Request, counted int) int {
 
 // truncatedText returns the fewest tokens that a text can have, if that is more than were counted.
 func truncatedText(text string, counted int) int {
-	const usualBytesPerToken, mostBytesPerToken = 5, 10
+	const usualBytesPerToken = 5
 	if counted*usualBytesPerToken >= len(text) {
 		return 0
 	}
-	words := 0
-	for range strings.FieldsSeq(text) {
-		words++
-	}
-	if least := max(words, len(text)/mostBytesPerToken); float64(counted) < 0.95*float64(least) {
+	if least := leastTokens(text); float64(counted) < 0.95*float64(least) {
 		return least
 	}
 	return 0
@@ -108,13 +112,7 @@ func truncatedText(text string, counted int) int {
 
 // Append writes the body of one request.
 func (b Bodies) Append(out []byte, r Request) []byte {
-	out = append(out, '{')
-	out = append(out, b.fields...)
-	if b.limit != "" {
-		out = append(out, b.limit...)
-		out = strconv.AppendInt(out, int64(r.Output), 10)
-		out = append(out, ',')
-	}
+	out = b.appendFields(out, r)
 	if b.open != "" {
 		out = append(out, b.open...)
 		if r.Text != "" {
@@ -124,6 +122,22 @@ func (b Bodies) Append(out []byte, r Request) []byte {
 		}
 		out = append(out, b.closing...)
 	}
+	return closeBody(out)
+}
+
+// appendFields opens a body and writes all but its prompt, with a comma after each field.
+func (b Bodies) appendFields(out []byte, r Request) []byte {
+	out = append(out, '{')
+	out = append(out, b.fields...)
+	if b.limit != "" {
+		out = append(out, b.limit...)
+		out = strconv.AppendInt(out, int64(r.Output), 10)
+		out = append(out, ',')
+	}
+	return out
+}
+
+func closeBody(out []byte) []byte {
 	if out[len(out)-1] == ',' {
 		out = out[:len(out)-1]
 	}

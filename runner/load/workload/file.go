@@ -47,10 +47,16 @@ func startsLikeJSON(text []byte) bool {
 
 // eachRecord visits the values of a JSONL file, or the elements of a JSON list. An error gains its line.
 func eachRecord(text []byte, visit func(gjson.Result) error) error {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
-	atLine := func(offset int64, err error) error {
-		before := text[:min(offset, int64(len(text)))]
-		return fmt.Errorf("line %d: %w", 1+bytes.Count(before, []byte("\n")), err)
+	return eachRecordIn(bytes.NewReader(text), visit)
+}
+
+// eachRecordIn is eachRecord for a stream, of which it holds one record at a time.
+func eachRecordIn(text io.Reader, visit func(gjson.Result) error) error {
+	counter := &lineCounter{Reader: text}
+	decoder := jsontext.NewDecoder(counter)
+	// atLine names the line of an error, given all that has been read from the stream since.
+	atLine := func(err error, since ...[]byte) error {
+		return fmt.Errorf("line %d: %w", 1+counter.lines-bytes.Count(bytes.Join(since, nil), []byte("\n")), err)
 	}
 	for {
 		kind := decoder.PeekKind()
@@ -62,7 +68,9 @@ func eachRecord(text []byte, visit func(gjson.Result) error) error {
 		}
 		value, err := decoder.ReadValue()
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			return atLine(syntax.ByteOffset, fmt.Errorf("not valid JSON: %w", syntax.Err))
+			unread := decoder.UnreadBuffer()
+			at := min(max(syntax.ByteOffset-decoder.InputOffset(), 0), int64(len(unread)))
+			return atLine(fmt.Errorf("not valid JSON: %w", syntax.Err), unread[at:])
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -71,24 +79,48 @@ func eachRecord(text []byte, visit func(gjson.Result) error) error {
 			return err
 		}
 		if err := visit(gjson.ParseBytes(value)); err != nil {
-			return atLine(decoder.InputOffset()-int64(len(value)), err)
+			return atLine(err, value, decoder.UnreadBuffer())
 		}
 	}
 }
 
-// field returns the first of the named fields that a record has, in any letter case. A null is no value.
-func field(record gjson.Result, names ...string) gjson.Result {
-	for _, name := range names {
-		var found gjson.Result
-		record.ForEach(func(key, value gjson.Result) bool {
-			if value.Type != gjson.Null && strings.EqualFold(strings.TrimSpace(key.Str), name) {
-				found = value
-			}
-			return !found.Exists()
-		})
-		if found.Exists() {
-			return found
-		}
-	}
-	return gjson.Result{}
+// A lineCounter counts the line ends that are read through it.
+type lineCounter struct {
+	io.Reader
+	lines int
 }
+
+func (c *lineCounter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.lines += bytes.Count(p[:n], []byte("\n"))
+	return n, err
+}
+
+// A lookup returns the first of the named fields that a record has, in any letter case. A null is no value.
+type lookup func(names ...string) gjson.Result
+
+func lookupIn(record gjson.Result) lookup { return lookupAmong(fieldsOf(record)) }
+
+func lookupAmong(fields []recordField) lookup {
+	return func(names ...string) gjson.Result {
+		for _, name := range names {
+			for _, f := range fields {
+				if f.value.Type != gjson.Null && strings.EqualFold(strings.TrimSpace(f.name), name) {
+					return f.value
+				}
+			}
+		}
+		return gjson.Result{}
+	}
+}
+
+func fieldsOf(record gjson.Result) (fields []recordField) {
+	record.ForEach(func(name, value gjson.Result) bool {
+		fields = append(fields, recordField{name.Str, value})
+		return len(fields) < maxKeys
+	})
+	return fields
+}
+
+// field is one use of a [lookup].
+func field(record gjson.Result, names ...string) gjson.Result { return lookupIn(record)(names...) }

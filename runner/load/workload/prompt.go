@@ -24,6 +24,11 @@ func (s Seed) source(use string, n int64) *rand.PCG {
 	return rand.NewPCG(s[0], s[1])
 }
 
+// blockSource is a quick form of source. The odd factor sets neighbouring ids far apart.
+func (s Seed) blockSource(id int64) *rand.PCG {
+	return rand.NewPCG(s[0]^uint64(id), s[1]+uint64(id)*0x9e3779b97f4a7c15)
+}
+
 // An Alphabet is what synthetic prompts are made of: token ids, or words.
 type Alphabet struct {
 	pieces []uint64 // each with its separator, and all of one width, so that writing one is a single store
@@ -119,10 +124,22 @@ func (a Alphabet) appendPrompt(out []byte, r Request, seed Seed) []byte {
 		}
 	}
 	part(min(a.count(float64(r.Prefix)), left-1), "prefix", 0)
-	for _, id := range r.Blocks {
-		part(a.count(float64(r.BlockTokens)), "block", id)
+	if r.Session == 0 {
+		for _, id := range r.Blocks {
+			part(a.count(float64(r.BlockTokens)), "block", id)
+		}
+		part(left, "request", int64(r.Index))
+	} else {
+		// A session repeats thousands of blocks in each turn, which is too many to hash a seed for each.
+		scope := NewSeed("%x scope %d", seed, r.BlockScope)
+		size := max(a.count(float64(r.BlockTokens)), 1)
+		for _, id := range r.Blocks {
+			n := min(size, left)
+			out = a.draw(out, n, scope.blockSource(id))
+			left -= n
+		}
+		part(left, "session", r.Session)
 	}
-	part(left, "request", int64(r.Index))
 	out[len(out)-1] = closing
 	return out
 }

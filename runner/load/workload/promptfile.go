@@ -25,6 +25,10 @@ var errTooManyPrompts = fmt.Errorf("has over %d GB of prompts; keep a part of it
 type PromptFile struct {
 	Prompts Prompts
 
+	dialogues map[string]dialogue // by first prompt
+	outputs   meanOutput
+	mostTurns int
+
 	sent, unsent []string // names of the records' parts, ready to show
 	repeats      int
 	bytes        int
@@ -44,7 +48,7 @@ func ReadPrompts(path string) (*PromptFile, error) {
 }
 
 func parsePrompts(text []byte, extension string) (*PromptFile, error) {
-	f := &PromptFile{seen: map[string]bool{}}
+	f := &PromptFile{seen: map[string]bool{}, dialogues: map[string]dialogue{}}
 	var err error
 	switch {
 	case extension == ".csv" || extension == ".tsv":
@@ -144,6 +148,8 @@ func (f *PromptFile) add(prompt string) error {
 	return nil
 }
 
+const laterTurns = "later turns"
+
 // maxNames keeps the description to a line or two.
 const maxNames = 8
 
@@ -158,13 +164,21 @@ func withName(names []string, name string) []string {
 }
 
 // Describe says what the prompts were made of and what was left out, so that no part is dropped unseen.
-func (f *PromptFile) Describe() string {
+func (f *PromptFile) Describe(l model.Load) string {
 	words := len(strings.Fields(f.Prompts.median()))
 	text := fmt.Sprintf("%s of about %s", model.Plural(len(f.Prompts), "prompt"), model.Plural(words, "word"))
 	if len(f.sent) > 0 {
 		text += ", from " + strings.Join(f.sent, ", ")
 	}
-	unsent := slices.DeleteFunc(slices.Clone(f.unsent), func(name string) bool { return slices.Contains(f.sent, name) })
+	if l.HasTurns() {
+		text += ", in conversations of up to " + model.Plural(max(f.mostTurns, 1), "turn")
+	}
+	if l.OSL == 0 && f.outputs.count > 0 {
+		text += fmt.Sprintf("; its own output lengths average %d tokens", f.outputs.tokens())
+	}
+	unsent := slices.DeleteFunc(slices.Clone(f.unsent), func(name string) bool {
+		return slices.Contains(f.sent, name) || name == laterTurns && l.HasTurns()
+	})
 	if f.repeats > 0 {
 		unsent = append(unsent, model.Plural(f.repeats, "repeat"))
 	}

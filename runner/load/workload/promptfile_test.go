@@ -79,7 +79,7 @@ func TestWhatIsNotSentIsNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	const want = `1 prompt of about 2 words, from "messages"; not sent: "background", later turns, images and other media, 1 repeat`
-	if got := file.Describe(); got != want {
+	if got := file.Describe(model.Load{OSL: 1}); got != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -98,7 +98,7 @@ func TestPromptFilesThatWereOnceMisread(t *testing.T) {
 		}
 		short := slices.ContainsFunc(file.Prompts, func(prompt string) bool { return len(strings.Fields(prompt)) < want.words })
 		if len(file.Prompts) != want.prompts || short {
-			t.Errorf("%s: got %s", name, file.Describe())
+			t.Errorf("%s: got %s", name, file.Describe(model.Load{OSL: 1}))
 		}
 	}
 }
@@ -114,7 +114,7 @@ func FuzzPrompts(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if said := file.Describe(); said != model.Printable(said) {
+		if said := file.Describe(model.Load{OSL: 1}); said != model.Printable(said) {
 			t.Fatalf("described as %q", said)
 		}
 		seen := map[string]bool{}

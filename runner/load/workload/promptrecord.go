@@ -67,12 +67,7 @@ func (f *PromptFile) addRecord(record gjson.Result) error {
 	if body := field(record, "body"); body.IsObject() { // a request in an OpenAI batch
 		record = body
 	}
-	var fields []recordField
-	record.ForEach(func(name, value gjson.Result) bool {
-		fields = append(fields, recordField{name.Str, value})
-		return len(fields) < maxKeys
-	})
-	return f.addFields(fields)
+	return f.addFields(fieldsOf(record))
 }
 
 // addFields makes one prompt of all the parts that a record has, or one for each question of a list.
@@ -103,7 +98,7 @@ func (f *PromptFile) addFields(fields []recordField) error {
 	}
 	texts := f.choose(pieces)
 	if len(questions) == 0 {
-		return f.add(joinParts(texts))
+		return f.addWithDialogue(joinParts(texts), fields)
 	}
 	for _, question := range questions {
 		if question.IsObject() {
@@ -117,6 +112,15 @@ func (f *PromptFile) addFields(fields []recordField) error {
 		}
 	}
 	return nil
+}
+
+func (f *PromptFile) addWithDialogue(prompt string, fields []recordField) error {
+	before := len(f.Prompts)
+	err := f.add(prompt)
+	if len(f.Prompts) > before {
+		f.addDialogue(fields)
+	}
+	return err
 }
 
 func isTokenIDs(v gjson.Result) bool { return v.IsArray() && v.Get("0").Type == gjson.Number }
@@ -165,11 +169,14 @@ func (f *PromptFile) choose(pieces []piece) (texts []string) {
 func joinParts(texts []string) string { return strings.Join(texts, "\n\n") }
 
 func (f *PromptFile) textOf(value gjson.Result, p part) string {
-	isTurns := value.IsArray() && (p == conversationPart || field(value.Get("0"), "from", "role").Exists())
-	if isTurns {
+	if isMessages(value, p) {
 		return f.opening(value.Array())
 	}
 	return strings.Join(appendStrings(nil, value, maxDocumentDepth), "\n")
+}
+
+func isMessages(value gjson.Result, p part) bool {
+	return p != noPart && value.IsArray() && (p == conversationPart || field(value.Get("0"), "from", "role").Exists())
 }
 
 // maxDocumentDepth is enough for a list of documents, each with a title and a list of sentences.
@@ -201,7 +208,7 @@ func (f *PromptFile) opening(turns []gjson.Result) string {
 			texts = append(texts, f.turnText(turn))
 		case "human", "user", "":
 			if i < len(turns)-1 {
-				f.unsent = withName(f.unsent, "later turns")
+				f.unsent = withName(f.unsent, laterTurns)
 			}
 			return joinParts(append(texts, f.turnText(turn)))
 		}

@@ -27,21 +27,3 @@ func (p Prompts) Shuffled(seed int) Prompts {
 	random.Shuffle(len(p), func(i, j int) { p[i], p[j] = p[j], p[i] })
 	return p
 }
-
-// With gives each request one of the prompts. A request past the last of them is marked as lacking one.
-func (s Schedule) With(prompts Prompts, lacking error) Schedule {
-	requests := s.Requests
-	s.Requests = func(yield func(Request) bool) {
-		for r := range requests {
-			if r.Index < len(prompts) {
-				r.Text = prompts[r.Index]
-			} else {
-				r.Missing = lacking
-			}
-			if !yield(r) {
-				return
-			}
-		}
-	}
-	return s
-}

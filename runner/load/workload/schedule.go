@@ -20,6 +20,9 @@ type Request struct {
 	Blocks        []int64       // leading blocks that it shares with requests of the same ids
 	BlockTokens   int           // in each of those blocks
 	Text          string        // a real prompt
+	BlockScope    int           // equal ids are the same block only within one scope
+	Class         int           // an index into the load's classes
+	Session       int64         // its conversation, from 1; 0 for a request on its own
 	Missing       error         // set if there is no prompt left for it
 }
 
@@ -53,8 +56,8 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 			r := Request{
 				Index:  i,
 				Due:    due(i),
-				Input:  drawLength(l.ISL, l.RangeRatio, lengths),
-				Output: drawLength(l.OSL, l.RangeRatio, lengths),
+				Input:  drawInput(l, lengths),
+				Output: drawOutput(l, lengths),
 				Prefix: l.Prefix,
 			}
 			if trace != nil {
@@ -73,15 +76,15 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 	return s
 }
 
-// stagger separates the starts of a closed loop's streams. No server reads requests faster than this,
+// Stagger separates the starts of a closed loop's streams. No server reads requests faster than this,
 // so thousands at one instant would only wait in its sockets, and then all answer at one instant too.
-const stagger = 50 * time.Microsecond
+const Stagger = 50 * time.Microsecond
 
 // arrivals returns the time of each request in turn. Poisson gaps are scaled to fill the trial exactly,
 // so that every trial offers the rate that it states.
 func (s Schedule) arrivals(l model.Load, seed Seed) func(i int) time.Duration {
 	if !s.Paced {
-		return func(i int) time.Duration { return time.Duration(min(i, l.Concurrency-1)) * stagger }
+		return func(i int) time.Duration { return time.Duration(min(i, l.Concurrency-1)) * Stagger }
 	}
 	if l.Arrival == model.Uniform {
 		return func(i int) time.Duration { return seconds(float64(i) / l.Rate) }

@@ -58,7 +58,7 @@ func parseTrace(text []byte, cut bool) (*Trace, error) {
 	}
 	slices.SortStableFunc(t.Rows, func(a, b Row) int { return cmp.Compare(a.At, b.At) })
 	t.clock.infer(t.Rows, columns)
-	t.blocks.infer(t.Rows, columns.known.blockTokens)
+	t.blocks.infer(shapesOf(t.Rows), columns.known.blockTokens)
 	start := t.Rows[0].At
 	for i := range t.Rows {
 		t.Rows[i].At -= start
@@ -72,6 +72,8 @@ func (t *Trace) WithoutTimes() *Trace { return &Trace{Rows: t.Rows, blocks: t.bl
 // Suits reports whether the trace can be sent as the load asks.
 func (t *Trace) Suits(l model.Load) error {
 	switch {
+	case l.Thinks():
+		return errors.New("is sent as single requests, which have no pauses; remove think")
 	case t.Timed && l.Rate > 0:
 		return errors.New("has arrival times of its own; remove rate, and change its pace with speed")
 	case !t.Timed && l.Rate == 0 && l.Concurrency == 0:

@@ -148,7 +148,7 @@ func TestTheBlockSizeFollowsFromTheLengths(t *testing.T) {
 			rows = append(rows, Row{Input: length, Blocks: make([]int64, ids)})
 		}
 		var blocks blockSizes
-		blocks.infer(rows, 0)
+		blocks.infer(shapesOf(rows), 0)
 		if blocks.tokens != size {
 			t.Fatalf("got %d", blocks.tokens)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"iter"
 	"math"
 	"strconv"
 	"strings"
@@ -39,23 +40,36 @@ func (r *sizeRange) narrow(least, most int) {
 
 func (r sizeRange) has(size int) bool { return r.least <= size && size <= r.most }
 
+// A blockShape is the tokens of a request, and how many hash ids it has.
+type blockShape struct{ input, ids int }
+
+func shapesOf(rows []Row) iter.Seq[blockShape] {
+	return func(yield func(blockShape) bool) {
+		for _, r := range rows {
+			if !yield(blockShape{r.Input, len(r.Blocks)}) {
+				return
+			}
+		}
+	}
+}
+
 // infer finds the block size, unless the file has stated it. The usual size is that of the file's format, or 0.
-func (b *blockSizes) infer(rows []Row, usual int) {
+func (b *blockSizes) infer(shapes iter.Seq[blockShape], usual int) {
 	// Some traces give a partial last block an id, and some do not.
 	withPartial := sizeRange{1, math.MaxInt}
 	withoutPartial := sizeRange{1, math.MaxInt}
 	b.largest = math.MaxInt
-	for _, r := range rows {
-		ids := len(r.Blocks)
+	for r := range shapes {
+		ids := r.ids
 		if ids == 0 {
 			continue
 		}
 		b.present = true
-		withoutPartial.narrow(r.Input/(ids+1)+1, r.Input/ids)
-		withPartial.narrow((r.Input+ids-1)/ids, math.MaxInt)
+		withoutPartial.narrow(r.input/(ids+1)+1, r.input/ids)
+		withPartial.narrow((r.input+ids-1)/ids, math.MaxInt)
 		if ids > 1 {
-			withPartial.narrow(1, (r.Input-1)/(ids-1))
-			b.largest = min(b.largest, r.Input/(ids-1))
+			withPartial.narrow(1, (r.input-1)/(ids-1))
+			b.largest = min(b.largest, r.input/(ids-1))
 		}
 	}
 	// Where no size accounts for every id, the ids cover only the start of each prompt.

@@ -63,13 +63,15 @@ type knownTrace struct {
 // mooncakeBlock is how many tokens one hash id stands for, unless a trace shows otherwise.
 const mooncakeBlock = 512
 
+const bailianBlock = 16
+
 var knownTraces = []knownTrace{
-	{names: []string{"chatid", "parentchatid", "timestamp"}, unit: model.InSeconds, blockTokens: 16}, // Bailian, which has Mooncake's names too
-	{names: []string{"timestamp", "inputlength", "outputlength"}, unit: model.InMilliseconds},        // Mooncake
-	{names: []string{"contexttokens", "generatedtokens"}, dated: true},                               // Azure
-	{names: []string{"timestamp", "requesttokens", "responsetokens"}, unit: model.InSeconds},         // BurstGPT
-	{names: []string{"arrivedat"}, unit: model.InSeconds},                                            // Vidur
-	{names: []string{"timestamp", "numprefilltokens"}, unit: model.InSeconds},                        // Vidur
+	{names: []string{"chatid", "parentchatid", "timestamp"}, unit: model.InSeconds, blockTokens: bailianBlock}, // Bailian, which has Mooncake's names too
+	{names: []string{"timestamp", "inputlength", "outputlength"}, unit: model.InMilliseconds},                  // Mooncake
+	{names: []string{"contexttokens", "generatedtokens"}, dated: true},                                         // Azure
+	{names: []string{"timestamp", "requesttokens", "responsetokens"}, unit: model.InSeconds},                   // BurstGPT
+	{names: []string{"arrivedat"}, unit: model.InSeconds},                                                      // Vidur
+	{names: []string{"timestamp", "numprefilltokens"}, unit: model.InSeconds},                                  // Vidur
 }
 
 func findColumns(names []string) columns {

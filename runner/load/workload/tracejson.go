@@ -129,7 +129,11 @@ func (j *jsonTrace) blockIDs() (ids []int64, err error) {
 	if j.columns.blocks < 0 {
 		return nil, nil
 	}
-	j.values[j.columns.blocks].ForEach(func(_, id gjson.Result) bool {
+	return blockIDsOf(j.values[j.columns.blocks])
+}
+
+func blockIDsOf(list gjson.Result) (ids []int64, err error) {
+	list.ForEach(func(_, id gjson.Result) bool {
 		switch id.Type {
 		case gjson.Number:
 			ids = append(ids, blockID(id.Raw))

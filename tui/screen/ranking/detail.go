@@ -72,6 +72,7 @@ func (d detail) text(panes detailPanes) []string {
 	width := panes.words.Inside().W
 	lines := ui.Wrap(d.row.Sentence(), width, ui.Bold)
 	lines = append(lines, ui.WrapBadges(report.Evidence(d.row, d.table.By), width)...)
+	lines = append(lines, d.slices(width)...)
 	if d.trialRows() > panes.trials.Inside().H {
 		lines = append(lines, "")
 		lines = append(lines, d.trials(width)...)

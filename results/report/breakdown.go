@@ -1,0 +1,116 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+)
+
+// A SliceTable sets the figures of classes, turns or lengths of context side by side.
+type SliceTable struct {
+	Caption string // may be empty
+	Names   int    // how many of the first columns hold names, and not figures
+	Titles  []string
+	Rows    [][]string
+}
+
+var (
+	classMetrics = []model.Metric{
+		model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.TTFT.At(model.P90), model.E2E.At(model.Mean), model.OutputTPS,
+	}
+	turnMetrics = []model.Metric{model.TTFT.At(model.Mean), model.CacheHitRate, model.IdealHitRate, model.TTFT.At(model.P90)}
+	sliceTitles = map[model.Metric]string{model.CacheHitRate: "cache hits", model.IdealHitRate: "ideal"}
+)
+
+// SliceTables lays out a breakdown, which may be nil.
+func SliceTables(b *model.Breakdown) (tables []SliceTable) {
+	if b != nil && len(b.Classes) > 0 {
+		tables = append(tables, sliceTable("class", b.Classes, classMetrics))
+	}
+	return append(tables, turnTables(b)...)
+}
+
+func turnTables(b *model.Breakdown) (tables []SliceTable) {
+	if b != nil && len(b.Turns) > 1 {
+		tables = append(tables, sliceTable("turn", b.Turns, turnMetrics))
+	}
+	if b != nil && len(b.Contexts) > 1 {
+		tables = append(tables, sliceTable("context", b.Contexts, turnMetrics))
+	}
+	return tables
+}
+
+func sliceTable(title string, all []model.Slice, metrics []model.Metric) SliceTable {
+	t := SliceTable{Names: 1, Titles: []string{title, "requests"}}
+	for _, slice := range all {
+		t.Rows = append(t.Rows, []string{model.Printable(slice.Name), fmt.Sprint(slice.Requests)})
+	}
+	for _, m := range metrics {
+		cells := make([]string, len(all))
+		for i := range all {
+			if v, ok := all[i].Metrics.Get(m); ok {
+				cells[i] = m.Format(v)
+			}
+		}
+		t.addColumn(cmp.Or(sliceTitles[m], m.String()), cells)
+	}
+	failed := make([]string, len(all))
+	for i, slice := range all {
+		if slice.Failed > 0 {
+			failed[i] = fmt.Sprint(slice.Failed)
+		}
+	}
+	t.addColumn("failed", failed)
+	return t
+}
+
+// addColumn leaves out a column that is empty.
+func (t *SliceTable) addColumn(title string, cells []string) {
+	if slices.Max(cells) == "" {
+		return
+	}
+	t.Titles = append(t.Titles, title)
+	for i, cell := range cells {
+		t.Rows[i] = append(t.Rows[i], cell)
+	}
+}
+
+// SliceTables follow a ranking: the classes of some of its rows, and the turns of its best.
+func (t *Table) SliceTables(rows []*rank.Row) (tables []SliceTable) {
+	var classes []model.Slice
+	var configs []string
+	for _, row := range rows {
+		if b := row.Config.Breakdown; b != nil && !row.Has(rank.FlagProbe) {
+			classes = append(classes, b.Classes...)
+			configs = append(configs, slices.Repeat([]string{row.Config.Name}, len(b.Classes))...)
+		}
+	}
+	if len(classes) > 0 {
+		byClass := sliceTable("class", classes, classMetrics)
+		byClass.Caption = "By class:"
+		byClass.Names++
+		byClass.Titles = slices.Insert(byClass.Titles, 0, "config")
+		for i := range byClass.Rows {
+			byClass.Rows[i] = slices.Insert(byClass.Rows[i], 0, configs[i])
+		}
+		tables = append(tables, byClass)
+	}
+	if best := t.Best(); best != nil {
+		for _, table := range turnTables(best.Config.Breakdown) {
+			table.Caption = best.Config.Name + ", by " + table.Titles[0] + ":"
+			tables = append(tables, table)
+		}
+	}
+	return tables
+}
+
+// LimitFigure writes the figure that a row's limit is held against.
+func LimitFigure(row *rank.Row, h rank.Headroom) string {
+	if h.Limit.Class == "" {
+		return cmp.Or(Figure(row, h.Limit.Metric), h.Limit.Metric.Format(h.Value.Value))
+	}
+	return h.Limit.Metric.Format(h.Value.Value)
+}

@@ -1,0 +1,149 @@
+package stats
+
+import (
+	"fmt"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"sweeptui/model"
+)
+
+// BreakDown splits the pooled figures of some trials by class, turn and length of context.
+// Like [PoolSteady], it takes the steady windows if all have one. It returns nil for plain requests.
+func BreakDown(recordings []model.Recording) *model.Breakdown {
+	hasParts := func(r model.Recording) bool {
+		return slices.ContainsFunc(r.Samples, func(s model.Sample) bool { return s.Class != "" || s.Turn > 0 })
+	}
+	if !slices.ContainsFunc(recordings, hasParts) {
+		return nil
+	}
+	var steady, whole []window
+	for _, r := range recordings {
+		whole = append(whole, wholeWindow(r))
+		if w, ok := steadyWindow(r); ok {
+			steady = append(steady, w)
+		}
+	}
+	if len(steady) < len(whole) {
+		return breakDownWindows(whole, recordings)
+	}
+	b := breakDownWindows(steady, recordings)
+	b.Whole = breakDownWindows(whole, recordings)
+	return b
+}
+
+func breakDownWindows(windows []window, recordings []model.Recording) *model.Breakdown {
+	b := &model.Breakdown{
+		Turns:    slicesBy(windows, turnBin, turnBinName),
+		Contexts: slicesBy(windows, contextBin, contextBinName),
+	}
+	counts := map[string]*model.Slice{}
+	for _, r := range recordings {
+		for i := range r.Samples {
+			countInClass(counts, &r.Samples[i])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		class := *counts[name]
+		own := make([]window, len(windows))
+		for i, w := range windows {
+			own[i] = w.ofClass(name, recordings[i])
+			class.Requests += own[i].completed()
+		}
+		class.Metrics = poolWindows(own)
+		b.Classes = append(b.Classes, class)
+	}
+	return b
+}
+
+func countInClass(counts map[string]*model.Slice, s *model.Sample) {
+	if s.Class == "" {
+		return
+	}
+	if counts[s.Class] == nil {
+		counts[s.Class] = &model.Slice{Name: s.Class}
+	}
+	if s.OK() {
+		counts[s.Class].Completed++
+	} else {
+		counts[s.Class].Failed++
+	}
+}
+
+// ofClass narrows a window to one class, whose rates are its share of the window's.
+func (w window) ofClass(name string, r model.Recording) window {
+	all := completedWork(w.samples, 0)
+	w.samples = slices.DeleteFunc(slices.Clone(w.samples), func(s model.Sample) bool { return s.Class != name })
+	own := completedWork(w.samples, 0)
+	w.work.requests *= own.requests / max(all.requests, 1)
+	w.work.input *= own.input / max(all.input, 1)
+	w.work.output *= own.output / max(all.output, 1)
+	w.itl = r.ClassITL[name]
+	return w
+}
+
+// slicesBy sorts the turns of conversations into bins, and gives each one's TTFT and hit rates.
+func slicesBy(windows []window, binOf func(*model.Sample) int, nameOf func(bin int) string) (bins []model.Slice) {
+	samples := map[int][]model.Sample{}
+	for _, w := range windows {
+		for i := range w.samples {
+			if s := &w.samples[i]; s.OK() && s.Turn > 0 && !s.JoinsMidway() {
+				samples[binOf(s)] = append(samples[binOf(s)], *s)
+			}
+		}
+	}
+	_, serverCounts := cachedShare(windows)
+	for _, bin := range slices.Sorted(maps.Keys(samples)) {
+		slice := model.Slice{Name: nameOf(bin), Requests: len(samples[bin])}
+		ttfts := appendLatencies(nil, samples[bin], model.TTFT)
+		slices.Sort(ttfts)
+		for _, stat := range []model.Stat{model.Mean, model.P50, model.P90} {
+			slice.Metrics.Set(model.TTFT.At(stat), statistic(ttfts, stat))
+		}
+		own := []window{{samples: samples[bin]}}
+		if share, _ := cachedShare(own); serverCounts {
+			slice.Metrics.Set(model.CacheHitRate, share)
+		}
+		slice.Metrics.Set(model.IdealHitRate, seenShare(own))
+		bins = append(bins, slice)
+	}
+	return bins
+}
+
+// singleTurns is how many turns have a bin each. Later bins double.
+const singleTurns = 4
+
+// turnBin is the last turn of a sample's bin.
+func turnBin(s *model.Sample) int {
+	if s.Turn <= singleTurns {
+		return s.Turn
+	}
+	return 1 << bits.Len(uint(s.Turn-1))
+}
+
+func turnBinName(last int) string {
+	if last <= singleTurns {
+		return fmt.Sprint(last)
+	}
+	return fmt.Sprintf("%d-%d", last/2+1, last)
+}
+
+// contextBin is the top of a sample's bin, in units of 1,024 tokens. The bins double.
+func contextBin(s *model.Sample) int { return 1 << bits.Len(uint(max(s.Input-1, 0)/1024)) }
+
+func contextBinName(top int) string { return fmt.Sprintf("%d-%dk", top/2, top) }
+
+// seenShare is the share of conversations' prompt tokens that the server had had before. It is NaN if there are no conversations.
+func seenShare(windows []window) float64 {
+	var seen, input float64
+	for _, w := range windows {
+		for i := range w.samples {
+			if s := &w.samples[i]; s.OK() && s.Turn > 0 {
+				seen += float64(s.Seen)
+				input += float64(s.Input)
+			}
+		}
+	}
+	return seen / input
+}

@@ -1,0 +1,147 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/runner/load/workload"
+)
+
+// stragglerShare is the share of users who may be missing while the load still counts as full.
+const stragglerShare = 0.05
+
+// A crowd sends a trial of conversations. It takes the place of dispatch, since here each request follows from a reply.
+type crowd struct {
+	*run
+	script *workload.Script
+	plan   workload.Plan
+	reply  time.Duration // about how long one takes, if a warm-up has shown that
+	head   string
+	seen   workload.Seen
+
+	extra    atomic.Int64 // conversations taken beyond the planned ones
+	recorded atomic.Int64
+	outgrown atomic.Int64
+
+	mu     sync.Mutex
+	opened []time.Duration // when each user's first reply ended
+	missed []time.Duration // when each user who has left would have sent its next request
+}
+
+func (c *crowd) prepare(context.Context, *sync.WaitGroup) (connections int, ready <-chan struct{}) {
+	const whenSpread = 16 // users who arrive one by one connect as they come
+	c.head = c.pool.endpoint.Head()
+	nothingToAwait := make(chan struct{})
+	close(nothingToAwait)
+	if c.plan.Paced || c.plan.Users[0].Pause > 0 {
+		return min(whenSpread, len(c.plan.Users)), nothingToAwait
+	}
+	return len(c.plan.Users), nothingToAwait
+}
+
+func (c *crowd) sendAll(ctx context.Context) {
+	var users sync.WaitGroup
+	if c.plan.Paced {
+		c.admit(ctx, &users)
+	} else {
+		for i, planned := range c.plan.Users {
+			users.Go(func() { c.newUser(planned).live(ctx, c.firstDue(i), 0) })
+		}
+	}
+	users.Wait()
+	c.sent = int(c.recorded.Load())
+	c.failUnsent(context.Cause(ctx))
+}
+
+// firstDue spreads the users of a closed loop over one round of a pause and a reply, so that they never move as one wave.
+func (c *crowd) firstDue(i int) time.Duration {
+	u := c.plan.Users[i]
+	if u.Pause == 0 {
+		return time.Duration(i) * workload.Stagger
+	}
+	return time.Duration(u.Phase * float64(u.Pause+c.reply))
+}
+
+// admit lets the users of an open loop in at their times. Concurrency caps those who are in a conversation.
+func (c *crowd) admit(ctx context.Context, users *sync.WaitGroup) {
+	places := min(cmp.Or(c.load.Concurrency, len(c.plan.Users)), len(c.plan.Users))
+	free := make(chan time.Duration, places) // each with the time when it came free
+	for range places {
+		free <- 0
+	}
+	for _, planned := range c.plan.Users {
+		if !sleep(ctx, planned.Due-connectAhead-c.now()) {
+			return
+		}
+		wait := max(<-free-planned.Due, 0)
+		users.Go(func() {
+			c.newUser(planned).live(ctx, planned.Due+wait, wait)
+			free <- c.now()
+		})
+	}
+}
+
+// nextNumber returns a conversation that nobody has had, if one is left.
+func (c *crowd) nextNumber() (number int, ok bool) {
+	if c.plan.Limit == 0 {
+		return 0, false
+	}
+	number = c.plan.Planned + int(c.extra.Add(1)) - 1
+	return number, number < c.plan.Limit
+}
+
+// conversations is how many the trial has used up.
+func (c *crowd) conversations() int { return c.plan.Planned + int(c.extra.Load()) }
+
+func (c *crowd) note(times *[]time.Duration, at time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	*times = append(*times, at)
+}
+
+func (c *crowd) stragglers() int { return int(stragglerShare * float64(len(c.plan.Users))) }
+
+// inSteadyState is that of [run] for conversations.
+func (c *crowd) inSteadyState(opening bool, sent time.Duration) bool {
+	if c.plan.Paced {
+		return !opening && sent <= c.plan.Length
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !opening && len(c.missed) <= c.stragglers()
+}
+
+func (c *crowd) describe(recording *model.Recording) {
+	digest := workload.NewSeed("%x %x", c.script.Digest(c.plan.Planned), c.bodies[0].SessionID(workload.Request{}))
+	recording.Manifest = fmt.Sprintf("%016x%016x", digest[0], digest[1])
+	recording.Outgrown = int(c.outgrown.Load())
+	reply := c.log.totals.meanReply()
+	var from, to time.Duration
+	if c.plan.Paced {
+		// The plan takes replies to need no time, so the load is full only once a conversation's replies have passed.
+		from = reply * time.Duration(c.plan.Count) / time.Duration(len(c.plan.Users))
+		to = c.plan.Length - reply
+	} else {
+		recording.Streams = len(c.plan.Users)
+		from, to = c.allUnderWay()
+		to -= reply
+	}
+	recording.FullLoad = &model.Period{From: from.Seconds(), To: max(from, to).Seconds()}
+}
+
+// allUnderWay returns the time from when a closed loop's users have had their first reply until they begin to leave.
+func (c *crowd) allUnderWay() (from, to time.Duration) {
+	enough := len(c.plan.Users) - c.stragglers()
+	if len(c.opened) < enough || len(c.missed) <= c.stragglers() {
+		return 0, 0
+	}
+	slices.Sort(c.opened)
+	slices.Sort(c.missed)
+	return c.opened[enough-1], c.missed[c.stragglers()]
+}

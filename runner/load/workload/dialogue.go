@@ -1,0 +1,157 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"sweeptui/model"
+)
+
+// A dialogue is what a record of a prompts file holds beyond its first prompt.
+type dialogue struct {
+	system string
+	turns  []Turn // the first has no Text; Output is 0 where the record does not tell
+}
+
+var (
+	outputLengthNames = strings.Fields("output_length output_len output_tokens completion_tokens max_tokens max_completion_tokens max_new_tokens osl")
+	answerNames       = strings.Fields("answer response output completion solution")
+)
+
+// statedOutput returns the tokens that a record or a turn asks for, or those of its recorded answer, or 0.
+func statedOutput(lookup lookup) int {
+	if n, ok := number(lookup(outputLengthNames...)); ok && n >= 1 {
+		return int(min(math.Round(n), model.MaxTokens))
+	}
+	return min(estimatedTokens(lookup(answerNames...).Str), model.MaxTokens)
+}
+
+// readDialogue reads a list of messages. The user's become turns, and the assistant's give their lengths.
+func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
+	var d dialogue
+	var system []string
+	for _, message := range messages {
+		text := f.turnText(message)
+		switch strings.ToLower(field(message, "from", "role").Str) {
+		case "system", "developer":
+			if len(d.turns) == 0 {
+				system = append(system, text)
+			}
+		case "human", "user", "", "tool", "function", "observation":
+			if strings.TrimSpace(text) == "" {
+				continue
+			}
+			lookup := lookupIn(message)
+			delay, _ := number(lookup("delay"))
+			pause := min(seconds(max(delay, 0)/1000), model.MaxThink)
+			output := cmp.Or(statedOutput(lookup), estimatedTokens(lookup("assistant", "gpt").Str))
+			d.turns = append(d.turns, Turn{Text: strings.Clone(text), Output: output, Pause: pause})
+		default:
+			if last := len(d.turns) - 1; last >= 0 && d.turns[last].Output == 0 {
+				d.turns[last].Output = min(estimatedTokens(text), model.MaxTokens)
+			}
+		}
+	}
+	d.system = strings.Clone(joinParts(system))
+	d.turns = d.turns[:min(len(d.turns), model.MaxTurns)]
+	return d
+}
+
+// addDialogue notes what a record holds beyond the prompt that was just made of it.
+func (f *PromptFile) addDialogue(fields []recordField) {
+	var d dialogue
+	for _, field := range fields {
+		if isMessages(field.value, partOf(field.name)) && len(d.turns) == 0 {
+			d = f.readDialogue(field.value.Array())
+		}
+	}
+	if len(d.turns) == 0 {
+		d.turns = []Turn{{}}
+	}
+	lookup := lookupAmong(fields)
+	d.system = cmp.Or(d.system, strings.Clone(lookup("system", "system_prompt", "system_message").Str))
+	d.turns[0].Text = ""
+	if len(d.turns) == 1 {
+		d.turns[0].Output = cmp.Or(statedOutput(lookup), d.turns[0].Output)
+	}
+	if len(d.turns) == 1 && d.system == "" && d.turns[0].Output == 0 {
+		return
+	}
+	for _, turn := range d.turns {
+		f.outputs.add(turn.Output)
+	}
+	f.mostTurns = max(f.mostTurns, len(d.turns))
+	f.dialogues[f.Prompts[len(f.Prompts)-1]] = d
+}
+
+// A meanOutput is the mean of the lengths that a file states. It stands in where a turn has none, as a last one often does.
+type meanOutput struct{ sum, count int }
+
+func (m *meanOutput) add(tokens int) {
+	if tokens > 0 {
+		m.sum += tokens
+		m.count++
+	}
+}
+
+func (m meanOutput) tokens() int { return m.sum / max(m.count, 1) }
+
+// TypicalOutput is the mean of the file's own output lengths, or 0 if it has none.
+func (f *PromptFile) TypicalOutput() int { return f.outputs.tokens() }
+
+func (f *PromptFile) outputOf(prompt string) int {
+	if d, ok := f.dialogues[prompt]; ok && d.turns[0].Output > 0 {
+		return d.turns[0].Output
+	}
+	return f.outputs.tokens()
+}
+
+// Suits reports whether the file can be sent as the load asks.
+func (f *PromptFile) Suits(l model.Load) error {
+	switch {
+	case l.OSL == 0 && f.outputs.count == 0:
+		return errors.New(`has neither answers nor an "output_length" to take lengths from; set osl`)
+	case l.HasTurns() && !l.AllTurns && f.mostTurns < 2:
+		return errors.New(`has no conversation of several turns under "conversations", "messages" or "turns"; remove turns`)
+	}
+	return nil
+}
+
+// conversation returns the conversation that opens with one of the file's prompts.
+func (f *PromptFile) conversation(prompt string, l model.Load, random *rand.Rand) *Conversation {
+	d, ok := f.dialogues[prompt]
+	if !ok {
+		d.turns = []Turn{{}}
+	}
+	turns := len(d.turns)
+	if !l.AllTurns {
+		turns = min(turns, drawCount(l.Turns, model.MaxTurns, random))
+	}
+	c := &Conversation{Restated: !l.HasTurns(), Turns: slices.Clone(d.turns[:turns])}
+	c.Turns[0].Text = prompt
+	if question, found := strings.CutPrefix(prompt, d.system+"\n\n"); found && !c.Restated {
+		c.System = d.system
+		c.Turns[0].Text = question
+	}
+	for i := range c.Turns {
+		turn := &c.Turns[i]
+		turn.Output = cmp.Or(drawOutput(l, random), turn.Output, f.outputs.tokens())
+		turn.Pause = pauseFor(turn.Pause, l, random)
+	}
+	return c
+}
+
+// pauseFor returns the load's own pause if it states one, and else the recorded one at the load's speed.
+func pauseFor(recorded time.Duration, l model.Load, random *rand.Rand) time.Duration {
+	if l.Think.Known {
+		return seconds(drawThink(l, random))
+	}
+	return seconds(recorded.Seconds() / l.Speed)
+}

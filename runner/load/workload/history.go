@@ -1,0 +1,196 @@
+package workload
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A History writes the requests of a conversation, or of one of its agents, one after another.
+// It keeps only the server's replies. All else is written anew from its seed each time, which is quick and takes no room.
+type History struct {
+	bodies       Bodies
+	conversation *Conversation
+	turns        []Turn
+	id           int64
+
+	replies [][]byte // as JSON strings; nil for a turn from before the trial
+	blocks  []int64  // of the present turn
+
+	counted int // tokens in the last prompt that was sent
+	replied int // and in its reply
+	least   int // the fewest tokens that the messages since then can have
+	unsent  int // about how many they have
+}
+
+// maxAgents is how many agents of one conversation get an id of their own.
+const maxAgents = 1 << 20
+
+// NewHistory begins at one of the turns. Those before it get made-up replies. The conversation's own agent is 0.
+func NewHistory(bodies Bodies, c *Conversation, turns []Turn, agent, first int) *History {
+	h := &History{bodies: bodies, conversation: c, turns: turns, id: int64(c.Number)*maxAgents + int64(agent)}
+	h.addMessage(c.Prefix, c.System)
+	h.enterTurn()
+	for i := range first {
+		h.addMessage(turns[i].Output, "")
+		h.replies = append(h.replies, nil)
+		h.enterTurn()
+	}
+	return h
+}
+
+func (h *History) addMessage(tokens int, text string) {
+	const leastShare = 0.75 // of a synthetic length, which is fitted to the server's counts only on average
+	h.unsent += tokens + estimatedTokens(text)
+	h.least += int(leastShare*float64(tokens)) + leastTokens(text)
+}
+
+func (h *History) enterTurn() {
+	if h.Over() {
+		return
+	}
+	turn := h.Turn()
+	h.addMessage(turn.Input, turn.Text)
+	h.blocks = append(h.blocks[:turn.Kept], turn.Blocks...)
+}
+
+// Over reports whether every turn has had its reply.
+func (h *History) Over() bool { return len(h.replies) == len(h.turns) }
+
+// Number is that of the present turn, from 1.
+func (h *History) Number() int { return len(h.replies) + 1 }
+
+// Turn returns the present turn.
+func (h *History) Turn() *Turn { return &h.turns[len(h.replies)] }
+
+// KeepsReplies reports whether [History.Advance] needs the text of each reply.
+func (h *History) KeepsReplies() bool { return !h.conversation.Restated && h.Number() < len(h.turns) }
+
+// Advance moves on to the next turn, given the reply as a JSON string, and the tokens of prompt and reply.
+func (h *History) Advance(reply []byte, input, output int) {
+	h.counted = input
+	h.replied = output
+	h.least = 0
+	h.unsent = 0
+	h.replies = append(h.replies, reply)
+	h.enterTurn()
+}
+
+// Request describes the present turn. With a history, its Input is an estimate.
+func (h *History) Request() Request {
+	c, turn := h.conversation, h.Turn()
+	r := Request{Class: c.Class, Session: h.id + 1, Input: turn.Input, Output: turn.Output, Text: turn.Text}
+	if !c.Restated {
+		r.Input = h.counted + h.replied + h.unsent
+		r.Text = ""
+		return r
+	}
+	r.Prefix = c.Prefix
+	r.Blocks = h.blocks
+	r.BlockTokens = c.BlockTokens
+	r.BlockScope = c.BlockScope
+	return r
+}
+
+// Sent is [Bodies.Sent] for the present turn. How a server counts its own replies is not known, but a history can only grow.
+func (h *History) Sent(counted int) int {
+	const slack = 16
+	if h.conversation.Restated {
+		return h.bodies.Sent(h.Request(), counted)
+	}
+	if counted == 0 || counted >= h.counted+h.least-slack {
+		return 0
+	}
+	return max(h.Request().Input, counted)
+}
+
+// Append writes the body of the present turn.
+func (h *History) Append(out []byte) []byte {
+	r := h.Request()
+	if h.conversation.Restated {
+		return h.bodies.Append(out, r)
+	}
+	out = slices.Grow(out, 6*r.Input+1024) // spares a long history from being copied as it grows
+	out = h.bodies.appendFields(out, r)
+	if h.bodies.open != "" {
+		out = append(out, `"messages":[`...)
+		out = h.appendMessages(out)
+		out = append(out[:len(out)-1], "],"...)
+	}
+	return closeBody(out)
+}
+
+// appendMessages writes each message with a comma after it.
+func (h *History) appendMessages(out []byte) []byte {
+	c := h.conversation
+	opening := h.bodies.salt
+	if c.System != "" {
+		opening = "" // the system message has it
+	}
+	if c.Recurs {
+		opening = fmt.Sprintf("%06d\n", h.bodies.seed.source("marker", h.id).Uint64()%1e6)
+	}
+	message := func(role string, content func()) {
+		out = append(out, `{"role":"`...)
+		out = append(out, role...)
+		out = append(out, `","content":`...)
+		content()
+		out = append(out, "},"...)
+	}
+	if c.System != "" {
+		message("system", func() { out = appendText(out, h.bodies.salt+c.System) })
+	} else if c.Prefix > 0 {
+		message("system", func() { out = h.appendWords(out, c.Prefix, "prefix", 0) })
+	}
+	for i := range h.Number() {
+		turn := &h.turns[i]
+		message("user", func() { out = h.appendQuestion(out, i, opening) })
+		opening = ""
+		switch {
+		case i == len(h.replies):
+		case h.replies[i] == nil:
+			message("assistant", func() { out = h.appendWords(out, turn.Output, "reply", h.id<<14+int64(i)) })
+		default:
+			message("assistant", func() { out = append(out, h.replies[i]...) })
+		}
+	}
+	return out
+}
+
+func (h *History) appendQuestion(out []byte, number int, opening string) []byte {
+	c, turn := h.conversation, &h.turns[number]
+	if turn.Text != "" {
+		return appendText(out, opening+turn.Text)
+	}
+	alphabet := h.bodies.alphabet
+	if number > 0 {
+		alphabet.Template = 0 // the first turn has made room for it
+	}
+	r := Request{Session: h.id<<14 + int64(number) + 1, Input: turn.Input, Blocks: turn.Blocks, BlockTokens: c.BlockTokens, BlockScope: c.BlockScope}
+	return alphabet.appendPrompt(out, r, h.bodies.seed)
+}
+
+func (h *History) appendWords(out []byte, tokens int, use string, id int64) []byte {
+	alphabet := h.bodies.alphabet
+	out = append(out, '"')
+	out = alphabet.draw(out, max(alphabet.count(float64(tokens)), 1), h.bodies.seed.source(use, id))
+	out[len(out)-1] = '"'
+	return out
+}
+
+func appendText(out []byte, text string) []byte {
+	out, _ = jsontext.AppendQuote(out, text) // it replaces invalid UTF-8
+	return out
+}
+
+// leastTokens is the fewest tokens that a text can have.
+func leastTokens(text string) int {
+	const mostBytesPerToken = 10
+	words := 0
+	for range strings.FieldsSeq(text) {
+		words++
+	}
+	return max(words, len(text)/mostBytesPerToken)
+}

@@ -1,0 +1,323 @@
+package workload
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"sweeptui/model"
+)
+
+// A Plan says who holds which conversations in a trial.
+//
+// Real timing differs from server to server, so it must not decide what is sent, or trials would not pair.
+// The plan decides that beforehand, on a nominal clock, such that all users are busy until about the same time.
+type Plan struct {
+	Users []User
+	Paced bool // each user arrives at a time of its own, for one conversation
+
+	Count  int           // requests; 0 for users who go on for a time
+	Length time.Duration // how long sending should take, if that is known
+	// Planned conversations are those below this number. A user who has no more takes the next that is free, below Limit.
+	Planned, Limit int
+}
+
+// A User holds one conversation after another.
+type User struct {
+	Conversations []int
+	FirstTurn     int // of the first conversation; those before it are made up
+	Requests      int // that it may send
+
+	Due     time.Duration // when it sends its first request, if the plan is paced
+	Phase   float64       // otherwise, how far into the first round it does, from 0 to 1
+	Pause   time.Duration // and the usual pause within a round
+	Opening bool          // it is there when the trial begins
+}
+
+const unlimited = math.MaxInt32
+
+// Plan lays out the trial.
+func (s *Script) Plan() (Plan, error) {
+	l, sessions := s.load, s.sources[0].Sessions
+	switch {
+	case sessions != nil && sessions.Timed:
+		return sessions.replay(l), nil
+	case l.Rate > 0 && l.Requests == 0 && l.Duration == 0:
+		return s.planEachSession(sessions), nil
+	case l.Rate > 0:
+		return s.planArrivals()
+	case l.Requests == 0 && l.Duration == 0:
+		return s.planWholeTrace(sessions), nil
+	}
+	return s.planUsers()
+}
+
+// planWholeTrace has users take one session after another, from its start, until none is left.
+func (s *Script) planWholeTrace(sessions *Sessions) Plan {
+	plan := Plan{Count: sessions.requests, Limit: len(sessions.all), Length: sessions.pausesFor(s.load)}
+	plan.Planned = min(s.load.Concurrency, plan.Limit)
+	for i := range plan.Planned {
+		plan.Users = append(plan.Users, User{Conversations: []int{i}, Requests: unlimited, Opening: true})
+	}
+	return plan
+}
+
+// planEachSession starts every session of a trace once, at the load's rate.
+func (s *Script) planEachSession(sessions *Sessions) Plan {
+	count := len(sessions.all)
+	plan := Plan{Paced: true, Count: sessions.requests, Planned: count, Length: seconds(float64(count) / s.load.Rate)}
+	due := Schedule{Count: count, Paced: true, Length: plan.Length}.arrivals(s.load, s.seed)
+	for i := range count {
+		plan.Users = append(plan.Users, User{Conversations: []int{i}, Requests: unlimited, Due: due(i)})
+	}
+	return plan
+}
+
+// A step is a request on the nominal clock.
+type step struct {
+	turn         int // of the conversation itself; an agent's requests have that of the turn which sent it
+	pause, reply time.Duration
+}
+
+// nominalToken is the time that an output token is taken to need. It only weighs replies against pauses.
+const nominalToken = 20 * time.Millisecond
+
+// steps lists the requests of some turns, with those of their agents, as if one came after another.
+func steps(turns []Turn) []step {
+	all := make([]step, 0, len(turns))
+	for i := range turns {
+		turn := &turns[i]
+		all = append(all, step{turn: i, pause: turn.Pause, reply: time.Duration(turn.Output) * nominalToken})
+		for _, agent := range turn.Agents {
+			for _, inner := range steps(agent.Turns) {
+				inner.turn = i
+				all = append(all, inner)
+			}
+		}
+	}
+	return all
+}
+
+// A nominalUser is a user on the nominal clock.
+type nominalUser struct {
+	*User
+	free time.Duration // when its last reply ends
+	left []step        // of its conversation
+}
+
+// byFreeTime is a heap.
+type byFreeTime []*nominalUser
+
+func (h byFreeTime) Len() int           { return len(h) }
+func (h byFreeTime) Less(a, b int) bool { return h[a].free < h[b].free }
+func (h byFreeTime) Swap(a, b int)      { h[a], h[b] = h[b], h[a] }
+func (h *byFreeTime) Push(any)          { panic("the users of a trial are fixed") }
+func (h *byFreeTime) Pop() any          { panic("the users of a trial are fixed") }
+
+// planUsers gives each user of a closed loop its starting point and, with a count of requests, its share of them.
+func (s *Script) planUsers() (Plan, error) {
+	l := s.load
+	plan := Plan{Count: l.Requests, Length: l.Duration, Limit: unlimited}
+	plan.Users = make([]User, min(l.Concurrency, cmp.Or(l.Requests, unlimited)))
+	users, err := s.stagger(&plan)
+	if err != nil || l.Requests == 0 {
+		return plan, err
+	}
+	for _, u := range users {
+		u.Requests = 1
+		u.free += u.left[0].reply
+		u.left = u.left[1:]
+	}
+	heap.Init(&users)
+	for range l.Requests - len(users) {
+		u := users[0]
+		if len(u.left) == 0 {
+			c, err := s.Conversation(plan.Planned)
+			if err != nil {
+				return plan, err
+			}
+			plan.Planned++
+			u.Conversations = append(u.Conversations, c.Number)
+			u.left = steps(c.Turns)
+		}
+		u.Requests++
+		u.free += u.left[0].pause + u.left[0].reply
+		u.left = u.left[1:]
+		plan.Length = max(plan.Length, u.free)
+		heap.Fix(&users, 0)
+	}
+	return plan, nil
+}
+
+// stagger spreads users evenly over the turns of their first conversations, and over the time of one round.
+func (s *Script) stagger(plan *Plan) (byFreeTime, error) {
+	const goldenRatio = 0.6180339887498949 // its multiples spread evenly, and apart from a user's place in the list
+	random := rand.New(s.seed.source("stagger", 0))
+	users := make(byFreeTime, len(plan.Users))
+	var pauses, replies, requests float64
+	for i := range plan.Users {
+		c, err := s.underWay(plan, i, random)
+		if err != nil {
+			return nil, err
+		}
+		all := steps(c.Turns)
+		for _, step := range all {
+			pauses += step.pause.Seconds()
+			replies += step.reply.Seconds()
+			requests++
+		}
+		firstTurn := all[i*len(all)/len(users)].turn
+		_, phase := math.Modf(float64(i) * goldenRatio)
+		plan.Users[i] = User{Conversations: []int{c.Number}, FirstTurn: firstTurn, Requests: unlimited, Phase: phase, Opening: true}
+		users[i] = &nominalUser{User: &plan.Users[i], left: steps(c.Turns[firstTurn:])}
+	}
+	for _, u := range users {
+		u.Pause = seconds(pauses / requests)
+		if pauses > 0 {
+			u.free = seconds(u.Phase * (pauses + replies) / requests)
+		}
+	}
+	return users, nil
+}
+
+// underWay returns the conversation that a user is in when the trial begins. At any moment more users are in long
+// conversations than in short ones, so it chooses among several by their turns, where there are some to spare.
+func (s *Script) underWay(plan *Plan, user int, random *rand.Rand) (chosen *Conversation, err error) {
+	candidates := 1
+	turnsDiffer := func(c model.Class) bool { return c.Load.Turns.Varies() || c.Load.Turns != s.classes[0].Load.Turns }
+	if user > 0 && len(s.load.Files()) == 0 && slices.ContainsFunc(s.classes, turnsDiffer) {
+		candidates = 16
+	}
+	turns := 0
+	for range candidates {
+		c, err := s.Conversation(plan.Planned)
+		if err != nil {
+			return nil, err
+		}
+		plan.Planned++
+		turns += len(c.Turns)
+		if random.IntN(turns) < len(c.Turns) {
+			chosen = c
+		}
+	}
+	return chosen, nil
+}
+
+// An arrival is a conversation of an open loop, with the times of its requests if replies took none.
+type arrival struct {
+	number int
+	steps  []step
+	times  []time.Duration
+}
+
+func (s *Script) arrival(number int, at time.Duration) (arrival, error) {
+	c, err := s.Conversation(number)
+	if err != nil {
+		return arrival{}, err
+	}
+	a := arrival{number: number, steps: steps(c.Turns)}
+	for i, step := range a.steps {
+		if i > 0 {
+			at += step.pause
+		}
+		a.times = append(a.times, at)
+	}
+	return a, nil
+}
+
+// planArrivals lays out an open loop. Conversations that would have begun before the trial join it where they would be by then.
+func (s *Script) planArrivals() (Plan, error) {
+	l := s.load
+	plan := Plan{Paced: true, Length: l.Duration}
+	arrivals, err := s.ownArrivals()
+	if err != nil {
+		return plan, err
+	}
+	earlier, next, err := s.earlierArrivals(arrivals)
+	if err != nil {
+		return plan, err
+	}
+	arrivals = append(earlier, arrivals...)
+	plan.Planned = next
+
+	type request struct {
+		at            time.Duration
+		arrival, step int
+	}
+	var requests []request
+	for i, a := range arrivals {
+		for step, at := range a.times {
+			if at >= 0 && (l.Duration == 0 || at < l.Duration) {
+				requests = append(requests, request{at, i, step})
+			}
+		}
+	}
+	slices.SortStableFunc(requests, func(a, b request) int { return cmp.Compare(a.at, b.at) })
+	requests = requests[:min(len(requests), cmp.Or(l.Requests, unlimited))]
+	plan.Count = len(requests)
+	plan.Length = cmp.Or(l.Duration, requests[len(requests)-1].at)
+
+	userOf := map[int]int{}
+	for _, r := range requests {
+		if _, begun := userOf[r.arrival]; !begun {
+			a := arrivals[r.arrival]
+			userOf[r.arrival] = len(plan.Users)
+			plan.Users = append(plan.Users, User{Conversations: []int{a.number}, FirstTurn: a.steps[r.step].turn, Due: r.at, Opening: r.step > 0})
+		}
+		plan.Users[userOf[r.arrival]].Requests++
+	}
+	return plan, nil
+}
+
+// ownArrivals returns the conversations that begin within the trial: those of its duration, or enough for its requests.
+func (s *Script) ownArrivals() ([]arrival, error) {
+	l := s.load
+	count := max(int(math.Round(l.Rate*l.Duration.Seconds())), 1)
+	if l.Duration == 0 {
+		count = 0
+		for requests := 0; requests < l.Requests; count++ {
+			c, err := s.Conversation(count)
+			if err != nil {
+				return nil, err
+			}
+			requests += Requests(c.Turns)
+		}
+	}
+	due := Schedule{Count: count, Paced: true, Length: cmp.Or(l.Duration, seconds(float64(count)/l.Rate))}.arrivals(l, s.seed)
+	arrivals := make([]arrival, count)
+	for i := range arrivals {
+		var err error
+		arrivals[i], err = s.arrival(i, due(i))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return arrivals, nil
+}
+
+// earlierArrivals looks back as far as the longest of the trial's own conversations lasts. It also returns the next free number.
+func (s *Script) earlierArrivals(own []arrival) (earlier []arrival, next int, err error) {
+	var longest time.Duration
+	for _, a := range own {
+		longest = max(longest, a.times[len(a.times)-1]-a.times[0])
+	}
+	count := int(min(longest.Seconds()*s.load.Rate, 10*model.MaxConcurrency))
+	random := rand.New(s.seed.source("earlier arrivals", 0))
+	for i := range count {
+		offset := 1.0
+		if s.load.Arrival == model.Poisson {
+			offset -= random.Float64()
+		}
+		a, err := s.arrival(len(own)+i, -seconds((float64(i)+offset)/s.load.Rate))
+		if err != nil {
+			return nil, 0, err
+		}
+		if a.times[len(a.times)-1] >= 0 {
+			earlier = append(earlier, a)
+		}
+	}
+	return earlier, len(own) + count, nil
+}

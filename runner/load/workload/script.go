@@ -1,0 +1,183 @@
+package workload
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"sync"
+
+	"sweeptui/model"
+)
+
+// A Source is what one class of a load draws on. With neither file, its conversations are synthetic.
+type Source struct {
+	Sessions *Sessions
+	File     *PromptFile
+	Unused   Prompts // of File, in the order of their use
+	TooFew   error   // for when those run out
+}
+
+// A Script says what each conversation of a trial holds. That follows from its seed and the conversation's
+// number alone, so it is the same in every job, whichever user gets there first. Any goroutine may use it.
+type Script struct {
+	Repeat bool // prompts come round again when they run out, which is only for counting how many are needed
+
+	load    model.Load
+	classes []model.Class
+	sources []Source // by class
+	seed    Seed
+
+	mu     sync.Mutex
+	places []place // by conversation
+	counts []int   // of places, by class
+}
+
+// A place says which of its class's conversations one is.
+type place struct{ class, ordinal int32 }
+
+// NewScript takes a source for each of the load's classes.
+func NewScript(l model.Load, sources []Source, seed Seed) *Script {
+	return &Script{load: l, classes: l.Classes(), sources: sources, seed: seed, counts: make([]int, len(sources))}
+}
+
+// placeOf gives each conversation to the class that is furthest behind its share, so that even a short trial has the stated mix.
+func (s *Script) placeOf(number int) (class, ordinal int) {
+	if len(s.classes) == 1 {
+		return 0, number
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	due := func(class int) float64 { return (float64(s.counts[class]) + 0.5) / s.classes[class].Weight }
+	for len(s.places) <= number {
+		next := 0
+		for class := range s.classes {
+			if due(class) < due(next) {
+				next = class
+			}
+		}
+		s.places = append(s.places, place{int32(next), int32(s.counts[next])})
+		s.counts[next]++
+	}
+	return int(s.places[number].class), int(s.places[number].ordinal)
+}
+
+// CountByClass says how many of the first n conversations each class has.
+func (s *Script) CountByClass(n int) []int {
+	counts := make([]int, len(s.classes))
+	for number := range n {
+		class, _ := s.placeOf(number)
+		counts[class]++
+	}
+	return counts
+}
+
+// Used returns the real prompts of the first n conversations.
+func (s *Script) Used(n int) (prompts Prompts) {
+	if len(s.load.Files()) == 0 {
+		return nil
+	}
+	for number := range n {
+		class, ordinal := s.placeOf(number)
+		if unused := s.sources[class].Unused; ordinal < len(unused) {
+			prompts = append(prompts, unused[ordinal])
+		}
+	}
+	return prompts
+}
+
+// Conversation returns the conversation of a number. It fails if a file has no prompt left for it.
+func (s *Script) Conversation(number int) (*Conversation, error) {
+	class, ordinal := s.placeOf(number)
+	l, source := s.classes[class].Load, s.sources[class]
+	random := rand.New(s.seed.source("conversation", int64(number)))
+	var c *Conversation
+	switch {
+	case source.Sessions != nil:
+		c = source.Sessions.conversation(ordinal, l, random)
+	case source.File == nil:
+		c = synthetic(l, random)
+	case ordinal < len(source.Unused) || s.Repeat:
+		c = source.File.conversation(source.Unused[ordinal%len(source.Unused)], l, random)
+	default:
+		return nil, source.TooFew
+	}
+	c.Number = number
+	c.Class = class
+	return c, nil
+}
+
+func synthetic(l model.Load, random *rand.Rand) *Conversation {
+	c := &Conversation{Prefix: l.Prefix, Restated: !l.HasTurns(), Turns: make([]Turn, drawCount(l.Turns, model.MaxTurns, random))}
+	for i := range c.Turns {
+		turn := &c.Turns[i]
+		turn.Input = drawInput(l, random)
+		turn.Output = drawOutput(l, random)
+		turn.Pause = seconds(drawThink(l, random))
+		if !c.Restated {
+			turn.Input -= l.Prefix
+		}
+	}
+	return c
+}
+
+func drawCount(d model.Distribution, most int, random *rand.Rand) int {
+	return int(max(min(math.Round(d.At(random.NormFloat64())), float64(most)), 1))
+}
+
+func drawInput(l model.Load, random *rand.Rand) int {
+	if l.ISLSpread.Varies() {
+		return max(drawCount(l.ISLSpread, model.MaxTokens, random), l.Prefix+1)
+	}
+	return drawLength(l.ISL, l.RangeRatio, random)
+}
+
+func drawOutput(l model.Load, random *rand.Rand) int {
+	if l.OSLSpread.Varies() {
+		return drawCount(l.OSLSpread, model.MaxTokens, random)
+	}
+	return drawLength(l.OSL, l.RangeRatio, random)
+}
+
+func drawThink(l model.Load, random *rand.Rand) (seconds float64) {
+	return min(l.Think.Value.At(random.NormFloat64()), model.MaxThink.Seconds())
+}
+
+// Fill gives each request of a schedule the first turn of a conversation, for a mix or real prompts that are sent one at a time.
+// A request past the last of the prompts is marked as lacking one.
+func (s *Script) Fill(schedule Schedule) Schedule {
+	requests := schedule.Requests
+	schedule.Requests = func(yield func(Request) bool) {
+		for r := range requests {
+			if !yield(s.filled(r)) {
+				return
+			}
+		}
+	}
+	return schedule
+}
+
+func (s *Script) filled(r Request) Request {
+	class, ordinal := s.placeOf(r.Index)
+	l, source := s.classes[class].Load, s.sources[class]
+	if len(s.load.Mix) > 0 {
+		random := rand.New(s.seed.source("conversation", int64(r.Index)))
+		r.Class = class
+		r.Prefix = l.Prefix
+		r.Input = drawInput(l, random)
+		r.Output = drawOutput(l, random)
+	}
+	switch {
+	case source.File == nil:
+	case ordinal < len(source.Unused):
+		r.Text = source.Unused[ordinal]
+		r.Output = cmp.Or(r.Output, source.File.outputOf(r.Text))
+	default:
+		r.Missing = source.TooFew
+	}
+	return r
+}
+
+// Digest describes the first n conversations, so that two trials can be told to have had the same ones.
+func (s *Script) Digest(n int) Seed {
+	return NewSeed("%x %d %s", s.seed, n, model.Hash(s.Used(n)))
+}

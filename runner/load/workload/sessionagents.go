@@ -1,0 +1,130 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"sweeptui/model"
+)
+
+// maxAgentDepth is how deep sub-agents may nest. Recorded ones have no agents of their own.
+const maxAgentDepth = 8
+
+// addAgentSession reads a record of Weka's format: a coding agent's session, whose times are in seconds.
+func (r *sessionReader) addAgentSession(lookup lookup, requests gjson.Result) error {
+	size, err := wholeNumber(lookup("block_size"), "block_size")
+	if err != nil {
+		return err
+	}
+	r.blocks.tokens = cmp.Or(r.blocks.tokens, size)
+	turns, _, err := r.readAgent(requests, 0)
+	if len(turns) > 0 {
+		c := Conversation{Turns: turns, Restated: true, BlockTokens: size, OwnBlocks: lookup("hash_id_scope").Str != "global"}
+		r.all = append(r.all, session{Conversation: c})
+	}
+	return err
+}
+
+// An agentReader follows one agent's clock through its requests.
+type agentReader struct {
+	*sessionReader
+	depth int
+	turns []Turn
+	ids   []int64 // of the last turn
+
+	began    float64
+	replyEnd float64 // of the last turn
+
+	// The sub-agents since the last turn, and when each ended.
+	agents    []Agent
+	agentEnds []float64
+}
+
+// readAgent returns an agent's turns, and how many seconds they took when they were recorded.
+func (r *sessionReader) readAgent(requests gjson.Result, depth int) (turns []Turn, took float64, err error) {
+	if depth > maxAgentDepth {
+		return nil, 0, fmt.Errorf("sub-agents nest over %d deep", maxAgentDepth)
+	}
+	a := agentReader{sessionReader: r, depth: depth}
+	number := 0
+	requests.ForEach(func(_, request gjson.Result) bool {
+		number++
+		err = a.add(lookupIn(request))
+		return err == nil
+	})
+	if err != nil {
+		return nil, 0, fmt.Errorf("request %d: %w", number, err)
+	}
+	if last := len(a.turns) - 1; last >= 0 {
+		a.turns[last].Agents = a.agents
+	}
+	return a.turns, a.replyEnd - a.began, nil
+}
+
+func (a *agentReader) add(lookup lookup) error {
+	at, err := anyNumber(lookup("t"), "t")
+	if err != nil {
+		return err
+	}
+	if inner := lookup("requests"); inner.IsArray() {
+		return a.addSubAgent(lookup, inner, at.Value)
+	}
+	if !lookup("in").Exists() || !lookup("out").Exists() {
+		return errors.New(`it needs "in" and "out", its tokens`)
+	}
+	turn, err := lengths(lookup, "in", "out")
+	took, tookErr := anyNumber(lookup("api_time"), "api_time")
+	think, thinkErr := anyNumber(lookup("think_time"), "think_time")
+	ids, idsErr := blockIDsOf(lookup("hash_ids"))
+	if err := cmp.Or(err, tookErr, thinkErr, idsErr); err != nil || turn.Input == 0 || turn.Output == 0 {
+		return err
+	}
+	if len(a.turns) == 0 {
+		a.began = at.Value
+	} else {
+		turn.Pause = seconds(max(a.closeTurn(at.Value, think), 0))
+	}
+	a.compress(&turn, a.ids, ids)
+	a.ids = ids
+	a.replyEnd = at.Value + took.Value
+	a.turns = append(a.turns, turn)
+	return nil
+}
+
+// closeTurn gives the last turn its sub-agents, and returns the pause before the next, which is at the given time.
+// That is counted from the end of what it waited for, so that the recorded server's time is no part of it.
+func (a *agentReader) closeTurn(next float64, think model.Optional[float64]) float64 {
+	waitedUntil := a.replyEnd
+	for i := range a.agents {
+		agent := &a.agents[i]
+		const rounding = 0.01
+		agent.Background = agent.Background || a.agentEnds[i] > next+rounding
+		if !agent.Background {
+			waitedUntil = max(waitedUntil, a.agentEnds[i])
+		}
+	}
+	a.turns[len(a.turns)-1].Agents = a.agents
+	a.agents = nil
+	a.agentEnds = nil
+	if think.Known && waitedUntil == a.replyEnd {
+		return think.Value
+	}
+	return min(next-waitedUntil, think.Or(next-waitedUntil))
+}
+
+func (a *agentReader) addSubAgent(lookup lookup, requests gjson.Result, at float64) error {
+	turns, took, err := a.readAgent(requests, a.depth+1)
+	if err != nil || len(turns) == 0 {
+		return err
+	}
+	if milliseconds, ok := number(lookup("duration_ms")); ok {
+		took = milliseconds / 1000
+	}
+	turns[0].Pause = seconds(max(at-a.replyEnd, 0))
+	a.agents = append(a.agents, Agent{Turns: turns, Background: lookup("status").Str == "async_launched"})
+	a.agentEnds = append(a.agentEnds, at+took)
+	return nil
+}

@@ -1,0 +1,188 @@
+package workload
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"sweeptui/model"
+)
+
+// Limits on a trace of sessions, which is read a record at a time and so may be of any size.
+const (
+	sessionBytes = 2 << 30 // of what is kept: each request, its text, and the hash ids that the one before it lacks
+	bytesPerTurn = 160
+	sniffBytes   = 1 << 20
+)
+
+var (
+	sessionKeys = regexp.MustCompile(`"(session_id|parent_chat_id|turns|requests)"\s*:`)
+	// errNoSessions stops the reading of a trace that turns out to be a plain one.
+	errNoSessions = errors.New("has no sessions")
+)
+
+// A sessionReader gathers sessions from records of any of the formats.
+type sessionReader struct {
+	Sessions
+	rows   rowSessions
+	shapes []blockShape
+	kept   int // bytes
+}
+
+// ReadSessions reads a file of sessions, or a folder with one in each .json file, as Weka's traces come.
+// It returns nil for a trace of single requests, which is for [ReadTrace].
+func ReadSessions(path string) (*Sessions, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, errors.Unwrap(err) // the caller names the file
+	}
+	r := &sessionReader{}
+	if info.IsDir() {
+		err = r.readFolder(path)
+	} else if info.Mode().IsRegular() {
+		err = r.readFile(path)
+	}
+	return r.finish(err)
+}
+
+func (r *sessionReader) readFolder(path string) error {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	for _, entry := range entries {
+		file := filepath.Join(path, entry.Name())
+		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || filepath.Ext(file) != ".json" {
+			continue
+		}
+		if err := r.readFile(file); err != nil && !errors.Is(err, errNoSessions) {
+			return fmt.Errorf("%s: %w", entry.Name(), err)
+		}
+	}
+	return nil
+}
+
+func (r *sessionReader) readFile(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	defer file.Close()
+	return r.read(file)
+}
+
+func (r *sessionReader) read(file io.Reader) error {
+	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), sniffBytes)
+	start, _ := text.Peek(sniffBytes) // a shorter file is all there, and any other fault comes again
+	if !startsLikeJSON(start) || !sessionKeys.Match(start) {
+		return errNoSessions
+	}
+	return eachRecordIn(text, r.add)
+}
+
+func (r *sessionReader) add(record gjson.Result) error {
+	lookup := lookupIn(record)
+	var err error
+	if requests := lookup("requests"); requests.IsArray() {
+		err = r.addAgentSession(lookup, requests)
+	} else if turns := lookup("turns"); turns.IsArray() {
+		r.addTextSession(turns)
+	} else {
+		err = r.addRow(lookup)
+	}
+	if r.kept > sessionBytes {
+		return fmt.Errorf("the sessions so far take over %d GB of memory; keep a part of the trace", sessionBytes>>30)
+	}
+	return err
+}
+
+// addTextSession reads a record of AIPerf's multi-turn format.
+func (r *sessionReader) addTextSession(turns gjson.Result) {
+	d := new(PromptFile).readDialogue(turns.Array())
+	for _, turn := range d.turns {
+		r.kept += bytesPerTurn + len(turn.Text)
+	}
+	if len(d.turns) > 0 {
+		r.all = append(r.all, session{Conversation: Conversation{System: d.system, Turns: d.turns}})
+	}
+}
+
+// compress keeps, of a turn's hash ids, only those after the ones that it shares with the turn before.
+// Each turn of an agent repeats thousands, which are most of its file.
+func (r *sessionReader) compress(turn *Turn, before, ids []int64) {
+	for turn.Kept < min(len(before), len(ids)) && before[turn.Kept] == ids[turn.Kept] {
+		turn.Kept++
+	}
+	turn.Blocks = slices.Clone(ids[turn.Kept:])
+	r.kept += bytesPerTurn + len(turn.Text) + 8*len(turn.Blocks)
+	if len(ids) > 0 {
+		r.shapes = append(r.shapes, blockShape{turn.Input, len(ids)})
+	}
+}
+
+func (r *sessionReader) finish(readErr error) (*Sessions, error) {
+	if readErr != nil && !errors.Is(readErr, errNoSessions) {
+		return nil, readErr
+	}
+	r.unit = model.InSeconds
+	if len(r.all) > 0 && len(r.rows.all) > 0 {
+		return nil, errors.New("has whole sessions and single requests side by side; keep one kind")
+	}
+	r.finishRows()
+	if len(r.all) == 0 {
+		return nil, nil //nolint:nilnil // as ReadSessions says
+	}
+	r.blocks.infer(slices.Values(r.shapes), r.rows.usualBlock)
+	for i := range r.all {
+		r.count(r.all[i].Turns)
+		r.history = r.history || !r.all[i].Restated
+	}
+	return new(r.Sessions), nil
+}
+
+func (r *sessionReader) count(turns []Turn) {
+	for i := range turns {
+		r.requests++
+		r.outputs.add(turns[i].Output)
+		for _, agent := range turns[i].Agents {
+			r.agents++
+			r.count(agent.Turns)
+		}
+	}
+}
+
+// wholeNumber reads a count of tokens. A missing one is 0.
+func wholeNumber(value gjson.Result, name string) (int, error) {
+	n, ok := number(value)
+	if value.Exists() && (!ok || n != math.Trunc(n) || n < 0 || n > model.MaxTokens) {
+		return 0, fmt.Errorf("%q must be a whole number from 0 to %d, not %.40s", name, model.MaxTokens, model.Printable(value.Raw))
+	}
+	return int(n), nil
+}
+
+// anyNumber reads a time or a pause, if there is one.
+func anyNumber(value gjson.Result, name string) (model.Optional[float64], error) {
+	n, ok := number(value)
+	if value.Exists() && !ok {
+		return model.Optional[float64]{}, fmt.Errorf("%q must be a number, not %.40s", name, model.Printable(value.Raw))
+	}
+	return model.Optional[float64]{Value: n, Known: ok}, nil
+}
+
+// lengths reads the tokens of a request under the given names.
+func lengths(lookup lookup, input, output string) (Turn, error) {
+	in, inputErr := wholeNumber(lookup(input), input)
+	out, outputErr := wholeNumber(lookup(output), output)
+	return Turn{Input: in, Output: out}, cmp.Or(inputErr, outputErr)
+}

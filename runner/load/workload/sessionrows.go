@@ -1,0 +1,127 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+)
+
+// rowSessions gathers the sessions of a trace that has a request on each line: Mooncake's and Bailian's.
+type rowSessions struct {
+	all        []*rowSession
+	byID       map[string]*rowSession // by session_id, or by the chat_id of any of its requests
+	bailian    bool
+	usualBlock int
+	// Later requests with hash ids: how many open as the one before did, and how many do not.
+	restating, adding int
+}
+
+type rowSession struct {
+	turns []Turn
+	times []model.Optional[float64] // in the file's unit
+	ids   []int64                   // of the last turn
+}
+
+func (r *sessionReader) addRow(lookup lookup) error {
+	rows := &r.rows
+	turn, err := lengths(lookup, "input_length", "output_length")
+	turn.Text = strings.Clone(lookup("text_input").Str)
+	at, timeErr := anyNumber(lookup("timestamp"), "timestamp")
+	delay, delayErr := anyNumber(lookup("delay"), "delay")
+	ids, idsErr := blockIDsOf(lookup("hash_ids"))
+	if !lookup("input_length").Exists() && turn.Text == "" {
+		err = errors.New(`a request needs "input_length" or "text_input"`)
+	}
+	if cmp.Or(err, timeErr) != nil && len(rows.all)+len(r.all) == 0 {
+		return errNoSessions // it may be a trace with other names, or with dates
+	}
+	if err := cmp.Or(err, timeErr, delayErr, idsErr); err != nil {
+		return err
+	}
+	failed := turn.Input == 0 && turn.Text == "" || turn.Output == 0 && lookup("output_length").Exists()
+	s := rows.sessionOf(lookup)
+	if failed {
+		return nil
+	}
+	turn.Pause = seconds(max(delay.Value, 0) / 1000)
+	r.compress(&turn, s.ids, ids)
+	if turn.Kept > 0 {
+		rows.restating++
+	} else if len(s.turns) > 0 && len(ids) > 0 {
+		rows.adding++
+	}
+	s.ids = ids
+	s.turns = append(s.turns, turn)
+	s.times = append(s.times, at)
+	return nil
+}
+
+// sessionOf finds or makes the session of a request.
+func (rows *rowSessions) sessionOf(lookup lookup) *rowSession {
+	known, own := lookup("session_id").String(), lookup("session_id").String()
+	if parent := lookup("parent_chat_id"); parent.Exists() {
+		rows.bailian = true
+		known, own = parent.String(), lookup("chat_id").String()
+	}
+	s := rows.byID[known]
+	if s == nil || len(s.turns) == model.MaxTurns {
+		s = &rowSession{}
+		rows.all = append(rows.all, s)
+	}
+	if rows.byID == nil {
+		rows.byID = map[string]*rowSession{}
+	}
+	if own != "" && (own != "-1" || !rows.bailian) {
+		rows.byID[strings.Clone(own)] = s
+	}
+	return s
+}
+
+// finishRows turns the rows into sessions, unless they are a plain trace, in which no session has a second request.
+func (r *sessionReader) finishRows() {
+	rows := &r.rows
+	rows.all = slices.DeleteFunc(rows.all, func(s *rowSession) bool { return len(s.turns) == 0 })
+	if !slices.ContainsFunc(rows.all, func(s *rowSession) bool { return len(s.turns) > 1 || s.turns[0].Text != "" }) {
+		return
+	}
+	r.Timed = !slices.ContainsFunc(rows.all, func(s *rowSession) bool { return !s.times[0].Known })
+	if r.Timed {
+		slices.SortStableFunc(rows.all, func(a, b *rowSession) int { return cmp.Compare(a.times[0].Value, b.times[0].Value) })
+	}
+	r.unit = model.InMilliseconds
+	if rows.bailian {
+		r.unit = model.InSeconds
+		rows.usualBlock = bailianBlock
+	}
+	first := rows.all[0].times[0].Value
+	r.unit = cmp.Or(unixTimeUnit(first, rows.all[len(rows.all)-1].times[0].Value), r.unit)
+
+	// A request whose hash ids open as those of the one before has its history in them.
+	restated := rows.bailian || rows.restating > rows.adding
+	for _, s := range rows.all {
+		next := session{Conversation: Conversation{Restated: restated, Turns: s.turns}}
+		if r.Timed {
+			next.start = seconds((s.times[0].Value - first) * r.unit.Seconds())
+		}
+		for i, at := range s.times {
+			if at.Known && s.times[0].Known {
+				s.turns[i].Earliest = seconds(max(at.Value-s.times[0].Value, 0) * r.unit.Seconds())
+			}
+		}
+		if !restated {
+			expandBlocks(s.turns)
+		}
+		r.all = append(r.all, next)
+	}
+}
+
+// expandBlocks gives each turn all of its hash ids.
+func expandBlocks(turns []Turn) {
+	for i := 1; i < len(turns); i++ {
+		turns[i].Blocks = slices.Concat(turns[i-1].Blocks[:turns[i].Kept], turns[i].Blocks)
+		turns[i].Kept = 0
+	}
+}

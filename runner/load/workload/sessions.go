@@ -1,0 +1,162 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"sweeptui/model"
+)
+
+// longestPause cuts a recorded pause, as InferenceX's agentic load does: a user's lunch says nothing about a server.
+const longestPause = 5 * time.Minute
+
+// Sessions are the recorded conversations of a trace. Like a [Trace], they are shared by every load that names their file.
+type Sessions struct {
+	Timed bool // each begins at a time of its own
+
+	all      []session
+	requests int
+	agents   int
+	unit     model.TimeUnit // that the times in the file were taken to be in
+	blocks   blockSizes
+	outputs  meanOutput
+	history  bool // replies go back into the history
+}
+
+type session struct {
+	Conversation
+	start time.Duration
+}
+
+// KeepHistories reports whether each turn is added to those before, which takes the chat API.
+func (s *Sessions) KeepHistories() bool { return s.history }
+
+// Suits reports whether the sessions can be sent as the load asks.
+func (s *Sessions) Suits(l model.Load) error {
+	switch {
+	case s.Timed && l.Rate > 0:
+		return errors.New("has arrival times of its own; remove rate, and change its pace with speed")
+	case !s.Timed && l.Rate == 0 && l.Concurrency == 0:
+		return errors.New("has sessions but no times at which they begin; add concurrency, for the number of users, or rate")
+	case s.Timed && l.Requests > s.requests:
+		return fmt.Errorf("has %s, fewer than the %d asked for", model.Plural(s.requests, "request"), l.Requests)
+	case s.outputs.count == 0:
+		return errors.New(`has no "output_length"; to give one with osl, name the file under prompts, with turns: all`)
+	}
+	return s.blocks.check(l)
+}
+
+// scale is the factor on the file's times under a load.
+func (s *Sessions) scale(l model.Load) float64 {
+	return cmp.Or(l.TimeUnit, s.unit).Seconds() / s.unit.Seconds() / l.Speed
+}
+
+// conversation returns a session as the load sends it. After the last, they come round again as text that the server has not seen.
+func (s *Sessions) conversation(number int, l model.Load, random *rand.Rand) *Conversation {
+	c := s.all[number%len(s.all)].Conversation
+	c.Turns = s.turnsFor(c.Turns, l, random)
+	c.BlockTokens = cmp.Or(l.BlockSize, c.BlockTokens, s.blocks.tokens)
+	c.BlockScope = number / len(s.all)
+	if c.OwnBlocks {
+		c.BlockScope = -1 - number
+	}
+	c.Recurs = true
+	return &c
+}
+
+func (s *Sessions) turnsFor(recorded []Turn, l model.Load, random *rand.Rand) []Turn {
+	turns := slices.Clone(recorded)
+	for i := range turns {
+		turn := &turns[i]
+		turn.Output = cmp.Or(turn.Output, s.outputs.tokens())
+		turn.Pause = pauseFor(min(turn.Pause, longestPause), l, random)
+		turn.Earliest = seconds(turn.Earliest.Seconds() * s.scale(l))
+		if l.Think.Known {
+			turn.Earliest = 0
+		}
+		turn.Agents = slices.Clone(turn.Agents)
+		for j := range turn.Agents {
+			turn.Agents[j].Turns = s.turnsFor(turn.Agents[j].Turns, l, random)
+		}
+	}
+	return turns
+}
+
+// pausesFor is the most time that all sessions can spend in pauses.
+func (s *Sessions) pausesFor(l model.Load) (total time.Duration) {
+	random := rand.New(Seed{}.source("pauses", 0))
+	for i := range s.all {
+		for _, step := range steps(s.turnsFor(s.all[i].Turns, l, random)) {
+			total += step.pause
+		}
+	}
+	return total
+}
+
+// replay starts each session at its time. A count of requests or a duration takes the start of the trace.
+func (s *Sessions) replay(l model.Load) Plan {
+	type request struct {
+		at      time.Duration
+		session int
+	}
+	var requests []request
+	plan := Plan{Paced: true, Planned: len(s.all), Users: make([]User, len(s.all))}
+	random := rand.New(Seed{}.source("pauses", 0))
+	for i := range s.all {
+		start := seconds(s.all[i].start.Seconds() * s.scale(l))
+		plan.Users[i] = User{Conversations: []int{i}, Due: start}
+		at := start
+		for j, turn := range s.turnsFor(s.all[i].Turns, l, random) {
+			if j > 0 {
+				at = max(at+turn.Pause, start+turn.Earliest)
+			}
+			if l.Duration == 0 || at < l.Duration {
+				requests = append(requests, request{at, i})
+			}
+		}
+	}
+	slices.SortStableFunc(requests, func(a, b request) int { return cmp.Compare(a.at, b.at) })
+	requests = requests[:min(len(requests), cmp.Or(l.Requests, unlimited))]
+	for _, r := range requests {
+		plan.Users[r.session].Requests++
+	}
+	plan.Users = slices.DeleteFunc(plan.Users, func(u User) bool { return u.Requests == 0 })
+	plan.Count = len(requests)
+	plan.Length = requests[len(requests)-1].at
+	return plan
+}
+
+// FirstTurns returns the lengths of the sessions' first requests, for a warm-up.
+func (s *Sessions) FirstTurns() *Trace {
+	t := &Trace{}
+	for i := range s.all {
+		turn := &s.all[i].Turns[0]
+		t.Rows = append(t.Rows, Row{Input: cmp.Or(turn.Input, estimatedTokens(turn.Text)), Output: cmp.Or(turn.Output, s.outputs.tokens())})
+	}
+	return t
+}
+
+// Describe says how sessions that suit the load were understood.
+func (s *Sessions) Describe(l model.Load) string {
+	text := model.Plural(len(s.all), "session") + " with " + model.Plural(s.requests, "request")
+	if s.agents > 0 {
+		text += " and " + model.Plural(s.agents, "sub-agent")
+	}
+	if s.Timed {
+		plan := s.replay(l)
+		text += fmt.Sprintf("; %d are sent over %s, with times read as %s", plan.Count, spanText(plan.Length), cmp.Or(l.TimeUnit, s.unit))
+	}
+	if s.history {
+		text += "; each turn and its reply are added to the history"
+	} else {
+		text += "; each request states its whole prompt"
+	}
+	if s.blocks.present {
+		text += fmt.Sprintf("; a hash id stands for %d tokens", s.blocks.sizeFor(l))
+	}
+	return text
+}
