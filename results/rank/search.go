@@ -112,7 +112,7 @@ func newProbe(r *Row) *Probe {
 		p.Headroom = headroomAtCut(t, r.Config.SLO)
 	}
 	for _, h := range r.Limits {
-		if !stats.PerRequest(h.Limit.Metric) {
+		if !stats.BoundsLoad(h.Limit) {
 			continue // a throughput floor is judged at the answer
 		}
 		if h.Share.Known && (!p.Headroom.Known || h.Share.Value < p.Headroom.Value) {
@@ -180,7 +180,7 @@ func (r *Row) limitsWait() bool {
 func (p *Probe) passesIn(t *model.Trial) bool {
 	for _, h := range p.row.Limits {
 		v, known := stats.Figure(h.Limit.Among(&t.Metrics, t.Breakdown), h.Limit.Metric)
-		if stats.PerRequest(h.Limit.Metric) && (!known || !h.Limit.Met(v)) {
+		if stats.BoundsLoad(h.Limit) && (!known || !h.Limit.Met(v)) {
 			return false
 		}
 	}

@@ -76,3 +76,14 @@ func cachedShare(windows []window) (share float64, known bool) {
 	}
 	return float64(cached) / float64(input), known
 }
+
+// BoundsLoad reports whether a heavier load brings a limit nearer, so that it decides a search's probes.
+// Other limits, such as a floor on throughput or a ceiling on energy per token, are judged at the answer.
+func BoundsLoad(limit model.Limit) bool {
+	switch limit.Metric {
+	case model.RunningMean, model.RunningMax, model.WaitingMean, model.WaitingMax, model.KVUsageMean, model.KVUsageMax,
+		model.Preemptions, model.GPUUtil, model.WattsPerGPU:
+		return limit.Upper()
+	}
+	return PerRequest(limit.Metric)
+}

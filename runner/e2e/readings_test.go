@@ -276,3 +276,15 @@ slo: [e2e.mean <= 50s]
 		t.Errorf("want the top of the range, and no miss: %+v", s)
 	}
 }
+
+func TestASearchStopsAtALimitOnTheQueue(t *testing.T) {
+	u := newUser(t)
+	finish(u, 0, "server:\n  command: "+paced+` --max-num-seqs 4
+load: {isl: 16, osl: 24, concurrency: {search: [4, 12], step: 8}, duration: 1500ms, warmup: 1}
+slo: [waiting.mean <= 2, e2e.mean <= 50s]
+`)
+	best := u.Rank("r").Configs[0]
+	if best.Rank != 1 || best.Params["concurrency"] != 4.0 {
+		t.Errorf("want 4 streams to be the answer: %+v", best)
+	}
+}

@@ -183,7 +183,7 @@ func higherIsBetter(m model.Metric, value float64) float64 {
 // limitRatio is above 1 exactly if the ranking holds the limit against the config.
 func limitRatio(row *rank.Row, figures *model.Metrics, limit model.Limit) float64 {
 	// Every search ends near its latency limits, so how near says nothing about a row.
-	if row.Search != nil && row.Search.Answer != nil && stats.PerRequest(limit.Metric) {
+	if row.Search != nil && row.Search.Answer != nil && stats.BoundsLoad(limit) {
 		return wellWithin
 	}
 	judged := slices.IndexFunc(row.Limits, func(h rank.Headroom) bool { return h.Limit == limit })
