@@ -159,7 +159,8 @@ func progress(run *source.Run, form pipelineForm) string {
 	}
 	trials := status.Trials()
 	if form.bar {
-		trials = ui.ProgressBar(status.TrialsDone, status.TrialsPlanned, 16, lipgloss.Cyan) + " " + trials
+		done, total := status.Progress()
+		trials = ui.ProgressBar(done, total, 16, lipgloss.Cyan) + " " + trials
 	}
 	return ui.Join(trials, model.Span(status.Now.Sub(run.Created).Seconds()), status.TimeLeft())
 }
@@ -206,7 +207,8 @@ func (s *session) windowTitle() string {
 	case !run.Live():
 		return title + " " + string(run.Status.State)
 	}
-	title += fmt.Sprintf(" %d/%d", run.Status.TrialsDone, run.Status.TrialsPlanned)
+	done, total := run.Status.Progress()
+	title += fmt.Sprintf(" %d/%d", done, total)
 	if failed := run.Status.All.Failed; failed > 0 {
 		title += fmt.Sprintf(", %d failed", failed)
 	}

@@ -14,6 +14,7 @@ import (
 	"sweeptui/tui/screen/surface"
 	"sweeptui/tui/screen/tuning"
 	"sweeptui/tui/source"
+	"sweeptui/tui/source/actionsrun"
 	"sweeptui/tui/source/files"
 	"sweeptui/tui/source/rundir"
 	"sweeptui/tui/ui"
@@ -75,6 +76,9 @@ func firstScreen(ctx context.Context, options Options) ui.Screen {
 
 // sourceFor chooses the kind of source for what the user named.
 func sourceFor(paths []string) source.Source {
+	if len(paths) == 1 && actionsrun.IsRun(paths[0]) {
+		return actionsrun.New(paths[0])
+	}
 	if len(paths) == 1 && rundir.IsRun(paths[0]) {
 		return rundir.New(paths[0])
 	}

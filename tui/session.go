@@ -109,7 +109,7 @@ func (s *session) act(msg tea.Msg) []ui.Action {
 		s.log = nil
 	case source.Request:
 		if run, ok := s.source.(source.RunSource); ok {
-			return ui.Do(&steerTask{run, msg})
+			return ui.Do(&steerTask{run, msg, s.snapshot.Run.Wording[msg.Command]})
 		}
 	case action.EditSweep:
 		if run, ok := s.source.(source.Editor); ok {

@@ -13,6 +13,7 @@ import (
 type steerTask struct {
 	to      source.RunSource
 	request source.Request
+	wording source.Wording
 }
 
 func (t *steerTask) cancels() bool {
@@ -34,6 +35,8 @@ func (t *steerTask) run(ctx context.Context) (ui.Action, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case t.wording.Done != "" && len(jobs) > 0:
+		return done(t.wording.Done + " " + action.NameJobs(jobs)), nil
 	case t.cancels():
 		return done("stopped " + action.NameJobs(jobs) + "; r retries"), nil
 	case t.request.Command == source.AddTrials && len(jobs) == 0:

@@ -142,6 +142,15 @@ func JobDetail(t *model.JobTrack, now time.Time) string {
 	return JobNote(t, now).Word
 }
 
+// JobIDs lists the ids of jobs.
+func JobIDs(jobs []*model.JobTrack) []string {
+	ids := make([]string, len(jobs))
+	for i, t := range jobs {
+		ids[i] = t.ID
+	}
+	return ids
+}
+
 // JobNames lists the names of jobs.
 func JobNames(jobs []*model.JobTrack) []string {
 	names := make([]string, len(jobs))

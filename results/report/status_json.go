@@ -75,6 +75,9 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 	}
 	for _, t := range state.Jobs {
 		job := newJobJSON(t, now)
+		if plan.Mirrored() {
+			job.GPUSeconds = model.Optional[float64]{} // a CI service does not say how many GPUs a job holds
+		}
 		if !t.Replaced {
 			job.State = status.Tuning.ShownState(t)
 			out.Jobs = append(out.Jobs, job)

@@ -27,7 +27,7 @@ const (
 	// clockSlack allows for the times of jobs and of artifacts coming from different clocks.
 	clockSlack = 2 * time.Second
 
-	whyExpired = "it has expired"
+	whyExpired = "expired"
 )
 
 // neverResults matches InferenceX's artifacts that a job uploads even if it fails, and so before any with results.
@@ -44,6 +44,13 @@ type upload struct {
 
 // uploads lists the artifacts whose results count, oldest first.
 func (m *Mirror) uploads() []upload {
+	if m.counted == nil {
+		m.counted = m.chooseUploads()
+	}
+	return m.counted
+}
+
+func (m *Mirror) chooseUploads() []upload {
 	artifacts := m.newestOfEachName()
 	hasJobRows := func(a github.Artifact) bool { return strings.HasPrefix(a.Name, jobRowsPrefix) }
 	jobRows := slices.DeleteFunc(slices.Clone(artifacts), func(a github.Artifact) bool { return !hasJobRows(a) })
@@ -66,7 +73,7 @@ func (m *Mirror) uploads() []upload {
 		u := m.findUploader(a)
 		u.lost = m.whyLost(a)
 		if u.lost == "" && bytes+a.Size > maxRunBytes {
-			u.lost = fmt.Sprintf("the run's artifacts are over the limit of %d GiB", maxRunBytes>>30)
+			u.lost = fmt.Sprintf("over the limit of %d GiB for one run", maxRunBytes>>30)
 		}
 		if u.lost == "" {
 			bytes += max(a.Size, 0)
@@ -106,7 +113,7 @@ func (m *Mirror) whyLost(a github.Artifact) string {
 	if a.Expired {
 		why = whyExpired
 	} else if a.Size > maxArtifactBytes {
-		why = fmt.Sprintf("it is over the limit of %d MiB", maxArtifactBytes>>20)
+		why = fmt.Sprintf("over the limit of %d MiB", maxArtifactBytes>>20)
 	}
 	if why != "" && exists(m.cache.artifactFile(a.ID)) {
 		return ""

@@ -29,8 +29,15 @@ var (
 
 func withoutTime(line string) string { return line[len(timeOfDay.FindString(line)):] }
 
+// A NoLogYetError says that a job is still running, and where its log can be seen.
+type NoLogYetError struct{ page string }
+
+func (e *NoLogYetError) Error() string {
+	return "GitHub serves a log only when its job has ended. Until then, see " + e.page
+}
+
 // Log returns the file with an attempt's log, which it fetches if need be. The path is empty for an attempt
-// that has not started. For one that is still running the error says where to look.
+// that has not started.
 func (m *Mirror) Log(ctx context.Context, attempt *model.Attempt) (path string, err error) {
 	if attempt.Started == nil {
 		return "", nil
@@ -40,7 +47,7 @@ func (m *Mirror) Log(ctx context.Context, attempt *model.Attempt) (path string, 
 		return "", err
 	}
 	if !attempt.Over() {
-		return "", fmt.Errorf("GitHub serves a log only when its job has ended. Until then, see %s", m.address.JobPage(id))
+		return "", &NoLogYetError{m.address.JobPage(id)}
 	}
 	path, err = m.fetchLog(ctx, id)
 	switch {

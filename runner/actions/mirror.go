@@ -42,6 +42,7 @@ type Mirror struct {
 	failed map[string]error
 
 	state   *model.State // nil when it has to be made again
+	counted []upload     // likewise
 	results loadedResults
 }
 
@@ -236,6 +237,7 @@ func (m *Mirror) visibleJobs(r *record) (jobs []github.Job) {
 // changed follows each change of the record.
 func (m *Mirror) changed() {
 	m.state = nil
+	m.counted = nil
 	m.unsaved = true
 }
 
@@ -290,23 +292,31 @@ func (m *Mirror) download(ctx context.Context, needs Needs) (left int, err error
 	return 0, err
 }
 
-// Watch calls done with each snapshot that has a new state, until it returns true. It sits out outages and rate limits.
-func (m *Mirror) Watch(ctx context.Context, needs Needs, done func(Snapshot) bool) (Snapshot, error) {
-	var last Snapshot
+// Watch calls changed with each snapshot that has a new state, until the run is over and all is fetched.
+// It sits out outages and rate limits. It asks again about a run that had failed, as those get re-run.
+func (m *Mirror) Watch(ctx context.Context, changed func(Snapshot)) (Snapshot, error) {
+	needs := Needs{Causes: true, Results: true, Fresh: m.endedBadly()}
+	var last *model.State
+	downloadTries := 0
 	for {
 		s, err := m.Read(ctx, needs)
 		if err != nil {
-			return last, err
-		}
-		changed := s.State != last.State
-		last = s
-		if changed && done(s) || s.State.Over() {
-			return s, nil
-		}
-		if err := m.lastingFailure(); err != nil {
 			return s, err
 		}
 		needs.Fresh = false
+		if s.State != last {
+			last = s.State
+			changed(s)
+		}
+		if s.State.Over() {
+			downloadTries++
+		}
+		if s.Pause == 0 || downloadTries == maxFailures {
+			return s, nil
+		}
+		if err := m.LastingFailure(); err != nil {
+			return s, err
+		}
 		select {
 		case <-ctx.Done():
 			return s, ctx.Err()
@@ -315,8 +325,14 @@ func (m *Mirror) Watch(ctx context.Context, needs Needs, done func(Snapshot) boo
 	}
 }
 
-// lastingFailure is the error of the last poll, if waiting will not mend it.
-func (m *Mirror) lastingFailure() error {
+func (m *Mirror) endedBadly() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.record.Finished && stateOf(m.record.Run.Value.Conclusion) != model.Succeeded
+}
+
+// LastingFailure is the error of the last poll, if waiting will not mend it.
+func (m *Mirror) LastingFailure() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.pollErr == nil || github.IsTemporary(m.pollErr) {

@@ -15,6 +15,7 @@ import (
 // What GitHub cannot do.
 var (
 	ErrCancelJob  = errors.New("GitHub cannot cancel single jobs, only the whole run")
+	ErrEnded      = errors.New("the run has ended already")
 	ErrStillGoing = errors.New("GitHub re-runs jobs only when the whole run has ended")
 	ErrTrials     = errors.New("GitHub cannot add trials: the workflow decides what is measured")
 
@@ -30,18 +31,20 @@ func (m *Mirror) ReadOnly() string {
 }
 
 // Cancel asks GitHub to cancel the run, and returns the jobs that had not ended. It does not wait for them.
-// It does nothing to a run that has finished.
 func (m *Mirror) Cancel(ctx context.Context) ([]*model.JobTrack, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.prepareRequest(ctx); err != nil || m.record.Finished {
+	if err := m.prepareRequest(ctx); err != nil {
 		return nil, err
+	}
+	if m.record.Finished {
+		return nil, ErrEnded
 	}
 	err := m.client.Cancel(ctx)
 	if github.HasStatus(err, http.StatusConflict) { // it may have ended just now
 		m.poll(ctx)
 		if m.record.Run.Value.Status == github.Completed {
-			return nil, m.save()
+			return nil, ErrEnded
 		}
 	}
 	if err != nil {

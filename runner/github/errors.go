@@ -49,7 +49,7 @@ func (e *networkError) Error() string { return "GitHub cannot be reached: " + e.
 func (e *networkError) Unwrap() error { return e.cause }
 
 // ErrTooLarge is the error of a download that passes its limit.
-var ErrTooLarge = errors.New("it is over the limit of size")
+var ErrTooLarge = errors.New("over the limit of size")
 
 // IsTemporary reports whether the same request may succeed later.
 func IsTemporary(err error) bool {

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/results/report"
-	"sweeptui/results/store"
 	"sweeptui/runner"
 )
 
@@ -19,7 +18,7 @@ func applyCommand() *cobra.Command {
 		Args:              needs(2, 2),
 		ValidArgsFunction: completeRun(completeSweep),
 		RunE: func(_ *cobra.Command, args []string) error {
-			run, err := store.Open(args[0])
+			run, err := openRunDir(args[0])
 			if err != nil {
 				return err
 			}

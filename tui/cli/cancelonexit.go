@@ -16,7 +16,7 @@ func followOrCancel(ctx context.Context, run *store.Run) error {
 	defer stop()
 	ctx = context.WithoutCancel(ctx)
 	followed := make(chan error, 1)
-	go func() { followed <- follow(ctx, run) }()
+	go func() { followed <- follow(ctx, newDirTarget(run)) }()
 	select {
 	case err := <-followed:
 		return err

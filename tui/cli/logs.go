@@ -14,7 +14,6 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/store"
-	"sweeptui/runner"
 )
 
 type logsOptions struct {
@@ -40,28 +39,30 @@ func logsCommand() *cobra.Command {
 }
 
 func (o logsOptions) print(ctx context.Context, arg string, patterns []string) error {
-	run, err := store.Open(arg)
+	run, err := findTarget(arg)
 	if err != nil {
 		return err
 	}
-	state, reader, err := run.Load()
+	state, ids, err := pickJobs(ctx, run, patterns)
 	if err != nil {
 		return err
 	}
-	jobs, err := matchJobs(state, patterns)
-	if err != nil {
-		return err
-	}
-	p := logPrinter{offsets: map[string]int64{}}
+	p := logPrinter{offsets: map[string]int64{}, explained: map[string]bool{}}
 	for {
-		lastPass := !o.follow || !slices.ContainsFunc(jobs, func(t *model.JobTrack) bool { return mayLog(run, t) })
+		var jobs []*model.JobTrack
+		for _, id := range ids {
+			if job := state.Job(id); job != nil {
+				jobs = append(jobs, job)
+			}
+		}
+		lastPass := !o.follow || !slices.ContainsFunc(jobs, run.MayLog)
 		for _, t := range jobs {
 			if err := o.printJob(ctx, &p, run, t, lastPass); err != nil {
 				return err
 			}
 		}
 		if lastPass {
-			if p.current == "" {
+			if p.current == "" && len(p.explained) == 0 && len(jobs) > 0 {
 				say("There is no such log: %s is %s.", jobs[0].Name, jobs[0].State())
 			}
 			return nil
@@ -71,21 +72,31 @@ func (o logsOptions) print(ctx context.Context, arg string, patterns []string) e
 			return ctx.Err()
 		case <-time.After(250 * time.Millisecond):
 		}
-		update, err := reader.Read()
+		state, err = run.State(ctx)
 		if err != nil {
 			return err
 		}
-		state.Fold(update)
 	}
 }
 
+// logLater is the error of a log that cannot be read while its job runs. It fails no command.
+type logLater struct{ error }
+
 // printJob prints what is new in those of a job's logs that the flags choose.
-func (o logsOptions) printJob(ctx context.Context, p *logPrinter, run *store.Run, t *model.JobTrack, lastPass bool) error {
+func (o logsOptions) printJob(ctx context.Context, p *logPrinter, run target, t *model.JobTrack, lastPass bool) error {
 	for _, a := range t.Attempts {
 		if o.attempt != 0 && o.attempt != a.Number {
 			continue
 		}
-		for _, log := range run.Logs(t.ID, a.Number) {
+		logs, err := run.Logs(ctx, t, a)
+		if later, ok := errors.AsType[logLater](err); ok {
+			p.explain(t, later)
+			continue
+		}
+		if err != nil {
+			return fmt.Errorf("%s, attempt %d: %w", t.Name, a.Number, err)
+		}
+		for _, log := range logs {
 			if o.only != "" && o.only != log.Name {
 				continue
 			}
@@ -98,22 +109,18 @@ func (o logsOptions) printJob(ctx context.Context, p *logPrinter, run *store.Run
 	return nil
 }
 
-// mayLog reports whether a job's logs are worth waiting for. Without a supervisor, nobody confirms an ending.
-func mayLog(run *store.Run, t *model.JobTrack) bool {
-	if t.Pending() == nil {
-		return false
-	}
-	if !t.State().Final() {
-		return true
-	}
-	_, alive, _ := runner.Supervisor(run) // one that cannot be read is not alive
-	return alive
-}
-
 // A logPrinter prints what has been added to logs, with a heading on stderr whenever it turns to another.
 type logPrinter struct {
-	offsets map[string]int64
-	current string
+	offsets   map[string]int64
+	current   string
+	explained map[string]bool // the jobs of which it has said why there is no log yet, by id
+}
+
+func (p *logPrinter) explain(t *model.JobTrack, why logLater) {
+	if !p.explained[t.ID] {
+		p.explained[t.ID] = true
+		say("%s: %v", t.Name, why)
+	}
 }
 
 // print leaves a line that has no end yet for later, unless the log is complete.

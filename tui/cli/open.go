@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/results/store"
-	"sweeptui/runner"
 	"sweeptui/tui"
 )
 
@@ -15,8 +14,8 @@ func openCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "open PATH...",
 		Short: "Attach to a live run, or browse results",
-		Long: "Attach to a live run, or browse results. A PATH is a run, a result file, a folder of them, or a zip.\n" +
-			"Without a terminal it prints the ranking.",
+		Long: "Attach to a live run, or browse results. A PATH is a run, a result file, a folder of them, a zip,\n" +
+			"or the URL of a GitHub Actions run. Without a terminal it prints the ranking.",
 		Example:           "  sweeptui open my-sweep\n  sweeptui open results/ last-week.zip",
 		Args:              needs(1, -1),
 		ValidArgsFunction: completePaths,
@@ -36,16 +35,9 @@ func openCommand() *cobra.Command {
 	return cmd
 }
 
-// wake restarts a supervisor for a command that can do its own job without one.
-func wake(run *store.Run) {
-	if err := runner.Wake(run); err != nil {
-		say("warning: %v", err)
-	}
-}
-
-func sayGoesOn(run *store.Run) {
-	say("The run goes on. Get back with: sweeptui open %s", handle(run))
-	say("Stop it with: sweeptui cancel %s", handle(run))
+func sayGoesOn(run target) {
+	say("The run goes on. Get back with: sweeptui open %s", run.Handle())
+	say("Stop it with: sweeptui cancel %s", run.Handle())
 }
 
 func show(ctx context.Context, options tui.Options) error {
@@ -53,7 +45,7 @@ func show(ctx context.Context, options tui.Options) error {
 	if err != nil || left.LiveRun == "" {
 		return err
 	}
-	run, err := store.Open(left.LiveRun)
+	run, err := findTarget(left.LiveRun)
 	if err != nil {
 		return err
 	}

@@ -38,27 +38,30 @@ func (p *progressLog) update(state *model.State) {
 
 func (p *progressLog) sayJobs(state *model.State) {
 	now := time.Now()
-	tally := sync.OnceValue(func() model.Tally { return state.Tally(now) })
+	progress := sync.OnceValues(func() (done, total int) { return report.NewStatus(state, now).Progress() })
 	for _, t := range state.Current() {
 		if t.Pruned() || refused(t) {
 			continue
 		}
-		text := jobLine(t, now)
+		text := jobLine(t, state.Plan, now)
 		changed := p.jobLines[t.ID] != text
 		p.jobLines[t.ID] = text
 		// At the start, only the jobs at work are news.
 		atWork := !t.State().Final() && t.State() != model.Queued
 		if changed && (p.started || atWork) {
-			say("%s [%d/%d] %s", now.Format(time.TimeOnly), tally().TrialsDone, tally().TrialsPlanned, text)
+			done, total := progress()
+			say("%s [%d/%d] %s", now.Format(time.TimeOnly), done, total, text)
 		}
 	}
 }
 
 // jobLine leaves out a running job's progress, which would make a new line every second.
-func jobLine(t *model.JobTrack, now time.Time) string {
-	done, planned := t.Trials()
-	text := fmt.Sprintf("%s: %s, %d/%d trials", t.Name, t.State(), done, planned)
-	if detail := report.JobDetail(t, now); detail != "" && t.Live() == nil {
+func jobLine(t *model.JobTrack, plan *model.Plan, now time.Time) string {
+	text := fmt.Sprintf("%s: %s", t.Name, t.State())
+	if done, planned := t.Trials(); !plan.Mirrored() {
+		text += fmt.Sprintf(", %d/%d trials", done, planned)
+	}
+	if detail := report.JobDetail(t, now); detail != "" && (t.Live() == nil || t.Live().Step != "") {
 		text += " (" + detail + ")"
 	}
 	return text

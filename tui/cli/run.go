@@ -94,7 +94,7 @@ func (o *runOptions) watch(ctx context.Context, run *store.Run, work string) err
 		return followOrCancel(ctx, run)
 	case o.noTUI || !onTerminal():
 		say("Started %s in %s", work, run.Dir)
-		return follow(ctx, run)
+		return follow(ctx, newDirTarget(run))
 	}
 	return show(ctx, tui.Options{Paths: []string{run.Dir}})
 }

@@ -14,16 +14,6 @@ import (
 	"sweeptui/results/store"
 )
 
-// openRun finds a run and reads it.
-func openRun(arg string) (*store.Run, *model.State, error) {
-	run, err := store.Open(arg)
-	if err != nil {
-		return nil, nil, err
-	}
-	state, _, err := run.Load()
-	return run, state, err
-}
-
 // handle is the shortest thing that a user can type here to mean the run.
 func handle(run *store.Run) string {
 	name := run.Dir
@@ -45,7 +35,7 @@ func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, e
 		found := false
 		for _, t := range state.Current() {
 			matches, _ := path.Match(pattern, t.Name) // a bad glob matches nothing
-			if !matches && pattern != t.Name {
+			if !matches && pattern != t.Name && !isCIName(state, t, pattern) {
 				continue
 			}
 			found = true
@@ -61,17 +51,9 @@ func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, e
 	return jobs, nil
 }
 
-// openJobs reads the arguments RUN [JOB...]. Without a JOB, ids is empty.
-func openJobs(args []string) (run *store.Run, state *model.State, ids []string, err error) {
-	run, state, err = openRun(args[0])
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	jobs, err := matchJobs(state, args[1:])
-	for _, t := range jobs {
-		ids = append(ids, t.ID)
-	}
-	return run, state, ids, err
+// isCIName reports whether a text is a mirrored job's full name, or its id, as its CI service shows them.
+func isCIName(state *model.State, t *model.JobTrack, text string) bool {
+	return state.Plan.Mirrored() && (text == t.Title || text == t.Last().SchedulerID())
 }
 
 func runNames() (all []string) {
@@ -97,8 +79,12 @@ func completeRun(rest cobra.CompletionFunc) cobra.CompletionFunc {
 	}
 }
 
-func completeJobs(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	_, state, err := openRun(args[0])
+func completeJobs(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	run, err := findTarget(args[0])
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	state, err := run.State(cmd.Context())
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

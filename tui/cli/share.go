@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-
-	"sweeptui/results/store"
 )
 
 func shareCommand() *cobra.Command {
@@ -19,7 +17,7 @@ func shareCommand() *cobra.Command {
 		Args:              needs(1, 1),
 		ValidArgsFunction: completeRun(cobra.NoFileCompletions),
 		RunE: func(_ *cobra.Command, args []string) error {
-			run, err := store.Open(args[0])
+			run, err := openRunDir(args[0])
 			if err != nil {
 				return err
 			}

@@ -10,25 +10,24 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/report"
-	"sweeptui/results/store"
-	"sweeptui/runner"
 )
 
 func statusCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, refresh bool
 	cmd := &cobra.Command{
 		Use:               "status RUN",
 		Short:             "Show a run's jobs and failures",
 		Example:           "  sweeptui status my-sweep\n  sweeptui status my-sweep --json | jq .failures",
 		Args:              needs(1, 1),
 		ValidArgsFunction: completeRun(cobra.NoFileCompletions),
-		RunE: func(_ *cobra.Command, args []string) error {
-			run, state, err := openRun(args[0])
+		RunE: func(cmd *cobra.Command, args []string) error {
+			run, err := findTarget(args[0])
 			if err != nil {
 				return err
 			}
-			if !state.Over() {
-				wake(run)
+			state, err := run.Inspect(cmd.Context(), refresh)
+			if err != nil {
+				return err
 			}
 			if asJSON {
 				return printStatusJSON(run, state)
@@ -38,21 +37,17 @@ func statusCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&refresh, "refresh", false, "ask GitHub about an Actions run that had finished, in case it was re-run")
 	return cmd
 }
 
-func printStatusJSON(run *store.Run, state *model.State) error {
+func printStatusJSON(run target, state *model.State) error {
 	status := report.NewStatusJSON(state, time.Now())
-	status.Dir = run.Dir
-	status.ReadOnly = run.ReadOnly()
-	lease, alive, _ := runner.Supervisor(run) // wake has warned of any error
-	if alive && status.ReadOnly == "" {
-		status.Supervisor = &report.SupervisorJSON{Host: lease.Host, PID: lease.PID}
-	}
+	run.Describe(&status)
 	return printJSON(status)
 }
 
-func printStatus(run *store.Run, state *model.State) {
+func printStatus(run target, state *model.State) {
 	status := report.NewStatus(state, time.Now())
 	line("%s: %s", run.Name(), strings.Join(statusHeading(run, state, status), ", "))
 	if status.Stale != "" {
@@ -64,15 +59,17 @@ func printStatus(run *store.Run, state *model.State) {
 		if t.Pruned() {
 			continue
 		}
-		done, planned := t.Trials()
-		var spent, id string
+		var trials, spent, id string
+		if done, planned := t.Trials(); !state.Plan.Mirrored() {
+			trials = fmt.Sprintf("%d/%d", done, planned)
+		}
 		if seconds := t.Seconds(status.Now); seconds > 0 {
 			spent = model.Span(seconds)
 		}
 		if state.Plan.Scheduled() {
 			id = t.Last().SchedulerID()
 		}
-		jobs.add(t.Name, t.Group, string(t.State()), fmt.Sprintf("%d/%d", done, planned), spent, id, report.JobDetail(t, status.Now))
+		jobs.add(t.Name, t.Group, string(t.State()), trials, spent, id, report.JobDetail(t, status.Now))
 	}
 	jobs.print()
 	for _, text := range slices.Concat(status.FailureLines(), status.Tuning.Lines()) {
@@ -83,7 +80,7 @@ func printStatus(run *store.Run, state *model.State) {
 	}
 }
 
-func statusHeading(run *store.Run, state *model.State, status *report.Status) []string {
+func statusHeading(run target, state *model.State, status *report.Status) []string {
 	parts := []string{string(status.State), status.Trials()}
 	if status.Collect != "" {
 		parts = append(parts, report.CollectStage+" "+string(status.Collect))

@@ -12,8 +12,6 @@ import (
 	"sweeptui/model"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
-	"sweeptui/results/store"
-	"sweeptui/runner"
 )
 
 func waitCommand() *cobra.Command {
@@ -26,7 +24,7 @@ func waitCommand() *cobra.Command {
 		Args:              needs(1, 1),
 		ValidArgsFunction: completeRun(cobra.NoFileCompletions),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := store.Open(args[0])
+			run, err := findTarget(args[0])
 			if err != nil {
 				return err
 			}
@@ -36,12 +34,9 @@ func waitCommand() *cobra.Command {
 }
 
 // follow prints a line for each change until the run ends, then the ranking, and returns the run's exit code.
-func follow(ctx context.Context, run *store.Run) error {
+func follow(ctx context.Context, run target) error {
 	progress := newProgressLog()
-	state, watchErr := runner.Watch(ctx, run, func(state *model.State) bool {
-		progress.update(state)
-		return state.Over()
-	})
+	state, results, watchErr := run.Watch(ctx, progress.update)
 	if errors.Is(watchErr, context.Canceled) {
 		sayGoesOn(run)
 		return watchErr
@@ -49,7 +44,6 @@ func follow(ctx context.Context, run *store.Run) error {
 	if state == nil {
 		return watchErr
 	}
-	results := state.Results(run.Name())
 	ranking, err := report.NewRanking(results, rank.Options{By: results.Rank})
 	if err != nil {
 		return err
@@ -74,7 +68,7 @@ func follow(ctx context.Context, run *store.Run) error {
 	return nil
 }
 
-func sayHowToGoOn(run *store.Run, status *report.Status) {
+func sayHowToGoOn(run target, status *report.Status) {
 	if status.All.Succeeded == status.All.Jobs {
 		return // only collecting failed, or tuning was cancelled, which has been said
 	}
@@ -82,5 +76,5 @@ func sayHowToGoOn(run *store.Run, status *report.Status) {
 	if status.All.Failed > 0 {
 		ending = "failed"
 	}
-	say("The run has %s jobs. See why with `sweeptui logs %[2]s JOB`, and run what is missing with `sweeptui retry %[2]s`.", ending, handle(run))
+	say("The run has %s jobs. See why with `sweeptui logs %[2]s JOB`, and run what is missing with `sweeptui retry %[2]s`.", ending, run.Handle())
 }

@@ -1,7 +1,7 @@
 // Package source is how the screens read and steer what they show, wherever that lives.
 //
 // Every [Source] gives results. A [RunSource] also has jobs, with logs, and takes requests.
-// Package rundir is the source for a run directory, and package files for saved results.
+// Package rundir is the source for a run directory, package actionsrun for a run of GitHub Actions, and package files for saved results.
 package source
 
 import (
@@ -69,6 +69,17 @@ type Run struct {
 	ReadOnly string
 	// Refusals say why single commands cannot be honoured now. Their keys are then off, with that reason.
 	Refusals map[Command]string
+	// Wording is for the commands that do something else here than in a run directory.
+	Wording map[Command]Wording
+	// RetriesCancelled says that RetryFailed also takes the jobs that were cancelled.
+	RetriesCancelled bool
+}
+
+// Wording describes a command. Where a part is empty, the usual words stand.
+type Wording struct {
+	Help    string // of its key
+	Warning string // when the user is asked to confirm it
+	Done    string // afterwards, before the names of the jobs
 }
 
 // Live reports whether the run goes on. A nil Run does not.

@@ -11,7 +11,8 @@ import (
 
 // An Entry is a multi-node entry of InferenceX's matrix, with its job's name.
 type Entry struct {
-	Name string `json:"-"`
+	Name     string `json:"-"`
+	position int
 
 	Image     string `json:"image"`
 	Model     string `json:"model"`
@@ -57,6 +58,7 @@ func ReadMatrix(t testing.TB, matrixFile, namesFile string) (entries []Entry) {
 		t.Fatal(err)
 	}
 	for i, name := range strings.Split(strings.TrimSpace(string(names)), "\n") {
+		entries[i].position = i
 		entries[i].Name = fmt.Sprintf("multi-node / (%.40s...) / %s", entries[i].Image+", "+entries[i].Model, name)
 	}
 	return entries
@@ -67,9 +69,9 @@ func (e Entry) OutputPerGPU(conc int) float64 {
 	return float64(conc) / e.tpot(conc) / float64(e.Prefill.gpus()+e.Decode.gpus())
 }
 
-// tpot differs a little with the image and the settings, as no two measurements are the same.
+// tpot differs a little between jobs, as no two measurements are the same.
 func (e Entry) tpot(conc int) float64 {
-	seconds := 0.008 + 0.0004*float64(conc)/float64(e.Decode.gpus()) + 1e-7*float64(e.ISL+e.Prefill.gpus()+len(e.Image))
+	seconds := 0.008 + 0.0004*float64(conc)/float64(e.Decode.gpus()) + 1e-7*float64(e.ISL) + 1e-5*float64(e.position)
 	if e.Spec != "none" {
 		return 0.8 * seconds
 	}

@@ -3,6 +3,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -52,7 +53,7 @@ func (r row) configKey() string {
 	if r.config == nil {
 		return ""
 	}
-	return r.config.Config.Key
+	return cmp.Or(r.config.Config.Key, r.config.Config.Name)
 }
 
 // A group is the rows of one pane.
@@ -225,7 +226,7 @@ func groupNames(jobs []*model.JobTrack) (names []string) {
 // appendRows adds a job's rows, and widens the column of names to fit them.
 func (s *Screen) appendRows(rows []row, job *model.JobTrack) []row {
 	width := len(job.Name)
-	if len(job.Points) > 1 || report.SearchOf(job) != nil {
+	if len(job.Points) > 1 || len(s.snapshot.Jobs.Rows(job)) > 1 || report.SearchOf(job) != nil {
 		width += foldMarkWidth
 	}
 	s.nameWidth = max(s.nameWidth, width)

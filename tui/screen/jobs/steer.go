@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"slices"
 
 	"sweeptui/model"
@@ -22,6 +23,10 @@ func failedOrSkipped(job *model.JobTrack) bool {
 	return job.State() == model.Failed || job.State() == model.Skipped
 }
 
+func failedOrCancelled(job *model.JobTrack) bool {
+	return job.State() == model.Failed || job.State() == model.Cancelled
+}
+
 func only(jobs []*model.JobTrack, wanted func(*model.JobTrack) bool) []*model.JobTrack {
 	return slices.DeleteFunc(slices.Clone(jobs), func(job *model.JobTrack) bool { return !wanted(job) })
 }
@@ -40,10 +45,11 @@ func (s *Screen) targets() []*model.JobTrack {
 func (s *Screen) steeringKeys() []ui.Key {
 	run := s.snapshot.Run
 	commandKey := func(keys, description string, command source.Command) ui.Key {
-		return ui.NewKey(keys, description, command).Off(run.Refusal(command))
+		return ui.NewKey(keys, cmp.Or(run.Wording[command].Help, description), command).Off(run.Refusal(command))
 	}
 	targets := s.targets()
 	all := run.Status.All
+	retriesCancelled := run.RetriesCancelled && run.Status.Jobs[model.Cancelled] > 0
 	return []ui.Key{
 		commandKey("c", "cancel the job, or the marked ones; it asks first", source.CancelJobs).WithHint("cancel").
 			OffIf(len(targets) == 0, noJob).
@@ -52,7 +58,7 @@ func (s *Screen) steeringKeys() []ui.Key {
 			OffIf(len(targets) == 0, noJob).
 			OffIf(!slices.ContainsFunc(targets, ended), "only a job that has ended can be retried"),
 		commandKey("R", "retry all that failed, and those skipped for it", source.RetryFailed).
-			OffIf(all.Failed == 0, "no job has failed").WithHintIfOn("retry failed"),
+			OffIf(all.Failed == 0 && !retriesCancelled, "no job has failed").WithHintIfOn("retry failed"),
 		commandKey("C", "cancel the whole run; it asks first", source.CancelRun).
 			OffIf(all.Ended == all.Jobs && !run.State.Choosing(), "every job has ended"),
 	}
@@ -65,20 +71,23 @@ func (s *Screen) steer(command source.Command) []ui.Action {
 	switch command {
 	case source.CancelJobs:
 		request.Jobs = only(s.targets(), going)
-		return ui.Do(confirmCancel(request))
+		return ui.Do(s.confirmCancel(request))
 	case source.CancelRun:
 		request.Jobs = only(state.Jobs, going)
-		return ui.Do(confirmCancel(request))
+		return ui.Do(s.confirmCancel(request))
 	case source.RetryJobs:
 		request.Jobs = only(s.targets(), ended)
 	case source.RetryFailed:
 		request.Jobs = only(state.Current(), failedOrSkipped)
+		if s.snapshot.Run.RetriesCancelled {
+			request.Jobs = only(state.Current(), failedOrCancelled)
+		}
 	}
 	return s.handle(confirmed{request})
 }
 
-func confirmCancel(request source.Request) ui.Action {
-	text := "Finished trials are kept and still rank. A trial under way is discarded."
+func (s *Screen) confirmCancel(request source.Request) ui.Action {
+	text := cmp.Or(s.snapshot.Run.Wording[request.Command].Warning, "Finished trials are kept and still rank. A trial under way is discarded.")
 	if len(request.Jobs) > 1 {
 		text = action.ListNames(report.JobNames(request.Jobs)) + "\n\n" + text
 	}

@@ -44,12 +44,17 @@ func (s *Source) Read(ctx context.Context) (source.Reading, error) {
 }
 
 func (s *Source) Files(_ context.Context, results *model.Results) ([]source.File, error) {
+	return List(results), nil
+}
+
+// List gives the files on this machine that results were read from.
+func List(results *model.Results) []source.File {
 	var files []source.File
 	for _, path := range results.Files {
 		path = onDisk(path)
 		files = append(files, source.File{Name: path, Path: path})
 	}
-	return slices.Compact(files), nil
+	return slices.Compact(files)
 }
 
 // onDisk returns the zip that holds a file, or else the file itself.

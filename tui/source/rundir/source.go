@@ -182,10 +182,7 @@ func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTr
 	if len(request.Jobs) == 0 { // to the runner, no job means every job
 		return nil, nil
 	}
-	ids := make([]string, len(request.Jobs))
-	for i, job := range request.Jobs {
-		ids[i] = job.ID
-	}
+	ids := report.JobIDs(request.Jobs)
 	switch request.Command {
 	case source.CancelJobs:
 		return request.Jobs, runner.Cancel(ctx, s.run, ids)

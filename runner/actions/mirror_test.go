@@ -1,0 +1,329 @@
+package actions
+
+import (
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/runner/github"
+	"sweeptui/runner/testenv/fakegithub"
+)
+
+// A viewer opens mirrors on the fake API's clock, with one cache.
+type viewer struct {
+	t     *testing.T
+	api   *fakegithub.Server
+	cache string
+}
+
+func newViewer(t *testing.T) viewer {
+	t.Parallel()
+	return viewer{t, fakegithub.Start(t), t.TempDir()}
+}
+
+func (v viewer) open(url string) *Mirror {
+	v.t.Helper()
+	address, err := github.ParseAddress(url)
+	if err != nil {
+		v.t.Fatal(err)
+	}
+	find := func() (github.Endpoint, error) { return github.Endpoint{URL: v.api.URL, Token: fakegithub.Token}, nil }
+	return newMirror(address, find, v.cache, v.api.Now)
+}
+
+// read lets enough time pass for a poll, and reads everything.
+func (v viewer) read(m *Mirror) Snapshot {
+	v.t.Helper()
+	v.api.Advance(5 * time.Minute)
+	s, err := m.Read(v.t.Context(), Needs{Causes: true, Results: true})
+	if err != nil {
+		v.t.Fatal(err)
+	}
+	return s
+}
+
+// vllmResult is a file of `vllm bench serve`.
+func vllmResult(outputTPS float64) map[string]string {
+	return map[string]string{"result.json": fmt.Sprintf(`{"backend": "vllm", "model_id": "m", "num_prompts": 10, "max_concurrency": 4, "request_rate": "inf",
+		"duration": %g, "completed": 10, "total_input_tokens": 1000, "total_output_tokens": 1000, "request_throughput": %g, "output_throughput": %g,
+		"mean_ttft_ms": 20, "mean_tpot_ms": %g}`, 1000/outputTPS, outputTPS/100, outputTPS, 4000/outputTPS)}
+}
+
+// figures lists each config as "job:output_tps".
+func figures(s Snapshot) string {
+	var all []string
+	for _, c := range s.Results.Configs {
+		name := ""
+		if job := s.State.Job(c.JobID); job != nil {
+			name = job.Name
+		}
+		value, _ := c.Pooled.Get(model.OutputTPS)
+		all = append(all, fmt.Sprintf("%s:%.0f", name, value))
+	}
+	slices.Sort(all)
+	return strings.Join(all, " ")
+}
+
+func TestOnlyAJobsNewestResultsCount(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	measure := func(job *fakegithub.Job, runner, artifact string, outputTPS float64) {
+		job.Start(runner)
+		v.api.Advance(time.Minute)
+		run.Upload(artifact, vllmResult(outputTPS))
+		job.End("success", "")
+		v.api.Advance(time.Minute)
+	}
+	measure(run.Queue("bench (tp1)", "gpu"), "a", "tp1_a", 100)
+	measure(run.Queue("bench (tp2)", "gpu"), "a", "tp2", 200)
+	measure(run.Queue("bench (tp4)", "gpu"), "a", "tp4", 400)
+	run.Upload("wheel", map[string]string{"a.whl": "no result"})
+	run.Finish()
+	m := v.open(run.URL())
+	const first = "tp1:100 tp2:200 tp4:400"
+	if s := v.read(m); figures(s) != first || len(s.Results.Problems) > 0 {
+		t.Fatalf("attempt 1 has %s, and the problems %q", figures(s), s.Results.Problems)
+	}
+
+	run.Rerun(func(job *fakegithub.Job) bool { return job.Name != "bench (tp4)" })
+	again := run.Queued()
+	measure(again[0], "b", "tp1_b", 110)
+	measure(again[1], "b", "tp2", 220)
+	run.Finish()
+	if _, err := m.Read(t.Context(), Needs{Fresh: true}); err != nil {
+		t.Fatal(err)
+	}
+	s := v.read(m)
+	if got := figures(s); got != "tp1:110 tp2:220 tp4:400" {
+		t.Errorf("attempt 2 has %s", got)
+	}
+	for i, want := range []int{2, 2, 1} {
+		if job := s.State.Jobs[i]; len(job.Attempts) != want {
+			t.Errorf("%s has %d attempts, want %d", job.Name, len(job.Attempts), want)
+		}
+	}
+	if got := figures(v.read(v.open(run.URL() + "/attempts/1"))); got != first {
+		t.Errorf("the address of attempt 1 gives %s", got)
+	}
+}
+
+func TestTheRunsOwnConclusionCounts(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	run.Queue("bench", "gpu").Start("a").End("success", "")
+	run.Queue("multi-node 1k1k / ${{ matrix.name }}", "").End("skipped", "")
+	run.Finish()
+	if s := v.read(v.open(run.URL())); s.State.RunState() != model.Succeeded || s.State.Jobs[1].State() != model.Skipped {
+		t.Errorf("a run with a skipped job is %s", s.State.RunState())
+	}
+}
+
+func TestAnOutageLeavesTheLastStateAndEnds(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	job := run.Queue("bench", "gpu").Start("a")
+	m := v.open(run.URL())
+	v.read(m)
+
+	run.Upload("result", vllmResult(100))
+	job.End("success", "")
+	run.Finish()
+	failOn := func(part string) {
+		v.api.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+			if strings.Contains(r.URL.Path, part) {
+				fakegithub.Refuse(w, http.StatusBadGateway, "Server Error")
+			}
+			return strings.Contains(r.URL.Path, part)
+		})
+	}
+	failOn("/jobs")
+	s := v.read(m)
+	if why, _ := s.State.Stale(); !strings.Contains(why, "502") || s.State.Jobs[0].State() != model.Running || s.Pause == 0 {
+		t.Errorf("in an outage the job is %s, stale: %q, next read in %v", s.State.Jobs[0].State(), why, s.Pause)
+	}
+	failOn("/zip")
+	if s := v.read(m); s.Err == nil || len(s.Results.Problems) != 1 || s.Pause == 0 {
+		t.Errorf("a failed download gives %v and %q, next read in %v", s.Err, s.Results.Problems, s.Pause)
+	}
+	v.api.Intercept(nil)
+	if s := v.read(m); s.Err != nil || figures(s) != "bench:100" || s.Pause != 0 {
+		t.Errorf("after the outage: %v, %s, next read in %v", s.Err, figures(s), s.Pause)
+	}
+}
+
+func TestExpiredArtifacts(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	job := run.Queue("bench", "gpu").Start("a")
+	kept := run.Upload("tp1", vllmResult(100))
+	m := v.open(run.URL())
+	v.read(m)
+	kept.Expire()
+	run.Upload("tp2", vllmResult(200)).Expire()
+	expiresUnseen := run.Upload("tp4", vllmResult(400))
+	job.End("success", "")
+	run.Finish()
+	if _, err := m.Read(t.Context(), Needs{Fresh: true}); err != nil {
+		t.Fatal(err)
+	}
+	expiresUnseen.Expire()
+	v.read(m)
+
+	before := v.api.Counts().Requests
+	s := v.read(v.open(run.URL()))
+	if problems := s.Results.Problems; figures(s) != "bench:100" || len(problems) != 1 || !strings.Contains(problems[0], "2 artifacts of InferenceX-1: expired") {
+		t.Errorf("got %s, and the problems %q", figures(s), problems)
+	}
+	if v.api.Counts().Requests != before {
+		t.Error("an artifact that has expired was asked for again")
+	}
+}
+
+func TestAStrangersNamesAndZipsAreOnlyData(t *testing.T) {
+	v := newViewer(t)
+	v.cache = filepath.Join(v.cache, "a", "b", "cache")
+	run := v.api.NewRun(1)
+	job := run.Queue("\x1b]0;title\x07bench $(id)\u202e\n", "\x1b[2J").Start("\x1b[31m")
+	result := vllmResult(100)
+	run.Upload("../../../../../../../../escape", map[string]string{"../../../../../../../../../x.json": result["result.json"]})
+	run.Upload(strings.Repeat("long", 200), vllmResult(200))
+	run.Upload(".hidden", vllmResult(300))
+	run.UploadZip("broken", []byte("no zip"))
+	job.End("failure", "ValueError: \x1b]52;c;aGk=\x07bad\n")
+	run.Finish()
+	s := v.read(v.open(run.URL()))
+	if got := figures(s); got != "bench_id:100 bench_id:200 bench_id:300" || len(s.Results.Problems) != 1 {
+		t.Errorf("got %s, and the problems %q", got, s.Results.Problems)
+	}
+	track := s.State.Jobs[0]
+	if text := track.Title + track.Runner + track.Last().Started.Node.Host + track.Last().Outcome().Text; strings.ContainsFunc(text, model.IsControl) {
+		t.Errorf("%q can steer a terminal", text)
+	}
+	err := filepath.WalkDir(filepath.Join(v.cache, "../../.."), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := os.ReadFile(path)
+		info, _ := os.Stat(path)
+		if !strings.HasPrefix(path, v.cache+"/github.com/example/inferencex/") || info.Mode().Perm() != 0o600 {
+			t.Errorf("%s was written, with the mode %v", path, info.Mode())
+		}
+		if strings.Contains(string(data), fakegithub.Token) || strings.Contains(string(data), "sig=") {
+			t.Errorf("%s holds a secret", path)
+		}
+		return err
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestADamagedCacheIsFetchedAgain(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	run.Upload("tp1", vllmResult(100))
+	run.Finish()
+	m := v.open(run.URL())
+	v.read(m)
+	if err := os.Truncate(m.cache.recordFile(), 40); err != nil {
+		t.Fatal(err)
+	}
+	if got := figures(v.read(v.open(run.URL()))); got != ":100" {
+		t.Errorf("got %s", got)
+	}
+}
+
+// Every six seconds one job starts and another ends with three artifacts, in an order that touches every page.
+func TestWatching600JobsForAnHourUsesUnderATenthOfTheRateLimit(t *testing.T) {
+	const jobs, runners = 600, 40
+	orders := map[string]func([]*fakegithub.Artifact){
+		"newest first": slices.Reverse[[]*fakegithub.Artifact],
+		"oldest first": nil,
+		"in no order": func(list []*fakegithub.Artifact) {
+			rand.New(rand.NewPCG(1, 1)).Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+		},
+	}
+	for name, order := range orders {
+		t.Run(name, func(t *testing.T) {
+			v := newViewer(t)
+			run := v.api.NewRun(1)
+			run.Order = order
+			var queue []*fakegithub.Job
+			for i := range jobs {
+				queue = append(queue, run.Queue(fmt.Sprintf("bench (%d)", i), "gpu"))
+			}
+			rand.New(rand.NewPCG(2, 2)).Shuffle(jobs, func(i, j int) { queue[i], queue[j] = queue[j], queue[i] })
+			for i := range runners {
+				queue[i].Start(fmt.Sprint("gpu_", i))
+			}
+			m := v.open(run.URL())
+			var s Snapshot
+			var polls int
+			var longestGap time.Duration
+			read := func() {
+				next, err := m.Read(t.Context(), Needs{})
+				if err != nil {
+					t.Fatal(err)
+				}
+				if polls > 0 {
+					longestGap = max(longestGap, next.AsOf.Sub(s.AsOf))
+				}
+				if next.AsOf != s.AsOf {
+					polls++
+					if seen, uploaded := len(m.record.Artifacts.Value.Artifacts), 3*(jobs-len(queue)); seen != uploaded {
+						t.Fatalf("a poll saw %d of %d artifacts", seen, uploaded)
+					}
+				}
+				s = next
+			}
+			for i := range jobs {
+				read()
+				v.api.Advance(time.Hour / jobs)
+				for _, kind := range []string{"bmk", "server_logs", "gpu_metrics"} {
+					run.UploadZip(fmt.Sprintf("%s_%d", kind, i), nil)
+				}
+				queue[0].End("success", "")
+				queue = queue[1:]
+				if len(queue) >= runners {
+					queue[runners-1].Start(fmt.Sprint("gpu_", i%runners))
+				}
+			}
+			run.Finish()
+			v.api.Advance(s.Pause)
+			read()
+			counts := v.api.Counts()
+			t.Logf("%d polls at most %v apart, %d requests, %d charged", polls, longestGap.Round(time.Second), counts.Requests, counts.Charged)
+			if counts.Charged >= fakegithub.HourlyLimit/10 || longestGap > 5*time.Minute {
+				t.Error("that is too many requests, or too few polls")
+			}
+			if s.State.Tally(time.Now()).Jobs[model.Succeeded] != jobs || !s.State.Over() {
+				t.Errorf("the run is %s, with %v", s.State.RunState(), s.State.Tally(time.Now()).Jobs)
+			}
+		})
+	}
+}
+
+func TestAQuietRunIsPolledForFree(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	for i := range 150 {
+		run.Queue(fmt.Sprint("job ", i), "gpu")
+	}
+	m := v.open(run.URL())
+	first := v.read(m)
+	before := v.api.Counts()
+	if v.read(m).State != first.State || len(v.read(v.open(run.URL())).State.Jobs) != 150 {
+		t.Error("the state has changed")
+	}
+	if after := v.api.Counts(); after.Charged != before.Charged || after.Requests != 3*before.Requests {
+		t.Errorf("from %+v to %+v", before, after)
+	}
+}

@@ -1,0 +1,246 @@
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"sweeptui/runner/testenv"
+	"sweeptui/runner/testenv/fakegithub"
+	"sweeptui/tui/termtest"
+)
+
+// A replay plays one of InferenceX's real matrices on the fake API. Its logs and figures are made up.
+type replay struct {
+	*testenv.User
+	t       *testing.T
+	api     *fakegithub.Server
+	run     *fakegithub.Run
+	url     string
+	entries []fakegithub.Entry
+	jobs    []*fakegithub.Job // the newest for each entry
+	figures []float64         // of all that has been uploaded
+}
+
+func newActionsUser(t *testing.T) (*testenv.User, *fakegithub.Server) {
+	t.Parallel()
+	u := testenv.NewUser(t)
+	api := fakegithub.Start(t)
+	u.Setenv("GITHUB_API_URL", api.URL)
+	u.Setenv("GH_TOKEN", fakegithub.Token)
+	return u, api
+}
+
+func newReplay(t *testing.T, number int, folder string) *replay {
+	dir := testenv.Shared(t, "data", "inferencex", folder)
+	r := &replay{t: t, entries: fakegithub.ReadMatrix(t, fmt.Sprintf("%s/run-%d.json", dir, number), dir+"/names.txt")}
+	r.User, r.api = newActionsUser(t)
+	r.run = r.api.NewRun(number)
+	r.url = r.run.URL()
+	return r
+}
+
+func (r *replay) setUp() {
+	r.run.Queue("get-jobs", "ubuntu-latest").Start("GitHub Actions 1").End("success", "")
+	r.run.Queue("single-node /", "").End("skipped", "")
+	for _, entry := range r.entries {
+		r.jobs = append(r.jobs, r.run.Queue(entry.Name, entry.Runner))
+	}
+}
+
+func runnerOf(entry int) string { return fmt.Sprintf("mi355x-amds_%d", entry) }
+
+func (r *replay) start(entries ...int) {
+	for _, i := range entries {
+		r.jobs[i].Start(runnerOf(i))
+	}
+}
+
+func (r *replay) succeed(entries ...int) {
+	for _, i := range entries {
+		entry := r.entries[i]
+		r.run.Upload(entry.Results(runnerOf(i)))
+		r.jobs[i].End("success", "all done\n")
+		for _, conc := range entry.Conc {
+			r.figures = append(r.figures, entry.OutputPerGPU(conc))
+		}
+	}
+}
+
+func (r *replay) fail(entry int, output string) {
+	r.run.Upload("multinode_server_logs_"+runnerOf(entry), map[string]string{"server.log": output})
+	r.jobs[entry].End("failure", output)
+}
+
+// takeRerun finds the new jobs of some entries.
+func (r *replay) takeRerun(entries ...int) {
+	r.t.Helper()
+	queued := r.run.Queued()
+	if len(queued) != len(entries) {
+		r.t.Fatalf("%d jobs are queued again, want %d", len(queued), len(entries))
+	}
+	for i, entry := range entries {
+		r.jobs[entry] = queued[i]
+	}
+}
+
+// checkRanking wants one config for each figure that has been uploaded.
+func (r *replay) checkRanking() {
+	r.t.Helper()
+	var got []float64
+	for _, c := range r.Rank(r.url).Configs {
+		got = append(got, c.Metrics["output_tps_per_gpu"])
+	}
+	slices.Sort(got)
+	slices.Sort(r.figures)
+	if !slices.EqualFunc(got, r.figures, func(a, b float64) bool { return math.Abs(a/b-1) < 1e-6 }) {
+		r.t.Fatalf("the ranking has %d figures, want %d:\n%v\n%v", len(got), len(r.figures), got, r.figures)
+	}
+}
+
+func (r *replay) says(code int, want string, args ...string) {
+	r.t.Helper()
+	if result := r.Expect(code, args...); !strings.Contains(result.Stdout+result.Stderr, want) {
+		r.t.Errorf("sweeptui %v does not say %q:\n%s%s", args, want, result.Stdout, result.Stderr)
+	}
+}
+
+func entriesFrom(first, end int) (entries []int) {
+	for i := first; i < end; i++ {
+		entries = append(entries, i)
+	}
+	return entries
+}
+
+func TestActionsRun1409ThroughTheCommands(t *testing.T) {
+	r := newReplay(t, 1409, "dsr1-1409")
+	if s := r.Status(r.url); s.State != "running" || len(s.Jobs) != 0 || len(r.Rank(r.url).Configs) != 0 {
+		t.Fatalf("before any job: %+v", s)
+	}
+	r.setUp()
+	const first = "1k1k_p1x8_d1x8_c1-8"
+	if s := r.Status(r.url); s.Count("queued") != 22 || s.Job(first).Group != "multi-node" {
+		t.Fatalf("after the setup: %+v", s)
+	}
+
+	r.start(entriesFrom(0, 21)...)
+	r.says(0, fakegithub.MainStep, "status", r.url)
+	r.says(0, r.url+"/job/", "logs", r.url, first)
+	followed := r.Start("logs", r.url, first, "-f")
+	r.succeed(entriesFrom(0, 16)...)
+	r.checkRanking()
+	r.fail(16, "[rank3]: torch.OutOfMemoryError: HIP out of memory. Tried to allocate 2.00 GiB\n")
+	r.fail(17, "[rank0]: torch.OutOfMemoryError: HIP out of memory. Tried to allocate 512.00 MiB\n")
+	r.fail(19, "sbatch: error: Batch job submission failed: Requested node configuration is not available\n")
+	if f := r.Status(r.url).Failures; len(f) != 2 || f[0].Cause != "out of GPU memory" || len(f[0].Jobs) != 2 || !strings.Contains(f[1].Cause, "node configuration") {
+		t.Errorf("the failures are %+v", f)
+	}
+
+	r.says(2, "only when the whole run has ended", "retry", r.url)
+	r.says(2, "cannot cancel single jobs", "cancel", r.url, first)
+	r.says(0, "cancelling 3 jobs", "cancel", r.url)
+	if s := r.Status(r.url); s.Count("cancelling") != 3 {
+		t.Errorf("after the cancel: %+v", s)
+	}
+	r.run.Finish()
+	r.says(1, "2 jobs failed: out of GPU memory", "wait", r.url)
+	if result := followed.Wait(); result.Code != 0 || !strings.Contains(result.Stdout, "all done") {
+		t.Errorf("logs -f gave %+v", result)
+	}
+
+	r.says(2, "cannot add trials", "retry", r.url, "--trials", "3")
+	r.says(0, "re-running 6 jobs", "retry", r.url)
+	r.api.Advance(10 * time.Second)
+	r.takeRerun(entriesFrom(16, 22)...)
+	r.start(entriesFrom(16, 22)...)
+	r.succeed(entriesFrom(16, 22)...)
+	r.run.Finish()
+	r.Expect(0, "wait", r.url)
+	r.says(0, "HIP out of memory", "logs", r.url, "8k1k_p1x8_d2x8_mtp_c2-32", "--attempt", "1")
+
+	before := r.api.Counts()
+	r.checkRanking()
+	s := r.Status(r.url)
+	retried := slices.DeleteFunc(slices.Clone(s.Jobs), func(job testenv.JobStatus) bool { return job.Attempts != 2 })
+	if s.State != "succeeded" || len(s.Jobs) != 24 || s.Count("succeeded") != 23 || len(retried) != 6 {
+		t.Errorf("at the end: %+v", s)
+	}
+	r.Expect(0, "export", r.url, "--format", "csv", "-o", "saved.csv")
+	r.Expect(0, "compare", "saved.csv", r.url, "--fail-on-regression")
+	r.Expect(0, "explain", r.url)
+	r.Expect(0, "open", r.url)
+	r.Expect(0, "wait", r.url)
+	r.says(0, "all done", "logs", r.url, first)
+	after := r.api.Counts()
+	if after.Requests != before.Requests {
+		t.Errorf("a finished run took %d requests", after.Requests-before.Requests)
+	}
+	if !slices.Equal(after.Posts, []string{"cancel", "rerun-failed-jobs"}) {
+		t.Errorf("GitHub was asked for %v", after.Posts)
+	}
+}
+
+func TestActionsRun1408OnTheScreen(t *testing.T) {
+	r := newReplay(t, 1408, "qwen-1408/reconstructed")
+	term := termtest.Open(t, r.Command("open", r.url), termtest.Options{Width: 160, Height: 48})
+	term.WaitFor("InferenceX-1408", "The run has no jobs yet")
+	r.setUp()
+	r.start(0, 1, 2)
+	term.WaitFor("multi-node", "d2x8ep8dpa_c1024-2048", fakegithub.MainStep, "for a runner", "serves a log only when")
+
+	r.succeed(0)
+	r.fail(1, "RuntimeError: HIP out of memory\n")
+	term.WaitFor("ranking so far", "1 job: out of GPU memory", "all done")
+	term.Send("j", "j", "c")
+	term.WaitFor("cannot cancel single jobs")
+	term.Send("R")
+	term.WaitFor("only when the whole run has ended")
+	term.Send("C")
+	term.WaitFor("Cancel 2 jobs?", "clean-up steps")
+	term.Send("y")
+	testenv.Eventually(t, "the cancel", func() bool { return len(r.api.Counts().Posts) == 1 })
+	r.run.Finish()
+	term.WaitFor("6/6 jobs")
+
+	term.Send("R")
+	testenv.Eventually(t, "the re-run", func() bool { return len(r.api.Counts().Posts) == 2 })
+	r.api.Advance(10 * time.Second)
+	r.takeRerun(1, 2, 3)
+	r.start(1, 2, 3)
+	r.succeed(1, 2, 3)
+	r.run.Finish()
+	term.WaitFor("✓ succeeded", "attempt 2")
+	term.Send("q")
+	if code := term.Wait(); code != 0 {
+		t.Errorf("exit %d", code)
+	}
+	r.api.Close()
+	r.checkRanking()
+}
+
+func TestActionsRunsThatCannotBeReadSayWhy(t *testing.T) {
+	u, api := newActionsUser(t)
+	r := &replay{User: u, t: t}
+	run := api.NewRun(1)
+	run.Queue("bench", "gpu").Start("a").End("success", "")
+	run.Upload("bmk_a", nil).Expire()
+	run.Finish()
+	r.says(2, "expired", "rank", run.URL())
+	r.says(0, "nothing to cancel", "cancel", run.URL())
+	r.says(0, "nothing to retry", "retry", run.URL())
+	r.says(0, "re-running 1 job: bench", "retry", run.URL(), "bench")
+	r.says(2, "takes a run directory", "share", run.URL())
+	r.says(2, "does not exist, or is private", "status", run.URL()+"0")
+	r.says(2, "OWNER/REPO/actions/runs/ID", "rank", "https://github.com/example/InferenceX/pull/3")
+	u.Unsetenv("GH_TOKEN")
+	r.says(2, "gh auth login", "wait", run.URL())
+	u.Write(u.Home+"/.config/gh/hosts.yml", "github.com:\n  oauth_token: "+fakegithub.Token+"\n")
+	if s := u.Status(run.URL()); s.Job("bench").State != "queued" {
+		t.Errorf("with gh's login: %+v", s)
+	}
+	api.Close()
+	r.says(0, "GitHub cannot be reached", "status", run.URL())
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/results/store"
+	"sweeptui/runner"
+)
+
+// A dirTarget is a run directory.
+type dirTarget struct {
+	run    *store.Run
+	state  *model.State // nil until it has been read
+	reader *store.Reader
+}
+
+func newDirTarget(run *store.Run) *dirTarget { return &dirTarget{run: run} }
+
+func (t *dirTarget) Name() string     { return t.run.Name() }
+func (t *dirTarget) Handle() string   { return handle(t.run) }
+func (t *dirTarget) ReadOnly() string { return t.run.ReadOnly() }
+
+func (t *dirTarget) State(context.Context) (_ *model.State, err error) {
+	if t.state == nil {
+		t.state, t.reader, err = t.run.Load()
+		return t.state, err
+	}
+	update, err := t.reader.Read()
+	t.state.Fold(update)
+	return t.state, err
+}
+
+func (t *dirTarget) Inspect(ctx context.Context, _ bool) (*model.State, error) {
+	state, err := t.State(ctx)
+	if err == nil && !state.Over() {
+		wake(t.run)
+	}
+	return state, err
+}
+
+// wake restarts a supervisor for a command that can do its own job without one.
+func wake(run *store.Run) {
+	if err := runner.Wake(run); err != nil {
+		say("warning: %v", err)
+	}
+}
+
+func (t *dirTarget) Describe(status *report.StatusJSON) {
+	status.Dir = t.run.Dir
+	status.ReadOnly = t.ReadOnly()
+	lease, alive, _ := runner.Supervisor(t.run) // wake has warned of any error
+	if alive && status.ReadOnly == "" {
+		status.Supervisor = &report.SupervisorJSON{Host: lease.Host, PID: lease.PID}
+	}
+}
+
+func (t *dirTarget) Watch(ctx context.Context, changed func(*model.State)) (*model.State, *model.Results, error) {
+	state, err := runner.Watch(ctx, t.run, func(state *model.State) bool {
+		changed(state)
+		return state.Over()
+	})
+	if state == nil {
+		return nil, nil, err
+	}
+	return state, state.Results(t.Name()), err
+}
+
+func (t *dirTarget) Logs(_ context.Context, job *model.JobTrack, attempt *model.Attempt) ([]store.Log, error) {
+	return t.run.Logs(job.ID, attempt.Number), nil
+}
+
+// MayLog does not wait for an ending that no supervisor is there to confirm.
+func (t *dirTarget) MayLog(job *model.JobTrack) bool {
+	if job.Pending() == nil {
+		return false
+	}
+	if !job.State().Final() {
+		return true
+	}
+	_, alive, _ := runner.Supervisor(t.run) // one that cannot be read is not alive
+	return alive
+}
+
+func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
+	state, ids, err := pickJobs(ctx, t, patterns)
+	if err != nil {
+		return err
+	}
+	unfinished := slices.DeleteFunc(slices.Clone(state.Jobs), func(job *model.JobTrack) bool {
+		mayBeChosen := job.Pruned() && len(ids) > 0 && state.Choosing()
+		return job.State().Final() && !mayBeChosen || len(ids) > 0 && !slices.Contains(ids, job.ID)
+	})
+	if len(unfinished) > 0 && t.ReadOnly() == "" {
+		say("Cancelling %s: %s", model.Plural(len(unfinished), "job"), report.Names(report.JobNames(unfinished)))
+	}
+	if err := runner.Cancel(ctx, t.run, ids); err != nil {
+		return err
+	}
+	if len(unfinished) == 0 && (len(ids) > 0 || !state.Choosing()) {
+		say("There is nothing to cancel.")
+	} else {
+		say("Cancelled. `sweeptui retry %s` runs the trials that are missing.", t.Handle())
+	}
+	return nil
+}
+
+func (t *dirTarget) Retry(ctx context.Context, patterns []string, options retryOptions) error {
+	state, ids, err := pickJobs(ctx, t, patterns)
+	if err != nil {
+		return err
+	}
+	var jobs []*model.JobTrack
+	if options.unsure {
+		ranking, _ := rank.Rank(state.Results(t.Name()), rank.Options{By: state.Plan.Rank}) // only a filter can fail
+		jobs, err = runner.AddTrials(t.run, options.trials, ranking.Unsure())
+	} else {
+		jobs, err = runner.Retry(t.run, ids, options.trials)
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(jobs) == 0 && len(ids) == 0 && !options.unsure && state.TuningStatus().Stop.Interrupted():
+		say("Tuning goes on. Watch with: sweeptui open %s", t.Handle())
+	case len(jobs) == 0:
+		say("There is nothing to retry.")
+	case options.unsure:
+		say("Starting the servers of %s again: %s", model.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
+		say("Watch with: sweeptui open %s", t.Handle())
+	default:
+		say("Running the missing trials of %s: %s", model.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
+		say("Watch with: sweeptui open %s", t.Handle())
+	}
+	return nil
+}
