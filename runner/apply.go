@@ -46,7 +46,7 @@ func Preview(run *store.Run, file string) (*Edit, error) {
 		return nil, err
 	}
 	s.Plan.Revision = state.Plan.Revision + 1
-	carryIDs(state, s.Plan)
+	carryIDs(state, s)
 	r := revision{state: state, before: snapshotJobs(state), resubmit: resubmit, upgradedAt: upgradedAt}
 	previous := state.Plan
 	state.Fold(model.Update{Plans: []*model.Plan{s.Plan}})
@@ -197,10 +197,19 @@ func hasPoint(job *model.Job, key string) bool {
 }
 
 // carryIDs gives each job that runs the same thing as an earlier one that job's id, whatever it is called now.
-func carryIDs(state *model.State, plan *model.Plan) {
+func carryIDs(state *model.State, s *sweep.Sweep) {
+	plan := s.Plan
+	planned := map[string]bool{}
+	for i := range plan.Jobs {
+		planned[plan.Jobs[i].Key] = true
+	}
 	unmatched := map[string][]*model.Job{} // by key
 	for _, job := range state.Jobs {
-		unmatched[job.Key] = append(unmatched[job.Key], job.Job)
+		key := job.Key
+		if !planned[key] && len(s.Secrets) > 0 {
+			key = s.KeyOf(job.Job)
+		}
+		unmatched[key] = append(unmatched[key], job.Job)
 	}
 	// Jobs that differ only in load share a key, so the closest matches are made first.
 	matches := []func(job, earlier *model.Job) bool{

@@ -16,7 +16,7 @@ import (
 func TestASecretIsKnownByMoreThanTheEndOfItsName(t *testing.T) {
 	const secret = "Zq8x1Lm4Vb7n"
 	for _, text := range []string{
-		"export HF_TOKEN_READ=%s", "GITHUB_PAT='%s' git pull", "DB_PASS=%s", "MYSQL_PWD=%s", "HF_TOKEN2=%s", "SECRET_KEY_BASE=%s", "s --auth %s",
+		"export HF_TOKEN_READ=%s", "GITHUB_PAT='%s' git pull", "DB_PASS=%s", "MYSQL_PWD=%s", "HF_TOKEN2=%s", "SECRET_KEY_BASE=%s", "s --auth %s", "s --hf-token-read %s", "CACHE_TOKEN=%s",
 		"git clone https://%s@github.com/o/r", "redis://:%s@host", "s --api-key first1 %s --port 1", `s --api-key "$FIRST" %s`, "s --api-key \\\n  %s",
 		`{"hf_token": "%s"}`, `{"hfToken":"%s"}`, `--x "{\"hf_token\": \"%s\"}"`, "-H 'PRIVATE-TOKEN: %s'", `{'api_key': ['%s']}`, "Namespace(api_key=['%s'])",
 		`["--api-key", "%s"]`, "-H 'Authorization: Basic %s'", `{"Authorization": "Basic %s"}`, `{"Authorization": "Bearer %s"}`, "-H 'Authorization: token %s'",
@@ -26,6 +26,9 @@ func TestASecretIsKnownByMoreThanTheEndOfItsName(t *testing.T) {
 		if found := SecretsIn(text); !slices.ContainsFunc(found, func(s Secret) bool { return s.Value == secret }) {
 			t.Errorf("%s has %v", text, found)
 		}
+	}
+	if !IsSecret("--api-keys", "team-key-1") || !IsSecret("DB_PASS", "my_pass_123") {
+		t.Error("a secret that a person made up is taken for a setting")
 	}
 	issued := "hf_" + strings.Repeat("aB3", 12)
 	if found := SecretsIn("hf auth whoami " + issued); len(found) != 1 || found[0].Value != issued || !IsSecret("ANYTHING", issued) {
@@ -39,6 +42,9 @@ func TestSettingsAreNoSecrets(t *testing.T) {
 		"--key-cache-type q8_0", "--token-dispatcher alltoall", "--key-dtype bfloat16", "MOE_TOKEN_DISPATCH=deepep_low_latency", "--moe-token-drop position_based",
 		`--pass-config '{"fuse": true}'`, "HF_TOKEN_PATH=/home/me/token", "SSH_AUTH_SOCK=/tmp/agent.1", "PWD=/home/me/work", "--model-path org/Model-70B",
 		"TOKENIZERS_PARALLELISM=false", "--tokenizer org/Model-70B", `{"api_key": null, "max_token": 131072}`, `{"key": "question"}`, "bad token: expired",
+		"--max-num-batched-tokens 16384", "MAX_TOKENS=100000000000", "--key-value-cache fp8_e4m3", "--per-token-quant fp8_e5m2", "--token-range 100-2000",
+		"--speculative-token-map org/Model-Instruct-8B-FR-Spec/freq_32768.pt", "--override-kv tokenizer.ggml.add_bos_token=bool:false",
+		"--eos-token end_of_turn_1", "--stop-token Observation:", "PER_TOKEN_GROUP_QUANT=fp8_e4m3", "--cache-key model-v2-a100", "--ssl-keyfile certs/a1.pem",
 		"ssh://ubuntu-user@host", "docker://ubuntu2204@sha256:0123", "docker run -u 1000:1000", "--model task-oriented-dialogue-model-v2", "a basic requirement",
 	} {
 		if found := SecretsIn(text); found != nil {

@@ -18,6 +18,7 @@ type hint uint8
 
 const (
 	noHint     hint = iota
+	chanceHint      // token or key, in what reads like a server's setting: --speculative-token-map
 	faintHint       // HF_TOKEN_READ, GITHUB_PAT
 	likelyHint      // it ends in token or key, which are also everyday words in serving
 	sureHint        // an API key, a secret or a password
@@ -31,11 +32,15 @@ var (
 	likelyName = regexp.MustCompile(`(?i)(token|key)$`)
 	nameWord   = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 
-	secretWords = strings.Fields(`token key keys apikey secret secrets password passwd passphrase pass pwd pat
+	secretWords = strings.Fields(`apikey secret secrets password passwd passphrase pass pwd pat
 		credential credentials creds auth authorization cookie webhook`)
+	// Words that serving uses as much as security does.
+	twoWayWords = strings.Fields("token key keys")
+	// Words that make one of those a matter of security: --api-keys, hf_token_read.
+	accessWords = strings.Fields("api access hf hub github gitlab private license admin bearer ssh")
 	// Words that make a name one of a model's or a server's settings: --max-prefill-token, --eos-token, --input-key.
 	servingWords = strings.Fields(`max min num per prefill decode batch batched budget eos bos pad unk sep stop mask special
-		image think reasoning prompt input output text sort cache kv moe dispatch dispatcher`)
+		image think reasoning prompt input output text sort cache kv moe dispatch dispatcher quant speculative draft`)
 	// Last words of a name that tells where a secret is or what it is like, without holding it.
 	describingWords = strings.Fields(`file path dir url uri endpoint host sock socket name id ids user username type dtype mode method
 		policy backend config len length size count limit ttl timeout header env var helper cmd command error`)
@@ -53,14 +58,19 @@ func hintOf(name string) hint {
 	}
 	if likelyName.MatchString(name) {
 		if hasWord(name, servingWords) {
-			return faintHint
+			return chanceHint
 		}
 		return likelyHint
 	}
-	if words := wordsOf(name); hasWord(name, secretWords) && !slices.Contains(describingWords, words[len(words)-1]) {
-		return faintHint
+	words := wordsOf(name)
+	if !hasWord(name, secretWords) && !hasWord(name, twoWayWords) || slices.Contains(describingWords, words[len(words)-1]) {
+		return noHint
 	}
-	return noHint
+	readsLikeSetting := hasWord(name, servingWords) || name != strings.ToUpper(name) && !hasWord(name, accessWords)
+	if readsLikeSetting && !hasWord(name, secretWords) {
+		return chanceHint
+	}
+	return faintHint
 }
 
 // wordsOf splits a name at punctuation, digits and capitals, into words in lower case.
@@ -111,8 +121,20 @@ func IsSecret(name, value string) bool {
 			return name == strings.ToUpper(name) && !hasWord(name, servingWords)
 		}
 		return looksGenerated(value)
+	case chanceHint:
+		return looksGenerated(value) && hasRandomPart(value)
 	}
 	return false
+}
+
+var longPart = regexp.MustCompile(`[[:alnum:]]{12,}`)
+
+// hasRandomPart tells a generated value from words, versions and model names, which punctuation cuts into short parts.
+func hasRandomPart(value string) bool {
+	const longerThanWords = 20
+	return slices.ContainsFunc(longPart.FindAllString(value, -1), func(part string) bool {
+		return strings.ContainsAny(part, "0123456789") || len(part) >= longerThanWords
+	})
 }
 
 func looksGenerated(value string) bool {

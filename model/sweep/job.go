@@ -98,9 +98,32 @@ func (x *expander) evalJob(job model.Job) (model.Job, bool) {
 
 // identify gives a job its key: a hash of what it runs, without deadlines, secrets or what changes between attempts.
 func identify(job *model.Job) {
+	job.Key = keyOf(job, model.Template.String)
+	job.ID = model.JobID(job.Name, job.Key)
+}
+
+// KeyOf returns the key that a job of an earlier plan would have in this sweep.
+// It differs from the job's own if that plan spells out what is now known to be a secret.
+func (s *Sweep) KeyOf(earlier *model.Job) string {
+	var secrets []string
+	for _, variable := range s.Secrets {
+		_, value, _ := strings.Cut(variable, "=")
+		secrets = append(secrets, value)
+	}
+	slices.SortStableFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	return keyOf(earlier, func(t model.Template) string {
+		text := t.String()
+		for _, secret := range secrets {
+			text = strings.ReplaceAll(text, secret, model.Masked)
+		}
+		return text
+	})
+}
+
+func keyOf(job *model.Job, textOf func(model.Template) string) string {
 	var parts []string
 	add := func(name string, t model.Template) {
-		parts = append(parts, name, t.String())
+		parts = append(parts, name, textOf(t))
 		for _, p := range t {
 			if len(p.With) > 0 {
 				parts = append(parts, model.Hash(p.With))
@@ -124,8 +147,7 @@ func identify(job *model.Job) {
 	if job.Eval != nil {
 		add("eval", job.Eval.Command)
 	}
-	job.Key = model.Hash(parts)
-	job.ID = model.JobID(job.Name, job.Key)
+	return model.Hash(parts)
 }
 
 func (x *expander) resources(values model.Params) model.Resources {

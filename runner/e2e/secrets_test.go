@@ -121,6 +121,19 @@ func TestAnEditOfASettingThatEndsInTokenRunsAnew(t *testing.T) {
 	equal(t, "the starts", u.Read("starts"), "--max-prefill-token 131072\n--max-prefill-token 262144\n")
 }
 
+func TestAJobIsKeptWhenWhatItSpellsOutTurnsOutToBeASecret(t *testing.T) {
+	u := newUser(t)
+	// The stop command is no part of a key. Here it is what shows that the value is a secret.
+	const server = "env: {LOGIN: Zq8x1Lm4Vb7n}\nserver:\n  command: " + simulate + "\n"
+	finish(u, 0, server+"trials: 1\n"+light)
+	u.Write("r.yaml", server+"  stop: true --password Zq8x1Lm4Vb7n\ntrials: 1\n"+light)
+	for range 2 {
+		contains(t, u.Expect(0, "apply", "r", "r.yaml").Stdout, "1 job kept")
+		u.Expect(0, "wait", "r")
+	}
+	equal(t, "the count of trials run", len(glob(u, "runs/r/jobs/*/*/trials/*")), 1)
+}
+
 func TestLogsArePrivateUntilSharedButResultsAreNot(t *testing.T) {
 	u := newUser(t)
 	u.Write("result.json", clientResult)
