@@ -105,6 +105,29 @@ func TestAHungServerFailsItsJobWithoutAnIdleHour(t *testing.T) {
 	}
 }
 
+func TestAServerThatHaltsBeforeItListensIsReportedButOneAtWorkIsNot(t *testing.T) {
+	u := newUser(t)
+	needProc(t)
+	finish(u, 1, `
+max-parallel: 4
+matrix:
+  how:
+    - {name: halts, run: "echo Loading weights; sleep 3600"}
+    - {name: computes, run: "while ((SECONDS < 3)); do :; done"}
+    - {name: polls, run: "while ((SECONDS < 3)); do sleep 0.1; done"}
+    - {name: elsewhere, run: "ln -s $(command -v sleep) ssh; ./ssh 3"}
+env: {HOW: "${{ how.run }}"}
+server:
+  command: eval "$HOW"; echo gave up at ${{ port }}; exit 7
+  hang-timeout: 500ms
+`+light)
+	status := u.Status("r")
+	equal(t, "the cause", status.Job("halts").Cause, "the server hung")
+	for _, name := range []string{"computes", "polls", "elsewhere"} {
+		contains(t, status.Job(name).Cause, "gave up")
+	}
+}
+
 func TestAServerKilledBySignal9IsNotBlamedOnALineOfItsLog(t *testing.T) {
 	u := newUser(t)
 	finish(u, 1, `

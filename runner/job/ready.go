@@ -38,6 +38,7 @@ type readiness struct {
 	server       *server
 	load         model.Load
 	activity     *activity
+	stall        stallDetector
 	emptyAnswers int
 	lastAnswer   string
 }
@@ -61,6 +62,9 @@ func (s *server) awaitReady(ctx context.Context, l model.Load) error {
 		if waiting.patience > 0 && r.activity.idleFor(waiting.patience) {
 			return r.giveUp(waiting)
 		}
+		if r.hasStalled(waiting.answer) {
+			return s.explained(hung("it does not listen, and has written no new line and used no CPU or disk", r.firstAnswerPatience()))
+		}
 		select {
 		case <-time.After(pause):
 		case <-starting.Done():
@@ -70,6 +74,18 @@ func (s *server) awaitReady(ctx context.Context, l model.Load) error {
 		return s.whyEnded(ctx)
 	}
 	return s.explained(Fail("the server was not ready within "+model.Span(timeout.Seconds()), r.lastAnswer))
+}
+
+// hasStalled reports whether a server has come to a halt before it listens. A stop command, or further nodes,
+// suggest that some of it runs where it cannot be seen.
+func (r *readiness) hasStalled(answer error) bool {
+	s := r.server
+	inSight := s.isOwn() && len(s.job.Stop) == 0 && len(s.shell.place.allocation.Hosts) == 1
+	if !inSight || !errors.Is(answer, syscall.ECONNREFUSED) {
+		return false
+	}
+	patience := r.firstAnswerPatience()
+	return r.stall.stalledFor(patience) && r.activity.idleFor(patience)
 }
 
 // show tells the user of an answer that differs from the last.

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -40,3 +41,12 @@ func Args(pid int) []byte {
 	args, _ := unix.SysctlRaw("kern.procargs2", pid) // it may have gone
 	return args
 }
+
+// Executable returns the path that this program was started from.
+func Executable() string {
+	path, _ := os.Executable() // the kernel always gives one
+	return path
+}
+
+// UsageOf is not known on macOS without cgo.
+func UsageOf(int) (Usage, error) { return Usage{}, errors.ErrUnsupported }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -47,4 +48,37 @@ func All() (all []Process) {
 func Args(pid int) []byte {
 	args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may have gone
 	return args
+}
+
+// Executable returns a path that runs this program for as long as this process lives, even if its file has been deleted.
+func Executable() string {
+	own := fmt.Sprintf("/proc/%d/exe", os.Getpid())
+	if path, err := os.Readlink(own); err == nil && !strings.HasSuffix(path, " (deleted)") {
+		return path
+	}
+	return own
+}
+
+// UsageOf fails for a process that has gone, or is another user's.
+func UsageOf(pid int) (Usage, error) {
+	const tick = 10 * time.Millisecond // USER_HZ
+	stat, statErr := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	counters, err := os.ReadFile(fmt.Sprintf("/proc/%d/io", pid))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if statErr != nil || err != nil || len(fields) < 15 {
+		return Usage{}, os.ErrNotExist
+	}
+	usage := Usage{InDiskWait: fields[0] == "D"}
+	for _, field := range fields[11:15] { // its own, and that of the children it has waited for
+		ticks, _ := strconv.Atoi(field)
+		usage.CPU += time.Duration(ticks) * tick
+	}
+	for line := range strings.Lines(string(counters)) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		if name == "rchar" || name == "wchar" || name == "read_bytes" { // the last counts files that are mapped
+			count, _ := strconv.ParseInt(value, 10, 64)
+			usage.Bytes += count
+		}
+	}
+	return usage, nil
 }

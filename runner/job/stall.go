@@ -1,0 +1,62 @@
+package job
+
+import (
+	"slices"
+	"time"
+
+	"sweeptui/runner/proc"
+)
+
+// launchers start a server somewhere else, where its work cannot be seen from here.
+var launchers = []string{
+	"docker", "docker-compose", "podman", "nerdctl", "ctr", "kubectl", "oc", "helm", "systemd-run", "systemctl", "journalctl",
+	"ssh", "pdsh", "srun", "salloc", "sbatch", "mpirun", "mpiexec", "prterun", "ray", "modal", "sky", "tail",
+}
+
+// A stallDetector tells whether the job's processes have all stopped working, as in a deadlock or at a prompt.
+// Whatever it cannot see counts as work, since a start that is cut off by mistake costs up to an hour.
+type stallDetector struct {
+	since  time.Time
+	before map[proc.ID]proc.Usage // as of then
+	looked time.Time
+}
+
+// stalledFor reports whether the same processes have done next to nothing for so long.
+func (d *stallDetector) stalledFor(limit time.Duration) bool {
+	const looksInLimit = 20
+	if time.Since(d.looked) < limit/looksInLimit {
+		return false
+	}
+	d.looked = time.Now()
+	now, visible := usageOfJob()
+	if !visible || hasWorked(d.before, now, limit) {
+		d.since = time.Now()
+		d.before = now
+	}
+	return time.Since(d.since) >= limit
+}
+
+func usageOfJob() (usage map[proc.ID]proc.Usage, visible bool) {
+	usage = map[proc.ID]proc.Usage{}
+	for _, p := range proc.Descendants() {
+		used, err := proc.UsageOf(p.PID)
+		if err != nil || used.InDiskWait || slices.Contains(launchers, p.Name) {
+			return nil, false
+		}
+		usage[p.ID] = used
+	}
+	return usage, true
+}
+
+// hasWorked allows for the timers and heartbeats of a program that only waits.
+func hasWorked(before, now map[proc.ID]proc.Usage, period time.Duration) bool {
+	const idleBytes = 1 << 20
+	idleCPU := period / 200
+	for id, used := range now {
+		earlier, known := before[id]
+		if !known || used.CPU-earlier.CPU > idleCPU || used.Bytes-earlier.Bytes > idleBytes {
+			return true
+		}
+	}
+	return len(now) == 0 || len(now) != len(before)
+}
