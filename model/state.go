@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -245,6 +246,9 @@ func keepFirst(slot **Event, e *Event) {
 func compareEvents(a, b *Event) int {
 	if order := cmp.Or(a.Try-b.Try, a.Time.Compare(b.Time)); order != 0 {
 		return order
+	}
+	if reflect.DeepEqual(a, b) { // one that is read again, which is common and much quicker to tell
+		return 0
 	}
 	return cmp.Compare(Hash(a), Hash(b))
 }

@@ -40,6 +40,12 @@ func (r *Run) HasBinary(binary string) (bool, error) {
 	return bytes.Equal(own, other), err
 }
 
+func (r *Run) hasThisBinary() bool {
+	self, selfErr := os.Executable()
+	same, err := r.HasBinary(self)
+	return selfErr == nil && err == nil && same
+}
+
 // replacedPrefix begins the names of the run's earlier binaries.
 const replacedPrefix = "replaced-"
 

@@ -49,8 +49,13 @@ func (r *Run) ForgetEnvironments(submissions ...string) {
 	for _, submission := range submissions {
 		_ = os.Remove(r.environmentPath(submission)) // gone already if the run has ended before
 	}
-	left, _ := fs.Glob(os.DirFS(r.Private), "*.env") // the pattern is valid
-	if len(left) == 0 {
+	r.removePrivateIfUnused()
+}
+
+func (r *Run) removePrivateIfUnused() {
+	environments, _ := fs.Glob(os.DirFS(r.Private), "*.env") // the patterns are valid
+	notes, _ := fs.Glob(os.DirFS(r.Private), "*"+cleanUpSuffix)
+	if len(environments)+len(notes) == 0 {
 		_ = os.Remove(filepath.Join(r.Private, headerFile))
 		_ = os.Remove(r.Private) // it stays if a new submission has just come
 	}
@@ -65,7 +70,7 @@ func (r *Run) ForgetAllEnvironments() error {
 			errs = append(errs, err)
 		}
 	}
-	r.ForgetEnvironments()
+	r.removePrivateIfUnused()
 	return errors.Join(errs...)
 }
 
@@ -85,6 +90,7 @@ func ForgetOrphanedEnvironments() {
 		run.Private = private
 		if run.Gone() && !run.beingMade() {
 			_ = run.ForgetAllEnvironments() // the next command tries again
+			run.ForgetCleanUps()
 		}
 	}
 }

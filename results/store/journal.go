@@ -50,7 +50,7 @@ func (j *Journal) Append(events ...*model.Event) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	var lines bytes.Buffer
-	if err := encodeEvents(&lines, events); err != nil {
+	if err := encodeEvents(&lines, events, true); err != nil {
 		return err
 	}
 	return j.run.withReserve(func() error {
@@ -70,17 +70,6 @@ func (j *Journal) Append(events ...*model.Event) error {
 // Close closes the file.
 func (j *Journal) Close() error { return j.file.Close() }
 
-func encodeEvents(w io.Writer, events []*model.Event) error {
-	lines := encoder(w)
-	for _, e := range events {
-		e.Time = time.Now().UTC()
-		if err := lines.Encode(e); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Full reports whether err is a full disk or quota.
 func Full(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
@@ -99,7 +88,9 @@ func (r *Run) Request(events ...*model.Event) error {
 	for _, e := range events {
 		e.Request = name
 	}
+	// The supervisor is the run's own binary, and another version may not know a shared line.
+	share := len(events) >= manyJobs && r.hasThisBinary()
 	return r.withReserve(func() error {
-		return writeWith(r.path("requests", name+".jsonl"), 0o666, func(w io.Writer) error { return encodeEvents(w, events) })
+		return writeWith(r.path("requests", name+".jsonl"), 0o666, func(w io.Writer) error { return encodeEvents(w, events, share) })
 	})
 }

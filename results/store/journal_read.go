@@ -60,14 +60,14 @@ func (r *Run) readJournal(path string, at *position, u *model.Update) error {
 			bad = append(bad, badLine{at.Lines, line, cause})
 			continue
 		}
-		u.Events = append(u.Events, e)
+		u.Events = e.appendTo(u.Events)
 		bad = withoutTorn(bad, line)
 	}
 
 	// Progress is of the moment, so nothing is lost with a line of it.
 	if progress != nil {
 		if e, cause := decodeEvent(progress); cause == nil {
-			u.Events = append(u.Events, e)
+			u.Events = append(u.Events, e.Event)
 		}
 	}
 	for _, line := range bad {
@@ -109,16 +109,16 @@ func withoutTorn(bad []badLine, good []byte) []badLine {
 }
 
 // decodeEvent accepts fields, kinds and metrics that it does not know, since a newer version may have written them.
-func decodeEvent(line []byte) (*model.Event, error) {
-	e := new(model.Event)
-	if err := json.Unmarshal(line, e); err != nil {
-		return nil, err
+func decodeEvent(line []byte) (journalLine, error) {
+	e := journalLine{Event: new(model.Event)}
+	if err := json.Unmarshal(line, &e); err != nil {
+		return e, err
 	}
 	switch {
 	case e.Kind == "":
-		return nil, errors.New("it has no kind")
+		return e, errors.New("it has no kind")
 	case e.Kind == model.Measured && (e.Measurement == nil || e.Job == "" || e.Attempt < 1):
-		return nil, errors.New("the trial lacks its job, attempt or measurement")
+		return e, errors.New("the trial lacks its job, attempt or measurement")
 	}
 	return e, nil
 }

@@ -75,12 +75,13 @@ func (r *Reader) Read() (u model.Update, err error) {
 	// Plans come after requests, so that no request is seen before the revision that it follows.
 	err = errors.Join(r.readRequests(&u), r.readSupervisors(&u), r.readPlans(&u))
 	for _, e := range u.Events {
-		if e.Kind == model.Submitting || e.Kind == model.Submitted || e.Kind == model.Released {
+		// An attempt that ended in the queue has no journal to look for.
+		if e.Kind == model.Submitting || e.Kind == model.Submitted || e.Kind == model.Released && e.JournalSize > 0 {
 			r.Follow(r.run.Attempt(e.Job, e.Attempt))
 		}
 	}
 	for _, e := range u.Events {
-		if t := r.at.Live[attemptID{e.Job, e.Attempt}]; e.Kind == model.Released {
+		if t := r.at.Live[attemptID{e.Job, e.Attempt}]; t != nil && e.Kind == model.Released {
 			t.Released = true
 			t.Size = max(t.Size, e.JournalSize)
 		}

@@ -56,7 +56,7 @@ func TestARunThatIsMovedOrDeletedLeavesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
-			start(u, waitsForGo)
+			start(u, strings.Replace(waitsForGo, "stop: ", "stop: ${{ sweeptui }} --help >/dev/null && ", 1))
 			awaitFile(t, u, "starts")
 			if c.unsupervised {
 				killTogether(running(u, "supervise"))
@@ -64,6 +64,33 @@ func TestARunThatIsMovedOrDeletedLeavesNothing(t *testing.T) {
 			testenv.Eventually(t, "the run is taken away", func() bool { return c.takeAway(u) == nil })
 			testenv.Eventually(t, "no process is left", func() bool { return len(u.Processes()) == 0 })
 			equal(t, "the servers started", u.Read("starts"), "1\n")
+			equal(t, "the stop commands run", u.Read("stops"), "1\n")
+			equal(t, "the count of saved environments", len(savedEnvironments(u)), 0)
+			equal(t, "the count of directories in the run's place", len(glob(u, "runs/*")), 0)
+		})
+	}
+}
+
+func TestStopRunsIfBothJobProcessesAreKilledAndTheRunIsRemoved(t *testing.T) {
+	t.Parallel()
+	needProc(t)
+	for _, how := range []string{"moved", "deleted"} {
+		t.Run(how, func(t *testing.T) {
+			u := newUser(t)
+			sweep := strings.Replace(waitsForGo, "echo ${{ n }} >> starts;", "(setsid sleep 600 &); echo ${{ n }} >> starts;", 1)
+			start(u, strings.Replace(sweep, "stop: ", "stop: ${{ sweeptui }} --help >/dev/null && ", 1))
+			awaitFile(t, u, "starts")
+			supervisor := running(u, "supervise")[0]
+			_ = syscall.Kill(supervisor.PID, syscall.SIGSTOP) // so that it finds both done at once
+			killTogether(running(u, "job"))
+			if err := os.Rename(u.Path("runs/r"), u.Path("moved")); err != nil {
+				t.Fatal(err)
+			}
+			if how == "deleted" {
+				testenv.Eventually(t, "the run is deleted", func() bool { return os.RemoveAll(u.Path("moved")) == nil })
+			}
+			_ = syscall.Kill(supervisor.PID, syscall.SIGCONT)
+			testenv.Eventually(t, "no process is left", func() bool { return len(u.Processes()) == 0 })
 			equal(t, "the stop commands run", u.Read("stops"), "1\n")
 			equal(t, "the count of saved environments", len(savedEnvironments(u)), 0)
 			equal(t, "the count of directories in the run's place", len(glob(u, "runs/*")), 0)
@@ -196,6 +223,10 @@ func TestCancellingALongQueueWritesLittle(t *testing.T) {
 	})
 	if err != nil || entries > 50 {
 		t.Errorf("the run has %d files and directories (%v)", entries, err)
+	}
+	written := u.Read(glob(u, "runs/r/requests/*")[0]) + u.Read("runs/r/supervisors/1/journal.jsonl")
+	if len(written) > 50*jobs {
+		t.Errorf("the request and the supervisor's journal have %d bytes", len(written))
 	}
 }
 

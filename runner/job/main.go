@@ -41,20 +41,23 @@ func Args(a store.Attempt) []string {
 func Main(args []string, findClient ClientFinder) (int, error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	attempt, err := attemptOf(args)
-	if err != nil {
-		return 0, err
+	if len(args) != 4 {
+		return 0, errors.New("this command is for the supervisor")
 	}
+	attempt, openErr := attemptOf(args)
 	reaper, err := proc.NewReaper()
 	if err != nil {
 		return 0, err
 	}
 	p := process{attempt: attempt, findClient: findClient, reaper: reaper, signals: signals}
+	if takeVariable(executor.CleanUpVariable) != "" {
+		return executor.ExitSucceeded, p.cleanUpAfterBoth(args[3])
+	}
+	if openErr != nil {
+		return 0, openErr
+	}
 	if port := takeNumber(portVariable); port != 0 {
 		return p.work(port)
-	}
-	if takeVariable(executor.CleanUpVariable) != "" {
-		return executor.ExitSucceeded, p.cleanUpAfterBoth()
 	}
 	return p.monitor()
 }
@@ -68,9 +71,6 @@ type process struct {
 }
 
 func attemptOf(args []string) (store.Attempt, error) {
-	if len(args) != 4 {
-		return store.Attempt{}, errors.New("this command is for the supervisor")
-	}
 	run, err := store.Open(args[0])
 	if err != nil {
 		return store.Attempt{}, err
@@ -79,7 +79,11 @@ func attemptOf(args []string) (store.Attempt, error) {
 	if err != nil {
 		return store.Attempt{}, err
 	}
-	return run.Attempt(args[1], number), nil
+	attempt := run.Attempt(args[1], number)
+	if attempt.Token() != args[3] {
+		return store.Attempt{}, errors.New("another run has taken the place of " + run.Dir)
+	}
+	return attempt, nil
 }
 
 // takeVariable reads and removes a variable that is meant for this process alone.

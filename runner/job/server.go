@@ -158,7 +158,9 @@ func (s *server) stop() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), s.stopTimeout)
 	defer cancel()
-	if err := s.shell.run(ctx, stopCommand, s.job.Stop, nil); err != nil {
+	// The run, with its binary, may have been moved or deleted since the job began.
+	self := model.Params{{Name: "sweeptui", Value: model.ValueOf(proc.Executable())}}
+	if err := s.shell.run(ctx, stopCommand, s.job.Stop, self); err != nil {
 		s.recorder.note("the stop command failed: %v", err)
 	}
 	proc.StopDescendants(grace)

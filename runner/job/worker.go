@@ -84,6 +84,7 @@ func (p process) work(port int) (int, error) {
 	ctx, abort := context.WithCancelCause(context.Background())
 	defer abort(nil)
 	w := p.newWorker(recorder, assignment, port, lifeline, abort)
+	w.noteCleanUp(assignment)
 	p.abortWhenDue(ctx, abort, w.job.Resources.Timeout)
 
 	outcome := w.outcome(ctx, w.run(ctx))

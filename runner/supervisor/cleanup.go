@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"sweeptui/model"
 	"sweeptui/runner/policy"
 )
 
@@ -15,11 +16,7 @@ func (s *supervisor) cleanUp(ctx context.Context, a policy.ActiveAttempt) bool {
 	if a.Started == nil || a.CleanedUp != nil {
 		return true
 	}
-	environment, _, err := s.run.Environment(a.Submission())
-	if err != nil {
-		environment = os.Environ() // a stop command seldom needs more
-	}
-	done, err := s.executor.CleanUp(ctx, s.launchOf(a, environment), *a.Started.Node)
+	done, err := s.executor.CleanUp(ctx, s.launchOf(a, s.cleanUpEnvironment(a)), *a.Started.Node)
 	if err != nil {
 		log.Printf("cleaning up after %s: %v", a.Job.Name, err)
 		return true
@@ -30,23 +27,62 @@ func (s *supervisor) cleanUp(ctx context.Context, a policy.ActiveAttempt) bool {
 	return done
 }
 
-// abandonRun stops the jobs of a run that has been deleted or moved, since nothing could stop them later.
+func (s *supervisor) cleanUpEnvironment(a policy.ActiveAttempt) []string {
+	environment, _, err := s.run.Environment(a.Submission())
+	if err != nil {
+		return os.Environ() // a stop command seldom needs more
+	}
+	return environment
+}
+
+// abandonRun stops the jobs of a run that has been deleted or moved, and sees that each
+// is cleaned up after, since nothing could do either later.
 func (s *supervisor) abandonRun(ctx context.Context) error {
+	attempts := policy.WithExecutor(s.state)
+	environments := map[string][]string{} // by submission
+	for _, a := range attempts {
+		if environments[a.Submission()] == nil {
+			environments[a.Submission()] = s.cleanUpEnvironment(a)
+		}
+	}
 	if err := s.run.ForgetAllEnvironments(); err != nil {
 		log.Print(err)
 	}
-	handles := s.handles(policy.WithExecutor(s.state))
-	for len(handles) > 0 {
-		err := s.executor.Cancel(ctx, handles)
-		if err == nil {
-			break
+	for pause := s.pace.Eager; len(attempts) > 0; pause = min(2*pause, s.pace.Quiet) {
+		if err := s.executor.Cancel(ctx, s.handles(attempts)); err != nil {
+			log.Print(err)
 		}
-		log.Print(err)
 		select {
 		case <-ctx.Done():
-			return err
-		case <-time.After(s.pace.Quiet):
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+		attempts = s.cleanUpEnded(ctx, attempts, environments)
+	}
+	s.run.ForgetCleanUps()
+	return nil
+}
+
+// cleanUpEnded returns the attempts of an abandoned run that may still be alive. The others' journals cannot
+// say whether they have cleaned up, so each gets a clean-up, which does only what is left.
+func (s *supervisor) cleanUpEnded(ctx context.Context, attempts []policy.ActiveAttempt, environments map[string][]string) (alive []policy.ActiveAttempt) {
+	statuses, err := s.executor.Poll(ctx, s.handles(attempts))
+	if err != nil {
+		log.Print(err)
+		return attempts
+	}
+	for _, a := range attempts {
+		if status, known := statuses[s.dir(a).Token()]; known && status.Ended == nil {
+			alive = append(alive, a)
+			continue
+		}
+		var node model.Node
+		if a.Started != nil {
+			node = *a.Started.Node
+		}
+		if _, err := s.executor.CleanUp(ctx, s.launchOf(a, environments[a.Submission()]), node); err != nil {
+			log.Printf("cleaning up after %s: %v", a.Job.Name, err)
 		}
 	}
-	return nil
+	return alive
 }

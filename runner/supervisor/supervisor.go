@@ -31,6 +31,7 @@ type supervisor struct {
 	state        *model.State
 	history      model.Update // for the index
 	indexed      int          // how many of its events the index has
+	unindexed    int          // how many of the rest it would be quicker to read from the index
 	indexedPlans int
 
 	polls            pollTimer
@@ -110,7 +111,7 @@ func supervise(ctx context.Context, run *store.Run, lease *heldLease) (moreWork 
 		}
 	}
 	// A viewer first writes its request and then looks at the lease, and we do the reverse, so one of us sees the other.
-	if err := errors.Join(s.saveIndex(), run.ReleaseLease(lease.Lease), s.refresh()); err != nil {
+	if err := errors.Join(s.saveLastIndex(), run.ReleaseLease(lease.Lease), s.refresh()); err != nil {
 		return false, err
 	}
 	return !s.state.Over(), nil
@@ -143,13 +144,15 @@ func (s *supervisor) step(ctx context.Context) error {
 	return nil
 }
 
+// largePlan is the count of jobs from which a plan is slow to read, and its index takes megabytes.
+const largePlan = 5000
+
 // indexIsBehind reports whether a new index would save the run's readers, its jobs among them, much time.
 func (s *supervisor) indexIsBehind() bool {
-	const largePlan = 5000 // jobs
 	if s.indexedPlans < len(s.history.Plans) && len(s.state.Plan.Jobs) >= largePlan {
 		return true
 	}
-	return len(s.history.Events)-s.indexed > max(500, s.indexed/10)
+	return s.unindexed > max(500, s.indexed/10)
 }
 
 func (s *supervisor) refresh() error {
@@ -168,6 +171,11 @@ func (s *supervisor) fold(update model.Update) {
 		if e.Kind != model.Progressed {
 			s.history.Events = append(s.history.Events, e)
 		}
+		// The cancels and endings of a queue share a line of a journal.
+		endsInQueue := e.Kind == model.CancelRequested || e.Kind == model.Released && e.JournalSize == 0
+		if e.Kind != model.Progressed && !endsInQueue {
+			s.unindexed++
+		}
 	}
 }
 
@@ -180,11 +188,20 @@ func (s *supervisor) record(events ...*model.Event) error {
 	return nil
 }
 
+// saveLastIndex leaves an index of the whole run, unless that is large and would hold little that is new.
+func (s *supervisor) saveLastIndex() error {
+	if len(s.state.Plan.Jobs) >= largePlan && !s.indexIsBehind() {
+		return nil
+	}
+	return s.saveIndex()
+}
+
 func (s *supervisor) saveIndex() error {
 	if err := s.refresh(); err != nil {
 		return err
 	}
 	s.indexed = len(s.history.Events)
+	s.unindexed = 0
 	s.indexedPlans = len(s.history.Plans)
 	events := slices.Clip(s.history.Events)
 	for _, job := range s.state.Jobs {
@@ -214,6 +231,7 @@ func (s *supervisor) finish(ctx context.Context) error {
 		ended.Why = fmt.Sprintf("collecting the artifacts failed: %v; see %s", err, s.run.SupervisorLog())
 	}
 	s.run.ForgetEnvironments(s.submissions()...)
+	s.run.ForgetCleanUps() // of nodes that have failed
 	return s.record(ended)
 }
 

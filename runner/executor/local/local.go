@@ -134,7 +134,7 @@ func (*Executor) Cancel(_ context.Context, handles []executor.Handle) error {
 }
 
 // CleanUp starts a process that bears the attempt's token, so Poll takes the attempt to be alive until that has ended.
-func (e *Executor) CleanUp(_ context.Context, launch executor.Launch, node model.Node) (bool, error) {
+func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node model.Node) (bool, error) {
 	token := launch.Attempt.Token()
 	if e.cleanUps[token] {
 		delete(e.cleanUps, token)
@@ -143,6 +143,12 @@ func (e *Executor) CleanUp(_ context.Context, launch executor.Launch, node model
 	variables := []string{executor.CleanUpVariable + "=1"}
 	if len(node.Devices) > 0 {
 		variables = append(variables, e.pool(launch).Variable+"="+strings.Join(node.Devices, ","))
+	}
+	if launch.Attempt.Run.Gone() {
+		// Its binary and its logs have gone with it, and no other job waits for us.
+		cmd := exec.CommandContext(ctx, proc.Executable(), launch.Args...)
+		cmd.Env = slices.Concat(launch.Environment, variables)
+		return true, cmd.Run()
 	}
 	if _, err := e.start(launch, variables, nil); err != nil {
 		return false, err

@@ -31,6 +31,9 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 	if len(launch.Job.Stop) == 0 {
 		return true, nil // Slurm has ended the processes, and nothing else is to be done
 	}
+	if launch.Attempt.Run.Gone() {
+		return true, nil // a new job would have no binary to run
+	}
 	token := launch.Attempt.Token()
 	name := token + "-stop"
 	records, err := e.queue(ctx, []executor.Handle{{Token: token}, {Token: name}})

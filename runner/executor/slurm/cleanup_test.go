@@ -19,11 +19,16 @@ func withStop(sweep string) string {
 		"server:\n  stop: echo ${{ job }} $SLURMD_NODENAME >>stops\n  command: |\n    echo ${{ job }} >>starts\n", 1)
 }
 
-// killBothProcesses kills the monitor and the worker of an allocation so that neither can clean up after the other.
-func (l *login) killBothProcesses(id string) bool {
-	victims := slices.DeleteFunc(l.Processes(), func(p testenv.Descendant) bool {
+// jobProcesses returns the monitor and the worker of an allocation.
+func (l *login) jobProcesses(id string) []testenv.Descendant {
+	return slices.DeleteFunc(l.Processes(), func(p testenv.Descendant) bool {
 		return p.Getenv("SLURM_JOB_ID") != id || len(p.Args) < 2 || p.Args[1] != "job"
 	})
+}
+
+// killBothProcesses kills them so that neither can clean up after the other.
+func (l *login) killBothProcesses(id string) bool {
+	victims := l.jobProcesses(id)
 	for _, p := range victims {
 		_ = syscall.Kill(p.PID, syscall.SIGSTOP)
 	}
@@ -106,6 +111,20 @@ func movedRun(_ *testing.T, l *login) {
 	l.awaitID("n2") // which can only wait
 	jobs := l.jobsLater()
 	l.moveRun()
+	l.wantNothingLeft(jobs)
+	l.wantOneStopOn(l.cluster.Job(id).Nodes)
+}
+
+func killedAndDeleted(t *testing.T, l *login) {
+	l.submit(withStop(sweep(1, hangsOnce)))
+	id := l.awaitHang("n1")
+	jobs := l.jobsLater()
+	l.killLoginSide()
+	for _, p := range l.jobProcesses(id) {
+		_ = syscall.Kill(p.PID, syscall.SIGSTOP) // so that neither notices that the run has gone
+	}
+	testenv.Eventually(t, "the run is deleted", func() bool { return os.RemoveAll(l.Path("runs/s")) == nil })
+	l.killBothProcesses(id)
 	l.wantNothingLeft(jobs)
 	l.wantOneStopOn(l.cluster.Job(id).Nodes)
 }

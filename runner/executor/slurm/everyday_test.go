@@ -43,6 +43,7 @@ func TestEverydayUse(t *testing.T) {
 			{"stop runs after both job processes are killed", bothProcessesKilled},
 			{"stop runs after Slurm has killed the whole job", wholeJobKilled},
 			{"a moved run leaves nothing", movedRun},
+			{"a job that is killed after its run is deleted leaves nothing", killedAndDeleted},
 			{"a time limit over the partition's is refused, and an edit cures it", overPartitionLimit},
 			{"a node that cannot see the run says so", unsharedRun},
 		}

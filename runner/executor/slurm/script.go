@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -12,34 +13,44 @@ import (
 )
 
 // jobScript runs the job process, and outlives it. If that is killed, the allocation is held until
-// a second process has cleaned up. Its arguments are the job's command and executor.CleanUpVariable.
+// a second process has cleaned up. Its arguments are the binary, the job's arguments and executor.CleanUpVariable.
+// The binary is kept open, so that it can be run again even if the run has been moved or deleted.
 //
 // The first lines pass the job's CPUs on to srun. Before Slurm 23.11, it would give each worker one. Since then it
 // refuses to start if a site's limit on memory per CPU has raised the count in one variable and not the other.
 const jobScript = `[ -z "$SLURM_CPUS_PER_TASK" ] || export SRUN_CPUS_PER_TASK="$SLURM_CPUS_PER_TASK"
 case $SLURM_TRES_PER_TASK in *,*) ;; cpu[=:]*) unset SLURM_TRES_PER_TASK ;; esac
-%[1]s &
+binary=%[1]s
+[ ! -r "$binary" ] || exec 8<"$binary"
+"$binary" %[2]s 8<&- &
 job=$!
 trap 'signalled=yes; kill -TERM $job 2>/dev/null' TERM INT HUP
 trap 'signalled=yes' USR1 USR2
 while signalled=; wait $job; code=$?; [ -n "$signalled" ] && [ $code -gt 128 ]; do :; done
-[ $code -le 128 ] || %[2]s=1 %[1]s
+[ -x "$binary" ] || binary=/proc/$$/fd/8
+[ $code -le 128 ] || %[3]s=1 "$binary" %[2]s
 exit $code`
 
 func batchScript(launch executor.Launch) (string, error) {
-	command, err := jobCommand(launch)
-	return fmt.Sprintf(jobScript, command, executor.CleanUpVariable), err
+	binary, binaryErr := quote(jobBinary(launch))
+	args, argsErr := quote(launch.Args...)
+	return fmt.Sprintf(jobScript, binary, args, executor.CleanUpVariable), cmp.Or(binaryErr, argsErr)
 }
 
 // jobCommand returns the shell command that starts the job process.
 func jobCommand(launch executor.Launch) (string, error) {
+	return quote(slices.Concat([]string{jobBinary(launch)}, launch.Args)...)
+}
+
+func jobBinary(launch executor.Launch) string {
 	binary := launch.Plan.Slurm.Binary
-	if binary == "" {
-		binary = launch.Attempt.Run.Binary()
-	} else if !filepath.IsAbs(binary) {
-		binary = filepath.Join(launch.Plan.Dir, binary)
+	switch {
+	case binary == "":
+		return launch.Attempt.Run.Binary()
+	case filepath.IsAbs(binary):
+		return binary
 	}
-	return quote(slices.Concat([]string{binary}, launch.Args)...)
+	return filepath.Join(launch.Plan.Dir, binary)
 }
 
 func quote(words ...string) (string, error) {
