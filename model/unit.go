@@ -1,8 +1,8 @@
 package model
 
 import (
-	"fmt"
 	"math"
+	"strconv"
 )
 
 // A Unit is what a metric's figures count. Its text is the symbol that follows a figure.
@@ -36,11 +36,11 @@ func Figure(v float64) string {
 	size := math.Abs(v)
 	switch {
 	case size >= 100 || size == 0:
-		return fmt.Sprintf("%.0f", v)
+		return strconv.FormatFloat(v, 'f', 0, 64)
 	case size >= 10:
-		return fmt.Sprintf("%.1f", v)
+		return strconv.FormatFloat(v, 'f', 1, 64)
 	case size >= 0.1:
-		return fmt.Sprintf("%.2f", v)
+		return strconv.FormatFloat(v, 'f', 2, 64)
 	}
-	return fmt.Sprintf("%.3f", v)
+	return strconv.FormatFloat(v, 'f', 3, 64)
 }

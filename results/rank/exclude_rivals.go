@@ -3,9 +3,9 @@ package rank
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
+	"strconv"
 
 	"sweeptui/model"
 )
@@ -42,11 +42,17 @@ func (r *Row) load() load {
 type rivals struct {
 	fullestReplies map[string]*Row // by workload
 	lowestTTFT     map[load]*Row
+	fullestPrompts map[load]*Row
 	leastOutgrown  map[string]*Row // by workload
 }
 
 func findRivals(rows []Row) rivals {
-	found := rivals{fullestReplies: map[string]*Row{}, lowestTTFT: map[load]*Row{}, leastOutgrown: map[string]*Row{}}
+	found := rivals{
+		fullestReplies: map[string]*Row{},
+		lowestTTFT:     map[load]*Row{},
+		fullestPrompts: map[load]*Row{},
+		leastOutgrown:  map[string]*Row{},
+	}
 	for i := range rows {
 		r := &rows[i]
 		if !r.isRival() {
@@ -59,9 +65,14 @@ func findRivals(rows []Row) rivals {
 		if least := found.leastOutgrown[r.Config.Workload]; least == nil || r.tally.outgrownShare() < least.tally.outgrownShare() {
 			found.leastOutgrown[r.Config.Workload] = r
 		}
-		ttft := r.typical(model.TTFT)
+		if r.hasUnknownPromptLengths() {
+			if rival := found.fullestPrompts[r.load()]; rival == nil || r.meanPrompt() > rival.meanPrompt() {
+				found.fullestPrompts[r.load()] = r
+			}
+		}
+		ttft := r.pace.ttft
 		quickest := found.lowestTTFT[r.load()]
-		if ttft > 0 && (quickest == nil || ttft < quickest.typical(model.TTFT)) {
+		if ttft > 0 && (quickest == nil || ttft < quickest.pace.ttft) {
 			found.lowestTTFT[r.load()] = r
 		}
 	}
@@ -71,6 +82,7 @@ func findRivals(rows []Row) rivals {
 // judge raises the flags that come from setting a row beside its rivals.
 func (v rivals) judge(r *Row) {
 	v.judgeShortReplies(r)
+	v.judgeCutPrompts(r)
 	v.judgeWait(r)
 	v.judgeOutgrown(r)
 }
@@ -105,7 +117,7 @@ func (v rivals) judgeShortReplies(r *Row) {
 
 func (v rivals) judgeWait(r *Row) {
 	mayBeOverloaded := r.openLoop() && r.tally.sampled == 0 && !r.Has(FlagOverloaded)
-	mayBeQueueing := r.mostlyWaits() && !r.Has(FlagQueueing)
+	mayBeQueueing := r.pace.mostlyWaits && !r.Has(FlagQueueing)
 	if !mayBeOverloaded && !mayBeQueueing {
 		return
 	}
@@ -113,7 +125,7 @@ func (v rivals) judgeWait(r *Row) {
 	if rival == nil {
 		return
 	}
-	ttft, rivalTTFT := r.typical(model.TTFT), rival.typical(model.TTFT)
+	ttft, rivalTTFT := r.pace.ttft, rival.pace.ttft
 	if ttft <= queueFactor*rivalTTFT {
 		return
 	}
@@ -141,22 +153,27 @@ func (r *Row) mostlyWaits() bool {
 // judgeSaturation flags the rows that wait although a lower concurrency of their job serves as much.
 func judgeSaturation(rows []Row, margin float64) {
 	type job struct{ source, name, workload string }
-	jobOf := func(r *Row) job { return job{r.Config.Source, r.Config.Job, r.Config.Workload} }
-	suspects := map[job][]*Row{} // the closed loops of each job that has a row that waits
+	var jobs [][]*Row // the closed loops of each
+	indexes := map[job]int{}
+	var last job
+	var index int
 	for i := range rows {
 		r := &rows[i]
-		if r.Config.Job != "" && r.mostlyWaits() {
-			suspects[jobOf(r)] = nil
+		if r.Config.Job == "" || !r.closedLoop() || !r.isRival() {
+			continue
 		}
-	}
-	for i := range rows {
-		r := &rows[i]
-		loops, isSuspect := suspects[jobOf(r)]
-		if isSuspect && r.closedLoop() && r.isRival() {
-			suspects[jobOf(r)] = append(loops, r)
+		// The rows of a job mostly stand together, which saves looking it up.
+		if j := (job{r.Config.Source, r.Config.Job, r.Config.Workload}); j != last {
+			if _, seen := indexes[j]; !seen {
+				indexes[j] = len(jobs)
+				jobs = append(jobs, make([]*Row, 0, 8))
+			}
+			last = j
+			index = indexes[j]
 		}
+		jobs[index] = append(jobs[index], r)
 	}
-	forEach(slices.Collect(maps.Values(suspects)), func(loops *[]*Row) { judgeSaturationOfJob(*loops, margin) })
+	forEach(jobs, func(loops *[]*Row) { judgeSaturationOfJob(*loops, margin) })
 }
 
 func judgeSaturationOfJob(loops []*Row, margin float64) {
@@ -165,17 +182,17 @@ func judgeSaturationOfJob(loops []*Row, margin float64) {
 	next := 0
 	for _, r := range loops {
 		for loops[next].Config.Concurrency < r.Config.Concurrency {
-			if busiest == nil || loops[next].throughput() > busiest.throughput() {
+			if busiest == nil || loops[next].pace.throughput > busiest.pace.throughput {
 				busiest = loops[next]
 			}
 			next++
 		}
-		if busiest == nil || r.throughput() <= 0 || !r.mostlyWaits() {
+		if busiest == nil || r.pace.throughput <= 0 || !r.pace.mostlyWaits {
 			continue
 		}
-		if busiest.throughput() >= (1-margin)*r.throughput() {
-			r.warn(FlagQueueing, fmt.Sprintf("queueing, with a TTFT of %s and no more throughput than at concurrency %d",
-				milliseconds(r.typical(model.TTFT)), busiest.Config.Concurrency))
+		if busiest.pace.throughput >= (1-margin)*r.pace.throughput {
+			r.warn(FlagQueueing, "queueing, with a TTFT of "+milliseconds(r.pace.ttft)+
+				" and no more throughput than at concurrency "+strconv.Itoa(busiest.Config.Concurrency))
 		}
 	}
 }

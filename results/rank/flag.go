@@ -28,7 +28,7 @@ const (
 )
 
 // relativeFlags may be raised by another config's figures.
-var relativeFlags = []FlagName{FlagShort, FlagContext, FlagOverloaded, FlagQueueing, FlagProbe}
+var relativeFlags = []FlagName{FlagShort, FlagTokens, FlagContext, FlagOverloaded, FlagQueueing, FlagProbe}
 
 // A Flag is something that a reader must know about a row.
 type Flag struct {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/results/stats"
 )
 
 // A Point is a config on a plot of two metrics.
@@ -21,13 +22,25 @@ type Point struct {
 
 // Front places the rows that have both figures, from the best X to the worst, and marks their Pareto front.
 func (r *Ranking) Front(rows []*Row, x, y model.Metric) []Point {
-	rows = r.plottable(rows, x, y)
-	scoresX, scoresY := r.scores(rows, x), r.scores(rows, y)
-	points := make([]Point, len(rows))
-	for i, row := range rows {
-		points[i] = Point{
-			Row: row, X: row.Pooled(x).Value, Y: row.Pooled(y).Value, Excluded: !r.competes(row),
-			scoreX: scoresX[i], scoreY: scoresY[i],
+	points := make([]Point, 0, len(rows))
+	offered := false
+	for _, row := range rows {
+		valueX, valueY := row.Pooled(x), row.Pooled(y)
+		if !valueX.Known || !valueY.Known || row.Config.Replaced {
+			continue
+		}
+		offered = offered || row.Config.Rate > 0 || row.Config.Trace
+		points = append(points, Point{
+			Row: row, X: valueX.Value, Y: valueY.Value, Excluded: !r.competes(row),
+			scoreX: score(x, valueX.Value), scoreY: score(y, valueY.Value),
+		})
+	}
+	if offered {
+		rows = r.plottable(rows, x, y)
+		scoresX, scoresY := r.scores(rows, x), r.scores(rows, y)
+		for i := range points {
+			points[i].scoreX = scoresX[i]
+			points[i].scoreY = scoresY[i]
 		}
 	}
 	slices.SortFunc(points, func(a, b Point) int {
@@ -61,16 +74,16 @@ func (r *Ranking) competes(row *Row) bool {
 	return r.All || row.eligible(FlagMissing) && !row.Has(FlagQueueing)
 }
 
+// score gives a figure so that higher is better.
+func score(m model.Metric, v float64) float64 { return stats.WorseBy(m, 0, v) }
+
 // scores gives each row's figure so that higher is better. Servers that keep up with the same offered
 // rate have the same throughput, and so the same cost, but for noise. All of them get the best among them.
 func (r *Ranking) scores(rows []*Row, m model.Metric) []float64 {
 	scores := make([]float64, len(rows))
 	best := map[offer]float64{}
 	for i, row := range rows {
-		scores[i] = row.Pooled(m).Value
-		if m.LowerWins() {
-			scores[i] = -scores[i]
-		}
+		scores[i] = score(m, row.Pooled(m).Value)
 		if o, ok := offerOf(row.Config, m); ok && r.competes(row) {
 			if before, seen := best[o]; !seen || scores[i] > before {
 				best[o] = scores[i]
@@ -130,7 +143,9 @@ func (r *Ranking) ThroughputIsOffered(rows []*Row, m model.Metric) bool {
 
 func (r *Ranking) markFrontier() {
 	for _, rows := range r.ByWorkload() {
-		for _, p := range r.Front(rows, model.UserTPS, ThroughputMetric(rows)) {
+		throughput := ThroughputMetric(rows)
+		rows = slices.DeleteFunc(rows, func(row *Row) bool { return !r.competes(row) })
+		for _, p := range r.Front(rows, model.UserTPS, throughput) {
 			p.Row.Frontier = p.Front
 		}
 	}
@@ -152,17 +167,21 @@ func (r *Ranking) ByWorkload() [][]*Row {
 
 // ThroughputMetric picks the most telling throughput that at least half of the measured configs have.
 func ThroughputMetric(rows []*Row) model.Metric {
-	for _, m := range []model.Metric{model.OutputTPSPerGPU, model.TotalTPSPerGPU, model.OutputTPS} {
-		have, measured := 0, 0
-		for _, row := range rows {
-			if row.ValidTrials() > 0 {
-				measured++
-			}
+	preferred := [...]model.Metric{model.OutputTPSPerGPU, model.TotalTPSPerGPU, model.OutputTPS}
+	var have [len(preferred)]int
+	measured := 0
+	for _, row := range rows {
+		if row.ValidTrials() > 0 {
+			measured++
+		}
+		for i, m := range preferred {
 			if row.Pooled(m).Known {
-				have++
+				have[i]++
 			}
 		}
-		if 2*have >= measured {
+	}
+	for i, m := range preferred {
+		if 2*have[i] >= measured {
 			return m
 		}
 	}

@@ -2,6 +2,7 @@ package rank
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,8 +29,8 @@ func (r *Row) judgeLimits(limits []model.Limit) {
 			missed = append(missed, h.whyMissed())
 		} else if doubt := r.whyUnproven(limit); doubt != "" {
 			missed = append(missed, doubt)
-			// A search goes by the figure, since a lighter load would prove no more. Its answer is excluded all the same.
-			h.Met = r.Config.Search != nil
+			h.Met = false
+			h.Unproven = doubt
 		}
 		r.Limits = append(r.Limits, h)
 	}
@@ -96,6 +97,9 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 	if shortRepliesFlatter(limit.Metric) && t.repliesAreShort() && !r.lengthIsOnlyACap() {
 		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(t.deliveredShare()))
 	}
+	if t.filling && r.openLoop() && (stats.PerRequest(limit.Metric) || limit.Metric == model.Goodput) {
+		return fmt.Sprintf("%s is not yet met: the batch was still filling when the trial ended; raise load.duration", limit)
+	}
 	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials
 	measured := r.requestsUnder(limit)
 	if needed := limit.RequestsNeeded(); measured < needed && !t.uncounted && !awaitsTrials {
@@ -120,20 +124,21 @@ func (h Headroom) whyMissed() string {
 	if !h.Value.Known {
 		return "it has no figure to hold against " + h.Limit.String()
 	}
-	return formatMiss(h.Limit, h.Value.Value) + " misses " + h.Limit.String()
+	return h.Figure() + " misses " + h.Limit.String()
 }
 
-// formatMiss writes a figure with enough digits that it is seen to miss the limit.
-func formatMiss(limit model.Limit, v float64) string {
-	usual := limit.Metric.Format(v)
-	if usual != limit.Metric.Format(limit.Edge()) || v == limit.Edge() {
-		return usual
+// Figure writes the value, with more digits if rounding might hide that it misses the limit.
+func (h Headroom) Figure() string {
+	limit, v := h.Limit, h.Value.Value
+	usualRounding := 0.005*math.Abs(v) + 0.005
+	if limit.Met(v) || math.Abs(v-limit.Edge()) > usualRounding {
+		return limit.Metric.Format(v)
 	}
 	_, unit, _ := strings.Cut(limit.Metric.Format(1), " ")
 	var digits string
-	for decimals := 1; decimals <= 9; decimals++ {
+	for decimals := 1; decimals <= 15; decimals++ {
 		digits = strconv.FormatFloat(v, 'f', decimals, 64)
-		if digits != strconv.FormatFloat(limit.Edge(), 'f', decimals, 64) {
+		if rounded, _ := strconv.ParseFloat(digits, 64); !limit.Met(rounded) {
 			break
 		}
 	}

@@ -11,6 +11,8 @@ type Headroom struct {
 	Value model.Optional[float64] `json:"value"`
 	Share model.Optional[float64] `json:"headroom"` // of the limit; negative past it
 	Met   bool                    `json:"met"`
+	// Unproven says why the limit is not met although the figure is within it.
+	Unproven string `json:"unproven,omitempty"`
 }
 
 // A Row is a config's place in a ranking.
@@ -35,8 +37,15 @@ type Row struct {
 	Search          *SearchState            // of the search that it is a probe or the answer of
 
 	tally    tally
+	pace     pace
 	limited  bool            // it has limits and a trial, valid or not
 	estimate *stats.Estimate // of the ranked metric; nil if Value is unknown
+}
+
+// A pace holds the figures by which rows are set against each other. In a large ranking, fetching them again is slow.
+type pace struct {
+	ttft, throughput float64
+	mostlyWaits      bool
 }
 
 // readTrials fills in what follows from the config alone, when it is ranked by a metric.
@@ -48,6 +57,7 @@ func (r *Row) readTrials(by model.Metric) {
 	if c.Rate > 0 && !c.Breakdown.HasTurns() { // a rate of conversations is not one of requests
 		r.Offered = model.Known(c.Rate)
 	}
+	r.pace = pace{ttft: r.typical(model.TTFT), throughput: r.throughput(), mostlyWaits: r.mostlyWaits()}
 	r.Value = r.Pooled(by)
 	if r.Value.Known {
 		r.estimate = new(stats.NewEstimate(c, by))

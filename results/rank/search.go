@@ -118,7 +118,8 @@ func newProbe(r *Row) *Probe {
 		if h.Share.Known && (!p.Headroom.Known || h.Share.Value < p.Headroom.Value) {
 			p.Headroom = h.Share
 		}
-		if !h.Met && p.Reason == "" {
+		// A lighter load would prove no more, so a search goes by the figure. An unproven answer is excluded all the same.
+		if !h.Met && h.Unproven == "" && p.Reason == "" {
 			p.Reason = h.whyMissed()
 		}
 	}
@@ -209,7 +210,7 @@ func (s *SearchState) findBracket() {
 		belowAnswer = s.Answer
 		s.Answer = p
 	}
-	if a := s.Answer; a != nil && a.Step > 0 && a.row.mostlyWaits() && !a.row.limitsWait() {
+	if a := s.Answer; a != nil && a.Step > 0 && a.row.pace.mostlyWaits && !a.row.limitsWait() {
 		s.MayQueue = belowAnswer == nil || belowAnswer.Step < a.Step-1
 	}
 }

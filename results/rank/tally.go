@@ -21,6 +21,7 @@ type tally struct {
 	tokens            stats.TokenCounts
 	timedHere         bool // by the built-in client, whose trials name their window
 	tooShort          bool // some trial has no steady window
+	filling           bool // in some such trial, replies slowed as the batch grew
 	setToWhole        bool // some trial has one, and it is not used
 	sampled           int  // trials with enough samples to tell whether a queue grows
 	growing           int  // those in which it does
@@ -52,6 +53,7 @@ func (t *tally) add(trial *model.Trial) {
 	t.tokens.Add(trial)
 	t.timedHere = trial.Window != ""
 	t.tooShort = t.tooShort || trial.TooShort
+	t.filling = t.filling || stats.StillFilling(trial)
 	t.setToWhole = t.setToWhole || trial.Window == model.WholeTrial && !trial.TooShort
 	t.seconds += trial.Seconds
 	t.clientBound = cmp.Or(t.clientBound, trial.ClientBound)

@@ -42,3 +42,17 @@ func TestAConfigThatIsTooShortOnOneSideIsComparedWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestABatchThatIsStillFillingMeetsNoLimitOnLatency(t *testing.T) {
+	r := recorded(100, func(i int) model.Sample {
+		s := request(100, 400+2*float64(i))
+		s.Start = 600 * float64(i)
+		return s
+	})
+	r.Schedule = 60
+	c := offered(100.0/60, sampled("filling", r))
+	ranking := ranked(t, Options{By: e2e, SLO: limits(t, "tpot.mean <= 600ms")}, c)
+	wantRows(t, ranking, "filling excluded slo")
+	wantText(t, rowNamed(ranking, "filling").Reasons(), "still filling")
+	wantRows(t, ranked(t, Options{By: e2e}, c), "filling best")
+}

@@ -1,8 +1,14 @@
 package rank
 
 import (
+	"fmt"
+	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
@@ -72,6 +78,9 @@ func TestALimitOnAPercentileNeedsEnoughRequests(t *testing.T) {
 	r := ranked(t, Options{By: e2e, SLO: limits(t, "ttft.p99 <= 200ms")}, few, enough)
 	wantRows(t, r, "enough best", "few excluded slo")
 	wantText(t, rowNamed(r, "few").Reasons(), "not yet met: it needs 100 requests, and has 96")
+	if h := rowNamed(r, "few").Limits[0]; h.Met || h.Unproven == "" {
+		t.Errorf("%+v", h)
+	}
 	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "ttft.p95 <= 200ms")}, few), "few best")
 }
 
@@ -88,6 +97,18 @@ func TestRepliesThatCameAtOnceHaveNoRankByTPOTAndMeetOnlyWhatTheirE2EProves(t *t
 func TestANarrowMissIsWrittenSoThatItShows(t *testing.T) {
 	r := ranked(t, Options{By: tpot, SLO: limits(t, "tpot.mean <= 14ms")}, measured("a", tpot, 14.004))
 	wantText(t, rowNamed(r, "a").Reasons(), "14.004 ms misses tpot.mean <= 14ms")
+
+	rapid.Check(t, func(rt *rapid.T) {
+		bound := rapid.SampledFrom([]float64{0.1, 0.5, 10, 14, 14.06, 100, 100.4, 250}).Draw(rt, "bound")
+		past := math.Pow(10, -rapid.Float64Range(1, 9).Draw(rt, "digits"))
+		for op, v := range map[string]float64{"tpot.mean <=": bound * (1 + past), "user_tps >=": bound * (1 - past)} {
+			h := Headroom{Limit: limits(t, fmt.Sprint(op, " ", bound))[0], Value: model.Known(v)}
+			shown, err := strconv.ParseFloat(strings.Fields(h.Figure())[0], 64)
+			if err != nil || h.Limit.Met(shown) {
+				rt.Fatalf("%v: %s", v, h.whyMissed())
+			}
+		}
+	})
 }
 
 func TestSteadyFiguresAreNeverSetAgainstWholeOnes(t *testing.T) {
@@ -118,4 +139,22 @@ func TestATrialTooShortForASteadyWindowSaysSo(t *testing.T) {
 	if !rowNamed(r, "brief").Has(FlagUnsteady) || len(rowNamed(r, "long").Flags) > 0 {
 		t.Error("only the brief config should carry a warning")
 	}
+}
+
+func TestASlightCutOfRealPromptsShowsBesideARival(t *testing.T) {
+	counting := func(name string, count func(tokens int) int) model.Config {
+		tokens := 3800
+		return fourStreams(name, 40, func(s *model.Sample) {
+			tokens += 20
+			s.Input = count(tokens)
+		})
+	}
+	cut := counting("cut", func(tokens int) int { return min(tokens, 4096) })
+	terse := counting("terse", func(tokens int) int { return tokens * 9 / 10 }) // another tokenizer
+	r := ranked(t, Options{By: e2e}, cut, counting("full", func(tokens int) int { return tokens }), terse)
+	wantRows(t, r, "full best", "terse close", "cut excluded tokens")
+	wantText(t, rowNamed(r, "cut").Reasons(), "at 4096 tokens, where full counted up to 4600")
+
+	cut.Flagged = rowNamed(r, "cut").Flagged()
+	wantRows(t, ranked(t, Options{By: e2e}, cut), "cut excluded tokens")
 }

@@ -41,6 +41,9 @@ func Evidence(row *rank.Row, by model.Metric) []Badge {
 
 func limitBadge(row *rank.Row, h rank.Headroom) Badge {
 	limit := h.Limit.String() + ": "
+	if h.Unproven != "" {
+		return Badge{"✗", h.Unproven, Warning}
+	}
 	if !h.Value.Known && h.Met {
 		return Badge{"✓", limit + "met, since the whole reply was quick enough", Good}
 	}
@@ -51,8 +54,8 @@ func limitBadge(row *rank.Row, h rank.Headroom) Badge {
 	if h.Met {
 		return Badge{"✓", limit + figure + ", " + rank.Percent(h.Share.Value) + " headroom", Good}
 	}
-	if h.Limit.Met(h.Value.Value) {
-		return Badge{"✗", limit + figure + ", not yet met", Warning}
+	if -h.Share.Value < 0.01 { // rounding could hide the miss
+		return Badge{"✗", limit + h.Figure() + ", missed by under 1%", Bad}
 	}
 	return Badge{"✗", limit + figure + ", missed by " + rank.Percent(-h.Share.Value), Bad}
 }

@@ -50,14 +50,18 @@ func (n *Noise) Contest(contenders []*Estimate, bestValue float64) *Contest {
 // their quartiles, so that a few real losers have no say. It reports false if there are too few.
 func crowdScatter(contenders []*Estimate) (float64, bool) {
 	type job struct{ source, name string }
-	seen := map[job]bool{}
-	var levels []float64
-	var trialNoise moments
-	for _, e := range contenders {
-		level := e.sharpest().mean
-		if len(e.observations) == 0 || math.Abs(level-contenders[0].sharpest().mean) > crowdWidth {
+	crowd := contenders
+	for i, e := range contenders {
+		if len(e.observations) == 0 || math.Abs(e.sharpest().mean-contenders[0].sharpest().mean) > crowdWidth {
+			crowd = contenders[:i]
 			break
 		}
+	}
+	seen := make(map[job]bool, len(crowd))
+	levels := make([]float64, 0, len(crowd))
+	var trialNoise moments
+	for _, e := range crowd {
+		level := e.sharpest().mean
 		if j := (job{e.config.Source, e.config.Job}); !seen[j] {
 			seen[j] = true
 			levels = append(levels, level)

@@ -191,3 +191,18 @@ func busyRate(completed []model.Sample, leastInFlight int) float64 {
 	}
 	return done / elapsed
 }
+
+// StillFilling reports whether a trial ended before a steady window, with replies that slowed as the batch grew.
+// Its latencies are then lower than a longer trial's, and whether the server would have kept up is not known.
+func StillFilling(t *model.Trial) bool {
+	const (
+		slowdown   = 1.2
+		briefReply = 5000 // ms; the TPOT of a briefer one varies as much through a hiccup of the machine
+	)
+	if !t.TooShort || len(t.Sparkline.TPOT) < growthSample {
+		return false
+	}
+	e2e, _ := t.Metrics.Get(model.E2E.At(model.Mean))
+	first := t.Sparkline.TPOT[0]
+	return e2e >= briefReply && first > 0 && slices.Max(t.Sparkline.TPOT) >= slowdown*first
+}

@@ -169,3 +169,20 @@ func TestABatchFarOverCapacityIsOverloaded(t *testing.T) {
 		}
 	}
 }
+
+func TestABatchOverCapacityWithRepliesThatOutlastTheTrialIsNotTakenForSteady(t *testing.T) {
+	for _, alone := range []float64{10000, 20000, 40000} {
+		trial := Summarize(offer(withOneBatch(alone, 500), 2.2, 60, nil))
+		if !trial.Grows.Value && !StillFilling(&trial) {
+			t.Errorf("with replies of %v ms or more, TPOT goes %v", alone, trial.Sparkline.TPOT)
+		}
+	}
+	for name, r := range map[string]model.Recording{
+		"long replies at one pace": offer(withSlots(100, 40000), 2, 60, nil),
+		"a smoke test":             offer(withOneBatch(1000, 25), 20, 2, nil),
+	} {
+		if trial := Summarize(r); !trial.TooShort || StillFilling(&trial) {
+			t.Errorf("%s: too short is %v, and TPOT goes %v", name, trial.TooShort, trial.Sparkline.TPOT)
+		}
+	}
+}

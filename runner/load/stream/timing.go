@@ -3,7 +3,6 @@ package stream
 import (
 	"bytes"
 	"math"
-	"slices"
 	"time"
 
 	"sweeptui/model"
@@ -24,8 +23,9 @@ type Timing struct {
 }
 
 const (
-	burstGap     = time.Millisecond      // chunks further apart than this are not of one burst
-	fastestToken = 20 * time.Microsecond // no engine makes a stream's tokens faster
+	burstGap     = time.Millisecond       // chunks further apart than this are not of one burst
+	flushGap     = 200 * time.Microsecond // a gateway passes on the chunks that it held faster than this
+	fastestToken = 20 * time.Microsecond  // no engine makes a stream's tokens faster
 )
 
 // textSizes describes the text of a stream, which is the only sign of how many tokens each chunk holds.
@@ -97,7 +97,14 @@ func (e *events) cameAtOnce() bool {
 	if span > e.first/20 || e.end-e.last >= burstGap {
 		return false
 	}
-	return len(e.gaps) == 0 || slices.Max(e.gaps) < bucketOf(burstGap)
+	// A fast engine spaces its tokens. A gateway that empties its buffer does not, though it may be held up once or twice.
+	spaced := 0
+	for _, gap := range e.gaps {
+		if gap >= bucketOf(flushGap) {
+			spaced++
+		}
+	}
+	return e.meanGap() < burstGap && 4*spaced <= len(e.gaps)
 }
 
 // meanGap is the mean time between chunks with output, or 0 if there is only one.

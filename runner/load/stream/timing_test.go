@@ -146,3 +146,26 @@ func TestAChunksOwnUsageIsBelieved(t *testing.T) {
 		t.Errorf("got %+v", got.Timing)
 	}
 }
+
+func TestAFastEngineIsToldFromAGatewayThatEmptiesItsBuffer(t *testing.T) {
+	const tokens = 40
+	for name, c := range map[string]struct {
+		after  func(token time.Duration) time.Duration // the first
+		atOnce bool
+	}{
+		"a token every 0.4 ms":       {func(i time.Duration) time.Duration { return i * 400 * time.Microsecond }, false},
+		"the same, read in pairs":    {func(i time.Duration) time.Duration { return i / 2 * 800 * time.Microsecond }, false},
+		"2 ms each, read by eights":  {func(i time.Duration) time.Duration { return i / 8 * 16 * time.Millisecond }, false},
+		"a flush":                    {func(i time.Duration) time.Duration { return i * 50 * time.Microsecond }, true},
+		"a flush that was held once": {func(i time.Duration) time.Duration { return i / 20 * 3 * time.Millisecond }, true},
+	} {
+		var e events
+		for i := range time.Duration(tokens) {
+			e.feed([]byte("data: "+word+"\n\n"), 2*time.Second+c.after(i))
+		}
+		e.usage = usage{output: tokens, known: true}
+		if got := e.timing(); (got.Early == tokens) != c.atOnce {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
