@@ -148,7 +148,7 @@ func (t *Tuning) Lines() []string {
 	if t.Next != "" {
 		lines = append(lines, fmt.Sprintf("Next is %s: %s.", t.Next, t.NextWhy))
 	}
-	if saved := t.Saved(); saved != "" && !t.Choosing {
+	if saved := t.Saved(); saved != "" && !t.Choosing && !t.Stop.Interrupted() {
 		lines = append(lines, "That saved "+saved+".")
 	}
 	return lines

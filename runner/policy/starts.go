@@ -39,7 +39,8 @@ var startRules = []func(*review) []Start{
 // Active reports whether a submission was made since the run last ended. Only the work of those is checked,
 // so that looking at a run, or editing its limits, starts nothing.
 func Starts(state *model.State, active func(submission string) bool) []Start {
-	if !state.Idle() || state.Choosing() || state.TuningCancelled() {
+	_, tuning := state.TuningSubmission()
+	if !state.Idle() || state.Choosing() || tuning && state.TuningCancelled() {
 		return nil
 	}
 	if !state.Plan.Confirm && !slices.ContainsFunc(state.Current(), (*model.JobTrack).Searches) {
