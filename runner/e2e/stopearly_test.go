@@ -114,7 +114,7 @@ local: {devices: [0, 1, 2, 3, 4, 5], variable: %s}
 env: {SIM_OVERLAP_SCHEDULE: "${{ overlap }}"}
 server: {command: "${{ sweeptui }} simulate --port ${{ port }} --tp ${{ tp }}"}
 load: {isl: 128, osl: 32, concurrency: [8, 16, 32, 64, 128], requests: "${{ 5 * concurrency }}"}
-slo: [tpot.mean <= 33ms]
+slo: [tpot.mean <= 29.5ms]
 `, stopEarly, ownDevices(u)))
 		var status struct {
 			Jobs []struct {

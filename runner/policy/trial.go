@@ -14,6 +14,8 @@ type Input struct {
 	Configs []model.Config // the job's own, on this attempt's fingerprint
 	Attempt int
 
+	StopEarly bool // a clear miss is not repeated
+
 	Remeasure       []string // the keys of the configs that this attempt was made to measure again
 	RemeasureTrials int      // how often
 	IsCheck         bool     // see [model.Attempt.IsCheck]
@@ -32,9 +34,12 @@ func For(state *model.State, job *model.JobTrack, attempt int, fingerprintOf fun
 		Points:  job.Points,
 		Configs: undisturbed(state.Configs(job, fingerprintOf)),
 		Attempt: attempt,
-		Count:   job.Count,
-		Raised:  job.Raised,
-		Cut:     job.Cut,
+
+		StopEarly: state.Plan.StopEarly,
+
+		Count:  job.Count,
+		Raised: job.Raised,
+		Cut:    job.Cut,
 		Rivals: func() []model.Config {
 			return slices.DeleteFunc(state.Results("").Configs, func(c model.Config) bool { return c.JobID == job.ID })
 		},
@@ -87,7 +92,7 @@ func Trial(in Input) (Step, bool) {
 			if step, ok := in.probe(p, configs); ok {
 				return step, true
 			}
-		case in.Plan.StopEarly && isRuledOut(configs):
+		case in.StopEarly && isRuledOut(configs):
 		case len(configs) == 0 || in.wasCut(p):
 			return Step{Point: p}, true
 		case slices.ContainsFunc(configs, in.failedHere):

@@ -57,7 +57,7 @@ func (o *outlook) frontierScorer() scorer {
 		}
 	}
 	o.forLikelyRunning(func(i, load int) {
-		expected := Point{Speed: unsquash(speed[load].mean[i], figureScale), Objective: unsquash(o.objective[load].mean[i], figureScale)}
+		expected := Point{Speed: unsquash(speed[load].mean[i]), Objective: unsquash(o.objective[load].mean[i])}
 		workload := o.Loads[load].Workload
 		points[workload] = append(points[workload], expected)
 	})
@@ -66,8 +66,8 @@ func (o *outlook) frontierScorer() scorer {
 		fronts[workload] = frontOf(points[workload])
 	}
 	return o.sumOverWorkloads(func(i, load int) float64 {
-		hopedSpeed := unsquash(speed[load].hopeful(i), figureScale)
-		hopedObjective := unsquash(o.objective[load].hopeful(i), figureScale)
+		hopedSpeed := unsquash(speed[load].hopeful(i))
+		hopedObjective := unsquash(o.objective[load].hopeful(i))
 		return fronts[o.Loads[load].Workload].gain(hopedSpeed, hopedObjective) + tieBreak*hopedSpeed*hopedObjective
 	})
 }

@@ -27,7 +27,8 @@ const (
 
 func squash(ratio, scale float64) float64 { return scale * math.Asinh(math.Log(ratio)/scale) }
 
-func unsquash(target, scale float64) float64 { return math.Exp(scale * math.Sinh(target/scale)) }
+// unsquash gives the ratio behind a figure's target.
+func unsquash(target float64) float64 { return math.Exp(figureScale * math.Sinh(target/figureScale)) }
 
 // missedLimit stands for a figure over its limit at a load that gave none.
 const missedLimit = math.E
