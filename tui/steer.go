@@ -35,6 +35,8 @@ func (t *steerTask) run(ctx context.Context) (ui.Action, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case t.wording.Done != "" && t.request.Command == source.CancelRun:
+		return done(t.wording.Done + " the run"), nil
 	case t.wording.Done != "" && len(jobs) > 0:
 		return done(t.wording.Done + " " + action.NameJobs(jobs)), nil
 	case t.cancels():
@@ -51,7 +53,7 @@ func (t *steerTask) run(ctx context.Context) (ui.Action, error) {
 
 // recordedIn holds for a cancel once every job is being stopped, which goes on without this process.
 func (t *steerTask) recordedIn(run *source.Run) bool {
-	if !t.cancels() {
+	if !t.cancels() || len(t.request.Jobs) == 0 {
 		return false
 	}
 	for _, asked := range t.request.Jobs {

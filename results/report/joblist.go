@@ -193,9 +193,9 @@ func (j *JobResults) better(a, b *rank.Row) bool {
 // LoadName is the part of a config's name that its job does not give.
 func LoadName(row *rank.Row) string { return strings.TrimPrefix(row.Config.Name, row.Config.Job+"_") }
 
-// JobTrials writes a job's valid trials, out of those that it is expected to have. An eval or a pruned row has none.
+// JobTrials writes a job's valid trials, out of those that it is expected to have. An eval, a mirrored job or a pruned row has none.
 func JobTrials(t *model.JobTrack) string {
-	if t.Eval != nil || t.Pruned() {
+	if len(t.Points) == 0 || t.Pruned() {
 		return ""
 	}
 	done, planned := t.Trials()

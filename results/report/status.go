@@ -85,7 +85,9 @@ func NewStatus(state *model.State, now time.Time) *Status {
 		} else {
 			groups = countUnder(groups, t.Group, jobState)
 		}
-		s.Runners = countUnder(s.Runners, cmp.Or(t.Runner, state.Plan.Executor), jobState)
+		if !notNeeded {
+			s.Runners = countUnder(s.Runners, cmp.Or(t.Runner, state.Plan.Executor), jobState)
+		}
 		if NeverStarts(t) {
 			s.addStuck(t)
 		}

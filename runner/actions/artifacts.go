@@ -36,13 +36,14 @@ var neverResults = regexp.MustCompile(`^((multinode_)?server_logs|gpu_metrics|po
 // An upload is an artifact that may hold results.
 type upload struct {
 	github.Artifact
-	job     *job // nil if that cannot be told
-	attempt int  // the index of the job's attempt
-	certain bool // job is more than a good guess
-	lost    string
+	job     *job   // nil if that cannot be told
+	attempt int    // the index of the job's attempt
+	certain bool   // job is more than a good guess
+	link    string // its name in the folder of results
+	lost    string // why it can never be had
 }
 
-// uploads lists the artifacts whose results count, oldest first.
+// uploads lists the artifacts whose results count, newest first.
 func (m *Mirror) uploads() []upload {
 	if m.counted == nil {
 		m.counted = m.chooseUploads()
@@ -51,7 +52,7 @@ func (m *Mirror) uploads() []upload {
 }
 
 func (m *Mirror) chooseUploads() []upload {
-	artifacts := m.newestOfEachName()
+	artifacts := m.visibleArtifacts()
 	hasJobRows := func(a github.Artifact) bool { return strings.HasPrefix(a.Name, jobRowsPrefix) }
 	jobRows := slices.DeleteFunc(slices.Clone(artifacts), func(a github.Artifact) bool { return !hasJobRows(a) })
 	allRows := slices.IndexFunc(artifacts, func(a github.Artifact) bool { return a.Name == allRowsName })
@@ -66,11 +67,20 @@ func (m *Mirror) chooseUploads() []upload {
 	var uploads []upload
 	var bytes int64
 	newestAttempt := map[*job]int{}
+	newer := map[string][]upload{} // by name
 	for _, a := range artifacts {
 		if neverResults.MatchString(a.Name) {
 			continue
 		}
 		u := m.findUploader(a)
+		if slices.ContainsFunc(newer[a.Name], u.isReplacedBy) {
+			continue
+		}
+		u.link = linkName(a.Name)
+		if len(newer[a.Name]) > 0 {
+			u.link = linkName(a.Name + "_" + u.job.name)
+		}
+		newer[a.Name] = append(newer[a.Name], u)
 		u.lost = m.whyLost(a)
 		if u.lost == "" && bytes+a.Size > maxRunBytes {
 			u.lost = fmt.Sprintf("over the limit of %d GiB for one run", maxRunBytes>>30)
@@ -87,8 +97,13 @@ func (m *Mirror) chooseUploads() []upload {
 	return slices.DeleteFunc(uploads, func(u upload) bool { return u.certain && u.attempt < newestAttempt[u.job] })
 }
 
-// newestOfEachName also leaves out what was uploaded after the attempt that the address names.
-func (m *Mirror) newestOfEachName() []github.Artifact {
+// isReplacedBy takes a newer artifact of the same name for a new version, unless another job is known to have made it.
+func (u upload) isReplacedBy(newer upload) bool {
+	return !u.certain || !newer.certain || u.job == newer.job
+}
+
+// visibleArtifacts lists the newest first, and leaves out those after the attempt that the address names.
+func (m *Mirror) visibleArtifacts() []github.Artifact {
 	artifacts := slices.Clone(m.record.Artifacts.Value.Artifacts)
 	if m.address.Attempt > 0 && m.record.Finished {
 		var ended time.Time
@@ -99,12 +114,8 @@ func (m *Mirror) newestOfEachName() []github.Artifact {
 		}
 		artifacts = slices.DeleteFunc(artifacts, func(a github.Artifact) bool { return a.Created.After(ended.Add(clockSlack)) })
 	}
-	slices.SortFunc(artifacts, func(a, b github.Artifact) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
-	newest := map[string]int64{}
-	for _, a := range artifacts {
-		newest[a.Name] = a.ID
-	}
-	return slices.DeleteFunc(artifacts, func(a github.Artifact) bool { return newest[a.Name] != a.ID })
+	slices.SortFunc(artifacts, func(a, b github.Artifact) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.ID, a.ID)) })
+	return artifacts
 }
 
 // whyLost says why an artifact can never be had. It is empty if it can, or has been.

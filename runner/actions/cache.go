@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -108,6 +109,19 @@ func writeFile(path string, write func(io.Writer) error) error {
 		return err
 	}
 	return file.CloseAtomicallyReplace()
+}
+
+// lockFolder makes a folder if need be, and waits until no other process holds it. Closing the file lets it go.
+func lockFolder(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := os.OpenFile(dir+".lock", os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX) // some clusters' file systems have no locks
+	return lock, nil
 }
 
 func exists(path string) bool {

@@ -13,6 +13,7 @@ import (
 type job struct {
 	id          string // the same at every poll
 	name, group string
+	title       string       // its name on GitHub, without what the group says
 	attempts    []github.Job // each time that it was really queued
 	listedAs    github.Job   // in the newest attempt of the run that lists it
 }

@@ -103,7 +103,7 @@ func (m *Mirror) learnCause(ctx context.Context, j *github.Job) error {
 	missing := github.HasStatus(err, http.StatusNotFound)
 	switch {
 	case missing && !m.record.Finished && m.now().Sub(j.Ended) < settleTime:
-		return nil // it may yet appear
+		return errNotYet
 	case missing || github.HasStatus(err, http.StatusGone) || errors.Is(err, github.ErrTooLarge):
 		m.record.Causes[j.ID] = causeWithoutLog(j)
 	case err != nil:

@@ -2,7 +2,7 @@
 //
 // A [Mirror] polls the API within a budget (pace.go) and keeps what it learns in a cache (cache.go). It
 // follows each job through the run's attempts (jobs.go), names it (names.go), and turns it into events
-// (state.go). It fetches the artifacts that may hold results (artifacts.go, results.go), and the logs that
+// (state.go). It fetches (download.go) the artifacts that may hold results (artifacts.go, results.go), and the logs that
 // say why jobs failed (logs.go, cause.go). docs/actions.md gives the rules.
 package actions
 
@@ -68,6 +68,9 @@ func newMirror(address github.Address, find func() (github.Endpoint, error), roo
 
 // URL is the address of the run's page.
 func (m *Mirror) URL() string { return m.address.String() }
+
+// Host is that of the run's page.
+func (m *Mirror) Host() string { return m.address.Host }
 
 // Needs say what a reader wants besides the jobs' states. Each costs downloads.
 type Needs struct {
@@ -250,52 +253,11 @@ func (m *Mirror) save() error {
 	return err
 }
 
-// A download brings one file into the cache.
-type download struct {
-	file  string
-	fetch func(context.Context) error
-}
-
-// maxFailures is how many downloads may fail before the rest wait for the next poll.
-const maxFailures = 3
-
-// download returns how many downloads it had no time for, and the error of one that has failed.
-func (m *Mirror) download(ctx context.Context, needs Needs) (left int, err error) {
-	var due []download
-	if needs.Causes {
-		due = m.causeDownloads()
-	}
-	if needs.Results {
-		due = append(due, m.artifactDownloads()...)
-	}
-	if m.pollErr != nil && !m.record.Finished {
-		return 0, nil
-	}
-	began := time.Now()
-	for i, d := range due {
-		if m.failed[d.file] == nil && len(m.failed) < maxFailures && ctx.Err() == nil {
-			if needs.Within > 0 && time.Since(began) > needs.Within {
-				return len(due) - i, err
-			}
-			if needs.Progress != nil {
-				needs.Progress(i, len(due))
-			}
-			if failure := d.fetch(ctx); failure != nil {
-				m.failed[d.file] = failure
-				m.pace.afterFailure(m.now(), failure)
-			}
-		}
-		if err == nil {
-			err = m.failed[d.file]
-		}
-	}
-	return 0, err
-}
-
 // Watch calls changed with each snapshot that has a new state, until the run is over and all is fetched.
 // It sits out outages and rate limits. It asks again about a run that had failed, as those get re-run.
 func (m *Mirror) Watch(ctx context.Context, changed func(Snapshot)) (Snapshot, error) {
-	needs := Needs{Causes: true, Results: true, Fresh: m.endedBadly()}
+	const reportEvery = 5 * time.Second
+	needs := Needs{Causes: true, Results: true, Fresh: m.endedBadly(), Within: reportEvery}
 	var last *model.State
 	downloadTries := 0
 	for {
@@ -308,7 +270,7 @@ func (m *Mirror) Watch(ctx context.Context, changed func(Snapshot)) (Snapshot, e
 			last = s.State
 			changed(s)
 		}
-		if s.State.Over() {
+		if s.State.Over() && s.Downloads == 0 {
 			downloadTries++
 		}
 		if s.Pause == 0 || downloadTries == maxFailures {

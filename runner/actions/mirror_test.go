@@ -115,6 +115,57 @@ func TestOnlyAJobsNewestResultsCount(t *testing.T) {
 	}
 }
 
+func TestJobsThatShareANameKeepTheirOwnResults(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	for _, outputTPS := range []float64{100, 200} {
+		job := run.Queue("bench", "gpu").Start("a")
+		v.api.Advance(time.Minute)
+		run.Upload("result_a", vllmResult(outputTPS))
+		job.End("success", "")
+		v.api.Advance(time.Minute)
+	}
+	run.Finish()
+	if got := figures(v.read(v.open(run.URL()))); got != "bench:100 bench_2:200" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAMatrixOnGitHubsOwnRunners(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	run.Queue("bench (vllm, 8)", "ubuntu-latest").Start("GitHub Actions 1")
+	run.Queue("bench (vllm, 4)", "ubuntu-latest").Start("GitHub Actions 2")
+	run.Queue("bench (sglang, 4)", "ubuntu-latest").Start("GitHub Actions 3")
+	run.Upload("results-vllm-4", vllmResult(100))
+	run.Upload("results-sglang-4", vllmResult(200))
+	run.Upload("results", vllmResult(300))
+	if got := figures(v.read(v.open(run.URL()))); got != ":300 sglang_4:200 vllm_4:100" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestDeletedArtifactsHoldUpNoOthers(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	for i := range maxFailures + 2 {
+		run.Upload(fmt.Sprint("tp", i), vllmResult(100))
+	}
+	run.Finish()
+	deleted := 0
+	v.api.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if !strings.HasSuffix(r.URL.Path, "/zip") || deleted > maxFailures {
+			return false
+		}
+		deleted++
+		fakegithub.Refuse(w, http.StatusNotFound, "Not Found")
+		return true
+	})
+	if s := v.read(v.open(run.URL())); figures(s) != ":100" || s.Err == nil || len(s.Results.Problems) != 1 {
+		t.Errorf("got %s, %v, %q", figures(s), s.Err, s.Results.Problems)
+	}
+}
+
 func TestTheRunsOwnConclusionCounts(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)

@@ -23,6 +23,7 @@ const (
 
 // A title is a job's name on GitHub, taken apart.
 type title struct {
+	text  string
 	group string
 	known bool // the group is one of InferenceX's
 	words []string
@@ -40,10 +41,10 @@ func parseTitle(name string) title {
 	parts := strings.Split(strings.TrimSuffix(model.Printable(name), " /"), " / ")
 	first, last := strings.TrimSpace(parts[0]), parts[len(parts)-1]
 	if group := inferenceXGroup.FindStringSubmatch(first); group != nil && len(parts) > 1 {
-		return title{group: group[1], known: true, words: splitWords(group[2] + " " + shorten(last))}
+		return title{text: last, group: group[1], known: true, words: splitWords(group[2] + " " + shorten(last))}
 	}
 	if inferenceXName.MatchString(last) {
-		return title{group: guessGroup(last), known: true, words: splitWords(shorten(last))}
+		return title{text: last, group: guessGroup(last), known: true, words: splitWords(shorten(last))}
 	}
 	group := first
 	if matrix := matrixName.FindStringSubmatch(first); matrix != nil {
@@ -51,7 +52,7 @@ func parseTitle(name string) title {
 	} else if len(parts) == 1 {
 		group = otherGroup
 	}
-	return title{group: group, words: splitWords(strings.Join(parts, " "))}
+	return title{text: name, group: group, words: splitWords(strings.Join(parts, " "))}
 }
 
 func guessGroup(name string) string {
@@ -123,8 +124,9 @@ func nameJobs(jobs []*job) {
 		t := parseTitle(j.last().Name)
 		if j.last().Conclusion == github.Skipped { // GitHub lists a matrix that it skips as one job, with its expressions for a name
 			first, _, _ := strings.Cut(j.last().Name, " /")
-			t = title{group: otherGroup, words: splitWords(first)}
+			t = title{text: j.last().Name, group: otherGroup, words: splitWords(first)}
 		}
+		j.title = strings.Join(strings.Fields(model.Printable(t.text)), " ")
 		titles[j] = t
 		sizes[t.group]++
 	}

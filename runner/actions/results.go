@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,7 +72,7 @@ func (m *Mirror) loadResults() (*model.Results, error) {
 		}
 		fmt.Fprintln(&key, u.ID, u.jobID(), why)
 		if why == "" {
-			fetched[linkName(u.Name)] = u
+			fetched[u.link] = u
 		} else {
 			missing[why] = append(missing[why], model.Printable(u.Name))
 		}
@@ -102,6 +103,11 @@ func (u upload) jobID() string {
 // readArtifacts reads them as the folder that a user would have after downloading them.
 func (m *Mirror) readArtifacts(fetched map[string]upload) (*model.Results, error) {
 	dir := m.cache.resultsDir()
+	lock, err := lockFolder(dir) // another viewer may know of other artifacts
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
 	if err := m.linkArtifacts(fetched); err != nil {
 		return nil, err
 	}
@@ -128,6 +134,9 @@ func (m *Mirror) readArtifacts(fetched map[string]upload) (*model.Results, error
 			c.Source = m.name()
 		}
 	}
+	slices.SortStableFunc(found.Configs, func(a, b model.Config) int { // files come by name, with 16 before 2
+		return cmp.Or(cmp.Compare(a.Workload, b.Workload), a.Concurrency-b.Concurrency, cmp.Compare(a.Rate, b.Rate))
+	})
 	return found, nil
 }
 
@@ -170,9 +179,6 @@ func linkName(artifact string) string {
 // linkArtifacts leaves exactly these links in the folder of results.
 func (m *Mirror) linkArtifacts(fetched map[string]upload) error {
 	dir := m.cache.resultsDir()
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err

@@ -16,10 +16,7 @@ func (m *Mirror) newState() *model.State {
 	plan := &model.Plan{Name: m.name(), Revision: 1, Commit: model.Printable(run.Commit), Executor: model.ExecutorActions, Margin: model.DefaultMargin}
 	var events []*model.Event
 	for _, j := range m.jobs {
-		plan.Jobs = append(plan.Jobs, model.Job{
-			ID: j.id, Key: j.id, Name: j.name, Group: j.group, Runner: runnerKind(j.last()),
-			Title: strings.Join(strings.Fields(model.Printable(j.last().Name)), " "),
-		})
+		plan.Jobs = append(plan.Jobs, model.Job{ID: j.id, Key: j.id, Name: j.name, Title: j.title, Group: j.group, Runner: runnerKind(j.last())})
 		for i := range j.attempts {
 			for _, e := range m.attemptEvents(&j.attempts[i], i < len(j.attempts)-1) {
 				e.Job = j.id

@@ -2,7 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"io/fs"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -173,7 +176,7 @@ func TestActionsRun1409ThroughTheCommands(t *testing.T) {
 	r.Expect(0, "explain", r.url)
 	r.Expect(0, "open", r.url)
 	r.Expect(0, "wait", r.url)
-	r.says(0, "all done", "logs", r.url, first)
+	r.says(0, "all done", "logs", r.url, r.entries[0].Name)
 	after := r.api.Counts()
 	if after.Requests != before.Requests {
 		t.Errorf("a finished run took %d requests", after.Requests-before.Requests)
@@ -219,6 +222,43 @@ func TestActionsRun1408OnTheScreen(t *testing.T) {
 	}
 	r.api.Close()
 	r.checkRanking()
+}
+
+func TestAnActionsRunThatUploadsASweep(t *testing.T) {
+	u, api := newActionsUser(t)
+	u.Write("sweep.yaml", `
+name: nightly
+matrix: {mns: [2, 8]}
+trials: 2
+confirm: false
+server:
+  command: ${{ sweeptui }} simulate --port ${{ port }} --load-time 10ms --speed 10 --max-num-seqs ${{ mns }}
+load: {isl: 32, osl: 8, concurrency: 4, requests: 16, warmup: 0}
+`)
+	u.Expect(0, "run", "sweep.yaml")
+	files := map[string]string{}
+	err := fs.WalkDir(os.DirFS(u.Runs), ".", func(path string, entry fs.DirEntry, err error) error {
+		if info, _ := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() < 1<<20 { // without the run's binary
+			files[path] = u.Read(filepath.Join(u.Runs, path))
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := api.NewRun(1)
+	run.Upload("runs", files)
+	run.Upload("report", map[string]string{"results.csv": u.Expect(0, "export", "nightly", "--format", "csv").Stdout})
+	run.Finish()
+	want, got := u.Rank("nightly"), u.Rank(run.URL())
+	if len(got.Configs) != 2 || got.By != want.By {
+		t.Fatalf("the run and its export give %+v", got)
+	}
+	for i, c := range want.Configs {
+		if other := got.Configs[i]; other.Name != c.Name || len(other.Trials) != 2 || other.Metrics[got.By] != c.Metrics[got.By] {
+			t.Errorf("%s has become %+v", c.Name, other)
+		}
+	}
 }
 
 func TestActionsRunsThatCannotBeReadSayWhy(t *testing.T) {

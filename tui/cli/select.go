@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -53,7 +54,9 @@ func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, e
 
 // isCIName reports whether a text is a mirrored job's full name, or its id, as its CI service shows them.
 func isCIName(state *model.State, t *model.JobTrack, text string) bool {
-	return state.Plan.Mirrored() && (text == t.Title || text == t.Last().SchedulerID())
+	text = strings.Join(strings.Fields(text), " ")
+	isTitle := text == t.Title || strings.HasSuffix(text, " / "+t.Title)
+	return state.Plan.Mirrored() && (isTitle || text == t.Last().SchedulerID())
 }
 
 func runNames() (all []string) {

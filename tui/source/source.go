@@ -79,7 +79,7 @@ type Run struct {
 type Wording struct {
 	Help    string // of its key
 	Warning string // when the user is asked to confirm it
-	Done    string // afterwards, before the names of the jobs
+	Done    string // afterwards, before the name of the run or the jobs
 }
 
 // Live reports whether the run goes on. A nil Run does not.

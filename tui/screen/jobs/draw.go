@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"fmt"
+	"slices"
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
@@ -43,7 +44,8 @@ func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) 
 		title = ui.Join(title, fmt.Sprintf("%d marked", len(s.marked)))
 	}
 	note := ""
-	if s.rows[g.from].job.Eval == nil {
+	measures := func(r row) bool { return len(r.job.Points) > 0 || len(s.snapshot.Jobs.Rows(r.job)) > 0 }
+	if slices.ContainsFunc(s.rows[g.from:g.to], measures) {
 		note = painter.scaleNote(r.W - ui.Width(title) - 8)
 	}
 	room := f.Pane(r, title, note, focused)

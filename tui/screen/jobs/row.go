@@ -105,6 +105,8 @@ func (p rowPainter) line(r row, marked, unfolded bool) string {
 	case report.SearchOf(job) != nil:
 		picture = p.searchStrip(job)
 		figure = p.results.SearchAnswer(job)
+	case len(configs) == 0 && len(job.Points) == 0:
+		// It has measured nothing, and nothing is due.
 	case len(configs) == 1:
 		picture = p.configSparkline(job, configs[0])
 	default:

@@ -50,6 +50,12 @@ func (s *Screen) steeringKeys() []ui.Key {
 	targets := s.targets()
 	all := run.Status.All
 	retriesCancelled := run.RetriesCancelled && run.Status.Jobs[model.Cancelled] > 0
+	moreToCome := run.State.Choosing() || run.State.Plan.Mirrored() && run.Live()
+	cancelRun := commandKey("C", "cancel the whole run; it asks first", source.CancelRun).
+		OffIf(all.Ended == all.Jobs && !moreToCome, "every job has ended")
+	if run.Refusal(source.CancelJobs) != "" { // it is then the only way to cancel
+		cancelRun = cancelRun.WithHintIfOn("cancel the run")
+	}
 	return []ui.Key{
 		commandKey("c", "cancel the job, or the marked ones; it asks first", source.CancelJobs).WithHint("cancel").
 			OffIf(len(targets) == 0, noJob).
@@ -59,8 +65,7 @@ func (s *Screen) steeringKeys() []ui.Key {
 			OffIf(!slices.ContainsFunc(targets, ended), "only a job that has ended can be retried"),
 		commandKey("R", "retry all that failed, and those skipped for it", source.RetryFailed).
 			OffIf(all.Failed == 0 && !retriesCancelled, "no job has failed").WithHintIfOn("retry failed"),
-		commandKey("C", "cancel the whole run; it asks first", source.CancelRun).
-			OffIf(all.Ended == all.Jobs && !run.State.Choosing(), "every job has ended"),
+		cancelRun,
 	}
 }
 
@@ -91,5 +96,9 @@ func (s *Screen) confirmCancel(request source.Request) ui.Action {
 	if len(request.Jobs) > 1 {
 		text = action.ListNames(report.JobNames(request.Jobs)) + "\n\n" + text
 	}
-	return ui.Confirm("Cancel "+action.NameJobs(request.Jobs)+"?", text, "yes, cancel", confirmed{request})
+	what := action.NameJobs(request.Jobs)
+	if len(request.Jobs) == 0 {
+		what = "the run"
+	}
+	return ui.Confirm("Cancel "+what+"?", text, "yes, cancel", confirmed{request})
 }

@@ -55,7 +55,7 @@ func (s *Source) Read(ctx context.Context) (source.Reading, error) {
 	if s.last == nil || s.last.Live() || s.last.State != snapshot.State {
 		status := report.NewStatus(snapshot.State, time.Now())
 		s.last = &source.Run{
-			State: snapshot.State, Status: status, Created: snapshot.Run.Created,
+			State: snapshot.State, Status: status, Created: snapshot.Run.Created, Host: mirror.Host(),
 			ReadOnly: mirror.ReadOnly(), Refusals: refusals(status), Wording: wording, RetriesCancelled: true,
 		}
 	}
