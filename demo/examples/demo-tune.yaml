@@ -1,5 +1,5 @@
 # Which of 864 combinations of six flags gives the most tokens per GPU within a
-# TPOT limit? Tuning chooses each row from the results so far. Press 6 to watch it.
+# TPOT limit? Tuning chooses each row from the results so far. Press 7 to watch it.
 name: demo-tune
 simulated: true
 tune: {budget: 40}
