@@ -1,0 +1,86 @@
+package trend
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// assumedNoise is the standard deviation from run to run, as a share, until the history shows its own.
+	assumedNoise   = 0.01
+	assumedFreedom = 2
+	// leastNoise keeps figures that repeat exactly from making a change of every rounding.
+	leastNoise = 0.002
+	// borrowedFreedom is the most weight that the other series have in the noise of one.
+	borrowedFreedom = 20
+	// freedomOfDifference is what one difference is worth, as neighbouring ones share a point.
+	freedomOfDifference = 2.0 / 3
+	// medianOfNormal is the median size of a standard normal variable.
+	medianOfNormal = 0.6745
+	// widestNoise is the size of a difference, in standard deviations, above which it is taken for a change.
+	widestNoise = 3.5
+)
+
+// A variance is that of one point, estimated with some degrees of freedom.
+type variance struct{ value, freedom float64 }
+
+func (a variance) pool(b variance) variance {
+	freedom := a.freedom + b.freedom
+	return variance{(a.value*a.freedom + b.value*b.freedom) / freedom, freedom}
+}
+
+// learnNoise gives each series its own noise, or more if the others suggest that it has only been lucky so far.
+func learnNoise(all []Series, points [][]point) []variance {
+	assumed := make([]variance, len(all))
+	own := make([]variance, len(all))
+	var shown []float64
+	var common variance
+	for i, s := range all {
+		assumed[i] = variance{assumedNoise*assumedNoise + s.TrialNoise*s.TrialNoise, assumedFreedom}
+		own[i] = noiseOf(points[i], assumed[i].value)
+		if own[i].freedom > 0 {
+			shown = append(shown, own[i].value)
+			common.freedom += own[i].freedom
+		}
+	}
+	if len(shown) > 0 {
+		common.value = lowerMedian(shown)
+	}
+	noise := make([]variance, len(all))
+	for i := range all {
+		borrowed := variance{common.value, min(common.freedom-own[i].freedom, borrowedFreedom)}
+		noise[i] = assumed[i].pool(borrowed).pool(own[i])
+		noise[i].value = max(noise[i].value, own[i].value, leastNoise*leastNoise)
+	}
+	return noise
+}
+
+// noiseOf estimates from the differences between neighbours, of which a step spoils only one. A single difference tells nothing.
+func noiseOf(points []point, assumed float64) variance {
+	if len(points) < 3 {
+		return variance{}
+	}
+	sizes := make([]float64, len(points)-1)
+	for i := range sizes {
+		sizes[i] = math.Abs(points[i+1].log-points[i].log) / math.Sqrt2
+	}
+	limit := widestNoise * max(lowerMedian(sizes)/medianOfNormal, math.Sqrt(assumed))
+	var squares, count float64
+	for i, size := range sizes {
+		isNewest := i == len(sizes)-1 // the run that is being judged must not widen its own allowance
+		if size <= limit && !isNewest {
+			squares += size * size
+			count++
+		}
+	}
+	if count == 0 {
+		return variance{}
+	}
+	return variance{squares / count, count * freedomOfDifference}
+}
+
+func lowerMedian(values []float64) float64 {
+	sorted := slices.Clone(values)
+	slices.Sort(sorted)
+	return sorted[(len(sorted)-1)/2]
+}

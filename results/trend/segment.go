@@ -1,0 +1,112 @@
+package trend
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// A segment is a stretch of points that lie on one line.
+type segment struct {
+	from, to int // indexes into the points; to is the first that is not in it
+	meanRun  float64
+	meanLog  float64
+	slope    float64 // for each run; 0 if it is flat
+}
+
+func (s segment) at(run int) float64 { return s.meanLog + s.slope*(float64(run)-s.meanRun) }
+
+const (
+	// changePrice is the squared error, in variances, that a change must save, besides an allowance for the places where it could be.
+	changePrice = 8
+	// slopePrice is what a segment must save on top of that, to slope.
+	slopePrice = 8
+	// shortestSlope is the fewest points that make a drift.
+	shortestSlope = 4
+	// keptStarts bounds the search, so that its time is in proportion to the number of points.
+	keptStarts = 24
+)
+
+// sums are those of the points before some index.
+type sums struct{ run, log, runRun, runLog, logLog float64 }
+
+// A segmenter prices the segments of one series.
+type segmenter struct {
+	before                  []sums
+	origin                  float64 // taken off each logarithm, to keep the sums exact
+	changePrice, slopePrice float64
+}
+
+func newSegmenter(points []point, noise variance) segmenter {
+	// Where the noise itself is in doubt a change must be larger, about as Student's t exceeds the normal quantile.
+	price := func(variances float64) float64 { return variances * (1 + variances/(2*noise.freedom)) * noise.value }
+	s := segmenter{
+		before:      make([]sums, len(points)+1),
+		origin:      points[0].log,
+		changePrice: price(changePrice + 2*math.Log(float64(len(points)))),
+		slopePrice:  price(slopePrice),
+	}
+	for i, p := range points {
+		run, log := float64(p.run), p.log-s.origin
+		last := s.before[i]
+		s.before[i+1] = sums{last.run + run, last.log + log, last.runRun + run*run, last.runLog + run*log, last.logLog + log*log}
+	}
+	return s
+}
+
+// line fits the points from one index up to another. Its cost is its squared error, and the price of a slope if it has one.
+func (s *segmenter) line(from, to int) (line segment, cost float64) {
+	a, b := &s.before[from], &s.before[to]
+	runs, logs := b.run-a.run, b.log-a.log
+	share := 1 / float64(to-from)
+	line = segment{from: from, to: to, meanRun: runs * share, meanLog: logs*share + s.origin}
+	cost = b.logLog - a.logLog - logs*logs*share
+	if to-from < shortestSlope {
+		return line, cost
+	}
+	price := s.slopePrice
+	if from == 0 { // no change has been paid for yet
+		price = s.changePrice
+	}
+	spread := b.runRun - a.runRun - runs*line.meanRun
+	together := b.runLog - a.runLog - logs*line.meanRun
+	if together*together > price*spread {
+		line.slope = together / spread
+		cost += price - line.slope*together
+	}
+	return line, cost
+}
+
+// bestSegments cuts the points where that saves more error than it costs: optimal partitioning, over the most promising starts.
+func bestSegments(points []point, noise variance) (segments []segment) {
+	if len(points) == 0 {
+		return nil
+	}
+	s := newSegmenter(points, noise)
+	type start struct {
+		at   int
+		cost float64 // of all points so far, if the last segment starts here
+	}
+	byCost := func(a, b start) int { return cmp.Compare(a.cost, b.cost) }
+	var starts []start
+	best := make([]start, len(points)+1) // for the points before each index
+	for to := 1; to <= len(points); to++ {
+		starts = append(starts, start{at: to - 1})
+		for i := range starts {
+			from := starts[i].at
+			_, cost := s.line(from, to)
+			starts[i].cost = best[from].cost + s.changePrice + cost
+		}
+		best[to] = slices.MinFunc(starts, byCost)
+		if len(starts) > 2*keptStarts {
+			slices.SortFunc(starts, byCost)
+			starts = starts[:keptStarts]
+		}
+	}
+	for to := len(points); to > 0; to = best[to].at {
+		line, _ := s.line(best[to].at, to)
+		segments = append(segments, line)
+	}
+	slices.Reverse(segments)
+	return segments
+}

@@ -1,0 +1,182 @@
+// Package trend finds steps and slow drifts in figures that are measured again and again, such as every night.
+//
+// It works on logarithms, where 1% is the same size for every series. The noise comes from the differences between
+// neighbouring points (noise.go), and a series is cut into the flat and sloping segments that fit it best (segment.go).
+package trend
+
+import (
+	"math"
+	"slices"
+)
+
+// A Series is one figure over the runs, the oldest first.
+type Series struct {
+	Values []float64 // NaN where a run has none
+	// TrialNoise is the standard error of one value as a share, as far as its own trials show it. It may be 0.
+	TrialNoise float64
+}
+
+// A Kind is a way in which a level changes.
+type Kind string
+
+const (
+	Step  Kind = "step"
+	Drift Kind = "drift"
+)
+
+// A Change leads from one level to another. Its runs are indexes into the series.
+type Change struct {
+	Kind     Kind
+	Before   int // the last run at the old level
+	First    int // the first run that has left it
+	Last     int // the run at which a drift ends; First, for a step
+	From, To float64
+}
+
+// Share is the size of the change, as a share of the old level.
+func (c Change) Share() float64 { return c.To/c.From - 1 }
+
+// A Fit is what a series comes to without its noise.
+type Fit struct {
+	Levels   []float64 // for each run; NaN for a gap or an outlier
+	Changes  []Change  // the oldest first
+	Outliers []int     // runs that lie far from both of their neighbours
+	Noise    float64   // the standard deviation from run to run, as a share
+}
+
+// A point is a run that has a value.
+type point struct {
+	run int
+	log float64
+}
+
+// FitAll fits series that were measured together. Those with few points borrow their noise from the others.
+func FitAll(all []Series) []Fit {
+	points := make([][]point, len(all))
+	for i, s := range all {
+		points[i] = pointsOf(s.Values)
+	}
+	fits := make([]Fit, len(all))
+	for i, noise := range learnNoise(all, points) {
+		fits[i] = fit(points[i], len(all[i].Values), noise)
+	}
+	return fits
+}
+
+// leastShare is the share of a series' largest value that stands in for zero, which has no logarithm.
+const leastShare = 1e-3
+
+func pointsOf(values []float64) []point {
+	largest := 0.0
+	for _, v := range values {
+		if v > largest && !math.IsInf(v, 0) {
+			largest = v
+		}
+	}
+	zero := max(leastShare*largest, math.SmallestNonzeroFloat32)
+	points := make([]point, 0, len(values))
+	for run, v := range values {
+		switch {
+		case math.IsNaN(v) || math.IsInf(v, 0):
+		case v <= 0:
+			points = append(points, point{run, math.Log(zero)})
+		default:
+			points = append(points, point{run, math.Log(v)})
+		}
+	}
+	return points
+}
+
+func fit(points []point, runs int, noise variance) Fit {
+	f := Fit{Levels: slices.Repeat([]float64{math.NaN()}, runs), Noise: math.Sqrt(noise.value)}
+	points, f.Outliers = dropOutliers(points, f.Noise)
+	segments := bestSegments(points, noise)
+	for _, s := range segments {
+		for _, p := range points[s.from:s.to] {
+			f.Levels[p.run] = math.Exp(s.at(p.run))
+		}
+	}
+	f.Changes = changesOf(segments, points, f.Noise)
+	return f
+}
+
+// farOff is a distance, in standard deviations, that noise seldom covers.
+const farOff = 4
+
+// dropOutliers takes out the points that leave their level and return at once. The newest stays: nothing yet says that it will return.
+func dropOutliers(points []point, noise float64) (kept []point, outliers []int) {
+	kept = make([]point, 0, len(points))
+	for i, p := range points {
+		if i > 0 && i < len(points)-1 {
+			before, after := kept[len(kept)-1].log, points[i+1].log
+			if p.log > max(before, after)+farOff*noise || p.log < min(before, after)-farOff*noise {
+				outliers = append(outliers, p.run)
+				continue
+			}
+		}
+		kept = append(kept, p)
+	}
+	return kept, outliers
+}
+
+// changesOf describes segments as changes. A small jump at either end of a slope is part of that drift.
+func changesOf(segments []segment, points []point, noise float64) (changes []Change) {
+	for i, s := range segments {
+		first, last := points[s.from].run, points[s.to-1].run
+		drift := Change{Kind: Drift, Before: first, Last: last, From: math.Exp(s.at(first)), To: math.Exp(s.at(last))}
+		if s.slope != 0 {
+			drift.First = points[s.from+1].run
+		}
+		if i > 0 {
+			previous := segments[i-1]
+			before := points[s.from-1].run
+			from, to := previous.at(before), s.at(first)
+			sloping := math.Abs(previous.slope) + math.Abs(s.slope)
+			switch {
+			case sloping == 0 || math.Abs(to-from) > farOff*noise+sloping*float64(first-before):
+				changes = append(changes, Change{Kind: Step, Before: before, First: first, Last: first, From: math.Exp(from), To: math.Exp(to)})
+			case s.slope == 0:
+				changes[len(changes)-1].To = math.Exp(to)
+			default:
+				start := driftStart(previous, s, points)
+				drift.Before = points[start-1].run
+				drift.First = points[start].run
+				drift.From = math.Exp(from)
+			}
+		}
+		if s.slope != 0 {
+			changes = append(changes, drift)
+		}
+	}
+	return changes
+}
+
+// driftStart follows a slope back to the level before it, since a drift's first runs hide in the noise. It returns an index into points.
+func driftStart(previous, slope segment, points []point) int {
+	hasLeft := func(i int) bool {
+		run := points[i].run
+		return (slope.at(run)-previous.at(run))/slope.slope > 0.5
+	}
+	start := slope.from
+	for previous.slope == 0 && start > previous.from+1 && hasLeft(start-1) {
+		start--
+	}
+	for start < slope.to-1 && previous.slope == 0 && !hasLeft(start) {
+		start++
+	}
+	return start
+}
+
+// Baseline returns the best level of the window of runs before the newest. It reports false if none of them has a level.
+// As levels differ only where a change is beyond noise, one lucky run cannot set it.
+func (f Fit) Baseline(window int, lowerIsBetter bool) (float64, bool) {
+	newest := len(f.Levels) - 1
+	levels := slices.DeleteFunc(slices.Clone(f.Levels[max(newest-window, 0):newest]), math.IsNaN)
+	switch {
+	case len(levels) == 0:
+		return 0, false
+	case lowerIsBetter:
+		return slices.Min(levels), true
+	}
+	return slices.Max(levels), true
+}
