@@ -44,6 +44,7 @@ func (s *State) Results(source string) *Results {
 		for _, c := range s.withUnprobed(t, s.Configs(t, nil)) {
 			c.Source = source
 			c.Eval = evals[t.Key]
+			c.Provenance = t.provenance(&c)
 			results.Configs = append(results.Configs, c)
 		}
 	}

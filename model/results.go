@@ -34,6 +34,8 @@ type Config struct {
 	Price float64  // of a GPU-hour; 0 if unknown
 	Ended *Outcome // how its job last ended; nil until it has, and for another tool's results. See also LeftOut
 
+	Provenance Provenance
+
 	Workload     string   // the label of its workload; only configs with the same one are compared
 	WorkloadSpec Workload // what that label says, as data; zero where only the label was saved
 	LoadGroup    string   // latencies rank within one of these; also its label

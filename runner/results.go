@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"sweeptui/model"
 	"sweeptui/results"
@@ -22,7 +24,7 @@ func LoadResults(ctx context.Context, args []string, progress func(done, total i
 		if err != nil {
 			return nil, err
 		}
-		sets = append(sets, run.Results)
+		sets = append(sets, withProvenance(run))
 	}
 	if len(paths) > 0 || len(sets) == 0 {
 		found, err := results.Load(paths, progress)
@@ -32,4 +34,16 @@ func LoadResults(ctx context.Context, args []string, progress func(done, total i
 		sets = append(sets, found)
 	}
 	return results.Join(sets), nil
+}
+
+// withProvenance dates results by their Actions run, since artifacts often state no date, and gives them its commit if they name none.
+func withProvenance(run *actions.Loaded) *model.Results {
+	found := *run.Results
+	found.Configs = slices.Clone(found.Configs)
+	for i := range found.Configs {
+		p := &found.Configs[i].Provenance
+		p.Date = run.Time.UTC()
+		p.Commit = cmp.Or(p.Commit, run.Commit)
+	}
+	return &found
 }

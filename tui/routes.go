@@ -7,6 +7,7 @@ import (
 	"sweeptui/tui/screen/compare"
 	"sweeptui/tui/screen/explain"
 	"sweeptui/tui/screen/frontier"
+	"sweeptui/tui/screen/history"
 	"sweeptui/tui/screen/jobs"
 	"sweeptui/tui/screen/ranking"
 	"sweeptui/tui/screen/runs"
@@ -66,6 +67,9 @@ func (t tab) whyOff(snapshot *source.Snapshot) string {
 
 // firstScreen is what the program opens with.
 func firstScreen(ctx context.Context, options Options) ui.Screen {
+	if options.History != nil {
+		return history.New(func() (*source.History, error) { return options.History, nil })
+	}
 	if len(options.Paths) == 0 {
 		return runs.New(rundir.NewCatalog())
 	}
@@ -93,6 +97,8 @@ func screenFor(ctx context.Context, a ui.Action) ui.Screen {
 			return newSession(ctx, rundir.New(a.Locations[0]))
 		}
 		return newSession(ctx, files.New(a.Locations...))
+	case action.FollowRuns:
+		return history.New(func() (*source.History, error) { return files.History(ctx, a.Locations) })
 	case action.CompareRuns:
 		return compare.New(ctx, files.New(a.Old), files.New(a.New))
 	}

@@ -15,6 +15,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"sweeptui/results"
+	"sweeptui/tui/source"
 )
 
 // Options say what to show.
@@ -23,6 +24,8 @@ type Options struct {
 	Paths []string
 	// Adjustments apply to what Paths name.
 	Adjustments results.Adjustments
+	// History, if it is set, is shown in place of Paths.
+	History *source.History
 }
 
 // Left says what was open when the user left.

@@ -46,6 +46,8 @@ type facts struct {
 	Env        model.Params   `json:"env,omitempty"`
 	Price      float64        `json:"price,omitempty"`
 	JobOutcome *model.Outcome `json:"job_outcome,omitempty"` // unless it simply succeeded
+
+	model.Provenance
 }
 
 // A search is numbered, so that its probes find each other again.
@@ -97,7 +99,7 @@ func newFacts(c *model.Config) facts {
 		Job: c.Job, Source: c.Source, Params: c.Params, Command: c.Command, Setup: c.Setup, Env: model.EnvParams(c.Env), Price: c.Price,
 		Workload: c.Workload, LoadGroup: c.LoadGroup, Concurrency: c.Concurrency, Rate: c.Rate, Trace: c.Trace, PrefillOnly: c.PrefillOnly,
 		GPUs: c.GPUs, Simulated: c.Simulated, Approximate: c.Approximate, PooledWhole: c.PooledWhole,
-		Replaced: c.Replaced, SLO: c.SLO, Flagged: c.Flagged, Breakdown: c.Breakdown,
+		Replaced: c.Replaced, SLO: c.SLO, Flagged: c.Flagged, Provenance: c.Provenance, Breakdown: c.Breakdown,
 	}
 	// compare needs measured lengths as numbers, and --same-model needs the model apart from the rest.
 	if c.WorkloadSpec.IsMeasured() || c.WorkloadSpec.Model != "" {
@@ -160,7 +162,7 @@ func (s *saved) config() model.Config {
 		Workload: s.Workload, WorkloadSpec: s.WorkloadSpec, LoadGroup: s.LoadGroup, Concurrency: s.Concurrency, Rate: s.Rate, Trace: s.Trace,
 		PrefillOnly: s.PrefillOnly, GPUs: s.GPUs, Simulated: s.Simulated, Ended: s.JobOutcome,
 		Trials: s.trials, Superseded: s.superseded, Pooled: s.pooled, PooledWhole: s.PooledWhole, Approximate: s.Approximate,
-		SLO: s.SLO, Replaced: s.Replaced, Flagged: s.Flagged, Breakdown: s.Breakdown,
+		SLO: s.SLO, Replaced: s.Replaced, Flagged: s.Flagged, Provenance: s.Provenance, Breakdown: s.Breakdown,
 	}
 	c.SetPrice(s.Price)
 	eval := model.EvalResult{Score: s.EvalScore, MinScore: s.EvalMinScore, Failed: s.EvalFailed}

@@ -87,6 +87,12 @@ var laterColumns = []column{
 	{"setup", func(l *line) cell { return textCell(&l.Setup) }},
 	{"env", func(l *line) cell { return jsonCell(&l.Env, len(l.Env) == 0) }},
 	{"price", func(l *line) cell { return plain(&l.Price, numberCell) }},
+	{"date", func(l *line) cell { return timeCell(&l.Date) }},
+	{"commit", func(l *line) cell { return textCell(&l.Commit) }},
+	{"engine_version", func(l *line) cell { return textCell(&l.Engine) }},
+	{"gpu", func(l *line) cell { return textCell(&l.GPU) }},
+	{"image", func(l *line) cell { return textCell(&l.Image) }},
+	{"file_hashes", func(l *line) cell { return jsonCell(&l.Files, len(l.Files) == 0) }},
 	{"job_outcome", func(l *line) cell { return jsonCell(&l.JobOutcome, l.JobOutcome == nil) }},
 }
 

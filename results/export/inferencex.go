@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"sweeptui/model"
 	"sweeptui/results/jsonout"
@@ -84,6 +85,17 @@ func inferenceXRow(c *model.Config) (row model.Params, err error) {
 			}
 		}
 	}
+	if date := c.Provenance.Date; !date.IsZero() {
+		row = row.With("date", model.ValueOf(date.Format(time.RFC3339)))
+	}
+	state := func(name, value string) {
+		if value != "" && row.Get(name) == "" {
+			row = row.With(name, model.ValueOf(value))
+		}
+	}
+	state("commit", c.Provenance.Commit)
+	state("engine_version", c.Provenance.Engine)
+	state("gpu", c.Provenance.GPU)
 	if c.Simulated {
 		row = row.With("simulated", "true")
 	}

@@ -74,15 +74,15 @@ func (out markdown) winner(w report.Winner) {
 	}
 }
 
-// A markdownColumn is a column of the ranking.
-type markdownColumn struct {
+// A markdownColumn is a column of a table.
+type markdownColumn[T any] struct {
 	title string
 	right bool
-	cell  func(*rank.Row) string
+	cell  func(T) string
 }
 
-func rankingColumns(t *report.Table) []markdownColumn {
-	columns := []markdownColumn{
+func rankingColumns(t *report.Table) []markdownColumn[*rank.Row] {
+	columns := []markdownColumn[*rank.Row]{
 		{"Rank", true, report.Place},
 		{"Config", false, func(row *rank.Row) string { return row.Config.Name }},
 		{t.By.String(), true, func(row *rank.Row) string {
@@ -92,16 +92,24 @@ func rankingColumns(t *report.Table) []markdownColumn {
 		{"Trials", true, report.TrialCount},
 	}
 	for _, m := range t.PageMetrics() {
-		columns = append(columns, markdownColumn{m.String(), true, func(row *rank.Row) string { return report.Figure(row, m) }})
+		columns = append(columns, markdownColumn[*rank.Row]{m.String(), true, func(row *rank.Row) string { return report.Figure(row, m) }})
 	}
-	return append(columns, markdownColumn{"Notes", false, (*rank.Row).Reasons})
+	return append(columns, markdownColumn[*rank.Row]{"Notes", false, (*rank.Row).Reasons})
 }
 
 func (out markdown) ranking(t *report.Table, top int) {
-	rows := t.Top(top)
+	writeTable(out, t.Top(top), rankingColumns(t))
+	out.paragraph("", t.Beyond(top))
+}
+
+// writeTable leaves out the columns in which every cell is empty.
+func writeTable[T any](out markdown, rows []T, columns []markdownColumn[T]) {
+	if len(rows) == 0 {
+		return
+	}
 	var titles, rules []string
 	cells := make([][]string, len(rows))
-	for _, column := range rankingColumns(t) {
+	for _, column := range columns {
 		if !report.AnyCell(rows, column.cell) {
 			continue
 		}
@@ -119,7 +127,6 @@ func (out markdown) ranking(t *report.Table, top int) {
 	for _, row := range cells {
 		fmt.Fprintf(out, "| %s |\n", strings.Join(row, " | "))
 	}
-	out.paragraph("", t.Beyond(top))
 }
 
 func (out markdown) slices(t report.SliceTable) {

@@ -55,6 +55,7 @@ func readAIPerfSummary(f *file, o object) error {
 	if err := r.readAIPerfFigures(o); err != nil {
 		return err
 	}
+	r.noteDate(o.get("end_time", "start_time"))
 	config := o.get("input_config")
 	r.readAIPerfConfig(config, r.readAIPerfPhase(f, config))
 	f.add(r)

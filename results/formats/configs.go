@@ -85,6 +85,7 @@ func newConfig(repeats []*record) model.Config {
 		Trace:        r.trace,
 		PrefillOnly:  r.number("osl") == 1 || r.measured.output == 1,
 		GPUs:         cmp.Or(r.gpus, toCount(r.number("gpus")).Value),
+		Provenance:   repeats[len(repeats)-1].provenance(),
 		Trials:       make([]model.Trial, len(repeats)),
 	}
 	for i, r := range repeats {

@@ -33,6 +33,7 @@ func readGuideLLM(f *file, report object) error {
 			return false
 		}
 		r := newRecord(guideLLM)
+		r.noteDate(benchmark.get("end_time", "start_time"))
 		r.readGuideFigures(benchmark)
 		r.readGuideSettings(benchmark, options)
 		if _, streamed := r.trial.Metrics.Get(model.TTFT.At(model.Mean)); streamed {

@@ -66,6 +66,8 @@ func (r *record) readInferenceXField(name string, v gjson.Result) {
 		r.set(name, first(v, "loader", "hf_dataset_name"))
 	case name == "router" || name == "kv_offload_backend":
 		flatten(name, v, r.set)
+	case name == "commit" || name == "engine_version" || name == "gpu": // as our export states them
+		r.setMinor(name, v, roleServer)
 	case name == "scenario_type":
 		r.keep(setting{name: "scenario", value: valueOf(v), role: roleWorkload})
 	case isWord && !strings.HasPrefix(name, "power_") && !strings.Contains(name, "tput"):

@@ -32,6 +32,7 @@ type key struct {
 	minor bool
 
 	ignored   bool // a date, an output path or credentials: never kept
+	date      bool // it says when a trial ran
 	runNumber bool // it numbers runs, unless its value is a word
 	secret    bool // it is kept only if its value is a switch or a small number
 	measured  bool // it names a result, not a choice
@@ -72,6 +73,7 @@ func newKey(field string) *key {
 		k.name = name
 	} else {
 		k.ignored = ignoredName.MatchString(lower)
+		k.date = dateName.MatchString(lower)
 		k.runNumber = runNumberName.MatchString(lower)
 		k.secret = redact.MayBeSecret(lower)
 		k.measured = measuredName.MatchString(lower)

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -36,6 +37,7 @@ type description struct {
 	trace    bool
 	gpus     int
 	workload *workload
+	stated   time.Time // when it ran, by a key such as date or end_time
 }
 
 // lengths are the mean tokens of a trial's requests.

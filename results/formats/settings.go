@@ -129,6 +129,9 @@ func (d *description) keep(s setting) {
 func (d *description) set(field string, v gjson.Result) { d.setAs(keyOf(field), v) }
 
 func (d *description) setAs(k *key, v gjson.Result) {
+	if k.date {
+		d.noteDate(v)
+	}
 	if !k.admits(v) || len(d.settings) >= maxSettings {
 		return
 	}
@@ -189,7 +192,7 @@ func (d *description) setMinor(prefix string, v gjson.Result, role role) {
 // setUnknown keeps a field that a user or a wrapper added, unless it looks measured.
 func (d *description) setUnknown(field string, v gjson.Result) {
 	flatten(field, v, func(name string, v gjson.Result) {
-		if k := keyOf(name); !looksMeasured(k, v) {
+		if k := keyOf(name); k.date || !looksMeasured(k, v) {
 			d.setAs(k, v)
 		}
 	})

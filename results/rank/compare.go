@@ -50,43 +50,23 @@ type Comparison struct {
 
 // Compare matches configs by workload and params, and a search by its job. The margin is that of after.
 func Compare(before, after *model.Results, o Options) (*Comparison, error) {
-	where, err := parseWhere(o.Where, before, after)
+	tracks, rows, err := follow([]*model.Results{before, after}, o)
 	if err != nil {
 		return nil, err
 	}
-	after = alignMeasured(before, after)
-	whole, tooShort := inWorkloads(wholeWorkloads(before, after)), tooShortIn(before, after)
-	before = withWholeTrials(withWholeTrials(before, whole), tooShort)
-	after = withWholeTrials(withWholeTrials(after, whole), tooShort)
 	c := &Comparison{Old: before.Name, New: after.Name, By: o.By, Margin: marginOf(after)}
-	rows := slices.Concat(assess(before, o, where), assess(after, o, where))
-	// Each run is a rival to the other: short replies throughout one of them would not show within it.
-	demandStatedLengths(rows)
-	rivals := findRivals(rows)
 	for i := range rows {
-		rows[i].finish(rivals, o.By)
 		c.Simulated = c.Simulated || rows[i].Config.Simulated
 	}
-	matching, err := where.filter(rows)
-	if err != nil {
-		return nil, err
-	}
-	wanted := make(map[*Row]bool, len(matching))
-	for _, r := range matching {
-		wanted[r] = true
-	}
-	olds, news := rows[:len(before.Configs)], rows[len(before.Configs):]
-	for _, pair := range match(entrants(olds), entrants(news)) {
+	for _, track := range tracks {
+		was, is := track[0], track[1]
 		switch {
-		// A filter on a figure must not hide the config that has just crossed it, so either side will do.
-		case !wanted[pair.Old] && !wanted[pair.New]:
-		case pair.New == nil:
-			c.OnlyOld = append(c.OnlyOld, pair.Old)
-		case pair.Old == nil:
-			c.OnlyNew = append(c.OnlyNew, pair.New)
+		case is == nil:
+			c.OnlyOld = append(c.OnlyOld, was)
+		case was == nil:
+			c.OnlyNew = append(c.OnlyNew, is)
 		default:
-			pair.by = o.By
-			c.Changes = append(c.Changes, pair)
+			c.Changes = append(c.Changes, Change{Old: was, New: is, by: o.By})
 		}
 	}
 	noise := learnNoise(rows, o.By)
@@ -99,55 +79,6 @@ func Compare(before, after *model.Results, o Options) (*Comparison, error) {
 		return cmp.Compare(slices.Index(outcomes, a.Outcome), slices.Index(outcomes, b.Outcome))
 	})
 	return c, nil
-}
-
-// entrants leaves out replaced configs, and lets one probe stand for each search.
-func entrants(rows []Row) (kept []*Row) {
-	for i := range rows {
-		r := &rows[i]
-		if !r.Config.Replaced && (r.Search == nil || r.Search.Result().Config == r.Config) {
-			kept = append(kept, r)
-		}
-	}
-	return kept
-}
-
-// match pairs rows of one identity. Where a side has several, the name must agree as well.
-func match(before, after []*Row) (pairs []Change) {
-	identities := map[*Row]model.ConfigID{}
-	crowded := map[model.ConfigID]bool{}
-	for _, side := range [][]*Row{before, after} {
-		seen := map[model.ConfigID]bool{}
-		for _, r := range side {
-			id := r.Config.AnswerID()
-			identities[r] = id
-			crowded[id] = crowded[id] || seen[id]
-			seen[id] = true
-		}
-	}
-	type pairKey struct {
-		id   model.ConfigID
-		name string
-	}
-	key := func(r *Row) pairKey {
-		if crowded[identities[r]] {
-			return pairKey{identities[r], r.Config.Name}
-		}
-		return pairKey{id: identities[r]}
-	}
-	waiting := map[pairKey]int{}
-	for i, r := range before {
-		waiting[key(r)] = i
-		pairs = append(pairs, Change{Old: r})
-	}
-	for _, r := range after {
-		if i, ok := waiting[key(r)]; ok && pairs[i].New == nil {
-			pairs[i].New = r
-		} else {
-			pairs = append(pairs, Change{New: r})
-		}
-	}
-	return pairs
 }
 
 // measure finds the change and its interval. Pairs is how many configs are compared in all.
@@ -175,14 +106,12 @@ func (c *Change) measure(noise *stats.Noise, pairs int) {
 
 func (c *Change) singleTrial() bool { return c.Old.Spread.N < 2 || c.New.Spread.N < 2 }
 
-// outcome leaves a missed limit to the figures: a config at the edge would fail a gate on noise alone.
 func (c *Change) outcome(margin float64, all bool) Outcome {
-	ranks := func(r *Row) bool { return r.tally.valid > 0 && (all || r.eligible(FlagSLO, FlagMissing)) }
 	worsening := c.worsening.Value
 	switch {
-	case ranks(c.Old) && !ranks(c.New):
+	case c.Old.Sound(all) && !c.New.Sound(all):
 		return Broken
-	case !ranks(c.Old) && ranks(c.New):
+	case !c.Old.Sound(all) && c.New.Sound(all):
 		return Fixed
 	case !c.Delta.Known:
 		return Unmeasured

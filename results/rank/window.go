@@ -65,14 +65,14 @@ func tooShortIn(sources ...*model.Results) func(*model.Config) bool {
 	for _, results := range sources {
 		for i := range results.Configs {
 			if c := &results.Configs[i]; !c.Replaced && c.Search == nil && windowKindOf(c) == tooShort {
-				ids[c.ID()] = true
+				ids[c.LastingID()] = true
 			}
 		}
 	}
 	if len(ids) == 0 {
 		return nil
 	}
-	return func(c *model.Config) bool { return ids[c.ID()] }
+	return func(c *model.Config) bool { return ids[c.LastingID()] }
 }
 
 // withWholeTrials returns results in which the selected configs have the figures of whole trials,

@@ -117,6 +117,9 @@ func (r *Ranking) Notes() []string {
 	if slices.ContainsFunc(r.Tables, func(t *Table) bool { return t.ShowsAveraged(t.Metrics) }) {
 		notes = append(notes, AveragedNote)
 	}
+	if provenance := MeasuredOn(r.Results); provenance != "" {
+		notes = append(notes, provenance)
+	}
 	return notes
 }
 

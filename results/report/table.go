@@ -104,8 +104,8 @@ func (t *Table) Beyond(n int) string {
 }
 
 // AnyCell reports whether a column has something to show for some of the rows.
-func AnyCell(rows []*rank.Row, cell func(*rank.Row) string) bool {
-	return slices.ContainsFunc(rows, func(row *rank.Row) bool { return cell(row) != "" })
+func AnyCell[T any](rows []T, cell func(T) string) bool {
+	return slices.ContainsFunc(rows, func(row T) bool { return cell(row) != "" })
 }
 
 // Has reports whether some row has a figure for m.

@@ -18,6 +18,8 @@ type (
 	OpenRuns struct{ Locations []string }
 	// CompareRuns sets two runs side by side.
 	CompareRuns struct{ Old, New string }
+	// FollowRuns shows the history of runs.
+	FollowRuns struct{ Locations []string }
 	// Abandon closes a screen that cannot show what it was opened for. If it is the only one, the program ends with the error.
 	Abandon struct {
 		Title string

@@ -1,18 +1,15 @@
 package cli
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"sweeptui/results/export"
 	"sweeptui/results/report"
 )
 
-type compareOptions struct {
-	rankOptions
-	asJSON, failOnRegression bool
-}
+type compareOptions struct{ gateOptions }
 
 func compareCommand() *cobra.Command {
 	var o compareOptions
@@ -27,8 +24,6 @@ func compareCommand() *cobra.Command {
 		RunE:              func(_ *cobra.Command, args []string) error { return o.compare(args[0], args[1]) },
 	}
 	o.addFlags(cmd)
-	cmd.Flags().BoolVar(&o.failOnRegression, "fail-on-regression", false, "exit 3 if there is a regression")
-	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
 	return cmd
 }
 
@@ -46,20 +41,18 @@ func (o *compareOptions) compare(oldPath, newPath string) error {
 	if err != nil {
 		return err
 	}
-	if o.asJSON {
+	switch {
+	case o.wantsJSON():
 		err = printJSON(comparison.JSON())
-	} else {
+	case o.format == formatMarkdown:
+		err = export.WriteComparison(&stdout, comparison, before, after)
+	default:
 		printComparison(comparison)
 	}
-	switch {
-	case err != nil || !o.failOnRegression:
+	if err != nil {
 		return err
-	case comparison.Regression():
-		return exitError{code: exitGate}
-	case !comparison.Compared():
-		return errors.New("no config is on both sides with this metric, so nothing was checked")
 	}
-	return nil
+	return o.check(comparison, "no config is on both sides with this metric")
 }
 
 func printComparison(c *report.Comparison) {

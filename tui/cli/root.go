@@ -67,7 +67,8 @@ func Main(args []string, demo Demo) int {
 	addGroup(root, "Run a sweep:", demoCommand(demo), initCommand(demo), planCommand(), runCommand())
 	addGroup(root, "Follow and steer a run:", takesPaths(openCommand()), lsCommand(), takesRun(statusCommand()), takesRun(logsCommand()),
 		takesRun(waitCommand()), takesRun(cancelCommand()), takesRun(retryCommand()), takesRun(applyCommand()), takesRun(shareCommand()))
-	addGroup(root, "Read results:", takesPaths(rankCommand()), takesPaths(explainCommand()), takesPaths(compareCommand()), takesPaths(exportCommand()))
+	addGroup(root, "Read results:", takesPaths(rankCommand()), takesPaths(explainCommand()), takesPaths(compareCommand()),
+		historyCommand(), takesPaths(exportCommand()))
 	addGroup(root, "Other tools:", benchCommand(), schemaCommand(), inferencexCommand())
 	root.AddCommand(superviseCommand(), jobCommand(), readGPUsCommand(), simulateCommand(demo))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err) })

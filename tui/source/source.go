@@ -135,6 +135,7 @@ type Catalog interface {
 // A RunSummary is what a list says of a run.
 type RunSummary struct {
 	Name, Location string
+	Sweep          string // its name; empty until the run has been read
 	Created        time.Time
 	Status         *report.Status // nil until the run has been read
 	Err            error

@@ -39,6 +39,7 @@ type (
 	toggleMark  struct{}
 	open        struct{}
 	compare     struct{}
+	follow      struct{}
 )
 
 // New returns the list of a catalog's runs.
@@ -86,6 +87,9 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	case compare:
 		s.covered = true
 		return ui.Do(s.compareAction())
+	case follow:
+		s.covered = true
+		return ui.Do(action.FollowRuns{Locations: s.toFollow()})
 	}
 	return nil
 }
@@ -169,6 +173,20 @@ func (s *Screen) compareAction() action.CompareRuns {
 	return action.CompareRuns{Old: older, New: newer}
 }
 
+// toFollow returns the marked runs or, with fewer than two, all runs of the selected one's sweep.
+func (s *Screen) toFollow() (locations []string) {
+	if len(s.marked) > 1 {
+		return slices.Clone(s.marked)
+	}
+	sweep := s.selected().Sweep
+	for _, run := range s.all {
+		if sweep != "" && run.Sweep == sweep {
+			locations = append(locations, run.Location)
+		}
+	}
+	return locations
+}
+
 func (s *Screen) Keys() (keys []ui.Key) {
 	if s.filter != "" || len(s.marked) > 0 {
 		keys = append(keys, ui.NewKey("esc", "clear the filter and the marks", clearFilter{}).WithHint("clear"))
@@ -180,6 +198,9 @@ func (s *Screen) Keys() (keys []ui.Key) {
 		ui.NewKey("space", "mark the run, to compare two or open several", toggleMark{}).WithHint("mark").OffIf(empty, noRun),
 		ui.NewKey("d", "compare the two marked runs, the older as the base", compare{}).WithHint("compare").
 			OffIf(len(s.marked) != 2, "mark two runs with space first"),
+		ui.NewKey("H", "the history of the marked runs, or of all runs of this sweep", follow{}).WithHint("history").
+			OffIf(len(s.toFollow()) < 2, "it takes two runs of the sweep, or two marked ones").
+			OffIf(len(s.marked) < 2 && slices.ContainsFunc(s.all, source.RunSummary.Unread), "the runs are still being read"),
 		s.filter.Key("runs with these words in their name or state"),
 	)
 }

@@ -86,6 +86,7 @@ func (e *entry) load() error {
 func (e *entry) summarize(state *model.State, resultsChanged bool) {
 	e.summary.Status = report.NewStatus(state, time.Now())
 	e.summary.Simulated = state.Plan.Simulated
+	e.summary.Sweep = state.Plan.Name
 	if resultsChanged {
 		e.summary.Leader, e.summary.LeaderFigure = report.Leader(state.Results(e.run.Name()))
 	}

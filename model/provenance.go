@@ -1,0 +1,95 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Provenance says when a config was measured, and on what. Any part of it may be unknown.
+type Provenance struct {
+	Date   time.Time         `json:"date,omitzero"`
+	Commit string            `json:"commit,omitempty"`
+	Engine string            `json:"engine_version,omitempty"`
+	GPU    string            `json:"gpu,omitempty"`
+	Image  string            `json:"image,omitempty"`
+	Files  map[string]string `json:"file_hashes,omitempty"` // of its scripts and inputs, by path
+}
+
+// part returns the part that a setting with this name states, or nil.
+func (p *Provenance) part(setting string) *string {
+	name := setting[strings.LastIndexByte(setting, '.')+1:]
+	switch strings.ReplaceAll(strings.ToLower(name), "-", "_") {
+	case "commit", "commit_id", "commit_sha", "git_commit", "git_sha", "sha", "build_commit", "vllm_commit", "sglang_commit":
+		return &p.Commit
+	case "version", "engine_version", "server_version", "vllm_version", "sglang_version", "trtllm_version", "build_number":
+		return &p.Engine
+	case "gpu", "gpu_type", "gpu_name", "gpu_info":
+		return &p.GPU
+	case "image", "docker_image", "container_image":
+		return &p.Image
+	}
+	return nil
+}
+
+// Note fills in the part that a setting such as git_sha or image states, unless that is known already.
+func (p *Provenance) Note(setting string, v Value) {
+	if part := p.part(setting); part != nil && *part == "" && v != "" {
+		*part = v.String()
+	}
+}
+
+// LastingID is like AnswerID, but stays the same from one commit, engine version, GPU or image to the next.
+func (c *Config) LastingID() ConfigID {
+	statesProvenance := func(p Param) bool { return new(Provenance).part(p.Name) != nil }
+	if !slices.ContainsFunc(c.Params, statesProvenance) {
+		return c.AnswerID()
+	}
+	lasting := *c
+	lasting.Params = slices.DeleteFunc(slices.Clone(c.Params), statesProvenance)
+	return lasting.AnswerID()
+}
+
+// provenance is that of a config's newest trial or, without one, of its job's last attempt.
+func (t *JobTrack) provenance(c *Config) Provenance {
+	p := Provenance{Commit: t.plan.Commit}
+	attempt := t.Last()
+	if e := cmp.Or(attempt.Finished, attempt.Released, attempt.Started, attempt.Submitted); e != nil {
+		p.Date = e.Time.UTC()
+	}
+	if len(c.Trials) > 0 {
+		newest := &c.Trials[len(c.Trials)-1]
+		p.Date = newest.Ended
+		if newest.Attempt >= 1 && newest.Attempt <= len(t.Attempts) {
+			attempt = t.Attempts[newest.Attempt-1]
+		}
+	}
+	if attempt.Ready != nil && attempt.Ready.Fingerprint != nil {
+		ranOn := attempt.Ready.Fingerprint
+		p.Engine = ranOn.Server
+		p.GPU = ranOn.GPU
+		p.Files = ranOn.Files
+	}
+	for _, param := range t.Params {
+		p.Note(param.Name, param.Value)
+	}
+	return p
+}
+
+// DatedResults are one point of a history.
+type DatedResults struct {
+	*Results
+	Time time.Time
+}
+
+// Date is when the first of the configs was measured, so that a later retry does not move it. It is zero if none says.
+func (r *Results) Date() (first time.Time) {
+	for i := range r.Configs {
+		date := r.Configs[i].Provenance.Date
+		if !date.IsZero() && (first.IsZero() || date.Before(first)) {
+			first = date
+		}
+	}
+	return first
+}

@@ -1,0 +1,89 @@
+package export
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+)
+
+const (
+	// mostGateRows keeps a page well within the 65,536 characters of a GitHub comment. The gravest rows come first.
+	mostGateRows   = 150
+	sparklineWidth = 30
+)
+
+// WriteComparison writes a comparison of two sets of results as markdown, for a pull request or a job's summary.
+func WriteComparison(w io.Writer, c *report.Comparison, before, after *model.Results) error {
+	out := markdown{bufio.NewWriter(w)}
+	fmt.Fprintf(out, "## %s against %s\n", escape(c.New), escape(c.Old))
+	out.verdict(c.Simulated, c.Sentence())
+	type line = report.ComparisonLine
+	writeGateTable(out, c.Lines, []markdownColumn[line]{
+		{"Config", false, func(l line) string { return l.Name }},
+		{"Old " + c.By.String(), true, func(l line) string { return report.Figure(l.Old, c.By) }},
+		{"New", true, func(l line) string { return report.Figure(l.New, c.By) }},
+		{"Outcome", false, func(l line) string { return l.Outcome.String() }},
+		{"Change (95% interval)", false, func(l line) string { return l.Sentence }},
+	})
+	out.paragraph("**Old:** ", report.MeasuredOn(before))
+	out.paragraph("**New:** ", report.MeasuredOn(after))
+	out.problems(slices.Concat(before.Problems, after.Problems))
+	if c.ShowsAveraged() {
+		out.paragraph("", report.AveragedNote)
+	}
+	return out.Flush()
+}
+
+// WriteHistory does the same for a history.
+func WriteHistory(w io.Writer, h *report.History) error {
+	out := markdown{bufio.NewWriter(w)}
+	fmt.Fprintf(out, "## History of %s\n", escape(h.By.String()))
+	out.verdict(h.Simulated, h.Sentence())
+	out.paragraph("", h.Caption())
+	type line = *report.HistoryLine
+	writeGateTable(out, h.Lines, []markdownColumn[line]{
+		{"Config", false, func(l line) string { return l.Config.Name }},
+		{"History", false, func(l line) string { return h.Sparkline(l, sparklineWidth) }},
+		{"Baseline", true, h.Baseline},
+		{"Newest", true, h.Newest},
+		{"Level", true, line.ShiftText},
+		{"Standing", false, func(l line) string { return l.Standing.Badge().String() }},
+		{"Notes", false, h.Why},
+	})
+	if events := h.Events(); len(events) > 0 {
+		fmt.Fprint(out, "\n### Changes\n\n")
+		for _, event := range events {
+			fmt.Fprintf(out, "- %s\n", escape(event))
+		}
+	}
+	newest := h.Runs[len(h.Runs)-1]
+	out.paragraph("**Newest run:** ", report.MeasuredOn(newest.Results))
+	out.problems(newest.Problems)
+	out.paragraph("", h.Note())
+	if h.ShowsAveraged() {
+		out.paragraph("", report.AveragedNote)
+	}
+	return out.Flush()
+}
+
+func (out markdown) verdict(simulated bool, sentence string) {
+	if simulated {
+		out.paragraph("> **Note:** ", report.SimulatedNote)
+	}
+	fmt.Fprintf(out, "\n**%s**\n", escape(sentence))
+}
+
+func (out markdown) problems(problems []string) {
+	out.paragraph("> **Not everything could be read:** ", report.SomeOf(problems, 1))
+}
+
+func writeGateTable[T any](out markdown, rows []T, columns []markdownColumn[T]) {
+	writeTable(out, rows[:min(len(rows), mostGateRows)], columns)
+	if len(rows) > mostGateRows {
+		out.paragraph("", "And "+model.Plural(len(rows)-mostGateRows, "more config")+", which --json lists.")
+	}
+}

@@ -1,0 +1,69 @@
+package formats
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"sweeptui/model"
+)
+
+// dateName matches the keys that say when a trial ran.
+var dateName = regexp.MustCompile(`^(date|datetime|timestamp|(start|end|finish)(ed)?_?(time|at)|created_at)$`)
+
+// noteDate keeps the first date that a file states, in seconds or milliseconds since 1970, or with the year first.
+func (d *description) noteDate(v gjson.Result) {
+	if !d.stated.IsZero() {
+		return
+	}
+	text := v.String()
+	whole, _, _ := strings.Cut(text, ".")
+	switch {
+	case !isUnixTime(whole):
+		d.stated = dateIn(text)
+	case len(whole) > len("1700000000"):
+		d.stated = time.UnixMilli(v.Int()).UTC()
+	default:
+		d.stated = time.Unix(int64(number(v)), 0).UTC()
+	}
+}
+
+// dateIn finds the last date in a text. One without a zone is taken as UTC. It is zero if there is none.
+func dateIn(text string) time.Time {
+	if date, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1)); err == nil {
+		return date.UTC()
+	}
+	if !strings.Contains(text, "20") { // much quicker than the pattern
+		return time.Time{}
+	}
+	const layout = "20060102150405"
+	var date time.Time
+	for _, match := range dateInName.FindAllStringIndex(text, -1) {
+		start, end := match[0], match[1]
+		if start > 0 && isDigit(text[start-1]) || end < len(text) && isDigit(text[end]) {
+			continue
+		}
+		digits := strings.Join(strings.FieldsFunc(text[start:end], func(c rune) bool { return c < '0' || c > '9' }), "")
+		length := min(len(digits), len(layout))
+		if parsed, err := time.Parse(layout[:length], digits[:length]); err == nil {
+			date = parsed
+		}
+	}
+	return date
+}
+
+// provenance is what the record states, with the date in its file's path if it states none.
+func (r *record) provenance() model.Provenance {
+	p := model.Provenance{Date: cmp.Or(r.trial.Ended, r.stated).UTC()}
+	if p.Date.IsZero() {
+		p.Date = dateIn(r.file.path)
+	}
+	for _, s := range r.settings {
+		p.Note(s.name, s.value)
+	}
+	p.Note("gpu", r.value("hw")) // InferenceX's name for it
+	return p
+}

@@ -1,0 +1,147 @@
+package rank
+
+import (
+	"slices"
+
+	"sweeptui/model"
+)
+
+// A Track is one config over several runs: a row for each, or nil where a run lacks it. The rows have flags and figures, but no rank.
+type Track []*Row
+
+// Newest returns the row of the last run that has the config.
+func (t Track) Newest() *Row {
+	for _, r := range slices.Backward(t) {
+		if r != nil {
+			return r
+		}
+	}
+	return nil
+}
+
+// Follow matches the configs of several runs as [Compare] does for two. Its only errors are those of Options.Where.
+func Follow(runs []*model.Results, o Options) ([]Track, error) {
+	tracks, _, err := follow(runs, o)
+	return tracks, err
+}
+
+// follow also returns the rows of all runs, whether they are on a track or not.
+func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err error) {
+	where, err := parseWhere(o.Where, runs...)
+	if err != nil {
+		return nil, nil, err
+	}
+	runs = slices.Clone(runs)
+	for i := 1; i < len(runs); i++ {
+		runs[i] = alignMeasured(runs[i-1], runs[i])
+	}
+	whole, tooShort := inWorkloads(wholeWorkloads(runs...)), tooShortIn(runs...)
+	assessed := make([][]Row, len(runs))
+	for i, run := range runs {
+		assessed[i] = assess(withWholeTrials(withWholeTrials(run, whole), tooShort), o, where)
+	}
+	rows = slices.Concat(assessed...)
+	// Each run is a rival to the others: short replies throughout one of them would not show within it.
+	demandStatedLengths(rows)
+	rivals := findRivals(rows)
+	for i := range rows {
+		rows[i].finish(rivals, o.By)
+	}
+	sides := make([][]*Row, len(runs))
+	rest := rows
+	for i := range runs {
+		sides[i] = entrants(rest[:len(assessed[i])])
+		rest = rest[len(assessed[i]):]
+	}
+	tracks, err = where.keepTracks(match(sides), rows)
+	return tracks, rows, err
+}
+
+// keepTracks keeps a track if any of its rows passes: a filter on a figure must not hide the config that has just crossed it.
+func (w *where) keepTracks(tracks []Track, rows []Row) ([]Track, error) {
+	if w == nil {
+		return tracks, nil
+	}
+	matching, err := w.filter(rows)
+	if err != nil {
+		return nil, err
+	}
+	wanted := make(map[*Row]bool, len(matching))
+	for _, r := range matching {
+		wanted[r] = true
+	}
+	return slices.DeleteFunc(tracks, func(t Track) bool {
+		return !slices.ContainsFunc(t, func(r *Row) bool { return wanted[r] })
+	}), nil
+}
+
+// entrants leaves out replaced configs, and lets one probe stand for each search.
+func entrants(rows []Row) (kept []*Row) {
+	for i := range rows {
+		r := &rows[i]
+		if !r.Config.Replaced && (r.Search == nil || r.Search.Result().Config == r.Config) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+// A trackKey is equal for the rows of one track.
+type trackKey struct {
+	id   model.ConfigID
+	name string
+}
+
+// trackKeys get ever more exact. The next one serves where a run has several rows with the same key.
+var trackKeys = []func(*model.Config) trackKey{
+	func(c *model.Config) trackKey { return trackKey{id: c.LastingID()} },
+	func(c *model.Config) trackKey { return trackKey{id: c.AnswerID()} },
+	func(c *model.Config) trackKey { return trackKey{c.AnswerID(), c.Name} },
+}
+
+// match puts the rows of one identity on a track, in the order in which they first appear.
+func match(sides [][]*Row) []Track { return matchBy(sides, trackKeys) }
+
+func matchBy(sides [][]*Row, keys []func(*model.Config) trackKey) (tracks []Track) {
+	var groups [][][]*Row // for each key, the rows of each side
+	groupOf := map[trackKey]int{}
+	for side, rows := range sides {
+		for i, r := range rows {
+			key := keys[0](r.Config)
+			group, ok := groupOf[key]
+			if !ok {
+				group = len(groups)
+				groupOf[key] = group
+				groups = append(groups, make([][]*Row, len(sides)))
+			}
+			if alike := groups[group][side]; alike == nil {
+				groups[group][side] = rows[i : i+1 : i+1] // most stay alone, and need no memory of their own
+			} else {
+				groups[group][side] = append(alike, r)
+			}
+		}
+	}
+	for _, group := range groups {
+		crowded := slices.ContainsFunc(group, func(rows []*Row) bool { return len(rows) > 1 })
+		if crowded && len(keys) > 1 {
+			tracks = append(tracks, matchBy(group, keys[1:])...)
+			continue
+		}
+		first := len(tracks)
+		for side, rows := range group {
+			for i, r := range rows {
+				if first+i == len(tracks) {
+					tracks = append(tracks, make(Track, len(sides)))
+				}
+				tracks[first+i][side] = r
+			}
+		}
+	}
+	return tracks
+}
+
+// Sound reports whether a row's figures may be held against those of another run. A missed limit is left
+// to the figures: a config at the edge would fail a gate on noise alone. With all, any valid trial will do.
+func (r *Row) Sound(all bool) bool {
+	return r.tally.valid > 0 && (all || r.eligible(FlagSLO, FlagMissing))
+}

@@ -1,0 +1,284 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/stats"
+	"sweeptui/results/trend"
+)
+
+// DefaultBaselineRuns is how many runs before the newest the baseline looks back over.
+const DefaultBaselineRuns = 14
+
+// HistoryOptions say what to follow, and how far back the baseline reaches.
+type HistoryOptions struct {
+	rank.Options
+	BaselineRuns int // 0 for DefaultBaselineRuns
+}
+
+// A History follows configs over runs, and judges the newest run. It never changes.
+type History struct {
+	Runs         []model.DatedResults // the oldest first
+	Options      HistoryOptions
+	By           model.Metric
+	Margin       float64
+	BaselineRuns int
+	Simulated    bool
+	Lines        []*HistoryLine // the gravest first
+
+	dateLayout string
+}
+
+// A HistoryLine is one config over all runs.
+type HistoryLine struct {
+	Config  *model.Config // as in the last run that has it
+	Track   rank.Track
+	Values  []float64 // for each run; NaN where it is absent, or its figure cannot be trusted
+	Fit     trend.Fit
+	Changes []HistoryChange // the oldest first
+
+	Standing HistoryStanding
+	Baseline model.Optional[float64]
+	Shift    model.Optional[float64] // of the newest level, as a share of the baseline
+}
+
+// A HistoryStanding is what the newest run says of a config.
+type HistoryStanding string
+
+const (
+	ConfigBroken     HistoryStanding = "broken"  // it is excluded or lacks the figure, and lately had one
+	ConfigMissing    HistoryStanding = "missing" // it is absent, and was a regular
+	ConfigRegressed  HistoryStanding = "regressed"
+	ConfigUnsure     HistoryStanding = "unsure" // its figure is past the margin, but within the noise
+	ConfigImproved   HistoryStanding = "improved"
+	ConfigSteady     HistoryStanding = "steady"
+	ConfigNew        HistoryStanding = "new"        // it has no baseline
+	ConfigUnmeasured HistoryStanding = "unmeasured" // it has no figure, and lately had none
+	ConfigRetired    HistoryStanding = "retired"    // it is absent, and lately seldom ran
+)
+
+// standings are in order of gravity.
+var standings = []Badge{
+	{"✗", string(ConfigBroken), Bad},
+	{"✗", string(ConfigMissing), Bad},
+	{"▾", string(ConfigRegressed), Bad},
+	{"?", string(ConfigUnsure), Warning},
+	{"▴", string(ConfigImproved), Good},
+	{"=", string(ConfigSteady), Plain},
+	{"+", string(ConfigNew), Plain},
+	{"○", string(ConfigUnmeasured), Faint},
+	{"-", string(ConfigRetired), Faint},
+}
+
+func (s HistoryStanding) order() int {
+	return slices.IndexFunc(standings, func(b Badge) bool { return b.Word == string(s) })
+}
+
+// Badge shows the standing.
+func (s HistoryStanding) Badge() Badge { return standings[s.order()] }
+
+// Regression reports whether the standing fails a gate.
+func (s HistoryStanding) Regression() bool { return s.Badge().Tone == Bad }
+
+// NewHistory follows the configs of at least one run. Its only errors are those of Options.Where.
+func NewHistory(runs []model.DatedResults, o HistoryOptions) (*History, error) {
+	sets := make([]*model.Results, len(runs))
+	for i, run := range runs {
+		sets[i] = run.Results
+	}
+	tracks, err := rank.Follow(sets, o.Options)
+	if err != nil {
+		return nil, err
+	}
+	h := &History{
+		Runs: runs, Options: o, By: o.By, dateLayout: dateLayoutFor(runs),
+		Margin:       cmp.Or(runs[len(runs)-1].Margin, model.DefaultMargin),
+		BaselineRuns: cmp.Or(o.BaselineRuns, DefaultBaselineRuns),
+	}
+	series := make([]trend.Series, len(tracks))
+	for i, track := range tracks {
+		series[i] = seriesOf(track, o.All)
+		h.Simulated = h.Simulated || slices.ContainsFunc(track, func(r *rank.Row) bool { return r != nil && r.Config.Simulated })
+	}
+	for i, fit := range trend.FitAll(series) {
+		line := &HistoryLine{Config: tracks[i].Newest().Config, Track: tracks[i], Values: series[i].Values, Fit: fit}
+		line.Changes = h.changesOf(line)
+		h.judge(line)
+		h.Lines = append(h.Lines, line)
+	}
+	slices.SortStableFunc(h.Lines, func(a, b *HistoryLine) int { return cmp.Compare(a.Standing.order(), b.Standing.order()) })
+	return h, nil
+}
+
+func seriesOf(track rank.Track, all bool) trend.Series {
+	series := trend.Series{Values: make([]float64, len(track))}
+	var errors []float64
+	for run, row := range track {
+		series.Values[run] = math.NaN()
+		if row == nil || !row.Sound(all) || !row.Value.Known {
+			continue
+		}
+		series.Values[run] = row.Value.Value
+		if spread := row.Spread; spread.N > 1 && spread.Mean > 0 {
+			errors = append(errors, spread.SD/spread.Mean/math.Sqrt(float64(spread.N)))
+		}
+	}
+	if len(errors) > 0 {
+		slices.Sort(errors)
+		series.TrialNoise = errors[(len(errors)-1)/2]
+	}
+	return series
+}
+
+func (h *History) judge(line *HistoryLine) {
+	newest := len(line.Values) - 1
+	baseline, hasBaseline := line.Fit.Baseline(h.BaselineRuns, h.By.LowerWins())
+	if hasBaseline {
+		line.Baseline = model.Known(baseline)
+	}
+	worsening := func(v float64) float64 { return stats.WorseBy(h.By, v, baseline) / baseline }
+	level := line.Fit.Levels[newest]
+	if hasBaseline && !math.IsNaN(level) {
+		line.Shift = model.Known(level/baseline - 1)
+	}
+	switch {
+	case line.Track[newest] == nil && h.wasRegular(line):
+		line.Standing = ConfigMissing
+	case line.Track[newest] == nil:
+		line.Standing = ConfigRetired
+	case math.IsNaN(level) && hasBaseline:
+		line.Standing = ConfigBroken
+	case math.IsNaN(level):
+		line.Standing = ConfigUnmeasured
+	case !hasBaseline:
+		line.Standing = ConfigNew
+	case worsening(level) > h.Margin:
+		line.Standing = ConfigRegressed
+	case worsening(line.Values[newest]) > h.Margin:
+		line.Standing = ConfigUnsure
+	case worsening(level) < -h.Margin:
+		line.Standing = ConfigImproved
+	default:
+		line.Standing = ConfigSteady
+	}
+}
+
+// wasRegular reports whether a config had a figure in the run before the newest, or in most of the baseline's runs.
+func (h *History) wasRegular(line *HistoryLine) bool {
+	newest := len(line.Values) - 1
+	window := line.Values[max(newest-h.BaselineRuns, 0):newest]
+	measured := 0
+	for _, v := range window {
+		if !math.IsNaN(v) {
+			measured++
+		}
+	}
+	return measured > 0 && (!math.IsNaN(window[len(window)-1]) || 2*measured > len(window))
+}
+
+// Regression reports whether some config has regressed, broken or gone missing.
+func (h *History) Regression() bool { return len(h.Lines) > 0 && h.Lines[0].Standing.Regression() }
+
+// Compared reports whether any config could be held against a baseline. A gate must not pass without that.
+func (h *History) Compared() bool {
+	return slices.ContainsFunc(h.Lines, func(l *HistoryLine) bool { return l.Shift.Known })
+}
+
+// dateLayoutFor adds the time of day only as far as it takes to tell the runs apart.
+func dateLayoutFor(runs []model.DatedResults) string {
+	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04"} {
+		sameText := func(a, b model.DatedResults) bool { return a.Time.Format(layout) == b.Time.Format(layout) }
+		if len(slices.CompactFunc(slices.Clone(runs), sameText)) == len(runs) {
+			return layout
+		}
+	}
+	return time.DateTime
+}
+
+// Date writes the time of a run, in UTC.
+func (h *History) Date(run int) string { return h.Runs[run].Time.UTC().Format(h.dateLayout) }
+
+// Caption says what was followed, and over which time.
+func (h *History) Caption() string {
+	configs := model.Plural(len(h.Lines), "config")
+	if len(h.Runs) == 1 {
+		return fmt.Sprintf("%s of %s in one run, of %s (UTC). Each path is one point in time: for a folder of runs, give FOLDER/*.", h.By, configs, h.Date(0))
+	}
+	return fmt.Sprintf("%s (%s) of %s over %d runs, from %s to %s (UTC).", h.By, Direction(h.By), configs, len(h.Runs), h.Date(0), h.Date(len(h.Runs)-1))
+}
+
+// Sentence sums up the newest run.
+func (h *History) Sentence() string {
+	var parts []string
+	for _, standing := range standings {
+		count := 0
+		for _, line := range h.Lines {
+			if string(line.Standing) == standing.Word {
+				count++
+			}
+		}
+		if count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, standing.Word))
+		}
+	}
+	return fmt.Sprintf("In the newest run, %s: %s.", h.Runs[len(h.Runs)-1].Name, cmp.Or(strings.Join(parts, ", "), "no config"))
+}
+
+// Note says how to read a history.
+func (h *History) Note() string {
+	return fmt.Sprintf("A level is the figure without its noise. The baseline is the best level of the %d runs before the newest, "+
+		"and a level over %s worse has regressed. In a sparkline, · is a run without the config, and ✗ one without a figure to trust.",
+		h.BaselineRuns, rank.Percent(h.Margin))
+}
+
+// Newest writes a line's figure in the newest run. It is empty if there is none to trust.
+func (h *History) Newest(line *HistoryLine) string {
+	newest := len(h.Runs) - 1
+	if math.IsNaN(line.Values[newest]) {
+		return ""
+	}
+	return Figure(line.Track[newest], h.By)
+}
+
+// Baseline writes a line's baseline. It is empty if there is none.
+func (h *History) Baseline(line *HistoryLine) string {
+	if !line.Baseline.Known {
+		return ""
+	}
+	return h.By.Format(line.Baseline.Value)
+}
+
+// ShiftText writes how far the newest level lies from the baseline. It is empty if it is the same level, or unknown.
+func (l *HistoryLine) ShiftText() string {
+	if math.Abs(l.Shift.Value) < 0.001 {
+		return ""
+	}
+	return Signed(l.Shift.Value)
+}
+
+// Why explains a standing that the figures do not. It is empty for any other.
+func (h *History) Why(line *HistoryLine) string {
+	newest := len(h.Runs) - 1
+	switch line.Standing {
+	case ConfigBroken, ConfigUnmeasured:
+		return line.Track[newest].Reasons()
+	case ConfigMissing, ConfigRetired:
+		return "it last ran on " + h.Date(slices.Index(line.Track, line.Track.Newest()))
+	case ConfigUnsure:
+		return fmt.Sprintf("%s is within its noise of %s from run to run",
+			Signed(line.Values[newest]/line.Baseline.Value-1), rank.Percent(line.Fit.Noise))
+	}
+	return ""
+}
+
+// ShowsAveraged reports whether the lines need [AveragedNote].
+func (h *History) ShowsAveraged() bool {
+	return slices.ContainsFunc(h.Lines, func(l *HistoryLine) bool { return h.Newest(l) != "" && Averaged(l.Track.Newest(), h.By) })
+}

@@ -1,0 +1,163 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"sweeptui/model"
+	"sweeptui/results/stats"
+	"sweeptui/results/trend"
+)
+
+// A HistoryChange is a step or a drift of one config, with what else changed there.
+type HistoryChange struct {
+	trend.Change
+	Worse       bool
+	Differences []Difference
+}
+
+// A Difference is something that two runs of a config did not share.
+type Difference struct {
+	What string `json:"what"` // commit, engine version, GPU, image, script, command, setup or env
+	Name string `json:"name,omitempty"`
+	From string `json:"from"`
+	To   string `json:"to"`
+
+	long bool // its values are no use in a sentence
+}
+
+func (d Difference) String() string {
+	if d.long {
+		return strings.TrimSpace(d.What + " " + d.Name)
+	}
+	return fmt.Sprintf("%s %s → %s", cmp.Or(d.Name, d.What), cmp.Or(d.From, "unset"), cmp.Or(d.To, "unset"))
+}
+
+// changesOf leaves out those under half the margin, which may be real but are not worth a reader's time.
+func (h *History) changesOf(line *HistoryLine) (changes []HistoryChange) {
+	for _, change := range line.Fit.Changes {
+		if math.Abs(change.Share()) >= h.Margin/2 {
+			changes = append(changes, HistoryChange{
+				Change:      change,
+				Worse:       stats.WorseBy(h.By, change.To, change.From) > 0,
+				Differences: differencesBetween(line.Track[change.Before].Config, line.Track[change.Last].Config),
+			})
+		}
+	}
+	return changes
+}
+
+// differencesBetween skips what only one side states: a source that is silent has not changed anything.
+func differencesBetween(before, after *model.Config) (found []Difference) {
+	add := func(d Difference) {
+		if d.From != d.To && d.From != "" && d.To != "" {
+			found = append(found, d)
+		}
+	}
+	was, is := before.Provenance, after.Provenance
+	add(Difference{What: "commit", From: was.Commit, To: is.Commit})
+	add(Difference{What: "engine version", From: was.Engine, To: is.Engine})
+	add(Difference{What: "GPU", From: was.GPU, To: is.GPU})
+	add(Difference{What: "image", From: was.Image, To: is.Image})
+	for _, path := range slices.Sorted(maps.Keys(is.Files)) {
+		add(Difference{What: "script", Name: path, From: was.Files[path], To: is.Files[path], long: true})
+	}
+	add(Difference{What: "command", From: before.Command, To: after.Command, long: true})
+	if before.Command == "" || after.Command == "" {
+		return found
+	}
+	if before.Setup != after.Setup {
+		found = append(found, Difference{What: "setup", From: before.Setup, To: after.Setup, long: true})
+	}
+	envBefore, envAfter := model.EnvParams(before.Env), model.EnvParams(after.Env)
+	for _, name := range appendNew(envBefore.Names(), envAfter.Names()...) {
+		if from, to := envBefore.Get(name), envAfter.Get(name); from != to {
+			found = append(found, Difference{What: "env", Name: name, From: from.String(), To: to.String()})
+		}
+	}
+	return found
+}
+
+// Cause lists what else changed there.
+func (c HistoryChange) Cause() string {
+	if len(c.Differences) == 0 {
+		return "No other change is on record."
+	}
+	parts := make([]string, len(c.Differences))
+	for i, d := range c.Differences {
+		parts[i] = d.String()
+	}
+	return "Changed there: " + SomeOf(parts, 6) + "."
+}
+
+// Tone tells a change for the worse from one for the better.
+func (c HistoryChange) Tone() Tone {
+	if c.Worse {
+		return Bad
+	}
+	return Good
+}
+
+// LastChange writes a line's newest change in few words: "step +10% 2026-11-27". Its word is empty if there is none.
+func (h *History) LastChange(line *HistoryLine) Badge {
+	if len(line.Changes) == 0 {
+		return Badge{}
+	}
+	c := line.Changes[len(line.Changes)-1]
+	return Badge{Word: fmt.Sprintf("%s %s %s", c.Kind, Signed(c.Share()), h.Date(c.First)), Tone: c.Tone()}
+}
+
+func (h *History) when(c HistoryChange) string {
+	if c.Kind == trend.Drift {
+		return h.Date(c.First) + " to " + h.Date(c.Last)
+	}
+	return h.Date(c.First)
+}
+
+// Describe says all about one config's change.
+func (h *History) Describe(c HistoryChange) string {
+	return fmt.Sprintf("%s: a %s of %s, from %s to %s. %s", h.when(c), c.Kind, Signed(c.Share()), h.By.Format(c.From), h.By.Format(c.To), c.Cause())
+}
+
+// mostEvents is how many changes a page lists.
+const mostEvents = 20
+
+// Events has a sentence for each of the latest changes, the newest first. Configs that changed together share one.
+func (h *History) Events() (sentences []string) {
+	type key struct {
+		first, last int
+		worse       bool
+		cause       string
+	}
+	type event struct {
+		HistoryChange
+		names  []string
+		shares []float64
+	}
+	var events []*event
+	byKey := map[key]*event{}
+	for _, line := range h.Lines {
+		for _, c := range line.Changes {
+			k := key{c.First, c.Last, c.Worse, c.Cause()}
+			if byKey[k] == nil {
+				byKey[k] = &event{HistoryChange: c}
+				events = append(events, byKey[k])
+			}
+			byKey[k].names = append(byKey[k].names, line.Config.Name)
+			byKey[k].shares = append(byKey[k].shares, c.Share())
+		}
+	}
+	slices.SortStableFunc(events, func(a, b *event) int { return cmp.Or(cmp.Compare(b.Last, a.Last), cmp.Compare(b.First, a.First)) })
+	for _, e := range events[:min(len(events), mostEvents)] {
+		size := strings.Join(slices.Compact([]string{Signed(slices.Min(e.shares)), Signed(slices.Max(e.shares))}), " to ")
+		sentences = append(sentences, fmt.Sprintf("%s: a %s of %s in %s. %s", h.when(e.HistoryChange), e.Kind, size, SomeOf(e.names, 3), e.Cause()))
+	}
+	if len(events) > mostEvents {
+		sentences = append(sentences, fmt.Sprintf("Earlier changes: %d, which --json lists.", len(events)-mostEvents))
+	}
+	return sentences
+}

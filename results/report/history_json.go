@@ -1,0 +1,97 @@
+package report
+
+import (
+	"math"
+	"time"
+
+	"sweeptui/model"
+	"sweeptui/results/trend"
+)
+
+// HistoryJSON is what `history --json` prints.
+type HistoryJSON struct {
+	By           model.Metric      `json:"by"`
+	Margin       float64           `json:"margin"`
+	BaselineRuns int               `json:"baseline_runs"`
+	Simulated    bool              `json:"simulated"`
+	Regression   bool              `json:"regression"`
+	Runs         []historyRunJSON  `json:"runs"`
+	Configs      []historyLineJSON `json:"configs"`
+}
+
+type historyRunJSON struct {
+	Name string    `json:"name"`
+	Time time.Time `json:"time"`
+	provenanceLists
+}
+
+type historyLineJSON struct {
+	Name     string                  `json:"name"`
+	Workload string                  `json:"workload"`
+	Params   model.Params            `json:"params"`
+	Standing HistoryStanding         `json:"standing"`
+	Why      string                  `json:"why,omitempty"`
+	Baseline model.Optional[float64] `json:"baseline"`
+	Shift    model.Optional[float64] `json:"against_baseline"`
+	Noise    float64                 `json:"noise"`
+	Points   []pointJSON             `json:"points"`
+	Excluded []exclusionJSON         `json:"excluded"`
+	Changes  []historyChangeJSON     `json:"changes"`
+}
+
+type pointJSON struct {
+	Time  time.Time `json:"time"`
+	Value float64   `json:"value"`
+}
+
+type exclusionJSON struct {
+	Time time.Time `json:"time"`
+	Why  string    `json:"why"`
+}
+
+type historyChangeJSON struct {
+	Time    time.Time    `json:"time"`
+	Change  float64      `json:"change"`
+	Kind    trend.Kind   `json:"kind"`
+	Until   time.Time    `json:"until"`
+	From    float64      `json:"from"`
+	To      float64      `json:"to"`
+	Worse   bool         `json:"worse"`
+	Changed []Difference `json:"changed"`
+}
+
+// JSON gives every point and change.
+func (h *History) JSON() HistoryJSON {
+	out := HistoryJSON{By: h.By, Margin: h.Margin, BaselineRuns: h.BaselineRuns, Simulated: h.Simulated, Regression: h.Regression(), Configs: []historyLineJSON{}}
+	for i, run := range h.Runs {
+		out.Runs = append(out.Runs, historyRunJSON{run.Name, h.timeOf(i), listProvenance(run.Configs)})
+	}
+	for _, line := range h.Lines {
+		out.Configs = append(out.Configs, h.lineJSON(line))
+	}
+	return out
+}
+
+func (h *History) timeOf(run int) time.Time { return h.Runs[run].Time.UTC().Truncate(time.Second) }
+
+func (h *History) lineJSON(line *HistoryLine) historyLineJSON {
+	out := historyLineJSON{
+		Name: line.Config.Name, Workload: line.Config.Workload, Params: line.Config.Params,
+		Standing: line.Standing, Why: h.Why(line), Baseline: line.Baseline, Shift: line.Shift, Noise: line.Fit.Noise,
+		Points: make([]pointJSON, 0, len(line.Values)), Excluded: []exclusionJSON{}, Changes: []historyChangeJSON{},
+	}
+	for run, v := range line.Values {
+		if !math.IsNaN(v) {
+			out.Points = append(out.Points, pointJSON{h.timeOf(run), v})
+		} else if row := line.Track[run]; row != nil {
+			out.Excluded = append(out.Excluded, exclusionJSON{h.timeOf(run), row.Reasons()})
+		}
+	}
+	for _, c := range line.Changes {
+		out.Changes = append(out.Changes, historyChangeJSON{
+			Time: h.timeOf(c.First), Change: c.Share(), Kind: c.Kind, Until: h.timeOf(c.Last),
+			From: c.From, To: c.To, Worse: c.Worse, Changed: append([]Difference{}, c.Differences...),
+		})
+	}
+	return out
+}

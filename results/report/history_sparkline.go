@@ -1,0 +1,54 @@
+package report
+
+import (
+	"math"
+	"slices"
+)
+
+// leastSpan is how many margins a line's scale spans at least, so that noise looks flat.
+const leastSpan = 4
+
+// sparklineLevels has no full block, which would join the row above.
+var sparklineLevels = []rune("▁▂▃▄▅▆▇")
+
+// Scale holds all of a line's figures.
+func (h *History) Scale(line *HistoryLine) Scale {
+	values := slices.DeleteFunc(slices.Clone(line.Values), math.IsNaN)
+	if len(values) == 0 {
+		return Scale{}
+	}
+	low, high := slices.Min(values), slices.Max(values)
+	padding := max(leastSpan*h.Margin*low-(high-low), 0) / 2
+	return Scale{Min: low - padding, Max: high + padding}
+}
+
+// Sparkline draws a line in at most width cells. Where runs have to share cells, the newest keeps one to itself.
+func (h *History) Sparkline(line *HistoryLine, width int) string {
+	runs := len(line.Values)
+	width = min(width, runs)
+	scale := h.Scale(line)
+	cells := make([]rune, 0, width)
+	for i := range width - 1 {
+		cells = append(cells, line.cell(i*(runs-1)/(width-1), (i+1)*(runs-1)/(width-1), scale))
+	}
+	return string(append(cells, line.cell(runs-1, runs, scale)))
+}
+
+// cell stands for the runs from one index up to another.
+func (l *HistoryLine) cell(from, to int, scale Scale) rune {
+	var sum, count float64
+	gap := '·'
+	for run := from; run < to; run++ {
+		if !math.IsNaN(l.Values[run]) {
+			sum += l.Values[run]
+			count++
+		} else if l.Track[run] != nil {
+			gap = '✗'
+		}
+	}
+	share := scale.Share(sum / count)
+	if count == 0 || math.IsNaN(share) {
+		return gap
+	}
+	return sparklineLevels[int(math.Round(share*float64(len(sparklineLevels)-1)))]
+}

@@ -1,0 +1,55 @@
+package report
+
+import (
+	"strings"
+
+	"sweeptui/model"
+)
+
+// provenanceLists holds each value that some configs state, once.
+type provenanceLists struct {
+	Commits []string `json:"commits,omitempty"`
+	Engines []string `json:"engine_versions,omitempty"`
+	GPUs    []string `json:"gpus,omitempty"`
+	Images  []string `json:"images,omitempty"`
+}
+
+func listProvenance(configs []model.Config) (lists provenanceLists) {
+	add := func(list *[]string, value string) {
+		if value != "" {
+			*list = appendNew(*list, value)
+		}
+	}
+	for i := range configs {
+		if c := &configs[i]; !c.Replaced {
+			add(&lists.Commits, c.Provenance.Commit)
+			add(&lists.Engines, c.Provenance.Engine)
+			add(&lists.GPUs, c.Provenance.GPU)
+			add(&lists.Images, c.Provenance.Image)
+		}
+	}
+	return lists
+}
+
+// MeasuredOn says when results were measured and on what, as far as that is known. It is empty if nothing is.
+func MeasuredOn(results *model.Results) string {
+	var parts []string
+	if date := results.Date(); !date.IsZero() {
+		parts = append(parts, "date "+date.UTC().Format("2006-01-02 15:04 UTC"))
+	}
+	add := func(label string, values []string) {
+		if len(values) > 0 {
+			parts = append(parts, label+" "+SomeOf(values, 3))
+		}
+	}
+	lists := listProvenance(results.Configs)
+	add("commit", lists.Commits)
+	add("engine version", lists.Engines)
+	add("GPU", lists.GPUs)
+	add("image", lists.Images)
+	if len(parts) == 0 {
+		return ""
+	}
+	text := strings.Join(parts, "; ") + "."
+	return strings.ToUpper(text[:1]) + text[1:]
+}

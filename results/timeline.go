@@ -1,0 +1,129 @@
+package results
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sweeptui/model"
+	"sweeptui/results/store"
+)
+
+// A Timeline is results in order of time, the oldest first.
+type Timeline struct {
+	Runs     []model.DatedResults
+	Warnings []string
+}
+
+// Newest is the last of the runs.
+func (t *Timeline) Newest() *model.Results { return t.Runs[len(t.Runs)-1].Results }
+
+// maxReaders leaves most of a shared login node to others.
+const maxReaders = 8
+
+// LoadTimeline reads each path as one point in time, with load. A sweep's name stands for all its runs.
+// If progress is not nil, it is told how many have been read, one call at a time.
+func LoadTimeline(paths []string, load func(path string) (*model.Results, error), progress func(done, total int)) (*Timeline, error) {
+	paths = withAllRuns(paths)
+	runs := make([]model.DatedResults, len(paths))
+	var readers errgroup.Group
+	readers.SetLimit(min(runtime.GOMAXPROCS(0), maxReaders))
+	var reporting sync.Mutex
+	done := 0
+	for i, path := range paths {
+		readers.Go(func() (err error) {
+			runs[i].Results, err = load(path)
+			reporting.Lock()
+			defer reporting.Unlock()
+			done++
+			if progress != nil {
+				progress(done, len(paths))
+			}
+			return err
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return nil, err
+	}
+	timeline := &Timeline{}
+	var undated []string
+	for i, run := range runs {
+		timeline.Warnings = append(timeline.Warnings, run.Problems...)
+		run.Time = run.Date()
+		if run.Time.IsZero() {
+			run.Time = createdOrModified(paths[i], run.Files)
+			undated = append(undated, run.Name)
+		} else if original := timeline.copyOf(run); original != "" {
+			timeline.Warnings = append(timeline.Warnings, fmt.Sprintf("%s has the same results as %s, and is left out", run.Name, original))
+			continue
+		}
+		timeline.Runs = append(timeline.Runs, run)
+	}
+	if len(undated) > 0 {
+		timeline.Warnings = append(timeline.Warnings, fmt.Sprintf("%s without a date, such as %s, went by the time of the files, which copying changes; "+
+			"put a date such as 2026-11-27 in the path", model.Plural(len(undated), "run"), undated[0]))
+	}
+	slices.SortStableFunc(timeline.Runs, func(a, b model.DatedResults) int { return a.Time.Compare(b.Time) })
+	return timeline, nil
+}
+
+// withAllRuns puts a sweep's runs in the place of its name, and leaves out a path that is given again.
+func withAllRuns(paths []string) (all []string) {
+	seen := map[string]bool{}
+	add := func(path string) {
+		if !seen[filepath.Clean(path)] {
+			seen[filepath.Clean(path)] = true
+			all = append(all, path)
+		}
+	}
+	for _, path := range paths {
+		var runs []*store.Run
+		if _, err := os.Stat(path); err != nil {
+			runs = store.RunsOf(path)
+		}
+		if len(runs) == 0 {
+			add(path)
+		}
+		for _, run := range slices.Backward(runs) {
+			add(filepath.Join(store.Root(), run.Name()))
+		}
+	}
+	return all
+}
+
+// copyOf names the run that another repeats, as an export does. Counted twice, it would make the noise look small.
+func (t *Timeline) copyOf(run model.DatedResults) string {
+	sameFigure := func(a, b model.Config) bool {
+		x, _ := a.Pooled.Get(run.Rank)
+		y, _ := b.Pooled.Get(run.Rank)
+		return a.Name == b.Name && x == y
+	}
+	for _, other := range t.Runs {
+		if other.Time.Equal(run.Time) && slices.EqualFunc(other.Configs, run.Configs, sameFigure) {
+			return other.Name
+		}
+	}
+	return ""
+}
+
+// createdOrModified dates results that state no date: by the making of their run, or else by their oldest file.
+func createdOrModified(path string, files []string) (oldest time.Time) {
+	if run, err := store.Open(path); err == nil {
+		return run.Created.UTC()
+	}
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil && (oldest.IsZero() || info.ModTime().Before(oldest)) {
+			oldest = info.ModTime()
+		}
+	}
+	if info, err := os.Stat(path); err == nil && oldest.IsZero() { // the files lie in a zip
+		oldest = info.ModTime()
+	}
+	return oldest.UTC().Truncate(time.Second)
+}

@@ -1,0 +1,209 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"sweeptui/runner/testenv"
+	"sweeptui/runner/testenv/fakegithub"
+)
+
+type historyJSON struct {
+	Runs []struct {
+		Time    time.Time
+		Commits []string
+		Engines []string `json:"engine_versions"`
+		GPUs    []string
+	}
+	Configs []struct {
+		Name, Standing string
+		Points         []struct{ Value float64 }
+		Changes        []struct {
+			Time    time.Time
+			Change  float64
+			Changed []struct{ What, To string }
+		}
+	}
+}
+
+// savedResult is a file of `vllm bench serve --save-result`, with further keys as --metadata adds them.
+func savedResult(tpot float64, more string) string {
+	return fmt.Sprintf(`{"backend": "openai", "model_id": "org/m", "num_prompts": 100, "request_rate": "inf", "max_concurrency": 8, "duration": 40,
+"completed": 100, "failed": 0, "total_input_tokens": 102400, "total_output_tokens": 12800, "request_throughput": 2.5, "output_throughput": 320,
+"mean_ttft_ms": 200, "mean_tpot_ms": %v, "mean_e2el_ms": %v%s}`, tpot, 200+127*tpot, more)
+}
+
+func TestHistoryGoesByTheDatesThatFilesState(t *testing.T) {
+	u := newUser(t)
+	for name, date := range map[string]func(time.Time) (key, folder string){
+		"vllm": func(d time.Time) (string, string) { return `, "date": "` + d.Format("20060102-150405") + `"`, "" },
+		"zoned": func(d time.Time) (string, string) {
+			return `, "timestamp": "` + d.In(time.FixedZone("", -8*3600)).Format(time.RFC3339) + `"`, ""
+		},
+		"unix": func(d time.Time) (string, string) { return fmt.Sprintf(`, "timestamp": %d.25`, d.Unix()), "" },
+		"path": func(d time.Time) (string, string) { return "", d.Format("2006-01-02_1504") },
+	} {
+		var paths []string
+		for night := 9; night >= 0; night-- { // so that neither the arguments' order nor the files' times are right
+			key, folder := date(time.Date(2026, 11, 20+night, 3, 0, 0, 0, time.UTC))
+			paths = append(paths, fmt.Sprintf("%s/%c_%s", name, 'z'-night, folder))
+			metadata := fmt.Sprintf(`%s, "commit": "c%dx", "vllm_version": "0.1%d", "gpu": "H100"`, key, night, night/7)
+			u.Write(paths[len(paths)-1]+"/tp2.json", savedResult(30+float64(night)/100, metadata))
+			u.Write(paths[len(paths)-1]+"/tp4.json", savedResult(20+2*float64(night/7), metadata))
+		}
+		args := slices.Clip(append([]string{"history", "--by", "tpot.mean"}, paths...))
+		var h historyJSON
+		u.JSON(&h, append(args, "--json")...)
+		if len(h.Configs) != 2 || len(h.Configs[0].Points) != 10 || len(h.Configs[0].Changes) != 1 {
+			t.Fatalf("%s: %+v", name, h)
+		}
+		equal(t, name+": the step's time", h.Configs[0].Changes[0].Time.Format(time.RFC3339), "2026-11-27T03:00:00Z")
+		gate := u.Expect(3, append(args, "--fail-on-regression", "--format", "markdown")...)
+		contains(t, gate.Stdout, "| tp4 | ", "| 20.0 ms | 22.0 ms | +10% | ▾ regressed |",
+			"- 2026-11-27: a step of +10% in tp4. Changed there: commit c6x → c7x, engine version 0.10 → 0.11.")
+		equal(t, name+": the warnings", gate.Stderr, "")
+		u.Expect(0, append(args, "--fail-on-regression", "--where", "tp == 2")...)
+		u.Expect(0, append(args, "--fail-on-regression", "--baseline-runs", "2")...)
+	}
+}
+
+func TestHistorySaysWhatItCouldNotCheck(t *testing.T) {
+	u := newUser(t)
+	u.Write("a/tp4.json", savedResult(20, ""))
+	u.Write("b/tp4.json", savedResult(20.1, ""))
+	alone := u.Expect(2, "history", "a", "a/", "--fail-on-regression")
+	contains(t, alone.Stdout, "FOLDER/*")
+	contains(t, alone.Stderr, "nothing was checked")
+	contains(t, u.Expect(0, "history", "a", "b", "--fail-on-regression").Stderr, "2 runs without a date")
+	contains(t, u.Expect(2, "history", "a", "nowhere").Stderr, "nowhere")
+	contains(t, u.Expect(2, "history", "a", "--format", "markdwon").Stderr, "markdown")
+}
+
+func TestHistoryOfActionsRuns(t *testing.T) {
+	u := newUser(t)
+	api := fakegithub.Start(t)
+	u.Setenv("GITHUB_API_URL", api.URL)
+	u.Setenv("GH_TOKEN", fakegithub.Token)
+	args := []string{"history", "--by", "tpot.mean", "--fail-on-regression"}
+	for night := 4; night >= 0; night-- {
+		run := api.NewRun(10 - night)
+		run.Created = time.Date(2026, 11, 20+night, 3, 0, 0, 0, time.UTC)
+		run.Upload("tp4", map[string]string{"tp4.json": savedResult(20+4*float64(night/3), "")})
+		if night < 4 {
+			run.Upload("tp2", map[string]string{"tp2.json": savedResult(30, "")})
+		}
+		run.Finish()
+		args = append(args, run.URL())
+	}
+	contains(t, u.Expect(3, args...).Stdout, "2026-11-23: a step of +20%", "1 missing, 1 regressed", "it last ran on 2026-11-23")
+}
+
+// nightlyWorkflow is the one in the manual.
+func nightlyWorkflow(t *testing.T) string {
+	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "history.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, workflow, _ := strings.Cut(string(page), "```yaml\n")
+	workflow, _, _ = strings.Cut(workflow, "```")
+	return workflow
+}
+
+func TestTheNightlyWorkflowPassesActionlint(t *testing.T) {
+	lint := exec.Command(testenv.Need(t, "actionlint"), "-")
+	lint.Stdin = strings.NewReader(nightlyWorkflow(t))
+	if out, err := lint.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
+
+// nightlySweep has a client that hands in result.json, and a server whose script is part of its fingerprint.
+const nightlySweep = `
+name: nightly
+matrix: {tp: [4]}
+server: {command: "bash serve.sh ${{ tp }}; ` + simulate + `", gpus: 1}
+client: {command: "cp result.json ${{ out }}/r.json"}
+load: {isl: 1024, osl: 128, concurrency: 8}
+rank: tpot.mean
+trials: 1
+confirm: false
+`
+
+func TestTheNightlyWorkflowFailsOnTheNightOfARegression(t *testing.T) {
+	u := newUser(t)
+	var workflow struct {
+		Jobs map[string]struct{ Steps []struct{ Run string } }
+	}
+	if err := yaml.Unmarshal([]byte(nightlyWorkflow(t)), &workflow); err != nil {
+		t.Fatal(err)
+	}
+	u.Write("sweep.yaml", nightlySweep)
+	u.Setenv("PATH", filepath.Dir(testenv.Binary(t))+":"+u.Getenv("PATH"))
+	for night, tpot := range []float64{20, 20.1, 26} {
+		u.Write("result.json", savedResult(tpot, ""))
+		u.Write("serve.sh", fmt.Sprintln("#", night/2))
+		u.Setenv("GITHUB_RUN_ID", fmt.Sprint(9+night))
+		u.Setenv("GITHUB_STEP_SUMMARY", u.Write("summary.md", ""))
+		code := 0
+		for _, step := range workflow.Jobs["benchmark"].Steps {
+			script := exec.Command("bash", "-e", "-c", step.Run)
+			script.Dir = u.Dir
+			script.Env = u.Environ()
+			out, err := script.CombinedOutput()
+			if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+				code = exit.ExitCode()
+				t.Logf("night %d: %s", night, out)
+			}
+		}
+		equal(t, fmt.Sprint("the exit code of night ", night), code, []int{0, 0, 3}[night])
+		contains(t, u.Read("summary.md"), []string{"Config to deploy", "1 steady", "Changed there: script serve.sh."}[night])
+		if err := os.Rename(u.Path("tonight"), u.Path(fmt.Sprint("night", night))); err != nil { // a checkout would clean it away
+			t.Fatal(err)
+		}
+	}
+	contains(t, u.Expect(0, "compare", "night0", "night2", "--format", "markdown").Stdout, "| Config |", "+30%", "**New:** Date 20")
+}
+
+func TestEveryExportSaysWhenAndOnWhatItWasMeasured(t *testing.T) {
+	u := newUser(t)
+	u.Write("in/tp4.json", savedResult(20, `, "date": "20261127-030000", "isl": 1024, "osl": 128, "num_gpus": 4, "commit": "8f3a1c2", "version": "0.11.1", "gpu": "H100"`))
+	for _, format := range []string{"markdown", "html", "svg"} {
+		contains(t, strings.Join(strings.Fields(u.Expect(0, "export", "in", "--format", format).Stdout), " "), "2026-11-27 03:00", "8f3a1c2", "0.11.1", "H100")
+	}
+	for _, format := range []string{"audit", "csv", "inferencex"} {
+		u.Expect(0, "export", "in", "--format", format, "-o", "saved."+format)
+		var h historyJSON
+		u.JSON(&h, "history", "saved."+format, "--json")
+		equal(t, "what "+format+" reads back as", fmt.Sprint(h.Runs), "[{2026-11-27 03:00:00 +0000 UTC [8f3a1c2] [0.11.1] [H100]}]")
+	}
+}
+
+func TestASweepsNameStandsForAllItsRunsWithTheirCommits(t *testing.T) {
+	u := newUser(t)
+	git := testenv.Need(t, "git")
+	u.Write("sweep.yaml", nightlySweep)
+	u.Write("serve.sh", "")
+	for _, tpot := range []float64{20, 30} {
+		u.Write("result.json", savedResult(tpot, ""))
+		commit := exec.Command("bash", "-ec", `"$0" init -q; "$0" -c user.name=n -c user.email=n@example.org commit -q --allow-empty -m night`, git)
+		commit.Dir = u.Dir
+		commit.Env = u.Environ()
+		if out, err := commit.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		u.Expect(0, "run", "sweep.yaml")
+	}
+	u.Expect(0, "export", "nightly", "--format", "audit", "-o", "last.json")
+	gate := u.Expect(3, "history", "nightly", "last.json", "--fail-on-regression")
+	contains(t, gate.Stdout, "over 2 runs", "a step of +50%", "Changed there: commit ")
+	contains(t, gate.Stderr, "last.json has the same results as nightly-2")
+}

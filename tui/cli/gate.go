@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sweeptui/model"
+)
+
+// gateOptions are the flags of the commands that look for regressions.
+type gateOptions struct {
+	rankOptions
+	format           string // empty unless the user chose one
+	asJSON           bool
+	failOnRegression bool
+}
+
+const (
+	formatText     = "text"
+	formatMarkdown = "markdown"
+	formatJSON     = "json"
+)
+
+var gateFormats = []string{formatText, formatMarkdown, formatJSON}
+
+func (o *gateOptions) addFlags(cmd *cobra.Command) {
+	o.rankOptions.addFlags(cmd)
+	cmd.Flags().BoolVar(&o.failOnRegression, "fail-on-regression", false, "exit 3 if there is a regression")
+	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
+	cmd.Flags().Func("format", "print in this `format`: text, markdown (for a pull request or a job's summary) or json", func(name string) error {
+		o.format = strings.ToLower(name)
+		if !slices.Contains(gateFormats, o.format) {
+			return fmt.Errorf("unknown format%s", model.Suggest(name, gateFormats))
+		}
+		return nil
+	})
+	cmd.MarkFlagsMutuallyExclusive("json", "format")
+	completeFlag(cmd, "format", gateFormats...)
+}
+
+func (o *gateOptions) wantsJSON() bool { return o.asJSON || o.format == formatJSON }
+
+// A gate is a judgement of new results.
+type gate interface {
+	Regression() bool
+	Compared() bool
+}
+
+// check applies --fail-on-regression. A gate that had nothing to compare is an error, for the given reason.
+func (o *gateOptions) check(g gate, whyUnchecked string) error {
+	switch {
+	case !o.failOnRegression:
+		return nil
+	case g.Regression():
+		return exitError{code: exitGate}
+	case !g.Compared():
+		return errors.New(whyUnchecked + ", so nothing was checked")
+	}
+	return nil
+}

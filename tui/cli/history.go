@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sweeptui/model"
+	"sweeptui/results/export"
+	"sweeptui/results/report"
+	"sweeptui/tui"
+	"sweeptui/tui/source"
+	"sweeptui/tui/source/files"
+)
+
+type historyOptions struct {
+	gateOptions
+	baselineRuns int
+}
+
+func historyCommand() *cobra.Command {
+	var o historyOptions
+	cmd := &cobra.Command{
+		Use:   "history PATH...",
+		Short: "Follow configs over many runs, and find steps and drifts",
+		Long: "Follow each config over many runs, date its steps and slow drifts, and say what else changed there.\n" +
+			"Each PATH is one point in time, and a sweep's name stands for all its runs. A regression is a newest level\n" +
+			"that is worse than the baseline by more than the margin, or a config that has broken or gone missing.\n" +
+			"On a terminal it opens a screen, unless --format, --json or --fail-on-regression is given.",
+		Example:           "  sweeptui history my-sweep\n  sweeptui history nightly/*.json --by tpot.mean --format markdown --fail-on-regression",
+		Args:              needs(1, -1),
+		ValidArgsFunction: completePaths,
+		RunE:              func(cmd *cobra.Command, paths []string) error { return o.history(cmd.Context(), paths) },
+	}
+	o.addFlags(cmd)
+	usage := fmt.Sprintf("take the baseline from this `number` of runs before the newest (default %d)", report.DefaultBaselineRuns)
+	cmd.Flags().Func("baseline-runs", usage, func(text string) error {
+		return model.Whole(&o.baselineRuns, model.ValueOf(text), 1, math.MaxInt32)
+	})
+	return cmd
+}
+
+func (o *historyOptions) history(ctx context.Context, paths []string) error {
+	counter := newFileCounter()
+	timeline, err := files.Timeline(ctx, paths, o.adjustments, counter.update)
+	counter.erase()
+	if err != nil {
+		return err
+	}
+	if !o.byChosen {
+		o.By = timeline.Newest().Rank
+	}
+	if err := o.checkCosts(timeline.Newest()); err != nil {
+		return err
+	}
+	h, err := report.NewHistory(timeline.Runs, report.HistoryOptions{Options: o.Options, BaselineRuns: o.baselineRuns})
+	if err != nil {
+		return err
+	}
+	if onTerminal() && o.format == "" && !o.asJSON && !o.failOnRegression {
+		return show(ctx, tui.Options{History: &source.History{History: h, Warnings: timeline.Warnings}})
+	}
+	for _, warning := range timeline.Warnings {
+		say("warning: %s", warning)
+	}
+	switch {
+	case o.wantsJSON():
+		err = printJSON(h.JSON())
+	case o.format == formatMarkdown:
+		err = export.WriteHistory(&stdout, h)
+	default:
+		printHistory(h)
+	}
+	if err != nil {
+		return err
+	}
+	return o.check(h, "no config of the newest run has this metric in a run before it")
+}
+
+func printHistory(h *report.History) {
+	if h.Simulated {
+		paragraph(report.SimulatedNote)
+	}
+	paragraph(h.Caption())
+	line("")
+	const narrowest, widest = 10, 60
+	room := outputWidth() - historyTable(h, narrowest).leastWidth()
+	historyTable(h, min(narrowest+max(room, 0), widest)).print()
+	printSentences(h.Events())
+	closing := []string{h.Sentence(), h.Note()}
+	if h.ShowsAveraged() {
+		closing = append(closing, report.AveragedNote)
+	}
+	printSentences(closing)
+}
+
+func historyTable(h *report.History, sparklineWidth int) *table {
+	out := newTable(leftColumn("CONFIG"), leftColumn(strings.ToUpper(h.By.String())), rightColumn("BASELINE"), rightColumn("NEWEST"),
+		rightColumn("LEVEL"), leftColumn("STANDING"), noteColumn(""))
+	for _, l := range h.Lines {
+		out.add(l.Config.Name, h.Sparkline(l, sparklineWidth), orDash(h.Baseline(l)), orDash(h.Newest(l)), l.ShiftText(), string(l.Standing), h.Why(l))
+	}
+	return out
+}

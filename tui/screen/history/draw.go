@@ -1,0 +1,145 @@
+package history
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"sweeptui/model"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/tui/chart"
+	"sweeptui/tui/ui"
+)
+
+const (
+	listBorders      = 3 // with the header
+	leastChartHeight = 4
+	mostChartHeight  = 16
+	dateSections     = 4
+)
+
+type layout struct {
+	title, summary, pane, detail ui.Rect
+	header, rows                 ui.Rect
+}
+
+func (s *Screen) layout() (l layout) {
+	l.title, l.pane = s.area.CutTop(1)
+	l.summary, l.pane = l.pane.CutTop(len(s.summary()))
+	if len(s.lines) > 0 {
+		l.pane, l.detail = l.pane.CutTop(min(len(s.lines)+listBorders, l.pane.H/2))
+	}
+	l.header, l.rows = l.pane.Inside().CutTop(1)
+	return l
+}
+
+func (s *Screen) summary() []string {
+	if s.history == nil {
+		return nil
+	}
+	style := ui.Plain
+	if s.history.Regression() {
+		style = ui.Bad
+	}
+	return ui.Wrap(s.history.Sentence(), s.area.W-2, style)
+}
+
+func (s *Screen) Draw(f *ui.Frame) {
+	l := s.layout()
+	h := s.history
+	if h == nil {
+		f.Explain(f.Pane(l.pane, "History", "", true), "Reading the runs…")
+		return
+	}
+	title := ui.Bold.Render(model.Plural(len(h.Runs), "run")) + ui.Faint.Render(fmt.Sprintf("  %s to %s UTC", h.Date(0), h.Date(len(h.Runs)-1)))
+	if h.Simulated {
+		title += "  " + ui.SimulatedTag
+	}
+	f.Text(l.title.Inset(1, 0), title)
+	f.Text(l.summary.Inset(1, 0), s.summary()...)
+	note := ui.Faint.Render(ui.Join("margin "+rank.Percent(h.Margin), report.Direction(h.By)))
+	if s.working {
+		note = ui.Warning.Render("working…")
+	}
+	room := f.Pane(l.pane, ui.Join("History of "+h.By.String(), s.filter.Label()), note, true)
+	switch {
+	case len(h.Lines) == 0:
+		f.Explain(room, "There is no config to follow.")
+	case len(s.lines) == 0:
+		f.Explain(room, "No config matches. Press esc to clear the filter.")
+	default:
+		columns := s.columns(room.W)
+		f.Text(l.header, columns.Header())
+		f.List(l.rows, s.cursor, len(s.lines), func(i int) string { return s.row(columns, s.lines[i]) })
+		s.drawDetail(f, l.detail, s.lines[s.cursor.At])
+	}
+}
+
+func (s *Screen) columns(width int) ui.Table {
+	h := s.history
+	figureWidth := ui.FigureWidth(h.By)
+	runs := max(len(h.Runs), len("runs"))
+	return ui.Table{
+		{Title: " config", Min: min(s.nameWidth, 20) + 1, Max: min(s.nameWidth+1, width/3)},
+		{Title: "runs", Min: min(runs, 16), Max: runs},
+		{Title: "baseline", Min: figureWidth, Right: true, Drop: 1},
+		{Title: "newest", Min: figureWidth, Right: true},
+		{Title: "level", Min: 6, Right: true},
+		{Title: "standing", Min: 12},
+		{Title: "last change", Min: len("drift +10.0% " + h.Date(0)), Drop: 2},
+	}.Fit(width)
+}
+
+func (s *Screen) row(columns ui.Table, line *report.HistoryLine) string {
+	h := s.history
+	standing := line.Standing.Badge()
+	return columns.Row(
+		" "+ui.Shorten(line.Config.Name, columns[0].Width-1),
+		ui.StyleOf(standing.Tone).Render(h.Sparkline(line, columns[1].Width)),
+		ui.OrDash(h.Baseline(line)),
+		ui.OrDash(h.Newest(line)),
+		line.ShiftText(),
+		ui.Badge(standing),
+		ui.Words(h.LastChange(line)),
+	)
+}
+
+// story is what there is to say of a config: why it stands as it does, and its changes, the newest first.
+func (s *Screen) story(line *report.HistoryLine) (story []report.Badge) {
+	if why := s.history.Why(line); why != "" {
+		story = append(story, report.Badge{Word: string(line.Standing) + ": " + why, Tone: line.Standing.Badge().Tone})
+	}
+	for _, change := range slices.Backward(line.Changes) {
+		story = append(story, report.Badge{Word: s.history.Describe(change), Tone: change.Tone()})
+	}
+	if len(line.Changes) == 0 {
+		story = append(story, report.Badge{Word: "No step or drift stands out from the noise.", Tone: report.Faint})
+	}
+	return story
+}
+
+func (s *Screen) drawDetail(f *ui.Frame, pane ui.Rect, line *report.HistoryLine) {
+	note := ui.Faint.Render(ui.Join("noise "+rank.Percent(line.Fit.Noise), model.Printable(line.Config.Workload)))
+	room := f.Pane(pane, ui.Shorten(line.Config.Name, pane.W/2), note, false)
+	story := ui.WrapBadges(s.story(line), room.W)
+	height := min(max(room.H-len(story), room.H*2/3), mostChartHeight)
+	if scale := s.history.Scale(line); height >= leastChartHeight && scale.Max > scale.Min {
+		room = f.Flow(room, s.chart(line, scale).Draw(room.W, height)...)
+	}
+	if len(story) > room.H && room.H > 0 {
+		story[room.H-1] = ui.Faint.Render("… enter lists all")
+	}
+	f.Text(room, story...)
+}
+
+func (s *Screen) chart(line *report.HistoryLine, scale report.Scale) chart.Line {
+	h := s.history
+	sections := min(dateSections, len(h.Runs))
+	dates := make([]string, sections)
+	for i := range dates {
+		dates[i] = h.Date(i * len(h.Runs) / sections)
+	}
+	axis := chart.Axis{Scale: ui.ChartScale(scale), Label: h.By.Format}
+	return chart.Line{Values: line.Values, Sections: dates, Y: axis, Limit: math.NaN(), Style: ui.Accent}
+}

@@ -1,0 +1,143 @@
+// Package history is the screen that follows configs over many runs, the gravest first.
+package history
+
+import (
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+	"sweeptui/tui/action"
+	"sweeptui/tui/source"
+	"sweeptui/tui/ui"
+)
+
+// Screen is a sparkline for each config, and the chart and the changes of the selected one.
+type Screen struct {
+	load func() (*source.History, error)
+	area ui.Rect
+
+	history   *source.History // nil until it has been read
+	working   bool
+	lines     []*report.HistoryLine // those that the filter lets through
+	nameWidth int
+	filter    ui.Filter
+	cursor    ui.Cursor
+}
+
+type (
+	followed struct {
+		history *source.History
+		err     error
+	}
+	pickMetric  struct{}
+	listChanges struct{}
+	listWarning struct{}
+)
+
+// New shows what load returns, which it calls once, in the background.
+func New(load func() (*source.History, error)) *Screen { return &Screen{load: load} }
+
+func (s *Screen) Update(msg tea.Msg) []ui.Action {
+	actions := s.handle(msg)
+	s.cursor.Scroll(len(s.lines), s.layout().rows.H)
+	return actions
+}
+
+func (s *Screen) handle(msg tea.Msg) []ui.Action {
+	switch msg := msg.(type) {
+	case ui.Resized:
+		s.area = msg.Area
+	case ui.Shown:
+		if s.history == nil {
+			return s.follow(s.load)
+		}
+	case followed:
+		s.working = false
+		if msg.err != nil {
+			return ui.Do(action.Abandon{Title: "Cannot show the history", Err: msg.err})
+		}
+		s.history = msg.history
+		s.cursor = ui.Cursor{}
+		s.list()
+	case pickMetric:
+		return ui.Do(ui.PickMetric(s.history.Runs[len(s.history.Runs)-1].Results, s.history.By))
+	case ui.MetricChosen:
+		return s.followBy(msg.Metric)
+	case listChanges:
+		return ui.Do(s.changeList(s.lines[s.cursor.At]))
+	case listWarning:
+		return ui.Do(&ui.Message{Title: "Warnings", Text: []ui.Paragraph{{Text: strings.Join(s.history.Warnings, "\n")}}, ClosedBy: "p enter"})
+	case ui.Filter:
+		s.filter = msg
+		s.list()
+	case ui.Move:
+		s.cursor.Move(msg.Rows, len(s.lines))
+	case ui.Select:
+		s.cursor.At = msg.Row
+	}
+	return nil
+}
+
+func (s *Screen) follow(work func() (*source.History, error)) []ui.Action {
+	s.working = true
+	return ui.Do(ui.Background{Work: func() tea.Msg {
+		history, err := work()
+		return followed{history, err}
+	}})
+}
+
+func (s *Screen) followBy(m model.Metric) []ui.Action {
+	old := s.history
+	options := old.Options
+	options.By = m
+	return s.follow(func() (*source.History, error) {
+		history, err := report.NewHistory(old.Runs, options)
+		return &source.History{History: history, Warnings: old.Warnings}, err
+	})
+}
+
+func (s *Screen) list() {
+	s.lines = nil
+	s.nameWidth = len("config")
+	for _, line := range s.history.Lines {
+		if s.filter.Matches(line.Config.Name, string(line.Standing)) {
+			s.lines = append(s.lines, line)
+			s.nameWidth = max(s.nameWidth, len(line.Config.Name))
+		}
+	}
+}
+
+func (s *Screen) changeList(line *report.HistoryLine) ui.Action {
+	var text []ui.Paragraph
+	for _, story := range s.story(line) {
+		text = append(text, ui.Paragraph{Text: story.Word, Style: *ui.StyleOf(story.Tone)})
+	}
+	return &ui.Message{Title: ui.Shorten(line.Config.Name, 48), Text: text, ClosedBy: "enter"}
+}
+
+func (s *Screen) Keys() (keys []ui.Key) {
+	if s.history == nil {
+		return nil
+	}
+	if s.filter != "" {
+		keys = append(keys, ui.NewKey("esc", "clear the filter", ui.Filter("")).WithHint("clear"))
+	}
+	keys = append(keys,
+		ui.NewKey("enter", "list all changes of the config", listChanges{}).WithHint("changes").OffIf(len(s.lines) == 0, "no config is selected"),
+		ui.NewKey("m", "choose the metric to follow", pickMetric{}).WithHint("metric").OffIf(s.working, "the last choice is still being worked out"),
+		s.filter.Key("configs with these words in their name or standing"),
+	)
+	if warnings := len(s.history.Warnings); warnings > 0 {
+		keys = append(keys, ui.NewKey("p", "list the warnings", listWarning{}).WithHint(model.Plural(warnings, "warning")))
+	}
+	return keys
+}
+
+func (s *Screen) Legend() string {
+	if s.history == nil {
+		return ""
+	}
+	return s.history.Note() + "\n" + report.AveragedNote
+}

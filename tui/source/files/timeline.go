@@ -1,0 +1,45 @@
+package files
+
+import (
+	"context"
+	"sync"
+
+	"sweeptui/model"
+	"sweeptui/results"
+	"sweeptui/results/rank"
+	"sweeptui/results/report"
+	"sweeptui/runner"
+	"sweeptui/runner/actions"
+	"sweeptui/tui/source"
+)
+
+// Timeline reads each path as one point in time: see [results.LoadTimeline].
+func Timeline(ctx context.Context, paths []string, adjustments results.Adjustments, progress func(done, total int)) (*results.Timeline, error) {
+	var fetching sync.Mutex // GitHub asks that requests come one at a time
+	load := func(path string) (*model.Results, error) {
+		if actions.IsURL(path) {
+			fetching.Lock()
+			defer fetching.Unlock()
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		found, err := runner.LoadResults(ctx, []string{path}, nil)
+		if err != nil {
+			return nil, err
+		}
+		return adjustments.Apply(found)
+	}
+	return results.LoadTimeline(paths, load, progress)
+}
+
+// History follows the runs at some paths by the metric of the newest.
+func History(ctx context.Context, paths []string) (*source.History, error) {
+	timeline, err := Timeline(ctx, paths, results.Adjustments{}, nil)
+	if err != nil {
+		return nil, err
+	}
+	query := rank.Options{By: timeline.Newest().Rank}
+	history, err := report.NewHistory(timeline.Runs, report.HistoryOptions{Options: query})
+	return &source.History{History: history, Warnings: timeline.Warnings}, err
+}
