@@ -1,6 +1,10 @@
 package inferencex
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // A Cost is what some jobs ask of the machines.
 type Cost struct {
@@ -22,6 +26,7 @@ func Costs(jobs []*Job) (byRunner []Cost, total Cost) {
 		}
 		byRunner = append(byRunner, cost)
 	}
+	slices.SortFunc(byRunner, func(a, b Cost) int { return strings.Compare(a.Runner, b.Runner) })
 	return byRunner, total
 }
 

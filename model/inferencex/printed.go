@@ -1,6 +1,7 @@
 package inferencex
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,9 +57,9 @@ func (d Dialect) readEntries(name string, printed []byte) ([]Entry, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	var items []model.Value
-	if err := json.Unmarshal([]byte(text), &items); err != nil {
+	if err := json.Unmarshal(text, &items); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			line := 1 + strings.Count(string(text[:min(int(syntax.Offset), len(text))]), "\n")
+			line := 1 + bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n"))
 			return nil, Place{File: name, Line: line}.errorf("%v; a matrix is the JSON list that upstream's generator prints", err)
 		}
 		return nil, fmt.Errorf("%s: a matrix is the JSON list that upstream's generator prints, and this is not a list", name)

@@ -53,8 +53,8 @@ var packageCheckout = checkout{
 	singleNodeWorkflow:           tinyWorkflow,
 }
 
-func printedJobs(d Dialect, printed string, files checkout) ([]*Job, error) {
-	m, err := ReadMatrix(d, "m.json", []byte(printed), files.read)
+func printedJobs(printed string, files checkout) ([]*Job, error) {
+	m, err := ReadMatrix(October, "m.json", []byte(printed), files.read)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func printedJobs(d Dialect, printed string, files checkout) ([]*Job, error) {
 }
 
 func TestTheCheckoutsWorkflowGivesTheVariables(t *testing.T) {
-	jobs, err := printedJobs(October, printedAgentic, packageCheckout)
+	jobs, err := printedJobs(printedAgentic, packageCheckout)
 	if err != nil || len(jobs) != 2 {
 		t.Fatalf("%d jobs, error %v", len(jobs), err)
 	}
@@ -92,7 +92,7 @@ func TestTheCheckoutsWorkflowGivesTheVariables(t *testing.T) {
 func TestAnAggregateServersRowCountsOnePool(t *testing.T) {
 	printed := strings.NewReplacer(`"scenario-type": "agentic-coding"`, `"isl": 8, "osl": 8, "max-model-len": 99, "recipe-fingerprint": "ab"`,
 		`"disagg": false`, `"disagg": true`).Replace(printedAgentic)
-	jobs, err := printedJobs(October, printed, packageCheckout)
+	jobs, err := printedJobs(printed, packageCheckout)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +119,7 @@ func TestFaultsOfAPrintedMatrix(t *testing.T) {
 		{`"power": true`, `"hf-token": "hf_abcdefghijklmnopqrstuvwxyz012345"`, "hf-token holds a secret"},
 		{`PORT=9`, `a b=9`, "is not NAME=value"},
 	} {
-		_, err := printedJobs(October, strings.Replace(printedAgentic, c.old, c.new, 1), packageCheckout)
+		_, err := printedJobs(strings.Replace(printedAgentic, c.old, c.new, 1), packageCheckout)
 		if !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%.30q: got %v, want %q", c.new, err, c.want)
 		}
@@ -127,7 +127,7 @@ func TestFaultsOfAPrintedMatrix(t *testing.T) {
 }
 
 func TestAPrintedMatrixMayHaveAByteOrderMark(t *testing.T) {
-	if _, err := printedJobs(October, "\ufeff"+strings.ReplaceAll(printedAgentic, "\n", "\r\n"), packageCheckout); err != nil {
+	if _, err := printedJobs("\ufeff"+strings.ReplaceAll(printedAgentic, "\n", "\r\n"), packageCheckout); err != nil {
 		t.Error(err)
 	}
 }
@@ -173,7 +173,7 @@ func TestADamagedMatrixOrWorkflowGivesJobsOrAnError(t *testing.T) {
 		return strings.Join(tokens, "")
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		jobs, err := printedJobs(October, damage(t, printedAgentic), packageCheckout.with(multiNodeWorkflow, damage(t, tinyWorkflow)))
+		jobs, err := printedJobs(damage(t, printedAgentic), packageCheckout.with(multiNodeWorkflow, damage(t, tinyWorkflow)))
 		if err != nil && !regexp.MustCompile(`m\.json|tmpl\.yml|--launcher`).MatchString(err.Error()) {
 			t.Fatalf("the error names no file: %v", err)
 		}

@@ -86,7 +86,7 @@ func Prepare(ctx context.Context, args []string, o Options) (*Sweep, error) {
 		return nil, err
 	}
 	if len(s.Matrix.Entries) == 0 {
-		return nil, errors.New("no config passes these filters, so there is nothing to run")
+		return nil, errors.New("the matrix is empty, so there is nothing to run; no config passed the generator's filters")
 	}
 	s.Jobs, err = s.Matrix.Jobs(read, o.Launchers)
 	if err != nil {
