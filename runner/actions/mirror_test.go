@@ -19,14 +19,16 @@ import (
 
 // A viewer opens mirrors on the fake API's clock, with one cache.
 type viewer struct {
-	t     *testing.T
+	t     testing.TB
 	api   *fakegithub.Server
 	cache string
 }
 
 func newViewer(t *testing.T) viewer {
 	t.Parallel()
-	return viewer{t, fakegithub.Start(t), t.TempDir()}
+	api := fakegithub.Start(t)
+	api.StopClock()
+	return viewer{t, api, t.TempDir()}
 }
 
 func (v viewer) open(url string) *Mirror {
@@ -376,5 +378,24 @@ func TestAQuietRunIsPolledForFree(t *testing.T) {
 	}
 	if after := v.api.Counts(); after.Charged != before.Charged || after.Requests != 3*before.Requests {
 		t.Errorf("from %+v to %+v", before, after)
+	}
+}
+
+func BenchmarkOpen600JobsFromTheCache(b *testing.B) {
+	v := viewer{b, fakegithub.Start(b), b.TempDir()}
+	run := v.api.NewRun(1)
+	for i := range 600 {
+		runner := fmt.Sprint("gpu_", i)
+		job := run.Queue(fmt.Sprintf("single-node 1k1k / (image) / p1.000 | dsr1 fp8 b200 sgl TP8 c%d", i+1), "gpu").Start(runner)
+		run.Upload("bmk_"+runner, vllmResult(float64(100+i)))
+		job.End("success", "")
+	}
+	run.Finish()
+	v.read(v.open(run.URL()))
+	v.api.Close()
+	for b.Loop() {
+		if s := v.read(v.open(run.URL())); len(s.Results.Configs) != 600 {
+			b.Fatalf("%d configs", len(s.Results.Configs))
+		}
 	}
 }

@@ -5,6 +5,7 @@
 package fakegithub
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -35,6 +36,7 @@ type Server struct {
 
 	mu        sync.Mutex
 	ahead     time.Duration // of the real clock
+	stoppedAt time.Time     // if set, it stands for the real clock
 	lastID    int64
 	runs      []*Run
 	counts    Counts
@@ -76,7 +78,13 @@ func (s *Server) Now() time.Time {
 	return s.now()
 }
 
-func (s *Server) now() time.Time { return time.Now().Add(s.ahead).UTC() }
+func (s *Server) now() time.Time { return cmp.Or(s.stoppedAt, time.Now()).Add(s.ahead).UTC() }
+
+// StopClock leaves it to Advance to move the API's clock.
+func (s *Server) StopClock() {
+	defer s.lock()()
+	s.stoppedAt = time.Now().Truncate(time.Second)
+}
 
 // Advance moves the API's clock.
 func (s *Server) Advance(by time.Duration) {
