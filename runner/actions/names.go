@@ -39,7 +39,8 @@ var (
 // parseTitle reads "caller / (values) / name" for a job of a called workflow, and "name (values)" for one of a matrix.
 func parseTitle(name string) title {
 	parts := strings.Split(strings.TrimSuffix(model.Printable(name), " /"), " / ")
-	first, last := strings.TrimSpace(parts[0]), parts[len(parts)-1]
+	first := strings.TrimSpace(parts[0])
+	last := parts[len(parts)-1]
 	if group := inferenceXGroup.FindStringSubmatch(first); group != nil && len(parts) > 1 {
 		return title{text: last, group: group[1], known: true, words: splitWords(group[2] + " " + shorten(last))}
 	}
@@ -96,7 +97,8 @@ func concurrencyRange(list string) string {
 		value, _ := strconv.Atoi(text) // the pattern admits only digits
 		values = append(values, value)
 	}
-	low, high := slices.Min(values), slices.Max(values)
+	low := slices.Min(values)
+	high := slices.Max(values)
 	if low == high {
 		return fmt.Sprintf("c%d", low)
 	}
