@@ -82,7 +82,8 @@ func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, er
 		if len(o.SLO) > 0 {
 			f.SLO = o.SLO
 		}
-		if o.Where != "" {
+		// A reader lacks the rivals that a filter hides, and the samples that show a slight cut of prompts.
+		if o.Where != "" || row.Has(rank.FlagTokens) {
 			f.Flagged = row.Flagged()
 		}
 		if c.Search != nil {

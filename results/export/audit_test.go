@@ -290,3 +290,21 @@ func TestACSVFromBeforeTheLaterColumnsReads(t *testing.T) {
 		t.Errorf("%d configs from the columns %v", len(got), rows[0])
 	}
 }
+
+func TestAnExportKeepsAnExclusionThatOnlySamplesShow(t *testing.T) {
+	withContext := func(name string, tokens int) model.Config {
+		c := measure(model.Config{Name: name, Job: name, Concurrency: 1}, 10, func(i int, s *model.Sample) { s.Input = min(1000+20*i, tokens) })
+		for i := range c.Trials {
+			c.Trials[i].Window = model.WholeTrial
+		}
+		return c
+	}
+	results := &model.Results{Configs: []model.Config{withContext("cut", 1024), withContext("full", 1<<20)}}
+	o := rank.Options{By: model.OutputTPS}
+	for _, format := range []string{"audit", "csv"} {
+		back := must(load(t, exported(t, format, results, o)))
+		if last := must(rank.Rank(back, o)).Groups[0].Rows[1]; last.Config.Name != "cut" || !last.Has(rank.FlagTokens) {
+			t.Errorf("%s: %s is last, with the flags %v", format, last.Config.Name, last.FlagNames())
+		}
+	}
+}

@@ -54,6 +54,17 @@ func TestIdenticalConfigsOnARealGPUAreTies(t *testing.T) {
 	}
 }
 
+func TestAFilterDoesNotSplitATieOnARealGPU(t *testing.T) {
+	loaded := loadH100(t, "identical-closed-loop")
+	ranking, err := rank.Rank(loaded, rank.Options{By: loaded.Rank, Where: `name in ["rep8", "rep4"]`})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if rival := ranking.Groups[0].Rows[1]; rival.Verdict != rank.Unsure {
+		t.Error(rival.Sentence())
+	}
+}
+
 func TestPairingHalvesTheIntervalsOfARealOpenLoop(t *testing.T) {
 	e2e := model.E2E.At(model.Mean)
 	loaded := loadH100(t, "identical-open-loop")

@@ -94,8 +94,9 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 	frontier.Go(r.markFrontier)
 	// A filter must not hide the configs that show how much starts differ, so all rows have a say.
 	r.Noise = learnNoise(rows, o.By)
+	hidden := hiddenContenders(rows, o.By)
 	for _, g := range r.Groups {
-		g.decide(r.Noise)
+		g.decide(r.Noise, hidden[groupKey{g.Workload, g.Load}])
 	}
 	frontier.Wait()
 	return r, nil

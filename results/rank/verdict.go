@@ -56,8 +56,20 @@ func learnNoise(rows []Row, by model.Metric) *stats.Noise {
 	return noise
 }
 
+// hiddenContenders returns the estimates of the rows that would rank but for the filter, by their group.
+func hiddenContenders(rows []Row, by model.Metric) map[groupKey][]*stats.Estimate {
+	hidden := map[groupKey][]*stats.Estimate{}
+	for i := range rows {
+		if r := &rows[i]; r.Group == nil && r.Value.Known && r.eligible() {
+			key := r.groupKey(by)
+			hidden[key] = append(hidden[key], r.estimate)
+		}
+	}
+	return hidden
+}
+
 // decide gives the ranked rows their verdicts.
-func (g *Group) decide(noise *stats.Noise) {
+func (g *Group) decide(noise *stats.Noise, hidden []*stats.Estimate) {
 	ranked := g.Ranked()
 	if len(ranked) == 0 {
 		return
@@ -68,7 +80,7 @@ func (g *Group) decide(noise *stats.Noise) {
 	for i, r := range ranked {
 		contenders[i] = r.estimate
 	}
-	contest := noise.Contest(contenders, best.Value.Value)
+	contest := noise.Contest(contenders, hidden, best.Value.Value)
 	for _, r := range ranked[1:] {
 		if r.Spread.N < 2 || best.Spread.N < 2 {
 			r.Verdict = Single

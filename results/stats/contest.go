@@ -29,12 +29,13 @@ type Contest struct {
 }
 
 // Contest prepares the comparison of contenders, which are in order. BestValue is the figure of the first.
-func (n *Noise) Contest(contenders []*Estimate, bestValue float64) *Contest {
+// Hidden are the configs that would contend but for a filter. They still show how much starts differ.
+func (n *Noise) Contest(contenders, hidden []*Estimate, bestValue float64) *Contest {
 	c := &Contest{noise: n, wary: *n, best: contenders[0], bestValue: bestValue, selection: selectionFactor(len(contenders))}
 	// Two restarts can agree by luck on a machine whose starts do not. A crowd of configs then still
 	// scatters. Without a crowd, restarts that disagree are all the warning there is, and count in full.
 	suspected := n.observed.value
-	if scatter, ok := crowdScatter(contenders); ok {
+	if scatter, ok := crowdScatter(crowdOf(contenders, hidden)); ok {
 		shift := min(crowdShare*scatter, maxCrowdShift)
 		if n.observed.freedom == 0 {
 			shift = min(shift, maxUnrestartedCrowdShift)
@@ -46,17 +47,22 @@ func (n *Noise) Contest(contenders []*Estimate, bestValue float64) *Contest {
 	return c
 }
 
-// crowdScatter is the standard deviation of the jobs near the best, less what trial noise accounts for. It comes from
-// their quartiles, so that a few real losers have no say. It reports false if there are too few.
-func crowdScatter(contenders []*Estimate) (float64, bool) {
-	type job struct{ source, name string }
-	crowd := contenders
-	for i, e := range contenders {
-		if len(e.observations) == 0 || math.Abs(e.sharpest().mean-contenders[0].sharpest().mean) > crowdWidth {
-			crowd = contenders[:i]
-			break
-		}
+// crowdOf returns the configs near the first of the contenders.
+func crowdOf(contenders, hidden []*Estimate) []*Estimate {
+	best := contenders[0].sharpest().mean
+	isFar := func(e *Estimate) bool {
+		return len(e.observations) == 0 || math.Abs(e.sharpest().mean-best) > crowdWidth
 	}
+	if end := slices.IndexFunc(contenders, isFar); end >= 0 {
+		contenders = contenders[:end]
+	}
+	return slices.Concat(contenders, slices.DeleteFunc(slices.Clone(hidden), isFar))
+}
+
+// crowdScatter is the standard deviation of a crowd's jobs, less what trial noise accounts for. It comes from
+// their quartiles, so that a few real losers have no say. It reports false if there are too few.
+func crowdScatter(crowd []*Estimate) (float64, bool) {
+	type job struct{ source, name string }
 	seen := make(map[job]bool, len(crowd))
 	levels := make([]float64, 0, len(crowd))
 	var trialNoise moments
