@@ -74,7 +74,9 @@ func benchCommand() *cobra.Command {
 				err = printJSON(benchJSON{report.NewTrialJSON(trial), withoutExtra(values)})
 			} else {
 				printTrial(trial, l, client.Workload(l))
-				printLimits(trial, limits)
+				for _, limit := range limits {
+					line("%s", report.TrialLimit(trial, limit))
+				}
 			}
 			if trial.Invalid != "" {
 				return exitError{exitFailed, errors.New("the trial is invalid: " + trial.Invalid)}
@@ -176,7 +178,7 @@ func printTrial(t model.Trial, l model.Load, workload model.Workload) {
 		return
 	}
 	line("%s: %d completed and %d failed in %s", workload, t.Completed.Value, t.Failed.Value, time.Duration(t.Seconds*float64(time.Second)).Round(time.Millisecond))
-	line("%s", windowLine(t))
+	line("%s", report.TrialWindow(t))
 	columns := []column{leftColumn("LATENCY")}
 	for _, stat := range model.Stats {
 		columns = append(columns, rightColumn(stat.String()))
@@ -202,63 +204,7 @@ func printTrial(t model.Trial, l model.Load, workload model.Workload) {
 		}
 	}
 	printSlices(report.SliceTables(t.Breakdown))
-	for _, warning := range trialWarnings(t, l) {
+	for _, warning := range report.TrialWarnings(t, l) {
 		say("%s", warning)
 	}
-}
-
-func printLimits(t model.Trial, limits []model.Limit) {
-	for _, limit := range limits {
-		v, known := stats.Figure(limit.Among(&t.Metrics, t.Breakdown), limit.Metric)
-		switch {
-		case !known:
-			line("%s has no figure", limit)
-		case limit.Met(v):
-			line("%s is met at %s", limit, limit.Metric.Format(v))
-		default:
-			line("%s is missed at %s", limit, limit.Metric.Format(v))
-		}
-	}
-}
-
-// windowLine says which part of the trial the figures describe.
-func windowLine(t model.Trial) string {
-	switch {
-	case t.TooShort:
-		return "whole trial, with ramp-up and drain: it is too short for a steady window"
-	case t.Window != model.Steady:
-		return "whole trial, with ramp-up and drain"
-	}
-	return fmt.Sprintf("steady window: %s, sent from %.1f s to %.1f s", model.Plural(t.Steady.Requests, "request"), t.Steady.From, t.Steady.To)
-}
-
-func trialWarnings(t model.Trial, l model.Load) (warnings []string) {
-	warn := func(format string, args ...any) {
-		warnings = append(warnings, "warning: "+fmt.Sprintf(format, args...))
-	}
-	if t.FirstError != "" {
-		warnings = append(warnings, "first error: "+t.FirstError)
-	}
-	if t.OutputTokens < t.AskedTokens {
-		warn("the server returned %d of the %d tokens asked for", t.OutputTokens, t.AskedTokens)
-	}
-	var tokens stats.TokenCounts
-	tokens.Add(&t)
-	if mismatch := tokens.Mismatch(); mismatch != "" {
-		warn("%s", mismatch)
-	}
-	_, hasTPOT := t.Metrics.Get(model.TPOT.At(model.Mean))
-	if !hasTPOT && t.OutputTokens > t.Completed.Value {
-		warn("replies arrived all at once, so there is no TPOT; something on the way may be buffering them")
-	}
-	if t.Outgrown > 0 {
-		warn("%s ended early at the server's limit on context", model.Plural(t.Outgrown, "conversation"))
-	}
-	if t.ClientBound != "" {
-		warn("the client was the bottleneck: %s", t.ClientBound)
-	}
-	if t.Grows.Value && l.Rate > 0 {
-		warn("the queue kept growing, so the server is overloaded at this rate")
-	}
-	return warnings
 }
