@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// The table of metrics. A new one is one more line at the end, from define or defineLatency: flags,
-// limits, journals and exports follow. Files hold a metric's name, so its place here is free to change.
+// The table of metrics. A new one is one more line at the end, from define, defineLatency or defineReading:
+// flags, limits, journals and exports follow. Files hold a metric's name, not its place here.
 var (
 	// These four are the constants TTFT, TPOT, ITL and E2E, in that order.
 	_ = defineLatency("ttft", "time to the first token")
@@ -26,20 +26,19 @@ var (
 	CostPerMOutput = define("cost_per_m_output", Unitless, LowerIsBetter, "cost of a million output tokens")
 	CostPerMTotal  = define("cost_per_m_total", Unitless, LowerIsBetter, "cost of a million input and output tokens")
 
-	// Readings stand together: see [Metric.IsReading].
-	RunningMean          = define("running.mean", Unitless, NoDirection, "mean requests in the server's batch")
-	RunningMax           = define("running.max", Unitless, NoDirection, "most requests in the server's batch")
-	WaitingMean          = define("waiting.mean", Unitless, LowerIsBetter, "mean requests in the server's queue")
-	WaitingMax           = define("waiting.max", Unitless, LowerIsBetter, "most requests in the server's queue")
-	KVUsageMean          = define("kv_usage.mean", Share, LowerIsBetter, "mean share of the KV cache in use")
-	KVUsageMax           = define("kv_usage.max", Share, LowerIsBetter, "highest share of the KV cache in use")
-	CacheHitRate         = define("cache_hit_rate", Share, HigherIsBetter, "share of prompt tokens found in the prefix cache")
-	Preemptions          = define("preemptions", Unitless, LowerIsBetter, "requests preempted in a trial")
-	SpecAcceptLength     = define("spec_accept_length", Unitless, HigherIsBetter, "tokens for each speculative step")
-	GPUUtil              = define("gpu_util", Share, NoDirection, "share of the time in which the GPUs were busy")
-	WattsPerGPU          = define("watts_per_gpu", Watts, LowerIsBetter, "mean power of a GPU")
-	JoulesPerOutputToken = define("joules_per_output_token", Joules, LowerIsBetter, "energy of all GPUs for each output token")
-	JoulesPerTotalToken  = define("joules_per_total_token", Joules, LowerIsBetter, "energy of all GPUs for each input or output token")
+	RunningMean          = defineReading("running.mean", Unitless, NoDirection, "mean requests in the server's batch")
+	RunningMax           = defineReading("running.max", Unitless, NoDirection, "most requests in the server's batch")
+	WaitingMean          = defineReading("waiting.mean", Unitless, LowerIsBetter, "mean requests in the server's queue")
+	WaitingMax           = defineReading("waiting.max", Unitless, LowerIsBetter, "most requests in the server's queue")
+	KVUsageMean          = defineReading("kv_usage.mean", Share, LowerIsBetter, "mean share of the KV cache in use")
+	KVUsageMax           = defineReading("kv_usage.max", Share, LowerIsBetter, "highest share of the KV cache in use")
+	CacheHitRate         = defineReading("cache_hit_rate", Share, HigherIsBetter, "share of prompt tokens found in the prefix cache")
+	Preemptions          = defineReading("preemptions", Unitless, LowerIsBetter, "requests preempted in a trial")
+	SpecAcceptLength     = defineReading("spec_accept_length", Unitless, HigherIsBetter, "tokens for each speculative step")
+	GPUUtil              = defineReading("gpu_util", Share, NoDirection, "share of the time in which the GPUs were busy")
+	WattsPerGPU          = defineReading("watts_per_gpu", Watts, LowerIsBetter, "mean power of a GPU")
+	JoulesPerOutputToken = defineReading("joules_per_output_token", Joules, LowerIsBetter, "energy of all GPUs for each output token")
+	JoulesPerTotalToken  = defineReading("joules_per_total_token", Joules, LowerIsBetter, "energy of all GPUs for each input or output token")
 
 	FirstTTFT    = defineLatency("first_ttft", "time to the first token of a conversation's first turn")
 	LaterTTFT    = defineLatency("later_ttft", "time to the first token of a later turn")
@@ -53,7 +52,7 @@ type Metric uint16
 type Direction uint8
 
 const (
-	NoDirection Direction = iota // a reading, such as the size of the batch: it explains a result, and nothing wins by it
+	NoDirection Direction = iota // such as the size of the batch: it explains a result, and nothing wins by it
 	LowerIsBetter
 	HigherIsBetter
 )
@@ -75,6 +74,7 @@ type metricEntry struct {
 	unit      Unit
 	direction Direction
 	meaning   string
+	isReading bool
 
 	isLatency bool
 	latency   Latency
@@ -88,6 +88,11 @@ type latencyEntry struct {
 
 func define(name string, unit Unit, direction Direction, meaning string) Metric {
 	return addMetric(name, metricEntry{unit: unit, direction: direction, meaning: meaning})
+}
+
+// defineReading adds a metric that is read from the server or its GPUs.
+func defineReading(name string, unit Unit, direction Direction, meaning string) Metric {
+	return addMetric(name, metricEntry{unit: unit, direction: direction, meaning: meaning, isReading: true})
 }
 
 // defineLatency adds a metric for each statistic: NAME.mean, NAME.p50 and so on.
@@ -141,6 +146,9 @@ func (m Metric) LowerWins() bool { return m.Direction() == LowerIsBetter }
 
 // IsLatency reports whether m is a statistic of a time that is measured for each request.
 func (m Metric) IsLatency() bool { return table.metrics[m].isLatency }
+
+// IsReading reports whether m tells of the server or its GPUs, and not of what a client saw.
+func (m Metric) IsReading() bool { return table.metrics[m].isReading }
 
 // Latency splits a latency metric into its parts. For any other metric, ok is false.
 func (m Metric) Latency() (l Latency, s Stat, ok bool) {

@@ -1,8 +1,5 @@
 package model
 
-// IsReading reports whether m tells of the server or its GPUs, and not of what a client saw.
-func (m Metric) IsReading() bool { return m >= RunningMean && m <= JoulesPerTotalToken }
-
 // A Bottleneck is what held a config back.
 type Bottleneck string
 
