@@ -58,7 +58,8 @@ linters:
             - {pkg: sweeptui/runner/inferencex, desc: the core does not know InferenceX}
         # These decide, and touch nothing.
         pure:
-          files: ["**/runner/policy/**", "**/results/stats/**", "**/results/rank/**", "**/results/report/**", "!$test"]
+          files: ["**/runner/policy/**", "**/results/stats/**", "**/results/rank/**", "**/results/report/**",
+                  "**/results/effects/**", "**/results/grid/**", "**/results/trend/**", "**/results/diagnosis/**", "!$test"]
           list-mode: lax
           allow: [sweeptui/runner/policy]
           deny:
@@ -68,7 +69,7 @@ linters:
             - {pkg: sweeptui/results/export, desc: this package is pure}
             - {pkg: sweeptui/runner, desc: this package is pure}
         judgement:
-          files: ["**/results/stats/**", "**/results/rank/**", "!$test"]
+          files: ["**/results/stats/**", "**/results/rank/**", "**/results/effects/**", "**/results/trend/**", "**/results/diagnosis/**", "!$test"]
           deny:
             - {pkg: sweeptui/results/report, desc: "statistics and verdicts do not know how they are shown"}
         # A screen gets a snapshot from a Source, and hands back actions.

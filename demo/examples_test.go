@@ -51,7 +51,8 @@ func runSmall(t *testing.T, u *testenv.User, sweep string, starts ...string) tes
 	u.Write("sweep.yaml", smaller.Replace(sweep)+"trials: 1\nsimulated: true\n")
 	u.Expect(0, "run", "sweep.yaml", "--dir", "run")
 	got := slices.Sorted(strings.FieldsFuncSeq(u.Read("starts"), func(r rune) bool { return r == '\n' }))
-	if slices.Sort(starts); !slices.Equal(got, starts) {
+	slices.Sort(starts)
+	if !slices.Equal(got, starts) {
 		t.Errorf("started %q, want %q", got, starts)
 	}
 	return u.Rank("run")
@@ -189,7 +190,8 @@ func TestTheAscendExample(t *testing.T) {
 	// A limit on TTFT keeps a busy machine from passing for a queue.
 	r := runSmall(t, u, strings.Replace(example(t, "ascend"), "slo:\n", "slo:\n  - ttft.mean <= 50s\n", 1),
 		server+"queue=0", server+"queue=1", server+"hccl=AIV queue=0", server+"hccl=AIV queue=1")
-	if expectRanked(t, r, 4); r.Config("no-hccl_queue0_concurrency2").Rank == 0 {
+	expectRanked(t, r, 4)
+	if r.Config("no-hccl_queue0_concurrency2").Rank == 0 {
 		t.Errorf("the search did not find the highest load: %+v", r)
 	}
 }

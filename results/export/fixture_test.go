@@ -38,7 +38,8 @@ func measure(c model.Config, pace float64, change func(i int, s *model.Sample)) 
 		r, drift := model.Recording{Seconds: pace * (1 + random.Float64()/50), Manifest: fmt.Sprintf("%064x", n)}, 1+0.01*random.NormFloat64()
 		for i := range 40 {
 			s := model.Sample{TTFT: 100 + 20*random.Float64(), Input: 512, Output: 100, Asked: 100}
-			if s.E2E = s.TTFT + 99*pace*drift; change != nil {
+			s.E2E = s.TTFT + 99*pace*drift
+			if change != nil {
 				change(i, &s)
 			}
 			r.Samples = append(r.Samples, s)
@@ -47,7 +48,8 @@ func measure(c model.Config, pace float64, change func(i int, s *model.Sample)) 
 		t := stats.Summarize(r)
 		t.Number, t.ServerStart, t.Recording = n+1, "1", func() (model.Recording, error) { return r, nil }
 		t.Metrics.Derive(c.GPUs)
-		if c.Trials = append(c.Trials, t); t.Invalid == "" {
+		c.Trials = append(c.Trials, t)
+		if t.Invalid == "" {
 			valid = append(valid, r)
 		}
 	}

@@ -41,7 +41,7 @@ func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err e
 		assessed[i] = assess(withWholeTrials(withWholeTrials(run, whole), tooShort), o, where)
 	}
 	rows = slices.Concat(assessed...)
-	// Each run is a rival to the others: short replies throughout one of them would not show within it.
+	// Judge the rows of all runs together: if every reply of one run is short, only another run can show it.
 	demandStatedLengths(rows)
 	rivals := findRivals(rows)
 	for i := range rows {
@@ -50,7 +50,7 @@ func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err e
 	sides := make([][]*Row, len(runs))
 	rest := rows
 	for i := range runs {
-		sides[i] = entrants(rest[:len(assessed[i])])
+		sides[i] = comparableRows(rest[:len(assessed[i])])
 		rest = rest[len(assessed[i]):]
 	}
 	tracks, err = where.keepTracks(match(sides), rows)
@@ -75,8 +75,8 @@ func (w *where) keepTracks(tracks []Track, rows []Row) ([]Track, error) {
 	}), nil
 }
 
-// entrants leaves out replaced configs, and lets one probe stand for each search.
-func entrants(rows []Row) (kept []*Row) {
+// comparableRows leaves out replaced configs, and lets one probe stand for each search.
+func comparableRows(rows []Row) (kept []*Row) {
 	for i := range rows {
 		r := &rows[i]
 		if !r.Config.Replaced && (r.Search == nil || r.Search.Result().Config == r.Config) {
@@ -99,7 +99,7 @@ var trackKeys = []func(*model.Config) trackKey{
 	func(c *model.Config) trackKey { return trackKey{c.AnswerID(), c.Name} },
 }
 
-// match puts the rows of one identity on a track, in the order in which they first appear.
+// match puts the rows of one config on a track, in the order in which they first appear. Each side is the rows of one run.
 func match(sides [][]*Row) []Track { return matchBy(sides, trackKeys) }
 
 func matchBy(sides [][]*Row, keys []func(*model.Config) trackKey) (tracks []Track) {

@@ -33,7 +33,8 @@ func TestOutputThatCannotBeWrittenIsAnError(t *testing.T) {
 	finish(u, 0, "trials: 1\nserver:\n  command: echo hello; "+simulate+"\n"+light)
 	for _, args := range [][]string{{"rank", "r"}, {"status", "r"}, {"plan", "r.yaml"}, {"logs", "r", "r"}, {"wait", "r"}} {
 		cmd := u.Command(args...)
-		if cmd.Stdout = full; cmd.Run() == nil {
+		cmd.Stdout = full
+		if cmd.Run() == nil {
 			t.Errorf("%v exits 0", args)
 		}
 	}

@@ -283,7 +283,8 @@ server:
   command: echo "with $HF_TOKEN and $API_KEY" | tee seen; `+simulate+"\ntrials: 1\n"+light)
 	equal(t, "what the job saw", u.Read("seen"), "with hf_exported123 and sk-not-exported\n")
 	logs := u.Expect(0, "logs", "r", "r").Stdout + u.Read("mine")
-	if contains(t, logs, "with *** and ***"); strings.Contains(logs, "exported") {
+	contains(t, logs, "with *** and ***")
+	if strings.Contains(logs, "exported") {
 		t.Errorf("a secret is in:\n%s", logs)
 	}
 }

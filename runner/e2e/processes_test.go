@@ -229,7 +229,8 @@ func TestRandomKillsLoseNoTrialAndCountNoneTwice(t *testing.T) {
 				t.Fatalf("the trial %s was lost", trial)
 			}
 		}
-		if seen = now; len(now) != count {
+		seen = now
+		if len(now) != count {
 			t.Fatalf("%d trials are counted, but only %d differ", count, len(now))
 		}
 		return count

@@ -50,7 +50,7 @@ func (l *launch) scoreCheck(ctx context.Context) (func(inferencex.EvalDir) error
 	if l.job.Dialect.HasPythonPackage() {
 		return func(inferencex.EvalDir) error { return l.validateScores(ctx) }, nil
 	}
-	thresholds, err := l.job.Thresholds(ReadIn(l.agent.Workspace))
+	thresholds, err := l.job.Thresholds(readIn(l.agent.Workspace))
 	return func(dir inferencex.EvalDir) error {
 		err := l.job.CheckEval(dir, thresholds)
 		if low, isLow := errors.AsType[*inferencex.LowScore](err); isLow {

@@ -40,7 +40,7 @@ func PrintMatrix(ctx context.Context, args []string) (printed []byte, notes []st
 		printed, err := generate(ctx, root, args)
 		return printed, nil, err
 	}
-	m, err := inferencex.Generate(args, ReadIn("."))
+	m, err := inferencex.Generate(args, readIn("."))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -65,7 +65,7 @@ func readGenerated(ctx context.Context, d inferencex.Dialect, root string, args 
 	if err != nil {
 		return nil, err
 	}
-	return inferencex.ReadMatrix(d, generatorOutput, printed, ReadIn(root))
+	return inferencex.ReadMatrix(d, generatorOutput, printed, readIn(root))
 }
 
 // readMatrixFile names the matrix by its absolute path only if it can be read there again.
@@ -95,7 +95,7 @@ func unmask(ctx context.Context, j *inferencex.Job) error {
 	if j.Source.Generator != nil {
 		return j.Unmask(func(string) ([]byte, error) { return generate(ctx, ".", j.Source.Generator) })
 	}
-	return j.Unmask(ReadIn("."))
+	return j.Unmask(readIn("."))
 }
 
 // wrongPython matches how an interpreter that is too old, or lacks a package, fails.

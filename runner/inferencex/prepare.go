@@ -30,8 +30,8 @@ const (
 	snapshot = "snapshot"
 )
 
-// ReadIn reads the files of the checkout at root.
-func ReadIn(root string) inferencex.ReadFile {
+// readIn reads the files of the checkout at root.
+func readIn(root string) inferencex.ReadFile {
 	return func(path string) ([]byte, error) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(root, path)
@@ -68,7 +68,7 @@ func Prepare(ctx context.Context, args []string, o Options) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	read := ReadIn(root)
+	read := readIn(root)
 	dialect, err := inferencex.DialectOf(read)
 	if err != nil {
 		return nil, err

@@ -13,9 +13,9 @@ import (
 	"sweeptui/runner/devices"
 )
 
-// An assignment tells an agent what to read.
+// An assignment tells an agent, the process that a job runs on each of its nodes, which GPUs to read.
 type assignment struct {
-	Variable  string
+	Variable  string   // such as CUDA_VISIBLE_DEVICES
 	Devices   []string // if empty, those that Variable shows
 	Ownership Ownership
 }
@@ -26,9 +26,9 @@ type report struct {
 	GPUs        int
 	Watts       model.Optional[float64] // of all together
 	Util        model.Optional[float64]
-	Hot         int
+	Hot         int // GPUs that are throttled by heat
 	PowerCapped int
-	Stranger    string
+	Stranger    string // another program that uses one of the GPUs
 }
 
 func newReport(states []devices.State) report {
