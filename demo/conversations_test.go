@@ -60,7 +60,7 @@ func TestAConfigPassesOnlyIfEveryClassDoes(t *testing.T) {
 	)
 	u.Write("sweep.yaml", smaller.Replace(example(t, "chat")))
 	u.Expect(3, "run", "sweep.yaml", "--dir", "run") // no config meets the limits
-	u.Expect(0, "export", "run", "-o", "run.csv")
+	u.Expect(0, "export", "run", "--format", "csv", "-o", "run.csv")
 	u.Expect(0, "export", "run", "--format", "audit", "-o", "run.json")
 	for _, source := range []string{"run", "run.csv", "run.json"} {
 		var got struct {

@@ -15,9 +15,11 @@ type Slice struct {
 	Requests int     `json:"requests"` // behind its figures
 	Metrics  Metrics `json:"metrics"`
 
-	// A class's requests are also counted over whole trials, so that no window hides a failure.
-	Completed int `json:"completed,omitempty"`
-	Failed    int `json:"failed,omitempty"`
+	// A class's requests are also counted over whole trials, so that no window hides a failure or a short reply.
+	Completed    int `json:"completed,omitempty"`
+	Failed       int `json:"failed,omitempty"`
+	OutputTokens int `json:"output_tokens,omitempty"`
+	AskedTokens  int `json:"asked_tokens,omitempty"`
 }
 
 // Class returns the named class, which is empty if there is none. b may be nil, as for all its methods.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -55,6 +56,9 @@ func readBench(f *file, o object) error {
 }
 
 func (r *record) readBenchFlag(name string, v gjson.Result) {
+	if v.IsObject() && v.Get("mean").Exists() { // a distribution, which would otherwise be hashed
+		v = jsonString(strings.NewReplacer(`"`, "", ":", ": ", ",", ", ").Replace(v.Get("@ugly").Raw))
+	}
 	switch name {
 	case "api":
 		if v.Str == string(model.Chat) {

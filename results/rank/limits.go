@@ -94,8 +94,13 @@ func (r *Row) worstPossible(m model.Metric) (float64, bool) {
 // whyUnproven says why a figure within its limit does not meet it, or nothing if it does.
 func (r *Row) whyUnproven(limit model.Limit) string {
 	t := &r.tally
-	if shortRepliesFlatter(limit.Metric) && t.repliesAreShort() && !r.lengthIsOnlyACap() {
-		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(t.deliveredShare()))
+	replies := t
+	if limit.Class != "" {
+		class := r.Config.Breakdown.Class(limit.Class)
+		replies = &tally{output: class.OutputTokens, asked: class.AskedTokens}
+	}
+	if shortRepliesFlatter(limit.Metric) && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
+		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(replies.deliveredShare()))
 	}
 	if t.filling && r.openLoop() && (stats.PerRequest(limit.Metric) || limit.Metric == model.Goodput) {
 		return fmt.Sprintf("%s is not yet met: the batch was still filling when the trial ended; raise load.duration", limit)

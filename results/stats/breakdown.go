@@ -66,6 +66,8 @@ func countInClass(counts map[string]*model.Slice, s *model.Sample) {
 	}
 	if s.OK() {
 		counts[s.Class].Completed++
+		counts[s.Class].OutputTokens += s.Output
+		counts[s.Class].AskedTokens += s.Asked
 	} else {
 		counts[s.Class].Failed++
 	}

@@ -130,12 +130,18 @@ func (f *files) readTrace(l model.Load) (*workload.Trace, *workload.Sessions, er
 	return trace, nil, trace.Suits(l)
 }
 
-// asSent returns the load with the API that its trace needs. A file that cannot be read is reported when the load is laid out.
-func (f *files) asSent(l model.Load) model.Load {
+// sessionsOf returns the sessions of the load's trace, or nil. A file that cannot be read is reported when the load is laid out.
+func (f *files) sessionsOf(l model.Load) *workload.Sessions {
 	if l.Trace == "" {
-		return l
+		return nil
 	}
-	if _, sessions, _ := f.readTrace(l); sessions != nil && sessions.KeepHistories() {
+	_, sessions, _ := f.readTrace(l)
+	return sessions
+}
+
+// asSent returns the load with the API that its trace needs.
+func (f *files) asSent(l model.Load) model.Load {
+	if sessions := f.sessionsOf(l); sessions != nil && sessions.KeepHistories() {
 		l.API = model.Chat
 	}
 	return l

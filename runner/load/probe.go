@@ -62,6 +62,9 @@ func (c *Client) Workload(l model.Load) model.Workload {
 	defer c.mu.Unlock()
 	l = c.files.asSent(l)
 	w := l.WorkloadSpec()
+	if c.files.sessionsOf(l) != nil {
+		w.Detail = strings.TrimPrefix(w.Detail+", as sessions", ", ")
+	}
 	if wantsIDs(l) && c.promptForm == formText {
 		w.Detail = strings.TrimPrefix(w.Detail+", sent as text", ", ")
 	}

@@ -3,7 +3,6 @@ package load
 import (
 	"context"
 	"errors"
-	"net/http"
 	"regexp"
 	"sync"
 	"sync/atomic"
@@ -59,12 +58,7 @@ func (u *user) conversation(ctx context.Context, i int) *workload.Conversation {
 	if u.left.Load() <= 0 || u.tooLate(ctx, u.now()) {
 		return nil
 	}
-	number, ok := 0, i < len(u.planned.Conversations)
-	if ok {
-		number = u.planned.Conversations[i]
-	} else {
-		number, ok = u.nextNumber()
-	}
+	number, ok := u.numberOf(i)
 	if !ok {
 		return nil
 	}
@@ -74,6 +68,13 @@ func (u *user) conversation(ctx context.Context, i int) *workload.Conversation {
 		u.abort(err)
 	}
 	return conversation
+}
+
+func (u *user) numberOf(i int) (number int, ok bool) {
+	if i < len(u.planned.Conversations) {
+		return u.planned.Conversations[i], true
+	}
+	return u.nextNumber()
 }
 
 // tooLate reports whether no request may start at a time.
@@ -198,7 +199,9 @@ func (u *user) takeOpening() (opening bool, waited time.Duration) {
 // contextWords are how vLLM, SGLang, TensorRT-LLM, llama.cpp and hosted APIs say that a prompt is too long.
 var contextWords = regexp.MustCompile(`(?i)context (length|size|window)|maximum (model|allowed|sequence) length|max_(model|seq|input)_len|max_num_tokens|(prompt|input) is too long`)
 
+// outgrewContext asks for a refusal that would come again. llama.cpp has the same words, with
+// status 500, for a cache that other users have filled, and that is a failure under load.
 func outgrewContext(err error) bool {
 	refusal, ok := errors.AsType[*stream.StatusError](err)
-	return ok && refusal.Status >= http.StatusBadRequest && refusal.Status != http.StatusTooManyRequests && contextWords.MatchString(refusal.Message)
+	return ok && permanent(refusal.Status) && contextWords.MatchString(refusal.Message)
 }

@@ -50,22 +50,36 @@ func (c *crowd) sendAll(ctx context.Context) {
 	if c.plan.Paced {
 		c.admit(ctx, &users)
 	} else {
-		for i, planned := range c.plan.Users {
-			users.Go(func() { c.newUser(planned).live(ctx, c.firstDue(i), 0) })
-		}
+		c.startInTurn(ctx, &users)
 	}
 	users.Wait()
 	c.sent = int(c.recorded.Load())
 	c.failUnsent(context.Cause(ctx))
 }
 
+// startInTurn starts each user of a closed loop only at its time, since setting up thousands at once would delay the first replies.
+func (c *crowd) startInTurn(ctx context.Context, users *sync.WaitGroup) {
+	all := slices.Clone(c.plan.Users)
+	for i := range all {
+		all[i].Due = c.firstDue(i)
+	}
+	slices.SortStableFunc(all, func(a, b workload.User) int { return cmp.Compare(a.Due, b.Due) })
+	for _, planned := range all {
+		u := c.newUser(planned)
+		if !u.tooLate(ctx, planned.Due) {
+			sleep(ctx, planned.Due-c.now())
+		}
+		users.Go(func() { u.live(ctx, planned.Due, 0) })
+	}
+}
+
 // firstDue spreads the users of a closed loop over one round of a pause and a reply, so that they never move as one wave.
 func (c *crowd) firstDue(i int) time.Duration {
 	u := c.plan.Users[i]
 	if u.Pause == 0 {
-		return time.Duration(i) * workload.Stagger
+		return c.plan.Ramp / time.Duration(len(c.plan.Users)) * time.Duration(i)
 	}
-	return time.Duration(u.Phase * float64(u.Pause+c.reply))
+	return time.Duration(u.Phase * float64(max(u.Pause+c.reply, c.plan.Ramp)))
 }
 
 // admit lets the users of an open loop in at their times. Concurrency caps those who are in a conversation.

@@ -48,11 +48,7 @@ func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 			if strings.TrimSpace(text) == "" {
 				continue
 			}
-			lookup := lookupIn(message)
-			delay, _ := number(lookup("delay"))
-			pause := min(seconds(max(delay, 0)/1000), model.MaxThink)
-			output := cmp.Or(statedOutput(lookup), estimatedTokens(lookup("assistant", "gpt").Str))
-			d.turns = append(d.turns, Turn{Text: strings.Clone(text), Output: output, Pause: pause})
+			d.addTurn(text, lookupIn(message))
 		default:
 			if last := len(d.turns) - 1; last >= 0 && d.turns[last].Output == 0 {
 				d.turns[last].Output = min(estimatedTokens(text), model.MaxTokens)
@@ -62,6 +58,16 @@ func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 	d.system = strings.Clone(joinParts(system))
 	d.turns = d.turns[:min(len(d.turns), model.MaxTurns)]
 	return d
+}
+
+// addTurn reads a turn's delay, which is in milliseconds as AIPerf has it.
+func (d *dialogue) addTurn(text string, lookup lookup) {
+	delay, _ := number(lookup("delay"))
+	d.turns = append(d.turns, Turn{
+		Text:   strings.Clone(text),
+		Output: cmp.Or(statedOutput(lookup), estimatedTokens(lookup("assistant", "gpt").Str)),
+		Pause:  min(seconds(max(delay, 0)/1000), model.MaxThink),
+	})
 }
 
 // addDialogue notes what a record holds beyond the prompt that was just made of it.

@@ -21,6 +21,7 @@ type Plan struct {
 
 	Count  int           // requests; 0 for users who go on for a time
 	Length time.Duration // how long sending should take, if that is known
+	Ramp   time.Duration // the least time over which a closed loop's users start
 	// Planned conversations are those below this number. A user who has no more takes the next that is free, below Limit.
 	Planned, Limit int
 }
@@ -61,6 +62,7 @@ func (s *Script) planWholeTrace(sessions *Sessions) Plan {
 	plan.Planned = min(s.load.Concurrency, plan.Limit)
 	for i := range plan.Planned {
 		plan.Users = append(plan.Users, User{Conversations: []int{i}, Requests: unlimited, Opening: true})
+		plan.Ramp += readingTime(&sessions.all[i].Conversation, 0)
 	}
 	return plan
 }
@@ -170,6 +172,7 @@ func (s *Script) stagger(plan *Plan) (byFreeTime, error) {
 			requests++
 		}
 		firstTurn := all[i*len(all)/len(users)].turn
+		plan.Ramp += readingTime(c, firstTurn)
 		_, phase := math.Modf(float64(i) * goldenRatio)
 		plan.Users[i] = User{Conversations: []int{c.Number}, FirstTurn: firstTurn, Requests: unlimited, Phase: phase, Opening: true}
 		users[i] = &nominalUser{User: &plan.Users[i], left: steps(c.Turns[firstTurn:])}
@@ -181,6 +184,19 @@ func (s *Script) stagger(plan *Plan) (byFreeTime, error) {
 		}
 	}
 	return users, nil
+}
+
+// readingTime is less than any server takes to read the request of a turn.
+// Users who started closer together than that would only wait in the client.
+func readingTime(c *Conversation, turn int) time.Duration {
+	const perToken = 30 * time.Nanosecond
+	tokens := c.Prefix + c.Turns[turn].Input
+	if !c.Restated {
+		for _, earlier := range c.Turns[:turn] {
+			tokens += earlier.Input + earlier.Output
+		}
+	}
+	return max(time.Duration(tokens)*perToken, stagger)
 }
 
 // underWay returns the conversation that a user is in when the trial begins. At any moment more users are in long

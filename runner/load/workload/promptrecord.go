@@ -222,7 +222,7 @@ func (f *PromptFile) turnText(turn gjson.Result) string {
 		return turn.Str
 	}
 	var texts []string
-	for _, content := range field(turn, "value", "content", "text", "human", "user").Array() {
+	for _, content := range field(turn, "value", "content", "text", "texts", "human", "user").Array() {
 		if content.IsObject() {
 			content = field(content, "text")
 		}

@@ -76,15 +76,15 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 	return s
 }
 
-// Stagger separates the starts of a closed loop's streams. No server reads requests faster than this,
+// stagger separates the starts of a closed loop's streams. No server reads requests faster than this,
 // so thousands at one instant would only wait in its sockets, and then all answer at one instant too.
-const Stagger = 50 * time.Microsecond
+const stagger = 50 * time.Microsecond
 
 // arrivals returns the time of each request in turn. Poisson gaps are scaled to fill the trial exactly,
 // so that every trial offers the rate that it states.
 func (s Schedule) arrivals(l model.Load, seed Seed) func(i int) time.Duration {
 	if !s.Paced {
-		return func(i int) time.Duration { return time.Duration(min(i, l.Concurrency-1)) * Stagger }
+		return func(i int) time.Duration { return time.Duration(min(i, l.Concurrency-1)) * stagger }
 	}
 	if l.Arrival == model.Uniform {
 		return func(i int) time.Duration { return seconds(float64(i) / l.Rate) }

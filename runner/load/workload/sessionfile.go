@@ -143,7 +143,11 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 	if len(r.all) == 0 {
 		return nil, nil //nolint:nilnil // as ReadSessions says
 	}
+	sizeIsStated := r.blocks.tokens > 0
 	r.blocks.infer(slices.Values(r.shapes), r.rows.usualBlock)
+	if sizeIsStated {
+		r.blocks.largest = math.MaxInt // ids beyond a prompt's length are left out, and say nothing against it
+	}
 	for i := range r.all {
 		r.count(r.all[i].Turns)
 		r.history = r.history || !r.all[i].Restated

@@ -1,0 +1,54 @@
+package rank
+
+import (
+	"testing"
+
+	"sweeptui/model"
+	"sweeptui/results/stats"
+)
+
+// mixed makes a config of 1,000 requests, of which each fiftieth is of the class "rare".
+func mixed(name string, change func(rare *model.Sample)) model.Config {
+	r := recorded(1000, func(i int) model.Sample {
+		s := request(100, 10)
+		s.Class = "usual"
+		if i%50 == 0 {
+			s.Class = "rare"
+			change(&s)
+		}
+		return s
+	})
+	return with(sampled(name, r), func(c *model.Config) { c.Breakdown = stats.BreakDown([]model.Recording{r}) })
+}
+
+func TestASmallClassCannotHideAmongTheRest(t *testing.T) {
+	first := true
+	configs := []model.Config{
+		mixed("sound", func(*model.Sample) {}),
+		mixed("slow", func(s *model.Sample) { s.E2E = 5000 }),
+		mixed("short", func(s *model.Sample) {
+			s.Output = 10
+			s.E2E = 190
+		}),
+		mixed("failing", func(s *model.Sample) {
+			if first {
+				s.Error = "refused"
+			}
+			first = false
+		}),
+	}
+	r := ranked(t, Options{By: ttft, SLO: limits(t, "e2e.mean <= 2s", "rare: e2e.mean <= 2s")}, configs...)
+	wantRows(t, r, "sound best", "slow excluded slo", "short excluded slo", "failing excluded errors")
+
+	r = ranked(t, Options{By: ttft, SLO: limits(t, "rare: ttft.p99 <= 2s")}, configs[0])
+	wantText(t, r.Groups[0].Rows[0].Reasons(), "it needs 100 requests, and has 20")
+
+	r = ranked(t, Options{By: model.Goodput, All: true, SLO: limits(t, "rare: e2e.mean <= 1s")}, configs[0])
+	wantFigures(t, r.Groups[0].Rows[0].Metrics(), figures{model.Goodput: 9.8})
+}
+
+func TestAShortContextDoesNotWin(t *testing.T) {
+	cut := with(measured("cut", ttft, 50), func(c *model.Config) { c.Trials[0].Outgrown = 10 })
+	wantRows(t, ranked(t, Options{By: ttft}, cut, measured("whole", ttft, 100)), "whole best", "cut excluded context")
+	wantRows(t, ranked(t, Options{By: ttft}, cut), "cut best context")
+}

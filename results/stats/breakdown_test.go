@@ -1,0 +1,46 @@
+package stats
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"sweeptui/model"
+)
+
+// Ten users take turns, one every 100 ms. Each joins with a cold history, which takes far longer than a real turn.
+func TestUsersFirstRequestsAreLeftOutOfTheFigures(t *testing.T) {
+	r := model.Recording{Seconds: 10, Streams: 10, FullLoad: &model.Period{From: 0.85, To: 8.95}}
+	for i := range 100 {
+		turn := (i+i/10)%2 + 1
+		s := model.Sample{Start: 100 * float64(i), TTFT: 40, E2E: 50, Input: 1000 * turn, Output: 10, Turn: turn, Opening: i < 10}
+		if s.JoinsMidway() {
+			s.TTFT = 900
+			s.E2E = 910
+		} else if turn == 2 {
+			s.TTFT = 10
+			s.Seen = 1500
+			s.Cached = model.Known(1200)
+		}
+		r.Samples = append(r.Samples, s)
+	}
+	trial := Summarize(r)
+	for m, want := range map[model.Metric]float64{
+		model.FirstTTFT.At(model.Mean): 40, model.LaterTTFT.At(model.P99): 10, model.TTFT.At(model.P99): 40,
+		model.IdealHitRate: 0.5, model.CacheHitRate: 0.4, model.RPS: 10,
+	} {
+		if got, _ := trial.Metrics.Get(m); math.Abs(got/want-1) > 0.03 {
+			t.Errorf("%s is %g, want %g", m, got, want)
+		}
+	}
+	var names []string
+	for _, slice := range slices.Concat(trial.Breakdown.Turns, trial.Breakdown.Contexts) {
+		names = append(names, slice.Name)
+		if slice.Requests != 40 {
+			t.Errorf("%s has %d requests", slice.Name, slice.Requests)
+		}
+	}
+	if !slices.Equal(names, []string{"1", "2", "0-1k", "1-2k"}) {
+		t.Errorf("got %q", names)
+	}
+}
