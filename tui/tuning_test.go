@@ -12,7 +12,7 @@ func TestTheTuningScreen(t *testing.T) {
 
 	f := newFixture(t, "tuned", "tune: {budget: 9}\nmatrix: {mns: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]}\n"+
 		"server: {command: 'serve ${{ mns }} --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}")
-	drive(t, 80, 24, f.run.Dir).enter("6").shows("no row ranks", "0 of 12 rows")
+	drive(t, 80, 24, f.run.Dir).enter("7").shows("no row ranks", "0 of 12 rows")
 
 	for job, ttft := range []float64{30, 20} {
 		f.add(job, &model.Event{Kind: model.RetryRequested, Reason: model.ChosenToExplore})
@@ -26,7 +26,7 @@ func TestTheTuningScreen(t *testing.T) {
 	for _, size := range [][2]int{{80, 24}, {160, 48}} {
 		d := drive(t, size[0], size[1], f.run.Dir)
 		d.shows("tried 3 of 12", "not tried")
-		d.enter("6").shows("best mns2", "best of the 3 rows tried, of 12", "next mns8: most to gain", "e2e.mean against starts",
+		d.enter("7").shows("best mns2", "best of the 3 rows tried, of 12", "next mns8: most to gain", "e2e.mean against starts",
 			"out of GPU memory", "unlike the rows so far")
 	}
 }
