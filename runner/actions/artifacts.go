@@ -72,7 +72,10 @@ func (m *Mirror) chooseUploads() []upload {
 		if neverResults.MatchString(a.Name) {
 			continue
 		}
-		u := m.findUploader(a)
+		u := upload{Artifact: a}
+		if a.Name != allRowsName { // which holds every job's rows
+			u = m.findUploader(a)
+		}
 		if slices.ContainsFunc(newer[a.Name], u.isReplacedBy) {
 			continue
 		}

@@ -14,6 +14,7 @@ type job struct {
 	id          string // the same at every poll
 	name, group string
 	title       string       // its name on GitHub, without what the group says
+	inferenceX  bool         // its name has one of InferenceX's forms
 	attempts    []github.Job // each time that it was really queued
 	listedAs    github.Job   // in the newest attempt of the run that lists it
 }

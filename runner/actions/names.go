@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"sweeptui/model"
+	"sweeptui/results/formats"
 	"sweeptui/runner/github"
 )
 
@@ -129,6 +130,7 @@ func nameJobs(jobs []*job) {
 			t = title{text: j.last().Name, group: otherGroup, words: splitWords(first)}
 		}
 		j.title = strings.Join(strings.Fields(model.Printable(t.text)), " ")
+		j.inferenceX = t.known
 		titles[j] = t
 		sizes[t.group]++
 	}
@@ -173,6 +175,38 @@ func nameGroup(group []*job, titles map[*job]title) {
 		}
 		j.name = cmp.Or(fmt.Sprintf("%.*s", maxName, strings.Join(words, "_")), "job")
 	}
+}
+
+// concurrencyWord is the part of a job's name that gives its loads.
+var concurrencyWord = regexp.MustCompile(`(^|_)c\d+(-\d+)?(_|$)`)
+
+// nameConfigs names the configs of InferenceX's jobs after these, as the names that its rows give fill a line.
+// jobs[i] made configs[i], or is nil.
+func nameConfigs(configs []model.Config, jobs []*job) {
+	type identity struct {
+		setup       string
+		concurrency int
+	}
+	setups := make([]string, len(configs))
+	uses := map[identity]int{}
+	for i, j := range jobs {
+		if j != nil && j.inferenceX && configs[i].Concurrency > 0 {
+			setups[i] = strings.Trim(concurrencyWord.ReplaceAllString(j.name, "_"), "_")
+			uses[identity{setups[i], configs[i].Concurrency}]++
+		}
+	}
+	for i, setup := range setups {
+		if setup == "" {
+			continue
+		}
+		c := &configs[i]
+		c.Job = setup
+		if uses[identity{setup, c.Concurrency}] > 1 { // two jobs' lists of loads overlap
+			c.Job = jobs[i].name
+		}
+		c.Name = fmt.Sprintf("%s_c%d", c.Job, c.Concurrency)
+	}
+	formats.MakeUnique(configs)
 }
 
 func numberRepeats(jobs []*job) {

@@ -70,7 +70,10 @@ func (m *Mirror) loadResults() (*model.Results, error) {
 		if why == "" && !exists(m.cache.artifactFile(u.ID)) {
 			why = "not fetched yet"
 		}
-		fmt.Fprintln(&key, u.ID, u.jobID(), why)
+		fmt.Fprintln(&key, u.ID, why)
+		if u.job != nil {
+			fmt.Fprintln(&key, u.job.id, u.job.name)
+		}
 		if why == "" {
 			fetched[u.link] = u
 		} else {
@@ -91,13 +94,6 @@ func (m *Mirror) loadResults() (*model.Results, error) {
 	slices.Sort(found.Problems)
 	m.results = loadedResults{key.String(), found}
 	return found, nil
-}
-
-func (u upload) jobID() string {
-	if u.job == nil {
-		return ""
-	}
-	return u.job.id
 }
 
 // readArtifacts reads them as the folder that a user would have after downloading them.
@@ -123,10 +119,17 @@ func (m *Mirror) readArtifacts(fetched map[string]upload) (*model.Results, error
 	for i, problem := range found.Problems {
 		found.Problems[i] = withoutDir(problem)
 	}
+	madeBy := make([]*job, len(found.Configs))
 	for i := range found.Configs {
 		c := &found.Configs[i]
 		u := uploadOf(c, dir, fetched)
-		c.JobID = u.jobID()
+		c.JobID = ""
+		if u.job != nil {
+			c.JobID = u.job.id
+		}
+		if u.certain {
+			madeBy[i] = u.job
+		}
 		if c.Source == filepath.Base(dir) {
 			if c.Job == c.Source {
 				c.Job = m.name()
@@ -134,6 +137,7 @@ func (m *Mirror) readArtifacts(fetched map[string]upload) (*model.Results, error
 			c.Source = m.name()
 		}
 	}
+	nameConfigs(found.Configs, madeBy)
 	slices.SortStableFunc(found.Configs, func(a, b model.Config) int { // files come by name, with 16 before 2
 		return cmp.Or(cmp.Compare(a.Workload, b.Workload), a.Concurrency-b.Concurrency, cmp.Compare(a.Rate, b.Rate))
 	})

@@ -222,6 +222,12 @@ func TestActionsRun1408OnTheScreen(t *testing.T) {
 	}
 	r.api.Close()
 	r.checkRanking()
+	ranking := r.Rank(r.url)
+	for name, concurrency := range map[string]float64{"d2x8_c16": 16, "d2x8ep8dpa_c512-1536_c1024": 1024} {
+		if c := ranking.Config(name); c.Params["concurrency"] != concurrency {
+			t.Errorf("the config %s is %+v", name, c)
+		}
+	}
 }
 
 func TestAnActionsRunThatUploadsASweep(t *testing.T) {
