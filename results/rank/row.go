@@ -52,7 +52,6 @@ type pace struct {
 func (r *Row) readTrials(by model.Metric) {
 	c := r.Config
 	r.tally = tallyOf(c)
-	r.Starts = stats.Starts(c)
 	r.Served = r.Pooled(model.RPS)
 	if c.Rate > 0 && !c.Breakdown.HasTurns() { // a rate of conversations is not one of requests
 		r.Offered = model.Known(c.Rate)
@@ -62,6 +61,10 @@ func (r *Row) readTrials(by model.Metric) {
 	if r.Value.Known {
 		r.estimate = new(stats.NewEstimate(c, by))
 		r.Spread = r.estimate.Spread
+		r.Starts = r.estimate.Starts()
+	}
+	if r.Spread.N < r.tally.valid {
+		r.Starts = stats.Starts(c)
 	}
 }
 

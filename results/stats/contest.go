@@ -9,6 +9,8 @@ const (
 	// The configs within crowdWidth of the best are its crowd, if there are leastCrowd of them.
 	crowdWidth = 0.25
 	leastCrowd = 5
+	// enoughCrowd is how many of a larger crowd, evenly picked, give its quartiles.
+	enoughCrowd = 200
 	// The crowd's scatter is taken for shift at this share, up to a bound. The bound is lower where no server was
 	// restarted, since Student's t is then much larger. All three were set by simulation.
 	crowdShare               = 0.85
@@ -51,7 +53,7 @@ func (n *Noise) Contest(contenders, hidden []*Estimate, bestValue float64) *Cont
 func crowdOf(contenders, hidden []*Estimate) []*Estimate {
 	best := contenders[0].sharpest().mean
 	isFar := func(e *Estimate) bool {
-		return len(e.observations) == 0 || math.Abs(e.sharpest().mean-best) > crowdWidth
+		return !e.logarithmic || math.Abs(e.sharpest().mean-best) > crowdWidth
 	}
 	if end := slices.IndexFunc(contenders, isFar); end >= 0 {
 		contenders = contenders[:end]
@@ -63,10 +65,11 @@ func crowdOf(contenders, hidden []*Estimate) []*Estimate {
 // their quartiles, so that a few real losers have no say. It reports false if there are too few.
 func crowdScatter(crowd []*Estimate) (float64, bool) {
 	type job struct{ source, name string }
-	seen := make(map[job]bool, len(crowd))
-	levels := make([]float64, 0, len(crowd))
+	seen := map[job]bool{}
+	var levels []float64
 	var trialNoise moments
-	for _, e := range crowd {
+	for i := 0; i < len(crowd); i += 1 + len(crowd)/enoughCrowd {
+		e := crowd[i]
 		level := e.sharpest().mean
 		if j := (job{e.config.Source, e.config.Job}); !seen[j] {
 			seen[j] = true

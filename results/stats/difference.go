@@ -1,9 +1,6 @@
 package stats
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // beyondNoise is a ratio between two trials that noise is taken never to reach.
 const beyondNoise = 1.5
@@ -23,7 +20,7 @@ func (d difference) halfWidth(shiftQuantile quantile) float64 {
 
 // difference compares two estimates, trial by trial if they were sent the same requests and that is more exact.
 func (n *Noise) difference(e, other *Estimate, sharedStarts int) difference {
-	if len(e.observations) == 0 || len(other.observations) == 0 {
+	if !e.logarithmic || !other.logarithmic {
 		return n.linearDifference(e, other)
 	}
 	unpaired := n.between(&e.unpaired, &other.unpaired, sharedStarts)
@@ -64,7 +61,7 @@ func (n *Noise) linearDifference(e, other *Estimate) difference {
 // inUnits turns the interval of a difference into the metric's unit, given the figure of the config that it is set against.
 func (n *Noise) inUnits(i Interval, e, other *Estimate, otherValue float64) Interval {
 	switch {
-	case len(e.observations) == 0 || len(other.observations) == 0:
+	case !e.logarithmic || !other.logarithmic:
 		return i
 	case n.metric.LowerWins():
 		return Interval{Low: otherValue * math.Expm1(i.Low), High: otherValue * math.Expm1(i.High)}
@@ -91,19 +88,18 @@ func (n *Noise) Worsening(after, before *Estimate, beforeValue float64, pairs in
 // separation bounds a difference by the nearest and the farthest pair of trials. It needs no estimate
 // of noise, so it holds for single trials, and for a few that scatter widely but all lie far off.
 func (n *Noise) separation(e, other *Estimate) (Interval, bool) {
-	if len(e.observations) == 0 || len(other.observations) == 0 {
+	if !e.logarithmic || !other.logarithmic {
 		return Interval{Low: math.Inf(-1), High: math.Inf(1)}, false
 	}
 	a, b := n.badness(e), n.badness(other)
 	slack := math.Log(beyondNoise)
-	return Interval{Low: slices.Min(a) - slices.Max(b) - slack, High: slices.Max(a) - slices.Min(b) + slack}, true
+	return Interval{Low: a.Low - b.High - slack, High: a.High - b.Low + slack}, true
 }
 
-// badness gives an estimate's observations so that higher is worse.
-func (n *Noise) badness(e *Estimate) []float64 {
-	values := make([]float64, len(e.observations))
-	for i, o := range e.observations {
-		values[i] = WorseBy(n.metric, o.value, 0)
+// badness gives the range of an estimate's observations so that higher is worse.
+func (n *Noise) badness(e *Estimate) Interval {
+	if n.metric.LowerWins() {
+		return e.extremes
 	}
-	return values
+	return Interval{Low: -e.extremes.High, High: -e.extremes.Low}
 }

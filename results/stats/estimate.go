@@ -15,7 +15,9 @@ type Estimate struct {
 	Spread Spread // in the metric's unit
 
 	config       *model.Config
-	observations []observation // none if some figure has no logarithm
+	logarithmic  bool          // it has figures, and all of them have a logarithm
+	extremes     Interval      // of those logarithms
+	observations []observation // kept only if they may be paired
 	starts       []start
 	unpaired     variation
 	paired       *variation // with the effect of each set of requests taken out; nil if it could not be paired
@@ -60,7 +62,8 @@ func Starts(c *model.Config) int {
 
 // NewEstimate reads the valid trials that have the figure.
 func NewEstimate(c *model.Config, m model.Metric) Estimate {
-	e := Estimate{config: c, observations: make([]observation, 0, len(c.Trials))}
+	e := Estimate{config: c, extremes: Interval{Low: math.Inf(1), High: math.Inf(-1)}}
+	observations := make([]observation, 0, 16)
 	var values moments
 	for i := range c.Trials {
 		t := &c.Trials[i]
@@ -75,16 +78,26 @@ func NewEstimate(c *model.Config, m model.Metric) Estimate {
 			e.starts = append(e.starts, startOf(t))
 		}
 		if v > 0 {
-			e.observations = append(e.observations, observation{value: math.Log(v), start: int32(index), trial: int32(i)})
+			observations = append(observations, observation{value: math.Log(v), start: int32(index), trial: int32(i)})
 		}
 	}
 	e.Spread = values.spread()
-	if len(e.observations) < values.n {
-		e.observations = nil
+	e.logarithmic = values.n > 0 && len(observations) == values.n
+	if !e.logarithmic {
+		return e
 	}
-	e.unpaired = e.splitVariation(e.observations)
+	for _, o := range observations {
+		e.extremes = Interval{Low: min(e.extremes.Low, o.value), High: max(e.extremes.High, o.value)}
+	}
+	e.unpaired = e.splitVariation(observations)
+	if e.cohort() != "" {
+		e.observations = append(e.observations, observations...)
+	}
 	return e
 }
+
+// Starts counts the server starts behind the estimate.
+func (e *Estimate) Starts() int { return len(e.starts) }
 
 // SharedStarts counts the server starts on which both configs were measured: those of one job, at two loads.
 func (e *Estimate) SharedStarts(other *Estimate) int {
@@ -137,20 +150,22 @@ func (e *Estimate) splitVariation(observations []observation) variation {
 	var squares, inverseCounts float64
 	// The trials of a start follow each other.
 	for rest := observations; len(rest) > 0; {
-		var values, ends moments
+		var values moments
+		var ends float64
 		for _, o := range rest {
 			if o.start != rest[0].start {
 				break
 			}
 			values.add(o.value)
 			ended := e.trial(o).Ended
-			ends.add(float64(ended.UnixMilli()) / 1000)
+			ends += float64(ended.UnixMilli())
 			s.trend.known = s.trend.known && !ended.IsZero()
 		}
 		rest = rest[values.n:]
 
-		timeStep := ends.mean - times.mean
-		times.add(ends.mean)
+		seconds := ends / 1000 / float64(values.n)
+		timeStep := seconds - times.mean
+		times.add(seconds)
 		means.add(values.mean)
 		s.trend.timeTimesValue += timeStep * (values.mean - means.mean)
 		squares += values.squares
