@@ -42,6 +42,15 @@ func savedResult(tpot float64, more string) string {
 "mean_ttft_ms": 200, "mean_tpot_ms": %v, "mean_e2el_ms": %v%s}`, tpot, 200+127*tpot, more)
 }
 
+func TestCompareExitsWith3OnARegressionOnlyIfAskedTo(t *testing.T) {
+	u := newUser(t)
+	u.Write("old/tp4.json", savedResult(20, ""))
+	u.Write("new/tp4.json", savedResult(60, ""))
+	u.Expect(3, "compare", "old", "new", "--by", "tpot.mean", "--fail-on-regression")
+	u.Expect(0, "compare", "old", "new", "--by", "tpot.mean")
+	u.Expect(0, "compare", "new", "old", "--by", "tpot.mean", "--fail-on-regression")
+}
+
 func TestHistoryGoesByTheDatesThatFilesState(t *testing.T) {
 	u := newUser(t)
 	for name, date := range map[string]func(time.Time) (key, folder string){
