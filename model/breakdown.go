@@ -53,3 +53,26 @@ func (l Limit) Among(all *Metrics, b *Breakdown) *Metrics {
 	class := b.Class(l.Class)
 	return &class.Metrics
 }
+
+// RequestsUnder counts how many of the measured requests are behind the figure that a limit is held against.
+// A class is taken to have first turns as often as the whole load.
+func (l Limit) RequestsUnder(measured int, b *Breakdown) int {
+	requests := measured
+	if l.Class != "" {
+		requests = b.Class(l.Class).Requests
+	}
+	if !b.HasTurns() || measured == 0 {
+		return requests
+	}
+	first := 0
+	if b.Turns[0].Name == "1" {
+		first = b.Turns[0].Requests * requests / measured
+	}
+	switch latency, _, _ := l.Metric.Latency(); latency {
+	case FirstTTFT:
+		return first
+	case LaterTTFT:
+		return requests - first
+	}
+	return requests
+}

@@ -47,29 +47,6 @@ func (r *Row) Under(limit model.Limit) model.Optional[float64] {
 	return model.Optional[float64]{}
 }
 
-// requestsUnder counts the requests behind that figure. A class is taken to have first turns as often as the whole load.
-func (r *Row) requestsUnder(limit model.Limit) int {
-	b := r.Config.Breakdown
-	requests := r.tally.measured
-	if limit.Class != "" {
-		requests = b.Class(limit.Class).Requests
-	}
-	if !b.HasTurns() || r.tally.measured == 0 {
-		return requests
-	}
-	first := 0
-	if b.Turns[0].Name == "1" {
-		first = b.Turns[0].Requests * requests / r.tally.measured
-	}
-	switch latency, _, _ := limit.Metric.Latency(); latency {
-	case model.FirstTTFT:
-		return first
-	case model.LaterTTFT:
-		return requests - first
-	}
-	return requests
-}
-
 // worstPossible bounds the TPOT, or user_tps, of replies that the built-in client got all at once:
 // their tokens cannot have taken longer than the whole request.
 func (r *Row) worstPossible(m model.Metric) (float64, bool) {
@@ -106,7 +83,7 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 		return fmt.Sprintf("%s is not yet met: the batch was still filling when the trial ended; raise load.duration", limit)
 	}
 	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials
-	measured := r.requestsUnder(limit)
+	measured := limit.RequestsUnder(r.tally.measured, r.Config.Breakdown)
 	if needed := limit.RequestsNeeded(); measured < needed && !t.uncounted && !awaitsTrials {
 		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, measured)
 	}

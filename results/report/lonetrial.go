@@ -18,10 +18,7 @@ func TrialLimit(t model.Trial, limit model.Limit) string {
 	if !limit.Met(v) {
 		return fmt.Sprintf("%s is missed at %s", limit, figure)
 	}
-	requests := t.MeasuredRequests().Value
-	if limit.Class != "" {
-		requests = t.Breakdown.Class(limit.Class).Requests
-	}
+	requests := limit.RequestsUnder(t.MeasuredRequests().Value, t.Breakdown)
 	if needed := limit.RequestsNeeded(); requests < needed {
 		return fmt.Sprintf("%s is not yet met at %s: it needs %d requests, and has %d", limit, figure, needed, requests)
 	}
