@@ -114,28 +114,3 @@ func (s *State) meanSeconds() (start, trial float64) {
 	}
 	return start / max(starts, 1), trial / max(trials, 1)
 }
-
-// Longest is how long one attempt can hold its allocation, if any deadline bounds that.
-func (j *Job) Longest(trials TrialCount) (longest time.Duration, bounded bool) {
-	if j.Resources.Timeout > 0 {
-		return j.Resources.Timeout, true
-	}
-	if j.Server == nil || j.Eval != nil {
-		return 0, false
-	}
-	for _, p := range j.Points {
-		l, limit := p.Load, p.Load.Timeout
-		if p.Search != nil || limit == 0 && (p.FreeForm || l.Trace != "" || l.Converses()) {
-			return 0, false
-		} else if limit == 0 && l.Rate > 0 {
-			limit = time.Hour + l.Duration + time.Duration(float64(l.Requests)/l.Rate*float64(time.Second))
-		} else if limit == 0 {
-			limit = time.Hour + l.Duration
-		}
-		if j.Server.Restart {
-			limit += j.Server.StartTimeout
-		}
-		longest += time.Duration(trials.Max) * limit
-	}
-	return longest + j.Server.StartTimeout, true
-}

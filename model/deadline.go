@@ -1,0 +1,40 @@
+package model
+
+import "time"
+
+// Longest is how long one attempt can hold its allocation, if any deadline bounds that.
+func (j *Job) Longest(trials TrialCount) (longest time.Duration, bounded bool) {
+	if j.Resources.Timeout > 0 {
+		return j.Resources.Timeout, true
+	}
+	if j.Server == nil || j.Eval != nil {
+		return 0, false
+	}
+	for i := range j.Points {
+		limit, bounded := j.Points[i].longestTrial()
+		if !bounded {
+			return 0, false
+		}
+		if j.Server.Restart {
+			limit += j.Server.StartTimeout
+		}
+		longest += time.Duration(trials.Max) * limit
+	}
+	return longest + j.Server.StartTimeout, true
+}
+
+// longestTrial is the load's timeout, which by default is an hour past its last arrival.
+func (p *Point) longestTrial() (longest time.Duration, bounded bool) {
+	l := p.Load
+	switch {
+	case p.Search != nil:
+		return 0, false
+	case l.Timeout != 0:
+		return l.Timeout, true
+	case p.FreeForm || l.Trace != "" || l.Converses():
+		return 0, false
+	case l.Rate > 0:
+		return time.Hour + l.Duration + time.Duration(float64(l.Requests)/l.Rate*float64(time.Second)), true
+	}
+	return time.Hour + l.Duration, true
+}
