@@ -43,7 +43,7 @@ func TestALimitOnASmallClassNeedsMoreRequests(t *testing.T) {
 	if err != nil || len(limits) != 1 || limits[0].String() != "batch: ttft.p99 <= 1000ms" || strings.Contains(string(stripped), "slo") {
 		t.Fatalf("got %s and %v (%v)", string(stripped), limits, err)
 	}
-	l, _ := ParseLoad(Value(`{"isl":8,"osl":4,"rate":2,"mix":` + stripped + "}").Fields())
+	l, _ := ParseLoad(Value(`{"isl":8,"osl":4,"rate":2}`).Fields().With("mix", stripped))
 	if got := l.RequestsPerTrial(limits, 3); got != 1000 {
 		t.Errorf("a class with a tenth of the requests makes %d in all", got)
 	}

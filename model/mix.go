@@ -84,8 +84,12 @@ func (l *Load) readMix(values Params) error {
 		}
 		l.Mix = append(l.Mix, class)
 	}
-	l.ISL, l.OSL, l.Prefix = 0, 0, 0
-	l.ISLSpread, l.OSLSpread, l.Turns = Distribution{}, Distribution{}, Distribution{}
+	l.ISL = 0
+	l.OSL = 0
+	l.Prefix = 0
+	l.ISLSpread = Distribution{}
+	l.OSLSpread = Distribution{}
+	l.Turns = Distribution{}
 	l.RangeRatio = 1
 	l.Prompts = ""
 	l.AllTurns = false

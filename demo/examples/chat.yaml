@@ -5,11 +5,11 @@
 name: chat
 simulated: true
 matrix:
-  kv: [60000, 120000] # tokens of KV cache
+  kv: [40000, 120000] # tokens of KV cache
 server:
   command: ${{ sweeptui }} simulate --port ${{ port }} --kv-tokens ${{ kv }} --speed 10
 load:
-  concurrency: {search: [16, 160], step: 16} # users
+  concurrency: {search: [8, 96], step: 8} # users
   think: {mean: 1s, sd: 500ms, max: 3s}
   duration: 10s
   mix:
@@ -19,7 +19,7 @@ load:
       isl: {mean: 600, sd: 100} # so a question has about 200 tokens
       osl: {mean: 100, sd: 50}
       turns: {mean: 8, sd: 3}
-      slo: [later_ttft.mean <= 10ms]
+      slo: [later_ttft.mean <= 20ms]
     - name: summaries
       weight: 1
       isl: 3000

@@ -353,6 +353,22 @@ func (x *expander) checkLoad(b *loadBlock, err error) {
 	}
 }
 
+// nameOf is [model.NameOf], with short names for a distribution (isl500-sd300) and a mix (chat3-batch).
+func (d draft) nameOf(key string, v model.Value) string {
+	switch fields := v.Fields(); {
+	case d.FreeForm:
+	case key == "mix":
+		var classes []string
+		for _, class := range v.Items() {
+			classes = append(classes, class.Fields().Get("name").String()+class.Fields().Get("weight").String())
+		}
+		return model.Slug(strings.Join(classes, "-"))
+	case key != "extra" && fields.Get("sd") != "":
+		return model.NameOf(key, fields.Get("mean")) + "-" + model.NameOf("sd", fields.Get("sd"))
+	}
+	return model.NameOf(key, v)
+}
+
 // namePoints names a job's points by the values that vary, leaving out those that follow from others if it can.
 func namePoints(drafts []draft) {
 	if len(drafts) < 2 {
@@ -371,7 +387,7 @@ func namePoints(drafts []draft) {
 			for _, k := range d.block.keys {
 				telling := len(k.reads) == 0 && !slices.Contains(bookkeepingKeys, k.name)
 				if v := d.Values.Get(k.name); varies[k.name] && v != "" && !k.searched && (telling || all) {
-					parts = append(parts, model.NameOf(k.name, v))
+					parts = append(parts, d.nameOf(k.name, v))
 				}
 			}
 			drafts[i].Name = model.JoinNames(parts...)

@@ -104,3 +104,26 @@ func TestLoadGroupsAndTheDefaultMetric(t *testing.T) {
 	found := jobs(t, "matrix: {c: [1, 2]}\n"+anyServer+"load: {isl: 8, osl: 4, concurrency: '${{ c }}'}")
 	same(t, each(found, func(j model.Job) string { return j.Points[0].LoadGroup }), "concurrency 1", "concurrency 2")
 }
+
+func TestMixesAndDistributionsMakePoints(t *testing.T) {
+	points := func(slo string) []model.Point {
+		plan, err := Parse("sweep.yaml", []byte(anyServer+`load:
+  concurrency: 4
+  osl: [5, {mean: 50, sd: 30}]
+  mix:
+    - [{name: a, isl: 10, weight: 3}, {name: b, isl: 99, slo: `+slo+`}]
+    - [{name: a, isl: 10}]
+`), executors...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return plan.Plan.Jobs[0].Points
+	}
+	got := points("ttft.p99 <= 1s")
+	if len(got) != 4 || got[2].Name != "osl50-sd30_a3-b" || len(got[2].SLO) != 1 || got[2].SLO[0].Class != "b" || len(got[3].SLO) != 0 {
+		t.Fatalf("got %+v", got)
+	}
+	if other := points("[e2e.mean <= 9s]"); other[2].Key != got[2].Key {
+		t.Error("a class's limit is part of its point's key")
+	}
+}

@@ -80,7 +80,8 @@ func (h *History) Advance(reply []byte, input, output int) {
 
 // Request describes the present turn. With a history, its Input is an estimate.
 func (h *History) Request() Request {
-	c, turn := h.conversation, h.Turn()
+	c := h.conversation
+	turn := h.Turn()
 	r := Request{Class: c.Class, Session: h.id + 1, Input: turn.Input, Output: turn.Output, Text: turn.Text}
 	if !c.Restated {
 		r.Input = h.counted + h.replied + h.unsent
@@ -160,7 +161,8 @@ func (h *History) appendMessages(out []byte) []byte {
 }
 
 func (h *History) appendQuestion(out []byte, number int, opening string) []byte {
-	c, turn := h.conversation, &h.turns[number]
+	c := h.conversation
+	turn := &h.turns[number]
 	if turn.Text != "" {
 		return appendText(out, opening+turn.Text)
 	}

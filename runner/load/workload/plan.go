@@ -42,7 +42,8 @@ const unlimited = math.MaxInt32
 
 // Plan lays out the trial.
 func (s *Script) Plan() (Plan, error) {
-	l, sessions := s.load, s.sources[0].Sessions
+	l := s.load
+	sessions := s.sources[0].Sessions
 	switch {
 	case sessions != nil && sessions.Timed:
 		return sessions.replay(l), nil

@@ -88,7 +88,8 @@ func (s *Script) Used(n int) (prompts Prompts) {
 // Conversation returns the conversation of a number. It fails if a file has no prompt left for it.
 func (s *Script) Conversation(number int) (*Conversation, error) {
 	class, ordinal := s.placeOf(number)
-	l, source := s.classes[class].Load, s.sources[class]
+	l := s.classes[class].Load
+	source := s.sources[class]
 	random := rand.New(s.seed.source("conversation", int64(number)))
 	var c *Conversation
 	switch {
@@ -158,7 +159,8 @@ func (s *Script) Fill(schedule Schedule) Schedule {
 
 func (s *Script) filled(r Request) Request {
 	class, ordinal := s.placeOf(r.Index)
-	l, source := s.classes[class].Load, s.sources[class]
+	l := s.classes[class].Load
+	source := s.sources[class]
 	if len(s.load.Mix) > 0 {
 		random := rand.New(s.seed.source("conversation", int64(r.Index)))
 		r.Class = class

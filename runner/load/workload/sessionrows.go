@@ -61,10 +61,12 @@ func (r *sessionReader) addRow(lookup lookup) error {
 
 // sessionOf finds or makes the session of a request.
 func (rows *rowSessions) sessionOf(lookup lookup) *rowSession {
-	known, own := lookup("session_id").String(), lookup("session_id").String()
+	known := lookup("session_id").String()
+	own := known
 	if parent := lookup("parent_chat_id"); parent.Exists() {
 		rows.bailian = true
-		known, own = parent.String(), lookup("chat_id").String()
+		known = parent.String()
+		own = lookup("chat_id").String()
 	}
 	s := rows.byID[known]
 	if s == nil || len(s.turns) == model.MaxTurns {
