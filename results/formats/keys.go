@@ -49,6 +49,7 @@ var (
 	measuredName   = regexp.MustCompile(`(^|\.)(mean|median|std|avg|p[\d.]+|peak|actual|measured)(_|$)|(^|\.)(metrics|stats|results?)\.|^total_.*(tokens|put)|` +
 		`(^|\.)(min|max)_(ttft|tpot|itl|e2e)|(^|\.)(wall|elapsed)_|` +
 		`^spec_decode_(accept|num_draft|draft|per_)|^probe_(completed|failed|.*_ms)|(concurrent|successful|failed|completed)_requests|_per_s$|throughput|goodput|` +
+		`^spec_(accept(ance|ed)_(rate|length|tokens)|drafts$|position_\d)|` +
 		`^(cache_report|steady_state)\.|^diffusion_(committed|denoising|steps_per)|cached_tokens|hit_rate|` +
 		`_(mean|median|p\d\d|max)_(pct|mb|w)$|tok(ens)?[_/]s\)?$|^accept(ance)?_(length|rate)|^(ttft|tpot|itl|e2el?)(_(mean|avg|median|p\d|\(?m?s\)?$)|$)|` +
 		`^(rtfx|accept_length|errors|generated_texts|ttfts|itls|latencies|rps_change_events|input_lens|output_lens|\w+_times)$`)

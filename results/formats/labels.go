@@ -88,9 +88,9 @@ var tableColumns = func() map[string]tableColumn {
 	shortened := keysOf(map[string]string{
 		"duration":               "duration_s benchmark_duration test_time",
 		"max_concurrency":        "clients client_count num_clients concurrent_users",
-		"request_throughput":     "req_s req_per_s throughput_req_s throughput_req_per_s",
-		"output_throughput":      "output_token_throughput output_throughput_tok_s output_tok_s output_tokens_s output_tok_per_s output_tokens_per_s output_tps",
-		"total_token_throughput": "total_tok_s total_tokens_s total_tok_per_s total_tokens_per_s total_tps",
+		"request_throughput":     rateNames("req requests throughput_req request_throughput_req") + " request_throughput_rps throughput_rps req_tps",
+		"output_throughput":      tokenRateNames("out output output_throughput output_token_throughput") + " output_token_throughput",
+		"total_token_throughput": tokenRateNames("total total_throughput total_token_throughput"),
 	})
 	for _, names := range []map[string]string{consoleKeys, shortened} {
 		for name, key := range names {
@@ -116,3 +116,23 @@ var tableColumns = func() map[string]tableColumn {
 	}
 	return columns
 }()
+
+// rateNames lists the ways to write "per second" after each of some words.
+func rateNames(words string) string {
+	var names []string
+	for word := range strings.FieldsSeq(words) {
+		for _, perSecond := range []string{"_s", "_sec", "_per_s", "_per_sec", "_per_second"} {
+			names = append(names, word+perSecond)
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+// tokenRateNames does the same for "tokens per second".
+func tokenRateNames(words string) string {
+	var names []string
+	for word := range strings.FieldsSeq(words) {
+		names = append(names, word+"_tps", rateNames(word+"_tok "+word+"_toks "+word+"_tokens"))
+	}
+	return strings.Join(names, " ")
+}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -33,24 +32,6 @@ type Found struct {
 	Problems []string // broken results in folders and zips, each with its cause
 }
 
-const manyFiles = 1000
-
-// gcSetting is held by the one call that has changed the garbage collector's pace.
-var gcSetting sync.Mutex
-
-// collectLessOften is for a large folder. Nearly all that is allocated while reading
-// it is kept, so collecting at the usual pace costs a sixth of the time and frees little.
-func collectLessOften() (restore func()) {
-	if !gcSetting.TryLock() {
-		return func() {}
-	}
-	usual := debug.SetGCPercent(200)
-	return func() {
-		debug.SetGCPercent(usual)
-		gcSetting.Unlock()
-	}
-}
-
 // Read reads result files, folders and zips. A path that yields nothing is an error, and so is any
 // fault in a file that is named. The error is [ErrNotResult] if nothing there was meant as a result.
 func Read(paths []string, o Options) (Found, error) {
@@ -61,10 +42,6 @@ func Read(paths []string, o Options) (Found, error) {
 	sources, err := list(roots, top, o.Claim)
 	if err != nil {
 		return Found{}, err
-	}
-	if len(sources) > manyFiles {
-		restore := collectLessOften()
-		defer restore()
 	}
 	files, faults := readFiles(sources, o.Progress)
 	if o.PreferSaved {

@@ -76,6 +76,10 @@ func TestOtherToolsFiguresBecomeOurs(t *testing.T) {
 		"bench.json":        {benchOutput, "chat, 200 in, 100 out at concurrency 4", map[string]float64{"ttft.mean": 80, "output_tps": 440}},
 		"mine.csv": {"Model,Input Length,Output Length,Client Count,Request Rate,TTFT avg (s),P99 TPOT (ms),output_tok_s,gpu_util_mean_pct\nm,500,101,2,0,0.25,21,202,55\n",
 			"m, 500 in, 101 out at concurrency 2", map[string]float64{"ttft.mean": 250, "tpot.p99": 21, "output_tps": 202}},
+		"short.csv": {"isl,osl,rate,req/s,out_tok/s,total_tokens_per_sec,TTFT_p50_ms\n500,101,2,1.5,151.5,901.5,250\n",
+			"500 in, 101 out at rate 2", map[string]float64{"ttft.p50": 250, "rps": 1.5, "output_tps": 151.5, "total_tps": 901.5}},
+		"repeats.csv": {"isl,osl,conc,request_throughput_rps,output_throughput_tps,spec_acceptance_rate_pct,spec_drafts\n500,101,2,2,202,69.2,128\n500,101,2,2,202,70.1,131\n",
+			"500 in, 101 out at concurrency 2", map[string]float64{"rps": 2, "output_tps": 202}},
 	} {
 		configs := files{name: c.text}.read(t)
 		expect(t, name, len(configs), 1)
