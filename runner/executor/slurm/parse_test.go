@@ -139,6 +139,14 @@ func TestExitCodesMeanTheSameInBothForms(t *testing.T) {
 	}
 }
 
+func TestAccountingTellsOfAKilledJobInBothForms(t *testing.T) {
+	for _, form := range []string{"9:0", "137:0"} { // before 25.11, and since
+		if got := parseHistory("1|a|FAILED|" + form + "|n1\n")[0].outcome(); !strings.Contains(got.Cause, "killed by signal 9") {
+			t.Errorf("%s gives %+v", form, got)
+		}
+	}
+}
+
 func TestATimeLimitIsHeldAgainstTheLoosestPartition(t *testing.T) {
 	const partitions = "PartitionName=short Default=YES MaxTime=00:10:00\nPartitionName=day MaxTime=1-00:00:00\nPartitionName=any MaxTime=UNLIMITED\n"
 	for _, c := range []struct {

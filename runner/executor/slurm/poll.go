@@ -105,6 +105,10 @@ func parseHistory(sacct string) (records []record) {
 	for _, row := range rows(sacct, 5) {
 		state, _, _ := strings.Cut(row[2], " ") // CANCELLED by 1000
 		code, signal := parseExit(row[3])
+		// Before 25.11, sacct takes 128 off the code by which a shell reports a signal. The job has no such codes of its own.
+		if slices.Contains([]syscall.Signal{syscall.SIGABRT, syscall.SIGKILL, syscall.SIGTERM}, syscall.Signal(code)) {
+			code += exitBySignal
+		}
 		records = append(records, record{id: row[0], name: row[1], state: state, exitCode: code, signal: signal, nodes: row[4]})
 	}
 	return records
