@@ -125,6 +125,12 @@ func TestStopRunsAgainIfTheJobIsKilledJustAfterItFinished(t *testing.T) {
 	testenv.Eventually(t, "no process is left", func() bool { return len(u.Processes()) == 0 })
 }
 
+func TestStopRunsAgainIfASchedulersSignalEndsIt(t *testing.T) {
+	u := newUser(t)
+	finish(u, 0, "server:\n  command: "+simulate+"\n  stop: if mkdir first; then kill -TERM $$; fi; echo >> stops\ntrials: 1\n"+light)
+	equal(t, "the count of stop commands that came to their end", lineCount(u, "stops"), 1)
+}
+
 // escapingChild is a sweep whose first server leaves a child in another session, without its environment.
 // Any later server notes whether that child is alive.
 func escapingChild(u *testenv.User, matrix string) string {

@@ -84,7 +84,7 @@ func (c *command) failure() *Failure {
 	switch {
 	case clues.Known.Line > 0:
 		f.pointAt(clues.Known, c.name)
-	case c.gotSIGKILL() && !clues.KilledItself:
+	case c.endedBy(syscall.SIGKILL) && !clues.KilledItself:
 		// It had no chance to say anything, so no line of its log is the cause.
 		f.Cause = c.subject() + " was killed by signal 9, most often for lack of host memory"
 		f.Text = "the kernel's log (dmesg) says whether it ran out of memory"
@@ -100,11 +100,11 @@ func (c *command) failure() *Failure {
 	return f
 }
 
-// gotSIGKILL also knows the exit code by which a shell, srun or docker reports that of its child.
-func (c *command) gotSIGKILL() bool {
-	const reportedByParent = 128 + int(syscall.SIGKILL)
+// endedBy also knows the exit code by which a shell, srun or docker reports that of its child.
+func (c *command) endedBy(signal syscall.Signal) bool {
+	reportedByParent := 128 + int(signal)
 	status, _ := c.cmd.ProcessState.Sys().(syscall.WaitStatus)
-	return status.Signal() == syscall.SIGKILL || status.ExitStatus() == reportedByParent
+	return status.Signal() == signal || status.ExitStatus() == reportedByParent
 }
 
 // ending says how the command has exited, without a look at its log.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"syscall"
 	"time"
 
 	"sweeptui/model"
@@ -158,12 +159,27 @@ func (s *server) stop() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), s.stopTimeout)
 	defer cancel()
-	// The run, with its binary, may have been moved or deleted since the job began.
-	self := model.Params{{Name: "sweeptui", Value: model.ValueOf(proc.Executable())}}
-	if err := s.shell.run(ctx, stopCommand, s.job.Stop, self); err != nil {
+	terminated, err := s.runStop(ctx)
+	if terminated {
+		// A scheduler signals all of a job's processes, also when the job has begun to stop by itself.
+		_, err = s.runStop(ctx)
+	}
+	if err != nil {
 		s.recorder.note("the stop command failed: %v", err)
 	}
 	proc.StopDescendants(grace)
+}
+
+// runStop runs the stop command, and reports whether TERM has ended it.
+func (s *server) runStop(ctx context.Context) (terminated bool, err error) {
+	// The run, with its binary, may have been moved or deleted since the job began.
+	self := model.Params{{Name: "sweeptui", Value: model.ValueOf(proc.Executable())}}
+	c, err := s.shell.start(stopCommand, s.job.Stop, self)
+	if err != nil {
+		return false, err
+	}
+	err = c.wait(ctx)
+	return ctx.Err() == nil && c.endedBy(syscall.SIGTERM), err
 }
 
 // explained replaces a failure's cause by a known one that the logs of the running server show, if they do.

@@ -55,8 +55,10 @@ func TestChaos(t *testing.T) {
 		}
 		rng.Shuffle(len(todo), func(i, j int) { todo[i], todo[j] = todo[j], todo[i] })
 		struck, sweeps := map[string]int{}, 0
-		for ; len(todo) > 0 && !t.Failed(); sweeps++ {
+		for ran := true; ran && len(todo) > 0 && !t.Failed(); sweeps++ {
+			ran = false // as it stays if -run leaves the sweeps out
 			t.Run(fmt.Sprint("sweep", sweeps+1), func(t *testing.T) {
+				ran = true
 				c := &chaos{logIn(t, cluster), rng, map[string][]float64{}}
 				c.begin()
 				for len(todo) > 0 && c.Status("s").State != "succeeded" {
@@ -206,6 +208,7 @@ func (c *chaos) killJobProcesses() bool {
 }
 
 // removeRun moves or deletes the run at a random moment, in half of the cases after killing its supervisor.
+// In half, too, it kills both processes of a job before they can notice.
 func (c *chaos) removeRun(move bool) {
 	testenv.Eventually(c.t, "a server starts", func() bool { return c.Read("starts") != "" })
 	time.Sleep(c.upTo(3 * time.Second))
@@ -214,11 +217,16 @@ func (c *chaos) removeRun(move bool) {
 		c.killLoginSide()
 	}
 	jobs := c.jobsLater()
+	doomed, found := c.victim("RUNNING")
+	kill := c.rng.IntN(2) == 0
 	if move {
 		c.moveRun()
 	} else {
 		// As with rm, a job that writes meanwhile can leave a directory that was not empty in time.
 		testenv.Eventually(c.t, "the run is deleted", func() bool { return os.RemoveAll(c.Path("runs/s")) == nil })
+	}
+	if found && kill {
+		c.killBothProcesses(doomed.ID)
 	}
 	if unsupervised {
 		// Between two jobs, no process of the run is there to notice. The user's next run removes its environment.
