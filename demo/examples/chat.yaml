@@ -5,7 +5,7 @@
 name: chat
 simulated: true
 matrix:
-  kv: [40000, 120000] # tokens of KV cache
+  kv: [20000, 120000] # tokens of KV cache
 server:
   command: ${{ sweeptui }} simulate --port ${{ port }} --kv-tokens ${{ kv }} --speed 10
 load:
