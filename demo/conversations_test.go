@@ -55,7 +55,7 @@ func TestAConfigPassesOnlyIfEveryClassDoes(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
 	smaller := strings.NewReplacer(
-		"[20000, 120000]", "[60000]", "{search: [8, 96], step: 8}", "8", "duration: 10s", "requests: 160", "mean: 1s, sd: 500ms", "mean: 5ms, sd: 5ms",
+		"[20000, 120000]", "[60000]", "{search: [8, 160], step: 8}", "8", "duration: 10s", "requests: 160", "mean: 1s, sd: 500ms", "mean: 5ms, sd: 5ms",
 		"mean: 100, sd: 50", "mean: 4, sd: 2", "osl: 50", "osl: 4", "weight: 9", "weight: 1", "<= 20ms", "<= 1m", "<= 2s", "<= 1ms", "rank: goodput", "trials: 2",
 	)
 	u.Write("sweep.yaml", smaller.Replace(example(t, "chat")))

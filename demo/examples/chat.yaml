@@ -9,7 +9,7 @@ matrix:
 server:
   command: ${{ sweeptui }} simulate --port ${{ port }} --kv-tokens ${{ kv }} --speed 10
 load:
-  concurrency: {search: [8, 96], step: 8} # users
+  concurrency: {search: [8, 160], step: 8} # users
   think: {mean: 1s, sd: 500ms, max: 3s}
   duration: 10s
   mix:
