@@ -56,7 +56,7 @@ func TestSimulatedNights(t *testing.T) {
 	const nightCount, configs, noise = 30, 12, 0.015
 	seeds := 150
 	if *long {
-		seeds = 1000
+		seeds = 2000
 	}
 	random := rand.New(rand.NewPCG(17, 3))
 	simulate := func(factor func(night int) float64) []model.DatedResults {

@@ -39,7 +39,7 @@ func learnNoise(all []Series, points [][]point) []variance {
 		assumed[i] = variance{assumedNoise*assumedNoise + s.TrialNoise*s.TrialNoise, assumedFreedom}
 		own[i] = noiseOf(points[i], assumed[i].value)
 		if own[i].freedom > 0 {
-			shown = append(shown, own[i].value)
+			shown = append(shown, own[i].value/medianShare(own[i].freedom))
 			common.freedom += own[i].freedom
 		}
 	}
@@ -55,6 +55,10 @@ func learnNoise(all []Series, points [][]point) []variance {
 	return noise
 }
 
+// medianShare is the median of estimates of a variance, as a share of the true one (Wilson and Hilferty).
+// From few differences, most come out too small.
+func medianShare(freedom float64) float64 { return math.Pow(1-2/(9*freedom), 3) }
+
 // noiseOf estimates from the differences between neighbours, of which a step spoils only one. A single difference tells nothing.
 func noiseOf(points []point, assumed float64) variance {
 	if len(points) < 3 {
@@ -65,16 +69,20 @@ func noiseOf(points []point, assumed float64) variance {
 		sizes[i] = math.Abs(points[i+1].log-points[i].log) / math.Sqrt2
 	}
 	limit := widestNoise * max(lowerMedian(sizes)/medianOfNormal, math.Sqrt(assumed))
-	var squares, count float64
+	var sum, squares, count float64
 	for i, size := range sizes {
 		isNewest := i == len(sizes)-1 // the run that is being judged must not widen its own allowance
 		if size <= limit && !isNewest {
+			sum += math.Copysign(size, points[i+1].log-points[i].log)
 			squares += size * size
 			count++
 		}
 	}
 	if count == 0 {
 		return variance{}
+	}
+	if count >= shortestSlope { // what all differences share is a drift, and no noise
+		return variance{max(squares-sum*sum/count, 0) / (count - 1/count), count * freedomOfDifference}
 	}
 	return variance{squares / count, count * freedomOfDifference}
 }

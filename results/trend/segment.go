@@ -18,7 +18,9 @@ func (s segment) at(run int) float64 { return s.meanLog + s.slope*(float64(run)-
 
 const (
 	// changePrice is the squared error, in variances, that a change must save, besides an allowance for the places where it could be.
-	changePrice = 8
+	changePrice = 10
+	// fewestPlaces holds a young history to the standard of a month, as it is judged again after each run.
+	fewestPlaces = 30
 	// slopePrice is what a segment must save on top of that, to slope.
 	slopePrice = 8
 	// shortestSlope is the fewest points that make a drift.
@@ -43,7 +45,7 @@ func newSegmenter(points []point, noise variance) segmenter {
 	s := segmenter{
 		before:      make([]sums, len(points)+1),
 		origin:      points[0].log,
-		changePrice: price(changePrice + 2*math.Log(float64(len(points)))),
+		changePrice: price(changePrice + 2*math.Log(float64(max(len(points), fewestPlaces)))),
 		slopePrice:  price(slopePrice),
 	}
 	for i, p := range points {
