@@ -228,7 +228,7 @@ func (h *History) Sentence() string {
 			parts = append(parts, fmt.Sprintf("%d %s", count, standing.Word))
 		}
 	}
-	return fmt.Sprintf("In the newest run, %s: %s.", h.Runs[len(h.Runs)-1].Name, cmp.Or(strings.Join(parts, ", "), "no config"))
+	return fmt.Sprintf("In the newest run (%s): %s.", h.Runs[len(h.Runs)-1].Name, cmp.Or(strings.Join(parts, ", "), "no config"))
 }
 
 // Note says how to read a history.

@@ -57,7 +57,7 @@ func (r *Run) readIndex() (found index) {
 		return index{}
 	}
 	defer file.Close()
-	decoder := gob.NewDecoder(bufio.NewReaderSize(file, 1<<20))
+	decoder := gob.NewDecoder(bufio.NewReaderSize(file, 64<<10))
 	var layout string
 	var events int
 	if decoder.Decode(&layout) != nil || layout != indexLayout() || decoder.Decode(&found) != nil || decoder.Decode(&events) != nil {

@@ -32,6 +32,9 @@ var (
 
 // possibleMarks returns the decimal marks with which a cell is a number.
 func possibleMarks(cell string) (m marks) {
+	if isPlainDecimal(cell) { // much quicker than the patterns
+		return point
+	}
 	if !strings.ContainsAny(cell, "0123456789") {
 		return 0
 	}
@@ -42,6 +45,15 @@ func possibleMarks(cell string) (m marks) {
 		m |= comma
 	}
 	return m
+}
+
+// isPlainDecimal reports whether a cell is digits around a point that cannot group thousands.
+func isPlainDecimal(cell string) bool {
+	isDigits := func(text string) bool {
+		return text != "" && !strings.ContainsFunc(text, func(c rune) bool { return c < '0' || c > '9' })
+	}
+	whole, fraction, _ := strings.Cut(cell, ".")
+	return len(fraction) != 3 && isDigits(fraction) && isDigits(whole)
 }
 
 // Number reads a cell with either decimal mark, and with or without grouped thousands.
@@ -72,6 +84,9 @@ func (t *Table) Number(r Row, column int) (float64, error) {
 
 // withDecimalPoint turns the decimal mark into a point, and drops whatever groups the thousands.
 func withDecimalPoint(cell string, mark marks) string {
+	if isPlainDecimal(cell) {
+		return cell
+	}
 	return strings.Map(func(c rune) rune {
 		switch {
 		case c == '.' && mark == point, c == ',' && mark == comma:

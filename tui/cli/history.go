@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,9 @@ import (
 	"sweeptui/tui/source"
 	"sweeptui/tui/source/files"
 )
+
+// readingPace lets the heap grow further between collections while runs are read, as much of it is kept.
+const readingPace = 300
 
 type historyOptions struct {
 	gateOptions
@@ -44,6 +48,7 @@ func historyCommand() *cobra.Command {
 }
 
 func (o *historyOptions) history(ctx context.Context, paths []string) error {
+	usualPace := debug.SetGCPercent(readingPace)
 	counter := newFileCounter()
 	timeline, err := files.Timeline(ctx, paths, o.adjustments, counter.update)
 	counter.erase()
@@ -60,6 +65,7 @@ func (o *historyOptions) history(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
+	debug.SetGCPercent(usualPace)
 	if onTerminal() && o.format == "" && !o.asJSON && !o.failOnRegression {
 		return show(ctx, tui.Options{History: &source.History{History: h, Warnings: timeline.Warnings}})
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	listBorders      = 3 // with the header
 	leastChartHeight = 4
-	mostChartHeight  = 16
+	mostChartHeight  = 22
 	dateSections     = 4
 )
 
