@@ -31,6 +31,9 @@ func TestTheDemoExcludesItsTPOTWinner(t *testing.T) {
 	if ranking := u.Expect(0, "rank", "d").Stdout; !strings.Contains(ranking, "tp4_mns8 is capped by the batch size: 8 running") {
 		t.Errorf("tp4_mns8 lacks its diagnosis:\n%s", ranking)
 	}
+	if best := u.Rank("d").Configs[0]; best.Metrics["cost_per_m_output"] == 0 || best.Metrics["joules_per_output_token"] == 0 {
+		t.Errorf("%s lacks its cost or its energy: %v", best.Name, best.Metrics)
+	}
 	configs := u.Rank("d", "--by", "tpot.mean", "--all").Configs
 	if len(configs) != 12 || configs[0].Name != "tp4_mns8" {
 		t.Fatalf("tp4_mns8 does not lead 12 configs on TPOT: %+v", configs)

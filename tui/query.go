@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"regexp"
 	"strings"
 
 	"sweeptui/model"
@@ -30,9 +31,9 @@ func queryKeys(query rank.Options) []ui.Key {
 	}
 }
 
-// parseLimits splits at a comma only if a space follows. A bare one may be a decimal comma, which ParseLimit explains.
+// parseLimits splits at a comma only if a space or a letter follows. Any other may be a decimal comma, which ParseLimit explains.
 func parseLimits(text string) (limits []model.Limit, err error) {
-	for part := range strings.SplitSeq(text, ", ") {
+	for part := range strings.SplitSeq(commaBeforeWord.ReplaceAllString(text, ", $1"), ", ") {
 		if strings.TrimSpace(part) == "" {
 			continue
 		}
@@ -44,3 +45,6 @@ func parseLimits(text string) (limits []model.Limit, err error) {
 	}
 	return limits, nil
 }
+
+// commaBeforeWord parts two limits, though no space follows it.
+var commaBeforeWord = regexp.MustCompile(`,([A-Za-z])`)

@@ -5,6 +5,7 @@ simulated: true
 matrix:
   tp: [1, 2, 4]
   mns: [8, 16, 32, 64]
+price: 2.5 # of a GPU-hour
 resources:
   gpus: ${{ tp }}
 server:

@@ -71,8 +71,10 @@ func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
 func newSection(t *report.Table, winner report.Winner, top int) section {
 	rows := t.Top(top)
 	s := section{Table: t, Winner: winner, Heat: newHeatMap(t), Slices: t.SliceTables(t.Top(top)), Beyond: t.Beyond(top)}
+	most := mostMetricsBeside(rows)
 	for i, m := range t.PageMetrics() {
-		if report.AnyCell(rows, func(row *rank.Row) string { return report.Figure(row, m) }) {
+		fits := i < max(most, t.LimitedMetrics) || m == model.CostPerMOutput
+		if fits && report.AnyCell(rows, func(row *rank.Row) string { return report.Figure(row, m) }) {
 			s.Columns = append(s.Columns, metricColumn{m, i >= t.LimitedMetrics})
 		}
 	}
@@ -84,6 +86,16 @@ func newSection(t *report.Table, winner report.Winner, top int) section {
 	}
 	s.HasBars = t.Bars.Min < t.Bars.Max
 	return s
+}
+
+// mostMetricsBeside is how many columns of metrics leave the names their room on a laptop's screen.
+func mostMetricsBeside(rows []*rank.Row) int {
+	const room, metricWidth = 96, 11 // in characters
+	longest := 0
+	for _, row := range rows {
+		longest = max(longest, len(row.Config.Name))
+	}
+	return (room - longest) / metricWidth
 }
 
 func newLine(row *rank.Row, t *report.Table) line {

@@ -103,10 +103,11 @@ func covered(front []dot) []box {
 	return boxes
 }
 
-// placesAround starts above and to the right, which is outside the usual front.
+// placesAround starts above and to the right, which is outside the usual front. The last places clear a crowd of dots.
 func placesAround(d dot, width float64) []box {
 	right := d.Left + dotClearance
 	centre := d.Left - width/2
+	inside := min(centre, plotWidth-width-1) // for a dot near the right edge
 	left := d.Left - dotClearance - width
 	above := d.Top - dotClearance - labelHeight
 	level := d.Top - labelHeight/2
@@ -115,6 +116,7 @@ func placesAround(d dot, width float64) []box {
 	var places []box
 	for _, corner := range [][2]float64{
 		{right, above + 3}, {right, level}, {centre, above}, {left, below - 3}, {left, level}, {centre, below}, {right, below - 3}, {left, above + 3},
+		{inside, below}, {inside, below + labelHeight}, {inside, below + 2*labelHeight},
 	} {
 		x, y := math.Round(corner[0]), math.Round(corner[1])
 		if place := (box{x, y, x + width, y + labelHeight}); room.holds(place) {

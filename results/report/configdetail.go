@@ -32,7 +32,10 @@ func Evidence(row *rank.Row, by model.Metric) []Badge {
 		lines = append(lines, Badge{Word: fmt.Sprintf("%s is %s; 95%% interval %s to %s over %d trials.",
 			by, Figure(row, by), by.Format(max(interval.Low, 0)), by.Format(interval.High), row.Spread.N)})
 	}
-	lines = append(lines, Badge{Word: loadFacts(row)}, Badge{Word: CostText(row)})
+	lines = append(lines, Badge{Word: loadFacts(row)})
+	if cost := CostText(row); cost != "" {
+		lines = append(lines, Badge{Word: "Costs " + cost + "."})
+	}
 	for _, caveat := range caveats(row) {
 		lines = append(lines, Badge{Word: caveat, Tone: Faint})
 	}
@@ -193,13 +196,9 @@ func LeftOut(sparkline model.Sparkline, latency model.Latency) []float64 {
 	return values
 }
 
-// Settings is [Table.Settings] for a view that lists the rows of several tables under one header.
-func (r *Ranking) Settings() Settings {
-	if len(r.Tables) == 1 {
-		return r.Tables[0].Settings()
-	}
-	all := Table{Group: &rank.Group{Rows: slices.Collect(r.Rows())}, axes: r.axes}
-	return all.findSettings()
+// Identities are for a view that lists the rows of all tables under one header.
+func (r *Ranking) Identities() Identities {
+	return identify(configsOf(slices.Collect(r.Rows())), r.axes)
 }
 
 // SideMetrics is [Table.Metrics] for such a view. The first few, as many as limited says, have a limit.

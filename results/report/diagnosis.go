@@ -22,6 +22,19 @@ func Diagnosis(row *rank.Row) Badge {
 	return Badge{"◆", d.Sentence(), Warning}
 }
 
+// JobDiagnosis is that of a job's only config, or else of its first load with a bottleneck.
+func JobDiagnosis(rows []*rank.Row) Badge {
+	if len(rows) == 1 {
+		return Diagnosis(rows[0])
+	}
+	for _, row := range rows {
+		if d, ok := diagnosis.Of(row.Config); ok && d.Bottleneck != model.NoBottleneck {
+			return Badge{"◆", d.About(LoadName(row)), Warning}
+		}
+	}
+	return Badge{}
+}
+
 // mostDiagnoses is how many lines follow a table.
 const mostDiagnoses = 12
 

@@ -18,7 +18,7 @@ type Explanation struct {
 	Effects      []EffectView // the largest first
 	Bars         Scale        // holds the figure of every value
 	Interactions []InteractionView
-	Notes        []string // what was left out, and why
+	Notes        []string // where a best value is not that of the best config; what was left out, and why
 
 	analysis *effects.Analysis
 }
@@ -31,6 +31,9 @@ type EffectView struct {
 	BestText string // its best value; empty if that is within the noise, or is not a choice
 	Lines    []LevelView
 	Sentence string
+
+	// Failure is a sentence for a setting that moves no figure, but at some value leaves a config without one.
+	Failure string
 }
 
 // A LevelView is one value of a setting.
@@ -56,7 +59,12 @@ func (r *Ranking) Explain() *Explanation {
 		e.Caption = fmt.Sprintf("There is nothing to explain: it takes two configs that have %s and differ in a setting.", r.By)
 	}
 	for _, effect := range a.Effects {
-		e.Effects = append(e.Effects, newEffectView(effect, a, r.Margin))
+		view := newEffectView(effect, a, r.Margin)
+		if !effect.Matters {
+			view.Failure = failureBy(effect.Param, a.LeftOut)
+			view.Sentence = strings.TrimSpace(view.Sentence + " " + view.Failure)
+		}
+		e.Effects = append(e.Effects, view)
 		for _, level := range effect.Values {
 			e.Bars.Max = max(e.Bars.Max, level.Figure)
 		}
@@ -64,6 +72,7 @@ func (r *Ranking) Explain() *Explanation {
 	for _, pair := range a.Interactions {
 		e.Interactions = append(e.Interactions, InteractionView{pair, interactionSentence(pair, r.By)})
 	}
+	e.Notes = append(r.exceptions(e), e.Notes...)
 	return e
 }
 
@@ -202,12 +211,17 @@ func explanationNotes(a *effects.Analysis) []string {
 	for _, leader := range leaders {
 		notes = append(notes, "Changed only along with "+leader+", and so counted in that: "+listOf(followers[leader])+".")
 	}
-	if len(a.LeftOut) > 0 {
-		names := make([]string, len(a.LeftOut))
-		for i, row := range a.LeftOut {
-			names[i] = row.Config.Name + " (" + VerdictBadge(row).Word + ")"
+	var distrusted []string
+	for _, row := range a.LeftOut {
+		if !row.Has(rank.FlagPending) || row.Config.Ended != nil {
+			distrusted = append(distrusted, row.Config.Name+" ("+VerdictBadge(row).Word+")")
 		}
-		notes = append(notes, "Left out, for lack of a figure to trust: "+SomeOf(names, 4)+".")
+	}
+	if pending := len(a.LeftOut) - len(distrusted); pending > 0 {
+		notes = append(notes, "Not measured yet: "+model.Plural(pending, "config")+".")
+	}
+	if len(distrusted) > 0 {
+		notes = append(notes, "Left out, for lack of a figure to trust: "+SomeOf(distrusted, 4)+".")
 	}
 	return notes
 }
@@ -220,6 +234,16 @@ func (e *Explanation) MainInteractions() []InteractionView {
 
 // Summary names the settings that matter and those that do not. It is empty if no setting varies.
 func (e *Explanation) Summary() string {
+	summary := e.whatMatters()
+	for _, effect := range e.Effects {
+		if effect.Failure != "" {
+			summary += " " + effect.Failure
+		}
+	}
+	return summary
+}
+
+func (e *Explanation) whatMatters() string {
 	var matter, noise []string
 	for _, effect := range e.Effects {
 		if effect.Alone {

@@ -63,14 +63,24 @@ func labelSeries(points []rank.Point, essential bool) []PointLabel {
 	// With the most varied settings first, the fewest are needed.
 	axes := grid.Axes(configs)
 	slices.SortStableFunc(axes, func(a, b grid.Axis) int { return len(b.Values) - len(a.Values) })
-	settings := settingsOf(axes, len(configs))
+	settings := settingsOf(axes, configs)
 	if !settings.TellApart {
 		return labels
+	}
+	var shown []string
+	for _, setting := range settings.Columns {
+		shown = append(shown, setting.Name)
+	}
+	// The load is what moves a point along a front, so no other setting may take the credit for it.
+	for _, axis := range axes {
+		if axis.Name == "concurrency" || axis.Name == "rate" {
+			shown = append(shown, axis.Name)
+		}
 	}
 	for i := range labels {
 		var parts []string
 		for _, p := range labels[i].Row.Config.Params {
-			if slices.ContainsFunc(settings.Columns, func(s Setting) bool { return s.Name == p.Name }) {
+			if slices.Contains(shown, p.Name) {
 				parts = append(parts, shortSetting(p))
 			}
 		}

@@ -20,6 +20,8 @@ type JobResults struct {
 	// Low and High span every figure that a sparkline shows. Both are NaN if there is none.
 	Low, High float64
 
+	HasReadings bool // some trial has readings to draw
+
 	oneGroup bool
 	rows     map[string][]*rank.Row
 }
@@ -60,6 +62,7 @@ func (j *JobResults) widenTo(c *model.Config) {
 		include(v)
 	}
 	for i := range c.Trials {
+		j.HasReadings = j.HasReadings || c.Trials[i].Sparkline.Readings != nil
 		for _, v := range c.Trials[i].Sparkline.Of(j.Latency) {
 			if v > 0 {
 				include(float64(v))

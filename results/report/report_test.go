@@ -89,9 +89,12 @@ func gridOf(values ...float64) []model.Config {
 
 func TestSettingsTellRowsApartWithoutThoseThatFollow(t *testing.T) {
 	table := ranked(t, rank.Options{By: e2e}, gridOf(5, 4, 7, 6)...).Tables[0]
-	want(t, "the settings", fmt.Sprint(table.Settings()), "{[{tp 1} {mns 2} {quant 1}] true}")
+	want(t, "the settings", fmt.Sprint(table.Settings().Columns), "[{tp [1 2] 1} {mns [8 16] 2} {quant [a b] 1}]")
+	want(t, "whether rows are told apart", table.Settings().TellApart, true)
 	want(t, "the axes", fmt.Sprint(table.Axes()), "[tp mns quant rate]")
-	twins := ranked(t, rank.Options{By: e2e}, config(`{"tp":1}`, 1), config(`{"tp":1}`, 2), config(`{"tp":2}`, 3)).Tables[0]
+	twin := config(`{"tp":1}`, 2)
+	twin.Name += "-again"
+	twins := ranked(t, rank.Options{By: e2e}, config(`{"tp":1}`, 1), twin, config(`{"tp":2}`, 3)).Tables[0]
 	want(t, "whether twins are told apart", twins.Settings().TellApart, false)
 }
 

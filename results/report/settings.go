@@ -4,22 +4,25 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"sweeptui/model"
 	"sweeptui/results/grid"
 	"sweeptui/results/rank"
 )
 
 // Settings are the columns that can stand in the place of configs' names, as in a CI matrix.
 type Settings struct {
-	Columns []Setting
+	Columns []Setting // the fewest that will do
+	Varying []Setting // those, and the others that differ within a workload
 
-	// TellApart says that no two rows have the same values. If it is false, a view has to show names.
+	// TellApart says that the values tell the rows of a workload apart as well as their names do. If it is false, a view has to show names.
 	TellApart bool
 }
 
 // A Setting is a column of a setting's values.
 type Setting struct {
-	Name  string
-	Width int // of the longest value, in characters
+	Name   string
+	Labels []string // of its values
+	Width  int      // of the longest, in characters
 }
 
 // Cell writes a row's value.
@@ -28,24 +31,73 @@ func (s Setting) Cell(row *rank.Row) string { return ValueLabel(row.Config.Param
 // Settings returns a column for each setting that varies, leaving out those that tell no more rows apart.
 func (t *Table) Settings() Settings { return t.settings() }
 
-func (t *Table) findSettings() Settings { return settingsOf(t.axes(), len(t.Rows)) }
+func (t *Table) findSettings() Settings { return settingsOf(t.axes(), configsOf(t.Rows)) }
 
-func settingsOf(axes []grid.Axis, rows int) Settings {
+// Identities are the two ways in which a list can say which row is which.
+type Identities struct {
+	NameWidth int      // of the longest name
+	Settings  Settings // empty if all names are short
+}
+
+// shortName is the longest name for which every list has room.
+const shortName = 20
+
+// IdentifyConfigs is for a list that shows each workload's configs apart from the others'.
+func IdentifyConfigs(configs []*model.Config) Identities {
+	return identify(configs, func() []grid.Axis { return grid.Axes(configs) })
+}
+
+// identify asks for the axes only if it needs them, since they take a pass over every setting.
+func identify(configs []*model.Config, axes func() []grid.Axis) (list Identities) {
+	for _, c := range configs {
+		list.NameWidth = max(list.NameWidth, len(c.Name))
+	}
+	if list.NameWidth > shortName {
+		list.Settings = settingsOf(axes(), configs)
+	}
+	return list
+}
+
+// IdentifyJobs is for a list that shows each group's jobs apart from the others'.
+func IdentifyJobs(jobs []*model.JobTrack) Identities {
+	configs := make([]*model.Config, len(jobs))
+	for i, job := range jobs {
+		configs[i] = &model.Config{Name: job.Name, Workload: job.Group, Params: job.Params}
+	}
+	return IdentifyConfigs(configs)
+}
+
+func settingsOf(axes []grid.Axis, configs []*model.Config) Settings {
 	var settings Settings
 	// Rows are in the same class as long as the columns so far cannot tell them apart.
-	classOf := make([]int, rows)
-	classes := 1
+	classOf := make([]int, len(configs))
+	workloads := map[string]int{}
+	names := make(map[[2]string]bool, len(configs))
+	for i, c := range configs {
+		if _, seen := workloads[c.Workload]; !seen {
+			workloads[c.Workload] = len(workloads)
+		}
+		classOf[i] = workloads[c.Workload]
+		names[[2]string{c.Workload, c.Name}] = true
+	}
+	classes := len(workloads)
+	workloadOf := slices.Clone(classOf)
 	for _, axis := range axes {
 		if axis.Follows != "" {
 			continue
 		}
+		if refine(slices.Clone(workloadOf), axis) == len(workloads) {
+			continue
+		}
+		setting := newSetting(axis)
+		settings.Varying = append(settings.Varying, setting)
 		refined := refine(classOf, axis)
 		if refined > classes {
-			settings.Columns = append(settings.Columns, newSetting(axis))
+			settings.Columns = append(settings.Columns, setting)
 		}
 		classes = refined
 	}
-	settings.TellApart = classes == rows && len(settings.Columns) > 0
+	settings.TellApart = classes >= len(names) && len(settings.Columns) > 0
 	return settings
 }
 
@@ -67,7 +119,9 @@ func refine(classOf []int, axis grid.Axis) int {
 func newSetting(axis grid.Axis) Setting {
 	s := Setting{Name: axis.Name}
 	for _, v := range axis.Values {
-		s.Width = max(s.Width, utf8.RuneCountInString(ValueLabel(v)))
+		label := ValueLabel(v)
+		s.Labels = append(s.Labels, label)
+		s.Width = max(s.Width, utf8.RuneCountInString(label))
 	}
 	return s
 }

@@ -13,7 +13,7 @@ import (
 type SideBySide struct {
 	A, B     *rank.Row
 	Settings []SideLine // those that differ come first
-	Figures  []SideLine // each metric that either has, the ranked one first
+	Figures  []SideLine // each metric that either has: the ranked one first, and the percentiles last
 	Verdicts []string   // a sentence for each, and a warning if they cannot be compared
 }
 
@@ -39,7 +39,7 @@ func (r *Ranking) Find(name string) (*rank.Row, error) {
 // SideBySide compares two of the ranking's rows.
 func (r *Ranking) SideBySide(a, b *rank.Row) *SideBySide {
 	s := &SideBySide{A: a, B: b, Settings: settingLines(a.Config, b.Config)}
-	for _, m := range appendNew([]model.Metric{r.By}, model.AllMetrics...) {
+	for _, m := range sideBySideOrder(r.By) {
 		if a.Pooled(m).Known || b.Pooled(m).Known {
 			s.Figures = append(s.Figures, figureLine(a, b, m, r.Margin))
 		}
@@ -51,6 +51,25 @@ func (r *Ranking) SideBySide(a, b *rank.Row) *SideBySide {
 		s.Verdicts = append(s.Verdicts, "They were measured under different workloads or loads, so neither is ranked against the other.")
 	}
 	return s
+}
+
+// sideBySideOrder keeps the many percentiles from pushing the cost and the readings out of view.
+func sideBySideOrder(by model.Metric) []model.Metric {
+	var percentiles []model.Metric
+	for _, latency := range model.Latencies {
+		for _, stat := range model.Stats {
+			if stat != model.Mean {
+				percentiles = append(percentiles, latency.At(stat))
+			}
+		}
+	}
+	order := []model.Metric{by}
+	for _, m := range model.AllMetrics {
+		if !slices.Contains(percentiles, m) {
+			order = appendNew(order, m)
+		}
+	}
+	return appendNew(order, percentiles...)
 }
 
 func settingLines(a, b *model.Config) []SideLine {

@@ -30,7 +30,7 @@ type Table struct {
 
 // usualMetrics stand beside the ranked metric wherever some config has them.
 var usualMetrics = []model.Metric{
-	model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.OutputTPS, model.CostPerMOutput,
+	model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.CostPerMOutput, model.OutputTPS,
 	model.E2E.At(model.Mean), model.OutputTPSPerGPU, model.UserTPS,
 }
 

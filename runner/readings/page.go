@@ -50,6 +50,7 @@ var families = []family{
 	{"trtllm:kv_cache_reused_blocks_total", cacheHits, whole},
 	{"trtllm:kv_cache_reused_blocks_total", cacheQueries, part},
 	{"trtllm:kv_cache_missed_blocks_total", cacheQueries, part},
+	{"trtllm:spec_decode_acceptance_length", specLength, whole},
 
 	// Dynamo's workers pass their engine's names through. Its front end's queue also holds requests in prefill, so it is not read.
 	{"dynamo_component_gpu_cache_usage_percent", kvUsage, whole},
@@ -73,10 +74,12 @@ type family struct {
 	use      use
 }
 
-// lateCounters are SGLang's, which appear at their first increment. Beside the family named here, an absent one is 0.
+// lateCounters appear at their first increment. Beside the family named here, an absent one is 0.
 var lateCounters = map[string]quantity{
 	"sglang:realtime_tokens_total": preemptions,
 	"sglang:prompt_tokens_total":   cacheHits,
+
+	"trtllm:kv_cache_missed_blocks_total": cacheHits,
 }
 
 // spellings maps each name on a page to the one in the tables above.

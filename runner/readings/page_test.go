@@ -107,3 +107,10 @@ func TestWorkersAreFoundOnceEach(t *testing.T) {
 		t.Error(pages)
 	}
 }
+
+func TestTensorRTLLMsHitsAreZeroBeforeTheFirst(t *testing.T) {
+	wantPage(t, `trtllm_num_requests_running{engine_type="pytorch",model_name="m"} 8.0
+trtllm_kv_cache_missed_blocks_total{engine_type="pytorch",model_name="m"} 9.0
+trtllm_spec_decode_acceptance_length{engine_type="pytorch",model_name="m"} 2.5
+`, map[quantity]float64{running: 8, cacheHits: 0, cacheQueries: 9, specLength: 2.5})
+}

@@ -22,12 +22,19 @@ import (
 	"sweeptui/tui/termtest"
 )
 
+// The terminal's size, in cells.
+const width, tall, short = 132, 38, 20
+
 // Each shot is taken once its keys have been sent and the screen matches. One without a file only waits.
-var shots = []struct{ keys, screen, file string }{
-	{"", `tp4_mns8 +trial 3 [6-9]\d%`, ""},
-	{"jjjjjjjj", `╭ tp4_mns8 [\s\S]*Running: 8 reqs`, "jobs.png"},
-	{"", `✓ succeeded`, ""},
-	{"2", `e2e of \d+ requests`, "ranking.png"},
+var shots = []struct {
+	keys, screen, file string
+	height             int
+}{
+	{"", `tp4_mns8 +trial 3 [6-9]\d%`, "", tall},
+	{"jjjjjjjj", `╭ tp4_mns8 [\s\S]*Running: 8 reqs`, "jobs.png", tall},
+	{"", `✓ succeeded`, "", tall},
+	{"2", `e2e of \d+ requests`, "ranking.png", tall},
+	{"6", `All settings[\s\S]*side by side`, "explain.png", short},
 }
 
 func main() {
@@ -56,7 +63,7 @@ func shoot(out, fonts string) (err error) {
 	}
 	demo := exec.Command(binary, "demo", "--dir", run)
 	demo.Env = append(os.Environ(), "NO_COLOR=")
-	screen, err := termtest.Start(demo, termtest.Options{Width: 132, Height: 38})
+	screen, err := termtest.Start(demo, termtest.Options{Width: width, Height: tall})
 	if err != nil {
 		return err
 	}
@@ -64,7 +71,14 @@ func shoot(out, fonts string) (err error) {
 		screen.Close()
 		err = errors.Join(err, exec.Command(binary, "cancel", run).Run())
 	}()
+	height := tall
 	for _, shot := range shots {
+		if shot.height != height {
+			height = shot.height
+			if err := screen.Resize(width, height); err != nil {
+				return err
+			}
+		}
 		if err := errors.Join(screen.Type(shot.keys), screen.Await(regexp.MustCompile(shot.screen).MatchString)); err != nil {
 			return fmt.Errorf("waiting for %s: %w\n%s", shot.screen, err, screen.Text())
 		}

@@ -29,12 +29,8 @@ type Analysis struct {
 	Trials    int
 	Simulated bool
 
-	NameWidth int             // of the longest name of a config
-	Settings  report.Settings // to show in place of long names; empty if all names are short
+	ConfigNames, JobNames report.Identities
 }
-
-// shortName is the longest name for which every list has room.
-const shortName = 24
 
 // Analyze ranks a reading. Its only errors are those of the query's Where.
 func Analyze(reading Reading, query rank.Options) (*Analysis, error) {
@@ -47,13 +43,11 @@ func Analyze(reading Reading, query rank.Options) (*Analysis, error) {
 		c := &reading.Results.Configs[i]
 		a.Trials += len(c.Trials)
 		a.Simulated = a.Simulated || c.Simulated
-		a.NameWidth = max(a.NameWidth, len(c.Name))
 	}
-	if a.NameWidth > shortName {
-		a.Settings = ranking.Settings()
-	}
+	a.ConfigNames = ranking.Identities()
 	if reading.Run != nil {
 		a.Jobs = report.NewJobResults(ranking)
+		a.JobNames = report.IdentifyJobs(reading.Run.State.Jobs)
 		a.Simulated = a.Simulated || reading.Run.State.Plan.Simulated
 	}
 	return a, nil

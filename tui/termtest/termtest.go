@@ -117,6 +117,12 @@ func (s *Screen) Close() {
 	_ = s.pty.Close()
 }
 
+// Resize changes the size of the terminal, and tells the program.
+func (s *Screen) Resize(width, height int) error {
+	s.Read(func(e *vt.Emulator) { e.Resize(width, height) })
+	return pty.Setsize(s.pty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)})
+}
+
 // HangUp closes the terminal under the program, as a dropped connection does.
 func (s *Screen) HangUp() {
 	_ = s.cmd.Process.Signal(syscall.SIGHUP)

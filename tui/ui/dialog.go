@@ -176,6 +176,9 @@ func (p *Picker) Move(rows int, over Rect) {
 	p.cursor.Scroll(count, body.H-1)
 }
 
+// leastAbout is the room below which a note would be cut within its first word or figure.
+const leastAbout = 12
+
 func (p *Picker) Draw(f *Frame, over Rect) {
 	room := f.drawDialog(over, p.title, p.Keys(), len(p.options)+1)
 	if p.filter == "" {
@@ -191,7 +194,10 @@ func (p *Picker) Draw(f *Frame, over Rect) {
 	from, to := p.cursor.Window(len(options), room.H)
 	for i := from; i < to; i++ {
 		o := options[i]
-		line := Fit(model.Printable(o.Name), nameWidth+2) + Faint.Render(model.Printable(o.About))
+		line := Fit(Shorten(o.Name, room.W), min(nameWidth+2, room.W))
+		if room.W-Width(line) >= min(Width(o.About), leastAbout) {
+			line += Faint.Render(model.Printable(o.About))
+		}
 		f.Item(room.Row(i-from), line, i == p.cursor.At, o.Action)
 	}
 	f.Scrollbar(room, from, len(options))

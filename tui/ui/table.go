@@ -48,6 +48,16 @@ func (t Table) Fit(width int) Table {
 	return t
 }
 
+// Spare is the room that one more column has beside those whose Drop is at most drop.
+func (t Table) Spare(width, drop int) int {
+	for _, column := range t {
+		if column.Min > 0 && column.Drop <= drop {
+			width -= column.Min + ColumnGap
+		}
+	}
+	return width
+}
+
 func (t Table) nextToDrop() (next *Column) {
 	for i := range t {
 		if t[i].Width > 0 && t[i].Drop > 0 && (next == nil || t[i].Drop > next.Drop) {

@@ -2,6 +2,7 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 
 	tea "charm.land/bubbletea/v2"
@@ -22,7 +23,7 @@ type Screen struct {
 
 	comparison *report.Comparison      // nil while one is being made
 	lines      []report.ComparisonLine // those that the filter lets through
-	nameWidth  int
+	names      report.Identities
 	filter     ui.Filter
 	cursor     ui.Cursor
 }
@@ -37,7 +38,10 @@ type (
 		old, new *model.Results
 		err      error
 	}
-	compared   struct{ comparison *report.Comparison }
+	compared struct {
+		comparison *report.Comparison
+		names      report.Identities
+	}
 	pickMetric struct{}
 	swap       struct{}
 )
@@ -67,6 +71,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		return s.compareBy(msg.new.Rank)
 	case compared:
 		s.comparison = msg.comparison
+		s.names = msg.names
 		s.cursor = ui.Cursor{}
 		s.list()
 	case pickMetric:
@@ -106,17 +111,27 @@ func (s *Screen) compareBy(m model.Metric) []ui.Action {
 	before, after := s.old.results, s.new.results
 	return ui.Do(ui.Background{Work: func() tea.Msg {
 		comparison, _ := report.NewComparison(before, after, rank.Options{By: m}) // only Where can fail
-		return compared{comparison}
+		return compared{comparison, identify(comparison.Lines)}
 	}})
+}
+
+func identify(lines []report.ComparisonLine) report.Identities {
+	configs := make([]*model.Config, len(lines))
+	for i, line := range lines {
+		configs[i] = &model.Config{Name: line.Name, Params: paramsOf(line)} // the list does not set workloads apart
+	}
+	return report.IdentifyConfigs(configs)
+}
+
+func paramsOf(line report.ComparisonLine) model.Params {
+	return cmp.Or(line.New, line.Old).Config.Params
 }
 
 func (s *Screen) list() {
 	s.lines = nil
-	s.nameWidth = len("config")
 	for _, line := range s.comparison.Lines {
 		if s.filter.Matches(line.Name, line.Outcome.Word) {
 			s.lines = append(s.lines, line)
-			s.nameWidth = max(s.nameWidth, len(line.Name))
 		}
 	}
 }

@@ -62,31 +62,34 @@ func (s *Screen) Draw(f *ui.Frame) {
 	case len(s.lines) == 0:
 		f.Explain(room, "No config matches. Press esc to clear the filter.")
 	default:
-		columns := s.columns(room.W)
+		columns, names := s.columns(room.W)
 		f.Text(l.header, columns.Header())
-		f.List(l.rows, s.cursor, len(s.lines), func(i int) string { return s.line(columns, s.lines[i]) })
+		f.List(l.rows, s.cursor, len(s.lines), func(i int) string { return s.line(columns, names, s.lines[i]) })
 		drawDetail(f, l.detail, s.lines[s.cursor.At])
 	}
 }
 
-func (s *Screen) columns(width int) ui.Table {
+func (s *Screen) columns(width int) (ui.Table, ui.Names) {
 	figureWidth := ui.FigureWidth(s.comparison.By)
 	columns := ui.Table{
-		{Title: " config", Min: min(s.nameWidth, 16) + 1, Max: min(s.nameWidth+1, width/2)},
+		{},
 		{Title: "old", Min: figureWidth, Right: true, Drop: 2},
 		{Title: "new", Min: figureWidth, Right: true},
 		{Title: "change", Min: 6, Right: true},
 		{Title: "outcome", Min: 12},
 		{Min: 11, Max: 61, Drop: 1},
-	}.Fit(width)
+	}
+	names := ui.NewNames("config", s.names, min(columns.Spare(width, 1), width/2)-1, columns.Spare(width, 0)-1)
+	columns[0] = ui.Column{Title: " " + names.Title, Min: names.Least(16) + 1, Max: min(names.Width+1, width/2)}
+	columns = columns.Fit(width)
 	bars := &columns[len(columns)-1]
 	bars.Title = ui.Spread(report.Signed(s.comparison.Bars.Min), report.Signed(s.comparison.Bars.Max), bars.Width)
-	return columns
+	return columns, names
 }
 
-func (s *Screen) line(columns ui.Table, line report.ComparisonLine) string {
+func (s *Screen) line(columns ui.Table, names ui.Names, line report.ComparisonLine) string {
 	return columns.Row(
-		" "+ui.Shorten(line.Name, columns[0].Width-1),
+		" "+names.Cell(line.Name, paramsOf(line), columns[0].Width-1),
 		ui.OrDash(report.Figure(line.Old, s.comparison.By)),
 		ui.OrDash(report.Figure(line.New, s.comparison.By)),
 		line.Change,
@@ -113,6 +116,6 @@ func (s *Screen) bar(line report.ComparisonLine, width int) string {
 }
 
 func drawDetail(f *ui.Frame, r ui.Rect, line report.ComparisonLine) {
-	room := f.Pane(r, ui.Shorten(line.Name, r.W/2), ui.Faint.Render(model.Printable(line.Workload)), false)
+	room := f.Pane(r, ui.Shorten(line.Name, r.W-4), ui.Faint.Render(model.Printable(line.Workload)), false)
 	f.Text(room, ui.Wrap(line.Sentence, room.W, ui.Plain)...)
 }

@@ -59,12 +59,48 @@ func (s *Screen) Draw(f *ui.Frame) {
 		return
 	}
 	s.drawSettings(f, l)
-	rest := s.drawValues(f, l.values)
-	if l.notes.H > 0 {
-		rest = f.Pane(l.notes, "All settings", "", false)
-		rest = flow(f, rest, ui.Plain, e.Summary())
+	if l.notes.H == 0 {
+		flow(f, s.drawValues(f, l.values, e.Effects[s.cursor.At]), ui.Faint, e.Notes...)
+		return
 	}
+	s.drawValuesFromCursor(f, l.values)
+	rest := f.Pane(l.notes, "All settings", "", false)
+	rest = flow(f, rest, ui.Plain, e.Summary())
 	flow(f, rest, ui.Faint, e.Notes...)
+}
+
+// drawValuesFromCursor shows the selected setting, and below it as many of the next as fit whole.
+func (s *Screen) drawValuesFromCursor(f *ui.Frame, room ui.Rect) {
+	width := room.Inside().W
+	effects := s.effects()[s.cursor.At:]
+	for i, effect := range effects {
+		height := s.valuesHeight(effect, width)
+		if i+1 == len(effects) || height+s.valuesHeight(effects[i+1], width) > room.H {
+			s.drawValues(f, room, effect)
+			return
+		}
+		pane, rest := room.CutTop(height)
+		s.drawValues(f, pane, effect)
+		room = rest
+	}
+}
+
+// valuesHeight is that of a pane that holds all that drawValues shows.
+func (s *Screen) valuesHeight(effect report.EffectView, width int) int {
+	height := paneBorders + len(ui.Wrap(effect.Sentence, width, ui.Plain)) + len(effect.Lines)
+	for _, sentence := range s.interactions(effect) {
+		height += 1 + len(ui.Wrap(sentence, width, ui.Plain))
+	}
+	return height
+}
+
+func (s *Screen) interactions(effect report.EffectView) (sentences []string) {
+	for _, pair := range s.explanation.Interactions {
+		if pair.A == effect.Param || pair.B == effect.Param {
+			sentences = append(sentences, pair.Sentence)
+		}
+	}
+	return sentences
 }
 
 func (s *Screen) drawSettings(f *ui.Frame, l layout) {
@@ -77,7 +113,7 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 		largest = max(largest, effect.Size)
 	}
 	columns := ui.Table{
-		{Title: "setting", Min: min(nameWidth, 16), Max: nameWidth},
+		{Title: " setting", Min: 1 + min(nameWidth, 16), Max: 1 + nameWidth},
 		{Title: "effect", Min: 6, Right: true},
 		{Title: "verdict", Min: 11},
 		{Title: "best", Min: min(bestWidth, 10), Max: bestWidth},
@@ -87,16 +123,15 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 	f.List(l.rows, s.cursor, len(effects), func(i int) string {
 		effect := effects[i]
 		return columns.Row(
-			ui.Shorten(effect.Param, columns[0].Width), effect.Span, ui.Badge(effect.Verdict), ui.Shorten(effect.BestText, columns[3].Width),
+			" "+ui.Shorten(effect.Param, columns[0].Width-1), effect.Span, ui.Badge(effect.Verdict), ui.Shorten(effect.BestText, columns[3].Width),
 			bar(math.Log1p(effect.Size)/math.Log1p(largest), columns[4].Width, effect.Verdict.Tone),
 		)
 	})
 }
 
-// drawValues shows the selected setting, and returns the room that is left in its pane.
-func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect) ui.Rect {
+// drawValues shows one setting, and returns the room that is left in its pane.
+func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect, effect report.EffectView) ui.Rect {
 	e := s.explanation
-	effect := e.Effects[s.cursor.At]
 	room := f.Pane(pane, ui.Shorten(effect.Param, pane.W/2), ui.Faint.Render("other settings held alike"), false)
 	room = f.Flow(room, ui.Wrap(effect.Sentence, room.W, ui.Plain)...)
 
@@ -122,16 +157,13 @@ func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect) ui.Rect {
 	if hidden := len(effect.Lines) - len(levels); hidden > 0 {
 		room = f.Flow(room, ui.Faint.Render("and "+model.Plural(hidden, "more value")+", which `sweeptui explain` lists"))
 	}
-	room = f.Flow(room, "")
-	for _, pair := range e.Interactions {
-		if pair.A == effect.Param || pair.B == effect.Param {
-			room = flow(f, room, ui.Plain, pair.Sentence)
-		}
-	}
-	return room
+	return flow(f, f.Flow(room, ""), ui.Plain, s.interactions(effect)...)
 }
 
 func bar(share float64, width int, tone report.Tone) string {
+	if ui.StyleOf(tone) == &ui.Plain {
+		tone = report.Faint // or a solid bar would outshine the best
+	}
 	return ui.StyleOf(tone).Render(strings.Repeat("▇", int(math.Round(share*float64(width)))))
 }
 

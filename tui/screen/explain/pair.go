@@ -41,27 +41,46 @@ func (s *Screen) pairColumns(width int) ui.Table {
 	}.Fit(width)
 }
 
-// pairLines has the settings, then the figures, then the verdicts.
+// pairLines has what differs first: settings, diagnoses and figures. The shared settings and the verdicts follow.
 func (s *Screen) pairLines(width int) (lines []string) {
 	columns := s.pairColumns(width)
 	row := func(line report.SideLine, remark string) string {
 		cell := func(text string, column int) string { return ui.OrDash(ui.Shorten(text, columns[column].Width)) }
 		return columns.Row(cell(line.Label, 0), cell(line.A, 1), cell(line.B, 2), remark)
 	}
+	var same []string
 	for _, setting := range s.sideBySide.Settings {
 		if setting.Differs {
 			lines = append(lines, row(setting, ui.Accent.Render("differs")))
 		} else {
-			lines = append(lines, ui.Faint.Render(row(setting, "")))
+			same = append(same, ui.Faint.Render(row(setting, "")))
 		}
 	}
 	lines = append(lines, "")
+	lines = append(lines, s.diagnoses(width)...)
 	for _, figure := range s.sideBySide.Figures {
 		lines = append(lines, row(figure, ui.Words(figure.Change)))
 	}
+	lines = append(lines, "")
+	lines = append(lines, same...)
 	lines = append(lines, "")
 	for _, verdict := range s.sideBySide.Verdicts {
 		lines = append(lines, ui.Wrap(verdict, width, ui.Plain)...)
 	}
 	return lines
+}
+
+// diagnoses says what held each config back, and leaves an empty line if there is anything to say.
+func (s *Screen) diagnoses(width int) (lines []string) {
+	add := func(letter string, diagnosis report.Badge) {
+		if diagnosis.Word != "" {
+			lines = append(lines, ui.Wrap(letter+": "+diagnosis.Word, width, *ui.StyleOf(diagnosis.Tone))...)
+		}
+	}
+	add("A", report.Diagnosis(s.sideBySide.A))
+	add("B", report.Diagnosis(s.sideBySide.B))
+	if len(lines) == 0 {
+		return nil
+	}
+	return append(lines, "")
 }

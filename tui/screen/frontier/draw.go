@@ -9,7 +9,6 @@ import (
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
 	"sweeptui/tui/ui"
-	"sweeptui/tui/ui/ranktable"
 )
 
 const (
@@ -27,19 +26,19 @@ const (
 
 type layout struct {
 	plot, list, header, rows ui.Rect
-	names                    ranktable.Names
+	names                    ui.Names
 }
 
 func (s *Screen) layout() (l layout) {
 	if s.area.W >= sideBySideWidth {
-		l.names = ranktable.NewNames(s.snapshot.Analysis, s.area.W*2/5-figuresWidth, s.area.W/2-figuresWidth)
+		l.names = ui.NewNames("config", s.snapshot.ConfigNames, s.area.W*2/5-figuresWidth, s.area.W/2-figuresWidth)
 		listWidth := l.names.Width + figuresWidth
 		if !l.names.BySettings() {
 			listWidth = min(listWidth, s.area.W*2/5)
 		}
 		l.plot, l.list = s.area.CutLeft(s.area.W - listWidth)
 	} else {
-		l.names = ranktable.NewNames(s.snapshot.Analysis, s.area.W-figuresWidth, s.area.W-figuresWidth)
+		l.names = ui.NewNames("config", s.snapshot.ConfigNames, s.area.W-figuresWidth, s.area.W-figuresWidth)
 		l.plot, l.list = s.area.CutBottom(max(s.area.H/4, 5))
 	}
 	l.header, l.rows = l.list.Inside().CutTop(1)
@@ -108,7 +107,7 @@ func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect, frontier *report.Frontier) {
 	title := fmt.Sprintf("%s ↑ against %s →", frontier.Y, frontier.X) + ui.Position(s.index, len(s.frontiers))
 	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(model.Printable(frontier.Workload)))
 	room := f.Pane(r, title, note, false)
-	below := key(frontier, room.W)
+	below := s.key(frontier, room.W)
 	if frontier.Note != "" {
 		below = append(below, ui.Wrap("! "+frontier.Note, room.W, ui.Warning)...)
 	}
@@ -125,13 +124,18 @@ func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect, frontier *report.Frontier) {
 }
 
 // key names the marks.
-func key(frontier *report.Frontier, width int) []string {
+func (s *Screen) key(frontier *report.Frontier, width int) []string {
 	var entries []string
 	for i, series := range frontier.Series[:min(len(frontier.Series), mostKeyed)] {
 		look := chart.NewSeries(i)
 		entries = append(entries, look.Style.Render(string(look.Mark)+" "+ui.Shorten(series.Label, 32)))
 	}
-	entries = append(entries, ui.Faint.Render(string(behindMark)+" behind"), ui.Faint.Render(string(excludedMark)+" excluded"))
+	if slices.ContainsFunc(s.points, func(p point) bool { return !p.Front && !p.Excluded }) {
+		entries = append(entries, ui.Faint.Render(string(behindMark)+" behind"))
+	}
+	if slices.ContainsFunc(s.points, func(p point) bool { return p.Excluded }) {
+		entries = append(entries, ui.Faint.Render(string(excludedMark)+" excluded"))
+	}
 	lines := []string{""}
 	for _, entry := range entries {
 		if ui.Width(lines[len(lines)-1]+entry) > width {
@@ -154,7 +158,7 @@ func (s *Screen) drawList(f *ui.Frame, l layout, frontier *report.Frontier) {
 	f.List(l.rows, s.cursor, len(s.points), func(i int) string {
 		p := s.points[i]
 		look := markOf(p)
-		name := " " + look.Style.Render(string(look.Mark)) + " " + l.names.Cell(p.Row, columns[0].Width-gutter)
+		name := " " + look.Style.Render(string(look.Mark)) + " " + l.names.Cell(p.Row.Config.Name, p.Row.Config.Params, columns[0].Width-gutter)
 		return columns.Row(name, model.Figure(p.X), model.Figure(p.Y))
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"charm.land/lipgloss/v2"
 
@@ -42,7 +43,19 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	facts := ui.WrapBadges(snapshot.Jobs.Facts(job, configs, now), room.W)
 	failed := job.State() == model.Failed // then the facts matter more than anything else
 
-	p := cmp.Or(plotByLoad(configs, snapshot.Jobs.ChartMetric(job)), plotByArrival(job, configs, snapshot.Jobs))
+	byLoad := plotByLoad(configs, snapshot.Jobs.ChartMetric(job))
+	trials := plotByArrival(job, configs, snapshot.Jobs)
+	p := cmp.Or(byLoad, trials)
+	// The running trial of a job with several loads has its readings too: below the loads, or else in their place.
+	var below ui.Rect
+	if byLoad != nil && trials != nil && trials.strips > 0 {
+		if height := trials.leastHeight(); room.H > height+byLoad.leastHeight()+len(facts) {
+			room, below = room.CutBottom(max(height, (room.H-len(facts))/2))
+			drawPlot(f, below, trials, fullCaption(trials, job, configs, room.W))
+		} else if report.SearchOf(job) == nil {
+			p = trials
+		}
+	}
 	if p == nil {
 		if !failed {
 			facts = append(facts, ui.Wrap(job.Command(), room.W, ui.Faint)...)
@@ -51,8 +64,8 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 		return
 	}
 	spare := room.H - leastChartHeight - 1 // for the facts, beside the chart and its caption
-	if len(configs) == 1 && !failed {
-		badge := report.Diagnosis(configs[0])
+	if !failed {
+		badge := report.JobDiagnosis(configs)
 		diagnosis := ui.WrapBadges([]report.Badge{badge}, room.W)
 		if badge.Word != "" && len(facts)+len(diagnosis)+p.strips <= spare {
 			facts = append(facts, diagnosis...)
@@ -64,9 +77,19 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	if !failed {
 		facts = facts[:min(len(facts), max(spare, 1))]
 	}
-	room = f.Flow(room, facts...)
+	caption := p.caption
+	if below.H == 0 {
+		caption = fullCaption(p, job, configs, room.W)
+	}
+	drawPlot(f, f.Flow(room, facts...), p, caption)
+}
+
+// leastHeight holds the caption, the chart and the readings.
+func (p *plot) leastHeight() int { return 1 + leastChartHeight + p.strips }
+
+func drawPlot(f *ui.Frame, room ui.Rect, p *plot, caption string) {
 	if room.H > leastChartHeight {
-		room = f.Flow(room, ui.Faint.Render(fullCaption(p, job, configs, room.W)))
+		room = f.Flow(room, ui.Faint.Render(caption))
 	}
 	f.Text(room, p.chart.Draw(room.W, room.H)...)
 }
@@ -79,6 +102,9 @@ func fullCaption(p *plot, job *model.JobTrack, configs []*rank.Row, width int) s
 	}
 	if readings != "" && p.strips > 0 && job.Live() != nil {
 		return readings
+	}
+	if name, _, ok := strings.Cut(p.caption, "  "); ok && lipgloss.Width(p.caption) > width {
+		return name // without its key
 	}
 	return p.caption
 }
@@ -97,9 +123,10 @@ func readingsCaption(job *model.JobTrack, configs []*rank.Row) string {
 func plotByArrival(job *model.JobTrack, configs []*rank.Row, results *report.JobResults) *plot {
 	line := chart.Line{Y: chart.Axis{Label: results.Plotted.Format}, Limit: math.NaN(), Style: ui.Accent}
 	var config *model.Config
-	if len(configs) == 1 {
-		config = configs[0].Config
-		line.Limit = report.LimitOn(configs[0], results.Plotted)
+	shown := slices.IndexFunc(configs, func(row *rank.Row) bool { return len(configs) == 1 || runningTrial(job, row.Config) != nil })
+	if shown >= 0 {
+		config = configs[shown].Config
+		line.Limit = report.LimitOn(configs[shown], results.Plotted)
 	} else if progress := job.Live(); progress != nil {
 		config = &model.Config{Key: progress.Config, Search: report.SearchOf(job)}
 	} else {

@@ -19,7 +19,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 		f.Pane(l.log, "log", "", false)
 		return
 	}
-	painter := s.newRowPainter(l.list.W - 4)
+	painter := s.newRowPainter(l.names, l.list.W-borderColumns)
 	for i, g := range s.groups {
 		s.drawGroup(f, l.groups[i], g, painter)
 	}
@@ -49,6 +49,9 @@ func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) 
 		note = painter.scaleNote(r.W - ui.Width(title) - 8)
 	}
 	room := f.Pane(r, title, note, focused)
+	if painter.names.BySettings() {
+		room = f.Flow(room, painter.columns.Header())
+	}
 	from, to := s.window(g, room.H)
 	for i := from; i < to; i++ {
 		index := g.from + i

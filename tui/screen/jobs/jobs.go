@@ -81,7 +81,7 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 	actions := s.handle(msg)
 	l := s.layout()
 	for i, g := range s.groups {
-		s.tops[g.name], _ = s.window(g, l.groups[i].Inside().H)
+		s.tops[g.name], _ = s.window(g, max(l.groups[i].Inside().H-l.headerRows(), 0))
 	}
 	return append(actions, s.syncLog(l.log)...)
 }

@@ -3,6 +3,7 @@ package jobs
 import (
 	"slices"
 
+	"sweeptui/model"
 	"sweeptui/tui/ui"
 )
 
@@ -10,9 +11,14 @@ const (
 	leastDetailWidth   = 44 // that is worth having beside the list
 	leastPreviewHeight = 7
 	borderRows         = 2
+	borderColumns      = 4
+
+	// The least height of the detail under the list, and the one that also holds a live run's readings.
+	leastDetailHeight, readingsDetailHeight = 7, 10
 )
 
 type layout struct {
+	names   ui.Names
 	list    ui.Rect
 	groups  []ui.Rect // the list, shared out
 	preview ui.Rect   // of the ranking, in room that the list has to spare
@@ -27,13 +33,14 @@ func (s *Screen) layout() (l layout) {
 	body, below := s.area.CutBottom(causes)
 	l.causes = below.Inset(1, 0)
 
-	needed := len(s.rows) + borderRows*len(s.groups)
+	l.names = s.names()
+	needed := len(s.rows) + (borderRows+l.headerRows())*len(s.groups)
 	var rest ui.Rect
-	if least := s.leastListWidth(); body.W >= least+leastDetailWidth {
+	if least := s.leastListWidth(l.names); body.W >= least+leastDetailWidth {
 		l.list, rest = body.CutLeft(max(least, body.W*11/20))
 		l.detail, l.log = rest.CutTop(min(max(body.H*11/20, 9), 22))
 	} else {
-		l.list, rest = body.CutTop(min(max(needed, 5), body.H-max(body.H/3, 7)))
+		l.list, rest = body.CutTop(min(max(needed, 5), body.H-max(body.H/3, s.detailHeight(body))))
 		l.detail, l.log = rest.CutLeft(body.W * 11 / 20)
 	}
 	if needed > 0 && l.list.H >= needed+leastPreviewHeight {
@@ -41,26 +48,44 @@ func (s *Screen) layout() (l layout) {
 	}
 	rest = l.list
 	l.groups = make([]ui.Rect, len(s.groups))
-	for i, height := range shareHeight(s.groups, s.cursor, l.list.H) {
+	for i, height := range shareHeight(s.groups, s.cursor, l.list.H, borderRows+l.headerRows()) {
 		l.groups[i], rest = rest.CutTop(height)
 	}
 	return l
 }
 
+// headerRows is the room for the settings' titles at the top of each group.
+func (l layout) headerRows() int {
+	if l.names.BySettings() {
+		return 1
+	}
+	return 0
+}
+
+func (s *Screen) detailHeight(body ui.Rect) int {
+	reads := func(job *model.JobTrack) bool { return job.Live().Sparkline.Readings != nil }
+	hasReadings := s.snapshot.Jobs.HasReadings || slices.ContainsFunc(s.snapshot.Run.Status.Active, reads)
+	if hasReadings && s.snapshot.Run.Live() && body.H >= 2*readingsDetailHeight {
+		return readingsDetailHeight
+	}
+	return leastDetailHeight
+}
+
 // shareHeight deals out rows in turns. Panes that want little get all of it, and the one with the cursor is served first and twice.
-func shareHeight(groups []group, cursor, height int) []int {
+// A pane takes frame rows beside those of its jobs.
+func shareHeight(groups []group, cursor, height, frame int) []int {
 	focus := slices.IndexFunc(groups, func(g group) bool { return g.holds(cursor) })
 	if focus < 0 {
 		return nil
 	}
 	heights := make([]int, len(groups))
 	give := func(i, rows int) {
-		if rows <= height && heights[i] < groups[i].size()+borderRows {
+		if rows <= height && heights[i] < groups[i].size()+frame {
 			heights[i] += rows
 			height -= rows
 		}
 	}
-	give(focus, borderRows+1)
+	give(focus, frame+1)
 	for before := -1; height != before; {
 		before = height
 		for i := range heights {
@@ -68,8 +93,8 @@ func shareHeight(groups []group, cursor, height int) []int {
 			case i == focus:
 				give(i, 1)
 				give(i, 1)
-			case heights[i] == 1: // a pane of two rows would still show only its title
-				give(i, 2)
+			case heights[i] == 1: // with fewer rows, a pane would still show no job
+				give(i, frame)
 			default:
 				give(i, 1)
 			}

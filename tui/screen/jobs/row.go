@@ -25,29 +25,51 @@ const (
 	configIndent  = 2
 	foldMarkWidth = 2
 	staleMark     = " stale"
+
+	leastName, usualName, longestName = 16, 36, 48
 )
 
-func (s *Screen) columns() ui.Table {
+// otherColumns are all but that of the names.
+func (s *Screen) otherColumns() ui.Table {
 	stateWidth := 12
 	if s.snapshot.Run.Status.Stale != "" {
 		stateWidth += len(staleMark)
 	}
 	return ui.Table{
-		nameColumn:      {Min: gutter + min(s.nameWidth, 16), Max: gutter + min(s.nameWidth, 48)},
-		stateColumn:     {Min: stateWidth},
+		stateColumn:     {Title: "state", Min: stateWidth},
 		trialsColumn:    {Min: 5, Right: true, Drop: 2},
 		sparklineColumn: {Min: 12, Max: 48},
 		figureColumn:    {Min: max(ui.FigureWidth(s.snapshot.Jobs.By)+2, 10), Right: true, Drop: 1},
 	}
 }
 
+// names are shown where the list has room for them in full, and otherwise the settings.
+func (s *Screen) names() ui.Names {
+	others := s.otherColumns()
+	room := func(listWidth, drop int) int {
+		return others.Spare(listWidth-borderColumns, drop) - gutter - foldMarkWidth
+	}
+	width := min(room(s.area.W, 2), longestName)
+	if room(s.area.W-leastDetailWidth, 2) >= usualName {
+		width = min(max(room(s.area.W*11/20, 2), usualName), longestName)
+	}
+	return ui.NewNames("job", s.snapshot.JobNames, width, room(s.area.W, 0))
+}
+
+// columns gives a name at least so many cells, if it needs them.
+func (s *Screen) columns(names ui.Names, least int) ui.Table {
+	columns := s.otherColumns()
+	columns[nameColumn] = ui.Column{Min: gutter + min(s.nameWidth, least), Max: gutter + min(s.nameWidth, longestName+foldMarkWidth)}
+	if names.BySettings() {
+		columns[nameColumn] = ui.Column{Title: strings.Repeat(" ", gutter) + names.Title, Min: gutter + names.Width + foldMarkWidth}
+	}
+	return columns
+}
+
 // leastListWidth shows every column, and names of a usual length in full.
-func (s *Screen) leastListWidth() int {
-	const border = 4
-	columns := s.columns()
-	columns[nameColumn].Min = gutter + min(s.nameWidth, 36)
-	width := border - ui.ColumnGap
-	for _, column := range columns {
+func (s *Screen) leastListWidth(names ui.Names) int {
+	width := borderColumns - ui.ColumnGap
+	for _, column := range s.columns(names, usualName+foldMarkWidth) {
 		width += column.Min + ui.ColumnGap
 	}
 	return width
@@ -57,18 +79,19 @@ func (s *Screen) leastListWidth() int {
 type rowPainter struct {
 	results *report.JobResults
 	status  *report.Status
+	names   ui.Names
 	columns ui.Table
 	scale   chart.Scale
 }
 
-func (s *Screen) newRowPainter(width int) rowPainter {
+func (s *Screen) newRowPainter(names ui.Names, width int) rowPainter {
 	results, status := s.snapshot.Jobs, s.snapshot.Run.Status
 	var scale chart.Scale
 	scale.Include(results.Low, results.High)
 	for _, job := range status.Active {
 		scale.Include(report.ByArrival(job.Live().Sparkline, results.Latency)...)
 	}
-	return rowPainter{results: results, status: status, columns: s.columns().Fit(width), scale: scale.AtLeastDouble()}
+	return rowPainter{results: results, status: status, names: names, columns: s.columns(names, leastName).Fit(width), scale: scale.AtLeastDouble()}
 }
 
 // scaleNote gives the range of the sparklines and, if there is room, the metric of the last column.
@@ -118,13 +141,13 @@ func (p rowPainter) line(r row, marked, unfolded bool) string {
 func (p rowPainter) name(job *model.JobTrack, unfolds, unfolded bool) string {
 	width := p.columns[nameColumn].Width - gutter
 	if !unfolds {
-		return ui.Shorten(job.Name, width)
+		return p.names.Cell(job.Name, job.Params, width)
 	}
 	mark := " ▸"
 	if unfolded {
 		mark = " ▾"
 	}
-	return ui.Shorten(job.Name, width-foldMarkWidth) + ui.Faint.Render(mark)
+	return p.names.Cell(job.Name, job.Params, width-foldMarkWidth) + ui.Faint.Render(mark)
 }
 
 func (p rowPainter) configLine(job *model.JobTrack, config *rank.Row) string {

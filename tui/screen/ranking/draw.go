@@ -43,7 +43,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 	if coverage := s.snapshot.Results.Coverage; coverage != nil {
 		group = ui.Join(report.BestOf(*coverage), group)
 	}
-	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(ui.Join(group, report.Direction(by))))
+	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(ui.Join(report.Direction(by), group)))
 	room := f.Pane(l.list, ui.Join("by "+by.String(), s.filter.Label()), note, true)
 	if row == nil {
 		f.Explain(room, s.whyEmpty())

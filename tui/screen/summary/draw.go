@@ -115,27 +115,26 @@ func (s *Screen) drawRunners(f *ui.Frame, r ui.Rect) {
 func (s *Screen) drawJobs(f *ui.Frame, l layout) {
 	jobs := s.snapshot.Run.State.Jobs
 	f.Pane(l.jobs, model.Plural(len(jobs), "job"), "", !s.onFiles)
-	nameWidth := len("job")
-	for _, job := range jobs {
-		nameWidth = max(nameWidth, len(job.Name))
-	}
 	columns := ui.Table{
-		{Title: "   job", Min: gutter + min(nameWidth, 24), Max: gutter + nameWidth},
+		{},
 		{Title: "state", Min: 10},
 		{Title: "attempts", Min: 8, Right: true, Drop: 2},
 		{Title: "run time", Min: 8, Right: true},
 		{Title: "GPU-hours", Min: 9, Right: true},
 		{Title: "runner", Min: 8, Max: 24, Drop: 1},
-	}.Fit(l.jobRows.W)
+	}
+	names := ui.NewNames("job", s.snapshot.JobNames, columns.Spare(l.jobRows.W, 1)-gutter, columns.Spare(l.jobRows.W, 0)-gutter)
+	columns[0] = ui.Column{Title: "   " + names.Title, Min: gutter + names.Least(24), Max: gutter + names.Width}
+	columns = columns.Fit(l.jobRows.W)
 	f.Text(l.jobHeader, columns.Header())
 	from, to := s.jobCursor.Window(len(jobs), l.jobRows.H)
 	for i := from; i < to; i++ {
-		f.Item(l.jobRows.Row(i-from), s.jobLine(columns, jobs[i]), i == s.jobCursor.At && !s.onFiles, selectJob{i})
+		f.Item(l.jobRows.Row(i-from), s.jobLine(columns, names, jobs[i]), i == s.jobCursor.At && !s.onFiles, selectJob{i})
 	}
 	f.Scrollbar(l.jobRows, from, len(jobs))
 }
 
-func (s *Screen) jobLine(columns ui.Table, job *model.JobTrack) string {
+func (s *Screen) jobLine(columns ui.Table, names ui.Names, job *model.JobTrack) string {
 	run := s.snapshot.Run
 	state := report.StateBadge(job.State())
 	if job.Replaced {
@@ -149,7 +148,7 @@ func (s *Screen) jobLine(columns ui.Table, job *model.JobTrack) string {
 		gpuHours = report.GPUHours(gpuSeconds)
 	}
 	return columns.Row(
-		" "+ui.Glyph(state)+" "+ui.Shorten(job.Name, columns[0].Width-gutter),
+		" "+ui.Glyph(state)+" "+names.Cell(job.Name, job.Params, columns[0].Width-gutter),
 		ui.Words(state),
 		fmt.Sprint(len(job.Attempts)),
 		ui.OrDash(runTime),

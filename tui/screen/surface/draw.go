@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	widestCell  = 28
-	tallestCell = 11
+	widestCell  = 48
+	tallestCell = 17
 	keyShades   = 8
 )
 
@@ -150,6 +150,8 @@ func (s *Screen) drawCell(f *ui.Frame, box ui.Rect, cell report.HeatCell, select
 func cellText(row *rank.Row, by model.Metric) (label report.Badge, fault string) {
 	figure := report.Figure(row, by)
 	switch {
+	case row != nil && figure == "" && row.Config.Ended != nil && row.Config.Ended.State == model.Failed:
+		return report.VerdictBadge(row), ""
 	case row == nil || figure == "" && report.Fault(row) == "":
 		return report.Badge{Word: "·", Tone: report.Faint}, ""
 	case row.Rank == 0:
@@ -172,7 +174,7 @@ func (s *Screen) drawVerdict(f *ui.Frame, r ui.Rect) {
 	if cell.Configs > 1 {
 		note = ui.Join(fmt.Sprintf("best of %d here", cell.Configs), note)
 	}
-	room := f.Pane(r, ui.Shorten(row.Config.Name, r.W-24), note, false)
+	room := f.Pane(r, ui.Shorten(row.Config.Name, r.W-ui.Width(note)-10), note, false)
 	figures := ""
 	for _, m := range append([]model.Metric{s.heat.Table.By}, s.heat.Table.Metrics...) {
 		more := ui.Join(figures, ui.Faint.Render(m.String())+" "+ui.OrDash(report.Figure(row, m)))

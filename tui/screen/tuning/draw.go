@@ -137,22 +137,23 @@ func startLabel(v float64) string {
 
 func (s *Screen) drawList(f *ui.Frame, l layout) {
 	room := f.Pane(l.list, model.Plural(len(s.history), "row")+" tried", ui.Faint.Render("newest first"), true)
-	nameWidth := len("row")
-	for _, start := range s.history {
-		nameWidth = max(nameWidth, len(start.Job.Name))
-	}
 	columns := ui.Table{
 		{Title: "#", Min: 3, Right: true},
-		{Title: "row", Min: min(nameWidth, 40), Max: nameWidth},
+		{},
 		{Title: "result", Min: 19, Max: 24},
 		{Title: "chosen as", Min: 28, Drop: 1},
-	}.Fit(room.W)
+	}
+	most := columns.Spare(room.W, 0)
+	names := ui.NewNames("row", s.snapshot.JobNames, most, most)
+	columns[1] = ui.Column{Title: names.Title, Min: names.Least(40), Max: names.Width}
+	columns = columns.Fit(room.W)
 	f.Text(l.header, columns.Header())
 	f.List(l.rows, s.cursor, len(s.history), func(i int) string {
 		number := len(s.history) - i
 		start := s.history[number-1]
 		why := report.ChoiceText(start.Job.Attempts[0].RetryCause().Reason)
-		return columns.Row(strconv.Itoa(number), ui.Shorten(start.Job.Name, columns[1].Width), ui.Badge(s.result(start)), ui.Faint.Render(why))
+		name := names.Cell(start.Job.Name, start.Job.Params, columns[1].Width)
+		return columns.Row(strconv.Itoa(number), name, ui.Badge(s.result(start)), ui.Faint.Render(why))
 	})
 }
 

@@ -47,6 +47,7 @@ const (
 	nameColumn
 	figureColumn
 	verdictColumn
+	cautionsColumn
 	versusColumn
 	barColumn
 	trialsColumn
@@ -56,9 +57,10 @@ const (
 // The order in which columns are kept when room is short.
 const (
 	keepLimitedMetric = iota + 1
+	keepFurtherLimitedMetric
+	keepCautions
 	keepBar
 	keepVersus
-	keepFurtherLimitedMetric
 	keepHeadroom
 	keepTrials
 	keepOtherMetric
@@ -68,33 +70,30 @@ const (
 type Layout struct {
 	by      model.Metric
 	side    []model.Metric
-	names   Names
+	names   ui.Names
 	columns ui.Table
+	width   int
 }
 
 // NewLayout fits columns for some lines into a width.
 func NewLayout(a *source.Analysis, lines []Line, width int) Layout {
-	usualNameWidth := max(width*2/5+4, 16)
-	l := Layout{by: a.Ranking.By, names: NewNames(a, usualNameWidth, width*3/5)}
-	names := ui.Column{Title: l.names.Title, Min: min(l.names.Width, usualNameWidth), Max: min(l.names.Width, width/2)}
-	if l.names.BySettings() {
-		names.Min = l.names.Width
-	}
+	l := Layout{by: a.Ranking.By, width: width}
 	headroom := ui.Column{Title: "headroom", Right: true, Drop: keepHeadroom}
 	if len(a.Ranking.Limits) > 0 {
 		headroom.Min = len(headroom.Title)
 	}
 	l.columns = ui.Table{
 		placeColumn:    {Title: "#", Min: max(len(fmt.Sprint(len(lines))), 2), Right: true},
-		nameColumn:     names,
 		figureColumn:   ui.MetricColumn(l.by, 0),
-		verdictColumn:  {Title: "verdict", Min: verdictWidth(lines)},
+		verdictColumn:  {Title: "verdict", Min: 8},
+		cautionsColumn: {Min: cautionsWidth(lines), Drop: keepCautions},
 		versusColumn:   {Title: "vs best", Min: 7, Right: true, Drop: keepVersus},
 		barColumn:      {Title: "95% interval", Min: 12, Max: 64, Drop: keepBar},
 		trialsColumn:   {Title: "trials", Min: 6, Right: true, Drop: keepTrials},
 		headroomColumn: headroom,
 	}
 	l.addSideMetrics(a.Ranking, width)
+	l.addNames(a.ConfigNames)
 	l.columns = l.columns.Fit(width)
 	if len(a.Ranking.Tables) == 1 {
 		bars := &l.columns[barColumn]
@@ -103,15 +102,24 @@ func NewLayout(a *source.Analysis, lines []Line, width int) Layout {
 	return l
 }
 
-// verdictWidth has room for the longest verdict, and for the start of any cautions.
-func verdictWidth(lines []Line) int {
-	cautions := 0
+// cautionsWidth has room for the start of any cautions.
+func cautionsWidth(lines []Line) int {
+	width := 0
 	for _, line := range lines {
 		if line.Row != nil && line.Row.Rank > 0 && len(line.Row.Flags) > 0 {
-			cautions = max(cautions, 1+len(report.Cautions(line.Row).String()))
+			width = max(width, ui.Width(ui.Badge(report.Cautions(line.Row))))
 		}
 	}
-	return 8 + min(cautions, 13)
+	return min(width, 12)
+}
+
+// addNames leaves room for the metrics that have a limit, if the rows can then still be told apart.
+func (l *Layout) addNames(list report.Identities) {
+	const leastName = 16
+	usual := max(l.width*2/5+4, leastName)
+	width := min(usual, max(l.columns.Spare(l.width, keepFurtherLimitedMetric), leastName))
+	l.names = ui.NewNames("config", list, width, l.columns.Spare(l.width, 0))
+	l.columns[nameColumn] = ui.Column{Title: l.names.Title, Min: l.names.Least(usual), Max: min(l.names.Width, l.width/2)}
 }
 
 // addSideMetrics adds the metrics that have a limit, and others only where the bars have room to spare.
@@ -151,7 +159,7 @@ func (l Layout) Render(line Line) string {
 	if row == nil {
 		return l.heading(line.Table)
 	}
-	name := l.names.Cell(row, l.columns[nameColumn].Width)
+	name := l.names.Cell(row.Config.Name, row.Config.Params, l.columns[nameColumn].Width)
 	figure := ui.OrDash(report.Figure(row, l.by))
 	if row.Rank == 0 {
 		return l.columns.Row("", ui.Faint.Render(name), ui.Faint.Render(figure), ui.Badge(report.Exclusion(row)))
@@ -168,13 +176,14 @@ func (l Layout) Render(line Line) string {
 		nameColumn:     name,
 		figureColumn:   figure,
 		verdictColumn:  ui.Badge(verdict),
+		cautionsColumn: ui.Badge(report.Cautions(row)),
 		versusColumn:   report.VersusBest(row),
 		barColumn:      ui.StyleOf(verdict.Tone).Render(interval),
 		trialsColumn:   report.TrialCount(row),
 		headroomColumn: ui.Badge(report.Headroom(row)),
 	}
-	if cautions := ui.Badge(report.Cautions(row)); cautions != "" {
-		cells[verdictColumn] += " " + cautions
+	if cautions := report.Cautions(row); cautions.Word != "" && l.columns[cautionsColumn].Width == 0 {
+		cells[verdictColumn] = ui.Glyph(cautions) + " " + ui.Words(verdict)
 	}
 	for _, m := range l.side {
 		cell := ui.OrDash(report.Figure(row, m))
@@ -190,7 +199,10 @@ func (l Layout) heading(table *report.Table) string {
 	heading := ui.Bold.Render(model.Printable(cmp.Or(table.Title(), "unknown workload")))
 	bars := table.Bars
 	if bars.Min < bars.Max && l.columns[barColumn].Width > 0 {
-		heading += ui.Faint.Render("  bars " + l.by.Format(bars.Min) + " … " + l.by.Format(bars.Max) + ui.ScaleNote(bars.Log))
+		scale := ui.Faint.Render("  bars " + l.by.Format(bars.Min) + " … " + l.by.Format(bars.Max) + ui.ScaleNote(bars.Log))
+		if ui.Width(heading+scale) <= l.width {
+			heading += scale
+		}
 	}
 	return heading
 }

@@ -1,0 +1,169 @@
+package ui
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"sweeptui/model"
+	"sweeptui/results/report"
+)
+
+// Names is the column that says which config or job a row is. Names that are cut short look alike, so where
+// they do not fit it has the values of the settings instead, as a CI matrix does.
+type Names struct {
+	columns []settingColumn // empty if it shows names
+	gap     int
+
+	Title string
+	Width int // that shows all in full
+}
+
+type settingColumn struct {
+	report.Setting
+	title string
+	width int
+}
+
+// NewNames shows the names under a title if the longest fits in width. Otherwise it shows the settings, squeezed
+// towards that width, unless even most is too little for them.
+func NewNames(title string, list report.Identities, width, most int) Names {
+	byName := Names{Title: title, Width: max(list.NameWidth, len(title))}
+	if byName.Width <= width || !list.Settings.TellApart {
+		return byName
+	}
+	settings := list.Settings.Columns
+	// A setting that tells no more rows apart may still be why they differ, so it is shown if there is room.
+	for _, extra := range list.Settings.Varying {
+		more := slices.DeleteFunc(slices.Clone(list.Settings.Varying), func(s report.Setting) bool {
+			return s.Name != extra.Name && !slices.ContainsFunc(settings, func(shown report.Setting) bool { return shown.Name == s.Name })
+		})
+		if len(more) > len(settings) && squeeze(more, width).total() <= width {
+			settings = more
+		}
+	}
+	const leastTitle = 2
+	n := squeeze(settings, width)
+	n.shortenTitles(most, leastTitle)
+	if n.total() > min(most, byName.Width) {
+		return byName
+	}
+	n.Width = n.total()
+	n.Title = n.join(func(c settingColumn) string { return c.title })
+	return n
+}
+
+// squeeze lays settings out as near to width as leaves them easy to read.
+func squeeze(settings []report.Setting, width int) Names {
+	n := Names{gap: ColumnGap}
+	for _, setting := range settings {
+		name := model.Printable(setting.Name)
+		n.columns = append(n.columns, settingColumn{setting, name, max(setting.Width, Width(name))})
+	}
+	const wordStart = 4
+	n.shortenTitles(width, wordStart)
+	if n.total() > width {
+		n.gap = 1
+	}
+	n.shortenValues(width)
+	return n
+}
+
+func (n Names) total() int {
+	total := -n.gap
+	for _, c := range n.columns {
+		total += c.width + n.gap
+	}
+	return total
+}
+
+// shortenTitles abbreviates titles, the most wasteful first, until the columns fit in width.
+func (n Names) shortenTitles(width, least int) {
+	for n.total() > width {
+		var next *settingColumn
+		var title string
+		saved := 0
+		for i := range n.columns {
+			c := &n.columns[i]
+			short := abbreviate(c.title, max(c.Width, least))
+			if gain := c.width - max(c.Width, Width(short)); gain > saved {
+				next = c
+				title = short
+				saved = gain
+			}
+		}
+		if next == nil {
+			return
+		}
+		next.title = title
+		next.width -= saved
+	}
+}
+
+// abbreviate fits a name in width: by its initials if it has several words, as in mns for max-num-seqs, or else by its start.
+func abbreviate(name string, width int) string {
+	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if Width(name) > width && len(words) > 1 {
+		name = ""
+		for _, word := range words {
+			name += ansi.Truncate(word, 1, "")
+		}
+	}
+	return ansi.Truncate(name, width, "")
+}
+
+// shortenValues cuts long values until the columns fit in width, but never so far that two look alike.
+func (n Names) shortenValues(width int) {
+	const leastValue = 12
+	for i := range n.columns {
+		c := &n.columns[i]
+		for cut := max(c.width-(n.total()-width), leastValue); cut < c.width; cut++ {
+			if staysDistinct(c.Labels, cut) {
+				c.width = cut
+				c.title = abbreviate(c.title, cut)
+			}
+		}
+	}
+}
+
+func staysDistinct(labels []string, width int) bool {
+	const mostLabels = 100 // that are worth comparing for each frame
+	if len(labels) > mostLabels {
+		return false
+	}
+	short := make([]string, len(labels))
+	for i, label := range labels {
+		short[i] = Shorten(label, width)
+	}
+	slices.Sort(short)
+	return len(slices.Compact(short)) == len(labels)
+}
+
+func (n Names) join(text func(settingColumn) string) string {
+	cells := make([]string, len(n.columns))
+	for i, c := range n.columns {
+		cells[i] = Fit(Shorten(text(c), c.width), c.width)
+	}
+	return strings.Join(cells, strings.Repeat(" ", n.gap))
+}
+
+// BySettings reports whether the column shows settings, which must not be cut.
+func (n Names) BySettings() bool { return len(n.columns) > 0 }
+
+// Least is the width that the column needs, if a name may be cut to so many cells.
+func (n Names) Least(cut int) int {
+	if n.BySettings() {
+		return n.Width
+	}
+	return min(n.Width, cut)
+}
+
+// Cell names a config or a job within width cells.
+func (n Names) Cell(name string, params model.Params, width int) string {
+	if !n.BySettings() {
+		return Shorten(name, width)
+	}
+	return n.join(func(c settingColumn) string { return report.ValueLabel(params.Get(c.Name)) })
+}
