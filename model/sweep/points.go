@@ -1,0 +1,290 @@
+package sweep
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"sweeptui/model"
+	"sweeptui/model/yamltree"
+)
+
+// A draft is a point whose values are being chosen.
+type draft struct {
+	model.Point
+	labels model.Params // what each value is called when loads are compared across jobs
+	block  *loadBlock
+}
+
+// points expands the load for one row.
+func (x *expander) points(r row) []model.Point {
+	var drafts []draft
+	for _, b := range x.blocks {
+		x.choose(draft{Point: model.Point{SLO: x.limits(b, r.values)}, block: b}, b.order, r, &drafts)
+	}
+	namePoints(drafts)
+	points := make([]model.Point, len(drafts))
+	seen := map[string]bool{}
+	for i, d := range drafts {
+		points[i] = d.Point
+		if seen[d.Key] {
+			x.fail(d.block.node, "job %s has the same load twice: %s; for repeats, use trials", r.name, string(model.ValueOf(d.Values)))
+		}
+		seen[d.Key] = true
+	}
+	return points
+}
+
+// choose branches on each value of the first key, and adds a draft when no key is left.
+func (x *expander) choose(d draft, keys []*loadKey, r row, drafts *[]draft) {
+	if x.err != nil {
+		return
+	}
+	if len(keys) == 0 {
+		x.configs++
+		x.checkConfigCount(d.block, x.configs)
+		*drafts = append(*drafts, x.finish(d))
+		return
+	}
+	k := keys[0]
+	values := slices.Concat(x.allValues(r), d.Values)
+	next := func(v model.Value, label string) {
+		if (k.name == "api" || k.name == "arrival") && x.Client.node == nil {
+			v = model.Value(strings.ToLower(string(v)))
+			label = strings.ToLower(label)
+		}
+		branch := d
+		branch.Values = d.Values.With(k.name, v)
+		branch.labels = d.labels.With(k.name, model.Value(label))
+		x.choose(branch, keys[1:], r, drafts)
+	}
+	switch {
+	case k.search != nil:
+		d.Search = x.search(k, d.block.scope, values)
+		next(model.ValueOf(d.Search.Low), "searched")
+	case k.searched:
+		e := x.compile(k.value, d.block.scope).loneExpression()
+		with, _ := x.matrixValuesOf(e, r.values)
+		d.PerProbe = append(slices.Clip(d.PerProbe), model.Follower{Key: k.name, Expr: e.Source, With: with})
+		next(x.eval(k.value, e, values), e.Source)
+	case yamltree.IsNull(k.value):
+		next("", "")
+	case k.name == "mix" && x.Client.Command.node == nil:
+		x.chooseMix(k, &d, values, next)
+	default:
+		if len(yamltree.Items(k.value)) == 0 {
+			x.fail(k.key, "load.%s has no values", k.name)
+		}
+		for _, item := range yamltree.Items(k.value) {
+			v := x.value(item, d.block.scope, values)
+			x.loadsVary = x.loadsVary || (k.name == "concurrency" || k.name == "rate") && (k.value.Kind == yaml.SequenceNode || v.IsList())
+			if !v.IsList() || item.Kind == yaml.SequenceNode {
+				next(v, x.label(item, d, v, values, ""))
+				continue
+			}
+			for i, each := range v.Items() {
+				next(each, x.label(item, d, each, values, fmt.Sprintf("[%d]", i)))
+			}
+		}
+	}
+}
+
+// chooseMix branches on a list of mixes, or takes the one mix. The limits of its classes become the draft's.
+func (x *expander) chooseMix(k *loadKey, d *draft, values model.Params, next func(v model.Value, label string)) {
+	mixes := []model.Value{x.value(k.value, d.block.scope, values)}
+	if items := mixes[0].Items(); len(items) > 0 && items[0].IsList() {
+		mixes = items
+	}
+	shared := d.SLO
+	for _, written := range mixes {
+		mix, limits, err := model.SplitMix(written)
+		x.check(k.value, "load.mix", err)
+		for _, limit := range limits {
+			x.parsedLimits[limit.String()] = limit
+		}
+		d.SLO = slices.Concat(shared, limits)
+		next(mix, string(mix))
+	}
+}
+
+// allValues lists every matrix key, so that one which only other rows have still hides a load key of its name.
+func (x *expander) allValues(r row) model.Params {
+	values := slices.Clip(r.values)
+	for _, key := range x.keys {
+		if _, ok := values.Lookup(key); !ok {
+			values = append(values, model.Param{Name: key})
+		}
+	}
+	return values
+}
+
+var withoutBraces = strings.NewReplacer("${{", "", "}}", "")
+
+// label makes a load that scales with the server (1.125 * tp) one load. Values that only the load reads still tell loads apart.
+func (x *expander) label(n *yaml.Node, d draft, v model.Value, values model.Params, index string) string {
+	scaled, given := false, ""
+	for _, name := range x.namesRead(n, d.block.scope) {
+		if !slices.Contains(x.keys, name) {
+			scaled = scaled || d.labels.Get(name) != model.Value(d.Values.Get(name).String())
+			given += fmt.Sprintf(", %s %s", name, string(d.labels.Get(name)))
+		} else if x.usedByJob[name] {
+			scaled = true
+		} else {
+			given += fmt.Sprintf(", %s %s", name, values.Get(name))
+		}
+	}
+	if !scaled {
+		return v.String()
+	}
+	return strings.TrimSpace(withoutBraces.Replace(n.Value)) + index + given
+}
+
+func (x *expander) search(k *loadKey, in scope, values model.Params) *model.Search {
+	s := &model.Search{Axis: k.name, Low: 1, High: 1, Step: 1}
+	ends := x.value(k.search.Search.node, in, values).Items()
+	if len(ends) == 2 {
+		s.Low, _ = model.Numeric(ends[0])
+		s.High, _ = model.Numeric(ends[1])
+	}
+	if len(ends) != 2 || s.Low <= 0 || s.High <= s.Low {
+		x.fail(k.value, "search takes the lowest and the highest %s to try, as in {search: [4, 512], step: 4}", k.name)
+		return s
+	}
+	if k.name == "rate" {
+		s.Step = math.Pow(10, math.Floor(math.Log10((s.High-s.Low)/20)))
+	}
+	if step := x.value(k.search.Step.node, in, values); step != "" {
+		s.Step, _ = model.Numeric(step)
+	}
+	if s.Step <= 0 || (s.High-s.Low)/s.Step > 1e6 || k.name == "concurrency" && s.Step != math.Trunc(s.Step) {
+		x.fail(k.value, "step must be above 0, whole for concurrency, and leave at most a million values")
+		s.Step = 1
+	}
+	return s
+}
+
+// leastTrials is how many trials will stand behind a config's figures, at least.
+func (x *expander) leastTrials(p model.Point) int {
+	if p.Search != nil {
+		return 3 // those of its answer
+	}
+	return x.plan.Trials.Min
+}
+
+func (x *expander) finish(d draft) draft {
+	b := d.block
+	d.FreeForm = x.Client.Command.node != nil
+	var values model.Params
+	var group []string
+	for _, k := range b.keys {
+		if k.search != nil && !limitsLatency(d.SLO) {
+			x.fail(k.key, "a search needs a latency limit to search for, as in slo: [tpot.mean <= 50ms]")
+		}
+		v := d.Values.Get(k.name)
+		values = append(values, model.Param{Name: k.name, Value: v})
+		if !d.FreeForm && slices.Contains(model.ReadingKeys, k.name) {
+			continue
+		}
+		if v != "" && !slices.Contains(workloadKeys, k.name) && !slices.Contains(bookkeepingKeys, k.name) && (k.name != "arrival" || v != `"poisson"`) {
+			group = append(group, k.name+" "+string(d.labels.Get(k.name)))
+		}
+	}
+	slices.Sort(group)
+	d.Values = values
+	d.LoadGroup = strings.Join(group, ", ")
+	var err error
+	if d.FreeForm {
+		d.Load, _ = model.DecodeLoad(values)
+		d.Key = model.Hash(slices.SortedFunc(slices.Values(values.With("timeout", "")), func(a, b model.Param) int { return strings.Compare(a.Name, b.Name) }))
+	} else {
+		d.Load, err = model.ParseLoad(values)
+		untimed := d.Load
+		untimed.Timeout = 0
+		untimed.LostAfter = 0
+		untimed.Window = ""
+		d.Key = model.Hash(untimed)
+		// After the key, which limits are no part of.
+		d.LeastRequests = d.Load.RequestsPerTrial(d.SLO, x.leastTrials(d.Point))
+		d.RaiseRequests()
+		if err == nil {
+			err = d.Load.CheckLimits(d.SLO)
+		}
+	}
+	if !d.FreeForm || d.Load.ISL > 0 && d.Load.OSL > 0 {
+		d.Workload = d.Load.Workload()
+	}
+	if d.Search != nil && x.err == nil {
+		d.Key = model.Hash([]string{d.Key, model.Hash(d.Search), model.Hash(d.PerProbe)})
+		for _, step := range []int{1, d.Search.Steps() - 1} {
+			_, probeErr := d.At(d.Search.Value(step))
+			err = errors.Join(err, probeErr)
+		}
+	}
+	x.checkLoad(b, err)
+	return d
+}
+
+func (x *expander) checkLoad(b *loadBlock, err error) {
+	var fault *model.KeyError
+	if !errors.As(err, &fault) {
+		x.check(b.node, "load:", err)
+	} else if i := slices.Index(b.scope.names, fault.Key); i >= 0 {
+		x.fail(b.keys[i].value, "load.%s", fault)
+	} else {
+		x.fail(b.node, "load.%s", fault)
+	}
+}
+
+// nameOf is [model.NameOf], with short names for a distribution (isl500-sd300) and a mix (chat3-batch).
+func (d draft) nameOf(key string, v model.Value) string {
+	switch fields := v.Fields(); {
+	case d.FreeForm:
+	case key == "mix":
+		var classes []string
+		for _, class := range v.Items() {
+			classes = append(classes, class.Fields().Get("name").String()+class.Fields().Get("weight").String())
+		}
+		return model.Slug(strings.Join(classes, "-"))
+	case key != "extra" && fields.Get("sd") != "":
+		return model.NameOf(key, fields.Get("mean")) + "-" + model.NameOf("sd", fields.Get("sd"))
+	}
+	return model.NameOf(key, v)
+}
+
+// namePoints names a job's points by the values that vary, leaving out those that follow from others if it can.
+func namePoints(drafts []draft) {
+	if len(drafts) < 2 {
+		return
+	}
+	varies := map[string]bool{}
+	for _, d := range drafts {
+		for _, p := range slices.Concat(d.Values, drafts[0].Values) {
+			varies[p.Name] = varies[p.Name] || d.Values.Get(p.Name) != drafts[0].Values.Get(p.Name)
+		}
+	}
+	for _, all := range []bool{false, true} {
+		taken := map[string]bool{}
+		for i, d := range drafts {
+			var parts []string
+			for _, k := range d.block.keys {
+				telling := len(k.reads) == 0 && !slices.Contains(bookkeepingKeys, k.name)
+				if v := d.Values.Get(k.name); varies[k.name] && v != "" && !k.searched && (telling || all) {
+					parts = append(parts, d.nameOf(k.name, v))
+				}
+			}
+			drafts[i].Name = model.JoinNames(parts...)
+			if taken[drafts[i].Name] && all {
+				drafts[i].Name = model.JoinNames(drafts[i].Name, "load"+strconv.Itoa(i+1))
+			}
+			taken[drafts[i].Name] = true
+		}
+		if len(taken) == len(drafts) {
+			return
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package workload
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"sweeptui/model"
+)
+
+// An arrival is a conversation of an open loop, with the times of its requests if replies took none.
+type arrival struct {
+	number int
+	steps  []step
+	times  []time.Duration
+}
+
+func (s *Script) arrival(number int, at time.Duration) (arrival, error) {
+	c, err := s.Conversation(number)
+	if err != nil {
+		return arrival{}, err
+	}
+	a := arrival{number: number, steps: steps(c.Turns)}
+	for i, step := range a.steps {
+		if i > 0 {
+			at += step.pause
+		}
+		a.times = append(a.times, at)
+	}
+	return a, nil
+}
+
+// planArrivals lays out an open loop. Conversations that would have begun before the trial join it where they would be by then.
+func (s *Script) planArrivals() (Plan, error) {
+	l := s.load
+	plan := Plan{Paced: true, Length: l.Duration}
+	arrivals, err := s.ownArrivals()
+	if err != nil {
+		return plan, err
+	}
+	earlier, next, err := s.earlierArrivals(arrivals)
+	if err != nil {
+		return plan, err
+	}
+	arrivals = append(earlier, arrivals...)
+	plan.Planned = next
+
+	type request struct {
+		at            time.Duration
+		arrival, step int
+	}
+	var requests []request
+	for i, a := range arrivals {
+		for step, at := range a.times {
+			if at >= 0 && (l.Duration == 0 || at < l.Duration) {
+				requests = append(requests, request{at, i, step})
+			}
+		}
+	}
+	slices.SortStableFunc(requests, func(a, b request) int { return cmp.Compare(a.at, b.at) })
+	requests = requests[:min(len(requests), cmp.Or(l.Requests, unlimited))]
+	plan.Count = len(requests)
+	plan.Length = cmp.Or(l.Duration, requests[len(requests)-1].at)
+
+	userOf := map[int]int{}
+	for _, r := range requests {
+		if _, begun := userOf[r.arrival]; !begun {
+			a := arrivals[r.arrival]
+			userOf[r.arrival] = len(plan.Users)
+			plan.Users = append(plan.Users, User{Conversations: []int{a.number}, FirstTurn: a.steps[r.step].turn, Due: r.at, Opening: r.step > 0})
+		}
+		plan.Users[userOf[r.arrival]].Requests++
+	}
+	return plan, nil
+}
+
+// ownArrivals returns the conversations that begin within the trial: those of its duration, or enough for its requests.
+func (s *Script) ownArrivals() ([]arrival, error) {
+	l := s.load
+	count := max(int(math.Round(l.Rate*l.Duration.Seconds())), 1)
+	if l.Duration == 0 {
+		count = 0
+		for requests := 0; requests < l.Requests; count++ {
+			c, err := s.Conversation(count)
+			if err != nil {
+				return nil, err
+			}
+			requests += Requests(c.Turns)
+		}
+	}
+	due := Schedule{Count: count, Paced: true, Length: cmp.Or(l.Duration, seconds(float64(count)/l.Rate))}.arrivals(l, s.seed)
+	arrivals := make([]arrival, count)
+	for i := range arrivals {
+		var err error
+		arrivals[i], err = s.arrival(i, due(i))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return arrivals, nil
+}
+
+// earlierArrivals looks back as far as the longest of the trial's own conversations lasts. It also returns the next free number.
+func (s *Script) earlierArrivals(own []arrival) (earlier []arrival, next int, err error) {
+	var longest time.Duration
+	for _, a := range own {
+		longest = max(longest, a.times[len(a.times)-1]-a.times[0])
+	}
+	count := int(min(longest.Seconds()*s.load.Rate, 10*model.MaxConcurrency))
+	random := rand.New(s.seed.source("earlier arrivals", 0))
+	for i := range count {
+		offset := 1.0
+		if s.load.Arrival == model.Poisson {
+			offset -= random.Float64()
+		}
+		a, err := s.arrival(len(own)+i, -seconds((float64(i)+offset)/s.load.Rate))
+		if err != nil {
+			return nil, 0, err
+		}
+		if a.times[len(a.times)-1] >= 0 {
+			earlier = append(earlier, a)
+		}
+	}
+	return earlier, len(own) + count, nil
+}
