@@ -22,7 +22,7 @@ func TestEveryStateOfAJobReadsAsText(t *testing.T) {
 	isolate(t)
 	d := drive(t, 160, 48, clusterRun(t).run.Dir)
 	d.shows("simulated", "single-node ● 5/9", "eval ✓ 1/1", "✓ done ▸ done 4/4", "● running ▸ trial 1 41% 0/4 ▁", "◐ loading ▸ starting",
-		"Resources · expected May 6 07:08", "! never ▸ cannot start", "! 1 job can never start: PartitionTimeLimit", "✗ 2 jobs: out of GPU memory while loading",
+		"Resources · expected May 6 07:08", "! never ▸ cannot start", "! 1 job can never start: PartitionTimeLimit", "✗ 2 jobs: out of GPU memory while starting",
 		"⊘ stopped ▸ cancelled", "score 0.85, under 0.9", "ttft 81.5 ms … 7000 ms, log", "limit 900 ms", "the long name 模型", "loading 模型")
 	d.enter("l").shows("concurrency4", "concurrency16")
 	d.enter("h /waiting enter").shows("job 4714 · n[1-2]", "The log appears when the job starts.")

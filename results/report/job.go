@@ -60,7 +60,7 @@ func activity(t *model.JobTrack, now time.Time) string {
 	case progress.Phase == model.PhaseSteps:
 		return "running " + model.Span(t.Last().Seconds(now))
 	case progress.Phase != model.PhaseTrial:
-		return string(progress.Phase)
+		return phaseText(progress.Phase)
 	case progress.Probe != 0:
 		return fmt.Sprintf("try %s %d%%", Exact(progress.Probe), percent)
 	case progress.Done > 0:
@@ -158,4 +158,12 @@ func JobNames(jobs []*model.JobTrack) []string {
 		names[i] = t.Name
 	}
 	return names
+}
+
+// phaseText calls a server's start a start. Journals and JSON have "loading" for it, but a load is traffic.
+func phaseText(phase model.Phase) string {
+	if phase == model.PhaseLoading {
+		return "starting"
+	}
+	return string(phase)
 }

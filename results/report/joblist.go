@@ -315,7 +315,7 @@ func causeAndPhase(outcome *model.Outcome) string {
 	if outcome.Phase == "" {
 		return cause
 	}
-	return cause + " while " + string(outcome.Phase)
+	return cause + " while " + phaseText(outcome.Phase)
 }
 
 // withWords leaves out the badges that say nothing.

@@ -171,7 +171,7 @@ func (s *Status) FailureLines() []string {
 		first := f.Jobs[0].Decisive().Outcome()
 		summary := model.Plural(len(f.Jobs), "job") + " failed"
 		if first.Phase != "" {
-			summary += " while " + string(first.Phase)
+			summary += " while " + phaseText(first.Phase)
 		}
 		where := Names(JobNames(f.Jobs))
 		if first.Log != "" {

@@ -43,7 +43,7 @@ trials: 2
 	equal(t, "the typo's cause", status.Job("typo").Cause, "error: unrecognized arguments: --tp-sise")
 	equal(t, "the missing program's cause", status.Job("missing").Cause, "no-such-engine: command not found")
 	equal(t, "the setup's cause", status.Job("setup").Cause, "/no/such/venv: No such file or directory")
-	contains(t, result.Stderr, "2 jobs failed while loading: out of GPU memory", "server log, line", "while setting up")
+	contains(t, result.Stderr, "2 jobs failed while starting: out of GPU memory", "server log, line", "while setting up")
 	contains(t, result.Stdout, "fine", "simulated")
 }
 
