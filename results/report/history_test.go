@@ -47,8 +47,9 @@ func historyOf(t *testing.T, runs []model.DatedResults, o rank.Options) *History
 	return h
 }
 
-func (h *History) lineOf(name string) *HistoryLine {
-	return h.Lines[slices.IndexFunc(h.Lines, func(l *HistoryLine) bool { return l.Config.Name == name })]
+// changedLine is that of the one config that tests change.
+func (h *History) changedLine() *HistoryLine {
+	return h.Lines[slices.IndexFunc(h.Lines, func(l *HistoryLine) bool { return l.Config.Name == "mns0" })]
 }
 
 // TestSimulatedNights has 30 nights of 12 configs with 1.5% noise, of which only the first ever changes.
@@ -77,24 +78,24 @@ func TestSimulatedNights(t *testing.T) {
 			}
 			return 1
 		})
-		changes := historyOf(t, stepped, rank.Options{By: followed}).lineOf("mns0").Changes
+		changes := historyOf(t, stepped, rank.Options{By: followed}).changedLine().Changes
 		if len(changes) == 1 && changes[0].Kind == trend.Step && changes[0].First == start {
 			dated++
 		}
-		if historyOf(t, stepped[:start+1], rank.Options{By: followed}).lineOf("mns0").Standing == ConfigRegressed {
+		if historyOf(t, stepped[:start+1], rank.Options{By: followed}).changedLine().Standing == ConfigRegressed {
 			failedAtOnce++
 		}
 
 		start = 5 + random.IntN(nightCount-12)
 		drifting := simulate(func(night int) float64 { return math.Pow(1.015, float64(max(night-start+1, 0))) })
 		for night := 1; night <= 8; night++ {
-			if historyOf(t, drifting[:start+night], rank.Options{By: followed}).lineOf("mns0").Standing == ConfigRegressed {
+			if historyOf(t, drifting[:start+night], rank.Options{By: followed}).changedLine().Standing == ConfigRegressed {
 				caught++
 				nightsToCatch += night
 				break
 			}
 		}
-		changes = historyOf(t, drifting, rank.Options{By: followed}).lineOf("mns0").Changes
+		changes = historyOf(t, drifting, rank.Options{By: followed}).changedLine().Changes
 		if len(changes) == 1 && changes[0].Kind == trend.Drift && math.Abs(float64(changes[0].First-start)) <= 2 {
 			calledDrift++
 		}
@@ -173,7 +174,7 @@ func TestNothingSlipsThroughOnTheNewestNight(t *testing.T) {
 		c.change(runs[9].Results)
 		// The filter holds only for the old figure, and must not hide the config.
 		h := historyOf(t, runs, rank.Options{By: followed, Where: "tpot.mean == 20"})
-		if got := h.lineOf("mns0").Standing; got != c.want || h.Regression() != c.want.Regression() {
+		if got := h.changedLine().Standing; got != c.want || h.Regression() != c.want.Regression() {
 			t.Errorf("%s: it is %s, want %s; the gate fails: %v", name, got, c.want, h.Regression())
 		}
 	}

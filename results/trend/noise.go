@@ -57,7 +57,10 @@ func learnNoise(all []Series, points [][]point) []variance {
 
 // medianShare is the median of estimates of a variance, as a share of the true one (Wilson and Hilferty).
 // From few differences, most come out too small.
-func medianShare(freedom float64) float64 { return math.Pow(1-2/(9*freedom), 3) }
+func medianShare(freedom float64) float64 {
+	root := 1 - 2/(9*freedom)
+	return root * root * root
+}
 
 // noiseOf estimates from the differences between neighbours, of which a step spoils only one. A single difference tells nothing.
 func noiseOf(points []point, assumed float64) variance {

@@ -49,7 +49,8 @@ func newSegmenter(points []point, noise variance) segmenter {
 		slopePrice:  price(slopePrice),
 	}
 	for i, p := range points {
-		run, log := float64(p.run), p.log-s.origin
+		run := float64(p.run)
+		log := p.log - s.origin
 		last := s.before[i]
 		s.before[i+1] = sums{last.run + run, last.log + log, last.runRun + run*run, last.runLog + run*log, last.logLog + log*log}
 	}

@@ -108,7 +108,8 @@ func dropOutliers(points []point, noise float64) (kept []point, outliers []int) 
 	kept = make([]point, 0, len(points))
 	for i, p := range points {
 		if i > 0 && i < len(points)-1 {
-			before, after := kept[len(kept)-1].log, points[i+1].log
+			before := kept[len(kept)-1].log
+			after := points[i+1].log
 			if p.log > max(before, after)+farOff*noise || p.log < min(before, after)-farOff*noise {
 				outliers = append(outliers, p.run)
 				continue
@@ -130,7 +131,8 @@ func changesOf(segments []segment, points []point, noise float64) (changes []Cha
 		if i > 0 {
 			previous := segments[i-1]
 			before := points[s.from-1].run
-			from, to := previous.at(before), s.at(first)
+			from := previous.at(before)
+			to := s.at(first)
 			sloping := math.Abs(previous.slope) + math.Abs(s.slope)
 			switch {
 			case sloping == 0 || math.Abs(to-from) > farOff*noise+sloping*float64(first-before):

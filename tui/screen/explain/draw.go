@@ -105,7 +105,8 @@ func (s *Screen) interactions(effect report.EffectView) (sentences []string) {
 
 func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 	effects := s.effects()
-	nameWidth, bestWidth := len("setting"), len("best")
+	nameWidth := len("setting")
+	bestWidth := len("best")
 	largest := s.snapshot.Ranking.Margin // so that noise alone draws no long bar
 	for _, effect := range effects {
 		nameWidth = max(nameWidth, min(ui.Width(effect.Param), longestName))
