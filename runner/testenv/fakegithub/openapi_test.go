@@ -1,8 +1,10 @@
 package fakegithub
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"strconv"
@@ -10,9 +12,13 @@ import (
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"sweeptui/runner/testenv"
 )
 
-var descriptionFile = flag.String("openapi", "", "generated/api.github.com.json of the npm package @octokit/openapi")
+// The default is where .ci/run puts it.
+var descriptionFile = flag.String("openapi", "/opt/sweeptui-ci/share/octokit-openapi-24.0.0/api.github.com.json",
+	"generated/api.github.com.json of the npm package @octokit/openapi")
 
 // A description is GitHub's, with its schemas in the dialect of JSON Schema.
 type description struct {
@@ -21,10 +27,10 @@ type description struct {
 }
 
 func readDescription(t *testing.T) description {
-	if *descriptionFile == "" {
-		t.Skip("give GitHub's OpenAPI description with -openapi FILE")
-	}
 	file, err := os.Open(*descriptionFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		testenv.Skip(t, "GitHub's OpenAPI description is not installed (.ci/run installs it): "+err.Error())
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
