@@ -41,8 +41,8 @@ type jobJSON struct {
 	State         model.JobState          `json:"state"`
 	Attempts      int                     `json:"attempts"`
 	SchedulerID   string                  `json:"scheduler_id,omitempty"`
-	TrialsDone    int                     `json:"trials_done"`
-	TrialsPlanned int                     `json:"trials_planned"`
+	TrialsDone    model.Optional[int]     `json:"trials_done"`
+	TrialsPlanned model.Optional[int]     `json:"trials_planned"`
 	RunSeconds    model.Optional[float64] `json:"run_seconds"`
 	GPUSeconds    model.Optional[float64] `json:"gpu_seconds"`
 	Cause         string                  `json:"cause,omitempty"`
@@ -75,8 +75,10 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 	}
 	for _, t := range state.Jobs {
 		job := newJobJSON(t, now)
-		if plan.Mirrored() {
-			job.GPUSeconds = model.Optional[float64]{} // a CI service does not say how many GPUs a job holds
+		if plan.Mirrored() { // a CI service does not say how many GPUs a job holds, or trials it runs
+			job.GPUSeconds = model.Optional[float64]{}
+			job.TrialsDone = model.Optional[int]{}
+			job.TrialsPlanned = model.Optional[int]{}
 		}
 		if !t.Replaced {
 			job.State = status.Tuning.ShownState(t)
@@ -97,7 +99,9 @@ func newJobJSON(t *model.JobTrack, now time.Time) jobJSON {
 		Name: t.Name, Title: t.Title, Group: t.Group, State: t.State(),
 		Attempts: countAttempts(t), SchedulerID: attempt.SchedulerID(), Wait: attempt.Wait(),
 	}
-	out.TrialsDone, out.TrialsPlanned = t.Trials()
+	done, planned := t.Trials()
+	out.TrialsDone = model.Known(done)
+	out.TrialsPlanned = model.Known(planned)
 	if seconds := t.Seconds(now); seconds > 0 {
 		out.RunSeconds = model.Known(seconds)
 		out.GPUSeconds = model.Known(t.GPUSeconds(now))
