@@ -51,22 +51,34 @@ func (m *Mirror) uploads() []upload {
 	return m.counted
 }
 
+// chooseUploads counts InferenceX's rows once: from each job's artifact, or else from their aggregate.
 func (m *Mirror) chooseUploads() []upload {
 	artifacts := m.visibleArtifacts()
-	hasJobRows := func(a github.Artifact) bool { return strings.HasPrefix(a.Name, jobRowsPrefix) }
-	jobRows := slices.DeleteFunc(slices.Clone(artifacts), func(a github.Artifact) bool { return !hasJobRows(a) })
+	jobRows := slices.DeleteFunc(slices.Clone(artifacts), func(a github.Artifact) bool { return !strings.HasPrefix(a.Name, jobRowsPrefix) })
 	allRows := slices.IndexFunc(artifacts, func(a github.Artifact) bool { return a.Name == allRowsName })
-	someLost := slices.ContainsFunc(jobRows, func(a github.Artifact) bool { return m.whyLost(a) != "" })
-	switch {
-	case allRows >= 0 && (len(jobRows) == 0 || someLost && m.whyLost(artifacts[allRows]) == "" && m.record.Finished):
-		artifacts = artifacts[allRows : allRows+1]
-	case len(jobRows) > 0:
-		artifacts = jobRows
+	if allRows < 0 && len(jobRows) == 0 {
+		return m.currentUploads(artifacts)
 	}
+	ofJobs := m.currentUploads(jobRows)
+	if allRows < 0 {
+		return ofJobs
+	}
+	aggregate := m.currentUploads(artifacts[allRows : allRows+1])
+	if len(jobRows) == 0 {
+		return aggregate
+	}
+	someLost := slices.ContainsFunc(ofJobs, func(u upload) bool { return u.lost != "" })
+	upToDate := !aggregate[0].Created.Before(jobRows[0].Created)
+	if someLost && upToDate && aggregate[0].lost == "" && m.record.Finished {
+		return aggregate
+	}
+	return ofJobs
+}
 
+// currentUploads takes artifacts, newest first, and leaves out those that a newer one has replaced.
+func (m *Mirror) currentUploads(artifacts []github.Artifact) []upload {
 	var uploads []upload
 	var bytes int64
-	newestAttempt := map[*job]int{}
 	newer := map[string][]upload{} // by name
 	for _, a := range artifacts {
 		if neverResults.MatchString(a.Name) {
@@ -91,13 +103,9 @@ func (m *Mirror) chooseUploads() []upload {
 		if u.lost == "" {
 			bytes += max(a.Size, 0)
 		}
-		if u.certain {
-			newestAttempt[u.job] = max(newestAttempt[u.job], u.attempt)
-		}
 		uploads = append(uploads, u)
 	}
-	// A job that runs again on another runner may upload under another name.
-	return slices.DeleteFunc(uploads, func(u upload) bool { return u.certain && u.attempt < newestAttempt[u.job] })
+	return withoutEarlierAttempts(uploads)
 }
 
 // isReplacedBy takes a newer artifact of the same name for a new version, unless another job is known to have made it.
@@ -175,6 +183,7 @@ func bestGuess(a github.Artifact, running []upload) upload {
 		}
 		if shared > most {
 			best.job = u.job
+			best.attempt = u.attempt
 			most = shared
 		} else if shared == most {
 			best.job = nil

@@ -44,7 +44,10 @@ type request struct {
 
 // A cache is the folder of one run. Only its owner can read it, as the repository may be private.
 // Every file is replaced whole, so several viewers can share it.
-type cache struct{ dir string }
+type cache struct {
+	root string // of all runs
+	dir  string
+}
 
 func cacheRoot() (string, error) {
 	dir, err := os.UserCacheDir()
@@ -55,7 +58,7 @@ func cacheRoot() (string, error) {
 }
 
 func cacheOf(root string, a github.Address) cache {
-	return cache{filepath.Join(root, a.Host, strings.ToLower(a.Owner), strings.ToLower(a.Repo), strconv.FormatInt(a.Run, 10), attemptFolder(a))}
+	return cache{root, filepath.Join(root, a.Host, strings.ToLower(a.Owner), strings.ToLower(a.Repo), strconv.FormatInt(a.Run, 10), attemptFolder(a))}
 }
 
 func attemptFolder(a github.Address) string {

@@ -1,8 +1,8 @@
 // Package actions mirrors a GitHub Actions run: its jobs as a [model.State], and its artifacts as [model.Results].
 //
-// A [Mirror] polls the API within a budget (pace.go) and keeps what it learns in a cache (cache.go). It
+// A [Mirror] polls the API within a budget (pace.go) and keeps what it learns in a cache (cache.go, prune.go). It
 // follows each job through the run's attempts (jobs.go), names it (names.go), and turns it into events
-// (state.go). It fetches (download.go) the artifacts that may hold results (artifacts.go, results.go), and the logs that
+// (state.go). It fetches (download.go) the artifacts that may hold results (artifacts.go, reruns.go, results.go), and the logs that
 // say why jobs failed (logs.go, cause.go). docs/actions.md gives the rules.
 package actions
 
@@ -61,6 +61,7 @@ func Open(url string) (*Mirror, error) {
 
 func newMirror(address github.Address, find func() (github.Endpoint, error), root string, now func() time.Time) *Mirror {
 	m := &Mirror{address: address, client: github.NewClient(address, find, now), cache: cacheOf(root, address), now: now, failed: map[string]error{}}
+	m.cache.markUsed(now())
 	m.record = m.cache.load()
 	m.listJobs()
 	return m
@@ -250,6 +251,8 @@ func (m *Mirror) save() error {
 	}
 	err := m.cache.save(m.record)
 	m.unsaved = err != nil
+	m.cache.markUsed(m.now())
+	prune(m.cache.root, maxCacheBytes, m.now())
 	return err
 }
 

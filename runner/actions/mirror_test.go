@@ -117,6 +117,120 @@ func TestOnlyAJobsNewestResultsCount(t *testing.T) {
 	}
 }
 
+func TestANameWithTheAttemptInItIsReplacedAmongJobsThatRunTogether(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	attempt := func(jobs []*fakegithub.Job, number int, outputTPS float64) {
+		for i, job := range jobs {
+			job.Start(fmt.Sprint("GitHub Actions ", i))
+		}
+		v.api.Advance(time.Minute)
+		run.Upload(fmt.Sprint("results-vllm-", number), vllmResult(outputTPS))
+		run.Upload(fmt.Sprint("results-sglang-", number), vllmResult(2*outputTPS))
+		for _, job := range jobs {
+			job.End("success", "")
+		}
+		run.Finish()
+		v.api.Advance(time.Minute)
+	}
+	attempt([]*fakegithub.Job{run.Queue("bench (vllm)", "gpu"), run.Queue("bench (sglang)", "gpu")}, 1, 150)
+	run.Rerun(func(*fakegithub.Job) bool { return true })
+	attempt(run.Queued(), 2, 100)
+	if got := figures(v.read(v.open(run.URL()))); got != "sglang:200 vllm:100" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAnAggregateOfAnEarlierAttemptDoesNotCount(t *testing.T) {
+	for _, names := range []struct{ ofJob, aggregate string }{{"result", "summary"}, {"bmk_result", allRowsName}} {
+		t.Run(names.aggregate, func(t *testing.T) {
+			v := newViewer(t)
+			run := v.api.NewRun(1)
+			upload := func(job *fakegithub.Job, name string, outputTPS float64) *fakegithub.Artifact {
+				job.Start("a")
+				v.api.Advance(time.Minute)
+				artifact := run.Upload(name, vllmResult(outputTPS))
+				job.End("success", "")
+				v.api.Advance(time.Minute)
+				return artifact
+			}
+			upload(run.Queue("other", "gpu"), names.ofJob+"-other", 50).Expire()
+			upload(run.Queue("bench", "gpu"), names.ofJob, 300)
+			upload(run.Queue("collect", "cpu"), names.aggregate, 300)
+			run.Finish()
+			run.Rerun(func(job *fakegithub.Job) bool { return job.Name != "other" })
+			upload(run.Queued()[0], names.ofJob, 100)
+			run.Finish()
+			if got := figures(v.read(v.open(run.URL()))); got != "bench:100" {
+				t.Errorf("got %s", got)
+			}
+		})
+	}
+}
+
+func TestTheAggregateStandsInOnlyForResultsThatCountAndHaveExpired(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	run.Upload("bmk_a", vllmResult(300)).Expire()
+	v.api.Advance(time.Minute)
+	current := run.Upload("bmk_a", vllmResult(100))
+	run.Upload(allRowsName, vllmResult(200))
+	run.Finish()
+	if got := figures(v.read(v.open(run.URL()))); got != ":100" {
+		t.Errorf("with an expired artifact that was replaced: %s", got)
+	}
+	current.Expire()
+	v.cache = t.TempDir()
+	if got := figures(v.read(v.open(run.URL()))); got != ":200" {
+		t.Errorf("with an expired artifact that counts: %s", got)
+	}
+}
+
+func TestAFullCacheLosesTheRunsThatWereOpenedLongestAgo(t *testing.T) {
+	v := newViewer(t)
+	var mirrors []*Mirror
+	fetch := func() {
+		run := v.api.NewRun(len(mirrors) + 1)
+		run.Upload("result", vllmResult(100))
+		run.Finish()
+		m := v.open(run.URL())
+		v.read(m)
+		mirrors = append(mirrors, m)
+	}
+	grow := func(m *Mirror, bytes int64) { // with a hole, which takes no room
+		if err := os.Truncate(m.cache.artifactFile(m.uploads()[0].ID), bytes); err != nil {
+			t.Fatal(err)
+		}
+	}
+	check := func(want ...bool) {
+		t.Helper()
+		for i, m := range mirrors {
+			if kept := exists(m.cache.recordFile()); kept != want[i] {
+				t.Errorf("run %d of %d is kept: %t", i+1, len(mirrors), kept)
+			}
+		}
+	}
+	for range 3 {
+		fetch()
+		v.api.Advance(365 * pruneEvery)
+	}
+	check(true, true, true)
+
+	for _, m := range mirrors {
+		grow(m, maxCacheBytes*2/5)
+	}
+	v.open(mirrors[0].URL())
+	v.api.Advance(2 * pruneEvery)
+	fetch()
+	check(true, false, true, true)
+
+	grow(mirrors[0], 2*maxCacheBytes)
+	v.api.Advance(2 * pruneEvery)
+	v.open(mirrors[0].URL())
+	fetch()
+	check(true, false, false, false, true)
+}
+
 func TestJobsThatShareANameKeepTheirOwnResults(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)
@@ -261,7 +375,7 @@ func TestAStrangersNamesAndZipsAreOnlyData(t *testing.T) {
 		t.Errorf("%q can steer a terminal", text)
 	}
 	err := filepath.WalkDir(filepath.Join(v.cache, "../../.."), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil || entry.IsDir() || path == filepath.Join(v.cache, pruneStamp) {
 			return err
 		}
 		data, err := os.ReadFile(path)

@@ -1,0 +1,50 @@
+package actions
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+
+	"sweeptui/runner/github"
+)
+
+// withoutEarlierAttempts leaves out the uploads that a re-run has outdated, whatever their names.
+func withoutEarlierAttempts(uploads []upload) []upload {
+	ofReruns := slices.DeleteFunc(slices.Clone(uploads), func(u upload) bool { return u.job == nil || u.attempt == 0 })
+	return slices.DeleteFunc(uploads, func(u upload) bool {
+		wasQueuedAgain := u.job != nil && u.attempt < len(u.job.attempts)-1
+		return wasQueuedAgain && (slices.ContainsFunc(ofReruns, u.isRedoneBy) || slices.ContainsFunc(ofReruns, u.mayHoldRowsBefore))
+	})
+}
+
+// uploader is the attempt at a job that made the upload.
+func (u upload) uploader() *github.Job { return &u.job.attempts[u.attempt] }
+
+// isRedoneBy reports whether the job has uploaded again. If the job is only a guess, the names must bear that out.
+func (u upload) isRedoneBy(newer upload) bool {
+	if newer.job != u.job || newer.attempt <= u.attempt {
+		return false
+	}
+	return u.certain && newer.certain || u.differsOnlyInAttempt(newer)
+}
+
+var number = regexp.MustCompile(`\d+`)
+
+// differsOnlyInAttempt recognizes names with github.run_attempt in them, by which many workflows keep them unique.
+func (u upload) differsOnlyInAttempt(newer upload) bool {
+	before := strconv.Itoa(u.uploader().Attempt)
+	after := strconv.Itoa(newer.uploader().Attempt)
+	return slices.ContainsFunc(number.FindAllStringIndex(u.Name, -1), func(at []int) bool {
+		return u.Name[at[0]:at[1]] == before && u.Name[:at[0]]+after+u.Name[at[1]:] == newer.Name
+	})
+}
+
+// mayHoldRowsBefore reports whether u may be an aggregate of what another job uploaded before its re-run.
+// GitHub queues a job that collects results only when those that it depends on have ended.
+func (u upload) mayHoldRowsBefore(newer upload) bool {
+	if !u.certain || newer.job == u.job || !newer.Created.After(u.Created) {
+		return false
+	}
+	earlier := &newer.job.attempts[newer.attempt-1]
+	return hasStarted(earlier) && earlier.Status == github.Completed && !earlier.Ended.After(u.uploader().Created)
+}
