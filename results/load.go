@@ -131,6 +131,7 @@ func merge(all *model.Results, sets []*model.Results) {
 		return
 	}
 	duplicate.DropConfigs(sets)
+	all.Coverage = jointCoverage(sets)
 	agreed := true
 	for _, set := range sets {
 		all.Configs = append(all.Configs, set.Configs...)
@@ -152,4 +153,25 @@ func merge(all *model.Results, sets []*model.Results) {
 		}
 	}
 	formats.MakeUnique(all.Configs)
+}
+
+// jointCoverage adds up the rows of some sets, if any is tuned. A set that only duplicated another counts for nothing.
+func jointCoverage(sets []*model.Results) *model.Coverage {
+	if !slices.ContainsFunc(sets, func(set *model.Results) bool { return set.Coverage != nil }) {
+		return nil
+	}
+	var joint model.Coverage
+	for _, set := range sets {
+		jobs := map[string]bool{}
+		for i := range set.Configs {
+			jobs[set.Configs[i].Job] = true
+		}
+		own := model.Coverage{Tried: len(jobs), Rows: len(jobs)}
+		if set.Coverage != nil && len(jobs) > 0 {
+			own = *set.Coverage
+		}
+		joint.Tried += own.Tried
+		joint.Rows += own.Rows
+	}
+	return &joint
 }

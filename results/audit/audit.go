@@ -125,15 +125,18 @@ type saved struct {
 	trials, superseded []model.Trial
 }
 
-func restore(all []*saved, by model.Metric, margin float64) (*model.Results, error) {
+func restore(all []*saved, by model.Metric, margin float64, coverage *model.Coverage) (*model.Results, error) {
 	if len(all) == 0 {
 		return nil, errors.New("the file lists no config")
 	}
 	if margin < 0 || margin > 1 {
 		return nil, fmt.Errorf("the margin must be a share from 0 to 1, not %g", margin)
 	}
+	if coverage != nil && (coverage.Tried < 0 || coverage.Tried > coverage.Rows) {
+		return nil, fmt.Errorf("tuning cannot have tried %d of %d rows", coverage.Tried, coverage.Rows)
+	}
 	slices.SortFunc(all, func(a, b *saved) int { return cmp.Or(cmp.Compare(a.Position, b.Position), cmp.Compare(a.name, b.name)) })
-	results := &model.Results{Rank: by, Margin: cmp.Or(margin, model.DefaultMargin), Configs: make([]model.Config, len(all))}
+	results := &model.Results{Rank: by, Margin: cmp.Or(margin, model.DefaultMargin), Coverage: coverage, Configs: make([]model.Config, len(all))}
 	// The probes of one search must share a pointer to it, and other configs have none.
 	searches := map[search]*model.Search{{}: nil}
 	for i, s := range all {

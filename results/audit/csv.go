@@ -28,6 +28,7 @@ type line struct {
 	trial      model.Trial // on a config's line, only its Metrics are used
 	by         string
 	margin     float64
+	coverage   *model.Coverage
 	rows       int // in the whole file, so that a reader notices if some are gone
 
 	row rank.Row // set when a config's line is written
@@ -62,6 +63,7 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 	for _, e := range all {
 		for _, l := range e.lines(ranking) {
 			l.rows = rows
+			l.coverage = results.Coverage
 			write(func(col column) string { return col.cell(l).write() })
 		}
 	}
@@ -100,6 +102,7 @@ func ReadCSV(t *table.Table) (*model.Results, error) {
 	var all []*saved
 	var by model.Metric
 	var margin float64
+	var coverage *model.Coverage
 	byName := map[string]*saved{}
 	for i, l := range lines {
 		if l.kind != configLine {
@@ -113,6 +116,7 @@ func ReadCSV(t *table.Table) (*model.Results, error) {
 			return nil, t.Errorf(t.Rows[i], t.Column("ranked_by"), "%w", err)
 		}
 		margin = l.margin
+		coverage = l.coverage
 		byName[l.name] = &saved{facts: l.facts, name: l.name, pooled: l.trial.Metrics}
 		all = append(all, byName[l.name])
 	}
@@ -134,7 +138,7 @@ func ReadCSV(t *table.Table) (*model.Results, error) {
 			return nil, fmt.Errorf("the file has %d of its %d rows, so it was cut short or filtered; export it again, with --where to leave configs out", len(lines), l.rows)
 		}
 	}
-	return restore(all, by, margin)
+	return restore(all, by, margin, coverage)
 }
 
 func readLines(t *table.Table) ([]line, error) {

@@ -94,6 +94,7 @@ var laterColumns = []column{
 	{"image", func(l *line) cell { return textCell(&l.Image) }},
 	{"file_hashes", func(l *line) cell { return jsonCell(&l.Files, len(l.Files) == 0) }},
 	{"job_outcome", func(l *line) cell { return jsonCell(&l.JobOutcome, l.JobOutcome == nil) }},
+	{"tuning", func(l *line) cell { return jsonCell(&l.coverage, l.coverage == nil) }},
 }
 
 // firstMetrics have a column in every file. A later metric has one only if some config has the figure.

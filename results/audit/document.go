@@ -20,6 +20,7 @@ type document struct {
 	PrefillOnly bool                `json:"prefill_only"`
 	RankedBy    model.Metric        `json:"ranked_by"`
 	Margin      float64             `json:"margin"`
+	Tuning      *model.Coverage     `json:"tuning,omitempty"`
 	Manifests   map[string]manifest `json:"trace_manifests"`
 	Winners     map[string]winner   `json:"winners"`
 }

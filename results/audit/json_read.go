@@ -45,7 +45,7 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 		}
 		all = append(all, s)
 	}
-	return restore(all, d.RankedBy, d.Margin)
+	return restore(all, d.RankedBy, d.Margin, d.Tuning)
 }
 
 func readTrials(listed []trial) (trials []model.Trial) {

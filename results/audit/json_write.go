@@ -19,7 +19,7 @@ func WriteJSON(w io.Writer, results *model.Results, o rank.Options) error {
 	d := document{
 		Schema: Schema, Applicable: []string{}, CaseRoot: results.Name, Simulated: ranking.Simulated(), RankedBy: o.By, Margin: ranking.Margin,
 		PrefillOnly: len(all) > 0 && !slices.ContainsFunc(all, func(e entry) bool { return !e.PrefillOnly }),
-		Manifests:   map[string]manifest{}, Winners: map[string]winner{},
+		Manifests:   map[string]manifest{}, Winners: map[string]winner{}, Tuning: results.Coverage,
 	}
 	for _, e := range all {
 		d.addManifests(e.row.Config)

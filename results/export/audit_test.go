@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -92,6 +93,35 @@ func TestAnExportRanksTheSameByEveryMetric(t *testing.T) {
 		for _, m := range model.AllMetrics {
 			o := rank.Options{By: m, All: m%4 == 1}
 			wantSame(t, format+" by "+m.String(), judgement(back, o), judgement(run, o))
+		}
+	}
+}
+
+func TestAnExportOfATunedRunClaimsNothingOfTheRowsNotTried(t *testing.T) {
+	const claim = "best of the 31 rows tried, of 4,320"
+	run := everything()
+	run.Coverage = &model.Coverage{Tried: 31, Rows: 4320}
+	for _, format := range []string{"markdown", "html", "svg"} {
+		text := regexp.MustCompile(`<[^>\n]*>`).ReplaceAllString(exported(t, format, run, rank.Options{By: e2e}), " ")
+		if !strings.Contains(strings.Join(strings.Fields(text), " "), claim) {
+			t.Errorf("%s does not say %q", format, claim)
+		}
+	}
+	readBack := func(format string) *model.Results {
+		return must(load(t, exported(t, format, run, rank.Options{By: e2e})))
+	}
+	untuned := &model.Results{Configs: []model.Config{{Name: "a_1", Job: "a"}, {Name: "a_2", Job: "a"}}}
+	for name, c := range map[string]struct {
+		results *model.Results
+		want    string
+	}{
+		"audit":              {readBack("audit"), claim},
+		"csv":                {readBack("csv"), claim},
+		"both":               {results.Join([]*model.Results{readBack("audit"), readBack("csv")}), claim},
+		"beside another run": {results.Join([]*model.Results{readBack("audit"), untuned}), "best of the 32 rows tried, of 4,321"},
+	} {
+		if note := must(report.NewRanking(c.results, rank.Options{By: e2e})).CoverageNote(); !strings.Contains(note, c.want) {
+			t.Errorf("%s: the note is %q", name, note)
 		}
 	}
 }

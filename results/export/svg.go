@@ -63,7 +63,7 @@ func (p *picture) addPanel(f *report.Frontier, r *report.Ranking, top int) {
 	next.PlotTop = p.Height + lineHeight/2
 	p.Height = next.PlotTop + plotHeight
 	next.Key = p.addKey(next.Plot.Series)
-	notes := []string{f.Legend(), f.Note, report.MeasuredOn(r.Results)}
+	notes := []string{f.Legend(), f.Note, r.CoverageNote(), report.MeasuredOn(r.Results)}
 	if r.Simulated() {
 		notes = append(notes, report.SimulatedNote)
 	}
