@@ -73,7 +73,11 @@ func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, er
 	for i := range results.Configs {
 		positions[results.Configs[i].Name] = i + 1
 	}
-	searches := map[*model.Search]int{}
+	type jobSearch struct {
+		job    string
+		search *model.Search
+	}
+	searches := map[jobSearch]int{}
 	var all []entry
 	for row := range ranking.Rows() {
 		c := row.Config
@@ -87,8 +91,9 @@ func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, er
 			f.Flagged = row.Flagged()
 		}
 		if c.Search != nil {
-			searches[c.Search] = cmp.Or(searches[c.Search], len(searches)+1)
-			f.Search = search{searches[c.Search], *c.Search}
+			key := jobSearch{c.Job, c.Search}
+			searches[key] = cmp.Or(searches[key], len(searches)+1)
+			f.Search = search{searches[key], *c.Search}
 		}
 		all = append(all, entry{f, row})
 	}

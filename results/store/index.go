@@ -22,6 +22,13 @@ type index struct {
 	Past model.Update
 }
 
+// An indexHead opens the file. The events follow it in batches.
+type indexHead struct {
+	At     cursor
+	Plans  []packedPlan
+	Events int
+}
+
 const indexFile = "index.gob"
 
 // indexLayout changes whenever a type in the index does, since gob would drop or zero such fields silently.
@@ -47,11 +54,12 @@ var indexLayout = sync.OnceValue(func() string {
 			}
 		}
 	}
-	describe(reflect.TypeFor[index]())
+	describe(reflect.TypeFor[indexHead]())
+	describe(reflect.TypeFor[model.Event]())
 	return model.Hash(append(slices.Clone(model.MetricNames), layout.String()))
 })
 
-func (r *Run) readIndex() (found index) {
+func (r *Run) readIndex() index {
 	file, err := r.open(r.path(indexFile))
 	if err != nil {
 		return index{}
@@ -59,11 +67,16 @@ func (r *Run) readIndex() (found index) {
 	defer file.Close()
 	decoder := gob.NewDecoder(bufio.NewReaderSize(file, 64<<10))
 	var layout string
-	var events int
-	if decoder.Decode(&layout) != nil || layout != indexLayout() || decoder.Decode(&found) != nil || decoder.Decode(&events) != nil {
+	var head indexHead
+	if decoder.Decode(&layout) != nil || layout != indexLayout() || decoder.Decode(&head) != nil {
 		return index{}
 	}
-	for len(found.Past.Events) < events {
+	plans, ok := unpackPlans(head.Plans)
+	if !ok {
+		return index{}
+	}
+	found := index{At: head.At, Past: model.Update{Plans: plans}}
+	for len(found.Past.Events) < head.Events {
 		var batch []*model.Event
 		if decoder.Decode(&batch) != nil {
 			return index{}
@@ -87,8 +100,8 @@ func (r *Reader) renewIndex(past model.Update) {
 func (r *Reader) SaveIndex(past model.Update) error {
 	return writeWith(r.run.path(indexFile), 0o666, func(w io.Writer) error {
 		encoder := gob.NewEncoder(w)
-		head := index{At: r.at, Past: model.Update{Plans: past.Plans}}
-		if err := errors.Join(encoder.Encode(indexLayout()), encoder.Encode(head), encoder.Encode(len(past.Events))); err != nil {
+		head := indexHead{At: r.at, Plans: packPlans(past.Plans), Events: len(past.Events)}
+		if err := errors.Join(encoder.Encode(indexLayout()), encoder.Encode(head)); err != nil {
 			return err
 		}
 		// In batches, because gob holds each message whole in memory.

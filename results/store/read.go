@@ -45,7 +45,7 @@ func readJSON[T any](r *Run, path string, to *T) error {
 		return err
 	}
 	if err := json.Unmarshal(data, to); err != nil {
-		return fmt.Errorf("%s is damaged, or from a newer sweeptui: %w", path, err)
+		return damaged(path, err)
 	}
 	return nil
 }

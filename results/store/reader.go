@@ -114,8 +114,8 @@ func (r *Reader) JournalSize(job string, attempt int) int64 {
 func (r *Reader) readPlans(u *model.Update) error {
 	newest, err := r.run.numbered("plans", r.at.Plans)
 	for ; err == nil && r.at.Plans < newest; r.at.Plans++ {
-		plan := new(model.Plan)
-		if err := readJSON(r.run, r.run.path("plans", strconv.Itoa(r.at.Plans+1), planFile), plan); err != nil {
+		plan, err := r.run.readPlan(r.run.path("plans", strconv.Itoa(r.at.Plans+1), planFile))
+		if err != nil {
 			return err
 		}
 		u.Plans = append(u.Plans, plan)

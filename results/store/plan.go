@@ -1,0 +1,99 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"unique"
+
+	"sweeptui/model"
+)
+
+// Load points are most of a plan, and most rows of a matrix have the same ones. So jobs that are read share them.
+
+// readPlan decodes each distinct list of load points once.
+func (r *Run) readPlan(path string) (*model.Plan, error) {
+	var saved struct {
+		model.Plan
+		Jobs []struct {
+			model.Job
+			Points internedJSON `json:"points"`
+		} `json:"jobs"`
+	}
+	if err := readJSON(r, path, &saved); err != nil {
+		return nil, err
+	}
+	plan := saved.Plan
+	plan.Jobs = make([]model.Job, len(saved.Jobs))
+	lists := map[internedJSON][]model.Point{{}: nil}
+	for i := range saved.Jobs {
+		text := saved.Jobs[i].Points
+		points, decoded := lists[text]
+		if !decoded {
+			if err := json.Unmarshal([]byte(text.Value()), &points); err != nil {
+				return nil, damaged(path, err)
+			}
+			lists[text] = points
+		}
+		plan.Jobs[i] = saved.Jobs[i].Job
+		plan.Jobs[i].Points = slices.Clip(points)
+	}
+	return &plan, nil
+}
+
+func damaged(path string, err error) error {
+	return fmt.Errorf("%s is damaged, or from a newer sweeptui: %w", path, err)
+}
+
+// internedJSON is a value that is yet to be decoded. Equal texts are held once.
+type internedJSON struct{ unique.Handle[string] }
+
+func (j *internedJSON) UnmarshalJSON(data []byte) error {
+	j.Handle = unique.Make(string(data))
+	return nil
+}
+
+// A packedPlan keeps shared load points shared in the index, where gob would write them out for each job.
+type packedPlan struct {
+	Plan       model.Plan  // in which only the first job of those that share some points has them
+	PointsFrom map[int]int // for each of the other jobs, that first one
+}
+
+func packPlans(plans []*model.Plan) []packedPlan {
+	all := make([]packedPlan, len(plans))
+	for p, plan := range plans {
+		packed := packedPlan{Plan: *plan, PointsFrom: map[int]int{}}
+		packed.Plan.Jobs = slices.Clone(plan.Jobs)
+		firstWith := map[*model.Point]int{}
+		for i := range packed.Plan.Jobs {
+			job := &packed.Plan.Jobs[i]
+			if len(job.Points) == 0 {
+				continue
+			}
+			first, shared := firstWith[&job.Points[0]]
+			if !shared {
+				firstWith[&job.Points[0]] = i
+				continue
+			}
+			packed.PointsFrom[i] = first
+			job.Points = nil
+		}
+		all[p] = packed
+	}
+	return all
+}
+
+// unpackPlans reports false if the index is damaged.
+func unpackPlans(all []packedPlan) (plans []*model.Plan, ok bool) {
+	for p := range all {
+		jobs := all[p].Plan.Jobs
+		for i, first := range all[p].PointsFrom {
+			if first < 0 || first >= i || i >= len(jobs) {
+				return nil, false
+			}
+			jobs[i].Points = jobs[first].Points
+		}
+		plans = append(plans, &all[p].Plan)
+	}
+	return plans, true
+}
