@@ -50,6 +50,7 @@ func Preview(run *store.Run, file string) (*Edit, error) {
 	r := revision{state: state, before: snapshotJobs(state), resubmit: resubmit, upgradedAt: upgradedAt}
 	previous := state.Plan
 	state.Fold(model.Update{Plans: []*model.Plan{s.Plan}})
+	r.reopened = policy.ReopenedLeaders(state)
 	edit := &Edit{Notes: s.Notes, run: run, sweep: s}
 	if policy.RenewTuning(previous, state) {
 		edit.Notes = append(edit.Notes, "tuning goes on from the results so far, and will start more rows")
@@ -124,6 +125,7 @@ type revision struct {
 	state      *model.State         // with the new plan
 	before     map[string]jobBefore // by id
 	resubmit   bool                 // the executor's settings have changed
+	reopened   []string             // the ids of the jobs whose searches tuning needs settled again
 	upgradedAt time.Time
 }
 
@@ -153,7 +155,7 @@ func (r revision) resumes(job *model.JobTrack) bool {
 	before := r.before[job.ID]
 	switch {
 	case job.State() == model.Succeeded:
-		return policy.LacksTrials(r.state, job)
+		return policy.LacksTrials(r.state, job) || slices.Contains(r.reopened, job.ID)
 	case job.State() == model.Skipped || before.replaced:
 		return true
 	case job.State() == model.Failed:

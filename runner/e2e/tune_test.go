@@ -71,6 +71,28 @@ func TestTuningFindsTheBestAndCarriesOnAfterAnEdit(t *testing.T) {
 	equal(t, "starts for its retry", fmt.Sprint(startedRows(u)[len(rows):]), "[a1_b6_c2]")
 }
 
+func TestANewLimitSettlesTheSearchesOfTheLeadingRows(t *testing.T) {
+	const searched = `
+matrix: {a: [1, 2, 3, 4, 5, 6]}
+tune: {budget: 4}
+rank: output_tps
+slo: [e2e.mean <= 45ms]
+load: {concurrency: {search: [1, 16]}}
+client:
+  command: |
+    echo a${{ a }} >> starts
+    echo '{"backend": "vllm", "date": "'$RANDOM'", "duration": 1.'$RANDOM', "completed": 10, "max_concurrency": ${{ concurrency }}, "total_input_tokens": 100,
+      "total_output_tokens": 100, "output_throughput": ${{ 100 * a * concurrency }}, "mean_ttft_ms": 1, "mean_e2el_ms": ${{ 10 * concurrency }}}' > ${{ out }}/result.json
+`
+	u := newUser(t)
+	finish(u, 0, searched)
+	tried := slices.Compact(slices.Sorted(slices.Values(startedRows(u))))
+	u.Write("starts", "")
+	apply(u, 0, strings.Replace(searched, "45ms", "125ms", 1))
+	equal(t, "the rows that went on", fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(startedRows(u))))), fmt.Sprint(tried[1:]))
+	equal(t, "the best", rankConfirmed(u).Configs[0].Name, tried[3]+"_concurrency12")
+}
+
 func TestTuningSurvivesItsSupervisorAndACancel(t *testing.T) {
 	u := newUser(t)
 	u.Setenv("BEFORE", "[ $(wc -l < starts) -ne 3 ] || until [ -e go ]; do sleep 0.05; done; [ $(wc -l < starts) -ne 5 ] || sleep 600")

@@ -255,6 +255,30 @@ func RenewTuning(previous *model.Plan, state *model.State) bool {
 	return coverage.Tried < coverage.Rows && (now.Budget == 0 || coverage.Tried < now.Budget)
 }
 
+// leadingRows is how many rows of each table go on with a search that an edit has reopened.
+const leadingRows = 3
+
+// ReopenedLeaders returns the ids of the leading jobs of a tuned run whose searches are no longer settled, as after a new
+// limit. Left as they are, they would lose to any row that is searched from now on, and tuning would learn to avoid their like.
+func ReopenedLeaders(state *model.State) (ids []string) {
+	if state.Plan.Tune == nil {
+		return nil
+	}
+	for _, group := range rankBy(state.Plan, state.Results("").Configs).Groups {
+		leaders := 0
+		for _, row := range group.Rows {
+			if leaders == leadingRows || row.Search == nil || row.Config.Replaced || row.Search.Result().Config != row.Config {
+				continue
+			}
+			leaders++
+			if !row.Search.Settled {
+				ids = append(ids, row.Config.JobID)
+			}
+		}
+	}
+	return ids
+}
+
 // questionOf is equal for tuned plans that have the same best row.
 func questionOf(plan *model.Plan) string {
 	parts := []string{plan.Rank.String(), string(plan.Tune.Goal)}
