@@ -8,6 +8,7 @@ import (
 // A ClearMiss is what a trial has shown beyond noise: that its load is too heavy for the server.
 type ClearMiss struct {
 	Overloaded bool    `json:"overloaded,omitempty"` // its queue keeps growing; the other fields then mean nothing
+	Class      string  `json:"class,omitempty"`      // of a mix; empty for all requests
 	Metric     Metric  `json:"metric"`
 	AtBest     float64 `json:"at_best,omitempty"` // the most favourable figure that noise allows for
 }
@@ -19,7 +20,7 @@ func (m *ClearMiss) Under(limits []Limit) bool {
 
 // Misses reports whether it rules out one limit.
 func (m *ClearMiss) Misses(limit Limit) bool {
-	return !m.Overloaded && limit.Class == "" && limit.Metric == m.Metric && !limit.Met(m.AtBest)
+	return !m.Overloaded && limit.Class == m.Class && limit.Metric == m.Metric && !limit.Met(m.AtBest)
 }
 
 // Sentence says what was missed, as in "it clearly missed tpot.mean <= 50ms".

@@ -146,7 +146,7 @@ func lastUndisturbedFault(c *model.Config) *model.Trial {
 // headroomAtCut tells a search how far off a probe was, from the figures of its trial up to the cut.
 func headroomAtCut(t *model.Trial, limits []model.Limit) model.Optional[float64] {
 	for _, limit := range limits {
-		if v, known := stats.Figure(&t.Metrics, limit.Metric); known && t.Miss != nil && t.Miss.Misses(limit) {
+		if v, known := stats.Figure(limit.Among(&t.Metrics, t.Breakdown), limit.Metric); known && t.Miss != nil && t.Miss.Misses(limit) {
 			return model.Known(limit.Headroom(v))
 		}
 	}

@@ -18,45 +18,110 @@ const (
 	summaryShift = 1.5
 )
 
+// MayCut reports whether the requests so far speak for the rest of a trial. The traffic of a trace or of
+// conversations changes as it goes, and whole figures gain from a drain that is yet to come.
+func MayCut(load model.Load) bool { return !changesAsItGoes(load) && load.Window != model.WholeTrial }
+
+func changesAsItGoes(load model.Load) bool { return load.Trace != "" || load.HasTurns() }
+
 // ClearMiss judges the requests that have ended so far, in order of arrival. It returns nil unless they
 // miss a limit, or fall behind an open loop's rate, by more than noise accounts for.
 func ClearMiss(samples []model.Sample, load model.Load, limits []model.Limit) *model.ClearMiss {
-	// The traffic of a trace or of conversations changes as it goes, and whole figures gain from a drain that is yet to come.
-	if load.Trace != "" || load.HasTurns() || load.Window == model.WholeTrial {
-		return nil
-	}
-	steady := afterRampUp(completedSamples(samples))
-	least := leastForMiss
-	if load.Rate == 0 {
-		least = max(least, 2*load.Concurrency) // the requests of one wave share their luck
-	}
-	if len(steady) < least {
-		return nil
-	}
+	completed := completedSamples(samples)
+	steady := afterRampUp(completed)
 	for _, limit := range limits {
-		latency, stat, ok := perRequestLatency(limit)
-		if !ok {
+		if miss := missInEveryPart(steady, load, limit); miss != nil {
+			return miss
+		}
+		if !rampUpCounts(load, limit) {
 			continue
 		}
-		figures := byPart(steady, latency, stat)
-		atBest := slices.Min(figures[:]) / (trialShift + noiseAllowance(load, latency, stat, len(steady)))
-		if miss := missOf(limit, atBest); miss != nil {
+		if miss := missInEveryPart(completed, load, limit); miss != nil {
 			return miss
 		}
 	}
-	if load.Rate > 0 && fallsBehind(steady) {
+	if load.Rate > 0 && len(steady) >= leastForMiss && fallsBehind(steady) {
 		return &model.ClearMiss{Overloaded: true}
 	}
 	return nil
 }
 
+// rampUpCounts reports whether a closed loop's first wave is evidence against a limit. Its burst of arrivals lengthens
+// waits, but leaves TPOT no higher than it is later, once a warm-up has taken the server through the same batch sizes.
+func rampUpCounts(load model.Load, limit model.Limit) bool {
+	latency, _, _ := perRequestLatency(limit)
+	return latency == model.TPOT && load.Rate == 0 && load.WarmupRequests() >= load.Concurrency
+}
+
+// missInEveryPart judges some requests by one limit.
+func missInEveryPart(samples []model.Sample, load model.Load, limit model.Limit) *model.ClearMiss {
+	latency, stat, ok := perRequestLatency(limit)
+	// The requests of one wave share their luck.
+	if !ok || load.Rate == 0 && len(samples) < 2*load.Concurrency {
+		return nil
+	}
+	var values []float64
+	for i := range samples {
+		value, known := samples[i].Latency(latency)
+		if known && (limit.Class == "" || limit.Class == samples[i].Class) {
+			values = append(values, value)
+		}
+	}
+	if len(values) < leastForMiss {
+		return nil
+	}
+	allowance := max(noiseAllowance(load, latency, stat, len(values)), scatterAllowance(values))
+	figures := byPart(values, stat)
+	lowest := slices.Min(figures[:]) / (trialShift + allowance)
+	if stat != model.Mean {
+		lowest = min(lowest, lowestPercentile(values, load, stat)/trialShift)
+	}
+	return missOf(limit, lowest)
+}
+
+// standardErrors is how far chance is allowed to move a figure. A trial is looked at many times, so it is generous.
+const standardErrors = 3
+
+// scatterAllowance is like [noiseAllowance], but goes by the latencies themselves, as lengths and cache hits may vary widely.
+func scatterAllowance(latencies []float64) float64 {
+	var logs moments
+	for _, v := range latencies {
+		logs.add(math.Log(max(v, 0.001)))
+	}
+	return standardErrors * math.Sqrt(logs.spread().Variance())
+}
+
+// lowestPercentile bounds a percentile from below by rank alone, which holds even if it lies at a gap between
+// quick and slow requests. It sorts the latencies.
+func lowestPercentile(latencies []float64, load model.Load, stat model.Stat) float64 {
+	const runLength = 3
+	independent := float64(len(latencies))
+	if comesInRuns(load) {
+		independent /= runLength
+	}
+	slices.Sort(latencies)
+	share := stat.Quantile()
+	return percentile(latencies, max(share-standardErrors*math.Sqrt(share*(1-share)/independent), 0))
+}
+
+// comesInRuns reports whether a slow request makes it likely that the next is slow too: after a burst
+// of arrivals in an open loop or a trace, or in a long conversation.
+func comesInRuns(load model.Load) bool { return load.Rate > 0 || changesAsItGoes(load) }
+
 // ClearMissOfWhole judges a trial that ran to its end, given what [ClearMiss] made of its requests.
 // The trial's own figures have the last word.
-func ClearMissOfWhole(trial *model.Trial, miss *model.ClearMiss, load model.Load, limits []model.Limit) *model.ClearMiss {
+func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load, limits []model.Limit) *model.ClearMiss {
+	if load.Window == model.WholeTrial {
+		trial.UseWhole()
+	}
 	for _, limit := range limits {
-		figure, known := Figure(&trial.Metrics, limit.Metric)
-		if miss != nil && miss.Misses(limit) && known && !limit.Met(figure) {
-			return miss
+		latency, stat, _ := perRequestLatency(limit)
+		figure, known := Figure(limit.Among(&trial.Metrics, trial.Breakdown), latency.At(stat))
+		if miss == nil || !miss.Misses(limit) || !known {
+			continue
+		}
+		if own := missOf(limit, figure/trialShift); own != nil {
+			return milder(miss, own)
 		}
 	}
 	requests := trial.Completed.Value
@@ -70,6 +135,14 @@ func ClearMissOfWhole(trial *model.Trial, miss *model.ClearMiss, load model.Load
 	return nil
 }
 
+// milder returns the one of two misses of a limit that a looser limit would excuse first.
+func milder(a, b *model.ClearMiss) *model.ClearMiss {
+	if WorseBy(a.Metric, a.AtBest, b.AtBest) > 0 {
+		return b
+	}
+	return a
+}
+
 // SummarizeCut gives the figures of a trial up to its cut, from the requests that had ended or an even selection of them.
 func SummarizeCut(samples []model.Sample, ended int) model.Trial {
 	trial := model.Trial{Cut: true, Sparkline: Sparkline(samples, model.SparklinePoints)}
@@ -77,7 +150,9 @@ func SummarizeCut(samples []model.Sample, ended int) model.Trial {
 		trial.Seconds = max(trial.Seconds, (samples[i].Start+samples[i].E2E)/1000)
 	}
 	selected := float64(len(samples)) / float64(ended)
-	trial.Metrics = Pool([]model.Recording{{Samples: samples, Seconds: trial.Seconds * selected}})
+	recordings := []model.Recording{{Samples: samples, Seconds: trial.Seconds * selected}}
+	trial.Metrics = Pool(recordings)
+	trial.Breakdown = BreakDown(recordings)
 	return trial
 }
 
@@ -92,7 +167,7 @@ func ClearMissOfSummary(trial *model.Trial, load model.Load, limits []model.Limi
 		if !ok {
 			continue
 		}
-		figure, known := Figure(&trial.Metrics, latency.At(stat))
+		figure, known := Figure(limit.Among(&trial.Metrics, trial.Breakdown), latency.At(stat))
 		miss := missOf(limit, figure/(summaryShift+2*noiseAllowance(load, latency, stat, requests)))
 		if known && miss != nil {
 			return miss
@@ -112,7 +187,7 @@ func perRequestLatency(limit model.Limit) (model.Latency, model.Stat, bool) {
 
 // missOf returns nil if a limit allows for the lowest that its latency can be. That is NaN if it is unknown.
 func missOf(limit model.Limit, lowest float64) *model.ClearMiss {
-	miss := &model.ClearMiss{Metric: limit.Metric, AtBest: lowest}
+	miss := &model.ClearMiss{Class: limit.Class, Metric: limit.Metric, AtBest: lowest}
 	if limit.Metric == model.UserTPS {
 		miss.AtBest = 1000 / lowest
 	}
@@ -123,14 +198,15 @@ func missOf(limit model.Limit, lowest float64) *model.ClearMiss {
 }
 
 // noiseAllowance is the share by which chance may raise a figure of so many requests. Waits vary more than
-// TPOT does, and an open loop's most of all, since a burst of arrivals delays many requests in a row.
+// TPOT does, and an open loop's most of all, since they come in runs.
 func noiseAllowance(load model.Load, latency model.Latency, stat model.Stat, requests int) float64 {
-	isWait := latency == model.TTFT || latency == model.E2E
+	isWait := latency != model.TPOT && latency != model.ITL
+	inRuns := comesInRuns(load)
 	var scatter float64
 	switch {
-	case load.Rate > 0 && isWait:
+	case inRuns && isWait:
 		scatter = 20
-	case load.Rate > 0:
+	case inRuns:
 		scatter = 6
 	case isWait:
 		scatter = 1
@@ -156,19 +232,19 @@ func afterRampUp(completed []model.Sample) []model.Sample {
 	return completed[first:]
 }
 
-// byPart gives a figure for each part of the samples, or NaN where they have none.
-func byPart(samples []model.Sample, latency model.Latency, stat model.Stat) (figures [missParts]float64) {
+// byPart gives a figure for each part of some latencies, which it reorders.
+func byPart(latencies []float64, stat model.Stat) (figures [missParts]float64) {
 	for i := range figures {
-		values := appendLatencies(nil, samples[i*len(samples)/missParts:(i+1)*len(samples)/missParts], latency)
-		slices.Sort(values)
-		figures[i] = statistic(values, stat)
+		part := latencies[i*len(latencies)/missParts : (i+1)*len(latencies)/missParts]
+		slices.Sort(part)
+		figures[i] = statistic(part, stat)
 	}
 	return figures
 }
 
 // fallsBehind reports whether the wait for a first token rises through every part, and too steeply for a run of bad luck.
 func fallsBehind(samples []model.Sample) bool {
-	waits := byPart(samples, model.TTFT, model.P50)
+	waits := byPart(appendLatencies(nil, samples, model.TTFT), model.P50)
 	rise := waits[missParts-1] - waits[0]
 	span := (due(&samples[len(samples)-1]) - due(&samples[0])) * (missParts - 1) / missParts
 	leastSlope := 0.1 + 8/math.Sqrt(float64(len(samples)))

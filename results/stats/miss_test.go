@@ -63,11 +63,11 @@ func batchAt(busy float64) simulatedLoad {
 	return simulatedLoad{fmt.Sprintf("a batch %.0f%% busy", 100*busy), model.Load{Rate: 1000 / gap}, draw}
 }
 
-// wavesOf is a closed loop whose waves share their luck. The first arrives in a burst, and one in fifty stalls.
+// wavesOf is a closed loop whose waves share their luck. The first arrives in a burst, and one in fifty stalls before or amid its replies.
 func wavesOf(streams int) simulatedLoad {
 	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
 		samples := make([]model.Sample, requests)
-		var luck, stall float64
+		var luck, stall, pause float64
 		for i := range samples {
 			if i%streams == 0 {
 				luck = slowdown * lognormal(random, 0.05)
@@ -75,9 +75,13 @@ func wavesOf(streams int) simulatedLoad {
 				if i == 0 || random.IntN(50) == 0 {
 					stall = 1000
 				}
+				pause = 0
+				if random.IntN(50) == 0 {
+					pause = 1000
+				}
 			}
 			s := model.Sample{TTFT: stall + 100*luck*lognormal(random, 0.8), Output: simulatedTokens}
-			s.E2E = s.TTFT + 1000*luck*lognormal(random, 0.1)
+			s.E2E = s.TTFT + pause + 1000*luck*lognormal(random, 0.1)
 			if i >= streams {
 				s.Start = samples[i-streams].Start + samples[i-streams].E2E
 			}
@@ -88,7 +92,27 @@ func wavesOf(streams int) simulatedLoad {
 	return simulatedLoad{fmt.Sprintf("%d streams", streams), model.Load{Concurrency: streams}, draw}
 }
 
-var simulatedLoads = []simulatedLoad{queueAt(0.5, 0.8), queueAt(0.85, 0.5), batchAt(0.7), wavesOf(1), wavesOf(16)}
+// varied is a closed loop whose replies differ in length, and whose prompts miss the cache almost half of the time.
+func varied(streams int) simulatedLoad {
+	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
+		samples := make([]model.Sample, requests)
+		for i := range samples {
+			s := model.Sample{TTFT: 30 * slowdown * lognormal(random, 0.1), Output: 2 + int(100*lognormal(random, 0.9))}
+			if random.Float64() < 0.45 {
+				s.TTFT *= 20
+			}
+			s.E2E = s.TTFT + 20*slowdown*lognormal(random, 0.1)*float64(s.Output-1)
+			if i >= streams {
+				s.Start = samples[i-streams].Start + samples[i-streams].E2E
+			}
+			samples[i] = s
+		}
+		return samples
+	}
+	return simulatedLoad{fmt.Sprintf("%d varied streams", streams), model.Load{Concurrency: streams}, draw}
+}
+
+var simulatedLoads = []simulatedLoad{queueAt(0.5, 0.8), queueAt(0.85, 0.5), batchAt(0.7), wavesOf(1), wavesOf(16), varied(4)}
 
 // trueFigure is that of a trial without end.
 func (l simulatedLoad) trueFigure(m model.Metric) float64 {
@@ -110,10 +134,17 @@ func (l simulatedLoad) firstMiss(samples []model.Sample, limits ...model.Limit) 
 
 // The limit is set at the true figure, which is the hardest case, and each trial has a shift of 2% of its own.
 func TestAConfigThatMeetsItsLimitIsSeldomCut(t *testing.T) {
-	const trials, requests = 250, 200
-	var cut, all int
+	const requests = 200
+	trials := 200
+	if *long {
+		trials = 2000
+	}
+	metrics := []model.Metric{
+		model.TPOT.At(model.Mean), model.TTFT.At(model.Mean), model.TTFT.At(model.P50), model.TTFT.At(model.P99), model.E2E.At(model.P50),
+	}
+	var cut, worst, all int
 	for _, l := range simulatedLoads {
-		for _, m := range []model.Metric{model.TPOT.At(model.Mean), model.TTFT.At(model.Mean), model.TTFT.At(model.P99), model.E2E.At(model.P50)} {
+		for _, m := range metrics {
 			limit := model.Limit{Metric: m, Op: "<=", Bound: l.trueFigure(m)}
 			random := rand.New(rand.NewPCG(1, uint64(all)))
 			cutHere := 0
@@ -126,10 +157,11 @@ func TestAConfigThatMeetsItsLimitIsSeldomCut(t *testing.T) {
 				t.Errorf("%s, %s: %d of %d trials are cut", l.name, m, cutHere, trials)
 			}
 			cut += cutHere
+			worst = max(worst, cutHere)
 			all += trials
 		}
 	}
-	t.Logf("%d of %d simulated trials at their limit are cut", cut, all)
+	t.Logf("%d of %d simulated trials at their limit are cut, and at most %d of one kind's %d", cut, all, worst, trials)
 }
 
 func TestAWholeTrialIsOverloadedOnlyIfItFallsFarBehind(t *testing.T) {
@@ -140,7 +172,7 @@ func TestAWholeTrialIsOverloadedOnlyIfItFallsFarBehind(t *testing.T) {
 			samples := queue.draw(random, requests, slowdown)
 			last := samples[requests-1]
 			trial := Summarize(model.Recording{Samples: samples, Seconds: (last.Start + last.E2E) / 1000, Schedule: last.Start / 1000})
-			if ClearMissOfWhole(&trial, nil, queue.load, nil) != nil {
+			if ClearMissOfWhole(trial, nil, queue.load, nil) != nil {
 				count++
 			}
 		}
@@ -194,11 +226,66 @@ func TestWhatIsNeverCut(t *testing.T) {
 	floor := model.Limit{Metric: model.OutputTPS, Op: ">=", Bound: 1e9}
 	for name, miss := range map[string]*model.ClearMiss{
 		"a throughput floor, which a heavier load may meet": ClearMiss(samples, waves.load, []model.Limit{floor}),
-		"a trace":        ClearMiss(samples, model.Load{Trace: "t.csv"}, []model.Limit{limit}),
-		"a few requests": ClearMiss(samples[:20], waves.load, []model.Limit{limit}),
+		"a few requests": ClearMiss(samples[:19], waves.load, []model.Limit{limit}),
 	} {
 		if miss != nil {
 			t.Errorf("%s: %+v", name, miss)
 		}
+	}
+	for _, load := range []model.Load{{Trace: "t.csv"}, {AllTurns: true}, {Window: model.WholeTrial}} {
+		if MayCut(load) {
+			t.Errorf("%+v may be cut", load)
+		}
+	}
+}
+
+func TestTheFirstWaveCountsForTPOTOnlyAfterAFullWarmUp(t *testing.T) {
+	waves := wavesOf(16)
+	twoWaves := waves.draw(rand.New(rand.NewPCG(5, 0)), 32, 5)
+	tpot := []model.Limit{{Metric: model.TPOT.At(model.Mean), Op: "<=", Bound: 100}}
+	ttft := []model.Limit{{Metric: model.TTFT.At(model.Mean), Op: "<=", Bound: 1}}
+	cold := waves.load
+	cold.Warmup = model.Known(4)
+	if ClearMiss(twoWaves, waves.load, tpot) == nil {
+		t.Error("two waves at five times the limit on TPOT are no miss")
+	}
+	if ClearMiss(twoWaves, cold, tpot) != nil || ClearMiss(twoWaves, waves.load, ttft) != nil {
+		t.Error("a cold first wave, or its waits, count as a miss")
+	}
+}
+
+func TestALimitOnAClassIsJudgedByThatClassAlone(t *testing.T) {
+	waves := wavesOf(4)
+	samples := waves.draw(rand.New(rand.NewPCG(6, 0)), 200, 1)
+	for i := range samples {
+		samples[i].Class = "quick"
+		if i%2 == 0 {
+			samples[i].Class = "slow"
+			samples[i].E2E *= 10
+		}
+	}
+	quick := model.Limit{Class: "quick", Metric: model.E2E.At(model.Mean), Op: "<=", Bound: 2000}
+	slow := quick
+	slow.Class = "slow"
+	miss := ClearMiss(samples, waves.load, []model.Limit{quick, slow})
+	if miss == nil || !miss.Misses(slow) || miss.Misses(quick) {
+		t.Errorf("the miss is %+v", miss)
+	}
+}
+
+func TestTheFiguresOfTheLoadsWindowHaveTheLastWord(t *testing.T) {
+	e2e := model.E2E.At(model.Mean)
+	trial := model.Trial{WholeMetrics: &model.Metrics{}}
+	trial.Metrics.Set(e2e, 400)
+	trial.WholeMetrics.Set(e2e, 220)
+	seen := &model.ClearMiss{Metric: e2e, AtBest: 300}
+	judge := func(window model.Window, bound float64) *model.ClearMiss {
+		return ClearMissOfWhole(trial, seen, model.Load{Window: window}, []model.Limit{{Metric: e2e, Op: "<=", Bound: bound}})
+	}
+	if judge(model.Steady, 250) == nil || judge(model.WholeTrial, 250) != nil {
+		t.Error("only the steady figure misses 250 ms")
+	}
+	if miss := judge(model.WholeTrial, 100); miss == nil || miss.AtBest > 220 {
+		t.Errorf("%+v would still rule out a limit that the whole trial meets", miss)
 	}
 }

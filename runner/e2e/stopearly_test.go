@@ -85,6 +85,26 @@ func TestALooserLimitRunsWhatWasLeftOut(t *testing.T) {
 	}
 }
 
+func TestALimitOnOneClassCutsATrial(t *testing.T) {
+	u := newUser(t)
+	finish(u, 3, "stop-early: true\nserver: {url: "+slowMock(t).URL+"}\nload:\n  {isl: 16, osl: 4, concurrency: [2, 4], duration: 1h, warmup: 0,\n"+
+		"   mix: [{name: chat, slo: [e2e.mean <= 5ms]}, {name: batch, osl: 5}]}\n")
+	contains(t, rankStopped(u).config("4").Explanation, "left out", "clearly missed chat: e2e.mean <= 5ms")
+}
+
+func TestALoadThatIsNeverCutIsNotRepeatedAfterAClearMiss(t *testing.T) {
+	for _, key := range []string{"window: whole", "turns: 2"} {
+		t.Run(key, func(t *testing.T) {
+			u := newUser(t)
+			finish(u, 3, "stop-early: true\ntrials: 3\nserver: {command: '"+simulate+"'}\nslo: [e2e.mean <= 0.01ms]\n"+
+				"load: {isl: 16, osl: 4, concurrency: [2, 4], requests: 40, warmup: 0, "+key+"}\n")
+			ranking := rankStopped(u)
+			equal(t, "its trials", fmt.Sprint(ranking.config("2").Trials), "[{true false}]")
+			contains(t, ranking.config("4").Explanation, "left out")
+		})
+	}
+}
+
 func TestAUsersClientIsNotRunAgainAfterAClearMiss(t *testing.T) {
 	u := newUser(t)
 	finish(u, 0, `

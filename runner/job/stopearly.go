@@ -16,7 +16,7 @@ var errCut = errors.New("the trial has clearly missed")
 // trial that does. Only a config's first trial is judged: to drop a later, slow one would flatter the others.
 type missWatcher struct {
 	point model.Point
-	found chan struct{} // closed once there is a miss
+	found chan struct{} // closed once there is a miss that cuts the trial
 
 	mu       sync.Mutex
 	observed bool // the client tells of its requests
@@ -37,11 +37,11 @@ func (w *missWatcher) observe(samples []model.Sample, ended int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.observed = true
-	if w.miss != nil {
+	if w.partial.Cut {
 		return
 	}
 	w.miss = stats.ClearMiss(samples, w.point.Load, w.point.SLO)
-	if w.miss != nil {
+	if w.miss != nil && stats.MayCut(w.point.Load) {
 		w.partial = stats.SummarizeCut(samples, ended)
 		close(w.found)
 	}
@@ -73,7 +73,7 @@ func (w *missWatcher) review(result *model.Trial) error {
 		result.Miss = w.miss
 		result.Invalid = "cut short, as " + w.miss.Sentence(w.point.SLO)
 	case w.observed:
-		result.Miss = stats.ClearMissOfWhole(result, w.miss, w.point.Load, w.point.SLO)
+		result.Miss = stats.ClearMissOfWhole(*result, w.miss, w.point.Load, w.point.SLO)
 	default:
 		result.Miss = stats.ClearMissOfSummary(result, w.point.Load, w.point.SLO)
 	}

@@ -145,7 +145,7 @@ func (o *observer) byLoad(points map[int]tune.Point) []tune.Point {
 
 // pointOf reads a config that ranks, or that only misses its limits. The figures of any other are flattered.
 func (o *observer) pointOf(row *rank.Row) (point tune.Point, usable bool) {
-	figures, usable := figuresOf(row)
+	figures, breakdown, usable := figuresOf(row)
 	value, known := stats.Figure(figures, o.objective)
 	if !usable || !known {
 		return point, false
@@ -157,7 +157,7 @@ func (o *observer) pointOf(row *rank.Row) (point tune.Point, usable bool) {
 		}
 	}
 	for _, limit := range row.Config.SLO {
-		point.Limits = append(point.Limits, limitRatio(row, figures, limit))
+		point.Limits = append(point.Limits, limitRatio(row, limit.Among(figures, breakdown), limit))
 	}
 	misses := slices.ContainsFunc(point.Limits, func(ratio float64) bool { return ratio > 1 })
 	excluded := len(row.Faults(rank.FlagMissing)) > 0
@@ -165,12 +165,13 @@ func (o *observer) pointOf(row *rank.Row) (point tune.Point, usable bool) {
 }
 
 // figuresOf returns a config's pooled figures or, if its trial was cut at a limit, those up to the cut.
-func figuresOf(row *rank.Row) (figures *model.Metrics, usable bool) {
+func figuresOf(row *rank.Row) (figures *model.Metrics, breakdown *model.Breakdown, usable bool) {
 	c := row.Config
 	if row.ValidTrials() == 0 && c.ClearMiss() != nil {
-		return &c.Trials[len(c.Trials)-1].Metrics, !c.ClearMiss().Overloaded
+		cut := &c.Trials[len(c.Trials)-1]
+		return &cut.Metrics, cut.Breakdown, !c.ClearMiss().Overloaded
 	}
-	return &c.Pooled, len(row.Faults(rank.FlagSLO, rank.FlagProbe, rank.FlagMissing)) == 0
+	return &c.Pooled, c.Breakdown, len(row.Faults(rank.FlagSLO, rank.FlagProbe, rank.FlagMissing)) == 0
 }
 
 func higherIsBetter(m model.Metric, value float64) float64 {
@@ -188,7 +189,7 @@ func limitRatio(row *rank.Row, figures *model.Metrics, limit model.Limit) float6
 	}
 	judged := slices.IndexFunc(row.Limits, func(h rank.Headroom) bool { return h.Limit == limit })
 	missed := judged >= 0 && !row.Limits[judged].Met
-	value, known := stats.Figure(limit.Among(figures, row.Config.Breakdown), limit.Metric)
+	value, known := stats.Figure(figures, limit.Metric)
 	ratio := value / limit.Edge()
 	if !limit.Upper() {
 		ratio = limit.Edge() / value
