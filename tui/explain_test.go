@@ -8,8 +8,9 @@ import (
 )
 
 // fiveSettingsRun has a grid in which tp and kv move the latency, and the other settings do not.
-func fiveSettingsRun(t *testing.T) *fixture {
-	f := newFixture(t, "grid", `
+func fiveSettingsRun(t *testing.T, name string) *fixture {
+	f := newFixture(t, name, `
+name: grid
 matrix: {tp: [1, 2, 4], kv: [auto, fp8], max-num-seqs: [64, 256], chunked-prefill: [true, false], backend: [flashinfer, triton]}
 server: {command: "serve ${{ tp }} ${{ kv }} ${{ max-num-seqs }} ${{ chunked-prefill }} ${{ backend }} --port ${{ port }}"}
 load: {isl: 64, osl: 8, concurrency: 4}
@@ -30,7 +31,7 @@ load: {isl: 64, osl: 8, concurrency: 4}
 
 func TestExplainOrdersSettingsAndSetsTwoConfigsSideBySide(t *testing.T) {
 	isolate(t)
-	dir := fiveSettingsRun(t).run.Dir
+	dir := fiveSettingsRun(t, "grid").run.Dir
 	for _, size := range [][2]int{{80, 24}, {160, 48}} {
 		d := drive(t, size[0], size[1], dir)
 		d.shows("5 Summary 6 Explain")

@@ -12,7 +12,7 @@ import (
 // The fixture's names are of up to 58 characters, and differ in their middles.
 func TestEveryListShowsFiveSettingsAsColumns(t *testing.T) {
 	isolate(t)
-	dir := fiveSettingsRun(t).run.Dir
+	dir := fiveSettingsRun(t, "grid").run.Dir
 	d := drive(t, 80, 24, dir)
 	d.shows("tp kv mns cp backend", "1 auto 64 true flashinfer done", "1 auto 64 false triton done")
 	d.enter("5").shows("1 auto 64 true flashinfer succeeded", "1 auto 64 false triton succeeded")
@@ -22,6 +22,11 @@ func TestEveryListShowsFiveSettingsAsColumns(t *testing.T) {
 	d = drive(t, 160, 48, dir)
 	d.shows("1 auto 64 true flashinfer done")
 	d.enter("4").shows("backend user_tps")
+
+	fiveSettingsRun(t, "grid-2")
+	d = drive(t, 80, 24)
+	d.enter("H").shows("History", "tp kv mns cp backend runs")
+	d.enter("esc space space d").shows("Compare", "tp kv mns cp backend")
 }
 
 func TestLongValuesAreCutOnlyWhileTheyDiffer(t *testing.T) {

@@ -62,7 +62,7 @@ func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	var placed []label
 	var taken []box
 	for _, l := range wanted {
-		places := freeOf(taken, placesAround(dots[l.Row], textWidth(l.Text)))
+		places := freeOf(taken, placesAround(dots[l.Row], textWidth(l.Text), len(wanted) <= fewLabels))
 		best := freeOf(everything, places)
 		if len(best) == 0 && l.Essential {
 			best = freeOf(fronts, places)
@@ -103,8 +103,9 @@ func covered(front []dot) []box {
 	return boxes
 }
 
-// placesAround starts above and to the right, which is outside the usual front. The last places clear a crowd of dots.
-func placesAround(d dot, width float64) []box {
+// placesAround starts above and to the right, which is outside the usual front.
+// Among few labels one may stand further off, since it is still plain whose it is.
+func placesAround(d dot, width float64, uncrowded bool) []box {
 	right := d.Left + dotClearance
 	centre := d.Left - width/2
 	inside := min(centre, plotWidth-width-1) // for a dot near the right edge
@@ -114,10 +115,13 @@ func placesAround(d dot, width float64) []box {
 	below := d.Top + dotClearance
 	room := box{areaLeft, 0, plotWidth, areaBottom}
 	var places []box
-	for _, corner := range [][2]float64{
+	corners := [][2]float64{
 		{right, above + 3}, {right, level}, {centre, above}, {left, below - 3}, {left, level}, {centre, below}, {right, below - 3}, {left, above + 3},
-		{inside, below}, {inside, below + labelHeight}, {inside, below + 2*labelHeight},
-	} {
+	}
+	if uncrowded {
+		corners = append(corners, [2]float64{inside, below + labelHeight}, [2]float64{inside, below + 2*labelHeight})
+	}
+	for _, corner := range corners {
 		x, y := math.Round(corner[0]), math.Round(corner[1])
 		if place := (box{x, y, x + width, y + labelHeight}); room.holds(place) {
 			places = append(places, place)

@@ -200,8 +200,9 @@ func Percent(share float64) string {
 
 // Signed is [Percent] with a plus sign for a rise.
 func Signed(share float64) string {
-	if share > 0 {
-		return "+" + Percent(share)
+	text := Percent(share)
+	if share > 0 && text != "0%" {
+		return "+" + text
 	}
-	return Percent(share)
+	return text
 }

@@ -217,3 +217,7 @@ func TestTheRankingsJSON(t *testing.T) {
 		t.Error(text.String())
 	}
 }
+
+func TestAChangeThatRoundsToZeroHasNoSign(t *testing.T) {
+	want(t, "the changes", fmt.Sprint(report.Signed(0.0001), " ", report.Signed(-0.0001), " ", report.Signed(0.001)), "0% 0% +0.1%")
+}

@@ -42,9 +42,13 @@ type Identities struct {
 // shortName is the longest name for which every list has room.
 const shortName = 20
 
-// IdentifyConfigs is for a list that shows each workload's configs apart from the others'.
+// IdentifyConfigs is for a list that mixes the configs of all workloads.
 func IdentifyConfigs(configs []*model.Config) Identities {
-	return identify(configs, func() []grid.Axis { return grid.Axes(configs) })
+	mixed := make([]*model.Config, len(configs))
+	for i, c := range configs {
+		mixed[i] = &model.Config{Name: c.Name, Params: c.Params}
+	}
+	return identify(mixed, func() []grid.Axis { return grid.Axes(mixed) })
 }
 
 // identify asks for the axes only if it needs them, since they take a pass over every setting.
@@ -64,7 +68,7 @@ func IdentifyJobs(jobs []*model.JobTrack) Identities {
 	for i, job := range jobs {
 		configs[i] = &model.Config{Name: job.Name, Workload: job.Group, Params: job.Params}
 	}
-	return IdentifyConfigs(configs)
+	return identify(configs, func() []grid.Axis { return grid.Axes(configs) })
 }
 
 func settingsOf(axes []grid.Axis, configs []*model.Config) Settings {

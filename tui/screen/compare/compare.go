@@ -118,14 +118,12 @@ func (s *Screen) compareBy(m model.Metric) []ui.Action {
 func identify(lines []report.ComparisonLine) report.Identities {
 	configs := make([]*model.Config, len(lines))
 	for i, line := range lines {
-		configs[i] = &model.Config{Name: line.Name, Params: paramsOf(line)} // the list does not set workloads apart
+		configs[i] = configOf(line)
 	}
 	return report.IdentifyConfigs(configs)
 }
 
-func paramsOf(line report.ComparisonLine) model.Params {
-	return cmp.Or(line.New, line.Old).Config.Params
-}
+func configOf(line report.ComparisonLine) *model.Config { return cmp.Or(line.New, line.Old).Config }
 
 func (s *Screen) list() {
 	s.lines = nil

@@ -89,7 +89,7 @@ func (s *Screen) columns(width int) (ui.Table, ui.Names) {
 
 func (s *Screen) line(columns ui.Table, names ui.Names, line report.ComparisonLine) string {
 	return columns.Row(
-		" "+names.Cell(line.Name, paramsOf(line), columns[0].Width-1),
+		" "+names.Cell(line.Name, configOf(line).Params, columns[0].Width-1),
 		ui.OrDash(report.Figure(line.Old, s.comparison.By)),
 		ui.OrDash(report.Figure(line.New, s.comparison.By)),
 		line.Change,

@@ -69,33 +69,36 @@ func (s *Screen) Draw(f *ui.Frame) {
 	case len(s.lines) == 0:
 		f.Explain(room, "No config matches. Press esc to clear the filter.")
 	default:
-		columns := s.columns(room.W)
+		columns, names := s.columns(room.W)
 		f.Text(l.header, columns.Header())
-		f.List(l.rows, s.cursor, len(s.lines), func(i int) string { return s.row(columns, s.lines[i]) })
+		f.List(l.rows, s.cursor, len(s.lines), func(i int) string { return s.row(columns, names, s.lines[i]) })
 		s.drawDetail(f, l.detail, s.lines[s.cursor.At])
 	}
 }
 
-func (s *Screen) columns(width int) ui.Table {
+func (s *Screen) columns(width int) (ui.Table, ui.Names) {
 	h := s.history
 	figureWidth := ui.FigureWidth(h.By)
 	runs := max(len(h.Runs), len("runs"))
-	return ui.Table{
-		{Title: " config", Min: min(s.nameWidth, 20) + 1, Max: min(s.nameWidth+1, width/3)},
+	columns := ui.Table{
+		{},
 		{Title: "runs", Min: min(runs, 16), Max: runs},
 		{Title: "baseline", Min: figureWidth, Right: true, Drop: 1},
 		{Title: "newest", Min: figureWidth, Right: true},
 		{Title: "level", Min: 6, Right: true},
 		{Title: "standing", Min: 12},
 		{Title: "last change", Min: len("drift +10.0% " + h.Date(0)), Drop: 2},
-	}.Fit(width)
+	}
+	names := ui.NewNames("config", s.names, width/3-1, columns.Spare(width, 0)-1)
+	columns[0] = ui.Column{Title: " " + names.Title, Min: names.Least(20) + 1, Max: min(names.Width+1, width/3)}
+	return columns.Fit(width), names
 }
 
-func (s *Screen) row(columns ui.Table, line *report.HistoryLine) string {
+func (s *Screen) row(columns ui.Table, names ui.Names, line *report.HistoryLine) string {
 	h := s.history
 	standing := line.Standing.Badge()
 	return columns.Row(
-		" "+ui.Shorten(line.Config.Name, columns[0].Width-1),
+		" "+names.Cell(line.Config.Name, line.Config.Params, columns[0].Width-1),
 		ui.StyleOf(standing.Tone).Render(h.Sparkline(line, columns[1].Width)),
 		ui.OrDash(h.Baseline(line)),
 		ui.OrDash(h.Newest(line)),

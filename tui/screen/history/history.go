@@ -18,17 +18,18 @@ type Screen struct {
 	load func() (*source.History, error)
 	area ui.Rect
 
-	history   *source.History // nil until it has been read
-	working   bool
-	lines     []*report.HistoryLine // those that the filter lets through
-	nameWidth int
-	filter    ui.Filter
-	cursor    ui.Cursor
+	history *source.History // nil until it has been read
+	working bool
+	lines   []*report.HistoryLine // those that the filter lets through
+	names   report.Identities
+	filter  ui.Filter
+	cursor  ui.Cursor
 }
 
 type (
 	followed struct {
 		history *source.History
+		names   report.Identities
 		err     error
 	}
 	pickMetric  struct{}
@@ -59,6 +60,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 			return ui.Do(action.Abandon{Title: "Cannot show the history", Err: msg.err})
 		}
 		s.history = msg.history
+		s.names = msg.names
 		s.cursor = ui.Cursor{}
 		s.list()
 	case pickMetric:
@@ -84,7 +86,14 @@ func (s *Screen) follow(work func() (*source.History, error)) []ui.Action {
 	s.working = true
 	return ui.Do(ui.Background{Work: func() tea.Msg {
 		history, err := work()
-		return followed{history, err}
+		if err != nil {
+			return followed{err: err}
+		}
+		configs := make([]*model.Config, len(history.Lines))
+		for i, line := range history.Lines {
+			configs[i] = line.Config
+		}
+		return followed{history: history, names: report.IdentifyConfigs(configs)}
 	}})
 }
 
@@ -100,11 +109,9 @@ func (s *Screen) followBy(m model.Metric) []ui.Action {
 
 func (s *Screen) list() {
 	s.lines = nil
-	s.nameWidth = len("config")
 	for _, line := range s.history.Lines {
 		if s.filter.Matches(line.Config.Name, string(line.Standing)) {
 			s.lines = append(s.lines, line)
-			s.nameWidth = max(s.nameWidth, len(line.Config.Name))
 		}
 	}
 }

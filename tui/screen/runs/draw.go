@@ -73,7 +73,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 	f.Pane(l.pane, title, ui.Faint.Render(model.Plural(len(s.rows), "run")), true)
 	f.Text(l.header, l.columns.Header())
 	f.List(l.rows, s.cursor, len(s.rows), func(i int) string { return s.line(l.columns, s.rows[i]) })
-	if best := leader(s.selected()); best != "" {
+	if best := leader(s.selected(), l.leader.W-len("best: ")); best != "" {
 		f.Text(l.leader, ui.Faint.Render("best: ")+best)
 	}
 }
@@ -88,6 +88,9 @@ func (s *Screen) whyEmpty() string {
 	return "No run matches. Press esc to clear the filter."
 }
 
+// leastLeader is the fewest cells that say anything of a name.
+const leastLeader = 16
+
 func tag(run source.RunSummary) string {
 	if run.Simulated {
 		return simulatedTag
@@ -95,14 +98,15 @@ func tag(run source.RunSummary) string {
 	return ""
 }
 
-func leader(run source.RunSummary) string {
+// leader cuts the name rather than the figure to fit width.
+func leader(run source.RunSummary, width int) string {
 	switch {
 	case run.LeaderFigure == "":
 		return ""
 	case run.Leader == "":
 		return ui.Faint.Render(run.LeaderFigure)
 	}
-	return ui.Shorten(run.Leader, 40) + "  " + ui.Faint.Render(run.LeaderFigure)
+	return ui.Shorten(run.Leader, max(width-ui.Width(run.LeaderFigure)-2, leastLeader)) + "  " + ui.Faint.Render(run.LeaderFigure)
 }
 
 func (s *Screen) line(columns ui.Table, run source.RunSummary) string {
@@ -132,6 +136,6 @@ func (s *Screen) line(columns ui.Table, run source.RunSummary) string {
 		ui.ProgressBar(status.TrialsDone, status.TrialsPlanned, progressWidth, ui.StyleOf(state.Tone).GetForeground()),
 		failed,
 		gpuHours,
-		leader(run),
+		leader(run, columns[len(columns)-1].Width),
 	)
 }
