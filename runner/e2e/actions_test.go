@@ -131,7 +131,7 @@ func TestActionsRun1409ThroughTheCommands(t *testing.T) {
 
 	r.start(entriesFrom(0, 21)...)
 	r.says(0, fakegithub.MainStep, "status", r.url)
-	r.says(0, `"trials_done": null`, "status", r.url, "--json")
+	r.says(0, `"trials_done":null`, "status", r.url, "--json")
 	r.says(0, r.url+"/job/", "logs", r.url, first)
 	followed := r.Start("logs", r.url, first, "-f")
 	r.succeed(entriesFrom(0, 16)...)
