@@ -1,11 +1,13 @@
 package results
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,14 +26,24 @@ type Timeline struct {
 // Newest is the last of the runs.
 func (t *Timeline) Newest() *model.Results { return t.Runs[len(t.Runs)-1].Results }
 
+// A NoResultsError says that a run of a known time has no result to read, as when its artifacts have expired.
+type NoResultsError struct {
+	Time    time.Time
+	Reasons []string
+}
+
+func (e *NoResultsError) Error() string { return strings.Join(e.Reasons, "\n") }
+
 // maxReaders leaves most of a shared login node to others.
 const maxReaders = 8
 
 // LoadTimeline reads each path as one point in time, with load. A sweep's name stands for all its runs.
+// A [NoResultsError] is only a warning if a later run has results.
 // If progress is not nil, it is told how many have been read, one call at a time.
 func LoadTimeline(paths []string, load func(path string) (*model.Results, error), progress func(done, total int)) (*Timeline, error) {
 	paths = withAllRuns(paths)
 	runs := make([]model.DatedResults, len(paths))
+	empty := make([]*NoResultsError, len(paths))
 	var readers errgroup.Group
 	readers.SetLimit(min(runtime.GOMAXPROCS(0), maxReaders))
 	var reporting sync.Mutex
@@ -45,6 +57,10 @@ func LoadTimeline(paths []string, load func(path string) (*model.Results, error)
 			if progress != nil {
 				progress(done, len(paths))
 			}
+			if none, ok := errors.AsType[*NoResultsError](err); ok {
+				empty[i] = none
+				return nil
+			}
 			return err
 		})
 	}
@@ -54,10 +70,16 @@ func LoadTimeline(paths []string, load func(path string) (*model.Results, error)
 	timeline := &Timeline{}
 	var undated []string
 	for i, run := range runs {
+		if empty[i] != nil {
+			continue
+		}
 		timeline.Warnings = append(timeline.Warnings, run.Problems...)
 		run.Time = run.Date()
 		if run.Time.IsZero() {
 			run.Time = createdOrModified(paths[i], run.Files)
+			if run.Time.IsZero() && len(run.Configs) == 0 { // an Actions run that has just begun
+				return nil, fmt.Errorf("%s has no results yet; wait for it, or leave it out", paths[i])
+			}
 			undated = append(undated, run.Name)
 		} else if original := timeline.copyOf(run); original != "" {
 			timeline.Warnings = append(timeline.Warnings, fmt.Sprintf("%s has the same results as %s, and is left out", run.Name, original))
@@ -70,7 +92,24 @@ func LoadTimeline(paths []string, load func(path string) (*model.Results, error)
 			"put a date such as 2026-11-27 in the path", model.Plural(len(undated), "run"), undated[0]))
 	}
 	slices.SortStableFunc(timeline.Runs, func(a, b model.DatedResults) int { return a.Time.Compare(b.Time) })
+	if err := timeline.leaveOut(empty); err != nil {
+		return nil, err
+	}
 	return timeline, nil
+}
+
+// leaveOut warns of runs without results, and skips nil. The newest run is an error, or a gate would pass on an older one.
+func (t *Timeline) leaveOut(empty []*NoResultsError) error {
+	for _, none := range empty {
+		if none == nil {
+			continue
+		}
+		if len(t.Runs) == 0 || !none.Time.Before(t.Runs[len(t.Runs)-1].Time) {
+			return none
+		}
+		t.Warnings = append(t.Warnings, fmt.Sprintf("the run of %s is left out: %s", none.Time.UTC().Format(time.DateOnly), strings.Join(none.Reasons, "; ")))
+	}
+	return nil
 }
 
 // withAllRuns puts a sweep's runs in the place of its name, and leaves out a path that is given again.

@@ -46,7 +46,7 @@ func Load(ctx context.Context, url string, progress func(done, total int)) (*Loa
 	}
 	if len(found.Configs) == 0 && (s.State.Over() || s.Err != nil) {
 		reasons := append([]string{m.URL() + " has no artifact with a result that can be read"}, found.Problems...)
-		return nil, errors.New(strings.Join(reasons, "\n"))
+		return nil, &results.NoResultsError{Time: s.Run.Created, Reasons: reasons}
 	}
 	if !s.State.Over() {
 		found.Problems = append(found.Problems, s.Name+" has not finished, so these are its results so far")

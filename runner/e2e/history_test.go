@@ -114,6 +114,17 @@ func TestHistoryOfActionsRuns(t *testing.T) {
 		args = append(args, run.URL())
 	}
 	contains(t, u.Expect(3, args...).Stdout, "2026-11-23: a step of +20%", "1 missing, 1 regressed", "it last ran on 2026-11-23")
+
+	withExpired := func(day int) []string {
+		run := api.NewRun(day)
+		run.Created = time.Date(2026, 11, day, 3, 0, 0, 0, time.UTC)
+		run.Upload("tp4", nil).Expire()
+		run.Finish()
+		return append(slices.Clip(args), run.URL())
+	}
+	contains(t, u.Expect(3, withExpired(19)...).Stderr, "the run of 2026-11-19 is left out", "expired")
+	contains(t, u.Expect(2, withExpired(25)...).Stderr, "has no artifact with a result")
+	contains(t, u.Expect(2, append(args, api.NewRun(26).URL())...).Stderr, "has no results yet")
 }
 
 // nightlyWorkflow is the one in the manual.
