@@ -166,7 +166,9 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 	// The built-in client states a workload only if it had to depart from the plan.
 	if p.Workload == "" || !p.FreeForm && m.Workload != "" {
 		c.Workload = m.Workload
-		c.WorkloadSpec = m.WorkloadSpec
+		if m.WorkloadSpec != nil {
+			c.WorkloadSpec = *m.WorkloadSpec
+		}
 	} else if !p.FreeForm {
 		c.WorkloadSpec = p.Load.WorkloadSpec()
 	}
@@ -187,19 +189,23 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 	c.Trials = make([]Trial, 0, len(trials))
 	for _, e := range trials {
-		trial := e.Measurement.Trial
+		c.Trials = append(c.Trials, e.Measurement.Trial)
+		last := len(c.Trials) - 1
+		trial := &c.Trials[last]
 		trial.Ended = e.Time.UTC()
 		trial.Metrics.Derive(c.GPUs)
 		if read := s.Recording; read != nil && trial.HasSamples {
 			file := trial.File
 			trial.Recording = func() (Recording, error) { return read(file) }
 		}
-		if trial.Fingerprint != fingerprint || s.isVoidCut(&trial, c.SLO) {
-			c.Superseded = append(c.Superseded, trial)
+		if trial.Fingerprint != fingerprint || s.isVoidCut(trial, c.SLO) {
+			c.Superseded = append(c.Superseded, *trial)
+			c.Trials = c.Trials[:last]
 			continue
 		}
-		c.Trials = append(c.Trials, trial)
-		c.Pooled = e.Measurement.Pooled
+		if e.Measurement.Pooled != nil {
+			c.Pooled = *e.Measurement.Pooled
+		}
 		c.PooledWhole = e.Measurement.PooledWhole
 		c.Breakdown = e.Measurement.Breakdown
 		c.Approximate = e.Measurement.Approximate

@@ -128,12 +128,12 @@ type Progress struct {
 type Measurement struct {
 	Point        string     `json:"point"`
 	Probe        float64    `json:"probe,omitempty"`
-	Variant      Params     `json:"variant,omitempty"`      // load values that only a user's client's result states
-	Workload     string     `json:"workload,omitempty"`     // likewise
-	WorkloadSpec Workload   `json:"workload_spec,omitzero"` // what that label says, as data
-	GPUs         int        `json:"gpus,omitempty"`         // those that a launcher's result says it ran on
+	Variant      Params     `json:"variant,omitempty"`       // load values that only a user's client's result states
+	Workload     string     `json:"workload,omitempty"`      // likewise
+	WorkloadSpec *Workload  `json:"workload_spec,omitempty"` // what that label says, as data
+	GPUs         int        `json:"gpus,omitempty"`          // those that a launcher's result says it ran on
 	Trial        Trial      `json:"trial"`
-	Pooled       Metrics    `json:"pooled"`                 // over the config's valid trials of this fingerprint, so far
+	Pooled       *Metrics   `json:"pooled"`                 // over the config's valid trials of this fingerprint, so far
 	PooledWhole  *Metrics   `json:"pooled_whole,omitempty"` // the same over whole trials, if Pooled is over steady windows
 	Breakdown    *Breakdown `json:"breakdown,omitempty"`    // of Pooled
 	Approximate  bool       `json:"approximate,omitempty"`

@@ -23,6 +23,7 @@ func planOf(revision int, jobs ...string) *model.Plan {
 
 func trialEvent(job string, number int, fingerprint string, e2e float64) *model.Event {
 	m := &model.Measurement{Point: "p", Trial: model.Trial{Number: number, Fingerprint: fingerprint, Seconds: 10}}
+	m.Pooled = &model.Metrics{}
 	m.Pooled.Set(model.E2E.At(model.Mean), e2e)
 	return &model.Event{Kind: model.Measured, Job: job, Attempt: 1, Measurement: m, Time: epoch}
 }
@@ -75,6 +76,33 @@ func TestAnyOrderOfUpdatesGivesTheSameState(t *testing.T) {
 			t.Fatalf("in order:\n%s\nshuffled, with repeats:\n%s", want, got)
 		}
 	})
+}
+
+func TestDroppingOvertakenPoolsChangesNoConfig(t *testing.T) {
+	anyTrial := rapid.Custom(func(t *rapid.T) *model.Event {
+		small := func(label string, most int) int { return rapid.IntRange(1, most).Draw(t, label) }
+		e := trialEvent("a", small("number", 12), fmt.Sprint(small("fingerprint", 2)), float64(small("e2e", 100)))
+		e.Measurement.Trial.Cut = small("cut", 4) == 1
+		e.Time = epoch.Add(time.Duration(small("time", 1<<30)))
+		return e
+	})
+	configs := func(events []*model.Event) string {
+		var s model.State
+		s.Fold(model.Update{Plans: []*model.Plan{planOf(1, "a")}, Events: events})
+		return string(model.ValueOf(s.Results("r").Configs))
+	}
+	dropped := false
+	rapid.Check(t, func(t *rapid.T) {
+		events := rapid.SliceOfN(anyTrial, 1, 8).Draw(t, "trials")
+		smaller := model.WithoutOvertakenPools(events)
+		dropped = dropped || smaller[0].Measurement.Pooled == nil
+		if got, want := configs(smaller), configs(events); got != want || want == "" {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	})
+	if !dropped {
+		t.Error("no pool was ever dropped")
+	}
 }
 
 func TestOnlyTheNewestFingerprintCounts(t *testing.T) {

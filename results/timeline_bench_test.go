@@ -76,7 +76,8 @@ func nightlyJob(job *model.Job, random *rand.Rand) []*model.Event {
 			m.Trial.Attempt = 1
 			m.Trial.ServerStart = "1.1"
 			trials = append(trials, &m.Trial)
-			m.Pooled, _ = stats.PoolSummaries(trials)
+			pooled, _ := stats.PoolSummaries(trials)
+			m.Pooled = &pooled
 			events = append(events, &model.Event{Kind: model.Measured, Measurement: m})
 		}
 	}

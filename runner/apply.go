@@ -25,7 +25,10 @@ type Edit struct {
 
 // Preview works out what applying a sweep file to a run would do. It changes nothing.
 func Preview(run *store.Run, file string) (*Edit, error) {
-	state, err := loadWritable(run)
+	if err := run.Writable(); err != nil {
+		return nil, err
+	}
+	state, _, err := run.Load()
 	if err != nil {
 		return nil, err
 	}

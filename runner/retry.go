@@ -11,10 +11,9 @@ import (
 // Retry gives another attempt to the failed, cancelled and skipped jobs among ids, or among all if ids is empty.
 // A job that is named also gets one if it succeeded and new limits leave it more to do. It returns those jobs.
 // A pruned row runs only if it is named. Without ids, tuning that was interrupted goes on.
-// Unless trials is 0, it also raises their count of trials.
-func Retry(run *store.Run, ids []string, trials int) ([]*model.JobTrack, error) {
-	state, err := loadWritable(run)
-	if err != nil {
+// Unless trials is 0, it also raises their count of trials. It takes a state that has just been read, and changes it.
+func Retry(run *store.Run, state *model.State, ids []string, trials int) ([]*model.JobTrack, error) {
+	if err := run.Writable(); err != nil {
 		return nil, err
 	}
 	r := retry{run: run, state: state, followLimits: len(ids) > 0 && trials == 0}
@@ -51,9 +50,8 @@ func prunedEvals(state *model.State, jobs []*model.JobTrack) (evals []*model.Job
 // AddTrials measures some configs again on a fresh start of their servers, since more trials on the same start
 // cannot show whether that was a lucky one. Unless trials is 0, it also raises their count of trials.
 // A job that is still running can only do the latter. It returns the jobs that will do more.
-func AddTrials(run *store.Run, trials int, configs []*model.Config) ([]*model.JobTrack, error) {
-	state, err := loadWritable(run)
-	if err != nil {
+func AddTrials(run *store.Run, state *model.State, trials int, configs []*model.Config) ([]*model.JobTrack, error) {
+	if err := run.Writable(); err != nil {
 		return nil, err
 	}
 	r := retry{run: run, state: state, remeasure: map[*model.JobTrack][]string{}}
@@ -105,6 +103,9 @@ func (r retry) submit() ([]*model.JobTrack, error) {
 		requests = append(requests, r.state.TuningEvent(model.ResumeTuning))
 	}
 	if len(working) == 0 && !r.resumeTuning {
+		if r.state.Over() {
+			return nil, nil
+		}
 		return nil, Wake(r.run)
 	}
 	if err := checkReachable(r.run, r.state.Plan); err != nil {

@@ -7,15 +7,6 @@ import (
 	"sweeptui/results/store"
 )
 
-// loadWritable reads a run that the user may change.
-func loadWritable(run *store.Run) (*model.State, error) {
-	if err := run.Writable(); err != nil {
-		return nil, err
-	}
-	state, _, err := run.Load()
-	return state, err
-}
-
 // submit records requests for work, which will get this command's environment, and sees that the run has a supervisor.
 func submit(run *store.Run, secrets []string, requests []*model.Event) error {
 	submission, err := run.SaveEnvironment(append(os.Environ(), secrets...))

@@ -115,7 +115,7 @@ func (f *fixture) measureAt(job int, point string, concurrency int, probe, ttft 
 		trial.ServerStart = "1"
 		trial.Number = number
 		trial.File = must(attempt.SaveRecording(model.ConfigKey(point, probe, nil), number, recording))
-		measurement := &model.Measurement{Point: point, Probe: probe, Trial: trial, Pooled: stats.Pool(recordings)}
+		measurement := &model.Measurement{Point: point, Probe: probe, Trial: trial, Pooled: new(stats.Pool(recordings))}
 		f.add(job, &model.Event{Kind: model.Measured, Measurement: measurement})
 	}
 }

@@ -63,7 +63,7 @@ func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
 	}
 	if sent := s.server.api.Workload(t.Point.Load); sent != t.Point.Load.WorkloadSpec() {
 		m.Workload = sent.String()
-		m.WorkloadSpec = sent
+		m.WorkloadSpec = &sent
 	}
 }
 
@@ -111,24 +111,25 @@ func (s *saver) pool(config string, m *model.Measurement, recording model.Record
 	trials = slices.DeleteFunc(trials, func(t *model.Trial) bool {
 		return t.Invalid != "" || t.Fingerprint != m.Trial.Fingerprint
 	})
+	m.Pooled = &model.Metrics{}
 	cached := s.recordings
 	s.recordings = map[string]model.Recording{m.Trial.File: recording}
 	switch {
 	case len(trials) == 0:
 	case len(trials) == 1:
-		m.Pooled = trials[0].Metrics
+		*m.Pooled = trials[0].Metrics
 		m.PooledWhole = trials[0].WholeMetrics
 		m.Breakdown = trials[0].Breakdown
 	case slices.ContainsFunc(trials, func(t *model.Trial) bool { return !t.HasSamples }):
-		m.Pooled, m.Approximate = stats.PoolSummaries(trials)
+		*m.Pooled, m.Approximate = stats.PoolSummaries(trials)
 	default:
 		recordings, err := s.recordingsOf(trials, cached)
 		if err != nil {
 			return err
 		}
-		m.Pooled, m.PooledWhole = stats.PoolSteady(recordings)
+		*m.Pooled, m.PooledWhole = stats.PoolSteady(recordings)
 		m.Breakdown = stats.BreakDown(recordings)
-		stats.PoolReadings(trials, &m.Pooled, m.PooledWhole)
+		stats.PoolReadings(trials, m.Pooled, m.PooledWhole)
 	}
 	return nil
 }

@@ -109,7 +109,7 @@ func (r *userResults) saveTrials(c *model.Config, saved *savedConfig) error {
 func (r *userResults) describeWorkload(m *model.Measurement, c *model.Config) {
 	clean := r.round.recorder.clean
 	m.Workload = clean(c.Workload)
-	m.WorkloadSpec = c.WorkloadSpec
+	m.WorkloadSpec = new(c.WorkloadSpec)
 	m.WorkloadSpec.Model = clean(c.WorkloadSpec.Model)
 	m.WorkloadSpec.Source = clean(c.WorkloadSpec.Source)
 	m.WorkloadSpec.Detail = clean(c.WorkloadSpec.Detail)

@@ -104,7 +104,8 @@ func (s *sweep) attempt(index int, job *model.JobTrack, attempt int) model.JobSt
 		for _, earlier := range job.Measured(key) {
 			config.Trials = append(config.Trials, *earlier)
 		}
-		m.Pooled, _ = stats.PoolSummaries(config.Valid())
+		pooled, _ := stats.PoolSummaries(config.Valid())
+		m.Pooled = &pooled
 		s.fold(&model.Event{Kind: model.Measured, Job: job.ID, Attempt: attempt, Measurement: m})
 		s.trials++
 	}

@@ -86,6 +86,9 @@ func (t *dirTarget) MayLog(job *model.JobTrack) bool {
 }
 
 func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
+	if err := t.run.Writable(); err != nil {
+		return err
+	}
 	state, ids, err := pickJobs(ctx, t, patterns)
 	if err != nil {
 		return err
@@ -94,11 +97,13 @@ func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
 		mayBeChosen := job.Pruned() && len(ids) > 0 && state.Choosing()
 		return job.State().Final() && !mayBeChosen || len(ids) > 0 && !slices.Contains(ids, job.ID)
 	})
-	if len(unfinished) > 0 && t.ReadOnly() == "" {
+	if len(unfinished) > 0 {
 		say("Cancelling %s: %s", model.Plural(len(unfinished), "job"), report.Names(report.JobNames(unfinished)))
 	}
-	if err := runner.Cancel(ctx, t.run, ids); err != nil {
-		return err
+	if !state.Over() {
+		if err := runner.Cancel(ctx, t.run, ids); err != nil {
+			return err
+		}
 	}
 	if len(unfinished) == 0 && (len(ids) > 0 || !state.Choosing()) {
 		say("There is nothing to cancel.")
@@ -116,9 +121,9 @@ func (t *dirTarget) Retry(ctx context.Context, patterns []string, options retryO
 	var jobs []*model.JobTrack
 	if options.unsure {
 		ranking, _ := rank.Rank(state.Results(t.Name()), rank.Options{By: state.Plan.Rank}) // only a filter can fail
-		jobs, err = runner.AddTrials(t.run, options.trials, ranking.Unsure())
+		jobs, err = runner.AddTrials(t.run, state, options.trials, ranking.Unsure())
 	} else {
-		jobs, err = runner.Retry(t.run, ids, options.trials)
+		jobs, err = runner.Retry(t.run, state, ids, options.trials)
 	}
 	switch {
 	case err != nil:

@@ -123,7 +123,8 @@ func writeJob(run *store.Run, job *model.Job, kinds []model.Trial, random *rand.
 			}
 		}
 		trials = append(trials, trial)
-		m.Pooled, _ = stats.PoolSummaries(trials)
+		pooled, _ := stats.PoolSummaries(trials)
+		m.Pooled = &pooled
 		events = append(events, &model.Event{Kind: model.Measured, Measurement: m})
 	}
 	events = append(events, &model.Event{Kind: model.Finished, Outcome: &model.Outcome{State: model.Succeeded}})

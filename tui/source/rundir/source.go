@@ -174,7 +174,11 @@ func checkReadable(path string) error {
 
 func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTrack, error) {
 	if request.Command == source.AddTrials {
-		return runner.AddTrials(s.run, 0, request.Configs)
+		state, _, err := s.run.Load()
+		if err != nil {
+			return nil, err
+		}
+		return runner.AddTrials(s.run, state, 0, request.Configs)
 	}
 	if request.Command == source.CancelRun {
 		return request.Jobs, runner.Cancel(ctx, s.run, nil)
@@ -187,7 +191,11 @@ func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTr
 	case source.CancelJobs:
 		return request.Jobs, runner.Cancel(ctx, s.run, ids)
 	case source.RetryJobs, source.RetryFailed:
-		return runner.Retry(s.run, ids, 0)
+		state, _, err := s.run.Load()
+		if err != nil {
+			return nil, err
+		}
+		return runner.Retry(s.run, state, ids, 0)
 	}
 	return nil, fmt.Errorf("a run directory cannot %s", request.Command)
 }

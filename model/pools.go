@@ -1,0 +1,43 @@
+package model
+
+import "slices"
+
+// WithoutOvertakenPools returns events that fold to the same configs, and take less room.
+// Each trial's event carries its config's pooled figures so far, which the next trial on that fingerprint replaces.
+func WithoutOvertakenPools(events []*Event) []*Event {
+	type config struct{ job, key string }
+	positions := map[config][]int{}
+	for i, e := range events {
+		if m := e.Measurement; e.Kind == Measured && m != nil {
+			c := config{e.Job, ConfigKey(m.Point, m.Probe, m.Variant)}
+			positions[c] = append(positions[c], i)
+		}
+	}
+	out := slices.Clone(events)
+	number := func(position int) int { return events[position].Measurement.Trial.Number }
+	for _, trials := range positions {
+		slices.SortFunc(trials, func(a, b int) int { return number(a) - number(b) })
+		distinct := slices.CompactFunc(slices.Clone(trials), func(a, b int) bool { return number(a) == number(b) })
+		if len(distinct) < len(trials) {
+			continue // the fold will pick one of each number, and may not pick the one that overtakes
+		}
+		for i := 1; i < len(trials); i++ {
+			earlier := events[trials[i-1]]
+			later := &events[trials[i]].Measurement.Trial
+			// A trial that was cut stops counting if its limit is loosened.
+			if later.Fingerprint == earlier.Measurement.Trial.Fingerprint && !later.Cut {
+				out[trials[i-1]] = withoutPools(*earlier)
+			}
+		}
+	}
+	return out
+}
+
+func withoutPools(e Event) *Event {
+	m := *e.Measurement
+	m.Pooled = nil
+	m.PooledWhole = nil
+	m.Breakdown = nil
+	e.Measurement = &m
+	return &e
+}
