@@ -1,8 +1,8 @@
 package store
 
 import (
-	"bytes"
 	"errors"
+	"hash/maphash"
 	"io"
 	"io/fs"
 	"os"
@@ -29,15 +29,30 @@ func (r *Run) copyBinary(binary string) error {
 
 // HasBinary reports whether the run's binary is the same program as the one at a path.
 func (r *Run) HasBinary(binary string) (bool, error) {
-	own, err := os.ReadFile(r.Binary())
+	own, err := hashFile(r.Binary())
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
 	if err != nil {
 		return false, err
 	}
-	other, err := os.ReadFile(binary)
-	return bytes.Equal(own, other), err
+	other, err := hashFile(binary)
+	return own == other, err
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// hashFile returns a hash that is good within this process only.
+func hashFile(path string) (uint64, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	var hash maphash.Hash
+	hash.SetSeed(hashSeed)
+	_, err = io.Copy(&hash, file)
+	return hash.Sum64(), err
 }
 
 func (r *Run) hasThisBinary() bool {
