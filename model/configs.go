@@ -203,6 +203,9 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 			c.Trials = c.Trials[:last]
 			continue
 		}
+		if trial.Cut {
+			trial.Invalid = trial.Miss.WhyCut(c.SLO) // an edit may have changed the limit
+		}
 		if e.Measurement.Pooled != nil {
 			c.Pooled = *e.Measurement.Pooled
 		}

@@ -34,6 +34,9 @@ func (m *ClearMiss) Sentence(limits []Limit) string {
 	return "it clearly missed a limit on " + m.Metric.String()
 }
 
+// WhyCut says why a trial that was cut for it is invalid.
+func (m *ClearMiss) WhyCut(limits []Limit) string { return "cut short, as " + m.Sentence(limits) }
+
 // ClearMiss returns the miss that makes more trials of the config pointless, or nil. A trial that shows none overrules it.
 func (c *Config) ClearMiss() *ClearMiss {
 	var miss *ClearMiss

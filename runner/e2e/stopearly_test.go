@@ -73,6 +73,7 @@ func TestALooserLimitRunsWhatWasLeftOut(t *testing.T) {
 	u.Expect(0, "retry", "r")
 	u.Expect(3, "wait", "r")
 	equal(t, "requests after a limit that is still clearly missed", len(m.seen()), sent)
+	contains(t, u.Run("rank", "r").Stdout, "cut short, as it clearly missed e2e.mean <= 6ms")
 
 	quick.Store(true)
 	apply(u, 0, strings.Replace(sweep, "5ms", "100s", 1))

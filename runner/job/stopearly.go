@@ -71,7 +71,7 @@ func (w *missWatcher) review(result *model.Trial) error {
 		result.Cut = false // the miss may be the doing of whatever spoilt the trial
 	case result.Cut:
 		result.Miss = w.miss
-		result.Invalid = "cut short, as " + w.miss.Sentence(w.point.SLO)
+		result.Invalid = w.miss.WhyCut(w.point.SLO)
 	case w.observed:
 		result.Miss = stats.ClearMissOfWhole(*result, w.miss, w.point.Load, w.point.SLO)
 	default:
