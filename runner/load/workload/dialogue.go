@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -18,11 +19,14 @@ import (
 type dialogue struct {
 	system string
 	turns  []Turn // the first has no Text; Output is 0 where the record does not tell
+
+	timestamps map[int]float64 // by turn, for those that have one
 }
 
 var (
 	outputLengthNames = strings.Fields("output_length output_len output_tokens completion_tokens max_tokens max_completion_tokens max_new_tokens osl")
 	answerNames       = strings.Fields("answer response output completion solution")
+	mediaNames        = strings.Fields("image images audio audios video videos")
 )
 
 // statedOutput returns the tokens that a record or a turn asks for, or those of its recorded answer, or 0.
@@ -45,10 +49,15 @@ func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 				system = append(system, text)
 			}
 		case "human", "user", "", "tool", "function", "observation":
+			lookup := lookupIn(message)
+			if hasContent(lookup(mediaNames...)) {
+				f.unsent = withName(f.unsent, media)
+			}
 			if strings.TrimSpace(text) == "" {
+				f.unsent = withName(f.unsent, "turns without text")
 				continue
 			}
-			d.addTurn(text, lookupIn(message))
+			d.addTurn(text, lookup)
 		default:
 			if last := len(d.turns) - 1; last >= 0 && d.turns[last].Output == 0 {
 				d.turns[last].Output = min(estimatedTokens(text), model.MaxTokens)
@@ -56,12 +65,26 @@ func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 		}
 	}
 	d.system = strings.Clone(joinParts(system))
-	d.turns = d.turns[:min(len(d.turns), model.MaxTurns)]
+	if len(d.turns) > model.MaxTurns {
+		f.unsent = withName(f.unsent, fmt.Sprintf("turns after the first %d", model.MaxTurns))
+		d.turns = d.turns[:model.MaxTurns]
+	}
 	return d
+}
+
+// hasContent is false for a missing value, null, and an empty text or list.
+func hasContent(value gjson.Result) bool {
+	return value.Str != "" || value.Get("0").Exists() || value.IsObject()
 }
 
 // addTurn reads a turn's delay, which is in milliseconds as AIPerf has it.
 func (d *dialogue) addTurn(text string, lookup lookup) {
+	if at := lookup("timestamp"); at.Type == gjson.Number {
+		if d.timestamps == nil {
+			d.timestamps = map[int]float64{}
+		}
+		d.timestamps[len(d.turns)] = at.Num
+	}
 	delay, _ := number(lookup("delay"))
 	d.turns = append(d.turns, Turn{
 		Text:   strings.Clone(text),
@@ -80,6 +103,10 @@ func (f *PromptFile) addDialogue(fields []recordField) {
 	}
 	if len(d.turns) == 0 {
 		d.turns = []Turn{{}}
+	}
+	if len(d.timestamps) > 0 {
+		f.unsent = withName(f.unsent, "the times of turns, which only a trace keeps")
+		d.timestamps = nil
 	}
 	lookup := lookupAmong(fields)
 	d.system = cmp.Or(d.system, strings.Clone(lookup("system", "system_prompt", "system_message").Str))

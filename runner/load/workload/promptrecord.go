@@ -217,19 +217,25 @@ func (f *PromptFile) opening(turns []gjson.Result) string {
 	return ""
 }
 
+const media = "images and other media"
+
 func (f *PromptFile) turnText(turn gjson.Result) string {
 	if turn.Type == gjson.String {
 		return turn.Str
 	}
 	var texts []string
 	for _, content := range field(turn, "value", "content", "text", "texts", "human", "user").Array() {
+		if parts := field(content, "contents"); content.IsObject() && parts.IsArray() { // as AIPerf names a batch of texts
+			texts = appendStrings(texts, parts, 1)
+			continue
+		}
 		if content.IsObject() {
 			content = field(content, "text")
 		}
 		if content.Type == gjson.String {
 			texts = append(texts, content.Str)
 		} else {
-			f.unsent = withName(f.unsent, "images and other media")
+			f.unsent = withName(f.unsent, media)
 		}
 	}
 	return strings.Join(texts, "\n")

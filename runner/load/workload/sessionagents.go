@@ -60,6 +60,8 @@ func (r *sessionReader) readAgent(requests gjson.Result, depth int) (turns []Tur
 	}
 	if last := len(a.turns) - 1; last >= 0 {
 		a.turns[last].Agents = a.agents
+	} else if len(a.agents) > 0 {
+		r.texts.unsent = withName(r.texts.unsent, "sub-agents whose parent has no request")
 	}
 	return a.turns, a.replyEnd - a.began, nil
 }
@@ -79,8 +81,12 @@ func (a *agentReader) add(lookup lookup) error {
 	took, tookErr := anyNumber(lookup("api_time"), "api_time")
 	think, thinkErr := anyNumber(lookup("think_time"), "think_time")
 	ids, idsErr := blockIDsOf(lookup("hash_ids"))
-	if err := cmp.Or(err, tookErr, thinkErr, idsErr); err != nil || turn.Input == 0 || turn.Output == 0 {
+	if err := cmp.Or(err, tookErr, thinkErr, idsErr); err != nil {
 		return err
+	}
+	if turn.Input == 0 || turn.Output == 0 {
+		a.emptyTurns++
+		return nil
 	}
 	if len(a.turns) == 0 {
 		a.began = at.Value

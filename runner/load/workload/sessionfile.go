@@ -38,6 +38,10 @@ type sessionReader struct {
 	rows   rowSessions
 	shapes []blockShape
 	kept   int // bytes
+
+	texts      PromptFile // only reads dialogues, and notes what it leaves out of them
+	emptyTurns int        // requests without input or output tokens, which had failed when they were recorded
+	otherFiles int        // of a folder, without sessions
 }
 
 // ReadSessions reads a file of sessions, or a folder with one in each .json file, as Weka's traces come.
@@ -66,7 +70,9 @@ func (r *sessionReader) readFolder(path string) error {
 		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || filepath.Ext(file) != ".json" {
 			continue
 		}
-		if err := r.readFile(file); err != nil && !errors.Is(err, errNoSessions) {
+		if err := r.readFile(file); errors.Is(err, errNoSessions) {
+			r.otherFiles++
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", entry.Name(), err)
 		}
 	}
@@ -107,17 +113,6 @@ func (r *sessionReader) add(record gjson.Result) error {
 	return err
 }
 
-// addTextSession reads a record of AIPerf's multi-turn format.
-func (r *sessionReader) addTextSession(turns gjson.Result) {
-	d := new(PromptFile).readDialogue(turns.Array())
-	for _, turn := range d.turns {
-		r.kept += bytesPerTurn + len(turn.Text)
-	}
-	if len(d.turns) > 0 {
-		r.all = append(r.all, session{Conversation: Conversation{System: d.system, Turns: d.turns}})
-	}
-}
-
 // compress keeps, of a turn's hash ids, only those after the ones that it shares with the turn before.
 // Each turn of an agent repeats thousands, which are most of its file.
 func (r *sessionReader) compress(turn *Turn, before, ids []int64) {
@@ -136,8 +131,10 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 		return nil, readErr
 	}
 	r.unit = model.InSeconds
-	if len(r.all) > 0 && len(r.rows.all) > 0 {
-		return nil, errors.New("has whole sessions and single requests side by side; keep one kind")
+	agentsAndOthers := len(r.all) > 0 && len(r.rows.all) > 0
+	textsAndOthers := r.rows.whole > 0 && r.rows.whole < len(r.rows.all)
+	if agentsAndOthers || textsAndOthers {
+		return nil, errors.New("has records of several formats side by side; keep one kind")
 	}
 	r.finishRows()
 	if len(r.all) == 0 {
@@ -152,7 +149,19 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 		r.count(r.all[i].Turns)
 		r.history = r.history || !r.all[i].Restated
 	}
+	r.unsent = r.leftOut()
 	return new(r.Sessions), nil
+}
+
+// leftOut names what the file holds and the load does not send.
+func (r *sessionReader) leftOut() (unsent []string) {
+	if r.emptyTurns > 0 {
+		unsent = append(unsent, model.Plural(r.emptyTurns, "request")+" without input or output tokens")
+	}
+	if r.otherFiles > 0 {
+		unsent = append(unsent, model.Plural(r.otherFiles, ".json file")+" without sessions")
+	}
+	return append(unsent, r.texts.unsent...)
 }
 
 func (r *sessionReader) count(turns []Turn) {

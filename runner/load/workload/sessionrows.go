@@ -4,26 +4,48 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"sweeptui/model"
 )
 
-// rowSessions gathers the sessions of a trace that has a request on each line: Mooncake's and Bailian's.
+// rowSessions gathers the sessions of a trace in which each request may have a time: Mooncake's and Bailian's,
+// which have one on each line, and AIPerf's, which has a whole session there.
 type rowSessions struct {
 	all        []*rowSession
 	byID       map[string]*rowSession // by session_id, or by the chat_id of any of its requests
 	bailian    bool
+	whole      int // sessions that came in one record
 	usualBlock int
 	// Later requests with hash ids: how many open as the one before did, and how many do not.
 	restating, adding int
 }
 
 type rowSession struct {
-	turns []Turn
-	times []model.Optional[float64] // in the file's unit
-	ids   []int64                   // of the last turn
+	system string
+	turns  []Turn
+	times  []model.Optional[float64] // in the file's unit
+	ids    []int64                   // of the last turn
 }
+
+// addTextSession reads a record of AIPerf's multi-turn format.
+func (r *sessionReader) addTextSession(turns gjson.Result) {
+	d := r.texts.readDialogue(turns.Array())
+	s := &rowSession{system: d.system, turns: d.turns}
+	for i, turn := range d.turns {
+		r.kept += bytesPerTurn + len(turn.Text)
+		at, known := d.timestamps[i]
+		s.times = append(s.times, model.Optional[float64]{Value: at, Known: known})
+	}
+	r.rows.all = append(r.rows.all, s)
+	r.rows.whole++
+}
+
+// unsentRowKeys are those that AIPerf adds to Mooncake's lines for a request that is sent as it stands.
+var unsentRowKeys = []string{"messages", "tools", "payload"}
 
 func (r *sessionReader) addRow(lookup lookup) error {
 	rows := &r.rows
@@ -44,7 +66,13 @@ func (r *sessionReader) addRow(lookup lookup) error {
 	failed := turn.Input == 0 && turn.Text == "" || turn.Output == 0 && lookup("output_length").Exists()
 	s := rows.sessionOf(lookup)
 	if failed {
+		r.emptyTurns++
 		return nil
+	}
+	for _, key := range unsentRowKeys {
+		if hasContent(lookup(key)) {
+			r.texts.unsent = withName(r.texts.unsent, strconv.Quote(key))
+		}
 	}
 	turn.Pause = seconds(max(delay.Value, 0) / 1000)
 	r.compress(&turn, s.ids, ids)
@@ -90,6 +118,9 @@ func (r *sessionReader) finishRows() {
 		return
 	}
 	r.Timed = !slices.ContainsFunc(rows.all, func(s *rowSession) bool { return !s.times[0].Known })
+	if !r.Timed && slices.ContainsFunc(rows.all, func(s *rowSession) bool { return s.times[0].Known }) {
+		r.texts.unsent = withName(r.texts.unsent, "the times at which sessions begin, as some have none")
+	}
 	if r.Timed {
 		slices.SortStableFunc(rows.all, func(a, b *rowSession) int { return cmp.Compare(a.times[0].Value, b.times[0].Value) })
 	}
@@ -104,7 +135,7 @@ func (r *sessionReader) finishRows() {
 	// A request whose hash ids open as those of the one before has its history in them.
 	restated := rows.bailian || rows.restating > rows.adding
 	for _, s := range rows.all {
-		next := session{Conversation: Conversation{Restated: restated, Turns: s.turns}}
+		next := session{Conversation: Conversation{System: s.system, Restated: restated, Turns: s.turns}}
 		if r.Timed {
 			next.start = seconds((s.times[0].Value - first) * r.unit.Seconds())
 		}

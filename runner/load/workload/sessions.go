@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"sweeptui/model"
@@ -24,7 +25,8 @@ type Sessions struct {
 	unit     model.TimeUnit // that the times in the file were taken to be in
 	blocks   blockSizes
 	outputs  meanOutput
-	history  bool // replies go back into the history
+	history  bool     // replies go back into the history
+	unsent   []string // what else the file holds
 }
 
 type session struct {
@@ -157,6 +159,9 @@ func (s *Sessions) Describe(l model.Load) string {
 	}
 	if s.blocks.present {
 		text += fmt.Sprintf("; a hash id stands for %d tokens", s.blocks.sizeFor(l))
+	}
+	if len(s.unsent) > 0 {
+		text += "; not sent: " + strings.Join(s.unsent, ", ")
 	}
 	return text
 }

@@ -58,6 +58,11 @@ var sessionFiles = map[string]struct{ text, want string }{
 		`{"session_id":"s","turns":[{"text":"Hi","output_length":9},{"text":"More","delay":250}]}`,
 		"0s (0Hi>9)(0More>0 after 250ms)",
 	},
+	"AIPerf with times": {
+		`{"turns":[{"timestamp":2500,"texts":[{"name":"q","contents":["Late"]}],"output_length":9}]}
+		{"turns":[{"timestamp":500,"text":"Hi","output_length":9},{"timestamp":4500,"text":"More"}]}`,
+		"timed; 0s (0Hi>9)(0More>0 at 4s); 2s (0Late>9)",
+	},
 	"Weka": {
 		`{"id":"x","models":["m"],"block_size":64,"hash_id_scope":"local","requests":[
 			{"t":0,"type":"n","model":"m","in":130,"out":10,"hash_ids":[1,2],"api_time":2},
@@ -86,6 +91,28 @@ func TestSessionTracesAreRead(t *testing.T) {
 		}
 		if got != file.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, file.want)
+		}
+	}
+}
+
+func TestWhatASessionTraceDoesNotSendIsNamed(t *testing.T) {
+	l := parsedLoad(t, `{"trace":"t","concurrency":1}`)
+	const row = `{"session_id":1,"input_length":3,"output_length":2}` + "\n"
+	for text, want := range map[string]string{
+		row + row: "",
+		row + row + `{"session_id":1,"input_length":3,"output_length":0}`:       "1 request without input or output tokens",
+		row + `{"session_id":1,"input_length":3,"tools":[{"type":"function"}]}`: `"tools"`,
+		row + row + `{"session_id":2,"input_length":3,"timestamp":5}`:           "the times at which sessions begin, as some have none",
+		`{"requests":[{"in":1,"out":1},{"in":1,"out":0},{"in":0,"out":1}]}`:     "2 requests without input or output tokens",
+		`{"turns":[{"text":"a","image":null,"images":[],"output_length":1}]}`:   "",
+		`{"turns":[{"text":"a","output_length":1},{"images":["cat.png"]}]}`:     "images and other media, turns without text",
+	} {
+		sessions, err := parseSessions(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, got, _ := strings.Cut(sessions.Describe(l), "; not sent: "); got != want {
+			t.Errorf("%s:\n got %q\nwant %q", text, got, want)
 		}
 	}
 }
