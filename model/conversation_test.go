@@ -48,3 +48,28 @@ func TestALimitOnASmallClassNeedsMoreRequests(t *testing.T) {
 		t.Errorf("a class with a tenth of the requests makes %d in all", got)
 	}
 }
+
+func TestALimitOnTurnsNeedsTurns(t *testing.T) {
+	const mix = `"mix":[{"name":"chat","turns":3},{"name":"batch"}]`
+	for _, c := range []struct {
+		load, limit string
+		refused     bool
+	}{
+		{mix, "later_ttft.mean <= 1s", false},
+		{mix, "chat: later_ttft.mean <= 1s", false},
+		{mix, "batch: first_ttft.mean <= 1s", false},
+		{mix, "batch: later_ttft.mean <= 1s", true},
+		{`"think":"1s"`, "later_ttft.mean <= 1s", true},
+		{`"turns":1`, "first_ttft.mean <= 1s", true},
+		{`"turns":1`, "ttft.mean <= 1s", false},
+	} {
+		l, loadErr := ParseLoad(Value(`{"isl":9,"osl":9,"concurrency":1,` + c.load + "}").Fields())
+		limit, limitErr := ParseLimit(c.limit)
+		if loadErr != nil || limitErr != nil {
+			t.Fatal(loadErr, limitErr)
+		}
+		if err := l.CheckLimits([]Limit{limit}); (err != nil) != c.refused {
+			t.Errorf("%s under %s: got %v", c.load, c.limit, err)
+		}
+	}
+}

@@ -178,10 +178,12 @@ func SplitMix(mix Value) (withoutLimits Value, limits []Limit, err error) {
 	return ValueOf(classes), limits, nil
 }
 
-// CheckLimits refuses a limit that names a class which the load lacks, or a figure that no class has.
+// CheckLimits refuses a limit that names a class which the load lacks, or a figure that its requests will not have.
 func (l Load) CheckLimits(limits []Limit) error {
 	for _, limit := range limits {
 		switch {
+		case l.lacksTurnsFor(limit):
+			return fmt.Errorf("the limit %q can never be met, as no request under it is a turn of a conversation; set turns, or limit ttft", limit)
 		case limit.Class == "":
 		case !slices.ContainsFunc(l.Mix, func(c Class) bool { return c.Name == limit.Class }):
 			return fmt.Errorf("the limit %q names a class that is not in the load's mix", limit)
@@ -190,6 +192,25 @@ func (l Load) CheckLimits(limits []Limit) error {
 		}
 	}
 	return nil
+}
+
+// lacksTurnsFor reports whether a limit is on first or later turns that the load does not have. Only its file tells of a trace.
+func (l Load) lacksTurnsFor(limit Limit) bool {
+	latency, _, _ := limit.Metric.Latency()
+	switch {
+	case l.Trace != "":
+		return false
+	case latency == FirstTTFT:
+		return !l.Converses()
+	case latency != LaterTTFT:
+		return false
+	}
+	for _, class := range l.Mix {
+		if class.Name == limit.Class {
+			return !class.Load.HasTurns()
+		}
+	}
+	return !l.HasTurns()
 }
 
 // classRates are the figures that a class has besides its latencies.

@@ -39,6 +39,7 @@ func Prepare(path, executor string) (*sweep.Sweep, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	s.Notes = append(s.Notes, load.DescribeFiles(plan)...)
+	s.Notes = append(s.Notes, load.ContextWarnings(plan)...)
 	return s, nil
 }
 

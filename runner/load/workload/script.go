@@ -121,6 +121,26 @@ func synthetic(l model.Load, random *rand.Rand) *Conversation {
 	return c
 }
 
+// Outgrowing draws a hundred of a load's synthetic conversations. It returns how many of them come to need more
+// tokens than a context holds, and the earliest turn at which one does.
+func Outgrowing(l model.Load, context int) (percent, earliestTurn int) {
+	random := rand.New(Seed{}.source("outgrowing", 0))
+	earliestTurn = model.MaxTurns
+	for range 100 {
+		c := synthetic(l, random)
+		tokens := c.Prefix
+		for i, turn := range c.Turns {
+			tokens += turn.Input + turn.Output
+			if tokens > context {
+				percent++
+				earliestTurn = min(earliestTurn, i+1)
+				break
+			}
+		}
+	}
+	return percent, earliestTurn
+}
+
 func drawCount(d model.Distribution, most int, random *rand.Rand) int {
 	return int(max(min(math.Round(d.At(random.NormFloat64())), float64(most)), 1))
 }

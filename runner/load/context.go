@@ -1,0 +1,90 @@
+package load
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"sweeptui/model"
+	"sweeptui/runner/load/workload"
+)
+
+// contextFlag is how vLLM, SGLang, TensorRT-LLM and llama.cpp are told their longest sequence.
+// llama.cpp's -c is left out, as srun and shells have one too.
+var contextFlag = regexp.MustCompile(`(--(?:max[-_]model[-_]len|context-length|max[-_]seq[-_]len|ctx-size))[= \t]+["']?(\d{1,9})([kK]?)(?:["'\s;]|$)`)
+
+// A statedContext is the tokens that a server's command allows a sequence, or 0.
+type statedContext struct {
+	flag   string
+	tokens int
+}
+
+// contextOf takes the largest that any command states, so that it warns of nothing that might fit.
+func contextOf(server *model.Server) (largest statedContext) {
+	if server == nil {
+		return largest
+	}
+	for _, command := range server.Commands {
+		for _, match := range contextFlag.FindAllStringSubmatch(command.Text.String(), -1) {
+			tokens, _ := strconv.Atoi(match[2]) // it has only digits
+			switch match[3] {
+			case "k":
+				tokens *= 1000
+			case "K":
+				tokens *= 1024
+			}
+			if tokens > largest.tokens {
+				largest = statedContext{flag: match[1], tokens: tokens}
+			}
+		}
+	}
+	return largest
+}
+
+// ContextWarnings names the jobs whose synthetic conversations will outgrow the context that their server's command states.
+func ContextWarnings(plan *model.Plan) (warnings []string) {
+	type key struct {
+		workload string
+		context  statedContext
+	}
+	seen := map[key]bool{}
+	for i := range plan.Jobs {
+		j := &plan.Jobs[i]
+		for k := range j.Points {
+			point := &j.Points[k]
+			if point.FreeForm || !point.Load.HasTurns() {
+				continue
+			}
+			context := contextOf(j.Server)
+			if context.tokens == 0 || seen[key{point.Workload, context}] {
+				continue
+			}
+			seen[key{point.Workload, context}] = true
+			for _, class := range point.Load.Classes() {
+				if text := context.warning(class); text != "" {
+					warnings = append(warnings, j.Name+": "+text)
+				}
+			}
+			if len(warnings) >= maxDescriptions {
+				return warnings
+			}
+		}
+	}
+	return warnings
+}
+
+func (c statedContext) warning(class model.Class) string {
+	if !class.Load.HasTurns() || len(class.Load.Files()) > 0 {
+		return ""
+	}
+	percent, earliestTurn := workload.Outgrowing(class.Load, c.tokens)
+	if percent == 0 {
+		return ""
+	}
+	conversations := "its conversations"
+	if class.Name != "" {
+		conversations = "the conversations of class " + class.Name
+	}
+	return fmt.Sprintf("about %d%% of %s will outgrow %s %d, from turn %d on, and end there; raise it, or lower turns, isl or osl",
+		percent, conversations, c.flag, c.tokens, earliestTurn)
+}

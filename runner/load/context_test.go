@@ -1,0 +1,32 @@
+package load
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"sweeptui/model/sweep"
+)
+
+func TestAPlanSaysWhenConversationsWillOutgrowTheContext(t *testing.T) {
+	// The eighth turn ends at 100 + 8 × 700 = 5,700 tokens.
+	const chat = "prefix: 100, isl: 600, osl: 200, turns: 8"
+	for _, c := range []struct{ flags, load, want string }{
+		{"--max-model-len 5700", chat, ""},
+		{"--max-model-len ${{ 5700 - 1 }}", chat, "about 100% of its conversations will outgrow --max-model-len 5699, from turn 8 on"},
+		{"--max-model-len=4K", chat, "--max-model-len 4096, from turn 6 on"},
+		{"--context-length 2048", "mix: [{name: one, isl: 9, osl: 9}, {name: chat, " + chat + "}]", "of class chat will outgrow --context-length 2048, from turn 3 on"},
+		{"--max-model-len 1.5M -c 8", chat, ""},
+		{"--ctx-size 0", chat, ""},
+	} {
+		text := fmt.Sprintf("server:\n  command: serve --port ${{ port }} %s\nload: {concurrency: [1, 2], %s}\n", c.flags, c.load)
+		s, err := sweep.Parse("sweep.yaml", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := ContextWarnings(s.Plan)
+		if len(got) != min(len(c.want), 1) || !strings.Contains(strings.Join(got, ""), c.want) {
+			t.Errorf("%s: got %q, want %q", c.flags, got, c.want)
+		}
+	}
+}
