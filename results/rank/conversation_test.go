@@ -45,6 +45,39 @@ func TestASmallClassCannotHideAmongTheRest(t *testing.T) {
 
 	r = ranked(t, Options{By: model.Goodput, All: true, SLO: limits(t, "rare: e2e.mean <= 1s")}, configs[0])
 	wantFigures(t, r.Groups[0].Rows[0].Metrics(), figures{model.Goodput: 9.8})
+	classes := r.Groups[0].Rows[0].Config.Breakdown
+	wantFigures(t, classes.Class("usual").Metrics, figures{model.Goodput: 9.8})
+	wantFigures(t, classes.Class("rare").Metrics, figures{model.Goodput: 0})
+	if untouched := configs[0].Breakdown.Class("usual"); untouched.Metrics != configs[0].Trials[0].Breakdown.Class("usual").Metrics {
+		t.Errorf("ranking changed the config's own figures to %v", untouched.Metrics)
+	}
+}
+
+// conversing makes a config of 1,000 requests, in conversations of two turns.
+func conversing(name string, ttft float64, change func(*model.Sample)) model.Config {
+	r := recorded(1000, func(i int) model.Sample {
+		s := request(ttft, 10)
+		s.Turn = i%2 + 1
+		s.Conversation = i/2 + 1
+		s.Input = 100 + i%2*200
+		change(&s)
+		return s
+	})
+	return with(sampled(name, r), func(c *model.Config) {
+		c.Breakdown = c.Trials[0].Breakdown
+		c.WorkloadSpec.ISL = 100
+	})
+}
+
+func TestSmallerHistoriesDoNotWin(t *testing.T) {
+	sound := conversing("sound", 100, func(*model.Sample) {})
+	wordy := conversing("wordy", 200, func(s *model.Sample) { s.Input += 300 * (s.Turn - 1) }) // which is no evidence against sound
+	blank := conversing("blank", 50, func(s *model.Sample) { s.Input = 100 * s.Turn })
+	wantRows(t, ranked(t, Options{By: ttft}, blank, sound, wordy), "sound best", "wordy single", "blank excluded tokens")
+
+	short := conversing("short", 50, func(s *model.Sample) { s.Output /= 2 })
+	r := ranked(t, Options{By: ttft, SLO: limits(t, "later_ttft.mean <= 1s")}, short)
+	wantText(t, r.Groups[0].Rows[0].Reasons(), "is not met on replies of 50")
 }
 
 func TestAShortContextDoesNotWin(t *testing.T) {

@@ -40,18 +40,20 @@ func (r *Row) load() load {
 
 // rivals holds the rows that show what can be reached, and that every other row is held against.
 type rivals struct {
-	fullestReplies map[string]*Row // by workload
-	lowestTTFT     map[load]*Row
-	fullestPrompts map[load]*Row
-	leastOutgrown  map[string]*Row // by workload
+	fullestReplies   map[string]*Row // by workload
+	lowestTTFT       map[load]*Row
+	fullestPrompts   map[load]*Row
+	leastOutgrown    map[string]*Row // by workload
+	longestHistories map[load]*Row
 }
 
 func findRivals(rows []Row) rivals {
 	found := rivals{
-		fullestReplies: map[string]*Row{},
-		lowestTTFT:     map[load]*Row{},
-		fullestPrompts: map[load]*Row{},
-		leastOutgrown:  map[string]*Row{},
+		fullestReplies:   map[string]*Row{},
+		lowestTTFT:       map[load]*Row{},
+		fullestPrompts:   map[load]*Row{},
+		leastOutgrown:    map[string]*Row{},
+		longestHistories: map[load]*Row{},
 	}
 	for i := range rows {
 		r := &rows[i]
@@ -64,6 +66,11 @@ func findRivals(rows []Row) rivals {
 		}
 		if least := found.leastOutgrown[r.Config.Workload]; least == nil || r.tally.outgrownShare() < least.tally.outgrownShare() {
 			found.leastOutgrown[r.Config.Workload] = r
+		}
+		if r.hasKnownQuestions() {
+			if rival := found.longestHistories[r.load()]; rival == nil || r.meanPrompt() > rival.meanPrompt() {
+				found.longestHistories[r.load()] = r
+			}
 		}
 		if r.hasUnknownPromptLengths() {
 			if rival := found.fullestPrompts[r.load()]; rival == nil || r.meanPrompt() > rival.meanPrompt() {
@@ -83,6 +90,7 @@ func findRivals(rows []Row) rivals {
 func (v rivals) judge(r *Row) {
 	v.judgeShortReplies(r)
 	v.judgeCutPrompts(r)
+	v.judgeHistories(r)
 	v.judgeWait(r)
 	v.judgeOutgrown(r)
 }

@@ -76,7 +76,9 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 		class := r.Config.Breakdown.Class(limit.Class)
 		replies = &tally{output: class.OutputTokens, asked: class.AskedTokens}
 	}
-	if shortRepliesFlatter(limit.Metric) && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
+	// In a conversation they also keep histories short, which helps every figure.
+	flattered := shortRepliesFlatter(limit.Metric) || r.Config.Breakdown.HasTurns() && !r.Config.Trace
+	if flattered && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
 		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(replies.deliveredShare()))
 	}
 	if t.filling && r.openLoop() && (stats.PerRequest(limit.Metric) || limit.Metric == model.Goodput) {

@@ -19,7 +19,7 @@ type SliceTable struct {
 
 var (
 	classMetrics = []model.Metric{
-		model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.TTFT.At(model.P90), model.E2E.At(model.Mean), model.OutputTPS,
+		model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.TTFT.At(model.P90), model.E2E.At(model.Mean), model.OutputTPS, model.Goodput,
 	}
 	turnMetrics = []model.Metric{model.TTFT.At(model.Mean), model.CacheHitRate, model.IdealHitRate, model.TTFT.At(model.P90)}
 	sliceTitles = map[model.Metric]string{model.CacheHitRate: "cache hits", model.IdealHitRate: "ideal"}

@@ -29,11 +29,63 @@ func WithGoodput(c *model.Config, limits []model.Limit, ownLimits bool) *model.C
 		recountGoodput(t, limits)
 	}
 	poolGoodput(&counted.Pooled, valid)
+	counted.Breakdown = withoutGoodput(c.Breakdown)
+	poolClassGoodput(counted.Breakdown, valid)
 	if c.PooledWhole != nil {
 		counted.PooledWhole = new(*c.PooledWhole)
 		poolGoodput(counted.PooledWhole, wholeTrials(valid))
 	}
+	if b := counted.Breakdown; b != nil && b.Whole != nil {
+		poolClassGoodput(b.Whole, wholeTrials(valid))
+	}
 	return &counted
+}
+
+// withoutGoodput returns a copy of b whose classes may be changed. Other copies of a trial or a config share b.
+func withoutGoodput(b *model.Breakdown) *model.Breakdown {
+	if b == nil || len(b.Classes) == 0 {
+		return b
+	}
+	b = new(*b)
+	b.Whole = withoutGoodput(b.Whole)
+	b.Classes = slices.Clone(b.Classes)
+	for i := range b.Classes {
+		b.Classes[i].Metrics.Delete(model.Goodput)
+	}
+	return b
+}
+
+// poolClassGoodput takes a class that a trial did not send to have had no good request in it.
+func poolClassGoodput(pooled *model.Breakdown, trials []*model.Trial) {
+	uncounted := func(t *model.Trial) bool {
+		_, counted := t.Metrics.Get(model.Goodput)
+		return !counted
+	}
+	if pooled == nil || slices.ContainsFunc(trials, uncounted) {
+		return
+	}
+	weight := weights(trials, rateSeconds)
+	for i := range pooled.Classes {
+		class := &pooled.Classes[i]
+		var sum, total float64
+		for j, t := range trials {
+			own := t.Breakdown.Class(class.Name)
+			v, _ := own.Metrics.Get(model.Goodput)
+			sum += v * weight[j]
+			total += weight[j]
+		}
+		class.Metrics.Set(model.Goodput, sum/total)
+	}
+}
+
+func countClassGoodput(b *model.Breakdown, w window, r model.Recording, limits []model.Limit) {
+	if b == nil {
+		return
+	}
+	for i := range b.Classes {
+		class := &b.Classes[i]
+		class.Metrics.Set(model.Goodput, goodput(w.ofClass(class.Name, r), limits))
+	}
 }
 
 func poolGoodput(pooled *model.Metrics, trials []*model.Trial) {
@@ -57,6 +109,7 @@ func recountGoodput(t *model.Trial, limits []model.Limit) {
 		return
 	}
 	t.Metrics.Delete(model.Goodput)
+	t.Breakdown = withoutGoodput(t.Breakdown)
 	if t.WholeMetrics != nil {
 		t.WholeMetrics = new(*t.WholeMetrics) // other copies of the trial share the old one
 		t.WholeMetrics.Delete(model.Goodput)
@@ -77,13 +130,17 @@ func CountGoodput(t *model.Trial, r model.Recording, limits []model.Limit) {
 		return
 	}
 	t.GoodputWithin = fmt.Sprint(limits)
-	whole := goodput(wholeWindow(r), limits)
+	t.Breakdown = withoutGoodput(t.Breakdown)
+	all := wholeWindow(r)
+	whole := goodput(all, limits)
+	countClassGoodput(t.Breakdown.OfWholeTrials(), all, r, limits)
 	if t.Window != model.Steady {
 		t.Metrics.Set(model.Goodput, whole)
 		return
 	}
 	if steady, ok := steadyWindow(r); ok {
 		t.Metrics.Set(model.Goodput, goodput(steady, limits))
+		countClassGoodput(t.Breakdown, steady, r, limits)
 	}
 	if t.WholeMetrics != nil {
 		t.WholeMetrics = new(*t.WholeMetrics) // the pooled figures may share the old one
