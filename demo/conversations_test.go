@@ -8,44 +8,51 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// A user's history averages 8,000 tokens, so the cache holds six and not ten. A hit costs tens of milliseconds, and a miss over a second.
+// A user's history averages 1,000 tokens, so the cache holds about a dozen. The limit is on hits, which a busy host does not change.
 func TestASearchFindsTheUsersAtWhichTheCacheThrashes(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
 	u.Write("sweep.yaml", `
 server:
-  command: ${{ sweeptui }} simulate --port ${{ port }} --kv-tokens 66000 --load-time 0s --speed 2
+  command: ${{ sweeptui }} simulate --port ${{ port }} --kv-tokens 14000 --load-time 0s --speed 50
 load:
-  isl: 400
+  isl: 100
   osl: 2
-  turns: 40
-  think: 50ms
-  concurrency: {search: [2, 10], step: 4}
-  requests: ${{ 8 * concurrency }}
+  turns: 20
+  think: 10ms
+  concurrency: {search: [4, 52], step: 24}
+  requests: ${{ 10 * concurrency }}
   warmup: 1
-slo: [later_ttft.mean <= 800ms]
+  window: whole
+slo: [cache_hit_rate >= 0.65, later_ttft.mean <= 1m]
 rank: rps
+confirm: false
 `)
 	u.Expect(0, "run", "sweep.yaml", "--dir", "run")
 	byUsers := map[float64]testenv.Config{}
 	for _, c := range u.Rank("run").Configs {
 		byUsers[c.Params["concurrency"].(float64)] = c
 	}
-	answer, miss := byUsers[6], byUsers[10]
-	if answer.Rank != 1 || answer.Metrics["cache_hit_rate"] < answer.Metrics["ideal_hit_rate"]-0.05 || miss.Metrics["cache_hit_rate"] > 0.5 || miss.Metrics["ideal_hit_rate"] < 0.7 {
-		t.Errorf("6 users have rank %d and %v;\n10 have %v", answer.Rank, answer.Metrics, miss.Metrics)
+	answer, miss := byUsers[4], byUsers[28]
+	t.Logf("4 users hit %.2f of an ideal %.2f, and 28 hit %.2f of %.2f", answer.Metrics["cache_hit_rate"], answer.Metrics["ideal_hit_rate"], miss.Metrics["cache_hit_rate"], miss.Metrics["ideal_hit_rate"])
+	if answer.Rank != 1 || answer.Metrics["cache_hit_rate"] < answer.Metrics["ideal_hit_rate"]-0.05 || miss.Rank != 0 || miss.Metrics["ideal_hit_rate"] < 0.7 {
+		t.Errorf("4 users have rank %d, and 28 have rank %d", answer.Rank, miss.Rank)
 	}
 }
 
 func TestARouterWithAffinityBeatsOneWithout(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
-	smaller := strings.NewReplacer("concurrency: 12", "concurrency: 6", "requests: 240", "requests: 60", "trials: 3", "trials: 1\nconfirm: false")
+	smaller := strings.NewReplacer(
+		"concurrency: 12", "concurrency: 4", "requests: 240", "requests: 160", "--kv-tokens 100000 --speed 4", "--speed 50", "mean: 100ms, sd: 100ms", "mean: 2ms, sd: 2ms",
+		"mean: 30, sd: 20", "mean: 4, sd: 2", "trials: 3", "trials: 1\nconfirm: false",
+	)
 	u.Write("sweep.yaml", smaller.Replace(example(t, "agents")))
 	u.Expect(0, "run", "sweep.yaml", "--dir", "run")
 	ranking := u.Rank("run", "--by", "cache_hit_rate")
 	with, without := ranking.Configs[0], ranking.Configs[1]
 	ideal := with.Metrics["ideal_hit_rate"]
+	t.Logf("hit rates: %.3f with affinity, %.3f without, and %.3f at best", with.Metrics["cache_hit_rate"], without.Metrics["cache_hit_rate"], ideal)
 	if with.Params["affinity"] != "X-Session-ID" || with.Metrics["cache_hit_rate"] < ideal-0.03 || without.Metrics["cache_hit_rate"] > ideal-0.05 {
 		t.Errorf("%s has %v;\n%s has %v", with.Name, with.Metrics, without.Name, without.Metrics)
 	}

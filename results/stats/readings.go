@@ -84,6 +84,8 @@ func BoundsLoad(limit model.Limit) bool {
 	case model.RunningMean, model.RunningMax, model.WaitingMean, model.WaitingMax, model.KVUsageMean, model.KVUsageMax,
 		model.Preemptions, model.GPUUtil, model.WattsPerGPU:
 		return limit.Upper()
+	case model.CacheHitRate:
+		return !limit.Upper() // more users evict each other's histories
 	}
 	return PerRequest(limit.Metric)
 }
