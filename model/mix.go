@@ -248,6 +248,21 @@ func (l Load) shareUnder(limit Limit) float64 {
 	return covered / all
 }
 
+// RareClasses names the classes whose share of a trial's count of requests is less than one conversation.
+func (l Load) RareClasses() (names []string) {
+	var weights float64
+	for _, class := range l.Mix {
+		weights += class.Weight
+	}
+	conversations := float64(l.Requests) / l.meanTurns()
+	for _, class := range l.Mix {
+		if l.Requests > 0 && conversations*class.Weight/weights < 1 {
+			names = append(names, class.Name)
+		}
+	}
+	return names
+}
+
 func (l Load) mixWorkload() Workload {
 	var classes []string
 	for _, class := range l.Mix {

@@ -40,6 +40,7 @@ func Prepare(path, executor string) (*sweep.Sweep, error) {
 	}
 	s.Notes = append(s.Notes, load.DescribeFiles(plan)...)
 	s.Notes = append(s.Notes, load.ContextWarnings(plan)...)
+	s.Notes = append(s.Notes, load.RareClassWarnings(plan)...)
 	return s, nil
 }
 

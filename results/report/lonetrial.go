@@ -56,6 +56,11 @@ func TrialWarnings(t model.Trial, l model.Load) (warnings []string) {
 	if !hasTPOT && t.OutputTokens > t.Completed.Value {
 		warn("replies arrived all at once, so there is no TPOT; something on the way may be buffering them")
 	}
+	for _, class := range l.Mix {
+		if sent := t.Breakdown.Class(class.Name); sent.Completed+sent.Failed == 0 {
+			warn("class %s got no request; raise its weight, or send more", class.Name)
+		}
+	}
 	if t.Outgrown > 0 {
 		warn("%s ended early at the server's limit on context", model.Plural(t.Outgrown, "conversation"))
 	}

@@ -30,3 +30,16 @@ func TestAPlanSaysWhenConversationsWillOutgrowTheContext(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlanSaysWhenAClassWillGetNoRequest(t *testing.T) {
+	for requests, want := range map[int]int{200: 1, 2000: 0} {
+		text := fmt.Sprintf("server: {command: 'serve --port ${{ port }}'}\nload: {concurrency: [1, 2], requests: %d, isl: 9, osl: 9, mix: [{name: chat, weight: 99, turns: 8}, {name: rare}]}\n", requests)
+		s, err := sweep.Parse("sweep.yaml", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := RareClassWarnings(s.Plan); len(got) != want || want > 0 && !strings.Contains(got[0], "class rare") {
+			t.Errorf("%d requests: got %q", requests, got)
+		}
+	}
+}

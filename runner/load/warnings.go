@@ -88,3 +88,20 @@ func (c statedContext) warning(class model.Class) string {
 	return fmt.Sprintf("about %d%% of %s will outgrow %s %d, from turn %d on, and end there; raise it, or lower turns, isl or osl",
 		percent, conversations, c.flag, c.tokens, earliestTurn)
 }
+
+// RareClassWarnings names the classes of a plan's mixes that a trial is too short to send.
+func RareClassWarnings(plan *model.Plan) (warnings []string) {
+	seen := map[string]bool{}
+	for i := range plan.Jobs {
+		for k := range plan.Jobs[i].Points {
+			l := &plan.Jobs[i].Points[k].Load
+			for _, name := range l.RareClasses() {
+				if !seen[name] {
+					warnings = append(warnings, fmt.Sprintf("class %s may get none of a trial's %s; raise its weight, or requests", name, model.Plural(l.Requests, "request")))
+				}
+				seen[name] = true
+			}
+		}
+	}
+	return warnings
+}
