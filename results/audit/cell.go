@@ -4,15 +4,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"sweeptui/model"
 	"sweeptui/results/table"
 )
 
 // A cell ties one field to its text in a CSV file. An empty text is the field's zero value.
+// It writes what the field holds at that moment, so one cell can serve every line.
 type cell struct {
 	write func() string
 	read  func(in input) error
@@ -45,7 +49,7 @@ func guard(text string) string {
 		lines[i] = model.Printable(lines[i])
 	}
 	text = strings.TrimSpace(strings.Join(lines, "\n"))
-	if strings.IndexAny(text, "=+-@'＝＋－＠") == 0 {
+	if first, _ := utf8.DecodeRuneInString(text); strings.ContainsRune("=+-@'＝＋－＠", first) {
 		return "'" + text
 	}
 	return text
@@ -76,14 +80,18 @@ func timeCell(field *time.Time) cell {
 }
 
 // shown is a cell for people, which is worked out anew when the file is read.
-func shown(text string) cell { return cell{write: func() string { return text }} }
+func shown(write func() string) cell { return cell{write: write} }
 
 // plain adapts a cell of an optional value to a field whose zero means "none".
 func plain[T comparable](field *T, of func(*model.Optional[T]) cell) cell {
 	var zero T
-	optional := model.Optional[T]{Value: *field, Known: *field != zero}
+	var optional model.Optional[T]
 	inner := of(&optional)
-	return cell{inner.write, func(in input) error {
+	write := func() string {
+		optional = model.Optional[T]{Value: *field, Known: *field != zero}
+		return inner.write()
+	}
+	return cell{write, func(in input) error {
 		err := inner.read(in)
 		*field = optional.Value
 		return err
@@ -109,11 +117,11 @@ func numberCell(field *model.Optional[float64]) cell {
 }
 
 func countCell(field *model.Optional[int]) cell {
-	return optionalCell(field, func(n int) string { return fmt.Sprint(n) }, func(in input) (int, error) { return in.table.Whole(in.row, in.column, 1e15) })
+	return optionalCell(field, strconv.Itoa, func(in input) (int, error) { return in.table.Whole(in.row, in.column, 1e15) })
 }
 
 func boolCell(field *model.Optional[bool]) cell {
-	return optionalCell(field, func(b bool) string { return fmt.Sprint(b) }, func(in input) (bool, error) {
+	return optionalCell(field, strconv.FormatBool, func(in input) (bool, error) {
 		word := strings.ToLower(in.text())
 		if word != "true" && word != "false" {
 			return false, in.fault(fmt.Errorf("%q is neither true nor false", in.text()))
@@ -123,9 +131,19 @@ func boolCell(field *model.Optional[bool]) cell {
 }
 
 // jsonCell is for the few fields that have parts.
-func jsonCell[T any](field *T, empty bool) cell {
+func jsonCell[T comparable](field *T) cell {
+	var zero T
+	return jsonCellUnless(field, func() bool { return *field == zero })
+}
+
+// collectionCell is for a slice or a map.
+func collectionCell[T any](field *T) cell {
+	return jsonCellUnless(field, func() bool { return reflect.ValueOf(field).Elem().Len() == 0 })
+}
+
+func jsonCellUnless[T any](field *T, isEmpty func() bool) cell {
 	write := func() string {
-		if empty {
+		if isEmpty() {
 			return ""
 		}
 		return guard(string(model.ValueOf(field)))

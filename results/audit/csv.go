@@ -1,9 +1,11 @@
 package audit
 
 import (
+	"bufio"
 	"encoding/csv"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -34,6 +36,10 @@ type line struct {
 	row rank.Row // set when a config's line is written
 }
 
+func (l *line) verdict() string { return string(l.row.Verdict) }
+func (l *line) flags() string   { return strings.Join(l.row.FlagNames(), " ") }
+func (l *line) reasons() string { return guard(l.row.Reasons()) }
+
 // WriteCSV writes the audit of results as a table, in the order of their ranking.
 func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 	ranking, all, err := entries(results, o)
@@ -51,20 +57,23 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 		}
 	}
 	layout := columns(params, measuredMetrics(all))
-	out := csv.NewWriter(w)
-	cells := make([]string, len(layout))
-	write := func(text func(column) string) {
-		for i, col := range layout {
-			cells[i] = text(col)
-		}
-		_ = out.Write(cells) // Error reports it
+	var current line
+	cells := make([]cell, len(layout))
+	texts := make([]string, len(layout))
+	for i, col := range layout {
+		cells[i] = col.cell(&current)
+		texts[i] = guard(col.name)
 	}
-	write(func(col column) string { return guard(col.name) })
+	out := csv.NewWriter(bufio.NewWriterSize(w, 64<<10))
+	_ = out.Write(texts) // Error reports it
 	for _, e := range all {
-		for _, l := range e.lines(ranking) {
-			l.rows = rows
-			l.coverage = results.Coverage
-			write(func(col column) string { return col.cell(l).write() })
+		for current = range e.lines(ranking) {
+			current.rows = rows
+			current.coverage = results.Coverage
+			for i := range cells {
+				texts[i] = cells[i].write()
+			}
+			_ = out.Write(texts)
 		}
 	}
 	out.Flush()
@@ -72,20 +81,28 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 }
 
 // lines repeats on a trial's line what a reader would filter or group by.
-func (e entry) lines(ranking *rank.Ranking) []*line {
-	c := e.row.Config
-	lines := []*line{{
-		facts: e.facts, kind: configLine, name: c.Name, trial: model.Trial{Metrics: e.row.Metrics()},
-		by: ranking.By.String(), margin: ranking.Margin, row: *e.row,
-	}}
-	brief := facts{Params: c.Params, Simulated: c.Simulated, Workload: c.Workload, LoadGroup: c.LoadGroup}
-	for _, t := range c.Trials {
-		lines = append(lines, &line{facts: brief, kind: trialLine, name: c.Name, trial: t})
+func (e entry) lines(ranking *rank.Ranking) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		c := e.row.Config
+		pooled := line{
+			facts: e.facts, kind: configLine, name: c.Name, trial: model.Trial{Metrics: e.row.Metrics()},
+			by: ranking.By.String(), margin: ranking.Margin, row: *e.row,
+		}
+		if !yield(pooled) {
+			return
+		}
+		brief := facts{Params: c.Params, Simulated: c.Simulated, Workload: c.Workload, LoadGroup: c.LoadGroup}
+		for _, t := range c.Trials {
+			if !yield(line{facts: brief, kind: trialLine, name: c.Name, trial: t}) {
+				return
+			}
+		}
+		for _, t := range c.Superseded {
+			if !yield(line{facts: brief, kind: supersededLine, name: c.Name, trial: t}) {
+				return
+			}
+		}
 	}
-	for _, t := range c.Superseded {
-		lines = append(lines, &line{facts: brief, kind: supersededLine, name: c.Name, trial: t})
-	}
-	return lines
 }
 
 // IsHeader reports whether cells, in lower case, head a file of [WriteCSV].

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"slices"
-	"strings"
 
 	"sweeptui/model"
 )
@@ -17,9 +16,9 @@ var leadingColumns = []column{
 	{"name", func(l *line) cell { return textCell(&l.name) }},
 	{"row", func(l *line) cell { return textCell(&l.kind) }},
 	{"trial", func(l *line) cell { return plain(&l.trial.Number, countCell) }},
-	{"rank", func(l *line) cell { return shown(plain(&l.row.Rank, countCell).write()) }},
-	{"verdict", func(l *line) cell { return shown(string(l.row.Verdict)) }},
-	{"flags", func(l *line) cell { return shown(strings.Join(l.row.FlagNames(), " ")) }},
+	{"rank", func(l *line) cell { return shown(plain(&l.row.Rank, countCell).write) }},
+	{"verdict", func(l *line) cell { return shown(l.verdict) }},
+	{"flags", func(l *line) cell { return shown(l.flags) }},
 	{"simulated", func(l *line) cell { return plain(&l.Simulated, boolCell) }},
 	{"workload", func(l *line) cell { return textCell(&l.Workload) }},
 	{"load_group", func(l *line) cell { return textCell(&l.LoadGroup) }},
@@ -29,9 +28,9 @@ var trailingColumns = []column{
 	{"ranked_by", func(l *line) cell { return textCell(&l.by) }},
 	{"margin", func(l *line) cell { return plain(&l.margin, numberCell) }},
 	{"rows_in_file", func(l *line) cell { return plain(&l.rows, countCell) }},
-	{"interval_low", func(l *line) cell { return shown(plain(&l.row.Interval.Value.Low, numberCell).write()) }},
-	{"interval_high", func(l *line) cell { return shown(plain(&l.row.Interval.Value.High, numberCell).write()) }},
-	{"reasons", func(l *line) cell { return shown(guard(l.row.Reasons())) }},
+	{"interval_low", func(l *line) cell { return shown(plain(&l.row.Interval.Value.Low, numberCell).write) }},
+	{"interval_high", func(l *line) cell { return shown(plain(&l.row.Interval.Value.High, numberCell).write) }},
+	{"reasons", func(l *line) cell { return shown(l.reasons) }},
 	{"approximate", func(l *line) cell { return plain(&l.Approximate, boolCell) }},
 
 	{"completed", func(l *line) cell { return countCell(&l.trial.Completed) }},
@@ -59,42 +58,42 @@ var trailingColumns = []column{
 	{"trace", func(l *line) cell { return plain(&l.Trace, boolCell) }},
 	{"prefill_only", func(l *line) cell { return plain(&l.PrefillOnly, boolCell) }},
 	{"replaced", func(l *line) cell { return plain(&l.Replaced, boolCell) }},
-	{"slo", func(l *line) cell { return jsonCell(&l.SLO, len(l.SLO) == 0) }},
-	{"search", func(l *line) cell { return jsonCell(&l.Search, l.Search == search{}) }},
+	{"slo", func(l *line) cell { return collectionCell(&l.SLO) }},
+	{"search", func(l *line) cell { return jsonCell(&l.Search) }},
 	{"eval_score", func(l *line) cell { return numberCell(&l.EvalScore) }},
 	{"eval_min_score", func(l *line) cell { return numberCell(&l.EvalMinScore) }},
 	{"eval_failed", func(l *line) cell { return plain(&l.EvalFailed, boolCell) }},
-	{"kept_flags", func(l *line) cell { return jsonCell(&l.Flagged, len(l.Flagged) == 0) }},
+	{"kept_flags", func(l *line) cell { return collectionCell(&l.Flagged) }},
 	{"command", func(l *line) cell { return textCell(&l.Command) }},
 }
 
 // laterColumns are not in the files of every version, so a reader does without them. New columns go here.
 var laterColumns = []column{
 	{"ended", func(l *line) cell { return timeCell(&l.trial.Ended) }},
-	{"workload_spec", func(l *line) cell { return jsonCell(&l.WorkloadSpec, l.WorkloadSpec == model.Workload{}) }},
+	{"workload_spec", func(l *line) cell { return jsonCell(&l.WorkloadSpec) }},
 	{"window", func(l *line) cell { return textCell((*string)(&l.trial.Window)) }},
 	{"too_short", func(l *line) cell { return plain(&l.trial.TooShort, boolCell) }},
 	{"sent_tokens", func(l *line) cell { return plain(&l.trial.SentTokens, countCell) }},
-	{"steady", func(l *line) cell { return jsonCell(&l.trial.Steady, l.trial.Steady == model.SteadySpan{}) }},
-	{"whole_metrics", func(l *line) cell { return jsonCell(&l.trial.WholeMetrics, l.trial.WholeMetrics == nil) }},
-	{"pooled_whole_metrics", func(l *line) cell { return jsonCell(&l.PooledWhole, l.PooledWhole == nil) }},
-	{"readings", func(l *line) cell { return jsonCell(&l.trial.Readings, l.trial.Readings == nil) }},
+	{"steady", func(l *line) cell { return jsonCell(&l.trial.Steady) }},
+	{"whole_metrics", func(l *line) cell { return jsonCell(&l.trial.WholeMetrics) }},
+	{"pooled_whole_metrics", func(l *line) cell { return jsonCell(&l.PooledWhole) }},
+	{"readings", func(l *line) cell { return jsonCell(&l.trial.Readings) }},
 	{"cut", func(l *line) cell { return plain(&l.trial.Cut, boolCell) }},
-	{"clear_miss", func(l *line) cell { return jsonCell(&l.trial.Miss, l.trial.Miss == nil) }},
-	{"breakdown", func(l *line) cell { return jsonCell(&l.trial.Breakdown, l.trial.Breakdown == nil) }},
-	{"pooled_breakdown", func(l *line) cell { return jsonCell(&l.Breakdown, l.Breakdown == nil) }},
+	{"clear_miss", func(l *line) cell { return jsonCell(&l.trial.Miss) }},
+	{"breakdown", func(l *line) cell { return jsonCell(&l.trial.Breakdown) }},
+	{"pooled_breakdown", func(l *line) cell { return jsonCell(&l.Breakdown) }},
 	{"outgrown", func(l *line) cell { return plain(&l.trial.Outgrown, countCell) }},
 	{"setup", func(l *line) cell { return textCell(&l.Setup) }},
-	{"env", func(l *line) cell { return jsonCell(&l.Env, len(l.Env) == 0) }},
+	{"env", func(l *line) cell { return collectionCell(&l.Env) }},
 	{"price", func(l *line) cell { return plain(&l.Price, numberCell) }},
 	{"date", func(l *line) cell { return timeCell(&l.Date) }},
 	{"commit", func(l *line) cell { return textCell(&l.Commit) }},
 	{"engine_version", func(l *line) cell { return textCell(&l.Engine) }},
 	{"gpu", func(l *line) cell { return textCell(&l.GPU) }},
 	{"image", func(l *line) cell { return textCell(&l.Image) }},
-	{"file_hashes", func(l *line) cell { return jsonCell(&l.Files, len(l.Files) == 0) }},
-	{"job_outcome", func(l *line) cell { return jsonCell(&l.JobOutcome, l.JobOutcome == nil) }},
-	{"tuning", func(l *line) cell { return jsonCell(&l.coverage, l.coverage == nil) }},
+	{"file_hashes", func(l *line) cell { return collectionCell(&l.Files) }},
+	{"job_outcome", func(l *line) cell { return jsonCell(&l.JobOutcome) }},
+	{"tuning", func(l *line) cell { return jsonCell(&l.coverage) }},
 }
 
 // firstMetrics have a column in every file. A later metric has one only if some config has the figure.
@@ -110,12 +109,16 @@ func isLater(name string) bool {
 
 func measuredMetrics(all []entry) []model.Metric {
 	return slices.DeleteFunc(slices.Clone(model.AllMetrics), func(m model.Metric) bool {
-		has := func(t model.Trial) bool {
-			_, ok := t.Metrics.Get(m)
-			return ok
+		anyHas := func(trials []model.Trial) bool {
+			for i := range trials {
+				if _, ok := trials[i].Metrics.Get(m); ok {
+					return true
+				}
+			}
+			return false
 		}
 		measured := func(e entry) bool {
-			return e.row.Pooled(m).Known || slices.ContainsFunc(e.row.Config.Trials, has) || slices.ContainsFunc(e.row.Config.Superseded, has)
+			return e.row.Pooled(m).Known || anyHas(e.row.Config.Trials) || anyHas(e.row.Config.Superseded)
 		}
 		return !slices.Contains(firstMetrics, m) && !slices.ContainsFunc(all, measured)
 	})

@@ -3,6 +3,7 @@ package audit
 import (
 	"io"
 	"slices"
+	"strconv"
 
 	"sweeptui/model"
 	"sweeptui/results/jsonout"
@@ -100,14 +101,19 @@ func trialsOf(trials []model.Trial) []trial {
 }
 
 func requestsOf(t model.Trial) model.Value {
-	return model.ValueOf(model.Optional[int]{Value: t.Completed.Value + t.Failed.Value, Known: t.Completed.Known})
+	if !t.Completed.Known {
+		return ""
+	}
+	return model.Value(strconv.Itoa(t.Completed.Value + t.Failed.Value))
 }
 
 // addManifests lists what a config's trials sent, under their hashes.
 func (d *document) addManifests(c *model.Config) {
-	for _, t := range slices.Concat(c.Trials, c.Superseded) {
-		if t.Manifest != "" {
-			d.Manifests[t.Manifest] = manifest{Description: c.Workload, Requests: requestsOf(t), Rate: c.Rate, SHA256: t.Manifest}
+	for _, trials := range [][]model.Trial{c.Trials, c.Superseded} {
+		for _, t := range trials {
+			if t.Manifest != "" {
+				d.Manifests[t.Manifest] = manifest{Description: c.Workload, Requests: requestsOf(t), Rate: c.Rate, SHA256: t.Manifest}
+			}
 		}
 	}
 }

@@ -1,10 +1,12 @@
 package export
 
 import (
+	"bufio"
 	"bytes"
 	"embed"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,12 +24,23 @@ var templates = sync.OnceValue(func() *template.Template {
 
 // render fills in a template. It drops control characters, which XML forbids and which could reorder what a reader sees.
 func render[T any](w io.Writer, name string, data T) error {
-	var text bytes.Buffer
-	if err := templates().ExecuteTemplate(&text, name, data); err != nil {
+	out := bufio.NewWriterSize(w, 64<<10)
+	if err := templates().ExecuteTemplate(controlDropper{out}, name, data); err != nil {
 		return err
 	}
-	_, err := w.Write(bytes.Map(dropControl, text.Bytes()))
-	return err
+	return out.Flush()
+}
+
+// A controlDropper passes on what a template writes. That comes in whole values, so no character is cut in two.
+type controlDropper struct{ out io.Writer }
+
+func (d controlDropper) Write(text []byte) (int, error) {
+	kept := text
+	if slices.ContainsFunc(text, func(b byte) bool { return b > '~' || b < ' ' && b != '\n' }) {
+		kept = bytes.Map(dropControl, text)
+	}
+	_, err := d.out.Write(kept)
+	return len(text), err
 }
 
 func dropControl(r rune) rune {

@@ -55,7 +55,7 @@ func (f *file) read() error {
 	if f.err != nil {
 		return f.err
 	}
-	contents, err := f.open()
+	contents, err := f.openStream()
 	if err != nil {
 		return f.unreadable(withoutPath(err))
 	}

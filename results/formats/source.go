@@ -38,11 +38,15 @@ func (s *source) open() (io.ReadCloser, error) {
 	if s.entry != nil {
 		return s.entry.Open()
 	}
-	if s.named() { // it may be a pipe
-		return os.Open(s.path)
+	return os.Open(s.path)
+}
+
+// openStream is a cheaper open, for reading from start to end.
+func (s *source) openStream() (io.ReadCloser, error) {
+	if s.entry != nil || s.named() { // a named file may be a pipe
+		return s.open()
 	}
-	// The flag means nothing for a regular file, and saves the four system calls with which Go would set and unset it.
-	return os.OpenFile(s.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return openRegular(s.path)
 }
 
 // size is 0 for a pipe.

@@ -59,7 +59,8 @@ func (l List[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	if err := encoder.WriteToken(jsontext.BeginArray); err != nil {
 		return err
 	}
-	for element := range l {
+	var element T // one for all, as the encoder makes it escape to the heap
+	for element = range l {
 		if err := json.MarshalEncode(encoder, &element); err != nil {
 			return err
 		}
@@ -75,7 +76,9 @@ func (o Object[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	if err := encoder.WriteToken(jsontext.BeginObject); err != nil {
 		return err
 	}
-	for name, element := range o {
+	var name string
+	var element T
+	for name, element = range o {
 		if err := encoder.WriteToken(jsontext.String(name)); err != nil {
 			return err
 		}

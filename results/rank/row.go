@@ -51,7 +51,9 @@ type pace struct {
 // readTrials fills in what follows from the config alone, when it is ranked by a metric.
 func (r *Row) readTrials(by model.Metric) {
 	c := r.Config
-	r.tally = tallyOf(c)
+	for i := range c.Trials {
+		r.tally.add(&c.Trials[i])
+	}
 	r.Served = r.Pooled(model.RPS)
 	if c.Rate > 0 && !c.Breakdown.HasTurns() { // a rate of conversations is not one of requests
 		r.Offered = model.Known(c.Rate)

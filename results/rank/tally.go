@@ -30,14 +30,6 @@ type tally struct {
 	firstError        string
 }
 
-func tallyOf(c *model.Config) tally {
-	var t tally
-	for i := range c.Trials {
-		t.add(&c.Trials[i])
-	}
-	return t
-}
-
 func (t *tally) add(trial *model.Trial) {
 	if trial.Invalid != "" {
 		t.invalid = trial
@@ -52,12 +44,19 @@ func (t *tally) add(trial *model.Trial) {
 	t.outgrown += trial.Outgrown
 	t.tokens.Add(trial)
 	t.timedHere = trial.Window != ""
-	t.tooShort = t.tooShort || trial.TooShort
-	t.filling = t.filling || stats.StillFilling(trial)
-	t.setToWhole = t.setToWhole || trial.Window == model.WholeTrial && !trial.TooShort
+	if trial.TooShort {
+		t.tooShort = true
+		t.filling = t.filling || stats.StillFilling(trial)
+	} else if trial.Window == model.WholeTrial {
+		t.setToWhole = true
+	}
 	t.seconds += trial.Seconds
-	t.clientBound = cmp.Or(t.clientBound, trial.ClientBound)
-	t.firstError = cmp.Or(t.firstError, trial.FirstError)
+	if trial.ClientBound != "" && t.clientBound == "" {
+		t.clientBound = trial.ClientBound
+	}
+	if trial.FirstError != "" && t.firstError == "" {
+		t.firstError = trial.FirstError
+	}
 	if trial.AskedTokens > 0 && trial.OutputTokens > 0 {
 		t.output += trial.OutputTokens
 		t.asked += trial.AskedTokens

@@ -59,9 +59,9 @@ type rowJSON struct {
 	Setup         string                           `json:"setup,omitempty"`
 	Env           model.Params                     `json:"env,omitempty"`
 	Metrics       model.Metrics                    `json:"metrics"`
-	Trials        []TrialJSON                      `json:"trials"`
+	Trials        jsonout.List[TrialJSON]          `json:"trials"`
 	Breakdown     *model.Breakdown                 `json:"breakdown,omitempty"`
-	Superseded    []TrialJSON                      `json:"superseded,omitempty"`
+	Superseded    jsonout.List[TrialJSON]          `json:"superseded,omitzero"`
 }
 
 // TrialJSON is a trial as `rank --json` and `bench --json` print it.
@@ -107,7 +107,10 @@ func newRowJSON(row *rank.Row) rowJSON {
 		Offered: row.Offered, Served: row.Served, Starts: row.Starts, StartsInWords: startsInWords(row),
 		Pooled: row.ValidTrials() > 0 && !c.Approximate, Frontier: row.Frontier,
 		Command: c.Command, Setup: c.Setup, Env: model.EnvParams(c.Env),
-		Metrics: row.Metrics(), Trials: trialsJSON(c.Trials), Superseded: trialsJSON(c.Superseded),
+		Metrics: row.Metrics(), Trials: trialsJSON(c.Trials),
+	}
+	if len(c.Superseded) > 0 {
+		out.Superseded = trialsJSON(c.Superseded)
 	}
 	out.Breakdown = inUse(c.Breakdown)
 	if row.Verdict == rank.Best {
@@ -134,12 +137,14 @@ func inUse(b *model.Breakdown) *model.Breakdown {
 	return &model.Breakdown{Classes: b.Classes, Turns: b.Turns, Contexts: b.Contexts}
 }
 
-func trialsJSON(trials []model.Trial) []TrialJSON {
-	out := make([]TrialJSON, len(trials))
-	for i := range trials {
-		out[i] = NewTrialJSON(trials[i])
+func trialsJSON(trials []model.Trial) jsonout.List[TrialJSON] {
+	return func(yield func(TrialJSON) bool) {
+		for i := range trials {
+			if !yield(NewTrialJSON(trials[i])) {
+				return
+			}
+		}
 	}
-	return out
 }
 
 // NewTrialJSON prepares a trial for printing, without what only sweeptui itself needs.

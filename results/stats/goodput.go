@@ -23,10 +23,16 @@ func WithGoodput(c *model.Config, limits []model.Limit, ownLimits bool) *model.C
 		return c
 	}
 	counted := *c
-	counted.Trials = slices.Clone(c.Trials)
-	valid = counted.Valid()
-	for _, t := range valid {
-		recountGoodput(t, limits)
+	within := fmt.Sprint(limits)
+	isStale := func(t *model.Trial) bool { return t.GoodputWithin != within }
+	if slices.ContainsFunc(valid, isStale) {
+		counted.Trials = slices.Clone(c.Trials)
+		valid = counted.Valid()
+		for _, t := range valid {
+			if isStale(t) {
+				recountGoodput(t, limits)
+			}
+		}
 	}
 	poolGoodput(&counted.Pooled, valid)
 	counted.Breakdown = withoutGoodput(c.Breakdown)
@@ -103,11 +109,8 @@ func rateSeconds(t *model.Trial) float64 {
 	return t.Seconds
 }
 
-// recountGoodput reads a trial's samples, unless its goodput was counted against these limits.
+// recountGoodput reads a trial's samples to count its goodput against other limits.
 func recountGoodput(t *model.Trial, limits []model.Limit) {
-	if t.GoodputWithin == fmt.Sprint(limits) {
-		return
-	}
 	t.Metrics.Delete(model.Goodput)
 	t.Breakdown = withoutGoodput(t.Breakdown)
 	if t.WholeMetrics != nil {

@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"cmp"
 	"fmt"
 
 	"sweeptui/model"
@@ -23,7 +22,11 @@ type TokenCounts struct {
 func (c *TokenCounts) Add(t *model.Trial) {
 	c.requests += t.Completed.Value
 	c.counted += t.InputTokens
-	c.sent += cmp.Or(t.SentTokens, t.InputTokens)
+	if t.SentTokens != 0 {
+		c.sent += t.SentTokens
+	} else {
+		c.sent += t.InputTokens
+	}
 	if t.AskedTokens > 0 && t.OutputTokens > 0 {
 		c.replies += t.Completed.Value
 		c.returned += t.OutputTokens

@@ -55,13 +55,21 @@ func (t *table) measure() []int {
 	widths := make([]int, len(t.columns))
 	for i, c := range t.columns {
 		for _, row := range t.rows {
-			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
+			widths[i] = max(widths[i], cellWidth(row[i]))
 		}
 		if widths[i] > 0 {
-			widths[i] = max(widths[i], ansi.StringWidth(c.title))
+			widths[i] = max(widths[i], cellWidth(c.title))
 		}
 	}
 	return widths
+}
+
+// cellWidth spares plain ASCII the search for grapheme clusters, which is most of the cost of a long table.
+func cellWidth(cell string) int {
+	if strings.ContainsFunc(cell, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return ansi.StringWidth(cell)
+	}
+	return len(cell)
 }
 
 func totalWidth(widths []int) int {
@@ -130,7 +138,7 @@ func (t *table) line(cells []string, widths []int) string {
 		if widths[i] == 0 {
 			continue
 		}
-		padding := strings.Repeat(" ", widths[i]-ansi.StringWidth(cell))
+		padding := strings.Repeat(" ", widths[i]-cellWidth(cell))
 		if t.columns[i].right {
 			text.WriteString(padding + cell + columnGap)
 		} else {
