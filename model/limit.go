@@ -98,7 +98,7 @@ func (l Limit) String() string {
 	if l.Metric.Unit() == Milliseconds {
 		unit = "ms"
 	}
-	text := l.Metric.String() + " " + string(l.Op) + " " + strconv.FormatFloat(l.Bound, 'f', -1, 64) + unit
+	text := l.Metric.String() + " " + l.Op + " " + strconv.FormatFloat(l.Bound, 'f', -1, 64) + unit
 	if l.Tolerance > 0 {
 		text += " ~" + strconv.FormatFloat(l.Tolerance, 'f', -1, 64) + unit
 	}

@@ -17,6 +17,8 @@ import (
 
 	"github.com/creack/pty"
 
+	"sweeptui/results/store"
+	"sweeptui/runner/job"
 	"sweeptui/runner/testenv"
 )
 
@@ -341,6 +343,10 @@ func TestAServerThatGoesIntoTheBackgroundIsToldNotTo(t *testing.T) {
 func TestAnAttemptThatASchedulerStartsAgainDoesNotRunTwice(t *testing.T) {
 	u := newUser(t)
 	finish(u, 0, "server:\n  command: echo >> starts; "+simulate+"\ntrials: 1\n"+light)
-	u.Expect(11, "job", u.Path("runs/r"), filepath.Base(glob(u, "runs/r/jobs/*")[0]), "1", "token")
+	run, err := store.Open(u.Path("runs/r"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	u.Expect(11, job.Args(run.Attempt(filepath.Base(glob(u, "runs/r/jobs/*")[0]), 1))...)
 	equal(t, "the count of server starts", lineCount(u, "starts"), 1)
 }

@@ -164,7 +164,10 @@ func TestASecondServerOnThePortMakesTheTrialInvalid(t *testing.T) {
 	m := newMock(t, mux, answer)
 	start(u, "server:\n  command: echo ${{ port }} >port; exec "+reusingServer(t)+"\n  reset: "+m.URL+"/reset\n"+light)
 	port := awaitFile(t, u, "port")
-	testenv.Eventually(t, "the server is ready", held.Load)
+	u.Await("r", "the server is ready", func(s testenv.Status) bool { return held.Load() || s.Jobs[0].State == "failed" })
+	if !held.Load() {
+		t.Fatal(u.Expect(0, "logs", "r", "r").Stdout)
+	}
 	reuse := net.ListenConfig{Control: func(_, _ string, c syscall.RawConn) error {
 		return c.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
 	}}
