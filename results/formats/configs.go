@@ -28,7 +28,13 @@ func assemble(records []*record) *model.Results {
 	assignWorkloads(records)
 	repeats := groupBy(records, (*record).poolKey)
 	configs := make([]model.Config, len(repeats))
-	forEach(len(repeats), func(i int) { configs[i] = newConfig(repeats[i]) })
+	trials := make([]model.Trial, len(records))
+	for i := range configs {
+		n := len(repeats[i])
+		configs[i].Trials = trials[:n:n]
+		trials = trials[n:]
+	}
+	forEach(len(repeats), func(i int) { configs[i] = newConfig(repeats[i], configs[i].Trials) })
 	nameConfigs(configs, repeats)
 	return &model.Results{Configs: configs, Rank: DefaultMetric(configs), Margin: model.DefaultMargin}
 }
@@ -69,7 +75,8 @@ func groupBy[K comparable](records []*record, keyOf func(*record) K) (groups [][
 	return groups
 }
 
-func newConfig(repeats []*record) model.Config {
+// newConfig fills in trials, which has a place for each repeat.
+func newConfig(repeats []*record, trials []model.Trial) model.Config {
 	slices.SortStableFunc(repeats, func(a, b *record) int {
 		return cmp.Or(cmp.Compare(a.date, b.date), cmp.Compare(a.run.Value, b.run.Value))
 	})
@@ -86,7 +93,7 @@ func newConfig(repeats []*record) model.Config {
 		PrefillOnly:  r.number("osl") == 1 || r.measured.output == 1,
 		GPUs:         cmp.Or(r.gpus, toCount(r.number("gpus")).Value),
 		Provenance:   repeats[len(repeats)-1].provenance(),
-		Trials:       make([]model.Trial, len(repeats)),
+		Trials:       trials,
 	}
 	for i, r := range repeats {
 		t := &c.Trials[i]

@@ -32,20 +32,22 @@ func nameConfigs(configs []model.Config, repeats [][]*record) {
 			col.addLabels(configs)
 		}
 	}
+	params := model.Params{}
 	for i := range configs {
 		c, r := &configs[i], repeats[i][0]
 		c.Job = cmp.Or(c.Job, c.Source)
 		if c.Name == "" {
 			c.Name = r.fileName()
 		}
-		c.Params = make(model.Params, 0, len(r.settings))
+		params = params[:0]
 		for _, s := range r.settings {
 			if s.value != "" && (!s.minor || byName[s.name].shown) {
-				c.Params = append(c.Params, model.Param{Name: s.name, Value: s.value})
+				params = append(params, model.Param{Name: s.name, Value: s.value})
 			}
 		}
 		// The server's settings come first, as in a sweep.
-		slices.SortStableFunc(c.Params, func(a, b model.Param) int { return cmp.Compare(byName[a.Name].role, byName[b.Name].role) })
+		slices.SortStableFunc(params, func(a, b model.Param) int { return cmp.Compare(byName[a.Name].role, byName[b.Name].role) })
+		c.Params = slices.Clone(params)
 	}
 	MakeUnique(configs)
 }
