@@ -46,24 +46,33 @@ var (
 // Its logarithm is nearly straight in 1/freedom, so the table gives it to five digits.
 func studentQuantile(level float64) quantile {
 	const steps = 240
-	logs := sync.OnceValue(func() *[steps + 1]float64 {
-		table := [steps + 1]float64{math.Log(mathext.NormalQuantile(level))}
-		for i := 1; i <= steps; i++ {
-			freedom := steps / float64(i)
-			x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*(1-level))
-			table[i] = math.Log(freedom*(1-x)/x) / 2
-		}
-		return &table
-	})
+	var table [steps + 1]struct {
+		once sync.Once // most rankings need only a few entries
+		log  float64
+	}
+	logAt := func(step int) float64 {
+		entry := &table[step]
+		entry.once.Do(func() { entry.log = logStudent(level, steps/float64(step)) })
+		return entry.log
+	}
 	return func(freedom float64) float64 {
 		if freedom < 1 || math.IsNaN(freedom) { // figures too large to square lead to NaN
 			freedom = 1
 		}
-		table := logs()
 		at := steps / freedom
 		i := min(int(at), steps-1)
-		return math.Exp(table[i] + (table[i+1]-table[i])*(at-float64(i)))
+		below := logAt(i)
+		return math.Exp(below + (logAt(i+1)-below)*(at-float64(i)))
 	}
+}
+
+// logStudent solves for the logarithm of a quantile.
+func logStudent(level, freedom float64) float64 {
+	if math.IsInf(freedom, 1) {
+		return math.Log(mathext.NormalQuantile(level))
+	}
+	x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*(1-level))
+	return math.Log(freedom*(1-x)/x) / 2
 }
 
 // fewestContenders keeps a small sweep to the standard of proof of a usual one.
