@@ -3,6 +3,7 @@ package export
 import (
 	"io"
 	"math"
+	"strconv"
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
@@ -42,11 +43,31 @@ type metricColumn struct {
 }
 
 // A line is a row of the table, with its interval bar in percent of the column.
+// Its texts are worked out beforehand, since a template is slow to call methods.
 type line struct {
-	*rank.Row
-	Place, Figure, PlusMinus, Trials, Recipe string
-	Diagnosis                                report.Badge // it has a glyph if there is a bottleneck
-	From, Width, At                          float64
+	Config                           *model.Config
+	Rank, ValidTrials                int
+	Verdict                          rank.Verdict
+	Place, PlusMinus, Trials, Recipe string
+	Explanation, Reasons             string
+	Diagnosis                        report.Badge // it has a glyph if there is a bottleneck
+	Ranked                           figureCell
+	Others                           []figureCell // one for each of the section's columns
+	From, Width, At                  float64
+}
+
+type figureCell struct {
+	Text     string
+	Value    string // what the page sorts by; empty if it is unknown
+	Optional bool
+}
+
+func newFigureCell(row *rank.Row, column metricColumn) figureCell {
+	c := figureCell{Text: report.Figure(row, column.Metric), Optional: column.Optional}
+	if v := row.Pooled(column.Metric); v.Known {
+		c.Value = strconv.FormatFloat(v.Value, 'g', -1, 64)
+	}
+	return c
 }
 
 func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
@@ -79,9 +100,9 @@ func newSection(t *report.Table, winner report.Winner, top int) section {
 		}
 	}
 	for _, row := range rows {
-		l := newLine(row, t)
+		l := newLine(row, t, s.Columns)
 		s.Lines = append(s.Lines, l)
-		s.HasValues = s.HasValues || l.Figure != ""
+		s.HasValues = s.HasValues || l.Ranked.Text != ""
 		s.HasIntervals = s.HasIntervals || l.PlusMinus != ""
 	}
 	s.HasBars = t.Bars.Min < t.Bars.Max
@@ -98,10 +119,18 @@ func mostMetricsBeside(rows []*rank.Row) int {
 	return (room - longest) / metricWidth
 }
 
-func newLine(row *rank.Row, t *report.Table) line {
+func newLine(row *rank.Row, t *report.Table, columns []metricColumn) line {
 	l := line{
-		Row: row, Place: report.Place(row), Figure: report.Figure(row, t.By), PlusMinus: report.PlusMinus(row),
+		Config: row.Config, Rank: row.Rank, ValidTrials: row.ValidTrials(), Verdict: row.Verdict, Reasons: row.Reasons(),
+		Place: report.Place(row), Ranked: newFigureCell(row, metricColumn{Metric: t.By}), PlusMinus: report.PlusMinus(row),
 		Trials: report.TrialCount(row), Recipe: report.Recipe(row.Config), Diagnosis: report.Diagnosis(row),
+	}
+	l.Explanation = row.Sentence() + " " + row.StartsSentence()
+	if l.Diagnosis.Glyph == "" {
+		l.Explanation += " " + l.Diagnosis.Word
+	}
+	for _, column := range columns {
+		l.Others = append(l.Others, newFigureCell(row, column))
 	}
 	percent := func(v float64) float64 { return math.Round(100 * t.Bars.Share(v)) }
 	bar := report.BarOf(row)

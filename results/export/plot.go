@@ -37,6 +37,7 @@ type plotSeries struct {
 type dot struct {
 	rank.Point
 	Left, Top float64
+	Title     string
 }
 
 func newPlot(f *report.Frontier, top int) *plot {
@@ -56,7 +57,9 @@ func newPlot(f *report.Frontier, top int) *plot {
 		drawn := plotSeries{Label: s.Label, Colour: i % report.MostSeries}
 		var front []string
 		for _, point := range s.Points {
-			d := dot{point, across.place(point.X), up.place(point.Y)}
+			row := point.Row
+			title := fmt.Sprintf("%s: %s %s, %s %s", row.Config.Name, f.Y, report.Figure(row, f.Y), f.X, report.Figure(row, f.X))
+			d := dot{Point: point, Left: across.place(point.X), Top: up.place(point.Y), Title: title}
 			drawn.Dots = append(drawn.Dots, d)
 			if point.Front {
 				front = append(front, fmt.Sprintf("%g,%g", d.Left, d.Top))

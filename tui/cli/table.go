@@ -134,16 +134,20 @@ func (t *table) write(w io.Writer, room int) {
 
 func (t *table) line(cells []string, widths []int) string {
 	var text strings.Builder
+	text.Grow(totalWidth(widths) + len(columnGap))
 	for i, cell := range cells {
 		if widths[i] == 0 {
 			continue
 		}
 		padding := strings.Repeat(" ", widths[i]-cellWidth(cell))
 		if t.columns[i].right {
-			text.WriteString(padding + cell + columnGap)
+			text.WriteString(padding)
+			text.WriteString(cell)
 		} else {
-			text.WriteString(cell + padding + columnGap)
+			text.WriteString(cell)
+			text.WriteString(padding)
 		}
+		text.WriteString(columnGap)
 	}
 	return strings.TrimRight(text.String(), " ")
 }
