@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 )
@@ -10,11 +11,18 @@ import (
 func TestBothWindowsAreKeptSoThatChangingItRunsNothing(t *testing.T) {
 	u := newUser(t)
 	const streams, requests, burst = 4, 20, 1500.0
+	// Each trial's first wave ends together, so that no stream gets through the trial while another still waits.
+	var firstWaves [2]sync.WaitGroup
+	firstWaves[0].Add(streams)
+	firstWaves[1].Add(streams)
 	m := newMock(t, nil, func(w http.ResponseWriter, _ *http.Request, r request) {
 		index := r.n - 2 // the test request comes first
-		if index >= 0 && index%requests < streams {
+		if index >= 0 && index < 2*requests && index%requests < streams {
+			firstWaves[index/requests].Done()
+			firstWaves[index/requests].Wait()
 			time.Sleep(burst * time.Millisecond)
 		}
+		time.Sleep(50 * time.Millisecond)
 		stream(w, r.MaxTokens)
 	})
 	sweep := func(more string) string {

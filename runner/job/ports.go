@@ -1,11 +1,13 @@
 package job
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"os"
+	"syscall"
 
 	"sweeptui/runner/executor"
 )
@@ -45,12 +47,21 @@ func blockOrder() []int {
 
 // holdPorts finds a block of free ports. Other jobs keep off it while lock, a listener on the port after it, is open.
 func holdPorts() (port int, lock *os.File, err error) {
+	// Closed connections linger on a port for a minute, and stop any server that does not set SO_REUSEADDR.
+	port, lock, err = holdBlock(isUnused)
+	if err != nil {
+		return holdBlock(canBind)
+	}
+	return port, lock, nil
+}
+
+func holdBlock(isFree func(port int) bool) (port int, lock *os.File, err error) {
 	for _, first := range blockOrder() {
 		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: first + blockSize})
 		if err != nil {
 			continue
 		}
-		if !allFree(first, blockSize) || !allFree(first+derivedOffset, derivedCount) {
+		if !allFree(first, blockSize, isFree) || !allFree(first+derivedOffset, derivedCount, isFree) {
 			listener.Close()
 			continue
 		}
@@ -61,17 +72,32 @@ func holdPorts() (port int, lock *os.File, err error) {
 	return 0, nil, errors.New("no block of 16 ports is free on this host")
 }
 
-func allFree(first, count int) bool {
+func allFree(first, count int, isFree func(port int) bool) bool {
 	for port := first; port < first+count; port++ {
-		if !canBind(port) {
+		if !isFree(port) {
 			return false
 		}
 	}
 	return true
 }
 
-func canBind(port int) bool {
-	listener, err := net.Listen("tcp", fmt.Sprint(":", port))
+// canBind reports whether a server that sets SO_REUSEADDR, as most do, could listen on a port.
+func canBind(port int) bool { return canListen(net.ListenConfig{}, port) }
+
+// isUnused reports whether any server could listen on a port.
+func isUnused(port int) bool {
+	withoutReuse := func(_, _ string, conn syscall.RawConn) error {
+		var optionErr error
+		err := conn.Control(func(fd uintptr) {
+			optionErr = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 0)
+		})
+		return errors.Join(err, optionErr)
+	}
+	return canListen(net.ListenConfig{Control: withoutReuse}, port)
+}
+
+func canListen(config net.ListenConfig, port int) bool {
+	listener, err := config.Listen(context.Background(), "tcp", fmt.Sprint(":", port))
 	if err != nil {
 		return false
 	}

@@ -1,6 +1,32 @@
 package job
 
-import "testing"
+import (
+	"io"
+	"net"
+	"testing"
+)
+
+func TestAPortWithClosedConnectionsIsNotUnused(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	client, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	served, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	served.Close() // the side that closes first keeps the port
+	_, _ = io.ReadAll(client)
+	client.Close()
+	listener.Close()
+	if port := listener.Addr().(*net.TCPAddr).Port; isUnused(port) || portInUse(port) {
+		t.Errorf("unused: %t, in use: %t; want neither", isUnused(port), portInUse(port))
+	}
+}
 
 func TestSGLangsDerivedPortsFallIntoNoOtherJobsBlock(t *testing.T) {
 	const jobs = 200
