@@ -14,6 +14,7 @@ import (
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
+	"sweeptui/model/display"
 	"sweeptui/model/safeexpr"
 )
 
@@ -79,7 +80,7 @@ func Compile(source string, names []string) (*Expression, error) {
 	}
 	for _, name := range e.Names {
 		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("unknown name %q in ${{ %s }}%s", name, source, Suggest(name, names))
+			return nil, fmt.Errorf("unknown name %q in ${{ %s }}%s", name, source, display.Suggest(name, names))
 		}
 	}
 	return e, nil

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"sweeptui/model/display"
 )
 
 // The table of metrics. A new one is one more line at the end, from define, defineLatency or defineReading:
@@ -126,7 +128,7 @@ func ParseMetric(name string) (Metric, error) {
 	if m, ok := table.byName[strings.ToLower(strings.TrimSpace(name))]; ok {
 		return m, nil
 	}
-	advice := cmp.Or(Suggest(name, MetricNames), "; `sweeptui rank --help` lists them")
+	advice := cmp.Or(display.Suggest(name, MetricNames), "; `sweeptui rank --help` lists them")
 	return 0, fmt.Errorf("unknown metric %q%s", name, advice)
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/duplicate"
 	"sweeptui/results/formats"
 	"sweeptui/results/store"
@@ -52,7 +53,7 @@ func Load(paths []string, progress func(done, total int)) (*model.Results, error
 		case err != nil && slices.Contains(paths, dir):
 			return nil, err
 		case err != nil:
-			all.Problems = append(all.Problems, model.Printable(err.Error()))
+			all.Problems = append(all.Problems, display.Printable(err.Error()))
 		case set != nil:
 			sets = append(sets, set)
 			all.Problems = append(all.Problems, set.Problems...)
@@ -99,7 +100,7 @@ func title(paths []string) string {
 	names := make([]string, len(paths))
 	for i, path := range paths {
 		absolute, _ := filepath.Abs(path) // so that "." has a name
-		names[i] = model.Printable(filepath.Base(cmp.Or(absolute, path)))
+		names[i] = display.Printable(filepath.Base(cmp.Or(absolute, path)))
 	}
 	return strings.Join(names, " + ")
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/store"
 )
 
@@ -89,7 +90,7 @@ func LoadTimeline(paths []string, load func(path string) (*model.Results, error)
 	}
 	if len(undated) > 0 {
 		timeline.Warnings = append(timeline.Warnings, fmt.Sprintf("%s without a date, such as %s, went by the time of the files, which copying changes; "+
-			"put a date such as 2026-11-27 in the path", model.Plural(len(undated), "run"), undated[0]))
+			"put a date such as 2026-11-27 in the path", display.Plural(len(undated), "run"), undated[0]))
 	}
 	slices.SortStableFunc(timeline.Runs, func(a, b model.DatedResults) int { return a.Time.Compare(b.Time) })
 	if err := timeline.leaveOut(empty); err != nil {

@@ -7,6 +7,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/tui/source"
 	"sweeptui/tui/ui"
@@ -93,7 +94,7 @@ func title(snapshot *source.Snapshot, width int) string {
 		tags = "  " + ui.SimulatedTag
 	}
 	if snapshot.Run != nil {
-		executor := "  " + ui.Faint.Render(model.Printable(snapshot.Run.State.Plan.Executor))
+		executor := "  " + ui.Faint.Render(display.Printable(snapshot.Run.State.Plan.Executor))
 		if ui.Width(snapshot.Name+tags+executor)+2 < width {
 			tags += executor
 		}
@@ -103,7 +104,7 @@ func title(snapshot *source.Snapshot, width int) string {
 
 func counts(snapshot *source.Snapshot) string {
 	results := snapshot.Results
-	return ui.Faint.Render(ui.Join(model.Plural(len(results.Configs), "config"), model.Plural(snapshot.Trials, "trial"), model.Plural(len(results.Files), "file")))
+	return ui.Faint.Render(ui.Join(display.Plural(len(results.Configs), "config"), display.Plural(snapshot.Trials, "trial"), display.Plural(len(results.Files), "file")))
 }
 
 // A pipelineForm says how much of the pipeline is written.
@@ -140,7 +141,7 @@ func stages(status *report.Status, form pipelineForm) string {
 	}
 	for _, stage := range status.Stages {
 		if form.allStages || stage.Name != report.CollectStage || stage.State == model.Failed {
-			text := model.Printable(stage.Name) + " " + ui.Glyph(report.StateBadge(stage.State)) + " " + stage.Progress
+			text := display.Printable(stage.Name) + " " + ui.Glyph(report.StateBadge(stage.State)) + " " + stage.Progress
 			parts = append(parts, strings.TrimSpace(text))
 		}
 	}
@@ -155,14 +156,14 @@ func stages(status *report.Status, form pipelineForm) string {
 func progress(run *source.Run, form pipelineForm) string {
 	status := run.Status
 	if !run.Live() {
-		return ui.Join(status.Trials(), model.Span(run.State.EndedAt().Sub(run.Created).Seconds()), ui.Badge(report.StateBadge(status.State)))
+		return ui.Join(status.Trials(), display.Span(run.State.EndedAt().Sub(run.Created).Seconds()), ui.Badge(report.StateBadge(status.State)))
 	}
 	trials := status.Trials()
 	if form.bar {
 		done, total := status.Progress()
 		trials = ui.ProgressBar(done, total, 16, lipgloss.Cyan) + " " + trials
 	}
-	return ui.Join(trials, model.Span(status.Now.Sub(run.Created).Seconds()), status.TimeLeft())
+	return ui.Join(trials, display.Span(status.Now.Sub(run.Created).Seconds()), status.TimeLeft())
 }
 
 // alerts are what a reader of any tab must know.
@@ -197,9 +198,9 @@ func (s *session) alerts() (lines []string) {
 
 func (s *session) windowTitle() string {
 	if s.snapshot == nil {
-		return model.Printable(s.source.Name())
+		return display.Printable(s.source.Name())
 	}
-	title := model.Printable(s.snapshot.Name)
+	title := display.Printable(s.snapshot.Name)
 	run := s.snapshot.Run
 	switch {
 	case run == nil:

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/testenv"
 	_ "sweeptui/runner/testenv/seeded"
 )
@@ -161,7 +162,7 @@ func TestRunsAndCompareFitEverySize(t *testing.T) {
 func checkFit(t rapid.TB, d *driver) {
 	lines := strings.Split(styleCode.ReplaceAllString(d.View().Content, ""), "\n")
 	for _, line := range lines {
-		if len(lines) != d.window.H || ansi.StringWidth(line) > d.window.W || line != model.Printable(line) {
+		if len(lines) != d.window.H || ansi.StringWidth(line) > d.window.W || line != display.Printable(line) {
 			t.Fatalf("%q is one of %d lines at %dx%d:\n%s", line, len(lines), d.window.W, d.window.H, d.text())
 		}
 	}

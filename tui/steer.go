@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/tui/action"
 	"sweeptui/tui/source"
 	"sweeptui/tui/ui"
@@ -44,7 +45,7 @@ func (t *steerTask) run(ctx context.Context) (ui.Action, error) {
 	case t.request.Command == source.AddTrials && len(jobs) == 0:
 		return ui.Notice{Text: ui.Caution("nothing was added: a job must end before it can start again")}, nil
 	case t.request.Command == source.AddTrials:
-		return done("measuring " + model.Plural(len(jobs), "job") + " again"), nil
+		return done("measuring " + display.Plural(len(jobs), "job") + " again"), nil
 	case len(jobs) == 0:
 		return done("nothing to retry: no trial is missing"), nil
 	}

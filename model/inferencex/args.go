@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 const (
@@ -114,7 +115,7 @@ func (d Dialect) parseArgs(args []string) (*options, error) {
 	case isFlag(args[0]):
 		return nil, usagef("the subcommand (%s) must come before %s", strings.Join(subcommands, ", "), args[0])
 	case !slices.Contains(subcommands, args[0]):
-		return nil, usagef("unknown subcommand %q%s", args[0], model.Suggest(args[0], subcommands))
+		return nil, usagef("unknown subcommand %q%s", args[0], display.Suggest(args[0], subcommands))
 	case args[0] == runnerModelSweep && d.traits().scenarios:
 		return nil, usagef("%s does not exist for configs that have scenarios; use %s with --runner-node-filter", runnerModelSweep, fullSweep)
 	}
@@ -163,7 +164,7 @@ func resolve(name string, flags []flag, subcommand string) (flag, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return match, usagef("%s has no flag %s for these configs%s", subcommand, name, model.Suggest(name, names))
+		return match, usagef("%s has no flag %s for these configs%s", subcommand, name, display.Suggest(name, names))
 	case 1:
 		return match, nil
 	}

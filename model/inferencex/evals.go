@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // EvalMeta names the file in which a launcher says what it evaluated.
@@ -98,7 +99,7 @@ func checkEvalConcs(asked []int, meta model.Params, results []EvalFile) error {
 	}
 	if meta.Get("eval_concs") == "" {
 		if conc := integer(meta.Get("conc"), 0); len(results) != 1 || !slices.Equal(asked, []int{conc}) {
-			return fmt.Errorf("the eval was asked for concurrency %v, but left %s for %d", asked, model.Plural(len(results), "result"), conc)
+			return fmt.Errorf("the eval was asked for concurrency %v, but left %s for %d", asked, display.Plural(len(results), "result"), conc)
 		}
 		return nil
 	}

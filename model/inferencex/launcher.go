@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // Script is the job's launcher, relative to the checkout's root.
@@ -144,12 +144,12 @@ func (m *Matrix) chooseLaunchers(jobs []*Job, read ReadFile, choices []string) e
 		if len(own) == 1 {
 			m.assign(jobs, own[0])
 		} else {
-			open = append(open, fmt.Sprintf("  --launcher %s=NAME  (%s) %s", target, model.Plural(len(jobs), "job"), m.whyOpen(target, listed, own)))
+			open = append(open, fmt.Sprintf("  --launcher %s=NAME  (%s) %s", target, display.Plural(len(jobs), "job"), m.whyOpen(target, listed, own)))
 		}
 	}
 	if len(open) > 0 {
 		return usagef("pick a launcher for %s, or leave their jobs out with the generator's filters:\n%s",
-			model.Plural(len(open), "runner label"), strings.Join(open, "\n"))
+			display.Plural(len(open), "runner label"), strings.Join(open, "\n"))
 	}
 	return nil
 }

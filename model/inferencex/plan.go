@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // JobVariable carries a [Job], as JSON, to the steps that run it.
@@ -65,7 +66,7 @@ func (j *Job) planned(copies string) model.Job {
 	kept.Copies = copies
 	key := kept.key(j.Eval)
 	planned := model.Job{
-		ID: model.JobID(j.Name, model.Hash([]string{j.Name, key})), Name: j.Name, Key: key, Group: j.Group(), Title: model.Printable(j.Title),
+		ID: model.JobID(j.Name, model.Hash([]string{j.Name, key})), Name: j.Name, Key: key, Group: j.Group(), Title: display.Printable(j.Title),
 		Runner: j.Entry.Runner, Params: j.params(), GPUs: j.Entry.gpus(),
 		Resources: model.Resources{Nodes: 1, Timeout: j.Timeout()},
 		Env:       []model.EnvVar{{Name: JobVariable, Value: model.Literal(string(model.ValueOf(kept)))}},
@@ -124,7 +125,7 @@ func (j *Job) points() (points []model.Point) {
 		}
 		p.Values = p.Values.With("concurrency", model.ValueOf(conc))
 		p.Key = model.Hash(p.Values)
-		p.Workload = model.Printable(p.Workload)
+		p.Workload = display.Printable(p.Workload)
 		if len(concs) > 1 {
 			p.Name = fmt.Sprint("concurrency", conc)
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/redact"
 )
 
@@ -43,7 +44,7 @@ func ReadMatrix(d Dialect, name string, printed []byte, read ReadFile) (*Matrix,
 	}
 	if len(variables) > 0 && !d.HasPythonPackage() {
 		m.warn("keys that sweeptui does not know go to the launchers as variables: %s",
-			model.Printable(strings.Join(slices.Sorted(maps.Keys(variables)), ", ")))
+			display.Printable(strings.Join(slices.Sorted(maps.Keys(variables)), ", ")))
 	}
 	return m, nil
 }
@@ -52,7 +53,7 @@ func (d Dialect) readEntries(name string, printed []byte) ([]Entry, error) {
 	if len(printed) > MaxFileSize {
 		return nil, fmt.Errorf("%s: is larger than %d MB", name, MaxFileSize>>20)
 	}
-	text, err := model.Decode(printed)
+	text, err := display.Decode(printed)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

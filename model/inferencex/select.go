@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // selected returns the configs that the arguments ask for, in the order that they expand in.
@@ -16,7 +16,7 @@ func (g *generator) selected(configs []*config) ([]*config, error) {
 	}
 	for _, label := range g.words["--runner-type"] {
 		if g.runners.names[label] == nil {
-			return nil, fmt.Errorf("%s: --runner-type %s is not one of its labels%s", g.runners.file, label, model.Suggest(label, g.runners.labels))
+			return nil, fmt.Errorf("%s: --runner-type %s is not one of its labels%s", g.runners.file, label, display.Suggest(label, g.runners.labels))
 		}
 		if part := g.word("--runner-node-filter"); g.subcommand == runnerModelSweep && len(g.runners.matching(label, part)) == 0 {
 			return nil, fmt.Errorf("%s: no runner of %s has %q in its name", g.runners.file, label, part)
@@ -53,7 +53,7 @@ func byKeys(configs []*config, patterns []string) ([]*config, error) {
 			for i, c := range configs {
 				keys[i] = c.key
 			}
-			return nil, fmt.Errorf("--config-keys %s matches no config%s", pattern, model.Suggest(pattern, keys))
+			return nil, fmt.Errorf("--config-keys %s matches no config%s", pattern, display.Suggest(pattern, keys))
 		}
 		for _, c := range found {
 			if !taken[c] {

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/yamltree"
 )
 
@@ -59,7 +59,7 @@ func parseDocument(file string, data []byte) *document {
 		doc.err = fmt.Errorf("%s: is larger than %d MB", file, MaxFileSize>>20)
 		return doc
 	}
-	text, err := model.Decode(data)
+	text, err := display.Decode(data)
 	if err != nil {
 		doc.root.fail("%s", err)
 		return doc
@@ -189,7 +189,7 @@ func (v value) choice(choices ...string) string {
 		return choices[0]
 	}
 	if !slices.Contains(choices, v.node.Value) {
-		v.fail("%s cannot be %.40q%s", v.name, v.node.Value, model.Suggest(v.node.Value, choices))
+		v.fail("%s cannot be %.40q%s", v.name, v.node.Value, display.Suggest(v.node.Value, choices))
 	}
 	return v.node.Value
 }
@@ -298,7 +298,7 @@ const newerKeyAdvice = "sweeptui's generator follows upstream's of April and Aug
 func (r record) only(keys ...[]string) record {
 	for _, field := range r.fields {
 		if r.doc.err == nil && !slices.ContainsFunc(keys, func(list []string) bool { return slices.Contains(list, field.name) }) {
-			field.fail("unknown key %.60q%s\n%s", field.name, model.Suggest(field.name, slices.Concat(keys...)), newerKeyAdvice)
+			field.fail("unknown key %.60q%s\n%s", field.name, display.Suggest(field.name, slices.Concat(keys...)), newerKeyAdvice)
 		}
 	}
 	return r

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // A Sweep is a file that has been expanded.
@@ -59,7 +60,7 @@ func Parse(path string, data []byte, executors ...string) (*Sweep, error) {
 	if len(data) > MaxBytes {
 		return nil, &Error{File: path, Cause: fmt.Sprintf("a sweep file may be at most %d MiB", MaxBytes>>20)}
 	}
-	source, err := model.Decode(data)
+	source, err := display.Decode(data)
 	if err != nil {
 		return nil, &Error{File: path, Cause: err.Error()}
 	}

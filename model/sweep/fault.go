@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // An Error is a fault at a place in a sweep file.
@@ -38,9 +38,9 @@ func (x *expander) fail(at *yaml.Node, format string, args ...any) {
 		format += "; there is a no-break space on or beside this line, as in text from a web page: type a plain one"
 	}
 	masker := x.masker()
-	x.err = &Error{File: x.path, Cause: fmt.Sprintf("%.600s", model.Printable(masker.Mask(fmt.Sprintf(format, args...))))}
+	x.err = &Error{File: x.path, Cause: fmt.Sprintf("%.600s", display.Printable(masker.Mask(fmt.Sprintf(format, args...))))}
 	if at != nil && at.Line > 0 {
-		excerpt := model.Printable(masker.Mask(strings.TrimSpace(x.line(at.Line))))
+		excerpt := display.Printable(masker.Mask(strings.TrimSpace(x.line(at.Line))))
 		x.err.Line = at.Line
 		x.err.Column = at.Column
 		x.err.Excerpt = fmt.Sprintf("%.160s", excerpt)

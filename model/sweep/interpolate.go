@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/redact"
 	"sweeptui/model/yamltree"
 )
@@ -73,7 +74,7 @@ func (x *expander) compile(n *yaml.Node, in scope) *interpolation {
 	for i, source := range sources {
 		if in.shell && quoting[i] == "" { // in a comment
 			last := &compiled.pieces[len(compiled.pieces)-1]
-			*last = append(*last, x.hideSecrets("${{"+model.Printable(source)+"}}"+pieces[i+1])...)
+			*last = append(*last, x.hideSecrets("${{"+display.Printable(source)+"}}"+pieces[i+1])...)
 		} else if e := x.expression(n, source, in); e != nil {
 			compiled.exprs = append(compiled.exprs, e)
 			compiled.quotings = append(compiled.quotings, quoting[i])
@@ -92,7 +93,7 @@ func (x *expander) expression(n *yaml.Node, source string, in scope) *model.Expr
 	}
 	for _, pair := range e.Fields {
 		if fields := x.fields[pair[0]]; slices.Contains(x.keys, pair[0]) && !slices.Contains(fields, pair[1]) {
-			x.fail(x.placeOf(n, "${{"+source), "no value of %s has the key %q%s", pair[0], pair[1], model.Suggest(pair[1], fields))
+			x.fail(x.placeOf(n, "${{"+source), "no value of %s has the key %q%s", pair[0], pair[1], display.Suggest(pair[1], fields))
 		}
 	}
 	for _, name := range e.Names {

@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/yamltree"
 )
 
@@ -69,7 +70,7 @@ func (x *expander) loadKeyName(key *yaml.Node) string {
 	if lower := strings.ToLower(key.Value); slices.Contains(known, lower) {
 		return lower
 	} else if x.Client.Command.node == nil {
-		x.fail(key, "unknown key %q in load%s", key.Value, model.Suggest(key.Value, known))
+		x.fail(key, "unknown key %q in load%s", key.Value, display.Suggest(key.Value, known))
 	}
 	x.refuseReserved(key)
 	return key.Value

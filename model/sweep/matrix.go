@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/yamltree"
 )
 
@@ -131,7 +132,7 @@ func (x *expander) exclude(rows []row, exclude []*yaml.Node) []row {
 		var pattern model.Params
 		for key, value := range yamltree.Entries(x.mapping(entry, "an entry of exclude")) {
 			if !slices.Contains(x.axes, key.Value) {
-				x.fail(key, "exclude names %q, which is not an axis%s", key.Value, model.Suggest(key.Value, x.axes))
+				x.fail(key, "exclude names %q, which is not an axis%s", key.Value, display.Suggest(key.Value, x.axes))
 			}
 			pattern = append(pattern, model.Param{Name: key.Value, Value: convert(value, literal)})
 		}

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/yamltree"
 )
 
@@ -95,7 +96,7 @@ func (x *expander) decodeInto(n *yaml.Node, name string, into reflect.Value) {
 		case !known && slices.Contains(keys, lower):
 			x.fail(key, "%q is given twice", lower)
 		case !known:
-			x.fail(key, "unknown key %q in %s%s", key.Value, name, model.Suggest(key.Value, keys))
+			x.fail(key, "unknown key %q in %s%s", key.Value, name, display.Suggest(key.Value, keys))
 		default:
 			if l, ok := field.Addr().Interface().(interface{ take(*yaml.Node) }); ok {
 				l.take(value)

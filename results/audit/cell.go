@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/table"
 )
 
@@ -46,7 +47,7 @@ func guard(text string) string {
 	}
 	lines := strings.Split(text, "\n")
 	for i := range lines {
-		lines[i] = model.Printable(lines[i])
+		lines[i] = display.Printable(lines[i])
 	}
 	text = strings.TrimSpace(strings.Join(lines, "\n"))
 	if first, _ := utf8.DecodeRuneInString(text); strings.ContainsRune("=+-@'＝＋－＠", first) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/atomicfile"
 	"sweeptui/results/audit"
 	"sweeptui/results/rank"
@@ -61,7 +62,7 @@ func Lookup(name string) (Format, error) {
 	if i := slices.Index(Names(), strings.ToLower(name)); i >= 0 {
 		return Formats[i], nil
 	}
-	return Format{}, fmt.Errorf("unknown format %q%s", name, model.Suggest(name, Names()))
+	return Format{}, fmt.Errorf("unknown format %q%s", name, display.Suggest(name, Names()))
 }
 
 // Write writes results as o ranks them. If the options are at fault, it writes nothing.

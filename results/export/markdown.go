@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 )
@@ -157,7 +157,7 @@ var (
 
 // escape keeps text as text. An underscore inside a word is no markup, and names are easier to read without the backslash.
 func escape(text string) string {
-	text = markup.Replace(model.Printable(text))
+	text = markup.Replace(display.Printable(text))
 	if !strings.Contains(text, "_") {
 		return text
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 )
 
@@ -84,6 +85,6 @@ func (out markdown) problems(problems []string) {
 func writeGateTable[T any](out markdown, rows []T, columns []markdownColumn[T]) {
 	writeTable(out, rows[:min(len(rows), mostGateRows)], columns)
 	if len(rows) > mostGateRows {
-		out.paragraph("", "And "+model.Plural(len(rows)-mostGateRows, "more config")+", which --json lists.")
+		out.paragraph("", "And "+display.Plural(len(rows)-mostGateRows, "more config")+", which --json lists.")
 	}
 }

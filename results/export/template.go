@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 )
 
@@ -45,7 +45,7 @@ func (d controlDropper) Write(text []byte) (int, error) {
 
 func dropControl(r rune) rune {
 	const firstNoncharacter, lastNoncharacter = 0xfffe, 0xffff
-	if r != '\n' && model.IsControl(r) || r == firstNoncharacter || r == lastNoncharacter {
+	if r != '\n' && display.IsControl(r) || r == firstNoncharacter || r == lastNoncharacter {
 		return -1
 	}
 	return r

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/stats"
 )
 
@@ -180,7 +181,7 @@ func (r *record) loadGroup() string {
 	case r.lookup("rate") == nil:
 		return "unstated load"
 	case r.number("requests") > 0:
-		return model.Plural(int(r.number("requests")), "request") + " at once"
+		return display.Plural(int(r.number("requests")), "request") + " at once"
 	}
 	return "all at once"
 }

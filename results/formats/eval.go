@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // A Score is the accuracy that lm-eval found on one task.
@@ -59,7 +60,7 @@ func readEvalReport(path string) (gjson.Result, error) {
 	defer f.Close()
 	data, err := readAll(f, 0)
 	if err == nil {
-		data, err = model.Decode(data)
+		data, err = display.Decode(data)
 	}
 	switch {
 	case err != nil:

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/table"
 )
 
@@ -107,7 +108,7 @@ func readAll(r io.Reader, expected int64) ([]byte, error) {
 
 // startsLikeResult reports whether the head of a large file is that of a result, and not of a log that quotes one.
 func startsLikeResult(head []byte) bool {
-	head, err := model.Decode(head)
+	head, err := display.Decode(head)
 	if err != nil || !hasKeyword(head) {
 		return false
 	}
@@ -150,7 +151,7 @@ func (f *file) hasJSONName() bool {
 func (f *file) parse(data []byte, o *object) (err error) {
 	f.hasBOM = hasBOM(data)
 	if f.hasBOM {
-		data, err = model.Decode(data)
+		data, err = display.Decode(data)
 		if err != nil {
 			return err
 		}

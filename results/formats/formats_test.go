@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 const (
@@ -152,7 +153,7 @@ func FuzzFile(f *testing.F) {
 					t.Fatalf("%s is %v", m, v)
 				}
 			}
-			if _, err := json.Marshal(c); err != nil || c.Name+c.Workload+c.LoadGroup != model.Printable(c.Name+c.Workload+c.LoadGroup) {
+			if _, err := json.Marshal(c); err != nil || c.Name+c.Workload+c.LoadGroup != display.Printable(c.Name+c.Workload+c.LoadGroup) {
 				t.Fatalf("%q, %q: %v", c.Name, c.Workload, err)
 			}
 		}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/redact"
 )
 
@@ -235,7 +236,7 @@ func eachNumber(array gjson.Result, visit func(float64)) {
 // safeText makes a file's words safe to keep and to show: a printable copy, with secrets masked.
 func safeText(s string) string {
 	s = strings.ToValidUTF8(strings.TrimSpace(s), "\ufffd")
-	s = model.Printable(norm.NFC.String(s))
+	s = display.Printable(norm.NFC.String(s))
 	for _, secret := range redact.SecretsIn(s) {
 		s = strings.ReplaceAll(s, secret.Value, model.Masked)
 	}

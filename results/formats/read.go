@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // Options adjust [Read]. The zero value will do.
@@ -116,7 +117,7 @@ func checkFaults(roots []*root, files []file, faults []error) (problems []string
 		if fault == nil || errors.Is(fault, ErrNotResult) && !f.named() {
 			continue
 		}
-		fault = fmt.Errorf("%s: %w", model.Printable(f.path), fault)
+		fault = fmt.Errorf("%s: %w", display.Printable(f.path), fault)
 		if f.named() {
 			return nil, fault
 		}
@@ -130,9 +131,9 @@ func checkFaults(roots []*root, files []file, faults []error) (problems []string
 			continue
 		}
 		if fault := firstFault[r]; fault != nil {
-			return nil, fmt.Errorf("%s has no result that can be read: %w", model.Printable(r.path), fault)
+			return nil, fmt.Errorf("%s has no result that can be read: %w", display.Printable(r.path), fault)
 		}
-		return nil, fmt.Errorf("%s: %w in it; %s", model.Printable(r.path), ErrNotResult, knownFormats)
+		return nil, fmt.Errorf("%s: %w in it; %s", display.Printable(r.path), ErrNotResult, knownFormats)
 	}
 	return problems, nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/stats"
 )
 
@@ -98,7 +99,7 @@ func (f *file) reread(part span) ([]byte, error) {
 	}
 	data, err := readAll(contents, min(f.size(), maxFileBytes))
 	if err == nil && f.hasBOM {
-		data, err = model.Decode(data)
+		data, err = display.Decode(data)
 	}
 	data = data[min(part.offset, len(data)):]
 	if part.length >= 0 {

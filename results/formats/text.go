@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // Results that were printed can stand anywhere in a log of any size, so text is never held in memory:
@@ -49,7 +49,7 @@ func decoded(contents io.Reader, head []byte) io.Reader {
 
 // readLargeText looks for printed results in a file that does not start like a result. The head has been read from rest.
 func (f *file) readLargeText(head []byte, rest io.Reader) error {
-	text, err := model.Decode(head)
+	text, err := display.Decode(head)
 	if err != nil || bytes.IndexByte(text, 0) >= 0 { // weights, an archive or a program
 		return errUnknown
 	}
@@ -106,7 +106,7 @@ func (f *file) parseText(format *format, text io.Reader) error {
 		for scanner.Scan() {
 			line := asText(scanner.Bytes())
 			if strings.IndexByte(line, '\x1b') >= 0 { // colours
-				line = model.Printable(line)
+				line = display.Printable(line)
 			}
 			if !yield(line) {
 				return

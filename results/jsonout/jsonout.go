@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // Write writes v on one line. It reads struct tags as encoding/json does, but streams.
@@ -42,7 +42,7 @@ func (e controlEscaper) Write(text []byte) (int, error) {
 		if b < del || !utf8.RuneStart(b) {
 			continue
 		}
-		if r, size := utf8.DecodeRune(text[at:]); model.IsControl(r) {
+		if r, size := utf8.DecodeRune(text[at:]); display.IsControl(r) {
 			fmt.Fprintf(e.out, `%s\u%04x`, text[written:at], r)
 			written = at + size
 		}

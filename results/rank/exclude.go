@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // errorShare is the share of failed requests above which the latency of the rest looks better than it is.
@@ -105,7 +106,7 @@ func (r *Row) judgeOverload() {
 	t := &r.tally
 	if t.sampled > 0 {
 		if 2*t.growing > t.sampled {
-			trials := model.Plural(t.sampled, "trial")
+			trials := display.Plural(t.sampled, "trial")
 			r.exclude(FlagOverloaded, fmt.Sprintf("overloaded, with a queue that keeps growing in %d of %s%s", t.growing, trials, r.rates()))
 		}
 		return

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 const (
@@ -100,7 +101,7 @@ func (v rivals) judgeOutgrown(r *Row) {
 	if r.tally.outgrown == 0 {
 		return
 	}
-	reason := model.Plural(r.tally.outgrown, "conversation") + " ended early at the server's limit on context"
+	reason := display.Plural(r.tally.outgrown, "conversation") + " ended early at the server's limit on context"
 	rival := v.leastOutgrown[r.Config.Workload]
 	if rival == nil || rival.Config.Job == r.Config.Job || r.tally.outgrownShare() <= 2*rival.tally.outgrownShare()+errorShare {
 		r.warn(FlagContext, reason)

@@ -33,7 +33,7 @@ var relativeFlags = []FlagName{FlagShort, FlagTokens, FlagContext, FlagOverloade
 // A Flag is something that a reader must know about a row.
 type Flag struct {
 	Name     FlagName `json:"flag"`
-	Reason   string   `json:"reason"`   // may quote a server, so a terminal needs [model.Printable]
+	Reason   string   `json:"reason"`   // may quote a server, so a terminal needs [display.Printable]
 	Excludes bool     `json:"excludes"` // unless Options.All; otherwise it is only a warning
 }
 

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/stats"
 )
 
@@ -177,7 +177,7 @@ func (c *Comparison) Sentence() string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, o))
 		}
 	}
-	text := fmt.Sprintf("%s on both sides, by %s: %s.", model.Plural(len(c.Changes), "config"), c.By, strings.Join(parts, ", "))
+	text := fmt.Sprintf("%s on both sides, by %s: %s.", display.Plural(len(c.Changes), "config"), c.By, strings.Join(parts, ", "))
 	if len(c.Changes) == 0 {
 		text = "No config has the same workload and parameters on both sides."
 	}

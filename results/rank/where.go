@@ -16,6 +16,7 @@ import (
 	"github.com/expr-lang/expr/vm"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/safeexpr"
 )
 
@@ -44,7 +45,7 @@ func parseWhere(text string, sets ...*model.Results) (*where, error) {
 	env := types.Map{}
 	for _, name := range namesIn(&tree.Node) {
 		if known[name] == nil {
-			return nil, w.fault(fmt.Errorf("unknown name %q", name), model.Suggest(name, slices.Sorted(maps.Keys(known))))
+			return nil, w.fault(fmt.Errorf("unknown name %q", name), display.Suggest(name, slices.Sorted(maps.Keys(known))))
 		}
 		w.names[name] = known[name]
 		env[name] = types.Any

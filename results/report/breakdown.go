@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 )
 
@@ -46,7 +47,7 @@ func turnTables(b *model.Breakdown) (tables []SliceTable) {
 func sliceTable(title string, all []model.Slice, metrics []model.Metric) SliceTable {
 	t := SliceTable{Names: 1, Titles: []string{title, "requests"}}
 	for _, slice := range all {
-		t.Rows = append(t.Rows, []string{model.Printable(slice.Name), fmt.Sprint(slice.Requests)})
+		t.Rows = append(t.Rows, []string{display.Printable(slice.Name), fmt.Sprint(slice.Requests)})
 	}
 	for _, m := range metrics {
 		cells := make([]string, len(all))

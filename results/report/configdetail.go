@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/stats"
 )
@@ -70,7 +71,7 @@ func loadFacts(row *rank.Row) string {
 	case c.Breakdown.HasTurns() && c.Rate > 0:
 		facts = append(facts, model.Figure(c.Rate)+" new conversations/s")
 	case c.Breakdown.HasTurns() && c.Concurrency > 0:
-		facts = append(facts, model.Plural(c.Concurrency, "user"))
+		facts = append(facts, display.Plural(c.Concurrency, "user"))
 	case c.Concurrency > 0:
 		facts = append(facts, fmt.Sprintf("concurrency %d", c.Concurrency))
 	}
@@ -81,7 +82,7 @@ func loadFacts(row *rank.Row) string {
 		facts = append(facts, "served "+model.RPS.Format(row.Served.Value))
 	}
 	if c.GPUs > 0 {
-		facts = append(facts, model.Plural(c.GPUs, "GPU"))
+		facts = append(facts, display.Plural(c.GPUs, "GPU"))
 	}
 	if c.Eval != nil && c.Eval.Score.Known {
 		facts = append(facts, fmt.Sprintf("eval score %.4g", c.Eval.Score.Value))
@@ -97,7 +98,7 @@ func caveats(row *rank.Row) (sentences []string) {
 		sentences = append(sentences, AveragedNote)
 	}
 	if n := len(row.Config.Superseded); n > 0 {
-		sentences = append(sentences, model.Plural(n, "earlier trial")+" ran on other hardware, software or inputs; kept, but not counted.")
+		sentences = append(sentences, display.Plural(n, "earlier trial")+" ran on other hardware, software or inputs; kept, but not counted.")
 	}
 	return sentences
 }

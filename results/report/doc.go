@@ -6,5 +6,5 @@
 // sweep that has not started, and [Edit] a change to one. The JSON of the commands is defined here too.
 //
 // Strings are plain text, and may quote users and servers. A renderer escapes them for its medium;
-// for a terminal that is [model.Printable].
+// for a terminal that is [display.Printable].
 package report

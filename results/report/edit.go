@@ -1,6 +1,9 @@
 package report
 
-import "sweeptui/model"
+import (
+	"sweeptui/model"
+	"sweeptui/model/display"
+)
 
 // An Edit is what applying a changed sweep to a run would do. Each list names jobs.
 type Edit struct {
@@ -22,7 +25,7 @@ func (e Edit) Parts() []EditPart {
 	var parts []EditPart
 	add := func(badge Badge, fate string, jobs []string) {
 		if len(jobs) > 0 {
-			parts = append(parts, EditPart{badge.With(model.Plural(len(jobs), "job") + " " + fate), jobs})
+			parts = append(parts, EditPart{badge.With(display.Plural(len(jobs), "job") + " " + fate), jobs})
 		}
 	}
 	add(StateBadge(model.Succeeded), "kept", e.Kept)

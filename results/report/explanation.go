@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/effects"
 	"sweeptui/results/rank"
 )
@@ -54,7 +55,7 @@ func (r *Ranking) Explain() *Explanation {
 	a := effects.Analyze(r.Ranking)
 	e := &Explanation{By: r.By, Simulated: r.Simulated(), Notes: explanationNotes(a), analysis: a}
 	e.Caption = fmt.Sprintf("What moves %s (%s), over %s. Each figure has the other settings held alike.",
-		r.By, Direction(r.By), model.Plural(a.Configs, "config"))
+		r.By, Direction(r.By), display.Plural(a.Configs, "config"))
 	if len(a.Effects) == 0 {
 		e.Caption = fmt.Sprintf("There is nothing to explain: it takes two configs that have %s and differ in a setting.", r.By)
 	}
@@ -218,7 +219,7 @@ func explanationNotes(a *effects.Analysis) []string {
 		}
 	}
 	if pending := len(a.LeftOut) - len(distrusted); pending > 0 {
-		notes = append(notes, "Not measured yet: "+model.Plural(pending, "config")+".")
+		notes = append(notes, "Not measured yet: "+display.Plural(pending, "config")+".")
 	}
 	if len(distrusted) > 0 {
 		notes = append(notes, "Left out, for lack of a figure to trust: "+SomeOf(distrusted, 4)+".")

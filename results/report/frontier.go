@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/grid"
 	"sweeptui/results/rank"
 )
@@ -35,7 +36,7 @@ func (r *Ranking) CheckFrontier(o FrontierOptions) error {
 		}
 	}
 	if by := o.SeriesBy.Value; by != "" && !slices.Contains(r.SeriesChoices(), by) {
-		return fmt.Errorf("no setting %q varies among these configs%s", by, model.Suggest(by, r.SeriesChoices()))
+		return fmt.Errorf("no setting %q varies among these configs%s", by, display.Suggest(by, r.SeriesChoices()))
 	}
 	return nil
 }

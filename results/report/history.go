@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/stats"
 	"sweeptui/results/trend"
@@ -207,7 +208,7 @@ func (h *History) Date(run int) string { return h.Runs[run].Time.UTC().Format(h.
 
 // Caption says what was followed, and over which time.
 func (h *History) Caption() string {
-	configs := model.Plural(len(h.Lines), "config")
+	configs := display.Plural(len(h.Lines), "config")
 	if len(h.Runs) == 1 {
 		return fmt.Sprintf("%s of %s in one run, of %s (UTC). Each path is one point in time: for a folder of runs, give FOLDER/*.", h.By, configs, h.Date(0))
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 var stateBadges = map[model.JobState]Badge{
@@ -36,7 +37,7 @@ func JobBadge(t *model.JobTrack, now time.Time) Badge {
 	switch t.State() {
 	case model.Queued:
 		if attempt.Submitted != nil {
-			badge.Word += " " + model.Span(now.Sub(attempt.Submitted.Time).Seconds())
+			badge.Word += " " + display.Span(now.Sub(attempt.Submitted.Time).Seconds())
 		}
 	case model.Starting, model.Running:
 		if t.Live() != nil {
@@ -56,9 +57,9 @@ func activity(t *model.JobTrack, now time.Time) string {
 	percent := int(100 * progress.Done)
 	switch {
 	case progress.Phase == model.PhaseLoading && t.State() == model.Starting:
-		return "starting " + model.Span(t.Last().Seconds(now))
+		return "starting " + display.Span(t.Last().Seconds(now))
 	case progress.Phase == model.PhaseSteps:
-		return "running " + model.Span(t.Last().Seconds(now))
+		return "running " + display.Span(t.Last().Seconds(now))
 	case progress.Phase != model.PhaseTrial:
 		return phaseText(progress.Phase)
 	case progress.Probe != 0:

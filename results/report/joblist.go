@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 )
 
@@ -258,7 +259,7 @@ func Whereabouts(t *model.JobTrack, plan *model.Plan, now time.Time) string {
 		parts = append(parts, fmt.Sprintf("attempt %d", a.Number))
 	}
 	if a.Started != nil {
-		parts = append(parts, model.Span(a.Seconds(now)))
+		parts = append(parts, display.Span(a.Seconds(now)))
 	}
 	return Join(parts...)
 }
@@ -339,11 +340,11 @@ type CauseLine struct {
 func (s *Status) CauseLines() []CauseLine {
 	var lines []CauseLine
 	for _, stuck := range s.Stuck {
-		lines = append(lines, CauseLine{Count: Badge{"!", model.Plural(len(stuck.Jobs), "job") + " can never start:", Bad}, Cause: stuck.Cause})
+		lines = append(lines, CauseLine{Count: Badge{"!", display.Plural(len(stuck.Jobs), "job") + " can never start:", Bad}, Cause: stuck.Cause})
 	}
 	for _, failure := range s.Failures {
 		lines = append(lines, CauseLine{
-			Count: StateBadge(model.Failed).With(model.Plural(len(failure.Jobs), "job") + ":"),
+			Count: StateBadge(model.Failed).With(display.Plural(len(failure.Jobs), "job") + ":"),
 			Cause: causeAndPhase(failure.Jobs[0].Decisive().Outcome()),
 			Jobs:  SomeOf(JobNames(failure.Jobs), 2),
 		})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/stats"
 )
@@ -33,7 +34,7 @@ func TrialWindow(t model.Trial) string {
 	case t.Window != model.Steady:
 		return "whole trial, with ramp-up and drain"
 	}
-	return fmt.Sprintf("steady window: %s, sent from %.1f s to %.1f s", model.Plural(t.Steady.Requests, "request"), t.Steady.From, t.Steady.To)
+	return fmt.Sprintf("steady window: %s, sent from %.1f s to %.1f s", display.Plural(t.Steady.Requests, "request"), t.Steady.From, t.Steady.To)
 }
 
 // TrialWarnings says what makes the figures of a lone trial doubtful.
@@ -62,7 +63,7 @@ func TrialWarnings(t model.Trial, l model.Load) (warnings []string) {
 		}
 	}
 	if t.Outgrown > 0 {
-		warn("%s ended early at the server's limit on context", model.Plural(t.Outgrown, "conversation"))
+		warn("%s ended early at the server's limit on context", display.Plural(t.Outgrown, "conversation"))
 	}
 	if t.ClientBound != "" {
 		warn("the client was the bottleneck: %s", t.ClientBound)

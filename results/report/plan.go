@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // A Plan is what a sweep would run. It is also what `plan --json` prints.
@@ -110,7 +111,7 @@ func newPlannedConfig(job *model.Job, point *model.Point) plannedConfig {
 func (j *PlannedJob) Heading() string {
 	heading := j.Name + "  " + j.Group
 	if j.GPUs > 0 {
-		heading += ", " + model.Plural(j.GPUs, "GPU")
+		heading += ", " + display.Plural(j.GPUs, "GPU")
 	}
 	if j.Nodes > 1 {
 		heading += fmt.Sprintf(" on each of %d nodes", j.Nodes)
@@ -157,16 +158,16 @@ func ParamsText(params model.Params) string {
 
 // Summary gives the plan's totals.
 func (p *Plan) Summary() string {
-	parts := []string{fmt.Sprintf("%s: %s (%s)", p.Name, model.Plural(len(p.Jobs), "job"), p.Executor)}
+	parts := []string{fmt.Sprintf("%s: %s (%s)", p.Name, display.Plural(len(p.Jobs), "job"), p.Executor)}
 	if p.Tune != nil {
 		parts[0] = fmt.Sprintf("%s: %s (%s)", p.Name, p.Tune.summary(), p.Executor)
 	}
 	if p.Configs > 0 {
-		trials := model.Plural(p.MaxTrials, "trial")
+		trials := display.Plural(p.MaxTrials, "trial")
 		if p.MaxTrials > p.Trials {
 			trials = fmt.Sprintf("%d to %s", p.Trials, trials)
 		}
-		parts = append(parts, model.Plural(p.Configs, "config"), trials)
+		parts = append(parts, display.Plural(p.Configs, "config"), trials)
 	}
 	if p.Searches > 0 {
 		parts = append(parts, fmt.Sprintf("%d searched, at about %d trials each", p.Searches, model.SearchTrials))
@@ -176,7 +177,7 @@ func (p *Plan) Summary() string {
 		summary += " Tuning stops by itself, often after a few dozen starts; tune.budget bounds it."
 	}
 	if p.ConfirmStarts > 0 {
-		summary += fmt.Sprintf(" Up to %s to confirm the winner.", model.Plural(p.ConfirmStarts, "more server start"))
+		summary += fmt.Sprintf(" Up to %s to confirm the winner.", display.Plural(p.ConfirmStarts, "more server start"))
 	}
 	switch {
 	case !p.GPUHours.Known:

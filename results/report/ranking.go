@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/grid"
 	"sweeptui/results/rank"
 )
@@ -63,7 +64,7 @@ func (r *Ranking) Caption() string {
 	for _, g := range r.Groups {
 		configs += len(g.Rows)
 	}
-	caption := fmt.Sprintf("%s, ranked by %s (%s).", model.Plural(configs, "config"), r.By, Direction(r.By))
+	caption := fmt.Sprintf("%s, ranked by %s (%s).", display.Plural(configs, "config"), r.By, Direction(r.By))
 	if r.Options.Where != "" {
 		caption += " Only those where " + r.Options.Where + "."
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // UsualPort stands in a recipe for the port that a job would have been given.
@@ -41,11 +42,11 @@ func Recipe(c *model.Config) string {
 	return printableLines(strings.Join(steps, "\n"))
 }
 
-// printableLines is [model.Printable] for text that keeps its lines.
+// printableLines is [display.Printable] for text that keeps its lines.
 func printableLines(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		lines[i] = model.Printable(line)
+		lines[i] = display.Printable(line)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 )
 
@@ -33,7 +34,7 @@ func (r *Ranking) Find(name string) (*rank.Row, error) {
 		}
 		names = append(names, row.Config.Name)
 	}
-	return nil, fmt.Errorf("no config is named %q%s", name, model.Suggest(name, names))
+	return nil, fmt.Errorf("no config is named %q%s", name, display.Suggest(name, names))
 }
 
 // SideBySide compares two of the ranking's rows.

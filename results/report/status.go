@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // A Status sums a run up at one moment.
@@ -58,7 +59,7 @@ type Outcomes struct {
 func NewStatus(state *model.State, now time.Time) *Status {
 	s := &Status{Tally: state.Tally(now), Now: now, State: state.RunState(), Failures: state.Failures(), Problem: state.EndProblem(), Unreadable: state.Unreadable()}
 	if why, since := state.Stale(); why != "" {
-		s.Stale = "stale for " + model.Span(now.Sub(since).Seconds()) + ": " + why
+		s.Stale = "stale for " + display.Span(now.Sub(since).Seconds()) + ": " + why
 	}
 	s.Tuning = newTuning(state, now)
 	s.mirrored = state.Plan.Mirrored()
@@ -148,12 +149,12 @@ func (s *Status) TimeLeft() string {
 	if !s.ETA.Known {
 		return ""
 	}
-	return "ETA " + model.Span(s.ETA.Value.Seconds())
+	return "ETA " + display.Span(s.ETA.Value.Seconds())
 }
 
 // Usage says what the run has used so far.
 func (s *Status) Usage() string {
-	jobTime := model.Span(s.Seconds) + " of job time"
+	jobTime := display.Span(s.Seconds) + " of job time"
 	if s.GPUSeconds == 0 {
 		return jobTime
 	}
@@ -169,7 +170,7 @@ func (s *Status) FailureLines() []string {
 	var lines []string
 	for _, f := range s.Failures {
 		first := f.Jobs[0].Decisive().Outcome()
-		summary := model.Plural(len(f.Jobs), "job") + " failed"
+		summary := display.Plural(len(f.Jobs), "job") + " failed"
 		if first.Phase != "" {
 			summary += " while " + phaseText(first.Phase)
 		}

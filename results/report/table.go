@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/grid"
 	"sweeptui/results/rank"
 )
@@ -100,7 +101,7 @@ func (t *Table) Beyond(n int) string {
 	if rest == 0 {
 		return ""
 	}
-	return "And " + model.Plural(rest, "more config") + "."
+	return "And " + display.Plural(rest, "more config") + "."
 }
 
 // AnyCell reports whether a column has something to show for some of the rows.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/stats"
 )
@@ -132,7 +133,7 @@ func (t *Tuning) Saved() string {
 	if t.secondsSaved == 0 {
 		return ""
 	}
-	amount := model.Span(t.secondsSaved) + " of job time"
+	amount := display.Span(t.secondsSaved) + " of job time"
 	if t.gpuSecondsSaved > 0 {
 		amount = GPUHours(t.gpuSecondsSaved) + " GPU-hours"
 	}
@@ -225,5 +226,5 @@ func StoppedEarly(results *model.Results) string {
 	if missed == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s clearly missed, %d cut short, %s left out", model.Plural(missed, "load"), cut, model.Plural(leftOut, "heavier load"))
+	return fmt.Sprintf("%s clearly missed, %d cut short, %s left out", display.Plural(missed, "load"), cut, display.Plural(leftOut, "heavier load"))
 }

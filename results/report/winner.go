@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 )
 
@@ -132,7 +133,7 @@ func CostText(row *rank.Row) string {
 	}
 	text := strings.Join(parts, ", or ")
 	if c.GPUs > 0 {
-		text += ", on " + model.Plural(c.GPUs, "GPU")
+		text += ", on " + display.Plural(c.GPUs, "GPU")
 	}
 	if c.Price > 0 {
 		text += " at " + Exact(c.Price) + " per GPU-hour"

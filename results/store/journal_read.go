@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // A position says how much of a journal has been read.
@@ -73,7 +74,7 @@ func (r *Run) readJournal(path string, at *position, u *model.Update) error {
 	for _, line := range bad {
 		name, _ := filepath.Rel(r.Dir, path) // it was made from Dir
 		why := fmt.Sprintf("%s:%d cannot be read, so what it recorded is left out: %.200v", name, line.number, line.cause)
-		u.Events = append(u.Events, &model.Event{Kind: model.Unreadable, Why: model.Printable(why)})
+		u.Events = append(u.Events, &model.Event{Kind: model.Unreadable, Why: display.Printable(why)})
 	}
 	if errors.Is(err, io.EOF) {
 		return nil

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // ErrNoHeader means that no row near the top was the header asked for.
@@ -55,7 +55,7 @@ func ReadSeveral(data []byte, isHeader func(cells []string) bool) (*Table, error
 }
 
 func read(data []byte, isHeader func(cells []string) bool, several bool) (*Table, error) {
-	text, err := model.Decode(data)
+	text, err := display.Decode(data)
 	if err != nil {
 		return nil, err
 	}

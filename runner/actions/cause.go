@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/executor"
 	"sweeptui/runner/github"
 	runnerjob "sweeptui/runner/job"
@@ -30,7 +31,7 @@ func causeWithoutLog(j *github.Job) model.Outcome {
 	}
 	for _, step := range j.Steps {
 		if step.Conclusion == github.Failure {
-			outcome.Cause = "step failed: " + model.Printable(step.Name)
+			outcome.Cause = "step failed: " + display.Printable(step.Name)
 			break
 		}
 	}

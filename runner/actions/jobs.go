@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/github"
 )
 
@@ -111,7 +112,7 @@ func hasStarted(j *github.Job) bool {
 func currentStep(j *github.Job) string {
 	for _, step := range j.Steps {
 		if step.Status == github.InProgress {
-			return model.Printable(step.Name)
+			return display.Printable(step.Name)
 		}
 	}
 	return ""

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/github"
 	"sweeptui/runner/testenv/fakegithub"
 )
@@ -371,7 +372,7 @@ func TestAStrangersNamesAndZipsAreOnlyData(t *testing.T) {
 		t.Errorf("got %s, and the problems %q", got, s.Results.Problems)
 	}
 	track := s.State.Jobs[0]
-	if text := track.Title + track.Runner + track.Last().Started.Node.Host + track.Last().Outcome().Text; strings.ContainsFunc(text, model.IsControl) {
+	if text := track.Title + track.Runner + track.Last().Started.Node.Host + track.Last().Outcome().Text; strings.ContainsFunc(text, display.IsControl) {
 		t.Errorf("%q can steer a terminal", text)
 	}
 	err := filepath.WalkDir(filepath.Join(v.cache, "../../.."), func(path string, entry fs.DirEntry, err error) error {

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/formats"
 	"sweeptui/runner/github"
 )
@@ -39,7 +40,7 @@ var (
 
 // parseTitle reads "caller / (values) / name" for a job of a called workflow, and "name (values)" for one of a matrix.
 func parseTitle(name string) title {
-	parts := strings.Split(strings.TrimSuffix(model.Printable(name), " /"), " / ")
+	parts := strings.Split(strings.TrimSuffix(display.Printable(name), " /"), " / ")
 	first := strings.TrimSpace(parts[0])
 	last := parts[len(parts)-1]
 	if group := inferenceXGroup.FindStringSubmatch(first); group != nil && len(parts) > 1 {
@@ -129,7 +130,7 @@ func nameJobs(jobs []*job) {
 			first, _, _ := strings.Cut(j.last().Name, " /")
 			t = title{text: j.last().Name, group: otherGroup, words: splitWords(first)}
 		}
-		j.title = strings.Join(strings.Fields(model.Printable(t.text)), " ")
+		j.title = strings.Join(strings.Fields(display.Printable(t.text)), " ")
 		j.inferenceX = t.known
 		titles[j] = t
 		sizes[t.group]++

@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/github"
 	_ "sweeptui/runner/testenv/seeded"
 )
@@ -51,7 +52,7 @@ func TestNamesAreUniqueAndPlain(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		seen := map[string]bool{}
 		for _, j := range named(rapid.SliceOfN(name, 0, 12).Draw(t, "names")) {
-			if j.name == "" || seen[j.name] || seen[j.id] || strings.ContainsAny(j.name, " $()/") || strings.ContainsFunc(j.name+j.group, model.IsControl) {
+			if j.name == "" || seen[j.name] || seen[j.id] || strings.ContainsAny(j.name, " $()/") || strings.ContainsFunc(j.name+j.group, display.IsControl) {
 				t.Fatalf("%q is named %q in %q", j.last().Name, j.name, j.group)
 			}
 			seen[j.name] = true

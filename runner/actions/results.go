@@ -16,6 +16,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results"
 	"sweeptui/results/formats"
 	"sweeptui/results/report"
@@ -77,7 +78,7 @@ func (m *Mirror) loadResults() (*model.Results, error) {
 		if why == "" {
 			fetched[u.link] = u
 		} else {
-			missing[why] = append(missing[why], model.Printable(u.Name))
+			missing[why] = append(missing[why], display.Printable(u.Name))
 		}
 	}
 	if m.results.results != nil && m.results.key == key.String() {
@@ -89,7 +90,7 @@ func (m *Mirror) loadResults() (*model.Results, error) {
 	}
 	found.Name = m.name()
 	for why, names := range missing {
-		found.Problems = append(found.Problems, fmt.Sprintf("%s of %s: %s (%s)", model.Plural(len(names), "artifact"), m.name(), why, report.SomeOf(names, 1)))
+		found.Problems = append(found.Problems, fmt.Sprintf("%s of %s: %s (%s)", display.Plural(len(names), "artifact"), m.name(), why, report.SomeOf(names, 1)))
 	}
 	slices.Sort(found.Problems)
 	m.results = loadedResults{key.String(), found}

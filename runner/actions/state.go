@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/github"
 )
 
 // newState writes the record as a plan and events, and folds them.
 func (m *Mirror) newState() *model.State {
 	run := m.record.Run.Value
-	plan := &model.Plan{Name: m.name(), Revision: 1, Commit: model.Printable(run.Commit), Executor: model.ExecutorActions, Margin: model.DefaultMargin}
+	plan := &model.Plan{Name: m.name(), Revision: 1, Commit: display.Printable(run.Commit), Executor: model.ExecutorActions, Margin: model.DefaultMargin}
 	var events []*model.Event
 	for _, j := range m.jobs {
 		plan.Jobs = append(plan.Jobs, model.Job{ID: j.id, Key: j.id, Name: j.name, Title: j.title, Group: j.group, Runner: runnerKind(j.last())})
@@ -39,7 +40,7 @@ func (m *Mirror) newState() *model.State {
 // runnerKind is the label that a job asked for.
 func runnerKind(j *github.Job) string {
 	labels := slices.DeleteFunc(slices.Clone(j.Labels), func(label string) bool { return label == "self-hosted" })
-	return model.Printable(strings.Join(labels, ","))
+	return display.Printable(strings.Join(labels, ","))
 }
 
 // endEvent states how the run ended, which its jobs do not tell: a workflow may skip some, or let them fail.
@@ -56,7 +57,7 @@ func (m *Mirror) endEvent() *model.Event {
 }
 
 func inWords(value string) string {
-	return model.Printable(strings.ReplaceAll(cmp.Or(value, "no conclusion"), "_", " "))
+	return display.Printable(strings.ReplaceAll(cmp.Or(value, "no conclusion"), "_", " "))
 }
 
 // attemptEvents describes one attempt at a job. One that a later attempt has replaced is over, whatever GitHub says.
@@ -69,7 +70,7 @@ func (m *Mirror) attemptEvents(j *github.Job, replaced bool) []*model.Event {
 	}
 	if hasStarted(j) {
 		events = append(events,
-			&model.Event{Kind: model.Started, Time: started, Node: &model.Node{Host: model.Printable(j.Runner)}},
+			&model.Event{Kind: model.Started, Time: started, Node: &model.Node{Host: display.Printable(j.Runner)}},
 			&model.Event{Kind: model.Ready, Time: started, Fingerprint: &model.Fingerprint{}})
 	}
 	if j.Status == github.Completed || replaced || m.record.Finished {

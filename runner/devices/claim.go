@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/proc"
 )
 
@@ -45,7 +46,7 @@ func (s *Shortage) Error() string {
 	if s.InUse != "" {
 		return "waiting for " + s.InUse
 	}
-	return "waiting for " + model.Plural(s.Need, "GPU")
+	return "waiting for " + display.Plural(s.Need, "GPU")
 }
 
 // Claim takes the lowest n free devices for the attempt with a token, or none and a *Shortage.

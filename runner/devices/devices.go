@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // A Pool is the devices that a run may use.
@@ -53,9 +54,9 @@ func (p Pool) Fits(job *model.Job) error {
 	case job.Resources.Nodes > 1:
 		return fmt.Errorf("needs %d nodes, and a local run has one; use the slurm executor", job.Resources.Nodes)
 	case need > len(p.IDs) && p.Found:
-		return fmt.Errorf("needs %s, and this host has %d; if it has more, list them in local.devices", model.Plural(need, "GPU"), len(p.IDs))
+		return fmt.Errorf("needs %s, and this host has %d; if it has more, list them in local.devices", display.Plural(need, "GPU"), len(p.IDs))
 	case need > len(p.IDs):
-		return fmt.Errorf("needs %s, and local.devices or %s gives it %d", model.Plural(need, "GPU"), p.Variable, len(p.IDs))
+		return fmt.Errorf("needs %s, and local.devices or %s gives it %d", display.Plural(need, "GPU"), p.Variable, len(p.IDs))
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // A StatusError is an answer that refuses a request.
@@ -86,7 +86,7 @@ func (c *Client) refusal(response *http.Response) error {
 	}
 	return &StatusError{
 		Code:    response.StatusCode,
-		Message: fmt.Sprintf("%.200s", model.Printable(body.Message)),
+		Message: fmt.Sprintf("%.200s", display.Printable(body.Message)),
 		advice:  c.advice(response.StatusCode),
 	}
 }

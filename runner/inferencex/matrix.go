@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/inferencex"
 )
 
@@ -138,7 +138,7 @@ func pythonError(stderr string) string {
 	}
 	var lines []string
 	for line := range strings.Lines(strings.TrimSpace(stderr)) {
-		lines = append(lines, model.Printable(strings.TrimSuffix(line, "\n")))
+		lines = append(lines, display.Printable(strings.TrimSuffix(line, "\n")))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/inferencex"
 	"sweeptui/model/sweep"
 	"sweeptui/results/store"
@@ -198,12 +199,12 @@ func (s *Sweep) Describe(w io.Writer) {
 		environment := j.Environment(agent, os.Environ())
 		masker := j.Masker(os.Environ())
 		command, _ := model.Words.Quote(model.ValueOf(j.Command())) // it has no NUL
-		fmt.Fprintf(w, "%s / %s\n  %s\n  %s\n", j.Group(), j.Name, model.Printable(j.Title), model.Printable(command))
+		fmt.Fprintf(w, "%s / %s\n  %s\n  %s\n", j.Group(), j.Name, display.Printable(j.Title), display.Printable(command))
 		for _, entry := range slices.Sorted(slices.Values(j.Environment(agent, nil))) {
 			name, _, _ := strings.Cut(entry, "=")
 			value, _ := model.Getenv(environment, name)
 			word, _ := model.OneWord.Quote(model.ValueOf(masker.Mask(value))) // a variable has no NUL
-			fmt.Fprintf(w, "    %s\n", model.Printable(name+"="+word))
+			fmt.Fprintf(w, "    %s\n", display.Printable(name+"="+word))
 		}
 		fmt.Fprintln(w)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/formats"
 	"sweeptui/runner/policy"
 	"sweeptui/runner/proc"
@@ -33,7 +34,7 @@ func (userClient) Measure(ctx context.Context, round *Round) error {
 	}
 	if limit := trial.Point.Load.Timeout; limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, Fail("the client took over "+model.Span(limit.Seconds()), ""))
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, Fail("the client took over "+display.Span(limit.Seconds()), ""))
 		defer cancel()
 	}
 	results := &userResults{round: round, trial: trial, out: out}

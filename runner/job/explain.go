@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/executor"
 )
 
@@ -81,7 +82,7 @@ func CluesIn(text string, linesBefore int, tidy func(line string) string) (clues
 	number := linesBefore
 	for raw := range strings.Lines(text) {
 		number++
-		line := model.LogLine(raw)
+		line := display.LogLine(raw)
 		here := model.Outcome{Text: strings.TrimSpace(line), Line: number}
 		if here.Text == "" || isTrace(line) {
 			continue

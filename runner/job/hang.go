@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/load"
 )
 
 const causeHung = "the server hung"
 
 func hung(sign string, after time.Duration) *Failure {
-	return Fail(causeHung, fmt.Sprintf("%s for %s; a longer server.hang-timeout waits longer", sign, model.Span(after.Seconds())))
+	return Fail(causeHung, fmt.Sprintf("%s for %s; a longer server.hang-timeout waits longer", sign, display.Span(after.Seconds())))
 }
 
 func (s *server) hangTimeout() time.Duration {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/load"
 	"sweeptui/runner/load/stream"
 )
@@ -73,7 +74,7 @@ func (s *server) awaitReady(ctx context.Context, l model.Load) error {
 	if s.running.Err() != nil {
 		return s.whyEnded(ctx)
 	}
-	return s.explained(Fail("the server was not ready within "+model.Span(timeout.Seconds()), r.lastAnswer))
+	return s.explained(Fail("the server was not ready within "+display.Span(timeout.Seconds()), r.lastAnswer))
 }
 
 // hasStalled reports whether a server has come to a halt before it listens. A stop command, or further nodes,
@@ -113,7 +114,7 @@ func (r *readiness) giveUp(waiting *notReady) error {
 		return nil
 	}
 	f := requestFailure(waiting.cause, waiting.Error())
-	f.Text += fmt.Sprintf(" (unchanged for %s; a longer server.hang-timeout waits longer)", model.Span(waiting.patience.Seconds()))
+	f.Text += fmt.Sprintf(" (unchanged for %s; a longer server.hang-timeout waits longer)", display.Span(waiting.patience.Seconds()))
 	return r.server.explained(f)
 }
 

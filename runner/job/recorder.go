@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/redact"
 	"sweeptui/results/store"
 )
@@ -120,5 +121,5 @@ func (r *recorder) note(format string, args ...any) {
 
 // clean makes a server's or a command's words fit to be saved: short, printable and without secrets.
 func (r *recorder) clean(text string) string {
-	return fmt.Sprintf("%.500s", model.Printable(r.masker.Mask(text)))
+	return fmt.Sprintf("%.500s", display.Printable(r.masker.Mask(text)))
 }

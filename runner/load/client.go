@@ -17,6 +17,7 @@ import (
 	"unicode"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/load/stream"
 	"sweeptui/runner/load/workload"
 )
@@ -161,5 +162,5 @@ func (c *Client) clean(text string) string {
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}
-	return model.Printable(fmt.Sprintf("%.400s", text))
+	return display.Printable(fmt.Sprintf("%.400s", text))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/load/workload"
 )
 
@@ -38,7 +39,7 @@ func CheckAll(loads []model.Load, trials int, reset bool) error {
 				if reset || trials == 1 && len(loads) == 1 {
 					advice = "add prompts or lower requests"
 				}
-				return fmt.Errorf("prompts %s: has %s, and %d are needed; %s", path, model.Plural(len(file.Prompts), "distinct prompt"), need, advice)
+				return fmt.Errorf("prompts %s: has %s, and %d are needed; %s", path, display.Plural(len(file.Prompts), "distinct prompt"), need, advice)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/load/workload"
 )
 
@@ -97,7 +98,7 @@ func RareClassWarnings(plan *model.Plan) (warnings []string) {
 			l := &plan.Jobs[i].Points[k].Load
 			for _, name := range l.RareClasses() {
 				if !seen[name] {
-					warnings = append(warnings, fmt.Sprintf("class %s may get none of a trial's %s; raise its weight, or requests", name, model.Plural(l.Requests, "request")))
+					warnings = append(warnings, fmt.Sprintf("class %s may get none of a trial's %s; raise its weight, or requests", name, display.Plural(l.Requests, "request")))
 				}
 				seen[name] = true
 			}

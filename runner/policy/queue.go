@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // An ActiveAttempt is an attempt that is not over, with its job.
@@ -98,7 +99,7 @@ func (g *Gate) WhySkip(a ActiveAttempt) string {
 		return "the canary failed"
 	}
 	if g.plan.FailFast > 0 && failures >= g.plan.FailFast {
-		return fmt.Sprintf("fail-fast: %s failed", model.Plural(g.plan.FailFast, "job"))
+		return fmt.Sprintf("fail-fast: %s failed", display.Plural(g.plan.FailFast, "job"))
 	}
 	return ""
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/redact"
 )
 
@@ -57,5 +58,5 @@ func (s *supervisor) collect(ctx context.Context) error {
 func lastLine(output []byte) string {
 	output = bytes.TrimSpace(output)
 	line := output[bytes.LastIndexByte(output, '\n')+1:]
-	return strings.TrimPrefix(model.Printable(string(line)), "sweeptui: ")
+	return strings.TrimPrefix(display.Printable(string(line)), "sweeptui: ")
 }

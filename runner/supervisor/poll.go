@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/executor"
 	"sweeptui/runner/policy"
 )
@@ -85,7 +86,7 @@ func (s *supervisor) recordHealth(err error) error {
 	wasHealthy := why == ""
 	switch {
 	case wasHealthy && err != nil:
-		return s.record(&model.Event{Kind: model.Health, Why: model.Printable(err.Error())})
+		return s.record(&model.Event{Kind: model.Health, Why: display.Printable(err.Error())})
 	case !wasHealthy && err == nil:
 		return s.record(&model.Event{Kind: model.Health})
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/redact"
 	"sweeptui/runner/executor"
 	"sweeptui/runner/policy"
@@ -123,7 +124,7 @@ func (r *submitRound) awaitEnvironment(a policy.ActiveAttempt, err error) error 
 		r.environmentFault[a.Submission()] = time.Now()
 	}
 	r.skipIfEnvironmentIsGone(a, err)
-	reason := model.Printable("waiting for its saved environment: " + err.Error())
+	reason := display.Printable("waiting for its saved environment: " + err.Error())
 	if a.Wait().Reason == reason {
 		return nil
 	}
@@ -175,7 +176,7 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 			events = append(events, waiting(a, model.Wait{Reason: reason}))
 		}
 	case isRefused:
-		outcome := model.Outcome{State: model.Failed, Phase: model.PhaseSubmit, Cause: model.Printable(masker.Mask(refused.Cause))}
+		outcome := model.Outcome{State: model.Failed, Phase: model.PhaseSubmit, Cause: display.Printable(masker.Mask(refused.Cause))}
 		if !committed {
 			return nil, s.withdraw([]policy.ActiveAttempt{a}, outcome)
 		}
@@ -188,7 +189,7 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 		// It may have got through. The others wait until the executor has answered a poll.
 		s.polls.expectChange(s.pace)
 		s.nextSubmit = time.Now().Add(s.pace.Eager)
-		reason := model.Printable(masker.Mask(err.Error()))
+		reason := display.Printable(masker.Mask(err.Error()))
 		return nil, errors.Join(errors.New(reason), s.recordHealth(errors.New(reason)), s.record(waiting(a, model.Wait{Reason: reason})))
 	}
 	if stale, _ := s.state.Stale(); stale != "" && committed {

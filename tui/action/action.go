@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/tui/source"
@@ -85,8 +86,8 @@ func NameJobs(jobs []*model.JobTrack) string {
 	if len(jobs) == 1 {
 		return ui.Shorten(jobs[0].Name, 48)
 	}
-	return model.Plural(len(jobs), "job")
+	return display.Plural(len(jobs), "job")
 }
 
 // ListNames lists as many names as suit a dialog.
-func ListNames(names []string) string { return model.Printable(report.SomeOf(names, 12)) }
+func ListNames(names []string) string { return display.Printable(report.SomeOf(names, 12)) }

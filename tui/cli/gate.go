@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // gateOptions are the flags of the commands that look for regressions.
@@ -34,7 +34,7 @@ func (o *gateOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().Func("format", "print in this `format`: text, markdown (for a pull request or a job's summary) or json", func(name string) error {
 		o.format = strings.ToLower(name)
 		if !slices.Contains(gateFormats, o.format) {
-			return fmt.Errorf("unknown format%s", model.Suggest(name, gateFormats))
+			return fmt.Errorf("unknown format%s", display.Suggest(name, gateFormats))
 		}
 		return nil
 	})

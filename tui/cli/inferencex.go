@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/inferencex"
 	launchers "sweeptui/runner/inferencex"
 )
@@ -102,7 +102,7 @@ func inferencexRunCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return o.watch(cmd.Context(), run, model.Plural(len(s.Jobs), "job"))
+			return o.watch(cmd.Context(), run, display.Plural(len(s.Jobs), "job"))
 		},
 	}
 	flags := cmd.Flags()

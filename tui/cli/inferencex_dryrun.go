@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/inferencex"
 	launchers "sweeptui/runner/inferencex"
 )
@@ -33,7 +34,7 @@ func printDryRun(s *launchers.Sweep, verbose bool) {
 	runners.print()
 	line("")
 	line("%s, %d at a time. At worst %s GPU-hours, if every time limit is reached.",
-		model.Plural(total.Jobs, "job"), s.Slots, model.Figure(total.GPUHours))
+		display.Plural(total.Jobs, "job"), s.Slots, model.Figure(total.GPUHours))
 	if total.ReplayGPUHours > 0 {
 		line("The agentic replays alone take %s GPU-hours.", model.Figure(total.ReplayGPUHours))
 	}

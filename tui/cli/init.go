@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/sweep"
 	"sweeptui/runner/executor/registry"
 )
@@ -40,7 +41,7 @@ func initCommand(demo Demo) *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			text, known := starters[strings.ToLower(args[0])]
 			if !known {
-				return fmt.Errorf("there is no starter for %q%s", args[0], model.Suggest(args[0], engines))
+				return fmt.Errorf("there is no starter for %q%s", args[0], display.Suggest(args[0], engines))
 			}
 			return writeStarter(text, chosen)
 		},
@@ -55,7 +56,7 @@ func writeStarter(text, chosen string) error {
 	next := fmt.Sprintf("Put your model in place of %s, and make the load like your own. Then:", text[modelStart:modelEnd])
 	if chosen != "" {
 		word, err := model.Words.Quote(model.ValueOf(chosen))
-		if err != nil || chosen != model.Printable(chosen) || strings.Contains(chosen, "${{") {
+		if err != nil || chosen != display.Printable(chosen) || strings.Contains(chosen, "${{") {
 			return fmt.Errorf("--model %q is no path or name of a model", chosen)
 		}
 		text = text[:modelStart] + word + text[modelEnd:]

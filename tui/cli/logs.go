@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/store"
 )
 
@@ -146,7 +147,7 @@ func (p *logPrinter) print(ctx context.Context, path, heading string, complete b
 			say("==> %s <==", heading)
 		}
 		p.offsets[path] += int64(len(text))
-		if _, err := out.WriteString(model.LogLine(string(text)) + "\n"); err != nil {
+		if _, err := out.WriteString(display.LogLine(string(text)) + "\n"); err != nil {
 			return err
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/runner"
 )
@@ -49,14 +49,14 @@ func printPlan(p *report.Plan) {
 	out := bufio.NewWriter(&stdout)
 	defer out.Flush()
 	for i := range p.Jobs {
-		fmt.Fprintln(out, model.Printable(p.Jobs[i].Heading()))
+		fmt.Fprintln(out, display.Printable(p.Jobs[i].Heading()))
 		for _, field := range p.Jobs[i].Fields() {
 			label := field.Label
 			for text := range strings.Lines(field.Text) {
-				fmt.Fprintf(out, "  %-7s %s\n", label, strings.TrimRight(model.Printable(text), " "))
+				fmt.Fprintf(out, "  %-7s %s\n", label, strings.TrimRight(display.Printable(text), " "))
 				label = ""
 			}
 		}
 	}
-	fmt.Fprintln(out, "\n"+model.Printable(p.Summary()))
+	fmt.Fprintln(out, "\n"+display.Printable(p.Summary()))
 }

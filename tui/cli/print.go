@@ -10,7 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/term"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/jsonout"
 	"sweeptui/results/report"
 )
@@ -32,17 +32,17 @@ func outputWidth() int {
 
 // say prints a message.
 func say(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, model.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(os.Stderr, display.Printable(fmt.Sprintf(format, args...)))
 }
 
 // line prints a line of data.
 func line(format string, args ...any) {
-	fmt.Fprintln(&stdout, model.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(&stdout, display.Printable(fmt.Sprintf(format, args...)))
 }
 
 // paragraph prints prose as data, in lines that fit.
 func paragraph(text string) {
-	for _, wrapped := range report.Wrap(model.Printable(text), outputWidth()) {
+	for _, wrapped := range report.Wrap(display.Printable(text), outputWidth()) {
 		line("%s", wrapped)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 )
 
@@ -77,7 +78,7 @@ func (p *progressLog) sayRefusals(state *model.State) {
 	for _, f := range state.Failures() {
 		if refused(f.Jobs[0]) && p.refusals[f.Cause] != len(f.Jobs) {
 			p.refusals[f.Cause] = len(f.Jobs)
-			say("%s refused: %s", model.Plural(len(f.Jobs), "job"), f.Cause)
+			say("%s refused: %s", display.Plural(len(f.Jobs), "job"), f.Cause)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/tui"
 )
 
@@ -109,7 +109,7 @@ func exitCode(err error) int {
 	if exit.cause != nil {
 		prefix := "sweeptui: "
 		for line := range strings.Lines(strings.TrimSpace(exit.cause.Error())) {
-			fmt.Fprintln(os.Stderr, prefix+strings.TrimRight(model.Printable(line), " "))
+			fmt.Fprintln(os.Stderr, prefix+strings.TrimRight(display.Printable(line), " "))
 			prefix = ""
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/model/sweep"
 	"sweeptui/results/store"
 	"sweeptui/runner"
@@ -76,7 +77,7 @@ func (o *runOptions) start(ctx context.Context, s *sweep.Sweep) error {
 	if err != nil {
 		return err
 	}
-	work := model.Plural(len(s.Plan.Jobs), "job")
+	work := display.Plural(len(s.Plan.Jobs), "job")
 	if s.Plan.Tune != nil {
 		work = "tuning " + work
 	}

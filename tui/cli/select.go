@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/results/store"
 )
@@ -46,7 +47,7 @@ func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, e
 			}
 		}
 		if !found {
-			return nil, fmt.Errorf("no job matches %q%s", pattern, model.Suggest(pattern, report.JobNames(state.Current())))
+			return nil, fmt.Errorf("no job matches %q%s", pattern, display.Suggest(pattern, report.JobNames(state.Current())))
 		}
 	}
 	return jobs, nil

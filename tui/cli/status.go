@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 )
 
@@ -64,7 +65,7 @@ func printStatus(run target, state *model.State) {
 			trials = fmt.Sprintf("%d/%d", done, planned)
 		}
 		if seconds := t.Seconds(status.Now); seconds > 0 {
-			spent = model.Span(seconds)
+			spent = display.Span(seconds)
 		}
 		if state.Plan.Scheduled() {
 			id = t.Last().SchedulerID()

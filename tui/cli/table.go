@@ -8,7 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 )
 
@@ -45,7 +45,7 @@ func newTable(columns ...column) *table { return &table{columns: columns} }
 func (t *table) add(cells ...string) {
 	row := make([]string, len(cells))
 	for i, cell := range cells {
-		row[i] = model.Printable(cell)
+		row[i] = display.Printable(cell)
 	}
 	t.rows = append(t.rows, row)
 }
@@ -117,7 +117,7 @@ func (t *table) write(w io.Writer, room int) {
 	widths := t.fit(room)
 	titles := make([]string, len(t.columns))
 	for i, c := range t.columns {
-		titles[i] = model.Printable(c.title)
+		titles[i] = display.Printable(c.title)
 	}
 	fmt.Fprintln(out, t.line(titles, widths))
 	last := len(t.columns) - 1

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/results/store"
 	"sweeptui/runner/actions"
@@ -108,7 +109,7 @@ func (t *actionsTarget) Cancel(ctx context.Context, patterns []string) error {
 	case len(jobs) == 0:
 		say("GitHub is cancelling the run.")
 	default:
-		say("GitHub is cancelling %s: %s", model.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
+		say("GitHub is cancelling %s: %s", display.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
 	}
 	say("Their clean-up steps can take five minutes. Wait for them with: sweeptui wait %s", t.Handle())
 	return nil
@@ -130,7 +131,7 @@ func (t *actionsTarget) Retry(ctx context.Context, patterns []string, options re
 		say("There is nothing to retry.")
 		return nil
 	}
-	say("GitHub is re-running %s: %s", model.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
+	say("GitHub is re-running %s: %s", display.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
 	say("Watch with: sweeptui open %s", t.Handle())
 	return nil
 }

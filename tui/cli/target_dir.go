@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/results/store"
@@ -98,7 +99,7 @@ func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
 		return job.State().Final() && !mayBeChosen || len(ids) > 0 && !slices.Contains(ids, job.ID)
 	})
 	if len(unfinished) > 0 {
-		say("Cancelling %s: %s", model.Plural(len(unfinished), "job"), report.Names(report.JobNames(unfinished)))
+		say("Cancelling %s: %s", display.Plural(len(unfinished), "job"), report.Names(report.JobNames(unfinished)))
 	}
 	if !state.Over() {
 		if err := runner.Cancel(ctx, t.run, ids); err != nil {
@@ -133,10 +134,10 @@ func (t *dirTarget) Retry(ctx context.Context, patterns []string, options retryO
 	case len(jobs) == 0:
 		say("There is nothing to retry.")
 	case options.unsure:
-		say("Starting the servers of %s again: %s", model.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
+		say("Starting the servers of %s again: %s", display.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
 		say("Watch with: sweeptui open %s", t.Handle())
 	default:
-		say("Running the missing trials of %s: %s", model.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
+		say("Running the missing trials of %s: %s", display.Plural(len(jobs), "job"), report.Names(report.JobNames(jobs)))
 		say("Watch with: sweeptui open %s", t.Handle())
 	}
 	return nil

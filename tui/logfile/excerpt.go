@@ -10,7 +10,7 @@ import (
 	"os"
 	"slices"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 const (
@@ -153,7 +153,7 @@ func (e *Excerpt) add(part []byte) {
 	e.End += int64(len(part))
 	e.unfinished = append(e.unfinished, part...)
 	e.unfinished = e.unfinished[max(len(e.unfinished)-lineBytes, 0):]
-	e.Lines[len(e.Lines)-1].Text = model.LogLine(string(e.unfinished))
+	e.Lines[len(e.Lines)-1].Text = display.LogLine(string(e.unfinished))
 	if part[len(part)-1] == '\n' {
 		e.unfinished = nil
 	}

@@ -8,7 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // A Dialog lies over a screen and takes its keys. It closes when one of its own keys or buttons is
@@ -84,7 +84,7 @@ func Confirm(title, text, yes string, action Action) *Message {
 
 // Error shows an error in full.
 func Error(title string, err error, answers ...Key) *Message {
-	return &Message{Title: "✗ " + model.Printable(title), Text: []Paragraph{{Text: err.Error()}}, Answers: answers, ClosedBy: "n enter"}
+	return &Message{Title: "✗ " + display.Printable(title), Text: []Paragraph{{Text: err.Error()}}, Answers: answers, ClosedBy: "n enter"}
 }
 
 func (m *Message) Type(tea.KeyPressMsg) bool { return false }
@@ -196,7 +196,7 @@ func (p *Picker) Draw(f *Frame, over Rect) {
 		o := options[i]
 		line := Fit(Shorten(o.Name, room.W), min(nameWidth+2, room.W))
 		if room.W-Width(line) >= min(Width(o.About), leastAbout) {
-			line += Faint.Render(model.Printable(o.About))
+			line += Faint.Render(display.Printable(o.About))
 		}
 		f.Item(room.Row(i-from), line, i == p.cursor.At, o.Action)
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // A Cursor is the selected row of a list, and the first row in view.
@@ -61,7 +61,7 @@ func (f Filter) Label() string {
 	if f == "" {
 		return ""
 	}
-	return "/" + model.Printable(string(f))
+	return "/" + display.Printable(string(f))
 }
 
 // Mark is the cell that shows whether a row is marked.

@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 )
 
@@ -59,7 +60,7 @@ func NewNames(title string, list report.Identities, width, most int) Names {
 func squeeze(settings []report.Setting, width int) Names {
 	n := Names{gap: ColumnGap}
 	for _, setting := range settings {
-		name := model.Printable(setting.Name)
+		name := display.Printable(setting.Name)
 		n.columns = append(n.columns, settingColumn{setting, name, max(setting.Width, Width(name))})
 	}
 	const wordStart = 4

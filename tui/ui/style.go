@@ -8,7 +8,7 @@ import (
 	"charm.land/bubbles/v2/progress"
 	"charm.land/lipgloss/v2"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 )
 
@@ -59,7 +59,7 @@ func toned(text string, tone report.Tone) string {
 	if text == "" {
 		return ""
 	}
-	return StyleOf(tone).Render(model.Printable(text))
+	return StyleOf(tone).Render(display.Printable(text))
 }
 
 // WrapBadges gives each badge as many lines as it needs.
@@ -77,7 +77,7 @@ func Caution(text string) string { return toned("! "+text, report.Warning) }
 func Problem(text string) string { return toned("! "+text, report.Bad) }
 
 // Done writes something that has been achieved.
-func Done(text string) string { return Good.Render("✓") + " " + model.Printable(text) }
+func Done(text string) string { return Good.Render("✓") + " " + display.Printable(text) }
 
 // OrDash stands a dash in for a figure that is missing.
 func OrDash(figure string) string { return cmp.Or(figure, "–") }

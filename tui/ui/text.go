@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // Width is how many cells styled text takes.
@@ -33,7 +34,7 @@ func Wrap(text string, width int, style lipgloss.Style) (lines []string) {
 	// ansi.Wrap would break a flag such as --max-num-seqs at a plain hyphen.
 	const nonBreakingHyphen = "\u2011"
 	for paragraph := range strings.SplitSeq(text, "\n") {
-		paragraph = strings.ReplaceAll(model.Printable(paragraph), "-", nonBreakingHyphen)
+		paragraph = strings.ReplaceAll(display.Printable(paragraph), "-", nonBreakingHyphen)
 		for line := range strings.SplitSeq(ansi.Wrap(paragraph, max(width, 1), ""), "\n") {
 			lines = append(lines, style.Render(strings.ReplaceAll(line, nonBreakingHyphen, "-")))
 		}
@@ -66,7 +67,7 @@ func Spread(left, right string, width int) string {
 
 // Shorten makes a name safe to show, and cuts it in its middle, since names tend to differ at both ends.
 func Shorten(name string, width int) string {
-	name = model.Printable(name)
+	name = display.Printable(name)
 	size := Width(name)
 	if size <= width || width < 5 {
 		return name

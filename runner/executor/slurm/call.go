@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // deadline outlasts Slurm's own 10 s, so that an outage is reported in its words.
@@ -75,7 +75,7 @@ func messages(stderr string) []string {
 	for line := range strings.Lines(stderr) {
 		line = preamble.ReplaceAllString(strings.TrimSpace(line), "")
 		if line != "" && !strings.HasPrefix(line, "Try \"") && !slices.Contains(lines, line) {
-			lines = append(lines, model.Printable(line))
+			lines = append(lines, display.Printable(line))
 		}
 	}
 	return lines

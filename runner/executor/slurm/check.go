@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/runner/executor"
 )
@@ -72,7 +73,7 @@ func refusals(plan *model.Plan, causeFor func(model.Resources) string) error {
 	var errs []error
 	for _, cause := range causes {
 		jobs := jobsOf[cause]
-		errs = append(errs, fmt.Errorf("Slurm refuses %s: %s (%s)", model.Plural(len(jobs), "job"), cause, report.Names(jobs))) //nolint:staticcheck // a proper noun
+		errs = append(errs, fmt.Errorf("Slurm refuses %s: %s (%s)", display.Plural(len(jobs), "job"), cause, report.Names(jobs))) //nolint:staticcheck // a proper noun
 	}
 	return errors.Join(errs...)
 }

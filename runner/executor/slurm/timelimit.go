@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // A timeCap is the longest that a sweep's partitions let a job run. Unless a site enforces that at submission,
@@ -46,7 +47,7 @@ func (c timeCap) refusal(site model.Slurm, need model.Resources) string {
 		return ""
 	}
 	return fmt.Sprintf("a time limit of %s is over the %s that the partition %s allows; lower resources.timeout, or choose another partition",
-		model.Span(limit.Seconds()), model.Span(c.longest.Seconds()), c.partition)
+		display.Span(limit.Seconds()), display.Span(c.longest.Seconds()), c.partition)
 }
 
 // parseTimeCap returns the loosest cap of the named partitions. The empty name stands for the default one.

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // readText returns a file's text. If the file has more bytes than the limit, it returns the whole lines within it, and cut.
@@ -32,7 +32,7 @@ func readText(path string, limit int64) (text []byte, cut bool, err error) {
 	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, false, err
 	}
-	text, err = model.Decode(data)
+	text, err = display.Decode(data)
 	cut = info.Size() > limit
 	if cut {
 		text = text[:bytes.LastIndexByte(text, '\n')+1]

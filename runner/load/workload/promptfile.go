@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/table"
 )
 
@@ -166,12 +167,12 @@ func withName(names []string, name string) []string {
 // Describe says what the prompts were made of and what was left out, so that no part is dropped unseen.
 func (f *PromptFile) Describe(l model.Load) string {
 	words := len(strings.Fields(f.Prompts.median()))
-	text := fmt.Sprintf("%s of about %s", model.Plural(len(f.Prompts), "prompt"), model.Plural(words, "word"))
+	text := fmt.Sprintf("%s of about %s", display.Plural(len(f.Prompts), "prompt"), display.Plural(words, "word"))
 	if len(f.sent) > 0 {
 		text += ", from " + strings.Join(f.sent, ", ")
 	}
 	if l.HasTurns() {
-		text += ", in conversations of up to " + model.Plural(max(f.mostTurns, 1), "turn")
+		text += ", in conversations of up to " + display.Plural(max(f.mostTurns, 1), "turn")
 	}
 	if l.OSL == 0 && f.outputs.count > 0 {
 		text += fmt.Sprintf("; its own output lengths average %d tokens", f.outputs.tokens())
@@ -180,7 +181,7 @@ func (f *PromptFile) Describe(l model.Load) string {
 		return slices.Contains(f.sent, name) || name == laterTurns && l.HasTurns()
 	})
 	if f.repeats > 0 {
-		unsent = append(unsent, model.Plural(f.repeats, "repeat"))
+		unsent = append(unsent, display.Plural(f.repeats, "repeat"))
 	}
 	if len(unsent) > 0 {
 		text += "; not sent: " + strings.Join(unsent, ", ")

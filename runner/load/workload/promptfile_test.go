@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/testenv"
 )
 
@@ -114,7 +115,7 @@ func FuzzPrompts(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if said := file.Describe(model.Load{OSL: 1}); said != model.Printable(said) {
+		if said := file.Describe(model.Load{OSL: 1}); said != display.Printable(said) {
 			t.Fatalf("described as %q", said)
 		}
 		seen := map[string]bool{}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // Limits on a trace of sessions, which is read a record at a time and so may be of any size.
@@ -156,10 +157,10 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 // leftOut names what the file holds and the load does not send.
 func (r *sessionReader) leftOut() (unsent []string) {
 	if r.emptyTurns > 0 {
-		unsent = append(unsent, model.Plural(r.emptyTurns, "request")+" without input or output tokens")
+		unsent = append(unsent, display.Plural(r.emptyTurns, "request")+" without input or output tokens")
 	}
 	if r.otherFiles > 0 {
-		unsent = append(unsent, model.Plural(r.otherFiles, ".json file")+" without sessions")
+		unsent = append(unsent, display.Plural(r.otherFiles, ".json file")+" without sessions")
 	}
 	return append(unsent, r.texts.unsent...)
 }
@@ -179,7 +180,7 @@ func (r *sessionReader) count(turns []Turn) {
 func wholeNumber(value gjson.Result, name string) (int, error) {
 	n, ok := number(value)
 	if value.Exists() && (!ok || n != math.Trunc(n) || n < 0 || n > model.MaxTokens) {
-		return 0, fmt.Errorf("%q must be a whole number from 0 to %d, not %.40s", name, model.MaxTokens, model.Printable(value.Raw))
+		return 0, fmt.Errorf("%q must be a whole number from 0 to %d, not %.40s", name, model.MaxTokens, display.Printable(value.Raw))
 	}
 	return int(n), nil
 }
@@ -188,7 +189,7 @@ func wholeNumber(value gjson.Result, name string) (int, error) {
 func anyNumber(value gjson.Result, name string) (model.Optional[float64], error) {
 	n, ok := number(value)
 	if value.Exists() && !ok {
-		return model.Optional[float64]{}, fmt.Errorf("%q must be a number, not %.40s", name, model.Printable(value.Raw))
+		return model.Optional[float64]{}, fmt.Errorf("%q must be a number, not %.40s", name, display.Printable(value.Raw))
 	}
 	return model.Optional[float64]{Value: n, Known: ok}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // longestPause cuts a recorded pause, as InferenceX's agentic load does: a user's lunch says nothing about a server.
@@ -45,7 +46,7 @@ func (s *Sessions) Suits(l model.Load) error {
 	case !s.Timed && l.Rate == 0 && l.Concurrency == 0:
 		return errors.New("has sessions but no times at which they begin; add concurrency, for the number of users, or rate")
 	case s.Timed && l.Requests > s.requests:
-		return fmt.Errorf("has %s, fewer than the %d asked for", model.Plural(s.requests, "request"), l.Requests)
+		return fmt.Errorf("has %s, fewer than the %d asked for", display.Plural(s.requests, "request"), l.Requests)
 	case s.outputs.count == 0:
 		return errors.New(`has no "output_length"; to give one with osl, name the file under prompts, with turns: all`)
 	}
@@ -144,9 +145,9 @@ func (s *Sessions) FirstTurns() *Trace {
 
 // Describe says how sessions that suit the load were understood.
 func (s *Sessions) Describe(l model.Load) string {
-	text := model.Plural(len(s.all), "session") + " with " + model.Plural(s.requests, "request")
+	text := display.Plural(len(s.all), "session") + " with " + display.Plural(s.requests, "request")
 	if s.agents > 0 {
-		text += " and " + model.Plural(s.agents, "sub-agent")
+		text += " and " + display.Plural(s.agents, "sub-agent")
 	}
 	if s.Timed {
 		plan := s.replay(l)

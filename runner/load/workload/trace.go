@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // traceBytes is how much of a trace is read: up to two million requests, far more than a trial replays.
@@ -83,7 +84,7 @@ func (t *Trace) Suits(l model.Load) error {
 	case t.cut && t.outlasts(l):
 		return fmt.Errorf("is read only to its first %d MB, which hold %d requests; set requests or duration within them", traceBytes>>20, len(t.Rows))
 	case l.Requests > len(t.Rows):
-		return fmt.Errorf("has %s, fewer than the %d asked for", model.Plural(len(t.Rows), "request"), l.Requests)
+		return fmt.Errorf("has %s, fewer than the %d asked for", display.Plural(len(t.Rows), "request"), l.Requests)
 	}
 	return cmp.Or(t.clock.check(t.Rows, l), t.blocks.check(l))
 }
@@ -124,7 +125,7 @@ func (t *Trace) replay(l model.Load) Schedule {
 
 // Describe says how a trace that suits the load was understood, so that a wrong unit shows before anything runs.
 func (t *Trace) Describe(l model.Load) string {
-	text := model.Plural(len(t.Rows), "request") + " without times"
+	text := display.Plural(len(t.Rows), "request") + " without times"
 	if t.Timed {
 		text = t.describePace(l)
 	}
@@ -136,7 +137,7 @@ func (t *Trace) Describe(l model.Load) string {
 
 func (t *Trace) describePace(l model.Load) string {
 	rows := t.rowsFor(l)
-	requests := model.Plural(len(rows), "request")
+	requests := display.Plural(len(rows), "request")
 	span := t.due(rows[len(rows)-1], l)
 	if span == 0 {
 		return requests + " at once"

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/runner/testenv"
 )
 
@@ -246,7 +247,7 @@ func FuzzTrace(f *testing.F) {
 		if err != nil || trace.Suits(l) != nil {
 			return
 		}
-		if said := trace.Describe(l); said != model.Printable(said) || strings.Contains(said, "NaN") || strings.Contains(said, "Inf") {
+		if said := trace.Describe(l); said != display.Printable(said) || strings.Contains(said, "NaN") || strings.Contains(said, "Inf") {
 			t.Fatalf("described as %q", said)
 		}
 		var previous time.Duration

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // A clock is what a trace's file says about the unit of its times.
@@ -61,7 +62,7 @@ func (c clock) check(rows []Row, l model.Load) error {
 	case l.TimeUnit != "" || last == 0:
 		return nil
 	case c.unit == "":
-		return fmt.Errorf("does not say the unit of its times, which span %g over %s; %s", last, model.Plural(len(rows), "request"), setTimeUnit)
+		return fmt.Errorf("does not say the unit of its times, which span %g over %s; %s", last, display.Plural(len(rows), "request"), setTimeUnit)
 	}
 	span := last * c.unit.Seconds()
 	if c.assumed && c.unlikely(len(rows), span) && c.unlikely(len(rows), span/l.Speed) {

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 )
 
 // maxKeys is how many keys of a request are looked at.
@@ -90,7 +91,7 @@ func (j *jsonTrace) tokens(column int, usualName string) (int, error) {
 	}
 	n, ok := number(value)
 	if !ok || n != math.Trunc(n) || n < 0 || n > model.MaxTokens {
-		return 0, fmt.Errorf("%.40q must be a whole number from 0 to %d, not %.40s", j.names[column], model.MaxTokens, model.Printable(value.Raw))
+		return 0, fmt.Errorf("%.40q must be a whole number from 0 to %d, not %.40s", j.names[column], model.MaxTokens, display.Printable(value.Raw))
 	}
 	return int(n), nil
 }
@@ -110,7 +111,7 @@ func (j *jsonTrace) time() (float64, error) {
 	}
 	at, ok := number(j.values[column])
 	if !ok {
-		return 0, fmt.Errorf("%.40q must be a number or a date and time, not %.40s", j.names[column], model.Printable(j.values[column].Raw))
+		return 0, fmt.Errorf("%.40q must be a number or a date and time, not %.40s", j.names[column], display.Printable(j.values[column].Raw))
 	}
 	return at, nil
 }
@@ -140,7 +141,7 @@ func blockIDsOf(list gjson.Result) (ids []int64, err error) {
 		case gjson.String:
 			ids = append(ids, blockID(id.Str))
 		default:
-			err = fmt.Errorf("hash_ids must be a list of numbers or strings, and has %.40s", model.Printable(id.Raw))
+			err = fmt.Errorf("hash_ids must be a list of numbers or strings, and has %.40s", display.Printable(id.Raw))
 		}
 		return err == nil
 	})

@@ -1,7 +1,7 @@
 package compare
 
 import (
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
@@ -116,6 +116,6 @@ func (s *Screen) bar(line report.ComparisonLine, width int) string {
 }
 
 func drawDetail(f *ui.Frame, r ui.Rect, line report.ComparisonLine) {
-	room := f.Pane(r, ui.Shorten(line.Name, r.W-4), ui.Faint.Render(model.Printable(line.Workload)), false)
+	room := f.Pane(r, ui.Shorten(line.Name, r.W-4), ui.Faint.Render(display.Printable(line.Workload)), false)
 	f.Text(room, ui.Wrap(line.Sentence, room.W, ui.Plain)...)
 }

@@ -6,7 +6,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/tui/ui"
 )
@@ -156,7 +156,7 @@ func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect, effect report.EffectView)
 		room = f.Flow(room, columns.Row(ui.Shorten(level.Label, labelWidth), level.Figure, length, ui.Badge(level.Note)))
 	}
 	if hidden := len(effect.Lines) - len(levels); hidden > 0 {
-		room = f.Flow(room, ui.Faint.Render("and "+model.Plural(hidden, "more value")+", which `sweeptui explain` lists"))
+		room = f.Flow(room, ui.Faint.Render("and "+display.Plural(hidden, "more value")+", which `sweeptui explain` lists"))
 	}
 	return flow(f, f.Flow(room, ""), ui.Plain, s.interactions(effect)...)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
 	"sweeptui/tui/ui"
@@ -105,7 +106,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 
 func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect, frontier *report.Frontier) {
 	title := fmt.Sprintf("%s ↑ against %s →", frontier.Y, frontier.X) + ui.Position(s.index, len(s.frontiers))
-	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(model.Printable(frontier.Workload)))
+	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(display.Printable(frontier.Workload)))
 	room := f.Pane(r, title, note, false)
 	below := s.key(frontier, room.W)
 	if frontier.Note != "" {
@@ -147,8 +148,8 @@ func (s *Screen) key(frontier *report.Frontier, width int) []string {
 }
 
 func (s *Screen) drawList(f *ui.Frame, l layout, frontier *report.Frontier) {
-	standing := ui.Faint.Render(model.Printable(report.Standing(s.points[s.cursor.At].Point)))
-	room := f.Pane(l.list, model.Plural(len(s.points), "config"), standing, true)
+	standing := ui.Faint.Render(display.Printable(report.Standing(s.points[s.cursor.At].Point)))
+	room := f.Pane(l.list, display.Plural(len(s.points), "config"), standing, true)
 	columns := ui.Table{
 		{Title: "   " + l.names.Title, Min: gutter + 1, Max: gutter + l.names.Width},
 		axisColumn(frontier.X),

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
@@ -52,7 +52,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 		f.Explain(f.Pane(l.pane, "History", "", true), "Reading the runs…")
 		return
 	}
-	title := ui.Bold.Render(model.Plural(len(h.Runs), "run")) + ui.Faint.Render(fmt.Sprintf("  %s to %s UTC", h.Date(0), h.Date(len(h.Runs)-1)))
+	title := ui.Bold.Render(display.Plural(len(h.Runs), "run")) + ui.Faint.Render(fmt.Sprintf("  %s to %s UTC", h.Date(0), h.Date(len(h.Runs)-1)))
 	if h.Simulated {
 		title += "  " + ui.SimulatedTag
 	}
@@ -123,7 +123,7 @@ func (s *Screen) story(line *report.HistoryLine) (story []report.Badge) {
 }
 
 func (s *Screen) drawDetail(f *ui.Frame, pane ui.Rect, line *report.HistoryLine) {
-	note := ui.Faint.Render(ui.Join("noise "+rank.Percent(line.Fit.Noise), model.Printable(line.Config.Workload)))
+	note := ui.Faint.Render(ui.Join("noise "+rank.Percent(line.Fit.Noise), display.Printable(line.Config.Workload)))
 	room := f.Pane(pane, ui.Shorten(line.Config.Name, pane.W/2), note, false)
 	story := ui.WrapBadges(s.story(line), room.W)
 	height := min(max(room.H-len(story), room.H*2/3), mostChartHeight)

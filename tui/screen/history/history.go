@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/tui/action"
 	"sweeptui/tui/source"
@@ -137,7 +138,7 @@ func (s *Screen) Keys() (keys []ui.Key) {
 		s.filter.Key("configs with these words in their name or standing"),
 	)
 	if warnings := len(s.history.Warnings); warnings > 0 {
-		keys = append(keys, ui.NewKey("p", "list the warnings", listWarning{}).WithHint(model.Plural(warnings, "warning")))
+		keys = append(keys, ui.NewKey("p", "list the warnings", listWarning{}).WithHint(display.Plural(warnings, "warning")))
 	}
 	return keys
 }

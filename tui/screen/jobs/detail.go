@@ -10,6 +10,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
@@ -38,7 +39,7 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 		title = selected.config.Config.Name
 		configs = []*rank.Row{selected.config}
 	}
-	where := model.Printable(report.Whereabouts(job, snapshot.Run.State.Plan, now))
+	where := display.Printable(report.Whereabouts(job, snapshot.Run.State.Plan, now))
 	room := f.Pane(r, ui.Shorten(title, r.W-4), ui.Faint.Render(where), false)
 	facts := ui.WrapBadges(snapshot.Jobs.Facts(job, configs, now), room.W)
 	failed := job.State() == model.Failed // then the facts matter more than anything else
@@ -212,7 +213,7 @@ func plotByLoad(rows []*rank.Row, m model.Metric) *plot {
 		series.Joined = true
 		slices.SortFunc(series.Points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) })
 		if len(workloads) > 1 {
-			caption += "  " + string(series.Mark) + " " + model.Printable(workloads[i])
+			caption += "  " + string(series.Mark) + " " + display.Printable(workloads[i])
 		}
 	}
 	scatter.Series = append(scatter.Series, misses)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/tui/ui"
 	"sweeptui/tui/ui/ranktable"
@@ -39,7 +39,7 @@ func (s *Screen) whyEmpty() string {
 
 func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) {
 	focused := g.holds(s.cursor)
-	title := ui.Join(model.Printable(g.name), s.filter.Label())
+	title := ui.Join(display.Printable(g.name), s.filter.Label())
 	if focused && len(s.marked) > 0 {
 		title = ui.Join(title, fmt.Sprintf("%d marked", len(s.marked)))
 	}
@@ -68,9 +68,9 @@ func (s *Screen) causeLines(most int) (lines []string) {
 		if i == most-1 && len(causes) > most {
 			return append(lines, ui.Bad.Render(fmt.Sprintf("✗ and %d more causes; /failed lists the jobs", len(causes)-i)))
 		}
-		line := ui.Badge(cause.Count) + " " + model.Printable(cause.Cause)
+		line := ui.Badge(cause.Count) + " " + display.Printable(cause.Cause)
 		if cause.Jobs != "" {
-			line += ui.Faint.Render(" (" + model.Printable(cause.Jobs) + ")")
+			line += ui.Faint.Render(" (" + display.Printable(cause.Jobs) + ")")
 		}
 		lines = append(lines, line)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/tui/action"
 	"sweeptui/tui/logfile"
 	"sweeptui/tui/source"
@@ -96,7 +97,7 @@ func (s *Screen) Keys() []ui.Key {
 	}
 }
 
-func (s *Screen) Legend() string { return model.Printable(s.pane.Excerpt().Path) }
+func (s *Screen) Legend() string { return display.Printable(s.pane.Excerpt().Path) }
 
 func (s *Screen) Draw(f *ui.Frame) {
 	title := ui.Join(ui.Shorten(s.pane.Job().Name, s.area.W/3), s.pane.Title(), ui.Filter(s.pattern).Label())

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
@@ -211,6 +212,6 @@ func (d detail) distribution(width, height int) []string {
 	if plot == nil {
 		return lines
 	}
-	lines = append(lines, ui.Faint.Render(d.samples.key.latency.String()+" of "+model.Plural(d.samples.count, "request")))
+	lines = append(lines, ui.Faint.Render(d.samples.key.latency.String()+" of "+display.Plural(d.samples.count, "request")))
 	return append(lines, plot...)
 }

@@ -1,7 +1,7 @@
 package ranking
 
 import (
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/tui/ui"
 	"sweeptui/tui/ui/ranktable"
@@ -38,7 +38,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 	row := s.selected()
 	group := ""
 	if row != nil {
-		group = model.Printable(row.Group.Title())
+		group = display.Printable(row.Group.Title())
 	}
 	if coverage := s.snapshot.Results.Coverage; coverage != nil {
 		group = ui.Join(report.BestOf(*coverage), group)

@@ -7,7 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/tui/action"
 	"sweeptui/tui/source"
@@ -151,7 +151,7 @@ func (s *Screen) confirmMoreTrials() ui.Action {
 	for _, c := range request.Configs {
 		names = append(names, c.Name)
 	}
-	question := fmt.Sprintf("Measure %s again?", model.Plural(len(names), "config"))
+	question := fmt.Sprintf("Measure %s again?", display.Plural(len(names), "config"))
 	return ui.Confirm(question, action.ListNames(names)+"\n\nEach job that has ended starts its server again, since more trials on the same start cannot settle a verdict.", "yes, run them", request)
 }
 

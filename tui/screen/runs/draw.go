@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/tui/source"
 	"sweeptui/tui/ui"
@@ -70,7 +70,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 		f.Explain(f.Pane(l.pane, title, "", true), s.whyEmpty())
 		return
 	}
-	f.Pane(l.pane, title, ui.Faint.Render(model.Plural(len(s.rows), "run")), true)
+	f.Pane(l.pane, title, ui.Faint.Render(display.Plural(len(s.rows), "run")), true)
 	f.Text(l.header, l.columns.Header())
 	f.List(l.rows, s.cursor, len(s.rows), func(i int) string { return s.line(l.columns, s.rows[i]) })
 	if best := leader(s.selected(), l.leader.W-len("best: ")); best != "" {

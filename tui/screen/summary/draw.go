@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/tui/ui"
 )
@@ -57,7 +58,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 }
 
 func fact(label, text string) string {
-	return ui.Faint.Render(ui.Fit(label, 10)) + model.Printable(text)
+	return ui.Faint.Render(ui.Fit(label, 10)) + display.Printable(text)
 }
 
 func (s *Screen) facts() []string {
@@ -108,13 +109,13 @@ func (s *Screen) drawRunners(f *ui.Frame, r ui.Rect) {
 	room = f.Flow(room, columns.Header())
 	for _, o := range runners[:min(len(runners), room.H)] {
 		jobs := fmt.Sprintf("%d of %d", o.Succeeded, o.Succeeded+o.Failed)
-		room = f.Flow(room, columns.Row(model.Printable(o.Name), jobs, ui.OrDash(o.SuccessRate())))
+		room = f.Flow(room, columns.Row(display.Printable(o.Name), jobs, ui.OrDash(o.SuccessRate())))
 	}
 }
 
 func (s *Screen) drawJobs(f *ui.Frame, l layout) {
 	jobs := s.snapshot.Run.State.Jobs
-	f.Pane(l.jobs, model.Plural(len(jobs), "job"), "", !s.onFiles)
+	f.Pane(l.jobs, display.Plural(len(jobs), "job"), "", !s.onFiles)
 	columns := ui.Table{
 		{},
 		{Title: "state", Min: 10},
@@ -142,7 +143,7 @@ func (s *Screen) jobLine(columns ui.Table, names ui.Names, job *model.JobTrack) 
 	}
 	var runTime, gpuHours string
 	if seconds := job.Seconds(run.Status.Now); seconds > 0 {
-		runTime = model.Span(seconds)
+		runTime = display.Span(seconds)
 	}
 	if gpuSeconds := job.GPUSeconds(run.Status.Now); gpuSeconds > 0 {
 		gpuHours = report.GPUHours(gpuSeconds)
@@ -153,13 +154,13 @@ func (s *Screen) jobLine(columns ui.Table, names ui.Names, job *model.JobTrack) 
 		fmt.Sprint(len(job.Attempts)),
 		ui.OrDash(runTime),
 		ui.OrDash(gpuHours),
-		model.Printable(cmp.Or(job.Runner, run.State.Plan.Executor)),
+		display.Printable(cmp.Or(job.Runner, run.State.Plan.Executor)),
 	)
 }
 
 func (s *Screen) drawFiles(f *ui.Frame, l layout) {
 	files := s.files.files
-	room := f.Pane(l.files, model.Plural(len(files), "result file"), "", s.onFiles)
+	room := f.Pane(l.files, display.Plural(len(files), "result file"), "", s.onFiles)
 	if len(files) == 0 {
 		f.Explain(room, s.whyNoFiles())
 		return
@@ -198,7 +199,7 @@ func (s *Screen) checksumCells(path string) (size, sum string) {
 	case !ok:
 		return "", ui.Faint.Render("reading…")
 	case checksum.err != nil:
-		return "", ui.Bad.Render(model.Printable(checksum.err.Error()))
+		return "", ui.Bad.Render(display.Printable(checksum.err.Error()))
 	}
 	return ui.Bytes(checksum.size), checksum.sha256
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
@@ -60,8 +61,8 @@ func (s *Screen) Draw(f *ui.Frame) {
 		return
 	}
 	l := s.layout()
-	title := model.Printable(s.heat.Title()) + ui.Position(s.tableIndex(), len(s.tables))
-	f.Pane(l.pane, title, ui.Join(queryNote, ui.Faint.Render(model.Printable(s.heat.Table.Title()))), true)
+	title := display.Printable(s.heat.Title()) + ui.Position(s.tableIndex(), len(s.tables))
+	f.Pane(l.pane, title, ui.Join(queryNote, ui.Faint.Render(display.Printable(s.heat.Table.Title()))), true)
 	s.drawGrid(f, l)
 	f.Text(l.key, s.key(f.Theme.Colour))
 	s.drawVerdict(f, l.verdict)
@@ -103,9 +104,9 @@ func (s *Screen) drawGrid(f *ui.Frame, l layout) {
 	heat := s.heat
 	left, right := s.column.Window(len(heat.Xs), l.columnsInView())
 	top, bottom := s.row.Window(len(heat.Ys), l.rowsInView())
-	across := model.Printable(heat.X) + arrows(left, right, len(heat.Xs), "←", "→")
+	across := display.Printable(heat.X) + arrows(left, right, len(heat.Xs), "←", "→")
 	f.Text(l.heads, ui.Bold.Render(ui.Centre(across, (right-left)*l.cellWidth)))
-	f.Text(l.labels, ui.Faint.Render(arrows(top, bottom, len(heat.Ys), "↑", "↓")), ui.Bold.Render(model.Printable(heat.Y)))
+	f.Text(l.labels, ui.Faint.Render(arrows(top, bottom, len(heat.Ys), "↑", "↓")), ui.Bold.Render(display.Printable(heat.Y)))
 	for x := left; x < right; x++ {
 		head := ui.Rect{X: l.grid.X + (x-left)*l.cellWidth, Y: l.heads.Y + 1, W: l.cellWidth, H: 1}
 		f.Text(head, ui.Centre(ui.Shorten(report.ValueLabel(heat.Xs[x]), head.W-2), head.W))

@@ -7,6 +7,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
 	"sweeptui/tui/ui"
@@ -84,7 +85,7 @@ func (s *Screen) facts(width int) (lines []string) {
 func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect) {
 	note := ui.Badge(s.snapshot.QueryNote())
 	if table := s.table(); table != nil {
-		note = ui.Join(note, ui.Faint.Render(model.Printable(table.Name())))
+		note = ui.Join(note, ui.Faint.Render(display.Printable(table.Name())))
 	}
 	title := s.snapshot.Ranking.By.String() + " against starts" + ui.Position(s.index, len(s.snapshot.Ranking.Tables))
 	room := f.Pane(r, title, note, false)
@@ -136,7 +137,7 @@ func startLabel(v float64) string {
 }
 
 func (s *Screen) drawList(f *ui.Frame, l layout) {
-	room := f.Pane(l.list, model.Plural(len(s.history), "row")+" tried", ui.Faint.Render("newest first"), true)
+	room := f.Pane(l.list, display.Plural(len(s.history), "row")+" tried", ui.Faint.Render("newest first"), true)
 	columns := ui.Table{
 		{Title: "#", Min: 3, Right: true},
 		{},

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/tui/logfile"
 	"sweeptui/tui/source"
 	"sweeptui/tui/ui"
@@ -199,7 +200,7 @@ func (p *Pane) Title() string {
 	if i < 0 {
 		return "log"
 	}
-	return model.Printable(p.logs[i].Name) + ui.Position(i, len(p.logs))
+	return display.Printable(p.logs[i].Name) + ui.Position(i, len(p.logs))
 }
 
 // Position says where in the log the view is.

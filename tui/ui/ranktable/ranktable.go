@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"sweeptui/model"
+	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
@@ -196,7 +197,7 @@ func (l Layout) Render(line Line) string {
 }
 
 func (l Layout) heading(table *report.Table) string {
-	heading := ui.Bold.Render(model.Printable(cmp.Or(table.Title(), "unknown workload")))
+	heading := ui.Bold.Render(display.Printable(cmp.Or(table.Title(), "unknown workload")))
 	bars := table.Bars
 	if bars.Min < bars.Max && l.columns[barColumn].Width > 0 {
 		scale := ui.Faint.Render("  bars " + l.by.Format(bars.Min) + " … " + l.by.Format(bars.Max) + ui.ScaleNote(bars.Log))

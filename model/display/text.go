@@ -1,4 +1,5 @@
-package model
+// Package display prepares text for people: it decodes it, makes it safe for a terminal, and words counts, times and suggestions.
+package display
 
 import (
 	"fmt"
