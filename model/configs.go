@@ -176,7 +176,7 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 		c.Name += "_" + p.Name
 	}
 	for _, v := range p.Values {
-		if !p.FreeForm && slices.Contains(ReadingKeys, v.Name) {
+		if !p.FreeForm && slices.Contains(MeasurementKeys, v.Name) {
 			continue
 		}
 		if _, taken := c.Params.Lookup(v.Name); !taken {

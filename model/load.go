@@ -80,11 +80,11 @@ var LoadKeys = []LoadKey{
 	{"concurrency", "requests in flight, or users (closed loop); with rate, a cap", func(l *Load, v Value) error { return Whole(&l.Concurrency, v, 1, MaxConcurrency) }},
 	{"rate", "requests, or new conversations, per second (open loop)", func(l *Load, v Value) error { return positive(&l.Rate, v, MaxRate) }},
 	{"arrival", "spacing of an open loop: poisson (default) or uniform", func(l *Load, v Value) error { return OneOf(&l.Arrival, v, Poisson, Uniform) }},
-	{"trace", "JSONL or CSV file of requests to replay, such as Mooncake's or Azure's", func(l *Load, v Value) error { return word(&l.Trace, v) }},
+	{"trace", "JSONL or CSV file of requests to replay, such as Mooncake's or Azure's", func(l *Load, v Value) error { return setText(&l.Trace, v) }},
 	{"speed", "factor on a trace's pace (default 1)", func(l *Load, v Value) error { return positive(&l.Speed, v, 1e6) }},
 	{"time-unit", "unit of a trace's times: s, ms, us or ns (default: as the file shows)", func(l *Load, v Value) error { return OneOf(&l.TimeUnit, v, TimeUnits...) }},
 	{"block-size", "tokens for each hash id of a trace (default: as its lengths show)", func(l *Load, v Value) error { return Whole(&l.BlockSize, v, 1, MaxTokens) }},
-	{"prompts", "JSONL, CSV or text file of real prompts, in place of isl", func(l *Load, v Value) error { return word(&l.Prompts, v) }},
+	{"prompts", "JSONL, CSV or text file of real prompts, in place of isl", func(l *Load, v Value) error { return setText(&l.Prompts, v) }},
 	{"prefix", "leading tokens that all prompts of a trial share", func(l *Load, v Value) error { return Whole(&l.Prefix, v, 0, MaxTokens) }},
 	{"range-ratio", "draw lengths from ratio x length to length (default 1)", func(l *Load, v Value) error { return positive(&l.RangeRatio, v, 1) }},
 	{"turns", "requests in a conversation (default 1), a distribution, or all that a file has", (*Load).setTurns},
@@ -106,7 +106,7 @@ var LoadKeys = []LoadKey{
 	}},
 	{"seed", "seed of prompts and arrivals", func(l *Load, v Value) error { return Whole(&l.Seed, v, 0, 1<<53) }},
 	{"api", "completions (default) or chat (default with turns)", func(l *Load, v Value) error { return OneOf(&l.API, v, Completions, Chat) }},
-	{"model", "model name (default: the one that the server lists)", func(l *Load, v Value) error { return word(&l.Model, v) }},
+	{"model", "model name (default: the one that the server lists)", func(l *Load, v Value) error { return setText(&l.Model, v) }},
 	{"extra", "JSON object of more fields for each request; null removes one of ours", func(l *Load, v Value) error {
 		l.Extra = v.Fields()
 		if !v.IsMapping() {
@@ -116,8 +116,8 @@ var LoadKeys = []LoadKey{
 	}},
 }
 
-// ReadingKeys say how a trial is read, not what it sends. They are no part of a config's key or identity.
-var ReadingKeys = []string{"window", "lost-after"}
+// MeasurementKeys say how a trial is measured, not what it sends. They are no part of a config's key or identity.
+var MeasurementKeys = []string{"window", "lost-after"}
 
 // A KeyError is a fault in the value of one key.
 type KeyError struct {

@@ -35,7 +35,7 @@ func positive(to *float64, v Value, most float64) error {
 	return nil
 }
 
-func word(to *string, v Value) error {
+func setText(to *string, v Value) error {
 	if v.IsList() || v.IsMapping() {
 		return fmt.Errorf("must be one value, not %s", string(v))
 	}

@@ -31,8 +31,8 @@ type State struct {
 	health     *Event
 	ended      *Event
 
-	tuningSwitch *Event // the newest cancel or resumption
-	tuningStatus *Event
+	tuningCancelOrResume *Event // the newest cancel or resumption
+	tuningStatus         *Event
 }
 
 // Fold adds an update. Any order of the same updates gives the same state, and repeats change nothing.
@@ -58,7 +58,7 @@ func (s *State) Fold(u Update) {
 		case Health:
 			keepLast(&s.health, e)
 		case CancelTuning, ResumeTuning:
-			keepNewest(&s.tuningSwitch, e)
+			keepNewest(&s.tuningCancelOrResume, e)
 		case Tuned:
 			if e.Tuning != nil {
 				keepNewest(&s.tuningStatus, e)

@@ -28,7 +28,7 @@ type Tune struct {
 type TuningStop string
 
 const (
-	StopSettled   TuningStop = "settled"   // more starts no longer pay
+	StopSettled   TuningStop = "settled"   // further rows are unlikely to improve on the best
 	StopBudget    TuningStop = "budget"    // the budget is spent
 	StopExhausted TuningStop = "exhausted" // no row is left
 	StopCancelled TuningStop = "cancelled"
@@ -38,14 +38,14 @@ const (
 // Interrupted reports whether tuning was kept from coming to its own end.
 func (s TuningStop) Interrupted() bool { return s == StopCancelled || s == StopFailures }
 
-// A TuningStatus is the supervisor's last word on tuning. It is there to be shown: all choices follow from the results.
+// A TuningStatus is what the supervisor last recorded about tuning. It is only for display: all choices follow from the results.
 type TuningStatus struct {
 	Stop TuningStop `json:"stop,omitempty"`
 
 	Next   string      `json:"next,omitempty"` // the id of the job that would start now, if there were room
 	Reason RetryReason `json:"reason,omitempty"`
 
-	// It settles when so many results in a row have brought no gain.
+	// Tuning stops as settled once WithoutGain, the count of results in a row with no gain, reaches Patience.
 	WithoutGain int `json:"without_gain"`
 	Patience    int `json:"patience"`
 }
@@ -65,7 +65,7 @@ func (t *JobTrack) Pruned() bool {
 	return a.Retry == nil && a.Cancel == nil && a.Submitting == nil && a.Released == nil && a.Started == nil
 }
 
-// Tried reports whether the job is a row that has taken a start from the budget, or is about to.
+// Tried reports whether the job is a row that counts against the budget: it has started, or is about to.
 func (t *JobTrack) Tried() bool {
 	if t.Pruned() || t.Eval != nil {
 		return false
@@ -109,7 +109,7 @@ func (s *State) TuningSubmission() (submission string, open bool) {
 	if s.Plan.Tune == nil {
 		return "", false
 	}
-	if e := s.tuningSwitch; e != nil && e.Kind == ResumeTuning && e.Revision >= s.Plan.Revision {
+	if e := s.tuningCancelOrResume; e != nil && e.Kind == ResumeTuning && e.Revision >= s.Plan.Revision {
 		return e.Submission, s.ended == nil || s.ended.Requests <= e.Requests
 	}
 	return s.Plan.Submission, s.ended == nil || s.ended.Revision < s.Plan.Revision
@@ -117,7 +117,7 @@ func (s *State) TuningSubmission() (submission string, open bool) {
 
 // TuningCancelled reports whether a cancel of the run keeps rows from being chosen.
 func (s *State) TuningCancelled() bool {
-	e := s.tuningSwitch
+	e := s.tuningCancelOrResume
 	return s.Plan.Tune != nil && e != nil && e.Kind == CancelTuning && e.Revision >= s.Plan.Tune.RenewedIn
 }
 
@@ -127,7 +127,7 @@ func (s *State) TuningStatus() TuningStatus {
 	if e == nil || s.Plan.Tune == nil || e.Revision < s.Plan.Revision {
 		return TuningStatus{}
 	}
-	if resume := s.tuningSwitch; resume != nil && resume.Kind == ResumeTuning && e.Requests <= resume.Requests {
+	if resume := s.tuningCancelOrResume; resume != nil && resume.Kind == ResumeTuning && e.Requests <= resume.Requests {
 		return TuningStatus{}
 	}
 	return *e.Tuning

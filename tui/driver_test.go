@@ -129,6 +129,6 @@ func (d *driver) hides(text string) {
 // poll has the session read its source now, as its timer would.
 func (d *driver) poll() {
 	d.t.Helper()
-	d.post(ui.Reply{To: d.session(), Msg: hurry{}})
+	d.post(ui.Reply{To: d.session(), Msg: pollSoon{}})
 	d.settle()
 }

@@ -78,7 +78,7 @@ func (s *session) handle(msg tea.Msg) []ui.Action {
 		return ui.Do(ui.Unchanged{})
 	case progressDue:
 		return s.showProgress()
-	case hurry:
+	case pollSoon:
 		s.hurryUntil = time.Now().Add(hurryFor)
 		return s.read()
 	case readEnded:

@@ -32,8 +32,8 @@ type taskEnded struct {
 	err  error
 }
 
-// hurry tells a session that its source is about to change.
-type hurry struct{}
+// pollSoon tells a session that its source is about to change.
+type pollSoon struct{}
 
 func done(text string) ui.Action { return ui.Notice{Text: ui.Done(text)} }
 
@@ -63,7 +63,7 @@ func (a *app) startTask(t task) {
 		next, err := t.run(ctx)
 		return taskEnded{t, next, err}
 	})
-	a.perform(hurry{})
+	a.perform(pollSoon{})
 }
 
 func (a *app) endTask(ended taskEnded) {
@@ -74,7 +74,7 @@ func (a *app) endTask(ended taskEnded) {
 	} else {
 		a.perform(ended.next)
 	}
-	a.perform(hurry{})
+	a.perform(pollSoon{})
 }
 
 // leave lets the tasks take hold first, unless the user insists.

@@ -187,7 +187,7 @@ func (x *expander) finish(d draft) draft {
 		}
 		v := d.Values.Get(k.name)
 		values = append(values, model.Param{Name: k.name, Value: v})
-		if !d.FreeForm && slices.Contains(model.ReadingKeys, k.name) {
+		if !d.FreeForm && slices.Contains(model.MeasurementKeys, k.name) {
 			continue
 		}
 		if v != "" && !slices.Contains(workloadKeys, k.name) && !slices.Contains(bookkeepingKeys, k.name) && (k.name != "arrival" || v != `"poisson"`) {

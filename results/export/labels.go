@@ -36,7 +36,7 @@ type label struct {
 	Colour int
 }
 
-// fewLabels is how many labels cannot crowd a plot, wherever they go.
+// fewLabels is how many labels cannot clutter a plot, wherever they go.
 const fewLabels = 10
 
 // placeLabels puts each label beside its dot, where it covers nothing. Failing that, an essential label may cover
@@ -105,7 +105,7 @@ func covered(front []dot) []box {
 
 // placesAround starts above and to the right, which is outside the usual front.
 // Among few labels one may stand further off, since it is still plain whose it is.
-func placesAround(d dot, width float64, uncrowded bool) []box {
+func placesAround(d dot, width float64, sparse bool) []box {
 	right := d.Left + dotClearance
 	centre := d.Left - width/2
 	inside := min(centre, plotWidth-width-1) // for a dot near the right edge
@@ -118,7 +118,7 @@ func placesAround(d dot, width float64, uncrowded bool) []box {
 	corners := [][2]float64{
 		{right, above + 3}, {right, level}, {centre, above}, {left, below - 3}, {left, level}, {centre, below}, {right, below - 3}, {left, above + 3},
 	}
-	if uncrowded {
+	if sparse {
 		corners = append(corners, [2]float64{inside, below + labelHeight}, [2]float64{inside, below + 2*labelHeight})
 	}
 	for _, corner := range corners {

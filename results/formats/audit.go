@@ -21,6 +21,7 @@ var auditFormat = format{
 	readTable:  func(f *file, t *table.Table) error { return f.keepPooled(audit.ReadCSV(t)) },
 }
 
+// keepPooled stores the configs of an export, whose trials are already pooled, with their text made safe to show.
 func (f *file) keepPooled(results *model.Results, err error) error {
 	if err != nil {
 		return err

@@ -42,8 +42,8 @@ type Group struct {
 	margin float64
 	ranked int // how many rows are not excluded
 
-	doubt   doubt // about the best's lead
-	doubter *Row  // the rival that gives cause for it, if one does
+	doubt      doubt // about the best's lead
+	doubtRival *Row  // the rival that gives cause for it, if one does
 }
 
 // Ranked returns the rows that are not excluded, best first.

@@ -57,7 +57,7 @@ func (g *Group) leadSentence() string {
 		ahead = Percent(share) + " " + ahead
 		lead += " of " + Percent(share)
 	}
-	rival := g.doubter
+	rival := g.doubtRival
 	switch {
 	case g.doubt == noDoubt:
 		return fmt.Sprintf("Best, and the lead is real: %s, which is more than noise.", ahead)

@@ -122,8 +122,8 @@ func matchBy(sides [][]*Row, keys []func(*model.Config) trackKey) (tracks []Trac
 		}
 	}
 	for _, group := range groups {
-		crowded := slices.ContainsFunc(group, func(rows []*Row) bool { return len(rows) > 1 })
-		if crowded && len(keys) > 1 {
+		ambiguous := slices.ContainsFunc(group, func(rows []*Row) bool { return len(rows) > 1 })
+		if ambiguous && len(keys) > 1 {
 			tracks = append(tracks, matchBy(group, keys[1:])...)
 			continue
 		}

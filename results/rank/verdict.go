@@ -91,7 +91,7 @@ func (g *Group) decide(noise *stats.Noise, hidden []*stats.Estimate) {
 		r.Shortfall = model.Known(shortfall)
 		r.Verdict = VerdictOf(shortfall, g.margin*best.Value.Value)
 	}
-	g.doubt, g.doubter = g.findDoubt(contest)
+	g.doubt, g.doubtRival = g.findDoubt(contest)
 	best.LeadIsReal = g.doubt == noDoubt
 }
 
@@ -191,7 +191,7 @@ func (r *Ranking) Unsure() (configs []*model.Config) {
 			}
 		}
 		if len(open) == 0 && (g.doubt == unconfirmed || g.doubt == fewStarts) {
-			open = append(open, g.doubter.Config)
+			open = append(open, g.doubtRival.Config)
 		}
 		if len(open) > 0 {
 			configs = append(configs, g.Best().Config)

@@ -6,54 +6,55 @@ import (
 )
 
 const (
-	// The configs within crowdWidth of the best are its crowd, if there are leastCrowd of them.
-	crowdWidth = 0.25
-	leastCrowd = 5
-	// enoughCrowd is how many of a larger crowd, evenly picked, give its quartiles.
-	enoughCrowd = 200
-	// The crowd's scatter is taken for shift at this share, up to a bound. The bound is lower where no server was
+	// The configs within neighborWidth of the best, in logarithms, are its neighbors. It takes minNeighbors
+	// of them to estimate the shift between server starts from their scatter.
+	neighborWidth = 0.25
+	minNeighbors  = 5
+	// sampledNeighbors is about how many, evenly picked, give the quartiles of a larger set.
+	sampledNeighbors = 200
+	// This share of the neighbors' scatter counts as shift, up to a bound. The bound is lower where no server was
 	// restarted, since Student's t is then much larger. All three were set by simulation.
-	crowdShare               = 0.85
-	maxCrowdShift            = 0.035
-	maxUnrestartedCrowdShift = 0.025
+	neighborShiftShare          = 0.85
+	maxNeighborShift            = 0.035
+	maxUnrestartedNeighborShift = 0.025
 	// maxDrift bounds the allowance for drift, since a slope seen over minutes says little of a job retried days later.
 	maxDrift = 0.15
 )
 
 // A Contest sets the configs of one group against the best of them.
 type Contest struct {
-	noise     *Noise
-	wary      Noise // the same with as large a shift as the contenders give cause to suspect
-	best      *Estimate
-	bestValue float64
-	selection float64
-	crowded   bool // enough configs lie near the best to show how much starts differ
+	noise        *Noise
+	wary         Noise // the same with as large a shift as the contenders give cause to suspect
+	best         *Estimate
+	bestValue    float64
+	selection    float64
+	hasNeighbors bool // enough configs lie near the best to show how much starts differ
 }
 
 // Contest prepares the comparison of contenders, which are in order. BestValue is the figure of the first.
 // Hidden are the configs that would contend but for a filter. They still show how much starts differ.
 func (n *Noise) Contest(contenders, hidden []*Estimate, bestValue float64) *Contest {
 	c := &Contest{noise: n, wary: *n, best: contenders[0], bestValue: bestValue, selection: selectionFactor(len(contenders))}
-	// Two restarts can agree by luck on a machine whose starts do not. A crowd of configs then still
-	// scatters. Without a crowd, restarts that disagree are all the warning there is, and count in full.
+	// Two restarts can agree by luck on a machine whose starts do not. The best's neighbors then still
+	// scatter. With too few neighbors, restarts that disagree are all the warning there is, and count in full.
 	suspected := n.observed.value
-	if scatter, ok := crowdScatter(crowdOf(contenders, hidden)); ok {
-		shift := min(crowdShare*scatter, maxCrowdShift)
+	if scatter, ok := neighborScatter(neighborsOfBest(contenders, hidden)); ok {
+		shift := min(neighborShiftShare*scatter, maxNeighborShift)
 		if n.observed.freedom == 0 {
-			shift = min(shift, maxUnrestartedCrowdShift)
+			shift = min(shift, maxUnrestartedNeighborShift)
 		}
 		suspected = shift * shift
-		c.crowded = true
+		c.hasNeighbors = true
 	}
 	c.wary.assumed.value = max(n.assumed.value, suspected)
 	return c
 }
 
-// crowdOf returns the configs near the first of the contenders.
-func crowdOf(contenders, hidden []*Estimate) []*Estimate {
+// neighborsOfBest returns the configs near the first of the contenders.
+func neighborsOfBest(contenders, hidden []*Estimate) []*Estimate {
 	best := contenders[0].sharpest().mean
 	isFar := func(e *Estimate) bool {
-		return !e.logarithmic || math.Abs(e.sharpest().mean-best) > crowdWidth
+		return !e.logarithmic || math.Abs(e.sharpest().mean-best) > neighborWidth
 	}
 	if end := slices.IndexFunc(contenders, isFar); end >= 0 {
 		contenders = contenders[:end]
@@ -61,15 +62,15 @@ func crowdOf(contenders, hidden []*Estimate) []*Estimate {
 	return slices.Concat(contenders, slices.DeleteFunc(slices.Clone(hidden), isFar))
 }
 
-// crowdScatter is the standard deviation of a crowd's jobs, less what trial noise accounts for. It comes from
+// neighborScatter is the standard deviation of the neighbors' jobs, less what trial noise accounts for. It comes from
 // their quartiles, so that a few real losers have no say. It reports false if there are too few.
-func crowdScatter(crowd []*Estimate) (float64, bool) {
+func neighborScatter(neighbors []*Estimate) (float64, bool) {
 	type job struct{ source, name string }
 	seen := map[job]bool{}
 	var levels []float64
 	var trialNoise moments
-	for i := 0; i < len(crowd); i += 1 + len(crowd)/enoughCrowd {
-		e := crowd[i]
+	for i := 0; i < len(neighbors); i += 1 + len(neighbors)/sampledNeighbors {
+		e := neighbors[i]
 		level := e.sharpest().mean
 		if j := (job{e.config.Source, e.config.Job}); !seen[j] {
 			seen[j] = true
@@ -77,7 +78,7 @@ func crowdScatter(crowd []*Estimate) (float64, bool) {
 			trialNoise.add(e.sharpest().within.value / float64(e.sharpest().trials))
 		}
 	}
-	if len(levels) < leastCrowd {
+	if len(levels) < minNeighbors {
 		return 0, false
 	}
 	slices.Sort(levels)
@@ -105,9 +106,9 @@ func (c *Contest) Shortfall(e *Estimate) Interval {
 
 // RestartsBearOut reports whether a contender's shortfall stands with no assumption about the shift between starts.
 // The assumed shift lends two restarts more weight than they have: on a noisy machine they agree by luck too often.
-// A crowd shows the shift by itself, and its shortfalls allow for that already.
+// Enough neighbors show the shift by themselves, and the shortfalls allow for that already.
 func (c *Contest) RestartsBearOut(e *Estimate) bool {
-	if c.crowded {
+	if c.hasNeighbors {
 		return true
 	}
 	observed := *c.noise

@@ -129,7 +129,7 @@ func (r *Run) Artifacts() (paths []string) {
 	return paths
 }
 
-// path names a file in the run. Names come from journals, which may be a stranger's, so none can lead outside.
+// path names a file in the run. Names come from journals, which may be untrusted, so none can lead outside.
 func (r *Run) path(names ...string) string {
 	return filepath.Join(r.Dir, filepath.Clean("/"+filepath.Join(names...)))
 }

@@ -355,7 +355,7 @@ func TestExpiredArtifacts(t *testing.T) {
 	}
 }
 
-func TestAStrangersNamesAndZipsAreOnlyData(t *testing.T) {
+func TestUntrustedNamesAndZipsAreOnlyData(t *testing.T) {
 	v := newViewer(t)
 	v.cache = filepath.Join(v.cache, "a", "b", "cache")
 	run := v.api.NewRun(1)

@@ -164,7 +164,7 @@ func uploadOf(c *model.Config, dir string, fetched map[string]upload) upload {
 // ArtifactName is the name of the artifact that a file in the cache holds.
 func ArtifactName(path string) string { return strings.TrimSuffix(filepath.Base(path), ".zip") }
 
-// linkName makes a stranger's name that of one visible file.
+// linkName turns an untrusted name into that of one visible file.
 func linkName(artifact string) string {
 	const longest = 240 // bytes, with room for the extension
 	name := strings.Map(func(r rune) rune {

@@ -25,7 +25,7 @@ import (
 func TestWorkersThatOutliveTheirServerAreGoneBeforeTheDevicesAreReused(t *testing.T) {
 	u := newUser(t)
 	u.Write("worker", "#!/bin/bash\necho $$ >> workers\nwhile :; do sleep 0.1; done\n")
-	stranger := testenv.Start(t, exec.Command("bash", "-c", "exec -a worker sleep 600"))
+	unrelated := testenv.Start(t, exec.Command("bash", "-c", "exec -a worker sleep 600"))
 	finish(u, 0, `
 matrix: {n: [1, 2]}
 resources: {gpus: 1}
@@ -45,10 +45,10 @@ trials: 1
 `+light)
 	equal(t, "the workers alive when the next job began", u.Read("survivors"), "")
 	equal(t, "the stop commands run", u.Read("stops"), "1\n2\n")
-	equal(t, "whether an unrelated process of the same name has ended", stranger.Exited(), false)
+	equal(t, "whether an unrelated process of the same name has ended", unrelated.Exited(), false)
 }
 
-func TestAStrangerOnThePortGetsNoLoadAndLives(t *testing.T) {
+func TestAnotherProgramOnThePortGetsNoLoadAndLives(t *testing.T) {
 	u := newUser(t)
 	if _, err := os.Stat("/proc/net/tcp"); err != nil {
 		t.Skip("this system does not say who listens on a port")
@@ -65,7 +65,7 @@ func TestAStrangerOnThePortGetsNoLoadAndLives(t *testing.T) {
 	go func() { _ = http.Serve(listener, mux) }()
 	u.Expect(1, "wait", "r")
 	equal(t, "the cause", u.Status("r").Job("r").Cause, "address in use")
-	equal(t, "the count of requests to the stranger", len(m.seen()), 0)
+	equal(t, "the count of requests to the other program", len(m.seen()), 0)
 	equal(t, "whether it still answers", testenv.Answers("http://"+listener.Addr().String()+"/health"), true)
 }
 
@@ -127,7 +127,7 @@ trials: 1
 	contains(t, u.Expect(2, "run", "big.yaml").Stderr, "tp5 needs 5 GPUs")
 }
 
-func TestAGPUThatAStrangerUsesIsWaitedFor(t *testing.T) {
+func TestAGPUThatAnotherProgramUsesIsWaitedFor(t *testing.T) {
 	u := newUser(t)
 	// No real GPU has this index, so the host-wide claim is this test's alone.
 	id := fmt.Sprint(1000 + os.Getpid())

@@ -213,7 +213,7 @@ esac
 	return "resources: {gpus: 1}\nlocal: {devices: ['" + id + "']}\n"
 }
 
-func TestTheJobsOwnGPUIsReadAndItsOwnProcessesAreNoStrangers(t *testing.T) {
+func TestTheJobsOwnGPUIsReadAndItsOwnProcessesAreNotForeign(t *testing.T) {
 	u := newUser(t)
 	finish(u, 0, nvidiaSMI(u)+`server:
   command: |
@@ -234,9 +234,9 @@ trials: 1
 func TestATrialBesideAnotherProgramIsRunAgain(t *testing.T) {
 	u := newUser(t)
 	sweep := nvidiaSMI(u)
-	stranger := testenv.Start(t, exec.Command("sleep", "600"))
-	u.Write("apps", fmt.Sprintf("GPU-own, %d, /usr/bin/python3\n", stranger.PID()))
-	// The stranger leaves as the first trial begins, which outlasts the time between two listings of the GPU's processes.
+	otherProgram := testenv.Start(t, exec.Command("sleep", "600"))
+	u.Write("apps", fmt.Sprintf("GPU-own, %d, /usr/bin/python3\n", otherProgram.PID()))
+	// The other program leaves as the first trial begins, which outlasts the time between two listings of the GPU's processes.
 	start(u, sweep+"server:\n  command: "+paced+"\nload: {isl: 16, osl: 24, concurrency: 1, duration: 7s, warmup: 0}\ntrials: 1\n")
 	testenv.Eventually(t, "the trial begins", func() bool {
 		journals := glob(u, "runs/r/jobs/*/1/journal.jsonl")
@@ -248,7 +248,7 @@ func TestATrialBesideAnotherProgramIsRunAgain(t *testing.T) {
 	if len(c.Trials) != 2 || c.Trials[0].Valid || !c.Trials[1].Valid || c.Verdict == "excluded" {
 		t.Errorf("want an invalid trial, and a valid one that ranks: %+v", c)
 	}
-	contains(t, u.Expect(0, "rank", "r", "--json").Stdout, fmt.Sprint("python3 with pid ", stranger.PID()))
+	contains(t, u.Expect(0, "rank", "r", "--json").Stdout, fmt.Sprint("python3 with pid ", otherProgram.PID()))
 }
 
 func TestADisturbedProbeIsNoMiss(t *testing.T) {

@@ -32,13 +32,13 @@ type portGuard struct {
 	taken   *Failure
 }
 
-// check returns a failure from the first time that it sees a stranger.
+// check returns a failure from the first time that it sees another program on one of the ports.
 func (g *portGuard) check() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for port, sockets := range listeningSockets(g.firstPort) {
 		isNew := slices.ContainsFunc(sockets, func(socket string) bool { return !g.checked[socket] })
-		if isNew && g.taken == nil && g.hasStranger(port, sockets) {
+		if isNew && g.taken == nil && g.hasForeignListener(port, sockets) {
 			g.taken = portTaken(port)
 		}
 		for _, socket := range sockets {
@@ -51,7 +51,7 @@ func (g *portGuard) check() error {
 	return nil
 }
 
-func (g *portGuard) hasStranger(port int, sockets []string) bool {
+func (g *portGuard) hasForeignListener(port int, sockets []string) bool {
 	ours := proc.Descendants()
 	held, ok := openFiles(ours)
 	if !ok {

@@ -31,7 +31,7 @@ type run struct {
 	abort    context.CancelCauseFunc
 }
 
-// A sender decides when each request of a run goes: a dispatcher for single requests, and a crowd for conversations.
+// A sender decides when each request of a run goes: a dispatcher for single requests, or a conversationSender.
 type sender interface {
 	// prepare says how many connections to open. The trial starts once ready is closed.
 	prepare(ctx context.Context, background *sync.WaitGroup) (connections int, ready <-chan struct{})

@@ -35,10 +35,10 @@ type sampleLog struct {
 	steadyGaps, edgeGaps gapCounts
 	classGaps            map[string]*gapCounts
 
-	// Replies with more tokens than chunks: how many certainly had several in a chunk,
-	// and for the others, by index, what Sample.Early is if the server hid its first tokens.
-	bundled  int
-	ifHidden map[int]int
+	// A reply has more tokens than chunks if the server bundles several tokens in a chunk, or if it
+	// counts first tokens that it never streams (hidden tokens, such as reasoning). See [stream.Timing].
+	bundled  int         // how many replies were certainly bundled
+	ifHidden map[int]int // for each reply that could be either, by index: its Sample.Early if the tokens were hidden
 }
 
 // gapCounts is a histogram of the times between chunks that costs one increment for each.

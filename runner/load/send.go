@@ -77,7 +77,7 @@ func (r *run) putBack(a answer) {
 
 // exchange sends a request and reads its answer, unless the watchdog gives it up as lost.
 func (r *run) exchange(conn *stream.Conn, request *request) (result stream.Result, lost bool) {
-	f := &flight{conn: conn, input: cmp.Or(request.Input, len(request.Text)), output: request.Output, sent: r.now()}
+	f := &inFlightRequest{conn: conn, input: cmp.Or(request.Input, len(request.Text)), output: request.Output, sent: r.now()}
 	r.watchdog.begin(f)
 	if request.history == nil {
 		result = conn.Do(request.wire, request.release)

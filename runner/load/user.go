@@ -14,7 +14,7 @@ import (
 
 // A user holds one conversation after another. Its agents share its count of requests.
 type user struct {
-	*crowd
+	*conversationSender
 	planned workload.User
 	left    atomic.Int64 // requests
 	leave   sync.Once
@@ -24,8 +24,8 @@ type user struct {
 	waited  time.Duration // behind a cap on concurrency
 }
 
-func (c *crowd) newUser(planned workload.User) *user {
-	u := &user{crowd: c, planned: planned, opening: planned.Opening}
+func (c *conversationSender) newUser(planned workload.User) *user {
+	u := &user{conversationSender: c, planned: planned, opening: planned.Opening}
 	u.left.Store(int64(planned.Requests))
 	return u
 }
@@ -44,7 +44,7 @@ func (u *user) live(ctx context.Context, due, waited time.Duration) {
 			firstTurn = 0
 			due = u.now() + conversation.Turns[0].Pause
 		}
-		t := &talk{user: u, conversation: conversation, seen: &u.seen}
+		t := &activeConversation{user: u, conversation: conversation, seen: &u.seen}
 		if conversation.OwnBlocks {
 			t.seen = new(workload.Seen) // which goes when the conversation does
 		}
@@ -99,8 +99,8 @@ func (u *user) noteLeaving(nextDue time.Duration) {
 	u.leave.Do(func() { u.note(&u.missed, nextDue) })
 }
 
-// A talk is a conversation that is under way.
-type talk struct {
+// An activeConversation is a conversation that is under way.
+type activeConversation struct {
 	*user
 	conversation *workload.Conversation
 	seen         *workload.Seen
@@ -108,12 +108,12 @@ type talk struct {
 	background   sync.WaitGroup
 }
 
-func (t *talk) history(turns []workload.Turn, agent, firstTurn int) *workload.History {
+func (t *activeConversation) history(turns []workload.Turn, agent, firstTurn int) *workload.History {
 	return workload.NewHistory(t.bodies[t.conversation.Class], t.conversation, turns, agent, firstTurn)
 }
 
 // follow sends the turns of a history, the first at due, until one fails.
-func (t *talk) follow(ctx context.Context, history *workload.History, due time.Duration) {
+func (t *activeConversation) follow(ctx context.Context, history *workload.History, due time.Duration) {
 	began := due - history.Turn().Earliest
 	for t.takeRequest(ctx, due) {
 		turn := history.Turn()
@@ -129,7 +129,7 @@ func (t *talk) follow(ctx context.Context, history *workload.History, due time.D
 }
 
 // sendAgents starts agents side by side, and waits for those that are not in the background.
-func (t *talk) sendAgents(ctx context.Context, agents []workload.Agent) {
+func (t *activeConversation) sendAgents(ctx context.Context, agents []workload.Agent) {
 	if len(agents) == 0 {
 		return
 	}
@@ -147,7 +147,7 @@ func (t *talk) sendAgents(ctx context.Context, agents []workload.Agent) {
 }
 
 // ask sends the present turn and records it. It reports whether the conversation can go on.
-func (t *talk) ask(ctx context.Context, history *workload.History, due time.Duration) bool {
+func (t *activeConversation) ask(ctx context.Context, history *workload.History, due time.Duration) bool {
 	request := &request{Request: history.Request(), history: history, head: t.head}
 	request.Due = due
 	seen := t.seen.Add(history)

@@ -16,8 +16,9 @@ import (
 // stragglerShare is the share of users who may be missing while the load still counts as full.
 const stragglerShare = 0.05
 
-// A crowd sends a trial of conversations. It takes the place of dispatch, since here each request follows from a reply.
-type crowd struct {
+// A conversationSender sends a trial of conversations. It takes the place of a dispatcher,
+// since here each request follows from a reply.
+type conversationSender struct {
 	*run
 	script *workload.Script
 	plan   workload.Plan
@@ -34,7 +35,7 @@ type crowd struct {
 	missed []time.Duration // when each user who has left would have sent its next request
 }
 
-func (c *crowd) prepare(context.Context, *sync.WaitGroup) (connections int, ready <-chan struct{}) {
+func (c *conversationSender) prepare(context.Context, *sync.WaitGroup) (connections int, ready <-chan struct{}) {
 	const whenSpread = 16 // users who arrive one by one connect as they come
 	c.head = c.pool.endpoint.Head()
 	nothingToAwait := make(chan struct{})
@@ -45,7 +46,7 @@ func (c *crowd) prepare(context.Context, *sync.WaitGroup) (connections int, read
 	return len(c.plan.Users), nothingToAwait
 }
 
-func (c *crowd) sendAll(ctx context.Context) {
+func (c *conversationSender) sendAll(ctx context.Context) {
 	var users sync.WaitGroup
 	if c.plan.Paced {
 		c.admit(ctx, &users)
@@ -58,7 +59,7 @@ func (c *crowd) sendAll(ctx context.Context) {
 }
 
 // startInTurn starts each user of a closed loop only at its time, since setting up thousands at once would delay the first replies.
-func (c *crowd) startInTurn(ctx context.Context, users *sync.WaitGroup) {
+func (c *conversationSender) startInTurn(ctx context.Context, users *sync.WaitGroup) {
 	all := slices.Clone(c.plan.Users)
 	for i := range all {
 		all[i].Due = c.firstDue(i)
@@ -74,7 +75,7 @@ func (c *crowd) startInTurn(ctx context.Context, users *sync.WaitGroup) {
 }
 
 // firstDue spreads the users of a closed loop over one round of a pause and a reply, so that they never move as one wave.
-func (c *crowd) firstDue(i int) time.Duration {
+func (c *conversationSender) firstDue(i int) time.Duration {
 	u := c.plan.Users[i]
 	if u.Pause == 0 {
 		return c.plan.Ramp / time.Duration(len(c.plan.Users)) * time.Duration(i)
@@ -83,7 +84,7 @@ func (c *crowd) firstDue(i int) time.Duration {
 }
 
 // admit lets the users of an open loop in at their times. Concurrency caps those who are in a conversation.
-func (c *crowd) admit(ctx context.Context, users *sync.WaitGroup) {
+func (c *conversationSender) admit(ctx context.Context, users *sync.WaitGroup) {
 	places := min(cmp.Or(c.load.Concurrency, len(c.plan.Users)), len(c.plan.Users))
 	free := make(chan time.Duration, places) // each with the time when it came free
 	for range places {
@@ -102,7 +103,7 @@ func (c *crowd) admit(ctx context.Context, users *sync.WaitGroup) {
 }
 
 // nextNumber returns a conversation that nobody has had, if one is left.
-func (c *crowd) nextNumber() (number int, ok bool) {
+func (c *conversationSender) nextNumber() (number int, ok bool) {
 	if c.plan.Limit == 0 {
 		return 0, false
 	}
@@ -111,18 +112,20 @@ func (c *crowd) nextNumber() (number int, ok bool) {
 }
 
 // conversations is how many the trial has used up.
-func (c *crowd) conversations() int { return c.plan.Planned + int(c.extra.Load()) }
+func (c *conversationSender) conversations() int { return c.plan.Planned + int(c.extra.Load()) }
 
-func (c *crowd) note(times *[]time.Duration, at time.Duration) {
+func (c *conversationSender) note(times *[]time.Duration, at time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	*times = append(*times, at)
 }
 
-func (c *crowd) stragglers() int { return int(stragglerShare * float64(len(c.plan.Users))) }
+func (c *conversationSender) stragglers() int {
+	return int(stragglerShare * float64(len(c.plan.Users)))
+}
 
 // inSteadyState is that of [run] for conversations.
-func (c *crowd) inSteadyState(opening bool, sent time.Duration) bool {
+func (c *conversationSender) inSteadyState(opening bool, sent time.Duration) bool {
 	if c.plan.Paced {
 		return !opening && sent <= c.plan.Length
 	}
@@ -131,7 +134,7 @@ func (c *crowd) inSteadyState(opening bool, sent time.Duration) bool {
 	return !opening && len(c.missed) <= c.stragglers()
 }
 
-func (c *crowd) describe(recording *model.Recording) {
+func (c *conversationSender) describe(recording *model.Recording) {
 	digest := workload.NewSeed("%x %x", c.script.Digest(c.plan.Planned), c.bodies[0].SessionID(workload.Request{}))
 	recording.Manifest = fmt.Sprintf("%016x%016x", digest[0], digest[1])
 	recording.Outgrown = int(c.outgrown.Load())
@@ -150,7 +153,7 @@ func (c *crowd) describe(recording *model.Recording) {
 }
 
 // allUnderWay returns the time from when a closed loop's users have had their first reply until they begin to leave.
-func (c *crowd) allUnderWay() (from, to time.Duration) {
+func (c *conversationSender) allUnderWay() (from, to time.Duration) {
 	enough := len(c.plan.Users) - c.stragglers()
 	if len(c.opened) < enough || len(c.missed) <= c.stragglers() {
 		return 0, 0

@@ -22,8 +22,8 @@ const (
 	slowReplies       = 10               // the factor on the slowest reply
 )
 
-// A flight is a request that has been sent and has not ended. Its times count from the trial's start.
-type flight struct {
+// An inFlightRequest has been sent and has not ended. Its times count from the trial's start.
+type inFlightRequest struct {
 	conn interface {
 		Events() int64
 		Interrupt()
@@ -43,7 +43,7 @@ type watchdog struct {
 	warmupReply            time.Duration // the slowest of this load's warm-up, or 0
 
 	mu        sync.Mutex
-	flights   map[*flight]struct{}
+	inFlight  map[*inFlightRequest]struct{}
 	sent      int
 	heard     time.Duration // the last sign of life on any request
 	lostSince bool          // a request has been given up since then
@@ -54,25 +54,25 @@ type watchdog struct {
 	mostInput, mostOutput int
 }
 
-func (w *watchdog) begin(f *flight) {
+func (w *watchdog) begin(f *inFlightRequest) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.flights == nil {
-		w.flights = map[*flight]struct{}{}
+	if w.inFlight == nil {
+		w.inFlight = map[*inFlightRequest]struct{}{}
 	}
-	if len(w.flights) == 0 && !w.lostSince {
+	if len(w.inFlight) == 0 && !w.lostSince {
 		w.heard = f.sent // an idle server owes no answer
 	}
 	f.heard = f.sent
-	w.flights[f] = struct{}{}
+	w.inFlight[f] = struct{}{}
 	w.sent++
 }
 
 // end reports whether the request was given up.
-func (w *watchdog) end(f *flight, result stream.Result, now time.Duration) (lost bool) {
+func (w *watchdog) end(f *inFlightRequest, result stream.Result, now time.Duration) (lost bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.flights, f)
+	delete(w.inFlight, f)
 	if f.lost {
 		return true
 	}
@@ -107,24 +107,24 @@ func (w *watchdog) watch(ctx context.Context, now func() time.Duration) (hung bo
 func (w *watchdog) check(now time.Duration) (hung bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for f := range w.flights {
+	for f := range w.inFlight {
 		if events := f.conn.Events(); events != f.events {
 			f.events = events
 			f.heard = now
 			w.signOfLife(now)
 		}
 	}
-	for f := range w.flights {
+	for f := range w.inFlight {
 		if !f.lost && w.isLost(f, now-f.heard) {
 			f.lost = true
 			w.lostSince = true
 			f.conn.Interrupt()
 		}
 	}
-	return len(w.flights) > 0 && now-w.heard > w.hangLimit()
+	return len(w.inFlight) > 0 && now-w.heard > w.hangLimit()
 }
 
-func (w *watchdog) isLost(f *flight, silence time.Duration) bool {
+func (w *watchdog) isLost(f *inFlightRequest, silence time.Duration) bool {
 	if w.lostAfter > 0 {
 		return silence > w.lostAfter
 	}
@@ -140,7 +140,7 @@ func (w *watchdog) isLost(f *flight, silence time.Duration) bool {
 		return silence > lostWhenOvertaken
 	}
 	// Many requests that fall silent together are a pause of the whole server, which must be measured.
-	few := len(w.flights) <= max(w.sent/100, 1)
+	few := len(w.inFlight) <= max(w.sent/100, 1)
 	return few && silence > lostWhenAlone
 }
 

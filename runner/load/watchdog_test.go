@@ -17,12 +17,12 @@ func (c *fakeConn) Interrupt()    { c.interrupted = true }
 
 func sendAt(w *watchdog, at time.Duration, input int) *fakeConn {
 	conn := new(fakeConn)
-	w.begin(&flight{conn: conn, input: input, output: 10, sent: at})
+	w.begin(&inFlightRequest{conn: conn, input: input, output: 10, sent: at})
 	return conn
 }
 
 func completeAt(w *watchdog, sent, took time.Duration) {
-	f := &flight{conn: new(fakeConn), input: 100, output: 10, sent: sent}
+	f := &inFlightRequest{conn: new(fakeConn), input: 100, output: 10, sent: sent}
 	w.begin(f)
 	w.end(f, stream.Result{End: took}, sent+took)
 }
@@ -87,13 +87,13 @@ func TestAHangIsCountedFromTheLastSignOfLife(t *testing.T) {
 	// One stream, whose requests are given up in turn.
 	var w watchdog
 	completeAt(&w, -time.Second, time.Second)
-	f := &flight{conn: new(fakeConn)}
+	f := &inFlightRequest{conn: new(fakeConn)}
 	w.begin(f)
 	now := time.Duration(0)
 	for !w.check(now) && now < time.Hour {
 		if f.lost {
 			w.end(f, stream.Result{}, now)
-			f = &flight{conn: new(fakeConn), sent: now}
+			f = &inFlightRequest{conn: new(fakeConn), sent: now}
 			w.begin(f)
 		}
 		now += time.Second

@@ -22,13 +22,13 @@ type assignment struct {
 
 // A report is one line of an agent's output: a node's GPUs at one moment.
 type report struct {
-	Node        string
-	GPUs        int
-	Watts       model.Optional[float64] // of all together
-	Util        model.Optional[float64]
-	Hot         int // GPUs that are throttled by heat
-	PowerCapped int
-	Stranger    string // another program that uses one of the GPUs
+	Node         string
+	GPUs         int
+	Watts        model.Optional[float64] // of all together
+	Util         model.Optional[float64]
+	Hot          int // GPUs that are throttled by heat
+	PowerCapped  int
+	OtherProgram string `json:"Stranger"` // another program that uses one of the GPUs
 }
 
 func newReport(states []devices.State) report {
@@ -55,7 +55,7 @@ func (r report) values() values {
 	v[gpuUtil] = r.Util.Or(missing)
 	v[gpusHot] = float64(r.Hot)
 	v[powerCapped] = float64(r.PowerCapped) / float64(r.GPUs)
-	if r.Stranger != "" {
+	if r.OtherProgram != "" {
 		v[gpusShared] = 1
 	}
 	return v
@@ -82,13 +82,13 @@ func Agent(ctx context.Context, argument string, out io.Writer) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	watch := newStrangerWatch(task.Ownership, sensors)
-	var stranger atomic.Value
-	stranger.Store(watch.look())
+	watch := newSharedGPUWatch(task.Ownership, sensors)
+	var otherProgram atomic.Value
+	otherProgram.Store(watch.look())
 	memoryChanged := make(chan struct{}, 1)
 	go func() {
 		for awaitListing(ctx, memoryChanged) {
-			stranger.Store(watch.look())
+			otherProgram.Store(watch.look())
 		}
 	}()
 
@@ -106,7 +106,7 @@ func Agent(ctx context.Context, argument string, out io.Writer) error {
 		lastMemory = memory
 		r := newReport(states)
 		r.Node = fmt.Sprint(host, ":", os.Getpid())
-		r.Stranger, _ = stranger.Load().(string)
+		r.OtherProgram, _ = otherProgram.Load().(string)
 		if encoder.Encode(r) != nil {
 			stop()
 		}

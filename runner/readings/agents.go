@@ -70,7 +70,7 @@ func (a *agents) startOne(command []string, task assignment) {
 		for lines := bufio.NewScanner(output); lines.Scan(); {
 			var r report
 			if json.Unmarshal(lines.Bytes(), &r) == nil && r.GPUs > 0 {
-				a.log.addNode(r.Node, r.values(), r.Stranger)
+				a.log.addNode(r.Node, r.values(), r.OtherProgram)
 			}
 		}
 		output.Close()

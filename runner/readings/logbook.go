@@ -46,10 +46,10 @@ func (l *logbook) addWorker(number int, v values) {
 	l.workers[number] = append(l.workers[number], sample{at: l.now(), values: v})
 }
 
-func (l *logbook) addNode(name string, v values, stranger string) {
+func (l *logbook) addNode(name string, v values, otherProgram string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.nodes[name] = append(l.nodes[name], sample{at: l.now(), values: v, stranger: stranger})
+	l.nodes[name] = append(l.nodes[name], sample{at: l.now(), values: v, otherProgram: otherProgram})
 }
 
 // forget drops what the next trial does not need.

@@ -71,9 +71,9 @@ func (v *values) raise(q quantity, x float64) {
 
 // A sample is one look at a source. Times are in seconds from the sampler's start.
 type sample struct {
-	at       float64
-	values   values
-	stranger string // another program on a GPU
+	at           float64
+	values       values
+	otherProgram string // another program on a GPU
 }
 
 // A series is one source's samples, in order of time.

@@ -156,7 +156,7 @@ func (all sources) markDisturbed(t *model.Trial, w span) {
 		if i := slices.IndexFunc(seen, func(x sample) bool { return x.values[gpusShared] > 0 }); i >= 0 {
 			t.Readings.Disturbance = model.GPUShared
 			t.Invalid = "another program used its GPU"
-			t.FirstError = seen[i].stranger
+			t.FirstError = seen[i].otherProgram
 			return
 		}
 		hot := 0

@@ -61,11 +61,11 @@ const (
 // A response takes the bytes of an HTTP response as they come, and passes its body on.
 type response struct {
 	sent    time.Time
-	release func()
+	release func() // tells the caller that the request's bytes are no longer needed
 	begun   bool
 	state   state
 	status  int
-	closes  bool
+	closes  bool  // the server will close the connection after this response
 	left    int64 // of the chunk or the body
 	head    []byte
 	lines   lineJoiner

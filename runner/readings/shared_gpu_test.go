@@ -24,7 +24,7 @@ func (s *listedSensors) Processes() (found []devices.Process) {
 	return found
 }
 
-func TestOnlyProofMakesAStranger(t *testing.T) {
+func TestAProcessIsForeignOnlyOnProof(t *testing.T) {
 	const own, inContainer, inSameContainer, neighbour, hidden, alsoHidden = 1, 2, 3, 4, 5, 6
 	table := map[int]lineage{
 		own:             {visible: true, descendant: true, cgroup: "session"},
@@ -53,12 +53,12 @@ func TestOnlyProofMakesAStranger(t *testing.T) {
 	} {
 		c.ownership.Judged = true
 		sensors := &listedSensors{pids: c.first, activity: c.activity}
-		watch := newStrangerWatch(c.ownership, sensors)
+		watch := newSharedGPUWatch(c.ownership, sensors)
 		watch.trace = func(p devices.Process) lineage { return table[p.PID] }
 		watch.look()
 		sensors.pids = append(sensors.pids, c.later...)
 		if got := watch.look(); (got != "") != c.want {
-			t.Errorf("%s: the stranger is %q", name, got)
+			t.Errorf("%s: the other program is %q", name, got)
 		}
 	}
 }

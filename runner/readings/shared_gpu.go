@@ -11,7 +11,7 @@ import (
 
 // Ownership is what a job knows that tells its own GPU processes from another program's.
 type Ownership struct {
-	Judged         bool  // the job starts its own server; otherwise any process may be that server
+	Judged         bool  // whether to look at all: unless the job starts its own server, any process may be that server
 	Root           int   // the process that the job's commands are below
 	Earlier        []int // processes that were on the GPUs before the server was started
 	Detached       bool  // the server may run outside Root's tree, as in a container
@@ -38,8 +38,8 @@ type lineage struct {
 	cgroup     string
 }
 
-// A strangerWatch looks for another program on the job's GPUs. It names one only on proof.
-type strangerWatch struct {
+// A sharedGPUWatch looks for another program on the job's GPUs. It names one only on proof.
+type sharedGPUWatch struct {
 	Ownership
 	sensors devices.Sensors
 	trace   func(devices.Process) lineage
@@ -50,17 +50,17 @@ type strangerWatch struct {
 	seesActivity bool
 }
 
-func newStrangerWatch(o Ownership, sensors devices.Sensors) *strangerWatch {
-	return &strangerWatch{Ownership: o, sensors: sensors, trace: func(p devices.Process) lineage { return lineageOf(p, o.Root) }}
+func newSharedGPUWatch(o Ownership, sensors devices.Sensors) *sharedGPUWatch {
+	return &sharedGPUWatch{Ownership: o, sensors: sensors, trace: func(p devices.Process) lineage { return lineageOf(p, o.Root) }}
 }
 
-// look names a stranger that is at work, if there is one.
-func (w *strangerWatch) look() string {
+// look names another program that is busy on the GPUs, if there is one.
+func (w *sharedGPUWatch) look() string {
 	if !w.Judged {
 		return ""
 	}
-	strangers := w.strangers(w.sensors.Processes())
-	if len(strangers) == 0 {
+	foreign := w.foreignProcesses(w.sensors.Processes())
+	if len(foreign) == 0 {
 		return ""
 	}
 	// A desktop or a notebook that only holds memory slows nothing down.
@@ -69,7 +69,7 @@ func (w *strangerWatch) look() string {
 		w.seesActivity = w.seesActivity || share > 0
 	}
 	const idleShare = 0.02
-	for _, p := range strangers {
+	for _, p := range foreign {
 		share, listed := activity[p.PID]
 		if !listed || share > idleShare || !w.seesActivity && w.sensors.Busy() {
 			return fmt.Sprintf("%s with pid %d", p.Name, p.PID)
@@ -78,7 +78,7 @@ func (w *strangerWatch) look() string {
 	return ""
 }
 
-func (w *strangerWatch) strangers(processes []devices.Process) (found []devices.Process) {
+func (w *sharedGPUWatch) foreignProcesses(processes []devices.Process) (found []devices.Process) {
 	lineages := make([]lineage, len(processes))
 	for i, p := range processes {
 		lineages[i] = w.trace(p)
@@ -109,7 +109,7 @@ func (w *strangerWatch) strangers(processes []devices.Process) (found []devices.
 }
 
 // knowsOwnCgroups is false where the server was not visible, and where a detached one has not touched a GPU yet.
-func (w *strangerWatch) knowsOwnCgroups() bool {
+func (w *sharedGPUWatch) knowsOwnCgroups() bool {
 	if len(w.ownCgroups) == 0 {
 		return !w.Detached
 	}
