@@ -78,7 +78,7 @@ func TestAnyOrderOfUpdatesGivesTheSameState(t *testing.T) {
 	})
 }
 
-func TestDroppingOvertakenPoolsChangesNoConfig(t *testing.T) {
+func TestDroppingSupersededPooledFiguresChangesNoConfig(t *testing.T) {
 	anyTrial := rapid.Custom(func(t *rapid.T) *model.Event {
 		small := func(label string, most int) int { return rapid.IntRange(1, most).Draw(t, label) }
 		e := trialEvent("a", small("number", 12), fmt.Sprint(small("fingerprint", 2)), float64(small("e2e", 100)))
@@ -94,7 +94,7 @@ func TestDroppingOvertakenPoolsChangesNoConfig(t *testing.T) {
 	dropped := false
 	rapid.Check(t, func(t *rapid.T) {
 		events := rapid.SliceOfN(anyTrial, 1, 8).Draw(t, "trials")
-		smaller := model.WithoutOvertakenPools(events)
+		smaller := model.WithoutSupersededPooledFigures(events)
 		dropped = dropped || smaller[0].Measurement.Pooled == nil
 		if got, want := configs(smaller), configs(events); got != want || want == "" {
 			t.Fatalf("got %s, want %s", got, want)

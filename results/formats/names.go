@@ -140,9 +140,9 @@ func chooseColumns(columns []*column, configs int) {
 			lastChoices = append(lastChoices, col)
 		}
 	}
-	namesakes := partition{groupOf: make([]int, configs), sizes: []int{configs}}
+	sameName := partition{groupOf: make([]int, configs), sizes: []int{configs}}
 	for _, col := range slices.Concat(firstChoices, lastChoices) {
-		tellsApart := namesakes.splitBy(col)
+		tellsApart := sameName.splitBy(col)
 		col.shown = tellsApart || isLoadAxis(col.name) || mainAxes[col.name] && len(col.values) > 1
 	}
 }

@@ -105,7 +105,7 @@ func (r *Reader) SaveIndex(past model.Update) error {
 			return err
 		}
 		// In batches, because gob holds each message whole in memory.
-		for batch := range slices.Chunk(model.WithoutOvertakenPools(past.Events), 512) {
+		for batch := range slices.Chunk(model.WithoutSupersededPooledFigures(past.Events), 512) {
 			if err := encoder.Encode(batch); err != nil {
 				return err
 			}

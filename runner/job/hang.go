@@ -41,17 +41,17 @@ func (g hangGuard) watch(ctx context.Context) error {
 	}
 	limit := g.server.hangTimeout()
 	sizes := make([]int64, len(logs))
-	haveNews := func() (news bool) {
+	logsGrew := func() (grew bool) {
 		for i, log := range logs {
 			size := fileSize(log)
-			news = news || hasNews(log, sizes[i], size)
+			grew = grew || hasActivity(log, sizes[i], size)
 			sizes[i] = size
 		}
-		return news
+		return grew
 	}
-	haveNews()
+	logsGrew()
 	return poll(ctx, limit, func() error {
-		if haveNews() {
+		if logsGrew() {
 			return nil
 		}
 		clientSize := fileSize(clientLog)
@@ -72,8 +72,8 @@ func (g hangGuard) answers(ctx context.Context, limit time.Duration) bool {
 
 func (hangGuard) review(*model.Trial) error { return nil }
 
-// hasNews reports whether a part of a log tells of anything but our own looks at the metrics page.
-func hasNews(path string, from, to int64) bool {
+// hasActivity reports whether a part of a log has any line besides those from our own polling of the metrics page.
+func hasActivity(path string, from, to int64) bool {
 	log, err := os.Open(path)
 	if err != nil {
 		return false

@@ -13,7 +13,7 @@ func TestOurOwnLooksAtTheMetricsPageAreNoSignOfLife(t *testing.T) {
 		if err := os.WriteFile(path, []byte("Ready\n"+text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got := hasNews(path, int64(len("Ready\n")), fileSize(path)); got != want {
+		if got := hasActivity(path, int64(len("Ready\n")), fileSize(path)); got != want {
 			t.Errorf("%q counts as news: %t", text, got)
 		}
 	}

@@ -43,7 +43,7 @@ func (t *dirTarget) Inspect(ctx context.Context, _ bool) (*model.State, error) {
 	return state, err
 }
 
-// wake restarts a supervisor for a command that can do its own job without one.
+// wake restarts the run's supervisor if it has gone. Failure is only a warning, since the command works without one.
 func wake(run *store.Run) {
 	if err := runner.Wake(run); err != nil {
 		say("warning: %v", err)
@@ -74,7 +74,8 @@ func (t *dirTarget) Logs(_ context.Context, job *model.JobTrack, attempt *model.
 	return t.run.Logs(job.ID, attempt.Number), nil
 }
 
-// MayLog does not wait for an ending that no supervisor is there to confirm.
+// MayLog reports whether the job's logs may still grow. A job that has ended counts only while
+// a supervisor is alive to confirm the ending, or `logs -f` would wait for ever.
 func (t *dirTarget) MayLog(job *model.JobTrack) bool {
 	if job.Pending() == nil {
 		return false

@@ -14,7 +14,8 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// A refusal answers for a while for all jobs with the same request, so that one mistake costs one sbatch.
+// A refusal is a cached rejection by sbatch. Until it expires, jobs with the same request get it too,
+// so that one mistake costs one call of sbatch.
 type refusal struct {
 	*executor.Refused
 	until time.Time
@@ -26,8 +27,8 @@ func (e *Executor) Submit(ctx context.Context, launch executor.Launch) (string, 
 	if err != nil {
 		return "", err
 	}
-	alike := fmt.Sprint(launch.Plan.Revision, launch.Attempt.Number, request)
-	if r := e.refusals[alike]; time.Now().Before(r.until) {
+	requestKey := fmt.Sprint(launch.Plan.Revision, launch.Attempt.Number, request)
+	if r := e.refusals[requestKey]; time.Now().Before(r.until) {
 		return "", r.Refused
 	}
 	script, err := batchScript(launch)
@@ -42,7 +43,7 @@ func (e *Executor) Submit(ctx context.Context, launch executor.Launch) (string, 
 	}
 	id, err := e.sbatch(ctx, launch, request, launch.Attempt.Token(), script)
 	if refused, ok := errors.AsType[*executor.Refused](err); ok {
-		e.refusals[alike] = refusal{refused, time.Now().Add(10 * time.Second)}
+		e.refusals[requestKey] = refusal{refused, time.Now().Add(10 * time.Second)}
 	}
 	return id, err
 }

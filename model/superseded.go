@@ -2,9 +2,9 @@ package model
 
 import "slices"
 
-// WithoutOvertakenPools returns events that fold to the same configs, and take less room.
+// WithoutSupersededPooledFigures returns events that fold to the same configs, and take less room.
 // Each trial's event carries its config's pooled figures so far, which the next trial on that fingerprint replaces.
-func WithoutOvertakenPools(events []*Event) []*Event {
+func WithoutSupersededPooledFigures(events []*Event) []*Event {
 	type config struct{ job, key string }
 	positions := map[config][]int{}
 	for i, e := range events {
@@ -19,21 +19,22 @@ func WithoutOvertakenPools(events []*Event) []*Event {
 		slices.SortFunc(trials, func(a, b int) int { return number(a) - number(b) })
 		distinct := slices.CompactFunc(slices.Clone(trials), func(a, b int) bool { return number(a) == number(b) })
 		if len(distinct) < len(trials) {
-			continue // the fold will pick one of each number, and may not pick the one that overtakes
+			continue // the fold will pick one of each number, and may not pick the one whose figures replace the earlier ones
 		}
 		for i := 1; i < len(trials); i++ {
 			earlier := events[trials[i-1]]
 			later := &events[trials[i]].Measurement.Trial
-			// A trial that was cut stops counting if its limit is loosened.
+			// A trial that was stopped early for missing a limit (Cut) stops counting if that limit is loosened,
+			// and the earlier figures are then needed again.
 			if later.Fingerprint == earlier.Measurement.Trial.Fingerprint && !later.Cut {
-				out[trials[i-1]] = withoutPools(*earlier)
+				out[trials[i-1]] = withoutPooledFigures(*earlier)
 			}
 		}
 	}
 	return out
 }
 
-func withoutPools(e Event) *Event {
+func withoutPooledFigures(e Event) *Event {
 	m := *e.Measurement
 	m.Pooled = nil
 	m.PooledWhole = nil
