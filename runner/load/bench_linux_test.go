@@ -68,8 +68,9 @@ func (b testbed) run(args ...string) measurement {
 	return m
 }
 
+// ours reports whole trials, since the server's own figures are over all requests.
 func (b testbed) ours(flags string, more ...string) measurement {
-	return b.run(slices.Concat([]string{testenv.Binary(b), "bench", "--json", "--warmup", "0", "--url", b.server.url}, strings.Fields(flags), more)...)
+	return b.run(slices.Concat([]string{testenv.Binary(b), "bench", "--json", "--warmup", "0", "--window", "whole", "--url", b.server.url}, strings.Fields(flags), more)...)
 }
 
 func (b testbed) plain(flags string) measurement {
