@@ -12,8 +12,8 @@ const (
 	maxCacheTokens = 1 << 22
 )
 
-// A prefixCache remembers sequences in blocks, each known by all the tokens up to its end.
-// When it is full, the block that was used longest ago goes.
+// A prefixCache remembers sequences in blocks, each keyed by a hash of all the tokens up to its end.
+// When it is full, the least recently used block is evicted.
 type prefixCache struct {
 	seed     maphash.Seed
 	capacity int // blocks
@@ -67,9 +67,9 @@ func (c *prefixCache) reset() {
 	c.byUse.Init()
 }
 
-// withReply is a finished chat as its next turn will open.
+// withReply returns a finished chat's prompt and reply, which are the prefix of its next turn's prompt.
 func (s *sequence) withReply() []uint32 {
-	return slices.Concat(s.prompt, turnOpening("assistant"), slices.Repeat(tokenize(word), s.decoded))
+	return slices.Concat(s.prompt, turnOpening("assistant"), slices.Repeat(tokenize(tokenText), s.decoded))
 }
 
 // turnOpening is the chat template's tokens before a message.

@@ -13,7 +13,7 @@ import (
 const (
 	maxModelLen = 1 << 18
 	maxBody     = 16 << 20
-	word        = " la" // every token
+	tokenText   = " la" // the text of every generated token
 )
 
 // An api is the form of one endpoint's replies. Each choice takes the quoted text.
@@ -74,6 +74,7 @@ func tokenize(text string) (tokens []uint32) {
 	return tokens
 }
 
+// tokens returns the prompt's tokens and how many to generate. Together they may not exceed limit.
 func (r request) tokens(limit int) (input []uint32, output int, err error) {
 	input = r.Prompt
 	output = cmp.Or(r.MaxCompletionTokens, r.MaxTokens, 16)
@@ -123,7 +124,7 @@ func (e *engine) complete(w http.ResponseWriter, r *http.Request, a api) {
 		return
 	}
 	if s.await(r, output) {
-		choice := fmt.Sprintf(a.choice, strings.Repeat(word, output))
+		choice := fmt.Sprintf(a.choice, strings.Repeat(tokenText, output))
 		fmt.Fprintf(w, `{"object":%q,"model":%q,"choices":[{"index":0,%s,"finish_reason":"length"}],%s}`,
 			a.object, modelName, choice, s.usage(output))
 	}
@@ -150,7 +151,7 @@ func (a api) stream(w http.ResponseWriter, r *http.Request, s *sequence, output 
 	if a.opening != "" && !send(chunk(a.opening, "null")) {
 		return
 	}
-	text := fmt.Sprintf(a.chunkChoice, word)
+	text := fmt.Sprintf(a.chunkChoice, tokenText)
 	token := chunk(text, "null")
 	for left := output; left > 0; left-- {
 		if left == 1 {

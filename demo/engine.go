@@ -33,7 +33,7 @@ type engine struct {
 	mu               sync.Mutex
 	cache            *prefixCache
 	waiting, running []*sequence
-	passedOver       int // those in waiting for which the last step had no room
+	passedOver       int // how many waiting sequences the last step had no room for
 	served           int
 	totals           totals
 	gauge            gpuGauge

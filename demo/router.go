@@ -20,7 +20,7 @@ type router struct {
 	prefill, decode []*url.URL
 	workers         []*url.URL
 	affinity        string // the header that names a session
-	turn            atomic.Uint64
+	requestNumber   atomic.Uint64
 	transport       *http.Transport // without the environment's proxy
 }
 
@@ -40,12 +40,12 @@ func (rt *router) complete(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	turn := rt.turn.Add(1)
+	requestNumber := rt.requestNumber.Add(1)
 	if len(rt.workers) > 0 {
-		rt.forward(w, r, body, rt.workerFor(r, turn))
+		rt.forward(w, r, body, rt.workerFor(r, requestNumber))
 		return
 	}
-	pick := func(workers []*url.URL) *url.URL { return workers[turn%uint64(len(workers))] }
+	pick := func(workers []*url.URL) *url.URL { return workers[requestNumber%uint64(len(workers))] }
 	if err := rt.computePrompt(r, pick(rt.prefill), body); err != nil {
 		refuse(w, http.StatusBadGateway, err.Error())
 		return
@@ -53,9 +53,10 @@ func (rt *router) complete(w http.ResponseWriter, r *http.Request) {
 	rt.forward(w, r, body, pick(rt.decode))
 }
 
-// workerFor hashes a request's session. Without one it hashes the turn, as users who take turns in step would stay on a worker.
-func (rt *router) workerFor(r *http.Request, turn uint64) *url.URL {
-	key := cmp.Or(r.Header.Get(rt.affinity), fmt.Sprint(turn))
+// workerFor picks a worker by a hash of the request's session, or else of the request's number.
+// Plain round-robin would keep users that send in lockstep on one worker each, like affinity.
+func (rt *router) workerFor(r *http.Request, requestNumber uint64) *url.URL {
+	key := cmp.Or(r.Header.Get(rt.affinity), fmt.Sprint(requestNumber))
 	sum := sha256.Sum256([]byte(key))
 	return rt.workers[int(binary.BigEndian.Uint32(sum[:])>>1)%len(rt.workers)]
 }

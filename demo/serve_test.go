@@ -70,7 +70,7 @@ func TestStreamsCarryTokensThenUsage(t *testing.T) {
 				text += gjson.Get(event, c.text).Str
 				usage = gjson.Get(event, "usage")
 			}
-			if !done || text != strings.Repeat(word, 5) || usage.Get("prompt_tokens").Int() != 4 || usage.Get("completion_tokens").Int() != 5 {
+			if !done || text != strings.Repeat(tokenText, 5) || usage.Get("prompt_tokens").Int() != 4 || usage.Get("completion_tokens").Int() != 5 {
 				t.Errorf("%s with %s:\n%s", c.path, c.input, reply)
 			}
 		}

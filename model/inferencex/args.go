@@ -36,8 +36,8 @@ const (
 	manyValues
 )
 
-// A flag is one of upstream's. Its parser takes any unique prefix of a name, and several values
-// after one flag, which no Go flag package does.
+// A flag is a flag of InferenceX's matrix generator. The generator takes any unique prefix of a name, and
+// several values after one flag, which no Go flag package does.
 type flag struct {
 	name    string
 	arity   arity
@@ -146,6 +146,7 @@ func (d Dialect) parseArgs(args []string) (*options, error) {
 	return o, o.check(d)
 }
 
+// resolve finds a flag by its name, or by a unique prefix of its name.
 func resolve(name string, flags []flag, subcommand string) (flag, error) {
 	if name == "-h" {
 		name = "--help"

@@ -50,7 +50,7 @@ var (
 	offloadKeys     = []string{"kv-offloading", "kv-offload-backend"}
 )
 
-// routingKeys are none in a generation without routing.
+// routingKeys returns the keys for a router and KV transfer, or nil if the dialect has neither.
 func (d Dialect) routingKeys() []string {
 	if !d.traits().scenarios {
 		return nil
@@ -76,7 +76,7 @@ func (d Dialect) workerKeys() []string {
 
 func (d Dialect) scenarioKey() string { return d.traits().scenarioKey }
 
-// readConfigs merges master files. The first config decides the dialect.
+// readConfigs merges InferenceX's master config files. The first config decides the dialect.
 func readConfigs(docs []*document) (configs []*config, d Dialect, err error) {
 	seen := map[string]Place{}
 	for _, doc := range docs {
@@ -87,15 +87,15 @@ func readConfigs(docs []*document) (configs []*config, d Dialect, err error) {
 			seen[v.name] = v.place()
 
 			r := v.record()
-			own := April
+			dialect := April
 			if r.optional(August.scenarioKey()).given() {
-				own = August
+				dialect = August
 			}
 			if d == "" {
-				d = own
+				d = dialect
 			}
-			if mark := r.optional(own.scenarioKey()); mark.given() {
-				mark.check(own == d, "%s has %s, but earlier configs have %s; the two dialects cannot be mixed", v.name, mark.name, d.scenarioKey())
+			if scenarios := r.optional(dialect.scenarioKey()); scenarios.given() {
+				scenarios.check(dialect == d, "%s has %s, but earlier configs have %s; the two dialects cannot be mixed", v.name, scenarios.name, d.scenarioKey())
 			}
 			configs = append(configs, d.readConfig(r))
 		}
@@ -134,20 +134,21 @@ func (d Dialect) readConfig(r record) *config {
 	return c
 }
 
+// checkTransfer checks that multinode, disagg and kv-p2p-transfer agree with each other.
 func (c *config) checkTransfer(r record) {
-	rows, carrying := 0, 0
+	rows, withTransfer := 0, 0
 	for _, b := range c.blocks {
 		for _, row := range b.rows {
 			rows++
 			if row.transfer != "" {
-				carrying++
+				withTransfer++
 			}
 		}
 	}
 	r.optional("kv-p2p-transfer").check(c.multinode || c.transfer == "", "kv-p2p-transfer needs multinode: true")
 	disagg := r.optional("disagg")
 	disagg.check(c.multinode || !c.disagg, "disagg: true needs multinode: true")
-	disagg.check(!c.disagg || c.transfer != "" || rows > 0 && carrying == rows, "disagg: true needs kv-p2p-transfer on the config or on every row")
+	disagg.check(!c.disagg || c.transfer != "" || rows > 0 && withTransfer == rows, "disagg: true needs kv-p2p-transfer on the config or on every row")
 }
 
 func (d Dialect) readFixedBlock(v value, c *config) block {

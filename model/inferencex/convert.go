@@ -51,6 +51,7 @@ func (j *Job) describe() (row fields) {
 	return row
 }
 
+// sides are the prefixes of a multi-node result's fields.
 var sides = []string{"prefill_", "decode_"}
 
 func (f *fields) addParallelism(prefix string, s *Parallelism) {
@@ -154,6 +155,7 @@ func (j *Job) addThroughput(row *fields, filename string, total, output float64)
 	return nil
 }
 
+// addLatencies adds each latency in seconds, and for each TPOT its inverse, which InferenceX calls interactivity (intvty).
 func (f *fields) addLatencies(raw model.Params) error {
 	for _, p := range raw {
 		ms, isNumber := p.Value.Number()

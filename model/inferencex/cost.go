@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A Cost is what some jobs ask of the machines.
+// A Cost is the GPUs and GPU time that a set of jobs needs.
 type Cost struct {
 	Runner, Launcher string // empty in a total
 	Jobs, Evals      int    // evals are among the jobs

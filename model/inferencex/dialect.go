@@ -12,13 +12,13 @@ type Dialect string
 const (
 	April   Dialect = "2026-04" // configs have seq-len-configs
 	August  Dialect = "2026-08" // configs have scenarios
-	October Dialect = "2026-10" // all lies in ProjectDir, and the Python package infx launches
+	October Dialect = "2026-10" // the project is under ProjectDir, and its Python package infx launches the jobs
 )
 
 // ProjectDir is where October's checkouts keep their configs, scripts and Python package.
 const ProjectDir = "inferencex-e2e"
 
-// A generation describes a dialect. Code asks for a trait, and never for a dialect by name.
+// A generation lists the traits of a dialect. Other code tests a trait, never a dialect's name.
 type generation struct {
 	// The checkout. Paths are relative to projectDir, and empty for what the generation lacks.
 	projectDir     string
@@ -45,7 +45,7 @@ type generation struct {
 
 	// Results.
 	sharedWorkers   bool // prefill workers may decode too
-	aggregateGPUs   bool // and then a row says so in disagg and num_aggregate_gpu
+	aggregateGPUs   bool // a result row marks such workers by disagg and num_aggregate_gpu
 	provenance      bool // a row has its recipe's fingerprint and says whether power was measured
 	modelThresholds bool
 	strictFilters   []string // words in the name of an eval's strict filter

@@ -1,4 +1,4 @@
-// Package inferencex does what the workflows of SemiAnalysisAI/InferenceX compute, without running anything.
+// Package inferencex computes what the workflows of SemiAnalysisAI/InferenceX ("upstream") do, without running anything.
 //
 // [Generate] reads master configs and expands them into a [Matrix], as upstream's generator does, and [ReadMatrix]
 // reads one that the generator itself printed. [Matrix.Jobs] splits its entries into jobs, and [Matrix.Plan] makes

@@ -142,7 +142,7 @@ func distinct(values []int) []int { return slices.Compact(slices.Sorted(slices.V
 // Multinode reports whether the entry has prefill and decode workers.
 func (e *Entry) Multinode() bool { return e.Prefill != nil }
 
-// sizes are all 1 in a generation without them.
+// sizes returns the Sizes, or all 1 in a dialect that has none.
 func (s *Parallelism) sizes() Sizes {
 	if s.Sizes == nil {
 		return Sizes{1, 1, 1}

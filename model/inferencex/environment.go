@@ -123,10 +123,10 @@ func (j *Job) Environment(agent Agent, inherited []string) []string {
 	return env
 }
 
-// ownVariables keep their value, whatever a workflow says: they are an attempt's own, or a retry narrows them.
-var ownVariables = []string{"PYTHONPYCACHEPREFIX", "KEEP_LOGS", "CONC_LIST", "EVAL_CONC"}
+// protectedVariables are never taken from a workflow: sweeptui sets them for each attempt, and a retry may run fewer concurrencies.
+var protectedVariables = []string{"PYTHONPYCACHEPREFIX", "KEEP_LOGS", "CONC_LIST", "EVAL_CONC"}
 
-// userVariables are left empty by a workflow unless its user fills them in, and so they are here.
+// userVariables are optional inputs of a workflow. Where it leaves one empty, the value that the user exported is kept.
 var userVariables = []string{"EVAL_LIMIT", "SWEBENCH_GEN_MODE"}
 
 // PythonVariable names the interpreter of a checkout's Python package.
@@ -141,7 +141,7 @@ func Python(environment []string) string {
 func (j *Job) setFromWorkflow(env *environment, agent Agent) {
 	for _, variable := range j.Variables {
 		name, text, _ := strings.Cut(variable, "=")
-		if slices.Contains(ownVariables, name) || text == "" && slices.Contains(userVariables, name) {
+		if slices.Contains(protectedVariables, name) || text == "" && slices.Contains(userVariables, name) {
 			continue
 		}
 		env.set(name, strings.ReplaceAll(text, checkoutMark, agent.Checkout))
@@ -157,7 +157,8 @@ func (j *Job) setFromWorkflow(env *environment, agent Agent) {
 	}
 }
 
-// settingPrefix keeps an item of additional-settings aside until the checkout's own settings have been sourced.
+// settingPrefix is put before the name of each additional-settings variable. [Job.Command] strips it after
+// sourcing the checkout's own settings, so that those cannot overwrite the variable.
 const settingPrefix = "SWEEPTUI_SETTING_"
 
 func (j *Job) setAdditionalSettings(env *environment) {
@@ -207,7 +208,7 @@ func (c *Component) metadata() string {
 	return string(text)
 }
 
-// FailedShare is how many of an agentic job's requests may fail.
+// FailedShare is the fraction of an agentic job's requests that may fail.
 const FailedShare = "0.10"
 
 func (j *Job) setSingleNode(env *environment) {

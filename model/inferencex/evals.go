@@ -120,7 +120,7 @@ func checkEvalConcs(asked []int, meta model.Params, results []EvalFile) error {
 
 var concSuffix = regexp.MustCompile(`_conc(\d+)(_\d+)?\.json$`)
 
-// concInName returns 0 for a file that is not one of a batch.
+// concInName returns the concurrency in a result file's name, or 0 if the name has none.
 func concInName(file string) int {
 	match := concSuffix.FindStringSubmatch(file)
 	if match == nil {
@@ -250,6 +250,7 @@ func (d Dialect) addEvalParallelism(row *fields, meta model.Params) {
 	}
 }
 
+// addScores adds a task's exact-match scores. The main score is the strict one, or else the accuracy.
 func (d Dialect) addScores(row *fields, results, config model.Params) {
 	type pair struct{ score, stderr model.Value }
 	read := func(metric, filter string) pair {

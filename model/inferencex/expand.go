@@ -25,7 +25,7 @@ func (g *generator) expand(configs []*config) error {
 	for _, c := range configs {
 		expand := g.expandConfig
 		if g.subcommand == runnerModelSweep {
-			expand = g.probeRunners
+			expand = g.addRunnerChecks
 		}
 		if targets := g.targets(c); len(targets) > 0 {
 			if err := expand(c, targets); err != nil {
@@ -132,12 +132,12 @@ func (g *generator) limitParallelism(e *Entry) bool {
 	return true
 }
 
-// concs returns the concurrencies of a row that the arguments leave.
+// concs returns a row's concurrencies after --conc, --min-conc, --max-conc and --step-size are applied.
 func (g *generator) concs(c *config, b *block, r *row) []int {
 	step := g.number("--step-size").Or(2)
 	values := r.concs
 	if len(values) == 0 {
-		values = ladder(r.start, r.end, step)
+		values = geometricRange(r.start, r.end, step)
 	}
 	if g.subcommand == testConfig {
 		return keep(values, func(conc int) bool { return !g.has("--conc") || slices.Contains(g.numbers["--conc"], conc) })
@@ -151,7 +151,7 @@ func (g *generator) concs(c *config, b *block, r *row) []int {
 	case least <= 0 || most <= 0 || slices.Max(values) < least:
 		return nil
 	case !c.multinode && len(r.concs) == 0:
-		kept = ladder(min(max(r.start, least), most), min(r.end, most), step)
+		kept = geometricRange(min(max(r.start, least), most), min(r.end, most), step)
 	case len(kept) == 0:
 		kept = []int{most}
 	}
@@ -161,16 +161,16 @@ func (g *generator) concs(c *config, b *block, r *row) []int {
 	return kept
 }
 
-// ladder multiplies start by step while it stays below end, and closes with end.
-func ladder(start, end, step int) (values []int) {
+// geometricRange returns start, start*step and so on while they are below end, and then end.
+func geometricRange(start, end, step int) (values []int) {
 	for conc := start; conc < end; conc *= step {
 		values = append(values, conc)
 	}
 	return append(values, end)
 }
 
-// probeRunners adds one light entry of a config for each runner, to see that they all work.
-func (g *generator) probeRunners(c *config, targets []string) error {
+// addRunnerChecks adds one cheap entry of a config for each runner, to check that they all work.
+func (g *generator) addRunnerChecks(c *config, targets []string) error {
 	i := slices.IndexFunc(c.blocks, func(b block) bool { return lengthName(b.isl, b.osl) == "1k1k" })
 	if i < 0 {
 		return nil

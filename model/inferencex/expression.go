@@ -30,7 +30,7 @@ const (
 // contexts gives the value of a name such as inputs.config, or says why it has none.
 type contexts func(context, name string) (model.Value, error)
 
-// An evaluator remembers what it has parsed, since each job of a matrix evaluates the same texts, and most of those read its entry.
+// An evaluator caches what it has parsed: every job evaluates the same expressions, and most of them decode the job's matrix entry.
 type evaluator struct {
 	templates map[string][]segment
 	decoded   map[model.Value]model.Value // by fromJSON
@@ -242,14 +242,14 @@ func (e *evaluator) apply(function string, args []model.Value) (model.Value, err
 	case "join":
 		return model.ValueOf(joinItems(args)), nil
 	case "startswith":
-		return model.ValueOf(strings.HasPrefix(folded(first), folded(last))), nil
+		return model.ValueOf(strings.HasPrefix(lowercase(first), lowercase(last))), nil
 	case "endswith":
-		return model.ValueOf(strings.HasSuffix(folded(first), folded(last))), nil
+		return model.ValueOf(strings.HasSuffix(lowercase(first), lowercase(last))), nil
 	case "contains":
 		if first.IsList() {
 			return model.ValueOf(slices.ContainsFunc(first.Items(), func(item model.Value) bool { return holds(item, "==", last) })), nil
 		}
-		return model.ValueOf(strings.Contains(folded(first), folded(last))), nil
+		return model.ValueOf(strings.Contains(lowercase(first), lowercase(last))), nil
 	}
 	return "", errors.New("this function is not supported")
 }
@@ -304,14 +304,14 @@ func truthy(v model.Value) bool {
 	return v != "" && v != "false" && v != `""`
 }
 
-func folded(v model.Value) string { return strings.ToLower(v.String()) }
+func lowercase(v model.Value) string { return strings.ToLower(v.String()) }
 
 // holds compares two strings without regard to case, and anything else as numbers.
 func holds(left model.Value, operator string, right model.Value) bool {
 	a := numeric(left)
 	b := numeric(right)
 	if left.IsString() && right.IsString() {
-		a = float64(strings.Compare(folded(left), folded(right)))
+		a = float64(strings.Compare(lowercase(left), lowercase(right)))
 		b = 0
 	}
 	switch operator {

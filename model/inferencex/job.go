@@ -10,7 +10,8 @@ import (
 	"sweeptui/model"
 )
 
-// A Job is one call of a launcher: an entry's benchmark, or its eval.
+// A Job is one call of a launcher, the InferenceX script that starts a server and measures it.
+// It runs a matrix entry's benchmark, or its eval.
 type Job struct {
 	Dialect  Dialect `json:"dialect"`
 	Entry    Entry   `json:"entry"`
@@ -52,8 +53,8 @@ func (j *Job) Group() string {
 	return cmp.Or(strings.Join(traits, " "), model.SingleNode)
 }
 
-// words joins the parts that are not empty.
-func words(separator string, parts ...string) string {
+// joinNonEmpty joins the parts that are not empty.
+func joinNonEmpty(separator string, parts ...string) string {
 	return strings.Join(keep(parts, func(part string) bool { return part != "" }), separator)
 }
 
@@ -93,7 +94,7 @@ func (m *Matrix) Jobs(read ReadFile, launchers []string) ([]*Job, error) {
 	return jobs, nil
 }
 
-// split makes two jobs of an entry that is marked for an eval, unless that is to be its only one.
+// split makes a benchmark job of each entry, and an eval job of each that is marked for one. Some entries get only the eval.
 func (m *Matrix) split() (jobs []*Job) {
 	for _, e := range m.Entries {
 		source := Source{Place: e.at, Key: e.configKey}

@@ -42,8 +42,8 @@ func (j *Job) ScoreValidator() []string {
 	return args
 }
 
-// Enlist returns a runners file in which the agent has the place of a listed runner. The Python launcher
-// finds its cluster and partition by that. Slots take turns among the job's runners.
+// Enlist returns the runners file with the agent's name in place of one of the job's runners, chosen round-robin
+// by slot. The Python launcher looks up its cluster and partition under that name.
 func (j *Job) Enlist(runnersFile []byte, agent Agent, slot int) []byte {
 	listed := j.Runners[slot%len(j.Runners)]
 	return runnerWord.ReplaceAllFunc(runnersFile, func(word []byte) []byte {
@@ -63,8 +63,8 @@ func launcherOf(runner string) string {
 	return launcher
 }
 
-// agents returns the runner names that take an entry's jobs.
-func (rs *runners) agents(target string) []string {
+// namesFor returns the names of the runners that take a target's jobs. A target is a label, or one runner's name.
+func (rs *runners) namesFor(target string) []string {
 	if names, isLabel := rs.names[target]; isLabel {
 		return names
 	}
@@ -79,7 +79,7 @@ func (rs *runners) agents(target string) []string {
 // launcherChoice is [LABEL=]NAME, where NAME may also be spelled as its script or as one of its runners.
 var launcherChoice = regexp.MustCompile(`^(?:(.+)=)?(?:(?:(?:\./)?runners/)?launch_([^_/]+)\.sh|([^_/]+)(?:_\d+)?)$`)
 
-// hasLauncher reports whether the checkout can launch for runners whose names begin so.
+// hasLauncher reports whether the checkout has a launcher of this name.
 func (m *Matrix) hasLauncher(launcher string, read ReadFile) bool {
 	if m.Dialect.HasPythonPackage() {
 		return len(m.runners.ofLauncher(launcher, m.runners.labels...)) > 0
@@ -90,7 +90,7 @@ func (m *Matrix) hasLauncher(launcher string, read ReadFile) bool {
 // ofLauncher returns the runners of some targets that use a launcher.
 func (rs *runners) ofLauncher(launcher string, targets ...string) (names []string) {
 	for _, target := range targets {
-		names = append(names, keep(rs.agents(target), func(name string) bool { return launcherOf(name) == launcher })...)
+		names = append(names, keep(rs.namesFor(target), func(name string) bool { return launcherOf(name) == launcher })...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
@@ -119,44 +119,44 @@ func (m *Matrix) parseChoices(choices []string, jobs []*Job, read ReadFile) (map
 	return chosen, nil
 }
 
-// chooseLaunchers names every label that still needs a choice in one error.
+// chooseLaunchers gives each job a launcher. Its error lists every label for which the user still has to choose one.
 func (m *Matrix) chooseLaunchers(jobs []*Job, read ReadFile, choices []string) error {
 	chosen, err := m.parseChoices(choices, jobs, read)
 	if err != nil {
 		return err
 	}
 	byTarget := partition(jobs, func(j *Job) string { return j.Entry.Runner })
-	var open []string
+	var undecided []string
 	for _, jobs := range byTarget {
 		target := jobs[0].Entry.Runner
 		listed := m.runners.launchers(target)
-		own := keep(listed, func(launcher string) bool { return m.hasLauncher(launcher, read) })
+		candidates := keep(listed, func(launcher string) bool { return m.hasLauncher(launcher, read) })
 		// A choice without a label must not send one kind of GPU's jobs to another's launcher.
 		fitting := keep(chosen[""], func(launcher string) bool {
-			return slices.Contains(own, launcher) || len(own) == 0 || len(byTarget) == 1
+			return slices.Contains(candidates, launcher) || len(candidates) == 0 || len(byTarget) == 1
 		})
 		if len(fitting) > 0 {
-			own = fitting
+			candidates = fitting
 		}
 		if len(chosen[target]) > 0 {
-			own = chosen[target]
+			candidates = chosen[target]
 		}
-		if len(own) == 1 {
-			m.assign(jobs, own[0])
+		if len(candidates) == 1 {
+			m.assign(jobs, candidates[0])
 		} else {
-			open = append(open, fmt.Sprintf("  --launcher %s=NAME  (%s) %s", target, display.Plural(len(jobs), "job"), m.whyOpen(target, listed, own)))
+			undecided = append(undecided, fmt.Sprintf("  --launcher %s=NAME  (%s) %s", target, display.Plural(len(jobs), "job"), m.whyUndecided(target, listed, candidates)))
 		}
 	}
-	if len(open) > 0 {
+	if len(undecided) > 0 {
 		return usagef("pick a launcher for %s, or leave their jobs out with the generator's filters:\n%s",
-			display.Plural(len(open), "runner label"), strings.Join(open, "\n"))
+			display.Plural(len(undecided), "runner label"), strings.Join(undecided, "\n"))
 	}
 	return nil
 }
 
-// launchers returns those of a target's runners, each once.
+// launchers returns the launchers of a target's runners, each once.
 func (rs *runners) launchers(target string) (launchers []string) {
-	for _, name := range rs.agents(target) {
+	for _, name := range rs.namesFor(target) {
 		if launcher := launcherOf(name); !slices.Contains(launchers, launcher) {
 			launchers = append(launchers, launcher)
 		}
@@ -164,7 +164,7 @@ func (rs *runners) launchers(target string) (launchers []string) {
 	return launchers
 }
 
-func (m *Matrix) whyOpen(target string, listed, candidates []string) string {
+func (m *Matrix) whyUndecided(target string, listed, candidates []string) string {
 	switch {
 	case len(candidates) > 1:
 		return "one of " + strings.Join(candidates, ", ")
@@ -194,20 +194,20 @@ var (
 	usesSlurm  = regexp.MustCompile(`(?m)^[^#\n]*\b(salloc|sbatch|srun|squeue|srtctl)\b`)
 )
 
-// Slots is how many jobs upstream would run at once: one on each agent. It is 1 if a launcher
+// Slots is how many jobs upstream would run at once: one on each runner. It is 1 if a launcher
 // starts its containers on this very host, where jobs would share the GPUs.
 func (m *Matrix) Slots(jobs []*Job, read ReadFile) int {
-	agents := map[string]bool{}
+	names := map[string]bool{}
 	for _, jobs := range partition(jobs, func(j *Job) string { return j.Entry.Runner }) {
 		j := jobs[0]
-		if text, _ := read(j.Script()); usesDocker.Match(text) && !usesSlurm.Match(text) { // choosing it has read it
+		if text, _ := read(j.Script()); usesDocker.Match(text) && !usesSlurm.Match(text) { // chooseLaunchers has checked that the script can be read
 			return 1
 		}
 		for _, name := range m.runners.ofLauncher(j.Launcher, j.Entry.Runner) {
-			agents[name] = true
+			names[name] = true
 		}
 	}
-	return max(len(agents), 1)
+	return max(len(names), 1)
 }
 
 // Buckets are the kinds of machine that run_stats.json lists, whether or not a job ran on them.
@@ -231,7 +231,8 @@ func (m *Matrix) Buckets() (buckets []string) {
 	return buckets
 }
 
-// bucket goes by the runners that take the job. Upstream goes by its name, and so counts many jobs nowhere.
+// bucket returns the kind of machine under which run_stats.json counts the job, judged by the job's runners.
+// Upstream judges by the job's name, and so leaves many jobs uncounted.
 func (m *Matrix) bucket(j *Job) string {
 	if !m.Dialect.traits().clusters {
 		bucket, _, _ := strings.Cut(launcherOf(j.Entry.Runner), "-")

@@ -20,7 +20,7 @@ func (m *Matrix) markEvals(only, all bool) {
 	}
 	agentic := func(e *Entry) bool { return e.Agentic != nil && !e.Multinode() }
 	for _, group := range groupBy(m.Entries, agentic, func(e *Entry) [4]string { return [4]string{e.Model, e.Runner, e.Framework, e.Precision} }) {
-		busiest(group).RunEval.Value = true
+		withHighestConc(group).RunEval.Value = true
 	}
 	if all {
 		m.markAll()
@@ -51,31 +51,32 @@ func (m *Matrix) markSingleNode() {
 	}
 }
 
+// markMultiNode marks the highest concurrency of each multi-node server.
 func (m *Matrix) markMultiNode(eligible func(*Entry) bool) {
-	for _, twins := range groupBy(m.Entries, func(e *Entry) bool { return e.Multinode() && eligible(e) }, twinKey) {
-		if e := busiest(twins); e.Conc.highest() >= m.Dialect.traits().minEvalConc {
+	for _, sameServer := range groupBy(m.Entries, func(e *Entry) bool { return e.Multinode() && eligible(e) }, serverKey) {
+		if e := withHighestConc(sameServer); e.Conc.highest() >= m.Dialect.traits().minEvalConc {
 			e.RunEval.Value = true
 			e.EvalConc = e.Conc.highest()
 		}
 	}
 }
 
-// markAll marks whatever can have an eval, with multi-node twins merged into the first of them.
+// markAll marks every entry that can have an eval. Multi-node entries that start the same server are merged into the first of them.
 func (m *Matrix) markAll() {
 	for i := range m.Entries {
 		e := &m.Entries[i]
 		e.RunEval.Value = e.is8k1k() || e.Agentic != nil
 	}
-	for _, twins := range groupBy(m.Entries, func(e *Entry) bool { return e.Multinode() && e.RunEval.Value }, twinKey) {
-		first := twins[0]
-		first.Conc.Values = allConcs(twins)
+	for _, sameServer := range groupBy(m.Entries, func(e *Entry) bool { return e.Multinode() && e.RunEval.Value }, serverKey) {
+		first := sameServer[0]
+		first.Conc.Values = allConcs(sameServer)
 		if first.Agentic != nil {
 			first.EvalConc = first.Conc.highest()
 		} else {
 			first.EvalConc = 0
 			first.EvalAllConcs = true
 		}
-		for _, e := range twins[1:] {
+		for _, e := range sameServer[1:] {
 			e.RunEval.Value = false
 		}
 	}
@@ -83,8 +84,8 @@ func (m *Matrix) markAll() {
 
 func (e *Entry) is8k1k() bool { return e.Lengths != nil && lengthName(e.ISL, e.OSL) == "8k1k" }
 
-// twinKey is equal for multi-node entries that start the same server.
-func twinKey(e *Entry) model.Value {
+// serverKey is equal for multi-node entries that start the same server.
+func serverKey(e *Entry) model.Value {
 	server := *e
 	server.Conc = Concs{Listed: true}
 	server.ExpName = ""
@@ -105,8 +106,8 @@ func groupBy[K comparable](entries []Entry, eligible func(*Entry) bool, key func
 	return groups
 }
 
-// busiest returns the first entry with the highest concurrency.
-func busiest(group []*Entry) *Entry {
+// withHighestConc returns the first entry with the highest concurrency.
+func withHighestConc(group []*Entry) *Entry {
 	return slices.MaxFunc(group, func(a, b *Entry) int { return a.Conc.highest() - b.Conc.highest() })
 }
 

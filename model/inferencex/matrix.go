@@ -15,7 +15,7 @@ type ReadFile func(path string) ([]byte, error)
 type Matrix struct {
 	Dialect  Dialect
 	Entries  []Entry  // never nil
-	Warnings []string // where upstream's rules, which are followed, may surprise
+	Warnings []string // about rules of upstream's generator that may surprise the user
 
 	runners *runners
 	warned  map[string]bool

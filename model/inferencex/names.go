@@ -10,30 +10,30 @@ import (
 	"sweeptui/model"
 )
 
-// nameJobs gives each job what sets it apart from the others of its group, and no two jobs the same name.
+// nameJobs names each job by what sets it apart from the others of its group. No two jobs get the same name.
 func nameJobs(jobs []*Job) {
 	for _, group := range partition(jobs, (*Job).Group) {
-		nameByFacets(group)
+		nameByDifferences(group)
 	}
-	for _, namesakes := range partition(jobs, func(j *Job) string { return j.Name }) {
-		addConfigWords(namesakes)
+	for _, sameName := range partition(jobs, func(j *Job) string { return j.Name }) {
+		addConfigWords(sameName)
 	}
 	numberRepeats(jobs)
 }
 
-// nameByFacets names jobs by the facets in which they differ.
-func nameByFacets(group []*Job) {
-	facets := make([][]string, len(group))
+// nameByDifferences names jobs by the name parts in which they differ.
+func nameByDifferences(group []*Job) {
+	nameParts := make([][]string, len(group))
 	for i, j := range group {
-		facets[i] = j.Entry.facets()
+		nameParts[i] = j.Entry.nameParts()
 	}
-	for k := range facets[0] {
-		differs := slices.ContainsFunc(facets, func(other []string) bool { return other[k] != facets[0][k] })
+	for k := range nameParts[0] {
+		differs := slices.ContainsFunc(nameParts, func(other []string) bool { return other[k] != nameParts[0][k] })
 		if !differs {
 			continue
 		}
 		for i, j := range group {
-			j.Name = words("_", j.Name, facets[i][k])
+			j.Name = joinNonEmpty("_", j.Name, nameParts[i][k])
 		}
 	}
 	for _, j := range group {
@@ -44,16 +44,16 @@ func nameByFacets(group []*Job) {
 	}
 }
 
-// addConfigWords tells apart jobs that differ in what no facet shows, such as their image.
+// addConfigWords tells apart jobs that differ in what no name part shows, such as their image.
 // It adds the words of each job's config key that some of the other keys lack.
-func addConfigWords(namesakes []*Job) {
-	configs := partition(namesakes, func(j *Job) string { return j.Entry.configKey })
+func addConfigWords(sameName []*Job) {
+	configs := partition(sameName, func(j *Job) string { return j.Entry.configKey })
 	keyWords := func(j *Job) []string { return strings.Split(j.Entry.configKey, "-") }
 	someLack := func(word string) bool {
 		return slices.ContainsFunc(configs, func(jobs []*Job) bool { return !slices.Contains(keyWords(jobs[0]), word) })
 	}
-	for _, j := range namesakes {
-		j.Name = words("_", j.Name, strings.Join(keep(keyWords(j), someLack), "-"))
+	for _, j := range sameName {
+		j.Name = joinNonEmpty("_", j.Name, strings.Join(keep(keyWords(j), someLack), "-"))
 	}
 }
 
@@ -89,22 +89,23 @@ func partition(jobs []*Job, key func(*Job) string) (parts [][]*Job) {
 	return parts
 }
 
-// facets are the words that a name can have. Entries of one group have the same kinds, and a default is no word.
-func (e *Entry) facets() []string {
-	facets := []string{e.ModelPrefix, e.Precision, strings.TrimPrefix(e.Runner, clusterPrefix), e.Framework}
+// nameParts lists the words that the entry's name may use: model, precision, runner and so on.
+// Entries of one group list them in the same positions. A part that has its default value is empty.
+func (e *Entry) nameParts() []string {
+	nameParts := []string{e.ModelPrefix, e.Precision, strings.TrimPrefix(e.Runner, clusterPrefix), e.Framework}
 	switch {
 	case e.Lengths != nil:
-		facets = append(facets, lengthName(e.ISL, e.OSL))
+		nameParts = append(nameParts, lengthName(e.ISL, e.OSL))
 	case e.Backend != nil:
-		facets = append(facets, "kv-"+e.Backend.Name)
+		nameParts = append(nameParts, "kv-"+e.Backend.Name)
 	default:
-		facets = append(facets, "")
+		nameParts = append(nameParts, "")
 	}
 	if e.Multinode() {
 		side := func(w *Worker) string { return fmt.Sprintf("%dx%d%s", w.Count, w.TP, w.extras("")) }
-		facets = append(facets, "p"+side(e.Prefill), "d"+side(e.Decode))
+		nameParts = append(nameParts, "p"+side(e.Prefill), "d"+side(e.Decode))
 	} else {
-		facets = append(facets, "tp"+strconv.Itoa(e.TP)+e.extras(""))
+		nameParts = append(nameParts, "tp"+strconv.Itoa(e.TP)+e.extras(""))
 	}
 	low := slices.Min(e.Conc.Values)
 	high := e.Conc.highest()
@@ -112,5 +113,5 @@ func (e *Entry) facets() []string {
 	if high > low {
 		concs += "-" + strconv.Itoa(high)
 	}
-	return append(facets, e.speculation(), concs)
+	return append(nameParts, e.speculation(), concs)
 }

@@ -36,7 +36,7 @@ func planName(jobs []*Job) string {
 }
 
 func quoted(words []string) string {
-	text, _ := model.Words.Quote(model.ValueOf(words)) // only a NUL fails, and that leaves the buckets that are used
+	text, _ := model.Words.Quote(model.ValueOf(words)) // only a NUL fails, and then run_stats.json lists just the buckets that had jobs
 	return text
 }
 
@@ -62,19 +62,19 @@ func (j Job) key(eval bool) string {
 }
 
 func (j *Job) planned(copies string) model.Job {
-	kept := j.withoutSecrets()
-	kept.Copies = copies
-	key := kept.key(j.Eval)
+	masked := j.withoutSecrets()
+	masked.Copies = copies
+	key := masked.key(j.Eval)
 	planned := model.Job{
 		ID: model.JobID(j.Name, model.Hash([]string{j.Name, key})), Name: j.Name, Key: key, Group: j.Group(), Title: display.Printable(j.Title),
 		Runner: j.Entry.Runner, Params: j.params(), GPUs: j.Entry.gpus(),
 		Resources: model.Resources{Nodes: 1, Timeout: j.Timeout()},
-		Env:       []model.EnvVar{{Name: JobVariable, Value: model.Literal(string(model.ValueOf(kept)))}},
+		Env:       []model.EnvVar{{Name: JobVariable, Value: model.Literal(string(model.ValueOf(masked)))}},
 		Inputs:    []string{j.Script()},
 		Stop:      step("stop"), Launcher: model.Launcher{StopTimeout: j.Timeout()}, // it waits out an outage of Slurm's controller
 	}
 	if j.Eval {
-		planned.Eval = &model.Eval{Command: step("launch", "out"), For: kept.key(false)}
+		planned.Eval = &model.Eval{Command: step("launch", "out"), For: masked.key(false)}
 		return planned
 	}
 	planned.Client = step("launch", "out", "concurrency")
@@ -83,8 +83,8 @@ func (j *Job) planned(copies string) model.Job {
 	return planned
 }
 
-// params are what the job's rows of agg_bmk.json are read as, so that a run compares with one of the CI.
-// The image is not among them, since a new one is the usual reason to compare.
+// params returns the same params that reading the job's rows of agg_bmk.json gives, so that a run can be compared with a CI run.
+// The image is left out, since a new image is the usual reason to compare.
 func (j *Job) params() model.Params {
 	var params fields
 	if j.Dialect.traits().sharedWorkers && j.Entry.Multinode() && j.Entry.Decode.Count == 0 {
@@ -163,11 +163,11 @@ func (j Job) Only(concs []int) *Job {
 	return &j
 }
 
-// Tidy takes out of a line of a log what differs between jobs that failed alike.
+// Tidy returns a function that replaces job-specific paths, names and ids in a log line, so that equal failures read the same.
 func (j *Job) Tidy(agent Agent) func(line string) string {
-	particulars := strings.NewReplacer(agent.Workspace+"/", "", agent.Workspace, ".",
+	placeholders := strings.NewReplacer(agent.Workspace+"/", "", agent.Workspace, ".",
 		j.ResultFilename(agent.Name), "$RESULT_FILENAME", agent.Name, "$RUNNER_NAME", j.Entry.ExpName, "$EXP_NAME")
-	return func(line string) string { return slurmJobID.ReplaceAllString(particulars.Replace(line), "${1}N") }
+	return func(line string) string { return slurmJobID.ReplaceAllString(placeholders.Replace(line), "${1}N") }
 }
 
 var slurmJobID = regexp.MustCompile(`(?i)((?:job(?:[ _]?id)?|allocation|slurm|outputs)[ _=:#/-]+)\d+`)

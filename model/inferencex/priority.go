@@ -14,6 +14,7 @@ type priorities struct {
 	precision, specDecoding, framework, models []bonus
 }
 
+// A bonus is added to the priority of a job whose setting has the value name.
 type bonus struct {
 	name  string
 	score float64

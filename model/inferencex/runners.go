@@ -10,7 +10,7 @@ import (
 // clusterPrefix begins the labels that name one cluster.
 const clusterPrefix = "cluster:"
 
-// runners is the runners file: which agents carry which labels, and what their nodes hold.
+// runners is InferenceX's runners file: which GitHub runners carry which labels, and the memory and GPUs of their nodes.
 type runners struct {
 	file     string
 	labels   []string
@@ -21,7 +21,7 @@ type runners struct {
 type hardware struct{ dramMiB, gpus int }
 
 func (d Dialect) readRunners(doc *document) (*runners, error) {
-	rs, _ := d.readLabels(doc) // the document keeps the fault
+	rs, _ := d.readLabels(doc) // its error stays in doc.err
 	if d.traits().clusters {
 		for _, v := range doc.root.record().only([]string{"labels", "hardware"}).optional("hardware").entries() {
 			node := v.record().only([]string{"available-cpu-dram-mib", "gpus-per-node"})
@@ -31,7 +31,7 @@ func (d Dialect) readRunners(doc *document) (*runners, error) {
 	return rs, doc.err
 }
 
-// readLabels passes over the rest of the file, which only a generator needs.
+// readLabels reads only the labels of the runners file. The rest is needed only to generate a matrix.
 func (d Dialect) readLabels(doc *document) (*runners, error) {
 	rs := &runners{file: doc.file, names: map[string][]string{}, hardware: map[string]hardware{}}
 	labels := doc.root

@@ -28,7 +28,7 @@ func (j *Job) Masker(environment []string) redact.Masker {
 	return redact.NewMasker(environment)
 }
 
-// HasSecrets reports whether each attempt must read the job's source again.
+// HasSecrets reports whether the job's additional-settings hold a secret. A run stores none, so each attempt must read the job's source again.
 func (j *Job) HasSecrets() bool { return j.withoutSecrets().Masked }
 
 // withoutSecrets returns the job as a run may keep it.
@@ -73,7 +73,7 @@ func (j *Job) Unmask(read ReadFile) error {
 	return nil
 }
 
-// sourceEntries returns the entries, as they are now, among which is the one that the job came from.
+// sourceEntries reads the job's source again, and returns the entries that the job may have come from.
 func (j *Job) sourceEntries(read ReadFile) (entries []Entry, err error) {
 	if j.Source.Entry > 0 {
 		printed, err := read(j.Source.File)

@@ -17,14 +17,14 @@ func (j *Job) evalMark() string {
 	return ""
 }
 
-// longTitle is a job's name on the run page of the first generation.
+// longTitle is a job's name on GitHub's run page, in the April dialect.
 func (j *Job) longTitle() string {
 	e := &j.Entry
 	return fmt.Sprintf("%s %s %s %s | %s | disagg-%t spec-%s conc-%s%s",
 		e.ExpName, e.Precision, e.Runner, e.Framework, e.longTopology(), e.Disagg.Value, e.SpecDecoding, joinInts(e.Conc.Values, "x"), j.evalMark())
 }
 
-// shortTitle is its name on the run pages since.
+// shortTitle is a job's name on GitHub's run page, in the later dialects.
 func (j *Job) shortTitle() string {
 	e := &j.Entry
 	offload := ""
@@ -34,7 +34,7 @@ func (j *Job) shortTitle() string {
 			offload += " " + e.Backend.Name
 		}
 	}
-	return words(" ", e.ModelPrefix, e.Precision, e.Runner, cmp.Or(frameworkNames[e.Framework], e.Framework),
+	return joinNonEmpty(" ", e.ModelPrefix, e.Precision, e.Runner, cmp.Or(frameworkNames[e.Framework], e.Framework),
 		e.shortTopology(), e.speculation(), offload, "c"+joinInts(e.Conc.Values, "x")) + j.evalMark()
 }
 

@@ -22,7 +22,7 @@ const checkoutMark = "${{ github.workspace }}"
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-// A workflow is what one of those files says of every job.
+// A workflow is the inputs, variables and time limit that a reusable workflow file declares.
 type workflow struct {
 	inputs  []value
 	env     []value
@@ -31,7 +31,7 @@ type workflow struct {
 	*evaluator
 }
 
-// cannotFollow is the one message for a workflow that would give a job something that sweeptui would not.
+// cannotFollow wraps the error of a workflow that sweeptui cannot evaluate as GitHub would.
 func cannotFollow(err error) error {
 	return fmt.Errorf("sweeptui cannot run this checkout as its CI would: %w\n"+
 		"Update sweeptui, or edit that file in your checkout: jobs take it as it is, committed or not", err)
@@ -105,7 +105,8 @@ func (w *workflow) apply(j *Job) error {
 
 const maxMinutes = 365 * 24 * 60
 
-// evaluate also reports whether the value is one of the repository's secrets or variables, which the user exports instead.
+// evaluate returns a value with its expressions filled in. inherited reports that it uses a secret or variable
+// of the GitHub repository, which the user has to export instead.
 func (w *workflow) evaluate(v value, inputs model.Params) (text string, inherited bool, err error) {
 	text, err = w.interpolate(v.node.Value, func(context, name string) (model.Value, error) {
 		switch {
@@ -125,7 +126,8 @@ func (w *workflow) evaluate(v value, inputs model.Params) (text string, inherite
 	return text, inherited, nil
 }
 
-// inputsOf follows upstream's e2e-tests.yml: an input is the entry's key of that name, but for a few, and else its default.
+// inputsOf returns the workflow's inputs for a job, as upstream's e2e-tests.yml passes them. A few are computed;
+// any other is the entry's key of the same name, or else the input's default.
 func (w *workflow) inputsOf(j *Job) (inputs model.Params) {
 	e := &j.Entry
 	given := keep(e.printed, func(p model.Param) bool {
@@ -134,13 +136,13 @@ func (w *workflow) inputsOf(j *Job) (inputs model.Params) {
 		}
 		return p.Name != "conc" && !strings.HasPrefix(p.Name, "eval-")
 	})
-	own := fields{}
-	add(&own, "config", string(model.ValueOf(e.printed)))
-	add(&own, "conc-list", string(model.ValueOf(e.Conc.Values)))
-	add(&own, "run-eval", j.Eval)
-	add(&own, "eval-only", j.Eval)
+	computed := fields{}
+	add(&computed, "config", string(model.ValueOf(e.printed)))
+	add(&computed, "conc-list", string(model.ValueOf(e.Conc.Values)))
+	add(&computed, "run-eval", j.Eval)
+	add(&computed, "eval-only", j.Eval)
 	if e.Agentic != nil {
-		add(&own, "conc", j.agenticConc())
+		add(&computed, "conc", j.agenticConc())
 	}
 	for _, input := range w.inputs {
 		fallback := model.Value("")
@@ -151,7 +153,7 @@ func (w *workflow) inputsOf(j *Job) (inputs model.Params) {
 		default:
 			fallback = model.ValueOf(v.node.Value)
 		}
-		v := cmp.Or(model.Params(own).Get(input.name), model.Params(given).Get(input.name), fallback)
+		v := cmp.Or(model.Params(computed).Get(input.name), model.Params(given).Get(input.name), fallback)
 		if input.lookUp("type").text() == "string" {
 			v = model.ValueOf(v.String())
 		}

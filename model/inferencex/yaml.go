@@ -44,7 +44,7 @@ type document struct {
 	warnings []string
 }
 
-// A value is a node with the name under which it stands. An absent value has no node.
+// A value is a YAML node with its key, for error messages. An absent value has no node.
 type value struct {
 	doc  *document
 	node *yaml.Node

@@ -36,11 +36,11 @@ var neverResults = regexp.MustCompile(`^((multinode_)?server_logs|gpu_metrics|po
 // An upload is an artifact that may hold results.
 type upload struct {
 	github.Artifact
-	job     *job   // nil if that cannot be told
-	attempt int    // the index of the job's attempt
-	certain bool   // job is more than a good guess
-	link    string // its name in the folder of results
-	lost    string // why it can never be had
+	job         *job   // the job that uploaded it; nil if unknown
+	attempt     int    // the index of the job's attempt
+	certain     bool   // job is known, not guessed from the artifact's name
+	link        string // its name in the folder of results
+	unavailable string // why it can never be downloaded; empty if it can
 }
 
 // uploads lists the artifacts whose results count, newest first.
@@ -67,9 +67,9 @@ func (m *Mirror) chooseUploads() []upload {
 	if len(jobRows) == 0 {
 		return aggregate
 	}
-	someLost := slices.ContainsFunc(ofJobs, func(u upload) bool { return u.lost != "" })
+	someUnavailable := slices.ContainsFunc(ofJobs, func(u upload) bool { return u.unavailable != "" })
 	upToDate := !aggregate[0].Created.Before(jobRows[0].Created)
-	if someLost && upToDate && aggregate[0].lost == "" && m.record.Finished {
+	if someUnavailable && upToDate && aggregate[0].unavailable == "" && m.record.Finished {
 		return aggregate
 	}
 	return ofJobs
@@ -96,11 +96,11 @@ func (m *Mirror) currentUploads(artifacts []github.Artifact) []upload {
 			u.link = linkName(a.Name + "_" + u.job.name)
 		}
 		newer[a.Name] = append(newer[a.Name], u)
-		u.lost = m.whyLost(a)
-		if u.lost == "" && bytes+a.Size > maxRunBytes {
-			u.lost = fmt.Sprintf("over the limit of %d GiB for one run", maxRunBytes>>30)
+		u.unavailable = m.whyUnavailable(a)
+		if u.unavailable == "" && bytes+a.Size > maxRunBytes {
+			u.unavailable = fmt.Sprintf("over the limit of %d GiB for one run", maxRunBytes>>30)
 		}
-		if u.lost == "" {
+		if u.unavailable == "" {
 			bytes += max(a.Size, 0)
 		}
 		uploads = append(uploads, u)
@@ -108,7 +108,7 @@ func (m *Mirror) currentUploads(artifacts []github.Artifact) []upload {
 	return withoutEarlierAttempts(uploads)
 }
 
-// isReplacedBy takes a newer artifact of the same name for a new version, unless another job is known to have made it.
+// isReplacedBy reports whether a newer artifact of the same name replaces u. It does, unless they are known to come from different jobs.
 func (u upload) isReplacedBy(newer upload) bool {
 	return !u.certain || !newer.certain || u.job == newer.job
 }
@@ -129,8 +129,8 @@ func (m *Mirror) visibleArtifacts() []github.Artifact {
 	return artifacts
 }
 
-// whyLost says why an artifact can never be had. It is empty if it can, or has been.
-func (m *Mirror) whyLost(a github.Artifact) string {
+// whyUnavailable says why an artifact can never be downloaded. It is empty if it can be, or is in the cache.
+func (m *Mirror) whyUnavailable(a github.Artifact) string {
 	why := m.record.Lost[a.ID]
 	if a.Expired {
 		why = whyExpired
@@ -143,8 +143,8 @@ func (m *Mirror) whyLost(a github.Artifact) string {
 	return why
 }
 
-// findUploader looks among the jobs that were running at the time. It takes the one whose runner the artifact
-// is named after, or the only one, or else the one that shares the most words with it.
+// findUploader works out which job uploaded an artifact, as GitHub does not say. Of the jobs running at the time, it takes
+// the one whose runner the artifact is named after, or the only one, or else the one whose name shares the most words with it.
 func (m *Mirror) findUploader(a github.Artifact) upload {
 	var running, onRunner []upload
 	for _, j := range m.jobs {
@@ -194,7 +194,7 @@ func bestGuess(a github.Artifact, running []upload) upload {
 
 func (m *Mirror) artifactDownloads() (due []download) {
 	for _, u := range m.uploads() {
-		if file := m.cache.artifactFile(u.ID); u.lost == "" && !exists(file) {
+		if file := m.cache.artifactFile(u.ID); u.unavailable == "" && !exists(file) {
 			due = append(due, download{file, func(ctx context.Context) error { return m.fetchArtifact(ctx, u.ID) }})
 		}
 	}

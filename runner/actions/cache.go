@@ -36,7 +36,7 @@ type record struct {
 	Lost   map[int64]string        `json:"lost"`   // why an artifact can never be fetched, by its id
 }
 
-// A request is one of ours that GitHub has accepted.
+// A request is a cancel or re-run that we sent and GitHub accepted.
 type request struct {
 	Attempt int       `json:"attempt"` // the run's, at that time
 	Time    time.Time `json:"time"`

@@ -22,7 +22,7 @@ const (
 // longNumber matches what differs between jobs that failed alike, such as the id of a Slurm job.
 var longNumber = regexp.MustCompile(`\b\d{4,}\b`)
 
-// causeWithoutLog says what the list of jobs tells of a failure.
+// causeWithoutLog describes a failure from the job's conclusion and steps alone.
 func causeWithoutLog(j *github.Job) model.Outcome {
 	outcome := model.Outcome{State: model.Failed, Cause: "GitHub ended it with: " + inWords(j.Conclusion)}
 	if j.Conclusion == github.TimedOut {
@@ -60,11 +60,11 @@ func findCause(j *github.Job, log string) model.Outcome {
 	}
 	found.State = model.Failed
 	found.Log = LogName
-	found.Text = clip(found.Text)
+	found.Text = truncate(found.Text)
 	return found
 }
 
-func clip(text string) string {
+func truncate(text string) string {
 	const most = 1000
 	return strings.ToValidUTF8(text[:min(len(text), most)], "")
 }

@@ -16,14 +16,14 @@ type job struct {
 	name, group string
 	title       string       // its name on GitHub, without what the group says
 	inferenceX  bool         // its name has one of InferenceX's forms
-	attempts    []github.Job // each time that it was really queued
+	attempts    []github.Job // each time it was queued, without the results that a re-run only carried over
 	listedAs    github.Job   // in the newest attempt of the run that lists it
 }
 
 func (j *job) last() *github.Job { return &j.attempts[len(j.attempts)-1] }
 
-// traceJobs links the jobs of each attempt to those before them. All that they share is a name, which need not be unique.
-func traceJobs(listed []github.Job) (jobs []*job) {
+// linkAttempts links the jobs of each attempt to those before them. All that they share is a name, which need not be unique.
+func linkAttempts(listed []github.Job) (jobs []*job) {
 	slices.SortFunc(listed, func(a, b github.Job) int { return cmp.Or(a.Attempt-b.Attempt, cmp.Compare(a.ID, b.ID)) })
 	// A job that moves to another page during a poll is listed twice.
 	listed = slices.CompactFunc(listed, func(a, b github.Job) bool { return a.ID == b.ID && a.Attempt == b.Attempt })
@@ -56,9 +56,9 @@ func traceJobs(listed []github.Job) (jobs []*job) {
 	return jobs
 }
 
-// carriedOver returns the job of which an entry only repeats the result, or nil.
-func carriedOver(namesakes []*job, entry github.Job) *job {
-	for _, j := range namesakes {
+// carriedOver returns the job whose earlier result an entry repeats, or nil. In a re-run, GitHub also lists the jobs that it did not run again.
+func carriedOver(sameName []*job, entry github.Job) *job {
+	for _, j := range sameName {
 		last := j.last()
 		sameRun := entry.Started.Equal(last.Started) && entry.Ended.Equal(last.Ended) && entry.Conclusion == last.Conclusion
 		if j.listedAs.Attempt < entry.Attempt && entry.Status == github.Completed && sameRun {
@@ -68,9 +68,9 @@ func carriedOver(namesakes []*job, entry github.Job) *job {
 	return nil
 }
 
-// rerunOf returns the job that an entry runs again, or nil. One that did not succeed is the likelier.
-func rerunOf(namesakes []*job, entry github.Job) (found *job) {
-	for _, j := range namesakes {
+// rerunOf returns the job that an entry runs again, or nil. Among jobs of the same name it prefers one that did not succeed.
+func rerunOf(sameName []*job, entry github.Job) (found *job) {
+	for _, j := range sameName {
 		if j.listedAs.Attempt >= entry.Attempt {
 			continue
 		}
@@ -82,7 +82,7 @@ func rerunOf(namesakes []*job, entry github.Job) (found *job) {
 	return found
 }
 
-// stateOf takes a conclusion that it does not know for a failure.
+// stateOf converts GitHub's conclusion. An unknown conclusion counts as a failure.
 func stateOf(conclusion string) model.JobState {
 	switch conclusion {
 	case github.Success, github.Neutral:
@@ -99,7 +99,7 @@ func hasFailed(j *github.Job) bool {
 	return j.Status == github.Completed && stateOf(j.Conclusion) == model.Failed
 }
 
-// hasStarted reports whether a runner took the job. Its time of starting does not tell.
+// hasStarted reports whether a runner took the job. GitHub gives queued jobs a start time too, so that cannot be used.
 func hasStarted(j *github.Job) bool {
 	if j.Status != github.Completed {
 		return j.Status == github.InProgress

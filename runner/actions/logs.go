@@ -87,7 +87,7 @@ func copyLog(w io.Writer, log io.Reader) error {
 	}
 }
 
-// causeDownloads lists the logs of the jobs that stand failed for no known cause.
+// causeDownloads lists the logs to fetch: those of jobs whose last attempt failed, and whose cause is not known yet.
 func (m *Mirror) causeDownloads() (due []download) {
 	for _, j := range m.jobs {
 		failed := j.last()
@@ -98,6 +98,7 @@ func (m *Mirror) causeDownloads() (due []download) {
 	return due
 }
 
+// learnCause fetches a failed job's log, and records the cause that it shows.
 func (m *Mirror) learnCause(ctx context.Context, j *github.Job) error {
 	path, err := m.fetchLog(ctx, j.ID)
 	missing := github.HasStatus(err, http.StatusNotFound)

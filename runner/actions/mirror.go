@@ -42,7 +42,7 @@ type Mirror struct {
 	failed map[string]error
 
 	state   *model.State // nil when it has to be made again
-	counted []upload     // likewise
+	counted []upload     // what uploads returns; nil when it has to be chosen again
 	results loadedResults
 }
 
@@ -99,7 +99,7 @@ type Snapshot struct {
 }
 
 // Read polls if that is due, downloads what is needed, and returns what is known then.
-// While the cache has the run, a failure of GitHub's is not its error but the snapshot's.
+// If the cache has the run, a failed request to GitHub is reported in Snapshot.Err, not returned.
 func (m *Mirror) Read(ctx context.Context, needs Needs) (Snapshot, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -217,12 +217,12 @@ func (m *Mirror) hasFinished(r *record) bool {
 	if run.Attempt <= r.Rerun.Attempt && m.now().Sub(r.Rerun.Time) < settleTime {
 		return false
 	}
-	goesOn := func(j github.Job) bool { return j.Status != github.Completed }
-	return !slices.ContainsFunc(m.visibleJobs(r), goesOn) || m.now().Sub(run.Updated) > settleTime
+	unfinished := func(j github.Job) bool { return j.Status != github.Completed }
+	return !slices.ContainsFunc(m.visibleJobs(r), unfinished) || m.now().Sub(run.Updated) > settleTime
 }
 
 func (m *Mirror) listJobs() {
-	m.jobs = traceJobs(m.visibleJobs(&m.record))
+	m.jobs = linkAttempts(m.visibleJobs(&m.record))
 	nameJobs(m.jobs)
 }
 
@@ -238,7 +238,7 @@ func (m *Mirror) visibleJobs(r *record) (jobs []github.Job) {
 	return jobs
 }
 
-// changed follows each change of the record.
+// changed drops what was derived from the record, and marks it unsaved. Call it after each change of the record.
 func (m *Mirror) changed() {
 	m.state = nil
 	m.counted = nil
@@ -257,7 +257,7 @@ func (m *Mirror) save() error {
 }
 
 // Watch calls changed with each snapshot that has a new state, until the run is over and all is fetched.
-// It sits out outages and rate limits. It asks again about a run that had failed, as those get re-run.
+// It waits through outages and rate limits. A cached run that had failed is polled again, as it may have been re-run.
 func (m *Mirror) Watch(ctx context.Context, changed func(Snapshot)) (Snapshot, error) {
 	const reportEvery = 5 * time.Second
 	needs := Needs{Causes: true, Results: true, Fresh: m.endedBadly(), Within: reportEvery}

@@ -18,7 +18,7 @@ import (
 const (
 	// otherGroup has the jobs that belong to no matrix, such as those that set a run up or collect its results.
 	otherGroup = "workflow"
-	// maxGroups is how many panes still leave room for jobs in them.
+	// maxGroups limits the groups, since each gets a pane of the screen.
 	maxGroups = 6
 	maxName   = 80
 )
@@ -32,10 +32,10 @@ type title struct {
 }
 
 var (
-	inferenceXGroup = regexp.MustCompile(`^(canary|single-node|multi-node|(?:multi-node )?(?:agentic eval|agentic|eval))(?: (\d+k\d+k))?$`)
-	inferenceXName  = regexp.MustCompile(` conc-\d|\bTP\d.* c\d`)
-	twoSided        = regexp.MustCompile(`P\(tp\d|\dP \(TP\d`)
-	matrixName      = regexp.MustCompile(`^([^(]+?) \((.+)$`)
+	inferenceXGroup  = regexp.MustCompile(`^(canary|single-node|multi-node|(?:multi-node )?(?:agentic eval|agentic|eval))(?: (\d+k\d+k))?$`)
+	inferenceXName   = regexp.MustCompile(` conc-\d|\bTP\d.* c\d`)
+	prefillAndDecode = regexp.MustCompile(`P\(tp\d|\dP \(TP\d`)
+	matrixName       = regexp.MustCompile(`^([^(]+?) \((.+)$`)
 )
 
 // parseTitle reads "caller / (values) / name" for a job of a called workflow, and "name (values)" for one of a matrix.
@@ -62,7 +62,7 @@ func guessGroup(name string) string {
 	switch {
 	case strings.HasSuffix(name, "eval-only"):
 		return model.EvalGroup
-	case twoSided.MatchString(name):
+	case prefillAndDecode.MatchString(name):
 		return model.MultiNode
 	}
 	return model.SingleNode
@@ -120,7 +120,7 @@ func splitWords(text string) (words []string) {
 	return words
 }
 
-// nameJobs gives each job a group, and a name of the words that set it apart there. The other group comes last.
+// nameJobs gives each job a group, and a name made of the words that set it apart in that group. It sorts otherGroup last.
 func nameJobs(jobs []*job) {
 	titles := make(map[*job]title, len(jobs))
 	sizes := map[string]int{}
@@ -167,9 +167,9 @@ func nameGroup(group []*job, titles map[*job]title) {
 	}
 	for _, j := range group {
 		words := titles[j].words
-		own := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return uses[word] == len(group) })
-		if len(own) > 0 && j.group != otherGroup {
-			words = own
+		distinctive := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return uses[word] == len(group) })
+		if len(distinctive) > 0 && j.group != otherGroup {
+			words = distinctive
 		}
 		if titles[j].known && strings.HasSuffix(j.group, model.EvalGroup) {
 			words = append([]string{model.EvalGroup}, words...)
@@ -181,7 +181,7 @@ func nameGroup(group []*job, titles map[*job]title) {
 // concurrencyWord is the part of a job's name that gives its loads.
 var concurrencyWord = regexp.MustCompile(`(^|_)c\d+(-\d+)?(_|$)`)
 
-// nameConfigs names the configs of InferenceX's jobs after these, as the names that its rows give fill a line.
+// nameConfigs names each InferenceX config after its job, since a name made from a result row is too long.
 // jobs[i] made configs[i], or is nil.
 func nameConfigs(configs []model.Config, jobs []*job) {
 	type identity struct {

@@ -17,7 +17,7 @@ func named(names []string) []*job {
 	for i, name := range names {
 		listed = append(listed, github.Job{ID: int64(i), Name: name})
 	}
-	jobs := traceJobs(listed)
+	jobs := linkAttempts(listed)
 	nameJobs(jobs)
 	return jobs
 }

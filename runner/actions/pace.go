@@ -10,13 +10,13 @@ import (
 
 const (
 	// Polls may use hourlyShare of the rate limit, and burstShare more if they have saved it up.
-	// That leaves room for one large poll under a tenth.
+	// Even with one large poll on top, they stay under a tenth of the limit.
 	hourlyShare = 0.07
 	burstShare  = 0.015
 
 	usualLimit = 5000
-	// leastPerHour lets anonymous use, which has 60 requests an hour, follow a run at all.
-	leastPerHour = 45
+	// minPerHour lets anonymous use, which has 60 requests an hour, follow a run at all.
+	minPerHour = 45
 
 	// pausePerRequest spaces out polls whose requests are free.
 	pausePerRequest = time.Second
@@ -27,20 +27,20 @@ const (
 
 // A pace says when the next poll is due. It is a token bucket over the requests that GitHub charges for.
 type pace struct {
-	next     time.Time
-	paidUp   time.Time // when the allowance will have made up for all requests so far
-	failures int       // in a row
+	next       time.Time
+	refilledAt time.Time // when the bucket will be full again
+	failures   int       // in a row
 }
 
 func (p *pace) afterPoll(now time.Time, before, after github.Usage) {
 	limit := float64(cmp.Or(after.Limit, usualLimit))
-	price := time.Duration(float64(time.Hour) / max(hourlyShare*limit, leastPerHour))
-	if p.paidUp.Before(now) {
-		p.paidUp = now
+	refillPerRequest := time.Duration(float64(time.Hour) / max(hourlyShare*limit, minPerHour))
+	if p.refilledAt.Before(now) {
+		p.refilledAt = now
 	}
-	p.paidUp = p.paidUp.Add(time.Duration(after.Charged-before.Charged) * price)
+	p.refilledAt = p.refilledAt.Add(time.Duration(after.Charged-before.Charged) * refillPerRequest)
 	p.next = now.Add(time.Duration(after.Requests-before.Requests) * pausePerRequest)
-	p.notBefore(p.paidUp.Add(-time.Duration(burstShare * limit * float64(price))))
+	p.notBefore(p.refilledAt.Add(-time.Duration(burstShare * limit * float64(refillPerRequest))))
 }
 
 func (p *pace) afterFailure(now time.Time, err error) {

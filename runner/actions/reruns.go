@@ -13,14 +13,14 @@ func withoutEarlierAttempts(uploads []upload) []upload {
 	ofReruns := slices.DeleteFunc(slices.Clone(uploads), func(u upload) bool { return u.job == nil || u.attempt == 0 })
 	return slices.DeleteFunc(uploads, func(u upload) bool {
 		wasQueuedAgain := u.job != nil && u.attempt < len(u.job.attempts)-1
-		return wasQueuedAgain && (slices.ContainsFunc(ofReruns, u.isRedoneBy) || slices.ContainsFunc(ofReruns, u.mayHoldRowsBefore))
+		return wasQueuedAgain && (slices.ContainsFunc(ofReruns, u.isRedoneBy) || slices.ContainsFunc(ofReruns, u.mayBeStaleAggregate))
 	})
 }
 
 // uploader is the attempt at a job that made the upload.
 func (u upload) uploader() *github.Job { return &u.job.attempts[u.attempt] }
 
-// isRedoneBy reports whether the job has uploaded again. If the job is only a guess, the names must bear that out.
+// isRedoneBy reports whether the job has uploaded again. If the job is only a guess, the artifacts' names must confirm it.
 func (u upload) isRedoneBy(newer upload) bool {
 	if newer.job != u.job || newer.attempt <= u.attempt {
 		return false
@@ -39,9 +39,9 @@ func (u upload) differsOnlyInAttempt(newer upload) bool {
 	})
 }
 
-// mayHoldRowsBefore reports whether u may be an aggregate of what another job uploaded before its re-run.
+// mayBeStaleAggregate reports whether u may be an aggregate of what another job uploaded before its re-run.
 // GitHub queues a job that collects results only when those that it depends on have ended.
-func (u upload) mayHoldRowsBefore(newer upload) bool {
+func (u upload) mayBeStaleAggregate(newer upload) bool {
 	if !u.certain || newer.job == u.job || !newer.Created.After(u.Created) {
 		return false
 	}

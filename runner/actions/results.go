@@ -55,7 +55,7 @@ func Load(ctx context.Context, url string, progress func(done, total int)) (*Loa
 	return &Loaded{Results: &found, Time: s.Run.Created, Commit: s.State.Plan.Commit}, nil
 }
 
-// loadedResults are results, with a key of all that they were made from.
+// loadedResults caches the results. key lists the artifacts and jobs that they were read from.
 type loadedResults struct {
 	key     string
 	results *model.Results
@@ -67,7 +67,7 @@ func (m *Mirror) loadResults() (*model.Results, error) {
 	missing := map[string][]string{}
 	var key strings.Builder
 	for _, u := range m.uploads() {
-		why := u.lost
+		why := u.unavailable
 		if why == "" && !exists(m.cache.artifactFile(u.ID)) {
 			why = "not fetched yet"
 		}

@@ -11,7 +11,7 @@ import (
 	"sweeptui/runner/github"
 )
 
-// newState writes the record as a plan and events, and folds them.
+// newState converts the record to a plan and events, and builds a State from them, as for a local run.
 func (m *Mirror) newState() *model.State {
 	run := m.record.Run.Value
 	plan := &model.Plan{Name: m.name(), Revision: 1, Commit: display.Printable(run.Commit), Executor: model.ExecutorActions, Margin: model.DefaultMargin}

@@ -102,12 +102,14 @@ func (m *Mirror) prepareRequest(ctx context.Context) error {
 	return m.save()
 }
 
+// afterRequest saves the record, and makes the next poll due at once.
 func (m *Mirror) afterRequest() error {
 	m.pace.next = time.Time{}
 	m.changed()
 	return m.save()
 }
 
+// refused explains a failed request. done is "cancelled" or "re-run".
 func refused(done string, err error) error {
 	if github.HasStatus(err, http.StatusForbidden) {
 		return fmt.Errorf("the run was not %s, which takes a token that may write to Actions: %w", done, err)

@@ -20,8 +20,8 @@ const (
 	maxAnswerBytes  = 32 << 20
 	maxRedirects    = 5
 
-	// shortLimit is the longest rate limit that a request sits out. A longer one is its error.
-	shortLimit = 10 * time.Second
+	// maxLimitWait is the longest that a request waits for a rate limit to end. If it would take longer, the request fails.
+	maxLimitWait = 10 * time.Second
 )
 
 // retryPauses are the waits before the further tries of a GET that met an outage.
@@ -54,7 +54,7 @@ func NewClient(address Address, find func() (Endpoint, error), now func() time.T
 	return &Client{address: address, find: find, now: now, http: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
 }
 
-// checkRedirect lets the token follow only a repository that has moved within the API. A download's redirect never gets it.
+// checkRedirect keeps the token only on a redirect within the API, as for a repository that has moved. A download's redirect never gets it.
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	previous := via[len(via)-1]
 	switch {
@@ -90,7 +90,7 @@ type request struct {
 	read func(*http.Response) error
 }
 
-// do sends a request, and a GET again after a brief outage or limit.
+// do sends a request. It retries a GET after a brief outage or rate limit.
 func (c *Client) do(ctx context.Context, r request) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -99,7 +99,7 @@ func (c *Client) do(ctx context.Context, r request) error {
 		if limit, ok := errors.AsType[*LimitError](err); ok {
 			pause = limit.Until.Sub(c.now())
 		}
-		if r.method != http.MethodGet || !IsTemporary(err) || pause > shortLimit || errors.Is(err, context.DeadlineExceeded) {
+		if r.method != http.MethodGet || !IsTemporary(err) || pause > maxLimitWait || errors.Is(err, context.DeadlineExceeded) {
 			break
 		}
 		select {

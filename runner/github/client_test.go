@@ -106,7 +106,7 @@ func TestARateLimitIsObeyed(t *testing.T) {
 			return client.Usage().Requests
 		}
 		requestsAt(0)
-		if c.want > 0 && requestsAt(c.want-shortLimit-time.Second) != 1 || requestsAt(c.want) != 2 {
+		if c.want > 0 && requestsAt(c.want-maxLimitWait-time.Second) != 1 || requestsAt(c.want) != 2 {
 			t.Errorf("%+v: the client was not silent for just that long", c)
 		}
 	}

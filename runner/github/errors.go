@@ -77,7 +77,7 @@ func (c *Client) refusal(response *http.Response) error {
 	if json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&body) != nil || body.Message == "" {
 		body.Message = http.StatusText(response.StatusCode)
 	}
-	if wait, limited := c.limitIn(response, body.Message); limited {
+	if wait, limited := c.rateLimitWait(response, body.Message); limited {
 		c.limited = &LimitError{Until: c.now().Add(wait), anonymous: c.endpoint.Token == ""}
 		return c.limited
 	}
@@ -102,8 +102,8 @@ func (c *Client) advice(code int) string {
 	return ""
 }
 
-// limitIn says how long an answer wants us to be silent, by the rules of GitHub's best practices.
-func (c *Client) limitIn(response *http.Response, message string) (wait time.Duration, limited bool) {
+// rateLimitWait reports whether a response is a rate limit, and how long to wait, by the rules of GitHub's best practices.
+func (c *Client) rateLimitWait(response *http.Response, message string) (wait time.Duration, limited bool) {
 	const longest = 3600 // seconds; no limit lasts longer
 	header := response.Header
 	if seconds, err := strconv.Atoi(header.Get("Retry-After")); err == nil {

@@ -22,7 +22,7 @@ var errTooManyPages = fmt.Errorf("the run is over the limit of %d jobs or artifa
 // pageLink finds the pages in a Link header. Only their numbers are used, so that no answer can send the token elsewhere.
 var pageLink = regexp.MustCompile(`[?&]page=(\d+)[^>]*>;\s*rel="(?:next|last)"`)
 
-// get returns known if GitHub says that it still holds.
+// get sends a conditional GET. It returns known if GitHub answers that nothing has changed.
 func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (answer Tagged[T], changed bool, err error) {
 	answer = known
 	err = c.do(ctx, request{method: http.MethodGet, path: path, etag: known.ETag, read: func(response *http.Response) error {
@@ -83,9 +83,9 @@ func (c *Client) Jobs(ctx context.Context, known []Tagged[JobPage]) (pages []Tag
 	}
 }
 
-// Artifacts adds the new artifacts to those that are known. Every page states the total, so one upload
-// changes them all; it therefore reads only as many as it takes to find the new ones. It does not see
-// that a known artifact has gone: for the exact list, start from none.
+// Artifacts adds the new artifacts to those that are known. Every page states the total, so one upload changes
+// every page's ETag. It therefore reads only as many pages as it takes to find the new artifacts.
+// It does not notice a deleted artifact: for the exact list, pass an empty known.
 func (c *Client) Artifacts(ctx context.Context, known Tagged[ArtifactList]) (all Tagged[ArtifactList], changed bool, err error) {
 	first, changed, err := get(ctx, c, c.artifactPage(1), known)
 	if err != nil || !changed {
@@ -105,7 +105,7 @@ func (c *Client) Artifacts(ctx context.Context, known Tagged[ArtifactList]) (all
 			}
 		}
 	}
-	due := max(first.Value.Total, len(seen)+first.Value.Total-known.Value.Total)
+	expected := max(first.Value.Total, len(seen)+first.Value.Total-known.Value.Total)
 	add(first.Value)
 
 	var rest []int
@@ -116,7 +116,7 @@ func (c *Client) Artifacts(ctx context.Context, known Tagged[ArtifactList]) (all
 	if len(seen) == len(known.Value.Artifacts) {
 		slices.Reverse(rest)
 	}
-	for i := 0; i < len(rest) && len(seen) < due; i++ {
+	for i := 0; i < len(rest) && len(seen) < expected; i++ {
 		page, _, err := get(ctx, c, c.artifactPage(rest[i]), Tagged[ArtifactList]{})
 		if err != nil {
 			return known, false, err

@@ -21,10 +21,10 @@ import (
 // agentFile is written before anything that Stop would have to undo.
 const agentFile = "agent.json"
 
-// An agent is one attempt's runner name and copy of the checkout.
+// An agent stands in for a GitHub runner during one attempt: it has a runner's name, and its own copy of the checkout.
 type agent struct {
 	inferencex.Agent
-	Before map[string]job.FileVersion `json:"before,omitempty"` // files that came with the copy, where a launcher leaves its own
+	Before map[string]job.FileVersion `json:"before,omitempty"` // logs and results that the copy had before the launcher ran
 
 	slot int
 }

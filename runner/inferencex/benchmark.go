@@ -20,18 +20,19 @@ import (
 	"sweeptui/runner/job"
 )
 
-// A benchmark takes each concurrency's result out of the copy while the launcher still runs.
+// A benchmark is a launch that measures performance. It takes each concurrency's result out of the
+// copy of the checkout while the launcher still runs.
 type benchmark struct {
 	*launch
-	collector *job.Collector
-	missing   []int
-	have      map[int]bool     // also from earlier attempts: some recipes run all their concurrencies, whatever is asked
-	faults    map[string]error // by path in the copy
+	collector    *job.Collector
+	missing      []int
+	have         map[int]bool     // concurrencies with a result, also from earlier attempts: some recipes always run them all
+	resultErrors map[string]error // by path in the copy
 }
 
 // newBenchmark narrows the launch to the concurrencies that are due.
 func newBenchmark(l *launch, due []int) *benchmark {
-	b := &benchmark{launch: l, missing: slices.Clone(due), have: map[int]bool{}, faults: map[string]error{}}
+	b := &benchmark{launch: l, missing: slices.Clone(due), have: map[int]bool{}, resultErrors: map[string]error{}}
 	for _, conc := range l.job.Entry.Conc.Values {
 		b.have[conc] = !slices.Contains(due, conc)
 	}
@@ -59,12 +60,12 @@ func (b *benchmark) run(ctx context.Context) error {
 	if len(b.missing) > 0 {
 		fmt.Fprintln(b.log, "no result for concurrency", b.missing)
 	}
-	var fault error
-	for _, path := range slices.Sorted(maps.Keys(b.faults)) {
-		fmt.Fprintf(b.log, "%s: %v\n", path, b.faults[path])
-		fault = cmp.Or(fault, b.faults[path])
+	var resultErr error
+	for _, path := range slices.Sorted(maps.Keys(b.resultErrors)) {
+		fmt.Fprintf(b.log, "%s: %v\n", path, b.resultErrors[path])
+		resultErr = cmp.Or(resultErr, b.resultErrors[path])
 	}
-	return b.explain(exit, cmp.Or(fault, errMissing))
+	return b.explain(exit, cmp.Or(resultErr, errMissing))
 }
 
 func (b *benchmark) launchAndCollect(ctx context.Context) (*os.ProcessState, error) {
@@ -93,9 +94,9 @@ func (b *benchmark) launchAndValidate(ctx context.Context) (*os.ProcessState, er
 
 // awaitLateResults allows for a network file system, which may be slow to show what the compute node wrote.
 func (b *benchmark) awaitLateResults(ctx context.Context) error {
-	const looks = 9
-	for range looks {
-		if len(b.missing) == 0 || len(b.faults) > 0 {
+	const maxPolls = 9
+	for range maxPolls {
+		if len(b.missing) == 0 || len(b.resultErrors) > 0 {
 			return nil
 		}
 		select {
@@ -162,10 +163,10 @@ func (b *benchmark) take(paths []string) error {
 		name := strings.TrimPrefix(path, b.agent.Workspace+"/")
 		conc, files, err := b.convert(path)
 		if err != nil {
-			b.faults[name] = err
+			b.resultErrors[name] = err
 			continue
 		}
-		delete(b.faults, name)
+		delete(b.resultErrors, name)
 		if b.have[conc] {
 			continue
 		}

@@ -30,8 +30,8 @@ func copyCheckout(ctx context.Context, from, to string) error {
 	return copier{root: from, list: listRepository}.copy(ctx, to)
 }
 
-// copyAgain copies all that copyCheckout has made.
-func copyAgain(ctx context.Context, from, to string) error {
+// copySnapshot copies everything in a snapshot that copyCheckout has made.
+func copySnapshot(ctx context.Context, from, to string) error {
 	return copier{root: from, list: listAll}.copy(ctx, to)
 }
 
@@ -53,9 +53,9 @@ func (c copier) directory(ctx context.Context, dir, into string) error {
 	if err != nil {
 		return err
 	}
-	ours := map[string]bool{}
+	excluded := map[string]bool{}
 	for _, name := range names {
-		if isOurs(dir, filepath.Dir(name), ours) {
+		if isSweeptuiDir(dir, filepath.Dir(name), excluded) {
 			continue
 		}
 		from := filepath.Join(dir, name)
@@ -65,7 +65,7 @@ func (c copier) directory(ctx context.Context, dir, into string) error {
 		case errors.Is(err, fs.ErrNotExist): // deleted, and not yet committed
 			continue
 		case err != nil:
-		case info.IsDir() && isOurs(dir, filepath.Clean(name), ours):
+		case info.IsDir() && isSweeptuiDir(dir, filepath.Clean(name), excluded):
 		case info.IsDir():
 			err = c.directory(ctx, from, to)
 		case info.Mode().IsRegular():
@@ -80,14 +80,14 @@ func (c copier) directory(ctx context.Context, dir, into string) error {
 	return nil
 }
 
-// isOurs reports whether a directory below root is, or lies in, a run or a directory of copies. known saves answers.
-func isOurs(root, dir string, known map[string]bool) bool {
-	ours, seen := known[dir]
+// isSweeptuiDir reports whether a directory below root is, or lies in, a run or a directory of copies. known caches the answers.
+func isSweeptuiDir(root, dir string, known map[string]bool) bool {
+	excluded, seen := known[dir]
 	if !seen && dir != "." {
-		ours = strings.HasPrefix(filepath.Base(dir), copiesPrefix) || store.IsRun(filepath.Join(root, dir)) || isOurs(root, filepath.Dir(dir), known)
-		known[dir] = ours
+		excluded = strings.HasPrefix(filepath.Base(dir), copiesPrefix) || store.IsRun(filepath.Join(root, dir)) || isSweeptuiDir(root, filepath.Dir(dir), known)
+		known[dir] = excluded
 	}
-	return ours
+	return excluded
 }
 
 func listAll(_ context.Context, from, _ string) (names []string, err error) {
@@ -111,7 +111,7 @@ func listRepository(ctx context.Context, from, to string) ([]string, error) {
 		return nil, err
 	}
 	listing, err := git(ctx, from, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-	return slices.Compact(strings.FieldsFunc(listing, func(r rune) bool { return r == 0 })), err // a file in conflict stands three times
+	return slices.Compact(strings.FieldsFunc(listing, func(r rune) bool { return r == 0 })), err // a file in conflict is listed three times
 }
 
 func git(ctx context.Context, dir string, args ...string) (string, error) {
@@ -146,7 +146,7 @@ func copyFile(from, to string, mode fs.FileMode) error {
 	return errors.Join(err, target.Close())
 }
 
-// link keeps a link within the checkout inside the copy, and one that leads outside on its target.
+// link copies a symbolic link. A link into the checkout will point into the copy; any other keeps its target.
 func (c copier) link(from, to string) error {
 	target, err := os.Readlink(from)
 	if err != nil {

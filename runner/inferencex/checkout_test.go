@@ -11,7 +11,7 @@ import (
 
 func TestACopyIsTheCheckoutAsItIsNow(t *testing.T) {
 	testenv.Need(t, "git")
-	dir, err := physical(t.TempDir())
+	dir, err := realPath(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func TestACopyIsTheCheckoutAsItIsNow(t *testing.T) {
 	if err := copyCheckout(t.Context(), filepath.Join(dir, "checkout"), filepath.Join(dir, "a", "snapshot")); err != nil {
 		t.Fatal(err)
 	}
-	if err := copyAgain(t.Context(), filepath.Join(dir, "a", "snapshot"), filepath.Join(dir, "b", "c", "copy")); err != nil {
+	if err := copySnapshot(t.Context(), filepath.Join(dir, "a", "snapshot"), filepath.Join(dir, "b", "c", "copy")); err != nil {
 		t.Fatal(err)
 	}
 	const look = `ls | grep -v 'venv\|runs'; cat edited 'new file' tool/code inward outward; ./script; git status --porcelain -- . :!runs; git rev-parse HEAD; git -C tool rev-parse HEAD`

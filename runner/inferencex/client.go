@@ -54,7 +54,7 @@ func (client) Measure(ctx context.Context, round *job.Round) error {
 	if err != nil {
 		return err
 	}
-	r := &published{round: round, out: out, missing: slices.Clone(round.Trials), taken: map[string]bool{}}
+	r := &resultReader{round: round, out: out, missing: slices.Clone(round.Trials), taken: map[string]bool{}}
 	r.showProgress()
 	values := model.Params{{Name: "concurrency", Value: model.ValueOf(r.missingConcurrencies())}}
 	err = round.RunClient(ctx, values, out, &job.Collector{Find: r.find, Take: r.take})
@@ -67,8 +67,8 @@ func (client) Measure(ctx context.Context, round *job.Round) error {
 	return nil
 }
 
-// published saves the results that [Launch] publishes: a directory for each concurrency, which appears whole.
-type published struct {
+// A resultReader saves, as trials, the results that [Launch] publishes: a directory for each concurrency, which appears atomically.
+type resultReader struct {
 	round      *job.Round
 	out        string
 	missing    []job.Trial
@@ -76,7 +76,7 @@ type published struct {
 	unreadable error // the first; it fails the job only at the end, since the other points are still worth their GPUs
 }
 
-func (r *published) missingConcurrencies() []int {
+func (r *resultReader) missingConcurrencies() []int {
 	var concurrencies []int
 	for _, t := range r.missing {
 		concurrencies = append(concurrencies, t.Point.Load.Concurrency)
@@ -84,14 +84,14 @@ func (r *published) missingConcurrencies() []int {
 	return concurrencies
 }
 
-// showProgress takes the launcher to be at the first point that is missing.
-func (r *published) showProgress() {
+// showProgress reports the first point without a result as the one being measured.
+func (r *resultReader) showProgress() {
 	if len(r.missing) > 0 {
 		r.round.Begin(r.missing[0])
 	}
 }
 
-func (r *published) find() []string {
+func (r *resultReader) find() []string {
 	entries, _ := os.ReadDir(r.out) // what cannot be listed is reported as missing
 	var dirs []string
 	for _, entry := range entries {
@@ -103,7 +103,7 @@ func (r *published) find() []string {
 	return dirs
 }
 
-func (r *published) take(dirs []string) error {
+func (r *resultReader) take(dirs []string) error {
 	for _, dir := range dirs {
 		r.taken[dir] = true
 		if err := r.save(dir); err != nil {
@@ -114,7 +114,7 @@ func (r *published) take(dirs []string) error {
 	return nil
 }
 
-func (r *published) save(dir string) error {
+func (r *resultReader) save(dir string) error {
 	if err := r.round.MaskFiles(dir); err != nil {
 		return err
 	}

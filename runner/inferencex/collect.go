@@ -17,8 +17,8 @@ import (
 	"sweeptui/results/store"
 )
 
-// A tally is one bucket of run_stats.json.
-type tally struct {
+// attemptCounts is the entry of run_stats.json for one kind of machine.
+type attemptCounts struct {
 	Succeeded int `json:"n_success"`
 	Total     int `json:"total"`
 }
@@ -37,9 +37,9 @@ func Collect(ctx context.Context, runDir, out string, buckets []string, log io.W
 	if err != nil {
 		return err
 	}
-	stats := map[string]*tally{}
+	stats := map[string]*attemptCounts{}
 	for _, bucket := range buckets {
-		stats[bucket] = &tally{}
+		stats[bucket] = &attemptCounts{}
 	}
 	var evals []inferencex.EvalDir
 	var dialect inferencex.Dialect
@@ -52,7 +52,7 @@ func Collect(ctx context.Context, runDir, out string, buckets []string, log io.W
 		dialect = j.Dialect
 		copies = j.Copies
 		if stats[j.Bucket] == nil {
-			stats[j.Bucket] = &tally{}
+			stats[j.Bucket] = &attemptCounts{}
 		}
 		stats[j.Bucket].add(t)
 		if j.Eval {
@@ -70,7 +70,7 @@ func Collect(ctx context.Context, runDir, out string, buckets []string, log io.W
 		clearCopies(ctx, run, state, copies, log))
 }
 
-func (t *tally) add(job *model.JobTrack) {
+func (t *attemptCounts) add(job *model.JobTrack) {
 	for _, a := range job.Attempts {
 		if a.State() != model.Skipped {
 			t.Total++
@@ -81,7 +81,7 @@ func (t *tally) add(job *model.JobTrack) {
 	}
 }
 
-// lastEval returns the newest attempt's results that has any, whether or not they passed.
+// lastEval returns the eval results of the newest attempt that has any, whether or not they passed.
 func lastEval(run *store.Run, job *model.JobTrack) (dir inferencex.EvalDir) {
 	for _, a := range slices.Backward(job.Attempts) {
 		dir, _ = readEval(run.Attempt(job.ID, a.Number)) // the attempt has reported a broken file
@@ -92,7 +92,7 @@ func lastEval(run *store.Run, job *model.JobTrack) (dir inferencex.EvalDir) {
 	return dir
 }
 
-// clearCopies also does what Stop could not, for an attempt whose processes were all killed.
+// clearCopies removes the copies of the checkout. It first releases the allocations of attempts that were killed before Stop could run.
 func clearCopies(ctx context.Context, run *store.Run, state *model.State, copies string, log io.Writer) error {
 	for _, t := range state.Jobs {
 		for _, attempt := range t.Attempts {
@@ -101,7 +101,7 @@ func clearCopies(ctx context.Context, run *store.Run, state *model.State, copies
 			}
 			a, err := agentOf(run.Attempt(t.ID, attempt.Number))
 			if err == nil && a != nil {
-				if _, gone := os.Stat(a.Workspace); gone == nil {
+				if _, statErr := os.Stat(a.Workspace); statErr == nil {
 					err = a.release(ctx, log)
 				}
 			}
@@ -110,7 +110,7 @@ func clearCopies(ctx context.Context, run *store.Run, state *model.State, copies
 			}
 		}
 	}
-	if err := removeAll(copies); err != nil { // the artifacts are none the worse
+	if err := removeAll(copies); err != nil { // only logged, since the artifacts do not depend on it
 		fmt.Fprintln(log, errors.Join(err, hideFromGit(copies)))
 	}
 	return nil

@@ -27,7 +27,7 @@ func (l *launch) fail(cause, text string) *failure {
 	return &failure{model.Outcome{Cause: cause, Text: text}}
 }
 
-// symptom matches what a launcher says once something else has gone wrong.
+// symptom matches launcher errors that only follow from an earlier failure. A server's error is preferred to them.
 var symptom = regexp.MustCompile(`(?i)no (result|logs)|(result|log) (file|dir)\w* .*not (found|exist)|failed before|died|exited with|job \S+ failed$|cannot (stat|access|open)`)
 
 // explain looks through the launcher's log and the servers' for the real cause. fault is what is wrong
@@ -38,22 +38,22 @@ func (l *launch) explain(exit *os.ProcessState, fault error) error {
 	}
 	launcher := l.clues(l.attempt.LogPath(launcherLog))
 	known := []model.Outcome{launcher.Known}
-	var stated []model.Outcome
+	var logged []model.Outcome
 	for _, path := range l.savedLogs() {
 		clues := l.clues(path)
 		known = append(known, clues.Known)
-		stated = append(stated, clues.Error)
+		logged = append(logged, clues.Error)
 	}
 	if symptom.MatchString(launcher.Error.Text) {
-		stated = append(stated, launcher.Error)
+		logged = append(logged, launcher.Error)
 	} else {
-		stated = slices.Insert(stated, 0, launcher.Error)
+		logged = slices.Insert(logged, 0, launcher.Error)
 	}
 	failed := exit != nil && !exit.Success()
 	if !failed && !errors.Is(fault, errMissing) {
-		stated = nil // servers log many errors that they get over, and the fault is certain
+		logged = nil // servers log many errors that they recover from, and fault already names the cause
 	}
-	for _, clue := range append(known, stated...) {
+	for _, clue := range append(known, logged...) {
 		if clue.Cause != "" {
 			return &failure{clue}
 		}

@@ -100,7 +100,7 @@ func (l *launch) prepare(ctx context.Context) error {
 	fmt.Fprintf(l.log, "runner %s, in %s\n", agent.Name, agent.Workspace)
 	copyErr := l.copyCheckout(ctx)
 	if copyErr == nil && l.job.Dialect.HasPythonPackage() {
-		copyErr = l.enlist()
+		copyErr = l.registerAgent()
 	}
 	agent.Before = agent.newFiles()
 	return cmp.Or(copyErr, writeJSON(l.attempt.Path(agentFile), agent))
@@ -108,17 +108,17 @@ func (l *launch) prepare(ctx context.Context) error {
 
 func (l *launch) copyCheckout(ctx context.Context) error {
 	if l.attempt.Number == 1 {
-		return copyAgain(ctx, filepath.Join(l.job.Copies, snapshot), l.agent.Checkout)
+		return copySnapshot(ctx, filepath.Join(l.job.Copies, snapshot), l.agent.Checkout)
 	}
-	root, err := physical(".")
+	root, err := realPath(".")
 	if err != nil {
 		return err
 	}
 	return copyCheckout(ctx, root, l.agent.Checkout)
 }
 
-// enlist lists the agent in its copy's runners file, since the Python launcher serves only the runners there.
-func (l *launch) enlist() error {
+// registerAgent lists the agent in its copy's runners file, since the Python launcher serves only the runners there.
+func (l *launch) registerAgent() error {
 	path := filepath.Join(l.agent.Checkout, l.job.Dialect.RunnersFile())
 	listing, err := os.ReadFile(path)
 	if err != nil {

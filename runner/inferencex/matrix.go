@@ -21,9 +21,9 @@ import (
 // generatorOutput names, in messages, the matrix that a checkout's own generator printed.
 const generatorOutput = "the generator's output"
 
-// findRoot returns the root of the checkout, also from within the directory in which upstream's docs type their commands.
+// findRoot returns the root of the checkout: the current directory, or its parent when in ProjectDir.
 func findRoot() (string, error) {
-	dir, err := physical(".")
+	dir, err := realPath(".")
 	if err == nil && filepath.Base(dir) == inferencex.ProjectDir {
 		return filepath.Dir(dir), nil
 	}
@@ -68,7 +68,8 @@ func readGenerated(ctx context.Context, d inferencex.Dialect, root string, args 
 	return inferencex.ReadMatrix(d, generatorOutput, printed, readIn(root))
 }
 
-// readMatrixFile names the matrix by its absolute path only if it can be read there again.
+// readMatrixFile reads a printed matrix from a file, or from the standard input for "-". The matrix is named by its
+// absolute path only if it can be read from there again, which a job with secrets needs.
 func readMatrixFile(d inferencex.Dialect, path string, read inferencex.ReadFile) (*inferencex.Matrix, error) {
 	file := os.Stdin
 	name := "the piped matrix"
@@ -79,7 +80,7 @@ func readMatrixFile(d inferencex.Dialect, path string, read inferencex.ReadFile)
 		}
 		defer opened.Close()
 		file = opened
-		if resolved, err := physical(path); err == nil {
+		if resolved, err := realPath(path); err == nil {
 			name = resolved
 		}
 	}

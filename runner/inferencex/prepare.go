@@ -116,8 +116,8 @@ func (s *Sweep) rememberSource(args []string) error {
 	return nil
 }
 
-// physical returns the path that Slurm records for a working directory.
-func physical(path string) (string, error) {
+// realPath returns the absolute path with links resolved, which is how Slurm records a working directory.
+func realPath(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
@@ -143,7 +143,7 @@ func (s *Sweep) plan(copies string) *model.Plan {
 	return plan
 }
 
-// Start makes the run, in dir or under the runs directory, and sets a supervisor to it.
+// Start makes the run, in dir or under the runs directory, and starts its supervisor.
 func (s *Sweep) Start(ctx context.Context, dir string) (*store.Run, error) {
 	if s.Matrix.Dialect.HasPythonPackage() {
 		if _, err := runPython(ctx, s.root, "infx.launch", "--help"); err != nil { // or every job would fail alike
@@ -165,7 +165,8 @@ func (s *Sweep) Start(ctx context.Context, dir string) (*store.Run, error) {
 	return run, errors.Join(err, hideFromGit(run.Dir))
 }
 
-// makeCopiesDir picks a place outside the run, which must hold no secret, and on its shared file system.
+// makeCopiesDir makes the directory for copies of the checkout. By default it is beside the run, to be on the same
+// shared file system, but not inside it, since a checkout may hold secrets.
 func (s *Sweep) makeCopiesDir(runDir string) (string, error) {
 	parent := s.copies
 	if parent == "" && runDir == "" {
@@ -176,7 +177,7 @@ func (s *Sweep) makeCopiesDir(runDir string) (string, error) {
 	if err := os.MkdirAll(parent, 0o777); err != nil {
 		return "", err
 	}
-	parent, err := physical(parent)
+	parent, err := realPath(parent)
 	if err != nil {
 		return "", err
 	}

@@ -57,7 +57,7 @@ func (a *agent) save(attempt store.Attempt, masker redact.Masker) error {
 		if path == serverLog+".log" {
 			to = attempt.LogPath(serverLog)
 		}
-		// The time tells a later call that it is saved, and tells the newest of an eval's files.
+		// The saved file keeps its modification time: a later call skips it by that, and readEval sorts by it.
 		modified := time.Unix(0, v.Modified)
 		if info, statErr := os.Stat(to); statErr == nil && info.ModTime().Equal(modified) {
 			continue
@@ -105,7 +105,7 @@ func (s saver) file(to string, from io.Reader) error {
 	})
 }
 
-// archive unpacks, because secrets cannot be masked, nor causes found, in compressed logs.
+// archive unpacks a .tar.gz into dir, because compressed logs can be neither masked nor searched for a failure's cause.
 func (s saver) archive(dir string, from io.Reader) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
@@ -116,7 +116,7 @@ func (s saver) archive(dir string, from io.Reader) error {
 		var member *tar.Header
 		member, err = archive.Next()
 		if err == nil && member.Typeflag == tar.TypeReg {
-			err = s.file(filepath.Join(dir, filepath.Clean("/"+member.Name)), cutShort{archive})
+			err = s.file(filepath.Join(dir, filepath.Clean("/"+member.Name)), truncatedReader{archive})
 		}
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) { // a cancel may have cut it short
@@ -125,10 +125,10 @@ func (s saver) archive(dir string, from io.Reader) error {
 	return err
 }
 
-// cutShort keeps what there is of an archive's last member, by ending it where the archive does.
-type cutShort struct{ io.Reader }
+// A truncatedReader treats an unexpected EOF as the end, so that the last file of a truncated archive is still saved.
+type truncatedReader struct{ io.Reader }
 
-func (c cutShort) Read(p []byte) (int, error) {
+func (c truncatedReader) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = io.EOF
