@@ -21,13 +21,13 @@ type app struct {
 	ctx     context.Context
 	screens []ui.Screen // the last is in view, and esc goes back to the one before
 	dialog  ui.Dialog   // nil unless one is open
-	input   *ui.Input   // likewise
-	notice  string      // takes the footer until the next key
+	input   *ui.Input   // nil unless a prompt is open
+	notice  string      // shown in the footer until the next key
 
 	tasks   []task
 	spinner spinner.Model
-	working int   // background jobs that have not come back
-	leaving bool  // as soon as the tasks allow
+	working int   // background commands that have not returned yet
+	leaving bool  // the user wants to quit, which happens once mayLeave allows it
 	fatal   error // what the program ends with
 
 	window ui.Rect
@@ -35,7 +35,7 @@ type app struct {
 	frame  *ui.Frame // the last drawing, which clicks refer to
 	view   tea.View
 
-	// What the message in hand has led to so far.
+	// The effects of the current Update so far: commands to return, and whether the redraw can be skipped.
 	commands  []tea.Cmd
 	unchanged bool
 }
@@ -180,7 +180,7 @@ func (a *app) startWork(work tea.Cmd) {
 
 func (a *app) top() ui.Screen { return a.screens[len(a.screens)-1] }
 
-// snapshot is that of the session in view, or nil.
+// snapshot returns the snapshot of the session in view, or nil if another kind of screen is in view.
 func (a *app) snapshot() *source.Snapshot {
 	if s, ok := a.top().(*session); ok {
 		return s.snapshot
@@ -198,6 +198,7 @@ func (a *app) goBack() {
 	a.showTop()
 }
 
+// abandon closes the top screen and shows its error. If it is the only screen, the program ends with the error.
 func (a *app) abandon(why action.Abandon) {
 	if len(a.screens) == 1 {
 		a.fatal = why.Err

@@ -15,7 +15,7 @@ func (a *app) body() ui.Rect {
 	return body
 }
 
-// dialogArea spares the header, which says whose figures show around a dialog and whether they are simulated.
+// dialogArea leaves the header uncovered, so that the run's name and its "simulated" tag stay readable.
 func (a *app) dialogArea() ui.Rect {
 	_, area := a.body().CutTop(headerHeight)
 	return area

@@ -22,6 +22,7 @@ type openEditor struct {
 	file string
 }
 
+// editorClosed is the message that the user's editor has exited.
 type editorClosed struct {
 	opened openEditor
 	editor string
@@ -73,6 +74,7 @@ func describeEdit(edit source.Edit) (text []ui.Paragraph) {
 	return text
 }
 
+// An applyTask applies an edit that the user has confirmed.
 type applyTask struct{ edit source.Edit }
 
 func (t *applyTask) doing() string { return "applying the edit" }

@@ -44,10 +44,10 @@ func (s *session) Draw(f *ui.Frame) {
 	s.child().screen.Draw(f)
 }
 
-// leastNameWidth is what the tabs leave for the name. Where they would not, only the current one is spelt out.
-const leastNameWidth = 19
+// minNameWidth is the room kept for the run's name. If the tabs would leave less, all but the current one show only their number.
+const minNameWidth = 19
 
-// drawTabs takes the right of r, and returns the rest.
+// drawTabs draws the tabs at the right end of r, and returns the room that is left.
 func (s *session) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 	labels := make([]string, len(tabs))
 	for i, t := range tabs {
@@ -55,7 +55,7 @@ func (s *session) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 			labels[i] = fmt.Sprintf(" %d %s ", i+1, t.name)
 		}
 	}
-	if r.W-len(strings.Join(labels, "")) < 2*leastNameWidth { // one space between tabs will do
+	if r.W-len(strings.Join(labels, "")) < 2*minNameWidth { // one space between tabs will do
 		for i := range labels {
 			if i < s.current {
 				labels[i] = strings.TrimSuffix(labels[i], " ")
@@ -64,7 +64,7 @@ func (s *session) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 			}
 		}
 	}
-	terse := r.W-len(strings.Join(labels, "")) < leastNameWidth
+	terse := r.W-len(strings.Join(labels, "")) < minNameWidth
 	for i := len(tabs) - 1; i >= 0; i-- {
 		if labels[i] == "" {
 			continue
@@ -107,13 +107,13 @@ func counts(snapshot *source.Snapshot) string {
 	return ui.Faint.Render(ui.Join(display.Plural(len(results.Configs), "config"), display.Plural(snapshot.Trials, "trial"), display.Plural(len(results.Files), "file")))
 }
 
-// A pipelineForm says how much of the pipeline is written.
+// A pipelineForm says how much of the pipeline is written. The pipeline is the header's line of a run's stages and progress.
 type pipelineForm struct {
 	link                      string
 	bar, allStages, successes bool
 }
 
-// pipelineForms leave out more and more of the least telling parts.
+// pipelineForms run from the widest to the narrowest.
 var pipelineForms = []pipelineForm{
 	{link: " ── ", bar: true, allStages: true, successes: true},
 	{link: " ─ ", allStages: true, successes: true},
@@ -166,7 +166,7 @@ func progress(run *source.Run, form pipelineForm) string {
 	return ui.Join(trials, display.Span(status.Now.Sub(run.Created).Seconds()), status.TimeLeft())
 }
 
-// alerts are what a reader of any tab must know.
+// alerts returns the warnings and errors that are shown below every tab.
 func (s *session) alerts() (lines []string) {
 	if s.snapshot == nil {
 		return nil

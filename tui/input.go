@@ -6,7 +6,7 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// keys lists the keys that apply now, the most particular first.
+// keys lists the keys that apply now. A screen's or dialog's own come first, and so override the global ones.
 func (a *app) keys() []ui.Key {
 	movement := ui.MovementKeys(a.window.H)
 	if a.dialog != nil {
@@ -45,7 +45,8 @@ func (a *app) press(press tea.KeyPressMsg) {
 	}
 }
 
-// choose carries out what the user chose with a key or the mouse. An open dialog moves, or else closes.
+// choose carries out what the user chose with a key or the mouse. If a dialog is open, a Move scrolls it, a Notice
+// leaves it open, and any other action closes it.
 func (a *app) choose(chosen ui.Action) {
 	if a.dialog != nil {
 		switch chosen := chosen.(type) {

@@ -12,17 +12,18 @@ import (
 )
 
 type (
-	// askWhere and askLimits mark their prompts.
-	askWhere  struct{}
-	askLimits struct{}
+	// wherePrompt and limitsPrompt mark their prompts.
+	wherePrompt  struct{}
+	limitsPrompt struct{}
 
+	// toggleAll switches whether excluded configs are ranked too.
 	toggleAll struct{}
 )
 
 // queryKeys change what is ranked and how, as the flags of `rank` do.
 func queryKeys(query rank.Options) []ui.Key {
-	where := ui.Prompt{Label: "where: ", Example: "tp == 4 && ttft.p90 < 2000", Text: query.Where, For: askWhere{}}
-	limits := ui.Prompt{Label: "limits: ", Example: "ttft.p90 <= 2s, tpot.mean <= 50ms", Text: report.LimitsText(query.SLO), For: askLimits{}}
+	where := ui.Prompt{Label: "where: ", Example: "tp == 4 && ttft.p90 < 2000", Text: query.Where, For: wherePrompt{}}
+	limits := ui.Prompt{Label: "limits: ", Example: "ttft.p90 <= 2s, tpot.mean <= 50ms", Text: report.LimitsText(query.SLO), For: limitsPrompt{}}
 	return []ui.Key{
 		action.MetricKey(),
 		ui.NewKey("w", "rank only the configs where an expression holds", where),
@@ -46,5 +47,5 @@ func parseLimits(text string) (limits []model.Limit, err error) {
 	return limits, nil
 }
 
-// commaBeforeWord parts two limits, though no space follows it.
+// commaBeforeWord matches a comma that separates two limits without a space after it.
 var commaBeforeWord = regexp.MustCompile(`,([A-Za-z])`)

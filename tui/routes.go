@@ -25,7 +25,7 @@ import (
 type tab struct {
 	name string
 	open func(context.Context, source.Source) ui.Screen
-	// off, if set, says why the tab has nothing to show for a snapshot. It returns nothing if it has.
+	// off, if set, says why the tab has nothing to show for a snapshot. It returns "" if the tab is usable.
 	off func(*source.Snapshot) string
 	// rare keeps the tab out of the header while it is off. Such tabs come last.
 	rare bool

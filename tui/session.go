@@ -21,14 +21,14 @@ import (
 type session struct {
 	ctx    context.Context
 	source source.Source
-	reader source.Source // the same, or that with the user's adjustments
+	reader source.Source // what is read: source, wrapped in the user's adjustments if there are any
 	area   ui.Rect
 
-	poller     ui.Poller
-	opened     time.Time
-	progress   string    // of the first read
-	hurryUntil time.Time // reads come faster until then
-	readErr    error
+	poller        ui.Poller
+	opened        time.Time
+	progress      string    // how far the first read has come
+	fastPollUntil time.Time // polling is faster until this time
+	readErr       error
 
 	query    rank.Options
 	snapshot *source.Snapshot // nil until the first read has ended
@@ -38,7 +38,7 @@ type session struct {
 	log     *child // over the current tab; nil if none is open
 }
 
-// A child is a screen of a session, with what it was last told. One that is out of view is told nothing.
+// A child is a screen of a session, with the snapshot and area that it was last sent. Only the child in view gets new ones.
 type child struct {
 	screen   ui.Screen
 	snapshot *source.Snapshot
@@ -79,7 +79,7 @@ func (s *session) handle(msg tea.Msg) []ui.Action {
 	case progressDue:
 		return s.showProgress()
 	case pollSoon:
-		s.hurryUntil = time.Now().Add(hurryFor)
+		s.fastPollUntil = time.Now().Add(fastPollFor)
 		return s.read()
 	case readEnded:
 		return s.endRead(msg)
@@ -135,12 +135,13 @@ func (s *session) act(msg tea.Msg) []ui.Action {
 	return nil
 }
 
+// answer handles the text that the user entered at a prompt.
 func (s *session) answer(entered ui.Entered) []ui.Action {
 	switch question := entered.Prompt.For.(type) {
-	case askWhere:
+	case wherePrompt:
 		s.query.Where = strings.TrimSpace(entered.Text)
 		return s.rerank()
-	case askLimits:
+	case limitsPrompt:
 		limits, err := parseLimits(entered.Text)
 		if err != nil {
 			return ui.Do(entered.Refuse(err))
@@ -161,7 +162,7 @@ func (s *session) showTab(index int) {
 	s.log = nil
 }
 
-// child is the one in view. There is one as soon as there is a snapshot.
+// child returns the child in view. It is nil until the first snapshot.
 func (s *session) child() *child {
 	if s.log != nil {
 		return s.log

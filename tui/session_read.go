@@ -16,13 +16,14 @@ import (
 )
 
 const (
-	// After a request, and at first, reads come hurryFactor times as often for hurryFor.
-	hurryFactor = 4
-	hurryFor    = 4 * time.Second
+	// For fastPollFor after a session opens, or a task starts or ends, polling is fastPollFactor times as fast.
+	fastPollFactor = 4
+	fastPollFor    = 4 * time.Second
 
 	progressPause = 250 * time.Millisecond
 )
 
+// progressDue is the timer message that refreshes the progress of the first read.
 type progressDue struct{}
 
 // readEnded is the result of reading and ranking.
@@ -34,7 +35,7 @@ type readEnded struct {
 
 func (s *session) open() []ui.Action {
 	s.opened = time.Now()
-	s.hurryUntil = s.opened.Add(hurryFor)
+	s.fastPollUntil = s.opened.Add(fastPollFor)
 	return append(s.read(), ui.Timer{Delay: progressPause, Msg: progressDue{}})
 }
 
@@ -59,7 +60,7 @@ func (s *session) read() []ui.Action {
 	return ui.Do(ui.Background{Work: func() tea.Msg { return readAndRank(ctx, from, last, query) }})
 }
 
-// rerank answers at once with a note that the ranking is on its way.
+// rerank starts a read with the changed query, and marks the current snapshot as Reranking until that ends.
 func (s *session) rerank() []ui.Action {
 	waiting := *s.snapshot
 	waiting.Reranking = true
@@ -91,7 +92,7 @@ func readAndRank(ctx context.Context, from source.Source, last *source.Snapshot,
 	return result
 }
 
-// rankWithLastWhere goes back to the condition before, or to none if that fails on the new results too.
+// rankWithLastWhere ranks with the previous Where expression, or without any if that fails on the new results too.
 func rankWithLastWhere(reading source.Reading, query rank.Options, where string) *source.Analysis {
 	query.Where = where
 	analysis, err := source.Analyze(reading, query)
@@ -102,6 +103,7 @@ func rankWithLastWhere(reading source.Reading, query rank.Options, where string)
 	return analysis
 }
 
+// endRead adopts the result of a read, and starts or schedules the next read.
 func (s *session) endRead(result readEnded) (actions []ui.Action) {
 	again := s.poller.End()
 	last, next := s.snapshot, result.snapshot
@@ -112,7 +114,7 @@ func (s *session) endRead(result readEnded) (actions []ui.Action) {
 	s.readErr = result.readErr
 	if last == nil {
 		s.showTab(slices.IndexFunc(tabs, func(t tab) bool { return t.whyOff(next) == "" }))
-	} else if deservesBell(last.Run, next.Run) {
+	} else if shouldRingBell(last.Run, next.Run) {
 		actions = append(actions, ui.Bell{})
 	}
 	if result.whereErr != nil {
@@ -129,8 +131,8 @@ func (s *session) endRead(result readEnded) (actions []ui.Action) {
 	return append(actions, s.scheduleRead()...)
 }
 
-// deservesBell reports whether a job has failed, or the run has ended.
-func deservesBell(before, after *source.Run) bool {
+// shouldRingBell reports whether a job has failed, or the run has ended.
+func shouldRingBell(before, after *source.Run) bool {
 	if before == nil || after == nil {
 		return false
 	}
@@ -139,13 +141,13 @@ func deservesBell(before, after *source.Run) bool {
 
 func (s *session) scheduleRead() []ui.Action {
 	pause := s.snapshot.Pause
-	if time.Now().Before(s.hurryUntil) {
-		return s.poller.Wait(pause / hurryFactor)
+	if time.Now().Before(s.fastPollUntil) {
+		return s.poller.Wait(pause / fastPollFactor)
 	}
 	actions := s.poller.Wait(pause)
-	if pause > 0 && !s.hurryUntil.IsZero() {
-		s.hurryUntil = time.Time{}
-		actions = append(actions, ui.Notice{}) // what the last task said has been there long enough
+	if pause > 0 && !s.fastPollUntil.IsZero() {
+		s.fastPollUntil = time.Time{}
+		actions = append(actions, ui.Notice{}) // clears the last task's notice from the footer
 	}
 	return actions
 }

@@ -10,7 +10,7 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// A steerTask hands a request to a run.
+// A steerTask sends a run a request to cancel, retry or add trials.
 type steerTask struct {
 	to      source.RunSource
 	request source.Request
@@ -52,7 +52,8 @@ func (t *steerTask) run(ctx context.Context) (ui.Action, error) {
 	return done("running the missing trials of " + action.NameJobs(jobs)), nil
 }
 
-// recordedIn holds for a cancel once every job is being stopped, which goes on without this process.
+// recordedIn reports whether this is a cancel whose jobs are all cancelling or have ended. The cancel then completes
+// even if this process exits.
 func (t *steerTask) recordedIn(run *source.Run) bool {
 	if !t.cancels() || len(t.request.Jobs) == 0 {
 		return false

@@ -77,7 +77,7 @@ func (a *app) endTask(ended taskEnded) {
 	a.perform(pollSoon{})
 }
 
-// leave lets the tasks take hold first, unless the user insists.
+// leave quits once mayLeave allows it. A second call quits at once.
 func (a *app) leave() {
 	if a.leaving {
 		a.run(tea.Quit)
@@ -87,6 +87,7 @@ func (a *app) leave() {
 	a.input = nil
 }
 
+// mayLeave reports whether quitting loses nothing: every unfinished task is already recorded in the run.
 func (a *app) mayLeave() bool {
 	snapshot := a.snapshot()
 	for _, t := range a.tasks {

@@ -20,7 +20,7 @@ import (
 
 // Options say what to show.
 type Options struct {
-	// Paths are runs, result files, folders or zips. One run is attached to, and none gives the list of runs.
+	// Paths are runs, result files, folders or zips. A single run is followed live. With no path, the list of runs opens.
 	Paths []string
 	// Adjustments apply to what Paths name.
 	Adjustments results.Adjustments

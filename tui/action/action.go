@@ -1,4 +1,4 @@
-// Package action has the actions by which a screen reaches beyond itself, and the keys for them that
+// Package action has the actions by which a screen opens another screen or a dialog, and the keys for them that
 // several screens share. The root model carries them out, as it does a source.Request.
 package action
 
@@ -31,7 +31,7 @@ type (
 	OpenLog struct{ Pane *logpane.Pane }
 	// CloseLog goes back to the tab under the log.
 	CloseLog struct{}
-	// ShowConfig goes to all about a config, on Ranking.
+	// ShowConfig opens a config's detail on the Ranking tab.
 	ShowConfig struct{ Name string }
 	// PickMetric asks which metric to rank by.
 	PickMetric struct{}
@@ -52,7 +52,7 @@ func EditKey(run *source.Run) ui.Key {
 
 const noConfig = "no config is selected"
 
-// DetailKey shows a row, which may be nil, on Ranking.
+// DetailKey opens a row's detail on the Ranking tab. The key is off if row is nil.
 func DetailKey(row *rank.Row) ui.Key {
 	var show ShowConfig
 	if row != nil {

@@ -32,7 +32,7 @@ type canvas struct {
 	y             Axis
 }
 
-// newCanvas draws the y axis, and keeps rows below the plot. It returns nil if no plot fits.
+// newCanvas draws the y axis, and reserves below rows under the plot. It returns nil if no plot fits.
 func newCanvas(width, height, below int, y Axis) *canvas {
 	c := &canvas{height: height - below, y: y}
 	if c.height < 2 || y.Empty() {
@@ -73,14 +73,14 @@ func (c *canvas) write(x, y int, text string, style *lipgloss.Style) {
 
 func (c *canvas) row(v float64) int { return c.height - 1 - c.y.Step(v, c.height) }
 
-// limit draws a level that the figures should not cross.
+// limit draws a dashed horizontal line at v, unless v is NaN.
 func (c *canvas) limit(v float64) {
 	if !math.IsNaN(v) {
 		c.write(0, c.row(v), strings.Repeat("╌", c.width), &limitStyle)
 	}
 }
 
-// labelLimit names the level. It is called last, and takes the place on the level that hides the least.
+// labelLimit writes the limit's value on its line, where that covers the least data. Call it after the data is drawn.
 func (c *canvas) labelLimit(v float64) {
 	if math.IsNaN(v) {
 		return
@@ -103,7 +103,7 @@ func (c *canvas) labelLimit(v float64) {
 	c.write(best, c.row(v), label, &limitStyle)
 }
 
-// xAxis takes the two rows below the plot.
+// xAxis draws the x axis and its labels in the two rows below the plot.
 func (c *canvas) xAxis(x Axis, ticks []float64) {
 	c.write(-1, c.height, "└"+strings.Repeat("─", c.width), &axisStyle)
 	if len(ticks) == 0 {

@@ -7,8 +7,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// heats run from worst to best through blue, green and yellow, with rising lightness, which suits colour-blind eyes too.
-var heats = []lipgloss.ANSIColor{53, 60, 24, 30, 36, 71, 149, 227}
+// heatColours run from worst to best through blue, green and yellow, with rising lightness, which suits colour-blind eyes too.
+var heatColours = []lipgloss.ANSIColor{53, 60, 24, 30, 36, 71, 149, 227}
 
 var shades = []string{"░", "▒", "▓", "█"}
 
@@ -23,10 +23,10 @@ func Heat(text string, share float64, width int, colour bool) string {
 	fill := shades[Between(0, 1).Step(share, len(shades))]
 	style := lipgloss.NewStyle()
 	if colour {
-		heat := Between(0, 1).Step(share, len(heats))
+		heat := Between(0, 1).Step(share, len(heatColours))
 		fill = " "
-		style = style.Background(heats[heat]).Foreground(lipgloss.ANSIColor(231)) // white
-		if heat >= len(heats)/2 {
+		style = style.Background(heatColours[heat]).Foreground(lipgloss.ANSIColor(231)) // white
+		if heat >= len(heatColours)/2 {
 			style = style.Foreground(lipgloss.ANSIColor(16)) // black
 		}
 	}

@@ -42,7 +42,7 @@ func (l Line) Draw(width, height int) []string {
 			rows[i] = l.Y.Share(v) * float64(c.height-1)
 		}
 	}
-	floor := []float64{0} // asciigraph needs one value that is no gap
+	floor := []float64{0} // asciigraph needs at least one value that is not NaN
 	plot := asciigraph.PlotMany([][]float64{rows, floor}, asciigraph.Height(c.height-1), asciigraph.UpperBound(float64(c.height-1)),
 		asciigraph.YAxisValueFormatter(func(float64) string { return "" }))
 	for y, text := range strings.Split(plot, "\n") {
@@ -64,7 +64,7 @@ func (l Line) Draw(width, height int) []string {
 	return slices.Insert(c.lines(), c.height, drawStrips(strips, c.left, c.width)...)
 }
 
-// stretch resamples to n values, on straight lines between neighbours where there is room.
+// stretch resamples to n values. If there are fewer than n, it interpolates linearly between them.
 func stretch(values []float64, n int) []float64 {
 	out := Resample(values, n)
 	if len(values) < 2 || len(values) >= n {

@@ -66,7 +66,7 @@ func roundStep(v float64) float64 {
 	return 10 * decade
 }
 
-// ticks returns round values on the scale with about so many gaps between them, or else its ends.
+// ticks returns round values that divide the scale into about gaps intervals, or the scale's ends if there are too few.
 func (s Scale) ticks(gaps int) (ticks []float64) {
 	step := roundStep((s.Max - s.Min) / float64(gaps))
 	for i := range gaps + 2 {
@@ -104,7 +104,7 @@ func (s Scale) At(share float64) float64 {
 	return s.Min + share*(s.Max-s.Min)
 }
 
-// Step is the nearest to v of n evenly spaced steps.
+// Step returns the index, from 0 to n-1, of the evenly spaced position on the scale that is nearest to v.
 func (s Scale) Step(v float64, n int) int { return int(math.Round(s.Share(v) * float64(n-1))) }
 
 // Resample stretches or squeezes values to n, taking the mean of those that share a place.

@@ -12,7 +12,7 @@ type Strip struct {
 	Scale  Scale
 }
 
-// stripMargin is the room on the left of strips that have no plot above them, and the least that a plot with strips has.
+// stripMargin is the least width of the labels left of a strip. A plot above strips pads its y labels to the same width.
 const stripMargin = 7
 
 func (s Strip) draw(left, width int) string {

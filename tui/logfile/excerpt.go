@@ -19,8 +19,8 @@ const (
 	// Tail stands for the end of a log, however long.
 	Tail = math.MaxInt64
 
-	reachBytes = 8 << 20 // the same in bytes, for logs with few line ends
-	lineBytes  = 8 << 10 // what is kept of one line: its end
+	reachBytes = 8 << 20 // bounds each side in bytes too, for logs with few newlines
+	lineBytes  = 8 << 10 // of a longer line, only so many bytes at its end are kept
 	chunkBytes = 64 << 10
 )
 
@@ -53,7 +53,7 @@ func Read(path string, at int64) (Excerpt, error) {
 	if err != nil {
 		return e, err
 	}
-	err = e.readOn(file, at)
+	err = e.readForward(file, at)
 	return e, err
 }
 
@@ -69,7 +69,7 @@ func (e Excerpt) Follow() (Excerpt, error) {
 	}
 	e.Lines = slices.Clone(e.Lines)
 	e.unfinished = slices.Clone(e.unfinished)
-	err = e.readOn(file, e.Size)
+	err = e.readForward(file, e.Size)
 	e.Lines = e.Lines[max(len(e.Lines)-Reach, 0):]
 	return e, err
 }
@@ -127,8 +127,8 @@ func startBefore(file *os.File, at int64) (int64, error) {
 	return at, nil
 }
 
-// readOn adds lines until it is Reach lines past an offset.
-func (e *Excerpt) readOn(file *os.File, at int64) error {
+// readForward adds lines until it is Reach lines past an offset.
+func (e *Excerpt) readForward(file *os.File, at int64) error {
 	buffer := make([]byte, min(e.Size-e.End, chunkBytes))
 	beyond := 0 // whole lines past the offset
 	for e.End < min(e.Size, at+reachBytes) && beyond < Reach {
@@ -146,6 +146,7 @@ func (e *Excerpt) readOn(file *os.File, at int64) error {
 	return nil
 }
 
+// add appends a line, or a piece of one, to the excerpt.
 func (e *Excerpt) add(part []byte) {
 	if len(e.unfinished) == 0 {
 		e.Lines = append(e.Lines, Line{At: e.End})

@@ -2,7 +2,7 @@ package source
 
 import "sweeptui/results/report"
 
-// A History is runs that have been read and followed, with what went wrong in reading them.
+// A History is the trend of each config over several runs, with the warnings from reading those runs.
 type History struct {
 	*report.History
 	Warnings []string

@@ -8,7 +8,7 @@ import (
 	"sweeptui/results/report"
 )
 
-// A Snapshot is a reading, ranked by the user's query. It is all that a numbered screen knows, and it
+// A Snapshot is a reading, ranked by the user's query. It is all that a tab knows, and it
 // never changes: a screen gets a new one as a message.
 type Snapshot struct {
 	Reading
@@ -58,7 +58,7 @@ func (a *Analysis) Answers(query rank.Options) bool {
 	return reflect.DeepEqual(a.Ranking.Options, query)
 }
 
-// QueryNote says how the query departs from the usual one. Its word is empty if it does not.
+// QueryNote describes the filter, limits and other options that the user has set. Its Word is empty if there are none.
 func (s *Snapshot) QueryNote() report.Badge {
 	note := report.Badge{Tone: report.Warning}
 	if s.Reranking {

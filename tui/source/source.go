@@ -28,7 +28,7 @@ type Source interface {
 // A RunSource is a Source whose readings have a Run.
 type RunSource interface {
 	Source
-	// Logs lists a job's logs, the most telling first. A remote source fetches them now, into files.
+	// Logs lists a job's logs, the most useful first. A remote source fetches them now, into files.
 	// If there can be none yet, the error says why, and is shown in their place.
 	Logs(ctx context.Context, job *model.JobTrack) ([]Log, error)
 	// Do carries out a request that the Run does not refuse, and returns the jobs that it affects.
@@ -48,13 +48,14 @@ type Edit interface {
 	Apply() error
 }
 
-// A Reading is a source at one moment. Nothing in it ever changes; [model.State.With] makes that cheap.
+// A Reading is the result of one Read of a source (not a server's or GPU's reading).
+// It is immutable, which [model.State.With] makes cheap.
 type Reading struct {
 	Name      string
 	Locations []string       // the paths or addresses that were read
 	Results   *model.Results // the same pointer as before unless they have changed, which saves ranking them again
 	Run       *Run           // nil for saved results
-	Problems  []string       // what keeps the source from doing its job, though it could be read
+	Problems  []string       // errors that did not stop the read, such as a missing supervisor
 	Pause     time.Duration  // until the next Read is due; 0 if nothing changes by itself
 }
 
@@ -75,7 +76,7 @@ type Run struct {
 	RetriesCancelled bool
 }
 
-// Wording describes a command. Where a part is empty, the usual words stand.
+// Wording describes a command. An empty field means the default text.
 type Wording struct {
 	Help    string // of its key
 	Warning string // when the user is asked to confirm it
@@ -105,10 +106,10 @@ const (
 	EditSweep   Command = "edit the sweep" // carried out through an Editor
 )
 
-// A Request steers a run.
+// A Request tells a run to cancel or retry jobs, or to add trials.
 type Request struct {
 	Command Command
-	Jobs    []*model.JobTrack // to cancel or retry; for CancelRun and RetryFailed, all that this means now
+	Jobs    []*model.JobTrack // to cancel or retry; for CancelRun and RetryFailed, every job that the command applies to now
 
 	Configs []*model.Config // for AddTrials: to measure again, on a fresh server start
 }

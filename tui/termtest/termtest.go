@@ -33,8 +33,8 @@ const (
 	CtrlC    = "\x03"
 )
 
-// patience is how long a wait may take on a busy machine before the test fails.
-const patience = 90 * time.Second
+// waitTimeout is how long a wait may take on a busy machine before the test fails.
+const waitTimeout = 90 * time.Second
 
 // Options describe the terminal. The zero value is 120x36 and answers queries.
 type Options struct {
@@ -129,7 +129,7 @@ func (s *Screen) HangUp() {
 	_ = s.pty.Close()
 }
 
-// Read calls look with the emulator, which holds still meanwhile.
+// Read calls look with the emulator, under the lock, so that the screen does not change meanwhile.
 func (s *Screen) Read(look func(*vt.Emulator)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -168,7 +168,7 @@ func (s *Screen) Type(keys ...string) error {
 
 // Await returns once ready holds for the screen's text.
 func (s *Screen) Await(ready func(text string) bool) error {
-	deadline := time.After(patience)
+	deadline := time.After(waitTimeout)
 	for !ready(s.Text()) {
 		select {
 		case <-s.changed:
@@ -183,7 +183,7 @@ func (s *Screen) Await(ready func(text string) bool) error {
 	return nil
 }
 
-// A Terminal is a Screen whose faults fail a test.
+// A Terminal is a Screen whose errors and timeouts fail a test.
 type Terminal struct {
 	*Screen
 	t testing.TB
@@ -236,7 +236,7 @@ func (term *Terminal) Wait() int {
 	term.t.Helper()
 	select {
 	case <-term.closed:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		term.check("waiting for the program to exit", errors.New("timed out"))
 	}
 	return term.cmd.ProcessState.ExitCode()

@@ -12,7 +12,7 @@ import (
 )
 
 // A Dialog lies over a screen and takes its keys. It closes when one of its own keys or buttons is
-// used, and hands back that one's action. To open a dialog, return it as an action.
+// used, and the app carries out that key's action. To open a dialog, return it as an action.
 type Dialog interface {
 	// Type takes a key as text, and reports whether it did.
 	Type(press tea.KeyPressMsg) bool
@@ -176,8 +176,8 @@ func (p *Picker) Move(rows int, over Rect) {
 	p.cursor.Scroll(count, body.H-1)
 }
 
-// leastAbout is the room below which a note would be cut within its first word or figure.
-const leastAbout = 12
+// minAboutWidth is the least room in which an option's About is shown. In less, it would be cut within its first word.
+const minAboutWidth = 12
 
 func (p *Picker) Draw(f *Frame, over Rect) {
 	room := f.drawDialog(over, p.title, p.Keys(), len(p.options)+1)
@@ -195,7 +195,7 @@ func (p *Picker) Draw(f *Frame, over Rect) {
 	for i := from; i < to; i++ {
 		o := options[i]
 		line := Fit(Shorten(o.Name, room.W), min(nameWidth+2, room.W))
-		if room.W-Width(line) >= min(Width(o.About), leastAbout) {
+		if room.W-Width(line) >= min(Width(o.About), minAboutWidth) {
 			line += Faint.Render(display.Printable(o.About))
 		}
 		f.Item(room.Row(i-from), line, i == p.cursor.At, o.Action)

@@ -10,7 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 )
 
-// A Key is one row of the table that dispatch, the footer and the help are all made from.
+// A Key binds keystrokes to an action. Key handling, the footer's hints and the help are all made from the same list of Keys.
 type Key struct {
 	binding key.Binding
 	hint    string // for the footer; empty if only the help lists the key
@@ -123,7 +123,7 @@ func (k Key) firstLabel() string {
 func (k Key) hintWidth() int { return Width(k.firstLabel()+" "+k.hint) + 2 }
 
 // Hints lays out the keys that have a hint, each as a button. When room is short, it leaves out first
-// the keys that are off and then the others, from the right, but never the last few.
+// the keys that are off and then the others, from the right, but never the last keepLast.
 func (f *Frame) Hints(r Rect, keys []Key, keepLast int) {
 	keys = slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return k.hint == "" })
 	room := r.W + 2

@@ -39,7 +39,8 @@ func ChartScale(s report.Scale) chart.Scale {
 	return scale
 }
 
-// Sparkline draws values in width cells. Gaps are faint, and so are the cells that are mostly left out: see [report.LeftOut].
+// Sparkline draws values in width cells. Gaps are faint, and so are cells that lie mostly outside the steady window,
+// which leftOut gives: see [report.LeftOut].
 func Sparkline(values, leftOut []float64, width int, scale chart.Scale, style *lipgloss.Style) string {
 	values = chart.Resample(values, width)
 	leftOut = chart.Resample(leftOut, width)
@@ -61,7 +62,7 @@ func Sparkline(values, leftOut []float64, width int, scale chart.Scale, style *l
 	return line.String()
 }
 
-// ScaleNote follows the range of a scale that is logarithmic.
+// ScaleNote is the suffix for a scale's range: ", log" if it is logarithmic, and otherwise empty.
 func ScaleNote(logarithmic bool) string {
 	if logarithmic {
 		return ", log"

@@ -19,7 +19,7 @@ type Names struct {
 	gap     int
 
 	Title string
-	Width int // that shows all in full
+	Width int // the width at which nothing is cut
 }
 
 type settingColumn struct {
@@ -28,15 +28,15 @@ type settingColumn struct {
 	width int
 }
 
-// NewNames shows the names under a title if the longest fits in width. Otherwise it shows the settings, squeezed
-// towards that width, unless even most is too little for them.
-func NewNames(title string, list report.Identities, width, most int) Names {
+// NewNames shows the names under a title if the longest fits in width. Otherwise it shows the settings, squeezed towards
+// width. If the settings need more than maxWidth, it falls back to the names.
+func NewNames(title string, list report.Identities, width, maxWidth int) Names {
 	byName := Names{Title: title, Width: max(list.NameWidth, len(title))}
 	if byName.Width <= width || !list.Settings.TellApart {
 		return byName
 	}
 	settings := list.Settings.Columns
-	// A setting that tells no more rows apart may still be why they differ, so it is shown if there is room.
+	// Add the other varying settings while there is room: they are not needed to tell rows apart, but may explain the results.
 	for _, extra := range list.Settings.Varying {
 		more := slices.DeleteFunc(slices.Clone(list.Settings.Varying), func(s report.Setting) bool {
 			return s.Name != extra.Name && !slices.ContainsFunc(settings, func(shown report.Setting) bool { return shown.Name == s.Name })
@@ -47,8 +47,8 @@ func NewNames(title string, list report.Identities, width, most int) Names {
 	}
 	const leastTitle = 2
 	n := squeeze(settings, width)
-	n.shortenTitles(most, leastTitle)
-	if n.total() > min(most, byName.Width) {
+	n.shortenTitles(maxWidth, leastTitle)
+	if n.total() > min(maxWidth, byName.Width) {
 		return byName
 	}
 	n.Width = n.total()
@@ -129,9 +129,10 @@ func (n Names) shortenValues(width int) {
 	}
 }
 
+// staysDistinct reports whether the labels all still differ when they are cut to width.
 func staysDistinct(labels []string, width int) bool {
-	const mostLabels = 100 // that are worth comparing for each frame
-	if len(labels) > mostLabels {
+	const maxLabels = 100 // comparing more on every redraw would be too slow
+	if len(labels) > maxLabels {
 		return false
 	}
 	short := make([]string, len(labels))

@@ -2,17 +2,18 @@ package ui
 
 import "time"
 
-// A Poller keeps one read going at a time, with at most one timer that counts for the next.
+// A Poller lets one read run at a time, and times the next. Each read starts a new generation, which makes the timers
+// set before it stale.
 type Poller struct {
-	reading bool
-	again   bool // another read was asked for during this one
-	waiting bool // a timer is set
-	round   int
-	started time.Time
+	reading    bool
+	again      bool // another read was asked for during this one
+	waiting    bool // a timer is set
+	generation int
+	started    time.Time
 }
 
 // PollDue is the message of a Poller's timer.
-type PollDue struct{ round int }
+type PollDue struct{ generation int }
 
 // Begin reports whether a read may start now. If not, End will ask for another.
 func (p *Poller) Begin() bool {
@@ -20,7 +21,7 @@ func (p *Poller) Begin() bool {
 		p.again = true
 		return false
 	}
-	*p = Poller{reading: true, round: p.round + 1, started: time.Now()}
+	*p = Poller{reading: true, generation: p.generation + 1, started: time.Now()}
 	return true
 }
 
@@ -36,11 +37,11 @@ func (p *Poller) Wait(pause time.Duration) []Action {
 		return nil
 	}
 	p.waiting = true
-	return Do(Timer{Delay: pause, Msg: PollDue{p.round}})
+	return Do(Timer{Delay: pause, Msg: PollDue{p.generation}})
 }
 
-// Due reports whether a timer still counts. It does not if a read has begun since it was set.
-func (p *Poller) Due(timer PollDue) bool { return timer.round == p.round }
+// Due reports whether a timer is current. It is stale if a read has begun since it was set.
+func (p *Poller) Due(timer PollDue) bool { return timer.generation == p.generation }
 
 // Reading reports whether a read is under way.
 func (p *Poller) Reading() bool { return p.reading }

@@ -48,7 +48,7 @@ func (t Table) Fit(width int) Table {
 	return t
 }
 
-// Spare is the room that one more column has beside those whose Drop is at most drop.
+// Spare is the width left for one more column, if only the columns whose Drop is at most drop are shown.
 func (t Table) Spare(width, drop int) int {
 	for _, column := range t {
 		if column.Min > 0 && column.Drop <= drop {

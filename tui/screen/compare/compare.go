@@ -1,4 +1,4 @@
-// Package compare is the screen that sets two runs side by side, the gravest changes first.
+// Package compare is the screen that sets two runs side by side, the worst changes first.
 package compare
 
 import (
@@ -28,6 +28,7 @@ type Screen struct {
 	cursor     ui.Cursor
 }
 
+// A side is one of the two sources that are compared.
 type side struct {
 	source  source.Source
 	results *model.Results // nil until they have been read

@@ -85,7 +85,7 @@ func (s *Screen) drawValuesFromCursor(f *ui.Frame, room ui.Rect) {
 	}
 }
 
-// valuesHeight is that of a pane that holds all that drawValues shows.
+// valuesHeight is the pane height that drawValues needs to show an effect in full.
 func (s *Screen) valuesHeight(effect report.EffectView, width int) int {
 	height := paneBorders + len(ui.Wrap(effect.Sentence, width, ui.Plain)) + len(effect.Lines)
 	for _, sentence := range s.interactions(effect) {
@@ -163,7 +163,7 @@ func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect, effect report.EffectView)
 
 func bar(share float64, width int, tone report.Tone) string {
 	if ui.StyleOf(tone) == &ui.Plain {
-		tone = report.Faint // or a solid bar would outshine the best
+		tone = report.Faint // a plain bar would stand out more than the best value's
 	}
 	return ui.StyleOf(tone).Render(strings.Repeat("▇", int(math.Round(share*float64(width)))))
 }

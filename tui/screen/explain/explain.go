@@ -16,13 +16,13 @@ type Screen struct {
 	area     ui.Rect
 
 	explanation *report.Explanation // nil until the first is ready; it stays while the next is being made
-	explained   *report.Ranking     // what the newest analysis is of, ready or not
+	explained   *report.Ranking     // the ranking that the newest analysis was started for
 	working     bool
 	cursor      ui.Cursor
 
 	chosen     pair               // by name, since each ranking has rows of its own
 	sideBySide *report.SideBySide // nil while the effects are shown
-	scrolled   int                // lines of it above the view
+	scrolled   int                // how many lines of sideBySide are scrolled off the top
 }
 
 // A pair names two configs. As a message it chooses them, and without names it goes back to the effects.
@@ -111,7 +111,7 @@ func (s *Screen) effects() []report.EffectView {
 	return s.explanation.Effects
 }
 
-// findPair looks the chosen configs up in the current ranking, from which a filter may have taken them.
+// findPair looks the chosen configs up in the current ranking. If a filter has removed either, it clears the choice.
 func (s *Screen) findPair() {
 	s.sideBySide = nil
 	if s.chosen == (pair{}) {

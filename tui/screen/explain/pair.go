@@ -7,10 +7,12 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// pairHeading is the lines that stay in view: each config's name, and the columns' titles.
-const pairHeading = 3
+// pairHeadingHeight counts the lines that do not scroll: each config's name, and the columns' titles.
+const pairHeadingHeight = 3
 
-func (s *Screen) pairLayout() (heading, room ui.Rect) { return s.area.Inside().CutTop(pairHeading) }
+func (s *Screen) pairLayout() (heading, room ui.Rect) {
+	return s.area.Inside().CutTop(pairHeadingHeight)
+}
 
 func (s *Screen) drawPair(f *ui.Frame) {
 	f.Pane(s.area, "Side by side", "", true)
@@ -70,7 +72,7 @@ func (s *Screen) pairLines(width int) (lines []string) {
 	return lines
 }
 
-// diagnoses says what held each config back, and leaves an empty line if there is anything to say.
+// diagnoses returns each config's bottleneck and then an empty line, or nil if neither is known.
 func (s *Screen) diagnoses(width int) (lines []string) {
 	add := func(letter string, diagnosis report.Badge) {
 		if diagnosis.Word != "" {

@@ -19,10 +19,10 @@ const (
 	// sideBySideWidth is the width from which the list stands beside the plot, and not below it.
 	sideBySideWidth = 130
 	// figuresWidth is what the list needs besides the names: its border, the marks and two figures.
-	figuresWidth = 32
-	gutter       = 3 // for the mark before a name
-	keyLines     = 2
-	mostKeyed    = 40 // series
+	figuresWidth    = 32
+	gutter          = 3 // for the mark before a name
+	legendLines     = 2
+	maxLegendSeries = 40
 )
 
 type layout struct {
@@ -46,7 +46,7 @@ func (s *Screen) layout() (l layout) {
 	return l
 }
 
-// markOf returns an empty series in the look of a point.
+// markOf returns an empty series with the mark and style that a point is drawn in.
 func markOf(p point) chart.Series {
 	series := chart.NewSeries(p.series)
 	switch {
@@ -58,7 +58,7 @@ func markOf(p point) chart.Series {
 	return series
 }
 
-// newPlot lays the fronts over the points behind them, and those over the excluded ones.
+// newPlot draws the Pareto fronts on top, the dominated points ("behind") under them, and the excluded points at the bottom.
 func newPlot(points []point, seriesCount int) chart.Scatter {
 	plot := chart.Scatter{X: chart.Axis{Label: tickLabel}, Y: chart.Axis{Label: tickLabel}, Limit: math.NaN()}
 	excluded := chart.Series{Mark: excludedMark, Style: ui.Faint}
@@ -108,7 +108,7 @@ func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect, frontier *report.Frontier) {
 	title := fmt.Sprintf("%s ↑ against %s →", frontier.Y, frontier.X) + ui.Position(s.index, len(s.frontiers))
 	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(display.Printable(frontier.Workload)))
 	room := f.Pane(r, title, note, false)
-	below := s.key(frontier, room.W)
+	below := s.plotLegend(frontier, room.W)
 	if frontier.Note != "" {
 		below = append(below, ui.Wrap("! "+frontier.Note, room.W, ui.Warning)...)
 	}
@@ -124,10 +124,10 @@ func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect, frontier *report.Frontier) {
 	f.Text(room, plot.Draw(room.W, room.H)...)
 }
 
-// key names the marks.
-func (s *Screen) key(frontier *report.Frontier, width int) []string {
+// plotLegend returns the lines that say what each mark stands for.
+func (s *Screen) plotLegend(frontier *report.Frontier, width int) []string {
 	var entries []string
-	for i, series := range frontier.Series[:min(len(frontier.Series), mostKeyed)] {
+	for i, series := range frontier.Series[:min(len(frontier.Series), maxLegendSeries)] {
 		look := chart.NewSeries(i)
 		entries = append(entries, look.Style.Render(string(look.Mark)+" "+ui.Shorten(series.Label, 32)))
 	}
@@ -144,7 +144,7 @@ func (s *Screen) key(frontier *report.Frontier, width int) []string {
 		}
 		lines[len(lines)-1] += entry + "  "
 	}
-	return lines[:min(len(lines), keyLines)]
+	return lines[:min(len(lines), legendLines)]
 }
 
 func (s *Screen) drawList(f *ui.Frame, l layout, frontier *report.Frontier) {

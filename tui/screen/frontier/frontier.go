@@ -26,12 +26,13 @@ type Screen struct {
 	config   string
 
 	frontiers []report.Frontier
-	index     int     // of the one in view
-	points    []point // of that one: each series' front, then the rest
+	index     int     // of the frontier in view
+	points    []point // of the frontier in view: each series' Pareto front, then the rest
 	plot      chart.Scatter
 	cursor    ui.Cursor
 }
 
+// A point is a config on the plot, with the index of its series.
 type point struct {
 	rank.Point
 	series int

@@ -108,32 +108,32 @@ func (s *Screen) row(columns ui.Table, names ui.Names, line *report.HistoryLine)
 	)
 }
 
-// story is what there is to say of a config: why it stands as it does, and its changes, the newest first.
-func (s *Screen) story(line *report.HistoryLine) (story []report.Badge) {
+// findings returns the reason for a config's standing, and then its steps and drifts, the newest first.
+func (s *Screen) findings(line *report.HistoryLine) (findings []report.Badge) {
 	if why := s.history.Why(line); why != "" {
-		story = append(story, report.Badge{Word: string(line.Standing) + ": " + why, Tone: line.Standing.Badge().Tone})
+		findings = append(findings, report.Badge{Word: string(line.Standing) + ": " + why, Tone: line.Standing.Badge().Tone})
 	}
 	for _, change := range slices.Backward(line.Changes) {
-		story = append(story, report.Badge{Word: s.history.Describe(change), Tone: change.Tone()})
+		findings = append(findings, report.Badge{Word: s.history.Describe(change), Tone: change.Tone()})
 	}
 	if len(line.Changes) == 0 {
-		story = append(story, report.Badge{Word: "No step or drift stands out from the noise.", Tone: report.Faint})
+		findings = append(findings, report.Badge{Word: "No step or drift stands out from the noise.", Tone: report.Faint})
 	}
-	return story
+	return findings
 }
 
 func (s *Screen) drawDetail(f *ui.Frame, pane ui.Rect, line *report.HistoryLine) {
 	note := ui.Faint.Render(ui.Join("noise "+rank.Percent(line.Fit.Noise), display.Printable(line.Config.Workload)))
 	room := f.Pane(pane, ui.Shorten(line.Config.Name, pane.W/2), note, false)
-	story := ui.WrapBadges(s.story(line), room.W)
-	height := min(max(room.H-len(story), room.H*2/3), mostChartHeight)
+	findings := ui.WrapBadges(s.findings(line), room.W)
+	height := min(max(room.H-len(findings), room.H*2/3), mostChartHeight)
 	if scale := s.history.Scale(line); height >= leastChartHeight && scale.Max > scale.Min {
 		room = f.Flow(room, s.chart(line, scale).Draw(room.W, height)...)
 	}
-	if len(story) > room.H && room.H > 0 {
-		story[room.H-1] = ui.Faint.Render("… enter lists all")
+	if len(findings) > room.H && room.H > 0 {
+		findings[room.H-1] = ui.Faint.Render("… enter lists all")
 	}
-	f.Text(room, story...)
+	f.Text(room, findings...)
 }
 
 func (s *Screen) chart(line *report.HistoryLine, scale report.Scale) chart.Line {

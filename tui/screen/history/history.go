@@ -1,4 +1,4 @@
-// Package history is the screen that follows configs over many runs, the gravest first.
+// Package history is the screen that follows configs over many runs, the worst regressions first.
 package history
 
 import (
@@ -33,9 +33,9 @@ type (
 		names   report.Identities
 		err     error
 	}
-	pickMetric  struct{}
-	listChanges struct{}
-	listWarning struct{}
+	pickMetric   struct{}
+	listChanges  struct{}
+	listWarnings struct{}
 )
 
 // New shows what load returns, which it calls once, in the background.
@@ -70,7 +70,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		return s.followBy(msg.Metric)
 	case listChanges:
 		return ui.Do(s.changeList(s.lines[s.cursor.At]))
-	case listWarning:
+	case listWarnings:
 		return ui.Do(&ui.Message{Title: "Warnings", Text: []ui.Paragraph{{Text: strings.Join(s.history.Warnings, "\n")}}, ClosedBy: "p enter"})
 	case ui.Filter:
 		s.filter = msg
@@ -83,6 +83,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	return nil
 }
 
+// follow builds a history in the background. The result comes back as a followed message.
 func (s *Screen) follow(work func() (*source.History, error)) []ui.Action {
 	s.working = true
 	return ui.Do(ui.Background{Work: func() tea.Msg {
@@ -98,6 +99,7 @@ func (s *Screen) follow(work func() (*source.History, error)) []ui.Action {
 	}})
 }
 
+// followBy rebuilds the history for another metric, from the runs already read.
 func (s *Screen) followBy(m model.Metric) []ui.Action {
 	old := s.history
 	options := old.Options
@@ -119,8 +121,8 @@ func (s *Screen) list() {
 
 func (s *Screen) changeList(line *report.HistoryLine) ui.Action {
 	var text []ui.Paragraph
-	for _, story := range s.story(line) {
-		text = append(text, ui.Paragraph{Text: story.Word, Style: *ui.StyleOf(story.Tone)})
+	for _, finding := range s.findings(line) {
+		text = append(text, ui.Paragraph{Text: finding.Word, Style: *ui.StyleOf(finding.Tone)})
 	}
 	return &ui.Message{Title: ui.Shorten(line.Config.Name, 48), Text: text, ClosedBy: "enter"}
 }
@@ -138,7 +140,7 @@ func (s *Screen) Keys() (keys []ui.Key) {
 		s.filter.Key("configs with these words in their name or standing"),
 	)
 	if warnings := len(s.history.Warnings); warnings > 0 {
-		keys = append(keys, ui.NewKey("p", "list the warnings", listWarning{}).WithHint(display.Plural(warnings, "warning")))
+		keys = append(keys, ui.NewKey("p", "list the warnings", listWarnings{}).WithHint(display.Plural(warnings, "warning")))
 	}
 	return keys
 }

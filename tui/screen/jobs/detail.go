@@ -47,7 +47,8 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	byLoad := plotByLoad(configs, snapshot.Jobs.ChartMetric(job))
 	trials := plotByArrival(job, configs, snapshot.Jobs)
 	p := cmp.Or(byLoad, trials)
-	// The running trial of a job with several loads has its readings too: below the loads, or else in their place.
+	// A job with several loads may also have a running trial with readings. That trial's plot goes below the plot
+	// by load if both fit. Otherwise it replaces the plot by load, unless the job is a search.
 	var below ui.Rect
 	if byLoad != nil && trials != nil && trials.strips > 0 {
 		if height := trials.leastHeight(); room.H > height+byLoad.leastHeight()+len(facts) {
@@ -85,7 +86,7 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	drawPlot(f, f.Flow(room, facts...), p, caption)
 }
 
-// leastHeight holds the caption, the chart and the readings.
+// leastHeight is the height that the caption, the chart and the readings need together.
 func (p *plot) leastHeight() int { return 1 + leastChartHeight + p.strips }
 
 func drawPlot(f *ui.Frame, room ui.Rect, p *plot, caption string) {
@@ -95,7 +96,7 @@ func drawPlot(f *ui.Frame, room ui.Rect, p *plot, caption string) {
 	f.Text(room, p.chart.Draw(room.W, room.H)...)
 }
 
-// fullCaption adds readings where they fit. Those of a running trial are worth more than the chart's name.
+// fullCaption adds the server's readings to a plot's caption. If both do not fit, a running trial's readings win.
 func fullCaption(p *plot, job *model.JobTrack, configs []*rank.Row, width int) string {
 	readings := readingsCaption(job, configs)
 	if both := report.Join(p.caption, readings); lipgloss.Width(both) <= width {
@@ -105,7 +106,7 @@ func fullCaption(p *plot, job *model.JobTrack, configs []*rank.Row, width int) s
 		return readings
 	}
 	if name, _, ok := strings.Cut(p.caption, "  "); ok && lipgloss.Width(p.caption) > width {
-		return name // without its key
+		return name // without the legend
 	}
 	return p.caption
 }
@@ -120,7 +121,8 @@ func readingsCaption(job *model.JobTrack, configs []*rank.Row) string {
 	return report.LiveReadings(job)
 }
 
-// plotByArrival draws a job's only config, or else the trial that it is running. It returns nil if there is nothing to draw.
+// plotByArrival plots latency in the order of the requests' arrival, for a job's only config, or else for the config
+// that it is running. It returns nil if there is nothing to draw.
 func plotByArrival(job *model.JobTrack, configs []*rank.Row, results *report.JobResults) *plot {
 	line := chart.Line{Y: chart.Axis{Label: results.Plotted.Format}, Limit: math.NaN(), Style: ui.Accent}
 	var config *model.Config

@@ -61,7 +61,7 @@ func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) 
 	f.Scrollbar(room, from, g.size())
 }
 
-// causeLines gives a line for each cause of failure, as far as there is room.
+// causeLines returns a line for each cause of failure. If there are more than most, the last line counts the rest.
 func (s *Screen) causeLines(most int) (lines []string) {
 	causes := s.snapshot.Run.Status.CauseLines()
 	for i, cause := range causes {

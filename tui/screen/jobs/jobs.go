@@ -32,13 +32,13 @@ type Screen struct {
 
 	filter   ui.Filter
 	marked   map[string]bool // by job id
-	unfolded map[string]bool // likewise
+	unfolded map[string]bool // by job id
 
 	rows      []row
 	groups    []group
 	nameWidth int
 	cursor    int
-	moved     bool           // by the user
+	moved     bool           // the user has moved the cursor
 	tops      map[string]int // the first row in view, by group
 	log       *logpane.Pane  // of the selected job; nil if there is none
 }
@@ -161,7 +161,7 @@ func (s *Screen) syncLog(area ui.Rect) []ui.Action {
 	return actions
 }
 
-// selected has no job if the list is empty.
+// selected returns the row under the cursor. Its job is nil if the list is empty.
 func (s *Screen) selected() row {
 	if s.cursor >= len(s.rows) {
 		return row{}
@@ -264,7 +264,7 @@ func (s *Screen) reselect(before row) {
 	}
 }
 
-// toggleMark also moves on to the next job.
+// toggleMark marks or unmarks the selected job, and moves the cursor to the next job.
 func (s *Screen) toggleMark() {
 	job := s.selected().job
 	if s.marked[job.ID] {

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	leastDetailWidth   = 44 // that is worth having beside the list
+	leastDetailWidth   = 44 // with less room beside the list, the detail goes below it
 	leastPreviewHeight = 7
 	borderRows         = 2
 	borderColumns      = 4
@@ -20,7 +20,7 @@ const (
 type layout struct {
 	names   ui.Names
 	list    ui.Rect
-	groups  []ui.Rect // the list, shared out
+	groups  []ui.Rect // list, divided into a pane for each group
 	preview ui.Rect   // of the ranking, in room that the list has to spare
 	detail  ui.Rect
 	log     ui.Rect
@@ -62,6 +62,7 @@ func (l layout) headerRows() int {
 	return 0
 }
 
+// detailHeight is the least height of the detail pane when it lies below the list.
 func (s *Screen) detailHeight(body ui.Rect) int {
 	reads := func(job *model.JobTrack) bool { return job.Live().Sparkline.Readings != nil }
 	hasReadings := s.snapshot.Jobs.HasReadings || slices.ContainsFunc(s.snapshot.Run.Status.Active, reads)
@@ -71,8 +72,9 @@ func (s *Screen) detailHeight(body ui.Rect) int {
 	return leastDetailHeight
 }
 
-// shareHeight deals out rows in turns. Panes that want little get all of it, and the one with the cursor is served first and twice.
-// A pane takes frame rows beside those of its jobs.
+// shareHeight divides height among the groups' panes, round-robin, until each shows all its jobs. The pane with the
+// cursor is served first, gets two rows a turn, and takes what is left. frame is the rows that a pane needs for its
+// border and header.
 func shareHeight(groups []group, cursor, height, frame int) []int {
 	focus := slices.IndexFunc(groups, func(g group) bool { return g.holds(cursor) })
 	if focus < 0 {

@@ -9,7 +9,8 @@ import (
 	"sweeptui/tui/chart"
 )
 
-// readingStrips lays a config's readings out as byArrival does its latency, over so many values.
+// readingStrips returns a one-row chart for each of a config's server and GPU readings. Each has length values, trial
+// after trial, so that it lines up with the latencies from byArrival.
 func readingStrips(job *model.JobTrack, c *model.Config, length int) (strips []chart.Strip) {
 	for _, reading := range report.PlottedReadings {
 		values := slices.Repeat([]float64{math.NaN()}, max(length, (len(c.Trials)+1)*pointsPerTrial))
@@ -21,14 +22,14 @@ func readingStrips(job *model.JobTrack, c *model.Config, length int) (strips []c
 			line := report.ReadingByArrival(progress.Sparkline, reading.Metric)
 			points := pointsDone(progress)
 			if points == 0 {
-				points = len(line) // a user's client does not say how far it has come
+				points = len(line) // an external client reports no progress
 			}
 			copy(values[len(c.Trials)*pointsPerTrial:], chart.Resample(line, points))
 		}
 		strip := chart.Strip{Label: reading.Label, Values: values[:length]}
 		strip.Scale.Include(strip.Values...)
 		if !strip.Scale.Empty() {
-			strip.Scale.Include(0, 1) // a share is drawn against the whole, and an empty queue stays flat
+			strip.Scale.Include(0, 1) // so a fraction is drawn against 100%, and an empty queue stays flat
 			strips = append(strips, strip)
 		}
 	}

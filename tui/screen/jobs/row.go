@@ -26,10 +26,10 @@ const (
 	foldMarkWidth = 2
 	staleMark     = " stale"
 
-	leastName, usualName, longestName = 16, 36, 48
+	minNameWidth, usualNameWidth, maxNameWidth = 16, 36, 48
 )
 
-// otherColumns are all but that of the names.
+// otherColumns returns the list's columns, with the name column still empty.
 func (s *Screen) otherColumns() ui.Table {
 	stateWidth := 12
 	if s.snapshot.Run.Status.Stale != "" {
@@ -43,33 +43,33 @@ func (s *Screen) otherColumns() ui.Table {
 	}
 }
 
-// names are shown where the list has room for them in full, and otherwise the settings.
+// names returns the column that identifies a job: its name if all names fit in full, and otherwise its settings.
 func (s *Screen) names() ui.Names {
 	others := s.otherColumns()
 	room := func(listWidth, drop int) int {
 		return others.Spare(listWidth-borderColumns, drop) - gutter - foldMarkWidth
 	}
-	width := min(room(s.area.W, 2), longestName)
-	if room(s.area.W-leastDetailWidth, 2) >= usualName {
-		width = min(max(room(s.area.W*11/20, 2), usualName), longestName)
+	width := min(room(s.area.W, 2), maxNameWidth)
+	if room(s.area.W-leastDetailWidth, 2) >= usualNameWidth {
+		width = min(max(room(s.area.W*11/20, 2), usualNameWidth), maxNameWidth)
 	}
 	return ui.NewNames("job", s.snapshot.JobNames, width, room(s.area.W, 0))
 }
 
-// columns gives a name at least so many cells, if it needs them.
+// columns returns all columns. The name column keeps least cells, unless every name is shorter.
 func (s *Screen) columns(names ui.Names, least int) ui.Table {
 	columns := s.otherColumns()
-	columns[nameColumn] = ui.Column{Min: gutter + min(s.nameWidth, least), Max: gutter + min(s.nameWidth, longestName+foldMarkWidth)}
+	columns[nameColumn] = ui.Column{Min: gutter + min(s.nameWidth, least), Max: gutter + min(s.nameWidth, maxNameWidth+foldMarkWidth)}
 	if names.BySettings() {
 		columns[nameColumn] = ui.Column{Title: strings.Repeat(" ", gutter) + names.Title, Min: gutter + names.Width + foldMarkWidth}
 	}
 	return columns
 }
 
-// leastListWidth shows every column, and names of a usual length in full.
+// leastListWidth is the width at which the list shows every column, and names of a usual length in full.
 func (s *Screen) leastListWidth(names ui.Names) int {
 	width := borderColumns - ui.ColumnGap
-	for _, column := range s.columns(names, usualName+foldMarkWidth) {
+	for _, column := range s.columns(names, usualNameWidth+foldMarkWidth) {
 		width += column.Min + ui.ColumnGap
 	}
 	return width
@@ -91,7 +91,7 @@ func (s *Screen) newRowPainter(names ui.Names, width int) rowPainter {
 	for _, job := range status.Active {
 		scale.Include(report.ByArrival(job.Live().Sparkline, results.Latency)...)
 	}
-	return rowPainter{results: results, status: status, names: names, columns: s.columns(names, leastName).Fit(width), scale: scale.AtLeastDouble()}
+	return rowPainter{results: results, status: status, names: names, columns: s.columns(names, minNameWidth).Fit(width), scale: scale.AtLeastDouble()}
 }
 
 // scaleNote gives the range of the sparklines and, if there is room, the metric of the last column.
@@ -114,7 +114,7 @@ func (p rowPainter) line(r row, marked, unfolded bool) string {
 	job := r.job
 	configs := p.results.Rows(job)
 	state := report.JobBadge(job, p.status.Now)
-	if p.status.Stale != "" && going(job) {
+	if p.status.Stale != "" && unfinished(job) {
 		state = report.Badge{Glyph: "?", Word: state.Word + staleMark, Tone: report.Faint}
 	}
 	name := ui.Mark(marked) + ui.Glyph(state) + " " + p.name(job, len(configs) > 1, unfolded)
@@ -170,7 +170,8 @@ func (p rowPainter) configSparkline(job *model.JobTrack, config *rank.Row) strin
 	return ui.Sparkline(values, leftOut(config.Config, p.results.Latency, len(values)), p.columns[sparklineColumn].Width, p.scale, style)
 }
 
-// searchStrip shows the probes closing in: a solid line up to the highest pass, and dots where the answer may lie.
+// searchStrip draws a search's range of loads: a solid line up to the highest load that passed, a mark for each load
+// tried, and dots where the answer may still lie.
 func (p rowPainter) searchStrip(job *model.JobTrack) string {
 	width := p.columns[sparklineColumn].Width
 	search := report.SearchOf(job)

@@ -11,11 +11,12 @@ import (
 
 const (
 	pointsPerTrial = model.SparklinePoints
-	// mostDueTrials bounds the gap that is left for trials still to come.
-	mostDueTrials = 100
+	// maxDueTrials bounds the gap that is left for trials still to come.
+	maxDueTrials = 100
 )
 
-// byArrival lays a config's trials end to end, with the running one as far as it has come, and gaps for those that are due.
+// byArrival returns a config's latencies in the order of the requests' arrival, pointsPerTrial values for each trial.
+// The rest of a running trial, and the trials still to come, are NaN.
 func byArrival(job *model.JobTrack, c *model.Config, latency model.Latency) (values []float64) {
 	for i := range c.Trials {
 		values = append(values, chart.Resample(report.TrialByArrival(&c.Trials[i], latency), pointsPerTrial)...)
@@ -26,7 +27,7 @@ func byArrival(job *model.JobTrack, c *model.Config, latency model.Latency) (val
 		trials++
 	}
 	if c.Search == nil && job.State() != model.Succeeded {
-		trials = max(trials, min(job.Count(c.Key).Min, mostDueTrials))
+		trials = max(trials, min(job.Count(c.Key).Min, maxDueTrials))
 	}
 	for len(values) < trials*pointsPerTrial {
 		values = append(values, math.NaN())
@@ -43,11 +44,13 @@ func runningTrial(job *model.JobTrack, c *model.Config) *model.Progress {
 	return progress
 }
 
+// pointsDone is how many of its pointsPerTrial values a running trial has so far.
 func pointsDone(progress *model.Progress) int {
 	return min(int(math.Ceil(progress.Done*pointsPerTrial)), pointsPerTrial)
 }
 
-// leftOut goes with byArrival, for so many of its values.
+// leftOut returns, for each of the length values from byArrival, how much of it lies outside the steady window (in
+// ramp-up or drain), from 0 to 1.
 func leftOut(c *model.Config, latency model.Latency, length int) []float64 {
 	values := make([]float64, length)
 	for i := range c.Trials {
@@ -56,7 +59,8 @@ func leftOut(c *model.Config, latency model.Latency, length int) []float64 {
 	return values
 }
 
-// loadSteps is latency against load. A load that has no figure yet shows its first trial as that grows.
+// loadSteps returns sparkline values of latency against load, one flat step for each load. A load without a finished
+// trial shows its running trial instead.
 func loadSteps(job *model.JobTrack, rows []*rank.Row, results *report.JobResults) (values []float64) {
 	for _, row := range rows {
 		step := []float64{row.Pooled(results.Plotted).Or(math.NaN())}

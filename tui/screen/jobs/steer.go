@@ -13,11 +13,11 @@ import (
 
 const noJob = "no job is selected"
 
-// confirmed is the answer yes to a request.
+// confirmed carries a request that is ready to send: the user has agreed, or it needs no confirmation.
 type confirmed struct{ request source.Request }
 
-func ended(job *model.JobTrack) bool { return job.State().Final() }
-func going(job *model.JobTrack) bool { return !ended(job) }
+func ended(job *model.JobTrack) bool      { return job.State().Final() }
+func unfinished(job *model.JobTrack) bool { return !ended(job) }
 
 func failedOrSkipped(job *model.JobTrack) bool {
 	return job.State() == model.Failed || job.State() == model.Skipped
@@ -27,14 +27,14 @@ func failedOrCancelled(job *model.JobTrack) bool {
 	return job.State() == model.Failed || job.State() == model.Cancelled
 }
 
-func only(jobs []*model.JobTrack, wanted func(*model.JobTrack) bool) []*model.JobTrack {
+func filterJobs(jobs []*model.JobTrack, wanted func(*model.JobTrack) bool) []*model.JobTrack {
 	return slices.DeleteFunc(slices.Clone(jobs), func(job *model.JobTrack) bool { return !wanted(job) })
 }
 
 // targets are the marked jobs, or else the selected one.
 func (s *Screen) targets() []*model.JobTrack {
 	if len(s.marked) > 0 {
-		return only(s.snapshot.Run.State.Jobs, func(job *model.JobTrack) bool { return s.marked[job.ID] })
+		return filterJobs(s.snapshot.Run.State.Jobs, func(job *model.JobTrack) bool { return s.marked[job.ID] })
 	}
 	if job := s.selected().job; job != nil {
 		return []*model.JobTrack{job}
@@ -42,6 +42,7 @@ func (s *Screen) targets() []*model.JobTrack {
 	return nil
 }
 
+// steeringKeys are the keys that cancel and retry jobs.
 func (s *Screen) steeringKeys() []ui.Key {
 	run := s.snapshot.Run
 	commandKey := func(keys, description string, command source.Command) ui.Key {
@@ -59,7 +60,7 @@ func (s *Screen) steeringKeys() []ui.Key {
 	return []ui.Key{
 		commandKey("c", "cancel the job, or the marked ones; it asks first", source.CancelJobs).WithHint("cancel").
 			OffIf(len(targets) == 0, noJob).
-			OffIf(!slices.ContainsFunc(targets, going), "nothing to cancel: "+action.NameJobs(targets)+" ended already"),
+			OffIf(!slices.ContainsFunc(targets, unfinished), "nothing to cancel: "+action.NameJobs(targets)+" ended already"),
 		commandKey("r", "run the missing trials of the job, or of the marked ones", source.RetryJobs).WithHint("retry").
 			OffIf(len(targets) == 0, noJob).
 			OffIf(!slices.ContainsFunc(targets, ended), "only a job that has ended can be retried"),
@@ -69,23 +70,23 @@ func (s *Screen) steeringKeys() []ui.Key {
 	}
 }
 
-// steer makes the request for a command. A cancel asks first.
+// steer builds the request for a cancel or retry command. A cancel needs the user's confirmation first.
 func (s *Screen) steer(command source.Command) []ui.Action {
 	state := s.snapshot.Run.State
 	request := source.Request{Command: command}
 	switch command {
 	case source.CancelJobs:
-		request.Jobs = only(s.targets(), going)
+		request.Jobs = filterJobs(s.targets(), unfinished)
 		return ui.Do(s.confirmCancel(request))
 	case source.CancelRun:
-		request.Jobs = only(state.Jobs, going)
+		request.Jobs = filterJobs(state.Jobs, unfinished)
 		return ui.Do(s.confirmCancel(request))
 	case source.RetryJobs:
-		request.Jobs = only(s.targets(), ended)
+		request.Jobs = filterJobs(s.targets(), ended)
 	case source.RetryFailed:
-		request.Jobs = only(state.Current(), failedOrSkipped)
+		request.Jobs = filterJobs(state.Current(), failedOrSkipped)
 		if s.snapshot.Run.RetriesCancelled {
-			request.Jobs = only(state.Current(), failedOrCancelled)
+			request.Jobs = filterJobs(state.Current(), failedOrCancelled)
 		}
 	}
 	return s.handle(confirmed{request})

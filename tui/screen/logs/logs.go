@@ -69,7 +69,7 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 	case findNext:
 		return s.find(msg.backward)
 	case searchStepped:
-		return s.searchOn(msg)
+		return s.continueSearch(msg)
 	case logpane.NextLog:
 		s.forgetMatch()
 		s.search = nil

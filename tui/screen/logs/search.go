@@ -42,6 +42,7 @@ func (s *Screen) find(backward bool) []ui.Action {
 	return s.step(search{Search: logfile.Search{Path: excerpt.Path, Text: s.pattern, Backward: backward, At: from}})
 }
 
+// step searches the next piece of the log in the background.
 func (s *Screen) step(from search) []ui.Action {
 	s.search = &from
 	return ui.Do(ui.Background{Work: func() tea.Msg {
@@ -50,7 +51,8 @@ func (s *Screen) step(from search) []ui.Action {
 	}})
 }
 
-func (s *Screen) searchOn(result searchStepped) []ui.Action {
+// continueSearch takes the result of a step: it shows a match, takes another step, wraps around, or gives up.
+func (s *Screen) continueSearch(result searchStepped) []ui.Action {
 	if result.from != s.search { // it was stopped, or another has begun
 		return nil
 	}

@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	// twoPaneWidth is the width from which the figures stand beside the words, and not below them.
+	// twoPaneWidth is the width from which the trials and the distribution stand beside the text, and not below it.
 	twoPaneWidth = 120
-	// fullDistribution is the height that holds every latency's percentiles as well as a histogram.
-	fullDistribution  = 13
-	leastDistribution = 7
+	// fullDistributionHeight is the height that holds every latency's percentiles as well as a histogram.
+	fullDistributionHeight = 13
+	minDistributionHeight  = 7
 )
 
 // A detail explains one row.
@@ -49,7 +49,7 @@ func (d detail) layout(r ui.Rect) (panes detailPanes) {
 	words, figures := r.CutLeft(r.W / 2)
 	panes.words = words
 	panes.trials, panes.distribution = figures.CutTop(min(d.trialRows()+2, max(figures.H/2, figures.H-9)))
-	if panes.distribution.H < leastDistribution {
+	if panes.distribution.H < minDistributionHeight {
 		return detailPanes{words: words, trials: figures}
 	}
 	return panes
@@ -68,7 +68,7 @@ func (d detail) draw(f *ui.Frame, r ui.Rect, scroll int, focused bool) {
 	}
 }
 
-// text fills the pane of words. That one scrolls, so it also takes what the others cannot hold.
+// text returns the lines of the text pane. Only that pane scrolls, so it also gets the tables that do not fit their own panes.
 func (d detail) text(panes detailPanes) []string {
 	width := panes.words.Inside().W
 	lines := ui.Wrap(d.row.Sentence(), width, ui.Bold)
@@ -80,7 +80,7 @@ func (d detail) text(panes detailPanes) []string {
 	}
 	if panes.trials.W == 0 {
 		lines = append(lines, "")
-		lines = append(lines, d.distribution(width, fullDistribution)...)
+		lines = append(lines, d.distribution(width, fullDistributionHeight)...)
 	}
 	lines = append(lines, "")
 	for _, section := range report.Provenance(d.row.Config) {
@@ -191,7 +191,7 @@ func (d detail) percentiles(latencies []model.Latency, width int) (lines []strin
 // distribution gives the pooled percentiles and, if there are samples and room, a histogram.
 func (d detail) distribution(width, height int) []string {
 	latencies := model.Latencies[:]
-	if height < fullDistribution && d.samples.count > 0 {
+	if height < fullDistributionHeight && d.samples.count > 0 {
 		latencies = []model.Latency{d.samples.key.latency} // which makes room for the histogram
 	}
 	lines := d.percentiles(latencies, width)

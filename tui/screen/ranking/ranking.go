@@ -91,7 +91,7 @@ func (s *Screen) show(snapshot *source.Snapshot) {
 		return
 	}
 	if before != nil && !before.Answers(snapshot.Ranking.Options) {
-		s.chosen = "" // a new question starts at its own winner
+		s.chosen = "" // after a change of query, the cursor goes to the new leader
 	}
 	s.list()
 }

@@ -8,14 +8,14 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// mostSamples is how many values a histogram is drawn from; more would not change its look.
-const mostSamples = 5000
+// maxSamples is how many values a histogram is drawn from; more would not change its look.
+const maxSamples = 5000
 
 // samples are the latencies of the requests behind one config's figures.
 type samples struct {
 	key    samplesKey
 	values []float64 // sorted, and thinned out evenly
-	count  int       // before that
+	count  int       // of requests, before thinning
 	err    error
 }
 
@@ -45,7 +45,7 @@ func readSamples(c *model.Config, key samplesKey) samples {
 	if err != nil {
 		return samples{key: key, err: err}
 	}
-	thinned := make([]float64, min(len(values), mostSamples))
+	thinned := make([]float64, min(len(values), maxSamples))
 	for i := range thinned {
 		thinned[i] = values[i*(len(values)-1)/max(len(thinned)-1, 1)]
 	}

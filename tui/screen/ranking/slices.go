@@ -7,7 +7,7 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// slices draws the row's figures by class, turn and context, each table after an empty line.
+// slices returns tables of the row's figures by request class, conversation turn and context length, each after an empty line.
 func (d detail) slices(width int) (lines []string) {
 	for _, t := range report.SliceTables(d.row.Config.Breakdown) {
 		var columns ui.Table

@@ -88,8 +88,8 @@ func (s *Screen) whyEmpty() string {
 	return "No run matches. Press esc to clear the filter."
 }
 
-// leastLeader is the fewest cells that say anything of a name.
-const leastLeader = 16
+// minLeaderWidth is the shortest that the best config's name is cut to.
+const minLeaderWidth = 16
 
 func tag(run source.RunSummary) string {
 	if run.Simulated {
@@ -98,7 +98,7 @@ func tag(run source.RunSummary) string {
 	return ""
 }
 
-// leader cuts the name rather than the figure to fit width.
+// leader writes a run's best config and its figure. To fit width, it cuts the name and never the figure.
 func leader(run source.RunSummary, width int) string {
 	switch {
 	case run.LeaderFigure == "":
@@ -106,7 +106,7 @@ func leader(run source.RunSummary, width int) string {
 	case run.Leader == "":
 		return ui.Faint.Render(run.LeaderFigure)
 	}
-	return ui.Shorten(run.Leader, max(width-ui.Width(run.LeaderFigure)-2, leastLeader)) + "  " + ui.Faint.Render(run.LeaderFigure)
+	return ui.Shorten(run.Leader, max(width-ui.Width(run.LeaderFigure)-2, minLeaderWidth)) + "  " + ui.Faint.Render(run.LeaderFigure)
 }
 
 func (s *Screen) line(columns ui.Table, run source.RunSummary) string {

@@ -19,7 +19,7 @@ type Screen struct {
 	catalog source.Catalog
 	area    ui.Rect
 	poller  ui.Poller
-	covered bool // by a screen that it opened, so it does not poll
+	covered bool // another screen lies over this one, so polling pauses
 
 	listed bool
 	err    error
@@ -99,7 +99,7 @@ func (s *Screen) scan() []ui.Action {
 		return nil
 	}
 	catalog := s.catalog
-	all := !slices.ContainsFunc(s.all, source.RunSummary.Live) // ended runs are checked only when a key asks
+	all := !slices.ContainsFunc(s.all, source.RunSummary.Live) // while a run is live, ended runs are not read again
 	return ui.Do(ui.Background{Work: func() tea.Msg {
 		runs, err := catalog.Scan(all)
 		return scanned{runs, err}
@@ -140,7 +140,7 @@ func (s *Screen) list() {
 	}
 }
 
-// selected has no location if the list is empty.
+// selected returns the run under the cursor, or the zero value if the list is empty.
 func (s *Screen) selected() source.RunSummary {
 	if s.cursor.At >= len(s.rows) {
 		return source.RunSummary{}
@@ -173,7 +173,7 @@ func (s *Screen) compareAction() action.CompareRuns {
 	return action.CompareRuns{Old: older, New: newer}
 }
 
-// toFollow returns the marked runs or, with fewer than two, all runs of the selected one's sweep.
+// toFollow returns the runs whose history to show: the marked ones or, with fewer than two, all runs of the selected run's sweep.
 func (s *Screen) toFollow() (locations []string) {
 	if len(s.marked) > 1 {
 		return slices.Clone(s.marked)

@@ -12,15 +12,15 @@ import (
 
 const (
 	gutter = 3 // for the glyph before a job's name
-	// wholeSumWidth is the width from which a column holds all of a checksum.
-	wholeSumWidth = 130
+	// fullChecksumWidth is the width from which a column holds all of a checksum.
+	fullChecksumWidth = 130
 )
 
 type layout struct {
 	facts, runners              ui.Rect
 	jobs, jobHeader, jobRows    ui.Rect
 	files, fileHeader, fileRows ui.Rect
-	selectedSum                 ui.Rect // for the selected file's checksum, where its column cuts it short
+	selectedChecksum            ui.Rect // for the selected file's checksum, where its column cuts it short
 }
 
 func (s *Screen) layout() (l layout) {
@@ -39,8 +39,8 @@ func (s *Screen) layout() (l layout) {
 	}
 	l.jobHeader, l.jobRows = l.jobs.Inside().CutTop(1)
 	l.fileHeader, l.fileRows = l.files.Inside().CutTop(1)
-	if s.onFiles && l.fileRows.W < wholeSumWidth {
-		l.fileRows, l.selectedSum = l.fileRows.CutBottom(1)
+	if s.onFiles && l.fileRows.W < fullChecksumWidth {
+		l.fileRows, l.selectedChecksum = l.fileRows.CutBottom(1)
 	}
 	return l
 }
@@ -166,7 +166,7 @@ func (s *Screen) drawFiles(f *ui.Frame, l layout) {
 		return
 	}
 	sums := ui.Column{Title: "SHA-256", Min: 64}
-	if room.W < wholeSumWidth {
+	if room.W < fullChecksumWidth {
 		sums.Min = 16
 	}
 	columns := ui.Table{{Title: "file", Min: room.W / 3, Max: room.W}, {Title: "size", Min: 8, Right: true}, sums}.Fit(room.W)
@@ -177,7 +177,7 @@ func (s *Screen) drawFiles(f *ui.Frame, l layout) {
 		selected := i == s.fileCursor.At && s.onFiles
 		f.Item(l.fileRows.Row(i-from), columns.Row(ui.Shorten(files[i].Name, columns[0].Width), size, sum), selected, selectFile{i})
 		if selected {
-			f.Text(l.selectedSum, ui.Faint.Render("SHA-256 ")+sum)
+			f.Text(l.selectedChecksum, ui.Faint.Render("SHA-256 ")+sum)
 		}
 	}
 	f.Scrollbar(l.fileRows, from, len(files))

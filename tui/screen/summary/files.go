@@ -26,13 +26,13 @@ type fileList struct {
 
 	files     []source.File
 	err       error
-	listedAt  moment
+	version   listVersion
 	checksums map[string]checksum // by path
 	busy      bool
 }
 
-// A moment is all that a list of files depends on.
-type moment struct {
+// A listVersion is what the list of files depends on. The files are listed again when it changes.
+type listVersion struct {
 	results *model.Results
 	live    bool
 }
@@ -45,7 +45,7 @@ type checksum struct {
 
 type (
 	listed struct {
-		at    moment
+		at    listVersion
 		files []source.File
 		err   error
 	}
@@ -56,7 +56,7 @@ func (l *fileList) update(msg tea.Msg) {
 	switch msg := msg.(type) {
 	case listed:
 		l.busy = false
-		l.listedAt = msg.at
+		l.version = msg.at
 		l.files = msg.files
 		l.err = msg.err
 		for _, file := range l.files {
@@ -77,7 +77,7 @@ func (l *fileList) fetch(snapshot *source.Snapshot, from, to int) []ui.Action {
 	if l.busy {
 		return nil
 	}
-	if now := (moment{snapshot.Results, snapshot.Run.Live()}); now != l.listedAt {
+	if now := (listVersion{snapshot.Results, snapshot.Run.Live()}); now != l.version {
 		l.busy = true
 		ctx, src := l.ctx, l.source
 		return ui.Do(ui.Background{Work: func() tea.Msg {
@@ -117,7 +117,7 @@ func hashFile(path string) checksum {
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return checksum{err: errors.Unwrap(err)} // without the path, which stands beside it
+		return checksum{err: errors.Unwrap(err)} // drops the path, which the row already shows
 	}
 	defer func() { _ = file.Close() }()
 	hash := sha256.New()

@@ -13,28 +13,28 @@ import (
 )
 
 const (
-	widestCell  = 48
-	tallestCell = 17
-	keyShades   = 8
+	widestCell   = 48
+	tallestCell  = 17
+	legendShades = 8
 )
 
 type layout struct {
-	pane, key, verdict    ui.Rect
-	labels, heads, grid   ui.Rect // of the rows, of the columns, and the cells
-	cellWidth, cellHeight int
+	pane, shadeLegend, verdict ui.Rect
+	labels, heads, grid        ui.Rect // the rows' labels, the columns' headings, and the cells
+	cellWidth, cellHeight      int
 }
 
 func (l layout) columnsInView() int { return l.grid.W / l.cellWidth }
 func (l layout) rowsInView() int    { return l.grid.H / l.cellHeight }
 
-// layout needs a heat map.
+// layout must not be called while s.heat is nil.
 func (s *Screen) layout() (l layout) {
 	verdictHeight := 5
 	if s.area.W >= 120 { // where the sentence takes one line
 		verdictHeight = 4
 	}
 	l.pane, l.verdict = s.area.CutBottom(verdictHeight)
-	l.grid, l.key = l.pane.Inside().CutBottom(1)
+	l.grid, l.shadeLegend = l.pane.Inside().CutBottom(1)
 	l.labels, l.grid = l.grid.CutLeft(min(s.labelWidth(), l.grid.W/4) + 1)
 	l.heads, l.grid = l.grid.CutTop(2)
 	narrowest := ui.FigureWidth(s.heat.Table.By) + 2
@@ -64,7 +64,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 	title := display.Printable(s.heat.Title()) + ui.Position(s.tableIndex(), len(s.tables))
 	f.Pane(l.pane, title, ui.Join(queryNote, ui.Faint.Render(display.Printable(s.heat.Table.Title()))), true)
 	s.drawGrid(f, l)
-	f.Text(l.key, s.key(f.Theme.Colour))
+	f.Text(l.shadeLegend, s.shadeLegend(f.Theme.Colour))
 	s.drawVerdict(f, l.verdict)
 }
 
@@ -76,20 +76,20 @@ func (s *Screen) whyEmpty() string {
 	return why
 }
 
-// key shows the shades, with the values at their ends.
-func (s *Screen) key(colour bool) string {
+// shadeLegend shows the shades from worst to best, with the values at both ends.
+func (s *Screen) shadeLegend(colour bool) string {
 	if s.heat.Best == s.heat.Worst {
 		return ""
 	}
 	var shades strings.Builder
-	for i := range keyShades {
-		shades.WriteString(chart.Heat("", float64(i)/(keyShades-1), 2, colour))
+	for i := range legendShades {
+		shades.WriteString(chart.Heat("", float64(i)/(legendShades-1), 2, colour))
 	}
 	by := s.heat.Table.By
 	return ui.Faint.Render("worse "+by.Format(s.heat.Worst)+" ") + shades.String() + ui.Faint.Render(" "+by.Format(s.heat.Best)+" best")
 }
 
-// arrows point to what lies beyond the cells from one index to another.
+// arrows returns the arrow back if cells are hidden before index from, and the arrow on if any are hidden from index to on.
 func arrows(from, to, count int, back, on string) (text string) {
 	if from > 0 {
 		text += " " + back

@@ -112,7 +112,7 @@ func (s *Screen) selected() report.HeatCell {
 	return s.heat.At(s.column.At, s.row.At)
 }
 
-// axisPicker offers the settings for one axis. Choosing that of the other axis swaps the two.
+// axisPicker offers the settings for one axis. Choosing the setting that the other axis shows swaps the axes.
 func (s *Screen) axisPicker(across bool) ui.Action {
 	current := axes{s.heat.X, s.heat.Y}
 	title := "Down"

@@ -97,6 +97,7 @@ func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect) {
 	f.Text(room, plot.Draw(room.W, room.H)...)
 }
 
+// plot has a point for each server start that ranked, and a line through the best figure so far.
 func (s *Screen) plot() chart.Scatter {
 	plot := chart.Scatter{X: chart.Axis{Label: startLabel}, Y: chart.Axis{Label: model.Figure}, Limit: math.NaN()}
 	others := chart.Series{Mark: '•', Style: ui.Faint}

@@ -1,5 +1,5 @@
-// Package tuning is the screen of a tuned run: the best so far against the starts spent, which row
-// is next and why, what was saved, and the rows that were tried.
+// Package tuning is the screen of a tuned run: the best figure so far against the number of server starts,
+// which matrix row is next and why, what tuning has saved, and the rows that were tried.
 package tuning
 
 import (
@@ -54,7 +54,7 @@ func (s *Screen) showTable(index int) {
 	s.cursor.Move(0, len(s.history))
 }
 
-// tuning is nil once an edit has turned it off.
+// tuning returns the run's tuning status, or nil if an edit of the sweep has turned tuning off.
 func (s *Screen) tuning() *report.Tuning { return s.snapshot.Run.Status.Tuning }
 
 // table is nil while no row has been chosen.

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	// clockPause keeps the times on the screen moving between polls, which the mirror paces itself.
+	// clockPause is the longest pause between reads, so that elapsed times keep moving on screen. The mirror limits its own
+	// requests to GitHub.
 	clockPause = time.Second
 	// downloadTime is how long a read downloads before it shows what it has.
 	downloadTime = time.Second
@@ -69,6 +70,7 @@ func (s *Source) Read(ctx context.Context) (source.Reading, error) {
 	return reading, nil
 }
 
+// refusals gives the reason for each command that an Actions run cannot carry out now.
 func refusals(status *report.Status) map[source.Command]string {
 	refused := map[source.Command]string{
 		source.CancelJobs: actions.ErrCancelJob.Error() + "; C does that",
@@ -82,6 +84,7 @@ func refusals(status *report.Status) map[source.Command]string {
 	return refused
 }
 
+// wording replaces the usual texts of the commands that act differently on GitHub.
 var wording = map[source.Command]source.Wording{
 	source.CancelRun: {
 		Warning: "GitHub stops the whole run, and lets the jobs' clean-up steps finish. Results that were uploaded still rank.",
@@ -134,7 +137,7 @@ func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTr
 	case source.RetryFailed:
 		return mirror.Retry(ctx, nil)
 	case source.RetryJobs:
-		if len(request.Jobs) == 0 { // to the mirror, no job means all that failed
+		if len(request.Jobs) == 0 { // the mirror would take an empty list as all failed jobs
 			return nil, nil
 		}
 		return mirror.Retry(ctx, report.JobIDs(request.Jobs))

@@ -33,7 +33,7 @@ func Timeline(ctx context.Context, paths []string, adjustments results.Adjustmen
 	return results.LoadTimeline(paths, load, progress)
 }
 
-// History follows the runs at some paths by the metric of the newest.
+// History reads the runs at some paths, and builds their history for the metric that the newest run ranks by.
 func History(ctx context.Context, paths []string) (*source.History, error) {
 	timeline, err := Timeline(ctx, paths, results.Adjustments{}, nil)
 	if err != nil {

@@ -18,7 +18,7 @@ type Catalog struct {
 	entries map[string]*entry // by directory
 }
 
-// An entry follows one run. Of a run that has ended it keeps no state.
+// An entry follows one run. Its state is dropped once the run has ended, to save memory.
 type entry struct {
 	run     *store.Run
 	reader  *store.Reader
@@ -58,6 +58,7 @@ func (c *Catalog) entryFor(run *store.Run) *entry {
 	return e
 }
 
+// catchUp reads the run's new events, and updates the summary. If the state was dropped, it loads the run again.
 func (e *entry) catchUp() error {
 	if e.reader == nil {
 		return e.load()

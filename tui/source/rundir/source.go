@@ -84,7 +84,7 @@ func (s *Source) open() error {
 	return nil
 }
 
-// catchUp takes in what could be read, even if it returns an error.
+// catchUp applies the run's new events. On an error, it still applies those that could be read.
 func (s *Source) catchUp() error {
 	update, err := s.reader.Read()
 	if s.last.Run.Live() || !update.Empty() {
@@ -101,12 +101,12 @@ func (s *Source) adopt(state *model.State, resultsChanged bool) {
 	if state.Plan.File == "" {
 		run.Refusals = map[source.Command]string{source.EditSweep: "this run was not made from a sweep file"}
 	}
-	var summing sync.WaitGroup
-	summing.Go(func() { run.Status = report.NewStatus(state, time.Now()) })
+	var statusDone sync.WaitGroup
+	statusDone.Go(func() { run.Status = report.NewStatus(state, time.Now()) })
 	if resultsChanged {
 		s.last.Results = state.Results(s.run.Name())
 	}
-	summing.Wait()
+	statusDone.Wait()
 	s.last.Run = &run
 }
 
@@ -163,7 +163,7 @@ func (s *Source) Logs(_ context.Context, job *model.JobTrack) ([]source.Log, err
 	return logs, checkReadable(logs[0].Path)
 }
 
-// checkReadable says what to do about the private log of another user's run.
+// checkReadable returns an error with advice if the log cannot be opened, as when it is private to another user.
 func checkReadable(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -183,7 +183,7 @@ func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTr
 	if request.Command == source.CancelRun {
 		return request.Jobs, runner.Cancel(ctx, s.run, nil)
 	}
-	if len(request.Jobs) == 0 { // to the runner, no job means every job
+	if len(request.Jobs) == 0 { // the runner would take an empty list as all jobs
 		return nil, nil
 	}
 	ids := report.JobIDs(request.Jobs)

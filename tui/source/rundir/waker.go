@@ -10,7 +10,8 @@ import (
 
 const wakeEvery = 5 * time.Second
 
-// A waker keeps a supervisor at a live run. Starting one can be slow, and must not hold up a read.
+// A waker restarts the supervisor of a live run if there is none. That can be slow, so it happens in the background, and
+// never delays a read.
 type waker struct {
 	mu      sync.Mutex
 	busy    bool

@@ -23,7 +23,7 @@ type Pane struct {
 	area   ui.Rect
 
 	logs    []source.Log
-	chosen  string // the path that the user chose; until then, the most telling log shows
+	chosen  string // the path that the user chose; until then, the first of logs is shown
 	offset  int64  // of the first line in view; logfile.Tail while following
 	excerpt logfile.Excerpt
 	err     error
@@ -50,7 +50,7 @@ func New(ctx context.Context, from source.RunSource, job *model.JobTrack) *Pane 
 	return &Pane{ctx: ctx, source: from, job: job, offset: logfile.Tail}
 }
 
-// Clone returns a pane that starts where this one is, and then goes its own way.
+// Clone returns a pane that starts where this one is, and then scrolls and reads independently.
 func (p *Pane) Clone() *Pane {
 	clone := *p
 	clone.poller = ui.Poller{}

@@ -103,7 +103,7 @@ func NewLayout(a *source.Analysis, lines []Line, width int) Layout {
 	return l
 }
 
-// cautionsWidth has room for the start of any cautions.
+// cautionsWidth is the width of the widest warning on a ranked row, up to 12 cells.
 func cautionsWidth(lines []Line) int {
 	width := 0
 	for _, line := range lines {
@@ -114,7 +114,8 @@ func cautionsWidth(lines []Line) int {
 	return min(width, 12)
 }
 
-// addNames leaves room for the metrics that have a limit, if the rows can then still be told apart.
+// addNames adds the column of names. It narrows that to leave room for the metrics that have a limit, as long as the
+// rows can still be told apart.
 func (l *Layout) addNames(list report.Identities) {
 	const leastName = 16
 	usual := max(l.width*2/5+4, leastName)
