@@ -37,8 +37,8 @@ func (a Adjustments) Apply(results *model.Results) (*model.Results, error) {
 	return &adjusted, nil
 }
 
-// mergeCheckpoint moves the model's name from a config's workload to its settings.
-// InferenceX names the model behind each checkpoint, and that keeps really different ones apart.
+// mergeCheckpoint moves the model's name from a config's workload to its params, so that checkpoints are compared.
+// InferenceX also names the base model of each checkpoint. That name stays in the workload and keeps different models apart.
 func mergeCheckpoint(c *model.Config) {
 	checkpoint := c.WorkloadSpec.Model
 	if checkpoint == "" {

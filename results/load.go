@@ -67,7 +67,7 @@ func Load(paths []string, progress func(done, total int)) (*model.Results, error
 	return all, nil
 }
 
-// loadRun returns nil for a run that it has seen.
+// loadRun reads a run's results, from archive unless that is nil. It returns nil for a run that is already in seen.
 func loadRun(dir string, archive fs.FS, seen map[string]string) (_ *model.Results, err error) {
 	var run *store.Run
 	if archive == nil {
@@ -105,7 +105,8 @@ func title(paths []string) string {
 	return strings.Join(names, " + ")
 }
 
-// Join makes one set of some that were loaded apart. It takes over their configs.
+// Join merges result sets that were loaded separately. It may modify their configs, so the caller must not use the sets
+// again.
 func Join(sets []*model.Results) *model.Results {
 	if len(sets) == 1 {
 		return sets[0]
@@ -156,7 +157,8 @@ func merge(all *model.Results, sets []*model.Results) {
 	formats.MakeUnique(all.Configs)
 }
 
-// jointCoverage adds up the rows of some sets, if any is tuned. A set that only duplicated another counts for nothing.
+// jointCoverage sums how many matrix rows the sets have and how many were tried. It is nil unless a set comes from a tuned
+// sweep. A set whose configs were all dropped as duplicates adds nothing.
 func jointCoverage(sets []*model.Results) *model.Coverage {
 	if !slices.ContainsFunc(sets, func(set *model.Results) bool { return set.Coverage != nil }) {
 		return nil

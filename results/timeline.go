@@ -42,7 +42,7 @@ const maxReaders = 8
 // A [NoResultsError] is only a warning if a later run has results.
 // If progress is not nil, it is told how many have been read, one call at a time.
 func LoadTimeline(paths []string, load func(path string) (*model.Results, error), progress func(done, total int)) (*Timeline, error) {
-	paths = withAllRuns(paths)
+	paths = expandSweepNames(paths)
 	runs := make([]model.DatedResults, len(paths))
 	empty := make([]*NoResultsError, len(paths))
 	var readers errgroup.Group
@@ -93,14 +93,15 @@ func LoadTimeline(paths []string, load func(path string) (*model.Results, error)
 			"put a date such as 2026-11-27 in the path", display.Plural(len(undated), "run"), undated[0]))
 	}
 	slices.SortStableFunc(timeline.Runs, func(a, b model.DatedResults) int { return a.Time.Compare(b.Time) })
-	if err := timeline.leaveOut(empty); err != nil {
+	if err := timeline.reportEmptyRuns(empty); err != nil {
 		return nil, err
 	}
 	return timeline, nil
 }
 
-// leaveOut warns of runs without results, and skips nil. The newest run is an error, or a gate would pass on an older one.
-func (t *Timeline) leaveOut(empty []*NoResultsError) error {
+// reportEmptyRuns adds a warning for each run without results; nil entries are skipped. If the newest run has no results, it
+// returns an error, because a regression gate would otherwise pass on an older run.
+func (t *Timeline) reportEmptyRuns(empty []*NoResultsError) error {
 	for _, none := range empty {
 		if none == nil {
 			continue
@@ -113,8 +114,8 @@ func (t *Timeline) leaveOut(empty []*NoResultsError) error {
 	return nil
 }
 
-// withAllRuns puts a sweep's runs in the place of its name, and leaves out a path that is given again.
-func withAllRuns(paths []string) (all []string) {
+// expandSweepNames puts a sweep's runs in the place of its name, and leaves out a path that is given again.
+func expandSweepNames(paths []string) (all []string) {
 	seen := map[string]bool{}
 	add := func(path string) {
 		if !seen[filepath.Clean(path)] {
@@ -137,7 +138,8 @@ func withAllRuns(paths []string) (all []string) {
 	return all
 }
 
-// copyOf names the run that another repeats, as an export does. Counted twice, it would make the noise look small.
+// copyOf returns the name of an earlier run with the same time and figures, or "". A run and its export are such a pair, and
+// counting both would understate the noise.
 func (t *Timeline) copyOf(run model.DatedResults) string {
 	sameFigure := func(a, b model.Config) bool {
 		x, _ := a.Pooled.Get(run.Rank)

@@ -14,7 +14,8 @@ import (
 	"sweeptui/results/rank"
 )
 
-// facts are what is saved of a config besides its figures. A new one also needs a place in newFacts, saved.config and laterColumns.
+// facts are what is saved of a config besides its figures. A new field must also be added to newFacts,
+// savedConfig.config and laterColumns.
 type facts struct {
 	Position    int          `json:"position"` // in the plan, from 1; it orders ties
 	Job         string       `json:"job,omitempty"`
@@ -50,7 +51,7 @@ type facts struct {
 	model.Provenance
 }
 
-// A search is numbered, so that its probes find each other again.
+// A search is a load search with a number, so that a reader can group the configs that were its probes.
 type search struct {
 	Number int `json:"number"`
 	model.Search
@@ -62,7 +63,8 @@ type entry struct {
 	row *rank.Row
 }
 
-// entries ranks results with every figure computed, as a reader will have no samples to count goodput from.
+// entries ranks results and returns an entry for each config. Goodput is always computed, because a reader of the export has
+// no samples to compute it from.
 func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, error) {
 	o.Goodput = true
 	ranking, err := rank.Rank(results, o)
@@ -86,7 +88,8 @@ func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, er
 		if len(o.SLO) > 0 {
 			f.SLO = o.SLO
 		}
-		// A reader lacks the rivals that a filter hides, and the samples that show a slight cut of prompts.
+		// Save the flags that a reader could not recompute: it has neither the configs that a filter hid, nor the
+		// samples that show slightly truncated prompts.
 		if o.Where != "" || row.Has(rank.FlagTokens) {
 			f.Flagged = row.Flagged()
 		}
@@ -122,15 +125,16 @@ func newFacts(c *model.Config) facts {
 	return f
 }
 
-// A saved is a config as it was read from a file.
-type saved struct {
+// A savedConfig is a config as it was read from a file.
+type savedConfig struct {
 	facts
 	name               string
 	pooled             model.Metrics
 	trials, superseded []model.Trial
 }
 
-func restore(all []*saved, by model.Metric, margin float64, coverage *model.Coverage) (*model.Results, error) {
+// restore validates the configs read from a JSON or CSV audit, and turns them into results in their original order.
+func restore(all []*savedConfig, by model.Metric, margin float64, coverage *model.Coverage) (*model.Results, error) {
 	if len(all) == 0 {
 		return nil, errors.New("the file lists no config")
 	}
@@ -140,7 +144,9 @@ func restore(all []*saved, by model.Metric, margin float64, coverage *model.Cove
 	if coverage != nil && (coverage.Tried < 0 || coverage.Tried > coverage.Rows) {
 		return nil, fmt.Errorf("tuning cannot have tried %d of %d rows", coverage.Tried, coverage.Rows)
 	}
-	slices.SortFunc(all, func(a, b *saved) int { return cmp.Or(cmp.Compare(a.Position, b.Position), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(all, func(a, b *savedConfig) int {
+		return cmp.Or(cmp.Compare(a.Position, b.Position), cmp.Compare(a.name, b.name))
+	})
 	results := &model.Results{Rank: by, Margin: cmp.Or(margin, model.DefaultMargin), Coverage: coverage, Configs: make([]model.Config, len(all))}
 	// The probes of one search must share a pointer to it, and other configs have none.
 	searches := map[search]*model.Search{{}: nil}
@@ -157,7 +163,7 @@ func restore(all []*saved, by model.Metric, margin float64, coverage *model.Cove
 	return results, nil
 }
 
-func (s *saved) config() model.Config {
+func (s *savedConfig) config() model.Config {
 	for _, trials := range [][]model.Trial{s.trials, s.superseded} {
 		slices.SortStableFunc(trials, func(a, b model.Trial) int { return cmp.Compare(a.Number, b.Number) })
 		for i := range trials {

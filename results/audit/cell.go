@@ -30,7 +30,7 @@ type input struct {
 	column int
 }
 
-// text undoes [guard].
+// text undoes [escapeCell].
 func (in input) text() string { return strings.TrimPrefix(in.row.Text(in.column), "'") }
 
 func (in input) fault(err error) error {
@@ -40,8 +40,8 @@ func (in input) fault(err error) error {
 	return in.table.Errorf(in.row, in.column, "%w", err)
 }
 
-// guard keeps a spreadsheet from running text as a formula, and a terminal from obeying it.
-func guard(text string) string {
+// escapeCell keeps a spreadsheet from running text as a formula, and a terminal from obeying it.
+func escapeCell(text string) string {
 	if text == "" {
 		return ""
 	}
@@ -57,7 +57,7 @@ func guard(text string) string {
 }
 
 func textCell(field *string) cell {
-	write := func() string { return guard(*field) }
+	write := func() string { return escapeCell(*field) }
 	read := func(in input) error {
 		*field = in.text()
 		return nil
@@ -80,11 +80,11 @@ func timeCell(field *time.Time) cell {
 	return cell{write, read}
 }
 
-// shown is a cell for people, which is worked out anew when the file is read.
-func shown(write func() string) cell { return cell{write: write} }
+// writeOnly makes a cell that is written for people and ignored on reading, when its value is recomputed.
+func writeOnly(write func() string) cell { return cell{write: write} }
 
-// plain adapts a cell of an optional value to a field whose zero means "none".
-func plain[T comparable](field *T, of func(*model.Optional[T]) cell) cell {
+// zeroAsEmpty adapts a cell of an optional value to a field whose zero means "none".
+func zeroAsEmpty[T comparable](field *T, of func(*model.Optional[T]) cell) cell {
 	var zero T
 	var optional model.Optional[T]
 	inner := of(&optional)
@@ -131,7 +131,7 @@ func boolCell(field *model.Optional[bool]) cell {
 	})
 }
 
-// jsonCell is for the few fields that have parts.
+// jsonCell holds a struct or a pointer as JSON.
 func jsonCell[T comparable](field *T) cell {
 	var zero T
 	return jsonCellUnless(field, func() bool { return *field == zero })
@@ -147,7 +147,7 @@ func jsonCellUnless[T any](field *T, isEmpty func() bool) cell {
 		if isEmpty() {
 			return ""
 		}
-		return guard(string(model.ValueOf(field)))
+		return escapeCell(string(model.ValueOf(field)))
 	}
 	return cell{write, func(in input) error { return in.fault(json.Unmarshal([]byte(in.text()), field)) }}
 }
@@ -159,11 +159,11 @@ func paramText(v model.Value) string {
 	}
 	word := v.String()
 	wordy := strings.ContainsFunc(word, func(r rune) bool { return unicode.IsLetter(r) && r != 'e' && r != 'E' })
-	if v.IsString() && wordy && !json.Valid([]byte(strings.ToLower(word))) && strings.TrimPrefix(guard(word), "'") == word {
-		return guard(word)
+	if v.IsString() && wordy && !json.Valid([]byte(strings.ToLower(word))) && strings.TrimPrefix(escapeCell(word), "'") == word {
+		return escapeCell(word)
 	}
 	text, _ := v.MarshalJSON() // cannot fail
-	return guard(string(text))
+	return escapeCell(string(text))
 }
 
 func readParam(in input) (v model.Value, err error) {

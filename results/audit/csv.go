@@ -38,7 +38,7 @@ type line struct {
 
 func (l *line) verdict() string { return string(l.row.Verdict) }
 func (l *line) flags() string   { return strings.Join(l.row.FlagNames(), " ") }
-func (l *line) reasons() string { return guard(l.row.Reasons()) }
+func (l *line) reasons() string { return escapeCell(l.row.Reasons()) }
 
 // WriteCSV writes the audit of results as a table, in the order of their ranking.
 func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
@@ -62,7 +62,7 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 	texts := make([]string, len(layout))
 	for i, col := range layout {
 		cells[i] = col.cell(&current)
-		texts[i] = guard(col.name)
+		texts[i] = escapeCell(col.name)
 	}
 	out := csv.NewWriter(bufio.NewWriterSize(w, 64<<10))
 	_ = out.Write(texts) // Error reports it
@@ -80,7 +80,8 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 	return out.Error()
 }
 
-// lines repeats on a trial's line what a reader would filter or group by.
+// lines yields the config's line and then one for each trial. Trial lines repeat the fields that a reader would filter or
+// group by.
 func (e entry) lines(ranking *rank.Ranking) iter.Seq[line] {
 	return func(yield func(line) bool) {
 		c := e.row.Config
@@ -116,11 +117,11 @@ func ReadCSV(t *table.Table) (*model.Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	var all []*saved
+	var all []*savedConfig
 	var by model.Metric
 	var margin float64
 	var coverage *model.Coverage
-	byName := map[string]*saved{}
+	byName := map[string]*savedConfig{}
 	for i, l := range lines {
 		if l.kind != configLine {
 			continue
@@ -134,7 +135,7 @@ func ReadCSV(t *table.Table) (*model.Results, error) {
 		}
 		margin = l.margin
 		coverage = l.coverage
-		byName[l.name] = &saved{facts: l.facts, name: l.name, pooled: l.trial.Metrics}
+		byName[l.name] = &savedConfig{facts: l.facts, name: l.name, pooled: l.trial.Metrics}
 		all = append(all, byName[l.name])
 	}
 	for i, l := range lines {
@@ -174,7 +175,7 @@ func readLines(t *table.Table) ([]line, error) {
 		if col.cell(&line{}).read == nil {
 			continue
 		}
-		if at < 0 && isLater(col.name) {
+		if at < 0 && isLaterColumn(col.name) {
 			continue
 		}
 		// Without "invalid" or "grows", say, a config would win that must not.

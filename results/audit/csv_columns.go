@@ -15,77 +15,77 @@ type column struct {
 var leadingColumns = []column{
 	{"name", func(l *line) cell { return textCell(&l.name) }},
 	{"row", func(l *line) cell { return textCell(&l.kind) }},
-	{"trial", func(l *line) cell { return plain(&l.trial.Number, countCell) }},
-	{"rank", func(l *line) cell { return shown(plain(&l.row.Rank, countCell).write) }},
-	{"verdict", func(l *line) cell { return shown(l.verdict) }},
-	{"flags", func(l *line) cell { return shown(l.flags) }},
-	{"simulated", func(l *line) cell { return plain(&l.Simulated, boolCell) }},
+	{"trial", func(l *line) cell { return zeroAsEmpty(&l.trial.Number, countCell) }},
+	{"rank", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.row.Rank, countCell).write) }},
+	{"verdict", func(l *line) cell { return writeOnly(l.verdict) }},
+	{"flags", func(l *line) cell { return writeOnly(l.flags) }},
+	{"simulated", func(l *line) cell { return zeroAsEmpty(&l.Simulated, boolCell) }},
 	{"workload", func(l *line) cell { return textCell(&l.Workload) }},
 	{"load_group", func(l *line) cell { return textCell(&l.LoadGroup) }},
 }
 
 var trailingColumns = []column{
 	{"ranked_by", func(l *line) cell { return textCell(&l.by) }},
-	{"margin", func(l *line) cell { return plain(&l.margin, numberCell) }},
-	{"rows_in_file", func(l *line) cell { return plain(&l.rows, countCell) }},
-	{"interval_low", func(l *line) cell { return shown(plain(&l.row.Interval.Value.Low, numberCell).write) }},
-	{"interval_high", func(l *line) cell { return shown(plain(&l.row.Interval.Value.High, numberCell).write) }},
-	{"reasons", func(l *line) cell { return shown(l.reasons) }},
-	{"approximate", func(l *line) cell { return plain(&l.Approximate, boolCell) }},
+	{"margin", func(l *line) cell { return zeroAsEmpty(&l.margin, numberCell) }},
+	{"rows_in_file", func(l *line) cell { return zeroAsEmpty(&l.rows, countCell) }},
+	{"interval_low", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.row.Interval.Value.Low, numberCell).write) }},
+	{"interval_high", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.row.Interval.Value.High, numberCell).write) }},
+	{"reasons", func(l *line) cell { return writeOnly(l.reasons) }},
+	{"approximate", func(l *line) cell { return zeroAsEmpty(&l.Approximate, boolCell) }},
 
 	{"completed", func(l *line) cell { return countCell(&l.trial.Completed) }},
 	{"failed", func(l *line) cell { return countCell(&l.trial.Failed) }},
-	{"seconds", func(l *line) cell { return plain(&l.trial.Seconds, numberCell) }},
-	{"input_tokens", func(l *line) cell { return plain(&l.trial.InputTokens, countCell) }},
-	{"output_tokens", func(l *line) cell { return plain(&l.trial.OutputTokens, countCell) }},
-	{"asked_tokens", func(l *line) cell { return plain(&l.trial.AskedTokens, countCell) }},
+	{"seconds", func(l *line) cell { return zeroAsEmpty(&l.trial.Seconds, numberCell) }},
+	{"input_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.InputTokens, countCell) }},
+	{"output_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.OutputTokens, countCell) }},
+	{"asked_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.AskedTokens, countCell) }},
 	{"invalid", func(l *line) cell { return textCell(&l.trial.Invalid) }},
 	{"first_error", func(l *line) cell { return textCell(&l.trial.FirstError) }},
 	{"grows", func(l *line) cell { return boolCell(&l.trial.Grows) }},
 	{"client_bound", func(l *line) cell { return textCell(&l.trial.ClientBound) }},
-	{"attempt", func(l *line) cell { return plain(&l.trial.Attempt, countCell) }},
+	{"attempt", func(l *line) cell { return zeroAsEmpty(&l.trial.Attempt, countCell) }},
 	{"server_load", func(l *line) cell { return textCell(&l.trial.ServerStart) }},
 	{"fingerprint", func(l *line) cell { return textCell(&l.trial.Fingerprint) }},
 	{"manifest", func(l *line) cell { return textCell(&l.trial.Manifest) }},
 	{"file", func(l *line) cell { return textCell(&l.trial.File) }},
 
-	{"position", func(l *line) cell { return plain(&l.Position, countCell) }},
+	{"position", func(l *line) cell { return zeroAsEmpty(&l.Position, countCell) }},
 	{"job", func(l *line) cell { return textCell(&l.Job) }},
 	{"source", func(l *line) cell { return textCell(&l.Source) }},
-	{"gpus", func(l *line) cell { return plain(&l.GPUs, countCell) }},
-	{"concurrency", func(l *line) cell { return plain(&l.Concurrency, countCell) }},
-	{"rate", func(l *line) cell { return plain(&l.Rate, numberCell) }},
-	{"trace", func(l *line) cell { return plain(&l.Trace, boolCell) }},
-	{"prefill_only", func(l *line) cell { return plain(&l.PrefillOnly, boolCell) }},
-	{"replaced", func(l *line) cell { return plain(&l.Replaced, boolCell) }},
+	{"gpus", func(l *line) cell { return zeroAsEmpty(&l.GPUs, countCell) }},
+	{"concurrency", func(l *line) cell { return zeroAsEmpty(&l.Concurrency, countCell) }},
+	{"rate", func(l *line) cell { return zeroAsEmpty(&l.Rate, numberCell) }},
+	{"trace", func(l *line) cell { return zeroAsEmpty(&l.Trace, boolCell) }},
+	{"prefill_only", func(l *line) cell { return zeroAsEmpty(&l.PrefillOnly, boolCell) }},
+	{"replaced", func(l *line) cell { return zeroAsEmpty(&l.Replaced, boolCell) }},
 	{"slo", func(l *line) cell { return collectionCell(&l.SLO) }},
 	{"search", func(l *line) cell { return jsonCell(&l.Search) }},
 	{"eval_score", func(l *line) cell { return numberCell(&l.EvalScore) }},
 	{"eval_min_score", func(l *line) cell { return numberCell(&l.EvalMinScore) }},
-	{"eval_failed", func(l *line) cell { return plain(&l.EvalFailed, boolCell) }},
+	{"eval_failed", func(l *line) cell { return zeroAsEmpty(&l.EvalFailed, boolCell) }},
 	{"kept_flags", func(l *line) cell { return collectionCell(&l.Flagged) }},
 	{"command", func(l *line) cell { return textCell(&l.Command) }},
 }
 
-// laterColumns are not in the files of every version, so a reader does without them. New columns go here.
+// laterColumns may be missing from a file that an older version wrote. New columns go here.
 var laterColumns = []column{
 	{"ended", func(l *line) cell { return timeCell(&l.trial.Ended) }},
 	{"workload_spec", func(l *line) cell { return jsonCell(&l.WorkloadSpec) }},
 	{"window", func(l *line) cell { return textCell((*string)(&l.trial.Window)) }},
-	{"too_short", func(l *line) cell { return plain(&l.trial.TooShort, boolCell) }},
-	{"sent_tokens", func(l *line) cell { return plain(&l.trial.SentTokens, countCell) }},
+	{"too_short", func(l *line) cell { return zeroAsEmpty(&l.trial.TooShort, boolCell) }},
+	{"sent_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.SentTokens, countCell) }},
 	{"steady", func(l *line) cell { return jsonCell(&l.trial.Steady) }},
 	{"whole_metrics", func(l *line) cell { return jsonCell(&l.trial.WholeMetrics) }},
 	{"pooled_whole_metrics", func(l *line) cell { return jsonCell(&l.PooledWhole) }},
 	{"readings", func(l *line) cell { return jsonCell(&l.trial.Readings) }},
-	{"cut", func(l *line) cell { return plain(&l.trial.Cut, boolCell) }},
+	{"cut", func(l *line) cell { return zeroAsEmpty(&l.trial.Cut, boolCell) }},
 	{"clear_miss", func(l *line) cell { return jsonCell(&l.trial.Miss) }},
 	{"breakdown", func(l *line) cell { return jsonCell(&l.trial.Breakdown) }},
 	{"pooled_breakdown", func(l *line) cell { return jsonCell(&l.Breakdown) }},
-	{"outgrown", func(l *line) cell { return plain(&l.trial.Outgrown, countCell) }},
+	{"outgrown", func(l *line) cell { return zeroAsEmpty(&l.trial.Outgrown, countCell) }},
 	{"setup", func(l *line) cell { return textCell(&l.Setup) }},
 	{"env", func(l *line) cell { return collectionCell(&l.Env) }},
-	{"price", func(l *line) cell { return plain(&l.Price, numberCell) }},
+	{"price", func(l *line) cell { return zeroAsEmpty(&l.Price, numberCell) }},
 	{"date", func(l *line) cell { return timeCell(&l.Date) }},
 	{"commit", func(l *line) cell { return textCell(&l.Commit) }},
 	{"engine_version", func(l *line) cell { return textCell(&l.Engine) }},
@@ -96,13 +96,13 @@ var laterColumns = []column{
 	{"tuning", func(l *line) cell { return jsonCell(&l.coverage) }},
 }
 
-// firstMetrics have a column in every file. A later metric has one only if some config has the figure.
-var firstMetrics = model.AllMetrics[:slices.Index(model.AllMetrics, model.Goodput)+1]
+// requiredMetrics have a column in every file. Any other metric has one only if some config has the figure.
+var requiredMetrics = model.AllMetrics[:slices.Index(model.AllMetrics, model.Goodput)+1]
 
-// isLater reports whether a file may lack a column.
-func isLater(name string) bool {
+// isLaterColumn reports whether a file may lack a column.
+func isLaterColumn(name string) bool {
 	if m, err := model.ParseMetric(name); err == nil {
-		return !slices.Contains(firstMetrics, m)
+		return !slices.Contains(requiredMetrics, m)
 	}
 	return slices.ContainsFunc(laterColumns, func(c column) bool { return c.name == name })
 }
@@ -120,7 +120,7 @@ func measuredMetrics(all []entry) []model.Metric {
 		measured := func(e entry) bool {
 			return e.row.Pooled(m).Known || anyHas(e.row.Config.Trials) || anyHas(e.row.Config.Superseded)
 		}
-		return !slices.Contains(firstMetrics, m) && !slices.ContainsFunc(all, measured)
+		return !slices.Contains(requiredMetrics, m) && !slices.ContainsFunc(all, measured)
 	})
 }
 

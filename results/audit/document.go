@@ -10,8 +10,8 @@ import (
 // Schema names the JSON that [WriteJSON] writes.
 const Schema = "sweeptui-audit-v1"
 
-// A document is an audit but for its configs, which are written as a stream and read as a map.
-// Its counts are not ints, as the scripts behind a study may write 257.0.
+// A document is the top level of a JSON audit, without the configs, which are written as a stream and read as a map. Counts
+// are floats because other programs that write this layout may write 257.0.
 type document struct {
 	Schema      string              `json:"schema"`
 	Applicable  []string            `json:"applicable_metrics"`
@@ -44,6 +44,7 @@ type trial struct {
 	Figures  figures     `json:"metrics"` // in place of the Trial's
 }
 
+// A manifest describes the requests that a trial sent.
 type manifest struct {
 	Description  string      `json:"description"`
 	Requests     model.Value `json:"requests"`
@@ -54,6 +55,7 @@ type manifest struct {
 	SHA256       string      `json:"row_vector_sha256"`
 }
 
+// A winner is the ranking of one group of comparable configs by one metric.
 type winner struct {
 	Workload string                  `json:"workload"`
 	Load     string                  `json:"load,omitempty"`

@@ -33,9 +33,9 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 	if !own && d.PrefillOnly {
 		d.RankedBy = model.TTFT.At(model.Mean)
 	}
-	all := make([]*saved, 0, len(d.Configs))
+	all := make([]*savedConfig, 0, len(d.Configs))
 	for name, c := range d.Configs {
-		s := &saved{facts: c.facts, name: name, pooled: c.Metrics.metrics(pooled), trials: readTrials(c.Trials), superseded: readTrials(c.Superseded)}
+		s := &savedConfig{facts: c.facts, name: name, pooled: c.Metrics.metrics(pooled), trials: readTrials(c.Trials), superseded: readTrials(c.Superseded)}
 		if !own {
 			s.Job = name
 			s.Params = paramsOf(name)
@@ -58,7 +58,8 @@ func readTrials(listed []trial) (trials []model.Trial) {
 	return trials
 }
 
-// manifestOf finds the requests that a study sent to a config. Their key is a part of its name, as tp4 is of tp4_mns8.
+// manifestOf finds the manifest of a config in a study, which is an audit that sweeptui did not write. A manifest's key is
+// part of the config's name, as tp4 is of tp4_mns8.
 func (d *document) manifestOf(name string) manifest {
 	parts := strings.Split(name, "_")
 	for n := min(len(parts), 8); n > 0; n-- {
@@ -78,7 +79,7 @@ func (d *document) manifestOf(name string) manifest {
 
 // describe takes a study's load from its manifest. Rates that are equal per GPU are one load.
 // The input lengths are not stated, so the name of the case stands for them.
-func (s *saved) describe(m manifest, caseName string) {
+func (s *savedConfig) describe(m manifest, caseName string) {
 	s.Rate = m.Rate
 	s.GPUs = int(m.GPUs)
 	s.Workload = caseName
@@ -95,8 +96,9 @@ func (s *saved) describe(m manifest, caseName string) {
 	}
 }
 
-// countRequests counts a study's requests by its samples. Its own pool stands, unless that holds an invalid trial.
-func (s *saved) countRequests(listed []trial) {
+// countRequests derives the completed and failed requests of a study's trials from their sample counts. The study's pooled
+// figures are kept, unless they are missing or include an invalid trial.
+func (s *savedConfig) countRequests(listed []trial) {
 	var valid []*model.Trial
 	for i := range s.trials {
 		t, f := &s.trials[i], listed[i].Figures

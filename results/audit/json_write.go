@@ -91,7 +91,7 @@ func trialsOf(trials []model.Trial) []trial {
 	out := make([]trial, len(trials))
 	for i, t := range trials {
 		out[i] = trial{t, float64(t.Number), requestsOf(t), t.File, figuresOf(t.Metrics, "", t.Completed.Value)}
-		// These speak of samples, which stay behind.
+		// These fields refer to samples, which are not exported.
 		out[i].Sparkline = model.Sparkline{}
 		out[i].File = ""
 		out[i].HasSamples = false

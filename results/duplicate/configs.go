@@ -6,8 +6,8 @@ import (
 	"sweeptui/model"
 )
 
-// DropConfigs takes out the configs whose trials all stand in another set, as when an export lies beside what it was made of.
-// The set with the most trials keeps them, so that the probes of a search stay together.
+// DropConfigs removes each config whose trials are all in another set, as when a run and its export are both loaded. The set
+// with the most trials keeps the config, so that the probes of a search stay together.
 func DropConfigs(sets []*model.Results) {
 	type origin struct {
 		source string // an export keeps it

@@ -1,6 +1,6 @@
-// Package duplicate recognizes a trial that several files tell of, so that it counts once.
+// Package duplicate recognizes a trial that appears in several files, so that it counts once.
 //
-// No two measurements agree to the last digit, so a duplicate's figures give it away.
+// No two measurements agree to the last digit, so equal figures mean a duplicate.
 package duplicate
 
 import (
@@ -10,13 +10,13 @@ import (
 	"sweeptui/model"
 )
 
-// A Relation says how two accounts of one trial may differ.
+// A Relation says how two records of one trial may differ.
 type Relation uint8
 
 const (
 	// Copy is for one tool's figures, less the digits that a spreadsheet drops.
 	Copy Relation = iota
-	// Rounded is for one tool's figures, which one account gives to two decimals, as console output does.
+	// Rounded is for one tool's figures, which one record gives to two decimals, as console output does.
 	Rounded
 	// OtherTool is for two tools' summaries of the same requests. They end a trial at different moments,
 	// and compute percentiles and ITL differently.
@@ -24,15 +24,15 @@ const (
 )
 
 const (
-	droppedDigits = 1e-6   // as a share of the figure
-	otherEnding   = 0.01   // likewise
-	twoDecimals   = 0.0051 // in the figure's unit
+	copyTolerance      = 1e-6   // relative; for the digits that a spreadsheet drops
+	otherToolTolerance = 0.01   // relative; tools end a trial at different moments
+	roundingTolerance  = 0.0051 // absolute; for rounding to two decimals
 )
 
 // Same reports whether two trials have figures in common, and agree on all of those.
 func Same(a, b *model.Trial, relation Relation) bool {
-	evidence := a.Seconds > 0 && b.Seconds > 0
-	if evidence && !relation.agree(a.Seconds, b.Seconds, false) {
+	hasCommonFigure := a.Seconds > 0 && b.Seconds > 0
+	if hasCommonFigure && !relation.agree(a.Seconds, b.Seconds, false) {
 		return false
 	}
 	for m, x := range a.Metrics.All() {
@@ -43,9 +43,9 @@ func Same(a, b *model.Trial, relation Relation) bool {
 		if !relation.agree(x, y, m.IsLatency()) {
 			return false
 		}
-		evidence = evidence || x > 0
+		hasCommonFigure = hasCommonFigure || x > 0
 	}
-	return evidence
+	return hasCommonFigure
 }
 
 func (r Relation) compares(m model.Metric) bool {
@@ -65,50 +65,52 @@ func (r Relation) agree(x, y float64, isLatency bool) bool {
 	gap := math.Abs(x - y)
 	size := max(x, y)
 	switch {
-	case gap <= droppedDigits*size:
+	case gap <= copyTolerance*size:
 		return true
 	case r == Rounded:
-		return gap <= twoDecimals
+		return gap <= roundingTolerance
 	case r == OtherTool:
-		return gap <= otherEnding*size && (!isLatency || gap <= twoDecimals)
+		return gap <= otherToolTolerance*size && (!isLatency || gap <= roundingTolerance)
 	}
 	return false
 }
 
-// maxLookalikes bounds the search among trials with one sketch, so that it stays linear.
-const maxLookalikes = 16
+// maxCandidates is how many earlier records of a bucket each record is compared with, so that Merge stays linear.
+const maxCandidates = 16
 
-// Merge returns the accounts without their duplicates, in place. It offers each account to the earlier ones that
-// look like it, until absorb reports that the two tell of one trial, which it decides with Same.
-func Merge[T any](accounts []T, trialOf func(T) *model.Trial, absorb func(earlier, later T) bool) []T {
-	lookalikes := make(map[sketch][]T, len(accounts))
-	kept := accounts[:0]
+// Merge removes duplicate records in place and returns the rest. It calls tryMerge with each record and the earlier ones
+// that have similar figures, and drops the record once tryMerge returns true. tryMerge should decide with [Same].
+func Merge[T any](records []T, trialOf func(T) *model.Trial, tryMerge func(earlier, later T) bool) []T {
+	buckets := make(map[bucketKey][]T, len(records))
+	kept := records[:0]
 next:
-	for _, account := range accounts {
-		key := sketchOf(trialOf(account))
-		seen := lookalikes[key]
-		for _, earlier := range seen[max(0, len(seen)-maxLookalikes):] {
-			if absorb(earlier, account) {
+	for _, record := range records {
+		key := bucketKeyOf(trialOf(record))
+		seen := buckets[key]
+		for _, earlier := range seen[max(0, len(seen)-maxCandidates):] {
+			if tryMerge(earlier, record) {
 				continue next
 			}
 		}
-		lookalikes[key] = append(seen, account)
-		kept = append(kept, account)
+		buckets[key] = append(seen, record)
+		kept = append(kept, record)
 	}
 	return kept
 }
 
-// A sketch is equal for all accounts of one trial, and for few others.
-type sketch struct{ ttft, tpot, e2e, seconds int64 }
+// A bucketKey holds a trial's rounded figures. It is equal for all records of one trial, and for few others.
+type bucketKey struct{ ttft, tpot, e2e, seconds int64 }
 
-// sketchOf turns to E2E only where it must, since samples can give that to one account and not to another.
-func sketchOf(t *model.Trial) sketch {
+// bucketKeyOf uses mean TTFT and TPOT, else mean E2E, else the duration. E2E is only a fallback because one record of a
+// trial may have it, from samples, while another does not.
+func bucketKeyOf(t *model.Trial) bucketKey {
 	mean := func(l model.Latency) int64 {
 		v, _ := t.Metrics.Get(l.At(model.Mean))
 		return hundredths(v)
 	}
-	return cmp.Or(sketch{ttft: mean(model.TTFT), tpot: mean(model.TPOT)}, sketch{e2e: mean(model.E2E)}, sketch{seconds: hundredths(t.Seconds)})
+	return cmp.Or(bucketKey{ttft: mean(model.TTFT), tpot: mean(model.TPOT)}, bucketKey{e2e: mean(model.E2E)}, bucketKey{seconds: hundredths(t.Seconds)})
 }
 
-// hundredths goes as far as the coarsest format does. The nudge keeps 12.345 on one side, though it was once in seconds.
+// hundredths rounds to two decimals, the precision of the coarsest format. The small offset makes a tie such as 12.345 round
+// the same way whether or not it was converted from seconds.
 func hundredths(v float64) int64 { return int64(math.Round(v*100 + 1e-4)) }

@@ -59,13 +59,13 @@ func readAIPerfSummary(f *file, o object) error {
 	config := o.get("input_config")
 	r.readAIPerfConfig(config, r.readAIPerfPhase(f, config))
 	f.add(r)
-	r.forgetDatasetLengths()
+	r.clearDatasetLengths()
 	return nil
 }
 
-// forgetDatasetLengths is for tools that stop at a time limit. How far they get through a data set, and so
-// the mean lengths, depend on the server, and must not split a workload.
-func (r *record) forgetDatasetLengths() {
+// clearDatasetLengths discards the measured lengths of a trial that used a data set. With a time limit, a faster server gets
+// further through the data set and so sees other mean lengths, which must not make it a separate workload.
+func (r *record) clearDatasetLengths() {
 	if r.value("dataset") != "" {
 		r.measured = lengths{}
 	}
@@ -112,7 +112,7 @@ func (r *record) readAIPerfFigures(o object) error {
 // readAIPerfConfig reads the options, which newer versions arrange as models, datasets and phases.
 // The command line can hold an API key, and is left alone.
 func (r *record) readAIPerfConfig(config, load gjson.Result) {
-	r.complete = config.Exists()
+	r.statesWorkload = config.Exists()
 	data := first(config, "datasets.0", "input")
 	r.set("model", first(config, "endpoint.model_names.0", "models.items.0.name", "model_names.0", "model.0"))
 	api := first(config, "endpoint.type", "endpoint_type")
@@ -160,7 +160,7 @@ func (r *record) readAIPerfData(data gjson.Result, textOnly bool) {
 		if aiperfPromptName.MatchString(name) {
 			r.setMinor(name, v, roleWorkload)
 			if strings.HasSuffix(name, "stddev") {
-				r.spread = "varying"
+				r.lengthSpread = "varying"
 			}
 		} else if !strings.HasSuffix(name, ".mean") { // those are isl and osl
 			r.setMinor(name, v, roleLoad)

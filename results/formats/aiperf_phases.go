@@ -22,7 +22,7 @@ func phaseFolder(file string) (run, phase string) {
 	return dir, ""
 }
 
-// readAIPerfPhase returns the options of the load that the file measured, and marks a file that measured no one load.
+// readAIPerfPhase returns the options of the load that the file measured, and marks a warm-up or a mix of phases as invalid.
 func (r *record) readAIPerfPhase(f *file, config gjson.Result) gjson.Result {
 	phases := config.Get("phases")
 	if !phases.IsArray() {

@@ -28,7 +28,8 @@ var aiperfRecordsFormat = format{
 	combine: combineAIPerf,
 }
 
-// A requestLog gathers the measured requests. Its times are nanoseconds since 1970, which a float64 would round.
+// A requestLog collects the requests of AIPerf's profiling phase. Its times are Unix nanoseconds, kept as int64 because a
+// float64 would round them.
 type requestLog struct {
 	recording           model.Recording
 	starts              []int64

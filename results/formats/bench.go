@@ -49,9 +49,9 @@ func readBench(f *file, o object) error {
 		r.readBenchFlag(name.Str, v)
 		return true
 	})
-	r.complete = o.has("load")
+	r.statesWorkload = o.has("load")
 	f.add(r)
-	t.Invalid = cmp.Or(reason, t.Invalid) // its own words say more
+	t.Invalid = cmp.Or(reason, t.Invalid) // the file's reason is more specific than the one that add may have set
 	return nil
 }
 
@@ -71,7 +71,7 @@ func (r *record) readBenchFlag(name string, v gjson.Result) {
 		r.trace = true
 	case "range-ratio":
 		r.set(name, v)
-		r.spread = rangeBelow(r.number("range_ratio"))
+		r.lengthSpread = rangeBelow(r.number("range_ratio"))
 	case "speed":
 		r.keep(setting{name: name, value: valueOf(v), role: roleLoad})
 	case "turns", "think", "mix":

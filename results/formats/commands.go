@@ -10,12 +10,13 @@ import (
 
 // A commandReader finds the options of vLLM's and SGLang's clients and servers in a text: on a command
 // line that a person or `set -x` wrote down, or as the program itself prints them when it starts.
+// A block is one "Serving Benchmark Result" table that a client printed.
 type commandReader struct {
 	client, server []field
 
 	clientCommands int     // since the last block; after several, it is unclear which one a block belongs to
 	clientIsNew    bool    // no block has used the client's options yet
-	meanInput      float64 // of the first block that did
+	meanInput      float64 // mean prompt length of the first block that used the client's options
 	continued      string  // a command so far, whose last line ended in a backslash
 }
 
@@ -40,12 +41,13 @@ func (c *commandReader) read(line string) bool {
 		c.server = pythonOptions(options, ":", nil)
 		return true
 	}
-	if c.continued == "" && !strings.Contains(line, "serv") { // which every program's name has
+	if c.continued == "" && !strings.Contains(line, "serv") { // a quick filter: every name in clientPrograms and serverPrograms contains "serv"
 		return false
 	}
 	return c.readCommand(c.continued + line)
 }
 
+// readCommand reports whether command starts a known client or server, and keeps its options if so.
 func (c *commandReader) readCommand(command string) bool {
 	c.continued = ""
 	after := func(programs []string) (string, bool) {
@@ -79,7 +81,7 @@ func (c *commandReader) readCommand(command string) bool {
 	return true
 }
 
-// clientOptions are those that say what was sent.
+// clientOptions are the client's options that describe its requests and load. The rest are ignored.
 var clientOptions = wordSet("backend model dataset_name num_prompts request_rate max_concurrency burstiness best_of " +
 	"random_input_len random_output_len random_range_ratio random_prefix_len random_input random_output sharegpt_output_len")
 
@@ -118,7 +120,7 @@ func (c *commandReader) appendClientOptions(block object) []field {
 	return block.fields
 }
 
-// setServerOptions tells apart the servers that one log starts in turn.
+// setServerOptions adds the latest server's options to r, which tells apart the servers that one log starts in turn.
 func (c *commandReader) setServerOptions(r *record) {
 	for _, option := range c.server {
 		r.readServerFlag("", option.name, option.value)
@@ -195,7 +197,7 @@ func cutItem(text string) (item, rest string) {
 	return text, ""
 }
 
-// option copies a name and a value out of a line.
+// option makes a field of a flag's name and value. It copies both, because the line's buffer is reused.
 func option(name, value string) field {
 	name = strings.Clone(strings.ReplaceAll(strings.TrimLeft(name, "-"), "-", "_"))
 	switch value {

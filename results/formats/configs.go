@@ -23,7 +23,7 @@ func assemble(records []*record) *model.Results {
 	records = mergeDuplicates(records)
 	for _, r := range records {
 		if r.rounded {
-			r.completeRates()
+			r.deriveRoundedRates()
 		}
 	}
 	assignWorkloads(records)
@@ -40,8 +40,9 @@ func assemble(records []*record) *model.Results {
 	return &model.Results{Configs: configs, Rank: DefaultMetric(configs), Margin: model.DefaultMargin}
 }
 
-// completeRates works out the rates of a rounded record. It has to wait until duplicates are merged, which are known by their stated figures.
-func (r *record) completeRates() {
+// deriveRoundedRates computes the rates that a rounded record lacks or states too coarsely. It must run after
+// mergeDuplicates, which matches records by their stated figures.
+func (r *record) deriveRoundedRates() {
 	t := &r.trial
 	if exact := float64(t.Completed.Value) / t.Seconds; t.Seconds > 100*r.figure(model.RPS) && math.Abs(exact-r.figure(model.RPS)) <= 0.005 {
 		r.setFigure(model.RPS, exact) // 0.21 requests/s is good to only 2%
@@ -51,13 +52,15 @@ func (r *record) completeRates() {
 
 // A poolKey is equal for the records that are repeats of one config.
 type poolKey struct {
-	tool     *tool
-	settings uint64
-	place    string
-	workload *workload
+	tool           *tool
+	settings       uint64
+	normalizedPath string
+	workload       *workload
 }
 
-func (r *record) poolKey() poolKey { return poolKey{r.tool, r.digest(anySetting), r.place, r.workload} }
+func (r *record) poolKey() poolKey {
+	return poolKey{r.tool, r.digest(anySetting), r.normalizedPath, r.workload}
+}
 
 // groupBy keeps the order in which groups first appear.
 func groupBy[K comparable](records []*record, keyOf func(*record) K) (groups [][]*record) {
@@ -76,7 +79,7 @@ func groupBy[K comparable](records []*record, keyOf func(*record) K) (groups [][
 	return groups
 }
 
-// newConfig fills in trials, which has a place for each repeat.
+// newConfig pools the records of one config. It stores their trials in trials, which must be as long as repeats.
 func newConfig(repeats []*record, trials []model.Trial) model.Config {
 	slices.SortStableFunc(repeats, func(a, b *record) int {
 		return cmp.Or(cmp.Compare(a.date, b.date), cmp.Compare(a.run.Value, b.run.Value))
@@ -109,7 +112,7 @@ func newConfig(repeats []*record, trials []model.Trial) model.Config {
 			c.Breakdown = valid[0].Breakdown // those of several cannot be pooled without samples
 		}
 		poolSamples(&c, valid)
-		if slices.ContainsFunc(repeats, func(r *record) bool { return r.untrueTPOT && r.trial.Invalid == "" }) {
+		if slices.ContainsFunc(repeats, func(r *record) bool { return r.unreliableTPOT && r.trial.Invalid == "" }) {
 			for _, s := range model.Stats {
 				c.Pooled.Delete(model.TPOT.At(s))
 			}
@@ -121,7 +124,8 @@ func newConfig(repeats []*record, trials []model.Trial) model.Config {
 	return c
 }
 
-// poolWholeTrials keeps the figures with ramp-up and drain beside the steady ones, which only `sweeptui bench` states.
+// poolWholeTrials sets c.PooledWhole, the figures that include ramp-up and drain, if c.Pooled covers only the steady window.
+// Only `sweeptui bench` states such a window.
 func poolWholeTrials(c *model.Config) {
 	if c.Window() != model.Steady {
 		return

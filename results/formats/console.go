@@ -23,13 +23,13 @@ type consoleReader struct {
 	file     *file
 	outline  textOutline
 	commands commandReader
-	found    []printed
+	found    []printedRecord
 
-	inBlock bool
-	fields  []field // of the block, or of the lines that come before it
-	section string
-	sent    int // requests, as the last progress bar counted them
-	idle    int // lines since the last figure or progress bar
+	inBlock          bool
+	fields           []field // of the block, or of the lines that come before it
+	section          string
+	sent             int // requests, as the last progress bar counted them
+	linesSinceFigure int // lines since the last figure or progress bar
 }
 
 func readConsole(f *file, lines iter.Seq[string]) error {
@@ -44,7 +44,7 @@ func readConsole(f *file, lines iter.Seq[string]) error {
 }
 
 func (c *consoleReader) readLine(line string) error {
-	c.idle++
+	c.linesSinceFigure++
 	if strings.Contains(line, consoleMarker) {
 		err := c.endBlock()
 		c.startBlock()
@@ -72,21 +72,21 @@ func (c *consoleReader) readLine(line string) error {
 	return nil
 }
 
-// endsBlock allows for a block that was pasted without its last line.
+// endsBlock reports whether a line ends the current block, also one that was pasted without its closing rule.
 func (c *consoleReader) endsBlock(line, name string) bool {
 	if name == "request_rate" || name == "max_concurrency" { // those of the next block
 		return object{fields: c.fields}.has("duration")
 	}
-	return name == "" && (strings.Contains(line, "==========") || strings.Contains(line, "```") || c.idle > maxLinesBetweenFigures)
+	return name == "" && (strings.Contains(line, "==========") || strings.Contains(line, "```") || c.linesSinceFigure > maxLinesBetweenFigures)
 }
 
 func (c *consoleReader) startBlock() {
 	const maxLinesAfterBar = 10
-	if c.idle > maxLinesAfterBar { // some other bar, such as that of a download
+	if c.linesSinceFigure > maxLinesAfterBar { // some other bar, such as that of a download
 		c.sent = 0
 	}
 	c.inBlock = true
-	c.idle = 0
+	c.linesSinceFigure = 0
 	c.section = c.outline.section()
 }
 
@@ -96,14 +96,14 @@ func (c *consoleReader) setField(name string, value gjson.Result) {
 	if !c.inBlock && !isLoad {
 		return
 	}
-	c.idle = 0
+	c.linesSinceFigure = 0
 	earlier := slices.IndexFunc(c.fields, func(f field) bool { return f.name == name })
 	switch {
 	case earlier < 0:
 		c.fields = append(c.fields, field{name, value})
 	case !c.inBlock: // the earlier one is of a run that printed no result
 		c.fields[earlier].value = value
-	case isLoad && math.Abs(number(c.fields[earlier].value)-number(value)) > 0.005: // likewise; otherwise it has more digits
+	case isLoad && math.Abs(number(c.fields[earlier].value)-number(value)) > 0.005: // another run's; a matching value stays, as it has more digits
 		c.fields[earlier].value = value
 	}
 }
@@ -113,7 +113,7 @@ func (c *consoleReader) readProgressBar(line string) {
 	counts, _, _ := strings.Cut(line[strings.LastIndexByte(line, '|')+1:], "[")
 	_, total, _ := strings.Cut(counts, "/")
 	c.sent, _ = strconv.Atoi(strings.TrimSpace(total)) // 0 if this is no bar
-	c.idle = 0
+	c.linesSinceFigure = 0
 }
 
 func (c *consoleReader) endBlock() error {
@@ -141,7 +141,7 @@ func (c *consoleReader) endBlock() error {
 	}
 	c.commands.setServerOptions(r)
 	r.setRequestsFromCounts()
-	c.found = append(c.found, printed{r, c.section})
+	c.found = append(c.found, printedRecord{r, c.section})
 	return nil
 }
 
@@ -151,7 +151,7 @@ func splitFigure(line string) (name string, value gjson.Result, ok bool) {
 	if colon < 0 {
 		return "", value, false
 	}
-	name = figureEnding(line[:colon])
+	name = trailingLabelKey(line[:colon])
 	if name == "" {
 		return "", value, false
 	}
@@ -182,8 +182,8 @@ func isCutShort(name, written string) bool {
 // maxLabelBytes is more than the longest label that a client prints.
 const maxLabelBytes = 48
 
-// figureEnding returns the key of the label that ends a text, or nothing. Labels start with a capital letter.
-func figureEnding(text string) string {
+// trailingLabelKey returns the JSON key for the label at the end of text, or "". Labels start with a capital letter.
+func trailingLabelKey(text string) string {
 	for i := max(len(text)-maxLabelBytes, 0); i < len(text); i++ {
 		startsWord := i == 0 || !isLetterOrDigit(rune(text[i-1]))
 		if startsWord && text[i] >= 'A' && text[i] <= 'Z' {

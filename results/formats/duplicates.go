@@ -15,11 +15,12 @@ func mergeDuplicates(records []*record) []*record {
 		if !duplicate.Same(&earlier.trial, &later.trial, relation(earlier, later)) || contradict(earlier, later) {
 			return false
 		}
-		earlier.absorb(later)
+		earlier.mergeFrom(later)
 		return true
 	})
 }
 
+// relation says how far the figures of two records may differ if they are the same trial.
 func relation(a, b *record) duplicate.Relation {
 	switch {
 	case a.tool != b.tool:
@@ -51,8 +52,8 @@ func contradict(a, b *record) bool {
 	})
 }
 
-// absorb keeps the better figures and the better description of two records of one trial.
-func (r *record) absorb(other *record) {
+// mergeFrom merges another record of the same trial into r, keeping the better figures and the better description.
+func (r *record) mergeFrom(other *record) {
 	takeFigures := compareFigures(other, r) > 0
 	takeDescription := compareDescriptions(other, r) > 0
 	// A log can show failures that the saved file is silent on.
@@ -66,8 +67,8 @@ func (r *record) absorb(other *record) {
 	}
 	fillMissing(&r.trial.Metrics, &other.trial.Metrics)
 	r.rounded = r.rounded && other.rounded
-	r.untrueTPOT = r.untrueTPOT || other.untrueTPOT
-	if r.untrueTPOT {
+	r.unreliableTPOT = r.unreliableTPOT || other.unreliableTPOT
+	if r.unreliableTPOT {
 		r.deleteLatency(model.TPOT)
 	}
 	r.trial.Invalid = cmp.Or(r.trial.Invalid, invalid)
@@ -98,10 +99,10 @@ func compareDescriptions(a, b *record) int {
 	)
 }
 
-// preferOwnFile prefers run=0.json to summary.csv.
+// preferOwnFile is positive if a's file holds fewer trials than b's, so that run=0.json wins over summary.csv.
 func preferOwnFile(a, b *record) int { return cmp.Compare(len(b.file.records), len(a.file.records)) }
 
-// prefer orders true after false.
+// prefer is 1 if only a is true, -1 if only b is, and else 0.
 func prefer(a, b bool) int {
 	switch {
 	case a == b:

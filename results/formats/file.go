@@ -30,7 +30,7 @@ var (
 	errUnknown         = fmt.Errorf("%w in a known format; %s", ErrNotResult, knownFormats)
 )
 
-// A file is what has been found in one source.
+// A file is a source together with the results parsed from it.
 type file struct {
 	*source
 	records  []*record
@@ -130,7 +130,8 @@ func isJSON(data []byte) bool {
 	return len(data) > 0 && (data[0] == '{' || data[0] == '[')
 }
 
-// unreadable is for a file whose contents cannot say what it is. It counts as a broken result only if it is named like one.
+// unreadable classifies the error of a file whose format could not be told: a broken result if the file has a JSON
+// extension, and otherwise [ErrNotResult].
 func (f *file) unreadable(err error) error {
 	if f.hasJSONName() {
 		return err
@@ -138,7 +139,8 @@ func (f *file) unreadable(err error) error {
 	return fmt.Errorf("%w: %w", ErrNotResult, err)
 }
 
-// isScript is for the programs that lie beside results, and hold the header of the CSV that they write.
+// isScript reports whether the file is a script or a document. One may contain the header of a CSV that it writes or
+// describes, and must not be read as that table.
 func (f *file) isScript() bool {
 	return slices.Contains([]string{".sh", ".bash", ".py", ".sbatch", ".slurm", ".md", ".rst"}, strings.ToLower(filepath.Ext(f.path)))
 }

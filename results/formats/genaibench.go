@@ -55,7 +55,7 @@ func readGenAIBench(f *file, o object) error {
 	} else {
 		r.set("dataset", scenario)
 	}
-	r.complete = !isBlank(scenario)
+	r.statesWorkload = !isBlank(scenario)
 	switch run.get("iteration_type").Str {
 	case "request_rate":
 		r.set("rate", run.get("request_rate"))

@@ -40,7 +40,7 @@ func readGuideLLM(f *file, report object) error {
 			r.attachSamples(f, benchmark, guideSamples)
 		}
 		f.add(r)
-		r.forgetDatasetLengths()
+		r.clearDatasetLengths()
 		return len(f.records) <= maxTrialsInFile
 	})
 	return fault
@@ -89,7 +89,7 @@ func (r *record) readGuideSettings(benchmark object, options gjson.Result) {
 	for _, data := range []gjson.Result{options.Get("data"), benchmark.get("request_loader").Get("data"), config.Get("requests.data")} {
 		if !isBlank(data) {
 			r.readGuideData(data)
-			r.complete = true
+			r.statesWorkload = true
 			return
 		}
 	}
@@ -151,7 +151,7 @@ func (r *record) setGuideDataOption(name string, v gjson.Result, synthetic bool)
 	default:
 		r.setMinor(name, v, roleWorkload)
 		if strings.HasPrefix(name, "output_tokens_") && number(v) > 0 {
-			r.spread = "varying"
+			r.lengthSpread = "varying"
 		}
 	}
 }

@@ -41,9 +41,9 @@ func readInferenceX(f *file, o object) error {
 	if o.has("request_metrics", "num_requests_total") || strings.HasPrefix(o.get("scenario_type").Str, "agentic") {
 		r.readAgentic(o)
 	} else {
-		r.spread = inferenceXSpread
-		r.complete = o.has("isl")
-		if !r.complete {
+		r.lengthSpread = inferenceXSpread
+		r.statesWorkload = o.has("isl")
+		if !r.statesWorkload {
 			r.inferLengths()
 		}
 	}
@@ -105,7 +105,8 @@ func (r *record) readThroughputPerGPU(o object) {
 	r.setFigure(model.TotalTPS, total*gpus)
 }
 
-// inferLengths tells the workloads of early rows apart, which one array can mix without naming them.
+// inferLengths estimates mean lengths from latencies and throughput. Early InferenceX rows state no lengths, and one file
+// can mix workloads.
 func (r *record) inferLengths() {
 	mean := func(l model.Latency) float64 { return r.figure(l.At(model.Mean)) }
 	output := (mean(model.E2E)-mean(model.TTFT))/mean(model.TPOT) + 1
@@ -115,7 +116,7 @@ func (r *record) inferLengths() {
 	}
 	if positive(input) > 0 && positive(output) > 0 {
 		r.measured = lengths{input: input, output: output, requests: 1}
-		r.complete = true
+		r.statesWorkload = true
 	}
 }
 
@@ -143,5 +144,5 @@ func (r *record) readAgentic(o object) {
 		t.Failed = toCount(number(o.get("num_requests_total")) - float64(warmup+t.Completed.Value))
 		r.setFigure(model.RPS, float64(t.Completed.Value)/t.Seconds)
 	}
-	r.complete = true
+	r.statesWorkload = true
 }

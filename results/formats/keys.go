@@ -25,11 +25,11 @@ var aliases = keysOf(map[string]string{
 	"gpus":        "num_gpus gpu_count",
 })
 
-// A key is what the name of a field says about it.
+// A key classifies a field of a result file by its name alone.
 type key struct {
 	name  string // as a sweep file would have it
 	role  role
-	minor bool
+	minor bool // see setting.minor
 
 	ignored   bool // a date, an output path or credentials: never kept
 	date      bool // it says when a trial ran

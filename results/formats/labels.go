@@ -69,7 +69,7 @@ var consoleKeys = func() map[string]string {
 	return keys
 }()
 
-// consoleKey returns the key of a printed label, or nothing.
+// consoleKey returns the JSON key for a printed label, or "" if the label is unknown.
 func consoleKey(label string) string {
 	var buffer [2 * maxLabelBytes]byte
 	return consoleKeys[string(appendSnakeCase(buffer[:0], label))]
@@ -117,7 +117,7 @@ var tableColumns = func() map[string]tableColumn {
 	return columns
 }()
 
-// rateNames lists the ways to write "per second" after each of some words.
+// rateNames returns each space-separated word with each spelling of "per second" appended: req_s, req_per_sec and so on.
 func rateNames(words string) string {
 	var names []string
 	for word := range strings.FieldsSeq(words) {

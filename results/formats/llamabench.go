@@ -76,7 +76,7 @@ func llamaBenchRecord(o object, rate float64) *record {
 		r.setFigure(model.TPOT.At(model.Mean), second/rate)
 	}
 
-	r.complete = true
+	r.statesWorkload = true
 	r.set("model", o.get("model_type"))
 	r.set("dataset", jsonString("llama-bench")) // keeps it from being ranked against servers
 	if prompt > 0 {
@@ -106,7 +106,7 @@ var llamaBenchTest = regexp.MustCompile(`^(?:pp ?(\d+))?\+?(?:tg ?(\d+))?(?: @ d
 // readLlamaBenchMarkdown reads the tables that llama-bench prints by default. The line below a table names its build.
 func readLlamaBenchMarkdown(f *file, lines iter.Seq[string]) error {
 	outline := newOutline(f)
-	var found []printed
+	var found []printedRecord
 	defer func() { f.addPrinted(found) }()
 	var header []string
 	var section string
@@ -121,7 +121,7 @@ func readLlamaBenchMarkdown(f *file, lines iter.Seq[string]) error {
 			tableStart = len(found)
 		case header != nil && len(cells) == len(header):
 			if r := llamaBenchRow(header, cells); r != nil {
-				found = append(found, printed{r, section})
+				found = append(found, printedRecord{r, section})
 			}
 		case isBuild:
 			commit, _, _ := strings.Cut(build, " ")

@@ -50,10 +50,10 @@ func readLLMPerf(f *file, o object) error {
 	for _, name := range []string{"stddev_input_tokens", "stddev_output_tokens"} {
 		if number(o.get(name)) > 0 {
 			r.setMinor(name, o.get(name), roleWorkload)
-			r.spread = "varying"
+			r.lengthSpread = "varying"
 		}
 	}
-	r.complete = true
+	r.statesWorkload = true
 	for _, field := range o.fields {
 		if !llmPerfKeys[field.name] && !strings.HasPrefix(field.name, "results_") {
 			r.setUnknown(field.name, field.value)

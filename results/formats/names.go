@@ -122,7 +122,8 @@ func (col *column) position() (with role, place int) {
 
 func isLoadAxis(name string) bool { return name == "concurrency" || name == "rate" }
 
-// mainAxes are named wherever they vary: left out, their effect would be put down to some other setting.
+// mainAxes are settings that go into config names whenever they vary. If one were left out, readers would attribute its
+// effect to another setting.
 var mainAxes = wordSet("isl osl framework")
 
 // chooseColumns shows the main axes that vary, and each other column that tells apart configs which those before it do not.
@@ -200,10 +201,12 @@ func labelOf(key string, v model.Value) string {
 	return fmt.Sprintf("%.48s", strings.Join(strings.Fields(word), "-"))
 }
 
-// runSuffix matches the run number that ends a name. It is one trial's, and so no name for their pool.
+// runSuffix matches a run number at the end of a file's name. It identifies one trial, so it is left out of the config's
+// name.
 var runSuffix = regexp.MustCompile(`(?i)(^|[-_])(` + strings.ReplaceAll(runNames, " ", "|") + `)[-_=]?\d+$`)
 
-// fileName names a config that no setting tells apart. A name that every such file has gives way to that of its folder.
+// fileName names a config that no setting tells apart after its file, or after its folder if the file has a generic name
+// such as summary.
 func (r *record) fileName() string {
 	dir, name := path.Split(r.file.path)
 	name = runSuffix.ReplaceAllString(stem(name), "")

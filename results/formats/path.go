@@ -24,8 +24,8 @@ var (
 
 	runWords = wordSet(runNames)
 	// The name of a chip, a precision or a model is a word, though it ends in a number.
-	chips     = wordSet("a10 a30 a40 a100 a800 a6000 h20 h100 h200 h800 b200 b300 l4 l20 l40 t4 v100")
-	wordStems = wordSet("v fp bf int mxfp nvfp mi gb gh rtx gaudi sxm gpt opt phi dsr dsv kimik minimaxm " + modelFamilies)
+	chips        = wordSet("a10 a30 a40 a100 a800 a6000 h20 h100 h200 h800 b200 b300 l4 l20 l40 t4 v100")
+	namePrefixes = wordSet("v fp bf int mxfp nvfp mi gb gh rtx gaudi sxm gpt opt phi dsr dsv kimik minimaxm " + modelFamilies)
 	// Words that start a key of several words, and words that end one.
 	keyStarts = wordSet("max num gpu mem random chunked")
 	keyEnds   = wordSet("len length size rate tokens ratio count")
@@ -34,14 +34,14 @@ var (
 	countWords  = wordSet("p n np req reqs prompts")
 )
 
-// readPath takes the settings that the file's keys leave out from names such as tp4_mns32, and sets the record's place.
+// readPath takes the settings that the file's keys leave out from names such as tp4_mns32, and sets normalizedPath.
 func (r *record) readPath(rel string) {
 	dir, name := path.Split(rel)
 	name = stem(name)
 	if parent := path.Base(dir); sweepFolder.MatchString(parent) {
 		dir = r.readSweepFolder(dir, parent)
 	}
-	if r.toolChose(name) {
+	if r.isDefaultName(name) {
 		name = ""
 	}
 	if r.value("model") == "" {
@@ -49,20 +49,20 @@ func (r *record) readPath(rel string) {
 		r.keep(setting{name: "model", value: wordValue(family), role: roleModel, fromPath: true})
 	}
 	p := pathReader{record: r, model: path.Base(strings.Trim(string(r.value("model")), `"`))}
-	p.place.Grow(len(rel))
+	p.normalizedPath.Grow(len(rel))
 	folder := p.read(dir)
 	variant := p.read(name)
-	r.place = p.place.String()
+	r.normalizedPath = p.normalizedPath.String()
 	if r.tool.statesServer {
-		r.keep(setting{name: "file", value: wordValue(r.place), role: roleIdentity, minor: true, fromPath: true})
+		r.keep(setting{name: "file", value: wordValue(r.normalizedPath), role: roleIdentity, minor: true, fromPath: true})
 		return
 	}
 	r.keep(setting{name: "folder", value: wordValue(folder), role: roleWords, minor: true, fromPath: true})
 	r.keep(setting{name: "variant", value: wordValue(variant), role: roleWords, minor: true, fromPath: true})
 }
 
-// toolChose reports whether a file's name is the tool's own, which says no more than the keys.
-func (r *record) toolChose(name string) bool {
+// isDefaultName reports whether a file's name is the tool's own, which says no more than the keys.
+func (r *record) isDefaultName(name string) bool {
 	return r.run.Known || sweepRun.MatchString(name) || r.tool.defaultName != nil && r.tool.defaultName.MatchString(name)
 }
 
@@ -121,13 +121,13 @@ func isSeparator(c rune) bool {
 	return c == '_' || c == '-' || c == ',' || c == ' ' || c == '(' || c == ')'
 }
 
-// A pathReader goes through the tokens of a path.
+// A pathReader extracts a record's settings from the tokens of its path, such as tp4 and mns32.
 type pathReader struct {
 	*record
-	model string
-	place strings.Builder
-	words []string // of the part being read
-	loose int      // how many of the last words may still turn out to be the start of a key
+	model          string
+	normalizedPath strings.Builder
+	words          []string // of the part being read
+	pending        int      // how many of the last words may still turn out to be the start of a key
 }
 
 // read takes the settings from a part of the path, and returns the words that are left.
@@ -139,9 +139,9 @@ func (p *pathReader) read(part string) string {
 	for name := range strings.SplitSeq(withoutDates(part), "/") {
 		if len(p.model) > 3 && strings.Contains(name, p.model) {
 			name = strings.ReplaceAll(name, p.model, "_")
-			p.place.WriteString("model_")
+			p.normalizedPath.WriteString("model_")
 		}
-		p.loose = 0
+		p.pending = 0
 		tokens := slices.AppendSeq(make([]string, 0, 16), strings.FieldsFuncSeq(name, isSeparator))
 		for i := 0; i < len(tokens); i++ {
 			token := tokens[i]
@@ -158,7 +158,7 @@ func (p *pathReader) read(part string) string {
 // isKeyAndValue reports whether two tokens belong together, as in mns_32.
 func isKeyAndValue(key, value string) bool {
 	isValue := isNumber(value) && !isUnixTime(value) || value == "inf"
-	return isValue && isLetters(key) && !wordStems[strings.ToLower(key)]
+	return isValue && isLetters(key) && !namePrefixes[strings.ToLower(key)]
 }
 
 // splitToken finds the key and the value in tp4, dtype=half, 4.0qps or in8k. The pair is explicit if the token says that it is one.
@@ -180,67 +180,68 @@ func splitToken(token string) (name, value string, explicit bool) {
 func (p *pathReader) readToken(token string) {
 	lower := strings.ToLower(token)
 	name, value, explicit := splitToken(lower)
-	afterSearch := p.loose > 0 && p.words[len(p.words)-1] == "search" // each iteration of a search has its own load
+	afterSearch := p.pending > 0 && p.words[len(p.words)-1] == "search" // each iteration of a search has its own load
 	if runWords[name] && isNumber(value) && !afterSearch || isUnixTime(token) {
-		p.loose = 0
+		p.pending = 0
 		return // it says when the trial ran, not what it measured
 	}
-	p.place.WriteString(token)
-	p.place.WriteByte('_')
+	p.normalizedPath.WriteString(token)
+	p.normalizedPath.WriteByte('_')
 
 	switch {
-	case explicit && name != "", isLetters(name) && isNumber(value) && !chips[lower] && !wordStems[name]:
-		p.take(p.keyEndingIn(name), value)
+	case explicit && name != "", isLetters(name) && isNumber(value) && !chips[lower] && !namePrefixes[name]:
+		p.keepSetting(p.keyEndingIn(name), value)
 	case value != "" && workerCounts.MatchString(lower):
-		p.take("pd", lower)
+		p.keepSetting("pd", lower)
 	case name == "" && kiloLengths.MatchString(lower):
-		p.takeKiloLengths(lower)
+		p.keepKiloLengths(lower)
 	case len(lower) >= 6 && value != "" && strings.Trim(lower, "0123456789abcdef") == "":
 		p.keep(setting{name: "id", value: wordValue(token), role: roleIdentity, minor: true, fromPath: true})
 	case isLetters(token):
 		p.words = append(p.words, token)
-		p.loose++
+		p.pending++
 		return
 	default:
 		p.words = append(p.words, token)
 	}
-	p.loose = 0
+	p.pending = 0
 }
 
-func (p *pathReader) takeKiloLengths(token string) {
+func (p *pathReader) keepKiloLengths(token string) {
 	thousands := kiloLengths.FindStringSubmatch(token)[1:]
 	for i, name := range []string{"isl", "osl"} {
 		n, _ := strconv.Atoi(thousands[i])
-		p.take(name, strconv.Itoa(n*1024))
+		p.keepSetting(name, strconv.Itoa(n*1024))
 	}
-	if p.lookup("best_of") != nil && p.spread == "" { // InferenceX's own client, under its own name
-		p.spread = inferenceXSpread
+	if p.lookup("best_of") != nil && p.lengthSpread == "" { // InferenceX's own client, under its own name
+		p.lengthSpread = inferenceXSpread
 	}
 }
 
-// keyEndingIn takes back the words that belong to a key such as max_num_seqs or input_len.
+// keyEndingIn returns the whole key that ends in the word last, such as max_num_seqs or input_len, and removes its earlier
+// words from p.words.
 func (p *pathReader) keyEndingIn(last string) string {
-	loose := p.words[len(p.words)-p.loose:]
-	if len(loose) == 0 {
+	pending := p.words[len(p.words)-p.pending:]
+	if len(pending) == 0 {
 		return last
 	}
-	previous := len(loose) - 1
-	start := slices.IndexFunc(loose, func(word string) bool { return keyStarts[strings.ToLower(word)] })
-	if start == previous && !strings.EqualFold(loose[start], "max") && !strings.EqualFold(loose[start], "num") {
+	previous := len(pending) - 1
+	start := slices.IndexFunc(pending, func(word string) bool { return keyStarts[strings.ToLower(word)] })
+	if start == previous && !strings.EqualFold(pending[start], "max") && !strings.EqualFold(pending[start], "num") {
 		start = -1 // as in random_in1024 or gpu_tp4
 	}
-	if start < 0 && keyEnds[last] && (last != "rate" || loose[previous] == "request") {
+	if start < 0 && keyEnds[last] && (last != "rate" || pending[previous] == "request") {
 		start = previous
 	}
 	if start < 0 {
 		return last
 	}
-	p.words = p.words[:len(p.words)-len(loose)+start]
-	return strings.ToLower(strings.Join(loose[start:], "_")) + "_" + last
+	p.words = p.words[:len(p.words)-len(pending)+start]
+	return strings.ToLower(strings.Join(pending[start:], "_")) + "_" + last
 }
 
-// take keeps a setting that the path states.
-func (p *pathReader) take(name, written string) {
+// keepSetting keeps a setting that the path states.
+func (p *pathReader) keepSetting(name, written string) {
 	var n float64
 	var value model.Value
 	if isNumber(written) {
@@ -283,6 +284,7 @@ func (p *pathReader) repeatsKey(name string, n float64) bool {
 	return false
 }
 
+// pathKey returns the key for a name in a path. Its value n decides whether an ambiguous name such as "o" is a length.
 func pathKey(name string, n float64) *key {
 	switch {
 	case pathAliases[name] != "":

@@ -16,18 +16,18 @@ var dateName = regexp.MustCompile(`^(date|datetime|timestamp|(start|end|finish)(
 
 // noteDate keeps the first date that a file states, in seconds or milliseconds since 1970, or with the year first.
 func (d *description) noteDate(v gjson.Result) {
-	if !d.stated.IsZero() {
+	if !d.statedTime.IsZero() {
 		return
 	}
 	text := v.String()
 	whole, _, _ := strings.Cut(text, ".")
 	switch {
 	case !isUnixTime(whole):
-		d.stated = dateIn(text)
+		d.statedTime = dateIn(text)
 	case len(whole) > len("1700000000"):
-		d.stated = time.UnixMilli(v.Int()).UTC()
+		d.statedTime = time.UnixMilli(v.Int()).UTC()
 	default:
-		d.stated = time.Unix(int64(number(v)), 0).UTC()
+		d.statedTime = time.Unix(int64(number(v)), 0).UTC()
 	}
 }
 
@@ -57,7 +57,7 @@ func dateIn(text string) time.Time {
 
 // provenance is what the record states, with the date in its file's path if it states none.
 func (r *record) provenance() model.Provenance {
-	p := model.Provenance{Date: cmp.Or(r.trial.Ended, r.stated).UTC()}
+	p := model.Provenance{Date: cmp.Or(r.trial.Ended, r.statedTime).UTC()}
 	if p.Date.IsZero() {
 		p.Date = dateIn(r.file.path)
 	}

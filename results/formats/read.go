@@ -23,7 +23,8 @@ type Options struct {
 	PreferSaved bool
 }
 
-// A Claim takes a folder that the caller reads itself. For one in a zip, archive holds its files.
+// A Claim is called for each folder, and returns true if the caller will read that folder itself, so that [Read] skips it.
+// For a folder in a zip, archive holds its files.
 type Claim func(dir string, archive fs.FS) bool
 
 // Found is what some paths hold.

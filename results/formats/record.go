@@ -14,30 +14,30 @@ type record struct {
 	trial model.Trial
 	description
 
-	date         string              // as vLLM writes it
-	run          model.Optional[int] // its number in a vLLM sweep
-	measured     lengths
-	fromRequests bool // it was worked out from a file of single requests, which has no summary
-	repetition   int  // tells apart the trials that one object lists, however alike they are
-	rounded      bool // its figures have been printed or typed, to two decimals
-	mixed        bool // it sums up several loads
-	unstreamed   bool // replies came whole, so TPOT is not a time between tokens
-	untrueTPOT   bool // its TPOT was dropped, and must not come back from samples or another file
+	date           string              // as vLLM writes it
+	run            model.Optional[int] // the run number in a vLLM sweep
+	measured       lengths
+	fromRequests   bool // computed from a per-request log, not read from a summary
+	repetition     int  // tells apart the trials that one object lists, however alike they are
+	rounded        bool // the figures come from console output or a table, so may have only two decimals
+	mixed          bool // the figures cover several loads
+	unstreamed     bool // replies came whole, so TPOT is not a time between tokens
+	unreliableTPOT bool // TPOT was dropped (see chunksHideTokens); samples or another file must not restore it
 }
 
 // A description says what a trial measured.
 type description struct {
-	tool     *tool
-	file     *file
-	rel      string // the path that settings are read from; the file's own, unless a format knows better
-	settings []setting
-	place    string // its path without dates and run numbers
-	spread   string // how lengths vary around isl and osl, in words; empty if they do not, or if the file is silent
-	complete bool   // the settings say in full how requests were made
-	trace    bool
-	gpus     int
-	workload *workload
-	stated   time.Time // when it ran, by a key such as date or end_time
+	tool           *tool
+	file           *file
+	rel            string // the path that settings are read from; the file's own, unless a format knows better
+	settings       []setting
+	normalizedPath string // the path without dates and run numbers, so equal for repeats of one config
+	lengthSpread   string // how lengths vary around isl and osl, in words; empty if they do not, or if the file is silent
+	statesWorkload bool   // the settings say in full how requests were made
+	trace          bool
+	gpus           int
+	workload       *workload
+	statedTime     time.Time // when the trial ran, from a key such as date or end_time
 }
 
 // lengths are the mean tokens of a trial's requests.

@@ -31,7 +31,7 @@ func dropRunNumbers(records []*record) {
 		series[head][n] = append(series[head][n], r)
 	}
 	for head, members := range series {
-		if !countRuns(head, slices.Sorted(maps.Keys(members))) {
+		if !areRunNumbers(head, slices.Sorted(maps.Keys(members))) {
 			continue
 		}
 		for _, records := range members {
@@ -43,8 +43,8 @@ func dropRunNumbers(records []*record) {
 	}
 }
 
-// countRuns reports whether sorted numbers count up from 0 or 1 without a gap.
-func countRuns(head string, numbers []int) bool {
+// areRunNumbers reports whether the sorted numbers that follow head in file names count up from 0 or 1 without a gap.
+func areRunNumbers(head string, numbers []int) bool {
 	low := numbers[0]
 	high := numbers[len(numbers)-1]
 	if low == 1 && high == 2 && lastWord(head) == "" {

@@ -18,7 +18,7 @@ type span struct{ offset, length int }
 
 var wholeText = span{offset: 0, length: -1}
 
-// attachSamples adds the samples that parse finds in one JSON object.
+// attachSamples adds the per-request samples that parse finds in one JSON object.
 func (r *record) attachSamples(f *file, o object, parse func(object) model.Recording) {
 	parseAgain := func(data []byte) (model.Recording, error) {
 		value, err := firstValue(data)
@@ -58,11 +58,11 @@ func (r *record) attach(sampled model.Trial) {
 // summarize makes a trial of the samples in a part of the file. To save memory the trial does
 // not hold them: it calls parse on that part again when they are wanted.
 func (f *file) summarize(recording model.Recording, part span, parse func(data []byte) (model.Recording, error)) model.Trial {
-	// Pooling wants the samples next, so as many as fit in the allowance are kept for that one use.
+	// Pooling reads the samples next, so they are cached for that one use while the root's budget lasts.
 	var kept atomic.Pointer[model.Recording]
 	bytes := 100*len(recording.Samples) + 32*len(recording.ITL.Counts)
-	allowanceLeft := f.root.sampleAllowance.Add(-int64(bytes))
-	if allowanceLeft >= 0 {
+	budgetLeft := f.root.sampleCacheBudget.Add(-int64(bytes))
+	if budgetLeft >= 0 {
 		kept.Store(&recording)
 	}
 	samples := len(recording.Samples)

@@ -17,8 +17,8 @@ type setting struct {
 	name     string
 	value    model.Value // null where the file says that there is none
 	role     role
-	minor    bool // listed only where it tells configs apart
-	fromPath bool
+	minor    bool // listed among a config's params only if needed to tell configs apart
+	fromPath bool // read from the file's path, not its contents
 }
 
 // A role is what a setting describes. Names are made of settings in this order.
@@ -118,7 +118,8 @@ func (d *description) number(name string) float64 {
 	return positive(n)
 }
 
-// keep adds a setting, unless it is there already. A null is kept only for a load, where it overrules the path.
+// keep adds a setting, unless one of that name is there already. A null is kept only for a load setting, where it stops a
+// value in the path from being used.
 func (d *description) keep(s setting) {
 	if (s.value != "" || s.role == roleLoad) && d.lookup(s.name) == nil {
 		d.settings = append(d.settings, s)
@@ -145,7 +146,7 @@ func (d *description) setAs(k *key, v gjson.Result) {
 	d.keep(s)
 }
 
-// setChat notes that requests went to the chat API. The completions API goes without saying.
+// setChat notes that requests went to the chat API. The completions API is the default and is never noted.
 func (d *description) setChat() { d.keep(setting{name: "api", value: `"chat"`, role: roleWorkload}) }
 
 // modelName gives a model one name, whether it was served by its id or from Hugging Face's cache.
@@ -223,7 +224,7 @@ var digestSeed = maphash.MakeSeed()
 
 func anySetting(*setting) bool { return true }
 
-// digest is equal for two trials if the settings that count agree, in whatever order.
+// digest hashes the settings for which counts returns true. Their order does not matter.
 func (d *description) digest(counts func(*setting) bool) (sum uint64) {
 	for i := range d.settings {
 		if s := &d.settings[i]; s.value != "" && counts(s) {

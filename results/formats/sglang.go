@@ -23,7 +23,7 @@ func isSGLang(o object) bool {
 	return o.has("total_output_tokens_retokenized") || o.has("dataset_name") && o.has("mean_e2e_latency_ms", "median_e2e_latency_ms")
 }
 
-// sglangKeys are no ordinary settings. Its concurrency is a measured mean.
+// sglangKeys are the keys that must not be kept as ordinary settings. SGLang's "concurrency", for one, is a measured mean.
 var sglangKeys = wordSet("concurrency server_info sharegpt_output_len random_input_len random_output_len random_range_ratio")
 
 func isSGLangKey(name string, v gjson.Result) bool {
@@ -83,8 +83,8 @@ func (r *record) readSGLangLengths(o object) {
 		r.set("osl", o.get("random_output_len"))
 		r.set("range_ratio", o.get("random_range_ratio"))
 		if r.value("range_ratio") != "" {
-			r.complete = true
-			r.spread = rangeBelow(r.number("range_ratio"))
+			r.statesWorkload = true
+			r.lengthSpread = rangeBelow(r.number("range_ratio"))
 		}
 	case dataset == "sharegpt":
 		r.set("osl", o.get("sharegpt_output_len"))

@@ -81,11 +81,11 @@ type root struct {
 	name           string // the Source of its configs
 	claimed        bool   // it is or holds a folder that the caller reads itself
 
-	sampleAllowance atomic.Int64 // bytes of samples that may still stay in memory
+	sampleCacheBudget atomic.Int64 // bytes of samples that may still stay in memory
 }
 
-// sampleAllowance is shared out among the roots.
-const sampleAllowance = 32 << 20
+// sampleCacheBudget is how many bytes of parsed samples may stay in memory, divided equally among the roots.
+const sampleCacheBudget = 32 << 20
 
 // findRoots checks the paths, and returns them with the deepest folder that holds them all.
 func findRoots(paths []string) (roots []*root, top string, err error) {
@@ -131,11 +131,11 @@ func withoutPath(err error) error {
 	return err
 }
 
-// list returns every file under the roots, except those in folders that claim takes.
+// list returns every file under the roots, except those in folders that the caller claims (see [Claim]).
 func list(roots []*root, top string, claim Claim) (sources []source, err error) {
 	alone := len(roots) == 1
 	for _, r := range roots {
-		r.sampleAllowance.Store(sampleAllowance / int64(len(roots)))
+		r.sampleCacheBudget.Store(sampleCacheBudget / int64(len(roots)))
 		rel, _ := filepath.Rel(top, r.absolute) // cannot fail, since top holds every root
 		r.name = safeText(r.sourceName(top, rel, alone))
 		s := source{root: r, path: r.path, rel: rel}

@@ -141,7 +141,7 @@ func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
 // A textOutline follows the headings and captions of a text. Where a file has several results, they are
 // often all that says which is which, and pooling them as repeats would give the figures of none.
 type textOutline struct {
-	enabled  bool      // the file is one that people write in
+	enabled  bool      // false for logs, where a line that starts with # is no heading
 	headings [7]string // by level; the last is a comment in a code block
 	inCode   bool
 	caption  string // the first line since the last result
@@ -187,7 +187,7 @@ func (o *textOutline) read(line string) {
 	}
 }
 
-// section returns the words above a result, as a path, and starts on those of the next.
+// section returns the headings and caption above a result, joined as a path, and resets the caption for the next result.
 func (o *textOutline) section() string {
 	var titles []string
 	for _, heading := range o.headings {
@@ -208,14 +208,15 @@ func (o *textOutline) section() string {
 
 func isTitlePunctuation(c rune) bool { return !isLetterOrDigit(c) && !strings.ContainsRune("._-=", c) }
 
-// A printed record waits until its whole file is read, since its section counts only if there are several.
-type printed struct {
+// A printedRecord is a record from console output, with the headings above it. It is held until the whole file is read,
+// because the headings are used only if they differ between results.
+type printedRecord struct {
 	record  *record
 	section string
 }
 
 // addPrinted adds the records of a text. Sections are read as folders, so that "## tp4" gives a param and "Run 2" a repeat.
-func (f *file) addPrinted(all []printed) {
+func (f *file) addPrinted(all []printedRecord) {
 	several := false
 	for _, p := range all {
 		several = several || p.section != all[0].section

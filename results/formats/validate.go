@@ -11,7 +11,7 @@ import (
 
 const isWarmupReason = "it is a warm-up"
 
-// validate marks a trial that cannot be ranked, and drops the figures that would flatter one that can.
+// validate marks a trial that cannot be ranked as invalid, and drops a TPOT that is misleadingly low.
 func (r *record) validate() {
 	t := &r.trial
 	if reason := r.nothingMeasured(); reason != "" {
@@ -31,7 +31,7 @@ func (r *record) validate() {
 		r.deleteLatency(model.TPOT)
 		t.Metrics.Delete(model.UserTPS)
 		t.Sparkline.TPOT = nil
-		r.untrueTPOT = true
+		r.unreliableTPOT = true
 	}
 }
 

@@ -20,7 +20,7 @@ var vllmFormat = format{
 		return o.has("completed") && o.has("mean_ttft_ms", "throughput", "total_input_tokens") || o.has("model_id") && o.has("mean_ttft_ms")
 	},
 	readObject: addServe,
-	combine:    completeInterrupted,
+	combine:    fillInterruptedRuns,
 }
 
 // latencyKeys maps keys such as p99_ttft_ms to their metrics, given their suffix and the tool's names for E2E.
@@ -53,7 +53,7 @@ var serveFigures = func() map[string]model.Metric {
 	return metrics
 }()
 
-// addServe reads an object of either client.
+// addServe adds the record for a result object of vLLM's or SGLang's client.
 func addServe(f *file, o object) error {
 	r, err := serveRecord(f, o)
 	if err != nil {
@@ -71,14 +71,15 @@ func serveRecord(f *file, o object) (*record, error) {
 	return vllmRecord(f, o)
 }
 
-// countFailures is for a file that states no failures, but how many requests were sent.
+// countFailures derives the failures from the number of requests sent, for a file that does not state them.
 func (r *record) countFailures(sent float64) {
 	if t := &r.trial; sent > 0 && t.Completed.Known {
 		t.Failed = toCount(max(sent-float64(t.Completed.Value), 0))
 	}
 }
 
-// setRequestsFromCounts is for a file that may not say how many requests were sent. Trials of different sizes are no repeats.
+// setRequestsFromCounts sets "requests" to completed plus failed, unless the file states it, so that trials of different
+// sizes are not pooled as repeats.
 func (r *record) setRequestsFromCounts() {
 	if t := &r.trial; t.Completed.Known {
 		r.keep(setting{name: "requests", value: numberValue(float64(t.Completed.Value + t.Failed.Value)), role: roleLoad, minor: true})
@@ -96,9 +97,9 @@ func vllmRecord(f *file, o object) (*record, error) {
 	if r.value("range_ratio") != "" {
 		// The ratio changed its meaning about when best_of was dropped.
 		if o.has("best_of") {
-			r.spread = rangeBelow(r.number("range_ratio"))
+			r.lengthSpread = rangeBelow(r.number("range_ratio"))
 		} else {
-			r.spread = rangeAround(r.number("range_ratio"))
+			r.lengthSpread = rangeAround(r.number("range_ratio"))
 		}
 	}
 	return r, nil

@@ -9,19 +9,19 @@ import (
 
 // `vllm bench sweep serve` writes SERVE--k=v-BENCH--k=v/run=N.json, and the same trials again in summaries.
 var (
-	sweepFolder = regexp.MustCompile(`^(SERVE|BENCH)-`)
-	sweepHalf   = regexp.MustCompile(`-?(SERVE|BENCH)--?`)
-	sweepRun    = regexp.MustCompile(`^run=\d+$`)
+	sweepFolder    = regexp.MustCompile(`^(SERVE|BENCH)-`)
+	sweepSeparator = regexp.MustCompile(`-?(SERVE|BENCH)--?`)
+	sweepRun       = regexp.MustCompile(`^run=\d+$`)
 )
 
 // readSweepFolder takes from a folder's name the overrides that the file lacks, and returns the rest of the path.
 // The name is ambiguous, since keys and values can hold hyphens, so the file's own keys come first.
 func (r *record) readSweepFolder(dir, folder string) string {
 	dir = strings.TrimSuffix(dir, folder+"/")
-	for _, half := range sweepHalf.Split(folder, -1) {
-		name, rest, hasValue := strings.Cut(half, "=")
+	for _, overrides := range sweepSeparator.Split(folder, -1) {
+		name, rest, hasValue := strings.Cut(overrides, "=")
 		if !hasValue {
-			dir += half + "/" // a named combination
+			dir += overrides + "/" // a named combination
 			continue
 		}
 		// Between two equal signs stand a value, a hyphen and the next name.
@@ -42,8 +42,9 @@ func (r *record) readSweepFolder(dir, folder string) string {
 	return dir
 }
 
-// completeInterrupted gives the last run file of an interrupted sweep, which lacks the overrides, those of the others in its folder.
-func completeInterrupted(records []*record) []*record {
+// fillInterruptedRuns repairs an interrupted vLLM sweep. Its last run file lacks the sweep's overrides, so that record gets
+// the settings of another run in the same folder.
+func fillInterruptedRuns(records []*record) []*record {
 	interrupted := map[string]*record{} // by folder
 	for _, r := range records {
 		if r.run.Known || !strings.Contains(r.rel, "run=") {
@@ -61,7 +62,7 @@ func completeInterrupted(records []*record) []*record {
 		dir, _ := path.Split(r.rel)
 		if last := interrupted[dir]; last != nil {
 			last.settings = slices.Clone(r.settings)
-			last.spread = r.spread
+			last.lengthSpread = r.lengthSpread
 		}
 	}
 	return records

@@ -35,7 +35,7 @@ func isServeHeader(cells []string) bool {
 	return figures >= 2 || figures == 1 && slices.Contains(cells, "completed")
 }
 
-// serveColumn leaves a setting's name much as its user spelled it.
+// serveColumn maps a header to its column. An unknown header is a setting, and is only put in lower case with underscores.
 func serveColumn(header string) tableColumn {
 	if column, ok := tableColumns[snakeCase(header)]; ok {
 		return column

@@ -20,10 +20,10 @@ type workload struct {
 // assignWorkloads groups records by what they state about their requests, and then by the lengths that they measured.
 func assignWorkloads(records []*record) {
 	type stated struct {
-		settings uint64
-		spread   string
+		settings     uint64
+		lengthSpread string
 	}
-	for _, group := range groupBy(records, func(r *record) stated { return stated{r.digest(shapesRequests), r.spread} }) {
+	for _, group := range groupBy(records, func(r *record) stated { return stated{r.digest(definesWorkload), r.lengthSpread} }) {
 		var measured, unmeasured []*record
 		for _, r := range group {
 			if r.measured.input > 0 && r.trial.Invalid == "" {
@@ -36,8 +36,9 @@ func assignWorkloads(records []*record) {
 	}
 }
 
-// shapesRequests leaves out settings that say no more than their absence, or that spread says in words.
-func shapesRequests(s *setting) bool {
+// definesWorkload reports whether a setting distinguishes workloads. Defaults, such as the random data set, do not. Nor does
+// range_ratio, whose meaning differs by tool and which lengthSpread already expresses.
+func definesWorkload(s *setting) bool {
 	switch s.name {
 	case "range_ratio":
 		return false
@@ -47,14 +48,15 @@ func shapesRequests(s *setting) bool {
 	return s.role == roleModel || s.role == roleWorkload && s.value != "" && s.value != "0"
 }
 
-// labelWorkloads gives a workload to each part of the records that state the same as stated does.
+// labelWorkloads assigns a workload to each group in parts. All the records state the same settings as stated, and the
+// groups differ in measured lengths. Records without measured lengths join one of the groups.
 func labelWorkloads(stated *record, parts [][]*record, unmeasured []*record) {
 	if len(parts) == 0 {
 		setWorkload(unmeasured, stated.describeWorkload(lengths{}, false, 2))
 		return
 	}
 	several := len(parts) > 1
-	joining := placeUnmeasured(parts, unmeasured)
+	joining := assignUnmeasured(parts, unmeasured)
 	taken := map[model.Workload]bool{}
 	for i, part := range parts {
 		typical := part[len(part)/2].measured
@@ -82,9 +84,9 @@ func setWorkload(records []*record, spec model.Workload) {
 	}
 }
 
-// placeUnmeasured returns, for each part, the records without lengths that join it.
+// assignUnmeasured returns, for each part, the records without lengths that join it.
 // Such a record, often a failed one, goes with its repeats, or else with the largest part.
-func placeUnmeasured(parts [][]*record, unmeasured []*record) [][]*record {
+func assignUnmeasured(parts [][]*record, unmeasured []*record) [][]*record {
 	joining := make([][]*record, len(parts))
 	if len(unmeasured) == 0 {
 		return joining
@@ -109,13 +111,14 @@ func placeUnmeasured(parts [][]*record, unmeasured []*record) [][]*record {
 	return joining
 }
 
-// describeWorkload says what is stated, and adds measured lengths, to some digits, where that is not enough.
+// describeWorkload builds a workload from the record's settings. It adds the measured lengths, rounded to digits, if several
+// workloads share those settings or the stated lengths are missing or wrong.
 func (r *record) describeWorkload(measured lengths, several bool, digits int) model.Workload {
-	w := model.Workload{Detail: r.spread}
+	w := model.Workload{Detail: r.lengthSpread}
 	var others []string
 	for i := range r.settings {
 		s := &r.settings[i]
-		if !shapesRequests(s) || strings.HasPrefix(s.name, model.MeasuredPrefix) {
+		if !definesWorkload(s) || strings.HasPrefix(s.name, model.MeasuredPrefix) {
 			continue
 		}
 		length, err := strconv.Atoi(s.value.String())
@@ -134,22 +137,22 @@ func (r *record) describeWorkload(measured lengths, several bool, digits int) mo
 	}
 	slices.Sort(others)
 	w.Source = strings.Join(others, ", ")
-	if measured.input > 0 && (several || r.statesTooLittle(measured)) {
+	if measured.input > 0 && (several || r.needsMeasuredLengths(measured)) {
 		w.Measured = model.MeasuredLengths{Input: roundLength(measured.input, digits), Output: roundLength(measured.output, digits)}
 	}
 	return w
 }
 
-// statesTooLittle reports whether the stated lengths are missing, or far from the measured ones.
-func (r *record) statesTooLittle(measured lengths) bool {
-	if r.complete {
+// needsMeasuredLengths reports whether the stated lengths are missing, or far from the measured ones.
+func (r *record) needsMeasuredLengths(measured lengths) bool {
+	if r.statesWorkload {
 		return false
 	}
 	gap := math.Abs(math.Log((measured.input + specialTokens) / (r.number("isl") + specialTokens)))
-	return r.number("osl") == 0 || r.spread == "" && gap > widestGap
+	return r.number("osl") == 0 || r.lengthSpread == "" && gap > widestGap
 }
 
-// roundLength rounds a mean length so that chance seldom changes it.
+// roundLength rounds a mean length to significant digits, so that sampling noise seldom changes a workload's label.
 func roundLength(mean float64, digits int) model.MeanLength {
 	if mean == math.Trunc(mean) {
 		return model.MeanLength{Tokens: mean}

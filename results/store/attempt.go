@@ -31,7 +31,8 @@ func (a Attempt) Token() string { return fmt.Sprintf("%s-%s-%d", a.Job, a.Run.ID
 // Claim reports whether the caller is the one to run the attempt, or to rule that it never will.
 func (a Attempt) Claim() (bool, error) { return a.claim("claim") }
 
-// ClaimSubmit reports whether the caller is the one supervisor to make a try at submitting.
+// ClaimSubmit reports whether the caller won the right to make this numbered try at submitting the attempt. Only one
+// supervisor wins each try.
 func (a Attempt) ClaimSubmit(try int) (bool, error) { return a.claim("submit-" + strconv.Itoa(try)) }
 
 func (a Attempt) claim(name string) (won bool, err error) {

@@ -66,7 +66,7 @@ const replacedPrefix = "replaced-"
 
 // ReplaceBinary makes another program the one that the run's supervisors and jobs start from now on.
 func (r *Run) ReplaceBinary(binary string) error {
-	// The old file keeps a name, since NFS takes one without a name away from the jobs that run it on other hosts.
+	// Keep a link to the old binary. On NFS, removing its last link breaks the jobs that run it on other hosts.
 	err := os.Link(r.Binary(), r.path("bin", replacedPrefix+NewID()))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Environments hold secrets, so they are kept outside the run, where only their user can read them.
+// stateDir returns the per-user directory for saved environments. They hold secrets, so they are kept outside the run.
 func stateDir() (string, error) {
 	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		return filepath.Join(dir, "sweeptui"), nil
@@ -44,7 +44,7 @@ func (r *Run) Environment(submission string) (environment []string, saved time.T
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), info.ModTime(), err
 }
 
-// ForgetEnvironments removes the environments of submissions that have been seen to.
+// ForgetEnvironments removes the environments of submissions that no longer need them.
 func (r *Run) ForgetEnvironments(submissions ...string) {
 	for _, submission := range submissions {
 		_ = os.Remove(r.environmentPath(submission)) // gone already if the run has ended before

@@ -57,7 +57,8 @@ func RunsOf(sweep string) (runs []*Run) {
 	return runs
 }
 
-// sweepName is the name that the run's directory was given for. It reads only the start of the plan, which may be large.
+// sweepName returns the sweep's name as used in directory names, or "" if it cannot be read. It reads only the start of the
+// plan, which may be large.
 func (r *Run) sweepName() string {
 	file, err := r.open(r.path("plans", "1", planFile))
 	if err != nil {

@@ -86,7 +86,8 @@ func (r *Run) readIndex() index {
 	return found
 }
 
-// renewIndex replaces the index that another version has left in a run that is over, since no supervisor will.
+// renewIndex rewrites the index of a finished run if the one there is unusable, as one from another version is. A finished
+// run has no supervisor to do so.
 func (r *Reader) renewIndex(past model.Update) {
 	if r.run.archive != nil || r.run.ReadOnly() != "" {
 		return
@@ -96,7 +97,8 @@ func (r *Reader) renewIndex(past model.Update) {
 	}
 }
 
-// SaveIndex keeps past, which must be all that the reader has returned, less any progress that was overtaken.
+// SaveIndex writes the index. past must be everything that the reader has returned, though superseded progress events may be
+// left out.
 func (r *Reader) SaveIndex(past model.Update) error {
 	return writeWith(r.run.path(indexFile), 0o666, func(w io.Writer) error {
 		encoder := gob.NewEncoder(w)

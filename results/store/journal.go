@@ -15,7 +15,7 @@ import (
 const (
 	journalFile = "journal.jsonl"
 
-	// The reserve is given up when the disk fills, so that the run can still record that it did.
+	// The reserve is a filler file that is deleted when the disk fills, so that the run can still record the failure.
 	reserveFile  = "reserve"
 	reserveBytes = 256 << 10
 )
@@ -73,6 +73,7 @@ func (j *Journal) Close() error { return j.file.Close() }
 // Full reports whether err is a full disk or quota.
 func Full(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
+// withReserve calls write. If the disk is full, it deletes the run's reserve file to free space and tries once more.
 func (r *Run) withReserve(write func() error) error {
 	err := write()
 	if Full(err) {
@@ -89,7 +90,7 @@ func (r *Run) Request(events ...*model.Event) error {
 		e.Request = name
 	}
 	// The supervisor is the run's own binary, and another version may not know a shared line.
-	share := len(events) >= manyJobs && r.hasThisBinary()
+	share := len(events) >= minJobsPerSharedLine && r.hasThisBinary()
 	return r.withReserve(func() error {
 		return writeWith(r.path("requests", name+".jsonl"), 0o666, func(w io.Writer) error { return encodeEvents(w, events, share) })
 	})

@@ -14,8 +14,9 @@ type journalLine struct {
 	Jobs []string `json:"jobs,omitempty"`
 }
 
-// manyJobs is from how many on the cancels or endings of a queue share a line. Fewer stay easy to grep for.
-const manyJobs = 100
+// minJobsPerSharedLine is how many events that differ only in their job it takes to write them as one line. Fewer get a line
+// each, which is easier to grep.
+const minJobsPerSharedLine = 100
 
 // encodeEvents stamps events with the time, and writes them. With share, many that differ only in their job take one line.
 func encodeEvents(w io.Writer, events []*model.Event, share bool) error {
@@ -23,7 +24,7 @@ func encodeEvents(w io.Writer, events []*model.Event, share bool) error {
 	for len(events) > 0 {
 		alike := events[:countAlike(events)]
 		events = events[len(alike):]
-		if share && len(alike) >= manyJobs {
+		if share && len(alike) >= minJobsPerSharedLine {
 			if err := lines.Encode(sharedLine(alike)); err != nil {
 				return err
 			}

@@ -23,7 +23,8 @@ type position struct {
 
 var progressLine = []byte(`{"kind":"` + model.Progressed + `"`)
 
-// readJournal adds the whole lines past at. Of the progress events it decodes only the last.
+// readJournal adds the events of the complete lines after at to u, and advances at. Of the progress events it decodes only
+// the last.
 func (r *Run) readJournal(path string, at *position, u *model.Update) error {
 	file, err := r.open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -65,7 +66,7 @@ func (r *Run) readJournal(path string, at *position, u *model.Update) error {
 		bad = withoutTorn(bad, line)
 	}
 
-	// Progress is of the moment, so nothing is lost with a line of it.
+	// The next progress event supersedes this one, so an unreadable one is not reported.
 	if progress != nil {
 		if e, cause := decodeEvent(progress); cause == nil {
 			u.Events = append(u.Events, e.Event)

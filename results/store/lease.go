@@ -19,16 +19,16 @@ type Lease struct {
 	Released bool   `json:"released,omitempty"`
 
 	Number int       `json:"-"` // 0 if there has never been a lease
-	Beat   time.Time `json:"-"` // by the file system's clock
+	Beat   time.Time `json:"-"` // the last heartbeat, by the file system's clock
 }
 
 func (r *Run) supervisorPath(number int, names ...string) string {
 	return r.path("supervisors", strconv.Itoa(number), filepath.Join(names...))
 }
 
-// numbered returns the highest n for which dir/1 ... dir/n exist, given that dir/known does. It lists the
+// highestNumber returns the highest n for which dir/1 ... dir/n exist, given that dir/known does. It lists the
 // directory, because a network file system remembers for a while that a name was missing.
-func (r *Run) numbered(dir string, known int) (int, error) {
+func (r *Run) highestNumber(dir string, known int) (int, error) {
 	entries, err := r.list(dir)
 	for _, entry := range entries {
 		if n, err := strconv.Atoi(entry.Name()); err == nil && n <= len(entries) {
@@ -40,7 +40,7 @@ func (r *Run) numbered(dir string, known int) (int, error) {
 
 // Lease returns the newest lease.
 func (r *Run) Lease() (lease Lease, err error) {
-	lease.Number, err = r.numbered("supervisors", 0)
+	lease.Number, err = r.highestNumber("supervisors", 0)
 	if lease.Number == 0 || err != nil {
 		return lease, err
 	}

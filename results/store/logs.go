@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// Some secret will always go unrecognized. So what a job's commands print or write is for the run's
-// owner alone, unless this file is there. Plans, journals and samples follow the umask.
+// sharedFile marks a run whose logs others may read. Without it, whatever a job's commands print or write is readable by the
+// owner only, because masking cannot catch every secret. Plans, journals and samples follow the umask.
 const sharedFile = "logs-are-shared"
 
 // OwnLog names the log that takes what sweeptui and the scheduler print about an attempt.

@@ -55,8 +55,8 @@ func (j *internedJSON) UnmarshalJSON(data []byte) error {
 
 // A packedPlan keeps shared load points shared in the index, where gob would write them out for each job.
 type packedPlan struct {
-	Plan       model.Plan  // in which only the first job of those that share some points has them
-	PointsFrom map[int]int // for each of the other jobs, that first one
+	Plan       model.Plan  // of the jobs that share a list of points, only the first keeps it
+	PointsFrom map[int]int // from the index of a job without its points to that of the job that keeps them
 }
 
 func packPlans(plans []*model.Plan) []packedPlan {

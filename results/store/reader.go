@@ -29,6 +29,7 @@ type attemptID struct {
 	Number int
 }
 
+// A tail is how far a live attempt's journal has been read. Released is set once the supervisor has recorded the attempt's end.
 type tail struct {
 	At       position
 	Released bool
@@ -62,15 +63,15 @@ func (r *Run) History() (model.Update, *Reader, error) {
 	if reader.at.Live == nil {
 		reader.at.Live = map[attemptID]*tail{}
 	}
-	news, err := reader.Read()
-	past := model.Update{Plans: append(index.Past.Plans, news.Plans...), Events: append(index.Past.Events, news.Events...)}
+	recent, err := reader.Read()
+	past := model.Update{Plans: append(index.Past.Plans, recent.Plans...), Events: append(index.Past.Events, recent.Events...)}
 	if err == nil && len(past.Plans) == 0 {
 		err = fmt.Errorf("%s is damaged: it has no plan", r.Dir)
 	}
 	return past, reader, err
 }
 
-// Read returns what has been added since the last read. After an error, the update is still to be folded.
+// Read returns what has been added since the last read. The caller must apply the update even if there is an error.
 func (r *Reader) Read() (u model.Update, err error) {
 	// Plans come after requests, so that no request is seen before the revision that it follows.
 	err = errors.Join(r.readRequests(&u), r.readSupervisors(&u), r.readPlans(&u))
@@ -112,7 +113,7 @@ func (r *Reader) JournalSize(job string, attempt int) int64 {
 }
 
 func (r *Reader) readPlans(u *model.Update) error {
-	newest, err := r.run.numbered("plans", r.at.Plans)
+	newest, err := r.run.highestNumber("plans", r.at.Plans)
 	for ; err == nil && r.at.Plans < newest; r.at.Plans++ {
 		plan, err := r.run.readPlan(r.run.path("plans", strconv.Itoa(r.at.Plans+1), planFile))
 		if err != nil {
@@ -136,7 +137,7 @@ func (r *Reader) readRequests(u *model.Update) error {
 }
 
 func (r *Reader) readSupervisors(u *model.Update) error {
-	newest, err := r.run.numbered("supervisors", len(r.at.Supervisors))
+	newest, err := r.run.highestNumber("supervisors", len(r.at.Supervisors))
 	for len(r.at.Supervisors) < newest {
 		r.at.Supervisors = append(r.at.Supervisors, position{})
 	}

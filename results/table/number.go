@@ -113,7 +113,8 @@ func (t *Table) Whole(r Row, column, most int) (int, error) {
 	return int(v), err
 }
 
-// decimalMark settles a cell that reads both ways. It returns no mark, or both, if the file does not.
+// decimalMark decides whether the point or the comma is the decimal mark of an ambiguous cell, from the other cells. It
+// returns no mark, or both, if they do not settle it.
 func (t *Table) decimalMark(column int, cell string) marks {
 	if seen := t.marksIn(column); seen != 0 {
 		return seen

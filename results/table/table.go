@@ -25,7 +25,7 @@ type Table struct {
 	Rows   []Row
 
 	separator rune
-	several   bool
+	several   bool          // more tables follow the first; see ReadSeveral
 	marks     map[int]marks // by column, filled when a number first needs it
 }
 

@@ -62,19 +62,19 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 	supervisor, err := run.TakeLease(lease)
 	check(err)
 	random := rand.New(rand.NewPCG(1, 1))
-	var kinds []model.Trial
+	var templates []model.Trial
 	for i := range 50 {
 		recording := record(random)
 		trial := stats.Summarize(recording)
 		stats.CountGoodput(&trial, recording, s.Plan.Jobs[0].Points[0].SLO)
 		trial.File, err = run.Attempt(s.Plan.Jobs[0].ID, 1).SaveRecording("kind", i, recording)
 		check(err)
-		kinds = append(kinds, trial)
+		templates = append(templates, trial)
 	}
 	var events []*model.Event
 	for i := range s.Plan.Jobs {
 		job := &s.Plan.Jobs[i]
-		check(writeJob(run, job, kinds, random))
+		check(writeJob(run, job, templates, random))
 		events = append(events, &model.Event{Kind: model.Submitting, Job: job.ID, Attempt: 1, Try: 1},
 			&model.Event{Kind: model.Submitted, Job: job.ID, Attempt: 1, Try: 1, ID: fmt.Sprint(i)},
 			&model.Event{Kind: model.Released, Job: job.ID, Attempt: 1, Outcome: &model.Outcome{State: model.Succeeded}})
@@ -97,7 +97,7 @@ func record(random *rand.Rand) (r model.Recording) {
 	return r
 }
 
-func writeJob(run *store.Run, job *model.Job, kinds []model.Trial, random *rand.Rand) error {
+func writeJob(run *store.Run, job *model.Job, templates []model.Trial, random *rand.Rand) error {
 	attempt := run.Attempt(job.ID, 1)
 	slowness := 1 + random.Float64()
 	if err := os.MkdirAll(attempt.Path("trials"), 0o777); err != nil {
@@ -106,7 +106,7 @@ func writeJob(run *store.Run, job *model.Job, kinds []model.Trial, random *rand.
 	events := []*model.Event{{Kind: model.Started, Node: &model.Node{Host: "n1"}}, {Kind: model.Ready, Fingerprint: &model.Fingerprint{}}}
 	var trials []*model.Trial
 	for number := 1; number <= Trials; number++ {
-		m := &model.Measurement{Point: job.Points[0].Key, Trial: kinds[random.IntN(len(kinds))]}
+		m := &model.Measurement{Point: job.Points[0].Key, Trial: templates[random.IntN(len(templates))]}
 		trial := &m.Trial
 		path := attempt.Path("trials", fmt.Sprintf("%s-%d.json", m.Point, number))
 		if err := os.Link(filepath.Join(run.Dir, trial.File), path); err != nil {
