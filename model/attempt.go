@@ -22,7 +22,8 @@ func (s JobState) Final() bool {
 	return s == Succeeded || s == Failed || s == Cancelled || s == Skipped || s == Pruned
 }
 
-// An Attempt is one go at a job. Each field is the event of that kind which counts, or nil.
+// An Attempt is one execution of a job. Each event field holds the event of that kind, or nil. If a kind occurs several times,
+// fold keeps the first or the last.
 type Attempt struct {
 	Number int
 
@@ -54,12 +55,12 @@ func (a *Attempt) fold(e *Event) {
 			keepFirst(&a.Released, e)
 		}
 	case Started, Ready, Progressed, Measured, Scored, Finished, CleanedUp:
-		a.foldOwn(e)
+		a.foldJobEvent(e)
 	}
 }
 
-// foldOwn takes an event that the job's own process wrote.
-func (a *Attempt) foldOwn(e *Event) {
+// foldJobEvent records an event that the job's own process wrote.
+func (a *Attempt) foldJobEvent(e *Event) {
 	if e.Time.After(a.lastSeen) {
 		a.lastSeen = e.Time
 	}
@@ -82,7 +83,7 @@ func (a *Attempt) foldOwn(e *Event) {
 // Over reports whether the attempt's processes and allocation are known to be gone.
 func (a *Attempt) Over() bool { return a.Released != nil }
 
-// Out reports whether the executor has the attempt, or may have it.
+// Out reports whether the attempt is outstanding: it was, or may have been, submitted to the executor, and is not over.
 func (a *Attempt) Out() bool {
 	switch {
 	case a.Over():
@@ -92,12 +93,12 @@ func (a *Attempt) Out() bool {
 	case a.Submitting == nil:
 		return false
 	}
-	// A try is in doubt until it is known not to have reached the executor.
+	// A submit may have reached the executor unless a Deferred event says that it did not.
 	return a.Deferred == nil || a.Deferred.Try < a.Submitting.Try
 }
 
-// Outcome is how the attempt ended, or nil. The job's own record decides, unless it was interrupted, or
-// what it took for its own failure was that of a node or its memory.
+// Outcome is how the attempt ended, or nil. The job's own record is used unless the job was interrupted, or the executor
+// reports an outside cause, such as a failed node or a kill for memory.
 func (a *Attempt) Outcome() *Outcome {
 	switch {
 	case a.Cancel != nil && !a.Over():
@@ -135,7 +136,7 @@ func (a *Attempt) SchedulerID() string {
 	return a.Submitted.ID
 }
 
-// Wait is the executor's last word on the attempt.
+// Wait is the executor's latest report on the unfinished attempt.
 func (a *Attempt) Wait() Wait {
 	if a.Waiting == nil {
 		return Wait{}

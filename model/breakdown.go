@@ -6,13 +6,13 @@ type Breakdown struct {
 	Turns    []Slice `json:"by_turn,omitempty"`
 	Contexts []Slice `json:"by_context,omitempty"` // by the tokens of the whole prompt
 
-	Whole *Breakdown `json:"whole,omitempty"` // with ramp-up and drain, if this one is without
+	Whole *Breakdown `json:"whole,omitempty"` // the same with ramp-up and drain included; nil if this one includes them
 }
 
 // A Slice is the requests of one class, of some turns, or of some lengths of context.
 type Slice struct {
 	Name     string  `json:"name"`
-	Requests int     `json:"requests"` // behind its figures
+	Requests int     `json:"requests"` // how many requests Metrics is computed from
 	Metrics  Metrics `json:"metrics"`
 
 	// A class's requests are also counted over whole trials, so that no window hides a failure or a short reply.
@@ -45,7 +45,7 @@ func (b *Breakdown) OfWholeTrials() *Breakdown {
 	return b.Whole
 }
 
-// Among returns the figures that a limit is held against: those of its class, or else all.
+// Among returns the metrics to check the limit against: those of its class, or all if it names no class.
 func (l Limit) Among(all *Metrics, b *Breakdown) *Metrics {
 	if l.Class == "" {
 		return all
@@ -54,8 +54,8 @@ func (l Limit) Among(all *Metrics, b *Breakdown) *Metrics {
 	return &class.Metrics
 }
 
-// RequestsUnder counts how many of the measured requests are behind the figure that a limit is held against.
-// A class is taken to have first turns as often as the whole load.
+// RequestsUnder counts how many of the measured requests the limit applies to. A class is assumed to have the same share of
+// first turns as the whole load.
 func (l Limit) RequestsUnder(measured int, b *Breakdown) int {
 	requests := measured
 	if l.Class != "" {

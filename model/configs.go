@@ -41,7 +41,7 @@ func (s *State) Results(source string) *Results {
 		if t.Pruned() {
 			continue
 		}
-		for _, c := range s.withUnprobed(t, s.Configs(t, nil)) {
+		for _, c := range s.withEmptySearches(t, s.Configs(t, nil)) {
 			c.Source = source
 			c.Eval = evals[t.Key]
 			c.Provenance = t.provenance(&c)
@@ -51,8 +51,9 @@ func (s *State) Results(source string) *Results {
 	return results
 }
 
-// withUnprobed adds a config without trials for each search that ended before its first probe, which would otherwise leave no trace.
-func (s *State) withUnprobed(t *JobTrack, configs []Config) []Config {
+// withEmptySearches adds a config without trials for each search that ended before it measured any load, so that the search
+// still appears in the results.
+func (s *State) withEmptySearches(t *JobTrack, configs []Config) []Config {
 	for i := range t.Points {
 		p := &t.Points[i]
 		if p.Search != nil && !t.Replaced && t.State().Final() && !slices.ContainsFunc(configs, func(c Config) bool { return c.Point == p.Key }) {
@@ -71,8 +72,9 @@ func (t *JobTrack) evalResult() *EvalResult {
 	return result
 }
 
-// Configs returns a job's configs in the plan's order, a search's probes by load. The trials that count
-// are those on the fingerprint that fingerprintOf gives for their point or, if that is nil, on the newest.
+// Configs returns a job's configs in the plan's order, with a search's configs sorted by load. Only trials with one
+// fingerprint (hardware, server version and files) count: the one that fingerprintOf returns for the point or, if
+// fingerprintOf is nil, the newest.
 func (s *State) Configs(t *JobTrack, fingerprintOf func(*Point) string) []Config {
 	byPoint := make(map[string][][]*Event, len(t.points))
 	for _, trials := range t.measured {
@@ -163,7 +165,7 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 		Trace: p.Load.Trace != "", PrefillOnly: p.Load.OSL == 1 && !p.Load.OSLSpread.Varies(), GPUs: cmp.Or(m.GPUs, t.GPUs), SLO: p.SLO, Search: point.Search,
 		Setup: strings.TrimSpace(t.Setup.String()), Env: t.Env, Price: t.Price, Ended: t.Decisive().Outcome(),
 	}
-	// The built-in client states a workload only if it had to depart from the plan.
+	// The built-in client reports a workload only if it had to send something other than what was planned.
 	if p.Workload == "" || !p.FreeForm && m.Workload != "" {
 		c.Workload = m.Workload
 		if m.WorkloadSpec != nil {
@@ -186,6 +188,7 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 	return c
 }
 
+// fill adds the trials and their pooled figures to c. Trials with another fingerprint go to c.Superseded.
 func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 	c.Trials = make([]Trial, 0, len(trials))
 	for _, e := range trials {
@@ -198,7 +201,7 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 			file := trial.File
 			trial.Recording = func() (Recording, error) { return read(file) }
 		}
-		if trial.Fingerprint != fingerprint || s.isVoidCut(trial, c.SLO) {
+		if trial.Fingerprint != fingerprint || s.isObsoleteCut(trial, c.SLO) {
 			c.Superseded = append(c.Superseded, *trial)
 			c.Trials = c.Trials[:last]
 			continue

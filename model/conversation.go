@@ -14,8 +14,8 @@ const (
 	MaxThink = 24 * time.Hour
 )
 
-// thinkingWarmup bounds the default warm-up of users who pause, as they never all send at once.
-const thinkingWarmup = 64
+// maxWarmupWithThink caps the default warm-up requests of a load with think time, whose users never all send at once.
+const maxWarmupWithThink = 64
 
 // HasTurns reports whether the load asks for conversations of more than one request.
 func (l Load) HasTurns() bool {
@@ -23,16 +23,16 @@ func (l Load) HasTurns() bool {
 	return l.AllTurns || l.Turns.Mean > 1 || l.Turns.Varies() || slices.ContainsFunc(l.Mix, hasTurns)
 }
 
-// Thinks reports whether the load asks its users to pause.
+// Thinks reports whether the load has think time: a pause between a reply and the user's next request.
 func (l Load) Thinks() bool {
 	return l.Think.Value.Mean > 0 || slices.ContainsFunc(l.Mix, func(c Class) bool { return c.Load.Thinks() })
 }
 
-// Converses reports whether the load asks for users, whose requests follow from their replies.
-// A trace of sessions has them too, which only its file shows.
+// Converses reports whether the load simulates users, each of whom sends a request only after the previous reply. It is false
+// for a trace of sessions unless turns or think is set, since the trace file is not read here.
 func (l Load) Converses() bool { return l.HasTurns() || l.Thinks() }
 
-// meanTurns is the requests in an average conversation. It takes one where only a file tells.
+// meanTurns is the mean number of requests in a conversation. Where the turns come from a file, it assumes 1.
 func (l Load) meanTurns() float64 {
 	if len(l.Mix) == 0 {
 		return max(l.Turns.Mean, 1)
@@ -62,8 +62,8 @@ func (l *Load) setThink(v Value) error {
 
 var headerName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,100}$`)
 
-// ownHeaders are those that the client writes itself, or that frame a request.
-var ownHeaders = strings.Fields("host user-agent authorization proxy-authorization accept accept-encoding " +
+// reservedHeaders are those that the client writes itself, or that frame a request.
+var reservedHeaders = strings.Fields("host user-agent authorization proxy-authorization accept accept-encoding " +
 	"content-type content-length transfer-encoding connection")
 
 func (l *Load) setSessionHeader(v Value) error {
@@ -71,15 +71,15 @@ func (l *Load) setSessionHeader(v Value) error {
 	switch {
 	case !v.IsString() || !headerName.MatchString(name):
 		return fmt.Errorf("must be the name of a header, such as X-Session-ID, not %s", string(v))
-	case slices.Contains(ownHeaders, strings.ToLower(name)):
+	case slices.Contains(reservedHeaders, strings.ToLower(name)):
 		return fmt.Errorf("cannot be %s, which the client needs for itself", name)
 	}
 	l.SessionHeader = name
 	return nil
 }
 
-// dropStatedDefaults gives a load that states a default the key of one that does not.
-// Beside a file they are no defaults: they replace its sessions and its pauses.
+// dropStatedDefaults clears turns and think where they only restate the defaults, so that the load's hash is the same as if
+// they were left out. They are kept where they override the sessions or pauses in a trace or prompt file.
 func (l *Load) dropStatedDefaults() {
 	if l.Trace == "" && l.Turns == (Distribution{Mean: 1}) {
 		l.Turns = Distribution{}

@@ -11,8 +11,8 @@ func GPUHoursPerMillion(tokensPerSecondPerGPU float64) float64 {
 	return 1e6 / (tokensPerSecondPerGPU * secondsPerHour)
 }
 
-// SetPrice gives the config the price of a GPU-hour, and works out the costs of its trials and its pool.
-// At a price of 0 they have none.
+// SetPrice sets the price of a GPU-hour, and computes the cost metrics of each trial and of the pooled figures. A price of 0
+// removes the cost metrics.
 func (c *Config) SetPrice(price float64) {
 	c.Price = price
 	c.Pooled.setCosts(price)

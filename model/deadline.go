@@ -2,7 +2,7 @@ package model
 
 import "time"
 
-// Longest is how long one attempt can hold its allocation, if any deadline bounds that.
+// Longest is the most time that one attempt can hold its allocation. bounded is false if no timeout limits that time.
 func (j *Job) Longest(trials TrialCount) (longest time.Duration, bounded bool) {
 	if j.Resources.Timeout > 0 {
 		return j.Resources.Timeout, true

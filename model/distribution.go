@@ -55,7 +55,7 @@ func formatCount(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) 
 
 func formatPause(seconds float64) string { return time.Duration(math.Round(seconds * 1e9)).String() }
 
-// parseDistribution reads a mapping such as {mean: 500, sd: 300}, with number for each of its values.
+// parseDistribution reads a mapping such as {mean: 500, sd: 300}. The function number parses each of its values.
 func parseDistribution(v Value, number func(Value) (float64, error)) (Distribution, error) {
 	var d Distribution
 	fields := map[string]*float64{"mean": &d.Mean, "sd": &d.SD, "min": &d.Min, "max": &d.Max}

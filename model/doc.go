@@ -1,4 +1,4 @@
-// Package model holds sweeptui's words and the pure functions between them.
+// Package model holds sweeptui's core types and the pure functions on them.
 //
 // A sweep file is expanded into a [Plan] of jobs. Running it yields events,
 // which fold into a [State]. A state, like a folder of another tool's files,

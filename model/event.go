@@ -7,6 +7,7 @@ type Kind string
 
 // Requests, from viewers.
 const (
+	// Each comment lists the fields of Event that the kind sets.
 	CancelRequested Kind = "cancel" // Job, Attempt
 	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Reason, Configs to measure again, Trials of each; also from the supervisor
 	TrialsRequested Kind = "trials" // Job, Trials, Configs
@@ -24,7 +25,7 @@ const (
 	Released   Kind = "released"   // Outcome, External, JournalSize: the processes and the allocation are gone
 	Health     Kind = "health"     // Why: what keeps the supervisor from polling; empty when that is over
 	Tuned      Kind = "tuning"     // Tuning, Revision, Requests
-	RunEnded   Kind = "run-ended"  // Requests, Revision: all that these asked for is done; Outcome, of a mirrored run
+	RunEnded   Kind = "run-ended"  // Requests, Revision: all work up to these is done; Outcome, for a GitHub Actions run
 )
 
 // From the job process.
@@ -56,11 +57,11 @@ type Event struct {
 	Trials     int         `json:"trials,omitempty"`
 	Configs    []string    `json:"configs,omitempty"` // keys; in a request for trials, empty for all of the job's
 
-	Try         int    `json:"try,omitempty"`
+	Try         int    `json:"try,omitempty"` // counts the tries at submitting one attempt
 	ID          string `json:"id,omitempty"`
 	JournalSize int64  `json:"journal_size,omitempty"`
-	Requests    int    `json:"requests,omitempty"`
-	Revision    int    `json:"revision,omitempty"`
+	Requests    int    `json:"requests,omitempty"` // how many requests from viewers the writer had seen
+	Revision    int    `json:"revision,omitempty"` // the revision of the plan that the writer had seen
 	External    bool   `json:"external,omitempty"` // the failure says nothing about the job's settings
 
 	Wait        *Wait             `json:"wait,omitempty"`
@@ -78,7 +79,7 @@ type Wait struct {
 	Reason string    `json:"reason,omitempty"`
 	Start  time.Time `json:"start,omitzero"` // expected
 	Nodes  string    `json:"nodes,omitempty"`
-	Never  bool      `json:"never,omitempty"` // as asked for, it can never start
+	Never  bool      `json:"never,omitempty"` // the job can never start with the resources that it requests
 }
 
 // A Node is where an attempt runs.
@@ -90,7 +91,8 @@ type Node struct {
 	Port    int      `json:"port,omitempty"`
 }
 
-// A Fingerprint is what an attempt really ran on. Trials pool only within one.
+// A Fingerprint is the hardware, server version, model and files that an attempt really ran with. Trials are pooled only if
+// their fingerprints are equal.
 type Fingerprint struct {
 	GPU    string            `json:"gpu,omitempty"`
 	Server string            `json:"server,omitempty"` // the version that it reports
@@ -108,7 +110,7 @@ const (
 	PhaseWarmup  Phase = "warming up"
 	PhaseTrial   Phase = "measuring"
 	PhaseEval    Phase = "evaluating"
-	PhaseSteps   Phase = "running" // the steps of a mirrored job
+	PhaseSteps   Phase = "running" // the steps of a GitHub Actions job
 )
 
 // Progress is how far the current phase has come.
@@ -121,15 +123,15 @@ type Progress struct {
 	Done      float64   `json:"done,omitempty"`   // 0 to 1
 	Sparkline Sparkline `json:"shape,omitzero"`   // of the requests that have ended, so shorter than a whole trial's
 	Answer    string    `json:"answer,omitempty"` // what a starting server last said to a request
-	Step      string    `json:"step,omitempty"`   // the one that a mirrored job is at
+	Step      string    `json:"step,omitempty"`   // the current step of a GitHub Actions job
 }
 
-// A Measurement closes a trial.
+// A Measurement is the result of a finished trial, with its config's pooled figures so far.
 type Measurement struct {
 	Point        string     `json:"point"`
 	Probe        float64    `json:"probe,omitempty"`
 	Variant      Params     `json:"variant,omitempty"`       // load values that only a user's client's result states
-	Workload     string     `json:"workload,omitempty"`      // likewise
+	Workload     string     `json:"workload,omitempty"`      // the workload's label, if the client reports one
 	WorkloadSpec *Workload  `json:"workload_spec,omitempty"` // what that label says, as data
 	GPUs         int        `json:"gpus,omitempty"`          // those that a launcher's result says it ran on
 	Trial        Trial      `json:"trial"`
@@ -149,6 +151,6 @@ type Outcome struct {
 	Line  int      `json:"line,omitempty"`
 	// Interrupted: the job was signalled, so only the executor knows the cause.
 	Interrupted bool `json:"interrupted,omitempty"`
-	// Transient: preemption or node failure, which earn an automatic attempt.
+	// Transient: preemption or node failure, after which the job is retried automatically.
 	Transient bool `json:"transient,omitempty"`
 }

@@ -34,7 +34,7 @@ var (
 	wordForm = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\.?[A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*)*`)
 )
 
-// hyphen stands for one in a name, which the expression language would take for a minus.
+// hyphen is a letter that replaces "-" inside names, which the expression language would read as a minus.
 const hyphen = "ᐨ"
 
 // maxExpression bounds the length of an expression, and with it the parser's depth.
@@ -86,7 +86,7 @@ func Compile(source string, names []string) (*Expression, error) {
 	return e, nil
 }
 
-// nullIsFalse lets a switch that only other rows have stand in a condition.
+// nullIsFalse rewrites conditions to treat null as false, so that they can test a matrix key that only some rows have.
 type nullIsFalse struct{}
 
 func (nullIsFalse) Visit(node *ast.Node) {
@@ -107,6 +107,7 @@ func (nullIsFalse) Visit(node *ast.Node) {
 	}
 }
 
+// A nameFinder walks a syntax tree and fills in the expression's Names and Fields.
 type nameFinder Expression
 
 func (f *nameFinder) Visit(node *ast.Node) {
@@ -146,14 +147,14 @@ func (e *Expression) Eval(values Params) (Value, error) {
 		if math.IsNaN(n) || math.IsInf(n, 0) {
 			return "", e.fault(errors.New("the result is not a finite number"))
 		}
-		result = tidy(n)
+		result = roundComputed(n)
 	}
 	return ValueOf(result), nil
 }
 
-// tidy drops the last bits of a computed number: 0.1 * 3 is meant to be 0.3.
-func tidy(n float64) float64 {
-	n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'g', 14, 64), 64) // it was just written
+// roundComputed rounds to 14 significant digits to remove floating-point error: 0.1 * 3 is meant to be 0.3.
+func roundComputed(n float64) float64 {
+	n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'g', 14, 64), 64) // FormatFloat's output always parses
 	return n
 }
 

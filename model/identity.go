@@ -29,7 +29,8 @@ func (c *Config) ID() ConfigID {
 	return ConfigID{workload: c.Workload, settings: strings.Join(settings, ""), concurrency: c.Concurrency, rate: c.Rate}
 }
 
-// AnswerID is like ID, except that all probes of a search share one: its answer may lie at another load next time.
+// AnswerID is like ID, except that all configs of one load search get the same ID, since the search may end at a different
+// load in another run.
 func (c *Config) AnswerID() ConfigID {
 	if c.Search == nil {
 		return c.ID()

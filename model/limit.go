@@ -58,11 +58,11 @@ func (l Limit) quantity(text string, isTolerance bool) (float64, error) {
 	scale, isTime := milliseconds[parts[2]]
 	switch {
 	case parts[2] == "%" && isTolerance:
-		return tidy(l.Bound * n / 100), err
+		return roundComputed(l.Bound * n / 100), err
 	case parts[2] == "%" && l.Metric.Unit() == Share:
-		return tidy(n / 100), err
+		return roundComputed(n / 100), err
 	case parts[2] == "" || isTime && l.Metric.Unit() == Milliseconds:
-		return tidy(n * scale), err
+		return roundComputed(n * scale), err
 	}
 	return 0, fmt.Errorf("%s cannot be in %q; latencies take ms or s, and rates no unit", l.Metric, parts[2])
 }
@@ -70,7 +70,7 @@ func (l Limit) quantity(text string, isTolerance bool) (float64, error) {
 // Upper reports whether the limit is a ceiling.
 func (l Limit) Upper() bool { return l.Op[0] == '<' }
 
-// Edge is the bound moved by the tolerance: where passing turns to missing.
+// Edge is the threshold that decides whether the limit is met: the bound, loosened by the tolerance.
 func (l Limit) Edge() float64 {
 	if l.Upper() {
 		return l.Bound + l.Tolerance
@@ -125,8 +125,8 @@ func (l Limit) RequestsNeeded() int {
 	return int(math.Round(1 / (1 - stat.Quantile())))
 }
 
-// RequestsPerTrial is how many requests each of a config's trials should measure for the limits. Together they get
-// three times RequestsNeeded, in which a tail that just misses a limit shows 19 times in 20.
+// RequestsPerTrial is how many requests each of a config's trials should measure for the limits. The trials together get three
+// times RequestsNeeded: if a percentile just misses its limit, that many include a slow request 95% of the time.
 func RequestsPerTrial(limits []Limit, trials int) int {
 	needed := 0
 	for _, l := range limits {

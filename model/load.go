@@ -36,8 +36,8 @@ type Load struct {
 	Prompts     string        `json:"prompts,omitempty"` // path
 	Trace       string        `json:"trace,omitempty"`   // path
 	Speed       float64       `json:"speed"`
-	TimeUnit    TimeUnit      `json:"time_unit,omitempty"`   // of a trace; empty: as its file shows
-	BlockSize   int           `json:"block_size,omitempty"`  // tokens for each hash id of a trace; 0: likewise
+	TimeUnit    TimeUnit      `json:"time_unit,omitempty"`   // of a trace; empty: inferred from the file
+	BlockSize   int           `json:"block_size,omitempty"`  // tokens for each hash id of a trace; 0: inferred from the file
 	Concurrency int           `json:"concurrency,omitempty"` // with Rate, a cap on requests in flight
 	Rate        float64       `json:"rate,omitempty"`
 	Arrival     Arrival       `json:"arrival"`
@@ -45,10 +45,10 @@ type Load struct {
 	Duration    time.Duration `json:"duration_ns,omitempty"`
 	Warmup      Optional[int] `json:"warmup,omitzero"`         // unknown: see WarmupRequests
 	Timeout     time.Duration `json:"timeout_ns,omitempty"`    // for one trial; 0 is an hour past its planned length
-	LostAfter   time.Duration `json:"lost_after_ns,omitempty"` // the silence after which a request is given up; 0 follows the other replies
+	LostAfter   time.Duration `json:"lost_after_ns,omitempty"` // give up a request that is silent this long; 0: derived from the slowest reply
 	Window      Window        `json:"window,omitempty"`
 	Seed        int           `json:"seed,omitempty"`
-	Extra       Params        `json:"extra,omitempty"` // null removes a field of ours
+	Extra       Params        `json:"extra,omitempty"` // more fields for each request's body; null removes one that the client would send
 
 	ISLSpread     Distribution           `json:"isl_spread,omitzero"` // if ISL is only a mean
 	OSLSpread     Distribution           `json:"osl_spread,omitzero"`
@@ -222,7 +222,7 @@ func (l *Load) setDefaultLength() {
 	}
 }
 
-// DecodeLoad reads the keys that it knows, without asking that they make a whole load.
+// DecodeLoad reads the keys in LoadKeys and ignores others. Unlike ParseLoad, it does not check that the load is complete.
 func DecodeLoad(values Params) (Load, error) {
 	l := Load{API: Completions, Arrival: Poisson, RangeRatio: 1, Speed: 1}
 	var first error
@@ -242,7 +242,7 @@ func (l Load) WarmupRequests() int {
 		return l.Warmup.Or(4)
 	}
 	if l.Thinks() {
-		return l.Warmup.Or(min(l.Concurrency, thinkingWarmup))
+		return l.Warmup.Or(min(l.Concurrency, maxWarmupWithThink))
 	}
 	return l.Warmup.Or(l.Concurrency)
 }

@@ -21,8 +21,8 @@ type Metrics struct {
 	common [commonMetrics]float64
 	known  uint32 // a bit for each of common
 
-	// rare holds the other figures, packed in the order of the table, so that a missing one takes no room.
-	// It is a string because copies can share what cannot change.
+	// rare holds the other figures, packed in the order of the table, so that a missing one takes no room. It is a string so that
+	// copies of Metrics can share it safely.
 	rare string
 }
 

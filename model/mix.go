@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-// A Class is one kind of traffic in a mix. Its limits are among those of the point, under its name.
+// A Class is one kind of traffic in a mix, which is a load that sends several kinds at once. The class's limits are in
+// Point.SLO, with Limit.Class set to its name.
 type Class struct {
 	Name   string  `json:"name"`
 	Weight float64 `json:"weight"` // its share of new conversations, against the other classes
@@ -69,7 +70,7 @@ func checkMixForm(_ *Load, v Value) error {
 	return nil
 }
 
-// readMix fills in the classes, and leaves the load itself only what holds for them all.
+// readMix parses the classes into l.Mix, and clears the fields of l that each class now has for itself.
 func (l *Load) readMix(values Params) error {
 	if l.Trace != "" {
 		return errors.New("cannot go with a trace, which says itself what is sent")
@@ -130,7 +131,8 @@ func parseClass(own, shared Params) (Class, error) {
 	return class, class.Load.checkRequests()
 }
 
-// inheritedValues are the load's values that a class takes. One with prompts of its own takes no lengths of prompts, and the reverse.
+// inheritedValues returns the load's values that a class inherits. A class with its own prompts does not inherit isl or
+// prefix, and a class with its own isl does not inherit prompts.
 func inheritedValues(own, shared Params) (values Params) {
 	for _, key := range ClassKeys {
 		replacedByPrompts := (key == "isl" || key == "prefix") && own.Get("prompts") != ""
@@ -194,7 +196,8 @@ func (l Load) CheckLimits(limits []Limit) error {
 	return nil
 }
 
-// lacksTurnsFor reports whether a limit is on first or later turns that the load does not have. Only its file tells of a trace.
+// lacksTurnsFor reports whether a limit is on first or later turns that the load does not have. It is false for a trace, whose
+// turns are unknown until the file is read.
 func (l Load) lacksTurnsFor(limit Limit) bool {
 	latency, _, _ := limit.Metric.Latency()
 	switch {
@@ -216,7 +219,8 @@ func (l Load) lacksTurnsFor(limit Limit) bool {
 // classRates are the figures that a class has besides its latencies.
 var classRates = []Metric{OutputTPS, TotalTPS, UserTPS, RPS, CacheHitRate, IdealHitRate}
 
-// RequestsPerTrial is the function of that name for this load, in which a limit may cover only a part of the requests.
+// RequestsPerTrial is like [RequestsPerTrial], but scales the count up for a limit that covers only some of the load's
+// requests.
 func (l Load) RequestsPerTrial(limits []Limit, trials int) int {
 	needed := 0.0
 	for _, limit := range limits {
@@ -225,7 +229,7 @@ func (l Load) RequestsPerTrial(limits []Limit, trials int) int {
 	return int(min(math.Ceil(needed), MaxRequests))
 }
 
-// shareUnder is about how many of the load's requests a limit covers.
+// shareUnder estimates the fraction of the load's requests that a limit covers.
 func (l Load) shareUnder(limit Limit) float64 {
 	latency, _, _ := limit.Metric.Latency()
 	var covered, all float64
@@ -242,7 +246,7 @@ func (l Load) shareUnder(limit Limit) float64 {
 			covered += class.Weight * turns
 		}
 	}
-	if covered == 0 { // only a file tells
+	if covered == 0 { // the turns come from a file, so the share is unknown
 		return 1
 	}
 	return covered / all

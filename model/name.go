@@ -17,7 +17,7 @@ const maxSlug = 80
 
 // Slug makes text fit for a file, container or Slurm job name.
 func Slug(text string) string {
-	// Letters keep their place when their accents go.
+	// Strip accents, so that an accented letter becomes its ASCII base letter.
 	text = strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Mn, r) {
 			return -1

@@ -13,7 +13,7 @@ const (
 	ExecutorLocal = "local"
 	ExecutorSlurm = "slurm"
 
-	// ExecutorActions stands for GitHub Actions, whose runs are only mirrored. No sweep can name it.
+	// ExecutorActions stands for GitHub Actions, whose runs can be viewed but not started. No sweep can name it.
 	ExecutorActions = "actions"
 )
 
@@ -37,9 +37,9 @@ type Plan struct {
 	Trials      TrialCount `json:"trials"`
 	Rank        Metric     `json:"rank"`
 	Margin      float64    `json:"margin"`
-	Confirm     bool       `json:"confirm,omitempty"` // start a narrow leader and its rival again
+	Confirm     bool       `json:"confirm,omitempty"` // if the lead is narrow, restart and remeasure the best config and the runner-up
 	Tune        *Tune      `json:"tune,omitempty"`
-	StopEarly   bool       `json:"stop_early,omitempty"` // leave out trials and loads that a clear miss has made pointless
+	StopEarly   bool       `json:"stop_early,omitempty"` // skip further trials and heavier loads once a load clearly misses a limit
 	Executor    string     `json:"executor"`
 	Slurm       Slurm      `json:"slurm,omitzero"`
 	Local       Local      `json:"local,omitzero"`
@@ -57,7 +57,7 @@ type Plan struct {
 // Otherwise they are processes of one host.
 func (p *Plan) Scheduled() bool { return p.Executor != ExecutorLocal }
 
-// Mirrored reports whether the plan only lists the jobs of a CI service. They have steps, and no trials that are known ahead.
+// Mirrored reports whether the plan is a read-only copy of a GitHub Actions run. Its jobs have steps, and no planned trials.
 func (p *Plan) Mirrored() bool { return p.Executor == ExecutorActions }
 
 // Slurm says how to ask Slurm for allocations.
@@ -70,13 +70,13 @@ type Slurm struct {
 	Cluster   Cluster  `json:"cluster,omitzero"`
 }
 
-// A Cluster is the one that a run was started on, and stays with.
+// A Cluster is the Slurm cluster that a run was started on. All of the run's later commands go to the same cluster.
 type Cluster struct {
 	Name string `json:"name,omitempty"` // empty if its controller did not say
 	Conf string `json:"conf,omitempty"` // SLURM_CONF, if that was set
 }
 
-// Environment makes Slurm's commands reach the cluster from a shell that has lost the way to it.
+// Environment adds the cluster's SLURM_CONF, so that Slurm's commands reach it from a shell where that is unset or different.
 func (c Cluster) Environment(environment []string) []string {
 	if c.Conf == "" {
 		return environment
@@ -84,10 +84,10 @@ func (c Cluster) Environment(environment []string) []string {
 	return append(slices.Clip(environment), "SLURM_CONF="+c.Conf)
 }
 
-// DefaultDeviceVariable shows a job its devices unless the sweep names another.
+// DefaultDeviceVariable is the environment variable that lists a job's GPUs, unless the sweep names another.
 const DefaultDeviceVariable = "CUDA_VISIBLE_DEVICES"
 
-// Local says which devices local jobs share out, and the variable that shows a job its own.
+// Local says which devices are divided among local jobs, and which environment variable lists a job's devices.
 type Local struct {
 	Devices  []string `json:"devices,omitempty"` // empty: the inherited mask, else those found
 	Variable string   `json:"variable,omitempty"`
@@ -178,17 +178,17 @@ type Point struct {
 	Values    Params     `json:"values"`
 	Load      Load       `json:"load"`
 	Workload  string     `json:"workload"`
-	LoadGroup string     `json:"load_group"`
+	LoadGroup string     `json:"load_group"` // labels the load's intensity; latencies are compared only within one group
 	SLO       []Limit    `json:"slo,omitempty"`
 	Search    *Search    `json:"search,omitempty"`
-	PerProbe  []Follower `json:"per_probe,omitempty"`
+	PerProbe  []Follower `json:"per_probe,omitempty"` // recomputed for each load that Search tries
 	FreeForm  bool       `json:"free_form,omitempty"` // for a user's own client: Values may hold any keys, and Load only what we understand
 
 	// LeastRequests is how many requests a trial's steady window needs for the percentiles in SLO. See [Point.RaiseRequests].
 	LeastRequests int `json:"least_requests,omitempty"`
 }
 
-// A Follower is a load value that is computed from the searched one.
+// A Follower is a load value that is computed from the concurrency or rate that a search is trying.
 type Follower struct {
 	Key  string `json:"key"`
 	Expr string `json:"expr"`

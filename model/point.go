@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// At returns a search's point at one load. For any other point, probe is 0 and changes nothing.
+// At returns a search's point with its concurrency or rate set to probe. For a point without a search, probe is 0 and the
+// point is returned unchanged.
 func (p *Point) At(probe float64) (Point, error) {
 	at := *p
 	if p.Search == nil || probe == 0 {
@@ -43,9 +44,10 @@ func (p *Point) RaiseRequests() {
 	p.Load.Requests = max(p.Load.Requests, p.LeastRequests+outsideWindow)
 }
 
-// measuredAs returns the point as m found it. With several variants, each is named for what sets it apart.
+// measuredAs returns the point with the load values that m reports. If the point gave several configs, those values are added
+// to its name to tell the configs apart.
 func (p *Point) measuredAs(m *Measurement, several bool) Point {
-	at, _ := p.At(m.Probe) // it was run, so it has a value
+	at, _ := p.At(m.Probe) // this probe was run, so At has already succeeded for it
 	if len(m.Variant) == 0 {
 		return at
 	}

@@ -35,7 +35,7 @@ func (t *JobTrack) Trials() (done, planned int) {
 	return done, max(planned, done+t.remeasuresLeft())
 }
 
-// remeasuresLeft counts the trials that an attempt for a fresh start has still to run.
+// remeasuresLeft counts the trials still to run in an attempt that measures configs again on a new server start.
 func (t *JobTrack) remeasuresLeft() (left int) {
 	attempt := t.Last()
 	if attempt.State().Final() {
@@ -53,14 +53,15 @@ func (t *JobTrack) remeasuresLeft() (left int) {
 	return left
 }
 
-// A Tally is how far a run has come.
+// A Tally is a run's progress: counts of its trials and jobs, and the time left.
 type Tally struct {
 	TrialsDone, TrialsPlanned int
 	Jobs                      map[JobState]int
 	ETA                       Optional[time.Duration] // unknown until a trial has ended, while no job runs, and while tuning may choose more
 }
 
-// Tally counts over the newest plan. The ETA takes the mean server start and trial so far, at the present share of GPUs.
+// Tally counts the jobs of the newest plan. The ETA assumes the mean times of server starts and trials so far, and that the
+// number of GPUs in use stays the same.
 func (s *State) Tally(now time.Time) Tally {
 	tally := Tally{Jobs: map[JobState]int{}}
 	startSeconds, trialSeconds := s.meanSeconds()

@@ -17,7 +17,7 @@ type Provenance struct {
 	Files  map[string]string `json:"file_hashes,omitempty"` // of its scripts and inputs, by path
 }
 
-// part returns the part that a setting with this name states, or nil.
+// part returns the field of p that a setting with this name fills in, or nil.
 func (p *Provenance) part(setting string) *string {
 	name := setting[strings.LastIndexByte(setting, '.')+1:]
 	switch strings.ReplaceAll(strings.ToLower(name), "-", "_") {
@@ -51,7 +51,7 @@ func (c *Config) LastingID() ConfigID {
 	return lasting.AnswerID()
 }
 
-// provenance is that of a config's newest trial or, without one, of its job's last attempt.
+// provenance describes a config's newest trial or, if it has no trial, its job's last attempt.
 func (t *JobTrack) provenance(c *Config) Provenance {
 	p := Provenance{Commit: t.plan.Commit}
 	attempt := t.Last()

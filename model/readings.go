@@ -13,11 +13,11 @@ const (
 	NoBottleneck Bottleneck = "none"
 )
 
-// Readings are what a trial's readings show, beyond the figures in its Metrics.
+// Readings summarize the samples of the server's metrics and the GPUs during a trial, beyond the figures in its Metrics.
 type Readings struct {
-	File string `json:"file,omitempty"` // the series
+	File string `json:"file,omitempty"` // holds the samples, as ReadingSeries
 
-	// Shares of the time that requests spent in the queue: with no room in the KV cache, and else with the batch at its largest.
+	// Shares of the requests' time in the queue: while the KV cache was full, and otherwise while the batch was at its largest.
 	WaitedForKV    float64 `json:"waited_for_kv,omitempty"`
 	WaitedForBatch float64 `json:"waited_for_batch,omitempty"`
 	// PowerCapped is the share of the time for which the GPUs were at their power limit.
@@ -62,7 +62,7 @@ func (l *ReadingLines) Of(m Metric) []float32 {
 	return nil
 }
 
-// A ReadingSeries is what one worker's page, or one node's GPUs, showed during a trial.
+// A ReadingSeries is the samples of one worker's Prometheus page, or of one node's GPUs, during a trial.
 type ReadingSeries struct {
 	Source  string                         `json:"source"`
 	Seconds []float64                      `json:"seconds"` // from the trial's start

@@ -2,7 +2,7 @@ package model
 
 import "time"
 
-// DefaultMargin is the share of the best value within which a rival is close.
+// DefaultMargin is the fraction of the best value within which another config counts as close to the best.
 const DefaultMargin = 0.05
 
 // Results are configs with their trials, from a run or from other tools' files.
@@ -46,7 +46,7 @@ type Config struct {
 	GPUs         int  // 0 if unknown
 
 	Trials      []Trial    // valid and invalid, by number
-	Superseded  []Trial    // measured on another fingerprint, or cut under a tighter limit: kept, never pooled
+	Superseded  []Trial    // kept but never pooled: they have another fingerprint, or stopped early for a limit since loosened
 	Pooled      Metrics    // over the valid trials
 	PooledWhole *Metrics   // the same over whole trials, if Pooled is over steady windows
 	Breakdown   *Breakdown // of Pooled; nil unless it has classes or conversations
@@ -57,7 +57,8 @@ type Config struct {
 	Eval     *EvalResult
 	Replaced bool // an edit of the sweep took it out of the plan
 
-	// Flagged holds reasons, by flag, that a filtered export states because it may lack the rivals that show them.
+	// Flagged holds the reason for each flag, as read from a filtered export. They cannot be recomputed, since the export may lack
+	// the configs that this one was compared with.
 	Flagged map[string]string
 }
 
@@ -115,16 +116,16 @@ type Trial struct {
 	WholeMetrics *Metrics   `json:"whole_metrics,omitempty"` // with ramp-up and drain, if Metrics is without
 	TooShort     bool       `json:"too_short,omitempty"`     // it has no steady window
 
-	Grows       Optional[bool]    `json:"grows,omitzero"`         // its queue kept growing; unknown without samples
+	Grows       Optional[bool]    `json:"grows,omitzero"`         // the server's queue kept growing; unknown without samples
 	ClientBound string            `json:"client_bound,omitempty"` // why the client was the bottleneck
-	LateP99     Optional[float64] `json:"late_p99_ms,omitzero"`   // how long after their time requests left, if they had one
+	LateP99     Optional[float64] `json:"late_p99_ms,omitzero"`   // how long after their scheduled time requests were sent
 	Sparkline   Sparkline         `json:"shape,omitzero"`
 	Manifest    string            `json:"manifest,omitempty"` // SHA-256 of the requests sent
 	File        string            `json:"file,omitempty"`     // its samples or summary
 
 	Readings *Readings `json:"readings,omitempty"` // nil if none was taken
 
-	// GoodputWithin names the limits that the goodput in Metrics was counted against. Under others it is void.
+	// GoodputWithin names the limits that the goodput in Metrics was counted against. It does not apply under other limits.
 	GoodputWithin string `json:"goodput_within,omitempty"`
 	// Stated is the trial's row as its file has it, where an export has to give that back unchanged.
 	Stated Value `json:"stated,omitempty"`
@@ -138,7 +139,7 @@ type Trial struct {
 // SparklinePoints is how many equal groups of requests a Sparkline has, at most.
 const SparklinePoints = 16
 
-// A Sparkline is a trial's sparkline: median latencies by order of arrival. 0 is a gap.
+// A Sparkline is a small chart of a trial: the median latencies of groups of requests, by order of arrival. 0 is a gap.
 type Sparkline struct {
 	TTFT []float32 `json:"ttft,omitempty"`
 	TPOT []float32 `json:"tpot,omitempty"`

@@ -12,9 +12,9 @@ const (
 	RetryByUser      RetryReason = "user"         // `retry`, or its key
 	RetryEdited      RetryReason = "edited"       // `apply` left the job work to do, or changed what it waits for
 	RetryInterrupted RetryReason = "interrupted"  // the last attempt was preempted, or lost its node
-	RetryMoreTrials  RetryReason = "more-trials"  // the job ended before it heard of more work; see Event.Revision and Event.Requests
+	RetryMoreTrials  RetryReason = "more-trials"  // more trials were requested as the job was ending; see Event.Revision and Event.Requests
 	RetryOpenVerdict RetryReason = "open-verdict" // the user asked for another start of the server, to settle its rank
-	RetryConfirm     RetryReason = "confirm"      // it leads, or nearly, and that could be a lucky start
+	RetryConfirm     RetryReason = "confirm"      // it is the best or nearly, which could be due to one lucky server start
 	RetryDrift       RetryReason = "drift"        // its server changed speed during a search
 )
 
@@ -55,8 +55,8 @@ type RetryCause struct {
 	Requests int
 }
 
-// releasedRetryTexts are what journals held in Event.Why before they had Event.Reason.
-var releasedRetryTexts = map[string]RetryReason{
+// legacyRetryTexts are what older journals hold in Event.Why, in place of Event.Reason.
+var legacyRetryTexts = map[string]RetryReason{
 	"asked for":                 RetryByUser,
 	"the sweep was edited":      RetryEdited,
 	"automatic retry":           RetryInterrupted,
@@ -76,7 +76,7 @@ func (a *Attempt) RetryCause() RetryCause {
 	if _, err := fmt.Sscanf(e.Why, "more trials, as of revision %d and request %d", &more.Revision, &more.Requests); err == nil {
 		return more
 	}
-	return RetryCause{Reason: releasedRetryTexts[e.Why]}
+	return RetryCause{Reason: legacyRetryTexts[e.Why]}
 }
 
 // RetryEvent asks for the job's next attempt, which gets the environment of a submission.
@@ -113,8 +113,8 @@ func (t *JobTrack) RemeasureTrials(a *Attempt) int {
 	return t.plan.Trials.Min
 }
 
-// IsCheck reports whether the attempt only checks the results of a job that had succeeded. Nobody asked
-// for it, so it is not retried, and its failure fails neither the job nor the run.
+// IsCheck reports whether the attempt only checks the results of a job that had succeeded. The user did not request the
+// attempt, so it is not retried, and its failure fails neither the job nor the run.
 func (a *Attempt) IsCheck() bool {
 	return a.Retry != nil && (a.Retry.Reason == RetryConfirm || a.Retry.Reason == RetryDrift)
 }

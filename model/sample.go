@@ -10,7 +10,7 @@ import (
 // A Sample is one request of a trial. Times are in milliseconds.
 type Sample struct {
 	Start  float64 `json:"start_ms"`          // when it was sent, from the trial's start
-	Late   float64 `json:"late_ms,omitempty"` // how long after its time it was sent
+	Late   float64 `json:"late_ms,omitempty"` // how long after its scheduled time it was sent
 	Wait   float64 `json:"wait_ms,omitempty"` // how long the server kept it from being sent, as behind a cap on concurrency
 	TTFT   float64 `json:"ttft_ms,omitempty"` // from Start, as is E2E
 	E2E    float64 `json:"e2e_ms,omitempty"`
@@ -27,11 +27,12 @@ type Sample struct {
 	Class        string `json:"class,omitempty"`        // of a mix
 	Conversation int    `json:"conversation,omitempty"` // from 1; 0 for a request on its own, as is Turn
 	Turn         int    `json:"turn,omitempty"`         // from 1
-	Seen         int    `json:"seen_tokens,omitempty"`  // of Input: those that the server has had before in this trial
-	Opening      bool   `json:"opening,omitempty"`      // the first request of a user who was there when the trial began
+	Seen         int    `json:"seen_tokens,omitempty"`  // the input tokens that the server had already received earlier in this trial
+	Opening      bool   `json:"opening,omitempty"`      // the first request of a user who was already active when the trial began
 }
 
-// JoinsMidway reports whether the request has a history that the server never saw, so that it stands for no real turn.
+// JoinsMidway reports whether the request starts in the middle of a conversation. The server never saw the earlier turns and
+// cannot have cached them, so its latency is not that of a real later turn.
 func (s Sample) JoinsMidway() bool { return s.Opening && s.Turn > 1 }
 
 // OK reports whether the request succeeded and gave output.
@@ -69,10 +70,11 @@ type Recording struct {
 	Manifest    string  `json:"manifest,omitempty"`     // SHA-256 of the requests sent, if known
 	Hung        bool    `json:"hung,omitempty"`         // the trial was ended because the server had fallen silent
 
-	// How the requests were paced, from which the steady window follows. With none of these, the trial has none.
+	// How the requests were paced, which determines the steady window. If none of these three is set, the trial has no such
+	// window.
 	Streams  int     `json:"streams,omitempty"`          // of a closed loop
-	Schedule float64 `json:"schedule_seconds,omitempty"` // the span over which requests had times of their own
-	// FullLoad takes their place for conversations. It is the time, in seconds, in which all users were under way.
+	Schedule float64 `json:"schedule_seconds,omitempty"` // the span of the scheduled send times
+	// FullLoad replaces Streams and Schedule for conversations. It is the period in which all users were active.
 	FullLoad *Period `json:"full_load,omitempty"`
 	Outgrown int     `json:"outgrown,omitempty"` // conversations that ended early, at the server's limit on context
 

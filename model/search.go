@@ -45,7 +45,7 @@ func (s Search) Probed(c *Config) float64 {
 // MaxTrials is the most trials that can be asked of a config.
 const MaxTrials = 1000
 
-// A TrialCount is how often to measure a config. Between Min and Max, only an open verdict earns more.
+// A TrialCount is how often to measure a config: Min times, and up to Max while noise leaves its rank or its limits undecided.
 type TrialCount struct {
 	Min int `json:"min"`
 	Max int `json:"max"`

@@ -26,8 +26,8 @@ type State struct {
 	Recording func(file string) (Recording, error)
 
 	tracks     map[string]*JobTrack
-	requests   map[string]bool
-	unreadable []string // sorted; replaced, never changed, so copies of the state can share it
+	requests   map[string]bool // the files of the viewers' requests seen so far
+	unreadable []string        // sorted; replaced, never changed, so copies of the state can share it
 	health     *Event
 	ended      *Event
 
@@ -78,11 +78,13 @@ func (s *State) Fold(u Update) {
 	}
 }
 
-// coversMore reports whether one ending of a run has seen to more than another. Of two that are equal, the earlier counts.
+// coversMore reports whether the RunEnded event a covers a later revision or more requests than b. In a tie, the earlier event
+// wins.
 func coversMore(a, b *Event) bool {
 	return cmp.Or(a.Revision-b.Revision, a.Requests-b.Requests, b.Time.Compare(a.Time)) > 0
 }
 
+// track returns the job with an id, and creates it if needed: a job's events may be read before its plan.
 func (s *State) track(id string) *JobTrack {
 	if s.tracks[id] == nil {
 		s.tracks[id] = &JobTrack{Attempts: []*Attempt{{Number: 1}}}
@@ -90,6 +92,7 @@ func (s *State) track(id string) *JobTrack {
 	return s.tracks[id]
 }
 
+// adopt adds one revision of the plan.
 func (s *State) adopt(plan *Plan) {
 	if s.Plan == nil || plan.Revision > s.Plan.Revision {
 		s.Plan = plan
@@ -99,6 +102,7 @@ func (s *State) adopt(plan *Plan) {
 	}
 }
 
+// order rebuilds s.Jobs, and marks the jobs that the newest plan does not list.
 func (s *State) order() {
 	s.Jobs = nil
 	for _, t := range s.tracks {
@@ -136,7 +140,7 @@ func (s *State) Unreadable() []string {
 	return append(slices.Clone(s.unreadable[:maxUnreadable]), fmt.Sprintf("... and %d more lines cannot be read", more))
 }
 
-// Stale says why the executor's word on the jobs is out of date, and since when.
+// Stale says why the supervisor cannot poll the executor, so that job states may be out of date, and since when.
 func (s *State) Stale() (why string, since time.Time) {
 	if s.health == nil || s.Over() {
 		return "", time.Time{}
@@ -144,7 +148,8 @@ func (s *State) Stale() (why string, since time.Time) {
 	return s.health.Why, s.health.Time
 }
 
-// Over reports whether the supervisor has seen to all that was asked.
+// Over reports whether the run has ended: the supervisor has handled the newest plan and every request, and no attempt is
+// left.
 func (s *State) Over() bool {
 	return s.ended != nil && s.ended.Revision >= s.Plan.Revision && s.ended.Requests >= len(s.requests) && s.Idle()
 }
@@ -170,7 +175,8 @@ func (s *State) EndedAt() time.Time {
 	return s.ended.Time
 }
 
-// RunState is one of Running, Succeeded, Failed and Cancelled. Tuning is expected to come upon rows that fail by themselves.
+// RunState is one of Running, Succeeded, Failed and Cancelled. In a tuned run, some rows are expected to fail because of their
+// own settings, and those alone do not fail the run.
 func (s *State) RunState() JobState {
 	if !s.Over() {
 		return Running
@@ -230,7 +236,8 @@ func (s *State) Failures() []Failure {
 	return failures
 }
 
-// keepLast and keepFirst settle which of two events for one slot counts, whichever was read first.
+// keepLast stores e in slot if e is the later of the two, and keepFirst if it is the earlier. The order of reading does not
+// matter.
 func keepLast(slot **Event, e *Event) {
 	if *slot == nil || compareEvents(e, *slot) > 0 {
 		*slot = e
@@ -247,7 +254,7 @@ func compareEvents(a, b *Event) int {
 	if order := cmp.Or(a.Try-b.Try, a.Time.Compare(b.Time)); order != 0 {
 		return order
 	}
-	if reflect.DeepEqual(a, b) { // one that is read again, which is common and much quicker to tell
+	if reflect.DeepEqual(a, b) { // the same event read twice, which is common; this is much faster than hashing
 		return 0
 	}
 	return cmp.Compare(Hash(a), Hash(b))

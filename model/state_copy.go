@@ -49,7 +49,7 @@ func (t *JobTrack) clone() *JobTrack {
 		c.Attempts[i] = &copied
 	}
 	c.points = maps.Clone(t.points)
-	c.raises = slices.Clone(t.raises)
+	c.trialRequests = slices.Clone(t.trialRequests)
 	c.measured = maps.Clone(t.measured)
 	for key, trials := range c.measured {
 		c.measured[key] = slices.Clone(trials)

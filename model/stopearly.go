@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A ClearMiss is what a trial has shown beyond noise: that its load is too heavy for the server.
+// A ClearMiss is a trial's evidence, too strong to be noise, that its load misses a limit or overloads the server.
 type ClearMiss struct {
 	Overloaded bool    `json:"overloaded,omitempty"` // its queue keeps growing; the other fields then mean nothing
 	Class      string  `json:"class,omitempty"`      // of a mix; empty for all requests
@@ -13,12 +13,12 @@ type ClearMiss struct {
 	AtBest     float64 `json:"at_best,omitempty"` // the most favourable figure that noise allows for
 }
 
-// Under reports whether it is still a miss under some limits.
+// Under reports whether m is still a miss under the given limits, which may have been edited since the trial.
 func (m *ClearMiss) Under(limits []Limit) bool {
 	return m.Overloaded || slices.ContainsFunc(limits, m.Misses)
 }
 
-// Misses reports whether it rules out one limit.
+// Misses reports whether m shows that the limit cannot be met.
 func (m *ClearMiss) Misses(limit Limit) bool {
 	return !m.Overloaded && limit.Class == m.Class && limit.Metric == m.Metric && !limit.Met(m.AtBest)
 }
@@ -34,10 +34,10 @@ func (m *ClearMiss) Sentence(limits []Limit) string {
 	return "it clearly missed a limit on " + m.Metric.String()
 }
 
-// WhyCut says why a trial that was cut for it is invalid.
+// WhyCut is the text for Trial.Invalid of a trial that was stopped early because of m.
 func (m *ClearMiss) WhyCut(limits []Limit) string { return "cut short, as " + m.Sentence(limits) }
 
-// ClearMiss returns the miss that makes more trials of the config pointless, or nil. A trial that shows none overrules it.
+// ClearMiss returns the miss that makes more trials of the config pointless. It is nil if any valid trial shows no miss.
 func (c *Config) ClearMiss() *ClearMiss {
 	var miss *ClearMiss
 	for i := range c.Trials {
@@ -54,8 +54,8 @@ func (c *Config) ClearMiss() *ClearMiss {
 // LeftOut reports whether stop-early gives the config no trial, since a lighter load has clearly missed.
 func (c *Config) LeftOut() bool { return c.Ended != nil && c.Ended.State == Pruned }
 
-// isVoidCut reports whether a trial was cut for a reason that an edit has since taken away.
-func (s *State) isVoidCut(t *Trial, limits []Limit) bool {
+// isObsoleteCut reports whether a trial was stopped early for a reason that an edit of the sweep has since removed.
+func (s *State) isObsoleteCut(t *Trial, limits []Limit) bool {
 	return t.Cut && (!s.Plan.StopEarly || t.Miss == nil || !t.Miss.Under(limits))
 }
 

@@ -9,7 +9,8 @@ import (
 // Masked stands where a secret was.
 const Masked = "***"
 
-// A Template is text in which matrix values are filled in, and what only an attempt knows is still open.
+// A Template is text whose matrix values are filled in. Expressions that need an attempt's values, such as its port, are still
+// open: Render evaluates them.
 type Template []Part
 
 // A Part is literal text, an open expression, or the name of a secret.

@@ -10,16 +10,16 @@ const maxAttempts = 10_000
 
 // A JobTrack is a job with all that has happened to it.
 type JobTrack struct {
-	*Job                // as the newest revision that lists it has it
+	*Job                // from the newest revision of the plan that lists the job
 	Attempts []*Attempt // never empty
 	Replaced bool       // the newest plan does not list it
 
-	plan     *Plan // that revision
-	first    *Plan // the revision that brought it
-	position int
-	points   map[string]plannedPoint // of every revision, by key
-	measured map[string][]*Event     // by config key, in order of trial number
-	raises   []*Event
+	plan          *Plan // that revision
+	first         *Plan // the first revision that lists the job
+	position      int
+	points        map[string]plannedPoint // of every revision, by key
+	measured      map[string][]*Event     // by config key, in order of trial number
+	trialRequests []*Event                // the TrialsRequested events
 }
 
 type plannedPoint struct {
@@ -27,6 +27,7 @@ type plannedPoint struct {
 	revision int
 }
 
+// adopt adds the job's definition from one revision of the plan. Revisions may arrive in any order.
 func (t *JobTrack) adopt(plan *Plan, position int) {
 	job := &plan.Jobs[position]
 	if t.plan == nil || plan.Revision > t.plan.Revision {
@@ -49,7 +50,7 @@ func (t *JobTrack) adopt(plan *Plan, position int) {
 
 func (t *JobTrack) fold(e *Event) {
 	if e.Kind == TrialsRequested {
-		t.raises = append(t.raises, e)
+		t.trialRequests = append(t.trialRequests, e)
 		return
 	}
 	if e.Attempt < 1 || e.Attempt > maxAttempts {
@@ -79,8 +80,8 @@ func (t *JobTrack) foldTrial(e *Event) {
 	t.measured[key] = slices.Insert(trials, i, e)
 }
 
-// fingerprint returns the one that counts for a config: that of its newest trial or, since the probes
-// of a search answer one question together, that of the newest of them all.
+// fingerprint returns the fingerprint whose trials count for a config: that of its newest trial. The configs of one search are
+// compared with each other, so they all use that of the search's newest trial.
 func (t *JobTrack) fingerprint(trials []*Event) string {
 	newest := trials[len(trials)-1]
 	if newest.Measurement.Probe == 0 {
@@ -101,7 +102,7 @@ func (t *JobTrack) fingerprint(trials []*Event) string {
 // Last returns the newest attempt.
 func (t *JobTrack) Last() *Attempt { return t.Attempts[len(t.Attempts)-1] }
 
-// Decisive returns the attempt that gives the job its state: the newest, leaving out checks that have ended.
+// Decisive returns the attempt that gives the job its state: the newest, ignoring ended attempts for which IsCheck is true.
 func (t *JobTrack) Decisive() *Attempt {
 	for _, a := range slices.Backward(t.Attempts) {
 		if !a.IsCheck() || !a.State().Final() {
@@ -153,11 +154,11 @@ func (t *JobTrack) Count(config string) TrialCount {
 	return TrialCount{max(t.plan.Trials.Min, raised), max(t.plan.Trials.Max, raised)}
 }
 
-// Raised is the most trials that a request has asked of a config, or 0.
+// Raised is the highest number of trials that a user has requested for a config, or 0.
 func (t *JobTrack) Raised(config string) (trials int) {
-	for _, raise := range t.raises {
-		if len(raise.Configs) == 0 || slices.Contains(raise.Configs, config) {
-			trials = max(trials, raise.Trials)
+	for _, request := range t.trialRequests {
+		if len(request.Configs) == 0 || slices.Contains(request.Configs, config) {
+			trials = max(trials, request.Trials)
 		}
 	}
 	return trials
@@ -179,7 +180,7 @@ func (t *JobTrack) Measured(config string) (trials []*Trial) {
 	return trials
 }
 
-// Workload returns what a user's client said of a config's first trial, and whether there is one.
+// Workload returns the workload that the client reported in a config's first trial, and whether the config has a trial.
 func (t *JobTrack) Workload(config string) (workload string, measured bool) {
 	if trials := t.measured[config]; len(trials) > 0 {
 		return trials[0].Measurement.Workload, true

@@ -19,7 +19,8 @@ type Tune struct {
 	Goal   Goal   `json:"goal"`
 	Seed   uint64 `json:"seed,omitempty"`
 
-	// The last edit that gave tuning a reason to go on, and how many rows had been tried by then. Both are 0 before any.
+	// The revision of the last edit that gave tuning a reason to continue, and how many rows had been tried by then. Both are 0 if
+	// there was no such edit.
 	RenewedIn    int `json:"renewed_in,omitempty"`
 	RenewedAfter int `json:"renewed_after,omitempty"`
 }
@@ -35,7 +36,7 @@ const (
 	StopFailures  TuningStop = "failures" // rows are skipped, or keep failing
 )
 
-// Interrupted reports whether tuning was kept from coming to its own end.
+// Interrupted reports whether tuning was stopped before it could finish.
 func (s TuningStop) Interrupted() bool { return s == StopCancelled || s == StopFailures }
 
 // A TuningStatus is what the supervisor last recorded about tuning. It is only for display: all choices follow from the results.
@@ -50,7 +51,7 @@ type TuningStatus struct {
 	Patience    int `json:"patience"`
 }
 
-// Coverage says how much of a tuned matrix is behind some results.
+// Coverage says how many of a tuned matrix's rows were tried.
 type Coverage struct {
 	Tried int `json:"tried"`
 	Rows  int `json:"rows"`
@@ -75,8 +76,8 @@ func (t *JobTrack) Tried() bool {
 	})
 }
 
-// FailedByItself reports whether the job's own settings made it fail, as by running out of memory.
-// That is a result of tuning, which preemption or a lost node is not.
+// FailedByItself reports whether the job's own settings made it fail, as by running out of memory. Tuning learns from such a
+// failure, but not from preemption or a lost node.
 func (t *JobTrack) FailedByItself() bool {
 	a := t.Decisive()
 	return a.Over() && a.State() == Failed && !a.Outcome().Transient && !a.Released.External
@@ -103,8 +104,8 @@ func (s *State) IsTuningResult(t *JobTrack) bool {
 	return t.Eval == nil || t.evalResult().Score.Known
 }
 
-// TuningSubmission identifies the user's command on whose behalf rows are chosen. It reports false once the run
-// has ended since that command, so that a retry of one job does not set tuning going again.
+// TuningSubmission identifies the user's command on whose behalf rows are chosen. open is false once the run has ended since
+// that command, so that retrying one job does not restart tuning.
 func (s *State) TuningSubmission() (submission string, open bool) {
 	if s.Plan.Tune == nil {
 		return "", false
@@ -144,7 +145,8 @@ func (s *State) TuningEvent(kind Kind) *Event {
 	return &Event{Kind: kind, Revision: s.Plan.Revision, Requests: s.Requests()}
 }
 
-// keepNewest orders events by how much of the run their writers had seen, since their clocks may differ.
+// keepNewest stores e in slot if its writer had seen a later revision or more requests. Time only breaks ties, since clocks
+// may differ.
 func keepNewest(slot **Event, e *Event) {
 	if *slot == nil || cmp.Or(e.Revision-(*slot).Revision, e.Requests-(*slot).Requests, compareEvents(e, *slot)) > 0 {
 		*slot = e

@@ -72,8 +72,8 @@ func (c *Config) Window() Window {
 	return window
 }
 
-// AlignWindows gives all of the config's trials whole figures, unless all have steady ones.
-// The pooled figures of such a mix are whole already.
+// AlignWindows switches every trial to whole-trial figures if only some of the valid trials have a steady window. The pooled
+// figures are already over whole trials in that case.
 func (c *Config) AlignWindows() {
 	hasSteady := slices.ContainsFunc(c.Trials, func(t Trial) bool { return t.Window == Steady && t.Invalid == "" })
 	if !hasSteady || c.Window() == Steady {

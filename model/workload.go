@@ -8,9 +8,8 @@ import (
 	"strings"
 )
 
-// A Workload says what requests are like, whatever their pace. Each field is empty where the source does not say.
-//
-// Its label is what files have always held, so configs are grouped by that. Nothing is read back out of a label.
+// A Workload says what requests are like, whatever their pace. Each field is empty where the source does not say. Configs are
+// grouped by its label (String), since older files hold only the label. A label is never parsed.
 type Workload struct {
 	Model    string          `json:"model,omitempty"`
 	API      API             `json:"api,omitempty"`
@@ -21,7 +20,7 @@ type Workload struct {
 	Measured MeasuredLengths `json:"measured,omitzero"`
 }
 
-// MeasuredLengths tell apart workloads whose files state too little.
+// MeasuredLengths are the observed lengths of requests. They tell workloads apart when result files do not state the settings.
 type MeasuredLengths struct {
 	Input  MeanLength `json:"input"`
 	Output MeanLength `json:"output"`

@@ -44,7 +44,8 @@ func (m Masker) LearnFiles(script string, environment []string) {
 	}
 }
 
-// readSmallFile leaves alone a pipe, which only its own reader may empty.
+// readSmallFile returns the text of a small regular file, or "". It never reads a pipe, since that would consume the script's
+// data.
 func readSmallFile(path string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSecretFile {
 		return ""

@@ -20,7 +20,8 @@ type finding struct {
 	at int
 }
 
-// A value is in double quotes, in single quotes, or bare. What the shell would expand is not spelled out, and so no match.
+// valueForm matches a value in double quotes, in single quotes, or bare. It does not match text that the shell would expand,
+// such as $KEY, since that does not contain the secret itself.
 const valueForm = `(?:"([^"$\x60]+)"|'([^']+)'|([^\s"'$\x60;&|<>()\\-][^\s"'$\x60;&|<>()\\]*))`
 
 var (
@@ -103,7 +104,7 @@ func containsAny(text string, words []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
-// isSecretField asks more of a value than IsSecret does, since "NAME: VALUE" is also how prose and most data go.
+// isSecretField is stricter than IsSecret, since "NAME: VALUE" is also common in prose and ordinary data.
 func isSecretField(name, value string) bool {
 	switch {
 	case strings.HasSuffix(strings.ToLower(name), "authorization") && strings.Contains(value, " "):
@@ -140,7 +141,7 @@ func findUnnamed(text string) (found []finding) {
 			continue
 		}
 		for _, match := range place.form.FindAllStringSubmatchIndex(text, -1) {
-			if value, at := firstGroup(text, match); !setting.MatchString(value) {
+			if value, at := firstGroup(text, match); !plainSetting.MatchString(value) {
 				found = append(found, finding{Secret{cmp.Or(place.name, model.Slug(text[match[0]:at])), value}, at})
 			}
 		}

@@ -90,7 +90,7 @@ func (m Masker) add(values []string) {
 func spellingsOf(secret string) (spellings []string) {
 	for line := range strings.Lines(secret) {
 		line = strings.TrimSpace(line)
-		if setting.MatchString(line) {
+		if plainSetting.MatchString(line) {
 			continue
 		}
 		inJSON := model.ValueOf(line)
@@ -129,7 +129,7 @@ func (m Masker) Copy(to io.Writer, from io.Reader) error {
 		copied += n
 		cut := len(text)
 		if readErr == nil {
-			cut = m.outside(text, len(text)-m.unfinished(text))
+			cut = m.safeCut(text, len(text)-m.partialSecretLen(text))
 		}
 		held = text[cut:]
 		if _, err := io.WriteString(to, m.Mask(text[:cut])); err != nil {
@@ -144,7 +144,8 @@ func (m Masker) Copy(to io.Writer, from io.Reader) error {
 	}
 }
 
-// learnPrinted takes only what is beyond doubt. An error such as "missing key: layers.0.bias" must stay readable.
+// learnPrinted adds the secrets that a program prints, but only unmistakable ones: an error such as "missing key:
+// layers.0.bias" must stay readable.
 func (m Masker) learnPrinted(output string) {
 	var values []string
 	for _, s := range SecretsIn(output) {
@@ -157,8 +158,9 @@ func (m Masker) learnPrinted(output string) {
 	m.add(values)
 }
 
-// outside moves a cut back until it splits no secret: what looks like the start of one may be the end of another.
-func (m Masker) outside(text string, cut int) int {
+// safeCut moves the offset cut back until it is not inside a secret. The bytes that look like the start of one secret may be
+// the end of another.
+func (m Masker) safeCut(text string, cut int) int {
 	for before := -1; before != cut; {
 		before = cut
 		for _, secret := range m.secrets() {
@@ -172,8 +174,8 @@ func (m Masker) outside(text string, cut int) int {
 	return cut
 }
 
-// unfinished returns how many bytes at the end of text may be the start of a secret.
-func (m Masker) unfinished(text string) (length int) {
+// partialSecretLen returns how many bytes at the end of text may be the start of a secret.
+func (m Masker) partialSecretLen(text string) (length int) {
 	for _, secret := range m.secrets() {
 		for n := min(len(secret)-1, len(text)); n > length; n-- {
 			if strings.HasSuffix(text, secret[:n]) {

@@ -17,11 +17,11 @@ const SecretPrefix = "SWEEPTUI_SECRET_"
 type hint uint8
 
 const (
-	noHint     hint = iota
-	chanceHint      // token or key, in what reads like a server's setting: --speculative-token-map
-	faintHint       // HF_TOKEN_READ, GITHUB_PAT
-	likelyHint      // it ends in token or key, which are also everyday words in serving
-	sureHint        // an API key, a secret or a password
+	noHint      hint = iota
+	weakestHint      // token or key, in what reads like a server's setting: --speculative-token-map
+	weakHint         // HF_TOKEN_READ, GITHUB_PAT
+	likelyHint       // it ends in token or key, which are also everyday words in serving
+	sureHint         // an API key, a secret or a password
 )
 
 var (
@@ -34,9 +34,9 @@ var (
 
 	secretWords = strings.Fields(`apikey secret secrets password passwd passphrase pass pwd pat
 		credential credentials creds auth authorization cookie webhook`)
-	// Words that serving uses as much as security does.
-	twoWayWords = strings.Fields("token key keys")
-	// Words that make one of those a matter of security: --api-keys, hf_token_read.
+	// Words that are as common in LLM serving as in security.
+	ambiguousWords = strings.Fields("token key keys")
+	// Words that make an ambiguous word mean a credential: --api-keys, hf_token_read.
 	accessWords = strings.Fields("api access hf hub github gitlab private license admin bearer ssh")
 	// Words that make a name one of a model's or a server's settings: --max-prefill-token, --eos-token, --input-key.
 	servingWords = strings.Fields(`max min num per prefill decode batch batched budget eos bos pad unk sep stop mask special
@@ -49,6 +49,7 @@ var (
 // maxName is longer than the name of any variable or flag.
 const maxName = 200
 
+// hintOf rates how strongly a name suggests a secret.
 func hintOf(name string) hint {
 	if len(name) > maxName || !containsAny(strings.ToLower(name), nameClues) {
 		return noHint
@@ -58,19 +59,19 @@ func hintOf(name string) hint {
 	}
 	if likelyName.MatchString(name) {
 		if hasWord(name, servingWords) {
-			return chanceHint
+			return weakestHint
 		}
 		return likelyHint
 	}
 	words := wordsOf(name)
-	if !hasWord(name, secretWords) && !hasWord(name, twoWayWords) || slices.Contains(describingWords, words[len(words)-1]) {
+	if !hasWord(name, secretWords) && !hasWord(name, ambiguousWords) || slices.Contains(describingWords, words[len(words)-1]) {
 		return noHint
 	}
 	readsLikeSetting := hasWord(name, servingWords) || name != strings.ToUpper(name) && !hasWord(name, accessWords)
 	if readsLikeSetting && !hasWord(name, secretWords) {
-		return chanceHint
+		return weakestHint
 	}
-	return faintHint
+	return weakHint
 }
 
 // wordsOf splits a name at punctuation, digits and capitals, into words in lower case.
@@ -96,32 +97,32 @@ const issuedToken = `hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\
 var (
 	issuedValue = regexp.MustCompile(`^(?:` + issuedToken + `)$`)
 	// Switches, small numbers, very short values and $NAME are settings under any name.
-	setting = regexp.MustCompile(`^((?i:true|false|none|null|empty|auto)|[\d.]{1,5}|.{0,3}|\$[A-Z_]+|\$\{\w+\})$`)
+	plainSetting = regexp.MustCompile(`^((?i:true|false|none|null|empty|auto)|[\d.]{1,5}|.{0,3}|\$[A-Z_]+|\$\{\w+\})$`)
 	// A quantity is a count as people write it: 131072, 128k.
 	quantity = regexp.MustCompile(`^(\d[\d_]{0,8}|[\d.]{1,6}[kKmM]i?)$`)
 	// What a setting looks like, and a generated secret does not: a word or two, a path, JSON, or a model's special token.
 	readable = regexp.MustCompile(`^(.{0,7}|[A-Za-z]{1,11}\d{0,2}|[\d._]+|(\.{0,2}|~)/.*|[{\[<].*)$`)
-	// Words that are joined make many a setting's value: deepep_low_latency.
+	// Lowercase words with separators, which are common as a setting's value: deepep_low_latency.
 	joinedWords = regexp.MustCompile(`^[a-z]+([_ -][a-z]+)+$`)
 )
 
-// IsSecret reports whether a variable, flag or field holds a secret. The fainter the hint in its name,
-// the more the value must look like one.
+// IsSecret reports whether a variable, flag or field holds a secret. The less its name suggests a secret, the more its value
+// must look like one.
 func IsSecret(name, value string) bool {
 	if issuedValue.MatchString(value) {
 		return true
 	}
 	switch hintOf(name) {
 	case sureHint:
-		return !setting.MatchString(value)
+		return !plainSetting.MatchString(value)
 	case likelyHint:
-		return !setting.MatchString(value) && !quantity.MatchString(value)
-	case faintHint:
+		return !plainSetting.MatchString(value) && !quantity.MatchString(value)
+	case weakHint:
 		if joinedWords.MatchString(value) {
 			return name == strings.ToUpper(name) && !hasWord(name, servingWords)
 		}
 		return looksGenerated(value)
-	case chanceHint:
+	case weakestHint:
 		return looksGenerated(value) && hasRandomPart(value)
 	}
 	return false
@@ -138,5 +139,5 @@ func hasRandomPart(value string) bool {
 }
 
 func looksGenerated(value string) bool {
-	return !setting.MatchString(value) && !readable.MatchString(value)
+	return !plainSetting.MatchString(value) && !readable.MatchString(value)
 }

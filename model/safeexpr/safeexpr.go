@@ -20,13 +20,13 @@ var errTooLarge = errors.New("the expression builds or visits more than a millio
 
 // No expression can spell these names.
 const (
-	spendFunction = "sweeptui spend"
-	leftVariable  = "sweeptui left"
+	spendFunction = "sweeptui spend" // the function that charges a value to the budget
+	leftVariable  = "sweeptui left"  // the variable that holds the remaining budget
 )
 
 // Compile is expr.Compile for a program that Run will run.
 func Compile(code string, options ...expr.Option) (*vm.Program, error) {
-	// First as it was written, so that errors speak of that.
+	// Compile the code without the budget's calls first, so that errors refer to what the user wrote.
 	if _, err := expr.Compile(code, options...); err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func Run(program *vm.Program, env map[string]any) (any, error) {
 	return expr.Run(program, env)
 }
 
-// A meter passes each list, mapping, result of a function and step of a loop through spend.
+// A meter rewrites a syntax tree so that each list, mapping, function result and loop step passes through spend.
 type meter struct{}
 
 func (meter) Visit(node *ast.Node) {
@@ -65,7 +65,8 @@ func spend(args ...any) (any, error) {
 	return args[1], nil
 }
 
-// charge counts a value as it would be written out, and stops as soon as nothing is left.
+// charge subtracts a value's size from left, counting shared parts each time they occur. It returns false as soon as left is
+// negative.
 func charge(v reflect.Value, left *int) bool {
 	*left--
 	if v.Kind() == reflect.Interface {

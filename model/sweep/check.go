@@ -13,6 +13,7 @@ import (
 	"sweeptui/model/yamltree"
 )
 
+// checkSections refuses a sweep that lacks a command that it needs.
 func (x *expander) checkSections() {
 	hasServer := !yamltree.IsNull(x.Server.Command.node) || !yamltree.IsNull(x.Server.URL.node)
 	switch {
@@ -25,7 +26,7 @@ func (x *expander) checkSections() {
 	}
 }
 
-// checkUse refuses a sweep whose values never reach what they are meant for.
+// checkUse refuses a sweep with a value that would have no effect, such as a matrix key that nothing reads.
 func (x *expander) checkUse() {
 	for _, key := range x.keys {
 		isLabel := key == "name" && !slices.Contains(x.axes, key)
@@ -106,6 +107,7 @@ func (x *expander) serverReads(name string) bool {
 	return slices.Contains(names, name)
 }
 
+// checkDistinct refuses two jobs that would run the same thing at the same load. places has each job's node, for the error.
 func (x *expander) checkDistinct(places []*yaml.Node) {
 	first := map[string]string{}
 	for i, job := range x.plan.Jobs {
@@ -120,7 +122,8 @@ func (x *expander) checkDistinct(places []*yaml.Node) {
 
 var containerRun = regexp.MustCompile(`(?m)^[^#\n]*\b(docker|podman|nerdctl) +(container +)?run\b`)
 
-// checkContainers refuses a container that would miss an axis or its devices: it inherits neither env nor the mask.
+// checkContainers refuses a command that runs a container without passing in the job's GPUs, or a variable that depends on the
+// matrix. A container inherits no environment variables, not even CUDA_VISIBLE_DEVICES.
 func (x *expander) checkContainers() {
 	holdsGPUs := slices.ContainsFunc(x.plan.Jobs, func(j model.Job) bool { return j.Resources.GPUs > 0 })
 	check := func(n *yaml.Node, in scope) {

@@ -14,7 +14,7 @@ import (
 
 // A Sweep is a file that has been expanded.
 type Sweep struct {
-	Plan    *model.Plan // but for where it runs: File, Dir and Commit are the caller's to fill
+	Plan    *model.Plan // complete except for File, Dir and Commit, which the caller fills in
 	Source  []byte      // the file, with its secrets masked
 	Secrets []string    // those secrets, as the variables that its jobs need
 	Notes   []string    // choices that are allowed, but probably do not measure what was meant
@@ -41,13 +41,13 @@ type expander struct {
 
 	compiled  map[scopedNode]*interpolation
 	used      map[string]bool     // names that some expression reads
-	usedByJob map[string]bool     // and of those, the ones read outside the load
-	usedIn    map[string][]string // and the scopes that read each
-	written   int                 // bytes of text in the jobs so far
+	usedByJob map[string]bool     // those of the used names that affect the job itself, not only its load
+	usedIn    map[string][]string // for each name, the scopes that read it
+	textBytes int                 // bytes of text in the jobs so far
 
 	evalWhere    *model.Expression
 	blocks       []*loadBlock
-	clientNames  []string
+	clientNames  []string // the names that client.command may read: trialNames, then the load's keys
 	configs      int
 	parsedLimits map[string]model.Limit
 	loadsVary    bool // concurrency or rate is a list
@@ -83,6 +83,7 @@ func Parse(path string, data []byte, executors ...string) (*Sweep, error) {
 	return &Sweep{x.plan, []byte(x.masker().Mask(string(source))), x.environment(), x.notes()}, nil
 }
 
+// expand makes a job for each row of the matrix, adds the eval jobs, and checks the whole plan.
 func (x *expander) expand() {
 	rows := x.expandMatrix()
 	x.readLoad()
@@ -94,6 +95,7 @@ func (x *expander) expand() {
 	x.checkConfigs(len(rows))
 	x.plan.Jobs = make([]model.Job, 0, len(rows))
 	var evals []model.Job
+	// places holds, for each job, the node that errors about the job point to.
 	var places []*yaml.Node
 	for i, r := range rows {
 		if x.err != nil {
@@ -116,7 +118,7 @@ func (x *expander) expand() {
 			x.plan.Jobs = append(x.plan.Jobs, job)
 			places = append(places, r.at)
 		}
-		x.checkSize(r.at, len(rows), x.written/(i+1))
+		x.checkSize(r.at, len(rows), x.textBytes/(i+1))
 	}
 	x.checkUse()
 	x.checkDistinct(places)

@@ -33,7 +33,7 @@ func (x *expander) fail(at *yaml.Node, format string, args ...any) {
 	if x.err != nil {
 		return
 	}
-	// It looks like a space, but YAML takes it for a letter.
+	// A no-break space looks like a space, but YAML treats it as a letter.
 	if at != nil && strings.Contains(x.line(at.Line-1)+x.line(at.Line)+x.line(at.Line+1), "\u00a0") {
 		format += "; there is a no-break space on or beside this line, as in text from a web page: type a plain one"
 	}

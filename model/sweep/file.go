@@ -119,8 +119,8 @@ type (
 	leaf    struct{ node *yaml.Node }
 )
 
-func (s *section) open(n *yaml.Node) { s.node = n }
-func (l *leaf) take(n *yaml.Node)    { l.node = n }
+func (s *section) setSection(n *yaml.Node) { s.node = n }
+func (l *leaf) setLeaf(n *yaml.Node)       { l.node = n }
 
 // The kinds of leaf differ in what the schema says of them.
 type (

@@ -14,6 +14,8 @@ import (
 
 // What an attempt knows and a plan does not.
 var (
+	// Names whose values are known only when an attempt or a trial runs, so that expressions with them stay unevaluated in the
+	// plan.
 	attemptNames = []string{"port", "url", "devices", "job", "hosts", "addresses", "head", "sweeptui"}
 	trialNames   = []string{"trial", "out"}
 )
@@ -163,7 +165,8 @@ func (x *expander) eval(n *yaml.Node, e *model.Expression, values model.Params) 
 	return v
 }
 
-// template fills the matrix values into a scalar, and leaves the rest open.
+// template fills the matrix values into a scalar. Expressions that read other names are kept, to be evaluated when the job
+// runs.
 func (x *expander) template(n *yaml.Node, in scope, row model.Params) (t model.Template) {
 	if yamltree.IsNull(n) {
 		return nil
@@ -194,7 +197,7 @@ func (x *expander) template(n *yaml.Node, in scope, row model.Params) (t model.T
 		add(compiled.pieces[i+1]...)
 	}
 	for _, p := range t {
-		x.written += len(p.Text)
+		x.textBytes += len(p.Text)
 	}
 	if len(compiled.exprs) > 0 {
 		x.refuseSecrets(n, redact.SecretsIn(t.String())...)
@@ -213,12 +216,12 @@ func (x *expander) value(n *yaml.Node, in scope, values model.Params) model.Valu
 			return x.eval(n, e, values)
 		}
 		piece := func(i int) string {
-			text, _ := compiled.pieces[i].Render(nil, x.secrets) // nothing in it is open
+			text, _ := compiled.pieces[i].Render(nil, x.secrets) // a piece has no expressions, so this cannot fail
 			return text
 		}
 		text := piece(0)
 		for i, e := range compiled.exprs {
-			word, _ := model.Quoting("").Quote(x.eval(n, e, values)) // plain text takes anything
+			word, _ := model.Quoting("").Quote(x.eval(n, e, values)) // unquoted text accepts any value
 			text += word + piece(i+1)
 		}
 		return model.ValueOf(text)

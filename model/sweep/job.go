@@ -20,16 +20,18 @@ var (
 	logNames     = []string{"job", "setup", "stop", "client", "eval"}
 )
 
+// shellScope is the scope of a shell command, whose expressions may read attemptNames and more.
 func shellScope(name string, more ...string) scope {
 	return scope{name: name, names: slices.Concat(attemptNames, more), shell: true}
 }
 
+// textScope is the scope of plain text, whose expressions may read attemptNames.
 func textScope(name string) scope { return scope{name: name, names: attemptNames} }
 
-// settingScope is the scope of a value that the plan must know.
+// settingScope is the scope of a value that is fixed in the plan, so its expressions may read only the matrix.
 func settingScope(name string) scope { return scope{name: name} }
 
-// job resolves all of a row but its load.
+// job builds the job of one matrix row, without its load points.
 func (x *expander) job(r row) model.Job {
 	values := r.values
 	job := model.Job{Name: r.name, Group: model.SingleNode, Params: values, Resources: x.resources(values)}
@@ -120,6 +122,7 @@ func (s *Sweep) KeyOf(earlier *model.Job) string {
 	})
 }
 
+// keyOf hashes what a job runs. textOf gives the text to hash for each template.
 func keyOf(job *model.Job, textOf func(model.Template) string) string {
 	var parts []string
 	add := func(name string, t model.Template) {

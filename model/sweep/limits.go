@@ -26,7 +26,7 @@ func (x *expander) checkSize(at *yaml.Node, rows, bytesEach int) {
 	}
 }
 
-// checkConfigs counts the points that the load lists outright, before any is made.
+// checkConfigs refuses too many configs before any is built, by counting the values in the load's literal lists.
 func (x *expander) checkConfigs(rows int) {
 	total := 0
 	for _, b := range x.blocks {

@@ -13,8 +13,9 @@ import (
 
 // Keys that say what is sent, and keys that only say how much. All others say how hard the server is pushed.
 var (
-	workloadKeys    = []string{"isl", "osl", "range-ratio", "prefix", "prompts", "trace", "block-size", "api", "model", "turns", "think", "mix"}
-	bookkeepingKeys = []string{"requests", "duration", "warmup", "timeout", "seed", "extra", "session-header"}
+	// workloadKeys say what is sent, and auxiliaryKeys how a trial is run. All other keys say how hard the server is pushed.
+	workloadKeys  = []string{"isl", "osl", "range-ratio", "prefix", "prompts", "trace", "block-size", "api", "model", "turns", "think", "mix"}
+	auxiliaryKeys = []string{"requests", "duration", "warmup", "timeout", "seed", "extra", "session-header"}
 )
 
 // A loadBlock is one entry of load.
@@ -26,13 +27,14 @@ type loadBlock struct {
 	slo   *yaml.Node
 }
 
+// A loadKey is one key of a load block, with its value not yet evaluated.
 type loadKey struct {
 	name     string
 	key      *yaml.Node
 	value    *yaml.Node
 	search   *search
 	reads    []string // other keys of the block
-	searched bool     // it is searched, or follows the key that is
+	searched bool     // it is the searched key, or is computed from that key
 }
 
 // readLoad reads the blocks, before any job's values are known.
@@ -76,6 +78,8 @@ func (x *expander) loadKeyName(key *yaml.Node) string {
 	return key.Value
 }
 
+// orderKey appends k to b.order, after the keys that its expressions read. waiting holds the keys being visited, to detect
+// cycles.
 func (x *expander) orderKey(b *loadBlock, k *loadKey, waiting []*loadKey) {
 	if slices.Contains(waiting, k) {
 		x.fail(k.key, "load.%s is computed from itself", k.name)

@@ -17,10 +17,11 @@ import (
 // paramBytes is the memory that one value of one row takes.
 const paramBytes = 32
 
+// A row is one combination of matrix values, which becomes one job.
 type row struct {
 	values model.Params
 	name   string
-	at     *yaml.Node
+	at     *yaml.Node // where errors about the row point
 }
 
 var keyForm = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
@@ -241,6 +242,7 @@ func (x *expander) nameRows(rows []row) {
 	}
 }
 
+// unique returns name, with a number added if it is taken, and marks the result as taken.
 func unique(name string, taken map[string]bool) string {
 	free := name
 	if taken[free] {

@@ -11,9 +11,9 @@ import (
 )
 
 var (
-	speculation = regexp.MustCompile(`specul|draft|\beagle|\bmtp\b|medusa|\s-(md|hfr?d|-spec-type)\b`)
-	prefixCache = regexp.MustCompile(`\S*(prefix.cach|radix.cache|cache.prompt|block.reuse)\S*( \w+)?`)
-	forTheShell = regexp.MustCompile(`\$\{?[A-Z_]{2}|\$\(|(^|:)~/`)
+	speculation    = regexp.MustCompile(`specul|draft|\beagle|\bmtp\b|medusa|\s-(md|hfr?d|-spec-type)\b`)
+	prefixCache    = regexp.MustCompile(`\S*(prefix.cach|radix.cache|cache.prompt|block.reuse)\S*( \w+)?`)
+	shellExpansion = regexp.MustCompile(`\$\{?[A-Z_]{2}|\$\(|(^|:)~/`)
 )
 
 // notes points out sweeps that will run, but probably not as was meant.
@@ -23,7 +23,7 @@ func (x *expander) notes() []string {
 		notes = append(notes, note)
 	}
 	for key, value := range yamltree.Entries(x.Env.node) {
-		if forTheShell.MatchString(value.Value) {
+		if shellExpansion.MatchString(value.Value) {
 			notes = append(notes, fmt.Sprintf("env.%s is passed as it is written, without expanding $ or ~; if it needs the shell, export it in setup instead", key.Value))
 		}
 	}
@@ -35,7 +35,7 @@ func (x *expander) notes() []string {
 	return notes
 }
 
-// resetNotes points out a cache reset that vLLM will refuse, which would otherwise show only after its start.
+// resetNotes warns of a cache reset that vLLM will refuse, which would otherwise fail only after the server has started.
 func (x *expander) resetNotes() []string {
 	const variable = "VLLM_SERVER_DEV_MODE"
 	for _, job := range x.plan.Jobs {
@@ -73,7 +73,7 @@ func (x *expander) requestCountNote() string {
 	return ""
 }
 
-// loadNotes points out a load that hides what the sweep varies.
+// loadNotes warns of a load that cannot show the effect of speculative decoding or of the prefix cache.
 func (x *expander) loadNotes() (notes []string) {
 	speculates, shares := false, false
 	caches := map[string]bool{}
@@ -88,7 +88,7 @@ func (x *expander) loadNotes() (notes []string) {
 			}
 		}
 		text = strings.ToLower(text)
-		// Most commands have none of these words, and the patterns are slow to say so.
+		// The regular expressions are slow, so they run only on commands that contain one of their words.
 		has := func(words ...string) bool {
 			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 		}

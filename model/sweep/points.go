@@ -25,7 +25,7 @@ type draft struct {
 func (x *expander) points(r row) []model.Point {
 	var drafts []draft
 	for _, b := range x.blocks {
-		x.choose(draft{Point: model.Point{SLO: x.limits(b, r.values)}, block: b}, b.order, r, &drafts)
+		x.expandKeys(draft{Point: model.Point{SLO: x.limits(b, r.values)}, block: b}, b.order, r, &drafts)
 	}
 	namePoints(drafts)
 	points := make([]model.Point, len(drafts))
@@ -40,8 +40,8 @@ func (x *expander) points(r row) []model.Point {
 	return points
 }
 
-// choose branches on each value of the first key, and adds a draft when no key is left.
-func (x *expander) choose(d draft, keys []*loadKey, r row, drafts *[]draft) {
+// expandKeys adds a draft for each combination of the keys' values, by recursing on each value of the first key.
+func (x *expander) expandKeys(d draft, keys []*loadKey, r row, drafts *[]draft) {
 	if x.err != nil {
 		return
 	}
@@ -61,7 +61,7 @@ func (x *expander) choose(d draft, keys []*loadKey, r row, drafts *[]draft) {
 		branch := d
 		branch.Values = d.Values.With(k.name, v)
 		branch.labels = d.labels.With(k.name, model.Value(label))
-		x.choose(branch, keys[1:], r, drafts)
+		x.expandKeys(branch, keys[1:], r, drafts)
 	}
 	switch {
 	case k.search != nil:
@@ -75,7 +75,7 @@ func (x *expander) choose(d draft, keys []*loadKey, r row, drafts *[]draft) {
 	case yamltree.IsNull(k.value):
 		next("", "")
 	case k.name == "mix" && x.Client.Command.node == nil:
-		x.chooseMix(k, &d, values, next)
+		x.expandMix(k, &d, values, next)
 	default:
 		if len(yamltree.Items(k.value)) == 0 {
 			x.fail(k.key, "load.%s has no values", k.name)
@@ -94,8 +94,8 @@ func (x *expander) choose(d draft, keys []*loadKey, r row, drafts *[]draft) {
 	}
 }
 
-// chooseMix branches on a list of mixes, or takes the one mix. The limits of its classes become the draft's.
-func (x *expander) chooseMix(k *loadKey, d *draft, values model.Params, next func(v model.Value, label string)) {
+// expandMix calls next for each mix in k, which holds one mix or a list of them. It adds each mix's class limits to d.SLO.
+func (x *expander) expandMix(k *loadKey, d *draft, values model.Params, next func(v model.Value, label string)) {
 	mixes := []model.Value{x.value(k.value, d.block.scope, values)}
 	if items := mixes[0].Items(); len(items) > 0 && items[0].IsList() {
 		mixes = items
@@ -112,7 +112,8 @@ func (x *expander) chooseMix(k *loadKey, d *draft, values model.Params, next fun
 	}
 }
 
-// allValues lists every matrix key, so that one which only other rows have still hides a load key of its name.
+// allValues returns the row's values, with null for each matrix key that the row lacks. A matrix key then shadows a load key
+// of the same name in every row alike.
 func (x *expander) allValues(r row) model.Params {
 	values := slices.Clip(r.values)
 	for _, key := range x.keys {
@@ -125,7 +126,9 @@ func (x *expander) allValues(r row) model.Params {
 
 var withoutBraces = strings.NewReplacer("${{", "", "}}", "")
 
-// label makes a load that scales with the server (1.125 * tp) one load. Values that only the load reads still tell loads apart.
+// label returns the text by which a load value is matched across jobs. That is normally the value itself. For a value that
+// scales with a server setting, as in 1.125 * tp, it is the expression, so that all those jobs count as having the same load.
+// The expression's other inputs are appended, since they do make different loads.
 func (x *expander) label(n *yaml.Node, d draft, v model.Value, values model.Params, index string) string {
 	scaled, given := false, ""
 	for _, name := range x.namesRead(n, d.block.scope) {
@@ -144,6 +147,7 @@ func (x *expander) label(n *yaml.Node, d draft, v model.Value, values model.Para
 	return strings.TrimSpace(withoutBraces.Replace(n.Value)) + index + given
 }
 
+// search reads the range and step of a searched concurrency or rate.
 func (x *expander) search(k *loadKey, in scope, values model.Params) *model.Search {
 	s := &model.Search{Axis: k.name, Low: 1, High: 1, Step: 1}
 	ends := x.value(k.search.Search.node, in, values).Items()
@@ -171,11 +175,12 @@ func (x *expander) search(k *loadKey, in scope, values model.Params) *model.Sear
 // leastTrials is how many trials will stand behind a config's figures, at least.
 func (x *expander) leastTrials(p model.Point) int {
 	if p.Search != nil {
-		return 3 // those of its answer
+		return 3 // the trials of the load that the search ends at
 	}
 	return x.plan.Trials.Min
 }
 
+// finish parses a draft's values into its Load, and sets its key, workload and load group.
 func (x *expander) finish(d draft) draft {
 	b := d.block
 	d.FreeForm = x.Client.Command.node != nil
@@ -190,7 +195,7 @@ func (x *expander) finish(d draft) draft {
 		if !d.FreeForm && slices.Contains(model.MeasurementKeys, k.name) {
 			continue
 		}
-		if v != "" && !slices.Contains(workloadKeys, k.name) && !slices.Contains(bookkeepingKeys, k.name) && (k.name != "arrival" || v != `"poisson"`) {
+		if v != "" && !slices.Contains(workloadKeys, k.name) && !slices.Contains(auxiliaryKeys, k.name) && (k.name != "arrival" || v != `"poisson"`) {
 			group = append(group, k.name+" "+string(d.labels.Get(k.name)))
 		}
 	}
@@ -208,7 +213,7 @@ func (x *expander) finish(d draft) draft {
 		untimed.LostAfter = 0
 		untimed.Window = ""
 		d.Key = model.Hash(untimed)
-		// After the key, which limits are no part of.
+		// The request count is raised after hashing, because limits must not affect the key.
 		d.LeastRequests = d.Load.RequestsPerTrial(d.SLO, x.leastTrials(d.Point))
 		d.RaiseRequests()
 		if err == nil {
@@ -272,8 +277,8 @@ func namePoints(drafts []draft) {
 		for i, d := range drafts {
 			var parts []string
 			for _, k := range d.block.keys {
-				telling := len(k.reads) == 0 && !slices.Contains(bookkeepingKeys, k.name)
-				if v := d.Values.Get(k.name); varies[k.name] && v != "" && !k.searched && (telling || all) {
+				independent := len(k.reads) == 0 && !slices.Contains(auxiliaryKeys, k.name)
+				if v := d.Values.Get(k.name); varies[k.name] && v != "" && !k.searched && (independent || all) {
 					parts = append(parts, d.nameOf(k.name, v))
 				}
 			}

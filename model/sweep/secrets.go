@@ -56,7 +56,8 @@ func (x *expander) environment() (environment []string) {
 // yamlEntry finds a key and its scalar as the file spells it, escapes and all.
 var yamlEntry = regexp.MustCompile(`([\w.-]+)["']?: +(?:"((?:\\.|[^"\\])*)"|'((?:''|[^'])*)'|([^\s"'\[{][^\s,\]}]*))`)
 
-// masker also knows the secrets in comments, and in a file that did not parse.
+// masker returns a Masker for the file's secrets. It scans the raw text, so it also finds those in comments or in invalid
+// YAML.
 func (x *expander) masker() redact.Masker {
 	environment := x.environment()
 	for line := range strings.Lines(string(x.source)) {

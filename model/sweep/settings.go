@@ -139,7 +139,8 @@ func (x *expander) margin() float64 {
 	return margin
 }
 
-// rank picks the metric: throughput where loads differ, since the lightest would win any latency.
+// rank returns the metric to rank by. The default is throughput if loads differ, since the lightest load always has the best
+// latency.
 func (x *expander) rank() model.Metric {
 	if n := x.Rank.node; !yamltree.IsNull(n) {
 		metric, err := model.ParseMetric(x.text(n, "rank", nil))

@@ -13,6 +13,7 @@ import (
 	"sweeptui/model"
 )
 
+// marker is a numbered placeholder for an expression, so that the command can be parsed as bash.
 const marker = "__sweeptui_%d__"
 
 var (
@@ -36,11 +37,11 @@ func quotings(pieces []string) ([]model.Quoting, error) {
 	}
 	tree, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(script.String()), "")
 	if err != nil {
-		return nil, fmt.Errorf("is not valid bash: at %s", shown(err.Error()))
+		return nil, fmt.Errorf("is not valid bash: at %s", withoutMarkers(err.Error()))
 	}
 	found := make([]model.Quoting, len(pieces)-1)
 	var path []syntax.Node
-	var runOn []int
+	var afterVariable []int
 	syntax.Walk(tree, func(node syntax.Node) bool {
 		if node == nil {
 			path = path[:len(path)-1]
@@ -56,7 +57,7 @@ func quotings(pieces []string) ([]model.Quoting, error) {
 		case *syntax.CallExpr:
 			// bash would run it only after the line above has ended, so the server would never get its flags.
 			if len(n.Args) > 0 && strings.HasPrefix(n.Args[0].Lit(), "-") && err == nil {
-				err = fmt.Errorf("has a line that begins with %s, which bash takes for a command of its own; end the line above with \\, or use >- and indent all lines alike", shown(n.Args[0].Lit()))
+				err = fmt.Errorf("has a line that begins with %s, which bash takes for a command of its own; end the line above with \\, or use >- and indent all lines alike", withoutMarkers(n.Args[0].Lit()))
 			}
 		}
 		for _, match := range markerForm.FindAllStringSubmatch(text, -1) {
@@ -64,7 +65,7 @@ func quotings(pieces []string) ([]model.Quoting, error) {
 				found[i] = quotingAt(path)
 				backslashes := len(pieces[i]) - len(strings.TrimRight(pieces[i], `\`))
 				if found[i] == model.Unquotable && trailingVariable.MatchString(pieces[i]) {
-					runOn = append(runOn, i)
+					afterVariable = append(afterVariable, i)
 				} else if backslashes%2 == 1 && found[i] != model.SingleQuoted && found[i] != model.RawHeredoc {
 					err = errors.New("has a backslash before ${{, which would undo the quoting of the value; remove it, or double it")
 				}
@@ -73,17 +74,17 @@ func quotings(pieces []string) ([]model.Quoting, error) {
 		return true
 	})
 	// In $DIR${{ name }}, the value must not become part of the variable's name.
-	for _, i := range runOn {
+	for _, i := range afterVariable {
 		pieces[i] = trailingVariable.ReplaceAllString(pieces[i], "$${$1}")
 	}
-	if len(runOn) > 0 {
+	if len(afterVariable) > 0 {
 		return quotings(pieces)
 	}
 	return found, err
 }
 
-// shown puts the expressions back, in outline, into text that has markers.
-func shown(text string) string { return markerForm.ReplaceAllString(text, "$${{ ... }}") }
+// withoutMarkers replaces each marker by "${{ ... }}", for an error message.
+func withoutMarkers(text string) string { return markerForm.ReplaceAllString(text, "$${{ ... }}") }
 
 func deepestBracket(script string) (deepest int) {
 	depth := 0
@@ -104,7 +105,8 @@ func endsHeredoc(text, command string) bool {
 	return slices.ContainsFunc(heredocStart.FindAllStringSubmatch(command, -1), func(match []string) bool { return match[1] == text })
 }
 
-// quotingAt decides by the innermost construct that changes what the shell does with text.
+// quotingAt returns the quoting for the last node of a path through the syntax tree. The innermost construct that affects
+// quoting decides.
 func quotingAt(path []syntax.Node) (q model.Quoting) {
 	q = model.Words
 	for i, node := range path {

@@ -55,6 +55,7 @@ func (x *expander) mapping(n *yaml.Node, name string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.MappingNode}
 }
 
+// describe names a node's value for an error message.
 func describe(n *yaml.Node) string {
 	switch n.Kind {
 	case yaml.MappingNode:
@@ -62,22 +63,22 @@ func describe(n *yaml.Node) string {
 	case yaml.SequenceNode:
 		return "a list"
 	}
-	// Cutting it short could leave half a secret, which the masker would not know.
+	// Long text is left out rather than truncated, since the masker would not recognize half a secret.
 	if len(n.Value) > 40 || strconv.Quote(n.Value) != `"`+n.Value+`"` {
 		return "text"
 	}
 	return strconv.Quote(n.Value)
 }
 
-// decode hands the entries of a mapping to the fields of a struct.
+// decode fills a struct from a YAML mapping, matching keys to the fields' json tags.
 func decode[T any](x *expander, n *yaml.Node, name string) (into T) {
 	x.decodeInto(n, name, reflect.ValueOf(&into).Elem())
 	return into
 }
 
 func (x *expander) decodeInto(n *yaml.Node, name string, into reflect.Value) {
-	if s, ok := into.Addr().Interface().(interface{ open(*yaml.Node) }); ok {
-		s.open(n)
+	if s, ok := into.Addr().Interface().(interface{ setSection(*yaml.Node) }); ok {
+		s.setSection(n)
 	}
 	var keys []string
 	fields := map[string]reflect.Value{}
@@ -98,8 +99,8 @@ func (x *expander) decodeInto(n *yaml.Node, name string, into reflect.Value) {
 		case !known:
 			x.fail(key, "unknown key %q in %s%s", key.Value, name, display.Suggest(key.Value, keys))
 		default:
-			if l, ok := field.Addr().Interface().(interface{ take(*yaml.Node) }); ok {
-				l.take(value)
+			if l, ok := field.Addr().Interface().(interface{ setLeaf(*yaml.Node) }); ok {
+				l.setLeaf(value)
 			} else {
 				x.decodeInto(value, lower, field)
 			}

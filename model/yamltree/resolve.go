@@ -8,7 +8,7 @@ import (
 
 const (
 	maxDepth      = 32
-	bytesPerValue = 64 // of a long text, as MaxValues counts it
+	bytesPerValue = 64 // each 64 bytes of text count as one more value towards MaxValues
 )
 
 // A resolver replaces aliases and merge keys by what they stand for.
@@ -86,6 +86,7 @@ func (r *resolver) split(n *yaml.Node) (own mapping, sources []*yaml.Node, err e
 	return own, sources, nil
 }
 
+// combine merges the sources into a mapping's own entries. LikePyYAML changes only the order of the keys.
 func (r *resolver) combine(own mapping, sources []*yaml.Node) mapping {
 	strongestFirst := slices.Insert(sources, 0, &yaml.Node{Content: own.content})
 	all := newMapping()
