@@ -12,12 +12,13 @@ import (
 
 const (
 	calibrationRounds = 4
-	shortProbeWords   = 16
-	// A probe whose count is under this share of what shorter probes predict was truncated by the server.
-	truncatedProbeShare = 0.7
+	shortPromptWords  = 16
+	// A test prompt was truncated by the server if its token count is under this share of what shorter prompts predict.
+	truncatedShare = 0.7
 )
 
-// alphabet returns what the load's synthetic prompts are made of. For words it calibrates, the first time.
+// alphabet returns the token ids or words that the load's synthetic prompts are made of.
+// For words, the first call measures how many tokens the server counts for each.
 func (c *Client) alphabet(ctx context.Context, l model.Load) (workload.Alphabet, error) {
 	plain, err := c.plainAlphabet(ctx, l)
 	if err != nil || c.sendsIDs(l) || l.Prompts != "" {
@@ -36,11 +37,11 @@ func (c *Client) alphabet(ctx context.Context, l model.Load) (workload.Alphabet,
 }
 
 // calibrate fits tokens = template + words x tokens per word to the server's own counts.
-// Each probe stays within the load's length, which is all that the server is known to take.
+// Each test request stays within the load's input length, since the server may refuse longer prompts.
 func (c *Client) calibrate(ctx context.Context, l model.Load, plain workload.Alphabet) (workload.Alphabet, error) {
 	countTokens := func(words, round int) (float64, error) {
 		seed := c.freshSeed(workload.NewSeed("calibration %d %d", l.ISL, round))
-		tokens, err := c.probe(ctx, l, plain, seed, words)
+		tokens, err := c.sendTestPrompt(ctx, l, plain, seed, words)
 		if err == nil && tokens == 0 {
 			err = stream.ErrNoUsage
 		}
@@ -53,8 +54,8 @@ func (c *Client) calibrate(ctx context.Context, l model.Load, plain workload.Alp
 
 	target := float64(min(cmp.Or(l.ISL, 1024), 4096))
 	fitted := plain
-	words := shortProbeWords
-	var totalWords, totalTokens float64 // beyond the first word of each probe
+	words := shortPromptWords
+	var totalWords, totalTokens float64 // beyond the first word of each test prompt
 	for round := 1; round <= calibrationRounds; round++ {
 		tokens, err := countTokens(words, round)
 		if err != nil {
@@ -62,15 +63,15 @@ func (c *Client) calibrate(ctx context.Context, l model.Load, plain workload.Alp
 		}
 		addedWords := float64(words - 1)
 		addedTokens := tokens - oneWord
-		// Fitting a truncated probe would make words look cheap, and the next prompts longer still.
-		if addedTokens < truncatedProbeShare*fitted.PerWord*addedWords {
+		// Fitting a truncated prompt would underestimate the tokens per word, and make the next prompts longer still.
+		if addedTokens < truncatedShare*fitted.PerWord*addedWords {
 			break
 		}
 		totalWords += addedWords
 		totalTokens += addedTokens
 		fitted.PerWord = max(totalTokens/totalWords, 1) // no word takes less than a token
 		fitted.Template = oneWord - fitted.PerWord
-		words = max(int(0.75*(target-fitted.Template)/fitted.PerWord), shortProbeWords)
+		words = max(int(0.75*(target-fitted.Template)/fitted.PerWord), shortPromptWords)
 	}
 	return fitted, nil
 }

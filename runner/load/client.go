@@ -1,7 +1,7 @@
 // Package load is the built-in client: it puts a load on an OpenAI-compatible server and records each request.
 //
 // Package workload says what to send, package stream sends one request and times its answer,
-// and this package keeps the pace and talks to the server between trials.
+// and this package schedules the requests, and makes the control requests (readiness, reset) between trials.
 package load
 
 import (
@@ -22,17 +22,17 @@ import (
 	"sweeptui/runner/load/workload"
 )
 
-// A Target is a server to load.
+// A Target is a server to send load to.
 type Target struct {
 	URL    string // with or without a scheme, /v1 or the path of an endpoint
 	APIKey string
 	Own    bool   // we started it, so it is never reached through a proxy
 	Salt   string // changes the text of prompts, for a server that may have seen them
 
-	HangTimeout time.Duration // how long it may be silent under load; 0 follows how long its replies take
+	HangTimeout time.Duration // how long the server may be silent under load; with 0, the limit grows with its slowest reply
 }
 
-// A Client sends load to one start of one server. It remembers which prompts the server has seen.
+// A Client sends load to one server, from its launch to its stop. It remembers which prompts the server has seen.
 type Client struct {
 	target        Target
 	base          *url.URL // where pages such as /health are
@@ -116,7 +116,7 @@ func (c *Client) endpoint(api model.API) (stream.Endpoint, error) {
 	return stream.Endpoint{URL: u, Proxy: proxy, Authorization: c.authorization}, err
 }
 
-// A Refused is an error from a server that is up, where trying again will not help.
+// A Refused is an error from a running server that a retry would not cure.
 type Refused struct {
 	Status  int // 200 if the server answered, but in a way that cannot be measured
 	Message string

@@ -41,7 +41,7 @@ func DescribeFile(l model.Load, dir string) string {
 
 // DescribeFiles is DescribeFile for the loads of a plan, without repeats.
 func DescribeFiles(plan *model.Plan) (descriptions []string) {
-	seen := map[string]bool{} // spares a plan of many jobs from sorting the same prompts for each
+	seen := map[string]bool{} // describing a file sorts its prompts, so do that once for each distinct load
 	for i := range plan.Jobs {
 		for _, point := range plan.Jobs[i].Points {
 			l := point.Load

@@ -11,21 +11,21 @@ import (
 	"sweeptui/model"
 )
 
-// connectAhead is how long before its time a paced request gets its connection.
+// connectAhead is how long before it is due an open-loop request gets its connection.
 const connectAhead = 250 * time.Millisecond
 
-// A dispatcher sends a schedule of single requests.
+// A dispatcher sends a schedule of single requests, as opposed to conversations.
 type dispatcher struct {
 	*run
-	requests *supply
-	manifest string
+	requests *requestQueue
+	manifest string // a hash of all bodies that were sent
 }
 
 func (d *dispatcher) prepare(ctx context.Context, background *sync.WaitGroup) (connections int, ready <-chan struct{}) {
-	wave := d.firstWave()
-	d.requests = newSupply(max(2*wave, 256))
+	initial := d.initialConnections()
+	d.requests = newRequestQueue(max(2*initial, 256))
 	background.Go(func() { d.requests.fill(ctx, d.pool.endpoint.Head(), d.bodies, d.schedule) })
-	return wave, d.requests.full
+	return initial, d.requests.full
 }
 
 func (d *dispatcher) sendAll(ctx context.Context) { d.manifest = d.dispatch(ctx, d.requests) }
@@ -48,8 +48,8 @@ func (r *run) streams() int {
 	return streams
 }
 
-// firstWave is how many connections to open before the trial starts.
-func (r *run) firstWave() int {
+// initialConnections is how many connections to open before the trial starts.
+func (r *run) initialConnections() int {
 	streams := r.streams()
 	if !r.schedule.Paced {
 		return streams
@@ -65,7 +65,7 @@ func (r *run) firstWave() int {
 }
 
 // dispatch gives each request in turn a free stream, waits for all, and returns the hash of their bodies' hashes.
-func (r *run) dispatch(ctx context.Context, requests *supply) (manifest string) {
+func (r *run) dispatch(ctx context.Context, requests *requestQueue) (manifest string) {
 	freeStreams := make(chan time.Duration, r.streams()) // each with the time when it came free
 	for range r.streams() {
 		freeStreams <- 0
@@ -103,7 +103,8 @@ func (r *run) doneSending(ctx context.Context) bool {
 	return ctx.Err() != nil || outOfTime
 }
 
-// failUnsent records what a timeout or a hang kept from being sent. Otherwise such a server would seem to fail only a few.
+// failUnsent records as failed the requests that a timeout or a hang kept from being sent.
+// Otherwise a hung server would seem to have failed only the few that were in flight.
 func (r *run) failUnsent(cause error) {
 	if !keepsRecording(cause) {
 		return
@@ -113,8 +114,8 @@ func (r *run) failUnsent(cause error) {
 	}
 }
 
-// inSteadyState reports whether a request is clear of ramp-up and drain. The window itself is chosen later, from
-// the samples. Gaps between chunks are too many to keep until then, so they are sorted as each request ends.
+// inSteadyState reports whether a request was sent after ramp-up and before drain. The steady window is chosen later,
+// from the samples, but gaps between chunks are too many to keep until then, so they are classified as each request ends.
 func (r *run) inSteadyState(request *request, sent time.Duration) bool {
 	streams := r.streams()
 	switch {

@@ -7,7 +7,7 @@ import (
 	"sweeptui/runner/load/workload"
 )
 
-// A fileCache spares a plan of many jobs from parsing one file for each.
+// A fileCache holds parsed files, so that a file which many jobs name is parsed once.
 type fileCache[T any] struct {
 	parse func(path string) (T, error)
 

@@ -46,7 +46,8 @@ func CheckAll(loads []model.Load, trials int, reset bool) error {
 	return nil
 }
 
-// promptsPerTrial counts the real prompts that one trial takes, by file. A closed loop that runs for a time takes at least its first wave.
+// promptsPerTrial counts the real prompts that one trial takes, by file.
+// For a closed loop with a duration, the count is a lower bound: one prompt for each stream.
 func (f *files) promptsPerTrial(l model.Load) (map[string]int, error) {
 	_, sources, err := f.read(l)
 	if err != nil || l.Trace != "" || len(l.Files()) == 0 {
@@ -88,7 +89,7 @@ func newFiles() *files {
 
 func (f *files) forgetUsedPrompts() { clear(f.used) }
 
-// read returns the load's trace of single requests, if it has one, and what each of its classes draws on.
+// read returns the load's trace of single requests, if it has one, and the prompt source of each class in its mix.
 func (f *files) read(l model.Load) (trace *workload.Trace, sources []workload.Source, err error) {
 	sources = make([]workload.Source, len(l.Classes()))
 	if l.Trace != "" {
@@ -140,7 +141,7 @@ func (f *files) sessionsOf(l model.Load) *workload.Sessions {
 	return sessions
 }
 
-// asSent returns the load with the API that its trace needs.
+// asSent returns the load as it is really sent: a trace whose turns build a history needs the chat API.
 func (f *files) asSent(l model.Load) model.Load {
 	if sessions := f.sessionsOf(l); sessions != nil && sessions.KeepHistories() {
 		l.API = model.Chat
@@ -161,7 +162,7 @@ func (f *files) trial(l model.Load, seed workload.Seed) (layout, error) {
 	if err != nil {
 		return layout{}, err
 	}
-	f.dealUnused(l, sources)
+	f.assignUnusedPrompts(l, sources)
 	out := layout{script: workload.NewScript(l, sources, seed)}
 	if sources[0].Sessions != nil || trace == nil && l.Converses() {
 		plan, err := out.script.Plan()
@@ -182,8 +183,8 @@ func (f *files) trial(l model.Load, seed workload.Seed) (layout, error) {
 	return out, nil
 }
 
-// dealUnused gives each class the prompts that the server has not seen. Classes of one file get a share each, by weight.
-func (f *files) dealUnused(l model.Load, sources []workload.Source) {
+// assignUnusedPrompts gives each class the prompts that the server has not seen. Classes that name the same file split it by weight.
+func (f *files) assignUnusedPrompts(l model.Load, sources []workload.Source) {
 	classes := l.Classes()
 	for i, class := range classes {
 		source := &sources[i]
@@ -206,7 +207,7 @@ func (f *files) dealUnused(l model.Load, sources []workload.Source) {
 	}
 }
 
-// markUsed notes that the server has had a trial's first conversations, or its first single requests.
+// markUsed records that the server has seen the prompts of the given number of conversations (or single requests) of a trial.
 func (f *files) markUsed(script *workload.Script, conversations int) {
 	for _, prompt := range script.Used(conversations) {
 		f.used[prompt] = true
@@ -229,19 +230,19 @@ func (f *files) warmup(l model.Load, seed workload.Seed) (model.Load, layout, er
 		trace = sessions.FirstTurns()
 	}
 	if len(l.Mix) == 0 {
-		l = withStandIns(l, sources[0].File)
+		l = withTypicalLengths(l, sources[0].File)
 		return l, layout{schedule: workload.NewSchedule(l, trace, seed)}, nil
 	}
 	l.Mix = slices.Clone(l.Mix)
 	for i := range l.Mix {
-		l.Mix[i].Load = withStandIns(l.Mix[i].Load, sources[i].File)
+		l.Mix[i].Load = withTypicalLengths(l.Mix[i].Load, sources[i].File)
 	}
 	script := workload.NewScript(l, make([]workload.Source, len(l.Mix)), seed)
 	return l, layout{schedule: script.Fill(workload.NewSchedule(l, nil, seed))}, nil
 }
 
-// withStandIns gives a load of real prompts the lengths of random words that can stand in for them.
-func withStandIns(l model.Load, file *workload.PromptFile) model.Load {
+// withTypicalLengths sets a load's lengths from its prompts file, so that a warm-up can send random words instead.
+func withTypicalLengths(l model.Load, file *workload.PromptFile) model.Load {
 	if file != nil {
 		l.ISL = min(file.Prompts.TypicalWords(), 256)
 		l.OSL = cmp.Or(l.OSL, file.TypicalOutput())

@@ -13,8 +13,8 @@ import (
 
 const lagInterval = 50 * time.Millisecond
 
-// An overheadMeter measures the client itself.
-// A timer that fires late has waited as long as an event on a socket would have.
+// An overheadMeter measures the client's own CPU use and scheduling delay.
+// It takes the delay from how late a timer fires, since data on a socket waits as long to be read.
 type overheadMeter struct {
 	start      time.Time
 	cpuAtStart time.Duration
@@ -46,7 +46,7 @@ func (m *overheadMeter) measureLag(ctx context.Context) {
 	}
 }
 
-// stop ends the measurement, and sets it beside the latencies of the trial.
+// stop ends the measurement. The result includes the trial's mean latencies, to compare the delays with.
 func (m *overheadMeter) stop(t totals) overhead {
 	m.cancel()
 	m.running.Wait()
@@ -78,12 +78,12 @@ type overhead struct {
 	ttft, e2e float64
 }
 
-// A delay counts when it is both beyond a busy machine's jitter and a real part of the figure that it spoils.
+// A client delay is reported if it exceeds both a busy machine's jitter and significantShare of the latency that it inflates.
 const (
-	jitter       = 20  // ms
-	stallJitter  = 200 // ms
-	spoiledShare = 0.1
-	saturatedCPU = 0.9
+	jitter           = 20  // ms
+	stallJitter      = 200 // ms
+	significantShare = 0.1
+	saturatedCPU     = 0.9
 )
 
 // bottleneck says why the client was the bottleneck, if it was.
@@ -91,11 +91,11 @@ func (o overhead) bottleneck() string {
 	switch {
 	case o.seconds >= 1 && o.cpu >= saturatedCPU:
 		return fmt.Sprintf("the client used %.0f%% of its CPU", min(100*o.cpu, 100))
-	case o.lag > jitter && o.lag > spoiledShare*o.ttft:
+	case o.lag > jitter && o.lag > significantShare*o.ttft:
 		return fmt.Sprintf("the client ran %.0f ms behind on average", o.lag)
-	case o.late > jitter && o.late > spoiledShare*o.e2e:
+	case o.late > jitter && o.late > significantShare*o.e2e:
 		return fmt.Sprintf("the client sent requests %.0f ms late on average", o.late)
-	case o.stall > stallJitter && o.stall > spoiledShare*o.ttft:
+	case o.stall > stallJitter && o.stall > significantShare*o.ttft:
 		return fmt.Sprintf("the client stalled for %.0f ms or more", o.stall)
 	}
 	return ""

@@ -44,11 +44,11 @@ func (p *pool) open(ctx context.Context, n int) error {
 		})
 	}
 	err := group.Wait()
-	slices.Reverse(p.idle) // a server with few threads is waiting on the oldest
+	slices.Reverse(p.idle) // use the oldest first: a server with few threads serves connections in that order
 	return err
 }
 
-// take returns the connection that was last in use, or nil.
+// take returns the most recently used idle connection, or nil.
 func (p *pool) take() *stream.Conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -13,7 +13,7 @@ import (
 	"sweeptui/runner/load/workload"
 )
 
-// A request is written out and ready to send.
+// A request is a [workload.Request] with its HTTP bytes.
 type request struct {
 	workload.Request
 	wire   []byte // head and body
@@ -21,7 +21,8 @@ type request struct {
 	buffer *[]byte
 	head   string // up to the value of Content-Length
 
-	// history is set for a turn of a conversation. That is written only as it leaves, since all users' would fill the memory.
+	// history is set for a turn of a conversation. A turn's bytes are written just before it is sent,
+	// since holding them for every user would fill the memory.
 	history *workload.History
 }
 
@@ -65,43 +66,43 @@ func (r *request) release() {
 	r.buffer = nil
 }
 
-// supplyBytes bounds the requests that are prepared ahead of their turn.
-const supplyBytes = 32 << 20
+// maxQueuedBytes bounds the total size of the requests in a requestQueue.
+const maxQueuedBytes = 32 << 20
 
-// A supply prepares requests ahead, so that making a prompt delays none.
-type supply struct {
+// A requestQueue prepares requests ahead of time, so that generating a prompt never delays sending.
+type requestQueue struct {
 	ready chan *request
 	room  *semaphore.Weighted
-	full  chan struct{} // closed when the supply first fills up, or has no more requests
+	full  chan struct{} // closed when the queue first fills up, or has no more requests
 }
 
-func newSupply(ahead int) *supply {
-	return &supply{
+func newRequestQueue(ahead int) *requestQueue {
+	return &requestQueue{
 		ready: make(chan *request, ahead),
-		room:  semaphore.NewWeighted(supplyBytes),
+		room:  semaphore.NewWeighted(maxQueuedBytes),
 		full:  make(chan struct{}),
 	}
 }
 
-func weight(r *request) int64 { return int64(min(len(r.wire), supplyBytes)) }
+func queuedSize(r *request) int64 { return int64(min(len(r.wire), maxQueuedBytes)) }
 
-func (s *supply) fill(ctx context.Context, head string, bodies []workload.Bodies, schedule workload.Schedule) {
-	markFull := sync.OnceFunc(func() { close(s.full) })
+func (q *requestQueue) fill(ctx context.Context, head string, bodies []workload.Bodies, schedule workload.Schedule) {
+	markFull := sync.OnceFunc(func() { close(q.full) })
 	defer markFull()
-	defer close(s.ready)
+	defer close(q.ready)
 	for spec := range schedule.Requests {
 		r := prepare(head, bodies[spec.Class], spec)
-		if !s.room.TryAcquire(weight(r)) {
+		if !q.room.TryAcquire(queuedSize(r)) {
 			markFull()
-			if err := s.room.Acquire(ctx, weight(r)); err != nil {
+			if err := q.room.Acquire(ctx, queuedSize(r)); err != nil {
 				return
 			}
 		}
-		if len(s.ready) == cap(s.ready) {
+		if len(q.ready) == cap(q.ready) {
 			markFull()
 		}
 		select {
-		case s.ready <- r:
+		case q.ready <- r:
 		case <-ctx.Done():
 			return
 		}
@@ -109,10 +110,10 @@ func (s *supply) fill(ctx context.Context, head string, bodies []workload.Bodies
 }
 
 // next returns nil after the last request.
-func (s *supply) next() *request {
-	r := <-s.ready
+func (q *requestQueue) next() *request {
+	r := <-q.ready
 	if r != nil {
-		s.room.Release(weight(r))
+		q.room.Release(queuedSize(r))
 	}
 	return r
 }

@@ -16,14 +16,14 @@ import (
 )
 
 // A server's first request can set off minutes of compiling.
-const probeTimeout = 10 * time.Minute
+const testRequestTimeout = 10 * time.Minute
 
 const testPromptLength = 16
 
 // ErrNoModel is part of the error of a test request to a server that lists no model, as a router does while its workers start.
 var ErrNoModel = errors.New("the server lists no model yet")
 
-// TestCompletion asks for one small completion, and so learns how this server must be spoken to.
+// TestCompletion asks for one small completion, and so learns the server's API path and whether it takes token ids.
 // The error holds a *Refused if the server said no, and also ErrNoModel if that may only mean "not yet".
 func (c *Client) TestCompletion(ctx context.Context, l model.Load) error {
 	c.mu.Lock()
@@ -44,8 +44,8 @@ func (c *Client) Adapt(ctx context.Context, l model.Load) (changed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	l = c.files.asSent(l)
-	formIsOpen := wantsIDs(l) && c.promptForm == formUnknown
-	if !formIsOpen && len(c.apiPaths) == 1 {
+	formUndecided := wantsIDs(l) && c.promptForm == formUnknown
+	if !formUndecided && len(c.apiPaths) == 1 {
 		return false
 	}
 	path := c.apiPaths[0]
@@ -53,7 +53,7 @@ func (c *Client) Adapt(ctx context.Context, l model.Load) (changed bool) {
 	if err := c.testEitherPath(ctx, l); err != nil {
 		return false
 	}
-	return c.apiPaths[0] != path || c.listing.vocabulary != vocabulary || formIsOpen && c.promptForm == formText
+	return c.apiPaths[0] != path || c.listing.vocabulary != vocabulary || formUndecided && c.promptForm == formText
 }
 
 // Workload describes the requests that this server is really sent for a load.
@@ -87,7 +87,7 @@ func hasStatus(err error, statuses ...int) bool {
 	return ok && slices.Contains(statuses, answer.Status)
 }
 
-// testEitherPath tries the other reading of the server's URL, if there is one, when the first leads nowhere.
+// testEitherPath sends a test request. After a 404 it tries the other possible API path, if the URL allows one.
 func (c *Client) testEitherPath(ctx context.Context, l model.Load) error {
 	err := c.test(ctx, l)
 	if err == nil {
@@ -115,7 +115,7 @@ func (c *Client) test(ctx context.Context, l model.Load) error {
 	}
 	seed := c.freshSeed(workload.NewSeed("test"))
 	send := func(a workload.Alphabet) error {
-		_, err := c.probe(ctx, l, a, seed, testPromptLength)
+		_, err := c.sendTestPrompt(ctx, l, a, seed, testPromptLength)
 		return err
 	}
 	err = send(alphabet)
@@ -142,7 +142,8 @@ func (c *Client) replaceIDs(usual workload.Alphabet, send func(workload.Alphabet
 	if err := send(workload.Words()); err != nil {
 		return err
 	}
-	// The server may only now have become ready, and text would then set its trials apart for no reason.
+	// Try ids once more, as the server may only now have become ready. Trials sent as text
+	// count as another workload, and would not be compared with the other jobs'.
 	c.promptForm = formText
 	if send(usual) == nil {
 		c.promptForm = formIDs
@@ -171,9 +172,9 @@ func (c *Client) plainAlphabet(ctx context.Context, l model.Load) (workload.Alph
 
 func (c *Client) sendsIDs(l model.Load) bool { return wantsIDs(l) && c.promptForm != formText }
 
-// probe sends one prompt of n ids or words, and returns the server's count of its tokens.
-func (c *Client) probe(ctx context.Context, l model.Load, alphabet workload.Alphabet, seed workload.Seed, n int) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+// sendTestPrompt sends one prompt of n ids or words, and returns the server's count of its tokens.
+func (c *Client) sendTestPrompt(ctx context.Context, l model.Load, alphabet workload.Alphabet, seed workload.Seed, n int) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, testRequestTimeout)
 	defer cancel()
 	endpoint, err := c.endpoint(l.API)
 	if err != nil {

@@ -11,19 +11,19 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const resetPatience = time.Minute
+const resetTimeout = time.Minute
 
 // Reset empties the server's prefix cache. A busy server refuses, so it is asked again for up to a minute.
 func (c *Client) Reset(ctx context.Context, path string) error {
-	return c.reset(ctx, path, resetPatience)
+	return c.reset(ctx, path, resetTimeout)
 }
 
-func (c *Client) reset(ctx context.Context, path string, patience time.Duration) error {
+func (c *Client) reset(ctx context.Context, path string, retryFor time.Duration) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	giveUp := time.Now().Add(patience)
+	giveUp := time.Now().Add(retryFor)
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		status, body, err := c.fetch(ctx, http.MethodPost, path, resetPatience)
+		status, body, err := c.fetch(ctx, http.MethodPost, path, resetTimeout)
 		if err == nil && declined(body) {
 			err = fmt.Errorf("the server answered %s", body)
 		}

@@ -14,7 +14,7 @@ import (
 
 var errTimedOut = errors.New("timed out")
 
-// A run sends one schedule and records it. The work is in three layers:
+// A run sends the requests of one trial or warm-up, and records them. The work is in three layers:
 // measure sets up and tears down, a sender decides when each request may go, and send makes one request.
 type run struct {
 	load     model.Load
@@ -36,7 +36,7 @@ type sender interface {
 	// prepare says how many connections to open. The trial starts once ready is closed.
 	prepare(ctx context.Context, background *sync.WaitGroup) (connections int, ready <-chan struct{})
 	sendAll(ctx context.Context)
-	// describe adds what was sent, and at what pace.
+	// describe adds to the recording a hash of what was sent, and its concurrency or schedule.
 	describe(*model.Recording)
 }
 
@@ -50,16 +50,16 @@ func (r *run) measure(parent context.Context, sender sender, progress func(Progr
 	deadline := time.AfterFunc(r.timeout, func() { r.abort(errTimedOut) })
 	defer deadline.Stop()
 
-	wave, ready := sender.prepare(ctx, &background)
+	connections, ready := sender.prepare(ctx, &background)
 	// Any other failure to connect comes again when a request tries, and is recorded there.
-	if err := r.pool.open(ctx, wave); errors.Is(err, stream.ErrNoSockets) {
+	if err := r.pool.open(ctx, connections); errors.Is(err, stream.ErrNoSockets) {
 		return model.Recording{}, err
 	}
 	<-ready
 
 	r.start = time.Now()
 	if r.schedule.Paced {
-		r.start = r.start.Add(5 * time.Millisecond) // time for the first requests to get into place
+		r.start = r.start.Add(5 * time.Millisecond) // lets the first requests' goroutines start before they are due
 	}
 	meter := startOverheadMeter()
 	background.Go(func() {

@@ -19,7 +19,7 @@ type outcome struct {
 	sample      model.Sample
 	result      stream.Result
 	ended       time.Duration // from the trial's start; 0 if it was never sent
-	steady      bool          // clear of ramp-up and drain
+	steady      bool          // sent after ramp-up and before drain
 	clientDelay time.Duration
 }
 
@@ -32,7 +32,7 @@ type sampleLog struct {
 	reply   time.Duration // the E2E of the first request to complete
 	totals  totals
 
-	steadyGaps, edgeGaps gapCounts
+	steadyGaps, edgeGaps gapCounts // of requests in the steady state, and in ramp-up or drain
 	classGaps            map[string]*gapCounts
 
 	// A reply has more tokens than chunks if the server bundles several tokens in a chunk, or if it
@@ -130,7 +130,7 @@ func (l *sampleLog) noteTiming(index int, timing stream.Timing) {
 	l.ifHidden[index] = timing.IfHidden
 }
 
-// settleHiddenTokens decides the replies that could have either hidden tokens or several in a chunk.
+// settleHiddenTokens classifies the ambiguous replies, which could have either hidden tokens or several tokens in a chunk.
 // They are taken to hide tokens, which gives the worse TPOT, unless other replies show that this server bundles.
 func (l *sampleLog) settleHiddenTokens() {
 	const evidenceShare = 0.05
@@ -149,6 +149,7 @@ func (l *sampleLog) firstReply() (time.Duration, bool) {
 	return l.reply, l.reply > 0
 }
 
+// snapshot returns how many requests have ended, and an evenly spaced selection of their samples.
 func (l *sampleLog) snapshot() (ended int, samples []model.Sample) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

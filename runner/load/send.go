@@ -12,21 +12,21 @@ import (
 )
 
 // slowConnection is the delay from which getting a connection counts as waiting for the server.
-// One that is slow to accept, or holds a request and then closes, would otherwise keep its queue out of TTFT.
+// Otherwise TTFT would miss the queueing at a server that is slow to accept, or that holds a request and then closes.
 const slowConnection = 250 * time.Millisecond
 
-// A departure says what held a request back. Its times count from the trial's start.
-type departure struct {
+// readyTimes say when a request could have been sent. They count from the trial's start.
+type readyTimes struct {
 	freeAt    time.Duration // when it was due and had a stream
 	connected time.Duration // when it also had a connection; any further delay is the client's own
 }
 
 // An answer is what came of a request.
 type answer struct {
-	departure
+	readyTimes
 	conn   *stream.Conn // nil if none could be opened
 	result stream.Result
-	lost   bool // the watchdog gave it up
+	lost   bool // the watchdog abandoned the request
 }
 
 // send makes one request and records it. Its stream came free at the given time.
@@ -40,11 +40,11 @@ func (r *run) send(ctx context.Context, request *request, streamFreeAt time.Dura
 	r.log.add(o)
 	r.putBack(a)
 	if a.conn == nil {
-		r.restAfterFailure(ctx)
+		r.backOff(ctx)
 	}
 }
 
-// deliver sends a request at its time and reads the answer. Call putBack when done with that.
+// deliver sends a request when it is due and reads the answer. Call putBack when done with the answer.
 func (r *run) deliver(ctx context.Context, request *request, streamFreeAt time.Duration) (a answer) {
 	a.freeAt = max(request.Due, streamFreeAt)
 	a.connected = a.freeAt
@@ -68,7 +68,7 @@ func (r *run) deliver(ctx context.Context, request *request, streamFreeAt time.D
 	}
 }
 
-// putBack frees the connection of an answer, whose gaps are then no longer valid.
+// putBack returns an answer's connection to the pool. The result's Gaps are invalid afterwards.
 func (r *run) putBack(a answer) {
 	if a.conn != nil {
 		r.pool.put(a.conn, a.result.Reusable && !a.lost)
@@ -88,7 +88,7 @@ func (r *run) exchange(conn *stream.Conn, request *request) (result stream.Resul
 	return result, r.watchdog.end(f, result, r.now())
 }
 
-// await returns at a request's time. Only an open loop needs that to better than a millisecond.
+// await sleeps until a request is due. Only an open loop needs better than millisecond precision.
 func (r *run) await(ctx context.Context, due time.Duration) {
 	const coarse = 2 * time.Millisecond
 	if !r.schedule.Paced {
@@ -111,8 +111,8 @@ func (r *run) unreachable(ctx context.Context, request *request, err error) answ
 	return answer{result: stream.Result{Sent: time.Now(), Err: fmt.Errorf("cannot connect: %w", err)}}
 }
 
-// restAfterFailure keeps a loop that runs for a time from asking a dead server millions of times.
-func (r *run) restAfterFailure(ctx context.Context) {
+// backOff pauses after a failure, so that a load with a duration does not send millions of requests to a dead server.
+func (r *run) backOff(ctx context.Context) {
 	if r.schedule.Count == 0 {
 		sleep(ctx, 50*time.Millisecond)
 	}
@@ -135,7 +135,7 @@ func (r *run) outcomeOf(ctx context.Context, request *request, a answer) outcome
 	}
 	switch {
 	case result.Err == nil:
-		sample.Wait = millis(r.waitForServer(request, a.departure))
+		sample.Wait = millis(r.waitForServer(request, a.readyTimes))
 		sample.TTFT = millis(result.First)
 		sample.E2E = millis(result.End)
 		sample.Output = result.Output
@@ -161,8 +161,8 @@ func (r *run) outcomeOf(ctx context.Context, request *request, a answer) outcome
 	}
 }
 
-// waitForServer is how long the server kept a request from leaving, by holding every stream or by giving no connection.
-func (r *run) waitForServer(request *request, d departure) time.Duration {
+// waitForServer is how long the server delayed the sending of a request, by keeping every stream busy or by not accepting a connection.
+func (r *run) waitForServer(request *request, d readyTimes) time.Duration {
 	var wait time.Duration
 	if r.schedule.Paced {
 		wait = d.freeAt - request.Due

@@ -25,7 +25,7 @@ func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress f
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	l = c.files.asSent(l)
-	seed := workload.NewSeed("trial %d %s", number, describe(l))
+	seed := workload.NewSeed("trial %d %s", number, loadKey(l))
 	layout, err := c.files.trial(l, seed)
 	if err != nil {
 		return model.Recording{}, err
@@ -35,7 +35,7 @@ func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress f
 		return model.Recording{}, err
 	}
 	var warmup warmupTiming
-	if c.lastWarmup.load == describe(l) {
+	if c.lastWarmup.load == loadKey(l) {
 		warmup = c.lastWarmup
 	}
 	r.watchdog.warmupReply = warmup.slowest
@@ -57,8 +57,8 @@ func (c *Client) Warmup(ctx context.Context, l model.Load) error {
 		return nil
 	}
 	l = c.files.asSent(l)
-	described := describe(l)
-	seed := workload.NewSeed("warm-up %s", described)
+	key := loadKey(l)
+	seed := workload.NewSeed("warm-up %s", key)
 	l, layout, err := c.files.warmup(l, seed)
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (c *Client) Warmup(ctx context.Context, l model.Load) error {
 	case !slices.ContainsFunc(recording.Samples, model.Sample.OK):
 		return fmt.Errorf("every warm-up request failed: %s", recording.Samples[0].Error)
 	}
-	c.lastWarmup = warmupTiming{load: described, slowest: r.watchdog.slowest, mean: r.log.totals.meanReply()}
+	c.lastWarmup = warmupTiming{load: key, slowest: r.watchdog.slowest, mean: r.log.totals.meanReply()}
 	return nil
 }
 
@@ -86,14 +86,14 @@ type warmupTiming struct {
 	slowest, mean time.Duration
 }
 
-// describe names a load point by what is the same for every job, so without paths or the model's name.
-func describe(l model.Load) string {
+// loadKey identifies a load, for seeds. It leaves out paths and the model's name, so that every job gets the same key.
+func loadKey(l model.Load) string {
 	text := fmt.Sprintln(l.Seed, l.API, l.ISL, l.OSL, l.RangeRatio, l.Prefix, l.Speed, l.Concurrency, l.Rate, l.Arrival, l.Requests, l.Duration)
 	if l.Converses() || l.ISLSpread.Varies() || l.OSLSpread.Varies() {
 		text += fmt.Sprintln(l.ISLSpread, l.OSLSpread, l.Turns, l.AllTurns, l.Think)
 	}
 	for _, class := range l.Mix {
-		text += fmt.Sprintln(class.Name, class.Weight, describe(class.Load))
+		text += fmt.Sprintln(class.Name, class.Weight, loadKey(class.Load))
 	}
 	return text
 }

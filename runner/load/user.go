@@ -12,16 +12,17 @@ import (
 	"sweeptui/runner/load/workload"
 )
 
-// A user holds one conversation after another. Its agents share its count of requests.
+// A user is a simulated person who holds one conversation after another.
+// The requests of a conversation's sub-agents count against the user's limit too.
 type user struct {
 	*conversationSender
-	planned workload.User
-	left    atomic.Int64 // requests
-	leave   sync.Once
+	planned   workload.User
+	left      atomic.Int64 // how many more requests it may send
+	leaveOnce sync.Once
 
-	// Of its first request, until that has been answered:
-	opening bool
-	waited  time.Duration // behind a cap on concurrency
+	// These describe its first request, and are cleared once that has been answered.
+	opening bool          // the user was there when the trial began, so the request belongs to the ramp-up
+	waited  time.Duration // how long the cap on concurrency delayed the request
 }
 
 func (c *conversationSender) newUser(planned workload.User) *user {
@@ -30,8 +31,9 @@ func (c *conversationSender) newUser(planned workload.User) *user {
 	return u
 }
 
-// live sends the user's first request at due, having waited for that, and goes on until it has no more to send.
-func (u *user) live(ctx context.Context, due, waited time.Duration) {
+// converse runs the user's conversations until it may send no more. The first request is sent at due,
+// which includes the time that the user waited because of the cap on concurrency.
+func (u *user) converse(ctx context.Context, due, waited time.Duration) {
 	u.waited = waited
 	for i := 0; ; i++ {
 		conversation := u.conversation(ctx, i)
@@ -46,14 +48,14 @@ func (u *user) live(ctx context.Context, due, waited time.Duration) {
 		}
 		t := &activeConversation{user: u, conversation: conversation, seen: &u.seen}
 		if conversation.OwnBlocks {
-			t.seen = new(workload.Seen) // which goes when the conversation does
+			t.seen = new(workload.Seen) // freed when the conversation ends
 		}
-		t.follow(ctx, t.history(conversation.Turns, 0, firstTurn), due)
+		t.sendTurns(ctx, t.history(conversation.Turns, 0, firstTurn), due)
 		t.background.Wait()
 	}
 }
 
-// conversation returns the user's conversation of a number, or nil if it is done.
+// conversation returns the user's i-th conversation, or nil if the user is done.
 func (u *user) conversation(ctx context.Context, i int) *workload.Conversation {
 	if u.left.Load() <= 0 || u.tooLate(ctx, u.now()) {
 		return nil
@@ -63,7 +65,7 @@ func (u *user) conversation(ctx context.Context, i int) *workload.Conversation {
 		return nil
 	}
 	conversation, err := u.script.Conversation(number)
-	// With a count of requests, only failures can have used up the prompts, and those are what must be reported.
+	// With a fixed count of requests, prompts run out only if requests have failed. Do not abort, so that those failures are reported.
 	if err != nil && u.plan.Count == 0 {
 		u.abort(err)
 	}
@@ -77,7 +79,7 @@ func (u *user) numberOf(i int) (number int, ok bool) {
 	return u.nextNumber()
 }
 
-// tooLate reports whether no request may start at a time.
+// tooLate reports whether the trial is over by the given time.
 func (u *user) tooLate(ctx context.Context, at time.Duration) bool {
 	return ctx.Err() != nil || u.plan.Count == 0 && at >= u.load.Duration
 }
@@ -92,11 +94,12 @@ func (u *user) takeRequest(ctx context.Context, due time.Duration) bool {
 	return false
 }
 
+// noteLeaving records, once, when the user would have sent its next request.
 func (u *user) noteLeaving(nextDue time.Duration) {
 	if u.plan.Count == 0 {
 		nextDue = min(nextDue, u.load.Duration)
 	}
-	u.leave.Do(func() { u.note(&u.missed, nextDue) })
+	u.leaveOnce.Do(func() { u.note(&u.leftAt, nextDue) })
 }
 
 // An activeConversation is a conversation that is under way.
@@ -104,20 +107,20 @@ type activeConversation struct {
 	*user
 	conversation *workload.Conversation
 	seen         *workload.Seen
-	agents       atomic.Int64
-	background   sync.WaitGroup
+	agents       atomic.Int64   // sub-agents started so far
+	background   sync.WaitGroup // sub-agents that their parent does not wait for
 }
 
 func (t *activeConversation) history(turns []workload.Turn, agent, firstTurn int) *workload.History {
 	return workload.NewHistory(t.bodies[t.conversation.Class], t.conversation, turns, agent, firstTurn)
 }
 
-// follow sends the turns of a history, the first at due, until one fails.
-func (t *activeConversation) follow(ctx context.Context, history *workload.History, due time.Duration) {
+// sendTurns sends the turns of a history, the first at due, until one fails.
+func (t *activeConversation) sendTurns(ctx context.Context, history *workload.History, due time.Duration) {
 	began := due - history.Turn().Earliest
 	for t.takeRequest(ctx, due) {
 		turn := history.Turn()
-		if !sleep(ctx, due-t.now()) || !t.ask(ctx, history, due) {
+		if !sleep(ctx, due-t.now()) || !t.sendTurn(ctx, history, due) {
 			return
 		}
 		t.sendAgents(ctx, turn.Agents)
@@ -128,7 +131,7 @@ func (t *activeConversation) follow(ctx context.Context, history *workload.Histo
 	}
 }
 
-// sendAgents starts agents side by side, and waits for those that are not in the background.
+// sendAgents starts sub-agents concurrently, and waits for those that are not in the background.
 func (t *activeConversation) sendAgents(ctx context.Context, agents []workload.Agent) {
 	if len(agents) == 0 {
 		return
@@ -141,13 +144,13 @@ func (t *activeConversation) sendAgents(ctx context.Context, agents []workload.A
 		if agent.Background {
 			group = &t.background
 		}
-		group.Go(func() { t.follow(ctx, history, due) })
+		group.Go(func() { t.sendTurns(ctx, history, due) })
 	}
 	awaited.Wait()
 }
 
-// ask sends the present turn and records it. It reports whether the conversation can go on.
-func (t *activeConversation) ask(ctx context.Context, history *workload.History, due time.Duration) bool {
+// sendTurn sends the present turn and records it. It reports whether the conversation can go on.
+func (t *activeConversation) sendTurn(ctx context.Context, history *workload.History, due time.Duration) bool {
 	request := &request{Request: history.Request(), history: history, head: t.head}
 	request.Due = due
 	seen := t.seen.Add(history)
@@ -175,20 +178,21 @@ func (t *activeConversation) ask(ctx context.Context, history *workload.History,
 	t.log.add(o)
 	t.putBack(answer)
 	if !sample.OK() {
-		t.restAfterFailure(ctx)
+		t.backOff(ctx)
 		return false
 	}
 	history.Advance(answer.result.Text, max(sample.Input, sample.Sent), sample.Output)
 	return true
 }
 
-// takeOpening says what is special about the user's first request. No agent can be running until that has ended.
+// takeOpening returns and clears u.opening and u.waited. It needs no lock: they are set only
+// until the first request has ended, and no sub-agent starts before then.
 func (u *user) takeOpening() (opening bool, waited time.Duration) {
 	opening = u.opening
 	waited = u.waited
 	if opening {
 		u.opening = false
-		u.note(&u.opened, u.now())
+		u.note(&u.firstReplyAt, u.now())
 	}
 	if waited > 0 {
 		u.waited = 0
@@ -196,12 +200,12 @@ func (u *user) takeOpening() (opening bool, waited time.Duration) {
 	return opening, waited
 }
 
-// contextWords are how vLLM, SGLang, TensorRT-LLM, llama.cpp and hosted APIs say that a prompt is too long.
-var contextWords = regexp.MustCompile(`(?i)context (length|size|window)|maximum (model|allowed|sequence) length|max_(model|seq|input)_len|max_num_tokens|(prompt|input) is too long`)
+// promptTooLong matches how vLLM, SGLang, TensorRT-LLM, llama.cpp and hosted APIs say that a prompt is too long.
+var promptTooLong = regexp.MustCompile(`(?i)context (length|size|window)|maximum (model|allowed|sequence) length|max_(model|seq|input)_len|max_num_tokens|(prompt|input) is too long`)
 
-// outgrewContext asks for a refusal that would come again. llama.cpp has the same words, with
-// status 500, for a cache that other users have filled, and that is a failure under load.
+// outgrewContext reports whether the server refused a prompt as too long. Only a permanent status counts: llama.cpp
+// sends the same words with status 500 when other users have filled its cache, which is a failure under load.
 func outgrewContext(err error) bool {
 	refusal, ok := errors.AsType[*stream.StatusError](err)
-	return ok && permanent(refusal.Status) && contextWords.MatchString(refusal.Message)
+	return ok && permanent(refusal.Status) && promptTooLong.MatchString(refusal.Message)
 }

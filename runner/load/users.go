@@ -22,26 +22,26 @@ type conversationSender struct {
 	*run
 	script *workload.Script
 	plan   workload.Plan
-	reply  time.Duration // about how long one takes, if a warm-up has shown that
-	head   string
+	reply  time.Duration // about how long a reply takes, if a warm-up has shown that
+	head   string        // the HTTP head that all requests share
 	seen   workload.Seen
 
 	extra    atomic.Int64 // conversations taken beyond the planned ones
-	recorded atomic.Int64
-	outgrown atomic.Int64
+	recorded atomic.Int64 // requests in the log
+	outgrown atomic.Int64 // conversations that ended because they outgrew the server's context
 
-	mu     sync.Mutex
-	opened []time.Duration // when each user's first reply ended
-	missed []time.Duration // when each user who has left would have sent its next request
+	mu           sync.Mutex
+	firstReplyAt []time.Duration // when each user's first reply ended
+	leftAt       []time.Duration // when each user who has left would have sent its next request
 }
 
 func (c *conversationSender) prepare(context.Context, *sync.WaitGroup) (connections int, ready <-chan struct{}) {
-	const whenSpread = 16 // users who arrive one by one connect as they come
+	const gradualStartConnections = 16 // users who arrive one by one connect as they come
 	c.head = c.pool.endpoint.Head()
 	nothingToAwait := make(chan struct{})
 	close(nothingToAwait)
 	if c.plan.Paced || c.plan.Users[0].Pause > 0 {
-		return min(whenSpread, len(c.plan.Users)), nothingToAwait
+		return min(gradualStartConnections, len(c.plan.Users)), nothingToAwait
 	}
 	return len(c.plan.Users), nothingToAwait
 }
@@ -49,17 +49,17 @@ func (c *conversationSender) prepare(context.Context, *sync.WaitGroup) (connecti
 func (c *conversationSender) sendAll(ctx context.Context) {
 	var users sync.WaitGroup
 	if c.plan.Paced {
-		c.admit(ctx, &users)
+		c.startOpenLoop(ctx, &users)
 	} else {
-		c.startInTurn(ctx, &users)
+		c.startClosedLoop(ctx, &users)
 	}
 	users.Wait()
 	c.sent = int(c.recorded.Load())
 	c.failUnsent(context.Cause(ctx))
 }
 
-// startInTurn starts each user of a closed loop only at its time, since setting up thousands at once would delay the first replies.
-func (c *conversationSender) startInTurn(ctx context.Context, users *sync.WaitGroup) {
+// startClosedLoop starts each user of a closed loop only at its time, since setting up thousands at once would delay the first replies.
+func (c *conversationSender) startClosedLoop(ctx context.Context, users *sync.WaitGroup) {
 	all := slices.Clone(c.plan.Users)
 	for i := range all {
 		all[i].Due = c.firstDue(i)
@@ -70,11 +70,12 @@ func (c *conversationSender) startInTurn(ctx context.Context, users *sync.WaitGr
 		if !u.tooLate(ctx, planned.Due) {
 			sleep(ctx, planned.Due-c.now())
 		}
-		users.Go(func() { u.live(ctx, planned.Due, 0) })
+		users.Go(func() { u.converse(ctx, planned.Due, 0) })
 	}
 }
 
-// firstDue spreads the users of a closed loop over one round of a pause and a reply, so that they never move as one wave.
+// firstDue returns when user i of a closed loop starts. Starts are spread over one pause plus one reply,
+// so that the users do not send in lockstep.
 func (c *conversationSender) firstDue(i int) time.Duration {
 	u := c.plan.Users[i]
 	if u.Pause == 0 {
@@ -83,11 +84,11 @@ func (c *conversationSender) firstDue(i int) time.Duration {
 	return time.Duration(u.Phase * float64(max(u.Pause+c.reply, c.plan.Ramp)))
 }
 
-// admit lets the users of an open loop in at their times. Concurrency caps those who are in a conversation.
-func (c *conversationSender) admit(ctx context.Context, users *sync.WaitGroup) {
-	places := min(cmp.Or(c.load.Concurrency, len(c.plan.Users)), len(c.plan.Users))
-	free := make(chan time.Duration, places) // each with the time when it came free
-	for range places {
+// startOpenLoop starts each user at its arrival time. Concurrency caps how many are in a conversation at once.
+func (c *conversationSender) startOpenLoop(ctx context.Context, users *sync.WaitGroup) {
+	slots := min(cmp.Or(c.load.Concurrency, len(c.plan.Users)), len(c.plan.Users))
+	free := make(chan time.Duration, slots) // each with the time when it came free
+	for range slots {
 		free <- 0
 	}
 	for _, planned := range c.plan.Users {
@@ -96,13 +97,13 @@ func (c *conversationSender) admit(ctx context.Context, users *sync.WaitGroup) {
 		}
 		wait := max(<-free-planned.Due, 0)
 		users.Go(func() {
-			c.newUser(planned).live(ctx, planned.Due+wait, wait)
+			c.newUser(planned).converse(ctx, planned.Due+wait, wait)
 			free <- c.now()
 		})
 	}
 }
 
-// nextNumber returns a conversation that nobody has had, if one is left.
+// nextNumber returns the number of an unused conversation, if one is left.
 func (c *conversationSender) nextNumber() (number int, ok bool) {
 	if c.plan.Limit == 0 {
 		return 0, false
@@ -124,14 +125,14 @@ func (c *conversationSender) stragglers() int {
 	return int(stragglerShare * float64(len(c.plan.Users)))
 }
 
-// inSteadyState is that of [run] for conversations.
+// inSteadyState reports whether a turn was sent after ramp-up and before drain.
 func (c *conversationSender) inSteadyState(opening bool, sent time.Duration) bool {
 	if c.plan.Paced {
 		return !opening && sent <= c.plan.Length
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !opening && len(c.missed) <= c.stragglers()
+	return !opening && len(c.leftAt) <= c.stragglers()
 }
 
 func (c *conversationSender) describe(recording *model.Recording) {
@@ -146,19 +147,19 @@ func (c *conversationSender) describe(recording *model.Recording) {
 		to = c.plan.Length - reply
 	} else {
 		recording.Streams = len(c.plan.Users)
-		from, to = c.allUnderWay()
+		from, to = c.fullLoadPeriod()
 		to -= reply
 	}
 	recording.FullLoad = &model.Period{From: from.Seconds(), To: max(from, to).Seconds()}
 }
 
-// allUnderWay returns the time from when a closed loop's users have had their first reply until they begin to leave.
-func (c *conversationSender) allUnderWay() (from, to time.Duration) {
+// fullLoadPeriod returns the time from when a closed loop's users have had their first reply until they begin to leave.
+func (c *conversationSender) fullLoadPeriod() (from, to time.Duration) {
 	enough := len(c.plan.Users) - c.stragglers()
-	if len(c.opened) < enough || len(c.missed) <= c.stragglers() {
+	if len(c.firstReplyAt) < enough || len(c.leftAt) <= c.stragglers() {
 		return 0, 0
 	}
-	slices.Sort(c.opened)
-	slices.Sort(c.missed)
-	return c.opened[enough-1], c.missed[c.stragglers()]
+	slices.Sort(c.firstReplyAt)
+	slices.Sort(c.leftAt)
+	return c.firstReplyAt[enough-1], c.leftAt[c.stragglers()]
 }

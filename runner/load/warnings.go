@@ -14,13 +14,13 @@ import (
 // llama.cpp's -c is left out, as srun and shells have one too.
 var contextFlag = regexp.MustCompile(`(--(?:max[-_]model[-_]len|context-length|max[-_]seq[-_]len|ctx-size))[= \t]+["']?(\d{1,9})([kK]?)(?:["'\s;]|$)`)
 
-// A statedContext is the tokens that a server's command allows a sequence, or 0.
+// A statedContext is the context length that a flag in a server's command sets. It has 0 tokens if there is no such flag.
 type statedContext struct {
 	flag   string
 	tokens int
 }
 
-// contextOf takes the largest that any command states, so that it warns of nothing that might fit.
+// contextOf returns the largest context length in the server's commands, so that nothing which might fit is warned of.
 func contextOf(server *model.Server) (largest statedContext) {
 	if server == nil {
 		return largest

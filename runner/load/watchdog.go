@@ -15,11 +15,11 @@ var ErrHung = errors.New("the server stopped answering")
 
 // How long a silence may last. Each also grows with the slowest reply so far.
 const (
-	lostWhenOvertaken = 10 * time.Second // of one request, while the server answers later ones
-	lostWhenAlone     = 30 * time.Second // of one request, with no other to show that the server is alive
-	hungAfter         = 3 * time.Minute  // of all requests
-	hungAtFirst       = 10 * time.Minute // the same, while nothing says how long a reply takes
-	slowReplies       = 10               // the factor on the slowest reply
+	lostWhenOvertaken  = 10 * time.Second // of one request, while the server answers later ones
+	lostWhenAlone      = 30 * time.Second // of one request, with no other to show that the server is alive
+	hungAfter          = 3 * time.Minute  // of all requests
+	hungAtFirst        = 10 * time.Minute // the same, while nothing says how long a reply takes
+	slowestReplyFactor = 10               // the factor on the slowest reply
 )
 
 // An inFlightRequest has been sent and has not ended. Its times count from the trial's start.
@@ -31,9 +31,9 @@ type inFlightRequest struct {
 	input, output int // its size
 	sent          time.Duration
 
-	events int64         // as last seen by the watchdog
-	heard  time.Duration // when that count last changed
-	lost   bool
+	events       int64         // as last seen by the watchdog
+	lastActivity time.Duration // when events last changed
+	lost         bool
 }
 
 // A watchdog gives up the requests that a server has lost, and notices when it hangs.
@@ -42,15 +42,15 @@ type watchdog struct {
 	lostAfter, hangTimeout time.Duration // the user's own limits, or 0
 	warmupReply            time.Duration // the slowest of this load's warm-up, or 0
 
-	mu        sync.Mutex
-	inFlight  map[*inFlightRequest]struct{}
-	sent      int
-	heard     time.Duration // the last sign of life on any request
-	lostSince bool          // a request has been given up since then
+	mu           sync.Mutex
+	inFlight     map[*inFlightRequest]struct{}
+	sent         int
+	lastActivity time.Duration // when any request last received an event or ended
+	lostSince    bool          // a request has been abandoned since lastActivity
 
 	// Of the requests that completed:
-	slowest               time.Duration
-	latestSent            time.Duration
+	slowest               time.Duration // the longest E2E
+	latestSent            time.Duration // the latest time at which one was sent
 	mostInput, mostOutput int
 }
 
@@ -61,9 +61,9 @@ func (w *watchdog) begin(f *inFlightRequest) {
 		w.inFlight = map[*inFlightRequest]struct{}{}
 	}
 	if len(w.inFlight) == 0 && !w.lostSince {
-		w.heard = f.sent // an idle server owes no answer
+		w.lastActivity = f.sent // time with no request in flight does not count as silence
 	}
-	f.heard = f.sent
+	f.lastActivity = f.sent
 	w.inFlight[f] = struct{}{}
 	w.sent++
 }
@@ -76,7 +76,7 @@ func (w *watchdog) end(f *inFlightRequest, result stream.Result, now time.Durati
 	if f.lost {
 		return true
 	}
-	w.signOfLife(now)
+	w.noteActivity(now)
 	if result.Err == nil {
 		w.slowest = max(w.slowest, result.End, 1)
 		w.latestSent = max(w.latestSent, f.sent)
@@ -86,8 +86,8 @@ func (w *watchdog) end(f *inFlightRequest, result stream.Result, now time.Durati
 	return false
 }
 
-func (w *watchdog) signOfLife(now time.Duration) {
-	w.heard = now
+func (w *watchdog) noteActivity(now time.Duration) {
+	w.lastActivity = now
 	w.lostSince = false
 }
 
@@ -110,18 +110,18 @@ func (w *watchdog) check(now time.Duration) (hung bool) {
 	for f := range w.inFlight {
 		if events := f.conn.Events(); events != f.events {
 			f.events = events
-			f.heard = now
-			w.signOfLife(now)
+			f.lastActivity = now
+			w.noteActivity(now)
 		}
 	}
 	for f := range w.inFlight {
-		if !f.lost && w.isLost(f, now-f.heard) {
+		if !f.lost && w.isLost(f, now-f.lastActivity) {
 			f.lost = true
 			w.lostSince = true
 			f.conn.Interrupt()
 		}
 	}
-	return len(w.inFlight) > 0 && now-w.heard > w.hangLimit()
+	return len(w.inFlight) > 0 && now-w.lastActivity > w.hangLimit()
 }
 
 func (w *watchdog) isLost(f *inFlightRequest, silence time.Duration) bool {
@@ -133,10 +133,10 @@ func (w *watchdog) isLost(f *inFlightRequest, silence time.Duration) bool {
 	}
 	// A request larger than any that has completed may rightly take longer.
 	size := max(1, float64(f.input)/float64(max(w.mostInput, 1)), float64(f.output)/float64(max(w.mostOutput, 1)))
-	if float64(silence) <= slowReplies*size*float64(w.slowest) {
+	if float64(silence) <= slowestReplyFactor*size*float64(w.slowest) {
 		return false
 	}
-	if w.latestSent > f.heard {
+	if w.latestSent > f.lastActivity {
 		return silence > lostWhenOvertaken
 	}
 	// Many requests that fall silent together are a pause of the whole server, which must be measured.
@@ -152,6 +152,6 @@ func (w *watchdog) hangLimit() time.Duration {
 	if slowest == 0 {
 		return max(hungAtFirst, 2*w.lostAfter)
 	}
-	// Twice the patience with one request, so that a lone lost one is not taken for a hang.
-	return max(hungAfter, 2*slowReplies*slowest, 2*w.lostAfter)
+	// This is twice the limit for one request, so that a single lost request is not taken for a hang.
+	return max(hungAfter, 2*slowestReplyFactor*slowest, 2*w.lostAfter)
 }

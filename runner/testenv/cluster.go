@@ -41,10 +41,10 @@ func Slurm(t testing.TB, options ClusterOptions) *Cluster {
 	for _, program := range needs {
 		Need(t, program)
 	}
-	dir, err := os.MkdirTemp("", "slurm") // short, for the sake of its sockets
+	dir, err := os.MkdirTemp("", "slurm") // a short path, since Unix socket paths have a length limit
 	must(t, err)
 	c := &Cluster{ClusterOptions: options, t: t, dir: dir}
-	c.env = append(slices.DeleteFunc(slices.Clone(startEnv), personal.MatchString), "SLURM_CONF="+c.ConfPath(),
+	c.env = append(slices.DeleteFunc(slices.Clone(startEnv), behaviourVariable.MatchString), "SLURM_CONF="+c.ConfPath(),
 		fmt.Sprint("RIG_PORT=", holdPorts(t, 12)), "RIG_ACCT="+accounting, "RIG_CONF="+strings.Join(options.Conf, "\n"))
 	t.Cleanup(func() {
 		c.script("down")
@@ -55,8 +55,8 @@ func Slurm(t testing.TB, options ClusterOptions) *Cluster {
 }
 
 // holdPorts returns the first of n free ports. They lie above those that the
-// kernel and the product hand out, and a listener on the next one keeps other
-// test processes away even while a daemon is stopped.
+// kernel and the product hand out, and a listener on port first+n keeps other
+// test processes from taking them even while a daemon is stopped.
 func holdPorts(t testing.TB, n int) int {
 	t.Helper()
 	free := func(port int) bool {

@@ -66,8 +66,8 @@ func (p *Process) Exited() bool {
 	}
 }
 
-// Wait waits for the process to end by itself. It may be a whole sweep, so it
-// gets several times the patience of a single step.
+// Wait waits for the process to end by itself. The process may run a whole
+// sweep, so the limit is several times [Patience].
 func (p *Process) Wait() Result {
 	p.t.Helper()
 	select {

@@ -1,5 +1,5 @@
-// Package testenv is the test support shared by all packages: the real binary in
-// the hands of a [User], a real inference server, and a real Slurm cluster.
+// Package testenv is the test support shared by all packages: the real binary,
+// run by a simulated [User], a real inference server, and a real Slurm cluster.
 //
 // It imports nothing of the product, so any package's tests may use it, and it
 // sees the product only as users do.
@@ -85,7 +85,7 @@ func Eventually(t testing.TB, what string, cond func() bool) {
 	}
 }
 
-// await polls ever more slowly, since a condition may cost a process.
+// await polls with growing pauses, since checking a condition may start a process.
 func await(limit time.Duration, cond func() bool) bool {
 	deadline := time.Now().Add(limit)
 	for pause := 5 * time.Millisecond; !cond(); pause = min(pause*3/2, 250*time.Millisecond) {

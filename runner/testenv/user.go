@@ -30,8 +30,8 @@ type User struct {
 	dirs   []string // runs that --dir placed
 }
 
-// personal matches the tester's variables that would change the product's behaviour.
-var personal = regexp.MustCompile(`(?i)^(SWEEPTUI_|XDG_|SLURM|SBATCH_|SQUEUE_|OPENAI_|GH_|GITHUB_(API_URL|TOKEN|ENTERPRISE_TOKEN)=|NO_COLOR=|\w+_VISIBLE_DEVICES=|\w+_proxy=)`)
+// behaviourVariable matches the tester's variables that would change the product's behaviour.
+var behaviourVariable = regexp.MustCompile(`(?i)^(SWEEPTUI_|XDG_|SLURM|SBATCH_|SQUEUE_|OPENAI_|GH_|GITHUB_(API_URL|TOKEN|ENTERPRISE_TOKEN)=|NO_COLOR=|\w+_VISIBLE_DEVICES=|\w+_proxy=)`)
 
 // NewUser returns a user with an empty working directory and sweeptui on PATH.
 func NewUser(t testing.TB) *User {
@@ -43,7 +43,7 @@ func NewUser(t testing.TB) *User {
 	must(t, err)
 	u := &User{
 		Dir: filepath.Join(base, "work"), Home: filepath.Join(base, "home"), Runs: filepath.Join(base, "work", "runs"),
-		t: t, binary: binary, env: slices.DeleteFunc(slices.Clone(startEnv), personal.MatchString),
+		t: t, binary: binary, env: slices.DeleteFunc(slices.Clone(startEnv), behaviourVariable.MatchString),
 	}
 	must(t, os.Mkdir(u.Dir, 0o755))
 	must(t, os.Mkdir(u.Home, 0o755))
@@ -54,7 +54,7 @@ func NewUser(t testing.TB) *User {
 	// Detached processes have no stderr to report a race on.
 	u.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(base, "race"))
 	t.Cleanup(func() {
-		u.leave()
+		u.cleanUp()
 		races, _ := filepath.Glob(filepath.Join(base, "race.*"))
 		for _, report := range races {
 			t.Error(u.Read(report))
@@ -163,7 +163,7 @@ func (u *User) Expect(code int, args ...string) Result {
 	return r
 }
 
-// A Descendant is a live process that goes back to one of a user's commands.
+// A Descendant is a live process that one of a user's commands started, directly or not.
 type Descendant struct {
 	PID  int
 	Args []string
@@ -195,8 +195,8 @@ func procStrings(dir, file string) []string {
 	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
 }
 
-// leave cancels the user's runs, and kills whatever that does not end.
-func (u *User) leave() {
+// cleanUp cancels the user's runs, and kills whatever that does not end.
+func (u *User) cleanUp() {
 	idle := func() bool { return len(u.Processes()) == 0 }
 	if _, err := os.Stat("/proc/self"); err == nil && await(100*time.Millisecond, idle) {
 		return

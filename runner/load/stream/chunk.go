@@ -51,7 +51,7 @@ func (p *parser) parse(data []byte) (chunk, bool) {
 			p.usage()
 		case `"error"`:
 			value := p.value()
-			p.chunk.failed = p.chunk.failed || filled(value)
+			p.chunk.failed = p.chunk.failed || nonEmpty(value)
 		case `"object"`:
 			value := p.value()
 			p.chunk.failed = p.chunk.failed || string(value) == `"error"`
@@ -82,10 +82,10 @@ func (p *parser) choice() {
 		case `"text"`, `"content"`, `"reasoning_content"`, `"reasoning"`, `"tool_calls"`:
 			p.output()
 		case `"role"`:
-			c.hasRole = filled(p.value())
+			c.hasRole = nonEmpty(p.value())
 		case `"finish_reason"`:
 			reason := p.value()
-			c.finished = c.finished || filled(reason)
+			c.finished = c.finished || nonEmpty(reason)
 			c.failed = c.failed || string(reason) == `"error"` || string(reason) == `"abort"`
 		default:
 			p.value()
@@ -96,7 +96,7 @@ func (p *parser) choice() {
 // output reads a value that may hold output, and notes where its text stands.
 func (p *parser) output() {
 	value := p.value()
-	if !filled(value) {
+	if !nonEmpty(value) {
 		return
 	}
 	p.chunk.hasOutput = true
@@ -184,7 +184,7 @@ func (p *parser) value() (value jsontext.Value) {
 	return value
 }
 
-// filled reports whether a value is more than null, false or an empty string, list or object.
-func filled(value []byte) bool {
+// nonEmpty reports whether a value is more than null, false or an empty string, list or object.
+func nonEmpty(value []byte) bool {
 	return len(value) > 2 && string(value) != "null" && string(value) != "false"
 }

@@ -13,8 +13,8 @@ import (
 const (
 	// After its last event, a response has this long to end before its connection is given up.
 	endGrace = 20 * time.Millisecond
-	// A connection that the server had already closed fails within a round trip. One that fails later
-	// lost a request that the server held, and sending that again would hide the wait.
+	// A connection that the server had already closed fails within a round trip, and its request is resent.
+	// A later failure means that the server held the request, and resending it would hide that wait.
 	staleWithin = time.Second
 )
 
@@ -77,7 +77,7 @@ func (c *Conn) Do(request []byte, release func()) Result {
 	return c.receive(writeErr)
 }
 
-// DoTurn is Do for a request that can be written again, so it calls release as soon as that has left.
+// DoTurn is Do for a turn of a conversation. The caller can rebuild such a request, so release is called as soon as it is sent.
 // With keepText, the result has the reply's text.
 func (c *Conn) DoTurn(request []byte, release func(), keepText bool) Result {
 	r := &c.response

@@ -28,7 +28,7 @@ type events struct {
 	kept     []byte // the text of each chunk, still escaped
 
 	seen                int // data lines
-	texts               int // chunks with output
+	outputChunks        int // chunks with output
 	blanks, lateBlanks  int // chunks of tokens that print as nothing, before and after the first output
 	text                textSizes
 	first, second, last time.Duration // of the chunks with output
@@ -99,7 +99,7 @@ func (e *events) data(data []byte, now time.Duration) {
 			return
 		}
 		data = e.pending
-	case e.repeats(data):
+	case e.differsOnlyInText(data):
 		text := data[len(e.before) : len(data)-len(e.after)]
 		e.text.add(text, len(text))
 		e.keep(text)
@@ -123,8 +123,9 @@ func (e *events) data(data []byte, now time.Duration) {
 	e.pending = e.pending[:0]
 }
 
-// repeats reports whether data is the last parsed chunk with another text, not empty, in it.
-func (e *events) repeats(data []byte) bool {
+// differsOnlyInText reports whether data equals the last parsed chunk but for its text, which must not be empty.
+// Such a chunk needs no parsing.
+func (e *events) differsOnlyInText(data []byte) bool {
 	from := len(e.before)
 	to := len(data) - len(e.after)
 	if from == 0 || from >= to || !bytes.HasPrefix(data, e.before) || !bytes.HasSuffix(data, e.after) {
@@ -151,11 +152,11 @@ func (e *events) chunk(c chunk, data []byte, now time.Duration) {
 		text := data[c.textFrom:c.textTo]
 		e.text.add(text, c.size)
 		e.keep(text)
-		if e.texts == 0 {
+		if e.outputChunks == 0 {
 			e.text.noteFirst(text, c)
 		}
 		e.output(now)
-	case c.hasChoice && !c.hasRole && e.texts == 0:
+	case c.hasChoice && !c.hasRole && e.outputChunks == 0:
 		e.blanks++
 		if e.blanks == 1 {
 			e.first = now
@@ -192,16 +193,17 @@ func (e *events) reply() []byte {
 	return quoted
 }
 
+// output records the arrival of a chunk with output.
 func (e *events) output(now time.Duration) {
-	e.texts++
-	if e.texts == 1 {
+	e.outputChunks++
+	if e.outputChunks == 1 {
 		e.first = now
-	} else if e.texts <= model.MaxTokens {
+	} else if e.outputChunks <= model.MaxTokens {
 		e.gaps = append(e.gaps, uint16(model.Bucket(float64(now-e.last)/1e6)))
 	} else {
 		e.err = errors.New("the stream has over 10 million chunks")
 	}
-	if e.texts == 2 {
+	if e.outputChunks == 2 {
 		e.second = now
 	}
 	e.last = now
@@ -211,7 +213,7 @@ func (e *events) output(now time.Duration) {
 func (e *events) result() Result {
 	e.dropPadding()
 	r := Result{First: e.first, End: e.end, Input: e.usage.input, Output: e.usage.output, Cached: e.usage.cached, Gaps: e.gaps, Err: e.err}
-	if e.texts > 0 {
+	if e.outputChunks > 0 {
 		r.GapSum = e.last - e.first
 	}
 	switch {
@@ -220,9 +222,9 @@ func (e *events) result() Result {
 		r.Err = fmt.Errorf("%w: %s", ErrNotStream, Message(e.other))
 	case !e.done && !e.finished:
 		r.Err = errors.New("the stream ended early, with no finish reason")
-	case e.texts > 0 && !e.usage.known:
+	case e.outputChunks > 0 && !e.usage.known:
 		r.Err = ErrNoUsage
-	case r.Output == 0 || e.texts == 0 && e.blanks < min(r.Output, 2):
+	case r.Output == 0 || e.outputChunks == 0 && e.blanks < min(r.Output, 2):
 		r.Err = ErrNoTokens
 	default:
 		r.Timing = e.timing()
@@ -230,5 +232,5 @@ func (e *events) result() Result {
 	return r
 }
 
-// ErrNoTokens is an answer that is in good order, but empty.
+// ErrNoTokens means that the answer was well formed but empty.
 var ErrNoTokens = errors.New("the answer has no tokens")

@@ -17,7 +17,7 @@ const recheck = time.Second
 // A buffer is held only from a read to the end of its parsing, so a few serve all streams.
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-// read takes one system call for each event, where net.Conn takes a second to learn that the socket is empty.
+// read makes one system call for each event. net.Conn would make two, the second only to learn that the socket is empty.
 // The whole response is read inside one call of RawConn.Read, since a new call forgets events that are pending.
 func (c *Conn) read() error {
 	tcp, plain := c.link.(*net.TCPConn)

@@ -199,7 +199,7 @@ func (r *response) result(readErr error) Result {
 	switch {
 	case r.state != inHead && r.status != http.StatusOK:
 		result.Err = &StatusError{r.status, Message(r.refusal)}
-	case r.events.err != nil || r.events.done: // the events have the last word
+	case r.events.err != nil || r.events.done: // the stream ended or failed by itself, so ignore what the connection did afterwards
 	case r.err != nil:
 		result.Err = r.err
 	case !r.begun:

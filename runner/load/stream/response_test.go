@@ -181,8 +181,8 @@ func TestReadingAnEventAllocatesNothing(t *testing.T) {
 		r.feed(wire[:20], time.Second)
 		r.feed(wire[20:], time.Second)
 	})
-	if allocations != 0 || r.events.texts != 404 {
-		t.Errorf("%v allocations a round, %d chunks seen", allocations, r.events.texts)
+	if allocations != 0 || r.events.outputChunks != 404 {
+		t.Errorf("%v allocations a round, %d chunks seen", allocations, r.events.outputChunks)
 	}
 }
 
@@ -223,7 +223,7 @@ func BenchmarkEvent(b *testing.B) {
 			r.reset(time.Time{}, func() {})
 			r.feed([]byte(chunkedHead), 0)
 			for b.Loop() {
-				r.events.texts, r.events.gaps = 1, r.events.gaps[:0]
+				r.events.outputChunks, r.events.gaps = 1, r.events.gaps[:0]
 				r.feed(wire, time.Second)
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(2*b.N), "ns/event")

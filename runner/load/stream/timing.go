@@ -9,14 +9,15 @@ import (
 )
 
 // A Timing says which of a reply's tokens were already made when its first output arrived.
-// TPOT divides the time since then among the others alone.
+// TPOT divides the time after the first output by the remaining tokens only.
 //
 // Most streams have a chunk for each token. Others put several tokens in a chunk, hide their first tokens,
 // or come through a gateway that passes chunks on in bursts.
 type Timing struct {
-	Early   int  // all of the tokens, if the reply came at once
+	Early   int  // tokens already made at the first output; all of them if the reply came at once
 	Bundled bool // its chunks certainly hold several tokens each
-	// IfHidden replaces Early if the server hides first tokens. It is 0 unless that would explain the stream as well.
+	// IfHidden is the value of Early if the server counts first tokens that it never streams, such as reasoning.
+	// It is 0 unless such hidden tokens explain the stream as well as bundling does.
 	IfHidden int
 	// LeastGap is the lowest bucket of gaps that count as ITL. Those below it are within a gateway's bursts.
 	LeastGap uint16
@@ -55,8 +56,8 @@ func (t *textSizes) noteFirst(text []byte, c chunk) {
 
 // dropPadding forgets an opening space that is none of the counted tokens, as a gateway sends to keep a stream open.
 func (e *events) dropPadding() {
-	if e.text.firstIsSpace && e.texts > 1 && e.texts == e.usage.output+1 {
-		e.texts--
+	if e.text.firstIsSpace && e.outputChunks > 1 && e.outputChunks == e.usage.output+1 {
+		e.outputChunks--
 		e.first = e.second
 		e.gaps = e.gaps[1:]
 	}
@@ -64,7 +65,7 @@ func (e *events) dropPadding() {
 
 func (e *events) timing() Timing {
 	tokens := e.usage.output
-	if e.texts == 0 {
+	if e.outputChunks == 0 {
 		return Timing{Early: tokens / max(e.blanks, 1)}
 	}
 	if e.cameAtOnce() {
@@ -109,17 +110,17 @@ func (e *events) cameAtOnce() bool {
 
 // meanGap is the mean time between chunks with output, or 0 if there is only one.
 func (e *events) meanGap() time.Duration {
-	return (e.last - e.first) / time.Duration(max(e.texts-1, 1))
+	return (e.last - e.first) / time.Duration(max(e.outputChunks-1, 1))
 }
 
-// laterChunks counts the chunks after the first output. A silence before the end stands for as many as it had room for.
+// laterChunks counts the chunks after the first output. A silence before the end counts as the chunks that would fit in it at the mean gap.
 func (e *events) laterChunks() int {
 	silent := e.lateBlanks
 	if gap := e.meanGap(); gap > 0 {
-		unsent := e.usage.output - e.texts
+		unsent := e.usage.output - e.outputChunks
 		silent = max(silent, min(int((e.end-e.last)/gap), unsent))
 	}
-	return e.texts - 1 + silent
+	return e.outputChunks - 1 + silent
 }
 
 // firstChunkTiming counts the tokens up to the end of the first chunk with output.
@@ -130,12 +131,12 @@ func (e *events) firstChunkTiming(later int) Timing {
 	}
 	unexplained := tokens - e.blanks - 1 - later
 	if unexplained <= max(tokens/50, 1) {
-		// An empty opening is a token only if the later chunks leave one over for it.
+		// A blank first chunk counts as a token only if the later chunks do not account for all tokens.
 		return Timing{Early: 1 + max(min(e.blanks, tokens-1-later), 0)}
 	}
 
 	// Tokens are shared out by the length of text, and a chunk without text counts as an average one.
-	meanBytes := float64(e.text.bytes) / float64(e.texts)
+	meanBytes := float64(e.text.bytes) / float64(e.outputChunks)
 	untilFirst := float64(e.blanks)*meanBytes + float64(e.text.firstBytes)
 	all := float64(e.blanks+1+later) * meanBytes
 	t := Timing{Early: max(int(math.Round(float64(tokens)*untilFirst/all)), 1)}
@@ -154,8 +155,8 @@ func (e *events) firstChunkTiming(later int) Timing {
 	return t
 }
 
-// bursts counts the chunks that came together with the first. If three in four come together with
-// the one before, a gateway is holding them back, and leastGap parts its bursts from the gaps between them.
+// bursts counts the chunks that arrived together with the first. If over three in four arrive together with their
+// predecessor, a gateway is buffering them, and leastGap is the lowest bucket of the gaps between its bursts.
 func (e *events) bursts() (withFirst int, leastGap uint16) {
 	together := bucketOf(min(e.meanGap()/10, burstGap))
 	inBursts := 0

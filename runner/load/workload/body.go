@@ -14,7 +14,7 @@ type Bodies struct {
 
 	alphabet Alphabet
 	seed     Seed
-	salt     string
+	salt     string // put before real text, so that it misses the server's cache
 	fields   []byte // those that all requests share, after the opening brace
 	open     string // the JSON before the prompt; empty if extra replaces the prompt
 	closing  string // the JSON after it
@@ -77,7 +77,7 @@ func (b Bodies) Asked(r Request) int {
 	return b.choices * r.Output
 }
 
-// Sent returns how many tokens a request's prompt holds if the server's count cannot be right, and otherwise 0.
+// Sent checks the server's count of a prompt's tokens. It returns 0 if that is plausible, and otherwise the tokens that were sent.
 // Token ids are counted exactly, and words nearly. Of real text only a lower bound is known.
 func (b Bodies) Sent(r Request, counted int) int {
 	if b.open == "" || counted == 0 {

@@ -9,13 +9,13 @@ type Conversation struct {
 	Turns  []Turn
 
 	System string // real text for the system message
-	Prefix int    // or its tokens, which the whole class shares
-	Recurs bool   // the server may have had its text before, so its first question opens with a line of its own
+	Prefix int    // or the length in tokens of a synthetic one, which the whole class shares
+	Recurs bool   // the server may have seen its text, so a random line is put before the first question to miss the cache
 
 	// Restated says that each turn states its whole prompt. Otherwise a turn is added to the history, and so is its reply.
 	Restated    bool
 	BlockTokens int
-	BlockScope  int  // equal ids are the same block only within one scope
+	BlockScope  int  // a block is a run of tokens that a trace names by a hash id; equal ids match only within one scope
 	OwnBlocks   bool // no other conversation has that scope
 }
 
@@ -31,7 +31,7 @@ type Turn struct {
 	Kept   int
 	Blocks []int64
 
-	Agents []Agent // that set out when its reply has ended
+	Agents []Agent // sub-agents that start when this turn's reply has ended
 }
 
 // An Agent is a conversation within another, with a context of its own.

@@ -124,7 +124,7 @@ func (f *PromptFile) addDialogue(fields []recordField) {
 	f.dialogues[f.Prompts[len(f.Prompts)-1]] = d
 }
 
-// A meanOutput is the mean of the lengths that a file states. It stands in where a turn has none, as a last one often does.
+// A meanOutput is the mean of the output lengths that a file states. It is used for turns without one, as last turns often are.
 type meanOutput struct{ sum, count int }
 
 func (m *meanOutput) add(tokens int) {

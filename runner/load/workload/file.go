@@ -122,5 +122,5 @@ func fieldsOf(record gjson.Result) (fields []recordField) {
 	return fields
 }
 
-// field is one use of a [lookup].
+// field returns the first of the named fields that a record has, as a [lookup] does.
 func field(record gjson.Result, names ...string) gjson.Result { return lookupIn(record)(names...) }

@@ -9,7 +9,7 @@ import (
 )
 
 // A History writes the requests of a conversation, or of one of its agents, one after another.
-// It keeps only the server's replies. All else is written anew from its seed each time, which is quick and takes no room.
+// It keeps only the server's replies, and regenerates the rest from the seed for each request, to save memory.
 type History struct {
 	bodies       Bodies
 	conversation *Conversation
@@ -19,16 +19,17 @@ type History struct {
 	replies [][]byte // as JSON strings; nil for a turn from before the trial
 	blocks  []int64  // of the present turn
 
-	counted int // tokens in the last prompt that was sent
-	replied int // and in its reply
-	least   int // the fewest tokens that the messages since then can have
-	unsent  int // about how many they have
+	counted        int // tokens in the last prompt that was sent
+	replyTokens    int // and in its reply
+	leastNewTokens int // the fewest tokens that the messages since then can have
+	newTokens      int // an estimate of the tokens in those messages
 }
 
 // maxAgents is how many agents of one conversation get an id of their own.
 const maxAgents = 1 << 20
 
-// NewHistory begins at one of the turns. Those before it get made-up replies. The conversation's own agent is 0.
+// NewHistory returns a history that begins at turns[first]. Earlier turns get synthetic replies.
+// The agent is 0 for the conversation itself, and from 1 for its sub-agents.
 func NewHistory(bodies Bodies, c *Conversation, turns []Turn, agent, first int) *History {
 	h := &History{bodies: bodies, conversation: c, turns: turns, id: int64(c.Number)*maxAgents + int64(agent)}
 	h.addMessage(c.Prefix, c.System)
@@ -43,8 +44,8 @@ func NewHistory(bodies Bodies, c *Conversation, turns []Turn, agent, first int) 
 
 func (h *History) addMessage(tokens int, text string) {
 	const leastShare = 0.75 // of a synthetic length, which is fitted to the server's counts only on average
-	h.unsent += tokens + estimatedTokens(text)
-	h.least += int(leastShare*float64(tokens)) + leastTokens(text)
+	h.newTokens += tokens + estimatedTokens(text)
+	h.leastNewTokens += int(leastShare*float64(tokens)) + leastTokens(text)
 }
 
 func (h *History) enterTurn() {
@@ -59,7 +60,7 @@ func (h *History) enterTurn() {
 // Over reports whether every turn has had its reply.
 func (h *History) Over() bool { return len(h.replies) == len(h.turns) }
 
-// Number is that of the present turn, from 1.
+// Number returns the number of the present turn, from 1.
 func (h *History) Number() int { return len(h.replies) + 1 }
 
 // Turn returns the present turn.
@@ -71,20 +72,20 @@ func (h *History) KeepsReplies() bool { return !h.conversation.Restated && h.Num
 // Advance moves on to the next turn, given the reply as a JSON string, and the tokens of prompt and reply.
 func (h *History) Advance(reply []byte, input, output int) {
 	h.counted = input
-	h.replied = output
-	h.least = 0
-	h.unsent = 0
+	h.replyTokens = output
+	h.leastNewTokens = 0
+	h.newTokens = 0
 	h.replies = append(h.replies, reply)
 	h.enterTurn()
 }
 
-// Request describes the present turn. With a history, its Input is an estimate.
+// Request describes the present turn. Unless the conversation is restated, its Input is an estimate.
 func (h *History) Request() Request {
 	c := h.conversation
 	turn := h.Turn()
 	r := Request{Class: c.Class, Session: h.id + 1, Input: turn.Input, Output: turn.Output, Text: turn.Text}
 	if !c.Restated {
-		r.Input = h.counted + h.replied + h.unsent
+		r.Input = h.counted + h.replyTokens + h.newTokens
 		r.Text = ""
 		return r
 	}
@@ -101,7 +102,7 @@ func (h *History) Sent(counted int) int {
 	if h.conversation.Restated {
 		return h.bodies.Sent(h.Request(), counted)
 	}
-	if counted == 0 || counted >= h.counted+h.least-slack {
+	if counted == 0 || counted >= h.counted+h.leastNewTokens-slack {
 		return 0
 	}
 	return max(h.Request().Input, counted)
@@ -126,12 +127,12 @@ func (h *History) Append(out []byte) []byte {
 // appendMessages writes each message with a comma after it.
 func (h *History) appendMessages(out []byte) []byte {
 	c := h.conversation
-	opening := h.bodies.salt
+	leadingLine := h.bodies.salt
 	if c.System != "" {
-		opening = "" // the system message has it
+		leadingLine = "" // the system message has it
 	}
 	if c.Recurs {
-		opening = fmt.Sprintf("%06d\n", h.bodies.seed.source("marker", h.id).Uint64()%1e6)
+		leadingLine = fmt.Sprintf("%06d\n", h.bodies.seed.source("marker", h.id).Uint64()%1e6)
 	}
 	message := func(role string, content func()) {
 		out = append(out, `{"role":"`...)
@@ -147,8 +148,8 @@ func (h *History) appendMessages(out []byte) []byte {
 	}
 	for i := range h.Number() {
 		turn := &h.turns[i]
-		message("user", func() { out = h.appendQuestion(out, i, opening) })
-		opening = ""
+		message("user", func() { out = h.appendQuestion(out, i, leadingLine) })
+		leadingLine = ""
 		switch {
 		case i == len(h.replies):
 		case h.replies[i] == nil:
@@ -160,15 +161,15 @@ func (h *History) appendMessages(out []byte) []byte {
 	return out
 }
 
-func (h *History) appendQuestion(out []byte, number int, opening string) []byte {
+func (h *History) appendQuestion(out []byte, number int, leadingLine string) []byte {
 	c := h.conversation
 	turn := &h.turns[number]
 	if turn.Text != "" {
-		return appendText(out, opening+turn.Text)
+		return appendText(out, leadingLine+turn.Text)
 	}
 	alphabet := h.bodies.alphabet
 	if number > 0 {
-		alphabet.Template = 0 // the first turn has made room for it
+		alphabet.Template = 0 // the first turn's length already allows for the chat template
 	}
 	r := Request{Session: h.id<<14 + int64(number) + 1, Input: turn.Input, Blocks: turn.Blocks, BlockTokens: c.BlockTokens, BlockScope: c.BlockScope}
 	return alphabet.appendPrompt(out, r, h.bodies.seed)

@@ -13,8 +13,9 @@ import (
 
 // A Plan says who holds which conversations in a trial.
 //
-// Real timing differs from server to server, so it must not decide what is sent, or trials would not pair.
-// The plan decides that beforehand, on a nominal clock, such that all users are busy until about the same time.
+// Real timing differs from server to server, so it must not decide what is sent, or two jobs' trials would not get
+// the same requests. The plan decides beforehand, on a nominal clock (one on which each output token takes
+// nominalToken), such that all users are busy until about the same time.
 type Plan struct {
 	Users []User
 	Paced bool // each user arrives at a time of its own, for one conversation
@@ -22,19 +23,19 @@ type Plan struct {
 	Count  int           // requests; 0 for users who go on for a time
 	Length time.Duration // how long sending should take, if that is known
 	Ramp   time.Duration // the least time over which a closed loop's users start
-	// Planned conversations are those below this number. A user who has no more takes the next that is free, below Limit.
+	// Conversations numbered below Planned are assigned beforehand. A user who runs out takes the next unused number below Limit.
 	Planned, Limit int
 }
 
 // A User holds one conversation after another.
 type User struct {
 	Conversations []int
-	FirstTurn     int // of the first conversation; those before it are made up
+	FirstTurn     int // of the first conversation; earlier turns get synthetic replies
 	Requests      int // that it may send
 
 	Due     time.Duration // when it sends its first request, if the plan is paced
-	Phase   float64       // otherwise, how far into the first round it does, from 0 to 1
-	Pause   time.Duration // and the usual pause within a round
+	Phase   float64       // if not paced, when it starts within the first cycle of a pause and a reply, from 0 to 1
+	Pause   time.Duration // the mean pause of such a cycle
 	Opening bool          // it is there when the trial begins
 }
 
@@ -63,7 +64,7 @@ func (s *Script) planWholeTrace(sessions *Sessions) Plan {
 	plan.Planned = min(s.load.Concurrency, plan.Limit)
 	for i := range plan.Planned {
 		plan.Users = append(plan.Users, User{Conversations: []int{i}, Requests: unlimited, Opening: true})
-		plan.Ramp += readingTime(&sessions.all[i].Conversation, 0)
+		plan.Ramp += minReadTime(&sessions.all[i].Conversation, 0)
 	}
 	return plan
 }
@@ -155,14 +156,14 @@ func (s *Script) planUsers() (Plan, error) {
 	return plan, nil
 }
 
-// stagger spreads users evenly over the turns of their first conversations, and over the time of one round.
+// stagger spreads users evenly over the turns of their first conversations, and over one cycle of a pause and a reply.
 func (s *Script) stagger(plan *Plan) (byFreeTime, error) {
-	const goldenRatio = 0.6180339887498949 // its multiples spread evenly, and apart from a user's place in the list
+	const goldenRatio = 0.6180339887498949 // its multiples spread evenly over 0 to 1, uncorrelated with the user's first turn
 	random := rand.New(s.seed.source("stagger", 0))
 	users := make(byFreeTime, len(plan.Users))
 	var pauses, replies, requests float64
 	for i := range plan.Users {
-		c, err := s.underWay(plan, i, random)
+		c, err := s.firstConversation(plan, i, random)
 		if err != nil {
 			return nil, err
 		}
@@ -173,7 +174,7 @@ func (s *Script) stagger(plan *Plan) (byFreeTime, error) {
 			requests++
 		}
 		firstTurn := all[i*len(all)/len(users)].turn
-		plan.Ramp += readingTime(c, firstTurn)
+		plan.Ramp += minReadTime(c, firstTurn)
 		_, phase := math.Modf(float64(i) * goldenRatio)
 		plan.Users[i] = User{Conversations: []int{c.Number}, FirstTurn: firstTurn, Requests: unlimited, Phase: phase, Opening: true}
 		users[i] = &nominalUser{User: &plan.Users[i], left: steps(c.Turns[firstTurn:])}
@@ -187,9 +188,9 @@ func (s *Script) stagger(plan *Plan) (byFreeTime, error) {
 	return users, nil
 }
 
-// readingTime is less than any server takes to read the request of a turn.
+// minReadTime is a lower bound on the time that a server takes to read a turn's request.
 // Users who started closer together than that would only wait in the client.
-func readingTime(c *Conversation, turn int) time.Duration {
+func minReadTime(c *Conversation, turn int) time.Duration {
 	const perToken = 30 * time.Nanosecond
 	tokens := c.Prefix + c.Turns[turn].Input
 	if !c.Restated {
@@ -200,9 +201,9 @@ func readingTime(c *Conversation, turn int) time.Duration {
 	return max(time.Duration(tokens)*perToken, stagger)
 }
 
-// underWay returns the conversation that a user is in when the trial begins. At any moment more users are in long
-// conversations than in short ones, so it chooses among several by their turns, where there are some to spare.
-func (s *Script) underWay(plan *Plan, user int, random *rand.Rand) (chosen *Conversation, err error) {
+// firstConversation returns the conversation that a user is in when the trial begins. At any moment more users are in long
+// conversations than in short ones, so for a synthetic load it draws several and picks one, weighted by their turns.
+func (s *Script) firstConversation(plan *Plan, user int, random *rand.Rand) (chosen *Conversation, err error) {
 	candidates := 1
 	turnsDiffer := func(c model.Class) bool { return c.Load.Turns.Varies() || c.Load.Turns != s.classes[0].Load.Turns }
 	if user > 0 && len(s.load.Files()) == 0 && slices.ContainsFunc(s.classes, turnsDiffer) {

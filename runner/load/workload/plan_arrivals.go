@@ -10,7 +10,7 @@ import (
 	"sweeptui/model"
 )
 
-// An arrival is a conversation of an open loop, with the times of its requests if replies took none.
+// An arrival is a conversation of an open loop, with the times at which its requests would be sent if replies were instant.
 type arrival struct {
 	number int
 	steps  []step
@@ -36,7 +36,7 @@ func (s *Script) arrival(number int, at time.Duration) (arrival, error) {
 func (s *Script) planArrivals() (Plan, error) {
 	l := s.load
 	plan := Plan{Paced: true, Length: l.Duration}
-	arrivals, err := s.ownArrivals()
+	arrivals, err := s.arrivalsInTrial()
 	if err != nil {
 		return plan, err
 	}
@@ -76,8 +76,8 @@ func (s *Script) planArrivals() (Plan, error) {
 	return plan, nil
 }
 
-// ownArrivals returns the conversations that begin within the trial: those of its duration, or enough for its requests.
-func (s *Script) ownArrivals() ([]arrival, error) {
+// arrivalsInTrial returns the conversations that begin within the trial: those of its duration, or enough for its requests.
+func (s *Script) arrivalsInTrial() ([]arrival, error) {
 	l := s.load
 	count := max(int(math.Round(l.Rate*l.Duration.Seconds())), 1)
 	if l.Duration == 0 {
@@ -102,7 +102,8 @@ func (s *Script) ownArrivals() ([]arrival, error) {
 	return arrivals, nil
 }
 
-// earlierArrivals looks back as far as the longest of the trial's own conversations lasts. It also returns the next free number.
+// earlierArrivals returns the conversations that began before the trial and are still going at its start, and the next
+// unused conversation number. It looks back as far as the longest of the trial's own conversations lasts.
 func (s *Script) earlierArrivals(own []arrival) (earlier []arrival, next int, err error) {
 	var longest time.Duration
 	for _, a := range own {

@@ -24,14 +24,14 @@ func (s Seed) source(use string, n int64) *rand.PCG {
 	return rand.NewPCG(s[0], s[1])
 }
 
-// blockSource is a quick form of source. The odd factor sets neighbouring ids far apart.
+// blockSource is like source, but skips the hash for speed. The odd factor sets neighbouring ids far apart.
 func (s Seed) blockSource(id int64) *rand.PCG {
 	return rand.NewPCG(s[0]^uint64(id), s[1]+uint64(id)*0x9e3779b97f4a7c15)
 }
 
 // An Alphabet is what synthetic prompts are made of: token ids, or words.
 type Alphabet struct {
-	pieces []uint64 // each with its separator, and all of one width, so that writing one is a single store
+	pieces []uint64 // the bytes of each id or word with its separator; all have one width, so writing one is a single store
 	width  int
 	text   bool
 

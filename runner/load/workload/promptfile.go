@@ -17,7 +17,7 @@ import (
 	"sweeptui/results/table"
 )
 
-// promptBytes is three times the whole of ShareGPT.
+// promptBytes limits the size of a prompts file. It is three times the size of ShareGPT.
 const promptBytes = 2 << 30
 
 var errTooManyPrompts = fmt.Errorf("has over %d GB of prompts; keep a part of it", promptBytes>>30)
@@ -112,7 +112,7 @@ func (f *PromptFile) readCSV(text []byte) error {
 		return err
 	}
 	sheet, err := table.Read(text, func(cells []string) bool {
-		return slices.ContainsFunc(cells, func(cell string) bool { return partOf(cell).asks() })
+		return slices.ContainsFunc(cells, func(cell string) bool { return partOf(cell).standsAlone() })
 	})
 	if errors.Is(err, table.ErrNoHeader) {
 		return errors.New(`has no header with a column "prompt", "question" or "text"; add one, or name the file .txt to send each line`)
@@ -154,6 +154,7 @@ const laterTurns = "later turns"
 // maxNames keeps the description to a line or two.
 const maxNames = 8
 
+// withName adds a name to a list, unless the list has it or is full.
 func withName(names []string, name string) []string {
 	if len(names) > maxNames || slices.Contains(names, name) {
 		return names

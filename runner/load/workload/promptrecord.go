@@ -48,8 +48,8 @@ func partOf(name string) part {
 	return partsByName[strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), " ", "_")]
 }
 
-// asks reports whether a part makes a prompt without any other.
-func (p part) asks() bool { return p != noPart && p != systemPart && p != choicesPart }
+// standsAlone reports whether a part makes a prompt without any other.
+func (p part) standsAlone() bool { return p != noPart && p != systemPart && p != choicesPart }
 
 type recordField struct {
 	name  string
@@ -75,7 +75,7 @@ func (f *PromptFile) addFields(fields []recordField) error {
 	slices.SortStableFunc(fields, func(a, b recordField) int { return cmp.Compare(partOf(a.name), partOf(b.name)) })
 	var pieces []piece
 	var questions []gjson.Result
-	asks := false
+	standsAlone := false
 	for _, field := range fields {
 		part := partOf(field.name)
 		if field.value.Type != gjson.String && field.value.Type != gjson.JSON {
@@ -85,7 +85,7 @@ func (f *PromptFile) addFields(fields []recordField) error {
 			f.unsent = withName(f.unsent, field.label())
 			continue
 		}
-		asks = asks || part.asks()
+		standsAlone = standsAlone || part.standsAlone()
 		if part == questionListPart {
 			questions = append(questions, field.value.Array()...)
 			f.sent = withName(f.sent, field.label())
@@ -93,7 +93,7 @@ func (f *PromptFile) addFields(fields []recordField) error {
 			pieces = append(pieces, piece{field, part, f.textOf(field.value, part)})
 		}
 	}
-	if !asks {
+	if !standsAlone {
 		return errNoPrompt
 	}
 	texts := f.choose(pieces)
@@ -170,7 +170,7 @@ func joinParts(texts []string) string { return strings.Join(texts, "\n\n") }
 
 func (f *PromptFile) textOf(value gjson.Result, p part) string {
 	if isMessages(value, p) {
-		return f.opening(value.Array())
+		return f.firstPrompt(value.Array())
 	}
 	return strings.Join(appendStrings(nil, value, maxDocumentDepth), "\n")
 }
@@ -199,8 +199,8 @@ func appendStrings(texts []string, value gjson.Result, depth int) []string {
 	return texts
 }
 
-// opening returns a conversation's system text and the user's first turn, or nothing if the user never speaks.
-func (f *PromptFile) opening(turns []gjson.Result) string {
+// firstPrompt returns a conversation's system text and the user's first turn, or nothing if the user never speaks.
+func (f *PromptFile) firstPrompt(turns []gjson.Result) string {
 	var texts []string
 	for i, turn := range turns {
 		switch strings.ToLower(field(turn, "from", "role").Str) {

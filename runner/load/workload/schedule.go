@@ -17,7 +17,7 @@ type Request struct {
 	Due           time.Duration // from the trial's start; a closed loop also waits for a free stream
 	Input, Output int           // tokens; Input is unknown for a real prompt
 	Prefix        int           // leading tokens that it shares with the whole trial
-	Blocks        []int64       // leading blocks that it shares with requests of the same ids
+	Blocks        []int64       // a trace's hash ids for the prompt's leading blocks of tokens; equal ids get equal text
 	BlockTokens   int           // in each of those blocks
 	Text          string        // a real prompt
 	BlockScope    int           // equal ids are the same block only within one scope
@@ -30,7 +30,7 @@ type Request struct {
 type Schedule struct {
 	Requests iter.Seq[Request]
 	Count    int           // 0 for a closed loop that runs for a time
-	Paced    bool          // requests have times of their own
+	Paced    bool          // an open loop: each request has its own arrival time
 	Length   time.Duration // how long sending should take, if that is known
 }
 

@@ -9,12 +9,13 @@ import (
 	"sweeptui/model"
 )
 
-// A Source is what one class of a load draws on. With neither file, its conversations are synthetic.
+// A Source is where one class of a load (one kind of request in its mix) gets its prompts.
+// With neither Sessions nor File, they are synthetic.
 type Source struct {
 	Sessions *Sessions
 	File     *PromptFile
 	Unused   Prompts // of File, in the order of their use
-	TooFew   error   // for when those run out
+	TooFew   error   // the error to report when Unused runs out
 }
 
 // A Script says what each conversation of a trial holds. That follows from its seed and the conversation's
@@ -27,45 +28,46 @@ type Script struct {
 	sources []Source // by class
 	seed    Seed
 
-	mu     sync.Mutex
-	places []place // by conversation
-	counts []int   // of places, by class
+	mu          sync.Mutex
+	assignments []assignment // by conversation
+	counts      []int        // conversations assigned so far, by class
 }
 
-// A place says which of its class's conversations one is.
-type place struct{ class, ordinal int32 }
+// An assignment is a conversation's class, and its position among the conversations of that class.
+type assignment struct{ class, ordinal int32 }
 
 // NewScript takes a source for each of the load's classes.
 func NewScript(l model.Load, sources []Source, seed Seed) *Script {
 	return &Script{load: l, classes: l.Classes(), sources: sources, seed: seed, counts: make([]int, len(sources))}
 }
 
-// placeOf gives each conversation to the class that is furthest behind its share, so that even a short trial has the stated mix.
-func (s *Script) placeOf(number int) (class, ordinal int) {
+// classOf returns a conversation's class and its position there.
+// It gives each conversation to the class that is furthest behind its share, so that even a short trial has the stated mix.
+func (s *Script) classOf(number int) (class, ordinal int) {
 	if len(s.classes) == 1 {
 		return 0, number
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	due := func(class int) float64 { return (float64(s.counts[class]) + 0.5) / s.classes[class].Weight }
-	for len(s.places) <= number {
+	for len(s.assignments) <= number {
 		next := 0
 		for class := range s.classes {
 			if due(class) < due(next) {
 				next = class
 			}
 		}
-		s.places = append(s.places, place{int32(next), int32(s.counts[next])})
+		s.assignments = append(s.assignments, assignment{int32(next), int32(s.counts[next])})
 		s.counts[next]++
 	}
-	return int(s.places[number].class), int(s.places[number].ordinal)
+	return int(s.assignments[number].class), int(s.assignments[number].ordinal)
 }
 
 // CountByClass says how many of the first n conversations each class has.
 func (s *Script) CountByClass(n int) []int {
 	counts := make([]int, len(s.classes))
 	for number := range n {
-		class, _ := s.placeOf(number)
+		class, _ := s.classOf(number)
 		counts[class]++
 	}
 	return counts
@@ -77,7 +79,7 @@ func (s *Script) Used(n int) (prompts Prompts) {
 		return nil
 	}
 	for number := range n {
-		class, ordinal := s.placeOf(number)
+		class, ordinal := s.classOf(number)
 		if unused := s.sources[class].Unused; ordinal < len(unused) {
 			prompts = append(prompts, unused[ordinal])
 		}
@@ -85,9 +87,9 @@ func (s *Script) Used(n int) (prompts Prompts) {
 	return prompts
 }
 
-// Conversation returns the conversation of a number. It fails if a file has no prompt left for it.
+// Conversation returns the conversation with the given number. It fails if a file has no prompt left for it.
 func (s *Script) Conversation(number int) (*Conversation, error) {
-	class, ordinal := s.placeOf(number)
+	class, ordinal := s.classOf(number)
 	l := s.classes[class].Load
 	source := s.sources[class]
 	random := rand.New(s.seed.source("conversation", int64(number)))
@@ -178,7 +180,7 @@ func (s *Script) Fill(schedule Schedule) Schedule {
 }
 
 func (s *Script) filled(r Request) Request {
-	class, ordinal := s.placeOf(r.Index)
+	class, ordinal := s.classOf(r.Index)
 	l := s.classes[class].Load
 	source := s.sources[class]
 	if len(s.load.Mix) > 0 {
@@ -199,7 +201,7 @@ func (s *Script) filled(r Request) Request {
 	return r
 }
 
-// Digest describes the first n conversations, so that two trials can be told to have had the same ones.
+// Digest hashes the first n conversations, to show whether two trials had the same ones.
 func (s *Script) Digest(n int) Seed {
 	return NewSeed("%x %d %s", s.seed, n, model.Hash(s.Used(n)))
 }

@@ -2,11 +2,11 @@ package workload
 
 import "sync"
 
-// Seen holds what conversations have sent that others may share. It stands for a cache without limits.
+// Seen models a prefix cache of unlimited size: it holds the system messages and blocks that conversations have sent.
 type Seen struct {
-	mu       sync.Mutex
-	openings map[systemMessage]bool
-	blocks   map[scopedBlock]bool
+	mu             sync.Mutex
+	systemMessages map[systemMessage]bool
+	blocks         map[scopedBlock]bool
 }
 
 type systemMessage struct {
@@ -24,14 +24,14 @@ func (s *Seen) Add(h *History) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.blocks == nil {
-		s.openings = map[systemMessage]bool{}
+		s.systemMessages = map[systemMessage]bool{}
 		s.blocks = map[scopedBlock]bool{}
 	}
 	c := h.conversation
 	sentBefore := h.counted > 0
 	switch {
 	case sentBefore && !c.Restated:
-		return h.counted + h.replied
+		return h.counted + h.replyTokens
 	case sentBefore && len(h.blocks) == 0:
 		return h.counted // without blocks, each prompt goes on where the last one ended
 	case sentBefore:
@@ -41,8 +41,8 @@ func (s *Seen) Add(h *History) int {
 		return s.addBlocks(c.BlockScope, h.blocks) * c.BlockTokens
 	}
 	system := systemMessage{c.Class, c.System}
-	if !s.openings[system] {
-		s.openings[system] = true
+	if !s.systemMessages[system] {
+		s.systemMessages[system] = true
 		return 0
 	}
 	return c.Prefix + estimatedTokens(c.System)

@@ -77,7 +77,7 @@ func (a *agentReader) add(lookup lookup) error {
 	if !lookup("in").Exists() || !lookup("out").Exists() {
 		return errors.New(`it needs "in" and "out", its tokens`)
 	}
-	turn, err := lengths(lookup, "in", "out")
+	turn, err := readLengths(lookup, "in", "out")
 	took, tookErr := anyNumber(lookup("api_time"), "api_time")
 	think, thinkErr := anyNumber(lookup("think_time"), "think_time")
 	ids, idsErr := blockIDsOf(lookup("hash_ids"))
@@ -101,7 +101,7 @@ func (a *agentReader) add(lookup lookup) error {
 }
 
 // closeTurn gives the last turn its sub-agents, and returns the pause before the next, which is at the given time.
-// That is counted from the end of what it waited for, so that the recorded server's time is no part of it.
+// The pause counts from the end of the reply and of any awaited sub-agents, so it excludes the recorded server's latency.
 func (a *agentReader) closeTurn(next float64, think model.Optional[float64]) float64 {
 	waitedUntil := a.replyEnd
 	for i := range a.agents {

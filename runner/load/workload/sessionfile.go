@@ -91,7 +91,7 @@ func (r *sessionReader) readFile(path string) error {
 
 func (r *sessionReader) read(file io.Reader) error {
 	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), sniffBytes)
-	start, _ := text.Peek(sniffBytes) // a shorter file is all there, and any other fault comes again
+	start, _ := text.Peek(sniffBytes) // a short file is returned whole, and any other error recurs on the next read
 	if !startsLikeJSON(start) || !sessionKeys.Match(start) {
 		return errNoSessions
 	}
@@ -115,7 +115,7 @@ func (r *sessionReader) add(record gjson.Result) error {
 }
 
 // compress keeps, of a turn's hash ids, only those after the ones that it shares with the turn before.
-// Each turn of an agent repeats thousands, which are most of its file.
+// Each turn of an agent repeats thousands of ids, which make up most of the file.
 func (r *sessionReader) compress(turn *Turn, before, ids []int64) {
 	for turn.Kept < min(len(before), len(ids)) && before[turn.Kept] == ids[turn.Kept] {
 		turn.Kept++
@@ -144,7 +144,7 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 	sizeIsStated := r.blocks.tokens > 0
 	r.blocks.infer(slices.Values(r.shapes), r.rows.usualBlock)
 	if sizeIsStated {
-		r.blocks.largest = math.MaxInt // ids beyond a prompt's length are left out, and say nothing against it
+		r.blocks.largest = math.MaxInt // trust the stated size; ids beyond a prompt's length are just not sent
 	}
 	for i := range r.all {
 		r.count(r.all[i].Turns)
@@ -194,8 +194,8 @@ func anyNumber(value gjson.Result, name string) (model.Optional[float64], error)
 	return model.Optional[float64]{Value: n, Known: ok}, nil
 }
 
-// lengths reads the tokens of a request under the given names.
-func lengths(lookup lookup, input, output string) (Turn, error) {
+// readLengths reads the tokens of a request under the given names.
+func readLengths(lookup lookup, input, output string) (Turn, error) {
 	in, inputErr := wholeNumber(lookup(input), input)
 	out, outputErr := wholeNumber(lookup(output), output)
 	return Turn{Input: in, Output: out}, cmp.Or(inputErr, outputErr)

@@ -13,14 +13,14 @@ import (
 )
 
 // rowSessions gathers the sessions of a trace in which each request may have a time: Mooncake's and Bailian's,
-// which have one on each line, and AIPerf's, which has a whole session there.
+// which have a request on each line, and AIPerf's, which has a whole session on each line.
 type rowSessions struct {
 	all        []*rowSession
 	byID       map[string]*rowSession // by session_id, or by the chat_id of any of its requests
 	bailian    bool
 	whole      int // sessions that came in one record
 	usualBlock int
-	// Later requests with hash ids: how many open as the one before did, and how many do not.
+	// Counts of requests after a session's first: those whose hash ids begin like the previous request's, and those whose ids do not.
 	restating, adding int
 }
 
@@ -49,7 +49,7 @@ var unsentRowKeys = []string{"messages", "tools", "payload"}
 
 func (r *sessionReader) addRow(lookup lookup) error {
 	rows := &r.rows
-	turn, err := lengths(lookup, "input_length", "output_length")
+	turn, err := readLengths(lookup, "input_length", "output_length")
 	turn.Text = strings.Clone(lookup("text_input").Str)
 	at, timeErr := anyNumber(lookup("timestamp"), "timestamp")
 	delay, delayErr := anyNumber(lookup("delay"), "delay")
@@ -132,7 +132,7 @@ func (r *sessionReader) finishRows() {
 	first := rows.all[0].times[0].Value
 	r.unit = cmp.Or(unixTimeUnit(first, rows.all[len(rows.all)-1].times[0].Value), r.unit)
 
-	// A request whose hash ids open as those of the one before has its history in them.
+	// If a request's hash ids begin like the previous request's, its prompt already includes the history.
 	restated := rows.bailian || rows.restating > rows.adding
 	for _, s := range rows.all {
 		next := session{Conversation: Conversation{System: s.system, Restated: restated, Turns: s.turns}}

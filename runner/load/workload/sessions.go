@@ -13,7 +13,7 @@ import (
 	"sweeptui/model/display"
 )
 
-// longestPause cuts a recorded pause, as InferenceX's agentic load does: a user's lunch says nothing about a server.
+// longestPause caps a recorded pause, as InferenceX's agentic load does. A longer one only prolongs the trial.
 const longestPause = 5 * time.Minute
 
 // Sessions are the recorded conversations of a trace. Like a [Trace], they are shared by every load that names their file.
@@ -58,7 +58,7 @@ func (s *Sessions) scale(l model.Load) float64 {
 	return cmp.Or(l.TimeUnit, s.unit).Seconds() / s.unit.Seconds() / l.Speed
 }
 
-// conversation returns a session as the load sends it. After the last, they come round again as text that the server has not seen.
+// conversation returns a session as the load sends it. After the last session they repeat, with text that the server has not seen.
 func (s *Sessions) conversation(number int, l model.Load, random *rand.Rand) *Conversation {
 	c := s.all[number%len(s.all)].Conversation
 	c.Turns = s.turnsFor(c.Turns, l, random)

@@ -12,11 +12,11 @@ import (
 	"sweeptui/model/display"
 )
 
-// A clock is what a trace's file says about the unit of its times.
+// A clock holds the unit of a trace's times, and how it was inferred.
 type clock struct {
 	unit       model.TimeUnit // empty if the file does not tell
 	dated      bool           // the times were dates, and are now seconds
-	assumed    bool           // the unit is only that of a public format with the same names
+	assumed    bool           // the unit comes only from a public format that has the same column names
 	fractional bool           // some time has decimals
 }
 
@@ -53,7 +53,7 @@ func (c clock) unitFor(l model.Load) model.TimeUnit {
 
 const setTimeUnit = "set time-unit to s, ms, us or ns"
 
-// check refuses to guess: a trace in the wrong unit is another load altogether.
+// check fails if the unit is unknown or implausible, since a wrong unit would change the rate a thousandfold.
 func (c clock) check(rows []Row, l model.Load) error {
 	last := rows[len(rows)-1].At
 	switch {
@@ -80,6 +80,7 @@ const (
 	fewRequests          = 100 // so few can be one burst
 )
 
+// unlikely reports whether so many requests in span seconds suggest that the unit is wrong.
 func (c clock) unlikely(requests int, span float64) bool {
 	rate := float64(requests-1) / span
 	switch {

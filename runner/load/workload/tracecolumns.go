@@ -44,7 +44,7 @@ func splitName(name string) (letters string, unit model.TimeUnit) {
 	return strings.ToLower(strings.Join(words, "")), unit
 }
 
-// columns says where a trace keeps what, as indexes into its keys or its header. It has -1 for what the trace lacks.
+// columns holds the index of each field among a trace's keys or header, or -1 if the trace lacks the field.
 type columns struct {
 	input, output, time, blocks, blockSize int
 
@@ -52,7 +52,7 @@ type columns struct {
 	known     knownTrace
 }
 
-// A knownTrace is a public format, which settles what its names leave open.
+// A knownTrace is a public trace format. Recognising one gives the time unit and block size that its files do not state.
 type knownTrace struct {
 	names       []string // a trace of this format has all of them
 	unit        model.TimeUnit

@@ -15,7 +15,7 @@ var (
 )
 
 // setDates gives each row its seconds from the first. An error comes with the index of the date at fault.
-// Only differences matter, so a date such as 01/02/2024 is ambiguous only if its readings space the requests differently.
+// Only differences matter, so a date such as 01/02/2024 is ambiguous only if its interpretations space the requests differently.
 func (t *Trace) setDates(dates []string) (bad int, err error) {
 	var best []float64
 	for _, layout := range dateLayouts {

@@ -29,7 +29,7 @@ type Entry struct {
 	ExpName   string `json:"exp-name"`
 }
 
-// A Worker is one side of an Entry.
+// A Worker is the prefill or the decode side of an Entry.
 type Worker struct {
 	Count  int  `json:"num-worker"`
 	TP     int  `json:"tp"`

@@ -130,7 +130,7 @@ func (r *Run) Rerun(again func(*Job) bool) {
 	r.rerun(again)
 }
 
-// rerun lists the other jobs once more, with new ids and their old times.
+// rerun queues the chosen jobs. As GitHub does, it copies the others into the new attempt, with new ids and their old times.
 func (r *Run) rerun(again func(*Job) bool) {
 	jobs := r.newestJobs()
 	now := r.server.now()
@@ -202,7 +202,7 @@ func (j *Job) end(conclusion, output string) {
 	if conclusion == "failure" {
 		output += "##[error]Process completed with exit code 1.\n"
 	}
-	// The runner prints each step's script before its output, so a log holds messages that were never given.
+	// The runner prints each step's script before its output, so a log can quote error messages that never occurred.
 	text := "Current runner version: '2.329.0'\n" +
 		"##[group]Run bash ./runners/launch.sh\n\x1b[36;1mbash ./runners/launch.sh || echo \"Error: no result file\"\x1b[0m\n##[endgroup]\n" +
 		output +

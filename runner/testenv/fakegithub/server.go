@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	// Token is the only one that the API accepts.
+	// Token is the only token that the API accepts.
 	Token = "ghp_thisTokenIsOnlyForTheFakeAPI"
-	// Repository is the only one that it has.
+	// Repository is the only repository that the API has.
 	Repository = "example/InferenceX"
-	// HourlyLimit is the rate limit that it states.
+	// HourlyLimit is the rate limit that the API states.
 	HourlyLimit = 5000
 )
 
@@ -80,7 +80,7 @@ func (s *Server) Now() time.Time {
 
 func (s *Server) now() time.Time { return cmp.Or(s.stoppedAt, time.Now()).Add(s.ahead).UTC() }
 
-// StopClock leaves it to Advance to move the API's clock.
+// StopClock freezes the API's clock, so that only Advance moves it.
 func (s *Server) StopClock() {
 	defer s.lock()()
 	s.stoppedAt = time.Now().Truncate(time.Second)
@@ -92,7 +92,7 @@ func (s *Server) Advance(by time.Duration) {
 	s.ahead += by
 }
 
-// Counts returns those so far.
+// Counts returns the counts of requests so far.
 func (s *Server) Counts() Counts {
 	defer s.lock()()
 	counts := s.counts
@@ -164,7 +164,7 @@ func send(w http.ResponseWriter, code int, body object) {
 	_ = json.NewEncoder(w).Encode(body) // the client may have gone
 }
 
-// sendTagged answers 304, which is free, if the client has the body already.
+// sendTagged sends a body with an ETag. If the client has that body already, it answers 304, which the rate limit does not count.
 func (s *Server) sendTagged(w http.ResponseWriter, r *http.Request, body object) {
 	data, _ := json.Marshal(body) // it holds nothing that JSON refuses
 	etag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(data))
