@@ -32,7 +32,7 @@ type Format struct {
 	// A format has one of these: it is either data for programs, or a view for people.
 	writeData func(io.Writer, *model.Results, rank.Options) error
 	writeView func(io.Writer, *report.Ranking, Options) error
-	plots     bool
+	plots     bool // it draws a frontier, and so takes Options.Frontier
 }
 
 // InferenceX writes the file in which InferenceX gathers its results.
@@ -65,7 +65,7 @@ func Lookup(name string) (Format, error) {
 	return Format{}, fmt.Errorf("unknown format %q%s", name, display.Suggest(name, Names()))
 }
 
-// Write writes results as o ranks them. If the options are at fault, it writes nothing.
+// Write writes results as o ranks them. If the options are invalid, it writes nothing.
 func (f Format) Write(w io.Writer, results *model.Results, o Options) error {
 	if !f.plots && o.Frontier != (report.FrontierOptions{}) {
 		return fmt.Errorf("--x, --y and --series are for the plots of svg and html, and %s has none", f.Name)

@@ -17,10 +17,11 @@ type page struct {
 	Explanation *report.Explanation
 }
 
+// A workload is the part of the page for the configs that share an API, lengths and prompts.
 type workload struct {
 	Name     string
 	Sections []section
-	Plot     *plot // nil without two configs that have its figures
+	Plot     *plot // nil if fewer than two configs have the plotted metrics
 }
 
 // A section is one table, with its winner and its heat map.
@@ -30,7 +31,7 @@ type section struct {
 	Heat    *heatMap // nil if no setting varies
 	Columns []metricColumn
 	Lines   []line
-	Beyond  string
+	Beyond  string // says how many rows --top leaves out
 	Slices  []report.SliceTable
 
 	// Whether these columns have anything to show.
@@ -56,6 +57,7 @@ type line struct {
 	From, Width, At                  float64
 }
 
+// A figureCell is a cell of the table that shows one metric of one config.
 type figureCell struct {
 	Text     string
 	Value    string // what the page sorts by; empty if it is unknown
@@ -92,7 +94,7 @@ func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
 func newSection(t *report.Table, winner report.Winner, top int) section {
 	rows := t.Top(top)
 	s := section{Table: t, Winner: winner, Heat: newHeatMap(t), Slices: t.SliceTables(t.Top(top)), Beyond: t.Beyond(top)}
-	most := mostMetricsBeside(rows)
+	most := maxMetricColumns(rows)
 	for i, m := range t.PageMetrics() {
 		fits := i < max(most, t.LimitedMetrics) || m == model.CostPerMOutput
 		if fits && report.AnyCell(rows, func(row *rank.Row) string { return report.Figure(row, m) }) {
@@ -109,8 +111,8 @@ func newSection(t *report.Table, winner report.Winner, top int) section {
 	return s
 }
 
-// mostMetricsBeside is how many columns of metrics leave the names their room on a laptop's screen.
-func mostMetricsBeside(rows []*rank.Row) int {
+// maxMetricColumns is how many columns of metrics fit beside the configs' names on a laptop's screen.
+func maxMetricColumns(rows []*rank.Row) int {
 	const room, metricWidth = 96, 11 // in characters
 	longest := 0
 	for _, row := range rows {
@@ -140,7 +142,7 @@ func newLine(row *rank.Row, t *report.Table, columns []metricColumn) line {
 	return l
 }
 
-// maxCells keeps two settings with a value for nearly every config from making a map of their square.
+// maxCells is the size of the largest heat map. Two settings that each differ in nearly all of n configs would need n×n cells.
 const maxCells = 2000
 
 // A heatMap is a [report.HeatMap] in rows, as a template needs it.
@@ -160,7 +162,7 @@ func newHeatMap(t *report.Table) *heatMap {
 	if h == nil || t.Best() == nil || len(h.Xs)*len(h.Ys) > maxCells {
 		return nil
 	}
-	// A page has more room down than across.
+	// A page has more room for rows than for columns, so the setting with more values gets the rows.
 	if h.Y != "" && len(h.Xs) > len(h.Ys) {
 		h = t.HeatMap(h.Y, h.X)
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // writeInferenceX writes agg_bmk.json. A row that was read in that format comes back unchanged; other configs
-// give a row of their pooled figures. Invalid trials and replaced configs give none, since a row has no place to say so.
+// give a row of their pooled figures. Invalid trials and replaced configs give none, since the format cannot mark a row as such.
 func writeInferenceX(w io.Writer, results *model.Results, o rank.Options) error {
 	ranking, err := rank.Rank(results, o)
 	if err != nil {
@@ -41,6 +41,7 @@ func writeInferenceX(w io.Writer, results *model.Results, o rank.Options) error 
 	return jsonout.WriteIndented(w, rows)
 }
 
+// inferenceXRow converts a config's pooled figures to a row of agg_bmk.json, in which latencies are in seconds.
 func inferenceXRow(c *model.Config) (row model.Params, err error) {
 	output, hasOutput := c.Pooled.Get(model.OutputTPS)
 	total, hasTotal := c.Pooled.Get(model.TotalTPS)
@@ -62,20 +63,20 @@ func inferenceXRow(c *model.Config) (row model.Params, err error) {
 	}
 	for _, p := range c.Params {
 		if name := strings.ReplaceAll(p.Name, "-", "_"); strings.HasSuffix(name, "dp_attention") {
-			row = row.With(name, model.ValueOf(p.Value.String())) // upstream has this one in quotes
+			row = row.With(name, model.ValueOf(p.Value.String())) // InferenceX writes this boolean as a string
 		} else if name != "concurrency" {
 			row = row.With(name, p.Value)
 		}
 	}
 	set := func(name string, v float64) { row = row.With(name, model.ValueOf(v)) }
-	all := float64(c.GPUs)
+	gpus := float64(c.GPUs)
 	prefill, _ := row.Get("num_prefill_gpu").Number()
 	decode, _ := row.Get("num_decode_gpu").Number()
 	set("conc", float64(c.Concurrency))
-	set("num_gpus", all)
-	set("tput_per_gpu", total/all)
-	set("output_tput_per_gpu", output/cmp.Or(decode, all))
-	set("input_tput_per_gpu", (total-output)/cmp.Or(prefill, all))
+	set("num_gpus", gpus)
+	set("tput_per_gpu", total/gpus)
+	set("output_tput_per_gpu", output/cmp.Or(decode, gpus))
+	set("input_tput_per_gpu", (total-output)/cmp.Or(prefill, gpus))
 	for m, ms := range c.Pooled.All() {
 		if l, stat, isLatency := m.Latency(); isLatency {
 			name := inferenceXNames.Replace(stat.String() + "_" + l.String())
@@ -88,14 +89,14 @@ func inferenceXRow(c *model.Config) (row model.Params, err error) {
 	if date := c.Provenance.Date; !date.IsZero() {
 		row = row.With("date", model.ValueOf(date.Format(time.RFC3339)))
 	}
-	state := func(name, value string) {
+	setIfMissing := func(name, value string) {
 		if value != "" && row.Get(name) == "" {
 			row = row.With(name, model.ValueOf(value))
 		}
 	}
-	state("commit", c.Provenance.Commit)
-	state("engine_version", c.Provenance.Engine)
-	state("gpu", c.Provenance.GPU)
+	setIfMissing("commit", c.Provenance.Commit)
+	setIfMissing("engine_version", c.Provenance.Engine)
+	setIfMissing("gpu", c.Provenance.GPU)
 	if c.Simulated {
 		row = row.With("simulated", "true")
 	}

@@ -26,7 +26,7 @@ func (b box) overlaps(other box) bool {
 	return b.Left < other.Right && other.Left < b.Right && b.Top < other.Bottom && other.Top < b.Bottom
 }
 
-func (b box) holds(other box) bool {
+func (b box) contains(other box) bool {
 	return b.Left <= other.Left && other.Right <= b.Right && b.Top <= other.Top && other.Bottom <= b.Bottom
 }
 
@@ -36,11 +36,11 @@ type label struct {
 	Colour int
 }
 
-// fewLabels is how many labels cannot clutter a plot, wherever they go.
-const fewLabels = 10
+// maxSparseLabels is the most labels that a plot may have and still count as sparse, which allows looser placement.
+const maxSparseLabels = 10
 
-// placeLabels puts each label beside its dot, where it covers nothing. Failing that, an essential label may cover
-// the dots behind the fronts and, if there are few labels, the fronts too. No label covers another.
+// placeLabels puts each label beside its dot, where it covers nothing. Failing that, an essential label may cover dots that are not on
+// a Pareto front and, on a sparse plot, the fronts too. No label covers another label; one that finds no place is left out.
 func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	dots := map[*rank.Row]dot{}
 	colours := map[*rank.Row]int{}
@@ -56,18 +56,18 @@ func placeLabels(p *plot, wanted []report.PointLabel) []label {
 				behind = append(behind, square(d.Left, d.Top, dotRadius))
 			}
 		}
-		fronts = append(fronts, covered(front)...)
+		fronts = append(fronts, frontObstacles(front)...)
 	}
 	everything := slices.Concat(fronts, behind)
 	var placed []label
 	var taken []box
 	for _, l := range wanted {
-		places := freeOf(taken, placesAround(dots[l.Row], textWidth(l.Text), len(wanted) <= fewLabels))
+		places := freeOf(taken, placesAround(dots[l.Row], textWidth(l.Text), len(wanted) <= maxSparseLabels))
 		best := freeOf(everything, places)
 		if len(best) == 0 && l.Essential {
 			best = freeOf(fronts, places)
 		}
-		if len(best) == 0 && l.Essential && len(wanted) <= fewLabels {
+		if len(best) == 0 && l.Essential && len(wanted) <= maxSparseLabels {
 			best = places
 		}
 		if len(best) > 0 {
@@ -85,8 +85,8 @@ func freeOf(obstacles, places []box) []box {
 
 func square(x, y, radius float64) box { return box{x - radius, y - radius, x + radius, y + radius} }
 
-// covered returns boxes that follow the dots of a front and the line through them.
-func covered(front []dot) []box {
+// frontObstacles returns boxes that cover the dots of a Pareto front and the line through them.
+func frontObstacles(front []dot) []box {
 	const spacing = 5.0
 	var boxes []box
 	for i, d := range front {
@@ -103,8 +103,8 @@ func covered(front []dot) []box {
 	return boxes
 }
 
-// placesAround starts above and to the right, which is outside the usual front.
-// Among few labels one may stand further off, since it is still plain whose it is.
+// placesAround lists the boxes in which a dot's label could go, the best first. Above right comes first, as that side of a front is
+// usually empty. On a sparse plot a label may also go further away, since its dot is still obvious.
 func placesAround(d dot, width float64, sparse bool) []box {
 	right := d.Left + dotClearance
 	centre := d.Left - width/2
@@ -123,7 +123,7 @@ func placesAround(d dot, width float64, sparse bool) []box {
 	}
 	for _, corner := range corners {
 		x, y := math.Round(corner[0]), math.Round(corner[1])
-		if place := (box{x, y, x + width, y + labelHeight}); room.holds(place) {
+		if place := (box{x, y, x + width, y + labelHeight}); room.contains(place) {
 			places = append(places, place)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"sweeptui/results/report"
 )
 
-// A markdown writes blocks, each after an empty line.
+// A markdown writes Markdown blocks, and puts an empty line before each.
 type markdown struct{ *bufio.Writer }
 
 func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
@@ -155,7 +155,7 @@ var (
 	words = regexp.MustCompile(`[\pL\pN_]+`)
 )
 
-// escape keeps text as text. An underscore inside a word is no markup, and names are easier to read without the backslash.
+// escape keeps text from being read as Markdown. Underscores inside a word are not markup, so they stay unescaped and readable.
 func escape(text string) string {
 	text = markup.Replace(display.Printable(text))
 	if !strings.Contains(text, "_") {

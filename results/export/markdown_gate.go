@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// mostGateRows keeps a page well within the 65,536 characters of a GitHub comment. The gravest rows come first.
+	// mostGateRows keeps the table of a regression check (a gate) well within the 65,536 characters of a GitHub comment. Rows are sorted
+	// by severity, so the least severe are cut.
 	mostGateRows   = 150
 	sparklineWidth = 30
 )
@@ -39,7 +40,7 @@ func WriteComparison(w io.Writer, c *report.Comparison, before, after *model.Res
 	return out.Flush()
 }
 
-// WriteHistory does the same for a history.
+// WriteHistory writes a history as markdown, for a pull request or a job's summary.
 func WriteHistory(w io.Writer, h *report.History) error {
 	out := markdown{bufio.NewWriter(w)}
 	fmt.Fprintf(out, "## History of %s\n", escape(h.By.String()))
@@ -82,6 +83,7 @@ func (out markdown) problems(problems []string) {
 	out.paragraph("> **Not everything could be read:** ", report.SomeOf(problems, 1))
 }
 
+// writeGateTable writes the first mostGateRows rows, and says how many more there are.
 func writeGateTable[T any](out markdown, rows []T, columns []markdownColumn[T]) {
 	writeTable(out, rows[:min(len(rows), mostGateRows)], columns)
 	if len(rows) > mostGateRows {

@@ -17,7 +17,7 @@ const (
 	areaTop, areaBottom = 14.0, 372.0
 )
 
-// A plot is a frontier in pixels. Both the page and the picture draw it with page/plot.svg.
+// A plot is a frontier in pixels. The HTML and SVG exports both draw it with page/plot.svg.
 type plot struct {
 	*report.Frontier
 	Area           box
@@ -34,6 +34,7 @@ type plotSeries struct {
 	Dots   []dot
 }
 
+// A dot is a config's point on a plot, with its position in pixels and its tooltip.
 type dot struct {
 	rank.Point
 	Left, Top float64
@@ -48,10 +49,10 @@ func newPlot(f *report.Frontier, top int) *plot {
 			ys = append(ys, point.Y)
 		}
 	}
-	across, up := newAxis(xs, areaLeft, areaRight), newAxis(ys, areaBottom, areaTop)
+	xAxis, yAxis := newAxis(xs, areaLeft, areaRight), newAxis(ys, areaBottom, areaTop)
 	p := &plot{
 		Frontier: f, Area: box{areaLeft, areaTop, areaRight, areaBottom},
-		XTitle: report.AxisTitle(f.X), YTitle: report.AxisTitle(f.Y), XTicks: across.ticks, YTicks: up.ticks,
+		XTitle: report.AxisTitle(f.X), YTitle: report.AxisTitle(f.Y), XTicks: xAxis.ticks, YTicks: yAxis.ticks,
 	}
 	for i, s := range f.Series {
 		drawn := plotSeries{Label: s.Label, Colour: i % report.MostSeries}
@@ -59,7 +60,7 @@ func newPlot(f *report.Frontier, top int) *plot {
 		for _, point := range s.Points {
 			row := point.Row
 			title := fmt.Sprintf("%s: %s %s, %s %s", row.Config.Name, f.Y, report.Figure(row, f.Y), f.X, report.Figure(row, f.X))
-			d := dot{Point: point, Left: across.place(point.X), Top: up.place(point.Y), Title: title}
+			d := dot{Point: point, Left: xAxis.place(point.X), Top: yAxis.place(point.Y), Title: title}
 			drawn.Dots = append(drawn.Dots, d)
 			if point.Front {
 				front = append(front, fmt.Sprintf("%g,%g", d.Left, d.Top))
@@ -107,6 +108,7 @@ func newAxis(values []float64, from, to float64) axis {
 	return a
 }
 
+// place converts a value to its position on the axis, rounded to a tenth of a pixel.
 func (a axis) place(v float64) float64 {
 	return math.Round(10*(a.from+(a.to-a.from)*a.scale.Share(v))) / 10
 }
@@ -127,6 +129,7 @@ func linearMarks(most float64) []float64 {
 	return marks
 }
 
+// logMarks returns the powers of ten that span least to most.
 func logMarks(least, most float64) []float64 {
 	var marks []float64
 	for power := math.Floor(math.Log10(least)); power <= math.Ceil(math.Log10(most)); power++ {

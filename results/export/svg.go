@@ -25,6 +25,7 @@ type picture struct {
 	Panels        []panel
 }
 
+// A panel is the plot of one workload, with its headings, legend and notes.
 type panel struct {
 	Headings []placedText
 	PlotTop  float64
@@ -38,6 +39,7 @@ type placedText struct {
 	X, Y float64
 }
 
+// A keyEntry is one series in a plot's key (its legend).
 type keyEntry struct {
 	placedText
 	Series plotSeries
@@ -72,6 +74,7 @@ func (p *picture) addPanel(f *report.Frontier, r *report.Ranking, top int) {
 	p.Panels = append(p.Panels, next)
 }
 
+// addLines wraps text to length characters, and places it at the bottom of the picture, which grows to hold it.
 func (p *picture) addLines(text string, length int) []placedText {
 	var lines []placedText
 	for _, wrapped := range report.Wrap(text, length) {

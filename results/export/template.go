@@ -31,7 +31,7 @@ func render[T any](w io.Writer, name string, data T) error {
 	return out.Flush()
 }
 
-// A controlDropper passes on what a template writes. That comes in whole values, so no character is cut in two.
+// A controlDropper is a writer that removes control characters. Templates write whole values, so no Write splits a character.
 type controlDropper struct{ out io.Writer }
 
 func (d controlDropper) Write(text []byte) (int, error) {

@@ -1,6 +1,6 @@
 package report
 
-// A Tone is the part that a colour plays. Each renderer has its own colour for it.
+// A Tone is the meaning of a colour, such as good or bad. Each renderer maps it to a colour of its own.
 type Tone uint8
 
 const (
@@ -12,7 +12,7 @@ const (
 	Bad
 )
 
-// A Badge shows a state. Its glyph and its word say as much as its tone, so that nothing is lost without colour.
+// A Badge is a text with an optional symbol and a tone. The text and symbol carry the whole meaning, for output without colour.
 type Badge struct {
 	Glyph string // may be empty
 	Word  string

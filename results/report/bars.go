@@ -26,13 +26,14 @@ func (s Scale) Share(v float64) float64 {
 }
 
 const (
-	// barReach is how far past its value an interval may widen the scale, so that one noisy config leaves the others readable.
-	barReach = 0.15
+	// maxIntervalShare is how far an interval may widen the scale, as a share of its value. Without this cap, one noisy config would
+	// shrink all other bars.
+	maxIntervalShare = 0.15
 	// logRatio is the ratio of a scale's ends from which it is logarithmic.
 	logRatio = 10
 )
 
-// barScale holds the values that compete, and their intervals.
+// barScale returns a scale that spans the values and intervals of the ranked rows.
 func barScale(g *rank.Group, by model.Metric) Scale {
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, row := range g.Rows {
@@ -40,8 +41,8 @@ func barScale(g *rank.Group, by model.Metric) Scale {
 			continue
 		}
 		bar := BarOf(row)
-		low = min(low, max(bar.Low, (1-barReach)*bar.Value))
-		high = max(high, min(bar.High, (1+barReach)*bar.Value))
+		low = min(low, max(bar.Low, (1-maxIntervalShare)*bar.Value))
+		high = max(high, min(bar.High, (1+maxIntervalShare)*bar.Value))
 	}
 	if low > high {
 		return Scale{}

@@ -10,7 +10,8 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A SliceTable sets the figures of classes, turns or lengths of context side by side.
+// A SliceTable has a row of figures for each slice of the requests: a request class, a conversation turn or a range of context
+// lengths.
 type SliceTable struct {
 	Caption string // may be empty
 	Names   int    // how many of the first columns hold names, and not figures
@@ -79,7 +80,7 @@ func (t *SliceTable) addColumn(title string, cells []string) {
 	}
 }
 
-// SliceTables follow a ranking: the classes of some of its rows, and the turns of its best.
+// SliceTables returns the tables shown below a ranking: the given rows by request class, and the best row by turn and context length.
 func (t *Table) SliceTables(rows []*rank.Row) (tables []SliceTable) {
 	var classes []model.Slice
 	var configs []string
@@ -108,7 +109,7 @@ func (t *Table) SliceTables(rows []*rank.Row) (tables []SliceTable) {
 	return tables
 }
 
-// LimitFigure writes the figure that a row's limit is held against.
+// LimitFigure writes the measured figure that is compared with one of a row's limits.
 func LimitFigure(row *rank.Row, h rank.Headroom) string {
 	if h.Limit.Class == "" {
 		return cmp.Or(Figure(row, h.Limit.Metric), h.Limit.Metric.Format(h.Value.Value))

@@ -9,7 +9,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// AveragedNote explains the mark that [Figure] may put on a percentile.
+// AveragedNote explains the ≈ that [Figure] may put before a percentile.
 const AveragedNote = "≈ marks a percentile that is the mean of the trials' own, as their samples were not saved."
 
 // Figure writes a row's pooled figure with its unit. It is empty if the figure is missing, or the row is nil.
@@ -83,7 +83,7 @@ func Signed(share float64) string {
 	return rank.Signed(share)
 }
 
-// Headroom is the least room that a row has under its limits. Its word is empty if there are none.
+// Headroom writes the smallest margin between a row's figures and its limits, in percent. Its word is empty if there are no limits.
 func Headroom(row *rank.Row) Badge {
 	least := math.Inf(1)
 	for _, h := range row.Limits {

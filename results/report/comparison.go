@@ -11,8 +11,8 @@ import (
 // A Comparison is a [rank.Comparison] laid out in lines.
 type Comparison struct {
 	*rank.Comparison
-	Lines []ComparisonLine // the gravest first, then the configs that only one side has
-	Bars  Scale            // of the changes, as shares; no change is in its middle
+	Lines []ComparisonLine // the most severe first, then the configs that only one side has
+	Bars  Scale            // of the relative changes, centred on zero
 }
 
 // A ComparisonLine is one config.
@@ -21,7 +21,7 @@ type ComparisonLine struct {
 	Old, New       *rank.Row // nil on a side that lacks the config; see [Figure]
 	Outcome        Badge
 	Change         string // such as "+4.2%"; empty if it is not known
-	Bar            Bar    // likewise as shares, if Change is not empty
+	Bar            Bar    // the relative change and its interval; set only if Change is not empty
 	Sentence       string
 }
 
@@ -46,11 +46,11 @@ func NewComparison(before, after *model.Results, o rank.Options) (*Comparison, e
 		return nil, err
 	}
 	c := &Comparison{Comparison: compared}
-	reach := 2 * c.Margin
+	halfRange := 2 * c.Margin
 	for i := range c.Changes {
 		change := &c.Changes[i]
 		c.Lines = append(c.Lines, changeLine(change))
-		reach = max(reach, 1.25*math.Abs(change.Delta.Value))
+		halfRange = max(halfRange, 1.25*math.Abs(change.Delta.Value))
 	}
 	for _, row := range c.OnlyOld {
 		c.Lines = append(c.Lines, newComparisonLine(row, nil, Badge{"-", "only old", Faint}, "only in "+c.Old))
@@ -58,8 +58,8 @@ func NewComparison(before, after *model.Results, o rank.Options) (*Comparison, e
 	for _, row := range c.OnlyNew {
 		c.Lines = append(c.Lines, newComparisonLine(nil, row, Badge{"+", "only new", Faint}, "only in "+c.New))
 	}
-	reach = min(reach, widestChange)
-	c.Bars = Scale{Min: -reach, Max: reach}
+	halfRange = min(halfRange, widestChange)
+	c.Bars = Scale{Min: -halfRange, Max: halfRange}
 	return c, nil
 }
 

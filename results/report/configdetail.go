@@ -13,11 +13,11 @@ import (
 	"sweeptui/results/stats"
 )
 
-// Evidence lists what a row's verdict rests on, a sentence to a badge.
+// Evidence lists the facts behind a row's verdict, one sentence in each badge.
 func Evidence(row *rank.Row, by model.Metric) []Badge {
 	var lines []Badge
 	for _, flag := range row.Flags {
-		if !flag.Excludes || row.Rank > 0 { // the verdict's own sentence has the others
+		if !flag.Excludes || row.Rank > 0 { // the verdict's sentence already says why a row is excluded
 			lines = append(lines, Badge{"!", flag.Reason, Warning})
 		}
 	}
@@ -43,6 +43,7 @@ func Evidence(row *rank.Row, by model.Metric) []Badge {
 	return withWords(lines)
 }
 
+// limitBadge says whether a row meets one limit, and by how much.
 func limitBadge(row *rank.Row, h rank.Headroom) Badge {
 	limit := h.Limit.String() + ": "
 	if h.Unproven != "" {
@@ -64,6 +65,7 @@ func limitBadge(row *rank.Row, h rank.Headroom) Badge {
 	return Badge{"✗", limit + figure + ", missed by " + rank.Percent(-h.Share.Value), Bad}
 }
 
+// loadFacts lists a row's load, request rates, GPUs and eval score on one line.
 func loadFacts(row *rank.Row) string {
 	c := row.Config
 	var facts []string
@@ -129,20 +131,20 @@ func Provenance(c *model.Config) []Section {
 	return append(sections, Section{"read from", strings.Join(slices.Compact(files), "\n")})
 }
 
-// LimitOn is where a row's limit on a latency lies, preferably that on the metric itself. It is NaN if there is none.
+// LimitOn returns the threshold of a row's limit on m, or else on another statistic of the same latency. It is NaN if there is none.
 func LimitOn(row *rank.Row, m model.Metric) float64 {
-	edge := math.NaN()
+	threshold := math.NaN()
 	wanted, _, _ := m.Latency()
 	for _, h := range row.Limits {
 		latency, _, isLatency := h.Limit.Metric.Latency()
-		if isLatency && latency == wanted && h.Limit.Class == "" && (math.IsNaN(edge) || h.Limit.Metric == m) {
-			edge = h.Limit.Edge()
+		if isLatency && latency == wanted && h.Limit.Class == "" && (math.IsNaN(threshold) || h.Limit.Metric == m) {
+			threshold = h.Limit.Edge()
 		}
 	}
-	return edge
+	return threshold
 }
 
-// ByArrival returns a sparkline's values for one latency, with NaN for a gap.
+// ByArrival returns a sparkline's values for one latency, in the order in which the requests arrived, with NaN for a gap.
 func ByArrival(sparkline model.Sparkline, latency model.Latency) []float64 {
 	points := sparkline.Of(latency)
 	values := make([]float64, len(points))
@@ -155,7 +157,7 @@ func ByArrival(sparkline model.Sparkline, latency model.Latency) []float64 {
 	return values
 }
 
-// TrialByArrival is [ByArrival] for a trial. One that has only a summary is flat at its mean.
+// TrialByArrival is [ByArrival] for a trial. A trial without a sparkline gives a single value, its mean.
 func TrialByArrival(trial *model.Trial, latency model.Latency) []float64 {
 	values := ByArrival(trial.Sparkline, latency)
 	if mean, ok := trial.Metrics.Get(latency.At(model.Mean)); ok && len(values) == 0 {
@@ -186,7 +188,7 @@ func RequestLatencies(c *model.Config, latency model.Latency) ([]float64, error)
 	return values, nil
 }
 
-// LeftOut has a value for each of [ByArrival]: 1 where the figures leave the requests out, as ramp-up or drain, and else 0.
+// LeftOut returns a mask for the values of [ByArrival]: 1 during ramp-up and drain, which the figures leave out, and otherwise 0.
 func LeftOut(sparkline model.Sparkline, latency model.Latency) []float64 {
 	values := make([]float64, len(sparkline.Of(latency)))
 	for i := range values {
@@ -197,19 +199,19 @@ func LeftOut(sparkline model.Sparkline, latency model.Latency) []float64 {
 	return values
 }
 
-// Identities are for a view that lists the rows of all tables under one header.
+// Identities says how to label the rows in a view that lists all tables under one header.
 func (r *Ranking) Identities() Identities {
 	return identify(configsOf(slices.Collect(r.Rows())), r.axes)
 }
 
-// SideMetrics is [Table.Metrics] for such a view. The first few, as many as limited says, have a limit.
+// SideMetrics merges the [Table.Metrics] of all tables. Those with a limit come first, and limited is their count.
 func (r *Ranking) SideMetrics() (metrics []model.Metric, limited int) {
 	for _, t := range r.Tables {
-		metrics = appendNew(metrics, t.Metrics[:t.LimitedMetrics]...)
+		metrics = appendUnique(metrics, t.Metrics[:t.LimitedMetrics]...)
 	}
 	limited = len(metrics)
 	for _, t := range r.Tables {
-		metrics = appendNew(metrics, t.Metrics...)
+		metrics = appendUnique(metrics, t.Metrics...)
 	}
 	return metrics, limited
 }

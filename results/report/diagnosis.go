@@ -10,7 +10,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// Diagnosis says in one sentence what held a row back. Its word is empty without evidence.
+// Diagnosis names a row's bottleneck in one sentence. Its word is empty without evidence.
 func Diagnosis(row *rank.Row) Badge {
 	d, ok := diagnosis.Of(row.Config)
 	switch {
@@ -22,7 +22,7 @@ func Diagnosis(row *rank.Row) Badge {
 	return Badge{"◆", d.Sentence(), Warning}
 }
 
-// JobDiagnosis is that of a job's only config, or else of its first load with a bottleneck.
+// JobDiagnosis returns the diagnosis of a job's only config, or else of its first config with a bottleneck.
 func JobDiagnosis(rows []*rank.Row) Badge {
 	if len(rows) == 1 {
 		return Diagnosis(rows[0])
@@ -35,7 +35,7 @@ func JobDiagnosis(rows []*rank.Row) Badge {
 	return Badge{}
 }
 
-// mostDiagnoses is how many lines follow a table.
+// mostDiagnoses is how many diagnoses are listed below a table before the rest are only counted.
 const mostDiagnoses = 12
 
 // Diagnoses has a line for each row with a bottleneck, and for the best row even without one.
@@ -56,7 +56,7 @@ func Diagnoses(rows []*rank.Row) (lines []string) {
 	return lines
 }
 
-// rivalDiagnosis is a sentence on what holds a rival back, if the best row is free of it.
+// rivalDiagnosis returns a sentence on a competing row's bottleneck, unless the best row has the same finding.
 func rivalDiagnosis(best, rival *rank.Row) []string {
 	own, _ := diagnosis.Of(best.Config)
 	theirs, ok := diagnosis.Of(rival.Config)
@@ -66,7 +66,7 @@ func rivalDiagnosis(best, rival *rank.Row) []string {
 	return []string{theirs.About(rival.Config.Name)}
 }
 
-// A PlottedReading is drawn under a job's latency.
+// A PlottedReading is a server or GPU metric that is charted below a job's latency.
 type PlottedReading struct {
 	Label  string
 	Metric model.Metric

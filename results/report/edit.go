@@ -9,7 +9,7 @@ import (
 type Edit struct {
 	Kept      []string // not disturbed, and nothing is added
 	Extended  []string // kept, and what is now missing is run
-	Anew      []string // changed or new
+	Anew      []string // changed or new, and so run from the beginning
 	Cancelled []string // no longer in the sweep, and stopped
 	Dropped   []string // no longer in the sweep, and already ended; like the cancelled, their results are kept apart
 }
@@ -23,9 +23,9 @@ type EditPart struct {
 // Parts describes the edit, leaving out what happens to no job.
 func (e Edit) Parts() []EditPart {
 	var parts []EditPart
-	add := func(badge Badge, fate string, jobs []string) {
+	add := func(badge Badge, treatment string, jobs []string) {
 		if len(jobs) > 0 {
-			parts = append(parts, EditPart{badge.With(display.Plural(len(jobs), "job") + " " + fate), jobs})
+			parts = append(parts, EditPart{badge.With(display.Plural(len(jobs), "job") + " " + treatment), jobs})
 		}
 	}
 	add(StateBadge(model.Succeeded), "kept", e.Kept)

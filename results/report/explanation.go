@@ -17,7 +17,7 @@ type Explanation struct {
 	Simulated    bool
 	Caption      string
 	Effects      []EffectView // the largest first
-	Bars         Scale        // holds the figure of every value
+	Bars         Scale        // spans the figures of all settings' values
 	Interactions []InteractionView
 	Notes        []string // where a best value is not that of the best config; what was left out, and why
 
@@ -28,12 +28,12 @@ type Explanation struct {
 type EffectView struct {
 	effects.Effect
 	Verdict  Badge  // "matters", "in a pair", "unsure" or "noise"
-	Span     string // how far its figures lie apart: "23%", or "4.1x"
+	Span     string // the gap between its best and worst figure: "23%", or "4.1x"
 	BestText string // its best value; empty if that is within the noise, or is not a choice
 	Lines    []LevelView
 	Sentence string
 
-	// Failure is a sentence for a setting that moves no figure, but at some value leaves a config without one.
+	// Failure is a sentence for a setting that has no effect on the metric, but for which some value makes a config fail.
 	Failure string
 }
 
@@ -62,7 +62,7 @@ func (r *Ranking) Explain() *Explanation {
 	for _, effect := range a.Effects {
 		view := newEffectView(effect, a, r.Margin)
 		if !effect.Matters {
-			view.Failure = failureBy(effect.Param, a.LeftOut)
+			view.Failure = failureCausedBy(effect.Param, a.LeftOut)
 			view.Sentence = strings.TrimSpace(view.Sentence + " " + view.Failure)
 		}
 		e.Effects = append(e.Effects, view)
@@ -73,7 +73,7 @@ func (r *Ranking) Explain() *Explanation {
 	for _, pair := range a.Interactions {
 		e.Interactions = append(e.Interactions, InteractionView{pair, interactionSentence(pair, r.By)})
 	}
-	e.Notes = append(r.exceptions(e), e.Notes...)
+	e.Notes = append(r.bestValueWarnings(e), e.Notes...)
 	return e
 }
 
@@ -136,6 +136,7 @@ func compareFigures(by model.Metric, a, b float64) int {
 	return 0
 }
 
+// partners lists the settings that interact with param.
 func partners(param string, a *effects.Analysis) []string {
 	var names []string
 	for _, pair := range a.Interactions {
@@ -158,7 +159,8 @@ func listOf(names []string) string {
 	return strings.Join(names[:last], ", ") + " and " + names[last]
 }
 
-// interactionSentence shows a pair by its clearest case: the step in A whose worth differs most between two values of B.
+// interactionSentence describes two interacting settings, A and B, by their clearest example: the change of A whose effect differs
+// most between two values of B.
 func interactionSentence(pair effects.Interaction, by model.Metric) string {
 	type step struct {
 		at     int // the value of B
@@ -191,6 +193,7 @@ func interactionSentence(pair effects.Interaction, by model.Metric) string {
 	return sentence
 }
 
+// explanationNotes says which settings and configs the analysis left out or could only partly compare, and why.
 func explanationNotes(a *effects.Analysis) []string {
 	var notes []string
 	for _, e := range a.Effects {
@@ -206,23 +209,23 @@ func explanationNotes(a *effects.Analysis) []string {
 			continue
 		}
 		leader := listOf(s.MovesWith)
-		leaders = appendNew(leaders, leader)
+		leaders = appendUnique(leaders, leader)
 		followers[leader] = append(followers[leader], s.Param)
 	}
 	for _, leader := range leaders {
 		notes = append(notes, "Changed only along with "+leader+", and so counted in that: "+listOf(followers[leader])+".")
 	}
-	var distrusted []string
+	var unreliable []string
 	for _, row := range a.LeftOut {
 		if !row.Has(rank.FlagPending) || row.Config.Ended != nil {
-			distrusted = append(distrusted, row.Config.Name+" ("+VerdictBadge(row).Word+")")
+			unreliable = append(unreliable, row.Config.Name+" ("+VerdictBadge(row).Word+")")
 		}
 	}
-	if pending := len(a.LeftOut) - len(distrusted); pending > 0 {
+	if pending := len(a.LeftOut) - len(unreliable); pending > 0 {
 		notes = append(notes, "Not measured yet: "+display.Plural(pending, "config")+".")
 	}
-	if len(distrusted) > 0 {
-		notes = append(notes, "Left out, for lack of a figure to trust: "+SomeOf(distrusted, 4)+".")
+	if len(unreliable) > 0 {
+		notes = append(notes, "Left out, for lack of a figure to trust: "+SomeOf(unreliable, 4)+".")
 	}
 	return notes
 }

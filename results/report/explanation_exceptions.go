@@ -9,8 +9,9 @@ import (
 	"sweeptui/results/rank"
 )
 
-// exceptions warn where taking a setting's best value would lead away from the best config, because of a pair.
-func (r *Ranking) exceptions(e *Explanation) (notes []string) {
+// bestValueWarnings warns of each setting whose value that is best on average is not the best config's, because it interacts with
+// another setting.
+func (r *Ranking) bestValueWarnings(e *Explanation) (notes []string) {
 	if len(r.Tables) != 1 || r.Tables[0].Best() == nil {
 		return nil
 	}
@@ -31,9 +32,9 @@ func (r *Ranking) exceptions(e *Explanation) (notes []string) {
 	return notes
 }
 
-// failureBy looks for a config that failed or broke down, though one that differs only in param ranks.
-// The fit has a hole there, and so would call the setting harmless.
-func failureBy(param string, leftOut []*rank.Row) string {
+// failureCausedBy returns a sentence about a config that failed, was overloaded or had errors, while a config that differs only in
+// param ranks. The analysis has no figure for the failed config, and would otherwise report that param has no effect.
+func failureCausedBy(param string, leftOut []*rank.Row) string {
 	const mostTried = 20 // as each takes a pass over its table
 	tried := 0
 	for _, row := range leftOut {

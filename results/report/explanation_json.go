@@ -29,7 +29,7 @@ type levelJSON struct {
 	Value   model.Value `json:"value"`
 	Figure  float64     `json:"figure"`
 	Configs int         `json:"configs"`
-	Best    bool        `json:"best,omitempty"` // tells a best value that is null from none
+	Best    bool        `json:"best,omitempty"` // needed because the effect's best value may itself be null
 }
 
 type interactionJSON struct {

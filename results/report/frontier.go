@@ -17,7 +17,7 @@ const BySource = "(source)"
 // MostSeries is how many series can be told apart by colour.
 const MostSeries = 8
 
-// FrontierOptions say how to plot frontiers. What is not known is chosen to suit the results.
+// FrontierOptions say how to plot frontiers. An option that is unset gets a default that suits the results.
 type FrontierOptions struct {
 	X, Y     model.Optional[model.Metric]
 	SeriesBy model.Optional[string] // a setting, [BySource], or empty for one series
@@ -92,6 +92,7 @@ func (r *Ranking) Frontiers(o FrontierOptions) []Frontier {
 	return frontiers
 }
 
+// splitSeries groups rows by their value of a setting, or by source. members[i] are the rows with values[i].
 func splitSeries(rows []*rank.Row, by string) (values []model.Value, members [][]*rank.Row) {
 	perRow := make([]model.Value, len(rows))
 	for i, row := range rows {
@@ -140,8 +141,8 @@ func (r *Ranking) countSources() int {
 	return len(sources)
 }
 
-// defaultSeries splits by source, hardware or engine. Failing those, it splits by a
-// setting of the servers if they were measured at several loads, which makes a curve of each.
+// defaultSeries chooses what to split a frontier by: source, hardware or engine. Failing those, and if the load varies, it takes a
+// server setting, so that each of its values gets a curve over the loads.
 func (r *Ranking) defaultSeries() string {
 	if n := r.countSources(); n > 1 && n <= MostSeries {
 		return BySource
@@ -202,7 +203,7 @@ func (f *Frontier) Points() int {
 	return n
 }
 
-// Standing says in words where a point lies.
+// Standing says whether a point is on the Pareto front, behind it, or excluded.
 func Standing(p rank.Point) string {
 	switch {
 	case p.Front:

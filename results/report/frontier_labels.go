@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	longestLabel = 24 // characters; a longer name gives way to the settings that tell it apart
+	longestLabel = 24 // characters; a longer name is replaced by the settings that distinguish its config
 	fewPoints    = 16 // up to this many, every point is labelled
 )
 
@@ -50,6 +50,7 @@ func (f *Frontier) Labels(top int) []PointLabel {
 	return labels
 }
 
+// labelSeries labels points with their configs' names or, if any name is too long, with the settings that distinguish them.
 func labelSeries(points []rank.Point, essential bool) []PointLabel {
 	labels := make([]PointLabel, len(points))
 	configs := make([]*model.Config, len(points))
@@ -71,7 +72,7 @@ func labelSeries(points []rank.Point, essential bool) []PointLabel {
 	for _, setting := range settings.Columns {
 		shown = append(shown, setting.Name)
 	}
-	// The load is what moves a point along a front, so no other setting may take the credit for it.
+	// Always show the load: it moves a point along a front, and without it another setting would seem to be the cause.
 	for _, axis := range axes {
 		if axis.Name == "concurrency" || axis.Name == "rate" {
 			shown = append(shown, axis.Name)

@@ -15,7 +15,7 @@ type HeatMap struct {
 	Xs, Ys []model.Value // ascending; see [ValueLabel]
 
 	// Best and Worst are the values at the two ends of the shades. They lie at least
-	// two margins apart, so that noise looks flat. Both are 0 if no row ranks.
+	// twice Table.Margin apart, so that noise gets nearly the same shade. Both are 0 if no row ranks.
 	Best, Worst float64
 	Shared      bool // some cell stands for several configs
 
@@ -58,10 +58,11 @@ func (t *Table) HeatMap(x, y string) *HeatMap {
 	return h
 }
 
+// chooseAxes returns two different settings from axes, preferring x and y. With only one setting, down is empty.
 func chooseAxes(axes []string, x, y string) (across, down string) {
-	choose := func(wish, taken string) string {
-		if wish != taken && slices.Contains(axes, wish) {
-			return wish
+	choose := func(wanted, taken string) string {
+		if wanted != taken && slices.Contains(axes, wanted) {
+			return wanted
 		}
 		for _, name := range axes {
 			if name != taken {
@@ -84,6 +85,7 @@ func axisOver(rows []*rank.Row, name string) grid.Axis {
 	return grid.NewAxis(name, values)
 }
 
+// shade sets Best and Worst, and the Shade of each cell whose row ranks.
 func (h *HeatMap) shade() {
 	var values []float64
 	for _, cell := range h.cells {

@@ -32,7 +32,7 @@ type History struct {
 	Margin       float64
 	BaselineRuns int
 	Simulated    bool
-	Lines        []*HistoryLine // the gravest first
+	Lines        []*HistoryLine // the most severe first
 
 	dateLayout string
 }
@@ -46,8 +46,8 @@ type HistoryLine struct {
 	Changes []HistoryChange // the oldest first
 
 	Standing HistoryStanding
-	Baseline model.Optional[float64]
-	Shift    model.Optional[float64] // of the newest level, as a share of the baseline
+	Baseline model.Optional[float64] // the best level of the BaselineRuns runs before the newest
+	Shift    model.Optional[float64] // how far the newest level (the figure without its noise) is from the baseline, as a share of it
 }
 
 // A HistoryStanding is what the newest run says of a config.
@@ -55,7 +55,7 @@ type HistoryStanding string
 
 const (
 	ConfigBroken     HistoryStanding = "broken"  // it is excluded or lacks the figure, and lately had one
-	ConfigMissing    HistoryStanding = "missing" // it is absent, and was a regular
+	ConfigMissing    HistoryStanding = "missing" // it is absent, though it ran regularly until now
 	ConfigRegressed  HistoryStanding = "regressed"
 	ConfigUnsure     HistoryStanding = "unsure" // its figure is past the margin, but within the noise
 	ConfigImproved   HistoryStanding = "improved"
@@ -65,7 +65,7 @@ const (
 	ConfigRetired    HistoryStanding = "retired"    // it is absent, and lately seldom ran
 )
 
-// standings are in order of gravity.
+// standings are in order of severity, the worst first.
 var standings = []Badge{
 	{"✗", string(ConfigBroken), Bad},
 	{"✗", string(ConfigMissing), Bad},
@@ -85,7 +85,7 @@ func (s HistoryStanding) order() int {
 // Badge shows the standing.
 func (s HistoryStanding) Badge() Badge { return standings[s.order()] }
 
-// Regression reports whether the standing fails a gate.
+// Regression reports whether the standing fails --fail-on-regression.
 func (s HistoryStanding) Regression() bool { return s.Badge().Tone == Bad }
 
 // NewHistory follows the configs of at least one run. Its only errors are those of Options.Where.
@@ -118,9 +118,10 @@ func NewHistory(runs []model.DatedResults, o HistoryOptions) (*History, error) {
 	return h, nil
 }
 
+// seriesOf collects a config's figure from each run. Its TrialNoise is the median of the runs' relative standard errors.
 func seriesOf(track rank.Track, all bool) trend.Series {
 	series := trend.Series{Values: make([]float64, len(track))}
-	var errors []float64
+	var standardErrors []float64
 	for run, row := range track {
 		series.Values[run] = math.NaN()
 		if row == nil || !row.Sound(all) || !row.Value.Known {
@@ -128,16 +129,17 @@ func seriesOf(track rank.Track, all bool) trend.Series {
 		}
 		series.Values[run] = row.Value.Value
 		if spread := row.Spread; spread.N > 1 && spread.Mean > 0 {
-			errors = append(errors, spread.SD/spread.Mean/math.Sqrt(float64(spread.N)))
+			standardErrors = append(standardErrors, spread.SD/spread.Mean/math.Sqrt(float64(spread.N)))
 		}
 	}
-	if len(errors) > 0 {
-		slices.Sort(errors)
-		series.TrialNoise = errors[(len(errors)-1)/2]
+	if len(standardErrors) > 0 {
+		slices.Sort(standardErrors)
+		series.TrialNoise = standardErrors[(len(standardErrors)-1)/2]
 	}
 	return series
 }
 
+// judge sets a line's Baseline, Shift and Standing.
 func (h *History) judge(line *HistoryLine) {
 	newest := len(line.Values) - 1
 	baseline, hasBaseline := line.Fit.Baseline(h.BaselineRuns, h.By.LowerWins())
@@ -150,7 +152,7 @@ func (h *History) judge(line *HistoryLine) {
 		line.Shift = model.Known(level/baseline - 1)
 	}
 	switch {
-	case line.Track[newest] == nil && h.wasRegular(line):
+	case line.Track[newest] == nil && h.ranRegularly(line):
 		line.Standing = ConfigMissing
 	case line.Track[newest] == nil:
 		line.Standing = ConfigRetired
@@ -171,8 +173,8 @@ func (h *History) judge(line *HistoryLine) {
 	}
 }
 
-// wasRegular reports whether a config had a figure in the run before the newest, or in most of the baseline's runs.
-func (h *History) wasRegular(line *HistoryLine) bool {
+// ranRegularly reports whether a config had a figure in the run before the newest, or in most of the baseline's runs.
+func (h *History) ranRegularly(line *HistoryLine) bool {
 	newest := len(line.Values) - 1
 	window := line.Values[max(newest-h.BaselineRuns, 0):newest]
 	measured := 0
@@ -187,7 +189,7 @@ func (h *History) wasRegular(line *HistoryLine) bool {
 // Regression reports whether some config has regressed, broken or gone missing.
 func (h *History) Regression() bool { return len(h.Lines) > 0 && h.Lines[0].Standing.Regression() }
 
-// Compared reports whether any config could be held against a baseline. A gate must not pass without that.
+// Compared reports whether any config could be compared with a baseline. If none could, a regression check must not pass.
 func (h *History) Compared() bool {
 	return slices.ContainsFunc(h.Lines, func(l *HistoryLine) bool { return l.Shift.Known })
 }
@@ -264,7 +266,7 @@ func (l *HistoryLine) ShiftText() string {
 	return Signed(l.Shift.Value)
 }
 
-// Why explains a standing that the figures do not. It is empty for any other.
+// Why gives the reason for a standing that the figures alone do not explain. It is empty for the other standings.
 func (h *History) Why(line *HistoryLine) string {
 	newest := len(h.Runs) - 1
 	switch line.Standing {

@@ -13,7 +13,7 @@ import (
 	"sweeptui/results/trend"
 )
 
-// A HistoryChange is a step or a drift of one config, with what else changed there.
+// A HistoryChange is a sudden step or a slow drift in one config's figure, with what else differed between the runs before and after.
 type HistoryChange struct {
 	trend.Change
 	Worse       bool
@@ -27,7 +27,7 @@ type Difference struct {
 	From string `json:"from"`
 	To   string `json:"to"`
 
-	long bool // its values are no use in a sentence
+	long bool // its values, such as whole commands or hashes, are left out of sentences
 }
 
 func (d Difference) String() string {
@@ -37,7 +37,7 @@ func (d Difference) String() string {
 	return fmt.Sprintf("%s %s → %s", cmp.Or(d.Name, d.What), cmp.Or(d.From, "unset"), cmp.Or(d.To, "unset"))
 }
 
-// changesOf leaves out those under half the margin, which may be real but are not worth a reader's time.
+// changesOf returns a line's steps and drifts, without those under half the margin, which are too small to matter.
 func (h *History) changesOf(line *HistoryLine) (changes []HistoryChange) {
 	for _, change := range line.Fit.Changes {
 		if math.Abs(change.Share()) >= h.Margin/2 {
@@ -51,20 +51,20 @@ func (h *History) changesOf(line *HistoryLine) (changes []HistoryChange) {
 	return changes
 }
 
-// differencesBetween skips what only one side states: a source that is silent has not changed anything.
+// differencesBetween lists what differs between two runs of a config. A value that only one run records is unknown, not changed.
 func differencesBetween(before, after *model.Config) (found []Difference) {
 	add := func(d Difference) {
 		if d.From != d.To && d.From != "" && d.To != "" {
 			found = append(found, d)
 		}
 	}
-	was, is := before.Provenance, after.Provenance
-	add(Difference{What: "commit", From: was.Commit, To: is.Commit})
-	add(Difference{What: "engine version", From: was.Engine, To: is.Engine})
-	add(Difference{What: "GPU", From: was.GPU, To: is.GPU})
-	add(Difference{What: "image", From: was.Image, To: is.Image})
-	for _, path := range slices.Sorted(maps.Keys(is.Files)) {
-		add(Difference{What: "script", Name: path, From: was.Files[path], To: is.Files[path], long: true})
+	old, current := before.Provenance, after.Provenance
+	add(Difference{What: "commit", From: old.Commit, To: current.Commit})
+	add(Difference{What: "engine version", From: old.Engine, To: current.Engine})
+	add(Difference{What: "GPU", From: old.GPU, To: current.GPU})
+	add(Difference{What: "image", From: old.Image, To: current.Image})
+	for _, path := range slices.Sorted(maps.Keys(current.Files)) {
+		add(Difference{What: "script", Name: path, From: old.Files[path], To: current.Files[path], long: true})
 	}
 	add(Difference{What: "command", From: before.Command, To: after.Command, long: true})
 	if before.Command == "" || after.Command == "" {
@@ -74,7 +74,7 @@ func differencesBetween(before, after *model.Config) (found []Difference) {
 		found = append(found, Difference{What: "setup", From: before.Setup, To: after.Setup, long: true})
 	}
 	envBefore, envAfter := model.EnvParams(before.Env), model.EnvParams(after.Env)
-	for _, name := range appendNew(envBefore.Names(), envAfter.Names()...) {
+	for _, name := range appendUnique(envBefore.Names(), envAfter.Names()...) {
 		if from, to := envBefore.Get(name), envAfter.Get(name); from != to {
 			found = append(found, Difference{What: "env", Name: name, From: from.String(), To: to.String()})
 		}
@@ -82,7 +82,7 @@ func differencesBetween(before, after *model.Config) (found []Difference) {
 	return found
 }
 
-// Cause lists what else changed there.
+// Cause lists what else changed at the same time, as possible causes.
 func (c HistoryChange) Cause() string {
 	if len(c.Differences) == 0 {
 		return "No other change is on record."

@@ -5,13 +5,13 @@ import (
 	"slices"
 )
 
-// leastSpan is how many margins a line's scale spans at least, so that noise looks flat.
+// leastSpan is the least height of a sparkline's scale, in multiples of the margin, so that noise looks flat.
 const leastSpan = 4
 
 // sparklineLevels has no full block, which would join the row above.
 var sparklineLevels = []rune("▁▂▃▄▅▆▇")
 
-// Scale holds all of a line's figures.
+// Scale returns a range that spans all of a line's figures.
 func (h *History) Scale(line *HistoryLine) Scale {
 	values := slices.DeleteFunc(slices.Clone(line.Values), math.IsNaN)
 	if len(values) == 0 {
@@ -34,7 +34,7 @@ func (h *History) Sparkline(line *HistoryLine, width int) string {
 	return string(append(cells, line.cell(runs-1, runs, scale)))
 }
 
-// cell stands for the runs from one index up to another.
+// cell draws the mean of the runs in [from, to). Without a figure it draws ✗ if the config ran, and · if it was absent.
 func (l *HistoryLine) cell(from, to int, scale Scale) rune {
 	var sum, count float64
 	gap := '·'

@@ -70,8 +70,8 @@ func activity(t *model.JobTrack, now time.Time) string {
 	return fmt.Sprintf("trial %d", progress.Trial)
 }
 
-// JobNote says what a job waits for, its step, what its starting server last answered, what it scored, or why it ended.
-// Its word is empty if there is nothing to say.
+// JobNote gives the most useful detail about a job: why it is queued, its current step, its starting server's last reply, its eval
+// score, or why it ended. Its word is empty if there is none.
 func JobNote(t *model.JobTrack, now time.Time) Badge {
 	switch state := t.State(); {
 	case NeverStarts(t):
@@ -161,7 +161,8 @@ func JobNames(jobs []*model.JobTrack) []string {
 	return names
 }
 
-// phaseText calls a server's start a start. Journals and JSON have "loading" for it, but a load is traffic.
+// phaseText names a phase for users. Journals and JSON call a server's start "loading", but users see "starting", since "load" means
+// traffic.
 func phaseText(phase model.Phase) string {
 	if phase == model.PhaseLoading {
 		return "starting"

@@ -36,23 +36,24 @@ func NewJobResults(r *Ranking) *JobResults {
 		options.Where = ""
 		unfiltered, _ = rank.Rank(r.Results, options) // only Where can fail
 	}
-	type identity struct{ job, config string }
-	rowOf := make(map[identity]*rank.Row, len(r.Results.Configs))
+	type rowKey struct{ job, config string }
+	rowOf := make(map[rowKey]*rank.Row, len(r.Results.Configs))
 	for row := range unfiltered.Rows() {
-		rowOf[identity{row.Config.JobID, row.Config.Name}] = row
+		rowOf[rowKey{row.Config.JobID, row.Config.Name}] = row
 	}
 	j.rows = map[string][]*rank.Row{}
 	for i := range r.Results.Configs {
 		c := &r.Results.Configs[i]
-		if row := rowOf[identity{c.JobID, c.Name}]; row != nil {
+		if row := rowOf[rowKey{c.JobID, c.Name}]; row != nil {
 			j.rows[c.JobID] = append(j.rows[c.JobID], row)
 		}
-		j.widenTo(c)
+		j.extendRange(c)
 	}
 	return j
 }
 
-func (j *JobResults) widenTo(c *model.Config) {
+// extendRange widens Low and High to span a config's figures, and updates HasReadings.
+func (j *JobResults) extendRange(c *model.Config) {
 	include := func(v float64) {
 		if math.IsNaN(j.Low) {
 			j.Low, j.High = v, v
@@ -109,7 +110,7 @@ func (j *JobResults) probeRow(t *model.JobTrack, probe *rank.Probe) *rank.Row {
 	return nil
 }
 
-// SearchAnswer is the load that a job's search has found, or its bracket so far.
+// SearchAnswer writes the highest passing load that a job's search has found, or the range that it has narrowed it to so far.
 func (j *JobResults) SearchAnswer(t *model.JobTrack) Badge {
 	s := j.SearchState(t)
 	switch {
@@ -133,8 +134,8 @@ func (j *JobResults) SearchAnswer(t *model.JobTrack) Badge {
 	return Badge{Word: load + " … " + Exact(s.Miss.Load)}
 }
 
-// ChartMetric is the latency to plot against a job's loads. For a search it is the one that decides:
-// that with the least room under its limit at the first miss, or else at the answer.
+// ChartMetric is the latency to plot against a job's loads. For a search it is the latency with the least headroom under its limit, at
+// the lowest load that missed, or else at the highest that passed.
 func (j *JobResults) ChartMetric(t *model.JobTrack) model.Metric {
 	metric := j.Plotted
 	s := j.SearchState(t)
@@ -206,7 +207,7 @@ func JobTrials(t *model.JobTrack) string {
 	return fmt.Sprintf("%d/%d", done, planned)
 }
 
-// ConfigTrials does the same for one config. How many a probe will have is not known.
+// ConfigTrials writes a config's valid trials, out of those expected. For a search's probe the total is unknown, and is left out.
 func ConfigTrials(t *model.JobTrack, row *rank.Row) string {
 	valid := row.ValidTrials()
 	if row.Config.Search != nil {
@@ -223,7 +224,7 @@ func ConfigBadge(t *model.JobTrack, row *rank.Row, now time.Time) Badge {
 	return VerdictBadge(row)
 }
 
-// NoteForSparkline returns what is more telling than a job's sparkline, if anything is.
+// NoteForSparkline returns a job's note, and whether to show it in place of the job's sparkline.
 func NoteForSparkline(t *model.JobTrack, now time.Time) (Badge, bool) {
 	note := JobNote(t, now)
 	if t.Eval != nil || t.Pruned() {
@@ -281,6 +282,7 @@ func (j *JobResults) Facts(t *model.JobTrack, rows []*rank.Row, now time.Time) [
 	return withWords(append(facts, Badge{Word: t.Title, Tone: Faint}))
 }
 
+// stateFacts explains a job's state: why it waits, why it ended, or what it is doing.
 func stateFacts(t *model.JobTrack, now time.Time) []Badge {
 	outcome := t.Decisive().Outcome()
 	switch {

@@ -9,7 +9,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// TrialLimit holds a lone trial against a limit. As in a ranking, a percentile of too few requests meets none.
+// TrialLimit says whether a single trial, as `bench` runs, meets a limit. As in a ranking, a percentile of too few requests meets no
+// limit.
 func TrialLimit(t model.Trial, limit model.Limit) string {
 	v, known := stats.Figure(limit.Among(&t.Metrics, t.Breakdown), limit.Metric)
 	if !known {
@@ -37,7 +38,7 @@ func TrialWindow(t model.Trial) string {
 	return fmt.Sprintf("steady window: %s, sent from %.1f s to %.1f s", display.Plural(t.Steady.Requests, "request"), t.Steady.From, t.Steady.To)
 }
 
-// TrialWarnings says what makes the figures of a lone trial doubtful.
+// TrialWarnings says what makes the figures of a single trial unreliable.
 func TrialWarnings(t model.Trial, l model.Load) (warnings []string) {
 	warn := func(format string, args ...any) {
 		warnings = append(warnings, "warning: "+fmt.Sprintf(format, args...))

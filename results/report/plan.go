@@ -18,7 +18,7 @@ type Plan struct {
 	Searches      int                     `json:"searches"`
 	Trials        int                     `json:"trials"`             // at least, and without those of searches
 	MaxTrials     int                     `json:"max_trials"`         // likewise, at most
-	ConfirmStarts int                     `json:"max_confirm_starts"` // of servers, beyond one for each job
+	ConfirmStarts int                     `json:"max_confirm_starts"` // the most extra server starts for confirming the winners
 	GPUHours      model.Optional[float64] `json:"worst_case_gpu_hours"`
 	Tune          *PlannedTuning          `json:"tune,omitempty"` // the figures above are then those of the rows that it may start
 	Notes         []string                `json:"notes"`

@@ -8,7 +8,7 @@ import (
 	"sweeptui/model"
 )
 
-// PlannedTuning bounds what tuning starts.
+// PlannedTuning says how many of the matrix's rows tuning may start.
 type PlannedTuning struct {
 	Rows      int `json:"rows"`
 	MaxStarts int `json:"max_starts"` // without evals and confirming starts
@@ -48,7 +48,7 @@ func jobsToRun(plan *model.Plan) []*model.Job {
 	return append(costliest(plan, rows, plan.Tune.Budget), costliest(plan, evals, plan.Tune.Budget)...)
 }
 
-// costliest reorders jobs, and returns the first n. One without a deadline comes before all others.
+// costliest sorts jobs in place by their worst-case GPU-hours, and returns the n highest. A job without a deadline counts as infinite.
 func costliest(plan *model.Plan, jobs []*model.Job, n int) []*model.Job {
 	costs := make(map[*model.Job]float64, len(jobs))
 	for _, job := range jobs {
@@ -61,8 +61,8 @@ func costliest(plan *model.Plan, jobs []*model.Job, n int) []*model.Job {
 	return jobs[:min(len(jobs), n)]
 }
 
-// confirmingJobs lists a job for each server start that confirming the winners can take, at worst:
-// for each workload that has rivals, its costliest jobs.
+// confirmingJobs lists a job for each extra server start that confirming the winners can take. It assumes the worst case: the
+// costliest jobs of each workload in which at least two jobs compete.
 func confirmingJobs(plan *model.Plan) (jobs []*model.Job) {
 	if !plan.Confirm {
 		return nil
@@ -71,27 +71,27 @@ func confirmingJobs(plan *model.Plan) (jobs []*model.Job) {
 	for i := range plan.Jobs {
 		job := &plan.Jobs[i]
 		for _, point := range job.Points {
-			rivals := byWorkload[point.Workload]
-			if len(rivals) == 0 || rivals[len(rivals)-1] != job {
-				byWorkload[point.Workload] = append(rivals, job)
+			competing := byWorkload[point.Workload]
+			if len(competing) == 0 || competing[len(competing)-1] != job {
+				byWorkload[point.Workload] = append(competing, job)
 			}
 		}
 	}
-	for _, rivals := range byWorkload {
-		if len(rivals) < 2 {
+	for _, competing := range byWorkload {
+		if len(competing) < 2 {
 			continue
 		}
 		// A job that restarts its server for each trial has several starts already.
-		rivals = slices.DeleteFunc(rivals, func(job *model.Job) bool {
+		competing = slices.DeleteFunc(competing, func(job *model.Job) bool {
 			return job.Server != nil && job.Server.Restart && plan.Trials.Min > 1
 		})
-		jobs = append(jobs, costliest(plan, rivals, model.ConfirmStarts)...)
+		jobs = append(jobs, costliest(plan, competing, model.ConfirmStarts)...)
 	}
 	return jobs
 }
 
-// worstGPUHours covers one attempt of every job that may run, the confirming starts, and a check of
-// every job that searches. It is unknown if some job with GPUs has no deadline.
+// worstGPUHours adds up one attempt of every job that may run, the confirming starts, and a second attempt to check each search's
+// answer. It is unknown if some job with GPUs has no deadline.
 func worstGPUHours(plan *model.Plan) model.Optional[float64] {
 	attempts := confirmingJobs(plan)
 	for _, job := range jobsToRun(plan) {

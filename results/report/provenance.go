@@ -6,7 +6,7 @@ import (
 	"sweeptui/model"
 )
 
-// provenanceLists holds each value that some configs state, once.
+// provenanceLists holds the distinct commits, engine versions, GPUs and images of a set of configs.
 type provenanceLists struct {
 	Commits []string `json:"commits,omitempty"`
 	Engines []string `json:"engine_versions,omitempty"`
@@ -17,7 +17,7 @@ type provenanceLists struct {
 func listProvenance(configs []model.Config) (lists provenanceLists) {
 	add := func(list *[]string, value string) {
 		if value != "" {
-			*list = appendNew(*list, value)
+			*list = appendUnique(*list, value)
 		}
 	}
 	for i := range configs {

@@ -35,12 +35,13 @@ func NewRanking(results *model.Results, o rank.Options) (*Ranking, error) {
 	for _, g := range ranked.Groups {
 		table := newTable(g, ranked)
 		r.Tables = append(r.Tables, table)
-		r.Limits = appendNew(r.Limits, table.Limits...)
+		r.Limits = appendUnique(r.Limits, table.Limits...)
 	}
 	return r, nil
 }
 
-func appendNew[T comparable](list []T, items ...T) []T {
+// appendUnique appends the items that the list does not have yet.
+func appendUnique[T comparable](list []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(list, item) {
 			list = append(list, item)
@@ -49,9 +50,9 @@ func appendNew[T comparable](list []T, items ...T) []T {
 	return list
 }
 
-func (r *Ranking) anyRow(holds func(*rank.Row) bool) bool {
+func (r *Ranking) anyRow(matches func(*rank.Row) bool) bool {
 	for row := range r.Rows() {
-		if holds(row) {
+		if matches(row) {
 			return true
 		}
 	}

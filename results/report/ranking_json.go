@@ -51,7 +51,7 @@ type rowJSON struct {
 	Served        model.Optional[float64]          `json:"served_rps,omitzero"`
 	EvalScore     model.Optional[float64]          `json:"eval_score,omitzero"`
 	Starts        int                              `json:"starts"`
-	LeadIsReal    model.Optional[bool]             `json:"lead_is_real,omitzero"` // of the best alone
+	LeadIsReal    model.Optional[bool]             `json:"lead_is_real,omitzero"` // only for the best row
 	StartsInWords string                           `json:"server_loads,omitempty"`
 	Pooled        bool                             `json:"pooled"` // false if percentiles are only means of the trials' own
 	Frontier      bool                             `json:"frontier"`
@@ -112,7 +112,7 @@ func newRowJSON(row *rank.Row) rowJSON {
 	if len(c.Superseded) > 0 {
 		out.Superseded = trialsJSON(c.Superseded)
 	}
-	out.Breakdown = inUse(c.Breakdown)
+	out.Breakdown = withoutWholeTrial(c.Breakdown)
 	if row.Verdict == rank.Best {
 		out.LeadIsReal = model.Known(row.LeadIsReal)
 	}
@@ -129,8 +129,8 @@ func newRowJSON(row *rank.Row) rowJSON {
 	return out
 }
 
-// inUse returns a breakdown without its counterpart for whole trials.
-func inUse(b *model.Breakdown) *model.Breakdown {
+// withoutWholeTrial copies a breakdown without its second set of figures, those over whole trials.
+func withoutWholeTrial(b *model.Breakdown) *model.Breakdown {
 	if b == nil {
 		return nil
 	}
@@ -151,7 +151,7 @@ func trialsJSON(trials []model.Trial) jsonout.List[TrialJSON] {
 func NewTrialJSON(t model.Trial) TrialJSON {
 	t.Sparkline = model.Sparkline{}
 	t.GoodputWithin = ""
-	t.Breakdown = inUse(t.Breakdown)
+	t.Breakdown = withoutWholeTrial(t.Breakdown)
 	return TrialJSON{Valid: t.Invalid == "", Trial: t}
 }
 

@@ -7,17 +7,17 @@ import (
 	"sweeptui/model/display"
 )
 
-// UsualPort stands in a recipe for the port that a job would have been given.
+// UsualPort replaces the job's assigned port in a [Recipe].
 const UsualPort = "8000"
 
-// usualValues fill in what only an attempt knows, where any deployment could use the same. The rest, such as hosts, stays a symbol.
+// usualValues replace the placeholders that have a sensible default in any deployment. Others, such as hosts, stay placeholders.
 var usualValues = strings.NewReplacer(
-	symbol("port"), UsualPort,
-	symbol("url"), "http://127.0.0.1:"+UsualPort,
-	symbol("sweeptui"), "sweeptui",
+	placeholder("port"), UsualPort,
+	placeholder("url"), "http://127.0.0.1:"+UsualPort,
+	placeholder("sweeptui"), "sweeptui",
 )
 
-func symbol(name string) string { return model.Template{{Expr: name}}.String() }
+func placeholder(name string) string { return model.Template{{Expr: name}}.String() }
 
 // Recipe is a shell script that starts a config's server as its job did: the variables, the setup
 // and the command. Secrets stay masked. It is empty if the command is not known, and safe for a terminal.

@@ -11,7 +11,7 @@ import (
 
 // Settings are the columns that can stand in the place of configs' names, as in a CI matrix.
 type Settings struct {
-	Columns []Setting // the fewest that will do
+	Columns []Setting // just enough to distinguish the rows
 	Varying []Setting // those, and the others that differ within a workload
 
 	// TellApart says that the values tell the rows of a workload apart as well as their names do. If it is false, a view has to show names.
@@ -33,7 +33,7 @@ func (t *Table) Settings() Settings { return t.settings() }
 
 func (t *Table) findSettings() Settings { return settingsOf(t.axes(), configsOf(t.Rows)) }
 
-// Identities are the two ways in which a list can say which row is which.
+// Identities has what a list needs to label its rows in either of two ways: by name, or by columns of settings.
 type Identities struct {
 	NameWidth int      // of the longest name
 	Settings  Settings // empty if all names are short
@@ -42,7 +42,7 @@ type Identities struct {
 // shortName is the longest name for which every list has room.
 const shortName = 20
 
-// IdentifyConfigs is for a list that mixes the configs of all workloads.
+// IdentifyConfigs returns the Identities for a list that mixes the configs of all workloads.
 func IdentifyConfigs(configs []*model.Config) Identities {
 	mixed := make([]*model.Config, len(configs))
 	for i, c := range configs {
@@ -51,7 +51,7 @@ func IdentifyConfigs(configs []*model.Config) Identities {
 	return identify(mixed, func() []grid.Axis { return grid.Axes(mixed) })
 }
 
-// identify asks for the axes only if it needs them, since they take a pass over every setting.
+// identify calls axes only if some name is long, since that takes a pass over every setting.
 func identify(configs []*model.Config, axes func() []grid.Axis) (list Identities) {
 	for _, c := range configs {
 		list.NameWidth = max(list.NameWidth, len(c.Name))
@@ -62,7 +62,7 @@ func identify(configs []*model.Config, axes func() []grid.Axis) (list Identities
 	return list
 }
 
-// IdentifyJobs is for a list that shows each group's jobs apart from the others'.
+// IdentifyJobs returns the Identities for a list that shows each group of jobs separately.
 func IdentifyJobs(jobs []*model.JobTrack) Identities {
 	configs := make([]*model.Config, len(jobs))
 	for i, job := range jobs {
@@ -71,6 +71,8 @@ func IdentifyJobs(jobs []*model.JobTrack) Identities {
 	return identify(configs, func() []grid.Axis { return grid.Axes(configs) })
 }
 
+// settingsOf goes through the axes in order, and makes a column of each that distinguishes more configs of a workload than those
+// before it.
 func settingsOf(axes []grid.Axis, configs []*model.Config) Settings {
 	var settings Settings
 	// Rows are in the same class as long as the columns so far cannot tell them apart.

@@ -22,7 +22,7 @@ type SideBySide struct {
 type SideLine struct {
 	Label, A, B string
 	Differs     bool
-	Change      Badge // of B's figure against A's, toned if that is past the margin
+	Change      Badge // of B's figure against A's, with a good or bad tone if it exceeds the margin
 }
 
 // Find returns the row of the config with a name.
@@ -67,10 +67,10 @@ func sideBySideOrder(by model.Metric) []model.Metric {
 	order := []model.Metric{by}
 	for _, m := range model.AllMetrics {
 		if !slices.Contains(percentiles, m) {
-			order = appendNew(order, m)
+			order = appendUnique(order, m)
 		}
 	}
-	return appendNew(order, percentiles...)
+	return appendUnique(order, percentiles...)
 }
 
 func settingLines(a, b *model.Config) []SideLine {
@@ -82,11 +82,11 @@ func settingLines(a, b *model.Config) []SideLine {
 			same = append(same, SideLine{Label: label, A: textA, B: textB})
 		}
 	}
-	for _, name := range appendNew(a.Params.Names(), b.Params.Names()...) {
+	for _, name := range appendUnique(a.Params.Names(), b.Params.Names()...) {
 		add(name, ValueLabel(a.Params.Get(name)), ValueLabel(b.Params.Get(name)))
 	}
 	envA, envB := model.EnvParams(a.Env), model.EnvParams(b.Env)
-	for _, name := range appendNew(envA.Names(), envB.Names()...) {
+	for _, name := range appendUnique(envA.Names(), envB.Names()...) {
 		add("$"+name, ValueLabel(envA.Get(name)), ValueLabel(envB.Get(name)))
 	}
 	if a.Workload != b.Workload {
@@ -124,7 +124,7 @@ func (s *SideBySide) ShowsAveraged() bool {
 // differences names the settings in which a config departs from another: "tp 4 (not 2), kv fp8 (not auto)".
 func differences(c, other *model.Config) string {
 	var parts []string
-	for _, name := range appendNew(c.Params.Names(), other.Params.Names()...) {
+	for _, name := range appendUnique(c.Params.Names(), other.Params.Names()...) {
 		own, theirs := c.Params.Get(name), other.Params.Get(name)
 		if own != theirs && !strings.HasPrefix(name, model.MeasuredPrefix) {
 			parts = append(parts, fmt.Sprintf("%s %s (not %s)", name, ValueLabel(own), ValueLabel(theirs)))
@@ -136,7 +136,7 @@ func differences(c, other *model.Config) string {
 // SideBySideJSON is what `explain --configs A,B --json` adds.
 type SideBySideJSON struct {
 	Configs [2]rowJSON   `json:"configs"`
-	Differ  []string     `json:"differ"`  // the settings that do
+	Differ  []string     `json:"differ"`  // the settings that differ
 	Changes model.Params `json:"changes"` // by metric: B less A, as a share of A
 }
 

@@ -18,8 +18,8 @@ type Status struct {
 	State model.JobState
 
 	Stages  []Stage        // each group of jobs in the plan's order, then the collect step if the run has one
-	All     Outcomes       // of the jobs in the plan, but for pruned ones
-	Runners []Outcomes     // of the same, by the kind of machine
+	All     Outcomes       // of the plan's jobs, except the pruned ones, which tuning has not chosen
+	Runners []Outcomes     // of the same jobs, by the kind of machine
 	Collect model.JobState // of the collect step; empty if the run has none
 	Tuning  *Tuning        // nil unless the run is tuned
 
@@ -36,7 +36,7 @@ type Status struct {
 
 	Seconds, GPUSeconds float64 // over all attempts of all jobs
 
-	mirrored bool
+	mirrored bool // the run is a copy of a GitHub Actions run
 }
 
 // A Stage is a step of the run's pipeline.
@@ -49,7 +49,7 @@ type Stage struct {
 // CollectStage names the step that gathers a run's artifacts after its jobs.
 const CollectStage = "collect"
 
-// Outcomes counts how some jobs stand.
+// Outcomes counts a set of jobs by state.
 type Outcomes struct {
 	Name                                   string
 	Jobs, Ended, Succeeded, Failed, Active int
@@ -189,6 +189,7 @@ func (s *Status) FailureLines() []string {
 	return lines
 }
 
+// countUnder counts a job's state in the set with that name, and adds the set if it is new.
 func countUnder(sets []Outcomes, name string, state model.JobState) []Outcomes {
 	i := slices.IndexFunc(sets, func(o Outcomes) bool { return o.Name == name })
 	if i < 0 {
@@ -223,7 +224,7 @@ func (o Outcomes) SuccessRate() string {
 	return fmt.Sprintf("%d%%", 100*o.Succeeded/(o.Succeeded+o.Failed))
 }
 
-// state stands for all the jobs together.
+// state reduces the jobs' states to one.
 func (o Outcomes) state() model.JobState {
 	switch {
 	case o.Active > 0:

@@ -28,7 +28,7 @@ type StatusJSON struct {
 	Failures   []failureJSON           `json:"failures"`
 }
 
-// SupervisorJSON says where a run's supervisor is at work.
+// SupervisorJSON says where a run's supervisor process is running.
 type SupervisorJSON struct {
 	Host string `json:"host"`
 	PID  int    `json:"pid"`
@@ -125,7 +125,7 @@ func newJobJSON(t *model.JobTrack, now time.Time) jobJSON {
 	return out
 }
 
-// countAttempts counts those that have been tried, and a retry that is waiting to be.
+// countAttempts counts a job's attempts that were submitted or failed, and a retry that is still pending.
 func countAttempts(t *model.JobTrack) int {
 	n := 0
 	for _, a := range t.Attempts {

@@ -18,7 +18,7 @@ type Table struct {
 	Margin float64
 	Limits []model.Limit
 
-	// Metrics stand beside the ranked one, the most telling first: a view that lacks room drops them from the end.
+	// Metrics are the columns beside the ranked metric, the most important first: a narrow view drops them from the end.
 	// The first LimitedMetrics of them have a limit.
 	Metrics        []model.Metric
 	LimitedMetrics int
@@ -35,7 +35,7 @@ var usualMetrics = []model.Metric{
 	model.E2E.At(model.Mean), model.OutputTPSPerGPU, model.UserTPS,
 }
 
-// conversationMetrics come before those where the load has turns.
+// conversationMetrics come before usualMetrics if the load consists of conversations.
 var conversationMetrics = []model.Metric{
 	model.FirstTTFT.At(model.Mean), model.LaterTTFT.At(model.Mean), model.CacheHitRate, model.IdealHitRate,
 }
@@ -44,7 +44,7 @@ func newTable(g *rank.Group, ranking *rank.Ranking) *Table {
 	t := &Table{Group: g, By: ranking.By, Margin: ranking.Margin, Bars: barScale(g, ranking.By)}
 	for _, row := range g.Rows {
 		for _, h := range row.Limits {
-			t.Limits = appendNew(t.Limits, h.Limit)
+			t.Limits = appendUnique(t.Limits, h.Limit)
 		}
 	}
 	for _, limit := range t.Limits {
@@ -77,11 +77,11 @@ func configsOf(rows []*rank.Row) []*model.Config {
 
 func (t *Table) addMetric(m model.Metric) {
 	if m != t.By && t.Has(m) {
-		t.Metrics = appendNew(t.Metrics, m)
+		t.Metrics = appendUnique(t.Metrics, m)
 	}
 }
 
-// PageMetrics are as many of Metrics as suit a page.
+// PageMetrics returns the first of Metrics, as many as fit in an HTML or markdown table.
 func (t *Table) PageMetrics() []model.Metric {
 	const most = 6
 	return t.Metrics[:min(len(t.Metrics), max(most, t.LimitedMetrics))]
@@ -129,7 +129,7 @@ func (t *Table) ShowsAveraged(others []model.Metric) bool {
 	return false
 }
 
-// Headline says who won, and whether that is real.
+// Headline says who won, and whether the lead is beyond noise.
 func (t *Table) Headline() string {
 	best := t.Best()
 	if best == nil {
@@ -151,7 +151,7 @@ func (t *Table) Searches() []string {
 	return sentences
 }
 
-// SearchSentence says how a search stands, and whose it is.
+// SearchSentence says how a search stands, after its job's name.
 func SearchSentence(s *rank.SearchState) string { return s.Job + ": " + s.Sentence() }
 
 // MetricTitle is a metric's name, shortened for the head of a narrow column.

@@ -12,7 +12,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// Tuning says how the tuning of a run stands. It is also the "tuning" of `status --json`.
+// Tuning is the progress of a tuned run, which tries only the promising rows of its matrix. It is also the "tuning" of `status
+// --json`.
 type Tuning struct {
 	model.Coverage
 	Budget      int              `json:"budget,omitempty"`
@@ -155,7 +156,7 @@ func (t *Tuning) Lines() []string {
 	return lines
 }
 
-// ShownState is a job's state for users, to whom a row is not pruned for as long as it may still be chosen.
+// ShownState is the state that users see for a job. A pruned job shows as queued while tuning may still choose it.
 func (t *Tuning) ShownState(job *model.JobTrack) model.JobState {
 	if t != nil && t.Choosing && job.Pruned() {
 		return model.Queued
@@ -172,7 +173,7 @@ func (r *Ranking) CoverageNote() string {
 	return "The winner is the " + BestOf(*c) + ". A row that was not tried may be better."
 }
 
-// BestOf is all that can be claimed of the winner of a tuned run.
+// BestOf describes the winner of a tuned run: "best of the 40 rows tried, of 864".
 func BestOf(c model.Coverage) string {
 	rows := "rows"
 	if c.Tried == 1 {
@@ -185,7 +186,7 @@ func BestOf(c model.Coverage) string {
 type TuningStart struct {
 	Job  *model.JobTrack
 	Row  *rank.Row // its best config that ranks, else its first; nil if it has none in the table
-	Best *rank.Row // of all rows up to this one; nil while none ranks
+	Best *rank.Row // the best of all rows up to this one; nil while none ranks
 }
 
 // History follows one table through the rows that were tried. The table may be nil.
@@ -208,7 +209,8 @@ func (t *Tuning) History(table *Table) []TuningStart {
 	return history
 }
 
-// StoppedEarly says what stop-early has left out of some results. It is empty if nothing.
+// StoppedEarly counts the loads that clearly missed their limits, and the heavier loads that stop-early then skipped. It is empty if
+// none clearly missed.
 func StoppedEarly(results *model.Results) string {
 	var missed, cut, leftOut int
 	for i := range results.Configs {

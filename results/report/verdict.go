@@ -16,8 +16,8 @@ var verdictBadges = map[rank.Verdict]Badge{
 	rank.Single: {Glyph: "·", Tone: Plain},
 }
 
-// VerdictBadge gives a row's verdict. For an excluded row, the word is the flag that excludes it,
-// and the glyph tells a fault from a config that merely does not compete.
+// VerdictBadge gives a row's verdict. For an excluded row, the word is the flag that excludes it, and the glyph is ✗ if something is
+// wrong with its figures, or ○ if it merely does not compete.
 func VerdictBadge(row *rank.Row) Badge {
 	if row.Verdict != rank.Excluded {
 		return verdictBadges[row.Verdict].With(string(row.Verdict))
@@ -54,7 +54,7 @@ func Fault(row *rank.Row) string {
 	return ""
 }
 
-// ProbeOf returns the row's place in its search, or nil if it is not part of one.
+// ProbeOf returns the probe (one load that a search tried) that a row measures, or nil if the row is not part of a search.
 func ProbeOf(row *rank.Row) *rank.Probe {
 	if row.Search == nil {
 		return nil

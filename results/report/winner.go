@@ -10,7 +10,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A Winner is the config to deploy for one table, with the case for it.
+// A Winner is the config to deploy for one table, with the reasons why.
 type Winner struct {
 	Table   *Table
 	Heading string  // names it, or says that there is none
@@ -79,6 +79,7 @@ func (t *Table) resultText(row *rank.Row) string {
 	return strings.Join(parts, ", ")
 }
 
+// whyText explains why the best row wins: how it differs from the runner-up, and why a row with a better figure is excluded.
 func (t *Table) whyText(best *rank.Row) string {
 	sentences := []string{best.Sentence()}
 	if len(t.Rows) > 1 && t.Rows[1].Rank > 0 {

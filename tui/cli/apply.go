@@ -15,7 +15,7 @@ func applyCommand() *cobra.Command {
 		Long: "Take an edited sweep into a run. Unchanged jobs are not disturbed, changed ones run anew, and a new load\n" +
 			"point or a higher count of trials runs only what is missing. It returns without waiting.",
 		Example:           "  sweeptui apply my-sweep sweep.yaml --dry-run\n  sweeptui apply my-sweep sweep.yaml",
-		Args:              needs(2, 2),
+		Args:              argCount(2, 2),
 		ValidArgsFunction: completeRun(completeSweep),
 		RunE: func(_ *cobra.Command, args []string) error {
 			run, err := openRunDir(args[0])

@@ -27,7 +27,7 @@ type benchJSON struct {
 	Load model.Params `json:"load"`
 }
 
-// withoutExtra puts a hash in the place of the extra fields, which can hold a secret.
+// withoutExtra replaces the load's extra request fields with their hash, since they can hold a secret.
 func withoutExtra(values model.Params) model.Params {
 	if extra := values.Get("extra"); extra != "" {
 		values = values.With("extra", model.ValueOf(model.Hash(extra)))
@@ -54,7 +54,7 @@ func benchCommand() *cobra.Command {
 		Example: "  sweeptui bench --url http://localhost:8000 --isl 1024 --osl 128 --concurrency 32\n" +
 			"  sweeptui bench --url http://localhost:8000 --isl '{mean: 300, sd: 200}' --osl 128 --turns 8 --think 5s --concurrency 200\n" +
 			"  sweeptui bench --url http://localhost:8000 --trace conversation.jsonl --json",
-		Args:              needs(0, 0),
+		Args:              argCount(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			l, limits, err := parseBenchLoad(values)
@@ -108,7 +108,7 @@ func flagValue(text string) (v model.Value) {
 	return model.ValueOf(text)
 }
 
-// parseBenchLoad also returns the limits of a mix's classes.
+// parseBenchLoad parses the flags into a load, and the limits of the request classes in its mix.
 func parseBenchLoad(values model.Params) (model.Load, []model.Limit, error) {
 	l, err := model.ParseLoad(values)
 	if err != nil {
@@ -121,26 +121,28 @@ func parseBenchLoad(values model.Params) (model.Load, []model.Limit, error) {
 	return l, limits, nil
 }
 
-// bench measures a second time if the server took no request, and a test request shows how it must be spoken to.
+// bench runs one trial. If no request completed, the client tries to adapt its requests to the server, and if it can, the trial is run
+// again.
 func bench(ctx context.Context, client *load.Client, l model.Load, limits []model.Limit) (model.Trial, error) {
 	if err := load.Check(l, 1, false); err != nil {
 		return model.Trial{}, err
 	}
-	if understood := load.DescribeFile(l, ""); understood != "" {
-		say("%s", understood)
+	if description := load.DescribeFile(l, ""); description != "" {
+		say("%s", description)
 	}
 	trial, err := benchOnce(ctx, client, l, limits)
 	if trial.Completed.Value > 0 {
 		return trial, err
 	}
-	testing, cancel := context.WithTimeout(ctx, time.Minute)
+	adaptCtx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	if client.Adapt(testing, l) {
+	if client.Adapt(adaptCtx, l) {
 		return benchOnce(ctx, client, l, limits)
 	}
 	return trial, err
 }
 
+// benchOnce warms the server up and runs one trial. A failed warm-up gives an invalid trial, not an error.
 func benchOnce(ctx context.Context, client *load.Client, l model.Load, limits []model.Limit) (model.Trial, error) {
 	var progress func(load.Progress)
 	if term.IsTerminal(os.Stderr.Fd()) {

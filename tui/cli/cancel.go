@@ -9,7 +9,7 @@ func cancelCommand() *cobra.Command {
 		Long: "Stop jobs, or the whole run. It returns when their processes and allocations are gone. Finished trials are kept.\n" +
 			"An Actions run is cancelled whole, and the command returns when GitHub has accepted that.",
 		Example:           "  sweeptui cancel my-sweep\n  sweeptui cancel my-sweep 'tp4_*'",
-		Args:              needs(1, -1),
+		Args:              argCount(1, -1),
 		ValidArgsFunction: completeRun(completeJobs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run, err := findTarget(args[0])

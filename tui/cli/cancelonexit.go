@@ -10,7 +10,7 @@ import (
 	"sweeptui/runner"
 )
 
-// followOrCancel is follow for --cancel-on-exit. A signal cancels the run, and the command then waits for its jobs to go.
+// followOrCancel is follow for --cancel-on-exit. A signal cancels the run, and the command then waits for its jobs to stop.
 func followOrCancel(ctx context.Context, run *store.Run) error {
 	signalled, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
@@ -22,7 +22,7 @@ func followOrCancel(ctx context.Context, run *store.Run) error {
 		return err
 	case <-signalled.Done():
 	}
-	// Whoever read our output may have gone with the same signal, and that must not end us before the cancel is recorded.
+	// The same signal may have killed the reader of our output. SIGPIPE must not end this process before the cancel is recorded.
 	signal.Ignore(syscall.SIGPIPE)
 	say("Cancelling %s", run.Name())
 	// A second signal only ends the wait.

@@ -19,7 +19,7 @@ func compareCommand() *cobra.Command {
 		Long: "Compare two runs or sets of results, config by config. A regression is a change for the worse whose\n" +
 			"whole 95% interval lies past the margin, or a config that ranked and now does not.",
 		Example:           "  sweeptui compare last-week/ today/\n  sweeptui compare baseline.json my-sweep --by tpot.mean --fail-on-regression",
-		Args:              needs(2, 2),
+		Args:              argCount(2, 2),
 		ValidArgsFunction: completePaths,
 		RunE:              func(_ *cobra.Command, args []string) error { return o.compare(args[0], args[1]) },
 	}

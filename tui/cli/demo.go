@@ -28,7 +28,7 @@ func demoCommand(demo Demo) *cobra.Command {
 			"  sweeptui demo --search         # the highest load within a TPOT limit\n" +
 			"  sweeptui demo --tune           # the best of 864 rows, in a few dozen starts\n" +
 			"  sweeptui demo --bottlenecks    # servers with something wrong, each with its diagnosis",
-		Args: needs(0, 0),
+		Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			variant := ""
 			switch {
@@ -45,7 +45,7 @@ func demoCommand(demo Demo) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// Its commands leave files beside it, and it must outlive this command so that it can be edited and retried.
+			// The sweep file gets its own directory, as its jobs write files beside it. It is kept, so that the run can be edited and retried.
 			dir := filepath.Join(store.Root(), ".demo-"+store.NewID())
 			if o.dir != "" {
 				dir = filepath.Join(os.TempDir(), "sweeptui-demo-"+store.NewID())

@@ -24,7 +24,7 @@ func explainCommand() *cobra.Command {
 		Long: "Say which settings move the metric and by how much, the best value of each, which pairs interact,\n" +
 			"and which make no difference beyond noise. With --configs, set two configs side by side.",
 		Example:           "  sweeptui explain my-sweep --by output_tps\n  sweeptui explain my-sweep --configs tp1_mns32,tp4_mns32",
-		Args:              needs(1, -1),
+		Args:              argCount(1, -1),
 		ValidArgsFunction: completePaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if cmd.Flags().Changed("configs") && len(o.configs) != 2 {

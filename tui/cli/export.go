@@ -30,7 +30,7 @@ func exportCommand() *cobra.Command {
 		Example: "  sweeptui export my-sweep --format markdown --top 5 --price 2.5\n" +
 			"  sweeptui export results/ --format html -o report.html\n" +
 			"  sweeptui export results/ --format svg --x ttft.p90 --y output_tps --series tp -o frontier.svg",
-		Args:              needs(1, -1),
+		Args:              argCount(1, -1),
 		ValidArgsFunction: completePaths,
 		RunE:              func(_ *cobra.Command, paths []string) error { return o.export(paths) },
 	}

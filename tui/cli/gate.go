@@ -44,7 +44,7 @@ func (o *gateOptions) addFlags(cmd *cobra.Command) {
 
 func (o *gateOptions) wantsJSON() bool { return o.asJSON || o.format == formatJSON }
 
-// A gate is a judgement of new results.
+// A gate is a regression check: a comparison or a history. Compared reports whether it had anything to compare.
 type gate interface {
 	Regression() bool
 	Compared() bool

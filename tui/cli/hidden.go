@@ -17,7 +17,7 @@ import (
 
 func superviseCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "supervise RUN", Hidden: true, Args: needs(1, 1),
+		Use: "supervise RUN", Hidden: true, Args: argCount(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run, err := store.Open(args[0])
 			if err != nil {
@@ -30,7 +30,7 @@ func superviseCommand() *cobra.Command {
 
 func readGPUsCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: readings.AgentCommand, Hidden: true, Args: needs(1, 1),
+		Use: readings.AgentCommand, Hidden: true, Args: argCount(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return readings.Agent(cmd.Context(), args[0], os.Stdout)
 		},

@@ -17,8 +17,8 @@ import (
 	"sweeptui/tui/source/files"
 )
 
-// readingPace lets the heap grow further between collections while runs are read, as much of it is kept.
-const readingPace = 300
+// readingGCPercent lets the heap grow further between collections while runs are read, since much of what is allocated stays live.
+const readingGCPercent = 300
 
 type historyOptions struct {
 	gateOptions
@@ -35,7 +35,7 @@ func historyCommand() *cobra.Command {
 			"that is worse than the baseline by more than the margin, or a config that has broken or gone missing.\n" +
 			"On a terminal it opens a screen, unless --format, --json or --fail-on-regression is given.",
 		Example:           "  sweeptui history my-sweep\n  sweeptui history nightly/*.json --by tpot.mean --format markdown --fail-on-regression",
-		Args:              needs(1, -1),
+		Args:              argCount(1, -1),
 		ValidArgsFunction: completePaths,
 		RunE:              func(cmd *cobra.Command, paths []string) error { return o.history(cmd.Context(), paths) },
 	}
@@ -48,7 +48,7 @@ func historyCommand() *cobra.Command {
 }
 
 func (o *historyOptions) history(ctx context.Context, paths []string) error {
-	usualPace := debug.SetGCPercent(readingPace)
+	usualGCPercent := debug.SetGCPercent(readingGCPercent)
 	counter := newFileCounter()
 	timeline, err := files.Timeline(ctx, paths, o.adjustments, counter.update)
 	counter.erase()
@@ -65,7 +65,7 @@ func (o *historyOptions) history(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	debug.SetGCPercent(usualPace)
+	debug.SetGCPercent(usualGCPercent)
 	if onTerminal() && o.format == "" && !o.asJSON && !o.failOnRegression {
 		return show(ctx, tui.Options{History: &source.History{History: h, Warnings: timeline.Warnings}})
 	}

@@ -31,7 +31,7 @@ func inferencexCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inferencex",
 		Short: "Print or run InferenceX's CI matrix, from the root of its checkout",
-		Args:  needs(0, 0),
+		Args:  argCount(0, 0),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(matrixCommand(), inferencexRunCommand())
@@ -65,7 +65,7 @@ func matrixCommand() *cobra.Command {
 
 func inferencexRunCommand() *cobra.Command {
 	var o runOptions
-	var own launchers.Options
+	var launchOptions launchers.Options
 	var dryRun, verbose bool
 	cmd := &cobra.Command{
 		Use:   "run [flags] {ARGS... | --matrix FILE}",
@@ -81,13 +81,13 @@ func inferencexRunCommand() *cobra.Command {
 					return usageError(cmd, fmt.Errorf("%s is a flag of sweeptui's, so it goes before %s", name, args[0]))
 				}
 			}
-			if own.Matrix != "" && len(args) > 0 {
+			if launchOptions.Matrix != "" && len(args) > 0 {
 				return usageError(cmd, fmt.Errorf("--matrix takes the place of the generator's arguments, so leave out %s", args[0]))
 			}
 			if verbose && !dryRun {
 				return usageError(cmd, errors.New("--verbose goes with --dry-run"))
 			}
-			s, err := launchers.Prepare(cmd.Context(), args, own)
+			s, err := launchers.Prepare(cmd.Context(), args, launchOptions)
 			if errors.Is(err, inferencex.ErrHelp) {
 				return cmd.Help()
 			} else if err != nil {
@@ -110,23 +110,23 @@ func inferencexRunCommand() *cobra.Command {
 	o.addFlags(cmd)
 	flags.BoolVar(&dryRun, "dry-run", false, "print the jobs, their launchers and their GPU-hours, and start nothing")
 	flags.BoolVar(&verbose, "verbose", false, "with --dry-run, print each job's command and variables")
-	flags.StringVar(&own.Matrix, "matrix", "", "run the JSON `file` that upstream's generator printed; - is the standard input")
-	flags.StringArrayVar(&own.Launchers, "launcher", nil, "use runners/launch_NAME.sh where a label has several or none (`[LABEL=]NAME`, repeatable)")
+	flags.StringVar(&launchOptions.Matrix, "matrix", "", "run the JSON `file` that upstream's generator printed; - is the standard input")
+	flags.StringArrayVar(&launchOptions.Launchers, "launcher", nil, "use runners/launch_NAME.sh where a label has several or none (`[LABEL=]NAME`, repeatable)")
 	flags.Func("max-parallel", "run at most `N` jobs at once (default: the number of runners listed)", func(text string) (err error) {
-		own.MaxParallel, err = strconv.Atoi(text)
-		if err != nil || own.MaxParallel < 1 {
+		launchOptions.MaxParallel, err = strconv.Atoi(text)
+		if err != nil || launchOptions.MaxParallel < 1 {
 			return errors.New("must be a whole number from 1 up")
 		}
 		return nil
 	})
-	flags.StringVar(&own.Copies, "copies", "", "a `directory` that compute nodes see, for the copies of the checkout (default: beside the run)")
+	flags.StringVar(&launchOptions.Copies, "copies", "", "a `directory` that compute nodes see, for the copies of the checkout (default: beside the run)")
 	return cmd
 }
 
 // inferencexSteps are the commands that an InferenceX plan calls.
 func inferencexSteps() []*cobra.Command {
 	launch := &cobra.Command{
-		Use: "launch OUT [CONCURRENCY...]", Hidden: true, Args: needs(1, -1),
+		Use: "launch OUT [CONCURRENCY...]", Hidden: true, Args: argCount(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			concs := make([]int, len(args)-1)
 			for i, arg := range args[1:] {
@@ -139,11 +139,11 @@ func inferencexSteps() []*cobra.Command {
 		},
 	}
 	stop := &cobra.Command{
-		Use: "stop", Hidden: true, Args: needs(0, 0),
+		Use: "stop", Hidden: true, Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return launchers.Stop(cmd.Context(), os.Stdout) },
 	}
 	collect := &cobra.Command{
-		Use: "collect RUN OUT [BUCKET...]", Hidden: true, Args: needs(2, -1),
+		Use: "collect RUN OUT [BUCKET...]", Hidden: true, Args: argCount(2, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return launchers.Collect(cmd.Context(), args[0], args[1], args[2:], os.Stderr)
 		},

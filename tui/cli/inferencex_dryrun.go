@@ -13,7 +13,7 @@ import (
 // maxListedJobs is the most jobs that a dry run gives a line each.
 const maxListedJobs = 100
 
-// printDryRun ends with the totals, which are what stays on the screen.
+// printDryRun lists what a sweep would run. The totals come last, so that they stay on the screen after a long list.
 func printDryRun(s *launchers.Sweep, verbose bool) {
 	switch {
 	case verbose:

@@ -23,11 +23,12 @@ const (
 	schemaFile  = "sweep.schema.json"
 )
 
-// starterModel finds the model of a starter. It ends the first line of the server's command, or is the load's model.
+// starterModel finds the model's name in a starter sweep: the last word on the first line of the server's command, or the load's model
+// key.
 var starterModel = regexp.MustCompile(`(?:command: >-\n.*|\n  model:) (\S+)\n`)
 
 func initCommand(demo Demo) *cobra.Command {
-	var chosen string
+	var modelName string
 	starters := demo.Starters()
 	engines := slices.Sorted(maps.Keys(starters))
 	cmd := &cobra.Command{
@@ -36,28 +37,29 @@ func initCommand(demo Demo) *cobra.Command {
 		Long: "Write " + starterFile + ", a short sweep to start from, and " + schemaFile + ", which gives editors completion.\n" +
 			"ENGINE is one of " + strings.Join(engines, ", ") + ". No file is ever overwritten.",
 		Example:   "  sweeptui init vllm --model Qwen/Qwen3-32B\n  sweeptui init llamacpp --model ~/models/qwen3-0.6b.gguf",
-		Args:      needs(1, 1),
+		Args:      argCount(1, 1),
 		ValidArgs: engines,
 		RunE: func(_ *cobra.Command, args []string) error {
 			text, known := starters[strings.ToLower(args[0])]
 			if !known {
 				return fmt.Errorf("there is no starter for %q%s", args[0], display.Suggest(args[0], engines))
 			}
-			return writeStarter(text, chosen)
+			return writeStarter(text, modelName)
 		},
 	}
-	cmd.Flags().StringVar(&chosen, "model", "", "the model to serve: a path, or its name on Hugging Face (for llamacpp, a GGUF file; for ollama, its name there)")
+	cmd.Flags().StringVar(&modelName, "model", "", "the model to serve: a path, or its name on Hugging Face (for llamacpp, a GGUF file; for ollama, its name there)")
 	return cmd
 }
 
-func writeStarter(text, chosen string) error {
+// writeStarter writes a starter sweep and its schema. A modelName that is not empty replaces the starter's model.
+func writeStarter(text, modelName string) error {
 	match := starterModel.FindStringSubmatchIndex(text)
 	modelStart, modelEnd := match[2], match[3]
 	next := fmt.Sprintf("Put your model in place of %s, and make the load like your own. Then:", text[modelStart:modelEnd])
-	if chosen != "" {
-		word, err := model.Words.Quote(model.ValueOf(chosen))
-		if err != nil || chosen != display.Printable(chosen) || strings.Contains(chosen, "${{") {
-			return fmt.Errorf("--model %q is no path or name of a model", chosen)
+	if modelName != "" {
+		word, err := model.Words.Quote(model.ValueOf(modelName))
+		if err != nil || modelName != display.Printable(modelName) || strings.Contains(modelName, "${{") {
+			return fmt.Errorf("--model %q is no path or name of a model", modelName)
 		}
 		text = text[:modelStart] + word + text[modelEnd:]
 		next = "Make its load like your own. Then:"
@@ -78,6 +80,7 @@ func writeStarter(text, chosen string) error {
 	return nil
 }
 
+// writeNew creates a file, and fails if it exists.
 func writeNew(path, text string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {

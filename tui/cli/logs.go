@@ -29,7 +29,7 @@ func logsCommand() *cobra.Command {
 		Use:               "logs RUN JOB",
 		Short:             "Print a job's logs",
 		Example:           "  sweeptui logs my-sweep tp4_mns8 -f\n  sweeptui logs my-sweep tp4_mns8 --attempt 1 --log server",
-		Args:              needs(2, -1),
+		Args:              argCount(2, -1),
 		ValidArgsFunction: completeRun(completeJobs),
 		RunE:              func(cmd *cobra.Command, args []string) error { return o.print(cmd.Context(), args[0], args[1:]) },
 	}
@@ -80,8 +80,8 @@ func (o logsOptions) print(ctx context.Context, arg string, patterns []string) e
 	}
 }
 
-// logLater is the error of a log that cannot be read while its job runs. It fails no command.
-type logLater struct{ error }
+// logNotReady is the error of a log that cannot be read while its job runs. It fails no command.
+type logNotReady struct{ error }
 
 // printJob prints what is new in those of a job's logs that the flags choose.
 func (o logsOptions) printJob(ctx context.Context, p *logPrinter, run target, t *model.JobTrack, lastPass bool) error {
@@ -90,7 +90,7 @@ func (o logsOptions) printJob(ctx context.Context, p *logPrinter, run target, t 
 			continue
 		}
 		logs, err := run.Logs(ctx, t, a)
-		if later, ok := errors.AsType[logLater](err); ok {
+		if later, ok := errors.AsType[logNotReady](err); ok {
 			p.explain(t, later)
 			continue
 		}
@@ -110,21 +110,21 @@ func (o logsOptions) printJob(ctx context.Context, p *logPrinter, run target, t 
 	return nil
 }
 
-// A logPrinter prints what has been added to logs, with a heading on stderr whenever it turns to another.
+// A logPrinter prints what has been added to logs, with a heading on stderr whenever it switches to another log.
 type logPrinter struct {
-	offsets   map[string]int64
-	current   string
-	explained map[string]bool // the jobs of which it has said why there is no log yet, by id
+	offsets   map[string]int64 // by path: how many bytes have been printed
+	current   string           // the path of the log that was printed last
+	explained map[string]bool  // by job id: the reason that it has no log yet has been printed
 }
 
-func (p *logPrinter) explain(t *model.JobTrack, why logLater) {
+func (p *logPrinter) explain(t *model.JobTrack, why logNotReady) {
 	if !p.explained[t.ID] {
 		p.explained[t.ID] = true
 		say("%s: %v", t.Name, why)
 	}
 }
 
-// print leaves a line that has no end yet for later, unless the log is complete.
+// print prints what is new in a log. A last line without a newline is held back, unless the log is complete.
 func (p *logPrinter) print(ctx context.Context, path, heading string, complete bool) error {
 	file, err := os.Open(path)
 	if err != nil {

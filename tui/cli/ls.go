@@ -16,7 +16,7 @@ func lsCommand() *cobra.Command {
 		Use:               "ls",
 		Short:             "List runs, newest first",
 		Example:           "  sweeptui ls\n  SWEEPTUI_RUNS=/scratch/runs sweeptui ls --json",
-		Args:              needs(0, 0),
+		Args:              argCount(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(*cobra.Command, []string) error { return listRuns(asJSON) },
 	}
@@ -51,10 +51,10 @@ func listRuns(asJSON bool) error {
 			say("warning: %v", err)
 			continue
 		}
-		tally := state.Tally(time.Now())
+		counts := state.Tally(time.Now())
 		r := listedRun{
 			Name: run.Name(), Dir: run.Dir, State: state.RunState(), Created: run.Created, Executor: state.Plan.Executor, Simulated: state.Plan.Simulated,
-			Jobs: len(state.Current()), JobsFailed: tally.Jobs[model.Failed], TrialsDone: tally.TrialsDone, TrialsPlanned: tally.TrialsPlanned,
+			Jobs: len(state.Current()), JobsFailed: counts.Jobs[model.Failed], TrialsDone: counts.TrialsDone, TrialsPlanned: counts.TrialsPlanned,
 		}
 		note := ""
 		if r.Simulated {
@@ -63,7 +63,7 @@ func listRuns(asJSON bool) error {
 			note = "read-only"
 		}
 		listed = append(listed, r)
-		rows.add(handle(run), string(r.State), r.Created.Local().Format("2006-01-02 15:04"), r.Executor, fmt.Sprint(r.Jobs), fmt.Sprint(r.JobsFailed),
+		rows.add(shortestRunArg(run), string(r.State), r.Created.Local().Format("2006-01-02 15:04"), r.Executor, fmt.Sprint(r.Jobs), fmt.Sprint(r.JobsFailed),
 			fmt.Sprintf("%d/%d", r.TrialsDone, r.TrialsPlanned), note)
 	}
 	switch {

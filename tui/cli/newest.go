@@ -10,8 +10,8 @@ import (
 	"sweeptui/results/store"
 )
 
-// takesRun lets a command's first argument be the name of a sweep that has run several times.
-func takesRun(cmd *cobra.Command) *cobra.Command {
+// resolveRunArg wraps a command so that its first argument may be a sweep's name, which means that sweep's newest run.
+func resolveRunArg(cmd *cobra.Command) *cobra.Command {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !store.IsRun(args[0]) {
@@ -22,8 +22,8 @@ func takesRun(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// takesPaths does the same for every argument that is no file or folder.
-func takesPaths(cmd *cobra.Command) *cobra.Command {
+// resolvePathArgs is resolveRunArg for every argument that is not an existing file or folder.
+func resolvePathArgs(cmd *cobra.Command) *cobra.Command {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		paths := slices.Clone(args)
@@ -37,7 +37,8 @@ func takesPaths(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// chooseRun returns the directory of a sweep's newest run, and says which that is. Any other name stays as it is.
+// chooseRun returns the directory of a sweep's newest run, and prints which run that is. Any other name is returned unchanged. If
+// another of args already names the newest run, the sweep's name means its first run.
 func chooseRun(name string, args []string) string {
 	runs := store.RunsOf(name)
 	if len(runs) == 0 || len(runs) == 1 && runs[0].Name() == name {

@@ -17,7 +17,7 @@ func openCommand() *cobra.Command {
 		Long: "Attach to a live run, or browse results. A PATH is a run, a result file, a folder of them, a zip,\n" +
 			"or the URL of a GitHub Actions run. Without a terminal it prints the ranking.",
 		Example:           "  sweeptui open my-sweep\n  sweeptui open results/ last-week.zip",
-		Args:              needs(1, -1),
+		Args:              argCount(1, -1),
 		ValidArgsFunction: completePaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if onTerminal() {
@@ -35,20 +35,21 @@ func openCommand() *cobra.Command {
 	return cmd
 }
 
-func sayGoesOn(run target) {
+func sayStillRunning(run target) {
 	say("The run goes on. Get back with: sweeptui open %s", run.Handle())
 	say("Stop it with: sweeptui cancel %s", run.Handle())
 }
 
+// show opens the TUI. If the user quits while a run is live, it says how to get back to that run.
 func show(ctx context.Context, options tui.Options) error {
-	left, err := tui.Show(ctx, options)
-	if err != nil || left.LiveRun == "" {
+	result, err := tui.Show(ctx, options)
+	if err != nil || result.LiveRun == "" {
 		return err
 	}
-	run, err := findTarget(left.LiveRun)
+	run, err := findTarget(result.LiveRun)
 	if err != nil {
 		return err
 	}
-	sayGoesOn(run)
+	sayStillRunning(run)
 	return nil
 }

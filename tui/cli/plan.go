@@ -21,7 +21,7 @@ func planCommand() *cobra.Command {
 		Short:             "Check a sweep, and show what it would run",
 		Long:              "Check a sweep, and show its jobs, their exact commands, the count of trials and the most GPU-hours\nthat it can take. Nothing is started.",
 		Example:           "  sweeptui plan sweep.yaml\n  sweeptui plan sweep.yaml --json | jq '.jobs[].command'",
-		Args:              needs(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: completeSweep,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := runner.Prepare(args[0], executor)

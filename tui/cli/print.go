@@ -30,17 +30,17 @@ func outputWidth() int {
 	return 120
 }
 
-// say prints a message.
+// say prints a message to stderr.
 func say(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, display.Printable(fmt.Sprintf(format, args...)))
 }
 
-// line prints a line of data.
+// line prints a line of data to stdout.
 func line(format string, args ...any) {
 	fmt.Fprintln(&stdout, display.Printable(fmt.Sprintf(format, args...)))
 }
 
-// paragraph prints prose as data, in lines that fit.
+// paragraph prints text to stdout, wrapped to the output's width.
 func paragraph(text string) {
 	for _, wrapped := range report.Wrap(display.Printable(text), outputWidth()) {
 		line("%s", wrapped)
@@ -50,7 +50,7 @@ func paragraph(text string) {
 // orDash marks a cell that has no value, so that the columns can still be counted.
 func orDash(cell string) string { return cmp.Or(cell, "-") }
 
-// An output keeps its first error for the exit code, so that a table cut short by a full disk is not taken for a whole one.
+// An output writes to stdout and keeps its first error for the exit code, so that a table cut short by a full disk fails the command.
 type output struct{ err error }
 
 var stdout output

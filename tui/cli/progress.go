@@ -16,7 +16,7 @@ type progressLog struct {
 	started  bool
 	jobLines map[string]string // the last line for each job, by its id
 	refusals map[string]int    // how many refused jobs have been reported, by cause
-	stale    string
+	stale    string            // why the states were out of date at the last update, if they were
 }
 
 func newProgressLog() *progressLog {
@@ -47,9 +47,9 @@ func (p *progressLog) sayJobs(state *model.State) {
 		text := jobLine(t, state.Plan, now)
 		changed := p.jobLines[t.ID] != text
 		p.jobLines[t.ID] = text
-		// At the start, only the jobs at work are news.
-		atWork := !t.State().Final() && t.State() != model.Queued
-		if changed && (p.started || atWork) {
+		// The first update prints only the active jobs.
+		active := !t.State().Final() && t.State() != model.Queued
+		if changed && (p.started || active) {
 			done, total := progress()
 			say("%s [%d/%d] %s", now.Format(time.TimeOnly), done, total, text)
 		}
@@ -68,8 +68,8 @@ func jobLine(t *model.JobTrack, plan *model.Plan, now time.Time) string {
 	return text
 }
 
-// sayRefusals gives one line for each cause, since one mistake can have every job refused.
-// If no other job goes on, the failures at the end of the run say it.
+// sayRefusals prints one line for each cause of refused submissions, since one mistake can get every job refused. If no other job is
+// queued or running, it prints nothing: the run is about to end, and will list its failures.
 func (p *progressLog) sayRefusals(state *model.State) {
 	othersGoOn := slices.ContainsFunc(state.Jobs, func(t *model.JobTrack) bool { return t.Last().Submitted != nil && !t.State().Final() })
 	if !othersGoOn {
@@ -83,6 +83,7 @@ func (p *progressLog) sayRefusals(state *model.State) {
 	}
 }
 
+// refused reports whether a job's last attempt ended while it was being submitted.
 func refused(t *model.JobTrack) bool {
 	outcome := t.Last().Outcome()
 	return outcome != nil && outcome.Phase == model.PhaseSubmit

@@ -20,7 +20,7 @@ func rankCommand() *cobra.Command {
 		Long:  "Rank configs by their pooled trials. A PATH is a run, a result file, a folder of them, or a zip.\n\n" + metricsHelp(),
 		Example: "  sweeptui rank my-sweep --by ttft.p90\n" +
 			"  sweeptui rank results/ --where 'tp >= 2' --slo 'tpot.mean <= 50ms' --by output_tps",
-		Args:              needs(1, -1),
+		Args:              argCount(1, -1),
 		ValidArgsFunction: completePaths,
 		RunE:              func(_ *cobra.Command, paths []string) error { return o.print(paths, asJSON) },
 	}
@@ -112,13 +112,13 @@ func rankingTable(t *report.Table, rows []*rank.Row, settings []report.Setting) 
 	for _, s := range settings {
 		columns = append(columns, leftColumn(strings.ToUpper(s.Name)))
 	}
-	columns = append(columns, metricColumn(t.By), column{title: "95%", right: true, lastResort: true})
+	columns = append(columns, metricColumn(t.By), column{title: "95%", right: true, dropLast: true})
 	for i, m := range t.Metrics {
 		c := metricColumn(m)
 		c.optional = i >= t.LimitedMetrics
 		columns = append(columns, c)
 	}
-	out := newTable(append(columns, column{title: "TRIALS", right: true, lastResort: true}, leftColumn("VERDICT"), noteColumn(""))...)
+	out := newTable(append(columns, column{title: "TRIALS", right: true, dropLast: true}, leftColumn("VERDICT"), noteColumn(""))...)
 	for _, row := range rows {
 		figures := []string{orDash(report.Figure(row, t.By)), report.PlusMinus(row)}
 		for _, m := range t.Metrics {

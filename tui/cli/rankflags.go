@@ -20,7 +20,7 @@ type rankOptions struct {
 	rank.Options
 	adjustments results.Adjustments
 	top         int  // only for the commands that call addTopFlag
-	byChosen    bool // by the flag, or else by the first results that were loaded
+	byChosen    bool // By has been set, by --by or from the first results that were loaded
 }
 
 func (o *rankOptions) addFlags(cmd *cobra.Command) {
@@ -52,7 +52,7 @@ func (o *rankOptions) addTopFlag(cmd *cobra.Command) {
 	})
 }
 
-// load reads results and warns of the files that it could not read. If no metric has been chosen yet, it takes theirs.
+// load reads results and warns of the files that it could not read. If no metric has been chosen yet, it takes the results' own.
 func (o *rankOptions) load(paths []string) (*model.Results, error) {
 	counter := newFileCounter()
 	found, err := runner.LoadResults(context.Background(), paths, counter.update)

@@ -20,7 +20,7 @@ func retryCommand() *cobra.Command {
 		Short:             "Run the missing trials of failed and cancelled jobs",
 		Long:              "Run the missing trials of failed, cancelled and skipped jobs, and pruned rows that are named.\nIt returns without waiting for them. Of an Actions run that has ended, it re-runs one job, or all that failed.",
 		Example:           "  sweeptui retry my-sweep\n  sweeptui retry my-sweep tp1_mns32 tp4_mns32 --trials 6\n  sweeptui retry my-sweep --unsure",
-		Args:              needs(1, -1),
+		Args:              argCount(1, -1),
 		ValidArgsFunction: completeRun(completeJobs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if o.unsure && len(args) > 1 {

@@ -65,17 +65,17 @@ func Main(args []string, demo Demo) int {
 		},
 	}
 	addGroup(root, "Run a sweep:", demoCommand(demo), initCommand(demo), planCommand(), runCommand())
-	addGroup(root, "Follow and steer a run:", takesPaths(openCommand()), lsCommand(), takesRun(statusCommand()), takesRun(logsCommand()),
-		takesRun(waitCommand()), takesRun(cancelCommand()), takesRun(retryCommand()), takesRun(applyCommand()), takesRun(shareCommand()))
-	addGroup(root, "Read results:", takesPaths(rankCommand()), takesPaths(explainCommand()), takesPaths(compareCommand()),
-		historyCommand(), takesPaths(exportCommand()))
+	addGroup(root, "Follow and steer a run:", resolvePathArgs(openCommand()), lsCommand(), resolveRunArg(statusCommand()), resolveRunArg(logsCommand()),
+		resolveRunArg(waitCommand()), resolveRunArg(cancelCommand()), resolveRunArg(retryCommand()), resolveRunArg(applyCommand()), resolveRunArg(shareCommand()))
+	addGroup(root, "Read results:", resolvePathArgs(rankCommand()), resolvePathArgs(explainCommand()), resolvePathArgs(compareCommand()),
+		historyCommand(), resolvePathArgs(exportCommand()))
 	addGroup(root, "Other tools:", benchCommand(), schemaCommand(), inferencexCommand())
 	root.AddCommand(superviseCommand(), jobCommand(), readGPUsCommand(), simulateCommand(demo))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err) })
 	root.SetArgs(args)
 
 	ctx := context.Background()
-	if cmd, _, _ := root.Find(args); !slices.Contains(withoutCleanup, cmd.Name()) {
+	if cmd, _, _ := root.Find(args); !slices.Contains(commandsWithoutCleanup, cmd.Name()) {
 		var stop context.CancelFunc
 		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
@@ -84,8 +84,8 @@ func Main(args []string, demo Demo) int {
 	return exitCode(cmp.Or(err, stdout.err))
 }
 
-// withoutCleanup are the commands that a signal may end wherever they are.
-var withoutCleanup = []string{"plan", "ls", "status", "rank", "explain", "compare", "export"}
+// commandsWithoutCleanup have nothing to clean up, so they catch no signal and an interrupt ends them at once.
+var commandsWithoutCleanup = []string{"plan", "ls", "status", "rank", "explain", "compare", "export"}
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	cobra.EnableCommandSorting = false
@@ -96,6 +96,7 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
+// exitCode prints a command's error, if it has one to print, and returns the exit code for it.
 func exitCode(err error) int {
 	exit, hasCode := errors.AsType[exitError](err)
 	switch {
@@ -120,8 +121,8 @@ func usageError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w\nusage: %s (see --help)", err, cmd.UseLine())
 }
 
-// needs checks the count of arguments; most is -1 for no limit.
-func needs(least, most int) cobra.PositionalArgs {
+// argCount checks the count of arguments; most is -1 for no limit.
+func argCount(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least {
 			argumentNames := strings.Fields(cmd.Use)[1:]

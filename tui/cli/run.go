@@ -50,7 +50,7 @@ func runCommand() *cobra.Command {
 			"Without a terminal, or with --no-tui, the exit code is 0 if all went well, 1 if a job failed or was\n" +
 			"cancelled, 2 for bad input, and 3 if in some workload no config met its limits.",
 		Example:           "  sweeptui run sweep.yaml\n  sweeptui run sweep.yaml --executor slurm --detach",
-		Args:              needs(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: completeSweep,
 		RunE:              func(cmd *cobra.Command, args []string) error { return o.runFile(cmd.Context(), args[0]) },
 	}
@@ -84,10 +84,11 @@ func (o *runOptions) start(ctx context.Context, s *sweep.Sweep) error {
 	return o.watch(ctx, run, work)
 }
 
+// watch detaches from a new run, prints its progress or opens the TUI, as the flags say. work says what was started, such as "8 jobs".
 func (o *runOptions) watch(ctx context.Context, run *store.Run, work string) error {
 	switch {
 	case o.detach:
-		say("Started %s. Watch it with: sweeptui open %s", work, handle(run))
+		say("Started %s. Watch it with: sweeptui open %s", work, shortestRunArg(run))
 		fmt.Fprintln(&stdout, run.Dir)
 		return nil
 	case o.cancelOnExit:

@@ -16,8 +16,8 @@ import (
 	"sweeptui/results/store"
 )
 
-// handle is the shortest thing that a user can type here to mean the run.
-func handle(run *store.Run) string {
+// shortestRunArg returns the shortest argument that names the run from the current directory, quoted for a shell.
+func shortestRunArg(run *store.Run) string {
 	name := run.Dir
 	if named, err := store.Open(run.Name()); err == nil && named.Dir == run.Dir {
 		name = run.Name()
@@ -30,7 +30,7 @@ func handle(run *store.Run) string {
 	return quoted
 }
 
-// matchJobs returns the jobs that names or globs pick. One that picks none is an error.
+// matchJobs returns the jobs that names or globs pick. A pattern that matches no job is an error.
 func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, err error) {
 	taken := map[*model.JobTrack]bool{}
 	for _, pattern := range patterns {

@@ -14,7 +14,7 @@ func shareCommand() *cobra.Command {
 		Long: "Let whoever can read a run read its logs too, and the files that its commands wrote, also those still to come.\n" +
 			"They are private until then, since they may hold a secret that was not recognized. Results never are.",
 		Example:           "  sweeptui share my-sweep\n  sweeptui share my-sweep --undo",
-		Args:              needs(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: completeRun(cobra.NoFileCompletions),
 		RunE: func(_ *cobra.Command, args []string) error {
 			run, err := openRunDir(args[0])

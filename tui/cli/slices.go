@@ -7,6 +7,7 @@ import (
 	"sweeptui/results/report"
 )
 
+// printSlices prints tables of figures by request class, conversation turn or context length.
 func printSlices(tables []report.SliceTable) {
 	for _, t := range tables {
 		var columns []column
@@ -25,7 +26,7 @@ func printSlices(tables []report.SliceTable) {
 	}
 }
 
-// printSlicesOf follows a ranking with each row's classes, and with the turns of its best.
+// printSlicesOf prints the tables below a ranking: the rows by request class, and the best row by turn and context length.
 func printSlicesOf(t *report.Table, rows []*rank.Row) {
 	tables := t.SliceTables(rows)
 	printSlices(tables)

@@ -19,7 +19,7 @@ func statusCommand() *cobra.Command {
 		Use:               "status RUN",
 		Short:             "Show a run's jobs and failures",
 		Example:           "  sweeptui status my-sweep\n  sweeptui status my-sweep --json | jq .failures",
-		Args:              needs(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: completeRun(cobra.NoFileCompletions),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run, err := findTarget(args[0])

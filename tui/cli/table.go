@@ -29,8 +29,8 @@ type column struct {
 
 	// optional columns are left out, from the last to the first, until the table fits.
 	optional bool
-	// lastResort columns are left out likewise, but only after all optional ones.
-	lastResort bool
+	// dropLast columns are left out likewise, but only after all optional ones.
+	dropLast bool
 	// note is for a last column of prose. If that does not fit, each cell goes on lines of its own below its row.
 	note bool
 }
@@ -64,7 +64,8 @@ func (t *table) measure() []int {
 	return widths
 }
 
-// cellWidth spares plain ASCII the search for grapheme clusters, which is most of the cost of a long table.
+// cellWidth is a cell's width on a terminal. Plain ASCII skips the search for grapheme clusters, which is most of the cost of a long
+// table.
 func cellWidth(cell string) int {
 	if strings.ContainsFunc(cell, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return ansi.StringWidth(cell)
@@ -82,11 +83,11 @@ func totalWidth(widths []int) int {
 	return total
 }
 
-// leastWidth is that of the columns that cannot be left out or moved.
+// leastWidth is the table's width with only the columns that cannot be left out or moved.
 func (t *table) leastWidth() int {
 	widths := t.measure()
 	for i, c := range t.columns {
-		if c.optional || c.lastResort || c.note {
+		if c.optional || c.dropLast || c.note {
 			widths[i] = 0
 		}
 	}
@@ -102,7 +103,7 @@ func (t *table) fit(room int) []int {
 		}
 	}
 	for i := len(widths) - 1; i >= 0 && totalWidth(widths) > room; i-- {
-		if t.columns[i].lastResort {
+		if t.columns[i].dropLast {
 			widths[i] = 0
 		}
 	}

@@ -13,16 +13,17 @@ import (
 // A target is the RUN of a command, wherever that run lives: in a directory, or in GitHub Actions.
 type target interface {
 	Name() string
-	// Handle is the shortest thing that a user can type here to mean the run.
+	// Handle is the shortest argument that names the run from the current directory.
 	Handle() string
-	// ReadOnly says why the run takes no request, if it takes none.
+	// ReadOnly says why the run cannot be changed. It is empty if it can be.
 	ReadOnly() string
 
 	// State returns the run as it is now. Calling it again is cheap, and may change the state that it returned before.
 	State(ctx context.Context) (*model.State, error)
-	// Inspect is State for a user who looks at the jobs. With refresh, it trusts no cache.
+	// Inspect is State for the status command: it also fetches the causes of failures, or restarts a lost supervisor.
+	// With refresh, it bypasses any cache.
 	Inspect(ctx context.Context, refresh bool) (*model.State, error)
-	// Describe adds what the state cannot tell.
+	// Describe fills in the fields that are not in the run's state, such as its directory or URL.
 	Describe(status *report.StatusJSON)
 	// Watch calls changed with each new state until the run is over. It returns the last one, if any, even with an error.
 	Watch(ctx context.Context, changed func(*model.State)) (*model.State, *model.Results, error)
@@ -37,7 +38,7 @@ type target interface {
 	Retry(ctx context.Context, patterns []string, options retryOptions) error
 }
 
-// findTarget is the one place where a command's RUN is told apart.
+// findTarget opens a command's RUN argument, which is the URL of an Actions run or else names a run directory.
 func findTarget(arg string) (target, error) {
 	if actions.IsURL(arg) {
 		return openActionsTarget(arg)

@@ -58,7 +58,7 @@ func (t *actionsTarget) Inspect(ctx context.Context, refresh bool) (*model.State
 	return snapshot.State, nil
 }
 
-// warnOfFailure says what went wrong, unless the state says so itself.
+// warnOfFailure prints the error from reading GitHub, unless the state is marked stale and so reports it already.
 func warnOfFailure(snapshot actions.Snapshot) {
 	if stale, _ := snapshot.State.Stale(); snapshot.Err != nil && stale == "" {
 		say("warning: %v", snapshot.Err)
@@ -85,7 +85,7 @@ func (t *actionsTarget) Watch(ctx context.Context, changed func(*model.State)) (
 func (t *actionsTarget) Logs(ctx context.Context, _ *model.JobTrack, attempt *model.Attempt) ([]store.Log, error) {
 	path, err := t.mirror.Log(ctx, attempt)
 	if notYet, ok := errors.AsType[*actions.NoLogYetError](err); ok {
-		return nil, logLater{notYet}
+		return nil, logNotReady{notYet}
 	}
 	if path == "" {
 		return nil, err

@@ -22,7 +22,7 @@ type dirTarget struct {
 func newDirTarget(run *store.Run) *dirTarget { return &dirTarget{run: run} }
 
 func (t *dirTarget) Name() string     { return t.run.Name() }
-func (t *dirTarget) Handle() string   { return handle(t.run) }
+func (t *dirTarget) Handle() string   { return shortestRunArg(t.run) }
 func (t *dirTarget) ReadOnly() string { return t.run.ReadOnly() }
 
 func (t *dirTarget) State(context.Context) (_ *model.State, err error) {
@@ -83,7 +83,7 @@ func (t *dirTarget) MayLog(job *model.JobTrack) bool {
 	if !job.State().Final() {
 		return true
 	}
-	_, alive, _ := runner.Supervisor(t.run) // one that cannot be read is not alive
+	_, alive, _ := runner.Supervisor(t.run) // a supervisor whose lease cannot be read counts as dead
 	return alive
 }
 

@@ -21,7 +21,7 @@ func waitCommand() *cobra.Command {
 		Long: "Wait for a run to end, and print its ranking. The exit code is 0 if all went well, 1 if a job failed or\n" +
 			"was cancelled, and 3 if in some workload no config met its limits.",
 		Example:           "  sweeptui wait my-sweep && echo passed",
-		Args:              needs(1, 1),
+		Args:              argCount(1, 1),
 		ValidArgsFunction: completeRun(cobra.NoFileCompletions),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run, err := findTarget(args[0])
@@ -38,7 +38,7 @@ func follow(ctx context.Context, run target) error {
 	progress := newProgressLog()
 	state, results, watchErr := run.Watch(ctx, progress.update)
 	if errors.Is(watchErr, context.Canceled) {
-		sayGoesOn(run)
+		sayStillRunning(run)
 		return watchErr
 	}
 	if state == nil {
@@ -48,7 +48,7 @@ func follow(ctx context.Context, run target) error {
 	if err != nil {
 		return err
 	}
-	// With nothing measured, each row would only repeat a cause that the failures give once.
+	// Skip the ranking if nothing was measured: its rows would only repeat the failures that are printed below.
 	if slices.ContainsFunc(results.Configs, func(c model.Config) bool { return len(c.Trials) > 0 }) {
 		printRanking(ranking, 0)
 	}
@@ -60,7 +60,7 @@ func follow(ctx context.Context, run target) error {
 	case watchErr != nil:
 		return exitError{exitFailed, watchErr}
 	case status.State != model.Succeeded:
-		sayHowToGoOn(run, status)
+		sayHowToRetry(run, status)
 		return exitError{code: exitFailed}
 	case ranking.MissedSLO():
 		return exitError{exitGate, fmt.Errorf("no config met the limits for: %s", report.Names(ranking.Unmet()))}
@@ -68,7 +68,7 @@ func follow(ctx context.Context, run target) error {
 	return nil
 }
 
-func sayHowToGoOn(run target, status *report.Status) {
+func sayHowToRetry(run target, status *report.Status) {
 	if status.All.Succeeded == status.All.Jobs {
 		return // only collecting failed, or tuning was cancelled, which has been said
 	}
