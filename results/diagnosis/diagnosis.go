@@ -18,7 +18,7 @@ type Diagnosis struct {
 
 func (d Diagnosis) String() string { return d.Finding + ": " + d.Evidence }
 
-// About says it of a config: "tp4 is capped by the batch size: ...".
+// About words the diagnosis as a sentence about a named config: "tp4 is capped by the batch size: ...".
 func (d Diagnosis) About(name string) string {
 	if d.Bottleneck == model.NoBottleneck {
 		return name + " has " + d.String() + "."
@@ -40,11 +40,11 @@ const (
 	preemptedShare = 0.01
 	// busyUtil is the utilisation from which GPUs have no time to spare.
 	busyUtil = 0.85
-	// mostly is the share of the trials, the waiting or the time that a cause must account for.
-	mostly = 0.5
+	// majority is the share of the trials, the waiting or the time that a cause must account for.
+	majority = 0.5
 )
 
-// rules are tried in order. Each explains more than those after it.
+// rules are tried in order, and the first that applies gives the diagnosis. Root causes come before their symptoms.
 var rules = []func(*evidence) (Diagnosis, bool){spilledToCPU, kvCacheFull, batchCapped, clientBound, computeBound, healthy}
 
 // Of diagnoses a config. ok is false if its readings prove nothing.
@@ -62,6 +62,7 @@ func Of(c *model.Config) (d Diagnosis, ok bool) {
 	return Diagnosis{}, false
 }
 
+// disturbed diagnoses a config without valid trials, if its last trial was disturbed, as by a shared GPU.
 func disturbed(c *model.Config) (Diagnosis, bool) {
 	if len(c.Trials) == 0 || !c.Trials[len(c.Trials)-1].Disturbed() {
 		return Diagnosis{}, false
@@ -85,7 +86,7 @@ func spilledToCPU(e *evidence) (Diagnosis, bool) {
 func kvCacheFull(e *evidence) (Diagnosis, bool) {
 	preempted := e.figure(model.Preemptions)
 	preempts := preempted > 0 && preempted >= preemptedShare*e.requests
-	waitsForRoom := e.queues() && e.waitedForKV >= mostly
+	waitsForRoom := e.queues() && e.waitedForKV >= majority
 	if !preempts && !waitsForRoom {
 		return Diagnosis{}, false
 	}
@@ -93,20 +94,20 @@ func kvCacheFull(e *evidence) (Diagnosis, bool) {
 	if preempted > 0 {
 		preemptions = count(preempted) + " preempted per trial"
 	}
-	facts := list(e.say("up to %s used", model.KVUsageMax), e.batch(), preemptions)
+	facts := list(e.describe("up to %s used", model.KVUsageMax), e.batch(), preemptions)
 	return Diagnosis{model.KVCacheFull, "limited by the KV cache", facts}, true
 }
 
 func batchCapped(e *evidence) (Diagnosis, bool) {
-	if !e.queues() || e.waitedForBatch < mostly {
+	if !e.queues() || e.waitedForBatch < majority {
 		return Diagnosis{}, false
 	}
-	facts := list(e.say("%s running", model.RunningMax), e.say("%s waiting", model.WaitingMean), e.cache())
+	facts := list(e.describe("%s running", model.RunningMax), e.describe("%s waiting", model.WaitingMean), e.cache())
 	return Diagnosis{model.BatchCap, "capped by the batch size", facts}, true
 }
 
 func clientBound(e *evidence) (Diagnosis, bool) {
-	if e.clientBound < mostly {
+	if e.clientBound < majority {
 		return Diagnosis{}, false
 	}
 	return Diagnosis{model.ClientBound, "held back by the load client", list(e.clientReason, e.batch())}, true
@@ -118,20 +119,20 @@ func computeBound(e *evidence) (Diagnosis, bool) {
 	switch {
 	case !(e.figure(model.GPUUtil) >= busyUtil):
 		return Diagnosis{}, false
-	case e.growing > mostly:
+	case e.growing > majority:
 		sign = " and falling behind"
-	case e.powerCapped >= mostly:
+	case e.powerCapped >= majority:
 		sign = " at their power limit"
 	case !e.queues():
 		return Diagnosis{}, false
 	}
-	facts := list(e.say("GPUs %s busy", model.GPUUtil)+sign, e.batch(), e.cache())
+	facts := list(e.describe("GPUs %s busy", model.GPUUtil)+sign, e.batch(), e.cache())
 	return Diagnosis{model.ComputeBound, "limited by compute", facts}, true
 }
 
 func healthy(e *evidence) (Diagnosis, bool) {
-	if math.IsNaN(e.figure(model.WaitingMean)) || e.queues() || e.growing > mostly {
+	if math.IsNaN(e.figure(model.WaitingMean)) || e.queues() || e.growing > majority {
 		return Diagnosis{}, false
 	}
-	return Diagnosis{model.NoBottleneck, "no bottleneck", list(e.batch(), e.cache(), e.say("GPUs %s busy", model.GPUUtil))}, true
+	return Diagnosis{model.NoBottleneck, "no bottleneck", list(e.batch(), e.cache(), e.describe("GPUs %s busy", model.GPUUtil))}, true
 }

@@ -59,13 +59,14 @@ func (e *evidence) figure(m model.Metric) float64 {
 	return math.NaN()
 }
 
+// queues reports whether enough requests waited in the server to count as a queue.
 func (e *evidence) queues() bool {
 	running, _ := e.pooled.Get(model.RunningMean)
 	return e.figure(model.WaitingMean) >= max(leastQueue, leastQueueShare*running)
 }
 
-// say puts a reading into words. It is empty if the reading was not taken.
-func (e *evidence) say(format string, m model.Metric) string {
+// describe formats a reading. It returns "" if the reading was not taken.
+func (e *evidence) describe(format string, m model.Metric) string {
 	v, ok := e.pooled.Get(m)
 	if !ok {
 		return ""
@@ -82,10 +83,10 @@ func Rounded(m model.Metric, v float64) string {
 }
 
 func (e *evidence) batch() string {
-	return list(e.say("%s running", model.RunningMean), e.say("%s waiting", model.WaitingMean))
+	return list(e.describe("%s running", model.RunningMean), e.describe("%s waiting", model.WaitingMean))
 }
 
-func (e *evidence) cache() string { return e.say("KV cache %s used", model.KVUsageMean) }
+func (e *evidence) cache() string { return e.describe("KV cache %s used", model.KVUsageMean) }
 
 // count writes a mean of whole numbers, with a decimal only where it is small.
 func count(v float64) string {

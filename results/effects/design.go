@@ -12,9 +12,9 @@ import (
 
 // These keep the sums quick to solve.
 const (
-	mostValues = 200 // of one setting
-	mostTerms  = 600 // in all
-	mostPairs  = 30
+	maxValues = 200 // of one setting
+	maxTerms  = 600 // in all
+	maxPairs  = 30
 )
 
 // Factors that stand for differences between groups which no setting states.
@@ -39,7 +39,7 @@ type design struct {
 type factor struct {
 	grid.Axis
 	condition bool // it is part of the workload or the load that configs are grouped by
-	entangled bool // some of its values differ only where earlier factors differ too
+	entangled bool // partly confounded: some of its values differ only where earlier factors differ too
 	perJob    bool // all configs of a job have the same value, so it can be mistaken for a lucky server start
 }
 
@@ -72,8 +72,8 @@ func cross(a, b partition) partition {
 	return partitionBy(len(a.of), func(row int) int { return a.of[row]*b.classes + b.of[row] })
 }
 
-// fixes reports whether all rows of a class have the same value on an axis.
-func (p partition) fixes(axis grid.Axis) bool {
+// determines reports whether all rows of a class have the same value on an axis.
+func (p partition) determines(axis grid.Axis) bool {
 	return axis.FixedBy(grid.Axis{Values: make([]model.Value, p.classes), Index: p.of})
 }
 
@@ -141,8 +141,8 @@ func describesRequests(name string) bool {
 	return isLoadKey(name) || name == "model" || name == workloadFactor || name == loadFactor
 }
 
-// withGroups adds an axis for a label of the groups, unless settings already state all that it tells apart.
-// Otherwise a setting would get the credit for having met an easier workload.
+// withGroups adds an axis for a label of the groups (their workload or load), unless the settings already distinguish those groups.
+// Otherwise a setting would be credited with the effect of an easier workload.
 func (d *design) withGroups(axes []grid.Axis, name string, label func(*rank.Group) string) []grid.Axis {
 	values := make([]model.Value, len(d.rows))
 	labels := map[*rank.Group]model.Value{}
@@ -153,32 +153,32 @@ func (d *design) withGroups(axes []grid.Axis, name string, label func(*rank.Grou
 		values[i] = labels[row.Group]
 	}
 	groups := grid.NewAxis(name, values)
-	if spelledOut(groups, slices.DeleteFunc(slices.Clone(axes), func(a grid.Axis) bool { return !describesRequests(a.Name) })) {
+	if isCombinationOf(groups, slices.DeleteFunc(slices.Clone(axes), func(a grid.Axis) bool { return !describesRequests(a.Name) })) {
 		return axes
 	}
 	return append([]grid.Axis{groups}, axes...)
 }
 
-// spelledOut reports whether the other axes that an axis fixes, taken together, tell apart all that it does.
-func spelledOut(whole grid.Axis, axes []grid.Axis) bool {
+// isCombinationOf reports whether whole is just a combination of other axes: it determines each of them, and together they determine it.
+func isCombinationOf(whole grid.Axis, axes []grid.Axis) bool {
 	parts := partition{make([]int, len(whole.Index)), 1}
 	for _, axis := range axes {
 		if axis.Name != whole.Name && axis.FixedBy(whole) {
 			parts = cross(parts, factor{Axis: axis}.partition())
 		}
 	}
-	return parts.fixes(whole)
+	return parts.determines(whole)
 }
 
-// chooseFactors keeps each axis that tells something which those before it do not. What sets the groups apart goes
-// first, so that no setting of the server is credited with it. Then come the axes with the fewest values, so that
-// the engine is credited before the image that implies it.
+// chooseFactors keeps each axis that is not determined by the axes before it. Workload and load axes go first, so that
+// no server setting is credited with their effect. Then come the axes with the fewest values, so that an effect
+// is credited to the engine rather than to the image, which implies the engine.
 func (d *design) chooseFactors(axes []grid.Axis) {
 	groups := partitionBy(len(d.rows), func(row int) *rank.Group { return d.rows[row].Group })
 	slices.SortStableFunc(axes, func(a, b grid.Axis) int { return len(a.Values) - len(b.Values) })
 	var conditions, choices []grid.Axis
 	for _, axis := range axes {
-		if describesRequests(axis.Name) && groups.fixes(axis) {
+		if describesRequests(axis.Name) && groups.determines(axis) {
 			conditions = append(conditions, axis)
 		} else {
 			choices = append(choices, axis)
@@ -189,7 +189,7 @@ func (d *design) chooseFactors(axes []grid.Axis) {
 	for i, axis := range append(conditions, choices...) {
 		// With another value for every config, an axis is only a label, unless there is nothing else.
 		isLabel := i >= len(conditions) && len(axis.Values) == len(d.rows) && len(axes[0].Values) < len(d.rows)
-		if isLabel || len(axis.Values) > mostValues || terms+len(axis.Values) > mostTerms {
+		if isLabel || len(axis.Values) > maxValues || terms+len(axis.Values) > maxTerms {
 			d.skipped = append(d.skipped, Skipped{Param: axis.Name})
 			continue
 		}
@@ -197,17 +197,17 @@ func (d *design) chooseFactors(axes []grid.Axis) {
 			d.skipped = append(d.skipped, Skipped{axis.Name, inputs})
 			continue
 		}
-		if finer, found := amountThatFixes(axis, axes); found {
+		if finer, found := determiningNumericAxis(axis, axes); found {
 			d.skipped = append(d.skipped, Skipped{axis.Name, []string{finer}})
 			continue
 		}
 		terms += len(axis.Values)
-		candidates = append(candidates, factor{Axis: axis, condition: groups.fixes(axis), perJob: d.jobs.fixes(axis)})
+		candidates = append(candidates, factor{Axis: axis, condition: groups.determines(axis), perJob: d.jobs.determines(axis)})
 	}
 	for i, added := range newEquations(partitionsOf(candidates), d.response).independentTerms() {
 		f := candidates[i]
 		if added == 0 {
-			d.skipped = append(d.skipped, Skipped{f.Name, d.fixers(f.Axis)})
+			d.skipped = append(d.skipped, Skipped{f.Name, d.determiningFactors(f.Axis)})
 			continue
 		}
 		f.entangled = added < len(f.Values)-1
@@ -225,30 +225,30 @@ func computedFrom(axis grid.Axis, factors []factor) []string {
 			inputs = append(inputs, f.Axis)
 		}
 	}
-	if !spelledOut(axis, inputs) {
+	if !isCombinationOf(axis, inputs) {
 		return nil
 	}
 	return names
 }
 
-// amountThatFixes finds a numeric setting whose every value implies one of an axis with fewer values. If a switch was
+// determiningNumericAxis finds a numeric setting whose every value implies one of an axis with fewer values. If a switch was
 // on only at the highest concurrency, then what that concurrency gained must not be credited to the switch.
-func amountThatFixes(axis grid.Axis, axes []grid.Axis) (name string, found bool) {
+func determiningNumericAxis(axis grid.Axis, axes []grid.Axis) (name string, found bool) {
 	notNumber := func(v model.Value) bool {
 		_, ok := v.Number()
 		return !ok
 	}
 	for _, other := range axes {
-		isFiner := len(other.Values) > len(axis.Values) && len(other.Values) < len(other.Index) && len(other.Values) <= mostValues
-		if isFiner && !slices.ContainsFunc(other.Values, notNumber) && axis.FixedBy(other) && !spelledOut(other, axes) {
+		isFiner := len(other.Values) > len(axis.Values) && len(other.Values) < len(other.Index) && len(other.Values) <= maxValues
+		if isFiner && !slices.ContainsFunc(other.Values, notNumber) && axis.FixedBy(other) && !isCombinationOf(other, axes) {
 			return other.Name, true
 		}
 	}
 	return "", false
 }
 
-// fixers names a factor that fixes an axis or, if it takes several, all of them.
-func (d *design) fixers(axis grid.Axis) []string {
+// determiningFactors names a factor that determines an axis or, if no single factor does, all of the factors.
+func (d *design) determiningFactors(axis grid.Axis) []string {
 	var all []string
 	for _, f := range d.factors {
 		if axis.FixedBy(f.Axis) {

@@ -76,8 +76,9 @@ func factorize(matrix [][]float64, tolerance float64) [][]float64 {
 	return lower
 }
 
-// dependent is the tolerance for counts of rows: what is left of an independent term is a sizeable part of one row.
-const dependent = 1e-6
+// dependenceTolerance is the pivot below which a term is linearly dependent on earlier ones.
+// The matrix holds counts of rows, so an independent term's pivot is far larger.
+const dependenceTolerance = 1e-6
 
 // forward solves lower * x = sums.
 func forward(lower [][]float64, sums []float64) []float64 {
@@ -92,7 +93,7 @@ func forward(lower [][]float64, sums []float64) []float64 {
 
 // independentTerms counts, for each partition, the terms that the partitions before it do not determine.
 func (e *equations) independentTerms() []int {
-	lower := factorize(e.gram, dependent)
+	lower := factorize(e.gram, dependenceTolerance)
 	counts := make([]int, len(e.partitions))
 	for i, p := range e.partitions {
 		for term := e.first[i]; term < e.first[i]+p.classes; term++ {
@@ -122,7 +123,7 @@ func (e *equations) residual() variation {
 }
 
 func unexplained(gram [][]float64, sums []float64, total variation) variation {
-	lower := factorize(gram, dependent)
+	lower := factorize(gram, dependenceTolerance)
 	projection := forward(lower, sums)
 	explained := variation{squares: floats.Dot(projection, projection)}
 	for i, row := range lower {

@@ -16,8 +16,8 @@ const (
 	leastSize = 0.01
 )
 
-// Penalties are too small to change a fit. They only share out what several terms could equally
-// explain: a setting comes before one that is entangled with it, and both before a pair.
+// These ridge penalties are too small to change a fit. They only decide which term gets an effect that several
+// could equally explain: a plain setting first, then an entangled one, then a pair.
 const (
 	settingPenalty   = 1e-7
 	entangledPenalty = 1e-5
@@ -87,12 +87,12 @@ func (d *design) findInteractions() []pair {
 	mainResidual := left.all
 	var pairs []pair
 	for _, p := range candidates {
-		if len(pairs) == mostPairs {
+		if len(pairs) == maxPairs {
 			break
 		}
-		// A cell's typical departure has to be worth a mention, too.
+		// Skip a pair whose typical effect on a cell is too small to report.
 		tiny := p.gain.squares/float64(len(d.rows)) < leastSize*leastSize/4
-		if tiny || terms+p.cells.classes > mostTerms || !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {
+		if tiny || terms+p.cells.classes > maxTerms || !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {
 			continue
 		}
 		// On a grid with holes, a pair can seem to explain what a stronger one already has.

@@ -55,7 +55,7 @@ func newPrior(rows []*rank.Row, by model.Metric, s scale) prior {
 	return p
 }
 
-// beyondNoise reports whether chance would explain as much as gain less often than risk.
+// beyondNoise is an F-test: it reports whether the probability that noise alone explains as much as gain is below risk.
 func (d *design) beyondNoise(gain variation, perJob bool, left residuals, risk float64) bool {
 	if gain.freedom == 0 {
 		return false

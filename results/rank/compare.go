@@ -24,7 +24,7 @@ const (
 
 var outcomes = []Outcome{Broken, Regressed, Open, Undecided, Unmeasured, Fixed, Improved, Unchanged}
 
-// Regression reports whether the outcome fails a gate.
+// Regression reports whether the outcome should fail a regression check, as in CI.
 func (o Outcome) Regression() bool { return o == Regressed || o == Broken }
 
 // A Change is one config in two runs. Its rows have flags and figures, but no rank or verdict.
@@ -44,7 +44,7 @@ type Comparison struct {
 	By               model.Metric
 	Margin           float64
 	Simulated        bool
-	Changes          []Change // the gravest first
+	Changes          []Change // the most serious first
 	OnlyOld, OnlyNew []*Row
 }
 
@@ -140,5 +140,5 @@ func (c *Comparison) Count(o Outcome) (n int) {
 // Regression reports whether some config regressed or broke.
 func (c *Comparison) Regression() bool { return c.Count(Regressed)+c.Count(Broken) > 0 }
 
-// Compared reports whether any config could be compared at all. A gate must not pass without that.
+// Compared reports whether any config could be compared at all. A regression check must not pass if none could.
 func (c *Comparison) Compared() bool { return len(c.Changes) > c.Count(Unmeasured) }

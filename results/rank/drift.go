@@ -42,7 +42,7 @@ func driftFigures(d stats.Drift) string {
 type SearchDrift struct {
 	stats.Drift
 	At *Probe // whose trials show it
-	// Doubt is the miss that a steady server might pass: the highest one that has passed in some trial, else the lowest.
+	// Doubt is the missed probe that might have passed without the drift: the highest that passed in some trial, else the lowest.
 	// It is nil if no probe misses.
 	Doubt *Probe
 }
@@ -76,7 +76,7 @@ func (s *SearchState) driftReason() string {
 	return fmt.Sprintf("%s: at %s %s, %s", driftDirection(d.Drift), s.Search.Axis, d.At.load(), driftFigures(d.Drift))
 }
 
-// freshCheck says how the doubted load did in its first trial on a later attempt than the one that drifted.
+// freshCheck reports whether the Doubt probe passed its first trial after the server was restarted. checked is false if there is no such trial.
 func (d *SearchDrift) freshCheck() (passed, checked bool) {
 	if d.Doubt == nil {
 		return false, false

@@ -14,7 +14,7 @@ const errorShare = 0.01
 
 // judgeAlone raises the flags that depend on no other config.
 func (r *Row) judgeAlone(limits []model.Limit) {
-	c, t := r.Config, &r.tally
+	c, t := r.Config, &r.totals
 	r.limited = len(limits) > 0 && len(c.Trials) > 0
 	if c.Replaced {
 		r.exclude(FlagReplaced, "an edit of the sweep replaced it")
@@ -71,7 +71,7 @@ func withError(reason, firstError string) string {
 	return reason + " (" + firstError + ")"
 }
 
-// judgeClasses finds a class that fails, which a small one can do unseen among the rest.
+// judgeClasses excludes a row if too many requests of one class failed. The overall error rate can hide a small class.
 func (r *Row) judgeClasses() {
 	if r.Config.Breakdown == nil || r.Has(FlagErrors) {
 		return
@@ -79,16 +79,16 @@ func (r *Row) judgeClasses() {
 	for _, class := range r.Config.Breakdown.Classes {
 		if sent := class.Completed + class.Failed; float64(class.Failed) > errorShare*float64(sent) {
 			reason := fmt.Sprintf("%d of %d requests of class %s failed", class.Failed, sent, class.Name)
-			r.exclude(FlagErrors, withError(reason, r.tally.firstError))
+			r.exclude(FlagErrors, withError(reason, r.totals.firstError))
 			return
 		}
 	}
 }
 
-// judgeTokenCounts holds the server's own counts against what was sent and asked for.
-// Replies that are too short are for rivals to show, as a length may be only a cap.
+// judgeTokenCounts excludes a row if the server's token counts differ from what was sent and asked for.
+// Short replies are judged against other configs, in judgeShortReplies, since the requested length may be only a cap.
 func (r *Row) judgeTokenCounts() {
-	if reason := r.tally.tokens.Mismatch(); reason != "" {
+	if reason := r.totals.tokens.Mismatch(); reason != "" {
 		r.exclude(FlagTokens, reason)
 	}
 }
@@ -103,7 +103,7 @@ func (r *Row) judgeOverload() {
 	if !r.openLoop() {
 		return
 	}
-	t := &r.tally
+	t := &r.totals
 	if t.sampled > 0 {
 		if 2*t.growing > t.sampled {
 			trials := display.Plural(t.sampled, "trial")

@@ -7,29 +7,29 @@ import (
 )
 
 const (
-	// historyShare is how much more slowly than they should a config's histories may grow. Tokenizers and chat templates differ by less.
+	// historyShare is the share by which conversation histories may grow less than expected. Tokenizers and chat templates differ by less.
 	historyShare = 0.2
-	// leastLaterTurns is how many it takes to tell how fast histories grow.
+	// leastLaterTurns is how many follow-up turns are needed to measure how fast histories grow.
 	leastLaterTurns = 50
 )
 
-// hasKnownQuestions reports whether the row's conversations are synthetic ones of one class.
+// hasKnownQuestions reports whether the length of each user message is known: the conversations are synthetic, and of one class.
 func (r *Row) hasKnownQuestions() bool {
 	return r.Config.Breakdown.HasTurns() && r.Config.WorkloadSpec.ISL > 0
 }
 
-// judgeHistories excludes a row whose server counts tokens in its replies that do not come back as text, and so never reads them again.
-// It takes a rival to show that the model is not the cause.
+// judgeHistories excludes a row whose server counts output tokens that it does not return as text. Its later prompts are then
+// shorter, which is less work. Another config's histories must grow faster, to rule out the model as the cause.
 func (v rivals) judgeHistories(r *Row) {
-	if !r.hasKnownQuestions() || r.tally.valid == 0 || r.Has(FlagTokens) || r.Has(FlagShort) {
+	if !r.hasKnownQuestions() || r.totals.valid == 0 || r.Has(FlagTokens) || r.Has(FlagShort) {
 		return
 	}
 	rival := v.longestHistories[r.load()]
-	if rival == nil || r.meanPrompt() >= (1-historyShare/2)*rival.meanPrompt() { // which spares most rows the reading of samples
+	if rival == nil || r.meanPrompt() >= (1-historyShare/2)*rival.meanPrompt() { // a cheap test, so that most rows need not read samples
 		return
 	}
-	added, due := r.historyGrowth()
-	if added >= (1-historyShare)*due {
+	added, expected := r.historyGrowth()
+	if added >= (1-historyShare)*expected {
 		return
 	}
 	if rivalAdded, _ := rival.historyGrowth(); added < (1-historyShare)*rivalAdded {
@@ -37,9 +37,9 @@ func (v rivals) judgeHistories(r *Row) {
 	}
 }
 
-// historyGrowth returns the tokens that a turn added to its prompt in the first valid trial, and those of a reply and a question, on average.
-// Both are 0 if its samples are too few or cannot be read.
-func (r *Row) historyGrowth() (added, due float64) {
+// historyGrowth returns the mean tokens that a turn added to the prompt in the first valid trial, and the mean expected:
+// the previous reply plus a user message. Both are 0 if the samples are too few or cannot be read.
+func (r *Row) historyGrowth() (added, expected float64) {
 	trial := r.Config.Valid()[0]
 	if trial.Recording == nil {
 		return 0, 0
@@ -56,7 +56,7 @@ func (r *Row) historyGrowth() (added, due float64) {
 		s := &recording.Samples[i]
 		if before := last[s.Conversation]; before != nil && s.OK() && s.Turn == before.Turn+1 {
 			added += float64(s.Input - before.Input)
-			due += float64(before.Output + question)
+			expected += float64(before.Output + question)
 			turns++
 		}
 		last[s.Conversation] = s
@@ -64,5 +64,5 @@ func (r *Row) historyGrowth() (added, due float64) {
 	if turns < leastLaterTurns {
 		return 0, 0
 	}
-	return added / turns, due / turns
+	return added / turns, expected / turns
 }

@@ -2,8 +2,8 @@ package rank
 
 import "fmt"
 
-// The client has no tokenizer, so by itself it sees only a deep cut of real prompts. A rival's counts show a slight one.
-// A lower count alone proves nothing, since tokenizers differ. A cut also leaves many prompts at one greatest length.
+// The client has no tokenizer, so it detects only heavy truncation of real prompts. Slight truncation shows against another config.
+// A lower count alone proves nothing, since tokenizers differ. So several prompts must also have exactly the maximum length.
 
 const (
 	// cutShare is the share of prompt tokens that a config may count fewer than its rival.
@@ -16,15 +16,15 @@ const (
 
 // hasUnknownPromptLengths reports whether the built-in client sent prompts whose lengths it did not set.
 func (r *Row) hasUnknownPromptLengths() bool {
-	return r.tally.timedHere && r.Config.WorkloadSpec.ISL == 0 && !r.Config.Trace && !r.Config.Breakdown.HasTurns()
+	return r.totals.builtInClient && r.Config.WorkloadSpec.ISL == 0 && !r.Config.Trace && !r.Config.Breakdown.HasTurns()
 }
 
-// judgeCutPrompts excludes a row whose server cut real prompts that a rival's read in full.
+// judgeCutPrompts excludes a row whose server truncated real prompts that another config's server read in full.
 func (v rivals) judgeCutPrompts(r *Row) {
 	if !r.hasUnknownPromptLengths() || r.Has(FlagTokens) {
 		return
 	}
-	rival := v.fullestPrompts[r.load()]
+	rival := v.longestPrompts[r.load()]
 	if rival == nil || r.meanPrompt() >= (1-cutShare)*rival.meanPrompt() {
 		return
 	}
@@ -38,7 +38,7 @@ func (v rivals) judgeCutPrompts(r *Row) {
 }
 
 func (r *Row) meanPrompt() float64 {
-	input, _ := r.tally.tokens.MeanLengths()
+	input, _ := r.totals.tokens.MeanLengths()
 	return float64(input)
 }
 

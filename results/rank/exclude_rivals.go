@@ -16,13 +16,13 @@ const (
 	shortShare = 0.05
 	// queueFactor is the multiple of a rival's TTFT above which a wait is taken for a queue.
 	queueFactor = 10
-	// exactShare is how near to osl replies come if all are meant to have it. Lengths that vary seldom average so near.
+	// exactShare is how near the mean reply length must be to osl to conclude that every reply was meant to have that length.
 	exactShare = 0.005
 )
 
-// isRival reports whether a row's figures may be held against another config.
+// isRival reports whether a row's figures are reliable enough to judge other configs by.
 func (r *Row) isRival() bool {
-	return r.tally.valid > 0 && !r.Config.Replaced && !r.tally.tooManyFailed() && !r.Has(FlagTokens)
+	return r.totals.valid > 0 && !r.Config.Replaced && !r.totals.tooManyFailed() && !r.Has(FlagTokens)
 }
 
 // A load is a rate, or else a concurrency, of one workload.
@@ -39,33 +39,33 @@ func (r *Row) load() load {
 	return load{workload: r.Config.Workload, concurrency: r.Config.Concurrency}
 }
 
-// rivals holds the rows that show what can be reached, and that every other row is held against.
+// rivals holds the reference rows: for each check, the row that did best. Every other row is compared with them.
 type rivals struct {
-	fullestReplies   map[string]*Row // by workload
-	lowestTTFT       map[load]*Row
-	fullestPrompts   map[load]*Row
-	leastOutgrown    map[string]*Row // by workload
-	longestHistories map[load]*Row
+	mostCompleteReplies map[string]*Row // by workload
+	lowestTTFT          map[load]*Row
+	longestPrompts      map[load]*Row
+	leastOutgrown       map[string]*Row // by workload
+	longestHistories    map[load]*Row
 }
 
 func findRivals(rows []Row) rivals {
 	found := rivals{
-		fullestReplies:   map[string]*Row{},
-		lowestTTFT:       map[load]*Row{},
-		fullestPrompts:   map[load]*Row{},
-		leastOutgrown:    map[string]*Row{},
-		longestHistories: map[load]*Row{},
+		mostCompleteReplies: map[string]*Row{},
+		lowestTTFT:          map[load]*Row{},
+		longestPrompts:      map[load]*Row{},
+		leastOutgrown:       map[string]*Row{},
+		longestHistories:    map[load]*Row{},
 	}
 	for i := range rows {
 		r := &rows[i]
 		if !r.isRival() {
 			continue
 		}
-		fullest := found.fullestReplies[r.Config.Workload]
-		if fullest == nil || r.tally.deliveredShare() > fullest.tally.deliveredShare() {
-			found.fullestReplies[r.Config.Workload] = r
+		fullest := found.mostCompleteReplies[r.Config.Workload]
+		if fullest == nil || r.totals.deliveredShare() > fullest.totals.deliveredShare() {
+			found.mostCompleteReplies[r.Config.Workload] = r
 		}
-		if least := found.leastOutgrown[r.Config.Workload]; least == nil || r.tally.outgrownShare() < least.tally.outgrownShare() {
+		if least := found.leastOutgrown[r.Config.Workload]; least == nil || r.totals.outgrownShare() < least.totals.outgrownShare() {
 			found.leastOutgrown[r.Config.Workload] = r
 		}
 		if r.hasKnownQuestions() {
@@ -74,13 +74,13 @@ func findRivals(rows []Row) rivals {
 			}
 		}
 		if r.hasUnknownPromptLengths() {
-			if rival := found.fullestPrompts[r.load()]; rival == nil || r.meanPrompt() > rival.meanPrompt() {
-				found.fullestPrompts[r.load()] = r
+			if rival := found.longestPrompts[r.load()]; rival == nil || r.meanPrompt() > rival.meanPrompt() {
+				found.longestPrompts[r.load()] = r
 			}
 		}
-		ttft := r.pace.ttft
+		ttft := r.keyFigures.ttft
 		quickest := found.lowestTTFT[r.load()]
-		if ttft > 0 && (quickest == nil || ttft < quickest.pace.ttft) {
+		if ttft > 0 && (quickest == nil || ttft < quickest.keyFigures.ttft) {
 			found.lowestTTFT[r.load()] = r
 		}
 	}
@@ -96,37 +96,40 @@ func (v rivals) judge(r *Row) {
 	v.judgeOutgrown(r)
 }
 
-// judgeOutgrown keeps a server from winning by a short context, which spares it the longest prompts.
+// judgeOutgrown flags a row whose conversations hit the server's context limit. It excludes the row if another job's hit it
+// far less often, since a short context skips the longest prompts and would win unfairly.
 func (v rivals) judgeOutgrown(r *Row) {
-	if r.tally.outgrown == 0 {
+	if r.totals.outgrown == 0 {
 		return
 	}
-	reason := display.Plural(r.tally.outgrown, "conversation") + " ended early at the server's limit on context"
+	reason := display.Plural(r.totals.outgrown, "conversation") + " ended early at the server's limit on context"
 	rival := v.leastOutgrown[r.Config.Workload]
-	if rival == nil || rival.Config.Job == r.Config.Job || r.tally.outgrownShare() <= 2*rival.tally.outgrownShare()+errorShare {
+	if rival == nil || rival.Config.Job == r.Config.Job || r.totals.outgrownShare() <= 2*rival.totals.outgrownShare()+errorShare {
 		r.warn(FlagContext, reason)
 		return
 	}
-	r.exclude(FlagContext, fmt.Sprintf("%s, and %d of %s", reason, rival.tally.outgrown, rival.Config.Name))
+	r.exclude(FlagContext, fmt.Sprintf("%s, and %d of %s", reason, rival.totals.outgrown, rival.Config.Name))
 }
 
+// judgeShortReplies warns of replies shorter than requested, and excludes the row if another config's were clearly longer.
 func (v rivals) judgeShortReplies(r *Row) {
-	if !r.tally.repliesAreShort() {
+	if !r.totals.repliesAreShort() {
 		return
 	}
-	delivered := r.tally.deliveredShare()
+	delivered := r.totals.deliveredShare()
 	reason := "it returned " + Percent(delivered) + " of the tokens asked for"
-	rival := v.fullestReplies[r.Config.Workload]
-	if rival == nil || delivered >= (1-shortShare)*rival.tally.deliveredShare() {
+	rival := v.mostCompleteReplies[r.Config.Workload]
+	if rival == nil || delivered >= (1-shortShare)*rival.totals.deliveredShare() {
 		r.warn(FlagShort, reason)
 		return
 	}
-	r.exclude(FlagShort, fmt.Sprintf("%s and %s returned %s", reason, rival.Config.Name, Percent(rival.tally.deliveredShare())))
+	r.exclude(FlagShort, fmt.Sprintf("%s and %s returned %s", reason, rival.Config.Name, Percent(rival.totals.deliveredShare())))
 }
 
+// judgeWait flags a row as overloaded or queueing if its TTFT is many times the lowest at the same load.
 func (v rivals) judgeWait(r *Row) {
-	mayBeOverloaded := r.openLoop() && r.tally.sampled == 0 && !r.Has(FlagOverloaded)
-	mayBeQueueing := r.pace.mostlyWaits && !r.Has(FlagQueueing)
+	mayBeOverloaded := r.openLoop() && r.totals.sampled == 0 && !r.Has(FlagOverloaded)
+	mayBeQueueing := r.keyFigures.mostlyWaits && !r.Has(FlagQueueing)
 	if !mayBeOverloaded && !mayBeQueueing {
 		return
 	}
@@ -134,7 +137,7 @@ func (v rivals) judgeWait(r *Row) {
 	if rival == nil {
 		return
 	}
-	ttft, rivalTTFT := r.pace.ttft, rival.pace.ttft
+	ttft, rivalTTFT := r.keyFigures.ttft, rival.keyFigures.ttft
 	if ttft <= queueFactor*rivalTTFT {
 		return
 	}
@@ -191,24 +194,24 @@ func judgeSaturationOfJob(loops []*Row, margin float64) {
 	next := 0
 	for _, r := range loops {
 		for loops[next].Config.Concurrency < r.Config.Concurrency {
-			if busiest == nil || loops[next].pace.throughput > busiest.pace.throughput {
+			if busiest == nil || loops[next].keyFigures.throughput > busiest.keyFigures.throughput {
 				busiest = loops[next]
 			}
 			next++
 		}
-		if busiest == nil || r.pace.throughput <= 0 || !r.pace.mostlyWaits {
+		if busiest == nil || r.keyFigures.throughput <= 0 || !r.keyFigures.mostlyWaits {
 			continue
 		}
-		if busiest.pace.throughput >= (1-margin)*r.pace.throughput {
-			r.warn(FlagQueueing, "queueing, with a TTFT of "+milliseconds(r.pace.ttft)+
+		if busiest.keyFigures.throughput >= (1-margin)*r.keyFigures.throughput {
+			r.warn(FlagQueueing, "queueing, with a TTFT of "+milliseconds(r.keyFigures.ttft)+
 				" and no more throughput than at concurrency "+strconv.Itoa(busiest.Config.Concurrency))
 		}
 	}
 }
 
-// demandStatedLengths holds all replies of a workload to its osl, once some config has reached it.
-// A run that falls short throughout cannot tell by itself that the length was more than a cap.
-func demandStatedLengths(rows []Row) {
+// requireStatedLengths treats a workload's osl as the requested reply length, once some config's replies have that length.
+// Until then, osl may be only a cap, and shorter replies are no fault.
+func requireStatedLengths(rows []Row) {
 	reached := map[string]bool{}
 	for i := range rows {
 		output, stated := rows[i].outputAgainstOSL()
@@ -218,8 +221,8 @@ func demandStatedLengths(rows []Row) {
 	}
 	for i := range rows {
 		r := &rows[i]
-		if r.tally.asked == 0 && reached[r.Config.Workload] {
-			r.tally.output, r.tally.asked = r.outputAgainstOSL()
+		if r.totals.asked == 0 && reached[r.Config.Workload] {
+			r.totals.output, r.totals.asked = r.outputAgainstOSL()
 		}
 	}
 }

@@ -59,7 +59,8 @@ func (r *Row) FlagNames() []string {
 	return names
 }
 
-// Flagged returns what [model.Config.Flagged] must hold for the row to be judged alike without its rivals.
+// Flagged returns the flags that came from comparison with other configs, as name and reason.
+// Saved in [model.Config.Flagged], they keep the row's judgement the same when it is read without those configs.
 func (r *Row) Flagged() map[string]string {
 	flagged := map[string]string{}
 	for _, f := range r.Flags {

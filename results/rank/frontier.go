@@ -81,17 +81,17 @@ func score(m model.Metric, v float64) float64 { return stats.WorseBy(m, 0, v) }
 // rate have the same throughput, and so the same cost, but for noise. All of them get the best among them.
 func (r *Ranking) scores(rows []*Row, m model.Metric) []float64 {
 	scores := make([]float64, len(rows))
-	best := map[offer]float64{}
+	best := map[offeredLoad]float64{}
 	for i, row := range rows {
 		scores[i] = score(m, row.Pooled(m).Value)
-		if o, ok := offerOf(row.Config, m); ok && r.competes(row) {
+		if o, ok := offeredLoadOf(row.Config, m); ok && r.competes(row) {
 			if before, seen := best[o]; !seen || scores[i] > before {
 				best[o] = scores[i]
 			}
 		}
 	}
 	for i, row := range rows {
-		o, ok := offerOf(row.Config, m)
+		o, ok := offeredLoadOf(row.Config, m)
 		if !ok || !r.competes(row) {
 			continue
 		}
@@ -103,14 +103,14 @@ func (r *Ranking) scores(rows []*Row, m model.Metric) []float64 {
 	return scores
 }
 
-// An offer is traffic that fixes the throughput of any server that keeps up with it.
-type offer struct {
+// An offeredLoad is an arrival rate or a trace. Every server that keeps up with it has the same throughput.
+type offeredLoad struct {
 	microRate float64 // requests in a million seconds, rounded; divided by whatever the metric is divided by
 	trace     string  // the load of a trace, which has no rate
 }
 
-func offerOf(c *model.Config, m model.Metric) (offer, bool) {
-	var o offer
+func offeredLoadOf(c *model.Config, m model.Metric) (offeredLoad, bool) {
+	var o offeredLoad
 	rate := c.Rate
 	if c.Trace && c.Concurrency == 0 {
 		o.trace = c.LoadGroup
@@ -124,7 +124,7 @@ func offerOf(c *model.Config, m model.Metric) (offer, bool) {
 	case model.CostPerMOutput, model.CostPerMTotal:
 		rate /= gpus * c.Price
 	default:
-		return offer{}, false
+		return offeredLoad{}, false
 	}
 	o.microRate = math.Round(rate * 1e6)
 	return o, rate > 0
@@ -136,7 +136,7 @@ func (r *Ranking) ThroughputIsOffered(rows []*Row, m model.Metric) bool {
 	if len(rows) < 2 {
 		return false
 	}
-	_, offered := offerOf(rows[0].Config, m)
+	_, offered := offeredLoadOf(rows[0].Config, m)
 	scores := r.scores(rows, m)
 	return offered && slices.Min(scores) == slices.Max(scores)
 }

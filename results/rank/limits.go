@@ -39,9 +39,9 @@ func (r *Row) judgeLimits(limits []model.Limit) {
 	}
 }
 
-// Under returns the figure that a limit is held against: that of its class, or else the config's.
+// Under returns the figure that a limit applies to: that of the limit's class of requests, or else the config's.
 func (r *Row) Under(limit model.Limit) model.Optional[float64] {
-	if v, ok := stats.Figure(limit.Among(&r.Config.Pooled, r.Config.Breakdown), limit.Metric); ok && r.tally.valid > 0 {
+	if v, ok := stats.Figure(limit.Among(&r.Config.Pooled, r.Config.Breakdown), limit.Metric); ok && r.totals.valid > 0 {
 		return model.Known(v)
 	}
 	return model.Optional[float64]{}
@@ -57,8 +57,8 @@ func (r *Row) worstPossible(m model.Metric) (float64, bool) {
 		return 0, false
 	}
 	e2e := r.Pooled(model.E2E.At(stat))
-	_, tokens := r.tally.tokens.MeanLengths()
-	if !r.tally.timedHere || !e2e.Known || tokens < 2 {
+	_, tokens := r.totals.tokens.MeanLengths()
+	if !r.totals.builtInClient || !e2e.Known || tokens < 2 {
 		return 0, false
 	}
 	tpot := e2e.Value / float64(tokens-1)
@@ -70,30 +70,30 @@ func (r *Row) worstPossible(m model.Metric) (float64, bool) {
 
 // whyUnproven says why a figure within its limit does not meet it, or nothing if it does.
 func (r *Row) whyUnproven(limit model.Limit) string {
-	t := &r.tally
+	t := &r.totals
 	replies := t
 	if limit.Class != "" {
 		class := r.Config.Breakdown.Class(limit.Class)
-		replies = &tally{output: class.OutputTokens, asked: class.AskedTokens}
+		replies = &totals{output: class.OutputTokens, asked: class.AskedTokens}
 	}
-	// In a conversation they also keep histories short, which helps every figure.
-	flattered := shortRepliesFlatter(limit.Metric) || r.Config.Breakdown.HasTurns() && !r.Config.Trace
-	if flattered && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
+	// In a conversation, short replies also keep histories short, which improves every figure.
+	biased := improvesWithShortReplies(limit.Metric) || r.Config.Breakdown.HasTurns() && !r.Config.Trace
+	if biased && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
 		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(replies.deliveredShare()))
 	}
 	if t.filling && r.openLoop() && (stats.PerRequest(limit.Metric) || limit.Metric == model.Goodput) {
 		return fmt.Sprintf("%s is not yet met: the batch was still filling when the trial ended; raise load.duration", limit)
 	}
 	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials
-	measured := limit.RequestsUnder(r.tally.measured, r.Config.Breakdown)
+	measured := limit.RequestsUnder(r.totals.measured, r.Config.Breakdown)
 	if needed := limit.RequestsNeeded(); measured < needed && !t.uncounted && !awaitsTrials {
 		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, measured)
 	}
 	return ""
 }
 
-// shortRepliesFlatter reports whether m improves in step as replies get shorter.
-func shortRepliesFlatter(m model.Metric) bool {
+// improvesWithShortReplies reports whether m improves in step as replies get shorter.
+func improvesWithShortReplies(m model.Metric) bool {
 	latency, _, isLatency := m.Latency()
 	return isLatency && latency == model.E2E || m == model.RPS || m == model.Goodput
 }

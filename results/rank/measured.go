@@ -7,10 +7,11 @@ import (
 	"sweeptui/model"
 )
 
-// sameLengths is how far apart, as the logarithm of their ratio, chance and rounding can put two measured lengths.
-const sameLengths = 0.15
+// lengthTolerance is how far apart, as the logarithm of their ratio, chance and rounding can put two measured lengths.
+const lengthTolerance = 0.15
 
-// alignMeasured returns after, with each workload that differs from one of before only by chance under that one's label.
+// alignMeasured returns after with some workloads relabelled. A workload whose measured lengths differ from those of
+// a workload in before only by chance takes that workload's label, so that their configs are matched.
 func alignMeasured(before, after *model.Results) *model.Results {
 	olds, news := workloadsByLabel(before), workloadsByLabel(after)
 	unmatched := map[model.Workload][]string{} // labels of before, by what they state
@@ -56,7 +57,7 @@ func workloadsByLabel(results *model.Results) map[string]model.Workload {
 }
 
 func nearLengths(a, b model.MeanLength) bool {
-	slack := sameLengths
+	slack := lengthTolerance
 	if !a.Varies || !b.Varies {
 		slack /= 2
 	}

@@ -75,7 +75,7 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 	}
 	results = withWholeTrials(results, inWorkloads(wholeWorkloads(results)))
 	rows := judge(results, o, where)
-	if workloads := wonOnUnlikeFigures(rows, o.By); len(workloads) > 0 {
+	if workloads := decidedByMixedWindows(rows, o.By); len(workloads) > 0 {
 		rows = judge(withWholeTrials(results, inWorkloads(workloads)), o, where)
 	}
 	shown, err := where.filter(rows)
@@ -92,7 +92,7 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 	// The frontier needs flags and figures but no verdict, so a large run finds both at once.
 	var frontier sync.WaitGroup
 	frontier.Go(r.markFrontier)
-	// A filter must not hide the configs that show how much starts differ, so all rows have a say.
+	// A filter must not hide the configs that show how much starts differ, so all rows are used.
 	r.Noise = learnNoise(rows, o.By)
 	hidden := hiddenContenders(rows, o.By)
 	for _, g := range r.Groups {
@@ -161,7 +161,7 @@ func forEach[T any](items []T, do func(*T)) {
 
 // finish raises the flags that depend on rivals or on the ranked metric.
 func (r *Row) finish(rivals rivals, by model.Metric) {
-	if r.tally.valid == 0 {
+	if r.totals.valid == 0 {
 		return
 	}
 	rivals.judge(r)
@@ -310,7 +310,7 @@ func (r *Ranking) Simulated() bool {
 }
 
 // Unmet lists the workloads that have limits and no config that meets them. Figures that
-// are flattered by overload, failures or short replies meet nothing.
+// are distorted by overload, failures or short replies meet nothing.
 func (r *Ranking) Unmet() (workloads []string) {
 	met := map[string]bool{}
 	for row := range r.Rows() {

@@ -36,14 +36,14 @@ type Row struct {
 	Offered, Served model.Optional[float64] // requests/s
 	Search          *SearchState            // of the search that it is a probe or the answer of
 
-	tally    tally
-	pace     pace
-	limited  bool            // it has limits and a trial, valid or not
-	estimate *stats.Estimate // of the ranked metric; nil if Value is unknown
+	totals     totals
+	keyFigures keyFigures
+	limited    bool            // it has limits and a trial, valid or not
+	estimate   *stats.Estimate // of the ranked metric; nil if Value is unknown
 }
 
-// A pace holds the figures by which rows are set against each other. In a large ranking, fetching them again is slow.
-type pace struct {
+// keyFigures caches the figures by which rows are compared with each other. In a large ranking, fetching them again is slow.
+type keyFigures struct {
 	ttft, throughput float64
 	mostlyWaits      bool
 }
@@ -52,20 +52,20 @@ type pace struct {
 func (r *Row) readTrials(by model.Metric) {
 	c := r.Config
 	for i := range c.Trials {
-		r.tally.add(&c.Trials[i])
+		r.totals.add(&c.Trials[i])
 	}
 	r.Served = r.Pooled(model.RPS)
 	if c.Rate > 0 && !c.Breakdown.HasTurns() { // a rate of conversations is not one of requests
 		r.Offered = model.Known(c.Rate)
 	}
-	r.pace = pace{ttft: r.typical(model.TTFT), throughput: r.throughput(), mostlyWaits: r.mostlyWaits()}
+	r.keyFigures = keyFigures{ttft: r.typical(model.TTFT), throughput: r.throughput(), mostlyWaits: r.mostlyWaits()}
 	r.Value = r.Pooled(by)
 	if r.Value.Known {
 		r.estimate = new(stats.NewEstimate(c, by))
 		r.Spread = r.estimate.Spread
 		r.Starts = r.estimate.Starts()
 	}
-	if r.Spread.N < r.tally.valid {
+	if r.Spread.N < r.totals.valid {
 		r.Starts = stats.Starts(c)
 	}
 }

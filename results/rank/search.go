@@ -72,7 +72,7 @@ func judgeSearches(rows []Row) {
 	for i := range rows {
 		r := &rows[i]
 		c := r.Config
-		if c.Search == nil || lastUndisturbedFault(c) == nil && r.tally.valid == 0 {
+		if c.Search == nil || lastUndisturbedFault(c) == nil && r.totals.valid == 0 {
 			continue
 		}
 		key := searchKey{c.Search, c.Source, c.Job}
@@ -125,7 +125,7 @@ func newProbe(r *Row) *Probe {
 	}
 	for _, f := range r.Flags {
 		brokeDown := f.Name == FlagErrors || f.Name == FlagOverloaded || f.Name == FlagTokens && f.Excludes
-		if brokeDown || f.Name == FlagQueueing && !r.limitsWait() {
+		if brokeDown || f.Name == FlagQueueing && !r.hasLimitOnWait() {
 			p.Reason = cmp.Or(p.Reason, f.Reason)
 		}
 	}
@@ -133,7 +133,7 @@ func newProbe(r *Row) *Probe {
 	return p
 }
 
-// lastUndisturbedFault returns the last trial that is invalid by the config's own doing, or nil.
+// lastUndisturbedFault returns the last invalid trial, or nil. It skips trials that were disturbed by a shared or overheated GPU.
 func lastUndisturbedFault(c *model.Config) *model.Trial {
 	for i := len(c.Trials) - 1; i >= 0; i-- {
 		if t := &c.Trials[i]; t.Invalid != "" && !t.Disturbed() {
@@ -154,7 +154,7 @@ func headroomAtCut(t *model.Trial, limits []model.Limit) model.Optional[float64]
 }
 
 // provenBefore reports whether earlier attempts gave a load all the trials that an answer needs, and none invalid.
-// A later start that breaks down then takes nothing away.
+// If so, an invalid trial on a later server start does not make the load miss.
 func provenBefore(c *model.Config, attempt int) bool {
 	valid := 0
 	for i := range c.Trials {
@@ -170,8 +170,8 @@ func provenBefore(c *model.Config, attempt int) bool {
 	return valid >= AnswerTrials
 }
 
-// limitsWait reports whether some limit covers the time before the first token.
-func (r *Row) limitsWait() bool {
+// hasLimitOnWait reports whether some limit covers the time before the first token.
+func (r *Row) hasLimitOnWait() bool {
 	return slices.ContainsFunc(r.Limits, func(h Headroom) bool {
 		return h.Limit.Metric.IsLatency() && !measuresDecodeSpeed(h.Limit.Metric)
 	})
@@ -186,7 +186,7 @@ func (p *Probe) passesIn(t *model.Trial) bool {
 		}
 	}
 	overloaded := p.row.openLoop() && t.Grows.Value
-	return t.Failed.Value == 0 && !overloaded && (!p.row.Has(FlagQueueing) || p.row.limitsWait())
+	return t.Failed.Value == 0 && !overloaded && (!p.row.Has(FlagQueueing) || p.row.hasLimitOnWait())
 }
 
 // KeepsUp reports whether the server coped with the load. If not, its latency is erratic on any server.
@@ -210,7 +210,7 @@ func (s *SearchState) findBracket() {
 		belowAnswer = s.Answer
 		s.Answer = p
 	}
-	if a := s.Answer; a != nil && a.Step > 0 && a.row.pace.mostlyWaits && !a.row.limitsWait() {
+	if a := s.Answer; a != nil && a.Step > 0 && a.row.keyFigures.mostlyWaits && !a.row.hasLimitOnWait() {
 		s.MayQueue = belowAnswer == nil || belowAnswer.Step < a.Step-1
 	}
 }
@@ -221,7 +221,7 @@ func (s *SearchState) settle() {
 	if miss-pass > 1 || s.MayQueue {
 		return
 	}
-	needs := func(p *Probe, trials int) bool { return p != nil && !p.invalid && p.row.tally.valid < trials }
+	needs := func(p *Probe, trials int) bool { return p != nil && !p.invalid && p.row.totals.valid < trials }
 	if needs(s.Result(), AnswerTrials) {
 		s.Repeat = s.Result()
 	}

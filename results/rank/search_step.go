@@ -12,7 +12,7 @@ func allowForSteps(shortfall stats.Interval, r, other *Row, by model.Metric) sta
 	if sameLoad(r, other) {
 		return shortfall
 	}
-	own, others := r.reach(by), other.reach(by)
+	own, others := r.stepError(by), other.stepError(by)
 	shortfall.Low += own.Low - others.High
 	shortfall.High += own.High - others.Low
 	return shortfall
@@ -22,14 +22,14 @@ func sameLoad(a, b *Row) bool {
 	return a.Config.Concurrency == b.Config.Concurrency && a.Config.Rate == b.Config.Rate
 }
 
-// reach is how much worse a search's figure would be at any load that could be its true answer, in the metric's
-// unit. Those are the loads up to the lowest miss, and any higher one that missed narrowly or has passed once.
-// It is zero for a row that is no search's answer.
-func (r *Row) reach(by model.Metric) stats.Interval {
-	var reach stats.Interval
+// stepError bounds how much worse the figure of a search's answer would be at the true capacity, in the metric's unit.
+// That capacity may be any load up to the lowest miss, or a higher one that missed narrowly or has passed once.
+// It is zero for a row that is not a search's answer.
+func (r *Row) stepError(by model.Metric) stats.Interval {
+	var stepError stats.Interval
 	s := r.Search
 	if s == nil || s.Answer == nil || s.Answer.Config != r.Config {
-		return reach
+		return stepError
 	}
 	for _, p := range s.beyondAnswer() {
 		narrowly := p.Headroom.Value < 0 && p.missesNarrowly()
@@ -37,10 +37,10 @@ func (r *Row) reach(by model.Metric) stats.Interval {
 			continue
 		}
 		worse := stats.WorseBy(by, s.figureAt(p, by), r.Value.Value)
-		reach.Low = min(reach.Low, worse)
-		reach.High = max(reach.High, worse)
+		stepError.Low = min(stepError.Low, worse)
+		stepError.High = max(stepError.High, worse)
 	}
-	return reach
+	return stepError
 }
 
 // figureAt is a probe's figure. One that broke down has none, so its throughput is taken to follow its load.

@@ -40,7 +40,7 @@ func (r *Row) Sentence() string {
 	remedy := "More trials, on a fresh server start, would help."
 	if r.Search != nil && !sameLoad(r, best) {
 		remedy = "The searches ended on different steps; a finer step would help."
-	} else if r.tally.tooShort != best.tally.tooShort {
+	} else if r.totals.tooShort != best.totals.tooShort {
 		remedy = "Only one of them has a steady window; longer trials would help."
 	}
 	return fmt.Sprintf("Cannot be told from %s: between %s better and %s worse. %s", name, ofBest(-low), ofBest(high), remedy)

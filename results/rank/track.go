@@ -42,7 +42,7 @@ func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err e
 	}
 	rows = slices.Concat(assessed...)
 	// Judge the rows of all runs together: if every reply of one run is short, only another run can show it.
-	demandStatedLengths(rows)
+	requireStatedLengths(rows)
 	rivals := findRivals(rows)
 	for i := range rows {
 		rows[i].finish(rivals, o.By)
@@ -140,8 +140,8 @@ func matchBy(sides [][]*Row, keys []func(*model.Config) trackKey) (tracks []Trac
 	return tracks
 }
 
-// Sound reports whether a row's figures may be held against those of another run. A missed limit is left
-// to the figures: a config at the edge would fail a gate on noise alone. With all, any valid trial will do.
+// Sound reports whether a row's figures may be compared with those of another run. A missed limit does not count against it,
+// or a config near its limit would fail a regression check on noise alone. With all, any valid trial is enough.
 func (r *Row) Sound(all bool) bool {
-	return r.tally.valid > 0 && (all || r.eligible(FlagSLO, FlagMissing))
+	return r.totals.valid > 0 && (all || r.eligible(FlagSLO, FlagMissing))
 }

@@ -107,7 +107,7 @@ const (
 	fewStarts   // the lead is narrow, and the starts differ too much for so few of them to prove it
 )
 
-// findDoubt returns the weightiest doubt about the best's lead, and the rival that gives cause for it.
+// findDoubt returns the strongest reason to doubt the best's lead, and the rival behind that reason, if any.
 func (g *Group) findDoubt(contest *stats.Contest) (doubt, *Row) {
 	if g.ranked < 2 {
 		return noRival, nil
@@ -162,7 +162,7 @@ func (g *Group) restarted() bool {
 	return restarted(g.Rows[0]) && slices.ContainsFunc(g.Ranked()[1:], func(r *Row) bool { return restarted(r) && !g.sharesStartWithBest(r) })
 }
 
-// CloseRivals returns, best first, the rows that the best may owe its place over to a lucky server start.
+// CloseRivals returns, best first, the rows so near the best that one lucky server start could explain its lead.
 func (g *Group) CloseRivals() []*Row {
 	var rivals []*Row
 	for _, r := range g.Ranked() {

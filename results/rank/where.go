@@ -126,6 +126,7 @@ func namesIn(node *ast.Node) (names nameList) {
 	return names
 }
 
+// fault words an error in the expression for the user, with its column if that is known.
 func (w *where) fault(err error, advice string) error {
 	cause := err.Error()
 	if located, ok := errors.AsType[*file.Error](err); ok {

@@ -112,14 +112,14 @@ func (r *Row) wholeValue(by model.Metric) float64 {
 	return r.Value.Value
 }
 
-// wonOnUnlikeFigures returns the workloads in which a config that is too short for a steady window wins,
+// decidedByMixedWindows returns the workloads in which a config that is too short for a steady window wins,
 // or fails to, only because its whole figures are set against steady ones.
 // Searches are left alone, since whole figures would change their answers.
-func wonOnUnlikeFigures(rows []Row, by model.Metric) map[string]bool {
+func decidedByMixedWindows(rows []Row, by model.Metric) map[string]bool {
 	competes := func(r *Row) bool { return r.Value.Known && r.Search == nil && r.eligible() }
 	mixed := map[groupKey][]*Row{}
 	for i := range rows {
-		if r := &rows[i]; r.tally.tooShort && competes(r) {
+		if r := &rows[i]; r.totals.tooShort && competes(r) {
 			mixed[r.groupKey(by)] = nil
 		}
 	}
@@ -136,7 +136,7 @@ func wonOnUnlikeFigures(rows []Row, by model.Metric) map[string]bool {
 	for key, group := range mixed {
 		asStated := bestOf(group, by, func(r *Row) float64 { return r.Value.Value })
 		asWhole := bestOf(group, by, func(r *Row) float64 { return r.wholeValue(by) })
-		if asStated.tally.tooShort != asWhole.tally.tooShort {
+		if asStated.totals.tooShort != asWhole.totals.tooShort {
 			workloads[key.workload] = true
 		}
 	}
@@ -155,7 +155,7 @@ func bestOf(rows []*Row, by model.Metric, value func(*Row) float64) *Row {
 
 // allowForWindows widens a shortfall between a steady row and one that is too short, so that it also covers that of their whole trials.
 func allowForWindows(shortfall stats.Interval, r, best *Row, by model.Metric) stats.Interval {
-	if r.tally.tooShort == best.tally.tooShort {
+	if r.totals.tooShort == best.totals.tooShort {
 		return shortfall
 	}
 	change := stats.WorseBy(by, r.wholeValue(by), best.wholeValue(by)) - stats.WorseBy(by, r.Value.Value, best.Value.Value)
@@ -166,20 +166,20 @@ func allowForWindows(shortfall stats.Interval, r, best *Row, by model.Metric) st
 func (g *Group) findNotes() (notes []string) {
 	var measured, short, unsteady, whole, input, output int
 	for _, r := range g.Rows {
-		if r.tally.valid == 0 || r.Config.Replaced {
+		if r.totals.valid == 0 || r.Config.Replaced {
 			continue
 		}
 		measured++
-		if r.tally.repliesAreShort() {
+		if r.totals.repliesAreShort() {
 			short++
-			meanInput, meanOutput := r.tally.tokens.MeanLengths()
+			meanInput, meanOutput := r.totals.tokens.MeanLengths()
 			input += meanInput
 			output += meanOutput
 		}
-		if r.tally.tooShort {
+		if r.totals.tooShort {
 			unsteady++
 		}
-		if r.tally.setToWhole {
+		if r.totals.setToWhole {
 			whole++
 		}
 	}
@@ -197,12 +197,12 @@ func (g *Group) findNotes() (notes []string) {
 // warnOfUnsteadyRows marks the rows that have no steady window where their rivals have one.
 // If none has, the group's title says so.
 func (g *Group) warnOfUnsteadyRows() {
-	isSteady := func(r *Row) bool { return r.tally.valid > 0 && !r.tally.tooShort && !r.Config.Replaced }
+	isSteady := func(r *Row) bool { return r.totals.valid > 0 && !r.totals.tooShort && !r.Config.Replaced }
 	if !slices.ContainsFunc(g.Rows, isSteady) {
 		return
 	}
 	for _, r := range g.Rows {
-		if r.tally.tooShort {
+		if r.totals.tooShort {
 			r.warn(FlagUnsteady, "its trials are too short for a steady window, so its figures include ramp-up and drain")
 		}
 	}

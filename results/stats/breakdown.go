@@ -35,8 +35,8 @@ func BreakDown(recordings []model.Recording) *model.Breakdown {
 
 func breakDownWindows(windows []window, recordings []model.Recording) *model.Breakdown {
 	b := &model.Breakdown{
-		Turns:    slicesBy(windows, turnBin, turnBinName),
-		Contexts: slicesBy(windows, contextBin, contextBinName),
+		Turns:    binTurns(windows, turnBin, turnBinName),
+		Contexts: binTurns(windows, contextBin, contextBinName),
 	}
 	counts := map[string]*model.Slice{}
 	for _, r := range recordings {
@@ -85,8 +85,8 @@ func (w window) ofClass(name string, r model.Recording) window {
 	return w
 }
 
-// slicesBy sorts the turns of conversations into bins, and gives each one's TTFT and hit rates.
-func slicesBy(windows []window, binOf func(*model.Sample) int, nameOf func(bin int) string) (bins []model.Slice) {
+// binTurns sorts the turns of conversations into bins, and gives each bin's TTFT and cache hit rates.
+func binTurns(windows []window, binOf func(*model.Sample) int, nameOf func(bin int) string) (bins []model.Slice) {
 	samples := map[int][]model.Sample{}
 	for _, w := range windows {
 		for i := range w.samples {
@@ -107,13 +107,13 @@ func slicesBy(windows []window, binOf func(*model.Sample) int, nameOf func(bin i
 		if share, _ := cachedShare(own); serverCounts {
 			slice.Metrics.Set(model.CacheHitRate, share)
 		}
-		slice.Metrics.Set(model.IdealHitRate, seenShare(own))
+		slice.Metrics.Set(model.IdealHitRate, idealHitRate(own))
 		bins = append(bins, slice)
 	}
 	return bins
 }
 
-// singleTurns is how many turns have a bin each. Later bins double.
+// singleTurns is how many of the first turns get a bin each. After those, each bin is twice as wide as the last.
 const singleTurns = 4
 
 // turnBin is the last turn of a sample's bin.
@@ -136,8 +136,9 @@ func contextBin(s *model.Sample) int { return 1 << bits.Len(uint(max(s.Input-1, 
 
 func contextBinName(top int) string { return fmt.Sprintf("%d-%dk", top/2, top) }
 
-// seenShare is the share of conversations' prompt tokens that the server had had before. It is NaN if there are no conversations.
-func seenShare(windows []window) float64 {
+// idealHitRate is the share of conversations' prompt tokens that the server had already received in earlier requests.
+// It is NaN if there are no conversations.
+func idealHitRate(windows []window) float64 {
 	var seen, input float64
 	for _, w := range windows {
 		for i := range w.samples {

@@ -21,22 +21,23 @@ const (
 	maxDrift = 0.15
 )
 
-// A Contest sets the configs of one group against the best of them.
+// A Contest compares each ranked config of a group (a contender) with the best one.
+// "Shift" is the variation of a figure from one server start to the next.
 type Contest struct {
 	noise        *Noise
-	wary         Noise // the same with as large a shift as the contenders give cause to suspect
+	cautious     Noise // a copy of noise, with the largest shift that the contenders' scatter suggests
 	best         *Estimate
 	bestValue    float64
 	selection    float64
 	hasNeighbors bool // enough configs lie near the best to show how much starts differ
 }
 
-// Contest prepares the comparison of contenders, which are in order. BestValue is the figure of the first.
-// Hidden are the configs that would contend but for a filter. They still show how much starts differ.
+// Contest prepares the comparison of contenders, which are sorted best first. bestValue is the figure of the first.
+// hidden are the configs that a filter left out; they still count as evidence of how much server starts differ.
 func (n *Noise) Contest(contenders, hidden []*Estimate, bestValue float64) *Contest {
-	c := &Contest{noise: n, wary: *n, best: contenders[0], bestValue: bestValue, selection: selectionFactor(len(contenders))}
-	// Two restarts can agree by luck on a machine whose starts do not. The best's neighbors then still
-	// scatter. With too few neighbors, restarts that disagree are all the warning there is, and count in full.
+	c := &Contest{noise: n, cautious: *n, best: contenders[0], bestValue: bestValue, selection: selectionFactor(len(contenders))}
+	// Two restarts can agree by chance on a noisy machine, so the scatter of the best's neighbors also estimates
+	// the shift. With too few neighbors, the shift seen between restarts is the only evidence, and is used in full.
 	suspected := n.observed.value
 	if scatter, ok := neighborScatter(neighborsOfBest(contenders, hidden)); ok {
 		shift := min(neighborShiftShare*scatter, maxNeighborShift)
@@ -46,15 +47,15 @@ func (n *Noise) Contest(contenders, hidden []*Estimate, bestValue float64) *Cont
 		suspected = shift * shift
 		c.hasNeighbors = true
 	}
-	c.wary.assumed.value = max(n.assumed.value, suspected)
+	c.cautious.assumed.value = max(n.assumed.value, suspected)
 	return c
 }
 
 // neighborsOfBest returns the configs near the first of the contenders.
 func neighborsOfBest(contenders, hidden []*Estimate) []*Estimate {
-	best := contenders[0].sharpest().mean
+	best := contenders[0].leastNoisy().mean
 	isFar := func(e *Estimate) bool {
-		return !e.logarithmic || math.Abs(e.sharpest().mean-best) > neighborWidth
+		return !e.logarithmic || math.Abs(e.leastNoisy().mean-best) > neighborWidth
 	}
 	if end := slices.IndexFunc(contenders, isFar); end >= 0 {
 		contenders = contenders[:end]
@@ -63,7 +64,7 @@ func neighborsOfBest(contenders, hidden []*Estimate) []*Estimate {
 }
 
 // neighborScatter is the standard deviation of the neighbors' jobs, less what trial noise accounts for. It comes from
-// their quartiles, so that a few real losers have no say. It reports false if there are too few.
+// their quartiles, so that a few really worse configs do not inflate it. It reports false if there are too few.
 func neighborScatter(neighbors []*Estimate) (float64, bool) {
 	type job struct{ source, name string }
 	seen := map[job]bool{}
@@ -71,11 +72,11 @@ func neighborScatter(neighbors []*Estimate) (float64, bool) {
 	var trialNoise moments
 	for i := 0; i < len(neighbors); i += 1 + len(neighbors)/sampledNeighbors {
 		e := neighbors[i]
-		level := e.sharpest().mean
+		level := e.leastNoisy().mean
 		if j := (job{e.config.Source, e.config.Job}); !seen[j] {
 			seen[j] = true
 			levels = append(levels, level)
-			trialNoise.add(e.sharpest().within.value / float64(e.sharpest().trials))
+			trialNoise.add(e.leastNoisy().within.value / float64(e.leastNoisy().trials))
 		}
 	}
 	if len(levels) < minNeighbors {
@@ -87,26 +88,26 @@ func neighborScatter(neighbors []*Estimate) (float64, bool) {
 	return math.Sqrt(max(scatter*scatter-trialNoise.mean, 0)), true
 }
 
-// Shortfall bounds how much worse a contender is than the best, in the metric's unit.
-// Each needs two trials. The low end is the stricter, since the best was picked for looking best.
+// Shortfall bounds how much worse a contender is than the best, in the metric's unit. Both need two trials.
+// The lower bound is widened to correct for selection bias: the best was picked because it measured best.
 func (c *Contest) Shortfall(e *Estimate) Interval {
 	sharedStarts := e.SharedStarts(c.best)
 	d := c.noise.difference(e, c.best, sharedStarts)
-	wary := d
-	if c.wary.assumed.value > c.noise.assumed.value {
-		wary = c.wary.difference(e, c.best, sharedStarts)
+	cautious := d
+	if c.cautious.assumed.value > c.noise.assumed.value {
+		cautious = c.cautious.difference(e, c.best, sharedStarts)
 	}
 	drift := c.drift(e)
 	bounds := Interval{
-		Low:  wary.gap - max(drift, 0) - c.selection*wary.halfWidth(t975),
+		Low:  cautious.gap - max(drift, 0) - c.selection*cautious.halfWidth(t975),
 		High: d.gap - min(drift, 0) + d.halfWidth(t95),
 	}
 	return c.noise.inUnits(bounds, e, c.best, c.bestValue)
 }
 
-// RestartsBearOut reports whether a contender's shortfall stands with no assumption about the shift between starts.
-// The assumed shift lends two restarts more weight than they have: on a noisy machine they agree by luck too often.
-// Enough neighbors show the shift by themselves, and the shortfalls allow for that already.
+// RestartsBearOut reports whether a contender is still worse than the best when only the observed shift between starts is used.
+// The assumed shift adds degrees of freedom, which makes two restarts that agree by chance look too certain.
+// The check is skipped if the best has enough neighbors, since [Contest.Shortfall] then allows for their scatter.
 func (c *Contest) RestartsBearOut(e *Estimate) bool {
 	if c.hasNeighbors {
 		return true

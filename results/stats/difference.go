@@ -2,8 +2,8 @@ package stats
 
 import "math"
 
-// beyondNoise is a ratio between two trials that noise is taken never to reach.
-const beyondNoise = 1.5
+// maxNoiseRatio is a ratio between two trials that noise is taken never to reach.
+const maxNoiseRatio = 1.5
 
 // A difference says by how much one config is worse than another, in logarithms.
 type difference struct {
@@ -48,7 +48,7 @@ func (n *Noise) between(a, b *variation, sharedStarts int) difference {
 	return difference{gap: WorseBy(n.metric, a.mean, b.mean), shift: variance{value: shift, freedom: run.freedom}}
 }
 
-// linearDifference stands in where a figure of zero has no logarithm. It is in the metric's unit.
+// linearDifference is used when a figure is zero, and so has no logarithm. Its result is in the metric's unit.
 func (n *Noise) linearDifference(e, other *Estimate) difference {
 	a, b := e.Spread, other.Spread
 	return difference{
@@ -69,8 +69,8 @@ func (n *Noise) inUnits(i Interval, e, other *Estimate, otherValue float64) Inte
 	return Interval{Low: -otherValue * math.Expm1(-i.Low), High: -otherValue * math.Expm1(-i.High)}
 }
 
-// Worsening bounds how much worse a config has become, in the metric's unit. Pairs is how many
-// are compared, any of which can fail a gate. It reports false if the trials allow no bounds.
+// Worsening bounds how much worse a config has become, in the metric's unit. It reports false if the trials allow no bounds.
+// pairs is the number of configs compared in all; the lower bound widens with it, to correct for multiple comparisons.
 func (n *Noise) Worsening(after, before *Estimate, beforeValue float64, pairs int) (Interval, bool) {
 	bounds, bounded := n.separation(after, before)
 	if after.Spread.N > 0 && after.Spread.Mean == 0 && !n.metric.LowerWins() {
@@ -92,7 +92,7 @@ func (n *Noise) separation(e, other *Estimate) (Interval, bool) {
 		return Interval{Low: math.Inf(-1), High: math.Inf(1)}, false
 	}
 	a, b := n.badness(e), n.badness(other)
-	slack := math.Log(beyondNoise)
+	slack := math.Log(maxNoiseRatio)
 	return Interval{Low: a.Low - b.High - slack, High: a.High - b.Low + slack}, true
 }
 

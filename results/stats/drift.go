@@ -18,8 +18,8 @@ type Drift struct {
 // Slower reports whether the server got worse.
 func (d Drift) Slower() bool { return WorseBy(d.Metric, d.To, d.From) > 0 }
 
-// driftRatios are the figures that are watched, each with the ratio that noise seldom reaches in a
-// closed loop and in an open one, where the luck of arrivals alone moves latency by tens of percent.
+// driftRatios lists the latencies that are checked for drift, each with the smallest ratio that counts as drift in a
+// closed loop and in an open loop. The latter is larger, as random arrivals alone move latency by tens of percent.
 var driftRatios = []struct {
 	latency      model.Latency
 	closed, open float64
@@ -30,7 +30,7 @@ var driftRatios = []struct {
 }
 
 const (
-	// A change is not worth a word unless it adds this share, and these milliseconds, to a request.
+	// A change is reported only if it alters a request's total time by at least this share and these milliseconds.
 	leastDriftShare        = 0.05
 	leastDriftMilliseconds = 10
 	// stepFactor is by how much a step must exceed the scatter of the trials on either side of it.

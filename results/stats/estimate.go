@@ -9,7 +9,7 @@ import (
 
 // An Estimate is what a config's trials say about one metric.
 //
-// Trials on one start of a server share that start's luck, so the mean of each start is the
+// Trials on the same server start are correlated, so the mean of each start counts as one
 // observation. All work is on logarithms, where a shift of 1% is the same size for every config.
 type Estimate struct {
 	Spread Spread // in the metric's unit
@@ -116,15 +116,15 @@ func (e *Estimate) SharedStarts(other *Estimate) int {
 	return shared
 }
 
-// sharpest returns the variation with the least noise in it.
-func (e *Estimate) sharpest() *variation {
+// leastNoisy returns the paired variation if it covers all of the trials, and otherwise the unpaired one.
+func (e *Estimate) leastNoisy() *variation {
 	if e.paired != nil && e.paired.trials == e.unpaired.trials {
 		return e.paired
 	}
 	return &e.unpaired
 }
 
-// A variation is that of some observations, split into the part within server starts and the part between them.
+// A variation is an analysis of variance of some observations: the part within server starts, and the part between them.
 type variation struct {
 	trials, starts int
 	mean           float64  // of the starts' means
@@ -186,7 +186,7 @@ func (e *Estimate) splitVariation(observations []observation) variation {
 // shift is the variance between starts that trial noise does not account for.
 func (s *variation) shift() float64 { return max(s.between-s.meanNoise, 0) }
 
-// shiftAtLeast holds a config to its own shift, if it has enough starts to show one that is larger than the run's.
+// shiftAtLeast returns the larger of the config's own shift and the run's. With fewer than three starts, it returns the run's.
 func (s *variation) shiftAtLeast(run float64) float64 {
 	if s.starts < 3 {
 		return run
@@ -194,7 +194,7 @@ func (s *variation) shiftAtLeast(run float64) float64 {
 	return max(s.shift(), run)
 }
 
-// noiseOver is the variance that trial noise gives the mean over some sets of requests. Each start may have had each.
+// noiseOver is the variance that trial noise gives the mean over some sets of requests. At most one trial counts for each set and start.
 func (s *variation) noiseOver(sets int) variance {
 	return s.within.times(1 / float64(min(s.trials, sets*s.starts)))
 }

@@ -61,7 +61,7 @@ func withoutGoodput(b *model.Breakdown) *model.Breakdown {
 	return b
 }
 
-// poolClassGoodput takes a class that a trial did not send to have had no good request in it.
+// poolClassGoodput sets each class's goodput to its mean over the trials. A trial that sent none of a class counts as 0.
 func poolClassGoodput(pooled *model.Breakdown, trials []*model.Trial) {
 	uncounted := func(t *model.Trial) bool {
 		_, counted := t.Metrics.Get(model.Goodput)
@@ -155,7 +155,7 @@ func CountGoodput(t *model.Trial, r model.Recording, limits []model.Limit) {
 func goodput(w window, limits []model.Limit) float64 {
 	good := 0
 	for _, s := range w.samples {
-		if s.OK() && !slices.ContainsFunc(limits, func(l model.Limit) bool { return breaks(s, l) }) {
+		if s.OK() && !slices.ContainsFunc(limits, func(l model.Limit) bool { return violates(s, l) }) {
 			good++
 		}
 	}
@@ -173,8 +173,9 @@ func requestLimits(limits []model.Limit) []model.Limit {
 	})
 }
 
-// breaks holds one request to a limit, whichever statistic that names. A reply of one token has no TPOT to break it with.
-func breaks(s model.Sample, l model.Limit) bool {
+// violates reports whether one request exceeds a limit, ignoring the limit's statistic (such as p90).
+// A reply of one token has no TPOT, so it violates no limit on TPOT.
+func violates(s model.Sample, l model.Limit) bool {
 	if l.Class != "" && l.Class != s.Class {
 		return false
 	}

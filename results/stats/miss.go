@@ -8,21 +8,22 @@ import (
 )
 
 const (
-	// A trial is judged in so many parts, by order of arrival, and each must miss. So a stall or a burst is no miss.
+	// missParts is how many parts a trial is split into, by order of arrival. Every part must miss the limit,
+	// so that one stall or burst does not count as a miss.
 	missParts = 4
-	// leastForMiss is the fewest requests that can show a miss.
-	leastForMiss = 20
+	// minMissRequests is the fewest requests that can show a miss.
+	minMissRequests = 20
 	// trialShift is the factor by which a whole trial may be slow, however many requests it has.
 	trialShift = 1.1
 	// summaryShift takes its place where only a trial's summary is known, in which a stall would not show.
 	summaryShift = 1.5
 )
 
-// MayCut reports whether the requests so far speak for the rest of a trial. The traffic of a trace or of
-// conversations changes as it goes, and whole figures gain from a drain that is yet to come.
-func MayCut(load model.Load) bool { return !changesAsItGoes(load) && load.Window != model.WholeTrial }
+// MayCut reports whether a trial may be stopped early, which needs the requests so far to predict the rest.
+// They do not for traces and conversations, whose traffic changes, or for whole-trial figures, which improve in the final drain.
+func MayCut(load model.Load) bool { return !variesOverTime(load) && load.Window != model.WholeTrial }
 
-func changesAsItGoes(load model.Load) bool { return load.Trace != "" || load.HasTurns() }
+func variesOverTime(load model.Load) bool { return load.Trace != "" || load.HasTurns() }
 
 // ClearMiss judges the requests that have ended so far, in order of arrival. It returns nil unless they
 // miss a limit, or fall behind an open loop's rate, by more than noise accounts for.
@@ -40,7 +41,7 @@ func ClearMiss(samples []model.Sample, load model.Load, limits []model.Limit) *m
 			return miss
 		}
 	}
-	if load.Rate > 0 && len(steady) >= leastForMiss && fallsBehind(steady) {
+	if load.Rate > 0 && len(steady) >= minMissRequests && fallsBehind(steady) {
 		return &model.ClearMiss{Overloaded: true}
 	}
 	return nil
@@ -56,7 +57,7 @@ func rampUpCounts(load model.Load, limit model.Limit) bool {
 // missInEveryPart judges some requests by one limit.
 func missInEveryPart(samples []model.Sample, load model.Load, limit model.Limit) *model.ClearMiss {
 	latency, stat, ok := perRequestLatency(limit)
-	// The requests of one wave share their luck.
+	// A closed loop's concurrent requests are correlated, so at least two waves of them are needed.
 	if !ok || load.Rate == 0 && len(samples) < 2*load.Concurrency {
 		return nil
 	}
@@ -67,7 +68,7 @@ func missInEveryPart(samples []model.Sample, load model.Load, limit model.Limit)
 			values = append(values, value)
 		}
 	}
-	if len(values) < leastForMiss {
+	if len(values) < minMissRequests {
 		return nil
 	}
 	allowance := max(noiseAllowance(load, latency, stat, len(values)), scatterAllowance(values))
@@ -79,7 +80,7 @@ func missInEveryPart(samples []model.Sample, load model.Load, limit model.Limit)
 	return missOf(limit, lowest)
 }
 
-// standardErrors is how far chance is allowed to move a figure. A trial is looked at many times, so it is generous.
+// standardErrors is how far chance is allowed to move a figure. It is large because a running trial is tested many times.
 const standardErrors = 3
 
 // scatterAllowance is like [noiseAllowance], but goes by the latencies themselves, as lengths and cache hits may vary widely.
@@ -96,7 +97,7 @@ func scatterAllowance(latencies []float64) float64 {
 func lowestPercentile(latencies []float64, load model.Load, stat model.Stat) float64 {
 	const runLength = 3
 	independent := float64(len(latencies))
-	if comesInRuns(load) {
+	if isAutocorrelated(load) {
 		independent /= runLength
 	}
 	slices.Sort(latencies)
@@ -104,12 +105,12 @@ func lowestPercentile(latencies []float64, load model.Load, stat model.Stat) flo
 	return percentile(latencies, max(share-standardErrors*math.Sqrt(share*(1-share)/independent), 0))
 }
 
-// comesInRuns reports whether a slow request makes it likely that the next is slow too: after a burst
+// isAutocorrelated reports whether a slow request makes it likely that the next is slow too: after a burst
 // of arrivals in an open loop or a trace, or in a long conversation.
-func comesInRuns(load model.Load) bool { return load.Rate > 0 || changesAsItGoes(load) }
+func isAutocorrelated(load model.Load) bool { return load.Rate > 0 || variesOverTime(load) }
 
-// ClearMissOfWhole judges a trial that ran to its end, given what [ClearMiss] made of its requests.
-// The trial's own figures have the last word.
+// ClearMissOfWhole judges a trial that ran to its end. miss is what [ClearMiss] returned for its requests,
+// and it stands only if the trial's own figures confirm it.
 func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load, limits []model.Limit) *model.ClearMiss {
 	if load.Window == model.WholeTrial {
 		trial.UseWhole()
@@ -125,7 +126,7 @@ func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load,
 		}
 	}
 	requests := trial.Completed.Value
-	if load.Rate == 0 || load.Trace != "" || !trial.Grows.Value || requests < leastForMiss {
+	if load.Rate == 0 || load.Trace != "" || !trial.Grows.Value || requests < minMissRequests {
 		return nil
 	}
 	served, _ := trial.Metrics.Get(model.RPS)
@@ -135,7 +136,7 @@ func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load,
 	return nil
 }
 
-// milder returns the one of two misses of a limit that a looser limit would excuse first.
+// milder returns the smaller of two misses of the same limit.
 func milder(a, b *model.ClearMiss) *model.ClearMiss {
 	if WorseBy(a.Metric, a.AtBest, b.AtBest) > 0 {
 		return b
@@ -156,10 +157,10 @@ func SummarizeCut(samples []model.Sample, ended int) model.Trial {
 	return trial
 }
 
-// ClearMissOfSummary judges a whole trial whose requests cannot be.
+// ClearMissOfSummary judges a finished trial by its summary figures, for when its requests cannot be judged one by one.
 func ClearMissOfSummary(trial *model.Trial, load model.Load, limits []model.Limit) *model.ClearMiss {
 	requests := trial.MeasuredRequests().Value
-	if requests < leastForMiss {
+	if requests < minMissRequests {
 		return nil
 	}
 	for _, limit := range limits {
@@ -176,7 +177,7 @@ func ClearMissOfSummary(trial *model.Trial, load model.Load, limits []model.Limi
 	return nil
 }
 
-// perRequestLatency returns the latency behind a limit that a heavier load can only miss by more.
+// perRequestLatency returns the latency and statistic that a limit caps. It reports false for any other kind of limit.
 func perRequestLatency(limit model.Limit) (model.Latency, model.Stat, bool) {
 	if limit.Metric == model.UserTPS {
 		return model.TPOT, model.Mean, !limit.Upper()
@@ -185,7 +186,7 @@ func perRequestLatency(limit model.Limit) (model.Latency, model.Stat, bool) {
 	return latency, stat, ok && limit.Upper()
 }
 
-// missOf returns nil if a limit allows for the lowest that its latency can be. That is NaN if it is unknown.
+// missOf returns a miss if even lowest, the lower bound of the latency, violates the limit. It returns nil otherwise, or if lowest is NaN.
 func missOf(limit model.Limit, lowest float64) *model.ClearMiss {
 	miss := &model.ClearMiss{Class: limit.Class, Metric: limit.Metric, AtBest: lowest}
 	if limit.Metric == model.UserTPS {
@@ -197,16 +198,16 @@ func missOf(limit model.Limit, lowest float64) *model.ClearMiss {
 	return nil
 }
 
-// noiseAllowance is the share by which chance may raise a figure of so many requests. Waits vary more than
-// TPOT does, and an open loop's most of all, since they come in runs.
+// noiseAllowance is the share by which chance may raise a figure taken over this many requests.
+// Latencies that include queueing vary more than TPOT does, and more again when they are autocorrelated.
 func noiseAllowance(load model.Load, latency model.Latency, stat model.Stat, requests int) float64 {
 	isWait := latency != model.TPOT && latency != model.ITL
-	inRuns := comesInRuns(load)
+	autocorrelated := isAutocorrelated(load)
 	var scatter float64
 	switch {
-	case inRuns && isWait:
+	case autocorrelated && isWait:
 		scatter = 20
-	case inRuns:
+	case autocorrelated:
 		scatter = 6
 	case isWait:
 		scatter = 1
@@ -248,5 +249,5 @@ func fallsBehind(samples []model.Sample) bool {
 	rise := waits[missParts-1] - waits[0]
 	span := (due(&samples[len(samples)-1]) - due(&samples[0])) * (missParts - 1) / missParts
 	leastSlope := 0.1 + 8/math.Sqrt(float64(len(samples)))
-	return slices.IsSorted(waits[:]) && rise > leastSlope*span && rise > 4*briefestQueue
+	return slices.IsSorted(waits[:]) && rise > leastSlope*span && rise > 4*minQueueMillis
 }

@@ -27,7 +27,7 @@ func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
 	pair(estimates)
 	var restarted []*Estimate
 	for _, e := range estimates {
-		if e.sharpest().starts > 1 {
+		if e.leastNoisy().starts > 1 {
 			restarted = append(restarted, e)
 		}
 	}
@@ -35,8 +35,8 @@ func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
 	weights := jobWeights(restarted)
 	var squares, freedom float64
 	for i, e := range restarted {
-		weight := weights[i] * float64(e.sharpest().starts-1)
-		squares += weight * e.sharpest().shift()
+		weight := weights[i] * float64(e.leastNoisy().starts-1)
+		squares += weight * e.leastNoisy().shift()
 		freedom += weight
 	}
 	if freedom > 0 {
@@ -72,7 +72,7 @@ func driftSlopes(restarted []*Estimate, weights []float64, shift float64) map[st
 	type sums struct{ timeSquares, timeTimesValue, chance float64 }
 	bySource := map[string]sums{}
 	for i, e := range restarted {
-		s := e.sharpest()
+		s := e.leastNoisy()
 		if !s.trend.known {
 			continue
 		}
@@ -92,7 +92,7 @@ func driftSlopes(restarted []*Estimate, weights []float64, shift float64) map[st
 	return slopes
 }
 
-// Shift is the standard deviation between starts as a share, and whether the run had any say in it.
+// Shift is the standard deviation between starts as a share, and whether it was learnt from restarts rather than only assumed.
 func (n *Noise) Shift() (share float64, learnt bool) {
 	return math.Sqrt(n.shift().value), n.observed.freedom > 0
 }

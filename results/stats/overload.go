@@ -8,19 +8,19 @@ import (
 )
 
 const (
-	growthSample    = 8    // the fewest requests from which a growing queue can be told
-	overloadedShare = 0.96 // of the offered rate; a server that serves less is overloaded
-	briefestQueue   = 250  // ms; a queue that clears sooner may be a hiccup of the machine
-	steadySlowdown  = 1.3  // the rise in TPOT, through a steady window, that shows a swelling batch
-	firstSlowdown   = 2    // the same from the very first replies, in a trial that has no steady window
-	wholeSlowdown   = 1.5  // the same with ramp-up, in which TPOT rises on any server
+	minGrowthRequests = 8    // the fewest requests from which a growing queue can be told
+	overloadedShare   = 0.96 // of the offered rate; a server that serves less is overloaded
+	minQueueMillis    = 250  // ms; a queue that clears sooner may be a hiccup of the machine
+	steadySlowdown    = 1.3  // the rise in TPOT, through a steady window, that shows a swelling batch
+	firstSlowdown     = 2    // the same from the very first replies, in a trial that has no steady window
+	wholeSlowdown     = 1.5  // the same with ramp-up, in which TPOT rises on any server
 )
 
-// grows reports whether requests pile up.
+// grows reports whether the queue of requests keeps growing. It is unknown if too few requests completed.
 func grows(r model.Recording, steady window) model.Optional[bool] {
 	completed := completedSamples(r.Samples)
 	switch {
-	case len(completed) < growthSample:
+	case len(completed) < minGrowthRequests:
 		return model.Optional[bool]{}
 	case r.Schedule > 0:
 		return model.Known(servedShare(completed, 1000*r.Schedule, steady) < overloadedShare)
@@ -29,7 +29,7 @@ func grows(r model.Recording, steady window) model.Optional[bool] {
 	case r.FullLoad != nil:
 		completed = untilLastBegins(completed)
 	}
-	return model.Known(len(completed) >= growthSample && latencyRises(completed))
+	return model.Known(len(completed) >= minGrowthRequests && latencyRises(completed))
 }
 
 // untilLastBegins leaves out the turns after the last conversation began, as the load falls from then on.
@@ -69,7 +69,7 @@ func quarters(values []float64) (medians [4]float64) {
 // A server falls behind in one of two ways: requests wait for their first token, or all are let in and slow each other.
 // Either leaves a backlog when the schedule ends.
 func servedShare(completed []model.Sample, length float64, steady window) float64 {
-	firstTTFTs := appendLatencies(nil, opening(completed), model.TTFT)
+	firstTTFTs := appendLatencies(nil, earlyRequests(completed), model.TTFT)
 	slices.Sort(firstTTFTs)
 	usualTTFT := statistic(firstTTFTs, model.P90)
 
@@ -93,16 +93,16 @@ func servedShare(completed []model.Sample, length float64, steady window) float6
 }
 
 // slowsDown reports whether TPOT rises through the steady window, or by more through the whole trial.
-// Far over capacity only the latter shows, since even early requests live to see the batch at its largest.
+// Far over capacity only the latter shows, since even early requests are still running when the batch is largest.
 func slowsDown(completed []model.Sample, steady window) bool {
-	if tpots := appendLatencies(nil, steady.samples, model.TPOT); len(tpots) >= growthSample {
+	if tpots := appendLatencies(nil, steady.samples, model.TPOT); len(tpots) >= minGrowthRequests {
 		tpot := quarters(tpots)
 		if max(tpot[2], tpot[3]) >= steadySlowdown*tpot[0] {
 			return true
 		}
 	}
 	tpots := appendLatencies(nil, completed, model.TPOT)
-	if len(tpots) < growthSample {
+	if len(tpots) < minGrowthRequests {
 		return false
 	}
 	first := median(slices.Clone(tpots[:3]))
@@ -125,10 +125,10 @@ func (b *backlog) add(end, expected, actual float64) {
 	}
 }
 
-// servedShare takes the most favourable of three estimates. The first two alone would blame a server
-// for a chance burst of arrivals at the end; the third shows whether it was then working faster than the rate.
+// servedShare takes the highest of three estimates. Those by count and by time would blame a server for a chance
+// burst of arrivals at the end; the one by capacity shows whether it was then working faster than the offered rate.
 func (b backlog) servedShare(completed []model.Sample, length float64) float64 {
-	if b.cleared-length < briefestQueue {
+	if b.cleared-length < minQueueMillis {
 		return 1
 	}
 	requests := float64(len(completed))
@@ -199,7 +199,7 @@ func StillFilling(t *model.Trial) bool {
 		slowdown   = 1.2
 		briefReply = 5000 // ms; the TPOT of a briefer one varies as much through a hiccup of the machine
 	)
-	if !t.TooShort || len(t.Sparkline.TPOT) < growthSample {
+	if !t.TooShort || len(t.Sparkline.TPOT) < minGrowthRequests {
 		return false
 	}
 	e2e, _ := t.Metrics.Get(model.E2E.At(model.Mean))

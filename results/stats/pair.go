@@ -2,7 +2,7 @@ package stats
 
 import "slices"
 
-// Trials of one number send the same requests in every job, and some sets of requests are harder than
+// Trials with the same number send the same requests in every job, and some sets of requests are harder than
 // others. That is most of an open loop's noise, and it cancels between configs that were sent the same sets.
 
 const (
@@ -27,7 +27,7 @@ func pair(estimates []*Estimate) {
 	}
 }
 
-// A requestSet is the requests of one manifest.
+// A requestSet is the exact requests that a trial sent, identified by the trial's Manifest.
 type requestSet struct {
 	configs   int       // that were sent it
 	lastSeen  *Estimate // for counting those
@@ -35,7 +35,8 @@ type requestSet struct {
 	residuals moments
 }
 
-// A member is a config of a cohort, with those of its observations whose requests another config was sent too.
+// A member is one config of a cohort, which is the configs that were sent the same requests.
+// It holds only the observations whose set of requests another config was sent too.
 type member struct {
 	estimate     *Estimate
 	observations []observation

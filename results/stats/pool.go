@@ -32,14 +32,14 @@ func PoolSteady(recordings []model.Recording) (pooled model.Metrics, whole *mode
 	return poolWindows(windows), &all
 }
 
-// measuredAlike brings recordings that state no waits and no early tokens into line with those that do, which
-// happens when a saved run gains trials. Their lateness counts as a wait, and a TPOT that is shown to be wrong goes.
+// measuredAlike makes older recordings, which lack Wait and Early, comparable with newer ones. Both kinds meet when a saved
+// run gains trials. An older sample's lateness is used as its wait, and its TPOT is dropped if newer samples show it to be biased.
 func measuredAlike(recordings []model.Recording) []model.Recording {
 	const negligibleShare = 0.02
 	var waits bool
 	var early, output int
 	for _, r := range recordings {
-		if !paceKnown(r) {
+		if !loadPatternKnown(r) {
 			continue
 		}
 		for i := range r.Samples {
@@ -53,7 +53,7 @@ func measuredAlike(recordings []model.Recording) []model.Recording {
 
 	recordings = slices.Clone(recordings)
 	for i, r := range recordings {
-		if paceKnown(r) || !waits && !tpotDiffers {
+		if loadPatternKnown(r) || !waits && !tpotDiffers {
 			continue
 		}
 		recordings[i].Samples = slices.Clone(r.Samples)
@@ -88,7 +88,7 @@ func poolWindows(windows []window) model.Metrics {
 	}
 	values := make([]float64, 0, samples)
 	latencies := model.Latencies[:]
-	if share := seenShare(windows); !math.IsNaN(share) {
+	if share := idealHitRate(windows); !math.IsNaN(share) {
 		m.Set(model.IdealHitRate, share)
 		latencies = slices.Concat(latencies, []model.Latency{model.FirstTTFT, model.LaterTTFT})
 	}
@@ -146,7 +146,7 @@ func mostlyUntimed(windows []window) bool {
 // time. A percentile is the mean of the trials' own, which approximate reports. A figure that any
 // trial lacks is missing, unless it is a reading.
 func PoolSummaries(trials []*model.Trial) (m model.Metrics, approximate bool) {
-	trials = alike(trials)
+	trials = withSameWindowKind(trials)
 	if len(trials) == 1 {
 		m = trials[0].Metrics
 		m.Derive(0)
@@ -174,8 +174,8 @@ func PoolSummaries(trials []*model.Trial) (m model.Metrics, approximate bool) {
 	return m, approximate
 }
 
-// alike returns the trials with figures of one kind: whole ones, unless all are steady.
-func alike(trials []*model.Trial) []*model.Trial {
+// withSameWindowKind returns the trials with figures of one kind: those of whole trials, unless all have a steady window.
+func withSameWindowKind(trials []*model.Trial) []*model.Trial {
 	isSteady := func(t *model.Trial) bool { return t.Window == model.Steady }
 	isWhole := func(t *model.Trial) bool { return t.Window != model.Steady }
 	if slices.ContainsFunc(trials, isSteady) && slices.ContainsFunc(trials, isWhole) {

@@ -8,7 +8,7 @@ import (
 
 // PoolReadings sets the readings among a config's pooled figures from those of its valid trials. whole may be nil.
 func PoolReadings(trials []*model.Trial, pooled, whole *model.Metrics) {
-	poolReadings(alike(trials), pooled)
+	poolReadings(withSameWindowKind(trials), pooled)
 	if whole != nil {
 		poolReadings(wholeTrials(trials), whole)
 	}

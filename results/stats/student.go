@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 )
 
-// A variance was estimated from data, with some degrees of freedom.
+// A variance is an estimated variance, with the degrees of freedom of the estimate.
 type variance struct {
 	value   float64
 	freedom float64
@@ -75,7 +75,7 @@ func logStudent(level, freedom float64) float64 {
 	return math.Log(freedom*(1-x)/x) / 2
 }
 
-// fewestContenders keeps a small sweep to the standard of proof of a usual one.
+// fewestContenders is the least number that [selectionFactor] corrects for, so that a small sweep needs as much evidence as a typical one.
 const fewestContenders = 6
 
 // selectionFactor widens a bound to allow for the extreme of several contenders having been picked.

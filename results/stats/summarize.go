@@ -29,7 +29,7 @@ func Summarize(r model.Recording) model.Trial {
 	steady, ok := steadyWindow(r)
 	if ok {
 		useSteady(&t, steady, len(r.Samples))
-	} else if paceKnown(r) {
+	} else if loadPatternKnown(r) {
 		steady = window{}
 		t.Window = model.WholeTrial
 		t.TooShort = t.Invalid == ""
@@ -74,7 +74,7 @@ func countRequests(t *model.Trial, r model.Recording) {
 	}
 }
 
-// lateness is unknown for a closed loop, whose requests have no time to keep.
+// lateness is the p99 of how late requests were sent. It is unknown for a closed loop, which has no schedule.
 func lateness(samples []model.Sample) model.Optional[float64] {
 	if !slices.ContainsFunc(samples, func(s model.Sample) bool { return s.Late > 0 }) {
 		return model.Optional[float64]{}

@@ -54,8 +54,10 @@ func wholeWindow(r model.Recording) window {
 	return w
 }
 
-// paceKnown reports whether a recording says enough to look for a steady window. Another tool's does not.
-func paceKnown(r model.Recording) bool { return r.Streams > 0 || r.Schedule > 0 || r.FullLoad != nil }
+// loadPatternKnown reports whether a recording says how its load was sent, which finding a steady window needs. Another tool's does not.
+func loadPatternKnown(r model.Recording) bool {
+	return r.Streams > 0 || r.Schedule > 0 || r.FullLoad != nil
+}
 
 // steadyWindow is the trial without its ramp-up and drain, if that leaves enough of it.
 // Requests are chosen by when they were sent and never by when they ended, which would drop the slow ones.
@@ -187,7 +189,7 @@ func openLoopWindow(r model.Recording) (window, bool) {
 		return window{}, false
 	}
 	length := 1000 * r.Schedule
-	reply := median(appendLatencies(nil, opening(completed), model.E2E))
+	reply := median(appendLatencies(nil, earlyRequests(completed), model.E2E))
 	w := window{from: reply, to: length - reply}
 	if w.to-w.from < leastShare*length {
 		return window{}, false
@@ -208,8 +210,8 @@ func completedSamples(samples []model.Sample) []model.Sample {
 	return slices.DeleteFunc(slices.Clone(samples), failed)
 }
 
-// opening is the first tenth of a trial's requests, before much of a queue can have built up.
-func opening(samples []model.Sample) []model.Sample {
+// earlyRequests returns the first tenth of a trial's requests, sent before much of a queue can have built up.
+func earlyRequests(samples []model.Sample) []model.Sample {
 	return samples[:min(max(len(samples)/10, 3), len(samples))]
 }
 

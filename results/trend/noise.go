@@ -9,7 +9,7 @@ const (
 	// assumedNoise is the standard deviation from run to run, as a share, until the history shows its own.
 	assumedNoise   = 0.01
 	assumedFreedom = 2
-	// leastNoise keeps figures that repeat exactly from making a change of every rounding.
+	// leastNoise is a floor on the noise, so that a rounding step in an otherwise constant series is not reported as a change.
 	leastNoise = 0.002
 	// borrowedFreedom is the most weight that the other series have in the noise of one.
 	borrowedFreedom = 20
@@ -29,7 +29,7 @@ func (a variance) pool(b variance) variance {
 	return variance{(a.value*a.freedom + b.value*b.freedom) / freedom, freedom}
 }
 
-// learnNoise gives each series its own noise, or more if the others suggest that it has only been lucky so far.
+// learnNoise estimates each series' noise. The estimate is raised if the other series are noisier, as a short series may be quiet by chance.
 func learnNoise(all []Series, points [][]point) []variance {
 	assumed := make([]variance, len(all))
 	own := make([]variance, len(all))
@@ -62,7 +62,8 @@ func medianShare(freedom float64) float64 {
 	return root * root * root
 }
 
-// noiseOf estimates from the differences between neighbours, of which a step spoils only one. A single difference tells nothing.
+// noiseOf estimates the noise from the differences between neighbouring points, since a step affects only one difference.
+// It needs three points.
 func noiseOf(points []point, assumed float64) variance {
 	if len(points) < 3 {
 		return variance{}

@@ -17,36 +17,36 @@ type segment struct {
 func (s segment) at(run int) float64 { return s.meanLog + s.slope*(float64(run)-s.meanRun) }
 
 const (
-	// changePrice is the squared error, in variances, that a change must save, besides an allowance for the places where it could be.
-	changePrice = 10
-	// fewestPlaces holds a young history to the standard of a month, as it is judged again after each run.
-	fewestPlaces = 30
-	// slopePrice is what a segment must save on top of that, to slope.
-	slopePrice = 8
+	// changePenalty is the squared error, in variances, that a change must save. A term for the number of possible positions is added to it.
+	changePenalty = 10
+	// minPositions is the least number of positions that the penalty allows for, since a short history is tested again after each run.
+	minPositions = 30
+	// slopePenalty is the further squared error that a segment must save to have a slope.
+	slopePenalty = 8
 	// shortestSlope is the fewest points that make a drift.
 	shortestSlope = 4
 	// keptStarts bounds the search, so that its time is in proportion to the number of points.
 	keptStarts = 24
 )
 
-// sums are those of the points before some index.
+// sums are the prefix sums for a linear regression of log on run.
 type sums struct{ run, log, runRun, runLog, logLog float64 }
 
-// A segmenter prices the segments of one series.
+// A segmenter computes the cost of any segment of one series.
 type segmenter struct {
-	before                  []sums
-	origin                  float64 // taken off each logarithm, to keep the sums exact
-	changePrice, slopePrice float64
+	before                      []sums
+	origin                      float64 // taken off each logarithm, to keep the sums exact
+	changePenalty, slopePenalty float64
 }
 
 func newSegmenter(points []point, noise variance) segmenter {
 	// Where the noise itself is in doubt a change must be larger, about as Student's t exceeds the normal quantile.
-	price := func(variances float64) float64 { return variances * (1 + variances/(2*noise.freedom)) * noise.value }
+	penalty := func(variances float64) float64 { return variances * (1 + variances/(2*noise.freedom)) * noise.value }
 	s := segmenter{
-		before:      make([]sums, len(points)+1),
-		origin:      points[0].log,
-		changePrice: price(changePrice + 2*math.Log(float64(max(len(points), fewestPlaces)))),
-		slopePrice:  price(slopePrice),
+		before:        make([]sums, len(points)+1),
+		origin:        points[0].log,
+		changePenalty: penalty(changePenalty + 2*math.Log(float64(max(len(points), minPositions)))),
+		slopePenalty:  penalty(slopePenalty),
 	}
 	for i, p := range points {
 		run := float64(p.run)
@@ -57,7 +57,7 @@ func newSegmenter(points []point, noise variance) segmenter {
 	return s
 }
 
-// line fits the points from one index up to another. Its cost is its squared error, and the price of a slope if it has one.
+// line fits the points from one index up to another. Its cost is its squared error, plus the penalty for a slope if it has one.
 func (s *segmenter) line(from, to int) (line segment, cost float64) {
 	a, b := &s.before[from], &s.before[to]
 	runs, logs := b.run-a.run, b.log-a.log
@@ -67,15 +67,15 @@ func (s *segmenter) line(from, to int) (line segment, cost float64) {
 	if to-from < shortestSlope {
 		return line, cost
 	}
-	price := s.slopePrice
-	if from == 0 { // no change has been paid for yet
-		price = s.changePrice
+	penalty := s.slopePenalty
+	if from == 0 { // the first segment has had no change penalty, so its slope takes that one
+		penalty = s.changePenalty
 	}
 	spread := b.runRun - a.runRun - runs*line.meanRun
 	together := b.runLog - a.runLog - logs*line.meanRun
-	if together*together > price*spread {
+	if together*together > penalty*spread {
 		line.slope = together / spread
-		cost += price - line.slope*together
+		cost += penalty - line.slope*together
 	}
 	return line, cost
 }
@@ -98,7 +98,7 @@ func bestSegments(points []point, noise variance) (segments []segment) {
 		for i := range starts {
 			from := starts[i].at
 			_, cost := s.line(from, to)
-			starts[i].cost = best[from].cost + s.changePrice + cost
+			starts[i].cost = best[from].cost + s.changePenalty + cost
 		}
 		best[to] = slices.MinFunc(starts, byCost)
 		if len(starts) > 2*keptStarts {

@@ -36,7 +36,7 @@ type Change struct {
 // Share is the size of the change, as a share of the old level.
 func (c Change) Share() float64 { return c.To/c.From - 1 }
 
-// A Fit is what a series comes to without its noise.
+// A Fit is a series with its noise removed: its levels, and the changes between them.
 type Fit struct {
 	Levels   []float64 // for each run; NaN for a gap or an outlier
 	Changes  []Change  // the oldest first
@@ -100,8 +100,8 @@ func fit(points []point, runs int, noise variance) Fit {
 	return f
 }
 
-// farOff is a distance, in standard deviations, that noise seldom covers.
-const farOff = 4
+// outlierSigmas is a distance, in standard deviations, that noise seldom covers.
+const outlierSigmas = 4
 
 // dropOutliers takes out the points that leave their level and return at once. The newest stays: nothing yet says that it will return.
 func dropOutliers(points []point, noise float64) (kept []point, outliers []int) {
@@ -110,7 +110,7 @@ func dropOutliers(points []point, noise float64) (kept []point, outliers []int) 
 		if i > 0 && i < len(points)-1 {
 			before := kept[len(kept)-1].log
 			after := points[i+1].log
-			if p.log > max(before, after)+farOff*noise || p.log < min(before, after)-farOff*noise {
+			if p.log > max(before, after)+outlierSigmas*noise || p.log < min(before, after)-outlierSigmas*noise {
 				outliers = append(outliers, p.run)
 				continue
 			}
@@ -135,7 +135,7 @@ func changesOf(segments []segment, points []point, noise float64) (changes []Cha
 			to := s.at(first)
 			sloping := math.Abs(previous.slope) + math.Abs(s.slope)
 			switch {
-			case sloping == 0 || math.Abs(to-from) > farOff*noise+sloping*float64(first-before):
+			case sloping == 0 || math.Abs(to-from) > outlierSigmas*noise+sloping*float64(first-before):
 				changes = append(changes, Change{Kind: Step, Before: before, First: first, Last: first, From: math.Exp(from), To: math.Exp(to)})
 			case s.slope == 0:
 				changes[len(changes)-1].To = math.Exp(to)

@@ -13,17 +13,17 @@ import (
 // number of trials on this start would lessen it.
 
 const (
-	// leastNoise is the share of the mean that noise is taken to be at least. Two trials that agree by luck must not end a config.
+	// leastNoise is a floor on the standard deviation, as a share of the mean, so that two trials that agree by chance do not stop a config's trials.
 	leastNoise = 0.01
 	// leaderWidth is the share of the margin that the leader's half-width must come within, since every rival's verdict inherits it.
 	leaderWidth = 0.3
-	// contenderWidth is the same for a config that may be as good as the leader. Its server is gone
-	// when a later job takes the lead, so it must be measured well enough to be set against that one too.
+	// contenderWidth is the same for a config that may be as good as the leader. Its server will have stopped by the time
+	// a later job takes the lead, so it must be measured precisely enough to be compared with that job too.
 	contenderWidth = 0.6
 )
 
-// repeat picks the first of points that more trials would help.
-func (in Input) repeat(points []*model.Point) (Step, bool) {
+// nextAdaptiveTrial picks the first of points that more trials would help.
+func (in Input) nextAdaptiveTrial(points []*model.Point) (Step, bool) {
 	if len(points) == 0 {
 		return Step{}, false
 	}
@@ -34,10 +34,10 @@ func (in Input) repeat(points []*model.Point) (Step, bool) {
 	ranking := rankBy(in.Plan, slices.Concat(in.Configs, in.Rivals()))
 	open := map[string]bool{} // by point
 	for _, g := range ranking.Groups {
-		race := newRace(g, ranking)
-		for _, row := range race.rows {
+		standings := newStandings(g, ranking)
+		for _, row := range standings.rows {
 			c := row.Config
-			if own[c.Name] && row.Spread.N < in.Count(c.Key).Max && race.needsTrial(row) {
+			if own[c.Name] && row.Spread.N < in.Count(c.Key).Max && standings.needsTrial(row) {
 				open[c.Point] = true
 			}
 		}
@@ -50,16 +50,16 @@ func (in Input) repeat(points []*model.Point) (Step, bool) {
 	return Step{}, false
 }
 
-// A race is the ranked rows of one group.
-type race struct {
+// standings are the ranked rows of one group, with their leader.
+type standings struct {
 	rows   []*rank.Row
-	leader *rank.Row // the best with two trials, so that a job's first trial unsettles nobody; nil if none has
+	leader *rank.Row // the best with two trials, so that one noisy first trial does not cause more trials of the others; nil if none has
 	by     model.Metric
 	margin float64 // in the metric's unit
 }
 
-func newRace(g *rank.Group, ranking *rank.Ranking) race {
-	r := race{rows: g.Ranked(), by: ranking.By}
+func newStandings(g *rank.Group, ranking *rank.Ranking) standings {
+	r := standings{rows: g.Ranked(), by: ranking.By}
 	for _, row := range r.rows {
 		if row.Spread.N > 1 {
 			r.leader = row
@@ -76,7 +76,8 @@ func withLeastNoise(row *rank.Row) stats.Spread {
 	return s
 }
 
-func (r race) needsTrial(row *rank.Row) bool {
+// needsTrial reports whether a row is still measured too imprecisely for its verdict.
+func (r standings) needsTrial(row *rank.Row) bool {
 	switch {
 	case row.Spread.N < 2:
 		return true
@@ -85,16 +86,16 @@ func (r race) needsTrial(row *rank.Row) bool {
 	}
 	gap := withLeastNoise(row).Shortfall(withLeastNoise(r.leader), r.by)
 	mayBeEitherSide := gap.High > r.margin && gap.Low <= r.margin/2
-	isRoughContender := gap.Low <= 0 && withLeastNoise(row).HalfWidth() > contenderWidth*r.margin
-	return mayBeEitherSide || isRoughContender || r.unsure(row)
+	isImpreciseContender := gap.Low <= 0 && withLeastNoise(row).HalfWidth() > contenderWidth*r.margin
+	return mayBeEitherSide || isImpreciseContender || r.unsure(row)
 }
 
-func (r race) unsure(row *rank.Row) bool {
+func (r standings) unsure(row *rank.Row) bool {
 	return row.Spread.N > 1 && rank.VerdictOf(row.Spread.Shortfall(r.leader.Spread, r.by), r.margin) == rank.Unsure
 }
 
 // leaderIsNoisier reports whether some rival is unsure more through the leader's noise than its own.
-func (r race) leaderIsNoisier() bool {
+func (r standings) leaderIsNoisier() bool {
 	return slices.ContainsFunc(r.rows, func(row *rank.Row) bool {
 		return row != r.leader && r.unsure(row) && withLeastNoise(r.leader).Variance() > withLeastNoise(row).Variance()
 	})

@@ -6,7 +6,7 @@ import (
 	"sweeptui/model"
 )
 
-// MoreTrials returns the jobs that succeeded too early to hear of more work, and the cause to give their next attempts.
+// MoreTrials returns the jobs that had already succeeded when an edit or a request added trials, and the cause to record for their next attempts.
 // A job gets one attempt for each cause, so that it can never be started over and over.
 func MoreTrials(state *model.State) ([]*model.JobTrack, model.RetryCause) {
 	cause := model.RetryCause{Reason: model.RetryMoreTrials, Revision: state.Plan.Revision, Requests: state.Requests()}
@@ -45,7 +45,7 @@ func RetriesAutomatically(plan *model.Plan, a ActiveAttempt, outcome *model.Outc
 }
 
 // LacksTrials reports whether a job has a load point that was never measured, or fewer trials than were asked for.
-// Limits and the ranked metric have no say, so changing them runs nothing but what stop-early had left out.
+// Changing the limits or the ranked metric adds no trials, except those that stop-early had skipped or cut.
 func LacksTrials(state *model.State, job *model.JobTrack) bool {
 	configs := state.Configs(job, nil)
 	for i, point := range job.Points {

@@ -9,7 +9,7 @@ import (
 )
 
 // confirmWinners starts the leader and its nearest rival once more, where the lead could be a lucky start.
-func (r *review) confirmWinners() []Start {
+func (r *endedRun) confirmWinners() []Start {
 	if !r.state.Plan.Confirm {
 		return nil
 	}
@@ -30,7 +30,7 @@ type candidate struct {
 
 // confirmWorkload picks the jobs that matter to the most groups. A latency ranks within each load,
 // so a workload may have more leaders than starts to spend.
-func (r *review) confirmWorkload(rows []*rank.Row) []Start {
+func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
 	tried := r.confirmedJobs(rows)
 	canStart := func(row *rank.Row) bool {
 		job := r.jobOf(row)
@@ -49,9 +49,9 @@ func (r *review) confirmWorkload(rows []*rank.Row) []Start {
 		if nearest < 0 || !confirmable(leader) {
 			continue
 		}
-		submission, isNew := r.newWork(r.jobOf(leader))
+		submission, isNew := r.activeSubmissionOf(r.jobOf(leader))
 		if !isNew {
-			submission, isNew = r.newWork(r.jobOf(rivals[nearest]))
+			submission, isNew = r.activeSubmissionOf(r.jobOf(rivals[nearest]))
 		}
 		if !isNew {
 			continue
@@ -86,10 +86,10 @@ func (r *review) confirmWorkload(rows []*rank.Row) []Start {
 	return starts
 }
 
-func (r *review) jobOf(row *rank.Row) *model.JobTrack { return r.state.Job(row.Config.JobID) }
+func (r *endedRun) jobOf(row *rank.Row) *model.JobTrack { return r.state.Job(row.Config.JobID) }
 
 // confirmedJobs returns the jobs that have had a confirming start for a workload, whatever came of it.
-func (r *review) confirmedJobs(rows []*rank.Row) map[*model.JobTrack]bool {
+func (r *endedRun) confirmedJobs(rows []*rank.Row) map[*model.JobTrack]bool {
 	jobs := map[*model.JobTrack]bool{}
 	for _, row := range rows {
 		job := r.jobOf(row)

@@ -43,7 +43,7 @@ func active(state *model.State, withExecutor bool) []ActiveAttempt {
 	return found
 }
 
-// A Gate applies the sweep's rules on which jobs may start: max-parallel, turns on a server, canary and fail-fast.
+// A Gate applies the sweep's rules on which jobs may start: max-parallel, one job at a time for each server URL, canary and fail-fast.
 type Gate struct {
 	plan           *model.Plan
 	started        int             // attempts that are with the executor

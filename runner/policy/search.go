@@ -30,8 +30,8 @@ func (in Input) probe(point *model.Point, probes []model.Config) (Step, bool) {
 	return Step{}, false
 }
 
-// control returns the probe that a settled search repeats, to see whether the server is as it was at the
-// beginning: the first one on this server start. It returns nil if that was done, or drift has shown already.
+// control returns the probe that a settled search repeats as a check for drift: the first one on this server start.
+// It returns nil if that check was done, or drift has been found already.
 func (in Input) control(s *rank.SearchState) *rank.Probe {
 	if s.Drift != nil {
 		return nil
@@ -94,7 +94,7 @@ func newStep(s *rank.SearchState) int {
 	return step
 }
 
-// climb looks for a first miss. It tries the top late, as the heaviest load is the slowest trial and may bring the server down.
+// climb picks the next load while every probe has passed. It tries the highest load late, as that trial is the slowest and may crash the server.
 func climb(s *rank.SearchState) float64 {
 	if len(s.Probes) == 1 {
 		return 2 * s.Answer.Load
@@ -105,7 +105,7 @@ func climb(s *rank.SearchState) float64 {
 	return s.Search.High
 }
 
-// descend looks for a first pass.
+// descend picks the next load while the lowest probe misses.
 func descend(s *rank.SearchState) float64 {
 	if len(s.Probes) > 1 && len(s.Probes) <= 4 {
 		if load, ok := crossing(s.Miss, s.Probes[1]); ok {

@@ -21,18 +21,18 @@ func (s Start) Event() *model.Event {
 	return s.Job.FreshStartEvent(s.Submission, s.Reason, s.Configs, s.Trials)
 }
 
-// A review is a run whose jobs have all ended, as the rules for further starts see it.
-type review struct {
+// An endedRun is a run whose jobs have all ended. The rules for further server starts read it.
+type endedRun struct {
 	state   *model.State
 	ranking *rank.Ranking
 	active  func(submission string) bool
 }
 
-// startRules are asked in order, and the first to want a start has its way. Those after it are
-// asked once its starts have ended, so they see the results. Each rule bounds its own starts.
-var startRules = []func(*review) []Start{
-	(*review).checkDriftedSearches,
-	(*review).confirmWinners,
+// startRules are tried in order, and only the first that returns any starts is used. Later rules are tried again
+// once those starts have ended, so they see the results. Each rule limits the number of its own starts.
+var startRules = []func(*endedRun) []Start{
+	(*endedRun).checkDriftedSearches,
+	(*endedRun).confirmWinners,
 }
 
 // Starts returns the server starts that a run's results call for. There are none until tuning and every job have ended.
@@ -46,7 +46,7 @@ func Starts(state *model.State, active func(submission string) bool) []Start {
 	if !state.Plan.Confirm && !slices.ContainsFunc(state.Current(), (*model.JobTrack).Searches) {
 		return nil
 	}
-	r := &review{state: state, active: active}
+	r := &endedRun{state: state, active: active}
 	if r.windingDown() {
 		return nil
 	}
@@ -64,9 +64,9 @@ func rankBy(plan *model.Plan, configs []model.Config) *rank.Ranking {
 	return ranking
 }
 
-// windingDown reports whether the run is meant to take no more allocations: jobs were skipped, or
-// there was a cancel that no job outlived. One that others outlived was not meant for the whole run.
-func (r *review) windingDown() bool {
+// windingDown reports whether the run should start nothing more: jobs were skipped, or no job finished after the last cancel.
+// If a job did finish after it, that cancel was not meant for the whole run.
+func (r *endedRun) windingDown() bool {
 	var cancelled, finished *model.Event
 	for _, job := range r.state.Current() {
 		a := job.Last()
@@ -91,15 +91,16 @@ func later(a, b *model.Event) *model.Event {
 	return a
 }
 
-// newWork returns the submission that a job was measured for, if that is active and was not itself for a fresh start.
-func (r *review) newWork(job *model.JobTrack) (submission string, ok bool) {
+// activeSubmissionOf returns the submission that a job was measured for. ok is false if that submission is not active,
+// or if the attempt only measured configs again.
+func (r *endedRun) activeSubmissionOf(job *model.JobTrack) (submission string, ok bool) {
 	a := job.Decisive()
 	submission = job.Submission(a)
 	return submission, len(a.Remeasures()) == 0 && r.active(submission)
 }
 
 // checks lists the attempts that were made of a job for a reason, on behalf of active submissions.
-func (r *review) checks(job *model.JobTrack, reason model.RetryReason) []*model.Attempt {
+func (r *endedRun) checks(job *model.JobTrack, reason model.RetryReason) []*model.Attempt {
 	return slices.DeleteFunc(slices.Clone(job.Attempts), func(a *model.Attempt) bool {
 		return a.RetryCause().Reason != reason || !r.active(job.Submission(a))
 	})
@@ -107,7 +108,7 @@ func (r *review) checks(job *model.JobTrack, reason model.RetryReason) []*model.
 
 // checkDriftedSearches starts a job once more if its server changed speed during a search.
 // It runs one trial of the doubted miss and one of the answer: any more would not be on a fresh server.
-func (r *review) checkDriftedSearches() []Start {
+func (r *endedRun) checkDriftedSearches() []Start {
 	var starts []Start
 	for _, search := range r.ranking.Searches {
 		result := search.Result().Config
@@ -115,7 +116,7 @@ func (r *review) checkDriftedSearches() []Start {
 			continue
 		}
 		job := r.state.Job(result.JobID)
-		submission, isNew := r.newWork(job)
+		submission, isNew := r.activeSubmissionOf(job)
 		if !isNew || job.State() != model.Succeeded || len(r.checks(job, model.RetryDrift)) > 0 {
 			continue
 		}

@@ -103,7 +103,7 @@ func Trial(in Input) (Step, bool) {
 			adaptive = append(adaptive, p)
 		}
 	}
-	return in.repeat(adaptive)
+	return in.nextAdaptiveTrial(adaptive)
 }
 
 // lightestFirst leaves the loads that may bring a server down, searches above all, for last.
@@ -141,8 +141,8 @@ func (in Input) failedHere(c model.Config) bool {
 	return slices.ContainsFunc(c.Trials, func(t model.Trial) bool { return t.Invalid != "" && t.Attempt == in.Attempt })
 }
 
-// fewerThan reports whether a point has a config with fewer valid trials than it is due. A user's client may
-// report other configs each time that it runs, so one attempt never runs a point more often than that.
+// fewerThan reports whether a point has a config with fewer valid trials than due gives. A user's client may report
+// different configs on each run, so its runs in this attempt count as trials too; otherwise it could run for ever.
 func (in Input) fewerThan(configs []model.Config, due func(model.TrialCount) int) bool {
 	runs := in.clientRuns(configs)
 	return slices.ContainsFunc(configs, func(c model.Config) bool {

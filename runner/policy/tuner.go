@@ -12,10 +12,10 @@ import (
 const (
 	// giveUpAfter is how many rows may fail without one giving a figure, or be lost to faults of the machines.
 	giveUpAfter = 20
-	// A scheduler takes any number of jobs, and each that is chosen before a result is chosen without it.
-	// So only a few wait in its queue, and unless the sweep sets max-parallel only a few run.
-	mostWaiting   = 2
-	mostScheduled = 8
+	// A scheduler accepts any number of jobs, but a row chosen early cannot benefit from later results.
+	// So only a few jobs wait in its queue and, unless the sweep sets max-parallel, only a few run.
+	maxWaiting   = 2
+	maxScheduled = 8
 )
 
 // A Matrix is the rows of one plan, in the form that package tune reads. It is slow to make, and never changes.
@@ -166,8 +166,8 @@ func (t *Tuner) addOffer() bool {
 	return true
 }
 
-// tooLargeToFill lists the rows that cannot start in place of those offered so far. The rows that pass
-// the most promising one take, together, no more GPUs than it needs: otherwise it could wait for ever.
+// tooLargeToFill lists the rows that need too many GPUs to backfill while the most promising row waits.
+// All backfilled rows together may take no more GPUs than that row needs, or it could wait for ever.
 func (t *Tuner) tooLargeToFill() (rows []int) {
 	wanted := t.offers[0].Job.Resources.GPUs
 	refused := t.offers[len(t.offers)-1].Job.Resources.GPUs
@@ -231,11 +231,11 @@ func MayChoose(state *model.State) bool {
 			waiting++
 		}
 	}
-	return waiting < mostWaiting && (state.Plan.MaxParallel > 0 || len(attempts) < mostScheduled)
+	return waiting < maxWaiting && (state.Plan.MaxParallel > 0 || len(attempts) < maxScheduled)
 }
 
 // RenewTuning notes in a state's plan, which is an edit that has yet to be saved, whether it gives tuning
-// a reason to go on: a higher budget, or another question. It reports whether tuning will choose more rows for that.
+// a reason to go on: a higher budget, or a change to the goal, jobs or limits. It reports whether tuning will choose more rows for that.
 func RenewTuning(previous *model.Plan, state *model.State) bool {
 	now := state.Plan.Tune
 	if now == nil {
@@ -243,7 +243,7 @@ func RenewTuning(previous *model.Plan, state *model.State) bool {
 	}
 	if before := previous.Tune; before != nil {
 		raised := before.Budget > 0 && (now.Budget == 0 || now.Budget > before.Budget)
-		if !raised && questionOf(previous) == questionOf(state.Plan) {
+		if !raised && tuningProblemKey(previous) == tuningProblemKey(state.Plan) {
 			now.RenewedIn = before.RenewedIn
 			now.RenewedAfter = before.RenewedAfter
 			return false
@@ -258,8 +258,8 @@ func RenewTuning(previous *model.Plan, state *model.State) bool {
 // leadingRows is how many rows of each table go on with a search that an edit has reopened.
 const leadingRows = 3
 
-// ReopenedLeaders returns the ids of the leading jobs of a tuned run whose searches are no longer settled, as after a new
-// limit. Left as they are, they would lose to any row that is searched from now on, and tuning would learn to avoid their like.
+// ReopenedLeaders returns the ids of the leading jobs of a tuned run whose searches are no longer settled, as after a new limit.
+// Unless resumed, they would lose to any row that is searched later, and tuning would learn to avoid similar rows.
 func ReopenedLeaders(state *model.State) (ids []string) {
 	if state.Plan.Tune == nil {
 		return nil
@@ -279,8 +279,8 @@ func ReopenedLeaders(state *model.State) (ids []string) {
 	return ids
 }
 
-// questionOf is equal for tuned plans that have the same best row.
-func questionOf(plan *model.Plan) string {
+// tuningProblemKey hashes all that decides which row of a tuned plan is best: the metric, goal, jobs, points and limits.
+func tuningProblemKey(plan *model.Plan) string {
 	parts := []string{plan.Rank.String(), string(plan.Tune.Goal)}
 	for i := range plan.Jobs {
 		job := &plan.Jobs[i]

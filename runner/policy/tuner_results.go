@@ -11,35 +11,35 @@ import (
 	"sweeptui/runner/policy/tune"
 )
 
-// A contest is the configs that compete with each other: those of a workload and, for a latency, of one load.
-type contest struct{ workload, load string }
+// A comparisonGroup identifies the configs that compete with each other: those of a workload and, for a latency, of one load.
+type comparisonGroup struct{ workload, load string }
 
-// A place identifies a load across rows: the n-th config that each row has in a contest.
-// Keys would not do, since a load may follow a row's settings, and a search ends at another for each.
-type place struct {
-	contest
+// A loadSlot identifies a load across rows: the n-th config that each row has in a comparisonGroup.
+// Config keys cannot do that, since a load may depend on a row's settings, and each row's search ends at a different load.
+type loadSlot struct {
+	comparisonGroup
 	n int
 }
 
-// An observer turns a ranking into what package tune reads.
-type observer struct {
+// A problemBuilder turns a ranking into the input of package tune.
+type problemBuilder struct {
 	problem   *tune.Problem
 	objective model.Metric
-	workloads map[contest]int
-	loads     map[place]int
+	workloads map[comparisonGroup]int
+	loads     map[loadSlot]int
 }
 
-// mostRunning bounds the time that a choice takes, should a user start thousands of rows by name.
-const mostRunning = 200
+// maxRunning bounds the time that a choice takes, should a user start thousands of rows by name.
+const maxRunning = 200
 
-// observe says what has become of each row.
+// observe builds the tuning problem, and the state of each row, from a run's results.
 func (m *Matrix) observe(results *model.Results, ranking *rank.Ranking) (*tune.Problem, tune.State) {
 	settings := m.Plan.Tune
-	o := observer{
+	o := problemBuilder{
 		problem:   &tune.Problem{Space: m.space, Costs: m.costs, Frontier: settings.Goal == model.GoalFrontier, Seed: settings.Seed},
 		objective: m.Plan.Rank,
-		workloads: map[contest]int{},
-		loads:     map[place]int{},
+		workloads: map[comparisonGroup]int{},
+		loads:     map[loadSlot]int{},
 	}
 	if o.problem.Frontier {
 		o.objective = rank.ThroughputMetric(slices.Collect(ranking.Rows()))
@@ -49,7 +49,7 @@ func (m *Matrix) observe(results *model.Results, ranking *rank.Ranking) (*tune.P
 	for row, job := range m.rows {
 		switch {
 		case job.Pruned():
-		case job.Pending() != nil && len(known.Running) >= mostRunning:
+		case job.Pending() != nil && len(known.Running) >= maxRunning:
 			known.Ignored = append(known.Ignored, row)
 		case job.Pending() != nil:
 			known.Running = append(known.Running, row)
@@ -94,16 +94,16 @@ func configsByJob(results *model.Results, ranking *rank.Ranking) map[string][]*r
 }
 
 // pointsOf returns the usable figures of one job, by load, and adds any load that is new to the problem.
-func (o *observer) pointsOf(configs []*rank.Row) map[int]tune.Point {
+func (o *problemBuilder) pointsOf(configs []*rank.Row) map[int]tune.Point {
 	points := map[int]tune.Point{}
-	seen := map[contest]int{}
+	seen := map[comparisonGroup]int{}
 	for _, row := range configs {
-		at := place{contest: contest{workload: row.Group.Workload}}
+		at := loadSlot{comparisonGroup: comparisonGroup{workload: row.Group.Workload}}
 		if !o.problem.Frontier {
 			at.load = row.Group.Load
 		}
-		at.n = seen[at.contest]
-		seen[at.contest]++
+		at.n = seen[at.comparisonGroup]
+		seen[at.comparisonGroup]++
 		point, usable := o.pointOf(row)
 		if !usable {
 			continue
@@ -115,24 +115,24 @@ func (o *observer) pointsOf(configs []*rank.Row) map[int]tune.Point {
 	return points
 }
 
-func (o *observer) loadAt(at place) int {
-	if _, known := o.workloads[at.contest]; !known {
-		o.workloads[at.contest] = len(o.workloads)
+func (o *problemBuilder) loadAt(at loadSlot) int {
+	if _, known := o.workloads[at.comparisonGroup]; !known {
+		o.workloads[at.comparisonGroup] = len(o.workloads)
 	}
 	if _, known := o.loads[at]; !known {
 		o.loads[at] = len(o.loads)
-		o.problem.Loads = append(o.problem.Loads, tune.Load{Workload: o.workloads[at.contest]})
+		o.problem.Loads = append(o.problem.Loads, tune.Load{Workload: o.workloads[at.comparisonGroup]})
 	}
 	return o.loads[at]
 }
 
-// Ratios of a figure to its limit, where there is none to measure.
+// Stand-ins for the ratio of a figure to its limit, used where the real ratio is unknown or misleading.
 const (
 	wellWithin = 0.5
 	justOver   = 1.01
 )
 
-func (o *observer) byLoad(points map[int]tune.Point) []tune.Point {
+func (o *problemBuilder) byLoad(points map[int]tune.Point) []tune.Point {
 	list := make([]tune.Point, len(o.problem.Loads))
 	for load, point := range points {
 		for len(point.Limits) < o.problem.Loads[load].Limits {
@@ -143,8 +143,8 @@ func (o *observer) byLoad(points map[int]tune.Point) []tune.Point {
 	return list
 }
 
-// pointOf reads a config that ranks, or that only misses its limits. The figures of any other are flattered.
-func (o *observer) pointOf(row *rank.Row) (point tune.Point, usable bool) {
+// pointOf reads a config that ranks, or that only misses its limits. Any other config's figures cannot be trusted.
+func (o *problemBuilder) pointOf(row *rank.Row) (point tune.Point, usable bool) {
 	figures, breakdown, usable := figuresOf(row)
 	value, known := stats.Figure(figures, o.objective)
 	if !usable || !known {

@@ -157,11 +157,11 @@ func TestASchedulersQueueHoldsOnlyAFewRows(t *testing.T) {
 		}
 		return count
 	}
-	if count := submit(true); count != mostScheduled {
+	if count := submit(true); count != maxScheduled {
 		t.Errorf("%d rows run on an idle cluster", count)
 	}
 	s.state.Plan.MaxParallel = 100
-	if count := submit(false); count != mostWaiting {
+	if count := submit(false); count != maxWaiting {
 		t.Errorf("%d rows wait on a full cluster", count)
 	}
 }

@@ -48,9 +48,9 @@ func leaders(results []Result) []int {
 	return rowsOf(ranked[:min(len(ranked), leaderCount)])
 }
 
-// openingRow returns the candidate that is least like the started rows. Of those, it takes one with middle values,
+// initialRow returns the candidate that is least like the started rows. Of those, it takes one with middle values,
 // since people list numbers around what they expect to work, and then the cheapest.
-func (p *Problem) openingRow(candidates, started []int) int {
+func (p *Problem) initialRow(candidates, started []int) int {
 	novelty := func(row int) float64 {
 		differences := 0
 		for _, other := range started {

@@ -46,7 +46,7 @@ const tieBreak = 1e-6
 
 // frontierScorer scores rows by the area that they add if both of their figures turn out well.
 // Figures are shares of their workload's highest.
-func (o *outlook) frontierScorer() scorer {
+func (o *predictions) frontierScorer() scorer {
 	speed := o.forecastFigure(speedOf)
 	points := make([][]Point, o.workloads())
 	for workload := range points {
@@ -66,8 +66,8 @@ func (o *outlook) frontierScorer() scorer {
 		fronts[workload] = frontOf(points[workload])
 	}
 	return o.sumOverWorkloads(func(i, load int) float64 {
-		hopedSpeed := unsquash(speed[load].hopeful(i))
-		hopedObjective := unsquash(o.objective[load].hopeful(i))
-		return fronts[o.Loads[load].Workload].gain(hopedSpeed, hopedObjective) + tieBreak*hopedSpeed*hopedObjective
+		optimisticSpeed := unsquash(speed[load].optimistic(i))
+		optimisticObjective := unsquash(o.objective[load].optimistic(i))
+		return fronts[o.Loads[load].Workload].gain(optimisticSpeed, optimisticObjective) + tieBreak*optimisticSpeed*optimisticObjective
 	})
 }

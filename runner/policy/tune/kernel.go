@@ -46,7 +46,7 @@ const (
 	maxRowsToLearnFrom = 60
 )
 
-// weightsTried run from an idle setting to one that decides everything.
+// weightsTried range from a setting with almost no effect to one that dominates.
 var weightsTried = []float64{0.0125, 0.05, 0.1, usualWeight, 0.4, 0.8}
 
 // learnKernel finds out which settings matter to some targets, one axis at a time.

@@ -104,12 +104,12 @@ func normalBelow(z float64) float64 { return math.Erfc(-z/math.Sqrt2) / 2 }
 // chanceBelowZero is the probability that the target is negative at row i.
 func (f forecast) chanceBelowZero(i int) float64 { return normalBelow(-f.mean[i] / f.deviation[i]) }
 
-// expectedGain is the mean of what the target exceeds bar by at row i, counting a shortfall as 0.
-func (f forecast) expectedGain(i int, bar float64) float64 {
+// expectedGain is the expected improvement of the target over threshold at row i.
+func (f forecast) expectedGain(i int, threshold float64) float64 {
 	deviation := f.deviation[i]
-	z := (f.mean[i] - bar) / deviation
+	z := (f.mean[i] - threshold) / deviation
 	return deviation * (z*normalBelow(z) + math.Exp(-z*z/2)/math.Sqrt(2*math.Pi))
 }
 
-// hopeful is a value that the target may well reach at row i.
-func (f forecast) hopeful(i int) float64 { return f.mean[i] + f.deviation[i] }
+// optimistic is the target's upper confidence bound at row i: one standard deviation above the mean.
+func (f forecast) optimistic(i int) float64 { return f.mean[i] + f.deviation[i] }

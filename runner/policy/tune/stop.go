@@ -3,18 +3,18 @@ package tune
 import "math"
 
 const (
-	// minPatience is the fewest starts without progress that end a search.
+	// minPatience is the fewest results without progress that end tuning.
 	minPatience = 20
-	// worthwhile is the least gain that counts as progress. Noise alone gives about as much.
-	worthwhile = 0.02
+	// minGain is the least gain, as a share, that counts as progress. Noise alone gives about as much.
+	minGain = 0.02
 )
 
-// Patience is how many results in a row must bring no progress before more starts no longer pay.
+// Patience is how many results in a row must bring no progress before tuning stops.
 func (p *Problem) Patience() int {
 	return max(minPatience, int(math.Sqrt(float64(p.Space.Rows()))))
 }
 
-// Settled reports whether more starts no longer pay. That proves nothing about the rows which have not run.
+// Settled reports whether tuning has stopped making progress. That proves nothing about the rows which have not run.
 func (p *Problem) Settled(results []Result) bool {
 	return p.SinceProgress(results) >= p.Patience()
 }
@@ -23,11 +23,11 @@ func (p *Problem) Settled(results []Result) bool {
 func (p *Problem) SinceProgress(results []Result) int {
 	last := 0
 	for workload := range p.workloads() {
-		var reached achievement
+		var reached progress
 		var points []Point
 		for i := range results {
 			points = append(points, p.pointsOf(results[i:i+1], workload)...)
-			if now := p.achievementOf(points); now.beats(reached) {
+			if now := p.progressOf(points); now.beats(reached) {
 				reached = now
 				last = max(last, i+1)
 			}
@@ -36,14 +36,14 @@ func (p *Problem) SinceProgress(results []Result) int {
 	return len(results) - last
 }
 
-// An achievement is how far a search has come in one workload.
-type achievement struct {
+// progress is how far tuning has come in one workload.
+type progress struct {
 	value    float64 // the best objective, or the frontier's area; 0 until a point meets the limits
 	nearness float64 // 1 over the smallest miss of the limits
 }
 
-func (p *Problem) achievementOf(points []Point) achievement {
-	a := achievement{value: bestObjective(points)}
+func (p *Problem) progressOf(points []Point) progress {
+	a := progress{value: bestObjective(points)}
 	if p.Frontier {
 		a.value = frontOf(points).area()
 	}
@@ -53,6 +53,6 @@ func (p *Problem) achievementOf(points []Point) achievement {
 	return a
 }
 
-func (a achievement) beats(earlier achievement) bool {
-	return a.value > earlier.value*(1+worthwhile) || a.nearness > earlier.nearness*(1+worthwhile)
+func (a progress) beats(earlier progress) bool {
+	return a.value > earlier.value*(1+minGain) || a.nearness > earlier.nearness*(1+minGain)
 }

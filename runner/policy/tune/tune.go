@@ -77,8 +77,8 @@ const (
 
 // The model takes over once so many rows have started, and so many have figures.
 const (
-	openingRows    = 4
-	openingResults = 2
+	initialRows    = 4
+	initialResults = 2
 )
 
 // costExponent is small, so that cost decides only between rows that are about equally promising.
@@ -92,19 +92,19 @@ func (p *Problem) Next(state State) (Choice, bool) {
 	}
 	started := state.started()
 	ran := slices.DeleteFunc(slices.Clone(state.Results), Result.failed)
-	if len(started) < openingRows || len(ran) < openingResults {
-		return Choice{Row: p.openingRow(candidates, started), Reason: Explore}, true
+	if len(started) < initialRows || len(ran) < initialResults {
+		return Choice{Row: p.initialRow(candidates, started), Reason: Explore}, true
 	}
-	outlook := p.forecast(state, ran, candidates)
-	score, reason := outlook.bestScorer()
+	predictions := p.forecast(state, ran, candidates)
+	score, reason := predictions.bestScorer()
 	if p.Frontier && reason != MeetLimits {
-		score = outlook.frontierScorer()
+		score = predictions.frontierScorer()
 		reason = ExtendFrontier
 	}
 	choice := Choice{Row: candidates[0], Reason: reason}
 	highest := 0.0
 	for i, row := range candidates {
-		value := score(i) * outlook.chanceToRun(i) / math.Pow(p.cost(row), costExponent)
+		value := score(i) * predictions.chanceToRun(i) / math.Pow(p.cost(row), costExponent)
 		if value > highest {
 			choice.Row = row
 			highest = value

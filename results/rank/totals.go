@@ -7,8 +7,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// A tally sums what the exclusion rules need to know about a config's trials, so that each trial is read once.
-type tally struct {
+// totals sums what the exclusion rules need to know about a config's trials, so that each trial is read once.
+type totals struct {
 	valid   int
 	invalid *model.Trial // the last invalid trial, if any
 
@@ -19,10 +19,10 @@ type tally struct {
 	uncounted         bool // some trial does not state that number
 	outgrown          int  // conversations that ended at the server's limit on context
 	tokens            stats.TokenCounts
-	timedHere         bool // by the built-in client, whose trials name their window
+	builtInClient     bool // the built-in client measured it; only its trials name their window
 	tooShort          bool // some trial has no steady window
 	filling           bool // in some such trial, replies slowed as the batch grew
-	setToWhole        bool // some trial has one, and it is not used
+	setToWhole        bool // some trial has a steady window, but its whole figures are used
 	sampled           int  // trials with enough samples to tell whether a queue grows
 	growing           int  // those in which it does
 	seconds           float64
@@ -30,7 +30,7 @@ type tally struct {
 	firstError        string
 }
 
-func (t *tally) add(trial *model.Trial) {
+func (t *totals) add(trial *model.Trial) {
 	if trial.Invalid != "" {
 		t.invalid = trial
 		return
@@ -43,7 +43,7 @@ func (t *tally) add(trial *model.Trial) {
 	t.uncounted = t.uncounted || !measured.Known
 	t.outgrown += trial.Outgrown
 	t.tokens.Add(trial)
-	t.timedHere = trial.Window != ""
+	t.builtInClient = trial.Window != ""
 	if trial.TooShort {
 		t.tooShort = true
 		t.filling = t.filling || stats.StillFilling(trial)
@@ -70,29 +70,29 @@ func (t *tally) add(trial *model.Trial) {
 }
 
 // deliveredShare is the share of the tokens asked for that came back, or 0 if that is unknown.
-func (t *tally) deliveredShare() float64 {
+func (t *totals) deliveredShare() float64 {
 	if t.asked == 0 {
 		return 0
 	}
 	return min(float64(t.output)/float64(t.asked), 1)
 }
 
-func (t *tally) repliesAreShort() bool {
+func (t *totals) repliesAreShort() bool {
 	return t.asked > 0 && t.deliveredShare() < 1-shortShare
 }
 
-func (t *tally) outgrownShare() float64 { return float64(t.outgrown) / float64(max(t.completed, 1)) }
+func (t *totals) outgrownShare() float64 { return float64(t.outgrown) / float64(max(t.completed, 1)) }
 
-func (t *tally) tooManyFailed() bool {
+func (t *totals) tooManyFailed() bool {
 	return float64(t.failed) > errorShare*float64(t.completed+t.failed)
 }
 
 // ValidTrials counts the trials behind the row's figures.
-func (r *Row) ValidTrials() int { return r.tally.valid }
+func (r *Row) ValidTrials() int { return r.totals.valid }
 
 // Pooled returns a figure of the config, if it has a valid trial.
 func (r *Row) Pooled(m model.Metric) model.Optional[float64] {
-	if v, ok := stats.Figure(&r.Config.Pooled, m); ok && r.tally.valid > 0 {
+	if v, ok := stats.Figure(&r.Config.Pooled, m); ok && r.totals.valid > 0 {
 		return model.Known(v)
 	}
 	return model.Optional[float64]{}

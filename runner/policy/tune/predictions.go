@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// An outlook is what the model expects of some rows: the candidates, and after them the running rows.
-type outlook struct {
+// predictions are the model's forecasts for some rows: first the candidates, then the running rows.
+type predictions struct {
 	*Problem
 	ran        []Result // the results that have figures
 	running    []int
@@ -19,7 +19,8 @@ type outlook struct {
 	failure   *forecast    // below 0 is a row that runs; nil until one has failed
 }
 
-// Targets are logarithms, squashed beyond these sizes so that one dreadful row does not bend the whole model.
+// A target is a value that the model is fitted to. Targets are logarithms, compressed beyond these sizes
+// so that one very bad row does not distort the whole model.
 const (
 	figureScale = 0.8
 	limitScale  = 0.5
@@ -30,11 +31,11 @@ func squash(ratio, scale float64) float64 { return scale * math.Asinh(math.Log(r
 // unsquash gives the ratio behind a figure's target.
 func unsquash(target float64) float64 { return math.Exp(figureScale * math.Sinh(target/figureScale)) }
 
-// missedLimit stands for a figure over its limit at a load that gave none.
+// missedLimit is the ratio of figure to limit that is assumed at a load that gave no figures.
 const missedLimit = math.E
 
-func (p *Problem) forecast(state State, ran []Result, candidates []int) *outlook {
-	o := &outlook{Problem: p, ran: ran, running: state.Running, rows: slices.Concat(candidates, state.Running), candidates: len(candidates)}
+func (p *Problem) forecast(state State, ran []Result, candidates []int) *predictions {
+	o := &predictions{Problem: p, ran: ran, running: state.Running, rows: slices.Concat(candidates, state.Running), candidates: len(candidates)}
 	o.objective = o.forecastFigure(objectiveOf)
 	o.forecastLimits()
 	if len(ran) < len(state.Results) {
@@ -51,7 +52,7 @@ func (p *Problem) forecast(state State, ran []Result, candidates []int) *outlook
 }
 
 // predict forecasts targets that have a value for each of results.
-func (o *outlook) predict(results []Result, targets [][]float64) []forecast {
+func (o *predictions) predict(results []Result, targets [][]float64) []forecast {
 	measured := rowsOf(results)
 	kernel := learnKernel(o.Space, measured, targets)
 	return fit(o.Space, kernel, measured, o.running).forecast(o.rows, targets)
@@ -62,7 +63,7 @@ func objectiveOf(p Point) float64 { return p.Objective }
 func speedOf(p Point) float64 { return p.Speed }
 
 // forecastFigure forecasts a figure at each load. Where a row lacks it, the row's worst stands in.
-func (o *outlook) forecastFigure(figure func(Point) float64) []forecast {
+func (o *predictions) forecastFigure(figure func(Point) float64) []forecast {
 	targets := make([][]float64, len(o.Loads))
 	for workload := range o.workloads() {
 		reference := o.reference(workload, figure)
@@ -80,7 +81,7 @@ func (o *outlook) forecastFigure(figure func(Point) float64) []forecast {
 }
 
 // reference is the value that a figure's targets are measured against: the highest that meets the limits, if any does.
-func (o *outlook) reference(workload int, figure func(Point) float64) float64 {
+func (o *predictions) reference(workload int, figure func(Point) float64) float64 {
 	var passing, overall float64
 	for _, point := range o.pointsOf(o.ran, workload) {
 		overall = max(overall, figure(point))
@@ -102,7 +103,7 @@ func lowest(points []Point, figure func(Point) float64) (low float64) {
 }
 
 // forecastLimits takes the first limit of all loads together, then the second, since each is mostly on one metric.
-func (o *outlook) forecastLimits() {
+func (o *predictions) forecastLimits() {
 	o.limits = make([][]forecast, len(o.Loads))
 	for limit := 0; ; limit++ {
 		var loads []int
@@ -122,7 +123,7 @@ func (o *outlook) forecastLimits() {
 	}
 }
 
-func (o *outlook) limitTarget(load, limit int) []float64 {
+func (o *predictions) limitTarget(load, limit int) []float64 {
 	target := make([]float64, len(o.ran))
 	for i, result := range o.ran {
 		ratio := missedLimit
@@ -135,7 +136,7 @@ func (o *outlook) limitTarget(load, limit int) []float64 {
 }
 
 // chanceToRun is the probability that the i-th row gives figures.
-func (o *outlook) chanceToRun(i int) float64 {
+func (o *predictions) chanceToRun(i int) float64 {
 	if o.failure == nil {
 		return 1
 	}
@@ -143,7 +144,7 @@ func (o *outlook) chanceToRun(i int) float64 {
 }
 
 // chanceToPass is the probability that the i-th row meets every limit of a load.
-func (o *outlook) chanceToPass(i, load int) float64 {
+func (o *predictions) chanceToPass(i, load int) float64 {
 	chance := 1.0
 	for _, limit := range o.limits[load] {
 		chance *= limit.chanceBelowZero(i)
@@ -153,7 +154,7 @@ func (o *outlook) chanceToPass(i, load int) float64 {
 
 // forLikelyRunning visits the loads of running rows that will probably meet their limits.
 // Counting on those keeps parallel jobs from all going after the same gain.
-func (o *outlook) forLikelyRunning(visit func(i, load int)) {
+func (o *predictions) forLikelyRunning(visit func(i, load int)) {
 	for i := o.candidates; i < len(o.rows); i++ {
 		for load := range o.Loads {
 			if o.chanceToRun(i)*o.chanceToPass(i, load) > 0.5 {
@@ -167,14 +168,14 @@ func (o *outlook) forLikelyRunning(visit func(i, load int)) {
 type scorer func(i int) float64
 
 // sumOverWorkloads scores a row by its most promising load in each workload.
-func (o *outlook) sumOverWorkloads(gain func(i, load int) float64) scorer {
+func (o *predictions) sumOverWorkloads(gain func(i, load int) float64) scorer {
 	byWorkload := make([]float64, o.workloads())
 	return func(i int) (sum float64) {
 		clear(byWorkload)
 		for load := range o.Loads {
 			best := &byWorkload[o.Loads[load].Workload]
-			if hope := gain(i, load); hope > *best {
-				*best = max(*best, hope*o.chanceToPass(i, load))
+			if loadGain := gain(i, load); loadGain > *best {
+				*best = max(*best, loadGain*o.chanceToPass(i, load))
 			}
 		}
 		for _, best := range byWorkload {
@@ -185,22 +186,22 @@ func (o *outlook) sumOverWorkloads(gain func(i, load int) float64) scorer {
 }
 
 // bestScorer scores rows by their expected gain over the best. Until some row meets the limits, meeting them is the gain.
-func (o *outlook) bestScorer() (scorer, Reason) {
+func (o *predictions) bestScorer() (scorer, Reason) {
 	hasBest := make([]bool, o.workloads())
 	for workload := range hasBest {
 		hasBest[workload] = bestObjective(o.pointsOf(o.ran, workload)) > 0
 	}
-	bars := make([]float64, o.workloads())
+	thresholds := make([]float64, o.workloads())
 	o.forLikelyRunning(func(i, load int) {
 		workload := o.Loads[load].Workload
-		bars[workload] = max(bars[workload], o.objective[load].mean[i])
+		thresholds[workload] = max(thresholds[workload], o.objective[load].mean[i])
 	})
 	score := o.sumOverWorkloads(func(i, load int) float64 {
 		workload := o.Loads[load].Workload
 		if !hasBest[workload] {
 			return 1
 		}
-		return o.objective[load].expectedGain(i, bars[workload])
+		return o.objective[load].expectedGain(i, thresholds[workload])
 	})
 	if !slices.Contains(hasBest, true) {
 		return score, MeetLimits
