@@ -32,7 +32,7 @@ func Preview(run *store.Run, file string) (*Edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A run stays with its executor: another could not find its jobs.
+	// A run keeps its executor, since a different one could not find the run's jobs.
 	s, err := Prepare(file, state.Plan.Executor)
 	if err != nil {
 		return nil, err
@@ -66,7 +66,8 @@ func Preview(run *store.Run, file string) (*Edit, error) {
 	return edit, nil
 }
 
-// upgradeTime returns when the run's binary is replaced by a newer one, counting this edit. It is zero for never.
+// upgradeTime returns when the run's binary was last replaced by a newer one: now if this edit will replace it,
+// and the zero time if it never has been.
 func upgradeTime(run *store.Run) (time.Time, error) {
 	binary, err := newerBinary(run)
 	if binary == "" || err != nil {
@@ -80,9 +81,9 @@ func (e *Edit) add(job *model.JobTrack, r revision) {
 	before, known := r.before[job.ID]
 	switch {
 	case job.Replaced && before.replaced:
-		// An earlier edit has set it aside.
+		// An earlier edit has already replaced this job.
 	case job.Pruned():
-		// It has not run, and the edit does not start it.
+		// Tuning has not chosen this row, and the edit does not start it.
 	case job.Replaced && job.State().Final():
 		e.Dropped = append(e.Dropped, job.Name)
 	case job.Replaced:
@@ -128,7 +129,7 @@ type revision struct {
 	state      *model.State         // with the new plan
 	before     map[string]jobBefore // by id
 	resubmit   bool                 // the executor's settings have changed
-	reopened   []string             // the ids of the jobs whose searches tuning needs settled again
+	reopened   []string             // the ids of tuning's leading jobs whose searches have to go on
 	upgradedAt time.Time
 }
 
@@ -162,12 +163,12 @@ func (r revision) resumes(job *model.JobTrack) bool {
 	case job.State() == model.Skipped || before.replaced:
 		return true
 	case job.State() == model.Failed:
-		return mayBeCured(before.Job, job)
+		return mayNowSucceed(before.Job, job)
 	}
 	return false
 }
 
-// restarts reports whether the attempt that the executor has cannot carry out the edit, and so makes way for another.
+// restarts reports whether the job's submitted attempt cannot carry out the edit, and so must be cancelled and retried.
 func (r revision) restarts(job *model.JobTrack) bool {
 	before := r.before[job.ID]
 	attempt := job.Last()
@@ -175,21 +176,21 @@ func (r revision) restarts(job *model.JobTrack) bool {
 		return false
 	}
 	if attempt.Started == nil {
-		// It waits for what the sweep no longer asks for, perhaps for ever.
+		// The attempt is queued with scheduler options or resources that the edit has changed, and might never start.
 		return r.state.Plan.Scheduled() && (r.resubmit || job.Resources != before.Resources)
 	}
 	// An older binary would measure a new load without the settings that it does not know.
 	return attempt.Started.Time.Before(r.upgradedAt) && hasNewPoints(before.Job, job.Job)
 }
 
-// mayBeCured reports whether an edit that leaves a failed job's key alone may have cured it, or
-// has brought a load that its server can take. Otherwise it would only fail again.
-func mayBeCured(before *model.Job, job *model.JobTrack) bool {
-	lostPoints := hasNewPoints(job.Job, before)
+// mayNowSucceed reports whether a failed job is worth retrying after an edit that leaves its key unchanged. It is if a load
+// point was removed, if a point was added and the server had become ready, or if server.ready changed and the server had not.
+func mayNowSucceed(before *model.Job, job *model.JobTrack) bool {
+	pointsRemoved := hasNewPoints(job.Job, before)
 	if job.Decisive().Ready != nil {
-		return lostPoints || hasNewPoints(before, job.Job)
+		return pointsRemoved || hasNewPoints(before, job.Job)
 	}
-	return lostPoints || job.Server != nil && model.Hash(job.Server.Ready) != model.Hash(before.Server.Ready)
+	return pointsRemoved || job.Server != nil && model.Hash(job.Server.Ready) != model.Hash(before.Server.Ready)
 }
 
 // hasNewPoints reports whether after has a load point that before lacks.

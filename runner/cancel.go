@@ -28,7 +28,7 @@ func Cancel(ctx context.Context, run *store.Run, ids []string) error {
 type cancellation struct {
 	ids     []string
 	targets map[*model.Attempt]bool
-	begun   bool
+	begun   bool // newRequests has been called before
 }
 
 // newRequests adds to the targets, and returns the requests that stop the new ones.
@@ -38,12 +38,12 @@ func (c *cancellation) newRequests(state *model.State) []*model.Event {
 		requests = append(requests, state.TuningEvent(model.CancelTuning))
 	}
 	for _, job := range chosenJobs(state, c.ids) {
-		// A pruned row has nothing to stop, but one that is named is kept from being chosen.
+		// A pruned row (one that tuning has not chosen) has nothing to stop. Cancelling it by id keeps tuning from choosing it.
 		if job.Pruned() && (len(c.ids) == 0 || !state.Choosing()) {
 			continue
 		}
 		for _, attempt := range job.Attempts {
-			// The supervisor may have added an attempt before it heard of the cancel, but a user's later retry stands.
+			// After the first pass, cancel only attempts that the supervisor added before it read the cancel, not a user's later retry.
 			bySupervisor := attempt.Retry != nil && attempt.Retry.Request == ""
 			if attempt.Over() || c.targets[attempt] || c.begun && !bySupervisor {
 				continue
@@ -58,7 +58,7 @@ func (c *cancellation) newRequests(state *model.State) []*model.Event {
 	return requests
 }
 
-// done reports whether the targets are over, and the run too if they were the last of it.
+// done reports whether all targets are over. If that leaves the run with no work, it also waits for the run's end to be recorded.
 func (c *cancellation) done(state *model.State) bool {
 	for attempt := range c.targets {
 		if !attempt.Over() {

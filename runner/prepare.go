@@ -116,7 +116,7 @@ func checkFiles(plan *model.Plan) error {
 	return nil
 }
 
-// loadsFromFiles returns the job's loads that read a trace or prompts, a search at its heaviest.
+// loadsFromFiles returns the job's loads that read a trace or a file of prompts. For a search it returns the heaviest load.
 func loadsFromFiles(dir string, j *model.Job) []model.Load {
 	var loads []model.Load
 	for _, point := range j.Points {
@@ -125,7 +125,7 @@ func loadsFromFiles(dir string, j *model.Job) []model.Load {
 			continue
 		}
 		if point.Search != nil {
-			heaviest, _ := point.At(point.Search.High) // the parser has tried it
+			heaviest, _ := point.At(point.Search.High) // the parser has checked that this succeeds
 			l = heaviest.Load
 		}
 		loads = append(loads, l.WithPaths(func(path string) string { return inDir(dir, path) }))

@@ -31,7 +31,8 @@ func Retry(run *store.Run, state *model.State, ids []string, trials int) ([]*mod
 	return r.submit()
 }
 
-// prunedEvals returns the evals that pruned rows among jobs need if they are to win, and that jobs lacks.
+// prunedEvals returns the accuracy jobs to start along with the pruned rows (those that tuning has not chosen) among jobs.
+// A row cannot win without its eval. Evals that are already among jobs are left out.
 func prunedEvals(state *model.State, jobs []*model.JobTrack) (evals []*model.JobTrack) {
 	needed := map[string]bool{} // by the key of the row
 	listed := map[*model.JobTrack]bool{}
@@ -48,8 +49,8 @@ func prunedEvals(state *model.State, jobs []*model.JobTrack) (evals []*model.Job
 }
 
 // AddTrials measures some configs again on a fresh start of their servers, since more trials on the same start
-// cannot show whether that was a lucky one. Unless trials is 0, it also raises their count of trials.
-// A job that is still running can only do the latter. It returns the jobs that will do more.
+// cannot show the variation between starts. Unless trials is 0, it also raises their count of trials.
+// A job that is still running only gets the higher count. It returns the jobs that will do more.
 func AddTrials(run *store.Run, state *model.State, trials int, configs []*model.Config) ([]*model.JobTrack, error) {
 	if err := run.Writable(); err != nil {
 		return nil, err
@@ -76,7 +77,7 @@ type retry struct {
 	run          *store.Run
 	state        *model.State
 	jobs         []*model.JobTrack
-	raises       []*model.Event               // of counts of trials
+	raises       []*model.Event               // requests that raise a job's count of trials
 	remeasure    map[*model.JobTrack][]string // the keys of the configs that get a fresh start
 	followLimits bool                         // a job that has succeeded goes on if the limits now ask for more
 	resumeTuning bool
@@ -124,7 +125,8 @@ func (r retry) submit() ([]*model.JobTrack, error) {
 	return working, submit(r.run, secrets, requests)
 }
 
-// freshStart leaves the count of trials to the raises, if there are any: it then only makes sure of one.
+// freshStart returns the request to measure the job's configs again on a new start of its server.
+// If r.raises already set the count of trials, it asks for a minimum of just one trial on that start.
 func (r retry) freshStart(job *model.JobTrack) *model.Event {
 	trials := 0
 	if len(r.raises) > 0 {
@@ -133,6 +135,7 @@ func (r retry) freshStart(job *model.JobTrack) *model.Event {
 	return job.FreshStartEvent("", model.RetryOpenVerdict, r.remeasure[job], trials)
 }
 
+// hasWorkLeft reports whether a job that has ended would do anything in another attempt.
 func (r retry) hasWorkLeft(job *model.JobTrack) bool {
 	if job.State() != model.Succeeded || policy.LacksTrials(r.state, job) {
 		return true

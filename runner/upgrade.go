@@ -11,8 +11,8 @@ import (
 	"sweeptui/runner/supervisor"
 )
 
-// upgrade makes this program the run's binary, if it is newer, before it asks for work. The older one
-// would leave out whatever it does not know. Jobs that have started go on undisturbed.
+// upgrade makes this program the run's binary, if it is newer, before more work is requested. An older binary
+// would ignore the settings that it does not know. Jobs that have started go on undisturbed.
 func upgrade(run *store.Run, plan *model.Plan) error {
 	binary, err := newerBinary(run)
 	if binary == "" || err != nil {
@@ -66,8 +66,8 @@ func buildOf(binary string) build {
 	return build{platform: settings["GOOS"] + "/" + settings["GOARCH"], commitTime: settings["vcs.time"]}
 }
 
-// supersedes takes the binary in the user's hands to be the newer of two, unless it is known to be older.
-// One for another platform could not run on the nodes that the run's does.
+// supersedes reports whether our build should replace the run's. Ours counts as newer unless its commit is known to be
+// older. A build for another platform never replaces the run's, since it could not run on the same nodes.
 func supersedes(ours, theirs build) bool {
 	if theirs.platform != "" && ours.platform != theirs.platform {
 		return false

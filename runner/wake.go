@@ -16,10 +16,10 @@ func Supervisor(run *store.Run) (lease store.Lease, alive bool, err error) {
 	return supervisor.Current(run)
 }
 
-// Wake starts a supervisor for a run that has work left and none at it. It leaves a read-only run alone.
+// Wake starts a supervisor for a run that has work left and no live supervisor. It leaves a read-only run alone.
 func Wake(run *store.Run) error {
 	if run.ReadOnly() != "" {
-		store.ForgetOrphanedEnvironments() // it may be this user's own, moved
+		store.ForgetOrphanedEnvironments() // the run may be this user's own and have been moved, which orphans its saved environment
 		return nil
 	}
 	if _, alive, err := supervisor.Current(run); alive || err != nil {

@@ -18,7 +18,7 @@ import (
 // lockDir is the same for every user of the host, whatever their TMPDIR.
 const lockDir = "/tmp/sweeptui-devices"
 
-// A Claim is held for as long as any process has its locks open.
+// A Claim is exclusive use of some devices, through a file lock on each. It lasts as long as any process has the locks open.
 type Claim struct {
 	IDs   []string
 	Locks []*os.File // each holds the token of the attempt that claimed the device last
@@ -36,7 +36,7 @@ func (c *Claim) add(id string, lock *os.File) {
 	c.Locks = append(c.Locks, lock)
 }
 
-// A Shortage is a claim that has to wait.
+// A Shortage is the error for a claim that has to wait, because too few devices are free.
 type Shortage struct {
 	Need  int
 	InUse string // a device that nobody has claimed but a process still uses, in words
@@ -85,12 +85,13 @@ func (p Pool) Claim(n int, token string, environment []string) (Claim, error) {
 		claim.Close()
 		return Claim{}, shortage
 	}
-	claim.sign(token)
+	claim.writeToken(token)
 	return claim, nil
 }
 
-// sign writes the claimant's token into the locks. One that another user has made read-only still excludes others.
-func (c Claim) sign(token string) {
+// writeToken records in each lock file which attempt holds the device. Errors are ignored: a file that another user has made
+// read-only still works as a lock.
+func (c Claim) writeToken(token string) {
 	for _, lock := range c.Locks {
 		if lock.Truncate(0) == nil {
 			_, _ = lock.WriteAt([]byte(token), 0)
@@ -98,8 +99,8 @@ func (c Claim) sign(token string) {
 	}
 }
 
-// leftovers returns, by device, a process that has outlived the job that claimed the device last.
-// That job's locks went with its own processes, if both were killed.
+// leftovers returns, by device id, the pid of a process that has outlived the job that claimed the device last.
+// A device can be unlocked and still in use: killing a job's monitor and worker releases its locks, but may leave its server running.
 func leftovers(unclaimed Claim) map[string]string {
 	const longestToken = 1024
 	users := map[string]string{}

@@ -1,4 +1,4 @@
-// Package devices finds a host's accelerators, and shares them out so that no two jobs ever have one.
+// Package devices finds a host's accelerators, and shares them out so that no two jobs ever have the same device.
 package devices
 
 import (
@@ -13,10 +13,10 @@ import (
 
 // A Pool is the devices that a run may use.
 type Pool struct {
-	Variable string
+	Variable string   // the visibility variable, such as CUDA_VISIBLE_DEVICES
 	IDs      []string // ascending
-	Found    bool     // nobody gave them to us, so somebody else may be using one
-	scope    string   // devices of different scopes are different devices
+	Found    bool     // IDs were detected on the host, not assigned to the run, so other programs may be using some
+	scope    string   // prefixes the names of lock files, so that simulated pools do not share locks
 }
 
 // simulatedVariable names devices that are not the host's: each directory of sweeps has a set of its own.
@@ -61,7 +61,7 @@ func (p Pool) Fits(job *model.Job) error {
 	return nil
 }
 
-// Environment shows a job its devices.
+// Environment returns the variables that make the devices with these ids visible to a job.
 func (p Pool) Environment(ids []string) []string {
 	environment := []string{p.Variable + "=" + strings.Join(ids, ",")}
 	if p.Found && p.Variable == model.DefaultDeviceVariable {

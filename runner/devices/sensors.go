@@ -41,7 +41,7 @@ type Sensors interface {
 	Busy() bool
 }
 
-// OpenSensors returns nil unless it can tell which GPUs the ids stand for.
+// OpenSensors returns sensors for the GPUs that ids name in a visibility variable, or nil if it cannot identify them all.
 func OpenSensors(variable string, ids []string) Sensors {
 	if len(ids) == 0 {
 		return nil

@@ -46,6 +46,7 @@ func openAMD(class string, ids []string) Sensors {
 	return sensors
 }
 
+// firstContent returns the text of the first non-empty file that matches a pattern.
 func firstContent(pattern string) string { return cmp.Or(contents(pattern)...) }
 
 func (s amdSensors) Watch(ctx context.Context, report func([]State)) {

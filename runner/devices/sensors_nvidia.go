@@ -57,8 +57,8 @@ func (s nvidiaSensors) Watch(ctx context.Context, report func([]State)) {
 	}
 }
 
-// stream runs nvidia-smi until it ends, and reports whether it gave any state.
-func (s nvidiaSensors) stream(ctx context.Context, reasons string, report func([]State)) (gave bool) {
+// stream runs nvidia-smi until it ends, and reports whether it reported any state.
+func (s nvidiaSensors) stream(ctx context.Context, reasons string, report func([]State)) (reported bool) {
 	cmd := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=uuid,power.draw,utilization.gpu,memory.used,"+reasons,
 		"--format=csv", "-lms", strconv.FormatInt(sensorInterval.Milliseconds(), 10))
 	output, err := cmd.StdoutPipe()
@@ -66,12 +66,12 @@ func (s nvidiaSensors) stream(ctx context.Context, reasons string, report func([
 		return false
 	}
 	ReadNvidiaStates(output, s.uuids, func(states []State) {
-		gave = true
+		reported = true
 		report(states)
 	})
 	output.Close()
-	_ = cmd.Wait() // what counts is whether it gave anything
-	return gave
+	_ = cmd.Wait() // the exit status does not matter, only whether any state was read
+	return reported
 }
 
 // ReadNvidiaStates reads nvidia-smi's CSV, and reports each time that all of the GPUs have had a row.
@@ -119,7 +119,7 @@ func nvidiaState(field func(name string) string) State {
 	}
 }
 
-// scaled reads a sensor's figure, and divides it.
+// scaled parses a sensor's figure, and divides it. The result is unknown if the text is not a plausible number.
 func scaled(text string, divisor float64) model.Optional[float64] {
 	v, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(v >= 0 && v < 1e18) {
@@ -138,7 +138,7 @@ func (s nvidiaSensors) Processes() (found []Process) {
 	return found
 }
 
-// isMPSServer reports whether a process only does the work of others. It stays on an idle GPU.
+// isMPSServer reports whether a process is NVIDIA's MPS daemon, which runs other processes' work and stays on an idle GPU.
 func isMPSServer(name string) bool { return strings.Contains(name, "nvidia-cuda-mps") }
 
 func (s nvidiaSensors) Activity() map[int]float64 {
@@ -148,7 +148,7 @@ func (s nvidiaSensors) Activity() map[int]float64 {
 	for line := range strings.Lines(table) {
 		cells := strings.Fields(line)
 		if isMPSServer(line) {
-			return nil // it is given its clients' activity
+			return nil // MPS attributes its clients' activity to its server, so the figures by process mean nothing
 		}
 		if len(cells) <= sm {
 			continue

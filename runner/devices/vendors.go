@@ -26,6 +26,7 @@ const (
 // kfd is where AMD's driver tells of its GPUs and their processes.
 const kfd = "/sys/class/kfd/kfd"
 
+// find detects the ids of the host's devices, for the vendor whose visibility variable is given.
 func find(variable string, environment []string) (ids []string) {
 	count := 0
 	switch variable {
@@ -132,7 +133,7 @@ func ascendProcesses(info, mapping string) map[string]string {
 			}
 		}
 	}
-	// Its mapping has no logical ids either. They count the cards that can be seen, from 0.
+	// On Ascend 950 the mapping lacks logical ids, which number the visible cards from 0.
 	for logical, card := range ascend950Card.FindAllStringSubmatch(info, -1) {
 		for _, process := range ascend950Process.FindAllStringSubmatch(info, -1) {
 			if process[1] == card[1] {
@@ -143,13 +144,13 @@ func ascendProcesses(info, mapping string) map[string]string {
 	return busy
 }
 
-// nvidia returns the rows of a query.
+// nvidia runs a query of nvidia-smi, and returns the rows that have all of its columns.
 func nvidia(environment []string, query string) [][]string {
 	table := csv.NewReader(strings.NewReader(runTool(environment, "nvidia-smi", query, "--format=csv,noheader")))
 	table.TrimLeadingSpace = true
 	table.LazyQuotes = true
 	table.FieldsPerRecord = -1
-	rows, _ := table.ReadAll() // lazy quotes leave nothing to refuse
+	rows, _ := table.ReadAll() // with LazyQuotes, parsing cannot fail
 	return slices.DeleteFunc(rows, func(row []string) bool { return len(row) <= strings.Count(query, ",") })
 }
 

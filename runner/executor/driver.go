@@ -20,19 +20,19 @@ type Driver interface {
 	// AdmitEdit is Admit for a run's next revision, whose jobs must go where those of the current one did.
 	// It reports whether the executor's own settings have changed, so that jobs in its queue must be submitted anew.
 	AdmitEdit(run *store.Run, current, next *model.Plan) (resubmit bool, err error)
-	// Reach refuses a host from which a supervisor could not see the run's jobs, and says where to go.
+	// Reach returns an error if a supervisor on this host could not see the run's jobs. The error says which host to use.
 	Reach(run *store.Run, plan *model.Plan) error
 
 	// Open returns the executor for the run's supervisor.
 	Open(run *store.Run, plan *model.Plan) (Executor, error)
 
-	// Allocation tells a job's own process where it runs. Even with an error, there is one host and its address.
+	// Allocation tells a job's own process where it runs. Even with an error, the result has one host and its address.
 	Allocation(ctx context.Context, plan *model.Plan, job *model.Job) (Allocation, error)
 }
 
 // A Releaser is a Driver whose scheduler a job's own commands may call, as InferenceX's launchers do.
 type Releaser interface {
 	// Release ends this user's allocations that mine picks, by name and working directory, and returns once they
-	// are gone. It does nothing on a host without the scheduler. An outage is waited out, and told to log.
+	// are gone. It does nothing on a host without the scheduler. If the scheduler is down, it notes that in log and waits.
 	Release(ctx context.Context, log io.Writer, mine func(name, dir string) bool) error
 }

@@ -12,7 +12,7 @@ import (
 	"sweeptui/results/store"
 )
 
-// An Executor runs attempts that outlive this process. A token is enough to find one again.
+// An Executor runs attempts that outlive this process. An attempt's token, its unique name, is enough to find it again.
 // The supervisor makes one call at a time.
 type Executor interface {
 	// Submit starts an attempt, or queues it, and returns the executor's id for it. After a *Busy or
@@ -51,12 +51,12 @@ type Handle struct {
 type Status struct {
 	ID   string
 	Wait model.Wait
-	// Ended is set once its processes and its allocation are gone. It has no cause if the job ended by itself
-	// and has recorded how. It is Interrupted if its cause lies behind any failure that the job has recorded.
+	// Ended is set once the attempt's processes and allocation are gone. Its Cause is empty if the job ended by itself
+	// and has recorded how. Its Interrupted is set if its Cause should override any failure that the job has recorded.
 	Ended *model.Outcome
 }
 
-// A Pace says how often an executor may be asked, and how long its news takes.
+// A Pace says how often an executor may be polled, and how long a change may take to become visible.
 type Pace struct {
 	Tick   time.Duration // between looks at the run directory
 	Quiet  time.Duration // between polls while nothing is expected to change
@@ -64,10 +64,10 @@ type Pace struct {
 	Settle time.Duration // after which a submit that left no trace is known to have failed
 	Lost   time.Duration // for which a job's own record of its ending may be late
 
-	Exits <-chan struct{} // tells at once of endings that the executor sees without asking; may be nil
+	Exits <-chan struct{} // signals that a job has exited, where the executor learns that without polling; may be nil
 }
 
-// Busy is a submit that has to wait its turn.
+// Busy is the error of a submit for which there is no room now, and which can be tried again later.
 type Busy struct {
 	Reason string
 	After  time.Duration // before the next try
@@ -77,7 +77,7 @@ type Busy struct {
 
 func (b *Busy) Error() string { return b.Reason }
 
-// Refused is a submit that can never succeed as it stands.
+// Refused is the error of a submit that can never succeed unless the job is changed.
 type Refused struct{ Cause string }
 
 func (r *Refused) Error() string { return r.Cause }

@@ -35,7 +35,7 @@ const (
 const (
 	// LocksVariable says how many locks, from descriptor 3 on, the job process inherits and has to hold.
 	LocksVariable = "SWEEPTUI_LOCKS"
-	// CleanUpVariable, if not empty, asks only for what the attempt's killed processes would have done last.
+	// CleanUpVariable, if not empty, makes the job process only clean up after an attempt whose processes were killed.
 	CleanUpVariable = "SWEEPTUI_CLEAN_UP"
 )
 
@@ -45,7 +45,7 @@ type Allocation struct {
 	Hosts     []string // the job's nodes, this one first
 	Addresses []string // at which each of Hosts is reached from the others
 
-	DeviceVariable string   // shows the job its devices
+	DeviceVariable string   // the visibility variable, such as CUDA_VISIBLE_DEVICES
 	Devices        []string // on this node
 	Masked         bool     // the executor has set DeviceVariable, so the job's setup must not change it
 

@@ -18,20 +18,20 @@ var compilers = []string{"nvcc", "cicc", "ptxas", "cc1plus", "ninja", "hipcc", "
 // numbers matches ids, times and counts, and the padding around them.
 var numbers = regexp.MustCompile(`[[:alnum:]µ]*\d[[:alnum:]µ]*|\s+`)
 
-// wording reduces a line to what stays the same when a program repeats itself.
-func wording(line string) string { return numbers.ReplaceAllString(line, "") }
+// linePattern strips the numbers from a line, so that repeats of one log message compare equal.
+func linePattern(line string) string { return numbers.ReplaceAllString(line, "") }
 
-// An activity tells a starting server that is getting on from one that is stuck. Log lines that only repeat
+// An activity tracks when a starting server last made progress, to detect a stuck one. Log lines that only repeat
 // earlier ones do not count, since each of our own requests may add one.
 type activity struct {
 	mu       sync.Mutex
 	offsets  map[string]int64 // how much of each log has been read
-	wordings map[string]bool
-	last     time.Time
+	patterns map[string]bool  // the linePattern of each line seen so far
+	last     time.Time        // of the last activity
 }
 
 func newActivity(commands []*command) *activity {
-	a := &activity{offsets: map[string]int64{}, wordings: map[string]bool{}, last: time.Now()}
+	a := &activity{offsets: map[string]int64{}, patterns: map[string]bool{}, last: time.Now()}
 	for _, c := range commands {
 		a.offsets[c.log] = c.logOffset
 	}
@@ -59,7 +59,7 @@ func (a *activity) idleFor(limit time.Duration) bool {
 }
 
 func (a *activity) readLog(path string) {
-	const maxRead, maxWordings = 1 << 20, 100_000
+	const maxRead, maxPatterns = 1 << 20, 100_000
 	log, err := os.Open(path)
 	if err != nil {
 		return
@@ -67,13 +67,13 @@ func (a *activity) readLog(path string) {
 	defer log.Close()
 	text, _ := io.ReadAll(io.NewSectionReader(log, a.offsets[path], maxRead)) // the rest is read next time
 	a.offsets[path] += int64(len(text))
-	if len(a.wordings) > maxWordings {
-		clear(a.wordings)
+	if len(a.patterns) > maxPatterns {
+		clear(a.patterns)
 	}
 	// A progress bar ends its lines with a carriage return.
 	for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if key := wording(line); !a.wordings[key] {
-			a.wordings[key] = true
+		if key := linePattern(line); !a.patterns[key] {
+			a.patterns[key] = true
 			a.last = time.Now()
 		}
 	}

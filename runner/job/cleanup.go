@@ -11,14 +11,15 @@ import (
 	"sweeptui/runner/proc"
 )
 
-// A cleanUpTask is what it takes to clean up after an attempt without its run.
+// A cleanUpTask holds what is needed to clean up after an attempt whose run directory has been moved or deleted.
 type cleanUpTask struct {
 	Assignment assignment
 	Port       int
 }
 
-// noteCleanUp comes before the first command. Without a stop command, the attempt's token is enough.
-func (w *worker) noteCleanUp(a assignment) {
+// saveCleanUpTask saves, outside the run, what is needed to run server.stop later. It is called before any command starts.
+// A job without server.stop needs nothing saved, since its processes can be found by the attempt's token.
+func (w *worker) saveCleanUpTask(a assignment) {
 	if len(w.job.Stop) == 0 {
 		return
 	}
@@ -31,7 +32,7 @@ func (w *worker) noteCleanUp(a assignment) {
 func (w *worker) cleanUp() {
 	w.server.stop()
 	w.recorder.attempt.ForgetCleanUp()
-	// If this is lost, the supervisor only has the clean-up done once more.
+	// If this event is lost, the supervisor merely repeats the clean-up.
 	_ = w.recorder.record(model.Event{Kind: model.CleanedUp})
 	if run := w.recorder.attempt.Run; run.Gone() {
 		if err := run.ForgetAllEnvironments(); err != nil {
@@ -40,7 +41,7 @@ func (w *worker) cleanUp() {
 	}
 }
 
-// cleanUpAfterWorker does what a killed worker would have done last.
+// cleanUpAfterWorker cleans up in place of a worker that was killed, and records the attempt's end if the worker had not.
 func (p process) cleanUpAfterWorker(lifeline *os.File) error {
 	recorder, err := openRecorder(p.attempt)
 	if err != nil {
@@ -68,7 +69,7 @@ func (p process) cleanUpWithoutRun(a assignment, port int, lifeline *os.File) {
 // cleanUpAfterBoth is what an executor asks for once the monitor and the worker have both been killed.
 // p.attempt is unset if the run has gone.
 func (p process) cleanUpAfterBoth(token string) error {
-	// What has left its process group has no parent of ours any more.
+	// The attempt's surviving processes are not our descendants, so they are found by the mark that they inherited.
 	proc.StopMarked(token, grace)
 	lifeline, lifelineWriter, err := os.Pipe()
 	if err != nil {

@@ -14,7 +14,7 @@ type Client interface {
 	Needs() Needs
 	// Next returns the trials that the client would measure in one round, or none if none is due.
 	Next(in policy.Input) []policy.Step
-	// WarmUp prepares the server for a round whose load it has not just had.
+	// WarmUp prepares the server for a round. It is skipped if the server is already warm for the round's config.
 	WarmUp(ctx context.Context, round *Round) error
 	// Measure measures a round, and saves each result as soon as it is whole. It returns promptly once ctx ends.
 	Measure(ctx context.Context, round *Round) error

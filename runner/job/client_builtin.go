@@ -60,6 +60,7 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	}
 }
 
+// silentUnderLoad returns the failure for a server that has stopped sending on all open requests.
 func silentUnderLoad(s *server) error {
 	return s.explained(Fail(causeHung, "it sent nothing on any open request; a longer server.hang-timeout waits longer"))
 }

@@ -12,7 +12,7 @@ import (
 
 const collectInterval = 250 * time.Millisecond
 
-// A FileVersion tells a file from what it was before.
+// A FileVersion is a file's size and modification time, which show whether it has changed.
 type FileVersion struct {
 	Size     int64 `json:"size"`
 	Modified int64 `json:"modified_ns"`
@@ -42,7 +42,7 @@ func (c *Collector) Skip(path string, version FileVersion) {
 	c.seen[path] = version
 }
 
-// Collect looks once.
+// Collect passes the files that are new or have changed since the last call to Take.
 func (c *Collector) Collect() error {
 	var changed []string
 	for _, path := range c.Find() {

@@ -85,7 +85,7 @@ func (c *command) failure() *Failure {
 	case clues.Known.Line > 0:
 		f.pointAt(clues.Known, c.name)
 	case c.endedBy(syscall.SIGKILL) && !clues.KilledItself:
-		// It had no chance to say anything, so no line of its log is the cause.
+		// A process that is killed cannot log why, so no line of its log is the cause.
 		f.Cause = c.subject() + " was killed by signal 9, most often for lack of host memory"
 		f.Text = "the kernel's log (dmesg) says whether it ran out of memory"
 	case clues.Error.Line > 0:
@@ -100,7 +100,8 @@ func (c *command) failure() *Failure {
 	return f
 }
 
-// endedBy also knows the exit code by which a shell, srun or docker reports that of its child.
+// endedBy reports whether a signal ended the command. It also accepts the exit code 128+signal, by which a shell, srun or
+// docker reports that a signal ended its child.
 func (c *command) endedBy(signal syscall.Signal) bool {
 	reportedByParent := 128 + int(signal)
 	status, _ := c.cmd.ProcessState.Sys().(syscall.WaitStatus)
@@ -133,6 +134,7 @@ func (f *Failure) pointAt(clue model.Outcome, log string) {
 // CauseFile, in an attempt's directory, is where a command that knows why it fails can say so, as a [model.Outcome].
 const CauseFile = "cause.json"
 
+// statedCause reads the attempt's CauseFile, if a command has written one.
 func (c *command) statedCause() (stated model.Outcome, ok bool) {
 	data, err := os.ReadFile(filepath.Join(filepath.Dir(c.log), CauseFile))
 	if err != nil {

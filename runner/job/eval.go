@@ -23,7 +23,7 @@ func (w *worker) evaluate(ctx context.Context) error {
 		{Name: "trial", Value: model.ValueOf(w.recorder.attempt.Number)},
 		{Name: "out", Value: model.ValueOf(out)},
 	}
-	runErr := w.server.blame(ctx, w.shell.run(w.server.running, evalCommand, w.job.Eval.Command, values))
+	runErr := w.server.rootCause(ctx, w.shell.run(w.server.running, evalCommand, w.job.Eval.Command, values))
 	if err := cmp.Or(maskFiles(w.recorder.masker, out), runErr); err != nil {
 		return err
 	}

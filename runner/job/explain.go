@@ -35,8 +35,8 @@ var (
 	errorLine = regexp.MustCompile(`\b[A-Za-z_.]*(Error|Exception): .*|\b(?i:error|fatal|panic)( \w+)?: .*|\S+: (command not found|No such file or directory|Permission denied)$|Segmentation fault.*|flag provided but not defined.*|unknown (flag|option|argument).*`)
 	// notCause matches error lines to pass over: warnings, and symptoms of an earlier error.
 	notCause = regexp.MustCompile(`Engine core initialization failed|EngineDeadError|Received sigquit from a child process|\b(WARN|WARNING|INFO|DEBUG)\b|Warning\b|[Ii]gnore|^\s+(raise|except|File) |^srun: error: .*(Exited with|Terminat|Killed)`)
-	// particulars matches what differs between jobs that failed alike: times, process ids, ports and addresses.
-	particulars = regexp.MustCompile(`^(\([^)]*\)|\[[^]]*\]:?|[\d:./TZ+-]{8,}|ERROR|[EF]\b|\s)+|\b0x[0-9a-f]+\b|(:|\bport |\bpid[ =]|\bPID )\d{4,7}\b`)
+	// variableParts matches what differs between jobs that failed alike: times, process ids, ports and addresses.
+	variableParts = regexp.MustCompile(`^(\([^)]*\)|\[[^]]*\]:?|[\d:./TZ+-]{8,}|ERROR|[EF]\b|\s)+|\b0x[0-9a-f]+\b|(:|\bport |\bpid[ =]|\bPID )\d{4,7}\b`)
 )
 
 // knownCause classifies a line, or returns nothing.
@@ -96,13 +96,14 @@ func CluesIn(text string, linesBefore int, tidy func(line string) string) (clues
 		clues.KilledItself = clues.KilledItself || strings.Contains(line, "Received sigquit from a child process")
 		if clues.Error.Line == 0 && errorLine.MatchString(line) && !notCause.MatchString(line) {
 			clues.Error = here
-			clues.Error.Cause = fmt.Sprintf("%.160s", particulars.ReplaceAllString(tidy(errorLine.FindString(line)), ""))
+			clues.Error.Cause = fmt.Sprintf("%.160s", variableParts.ReplaceAllString(tidy(errorLine.FindString(line)), ""))
 		}
 	}
-	clues.Last.Cause = fmt.Sprintf("%.120s", particulars.ReplaceAllString(tidy(clues.Last.Text), ""))
+	clues.Last.Cause = fmt.Sprintf("%.120s", variableParts.ReplaceAllString(tidy(clues.Last.Text), ""))
 	return clues
 }
 
+// countLines counts the newlines in r.
 func countLines(r io.Reader) int {
 	lines := 0
 	buffer := make([]byte, 1<<20)

@@ -15,7 +15,9 @@ import (
 	"sweeptui/model"
 )
 
-// A fingerprinter works out what a job's trials run on. Trials pool only within one fingerprint.
+// A fingerprinter computes fingerprints: what a job's trials really ran on, such as the GPU model, the server's version
+// and hashes of files. Only trials with the same fingerprint are pooled. "Named files" are the small files that a command
+// mentions, such as a config file (see named_files.go).
 type fingerprinter struct {
 	job         *model.Job
 	recorder    *recorder
@@ -55,24 +57,24 @@ func (f *fingerprinter) ofPoint(p *model.Point) string {
 	perTrial := map[string]string{}
 	f.hasher.addScripts(perTrial, f.job.Client)
 	for _, path := range p.Load.Files() {
-		if sum, err := f.hasher.hash(path); err == nil { // if not, the trial says so
+		if sum, err := f.hasher.hash(path); err == nil { // the trial itself reports an unreadable file
 			perTrial[path] = sum
 		}
 	}
-	narrow := model.Hash(withFiles(f.base, perTrial))
+	withoutNamed := model.Hash(withFiles(f.base, perTrial))
 	full := model.Hash(withFiles(f.base, f.named, f.clientFiles.hashes(), perTrial))
-	if narrow != full && f.stillHolds(narrow) {
-		return narrow
+	if withoutNamed != full && f.canKeepFingerprint(withoutNamed) {
+		return withoutNamed
 	}
 	return full
 }
 
-// stillHolds reports whether the job has trials on a fingerprint that leaves out named files, as those of
-// older runs do, and none of these files has been modified since. New trials then join them.
-func (f *fingerprinter) stillHolds(narrow string) bool {
+// canKeepFingerprint reports whether new trials may use a fingerprint that leaves out named files, as older versions of
+// sweeptui computed it. They may if the job already has trials with it, and no named file has been modified since.
+func (f *fingerprinter) canKeepFingerprint(withoutNamed string) bool {
 	track := f.recorder.track
 	for _, c := range f.recorder.state.Configs(track, nil) {
-		if len(c.Trials) == 0 || c.Trials[0].Fingerprint != narrow {
+		if len(c.Trials) == 0 || c.Trials[0].Fingerprint != withoutNamed {
 			continue
 		}
 		number := c.Trials[0].Attempt

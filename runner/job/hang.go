@@ -18,6 +18,7 @@ import (
 
 const causeHung = "the server hung"
 
+// hung returns the failure for a server that has shown a symptom of hanging for so long.
 func hung(sign string, after time.Duration) *Failure {
 	return Fail(causeHung, fmt.Sprintf("%s for %s; a longer server.hang-timeout waits longer", sign, display.Span(after.Seconds())))
 }
@@ -62,7 +63,7 @@ func (g hangGuard) watch(ctx context.Context) error {
 	})
 }
 
-// answers reports whether the server gives any answer in time, be it a refusal.
+// answers reports whether the server gives any answer in time, even an error.
 func (g hangGuard) answers(ctx context.Context, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()

@@ -14,7 +14,7 @@ import (
 	"sweeptui/runner/proc"
 )
 
-// remoteStarters start processes that are not below us, and that may rightly hold the job's ports.
+// remoteStarters are programs that start processes which are not our descendants, and that may rightly hold the job's ports.
 var remoteStarters = []string{"docker", "docker-compose", "podman", "nerdctl", "kubectl", "srun", "mpirun", "ssh", "sudo", "systemd-run", "tmux: client", "ray"}
 
 func hasRemoteStarter(processes []proc.Process) bool {
@@ -25,10 +25,10 @@ func hasRemoteStarter(processes []proc.Process) bool {
 // such a process can join at any time, and then answers a share of the requests. It needs Linux's /proc.
 type portGuard struct {
 	firstPort int
-	detached  bool // the job has a stop command, so its server may not be below us
+	detached  bool // the job has a stop command, so its server may not be our descendant
 
 	mu      sync.Mutex
-	checked map[string]bool // sockets that gave no cause for alarm
+	checked map[string]bool // sockets that have been examined already
 	taken   *Failure
 }
 
@@ -51,13 +51,15 @@ func (g *portGuard) check() error {
 	return nil
 }
 
+// hasForeignListener reports whether one of a port's sockets belongs to a process that the job did not start. If the server
+// may run outside our process tree, such a socket counts only when one of our own processes listens on the port too.
 func (g *portGuard) hasForeignListener(port int, sockets []string) bool {
 	ours := proc.Descendants()
 	held, ok := openFiles(ours)
 	if !ok {
 		return false
 	}
-	// A socket that has closed meanwhile is in nobody's hands.
+	// List them again, since a socket of ours that has just closed would otherwise look foreign.
 	stillOpen := listeningSockets(g.firstPort)[port]
 	foreign := slices.ContainsFunc(sockets, func(socket string) bool { return !held[socket] && slices.Contains(stillOpen, socket) })
 	shared := slices.ContainsFunc(sockets, func(socket string) bool { return held[socket] })

@@ -1,6 +1,6 @@
 // Package job runs one attempt of a job, on the node where its server is, with no help from outside.
 //
-// An attempt is two processes. The monitor (monitor.go) takes the claims and starts the worker (worker.go), which does
+// An attempt is two processes. The monitor (monitor.go) claims the attempt and its ports, and starts the worker (worker.go), which does
 // all the rest. Either cleans up if the other is killed, and if both are, a guard in each process group kills
 // that group, and the supervisor starts a third process for the rest (cleanup.go).
 //
@@ -8,7 +8,7 @@
 //   - the recorder reads the run's state and writes the attempt's journal;
 //   - the shell runs the job's commands, in the environment that place.go sets up;
 //   - the server is started, awaited (ready.go), reset and stopped;
-//   - trials.go is the lifecycle of a trial. A [Client] does the measuring, and watchers look on while it does.
+//   - trials.go is the lifecycle of a trial. A [Client] does the measuring, and watchers check on the server meanwhile.
 package job
 
 import (
@@ -24,7 +24,7 @@ import (
 	"sweeptui/runner/proc"
 )
 
-// portVariable marks the worker, and gives it the first of its ports.
+// portVariable is set only for the worker process, and holds the first of the job's ports.
 const portVariable = "SWEEPTUI_PORT"
 
 const (
@@ -62,7 +62,7 @@ func Main(args []string, findClient ClientFinder) (int, error) {
 	return p.monitor()
 }
 
-// A process is what the monitor and the worker both start from.
+// A process holds the state that both the monitor and the worker need.
 type process struct {
 	attempt    store.Attempt
 	findClient ClientFinder

@@ -14,7 +14,7 @@ import (
 
 // The first files that the monitor passes on to the worker. The worker only has to keep the others open.
 const (
-	lifelineFile   = iota // guards read it, and it closes only when the monitor and the worker are both gone
+	lifelineFile   = iota // a pipe that reaches EOF once the monitor and the worker are both gone; see startGuard
 	assignmentFile        // the worker writes its assignment there, for a clean-up after the run has gone
 )
 

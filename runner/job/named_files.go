@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// smallFile leaves out model weights, which would take minutes to hash.
-	smallFile = 16 << 20
-	// A file that has changed this often in one attempt is being written by the job, not edited by its user.
-	changesOfAnOutput = 2
+	// maxNamedFileSize leaves out model weights, which would take minutes to hash.
+	maxNamedFileSize = 16 << 20
+	// outputFileChanges: a file that has changed this often in one attempt is being written by the job, not edited by its user.
+	outputFileChanges = 2
 )
 
 var (
@@ -85,7 +85,7 @@ func findNamedFiles(hasher *fileHasher, names []string) *namedFiles {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		path := expandPath(name)
 		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > smallFile {
+		if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxNamedFileSize {
 			continue
 		}
 		isSystem := strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/") || strings.HasPrefix(path, "/dev/std")
@@ -105,7 +105,7 @@ func (n *namedFiles) hashes() map[string]string {
 			file.changes++
 		}
 		file.sum = sum
-		if sum != "" && file.changes < changesOfAnOutput {
+		if sum != "" && file.changes < outputFileChanges {
 			hashes[file.name] = sum
 		}
 	}

@@ -17,19 +17,19 @@ import (
 // AttemptVariable tells a job's commands the directory of their attempt.
 const AttemptVariable = "SWEEPTUI_ATTEMPT_DIR"
 
-// A place is all that an attempt learns from where it runs.
+// A place is an attempt's runtime environment: its nodes, devices, port and secrets, which fill in the templates of its commands.
 type place struct {
 	allocation executor.Allocation
 	port       int
 	url        string
-	values     model.Params // for the open parts of templates
+	values     model.Params // for the template variables that are known only at run time, such as port
 	secrets    map[string]string
 	masker     redact.Masker
 	pinned     []string // variables that setup must not change, set or unset
 }
 
 // enterPlace turns this process's directory and environment into the job's, so that the built-in client has them too.
-// Even after an error the place is good enough to clean up in.
+// Even with an error, it returns a place that is complete enough to run the clean-up.
 func enterPlace(attempt store.Attempt, plan *model.Plan, job *model.Job, allocation executor.Allocation, port int) (*place, error) {
 	inherited := os.Environ()
 	p := &place{

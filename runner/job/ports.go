@@ -12,7 +12,7 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// Blocks lie below the ephemeral range, above Ray's worker ports and below PyTorch's 29500.
+// Each job gets a block of consecutive ports. Blocks lie below the ephemeral range, above Ray's worker ports and below PyTorch's 29500.
 const (
 	blockSize  = 16
 	firstPort  = 20_100
@@ -25,8 +25,8 @@ const (
 	derivedCount  = 7
 )
 
-// blockOrder lists all blocks in the order to try them. First come those in bands that lie so far apart
-// that the derived ports of one band fall into the gap before the next.
+// blockOrder returns the first port of every block, in the order to try them. The blocks are grouped into bands with gaps
+// between, sized so that the derived ports of a band's blocks fall into the next gap. Blocks in gaps are tried last.
 func blockOrder() []int {
 	const (
 		stride = blockSize + 1
@@ -55,6 +55,7 @@ func holdPorts() (port int, lock *os.File, err error) {
 	return port, lock, nil
 }
 
+// holdBlock reserves the first block whose ports, and derived ports, all pass isFree.
 func holdBlock(isFree func(port int) bool) (port int, lock *os.File, err error) {
 	for _, first := range blockOrder() {
 		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: first + blockSize})

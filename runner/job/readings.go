@@ -66,7 +66,7 @@ func (s *server) renderPages(templates []model.Template) (pages []string) {
 	return pages
 }
 
-// ownGPUs is nil for a job without GPUs, and for one whose server runs who knows where.
+// ownGPUs is nil for a job without GPUs, and for one whose server it did not start and which may therefore run elsewhere.
 func (s *server) ownGPUs(earlier []int) *readings.GPUs {
 	allocation := s.shell.place.allocation
 	if len(allocation.Devices) == 0 || s.job.Server != nil && !s.isOwn() {
@@ -114,7 +114,7 @@ func (p pagePoller) watch(ctx context.Context) error {
 
 func (pagePoller) review(*model.Trial) error { return nil }
 
-// showReadings reports the readings of a trial whose client tells nothing until its end. stop waits for the last report.
+// showReadings reports the readings of a trial whose client reports no progress of its own. stop waits for the last report.
 func (r *Round) showReadings(ctx context.Context, t Trial) (stop func()) {
 	const interval = 2 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
@@ -139,7 +139,7 @@ func (r *Round) showReadings(ctx context.Context, t Trial) (stop func()) {
 // disturbances decides what becomes of a job whose GPUs were shared or too hot: the trial is run again, once.
 type disturbances struct{ inARow int }
 
-// after is given the disturbed trial of a round, or nil if it had none.
+// after is called after each round, with its disturbed trial or nil. It fails the job at the second such round in a row.
 func (d *disturbances) after(disturbed *model.Trial) error {
 	if disturbed == nil {
 		d.inARow = 0

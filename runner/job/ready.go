@@ -22,20 +22,20 @@ const maxEmptyAnswers = 10
 // stillStarting matches the ways in which servers say "not yet".
 var stillStarting = regexp.MustCompile(`(?i)\b(loading|starting|initiali[sz]ing|warming|not (yet )?ready|no (available|healthy) )`)
 
-// A notReady is an answer after which it is worth asking again.
+// A notReady is the error of a readiness check that is worth repeating.
 type notReady struct {
 	answer error
-	// patience is how long the same answer may go on, from a server that shows no other activity. 0 is no limit.
-	patience time.Duration
-	cause    string // of the failure after that
+	// idleLimit is how long the same answer may go on, from a server that shows no other activity. 0 is no limit.
+	idleLimit time.Duration
+	cause     string // of the job's failure once idleLimit has passed
 }
 
 func (n *notReady) Error() string { return n.answer.Error() }
 
 const causeRefused = "the server refused a test request"
 
-// A readiness asks a starting server whether it is ready.
-type readiness struct {
+// A readinessCheck polls a starting server until it is ready: first the pages of server.ready, then a test completion.
+type readinessCheck struct {
 	server       *server
 	load         model.Load
 	activity     *activity
@@ -49,7 +49,7 @@ func (s *server) awaitReady(ctx context.Context, l model.Load) error {
 	timeout := s.job.Server.StartTimeout
 	starting, cancel := context.WithTimeout(s.running, timeout)
 	defer cancel()
-	r := &readiness{server: s, load: l, activity: newActivity(s.commands)}
+	r := &readinessCheck{server: s, load: l, activity: newActivity(s.commands)}
 	for pause := 20 * time.Millisecond; starting.Err() == nil; pause = min(pause*5/4, 500*time.Millisecond) {
 		err := r.check(starting)
 		if starting.Err() != nil {
@@ -60,11 +60,11 @@ func (s *server) awaitReady(ctx context.Context, l model.Load) error {
 			return err
 		}
 		r.show(waiting.answer)
-		if waiting.patience > 0 && r.activity.idleFor(waiting.patience) {
+		if waiting.idleLimit > 0 && r.activity.idleFor(waiting.idleLimit) {
 			return r.giveUp(waiting)
 		}
 		if r.hasStalled(waiting.answer) {
-			return s.explained(hung("it does not listen, and has written no new line and used no CPU or disk", r.firstAnswerPatience()))
+			return s.explained(hung("it does not listen, and has written no new line and used no CPU or disk", r.firstAnswerTimeout()))
 		}
 		select {
 		case <-time.After(pause):
@@ -79,19 +79,19 @@ func (s *server) awaitReady(ctx context.Context, l model.Load) error {
 
 // hasStalled reports whether a server has come to a halt before it listens. A stop command, or further nodes,
 // suggest that some of it runs where it cannot be seen.
-func (r *readiness) hasStalled(answer error) bool {
+func (r *readinessCheck) hasStalled(answer error) bool {
 	s := r.server
-	inSight := s.isOwn() && len(s.job.Stop) == 0 && len(s.shell.place.allocation.Hosts) == 1
-	if !inSight || !errors.Is(answer, syscall.ECONNREFUSED) {
+	observable := s.isOwn() && len(s.job.Stop) == 0 && len(s.shell.place.allocation.Hosts) == 1
+	if !observable || !errors.Is(answer, syscall.ECONNREFUSED) {
 		return false
 	}
-	patience := r.firstAnswerPatience()
-	return r.stall.stalledFor(patience) && r.activity.idleFor(patience)
+	idleLimit := r.firstAnswerTimeout()
+	return r.stall.stalledFor(idleLimit) && r.activity.idleFor(idleLimit)
 }
 
 // show tells the user of an answer that differs from the last.
-func (r *readiness) show(answer error) {
-	if wording(answer.Error()) == wording(r.lastAnswer) && statusIn(answer.Error()) == statusIn(r.lastAnswer) {
+func (r *readinessCheck) show(answer error) {
+	if linePattern(answer.Error()) == linePattern(r.lastAnswer) && statusIn(answer.Error()) == statusIn(r.lastAnswer) {
 		return
 	}
 	r.lastAnswer = answer.Error()
@@ -99,7 +99,7 @@ func (r *readiness) show(answer error) {
 	recorder := r.server.recorder
 	recorder.note("not ready yet: %s", answer)
 	progress := model.Progress{Phase: model.PhaseLoading}
-	if !errors.Is(answer, syscall.ECONNREFUSED) { // which is no answer, and what every server gives at first
+	if !errors.Is(answer, syscall.ECONNREFUSED) { // every server refuses connections at first, so that is not shown
 		progress.Answer = recorder.clean(answer.Error())
 	}
 	recorder.report(progress)
@@ -108,24 +108,25 @@ func (r *readiness) show(answer error) {
 var statusIn = regexp.MustCompile(`HTTP \d+`).FindString
 
 // giveUp ends the wait for a server that keeps giving the same answer.
-func (r *readiness) giveUp(waiting *notReady) error {
+func (r *readinessCheck) giveUp(waiting *notReady) error {
 	_, refused := errors.AsType[*load.Refused](waiting.answer)
-	if refused && waiting.cause == causeRefused && r.hasOwnCommand() {
+	if refused && waiting.cause == causeRefused && r.usesUserClient() {
 		return nil
 	}
 	f := requestFailure(waiting.cause, waiting.Error())
-	f.Text += fmt.Sprintf(" (unchanged for %s; a longer server.hang-timeout waits longer)", display.Span(waiting.patience.Seconds()))
+	f.Text += fmt.Sprintf(" (unchanged for %s; a longer server.hang-timeout waits longer)", display.Span(waiting.idleLimit.Seconds()))
 	return r.server.explained(f)
 }
 
-// hasOwnCommand reports whether a command of the user's sends the requests. That knows better what the server takes.
-func (r *readiness) hasOwnCommand() bool {
+// usesUserClient reports whether a user's command sends the job's requests. If so, the server may refuse our test request
+// and still accept that command's.
+func (r *readinessCheck) usesUserClient() bool {
 	job := r.server.job
 	return len(job.Client) > 0 || job.Eval != nil
 }
 
 // check asks once, and returns nil if the server is ready. Any error but a *notReady is final.
-func (r *readiness) check(ctx context.Context) error {
+func (r *readinessCheck) check(ctx context.Context) error {
 	hasHealth, err := r.checkPages(ctx)
 	if err != nil {
 		return err
@@ -139,7 +140,7 @@ func (r *readiness) check(ctx context.Context) error {
 }
 
 // checkPages asks for the pages of server.ready. hasHealth is false if the server turns out to have no /health.
-func (r *readiness) checkPages(ctx context.Context) (hasHealth bool, err error) {
+func (r *readinessCheck) checkPages(ctx context.Context) (hasHealth bool, err error) {
 	s := r.server
 	hasHealth = true
 	for _, page := range s.job.Server.Ready {
@@ -161,10 +162,10 @@ func (r *readiness) checkPages(ctx context.Context) (hasHealth bool, err error) 
 		wrongPage := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed}
 		switch {
 		case isRefusal && slices.Contains(wrongPage, refused.Status):
-			waiting.patience = s.hangTimeout()
+			waiting.idleLimit = s.hangTimeout()
 			waiting.cause = "the server refused a page of server.ready"
 		case errors.Is(err, load.ErrNoAnswer):
-			waiting.patience = r.firstAnswerPatience()
+			waiting.idleLimit = r.firstAnswerTimeout()
 			waiting.cause = causeHung
 		}
 		return false, waiting
@@ -172,19 +173,19 @@ func (r *readiness) checkPages(ctx context.Context) (hasHealth bool, err error) 
 	return hasHealth, nil
 }
 
-// firstAnswerPatience is longer than later in the job, since a server's first request can set off much work.
-func (r *readiness) firstAnswerPatience() time.Duration { return 2 * r.server.hangTimeout() }
+// firstAnswerTimeout is twice the hang timeout, since a server's first request can set off slow work such as compiling.
+func (r *readinessCheck) firstAnswerTimeout() time.Duration { return 2 * r.server.hangTimeout() }
 
 // testRequest asks for a completion, and waits for as long as the server shows activity.
-func (r *readiness) testRequest(ctx context.Context) error {
+func (r *readinessCheck) testRequest(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	sent := time.Now()
-	patience := r.firstAnswerPatience()
+	idleLimit := r.firstAnswerTimeout()
 	go func() {
 		stop(poll(ctx, watchInterval, func() error {
-			if r.activity.idleFor(patience) && time.Since(sent) >= patience {
-				return hung("it has not answered a test request", patience)
+			if r.activity.idleFor(idleLimit) && time.Since(sent) >= idleLimit {
+				return hung("it has not answered a test request", idleLimit)
 			}
 			return nil
 		}))
@@ -196,8 +197,8 @@ func (r *readiness) testRequest(ctx context.Context) error {
 	return err
 }
 
-// judge says what follows from the outcome of a test request, once the pages have passed.
-func (r *readiness) judge(answer error, hasHealth bool) error {
+// judge turns the result of a test request into nil (ready), a *notReady (try again) or a final failure.
+func (r *readinessCheck) judge(answer error, hasHealth bool) error {
 	if answer == nil {
 		return nil
 	}
@@ -212,22 +213,22 @@ func (r *readiness) judge(answer error, hasHealth bool) error {
 	}
 	_, refused := errors.AsType[*load.Refused](answer)
 	noModel := errors.Is(answer, load.ErrNoModel)
-	waiting := &notReady{answer: answer, patience: r.server.hangTimeout(), cause: causeRefused}
+	waiting := &notReady{answer: answer, idleLimit: r.server.hangTimeout(), cause: causeRefused}
 	switch {
 	case noModel && refused && !hasHealth:
-		// It is no router, so a model will come only if a command is fetching one.
+		// The server is not a router waiting for workers, so keep waiting only while its logs show activity, as in a download.
 	case noModel:
-		waiting.patience = 0
-	case refused && hasHealth && r.hasOwnCommand():
+		waiting.idleLimit = 0
+	case refused && hasHealth && r.usesUserClient():
 		return nil
 	case refused && hasHealth:
 		return r.server.explained(requestFailure(causeRefused, answer.Error()))
 	case stillStarting.MatchString(answer.Error()):
-		waiting.patience = 0
+		waiting.idleLimit = 0
 	case refused:
-		waiting.patience /= 6 // without /health this may mean "not yet", but seldom does
+		waiting.idleLimit /= 6 // without /health this may mean "not yet", but seldom does
 	case len(r.server.commands) > len(r.server.job.Server.Ready):
-		waiting.patience = 0 // a router fails requests while a worker that we do not ask is starting
+		waiting.idleLimit = 0 // a router fails requests while a worker that we do not ask is starting
 	}
 	return waiting
 }

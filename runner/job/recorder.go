@@ -11,8 +11,8 @@ import (
 	"sweeptui/results/store"
 )
 
-// planPatience is how long a network file system may take to show this node the job's plan.
-const planPatience = 2 * time.Minute
+// planTimeout is how long a network file system may take to show this node the job's plan.
+const planTimeout = 2 * time.Minute
 
 // A recorder reads the run's state, and writes the attempt's journal and its own log.
 type recorder struct {
@@ -40,8 +40,9 @@ func openRecorder(attempt store.Attempt) (*recorder, error) {
 	return r, err
 }
 
+// awaitJob reads the run until a plan with this attempt's job is visible.
 func (r *recorder) awaitJob() error {
-	deadline := time.Now().Add(planPatience)
+	deadline := time.Now().Add(planTimeout)
 	for {
 		if err := r.refresh(); err != nil {
 			return err
@@ -78,7 +79,7 @@ func (r *recorder) checkWanted() error {
 	return nil
 }
 
-// checkRunExists comes before a write, which would otherwise make the directory of a deleted run anew.
+// checkRunExists must be called before a write, which would otherwise recreate the directory of a deleted run.
 func checkRunExists(run *store.Run) error {
 	if run.Gone() {
 		return Fail(causeRunGone, "")

@@ -12,7 +12,7 @@ import (
 
 // A Trial is a measurement that is about to be taken.
 type Trial struct {
-	Point model.Point // at its probe
+	Point model.Point // in a search, with its load set to Probe
 	Probe float64     // the load that a search is trying; 0 outside a search
 
 	config      string
@@ -25,7 +25,7 @@ func (t Trial) progress(phase model.Phase) model.Progress {
 	return model.Progress{Phase: phase, Config: t.config, Point: t.Point.Key, Probe: t.Probe, Trial: t.number}
 }
 
-// A Round is one go of a client: the trials to measure, and all that the client may ask of the job.
+// A Round is the trials that a client measures in one call, with the methods by which it runs commands and saves results.
 type Round struct {
 	Trials []Trial // never empty
 
@@ -39,7 +39,7 @@ type Round struct {
 	misses    *missWatcher // nil unless stop-early applies
 	measuring bool         // the warm-up is over
 	disturbed *model.Trial // one whose GPUs were shared or too hot
-	// severalAtOnce is set while results are saved that came together, so that readings cannot be matched to them.
+	// severalAtOnce is set when the client delivered several results together. Readings cannot then be matched to each one.
 	severalAtOnce bool
 }
 
@@ -47,13 +47,13 @@ type Round struct {
 func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) error) error {
 	r.watchers = watchers
 	ctx, stop := context.WithCancelCause(r.server.running)
-	objections := make(chan error, len(watchers))
+	watcherErrs := make(chan error, len(watchers))
 	var watching sync.WaitGroup
 	for _, w := range watchers {
 		watching.Go(func() {
 			if err := w.watch(ctx); err != nil {
 				if !errors.Is(err, errCut) {
-					objections <- err
+					watcherErrs <- err
 				}
 				stop(err)
 			}
@@ -62,8 +62,8 @@ func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) e
 	err := step(ctx, r)
 	stop(nil)
 	watching.Wait()
-	if len(objections) > 0 && r.stopped == nil {
-		r.stopped = <-objections
+	if len(watcherErrs) > 0 && r.stopped == nil {
+		r.stopped = <-watcherErrs
 	}
 	return err
 }
@@ -119,7 +119,8 @@ func (r *Round) saveInvalid(t Trial, why string, err error) error {
 	return r.save(t, m, model.Recording{})
 }
 
-// save is the one way for a result into the run. A result that a cancel has spoilt is discarded.
+// save adds readings and the watchers' findings to a result, and saves it. Every result passes through here.
+// A result that a cancel has spoilt is discarded.
 func (r *Round) save(t Trial, m *model.Measurement, recording model.Recording) error {
 	result := &m.Trial
 	flawed := result.Invalid != "" || result.Failed.Value > 0

@@ -67,7 +67,8 @@ func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
 	}
 }
 
-// noteInvalid remembers the first invalid trial. A cut trial or an invalid probe is only a miss, and a disturbed trial is run again.
+// noteInvalid remembers the first invalid trial that should fail the job. Three kinds do not: one cut short by stop-early,
+// a search's probe (both just miss the limits), and one whose GPU was shared or too hot, which is run again.
 func (s *saver) noteInvalid(t Trial, result *model.Trial) {
 	if result.Invalid == "" || result.Disturbed() || result.Cut || t.Probe != 0 || s.firstInvalid != nil {
 		return
@@ -92,7 +93,7 @@ func (s *saver) saveSamples(config string, result *model.Trial, recording model.
 	return err
 }
 
-// saveReadings cannot fail the trial, whose figures do not need the file.
+// saveReadings writes the trial's time series of readings. An error is only logged, since no figure depends on the file.
 func (s *saver) saveReadings(config string, result *model.Trial, series []model.ReadingSeries) {
 	if len(series) == 0 {
 		return

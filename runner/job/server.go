@@ -105,7 +105,7 @@ func (s *server) gpuModel() string {
 	return name
 }
 
-// connect waits until the server is ready, and asks what it is.
+// connect waits until the server is ready, and adds its version and model to the fingerprint.
 func (s *server) connect(ctx context.Context, l model.Load) error {
 	target := load.Target{URL: s.shell.place.url, APIKey: os.Getenv("OPENAI_API_KEY"), Own: s.isOwn()}
 	target.HangTimeout = s.job.Server.HangTimeout
@@ -193,7 +193,7 @@ func (s *server) explained(f *Failure) *Failure {
 	return f
 }
 
-// hasEnded is asked after requests have failed. It waits a moment, since a dying server closes its connections first.
+// hasEnded reports whether the server has stopped, after requests have failed. It waits a moment, since a dying server closes its connections first.
 func (s *server) hasEnded() bool {
 	if s.isOwn() {
 		select {
@@ -204,8 +204,8 @@ func (s *server) hasEnded() bool {
 	return s.running.Err() != nil
 }
 
-// blame returns why the server has ended in place of a command's failure, which is then only a symptom.
-func (s *server) blame(ctx context.Context, err error) error {
+// rootCause returns err, unless the server has ended: then err is only a symptom, and it returns why the server ended.
+func (s *server) rootCause(ctx context.Context, err error) error {
 	if err != nil && s.hasEnded() {
 		return s.whyEnded(ctx)
 	}
@@ -225,8 +225,8 @@ func (s *server) whyEnded(ctx context.Context) error {
 	}
 	c := exit.command
 	f := c.failure()
-	leftQuietly := c.cmd.ProcessState.Success() && c.setupDone.Load() && f.Cause == c.ending()
-	if leftQuietly && s.recorder.phase == model.PhaseLoading {
+	exitedCleanly := c.cmd.ProcessState.Success() && c.setupDone.Load() && f.Cause == c.ending()
+	if exitedCleanly && s.recorder.phase == model.PhaseLoading {
 		f.Text = "a server has to stay in the foreground; if this one is put in the background (&, docker run -d), leave that out"
 	}
 	return f

@@ -15,8 +15,9 @@ import (
 // those that scripts take for themselves.
 const reportFD = 47
 
-// setupFrame stops at any failing line of the setup itself, but unlike set -e leaves alone the scripts that it sources.
-// Then it reports the variables, and waits until the worker has read them. Its redirection keeps set -x from printing them.
+// setupFrame is the bash code around the user's setup (%[1]s). It exits at any failing line of setup, but unlike set -e
+// not at those of scripts that setup sources. Then it sends the shell's variables to the worker, which learns the secrets among
+// them, and waits for the worker's reply. Standard error is discarded there so that set -x does not print the variables.
 const setupFrame = `trap '(( ${#BASH_SOURCE[@]} )) || exit' ERR
 %[1]s
 __status=$?; trap - ERR; (( __status == 0 )) || exit $__status; unset __status
@@ -38,7 +39,7 @@ case $? in 0) ;; *) exit ;; esac
 `
 
 // script returns the argument of bash -c for a command, and its environment. Setup travels in the environment, as does a
-// command that holds a secret. Any other stays in the argument, so that bash can hand its own process over to it.
+// command that holds a secret. Any other stays in the argument, so that bash can exec it.
 func (s *shell) script(text model.Template, values model.Params) (script string, environment []string, err error) {
 	command, err := s.place.render(text, values)
 	if err != nil {
@@ -59,7 +60,7 @@ func (s *shell) script(text model.Template, values model.Params) (script string,
 	return runScriptVariable + command, append(environment, scriptVariable+"="+hidden), nil
 }
 
-// framedSetup runs setup, and after it sets env again, in case setup has changed it.
+// framedSetup returns a script that runs setup inside setupFrame and then restores the pinned variables, with its environment.
 func (s *shell) framedSetup() (script string, environment []string, err error) {
 	environment = os.Environ()
 	if len(s.setup) == 0 {
@@ -82,8 +83,8 @@ func (s *shell) framedSetup() (script string, environment []string, err error) {
 	return frame.String(), environment, nil
 }
 
-// listenToSetup learns that setup has succeeded, and the secrets that it has read, before the command can print one.
-// It gives the command its ends of two pipes as ExtraFiles.
+// listenToSetup reads the variables that setupFrame sends, so that their secrets are masked before the command can print one,
+// and marks setup as done. It passes the command its ends of two pipes as ExtraFiles.
 func (s *shell) listenToSetup(c *command) error {
 	report, reportWriter, err := os.Pipe()
 	if err != nil {
@@ -127,7 +128,7 @@ func readVariables(report io.Reader) ([]string, error) {
 	}
 }
 
-// A traceListener learns the secrets that setup assigns as it prints them, which set -x does before they are reported.
+// A traceListener scans setup's set -x output for secrets, since that prints them before setupFrame has sent the variables.
 type traceListener struct {
 	masker  redact.Masker
 	command *command

@@ -27,7 +27,7 @@ type shell struct {
 	attempt  store.Attempt
 	setup    model.Template
 	reaper   *proc.Reaper
-	lifeline *os.File
+	lifeline *os.File                // a pipe that reaches EOF once the monitor and the worker are both gone
 	abort    context.CancelCauseFunc // ends the attempt
 	outDirs  int                     // how many newOutDir has made
 }

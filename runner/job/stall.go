@@ -16,18 +16,18 @@ var launchers = []string{
 // A stallDetector tells whether the job's processes have all stopped working, as in a deadlock or at a prompt.
 // Whatever it cannot see counts as work, since a start that is cut off by mistake costs up to an hour.
 type stallDetector struct {
-	since  time.Time
-	before map[proc.ID]proc.Usage // as of then
-	looked time.Time
+	since     time.Time              // when work was last seen
+	before    map[proc.ID]proc.Usage // each process's usage at that time
+	lastCheck time.Time
 }
 
 // stalledFor reports whether the same processes have done next to nothing for so long.
 func (d *stallDetector) stalledFor(limit time.Duration) bool {
-	const looksInLimit = 20
-	if time.Since(d.looked) < limit/looksInLimit {
+	const checksPerLimit = 20
+	if time.Since(d.lastCheck) < limit/checksPerLimit {
 		return false
 	}
-	d.looked = time.Now()
+	d.lastCheck = time.Now()
 	now, visible := usageOfJob()
 	if !visible || hasWorked(d.before, now, limit) {
 		d.since = time.Now()
@@ -36,6 +36,7 @@ func (d *stallDetector) stalledFor(limit time.Duration) bool {
 	return time.Since(d.since) >= limit
 }
 
+// usageOfJob returns the usage of each of the job's processes. visible is false if work may be going on that usage does not show.
 func usageOfJob() (usage map[proc.ID]proc.Usage, visible bool) {
 	usage = map[proc.ID]proc.Usage{}
 	for _, p := range proc.Descendants() {
@@ -48,7 +49,7 @@ func usageOfJob() (usage map[proc.ID]proc.Usage, visible bool) {
 	return usage, true
 }
 
-// hasWorked allows for the timers and heartbeats of a program that only waits.
+// hasWorked reports whether any process has started, ended, or used more CPU or I/O than an idle program's timers would.
 func hasWorked(before, now map[proc.ID]proc.Usage, period time.Duration) bool {
 	const idleBytes = 1 << 20
 	idleCPU := period / 200

@@ -9,7 +9,7 @@ import (
 	"sweeptui/results/stats"
 )
 
-// errCut ends a trial that has clearly missed. It is no failure: the job goes on with what is still due.
+// errCut ends a trial early because it has clearly missed its limits, such as the point's SLO. The job does not fail, and goes on.
 var errCut = errors.New("the trial has clearly missed")
 
 // A missWatcher carries out stop-early. It ends a trial once the requests so far clearly miss, and marks a whole
@@ -19,7 +19,7 @@ type missWatcher struct {
 	found chan struct{} // closed once there is a miss that cuts the trial
 
 	mu       sync.Mutex
-	observed bool // the client tells of its requests
+	observed bool // the client reports individual requests, not just a summary
 	miss     *model.ClearMiss
 	partial  model.Trial // the figures up to the miss
 }

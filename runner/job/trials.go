@@ -9,10 +9,10 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// maxFingerprints bounds how often one attempt starts a load point over, which could otherwise go on for ever.
+// maxFingerprints bounds how often one attempt starts a load point over because its fingerprint has changed.
 const maxFingerprints = 3
 
-// trials is the lifecycle that every client's trials go through.
+// trials runs a job's trials, whatever the client: it starts the server, asks the policy what is due, and measures it.
 type trials struct {
 	recorder *recorder
 	server   *server
@@ -94,14 +94,14 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 	watchers := append(t.guards(first), pagePoller{t.server.sampler})
 	round.misses = newMissWatcher(t.recorder.state.Plan, due)
 	if round.misses != nil {
-		watchers = append(watchers, round.misses) // last, so that it sees what the others make of a result
+		watchers = append(watchers, round.misses) // last, so that it sees whether another watcher has made the result invalid
 	}
 	err := round.watched(watchers, t.client.Measure)
 	if round.stopped != nil {
 		return round.stopped
 	}
 	if _, explained := errors.AsType[*Failure](err); explained || t.server.running.Err() != nil {
-		return t.server.blame(ctx, err)
+		return t.server.rootCause(ctx, err)
 	}
 	return cmp.Or(err, t.disturbances.after(round.disturbed))
 }
@@ -146,6 +146,7 @@ func (t *trials) due() ([]Trial, error) {
 	return due, nil
 }
 
+// checkFingerprint fails the job once a point has been measured on more than maxFingerprints different fingerprints.
 func (t *trials) checkFingerprint(trial Trial) error {
 	point := trial.Point.Key
 	if t.fingerprints[point] == nil {

@@ -68,7 +68,7 @@ func (r *userResults) match(configs []*model.Config) []*savedConfig {
 	sharesFile := func(c *model.Config, s *savedConfig) bool {
 		return slices.ContainsFunc(c.Trials, func(t model.Trial) bool { return slices.Contains(s.files, t.File) })
 	}
-	// What has been saved may turn up again from a richer file.
+	// A trial that is already saved may be read again from another, more detailed file.
 	sharesWorkload := func(c *model.Config, s *savedConfig) bool { return c.Workload == s.workload }
 
 	matches := make([]*savedConfig, len(configs))
@@ -85,6 +85,7 @@ func (r *userResults) match(configs []*model.Config) []*savedConfig {
 	return matches
 }
 
+// saveTrials saves those of a config's trials that are not yet in saved.
 func (r *userResults) saveTrials(c *model.Config, saved *savedConfig) error {
 	earlier := slices.Clone(saved.files)
 	for _, result := range c.Trials {
@@ -115,8 +116,9 @@ func (r *userResults) describeWorkload(m *model.Measurement, c *model.Config) {
 	m.WorkloadSpec.Detail = clean(c.WorkloadSpec.Detail)
 }
 
-// add gives a new result its config. Results at one load that differ in anything else must not pool, so they are
-// numbered. Each gets the first free number that has had its workload before, or else the first free one.
+// add assigns a config to a new result. Results with the same load but other differences must not pool, so they get variant
+// numbers. It picks the lowest number that this run of the client has not used and that earlier trials had with the same
+// workload, or else the lowest unused number.
 func (r *userResults) add(c *model.Config) *savedConfig {
 	load := r.statedLoad(c)
 	var free []model.Params

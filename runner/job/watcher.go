@@ -9,7 +9,7 @@ import (
 
 const watchInterval = time.Second
 
-// A watcher looks on while a client works, whichever client that is.
+// A watcher runs alongside any client during a round, to take samples or to stop the round.
 type watcher interface {
 	// watch runs beside the client until ctx ends. If it returns an error before that, the round is stopped with it.
 	watch(ctx context.Context) error

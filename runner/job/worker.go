@@ -30,7 +30,7 @@ type worker struct {
 	placeErr error // what went wrong in setting up the environment; the attempt fails with it, and still cleans up
 }
 
-// An assignment is all of a run that it takes to start a job's commands.
+// An assignment is the part of a run's state that is needed to start a job's commands, even after the run has been deleted.
 type assignment struct {
 	Plan model.Plan // without its jobs
 	Job  *model.Job
@@ -84,7 +84,7 @@ func (p process) work(port int) (int, error) {
 	ctx, abort := context.WithCancelCause(context.Background())
 	defer abort(nil)
 	w := p.newWorker(recorder, assignment, port, lifeline, abort)
-	w.noteCleanUp(assignment)
+	w.saveCleanUpTask(assignment)
 	p.abortWhenDue(ctx, abort, w.job.Resources.Timeout)
 
 	outcome := w.outcome(ctx, w.run(ctx))

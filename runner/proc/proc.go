@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// An ID tells a process from any later one that gets its pid.
+// An ID identifies a process by pid and start time, so that it is not confused with a later process that reuses the pid.
 type ID struct {
 	PID     int
 	Started int64 // in the system's own units
@@ -68,13 +68,14 @@ func Descendants() (found []Process) {
 // are gone. It gives up only on those that it may not signal, as after sudo.
 func StopDescendants(grace time.Duration) { stopAll(Descendants, grace) }
 
+// stopAll sends TERM to each process that list returns, KILL after the grace, and returns when none is left.
 func stopAll(list func() []Process, grace time.Duration) {
 	deadline := time.Now().Add(grace)
-	// They are remembered because, without a subreaper, an orphan is no longer below us.
+	// Signalled processes are remembered because, without a subreaper, an orphan drops out of list.
 	signalled := map[ID]bool{}
 	pause := time.Millisecond
-	// A process that forks and exits during one look at the table can hide its child from it, so two must be empty.
-	for emptyLooks := 0; emptyLooks < 2; {
+	// A scan of the process table can miss the child of a process that forks and exits meanwhile, so two in a row must be empty.
+	for emptyScans := 0; emptyScans < 2; {
 		for _, p := range list() {
 			if !signalled[p.ID] {
 				signalled[p.ID] = true
@@ -82,10 +83,10 @@ func stopAll(list func() []Process, grace time.Duration) {
 			}
 		}
 		if !anyLeft(signalled, time.Now().After(deadline)) {
-			emptyLooks++
+			emptyScans++
 			continue
 		}
-		emptyLooks = 0
+		emptyScans = 0
 		time.Sleep(pause)
 		pause = min(2*pause, 200*time.Millisecond)
 	}

@@ -29,7 +29,7 @@ func Find(pid int) (Process, error) {
 
 // All lists the processes that can be seen.
 func All() (all []Process) {
-	table, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // then none can be seen
+	table, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // on an error the list is empty
 	for i := range table {
 		all = append(all, fromKernel(&table[i]))
 	}

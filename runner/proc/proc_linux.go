@@ -33,7 +33,7 @@ func Find(pid int) (Process, error) {
 
 // All lists the processes that can be seen.
 func All() (all []Process) {
-	entries, _ := os.ReadDir("/proc") // then none can be seen
+	entries, _ := os.ReadDir("/proc") // on an error the list is empty
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
 			if p, err := Find(pid); err == nil {

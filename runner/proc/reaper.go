@@ -39,6 +39,7 @@ func (r *Reaper) Start(cmd *exec.Cmd) error {
 	return err
 }
 
+// collect reaps the zombie children that no exec.Cmd is waiting for.
 func (r *Reaper) collect() {
 	all := All()
 	r.mu.Lock()
@@ -50,7 +51,7 @@ func (r *Reaper) collect() {
 	}
 }
 
-// Aside runs a function that starts children and waits for them itself.
+// Aside pauses reaping while run runs, so that run can start children without Start and wait for them itself.
 func (r *Reaper) Aside(run func()) {
 	r.collecting.Lock()
 	defer r.collecting.Unlock()

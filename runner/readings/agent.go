@@ -61,10 +61,10 @@ func (r report) values() values {
 	return v
 }
 
-// Listing a GPU's processes costs a process of our own, so it is done seldom unless the memory in use has changed.
+// Listing a GPU's processes means running the vendor's tool, so it is done seldom unless the memory in use has changed.
 const (
-	listingInterval   = 5 * time.Second
-	leastListingPause = 2 * time.Second
+	listingInterval = 5 * time.Second
+	minListingPause = 2 * time.Second
 )
 
 // Agent reports on this node's GPUs until ctx ends or out is closed. It returns at once if they cannot be read.
@@ -84,11 +84,11 @@ func Agent(ctx context.Context, argument string, out io.Writer) error {
 	defer stop()
 	watch := newSharedGPUWatch(task.Ownership, sensors)
 	var otherProgram atomic.Value
-	otherProgram.Store(watch.look())
+	otherProgram.Store(watch.findOtherProgram())
 	memoryChanged := make(chan struct{}, 1)
 	go func() {
 		for awaitListing(ctx, memoryChanged) {
-			otherProgram.Store(watch.look())
+			otherProgram.Store(watch.findOtherProgram())
 		}
 	}()
 
@@ -116,11 +116,11 @@ func Agent(ctx context.Context, argument string, out io.Writer) error {
 
 // awaitListing reports false if ctx ends before the next listing is due.
 func awaitListing(ctx context.Context, memoryChanged <-chan struct{}) bool {
-	time.Sleep(leastListingPause)
+	time.Sleep(minListingPause)
 	select {
 	case <-ctx.Done():
 	case <-memoryChanged:
-	case <-time.After(listingInterval - leastListingPause):
+	case <-time.After(listingInterval - minListingPause):
 	}
 	return ctx.Err() == nil
 }

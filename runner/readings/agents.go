@@ -16,20 +16,20 @@ const AgentCommand = "read-gpus"
 
 // GPUs are a job's own, on all of its nodes.
 type GPUs struct {
-	Variable     string   // that shows the job its devices
+	Variable     string   // the visibility variable, such as CUDA_VISIBLE_DEVICES
 	Devices      []string // on this node
 	Nodes        int
 	OnOtherNodes []string // begins a command line that runs once on each of the others
 	Ownership    Ownership
 }
 
-// agentPatience is how long the first trial waits for every node to report.
-const agentPatience = 5 * time.Second
+// agentTimeout is how long the first trial waits for every node to report.
+const agentTimeout = 5 * time.Second
 
 // agents are the processes that read the GPUs, one on each node.
 type agents struct {
 	options Options
-	log     *logbook
+	log     *sampleLog
 	running atomic.Int32
 	waited  bool
 }
@@ -74,7 +74,7 @@ func (a *agents) startOne(command []string, task assignment) {
 			}
 		}
 		output.Close()
-		_ = cmd.Wait() // it has said why on the job's log
+		_ = cmd.Wait() // the agent has written any error to the job's log
 	}()
 }
 
@@ -89,7 +89,7 @@ func (a *agents) await(ctx context.Context) {
 		return
 	}
 	a.waited = true
-	ctx, cancel := context.WithTimeout(ctx, agentPatience)
+	ctx, cancel := context.WithTimeout(ctx, agentTimeout)
 	defer cancel()
 	for ctx.Err() == nil && a.running.Load() > 0 && reported() < a.options.GPUs.Nodes {
 		time.Sleep(10 * time.Millisecond)

@@ -38,11 +38,11 @@ func BenchmarkLook(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	log := newLogbook()
+	log := newSampleLog()
 	p := newPoller(Options{Pages: []Page{usualPaths}, Fetch: client.Page, Note: b.Errorf}, log)
 	before := cpuTime(b)
 	for b.Loop() {
-		p.look(b.Context())
+		p.scrape(b.Context())
 	}
 	if len(log.server) != b.N {
 		b.Fatalf("%d of %d looks gave a sample", len(log.server), b.N)

@@ -19,6 +19,7 @@ func arrivalSpans(samples []model.Sample, points int, began float64) []span {
 	return spans
 }
 
+// evenSpans divides a span into equal parts.
 func evenSpans(w span, points int) []span {
 	spans := make([]span, points)
 	step := w.seconds() / float64(points)
@@ -41,6 +42,7 @@ func (all sources) lines(spans []span) *model.ReadingLines {
 	return lines
 }
 
+// line returns one rounded value for each span, or nil if no span has a reading.
 func line(spans []span, stepsPerUnit float64, value func(span) float64) []float32 {
 	points := make([]float32, len(spans))
 	for i, w := range spans {

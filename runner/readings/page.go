@@ -9,16 +9,16 @@ import (
 	"strings"
 )
 
-// A use says how a family's figure enters a quantity.
+// A use says how the value of a Prometheus metric family contributes to a quantity.
 type use int
 
 const (
-	whole use = iota // engines may give it under an old name too, so the higher one counts
-	part             // it is added to the rest
-	count            // each of its series counts as one
+	whole use = iota // it is the quantity; if an engine also exports an older name, the higher value counts
+	part             // it is added to the quantity
+	count            // the quantity is the number of its series
 )
 
-// families are the names that we read. Each also stands with an underscore for its colon, as gateways write it.
+// families are the Prometheus metrics that we read. Each is also accepted with an underscore for its colon, as gateways write it.
 var families = []family{
 	{"vllm:num_requests_running", running, whole},
 	{"vllm:num_requests_waiting", waiting, whole},
@@ -68,13 +68,15 @@ var families = []family{
 	{"simulated:gpu_shared", gpusShared, whole},
 }
 
+// A family maps a Prometheus metric to the quantity that it gives.
 type family struct {
 	name     string
 	quantity quantity
 	use      use
 }
 
-// lateCounters appear at their first increment. Beside the family named here, an absent one is 0.
+// lateCounters lists counters that engines export only after their first increment.
+// If a page has the metric in the key, the quantity in the value is 0 when it is absent, not unknown.
 var lateCounters = map[string]quantity{
 	"sglang:realtime_tokens_total": preemptions,
 	"sglang:prompt_tokens_total":   cacheHits,
@@ -98,13 +100,13 @@ var spellings = func() map[string]string {
 	return names
 }()
 
-// isLevel reports whether a quantity is taken from the highest of several ranks or workers, and not from their sum.
-func (q quantity) isLevel() bool { return q == kvUsage || q == specLength || q == gpuUtil }
+// takesMax reports whether a quantity is taken from the highest of several ranks or workers, and not from their sum.
+func (q quantity) takesMax() bool { return q == kvUsage || q == specLength || q == gpuUtil }
 
 var (
 	label = regexp.MustCompile(`(\w+)="(?:[^"\\]|\\.)*"`)
-	// copyLabels tell apart the ranks that work on one batch, each of which may report all of it.
-	copyLabels = []string{"tp_rank", "pp_rank", "moe_ep_rank", "attn_cp_rank", "cp_rank", "pid"}
+	// rankLabels tell apart the ranks that work on one batch, each of which may report all of it.
+	rankLabels = []string{"tp_rank", "pp_rank", "moe_ep_rank", "attn_cp_rank", "cp_rank", "pid"}
 )
 
 // maxSeries bounds the series that are read from one page.
@@ -156,7 +158,7 @@ func seriesKey(name, labels string) string {
 	isGauge := !strings.HasSuffix(name, "_total")
 	var key strings.Builder
 	for _, match := range label.FindAllStringSubmatch(labels, -1) {
-		repeats := slices.Contains(copyLabels, match[1]) || isGauge && match[1] == "priority"
+		repeats := slices.Contains(rankLabels, match[1]) || isGauge && match[1] == "priority"
 		if !repeats {
 			key.WriteString(match[0])
 		}
@@ -164,6 +166,7 @@ func seriesKey(name, labels string) string {
 	return key.String()
 }
 
+// reduce combines a page's series, given by family and then by labels, into one value for each quantity.
 func reduce(found map[string]map[string]float64) values {
 	v, parts := noValues(), noValues()
 	for _, f := range families {
@@ -181,7 +184,7 @@ func reduce(found map[string]map[string]float64) values {
 			parts.add(f.quantity, sum)
 		case f.use == count:
 			v.raise(f.quantity, float64(len(all)))
-		case f.quantity.isLevel():
+		case f.quantity.takesMax():
 			v.raise(f.quantity, highest)
 		default:
 			v.raise(f.quantity, sum)

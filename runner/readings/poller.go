@@ -12,7 +12,7 @@ import (
 	"sweeptui/runner/load"
 )
 
-// usualPaths are where engines have their page. With a slash is where a mounted page redirects to.
+// usualPaths are where engines have their page. The forms with a trailing slash are the targets of redirects.
 var usualPaths = []string{"/metrics", "/prometheus/metrics", "/metrics/", "/prometheus/metrics/"}
 
 // A Page is one worker's Prometheus page, as the paths or URLs at which it may be.
@@ -53,40 +53,40 @@ const (
 	quickFor       = 10 * time.Second
 	pageInterval   = time.Second
 	searchInterval = 10 * time.Second // while no page has been found
-	// pageBytesPerSecond spaces out the looks at huge pages.
+	// pageBytesPerSecond spaces out the scrapes of huge pages.
 	pageBytesPerSecond = 2 << 20
-	// pagePatience is how long a trial waits for the look before it, and for that after it.
-	pagePatience = 3 * time.Second
+	// scrapeTimeout is how long a trial waits for the scrape before it, and for the scrape after it.
+	scrapeTimeout = 3 * time.Second
 )
 
-// A poller looks at all of a server's pages at once.
+// A poller scrapes all of a server's Prometheus pages in parallel.
 type poller struct {
 	fetch func(ctx context.Context, pathOrURL string) ([]byte, error)
 	note  func(format string, args ...any)
-	log   *logbook
+	log   *sampleLog
 
-	turn    chan struct{} // held during a look, and guards the rest
+	turn    chan struct{} // a lock that is held during a scrape, and guards workers
 	workers []*worker
 }
 
-// A worker is a process that may have a page.
+// A worker is one of the server's processes, which may have a Prometheus page.
 type worker struct {
-	number int
-	places Page // those not ruled out yet; once the page is found, only that
-	found  bool
-	failed bool // the last look did
-	size   int
+	number     int
+	candidates Page // the paths or URLs not ruled out yet; once the page is found, only its own
+	found      bool
+	failed     bool // the last scrape failed
+	size       int  // of the last page, in bytes
 }
 
-func newPoller(o Options, log *logbook) *poller {
+func newPoller(o Options, log *sampleLog) *poller {
 	p := &poller{fetch: o.Fetch, note: o.Note, log: log, turn: make(chan struct{}, 1)}
 	for i, page := range o.Pages {
-		p.workers = append(p.workers, &worker{number: i, places: page})
+		p.workers = append(p.workers, &worker{number: i, candidates: page})
 	}
 	return p
 }
 
-// run looks at intervals until ctx ends. They vary, so as not to fall into step with the load.
+// run scrapes until ctx ends. The intervals are jittered, so as not to fall into step with the load.
 func (p *poller) run(ctx context.Context) {
 	began := time.Now()
 	var least time.Duration
@@ -106,14 +106,14 @@ func (p *poller) run(ctx context.Context) {
 			return
 		case p.turn <- struct{}{}:
 		}
-		p.look(ctx)
-		least = p.leastPause()
+		p.scrape(ctx)
+		least = p.minPause()
 		<-p.turn
 	}
 }
 
-// leastPause spares a server whose pages are huge, or that has never given one.
-func (p *poller) leastPause() (pause time.Duration) {
+// minPause is the shortest time between scrapes. It is longer for huge pages, and while no page has been found.
+func (p *poller) minPause() (pause time.Duration) {
 	for _, w := range p.workers {
 		pause += time.Duration(w.size) * time.Second / pageBytesPerSecond
 	}
@@ -123,9 +123,9 @@ func (p *poller) leastPause() (pause time.Duration) {
 	return pause
 }
 
-// lookNow takes a sample that a trial waits for, so it does not try pages that are failing.
-func (p *poller) lookNow(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, pagePatience)
+// scrapeNow takes a sample that a trial waits for, so it does not try pages that are failing.
+func (p *poller) scrapeNow(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
 	defer cancel()
 	select {
 	case <-ctx.Done():
@@ -133,29 +133,29 @@ func (p *poller) lookNow(ctx context.Context) {
 	case p.turn <- struct{}{}:
 	}
 	if !slices.ContainsFunc(p.workers, func(w *worker) bool { return w.failed }) {
-		p.look(ctx)
+		p.scrape(ctx)
 	}
 	<-p.turn
 }
 
-// look samples every worker, and the server as a whole if none fails.
-func (p *poller) look(ctx context.Context) {
+// scrape samples every worker, and the server as a whole if none fails.
+func (p *poller) scrape(ctx context.Context) {
 	read := make([]values, len(p.workers))
-	var looking sync.WaitGroup
+	var scraping sync.WaitGroup
 	for i, w := range p.workers {
-		looking.Go(func() { read[i] = p.read(ctx, w) })
+		scraping.Go(func() { read[i] = p.read(ctx, w) })
 	}
-	looking.Wait()
+	scraping.Wait()
 
 	total := noValues()
 	complete := true
 	for i, w := range p.workers {
 		if read[i].empty() {
-			complete = complete && len(w.places) == 0
+			complete = complete && len(w.candidates) == 0
 			continue
 		}
 		for _, q := range []quantity{running, waiting, kvUsage, specLength} {
-			if q.isLevel() {
+			if q.takesMax() {
 				total.raise(q, read[i][q])
 			} else {
 				total.add(q, read[i][q])
@@ -169,10 +169,10 @@ func (p *poller) look(ctx context.Context) {
 
 var errNoFigures = errors.New("it has no figure that sweeptui knows")
 
-// read samples one worker. It gives up each place that turns out to have no page.
+// read samples one worker. It drops each candidate that turns out to have no page.
 func (p *poller) read(ctx context.Context, w *worker) values {
-	for len(w.places) > 0 {
-		page, err := p.fetch(ctx, w.places[0])
+	for len(w.candidates) > 0 {
+		page, err := p.fetch(ctx, w.candidates[0])
 		w.size = len(page)
 		v := parsePage(page)
 		if err == nil && v.empty() {
@@ -181,7 +181,7 @@ func (p *poller) read(ctx context.Context, w *worker) values {
 		_, refused := errors.AsType[*load.Refused](err)
 		switch {
 		case err == nil:
-			w.places = w.places[:1]
+			w.candidates = w.candidates[:1]
 			w.found = true
 			w.failed = false
 			p.log.addWorker(w.number, v)
@@ -190,13 +190,13 @@ func (p *poller) read(ctx context.Context, w *worker) values {
 			return noValues()
 		case w.found || !refused && !errors.Is(err, errNoFigures):
 			if !w.failed {
-				p.note("readings: %s could not be read: %v", w.places[0], err)
+				p.note("readings: %s could not be read: %v", w.candidates[0], err)
 			}
 			w.failed = true
 			return noValues()
 		}
-		p.note("readings: no page at %s: %v", w.places[0], err)
-		w.places = w.places[1:]
+		p.note("readings: no page at %s: %v", w.candidates[0], err)
+		w.candidates = w.candidates[1:]
 	}
 	w.failed = false
 	return noValues()

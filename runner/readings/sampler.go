@@ -25,17 +25,17 @@ type Options struct {
 // A Sampler takes the readings of one start of a server.
 type Sampler struct {
 	options Options
-	log     *logbook
+	log     *sampleLog
 	poller  *poller
 	agents  *agents
 
-	round   float64 // when the current round began
-	claimed float64 // when the last trial that was given readings ended
+	roundStart   float64 // when the current round began
+	lastTrialEnd float64 // when the last trial that was given readings ended
 }
 
 // NewSampler starts reading the GPUs. The agents end with this process's other descendants.
 func NewSampler(o Options) *Sampler {
-	log := newLogbook()
+	log := newSampleLog()
 	s := &Sampler{options: o, log: log, poller: newPoller(o, log), agents: &agents{options: o, log: log}}
 	s.agents.start()
 	return s
@@ -45,9 +45,9 @@ func NewSampler(o Options) *Sampler {
 func (s *Sampler) Begin(ctx context.Context) {
 	s.agents.await(ctx)
 	s.log.forget()
-	s.poller.lookNow(ctx)
-	s.round = s.log.now()
-	s.claimed = s.round
+	s.poller.scrapeNow(ctx)
+	s.roundStart = s.log.now()
+	s.lastTrialEnd = s.roundStart
 }
 
 // Run polls the pages until ctx ends.
@@ -70,20 +70,20 @@ func (s *Sampler) LinesByArrival(began time.Time, samples []model.Sample, points
 
 // LinesByTime returns the readings of the round so far.
 func (s *Sampler) LinesByTime() *model.ReadingLines {
-	return s.sources().lines(evenSpans(span{s.round, s.log.now()}, model.SparklinePoints))
+	return s.sources().lines(evenSpans(span{s.roundStart, s.log.now()}, model.SparklinePoints))
 }
 
-// Describe gives a trial that has just ended its readings, and returns the series to save. It makes the trial
-// invalid if its GPUs were shared or too hot. Where the recording does not say when it began, the trial is taken
-// to have ended when the server was last busy; that needs it to be the only one since the last, as isAlone says.
+// Describe adds readings to a trial that has just ended, and returns the series to save. It makes the trial invalid if its
+// GPUs were shared or too hot. If the recording has no start time, the trial is assumed to have ended when the server was last
+// busy. isAlone says that no other trial has ended since the last call; without it, the trial gets no metrics from readings.
 func (s *Sampler) Describe(ctx context.Context, t *model.Trial, r model.Recording, isAlone bool) []model.ReadingSeries {
-	s.poller.lookNow(ctx)
+	s.poller.scrapeNow(ctx)
 	all := s.sources()
 	if s.options.Offload == (model.Offload{}) && len(all.workers)+len(all.nodes) == 0 {
 		return nil
 	}
 	t.Readings = &model.Readings{Offload: s.options.Offload}
-	round := span{s.claimed, s.log.now()}
+	round := span{s.lastTrialEnd, s.log.now()}
 	whole, located := s.locate(all, t, r, round)
 	if !located || !isAlone {
 		all.markDisturbed(t, round)
@@ -91,7 +91,7 @@ func (s *Sampler) Describe(ctx context.Context, t *model.Trial, r model.Recordin
 	}
 	all.markDisturbed(t, whole)
 	all.summarize(t, whole, round)
-	s.claimed = round.to
+	s.lastTrialEnd = round.to
 	spans := arrivalSpans(r.Samples, model.SparklinePoints, whole.from)
 	if len(spans) == 0 {
 		spans = evenSpans(whole, model.SparklinePoints)

@@ -11,7 +11,7 @@ import (
 	"sort"
 )
 
-// A quantity is something that a page or a driver tells.
+// A quantity is one kind of figure that is read from a Prometheus page or a GPU driver.
 type quantity int
 
 const (
@@ -54,7 +54,7 @@ func noValues() (v values) {
 	return v
 }
 
-// add and raise treat a missing value as one that has no say.
+// add adds x to a quantity. If either is missing, the result is the other.
 func (v *values) add(q quantity, x float64) {
 	if !known(v[q]) {
 		v[q] = x
@@ -63,13 +63,14 @@ func (v *values) add(q quantity, x float64) {
 	}
 }
 
+// raise sets a quantity to the higher of itself and x. If either is missing, the result is the other.
 func (v *values) raise(q quantity, x float64) {
 	if !known(v[q]) || x > v[q] {
 		v[q] = x
 	}
 }
 
-// A sample is one look at a source. Times are in seconds from the sampler's start.
+// A sample is what was read from one worker or node at one moment. Times are in seconds from the sampler's start.
 type sample struct {
 	at           float64
 	values       values
@@ -87,7 +88,7 @@ func (s span) seconds() float64 { return s.to - s.from }
 const (
 	// maxPowerGap is the longest gap over which power is integrated, as in InferenceX.
 	maxPowerGap = 3.0
-	// maxPageGap is how long a page's sample stands for.
+	// maxPageGap is the longest time, in seconds, that one sample of a page may represent.
 	maxPageGap = 5.0
 )
 
@@ -114,7 +115,7 @@ func (s series) around(w span) series {
 	return s[max(s.firstAt(w.from)-1, 0):min(s.firstAt(max(w.to, w.from))+1, len(s))]
 }
 
-// valueAt interpolates between two samples that are at most maxGap apart. The first and the last stand for that long.
+// valueAt interpolates between two samples that are at most maxGap apart. The first and last samples extend that far outwards.
 func (s series) valueAt(q quantity, at, maxGap float64) float64 {
 	if len(s) == 0 {
 		return missing
@@ -134,7 +135,7 @@ func (s series) valueAt(q quantity, at, maxGap float64) float64 {
 }
 
 // gauge returns the mean over time and the highest value of the samples within a span.
-// Both are missing unless the samples stand for half of it.
+// Both are missing unless the samples cover at least half of the span.
 func (s series) gauge(q quantity, w span) (mean, highest float64) {
 	inside := s.within(w).having(q)
 	if len(inside) == 0 {
@@ -142,7 +143,7 @@ func (s series) gauge(q quantity, w span) (mean, highest float64) {
 	}
 	var sum, covered float64
 	for i, x := range inside {
-		weight := inside.shareOf(i, w)
+		weight := inside.secondsCovered(i, w)
 		sum += weight * x.values[q]
 		covered += weight
 		highest = max(highest, x.values[q])
@@ -153,8 +154,8 @@ func (s series) gauge(q quantity, w span) (mean, highest float64) {
 	return sum / covered, highest
 }
 
-// shareOf is how many seconds of a span are nearest to one of its samples.
-func (s series) shareOf(i int, w span) float64 {
+// secondsCovered is how many seconds of a span are nearest to one of its samples.
+func (s series) secondsCovered(i int, w span) float64 {
 	at := s[i].at
 	if i > 0 {
 		w.from = (s[i-1].at + at) / 2

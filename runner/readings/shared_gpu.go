@@ -38,14 +38,14 @@ type lineage struct {
 	cgroup     string
 }
 
-// A sharedGPUWatch looks for another program on the job's GPUs. It names one only on proof.
+// A sharedGPUWatch looks for another program on the job's GPUs. It reports one only if the process is certainly not the job's.
 type sharedGPUWatch struct {
 	Ownership
 	sensors devices.Sensors
 	trace   func(devices.Process) lineage
 
-	adopted    map[int]bool // on the GPUs since the server's start; nil until the first look
-	ownCgroups []string
+	presumedOwn map[int]bool // pids that came with the server's start and so count as the job's; nil until the first check
+	ownCgroups  []string
 	// seesActivity is set once the driver has shown that it can tell which process is busy.
 	seesActivity bool
 }
@@ -54,8 +54,8 @@ func newSharedGPUWatch(o Ownership, sensors devices.Sensors) *sharedGPUWatch {
 	return &sharedGPUWatch{Ownership: o, sensors: sensors, trace: func(p devices.Process) lineage { return lineageOf(p, o.Root) }}
 }
 
-// look names another program that is busy on the GPUs, if there is one.
-func (w *sharedGPUWatch) look() string {
+// findOtherProgram names another program that is busy on the GPUs, if there is one.
+func (w *sharedGPUWatch) findOtherProgram() string {
 	if !w.Judged {
 		return ""
 	}
@@ -78,28 +78,30 @@ func (w *sharedGPUWatch) look() string {
 	return ""
 }
 
+// foreignProcesses returns the processes that are certainly not the job's. Its first call, made just after the server has
+// started, takes the doubtful ones to be the server's and remembers their cgroups.
 func (w *sharedGPUWatch) foreignProcesses(processes []devices.Process) (found []devices.Process) {
 	lineages := make([]lineage, len(processes))
 	for i, p := range processes {
 		lineages[i] = w.trace(p)
 	}
-	// If the server is seen below the job, so is all else that the job runs.
-	treeIsWhole := !w.Detached && slices.ContainsFunc(lineages, func(l lineage) bool { return l.descendant })
-	isFirstLook := w.adopted == nil
-	if isFirstLook {
-		w.adopted = map[int]bool{}
+	// If the server is visible as the job's descendant, then so is every other process that the job runs.
+	allInTree := !w.Detached && slices.ContainsFunc(lineages, func(l lineage) bool { return l.descendant })
+	isFirstCheck := w.presumedOwn == nil
+	if isFirstCheck {
+		w.presumedOwn = map[int]bool{}
 	}
 	for i, p := range processes {
 		l := lineages[i]
 		switch {
-		case l.descendant || w.adopted[p.PID]:
+		case l.descendant || w.presumedOwn[p.PID]:
 		case slices.Contains(w.Earlier, p.PID):
 			found = append(found, p)
 		case w.DetachedClient:
-		case l.visible && treeIsWhole:
+		case l.visible && allInTree:
 			found = append(found, p)
-		case isFirstLook:
-			w.adopted[p.PID] = true
+		case isFirstCheck:
+			w.presumedOwn[p.PID] = true
 			w.ownCgroups = append(w.ownCgroups, l.cgroup)
 		case l.visible && !slices.Contains(w.ownCgroups, l.cgroup) && w.knowsOwnCgroups():
 			found = append(found, p)

@@ -55,9 +55,9 @@ func TestAProcessIsForeignOnlyOnProof(t *testing.T) {
 		sensors := &listedSensors{pids: c.first, activity: c.activity}
 		watch := newSharedGPUWatch(c.ownership, sensors)
 		watch.trace = func(p devices.Process) lineage { return table[p.PID] }
-		watch.look()
+		watch.findOtherProgram()
 		sensors.pids = append(sensors.pids, c.later...)
-		if got := watch.look(); (got != "") != c.want {
+		if got := watch.findOtherProgram(); (got != "") != c.want {
 			t.Errorf("%s: the other program is %q", name, got)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"sweeptui/model"
 )
 
-// summarize gives a trial its readings. whole is when it ran, and round holds all that the client did for it.
+// summarize gives a trial its readings. whole is when the trial ran, and round also covers what the client did around it.
 func (all sources) summarize(t *model.Trial, whole, round span) {
 	window := whole
 	if t.Window == model.Steady {
@@ -73,6 +73,7 @@ func (all sources) increase(q quantity, w span) float64 {
 	return total[q]
 }
 
+// ratio divides the growth of one counter over a span by that of another.
 func (all sources) ratio(part, whole quantity, w span) float64 {
 	if divisor := all.increase(whole, w); divisor > 0 {
 		return all.increase(part, w) / divisor
@@ -80,7 +81,7 @@ func (all sources) ratio(part, whole quantity, w span) float64 {
 	return missing
 }
 
-// gpus is how many a node has.
+// gpus returns the number of GPUs in a node's series.
 func (s series) gpus() float64 {
 	if len(s) == 0 {
 		return missing
@@ -116,7 +117,7 @@ func (all sources) meanOverGPUs(q quantity, w span) float64 {
 // fullShare is how near to its limit a batch or a cache counts as full. Pages show them after finished requests have left.
 const fullShare = 0.97
 
-// causesOfWaiting splits the time that requests spent in queues by what their worker had no room in.
+// causesOfWaiting returns the shares of queueing time during which the worker's KV cache was full, and its batch was full.
 func (all sources) causesOfWaiting(w span) (kv, batch float64) {
 	total := 0.0
 	for _, worker := range all.workers {
@@ -126,7 +127,7 @@ func (all sources) causesOfWaiting(w span) (kv, batch float64) {
 		}
 		inside := worker.within(w).having(waiting)
 		for i, x := range inside {
-			waited := x.values[waiting] * inside.shareOf(i, w)
+			waited := x.values[waiting] * inside.secondsCovered(i, w)
 			total += waited
 			size := x.values[running]
 			withOneMore := x.values[kvUsage] * (size + 1) / max(size, 1)

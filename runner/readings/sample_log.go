@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// A logbook gathers samples as they come. It stamps them itself, since the clocks of nodes may differ.
-type logbook struct {
+// A sampleLog gathers samples as they come. It timestamps them itself, since the clocks of nodes may differ.
+type sampleLog struct {
 	epoch time.Time
 
 	mu      sync.Mutex
@@ -20,40 +20,40 @@ type logbook struct {
 // sources are all the series of a job.
 type sources struct {
 	server  series   // the gauges of all workers together
-	workers []series // those that have a page
-	nodes   []series // the GPUs of each that has reported
+	workers []series // one for each of the server's workers that has a metrics page
+	nodes   []series // one for the GPUs of each node that has reported
 
-	lacksNodes bool // some have not, so the GPUs have no figures
+	lacksNodes bool // some node has not reported, so GPU figures would be partial and are left out
 }
 
-func newLogbook() *logbook {
-	return &logbook{epoch: time.Now(), workers: map[int]series{}, nodes: map[string]series{}}
+func newSampleLog() *sampleLog {
+	return &sampleLog{epoch: time.Now(), workers: map[int]series{}, nodes: map[string]series{}}
 }
 
-func (l *logbook) timeOf(t time.Time) float64 { return t.Sub(l.epoch).Seconds() }
+func (l *sampleLog) timeOf(t time.Time) float64 { return t.Sub(l.epoch).Seconds() }
 
-func (l *logbook) now() float64 { return l.timeOf(time.Now()) }
+func (l *sampleLog) now() float64 { return l.timeOf(time.Now()) }
 
-func (l *logbook) addServer(v values) {
+func (l *sampleLog) addServer(v values) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.server = append(l.server, sample{at: l.now(), values: v})
 }
 
-func (l *logbook) addWorker(number int, v values) {
+func (l *sampleLog) addWorker(number int, v values) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.workers[number] = append(l.workers[number], sample{at: l.now(), values: v})
 }
 
-func (l *logbook) addNode(name string, v values, otherProgram string) {
+func (l *sampleLog) addNode(name string, v values, otherProgram string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.nodes[name] = append(l.nodes[name], sample{at: l.now(), values: v, otherProgram: otherProgram})
 }
 
 // forget drops what the next trial does not need.
-func (l *logbook) forget() {
+func (l *sampleLog) forget() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.server = nil
@@ -63,14 +63,14 @@ func (l *logbook) forget() {
 	}
 }
 
-func (l *logbook) forgetNodes() {
+func (l *sampleLog) forgetNodes() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	clear(l.nodes)
 }
 
 // sources returns the series so far. Later samples do not change them.
-func (l *logbook) sources() sources {
+func (l *sampleLog) sources() sources {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	all := sources{server: l.server}
