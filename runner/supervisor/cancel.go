@@ -50,10 +50,11 @@ func (s *supervisor) withdraw(attempts []policy.ActiveAttempt, outcome model.Out
 	return s.record(events...)
 }
 
-// keepFromSubmitting takes the right to submit an attempt, and reports whether no other supervisor had.
+// keepFromSubmitting claims a try at submitting an attempt, so that no other supervisor can make it.
+// It reports false if another supervisor has claimed that try first.
 func (s *supervisor) keepFromSubmitting(a policy.ActiveAttempt, try int) (bool, error) {
 	dir := s.dir(a)
-	// No try has been claimed, and claiming one would cost three directories for each job of a long queue.
+	// Without a directory no try has been claimed. Skip the claim, which would cost three directories for each job of a long queue.
 	// Should a superseded supervisor still submit the attempt, the job reads that it is over and runs nothing.
 	if _, err := os.Stat(dir.Path()); errors.Is(err, fs.ErrNotExist) {
 		return true, nil

@@ -10,7 +10,7 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// cleanUp sees to an attempt whose processes were killed before they could clean up, and reports whether that is done.
+// cleanUp has the executor clean up after an attempt whose processes were killed first, and reports whether that is done.
 // Until then the attempt is not over, and its devices go to no other job of the run.
 func (s *supervisor) cleanUp(ctx context.Context, a policy.ActiveAttempt) bool {
 	if a.Started == nil || a.CleanedUp != nil {
@@ -35,8 +35,8 @@ func (s *supervisor) cleanUpEnvironment(a policy.ActiveAttempt) []string {
 	return environment
 }
 
-// abandonRun stops the jobs of a run that has been deleted or moved, and sees that each
-// is cleaned up after, since nothing could do either later.
+// abandonRun stops the jobs of a run that has been deleted or moved, and cleans up after each.
+// No later supervisor could do so, since the run's records are gone.
 func (s *supervisor) abandonRun(ctx context.Context) error {
 	attempts := policy.WithExecutor(s.state)
 	environments := map[string][]string{} // by submission
@@ -63,8 +63,8 @@ func (s *supervisor) abandonRun(ctx context.Context) error {
 	return nil
 }
 
-// cleanUpEnded returns the attempts of an abandoned run that may still be alive. The others' journals cannot
-// say whether they have cleaned up, so each gets a clean-up, which does only what is left.
+// cleanUpEnded cleans up after an abandoned run's attempts that have ended, and returns those that may still be alive.
+// With the journals gone, it cannot tell which have cleaned up by themselves, but repeating a clean-up is harmless.
 func (s *supervisor) cleanUpEnded(ctx context.Context, attempts []policy.ActiveAttempt, environments map[string][]string) (alive []policy.ActiveAttempt) {
 	statuses, err := s.executor.Poll(ctx, s.handles(attempts))
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 
 const collectDeadline = 10 * time.Minute
 
-// collect runs the plan's last step, if it has one. An error has the last line that the step printed.
+// collect runs the plan's Collect script, if any, which gathers artifacts at the run's end. Its error holds the script's last line.
 func (s *supervisor) collect(ctx context.Context) error {
 	if len(s.state.Plan.Collect) == 0 {
 		return nil

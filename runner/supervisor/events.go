@@ -30,12 +30,12 @@ func released(a policy.ActiveAttempt, outcome *model.Outcome) *model.Event {
 	return &model.Event{Kind: model.Released, Job: a.Job.ID, Attempt: a.Number, Outcome: outcome, External: isExternal(outcome)}
 }
 
-// externalCauses could befall any job, whatever its settings.
+// externalCauses are failures that have nothing to do with a job's settings.
 var externalCauses = []string{causeLost, executor.CauseKilled, executor.CauseSignal, executor.CauseDiskFull, executor.CausePortTaken}
 
 func isExternal(outcome *model.Outcome) bool { return slices.Contains(externalCauses, outcome.Cause) }
 
-// withChoice puts the choice of a row, if it has yet to be recorded, before the first event about its attempt.
+// withChoice returns e, preceded by the event that records tuning's choice of the attempt's row if that is not recorded yet.
 func withChoice(a policy.ActiveAttempt, e *model.Event) []*model.Event {
 	if a.Choice == nil {
 		return []*model.Event{e}

@@ -14,11 +14,13 @@ import (
 const (
 	heartbeat = 2 * time.Second
 	// A heartbeat can take a minute to be seen from another host.
-	leaseLapses    = 90 * time.Second
+	leaseTimeout = 90 * time.Second
+	// abandonedAfter is how long a run may go without a supervisor before its queued jobs are skipped, not submitted.
 	abandonedAfter = 48 * time.Hour
 )
 
-// Current returns the newest lease of a run, and whether its holder is at work.
+// Current returns the newest lease of a run, and whether its holder is alive. A lease is the file by which one supervisor
+// holds the run, and which it renews with heartbeats.
 func Current(run *store.Run) (lease store.Lease, alive bool, err error) {
 	lease, err = run.Lease()
 	if err != nil || lease.Number == 0 || lease.Released {
@@ -30,7 +32,7 @@ func Current(run *store.Run) (lease store.Lease, alive bool, err error) {
 	if time.Since(lease.Beat).Abs() < 5*heartbeat {
 		return lease, true, nil
 	}
-	// The beat is by the file server's clock, which ours may be far from.
+	// The heartbeat's time comes from the file server's clock, which may be far from ours.
 	now := time.Now()
 	if run.ReadOnly() == "" {
 		now, err = run.Now()
@@ -38,7 +40,7 @@ func Current(run *store.Run) (lease store.Lease, alive bool, err error) {
 			return lease, false, err
 		}
 	}
-	return lease, now.Sub(lease.Beat) < scaled(leaseLapses), nil
+	return lease, now.Sub(lease.Beat) < scaled(leaseTimeout), nil
 }
 
 // processOf returns the holder of a lease, and whether it is on this host.
@@ -94,7 +96,7 @@ func leaseAfter(last store.Lease) (store.Lease, error) {
 	return store.Lease{Number: last.Number + 1, Host: host, PID: self.PID, Started: self.Started}, errors.Join(hostErr, err)
 }
 
-// keepAlive beats on while the supervisor waits for a slow executor.
+// keepAlive renews the lease in the background, so that a slow executor cannot make it expire.
 func (h *heldLease) keepAlive() {
 	ticks := time.Tick(heartbeat)
 	for {

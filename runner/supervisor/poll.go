@@ -23,7 +23,7 @@ func (s *supervisor) poll(ctx context.Context) error {
 	if len(attempts) == 0 || !s.polls.due(s.pace) {
 		return nil
 	}
-	askedAt := time.Now()
+	polledAt := time.Now()
 	statuses, pollErr := s.executor.Poll(ctx, s.handles(attempts))
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -39,7 +39,7 @@ func (s *supervisor) poll(ctx context.Context) error {
 		status, known := statuses[s.dir(a).Token()]
 		return !known || status.Ended != nil
 	}
-	// What a job wrote before it ended is read before its end is judged.
+	// Read what the jobs that have ended wrote last, before deciding on their outcomes.
 	if slices.ContainsFunc(attempts, hasEnded) {
 		if err := s.refresh(); err != nil {
 			return err
@@ -58,16 +58,16 @@ func (s *supervisor) poll(ctx context.Context) error {
 		case !hasEnded(a):
 			events = append(events, s.judgeAlive(a, status.Wait)...)
 		case !known && a.Submitted == nil && a.Started == nil:
-			events = append(events, s.judgeUnanswered(a, askedAt)...)
+			events = append(events, s.judgeUnanswered(a, polledAt)...)
 		default:
-			events = append(events, s.judgeEnded(ctx, a, status.Ended, askedAt)...)
+			events = append(events, s.judgeEnded(ctx, a, status.Ended, polledAt)...)
 		}
 	}
 	return s.record(events...)
 }
 
 // endingIsAwaited reports whether anything waits for the executor to confirm an ending: a queued job, tuning, the end of the
-// run, the ending's cause, or the job's next attempt. If not, it is worth no poll of its own, however many jobs end.
+// run, the ending's cause, or the job's next attempt. If nothing does, the next regular poll is soon enough.
 func (s *supervisor) endingIsAwaited(attempts []policy.ActiveAttempt) bool {
 	allFinished := true
 	for _, a := range attempts {
@@ -106,9 +106,10 @@ func (s *supervisor) judgeAlive(a policy.ActiveAttempt, wait model.Wait) []*mode
 	return []*model.Event{waiting(a, wait)}
 }
 
-// judgeUnanswered handles a submit that got no answer and has left no trace. In time it is known to have failed.
-func (s *supervisor) judgeUnanswered(a policy.ActiveAttempt, askedAt time.Time) []*model.Event {
-	if s.absentFor(a, askedAt) < s.pace.Settle {
+// judgeUnanswered handles an attempt whose Submit never returned an id, and that the executor does not know.
+// After Pace.Settle the submit counts as failed, and the attempt goes back into the queue.
+func (s *supervisor) judgeUnanswered(a policy.ActiveAttempt, polledAt time.Time) []*model.Event {
+	if s.absentFor(a, polledAt) < s.pace.Settle {
 		return nil
 	}
 	delete(s.absentSince, s.dir(a).Token())
@@ -116,8 +117,8 @@ func (s *supervisor) judgeUnanswered(a policy.ActiveAttempt, askedAt time.Time) 
 }
 
 // judgeEnded handles an attempt that the executor says has ended, or has forgotten.
-func (s *supervisor) judgeEnded(ctx context.Context, a policy.ActiveAttempt, ended *model.Outcome, askedAt time.Time) []*model.Event {
-	absentFor := s.absentFor(a, askedAt)
+func (s *supervisor) judgeEnded(ctx context.Context, a policy.ActiveAttempt, ended *model.Outcome, polledAt time.Time) []*model.Event {
+	absentFor := s.absentFor(a, polledAt)
 	outcome := outcomeOf(a, ended)
 	if outcome == nil {
 		if absentFor < s.pace.Lost {
@@ -140,12 +141,12 @@ func (s *supervisor) judgeEnded(ctx context.Context, a policy.ActiveAttempt, end
 }
 
 // absentFor returns how long the executor has been without the attempt, counting from the first poll that showed it.
-func (s *supervisor) absentFor(a policy.ActiveAttempt, askedAt time.Time) time.Duration {
+func (s *supervisor) absentFor(a policy.ActiveAttempt, polledAt time.Time) time.Duration {
 	token := s.dir(a).Token()
 	if s.absentSince[token].IsZero() {
-		s.absentSince[token] = askedAt
+		s.absentSince[token] = polledAt
 	}
-	return askedAt.Sub(s.absentSince[token])
+	return polledAt.Sub(s.absentSince[token])
 }
 
 // outcomeOf weighs the job's own record of its ending against the executor's, either of which may be missing.

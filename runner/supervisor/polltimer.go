@@ -14,7 +14,7 @@ type pollTimer struct {
 	submitting bool // a long queue is being submitted
 }
 
-// due holds early polls back until the last of a queue is submitted, so that a long one costs no more of them.
+// due reports whether it is time to poll. While a long queue is being submitted, it allows only one poll in each Pace.Quiet.
 func (t *pollTimer) due(pace executor.Pace) bool {
 	if time.Now().Before(t.next) {
 		return false
@@ -22,6 +22,7 @@ func (t *pollTimer) due(pace executor.Pace) bool {
 	return !t.submitting || time.Since(t.last) >= pace.Quiet
 }
 
+// expectChange brings the next poll forward, and resets the backoff.
 func (t *pollTimer) expectChange(pace executor.Pace) {
 	t.gap = pace.Eager
 	if soon := time.Now().Add(pace.Eager); soon.Before(t.next) {
@@ -29,6 +30,7 @@ func (t *pollTimer) expectChange(pace executor.Pace) {
 	}
 }
 
+// polled schedules the next poll, doubling the gap up to Pace.Quiet.
 func (t *pollTimer) polled(pace executor.Pace) {
 	t.gap = min(max(2*t.gap, pace.Eager), pace.Quiet)
 	t.last = time.Now()

@@ -32,7 +32,7 @@ func Start(run *store.Run) error {
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		select {
 		case err := <-exited:
-			if err == nil || !cmd.ProcessState.Exited() { // the next look finds one that was killed
+			if err == nil || !cmd.ProcessState.Exited() { // if it was killed, the caller's next check of the lease finds that
 				return nil
 			}
 			return fmt.Errorf("the supervisor of %s stopped: %s", run.Name(), LastWords(run))
@@ -44,7 +44,7 @@ func Start(run *store.Run) error {
 	}
 }
 
-// LastWords says why a supervisor has stopped.
+// LastWords returns the last line of the supervisor's log, which says why it has stopped.
 func LastWords(run *store.Run) string {
 	log, _ := os.ReadFile(run.SupervisorLog()) // it may not have been made
 	if line := lastLine(log); line != "" {
@@ -59,7 +59,7 @@ func Dismiss(run *store.Run) error {
 	if !alive || err != nil {
 		return err
 	}
-	// Every supervisor stops when it sees a later lease. One that is released already keeps nobody from taking over.
+	// Every supervisor stops when it sees a later lease. This one is created as released, so the next supervisor can start at once.
 	later, err := leaseAfter(lease)
 	if err != nil {
 		return err

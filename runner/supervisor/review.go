@@ -5,15 +5,15 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// A reviewPoint changes whenever a finished job may have gained work.
-type reviewPoint struct {
+// A reviewKey changes whenever a finished job may have gained work, so that review can be skipped while it stays the same.
+type reviewKey struct {
 	revision      int
 	requests      int
 	endedAttempts int
 }
 
-func (s *supervisor) reviewPoint() reviewPoint {
-	point := reviewPoint{
+func (s *supervisor) reviewKey() reviewKey {
+	point := reviewKey{
 		revision: s.state.Plan.Revision,
 		requests: s.state.Requests(),
 	}
@@ -25,9 +25,10 @@ func (s *supervisor) reviewPoint() reviewPoint {
 	return point
 }
 
-// review gives another attempt to the jobs that have succeeded and are due one.
+// review adds the attempts that are due after new results or requests: for more trials that a user has asked for, for the
+// evals of tuning's leading rows, or for further server starts that the results call for.
 func (s *supervisor) review() error {
-	point := s.reviewPoint()
+	point := s.reviewKey()
 	if point == s.reviewed {
 		return nil
 	}
@@ -63,7 +64,8 @@ func (s *supervisor) moreTrials() (events []*model.Event) {
 	return events
 }
 
-// activeSubmissions tells the submissions made since the run last ended. Their environments are still saved.
+// activeSubmissions returns a function that reports whether a submission (a user's run, retry or apply) was made since the
+// run last ended. Only those still have a saved environment.
 func (s *supervisor) activeSubmissions() func(submission string) bool {
 	known := map[string]bool{}
 	return func(submission string) bool {

@@ -9,7 +9,7 @@ import (
 )
 
 // scaled shortens a wait by the factor in SWEEPTUI_TIME_SCALE. It is for tests, whose cluster and
-// file system are on one host: on a real site the full waits are what keeps a job from being given up.
+// file system are on one host: on a real site shorter waits would declare live jobs lost.
 func scaled(wait time.Duration) time.Duration {
 	if factor, err := strconv.ParseFloat(os.Getenv("SWEEPTUI_TIME_SCALE"), 64); err == nil && factor > 0 && factor < 1 {
 		return time.Duration(float64(wait) * factor)

@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// submitSlice is how long one step goes on submitting, so that a cancel is not kept waiting by a long queue.
-	submitSlice = 2 * time.Second
+	// submitTimeSlice is how long one step goes on submitting, so that a cancel is not kept waiting by a long queue.
+	submitTimeSlice = 2 * time.Second
 	// environmentGoneAfter is how long a saved environment may seem to be missing, as while a home directory is remounted.
 	environmentGoneAfter = 10 * time.Minute
 )
 
-var errOvertaken = errors.New("another supervisor is submitting it")
+var errClaimedByOther = errors.New("another supervisor is submitting it")
 
 // A submitRound is one pass over the queue.
 type submitRound struct {
@@ -52,7 +52,7 @@ func (s *supervisor) submit(ctx context.Context) error {
 		unreadable: map[string]error{},
 	}
 	var err error
-	deadline := time.Now().Add(submitSlice)
+	deadline := time.Now().Add(submitTimeSlice)
 	for len(queued) > 0 && err == nil && time.Now().Before(deadline) {
 		err = round.offer(ctx, queued[0])
 		queued = queued[1:]
@@ -87,7 +87,7 @@ func (r *submitRound) offer(ctx context.Context, a policy.ActiveAttempt) error {
 	if err != nil {
 		return r.awaitEnvironment(a, err)
 	}
-	delete(r.environmentFault, a.Submission())
+	delete(r.envUnreadableSince, a.Submission())
 	// A forgotten run must not take allocations just because somebody has looked at it.
 	if r.lease.afterLongGap && time.Since(savedAt) > abandonedAfter {
 		r.skip(a, fmt.Sprintf("the run had no supervisor for %.0f hours", abandonedAfter.Hours()))
@@ -106,7 +106,7 @@ func (r *submitRound) skip(a policy.ActiveAttempt, cause string) {
 	r.skipped[cause] = append(r.skipped[cause], a)
 }
 
-// hold keeps back the attempts that the executor would turn away as it has this one.
+// hold delays further submits after a Busy error: those with the same resources, or all unless Busy.Alone is set.
 func (r *submitRound) hold(a policy.ActiveAttempt, busy *executor.Busy) {
 	r.held[a.Job.Resources] = true
 	until := time.Now().Add(scaled(busy.After))
@@ -117,11 +117,12 @@ func (r *submitRound) hold(a policy.ActiveAttempt, busy *executor.Busy) {
 	}
 }
 
-// awaitEnvironment leaves a submission's attempts in the queue. The first of them says why.
+// awaitEnvironment leaves a submission's attempts queued while its saved environment cannot be read.
+// It records the reason on a, the first of them.
 func (r *submitRound) awaitEnvironment(a policy.ActiveAttempt, err error) error {
 	r.unreadable[a.Submission()] = err
-	if r.environmentFault[a.Submission()].IsZero() {
-		r.environmentFault[a.Submission()] = time.Now()
+	if r.envUnreadableSince[a.Submission()].IsZero() {
+		r.envUnreadableSince[a.Submission()] = time.Now()
 	}
 	r.skipIfEnvironmentIsGone(a, err)
 	reason := display.Printable("waiting for its saved environment: " + err.Error())
@@ -132,7 +133,7 @@ func (r *submitRound) awaitEnvironment(a policy.ActiveAttempt, err error) error 
 }
 
 func (r *submitRound) skipIfEnvironmentIsGone(a policy.ActiveAttempt, err error) {
-	if errors.Is(err, fs.ErrNotExist) && time.Since(r.environmentFault[a.Submission()]) > scaled(environmentGoneAfter) {
+	if errors.Is(err, fs.ErrNotExist) && time.Since(r.envUnreadableSince[a.Submission()]) > scaled(environmentGoneAfter) {
 		r.skip(a, "its saved environment is gone")
 	}
 }
@@ -181,12 +182,12 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 			return nil, s.withdraw([]policy.ActiveAttempt{a}, outcome)
 		}
 		events = append(events, released(a, &outcome))
-	case errors.Is(err, errOvertaken):
+	case errors.Is(err, errClaimedByOther):
 		return nil, nil
 	case ctx.Err() != nil:
 		return nil, err // the next supervisor looks for the attempt by its token
 	default:
-		// It may have got through. The others wait until the executor has answered a poll.
+		// The submit may have succeeded. Other attempts wait until the executor has answered a poll.
 		s.polls.expectChange(s.pace)
 		s.nextSubmit = time.Now().Add(s.pace.Eager)
 		reason := display.Printable(masker.Mask(err.Error()))
@@ -198,18 +199,18 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 	return busy, s.record(events...)
 }
 
-// commit takes the right to make a try, and records that the executor may have the attempt from here on.
+// commit claims a try at submitting, and records that the executor may have the attempt from here on.
 func (s *supervisor) commit(a policy.ActiveAttempt, try int) error {
 	ours, err := s.dir(a).ClaimSubmit(try)
 	if err != nil {
 		return err
 	}
-	// Whoever has the claim may have died before saying so. Either way, polls will tell.
+	// Record it even if another supervisor has the claim, since that one may have died first. Polls show what came of it.
 	if err := s.record(withChoice(a, submitting(a, try))...); err != nil {
 		return err
 	}
 	if !ours {
-		return errOvertaken
+		return errClaimedByOther
 	}
 	return nil
 }

@@ -29,21 +29,21 @@ type supervisor struct {
 
 	reader       *store.Reader
 	state        *model.State
-	history      model.Update // for the index
+	history      model.Update // all plans and events, for the index: a snapshot that makes the run quick to open
 	indexed      int          // how many of its events the index has
 	unindexed    int          // how many of the rest it would be quicker to read from the index
 	indexedPlans int
 
-	polls            pollTimer
-	absentSince      map[string]time.Time // by token: attempts that the executor no longer has
-	cancelSent       map[string]bool      // by token
-	environmentFault map[string]time.Time // by submission: since when its environment has been unreadable
-	nextSubmit       time.Time            // nothing is submitted before this
-	reviewed         reviewPoint
-	tuning           tuningCache
+	polls              pollTimer
+	absentSince        map[string]time.Time // by token: attempts that the executor no longer has
+	cancelSent         map[string]bool      // by token
+	envUnreadableSince map[string]time.Time // by submission: since when its environment has been unreadable
+	nextSubmit         time.Time            // nothing is submitted before this
+	reviewed           reviewKey
+	tuning             tuningCache
 }
 
-// Run supervises a run until all that was asked for is done, unless another supervisor is at it.
+// Run supervises a run until all that was asked for is done, unless it has a supervisor already.
 func Run(ctx context.Context, run *store.Run) error {
 	if err := run.Writable(); err != nil {
 		return err
@@ -67,14 +67,14 @@ func newSupervisor(run *store.Run, lease *heldLease) (*supervisor, error) {
 		return nil, err
 	}
 	s := &supervisor{
-		run:              run,
-		lease:            lease,
-		reader:           reader,
-		state:            run.NewState(),
-		polls:            pollTimer{last: time.Now()},
-		absentSince:      map[string]time.Time{},
-		cancelSent:       map[string]bool{},
-		environmentFault: map[string]time.Time{},
+		run:                run,
+		lease:              lease,
+		reader:             reader,
+		state:              run.NewState(),
+		polls:              pollTimer{last: time.Now()},
+		absentSince:        map[string]time.Time{},
+		cancelSent:         map[string]bool{},
+		envUnreadableSince: map[string]time.Time{},
 	}
 	s.fold(history)
 	s.executor, err = registry.For(s.state.Plan).Open(run, s.state.Plan)
@@ -171,7 +171,7 @@ func (s *supervisor) fold(update model.Update) {
 		if e.Kind != model.Progressed {
 			s.history.Events = append(s.history.Events, e)
 		}
-		// The cancels and endings of a queue share a line of a journal.
+		// Events that end queued attempts are written many to a line, and so are quick to read without the index.
 		endsInQueue := e.Kind == model.CancelRequested || e.Kind == model.Released && e.JournalSize == 0
 		if e.Kind != model.Progressed && !endsInQueue {
 			s.unindexed++
@@ -217,9 +217,9 @@ func (s *supervisor) saveIndex() error {
 	return nil
 }
 
-// finish ends the run, for as long as nobody asks for more.
+// finish collects the artifacts and records the run's end. A later request reopens the run.
 func (s *supervisor) finish(ctx context.Context) error {
-	if s.reviewed != s.reviewPoint() {
+	if s.reviewed != s.reviewKey() {
 		return nil
 	}
 	ended := &model.Event{Kind: model.RunEnded, Requests: s.state.Requests(), Revision: s.state.Plan.Revision}
@@ -231,7 +231,7 @@ func (s *supervisor) finish(ctx context.Context) error {
 		ended.Why = fmt.Sprintf("collecting the artifacts failed: %v; see %s", err, s.run.SupervisorLog())
 	}
 	s.run.ForgetEnvironments(s.submissions()...)
-	s.run.ForgetCleanUps() // of nodes that have failed
+	s.run.ForgetCleanUps() // any that are left belong to nodes that have failed
 	return s.record(ended)
 }
 

@@ -32,6 +32,7 @@ func (s *supervisor) reviewTuning() error {
 	return s.record(e)
 }
 
+// leaderEvals returns the events that start the accuracy jobs of tuning's leading rows.
 func (s *supervisor) leaderEvals() []*model.Event {
 	if s.tuning.tuner == nil {
 		return nil
@@ -42,12 +43,12 @@ func (s *supervisor) leaderEvals() []*model.Event {
 // offerNextRow starts the row that tuning would choose now, if there is room for it or for a smaller one.
 func (r *submitRound) offerNextRow(ctx context.Context) error {
 	// A poll may have read a cancel or an edit, or the review may have failed.
-	if r.tuning.tuner == nil || r.reviewed != r.reviewPoint() || !policy.MayChoose(r.state) {
+	if r.tuning.tuner == nil || r.reviewed != r.reviewKey() || !policy.MayChoose(r.state) {
 		return nil
 	}
 	for a := range r.tuning.tuner.Offers() {
 		if err := r.offer(ctx, a); err != nil {
-			r.reviewed = reviewPoint{} // the row may have been chosen all the same
+			r.reviewed = reviewKey{} // the row may have been chosen all the same
 			return err
 		}
 		if !a.Job.Pruned() {
