@@ -38,7 +38,10 @@ func (l *launch) evaluate(ctx context.Context) error {
 	}
 	for _, file := range dir.Files {
 		data, err := os.ReadFile(filepath.Join(l.attempt.Run.Dir, file.Path))
-		if err := cmp.Or(err, writeFile(filepath.Join(l.out, filepath.Base(file.Path)), data)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := writeFile(filepath.Join(l.out, filepath.Base(file.Path)), data); err != nil {
 			return err
 		}
 	}

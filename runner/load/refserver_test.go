@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"sweeptui/results/stats"
+	"sweeptui/model"
 	"sweeptui/runner/load/workload"
 	"sweeptui/runner/testenv"
 )
@@ -69,7 +70,7 @@ func publicTraces(t testing.TB) map[string]*workload.Trace {
 
 // speedFor returns the speed at which a trace takes the given number of seconds.
 func speedFor(trace *workload.Trace, seconds float64) float64 {
-	return trace.Rows[len(trace.Rows)-1].At / seconds
+	return workload.NewSchedule(model.Load{Speed: 1}, trace, workload.Seed{}).Length.Seconds() / seconds
 }
 
 func TestPublicTracesAreSentWithTheirLengths(t *testing.T) {

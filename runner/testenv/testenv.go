@@ -1,7 +1,7 @@
 // Package testenv is the test support shared by all packages: the real binary,
 // run by a simulated [User], a real inference server, and a real Slurm cluster.
 //
-// It imports nothing of the product, so any package's tests may use it, and it
+// It imports nothing of the product but its model, so any package's tests may use it, and it
 // sees the product only as users do.
 package testenv
 
