@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"sweeptui/results/stats"
 	"sweeptui/model"
+	"sweeptui/results/stats"
 	"sweeptui/runner/load/workload"
 	"sweeptui/runner/testenv"
 )
