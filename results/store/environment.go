@@ -90,9 +90,18 @@ func ForgetOrphanedEnvironments() {
 		run.Private = private
 		if run.Gone() && !run.beingMade() {
 			_ = run.ForgetAllEnvironments() // the next command tries again
-			run.ForgetCleanUps()
+			run.forgetStaleCleanUps()
 		}
 	}
+}
+
+// forgetStaleCleanUps leaves the clean-up notes for an hour after the last change beside them,
+// since a job that has just been killed may be about to read its own.
+func (r *Run) forgetStaleCleanUps() {
+	if info, err := os.Stat(r.Private); err == nil && time.Since(info.ModTime()) > time.Hour {
+		r.ForgetCleanUps()
+	}
+	r.removePrivateIfUnused()
 }
 
 // beingMade reports whether Create may still be at work on the run, which has no header until it is done.

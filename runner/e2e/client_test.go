@@ -198,7 +198,7 @@ func TestWhatAClientStartsIsGoneBeforeItsNextTrial(t *testing.T) {
 trials: 2
 client:
   command: |
-    if [ -e pid ] && kill -0 $(cat pid); then echo "Error: the last engine still runs"; exit 1; fi
+    if [ -e pid ] && grep -qs '^State:.[^ZX]' /proc/$(cat pid)/status; then echo "Error: the last engine still runs"; exit 1; fi
     rm -f pid; ./engine > /dev/null 2>&1 &
     until [ -s pid ]; do sleep 0.02; done
     ./result ${{ out }}/r.json 4 10
