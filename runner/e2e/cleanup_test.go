@@ -111,7 +111,8 @@ func TestTheEnvironmentOfARunThatNobodySawGoIsRemovedByTheNext(t *testing.T) {
 		t.Fatal(err)
 	}
 	finish(u, 0, "server:\n  command: "+simulate+"\ntrials: 1\n"+light)
-	equal(t, "the count of saved environments", len(savedEnvironments(u)), 0)
+	// The job's note for server.stop, which holds no secret, stays for an hour.
+	equal(t, "the count of saved environments", len(glob(u, u.Home+"/.local/state/sweeptui/*/*.env")), 0)
 }
 
 func TestStopRunsAgainIfTheJobIsKilledJustAfterItFinished(t *testing.T) {
