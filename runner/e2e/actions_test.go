@@ -209,8 +209,14 @@ func TestActionsRun1408OnTheScreen(t *testing.T) {
 	r.run.Finish()
 	term.WaitFor("6/6 jobs")
 
-	term.Send("R")
-	testenv.Eventually(t, "the re-run", func() bool { return len(r.api.Counts().Posts) == 2 })
+	// The jobs can show as ended one poll before the run does, and until then the key is refused.
+	testenv.Eventually(t, "the re-run", func() bool {
+		if slices.Contains(r.api.Counts().Posts, "rerun-failed-jobs") {
+			return true
+		}
+		term.Send("R")
+		return false
+	})
 	r.api.Advance(10 * time.Second)
 	r.takeRerun(1, 2, 3)
 	r.start(1, 2, 3)
