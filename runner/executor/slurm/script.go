@@ -15,6 +15,7 @@ import (
 // jobScript runs the job process, and outlives it. If that is killed, the allocation is held until
 // a second process has cleaned up. Its arguments are the binary, the job's arguments and executor.CleanUpVariable.
 // The binary is kept open, so that it can be run again even if the run has been moved or deleted.
+// The clean-up gets a second try, since the TERM of a cancel ends it if that comes before it can catch signals.
 //
 // The first lines pass the job's CPUs on to srun. Before Slurm 23.11, it would give each worker one. Since then it
 // refuses to start if a site's limit on memory per CPU has raised the count in one variable and not the other.
@@ -28,7 +29,8 @@ trap 'signalled=yes; kill -TERM $job 2>/dev/null' TERM INT HUP
 trap 'signalled=yes' USR1 USR2
 while signalled=; wait $job; code=$?; [ -n "$signalled" ] && [ $code -gt 128 ]; do :; done
 [ -x "$binary" ] || binary=/proc/$$/fd/8
-[ $code -le 128 ] || %[3]s=1 "$binary" %[2]s
+clean_up() { %[3]s=1 "$binary" %[2]s; }
+[ $code -le 128 ] || clean_up || clean_up
 exit $code`
 
 func batchScript(launch executor.Launch) (string, error) {
