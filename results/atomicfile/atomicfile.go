@@ -4,6 +4,7 @@ package atomicfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,18 +17,32 @@ import (
 // Write is os.WriteFile, all or nothing. Like it, it follows a symbolic link, keeps the permissions of
 // a file that is there, refuses one that is read-only, and writes straight to a pipe or a device.
 func Write(path string, data []byte) error {
+	return Stream(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Stream is [Write] for what write produces, which need not fit in memory. If write fails, the old file stays.
+func Stream(path string, write func(io.Writer) error) error {
 	info, err := os.Stat(path)
 	if err == nil && (!info.Mode().IsRegular() || isDescriptor(path)) {
-		return os.WriteFile(path, data, 0o666)
+		return overwrite(path, write)
 	}
-	if err := replace(followLinks(path), data); err != nil {
-		// The cause alone, since the name of the temporary file means nothing to the user.
-		if cause, ok := errors.AsType[unix.Errno](err); ok {
-			err = cause
-		}
-		return fmt.Errorf("%s was not written: %w", path, err)
+	err = replace(followLinks(path), write)
+	// The cause alone, since the name of the temporary file means nothing to the user.
+	if cause, ok := errors.AsType[unix.Errno](err); ok {
+		return fmt.Errorf("%s was not written: %w", path, cause)
 	}
-	return nil
+	return err
+}
+
+func overwrite(path string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(file), file.Close())
 }
 
 // isDescriptor reports whether path names a file that the shell has opened for us, as /dev/stdout does.
@@ -35,7 +50,7 @@ func isDescriptor(path string) bool {
 	return strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
 }
 
-func replace(path string, data []byte) error {
+func replace(path string, write func(io.Writer) error) error {
 	if err := unix.Access(path, unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -44,7 +59,7 @@ func replace(path string, data []byte) error {
 		return err
 	}
 	defer func() { _ = file.Cleanup() }() // it does nothing after the rename
-	if _, err := file.Write(data); err != nil {
+	if err := write(file); err != nil {
 		return err
 	}
 	return file.CloseAtomicallyReplace()

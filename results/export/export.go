@@ -2,7 +2,6 @@
 package export
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"slices"
@@ -89,9 +88,5 @@ func (f Format) Write(w io.Writer, results *model.Results, o Options) error {
 
 // Save writes an export to a file. If anything fails, an earlier file stays as it was.
 func (f Format) Save(path string, results *model.Results, o Options) error {
-	var text bytes.Buffer
-	if err := f.Write(&text, results, o); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, text.Bytes())
+	return atomicfile.Stream(path, func(w io.Writer) error { return f.Write(w, results, o) })
 }
