@@ -1,0 +1,67 @@
+package tui
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"sweeptui/results/export"
+	"sweeptui/runner/testenv"
+)
+
+// watchOpens returns a function that reports whether any process has opened one of the files since it was last called.
+// The kernel notes an open before that returns, so there is nothing to wait for.
+func watchOpens(t *testing.T, files []string) func() bool {
+	watcher := must(unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC))
+	t.Cleanup(func() { _ = unix.Close(watcher) })
+	for _, file := range files {
+		must(unix.InotifyAddWatch(watcher, file, unix.IN_OPEN))
+	}
+	return func() bool {
+		_, err := unix.Read(watcher, make([]byte, 1<<16))
+		if err != nil && !errors.Is(err, unix.EAGAIN) {
+			t.Fatal(err)
+		}
+		return err == nil
+	}
+}
+
+func TestRankingOpensNoSeriesOfReadings(t *testing.T) {
+	t.Parallel()
+	u := testenv.NewUser(t)
+	u.Write("sweep.yaml", twoJobs+"trials: 2\n")
+	u.Expect(0, "run", "sweep.yaml", "--dir", "runs/r", "--no-tui")
+	series := must(filepath.Glob(u.Path("runs/r/jobs/*/*/readings/*.json")))
+	if len(series) == 0 {
+		t.Fatal("the run saved no series")
+	}
+	opened := watchOpens(t, series)
+
+	commands := []string{"rank r", "rank r --json", "rank r --all --by watts_per_gpu", "explain r", "explain r --configs mns2,mns8", "compare r r"}
+	for _, format := range export.Formats {
+		if format.Name != export.InferenceX.Name {
+			commands = append(commands, "export r --format "+format.Name)
+		}
+	}
+	for _, command := range commands {
+		u.Expect(0, strings.Fields(command)...)
+		if opened() {
+			t.Errorf("`sweeptui %s` opened a series", command)
+		}
+	}
+	d := drive(t, 160, 48, u.Path("runs/r"))
+	d.enter("2 j enter esc m ttft.p90 enter").shows("by ttft.p90")
+	d.enter("3 4 6 d enter enter").shows("Side by side")
+	if opened() {
+		t.Error("a screen opened a series")
+	}
+
+	must(os.ReadFile(series[0]))
+	if !opened() {
+		t.Error("the watch misses an open, so the checks above prove nothing")
+	}
+}
