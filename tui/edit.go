@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"sweeptui/results/report"
 	"sweeptui/tui/action"
 	"sweeptui/tui/source"
 	"sweeptui/tui/ui"
@@ -18,8 +19,9 @@ import (
 
 // openEditor is the action of handing the terminal to the user's editor.
 type openEditor struct {
-	run  source.Editor
-	file string
+	run   source.Editor
+	file  string
+	names report.ShortNames // of the run's jobs
 }
 
 // editorClosed is the message that the user's editor has exited.
@@ -58,14 +60,14 @@ func (t *previewTask) run(ctx context.Context) (ui.Action, error) {
 		return ui.Error("The edit cannot be applied", fmt.Errorf("%w\n\nThe run is as it was", err), again), nil
 	}
 	apply := ui.Answer("y", "yes, apply", &applyTask{edit})
-	return &ui.Message{Title: "Apply the edit?", Text: describeEdit(edit), Answers: []ui.Key{apply, again}, ClosedBy: "n"}, nil
+	return &ui.Message{Title: "Apply the edit?", Text: describeEdit(edit, t.opened.names), Answers: []ui.Key{apply, again}, ClosedBy: "n"}, nil
 }
 
-func describeEdit(edit source.Edit) (text []ui.Paragraph) {
+func describeEdit(edit source.Edit, names report.ShortNames) (text []ui.Paragraph) {
 	for _, part := range edit.Changes().Parts() {
 		text = append(text,
 			ui.Paragraph{Text: part.Heading.String(), Style: *ui.StyleOf(part.Heading.Tone)},
-			ui.Paragraph{Label: "  ", Text: action.ListNames(part.Jobs)},
+			ui.Paragraph{Label: "  ", Text: action.ListNames(part.Jobs, names)},
 		)
 	}
 	for _, warning := range edit.Warnings() {

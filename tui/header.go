@@ -34,7 +34,17 @@ func (s *session) Draw(f *ui.Frame) {
 		return
 	}
 	name := s.drawTabs(f, l.title)
-	f.Text(name, title(s.snapshot, name.W))
+	tag := ""
+	if s.snapshot.Simulated {
+		tag = "  " + ui.SimulatedTag
+	}
+	if tag != "" && ui.Width(s.snapshot.Name+tag) > name.W { // the tag moves down, so that the name keeps its room
+		var below ui.Rect
+		below, l.pipeline = l.pipeline.CutLeft(ui.Width(tag))
+		f.Text(below, ui.SimulatedTag)
+		tag = ""
+	}
+	f.Text(name, title(s.snapshot, tag, name.W))
 	if run := s.snapshot.Run; run != nil {
 		f.Text(l.pipeline, pipeline(run, l.pipeline.W))
 	} else {
@@ -88,18 +98,15 @@ func (s *session) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 	return r
 }
 
-func title(snapshot *source.Snapshot, width int) string {
-	tags := ""
-	if snapshot.Simulated {
-		tags = "  " + ui.SimulatedTag
-	}
+// title writes the name, the given tags and, if there is room, the executor.
+func title(snapshot *source.Snapshot, tags string, width int) string {
 	if snapshot.Run != nil {
 		executor := "  " + ui.Faint.Render(display.Printable(snapshot.Run.State.Plan.Executor))
 		if ui.Width(snapshot.Name+tags+executor)+2 < width {
 			tags += executor
 		}
 	}
-	return ui.Bold.Render(ui.Shorten(snapshot.Name, width-ui.Width(tags)-1)) + tags
+	return ui.Bold.Render(ui.Shorten(snapshot.Name, width-ui.Width(tags))) + tags
 }
 
 func counts(snapshot *source.Snapshot) string {

@@ -1,25 +1,35 @@
 package tui
 
-import "testing"
+import (
+	"testing"
+
+	"sweeptui/model"
+)
 
 func TestTheListOfRunsOpensTheHistoryOfASweep(t *testing.T) {
-	isolate(t)
-	for i, ttft := range []float64{20, 20.1, 19.9, 20, 24, 24.1} {
-		name := "nightly-" + string(rune('1'+i))
-		s := parseSweep("nightly", `
+	const nightly = `
 matrix: {tp: [1, 2]}
 server: {command: "serve -tp ${{ tp }} --port ${{ port }}"}
 load: {isl: 64, osl: 8, concurrency: 4}
-`)
+`
+	isolate(t)
+	for i, ttft := range []float64{20, 20.1, 19.9, 20, 24, 24.1} {
+		name := "nightly-" + string(rune('1'+i))
+		s := parseSweep("nightly", nightly)
 		s.Plan.Commit = "commit" + name[len(name)-1:] + hostile
 		f := fixtureOf(t, name, s)
 		f.measure(0, 30)
 		f.measure(1, ttft)
+		f.end(0, model.Outcome{State: model.Succeeded})
+		f.end(1, model.Outcome{State: model.Succeeded})
+		f.add(0, &model.Event{Kind: model.RunEnded, Revision: 1})
 	}
+	// It has measured nothing yet, which is no part of a history.
+	fixtureOf(t, "nightly-7", parseSweep("nightly", nightly)).start(0)
 	finishedRun(t, "other", 90, 90)
 	for _, size := range [][2]int{{60, 16}, {80, 24}, {160, 48}} {
 		d := drive(t, size[0], size[1]).enter("H")
-		d.shows("it takes two runs")
+		d.shows("it takes two finished runs")
 		d.enter("jH").shows("6 runs", "1 regressed, 1 steady", "▾ regressed", "a step of +19%")
 		d.hides("limit")
 		d.enter("enter").shows("commit commit4", "commit5")

@@ -29,6 +29,63 @@ func TestEveryListShowsFiveSettingsAsColumns(t *testing.T) {
 	d.enter("esc space space d").shows("Compare", "tp kv mns cp backend")
 }
 
+// longNamesRun is a finished, simulated run whose configs have names of up to 85 characters.
+func longNamesRun(t *testing.T, name string) *fixture {
+	f := newFixture(t, name, `
+simulated: true
+matrix:
+  tensor-parallel-size: [1, 2]
+  max-num-seqs: [64, 256]
+  max-num-batched-tokens: [2048, 16384]
+  kv-cache-dtype: [auto, fp8_e4m3]
+  attention-backend: [FLASH_ATTN, FLASHINFER]
+server:
+  command: >-
+    serve ${{ tensor-parallel-size }} ${{ max-num-seqs }} ${{ max-num-batched-tokens }} ${{ kv-cache-dtype }} ${{ attention-backend }}
+    --port ${{ port }}
+load: {isl: 64, osl: 8, concurrency: 4}
+`)
+	for i := range f.plan.Jobs {
+		f.measure(i, float64(20+10*i))
+		f.end(i, model.Outcome{State: model.Succeeded})
+	}
+	f.add(0, &model.Event{Kind: model.RunEnded, Revision: 1})
+	return f
+}
+
+func TestLongNamesAreAbbreviatedBeforeTheyAreCut(t *testing.T) {
+	const best, second = "tp1_mns64_mnbt2048_auto_FLASH_ATTN", "tp1_mns64_mnbt2048_auto_FLASHINFER"
+	isolate(t)
+	d := drive(t, 80, 24, longNamesRun(t, "qwen3-30b-nightly-2").run.Dir)
+	d.shows("qwen3-30b-nightly-2 1 Jobs 2 Ranking", "simulated", "tp mns mnbt dtype backend state e2e e2e.mean", "╭ "+best)
+	d.enter("enter").shows("╭ " + best)
+	d.enter("esc 2").shows("╭ "+best, second)
+	d.enter("enter G").shows("tensor-parallel-size1_max-num-seqs64_max-num-batched-tokens2048")
+	d.enter("esc 3").shows("╭ "+best, second)
+	d.enter("6 d").shows("▶"+best, second)
+	d.enter("enter tensor-parallel-size2 enter").shows("tensor-parallel-size 1 2 differs")
+	d.enter("? G").shows("mns is max-num-seqs")
+	drive(t, 80, 24).shows(best + " e2e.mean")
+}
+
+func TestUnrelatedSweepsAreToldApartInAComparison(t *testing.T) {
+	isolate(t)
+	longNamesRun(t, "long")
+	fiveSettingsRun(t, "grid")
+	d := drive(t, 80, 24).enter("space space d")
+	d.shows("tp1_mns64_mnbt2048_auto_FLASH_ATTN 250 ms - only old", "tp1_mns64_mnbt2048_auto_FLASHINFER 370 ms - only old")
+	d.enter("G").shows("tp4_fp8_mns256_cp-false_triton", "tp4_fp8_mns256_cp-true_triton")
+}
+
+func TestAComparisonSaysThatItsNewRunIsUnfinished(t *testing.T) {
+	isolate(t)
+	finishedRun(t, "old", 20, 30)
+	newFixture(t, "new", "matrix: {tp: [1, 2]}\nserver: {command: 'serve -tp ${{ tp }} --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}").start(0)
+	d := drive(t, 80, 24).enter("space space d")
+	d.shows("2 broken", "the new run is unfinished")
+	d.enter("tab").hides("unfinished")
+}
+
 func TestLongValuesAreCutOnlyWhileTheyDiffer(t *testing.T) {
 	var configs []model.Config
 	for i, size := range []string{"8B", "70B"} {

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -113,7 +114,7 @@ func (s *session) act(msg tea.Msg) []ui.Action {
 		}
 	case action.EditSweep:
 		if run, ok := s.source.(source.Editor); ok {
-			return ui.Do(openEditor{run, s.snapshot.Run.State.Plan.File})
+			return ui.Do(openEditor{run, s.snapshot.Run.State.Plan.File, s.snapshot.JobNames.Short})
 		}
 	case action.PickMetric:
 		return ui.Do(ui.PickMetric(s.snapshot.Results, s.query.By))
@@ -222,7 +223,8 @@ func (s *session) Legend() string {
 	if s.snapshot == nil {
 		return ""
 	}
-	return s.child().screen.Legend()
+	abbreviations := cmp.Or(s.snapshot.ConfigNames.Short.Note(), s.snapshot.JobNames.Short.Note())
+	return strings.TrimSpace(s.child().screen.Legend() + "\n" + abbreviations)
 }
 
 func problemList(problems []string) ui.Action {

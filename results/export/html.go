@@ -2,6 +2,7 @@ package export
 
 import (
 	"io"
+	"iter"
 	"math"
 	"strconv"
 
@@ -15,6 +16,7 @@ type page struct {
 	*report.Ranking
 	Workloads   []*workload
 	Explanation *report.Explanation
+	Short       report.ShortNames // for the names in sentences
 }
 
 // A workload is the part of the page for the configs that share an API, lengths and prompts.
@@ -27,12 +29,14 @@ type workload struct {
 // A section is one table, with its winner and its heat map.
 type section struct {
 	*report.Table
-	Winner  report.Winner
-	Heat    *heatMap // nil if no setting varies
-	Columns []metricColumn
-	Lines   []line
-	Beyond  string // says how many rows --top leaves out
-	Slices  []report.SliceTable
+	Winner   report.Winner
+	Heat     *heatMap         // nil if no setting varies
+	Settings []report.Setting // the columns that stand for the configs' names; nil if the table has the names
+	Columns  []metricColumn
+	Beyond   string // says how many rows --top leaves out
+	Slices   []report.SliceTable
+	Short    report.ShortNames
+	shown    []*rank.Row
 
 	// Whether these columns have anything to show.
 	HasValues, HasIntervals, HasBars bool
@@ -43,15 +47,25 @@ type metricColumn struct {
 	Optional bool // a narrow window hides it
 }
 
+// Class is the CSS class of the column's cells.
+func (c metricColumn) Class() string {
+	if c.Optional {
+		return "optional"
+	}
+	return "limited"
+}
+
 // A line is a row of the table, with its interval bar in percent of the column.
 // Its texts are worked out beforehand, since a template is slow to call methods.
 type line struct {
-	Config                           *model.Config
+	Name                             string
+	Params                           model.Params
+	Settings                         []string // one for each of the section's
 	Rank, ValidTrials                int
 	Verdict                          rank.Verdict
 	Place, PlusMinus, Trials, Recipe string
 	Explanation, Reasons             string
-	Diagnosis                        report.Badge // it has a glyph if there is a bottleneck
+	Bottleneck                       string
 	Ranked                           figureCell
 	Others                           []figureCell // one for each of the section's columns
 	From, Width, At                  float64
@@ -59,13 +73,16 @@ type line struct {
 
 // A figureCell is a cell of the table that shows one metric of one config.
 type figureCell struct {
-	Text     string
-	Value    string // what the page sorts by; empty if it is unknown
-	Optional bool
+	Text  string
+	Value string // what the page sorts by; empty if it is unknown
+	Class string
 }
 
 func newFigureCell(row *rank.Row, column metricColumn) figureCell {
-	c := figureCell{Text: report.Figure(row, column.Metric), Optional: column.Optional}
+	c := figureCell{Text: report.Figure(row, column.Metric), Class: column.Class()}
+	if report.MissesLimitOn(row, column.Metric) {
+		c.Class += " misses"
+	}
 	if v := row.Pooled(column.Metric); v.Known {
 		c.Value = strconv.FormatFloat(v.Value, 'g', -1, 64)
 	}
@@ -73,7 +90,7 @@ func newFigureCell(row *rank.Row, column metricColumn) figureCell {
 }
 
 func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
-	p := page{Ranking: r, Explanation: r.Explain()}
+	p := page{Ranking: r, Explanation: r.Explain(), Short: r.ShortNames()}
 	byName := map[string]*workload{}
 	for _, winner := range r.Winners() {
 		t := winner.Table
@@ -81,7 +98,7 @@ func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
 			byName[t.Workload] = &workload{Name: t.Workload}
 			p.Workloads = append(p.Workloads, byName[t.Workload])
 		}
-		byName[t.Workload].Sections = append(byName[t.Workload].Sections, newSection(t, winner, o.Top))
+		byName[t.Workload].Sections = append(byName[t.Workload].Sections, newSection(winner, p.Short, o.Top))
 	}
 	for _, f := range r.Frontiers(o.Frontier) {
 		if f.Points() > 1 {
@@ -91,50 +108,86 @@ func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
 	return render(w, "report.html", p)
 }
 
-func newSection(t *report.Table, winner report.Winner, top int) section {
+func newSection(winner report.Winner, short report.ShortNames, top int) section {
+	t := winner.Table
 	rows := t.Top(top)
-	s := section{Table: t, Winner: winner, Heat: newHeatMap(t), Slices: t.SliceTables(t.Top(top)), Beyond: t.Beyond(top)}
-	most := maxMetricColumns(rows)
+	s := section{
+		Table: t, Winner: winner, Heat: newHeatMap(t), Settings: t.PageSettings(),
+		Slices: t.SliceTables(rows), Beyond: t.Beyond(top), Short: short, shown: rows,
+	}
+	most := s.maxMetricColumns()
 	for i, m := range t.PageMetrics() {
 		fits := i < max(most, t.LimitedMetrics) || m == model.CostPerMOutput
-		if fits && report.AnyCell(rows, func(row *rank.Row) string { return report.Figure(row, m) }) {
+		if fits && hasFigures(rows, m) {
 			s.Columns = append(s.Columns, metricColumn{m, i >= t.LimitedMetrics})
 		}
 	}
-	for _, row := range rows {
-		l := newLine(row, t, s.Columns)
-		s.Lines = append(s.Lines, l)
-		s.HasValues = s.HasValues || l.Ranked.Text != ""
-		s.HasIntervals = s.HasIntervals || l.PlusMinus != ""
-	}
+	s.HasValues = hasFigures(rows, t.By)
+	s.HasIntervals = report.AnyCell(rows, report.PlusMinus)
 	s.HasBars = t.Bars.Min < t.Bars.Max
 	return s
 }
 
-// maxMetricColumns is how many columns of metrics fit beside the configs' names on a laptop's screen.
-func maxMetricColumns(rows []*rank.Row) int {
-	const room, metricWidth = 96, 11 // in characters
-	longest := 0
-	for _, row := range rows {
-		longest = max(longest, len(row.Config.Name))
-	}
-	return (room - longest) / metricWidth
+func hasFigures(rows []*rank.Row, m model.Metric) bool {
+	return report.AnyCell(rows, func(row *rank.Row) string { return report.Figure(row, m) })
 }
 
-func newLine(row *rank.Row, t *report.Table, columns []metricColumn) line {
+// maxMetricColumns is how many columns of metrics fit beside the configs' names or settings on a laptop's screen.
+func (s section) maxMetricColumns() int {
+	const room, metricWidth, leastSettingWidth, padding = 96, 11, 9, 2 // in characters
+	taken := 0
+	for _, setting := range s.Settings {
+		taken += max(setting.Width, leastSettingWidth) + padding
+	}
+	if s.Settings == nil {
+		for _, row := range s.shown {
+			taken = max(taken, len(row.Config.Name))
+		}
+	}
+	return (room - taken) / metricWidth
+}
+
+// Abbreviations spells out the titles that the settings have in a narrow window.
+func (s section) Abbreviations() string {
+	var names []string
+	for _, setting := range s.Settings {
+		if report.Abbreviation(setting.Name) != setting.Name {
+			names = append(names, setting.Name)
+		}
+	}
+	return report.AbbreviationsNote(names)
+}
+
+// Lines yields the table's rows one by one, so that those of a large run are never all in memory.
+func (s section) Lines() iter.Seq[line] {
+	return func(yield func(line) bool) {
+		for _, row := range s.shown {
+			if !yield(s.newLine(row)) {
+				return
+			}
+		}
+	}
+}
+
+func (s section) newLine(row *rank.Row) line {
 	l := line{
-		Config: row.Config, Rank: row.Rank, ValidTrials: row.ValidTrials(), Verdict: row.Verdict, Reasons: row.Reasons(),
-		Place: report.Place(row), Ranked: newFigureCell(row, metricColumn{Metric: t.By}), PlusMinus: report.PlusMinus(row),
-		Trials: report.TrialCount(row), Recipe: report.Recipe(row.Config), Diagnosis: report.Diagnosis(row),
+		Name: row.Config.Name, Params: row.Config.Params, Rank: row.Rank, ValidTrials: row.ValidTrials(), Verdict: row.Verdict,
+		Place: report.Place(row), Ranked: newFigureCell(row, metricColumn{Metric: s.By}), PlusMinus: report.PlusMinus(row),
+		Trials: report.TrialCount(row), Recipe: report.Recipe(row.Config), Reasons: s.Short.In(row.Reasons()),
 	}
-	l.Explanation = row.Sentence() + " " + row.StartsSentence()
-	if l.Diagnosis.Glyph == "" {
-		l.Explanation += " " + l.Diagnosis.Word
+	l.Explanation = s.Short.In(row.Sentence()) + " " + row.StartsSentence()
+	if diagnosis := report.Diagnosis(row); diagnosis.Glyph == "" {
+		l.Explanation += " " + diagnosis.Word
+	} else {
+		l.Bottleneck = diagnosis.Word
 	}
-	for _, column := range columns {
+	for _, setting := range s.Settings {
+		l.Settings = append(l.Settings, setting.Cell(row))
+	}
+	for _, column := range s.Columns {
 		l.Others = append(l.Others, newFigureCell(row, column))
 	}
-	percent := func(v float64) float64 { return math.Round(100 * t.Bars.Share(v)) }
+	percent := func(v float64) float64 { return math.Round(100 * s.Bars.Share(v)) }
 	bar := report.BarOf(row)
 	l.From = percent(bar.Low)
 	l.Width = percent(bar.High) - l.From

@@ -13,10 +13,13 @@ import (
 )
 
 // A markdown writes Markdown blocks, and puts an empty line before each.
-type markdown struct{ *bufio.Writer }
+type markdown struct {
+	*bufio.Writer
+	short report.ShortNames // for the names in sentences
+}
 
 func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
-	out := markdown{bufio.NewWriter(w)}
+	out := markdown{bufio.NewWriter(w), r.ShortNames()}
 	fmt.Fprintf(out, "## %s\n", escape(r.Name))
 	for _, warning := range r.Warnings() {
 		out.paragraph("> **Note:** ", warning)
@@ -36,14 +39,16 @@ func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
 		}
 	}
 	out.paragraph("", r.Explain().Summary())
-	out.paragraph("", strings.Join(r.Notes(), " "))
+	out.paragraph("", strings.TrimSpace(strings.Join(r.Notes(), " ")+" "+out.short.Note()))
 	return out.Flush()
 }
+
+func (out markdown) sentence(text string) string { return escape(out.short.In(text)) }
 
 // paragraph writes text after some markup, or nothing if the text is empty.
 func (out markdown) paragraph(markup, text string) {
 	if text != "" {
-		fmt.Fprintf(out, "\n%s%s\n", markup, escape(text))
+		fmt.Fprintf(out, "\n%s%s\n", markup, out.sentence(text))
 	}
 }
 
@@ -53,7 +58,7 @@ func (out markdown) list(heading string, items []string) {
 		fmt.Fprintf(out, "\n**%s**\n\n", heading)
 	}
 	for _, item := range items {
-		fmt.Fprintf(out, "- %s\n", escape(item))
+		fmt.Fprintf(out, "- %s\n", out.sentence(item))
 	}
 }
 
@@ -63,7 +68,7 @@ func (out markdown) winner(w report.Winner) {
 		fmt.Fprintln(out)
 	}
 	for _, fact := range w.Facts {
-		fmt.Fprintf(out, "- **%s:** %s\n", fact.Label, escape(fact.Text))
+		fmt.Fprintf(out, "- **%s:** %s\n", fact.Label, out.sentence(fact.Text))
 	}
 	if w.Recipe != "" {
 		fence := "```"
@@ -81,24 +86,35 @@ type markdownColumn[T any] struct {
 	cell  func(T) string
 }
 
-func rankingColumns(t *report.Table) []markdownColumn[*rank.Row] {
-	columns := []markdownColumn[*rank.Row]{
-		{"Rank", true, report.Place},
-		{"Config", false, func(row *rank.Row) string { return row.Config.Name }},
+// configColumns say which config a row is: by its settings, or else by its name.
+func configColumns(t *report.Table) (columns []markdownColumn[*rank.Row]) {
+	for _, setting := range t.PageSettings() {
+		columns = append(columns, markdownColumn[*rank.Row]{setting.Name, false, setting.Cell})
+	}
+	if len(columns) > 0 {
+		return columns
+	}
+	return []markdownColumn[*rank.Row]{{"Config", false, func(row *rank.Row) string { return row.Config.Name }}}
+}
+
+func (out markdown) rankingColumns(t *report.Table) []markdownColumn[*rank.Row] {
+	columns := []markdownColumn[*rank.Row]{{"Rank", true, report.Place}}
+	columns = append(columns, configColumns(t)...)
+	columns = append(columns, []markdownColumn[*rank.Row]{
 		{t.By.String(), true, func(row *rank.Row) string {
 			return strings.TrimSpace(report.Figure(row, t.By) + " " + report.PlusMinus(row))
 		}},
 		{"Verdict", false, func(row *rank.Row) string { return string(row.Verdict) }},
 		{"Trials", true, report.TrialCount},
-	}
+	}...)
 	for _, m := range t.PageMetrics() {
 		columns = append(columns, markdownColumn[*rank.Row]{m.String(), true, func(row *rank.Row) string { return report.Figure(row, m) }})
 	}
-	return append(columns, markdownColumn[*rank.Row]{"Notes", false, (*rank.Row).Reasons})
+	return append(columns, markdownColumn[*rank.Row]{"Notes", false, func(row *rank.Row) string { return out.short.In(row.Reasons()) }})
 }
 
 func (out markdown) ranking(t *report.Table, top int) {
-	writeTable(out, t.Top(top), rankingColumns(t))
+	writeTable(out, t.Top(top), out.rankingColumns(t))
 	out.paragraph("", t.Beyond(top))
 }
 
@@ -132,7 +148,7 @@ func writeTable[T any](out markdown, rows []T, columns []markdownColumn[T]) {
 func (out markdown) slices(t report.SliceTable) {
 	row := func(cells []string) {
 		for _, cell := range cells {
-			fmt.Fprintf(out, "| %s ", escape(cell))
+			fmt.Fprintf(out, "| %s ", out.sentence(cell))
 		}
 		fmt.Fprintln(out, "|")
 	}

@@ -20,7 +20,7 @@ const (
 
 // WriteComparison writes a comparison of two sets of results as markdown, for a pull request or a job's summary.
 func WriteComparison(w io.Writer, c *report.Comparison, before, after *model.Results) error {
-	out := markdown{bufio.NewWriter(w)}
+	out := markdown{Writer: bufio.NewWriter(w)}
 	fmt.Fprintf(out, "## %s against %s\n", escape(c.New), escape(c.Old))
 	out.verdict(c.Simulated, c.Sentence())
 	type line = report.ComparisonLine
@@ -42,7 +42,7 @@ func WriteComparison(w io.Writer, c *report.Comparison, before, after *model.Res
 
 // WriteHistory writes a history as markdown, for a pull request or a job's summary.
 func WriteHistory(w io.Writer, h *report.History) error {
-	out := markdown{bufio.NewWriter(w)}
+	out := markdown{Writer: bufio.NewWriter(w)}
 	fmt.Fprintf(out, "## History of %s\n", escape(h.By.String()))
 	out.verdict(h.Simulated, h.Sentence())
 	out.paragraph("", h.Caption())

@@ -168,6 +168,80 @@ func TestThePageFitsAWideAndANarrowWindow(t *testing.T) {
 	}
 }
 
+// longNames is a run with five settings, whose first config is the best and whose last misses a limit.
+func longNames() *model.Results {
+	results := &model.Results{Name: "long", Rank: e2e}
+	for i := range 32 {
+		params := model.Params{
+			{Name: "tensor-parallel-size", Value: model.ValueOf(1 + i>>4)},
+			{Name: "max-num-seqs", Value: model.ValueOf([]int{64, 1024}[i>>3&1])},
+			{Name: "max-num-batched-tokens", Value: model.ValueOf([]int{2048, 16384}[i>>2&1])},
+			{Name: "kv-cache-dtype", Value: model.ValueOf([]string{"auto", "fp8_e4m3"}[i>>1&1])},
+			{Name: "attention-backend", Value: model.ValueOf([]string{"FLASH_ATTN", "FLASHINFER"}[i&1])},
+		}
+		c := model.Config{Params: params, GPUs: 1, SLO: []model.Limit{must(model.ParseLimit("tpot.mean <= 45ms"))}}
+		for _, p := range params {
+			c.Name = model.JoinNames(c.Name, model.NameOf(p.Name, p.Value))
+		}
+		results.Configs = append(results.Configs, measure(c, float64(10+2*i), nil))
+	}
+	return results
+}
+
+func TestMarkdownHasAColumnForEachSettingOfLongNames(t *testing.T) {
+	out := exported(t, "markdown", longNames(), rank.Options{By: e2e})
+	for _, want := range []string{
+		"Config to deploy: tensor-parallel-size1_max-num-seqs64_max-num-batched-tokens2048_auto_FLASH_ATTN",
+		"| Rank | tensor-parallel-size | max-num-seqs | max-num-batched-tokens | kv-cache-dtype | attention-backend | e2e.mean |",
+		"| 2 | 1 | 64 | 2048 | auto | FLASHINFER |", "ahead of tp1_mns64_mnbt2048_auto_FLASHINFER,", "mns is max-num-seqs",
+	} {
+		if !strings.Contains(out, want) {
+			t.Errorf("no %q in\n%s", want, out)
+		}
+	}
+}
+
+func TestThePageHasAColumnForEachSettingOfLongNames(t *testing.T) {
+	t.Parallel()
+	page := exported(t, "html", longNames(), rank.Options{By: e2e})
+	got := browse(t, `<iframe srcdoc="`+html.EscapeString(page)+`"></iframe>`, `
+		window.onload = () => {
+			const frame = all("iframe")[0], table = frame.contentDocument.querySelector(".ranking");
+			const first = () => table.tBodies[0];
+			const settings = () => [...first().querySelectorAll(".setting")].map(cell => cell.innerText).join(" ");
+			for (const width of [400, 1280]) {
+				frame.style.width = width + "px";
+				frame.getBoundingClientRect();
+				say(settings() + (table.offsetWidth > table.parentElement.clientWidth ? " is clipped" : " fits"));
+			}
+			const heading = [...table.querySelectorAll("button")].find(b => b.textContent === "e2e.mean");
+			heading.click();
+			heading.click();
+			say(settings() + (first().innerText.includes("misses tpot.mean") ? " misses" : ""));
+			const named = () => first().innerText.includes("tensor-parallel-size2_max-num-seqs1024");
+			say(named());
+			first().querySelector("summary").click();
+			say(named());
+		};`)
+	want := []string{"1 64 2048 auto FLASH_ATTN fits", "1 64 2048 auto FLASH_ATTN fits", "2 1024 16384 fp8_e4m3 FLASHINFER misses", "false", "true"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q\nwant %q", got, want)
+	}
+}
+
+func TestAnExportThatFailsLeavesTheOldFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "report.html")
+	page := must(export.Lookup("html"))
+	if err := page.Save(path, everything(), export.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	before := must(os.ReadFile(path))
+	err := page.Save(path, everything(), export.Options{Options: rank.Options{Where: "nope"}})
+	if err == nil || !slices.Equal(must(os.ReadFile(path)), before) || len(must(os.ReadDir(filepath.Dir(path)))) != 1 {
+		t.Errorf("the file has changed, or another was left, after the error %v", err)
+	}
+}
+
 func TestThePictureIsWellFormedWhateverTheText(t *testing.T) {
 	decoder := xml.NewDecoder(strings.NewReader(exported(t, "svg", saying("</text><script>&\x1b\u202e\uffff\xff"), rank.Options{By: e2e})))
 	dots := 0

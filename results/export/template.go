@@ -18,7 +18,10 @@ import (
 var pageFiles embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
-	functions := template.FuncMap{"breakable": breakable, "figure": report.Figure, "metricTitle": report.MetricTitle, "valueLabel": report.ValueLabel}
+	functions := template.FuncMap{
+		"abbreviation": report.Abbreviation, "breakable": breakable, "figure": report.Figure,
+		"metricTitle": report.MetricTitle, "valueLabel": report.ValueLabel,
+	}
 	return template.Must(template.New("").Funcs(functions).ParseFS(pageFiles, "page/*"))
 })
 

@@ -13,6 +13,9 @@ type Comparison struct {
 	*rank.Comparison
 	Lines []ComparisonLine // the most severe first, then the configs that only one side has
 	Bars  Scale            // of the relative changes, centred on zero
+
+	// Unfinished says that some config is broken only because the new run has not measured it yet.
+	Unfinished bool
 }
 
 // A ComparisonLine is one config.
@@ -50,6 +53,9 @@ func NewComparison(before, after *model.Results, o rank.Options) (*Comparison, e
 	for i := range c.Changes {
 		change := &c.Changes[i]
 		c.Lines = append(c.Lines, changeLine(change))
+		if change.Outcome == rank.Broken && change.New.Has(rank.FlagPending) && change.New.Config.Ended == nil {
+			c.Unfinished = true
+		}
 		halfRange = max(halfRange, 1.25*math.Abs(change.Delta.Value))
 	}
 	for _, row := range c.OnlyOld {

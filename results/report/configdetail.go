@@ -204,6 +204,9 @@ func (r *Ranking) Identities() Identities {
 	return identify(configsOf(slices.Collect(r.Rows())), r.axes)
 }
 
+// ShortNames abbreviates the long names of all tables.
+func (r *Ranking) ShortNames() ShortNames { return newShortNames(configsOf(slices.Collect(r.Rows()))) }
+
 // SideMetrics merges the [Table.Metrics] of all tables. Those with a limit come first, and limited is their count.
 func (r *Ranking) SideMetrics() (metrics []model.Metric, limited int) {
 	for _, t := range r.Tables {

@@ -92,8 +92,5 @@ func labelSeries(points []rank.Point, essential bool) []PointLabel {
 
 // shortSetting writes "tp4", "conc64" or "fp8".
 func shortSetting(p model.Param) string {
-	if p.Name == "concurrency" {
-		return "conc" + p.Value.String()
-	}
-	return model.NameOf(p.Name, p.Value)
+	return ShortName(model.NameOf(p.Name, p.Value), model.Params{p})
 }

@@ -364,5 +364,5 @@ func Leader(results *model.Results) (name, figure string) {
 		return "", ""
 	}
 	best := ranking.Groups[0].Best()
-	return best.Config.Name, results.Rank.String() + " " + Figure(best, results.Rank)
+	return newShortNames([]*model.Config{best.Config}).Of(best.Config.Name), MetricTitle(results.Rank) + " " + Figure(best, results.Rank)
 }

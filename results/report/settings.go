@@ -33,10 +33,35 @@ func (t *Table) Settings() Settings { return t.settings() }
 
 func (t *Table) findSettings() Settings { return settingsOf(t.axes(), configsOf(t.Rows)) }
 
+// PageSettings returns the columns that stand for the names in an HTML or markdown table. It returns nil if the names read better:
+// if they are short, if the settings do not tell the rows apart, or if their values are longer than the names.
+func (t *Table) PageSettings() []Setting {
+	const longestPlainName = 30
+	nameWidth := 0
+	for _, row := range t.Rows {
+		nameWidth = max(nameWidth, len(row.Config.Name))
+	}
+	if nameWidth <= longestPlainName || !t.Settings().TellApart {
+		return nil
+	}
+	for _, settings := range [][]Setting{t.Settings().Varying, t.Settings().Columns} {
+		width := 0
+		for _, setting := range settings {
+			width += setting.Width
+		}
+		if width <= nameWidth {
+			return settings
+		}
+	}
+	return nil
+}
+
 // Identities has what a list needs to label its rows in either of two ways: by name, or by columns of settings.
 type Identities struct {
-	NameWidth int      // of the longest name
-	Settings  Settings // empty if all names are short
+	NameWidth  int      // of the longest name
+	ShortWidth int      // of the longest, once long names are shortened
+	Settings   Settings // empty if all names are short
+	Short      ShortNames
 }
 
 // shortName is the longest name for which every list has room.
@@ -53,8 +78,10 @@ func IdentifyConfigs(configs []*model.Config) Identities {
 
 // identify calls axes only if some name is long, since that takes a pass over every setting.
 func identify(configs []*model.Config, axes func() []grid.Axis) (list Identities) {
+	list.Short = newShortNames(configs)
 	for _, c := range configs {
 		list.NameWidth = max(list.NameWidth, len(c.Name))
+		list.ShortWidth = max(list.ShortWidth, len(list.Short.Of(c.Name)))
 	}
 	if list.NameWidth > shortName {
 		list.Settings = settingsOf(axes(), configs)

@@ -3,6 +3,7 @@
 package action
 
 import (
+	"slices"
 	"strings"
 
 	"sweeptui/model"
@@ -74,7 +75,7 @@ func CopyKey(row *rank.Row) ui.Key {
 
 func copyCommand(c *model.Config) ui.Copy {
 	recipe := report.Recipe(c)
-	notice := "copied the command of " + ui.Shorten(c.Name, 32)
+	notice := "copied the command of " + ui.FitName(c.Name, c.Params, 48)
 	if strings.Count(recipe, report.UsualPort) > strings.Count(c.Command, report.UsualPort) {
 		notice += ", with port " + report.UsualPort
 	}
@@ -84,10 +85,16 @@ func copyCommand(c *model.Config) ui.Copy {
 // NameJobs names one job, and counts several.
 func NameJobs(jobs []*model.JobTrack) string {
 	if len(jobs) == 1 {
-		return ui.Shorten(jobs[0].Name, 48)
+		return ui.FitName(jobs[0].Name, jobs[0].Params, 48)
 	}
 	return display.Plural(len(jobs), "job")
 }
 
 // ListNames lists as many names as suit a dialog.
-func ListNames(names []string) string { return display.Printable(report.SomeOf(names, 12)) }
+func ListNames(names []string, short report.ShortNames) string {
+	most := 12
+	if slices.ContainsFunc(names, func(name string) bool { return len(name) > report.LongName }) {
+		most = 6 // each takes a line
+	}
+	return display.Printable(short.In(report.SomeOf(names, most)))
+}

@@ -131,6 +131,7 @@ type Picker struct {
 // An Option is one choice of a Picker.
 type Option struct {
 	Name, About string
+	FullName    string // if Name is abbreviated; typing finds either
 	Current     bool
 	Action      Action
 }
@@ -142,7 +143,7 @@ func Pick(title string, options []Option) *Picker {
 }
 
 func (p *Picker) matching() []Option {
-	return slices.DeleteFunc(slices.Clone(p.options), func(o Option) bool { return !p.filter.Matches(o.Name) })
+	return slices.DeleteFunc(slices.Clone(p.options), func(o Option) bool { return !p.filter.Matches(o.Name, o.FullName) })
 }
 
 // Type takes a key for the filter. Until another letter has been typed, j, k and q keep their usual meaning.

@@ -3,7 +3,6 @@ package ui
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -17,6 +16,7 @@ import (
 type Names struct {
 	columns []settingColumn // empty if it shows names
 	gap     int
+	short   int // the width of the longest name, once it is abbreviated
 
 	Title string
 	Width int // the width at which nothing is cut
@@ -28,13 +28,20 @@ type settingColumn struct {
 	width int
 }
 
+// longestListed is the longest name that is easier to find in a list than its settings are.
+const longestListed = 60
+
 // NewNames shows the names under a title if the longest fits in width. Otherwise it shows the settings, squeezed towards
-// width. If the settings need more than maxWidth, it falls back to the names.
+// width. If the settings need more than maxWidth, it falls back to the names, abbreviated.
 func NewNames(title string, list report.Identities, width, maxWidth int) Names {
 	byName := Names{Title: title, Width: max(list.NameWidth, len(title))}
-	if byName.Width <= width || !list.Settings.TellApart {
+	if list.ShortWidth < list.NameWidth {
+		byName.short = min(list.ShortWidth, maxWidth)
+	}
+	if byName.Width <= min(width, longestListed) || !list.Settings.TellApart {
 		return byName
 	}
+	width = min(width, byName.Width)
 	settings := list.Settings.Columns
 	// Add the other varying settings while there is room: they are not needed to tell rows apart, but may explain the results.
 	for _, extra := range list.Settings.Varying {
@@ -88,7 +95,7 @@ func (n Names) shortenTitles(width, least int) {
 		saved := 0
 		for i := range n.columns {
 			c := &n.columns[i]
-			short := abbreviate(c.title, max(c.Width, least))
+			short := n.titleWithin(c, max(c.Width, least))
 			if gain := c.width - max(c.Width, Width(short)); gain > saved {
 				next = c
 				title = short
@@ -103,16 +110,24 @@ func (n Names) shortenTitles(width, least int) {
 	}
 }
 
-// abbreviate fits a name in width: by its initials if it has several words, as in mns for max-num-seqs, or else by its start.
-func abbreviate(name string, width int) string {
-	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	if Width(name) > width && len(words) > 1 {
-		name = ""
-		for _, word := range words {
-			name += ansi.Truncate(word, 1, "")
-		}
+// titleWithin fits a column's title in width. Over wide values it is the last word, as in backend for attention-backend, unless
+// another setting ends in that too. Otherwise it is an abbreviation.
+func (n Names) titleWithin(c *settingColumn, width int) string {
+	const wideValues = 7
+	name := display.Printable(c.Name)
+	if Width(name) <= width {
+		return name
 	}
-	return ansi.Truncate(name, width, "")
+	words := report.SettingWords(name)
+	if len(words) < 2 {
+		return ansi.Truncate(name, width, "")
+	}
+	last := words[len(words)-1]
+	endsAlike := func(other settingColumn) bool { return other.Name != c.Name && strings.HasSuffix(other.Name, last) }
+	if width >= wideValues && Width(last) <= width && !slices.ContainsFunc(n.columns, endsAlike) {
+		return last
+	}
+	return ansi.Truncate(report.Abbreviation(name), width, "")
 }
 
 // shortenValues cuts long values until the columns fit in width, but never so far that two look alike.
@@ -123,7 +138,7 @@ func (n Names) shortenValues(width int) {
 		for cut := max(c.width-(n.total()-width), leastValue); cut < c.width; cut++ {
 			if staysDistinct(c.Labels, cut) {
 				c.width = cut
-				c.title = abbreviate(c.title, cut)
+				c.title = n.titleWithin(c, cut)
 			}
 		}
 	}
@@ -154,18 +169,18 @@ func (n Names) join(text func(settingColumn) string) string {
 // BySettings reports whether the column shows settings, which must not be cut.
 func (n Names) BySettings() bool { return len(n.columns) > 0 }
 
-// Least is the width that the column needs, if a name may be cut to so many cells.
+// Least is the width that the column needs, if a name may be cut to so many cells. One that can be abbreviated is not cut as well.
 func (n Names) Least(cut int) int {
 	if n.BySettings() {
 		return n.Width
 	}
-	return min(n.Width, cut)
+	return min(n.Width, max(cut, n.short))
 }
 
 // Cell names a config or a job within width cells.
 func (n Names) Cell(name string, params model.Params, width int) string {
 	if !n.BySettings() {
-		return Shorten(name, width)
+		return FitName(name, params, width)
 	}
 	return n.join(func(c settingColumn) string { return report.ValueLabel(params.Get(c.Name)) })
 }

@@ -9,10 +9,8 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/results/report"
 )
-
-// Width is how many cells styled text takes.
-func Width(text string) int { return ansi.StringWidth(text) }
 
 // Join puts a dot between the parts, and leaves out those that show nothing.
 func Join(parts ...string) string {
@@ -75,6 +73,14 @@ func Shorten(name string, width int) string {
 	head := (width - 1) / 2
 	tail := width - 1 - head
 	return ansi.Truncate(name, head, "") + "…" + ansi.TruncateLeft(name, size-tail, "")
+}
+
+// FitName fits the name of a config or job in width. It abbreviates the settings in it before it cuts anything.
+func FitName(name string, params model.Params, width int) string {
+	if len(name) > width {
+		name = report.ShortName(name, params)
+	}
+	return Shorten(name, width)
 }
 
 // Bytes writes the size of a file.

@@ -1,16 +1,16 @@
 const collator = new Intl.Collator(undefined, {numeric: true});
 
-// A missing figure sorts last in either direction.
+// Each config has a tbody of its own, with its notes. A missing figure sorts last in either direction.
 function sortBy(heading) {
   const table = heading.closest("table");
   const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-  const rows = Array.from(table.tBodies[0].rows, row => ({row, ...row.cells[heading.cellIndex].dataset}));
+  const rows = Array.from(table.tBodies, body => ({body, ...body.rows[0].cells[heading.cellIndex].dataset}));
   rows.sort((a, b) => {
     if (a.text !== undefined) return sign * collator.compare(a.text, b.text);
     if (a.value === "" || b.value === "") return (a.value === "") - (b.value === "");
     return sign * (a.value - b.value);
   });
-  for (const {row} of rows) table.tBodies[0].append(row);
+  for (const {body} of rows) table.append(body);
   table.querySelector("[aria-sort]").removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
 }

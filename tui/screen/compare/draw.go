@@ -1,6 +1,8 @@
 package compare
 
 import (
+	"cmp"
+
 	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
@@ -33,7 +35,11 @@ func (s *Screen) summary() []string {
 	if s.comparison.Regression() {
 		style = ui.Bad
 	}
-	return ui.Wrap(s.comparison.Sentence(), s.area.W-2, style)
+	lines := ui.Wrap(s.comparison.Sentence(), s.area.W-2, style)
+	if s.comparison.Unfinished {
+		lines = append(lines, ui.Caution("the new run is unfinished, and what it has yet to measure counts as broken"))
+	}
+	return lines
 }
 
 func (s *Screen) title() string {
@@ -65,7 +71,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 		columns, names := s.columns(room.W)
 		f.Text(l.header, columns.Header())
 		f.List(l.rows, s.cursor, len(s.lines), func(i int) string { return s.line(columns, names, s.lines[i]) })
-		drawDetail(f, l.detail, s.lines[s.cursor.At])
+		s.drawDetail(f, l.detail, s.lines[s.cursor.At])
 	}
 }
 
@@ -79,8 +85,11 @@ func (s *Screen) columns(width int) (ui.Table, ui.Names) {
 		{Title: "outcome", Min: 12},
 		{Min: 11, Max: 61, Drop: 1},
 	}
+	if len(s.comparison.Changes) == 0 { // each config has one figure, and no change
+		columns = ui.Table{{}, {}, ui.MetricColumn(s.comparison.By, 1), {}, {Title: "outcome", Min: 10}, {}}
+	}
 	names := ui.NewNames("config", s.names, min(columns.Spare(width, 1), width/2)-1, columns.Spare(width, 0)-1)
-	columns[0] = ui.Column{Title: " " + names.Title, Min: names.Least(16) + 1, Max: min(names.Width+1, width/2)}
+	columns[0] = ui.Column{Title: " " + names.Title, Min: names.Least(16) + 1, Max: min(names.Width+1, width*2/3)}
 	columns = columns.Fit(width)
 	bars := &columns[len(columns)-1]
 	bars.Title = ui.Spread(report.Signed(s.comparison.Bars.Min), report.Signed(s.comparison.Bars.Max), bars.Width)
@@ -88,10 +97,14 @@ func (s *Screen) columns(width int) (ui.Table, ui.Names) {
 }
 
 func (s *Screen) line(columns ui.Table, names ui.Names, line report.ComparisonLine) string {
+	newest := line.New
+	if len(s.comparison.Changes) == 0 {
+		newest = cmp.Or(line.New, line.Old)
+	}
 	return columns.Row(
 		" "+names.Cell(line.Name, configOf(line).Params, columns[0].Width-1),
 		ui.OrDash(report.Figure(line.Old, s.comparison.By)),
-		ui.OrDash(report.Figure(line.New, s.comparison.By)),
+		ui.OrDash(report.Figure(newest, s.comparison.By)),
 		line.Change,
 		ui.Badge(line.Outcome),
 		s.bar(line, columns[len(columns)-1].Width),
@@ -115,7 +128,12 @@ func (s *Screen) bar(line report.ComparisonLine, width int) string {
 	return ui.StyleOf(line.Outcome.Tone).Render(string(cells))
 }
 
-func drawDetail(f *ui.Frame, r ui.Rect, line report.ComparisonLine) {
-	room := f.Pane(r, ui.Shorten(line.Name, r.W-4), ui.Faint.Render(display.Printable(line.Workload)), false)
-	f.Text(room, ui.Wrap(line.Sentence, room.W, ui.Plain)...)
+// drawDetail has both figures, since a narrow list drops the old one.
+func (s *Screen) drawDetail(f *ui.Frame, r ui.Rect, line report.ComparisonLine) {
+	room := f.Pane(r, ui.FitName(line.Name, configOf(line).Params, r.W-4), ui.Faint.Render(display.Printable(line.Workload)), false)
+	figure := func(label string, row *rank.Row) string {
+		return ui.Faint.Render(label) + " " + ui.OrDash(report.Figure(row, s.comparison.By))
+	}
+	room = f.Flow(room, ui.Wrap(s.names.Short.In(line.Sentence), room.W, ui.Plain)...)
+	f.Text(room, figure("old", line.Old)+"  "+figure("new", line.New))
 }

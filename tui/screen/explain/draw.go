@@ -60,13 +60,13 @@ func (s *Screen) Draw(f *ui.Frame) {
 	}
 	s.drawSettings(f, l)
 	if l.notes.H == 0 {
-		flow(f, s.drawValues(f, l.values, e.Effects[s.cursor.At]), ui.Faint, e.Notes...)
+		s.flow(f, s.drawValues(f, l.values, e.Effects[s.cursor.At]), ui.Faint, e.Notes...)
 		return
 	}
 	s.drawValuesFromCursor(f, l.values)
 	rest := f.Pane(l.notes, "All settings", "", false)
-	rest = flow(f, rest, ui.Plain, e.Summary())
-	flow(f, rest, ui.Faint, e.Notes...)
+	rest = s.flow(f, rest, ui.Plain, e.Summary())
+	s.flow(f, rest, ui.Faint, e.Notes...)
 }
 
 // drawValuesFromCursor shows the selected setting, and below it as many of the next as fit whole.
@@ -134,7 +134,7 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect, effect report.EffectView) ui.Rect {
 	e := s.explanation
 	room := f.Pane(pane, ui.Shorten(effect.Param, pane.W/2), ui.Faint.Render("other settings held alike"), false)
-	room = f.Flow(room, ui.Wrap(effect.Sentence, room.W, ui.Plain)...)
+	room = f.Flow(room, ui.Wrap(s.snapshot.ConfigNames.Short.In(effect.Sentence), room.W, ui.Plain)...)
 
 	labelWidth, noteWidth := 1, 0
 	for _, level := range effect.Lines {
@@ -158,7 +158,7 @@ func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect, effect report.EffectView)
 	if hidden := len(effect.Lines) - len(levels); hidden > 0 {
 		room = f.Flow(room, ui.Faint.Render("and "+display.Plural(hidden, "more value")+", which `sweeptui explain` lists"))
 	}
-	return flow(f, f.Flow(room, ""), ui.Plain, s.interactions(effect)...)
+	return s.flow(f, f.Flow(room, ""), ui.Plain, s.interactions(effect)...)
 }
 
 func bar(share float64, width int, tone report.Tone) string {
@@ -169,9 +169,9 @@ func bar(share float64, width int, tone report.Tone) string {
 }
 
 // flow writes the paragraphs that fit whole, and returns the room below them.
-func flow(f *ui.Frame, room ui.Rect, style lipgloss.Style, paragraphs ...string) ui.Rect {
+func (s *Screen) flow(f *ui.Frame, room ui.Rect, style lipgloss.Style, paragraphs ...string) ui.Rect {
 	for _, text := range paragraphs {
-		if lines := ui.Wrap(text, room.W, style); len(lines) <= room.H {
+		if lines := ui.Wrap(s.snapshot.ConfigNames.Short.In(text), room.W, style); len(lines) <= room.H {
 			room = f.Flow(room, append(lines, "")...)
 		}
 	}

@@ -134,7 +134,7 @@ func (s *Screen) configPicker(title, except string, choose func(name string) ui.
 	for row := range ranking.Rows() {
 		if name := row.Config.Name; name != except {
 			about := report.Join(report.Figure(row, ranking.By), report.VerdictBadge(row).Word)
-			options = append(options, ui.Option{Name: name, About: about, Action: choose(name)})
+			options = append(options, ui.Option{Name: s.snapshot.ConfigNames.Short.Of(name), FullName: name, About: about, Action: choose(name)})
 		}
 	}
 	return ui.Pick(title, options)

@@ -3,6 +3,7 @@ package explain
 import (
 	"slices"
 
+	"sweeptui/model"
 	"sweeptui/results/report"
 	"sweeptui/tui/ui"
 )
@@ -17,10 +18,10 @@ func (s *Screen) pairLayout() (heading, room ui.Rect) {
 func (s *Screen) drawPair(f *ui.Frame) {
 	f.Pane(s.area, "Side by side", "", true)
 	heading, room := s.pairLayout()
-	name := func(letter, name string) string {
-		return ui.Faint.Render(letter) + " " + ui.Bold.Render(ui.Shorten(name, heading.W-2))
+	name := func(letter string, c *model.Config) string {
+		return ui.Faint.Render(letter) + " " + ui.Bold.Render(ui.FitName(c.Name, c.Params, heading.W-2))
 	}
-	f.Text(heading, name("A", s.chosen.a), name("B", s.chosen.b), s.pairColumns(room.W).Header())
+	f.Text(heading, name("A", s.sideBySide.A.Config), name("B", s.sideBySide.B.Config), s.pairColumns(room.W).Header())
 	lines := s.pairLines(room.W)
 	f.Text(room, lines[min(s.scrolled, len(lines)):]...)
 	f.Scrollbar(room, s.scrolled, len(lines))
@@ -67,7 +68,7 @@ func (s *Screen) pairLines(width int) (lines []string) {
 	lines = append(lines, same...)
 	lines = append(lines, "")
 	for _, verdict := range s.sideBySide.Verdicts {
-		lines = append(lines, ui.Wrap(verdict, width, ui.Plain)...)
+		lines = append(lines, ui.Wrap(s.snapshot.ConfigNames.Short.In(verdict), width, ui.Plain)...)
 	}
 	return lines
 }

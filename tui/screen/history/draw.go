@@ -82,15 +82,15 @@ func (s *Screen) columns(width int) (ui.Table, ui.Names) {
 	runs := max(len(h.Runs), len("runs"))
 	columns := ui.Table{
 		{},
-		{Title: "runs", Min: min(runs, 16), Max: runs},
-		{Title: "baseline", Min: figureWidth, Right: true, Drop: 1},
-		{Title: "newest", Min: figureWidth, Right: true},
+		{Title: "runs", Min: min(runs, 16, width/8), Max: runs},
+		{Title: "baseline", Min: figureWidth, Right: true, Drop: 2},
+		{Title: "newest", Min: figureWidth, Right: true, Drop: 1},
 		{Title: "level", Min: 6, Right: true},
 		{Title: "standing", Min: 12},
-		{Title: "last change", Min: len("drift +10.0% " + h.Date(0)), Drop: 2},
+		{Title: "last change", Min: len("drift +10.0% " + h.Date(0)), Drop: 3},
 	}
-	names := ui.NewNames("config", s.names, width/3-1, columns.Spare(width, 0)-1)
-	columns[0] = ui.Column{Title: " " + names.Title, Min: names.Least(20) + 1, Max: min(names.Width+1, width/3)}
+	names := ui.NewNames("config", s.names, max(width/3, columns.Spare(width, 3))-1, columns.Spare(width, 0)-1)
+	columns[0] = ui.Column{Title: " " + names.Title, Min: names.Least(20) + 1, Max: min(names.Width+1, width/2)}
 	return columns.Fit(width), names
 }
 
@@ -111,7 +111,7 @@ func (s *Screen) row(columns ui.Table, names ui.Names, line *report.HistoryLine)
 // findings returns the reason for a config's standing, and then its steps and drifts, the newest first.
 func (s *Screen) findings(line *report.HistoryLine) (findings []report.Badge) {
 	if why := s.history.Why(line); why != "" {
-		findings = append(findings, report.Badge{Word: string(line.Standing) + ": " + why, Tone: line.Standing.Badge().Tone})
+		findings = append(findings, report.Badge{Word: string(line.Standing) + ": " + s.names.Short.In(why), Tone: line.Standing.Badge().Tone})
 	}
 	for _, change := range slices.Backward(line.Changes) {
 		findings = append(findings, report.Badge{Word: s.history.Describe(change), Tone: change.Tone()})
@@ -124,7 +124,7 @@ func (s *Screen) findings(line *report.HistoryLine) (findings []report.Badge) {
 
 func (s *Screen) drawDetail(f *ui.Frame, pane ui.Rect, line *report.HistoryLine) {
 	note := ui.Faint.Render(ui.Join("noise "+rank.Percent(line.Fit.Noise), display.Printable(line.Config.Workload)))
-	room := f.Pane(pane, ui.Shorten(line.Config.Name, pane.W/2), note, false)
+	room := f.Pane(pane, ui.FitName(line.Config.Name, line.Config.Params, pane.W*2/3), note, false)
 	findings := ui.WrapBadges(s.findings(line), room.W)
 	height := min(max(room.H-len(findings), room.H*2/3), mostChartHeight)
 	if scale := s.history.Scale(line); height >= leastChartHeight && scale.Max > scale.Min {

@@ -124,7 +124,7 @@ func (s *Screen) changeList(line *report.HistoryLine) ui.Action {
 	for _, finding := range s.findings(line) {
 		text = append(text, ui.Paragraph{Text: finding.Word, Style: *ui.StyleOf(finding.Tone)})
 	}
-	return &ui.Message{Title: ui.Shorten(line.Config.Name, 48), Text: text, ClosedBy: "enter"}
+	return &ui.Message{Title: ui.FitName(line.Config.Name, line.Config.Params, 56), Text: text, ClosedBy: "enter"}
 }
 
 func (s *Screen) Keys() (keys []ui.Key) {
@@ -149,5 +149,5 @@ func (s *Screen) Legend() string {
 	if s.history == nil {
 		return ""
 	}
-	return s.history.Note() + "\n" + report.AveragedNote
+	return strings.TrimSpace(s.history.Note() + "\n" + report.AveragedNote + "\n" + s.names.Short.Note())
 }

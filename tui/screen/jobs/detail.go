@@ -33,15 +33,15 @@ type plot struct {
 func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row) {
 	job := selected.job
 	now := snapshot.Run.Status.Now
-	title := job.Name
+	title := ui.FitName(job.Name, job.Params, r.W-4)
 	configs := snapshot.Jobs.Rows(job)
 	if selected.config != nil {
-		title = selected.config.Config.Name
+		title = ui.FitName(selected.config.Config.Name, selected.config.Config.Params, r.W-4)
 		configs = []*rank.Row{selected.config}
 	}
 	where := display.Printable(report.Whereabouts(job, snapshot.Run.State.Plan, now))
-	room := f.Pane(r, ui.Shorten(title, r.W-4), ui.Faint.Render(where), false)
-	facts := ui.WrapBadges(snapshot.Jobs.Facts(job, configs, now), room.W)
+	room := f.Pane(r, title, ui.Faint.Render(where), false)
+	facts := ui.WrapBadges(snapshot.ConfigNames.Short.InBadges(snapshot.Jobs.Facts(job, configs, now)), room.W)
 	failed := job.State() == model.Failed // then the facts matter more than anything else
 
 	byLoad := plotByLoad(configs, snapshot.Jobs.ChartMetric(job))

@@ -70,7 +70,7 @@ func (s *Screen) causeLines(most int) (lines []string) {
 		}
 		line := ui.Badge(cause.Count) + " " + display.Printable(cause.Cause)
 		if cause.Jobs != "" {
-			line += ui.Faint.Render(" (" + display.Printable(cause.Jobs) + ")")
+			line += ui.Faint.Render(" (" + display.Printable(s.snapshot.JobNames.Short.In(cause.Jobs)) + ")")
 		}
 		lines = append(lines, line)
 	}
@@ -102,6 +102,6 @@ func (s *Screen) drawPreview(f *ui.Frame, r ui.Rect) {
 		room = f.Flow(room, table.Render(line))
 	}
 	if len(ranking.Tables) == 1 && ranking.Tables[0].Best() != nil {
-		f.Text(room, ui.Wrap("\n"+ranking.Tables[0].Headline(), room.W, ui.Faint)...)
+		f.Text(room, ui.Wrap("\n"+s.snapshot.ConfigNames.Short.In(ranking.Tables[0].Headline()), room.W, ui.Faint)...)
 	}
 }

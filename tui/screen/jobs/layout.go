@@ -13,8 +13,10 @@ const (
 	borderRows         = 2
 	borderColumns      = 4
 
-	// The least height of the detail under the list, and the one that also holds a live run's readings.
-	leastDetailHeight, readingsDetailHeight = 7, 10
+	// Heights of the detail under the list.
+	leastDetailHeight    = 7
+	usualDetailHeight    = 9  // its chart has rows enough to tell a figure from its limit
+	readingsDetailHeight = 10 // it also holds a live run's readings
 )
 
 type layout struct {
@@ -66,10 +68,13 @@ func (l layout) headerRows() int {
 func (s *Screen) detailHeight(body ui.Rect) int {
 	reads := func(job *model.JobTrack) bool { return job.Live().Sparkline.Readings != nil }
 	hasReadings := s.snapshot.Jobs.HasReadings || slices.ContainsFunc(s.snapshot.Run.Status.Active, reads)
-	if hasReadings && s.snapshot.Run.Live() && body.H >= 2*readingsDetailHeight {
+	switch {
+	case body.H < 2*readingsDetailHeight:
+		return leastDetailHeight
+	case hasReadings && s.snapshot.Run.Live():
 		return readingsDetailHeight
 	}
-	return leastDetailHeight
+	return usualDetailHeight
 }
 
 // shareHeight divides height among the groups' panes, round-robin, until each shows all its jobs. The pane with the

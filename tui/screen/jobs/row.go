@@ -26,6 +26,8 @@ const (
 	foldMarkWidth = 2
 	staleMark     = " stale"
 
+	narrowSparkline = 8 // beside columns of settings, which cannot be cut
+
 	minNameWidth, usualNameWidth, maxNameWidth = 16, 36, 48
 )
 
@@ -59,9 +61,12 @@ func (s *Screen) names() ui.Names {
 // columns returns all columns. The name column keeps least cells, unless every name is shorter.
 func (s *Screen) columns(names ui.Names, least int) ui.Table {
 	columns := s.otherColumns()
-	columns[nameColumn] = ui.Column{Min: gutter + min(s.nameWidth, least), Max: gutter + min(s.nameWidth, maxNameWidth+foldMarkWidth)}
+	columns[nameColumn] = ui.Column{Min: gutter + min(s.nameWidth, max(least, names.Least(0))), Max: gutter + min(s.nameWidth, maxNameWidth+foldMarkWidth)}
 	if names.BySettings() {
 		columns[nameColumn] = ui.Column{Title: strings.Repeat(" ", gutter) + names.Title, Min: gutter + names.Width + foldMarkWidth}
+		columns[sparklineColumn].Title = s.snapshot.Jobs.Latency.String()
+		columns[sparklineColumn].Min = narrowSparkline
+		columns[figureColumn].Title = report.MetricTitle(s.snapshot.Jobs.By)
 	}
 	return columns
 }
@@ -101,7 +106,7 @@ func (p rowPainter) scaleNote(width int) string {
 	}
 	format := p.results.Plotted.Format
 	note := fmt.Sprintf("%s %s … %s%s", p.results.Latency, format(p.scale.Min), format(p.scale.Max), ui.ScaleNote(p.scale.Log))
-	if both := note + " ── " + p.results.By.String(); ui.Width(both) <= width {
+	if both := note + " ── " + p.results.By.String(); ui.Width(both) <= width && p.columns[figureColumn].Width > 0 {
 		note = both
 	}
 	return ui.Faint.Render(note)

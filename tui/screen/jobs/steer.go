@@ -95,7 +95,7 @@ func (s *Screen) steer(command source.Command) []ui.Action {
 func (s *Screen) confirmCancel(request source.Request) ui.Action {
 	text := cmp.Or(s.snapshot.Run.Wording[request.Command].Warning, "Finished trials are kept and still rank. A trial under way is discarded.")
 	if len(request.Jobs) > 1 {
-		text = action.ListNames(report.JobNames(request.Jobs)) + "\n\n" + text
+		text = action.ListNames(report.JobNames(request.Jobs), s.snapshot.JobNames.Short) + "\n\n" + text
 	}
 	what := action.NameJobs(request.Jobs)
 	if len(request.Jobs) == 0 {

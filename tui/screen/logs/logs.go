@@ -100,7 +100,10 @@ func (s *Screen) Keys() []ui.Key {
 func (s *Screen) Legend() string { return display.Printable(s.pane.Excerpt().Path) }
 
 func (s *Screen) Draw(f *ui.Frame) {
-	title := ui.Join(ui.Shorten(s.pane.Job().Name, s.area.W/3), s.pane.Title(), ui.Filter(s.pattern).Label())
+	const positionWidth = 20 // with the borders
+	job := s.pane.Job()
+	about := ui.Join(s.pane.Title(), ui.Filter(s.pattern).Label())
+	title := ui.Join(ui.FitName(job.Name, job.Params, max(s.area.W-ui.Width(about)-positionWidth, s.area.W/3)), about)
 	position := s.pane.Position()
 	if s.search != nil {
 		position = ui.Warning.Render("searching, at " + s.pane.Share(s.search.At))

@@ -26,11 +26,14 @@ type detail struct {
 	row     *rank.Row
 	plotted model.Metric
 	samples samples
+	short   report.ShortNames
 }
 
 func (s *Screen) detail() detail {
 	line := s.lines[s.cursor.At]
-	return detail{table: line.Table, row: line.Row, plotted: s.snapshot.Ranking.PlottedLatency(), samples: s.samples}
+	return detail{
+		table: line.Table, row: line.Row, plotted: s.snapshot.Ranking.PlottedLatency(), samples: s.samples, short: s.snapshot.ConfigNames.Short,
+	}
 }
 
 func (s *Screen) scrollDetail(by int) {
@@ -58,7 +61,7 @@ func (d detail) layout(r ui.Rect) (panes detailPanes) {
 func (d detail) draw(f *ui.Frame, r ui.Rect, scroll int, focused bool) {
 	panes := d.layout(r)
 	verdict := report.VerdictBadge(d.row).With(string(d.row.Verdict))
-	room := f.Pane(panes.words, ui.Shorten(d.row.Config.Name, panes.words.W-20), ui.Badge(verdict), focused)
+	room := f.Pane(panes.words, ui.FitName(d.row.Config.Name, d.row.Config.Params, panes.words.W-20), ui.Badge(verdict), focused)
 	f.Scrolled(room, d.text(panes), scroll)
 	if room := f.Pane(panes.trials, "trials", "", false); room.H > 0 {
 		f.Text(room, d.trials(room.W)...)
@@ -71,8 +74,8 @@ func (d detail) draw(f *ui.Frame, r ui.Rect, scroll int, focused bool) {
 // text returns the lines of the text pane. Only that pane scrolls, so it also gets the tables that do not fit their own panes.
 func (d detail) text(panes detailPanes) []string {
 	width := panes.words.Inside().W
-	lines := ui.Wrap(d.row.Sentence(), width, ui.Bold)
-	lines = append(lines, ui.WrapBadges(report.Evidence(d.row, d.table.By), width)...)
+	lines := ui.Wrap(d.short.In(d.row.Sentence()), width, ui.Bold)
+	lines = append(lines, ui.WrapBadges(d.short.InBadges(report.Evidence(d.row, d.table.By)), width)...)
 	lines = append(lines, d.slices(width)...)
 	if d.trialRows() > panes.trials.Inside().H {
 		lines = append(lines, "")
@@ -83,6 +86,10 @@ func (d detail) text(panes detailPanes) []string {
 		lines = append(lines, d.distribution(width, fullDistributionHeight)...)
 	}
 	lines = append(lines, "")
+	if name := d.row.Config.Name; len(name) > report.LongName { // the title may not have it in full
+		lines = append(lines, ui.Faint.Render("name"))
+		lines = append(lines, ui.Wrap(name, width, ui.Plain)...)
+	}
 	for _, section := range report.Provenance(d.row.Config) {
 		lines = append(lines, ui.Faint.Render(section.Heading))
 		lines = append(lines, ui.Wrap(section.Text, width, ui.Plain)...)
@@ -104,6 +111,9 @@ func (d detail) trialRows() int {
 // trials is a table of the config's trials.
 func (d detail) trials(width int) []string {
 	trials := d.row.Config.Trials
+	if len(trials) == 0 && d.row.Config.Ended != nil {
+		return []string{ui.Faint.Render("No trial was measured.")}
+	}
 	if len(trials) == 0 {
 		return []string{ui.Faint.Render("No trial yet.")}
 	}

@@ -152,7 +152,7 @@ func (s *Screen) confirmMoreTrials() ui.Action {
 		names = append(names, c.Name)
 	}
 	question := fmt.Sprintf("Measure %s again?", display.Plural(len(names), "config"))
-	return ui.Confirm(question, action.ListNames(names)+"\n\nEach job that has ended starts its server again, since more trials on the same start cannot settle a verdict.", "yes, run them", request)
+	return ui.Confirm(question, action.ListNames(names, s.snapshot.ConfigNames.Short)+"\n\nEach job that has ended starts its server again, since more trials on the same start cannot settle a verdict.", "yes, run them", request)
 }
 
 func (s *Screen) Keys() (keys []ui.Key) {

@@ -35,8 +35,11 @@ func (s *Screen) layout() (l layout) {
 		l.pane, l.problem = l.pane.CutBottom(1)
 	}
 	l.header, l.rows = l.pane.Inside().CutTop(1)
-	l.columns = s.columns().Fit(l.rows.W)
-	if l.columns[len(l.columns)-1].Width == 0 {
+	columns := s.columns()
+	l.columns = columns.Fit(l.rows.W)
+	if best := len(columns) - 1; l.columns[best].Width == 0 {
+		columns[best] = ui.Column{} // which leaves room for columns that were dropped before it
+		l.columns = columns.Fit(l.rows.W)
 		l.rows, l.leader = l.rows.CutBottom(1)
 	}
 	return l
@@ -44,18 +47,24 @@ func (s *Screen) layout() (l layout) {
 
 func (s *Screen) columns() ui.Table {
 	nameWidth := 0
+	bestWidth := len("best")
+	startedWidth := len("started")
 	for _, run := range s.rows {
 		nameWidth = max(nameWidth, gutter+len(run.Name)+len(tag(run)))
+		bestWidth = max(bestWidth, len(run.Leader)+ui.ColumnGap+len(run.LeaderFigure))
+		if run.Status != nil {
+			startedWidth = max(startedWidth, len(report.Clock(run.Created, run.Status.Now)))
+		}
 	}
 	return ui.Table{
 		{Title: "   run", Min: min(max(nameWidth, 6), 34), Max: min(nameWidth, 60)},
 		{Title: "state", Min: 9},
-		{Title: "started", Min: 12, Drop: 2},
+		{Title: "started", Min: startedWidth, Drop: 2},
 		{Title: "trials", Min: 7, Right: true},
 		{Min: progressWidth, Drop: 6},
 		{Title: "failed", Min: 6, Right: true, Drop: 1},
 		{Title: "GPU-hours", Min: 9, Right: true, Drop: 5},
-		{Title: "best", Min: 24, Max: 70, Drop: 3},
+		{Title: "best", Min: min(bestWidth, 70), Max: bestWidth, Drop: 3},
 	}
 }
 
@@ -111,7 +120,8 @@ func leader(run source.RunSummary, width int) string {
 
 func (s *Screen) line(columns ui.Table, run source.RunSummary) string {
 	mark := ui.Mark(slices.Contains(s.marked, run.Location))
-	name := ui.Shorten(run.Name, columns[0].Width-gutter-len(tag(run))) + ui.Special.Render(tag(run))
+	nameWidth := columns[0].Width - gutter - len(tag(run))
+	name := ui.Fit(ui.Shorten(run.Name, nameWidth), nameWidth) + ui.Special.Render(tag(run))
 	if run.Err != nil {
 		problem := report.Badge{Glyph: "!", Word: run.Err.Error(), Tone: report.Bad}
 		return columns.Row(mark+ui.Glyph(problem)+" "+name, ui.Words(problem))

@@ -174,13 +174,14 @@ func (s *Screen) compareAction() action.CompareRuns {
 }
 
 // toFollow returns the runs whose history to show: the marked ones or, with fewer than two, all runs of the selected run's sweep.
+// Those leave out a run that is under way, in which all that is still to be measured would read as broken.
 func (s *Screen) toFollow() (locations []string) {
 	if len(s.marked) > 1 {
 		return slices.Clone(s.marked)
 	}
 	sweep := s.selected().Sweep
 	for _, run := range s.all {
-		if sweep != "" && run.Sweep == sweep {
+		if sweep != "" && run.Sweep == sweep && !run.Live() {
 			locations = append(locations, run.Location)
 		}
 	}
@@ -198,8 +199,8 @@ func (s *Screen) Keys() (keys []ui.Key) {
 		ui.NewKey("space", "mark the run, to compare two or open several", toggleMark{}).WithHint("mark").OffIf(empty, noRun),
 		ui.NewKey("d", "compare the two marked runs, the older as the base", compare{}).WithHint("compare").
 			OffIf(len(s.marked) != 2, "mark two runs with space first"),
-		ui.NewKey("H", "the history of the marked runs, or of all runs of this sweep", follow{}).WithHint("history").
-			OffIf(len(s.toFollow()) < 2, "it takes two runs of the sweep, or two marked ones").
+		ui.NewKey("H", "the history of the marked runs, or of all finished runs of this sweep", follow{}).WithHint("history").
+			OffIf(len(s.toFollow()) < 2, "it takes two finished runs of the sweep, or two marked ones").
 			OffIf(len(s.marked) < 2 && slices.ContainsFunc(s.all, source.RunSummary.Unread), "the runs are still being read"),
 		s.filter.Key("runs with these words in their name or state"),
 	)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"sweeptui/model"
 	"sweeptui/model/display"
 	"sweeptui/results/report"
@@ -175,12 +177,22 @@ func (s *Screen) drawFiles(f *ui.Frame, l layout) {
 	for i := from; i < to; i++ {
 		size, sum := s.checksumCells(files[i].Path)
 		selected := i == s.fileCursor.At && s.onFiles
-		f.Item(l.fileRows.Row(i-from), columns.Row(ui.Shorten(files[i].Name, columns[0].Width), size, sum), selected, selectFile{i})
+		f.Item(l.fileRows.Row(i-from), columns.Row(s.fileName(files[i].Name, columns[0].Width), size, sum), selected, selectFile{i})
 		if selected {
 			f.Text(l.selectedChecksum, ui.Faint.Render("SHA-256 ")+sum)
 		}
 	}
 	f.Scrollbar(l.fileRows, from, len(files))
+}
+
+// fileName fits a file's name in width. In a run the start is cut, since the job's key and the trial's are at the end.
+func (s *Screen) fileName(name string, width int) string {
+	name = display.Printable(name)
+	excess := ui.Width(name) - width
+	if s.snapshot.Run == nil || excess <= 0 {
+		return ui.Shorten(name, width)
+	}
+	return ansi.TruncateLeft(name, excess+1, "…")
 }
 
 func (s *Screen) whyNoFiles() string {

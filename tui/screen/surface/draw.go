@@ -115,7 +115,7 @@ func (s *Screen) drawGrid(f *ui.Frame, l layout) {
 		box := ui.Rect{X: l.grid.X, Y: l.grid.Y + (y-top)*l.cellHeight, W: l.cellWidth, H: l.cellHeight}
 		if heat.Y != "" {
 			label := ui.Rect{X: l.labels.X, Y: box.Y + (box.H-1)/2, W: l.labels.W - 1, H: 1}
-			f.Text(label, ui.Shorten(report.ValueLabel(heat.Ys[y]), label.W))
+			f.Text(label, ui.Centre(ui.Shorten(report.ValueLabel(heat.Ys[y]), label.W), label.W))
 		}
 		for x := left; x < right; x++ {
 			s.drawCell(f, box, heat.At(x, y), x == s.column.At && y == s.row.At)
@@ -175,7 +175,7 @@ func (s *Screen) drawVerdict(f *ui.Frame, r ui.Rect) {
 	if cell.Configs > 1 {
 		note = ui.Join(fmt.Sprintf("best of %d here", cell.Configs), note)
 	}
-	room := f.Pane(r, ui.Shorten(row.Config.Name, r.W-ui.Width(note)-10), note, false)
+	room := f.Pane(r, ui.FitName(row.Config.Name, row.Config.Params, r.W-ui.Width(note)-10), note, false)
 	figures := ""
 	for _, m := range append([]model.Metric{s.heat.Table.By}, s.heat.Table.Metrics...) {
 		more := ui.Join(figures, ui.Faint.Render(m.String())+" "+ui.OrDash(report.Figure(row, m)))
@@ -184,5 +184,5 @@ func (s *Screen) drawVerdict(f *ui.Frame, r ui.Rect) {
 		}
 		figures = more
 	}
-	f.Text(room, append(ui.Wrap(row.Sentence(), room.W, ui.Plain), figures)...)
+	f.Text(room, append(ui.Wrap(s.snapshot.ConfigNames.Short.In(row.Sentence()), room.W, ui.Plain), figures)...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
 	"sweeptui/tui/ui"
@@ -17,6 +18,7 @@ const (
 	// sideBySideWidth is the width from which the list stands beside the plot, and not below it.
 	sideBySideWidth = 150
 	labelWidth      = 7
+	leastNameWidth  = 40
 )
 
 type layout struct {
@@ -57,7 +59,7 @@ func (s *Screen) facts(width int) (lines []string) {
 		if text == "" {
 			return
 		}
-		for _, line := range ui.Wrap(text, max(width-labelWidth, 1), style) {
+		for _, line := range ui.Wrap(s.snapshot.JobNames.Short.In(s.snapshot.ConfigNames.Short.In(text)), max(width-labelWidth, 1), style) {
 			lines = append(lines, ui.Faint.Render(ui.Fit(label, labelWidth))+line)
 			label = ""
 		}
@@ -146,8 +148,12 @@ func (s *Screen) drawList(f *ui.Frame, l layout) {
 		{Title: "chosen as", Min: 28, Drop: 1},
 	}
 	most := columns.Spare(room.W, 0)
-	names := ui.NewNames("row", s.snapshot.JobNames, most, most)
-	columns[1] = ui.Column{Title: names.Title, Min: names.Least(40), Max: names.Width}
+	width := columns.Spare(room.W, 1)
+	if width < leastNameWidth { // so the reason is dropped anyway
+		width = most
+	}
+	names := ui.NewNames("row", s.snapshot.JobNames, width, most)
+	columns[1] = ui.Column{Title: names.Title, Min: names.Least(leastNameWidth), Max: names.Width}
 	columns = columns.Fit(room.W)
 	f.Text(l.header, columns.Header())
 	f.List(l.rows, s.cursor, len(s.history), func(i int) string {
@@ -168,6 +174,8 @@ func (s *Screen) result(start report.TuningStart) report.Badge {
 		return report.VerdictBadge(start.Row).With(report.Figure(start.Row, s.snapshot.Ranking.By))
 	case job.State() == model.Failed && report.Cause(job) != "":
 		return report.StateBadge(model.Failed).With(report.Cause(job))
+	case start.Row != nil && report.Fault(start.Row) == string(rank.FlagSLO):
+		return report.VerdictBadge(start.Row).With("misses a limit")
 	case start.Row != nil:
 		return report.VerdictBadge(start.Row)
 	}

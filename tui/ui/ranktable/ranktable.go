@@ -72,13 +72,14 @@ type Layout struct {
 	by      model.Metric
 	side    []model.Metric
 	names   ui.Names
+	short   report.ShortNames
 	columns ui.Table
 	width   int
 }
 
 // NewLayout fits columns for some lines into a width.
 func NewLayout(a *source.Analysis, lines []Line, width int) Layout {
-	l := Layout{by: a.Ranking.By, width: width}
+	l := Layout{by: a.Ranking.By, short: a.ConfigNames.Short, width: width}
 	headroom := ui.Column{Title: "headroom", Right: true, Drop: keepHeadroom}
 	if len(a.Ranking.Limits) > 0 {
 		headroom.Min = len(headroom.Title)
@@ -164,7 +165,7 @@ func (l Layout) Render(line Line) string {
 	name := l.names.Cell(row.Config.Name, row.Config.Params, l.columns[nameColumn].Width)
 	figure := ui.OrDash(report.Figure(row, l.by))
 	if row.Rank == 0 {
-		return l.columns.Row("", ui.Faint.Render(name), ui.Faint.Render(figure), ui.Badge(report.Exclusion(row)))
+		return l.columns.Row("", ui.Faint.Render(name), ui.Faint.Render(figure), ui.Badge(l.exclusion(row)))
 	}
 	if row.Rank == 1 {
 		name = ui.Bold.Render(name)
@@ -195,6 +196,17 @@ func (l Layout) Render(line Line) string {
 		cells = append(cells, cell)
 	}
 	return l.columns.Row(cells...)
+}
+
+// exclusion says why a row does not rank. In little room, the glyph alone says that it is excluded, and the words are all for the reason.
+func (l Layout) exclusion(row *rank.Row) report.Badge {
+	const leastRoom = 30
+	why := report.Exclusion(row)
+	room := l.width - ui.Width(l.columns.Row("", "", "", ""))
+	if room < leastRoom && report.ProbeOf(row) == nil {
+		why.Word = row.Reasons()
+	}
+	return why.With(l.short.In(why.Word))
 }
 
 func (l Layout) heading(table *report.Table) string {
