@@ -83,7 +83,7 @@ func (s *session) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 		label := labels[i]
 		style := ui.Plain
 		if i == s.current {
-			style = ui.Selected.Reverse(true)
+			style = ui.Selected.Reverse()
 		} else if terse {
 			label = fmt.Sprintf(" %d ", i+1)
 		}

@@ -4,6 +4,7 @@ import (
 	"io"
 	"iter"
 	"math"
+	"runtime"
 	"strconv"
 
 	"sweeptui/model"
@@ -90,6 +91,8 @@ func newFigureCell(row *rank.Row, column metricColumn) figureCell {
 }
 
 func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
+	// Reading a large run sets the collector's goal far above what is still in use, and the template's garbage would fill that room.
+	runtime.GC()
 	p := page{Ranking: r, Explanation: r.Explain(), Short: r.ShortNames()}
 	byName := map[string]*workload{}
 	for _, winner := range r.Winners() {

@@ -6,11 +6,13 @@ import (
 	"unicode/utf8"
 
 	"charm.land/lipgloss/v2"
+
+	"sweeptui/tui/paint"
 )
 
 var (
-	axisStyle  = lipgloss.NewStyle().Faint(true)
-	limitStyle = lipgloss.NewStyle().Foreground(lipgloss.Red)
+	axisStyle  = paint.Style{}.Faint()
+	limitStyle = paint.Style{}.Foreground(lipgloss.Red)
 )
 
 // An Axis is a scale with a way to write its values.
@@ -21,7 +23,7 @@ type Axis struct {
 
 type cell struct {
 	glyph rune
-	style *lipgloss.Style
+	style *paint.Style
 }
 
 // A canvas is a chart's cells: the plot, with the y axis on its left and the x axis below.
@@ -62,7 +64,7 @@ func newCanvas(width, height, below int, y Axis) *canvas {
 }
 
 // write puts text at a column and row of the plot.
-func (c *canvas) write(x, y int, text string, style *lipgloss.Style) {
+func (c *canvas) write(x, y int, text string, style *paint.Style) {
 	for _, glyph := range text {
 		if at := c.left + x; at >= 0 && at < len(c.cells[y]) {
 			c.cells[y][at] = cell{glyph, style}

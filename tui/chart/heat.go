@@ -5,6 +5,8 @@ import (
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
+
+	"sweeptui/tui/paint"
 )
 
 // heatColours run from worst to best through blue, green and yellow, with rising lightness, which suits colour-blind eyes too.
@@ -21,7 +23,7 @@ func Heat(text string, share float64, width int, colour bool) string {
 	}
 	room := width - ansi.StringWidth(text)
 	fill := shades[Between(0, 1).Step(share, len(shades))]
-	style := lipgloss.NewStyle()
+	style := paint.Style{}
 	if colour {
 		heat := Between(0, 1).Step(share, len(heatColours))
 		fill = " "

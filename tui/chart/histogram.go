@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"charm.land/lipgloss/v2"
+	"sweeptui/tui/paint"
 )
 
 // A Histogram shows how values are spread.
@@ -12,7 +12,7 @@ type Histogram struct {
 	Values []float64
 	Label  func(float64) string
 	Limit  float64
-	Style  lipgloss.Style
+	Style  paint.Style
 }
 
 // Draw returns height lines of width cells, or none if the chart does not fit.

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"charm.land/lipgloss/v2"
 	"github.com/guptarohit/asciigraph"
+
+	"sweeptui/tui/paint"
 )
 
 // A Line is a series at even steps, cut into sections of equal length.
@@ -16,7 +17,7 @@ type Line struct {
 	Sections []string // their names, written below
 	Y        Axis
 	Limit    float64
-	Style    lipgloss.Style
+	Style    paint.Style
 	Strips   []Strip // as many are drawn as leave the plot three rows
 }
 

@@ -4,6 +4,8 @@ import (
 	"image/color"
 
 	"charm.land/lipgloss/v2"
+
+	"sweeptui/tui/paint"
 )
 
 // A Point is a place on a scatter chart.
@@ -14,18 +16,18 @@ type Series struct {
 	Points []Point
 	Mark   rune
 	Joined bool // by a line, in their order
-	Style  lipgloss.Style
+	Style  paint.Style
 }
 
 var (
 	seriesMarks   = []rune("●■▲◆▼○□△◇▽")
-	seriesColours = []color.Color{lipgloss.Cyan, lipgloss.Yellow, lipgloss.Magenta, lipgloss.Green, lipgloss.BrightBlue, lipgloss.BrightRed, lipgloss.NoColor{}}
+	seriesColours = []color.Color{lipgloss.Cyan, lipgloss.Yellow, lipgloss.Magenta, lipgloss.Green, lipgloss.BrightBlue, lipgloss.BrightRed, nil}
 )
 
 // NewSeries returns the i-th series of a chart. Each has its own mark as well as a colour.
 func NewSeries(i int) Series {
 	colour := seriesColours[i%len(seriesColours)]
-	return Series{Mark: seriesMarks[i%len(seriesMarks)], Style: lipgloss.NewStyle().Foreground(colour)}
+	return Series{Mark: seriesMarks[i%len(seriesMarks)], Style: paint.Style{}.Foreground(colour)}
 }
 
 // A Scatter lays series over each other, the last on top.
@@ -68,7 +70,7 @@ const blankBraille = '\u2800'
 var brailleDots = [4][2]rune{{0x01, 0x08}, {0x02, 0x10}, {0x04, 0x20}, {0x40, 0x80}}
 
 // join draws a straight line of dots between the middles of two points' cells.
-func (s Scatter) join(c *canvas, from, to Point, style *lipgloss.Style) {
+func (s Scatter) join(c *canvas, from, to Point, style *paint.Style) {
 	x0, y0 := 2*s.X.Step(from.X, c.width)+1, 4*c.row(from.Y)+2
 	dx, dy := 2*s.X.Step(to.X, c.width)+1-x0, 4*c.row(to.Y)+2-y0
 	steps := max(dx, -dx, dy, -dy)

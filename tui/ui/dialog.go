@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
-	"charm.land/lipgloss/v2"
 
 	"sweeptui/model/display"
+	"sweeptui/tui/paint"
 )
 
 // A Dialog lies over a screen and takes its keys. It closes when one of its own keys or buttons is
@@ -51,7 +51,7 @@ func (f *Frame) drawDialog(over Rect, title string, keys []Key, lines int) Rect 
 type Paragraph struct {
 	Label string // styled
 	Text  string
-	Style lipgloss.Style
+	Style paint.Style
 }
 
 // Lines wraps the paragraph.

@@ -150,9 +150,6 @@ func (f *Frame) Scrollbar(r Rect, top, rows int) {
 	}
 }
 
-// faintCode starts faint text. For a whole window, it is much quicker than Faint.Render.
-var faintCode = ansi.Style{}.Faint().String()
-
 // dim greys out the rows of r and empties box, with a margin, so that a dialog stands out there.
 // Nothing that was drawn before can be clicked any more.
 func (f *Frame) dim(r, box Rect) {
@@ -168,11 +165,11 @@ func (f *Frame) dim(r, box Rect) {
 		line := Fit(ansi.Strip(f.line(y)), r.W)
 		f.rows[y] = nil
 		if !box.Contains(box.X, y) {
-			f.Text(Rect{0, y, r.W, 1}, faintCode+line+ansi.ResetStyle)
+			f.Text(Rect{0, y, r.W, 1}, Faint.Render(line))
 			continue
 		}
-		f.Text(Rect{0, y, left, 1}, faintCode+ansi.Truncate(line, left, "")+ansi.ResetStyle)
-		f.Text(Rect{right, y, r.W - right, 1}, faintCode+ansi.TruncateLeft(line, right, "")+ansi.ResetStyle)
+		f.Text(Rect{0, y, left, 1}, Faint.Render(ansi.Truncate(line, left, "")))
+		f.Text(Rect{right, y, r.W - right, 1}, Faint.Render(ansi.TruncateLeft(line, right, "")))
 	}
 }
 

@@ -110,8 +110,8 @@ func MovementKeys(windowHeight int) []Key {
 }
 
 var (
-	hintsOn  = help.Model{Styles: help.Styles{ShortKey: Selected}}
-	hintsOff = help.Model{Styles: help.Styles{ShortKey: Faint, ShortDesc: Faint}}
+	hintsOn  = help.Model{Styles: help.Styles{ShortKey: widgetSelected}}
+	hintsOff = help.Model{Styles: help.Styles{ShortKey: widgetFaint, ShortDesc: widgetFaint}}
 )
 
 func (k Key) firstLabel() string {

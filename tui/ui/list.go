@@ -67,7 +67,7 @@ func (f Filter) Label() string {
 // Mark is the cell that shows whether a row is marked.
 func Mark(marked bool) string {
 	if marked {
-		return Special.Bold(true).Render("*")
+		return Special.Bold().Render("*")
 	}
 	return " "
 }

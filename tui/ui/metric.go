@@ -4,11 +4,10 @@ import (
 	"math"
 	"strings"
 
-	"charm.land/lipgloss/v2"
-
 	"sweeptui/model"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
+	"sweeptui/tui/paint"
 )
 
 // MetricChosen is the answer of PickMetric.
@@ -41,7 +40,7 @@ func ChartScale(s report.Scale) chart.Scale {
 
 // Sparkline draws values in width cells. Gaps are faint, and so are cells that lie mostly outside the steady window,
 // which leftOut gives: see [report.LeftOut].
-func Sparkline(values, leftOut []float64, width int, scale chart.Scale, style *lipgloss.Style) string {
+func Sparkline(values, leftOut []float64, width int, scale chart.Scale, style *paint.Style) string {
 	values = chart.Resample(values, width)
 	leftOut = chart.Resample(leftOut, width)
 	cells := []rune(chart.Sparkline(values, scale))

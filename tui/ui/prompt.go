@@ -44,7 +44,7 @@ func NewInput(prompt Prompt, width int) *Input {
 	field.Placeholder = prompt.Example
 	field.CharLimit = 1000
 	// These styles have a cursor that does not blink, and so needs no timer.
-	style := textinput.StyleState{Prompt: Selected, Placeholder: Faint}
+	style := textinput.StyleState{Prompt: widgetSelected, Placeholder: widgetFaint}
 	field.SetStyles(textinput.Styles{Focused: style, Blurred: style})
 	field.Focus()
 	input := &Input{prompt: prompt, field: field}

@@ -10,27 +10,34 @@ import (
 
 	"sweeptui/model/display"
 	"sweeptui/results/report"
+	"sweeptui/tui/paint"
 )
 
 // Colours are the terminal's own named ones, so they suit its theme, light or dark.
 // Each stands beside a glyph or a word that says the same.
 var (
-	Plain    = lipgloss.NewStyle()
-	Bold     = Plain.Bold(true)
-	Faint    = Plain.Faint(true)
+	Plain    = paint.Style{}
+	Bold     = Plain.Bold()
+	Faint    = Plain.Faint()
 	Accent   = Plain.Foreground(lipgloss.Cyan)
 	Good     = Plain.Foreground(lipgloss.Green)
 	Warning  = Plain.Foreground(lipgloss.Yellow)
 	Bad      = Plain.Foreground(lipgloss.Red)
 	Special  = Plain.Foreground(lipgloss.Magenta)
-	Selected = Accent.Bold(true)
+	Selected = Accent.Bold()
+)
+
+// Selected and Faint, as the widgets of Bubbles take them.
+var (
+	widgetSelected = lipgloss.NewStyle().Foreground(Selected.Colour()).Bold(true)
+	widgetFaint    = lipgloss.NewStyle().Faint(true)
 )
 
 // SimulatedTag marks figures that come from a simulated server.
-var SimulatedTag = Special.Bold(true).Render("simulated")
+var SimulatedTag = Special.Bold().Render("simulated")
 
 // StyleOf is the style of one of the report's tones.
-func StyleOf(tone report.Tone) *lipgloss.Style {
+func StyleOf(tone report.Tone) *paint.Style {
 	switch tone {
 	case report.Faint:
 		return &Faint

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
 	"sweeptui/model"
 	"sweeptui/model/display"
 	"sweeptui/results/report"
+	"sweeptui/tui/paint"
 )
 
 // Join puts a dot between the parts, and leaves out those that show nothing.
@@ -28,7 +28,7 @@ func Join(parts ...string) string {
 }
 
 // Wrap breaks text from any source into styled lines that are safe to show.
-func Wrap(text string, width int, style lipgloss.Style) (lines []string) {
+func Wrap(text string, width int, style paint.Style) (lines []string) {
 	// ansi.Wrap would break a flag such as --max-num-seqs at a plain hyphen.
 	const nonBreakingHyphen = "\u2011"
 	for paragraph := range strings.SplitSeq(text, "\n") {

@@ -4,10 +4,9 @@ import (
 	"math"
 	"strings"
 
-	"charm.land/lipgloss/v2"
-
 	"sweeptui/model/display"
 	"sweeptui/results/report"
+	"sweeptui/tui/paint"
 	"sweeptui/tui/ui"
 )
 
@@ -169,7 +168,7 @@ func bar(share float64, width int, tone report.Tone) string {
 }
 
 // flow writes the paragraphs that fit whole, and returns the room below them.
-func (s *Screen) flow(f *ui.Frame, room ui.Rect, style lipgloss.Style, paragraphs ...string) ui.Rect {
+func (s *Screen) flow(f *ui.Frame, room ui.Rect, style paint.Style, paragraphs ...string) ui.Rect {
 	for _, text := range paragraphs {
 		if lines := ui.Wrap(s.snapshot.ConfigNames.Short.In(text), room.W, style); len(lines) <= room.H {
 			room = f.Flow(room, append(lines, "")...)

@@ -117,7 +117,7 @@ func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect, frontier *report.Frontier) {
 
 	selected := s.points[s.cursor.At]
 	cursor := markOf(selected)
-	cursor.Style = chart.NewSeries(selected.series).Style.Reverse(true)
+	cursor.Style = chart.NewSeries(selected.series).Style.Reverse()
 	cursor.Points = []chart.Point{{X: selected.X, Y: selected.Y}}
 	plot := s.plot
 	plot.Series = append(slices.Clip(plot.Series), cursor)

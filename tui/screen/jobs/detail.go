@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"charm.land/lipgloss/v2"
-
 	"sweeptui/model"
 	"sweeptui/model/display"
 	"sweeptui/results/rank"
@@ -99,13 +97,13 @@ func drawPlot(f *ui.Frame, room ui.Rect, p *plot, caption string) {
 // fullCaption adds the server's readings to a plot's caption. If both do not fit, a running trial's readings win.
 func fullCaption(p *plot, job *model.JobTrack, configs []*rank.Row, width int) string {
 	readings := readingsCaption(job, configs)
-	if both := report.Join(p.caption, readings); lipgloss.Width(both) <= width {
+	if both := report.Join(p.caption, readings); ui.Width(both) <= width {
 		return both
 	}
 	if readings != "" && p.strips > 0 && job.Live() != nil {
 		return readings
 	}
-	if name, _, ok := strings.Cut(p.caption, "  "); ok && lipgloss.Width(p.caption) > width {
+	if name, _, ok := strings.Cut(p.caption, "  "); ok && ui.Width(p.caption) > width {
 		return name // without the legend
 	}
 	return p.caption

@@ -135,7 +135,7 @@ func (s *Screen) highlight(line string) string {
 	for start := s.patternIn(line); start >= 0; start = s.patternIn(line) {
 		end := start + len(s.pattern)
 		out.WriteString(line[:start])
-		out.WriteString(ui.Warning.Reverse(true).Render(line[start:end]))
+		out.WriteString(ui.Warning.Reverse().Render(line[start:end]))
 		line = line[end:]
 	}
 	return out.String() + line

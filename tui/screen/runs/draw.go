@@ -143,7 +143,7 @@ func (s *Screen) line(columns ui.Table, run source.RunSummary) string {
 		ui.Words(state),
 		report.Clock(run.Created, status.Now),
 		fmt.Sprintf("%d/%d", status.TrialsDone, status.TrialsPlanned),
-		ui.ProgressBar(status.TrialsDone, status.TrialsPlanned, progressWidth, ui.StyleOf(state.Tone).GetForeground()),
+		ui.ProgressBar(status.TrialsDone, status.TrialsPlanned, progressWidth, ui.StyleOf(state.Tone).Colour()),
 		failed,
 		gpuHours,
 		leader(run, columns[len(columns)-1].Width),

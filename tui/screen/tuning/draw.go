@@ -4,13 +4,12 @@ import (
 	"math"
 	"strconv"
 
-	"charm.land/lipgloss/v2"
-
 	"sweeptui/model"
 	"sweeptui/model/display"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/tui/chart"
+	"sweeptui/tui/paint"
 	"sweeptui/tui/ui"
 )
 
@@ -55,7 +54,7 @@ func (s *Screen) facts(width int) (lines []string) {
 	if tuning == nil {
 		return nil
 	}
-	add := func(label, text string, style lipgloss.Style) {
+	add := func(label, text string, style paint.Style) {
 		if text == "" {
 			return
 		}
