@@ -222,15 +222,16 @@ func (r *Ranking) SideMetrics() (metrics []model.Metric, limited int) {
 // MetricChoices lists the metrics that results can be ranked by: those that some config has, or all while none has any.
 // Goodput is always among them, since it can be counted from samples.
 func MetricChoices(results *model.Results, current model.Metric) []model.Metric {
-	measured := map[model.Metric]bool{}
+	measured := make([]bool, slices.Max(model.AllMetrics)+1)
 	for i := range results.Configs {
 		for m := range results.Configs[i].Pooled.All() {
 			measured[m] = true
 		}
 	}
+	noneIsMeasured := !slices.Contains(measured, true)
 	var choices []model.Metric
 	for _, m := range model.AllMetrics {
-		offered := measured[m] || len(measured) == 0 || m == model.Goodput
+		offered := measured[m] || noneIsMeasured || m == model.Goodput
 		if m == current || offered && m.Direction() != model.NoDirection {
 			choices = append(choices, m)
 		}
