@@ -17,6 +17,7 @@ import (
 type Edit struct {
 	report.Edit
 	Notes []string
+	Jobs  []*model.JobTrack // all that the run has after the edit, the replaced ones too
 
 	run      *store.Run
 	sweep    *sweep.Sweep
@@ -78,6 +79,7 @@ func upgradeTime(run *store.Run) (time.Time, error) {
 
 // add sorts a job into one of the edit's lists, and notes the requests that it needs.
 func (e *Edit) add(job *model.JobTrack, r revision) {
+	e.Jobs = append(e.Jobs, job)
 	before, known := r.before[job.ID]
 	switch {
 	case job.Replaced && before.replaced:

@@ -9,7 +9,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"sweeptui/results/report"
 	"sweeptui/tui/action"
 	"sweeptui/tui/source"
 	"sweeptui/tui/ui"
@@ -19,9 +18,8 @@ import (
 
 // openEditor is the action of handing the terminal to the user's editor.
 type openEditor struct {
-	run   source.Editor
-	file  string
-	names report.ShortNames // of the run's jobs
+	run  source.Editor
+	file string
 }
 
 // editorClosed is the message that the user's editor has exited.
@@ -60,10 +58,11 @@ func (t *previewTask) run(ctx context.Context) (ui.Action, error) {
 		return ui.Error("The edit cannot be applied", fmt.Errorf("%w\n\nThe run is as it was", err), again), nil
 	}
 	apply := ui.Answer("y", "yes, apply", &applyTask{edit})
-	return &ui.Message{Title: "Apply the edit?", Text: describeEdit(edit, t.opened.names), Answers: []ui.Key{apply, again}, ClosedBy: "n"}, nil
+	return &ui.Message{Title: "Apply the edit?", Text: describeEdit(edit), Answers: []ui.Key{apply, again}, ClosedBy: "n"}, nil
 }
 
-func describeEdit(edit source.Edit, names report.ShortNames) (text []ui.Paragraph) {
+func describeEdit(edit source.Edit) (text []ui.Paragraph) {
+	names := edit.ShortNames()
 	for _, part := range edit.Changes().Parts() {
 		text = append(text,
 			ui.Paragraph{Text: part.Heading.String(), Style: *ui.StyleOf(part.Heading.Tone)},

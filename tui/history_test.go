@@ -1,10 +1,25 @@
 package tui
 
 import (
+	"strconv"
+	"strings"
 	"testing"
 
 	"sweeptui/model"
 )
+
+func TestAStepInAHistoryIsNotDrawnAsASlope(t *testing.T) {
+	isolate(t)
+	for i, ttft := range []float64{20, 20, 20, 30} {
+		finishedRun(t, "run-"+strconv.Itoa(i), ttft, ttft)
+	}
+	d := drive(t, 160, 48).enter("space space space space H")
+	d.shows("a step of")
+	// Each rise has such a corner, and the column between two runs may take a level of its own.
+	if rises := strings.Count(d.text(), "─╯ "); rises < 1 || rises > 2 {
+		t.Errorf("the line rises %d times:\n%s", rises, d.text())
+	}
+}
 
 func TestTheListOfRunsOpensTheHistoryOfASweep(t *testing.T) {
 	const nightly = `

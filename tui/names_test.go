@@ -75,6 +75,11 @@ func TestUnrelatedSweepsAreToldApartInAComparison(t *testing.T) {
 	d := drive(t, 80, 24).enter("space space d")
 	d.shows("tp1_mns64_mnbt2048_auto_FLASH_ATTN 250 ms - only old", "tp1_mns64_mnbt2048_auto_FLASHINFER 370 ms - only old")
 	d.enter("G").shows("tp4_fp8_mns256_cp-false_triton", "tp4_fp8_mns256_cp-true_triton")
+
+	finishedRun(t, "short", 20, 30)
+	d = drive(t, 160, 48).enter("space j space d")
+	d.shows("tensor-parallel-size1_max-num-seqs64_max-num-batched-tokens2048_auto_FLASH_ATTN 250 ms", "tp2 370 ms")
+	d.hides("unset")
 }
 
 func TestAComparisonSaysThatItsNewRunIsUnfinished(t *testing.T) {

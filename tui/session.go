@@ -114,7 +114,7 @@ func (s *session) act(msg tea.Msg) []ui.Action {
 		}
 	case action.EditSweep:
 		if run, ok := s.source.(source.Editor); ok {
-			return ui.Do(openEditor{run, s.snapshot.Run.State.Plan.File, s.snapshot.JobNames.Short})
+			return ui.Do(openEditor{run, s.snapshot.Run.State.Plan.File})
 		}
 	case action.PickMetric:
 		return ui.Do(ui.PickMetric(s.snapshot.Results, s.query.By))

@@ -222,7 +222,7 @@ func (r *Ranking) SideMetrics() (metrics []model.Metric, limited int) {
 // MetricChoices lists the metrics that results can be ranked by: those that some config has, or all while none has any.
 // Goodput is always among them, since it can be counted from samples.
 func MetricChoices(results *model.Results, current model.Metric) []model.Metric {
-	measured := make([]bool, slices.Max(model.AllMetrics)+1)
+	measured := make([]bool, len(model.AllMetrics))
 	for i := range results.Configs {
 		for m := range results.Configs[i].Pooled.All() {
 			measured[m] = true

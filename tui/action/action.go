@@ -94,7 +94,7 @@ func NameJobs(jobs []*model.JobTrack) string {
 func ListNames(names []string, short report.ShortNames) string {
 	most := 12
 	if slices.ContainsFunc(names, func(name string) bool { return len(name) > report.LongName }) {
-		most = 6 // each takes a line
+		most = 4 // each takes a line
 	}
 	return display.Printable(short.In(report.SomeOf(names, most)))
 }

@@ -44,6 +44,7 @@ type Editor interface {
 // An Edit is a change to a run that has not been applied yet.
 type Edit interface {
 	Changes() report.Edit
+	ShortNames() report.ShortNames // of the jobs before and after
 	Warnings() []string
 	Apply() error
 }

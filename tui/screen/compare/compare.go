@@ -113,16 +113,20 @@ func (s *Screen) compareBy(m model.Metric) []ui.Action {
 	before, after := s.old.results, s.new.results
 	return ui.Do(ui.Background{Work: func() tea.Msg {
 		comparison, _ := report.NewComparison(before, after, rank.Options{By: m}) // only Where can fail
-		return compared{comparison, identify(comparison.Lines)}
+		return compared{comparison, identify(comparison)}
 	}})
 }
 
-func identify(lines []report.ComparisonLine) report.Identities {
-	configs := make([]*model.Config, len(lines))
-	for i, line := range lines {
+func identify(comparison *report.Comparison) report.Identities {
+	configs := make([]*model.Config, len(comparison.Lines))
+	for i, line := range comparison.Lines {
 		configs[i] = configOf(line)
 	}
-	return report.IdentifyConfigs(configs)
+	names := report.IdentifyConfigs(configs)
+	if len(comparison.Changes) == 0 { // the sweeps may be unrelated, and then each has only gaps in the other's columns
+		names.Settings = report.Settings{}
+	}
+	return names
 }
 
 func configOf(line report.ComparisonLine) *model.Config { return cmp.Or(line.New, line.Old).Config }

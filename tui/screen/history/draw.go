@@ -128,7 +128,7 @@ func (s *Screen) drawDetail(f *ui.Frame, pane ui.Rect, line *report.HistoryLine)
 	findings := ui.WrapBadges(s.findings(line), room.W)
 	height := min(max(room.H-len(findings), room.H*2/3), mostChartHeight)
 	if scale := s.history.Scale(line); height >= leastChartHeight && scale.Max > scale.Min {
-		room = f.Flow(room, s.chart(line, scale).Draw(room.W, height)...)
+		room = f.Flow(room, s.chart(line, scale, room.W).Draw(room.W, height)...)
 	}
 	if len(findings) > room.H && room.H > 0 {
 		findings[room.H-1] = ui.Faint.Render("… enter lists all")
@@ -136,7 +136,7 @@ func (s *Screen) drawDetail(f *ui.Frame, pane ui.Rect, line *report.HistoryLine)
 	f.Text(room, findings...)
 }
 
-func (s *Screen) chart(line *report.HistoryLine, scale report.Scale) chart.Line {
+func (s *Screen) chart(line *report.HistoryLine, scale report.Scale, width int) chart.Line {
 	h := s.history
 	sections := min(dateSections, len(h.Runs))
 	dates := make([]string, sections)
@@ -144,5 +144,10 @@ func (s *Screen) chart(line *report.HistoryLine, scale report.Scale) chart.Line 
 		dates[i] = h.Date(i * len(h.Runs) / sections)
 	}
 	axis := chart.Axis{Scale: ui.ChartScale(scale), Label: h.By.Format}
-	return chart.Line{Values: line.Values, Sections: dates, Y: axis, Limit: math.NaN(), Style: ui.Accent}
+	// Each run's figure is held across its columns. A slope between two runs would make a step look like a drift.
+	var held []float64
+	for _, v := range line.Values {
+		held = append(held, slices.Repeat([]float64{v}, width/len(line.Values)+1)...)
+	}
+	return chart.Line{Values: held, Sections: dates, Y: axis, Limit: math.NaN(), Style: ui.Accent}
 }

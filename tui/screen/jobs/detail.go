@@ -74,8 +74,9 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	if job.Live() != nil {
 		spare -= p.strips
 	}
-	if !failed {
-		facts = facts[:min(len(facts), max(spare, 1))]
+	if most := max(spare, 1); !failed && len(facts) > most {
+		facts = facts[:most]
+		facts[most-1] = ui.Fit(facts[most-1]+ui.Faint.Render(" …"), room.W)
 	}
 	caption := p.caption
 	if below.H == 0 {
@@ -182,6 +183,7 @@ func plotByLoad(rows []*rank.Row, m model.Metric) *plot {
 		figure := row.Pooled(m)
 		point := chart.Point{X: model.Search{Axis: axis}.Probed(row.Config), Y: figure.Value}
 		scatter.X.Include(point.X)
+		scatter.Ticks = append(scatter.Ticks, point.X)
 		if !figure.Known {
 			continue
 		}
@@ -198,7 +200,6 @@ func plotByLoad(rows []*rank.Row, m model.Metric) *plot {
 			scatter.Limit = limit
 		}
 		scatter.Y.Include(point.Y, scatter.Limit)
-		scatter.Ticks = append(scatter.Ticks, point.X)
 	}
 	if scatter.Y.Empty() {
 		return nil

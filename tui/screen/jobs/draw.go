@@ -45,7 +45,9 @@ func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) 
 	}
 	note := ""
 	measures := func(r row) bool { return len(r.job.Points) > 0 || len(s.snapshot.Jobs.Rows(r.job)) > 0 }
-	if slices.ContainsFunc(s.rows[g.from:g.to], measures) {
+	if g.name == prunedGroup {
+		note = ui.Faint.Render(display.Plural(g.size(), "row"))
+	} else if slices.ContainsFunc(s.rows[g.from:g.to], measures) {
 		note = painter.scaleNote(r.W - ui.Width(title) - 8)
 	}
 	room := f.Pane(r, title, note, focused)

@@ -65,7 +65,6 @@ func (s *Screen) columns(names ui.Names, least int) ui.Table {
 	if names.BySettings() {
 		columns[nameColumn] = ui.Column{Title: strings.Repeat(" ", gutter) + names.Title, Min: gutter + names.Width + foldMarkWidth}
 		columns[sparklineColumn].Title = s.snapshot.Jobs.Latency.String()
-		columns[sparklineColumn].Min = narrowSparkline
 		columns[figureColumn].Title = report.MetricTitle(s.snapshot.Jobs.By)
 	}
 	return columns
@@ -96,7 +95,11 @@ func (s *Screen) newRowPainter(names ui.Names, width int) rowPainter {
 	for _, job := range status.Active {
 		scale.Include(report.ByArrival(job.Live().Sparkline, results.Latency)...)
 	}
-	return rowPainter{results: results, status: status, names: names, columns: s.columns(names, minNameWidth).Fit(width), scale: scale.AtLeastDouble()}
+	columns := s.columns(names, minNameWidth)
+	if names.BySettings() {
+		columns[sparklineColumn].Min = narrowSparkline
+	}
+	return rowPainter{results: results, status: status, names: names, columns: columns.Fit(width), scale: scale.AtLeastDouble()}
 }
 
 // scaleNote gives the range of the sparklines and, if there is room, the metric of the last column.

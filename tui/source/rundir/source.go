@@ -211,6 +211,7 @@ func (s *Source) PreviewEdit(_ context.Context, file string) (source.Edit, error
 // edit makes a runner.Edit a source.Edit.
 type edit struct{ preview *runner.Edit }
 
-func (e edit) Changes() report.Edit { return e.preview.Edit }
-func (e edit) Warnings() []string   { return e.preview.Notes }
-func (e edit) Apply() error         { return e.preview.Apply() }
+func (e edit) Changes() report.Edit          { return e.preview.Edit }
+func (e edit) ShortNames() report.ShortNames { return report.IdentifyJobs(e.preview.Jobs).Short }
+func (e edit) Warnings() []string            { return e.preview.Notes }
+func (e edit) Apply() error                  { return e.preview.Apply() }
