@@ -68,6 +68,19 @@ func TestLongNamesAreAbbreviatedBeforeTheyAreCut(t *testing.T) {
 	drive(t, 80, 24).shows(best + " e2e.mean")
 }
 
+func TestRankAbbreviatesTheTitlesOfLongSettings(t *testing.T) {
+	isolate(t)
+	dir := longNamesRun(t, "long").run.Dir
+	u := testenv.NewUser(t)
+	u.Setenv("COLUMNS", "80")
+	out := strings.Join(strings.Fields(u.Expect(0, "rank", dir, "--top", "2").Stdout), " ")
+	for _, want := range []string{"# TP MNS MNBT KCD AB E2E.MEAN", "2 1 64 2048 auto FLASHINFER 370 ms", "kcd is kv-cache-dtype"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("no %q in %s", want, out)
+		}
+	}
+}
+
 func TestUnrelatedSweepsAreToldApartInAComparison(t *testing.T) {
 	isolate(t)
 	longNamesRun(t, "long")

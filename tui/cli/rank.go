@@ -70,7 +70,9 @@ func printRanking(r *report.Ranking, top int) {
 			line("")
 		}
 		paragraph(t.Title())
-		fittingRankingTable(t, t.Top(top)).print()
+		table, abbreviations := fittingRankingTable(t, t.Top(top))
+		table.print()
+		paragraph(abbreviations)
 		paragraph(t.Beyond(top))
 		printSlicesOf(t, t.Top(top))
 		for _, diagnosis := range report.Diagnoses(t.Top(top)) {
@@ -90,17 +92,29 @@ func printRanking(r *report.Ranking, top int) {
 	}
 }
 
-// fittingRankingTable shows configs by name or, where names are too long, by their settings.
-func fittingRankingTable(t *report.Table, rows []*rank.Row) *table {
+// fittingRankingTable shows configs by name or, where names are too long, by their settings. If it has to abbreviate their titles
+// too, the note spells them out.
+func fittingRankingTable(t *report.Table, rows []*rank.Row) (fitting *table, note string) {
 	byName := rankingTable(t, rows, nil)
 	if byName.leastWidth() <= outputWidth() || !t.Settings().TellApart {
-		return byName
+		return byName, ""
 	}
-	bySettings := rankingTable(t, rows, t.Settings().Columns)
+	settings := t.Settings().Columns
+	bySettings := rankingTable(t, rows, settings)
+	if bySettings.leastWidth() > outputWidth() {
+		var abbreviated []string
+		for i, s := range settings {
+			if short := report.Abbreviation(s.Name); len(s.Name) > max(s.Width, len(short)) {
+				bySettings.columns[1+i].title = strings.ToUpper(short) // after the rank
+				abbreviated = append(abbreviated, s.Name)
+			}
+		}
+		note = report.AbbreviationsNote(abbreviated)
+	}
 	if bySettings.leastWidth() < byName.leastWidth() {
-		return bySettings
+		return bySettings, note
 	}
-	return byName
+	return byName, ""
 }
 
 // rankingTable shows names if there are no settings.

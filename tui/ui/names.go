@@ -180,7 +180,10 @@ func (n Names) Least(cut int) int {
 // Cell names a config or a job within width cells.
 func (n Names) Cell(name string, params model.Params, width int) string {
 	if !n.BySettings() {
-		return FitName(name, params, width)
+		if n.Width > width { // all alike, and not only those that do not fit
+			name = report.ShortName(name, params)
+		}
+		return Shorten(name, width)
 	}
 	return n.join(func(c settingColumn) string { return report.ValueLabel(params.Get(c.Name)) })
 }
