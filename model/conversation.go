@@ -2,10 +2,11 @@ package model
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"sweeptui/model/lazy"
 )
 
 // Limits on a conversation.
@@ -60,7 +61,7 @@ func (l *Load) setThink(v Value) error {
 	return err
 }
 
-var headerName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,100}$`)
+var headerName = lazy.Regexp(`^[A-Za-z0-9_-]{1,100}$`)
 
 // reservedHeaders are those that the client writes itself, or that frame a request.
 var reservedHeaders = strings.Fields("host user-agent authorization proxy-authorization accept accept-encoding " +
@@ -69,7 +70,7 @@ var reservedHeaders = strings.Fields("host user-agent authorization proxy-author
 func (l *Load) setSessionHeader(v Value) error {
 	name := v.String()
 	switch {
-	case !v.IsString() || !headerName.MatchString(name):
+	case !v.IsString() || !headerName().MatchString(name):
 		return fmt.Errorf("must be the name of a header, such as X-Session-ID, not %s", string(v))
 	case slices.Contains(reservedHeaders, strings.ToLower(name)):
 		return fmt.Errorf("cannot be %s, which the client needs for itself", name)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/expr-lang/expr/vm"
 
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/model/safeexpr"
 )
 
@@ -29,9 +29,9 @@ type Expression struct {
 }
 
 var (
-	pathForm = regexp.MustCompile(`^[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*$`)
+	pathForm = lazy.Regexp(`^[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*$`)
 	// A string, which stays as it is, or a word with its fields.
-	wordForm = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\.?[A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*)*`)
+	wordForm = lazy.Regexp(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\.?[A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*)*`)
 )
 
 // hyphen is a letter that replaces "-" inside names, which the expression language would read as a minus.
@@ -54,7 +54,7 @@ func Compile(source string, names []string) (*Expression, error) {
 		}
 		return path
 	}
-	if path := split(source); pathForm.MatchString(source) && slices.Contains(names, path[0]) {
+	if path := split(source); pathForm().MatchString(source) && slices.Contains(names, path[0]) {
 		e.path = path
 		e.Names = path[:1]
 		if len(path) > 1 {
@@ -62,7 +62,7 @@ func Compile(source string, names []string) (*Expression, error) {
 		}
 		return e, nil
 	}
-	code := wordForm.ReplaceAllStringFunc(source, func(word string) string {
+	code := wordForm().ReplaceAllStringFunc(source, func(word string) string {
 		path := split(word)
 		if slices.Contains(names, path[0]) {
 			path[0] = strings.ReplaceAll(path[0], "-", hyphen)

@@ -3,9 +3,10 @@ package model
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"sweeptui/model/lazy"
 )
 
 // A Limit bounds a metric, as in "tpot.mean <= 50ms ~2%".
@@ -18,19 +19,19 @@ type Limit struct {
 }
 
 var (
-	limitForm    = regexp.MustCompile(`^\s*([\w.]+)\s*(<=|>=|<|>)\s*([^~]+?)\s*(?:~\s*(.+?))?\s*$`)
-	classForm    = regexp.MustCompile(`^\s*(` + className + `)\s*:(.*)$`)
-	quantityForm = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)\s*([a-zµ%]*)$`)
+	limitForm    = lazy.Regexp(`^\s*([\w.]+)\s*(<=|>=|<|>)\s*([^~]+?)\s*(?:~\s*(.+?))?\s*$`)
+	classForm    = lazy.Regexp(`^\s*(` + className + `)\s*:(.*)$`)
+	quantityForm = lazy.Regexp(`^(\d+\.?\d*|\.\d+)\s*([a-zµ%]*)$`)
 	milliseconds = map[string]float64{"": 1, "us": 0.001, "µs": 0.001, "ms": 1, "s": 1000, "m": 60_000}
 )
 
 // ParseLimit reads a limit. A latency without a unit is in milliseconds. A class may come first: "chat: ttft.p90 <= 1s".
 func ParseLimit(text string) (Limit, error) {
 	class, bound := "", text
-	if parts := classForm.FindStringSubmatch(text); parts != nil {
+	if parts := classForm().FindStringSubmatch(text); parts != nil {
 		class, bound = parts[1], parts[2]
 	}
-	parts := limitForm.FindStringSubmatch(bound)
+	parts := limitForm().FindStringSubmatch(bound)
 	if parts == nil {
 		return Limit{}, fmt.Errorf("limit %q is not of the form \"tpot.mean <= 50ms\" or \"output_tps >= 2800 ~2%%\"", text)
 	}
@@ -50,7 +51,7 @@ func ParseLimit(text string) (Limit, error) {
 }
 
 func (l Limit) quantity(text string, isTolerance bool) (float64, error) {
-	parts := quantityForm.FindStringSubmatch(strings.ToLower(text))
+	parts := quantityForm().FindStringSubmatch(strings.ToLower(text))
 	if parts == nil {
 		return 0, fmt.Errorf("%q is not a number; write decimals with a point and no separators", text)
 	}

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sweeptui/model/lazy"
 )
 
 // A Class is one kind of traffic in a mix, which is a load that sends several kinds at once. The class's limits are in
@@ -25,7 +26,7 @@ var ClassKeys = []string{"isl", "osl", "range-ratio", "prefix", "prompts", "turn
 
 const className = `[A-Za-z0-9][\w.-]{0,39}`
 
-var classNameForm = regexp.MustCompile("^" + className + "$")
+var classNameForm = lazy.Regexp("^" + className + "$")
 
 // Classes returns the classes of a mix. Any other load is one class without a name.
 func (l Load) Classes() []Class {
@@ -119,7 +120,7 @@ func parseClass(own, shared Params) (Class, error) {
 			return class, &KeyError{field.Name, err}
 		}
 	}
-	if !classNameForm.MatchString(class.Name) {
+	if !classNameForm().MatchString(class.Name) {
 		return class, fmt.Errorf("needs a name of up to 40 letters, digits, dots, dashes and underscores, not %q", class.Name)
 	}
 	var err error

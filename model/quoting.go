@@ -2,11 +2,12 @@ package model
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"sweeptui/model/lazy"
 )
 
 // Quoting is the kind of place where a value lands. The zero value is plain text, outside any shell.
@@ -23,7 +24,7 @@ const (
 )
 
 var (
-	plainLetters   = regexp.MustCompile(`^[\w./:,=+@%-]*$`)
+	plainLetters   = lazy.Regexp(`^[\w./:,=+@%-]*$`)
 	escapeDouble   = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
 	escapeHeredoc  = strings.NewReplacer(`\`, `\\`, `$`, `\$`, "`", "\\`")
 	escapeInSingle = strings.NewReplacer(`'`, `'\''`)
@@ -53,7 +54,7 @@ func (q Quoting) Quote(v Value) (string, error) {
 
 // leavesAlone reports whether the shell takes a word as text without any quoting.
 func (q Quoting) leavesAlone(word string) bool {
-	if word == "" || !plainLetters.MatchString(word) {
+	if word == "" || !plainLetters().MatchString(word) {
 		return false
 	}
 	// At the start of a command, it could be an assignment or a keyword.

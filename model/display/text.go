@@ -3,12 +3,13 @@ package display
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"sweeptui/model/lazy"
 )
 
 // Decode turns a file's bytes into UTF-8, following a byte order mark if there is one.
@@ -17,7 +18,7 @@ func Decode(data []byte) ([]byte, error) {
 	return text, err
 }
 
-var escapeCode = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*(\x07|\x1b\\)?|[ -/]*[0-~])`)
+var escapeCode = lazy.Regexp(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*(\x07|\x1b\\)?|[ -/]*[0-~])`)
 
 // IsControl reports whether r is a character that a terminal obeys, or one that reorders the text around it.
 func IsControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
@@ -25,7 +26,7 @@ func IsControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.
 // Printable makes somebody else's text safe on one line of a terminal.
 func Printable(text string) string {
 	if strings.Contains(text, "\x1b") {
-		text = escapeCode.ReplaceAllString(text, "")
+		text = escapeCode().ReplaceAllString(text, "")
 	}
 	return strings.Map(func(r rune) rune {
 		switch {

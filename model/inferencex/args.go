@@ -3,13 +3,13 @@ package inferencex
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 )
 
 const (
@@ -99,10 +99,10 @@ func (o *options) allows(flag, value string) bool {
 	return !o.has(flag) || slices.Contains(o.words[flag], value)
 }
 
-var negativeNumber = regexp.MustCompile(`^-\d*\.?\d+$`)
+var negativeNumber = lazy.Regexp(`^-\d*\.?\d+$`)
 
 func isFlag(token string) bool {
-	return strings.HasPrefix(token, "-") && !negativeNumber.MatchString(token)
+	return strings.HasPrefix(token, "-") && !negativeNumber().MatchString(token)
 }
 
 func (d Dialect) parseArgs(args []string) (*options, error) {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // fields collects the members of a JSON object, in order.
@@ -110,11 +110,11 @@ func (j Job) withoutDecode() *Job {
 	return &j
 }
 
-var countInName = regexp.MustCompile(`_(gpus|ctx|gen)_(\d{1,6})`)
+var countInName = lazy.Regexp(`_(gpus|ctx|gen)_(\d{1,6})`)
 
 // gpuCount returns the last count of a kind in a file's name.
 func gpuCount(filename, kind string) (count model.Optional[int]) {
-	for _, match := range countInName.FindAllStringSubmatch(filename, -1) {
+	for _, match := range countInName().FindAllStringSubmatch(filename, -1) {
 		if n, _ := strconv.Atoi(match[2]); match[1] == kind {
 			count = model.Known(n)
 		}

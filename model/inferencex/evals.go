@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 )
 
 // EvalMeta names the file in which a launcher says what it evaluated.
@@ -118,11 +118,11 @@ func checkEvalConcs(asked []int, meta model.Params, results []EvalFile) error {
 	return nil
 }
 
-var concSuffix = regexp.MustCompile(`_conc(\d+)(_\d+)?\.json$`)
+var concSuffix = lazy.Regexp(`_conc(\d+)(_\d+)?\.json$`)
 
 // concInName returns the concurrency in a result file's name, or 0 if the name has none.
 func concInName(file string) int {
-	match := concSuffix.FindStringSubmatch(file)
+	match := concSuffix().FindStringSubmatch(file)
 	if match == nil {
 		return 0
 	}

@@ -6,20 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // This file evaluates the expressions of GitHub Actions, as far as a workflow's env needs them.
 
 var (
-	placeholder     = regexp.MustCompile(`(?s)\$\{\{((?:'[^']*'|[^'])*?)\}\}`)
-	expressionToken = regexp.MustCompile(`'(?:[^']|'')*'|-?\d+(?:\.\d+)?|[A-Za-z_][\w-]*|&&|\|\||[=!<>]=|\S`)
-	formatField     = regexp.MustCompile(`\{\{|\}\}|\{\d+\}`)
+	placeholder     = lazy.Regexp(`(?s)\$\{\{((?:'[^']*'|[^'])*?)\}\}`)
+	expressionToken = lazy.Regexp(`'(?:[^']|'')*'|-?\d+(?:\.\d+)?|[A-Za-z_][\w-]*|&&|\|\||[=!<>]=|\S`)
+	formatField     = lazy.Regexp(`\{\{|\}\}|\{\d+\}`)
 )
 
 const (
@@ -49,8 +49,8 @@ func newEvaluator() *evaluator {
 
 func segmentsOf(text string) (segments []segment) {
 	end := 0
-	for _, match := range placeholder.FindAllStringSubmatchIndex(text, -1) {
-		tokens := expressionToken.FindAllString(text[match[2]:match[3]], -1)
+	for _, match := range placeholder().FindAllStringSubmatchIndex(text, -1) {
+		tokens := expressionToken().FindAllString(text[match[2]:match[3]], -1)
 		segments = append(segments, segment{text[end:match[0]], tokens})
 		end = match[1]
 	}
@@ -255,7 +255,7 @@ func (e *evaluator) apply(function string, args []model.Value) (model.Value, err
 }
 
 func fillFields(format string, values []model.Value) string {
-	return formatField.ReplaceAllStringFunc(format, func(field string) string {
+	return formatField().ReplaceAllStringFunc(format, func(field string) string {
 		i, err := strconv.Atoi(strings.Trim(field, "{}"))
 		switch {
 		case err != nil: // a doubled brace

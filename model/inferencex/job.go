@@ -121,7 +121,7 @@ func (m *Matrix) checkRunnable(e *Entry) error {
 		switch name, _, found := strings.Cut(setting, "="); {
 		case strings.ContainsRune(setting, 0):
 			return e.at.errorf("an item of additional-settings has a NUL character, which no variable can hold")
-		case m.Dialect.HasPythonPackage() && (!found || !variableName.MatchString(name)):
+		case m.Dialect.HasPythonPackage() && (!found || !variableName().MatchString(name)):
 			return e.at.errorf("an item of additional-settings is not NAME=value")
 		case !found || name == "":
 			m.warn("%v", e.at.errorf("an item of additional-settings is not NAME=value, and is left out"))

@@ -3,11 +3,11 @@ package inferencex
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 )
 
 // Script is the job's launcher, relative to the checkout's root.
@@ -46,7 +46,7 @@ func (j *Job) ScoreValidator() []string {
 // by slot. The Python launcher looks up its cluster and partition under that name.
 func (j *Job) Enlist(runnersFile []byte, agent Agent, slot int) []byte {
 	listed := j.Runners[slot%len(j.Runners)]
-	return runnerWord.ReplaceAllFunc(runnersFile, func(word []byte) []byte {
+	return runnerWord().ReplaceAllFunc(runnersFile, func(word []byte) []byte {
 		if string(word) == listed {
 			return []byte(agent.Name)
 		}
@@ -54,7 +54,7 @@ func (j *Job) Enlist(runnersFile []byte, agent Agent, slot int) []byte {
 	})
 }
 
-var runnerWord = regexp.MustCompile(`[\w./-]+`)
+var runnerWord = lazy.Regexp(`[\w./-]+`)
 
 func script(launcher string) string { return "runners/launch_" + launcher + ".sh" }
 
@@ -77,7 +77,7 @@ func (rs *runners) namesFor(target string) []string {
 }
 
 // launcherChoice is [LABEL=]NAME, where NAME may also be spelled as its script or as one of its runners.
-var launcherChoice = regexp.MustCompile(`^(?:(.+)=)?(?:(?:(?:\./)?runners/)?launch_([^_/]+)\.sh|([^_/]+)(?:_\d+)?)$`)
+var launcherChoice = lazy.Regexp(`^(?:(.+)=)?(?:(?:(?:\./)?runners/)?launch_([^_/]+)\.sh|([^_/]+)(?:_\d+)?)$`)
 
 // hasLauncher reports whether the checkout has a launcher of this name.
 func (m *Matrix) hasLauncher(launcher string, read ReadFile) bool {
@@ -99,7 +99,7 @@ func (rs *runners) ofLauncher(launcher string, targets ...string) (names []strin
 func (m *Matrix) parseChoices(choices []string, jobs []*Job, read ReadFile) (map[string][]string, error) {
 	chosen := map[string][]string{}
 	for _, choice := range choices {
-		parts := launcherChoice.FindStringSubmatch(choice)
+		parts := launcherChoice().FindStringSubmatch(choice)
 		if parts == nil {
 			return nil, usagef("--launcher takes NAME or LABEL=NAME for a script %s, not %q", script("NAME"), choice)
 		}
@@ -190,8 +190,8 @@ func (m *Matrix) assign(jobs []*Job, launcher string) {
 }
 
 var (
-	usesDocker = regexp.MustCompile(`(?m)^[^#\n]*\bdocker run\b`)
-	usesSlurm  = regexp.MustCompile(`(?m)^[^#\n]*\b(salloc|sbatch|srun|squeue|srtctl)\b`)
+	usesDocker = lazy.Regexp(`(?m)^[^#\n]*\bdocker run\b`)
+	usesSlurm  = lazy.Regexp(`(?m)^[^#\n]*\b(salloc|sbatch|srun|squeue|srtctl)\b`)
 )
 
 // Slots is how many jobs upstream would run at once: one on each runner. It is 1 if a launcher
@@ -200,7 +200,7 @@ func (m *Matrix) Slots(jobs []*Job, read ReadFile) int {
 	names := map[string]bool{}
 	for _, jobs := range partition(jobs, func(j *Job) string { return j.Entry.Runner }) {
 		j := jobs[0]
-		if text, _ := read(j.Script()); usesDocker.Match(text) && !usesSlurm.Match(text) { // chooseLaunchers has checked that the script can be read
+		if text, _ := read(j.Script()); usesDocker().Match(text) && !usesSlurm().Match(text) { // chooseLaunchers has checked that the script can be read
 			return 1
 		}
 		for _, name := range m.runners.ofLauncher(j.Launcher, j.Entry.Runner) {

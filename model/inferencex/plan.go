@@ -3,12 +3,12 @@ package inferencex
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 )
 
 // JobVariable carries a [Job], as JSON, to the steps that run it.
@@ -167,7 +167,7 @@ func (j Job) Only(concs []int) *Job {
 func (j *Job) Tidy(agent Agent) func(line string) string {
 	placeholders := strings.NewReplacer(agent.Workspace+"/", "", agent.Workspace, ".",
 		j.ResultFilename(agent.Name), "$RESULT_FILENAME", agent.Name, "$RUNNER_NAME", j.Entry.ExpName, "$EXP_NAME")
-	return func(line string) string { return slurmJobID.ReplaceAllString(placeholders.Replace(line), "${1}N") }
+	return func(line string) string { return slurmJobID().ReplaceAllString(placeholders.Replace(line), "${1}N") }
 }
 
-var slurmJobID = regexp.MustCompile(`(?i)((?:job(?:[ _]?id)?|allocation|slurm|outputs)[ _=:#/-]+)\d+`)
+var slurmJobID = lazy.Regexp(`(?i)((?:job(?:[ _]?id)?|allocation|slurm|outputs)[ _=:#/-]+)\d+`)

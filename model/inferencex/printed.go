@@ -172,7 +172,7 @@ func (e *Entry) keepUnknownKeys() error {
 		name := variableFor(p.Name)
 		text := p.Value.String()
 		switch {
-		case !variableName.MatchString(name) || strings.ContainsRune(text, 0):
+		case !variableName().MatchString(name) || strings.ContainsRune(text, 0):
 			return fmt.Errorf("the key %.60q cannot be passed on as a variable", p.Name)
 		case redact.IsSecret(name, text) || len(redact.SecretsIn(text)) > 0:
 			return fmt.Errorf("%s holds a secret, and a run keeps none; take it out of the matrix and export %s", p.Name, name)

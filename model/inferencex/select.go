@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 )
 
 // selected returns the configs that the arguments ask for, in the order that they expand in.
@@ -65,14 +66,14 @@ func byKeys(configs []*config, patterns []string) ([]*config, error) {
 	return chosen, nil
 }
 
-var globPart = regexp.MustCompile(`(?s)\[(?:!.|[^!])[^\]]*\]|.`)
+var globPart = lazy.Regexp(`(?s)\[(?:!.|[^!])[^\]]*\]|.`)
 
 // keyMatcher follows Python's fnmatch, which unlike path.Match knows no separator and no escape.
 func keyMatcher(pattern string) func(key string) bool {
 	if !strings.ContainsAny(pattern, "*?") {
 		return func(key string) bool { return key == pattern }
 	}
-	glob, err := regexp.Compile(`(?s)^` + globPart.ReplaceAllStringFunc(pattern, func(part string) string {
+	glob, err := regexp.Compile(`(?s)^` + globPart().ReplaceAllStringFunc(pattern, func(part string) string {
 		switch {
 		case part == "*":
 			return ".*"

@@ -3,12 +3,12 @@ package inferencex
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // The reusable workflows that run one job. Their env says which variable each key of an entry becomes.
@@ -20,7 +20,7 @@ const (
 // checkoutMark stands for the root of an attempt's copy in a job's Variables.
 const checkoutMark = "${{ github.workspace }}"
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 // A workflow is the inputs, variables and time limit that a reusable workflow file declares.
 type workflow struct {
@@ -81,7 +81,7 @@ func (w *workflow) apply(j *Job) error {
 		switch {
 		case err != nil:
 			return err
-		case !variableName.MatchString(v.name) || strings.ContainsRune(text, 0):
+		case !variableName().MatchString(v.name) || strings.ContainsRune(text, 0):
 			return v.place().errorf("%.60q cannot be a variable", v.name)
 		case masker.Mask(text) != text:
 			return v.place().errorf("%s would hold a secret of additional-settings, and a run keeps none", v.name)

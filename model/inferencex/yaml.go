@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/model/yamltree"
 )
 
@@ -133,9 +133,9 @@ const (
 
 // Upstream reads YAML 1.1, whose plain scalars differ from those of the parser's YAML 1.2.
 var (
-	integerForm = regexp.MustCompile(`^[-+]?(0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
-	numberForm  = regexp.MustCompile(`^(([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
-	dateForm    = regexp.MustCompile(`^\d{4}-(\d\d-\d\d$|\d\d?-\d\d?([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?([ \t]*(Z|[-+]\d\d?(:\d\d)?))?$)`)
+	integerForm = lazy.Regexp(`^[-+]?(0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
+	numberForm  = lazy.Regexp(`^(([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
+	dateForm    = lazy.Regexp(`^\d{4}-(\d\d-\d\d$|\d\d?-\d\d?([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?([ \t]*(Z|[-+]\d\d?(:\d\d)?))?$)`)
 	booleans    = map[string]bool{
 		"true": true, "True": true, "TRUE": true, "yes": true, "Yes": true, "YES": true, "on": true, "On": true, "ON": true,
 		"false": false, "False": false, "FALSE": false, "no": false, "No": false, "NO": false, "off": false, "Off": false, "OFF": false,
@@ -160,11 +160,11 @@ func kindOf(node *yaml.Node) kind {
 		return aNull
 	case text[0] > '9':
 		return aString
-	case integerForm.MatchString(text):
+	case integerForm().MatchString(text):
 		return anInteger
-	case numberForm.MatchString(text):
+	case numberForm().MatchString(text):
 		return aNumber
-	case dateForm.MatchString(text):
+	case dateForm().MatchString(text):
 		return aDate
 	}
 	return aString

@@ -2,17 +2,17 @@ package redact
 
 import (
 	"os"
-	"regexp"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 var (
 	// --key "$(cat PATH)", TOKEN=$(<PATH) or Bearer `cat PATH`
-	substitutedFile = regexp.MustCompile(`([\w.-]+)[ =]"?(?:\$\(|\x60) *(?:cat +|< *)([^|;&)\x60\n]+)`)
+	substitutedFile = lazy.Regexp(`([\w.-]+)[ =]"?(?:\$\(|\x60) *(?:cat +|< *)([^|;&)\x60\n]+)`)
 	// --api-key-file PATH or HF_TOKEN_PATH=PATH
-	namedFile = regexp.MustCompile(`(?i)([\w.-]+)[_-](?:file|path)[ =]([^\s|;&)]+)`)
+	namedFile = lazy.Regexp(`(?i)([\w.-]+)[_-](?:file|path)[ =]([^\s|;&)]+)`)
 	unquote   = strings.NewReplacer(`"`, "", `'`, "")
 )
 
@@ -26,7 +26,7 @@ func (m Masker) LearnFiles(script string, environment []string) {
 		value, _ := model.Getenv(environment, name)
 		return value
 	}
-	for _, match := range append(substitutedFile.FindAllStringSubmatch(script, -1), namedFile.FindAllStringSubmatch(script, -1)...) {
+	for _, match := range append(substitutedFile().FindAllStringSubmatch(script, -1), namedFile().FindAllStringSubmatch(script, -1)...) {
 		name := match[1]
 		path := unquote.Replace(strings.TrimSpace(match[2]))
 		if strings.EqualFold(name, "bearer") {

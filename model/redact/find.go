@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // A Secret is a value, with the flag or variable that it was given to.
@@ -26,32 +27,32 @@ const valueForm = `(?:"([^"$\x60]+)"|'([^']+)'|([^\s"'$\x60;&|<>()\\-][^\s"'$\x6
 
 var (
 	// What may follow a name, up to the end of its value.
-	afterEquals = regexp.MustCompile(`^=(?:\[['"]([^'"]+)['"]|` + valueForm + `)`)
-	afterColon  = regexp.MustCompile(`^\\?["']?:[ \t]*\[?(?:\\")?` + valueForm)
-	afterFlag   = regexp.MustCompile(`^(?:(?:[ \t]|\\\n)+|["'], *)` + valueForm)
-	variable    = regexp.MustCompile(`^[ \t]+"?\$\{?\w+\}?"?`)
+	afterEquals = lazy.Regexp(`^=(?:\[['"]([^'"]+)['"]|` + valueForm + `)`)
+	afterColon  = lazy.Regexp(`^\\?["']?:[ \t]*\[?(?:\\")?` + valueForm)
+	afterFlag   = lazy.Regexp(`^(?:(?:[ \t]|\\\n)+|["'], *)` + valueForm)
+	variable    = lazy.Regexp(`^[ \t]+"?\$\{?\w+\}?"?`)
 
 	// The name that a header or field gives its secret: X-Api-Key gives Api-Key.
-	fieldName = regexp.MustCompile(`(?i)(api[_-]?key|secret|password)$`)
+	fieldName = lazy.Regexp(`(?i)(api[_-]?key|secret|password)$`)
 	// vLLM takes several keys after this flag.
-	listFlag = regexp.MustCompile(`(?i)api[_-]?keys?$`)
-	fileName = regexp.MustCompile(`/|\.\w{2,11}$|^#`)
-	oneWord  = regexp.MustCompile(`^[A-Za-z]{1,10}$`)
+	listFlag = lazy.Regexp(`(?i)api[_-]?keys?$`)
+	fileName = lazy.Regexp(`/|\.\w{2,11}$|^#`)
+	oneWord  = lazy.Regexp(`^[A-Za-z]{1,10}$`)
 )
 
 // unnamedForms are the places where a secret stands without a name of its own.
 var unnamedForms = []struct {
 	name  string // empty: what stands before the value
 	clues string // the form, which is slow, is tried only on a text that has one of these words
-	form  *regexp.Regexp
+	form  lazy.Pattern
 }{
-	{"", "bearer", regexp.MustCompile(`(?i)\bBearer[ \t]+` + valueForm)},
-	{"authorization", "authorization", regexp.MustCompile(`(?i)authorization\\?["']?[:=][ \t]*\\?["']?(?:basic|token|api-?key)[ \t]+([\w+/=.~-]+)`)},
-	{"password", "@", regexp.MustCompile(`://[^/\s:@]*:([^/\s@$]+)@`)},
-	{"token", "@", regexp.MustCompile(`https?://(?:([\w.%~-]{8,})@|([\w.%~-]{20,}):[^/\s@]*@)`)},
-	{"password", "curl", regexp.MustCompile(`\bcurl\b(?:[^\n|;&]|\\\n)*?\s(?:-u *|--user[ =])["']?[^\s:"']+:([^\s"'$]+)`)},
-	{"password", "login", regexp.MustCompile(`\b(?:docker|podman) login\b[^\n|;&]*?\s-p +` + valueForm)},
-	{"token", "hf_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk- nvapi- xox eyj", regexp.MustCompile(`(?:^|[^\w-])(` + issuedToken + `)`)},
+	{"", "bearer", lazy.Regexp(`(?i)\bBearer[ \t]+` + valueForm)},
+	{"authorization", "authorization", lazy.Regexp(`(?i)authorization\\?["']?[:=][ \t]*\\?["']?(?:basic|token|api-?key)[ \t]+([\w+/=.~-]+)`)},
+	{"password", "@", lazy.Regexp(`://[^/\s:@]*:([^/\s@$]+)@`)},
+	{"token", "@", lazy.Regexp(`https?://(?:([\w.%~-]{8,})@|([\w.%~-]{20,}):[^/\s@]*@)`)},
+	{"password", "curl", lazy.Regexp(`\bcurl\b(?:[^\n|;&]|\\\n)*?\s(?:-u *|--user[ =])["']?[^\s:"']+:([^\s"'$]+)`)},
+	{"password", "login", lazy.Regexp(`\b(?:docker|podman) login\b[^\n|;&]*?\s-p +` + valueForm)},
+	{"token", "hf_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk- nvapi- xox eyj", lazy.Regexp(`(?:^|[^\w-])(` + issuedToken + `)`)},
 }
 
 // SecretsIn returns the secrets that a command, or any other text, spells out, in their order.
@@ -82,13 +83,13 @@ func findNamed(text string) (found []finding) {
 
 // findAfterName finds the secrets that are given to a name that ends at an offset.
 func findAfterName(name, text string, offset int) []finding {
-	if value, at, _ := valueAfter(afterEquals, text, offset); IsSecret(name, value) {
+	if value, at, _ := valueAfter(afterEquals(), text, offset); IsSecret(name, value) {
 		return []finding{{Secret{model.Slug(name), value}, at}}
 	}
-	value, at, _ := valueAfter(afterColon, text, offset)
+	value, at, _ := valueAfter(afterColon(), text, offset)
 	value = strings.TrimRight(value, ",}]")
 	if isSecretField(name, value) {
-		return []finding{{Secret{model.Slug(cmp.Or(fieldName.FindString(name), name)), value}, at}}
+		return []finding{{Secret{model.Slug(cmp.Or(fieldName().FindString(name), name)), value}, at}}
 	}
 	if strings.HasPrefix(name, "-") {
 		return findAfterFlag(name, text, offset)
@@ -112,19 +113,19 @@ func isSecretField(name, value string) bool {
 	case hintOf(name) == sureHint:
 		return IsSecret(name, value)
 	}
-	return IsSecret(name, value) && looksGenerated(value) && !joinedWords.MatchString(value)
+	return IsSecret(name, value) && looksGenerated(value) && !joinedWords().MatchString(value)
 }
 
 // findAfterFlag finds the value of a flag that ends at an offset, and any further ones if it takes a list.
 func findAfterFlag(flag, text string, offset int) (found []finding) {
-	for first := true; first || listFlag.MatchString(flag); first = false {
-		if skipped := variable.FindString(text[offset:]); skipped != "" {
+	for first := true; first || listFlag().MatchString(flag); first = false {
+		if skipped := variable().FindString(text[offset:]); skipped != "" {
 			offset += len(skipped)
 			continue
 		}
-		value, at, end := valueAfter(afterFlag, text, offset)
+		value, at, end := valueAfter(afterFlag(), text, offset)
 		// After the first key may come the model, or a subcommand.
-		isArgument := !first && (fileName.MatchString(value) || oneWord.MatchString(value))
+		isArgument := !first && (fileName().MatchString(value) || oneWord().MatchString(value))
 		if isArgument || !IsSecret(flag, value) {
 			break
 		}
@@ -140,8 +141,8 @@ func findUnnamed(text string) (found []finding) {
 		if !containsAny(lower, strings.Fields(place.clues)) {
 			continue
 		}
-		for _, match := range place.form.FindAllStringSubmatchIndex(text, -1) {
-			if value, at := firstGroup(text, match); !plainSetting.MatchString(value) {
+		for _, match := range place.form().FindAllStringSubmatchIndex(text, -1) {
+			if value, at := firstGroup(text, match); !plainSetting().MatchString(value) {
 				found = append(found, finding{Secret{cmp.Or(place.name, model.Slug(text[match[0]:at])), value}, at})
 			}
 		}

@@ -90,7 +90,7 @@ func (m Masker) add(values []string) {
 func spellingsOf(secret string) (spellings []string) {
 	for line := range strings.Lines(secret) {
 		line = strings.TrimSpace(line)
-		if plainSetting.MatchString(line) {
+		if plainSetting().MatchString(line) {
 			continue
 		}
 		inJSON := model.ValueOf(line)
@@ -151,7 +151,7 @@ func (m Masker) learnPrinted(output string) {
 	for _, s := range SecretsIn(output) {
 		isNamed := hintOf(s.Name) == sureHint || s.Name == "Bearer" || s.Name == "authorization" || strings.Contains(output, "--"+s.Name+" ")
 		isGenerated := looksGenerated(s.Value) && strings.ContainsAny(s.Value, "0123456789")
-		if isNamed && isGenerated || issuedValue.MatchString(s.Value) {
+		if isNamed && isGenerated || issuedValue().MatchString(s.Value) {
 			values = append(values, s.Value)
 		}
 	}

@@ -5,9 +5,10 @@
 package redact
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"sweeptui/model/lazy"
 )
 
 // SecretPrefix begins the variables that carry a sweep file's own secrets to its jobs, in place of the plan.
@@ -28,9 +29,9 @@ var (
 	// Every name that hints at a secret has one of these in it. Most names have none, and this is the quick test.
 	nameClues = strings.Fields("token key secret pass pwd pat cred auth cookie webhook")
 
-	sureName   = regexp.MustCompile(`(?i)((api|access|auth|hf|hub)[_.-]?(key|token)|secret|password|passwd|passphrase)$`)
-	likelyName = regexp.MustCompile(`(?i)(token|key)$`)
-	nameWord   = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	sureName   = lazy.Regexp(`(?i)((api|access|auth|hf|hub)[_.-]?(key|token)|secret|password|passwd|passphrase)$`)
+	likelyName = lazy.Regexp(`(?i)(token|key)$`)
+	nameWord   = lazy.Regexp(`[A-Z]?[a-z]+|[A-Z]+`)
 
 	secretWords = strings.Fields(`apikey secret secrets password passwd passphrase pass pwd pat
 		credential credentials creds auth authorization cookie webhook`)
@@ -54,10 +55,10 @@ func hintOf(name string) hint {
 	if len(name) > maxName || !containsAny(strings.ToLower(name), nameClues) {
 		return noHint
 	}
-	if sureName.MatchString(name) {
+	if sureName().MatchString(name) {
 		return sureHint
 	}
-	if likelyName.MatchString(name) {
+	if likelyName().MatchString(name) {
 		if hasWord(name, servingWords) {
 			return weakestHint
 		}
@@ -76,7 +77,7 @@ func hintOf(name string) hint {
 
 // wordsOf splits a name at punctuation, digits and capitals, into words in lower case.
 func wordsOf(name string) []string {
-	words := nameWord.FindAllString(name, -1)
+	words := nameWord().FindAllString(name, -1)
 	for i, word := range words {
 		words[i] = strings.ToLower(word)
 	}
@@ -95,30 +96,30 @@ const issuedToken = `hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\
 	`sk-(?:[a-z]+\d*-){0,2}[\w-]*[A-Za-z0-9]{20}[\w-]*|nvapi-[\w-]{30,}|xox[abp]-[\w-]{20,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+`
 
 var (
-	issuedValue = regexp.MustCompile(`^(?:` + issuedToken + `)$`)
+	issuedValue = lazy.Regexp(`^(?:` + issuedToken + `)$`)
 	// Switches, small numbers, very short values and $NAME are settings under any name.
-	plainSetting = regexp.MustCompile(`^((?i:true|false|none|null|empty|auto)|[\d.]{1,5}|.{0,3}|\$[A-Z_]+|\$\{\w+\})$`)
+	plainSetting = lazy.Regexp(`^((?i:true|false|none|null|empty|auto)|[\d.]{1,5}|.{0,3}|\$[A-Z_]+|\$\{\w+\})$`)
 	// A quantity is a count as people write it: 131072, 128k.
-	quantity = regexp.MustCompile(`^(\d[\d_]{0,8}|[\d.]{1,6}[kKmM]i?)$`)
+	quantity = lazy.Regexp(`^(\d[\d_]{0,8}|[\d.]{1,6}[kKmM]i?)$`)
 	// What a setting looks like, and a generated secret does not: a word or two, a path, JSON, or a model's special token.
-	readable = regexp.MustCompile(`^(.{0,7}|[A-Za-z]{1,11}\d{0,2}|[\d._]+|(\.{0,2}|~)/.*|[{\[<].*)$`)
+	readable = lazy.Regexp(`^(.{0,7}|[A-Za-z]{1,11}\d{0,2}|[\d._]+|(\.{0,2}|~)/.*|[{\[<].*)$`)
 	// Lowercase words with separators, which are common as a setting's value: deepep_low_latency.
-	joinedWords = regexp.MustCompile(`^[a-z]+([_ -][a-z]+)+$`)
+	joinedWords = lazy.Regexp(`^[a-z]+([_ -][a-z]+)+$`)
 )
 
 // IsSecret reports whether a variable, flag or field holds a secret. The less its name suggests a secret, the more its value
 // must look like one.
 func IsSecret(name, value string) bool {
-	if issuedValue.MatchString(value) {
+	if issuedValue().MatchString(value) {
 		return true
 	}
 	switch hintOf(name) {
 	case sureHint:
-		return !plainSetting.MatchString(value)
+		return !plainSetting().MatchString(value)
 	case likelyHint:
-		return !plainSetting.MatchString(value) && !quantity.MatchString(value)
+		return !plainSetting().MatchString(value) && !quantity().MatchString(value)
 	case weakHint:
-		if joinedWords.MatchString(value) {
+		if joinedWords().MatchString(value) {
 			return name == strings.ToUpper(name) && !hasWord(name, servingWords)
 		}
 		return looksGenerated(value)
@@ -128,16 +129,16 @@ func IsSecret(name, value string) bool {
 	return false
 }
 
-var longPart = regexp.MustCompile(`[[:alnum:]]{12,}`)
+var longPart = lazy.Regexp(`[[:alnum:]]{12,}`)
 
 // hasRandomPart tells a generated value from words, versions and model names, which punctuation cuts into short parts.
 func hasRandomPart(value string) bool {
 	const longerThanWords = 20
-	return slices.ContainsFunc(longPart.FindAllString(value, -1), func(part string) bool {
+	return slices.ContainsFunc(longPart().FindAllString(value, -1), func(part string) bool {
 		return strings.ContainsAny(part, "0123456789") || len(part) >= longerThanWords
 	})
 }
 
 func looksGenerated(value string) bool {
-	return !plainSetting.MatchString(value) && !readable.MatchString(value)
+	return !plainSetting().MatchString(value) && !readable().MatchString(value)
 }

@@ -2,19 +2,19 @@ package redact
 
 import (
 	"bytes"
-	"regexp"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 var (
 	// A secret such as 123456 or "token" may also be a part of a figure, or of its name.
-	digitsOnly = regexp.MustCompile(`^[\d.eE+-]+$`)
-	shortWord  = regexp.MustCompile(`^[A-Za-z_]{1,10}$`)
+	digitsOnly = lazy.Regexp(`^[\d.eE+-]+$`)
+	shortWord  = lazy.Regexp(`^[A-Za-z_]{1,10}$`)
 	// What stands before a value that is given to a name.
-	nameBefore = regexp.MustCompile(`(?i)([\w.-]+)(?:\\?["']?[:=]| |["'],) *\[?\\?["']?$`)
-	bareInJSON = regexp.MustCompile(`": *\[?$`)
-	wholeValue = regexp.MustCompile(`": *"$`)
+	nameBefore = lazy.Regexp(`(?i)([\w.-]+)(?:\\?["']?[:=]| |["'],) *\[?\\?["']?$`)
+	bareInJSON = lazy.Regexp(`": *\[?$`)
+	wholeValue = lazy.Regexp(`": *"$`)
 )
 
 // MaskResult is Mask for a file that may hold results, in JSON, CSV or plain text. No figure changes, nor its name,
@@ -29,8 +29,8 @@ func (m Masker) MaskResult(data []byte) []byte {
 }
 
 func maskInResult(data []byte, secret string) []byte {
-	isNumber := digitsOnly.MatchString(secret)
-	isAmbiguous := isNumber || shortWord.MatchString(secret)
+	isNumber := digitsOnly().MatchString(secret)
+	isAmbiguous := isNumber || shortWord().MatchString(secret)
 	out := make([]byte, 0, len(data))
 	for {
 		before, after, found := bytes.Cut(data, []byte(secret))
@@ -47,9 +47,9 @@ func maskInResult(data []byte, secret string) []byte {
 			out = append(out, model.Masked...)
 		case continuesWord(after):
 			out = append(out, secret...)
-		case isGivenAsSecret(context, secret) && bareInJSON.Match(context):
+		case isGivenAsSecret(context, secret) && bareInJSON().Match(context):
 			out = append(out, `"`+model.Masked+`"`...)
-		case isGivenAsSecret(context, secret), isNumber && wholeValue.Match(context) && bytes.HasPrefix(after, []byte(`"`)):
+		case isGivenAsSecret(context, secret), isNumber && wholeValue().Match(context) && bytes.HasPrefix(after, []byte(`"`)):
 			out = append(out, model.Masked...)
 		default:
 			out = append(out, secret...)
@@ -58,7 +58,7 @@ func maskInResult(data []byte, secret string) []byte {
 }
 
 func isGivenAsSecret(before []byte, secret string) bool {
-	match := nameBefore.FindSubmatch(before)
+	match := nameBefore().FindSubmatch(before)
 	return match != nil && (bytes.EqualFold(match[1], []byte("bearer")) || IsSecret(string(match[1]), secret) && !isProse(match[1], before))
 }
 
@@ -72,6 +72,6 @@ func endsInEscape(text []byte) bool {
 	return backslashes%2 == 1
 }
 
-var wordGoesOn = regexp.MustCompile(`^(\w|\.\d)`)
+var wordGoesOn = lazy.Regexp(`^(\w|\.\d)`)
 
-func continuesWord(after []byte) bool { return wordGoesOn.Match(after[:min(len(after), 2)]) }
+func continuesWord(after []byte) bool { return wordGoesOn().Match(after[:min(len(after), 2)]) }

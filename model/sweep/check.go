@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/model/yamltree"
 )
 
@@ -120,14 +121,14 @@ func (x *expander) checkDistinct(places []*yaml.Node) {
 	}
 }
 
-var containerRun = regexp.MustCompile(`(?m)^[^#\n]*\b(docker|podman|nerdctl) +(container +)?run\b`)
+var containerRun = lazy.Regexp(`(?m)^[^#\n]*\b(docker|podman|nerdctl) +(container +)?run\b`)
 
 // checkContainers refuses a command that runs a container without passing in the job's GPUs, or a variable that depends on the
 // matrix. A container inherits no environment variables, not even CUDA_VISIBLE_DEVICES.
 func (x *expander) checkContainers() {
 	holdsGPUs := slices.ContainsFunc(x.plan.Jobs, func(j model.Job) bool { return j.Resources.GPUs > 0 })
 	check := func(n *yaml.Node, in scope) {
-		if !containerRun.MatchString(n.Value) {
+		if !containerRun().MatchString(n.Value) {
 			return
 		}
 		// A variable gets in by its name alone (-e NAME), or by its value ($NAME).

@@ -3,13 +3,13 @@ package sweep
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 )
 
 // A Sweep is a file that has been expanded.
@@ -53,7 +53,7 @@ type expander struct {
 	loadsVary    bool // concurrency or rate is a list
 }
 
-var simulator = regexp.MustCompile(`sweeptui( }})?"? +simulate\b`)
+var simulator = lazy.Regexp(`sweeptui( }})?"? +simulate\b`)
 
 // Parse expands a sweep file, whose `executor` may be any of executors. Faults in the file are an *Error.
 func Parse(path string, data []byte, executors ...string) (*Sweep, error) {
@@ -140,6 +140,6 @@ func (x *expander) expand() {
 	}
 	x.checkContainers()
 	x.plan.Rank = x.rank()
-	x.plan.Simulated = x.plan.Simulated || slices.ContainsFunc(x.plan.Jobs, func(j model.Job) bool { return simulator.MatchString(j.Command()) })
+	x.plan.Simulated = x.plan.Simulated || slices.ContainsFunc(x.plan.Jobs, func(j model.Job) bool { return simulator().MatchString(j.Command()) })
 	x.checkMetrics()
 }

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -10,13 +9,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/model/redact"
 	"sweeptui/model/yamltree"
 )
 
 var (
-	variableForm = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	memoryForm   = regexp.MustCompile(`^(\d+) ?([KMGT])I?B?$|^0$`)
+	variableForm = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	memoryForm   = lazy.Regexp(`^(\d+) ?([KMGT])I?B?$|^0$`)
 	logNames     = []string{"job", "setup", "stop", "client", "eval"}
 )
 
@@ -161,7 +161,7 @@ func (x *expander) resources(values model.Params) model.Resources {
 		Timeout: x.duration(x.Resources.Timeout.node, "resources.timeout", values, 0),
 	}
 	if memory := x.text(x.Resources.Memory.node, "resources.memory", values); memory != "" {
-		parts := memoryForm.FindStringSubmatch(strings.ToUpper(memory))
+		parts := memoryForm().FindStringSubmatch(strings.ToUpper(memory))
 		if parts == nil {
 			x.fail(x.Resources.Memory.node, "resources.memory must be a whole number with a unit, such as 200G, not %q", memory)
 			return r
@@ -173,7 +173,7 @@ func (x *expander) resources(values model.Params) model.Resources {
 
 func (x *expander) env(values model.Params) (env []model.EnvVar) {
 	for key, n := range yamltree.Entries(x.mapping(x.Env.node, "env")) {
-		if !variableForm.MatchString(key.Value) {
+		if !variableForm().MatchString(key.Value) {
 			x.fail(key, "%q cannot name a variable", key.Value)
 		}
 		in := textScope("env." + key.Value)

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/model/yamltree"
 )
 
@@ -24,7 +24,7 @@ type row struct {
 	at     *yaml.Node // where errors about the row point
 }
 
-var keyForm = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
+var keyForm = lazy.Regexp(`^[A-Za-z_][\w-]*$`)
 
 // expandMatrix returns the rows: every combination, less those excluded, then what include adds.
 func (x *expander) expandMatrix() []row {
@@ -105,7 +105,7 @@ func (x *expander) matrixValue(key, n *yaml.Node) model.Value {
 		x.keyNodes[name] = key
 		if len(x.keys) > maxKeys {
 			x.fail(key, "the matrix has more than %d keys", maxKeys)
-		} else if !keyForm.MatchString(name) {
+		} else if !keyForm().MatchString(name) {
 			x.fail(key, "%q cannot be a matrix key: use letters, digits, _ and -", name)
 		} else if name != "url" {
 			x.refuseReserved(key)

@@ -2,18 +2,18 @@ package sweep
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/model/yamltree"
 )
 
 var (
-	speculation    = regexp.MustCompile(`specul|draft|\beagle|\bmtp\b|medusa|\s-(md|hfr?d|-spec-type)\b`)
-	prefixCache    = regexp.MustCompile(`\S*(prefix.cach|radix.cache|cache.prompt|block.reuse)\S*( \w+)?`)
-	shellExpansion = regexp.MustCompile(`\$\{?[A-Z_]{2}|\$\(|(^|:)~/`)
+	speculation    = lazy.Regexp(`specul|draft|\beagle|\bmtp\b|medusa|\s-(md|hfr?d|-spec-type)\b`)
+	prefixCache    = lazy.Regexp(`\S*(prefix.cach|radix.cache|cache.prompt|block.reuse)\S*( \w+)?`)
+	shellExpansion = lazy.Regexp(`\$\{?[A-Z_]{2}|\$\(|(^|:)~/`)
 )
 
 // notes points out sweeps that will run, but probably not as was meant.
@@ -23,7 +23,7 @@ func (x *expander) notes() []string {
 		notes = append(notes, note)
 	}
 	for key, value := range yamltree.Entries(x.Env.node) {
-		if shellExpansion.MatchString(value.Value) {
+		if shellExpansion().MatchString(value.Value) {
 			notes = append(notes, fmt.Sprintf("env.%s is passed as it is written, without expanding $ or ~; if it needs the shell, export it in setup instead", key.Value))
 		}
 	}
@@ -94,10 +94,10 @@ func (x *expander) loadNotes() (notes []string) {
 		}
 		cache := ""
 		if has("prefix", "radix", "prompt", "reuse") {
-			cache = strings.Join(prefixCache.FindAllString(text, -1), " ")
+			cache = strings.Join(prefixCache().FindAllString(text, -1), " ")
 		}
 		caches[cache] = true
-		drafts := !speculates && has("specul", "draft", "eagle", "mtp", "medusa", "-md", "-hf", "--spec") && speculation.MatchString(text)
+		drafts := !speculates && has("specul", "draft", "eagle", "mtp", "medusa", "-md", "-hf", "--spec") && speculation().MatchString(text)
 		for _, p := range job.Points {
 			speculates = speculates || drafts && !slices.ContainsFunc(p.Load.Classes(), hasRealPrompts)
 			shares = shares || slices.ContainsFunc(p.Load.Classes(), sharesTokens)

@@ -3,7 +3,6 @@ package sweep
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/model/redact"
 	"sweeptui/model/yamltree"
 )
@@ -54,7 +54,7 @@ func (x *expander) environment() (environment []string) {
 }
 
 // yamlEntry finds a key and its scalar as the file spells it, escapes and all.
-var yamlEntry = regexp.MustCompile(`([\w.-]+)["']?: +(?:"((?:\\.|[^"\\])*)"|'((?:''|[^'])*)'|([^\s"'\[{][^\s,\]}]*))`)
+var yamlEntry = lazy.Regexp(`([\w.-]+)["']?: +(?:"((?:\\.|[^"\\])*)"|'((?:''|[^'])*)'|([^\s"'\[{][^\s,\]}]*))`)
 
 // masker returns a Masker for the file's secrets. It scans the raw text, so it also finds those in comments or in invalid
 // YAML.
@@ -64,7 +64,7 @@ func (x *expander) masker() redact.Masker {
 		for _, secret := range redact.SecretsIn(line) {
 			environment = append(environment, redact.SecretPrefix+"="+secret.Value)
 		}
-		for _, entry := range yamlEntry.FindAllStringSubmatch(line, -1) {
+		for _, entry := range yamlEntry().FindAllStringSubmatch(line, -1) {
 			key := entry[1]
 			value := cmp.Or(entry[2:]...)
 			if !strings.Contains(value, "${{") && (key == strings.ToUpper(key) || isCredential(redact.Secret{Name: key, Value: value})) {
@@ -90,11 +90,11 @@ func (x *expander) hideSecrets(text string) (parts model.Template) {
 	return model.Literal(text)
 }
 
-var credentialName = regexp.MustCompile(`(?i)(api.?key|secret|password)$`)
+var credentialName = lazy.Regexp(`(?i)(api.?key|secret|password)$`)
 
 // isCredential tells a credential from a setting such as --eos-token, which may well be an axis.
 func isCredential(s redact.Secret) bool {
-	return (len(s.Value) >= 12 || credentialName.MatchString(s.Name)) && !strings.Contains(s.Value, model.Masked)
+	return (len(s.Value) >= 12 || credentialName().MatchString(s.Name)) && !strings.Contains(s.Value, model.Masked)
 }
 
 // refuseSecretsUnder checks values that the plan keeps as they are. name is the key that n is the value of.

@@ -60,7 +60,7 @@ func (x *expander) readSettings() {
 
 func (x *expander) local() model.Local {
 	l := model.Local{Variable: cmp.Or(x.text(x.Local.Variable.node, "local.variable", nil), model.DefaultDeviceVariable)}
-	if !variableForm.MatchString(l.Variable) {
+	if !variableForm().MatchString(l.Variable) {
 		x.fail(x.Local.Variable.node, "%q cannot name a variable", l.Variable)
 	}
 	for _, n := range yamltree.Items(x.Local.Devices.node) {

@@ -3,7 +3,6 @@ package sweep
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,15 +10,16 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // marker is a numbered placeholder for an expression, so that the command can be parsed as bash.
 const marker = "__sweeptui_%d__"
 
 var (
-	markerForm       = regexp.MustCompile(`__sweeptui_(\d+)__`)
-	heredocStart     = regexp.MustCompile(`<<-?\s*['"\\]?([\w.-]+)`)
-	trailingVariable = regexp.MustCompile(`\$([A-Za-z_]\w*)$`)
+	markerForm       = lazy.Regexp(`__sweeptui_(\d+)__`)
+	heredocStart     = lazy.Regexp(`<<-?\s*['"\\]?([\w.-]+)`)
+	trailingVariable = lazy.Regexp(`\$([A-Za-z_]\w*)$`)
 )
 
 // quotings finds, for each gap between the pieces of a command, how a value there must be quoted.
@@ -60,11 +60,11 @@ func quotings(pieces []string) ([]model.Quoting, error) {
 				err = fmt.Errorf("has a line that begins with %s, which bash takes for a command of its own; end the line above with \\, or use >- and indent all lines alike", withoutMarkers(n.Args[0].Lit()))
 			}
 		}
-		for _, match := range markerForm.FindAllStringSubmatch(text, -1) {
+		for _, match := range markerForm().FindAllStringSubmatch(text, -1) {
 			if i, _ := strconv.Atoi(match[1]); i < len(found) {
 				found[i] = quotingAt(path)
 				backslashes := len(pieces[i]) - len(strings.TrimRight(pieces[i], `\`))
-				if found[i] == model.Unquotable && trailingVariable.MatchString(pieces[i]) {
+				if found[i] == model.Unquotable && trailingVariable().MatchString(pieces[i]) {
 					afterVariable = append(afterVariable, i)
 				} else if backslashes%2 == 1 && found[i] != model.SingleQuoted && found[i] != model.RawHeredoc {
 					err = errors.New("has a backslash before ${{, which would undo the quoting of the value; remove it, or double it")
@@ -75,7 +75,7 @@ func quotings(pieces []string) ([]model.Quoting, error) {
 	})
 	// In $DIR${{ name }}, the value must not become part of the variable's name.
 	for _, i := range afterVariable {
-		pieces[i] = trailingVariable.ReplaceAllString(pieces[i], "$${$1}")
+		pieces[i] = trailingVariable().ReplaceAllString(pieces[i], "$${$1}")
 	}
 	if len(afterVariable) > 0 {
 		return quotings(pieces)
@@ -84,7 +84,7 @@ func quotings(pieces []string) ([]model.Quoting, error) {
 }
 
 // withoutMarkers replaces each marker by "${{ ... }}", for an error message.
-func withoutMarkers(text string) string { return markerForm.ReplaceAllString(text, "$${{ ... }}") }
+func withoutMarkers(text string) string { return markerForm().ReplaceAllString(text, "$${{ ... }}") }
 
 func deepestBracket(script string) (deepest int) {
 	depth := 0
@@ -102,7 +102,7 @@ func deepestBracket(script string) (deepest int) {
 
 // endsHeredoc reports whether text is the word that ends one of a command's here-documents.
 func endsHeredoc(text, command string) bool {
-	return slices.ContainsFunc(heredocStart.FindAllStringSubmatch(command, -1), func(match []string) bool { return match[1] == text })
+	return slices.ContainsFunc(heredocStart().FindAllStringSubmatch(command, -1), func(match []string) bool { return match[1] == text })
 }
 
 // quotingAt returns the quoting for the last node of a path through the syntax tree. The innermost construct that affects

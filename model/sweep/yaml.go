@@ -3,7 +3,6 @@ package sweep
 import (
 	"errors"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/model/yamltree"
 )
 
@@ -109,8 +109,8 @@ func (x *expander) decodeInto(n *yaml.Node, name string, into reflect.Value) {
 }
 
 var (
-	jsonNumber  = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
-	leadingZero = regexp.MustCompile(`^[-+]?0[\dxob]`)
+	jsonNumber  = lazy.Regexp(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+	leadingZero = lazy.Regexp(`^[-+]?0[\dxob]`)
 )
 
 // literal converts a scalar. Numbers keep their spelling, so version 1.10 and device 01 reach a command unchanged.
@@ -121,9 +121,9 @@ func literal(n *yaml.Node) model.Value {
 		return ""
 	case n.Tag == "!!bool":
 		return model.ValueOf(strings.EqualFold(n.Value, "true"))
-	case isNumber && jsonNumber.MatchString(n.Value):
+	case isNumber && jsonNumber().MatchString(n.Value):
 		return model.Value(n.Value)
-	case isNumber && !leadingZero.MatchString(n.Value) && n.Decode(&number) == nil && model.ValueOf(number) != "":
+	case isNumber && !leadingZero().MatchString(n.Value) && n.Decode(&number) == nil && model.ValueOf(number) != "":
 		return model.ValueOf(number)
 	}
 	return model.ValueOf(n.Value)

@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"sweeptui/model/lazy"
 )
 
 // Options set the limits on a file, and the rules for its mappings.
@@ -81,20 +82,20 @@ func onlyDocument(text []byte) (*yaml.Node, error) {
 }
 
 var (
-	libraryMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	libraryMessage = lazy.Regexp(`^yaml: (?:line (\d+): )?(.*)`)
 	// The library counts lines from 0 in these messages, and from 1 in the others.
-	countsFromZero = regexp.MustCompile(`^did not find expected (',' or|key|node content|'-' indicator)`)
+	countsFromZero = lazy.Regexp(`^did not find expected (',' or|key|node content|'-' indicator)`)
 )
 
 // syntaxError takes the line out of the library's message, which is the only place that has it.
 func syntaxError(err error) *Error {
 	line := 0
 	cause := err.Error()
-	if parts := libraryMessage.FindStringSubmatch(cause); parts != nil {
+	if parts := libraryMessage().FindStringSubmatch(cause); parts != nil {
 		line, _ = strconv.Atoi(parts[1]) // the library leaves out the first line's number
 		cause = parts[2]
 	}
-	if countsFromZero.MatchString(cause) {
+	if countsFromZero().MatchString(cause) {
 		line++
 	}
 	return &Error{Line: max(line, 1), Column: 1, Cause: "not valid YAML: " + cause, Syntax: true}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 var aiperf = &tool{name: "AIPerf"}
@@ -139,7 +139,7 @@ func (r *record) readAIPerfConfig(config, load gjson.Result) {
 }
 
 // aiperfPromptName matches the settings that shape requests, beyond those that have names of their own.
-var aiperfPromptName = regexp.MustCompile(`stddev$|prefix|turn|distribution|^(image|audio|video)`)
+var aiperfPromptName = lazy.Regexp(`stddev$|prefix|turn|distribution|^(image|audio|video)`)
 
 // unusedMedia reports whether an option belongs to images, audio or video that have no size, and so are not sent.
 func unusedMedia(data gjson.Result, option string, textOnly bool) bool {
@@ -157,7 +157,7 @@ func (r *record) readAIPerfData(data gjson.Result, textOnly bool) {
 		if number(v) == 0 || unusedMedia(data, name, textOnly) {
 			return
 		}
-		if aiperfPromptName.MatchString(name) {
+		if aiperfPromptName().MatchString(name) {
 			r.setMinor(name, v, roleWorkload)
 			if strings.HasSuffix(name, "stddev") {
 				r.lengthSpread = "varying"

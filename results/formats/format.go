@@ -3,10 +3,10 @@ package formats
 import (
 	"errors"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
+	"sweeptui/model/lazy"
 	"sweeptui/results/table"
 )
 
@@ -62,7 +62,7 @@ type format struct {
 type tool struct {
 	name string
 	// defaultName matches the file names that the tool chooses itself, which say no more than its keys.
-	defaultName *regexp.Regexp
+	defaultName lazy.Pattern
 	// statesServer is set if the keys describe the server in full, so that a path adds nothing about it.
 	statesServer bool
 }

@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 var genAIBench = &tool{
 	name: "genai-bench",
 	// The scenario, the task, the load and the time limit.
-	defaultName: regexp.MustCompile(`^[A-Z]\d[\d_]*([a-z-]+_)?(num_concurrency|batch_size|request_rate)_[\d.]+(_time_\d+s)?$`),
+	defaultName: lazy.Regexp(`^[A-Z]\d[\d_]*([a-z-]+_)?(num_concurrency|batch_size|request_rate)_[\d.]+(_time_\d+s)?$`),
 }
 
 // genAIBenchFormat is the file that genai-bench writes for each scenario and load.
@@ -23,7 +23,7 @@ var genAIBenchFormat = format{
 }
 
 // fixedScenario matches D(input,output). Other scenarios draw their lengths.
-var fixedScenario = regexp.MustCompile(`^D\((\d+), ?(\d+)\)$`)
+var fixedScenario = lazy.Regexp(`^D\((\d+), ?(\d+)\)$`)
 
 func readGenAIBench(f *file, o object) error {
 	unitName := cmp.Or(o.get("_time_unit").Str, "s")
@@ -49,7 +49,7 @@ func readGenAIBench(f *file, o object) error {
 	r.setMeanTokens(number(perRequest.Get("num_input_tokens.mean")), number(perRequest.Get("num_output_tokens.mean")))
 
 	scenario := run.get("scenario")
-	if lengths := fixedScenario.FindStringSubmatch(scenario.Str); lengths != nil {
+	if lengths := fixedScenario().FindStringSubmatch(scenario.Str); lengths != nil {
 		r.set("isl", jsonString(lengths[1]))
 		r.set("osl", jsonString(lengths[2]))
 	} else {

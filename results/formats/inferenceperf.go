@@ -3,16 +3,16 @@ package formats
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
-var inferencePerf = &tool{name: "inference-perf", defaultName: regexp.MustCompile(`^(stage_\d+|summary)_lifecycle_metrics$`)}
+var inferencePerf = &tool{name: "inference-perf", defaultName: lazy.Regexp(`^(stage_\d+|summary)_lifecycle_metrics$`)}
 
 // inferencePerfFormat is inference-perf's stage_N_lifecycle_metrics.json. Its times are seconds.
 var inferencePerfFormat = format{

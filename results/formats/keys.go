@@ -1,12 +1,12 @@
 package formats
 
 import (
-	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
 
+	"sweeptui/model/lazy"
 	"sweeptui/model/redact"
 )
 
@@ -41,12 +41,12 @@ type key struct {
 }
 
 var (
-	ignoredName = regexp.MustCompile(`(^|[._])(date|datetime|timestamp|uuid|pid|authorization|headers?|credentials?|api_keys|passwd|(start|end|finish)(ed)?_?time(_unix)?)$|` +
+	ignoredName = lazy.Regexp(`(^|[._])(date|datetime|timestamp|uuid|pid|authorization|headers?|credentials?|api_keys|passwd|(start|end|finish)(ed)?_?time(_unix)?)$|` +
 		`ed_at$|^(time|ts|index|unnamed.*|)$|(result|output|log)_?(file|filename|dir|path)$`)
-	runNumberName  = regexp.MustCompile(`(^|\.)(run|trial|rep|repeat|repetition|iter|iteration|round|attempt)(_?(no|num|number|index|idx|id))?$|(job|benchmark)_?id$`)
-	versionName    = regexp.MustCompile(`(^|[._])(version|ver|release)$|^(vllm|sglang|sgl|trt|trtllm|tgi|lmdeploy|dynamo|ollama|cuda|rocm|torch|triton|flashinfer|python|driver)$`)
-	runNumberValue = regexp.MustCompile(`(?i)^(run|trial)?[\da-f:._ -]*$`)
-	measuredName   = regexp.MustCompile(`(^|\.)(mean|median|std|avg|p[\d.]+|peak|actual|measured)(_|$)|(^|\.)(metrics|stats|results?)\.|^total_.*(tokens|put)|` +
+	runNumberName  = lazy.Regexp(`(^|\.)(run|trial|rep|repeat|repetition|iter|iteration|round|attempt)(_?(no|num|number|index|idx|id))?$|(job|benchmark)_?id$`)
+	versionName    = lazy.Regexp(`(^|[._])(version|ver|release)$|^(vllm|sglang|sgl|trt|trtllm|tgi|lmdeploy|dynamo|ollama|cuda|rocm|torch|triton|flashinfer|python|driver)$`)
+	runNumberValue = lazy.Regexp(`(?i)^(run|trial)?[\da-f:._ -]*$`)
+	measuredName   = lazy.Regexp(`(^|\.)(mean|median|std|avg|p[\d.]+|peak|actual|measured)(_|$)|(^|\.)(metrics|stats|results?)\.|^total_.*(tokens|put)|` +
 		`(^|\.)(min|max)_(ttft|tpot|itl|e2e)|(^|\.)(wall|elapsed)_|` +
 		`^spec_decode_(accept|num_draft|draft|per_)|^probe_(completed|failed|.*_ms)|(concurrent|successful|failed|completed)_requests|_per_s$|throughput|goodput|` +
 		`^spec_(accept(ance|ed)_(rate|length|tokens)|drafts$|position_\d)|` +
@@ -73,13 +73,13 @@ func newKey(field string) *key {
 	if name, ok := aliases[lower]; ok {
 		k.name = name
 	} else {
-		k.ignored = ignoredName.MatchString(lower)
-		k.date = dateName.MatchString(lower)
-		k.runNumber = runNumberName.MatchString(lower)
+		k.ignored = ignoredName().MatchString(lower)
+		k.date = dateName().MatchString(lower)
+		k.runNumber = runNumberName().MatchString(lower)
 		k.secret = redact.MayBeSecret(lower)
-		k.measured = measuredName.MatchString(lower)
-		k.version = versionName.MatchString(lower)
-		k.perStart = perStartName.MatchString(lower)
+		k.measured = measuredName().MatchString(lower)
+		k.version = versionName().MatchString(lower)
+		k.perStart = perStartName().MatchString(lower)
 	}
 	switch k.name {
 	case "model":
@@ -102,7 +102,7 @@ func (k *key) admits(v gjson.Result) bool {
 	switch {
 	case !v.Exists() || k.ignored:
 		return false
-	case k.runNumber && runNumberValue.MatchString(v.String()):
+	case k.runNumber && runNumberValue().MatchString(v.String()):
 		return false
 	case k.secret && redact.IsSecret(k.name, v.String()):
 		return false

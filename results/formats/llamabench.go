@@ -3,13 +3,13 @@ package formats
 import (
 	"iter"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/results/table"
 )
 
@@ -59,7 +59,7 @@ func addLlamaBenchTest(f *file, o object) {
 }
 
 // llamaBenchNotSetting matches the keys that are measured, that follow from the model, or that llamaBenchRecord takes by name.
-var llamaBenchNotSetting = regexp.MustCompile(`^(avg_|stddev_|samples_)|^(test_time|model_(type|filename|size|n_params)|n_(prompt|gen|depth)|size|params)$`)
+var llamaBenchNotSetting = lazy.Regexp(`^(avg_|stddev_|samples_)|^(test_time|model_(type|filename|size|n_params)|n_(prompt|gen|depth)|size|params)$`)
 
 // llamaBenchRecord makes a trial of a test that ran at this rate, which counts prompt and generated tokens alike.
 func llamaBenchRecord(o object, rate float64) *record {
@@ -93,7 +93,7 @@ func llamaBenchRecord(o object, rate float64) *record {
 		r.setMinor("model_file", jsonString(path.Base(file)), roleServer)
 	}
 	for _, field := range o.fields {
-		if !llamaBenchNotSetting.MatchString(field.name) {
+		if !llamaBenchNotSetting().MatchString(field.name) {
 			r.setMinor(field.name, field.value, roleServer)
 		}
 	}
@@ -101,7 +101,7 @@ func llamaBenchRecord(o object, rate float64) *record {
 }
 
 // llamaBenchTest matches a test's name in markdown: pp512, tg128, pp512+tg128, and any of them with " @ d4096".
-var llamaBenchTest = regexp.MustCompile(`^(?:pp ?(\d+))?\+?(?:tg ?(\d+))?(?: @ d(\d+))?$`)
+var llamaBenchTest = lazy.Regexp(`^(?:pp ?(\d+))?\+?(?:tg ?(\d+))?(?: @ d(\d+))?$`)
 
 // readLlamaBenchMarkdown reads the tables that llama-bench prints by default. The line below a table names its build.
 func readLlamaBenchMarkdown(f *file, lines iter.Seq[string]) error {
@@ -161,7 +161,7 @@ func llamaBenchRow(header, cells []string) *record {
 			mean, _, _ := strings.Cut(cells[i], " ") // its standard deviation follows
 			rate, _ = strconv.ParseFloat(mean, 64)
 		case "test":
-			lengths := llamaBenchTest.FindStringSubmatch(cells[i])
+			lengths := llamaBenchTest().FindStringSubmatch(cells[i])
 			if lengths == nil || lengths[1]+lengths[2] == "" {
 				return nil
 			}

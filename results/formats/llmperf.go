@@ -1,15 +1,15 @@
 package formats
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // The default name is the model and the two lengths.
-var llmPerf = &tool{name: "llmperf", defaultName: regexp.MustCompile(`^[^_]+_\d+_\d+_summary$`)}
+var llmPerf = &tool{name: "llmperf", defaultName: lazy.Regexp(`^[^_]+_\d+_\d+_summary$`)}
 
 // llmPerfFormat is llmperf's *_summary.json. Its times are seconds.
 var llmPerfFormat = format{

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // A column is one setting across all configs.
@@ -203,13 +203,13 @@ func labelOf(key string, v model.Value) string {
 
 // runSuffix matches a run number at the end of a file's name. It identifies one trial, so it is left out of the config's
 // name.
-var runSuffix = regexp.MustCompile(`(?i)(^|[-_])(` + strings.ReplaceAll(runNames, " ", "|") + `)[-_=]?\d+$`)
+var runSuffix = lazy.Regexp(`(?i)(^|[-_])(` + strings.ReplaceAll(runNames, " ", "|") + `)[-_=]?\d+$`)
 
 // fileName names a config that no setting tells apart after its file, or after its folder if the file has a generic name
 // such as summary.
 func (r *record) fileName() string {
 	dir, name := path.Split(r.file.path)
-	name = runSuffix.ReplaceAllString(stem(name), "")
+	name = runSuffix().ReplaceAllString(stem(name), "")
 	if name == "" || name == "summary" || name == "benchmarks" || strings.HasPrefix(name, "profile_export") || strings.HasSuffix(name, "_lifecycle_metrics") {
 		if parent := path.Base(dir); parent != "." && parent != ".." && parent != "/" {
 			name = parent

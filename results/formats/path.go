@@ -2,13 +2,13 @@ package formats
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 const (
@@ -17,10 +17,10 @@ const (
 )
 
 var (
-	dateInName   = regexp.MustCompile(`20[123]\d[-_.]?(0[1-9]|1[0-2])[-_.]?(0[1-9]|[12]\d|3[01])([-_T ]?([01]\d|2[0-3])[-_:.h]?[0-5]\d([-_:.m]?[0-5]\d(\.\d+)?)?Z?)?`)
-	workerCounts = regexp.MustCompile(`^(\d+p\d+d|p\d+d\d+)$`)  // prefill and decode workers: 3p1d
-	kiloLengths  = regexp.MustCompile(`^(\d{1,4})k(\d{1,4})k$`) // input and output: 8k1k
-	modelInName  = regexp.MustCompile(`(?i)(` + strings.ReplaceAll(modelFamilies, " ", "|") + `)([^/]{0,16}?[-_]\d+(\.\d+)?b)?`)
+	dateInName   = lazy.Regexp(`20[123]\d[-_.]?(0[1-9]|1[0-2])[-_.]?(0[1-9]|[12]\d|3[01])([-_T ]?([01]\d|2[0-3])[-_:.h]?[0-5]\d([-_:.m]?[0-5]\d(\.\d+)?)?Z?)?`)
+	workerCounts = lazy.Regexp(`^(\d+p\d+d|p\d+d\d+)$`)  // prefill and decode workers: 3p1d
+	kiloLengths  = lazy.Regexp(`^(\d{1,4})k(\d{1,4})k$`) // input and output: 8k1k
+	modelInName  = lazy.Regexp(`(?i)(` + strings.ReplaceAll(modelFamilies, " ", "|") + `)([^/]{0,16}?[-_]\d+(\.\d+)?b)?`)
 
 	runWords = wordSet(runNames)
 	// The name of a chip, a precision or a model is a word, though it ends in a number.
@@ -38,14 +38,14 @@ var (
 func (r *record) readPath(rel string) {
 	dir, name := path.Split(rel)
 	name = stem(name)
-	if parent := path.Base(dir); sweepFolder.MatchString(parent) {
+	if parent := path.Base(dir); sweepFolder().MatchString(parent) {
 		dir = r.readSweepFolder(dir, parent)
 	}
 	if r.isDefaultName(name) {
 		name = ""
 	}
 	if r.value("model") == "" {
-		family := strings.ToLower(modelInName.FindString(dir + name))
+		family := strings.ToLower(modelInName().FindString(dir + name))
 		r.keep(setting{name: "model", value: wordValue(family), role: roleModel, fromPath: true})
 	}
 	p := pathReader{record: r, model: path.Base(strings.Trim(string(r.value("model")), `"`))}
@@ -63,7 +63,7 @@ func (r *record) readPath(rel string) {
 
 // isDefaultName reports whether a file's name is the tool's own, which says no more than the keys.
 func (r *record) isDefaultName(name string) bool {
-	return r.run.Known || sweepRun.MatchString(name) || r.tool.defaultName != nil && r.tool.defaultName.MatchString(name)
+	return r.run.Known || sweepRun().MatchString(name) || r.tool.defaultName != nil && r.tool.defaultName().MatchString(name)
 }
 
 // stem is a file's name without its extension, which a name such as rate0.5 does not have.
@@ -81,14 +81,14 @@ func withoutDates(name string) string {
 	}
 	var out strings.Builder
 	copied := 0
-	for _, match := range dateInName.FindAllStringIndex(name, -1) {
+	for _, match := range dateInName().FindAllStringIndex(name, -1) {
 		start, end := match[0], match[1]
 		if start > 0 && isDigit(name[start-1]) {
 			continue
 		}
 		if end < len(name) && isDigit(name[end]) { // the digits after the day were no time
 			day := name[start:min(start+len("2006-01-02"), end)]
-			end = start + len(dateInName.FindString(day))
+			end = start + len(dateInName().FindString(day))
 		}
 		out.WriteString(name[copied:start])
 		out.WriteByte('_')
@@ -191,9 +191,9 @@ func (p *pathReader) readToken(token string) {
 	switch {
 	case explicit && name != "", isLetters(name) && isNumber(value) && !chips[lower] && !namePrefixes[name]:
 		p.keepSetting(p.keyEndingIn(name), value)
-	case value != "" && workerCounts.MatchString(lower):
+	case value != "" && workerCounts().MatchString(lower):
 		p.keepSetting("pd", lower)
-	case name == "" && kiloLengths.MatchString(lower):
+	case name == "" && kiloLengths().MatchString(lower):
 		p.keepKiloLengths(lower)
 	case len(lower) >= 6 && value != "" && strings.Trim(lower, "0123456789abcdef") == "":
 		p.keep(setting{name: "id", value: wordValue(token), role: roleIdentity, minor: true, fromPath: true})
@@ -208,7 +208,7 @@ func (p *pathReader) readToken(token string) {
 }
 
 func (p *pathReader) keepKiloLengths(token string) {
-	thousands := kiloLengths.FindStringSubmatch(token)[1:]
+	thousands := kiloLengths().FindStringSubmatch(token)[1:]
 	for i, name := range []string{"isl", "osl"} {
 		n, _ := strconv.Atoi(thousands[i])
 		p.keepSetting(name, strconv.Itoa(n*1024))

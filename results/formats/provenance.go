@@ -2,17 +2,17 @@ package formats
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // dateName matches the keys that say when a trial ran.
-var dateName = regexp.MustCompile(`^(date|datetime|timestamp|(start|end|finish)(ed)?_?(time|at)|created_at)$`)
+var dateName = lazy.Regexp(`^(date|datetime|timestamp|(start|end|finish)(ed)?_?(time|at)|created_at)$`)
 
 // noteDate keeps the first date that a file states, in seconds or milliseconds since 1970, or with the year first.
 func (d *description) noteDate(v gjson.Result) {
@@ -41,7 +41,7 @@ func dateIn(text string) time.Time {
 	}
 	const layout = "20060102150405"
 	var date time.Time
-	for _, match := range dateInName.FindAllStringIndex(text, -1) {
+	for _, match := range dateInName().FindAllStringIndex(text, -1) {
 		start, end := match[0], match[1]
 		if start > 0 && isDigit(text[start-1]) || end < len(text) && isDigit(text[end]) {
 			continue

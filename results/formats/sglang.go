@@ -4,16 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"sweeptui/model/lazy"
 )
 
 var sglang = &tool{
 	name: "SGLang",
 	// The backend, the month and day, the requests, and the lengths or the data set.
-	defaultName: regexp.MustCompile(`^(sglang|vllm|lmdeploy|trt)[a-z-]*_[01]\d[0-3]\d_(\d+)_(\d+_\d+|[a-z-]+)$`),
+	defaultName: lazy.Regexp(`^(sglang|vllm|lmdeploy|trt)[a-z-]*_[01]\d[0-3]\d_(\d+)_(\d+_\d+|[a-z-]+)$`),
 }
 
 // sglangFormat is the JSONL of SGLang's bench_serving: a trial on each line.
@@ -52,7 +53,7 @@ func (r *record) sglangRequestsSent(f *file) float64 {
 	if dataset != "" && dataset != "sharegpt" && !strings.HasPrefix(dataset, "random") {
 		return 0 // other data sets decide the number themselves
 	}
-	if name := sglang.defaultName.FindStringSubmatch(stem(path.Base(f.path))); name != nil {
+	if name := sglang.defaultName().FindStringSubmatch(stem(path.Base(f.path))); name != nil {
 		return number(jsonString(name[2]))
 	}
 	return r.number("requests")
@@ -94,7 +95,7 @@ func (r *record) readSGLangLengths(o object) {
 }
 
 // perStartName matches what changes each time a server starts with the same flags.
-var perStartName = regexp.MustCompile(`(^|[._])(port|ports|host|addr|seed)$|^(internal_states|status|max_total_num_tokens|max_req_input_len|` +
+var perStartName = lazy.Regexp(`(^|[._])(port|ports|host|addr|seed)$|^(internal_states|status|max_total_num_tokens|max_req_input_len|` +
 	`last_|avg_|startup|launch_command|memory_usage|scheduler_pids|instance_id|tokenizer_path|served_model_name|model_path)`)
 
 // readServerInfo takes the server's flags. A prefill-decode router reports those of each worker.

@@ -9,7 +9,6 @@ import (
 	"io"
 	"iter"
 	"path"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -17,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 )
 
 // Results that were printed can stand anywhere in a log of any size, so text is never held in memory:
@@ -161,7 +161,7 @@ const (
 
 const maxHeadingLength = 200
 
-var htmlTag = regexp.MustCompile(`<[^>]*>`)
+var htmlTag = lazy.Regexp(`<[^>]*>`)
 
 // read takes a line that is no part of a result.
 func (o *textOutline) read(line string) {
@@ -177,7 +177,7 @@ func (o *textOutline) read(line string) {
 		if o.inCode {
 			level = len(o.headings)
 		}
-		o.headings[level-1] = fmt.Sprintf("%.*s", maxHeadingLength, htmlTag.ReplaceAllString(title, ""))
+		o.headings[level-1] = fmt.Sprintf("%.*s", maxHeadingLength, htmlTag().ReplaceAllString(title, ""))
 		clear(o.headings[level:])
 	default:
 		o.lines++

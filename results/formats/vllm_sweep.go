@@ -2,23 +2,24 @@ package formats
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sweeptui/model/lazy"
 )
 
 // `vllm bench sweep serve` writes SERVE--k=v-BENCH--k=v/run=N.json, and the same trials again in summaries.
 var (
-	sweepFolder    = regexp.MustCompile(`^(SERVE|BENCH)-`)
-	sweepSeparator = regexp.MustCompile(`-?(SERVE|BENCH)--?`)
-	sweepRun       = regexp.MustCompile(`^run=\d+$`)
+	sweepFolder    = lazy.Regexp(`^(SERVE|BENCH)-`)
+	sweepSeparator = lazy.Regexp(`-?(SERVE|BENCH)--?`)
+	sweepRun       = lazy.Regexp(`^run=\d+$`)
 )
 
 // readSweepFolder takes from a folder's name the overrides that the file lacks, and returns the rest of the path.
 // The name is ambiguous, since keys and values can hold hyphens, so the file's own keys come first.
 func (r *record) readSweepFolder(dir, folder string) string {
 	dir = strings.TrimSuffix(dir, folder+"/")
-	for _, overrides := range sweepSeparator.Split(folder, -1) {
+	for _, overrides := range sweepSeparator().Split(folder, -1) {
 		name, rest, hasValue := strings.Cut(overrides, "=")
 		if !hasValue {
 			dir += overrides + "/" // a named combination
@@ -51,7 +52,7 @@ func fillInterruptedRuns(records []*record) []*record {
 			continue
 		}
 		dir, name := path.Split(r.rel)
-		if strings.HasPrefix(name, "run=") && sweepFolder.MatchString(path.Base(dir)) {
+		if strings.HasPrefix(name, "run=") && sweepFolder().MatchString(path.Base(dir)) {
 			interrupted[dir] = r
 		}
 	}

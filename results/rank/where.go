@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/model/safeexpr"
 )
 
@@ -30,7 +30,7 @@ type where struct {
 // A lookup gives a config's value for one name, as the expression language takes it.
 type lookup func(*Row) (value any, ok bool)
 
-var notInName = regexp.MustCompile(`[^\pL\pN_]`)
+var notInName = lazy.Regexp(`[^\pL\pN_]`)
 
 func parseWhere(text string, sets ...*model.Results) (*where, error) {
 	if strings.TrimSpace(text) == "" {
@@ -70,7 +70,7 @@ func vocabulary(sets []*model.Results) map[string]lookup {
 		for i := range results.Configs {
 			for _, p := range results.Configs[i].Params {
 				if !seen[p.Name] {
-					name := notInName.ReplaceAllString(p.Name, "_")
+					name := notInName().ReplaceAllString(p.Name, "_")
 					seen[p.Name] = true
 					spellings[name] = append(spellings[name], p.Name)
 				}

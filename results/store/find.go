@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // Root is the directory that holds runs by name.
@@ -37,14 +37,14 @@ func Resolve(arg string) string {
 }
 
 // runNumber ends the name of a sweep's second run, and of those after it.
-var runNumber = regexp.MustCompile(`^(-\d+)?$`)
+var runNumber = lazy.Regexp(`^(-\d+)?$`)
 
 // RunsOf returns the runs of a sweep that lie under Root, newest first.
 func RunsOf(sweep string) (runs []*Run) {
 	entries, _ := os.ReadDir(Root()) // without it there are none
 	for _, entry := range entries {
 		suffix, ok := strings.CutPrefix(entry.Name(), sweep)
-		if !ok || !runNumber.MatchString(suffix) {
+		if !ok || !runNumber().MatchString(suffix) {
 			continue
 		}
 		// The plan tells the second run of "llama" from the first of "llama-2".

@@ -3,9 +3,10 @@ package table
 import (
 	"errors"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"sweeptui/model/lazy"
 )
 
 // Errors of [Table.Number], to test for with errors.Is.
@@ -26,8 +27,8 @@ const (
 const wholeFile = -1
 
 var (
-	pointNumber = regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}([, '’\x{a0}\x{202f}]\d{3})+)(\.\d*)?([eE][-+]?\d+)?$`)
-	commaNumber = regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+)(,\d*)?([eE][-+]?\d+)?$`)
+	pointNumber = lazy.Regexp(`^[-+]?(\d*|[1-9]\d{0,2}([, '’\x{a0}\x{202f}]\d{3})+)(\.\d*)?([eE][-+]?\d+)?$`)
+	commaNumber = lazy.Regexp(`^[-+]?(\d*|[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+)(,\d*)?([eE][-+]?\d+)?$`)
 )
 
 // possibleMarks returns the decimal marks with which a cell is a number.
@@ -38,10 +39,10 @@ func possibleMarks(cell string) (m marks) {
 	if !strings.ContainsAny(cell, "0123456789") {
 		return 0
 	}
-	if pointNumber.MatchString(cell) {
+	if pointNumber().MatchString(cell) {
 		m |= point
 	}
-	if commaNumber.MatchString(cell) {
+	if commaNumber().MatchString(cell) {
 		m |= comma
 	}
 	return m
@@ -99,12 +100,12 @@ func withDecimalPoint(cell string, mark marks) string {
 }
 
 // groupedCount matches a count such as 1,200, whose mark cannot be a decimal one unless zeros follow it.
-var groupedCount = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+var groupedCount = lazy.Regexp(`^[1-9]\d{0,2}[.,]\d{3}$`)
 
 // Whole reads a cell as a count from 0 to most.
 func (t *Table) Whole(r Row, column, most int) (int, error) {
 	v, err := t.Number(r, column)
-	if cell := r.Text(column); groupedCount.MatchString(cell) && !strings.HasSuffix(cell, "000") {
+	if cell := r.Text(column); groupedCount().MatchString(cell) && !strings.HasSuffix(cell, "000") {
 		v, err = strconv.ParseFloat(cell[:len(cell)-4]+cell[len(cell)-3:], 64) // a count has no decimals
 	}
 	if err == nil && (v != math.Trunc(v) || v < 0 || v > float64(most)) {

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"sweeptui/model/lazy"
 	"sweeptui/runner/github"
 )
 
@@ -31,7 +31,7 @@ const (
 )
 
 // neverResults matches InferenceX's artifacts that a job uploads even if it fails, and so before any with results.
-var neverResults = regexp.MustCompile(`^((multinode_)?server_logs|gpu_metrics|power_audit|job_event)_|^run-stats$`)
+var neverResults = lazy.Regexp(`^((multinode_)?server_logs|gpu_metrics|power_audit|job_event)_|^run-stats$`)
 
 // An upload is an artifact that may hold results.
 type upload struct {
@@ -81,7 +81,7 @@ func (m *Mirror) currentUploads(artifacts []github.Artifact) []upload {
 	var bytes int64
 	newer := map[string][]upload{} // by name
 	for _, a := range artifacts {
-		if neverResults.MatchString(a.Name) {
+		if neverResults().MatchString(a.Name) {
 			continue
 		}
 		u := upload{Artifact: a}

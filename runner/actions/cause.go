@@ -1,11 +1,11 @@
 package actions
 
 import (
-	"regexp"
 	"strings"
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/runner/executor"
 	"sweeptui/runner/github"
 	runnerjob "sweeptui/runner/job"
@@ -20,7 +20,7 @@ const (
 )
 
 // longNumber matches what differs between jobs that failed alike, such as the id of a Slurm job.
-var longNumber = regexp.MustCompile(`\b\d{4,}\b`)
+var longNumber = lazy.Regexp(`\b\d{4,}\b`)
 
 // causeWithoutLog describes a failure from the job's conclusion and steps alone.
 func causeWithoutLog(j *github.Job) model.Outcome {
@@ -44,7 +44,7 @@ func findCause(j *github.Job, log string) model.Outcome {
 		if j.Runner != "" {
 			line = strings.ReplaceAll(line, j.Runner, "RUNNER")
 		}
-		return longNumber.ReplaceAllString(line, "N")
+		return longNumber().ReplaceAllString(line, "N")
 	}
 	output, linesBefore := failedStep(log)
 	clues := runnerjob.CluesIn(output, linesBefore, tidy)

@@ -9,10 +9,10 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"regexp"
 	"strconv"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/runner/github"
 )
 
@@ -23,11 +23,11 @@ const maxLogBytes = 256 << 20
 
 var (
 	// fullTime begins each line that GitHub serves. Only the time of day is kept, so that the text fits a pane.
-	fullTime  = regexp.MustCompile(`^\d{4}-\d\d-\d\dT(\d\d:\d\d:\d\d)(?:\.\d+)?Z `)
-	timeOfDay = regexp.MustCompile(`^\d\d:\d\d:\d\d `)
+	fullTime  = lazy.Regexp(`^\d{4}-\d\d-\d\dT(\d\d:\d\d:\d\d)(?:\.\d+)?Z `)
+	timeOfDay = lazy.Regexp(`^\d\d:\d\d:\d\d `)
 )
 
-func withoutTime(line string) string { return line[len(timeOfDay.FindString(line)):] }
+func withoutTime(line string) string { return line[len(timeOfDay().FindString(line)):] }
 
 // A NoLogYetError says that a job is still running, and where its log can be seen.
 type NoLogYetError struct{ page string }
@@ -75,7 +75,7 @@ func copyLog(w io.Writer, log io.Reader) error {
 	for {
 		line, readErr := in.ReadBytes('\n')
 		line = bytes.TrimPrefix(line, []byte("\uFEFF"))
-		if _, err := out.Write(fullTime.ReplaceAll(line, []byte("$1 "))); err != nil {
+		if _, err := out.Write(fullTime().ReplaceAll(line, []byte("$1 "))); err != nil {
 			return err
 		}
 		if errors.Is(readErr, io.EOF) {

@@ -3,7 +3,6 @@ package actions
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/results/formats"
 	"sweeptui/runner/github"
 )
@@ -32,10 +32,10 @@ type title struct {
 }
 
 var (
-	inferenceXGroup  = regexp.MustCompile(`^(canary|single-node|multi-node|(?:multi-node )?(?:agentic eval|agentic|eval))(?: (\d+k\d+k))?$`)
-	inferenceXName   = regexp.MustCompile(` conc-\d|\bTP\d.* c\d`)
-	prefillAndDecode = regexp.MustCompile(`P\(tp\d|\dP \(TP\d`)
-	matrixName       = regexp.MustCompile(`^([^(]+?) \((.+)$`)
+	inferenceXGroup  = lazy.Regexp(`^(canary|single-node|multi-node|(?:multi-node )?(?:agentic eval|agentic|eval))(?: (\d+k\d+k))?$`)
+	inferenceXName   = lazy.Regexp(` conc-\d|\bTP\d.* c\d`)
+	prefillAndDecode = lazy.Regexp(`P\(tp\d|\dP \(TP\d`)
+	matrixName       = lazy.Regexp(`^([^(]+?) \((.+)$`)
 )
 
 // parseTitle reads "caller / (values) / name" for a job of a called workflow, and "name (values)" for one of a matrix.
@@ -43,14 +43,14 @@ func parseTitle(name string) title {
 	parts := strings.Split(strings.TrimSuffix(display.Printable(name), " /"), " / ")
 	first := strings.TrimSpace(parts[0])
 	last := parts[len(parts)-1]
-	if group := inferenceXGroup.FindStringSubmatch(first); group != nil && len(parts) > 1 {
+	if group := inferenceXGroup().FindStringSubmatch(first); group != nil && len(parts) > 1 {
 		return title{text: last, group: group[1], known: true, words: splitWords(group[2] + " " + shorten(last))}
 	}
-	if inferenceXName.MatchString(last) {
+	if inferenceXName().MatchString(last) {
 		return title{text: last, group: guessGroup(last), known: true, words: splitWords(shorten(last))}
 	}
 	group := first
-	if matrix := matrixName.FindStringSubmatch(first); matrix != nil {
+	if matrix := matrixName().FindStringSubmatch(first); matrix != nil {
 		group = matrix[1]
 	} else if len(parts) == 1 {
 		group = otherGroup
@@ -62,7 +62,7 @@ func guessGroup(name string) string {
 	switch {
 	case strings.HasSuffix(name, "eval-only"):
 		return model.EvalGroup
-	case prefillAndDecode.MatchString(name):
+	case prefillAndDecode().MatchString(name):
 		return model.MultiNode
 	}
 	return model.SingleNode
@@ -70,32 +70,32 @@ func guessGroup(name string) string {
 
 // rewrites bring InferenceX's forms of April and August to the names that `inferencex run` gives: p1x8ep8dpa, tp4, mtp.
 var rewrites = []struct {
-	pattern *regexp.Regexp
+	pattern lazy.Pattern
 	with    string
 }{
-	{regexp.MustCompile(`^(klaud \| *)?(p-?\d+\.\d+ \|)?|\| eval-only *$|\bdisagg-(true|false)|\bspec-none|\bcluster:`), ""},
-	{regexp.MustCompile(`\bspec-`), ""},
-	{regexp.MustCompile(`\b([PD])\(tp(\d+)(/[^)]*)/nw(\d+)\)`), "${1}${4}x${2}${3}"},
-	{regexp.MustCompile(`\b(\d+)([PD]) \(TP(\d+)([^)]*)\)( x\b)?`), "${2}${1}x${3}${4}"},
-	{regexp.MustCompile(`\btp=(\d+) ep=(\d+) dpa=(\w+)`), "tp${1}/ep${2}/dp${3}"},
-	{regexp.MustCompile(`/ep1\b|/dpfalse`), ""},
-	{regexp.MustCompile(`/dptrue`), "dpa"},
-	{regexp.MustCompile(`/`), ""},
+	{lazy.Regexp(`^(klaud \| *)?(p-?\d+\.\d+ \|)?|\| eval-only *$|\bdisagg-(true|false)|\bspec-none|\bcluster:`), ""},
+	{lazy.Regexp(`\bspec-`), ""},
+	{lazy.Regexp(`\b([PD])\(tp(\d+)(/[^)]*)/nw(\d+)\)`), "${1}${4}x${2}${3}"},
+	{lazy.Regexp(`\b(\d+)([PD]) \(TP(\d+)([^)]*)\)( x\b)?`), "${2}${1}x${3}${4}"},
+	{lazy.Regexp(`\btp=(\d+) ep=(\d+) dpa=(\w+)`), "tp${1}/ep${2}/dp${3}"},
+	{lazy.Regexp(`/ep1\b|/dpfalse`), ""},
+	{lazy.Regexp(`/dptrue`), "dpa"},
+	{lazy.Regexp(`/`), ""},
 }
 
-var concurrencies = regexp.MustCompile(`\bc(?:onc-)?(\d+(?:x\d+)*)\b`)
+var concurrencies = lazy.Regexp(`\bc(?:onc-)?(\d+(?:x\d+)*)\b`)
 
 func shorten(name string) string {
 	for _, r := range rewrites {
-		name = r.pattern.ReplaceAllString(name, r.with)
+		name = r.pattern().ReplaceAllString(name, r.with)
 	}
-	return strings.ToLower(concurrencies.ReplaceAllStringFunc(name, concurrencyRange))
+	return strings.ToLower(concurrencies().ReplaceAllStringFunc(name, concurrencyRange))
 }
 
 // concurrencyRange writes conc-8x4x2 as c2-8.
 func concurrencyRange(list string) string {
 	var values []int
-	for text := range strings.SplitSeq(concurrencies.FindStringSubmatch(list)[1], "x") {
+	for text := range strings.SplitSeq(concurrencies().FindStringSubmatch(list)[1], "x") {
 		value, _ := strconv.Atoi(text) // the pattern admits only digits
 		values = append(values, value)
 	}
@@ -179,7 +179,7 @@ func nameGroup(group []*job, titles map[*job]title) {
 }
 
 // concurrencyWord is the part of a job's name that gives its loads.
-var concurrencyWord = regexp.MustCompile(`(^|_)c\d+(-\d+)?(_|$)`)
+var concurrencyWord = lazy.Regexp(`(^|_)c\d+(-\d+)?(_|$)`)
 
 // nameConfigs names each InferenceX config after its job, since a name made from a result row is too long.
 // jobs[i] made configs[i], or is nil.
@@ -192,7 +192,7 @@ func nameConfigs(configs []model.Config, jobs []*job) {
 	uses := map[identity]int{}
 	for i, j := range jobs {
 		if j != nil && j.inferenceX && configs[i].Concurrency > 0 {
-			setups[i] = strings.Trim(concurrencyWord.ReplaceAllString(j.name, "_"), "_")
+			setups[i] = strings.Trim(concurrencyWord().ReplaceAllString(j.name, "_"), "_")
 			uses[identity{setups[i], configs[i].Concurrency}]++
 		}
 	}

@@ -1,10 +1,10 @@
 package actions
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 
+	"sweeptui/model/lazy"
 	"sweeptui/runner/github"
 )
 
@@ -28,13 +28,13 @@ func (u upload) isRedoneBy(newer upload) bool {
 	return u.certain && newer.certain || u.differsOnlyInAttempt(newer)
 }
 
-var number = regexp.MustCompile(`\d+`)
+var number = lazy.Regexp(`\d+`)
 
 // differsOnlyInAttempt recognizes names with github.run_attempt in them, by which many workflows keep them unique.
 func (u upload) differsOnlyInAttempt(newer upload) bool {
 	before := strconv.Itoa(u.uploader().Attempt)
 	after := strconv.Itoa(newer.uploader().Attempt)
-	return slices.ContainsFunc(number.FindAllStringIndex(u.Name, -1), func(at []int) bool {
+	return slices.ContainsFunc(number().FindAllStringIndex(u.Name, -1), func(at []int) bool {
 		return u.Name[at[0]:at[1]] == before && u.Name[:at[0]]+after+u.Name[at[1]:] == newer.Name
 	})
 }

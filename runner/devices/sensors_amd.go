@@ -5,10 +5,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
+
+	"sweeptui/model/lazy"
 )
 
 // amdSensors read sysfs, which needs no tool and numbers GPUs as ROCm does.
@@ -22,7 +23,7 @@ type amdGPU struct {
 	device string // its directory in sysfs
 }
 
-var renderMinor = regexp.MustCompile(`(?m)^drm_render_minor (\d+)$`)
+var renderMinor = lazy.Regexp(`(?m)^drm_render_minor (\d+)$`)
 
 func openAMD(class string, ids []string) Sensors {
 	sensors := amdSensors{kfd: class + "/kfd/kfd"}
@@ -31,7 +32,7 @@ func openAMD(class string, ids []string) Sensors {
 	var all []amdGPU
 	for _, node := range nodes {
 		id := firstContent(node + "/gpu_id")
-		if minor := renderMinor.FindStringSubmatch(firstContent(node + "/properties")); id != "" && id != "0" && minor != nil {
+		if minor := renderMinor().FindStringSubmatch(firstContent(node + "/properties")); id != "" && id != "0" && minor != nil {
 			all = append(all, amdGPU{id: id, device: class + "/drm/renderD" + minor[1] + "/device"})
 		}
 	}

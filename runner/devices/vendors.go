@@ -7,13 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // The variables whose devices can be found, besides NVIDIA's.
@@ -115,27 +115,27 @@ func amdProcesses(kfd string) map[string]string {
 }
 
 var (
-	ascendProcess = regexp.MustCompile(`(?m)^\| *(\d+) +(\d+) *\| *(\d+) *\|`) // card, chip, process id
-	ascendChip    = regexp.MustCompile(`(?m)^[ \t]*(\d+) +(\d+) +(\d+)\s`)     // card, chip, logical id
+	ascendProcess = lazy.Regexp(`(?m)^\| *(\d+) +(\d+) *\| *(\d+) *\|`) // card, chip, process id
+	ascendChip    = lazy.Regexp(`(?m)^[ \t]*(\d+) +(\d+) +(\d+)\s`)     // card, chip, logical id
 
 	// Ascend 950 has one chip to a card, and its tables have no column for it.
-	ascend950Card    = regexp.MustCompile(`(?m)^\| *(\d+) *\| *[A-Za-z]`)  // card, then its name
-	ascend950Process = regexp.MustCompile(`(?m)^\| *(\d+) *\| *(\d+) *\|`) // card, process id
+	ascend950Card    = lazy.Regexp(`(?m)^\| *(\d+) *\| *[A-Za-z]`)  // card, then its name
+	ascend950Process = lazy.Regexp(`(?m)^\| *(\d+) *\| *(\d+) *\|`) // card, process id
 )
 
 // ascendProcesses reads the outputs of `npu-smi info` and `npu-smi info -m`.
 func ascendProcesses(info, mapping string) map[string]string {
 	busy := map[string]string{}
-	for _, process := range ascendProcess.FindAllStringSubmatch(info, -1) {
-		for _, chip := range ascendChip.FindAllStringSubmatch(mapping, -1) {
+	for _, process := range ascendProcess().FindAllStringSubmatch(info, -1) {
+		for _, chip := range ascendChip().FindAllStringSubmatch(mapping, -1) {
 			if process[1] == chip[1] && process[2] == chip[2] {
 				busy[chip[3]] = process[3]
 			}
 		}
 	}
 	// On Ascend 950 the mapping lacks logical ids, which number the visible cards from 0.
-	for logical, card := range ascend950Card.FindAllStringSubmatch(info, -1) {
-		for _, process := range ascend950Process.FindAllStringSubmatch(info, -1) {
+	for logical, card := range ascend950Card().FindAllStringSubmatch(info, -1) {
+		for _, process := range ascend950Process().FindAllStringSubmatch(info, -1) {
 			if process[1] == card[1] {
 				busy[strconv.Itoa(logical)] = process[2]
 			}

@@ -9,12 +9,13 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/cli/go-gh/v2/pkg/auth"
+
+	"sweeptui/model/lazy"
 )
 
 const (
@@ -34,13 +35,13 @@ type Address struct {
 
 var (
 	// runPath also takes the pages below a run, such as that of a job.
-	runPath  = regexp.MustCompile(`^/(\w[\w-]{0,99})/([\w.-]{1,100})/actions/runs/([1-9]\d{0,17})(?:/attempts/([1-9]\d{0,3}))?(?:/(?:jobs?/\d+|workflow|usage))?/?$`)
-	hostName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*(:\d+)?$`)
-	urlStart = regexp.MustCompile(`(?i)^(https?://|(www\.)?github\.com/.*/actions/runs/)`)
+	runPath  = lazy.Regexp(`^/(\w[\w-]{0,99})/([\w.-]{1,100})/actions/runs/([1-9]\d{0,17})(?:/attempts/([1-9]\d{0,3}))?(?:/(?:jobs?/\d+|workflow|usage))?/?$`)
+	hostName = lazy.Regexp(`^[a-z0-9][a-z0-9.-]*(:\d+)?$`)
+	urlStart = lazy.Regexp(`(?i)^(https?://|(www\.)?github\.com/.*/actions/runs/)`)
 )
 
 // IsURL reports whether an argument is meant as a web address, and not as a path.
-func IsURL(arg string) bool { return urlStart.MatchString(strings.TrimSpace(arg)) }
+func IsURL(arg string) bool { return urlStart().MatchString(strings.TrimSpace(arg)) }
 
 // ParseAddress reads the address of a run's page.
 func ParseAddress(text string) (Address, error) {
@@ -57,8 +58,8 @@ func ParseAddress(text string) (Address, error) {
 	if host == "www."+publicHost {
 		host = publicHost
 	}
-	parts := runPath.FindStringSubmatch(page.Path)
-	if parts == nil || strings.Trim(parts[2], ".") == "" || !hostName.MatchString(host) {
+	parts := runPath().FindStringSubmatch(page.Path)
+	if parts == nil || strings.Trim(parts[2], ".") == "" || !hostName().MatchString(host) {
 		return Address{}, fmt.Errorf("%s%s is not the address of an Actions run, which has the form %s", page.Host, page.Path, form)
 	}
 	a := Address{Host: host, Owner: parts[1], Repo: parts[2]}

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
+
+	"sweeptui/model/lazy"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 var errTooManyPages = fmt.Errorf("the run is over the limit of %d jobs or artifacts", perPage*maxPages)
 
 // pageLink finds the pages in a Link header. Only their numbers are used, so that no answer can send the token elsewhere.
-var pageLink = regexp.MustCompile(`[?&]page=(\d+)[^>]*>;\s*rel="(?:next|last)"`)
+var pageLink = lazy.Regexp(`[?&]page=(\d+)[^>]*>;\s*rel="(?:next|last)"`)
 
 // get sends a conditional GET. It returns known if GitHub answers that nothing has changed.
 func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (answer Tagged[T], changed bool, err error) {
@@ -35,7 +36,7 @@ func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (a
 		}
 		answer = Tagged[T]{ETag: response.Header.Get("ETag")}
 		changed = true
-		for _, link := range pageLink.FindAllStringSubmatch(response.Header.Get("Link"), -1) {
+		for _, link := range pageLink().FindAllStringSubmatch(response.Header.Get("Link"), -1) {
 			page, _ := strconv.Atoi(link[1]) // one that is too large becomes the largest int
 			answer.LastPage = max(answer.LastPage, page)
 		}

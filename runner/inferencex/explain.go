@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/runner/job"
 )
 
@@ -28,7 +28,7 @@ func (l *launch) fail(cause, text string) *failure {
 }
 
 // symptom matches launcher errors that only follow from an earlier failure. A server's error is preferred to them.
-var symptom = regexp.MustCompile(`(?i)no (result|logs)|(result|log) (file|dir)\w* .*not (found|exist)|failed before|died|exited with|job \S+ failed$|cannot (stat|access|open)`)
+var symptom = lazy.Regexp(`(?i)no (result|logs)|(result|log) (file|dir)\w* .*not (found|exist)|failed before|died|exited with|job \S+ failed$|cannot (stat|access|open)`)
 
 // explain looks through the launcher's log and the servers' for the real cause. fault is what is wrong
 // with the results. exit is how the launcher ended, or nil if that is beside the point.
@@ -44,7 +44,7 @@ func (l *launch) explain(exit *os.ProcessState, fault error) error {
 		known = append(known, clues.Known)
 		logged = append(logged, clues.Error)
 	}
-	if symptom.MatchString(launcher.Error.Text) {
+	if symptom().MatchString(launcher.Error.Text) {
 		logged = append(logged, launcher.Error)
 	} else {
 		logged = slices.Insert(logged, 0, launcher.Error)

@@ -10,12 +10,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sweeptui/model/display"
 	"sweeptui/model/inferencex"
+	"sweeptui/model/lazy"
 )
 
 // generatorOutput names, in messages, the matrix that a checkout's own generator printed.
@@ -100,7 +100,7 @@ func unmask(ctx context.Context, j *inferencex.Job) error {
 }
 
 // wrongPython matches how an interpreter that is too old, or lacks a package, fails.
-var wrongPython = regexp.MustCompile(`(?m)^(ModuleNotFoundError|ImportError|SyntaxError)\b`)
+var wrongPython = lazy.Regexp(`(?m)^(ModuleNotFoundError|ImportError|SyntaxError)\b`)
 
 // runPython runs a module of the checkout's package in its project directory, and returns what it prints.
 func runPython(ctx context.Context, root, module string, args ...string) ([]byte, error) {
@@ -120,7 +120,7 @@ func runPython(ctx context.Context, root, module string, args ...string) ([]byte
 	if exited && len(bytes.TrimSpace(exit.Stderr)) > 0 {
 		why = pythonError(string(exit.Stderr))
 	}
-	if !exited || wrongPython.MatchString(why) {
+	if !exited || wrongPython().MatchString(why) {
 		return nil, fmt.Errorf("%s cannot run this checkout's %s: %s\nIt needs Python 3.12 or later, with the dependencies in %s/pyproject.toml. "+
 			"Set %s to the absolute path of such an interpreter", python, module, why, inferencex.ProjectDir, inferencex.PythonVariable)
 	}
@@ -134,7 +134,7 @@ func runPython(ctx context.Context, root, module string, args ...string) ([]byte
 // pythonError drops the frames of a traceback.
 func pythonError(stderr string) string {
 	if i := strings.LastIndex(stderr, "  File \""); i >= 0 {
-		frame := indentedLines.FindString(stderr[i:])
+		frame := indentedLines().FindString(stderr[i:])
 		stderr = stderr[i+len(frame):]
 	}
 	var lines []string
@@ -144,4 +144,4 @@ func pythonError(stderr string) string {
 	return strings.Join(lines, "\n")
 }
 
-var indentedLines = regexp.MustCompile(`^( .*\n)*`)
+var indentedLines = lazy.Regexp(`^( .*\n)*`)

@@ -3,12 +3,12 @@ package job
 import (
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"sweeptui/model/lazy"
 	"sweeptui/runner/proc"
 )
 
@@ -16,10 +16,10 @@ import (
 var compilers = []string{"nvcc", "cicc", "ptxas", "cc1plus", "ninja", "hipcc", "clang", "clang++"}
 
 // numbers matches ids, times and counts, and the padding around them.
-var numbers = regexp.MustCompile(`[[:alnum:]µ]*\d[[:alnum:]µ]*|\s+`)
+var numbers = lazy.Regexp(`[[:alnum:]µ]*\d[[:alnum:]µ]*|\s+`)
 
 // linePattern strips the numbers from a line, so that repeats of one log message compare equal.
-func linePattern(line string) string { return numbers.ReplaceAllString(line, "") }
+func linePattern(line string) string { return numbers().ReplaceAllString(line, "") }
 
 // An activity tracks when a starting server last made progress, to detect a stuck one. Log lines that only repeat
 // earlier ones do not count, since each of our own requests may add one.

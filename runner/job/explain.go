@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/runner/executor"
 )
 
@@ -32,11 +32,11 @@ var knownCauses = []struct {
 
 var (
 	// errorLine finds where the message of an error line begins, past the prefixes that loggers add.
-	errorLine = regexp.MustCompile(`\b[A-Za-z_.]*(Error|Exception): .*|\b(?i:error|fatal|panic)( \w+)?: .*|\S+: (command not found|No such file or directory|Permission denied)$|Segmentation fault.*|flag provided but not defined.*|unknown (flag|option|argument).*`)
+	errorLine = lazy.Regexp(`\b[A-Za-z_.]*(Error|Exception): .*|\b(?i:error|fatal|panic)( \w+)?: .*|\S+: (command not found|No such file or directory|Permission denied)$|Segmentation fault.*|flag provided but not defined.*|unknown (flag|option|argument).*`)
 	// notCause matches error lines to pass over: warnings, and symptoms of an earlier error.
-	notCause = regexp.MustCompile(`Engine core initialization failed|EngineDeadError|Received sigquit from a child process|\b(WARN|WARNING|INFO|DEBUG)\b|Warning\b|[Ii]gnore|^\s+(raise|except|File) |^srun: error: .*(Exited with|Terminat|Killed)`)
+	notCause = lazy.Regexp(`Engine core initialization failed|EngineDeadError|Received sigquit from a child process|\b(WARN|WARNING|INFO|DEBUG)\b|Warning\b|[Ii]gnore|^\s+(raise|except|File) |^srun: error: .*(Exited with|Terminat|Killed)`)
 	// variableParts matches what differs between jobs that failed alike: times, process ids, ports and addresses.
-	variableParts = regexp.MustCompile(`^(\([^)]*\)|\[[^]]*\]:?|[\d:./TZ+-]{8,}|ERROR|[EF]\b|\s)+|\b0x[0-9a-f]+\b|(:|\bport |\bpid[ =]|\bPID )\d{4,7}\b`)
+	variableParts = lazy.Regexp(`^(\([^)]*\)|\[[^]]*\]:?|[\d:./TZ+-]{8,}|ERROR|[EF]\b|\s)+|\b0x[0-9a-f]+\b|(:|\bport |\bpid[ =]|\bPID )\d{4,7}\b`)
 )
 
 // knownCause classifies a line, or returns nothing.
@@ -94,12 +94,12 @@ func CluesIn(text string, linesBefore int, tidy func(line string) string) (clues
 		}
 		clues.Last = here
 		clues.KilledItself = clues.KilledItself || strings.Contains(line, "Received sigquit from a child process")
-		if clues.Error.Line == 0 && errorLine.MatchString(line) && !notCause.MatchString(line) {
+		if clues.Error.Line == 0 && errorLine().MatchString(line) && !notCause().MatchString(line) {
 			clues.Error = here
-			clues.Error.Cause = fmt.Sprintf("%.160s", variableParts.ReplaceAllString(tidy(errorLine.FindString(line)), ""))
+			clues.Error.Cause = fmt.Sprintf("%.160s", variableParts().ReplaceAllString(tidy(errorLine().FindString(line)), ""))
 		}
 	}
-	clues.Last.Cause = fmt.Sprintf("%.120s", variableParts.ReplaceAllString(tidy(clues.Last.Text), ""))
+	clues.Last.Cause = fmt.Sprintf("%.120s", variableParts().ReplaceAllString(tidy(clues.Last.Text), ""))
 	return clues
 }
 

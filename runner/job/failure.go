@@ -30,7 +30,7 @@ func Fail(cause, text string) *Failure {
 func requestFailure(what, requestError string) *Failure {
 	cause := knownCause(requestError)
 	if cause == "" {
-		cause = fmt.Sprintf("%s: %.160s", what, variableParts.ReplaceAllString(requestError, ""))
+		cause = fmt.Sprintf("%s: %.160s", what, variableParts().ReplaceAllString(requestError, ""))
 	}
 	return Fail(cause, requestError)
 }

@@ -9,10 +9,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // A fingerprinter computes fingerprints: what a job's trials really ran on, such as the GPU model, the server's version
@@ -147,14 +147,14 @@ func (h *fileHasher) ofServer(job *model.Job) (map[string]string, error) {
 	return hashes, nil
 }
 
-var scriptName = regexp.MustCompile(`"[^"]+\.(?:sh|py)"|'[^']+\.(?:sh|py)'|(?:\\ |[^\s"'=;|&<>()])+\.(?:sh|py)\b`)
+var scriptName = lazy.Regexp(`"[^"]+\.(?:sh|py)"|'[^']+\.(?:sh|py)'|(?:\\ |[^\s"'=;|&<>()])+\.(?:sh|py)\b`)
 
 // addScripts adds the .sh and .py files that a command names. One that is not here may be in a container.
 func (h *fileHasher) addScripts(hashes map[string]string, text model.Template) {
-	for _, quoted := range scriptName.FindAllString(text.String(), -1) {
+	for _, quoted := range scriptName().FindAllString(text.String(), -1) {
 		name := strings.ReplaceAll(strings.Trim(quoted, `"'`), `\ `, " ")
 		// Quotes may hold one name with spaces, or a whole command.
-		for _, name := range append([]string{name}, scriptName.FindAllString(name, -1)...) {
+		for _, name := range append([]string{name}, scriptName().FindAllString(name, -1)...) {
 			if sum, err := h.hash(expandPath(name)); err == nil {
 				hashes[name] = sum
 			}

@@ -3,12 +3,12 @@ package job
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/model/redact"
 )
 
@@ -21,17 +21,17 @@ const (
 
 var (
 	// shellToken matches a word with its quoted parts, a redirection, or what ends a simple command.
-	shellToken = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\\(?s:.)|[^\s"'\\;|&<>()` + "`" + `])+|[<>]+[&|]?|[;|&()\n` + "`" + `]`)
+	shellToken = lazy.Regexp(`(?:"[^"]*"|'[^']*'|\\(?s:.)|[^\s"'\\;|&<>()` + "`" + `])+|[<>]+[&|]?|[;|&()\n` + "`" + `]`)
 	// nameSeparator splits what holds a name among other things: --config=a.yaml, a.yaml:/b.yaml, @args, JSON.
-	nameSeparator = regexp.MustCompile(`[\s=:,@"'()\[\]]+`)
+	nameSeparator = lazy.Regexp(`[\s=:,@"'()\[\]]+`)
 	unquote       = strings.NewReplacer(`"`, "", "'", "", `\ `, " ", "\\\n", "")
 
 	// nonReaders are programs whose arguments are written, or whose content they do not look at.
 	nonReaders = []string{"tee", "touch", "rm", "mkdir", "echo", "printf", "flock", "test", "[", "[[", "wc"}
 	keywords   = []string{"if", "then", "else", "elif", "while", "until", "do", "!", "{", "exec"}
-	outputFlag = regexp.MustCompile(`^(-o|--?([\w-]+[-_])?(log|out|output|result|results|save|export|pid|report)([-_]?(file|filename|path|json|csv|to))?)(=|$)`)
+	outputFlag = lazy.Regexp(`^(-o|--?([\w-]+[-_])?(log|out|output|result|results|save|export|pid|report)([-_]?(file|filename|path|json|csv|to))?)(=|$)`)
 	// notInput matches logs, and credentials: a new key changes no result, and its hash should not be saved.
-	notInput = regexp.MustCompile(`(?i)\.(log|out|err|pid|lock|pem)$|(^|[^a-z])(key|apikey|token|secret|password|credentials)([^a-z]|$)`)
+	notInput = lazy.Regexp(`(?i)\.(log|out|err|pid|lock|pem)$|(^|[^a-z])(key|apikey|token|secret|password|credentials)([^a-z]|$)`)
 )
 
 // namesIn lists the words of a script that may be files that it reads. It is no shell parser, and need not be:
@@ -39,19 +39,19 @@ var (
 func namesIn(script string) []string {
 	var names, dirs, written []string
 	program, previous := "", ""
-	for _, token := range shellToken.FindAllString(script, -1) {
+	for _, token := range shellToken().FindAllString(script, -1) {
 		word := unquote.Replace(token)
 		switch {
 		case len(token) == 1 && strings.Contains(";|&()\n`", token):
 			program = ""
-		case strings.HasPrefix(previous, ">") || outputFlag.MatchString(previous) && !strings.Contains(previous, "="):
+		case strings.HasPrefix(previous, ">") || outputFlag().MatchString(previous) && !strings.Contains(previous, "="):
 			written = append(written, word)
 		case program == "cd":
 			dirs = append(dirs, word)
-		case outputFlag.MatchString(word) || slices.Contains(nonReaders, program):
+		case outputFlag().MatchString(word) || slices.Contains(nonReaders, program):
 		default:
 			names = append(names, word)
-			names = append(names, nameSeparator.Split(token, -1)...)
+			names = append(names, nameSeparator().Split(token, -1)...)
 			if program == "" && !slices.Contains(keywords, word) {
 				program = word
 			}
@@ -89,7 +89,7 @@ func findNamedFiles(hasher *fileHasher, names []string) *namedFiles {
 			continue
 		}
 		isSystem := strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/") || strings.HasPrefix(path, "/dev/std")
-		if !isSystem && !notInput.MatchString(filepath.Base(path)) {
+		if !isSystem && !notInput().MatchString(filepath.Base(path)) {
 			n.files = append(n.files, &namedFile{name: name})
 		}
 	}
@@ -131,7 +131,7 @@ func serverNames(job *model.Job) []string {
 	names := namesIn(script)
 	for _, v := range job.Env {
 		flag := "--" + strings.ToLower(v.Name)
-		if !outputFlag.MatchString(flag) && !redact.IsSecret(v.Name, v.Value.String()) {
+		if !outputFlag().MatchString(flag) && !redact.IsSecret(v.Name, v.Value.String()) {
 			names = append(names, v.Value.String())
 		}
 	}

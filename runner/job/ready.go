@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"syscall"
 	"time"
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/runner/load"
 	"sweeptui/runner/load/stream"
 )
@@ -20,7 +20,7 @@ import (
 const maxEmptyAnswers = 10
 
 // stillStarting matches the ways in which servers say "not yet".
-var stillStarting = regexp.MustCompile(`(?i)\b(loading|starting|initiali[sz]ing|warming|not (yet )?ready|no (available|healthy) )`)
+var stillStarting = lazy.Regexp(`(?i)\b(loading|starting|initiali[sz]ing|warming|not (yet )?ready|no (available|healthy) )`)
 
 // A notReady is the error of a readiness check that is worth repeating.
 type notReady struct {
@@ -105,7 +105,7 @@ func (r *readinessCheck) show(answer error) {
 	recorder.report(progress)
 }
 
-var statusIn = regexp.MustCompile(`HTTP \d+`).FindString
+var statusIn = lazy.Regexp(`HTTP \d+`)().FindString
 
 // giveUp ends the wait for a server that keeps giving the same answer.
 func (r *readinessCheck) giveUp(waiting *notReady) error {
@@ -223,7 +223,7 @@ func (r *readinessCheck) judge(answer error, hasHealth bool) error {
 		return nil
 	case refused && hasHealth:
 		return r.server.explained(requestFailure(causeRefused, answer.Error()))
-	case stillStarting.MatchString(answer.Error()):
+	case stillStarting().MatchString(answer.Error()):
 		waiting.idleLimit = 0
 	case refused:
 		waiting.idleLimit /= 6 // without /health this may mean "not yet", but seldom does

@@ -3,13 +3,14 @@ package load
 import (
 	"errors"
 	"net/url"
-	"regexp"
 	"strings"
+
+	"sweeptui/model/lazy"
 )
 
 var (
-	endpointSuffix = regexp.MustCompile(`/((chat/)?completions|models)$`)
-	versionSegment = regexp.MustCompile(`/v\d[^/]*(/|$)`)
+	endpointSuffix = lazy.Regexp(`/((chat/)?completions|models)$`)
+	versionSegment = lazy.Regexp(`/v\d[^/]*(/|$)`)
 )
 
 // parseBase reads a server's URL as a user has typed it. It returns the URL below which pages such as /health are,
@@ -24,7 +25,7 @@ func parseBase(typed string) (base *url.URL, apiPaths []string, err error) {
 		return nil, nil, errors.New("the server's URL must look like http://HOST:PORT or https://HOST")
 	}
 	given := strings.TrimRight(base.Path, "/")
-	path := endpointSuffix.ReplaceAllString(given, "")
+	path := endpointSuffix().ReplaceAllString(given, "")
 	base.Path = strings.TrimSuffix(path, "/v1")
 	base.RawPath = ""
 	base.Fragment = ""
@@ -33,7 +34,7 @@ func parseBase(typed string) (base *url.URL, apiPaths []string, err error) {
 	switch {
 	case given == "" || path == withV1:
 		return base, []string{withV1}, nil
-	case versionSegment.MatchString(path) || path != given && path != "":
+	case versionSegment().MatchString(path) || path != given && path != "":
 		return base, []string{path, withV1}, nil
 	default:
 		return base, []string{withV1, path}, nil

@@ -3,11 +3,11 @@ package load
 import (
 	"context"
 	"errors"
-	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"sweeptui/model/lazy"
 	"sweeptui/runner/load/stream"
 	"sweeptui/runner/load/workload"
 )
@@ -201,11 +201,11 @@ func (u *user) takeOpening() (opening bool, waited time.Duration) {
 }
 
 // promptTooLong matches how vLLM, SGLang, TensorRT-LLM, llama.cpp and hosted APIs say that a prompt is too long.
-var promptTooLong = regexp.MustCompile(`(?i)context (length|size|window)|maximum (model|allowed|sequence) length|max_(model|seq|input)_len|max_num_tokens|(prompt|input) is too long`)
+var promptTooLong = lazy.Regexp(`(?i)context (length|size|window)|maximum (model|allowed|sequence) length|max_(model|seq|input)_len|max_num_tokens|(prompt|input) is too long`)
 
 // outgrewContext reports whether the server refused a prompt as too long. Only a permanent status counts: llama.cpp
 // sends the same words with status 500 when other users have filled its cache, which is a failure under load.
 func outgrewContext(err error) bool {
 	refusal, ok := errors.AsType[*stream.StatusError](err)
-	return ok && permanent(refusal.Status) && promptTooLong.MatchString(refusal.Message)
+	return ok && permanent(refusal.Status) && promptTooLong().MatchString(refusal.Message)
 }

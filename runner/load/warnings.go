@@ -2,17 +2,17 @@ package load
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/runner/load/workload"
 )
 
 // contextFlag is how vLLM, SGLang, TensorRT-LLM and llama.cpp are told their longest sequence.
 // llama.cpp's -c is left out, as srun and shells have one too.
-var contextFlag = regexp.MustCompile(`(--(?:max[-_]model[-_]len|context-length|max[-_]seq[-_]len|ctx-size))[= \t]+["']?(\d{1,9})([kK]?)(?:["'\s;]|$)`)
+var contextFlag = lazy.Regexp(`(--(?:max[-_]model[-_]len|context-length|max[-_]seq[-_]len|ctx-size))[= \t]+["']?(\d{1,9})([kK]?)(?:["'\s;]|$)`)
 
 // A statedContext is the context length that a flag in a server's command sets. It has 0 tokens if there is no such flag.
 type statedContext struct {
@@ -26,7 +26,7 @@ func contextOf(server *model.Server) (largest statedContext) {
 		return largest
 	}
 	for _, command := range server.Commands {
-		for _, match := range contextFlag.FindAllStringSubmatch(command.Text.String(), -1) {
+		for _, match := range contextFlag().FindAllStringSubmatch(command.Text.String(), -1) {
 			tokens, _ := strconv.Atoi(match[2]) // it has only digits
 			switch match[3] {
 			case "k":

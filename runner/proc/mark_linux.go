@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
-	"regexp"
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"sweeptui/model/lazy"
 )
 
 // Mark lets Marked find all that this process starts from now on, even after every ancestor has been killed.
@@ -33,10 +34,10 @@ func markValue(token string) uint64 {
 	return 1<<62 | hash.Sum64()>>2
 }
 
-var lockLimit = regexp.MustCompile(`Max file locks +(\d+)`)
+var lockLimit = lazy.Regexp(`Max file locks +(\d+)`)
 
 func hasMark(pid int, token string) bool {
 	limits, _ := os.ReadFile(fmt.Sprintf("/proc/%d/limits", pid)) // it may have gone
-	match := lockLimit.FindSubmatch(limits)
+	match := lockLimit().FindSubmatch(limits)
 	return match != nil && string(match[1]) == strconv.FormatUint(markValue(token), 10)
 }

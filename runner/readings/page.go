@@ -3,10 +3,11 @@ package readings
 import (
 	"bytes"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"sweeptui/model/lazy"
 )
 
 // A use says how the value of a Prometheus metric family contributes to a quantity.
@@ -104,7 +105,7 @@ var spellings = func() map[string]string {
 func (q quantity) takesMax() bool { return q == kvUsage || q == specLength || q == gpuUtil }
 
 var (
-	label = regexp.MustCompile(`(\w+)="(?:[^"\\]|\\.)*"`)
+	label = lazy.Regexp(`(\w+)="(?:[^"\\]|\\.)*"`)
 	// rankLabels tell apart the ranks that work on one batch, each of which may report all of it.
 	rankLabels = []string{"tp_rank", "pp_rank", "moe_ep_rank", "attn_cp_rank", "cp_rank", "pid"}
 )
@@ -157,7 +158,7 @@ func splitSeries(rest string) (labels string, value float64, ok bool) {
 func seriesKey(name, labels string) string {
 	isGauge := !strings.HasSuffix(name, "_total")
 	var key strings.Builder
-	for _, match := range label.FindAllStringSubmatch(labels, -1) {
+	for _, match := range label().FindAllStringSubmatch(labels, -1) {
 		repeats := slices.Contains(rankLabels, match[1]) || isGauge && match[1] == "priority"
 		if !repeats {
 			key.WriteString(match[0])

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/model/sweep"
 	"sweeptui/runner/executor/registry"
 )
@@ -25,7 +25,7 @@ const (
 
 // starterModel finds the model's name in a starter sweep: the last word on the first line of the server's command, or the load's model
 // key.
-var starterModel = regexp.MustCompile(`(?:command: >-\n.*|\n  model:) (\S+)\n`)
+var starterModel = lazy.Regexp(`(?:command: >-\n.*|\n  model:) (\S+)\n`)
 
 func initCommand(demo Demo) *cobra.Command {
 	var modelName string
@@ -53,7 +53,7 @@ func initCommand(demo Demo) *cobra.Command {
 
 // writeStarter writes a starter sweep and its schema. A modelName that is not empty replaces the starter's model.
 func writeStarter(text, modelName string) error {
-	match := starterModel.FindStringSubmatchIndex(text)
+	match := starterModel().FindStringSubmatchIndex(text)
 	modelStart, modelEnd := match[2], match[3]
 	next := fmt.Sprintf("Put your model in place of %s, and make the load like your own. Then:", text[modelStart:modelEnd])
 	if modelName != "" {

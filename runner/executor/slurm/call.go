@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 )
 
 // deadline outlasts Slurm's own 10 s, so that an outage is reported in its words.
@@ -58,22 +58,22 @@ func call(ctx context.Context, environment []string, program string, args []stri
 
 var (
 	// Inside an allocation these would shape the new job, and the rest hide jobs from a listing.
-	steering = regexp.MustCompile(`^(SLURM|SLURMD|SBATCH|SQUEUE|SACCT|SCANCEL|SCONTROL|SINFO)_`)
+	steering = lazy.Regexp(`^(SLURM|SLURMD|SBATCH|SQUEUE|SACCT|SCANCEL|SCONTROL|SINFO)_`)
 	// These say where the cluster is, how to prove who we are, and who pays.
-	kept = regexp.MustCompile(`^(SLURM_CONF|SLURM_CONF_SERVER|SLURM_JWT|SLURM_SACK_SOCKET|SBATCH_ACCOUNT)=`)
+	kept = lazy.Regexp(`^(SLURM_CONF|SLURM_CONF_SERVER|SLURM_JWT|SLURM_SACK_SOCKET|SBATCH_ACCOUNT)=`)
 )
 
 func scrub(environment []string) []string {
-	return slices.DeleteFunc(append([]string{}, environment...), func(v string) bool { return steering.MatchString(v) && !kept.MatchString(v) })
+	return slices.DeleteFunc(append([]string{}, environment...), func(v string) bool { return steering().MatchString(v) && !kept().MatchString(v) })
 }
 
-var preamble = regexp.MustCompile(`^(\S*s(batch|queue|acct|cancel|info|control): )?(error: )?(Batch job submission failed: |allocation failure: |slurm_load_\w+( error)?: )?`)
+var preamble = lazy.Regexp(`^(\S*s(batch|queue|acct|cancel|info|control): )?(error: )?(Batch job submission failed: |allocation failure: |slurm_load_\w+( error)?: )?`)
 
 // messages returns Slurm's messages, less what is the same in all of them.
 func messages(stderr string) []string {
 	var lines []string
 	for line := range strings.Lines(stderr) {
-		line = preamble.ReplaceAllString(strings.TrimSpace(line), "")
+		line = preamble().ReplaceAllString(strings.TrimSpace(line), "")
 		if line != "" && !strings.HasPrefix(line, "Try \"") && !slices.Contains(lines, line) {
 			lines = append(lines, display.Printable(line))
 		}

@@ -3,20 +3,20 @@ package slurm
 import (
 	"errors"
 	"os/exec"
-	"regexp"
 	"strings"
 
+	"sweeptui/model/lazy"
 	"sweeptui/runner/executor"
 )
 
 var (
-	submitLimit = regexp.MustCompile(`(Max|Grp)Submit`)
+	submitLimit = lazy.Regexp(`(Max|Grp)Submit`)
 	// The controller heard the request and turned it down for now, or was never reached.
-	notNow = regexp.MustCompile(`(?i)temporarily unavailable|connect failure|standby mode|partition not available|system submissions disabled`)
+	notNow = lazy.Regexp(`(?i)temporarily unavailable|connect failure|standby mode|partition not available|system submissions disabled`)
 	// The request may have arrived although the answer did not.
-	unanswered = regexp.MustCompile(`(?i)timed out|zero bytes|unable to contact|connection|transport endpoint|broken pipe|unexpected message|communication|authentication|credential|I/O error`)
+	unanswered = lazy.Regexp(`(?i)timed out|zero bytes|unable to contact|connection|transport endpoint|broken pipe|unexpected message|communication|authentication|credential|I/O error`)
 	// How a site's plugin, or Slurm's limit on the rate of calls, says "not now".
-	tryAgain = regexp.MustCompile(`(?i)try again|please retry|retry later|\bbusy\b`)
+	tryAgain = lazy.Regexp(`(?i)try again|please retry|retry later|\bbusy\b`)
 )
 
 // classify tells what a failed sbatch means for the job. It leaves an error as it is if that is not known.
@@ -32,13 +32,13 @@ func (e *Executor) classify(err error) error {
 	verdict := f.messages[len(f.messages)-1]
 	all := strings.Join(f.messages, "\n")
 	switch {
-	case submitLimit.MatchString(all):
+	case submitLimit().MatchString(all):
 		return &executor.Busy{Reason: f.messages[0], After: e.Pace().Quiet}
-	case notNow.MatchString(verdict):
+	case notNow().MatchString(verdict):
 		return &executor.Busy{Reason: f.Error(), After: e.Pace().Quiet}
-	case unanswered.MatchString(verdict):
+	case unanswered().MatchString(verdict):
 		return err
-	case tryAgain.MatchString(all):
+	case tryAgain().MatchString(all):
 		return &executor.Busy{Reason: f.Error(), After: e.Pace().Quiet}
 	}
 	return &executor.Refused{Cause: f.Error()}

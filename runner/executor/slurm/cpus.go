@@ -18,7 +18,7 @@ const cpusWithoutGPUs = 4
 // defaultCPUs returns the CPUs for each task of a job that states none, or 0 to leave that to Slurm.
 // With Slurm's default of one CPU a server would be measured while starved.
 func (e *Executor) defaultCPUs(ctx context.Context, site model.Slurm, gpus int) (int, error) {
-	if match := accelerator.FindStringSubmatch(option(site.Args, "--gres")); gpus == 0 && match != nil {
+	if match := accelerator().FindStringSubmatch(option(site.Args, "--gres")); gpus == 0 && match != nil {
 		gpus = number(match[1])
 	}
 	if option(site.Args, "--cpus-per-task", "-c", "--cpus-per-gpu") != "" || gpus == 0 && slices.Contains(site.Args, "--exclusive") {
@@ -65,7 +65,7 @@ func parseNodes(partitions, nodes string) map[string][]nodeKind {
 			cpus:           number(cmp.Or(field(line, "CPUEfctv"), field(line, "CPUTot"))), // the first is new in 22.05
 			threadsPerCore: max(number(field(line, "ThreadsPerCore")), 1),
 		}
-		for _, match := range accelerator.FindAllStringSubmatch(field(line, "Gres"), -1) {
+		for _, match := range accelerator().FindAllStringSubmatch(field(line, "Gres"), -1) {
 			kind.gpus += number(match[1])
 		}
 		for name := range strings.SplitSeq(field(line, "Partitions"), ",") {

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/results/store"
 	"sweeptui/runner/executor"
 )
@@ -65,7 +65,7 @@ func reach(cluster model.Cluster) error {
 	return nil
 }
 
-var clusterSetting = regexp.MustCompile(`(?m)^ClusterName\s*= (\S+)`)
+var clusterSetting = lazy.Regexp(`(?m)^ClusterName\s*= (\S+)`)
 
 // userPatience bounds a question that a user waits for and can do without: an outage must not lock them out.
 const userPatience = 3 * time.Second
@@ -75,7 +75,7 @@ func clusterName(environment []string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), userPatience)
 	defer cancel()
 	config, _ := call(ctx, environment, "scontrol", []string{"show", "config"})
-	if match := clusterSetting.FindStringSubmatch(config); match != nil {
+	if match := clusterSetting().FindStringSubmatch(config); match != nil {
 		return match[1]
 	}
 	return ""

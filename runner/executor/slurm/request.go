@@ -4,21 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/runner/executor"
 )
 
 // unusable are the options of sbatch under which one call is no longer one job that we can follow.
-var unusable = regexp.MustCompile(`^(--(array|wait|wrap|test-only)(=|$)|-[aW]|:$|--$)`)
+var unusable = lazy.Regexp(`^(--(array|wait|wrap|test-only)(=|$)|-[aW]|:$|--$)`)
 
 // request returns the options of sbatch that say what a job needs. The user's come last, and so win.
 func (e *Executor) request(ctx context.Context, site model.Slurm, need model.Resources) ([]string, error) {
-	if i := slices.IndexFunc(site.Args, unusable.MatchString); i >= 0 {
+	if i := slices.IndexFunc(site.Args, unusable().MatchString); i >= 0 {
 		return nil, &executor.Refused{Cause: fmt.Sprintf("slurm.args cannot hold %s: each job is one plain allocation", site.Args[i])}
 	}
 	if need.CPUs == 0 {
@@ -48,12 +48,12 @@ func (e *Executor) request(ctx context.Context, site model.Slurm, need model.Res
 }
 
 // accelerator matches the count in a list of generic resources: gpu:8, gpu:h100:8(S:0-1), npu:8.
-var accelerator = regexp.MustCompile(`\b[gn]pu:(?:[^:,(]+:)?(\d+)\b`)
+var accelerator = lazy.Regexp(`\b[gn]pu:(?:[^:,(]+:)?(\d+)\b`)
 
 // gres adds a job's GPUs to the user's generic resources, unless they ask for accelerators in their own way.
 func gres(args []string, gpus int) string {
 	own := option(args, "--gres")
-	if gpus == 0 || accelerator.MatchString(own) || option(args, "--gpus", "-G", "--gpus-per-node", "--gpus-per-task") != "" {
+	if gpus == 0 || accelerator().MatchString(own) || option(args, "--gpus", "-G", "--gpus-per-node", "--gpus-per-task") != "" {
 		return ""
 	}
 	return strings.TrimSuffix(fmt.Sprintf("gpu:%d,%s", gpus, own), ",")

@@ -2,24 +2,24 @@ package slurm
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/runner/executor"
 )
 
 // This file says what Slurm's states, reasons and exit codes mean for an attempt.
 
 // never matches the reasons that waiting does not cure.
-var never = regexp.MustCompile(`^(Partition(Node|Time)Limit|PartitionConfig|DependencyNeverSatisfied|BadConstraints|Reservation(Deleted|Invalid)|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin\w+|\w*Max\w+Per(Job|Node)(Limit)?|MaxMemPerLimit)$`)
+var never = lazy.Regexp(`^(Partition(Node|Time)Limit|PartitionConfig|DependencyNeverSatisfied|BadConstraints|Reservation(Deleted|Invalid)|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin\w+|\w*Max\w+Per(Job|Node)(Limit)?|MaxMemPerLimit)$`)
 
 func (r record) wait() model.Wait {
 	switch r.state {
 	case "RUNNING":
 		return model.Wait{Nodes: r.nodes}
 	case "PENDING":
-		wait := model.Wait{Reason: r.reason, Start: r.start, Never: never.MatchString(r.reason)}
+		wait := model.Wait{Reason: r.reason, Start: r.start, Never: never().MatchString(r.reason)}
 		if wait.Reason == "None" { // the scheduler has not looked at it yet
 			wait.Reason = ""
 		}

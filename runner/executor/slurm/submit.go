@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"sweeptui/model/lazy"
 	"sweeptui/results/store"
 	"sweeptui/runner/executor"
 )
@@ -73,14 +73,14 @@ func (e *Executor) sbatch(ctx context.Context, launch executor.Launch, request [
 	if err != nil {
 		return "", e.classify(err)
 	}
-	if match := jobID.FindStringSubmatch(out); match != nil {
+	if match := jobID().FindStringSubmatch(out); match != nil {
 		return match[1], nil
 	}
 	return "", fmt.Errorf("sbatch gave no job id: %q", out)
 }
 
 // jobID allows for a cluster's name after the id, and for a wrapper's banner.
-var jobID = regexp.MustCompile(`(?m)^(\d+)(;\S+)?$`)
+var jobID = lazy.Regexp(`(?m)^(\d+)(;\S+)?$`)
 
 // outputPattern keeps sbatch from expanding anything in a path. A backslash turns all expansion off.
 func outputPattern(path string) string {

@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 )
 
 // A timeCap is the longest that a sweep's partitions let a job run. Unless a site enforces that at submission,
@@ -96,11 +96,11 @@ func timeNeeded(site model.Slurm, need model.Resources) time.Duration {
 
 func wholeMinutes(d time.Duration) int { return int(math.Ceil(d.Minutes())) }
 
-var slurmTime = regexp.MustCompile(`^(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?$`)
+var slurmTime = lazy.Regexp(`^(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?$`)
 
 // parseTime reads M, M:S, H:M:S, D-H, D-H:M and D-H:M:S. Anything else, such as UNLIMITED, is 0.
 func parseTime(text string) time.Duration {
-	match := slurmTime.FindStringSubmatch(text)
+	match := slurmTime().FindStringSubmatch(text)
 	if match == nil {
 		return 0
 	}

@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -18,6 +17,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 )
 
 // Limits on a trace of sessions, which is read a record at a time and so may be of any size.
@@ -28,7 +28,7 @@ const (
 )
 
 var (
-	sessionKeys = regexp.MustCompile(`"(session_id|parent_chat_id|turns|requests)"\s*:`)
+	sessionKeys = lazy.Regexp(`"(session_id|parent_chat_id|turns|requests)"\s*:`)
 	// errNoSessions stops the reading of a trace that turns out to be a plain one.
 	errNoSessions = errors.New("has no sessions")
 )
@@ -92,7 +92,7 @@ func (r *sessionReader) readFile(path string) error {
 func (r *sessionReader) read(file io.Reader) error {
 	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), sniffBytes)
 	start, _ := text.Peek(sniffBytes) // a short file is returned whole, and any other error recurs on the next read
-	if !startsLikeJSON(start) || !sessionKeys.Match(start) {
+	if !startsLikeJSON(start) || !sessionKeys().Match(start) {
 		return errNoSessions
 	}
 	return eachRecordIn(text, r.add)

@@ -1,11 +1,11 @@
 package workload
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 )
 
 // The usual names of a trace's keys or columns, by their letters alone. Where a file has two, the earlier one counts.
@@ -30,11 +30,11 @@ var unitWords = map[string]model.TimeUnit{
 }
 
 // wordInName matches the words of snake_case, camelCase and spaced names.
-var wordInName = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\d+`)
+var wordInName = lazy.Regexp(`\p{Lu}?\p{Ll}+|\p{Lu}+|\d+`)
 
 // splitName returns a name's letters in lower case, and apart from them the unit of time that ends it, if one does.
 func splitName(name string) (letters string, unit model.TimeUnit) {
-	words := wordInName.FindAllString(name, -1)
+	words := wordInName().FindAllString(name, -1)
 	if last := len(words) - 1; last > 0 {
 		unit = unitWords[strings.ToLower(words[last])]
 		if unit != "" {
