@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/results/parallel"
 	"sweeptui/results/store"
 )
 
@@ -35,9 +35,6 @@ type NoResultsError struct {
 
 func (e *NoResultsError) Error() string { return strings.Join(e.Reasons, "\n") }
 
-// maxReaders leaves most of a shared login node to others.
-const maxReaders = 8
-
 // LoadTimeline reads each path as one point in time, with load. A sweep's name stands for all its runs.
 // A [NoResultsError] is only a warning if a later run has results.
 // If progress is not nil, it is told how many have been read, one call at a time.
@@ -46,7 +43,7 @@ func LoadTimeline(paths []string, load func(path string) (*model.Results, error)
 	runs := make([]model.DatedResults, len(paths))
 	empty := make([]*NoResultsError, len(paths))
 	var readers errgroup.Group
-	readers.SetLimit(min(runtime.GOMAXPROCS(0), maxReaders))
+	readers.SetLimit(parallel.Workers())
 	var reporting sync.Mutex
 	done := 0
 	for i, path := range paths {

@@ -9,6 +9,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/results/parallel"
 	"sweeptui/results/stats"
 )
 
@@ -29,13 +30,7 @@ func assemble(records []*record) *model.Results {
 	assignWorkloads(records)
 	repeats := groupBy(records, (*record).poolKey)
 	configs := make([]model.Config, len(repeats))
-	trials := make([]model.Trial, len(records))
-	for i := range configs {
-		n := len(repeats[i])
-		configs[i].Trials = trials[:n:n]
-		trials = trials[n:]
-	}
-	forEach(len(repeats), func(i int) { configs[i] = newConfig(repeats[i], configs[i].Trials) })
+	parallel.ForEach(len(repeats), func(i int) { configs[i] = newConfig(repeats[i]) })
 	nameConfigs(configs, repeats)
 	return &model.Results{Configs: configs, Rank: DefaultMetric(configs), Margin: model.DefaultMargin}
 }
@@ -65,7 +60,7 @@ func (r *record) poolKey() poolKey {
 // groupBy keeps the order in which groups first appear.
 func groupBy[K comparable](records []*record, keyOf func(*record) K) (groups [][]*record) {
 	keys := make([]K, len(records))
-	forEach(len(records), func(i int) { keys[i] = keyOf(records[i]) })
+	parallel.ForEach(len(records), func(i int) { keys[i] = keyOf(records[i]) })
 	groupOf := map[K]int{}
 	for i, r := range records {
 		group, ok := groupOf[keys[i]]
@@ -79,8 +74,8 @@ func groupBy[K comparable](records []*record, keyOf func(*record) K) (groups [][
 	return groups
 }
 
-// newConfig pools the records of one config. It stores their trials in trials, which must be as long as repeats.
-func newConfig(repeats []*record, trials []model.Trial) model.Config {
+// newConfig pools the records of one config.
+func newConfig(repeats []*record) model.Config {
 	slices.SortStableFunc(repeats, func(a, b *record) int {
 		return cmp.Or(cmp.Compare(a.date, b.date), cmp.Compare(a.run.Value, b.run.Value))
 	})
@@ -97,13 +92,12 @@ func newConfig(repeats []*record, trials []model.Trial) model.Config {
 		PrefillOnly:  r.number("osl") == 1 || r.measured.output == 1,
 		GPUs:         cmp.Or(r.gpus, toCount(r.number("gpus")).Value),
 		Provenance:   repeats[len(repeats)-1].provenance(),
-		Trials:       trials,
+		Trials:       make([]model.Trial, len(repeats)),
 	}
 	for i, r := range repeats {
-		t := &c.Trials[i]
-		*t = r.trial
-		t.Number = i + 1
-		t.Metrics.Derive(c.GPUs)
+		c.Trials[i] = r.trial
+		c.Trials[i].Number = i + 1
+		c.Trials[i].Metrics.Derive(c.GPUs)
 	}
 	c.AlignWindows()
 	if valid := c.Valid(); len(valid) > 0 {

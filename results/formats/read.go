@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/results/parallel"
 )
 
 // Options adjust [Read]. The zero value will do.
@@ -149,7 +147,7 @@ func readFiles(sources []source, progress func(done, total int)) ([]file, []erro
 	faults := make([]error, len(sources))
 	var reporting sync.Mutex
 	done := 0
-	forEach(len(files), func(i int) {
+	parallel.ForEach(len(files), func(i int) {
 		files[i].source = &sources[i]
 		faults[i] = files[i].read()
 		if progress != nil {
@@ -160,23 +158,4 @@ func readFiles(sources []source, progress func(done, total int)) ([]file, []erro
 		}
 	})
 	return files, faults
-}
-
-// maxWorkers leaves most of a shared login node to others.
-const maxWorkers = 8
-
-// forEach calls do for each index below n, on several cores.
-func forEach(n int, do func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
-	batch := max(1, n/64) // a goroutine for each small file would cost more than reading it
-	for start := 0; start < n; start += batch {
-		group.Go(func() error {
-			for i := start; i < min(start+batch, n); i++ {
-				do(i)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // no call returns an error
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+
+	"sweeptui/results/parallel"
 )
 
 // Limits on what is read. JSON may nest 10,000 deep, which is its decoder's limit.
@@ -196,7 +198,7 @@ func walk(sources []source, top source, claim Claim) []source {
 	level := []source{top}
 	for len(level) > 0 && len(sources) <= maxFiles {
 		listings := make([]listing, len(level))
-		forEach(len(level), func(i int) { listings[i] = listFolder(level[i].path) })
+		parallel.ForEach(len(level), func(i int) { listings[i] = listFolder(level[i].path) })
 		var next []source
 		for i, dir := range level {
 			l := listings[i]

@@ -3,6 +3,8 @@ package jsonout
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"iter"
@@ -13,7 +15,10 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"sweeptui/model/display"
+	"sweeptui/results/parallel"
 )
+
+var options = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.EscapeForJS(false))
 
 // Write writes v on one line. It reads struct tags as encoding/json does, but streams.
 func Write[T any](w io.Writer, v T) error { return write(w, &v, jsontext.Multiline(false)) }
@@ -23,7 +28,7 @@ func WriteIndented[T any](w io.Writer, v T) error { return write(w, &v, jsontext
 
 func write[T any](w io.Writer, v *T, layout json.Options) error {
 	out := bufio.NewWriterSize(w, 64<<10)
-	err := json.MarshalWrite(controlEscaper{out}, v, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.EscapeForJS(false), layout)
+	err := json.MarshalWrite(controlEscaper{out}, v, options, layout)
 	if err != nil {
 		return err
 	}
@@ -63,6 +68,35 @@ func (l List[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	for element = range l {
 		if err := json.MarshalEncode(encoder, &element); err != nil {
 			return err
+		}
+	}
+	return encoder.WriteToken(jsontext.EndArray)
+}
+
+// A LongList is like a [List], but its elements are made and encoded on several cores.
+type LongList[T any] struct {
+	Len     int
+	Element func(i int) T
+}
+
+// MarshalJSONTo writes the array.
+func (l LongList[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	const elementsAtOnce = 128 // bounds the encoded text in memory
+	if err := encoder.WriteToken(jsontext.BeginArray); err != nil {
+		return err
+	}
+	texts := make([]bytes.Buffer, elementsAtOnce)
+	errs := make([]error, elementsAtOnce)
+	for first := 0; first < l.Len; first += elementsAtOnce {
+		count := min(elementsAtOnce, l.Len-first)
+		parallel.ForEach(count, func(i int) {
+			texts[i].Reset()
+			errs[i] = json.MarshalWrite(&texts[i], new(l.Element(first+i)), options)
+		})
+		for i := range count {
+			if err := cmp.Or(errs[i], encoder.WriteValue(texts[i].Bytes())); err != nil {
+				return err
+			}
 		}
 	}
 	return encoder.WriteToken(jsontext.EndArray)

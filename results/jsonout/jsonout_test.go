@@ -2,6 +2,7 @@ package jsonout_test
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -21,5 +22,20 @@ func TestControlCharactersAreEscapedAndReadBack(t *testing.T) {
 	var got []string
 	if err := json.Unmarshal([]byte(out.String()), &got); err != nil || !slices.Equal(got, want) {
 		t.Errorf("it does not read back: %v", err)
+	}
+}
+
+func TestALongListIsWrittenAsASliceIs(t *testing.T) {
+	for _, n := range []int{0, 1, 128, 1000} {
+		slice := []map[string]int{}
+		for i := range n {
+			slice = append(slice, map[string]int{"<\u202e>": i})
+		}
+		long := jsonout.LongList[map[string]int]{Len: n, Element: func(i int) map[string]int { return slice[i] }}
+		var got, want strings.Builder
+		err := errors.Join(jsonout.Write(&got, long), jsonout.WriteIndented(&got, long), jsonout.Write(&want, slice), jsonout.WriteIndented(&want, slice))
+		if err != nil || got.String() != want.String() {
+			t.Errorf("with %d elements it is %.200q, want %.200q: %v", n, &got, &want, err)
+		}
 	}
 }

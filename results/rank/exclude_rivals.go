@@ -9,6 +9,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/model/display"
+	"sweeptui/results/parallel"
 )
 
 const (
@@ -185,7 +186,7 @@ func judgeSaturation(rows []Row, margin float64) {
 		}
 		jobs[index] = append(jobs[index], r)
 	}
-	forEach(jobs, func(loops *[]*Row) { judgeSaturationOfJob(*loops, margin) })
+	parallel.ForEach(len(jobs), func(i int) { judgeSaturationOfJob(jobs[i], margin) })
 }
 
 func judgeSaturationOfJob(loops []*Row, margin float64) {

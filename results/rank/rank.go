@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"sweeptui/model"
+	"sweeptui/results/parallel"
 	"sweeptui/results/stats"
 )
 
@@ -133,7 +134,8 @@ func assess(results *model.Results, o Options, where *where) []Row {
 		rows[i].Config = c
 	}
 	// Most of the time goes into fetching trials from memory, so all that reads a config's trials is done in one go.
-	forEach(rows, func(r *Row) {
+	parallel.ForEach(len(rows), func(i int) {
+		r := &rows[i]
 		r.readTrials(o.By)
 		r.judgeAlone(limitsOf(r.Config))
 		r.judgeDrift()
@@ -141,22 +143,6 @@ func assess(results *model.Results, o Options, where *where) []Row {
 	judgeSaturation(rows, marginOf(results))
 	judgeSearches(rows)
 	return rows
-}
-
-// forEach calls do for every item, and shares a long list out among the cores.
-func forEach[T any](items []T, do func(*T)) {
-	const shareSize = 500
-	if len(items) <= shareSize {
-		for i := range items {
-			do(&items[i])
-		}
-		return
-	}
-	var workers sync.WaitGroup
-	for share := range slices.Chunk(items, shareSize) {
-		workers.Go(func() { forEach(share, do) })
-	}
-	workers.Wait()
 }
 
 // finish raises the flags that depend on rivals or on the ranked metric.

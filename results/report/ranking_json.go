@@ -10,12 +10,12 @@ import (
 
 // RankingJSON is what `rank --json` prints. Write it with [jsonout].
 type RankingJSON struct {
-	By        model.Metric          `json:"by"`
-	Margin    float64               `json:"margin"`
-	Simulated bool                  `json:"simulated,omitempty"`
-	Tuning    *model.Coverage       `json:"tuning,omitempty"`
-	Searches  []searchJSON          `json:"searches,omitempty"`
-	Configs   jsonout.List[rowJSON] `json:"configs"`
+	By        model.Metric              `json:"by"`
+	Margin    float64                   `json:"margin"`
+	Simulated bool                      `json:"simulated,omitempty"`
+	Tuning    *model.Coverage           `json:"tuning,omitempty"`
+	Searches  []searchJSON              `json:"searches,omitempty"`
+	Configs   jsonout.LongList[rowJSON] `json:"configs"`
 }
 
 type searchJSON struct {
@@ -79,15 +79,11 @@ func (r *Ranking) JSON(top int) RankingJSON {
 			Answer: loadOf(s.Answer), Miss: loadOf(s.Miss), Settled: s.Settled, Sentence: s.Sentence(),
 		})
 	}
-	out.Configs = func(yield func(rowJSON) bool) {
-		for _, t := range r.Tables {
-			for _, row := range t.Top(top) {
-				if !yield(newRowJSON(row)) {
-					return
-				}
-			}
-		}
+	var rows []*rank.Row
+	for _, t := range r.Tables {
+		rows = append(rows, t.Top(top)...)
 	}
+	out.Configs = jsonout.LongList[rowJSON]{Len: len(rows), Element: func(i int) rowJSON { return newRowJSON(rows[i]) }}
 	return out
 }
 

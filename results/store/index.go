@@ -2,6 +2,8 @@ package store
 
 import (
 	"bufio"
+	"bytes"
+	"encoding/binary"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -13,6 +15,7 @@ import (
 	"sync"
 
 	"sweeptui/model"
+	"sweeptui/results/parallel"
 )
 
 // An index is the run's plans and events up to a cursor, in a form that loads quickly.
@@ -22,14 +25,19 @@ type index struct {
 	Past model.Update
 }
 
-// An indexHead opens the file. The events follow it in batches.
+// An indexHead opens the file. The events follow it in batches. Each batch is a gob stream of its own, after
+// its size in bytes, so that several can be decoded at once.
 type indexHead struct {
-	At     cursor
-	Plans  []packedPlan
-	Events int
+	At      cursor
+	Plans   []packedPlan
+	Batches int
 }
 
-const indexFile = "index.gob"
+const (
+	indexFile      = "index.gob"
+	eventsPerBatch = 1024
+	maxBatches     = 1 << 20 // keeps a damaged index from asking for a huge list
+)
 
 // indexLayout changes whenever a type in the index does, since gob would drop or zero such fields silently.
 var indexLayout = sync.OnceValue(func() string {
@@ -65,25 +73,66 @@ func (r *Run) readIndex() index {
 		return index{}
 	}
 	defer file.Close()
-	decoder := gob.NewDecoder(bufio.NewReaderSize(file, 64<<10))
+	in := bufio.NewReader(file)
+	decoder := gob.NewDecoder(in)
 	var layout string
 	var head indexHead
 	if decoder.Decode(&layout) != nil || layout != indexLayout() || decoder.Decode(&head) != nil {
 		return index{}
 	}
 	plans, ok := unpackPlans(head.Plans)
-	if !ok {
+	if !ok || head.Batches < 0 || head.Batches > maxBatches {
 		return index{}
 	}
-	found := index{At: head.At, Past: model.Update{Plans: plans}}
-	for len(found.Past.Events) < head.Events {
-		var batch []*model.Event
-		if decoder.Decode(&batch) != nil {
-			return index{}
-		}
-		found.Past.Events = append(found.Past.Events, batch...)
+	events, err := readBatches(in, head.Batches)
+	if err != nil {
+		return index{}
 	}
-	return found
+	return index{At: head.At, Past: model.Update{Plans: plans, Events: events}}
+}
+
+// readBatches reads the batches one after another, and decodes them in parallel.
+func readBatches(in io.Reader, count int) ([]*model.Event, error) {
+	batches := make([][]*model.Event, count)
+	errs := make([]error, count)
+	buffers := sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	var reading sync.Mutex
+	next := 0
+	parallel.ForEach(count, func(int) {
+		buffer := buffers.Get().(*bytes.Buffer)
+		defer buffers.Put(buffer)
+		reading.Lock()
+		i := next
+		next++
+		errs[i] = readBatch(in, buffer)
+		reading.Unlock()
+		if errs[i] == nil {
+			errs[i] = gob.NewDecoder(buffer).Decode(&batches[i])
+		}
+	})
+	return slices.Concat(batches...), errors.Join(errs...)
+}
+
+func readBatch(in io.Reader, buffer *bytes.Buffer) error {
+	var size int64
+	if err := binary.Read(in, binary.LittleEndian, &size); err != nil {
+		return err
+	}
+	buffer.Reset()
+	_, err := io.CopyN(buffer, in, size)
+	return err
+}
+
+func writeBatch(w io.Writer, events []*model.Event) error {
+	var buffer bytes.Buffer
+	if err := gob.NewEncoder(&buffer).Encode(events); err != nil {
+		return err
+	}
+	if err := binary.Write(w, binary.LittleEndian, int64(buffer.Len())); err != nil {
+		return err
+	}
+	_, err := buffer.WriteTo(w)
+	return err
 }
 
 // renewIndex rewrites the index of a finished run if the one there is unusable, as one from another version is. A finished
@@ -102,13 +151,13 @@ func (r *Reader) renewIndex(past model.Update) {
 func (r *Reader) SaveIndex(past model.Update) error {
 	return writeWith(r.run.path(indexFile), 0o666, func(w io.Writer) error {
 		encoder := gob.NewEncoder(w)
-		head := indexHead{At: r.at, Plans: packPlans(past.Plans), Events: len(past.Events)}
+		batches := slices.Collect(slices.Chunk(model.WithoutSupersededPooledFigures(past.Events), eventsPerBatch))
+		head := indexHead{At: r.at, Plans: packPlans(past.Plans), Batches: len(batches)}
 		if err := errors.Join(encoder.Encode(indexLayout()), encoder.Encode(head)); err != nil {
 			return err
 		}
-		// In batches, because gob holds each message whole in memory.
-		for batch := range slices.Chunk(model.WithoutSupersededPooledFigures(past.Events), 512) {
-			if err := encoder.Encode(batch); err != nil {
+		for _, batch := range batches {
+			if err := writeBatch(w, batch); err != nil {
 				return err
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,6 +107,22 @@ func TestTheIndexIsOnlyACache(t *testing.T) {
 		if got := read(); got != indexed || !strings.Contains(got, `"number":3`) {
 			t.Errorf("from the journals:\n%s\nfrom the index:\n%s", got, indexed)
 		}
+	}
+}
+
+func TestALargeIndexGivesBackEveryEventInOrder(t *testing.T) {
+	attempt := submitted(t)
+	past, reader, err := attempt.Run.History()
+	must(t, err)
+	for number := range 5000 {
+		past.Events = append(past.Events, &model.Event{Kind: model.Waiting, Try: number})
+	}
+	must(t, reader.SaveIndex(past))
+	read, _, err := attempt.Run.History()
+	must(t, err)
+	sameEvent := func(a, b *model.Event) bool { return a.Kind == b.Kind && a.Try == b.Try }
+	if !slices.EqualFunc(read.Events, past.Events, sameEvent) {
+		t.Errorf("the %d events that were read are not the %d that were saved", len(read.Events), len(past.Events))
 	}
 }
 

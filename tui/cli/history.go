@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,9 +15,6 @@ import (
 	"sweeptui/tui/source"
 	"sweeptui/tui/source/files"
 )
-
-// readingGCPercent lets the heap grow further between collections while runs are read, since much of what is allocated stays live.
-const readingGCPercent = 300
 
 type historyOptions struct {
 	gateOptions
@@ -47,29 +43,35 @@ func historyCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *historyOptions) history(ctx context.Context, paths []string) error {
-	usualGCPercent := debug.SetGCPercent(readingGCPercent)
+// read returns the history of the paths, and the warnings from reading them.
+func (o *historyOptions) read(ctx context.Context, paths []string) (h *report.History, warnings []string, err error) {
+	restore := collectSeldom()
+	defer restore()
 	counter := newFileCounter()
 	timeline, err := files.Timeline(ctx, paths, o.adjustments, counter.update)
 	counter.erase()
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	if !o.byChosen {
 		o.By = timeline.Newest().Rank
 	}
 	if err := o.checkCosts(timeline.Newest()); err != nil {
-		return err
+		return nil, nil, err
 	}
-	h, err := report.NewHistory(timeline.Runs, report.HistoryOptions{Options: o.Options, BaselineRuns: o.baselineRuns})
+	h, err = report.NewHistory(timeline.Runs, report.HistoryOptions{Options: o.Options, BaselineRuns: o.baselineRuns})
+	return h, timeline.Warnings, err
+}
+
+func (o *historyOptions) history(ctx context.Context, paths []string) error {
+	h, warnings, err := o.read(ctx, paths)
 	if err != nil {
 		return err
 	}
-	debug.SetGCPercent(usualGCPercent)
 	if onTerminal() && o.format == "" && !o.asJSON && !o.failOnRegression {
-		return show(ctx, tui.Options{History: &source.History{History: h, Warnings: timeline.Warnings}})
+		return show(ctx, tui.Options{History: &source.History{History: h, Warnings: warnings}})
 	}
-	for _, warning := range timeline.Warnings {
+	for _, warning := range warnings {
 		say("warning: %s", warning)
 	}
 	switch {

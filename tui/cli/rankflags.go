@@ -54,6 +54,7 @@ func (o *rankOptions) addTopFlag(cmd *cobra.Command) {
 
 // load reads results and warns of the files that it could not read. If no metric has been chosen yet, it takes the results' own.
 func (o *rankOptions) load(paths []string) (*model.Results, error) {
+	postponeFirstCollection()
 	counter := newFileCounter()
 	found, err := runner.LoadResults(context.Background(), paths, counter.update)
 	counter.erase()

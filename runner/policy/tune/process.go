@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 const (
@@ -99,16 +100,16 @@ func (p *process) forecast(rows []int, targets [][]float64) []forecast {
 	return forecasts
 }
 
-func normalBelow(z float64) float64 { return math.Erfc(-z/math.Sqrt2) / 2 }
-
 // chanceBelowZero is the probability that the target is negative at row i.
-func (f forecast) chanceBelowZero(i int) float64 { return normalBelow(-f.mean[i] / f.deviation[i]) }
+func (f forecast) chanceBelowZero(i int) float64 {
+	return distuv.UnitNormal.CDF(-f.mean[i] / f.deviation[i])
+}
 
 // expectedGain is the expected improvement of the target over threshold at row i.
 func (f forecast) expectedGain(i int, threshold float64) float64 {
 	deviation := f.deviation[i]
 	z := (f.mean[i] - threshold) / deviation
-	return deviation * (z*normalBelow(z) + math.Exp(-z*z/2)/math.Sqrt(2*math.Pi))
+	return deviation * (z*distuv.UnitNormal.CDF(z) + distuv.UnitNormal.Prob(z))
 }
 
 // optimistic is the target's upper confidence bound at row i: one standard deviation above the mean.

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/debug"
+	"sync"
+)
+
+// Most of what reading results allocates stays in use, so collecting garbage meanwhile takes time and frees little.
+
+// postponeFirstCollection lets the heap reach 32 MB before the first collection, in place of Go's 4 MB. Later ones come as usual.
+var postponeFirstCollection = sync.OnceFunc(func() {
+	usual := debug.SetGCPercent(800)
+	garbage := new([64]byte) // the first collection finds it unused, and runs its cleanup
+	runtime.AddCleanup(garbage, func(percent int) { debug.SetGCPercent(percent) }, usual)
+})
+
+// collectSeldom lets the heap grow fourfold between collections, until restore is called.
+func collectSeldom() (restore func()) {
+	usual := debug.SetGCPercent(300)
+	return func() { debug.SetGCPercent(usual) }
+}
