@@ -14,6 +14,9 @@ import (
 // connectAhead is how long before it is due an open-loop request gets its connection.
 const connectAhead = 250 * time.Millisecond
 
+// leastRequestsAhead is how many requests are kept ready to send, unless their size forbids it.
+const leastRequestsAhead = 256
+
 // A dispatcher sends a schedule of single requests, as opposed to conversations.
 type dispatcher struct {
 	*run
@@ -23,7 +26,11 @@ type dispatcher struct {
 
 func (d *dispatcher) prepare(ctx context.Context, background *sync.WaitGroup) (connections int, ready <-chan struct{}) {
 	initial := d.initialConnections()
-	d.requests = newRequestQueue(max(2*initial, 256))
+	ahead := leastRequestsAhead
+	if d.schedule.Paced {
+		ahead = max(ahead, 2*initial) // the first ones are all taken at once, to get their connections
+	}
+	d.requests = newRequestQueue(ahead)
 	background.Go(func() { d.requests.fill(ctx, d.pool.endpoint.Head(), d.bodies, d.schedule) })
 	return initial, d.requests.full
 }
@@ -70,11 +77,15 @@ func (r *run) dispatch(ctx context.Context, requests *requestQueue) (manifest st
 	for range r.streams() {
 		freeStreams <- 0
 	}
+	var lead time.Duration // a closed loop has its connections already
+	if r.schedule.Paced {
+		lead = connectAhead
+	}
 	var inFlight sync.WaitGroup
 	digests := sha256.New()
 	for {
 		request := requests.next()
-		if request == nil || !sleep(ctx, request.Due-connectAhead-r.now()) {
+		if request == nil || !sleep(ctx, request.Due-lead-r.now()) {
 			break
 		}
 		freeAt := <-freeStreams // when ctx ends, every request in flight gives its stream back

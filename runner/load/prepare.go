@@ -3,8 +3,8 @@ package load
 import (
 	"context"
 	"crypto/sha256"
+	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -26,7 +26,8 @@ type request struct {
 	history *workload.History
 }
 
-var wireBuffers = sync.Pool{New: func() any { return new([]byte) }}
+// A new buffer has room for a request with a short prompt.
+var wireBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, 768)) }}
 
 // lengthRoom is left blank for Content-Length, which is known only after the body is written.
 const lengthRoom = 12
@@ -45,7 +46,7 @@ func (r *request) write(bodies workload.Bodies) (body []byte) {
 	}
 	r.buffer = wireBuffers.Get().(*[]byte)
 	bodyAt := len(head) + lengthRoom + len("\r\n\r\n")
-	all := append((*r.buffer)[:0], strings.Repeat(" ", bodyAt)...)
+	all := slices.Grow((*r.buffer)[:0], bodyAt)[:bodyAt]
 	if r.history != nil {
 		all = r.history.Append(all)
 	} else {
@@ -54,9 +55,10 @@ func (r *request) write(bodies workload.Bodies) (body []byte) {
 	*r.buffer = all
 
 	body = all[bodyAt:]
-	head += strconv.Itoa(len(body)) + "\r\n\r\n"
-	r.wire = all[bodyAt-len(head):]
+	headEnd := strconv.Itoa(len(body)) + "\r\n\r\n"
+	r.wire = all[bodyAt-len(head)-len(headEnd):]
 	copy(r.wire, head)
+	copy(r.wire[len(head):], headEnd)
 	return body
 }
 
@@ -67,7 +69,7 @@ func (r *request) release() {
 }
 
 // maxQueuedBytes bounds the total size of the requests in a requestQueue.
-const maxQueuedBytes = 32 << 20
+const maxQueuedBytes = 24 << 20
 
 // A requestQueue prepares requests ahead of time, so that generating a prompt never delays sending.
 type requestQueue struct {

@@ -13,6 +13,9 @@ import (
 // progressSamples bounds the samples in one report of progress.
 const progressSamples = 4096
 
+// maxReservedSamples bounds the room that is made for samples beforehand, since a long trial may be stopped early.
+const maxReservedSamples = 1 << 16
+
 // An outcome is a request that has ended.
 type outcome struct {
 	index       int

@@ -116,6 +116,7 @@ func (c *Client) newRun(parent context.Context, l model.Load, schedule workload.
 		timeout:  timeout,
 		clean:    c.clean,
 		pool:     pool{endpoint: endpoint},
+		log:      sampleLog{samples: make([]model.Sample, 0, min(schedule.Count, maxReservedSamples))},
 		watchdog: watchdog{lostAfter: l.LostAfter, hangTimeout: c.target.HangTimeout},
 		bodies:   bodies,
 	}, nil

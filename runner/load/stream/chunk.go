@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"strconv"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -37,6 +38,15 @@ type parser struct {
 
 // Servers cut text at any byte, and only its presence matters here.
 var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
+
+// A parser is held only while it reads a chunk, so a few serve all streams.
+var parsers = sync.Pool{New: func() any { return new(parser) }}
+
+func parseChunk(data []byte) (c chunk, ok bool) {
+	p := parsers.Get().(*parser)
+	defer parsers.Put(p)
+	return p.parse(data)
+}
 
 func (p *parser) parse(data []byte) (chunk, bool) {
 	p.source = *bytes.NewBuffer(data)

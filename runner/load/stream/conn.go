@@ -73,7 +73,7 @@ func (c *Conn) Used() bool { return c.used }
 // Do sends a whole HTTP request and reads the answer. It calls release once it is sure not to need the request again.
 func (c *Conn) Do(request []byte, release func()) Result {
 	c.response.reset(time.Now(), release)
-	_, writeErr := c.link.Write(request)
+	writeErr := c.write(request)
 	return c.receive(writeErr)
 }
 
@@ -83,7 +83,7 @@ func (c *Conn) DoTurn(request []byte, release func(), keepText bool) Result {
 	r := &c.response
 	r.reset(time.Now(), func() {})
 	r.events.keepText = keepText
-	_, writeErr := c.link.Write(request)
+	writeErr := c.write(request)
 	release()
 	result := c.receive(writeErr)
 	if keepText && result.Err == nil {
@@ -109,6 +109,12 @@ func (c *Conn) receive(writeErr error) Result {
 		c.idleSince = time.Now()
 	}
 	return result
+}
+
+// writeLink writes to any kind of connection.
+func (c *Conn) writeLink(data []byte) error {
+	_, err := c.link.Write(data)
+	return err
 }
 
 // readLink reads a response from any kind of connection.

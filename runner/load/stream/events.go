@@ -20,7 +20,6 @@ type events struct {
 	lines   lineJoiner
 	pending []byte // data lines that are not yet a whole JSON value
 	isError bool   // the event is named "error"
-	parser  *parser
 	// Most chunks differ from the one before only in their text. These are the bytes around it.
 	before, after []byte
 
@@ -42,7 +41,7 @@ type events struct {
 }
 
 func (e *events) reset() {
-	*e = events{lines: e.lines[:0], pending: e.pending[:0], parser: e.parser, before: e.before[:0], after: e.after[:0], gaps: e.gaps[:0], kept: e.kept[:0]}
+	*e = events{lines: e.lines[:0], pending: e.pending[:0], before: e.before[:0], after: e.after[:0], gaps: e.gaps[:0], kept: e.kept[:0]}
 }
 
 func (e *events) feed(data []byte, now time.Duration) {
@@ -106,15 +105,13 @@ func (e *events) data(data []byte, now time.Duration) {
 		e.output(now)
 		return
 	case string(data) == "[DONE]":
-		e.done, e.doneAt = true, now
+		e.done = true
+		e.doneAt = now
 		return
 	case len(data) == 0:
 		return
 	}
-	if e.parser == nil {
-		e.parser = new(parser)
-	}
-	c, ok := e.parser.parse(data)
+	c, ok := parseChunk(data)
 	if !ok {
 		e.pending = append(e.pending[:0], data...)
 		return

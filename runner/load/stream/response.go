@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -64,10 +62,9 @@ type response struct {
 	release func() // tells the caller that the request's bytes are no longer needed
 	begun   bool
 	state   state
-	status  int
-	closes  bool  // the server will close the connection after this response
+	heads   headReader
+	head    head
 	left    int64 // of the chunk or the body
-	head    []byte
 	lines   lineJoiner
 	refusal []byte // the body, if the status is not 200
 	err     error
@@ -76,7 +73,8 @@ type response struct {
 
 func (r *response) reset(sent time.Time, release func()) {
 	r.events.reset()
-	*r = response{sent: sent, release: release, head: r.head[:0], lines: r.lines[:0], events: r.events}
+	r.heads.reset()
+	*r = response{sent: sent, release: release, heads: r.heads, lines: r.lines[:0], events: r.events}
 }
 
 // feed takes bytes that arrived at the given time, and reports whether to stop reading.
@@ -98,7 +96,7 @@ func (r *response) feed(data []byte, now time.Duration) (over bool) {
 			if whole {
 				r.framing(line)
 			}
-			if len(r.lines)+len(r.head) > maxHead {
+			if len(r.lines)+r.heads.size > maxHead {
 				r.err = errors.New("the answer is not HTTP, or its headers are over 64 kB")
 			}
 		}
@@ -128,12 +126,10 @@ func (r *response) over() bool {
 // framing reads a line of HTTP itself: a header, the size of a chunk, or a trailer.
 func (r *response) framing(line []byte) {
 	switch {
+	case r.state == inHead && len(line) > 0:
+		r.heads.add(line)
 	case r.state == inHead:
-		r.head = append(r.head, line...)
-		r.head = append(r.head, '\n')
-		if len(line) == 0 {
-			r.err = r.parseHead()
-		}
+		r.err = r.endHead()
 	case r.state == inTrailer:
 		if len(line) == 0 {
 			r.state = ended
@@ -151,23 +147,15 @@ func (r *response) framing(line []byte) {
 	}
 }
 
-var headReaders = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
-
-func (r *response) parseHead() error {
-	reader := headReaders.Get().(*bufio.Reader)
-	defer headReaders.Put(reader)
-	reader.Reset(bytes.NewReader(r.head))
-	head, err := http.ReadResponse(reader, nil) //nolint:bodyclose // it is given no body
+func (r *response) endHead() (err error) {
+	r.head, err = r.heads.end()
 	if err != nil {
 		return err
 	}
-	r.head = r.head[:0]
-	r.status = head.StatusCode
-	r.closes = head.Close
-	r.left = head.ContentLength
+	r.left = r.head.length
 	switch {
-	case r.status < http.StatusOK: // the real answer follows
-	case len(head.TransferEncoding) > 0:
+	case r.head.status < http.StatusOK: // the real answer follows
+	case r.head.chunked:
 		r.state = inSize
 	case r.left == 0:
 		r.state = ended
@@ -180,7 +168,7 @@ func (r *response) parseHead() error {
 }
 
 func (r *response) body(data []byte, now time.Duration) {
-	if r.status == http.StatusOK {
+	if r.head.status == http.StatusOK {
 		r.events.feed(data, now)
 	} else {
 		r.refusal = append(r.refusal, data...)
@@ -195,10 +183,10 @@ func (r *response) result(readErr error) Result {
 	}
 	result := r.events.result()
 	result.Sent = r.sent
-	result.Reusable = r.state == ended && !r.closes
+	result.Reusable = r.state == ended && !r.head.closes
 	switch {
-	case r.state != inHead && r.status != http.StatusOK:
-		result.Err = &StatusError{r.status, Message(r.refusal)}
+	case r.state != inHead && r.head.status != http.StatusOK:
+		result.Err = &StatusError{r.head.status, Message(r.refusal)}
 	case r.events.err != nil || r.events.done: // the stream ended or failed by itself, so ignore what the connection did afterwards
 	case r.err != nil:
 		result.Err = r.err

@@ -230,3 +230,24 @@ func BenchmarkEvent(b *testing.B) {
 		})
 	}
 }
+
+func TestEachHeadOfAConnectionIsReadForItself(t *testing.T) {
+	whole := strings.Join(streamOf(word, counts, done)[1:], "")
+	var r response
+	for _, c := range []struct {
+		answer            string
+		refused, reusable bool
+	}{
+		{"HTTP/1.1 200 OK\r\nX-Request-Id: 1\r\ntransfer-encoding: chunked\r\n\r\n" + whole, false, true},
+		{"HTTP/1.1 200 OK\r\nX-Request-Id: 2\r\ntransfer-encoding: chunked\r\n\r\n" + whole, false, true},
+		{"HTTP/1.1 429 Busy\r\nX-Request-Id: 3\r\ntransfer-encoding: chunked\r\n\r\n" + whole, true, true},
+		{"HTTP/1.1 429 Busy\r\nCONTENT-LENGTH: 2\r\n\r\nno", true, true},
+		{"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\nconnection: close\r\n\r\n" + whole, false, false},
+	} {
+		r.reset(time.Time{}, func() {})
+		over := r.feed([]byte(c.answer), time.Millisecond)
+		if got := r.result(nil); !over || (got.Err != nil) != c.refused || got.Reusable != c.reusable {
+			t.Errorf("%.60q gives over %v, reusable %v, and the error %v", c.answer, over, got.Reusable, got.Err)
+		}
+	}
+}

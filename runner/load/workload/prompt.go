@@ -51,7 +51,7 @@ func TokenIDs(vocabulary int) Alphabet {
 		digits := len(strconv.Itoa(to - 1))
 		from = max(to*2/5, int(math.Pow10(digits-1))) // all ids have as many digits
 	}
-	a := Alphabet{PerWord: 1}
+	a := Alphabet{pieces: make([]uint64, 0, to-from), PerWord: 1}
 	for id := from; id < to; id++ {
 		a.add(strconv.Itoa(id) + ",")
 	}

@@ -3,3 +3,5 @@
 package stream
 
 func (c *Conn) read() error { return c.readLink() }
+
+func (c *Conn) write(data []byte) error { return c.writeLink(data) }

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net"
@@ -75,4 +76,35 @@ func (c *Conn) read() error {
 			return err
 		}
 	}
+}
+
+// write keeps its system calls from the scheduler, as read does. Each call that the scheduler hears of wakes Go's
+// monitor thread for a millisecond, which with hundreds of requests a second costs more than sending them.
+func (c *Conn) write(data []byte) error {
+	tcp, plain := c.link.(*net.TCPConn)
+	if !plain {
+		return c.writeLink(data)
+	}
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var failure error
+	err = raw.Write(func(fd uintptr) (over bool) {
+		for len(data) > 0 {
+			n, _, errno := syscall.RawSyscall6(syscall.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&data[0])), uintptr(len(data)), syscall.MSG_NOSIGNAL, 0, 0)
+			switch errno {
+			case 0:
+				data = data[n:]
+			case syscall.EINTR:
+			case syscall.EAGAIN:
+				return false
+			default:
+				failure = errno
+				return true
+			}
+		}
+		return true
+	})
+	return cmp.Or(err, failure)
 }
