@@ -83,8 +83,8 @@ func (a *Attempt) foldJobEvent(e *Event) {
 // Over reports whether the attempt's processes and allocation are known to be gone.
 func (a *Attempt) Over() bool { return a.Released != nil }
 
-// Out reports whether the attempt is outstanding: it was, or may have been, submitted to the executor, and is not over.
-func (a *Attempt) Out() bool {
+// Outstanding reports whether the attempt is outstanding: it was, or may have been, submitted to the executor, and is not over.
+func (a *Attempt) Outstanding() bool {
 	switch {
 	case a.Over():
 		return false

@@ -45,8 +45,8 @@ func (b *Breakdown) OfWholeTrials() *Breakdown {
 	return b.Whole
 }
 
-// Among returns the metrics to check the limit against: those of its class, or all if it names no class.
-func (l Limit) Among(all *Metrics, b *Breakdown) *Metrics {
+// MetricsToCheck returns the metrics to check the limit against: those of its class, or all if it names no class.
+func (l Limit) MetricsToCheck(all *Metrics, b *Breakdown) *Metrics {
 	if l.Class == "" {
 		return all
 	}
@@ -54,9 +54,9 @@ func (l Limit) Among(all *Metrics, b *Breakdown) *Metrics {
 	return &class.Metrics
 }
 
-// RequestsUnder counts how many of the measured requests the limit applies to. A class is assumed to have the same share of
+// RequestsCovered counts how many of the measured requests the limit applies to. A class is assumed to have the same share of
 // first turns as the whole load.
-func (l Limit) RequestsUnder(measured int, b *Breakdown) int {
+func (l Limit) RequestsCovered(measured int, b *Breakdown) int {
 	requests := measured
 	if l.Class != "" {
 		requests = b.Class(l.Class).Requests

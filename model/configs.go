@@ -166,19 +166,19 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 		Setup: strings.TrimSpace(t.Setup.String()), Env: t.Env, Price: t.Price, Ended: t.Decisive().Outcome(),
 	}
 	// The built-in client reports a workload only if it had to send something other than what was planned.
-	if p.Workload == "" || !p.FreeForm && m.Workload != "" {
+	if p.Workload == "" || !p.ForUserClient && m.Workload != "" {
 		c.Workload = m.Workload
 		if m.WorkloadSpec != nil {
 			c.WorkloadSpec = *m.WorkloadSpec
 		}
-	} else if !p.FreeForm {
+	} else if !p.ForUserClient {
 		c.WorkloadSpec = p.Load.WorkloadSpec()
 	}
 	if p.Name != "" {
 		c.Name += "_" + p.Name
 	}
 	for _, v := range p.Values {
-		if !p.FreeForm && slices.Contains(MeasurementKeys, v.Name) {
+		if !p.ForUserClient && slices.Contains(MeasurementKeys, v.Name) {
 			continue
 		}
 		if _, taken := c.Params.Lookup(v.Name); !taken {
@@ -206,7 +206,7 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 			c.Trials = c.Trials[:last]
 			continue
 		}
-		if trial.Cut {
+		if trial.StoppedEarly {
 			trial.Invalid = trial.Miss.WhyCut(c.SLO) // an edit may have changed the limit
 		}
 		if e.Measurement.Pooled != nil {

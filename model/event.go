@@ -104,13 +104,13 @@ type Fingerprint struct {
 type Phase string
 
 const (
-	PhaseSubmit  Phase = "submitting"
-	PhaseSetup   Phase = "setting up"
-	PhaseLoading Phase = "loading"
-	PhaseWarmup  Phase = "warming up"
-	PhaseTrial   Phase = "measuring"
-	PhaseEval    Phase = "evaluating"
-	PhaseSteps   Phase = "running" // the steps of a GitHub Actions job
+	PhaseSubmit   Phase = "submitting"
+	PhaseSetup    Phase = "setting up"
+	PhaseStarting Phase = "loading"
+	PhaseWarmup   Phase = "warming up"
+	PhaseTrial    Phase = "measuring"
+	PhaseEval     Phase = "evaluating"
+	PhaseSteps    Phase = "running" // the steps of a GitHub Actions job
 )
 
 // Progress is how far the current phase has come.

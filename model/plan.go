@@ -173,23 +173,23 @@ type Eval struct {
 
 // A Point is one load that a job's server is put under, or a search over such loads.
 type Point struct {
-	Key       string     `json:"key"`            // within its job
-	Name      string     `json:"name,omitempty"` // the load axes that vary; empty for a job's only point
-	Values    Params     `json:"values"`
-	Load      Load       `json:"load"`
-	Workload  string     `json:"workload"`
-	LoadGroup string     `json:"load_group"` // labels the load's intensity; latencies are compared only within one group
-	SLO       []Limit    `json:"slo,omitempty"`
-	Search    *Search    `json:"search,omitempty"`
-	PerProbe  []Follower `json:"per_probe,omitempty"` // recomputed for each load that Search tries
-	FreeForm  bool       `json:"free_form,omitempty"` // for a user's own client: Values may hold any keys, and Load only what we understand
+	Key           string         `json:"key"`            // within its job
+	Name          string         `json:"name,omitempty"` // the load axes that vary; empty for a job's only point
+	Values        Params         `json:"values"`
+	Load          Load           `json:"load"`
+	Workload      string         `json:"workload"`
+	LoadGroup     string         `json:"load_group"` // labels the load's intensity; latencies are compared only within one group
+	SLO           []Limit        `json:"slo,omitempty"`
+	Search        *Search        `json:"search,omitempty"`
+	PerProbe      []ProbeFormula `json:"per_probe,omitempty"` // recomputed for each load that Search tries
+	ForUserClient bool           `json:"free_form,omitempty"` // for a user's own client: Values may hold any keys, and Load only what we understand
 
 	// LeastRequests is how many requests a trial's steady window needs for the percentiles in SLO. See [Point.RaiseRequests].
 	LeastRequests int `json:"least_requests,omitempty"`
 }
 
-// A Follower is a load value that is computed from the concurrency or rate that a search is trying.
-type Follower struct {
+// A ProbeFormula is a load value that is computed from the concurrency or rate that a search is trying.
+type ProbeFormula struct {
 	Key  string `json:"key"`
 	Expr string `json:"expr"`
 	With Params `json:"with,omitempty"` // the matrix values that Expr reads

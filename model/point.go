@@ -21,7 +21,7 @@ func (p *Point) At(probe float64) (Point, error) {
 		}
 		at.Values = at.Values.With(f.Key, v)
 	}
-	if p.FreeForm {
+	if p.ForUserClient {
 		at.Load, _ = DecodeLoad(at.Values) // a user's own client may give a key another meaning
 		return at, nil
 	}

@@ -53,25 +53,25 @@ func (t *JobTrack) remeasuresLeft() (left int) {
 	return left
 }
 
-// A Tally is a run's progress: counts of its trials and jobs, and the time left.
-type Tally struct {
+// A RunProgress is a run's progress: counts of its trials and jobs, and the time left.
+type RunProgress struct {
 	TrialsDone, TrialsPlanned int
 	Jobs                      map[JobState]int
 	ETA                       Optional[time.Duration] // unknown until a trial has ended, while no job runs, and while tuning may choose more
 }
 
-// Tally counts the jobs of the newest plan. The ETA assumes the mean times of server starts and trials so far, and that the
+// Progress counts the jobs of the newest plan. The ETA assumes the mean times of server starts and trials so far, and that the
 // number of GPUs in use stays the same.
-func (s *State) Tally(now time.Time) Tally {
-	tally := Tally{Jobs: map[JobState]int{}}
+func (s *State) Progress(now time.Time) RunProgress {
+	progress := RunProgress{Jobs: map[JobState]int{}}
 	startSeconds, trialSeconds := s.meanSeconds()
 	var gpuSecondsLeft, gpusInUse, longest float64
 	for _, t := range s.Current() {
 		done, planned := t.Trials()
 		state := t.State()
-		tally.TrialsDone += done
-		tally.TrialsPlanned += planned
-		tally.Jobs[state]++
+		progress.TrialsDone += done
+		progress.TrialsPlanned += planned
+		progress.Jobs[state]++
 		if state.Final() || state == Cancelling {
 			continue
 		}
@@ -91,9 +91,9 @@ func (s *State) Tally(now time.Time) Tally {
 		}
 	}
 	if trialSeconds > 0 && gpusInUse > 0 && !s.Choosing() {
-		tally.ETA = Known(time.Duration(max(gpuSecondsLeft/gpusInUse, longest) * float64(time.Second)))
+		progress.ETA = Known(time.Duration(max(gpuSecondsLeft/gpusInUse, longest) * float64(time.Second)))
 	}
-	return tally
+	return progress
 }
 
 // meanSeconds gives how long a server start and a trial have taken so far. Each is 0 until there has been one.

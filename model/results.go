@@ -90,8 +90,8 @@ type Trial struct {
 	Invalid     string `json:"invalid,omitempty"` // why it cannot be ranked
 
 	// Under stop-early, a trial may show a clear miss, and be cut short for it. One that was cut is Invalid too.
-	Miss *ClearMiss `json:"clear_miss,omitempty"`
-	Cut  bool       `json:"cut,omitempty"`
+	Miss         *ClearMiss `json:"clear_miss,omitempty"`
+	StoppedEarly bool       `json:"cut,omitempty"`
 
 	// Ended is when the trial was over, or zero if that is unknown. A run has it from the trial's event.
 	Ended time.Time `json:"ended,omitzero"`

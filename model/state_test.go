@@ -48,10 +48,10 @@ var anyEvent = rapid.Custom(func(t *rapid.T) *model.Event {
 // describe prints all that a viewer can learn from a state.
 func describe(s *model.State) string {
 	why, since := s.Stale()
-	text := fmt.Sprint(s.RunState(), why, since, s.Tally(epoch), len(s.Failures()), s.EndedAt())
+	text := fmt.Sprint(s.RunState(), why, since, s.Progress(epoch), len(s.Failures()), s.EndedAt())
 	for _, t := range s.Jobs {
 		attempts, _ := json.Marshal(t.Attempts)
-		text += fmt.Sprintln(t.ID, t.Replaced, t.State(), t.Seconds(epoch), t.Count("p"), t.Cut("p"), string(attempts))
+		text += fmt.Sprintln(t.ID, t.Replaced, t.State(), t.Seconds(epoch), t.Count("p"), t.Interrupted("p"), string(attempts))
 	}
 	configs, _ := json.Marshal(s.Results("r").Configs)
 	return text + string(configs)
@@ -82,7 +82,7 @@ func TestDroppingSupersededPooledFiguresChangesNoConfig(t *testing.T) {
 	anyTrial := rapid.Custom(func(t *rapid.T) *model.Event {
 		small := func(label string, most int) int { return rapid.IntRange(1, most).Draw(t, label) }
 		e := trialEvent("a", small("number", 12), fmt.Sprint(small("fingerprint", 2)), float64(small("e2e", 100)))
-		e.Measurement.Trial.Cut = small("cut", 4) == 1
+		e.Measurement.Trial.StoppedEarly = small("cut", 4) == 1
 		e.Time = epoch.Add(time.Duration(small("time", 1<<30)))
 		return e
 	})

@@ -56,7 +56,7 @@ func (c *Config) LeftOut() bool { return c.Ended != nil && c.Ended.State == Prun
 
 // isObsoleteCut reports whether a trial was stopped early for a reason that an edit of the sweep has since removed.
 func (s *State) isObsoleteCut(t *Trial, limits []Limit) bool {
-	return t.Cut && (!s.Plan.StopEarly || t.Miss == nil || !t.Miss.Under(limits))
+	return t.StoppedEarly && (!s.Plan.StopEarly || t.Miss == nil || !t.Miss.Under(limits))
 }
 
 // leaveOutHeavier marks the unmeasured configs of a job that a clear miss at a lighter load rules out.

@@ -24,9 +24,9 @@ func WithoutSupersededPooledFigures(events []*Event) []*Event {
 		for i := 1; i < len(trials); i++ {
 			earlier := events[trials[i-1]]
 			later := &events[trials[i]].Measurement.Trial
-			// A trial that was stopped early for missing a limit (Cut) stops counting if that limit is loosened,
+			// A trial that was stopped early for missing a limit stops counting if that limit is loosened,
 			// and the earlier figures are then needed again.
-			if later.Fingerprint == earlier.Measurement.Trial.Fingerprint && !later.Cut {
+			if later.Fingerprint == earlier.Measurement.Trial.Fingerprint && !later.StoppedEarly {
 				out[trials[i-1]] = withoutPooledFigures(*earlier)
 			}
 		}

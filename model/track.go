@@ -188,8 +188,8 @@ func (t *JobTrack) Workload(config string) (workload string, measured bool) {
 	return "", false
 }
 
-// Cut reports whether an attempt ended in the middle of a trial of a point, and no later one has measured it.
-func (t *JobTrack) Cut(point string) bool {
+// Interrupted reports whether an attempt ended in the middle of a trial of a point, and no later one has measured it.
+func (t *JobTrack) Interrupted(point string) bool {
 	cut := 0
 	for _, a := range t.Attempts {
 		if a.Progress != nil {

@@ -174,7 +174,7 @@ func (r revision) resumes(job *model.JobTrack) bool {
 func (r revision) restarts(job *model.JobTrack) bool {
 	before := r.before[job.ID]
 	attempt := job.Last()
-	if !attempt.Out() || attempt.Cancel != nil || attempt.Finished != nil {
+	if !attempt.Outstanding() || attempt.Cancel != nil || attempt.Finished != nil {
 		return false
 	}
 	if attempt.Started == nil {

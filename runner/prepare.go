@@ -121,7 +121,7 @@ func loadsFromFiles(dir string, j *model.Job) []model.Load {
 	var loads []model.Load
 	for _, point := range j.Points {
 		l := point.Load
-		if point.FreeForm || len(l.Files()) == 0 {
+		if point.ForUserClient || len(l.Files()) == 0 {
 			continue
 		}
 		if point.Search != nil {

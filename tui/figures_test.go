@@ -21,8 +21,8 @@ func (s saved) Name() string { return s.results.Name }
 
 func (s saved) Progress() (done, total int) { return 0, 0 }
 
-func (s saved) Read(context.Context) (source.Reading, error) {
-	return source.Reading{Name: s.results.Name, Results: s.results}, nil
+func (s saved) Read(context.Context) (source.Contents, error) {
+	return source.Contents{Name: s.results.Name, Results: s.results}, nil
 }
 
 func driveConfigs(t *testing.T, width, height int, configs ...model.Config) *driver {

@@ -145,14 +145,14 @@ func clusterRun(t *testing.T) *fixture {
 		Phase: model.PhaseTrial, Config: key, Point: key, Trial: 1, Done: 0.41, Sparkline: model.Sparkline{TTFT: []float32{100, 900, 7000}},
 	}})
 	f.start(3)
-	f.add(3, &model.Event{Kind: model.Progressed, Progress: &model.Progress{Phase: model.PhaseLoading}})
+	f.add(3, &model.Event{Kind: model.Progressed, Progress: &model.Progress{Phase: model.PhaseStarting}})
 	f.add(4, &model.Event{Kind: model.Submitted, ID: "4714"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{
 		Reason: "Resources", Start: time.Date(2031, 5, 6, 7, 8, 0, 0, time.Local), Nodes: "n[1-2]",
 	}})
 	f.add(5, &model.Event{Kind: model.Submitted, ID: "4715"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{Reason: "PartitionTimeLimit", Never: true}})
 	for _, job := range []int{6, 7} {
 		f.start(job)
-		f.end(job, model.Outcome{State: model.Failed, Cause: "out of GPU memory", Phase: model.PhaseLoading, Text: "torch.OutOfMemoryError " + hostile, Log: "server", Line: 212})
+		f.end(job, model.Outcome{State: model.Failed, Cause: "out of GPU memory", Phase: model.PhaseStarting, Text: "torch.OutOfMemoryError " + hostile, Log: "server", Line: 212})
 	}
 	f.end(8, model.Outcome{State: model.Cancelled})
 	f.start(9)

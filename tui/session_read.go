@@ -70,35 +70,35 @@ func (s *session) rerank() []ui.Action {
 
 // readAndRank makes the snapshot that follows the last, which is nil at first. It ranks only if the results or the query have changed.
 func readAndRank(ctx context.Context, from source.Source, last *source.Snapshot, query rank.Options) (result readEnded) {
-	reading, err := from.Read(ctx)
+	contents, err := from.Read(ctx)
 	result.readErr = err
 	switch {
 	case last == nil && err != nil:
 		return result
 	case err != nil:
-		reading = last.Reading
+		contents = last.Contents
 	case last == nil || query.By == last.Results.Rank:
-		query.By = reading.Results.Rank // the sweep's own metric, also after an edit, unless the user chose another
+		query.By = contents.Results.Rank // the sweep's own metric, also after an edit, unless the user chose another
 	}
-	result.snapshot = &source.Snapshot{Reading: reading}
-	if last != nil && last.Results == reading.Results && last.Answers(query) {
+	result.snapshot = &source.Snapshot{Contents: contents}
+	if last != nil && last.Results == contents.Results && last.Answers(query) {
 		result.snapshot.Analysis = last.Analysis
 		return result
 	}
-	result.snapshot.Analysis, result.whereErr = source.Analyze(reading, query)
+	result.snapshot.Analysis, result.whereErr = source.Analyze(contents, query)
 	if result.whereErr != nil {
-		result.snapshot.Analysis = rankWithLastWhere(reading, query, last.Ranking.Options.Where)
+		result.snapshot.Analysis = rankWithLastWhere(contents, query, last.Ranking.Options.Where)
 	}
 	return result
 }
 
 // rankWithLastWhere ranks with the previous Where expression, or without any if that fails on the new results too.
-func rankWithLastWhere(reading source.Reading, query rank.Options, where string) *source.Analysis {
+func rankWithLastWhere(contents source.Contents, query rank.Options, where string) *source.Analysis {
 	query.Where = where
-	analysis, err := source.Analyze(reading, query)
+	analysis, err := source.Analyze(contents, query)
 	if err != nil {
 		query.Where = ""
-		analysis, _ = source.Analyze(reading, query) // only Where can fail
+		analysis, _ = source.Analyze(contents, query) // only Where can fail
 	}
 	return analysis
 }

@@ -22,18 +22,18 @@ type remote struct {
 	requests []source.Request
 }
 
-func (r *remote) Read(ctx context.Context) (source.Reading, error) {
+func (r *remote) Read(ctx context.Context) (source.Contents, error) {
 	if r.outage != nil {
-		return source.Reading{}, r.outage
+		return source.Contents{}, r.outage
 	}
-	reading, err := r.RunSource.Read(ctx)
+	contents, err := r.RunSource.Read(ctx)
 	if err != nil {
-		return reading, err
+		return contents, err
 	}
-	run := *reading.Run
+	run := *contents.Run
 	run.Refusals = map[source.Command]string{source.CancelJobs: "only the whole run can be cancelled"}
-	reading.Run = &run
-	return reading, nil
+	contents.Run = &run
+	return contents, nil
 }
 
 func (r *remote) Logs(ctx context.Context, job *model.JobTrack) ([]source.Log, error) {

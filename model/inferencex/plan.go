@@ -118,7 +118,7 @@ func (j *Job) points() (points []model.Point) {
 	concs := distinct(j.Entry.Conc.Values)
 	for _, conc := range concs {
 		// Like the params, these labels are those that rows of agg_bmk.json get.
-		p := model.Point{FreeForm: true, Workload: e.Model + ", scenario " + agenticCoding, LoadGroup: fmt.Sprint("concurrency ", conc)}
+		p := model.Point{ForUserClient: true, Workload: e.Model + ", scenario " + agenticCoding, LoadGroup: fmt.Sprint("concurrency ", conc)}
 		if e.Lengths != nil {
 			p.Workload = fmt.Sprintf("%s, %d in, %d out, InferenceX lengths", e.Model, e.ISL, e.OSL)
 			p.Values = p.Values.With("isl", model.ValueOf(e.ISL)).With("osl", model.ValueOf(e.OSL))

@@ -214,7 +214,7 @@ eval: {command: 'lm_eval ${{ url }} ${{ out }}', min-score: '0.8', where: check}
 
 func TestAClientNeedsNeitherServerNorLoad(t *testing.T) {
 	job := jobs(t, "client: {command: 'bench ${{ out }}'}")[0]
-	if job.Server != nil || len(job.Points) != 1 || !job.Points[0].FreeForm {
+	if job.Server != nil || len(job.Points) != 1 || !job.Points[0].ForUserClient {
 		t.Errorf("%+v", job)
 	}
 }

@@ -55,7 +55,7 @@ func (x *expander) resetNotes() []string {
 func (x *expander) requestCountNote() string {
 	for _, job := range x.plan.Jobs {
 		for _, p := range job.Points {
-			if p.FreeForm || len(p.PerProbe) > 0 || p.Load.Requests == 0 {
+			if p.ForUserClient || len(p.PerProbe) > 0 || p.Load.Requests == 0 {
 				continue
 			}
 			measured := x.leastTrials(p) * p.Load.Requests

@@ -70,7 +70,7 @@ func (x *expander) expandKeys(d draft, keys []*loadKey, r row, drafts *[]draft) 
 	case k.searched:
 		e := x.compile(k.value, d.block.scope).loneExpression()
 		with, _ := x.matrixValuesOf(e, r.values)
-		d.PerProbe = append(slices.Clip(d.PerProbe), model.Follower{Key: k.name, Expr: e.Source, With: with})
+		d.PerProbe = append(slices.Clip(d.PerProbe), model.ProbeFormula{Key: k.name, Expr: e.Source, With: with})
 		next(x.eval(k.value, e, values), e.Source)
 	case yamltree.IsNull(k.value):
 		next("", "")
@@ -183,7 +183,7 @@ func (x *expander) leastTrials(p model.Point) int {
 // finish parses a draft's values into its Load, and sets its key, workload and load group.
 func (x *expander) finish(d draft) draft {
 	b := d.block
-	d.FreeForm = x.Client.Command.node != nil
+	d.ForUserClient = x.Client.Command.node != nil
 	var values model.Params
 	var group []string
 	for _, k := range b.keys {
@@ -192,7 +192,7 @@ func (x *expander) finish(d draft) draft {
 		}
 		v := d.Values.Get(k.name)
 		values = append(values, model.Param{Name: k.name, Value: v})
-		if !d.FreeForm && slices.Contains(model.MeasurementKeys, k.name) {
+		if !d.ForUserClient && slices.Contains(model.MeasurementKeys, k.name) {
 			continue
 		}
 		if v != "" && !slices.Contains(workloadKeys, k.name) && !slices.Contains(auxiliaryKeys, k.name) && (k.name != "arrival" || v != `"poisson"`) {
@@ -203,7 +203,7 @@ func (x *expander) finish(d draft) draft {
 	d.Values = values
 	d.LoadGroup = strings.Join(group, ", ")
 	var err error
-	if d.FreeForm {
+	if d.ForUserClient {
 		d.Load, _ = model.DecodeLoad(values)
 		d.Key = model.Hash(slices.SortedFunc(slices.Values(values.With("timeout", "")), func(a, b model.Param) int { return strings.Compare(a.Name, b.Name) }))
 	} else {
@@ -220,7 +220,7 @@ func (x *expander) finish(d draft) draft {
 			err = d.Load.CheckLimits(d.SLO)
 		}
 	}
-	if !d.FreeForm || d.Load.ISL > 0 && d.Load.OSL > 0 {
+	if !d.ForUserClient || d.Load.ISL > 0 && d.Load.OSL > 0 {
 		d.Workload = d.Load.Workload()
 	}
 	if d.Search != nil && x.err == nil {
@@ -248,7 +248,7 @@ func (x *expander) checkLoad(b *loadBlock, err error) {
 // nameOf is [model.NameOf], with short names for a distribution (isl500-sd300) and a mix (chat3-batch).
 func (d draft) nameOf(key string, v model.Value) string {
 	switch fields := v.Fields(); {
-	case d.FreeForm:
+	case d.ForUserClient:
 	case key == "mix":
 		var classes []string
 		for _, class := range v.Items() {

@@ -78,7 +78,7 @@ var laterColumns = []column{
 	{"whole_metrics", func(l *line) cell { return jsonCell(&l.trial.WholeMetrics) }},
 	{"pooled_whole_metrics", func(l *line) cell { return jsonCell(&l.PooledWhole) }},
 	{"readings", func(l *line) cell { return jsonCell(&l.trial.Readings) }},
-	{"cut", func(l *line) cell { return zeroAsEmpty(&l.trial.Cut, boolCell) }},
+	{"cut", func(l *line) cell { return zeroAsEmpty(&l.trial.StoppedEarly, boolCell) }},
 	{"clear_miss", func(l *line) cell { return jsonCell(&l.trial.Miss) }},
 	{"breakdown", func(l *line) cell { return jsonCell(&l.trial.Breakdown) }},
 	{"pooled_breakdown", func(l *line) cell { return jsonCell(&l.Breakdown) }},

@@ -23,7 +23,7 @@ func (r *Row) judgeAlone(limits []model.Limit) {
 	case c.LeftOut():
 		r.exclude(FlagPending, "left out: "+c.Ended.Cause)
 		return
-	case len(c.Trials) == 0 && len(c.Superseded) > 0 && c.Superseded[len(c.Superseded)-1].Cut:
+	case len(c.Trials) == 0 && len(c.Superseded) > 0 && c.Superseded[len(c.Superseded)-1].StoppedEarly:
 		r.exclude(FlagPending, "its trial was cut under an earlier limit")
 		return
 	case len(c.Trials) == 0 && len(c.Superseded) > 0:
@@ -32,7 +32,7 @@ func (r *Row) judgeAlone(limits []model.Limit) {
 	case len(c.Trials) == 0:
 		r.exclude(FlagPending, whyNoTrial(c.Ended))
 		return
-	case t.valid == 0 && t.invalid.Cut:
+	case t.valid == 0 && t.invalid.StoppedEarly:
 		r.exclude(FlagCut, t.invalid.Invalid)
 		return
 	case t.valid == 0:

@@ -41,7 +41,7 @@ func (r *Row) judgeLimits(limits []model.Limit) {
 
 // Under returns the figure that a limit applies to: that of the limit's class of requests, or else the config's.
 func (r *Row) Under(limit model.Limit) model.Optional[float64] {
-	if v, ok := stats.Figure(limit.Among(&r.Config.Pooled, r.Config.Breakdown), limit.Metric); ok && r.totals.valid > 0 {
+	if v, ok := stats.Figure(limit.MetricsToCheck(&r.Config.Pooled, r.Config.Breakdown), limit.Metric); ok && r.totals.valid > 0 {
 		return model.Known(v)
 	}
 	return model.Optional[float64]{}
@@ -85,7 +85,7 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 		return fmt.Sprintf("%s is not yet met: the batch was still filling when the trial ended; raise load.duration", limit)
 	}
 	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials
-	measured := limit.RequestsUnder(r.totals.measured, r.Config.Breakdown)
+	measured := limit.RequestsCovered(r.totals.measured, r.Config.Breakdown)
 	if needed := limit.RequestsNeeded(); measured < needed && !t.uncounted && !awaitsTrials {
 		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, measured)
 	}

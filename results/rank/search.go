@@ -146,7 +146,7 @@ func lastUndisturbedFault(c *model.Config) *model.Trial {
 // headroomAtCut tells a search how far off a probe was, from the figures of its trial up to the cut.
 func headroomAtCut(t *model.Trial, limits []model.Limit) model.Optional[float64] {
 	for _, limit := range limits {
-		if v, known := stats.Figure(limit.Among(&t.Metrics, t.Breakdown), limit.Metric); known && t.Miss != nil && t.Miss.Misses(limit) {
+		if v, known := stats.Figure(limit.MetricsToCheck(&t.Metrics, t.Breakdown), limit.Metric); known && t.Miss != nil && t.Miss.Misses(limit) {
 			return model.Known(limit.Headroom(v))
 		}
 	}
@@ -180,7 +180,7 @@ func (r *Row) hasLimitOnWait() bool {
 // passesIn reports whether one trial, taken alone, is within the latency limits and keeps up.
 func (p *Probe) passesIn(t *model.Trial) bool {
 	for _, h := range p.row.Limits {
-		v, known := stats.Figure(h.Limit.Among(&t.Metrics, t.Breakdown), h.Limit.Metric)
+		v, known := stats.Figure(h.Limit.MetricsToCheck(&t.Metrics, t.Breakdown), h.Limit.Metric)
 		if stats.BoundsLoad(h.Limit) && (!known || !h.Limit.Met(v)) {
 			return false
 		}

@@ -56,7 +56,7 @@ func activity(t *model.JobTrack, now time.Time) string {
 	progress := t.Live()
 	percent := int(100 * progress.Done)
 	switch {
-	case progress.Phase == model.PhaseLoading && t.State() == model.Starting:
+	case progress.Phase == model.PhaseStarting && t.State() == model.Starting:
 		return "starting " + display.Span(t.Last().Seconds(now))
 	case progress.Phase == model.PhaseSteps:
 		return "running " + display.Span(t.Last().Seconds(now))
@@ -107,7 +107,7 @@ func Cause(t *model.JobTrack) string {
 func WaitingFor(t *model.JobTrack, now time.Time) string {
 	attempt := t.Last()
 	wait := attempt.Wait()
-	if wait.Reason == "" && attempt.Deferred != nil && !attempt.Out() {
+	if wait.Reason == "" && attempt.Deferred != nil && !attempt.Outstanding() {
 		wait.Reason = attempt.Deferred.Why
 	}
 	if wait.Start.IsZero() {
@@ -164,7 +164,7 @@ func JobNames(jobs []*model.JobTrack) []string {
 // phaseText names a phase for users. Journals and JSON call a server's start "loading", but users see "starting", since "load" means
 // traffic.
 func phaseText(phase model.Phase) string {
-	if phase == model.PhaseLoading {
+	if phase == model.PhaseStarting {
 		return "starting"
 	}
 	return string(phase)

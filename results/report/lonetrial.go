@@ -12,7 +12,7 @@ import (
 // TrialLimit says whether a single trial, as `bench` runs, meets a limit. As in a ranking, a percentile of too few requests meets no
 // limit.
 func TrialLimit(t model.Trial, limit model.Limit) string {
-	v, known := stats.Figure(limit.Among(&t.Metrics, t.Breakdown), limit.Metric)
+	v, known := stats.Figure(limit.MetricsToCheck(&t.Metrics, t.Breakdown), limit.Metric)
 	if !known {
 		return fmt.Sprintf("%s has no figure", limit)
 	}
@@ -20,7 +20,7 @@ func TrialLimit(t model.Trial, limit model.Limit) string {
 	if !limit.Met(v) {
 		return fmt.Sprintf("%s is missed at %s", limit, figure)
 	}
-	requests := limit.RequestsUnder(t.MeasuredRequests().Value, t.Breakdown)
+	requests := limit.RequestsCovered(t.MeasuredRequests().Value, t.Breakdown)
 	if needed := limit.RequestsNeeded(); requests < needed {
 		return fmt.Sprintf("%s is not yet met at %s: it needs %d requests, and has %d", limit, figure, needed, requests)
 	}

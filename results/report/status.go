@@ -13,7 +13,7 @@ import (
 
 // A Status sums a run up at one moment.
 type Status struct {
-	model.Tally
+	model.RunProgress
 	Now   time.Time
 	State model.JobState
 
@@ -57,7 +57,7 @@ type Outcomes struct {
 
 // NewStatus sums up a run.
 func NewStatus(state *model.State, now time.Time) *Status {
-	s := &Status{Tally: state.Tally(now), Now: now, State: state.RunState(), Failures: state.Failures(), Problem: state.EndProblem(), Unreadable: state.Unreadable()}
+	s := &Status{RunProgress: state.Progress(now), Now: now, State: state.RunState(), Failures: state.Failures(), Problem: state.EndProblem(), Unreadable: state.Unreadable()}
 	if why, since := state.Stale(); why != "" {
 		s.Stale = "stale for " + display.Span(now.Sub(since).Seconds()) + ": " + why
 	}

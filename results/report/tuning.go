@@ -220,7 +220,7 @@ func StoppedEarly(results *model.Results) string {
 			leftOut++
 		case c.ClearMiss() != nil:
 			missed++
-			if c.Trials[len(c.Trials)-1].Cut {
+			if c.Trials[len(c.Trials)-1].StoppedEarly {
 				cut++
 			}
 		}

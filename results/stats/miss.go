@@ -117,7 +117,7 @@ func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load,
 	}
 	for _, limit := range limits {
 		latency, stat, _ := perRequestLatency(limit)
-		figure, known := Figure(limit.Among(&trial.Metrics, trial.Breakdown), latency.At(stat))
+		figure, known := Figure(limit.MetricsToCheck(&trial.Metrics, trial.Breakdown), latency.At(stat))
 		if miss == nil || !miss.Misses(limit) || !known {
 			continue
 		}
@@ -146,7 +146,7 @@ func milder(a, b *model.ClearMiss) *model.ClearMiss {
 
 // SummarizeCut gives the figures of a trial up to its cut, from the requests that had ended or an even selection of them.
 func SummarizeCut(samples []model.Sample, ended int) model.Trial {
-	trial := model.Trial{Cut: true, Sparkline: Sparkline(samples, model.SparklinePoints)}
+	trial := model.Trial{StoppedEarly: true, Sparkline: Sparkline(samples, model.SparklinePoints)}
 	for i := range samples {
 		trial.Seconds = max(trial.Seconds, (samples[i].Start+samples[i].E2E)/1000)
 	}
@@ -168,7 +168,7 @@ func ClearMissOfSummary(trial *model.Trial, load model.Load, limits []model.Limi
 		if !ok {
 			continue
 		}
-		figure, known := Figure(limit.Among(&trial.Metrics, trial.Breakdown), latency.At(stat))
+		figure, known := Figure(limit.MetricsToCheck(&trial.Metrics, trial.Breakdown), latency.At(stat))
 		miss := missOf(limit, figure/(summaryShift+2*noiseAllowance(load, latency, stat, requests)))
 		if known && miss != nil {
 			return miss

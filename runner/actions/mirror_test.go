@@ -472,8 +472,8 @@ func TestWatching600JobsForAnHourUsesUnderATenthOfTheRateLimit(t *testing.T) {
 			if counts.Charged >= fakegithub.HourlyLimit/10 || longestGap > 5*time.Minute {
 				t.Error("that is too many requests, or too few polls")
 			}
-			if s.State.Tally(time.Now()).Jobs[model.Succeeded] != jobs || !s.State.Over() {
-				t.Errorf("the run is %s, with %v", s.State.RunState(), s.State.Tally(time.Now()).Jobs)
+			if s.State.Progress(time.Now()).Jobs[model.Succeeded] != jobs || !s.State.Over() {
+				t.Errorf("the run is %s, with %v", s.State.RunState(), s.State.Progress(time.Now()).Jobs)
 			}
 		})
 	}

@@ -34,7 +34,7 @@ func NewClient(planned *model.Job, attempt int) job.Client {
 func (c client) Needs() job.Needs { return c.needs }
 
 func (client) Next(in policy.Input) []policy.Step {
-	in.Cut = nil // a point has one result, so a launcher that was cut short leaves none half done
+	in.Interrupted = nil // a point has one result, so a launcher that was cut short leaves none half done
 	var due []policy.Step
 	for _, point := range in.Points {
 		alone := in

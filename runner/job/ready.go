@@ -98,7 +98,7 @@ func (r *readinessCheck) show(answer error) {
 	r.activity.restart()
 	recorder := r.server.recorder
 	recorder.note("not ready yet: %s", answer)
-	progress := model.Progress{Phase: model.PhaseLoading}
+	progress := model.Progress{Phase: model.PhaseStarting}
 	if !errors.Is(answer, syscall.ECONNREFUSED) { // every server refuses connections at first, so that is not shown
 		progress.Answer = recorder.clean(answer.Error())
 	}

@@ -58,7 +58,7 @@ func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording, s
 
 // noteWorkload records what the built-in client really sent, where that is not what the plan says.
 func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
-	if t.Point.FreeForm || s.server.api == nil {
+	if t.Point.ForUserClient || s.server.api == nil {
 		return
 	}
 	if sent := s.server.api.Workload(t.Point.Load); sent != t.Point.Load.WorkloadSpec() {
@@ -70,7 +70,7 @@ func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
 // noteInvalid remembers the first invalid trial that should fail the job. Three kinds do not: one cut short by stop-early,
 // a search's probe (both just miss the limits), and one whose GPU was shared or too hot, which is run again.
 func (s *saver) noteInvalid(t Trial, result *model.Trial) {
-	if result.Invalid == "" || result.Disturbed() || result.Cut || t.Probe != 0 || s.firstInvalid != nil {
+	if result.Invalid == "" || result.Disturbed() || result.StoppedEarly || t.Probe != 0 || s.firstInvalid != nil {
 		return
 	}
 	f := s.server.explained(requestFailure("invalid trial", cmp.Or(result.FirstError, result.Invalid)))

@@ -40,7 +40,7 @@ func (e commandExit) Error() string { return e.command.ending() }
 
 // start returns once the server has answered a request like those of l, and the fingerprint is recorded.
 func (s *server) start(ctx context.Context, l model.Load) error {
-	s.recorder.enter(model.Progress{Phase: model.PhaseLoading})
+	s.recorder.enter(model.Progress{Phase: model.PhaseStarting})
 	running, end := context.WithCancelCause(ctx)
 	s.running = running
 	s.starts++
@@ -226,7 +226,7 @@ func (s *server) whyEnded(ctx context.Context) error {
 	c := exit.command
 	f := c.failure()
 	exitedCleanly := c.cmd.ProcessState.Success() && c.setupDone.Load() && f.Cause == c.ending()
-	if exitedCleanly && s.recorder.phase == model.PhaseLoading {
+	if exitedCleanly && s.recorder.phase == model.PhaseStarting {
 		f.Text = "a server has to stay in the foreground; if this one is put in the background (&, docker run -d), leave that out"
 	}
 	return f

@@ -37,7 +37,7 @@ func (w *missWatcher) observe(samples []model.Sample, ended int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.observed = true
-	if w.partial.Cut {
+	if w.partial.StoppedEarly {
 		return
 	}
 	w.miss = stats.ClearMiss(samples, w.point.Load, w.point.SLO)
@@ -68,8 +68,8 @@ func (w *missWatcher) review(result *model.Trial) error {
 	defer w.mu.Unlock()
 	switch {
 	case result.Invalid != "":
-		result.Cut = false // the miss may be the doing of whatever spoilt the trial
-	case result.Cut:
+		result.StoppedEarly = false // the miss may be the doing of whatever spoilt the trial
+	case result.StoppedEarly:
 		result.Miss = w.miss
 		result.Invalid = w.miss.WhyCut(w.point.SLO)
 	case w.observed:

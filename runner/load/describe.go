@@ -45,7 +45,7 @@ func DescribeFiles(plan *model.Plan) (descriptions []string) {
 	for i := range plan.Jobs {
 		for _, point := range plan.Jobs[i].Points {
 			l := point.Load
-			if point.FreeForm || len(l.Files()) == 0 {
+			if point.ForUserClient || len(l.Files()) == 0 {
 				continue
 			}
 			key := model.Hash(l)

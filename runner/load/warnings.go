@@ -53,7 +53,7 @@ func ContextWarnings(plan *model.Plan) (warnings []string) {
 		j := &plan.Jobs[i]
 		for k := range j.Points {
 			point := &j.Points[k]
-			if point.FreeForm || !point.Load.HasTurns() {
+			if point.ForUserClient || !point.Load.HasTurns() {
 				continue
 			}
 			context := contextOf(j.Server)

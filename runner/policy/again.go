@@ -60,7 +60,7 @@ func LacksTrials(state *model.State, job *model.JobTrack) bool {
 			if state.Plan.StopEarly && (c.LeftOut() || c.ClearMiss() != nil) {
 				continue
 			}
-			uncut = uncut || len(c.Trials) == 0 && slices.ContainsFunc(c.Superseded, func(t model.Trial) bool { return t.Cut })
+			uncut = uncut || len(c.Trials) == 0 && slices.ContainsFunc(c.Superseded, func(t model.Trial) bool { return t.StoppedEarly })
 			valid := len(c.Valid())
 			if point.Search == nil && valid < job.Count(c.Key).Min {
 				return true

@@ -36,7 +36,7 @@ func Queued(state *model.State) []ActiveAttempt { return active(state, false) }
 func active(state *model.State, withExecutor bool) []ActiveAttempt {
 	var found []ActiveAttempt
 	for _, job := range state.Jobs {
-		if attempt := job.Pending(); attempt != nil && attempt.Out() == withExecutor {
+		if attempt := job.Pending(); attempt != nil && attempt.Outstanding() == withExecutor {
 			found = append(found, ActiveAttempt{Job: job, Attempt: attempt})
 		}
 	}

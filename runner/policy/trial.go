@@ -20,10 +20,10 @@ type Input struct {
 	RemeasureTrials int      // how often
 	IsCheck         bool     // see [model.Attempt.IsCheck]
 
-	Count  func(configKey string) model.TrialCount
-	Raised func(configKey string) int // trials that the user has asked for; 0 if none
-	Cut    func(pointKey string) bool // a user's client stopped part-way through the point; may be nil
-	Rivals func() []model.Config      // those of all other jobs; called only for adaptive counts
+	Count       func(configKey string) model.TrialCount
+	Raised      func(configKey string) int // trials that the user has asked for; 0 if none
+	Interrupted func(pointKey string) bool // a user's client stopped part-way through the point; may be nil
+	Rivals      func() []model.Config      // those of all other jobs; called only for adaptive counts
 }
 
 // For gathers the input for one attempt of a job, or with 0 for one that is yet to be made.
@@ -37,9 +37,9 @@ func For(state *model.State, job *model.JobTrack, attempt int, fingerprintOf fun
 
 		StopEarly: state.Plan.StopEarly,
 
-		Count:  job.Count,
-		Raised: job.Raised,
-		Cut:    job.Cut,
+		Count:       job.Count,
+		Raised:      job.Raised,
+		Interrupted: job.Interrupted,
 		Rivals: func() []model.Config {
 			return slices.DeleteFunc(state.Results("").Configs, func(c model.Config) bool { return c.JobID == job.ID })
 		},
@@ -93,7 +93,7 @@ func Trial(in Input) (Step, bool) {
 				return step, true
 			}
 		case in.StopEarly && isRuledOut(configs):
-		case len(configs) == 0 || in.wasCut(p):
+		case len(configs) == 0 || in.wasInterrupted(p):
 			return Step{Point: p}, true
 		case slices.ContainsFunc(configs, in.failedHere):
 			// Repeating it would only pick the lucky trials.
@@ -128,7 +128,9 @@ func lightestFirst(points []model.Point) []*model.Point {
 	return order
 }
 
-func (in Input) wasCut(p *model.Point) bool { return p.FreeForm && in.Cut != nil && in.Cut(p.Key) }
+func (in Input) wasInterrupted(p *model.Point) bool {
+	return p.ForUserClient && in.Interrupted != nil && in.Interrupted(p.Key)
+}
 
 // isRuledOut reports whether clear misses leave the configs of a point no chance.
 func isRuledOut(configs []model.Config) bool {

@@ -157,7 +157,7 @@ func (o *problemBuilder) pointOf(row *rank.Row) (point tune.Point, usable bool) 
 		}
 	}
 	for _, limit := range row.Config.SLO {
-		point.Limits = append(point.Limits, limitRatio(row, limit.Among(figures, breakdown), limit))
+		point.Limits = append(point.Limits, limitRatio(row, limit.MetricsToCheck(figures, breakdown), limit))
 	}
 	misses := slices.ContainsFunc(point.Limits, func(ratio float64) bool { return ratio > 1 })
 	excluded := len(row.Faults(rank.FlagMissing)) > 0

@@ -94,7 +94,7 @@ func (r *submitRound) offer(ctx context.Context, a policy.ActiveAttempt) error {
 		return nil
 	}
 	busy, err := r.trySubmit(ctx, a, environment)
-	if a.Out() {
+	if a.Outstanding() {
 		r.gate.Started(a)
 	} else if busy != nil {
 		r.hold(a, busy)

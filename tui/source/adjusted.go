@@ -21,19 +21,19 @@ type adjusted struct {
 	before, after *model.Results
 }
 
-func (a *adjusted) Read(ctx context.Context) (Reading, error) {
-	reading, err := a.Source.Read(ctx)
+func (a *adjusted) Read(ctx context.Context) (Contents, error) {
+	contents, err := a.Source.Read(ctx)
 	if err != nil {
-		return Reading{}, err
+		return Contents{}, err
 	}
-	if reading.Results != a.before {
-		after, err := a.adjustments.Apply(reading.Results)
+	if contents.Results != a.before {
+		after, err := a.adjustments.Apply(contents.Results)
 		if err != nil {
-			return Reading{}, err
+			return Contents{}, err
 		}
-		a.before = reading.Results
+		a.before = contents.Results
 		a.after = after
 	}
-	reading.Results = a.after
-	return reading, nil
+	contents.Results = a.after
+	return contents, nil
 }

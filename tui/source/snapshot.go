@@ -11,7 +11,7 @@ import (
 // A Snapshot is a reading, ranked by the user's query. It is all that a tab knows, and it
 // never changes: a screen gets a new one as a message.
 type Snapshot struct {
-	Reading
+	Contents
 	*Analysis
 
 	// Reranking says that the user has changed the query, and that its ranking is still to come.
@@ -33,7 +33,7 @@ type Analysis struct {
 }
 
 // Analyze ranks a reading. Its only errors are those of the query's Where.
-func Analyze(reading Reading, query rank.Options) (*Analysis, error) {
+func Analyze(reading Contents, query rank.Options) (*Analysis, error) {
 	ranking, err := report.NewRanking(reading.Results, query)
 	if err != nil {
 		return nil, err

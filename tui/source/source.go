@@ -18,7 +18,7 @@ type Source interface {
 	Name() string
 	// Read returns all that is known now. Calls never overlap. An error of the first call closes
 	// the source; after a later one, the screens show the error over the last reading, and try again.
-	Read(ctx context.Context) (Reading, error)
+	Read(ctx context.Context) (Contents, error)
 	// Progress says how many of its files the first Read has got through, if it counts them.
 	Progress() (done, total int)
 	// Files lists the files on this machine that the results came from, or that a run has left.
@@ -49,9 +49,9 @@ type Edit interface {
 	Apply() error
 }
 
-// A Reading is the result of one Read of a source (not a server's or GPU's reading).
-// It is immutable, which [model.State.With] makes cheap.
-type Reading struct {
+// Contents are the result of one Read of a source.
+// They are immutable, which [model.State.With] makes cheap.
+type Contents struct {
 	Name      string
 	Locations []string       // the paths or addresses that were read
 	Results   *model.Results // the same pointer as before unless they have changed, which saves ranking them again

@@ -44,14 +44,14 @@ func (s *Source) Name() string { return s.url }
 
 func (s *Source) Progress() (done, total int) { return 0, 0 }
 
-func (s *Source) Read(ctx context.Context) (source.Reading, error) {
+func (s *Source) Read(ctx context.Context) (source.Contents, error) {
 	mirror, err := s.mirror()
 	if err != nil {
-		return source.Reading{}, err
+		return source.Contents{}, err
 	}
 	snapshot, err := mirror.Read(ctx, actions.Needs{Causes: true, Results: true, Within: downloadTime})
 	if err != nil {
-		return source.Reading{}, err
+		return source.Contents{}, err
 	}
 	if s.last == nil || s.last.Live() || s.last.State != snapshot.State {
 		status := report.NewStatus(snapshot.State, time.Now())
@@ -60,14 +60,14 @@ func (s *Source) Read(ctx context.Context) (source.Reading, error) {
 			ReadOnly: mirror.ReadOnly(), Refusals: refusals(status), Wording: wording, RetriesCancelled: true,
 		}
 	}
-	reading := source.Reading{
+	contents := source.Contents{
 		Name: snapshot.Name, Locations: []string{mirror.URL()}, Results: snapshot.Results, Run: s.last,
 		Pause: min(snapshot.Pause, clockPause),
 	}
 	if snapshot.Err != nil && s.last.Status.Stale == "" {
-		reading.Problems = []string{snapshot.Err.Error()}
+		contents.Problems = []string{snapshot.Err.Error()}
 	}
-	return reading, nil
+	return contents, nil
 }
 
 // refusals gives the reason for each command that an Actions run cannot carry out now.

@@ -29,18 +29,18 @@ func (s *Source) Name() string { return filepath.Base(s.paths[0]) }
 
 func (s *Source) Progress() (done, total int) { return int(s.done.Load()), int(s.total.Load()) }
 
-func (s *Source) Read(ctx context.Context) (source.Reading, error) {
+func (s *Source) Read(ctx context.Context) (source.Contents, error) {
 	if s.results == nil {
 		loaded, err := runner.LoadResults(ctx, s.paths, func(done, total int) {
 			s.done.Store(int64(done))
 			s.total.Store(int64(total))
 		})
 		if err != nil {
-			return source.Reading{}, err
+			return source.Contents{}, err
 		}
 		s.results = loaded
 	}
-	return source.Reading{Name: s.results.Name, Locations: s.paths, Results: s.results}, nil
+	return source.Contents{Name: s.results.Name, Locations: s.paths, Results: s.results}, nil
 }
 
 func (s *Source) Files(_ context.Context, results *model.Results) ([]source.File, error) {

@@ -34,7 +34,7 @@ type Source struct {
 	path   string
 	run    *store.Run // set by the first Read
 	reader *store.Reader
-	last   source.Reading
+	last   source.Contents
 	waker  waker
 }
 
@@ -45,11 +45,11 @@ func (s *Source) Name() string { return filepath.Base(s.path) }
 
 func (s *Source) Progress() (done, total int) { return 0, 0 }
 
-func (s *Source) Read(context.Context) (source.Reading, error) {
+func (s *Source) Read(context.Context) (source.Contents, error) {
 	var problems []string
 	if s.run == nil {
 		if err := s.open(); err != nil {
-			return source.Reading{}, err
+			return source.Contents{}, err
 		}
 	} else if err := s.catchUp(); err != nil {
 		problems = append(problems, "cannot read the run: "+err.Error())
@@ -75,7 +75,7 @@ func (s *Source) open() error {
 		return err
 	}
 	s.run, s.reader = run, reader
-	s.last = source.Reading{
+	s.last = source.Contents{
 		Name:      run.Name(),
 		Locations: []string{run.Dir},
 		Run:       &source.Run{Created: run.Created, Host: run.Host, ReadOnly: run.ReadOnly()},
