@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -15,7 +14,7 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// A testbed has the refserver on one core, and runs clients on another.
+// A testbed has the reference server, which reports its own timings, on one core, and runs clients on another.
 type testbed struct {
 	*testing.B
 	server reference
@@ -38,14 +37,16 @@ func newTestbed(b *testing.B, serverFlags string) testbed {
 
 // A measurement is one run of a client.
 type measurement struct {
-	truth                truth
+	truth                truth // the server's own figures
 	cpu, megabytes       float64
 	ttftError, tpotError float64 // in ms, and as a share
-	late, bound          float64
+	late                 float64 // the 99th percentile of how late requests left, in ms
+	bound                float64 // 1 if the client called itself the bottleneck
 }
 
 func (b testbed) run(args ...string) measurement {
 	cmd := exec.Command("taskset", append([]string{"-c", b.core}, args...)...)
+	peakMegabytes := testenv.MeasureMemory(b, cmd)
 	result := testenv.Start(b, cmd).Wait()
 	var trial struct {
 		Failed      int
@@ -59,9 +60,10 @@ func (b testbed) run(args ...string) measurement {
 	m := measurement{
 		truth: b.server.truth(b), late: trial.Late,
 		cpu:       (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(),
-		megabytes: float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024,
+		megabytes: peakMegabytes(),
 	}
-	m.ttftError, m.tpotError = trial.Metrics["ttft.mean"]-m.truth.TTFT.Mean, trial.Metrics["tpot.mean"]/m.truth.TPOT.Mean-1
+	m.ttftError = trial.Metrics["ttft.mean"] - m.truth.TTFT.Mean
+	m.tpotError = trial.Metrics["tpot.mean"]/m.truth.TPOT.Mean - 1
 	if trial.ClientBound != "" {
 		m.bound = 1
 	}
@@ -77,6 +79,7 @@ func (b testbed) plain(flags string) measurement {
 	return b.run(append([]string{testenv.Build(b, "sweeptui/runner/testenv/plainclient"), "-port", fmt.Sprint(b.server.port)}, strings.Fields(flags)...)...)
 }
 
+// figures are a round's results, by the unit to report each in.
 type figures map[string]float64
 
 // medians reports each figure's median over three rounds.
@@ -106,7 +109,8 @@ func Benchmark2048Streams(b *testing.B) {
 	const flags = "--concurrency 2048 --requests 4096 --isl 32 --osl 128"
 	bed := newTestbed(b, "-ttft 200ms -itl 50ms")
 	bed.medians(func() figures {
-		ours, plain := bed.ours(flags), bed.plain(flags)
+		ours := bed.ours(flags)
+		plain := bed.plain(flags)
 		return figures{
 			"ttft-error-ms": ours.ttftError, "plain-ttft-error-ms": plain.ttftError, "ttft-error/plain": ours.ttftError / plain.ttftError,
 			"cpu-s": ours.cpu, "plain-cpu-s": plain.cpu, "cpu/plain": ours.cpu / plain.cpu,
@@ -119,7 +123,8 @@ func BenchmarkParsing(b *testing.B) {
 	const flags = "--concurrency 256 --requests 2048 --isl 32 --osl 256"
 	bed := newTestbed(b, "-coalesce 64")
 	bed.medians(func() figures {
-		ours, plain := bed.ours(flags), bed.plain(flags)
+		ours := bed.ours(flags)
+		plain := bed.plain(flags)
 		return figures{"chunks/cpu-s": float64(ours.truth.Tokens) / ours.cpu, "times-plain": plain.cpu / ours.cpu}
 	})
 }

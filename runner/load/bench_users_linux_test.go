@@ -18,9 +18,16 @@ func Benchmark10000Users(b *testing.B) {
 
 // Histories grow by 10,000 tokens a turn to 200,000, so they average 100,000.
 func Benchmark1000LongHistories(b *testing.B) {
-	bed := newTestbed(b, "-ttft 200ms -itl 10ms")
-	bed.medians(func() figures {
-		m := bed.ours("--concurrency 1000 --think 10s --turns 20 --requests 3000 --isl 10000 --osl 32")
-		return figures{"cpu-ms/request": 1000 * m.cpu / 3000, "MB": m.megabytes, "client-bound": m.bound}
-	})
+	for _, c := range []struct{ name, server, pause string }{
+		{"pauses of 10 s", "-ttft 200ms -itl 10ms", "--think 10s"},
+		{"no pauses, replies of 2.5 s", "-ttft 1s -itl 50ms", ""},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			bed := newTestbed(b, c.server)
+			bed.medians(func() figures {
+				m := bed.ours("--concurrency 1000 --turns 20 --requests 3000 --isl 10000 --osl 32 " + c.pause)
+				return figures{"cpu-ms/request": 1000 * m.cpu / 3000, "MB": m.megabytes, "ttft-error-ms": m.ttftError, "client-bound": m.bound}
+			})
+		})
+	}
 }
