@@ -42,7 +42,7 @@ var Formats = []Format{
 	{Name: "audit", Extension: ".json", Help: "every trial, pooled figures and winners; can be read back", writeData: audit.WriteJSON},
 	{Name: "csv", Extension: ".csv", Help: "a row for each config and each trial; can be read back", writeData: audit.WriteCSV},
 	{Name: "markdown", Extension: ".md", Help: "the winner and the ranking, to paste into a pull request", writeView: writeMarkdown},
-	{Name: "html", Extension: ".html", Help: "one offline page: winner, sortable ranking, frontier and heat map", writeView: writeHTML, plots: true},
+	{Name: "html", Extension: ".html", Help: "one offline page: winner, ranking, frontier and heat map", writeView: writeHTML, plots: true},
 	{Name: "svg", Extension: ".svg", Help: "a picture of the frontier, with labelled points", writeView: writeSVG, plots: true},
 	InferenceX,
 }

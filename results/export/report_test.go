@@ -218,7 +218,7 @@ func TestThePageHasAColumnForEachSettingOfLongNames(t *testing.T) {
 			heading.click();
 			heading.click();
 			say(settings() + (first().innerText.includes("misses tpot.mean") ? " misses" : ""));
-			const named = () => first().innerText.includes("tensor-parallel-size2_max-num-seqs1024");
+			const named = () => first().innerText.includes("max-num-seqs1024");
 			say(named());
 			first().querySelector("summary").click();
 			say(named());

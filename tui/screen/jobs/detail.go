@@ -102,6 +102,10 @@ func fullCaption(p *plot, job *model.JobTrack, configs []*rank.Row, width int) s
 		return both
 	}
 	if readings != "" && p.strips > 0 && job.Live() != nil {
+		latency, _, _ := strings.Cut(p.caption, " ")
+		if both := report.Join(latency, readings); ui.Width(both) <= width {
+			return both
+		}
 		return readings
 	}
 	if name, _, ok := strings.Cut(p.caption, "  "); ok && ui.Width(p.caption) > width {

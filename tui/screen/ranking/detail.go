@@ -86,13 +86,13 @@ func (d detail) text(panes detailPanes) []string {
 		lines = append(lines, d.distribution(width, fullDistributionHeight)...)
 	}
 	lines = append(lines, "")
-	if name := d.row.Config.Name; len(name) > report.LongName { // the title may not have it in full
-		lines = append(lines, ui.Faint.Render("name"))
-		lines = append(lines, ui.Wrap(name, width, ui.Plain)...)
-	}
 	for _, section := range report.Provenance(d.row.Config) {
 		lines = append(lines, ui.Faint.Render(section.Heading))
 		lines = append(lines, ui.Wrap(section.Text, width, ui.Plain)...)
+	}
+	if name := d.row.Config.Name; len(name) > report.LongName { // the title may not have it in full
+		lines = append(lines, ui.Faint.Render("name"))
+		lines = append(lines, ui.Wrap(name, width, ui.Plain)...)
 	}
 	return lines
 }

@@ -2,6 +2,7 @@ package tuning
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"sweeptui/model"
@@ -71,7 +72,11 @@ func (s *Screen) facts(width int) (lines []string) {
 		add("best", "no row ranks", ui.Faint)
 	}
 	if tuning.Next != "" {
-		add("next", tuning.Next+": "+tuning.NextWhy, ui.Plain)
+		label := "next"
+		if slices.ContainsFunc(tuning.Starts, func(job *model.JobTrack) bool { return job.Name == tuning.Next }) {
+			label = "latest" // it has started, and the one after it is not chosen yet
+		}
+		add(label, tuning.Next+": "+tuning.NextWhy, ui.Plain)
 	}
 	add("end", tuning.Outlook(), ui.Plain)
 	if saved := tuning.Saved(); saved != "" && tuning.Choosing {
@@ -175,6 +180,8 @@ func (s *Screen) result(start report.TuningStart) report.Badge {
 		return report.StateBadge(model.Failed).With(report.Cause(job))
 	case start.Row != nil && report.Fault(start.Row) == string(rank.FlagSLO):
 		return report.VerdictBadge(start.Row).With("misses a limit")
+	case start.Row != nil && report.Fault(start.Row) == string(rank.FlagCut):
+		return report.VerdictBadge(start.Row).With("stopped early")
 	case start.Row != nil:
 		return report.VerdictBadge(start.Row)
 	}
