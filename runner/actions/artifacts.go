@@ -20,7 +20,7 @@ const (
 	// maxRunBytes bounds what a run that also uploads builds or models can put on the disk.
 	maxRunBytes = 4 << 30
 
-	// InferenceX's results: an artifact for each job, and at the end all of them in one.
+	// The InferenceX benchmark uploads its result rows twice: in an artifact for each job, and at the end in one aggregate.
 	jobRowsPrefix = "bmk_"
 	allRowsName   = "results_bmk"
 
@@ -30,16 +30,16 @@ const (
 	whyExpired = "expired"
 )
 
-// neverResults matches InferenceX's artifacts that a job uploads even if it fails, and so before any with results.
+// neverResults matches InferenceX's artifacts of logs and statistics, which hold no results and are never downloaded.
 var neverResults = lazy.Regexp(`^((multinode_)?server_logs|gpu_metrics|power_audit|job_event)_|^run-stats$`)
 
-// An upload is an artifact that may hold results.
+// An upload is a GitHub artifact that may hold results, with the job that it came from.
 type upload struct {
 	github.Artifact
 	job         *job   // the job that uploaded it; nil if unknown
 	attempt     int    // the index of the job's attempt
 	certain     bool   // job is known, not guessed from the artifact's name
-	link        string // its name in the folder of results
+	link        string // the name of its symlink in the cache's folder of results
 	unavailable string // why it can never be downloaded; empty if it can
 }
 
@@ -51,7 +51,8 @@ func (m *Mirror) uploads() []upload {
 	return m.counted
 }
 
-// chooseUploads counts InferenceX's rows once: from each job's artifact, or else from their aggregate.
+// chooseUploads picks the artifacts to read. So that InferenceX's rows count once, it takes either the jobs' artifacts or
+// their aggregate. The aggregate is used only if the jobs' artifacts are absent, or some cannot be downloaded.
 func (m *Mirror) chooseUploads() []upload {
 	artifacts := m.visibleArtifacts()
 	jobRows := slices.DeleteFunc(slices.Clone(artifacts), func(a github.Artifact) bool { return !strings.HasPrefix(a.Name, jobRowsPrefix) })
@@ -85,7 +86,7 @@ func (m *Mirror) currentUploads(artifacts []github.Artifact) []upload {
 			continue
 		}
 		u := upload{Artifact: a}
-		if a.Name != allRowsName { // which holds every job's rows
+		if a.Name != allRowsName { // the aggregate belongs to no one job
 			u = m.findUploader(a)
 		}
 		if slices.ContainsFunc(newer[a.Name], u.isReplacedBy) {
@@ -113,7 +114,7 @@ func (u upload) isReplacedBy(newer upload) bool {
 	return !u.certain || !newer.certain || u.job == newer.job
 }
 
-// visibleArtifacts lists the newest first, and leaves out those after the attempt that the address names.
+// visibleArtifacts lists the run's artifacts, newest first. If the run's URL names an attempt, later uploads are left out.
 func (m *Mirror) visibleArtifacts() []github.Artifact {
 	artifacts := slices.Clone(m.record.Artifacts.Value.Artifacts)
 	if m.address.Attempt > 0 && m.record.Finished {
@@ -162,7 +163,7 @@ func (m *Mirror) findUploader(a github.Artifact) upload {
 		}
 	}
 	switch {
-	case len(onRunner) > 0: // of two, the later has only just begun
+	case len(onRunner) > 0: // if two jobs match, the later one has only just taken over the runner
 		started := func(u upload) time.Time { return u.job.attempts[u.attempt].Started }
 		return slices.MinFunc(onRunner, func(x, y upload) int { return started(x).Compare(started(y)) })
 	case len(running) == 1:
@@ -171,6 +172,7 @@ func (m *Mirror) findUploader(a github.Artifact) upload {
 	return bestGuess(a, running)
 }
 
+// bestGuess credits the artifact to the running job whose name shares the most words with the artifact's. A tie gives no job.
 func bestGuess(a github.Artifact, running []upload) upload {
 	words := splitWords(strings.ReplaceAll(strings.ToLower(a.Name), "-", " "))
 	best, most := upload{Artifact: a}, 0

@@ -20,7 +20,8 @@ import (
 // recordFormat changes when a saved record can no longer be read as it was meant. Such a record is fetched anew.
 const recordFormat = 1
 
-// A record is all that is known of a run, apart from its files.
+// A record is what GitHub has told us of a run, and what we have asked it to do. It is saved as run.json, beside the
+// downloaded logs and artifacts.
 type record struct {
 	Format    int                                `json:"format"`
 	AsOf      time.Time                          `json:"as_of"`
@@ -38,14 +39,14 @@ type record struct {
 
 // A request is a cancel or re-run that we sent and GitHub accepted.
 type request struct {
-	Attempt int       `json:"attempt"` // the run's, at that time
+	Attempt int       `json:"attempt"` // the run's attempt at that time
 	Time    time.Time `json:"time"`
 }
 
 // A cache is the folder of one run. Only its owner can read it, as the repository may be private.
 // Every file is replaced whole, so several viewers can share it.
 type cache struct {
-	root string // of all runs
+	root string // the folder that holds every cached run
 	dir  string
 }
 
@@ -70,10 +71,11 @@ func attemptFolder(a github.Address) string {
 
 func (c cache) recordFile() string { return filepath.Join(c.dir, "run.json") }
 
-// resultsDir has a link to each artifact that counts, under the artifact's name, since names can hold settings.
+// resultsDir has a symlink to each artifact that results are read from. A link has its artifact's name, because settings such
+// as tp4 are parsed from file names.
 func (c cache) resultsDir() string { return filepath.Join(c.dir, "artifacts") }
 
-// Downloads go by their ids, and all attempts share them.
+// Downloaded files are named by GitHub's ids, and all attempts of the run share them.
 func (c cache) artifactFile(id int64) string {
 	return c.downloadFile(fmt.Sprintf("artifact-%d.zip", id))
 }

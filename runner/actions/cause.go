@@ -38,8 +38,10 @@ func causeWithoutLog(j *github.Job) model.Outcome {
 	return outcome
 }
 
-// findCause looks for the cause of a failure in the output of the step that failed.
+// findCause looks for the cause of a failure in the output of the step that failed. It prefers a line with a known cause, such
+// as running out of memory, then the first error line, and then the last line.
 func findCause(j *github.Job, log string) model.Outcome {
+	// tidy masks what differs between jobs that failed alike, so that they are grouped under one cause.
 	tidy := func(line string) string {
 		if j.Runner != "" {
 			line = strings.ReplaceAll(line, j.Runner, "RUNNER")
@@ -69,8 +71,8 @@ func truncate(text string) string {
 	return strings.ToValidUTF8(text[:min(len(text), most)], "")
 }
 
-// failedStep returns the output of the first step that reports an error, or else of all steps. It empties
-// the lines that mislead: the scripts, which hold messages that were never printed, and the bare exit code.
+// failedStep returns the output of the first step that reports an error, or else of all steps, and how many lines precede it.
+// It blanks GitHub's own marks and its echo of each step's script, which may quote error messages that were never printed.
 func failedStep(log string) (output string, linesBefore int) {
 	var lines []string
 	stepStart := 0

@@ -21,7 +21,8 @@ const maxFailures = 3
 // errNotYet puts a download off until the next poll. It is no failure.
 var errNotYet = errors.New("GitHub does not have the file yet")
 
-// download returns how many downloads it had no time for, and the error of one that has failed.
+// download fetches the logs and artifacts that the caller needs and the cache lacks. It returns how many did not fit in the
+// time that needs.Within allows, and the first error.
 func (m *Mirror) download(ctx context.Context, needs Needs) (left int, firstErr error) {
 	if m.pollErr != nil && !m.record.Finished {
 		return 0, nil
@@ -62,6 +63,7 @@ func (m *Mirror) download(ctx context.Context, needs Needs) (left int, firstErr 
 	return 0, firstErr
 }
 
+// fetch runs one download. A failure is remembered until the next poll, and delays that poll.
 func (m *Mirror) fetch(ctx context.Context, d download) {
 	err := d.fetch(ctx)
 	if err == nil {

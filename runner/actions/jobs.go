@@ -10,19 +10,21 @@ import (
 	"sweeptui/runner/github"
 )
 
-// A job is a job of the workflow, through all attempts of the run.
+// A job is a job of the workflow, through all attempts of the run. GitHub starts a new attempt of the whole run for each
+// re-run, and lists every job again under a new id, even a job whose earlier result it only carries over.
 type job struct {
-	id          string // the same at every poll
-	name, group string
+	id          string       // the same at every poll
+	name, group string       // a short name for commands, and the matrix that the job belongs to
 	title       string       // its name on GitHub, without what the group says
-	inferenceX  bool         // its name has one of InferenceX's forms
+	inferenceX  bool         // its name on GitHub has one of the forms that the InferenceX benchmark uses
 	attempts    []github.Job // each time it was queued, without the results that a re-run only carried over
-	listedAs    github.Job   // in the newest attempt of the run that lists it
+	listedAs    github.Job   // its entry in the newest attempt of the run that lists it
 }
 
 func (j *job) last() *github.Job { return &j.attempts[len(j.attempts)-1] }
 
-// linkAttempts links the jobs of each attempt to those before them. All that they share is a name, which need not be unique.
+// linkAttempts joins GitHub's entries from all attempts into jobs. Only the name connects a job's entries, and several jobs
+// may have the same name.
 func linkAttempts(listed []github.Job) (jobs []*job) {
 	slices.SortFunc(listed, func(a, b github.Job) int { return cmp.Or(a.Attempt-b.Attempt, cmp.Compare(a.ID, b.ID)) })
 	// A job that moves to another page during a poll is listed twice.

@@ -69,6 +69,7 @@ func (m *Mirror) fetchLog(ctx context.Context, job int64) (string, error) {
 	})
 }
 
+// copyLog copies a log without its byte order mark, and shortens each line's timestamp to the time of day.
 func copyLog(w io.Writer, log io.Reader) error {
 	in := bufio.NewReader(log)
 	out := bufio.NewWriter(w)
@@ -103,6 +104,7 @@ func (m *Mirror) learnCause(ctx context.Context, j *github.Job) error {
 	path, err := m.fetchLog(ctx, j.ID)
 	missing := github.HasStatus(err, http.StatusNotFound)
 	switch {
+	// GitHub may need a moment after a job's end to serve its log.
 	case missing && !m.record.Finished && m.now().Sub(j.Ended) < settleTime:
 		return errNotYet
 	case missing || github.HasStatus(err, http.StatusGone) || errors.Is(err, github.ErrTooLarge):

@@ -25,7 +25,8 @@ func IsURL(arg string) bool { return github.IsURL(arg) }
 // settleTime is how long GitHub's answers may disagree with each other, or lag behind a re-run.
 const settleTime = time.Minute
 
-// A Mirror follows one run. Its methods may be called from several goroutines.
+// A Mirror is a local copy of one Actions run, which it keeps up to date by polling. Its methods may be called from several
+// goroutines.
 type Mirror struct {
 	address github.Address
 	client  *github.Client
@@ -33,10 +34,10 @@ type Mirror struct {
 	now     func() time.Time
 
 	mu      sync.Mutex
-	record  record
+	record  record // GitHub's answers so far, as the cache saves them
 	jobs    []*job // made from the record
 	unsaved bool
-	pace    pace
+	pace    pace  // when the next poll is due
 	pollErr error // of the last poll
 	// failed has the downloads that went wrong, by file. They are tried again when the next poll is due.
 	failed map[string]error
@@ -70,7 +71,7 @@ func newMirror(address github.Address, find func() (github.Endpoint, error), roo
 // URL is the address of the run's page.
 func (m *Mirror) URL() string { return m.address.String() }
 
-// Host is that of the run's page.
+// Host is the host in the run's URL, such as github.com.
 func (m *Mirror) Host() string { return m.address.Host }
 
 // Needs say what a reader wants besides the jobs' states. Each costs downloads.
@@ -81,7 +82,7 @@ type Needs struct {
 	Fresh bool
 	// Within, if set, is about how long to download for. The rest is left for the next Read.
 	Within time.Duration
-	// Progress, if set, is told how many of the downloads are done.
+	// Progress, if set, is called with how many of the downloads are done.
 	Progress func(done, total int)
 }
 
@@ -193,7 +194,7 @@ func (m *Mirror) update(ctx context.Context) error {
 	next.AsOf = m.now()
 	next.Finished = m.hasFinished(&next)
 	if next.Finished {
-		next.Artifacts = github.Tagged[github.ArtifactList]{} // this list is kept for good, so it must be exact
+		next.Artifacts = github.Tagged[github.ArtifactList]{} // fetch the final list from scratch, as an update misses deletions
 	}
 	artifacts, artifactsChanged, err := m.client.Artifacts(ctx, next.Artifacts)
 	if err != nil {
@@ -214,6 +215,7 @@ func (m *Mirror) hasFinished(r *record) bool {
 	if run.Status != github.Completed {
 		return false
 	}
+	// We have just asked for a re-run, which GitHub does not show yet.
 	if run.Attempt <= r.Rerun.Attempt && m.now().Sub(r.Rerun.Time) < settleTime {
 		return false
 	}
@@ -226,7 +228,7 @@ func (m *Mirror) listJobs() {
 	nameJobs(m.jobs)
 }
 
-// visibleJobs leaves out the attempts after the one that the address names.
+// visibleJobs returns the jobs of every attempt. If the run's URL names an attempt, later ones are left out.
 func (m *Mirror) visibleJobs(r *record) (jobs []github.Job) {
 	for _, page := range r.JobPages {
 		for _, j := range page.Value.Jobs {

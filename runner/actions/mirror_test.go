@@ -18,7 +18,10 @@ import (
 	"sweeptui/runner/testenv/fakegithub"
 )
 
-// A viewer opens mirrors on the fake API's clock, with one cache.
+// A Mirror is the local copy of a GitHub Actions run. These tests act out runs on a fake API, and check what a Mirror makes of
+// them. The InferenceX benchmark uploads an artifact bmk_* for each job, and then an aggregate of them all, named allRowsName.
+
+// A viewer stands for one user. The mirrors that it opens share a cache folder, and use the fake API's clock.
 type viewer struct {
 	t     testing.TB
 	api   *fakegithub.Server
@@ -53,15 +56,15 @@ func (v viewer) read(m *Mirror) Snapshot {
 	return s
 }
 
-// vllmResult is a file of `vllm bench serve`.
+// vllmResult gives the files of an artifact with one result of `vllm bench serve`.
 func vllmResult(outputTPS float64) map[string]string {
 	return map[string]string{"result.json": fmt.Sprintf(`{"backend": "vllm", "model_id": "m", "num_prompts": 10, "max_concurrency": 4, "request_rate": "inf",
 		"duration": %g, "completed": 10, "total_input_tokens": 1000, "total_output_tokens": 1000, "request_throughput": %g, "output_throughput": %g,
 		"mean_ttft_ms": 20, "mean_tpot_ms": %g}`, 1000/outputTPS, outputTPS/100, outputTPS, 4000/outputTPS)}
 }
 
-// figures lists each config as "job:output_tps".
-func figures(s Snapshot) string {
+// throughputs lists each config as "job:output_tps". The job is empty if the artifact's uploader is unknown.
+func throughputs(s Snapshot) string {
 	var all []string
 	for _, c := range s.Results.Configs {
 		name := ""
@@ -92,8 +95,8 @@ func TestOnlyAJobsNewestResultsCount(t *testing.T) {
 	run.Finish()
 	m := v.open(run.URL())
 	const first = "tp1:100 tp2:200 tp4:400"
-	if s := v.read(m); figures(s) != first || len(s.Results.Problems) > 0 {
-		t.Fatalf("attempt 1 has %s, and the problems %q", figures(s), s.Results.Problems)
+	if s := v.read(m); throughputs(s) != first || len(s.Results.Problems) > 0 {
+		t.Fatalf("attempt 1 has %s, and the problems %q", throughputs(s), s.Results.Problems)
 	}
 
 	run.Rerun(func(job *fakegithub.Job) bool { return job.Name != "bench (tp4)" })
@@ -105,7 +108,7 @@ func TestOnlyAJobsNewestResultsCount(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := v.read(m)
-	if got := figures(s); got != "tp1:110 tp2:220 tp4:400" {
+	if got := throughputs(s); got != "tp1:110 tp2:220 tp4:400" {
 		t.Errorf("attempt 2 has %s", got)
 	}
 	for i, want := range []int{2, 2, 1} {
@@ -113,7 +116,7 @@ func TestOnlyAJobsNewestResultsCount(t *testing.T) {
 			t.Errorf("%s has %d attempts, want %d", job.Name, len(job.Attempts), want)
 		}
 	}
-	if got := figures(v.read(v.open(run.URL() + "/attempts/1"))); got != first {
+	if got := throughputs(v.read(v.open(run.URL() + "/attempts/1"))); got != first {
 		t.Errorf("the address of attempt 1 gives %s", got)
 	}
 }
@@ -137,7 +140,7 @@ func TestANameWithTheAttemptInItIsReplacedAmongJobsThatRunTogether(t *testing.T)
 	attempt([]*fakegithub.Job{run.Queue("bench (vllm)", "gpu"), run.Queue("bench (sglang)", "gpu")}, 1, 150)
 	run.Rerun(func(*fakegithub.Job) bool { return true })
 	attempt(run.Queued(), 2, 100)
-	if got := figures(v.read(v.open(run.URL()))); got != "sglang:200 vllm:100" {
+	if got := throughputs(v.read(v.open(run.URL()))); got != "sglang:200 vllm:100" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -162,7 +165,7 @@ func TestAnAggregateOfAnEarlierAttemptDoesNotCount(t *testing.T) {
 			run.Rerun(func(job *fakegithub.Job) bool { return job.Name != "other" })
 			upload(run.Queued()[0], names.ofJob, 100)
 			run.Finish()
-			if got := figures(v.read(v.open(run.URL()))); got != "bench:100" {
+			if got := throughputs(v.read(v.open(run.URL()))); got != "bench:100" {
 				t.Errorf("got %s", got)
 			}
 		})
@@ -177,12 +180,12 @@ func TestTheAggregateStandsInOnlyForResultsThatCountAndHaveExpired(t *testing.T)
 	current := run.Upload("bmk_a", vllmResult(100))
 	run.Upload(allRowsName, vllmResult(200))
 	run.Finish()
-	if got := figures(v.read(v.open(run.URL()))); got != ":100" {
+	if got := throughputs(v.read(v.open(run.URL()))); got != ":100" {
 		t.Errorf("with an expired artifact that was replaced: %s", got)
 	}
 	current.Expire()
 	v.cache = t.TempDir()
-	if got := figures(v.read(v.open(run.URL()))); got != ":200" {
+	if got := throughputs(v.read(v.open(run.URL()))); got != ":200" {
 		t.Errorf("with an expired artifact that counts: %s", got)
 	}
 }
@@ -198,11 +201,13 @@ func TestAFullCacheLosesTheRunsThatWereOpenedLongestAgo(t *testing.T) {
 		v.read(m)
 		mirrors = append(mirrors, m)
 	}
-	grow := func(m *Mirror, bytes int64) { // with a hole, which takes no room
+	// grow makes the run's artifact a sparse file of this size.
+	grow := func(m *Mirror, bytes int64) {
 		if err := os.Truncate(m.cache.artifactFile(m.uploads()[0].ID), bytes); err != nil {
 			t.Fatal(err)
 		}
 	}
+	// check requires, for each run in turn, that it is or is not still cached.
 	check := func(want ...bool) {
 		t.Helper()
 		for i, m := range mirrors {
@@ -243,7 +248,7 @@ func TestJobsThatShareANameKeepTheirOwnResults(t *testing.T) {
 		v.api.Advance(time.Minute)
 	}
 	run.Finish()
-	if got := figures(v.read(v.open(run.URL()))); got != "bench:100 bench_2:200" {
+	if got := throughputs(v.read(v.open(run.URL()))); got != "bench:100 bench_2:200" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -257,7 +262,7 @@ func TestAMatrixOnGitHubsOwnRunners(t *testing.T) {
 	run.Upload("results-vllm-4", vllmResult(100))
 	run.Upload("results-sglang-4", vllmResult(200))
 	run.Upload("results", vllmResult(300))
-	if got := figures(v.read(v.open(run.URL()))); got != ":300 sglang_4:200 vllm_4:100" {
+	if got := throughputs(v.read(v.open(run.URL()))); got != ":300 sglang_4:200 vllm_4:100" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -278,8 +283,8 @@ func TestDeletedArtifactsHoldUpNoOthers(t *testing.T) {
 		fakegithub.Refuse(w, http.StatusNotFound, "Not Found")
 		return true
 	})
-	if s := v.read(v.open(run.URL())); figures(s) != ":100" || s.Err == nil || len(s.Results.Problems) != 1 {
-		t.Errorf("got %s, %v, %q", figures(s), s.Err, s.Results.Problems)
+	if s := v.read(v.open(run.URL())); throughputs(s) != ":100" || s.Err == nil || len(s.Results.Problems) != 1 {
+		t.Errorf("got %s, %v, %q", throughputs(s), s.Err, s.Results.Problems)
 	}
 }
 
@@ -322,8 +327,8 @@ func TestAnOutageLeavesTheLastStateAndEnds(t *testing.T) {
 		t.Errorf("a failed download gives %v and %q, next read in %v", s.Err, s.Results.Problems, s.Pause)
 	}
 	v.api.Intercept(nil)
-	if s := v.read(m); s.Err != nil || figures(s) != "bench:100" || s.Pause != 0 {
-		t.Errorf("after the outage: %v, %s, next read in %v", s.Err, figures(s), s.Pause)
+	if s := v.read(m); s.Err != nil || throughputs(s) != "bench:100" || s.Pause != 0 {
+		t.Errorf("after the outage: %v, %s, next read in %v", s.Err, throughputs(s), s.Pause)
 	}
 }
 
@@ -347,8 +352,8 @@ func TestExpiredArtifacts(t *testing.T) {
 
 	before := v.api.Counts().Requests
 	s := v.read(v.open(run.URL()))
-	if problems := s.Results.Problems; figures(s) != "bench:100" || len(problems) != 1 || !strings.Contains(problems[0], "2 artifacts of InferenceX-1: expired") {
-		t.Errorf("got %s, and the problems %q", figures(s), problems)
+	if problems := s.Results.Problems; throughputs(s) != "bench:100" || len(problems) != 1 || !strings.Contains(problems[0], "2 artifacts of InferenceX-1: expired") {
+		t.Errorf("got %s, and the problems %q", throughputs(s), problems)
 	}
 	if v.api.Counts().Requests != before {
 		t.Error("an artifact that has expired was asked for again")
@@ -368,7 +373,7 @@ func TestUntrustedNamesAndZipsAreOnlyData(t *testing.T) {
 	job.End("failure", "ValueError: \x1b]52;c;aGk=\x07bad\n")
 	run.Finish()
 	s := v.read(v.open(run.URL()))
-	if got := figures(s); got != "bench_id:100 bench_id:200 bench_id:300" || len(s.Results.Problems) != 1 {
+	if got := throughputs(s); got != "bench_id:100 bench_id:200 bench_id:300" || len(s.Results.Problems) != 1 {
 		t.Errorf("got %s, and the problems %q", got, s.Results.Problems)
 	}
 	track := s.State.Jobs[0]
@@ -404,12 +409,13 @@ func TestADamagedCacheIsFetchedAgain(t *testing.T) {
 	if err := os.Truncate(m.cache.recordFile(), 40); err != nil {
 		t.Fatal(err)
 	}
-	if got := figures(v.read(v.open(run.URL()))); got != ":100" {
+	if got := throughputs(v.read(v.open(run.URL()))); got != ":100" {
 		t.Errorf("got %s", got)
 	}
 }
 
-// Every six seconds one job starts and another ends with three artifacts, in an order that touches every page.
+// Every six seconds one job starts, and another uploads three artifacts and ends. The jobs run in random order, so that every
+// page of GitHub's list keeps changing.
 func TestWatching600JobsForAnHourUsesUnderATenthOfTheRateLimit(t *testing.T) {
 	const jobs, runners = 600, 40
 	orders := map[string]func([]*fakegithub.Artifact){
@@ -479,6 +485,7 @@ func TestWatching600JobsForAnHourUsesUnderATenthOfTheRateLimit(t *testing.T) {
 	}
 }
 
+// An answer of 304 Not Modified does not count against the rate limit.
 func TestAQuietRunIsPolledForFree(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)

@@ -15,6 +15,10 @@ import (
 	"sweeptui/runner/github"
 )
 
+// Jobs' names on GitHub are long, so this file gives each job a short name and a group, which is its matrix. It knows the
+// names that the InferenceX benchmark uses, such as "single-node 1k1k / (image) / dsr1 fp8 b200 sgl TP8 c64", where 1k1k is
+// the input and output length and c64 the concurrency.
+
 const (
 	// otherGroup has the jobs that belong to no matrix, such as those that set a run up or collect its results.
 	otherGroup = "workflow"
@@ -25,10 +29,10 @@ const (
 
 // A title is a job's name on GitHub, taken apart.
 type title struct {
-	text  string
-	group string
-	known bool // the group is one of InferenceX's
-	words []string
+	text         string
+	group        string
+	isInferenceX bool // the name has one of InferenceX's forms
+	words        []string
 }
 
 var (
@@ -44,10 +48,10 @@ func parseTitle(name string) title {
 	first := strings.TrimSpace(parts[0])
 	last := parts[len(parts)-1]
 	if group := inferenceXGroup().FindStringSubmatch(first); group != nil && len(parts) > 1 {
-		return title{text: last, group: group[1], known: true, words: splitWords(group[2] + " " + shorten(last))}
+		return title{text: last, group: group[1], isInferenceX: true, words: splitWords(group[2] + " " + shorten(last))}
 	}
 	if inferenceXName().MatchString(last) {
-		return title{text: last, group: guessGroup(last), known: true, words: splitWords(shorten(last))}
+		return title{text: last, group: guessGroup(last), isInferenceX: true, words: splitWords(shorten(last))}
 	}
 	group := first
 	if matrix := matrixName().FindStringSubmatch(first); matrix != nil {
@@ -58,6 +62,7 @@ func parseTitle(name string) title {
 	return title{text: name, group: group, words: splitWords(strings.Join(parts, " "))}
 }
 
+// guessGroup finds the group of an InferenceX job whose name does not begin with it.
 func guessGroup(name string) string {
 	switch {
 	case strings.HasSuffix(name, "eval-only"):
@@ -68,7 +73,9 @@ func guessGroup(name string) string {
 	return model.SingleNode
 }
 
-// rewrites bring InferenceX's forms of April and August to the names that `inferencex run` gives: p1x8ep8dpa, tp4, mtp.
+// rewrites shorten InferenceX's job names of April and August 2026 to the words that `sweeptui inferencex run` uses. For
+// example "1P (TP8/EP8/DPA)", one prefill worker with those kinds of parallelism, becomes p1x8ep8dpa. They also drop
+// priorities (p1.000) and settings that are off.
 var rewrites = []struct {
 	pattern lazy.Pattern
 	with    string
@@ -107,7 +114,7 @@ func concurrencyRange(list string) string {
 	return fmt.Sprintf("c%d-%d", low, high)
 }
 
-// splitWords gives words that need no quotes in a shell, each once.
+// splitWords splits text into words that need no quotes in a shell. A repeated word is dropped, unless it is a number.
 func splitWords(text string) (words []string) {
 	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '.' && r != '-' }
 	for word := range strings.FieldsFuncSeq(text, isSeparator) {
@@ -131,7 +138,7 @@ func nameJobs(jobs []*job) {
 			t = title{text: j.last().Name, group: otherGroup, words: splitWords(first)}
 		}
 		j.title = strings.Join(strings.Fields(display.Printable(t.text)), " ")
-		j.inferenceX = t.known
+		j.inferenceX = t.isInferenceX
 		titles[j] = t
 		sizes[t.group]++
 	}
@@ -139,7 +146,7 @@ func nameJobs(jobs []*job) {
 	for _, j := range jobs {
 		t := titles[j]
 		j.group = otherGroup
-		if t.known || members[t.group] != nil || sizes[t.group] > 1 && len(members) < maxGroups {
+		if t.isInferenceX || members[t.group] != nil || sizes[t.group] > 1 && len(members) < maxGroups {
 			j.group = t.group
 		}
 		members[j.group] = append(members[j.group], j)
@@ -158,6 +165,7 @@ func (j *job) placeInList() int {
 	return 0
 }
 
+// nameGroup names each job by the words of its title that not every job of the group has.
 func nameGroup(group []*job, titles map[*job]title) {
 	uses := map[string]int{}
 	for _, j := range group {
@@ -171,14 +179,14 @@ func nameGroup(group []*job, titles map[*job]title) {
 		if len(distinctive) > 0 && j.group != otherGroup {
 			words = distinctive
 		}
-		if titles[j].known && strings.HasSuffix(j.group, model.EvalGroup) {
+		if titles[j].isInferenceX && strings.HasSuffix(j.group, model.EvalGroup) {
 			words = append([]string{model.EvalGroup}, words...)
 		}
 		j.name = cmp.Or(fmt.Sprintf("%.*s", maxName, strings.Join(words, "_")), "job")
 	}
 }
 
-// concurrencyWord is the part of a job's name that gives its loads.
+// concurrencyWord matches the concurrencies in a job's short name, such as c64 or c2-8.
 var concurrencyWord = lazy.Regexp(`(^|_)c\d+(-\d+)?(_|$)`)
 
 // nameConfigs names each InferenceX config after its job, since a name made from a result row is too long.
@@ -188,7 +196,7 @@ func nameConfigs(configs []model.Config, jobs []*job) {
 		setup       string
 		concurrency int
 	}
-	setups := make([]string, len(configs))
+	setups := make([]string, len(configs)) // each job's name without its concurrencies
 	uses := map[identity]int{}
 	for i, j := range jobs {
 		if j != nil && j.inferenceX && configs[i].Concurrency > 0 {
@@ -202,7 +210,7 @@ func nameConfigs(configs []model.Config, jobs []*job) {
 		}
 		c := &configs[i]
 		c.Job = setup
-		if uses[identity{setup, c.Concurrency}] > 1 { // two jobs' lists of loads overlap
+		if uses[identity{setup, c.Concurrency}] > 1 { // two jobs of this setup measured this concurrency
 			c.Job = jobs[i].name
 		}
 		c.Name = fmt.Sprintf("%s_c%d", c.Job, c.Concurrency)
@@ -210,6 +218,7 @@ func nameConfigs(configs []model.Config, jobs []*job) {
 	formats.MakeUnique(configs)
 }
 
+// numberRepeats makes the jobs' names unique by adding _2, _3 and so on.
 func numberRepeats(jobs []*job) {
 	taken := map[string]int{}
 	for _, j := range jobs {

@@ -12,7 +12,8 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
-func named(names []string) []*job {
+// jobsNamed makes jobs with these names on GitHub, and gives them their groups and short names.
+func jobsNamed(names []string) []*job {
 	var listed []github.Job
 	for i, name := range names {
 		listed = append(listed, github.Job{ID: int64(i), Name: name})
@@ -23,6 +24,7 @@ func named(names []string) []*job {
 }
 
 func TestShortNames(t *testing.T) {
+	// From a job's name on GitHub to "group: short name". The long names are in the forms that the InferenceX benchmark uses.
 	want := map[string]string{
 		"single-node 8k1k / (img...) / p5.000 | dsr1 fp8 cluster:mi355x-amds atom TP8    c8":                              "single-node: 8k1k_mi355x-amds_atom_tp8_c8",
 		"single-node 1k1k / (a/b, c...) / klaud | p1.250 | dsr1 fp8 b200 sgl TP4/EP4/DPA mtp  c64":                        "single-node: 1k1k_b200_sgl_tp4ep4dpa_mtp_c64",
@@ -39,7 +41,7 @@ func TestShortNames(t *testing.T) {
 	for name := range want {
 		names = append(names, name)
 	}
-	for _, j := range named(names) {
+	for _, j := range jobsNamed(names) {
 		if got := j.group + ": " + j.name; got != want[j.last().Name] {
 			t.Errorf("%q is %q, want %q", j.last().Name, got, want[j.last().Name])
 		}
@@ -51,7 +53,7 @@ func TestNamesAreUniqueAndPlain(t *testing.T) {
 	name := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6), func(parts []string) string { return strings.Join(parts, "") })
 	rapid.Check(t, func(t *rapid.T) {
 		seen := map[string]bool{}
-		for _, j := range named(rapid.SliceOfN(name, 0, 12).Draw(t, "names")) {
+		for _, j := range jobsNamed(rapid.SliceOfN(name, 0, 12).Draw(t, "names")) {
 			if j.name == "" || seen[j.name] || seen[j.id] || strings.ContainsAny(j.name, " $()/") || strings.ContainsFunc(j.name+j.group, display.IsControl) {
 				t.Fatalf("%q is named %q in %q", j.last().Name, j.name, j.group)
 			}
@@ -62,6 +64,7 @@ func TestNamesAreUniqueAndPlain(t *testing.T) {
 }
 
 func TestCausesComeFromTheStepThatFailed(t *testing.T) {
+	// The log's lines around the failed step's output. They hold errors that must not be taken for the cause.
 	const before = "10:00:00 ##[group]Run pip install x\n10:00:00 ##[endgroup]\n10:00:00 ERROR: pip's resolver is unhappy\n" +
 		"10:00:01 ##[group]Run ./bench\n10:00:01 echo 'Error: CUDA out of memory'\n10:00:01 ##[endgroup]\n"
 	const after = "10:00:09 ##[error]Process completed with exit code 1.\n10:00:09 ##[group]Run clean\n10:00:09 ##[endgroup]\n10:00:09 No space left on device\n"

@@ -9,29 +9,30 @@ import (
 )
 
 const (
-	// Polls may use hourlyShare of the rate limit, and burstShare more if they have saved it up.
-	// Even with one large poll on top, they stay under a tenth of the limit.
+	// The token bucket refills at hourlyShare of GitHub's hourly rate limit, and holds burstShare of that limit.
+	// Even with one large poll on top, polling uses under a tenth of the limit.
 	hourlyShare = 0.07
 	burstShare  = 0.015
 
-	usualLimit = 5000
+	usualLimit = 5000 // requests an hour; assumed until GitHub states the limit
 	// minPerHour lets anonymous use, which has 60 requests an hour, follow a run at all.
 	minPerHour = 45
 
-	// pausePerRequest spaces out polls whose requests are free.
+	// pausePerRequest spaces out polls even if GitHub answers 304 Not Modified, which the limit does not count.
 	pausePerRequest = time.Second
 
 	firstBackoff   = 2 * time.Second
 	longestBackoff = 2 * time.Minute
 )
 
-// A pace says when the next poll is due. It is a token bucket over the requests that GitHub charges for.
+// A pace says when the next poll of GitHub is due. It is a token bucket over the requests that count against the rate limit.
 type pace struct {
 	next       time.Time
 	refilledAt time.Time // when the bucket will be full again
 	failures   int       // in a row
 }
 
+// afterPoll sets the next poll's time, from the client's request counts before and after this one.
 func (p *pace) afterPoll(now time.Time, before, after github.Usage) {
 	limit := float64(cmp.Or(after.Limit, usualLimit))
 	refillPerRequest := time.Duration(float64(time.Hour) / max(hourlyShare*limit, minPerHour))

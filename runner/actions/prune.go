@@ -8,16 +8,18 @@ import (
 	"time"
 )
 
+// This file limits the size of the cache of downloaded Actions runs.
+
 const (
 	// maxCacheBytes is a limit of size and not of age, since the cache may hold the only copy of an expired artifact.
 	maxCacheBytes = 10 << 30
-	// pruneEvery is also how long a run is safe after it was opened, as a viewer may still show it.
+	// pruneEvery is the least time between two prunings. A run opened within that time is kept, as a viewer may still show it.
 	pruneEvery = 24 * time.Hour
 	// pruneStamp is an empty file with the time of the last pruning.
 	pruneStamp = ".pruned"
 )
 
-// markUsed puts the run last in the order of pruning.
+// markUsed sets the time of the run's folder, so that the run is the last to be pruned.
 func (c cache) markUsed(now time.Time) {
 	_ = os.Chtimes(filepath.Dir(c.dir), now, now) // the run may be new, or the cache read-only
 }

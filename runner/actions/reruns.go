@@ -8,6 +8,9 @@ import (
 	"sweeptui/runner/github"
 )
 
+// An upload is a GitHub artifact with the job that uploaded it. GitHub does not say which job that was, so upload.job may be
+// nil or, unless upload.certain is set, a guess.
+
 // withoutEarlierAttempts leaves out the uploads that a re-run has outdated, whatever their names.
 func withoutEarlierAttempts(uploads []upload) []upload {
 	ofReruns := slices.DeleteFunc(slices.Clone(uploads), func(u upload) bool { return u.job == nil || u.attempt == 0 })
@@ -20,7 +23,8 @@ func withoutEarlierAttempts(uploads []upload) []upload {
 // uploader is the attempt at a job that made the upload.
 func (u upload) uploader() *github.Job { return &u.job.attempts[u.attempt] }
 
-// isRedoneBy reports whether the job has uploaded again. If the job is only a guess, the artifacts' names must confirm it.
+// isRedoneBy reports whether newer comes from a later attempt at u's job. If either's job is only a guess, the artifacts'
+// names must confirm it.
 func (u upload) isRedoneBy(newer upload) bool {
 	if newer.job != u.job || newer.attempt <= u.attempt {
 		return false
@@ -30,7 +34,8 @@ func (u upload) isRedoneBy(newer upload) bool {
 
 var number = lazy.Regexp(`\d+`)
 
-// differsOnlyInAttempt recognizes names with github.run_attempt in them, by which many workflows keep them unique.
+// differsOnlyInAttempt reports whether the names are the same but for the attempt's number, as results-1 and results-2 are.
+// Many workflows put github.run_attempt into names to keep them unique.
 func (u upload) differsOnlyInAttempt(newer upload) bool {
 	before := strconv.Itoa(u.uploader().Attempt)
 	after := strconv.Itoa(newer.uploader().Attempt)
@@ -39,8 +44,9 @@ func (u upload) differsOnlyInAttempt(newer upload) bool {
 	})
 }
 
-// mayBeStaleAggregate reports whether u may be an aggregate of what another job uploaded before its re-run.
-// GitHub queues a job that collects results only when those that it depends on have ended.
+// mayBeStaleAggregate reports whether u may hold a copy of the results that newer replaces. A job that merges other jobs'
+// results is queued only after they have ended, so u is suspect if its job was queued after the previous attempt at newer's
+// job ended.
 func (u upload) mayBeStaleAggregate(newer upload) bool {
 	if !u.certain || newer.job == u.job || !newer.Created.After(u.Created) {
 		return false

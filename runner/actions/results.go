@@ -22,15 +22,15 @@ import (
 	"sweeptui/results/report"
 )
 
-// Loaded is what a run has measured, when, and on which commit.
+// Loaded is what an Actions run has measured, when, and on which commit.
 type Loaded struct {
 	Results *model.Results
 	Time    time.Time // when the run was created, which a re-run does not change
 	Commit  string
 }
 
-// Load returns the results of the run at a URL. Whatever may be missing from them is among their Problems.
-// A finished run without any is an error. If progress is not nil, it is told how many artifacts have been fetched.
+// Load returns the results of the run at a URL. Results.Problems says what may be missing.
+// A finished run without results is an error. If progress is not nil, it is told how many artifacts have been fetched.
 func Load(ctx context.Context, url string, progress func(done, total int)) (*Loaded, error) {
 	m, err := Open(url)
 	if err != nil {
@@ -63,8 +63,8 @@ type loadedResults struct {
 
 // loadResults reads the artifacts that have been fetched, if they have changed.
 func (m *Mirror) loadResults() (*model.Results, error) {
-	fetched := map[string]upload{} // by the name of its link
-	missing := map[string][]string{}
+	fetched := map[string]upload{}   // the downloaded artifacts, by the name of their symlink
+	missing := map[string][]string{} // the names of the others, by the reason
 	var key strings.Builder
 	for _, u := range m.uploads() {
 		why := u.unavailable
@@ -97,7 +97,8 @@ func (m *Mirror) loadResults() (*model.Results, error) {
 	return found, nil
 }
 
-// readArtifacts reads them as the folder that a user would have after downloading them.
+// readArtifacts links the fetched artifacts into one folder, reads that as any folder of results is read, and ties each config
+// to the job that uploaded it.
 func (m *Mirror) readArtifacts(fetched map[string]upload) (*model.Results, error) {
 	dir := m.cache.resultsDir()
 	lock, err := lockFolder(dir) // another viewer may know of other artifacts
@@ -164,7 +165,8 @@ func uploadOf(c *model.Config, dir string, fetched map[string]upload) upload {
 // ArtifactName is the name of the artifact that a file in the cache holds.
 func ArtifactName(path string) string { return strings.TrimSuffix(filepath.Base(path), ".zip") }
 
-// linkName turns an untrusted name into that of one visible file.
+// linkName turns an artifact's name, which is untrusted, into a safe name for its symlink: no slash, no leading dot, not too
+// long.
 func linkName(artifact string) string {
 	const longest = 240 // bytes, with room for the extension
 	name := strings.Map(func(r rune) rune {
@@ -181,7 +183,7 @@ func linkName(artifact string) string {
 	return name + ".zip"
 }
 
-// linkArtifacts leaves exactly these links in the folder of results.
+// linkArtifacts gives the folder of results a symlink to each fetched artifact, and removes any other symlink.
 func (m *Mirror) linkArtifacts(fetched map[string]upload) error {
 	dir := m.cache.resultsDir()
 	entries, err := os.ReadDir(dir)

@@ -11,7 +11,8 @@ import (
 	"sweeptui/runner/github"
 )
 
-// newState converts the record to a plan and events, and builds a State from them, as for a local run.
+// newState converts GitHub's answers, which m.record holds, to a plan and events, and builds a State from them as for a local
+// run.
 func (m *Mirror) newState() *model.State {
 	run := m.record.Run.Value
 	plan := &model.Plan{Name: m.name(), Revision: 1, Commit: display.Printable(run.Commit), Executor: model.ExecutorActions, Margin: model.DefaultMargin}
@@ -37,7 +38,7 @@ func (m *Mirror) newState() *model.State {
 	return state
 }
 
-// runnerKind is the label that a job asked for.
+// runnerKind is the kind of GitHub runner that a job asked for: its runs-on labels.
 func runnerKind(j *github.Job) string {
 	labels := slices.DeleteFunc(slices.Clone(j.Labels), func(label string) bool { return label == "self-hosted" })
 	return display.Printable(strings.Join(labels, ","))
@@ -56,11 +57,13 @@ func (m *Mirror) endEvent() *model.Event {
 	return e
 }
 
+// inWords writes one of GitHub's conclusions, such as timed_out, for people.
 func inWords(value string) string {
 	return display.Printable(strings.ReplaceAll(cmp.Or(value, "no conclusion"), "_", " "))
 }
 
-// attemptEvents describes one attempt at a job. One that a later attempt has replaced is over, whatever GitHub says.
+// attemptEvents describes one attempt at a job. With replaced, a later attempt exists, so this one is over whatever GitHub
+// says.
 func (m *Mirror) attemptEvents(j *github.Job, replaced bool) []*model.Event {
 	queued := cmp.Or(j.Created, j.Started, m.record.Run.Value.Created)
 	started := cmp.Or(j.Started, queued)
@@ -80,7 +83,7 @@ func (m *Mirror) attemptEvents(j *github.Job, replaced bool) []*model.Event {
 			&model.Event{Kind: model.Finished, Time: ended, Outcome: &outcome},
 			&model.Event{Kind: model.Released, Time: ended, Outcome: &outcome})
 	}
-	// A job that is queued after the request, as one that collects results is, runs in spite of it.
+	// Our cancel applies only to the jobs queued before it. A later job, such as one that collects results, still runs.
 	if cancel := m.record.Cancel; !cancel.Time.IsZero() && cancel.Attempt == m.record.Run.Value.Attempt && !queued.After(cancel.Time) {
 		events = append(events, &model.Event{Kind: model.CancelRequested, Time: cancel.Time})
 	}

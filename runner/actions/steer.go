@@ -12,7 +12,7 @@ import (
 	"sweeptui/runner/github"
 )
 
-// What GitHub cannot do.
+// Errors for the cancels and retries that GitHub Actions does not offer.
 var (
 	ErrCancelJob  = errors.New("GitHub cannot cancel single jobs, only the whole run")
 	ErrEnded      = errors.New("the run has ended already")
@@ -22,7 +22,7 @@ var (
 	errSeveralJobs = errors.New("GitHub re-runs one job, or all that failed, but no other choice of them")
 )
 
-// ReadOnly says why the run cannot be steered through this address, if it cannot.
+// ReadOnly says why the run cannot be cancelled or retried through the URL that it was opened with. It is empty if it can be.
 func (m *Mirror) ReadOnly() string {
 	if m.address.Attempt > 0 {
 		return "the address names one attempt; leave out /attempts/N to cancel or retry"
@@ -75,10 +75,10 @@ func (m *Mirror) Retry(ctx context.Context, ids []string) ([]*model.JobTrack, er
 	switch {
 	case len(jobs) == 0:
 		return nil, nil
-	case !slices.ContainsFunc(m.jobs, func(j *job) bool { return chosen(j) != unsuccessful(j) }):
+	case !slices.ContainsFunc(m.jobs, func(j *job) bool { return chosen(j) != unsuccessful(j) }): // exactly the unsuccessful jobs
 		err = m.client.RerunFailed(ctx)
 	case len(jobs) == 1:
-		err = m.client.RerunJob(ctx, m.jobs[slices.IndexFunc(m.jobs, chosen)].listedAs.ID)
+		err = m.client.RerunJob(ctx, m.jobs[slices.IndexFunc(m.jobs, chosen)].listedAs.ID) // its id in the newest attempt
 	default:
 		return nil, errSeveralJobs
 	}
@@ -90,7 +90,7 @@ func (m *Mirror) Retry(ctx context.Context, ids []string) ([]*model.JobTrack, er
 	return jobs, m.afterRequest()
 }
 
-// prepareRequest makes sure that a request acts on the run as it is now.
+// prepareRequest polls GitHub, so that a cancel or re-run acts on the run as it is now.
 func (m *Mirror) prepareRequest(ctx context.Context) error {
 	if why := m.ReadOnly(); why != "" {
 		return errors.New(why)
@@ -102,7 +102,7 @@ func (m *Mirror) prepareRequest(ctx context.Context) error {
 	return m.save()
 }
 
-// afterRequest saves the record, and makes the next poll due at once.
+// afterRequest saves the accepted request to the cache, and makes the next poll due at once.
 func (m *Mirror) afterRequest() error {
 	m.pace.next = time.Time{}
 	m.changed()
@@ -120,6 +120,7 @@ func refused(done string, err error) error {
 	return fmt.Errorf("the run was not %s: %w", done, err)
 }
 
+// tracks returns the wanted jobs in the form that viewers use: each with its attempts and state.
 func (m *Mirror) tracks(wanted func(*job) bool) (tracks []*model.JobTrack) {
 	state := m.newState()
 	for _, j := range m.jobs {

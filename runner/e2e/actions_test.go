@@ -16,7 +16,11 @@ import (
 	"sweeptui/tui/termtest"
 )
 
-// A replay plays one of InferenceX's real matrices on the fake API. Its logs and figures are made up.
+// These tests point sweeptui at the URL of a GitHub Actions run, served by a fake API. Runs 1408 and 1409 are real runs of
+// InferenceX, a public LLM benchmark that runs on Actions.
+
+// A replay acts out the jobs of one InferenceX run on the fake API. Its logs and figures are made up.
+// Its methods name a job by the index of its entry in the run's matrix.
 type replay struct {
 	*testenv.User
 	t       *testing.T
@@ -24,10 +28,11 @@ type replay struct {
 	run     *fakegithub.Run
 	url     string
 	entries []fakegithub.Entry
-	jobs    []*fakegithub.Job // the newest for each entry
-	figures []float64         // of all that has been uploaded
+	jobs    []*fakegithub.Job // each entry's job in the newest attempt
+	figures []float64         // output tokens/s per GPU of every result uploaded so far
 }
 
+// newActionsUser returns a user whose GitHub is a new fake API.
 func newActionsUser(t *testing.T) (*testenv.User, *fakegithub.Server) {
 	t.Parallel()
 	u := testenv.NewUser(t)
@@ -37,6 +42,7 @@ func newActionsUser(t *testing.T) (*testenv.User, *fakegithub.Server) {
 	return u, api
 }
 
+// newReplay reads a run's matrix from a folder of the sample data, and creates the run without jobs.
 func newReplay(t *testing.T, number int, folder string) *replay {
 	dir := testenv.Shared(t, "data", "inferencex", folder)
 	r := &replay{t: t, entries: fakegithub.ReadMatrix(t, fmt.Sprintf("%s/run-%d.json", dir, number), dir+"/names.txt")}
@@ -46,7 +52,8 @@ func newReplay(t *testing.T, number int, folder string) *replay {
 	return r
 }
 
-func (r *replay) setUp() {
+// queueJobs plays the workflow's setup, and queues a job for each entry.
+func (r *replay) queueJobs() {
 	r.run.Queue("get-jobs", "ubuntu-latest").Start("GitHub Actions 1").End("success", "")
 	r.run.Queue("single-node /", "").End("skipped", "")
 	for _, entry := range r.entries {
@@ -78,8 +85,8 @@ func (r *replay) fail(entry int, output string) {
 	r.jobs[entry].End("failure", output)
 }
 
-// takeRerun finds the new jobs of some entries.
-func (r *replay) takeRerun(entries ...int) {
+// adoptRerunJobs points r.jobs at the jobs that a re-run has queued for these entries.
+func (r *replay) adoptRerunJobs(entries ...int) {
 	r.t.Helper()
 	queued := r.run.Queued()
 	if len(queued) != len(entries) {
@@ -104,13 +111,15 @@ func (r *replay) checkRanking() {
 	}
 }
 
-func (r *replay) says(code int, want string, args ...string) {
+// expectOutput runs a command that must exit with code and print want.
+func (r *replay) expectOutput(code int, want string, args ...string) {
 	r.t.Helper()
 	if result := r.Expect(code, args...); !strings.Contains(result.Stdout+result.Stderr, want) {
 		r.t.Errorf("sweeptui %v does not say %q:\n%s%s", args, want, result.Stdout, result.Stderr)
 	}
 }
 
+// entriesFrom returns the indexes from first up to, but not including, end.
 func entriesFrom(first, end int) (entries []int) {
 	for i := first; i < end; i++ {
 		entries = append(entries, i)
@@ -123,16 +132,16 @@ func TestActionsRun1409ThroughTheCommands(t *testing.T) {
 	if s := r.Status(r.url); s.State != "running" || len(s.Jobs) != 0 || len(r.Rank(r.url).Configs) != 0 {
 		t.Fatalf("before any job: %+v", s)
 	}
-	r.setUp()
+	r.queueJobs()
 	const first = "1k1k_p1x8_d1x8_c1-8"
 	if s := r.Status(r.url); s.Count("queued") != 22 || s.Job(first).Group != "multi-node" {
 		t.Fatalf("after the setup: %+v", s)
 	}
 
 	r.start(entriesFrom(0, 21)...)
-	r.says(0, fakegithub.MainStep, "status", r.url)
-	r.says(0, `"trials_done":null`, "status", r.url, "--json")
-	r.says(0, r.url+"/job/", "logs", r.url, first)
+	r.expectOutput(0, fakegithub.MainStep, "status", r.url)
+	r.expectOutput(0, `"trials_done":null`, "status", r.url, "--json")
+	r.expectOutput(0, r.url+"/job/", "logs", r.url, first)
 	followed := r.Start("logs", r.url, first, "-f")
 	r.succeed(entriesFrom(0, 16)...)
 	r.checkRanking()
@@ -143,27 +152,27 @@ func TestActionsRun1409ThroughTheCommands(t *testing.T) {
 		t.Errorf("the failures are %+v", f)
 	}
 
-	r.says(2, "only when the whole run has ended", "retry", r.url)
-	r.says(2, "cannot cancel single jobs", "cancel", r.url, first)
-	r.says(0, "cancelling 3 jobs", "cancel", r.url)
+	r.expectOutput(2, "only when the whole run has ended", "retry", r.url)
+	r.expectOutput(2, "cannot cancel single jobs", "cancel", r.url, first)
+	r.expectOutput(0, "cancelling 3 jobs", "cancel", r.url)
 	if s := r.Status(r.url); s.Count("cancelling") != 3 {
 		t.Errorf("after the cancel: %+v", s)
 	}
 	r.run.Finish()
-	r.says(1, "2 jobs failed: out of GPU memory", "wait", r.url)
+	r.expectOutput(1, "2 jobs failed: out of GPU memory", "wait", r.url)
 	if result := followed.Wait(); result.Code != 0 || !strings.Contains(result.Stdout, "all done") {
 		t.Errorf("logs -f gave %+v", result)
 	}
 
-	r.says(2, "cannot add trials", "retry", r.url, "--trials", "3")
-	r.says(0, "re-running 6 jobs", "retry", r.url)
+	r.expectOutput(2, "cannot add trials", "retry", r.url, "--trials", "3")
+	r.expectOutput(0, "re-running 6 jobs", "retry", r.url)
 	r.api.Advance(10 * time.Second)
-	r.takeRerun(entriesFrom(16, 22)...)
+	r.adoptRerunJobs(entriesFrom(16, 22)...)
 	r.start(entriesFrom(16, 22)...)
 	r.succeed(entriesFrom(16, 22)...)
 	r.run.Finish()
 	r.Expect(0, "wait", r.url)
-	r.says(0, "HIP out of memory", "logs", r.url, "8k1k_p1x8_d2x8_mtp_c2-32", "--attempt", "1")
+	r.expectOutput(0, "HIP out of memory", "logs", r.url, "8k1k_p1x8_d2x8_mtp_c2-32", "--attempt", "1")
 
 	before := r.api.Counts()
 	r.checkRanking()
@@ -177,7 +186,7 @@ func TestActionsRun1409ThroughTheCommands(t *testing.T) {
 	r.Expect(0, "explain", r.url)
 	r.Expect(0, "open", r.url)
 	r.Expect(0, "wait", r.url)
-	r.says(0, "all done", "logs", r.url, r.entries[0].Name)
+	r.expectOutput(0, "all done", "logs", r.url, r.entries[0].Name)
 	after := r.api.Counts()
 	if after.Requests != before.Requests {
 		t.Errorf("a finished run took %d requests", after.Requests-before.Requests)
@@ -191,7 +200,7 @@ func TestActionsRun1408OnTheScreen(t *testing.T) {
 	r := newReplay(t, 1408, "qwen-1408/reconstructed")
 	term := termtest.Open(t, r.Command("open", r.url), termtest.Options{Width: 160, Height: 48})
 	term.WaitFor("InferenceX-1408", "The run has no jobs yet")
-	r.setUp()
+	r.queueJobs()
 	r.start(0, 1, 2)
 	term.WaitFor("multi-node", "d2x8ep8dpa_c1024-2048", fakegithub.MainStep, "for a runner", "serves a log only when")
 
@@ -209,7 +218,7 @@ func TestActionsRun1408OnTheScreen(t *testing.T) {
 	r.run.Finish()
 	term.WaitFor("6/6 jobs")
 
-	// The jobs can show as ended one poll before the run does, and until then the key is refused.
+	// The jobs can show as ended one poll before the run does, and until the run does, the retry key R is refused.
 	testenv.Eventually(t, "the re-run", func() bool {
 		if slices.Contains(r.api.Counts().Posts, "rerun-failed-jobs") {
 			return true
@@ -218,7 +227,7 @@ func TestActionsRun1408OnTheScreen(t *testing.T) {
 		return false
 	})
 	r.api.Advance(10 * time.Second)
-	r.takeRerun(1, 2, 3)
+	r.adoptRerunJobs(1, 2, 3)
 	r.start(1, 2, 3)
 	r.succeed(1, 2, 3)
 	r.run.Finish()
@@ -281,19 +290,19 @@ func TestActionsRunsThatCannotBeReadSayWhy(t *testing.T) {
 	run.Queue("bench", "gpu").Start("a").End("success", "")
 	run.Upload("bmk_a", nil).Expire()
 	run.Finish()
-	r.says(2, "expired", "rank", run.URL())
-	r.says(0, "nothing to cancel", "cancel", run.URL())
-	r.says(0, "nothing to retry", "retry", run.URL())
-	r.says(0, "re-running 1 job: bench", "retry", run.URL(), "bench")
-	r.says(2, "takes a run directory", "share", run.URL())
-	r.says(2, "does not exist, or is private", "status", run.URL()+"0")
-	r.says(2, "OWNER/REPO/actions/runs/ID", "rank", "https://github.com/example/InferenceX/pull/3")
+	r.expectOutput(2, "expired", "rank", run.URL())
+	r.expectOutput(0, "nothing to cancel", "cancel", run.URL())
+	r.expectOutput(0, "nothing to retry", "retry", run.URL())
+	r.expectOutput(0, "re-running 1 job: bench", "retry", run.URL(), "bench")
+	r.expectOutput(2, "takes a run directory", "share", run.URL())
+	r.expectOutput(2, "does not exist, or is private", "status", run.URL()+"0")
+	r.expectOutput(2, "OWNER/REPO/actions/runs/ID", "rank", "https://github.com/example/InferenceX/pull/3")
 	u.Unsetenv("GH_TOKEN")
-	r.says(2, "gh auth login", "wait", run.URL())
+	r.expectOutput(2, "gh auth login", "wait", run.URL())
 	u.Write(u.Home+"/.config/gh/hosts.yml", "github.com:\n  oauth_token: "+fakegithub.Token+"\n")
 	if s := u.Status(run.URL()); s.Job("bench").State != "queued" {
 		t.Errorf("with gh's login: %+v", s)
 	}
 	api.Close()
-	r.says(0, "GitHub cannot be reached", "status", run.URL())
+	r.expectOutput(0, "GitHub cannot be reached", "status", run.URL())
 }

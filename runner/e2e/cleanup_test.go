@@ -13,14 +13,17 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// waitsForGo is a sweep of two jobs, one at a time, whose servers wait for the file "go".
-const waitsForGo = `matrix: {n: [1, 2]}
+// These tests kill, move or delete a live run, named "r", and check that nothing is left: no process, no saved environment,
+// and no server whose server.stop command has not run.
+
+// waitingSweep is a sweep of two jobs, one at a time, whose servers wait for the file "go".
+const waitingSweep = `matrix: {n: [1, 2]}
 confirm: false
 server:
-  command: echo ${{ n }} >> starts; until [ -e go ]; do sleep 0.05; done; ` + simulate + `
+  command: echo ${{ n }} >> starts; until [ -e go ]; do sleep 0.05; done; ` + quickServer + `
   stop: echo ${{ n }} >> stops
 trials: 1
-` + light
+` + smallLoad
 
 func needProc(t *testing.T) {
 	t.Helper()
@@ -29,6 +32,7 @@ func needProc(t *testing.T) {
 	}
 }
 
+// savedEnvironments lists the files outside the run directory that keep a submission's environment variables for its jobs.
 func savedEnvironments(u *testenv.User) []string { return glob(u, u.Home+"/.local/state/sweeptui/*/*") }
 
 // killTogether kills processes so that none gets to clean up after another.
@@ -56,10 +60,10 @@ func TestARunThatIsMovedOrDeletedLeavesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
-			start(u, strings.Replace(waitsForGo, "stop: ", "stop: ${{ sweeptui }} --help >/dev/null && ", 1))
+			startSweep(u, strings.Replace(waitingSweep, "stop: ", "stop: ${{ sweeptui }} --help >/dev/null && ", 1))
 			awaitFile(t, u, "starts")
 			if c.unsupervised {
-				killTogether(running(u, "supervise"))
+				killTogether(processesWithArg(u, "supervise"))
 			}
 			testenv.Eventually(t, "the run is taken away", func() bool { return c.takeAway(u) == nil })
 			testenv.Eventually(t, "no process is left", func() bool { return len(u.Processes()) == 0 })
@@ -77,12 +81,12 @@ func TestStopRunsIfBothJobProcessesAreKilledAndTheRunIsRemoved(t *testing.T) {
 	for _, how := range []string{"moved", "deleted"} {
 		t.Run(how, func(t *testing.T) {
 			u := newUser(t)
-			sweep := strings.Replace(waitsForGo, "echo ${{ n }} >> starts;", "(setsid sleep 600 &); echo ${{ n }} >> starts;", 1)
-			start(u, strings.Replace(sweep, "stop: ", "stop: ${{ sweeptui }} --help >/dev/null && ", 1))
+			sweep := strings.Replace(waitingSweep, "echo ${{ n }} >> starts;", "(setsid sleep 600 &); echo ${{ n }} >> starts;", 1)
+			startSweep(u, strings.Replace(sweep, "stop: ", "stop: ${{ sweeptui }} --help >/dev/null && ", 1))
 			awaitFile(t, u, "starts")
-			supervisor := running(u, "supervise")[0]
-			_ = syscall.Kill(supervisor.PID, syscall.SIGSTOP) // so that it finds both done at once
-			killTogether(running(u, "job"))
+			supervisor := processesWithArg(u, "supervise")[0]
+			_ = syscall.Kill(supervisor.PID, syscall.SIGSTOP) // so that it wakes to find the job killed and the run gone
+			killTogether(processesWithArg(u, "job"))
 			if err := os.Rename(u.Path("runs/r"), u.Path("moved")); err != nil {
 				t.Fatal(err)
 			}
@@ -101,7 +105,7 @@ func TestStopRunsIfBothJobProcessesAreKilledAndTheRunIsRemoved(t *testing.T) {
 func TestTheEnvironmentOfARunThatNobodySawGoIsRemovedByTheNext(t *testing.T) {
 	u := newUser(t)
 	needProc(t)
-	start(u, waitsForGo)
+	startSweep(u, waitingSweep)
 	awaitFile(t, u, "starts")
 	testenv.Eventually(t, "no process is left", func() bool {
 		killTogether(u.Processes())
@@ -110,17 +114,17 @@ func TestTheEnvironmentOfARunThatNobodySawGoIsRemovedByTheNext(t *testing.T) {
 	if err := os.RemoveAll(u.Path("runs/r")); err != nil {
 		t.Fatal(err)
 	}
-	finish(u, 0, "server:\n  command: "+simulate+"\ntrials: 1\n"+light)
-	// The job's note for server.stop, which holds no secret, stays for an hour.
+	runSweep(u, 0, "server:\n  command: "+quickServer+"\ntrials: 1\n"+smallLoad)
+	// Only *.env files count: the file that says how to run server.stop holds no secret, and stays for an hour.
 	equal(t, "the count of saved environments", len(glob(u, u.Home+"/.local/state/sweeptui/*/*.env")), 0)
 }
 
 func TestStopRunsAgainIfTheJobIsKilledJustAfterItFinished(t *testing.T) {
 	u := newUser(t)
 	needProc(t)
-	start(u, "server:\n  command: "+simulate+"\n  stop: if mkdir first; then echo > in-stop; sleep 600; fi; echo >> stops\ntrials: 1\n"+light)
+	startSweep(u, "server:\n  command: "+quickServer+"\n  stop: if mkdir first; then echo > in-stop; sleep 600; fi; echo >> stops\ntrials: 1\n"+smallLoad)
 	awaitFile(t, u, "in-stop")
-	killTogether(running(u, "job"))
+	killTogether(processesWithArg(u, "job"))
 	u.Expect(0, "wait", "r")
 	equal(t, "the count of stop commands that came to their end", lineCount(u, "stops"), 1)
 	testenv.Eventually(t, "no process is left", func() bool { return len(u.Processes()) == 0 })
@@ -128,16 +132,16 @@ func TestStopRunsAgainIfTheJobIsKilledJustAfterItFinished(t *testing.T) {
 
 func TestStopRunsAgainIfASchedulersSignalEndsIt(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "server:\n  command: "+simulate+"\n  stop: if mkdir first; then kill -TERM $$; fi; echo >> stops\ntrials: 1\n"+light)
+	runSweep(u, 0, "server:\n  command: "+quickServer+"\n  stop: if mkdir first; then kill -TERM $$; fi; echo >> stops\ntrials: 1\n"+smallLoad)
 	equal(t, "the count of stop commands that came to their end", lineCount(u, "stops"), 1)
 }
 
-// escapingChild is a sweep whose first server leaves a child in another session, without its environment.
+// escapingChildSweep is a sweep whose first server leaves a child in another session, without its environment.
 // Any later server notes whether that child is alive.
-func escapingChild(u *testenv.User, matrix string) string {
+func escapingChildSweep(u *testenv.User, matrix string) string {
 	return matrix + `
 resources: {gpus: 1}
-local: {variable: ` + ownDevices(u) + `, devices: [0]}
+local: {variable: ` + privateDeviceVariable(u) + `, devices: [0]}
 server:
   command: |
     if mkdir first; then
@@ -145,17 +149,17 @@ server:
       sleep 600
     fi
     grep -s 'State:.[^Z]' /proc/$(cat child)/status >> survivors
-    ` + simulate + `
+    ` + quickServer + `
 trials: 1
-` + light
+` + smallLoad
 }
 
 func TestAChildThatEscapedAKilledJobIsGoneBeforeItsDeviceIsReused(t *testing.T) {
 	u := newUser(t)
 	needProc(t)
-	start(u, escapingChild(u, "matrix: {n: [1, 2]}\nenv: {N: \"${{ n }}\"}"))
+	startSweep(u, escapingChildSweep(u, "matrix: {n: [1, 2]}\nenv: {N: \"${{ n }}\"}"))
 	awaitFile(t, u, "child")
-	killTogether(running(u, "job"))
+	killTogether(processesWithArg(u, "job"))
 	u.Expect(1, "wait", "r")
 	equal(t, "the second job's state", u.Status("r").Job("n2").State, "succeeded")
 	equal(t, "the child's state when the second job began", u.Read("survivors"), "")
@@ -164,9 +168,9 @@ func TestAChildThatEscapedAKilledJobIsGoneBeforeItsDeviceIsReused(t *testing.T) 
 func TestAnotherRunWaitsForTheDeviceOfAKilledJob(t *testing.T) {
 	u := newUser(t)
 	needProc(t)
-	start(u, escapingChild(u, ""))
+	startSweep(u, escapingChildSweep(u, ""))
 	child := awaitFile(t, u, "child")
-	killTogether(slices.Concat(running(u, "supervise"), running(u, "job")))
+	killTogether(slices.Concat(processesWithArg(u, "supervise"), processesWithArg(u, "job")))
 	u.Expect(0, "run", "r.yaml", "--detach", "--dir", "runs/other")
 	testenv.Eventually(t, "the wait is shown", func() bool {
 		return strings.Contains(u.Expect(0, "status", "runs/other").Stdout, "process "+child)
@@ -178,17 +182,17 @@ func TestAnotherRunWaitsForTheDeviceOfAKilledJob(t *testing.T) {
 
 func TestJobsWaitForASavedEnvironmentThatCannotBeRead(t *testing.T) {
 	u := newUser(t)
-	start(u, waitsForGo)
+	startSweep(u, waitingSweep)
 	awaitFile(t, u, "starts")
-	state := filepath.Join(u.Home, ".local")
-	if err := os.Rename(state, state+"-unmounted"); err != nil {
+	stateDir := filepath.Join(u.Home, ".local")
+	if err := os.Rename(stateDir, stateDir+"-unmounted"); err != nil {
 		t.Fatal(err)
 	}
 	u.Write("go", "")
 	testenv.Eventually(t, "the wait is shown", func() bool {
 		return strings.Contains(u.Expect(0, "status", "r").Stdout, "waiting for its saved environment")
 	})
-	if err := os.Rename(state+"-unmounted", state); err != nil {
+	if err := os.Rename(stateDir+"-unmounted", stateDir); err != nil {
 		t.Fatal(err)
 	}
 	u.Expect(0, "wait", "r")
@@ -200,7 +204,7 @@ func TestCancelOnExit(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			u := newUser(t)
-			u.Write("r.yaml", waitsForGo)
+			u.Write("r.yaml", waitingSweep)
 			run := u.Start("run", "r.yaml", "--cancel-on-exit")
 			awaitFile(t, u, "starts")
 			run.Signal(signal)
@@ -219,7 +223,7 @@ func TestCancellingALongQueueWritesLittle(t *testing.T) {
 	for i := range values {
 		values[i] = fmt.Sprint(i + 1)
 	}
-	start(u, strings.Replace(waitsForGo, "1, 2", strings.Join(values, ", "), 1))
+	startSweep(u, strings.Replace(waitingSweep, "1, 2", strings.Join(values, ", "), 1))
 	awaitFile(t, u, "starts")
 	u.Expect(0, "cancel", "r")
 	equal(t, "the count of cancelled jobs", u.Status("r").Count("cancelled"), jobs)
@@ -240,7 +244,7 @@ func TestCancellingALongQueueWritesLittle(t *testing.T) {
 func TestAStartThatFailsLeavesNoDirectory(t *testing.T) {
 	u := newUser(t)
 	u.Write("go", "")
-	u.Write("r.yaml", waitsForGo)
+	u.Write("r.yaml", waitingSweep)
 	state := u.Getenv("XDG_STATE_HOME")
 	u.Setenv("XDG_STATE_HOME", u.Write("not-a-directory", ""))
 	u.Expect(2, "run", "r.yaml")

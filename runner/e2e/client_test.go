@@ -9,8 +9,12 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// result is a client that writes what `vllm bench serve` would. Its arguments are the file, the concurrency and the TPOT.
-const result = `#!/bin/bash
+// These tests are of sweeps whose client.command runs the user's own load generator, which writes result files into ${{ out
+// }}. Each run is named "r". Exit code 3 means that no config met its limits.
+
+// resultScript stands in for `vllm bench serve`: it only writes a result file. Its arguments are the file, the concurrency and
+// the TPOT.
+const resultScript = `#!/bin/bash
 cat > "$1" <<END
 {"date": "20260101-000000", "backend": "vllm", "model_id": "m", "num_prompts": 10, "request_rate": "inf", "max_concurrency": $2,
  "duration": 5.$RANDOM, "completed": 10, "total_input_tokens": 1000, "total_output_tokens": 100, "request_throughput": 2,
@@ -20,12 +24,12 @@ END
 
 func TestAUsersOwnClientRanksLikeAnyOther(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
+	u.Write("result", resultScript)
 	u.Setenv("HF_TOKEN", "hf_notForTheRun")
-	finish(u, 0, `
+	runSweep(u, 0, `
 matrix: {tpot: [20, 10]}
 server:
-  command: `+simulate+` --seed ${{ tpot }}
+  command: `+quickServer+` --seed ${{ tpot }}
 client:
   command: echo ${{ url }} ${{ dataset }} >> calls; ./result ${{ out }}/r.json ${{ concurrency }} ${{ tpot }}.${{ trial }}
 load: {concurrency: 4, dataset: my data}
@@ -42,8 +46,8 @@ rank: tpot.mean
 
 func TestAClientThatWritesNothingIsNotCreditedWithAnEarlierResult(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
-	finish(u, 1, `
+	u.Write("result", resultScript)
+	runSweep(u, 1, `
 trials: 1
 client:
   command: |
@@ -59,8 +63,8 @@ client:
 
 func TestAClientsFilesRankAsTheyLandAndSurviveACancel(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
-	start(u, `
+	u.Write("result", resultScript)
+	startSweep(u, `
 trials: 1
 rank: output_tps
 client:
@@ -87,15 +91,16 @@ client:
 	equal(t, "what ranks after the retry", fmt.Sprint(ranked()), "[r_concurrency16 r_concurrency8 r_concurrency4]")
 }
 
+// An eval is an accuracy check, such as GSM8K, that runs as a job of its own.
 func TestAConfigThatMissesItsEvalCannotWin(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
-	finish(u, 0, `
+	u.Write("result", resultScript)
+	runSweep(u, 0, `
 matrix:
   include: [{name: fp4, tpot: 5, score: 0.4}, {name: fp8, tpot: 10, score: 0.9}, {name: bf16, tpot: 20, score: 0}]
 max-parallel: 5
 server:
-  command: `+simulate+` --seed ${{ tpot }}
+  command: `+quickServer+` --seed ${{ tpot }}
 client:
   command: ./result ${{ out }}/r.json 4 ${{ tpot }}
 eval:
@@ -114,12 +119,14 @@ rank: tpot.mean
 	equal(t, "the rank of the config without an eval", ranking.Config("bf16").Rank, 2)
 }
 
+// The search's answer is the highest concurrency that meets the limits. The client fails at its third probe until the file
+// "go" exists.
 func TestASearchRunsInOneServerLoadAndARetryGoesOnFromItsProbes(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
+	u.Write("result", resultScript)
 	sweep := `
 server:
-  command: echo >> starts; ` + simulate + `
+  command: echo >> starts; ` + quickServer + `
 client:
   command: |
     [ -e go -o $(cat probes | wc -l) -lt 2 ] || exit 1
@@ -128,7 +135,7 @@ load:
   concurrency: {search: [4, 512], step: 4}
 slo: [tpot.mean <= 50ms ~2%, output_tps >= 1000]
 `
-	finish(u, 1, sweep)
+	runSweep(u, 1, sweep)
 	first, _, _ := strings.Cut(u.Read("probes"), "\n")
 	u.Write("go", "")
 	u.Expect(0, "retry", "r")
@@ -144,17 +151,18 @@ slo: [tpot.mean <= 50ms ~2%, output_tps >= 1000]
 	}
 
 	probes := lineCount(u, "probes")
-	apply(u, 3, strings.Replace(sweep, "1000]", "99999]", 1))
+	applyAndWait(u, 3, strings.Replace(sweep, "1000]", "99999]", 1))
 	equal(t, "the count of probes after a new floor", lineCount(u, "probes"), probes)
 	u.Expect(0, "retry", "r", "--trials", "5")
 	u.Expect(3, "wait", "r")
 	equal(t, "the count of probes after more trials of the answer", lineCount(u, "probes"), probes+2)
 }
 
+// With trials: {min, max}, a config gets further trials only while noise leaves its verdict unsure.
 func TestAdaptiveTrialsRepeatOnlyOpenVerdicts(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
-	finish(u, 0, `
+	u.Write("result", resultScript)
+	runSweep(u, 0, `
 matrix:
   include: [{name: leader, tpot: 100, swing: 0}, {name: noisy, tpot: 96, swing: 16}, {name: far, tpot: 300, swing: 0}]
 client:
@@ -175,9 +183,9 @@ rank: tpot.mean
 
 func TestProbesFromBeforeAnEditOfTheScriptHaveNoSayInTheAnswer(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
+	u.Write("result", resultScript)
 	u.Write("bench.sh", "[ $2 != 2 ] || exit 1; ./result $1/r.json $2 $((10 * $2 + 30))\n")
-	finish(u, 1, `
+	runSweep(u, 1, `
 client:
   command: bash bench.sh ${{ out }} ${{ concurrency }}
 load:
@@ -192,9 +200,9 @@ slo: [tpot.mean <= 50ms]
 
 func TestWhatAClientStartsIsGoneBeforeItsNextTrial(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
+	u.Write("result", resultScript)
 	u.Write("engine", "#!/bin/bash\ntrap 'sleep 1; exit' TERM\necho $$ > pid\nwhile :; do sleep 0.1; done\n")
-	finish(u, 0, `
+	runSweep(u, 0, `
 trials: 2
 client:
   command: |
@@ -205,10 +213,12 @@ client:
 `)
 }
 
+// Each trial writes three result files at one concurrency, in a different order. They must become three configs of two trials
+// each.
 func TestAClientsResultsAtOneLoadPoolOnlyWithTheirLike(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
-	finish(u, 0, `
+	u.Write("result", resultScript)
+	runSweep(u, 0, `
 trials: 2
 client:
   command: |
@@ -228,8 +238,8 @@ client:
 
 func TestASearchDoesNotChooseAmongAClientsResults(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
-	finish(u, 1, `
+	u.Write("result", resultScript)
+	runSweep(u, 1, `
 client:
   command: ./result ${{ out }}/plain.json ${{ concurrency }} 10; ./result ${{ out }}/tuned.json ${{ concurrency }} 90
 load:

@@ -9,13 +9,14 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// A plan's Collect command runs when all jobs have ended, to write the run's artifacts.
 func TestAFailedCollectFailsTheRunWithItsReason(t *testing.T) {
 	u := newUser(t)
-	s, err := runner.Prepare(u.Write("r.yaml", "server:\n  command: "+simulate+"\ntrials: 1\n"+light), "")
+	s, err := runner.Prepare(u.Write("r.yaml", "server:\n  command: "+quickServer+"\ntrials: 1\n"+smallLoad), "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	// Only InferenceX's plans have this step; a sweep file cannot ask for one.
+	// Only `sweeptui inferencex run` makes such plans. A sweep file has no key for the command, so the test sets it here.
 	s.Plan.Collect = model.Literal("echo working; echo 'no room for results.json' >&2; exit 1")
 	run, err := store.Create(u.Path("runs/r"), s.Plan, s.Source, testenv.Binary(t), u.Environ())
 	if err != nil {

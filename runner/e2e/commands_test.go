@@ -19,8 +19,8 @@ func TestASignalEndsACommandThatIsStillReading(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer pipe.Close()
-	plan.Signal(syscall.SIGTERM) // SIGINT is ignored from birth if the tests run in the background
-	equal(t, "the exit code", plan.Wait().Code, -1)
+	plan.Signal(syscall.SIGTERM)                    // not SIGINT, which a child inherits as ignored if the tests run in the background
+	equal(t, "the exit code", plan.Wait().Code, -1) // -1: ended by a signal
 }
 
 func TestOutputThatCannotBeWrittenIsAnError(t *testing.T) {
@@ -30,7 +30,7 @@ func TestOutputThatCannotBeWrittenIsAnError(t *testing.T) {
 		testenv.Skip(t, "there is no /dev/full")
 	}
 	defer full.Close()
-	finish(u, 0, "trials: 1\nserver:\n  command: echo hello; "+simulate+"\n"+light)
+	runSweep(u, 0, "trials: 1\nserver:\n  command: echo hello; "+quickServer+"\n"+smallLoad)
 	for _, args := range [][]string{{"rank", "r"}, {"status", "r"}, {"plan", "r.yaml"}, {"logs", "r", "r"}, {"wait", "r"}} {
 		cmd := u.Command(args...)
 		cmd.Stdout = full
@@ -42,9 +42,9 @@ func TestOutputThatCannotBeWrittenIsAnError(t *testing.T) {
 
 func TestFollowingALogEndsWithTheJobEvenWithoutASupervisor(t *testing.T) {
 	u := newUser(t)
-	start(u, "client:\n  command: echo > begun; until [ -e go ]; do sleep 0.05; done; echo the end\n")
+	startSweep(u, "client:\n  command: echo > begun; until [ -e go ]; do sleep 0.05; done; echo the end\n")
 	awaitFile(t, u, "begun")
-	for _, supervisor := range running(u, "supervise") {
+	for _, supervisor := range processesWithArg(u, "supervise") {
 		supervisor.Kill()
 	}
 	logs := u.Start("logs", "r", "r", "-f")

@@ -6,12 +6,15 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// stated is a sweep whose client writes down the latency that its row states, so that no verdict hangs on timing.
-// After the trials of its first start, it runs $AGAIN.
-const stated = `
+// A narrow lead may come from a lucky server start. To confirm it, sweeptui starts the servers of the best config and its
+// nearest rival once more, and measures both again. Each run here is named "r".
+
+// fixedLatencySweep has a client that reports its row's ms as the latency, so that no verdict depends on timing.
+// From its third trial on, which is on a confirming start, the client first runs the shell code in $AGAIN.
+const fixedLatencySweep = `
 matrix: {ms: [100, 110, 200]}
 trials: 2
-server: {command: "` + simulate + `"}
+server: {command: "` + quickServer + `"}
 load: {concurrency: 2}
 client:
   command: |
@@ -22,25 +25,26 @@ client:
 # confirm is left at its default
 `
 
-type confirmed struct {
+// A confirmationJSON is what `rank --json` says about confirming.
+type confirmationJSON struct {
 	Configs []struct {
 		Name, Explanation string
 		Starts            int
-		LeadIsReal        *bool `json:"lead_is_real"`
+		LeadIsReal        *bool `json:"lead_is_real"` // only the best config has it
 	}
 }
 
-func rankConfirmed(u *testenv.User) (r confirmed) {
+func rankWithConfirmation(u *testenv.User) (r confirmationJSON) {
 	u.JSON(&r, "rank", "r", "--json")
 	return r
 }
 
 func TestANarrowLeadIsConfirmedOnFreshStarts(t *testing.T) {
 	u := newUser(t)
-	u.Write("r.yaml", stated)
+	u.Write("r.yaml", fixedLatencySweep)
 	contains(t, u.Expect(0, "plan", "r.yaml").Stdout, "Up to 2 more server starts")
-	finish(u, 0, stated)
-	configs := rankConfirmed(u).Configs
+	runSweep(u, 0, fixedLatencySweep)
+	configs := rankWithConfirmation(u).Configs
 	for i, starts := range []int{2, 2, 1} {
 		equal(t, "starts of "+configs[i].Name, configs[i].Starts, starts)
 		equal(t, "lead_is_real is stated for "+configs[i].Name, configs[i].LeadIsReal != nil, i == 0)
@@ -48,23 +52,23 @@ func TestANarrowLeadIsConfirmedOnFreshStarts(t *testing.T) {
 	equal(t, "lead_is_real", *configs[0].LeadIsReal, true)
 	contains(t, configs[0].Explanation, "the lead is real: 10% ahead")
 
-	apply(u, 0, stated+"margin: 3%\n")
+	applyAndWait(u, 0, fixedLatencySweep+"margin: 3%\n")
 	equal(t, "trials of the leader after an edit that adds no work", lineCount(u, "trials-100"), 4)
 }
 
 func TestAConfirmingStartThatFailsFailsNothingAndCanBeAskedForAgain(t *testing.T) {
 	u := newUser(t)
 	u.Setenv("AGAIN", "exit 1")
-	finish(u, 0, stated)
+	runSweep(u, 0, fixedLatencySweep)
 	equal(t, "jobs that succeeded", u.Status("r").Count("succeeded"), 3)
-	best := rankConfirmed(u).Configs[0]
+	best := rankWithConfirmation(u).Configs[0]
 	equal(t, "starts", best.Starts, 1)
 	equal(t, "lead_is_real", *best.LeadIsReal, false)
 
 	u.Unsetenv("AGAIN")
 	u.Expect(0, "retry", "r", "--unsure")
 	u.Expect(0, "wait", "r")
-	best = rankConfirmed(u).Configs[0]
+	best = rankWithConfirmation(u).Configs[0]
 	equal(t, "starts after retry --unsure", best.Starts, 2)
 	equal(t, "lead_is_real after it", *best.LeadIsReal, true)
 	equal(t, "trials of the clear loser", lineCount(u, "trials-200"), 2)
@@ -73,21 +77,21 @@ func TestAConfirmingStartThatFailsFailsNothingAndCanBeAskedForAgain(t *testing.T
 func TestCancellingAConfirmingStartCancelsNothingElse(t *testing.T) {
 	u := newUser(t)
 	u.Setenv("AGAIN", "echo x > confirming; sleep 600")
-	start(u, stated)
+	startSweep(u, fixedLatencySweep)
 	awaitFile(t, u, "confirming")
 	u.Expect(0, "cancel", "r")
 	u.Expect(0, "wait", "r")
 	equal(t, "jobs that succeeded", u.Status("r").Count("succeeded"), 3)
-	equal(t, "lead_is_real", *rankConfirmed(u).Configs[0].LeadIsReal, false)
+	equal(t, "lead_is_real", *rankWithConfirmation(u).Configs[0].LeadIsReal, false)
 }
 
 func TestAFreshStartIsSentTheRequestsOfTheFirst(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "matrix: {seed: [1, 2]}\ntrials: 1\nserver: {command: \""+simulate+" --seed ${{ seed }}\"}\n"+light)
+	runSweep(u, 0, "matrix: {seed: [1, 2]}\ntrials: 1\nserver: {command: \""+quickServer+" --seed ${{ seed }}\"}\n"+smallLoad)
 	u.Expect(0, "retry", "r", "--unsure")
 	u.Expect(0, "wait", "r")
 	var r struct {
-		Configs []struct{ Trials []struct{ Manifest string } }
+		Configs []struct{ Trials []struct{ Manifest string } } // Manifest is a hash of the requests sent
 	}
 	u.JSON(&r, "rank", "r", "--json")
 	for _, c := range r.Configs {
@@ -99,11 +103,11 @@ func TestAFreshStartIsSentTheRequestsOfTheFirst(t *testing.T) {
 
 func TestASearchOnAServerThatDegradesSaysSoAndChecksAFreshStart(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
+	u.Write("result", resultScript)
 	// The server is twice as slow from its third trial on, until it is started again.
-	finish(u, 0, `
+	runSweep(u, 0, `
 server:
-  command: ": > served; `+simulate+`"
+  command: ": > served; `+quickServer+`"
 client:
   command: |
     echo x >> served

@@ -8,7 +8,11 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-func apply(u *testenv.User, code int, sweep string) string {
+// These tests edit the sweep of an existing run, named "r", and give it to `sweeptui apply`. Exit code 3 means that no config
+// met its limits.
+
+// applyAndWait applies an edited sweep, requires the run to end with the given exit code, and returns what apply printed.
+func applyAndWait(u *testenv.User, code int, sweep string) string {
 	writeSweep(u, sweep)
 	said := u.Expect(0, "apply", "r", "r.yaml").Stdout
 	u.Expect(code, "wait", "r")
@@ -17,35 +21,36 @@ func apply(u *testenv.User, code int, sweep string) string {
 
 func TestAnEditRunsOnlyWhatIsMissing(t *testing.T) {
 	u := newUser(t)
-	sweep := "matrix: {mns: [8, 16]}\nmax-parallel: 2\nserver:\n  command: echo >> starts; " + simulate + " --max-num-seqs ${{ mns }}\n" +
+	sweep := "matrix: {mns: [8, 16]}\nmax-parallel: 2\nserver:\n  command: echo >> starts; " + quickServer + " --max-num-seqs ${{ mns }}\n" +
 		"load: {isl: 16, osl: 4, concurrency: [1], requests: 4}\ntrials: 2\n"
+	// counts returns the numbers of server starts and of trials so far.
 	counts := func() [2]int { return [2]int{lineCount(u, "starts"), len(glob(u, "runs/r/jobs/*/*/trials/*.json"))} }
-	finish(u, 0, sweep)
+	runSweep(u, 0, sweep)
 
-	contains(t, apply(u, 3, sweep+"rank: ttft.p90\nslo: [e2e.mean <= 0.000001ms]\nresources: {timeout: 1h}\n"), "2 jobs kept: ")
+	contains(t, applyAndWait(u, 3, sweep+"rank: ttft.p90\nslo: [e2e.mean <= 0.000001ms]\nresources: {timeout: 1h}\n"), "2 jobs kept: ")
 	equal(t, "starts and trials after new limits", counts(), [2]int{2, 4})
 	equal(t, "the metric", u.Rank("r").By, "ttft.p90")
 
 	sweep = strings.Replace(sweep, "[1]", "[1, 2]", 1)
-	contains(t, apply(u, 0, sweep), "2 jobs kept, and given more to do")
+	contains(t, applyAndWait(u, 0, sweep), "2 jobs kept, and given more to do")
 	equal(t, "starts and trials after a new load point", counts(), [2]int{4, 8})
 
 	sweep = strings.Replace(sweep, "trials: 2", "trials: 3", 1)
-	apply(u, 0, sweep)
+	applyAndWait(u, 0, sweep)
 	equal(t, "starts and trials after a higher count", counts(), [2]int{6, 12})
 
-	contains(t, apply(u, 0, strings.Replace(sweep, "[8, 16]", "[16, 32]", 1)), "1 job kept: mns16", "1 job run anew: mns32", "1 job set aside: mns8")
+	contains(t, applyAndWait(u, 0, strings.Replace(sweep, "[8, 16]", "[16, 32]", 1)), "1 job kept: mns16", "1 job run anew: mns32", "1 job set aside: mns8")
 	equal(t, "starts and trials after a new row", counts(), [2]int{7, 18})
 
-	apply(u, 0, sweep)
+	applyAndWait(u, 0, sweep)
 	equal(t, "starts and trials after the old row is back", counts(), [2]int{7, 18})
 }
 
 func TestAChangedCommandReusesNoTrials(t *testing.T) {
 	u := newUser(t)
-	sweep := light + "trials: 2\nserver:\n  command: " + simulate
-	finish(u, 0, sweep+"\n")
-	apply(u, 0, sweep+" --tp 2\n")
+	sweep := smallLoad + "trials: 2\nserver:\n  command: " + quickServer
+	runSweep(u, 0, sweep+"\n")
+	applyAndWait(u, 0, sweep+" --tp 2\n")
 	ranking := u.Rank("r")
 	equal(t, "the count of configs", len(ranking.Configs), 2)
 	equal(t, "the new config's trials", len(ranking.Config("r").Trials), 2)
@@ -65,8 +70,8 @@ server:
   command: |
     echo ${{ name }} >> starts
     until [ -e go -o ${{ name }} = typo ]; do sleep 0.05; done
-    ` + simulate + " ${{ flag }}\ntrials: 1\n" + light
-	start(u, sweep)
+    ` + quickServer + " ${{ flag }}\ntrials: 1\n" + smallLoad
+	startSweep(u, sweep)
 	awaitState(u, "typo", "failed")
 	testenv.Eventually(t, "all have started", func() bool { return lineCount(u, "starts") == 3 })
 
@@ -85,19 +90,21 @@ server:
 
 func TestAnEditThatCuresAFailureOutsideTheCommandRunsTheJobAgain(t *testing.T) {
 	u := newUser(t)
-	m := newMock(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
+	m := newMockServer(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
 		if req.Model != "mock" || req.MaxTokens > 50 {
 			http.Error(w, "no", http.StatusBadRequest)
 			return
 		}
-		answer(w, r, req)
+		answerInFull(w, r, req)
 	})
 	sweep := "server: {url: " + m.URL + ", ready: /typo, start-timeout: 1s}\ntrials: 1\nload: {isl: 16, osl: [4, 99], concurrency: 1, model: typo}\n"
-	finish(u, 1, sweep)
-	contains(t, apply(u, 1, sweep+"rank: ttft.mean\n"), "1 job kept: r")
+	runSweep(u, 1, sweep)
+	contains(t, applyAndWait(u, 1, sweep+"rank: ttft.mean\n"), "1 job kept: r")
+	// The sweep has three mistakes. Each edit mends one, and the run succeeds after the last.
 	for i, fix := range [][2]string{{", ready: /typo, start-timeout: 1s", ""}, {"typo", "mock"}, {"[4, 99]", "[4]"}} {
 		sweep = strings.Replace(sweep, fix[0], fix[1], 1)
-		apply(u, min(2-i, 1), sweep)
+		exitCode := min(2-i, 1) // 1, 1, 0
+		applyAndWait(u, exitCode, sweep)
 		equal(t, "the count of attempts", u.Status("r").Job("r").Attempts, i+2)
 	}
 	equal(t, "the count of valid trials", u.Status("r").Job("r").TrialsDone, 1)
@@ -106,7 +113,7 @@ func TestAnEditThatCuresAFailureOutsideTheCommandRunsTheJobAgain(t *testing.T) {
 func TestMoreTrialsThanThePromptsAllowAreRefusedBeforeAServerLoads(t *testing.T) {
 	u := newUser(t)
 	u.Write("prompts.jsonl", "\"one\"\n\"two\"\n\"three\"\n\"four\"\n")
-	finish(u, 0, "server:\n  command: echo >> starts; "+simulate+"\ntrials: 2\nload: {prompts: prompts.jsonl, osl: 4, concurrency: 1, requests: 2}\n")
+	runSweep(u, 0, "server:\n  command: echo >> starts; "+quickServer+"\ntrials: 2\nload: {prompts: prompts.jsonl, osl: 4, concurrency: 1, requests: 2}\n")
 	contains(t, u.Expect(2, "retry", "r", "--trials", "3").Stderr, "prompts.jsonl")
 	u.Expect(0, "wait", "r")
 	equal(t, "the count of server starts", lineCount(u, "starts"), 1)
@@ -120,6 +127,6 @@ func TestASyntaxErrorNamesItsOwnLine(t *testing.T) {
 
 func TestNamesKeepTheirLettersWhenAccentsGo(t *testing.T) {
 	u := newUser(t)
-	u.Write("r.yaml", "matrix: {team: [équipe, büro]}\nserver:\n  command: serve ${{ team }} ${{ port }}\n"+light)
+	u.Write("r.yaml", "matrix: {team: [équipe, büro]}\nserver:\n  command: serve ${{ team }} ${{ port }}\n"+smallLoad)
 	contains(t, u.Expect(0, "plan", "r.yaml").Stdout, "equipe  single-node", "buro  single-node", "serve 'équipe'")
 }

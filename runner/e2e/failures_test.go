@@ -17,9 +17,11 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// These tests make jobs fail, hang or print secrets, and check what the run, named "r", reports and keeps.
+
 func TestFailuresAreGroupedByCauseAndTheOtherJobsFinish(t *testing.T) {
 	u := newUser(t)
-	result := finish(u, 1, `
+	result := runSweep(u, 1, `
 matrix:
   kind: [fine, oom, oom-too, typo, missing, setup]
 max-parallel: 6
@@ -29,13 +31,13 @@ setup: |
 server:
   command: |
     case ${{ kind }} in
-      oom*) `+simulate+` --fault oom ;;
+      oom*) `+quickServer+` --fault oom ;;
       typo) echo "WARNING: ImportError: harmless"; echo "12:00:01 vllm: error: unrecognized arguments: --tp-sise"; exit 2 ;;
       missing) no-such-engine ;;
-      *) `+simulate+` ;;
+      *) `+quickServer+` ;;
     esac
 trials: 2
-`+light)
+`+smallLoad)
 	status := u.Status("r")
 	equal(t, "the run's state", status.State, "failed")
 	equal(t, "the good job's trials", status.Job("fine").TrialsDone, 2)
@@ -51,15 +53,19 @@ func TestPointsBeforeAHangRankAtOnceAndSurviveTheCancel(t *testing.T) {
 	u := newUser(t)
 	var hang atomic.Bool
 	hang.Store(true)
-	m := newMock(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
+	m := newMockServer(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
 		if req.MaxTokens == 13 && hang.Load() {
 			<-r.Context().Done()
 			return
 		}
-		answer(w, r, req)
+		answerInFull(w, r, req)
 	})
-	start(u, "server: {url: "+m.URL+"}\ntrials: 2\nload: {isl: 16, osl: [11, 12, 13, 14, 15], concurrency: 1, requests: 3, warmup: 0}\n")
-	testenv.Eventually(t, "the third point hangs", func() bool { seen := m.seen(); return len(seen) > 0 && seen[len(seen)-1].MaxTokens == 13 })
+	startSweep(u, "server: {url: "+m.URL+"}\ntrials: 2\nload: {isl: 16, osl: [11, 12, 13, 14, 15], concurrency: 1, requests: 3, warmup: 0}\n")
+	testenv.Eventually(t, "the third point hangs", func() bool {
+		seen := m.received()
+		return len(seen) > 0 && seen[len(seen)-1].MaxTokens == 13
+	})
+	// ranks gives a digit for each config. Each point is a workload of its own, so it has rank 1 once measured, and 0 before.
 	ranks := func() (text string) {
 		for _, c := range u.Rank("r").Configs {
 			text += fmt.Sprint(c.Rank)
@@ -73,23 +79,23 @@ func TestPointsBeforeAHangRankAtOnceAndSurviveTheCancel(t *testing.T) {
 	u.Expect(1, "wait", "r")
 
 	hang.Store(false)
-	before := len(m.seen())
+	before := len(m.received())
 	u.Expect(0, "retry", "r")
 	u.Expect(0, "wait", "r")
-	equal(t, "the count of requests of the retry", len(m.seen())-before, 1+3*2*3)
+	equal(t, "the count of requests of the retry", len(m.received())-before, 1+3*2*3) // a test request, and points × trials × requests
 	equal(t, "the ranks after the retry", ranks(), "11111")
 }
 
 func TestATrialThatTimesOutIsInvalidAndTheNextPointRuns(t *testing.T) {
 	u := newUser(t)
-	m := newMock(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
+	m := newMockServer(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
 		if req.MaxTokens == 11 {
 			<-r.Context().Done()
 			return
 		}
-		answer(w, r, req)
+		answerInFull(w, r, req)
 	})
-	finish(u, 1, "server: {url: "+m.URL+"}\nload:\n- {isl: 16, osl: 11, concurrency: 1, warmup: 0, timeout: 200ms}\n- {isl: 16, osl: 12, concurrency: 1}\n")
+	runSweep(u, 1, "server: {url: "+m.URL+"}\nload:\n- {isl: 16, osl: 11, concurrency: 1, warmup: 0, timeout: 200ms}\n- {isl: 16, osl: 12, concurrency: 1}\n")
 	job := u.Status("r").Job("r")
 	equal(t, "the count of valid trials", job.TrialsDone, 3)
 	contains(t, job.Cause, "timed out")
@@ -97,7 +103,7 @@ func TestATrialThatTimesOutIsInvalidAndTheNextPointRuns(t *testing.T) {
 
 func TestDeadlinesEndAJobThatNeverGetsReady(t *testing.T) {
 	u := newUser(t)
-	finish(u, 1, `
+	runSweep(u, 1, `
 matrix:
   include: [{name: slow, start: 1s}, {name: limited, start: 1h, limit: 1s}]
 max-parallel: 2
@@ -106,16 +112,16 @@ resources:
 server:
   command: sleep 600; echo ${{ name }} ${{ port }}
   start-timeout: ${{ start }}
-`+light)
+`+smallLoad)
 	status := u.Status("r")
 	contains(t, status.Job("slow").Cause, "not ready within")
 	equal(t, "the cause past resources.timeout", status.Job("limited").Cause, "time limit")
-	equal(t, "the count of servers left", len(running(u, "600")), 0)
+	equal(t, "the count of servers left", len(processesWithArg(u, "600")), 0)
 }
 
 func TestARetryWaitsForASlotAndLeavesTheOthersAlone(t *testing.T) {
 	u := newUser(t)
-	start(u, `
+	startSweep(u, `
 matrix: {job-name: [flaky, steady]}
 max-parallel: 1
 server:
@@ -125,7 +131,7 @@ server:
       flaky) [ -e go ] || exit 1 ;;
       steady) until [ -e go ]; do sleep 0.05; done ;;
     esac
-    `+simulate+"\ntrials: 1\n"+light)
+    `+quickServer+"\ntrials: 1\n"+smallLoad)
 	awaitState(u, "steady", "starting")
 	contains(t, u.Expect(0, "retry", "r").Stderr, "1 job: flaky")
 	equal(t, "the retried job's state", u.Status("r").Job("flaky").State, "queued")
@@ -135,11 +141,12 @@ server:
 	equal(t, "the retried job's attempts", u.Status("r").Job("flaky").Attempts, 2)
 }
 
+// With canary: true, the other jobs wait until the first has a valid trial.
 func TestACanaryThatFailsSpendsOneAllocation(t *testing.T) {
 	u := newUser(t)
-	sweep := "matrix: {a: [1, 2], b: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]}\ncanary: true\nmax-parallel: 4\ntrials: 1\n" + light +
-		"server:\n  command: echo ${{ a }} ${{ b }} >> starts; " + simulate
-	finish(u, 1, sweep+" --mistake\n")
+	sweep := "matrix: {a: [1, 2], b: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]}\ncanary: true\nmax-parallel: 4\ntrials: 1\n" + smallLoad +
+		"server:\n  command: echo ${{ a }} ${{ b }} >> starts; " + quickServer
+	runSweep(u, 1, sweep+" --mistake\n")
 	status := u.Status("r")
 	equal(t, "the count of allocations", lineCount(u, "starts"), 1)
 	equal(t, "the count of skipped jobs", status.Count("skipped"), 21)
@@ -152,7 +159,7 @@ func TestACanaryThatFailsSpendsOneAllocation(t *testing.T) {
 
 func TestFailFastStopsStartingJobs(t *testing.T) {
 	u := newUser(t)
-	finish(u, 1, "matrix: {n: [1, 2, 3, 4]}\nfail-fast: 2\nserver:\n  command: exit ${{ n }} ${{ port }}\n"+light)
+	runSweep(u, 1, "matrix: {n: [1, 2, 3, 4]}\nfail-fast: 2\nserver:\n  command: exit ${{ n }} ${{ port }}\n"+smallLoad)
 	status := u.Status("r")
 	equal(t, "failed and skipped jobs", [2]int{status.Count("failed"), status.Count("skipped")}, [2]int{2, 2})
 	u.Expect(0, "retry", "r", "n4")
@@ -170,11 +177,11 @@ func TestAFullDiskIsShownAndWhatWasSavedStillOpens(t *testing.T) {
 	u := testenv.NewUser(t)
 	filler := filepath.Join(disk, "filler")
 	var filled atomic.Bool
-	m := newMock(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
+	m := newMockServer(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
 		if req.MaxTokens == 12 && !filled.Swap(true) {
 			_ = exec.Command("cp", "/dev/zero", filler).Run() // until the disk is full
 		}
-		answer(w, r, req)
+		answerInFull(w, r, req)
 	})
 	u.Write("r.yaml", "server: {url: "+m.URL+"}\ntrials: 2\nload: {isl: 16, osl: [11, 12], concurrency: 1, warmup: 0}\n")
 	run := filepath.Join(disk, "r")
@@ -200,8 +207,8 @@ server:
     set -- --api-key sk-in-a-flag
     echo "$HF_TOKEN $DB_PASSWORD $2" >> seen
     env; echo "fatal: login as $HF_TOKEN with $* failed"
-    [ -e go ] && ` + simulate + "\ntrials: 1\n" + light
-	shown := finish(u, 1, sweep).Stderr
+    [ -e go ] && ` + quickServer + "\ntrials: 1\n" + smallLoad
+	shown := runSweep(u, 1, sweep).Stderr
 	u.Write("go", "")
 	u.Expect(0, "retry", "r")
 	u.Expect(0, "wait", "r")
@@ -229,13 +236,13 @@ server:
 
 func TestLogsArePrintedAsText(t *testing.T) {
 	u := newUser(t)
-	finish(u, 1, "server:\n  command: |\n    printf 'loading %s\\r' {1..10000}; printf '\\n\\e[2J\\e]0;title\\aready\\n'; exit ${{ port }}\n"+light)
+	runSweep(u, 1, "server:\n  command: |\n    printf 'loading %s\\r' {1..10000}; printf '\\n\\e[2J\\e]0;title\\aready\\n'; exit ${{ port }}\n"+smallLoad)
 	equal(t, "the log", u.Expect(0, "logs", "r", "r", "--log", "server", "-f").Stdout, "loading 10000\nready\n")
 }
 
 func TestACopiedRunOpensButIsNeverExecuted(t *testing.T) {
 	u := newUser(t)
-	start(u, "matrix: {pause: [0, 600]}\nserver:\n  command: sleep ${{ pause }}; "+simulate+"\ntrials: 1\n"+light)
+	startSweep(u, "matrix: {pause: [0, 600]}\nserver:\n  command: sleep ${{ pause }}; "+quickServer+"\ntrials: 1\n"+smallLoad)
 	awaitState(u, "pause600", "starting")
 	if err := os.CopyFS(u.Path("copy"), os.DirFS(u.Path("runs/r"))); err != nil {
 		t.Fatal(err)
@@ -255,12 +262,12 @@ func TestACopiedRunOpensButIsNeverExecuted(t *testing.T) {
 
 func TestAZippedRunRanksTheSame(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "matrix: {tp: [1, 2]}\nserver:\n  command: "+simulate+" --tp ${{ tp }}\ntrials: 2\n"+light)
+	runSweep(u, 0, "matrix: {tp: [1, 2]}\nserver:\n  command: "+quickServer+" --tp ${{ tp }}\ntrials: 2\n"+smallLoad)
 	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(u.Processes()) == 0 })
 	if err := os.RemoveAll(u.Path("runs/r/bin")); err != nil {
 		t.Fatal(err)
 	}
-	// The limit makes it read the samples too.
+	// A latency limit makes rank compute goodput, so it has to read the samples from the zip too.
 	ranked := func(path string) string { return fmt.Sprint(u.Rank(path, "--slo", "e2e.mean < 100s")) }
 	for _, dir := range []string{"runs", "runs/r"} {
 		var packed bytes.Buffer
@@ -277,10 +284,10 @@ func TestAZippedRunRanksTheSame(t *testing.T) {
 func TestSecretsThatSetupReadsAreMaskedToo(t *testing.T) {
 	u := newUser(t)
 	u.Write("secrets", "export HF_TOKEN=hf_exported123\nAPI_KEY=sk-not-exported\n")
-	finish(u, 0, `
+	runSweep(u, 0, `
 setup: source secrets; exec 3>mine 9>mine; set -euxo pipefail
 server:
-  command: echo "with $HF_TOKEN and $API_KEY" | tee seen; `+simulate+"\ntrials: 1\n"+light)
+  command: echo "with $HF_TOKEN and $API_KEY" | tee seen; `+quickServer+"\ntrials: 1\n"+smallLoad)
 	equal(t, "what the job saw", u.Read("seen"), "with hf_exported123 and sk-not-exported\n")
 	logs := u.Expect(0, "logs", "r", "r").Stdout + u.Read("mine")
 	contains(t, logs, "with *** and ***")
@@ -292,7 +299,7 @@ server:
 func TestATracedSetupThatFailsLeavesNoSecretInTheLog(t *testing.T) {
 	u := newUser(t)
 	u.Write("token", "hf_readFromAFile")
-	finish(u, 1, "setup: |\n  set -x\n  export HF_TOKEN=$(cat token)\n  false\nserver:\n  command: "+simulate+"\n"+light)
+	runSweep(u, 1, "setup: |\n  set -x\n  export HF_TOKEN=$(cat token)\n  false\nserver:\n  command: "+quickServer+"\n"+smallLoad)
 	log := u.Expect(0, "logs", "r", "r").Stdout
 	contains(t, log, "HF_TOKEN=***")
 	if strings.Contains(log, "readFromAFile") {

@@ -11,7 +11,10 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-const copyResult = "client: {command: 'cp result.json ${{ out }}'}\ntrials: 1\n"
+// These tests are of the files that sweeptui reads and writes: exports, run directories and sweeps.
+
+// copyResultSweep has no server, and a client that only hands in the file result.json.
+const copyResultSweep = "client: {command: 'cp result.json ${{ out }}'}\ntrials: 1\n"
 
 // shell runs a script as the user, with the program's path as $0.
 func shell(t *testing.T, u *testenv.User, script string) (string, error) {
@@ -24,7 +27,7 @@ func shell(t *testing.T, u *testenv.User, script string) (string, error) {
 
 func TestAnExportThatDoesNotFitLeavesTheOldOneWhole(t *testing.T) {
 	u := newUser(t)
-	u.Write("result.json", clientResult)
+	u.Write("result.json", vllmResultJSON)
 	u.Write("out/page.html", "the old page")
 	out, err := shell(t, u, `ulimit -f 1; "$0" export result.json --format html -o out/page.html`)
 	if err == nil {
@@ -38,8 +41,8 @@ func TestAnExportThatDoesNotFitLeavesTheOldOneWhole(t *testing.T) {
 
 func TestCopyingOverTheInstalledProgramLeavesRunsAlone(t *testing.T) {
 	u := newUser(t)
-	u.Write("result.json", clientResult)
-	u.Write("r.yaml", strings.Replace(copyResult, "cp", "until [ -e go ]; do sleep 0.05; done; cp", 1))
+	u.Write("result.json", vllmResultJSON)
+	u.Write("r.yaml", strings.Replace(copyResultSweep, "cp", "until [ -e go ]; do sleep 0.05; done; cp", 1))
 	if out, err := shell(t, u, `cp "$0" installed && ./installed run r.yaml --detach && cp /bin/false installed && touch go`); err != nil {
 		t.Fatal(out, err)
 	}
@@ -49,12 +52,14 @@ func TestCopyingOverTheInstalledProgramLeavesRunsAlone(t *testing.T) {
 	}
 }
 
+// The runs of nightly.yaml are named nightly, nightly-2 and nightly-3. nightly-20 is another sweep. Each run's TPOT is its
+// number.
 func TestASweepsNameMeansItsNewestRun(t *testing.T) {
 	u := newUser(t)
-	u.Write("nightly.yaml", copyResult)
-	u.Write("nightly-20.yaml", copyResult)
+	u.Write("nightly.yaml", copyResultSweep)
+	u.Write("nightly-20.yaml", copyResultSweep)
 	for n, file := range []string{"nightly.yaml", "nightly.yaml", "nightly.yaml", "nightly-20.yaml"} {
-		u.Write("result.json", strings.Replace(clientResult, "9.5", fmt.Sprint(n+1), 1))
+		u.Write("result.json", strings.Replace(vllmResultJSON, "9.5", fmt.Sprint(n+1), 1))
 		u.Expect(0, "run", file)
 	}
 	for path, want := range map[string]float64{"nightly": 3, "runs/nightly": 1, "nightly-2": 2, "nightly-20": 4} {
@@ -69,8 +74,8 @@ func TestASweepsNameMeansItsNewestRun(t *testing.T) {
 
 func TestADamagedJournalLineIsReported(t *testing.T) {
 	u := newUser(t)
-	u.Write("result.json", clientResult)
-	finish(u, 0, copyResult)
+	u.Write("result.json", vllmResultJSON)
+	runSweep(u, 0, copyResultSweep)
 	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(u.Processes()) == 0 })
 	if out, err := shell(t, u, `rm -f runs/r/index.gob; for f in runs/r/jobs/*/1/journal.jsonl; do echo '{"kind":"trial","me' >> $f; done`); err != nil {
 		t.Fatal(out, err)
@@ -85,17 +90,17 @@ func TestADamagedJournalLineIsReported(t *testing.T) {
 
 func TestAnExpressionThatDoublesIsRefused(t *testing.T) {
 	u := newUser(t)
-	const bomb = "reduce(1..60, [#acc, #acc], [1])"
+	const bomb = "reduce(1..60, [#acc, #acc], [1])" // a nested list of 2^60 values
 	u.Write("r.yaml", "client:\n  command: 'echo ${{ "+bomb+" }}'\n")
-	u.Write("result.json", clientResult)
+	u.Write("result.json", vllmResultJSON)
 	contains(t, u.Expect(2, "plan", "r.yaml").Stderr, "r.yaml:2", "a million values")
 	contains(t, u.Expect(2, "rank", "result.json", "--where", "string("+bomb+") == ''").Stderr, "a million values")
 }
 
 func TestControlCharactersReachNoOutput(t *testing.T) {
 	u := newUser(t)
-	u.Write("result.json", clientResult)
-	finish(u, 0, `matrix: {arm: ["a\e[2Jb", "c\u009bd\u202ee"]}`+"\nconfirm: false\n"+strings.Replace(copyResult, "cp", "echo ${{ arm }}; cp", 1))
+	u.Write("result.json", vllmResultJSON)
+	runSweep(u, 0, `matrix: {arm: ["a\e[2Jb", "c\u009bd\u202ee"]}`+"\nconfirm: false\n"+strings.Replace(copyResultSweep, "cp", "echo ${{ arm }}; cp", 1))
 	commands := []string{"plan r.yaml", "plan r.yaml --json", "status r", "status r --json", "rank r", "rank r --json", "compare r r --json", "logs r *"}
 	for _, format := range []string{"audit", "csv", "markdown", "html"} {
 		commands = append(commands, "export r --format "+format)
@@ -108,6 +113,8 @@ func TestControlCharactersReachNoOutput(t *testing.T) {
 	}
 }
 
+// Random prompts give two runs slightly different mean lengths, and so different workload labels. compare must still pair
+// them.
 func TestAnExportMatchesLengthsThatDifferByChance(t *testing.T) {
 	u := newUser(t)
 	const result = `{"backend": "vllm", "duration": 10, "completed": 100, "total_input_tokens": %d, "total_output_tokens": %d, "output_throughput": 1930, "mean_ttft_ms": 41}`

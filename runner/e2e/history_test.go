@@ -17,6 +17,10 @@ import (
 	"sweeptui/runner/testenv/fakegithub"
 )
 
+// `sweeptui history` follows configs over many runs, and dates each step: a lasting jump in a figure. With
+// --fail-on-regression, it and `compare` exit 3 on a regression.
+
+// historyJSON is the output of `history --json`.
 type historyJSON struct {
 	Runs []struct {
 		Time    time.Time
@@ -53,6 +57,7 @@ func TestCompareExitsWith3OnARegressionOnlyIfAskedTo(t *testing.T) {
 
 func TestHistoryGoesByTheDatesThatFilesState(t *testing.T) {
 	u := newUser(t)
+	// Each way of stating a date gives either a key for the result file or a name for its folder.
 	for name, date := range map[string]func(time.Time) (key, folder string){
 		"vllm": func(d time.Time) (string, string) { return `, "date": "` + d.Format("20060102-150405") + `"`, "" },
 		"zoned": func(d time.Time) (string, string) {
@@ -62,7 +67,9 @@ func TestHistoryGoesByTheDatesThatFilesState(t *testing.T) {
 		"path": func(d time.Time) (string, string) { return "", d.Format("2006-01-02_1504") },
 	} {
 		var paths []string
-		for night := 9; night >= 0; night-- { // so that neither the arguments' order nor the files' times are right
+		// Newest first, so that neither the arguments' order nor the files' times give the right order.
+		// From night 7 on, the engine has a new version and tp4 is 10% slower.
+		for night := 9; night >= 0; night-- {
 			key, folder := date(time.Date(2026, 11, 20+night, 3, 0, 0, 0, time.UTC))
 			paths = append(paths, fmt.Sprintf("%s/%c_%s", name, 'z'-night, folder))
 			metadata := fmt.Sprintf(`%s, "commit": "c%dx", "vllm_version": "0.1%d", "gpu": "H100"`, key, night, night/7)
@@ -115,6 +122,7 @@ func TestHistoryOfActionsRuns(t *testing.T) {
 	}
 	contains(t, u.Expect(3, args...).Stdout, "2026-11-23: a step of +20%", "1 missing, 1 regressed", "it last ran on 2026-11-23")
 
+	// withExpired returns args with one more run, from that day of November, whose only artifact has expired.
 	withExpired := func(day int) []string {
 		run := api.NewRun(day)
 		run.Created = time.Date(2026, 11, day, 3, 0, 0, 0, time.UTC)
@@ -127,7 +135,7 @@ func TestHistoryOfActionsRuns(t *testing.T) {
 	contains(t, u.Expect(2, append(args, api.NewRun(26).URL())...).Stderr, "has no results yet")
 }
 
-// nightlyWorkflow is the one in the manual.
+// nightlyWorkflow returns the GitHub Actions workflow that docs/history.md gives as its example.
 func nightlyWorkflow(t *testing.T) string {
 	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "history.md"))
 	if err != nil {
@@ -150,7 +158,7 @@ func TestTheNightlyWorkflowPassesActionlint(t *testing.T) {
 const nightlySweep = `
 name: nightly
 matrix: {tp: [4]}
-server: {command: "bash serve.sh ${{ tp }}; ` + simulate + `", gpus: 1}
+server: {command: "bash serve.sh ${{ tp }}; ` + quickServer + `", gpus: 1}
 client: {command: "cp result.json ${{ out }}/r.json"}
 load: {isl: 1024, osl: 128, concurrency: 8}
 rank: tpot.mean

@@ -11,12 +11,15 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// BenchmarkIdleGPU reports the longest time for which a device waits for sweeptui, as servers see it.
+// BenchmarkIdleGPU reports the longest times for which sweeptui leaves a GPU idle: after a server is ready, between trials,
+// and between jobs.
 func BenchmarkIdleGPU(b *testing.B) {
 	var ready, trials, jobs time.Duration
 	for b.Loop() {
 		afterReady, betweenTrials := idleServer(b)
-		ready, trials, jobs = max(ready, afterReady), max(trials, betweenTrials), max(jobs, idleDevice(b))
+		ready = max(ready, afterReady)
+		trials = max(trials, betweenTrials)
+		jobs = max(jobs, idleDevice(b))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ready.Seconds(), "s-after-ready")
@@ -24,9 +27,10 @@ func BenchmarkIdleGPU(b *testing.B) {
 	b.ReportMetric(jobs.Seconds(), "s-between-jobs")
 }
 
-// idleServer times the pauses between the requests of three trials of long prompts.
+// idleServer runs three trials of long prompts. It returns how long the server waited for the first trial, and the longest
+// pause between requests after that.
 func idleServer(b *testing.B) (afterReady, betweenTrials time.Duration) {
-	const loading = 4 * time.Second // long enough for polls to have slowed down as far as they do
+	const loading = 4 * time.Second // long enough for the readiness polls to reach their longest interval
 	up := sync.OnceValue(func() time.Time { return time.Now().Add(loading) })
 	mux := http.NewServeMux()
 	mux.HandleFunc("/health", func(w http.ResponseWriter, _ *http.Request) {
@@ -36,35 +40,35 @@ func idleServer(b *testing.B) (afterReady, betweenTrials time.Duration) {
 	})
 	var mu sync.Mutex
 	var last time.Time
-	m := newMock(b, mux, func(w http.ResponseWriter, r *http.Request, req request) {
+	m := newMockServer(b, mux, func(w http.ResponseWriter, r *http.Request, req request) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch {
-		case req.n <= 2: // the test request, then the first of a trial
+		case req.number <= 2: // the request that checks that the server works, then the first of a trial
 			afterReady = time.Since(up())
 		default:
 			betweenTrials = max(betweenTrials, time.Since(last))
 		}
-		answer(w, r, req)
+		answerInFull(w, r, req)
 		last = time.Now()
 	})
-	finish(testenv.NewUser(b), 0, "server: {url: "+m.URL+", ready: /health}\nload: {isl: 4096, osl: 16, concurrency: 1, requests: 257, warmup: 0}\n")
+	runSweep(testenv.NewUser(b), 0, "server: {url: "+m.URL+", ready: /health}\nload: {isl: 4096, osl: 16, concurrency: 1, requests: 257, warmup: 0}\n")
 	return afterReady, betweenTrials
 }
 
-// idleDevice times, for jobs that share one device, each server's end to the next one's launch.
+// idleDevice runs jobs that share one device, and returns the longest time from a server's end to the next server's launch.
 func idleDevice(b *testing.B) (longest time.Duration) {
 	u := testenv.NewUser(b)
-	finish(u, 0, `
+	runSweep(u, 0, `
 matrix: {seed: [1, 2, 3, 4]}
 confirm: false
 resources: {gpus: 1}
-local: {devices: [0], variable: `+ownDevices(u)+`}
+local: {devices: [0], variable: `+privateDeviceVariable(u)+`}
 trials: 1
 server:
   command: |
     echo $EPOCHREALTIME >> times; trap 'echo $EPOCHREALTIME >> times' TERM
-    `+simulate+" --seed ${{ seed }}; :\n"+light)
+    `+quickServer+" --seed ${{ seed }}; :\n"+smallLoad)
 	times := strings.Fields(strings.ReplaceAll(u.Read("times"), ",", "."))
 	if len(times) != 8 {
 		b.Fatalf("the times are %v, want a launch and an end for each job", times)

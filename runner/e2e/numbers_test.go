@@ -16,6 +16,9 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// These tests check that the figures of a run, named "r", are true: what is counted, what is pooled, and what may not rank.
+
+// A savedTrial is a trial's file of samples in the run directory.
 type savedTrial struct {
 	Seconds float64
 	Samples []struct {
@@ -23,8 +26,8 @@ type savedTrial struct {
 		E2E    float64 `json:"e2e_ms"`
 		Input  int     `json:"input_tokens"`
 		Output int     `json:"output_tokens"`
-		Early  int     `json:"early_tokens"`
-		Wait   float64 `json:"wait_ms"`
+		Early  int     `json:"early_tokens"` // how many tokens came together with the first
+		Wait   float64 `json:"wait_ms"`      // how long the server kept the request from being sent
 	}
 }
 
@@ -43,7 +46,7 @@ func savedTrials(t *testing.T, u *testenv.User, job string) (trials []savedTrial
 
 func TestPooledFiguresFollowFromTheSavedSamples(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "server:\n  command: "+simulate+" --speed 2\n  gpus: 4\nload: {isl: 200, osl: 30, range-ratio: 0.2, concurrency: 5, requests: 23, window: whole}\n")
+	runSweep(u, 0, "server:\n  command: "+quickServer+" --speed 2\n  gpus: 4\nload: {isl: 200, osl: 30, range-ratio: 0.2, concurrency: 5, requests: 23, window: whole}\n")
 	latencies := map[string][]float64{}
 	var tokens, seconds float64
 	trials := savedTrials(t, u, "r")
@@ -80,8 +83,9 @@ func TestPooledFiguresFollowFromTheSavedSamples(t *testing.T) {
 
 func TestLlamaServerSweepCountsTheTokensThatTheServerDoes(t *testing.T) {
 	u := newUser(t)
-	// The last load point never ends, which keeps each server up to be asked. Its first request is an hour away.
-	start(u, `
+	// The last load point never ends, which keeps each server up for the test to read its /metrics.
+	// That point's second request is an hour away.
+	startSweep(u, `
 matrix:
   parallel: [1, 4]
 max-parallel: 2
@@ -98,12 +102,13 @@ rank: output_tps
 		input, output := 0, 0
 		for _, trial := range savedTrials(t, u, job) {
 			for _, s := range trial.Samples {
-				input, output = input+s.Input, output+s.Output
+				input += s.Input
+				output += s.Output
 			}
 		}
 		equal(t, "the count of input tokens", input, 6*8*32)
 		equal(t, "the count of output tokens", output, 6*8*8)
-		// Besides the trials, the server has had the test completion and the first request of the last point.
+		// Besides the trials, the server has had the job's one test request and the first request of the last point.
 		var metrics string
 		defer func() {
 			if t.Failed() {
@@ -129,26 +134,29 @@ rank: output_tps
 
 func TestNoPromptIsSentTwiceToASharedServer(t *testing.T) {
 	u := newUser(t)
-	m := newMock(t, nil, answer)
+	m := newMockServer(t, nil, answerInFull)
 	writeSweep(u, "matrix: {model: [a, b]}\nmax-parallel: 2\nserver: {url: "+m.URL+"}\n"+
 		"load:\n  model: ${{ model }}\n  isl: 16\n  osl: 4\n  concurrency: [1, 2]\n  requests: 4\n  warmup: 2\ntrials: 2\n")
 	u.Expect(0, "run", "r.yaml")
 	u.Expect(0, "run", "r.yaml")
-	prompts, turns := map[string]bool{}, ""
-	for _, req := range m.seen() {
+	prompts := map[string]bool{}
+	modelOrder := "" // the models in the order in which they used the server
+	for _, req := range m.received() {
 		if req.MaxTokens == 4 {
 			prompts[string(req.Prompt)] = true
 		}
-		if !strings.HasSuffix(turns, req.Model) {
-			turns += req.Model
+		if !strings.HasSuffix(modelOrder, req.Model) {
+			modelOrder += req.Model
 		}
 	}
+	// Runs × jobs × points × (trials × requests + warm-up).
 	if want := 2 * 2 * 2 * (2*4 + 2); len(prompts) < want {
 		t.Errorf("the server saw %d different prompts, want %d", len(prompts), want)
 	}
-	equal(t, "the order in which jobs used the server", turns, "abab")
+	equal(t, "the order in which jobs used the server", modelOrder, "abab")
 }
 
+// server.reset is the URL that empties the prompt cache before each trial. This one succeeds only at every third call.
 func TestARefusedCacheResetIsAskedAgainBeforeAnyLoad(t *testing.T) {
 	u := newUser(t)
 	var resets, whileStale atomic.Int32
@@ -161,28 +169,28 @@ func TestARefusedCacheResetIsAskedAgainBeforeAnyLoad(t *testing.T) {
 			http.Error(w, "busy", http.StatusBadRequest)
 		}
 	})
-	m := newMock(t, mux, func(w http.ResponseWriter, r *http.Request, req request) {
+	m := newMockServer(t, mux, func(w http.ResponseWriter, r *http.Request, req request) {
 		if resets.Load()%3 != 0 {
 			whileStale.Add(1)
 		}
-		answer(w, r, req)
+		answerInFull(w, r, req)
 	})
-	finish(u, 0, "server: {url: "+m.URL+", reset: /flush}\ntrials: 2\n"+light)
+	runSweep(u, 0, "server: {url: "+m.URL+", reset: /flush}\ntrials: 2\n"+smallLoad)
 	equal(t, "the count of resets", resets.Load(), 6)
 	equal(t, "the count of requests after a refusal", whileStale.Load(), 0)
-	equal(t, "the count of requests, with a warm-up after each reset", len(m.seen()), 1+2*(1+6))
+	equal(t, "the count of requests, with a warm-up after each reset", len(m.received()), 1+2*(1+6))
 }
 
 func TestADeadEngineThatAnswersAtOnceNeverRanks(t *testing.T) {
 	u := newUser(t)
-	m := newMock(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
+	m := newMockServer(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
 		if req.Model == "dead" {
-			stream(w, 0)
+			streamTokens(w, 0)
 			return
 		}
-		answer(w, r, req)
+		answerInFull(w, r, req)
 	})
-	finish(u, 1, "matrix: {model: [dead, live]}\nserver: {url: "+m.URL+"}\ntrials: 2\nload:\n  model: ${{ model }}\n  isl: 16\n  osl: 9\n  concurrency: 1\n  warmup: 0\n")
+	runSweep(u, 1, "matrix: {model: [dead, live]}\nserver: {url: "+m.URL+"}\ntrials: 2\nload:\n  model: ${{ model }}\n  isl: 16\n  osl: 9\n  concurrency: 1\n  warmup: 0\n")
 	ranking := u.Rank("r")
 	equal(t, "the live config's rank", ranking.Config("live").Rank, 1)
 	dead := ranking.Config("dead")
@@ -194,14 +202,14 @@ func TestADeadEngineThatAnswersAtOnceNeverRanks(t *testing.T) {
 
 func TestAServerThatShedsLoadCannotWin(t *testing.T) {
 	u := newUser(t)
-	m := newMock(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
-		if req.Model == "sheds" && req.n%33 == 0 {
+	m := newMockServer(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
+		if req.Model == "sheds" && req.number%33 == 0 {
 			http.Error(w, "busy", http.StatusTooManyRequests)
 			return
 		}
-		answer(w, r, req)
+		answerInFull(w, r, req)
 	})
-	finish(u, 0, "matrix: {model: [sheds, serves]}\nserver: {url: "+m.URL+"}\ntrials: 2\nrank: e2e.p99\n"+
+	runSweep(u, 0, "matrix: {model: [sheds, serves]}\nserver: {url: "+m.URL+"}\ntrials: 2\nrank: e2e.p99\n"+
 		"load:\n  model: ${{ model }}\n  isl: 16\n  osl: 4\n  concurrency: 2\n  requests: 100\n  warmup: 0\n")
 	ranking := u.Rank("r")
 	equal(t, "the shedding config's verdict", ranking.Config("sheds").Verdict, "excluded")
@@ -220,7 +228,7 @@ func TestTrafficToTheJobsOwnServerAvoidsTheProxy(t *testing.T) {
 	for _, name := range []string{"http_proxy", "HTTP_PROXY", "https_proxy"} {
 		u.Setenv(name, proxy.URL)
 	}
-	finish(u, 0, "server:\n  command: echo $no_proxy > no_proxy; "+simulate+"\ntrials: 1\n"+light)
+	runSweep(u, 0, "server:\n  command: echo $no_proxy > no_proxy; "+quickServer+"\ntrials: 1\n"+smallLoad)
 	equal(t, "the count of proxied requests", proxied.Load(), 0)
 	contains(t, u.Read("no_proxy"), "127.0.0.1")
 }
@@ -228,7 +236,7 @@ func TestTrafficToTheJobsOwnServerAvoidsTheProxy(t *testing.T) {
 func TestTrialsFromBeforeAnEditOfTheScriptNeverPool(t *testing.T) {
 	u := newUser(t)
 	u.Write("serve.sh", "#!/bin/bash\nexec \"$@\" --fault crash --fault-after 10\n")
-	finish(u, 1, "server:\n  command: ./serve.sh "+simulate+"\n"+light)
+	runSweep(u, 1, "server:\n  command: ./serve.sh "+quickServer+"\n"+smallLoad)
 	equal(t, "the count of trials before the crash", u.Status("r").Job("r").TrialsDone, 1)
 	u.Write("serve.sh", "#!/bin/bash\nexec \"$@\"\n")
 	u.Expect(0, "retry", "r")
@@ -245,8 +253,8 @@ func TestTrialsFromBeforeAnUpgradeNeverPool(t *testing.T) {
 	var version atomic.Int32
 	mux := http.NewServeMux()
 	mux.HandleFunc("/version", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"version":"0.%d"}`, version.Load()) })
-	m := newMock(t, mux, answer)
-	finish(u, 0, "server: {url: "+m.URL+"}\ntrials: 2\n"+light)
+	m := newMockServer(t, mux, answerInFull)
+	runSweep(u, 0, "server: {url: "+m.URL+"}\ntrials: 2\n"+smallLoad)
 	u.Expect(0, "retry", "r", "--trials", "3")
 	u.Expect(0, "wait", "r")
 	equal(t, "the count of trials added on the same version", len(glob(u, "runs/r/jobs/*/2/trials/*")), 1)
@@ -257,6 +265,7 @@ func TestTrialsFromBeforeAnUpgradeNeverPool(t *testing.T) {
 	equal(t, "the count of trials that rank", len(u.Rank("r").Config("r").Trials), 4)
 }
 
+// glob lists the files that match a pattern in the user's working directory.
 func glob(u *testenv.User, pattern string) []string {
 	paths, _ := filepath.Glob(u.Path(pattern))
 	return paths
@@ -264,30 +273,31 @@ func glob(u *testenv.User, pattern string) []string {
 
 func TestGoodputFollowsTheLimitsOfTheMoment(t *testing.T) {
 	u := newUser(t)
-	sweep := "server:\n  command: " + simulate + "\ntrials: 2\n" + light
-	finish(u, 0, sweep+"slo: [e2e.p50 <= 1000s]\n")
+	sweep := "server:\n  command: " + quickServer + "\ntrials: 2\n" + smallLoad
+	runSweep(u, 0, sweep+"slo: [e2e.p50 <= 1000s]\n")
 	metrics := u.Rank("r").Config("r").Metrics
 	if math.Abs(metrics["goodput"]/metrics["rps"]-1) > 1e-9 {
 		t.Errorf("with every request in time, goodput is %v at %v requests/s", metrics["goodput"], metrics["rps"])
 	}
 	equal(t, "the goodput within a microsecond", u.Rank("r", "--slo", "e2e.p99 <= 1us").Config("r").Trials[0].Metrics["goodput"], 0)
-	apply(u, 0, sweep)
+	applyAndWait(u, 0, sweep)
 	if v, has := u.Rank("r").Config("r").Trials[0].Metrics["goodput"]; has {
 		t.Errorf("without limits, a trial has the goodput %v", v)
 	}
 }
 
+// The files under inputs are part of the fingerprint, so here every server start outdates the trials before it.
 func TestAJobThatChangesItsOwnInputsDoesNotRunForEver(t *testing.T) {
 	u := newUser(t)
 	u.Write("conf/starts", "")
-	finish(u, 1, "inputs: [conf]\nserver:\n  restart: each-trial\n  command: echo >> conf/starts; "+simulate+"\n"+light)
+	runSweep(u, 1, "inputs: [conf]\nserver:\n  restart: each-trial\n  command: echo >> conf/starts; "+quickServer+"\n"+smallLoad)
 	equal(t, "the cause", u.Status("r").Job("r").Cause, "what it runs on keeps changing")
 }
 
 func TestAProxyThatTheSweepItselfSetsIsAvoidedToo(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
-	finish(u, 0, `
+	u.Write("result", resultScript)
+	runSweep(u, 0, `
 setup: export http_proxy=http://127.0.0.1:${{ port + 1 }}
 env: {no_proxy: .site}
 client:
@@ -299,7 +309,7 @@ trials: 1
 
 func TestGPUSecondsIncludeStoppingTheServer(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "resources: {gpus: 2}\nlocal: {devices: [0, 1], variable: "+ownDevices(u)+"}\nserver:\n  stop: sleep 2\n  command: "+simulate+"\ntrials: 1\n"+light)
+	runSweep(u, 0, "resources: {gpus: 2}\nlocal: {devices: [0, 1], variable: "+privateDeviceVariable(u)+"}\nserver:\n  stop: sleep 2\n  command: "+quickServer+"\ntrials: 1\n"+smallLoad)
 	if job := u.Status("r").Job("r"); job.RunSeconds < 2 || job.GPUSeconds != 2*job.RunSeconds {
 		t.Errorf("%v s and %v GPU-seconds, for a job that held two GPUs for over 2 s", job.RunSeconds, job.GPUSeconds)
 	}

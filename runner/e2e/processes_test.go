@@ -22,14 +22,18 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// These tests are of a run's processes, ports and devices. The run is named "r". Its supervisor is `sweeptui supervise`, and a
+// job's monitor and worker are both `sweeptui job`.
+
+// The workers here are the server's own child processes. One ignores SIGTERM, and the other leaves the session.
 func TestWorkersThatOutliveTheirServerAreGoneBeforeTheDevicesAreReused(t *testing.T) {
 	u := newUser(t)
 	u.Write("worker", "#!/bin/bash\necho $$ >> workers\nwhile :; do sleep 0.1; done\n")
 	unrelated := testenv.Start(t, exec.Command("bash", "-c", "exec -a worker sleep 600"))
-	finish(u, 0, `
+	runSweep(u, 0, `
 matrix: {n: [1, 2]}
 resources: {gpus: 1}
-local: {variable: `+ownDevices(u)+`, devices: [0]}
+local: {variable: `+privateDeviceVariable(u)+`, devices: [0]}
 server:
   command: |
     if [ ${{ n }} = 1 ]; then
@@ -39,10 +43,10 @@ server:
     else
       for pid in $(cat workers); do kill -0 $pid && echo $pid >> survivors; done
     fi
-    `+simulate+`
+    `+quickServer+`
   stop: echo ${{ n }} >> stops
 trials: 1
-`+light)
+`+smallLoad)
 	equal(t, "the workers alive when the next job began", u.Read("survivors"), "")
 	equal(t, "the stop commands run", u.Read("stops"), "1\n2\n")
 	equal(t, "whether an unrelated process of the same name has ended", unrelated.Exited(), false)
@@ -53,7 +57,7 @@ func TestAnotherProgramOnThePortGetsNoLoadAndLives(t *testing.T) {
 	if _, err := os.Stat("/proc/net/tcp"); err != nil {
 		t.Skip("this system does not say who listens on a port")
 	}
-	start(u, "server:\n  command: echo ${{ port }} > port; sleep 600\n"+light)
+	startSweep(u, "server:\n  command: echo ${{ port }} > port; sleep 600\n"+smallLoad)
 	listener, err := net.Listen("tcp", "127.0.0.1:"+awaitFile(t, u, "port"))
 	if err != nil {
 		t.Fatal(err)
@@ -61,39 +65,39 @@ func TestAnotherProgramOnThePortGetsNoLoadAndLives(t *testing.T) {
 	defer listener.Close()
 	mux := http.NewServeMux()
 	mux.HandleFunc("/health", func(http.ResponseWriter, *http.Request) {})
-	m := newMock(t, mux, answer)
+	m := newMockServer(t, mux, answerInFull)
 	go func() { _ = http.Serve(listener, mux) }()
 	u.Expect(1, "wait", "r")
 	equal(t, "the cause", u.Status("r").Job("r").Cause, "address in use")
-	equal(t, "the count of requests to the other program", len(m.seen()), 0)
+	equal(t, "the count of requests to the other program", len(m.received()), 0)
 	equal(t, "whether it still answers", testenv.Answers("http://"+listener.Addr().String()+"/health"), true)
 }
 
 func TestOnlyA200MeansReady(t *testing.T) {
 	u := newUser(t)
-	var looks, early atomic.Int32
+	var healthChecks, early atomic.Int32 // health checks, and completions that came before the 200
 	mux := http.NewServeMux()
 	mux.HandleFunc("/health", func(w http.ResponseWriter, r *http.Request) {
-		switch looks.Add(1) {
+		switch healthChecks.Add(1) {
 		case 1:
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case 2:
 			<-r.Context().Done()
 		}
 	})
-	m := newMock(t, mux, func(w http.ResponseWriter, r *http.Request, req request) {
-		if looks.Load() < 3 {
+	m := newMockServer(t, mux, func(w http.ResponseWriter, r *http.Request, req request) {
+		if healthChecks.Load() < 3 {
 			early.Add(1)
 		}
-		answer(w, r, req)
+		answerInFull(w, r, req)
 	})
-	finish(u, 0, "server: {url: "+m.URL+", ready: /health}\ntrials: 1\n"+light)
+	runSweep(u, 0, "server: {url: "+m.URL+", ready: /health}\ntrials: 1\n"+smallLoad)
 	equal(t, "the count of requests before the 200", early.Load(), 0)
 }
 
 func TestTwoRunsNeverShareADevice(t *testing.T) {
 	u := newUser(t)
-	variable := ownDevices(u)
+	variable := privateDeviceVariable(u)
 	u.Setenv(variable, "7,5,6,4")
 	writeSweep(u, `
 matrix: {tp: [1, 2, 3]}
@@ -105,11 +109,12 @@ server:
   command: |
     echo "$`+variable+` ${{ devices }} ${CUDA_VISIBLE_DEVICES-unset}" >> masks
     for id in ${`+variable+`//,/ }; do mkdir device$id || exit 1; done
-    `+simulate+`
+    `+quickServer+`
   stop: for id in $(echo ${{ devices }} | tr , ' '); do rmdir device$id; done
 trials: 1
-`+light)
-	first, second := u.Start("run", "r.yaml"), u.Start("run", "r.yaml")
+`+smallLoad)
+	first := u.Start("run", "r.yaml")
+	second := u.Start("run", "r.yaml")
 	for _, result := range []testenv.Result{first.Wait(), second.Wait()} {
 		if result.Code != 0 {
 			t.Fatal(result.Stderr)
@@ -129,7 +134,7 @@ trials: 1
 
 func TestAGPUThatAnotherProgramUsesIsWaitedFor(t *testing.T) {
 	u := newUser(t)
-	// No real GPU has this index, so the host-wide claim is this test's alone.
+	// No real GPU has this index, so no other test locks it.
 	id := fmt.Sprint(1000 + os.Getpid())
 	u.Write("bin/nvidia-smi", `#!/bin/sh
 case $1 in
@@ -138,7 +143,7 @@ case $1 in
 esac
 `)
 	u.Setenv("PATH", u.Path("bin")+":"+u.Getenv("PATH"))
-	start(u, "resources: {gpus: 1}\nserver:\n  command: echo $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER > mask; "+simulate+"\ntrials: 1\n"+light)
+	startSweep(u, "resources: {gpus: 1}\nserver:\n  command: echo $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER > mask; "+quickServer+"\ntrials: 1\n"+smallLoad)
 	testenv.Eventually(t, "the wait is shown", func() bool { return strings.Contains(u.Expect(0, "status", "r").Stdout, "process 4242") })
 	equal(t, "the mask before the GPU is free", u.Read("mask"), "")
 	u.Write("free", "")
@@ -149,7 +154,7 @@ esac
 
 func TestTheSweepFinishesAfterItsTerminalCloses(t *testing.T) {
 	u := newUser(t)
-	writeSweep(u, "matrix: {n: [1, 2]}\nserver:\n  command: echo ${{ n }} >> starts; until [ -e go ]; do sleep 0.05; done; "+simulate+"\ntrials: 1\n"+light)
+	writeSweep(u, "matrix: {n: [1, 2]}\nserver:\n  command: echo ${{ n }} >> starts; until [ -e go ]; do sleep 0.05; done; "+quickServer+"\ntrials: 1\n"+smallLoad)
 	cmd := u.Command("run", "r.yaml", "--no-tui")
 	terminal, err := pty.Start(cmd)
 	if err != nil {
@@ -162,14 +167,14 @@ func TestTheSweepFinishesAfterItsTerminalCloses(t *testing.T) {
 		t.Fatal("the viewer did not notice")
 	}
 	u.Write("go", "")
-	// Ranking starts no supervisor, so this is the work of the first.
+	// Ranking starts no supervisor, so the first supervisor must have run both jobs.
 	testenv.Eventually(t, "both jobs rank", func() bool { return u.Rank("r").Config("n2").Rank > 0 })
 	equal(t, "the count of supervisors", len(glob(u, "runs/r/supervisors/*")), 1)
 }
 
 // jobProcesses returns the monitor and the worker of the one job that runs.
 func jobProcesses(u *testenv.User) (monitor, worker []testenv.Descendant) {
-	for _, p := range running(u, "job") {
+	for _, p := range processesWithArg(u, "job") {
 		if p.Getenv("SWEEPTUI_PORT") == "" {
 			monitor = append(monitor, p)
 		} else {
@@ -187,17 +192,21 @@ func TestKillingAJobProcessLeavesNoServer(t *testing.T) {
 			if _, err := os.Stat("/proc/self"); err != nil {
 				t.Skip("the test finds processes through /proc")
 			}
-			start(u, "server:\n  command: |\n    [ -e go ] || fault='--fault hang --fault-after 10'\n    "+simulate+" $fault\n  stop: echo >> stops\n"+light)
+			startSweep(u, "server:\n  command: |\n    [ -e go ] || fault='--fault hang --fault-after 10'\n    "+quickServer+" $fault\n  stop: echo >> stops\n"+smallLoad)
 			u.Await("r", "the first trial", func(s testenv.Status) bool { return s.Job("r").TrialsDone == 1 })
 			monitor, worker := jobProcesses(u)
-			victims := map[string][]testenv.Descendant{"monitor": monitor, "worker": worker, "everything": slices.Concat(running(u, "supervise"), monitor, worker)}[victim]
+			victims := map[string][]testenv.Descendant{
+				"monitor":    monitor,
+				"worker":     worker,
+				"everything": slices.Concat(processesWithArg(u, "supervise"), monitor, worker),
+			}[victim]
 			for _, p := range victims {
 				_ = syscall.Kill(p.PID, syscall.SIGSTOP) // so that none gets to clean up after another
 			}
 			for _, p := range victims {
 				p.Kill()
 			}
-			testenv.Eventually(t, "the server is gone", func() bool { return len(running(u, "simulate")) == 0 })
+			testenv.Eventually(t, "the server is gone", func() bool { return len(processesWithArg(u, "simulate")) == 0 })
 			u.Expect(1, "wait", "r")
 			job := u.Status("r").Job("r")
 			equal(t, "the cause", job.Cause, "the job process was killed")
@@ -214,15 +223,17 @@ func TestKillingAJobProcessLeavesNoServer(t *testing.T) {
 func TestRandomKillsLoseNoTrialAndCountNoneTwice(t *testing.T) {
 	u := newUser(t)
 	random := rand.New(rand.NewPCG(1, 2))
-	start(u, "matrix: {n: [1, 2, 3, 4]}\nmax-parallel: 2\nserver:\n  command: "+simulate+" --seed ${{ n }}\ntrials: 8\n"+
+	startSweep(u, "matrix: {n: [1, 2, 3, 4]}\nmax-parallel: 2\nserver:\n  command: "+quickServer+" --seed ${{ n }}\ntrials: 8\n"+
 		"load: {isl: 16, osl: 100, concurrency: [1, 2], requests: 2, warmup: 0}\n")
 	seen := map[string]bool{}
+	// finished counts the valid trials, and fails if one has gone or appears twice. A trial is known by its figures.
 	finished := func() (count int) {
 		now := map[string]bool{}
 		for _, c := range u.Rank("r").Configs {
 			for _, trial := range c.Trials {
 				if trial.Valid {
-					now[fmt.Sprint(c.Name, trial.Metrics["e2e.mean"], trial.Metrics["rps"])], count = true, count+1
+					now[fmt.Sprint(c.Name, trial.Metrics["e2e.mean"], trial.Metrics["rps"])] = true
+					count++
 				}
 			}
 		}
@@ -239,9 +250,9 @@ func TestRandomKillsLoseNoTrialAndCountNoneTwice(t *testing.T) {
 	}
 	for kills := 0; kills < 25 && finished() < 64; kills++ {
 		viewer := u.Start("wait", "r")
-		// The pause is the random moment itself, not a wait for anything.
+		// This sleep waits for nothing: it picks a random moment for the kill.
 		time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
-		if victims := slices.Concat(running(u, "supervise"), running(u, "job")); len(victims) > 0 {
+		if victims := slices.Concat(processesWithArg(u, "supervise"), processesWithArg(u, "job")); len(victims) > 0 {
 			victims[random.IntN(len(victims))].Kill()
 		}
 		viewer.Kill()
@@ -254,13 +265,13 @@ func TestRandomKillsLoseNoTrialAndCountNoneTwice(t *testing.T) {
 	}
 	u.Expect(0, "wait", "r")
 	equal(t, "the count of trials", finished(), 4*2*8)
-	equal(t, "the count of servers left", len(running(u, "simulate")), 0)
+	equal(t, "the count of servers left", len(processesWithArg(u, "simulate")), 0)
 }
 
 func TestAServerWithNothingLeftToDoIsNotStarted(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "server:\n  command: echo >> starts; "+simulate+"\ntrials: 2\n"+light)
-	// As if all had been killed while the job was writing its last line.
+	runSweep(u, 0, "server:\n  command: echo >> starts; "+quickServer+"\ntrials: 2\n"+smallLoad)
+	// Cut both journals in the line that ends the attempt, as if every process had been killed while that was written.
 	journal := glob(u, "runs/r/jobs/*/1/journal.jsonl")[0]
 	text := u.Read(journal)
 	u.Write(journal, text[:strings.LastIndex(text, `{"kind":"finished"`)+25])
@@ -282,8 +293,8 @@ func TestJobsGetTheEnvironmentOfTheCommandThatAskedForThem(t *testing.T) {
 	u := newUser(t)
 	u.Setenv("WHO", "first")
 	u.Setenv("DROPPED", "inherited")
-	start(u, "matrix: {n: [1, 2]}\nenv: {DROPPED: null, KEPT: from env}\nsetup: export DROPPED=again KEPT=from-setup\nserver:\n"+
-		"  command: echo ${{ n }} $WHO ${DROPPED-unset} $KEPT >> seen; until [ -e go ]; do sleep 0.05; done; "+simulate+"\ntrials: 1\n"+light)
+	startSweep(u, "matrix: {n: [1, 2]}\nenv: {DROPPED: null, KEPT: from env}\nsetup: export DROPPED=again KEPT=from-setup\nserver:\n"+
+		"  command: echo ${{ n }} $WHO ${DROPPED-unset} $KEPT >> seen; until [ -e go ]; do sleep 0.05; done; "+quickServer+"\ntrials: 1\n"+smallLoad)
 	awaitFile(t, u, "seen")
 	if err := syscall.Kill(u.Status("r").Supervisor.PID, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
@@ -296,13 +307,14 @@ func TestJobsGetTheEnvironmentOfTheCommandThatAskedForThem(t *testing.T) {
 	equal(t, "what the jobs saw", u.Read("seen"), "1 first unset from env\n2 first unset from env\n1 second unset from env\n")
 }
 
+// A run is forgotten once it has had no supervisor for two days.
 func TestLookingAtAForgottenRunSubmitsNothing(t *testing.T) {
 	u := newUser(t)
-	start(u, "matrix: {n: [1, 2]}\nserver:\n  command: echo ${{ n }} >> starts; until [ -e go ]; do sleep 0.05; done; "+simulate+"\ntrials: 1\n"+light)
+	startSweep(u, "matrix: {n: [1, 2]}\nserver:\n  command: echo ${{ n }} >> starts; until [ -e go ]; do sleep 0.05; done; "+quickServer+"\ntrials: 1\n"+smallLoad)
 	awaitFile(t, u, "starts")
 	pid := u.Status("r").Supervisor.PID
 	_ = syscall.Kill(pid, syscall.SIGKILL)
-	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(running(u, "supervise")) == 0 })
+	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(processesWithArg(u, "supervise")) == 0 })
 	long := time.Now().Add(-49 * time.Hour)
 	for _, path := range slices.Concat(glob(u, "runs/r/supervisors/*/lease.json"), glob(u, u.Home+"/.local/state/sweeptui/*/*")) {
 		if err := os.Chtimes(path, long, long); err != nil {
@@ -318,35 +330,36 @@ func TestLookingAtAForgottenRunSubmitsNothing(t *testing.T) {
 
 func TestRestartEachTrialLoadsTheServerAnew(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "server:\n  command: echo >> starts; "+simulate+"\n  restart: each-trial\n"+light)
+	runSweep(u, 0, "server:\n  command: echo >> starts; "+quickServer+"\n  restart: each-trial\n"+smallLoad)
 	equal(t, "the count of server starts", lineCount(u, "starts"), 3)
 }
 
 func TestAServerWithoutAHealthPageIsReadyOnceItCompletes(t *testing.T) {
 	u := newUser(t)
-	m := newMock(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
-		if req.n < 3 {
+	m := newMockServer(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
+		if req.number < 3 {
 			http.NotFound(w, r)
 			return
 		}
-		answer(w, r, req)
+		answerInFull(w, r, req)
 	})
-	finish(u, 0, "server: {url: "+m.URL+", ready: /health, start-timeout: 30s}\ntrials: 1\n"+light)
+	runSweep(u, 0, "server: {url: "+m.URL+", ready: /health, start-timeout: 30s}\ntrials: 1\n"+smallLoad)
 }
 
 func TestAServerThatGoesIntoTheBackgroundIsToldNotTo(t *testing.T) {
 	u := newUser(t)
-	contains(t, finish(u, 1, "server:\n  command: "+simulate+" --load-time 1h &\n"+light).Stderr, "stay in the foreground")
-	equal(t, "the count of servers left", len(running(u, "simulate")), 0)
+	contains(t, runSweep(u, 1, "server:\n  command: "+quickServer+" --load-time 1h &\n"+smallLoad).Stderr, "stay in the foreground")
+	equal(t, "the count of servers left", len(processesWithArg(u, "simulate")), 0)
 }
 
 func TestAnAttemptThatASchedulerStartsAgainDoesNotRunTwice(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "server:\n  command: echo >> starts; "+simulate+"\ntrials: 1\n"+light)
+	runSweep(u, 0, "server:\n  command: echo >> starts; "+quickServer+"\ntrials: 1\n"+smallLoad)
 	run, err := store.Open(u.Path("runs/r"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	u.Expect(11, job.Args(run.Attempt(filepath.Base(glob(u, "runs/r/jobs/*")[0]), 1))...)
+	jobID := filepath.Base(glob(u, "runs/r/jobs/*")[0])
+	u.Expect(11, job.Args(run.Attempt(jobID, 1))...) // 11 says that another process has claimed the attempt
 	equal(t, "the count of server starts", lineCount(u, "starts"), 1)
 }

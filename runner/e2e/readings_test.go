@@ -16,8 +16,11 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// diagnosed is a config of `rank --json`.
-type diagnosed struct {
+// These tests are of what a job reads from its server's /metrics page and from nvidia-smi during a trial, and of the
+// bottleneck that is diagnosed from those readings. Each run is named "r".
+
+// A diagnosedConfig is a config as `rank --json` prints it, with its bottleneck and readings.
+type diagnosedConfig struct {
 	Name, Verdict, Diagnosis string
 	Bottleneck               *string
 	Flags                    []string
@@ -28,39 +31,40 @@ type diagnosed struct {
 	}
 }
 
-func (c diagnosed) bottleneck() string {
+func (c diagnosedConfig) bottleneck() string {
 	if c.Bottleneck == nil {
 		return "null"
 	}
 	return *c.Bottleneck
 }
 
-func diagnose(u *testenv.User, args ...string) []diagnosed {
-	var ranking struct{ Configs []diagnosed }
+// diagnosedConfigs runs `rank --json` with the given arguments.
+func diagnosedConfigs(u *testenv.User, args ...string) []diagnosedConfig {
+	var ranking struct{ Configs []diagnosedConfig }
 	u.JSON(&ranking, append([]string{"rank", "--json"}, args...)...)
 	return ranking.Configs
 }
 
-func (c diagnosed) wantNear(t *testing.T, metric string, want, tolerance float64) {
+func (c diagnosedConfig) wantNear(t *testing.T, metric string, want, tolerance float64) {
 	t.Helper()
 	if got, ok := c.Metrics[metric]; !ok || math.Abs(got-want) > tolerance {
 		t.Errorf("%s of %s is %v (known: %t), want %v within %v", metric, c.Name, got, ok, want, tolerance)
 	}
 }
 
-// paced is a simulated server whose trials last long enough to be sampled.
-const paced = "${{ sweeptui }} simulate --port ${{ port }} --load-time 0"
+// realTimeServer is the command of a simulated server that is not sped up, so that its trials last long enough for readings.
+const realTimeServer = "${{ sweeptui }} simulate --port ${{ port }} --load-time 0"
 
 func TestARealServersQueueIsReadAndDiagnosed(t *testing.T) {
 	u := newUser(t)
 	u.Setenv("OPENAI_API_KEY", "open-sesame-1234")
-	finish(u, 0, "server:\n  command: "+testenv.LlamaCommand(t)+" --port ${{ port }} --parallel 2 --api-key $OPENAI_API_KEY\n"+
+	runSweep(u, 0, "server:\n  command: "+testenv.LlamaCommand(t)+" --port ${{ port }} --parallel 2 --api-key $OPENAI_API_KEY\n"+
 		"load: {isl: 8, osl: 200, concurrency: 6, requests: 36, warmup: 1}\ntrials: 1\n")
-	c := diagnose(u, "r")[0]
+	c := diagnosedConfigs(u, "r")[0]
 	t.Log(c.Diagnosis, c.Metrics["waiting.mean"])
 	c.wantNear(t, "waiting.mean", 4, 1)
 	c.wantNear(t, "running.max", 2, 0)
-	c.wantNear(t, "cache_hit_rate", 0, 0) // from usage: its page has none
+	c.wantNear(t, "cache_hit_rate", 0, 0) // from the replies' usage fields, as its /metrics has no such figure
 	equal(t, "the bottleneck", c.bottleneck(), "batch-cap")
 	if _, has := c.Metrics["kv_usage.mean"]; has {
 		t.Error("llama.cpp does not say how full its KV cache is")
@@ -69,7 +73,7 @@ func TestARealServersQueueIsReadAndDiagnosed(t *testing.T) {
 
 func TestEachBottleneckIsNamed(t *testing.T) {
 	u := newUser(t)
-	finish(u, 1, `simulated: true
+	runSweep(u, 1, `simulated: true
 matrix:
   include:
     - {case: none, flags: [], rate: 4}
@@ -80,13 +84,13 @@ matrix:
     - {case: gpu-shared, flags: [--gpu=shared], rate: 4}
 max-parallel: 6
 server:
-  command: CASE=${{ case }} `+paced+` ${{ flags }}
+  command: CASE=${{ case }} `+realTimeServer+` ${{ flags }}
 load: {isl: 256, osl: 24, rate: "${{ rate }}", arrival: uniform, duration: 3s, warmup: 1}
 trials: 1
 `)
 	u.Expect(0, "export", "r", "--format", "audit", "-o", "audit.json")
 	u.Expect(0, "export", "r", "--format", "csv", "-o", "all.csv")
-	configs := diagnose(u, "r")
+	configs := diagnosedConfigs(u, "r")
 	equal(t, "the number of configs", len(configs), 6)
 	for _, c := range configs {
 		t.Log(c.Name, c.Diagnosis)
@@ -99,7 +103,7 @@ trials: 1
 		}
 	}
 	for _, file := range []string{"audit.json", "all.csv"} {
-		for i, c := range diagnose(u, file) {
+		for i, c := range diagnosedConfigs(u, file) {
 			equal(t, "the diagnosis in "+file, c.Diagnosis, configs[i].Diagnosis)
 			equal(t, "the energy in "+file, c.Metrics["joules_per_output_token"], configs[i].Metrics["joules_per_output_token"])
 		}
@@ -115,7 +119,7 @@ trials: 1
 		}
 	}
 
-	// Ranking reads no series.
+	// Ranking needs only the trials' summaries, so damaging the saved time series of readings changes nothing.
 	before := u.Expect(0, "rank", "r", "--json").Stdout
 	files := glob(u, "runs/r/jobs/*/1/readings/*.json")
 	equal(t, "the number of saved series", len(files), 8)
@@ -126,11 +130,12 @@ trials: 1
 	equal(t, "the ranking without series", u.Expect(0, "rank", "r", "--json").Stdout, before)
 }
 
+// Stopping the job's processes for 200 ms at a time makes the client send late.
 func TestAStarvedClientIsNamed(t *testing.T) {
 	u := newUser(t)
-	start(u, "server:\n  command: "+paced+" --speed 5\nload: {isl: 16, osl: 4, rate: 40, arrival: uniform, duration: 3s, warmup: 1}\ntrials: 1\n")
+	startSweep(u, "server:\n  command: "+realTimeServer+" --speed 5\nload: {isl: 16, osl: 4, rate: 40, arrival: uniform, duration: 3s, warmup: 1}\ntrials: 1\n")
 	awaitState(u, u.Status("r").Jobs[0].Name, "running")
-	for jobs := running(u, "job"); len(jobs) > 0; jobs = running(u, "job") {
+	for jobs := processesWithArg(u, "job"); len(jobs) > 0; jobs = processesWithArg(u, "job") {
 		for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGCONT} {
 			for _, job := range jobs {
 				_ = syscall.Kill(job.PID, signal) // it may have ended
@@ -139,7 +144,7 @@ func TestAStarvedClientIsNamed(t *testing.T) {
 		}
 	}
 	u.Expect(0, "wait", "r")
-	equal(t, "the bottleneck", diagnose(u, "r")[0].bottleneck(), "client")
+	equal(t, "the bottleneck", diagnosedConfigs(u, "r")[0].bottleneck(), "client")
 }
 
 func TestABadPageCostsOnlyItsReadings(t *testing.T) {
@@ -155,10 +160,10 @@ func TestABadPageCostsOnlyItsReadings(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
-			mux := healthy()
+			mux := healthyMux()
 			mux.Handle("/metrics", page)
-			finish(u, 0, "server: {url: '"+newMock(t, mux, answer).URL+"'}\ntrials: 2\n"+light)
-			c := diagnose(u, "r")[0]
+			runSweep(u, 0, "server: {url: '"+newMockServer(t, mux, answerInFull).URL+"'}\ntrials: 2\n"+smallLoad)
+			c := diagnosedConfigs(u, "r")[0]
 			if _, has := c.Metrics["waiting.mean"]; has || c.bottleneck() != "null" && c.bottleneck() != "client" || len(c.Trials) != 2 || !c.Trials[1].Valid {
 				t.Errorf("got %+v", c)
 			}
@@ -171,11 +176,11 @@ func TestReadingsAreOfEachWorkerAndOfAUsersOwnClient(t *testing.T) {
 	worker := func(role string, port int) string {
 		return fmt.Sprintf("${{ sweeptui }} simulate --load-time 0 --max-num-seqs 2 --role %s --port ${{ port + %d }}", role, port)
 	}
-	finish(u, 0, `server:
+	runSweep(u, 0, `server:
   command:
     prefill: `+worker("prefill", 1)+`
     decode: `+worker("decode", 2)+`
-    router: `+paced+` --role router --prefill http://127.0.0.1:${{ port + 1 }} --decode http://127.0.0.1:${{ port + 2 }}
+    router: `+realTimeServer+` --role router --prefill http://127.0.0.1:${{ port + 1 }} --decode http://127.0.0.1:${{ port + 2 }}
   ready: [/health, "http://127.0.0.1:${{ port + 1 }}/health", "http://127.0.0.1:${{ port + 2 }}/health"]
 client:
   command: |
@@ -186,8 +191,8 @@ client:
       "total_output_tokens": 960, "output_throughput": 100, "mean_ttft_ms": 50, "mean_tpot_ms": 15}' > ${{ out }}/r.json
 trials: 1
 `)
-	c := diagnose(u, "r")[0]
-	c.wantNear(t, "waiting.mean", 5.5, 1.5) // and not half of that, with the client's idle time
+	c := diagnosedConfigs(u, "r")[0]
+	c.wantNear(t, "waiting.mean", 5.5, 1.5) // it would be half of that if the client's sleeps were counted
 	equal(t, "the bottleneck", c.bottleneck(), "batch-cap")
 	var series []struct{ Source string }
 	if err := json.Unmarshal([]byte(u.Read("runs/r/"+c.Trials[0].Readings.File)), &series); err != nil || len(series) < 2 || series[1].Source != "worker 2" {
@@ -195,10 +200,11 @@ trials: 1
 	}
 }
 
-// nvidiaSMI stands in for the driver of a host with two GPUs, of which the job is given the second.
-// It lists the processes in the file "apps". It returns the sweep's lines that ask for the GPU.
-func nvidiaSMI(u *testenv.User) string {
-	id := fmt.Sprint(os.Getpid(), strings.Map(func(r rune) rune { return '0' + r%10 }, ownDevices(u))) // claims hold for the whole host
+// fakeNvidiaSMI installs an nvidia-smi for a host with two GPUs, which reports the processes listed in the file "apps".
+// It returns the lines of a sweep that give the job the second GPU.
+func fakeNvidiaSMI(u *testenv.User) string {
+	// Jobs lock a GPU's index for the whole host, so each test needs an index of its own.
+	id := fmt.Sprint(os.Getpid(), strings.Map(func(r rune) rune { return '0' + r%10 }, privateDeviceVariable(u)))
 	u.Write("apps", "")
 	u.Write("bin/nvidia-smi", `#!/bin/sh
 case $* in
@@ -215,54 +221,56 @@ esac
 
 func TestTheJobsOwnGPUIsReadAndItsOwnProcessesAreNotForeign(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, nvidiaSMI(u)+`server:
+	runSweep(u, 0, fakeNvidiaSMI(u)+`server:
   command: |
     printf 'GPU-own, %s, sweeptui\nGPU-own, 1, nvidia-cuda-mps-server\nGPU-own, 99999999, [Not Found]\nGPU-other, 1, init\n' $$ > apps
     echo 'load_tensors: offloaded 8/23 layers to GPU'
-    exec `+paced+`
+    exec `+realTimeServer+`
 load: {isl: 16, osl: 24, concurrency: 1, duration: 2s, warmup: 1}
 trials: 1
 `)
-	c := diagnose(u, "r")[0]
+	c := diagnosedConfigs(u, "r")[0]
 	c.wantNear(t, "watts_per_gpu", 300, 1e-6)
 	c.wantNear(t, "gpu_util", 0.6, 1e-6)
 	c.wantNear(t, "joules_per_output_token", 300/c.Metrics["output_tps"], 1e-6)
 	contains(t, c.Diagnosis, "15 of the model's 23 layers")
-	testenv.Eventually(t, "the GPUs' readers have ended", func() bool { return len(running(u, "read-gpus"))+len(running(u, "-lms")) == 0 })
+	testenv.Eventually(t, "the GPUs' readers have ended", func() bool { return len(processesWithArg(u, "read-gpus"))+len(processesWithArg(u, "-lms")) == 0 })
 }
 
 func TestATrialBesideAnotherProgramIsRunAgain(t *testing.T) {
 	u := newUser(t)
-	sweep := nvidiaSMI(u)
+	sweep := fakeNvidiaSMI(u)
 	otherProgram := testenv.Start(t, exec.Command("sleep", "600"))
 	u.Write("apps", fmt.Sprintf("GPU-own, %d, /usr/bin/python3\n", otherProgram.PID()))
-	// The other program leaves as the first trial begins, which outlasts the time between two listings of the GPU's processes.
-	start(u, sweep+"server:\n  command: "+paced+"\nload: {isl: 16, osl: 24, concurrency: 1, duration: 7s, warmup: 0}\ntrials: 1\n")
+	// The other program leaves as the first trial begins.
+	// A trial lasts longer than the time between two listings of the GPU's processes.
+	startSweep(u, sweep+"server:\n  command: "+realTimeServer+"\nload: {isl: 16, osl: 24, concurrency: 1, duration: 7s, warmup: 0}\ntrials: 1\n")
 	testenv.Eventually(t, "the trial begins", func() bool {
 		journals := glob(u, "runs/r/jobs/*/1/journal.jsonl")
 		return len(journals) > 0 && strings.Contains(u.Read(journals[0]), `"measuring"`)
 	})
 	u.Write("apps", "")
 	u.Expect(0, "wait", "r")
-	c := diagnose(u, "r")[0]
+	c := diagnosedConfigs(u, "r")[0]
 	if len(c.Trials) != 2 || c.Trials[0].Valid || !c.Trials[1].Valid || c.Verdict == "excluded" {
 		t.Errorf("want an invalid trial, and a valid one that ranks: %+v", c)
 	}
 	contains(t, u.Expect(0, "rank", "r", "--json").Stdout, fmt.Sprint("python3 with pid ", otherProgram.PID()))
 }
 
+// The GPU is throttled on the first server start only. The search must not count that probe as a load that missed its limits.
 func TestADisturbedProbeIsNoMiss(t *testing.T) {
 	u := newUser(t)
-	finish(u, 1, `simulated: true
+	runSweep(u, 1, `simulated: true
 server:
   command: |
     if mkdir once; then gpu=hot; else gpu=; fi
-    `+simulate+` --gpu=$gpu
+    `+quickServer+` --gpu=$gpu
 load: {isl: 16, osl: 4, concurrency: {search: [1, 4]}, requests: 12, warmup: 1}
 slo: [e2e.mean <= 50s]
 `)
 	equal(t, "the cause", u.Status("r").Jobs[0].Cause, "its GPU was throttled by heat")
-	equal(t, "the bottleneck", diagnose(u, "r")[0].bottleneck(), "gpu-throttled")
+	equal(t, "the bottleneck", diagnosedConfigs(u, "r")[0].bottleneck(), "gpu-throttled")
 	u.Expect(0, "retry", "r")
 	u.Expect(0, "wait", "r")
 	var ranking struct {
@@ -279,7 +287,7 @@ slo: [e2e.mean <= 50s]
 
 func TestASearchStopsAtALimitOnTheQueue(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "server:\n  command: "+paced+` --max-num-seqs 4
+	runSweep(u, 0, "server:\n  command: "+realTimeServer+` --max-num-seqs 4
 load: {isl: 16, osl: 24, concurrency: {search: [4, 12], step: 8}, duration: 1500ms, warmup: 1}
 slo: [waiting.mean <= 2, e2e.mean <= 50s]
 `)

@@ -12,15 +12,17 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// The run is named "r". The script "result" writes a vLLM result of 400 output tokens/s, so only the price tells the configs
+// apart.
 func TestAnExportOpensWithAllThatReproducesTheWinnerAndItsCost(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", result)
+	u.Write("result", resultScript)
 	sweep := `
 matrix: {backend: [huge, fast, slow]}
 env: {BACKEND: "${{ backend }}"}
 setup: source /dev/null
 server:
-  command: if [ $BACKEND = huge ]; then echo "CUDA out of memory"; exit 1; fi; ` + simulate + `
+  command: if [ $BACKEND = huge ]; then echo "CUDA out of memory"; exit 1; fi; ` + quickServer + `
   gpus: 2
 client: {command: "./result ${{ out }}/r.json 4 10"}
 load: {concurrency: 4}
@@ -29,7 +31,7 @@ rank: cost_per_m_output
 trials: 2
 confirm: false
 `
-	finish(u, 1, sweep)
+	runSweep(u, 1, sweep)
 	costOfFast := func(args ...string) float64 {
 		return math.Round(1000*u.Rank(args...).Config("fast").Metrics["cost_per_m_output"]) / 1000
 	}
@@ -56,10 +58,14 @@ confirm: false
 	equal(t, "the cost after the edit", costOfFast("r"), 1.25)
 }
 
-// writeSummaries saves two trials of a grid with a hole, as `vllm bench serve` would. Only tp and the checkpoint matter.
+// writeSummaries saves result files as `vllm bench serve` would: two trials of each combination of tp, mns (max-num-seqs) and
+// checkpoint, with the last combination missing. Only tp and the checkpoint change the TPOT.
 func writeSummaries(u *testenv.User) {
 	for i := range 22 {
-		tp, mns, checkpoint, trial := 1<<(i/8), 8<<(i/4%2), i/2%2, i%2
+		tp := 1 << (i / 8)
+		mns := 8 << (i / 4 % 2)
+		checkpoint := i / 2 % 2
+		trial := i % 2
 		tpot := 40 / float64(tp) * (1 + float64(checkpoint)/2) * (1 + float64(i%5)/1000)
 		u.Write(fmt.Sprintf("saved/tp%d_mns%d_%s_run%d.json", tp, mns, []string{"fp4", "fp8"}[checkpoint], trial), fmt.Sprintf(
 			`{"model_id": "org/a-rather-long-name-of-a-model-%d", "completed": 100, "duration": 10.%d, "max_concurrency": 8, "output_throughput": %g,
@@ -70,11 +76,12 @@ func writeSummaries(u *testenv.User) {
 func TestReportsOnAnotherToolsFiles(t *testing.T) {
 	u := newUser(t)
 	writeSummaries(u)
-	bests := func(args ...string) int {
+	countWinners := func(args ...string) int {
 		return len(slices.DeleteFunc(u.Rank(args...).Configs, func(c testenv.Config) bool { return c.Verdict != "best" }))
 	}
-	equal(t, "the count of winners", bests("saved"), 2)
-	equal(t, "the count of winners among checkpoints", bests("saved", "--same-model"), 1)
+	// Each checkpoint has its own model name and so its own winner, unless --same-model has them compared.
+	equal(t, "the count of winners", countWinners("saved"), 2)
+	equal(t, "the count of winners among checkpoints", countWinners("saved", "--same-model"), 1)
 	top := u.Rank("saved", "--same-model", "--by", "output_tps", "--top", "3").Configs
 	equal(t, "the count of top configs", len(top), 3)
 

@@ -12,7 +12,10 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// filesOfRun returns the files of the run "r" but its binary, by name. With onlyPublic, those that another user can read.
+// sweeptui masks the secrets that it recognizes, as ***, in all that a run saves or prints. Each run here is named "r".
+
+// filesOfRun returns the text of the run's files by name, apart from its binary. With onlyPublic, it returns only the files
+// that another user can read.
 func filesOfRun(t *testing.T, u *testenv.User, onlyPublic bool) map[string]string {
 	t.Helper()
 	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(u.Processes()) == 0 })
@@ -40,18 +43,19 @@ func filesOfRun(t *testing.T, u *testenv.User, onlyPublic bool) map[string]strin
 	return files
 }
 
-const clientResult = `{"backend": "vllm", "duration": 10.1234567, "completed": 8, "total_input_tokens": 123456, "total_output_tokens": 800, ` +
+// vllmResultJSON is a result file of `vllm bench serve`. Its API key, 123456, also occurs in the digits of its figures.
+const vllmResultJSON = `{"backend": "vllm", "duration": 10.1234567, "completed": 8, "total_input_tokens": 123456, "total_output_tokens": 800, ` +
 	`"output_throughput": 79.123456, "mean_ttft_ms": 41.1234561, "mean_tpot_ms": 9.5, "api_key": "123456"}`
 
 func TestMaskingLeavesAClientsFiguresAlone(t *testing.T) {
 	u := newUser(t)
 	u.Setenv("OPENAI_API_KEY", "123456")
-	u.Write("result.json", clientResult)
-	finish(u, 0, "client: {command: 'cp result.json ${{ out }}'}\ntrials: 1\n")
+	u.Write("result.json", vllmResultJSON)
+	runSweep(u, 0, "client: {command: 'cp result.json ${{ out }}'}\ntrials: 1\n")
 	saved, _ := filepath.Glob(u.Path("runs/r/jobs/*/1/out/1/result.json"))
 	equal(t, "the count of saved results", len(saved), 1)
 	data, _ := os.ReadFile(saved[0])
-	equal(t, "the saved result", string(data), strings.Replace(clientResult, `"123456"`, `"***"`, 1))
+	equal(t, "the saved result", string(data), strings.Replace(vllmResultJSON, `"123456"`, `"***"`, 1))
 	for _, path := range []string{"r", saved[0]} {
 		equal(t, "the TTFT of "+path, u.Rank(path).Configs[0].Metrics["ttft.mean"], 41.1234561)
 	}
@@ -61,7 +65,7 @@ func TestSecretsOfEveryFormStayOutOfTheRunAndItsExports(t *testing.T) {
 	u := newUser(t)
 	u.Setenv("GITHUB_PAT", "Leak1fromTheShell")
 	u.Write("key", "Leak2fromAFile\n")
-	finish(u, 0, `
+	runSweep(u, 0, `
 env: {HF_TOKEN_READ: Leak3inTheSweep}
 server:
   command: |
@@ -69,7 +73,7 @@ server:
     show https://Leak4inAnAddress@localhost/repo --api-key Leak5first Leak6second
     show '{"hf_token": "Leak7inJSON"}' -H 'Authorization: Basic Leak8basic=='
     last() { show "$2"; }; last --key "$(cat key)"
-    `+simulate+"\ntrials: 1\n"+light)
+    `+quickServer+"\ntrials: 1\n"+smallLoad)
 	for n := 1; n <= 8; n++ {
 		contains(t, u.Read("seen"), fmt.Sprint("Leak", n))
 	}
@@ -92,9 +96,9 @@ func TestNoSecretIsInACommandLine(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
-			start(u, sweep+"printenv HF_TOKEN > seen; sleep 600 | cat; echo ${{ port }}\n"+light)
+			startSweep(u, sweep+"printenv HF_TOKEN > seen; sleep 600 | cat; echo ${{ port }}\n"+smallLoad)
 			equal(t, "what the command saw", awaitFile(t, u, "seen"), "Leak1known")
-			testenv.Eventually(t, "the pipeline runs", func() bool { return len(running(u, "600")) > 0 })
+			testenv.Eventually(t, "the pipeline runs", func() bool { return len(processesWithArg(u, "600")) > 0 })
 			for _, process := range u.Processes() {
 				if line := strings.Join(process.Args, " "); strings.Contains(line, "Leak") {
 					t.Errorf("ps shows: %s", line)
@@ -107,14 +111,15 @@ func TestNoSecretIsInACommandLine(t *testing.T) {
 
 func TestASyntaxErrorInSetupStopsTheCommand(t *testing.T) {
 	u := newUser(t)
-	finish(u, 1, "setup: |\n  shopt -s expand_aliases; alias broken='fi'\n  broken\nserver:\n  command: echo ${{ port }} > started\n"+light)
+	runSweep(u, 1, "setup: |\n  shopt -s expand_aliases; alias broken='fi'\n  broken\nserver:\n  command: echo ${{ port }} > started\n"+smallLoad)
 	equal(t, "what the server wrote", u.Read("started"), "")
 }
 
+// A flag whose name ends in "token" looks like a secret, and a job's key leaves secrets out. This value must still count.
 func TestAnEditOfASettingThatEndsInTokenRunsAnew(t *testing.T) {
 	u := newUser(t)
-	sweep := "server:\n  command: echo --max-prefill-token 131072 >> starts; " + simulate + "\ntrials: 1\n" + light
-	finish(u, 0, sweep)
+	sweep := "server:\n  command: echo --max-prefill-token 131072 >> starts; " + quickServer + "\ntrials: 1\n" + smallLoad
+	runSweep(u, 0, sweep)
 	u.Write("r.yaml", strings.Replace(sweep, "131072", "262144", 1))
 	u.Expect(0, "apply", "r", "r.yaml")
 	u.Expect(0, "wait", "r")
@@ -123,10 +128,11 @@ func TestAnEditOfASettingThatEndsInTokenRunsAnew(t *testing.T) {
 
 func TestAJobIsKeptWhenWhatItSpellsOutTurnsOutToBeASecret(t *testing.T) {
 	u := newUser(t)
-	// The stop command is no part of a key. Here it is what shows that the value is a secret.
-	const server = "env: {LOGIN: Zq8x1Lm4Vb7n}\nserver:\n  command: " + simulate + "\n"
-	finish(u, 0, server+"trials: 1\n"+light)
-	u.Write("r.yaml", server+"  stop: true --password Zq8x1Lm4Vb7n\ntrials: 1\n"+light)
+	// The edit adds only a stop command, which is no part of the job's key. That command uses LOGIN's value as a password,
+	// so the value now counts as a secret.
+	const server = "env: {LOGIN: Zq8x1Lm4Vb7n}\nserver:\n  command: " + quickServer + "\n"
+	runSweep(u, 0, server+"trials: 1\n"+smallLoad)
+	u.Write("r.yaml", server+"  stop: true --password Zq8x1Lm4Vb7n\ntrials: 1\n"+smallLoad)
 	for range 2 {
 		contains(t, u.Expect(0, "apply", "r", "r.yaml").Stdout, "1 job kept")
 		u.Expect(0, "wait", "r")
@@ -136,11 +142,12 @@ func TestAJobIsKeptWhenWhatItSpellsOutTurnsOutToBeASecret(t *testing.T) {
 
 func TestLogsArePrivateUntilSharedButResultsAreNot(t *testing.T) {
 	u := newUser(t)
-	u.Write("result.json", clientResult)
-	finish(u, 0, "client: {command: 'echo $((6*7))unrecognized | tee ${{ out }}/note; cp result.json ${{ out }}'}\ntrials: 1\n")
+	u.Write("result.json", vllmResultJSON)
+	runSweep(u, 0, "client: {command: 'echo $((6*7))unrecognized | tee ${{ out }}/note; cp result.json ${{ out }}'}\ntrials: 1\n")
 	if info, err := os.Stat(u.Path("runs/r/run.json")); err != nil || info.Mode()&0o044 == 0 {
 		testenv.Skip(t, "the umask lets no colleague read any file")
 	}
+	// leaks counts how often other users can read the client's output, which stands for a secret that was not recognized.
 	leaks := func() (n int) {
 		for _, text := range filesOfRun(t, u, true) {
 			n += strings.Count(text, "42unrecognized")

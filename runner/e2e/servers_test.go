@@ -17,7 +17,11 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-func healthy() *http.ServeMux {
+// These tests are of servers that refuse, hang, die or share their port. Each run is named "r". A job sends one test request
+// before any load, and server.hang-timeout is how long a server may show no progress.
+
+// healthyMux answers /health with 200.
+func healthyMux() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/health", func(http.ResponseWriter, *http.Request) {})
 	return mux
@@ -31,15 +35,15 @@ func TestAServerThatKeepsRefusingIsReportedInItsOwnWords(t *testing.T) {
 		status int
 	}{
 		"no health page": {nil, http.StatusBadRequest},
-		"broken engine":  {healthy(), http.StatusInternalServerError},
+		"broken engine":  {healthyMux(), http.StatusInternalServerError},
 		"no quota":       {nil, http.StatusTooManyRequests},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
-			m := newMock(t, c.mux, func(w http.ResponseWriter, _ *http.Request, req request) {
-				http.Error(w, fmt.Sprintf(`{"error":{"message":"the flux is off (request %d)"}}`, req.n), c.status)
+			m := newMockServer(t, c.mux, func(w http.ResponseWriter, _ *http.Request, req request) {
+				http.Error(w, fmt.Sprintf(`{"error":{"message":"the flux is off (request %d)"}}`, req.number), c.status)
 			})
-			finish(u, 1, "server: {url: '"+m.URL+"', hang-timeout: 1s}\n"+light)
+			runSweep(u, 1, "server: {url: '"+m.URL+"', hang-timeout: 1s}\n"+smallLoad)
 			contains(t, u.Status("r").Jobs[0].Cause, "refused a test request", "the flux is off")
 		})
 	}
@@ -57,18 +61,18 @@ func TestAServerThatIsStillStartingIsWaitedForAndItsAnswerShown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
 			var up atomic.Bool
-			mux := healthy()
+			mux := healthyMux()
 			mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, c.models) })
-			m := newMock(t, mux, func(w http.ResponseWriter, r *http.Request, req request) {
+			m := newMockServer(t, mux, func(w http.ResponseWriter, r *http.Request, req request) {
 				if !up.Load() {
 					http.Error(w, c.words, c.status)
 					return
 				}
-				answer(w, r, req)
+				answerInFull(w, r, req)
 			})
-			start(u, "server: {url: '"+m.URL+"', hang-timeout: 1s}\n"+light+"trials: 1\n")
-			// By the job's own pace, this many requests take longer than the hang timeout.
-			testenv.Eventually(t, "it has been asked again and again", func() bool { return len(m.seen()) > 16 })
+			startSweep(u, "server: {url: '"+m.URL+"', hang-timeout: 1s}\n"+smallLoad+"trials: 1\n")
+			// The job pauses between its test requests, so this many take longer than the hang timeout.
+			testenv.Eventually(t, "it has been asked again and again", func() bool { return len(m.received()) > 16 })
 			contains(t, u.Expect(0, "status", "r").Stdout, c.words)
 			up.Store(true)
 			u.Await("r", "it succeeds", func(s testenv.Status) bool { return s.Jobs[0].State == "succeeded" })
@@ -79,7 +83,7 @@ func TestAServerThatIsStillStartingIsWaitedForAndItsAnswerShown(t *testing.T) {
 func TestAHungServerFailsItsJobWithoutAnIdleHour(t *testing.T) {
 	const loads = "load: {isl: 16, osl: 4, concurrency: [1, 2, 3, 4, 5], requests: 6, warmup: 1}\n"
 	for name, c := range map[string]struct {
-		answered int // requests
+		answered int // how many requests the server answers before it hangs
 		client   string
 	}{
 		"at its first request":  {0, ""},
@@ -89,26 +93,27 @@ func TestAHungServerFailsItsJobWithoutAnIdleHour(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
-			m := newMock(t, healthy(), func(w http.ResponseWriter, r *http.Request, req request) {
-				if req.n > c.answered {
+			m := newMockServer(t, healthyMux(), func(w http.ResponseWriter, r *http.Request, req request) {
+				if req.number > c.answered {
 					neverAnswer(w, r, req)
 					return
 				}
-				answer(w, r, req)
+				answerInFull(w, r, req)
 			})
-			finish(u, 1, "server: {url: '"+m.URL+"', hang-timeout: 1s}\n"+loads+c.client)
+			runSweep(u, 1, "server: {url: '"+m.URL+"', hang-timeout: 1s}\n"+loads+c.client)
 			equal(t, "the cause", u.Status("r").Jobs[0].Cause, "the server hung")
-			if sent := len(m.seen()); sent > c.answered+6 {
+			if sent := len(m.received()); sent > c.answered+6 {
 				t.Errorf("it went on to other loads: %d requests", sent)
 			}
 		})
 	}
 }
 
+// A silent server is at work if it uses CPU, starts processes, or may be waiting for another host through ssh.
 func TestAServerThatHaltsBeforeItListensIsReportedButOneAtWorkIsNot(t *testing.T) {
 	u := newUser(t)
 	needProc(t)
-	finish(u, 1, `
+	runSweep(u, 1, `
 max-parallel: 4
 matrix:
   how:
@@ -120,7 +125,7 @@ env: {HOW: "${{ how.run }}"}
 server:
   command: eval "$HOW"; echo gave up at ${{ port }}; exit 7
   hang-timeout: 500ms
-`+light)
+`+smallLoad)
 	status := u.Status("r")
 	equal(t, "the cause", status.Job("halts").Cause, "the server hung")
 	for _, name := range []string{"computes", "polls", "elsewhere"} {
@@ -130,7 +135,7 @@ server:
 
 func TestAServerKilledBySignal9IsNotBlamedOnALineOfItsLog(t *testing.T) {
 	u := newUser(t)
-	finish(u, 1, `
+	runSweep(u, 1, `
 matrix:
   how:
     - {name: itself, run: "kill -9 $$"}
@@ -141,7 +146,7 @@ server:
   command: |
     echo "ImportError: no optional plugin for ${{ port }}"
     eval "$HOW"
-`+light)
+`+smallLoad)
 	status := u.Status("r")
 	contains(t, status.Job("itself").Cause, "killed by signal 9")
 	contains(t, status.Job("child").Cause, "killed by signal 9")
@@ -150,7 +155,7 @@ server:
 
 func TestASecondServerOnThePortMakesTheTrialInvalid(t *testing.T) {
 	u := newUser(t)
-	// The gate holds the job between readiness and its trial.
+	// The reset request blocks until gate is closed, which holds the job between readiness and its trial.
 	gate := make(chan struct{})
 	mux := http.NewServeMux()
 	var held atomic.Bool
@@ -161,8 +166,8 @@ func TestASecondServerOnThePortMakesTheTrialInvalid(t *testing.T) {
 		case <-r.Context().Done():
 		}
 	})
-	m := newMock(t, mux, answer)
-	start(u, "server:\n  command: echo ${{ port }} >port; exec "+reusingServer(t)+"\n  reset: "+m.URL+"/reset\n"+light)
+	m := newMockServer(t, mux, answerInFull)
+	startSweep(u, "server:\n  command: echo ${{ port }} >port; exec "+reusingServer(t)+"\n  reset: "+m.URL+"/reset\n"+smallLoad)
 	port := awaitFile(t, u, "port")
 	u.Await("r", "the server is ready", func(s testenv.Status) bool { return held.Load() || s.Jobs[0].State == "failed" })
 	if !held.Load() {
@@ -194,13 +199,14 @@ func reusingServer(t *testing.T) string {
 
 func TestAServersClosedConnectionsDoNotKeepItFromRestarting(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "server:\n  command: "+reusingServer(t)+"\n  restart: each-trial\n"+light+"trials: 2\n")
+	runSweep(u, 0, "server:\n  command: "+reusingServer(t)+"\n  restart: each-trial\n"+smallLoad+"trials: 2\n")
 }
 
 func TestTrialsFromBeforeAnEditOfAConfigFileNeverPool(t *testing.T) {
 	u := newUser(t)
 	u.Write("opts.txt", "--max-num-seqs 8\n")
-	finish(u, 0, "server:\n  command: "+simulate+" $(cat opts.txt) | tee -a served.txt\n"+light+"trials: 2\n")
+	runSweep(u, 0, "server:\n  command: "+quickServer+" $(cat opts.txt) | tee -a served.txt\n"+smallLoad+"trials: 2\n")
+	// retry raises the count of trials, and returns how many trials have run in all.
 	retry := func(trials string) int {
 		u.Expect(0, "retry", "r", "--trials", trials)
 		u.Expect(0, "wait", "r")
@@ -216,7 +222,7 @@ func TestAJobCleansUpAfterItsRunIsDeleted(t *testing.T) {
 	for _, killed := range []string{"nothing", "the worker"} {
 		t.Run(killed+" is killed", func(t *testing.T) {
 			u := newUser(t)
-			start(u, "server:\n  command: echo $PPID >worker; exec sleep 3600 ${{ port }}\n  stop: echo >>stopped\n"+light)
+			startSweep(u, "server:\n  command: echo $PPID >worker; exec sleep 3600 ${{ port }}\n  stop: echo >>stopped\n"+smallLoad)
 			worker, err := strconv.Atoi(awaitFile(t, u, "worker"))
 			if err != nil {
 				t.Fatal(err)

@@ -15,20 +15,22 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// simulate is a quick simulated server, and light is a load that it serves in a moment.
+// Parts of sweep files: the command of a simulated server that runs 50 times faster than real time, and a load that it
+// serves in a moment.
 const (
-	simulate = "${{ sweeptui }} simulate --port ${{ port }} --load-time 0 --speed 50"
-	light    = "load: {isl: 16, osl: 4, concurrency: 2, requests: 6, warmup: 1}\n"
+	quickServer = "${{ sweeptui }} simulate --port ${{ port }} --load-time 0 --speed 50"
+	smallLoad   = "load: {isl: 16, osl: 4, concurrency: 2, requests: 6, warmup: 1}\n"
 )
 
+// newUser makes the test parallel, and returns a user with an empty home and working directory.
 func newUser(t *testing.T) *testenv.User {
 	t.Helper()
 	t.Parallel()
 	return testenv.NewUser(t)
 }
 
-// writeSweep writes the sweep of the run "r". Whether quick servers come out near enough to be confirmed
-// is down to timing, so that is turned off unless the sweep speaks of it.
+// writeSweep writes r.yaml, whose run is named "r". Unless the sweep mentions confirm, it turns off the extra server starts
+// that confirm a narrow win, because timing alone would decide whether they happen.
 func writeSweep(u *testenv.User, sweep string) {
 	if !strings.Contains(sweep, "confirm") {
 		sweep += "\nconfirm: false\n"
@@ -36,27 +38,30 @@ func writeSweep(u *testenv.User, sweep string) {
 	u.Write("r.yaml", sweep)
 }
 
-// start writes a sweep and starts it as the run "r".
-func start(u *testenv.User, sweep string) {
+// startSweep writes a sweep and starts it as the run "r".
+func startSweep(u *testenv.User, sweep string) {
 	writeSweep(u, sweep)
 	u.Expect(0, "run", "r.yaml", "--detach")
 }
 
-// finish runs a sweep as the run "r" to its end.
-func finish(u *testenv.User, code int, sweep string) testenv.Result {
+// runSweep runs a sweep to its end as the run "r", and requires the given exit code.
+func runSweep(u *testenv.User, code int, sweep string) testenv.Result {
 	writeSweep(u, sweep)
 	return u.Expect(code, "run", "r.yaml")
 }
 
-// ownDevices gives a test a variable of its own, because claims on devices hold for the whole host.
-func ownDevices(u *testenv.User) string {
+// privateDeviceVariable returns a name to use in place of CUDA_VISIBLE_DEVICES. Jobs lock a device for the whole host by its
+// variable and id, so parallel tests with the same variable would wait for each other.
+func privateDeviceVariable(u *testenv.User) string {
 	return "TEST_" + strings.ToUpper(filepath.Base(filepath.Dir(u.Dir)))
 }
 
+// awaitState waits until a job of the run "r" is in the given state.
 func awaitState(u *testenv.User, job, state string) {
 	u.Await("r", job+" "+state, func(s testenv.Status) bool { return s.Job(job).State == state })
 }
 
+// awaitFile waits until a file ends in a newline, and returns its trimmed text.
 func awaitFile(t *testing.T, u *testenv.User, name string) string {
 	t.Helper()
 	testenv.Eventually(t, name+" is written", func() bool { return strings.HasSuffix(u.Read(name), "\n") })
@@ -65,8 +70,8 @@ func awaitFile(t *testing.T, u *testenv.User, name string) string {
 
 func lineCount(u *testenv.User, name string) int { return strings.Count(u.Read(name), "\n") }
 
-// running lists the user's processes that have an argument.
-func running(u *testenv.User, arg string) []testenv.Descendant {
+// processesWithArg lists the user's processes that have arg on their command line.
+func processesWithArg(u *testenv.User, arg string) []testenv.Descendant {
 	return slices.DeleteFunc(u.Processes(), func(d testenv.Descendant) bool { return !slices.Contains(d.Args, arg) })
 }
 
@@ -86,23 +91,24 @@ func contains(t *testing.T, text string, wants ...string) {
 	}
 }
 
-// A mock is a server whose behaviour a test scripts.
-type mock struct {
+// A mockServer is an OpenAI-compatible server whose behaviour a test scripts. It records the completion requests.
+type mockServer struct {
 	*httptest.Server
 	mu       sync.Mutex
 	requests []request
 }
 
+// A request is a completion request that a mockServer received.
 type request struct {
 	Prompt    json.RawMessage
 	Model     string
 	MaxTokens int `json:"max_tokens"`
-	n         int // from 1
+	number    int // in order of arrival, from 1
 }
 
-// newMock answers completions with complete, and whatever else mux has a route for.
-func newMock(t testing.TB, mux *http.ServeMux, complete func(http.ResponseWriter, *http.Request, request)) *mock {
-	m := &mock{}
+// newMockServer answers completions with complete, and whatever else mux has a route for.
+func newMockServer(t testing.TB, mux *http.ServeMux, complete func(http.ResponseWriter, *http.Request, request)) *mockServer {
+	m := &mockServer{}
 	if mux == nil {
 		mux = http.NewServeMux()
 	}
@@ -113,7 +119,8 @@ func newMock(t testing.TB, mux *http.ServeMux, complete func(http.ResponseWriter
 			return
 		}
 		m.mu.Lock()
-		req.n, m.requests = len(m.requests)+1, append(m.requests, req)
+		m.requests = append(m.requests, req)
+		req.number = len(m.requests)
 		m.mu.Unlock()
 		complete(w, r, req)
 	})
@@ -125,15 +132,18 @@ func newMock(t testing.TB, mux *http.ServeMux, complete func(http.ResponseWriter
 	return m
 }
 
-func (m *mock) seen() []request {
+func (m *mockServer) received() []request {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.requests)
 }
 
-func answer(w http.ResponseWriter, _ *http.Request, req request) { stream(w, req.MaxTokens) }
+// answerInFull streams all the tokens that a request asks for.
+func answerInFull(w http.ResponseWriter, _ *http.Request, req request) {
+	streamTokens(w, req.MaxTokens)
+}
 
-func stream(w http.ResponseWriter, tokens int) {
+func streamTokens(w http.ResponseWriter, tokens int) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	for range tokens {
 		fmt.Fprint(w, "data: {\"choices\":[{\"text\":\" a\"}]}\n\n")

@@ -12,9 +12,13 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// A run keeps a copy of the binary that started it. These tests start the run "r" with an older sweeptui, and go on with this
+// one.
+
 var olderRelease = flag.String("older", "", "a released `sweeptui` for the upgrade tests to start their runs with")
 
-// installOlder gives the user another sweeptui: the release, or else this one with other words in its help.
+// installOlder returns the path of another sweeptui: the release that -older names, or else a copy of this binary with one
+// word of its help changed.
 func installOlder(t *testing.T, u *testenv.User) string {
 	t.Helper()
 	if *olderRelease != "" {
@@ -34,7 +38,8 @@ func startWithOlder(t *testing.T, u *testenv.User, sweep string) {
 	needProc(t)
 	u.Write("r.yaml", sweep)
 	older := installOlder(t, u)
-	testenv.Eventually(t, "the older binary starts a run", func() bool { // it is busy while a parallel test's fork has it open
+	// Running the new file fails with "text file busy" while a parallel test's fork has it open.
+	testenv.Eventually(t, "the older binary starts a run", func() bool {
 		cmd := exec.Command(older, "run", "r.yaml", "--detach")
 		cmd.Dir = u.Dir
 		cmd.Env = u.Environ()
@@ -43,15 +48,16 @@ func startWithOlder(t *testing.T, u *testenv.User, sweep string) {
 	awaitFile(t, u, "workers")
 }
 
-// notesItsBinary is a sweep whose servers note which binary their worker is, and then wait for the file "go".
-func notesItsBinary(t *testing.T, concurrency string) string {
+// binaryNotingSweep has servers that write into the file "workers" whether their job's worker process is the old or the new
+// binary, and then wait for the file "go".
+func binaryNotingSweep(t *testing.T, concurrency string) string {
 	return `matrix: {n: [1, 2]}
 server:
   command: |
     cmp -s /proc/$PPID/exe ` + testenv.Binary(t) + ` && which=new || which=old
     echo ${{ n }} $which >> workers
     until [ -e go ]; do sleep 0.05; done
-    ` + simulate + `
+    ` + quickServer + `
 trials: 1
 load: {isl: 16, osl: 4, concurrency: ` + concurrency + `, requests: 6, warmup: 1}
 `
@@ -59,7 +65,7 @@ load: {isl: 16, osl: 4, concurrency: ` + concurrency + `, requests: 6, warmup: 1
 
 func wantOneNewSupervisor(t *testing.T, u *testenv.User) {
 	t.Helper()
-	supervisors := running(u, "supervise")
+	supervisors := processesWithArg(u, "supervise")
 	equal(t, "the count of supervisors", len(supervisors), 1)
 	for _, p := range supervisors {
 		equal(t, "whether the supervisor is the new binary", u.Read(fmt.Sprintf("/proc/%d/exe", p.PID)) == u.Read(testenv.Binary(t)), true)
@@ -68,14 +74,14 @@ func wantOneNewSupervisor(t *testing.T, u *testenv.User) {
 
 func TestANewerBinaryTakesOverALiveRunThatItRetries(t *testing.T) {
 	u := newUser(t)
-	startWithOlder(t, u, notesItsBinary(t, "2"))
+	startWithOlder(t, u, binaryNotingSweep(t, "2"))
 	u.Expect(0, "cancel", "r", "n2")
 	equal(t, "the count of supervisors after a cancel, which asks for no work", len(glob(u, "runs/r/supervisors/*")), 1)
 	u.Expect(0, "retry", "r", "n2")
 	wantOneNewSupervisor(t, u)
 	u.Write("go", "")
 	u.Expect(0, "wait", "r")
-	// Later lines may be those of starts that confirm the winner.
+	// More lines may follow, from the extra server starts that confirm a narrow win.
 	if workers := u.Read("workers"); !strings.HasPrefix(workers, "1 old\n2 new\n") || strings.Count(workers, "old") != 1 {
 		t.Errorf("the jobs ran on:\n%s", workers)
 	}
@@ -83,8 +89,8 @@ func TestANewerBinaryTakesOverALiveRunThatItRetries(t *testing.T) {
 
 func TestALoadThatANewerBinaryAddsIsMeasuredByIt(t *testing.T) {
 	u := newUser(t)
-	startWithOlder(t, u, notesItsBinary(t, "[1]"))
-	u.Write("r.yaml", "confirm: false\n"+notesItsBinary(t, "[1, 2]"))
+	startWithOlder(t, u, binaryNotingSweep(t, "[1]"))
+	u.Write("r.yaml", "confirm: false\n"+binaryNotingSweep(t, "[1, 2]"))
 	contains(t, u.Expect(0, "apply", "r", "r.yaml").Stdout, "1 job run anew: n1")
 	wantOneNewSupervisor(t, u)
 	testenv.Eventually(t, "the first job starts again", func() bool { return lineCount(u, "workers") == 2 })
@@ -94,9 +100,10 @@ func TestALoadThatANewerBinaryAddsIsMeasuredByIt(t *testing.T) {
 	equal(t, "the count of configs", len(u.Rank("r").Configs), 4)
 }
 
+// index.gob caches the state that the journals give. `rank` must rewrite an index that it cannot read.
 func TestAFinishedRunGetsAnIndexThatThisVersionCanRead(t *testing.T) {
 	u := newUser(t)
-	finish(u, 0, "server:\n  command: "+simulate+"\ntrials: 1\n"+light)
+	runSweep(u, 0, "server:\n  command: "+quickServer+"\ntrials: 1\n"+smallLoad)
 	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(u.Processes()) == 0 })
 	u.Write("runs/r/index.gob", "of another layout")
 	before := u.Expect(0, "rank", "r").Stdout

@@ -89,8 +89,8 @@ type Endpoint struct {
 	Token string // empty for anonymous use
 }
 
-// FindEndpoint returns the API for a host, and gh's token for it. Anybody can put a host into a link, and
-// gh's variables apply to whole classes of hosts, so a host that the user has not set up is refused.
+// FindEndpoint returns the API for a host, and the token that gh, GitHub's command-line tool, has for it. It refuses a host
+// that the user has not set up: anybody can put a host into a link, and GH_ENTERPRISE_TOKEN would be sent to any host.
 func FindEndpoint(host string) (Endpoint, error) {
 	api := strings.TrimRight(os.Getenv(APIVariable), "/")
 	if api == "" || api == publicAPI { // Actions sets it in every job, whichever host a link names
@@ -105,6 +105,7 @@ func FindEndpoint(host string) (Endpoint, error) {
 	return Endpoint{URL: api, Token: strings.TrimSpace(token)}, nil
 }
 
+// isSetUp reports whether a host is github.com, is known to gh, or is the one whose API GITHUB_API_URL names.
 func isSetUp(host string) bool {
 	if host == publicHost || slices.Contains(auth.KnownHosts(), host) {
 		return true
@@ -113,6 +114,8 @@ func isSetUp(host string) bool {
 	return override == usualAPI(host)
 }
 
+// usualAPI is where GitHub puts a host's API: on a subdomain for github.com and *.ghe.com, and under /api/v3 on an Enterprise
+// Server.
 func usualAPI(host string) string {
 	if host == publicHost || auth.IsTenancy(host) {
 		return "https://api." + host

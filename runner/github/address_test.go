@@ -34,7 +34,7 @@ func TestAddressesAsPeoplePasteThem(t *testing.T) {
 	}
 }
 
-// An address names a folder of the cache.
+// The host, owner and repository become folders of the cache, so none of them may lead out of it.
 func TestAnAddressIsALocalPath(t *testing.T) {
 	part := rapid.StringMatching(`(\.|/|%2e|%2f|a|-|:|\\){0,4}`)
 	rapid.Check(t, func(t *rapid.T) {
@@ -54,7 +54,7 @@ func TestWhichTokenGoesWhere(t *testing.T) {
 	}
 	const local = "http://127.0.0.1:1"
 	for _, c := range []struct {
-		host, override, enterprise string
+		host, override, enterprise string   // the URL's host, GITHUB_API_URL and GH_ENTERPRISE_TOKEN
 		want                       Endpoint // zero if it is refused
 	}{
 		{host: "github.com", want: Endpoint{"https://api.github.com", "public"}},

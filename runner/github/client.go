@@ -27,7 +27,7 @@ const (
 // retryPauses are the waits before the further tries of a GET that met an outage.
 var retryPauses = []time.Duration{250 * time.Millisecond, time.Second}
 
-// A Client asks about one run. Its methods may be called from several goroutines, and take turns.
+// A Client calls GitHub's API about one workflow run. Its methods may be called from several goroutines, and take turns.
 type Client struct {
 	address Address
 	find    func() (Endpoint, error)
@@ -35,8 +35,8 @@ type Client struct {
 	http    *http.Client
 
 	mu       sync.Mutex
-	endpoint Endpoint // found at the first request, since that may start gh
-	limited  *LimitError
+	endpoint Endpoint    // looked up only at the first request, as getting the token may run the gh program
+	limited  *LimitError // the last rate limit that was hit; nothing is sent until it ends
 	usage    Usage
 }
 
@@ -44,7 +44,7 @@ type Client struct {
 type Usage struct {
 	Requests int
 	Charged  int // those that count against the rate limit
-	Limit    int // for an hour, as GitHub last stated it; 0 until it has
+	Limit    int // requests allowed in an hour, as GitHub last stated it; 0 until it has
 }
 
 // NewClient returns a client that has sent nothing yet.
@@ -185,7 +185,7 @@ func (c *Client) count(response *http.Response) {
 	}
 }
 
-// A networkBody tells a broken connection from a fault of whoever reads it, such as a full disk.
+// A networkBody marks read errors as networkErrors, so that a broken connection is retried and a full disk is not.
 type networkBody struct{ io.ReadCloser }
 
 func (b networkBody) Read(p []byte) (int, error) {

@@ -14,6 +14,7 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// clientOf returns a client for run 1 of the repository o/r, whose API is the handler serve.
 func clientOf(t *testing.T, now func() time.Time, serve http.HandlerFunc) *Client {
 	server := httptest.NewServer(serve)
 	t.Cleanup(server.Close)
@@ -21,6 +22,7 @@ func clientOf(t *testing.T, now func() time.Time, serve http.HandlerFunc) *Clien
 	return NewClient(Address{Host: publicHost, Owner: "o", Repo: "r", Run: 1}, find, now)
 }
 
+// The files run.json, jobs.json and artifacts.json are saved responses of GitHub's API.
 func TestRecordedAnswersAreRead(t *testing.T) {
 	dir := testenv.Shared(t, "data", "github")
 	c := clientOf(t, time.Now, func(w http.ResponseWriter, r *http.Request) {
@@ -80,7 +82,7 @@ func TestARateLimitIsObeyed(t *testing.T) {
 		code    int
 		headers map[string]string
 		message string
-		want    time.Duration
+		want    time.Duration // how long the client must send nothing; 0 if the answer is no rate limit
 	}{
 		{403, map[string]string{"Retry-After": "90"}, "slow down", 90 * time.Second},
 		{403, map[string]string{"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": fmt.Sprint(serverTime.Unix() + 600)}, "no", 601 * time.Second},
@@ -97,6 +99,7 @@ func TestARateLimitIsObeyed(t *testing.T) {
 			w.WriteHeader(c.code)
 			fmt.Fprintf(w, `{"message": %q}`, c.message)
 		})
+		// requestsAt calls the client this long after the start, and returns how many requests it has sent in all.
 		requestsAt := func(after time.Duration) int {
 			now = start.Add(after)
 			_, _, err := client.Run(t.Context(), Tagged[Run]{})

@@ -69,7 +69,7 @@ func HasStatus(err error, code int) bool {
 
 const howToLogIn = "run `gh auth login` or set GH_TOKEN"
 
-// refusal turns an answer of 400 or more into an error.
+// refusal turns a response with an error status into an error. If that is a rate limit, the client remembers it.
 func (c *Client) refusal(response *http.Response) error {
 	var body struct {
 		Message string `json:"message"`

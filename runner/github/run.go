@@ -23,7 +23,7 @@ var errTooManyPages = fmt.Errorf("the run is over the limit of %d jobs or artifa
 // pageLink finds the pages in a Link header. Only their numbers are used, so that no answer can send the token elsewhere.
 var pageLink = lazy.Regexp(`[?&]page=(\d+)[^>]*>;\s*rel="(?:next|last)"`)
 
-// get sends a conditional GET. It returns known if GitHub answers that nothing has changed.
+// get sends a GET with the ETag of known, an earlier answer. It returns known if GitHub answers that nothing has changed.
 func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (answer Tagged[T], changed bool, err error) {
 	answer = known
 	err = c.do(ctx, request{method: http.MethodGet, path: path, etag: known.ETag, read: func(response *http.Response) error {
@@ -37,7 +37,7 @@ func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (a
 		answer = Tagged[T]{ETag: response.Header.Get("ETag")}
 		changed = true
 		for _, link := range pageLink().FindAllStringSubmatch(response.Header.Get("Link"), -1) {
-			page, _ := strconv.Atoi(link[1]) // one that is too large becomes the largest int
+			page, _ := strconv.Atoi(link[1]) // a number that is too large becomes the largest int
 			answer.LastPage = max(answer.LastPage, page)
 		}
 		if err := json.Unmarshal(body, &answer.Value); err != nil {
@@ -51,7 +51,7 @@ func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (a
 	return answer, changed, err
 }
 
-// Run returns the run, as of the address's attempt if that names one.
+// Run returns the run: its newest attempt, or the one that the run's URL names.
 func (c *Client) Run(ctx context.Context, known Tagged[Run]) (run Tagged[Run], changed bool, err error) {
 	path := fmt.Sprintf("runs/%d", c.address.Run)
 	if c.address.Attempt > 0 {
@@ -84,8 +84,9 @@ func (c *Client) Jobs(ctx context.Context, known []Tagged[JobPage]) (pages []Tag
 	}
 }
 
-// Artifacts adds the new artifacts to those that are known. Every page states the total, so one upload changes
-// every page's ETag. It therefore reads only as many pages as it takes to find the new artifacts.
+// Artifacts adds the run's new artifacts to the known ones. ETags save nothing here: every page states the total, so one
+// upload changes them all. Artifacts therefore stops reading pages once it has found as many new artifacts as the total has
+// grown by.
 // It does not notice a deleted artifact: for the exact list, pass an empty known.
 func (c *Client) Artifacts(ctx context.Context, known Tagged[ArtifactList]) (all Tagged[ArtifactList], changed bool, err error) {
 	first, changed, err := get(ctx, c, c.artifactPage(1), known)
@@ -123,7 +124,7 @@ func (c *Client) Artifacts(ctx context.Context, known Tagged[ArtifactList]) (all
 			return known, false, err
 		}
 		add(page.Value)
-		if page.LastPage == len(rest)+2 { // its links name only the next page
+		if page.LastPage == len(rest)+2 { // a page beyond those in rest, as when GitHub links only to the next page
 			rest = append(rest, page.LastPage)
 		}
 	}
@@ -134,7 +135,8 @@ func (c *Client) artifactPage(number int) string {
 	return fmt.Sprintf("runs/%d/artifacts?per_page=%d&page=%d", c.address.Run, perPage, number)
 }
 
-// DownloadArtifact hands an artifact's zip to save, again if it is cut short. Past limit bytes, reading fails with ErrTooLarge.
+// DownloadArtifact streams an artifact's zip to save. If the download breaks off, save is called again from the start.
+// Past limit bytes, reading fails with ErrTooLarge.
 func (c *Client) DownloadArtifact(ctx context.Context, id, limit int64, save func(io.Reader) error) error {
 	return c.download(ctx, fmt.Sprintf("artifacts/%d/zip", id), limit, save)
 }
@@ -154,8 +156,8 @@ func (c *Client) download(ctx context.Context, path string, limit int64, save fu
 	}})
 }
 
-// Cancel asks GitHub to cancel the run. There is no way to force that, since a forced cancel skips the
-// steps that clean up, and leaves their Slurm jobs running.
+// Cancel asks GitHub to cancel the run. GitHub's force-cancel is not offered, since it skips a workflow's clean-up steps and
+// would leave its Slurm jobs running.
 func (c *Client) Cancel(ctx context.Context) error {
 	return c.post(ctx, fmt.Sprintf("runs/%d/cancel", c.address.Run))
 }

@@ -15,7 +15,7 @@ const (
 	TimedOut  = "timed_out"
 )
 
-// A Run is a workflow run, as of one attempt.
+// A Run is a workflow run, as of one attempt. GitHub starts a new attempt of the whole run for each re-run.
 type Run struct {
 	ID         int64     `json:"id"`
 	Number     int       `json:"run_number"`
@@ -27,7 +27,7 @@ type Run struct {
 	Updated    time.Time `json:"updated_at"`
 }
 
-// A Job is a job in one attempt of its run. A re-run gives every job a new id, also those that it only carries over.
+// A Job is a job in one attempt of its run. A re-run lists every job under a new id, even those that it does not run again.
 type Job struct {
 	ID         int64     `json:"id"`
 	Name       string    `json:"name"`
@@ -58,11 +58,12 @@ type Artifact struct {
 	Created time.Time `json:"created_at"`
 }
 
-// A Tagged value has the ETag of the answer that held it, so that asking for it again is free.
+// A Tagged value has the ETag of the response that held it. A request with that ETag costs nothing of the rate limit while the
+// value is unchanged.
 type Tagged[T any] struct {
 	Value    T      `json:"value"`
 	ETag     string `json:"etag"`
-	LastPage int    `json:"last_page,omitempty"` // as far as the answer's links go
+	LastPage int    `json:"last_page,omitempty"` // the highest page number in the response's Link header
 }
 
 // A JobPage is a page of a run's jobs.

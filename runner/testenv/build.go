@@ -58,7 +58,8 @@ func build(t testing.TB, pkg string, flags ...string) string {
 			return err
 		}
 		cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s", "-o", exe}, flags, []string{pkg})...)
-		cmd.Dir, cmd.Env = root, startEnv
+		cmd.Dir = root
+		cmd.Env = startEnv
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("go build %s: %w\n%s", pkg, err, out)
 		}
@@ -83,8 +84,8 @@ func prune(cache string) {
 	}
 }
 
-// dependOnSources lists every source directory, which makes `go test` drop its
-// cached result when a package changes that only the built program imports.
+// dependOnSources reads every source directory, because `go test` drops a cached result when something that the test read has
+// changed. Otherwise it would miss an edit of a package that only the built program imports.
 func dependOnSources(root string) error {
 	return filepath.WalkDir(root, func(_ string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() && (strings.HasPrefix(d.Name(), ".") || d.Name() == "runs") {

@@ -54,9 +54,8 @@ func Slurm(t testing.TB, options ClusterOptions) *Cluster {
 	return c
 }
 
-// holdPorts returns the first of n free ports. They lie above those that the
-// kernel and the product hand out, and a listener on port first+n keeps other
-// test processes from taking them even while a daemon is stopped.
+// holdPorts returns the first of n consecutive free ports, above those that the kernel and sweeptui hand out.
+// It listens on port first+n as a lock on the block, so that other test processes keep out even while a daemon is stopped.
 func holdPorts(t testing.TB, n int) int {
 	t.Helper()
 	free := func(port int) bool {
@@ -117,6 +116,7 @@ func (c *Cluster) Run(program string, args ...string) string {
 	return out
 }
 
+// script runs slurm-cluster.sh, which starts ("up") or stops ("down") the daemons. The RIG_ variables are its settings.
 func (c *Cluster) script(verb string) {
 	c.t.Helper()
 	_, err := c.Try("bash", filepath.Join(Root(c.t), "runner", "testenv", "slurm-cluster.sh"), verb, c.dir)

@@ -7,6 +7,8 @@ import (
 	"math/rand"
 )
 
+// This file generates a tiny model of random weights for llama-server, in llama.cpp's GGUF file format.
+
 // GGUF value types, and llama.cpp token types.
 const (
 	typeU32, typeI32, typeF32, typeBool, typeString, typeArray = 4, 5, 6, 7, 8, 9
@@ -22,6 +24,7 @@ const chatTemplate = "{% for m in messages %}{{ m['role'] + ': ' + m['content'] 
 
 type buffer struct{ bytes.Buffer }
 
+// put writes values in little-endian order, and a string after its length.
 func (b *buffer) put(values ...any) {
 	for _, v := range values {
 		if s, ok := v.(string); ok {
@@ -35,6 +38,7 @@ func (b *buffer) put(values ...any) {
 
 func (b *buffer) align() { b.Write(make([]byte, (alignment-b.Len()%alignment)%alignment)) }
 
+// A gguf is a file being built. Its sections are the metadata, the index of tensors, and the tensors' data.
 type gguf struct {
 	meta, index, data buffer
 	keys, tensors     uint64
@@ -104,9 +108,14 @@ func vocabulary() (tokens []string, kinds []int32) {
 	return tokens, kinds
 }
 
-// tinyModel returns a GGUF (v3) file of the Llama architecture, the same bytes every time.
+// tinyModel returns a GGUF (v3) file of the Llama architecture, the same bytes every time. With wordsOnly, the model generates
+// only tokens that are whole words.
 func tinyModel(wordsOnly bool) []byte {
-	const layers, d, ff = 2, 128, 256
+	const (
+		layers = 2
+		d      = 128 // the hidden size
+		ff     = 256 // the feed-forward size
+	)
 	tokens, kinds := vocabulary()
 
 	var m gguf
@@ -149,7 +158,8 @@ func tinyModel(wordsOnly bool) []byte {
 		// Channel 0 is large and positive for every input. The output layer
 		// uses it as a bias that rules out all but whole-word tokens.
 		for id, tok := range tokens {
-			embedding[id*d], output[id*d] = 8, 0
+			embedding[id*d] = 8
+			output[id*d] = 0
 			if kinds[id] != tokNormal || len(tok) <= len(space) {
 				output[id*d] = -10
 			}

@@ -11,8 +11,8 @@ import (
 	"testing"
 )
 
-// Model writes a 2 MB Llama model of random weights, and returns its path. It
-// has 1056 tokens and emits only whole words, one a chunk, without ever stopping.
+// Model writes a 2 MB Llama model of random weights, and returns its path. The model
+// has a vocabulary of 1056 tokens. It emits only whole words, one in each chunk, and never an end-of-sequence token.
 func Model(t testing.TB) string {
 	t.Helper()
 	return writeModel(t, true)

@@ -102,7 +102,11 @@ func (u *User) Status(run string) (s Status) {
 // Await polls a run's status until cond holds, and returns that status.
 func (u *User) Await(run, what string, cond func(Status) bool) (s Status) {
 	u.t.Helper()
-	if !await(Patience, func() bool { s = u.Status(run); return cond(s) }) {
+	holds := func() bool {
+		s = u.Status(run)
+		return cond(s)
+	}
+	if !await(Patience, holds) {
 		u.t.Fatalf("waited %v for this in vain: %s\n%+v", Patience, what, s)
 	}
 	return s

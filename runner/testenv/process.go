@@ -31,7 +31,7 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	cmd.WaitDelay = 5 * time.Second // for a descendant that keeps the pipes open
 	must(t, cmd.Start())
 	go func() {
-		_ = cmd.Wait() // Wait reports the exit code
+		_ = cmd.Wait() // Process.Wait reports the exit code
 		close(p.done)
 	}()
 	t.Cleanup(p.Kill)

@@ -1,8 +1,8 @@
 // Package testenv is the test support shared by all packages: the real binary,
 // run by a simulated [User], a real inference server, and a real Slurm cluster.
 //
-// It imports nothing of the product but its model, so any package's tests may use it, and it
-// sees the product only as users do.
+// Of sweeptui's packages it imports only model, so any package's tests may use it, and it
+// sees the program only as users do.
 package testenv
 
 import (
@@ -71,7 +71,7 @@ func Root(t testing.TB) string {
 	return ""
 }
 
-// Both are taken before a test can change them.
+// The working directory and the environment, saved before any test can change them.
 var (
 	startDir, _ = os.Getwd()
 	startEnv    = os.Environ()

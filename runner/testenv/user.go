@@ -27,7 +27,7 @@ type User struct {
 	binary string
 	mu     sync.Mutex
 	env    []string
-	dirs   []string // runs that --dir placed
+	dirs   []string // the directories given with --dir, whose runs are cancelled at the end too
 }
 
 // behaviourVariable matches the tester's variables that would change the product's behaviour.
@@ -51,7 +51,7 @@ func NewUser(t testing.TB) *User {
 	u.Setenv("XDG_STATE_HOME", filepath.Join(u.Home, ".local", "state"))
 	u.Setenv("GH_PATH", filepath.Join(u.Home, "no-gh")) // the real gh would give the tester's token from a keyring
 	u.Setenv("PATH", strings.Join(append([]string{filepath.Dir(binary), os.Getenv("PATH")}, extraPath...), ":"))
-	// Detached processes have no stderr to report a race on.
+	// Detached processes have no stderr, so the race detector reports to files.
 	u.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(base, "race"))
 	t.Cleanup(func() {
 		u.cleanUp()
@@ -176,8 +176,8 @@ func (d Descendant) Getenv(name string) string { return lookup(d.env, name) }
 // Kill sends SIGKILL, unless the process has ended.
 func (d Descendant) Kill() { _ = syscall.Kill(d.PID, syscall.SIGKILL) }
 
-// Processes lists what the user has running, detached or not, known by the
-// home directory that only this user has. It finds nothing without /proc.
+// Processes lists the user's live processes, detached or not. They are recognized by HOME, which no other user shares.
+// It finds nothing without /proc.
 func (u *User) Processes() []Descendant {
 	var found []Descendant
 	dirs, _ := filepath.Glob("/proc/[0-9]*")
@@ -190,6 +190,7 @@ func (u *User) Processes() []Descendant {
 	return found
 }
 
+// procStrings reads a file of /proc that holds strings separated by null bytes.
 func procStrings(dir, file string) []string {
 	data, _ := os.ReadFile(filepath.Join(dir, file)) // the process may have ended
 	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")

@@ -7,11 +7,14 @@ import (
 	"time"
 )
 
+// This file builds the JSON bodies that GitHub's API returns for a run, a job and an artifact.
+
 const apiBase = "https://api.github.com/repos/" + Repository
 
 type object map[string]any
 
-// withLinks adds fields that GitHub's description requires and no client of ours reads.
+// withLinks adds a NAME_url field for each of the space-separated names. GitHub's OpenAPI description requires these fields,
+// though our client reads none of them.
 func (o object) withLinks(base, names string) object {
 	for name := range strings.FieldsSeq(names) {
 		o[name+"_url"] = base + "/" + name
@@ -27,8 +30,8 @@ func orNull(text string) *string {
 	return &text
 }
 
-// stamp writes a time to the second, or null.
-func stamp(t time.Time) *string {
+// timestamp formats a time to the second. The zero time gives null.
+func timestamp(t time.Time) *string {
 	if t.IsZero() {
 		return nil
 	}
@@ -46,6 +49,7 @@ func repository() object {
 			notifications pulls releases stargazers statuses subscribers subscription tags teams trees`)
 }
 
+// answer describes the run as of the attempt with this number.
 func (r *Run) answer(number int) object {
 	a := r.attempts[number-1]
 	url := fmt.Sprintf("%s/actions/runs/%d", apiBase, r.id)
@@ -53,7 +57,7 @@ func (r *Run) answer(number int) object {
 		"id": r.id, "node_id": "WFR_1", "name": "Run Sweep", "display_title": "Run Sweep", "path": ".github/workflows/run-sweep.yml",
 		"run_number": r.number, "run_attempt": number, "event": "workflow_dispatch", "workflow_id": 3, "pull_requests": []object{},
 		"status": a.status, "conclusion": orNull(a.conclusion), "head_branch": "main", "head_sha": r.Commit, "head_commit": nil,
-		"created_at": stamp(r.Created), "run_started_at": stamp(a.started), "updated_at": stamp(a.updated),
+		"created_at": timestamp(r.Created), "run_started_at": timestamp(a.started), "updated_at": timestamp(a.updated),
 		"url": url, "html_url": r.URL(), "repository": repository(), "head_repository": repository(),
 	}.withLinks(url, "jobs logs check_suite artifacts cancel rerun workflow")
 }
@@ -95,7 +99,7 @@ func (j *Job) answer() jobAnswer {
 	a := jobAnswer{
 		ID: j.id, RunID: j.run.id, RunURL: apiBase, RunAttempt: j.attempt, NodeID: "CR_1", HeadSHA: j.run.Commit, HeadBranch: "main",
 		WorkflowName: "Run Sweep", URL: apiBase, CheckRunURL: apiBase, Name: j.Name, Status: j.status, Conclusion: orNull(j.conclusion),
-		CreatedAt: stamp(j.created), StartedAt: stamp(j.started), CompletedAt: stamp(j.ended),
+		CreatedAt: timestamp(j.created), StartedAt: timestamp(j.started), CompletedAt: timestamp(j.ended),
 		Steps: []stepAnswer{}, Labels: []string{j.label}, RunnerName: orNull(j.runner),
 	}
 	if j.runner != "" {
@@ -122,6 +126,6 @@ func (a *Artifact) answer() artifactAnswer {
 	url := fmt.Sprintf("%s/actions/artifacts/%d", apiBase, a.id)
 	return artifactAnswer{
 		ID: a.id, NodeID: "A_1", Name: a.name, Size: len(a.zip), Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(a.zip)), URL: url, DownloadURL: url + "/zip",
-		Expired: a.expired, CreatedAt: stamp(a.created), UpdatedAt: stamp(a.created), ExpiresAt: stamp(a.created.AddDate(0, 0, 90)),
+		Expired: a.expired, CreatedAt: timestamp(a.created), UpdatedAt: timestamp(a.created), ExpiresAt: timestamp(a.created.AddDate(0, 0, 90)),
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 func isID(id int64, text string) bool { return strconv.FormatInt(id, 10) == text }
 
+// onRun makes a handler that passes serve the run whose id is in the path, or answers 404.
 func (s *Server) onRun(serve func(http.ResponseWriter, *http.Request, *Run)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		for _, run := range s.runs {
@@ -119,7 +120,8 @@ func (s *Server) serveLog(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveZip(w http.ResponseWriter, r *http.Request) {
-	switch artifact := s.findArtifact(r.PathValue("id")); {
+	artifact := s.findArtifact(r.PathValue("id"))
+	switch {
 	case artifact == nil:
 		Refuse(w, http.StatusNotFound, "Not Found")
 	case artifact.expired:
@@ -129,12 +131,14 @@ func (s *Server) serveZip(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// redirect sends a download on to a second server, as GitHub sends it to a signed URL of its file storage.
 func (s *Server) redirect(w http.ResponseWriter, path string) {
 	s.counts.Downloads++
 	w.Header().Set("Location", s.store.URL+path+"?sig=signature")
 	w.WriteHeader(http.StatusFound)
 }
 
+// serveStored serves a log or an artifact's zip at the address that redirect gave.
 func (s *Server) serveStored(w http.ResponseWriter, r *http.Request) {
 	var data []byte
 	if id, ok := strings.CutPrefix(r.URL.Path, "/logs/"); ok {

@@ -9,10 +9,12 @@ import (
 	"testing"
 )
 
-// An Entry is a multi-node entry of InferenceX's matrix, with its job's name.
+// InferenceX is a public LLM benchmark that runs on GitHub Actions. This file makes up the results that its jobs would upload.
+
+// An Entry is one multi-node job of InferenceX's CI matrix: a disaggregated server, and the concurrencies to measure it at.
 type Entry struct {
-	Name     string `json:"-"`
-	position int
+	Name     string `json:"-"` // the job's name on GitHub
+	position int    // in the matrix
 
 	Image     string `json:"image"`
 	Model     string `json:"model"`
@@ -39,11 +41,12 @@ type Worker struct {
 
 func (w Worker) gpus() int { return w.Count * w.TP }
 
-func (w Worker) stem() string {
+// namePart is how the names of artifacts and files describe the worker.
+func (w Worker) namePart() string {
 	return fmt.Sprintf("tp%d-ep%d-dp%t-nw%d", w.TP, w.EP, w.DPAttn, w.Count)
 }
 
-// ReadMatrix reads what InferenceX's generator printed, and a file with the name of each entry's job.
+// ReadMatrix reads a matrix as InferenceX prints it, in JSON, and a file with a line for each entry that names its job.
 func ReadMatrix(t testing.TB, matrixFile, namesFile string) (entries []Entry) {
 	t.Helper()
 	matrix, err := os.ReadFile(matrixFile)
@@ -69,7 +72,7 @@ func (e Entry) OutputPerGPU(conc int) float64 {
 	return float64(conc) / e.tpot(conc) / float64(e.Prefill.gpus()+e.Decode.gpus())
 }
 
-// tpot differs a little between jobs, as no two measurements are the same.
+// tpot is a made-up TPOT in seconds. It differs a little between jobs, as real measurements do.
 func (e Entry) tpot(conc int) float64 {
 	seconds := 0.008 + 0.0004*float64(conc)/float64(e.Decode.gpus()) + 1e-7*float64(e.ISL) + 1e-5*float64(e.position)
 	if e.Spec != "none" {
@@ -85,7 +88,7 @@ func (e Entry) Results(runner string) (name string, files map[string]string) {
 		concs = append(concs, strconv.Itoa(conc))
 	}
 	stem := fmt.Sprintf("%s_%s_%s_prefill-%s_decode-%s_disagg-true_spec-%s_conc%s_%s",
-		e.ExpName, e.Precision, e.Framework, e.Prefill.stem(), e.Decode.stem(), e.Spec, strings.Join(concs, "x"), runner)
+		e.ExpName, e.Precision, e.Framework, e.Prefill.namePart(), e.Decode.namePart(), e.Spec, strings.Join(concs, "x"), runner)
 	prefill, decode := e.Prefill.gpus(), e.Decode.gpus()
 	files = map[string]string{}
 	for _, conc := range e.Conc {

@@ -20,7 +20,7 @@ import (
 var descriptionFile = flag.String("openapi", "/opt/sweeptui-ci/share/octokit-openapi-24.0.0/api.github.com.json",
 	"generated/api.github.com.json of the npm package @octokit/openapi")
 
-// A description is GitHub's, with its schemas in the dialect of JSON Schema.
+// A description is GitHub's OpenAPI description of its REST API, with a compiler for the JSON Schemas in it.
 type description struct {
 	document map[string]any
 	compiler *jsonschema.Compiler
@@ -49,7 +49,7 @@ func readDescription(t *testing.T) description {
 	return d
 }
 
-// allowNulls rewrites OpenAPI 3.0's nullable.
+// allowNulls turns OpenAPI 3.0's "nullable: true", which JSON Schema lacks, into a type that includes null.
 func allowNulls(node any) {
 	switch node := node.(type) {
 	case []any:
@@ -69,7 +69,7 @@ func allowNulls(node any) {
 	}
 }
 
-// at follows a path of keys, and any reference on the way. It returns nil if there is nothing there.
+// at follows a path of keys, and any $ref on the way. It returns the node there, or nil, and the node's JSON pointer.
 func (d description) at(keys ...string) (node map[string]any, pointer string) {
 	node = d.document
 	for _, key := range keys {
@@ -82,7 +82,7 @@ func (d description) at(keys ...string) (node map[string]any, pointer string) {
 	return node, pointer
 }
 
-// check sends a request, and holds its answer against the description of its operation.
+// check requests path, and validates the response against the schema of the operation, which is the path with placeholders.
 func (d description) check(t *testing.T, s *Server, method, operation, path string, code int) {
 	t.Helper()
 	request, _ := http.NewRequest(method, s.URL+"/repos/"+Repository+"/actions/"+path, nil)

@@ -19,7 +19,7 @@ const (
 	MainStep = "Launch job script"
 )
 
-// A Run is a workflow run. Set its fields before it is asked for.
+// A Run is a workflow run. Set its exported fields before a client requests the run.
 type Run struct {
 	Commit  string
 	Created time.Time
@@ -34,6 +34,7 @@ type Run struct {
 	artifacts []*Artifact
 }
 
+// An attempt is the first execution of a run, or a re-run. GitHub counts attempts for the whole run, not for each job.
 type attempt struct {
 	status, conclusion string
 	started, updated   time.Time

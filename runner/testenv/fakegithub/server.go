@@ -28,15 +28,15 @@ const (
 	HourlyLimit = 5000
 )
 
-// A Server is the API, and the store that it redirects downloads to.
+// A Server is the fake API, and the file store that it redirects downloads to.
 type Server struct {
 	URL string // for GITHUB_API_URL
 
 	api, store *httptest.Server
 
 	mu        sync.Mutex
-	ahead     time.Duration // of the real clock
-	stoppedAt time.Time     // if set, it stands for the real clock
+	ahead     time.Duration // how far Advance has moved the API's clock
+	stoppedAt time.Time     // if set, it is used in place of the real time
 	lastID    int64
 	runs      []*Run
 	counts    Counts
@@ -46,9 +46,9 @@ type Server struct {
 // Counts say what the API has been asked.
 type Counts struct {
 	Requests  int
-	Charged   int // against the rate limit, apart from downloads
+	Charged   int // the requests that count against the rate limit, apart from downloads
 	Downloads int
-	Posts     []string // the last part of each one's path
+	Posts     []string // the last path element of each POST, such as "cancel"
 }
 
 // Start serves until the test ends. The test fails if the token reaches the store.
@@ -100,7 +100,7 @@ func (s *Server) Counts() Counts {
 	return counts
 }
 
-// Intercept lets a function answer in place of the API, by returning true. Nil ends that.
+// Intercept shows each request to answer first. If answer returns true, it has replied in place of the API. Nil removes it.
 func (s *Server) Intercept(answer func(http.ResponseWriter, *http.Request) bool) {
 	defer s.lock()()
 	s.intercept = answer
