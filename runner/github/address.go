@@ -90,7 +90,7 @@ type Endpoint struct {
 }
 
 // FindEndpoint returns the API for a host, and the token that gh, GitHub's command-line tool, has for it. It refuses a host
-// that the user has not set up: anybody can put a host into a link, and GH_ENTERPRISE_TOKEN would be sent to any host.
+// that the user has not set up: anybody can put a host into a link, and GH_ENTERPRISE_TOKEN would be sent there.
 func FindEndpoint(host string) (Endpoint, error) {
 	api := strings.TrimRight(os.Getenv(APIVariable), "/")
 	if api == "" || api == publicAPI { // Actions sets it in every job, whichever host a link names

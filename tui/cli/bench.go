@@ -27,7 +27,8 @@ type benchJSON struct {
 	Load model.Params `json:"load"`
 }
 
-// withoutExtra replaces the load's extra request fields with their hash, since they can hold a secret.
+// withoutExtra replaces the load's "extra" key, the user's own fields for each request's body, with its hash, since those
+// fields can hold a secret.
 func withoutExtra(values model.Params) model.Params {
 	if extra := values.Get("extra"); extra != "" {
 		values = values.With("extra", model.ValueOf(model.Hash(extra)))
@@ -121,8 +122,8 @@ func parseBenchLoad(values model.Params) (model.Load, []model.Limit, error) {
 	return l, limits, nil
 }
 
-// bench runs one trial. If no request completed, the client tries to adapt its requests to the server, and if it can, the trial is run
-// again.
+// bench runs one trial. If no request completed, the server may have refused the requests' form. The client then looks for a
+// form that the server accepts and, if it finds one, runs the trial again.
 func bench(ctx context.Context, client *load.Client, l model.Load, limits []model.Limit) (model.Trial, error) {
 	if err := load.Check(l, 1, false); err != nil {
 		return model.Trial{}, err

@@ -22,9 +22,9 @@ func BenchmarkCommands(b *testing.B) {
 			"export r --format audit", "export r --format csv", "export r --format markdown", "export r --format html", "export r --format svg",
 		} {
 			b.Run(fmt.Sprintf("%s/jobs=%d", command, jobs), func(b *testing.B) {
-				var megabytes float64
+				var peakKilobytes float64
 				for b.Loop() {
-					// GNU time, because a child's own count of its peak memory starts from that of this process.
+					// GNU time measures the peak memory. A direct child's rusage would not do: it starts from this process's peak.
 					cmd := u.Command(strings.Fields(command)...)
 					cmd.Path = testenv.Need(b, "time")
 					cmd.Args = append([]string{"time", "--format", "\n%M"}, cmd.Args...)
@@ -34,13 +34,13 @@ func BenchmarkCommands(b *testing.B) {
 						b.Fatal(stderr.String())
 					}
 					fields := strings.Fields(stderr.String())
-					if _, err := fmt.Sscan(fields[len(fields)-1], &megabytes); err != nil {
+					if _, err := fmt.Sscan(fields[len(fields)-1], &peakKilobytes); err != nil {
 						b.Fatal(err)
 					}
 				}
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms")
-				b.ReportMetric(megabytes/1024, "MB")
+				b.ReportMetric(peakKilobytes/1024, "MB")
 			})
 		}
 	}

@@ -10,7 +10,8 @@ import (
 	"sweeptui/runner"
 )
 
-// followOrCancel is follow for --cancel-on-exit. A signal cancels the run, and the command then waits for its jobs to stop.
+// followOrCancel prints a run's progress until it ends, for --cancel-on-exit. A signal cancels the run, and the command then
+// waits for its jobs to stop.
 func followOrCancel(ctx context.Context, run *store.Run) error {
 	signalled, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
@@ -31,6 +32,6 @@ func followOrCancel(ctx context.Context, run *store.Run) error {
 	if err := runner.Cancel(waiting, run, nil); err != nil {
 		return err
 	}
-	<-followed // it prints what was measured until now
+	<-followed // follow prints the ranking of what was measured until now
 	return context.Canceled
 }

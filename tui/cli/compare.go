@@ -28,7 +28,7 @@ func compareCommand() *cobra.Command {
 }
 
 func (o *compareOptions) compare(oldPath, newPath string) error {
-	// The new side is read first, as its metric is the default.
+	// NEW is read first, because without --by the first results that are loaded choose the metric.
 	after, err := o.load([]string{newPath})
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (o *compareOptions) compare(oldPath, newPath string) error {
 	if err != nil {
 		return err
 	}
-	return o.check(comparison, "no config is on both sides with this metric")
+	return o.failIfRegressed(comparison, "no config is on both sides with this metric")
 }
 
 func printComparison(c *report.Comparison) {

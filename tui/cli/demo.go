@@ -11,11 +11,11 @@ import (
 	"sweeptui/results/store"
 )
 
-// Demo is the simulated server and its sweeps, which only main may import.
+// Demo is what the commands need of package demo. Only main may import that package, so main passes these in.
 type Demo struct {
-	Sweep    func(variant string) ([]byte, error)
-	Starters func() map[string]string
-	Serve    func(ctx context.Context, args []string) error
+	Sweep    func(variant string) ([]byte, error)           // the demo's sweep file
+	Starters func() map[string]string                       // the sweep files that `init` writes, by engine
+	Serve    func(ctx context.Context, args []string) error // runs the simulated server
 }
 
 func demoCommand(demo Demo) *cobra.Command {

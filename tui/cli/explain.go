@@ -66,7 +66,7 @@ func (o *explainOptions) explain(paths []string) error {
 	return nil
 }
 
-// sideBySide is nil without --configs.
+// sideBySide compares the two configs that --configs names. It returns nil without that flag.
 func (o *explainOptions) sideBySide(ranking *report.Ranking) (*report.SideBySide, error) {
 	if len(o.configs) == 0 {
 		return nil, nil
@@ -82,6 +82,8 @@ func (o *explainOptions) sideBySide(ranking *report.Ranking) (*report.SideBySide
 	return ranking.SideBySide(a, b), nil
 }
 
+// printExplanation prints each setting's effect, which is how far its values move the metric, and then the interactions: pairs
+// of settings where the effect of one depends on the other.
 func printExplanation(e *report.Explanation) {
 	paragraph(e.Caption)
 	if len(e.Effects) > 0 {
@@ -90,7 +92,7 @@ func printExplanation(e *report.Explanation) {
 	}
 	var sentences []string
 	for _, effect := range e.Effects {
-		if !effect.Alone {
+		if !effect.Alone { // by itself, the setting makes no difference beyond noise
 			sentences = append(sentences, effect.Sentence)
 		}
 	}
@@ -103,13 +105,14 @@ func printExplanation(e *report.Explanation) {
 	printSentences(append(sentences, e.Notes...))
 }
 
+// effectsTable has a line for each value of each setting.
 func effectsTable(e *report.Explanation) *table {
 	out := newTable(leftColumn("SETTING"), rightColumn("EFFECT"), leftColumn("VERDICT"),
 		leftColumn("VALUE"), metricColumn(e.By), column{title: "CONFIGS", right: true, optional: true}, leftColumn(""))
 	for _, effect := range e.Effects {
 		heading := []string{effect.Param, effect.Span, effect.Verdict.Word}
-		for i, level := range effect.Lines {
-			out.add(append(heading, level.Label, level.Figure, fmt.Sprint(effect.Values[i].Configs), level.Note.Word)...)
+		for i, value := range effect.Lines {
+			out.add(append(heading, value.Label, value.Figure, fmt.Sprint(effect.Values[i].Configs), value.Note.Word)...)
 			heading = []string{"", "", ""}
 		}
 	}

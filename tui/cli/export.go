@@ -14,7 +14,7 @@ import (
 type exportOptions struct {
 	rankOptions
 	format, output string
-	frontier       report.FrontierOptions
+	frontier       report.FrontierOptions // for charts of the Pareto frontier: the configs that no other beats on both axes
 }
 
 func exportCommand() *cobra.Command {

@@ -44,14 +44,14 @@ func (o *gateOptions) addFlags(cmd *cobra.Command) {
 
 func (o *gateOptions) wantsJSON() bool { return o.asJSON || o.format == formatJSON }
 
-// A gate is a regression check: a comparison or a history. Compared reports whether it had anything to compare.
+// A gate is a regression check that can fail a CI job: the result of `compare` or `history`.
 type gate interface {
 	Regression() bool
-	Compared() bool
+	Compared() bool // whether there was anything to compare
 }
 
-// check applies --fail-on-regression. A gate that had nothing to compare is an error, for the given reason.
-func (o *gateOptions) check(g gate, whyUnchecked string) error {
+// failIfRegressed applies --fail-on-regression. Having nothing to compare is an error too, and whyUnchecked is its message.
+func (o *gateOptions) failIfRegressed(g gate, whyUnchecked string) error {
 	switch {
 	case !o.failOnRegression:
 		return nil

@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// Most of what reading results allocates stays in use, so collecting garbage meanwhile takes time and frees little.
+// Reading results allocates mostly memory that stays in use, so garbage collection during it takes time and frees little.
 
 // postponeFirstCollection lets the heap reach 32 MB before the first collection, in place of Go's 4 MB. Later ones come as usual.
 var postponeFirstCollection = sync.OnceFunc(func() {

@@ -28,6 +28,7 @@ func superviseCommand() *cobra.Command {
 	}
 }
 
+// readGPUsCommand samples the GPUs of the node that it runs on, and prints the readings for the job that started it.
 func readGPUsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: readings.AgentCommand, Hidden: true, Args: argCount(1, 1),
@@ -37,6 +38,7 @@ func readGPUsCommand() *cobra.Command {
 	}
 }
 
+// jobCommand runs one attempt. It is what an executor launches.
 func jobCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "job", Hidden: true, DisableFlagParsing: true,

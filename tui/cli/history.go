@@ -18,7 +18,7 @@ import (
 
 type historyOptions struct {
 	gateOptions
-	baselineRuns int
+	baselineRuns int // how many runs before the newest the baseline is taken from
 }
 
 func historyCommand() *cobra.Command {
@@ -85,7 +85,7 @@ func (o *historyOptions) history(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return o.check(h, "no config of the newest run has this metric in a run before it")
+	return o.failIfRegressed(h, "no config of the newest run has this metric in a run before it")
 }
 
 func printHistory(h *report.History) {
@@ -105,6 +105,9 @@ func printHistory(h *report.History) {
 	printSentences(closing)
 }
 
+// historyTable has a line for each config. A level is a figure with the noise between runs smoothed out. The baseline is the
+// best level of the earlier runs, and LEVEL says how far the newest level is from it. STANDING is the conclusion, such as
+// regressed.
 func historyTable(h *report.History, sparklineWidth int) *table {
 	out := newTable(leftColumn("CONFIG"), leftColumn(strings.ToUpper(h.By.String())), rightColumn("BASELINE"), rightColumn("NEWEST"),
 		rightColumn("LEVEL"), leftColumn("STANDING"), noteColumn(""))

@@ -14,6 +14,9 @@ import (
 	launchers "sweeptui/runner/inferencex"
 )
 
+// These commands run the CI matrix of InferenceX, a public LLM benchmark ("upstream"), without GitHub Actions. Its generator
+// expands config files into the matrix, and a launcher is its script that runs one job on one cluster.
+
 const generatorHelp = `ARGS are those of InferenceX's own generator. A flag may be cut to any unique prefix.
   full-sweep          [--model-prefix P...] [--precision P...] [--framework F...] [--runner-type L...]
                       [--seq-lens 1k1k|8k1k...] [--single-node] [--multi-node] [--step-size N]
@@ -48,7 +51,8 @@ func matrixCommand() *cobra.Command {
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			printed, notes, err := launchers.PrintMatrix(cmd.Context(), args)
-			switch _, misuse := errors.AsType[inferencex.UsageError](err); {
+			_, misuse := errors.AsType[inferencex.UsageError](err)
+			switch {
 			case errors.Is(err, inferencex.ErrHelp):
 				return cmd.Help()
 			case misuse:
@@ -123,7 +127,8 @@ func inferencexRunCommand() *cobra.Command {
 	return cmd
 }
 
-// inferencexSteps are the commands that an InferenceX plan calls.
+// inferencexSteps are the hidden commands that an InferenceX run calls: launch runs a job's launcher, stop releases what the
+// launcher allocated, and collect writes the run's artifacts at its end.
 func inferencexSteps() []*cobra.Command {
 	launch := &cobra.Command{
 		Use: "launch OUT [CONCURRENCY...]", Hidden: true, Args: argCount(1, -1),

@@ -12,13 +12,17 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// This file has the fixture for the tests of `sweeptui inferencex`, which runs the CI matrix of the InferenceX benchmark from
+// a git checkout of it. Each job runs a launcher: the checkout's script that starts a server and measures it.
+
+// hubToken is the user's HF_TOKEN, which launchers must get and no run may keep.
 const hubToken = "hf_standInTokenOfTheUser"
 
-// A checkout is a user at the root of an InferenceX checkout whose launcher is a stand-in.
+// A checkout is a user at the root of an InferenceX checkout whose launcher is a stand-in that makes up its figures.
 type checkout struct {
 	*testenv.User
 	t     *testing.T
-	stage string // where the test steers the launcher from, and where that leaves its environment
+	stage string // $STAGE: a folder outside the checkout, for the test's hooks and the environments that launchers save
 }
 
 // newCheckout commits files and a launcher of the given name to a new repository.
@@ -26,8 +30,8 @@ func newCheckout(t *testing.T, u *testenv.User, launcher string, files map[strin
 	c := &checkout{u, t, t.TempDir()}
 	u.Setenv("STAGE", c.stage)
 	u.Setenv("HF_TOKEN", hubToken)
-	u.Write("runners/launch_"+launcher+".sh", textOf(t, "testdata/inferencex/launcher.sh"))
-	u.Write("runners/work.sh", textOf(t, "testdata/inferencex/work.sh"))
+	u.Write("runners/launch_"+launcher+".sh", readFile(t, "testdata/inferencex/launcher.sh"))
+	u.Write("runners/work.sh", readFile(t, "testdata/inferencex/work.sh"))
 	for path, text := range files {
 		u.Write(path, text)
 	}
@@ -37,7 +41,7 @@ func newCheckout(t *testing.T, u *testenv.User, launcher string, files map[strin
 	return c
 }
 
-func textOf(t *testing.T, path ...string) string {
+func readFile(t *testing.T, path ...string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(path...))
 	if err != nil {
@@ -49,7 +53,8 @@ func textOf(t *testing.T, path ...string) string {
 func (c *checkout) git(args ...string) string {
 	c.t.Helper()
 	cmd := exec.Command(testenv.Need(c.t, "git"), args...)
-	cmd.Dir, cmd.Env = c.Dir, c.Environ()
+	cmd.Dir = c.Dir
+	cmd.Env = c.Environ()
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		c.t.Fatalf("git %s: %v\n%s", args, err, out)
@@ -57,16 +62,16 @@ func (c *checkout) git(args ...string) string {
 	return string(out)
 }
 
-// state describes all that a user could see changed in the checkout.
-func (c *checkout) state() string {
+// gitState describes all that a user could see changed in the checkout.
+func (c *checkout) gitState() string {
 	return c.git("status", "--porcelain", "--branch") + c.git("diff", "HEAD") + c.git("stash", "list") + c.git("log", "--oneline", "--all")
 }
 
-// steer gives the launcher the script "before" or "point".
-func (c *checkout) steer(when, script string) { c.Write(filepath.Join(c.stage, when+".sh"), script) }
+// setHook gives the launcher shell code to run: "before" its work, or at each "point", which is a concurrency.
+func (c *checkout) setHook(when, script string) { c.Write(filepath.Join(c.stage, when+".sh"), script) }
 
-// start returns the directory of a new run.
-func (c *checkout) start(args string) string {
+// startRun runs `sweeptui inferencex run` with args, detached, and returns the new run's directory.
+func (c *checkout) startRun(args string) string {
 	return strings.TrimSpace(c.Expect(0, strings.Fields("inferencex run --detach "+args)...).Stdout)
 }
 
@@ -75,7 +80,7 @@ func (c *checkout) launches() (environments []map[string]string) {
 	paths, _ := filepath.Glob(filepath.Join(c.stage, "*.env"))
 	for _, path := range paths {
 		environment := map[string]string{}
-		for entry := range strings.SplitSeq(textOf(c.t, path), "\x00") {
+		for entry := range strings.SplitSeq(readFile(c.t, path), "\x00") {
 			name, value, _ := strings.Cut(entry, "=")
 			environment[name] = value
 		}
@@ -84,25 +89,27 @@ func (c *checkout) launches() (environments []map[string]string) {
 	return environments
 }
 
+// A row is an object in one of InferenceX's JSON lists.
 type row = map[string]any
 
-func artifact[T any](t *testing.T, run, name string) (v T) {
+// readArtifact decodes one of the JSON files that a run writes at its end, as InferenceX's CI does.
+func readArtifact[T any](t *testing.T, run, name string) (v T) {
 	t.Helper()
-	if err := json.Unmarshal([]byte(textOf(t, run, "artifacts", name)), &v); err != nil {
+	if err := json.Unmarshal([]byte(readFile(t, run, "artifacts", name)), &v); err != nil {
 		t.Fatal(err)
 	}
 	return v
 }
 
-// leftClean checks that a run holds none of the secrets, and that no copy of the checkout remains.
-func (c *checkout) leftClean(run string, secrets ...string) {
+// checkLeftClean checks that a run holds none of the secrets, and that no copy of the checkout remains.
+func (c *checkout) checkLeftClean(run string, secrets ...string) {
 	c.t.Helper()
 	err := filepath.WalkDir(run, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || entry.Name() == "sweeptui" {
 			return err
 		}
 		for _, secret := range secrets {
-			if strings.Contains(textOf(c.t, path), secret) || strings.HasSuffix(path, ".gz") {
+			if strings.Contains(readFile(c.t, path), secret) || strings.HasSuffix(path, ".gz") {
 				c.t.Errorf("%s may hold %s", path, secret)
 			}
 		}

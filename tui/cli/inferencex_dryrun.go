@@ -13,7 +13,9 @@ import (
 // maxListedJobs is the most jobs that a dry run gives a line each.
 const maxListedJobs = 100
 
-// printDryRun lists what a sweep would run. The totals come last, so that they stay on the screen after a long list.
+// printDryRun lists the jobs that `inferencex run` would start, and their cost for each runner, which is InferenceX's label
+// for a kind of machine. A launcher is its script that runs a job there, and an eval is an accuracy check.
+// The totals come last, so that they stay on the screen after a long list.
 func printDryRun(s *launchers.Sweep, verbose bool) {
 	switch {
 	case verbose:
@@ -35,7 +37,7 @@ func printDryRun(s *launchers.Sweep, verbose bool) {
 	line("")
 	line("%s, %d at a time. At worst %s GPU-hours, if every time limit is reached.",
 		display.Plural(total.Jobs, "job"), s.Slots, model.Figure(total.GPUHours))
-	if total.ReplayGPUHours > 0 {
+	if total.ReplayGPUHours > 0 { // replays of an agent's requests last a fixed time, so their cost is certain
 		line("The agentic replays alone take %s GPU-hours.", model.Figure(total.ReplayGPUHours))
 	}
 	if verbose {

@@ -11,6 +11,10 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// These tests run `sweeptui inferencex` on a checkout of the InferenceX benchmark as of October 2026, when its Python package
+// infx generates the matrix and launches the jobs. Earlier checkouts launch each job with a shell script.
+
+// printedMatrix is a matrix as InferenceX's generator prints it. sweeptui does not know the keys srt-recipe and turbo.
 const printedMatrix = `[
 {"image": "server", "model": "lab/Tiny", "model-prefix": "tiny", "precision": "fp8", "framework": "sglang", "runner": "rack",
  "isl": 8192, "osl": 1024, "max-model-len": 9472, "tp": 4, "pp": 1, "dcp-size": 1, "pcp-size": 1, "ep": 1, "dp-attn": false,
@@ -23,6 +27,7 @@ const printedMatrix = `[
  "decode": {"num-worker": 2, "tp": 8, "ep": 1, "dp-attn": false}}
 ]`
 
+// packageWorkflow is the checkout's GitHub workflow, whose env turns a matrix entry into the launcher's variables.
 const packageWorkflow = `on:
   workflow_call:
     inputs: {config: {type: string}}
@@ -32,7 +37,8 @@ env:
   TURBO: ${{ fromJSON(inputs.config).turbo && '1' || '0' }}
 `
 
-// standInLauncher serves only a listed runner, as upstream's does, and needs no Slurm.
+// standInLauncher replaces infx.launch, and needs no Slurm. Like the real one, it refuses a runner that runners.yaml does not
+// list.
 const standInLauncher = `import os, sys
 if sys.argv[1] == "--help":
     sys.exit()
@@ -61,14 +67,15 @@ func packageCheckout(t *testing.T) *checkout {
 func TestInferenceXRunsACheckoutThroughItsOwnPackage(t *testing.T) {
 	t.Parallel()
 	c := packageCheckout(t)
-	c.steer("point", "score=0.5")
-	before := c.state()
-	run := c.start("full-sweep --config-files inferencex-e2e/configs/printed.json")
+	// The accuracy eval scores too low for the checkout's validator, until the hook is removed.
+	c.setHook("point", "score=0.5")
+	before := c.gitState()
+	run := c.startRun("full-sweep --config-files inferencex-e2e/configs/printed.json")
 	c.Expect(1, "wait", run)
 	if failures := c.Status(run).Failures; len(failures) != 1 || failures[0].Cause != "the checkout's validator refuses the eval's scores" {
 		t.Fatalf("failures: %+v", failures)
 	}
-	c.steer("point", "")
+	c.setHook("point", "")
 	c.Expect(0, "retry", run)
 	c.Expect(0, "wait", run)
 
@@ -84,13 +91,13 @@ func TestInferenceXRunsACheckoutThroughItsOwnPackage(t *testing.T) {
 	if len(got) != 4 || !slices.Equal(slices.Compact(got), want) {
 		t.Errorf("the launches had %q", got)
 	}
-	if concs := concsIn(artifact[[]row](t, run, "agg_bmk.json")); !slices.Equal(concs, []float64{4, 8, 16}) {
+	if concs := concurrenciesIn(readArtifact[[]row](t, run, "agg_bmk.json")); !slices.Equal(concs, []float64{4, 8, 16}) {
 		t.Errorf("agg_bmk.json has %v", concs)
 	}
-	if after := c.state(); after != before {
+	if after := c.gitState(); after != before {
 		t.Errorf("the checkout went from\n%s\nto\n%s", before, after)
 	}
-	c.leftClean(run, hubToken, "spelledOutInTheConfig")
+	c.checkLeftClean(run, hubToken, "spelledOutInTheConfig")
 }
 
 func TestInferenceXSaysWhyItCannotRunACheckout(t *testing.T) {
@@ -122,7 +129,7 @@ func TestInferenceXPassesUnknownKeysOfAPrintedMatrixToAShellLauncher(t *testing.
 	c := tinyCheckout(t, testenv.NewUser(t))
 	single, _, _ := strings.Cut(printedMatrix, ",\n{")
 	c.Write("matrix.json", strings.Replace(single, `"run-eval": true`, `"run-eval": false`, 1)+"]")
-	run := c.start("--matrix matrix.json")
+	run := c.startRun("--matrix matrix.json")
 	c.Expect(0, "wait", run)
 	env := c.launches()[0]
 	if got := fmt.Sprintln(env["SRT_RECIPE"], env["TURBO"], env["TP"]); got != "one.yaml true 4\n" || c.Rank(run).Configs[0].Metrics["output_tps_per_gpu"] != 192 {

@@ -8,7 +8,11 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-const recipeMaster = `tiny:
+// These tests run `sweeptui inferencex` on a checkout of the InferenceX benchmark. Its launcher, the script that runs a job,
+// hands the work to another tool and deletes that tool's outputs at the end, as InferenceX's recipe-based launchers do.
+
+// recipeMatrixYAML is InferenceX's file of configs, with one multi-node server under a fixed-length and an agentic load.
+const recipeMatrixYAML = `tiny:
   image: server
   model: lab/Tiny
   model-prefix: tiny
@@ -23,10 +27,12 @@ const recipeMaster = `tiny:
     - search-space: [{conc-list: [2, 3], prefill: *side, decode: *side}]
 `
 
+// recipeCheckout's launcher waits for the file $STAGE/go, and then sources benchmarks/point.sh at each concurrency.
+// That script sets pace, which scales the made-up throughput. At first it fails at any concurrency but 4.
 func recipeCheckout(t *testing.T) *checkout {
 	return newCheckout(t, testenv.NewUser(t), "rack-a", map[string]string{
-		"configs/master.yaml": recipeMaster, "configs/runners.yaml": tinyRunners,
-		"runners/launch_rack-a.sh": textOf(t, "testdata/inferencex/recipe_launcher.sh"), "benchmarks/point.sh": "pace=1; ((conc == 4)) || exit 1",
+		"configs/master.yaml": recipeMatrixYAML, "configs/runners.yaml": tinyRunners,
+		"runners/launch_rack-a.sh": readFile(t, "testdata/inferencex/recipe_launcher.sh"), "benchmarks/point.sh": "pace=1; ((conc == 4)) || exit 1",
 	})
 }
 
@@ -34,17 +40,19 @@ func TestInferenceXNeverMixesPointsOfAnEditedScript(t *testing.T) {
 	t.Parallel()
 	c := recipeCheckout(t)
 	// The second job starts after the edit, but on the checkout as it was.
-	c.Write("configs/twin.yaml", "twin"+recipeMaster[len("tiny"):])
-	run := c.start("--max-parallel 1 full-sweep --config-files configs/master.yaml configs/twin.yaml --scenario-type fixed-seq-len --no-evals")
+	c.Write("configs/twin.yaml", "twin"+recipeMatrixYAML[len("tiny"):])
+	run := c.startRun("--max-parallel 1 full-sweep --config-files configs/master.yaml configs/twin.yaml --scenario-type fixed-seq-len --no-evals")
 	c.Await(run, "a running job", func(s testenv.Status) bool { return s.Count("running") == 1 })
 	c.Write("benchmarks/point.sh", "pace=2; ((conc == 4)) || [[ -e $STAGE/mended ]] || exit 1; [[ -e $STAGE/mended ]] && pace=3")
 	c.Write(c.stage+"/go", "")
+	// paces reads each result's pace back, which shows the version of point.sh that measured it.
 	paces := func() (all []float64) {
-		for _, r := range artifact[[]row](t, run, "agg_bmk.json") {
+		for _, r := range readArtifact[[]row](t, run, "agg_bmk.json") {
 			all = append(all, r["output_tput_per_gpu"].(float64)/2)
 		}
 		return slices.Sorted(slices.Values(all))
 	}
+	// The first attempt ran the old script, and a retry runs all points again on the edited one. The last retry adds concurrency 8.
 	for i, step := range []struct {
 		code int
 		want string
@@ -66,7 +74,8 @@ func TestInferenceXMultiNodeEvalAndAgenticJobs(t *testing.T) {
 	t.Parallel()
 	c := recipeCheckout(t)
 	c.Write(c.stage+"/go", "")
-	agentic, evals := c.start("full-sweep"+tinyConfigs+"--scenario-type agentic-coding"), c.start("full-sweep"+tinyConfigs+"--all-evals")
+	agentic := c.startRun("full-sweep" + configFilesFlag + "--scenario-type agentic-coding")
+	evals := c.startRun("full-sweep" + configFilesFlag + "--all-evals") // accuracy checks
 	c.Expect(1, "wait", agentic)
 	if jobs := c.Status(agentic).Jobs; jobs[0].State != "succeeded" || jobs[1].Cause != "no request succeeded" {
 		t.Errorf("jobs: %+v", jobs)
@@ -75,7 +84,7 @@ func TestInferenceXMultiNodeEvalAndAgenticJobs(t *testing.T) {
 		t.Errorf("320 tokens/s on 16 GPUs: %+v", got)
 	}
 	c.Expect(0, "wait", evals)
-	if concs := concsIn(artifact[[]row](t, evals, "agg_eval_all.json")); !slices.Equal(concs, []float64{3, 4, 8}) {
+	if concs := concurrenciesIn(readArtifact[[]row](t, evals, "agg_eval_all.json")); !slices.Equal(concs, []float64{3, 4, 8}) {
 		t.Errorf("agg_eval_all.json has %v", concs)
 	}
 }

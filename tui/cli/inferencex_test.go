@@ -11,9 +11,15 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// These tests run the CI matrix of the InferenceX benchmark from a small checkout. Each job runs a stand-in for InferenceX's
+// launcher script. A hook is shell code that the launcher runs "before" its work, or at each "point", which is a concurrency.
+// An eval is an accuracy check, and an agentic job replays a coding agent's requests.
+
+// tinyRunners is the checkout's runners.yaml: the CI machines that have each label.
 const tinyRunners = "labels:\n  cluster:rack: [rack-a_0, rack-a_1]\n  cluster:idle: [idle_0]\n  rack: [rack-a_0, rack-a_1]\n"
 
-const tinyMaster = `tiny-single:
+// tinyMatrixYAML is InferenceX's file of configs. FLAGS is full of shell syntax, which must reach the launcher as plain text.
+const tinyMatrixYAML = `tiny-single:
   {image: server, model: lab/Tiny, model-prefix: tiny, precision: fp8, framework: sglang, runner: rack, multinode: false,
    scenarios: {fixed-seq-len: [{isl: 8192, osl: 1024, search-space: [{tp: 4, conc-list: [4, 16, 32]}]}]}}
 tiny-agents:
@@ -45,21 +51,21 @@ tiny-multi:
           - FLAGS=a b; touch "$STAGE/ran" $(touch $STAGE/ran) 'c' * ${{ port }}
 `
 
-const tinyConfigs = " --config-files configs/master.yaml "
+const configFilesFlag = " --config-files configs/master.yaml "
 
 func tinyCheckout(t *testing.T, u *testenv.User) *checkout {
-	return newCheckout(t, u, "rack-a", map[string]string{"configs/master.yaml": tinyMaster, "configs/runners.yaml": tinyRunners, ".gitignore": "venv\n"})
+	return newCheckout(t, u, "rack-a", map[string]string{"configs/master.yaml": tinyMatrixYAML, "configs/runners.yaml": tinyRunners, ".gitignore": "venv\n"})
 }
 
 func TestInferenceXMatrixAndDryRun(t *testing.T) {
 	t.Parallel()
 	c := tinyCheckout(t, testenv.NewUser(t))
 	var entries []row
-	c.JSON(&entries, strings.Fields("inferencex matrix full-sweep"+tinyConfigs+"--multi")...)
+	c.JSON(&entries, strings.Fields("inferencex matrix full-sweep"+configFilesFlag+"--multi")...)
 	if len(entries) != 1 || entries[0]["exp-name"] != "tiny_1k1k" {
 		t.Errorf("entries: %v", entries)
 	}
-	c.Write("bad.yaml", strings.Replace(tinyMaster, "num-worker: 1\n", "workers: 1\n", 1))
+	c.Write("bad.yaml", strings.Replace(tinyMatrixYAML, "num-worker: 1\n", "workers: 1\n", 1))
 	for _, test := range []struct {
 		args string
 		code int
@@ -67,19 +73,19 @@ func TestInferenceXMatrixAndDryRun(t *testing.T) {
 	}{
 		{"matrix full-sweep --config-files bad.yaml", 1, `bad.yaml:25: unknown key "workers"`},
 		{"matrix full-sweep --config-files gone.yaml", 1, "gone.yaml: no such file"},
-		{"matrix full-sweep" + tinyConfigs + "--runner rack", 2, "--runner is ambiguous"},
+		{"matrix full-sweep" + configFilesFlag + "--runner rack", 2, "--runner is ambiguous"},
 		{"matrix full-sweep --help", 0, "--config-keys KEY"},
 		{"run full-sweep --config-files bad.yaml", 2, "bad.yaml:25"},
-		{"run full-sweep" + tinyConfigs + "--precision fp4", 2, "nothing to run"},
-		{"run full-sweep" + tinyConfigs + "--dry-run", 2, "goes before full-sweep"},
-		{"run --launcher other full-sweep" + tinyConfigs, 2, "no runners/launch_other.sh"},
-		{"run --dry-run full-sweep" + tinyConfigs, 0, "6 jobs, 2 at a time"},
+		{"run full-sweep" + configFilesFlag + "--precision fp4", 2, "nothing to run"},
+		{"run full-sweep" + configFilesFlag + "--dry-run", 2, "goes before full-sweep"},
+		{"run --launcher other full-sweep" + configFilesFlag, 2, "no runners/launch_other.sh"},
+		{"run --dry-run full-sweep" + configFilesFlag, 0, "6 jobs, 2 at a time"},
 		// Four jobs of 4 GPUs and one of 2 for 500 minutes, and one of 16 GPUs for 480.
-		{"run --dry-run full-sweep" + tinyConfigs, 0, "At worst 278 GPU-hours, if every time limit is reached.\nThe agentic replays alone take 2"},
+		{"run --dry-run full-sweep" + configFilesFlag, 0, "At worst 278 GPU-hours, if every time limit is reached.\nThe agentic replays alone take 2"},
 		{"run full-sweep --config-files bad.yaml", 2, "run that with `sweeptui inferencex run --matrix FILE`"},
 		{"run --matrix m.json full-sweep", 2, "leave out full-sweep"},
-		{"run --dry-run --verbose --max-parallel 1 full-sweep" + tinyConfigs, 0, "bash ./runners/launch_rack-a.sh"},
-		{"run --dry-run --verbose full-sweep" + tinyConfigs, 0, "CONC_LIST='16 8 4'"},
+		{"run --dry-run --verbose --max-parallel 1 full-sweep" + configFilesFlag, 0, "bash ./runners/launch_rack-a.sh"},
+		{"run --dry-run --verbose full-sweep" + configFilesFlag, 0, "CONC_LIST='16 8 4'"},
 	} {
 		result := c.Expect(test.code, strings.Fields("inferencex "+test.args)...)
 		if said := result.Stdout + result.Stderr; !strings.Contains(said, test.want) || strings.Contains(said, hubToken) || strings.Contains(said, "spelledOut") {
@@ -97,13 +103,13 @@ func TestInferenceXSingleNodeEvalAndAgenticJobs(t *testing.T) {
 	c.Write("runners/edit", "first\n")
 	c.Write("venv/large", "")
 	c.Write("results_old.json", `{"lm_eval_version": "0.4", "results": {"gsm8k": {"exact_match,strict-match": 0.1}}}`)
-	c.steer("before", `until [[ -e $STAGE/go ]]; do sleep 0.1; done
+	c.setHook("before", `until [[ -e $STAGE/go ]]; do sleep 0.1; done
 		[[ -e venv || -e taken || $PWD != "$GITHUB_WORKSPACE" ]] && exit 9
 		cat runners/edit >>"$STAGE/edits"; touch taken; echo changed >>configs/runners.yaml; git checkout -qb elsewhere || exit 8`)
-	c.steer("point", `[[ $conc == 32 ]] && score=0.5; [[ $conc == 4 ]] && completed=30`)
-	run := c.start("full-sweep" + tinyConfigs + "--single-node")
+	c.setHook("point", `[[ $conc == 32 ]] && score=0.5; [[ $conc == 4 ]] && completed=30`)
+	run := c.startRun("full-sweep" + configFilesFlag + "--single-node")
 	c.Write("runners/edit", "second\n")
-	before := c.state()
+	before := c.gitState()
 	c.Write(c.stage+"/go", "")
 	c.Expect(1, "wait", run)
 
@@ -121,36 +127,37 @@ func TestInferenceXSingleNodeEvalAndAgenticJobs(t *testing.T) {
 	if got := ranking.Config("c16"); got.Rank != 1 || got.Metrics["output_tps_per_gpu"] != 192 || !slices.Contains(ranking.Config("c32").Flags, "eval") {
 		t.Errorf("ranking: %+v", ranking)
 	}
-	if evals := artifact[[]row](t, run, "agg_eval_all.json"); len(evals) != 1 || evals[0]["score"] != 0.5 || evals[0]["hw"] != "RACK" {
+	if evals := readArtifact[[]row](t, run, "agg_eval_all.json"); len(evals) != 1 || evals[0]["score"] != 0.5 || evals[0]["hw"] != "RACK" {
 		t.Errorf("agg_eval_all.json: %v", evals)
 	}
-	if stats := fmt.Sprint(artifact[row](t, run, "run_stats.json")); stats != "map[idle:map[n_success:0 total:0] rack:map[n_success:3 total:5]]" {
+	if stats := fmt.Sprint(readArtifact[row](t, run, "run_stats.json")); stats != "map[idle:map[n_success:0 total:0] rack:map[n_success:3 total:5]]" {
 		t.Errorf("run_stats.json: %s", stats)
 	}
 
 	// A retry takes the checkout as it is now.
-	c.steer("point", "")
+	c.setHook("point", "")
 	c.Expect(0, "retry", run)
 	c.Expect(0, "wait", run)
-	if edits := textOf(t, c.stage, "edits"); edits != strings.Repeat("first\n", 5)+strings.Repeat("second\n", 2) {
+	if edits := readFile(t, c.stage, "edits"); edits != strings.Repeat("first\n", 5)+strings.Repeat("second\n", 2) {
 		t.Errorf("the launchers saw the edits %q", edits)
 	}
 	var exported []row
 	c.JSON(&exported, "export", run, "--format", "inferencex")
-	if rows := artifact[[]row](t, run, "agg_bmk.json"); len(rows) != 4 || !reflect.DeepEqual(rows, exported) {
+	if rows := readArtifact[[]row](t, run, "agg_bmk.json"); len(rows) != 4 || !reflect.DeepEqual(rows, exported) {
 		t.Errorf("agg_bmk.json: %v\nexported: %v", rows, exported)
 	}
-	if after := c.state(); after != before {
+	if after := c.gitState(); after != before {
 		t.Errorf("the checkout went from\n%s\nto\n%s", before, after)
 	}
-	c.leftClean(run, hubToken)
+	c.checkLeftClean(run, hubToken)
 }
 
+// Collecting is a run's last step, which writes its artifacts. Here a directory is in the way of one.
 func TestInferenceXShowsAFailedCollectWithItsReason(t *testing.T) {
 	t.Parallel()
 	c := tinyCheckout(t, testenv.NewUser(t))
-	c.steer("before", `until [[ -e $STAGE/go ]]; do sleep 0.1; done`)
-	run := c.start("test-config" + tinyConfigs + "--config-keys tiny-single --no-evals --conc 16")
+	c.setHook("before", `until [[ -e $STAGE/go ]]; do sleep 0.1; done`)
+	run := c.startRun("test-config" + configFilesFlag + "--config-keys tiny-single --no-evals --conc 16")
 	c.Write(run+"/artifacts/agg_bmk.json/in-the-way", "")
 	c.Write(c.stage+"/go", "")
 	c.Expect(1, "wait", run)
@@ -180,8 +187,8 @@ func TestInferenceXFindsTheCauseBehindAMissingResult(t *testing.T) {
 		"mean_tpot_ms is 0":                   `echo tpot=0 >"$STAGE/point.sh"`,
 	} {
 		c := tinyCheckout(t, testenv.NewUser(t))
-		c.steer("before", script)
-		run := c.start("test-config" + tinyConfigs + "--config-keys tiny-single --no-evals --conc 4 16")
+		c.setHook("before", script)
+		run := c.startRun("test-config" + configFilesFlag + "--config-keys tiny-single --no-evals --conc 4 16")
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			c.Run("wait", run)

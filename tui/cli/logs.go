@@ -56,7 +56,7 @@ func (o logsOptions) print(ctx context.Context, arg string, patterns []string) e
 				jobs = append(jobs, job)
 			}
 		}
-		lastPass := !o.follow || !slices.ContainsFunc(jobs, run.MayLog)
+		lastPass := !o.follow || !slices.ContainsFunc(jobs, run.MayLog) // MayLog: the job's logs may still grow
 		for _, t := range jobs {
 			if err := o.printJob(ctx, &p, run, t, lastPass); err != nil {
 				return err
@@ -80,10 +80,11 @@ func (o logsOptions) print(ctx context.Context, arg string, patterns []string) e
 	}
 }
 
-// logNotReady is the error of a log that cannot be read while its job runs. It fails no command.
+// logNotReady is the error for a log that cannot be read until its job has ended, as on GitHub Actions. The command prints the
+// reason and goes on.
 type logNotReady struct{ error }
 
-// printJob prints what is new in those of a job's logs that the flags choose.
+// printJob prints the new lines of a job's logs, or of the ones that --attempt and --log choose.
 func (o logsOptions) printJob(ctx context.Context, p *logPrinter, run target, t *model.JobTrack, lastPass bool) error {
 	for _, a := range t.Attempts {
 		if o.attempt != 0 && o.attempt != a.Number {

@@ -24,6 +24,7 @@ func lsCommand() *cobra.Command {
 	return cmd
 }
 
+// A listedRun is one run in the output of `ls --json`.
 type listedRun struct {
 	Name          string         `json:"name"`
 	Dir           string         `json:"dir"`

@@ -10,6 +10,8 @@ import (
 	"sweeptui/results/store"
 )
 
+// The runs of a sweep named nightly are the directories nightly, nightly-2, nightly-3 and so on.
+
 // resolveRunArg wraps a command so that its first argument may be a sweep's name, which means that sweep's newest run.
 func resolveRunArg(cmd *cobra.Command) *cobra.Command {
 	run := cmd.RunE

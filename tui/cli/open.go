@@ -25,7 +25,7 @@ func openCommand() *cobra.Command {
 			}
 			for _, path := range paths {
 				if run, err := store.Open(path); err == nil {
-					wake(run)
+					ensureSupervisor(run)
 				}
 			}
 			return o.print(paths, false)

@@ -6,7 +6,8 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// This package imports every other one that declares a pattern.
+// A lazy.Regexp is compiled only when first used, so a typo in one would otherwise be found by a user.
+// The test is here because this package imports every package that declares one.
 func TestEveryPatternCompiles(t *testing.T) {
 	patterns := lazy.Declared()
 	if len(patterns) == 0 {

@@ -28,6 +28,7 @@ func planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			// The plan is printed even if the executor could never run it.
 			notes, refusal := runner.Check(cmd.Context(), s.Plan)
 			s.Notes = append(s.Notes, notes...)
 			p := report.NewPlan(s.Plan, s.Notes)

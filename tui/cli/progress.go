@@ -13,10 +13,10 @@ import (
 
 // A progressLog prints a line whenever something about a run changes.
 type progressLog struct {
-	started  bool
+	started  bool              // the first update has been printed
 	jobLines map[string]string // the last line for each job, by its id
-	refusals map[string]int    // how many refused jobs have been reported, by cause
-	stale    string            // why the states were out of date at the last update, if they were
+	refusals map[string]int    // by cause: how many jobs have been reported as refused by the executor
+	stale    string            // why the executor could not be polled at the last update; empty if it could
 }
 
 func newProgressLog() *progressLog {
@@ -59,7 +59,7 @@ func (p *progressLog) sayJobs(state *model.State) {
 // jobLine leaves out a running job's progress, which would make a new line every second.
 func jobLine(t *model.JobTrack, plan *model.Plan, now time.Time) string {
 	text := fmt.Sprintf("%s: %s", t.Name, t.State())
-	if done, planned := t.Trials(); !plan.Mirrored() {
+	if done, planned := t.Trials(); !plan.Mirrored() { // a GitHub Actions run plans no trials
 		text += fmt.Sprintf(", %d/%d trials", done, planned)
 	}
 	if detail := report.JobDetail(t, now); detail != "" && (t.Live() == nil || t.Live().Step != "") {

@@ -57,6 +57,7 @@ func (o *rankOptions) print(paths []string, asJSON bool) error {
 	return nil
 }
 
+// printRanking prints each table with its notes. With top above 0, a table shows only that many rows.
 func printRanking(r *report.Ranking, top int) {
 	if r.Simulated() {
 		paragraph(report.SimulatedNote)
@@ -64,6 +65,7 @@ func printRanking(r *report.Ranking, top int) {
 	if len(r.Tables) == 0 {
 		say("There is no config to rank.")
 	}
+	// A percentile that is only the mean of the trials' percentiles needs a footnote.
 	showsAveraged := false
 	for i, t := range r.Tables {
 		if i > 0 {
@@ -73,7 +75,7 @@ func printRanking(r *report.Ranking, top int) {
 		table, abbreviations := fittingRankingTable(t, t.Top(top))
 		table.print()
 		paragraph(abbreviations)
-		paragraph(t.Beyond(top))
+		paragraph(t.Beyond(top)) // how many rows --top left out
 		printSlicesOf(t, t.Top(top))
 		for _, diagnosis := range report.Diagnoses(t.Top(top)) {
 			paragraph(diagnosis)
@@ -92,8 +94,8 @@ func printRanking(r *report.Ranking, top int) {
 	}
 }
 
-// fittingRankingTable shows configs by name or, where names are too long, by their settings. If it has to abbreviate their titles
-// too, the note spells them out.
+// fittingRankingTable identifies configs by name or, if that is too wide for the output, by a column for each setting that
+// varies, such as tp. If those columns' titles have to be abbreviated too, note spells them out.
 func fittingRankingTable(t *report.Table, rows []*rank.Row) (fitting *table, note string) {
 	byName := rankingTable(t, rows, nil)
 	if byName.leastWidth() <= outputWidth() || !t.Settings().TellApart {
@@ -105,7 +107,7 @@ func fittingRankingTable(t *report.Table, rows []*rank.Row) (fitting *table, not
 		var abbreviated []string
 		for i, s := range settings {
 			if short := report.Abbreviation(s.Name); len(s.Name) > max(s.Width, len(short)) {
-				bySettings.columns[1+i].title = strings.ToUpper(short) // after the rank
+				bySettings.columns[1+i].title = strings.ToUpper(short) // column 0 is the rank
 				abbreviated = append(abbreviated, s.Name)
 			}
 		}
@@ -117,7 +119,7 @@ func fittingRankingTable(t *report.Table, rows []*rank.Row) (fitting *table, not
 	return byName, ""
 }
 
-// rankingTable shows names if there are no settings.
+// rankingTable identifies each config by the given settings or, without any, by its name.
 func rankingTable(t *report.Table, rows []*rank.Row, settings []report.Setting) *table {
 	columns := []column{rightColumn("#")}
 	if len(settings) == 0 {
@@ -129,7 +131,7 @@ func rankingTable(t *report.Table, rows []*rank.Row, settings []report.Setting) 
 	columns = append(columns, metricColumn(t.By), column{title: "95%", right: true, dropLast: true})
 	for i, m := range t.Metrics {
 		c := metricColumn(m)
-		c.optional = i >= t.LimitedMetrics
+		c.optional = i >= t.LimitedMetrics // the metrics with a limit come first, and are always shown
 		columns = append(columns, c)
 	}
 	out := newTable(append(columns, column{title: "TRIALS", right: true, dropLast: true}, leftColumn("VERDICT"), noteColumn(""))...)
@@ -155,7 +157,7 @@ func identityCells(row *rank.Row, settings []report.Setting) []string {
 	return cells
 }
 
-// metricColumn has the metric's own name, or on a narrow terminal a short one.
+// metricColumn is titled with the metric's name, or with a shorter title on a narrow terminal.
 func metricColumn(m model.Metric) column {
 	const narrow = 100
 	if outputWidth() < narrow {

@@ -18,9 +18,9 @@ import (
 // rankOptions are the flags of every command that ranks.
 type rankOptions struct {
 	rank.Options
-	adjustments results.Adjustments
-	top         int  // only for the commands that call addTopFlag
-	byChosen    bool // By has been set, by --by or from the first results that were loaded
+	adjustments results.Adjustments // --price and --same-model: what the results' files do not state
+	top         int                 // only for the commands that call addTopFlag
+	byChosen    bool                // By has been set, by --by or from the first results that were loaded
 }
 
 func (o *rankOptions) addFlags(cmd *cobra.Command) {
@@ -52,7 +52,8 @@ func (o *rankOptions) addTopFlag(cmd *cobra.Command) {
 	})
 }
 
-// load reads results and warns of the files that it could not read. If no metric has been chosen yet, it takes the results' own.
+// load reads results and warns of the files that it could not read. If no metric to rank by has been chosen yet, it takes
+// the one that the results name.
 func (o *rankOptions) load(paths []string) (*model.Results, error) {
 	postponeFirstCollection()
 	counter := newFileCounter()
@@ -83,7 +84,7 @@ func (o *rankOptions) load(paths []string) (*model.Results, error) {
 	return found, o.checkCosts(found)
 }
 
-// checkCosts refuses to rank or limit by a cost that no config can have.
+// checkCosts returns an error if --by or --slo names a cost, and no config has a price.
 func (o *rankOptions) checkCosts(found *model.Results) error {
 	if slices.ContainsFunc(found.Configs, func(c model.Config) bool { return c.Price > 0 }) {
 		return nil

@@ -9,8 +9,8 @@ import (
 )
 
 type retryOptions struct {
-	trials int
-	unsure bool
+	trials int  // the count of trials to reach; 0 leaves it as it is
+	unsure bool // remeasure the best config, and the configs that noise keeps from being told apart from it
 }
 
 func retryCommand() *cobra.Command {

@@ -16,6 +16,8 @@ import (
 	"sweeptui/results/store"
 )
 
+// This file names runs and jobs: it matches the user's patterns to jobs, and offers names for shell completion.
+
 // shortestRunArg returns the shortest argument that names the run from the current directory, quoted for a shell.
 func shortestRunArg(run *store.Run) string {
 	name := run.Dir
@@ -37,7 +39,7 @@ func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, e
 		found := false
 		for _, t := range state.Current() {
 			matches, _ := path.Match(pattern, t.Name) // a bad glob matches nothing
-			if !matches && pattern != t.Name && !isCIName(state, t, pattern) {
+			if !matches && pattern != t.Name && !isActionsName(state, t, pattern) {
 				continue
 			}
 			found = true
@@ -53,15 +55,15 @@ func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, e
 	return jobs, nil
 }
 
-// isCIName reports whether a text is a mirrored job's full name, or its id, as its CI service shows them.
-func isCIName(state *model.State, t *model.JobTrack, text string) bool {
+// isActionsName reports whether text is the full name or the id of a job of a GitHub Actions run, as GitHub shows them.
+func isActionsName(state *model.State, t *model.JobTrack, text string) bool {
 	text = strings.Join(strings.Fields(text), " ")
 	isTitle := text == t.Title || strings.HasSuffix(text, " / "+t.Title)
 	return state.Plan.Mirrored() && (isTitle || text == t.Last().SchedulerID())
 }
 
 func runNames() (all []string) {
-	runs, _ := store.List(store.Root()) // completion stays quiet
+	runs, _ := store.List(store.Root()) // shell completion must print no errors
 	for _, run := range runs {
 		all = append(all, run.Name())
 	}

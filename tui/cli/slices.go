@@ -7,11 +7,13 @@ import (
 	"sweeptui/results/report"
 )
 
-// printSlices prints tables of figures by request class, conversation turn or context length.
+// printSlices prints tables that break a config's figures down into slices of its requests: by class, by conversation turn or
+// by context length.
 func printSlices(tables []report.SliceTable) {
 	for _, t := range tables {
 		var columns []column
 		for i, title := range t.Titles {
+			// The first t.Names columns name the slice. Of the figures after them, all but three may be dropped for room.
 			columns = append(columns, column{title: strings.ToUpper(title), right: i >= t.Names, optional: i > t.Names+2})
 		}
 		out := newTable(columns...)
@@ -26,7 +28,8 @@ func printSlices(tables []report.SliceTable) {
 	}
 }
 
-// printSlicesOf prints the tables below a ranking: the rows by request class, and the best row by turn and context length.
+// printSlicesOf prints the tables below a ranking: each ranked config by class, and the best config by turn and context
+// length.
 func printSlicesOf(t *report.Table, rows []*rank.Row) {
 	tables := t.SliceTables(rows)
 	printSlices(tables)

@@ -51,7 +51,7 @@ func printStatusJSON(run target, state *model.State) error {
 func printStatus(run target, state *model.State) {
 	status := report.NewStatus(state, time.Now())
 	line("%s: %s", run.Name(), strings.Join(statusHeading(run, state, status), ", "))
-	if status.Stale != "" {
+	if status.Stale != "" { // the executor cannot be polled
 		line("The jobs' states are %s", status.Stale)
 	}
 	jobs := newTable(leftColumn("JOB"), leftColumn("GROUP"), leftColumn("STATE"), rightColumn("TRIALS"), rightColumn("TIME"),
@@ -61,13 +61,13 @@ func printStatus(run target, state *model.State) {
 			continue
 		}
 		var trials, spent, id string
-		if done, planned := t.Trials(); !state.Plan.Mirrored() {
+		if done, planned := t.Trials(); !state.Plan.Mirrored() { // a GitHub Actions run plans no trials
 			trials = fmt.Sprintf("%d/%d", done, planned)
 		}
 		if seconds := t.Seconds(status.Now); seconds > 0 {
 			spent = display.Span(seconds)
 		}
-		if state.Plan.Scheduled() {
+		if state.Plan.Scheduled() { // local jobs have no id worth showing
 			id = t.Last().SchedulerID()
 		}
 		jobs.add(t.Name, t.Group, string(t.State()), trials, spent, id, report.JobDetail(t, status.Now))
@@ -83,7 +83,7 @@ func printStatus(run target, state *model.State) {
 
 func statusHeading(run target, state *model.State, status *report.Status) []string {
 	parts := []string{string(status.State), status.Trials()}
-	if status.Collect != "" {
+	if status.Collect != "" { // the state of the step that writes the run's artifacts at its end
 		parts = append(parts, report.CollectStage+" "+string(status.Collect))
 	}
 	if eta := status.TimeLeft(); eta != "" {

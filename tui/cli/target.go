@@ -10,7 +10,7 @@ import (
 	"sweeptui/runner/actions"
 )
 
-// A target is the RUN of a command, wherever that run lives: in a directory, or in GitHub Actions.
+// A target is the run that a command's RUN argument names, wherever it lives: in a directory, or in GitHub Actions.
 type target interface {
 	Name() string
 	// Handle is the shortest argument that names the run from the current directory.
@@ -30,7 +30,7 @@ type target interface {
 
 	// Logs lists the files with an attempt's output.
 	Logs(ctx context.Context, job *model.JobTrack, attempt *model.Attempt) ([]store.Log, error)
-	// MayLog reports whether a job's logs are worth waiting for.
+	// MayLog reports whether a job's logs may still grow.
 	MayLog(job *model.JobTrack) bool
 
 	// Cancel and Retry act on the jobs that patterns pick, or else on the whole run, and say what they have done.
@@ -50,7 +50,7 @@ func findTarget(arg string) (target, error) {
 	return newDirTarget(run), nil
 }
 
-// openRunDir is for the commands that change a run's files.
+// openRunDir opens a RUN argument that must be a directory, for the commands that change a run's files.
 func openRunDir(arg string) (*store.Run, error) {
 	if actions.IsURL(arg) {
 		return nil, errors.New("this command takes a run directory; an Actions run is edited and shared on GitHub")

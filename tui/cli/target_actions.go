@@ -13,7 +13,8 @@ import (
 	"sweeptui/runner/actions"
 )
 
-// An actionsTarget is a run of GitHub Actions.
+// An actionsTarget is a command's RUN argument when that is a GitHub Actions run. It implements target through a mirror: the
+// cached copy of the run, which polls GitHub.
 type actionsTarget struct {
 	mirror *actions.Mirror
 	name   string // known after the first read
@@ -58,7 +59,8 @@ func (t *actionsTarget) Inspect(ctx context.Context, refresh bool) (*model.State
 	return snapshot.State, nil
 }
 
-// warnOfFailure prints the error from reading GitHub, unless the state is marked stale and so reports it already.
+// warnOfFailure prints the error from reading GitHub. A failed poll is left out: the state records that as Stale, and the
+// commands print it from there.
 func warnOfFailure(snapshot actions.Snapshot) {
 	if stale, _ := snapshot.State.Stale(); snapshot.Err != nil && stale == "" {
 		say("warning: %v", snapshot.Err)

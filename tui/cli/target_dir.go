@@ -12,7 +12,7 @@ import (
 	"sweeptui/runner"
 )
 
-// A dirTarget is a run directory.
+// A dirTarget is a command's RUN argument when that is a run directory. It implements target.
 type dirTarget struct {
 	run    *store.Run
 	state  *model.State // nil until it has been read
@@ -38,13 +38,13 @@ func (t *dirTarget) State(context.Context) (_ *model.State, err error) {
 func (t *dirTarget) Inspect(ctx context.Context, _ bool) (*model.State, error) {
 	state, err := t.State(ctx)
 	if err == nil && !state.Over() {
-		wake(t.run)
+		ensureSupervisor(t.run)
 	}
 	return state, err
 }
 
-// wake restarts the run's supervisor if it has gone. Failure is only a warning, since the command works without one.
-func wake(run *store.Run) {
+// ensureSupervisor restarts the run's supervisor if it has gone. Failure is only a warning, since the command works without one.
+func ensureSupervisor(run *store.Run) {
 	if err := runner.Wake(run); err != nil {
 		say("warning: %v", err)
 	}
@@ -53,7 +53,7 @@ func wake(run *store.Run) {
 func (t *dirTarget) Describe(status *report.StatusJSON) {
 	status.Dir = t.run.Dir
 	status.ReadOnly = t.ReadOnly()
-	lease, alive, _ := runner.Supervisor(t.run) // wake has warned of any error
+	lease, alive, _ := runner.Supervisor(t.run) // Inspect has warned of any error
 	if alive && status.ReadOnly == "" {
 		status.Supervisor = &report.SupervisorJSON{Host: lease.Host, PID: lease.PID}
 	}
@@ -96,6 +96,7 @@ func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
 		return err
 	}
 	unfinished := slices.DeleteFunc(slices.Clone(state.Jobs), func(job *model.JobTrack) bool {
+		// While tuning is still choosing rows, a pruned row that the user names can be cancelled too.
 		mayBeChosen := job.Pruned() && len(ids) > 0 && state.Choosing()
 		return job.State().Final() && !mayBeChosen || len(ids) > 0 && !slices.Contains(ids, job.ID)
 	})
@@ -121,7 +122,7 @@ func (t *dirTarget) Retry(ctx context.Context, patterns []string, options retryO
 		return err
 	}
 	var jobs []*model.JobTrack
-	if options.unsure {
+	if options.unsure { // remeasure the configs whose verdict is still within the noise
 		ranking, _ := rank.Rank(state.Results(t.Name()), rank.Options{By: state.Plan.Rank}) // only a filter can fail
 		jobs, err = runner.AddTrials(t.run, state, options.trials, ranking.Unsure())
 	} else {

@@ -70,7 +70,7 @@ func follow(ctx context.Context, run target) error {
 
 func sayHowToRetry(run target, status *report.Status) {
 	if status.All.Succeeded == status.All.Jobs {
-		return // only collecting failed, or tuning was cancelled, which has been said
+		return // no job needs a retry: writing the artifacts failed, or tuning was cancelled, and follow has printed that
 	}
 	ending := "cancelled"
 	if status.All.Failed > 0 {
