@@ -13,15 +13,16 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// An Edit is a changed sweep that is ready to be applied to a run.
+// An Edit is a changed sweep file that is ready to be applied to a run. The embedded report.Edit lists, for the user, the jobs
+// that it keeps, extends, starts anew, cancels and drops.
 type Edit struct {
 	report.Edit
 	Notes []string
-	Jobs  []*model.JobTrack // all that the run has after the edit, the replaced ones too
+	Jobs  []*model.JobTrack // every job after the edit, including those that the new plan no longer lists ("replaced")
 
 	run      *store.Run
 	sweep    *sweep.Sweep
-	requests []*model.Event
+	requests []*model.Event // the cancels and retries to send to the supervisor
 }
 
 // Preview works out what applying a sweep file to a run would do. It changes nothing.
@@ -50,8 +51,8 @@ func Preview(run *store.Run, file string) (*Edit, error) {
 		return nil, err
 	}
 	s.Plan.Revision = state.Plan.Revision + 1
-	carryIDs(state, s)
-	r := revision{state: state, before: snapshotJobs(state), resubmit: resubmit, upgradedAt: upgradedAt}
+	reuseJobIDs(state, s)
+	r := editRules{state: state, before: snapshotJobs(state), resubmit: resubmit, upgradedAt: upgradedAt}
 	previous := state.Plan
 	state.Fold(model.Update{Plans: []*model.Plan{s.Plan}})
 	r.reopened = policy.ReopenedLeaders(state)
@@ -67,8 +68,8 @@ func Preview(run *store.Run, file string) (*Edit, error) {
 	return edit, nil
 }
 
-// upgradeTime returns when the run's binary was last replaced by a newer one: now if this edit will replace it,
-// and the zero time if it never has been.
+// upgradeTime returns when the run's own copy of sweeptui was last replaced by a newer one: now if this edit will replace it, and
+// the zero time if it never has been.
 func upgradeTime(run *store.Run) (time.Time, error) {
 	binary, err := newerBinary(run)
 	if binary == "" || err != nil {
@@ -78,7 +79,7 @@ func upgradeTime(run *store.Run) (time.Time, error) {
 }
 
 // add sorts a job into one of the edit's lists, and notes the requests that it needs.
-func (e *Edit) add(job *model.JobTrack, r revision) {
+func (e *Edit) add(job *model.JobTrack, r editRules) {
 	e.Jobs = append(e.Jobs, job)
 	before, known := r.before[job.ID]
 	switch {
@@ -126,13 +127,13 @@ func (e *Edit) Apply() error {
 	return Wake(e.run)
 }
 
-// A revision decides what an edit means for the jobs that it keeps.
-type revision struct {
+// editRules decide whether a job that the edit keeps needs another attempt.
+type editRules struct {
 	state      *model.State         // with the new plan
 	before     map[string]jobBefore // by id
 	resubmit   bool                 // the executor's settings have changed
-	reopened   []string             // the ids of tuning's leading jobs whose searches have to go on
-	upgradedAt time.Time
+	reopened   []string             // ids of tuning's best jobs whose searches must continue, as after a new limit
+	upgradedAt time.Time            // see upgradeTime
 }
 
 // A jobBefore is a job as it was before the edit.
@@ -157,7 +158,7 @@ func plannedTrials(job *model.JobTrack) int {
 }
 
 // resumes reports whether a job that has ended, or that an earlier edit has stopped, gets another attempt.
-func (r revision) resumes(job *model.JobTrack) bool {
+func (r editRules) resumes(job *model.JobTrack) bool {
 	before := r.before[job.ID]
 	switch {
 	case job.State() == model.Succeeded:
@@ -171,7 +172,7 @@ func (r revision) resumes(job *model.JobTrack) bool {
 }
 
 // restarts reports whether the job's submitted attempt cannot carry out the edit, and so must be cancelled and retried.
-func (r revision) restarts(job *model.JobTrack) bool {
+func (r editRules) restarts(job *model.JobTrack) bool {
 	before := r.before[job.ID]
 	attempt := job.Last()
 	if !attempt.Outstanding() || attempt.Cancel != nil || attempt.Finished != nil {
@@ -185,8 +186,8 @@ func (r revision) restarts(job *model.JobTrack) bool {
 	return attempt.Started.Time.Before(r.upgradedAt) && hasNewPoints(before.Job, job.Job)
 }
 
-// mayNowSucceed reports whether a failed job is worth retrying after an edit that leaves its key unchanged. It is if a load
-// point was removed, if a point was added and the server had become ready, or if server.ready changed and the server had not.
+// mayNowSucceed reports whether an edit may have cured a failed job without changing the job's key. Removing a point always may.
+// If the server had become ready, so may adding a point; if it had not, so may a change of server.ready.
 func mayNowSucceed(before *model.Job, job *model.JobTrack) bool {
 	pointsRemoved := hasNewPoints(job.Job, before)
 	if job.Decisive().Ready != nil {
@@ -204,8 +205,9 @@ func hasPoint(job *model.Job, key string) bool {
 	return slices.ContainsFunc(job.Points, func(p model.Point) bool { return p.Key == key })
 }
 
-// carryIDs gives each job that runs the same thing as an earlier one that job's id, whatever it is called now.
-func carryIDs(state *model.State, s *sweep.Sweep) {
+// reuseJobIDs gives each job of the new plan the id of an earlier job that ran the same thing, so that a job keeps its results
+// even if the edit renames it.
+func reuseJobIDs(state *model.State, s *sweep.Sweep) {
 	plan := s.Plan
 	planned := map[string]bool{}
 	for i := range plan.Jobs {
@@ -215,7 +217,7 @@ func carryIDs(state *model.State, s *sweep.Sweep) {
 	for _, job := range state.Jobs {
 		key := job.Key
 		if !planned[key] && len(s.Secrets) > 0 {
-			key = s.KeyOf(job.Job)
+			key = s.KeyOf(job.Job) // the key changes when a value turns out to be a secret
 		}
 		unmatched[key] = append(unmatched[key], job.Job)
 	}

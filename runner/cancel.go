@@ -8,7 +8,8 @@ import (
 	"sweeptui/results/store"
 )
 
-// Cancel stops jobs, all of them if ids is empty, and returns when their processes and allocations are gone.
+// Cancel stops jobs, all of them if ids is empty, and returns when their processes and allocations are gone. It only writes
+// requests into the run directory; the supervisor does the stopping.
 func Cancel(ctx context.Context, run *store.Run, ids []string) error {
 	if err := run.Writable(); err != nil {
 		return err
@@ -31,10 +32,11 @@ type cancellation struct {
 	begun   bool // newRequests has been called before
 }
 
-// newRequests adds to the targets, and returns the requests that stop the new ones.
+// newRequests adds the attempts that have appeared since the last call to c.targets, and returns the requests that stop them.
 func (c *cancellation) newRequests(state *model.State) []*model.Event {
 	var requests []*model.Event
-	if _, open := state.TuningSubmission(); open && len(c.ids) == 0 && !c.begun {
+	_, isTuning := state.TuningSubmission()
+	if isTuning && len(c.ids) == 0 && !c.begun {
 		requests = append(requests, state.TuningEvent(model.CancelTuning))
 	}
 	for _, job := range chosenJobs(state, c.ids) {
@@ -58,7 +60,8 @@ func (c *cancellation) newRequests(state *model.State) []*model.Event {
 	return requests
 }
 
-// done reports whether all targets are over. If that leaves the run with no work, it also waits for the run's end to be recorded.
+// done reports whether all targets are over. If the run then has no work left, and tuning will choose no more rows, done also
+// waits until the supervisor has recorded the run's end.
 func (c *cancellation) done(state *model.State) bool {
 	for attempt := range c.targets {
 		if !attempt.Over() {

@@ -65,7 +65,8 @@ func parse(path string) (*sweep.Sweep, error) {
 	return sweep.Parse(path, data, registry.Names()...)
 }
 
-// Commit describes the git commit that dir is checked out at, or nothing.
+// Commit returns the short hash of the git commit that dir is checked out at, with -dirty after edits. It is empty outside a
+// checkout.
 func Commit(dir string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
@@ -81,11 +82,12 @@ func Commit(dir string) string {
 	return commit
 }
 
-// checkFiles finds now what would otherwise fail after a server has started.
+// checkFiles checks the files that the jobs will read (those listed under inputs, traces and prompt files), so that a mistake
+// shows now and not after a server has started.
 func checkFiles(plan *model.Plan) error {
 	type loadsKey struct {
 		hash        string
-		cacheResets bool
+		cacheResets bool // the server's prefix cache is emptied between trials, so prompts may repeat
 	}
 	checkedInputs := map[string]bool{}
 	checkedLoads := map[loadsKey]bool{}
@@ -116,7 +118,8 @@ func checkFiles(plan *model.Plan) error {
 	return nil
 }
 
-// loadsFromFiles returns the job's loads that read a trace or a file of prompts. For a search it returns the heaviest load.
+// loadsFromFiles returns the job's loads that read a trace or a file of prompts. For a search it returns the heaviest load. It
+// skips points that the user's own client command measures, since sweeptui reads no file for those.
 func loadsFromFiles(dir string, j *model.Job) []model.Load {
 	var loads []model.Load
 	for _, point := range j.Points {

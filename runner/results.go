@@ -10,7 +10,7 @@ import (
 	"sweeptui/runner/actions"
 )
 
-// LoadResults reads whatever a user can name: all that [results.Load] takes, and the URLs of Actions runs.
+// LoadResults reads whatever a user can name: all that [results.Load] takes, and the URLs of GitHub Actions runs.
 // If progress is not nil, it is told how many files have been fetched or read.
 func LoadResults(ctx context.Context, args []string, progress func(done, total int)) (*model.Results, error) {
 	var paths []string
@@ -36,7 +36,8 @@ func LoadResults(ctx context.Context, args []string, progress func(done, total i
 	return results.Join(sets), nil
 }
 
-// withProvenance dates results by their Actions run, since artifacts often state no date, and gives them its commit if they name none.
+// withProvenance gives each config the date of its Actions run, since artifacts often state none. A config that names no commit
+// gets the run's commit too.
 func withProvenance(run *actions.Loaded) *model.Results {
 	found := *run.Results
 	found.Configs = slices.Clone(found.Configs)

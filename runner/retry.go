@@ -8,31 +8,31 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// Retry gives another attempt to the failed, cancelled and skipped jobs among ids, or among all if ids is empty.
-// A job that is named also gets one if it succeeded and new limits leave it more to do. It returns those jobs.
-// A pruned row runs only if it is named. Without ids, tuning that was interrupted goes on.
-// Unless trials is 0, it also raises their count of trials. It takes a state that has just been read, and changes it.
+// Retry gives another attempt to the failed, cancelled and skipped jobs among ids, or among all jobs if ids is empty, and returns
+// the jobs that will do more. A job in ids also gets an attempt if it succeeded but new limits leave it more to measure, or if it
+// is pruned. Without ids, tuning that was interrupted goes on. Unless trials is 0, Retry also raises the jobs' count of trials.
+// The caller must have just read state, which Retry changes.
 func Retry(run *store.Run, state *model.State, ids []string, trials int) ([]*model.JobTrack, error) {
 	if err := run.Writable(); err != nil {
 		return nil, err
 	}
-	r := retry{run: run, state: state, followLimits: len(ids) > 0 && trials == 0}
+	r := retry{run: run, state: state, rerunForNewLimits: len(ids) > 0 && trials == 0}
 	r.resumeTuning = len(ids) == 0 && state.TuningStatus().Stop.Interrupted()
 	for _, job := range chosenJobs(state, ids) {
-		if job.Replaced || job.Pruned() && len(ids) == 0 {
+		if job.Replaced || job.Pruned() && len(ids) == 0 { // Replaced: an edit took the job out of the plan
 			continue
 		}
 		r.jobs = append(r.jobs, job)
 		if trials > 0 && job.Eval == nil {
-			r.raises = append(r.raises, &model.Event{Kind: model.TrialsRequested, Job: job.ID, Trials: trials})
+			r.trialIncreases = append(r.trialIncreases, &model.Event{Kind: model.TrialsRequested, Job: job.ID, Trials: trials})
 		}
 	}
 	r.jobs = append(r.jobs, prunedEvals(state, r.jobs)...)
 	return r.submit()
 }
 
-// prunedEvals returns the accuracy jobs to start along with the pruned rows (those that tuning has not chosen) among jobs.
-// A row cannot win without its eval. Evals that are already among jobs are left out.
+// prunedEvals returns the eval jobs (accuracy tests) that belong to the pruned rows among jobs, since a row cannot rank first
+// without its eval. Evals that are already among jobs are left out.
 func prunedEvals(state *model.State, jobs []*model.JobTrack) (evals []*model.JobTrack) {
 	needed := map[string]bool{} // by the key of the row
 	listed := map[*model.JobTrack]bool{}
@@ -62,7 +62,7 @@ func AddTrials(run *store.Run, state *model.State, trials int, configs []*model.
 			continue
 		}
 		if trials > 0 {
-			r.raises = append(r.raises, &model.Event{Kind: model.TrialsRequested, Job: job.ID, Trials: trials, Configs: []string{config.Key}})
+			r.trialIncreases = append(r.trialIncreases, &model.Event{Kind: model.TrialsRequested, Job: job.ID, Trials: trials, Configs: []string{config.Key}})
 		}
 		if r.remeasure[job] == nil {
 			r.jobs = append(r.jobs, job)
@@ -74,19 +74,20 @@ func AddTrials(run *store.Run, state *model.State, trials int, configs []*model.
 
 // A retry is a user's request for more work from some of a run's jobs.
 type retry struct {
-	run          *store.Run
-	state        *model.State
-	jobs         []*model.JobTrack
-	raises       []*model.Event               // requests that raise a job's count of trials
-	remeasure    map[*model.JobTrack][]string // the keys of the configs that get a fresh start
-	followLimits bool                         // a job that has succeeded goes on if the limits now ask for more
-	resumeTuning bool
+	run               *store.Run
+	state             *model.State
+	jobs              []*model.JobTrack
+	trialIncreases    []*model.Event               // requests that raise a job's count of trials
+	remeasure         map[*model.JobTrack][]string // the keys of the configs that get a fresh start
+	rerunForNewLimits bool                         // a job that has succeeded runs again if changed limits call for more trials
+	resumeTuning      bool
 }
 
-// submit records the raises, and a new attempt for each job that has ended with work left. It returns all that will do more.
+// submit requests the higher counts of trials, and a new attempt for each job that has ended with work left. It returns the jobs
+// that will do more.
 func (r retry) submit() ([]*model.JobTrack, error) {
-	r.state.Fold(model.Update{Events: r.raises})
-	requests := r.raises
+	r.state.Fold(model.Update{Events: r.trialIncreases})
+	requests := r.trialIncreases
 	var working []*model.JobTrack
 	for _, job := range r.jobs {
 		ended := job.State().Final()
@@ -95,7 +96,7 @@ func (r retry) submit() ([]*model.JobTrack, error) {
 			requests = append(requests, r.freshStart(job))
 		case ended && r.hasWorkLeft(job):
 			requests = append(requests, job.RetryEvent("", model.RetryByUser))
-		case ended || len(r.raises) == 0:
+		case ended || len(r.trialIncreases) == 0:
 			continue
 		}
 		working = append(working, job)
@@ -126,10 +127,10 @@ func (r retry) submit() ([]*model.JobTrack, error) {
 }
 
 // freshStart returns the request to measure the job's configs again on a new start of its server.
-// If r.raises already set the count of trials, it asks for a minimum of just one trial on that start.
+// The new start normally repeats the planned count of trials. If the user gave a count, one trial is the minimum instead.
 func (r retry) freshStart(job *model.JobTrack) *model.Event {
 	trials := 0
-	if len(r.raises) > 0 {
+	if len(r.trialIncreases) > 0 {
 		trials = 1
 	}
 	return job.FreshStartEvent("", model.RetryOpenVerdict, r.remeasure[job], trials)
@@ -140,7 +141,7 @@ func (r retry) hasWorkLeft(job *model.JobTrack) bool {
 	if job.State() != model.Succeeded || policy.LacksTrials(r.state, job) {
 		return true
 	}
-	if !r.followLimits {
+	if !r.rerunForNewLimits {
 		return false
 	}
 	_, due := policy.Trial(policy.For(r.state, job, 0, nil))
@@ -150,8 +151,8 @@ func (r retry) hasWorkLeft(job *model.JobTrack) bool {
 // checkFiles checks the files of these jobs alone, at the raised count of trials.
 func (r retry) checkFiles(jobs []*model.JobTrack) error {
 	plan := model.Plan{Dir: r.state.Plan.Dir, Trials: r.state.Plan.Trials}
-	for _, raise := range r.raises {
-		plan.Trials.Max = max(plan.Trials.Max, raise.Trials)
+	for _, increase := range r.trialIncreases {
+		plan.Trials.Max = max(plan.Trials.Max, increase.Trials)
 	}
 	for _, job := range jobs {
 		plan.Jobs = append(plan.Jobs, *job.Job)
@@ -159,7 +160,7 @@ func (r retry) checkFiles(jobs []*model.JobTrack) error {
 	return checkFiles(&plan)
 }
 
-// secretsOf reads the secrets that a plan's sweep file spells out.
+// secretsOf reads the secrets that are written in a plan's sweep file. The run directory never stores them.
 func secretsOf(plan *model.Plan) ([]string, error) {
 	if len(plan.Secrets) == 0 {
 		return nil, nil

@@ -39,7 +39,7 @@ func Start(s *sweep.Sweep, dir string) (*store.Run, error) {
 		return run, nil
 	}
 	if lease, leaseErr := run.Lease(); leaseErr == nil && lease.Number > 0 {
-		return run, err // it got as far as its lease, so it may have started jobs
+		return run, err // a supervisor did take charge of the run, so it may have started jobs
 	}
 	return nil, errors.Join(err, run.Discard())
 }

@@ -7,7 +7,8 @@ import (
 	"sweeptui/results/store"
 )
 
-// submit records requests for work, which will get this command's environment, and sees that the run has a supervisor.
+// submit saves this process's environment, writes requests for work whose attempts will run with that environment, and makes sure
+// that the run has a supervisor.
 func submit(run *store.Run, secrets []string, requests []*model.Event) error {
 	submission, err := run.SaveEnvironment(append(os.Environ(), secrets...))
 	if err != nil {

@@ -11,8 +11,9 @@ import (
 	"sweeptui/runner/supervisor"
 )
 
-// upgrade makes this program the run's binary, if it is newer, before more work is requested. An older binary
-// would ignore the settings that it does not know. Jobs that have started go on undisturbed.
+// upgrade replaces the run's binary (the copy of sweeptui that its supervisor and jobs execute) with this program, if this one is
+// newer. It is called before more work is requested, since an older binary would ignore the settings that it does not know. Jobs
+// that have started go on undisturbed.
 func upgrade(run *store.Run, plan *model.Plan) error {
 	binary, err := newerBinary(run)
 	if binary == "" || err != nil {

@@ -11,7 +11,8 @@ import (
 	"sweeptui/runner/supervisor"
 )
 
-// Supervisor returns the newest lease of a run, and whether its holder is at work.
+// Supervisor returns the run's newest lease (the file that says which process supervises the run), and whether that process is
+// alive.
 func Supervisor(run *store.Run) (lease store.Lease, alive bool, err error) {
 	return supervisor.Current(run)
 }
@@ -19,7 +20,7 @@ func Supervisor(run *store.Run) (lease store.Lease, alive bool, err error) {
 // Wake starts a supervisor for a run that has work left and no live supervisor. It leaves a read-only run alone.
 func Wake(run *store.Run) error {
 	if run.ReadOnly() != "" {
-		store.ForgetOrphanedEnvironments() // the run may be this user's own and have been moved, which orphans its saved environment
+		store.ForgetOrphanedEnvironments() // a run that was moved is read-only, and has left its saved environment behind
 		return nil
 	}
 	if _, alive, err := supervisor.Current(run); alive || err != nil {
@@ -35,7 +36,7 @@ func Wake(run *store.Run) error {
 	return supervisor.Start(run)
 }
 
-// checkReachable refuses a run that has no supervisor, and whose jobs cannot be seen from here.
+// checkReachable returns an error if the run has no supervisor, and one started on this host could not see the run's jobs.
 func checkReachable(run *store.Run, plan *model.Plan) error {
 	if _, alive, err := supervisor.Current(run); alive || err != nil {
 		return err
@@ -102,7 +103,7 @@ func (w *supervisorWatch) check() error {
 		w.restarts++
 	}
 	if w.restarts > maxRestarts {
-		return fmt.Errorf("the supervisor of %s keeps stopping: %s", w.run.Name(), supervisor.LastWords(w.run))
+		return fmt.Errorf("the supervisor of %s keeps stopping: %s", w.run.Name(), supervisor.LastLogLine(w.run))
 	}
 	if err := w.run.Writable(); err != nil {
 		return err

@@ -1,7 +1,7 @@
 // Package executor is the boundary between sweeptui and whatever starts its jobs: this host, or a scheduler.
 //
 // Each way to run jobs is a package below this one with a [Driver], and a line in package registry.
-// Nothing outside that package tests for its name or runs its programs.
+// No code outside an executor's own package checks for its name or runs its programs.
 package executor
 
 import (
@@ -21,7 +21,7 @@ type Executor interface {
 	// Poll returns, by token, what the executor knows of attempts. Those that it does not know are left out.
 	// An error means that nothing is known, never that they have ended.
 	Poll(ctx context.Context, handles []Handle) (map[string]Status, error)
-	// Cancel asks attempts to stop, and touches nothing that lacks their token. Only Poll says that they have.
+	// Cancel asks attempts to stop, and touches nothing that lacks their token. Only Poll confirms that they have stopped.
 	Cancel(ctx context.Context, handles []Handle) error
 	// CleanUp runs the launch with CleanUpVariable set, on the node of an attempt that ended without cleaning up.
 	// It does not wait: the supervisor calls it again after each poll, until it is done or fails.
@@ -37,7 +37,8 @@ type Launch struct {
 	Attempt     store.Attempt // gives the token, and the path of store.OwnLog for the command's output
 	Args        []string      // for the run's binary
 	Environment []string
-	// Commit must be called by Submit, and succeed, just before the step that cannot be taken back.
+	// Commit lets the supervisor record that the attempt may be submitted. Submit must call it just before the step that
+	// cannot be undone, such as sbatch, and give up if it fails.
 	Commit func() error
 }
 
@@ -50,7 +51,7 @@ type Handle struct {
 // A Status is what an executor knows of an attempt.
 type Status struct {
 	ID   string
-	Wait model.Wait
+	Wait model.Wait // why it is pending, or the nodes that it runs on
 	// Ended is set once the attempt's processes and allocation are gone. Its Cause is empty if the job ended by itself
 	// and has recorded how. Its Interrupted is set if its Cause should override any failure that the job has recorded.
 	Ended *model.Outcome
@@ -58,11 +59,11 @@ type Status struct {
 
 // A Pace says how often an executor may be polled, and how long a change may take to become visible.
 type Pace struct {
-	Tick   time.Duration // between looks at the run directory
-	Quiet  time.Duration // between polls while nothing is expected to change
-	Eager  time.Duration // before the first poll after a submit, a cancel or an ending; it doubles up to Quiet
-	Settle time.Duration // after which a submit that left no trace is known to have failed
-	Lost   time.Duration // for which a job's own record of its ending may be late
+	Tick              time.Duration // between looks at the run directory
+	MaxPollGap        time.Duration // between polls while nothing is expected to change
+	MinPollGap        time.Duration // before the first poll after a submit, a cancel or an ending; it doubles up to MaxPollGap
+	SubmitFailedAfter time.Duration // after which a submit that left no trace is known to have failed
+	LostAfter         time.Duration // after which a job that has ended without recording how is declared lost
 
 	Exits <-chan struct{} // signals that a job has exited, where the executor learns that without polling; may be nil
 }
@@ -71,8 +72,8 @@ type Pace struct {
 type Busy struct {
 	Reason string
 	After  time.Duration // before the next try
-	// Alone means that only this job is held up, so those behind it may be tried.
-	Alone bool
+	// OnlyThisJob means that later jobs in the queue may still fit, and can be tried.
+	OnlyThisJob bool
 }
 
 func (b *Busy) Error() string { return b.Reason }

@@ -9,7 +9,7 @@ import (
 	"sweeptui/runner/devices"
 )
 
-// This file is what executors and the job process that they start agree on.
+// This file holds what executors share with the job process: the sweeptui process that they start to run an attempt.
 
 // Exit codes of the job process. Any other means that it did not clean up.
 const (
@@ -18,7 +18,7 @@ const (
 	ExitFailed = 10
 	// ExitClaimed says that the attempt has been started before, or given up, and so was not run.
 	ExitClaimed = 11
-	// ExitFault says that it could not be run. It is not 1, which Slurm gives to jobs that it aborts itself.
+	// ExitFault says that the attempt could not be run. It is not 1, which Slurm gives to jobs that it aborts itself.
 	ExitFault = 12
 )
 
@@ -33,7 +33,7 @@ const (
 )
 
 const (
-	// LocksVariable says how many locks, from descriptor 3 on, the job process inherits and has to hold.
+	// LocksVariable says how many open lock files of GPUs, from descriptor 3 on, the job process inherits and must keep open.
 	LocksVariable = "SWEEPTUI_LOCKS"
 	// CleanUpVariable, if not empty, makes the job process only clean up after an attempt whose processes were killed.
 	CleanUpVariable = "SWEEPTUI_CLEAN_UP"
@@ -47,13 +47,13 @@ type Allocation struct {
 
 	DeviceVariable string   // the visibility variable, such as CUDA_VISIBLE_DEVICES
 	Devices        []string // on this node
-	Masked         bool     // the executor has set DeviceVariable, so the job's setup must not change it
+	HasDeviceList  bool     // the executor has set DeviceVariable, so the job's setup must not change it
 
-	// OnOtherNodes, followed by a command, runs that once on each of the other nodes. The command sees the job's
+	// OnOtherNodes is a command-line prefix, such as srun's, that runs a command once on each other node. The command sees the job's
 	// devices, and takes no resources from the job's own commands. It is empty if there is one node.
 	OnOtherNodes []string
 
-	// SignalLag is how long after its server the job process may get a signal that was sent to both.
+	// SignalLag is how much later than the server the job process may receive a signal that was sent to the whole job.
 	SignalLag time.Duration
 }
 
@@ -69,7 +69,7 @@ func ThisHost(plan *model.Plan, job *model.Job) Allocation {
 	}
 	if mask, set := os.LookupEnv(allocation.DeviceVariable); set && job.Resources.GPUs > 0 {
 		allocation.Devices = devices.FromMask(mask)
-		allocation.Masked = true
+		allocation.HasDeviceList = true
 	}
 	return allocation
 }

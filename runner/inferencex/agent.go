@@ -18,22 +18,23 @@ import (
 	"sweeptui/runner/job"
 )
 
-// agentFile is written before anything that Stop would have to undo.
+// agentFile, in the attempt's directory, holds the agent as JSON. It is written before anything that Stop would have to undo.
 const agentFile = "agent.json"
 
-// An agent stands in for a GitHub runner during one attempt: it has a runner's name, and its own copy of the checkout.
+// An agent stands in for a GitHub Actions runner during one attempt. InferenceX's launchers (the scripts that start a server and
+// benchmark it) expect to run on one, so an agent has a runner's name, and its own copy of the user's InferenceX checkout.
 type agent struct {
 	inferencex.Agent
 	Before map[string]job.FileVersion `json:"before,omitempty"` // logs and results that the copy had before the launcher ran
 
-	slot int
+	slot int // the number of the directory that holds the copy; no two live agents of a run share one
 }
 
-// copyDir is the root of the agent's copy. An agent of an older run has only its workspace, which is that root.
+// copyDir is the root of the agent's copy. Older versions of sweeptui saved only Workspace, which was then that root.
 func (a *agent) copyDir() string { return cmp.Or(a.Checkout, a.Workspace) }
 
-// newAgent takes the lowest free slot. Its number ends the runner's name, because a launcher
-// derives a port from that digit. The letters before it set the name apart from all others.
+// newAgent makes an agent in the lowest free slot. The agent's name ends in the slot's last digit, because one launcher derives a
+// port from that digit. Random letters before the digit make the name unique.
 func newAgent(j *inferencex.Job, attempt store.Attempt) (*agent, error) {
 	if err := hideFromGit(j.Copies); err != nil {
 		return nil, err
@@ -49,15 +50,18 @@ func newAgent(j *inferencex.Job, attempt store.Attempt) (*agent, error) {
 		}
 		name := fmt.Sprintf("%s_%.5s%d", j.Launcher, store.NewID(), slot%10)
 		a := &agent{slot: slot, Agent: inferencex.Agent{
-			Name: name, Checkout: filepath.Join(dir, name), Workspace: filepath.Join(dir, name, j.Dialect.Path(".")),
+			Name:        name,
+			Checkout:    filepath.Join(dir, name),
+			Workspace:   filepath.Join(dir, name, j.Dialect.Path(".")), // newer checkouts keep the project in a subdirectory
 			PythonCache: filepath.Join(os.TempDir(), "pycache-"+name),
-			RunID:       strconv.FormatInt(attempt.Run.Created.UnixMilli(), 10), Attempt: strconv.Itoa(attempt.Number),
+			RunID:       strconv.FormatInt(attempt.Run.Created.UnixMilli(), 10),
+			Attempt:     strconv.Itoa(attempt.Number),
 		}}
 		return a, writeJSON(attempt.Path(agentFile), a)
 	}
 }
 
-// agentOf returns nil for an attempt that did not get as far as having one.
+// agentOf reads an attempt's agent. It returns nil if the attempt ended before it had one.
 func agentOf(attempt store.Attempt) (a *agent, err error) {
 	data, err := os.ReadFile(attempt.Path(agentFile))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -78,7 +82,7 @@ func (a *agent) release(ctx context.Context, log io.Writer) error {
 // remove deletes the copy, and so frees its slot.
 func (a *agent) remove() error {
 	err := errors.Join(removeAll(a.copyDir()), os.RemoveAll(a.PythonCache))
-	_ = os.Remove(filepath.Dir(a.copyDir())) // on a second call it may be another job's
+	_ = os.Remove(filepath.Dir(a.copyDir())) // fails if another job has taken the slot since an earlier call
 	return err
 }
 
@@ -91,7 +95,7 @@ func removeAll(dir string) error {
 
 // Stop releases what an attempt's launcher allocated, saves its logs, and removes its copy.
 func Stop(ctx context.Context, log io.Writer) error {
-	j, attempt, err := current()
+	j, attempt, err := currentAttempt()
 	if err != nil {
 		return err
 	}
@@ -102,14 +106,14 @@ func Stop(ctx context.Context, log io.Writer) error {
 	if err := a.release(ctx, log); err != nil {
 		return err
 	}
-	err = unmask(ctx, j)
-	if err == nil { // without its secrets, logs cannot be masked
+	err = restoreSecrets(ctx, j)
+	if err == nil { // logs are saved only if the secrets to mask in them are known
 		err = a.save(attempt, j.Masker(os.Environ()))
 	}
 	return errors.Join(err, a.remove())
 }
 
-// writeJSON makes a file appear whole, indented as upstream's are.
+// writeJSON writes a file atomically, indented as InferenceX's own files are.
 func writeJSON[T any](path string, v T) error {
 	data, err := json.MarshalIndent(v, "", "  ")
 	if err != nil {

@@ -20,13 +20,15 @@ import (
 	"sweeptui/runner/job"
 )
 
-// A benchmark is a launch that measures performance. It takes each concurrency's result out of the
-// copy of the checkout while the launcher still runs.
+// A benchmark is one call of a launcher (InferenceX's script that starts a server and measures it) for performance rather than
+// accuracy. The launcher runs in a private copy of the InferenceX checkout, agent.Workspace. The benchmark takes each
+// concurrency's result out of that copy while the launcher still runs. job.Entry is the job's row of InferenceX's matrix, and an
+// "agentic" row replays traces of coding agents in place of requests of fixed lengths.
 type benchmark struct {
 	*launch
 	collector    *job.Collector
-	missing      []int
-	have         map[int]bool     // concurrencies with a result, also from earlier attempts: some recipes always run them all
+	missing      []int            // concurrencies that are due and have no result yet
+	have         map[int]bool     // concurrencies with a result, even from an earlier attempt; some launchers repeat them
 	resultErrors map[string]error // by path in the copy
 }
 
@@ -38,7 +40,7 @@ func newBenchmark(l *launch, due []int) *benchmark {
 	}
 	l.job = l.job.Only(due)
 	b.collector = &job.Collector{Find: b.candidates, Take: b.take}
-	for path, version := range l.agent.Before {
+	for path, version := range l.agent.Before { // files that came with the checkout are not results
 		b.collector.Skip(filepath.Join(l.agent.Workspace, path), version)
 	}
 	return b
@@ -80,7 +82,7 @@ func (b *benchmark) launchAndCollect(ctx context.Context) (*os.ProcessState, err
 	return exit, err
 }
 
-// launchAndValidate is for a result that counts only once the checkout's validator has passed it.
+// launchAndValidate is for a single-node agentic job, whose result counts only once InferenceX's own validator has passed it.
 func (b *benchmark) launchAndValidate(ctx context.Context) (*os.ProcessState, error) {
 	exit, err := b.callLauncher(ctx)
 	if err != nil || !exit.Success() {
@@ -113,7 +115,7 @@ func (b *benchmark) awaitLateResults(ctx context.Context) error {
 
 var errMissing = errors.New("the launcher exited 0 with results missing")
 
-// validators are where checkouts have had the check of a single-node agentic result, as Python modules.
+// validators are the names that the validator's Python module has had in different versions of InferenceX.
 var validators = []string{"utils.agentic.validation.validate_agentic_result", "infx.results.agentic.validate_agentic_result"}
 
 func (b *benchmark) validate(ctx context.Context) error {
@@ -177,8 +179,8 @@ func (b *benchmark) take(paths []string) error {
 	return nil
 }
 
-// convert returns what to keep of a result, by file name. Beside a converted row the client's own
-// file is kept, since only that counts failed requests.
+// convert returns the files to keep for a result, by name: the benchmark client's own file, and that result converted to a row of
+// InferenceX's agg_bmk.json. Both are kept, since only the client's file counts failed requests.
 func (b *benchmark) convert(path string) (conc int, files map[string][]byte, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -190,7 +192,8 @@ func (b *benchmark) convert(path string) (conc int, files map[string][]byte, err
 		return 0, nil, fmt.Errorf("the result cannot be read: %w", err)
 	}
 	files = map[string][]byte{"result.json": data}
-	if e := &b.job.Entry; e.Agentic != nil {
+	e := &b.job.Entry
+	if e.Agentic != nil {
 		successes, _ := raw.Get("num_requests_successful").Number()
 		if e.Multinode() && successes <= 0 {
 			return 0, nil, errors.New("no request succeeded")
@@ -203,7 +206,7 @@ func (b *benchmark) convert(path string) (conc int, files map[string][]byte, err
 	return int(stated), files, err
 }
 
-// publish makes a result appear whole in the out directory.
+// publish moves a result's files into the out directory atomically, where the job's client (client.go) picks them up.
 func (b *benchmark) publish(conc int, files map[string][]byte) error {
 	name := fmt.Sprint("conc", conc)
 	draft := filepath.Join(b.out, "."+name)

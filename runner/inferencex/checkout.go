@@ -18,19 +18,20 @@ import (
 	"sweeptui/results/store"
 )
 
-// A copier copies a checkout as it is now, uncommitted edits included.
+// A copier copies the user's git checkout of InferenceX as it is now, uncommitted edits included. Each job runs in a copy of its
+// own, since InferenceX's scripts write into their checkout.
 type copier struct {
-	root  string // of the original
-	list  func(ctx context.Context, from, to string) ([]string, error)
+	root  string                                                       // of the original
+	list  func(ctx context.Context, from, to string) ([]string, error) // names the files to copy from a directory
 	files *errgroup.Group
 }
 
-// copyCheckout leaves out what git ignores, as well as runs and other copies.
+// copyCheckout copies a checkout, without what git ignores, run directories, and other copies.
 func copyCheckout(ctx context.Context, from, to string) error {
 	return copier{root: from, list: listRepository}.copy(ctx, to)
 }
 
-// copySnapshot copies everything in a snapshot that copyCheckout has made.
+// copySnapshot copies all of a snapshot: the copy that copyCheckout made when the run began.
 func copySnapshot(ctx context.Context, from, to string) error {
 	return copier{root: from, list: listAll}.copy(ctx, to)
 }
@@ -98,8 +99,8 @@ func listAll(_ context.Context, from, _ string) (names []string, err error) {
 	return names, err
 }
 
-// listRepository names what is to be copied of a directory. If that is a repository, the copy becomes
-// one too: otherwise a launcher's git commands would reach the user's own, further up.
+// listRepository lists the files to copy from a directory. If the directory is a git repository, it makes the copy one too.
+// Otherwise git commands that a job runs in the copy would find the user's own repository, further up.
 func listRepository(ctx context.Context, from, to string) ([]string, error) {
 	if _, err := os.Lstat(filepath.Join(from, ".git")); err != nil {
 		return listAll(ctx, from, to)
@@ -117,7 +118,7 @@ func listRepository(ctx context.Context, from, to string) ([]string, error) {
 func git(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = dir
-	// Inside a hook these would lead every command to the user's repository.
+	// Inside a git hook these variables would lead every command to the user's repository.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"

@@ -9,12 +9,15 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// Jobs run in copies of the user's git checkout: the run takes one snapshot, and each job copies that. A copy must have the
+// uncommitted edits, submodules and links, but no ignored files or run directories, and work in it must not touch the original.
 func TestACopyIsTheCheckoutAsItIsNow(t *testing.T) {
 	testenv.Need(t, "git")
 	dir, err := realPath(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
+	// shell runs a script in a subdirectory, and returns its output on one line.
 	shell := func(in, script string) string {
 		t.Helper()
 		cmd := exec.Command("bash", "-ec", `git() { command git -c user.name=test -c user.email=test@example.org -c protocol.file.allow=always "$@"; }; `+script)
@@ -38,6 +41,7 @@ func TestACopyIsTheCheckoutAsItIsNow(t *testing.T) {
 	if err := copySnapshot(t.Context(), filepath.Join(dir, "a", "snapshot"), filepath.Join(dir, "b", "c", "copy")); err != nil {
 		t.Fatal(err)
 	}
+	// look prints everything that must be equal in the checkout and in a copy.
 	const look = `ls | grep -v 'venv\|runs'; cat edited 'new file' tool/code inward outward; ./script; git status --porcelain -- . :!runs; git rev-parse HEAD; git -C tool rev-parse HEAD`
 	original := shell("checkout", look)
 	if copied := shell("b/c/copy", "test ! -e venv; test ! -e runs; "+look); copied != original {

@@ -15,10 +15,11 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// A client measures all of a job's concurrencies that are due with one call of its launcher, through [Launch].
+// A client measures all of a job's concurrencies that are due with one call of the job's launcher, the InferenceX script that
+// starts a server and benchmarks it. The call goes through a child process, which runs [Launch].
 type client struct{ needs job.Needs }
 
-// NewClient returns the client of a job that InferenceX's matrix gave, and nil for any other job.
+// NewClient returns the client of a job that comes from InferenceX's matrix, and nil for any other job.
 func NewClient(planned *model.Job, attempt int) job.Client {
 	launcher := planned.Launcher
 	if launcher == (model.Launcher{}) {
@@ -26,7 +27,7 @@ func NewClient(planned *model.Job, attempt int) job.Client {
 	}
 	needs := job.Needs{StopTimeout: launcher.StopTimeout}
 	if attempt == 1 {
-		needs.InputDir = launcher.Snapshot
+		needs.InputDir = launcher.Snapshot // a first attempt runs on the checkout as it was when the run began
 	}
 	return client{needs}
 }
@@ -73,7 +74,7 @@ type resultReader struct {
 	out        string
 	missing    []job.Trial
 	taken      map[string]bool
-	unreadable error // the first; it fails the job only at the end, since the other points are still worth their GPUs
+	unreadable error // the first result that could not be read; it fails the job only after the other points are measured
 }
 
 func (r *resultReader) missingConcurrencies() []int {
@@ -134,7 +135,7 @@ func (r *resultReader) save(dir string) error {
 	if i >= 0 {
 		trial.Point = points[i]
 	} else {
-		// Some recipes measure concurrencies of their own.
+		// Some launchers also measure concurrencies that were not asked for. Each becomes a config of its own.
 		m.Variant = model.Params{{Name: "concurrency", Value: model.ValueOf(c.Concurrency)}}
 		trial.Point = model.Point{Key: model.Hash(m.Variant)}
 	}

@@ -23,8 +23,9 @@ type attemptCounts struct {
 	Total     int `json:"total"`
 }
 
-// Collect writes upstream's three artifacts of a run that has ended into out, and clears away its copies of
-// the checkout. buckets are the kinds of machine that run_stats.json lists even if they had no job.
+// Collect runs when a run has ended. It writes into out the three files that InferenceX's CI would upload: benchmark results, eval
+// (accuracy) results, and success counts. It then deletes the jobs' copies of the InferenceX checkout. buckets are the kinds of
+// machine that run_stats.json lists even if they had no job.
 func Collect(ctx context.Context, runDir, out string, buckets []string, log io.Writer) error {
 	run, err := store.Open(runDir)
 	if err != nil {
@@ -42,12 +43,12 @@ func Collect(ctx context.Context, runDir, out string, buckets []string, log io.W
 		stats[bucket] = &attemptCounts{}
 	}
 	var evals []inferencex.EvalDir
-	var dialect inferencex.Dialect
-	var copies string
+	var dialect inferencex.Dialect // the version of InferenceX's file formats
+	var copies string              // the directory that holds the copies
 	for _, t := range state.Jobs {
 		j, err := inferencex.JobOf(t.Job)
 		if err != nil {
-			continue // a sweep file was applied to the run
+			continue // not an InferenceX job: the user added it with `apply`
 		}
 		dialect = j.Dialect
 		copies = j.Copies
@@ -92,7 +93,8 @@ func lastEval(run *store.Run, job *model.JobTrack) (dir inferencex.EvalDir) {
 	return dir
 }
 
-// clearCopies removes the copies of the checkout. It first releases the allocations of attempts that were killed before Stop could run.
+// clearCopies removes the copies of the checkout. It first cancels the Slurm jobs left by attempts that were killed before Stop
+// could run. An attempt's agent is its record of the copy, and of the name that those Slurm jobs bear.
 func clearCopies(ctx context.Context, run *store.Run, state *model.State, copies string, log io.Writer) error {
 	for _, t := range state.Jobs {
 		for _, attempt := range t.Attempts {

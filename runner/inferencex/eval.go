@@ -16,7 +16,8 @@ import (
 	"sweeptui/results/store"
 )
 
-// evaluate runs an eval job, which as upstream succeeds only with passing scores.
+// evaluate runs an eval (accuracy) job by calling its launcher, the InferenceX script that starts a server and tests it. As in
+// InferenceX's CI, the job succeeds only if the scores reach their thresholds.
 func (l *launch) evaluate(ctx context.Context) error {
 	check, err := l.scoreCheck(ctx)
 	if err != nil {
@@ -26,6 +27,7 @@ func (l *launch) evaluate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// The launcher wrote its results into the job's copy of the checkout. Save them in the attempt's directory.
 	if err := l.agent.save(l.attempt, l.masker); err != nil {
 		return err
 	}
@@ -48,9 +50,10 @@ func (l *launch) evaluate(ctx context.Context) error {
 	return nil
 }
 
-// scoreCheck returns the check of an eval's scores. A fault in the thresholds shows now, before the GPUs are taken.
+// scoreCheck returns the function that checks an eval's scores. It reads the thresholds now, so that a broken file shows before
+// any GPUs are taken.
 func (l *launch) scoreCheck(ctx context.Context) (func(inferencex.EvalDir) error, error) {
-	if l.job.Dialect.HasPythonPackage() {
+	if l.job.Dialect.HasPythonPackage() { // newer versions of InferenceX have their own validator
 		return func(inferencex.EvalDir) error { return l.validateScores(ctx) }, nil
 	}
 	thresholds, err := l.job.Thresholds(readIn(l.agent.Workspace))
@@ -63,7 +66,7 @@ func (l *launch) scoreCheck(ctx context.Context) (func(inferencex.EvalDir) error
 	}, err
 }
 
-// validateScores leaves the verdict to the checkout, whose evals have metrics and thresholds of their own.
+// validateScores runs the checkout's own validator, which knows each eval's metrics and thresholds.
 func (l *launch) validateScores(ctx context.Context) error {
 	exit, err := l.call(ctx, inferencex.Python(os.Environ()), l.job.ScoreValidator()...)
 	if err != nil || exit.Success() {
@@ -73,7 +76,7 @@ func (l *launch) validateScores(ctx context.Context) error {
 	return l.fail(cause, cause+"; the end of "+launcherLog+".log says why")
 }
 
-// readEval reads what was saved of an eval, with paths within the run. It skips a broken file, and reports the first.
+// readEval reads an attempt's saved eval results, with paths relative to the run. It skips broken files, and returns the first one's error.
 func readEval(attempt store.Attempt) (dir inferencex.EvalDir, broken error) {
 	entries, _ := os.ReadDir(attempt.Path(savedDir)) // nothing may have been saved
 	var files []fs.FileInfo

@@ -15,11 +15,13 @@ import (
 	"sweeptui/runner/job"
 )
 
-// A failure is why a launch failed, in words that are the same for jobs that failed alike.
+// A failure says why a launch (one call of an InferenceX launcher script) failed. Its Cause has no job-specific paths or names, so
+// that jobs that failed the same way can be grouped.
 type failure struct{ model.Outcome }
 
 func (f *failure) Error() string { return f.Text }
 
+// fail returns a failure, with the paths and the name of this job's stand-in CI runner (its agent) taken out of the cause.
 func (l *launch) fail(cause, text string) *failure {
 	if l.agent != nil {
 		cause = l.job.Tidy(l.agent.Agent)(cause)
@@ -30,8 +32,8 @@ func (l *launch) fail(cause, text string) *failure {
 // symptom matches launcher errors that only follow from an earlier failure. A server's error is preferred to them.
 var symptom = lazy.Regexp(`(?i)no (result|logs)|(result|log) (file|dir)\w* .*not (found|exist)|failed before|died|exited with|job \S+ failed$|cannot (stat|access|open)`)
 
-// explain looks through the launcher's log and the servers' for the real cause. fault is what is wrong
-// with the results. exit is how the launcher ended, or nil if that is beside the point.
+// explain searches the launcher's log and the servers' logs for the real cause of a failure. fault is what is wrong with the
+// results. exit is how the launcher ended, or nil if that does not matter.
 func (l *launch) explain(exit *os.ProcessState, fault error) error {
 	if err := l.agent.save(l.attempt, l.masker); err != nil {
 		fmt.Fprintln(l.log, "not all logs could be saved:", err)
@@ -67,7 +69,8 @@ func (l *launch) explain(exit *os.ProcessState, fault error) error {
 	return f
 }
 
-// clues searches a log, and says in each clue where it is.
+// clues returns the lines of a log that may explain a failure: the first with a known cause, the first error, and the last. Each
+// says where it was found.
 func (l *launch) clues(path string) job.Clues {
 	clues := job.FindClues(path, 0, l.job.Tidy(l.agent.Agent))
 	name := strings.TrimPrefix(path, l.attempt.Path()+"/")
@@ -84,6 +87,7 @@ func (l *launch) clues(path string) job.Clues {
 	return clues
 }
 
+// savedLogs lists the logs that were saved from the job's copy of the checkout.
 func (l *launch) savedLogs() []string {
 	paths := []string{l.attempt.LogPath(serverLog)}
 	_ = filepath.WalkDir(l.attempt.Path(savedDir), func(path string, _ fs.DirEntry, _ error) error {

@@ -24,8 +24,8 @@ import (
 // launcherLog names the log of all that the launcher prints.
 const launcherLog = "launcher"
 
-// current returns the job and the attempt that this process is a step of.
-func current() (j *inferencex.Job, attempt store.Attempt, err error) {
+// currentAttempt returns the job and the attempt that started this process, as its environment names them.
+func currentAttempt() (j *inferencex.Job, attempt store.Attempt, err error) {
 	j, err = inferencex.ParseJob(os.Getenv(inferencex.JobVariable))
 	if err != nil {
 		return nil, attempt, err
@@ -39,20 +39,20 @@ func current() (j *inferencex.Job, attempt store.Attempt, err error) {
 	return j, run.Attempt(filepath.Base(filepath.Dir(dir)), number), err
 }
 
-// A launch is one call of a launcher.
+// A launch is one call of a launcher: the InferenceX script that starts a server and measures it.
 type launch struct {
 	job     *inferencex.Job // narrowed to the concurrencies that are due
-	agent   *agent
+	agent   *agent          // stands in for the GitHub runner that a launcher expects: a name, and a copy of the checkout
 	attempt store.Attempt
 	masker  redact.Masker
-	out     string
+	out     string // the directory for results
 	log     io.Writer
 }
 
 // Launch runs the current job's launcher at some of its concurrencies, in a copy of the current directory.
 // Each result appears in out as soon as the launcher has it.
 func Launch(ctx context.Context, out string, concs []int, log io.Writer) error {
-	j, attempt, err := current()
+	j, attempt, err := currentAttempt()
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func Launch(ctx context.Context, out string, concs []int, log io.Writer) error {
 }
 
 func (l *launch) run(ctx context.Context, concs []int) error {
-	if err := unmask(ctx, l.job); err != nil {
+	if err := restoreSecrets(ctx, l.job); err != nil {
 		return err
 	}
 	l.masker = l.job.Masker(os.Environ())
@@ -88,7 +88,7 @@ func (l *launch) run(ctx context.Context, concs []int) error {
 
 // prepare gives the launch an agent with a fresh copy of the checkout.
 func (l *launch) prepare(ctx context.Context) error {
-	// The attempt has called the launcher before if more trials were asked for meanwhile.
+	// If more trials were asked for while the attempt ran, this is not its first launch. Clean up after the previous one.
 	if err := Stop(ctx, l.log); err != nil {
 		return err
 	}
@@ -102,10 +102,12 @@ func (l *launch) prepare(ctx context.Context) error {
 	if copyErr == nil && l.job.Dialect.HasPythonPackage() {
 		copyErr = l.registerAgent()
 	}
-	agent.Before = agent.newFiles()
+	agent.Before = agent.newFiles() // so that files from the checkout are not later taken for results
 	return cmp.Or(copyErr, writeJSON(l.attempt.Path(agentFile), agent))
 }
 
+// copyCheckout gives a first attempt the snapshot that was taken when the run began. A retry gets the checkout as it is now, with
+// any fix that the user has made.
 func (l *launch) copyCheckout(ctx context.Context) error {
 	if l.attempt.Number == 1 {
 		return copySnapshot(ctx, filepath.Join(l.job.Copies, snapshot), l.agent.Checkout)
@@ -117,7 +119,8 @@ func (l *launch) copyCheckout(ctx context.Context) error {
 	return copyCheckout(ctx, root, l.agent.Checkout)
 }
 
-// registerAgent lists the agent in its copy's runners file, since the Python launcher serves only the runners there.
+// registerAgent adds the agent's name to the list of CI runners in its copy of the checkout. Newer versions of InferenceX have a
+// launcher in Python, which refuses a runner that is not listed.
 func (l *launch) registerAgent() error {
 	path := filepath.Join(l.agent.Checkout, l.job.Dialect.RunnersFile())
 	listing, err := os.ReadFile(path)
@@ -152,7 +155,7 @@ func (l *launch) call(ctx context.Context, program string, args ...string) (*os.
 		return nil, err
 	}
 	go func() {
-		_ = cmd.Wait() // ProcessState has it
+		_ = cmd.Wait() // the result is in ProcessState
 		writer.Close()
 	}()
 	if err := l.masker.Copy(log, reader); err != nil {

@@ -18,6 +18,10 @@ import (
 	"sweeptui/model/lazy"
 )
 
+// This file gets InferenceX's matrix: the JSON list of benchmarks that InferenceX's generator script prints for its CI. Newer
+// checkouts of InferenceX have a Python package, whose generator is run. For older ones, inferencex.Generate does the same in Go.
+// An inferencex.Dialect says which version a checkout is.
+
 // generatorOutput names, in messages, the matrix that a checkout's own generator printed.
 const generatorOutput = "the generator's output"
 
@@ -30,7 +34,7 @@ func findRoot() (string, error) {
 	return dir, err
 }
 
-// PrintMatrix returns the JSON that upstream's generator prints for some arguments, and notes on it.
+// PrintMatrix returns the JSON that InferenceX's generator prints for some arguments, and any warnings.
 func PrintMatrix(ctx context.Context, args []string) (printed []byte, notes []string, err error) {
 	root, err := findRoot()
 	if err != nil {
@@ -48,7 +52,7 @@ func PrintMatrix(ctx context.Context, args []string) (printed []byte, notes []st
 	return append(printed, '\n'), m.Warnings, err
 }
 
-// generate runs the checkout's own generator. A path may be given from the checkout's root too.
+// generate runs the checkout's own generator. Paths in args may be relative to the checkout's root or to ProjectDir.
 func generate(ctx context.Context, root string, args []string) ([]byte, error) {
 	if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
 		return nil, inferencex.ErrHelp
@@ -68,8 +72,8 @@ func readGenerated(ctx context.Context, d inferencex.Dialect, root string, args 
 	return inferencex.ReadMatrix(d, generatorOutput, printed, readIn(root))
 }
 
-// readMatrixFile reads a printed matrix from a file, or from the standard input for "-". The matrix is named by its
-// absolute path only if it can be read from there again, which a job with secrets needs.
+// readMatrixFile reads a matrix from a file, or from the standard input for "-". The matrix gets the file's absolute path as its
+// name only if the file can be read again later, which restoreSecrets needs.
 func readMatrixFile(d inferencex.Dialect, path string, read inferencex.ReadFile) (*inferencex.Matrix, error) {
 	file := os.Stdin
 	name := "the piped matrix"
@@ -91,8 +95,9 @@ func readMatrixFile(d inferencex.Dialect, path string, read inferencex.ReadFile)
 	return inferencex.ReadMatrix(d, name, printed, read)
 }
 
-// unmask gives a job the secrets that its run does not keep. It is called in the checkout's root.
-func unmask(ctx context.Context, j *inferencex.Job) error {
+// restoreSecrets reads the secrets in a job's settings from the matrix's source again, since the run directory never stores them.
+// It must be called in the checkout's root.
+func restoreSecrets(ctx context.Context, j *inferencex.Job) error {
 	if j.Source.Generator != nil {
 		return j.Unmask(func(string) ([]byte, error) { return generate(ctx, ".", j.Source.Generator) })
 	}

@@ -1,7 +1,9 @@
-// Package inferencex runs the jobs of an InferenceX matrix through the checkout's own launchers.
+// Package inferencex runs the benchmarks of InferenceX, an open benchmark suite ("upstream"), from the user's git checkout of it.
+// Upstream's generator script prints a matrix of benchmarks, and its CI runs each with a launcher: a script that starts a server
+// and measures it. This package calls the same launchers, each in a private copy of the checkout.
 //
-// [Prepare] and [Sweep.Start] make an ordinary run of local jobs. Each has the client that [NewClient] gives, and the plan's
-// steps come back here: [Launch] calls the launcher, [Stop] follows every ending, and [Collect]
+// [Prepare] and [Sweep.Start] make an ordinary run of local jobs. Each has the client that [NewClient] gives, and its
+// commands call back into this package: [Launch] calls the launcher, [Stop] cleans up after every attempt, and [Collect]
 // writes the artifacts whenever the run ends.
 package inferencex
 
@@ -25,6 +27,7 @@ import (
 )
 
 const (
+	// copiesPrefix begins the name of the directory that holds a run's copies of the checkout.
 	copiesPrefix = ".inferencex-"
 	// snapshot is the checkout as it was when the run began. First attempts copy it, so that the user can
 	// go on working while jobs wait; a retry copies the checkout itself, to take in a fix.
@@ -49,8 +52,8 @@ func readIn(root string) inferencex.ReadFile {
 // Options are sweeptui's own additions to upstream's arguments.
 type Options struct {
 	Matrix      string   // a file that upstream's generator printed, in place of arguments; - is the standard input
-	Launchers   []string // each NAME or LABEL=NAME
-	MaxParallel int      // 0: as many as upstream has runners
+	Launchers   []string // which launcher to use: NAME, or LABEL=NAME for the jobs of one CI runner label
+	MaxParallel int      // 0: as many as upstream has CI runners
 	Copies      string   // where copies of the checkout go; empty for beside the run
 }
 
@@ -58,9 +61,10 @@ type Options struct {
 type Sweep struct {
 	Matrix *inferencex.Matrix
 	Jobs   []*inferencex.Job
-	Slots  int
+	Slots  int // how many jobs may run at once
 
-	root, copies string
+	root   string // of the checkout
+	copies string // Options.Copies
 }
 
 // Prepare takes the arguments of upstream's generator. It writes nothing.
@@ -70,7 +74,7 @@ func Prepare(ctx context.Context, args []string, o Options) (*Sweep, error) {
 		return nil, err
 	}
 	read := readIn(root)
-	dialect, err := inferencex.DialectOf(read)
+	dialect, err := inferencex.DialectOf(read) // which version of InferenceX this is
 	if err != nil {
 		return nil, err
 	}
@@ -102,14 +106,15 @@ func Prepare(ctx context.Context, args []string, o Options) (*Sweep, error) {
 	return s, nil
 }
 
-// rememberSource sees to it that an attempt can read the secrets of its additional-settings again.
+// rememberSource makes sure that a job whose additional-settings (extra variables in the matrix) hold a secret can read the secret
+// from the matrix's source when it starts. The run directory never stores secrets.
 func (s *Sweep) rememberSource(args []string) error {
 	for _, j := range s.Jobs {
 		switch {
 		case !j.HasSecrets():
 		case j.Source.File == generatorOutput:
 			j.Source.Generator = args
-		case j.Source.Entry > 0 && !filepath.IsAbs(j.Source.File):
+		case j.Source.Entry > 0 && !filepath.IsAbs(j.Source.File): // the matrix came through a pipe
 			return fmt.Errorf("the additional-settings of %s hold a secret, which a run does not keep; give --matrix a file that stays", j.Name)
 		}
 	}
@@ -125,7 +130,8 @@ func realPath(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// plan makes the checkout's scripts part of each job's fingerprint, so that points from before and after an edit never mix.
+// plan returns the run's plan. It makes the checkout's scripts part of each job's fingerprint, so that trials from before and
+// after an edit of a script are never pooled.
 func (s *Sweep) plan(copies string) *model.Plan {
 	plan := s.Matrix.Plan(s.Jobs, copies)
 	plan.Dir = s.root
@@ -196,7 +202,15 @@ func hideFromGit(dir string) error {
 // Describe prints each job with its launcher and the variables that it is given.
 func (s *Sweep) Describe(w io.Writer) {
 	for _, j := range s.Jobs {
-		agent := inferencex.Agent{Name: j.Launcher + "_xxxxx0", Checkout: "COPY", Workspace: filepath.Join("COPY", j.Dialect.Path(".")), PythonCache: "TEMP", RunID: "RUN", Attempt: "1"}
+		// Placeholders stand for the values that are known only once the job runs.
+		agent := inferencex.Agent{
+			Name:        j.Launcher + "_xxxxx0",
+			Checkout:    "COPY",
+			Workspace:   filepath.Join("COPY", j.Dialect.Path(".")),
+			PythonCache: "TEMP",
+			RunID:       "RUN",
+			Attempt:     "1",
+		}
 		environment := j.Environment(agent, os.Environ())
 		masker := j.Masker(os.Environ())
 		command, _ := model.Words.Quote(model.ValueOf(j.Command())) // it has no NUL

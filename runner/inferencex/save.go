@@ -19,7 +19,10 @@ import (
 	"sweeptui/runner/job"
 )
 
-// savedDir holds what is kept of the copy, in an attempt's directory.
+// A launcher (InferenceX's script that starts a server and measures it) runs in a copy of the InferenceX checkout, which an agent
+// owns and which is deleted afterwards. This file first saves the logs and results that the launcher left in the copy.
+
+// savedDir, in an attempt's directory, holds the saved files.
 const savedDir = "saved"
 
 // worthSaving are the files and directories in which launchers leave logs and results.
@@ -76,7 +79,7 @@ func (a *agent) save(attempt store.Attempt, masker redact.Masker) error {
 	return err
 }
 
-// serverLog is shown among the attempt's own logs.
+// serverLog names the one log that is saved beside the attempt's own logs, where viewers show it.
 const serverLog = "server"
 
 // A saver writes files into a run, with secrets masked, and as private as its logs.
@@ -85,7 +88,7 @@ type saver struct {
 	masker  redact.Masker
 }
 
-// maxResultSize is the largest file that is masked as a result, which takes it whole into memory.
+// maxResultSize is the largest result file that is read into memory to mask its secrets. A larger one is masked as a stream, like a log.
 const maxResultSize = 256 << 20
 
 func (s saver) file(to string, from io.Reader) error {

@@ -45,7 +45,7 @@ func (a *activity) restart() {
 	a.last = time.Now()
 }
 
-// idleFor reports whether the server has shown no activity for so long.
+// idleFor reports whether the server has neither logged a new kind of line nor run a compiler for the length of limit.
 func (a *activity) idleFor(limit time.Duration) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -72,8 +72,9 @@ func (a *activity) readLog(path string) {
 	}
 	// A progress bar ends its lines with a carriage return.
 	for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if key := linePattern(line); !a.patterns[key] {
-			a.patterns[key] = true
+		pattern := linePattern(line)
+		if !a.patterns[pattern] {
+			a.patterns[pattern] = true
 			a.last = time.Now()
 		}
 	}

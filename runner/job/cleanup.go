@@ -11,19 +11,24 @@ import (
 	"sweeptui/runner/proc"
 )
 
+// An attempt is two processes: the worker runs it, and the monitor is the worker's parent. The worker normally cleans up, which
+// means stopping all of the attempt's processes and running the user's server.stop command. If the worker is killed, the monitor
+// does so; if both are, the executor starts a third process. The lifeline that is passed around is a pipe whose closing kills the
+// commands that a clean-up starts (see startGuard).
+
 // A cleanUpTask holds what is needed to clean up after an attempt whose run directory has been moved or deleted.
 type cleanUpTask struct {
-	Assignment assignment
+	Assignment assignment // the job and the plan's settings
 	Port       int
 }
 
 // saveCleanUpTask saves, outside the run, what is needed to run server.stop later. It is called before any command starts.
-// A job without server.stop needs nothing saved, since its processes can be found by the attempt's token.
+// A job without server.stop needs nothing saved, since its processes can be found by the attempt's token (its unique name).
 func (w *worker) saveCleanUpTask(a assignment) {
 	if len(w.job.Stop) == 0 {
 		return
 	}
-	if err := store.SaveCleanUp(w.recorder.attempt, cleanUpTask{a, w.shell.place.port}); err != nil {
+	if err := store.SaveCleanUp(w.recorder.attempt, cleanUpTask{a, w.shell.env.port}); err != nil {
 		w.recorder.note("if this job is killed and its run removed, server.stop will not run: %v", err)
 	}
 }
@@ -34,7 +39,8 @@ func (w *worker) cleanUp() {
 	w.recorder.attempt.ForgetCleanUp()
 	// If this event is lost, the supervisor merely repeats the clean-up.
 	_ = w.recorder.record(model.Event{Kind: model.CleanedUp})
-	if run := w.recorder.attempt.Run; run.Gone() {
+	run := w.recorder.attempt.Run
+	if run.Gone() {
 		if err := run.ForgetAllEnvironments(); err != nil {
 			w.recorder.note("the saved environment is still there: %v", err)
 		}
@@ -69,7 +75,7 @@ func (p process) cleanUpWithoutRun(a assignment, port int, lifeline *os.File) {
 // cleanUpAfterBoth is what an executor asks for once the monitor and the worker have both been killed.
 // p.attempt is unset if the run has gone.
 func (p process) cleanUpAfterBoth(token string) error {
-	// The attempt's surviving processes are not our descendants, so they are found by the mark that they inherited.
+	// The attempt's surviving processes are not our descendants, so they are found by the token, which they inherited (proc.Mark).
 	proc.StopMarked(token, grace)
 	lifeline, lifelineWriter, err := os.Pipe()
 	if err != nil {

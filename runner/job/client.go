@@ -8,9 +8,9 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// A Client measures trials. There are three: the built-in one, a user's own command, and InferenceX's launchers.
+// A Client measures trials. There are three: the built-in one, a user's own command, and InferenceX's benchmark scripts.
 type Client interface {
-	// Needs always gives the same answer.
+	// Needs returns the client's settings for the job. They never change.
 	Needs() Needs
 	// Next returns the trials that the client would measure in one round, or none if none is due.
 	Next(in policy.Input) []policy.Step
@@ -22,9 +22,9 @@ type Client interface {
 
 // Needs are what a client asks of the job that it runs in. The zero value suits most.
 type Needs struct {
-	InputDir    string        // where the job's inputs are read from, if not the plan's directory
+	InputDir    string        // where the files listed under the job's inputs are, if not in the plan's directory
 	StopTimeout time.Duration // for the job's stop command, if not five minutes
-	HangGuard   bool          // the client would not notice if the server hung
+	HangGuard   bool          // the job must watch for a hung server, since the client would not notice
 }
 
 // A ClientFinder returns the client of a job that needs one from outside this package, and nil for any other job.
@@ -40,7 +40,7 @@ func chooseClient(job *model.Job, attempt int, find ClientFinder) Client {
 	return builtinClient{}
 }
 
-// nextTrial is the Next of a client that measures one trial at a time.
+// nextTrial implements Client.Next for a client that measures one trial at a time.
 func nextTrial(in policy.Input) []policy.Step {
 	step, due := policy.Trial(in)
 	if !due {

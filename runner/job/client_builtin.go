@@ -12,7 +12,7 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// builtinClient measures with package load, from inside the worker.
+// builtinClient measures with package load, inside the job's own process.
 type builtinClient struct{}
 
 func (builtinClient) Needs() Needs { return Needs{} }
@@ -22,7 +22,7 @@ func (builtinClient) Next(in policy.Input) []policy.Step { return nextTrial(in) 
 func (builtinClient) WarmUp(ctx context.Context, round *Round) error {
 	trial := round.Trials[0]
 	round.recorder.enter(trial.progress(model.PhaseWarmup))
-	round.server.api.Adapt(ctx, trial.Point.Load)
+	round.server.api.Adapt(ctx, trial.Point.Load) // finds out which request options the server accepts
 	err := round.server.api.Warmup(ctx, trial.Point.Load)
 	if errors.Is(err, load.ErrHung) {
 		round.stopped = silentUnderLoad(round.server)
@@ -42,7 +42,8 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 		round.recorder.report(progress)
 		round.observe(p.Samples, p.Ended)
 	}
-	number := cmp.Or(trial.requests, round.recorder.track.NextNumber(trial.config))
+	// The number selects the trial's requests. A trial that repeats an earlier one takes that trial's number.
+	number := cmp.Or(trial.repeatOf, round.recorder.track.NextNumber(trial.config))
 	recording, err := round.server.api.Trial(ctx, trial.Point.Load, number, report)
 	if recording.Hung {
 		round.stopped = silentUnderLoad(round.server)
@@ -51,8 +52,8 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	case err == nil:
 		round.observe(recording.Samples, len(recording.Samples))
 		return round.save(trial, &model.Measurement{Trial: stats.Summarize(recording)}, recording)
-	case errors.Is(context.Cause(ctx), errCut):
-		return round.save(trial, &model.Measurement{Trial: round.misses.cutTrial()}, model.Recording{})
+	case errors.Is(context.Cause(ctx), errStoppedEarly): // the trial has clearly missed a limit
+		return round.save(trial, &model.Measurement{Trial: round.earlyStopper.partialTrial()}, model.Recording{})
 	case ctx.Err() != nil:
 		return round.saveInvalid(trial, "it was stopped early", context.Cause(ctx))
 	default:
@@ -62,5 +63,5 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 
 // silentUnderLoad returns the failure for a server that has stopped sending on all open requests.
 func silentUnderLoad(s *server) error {
-	return s.explained(Fail(causeHung, "it sent nothing on any open request; a longer server.hang-timeout waits longer"))
+	return s.withLoggedCause(Fail(causeHung, "it sent nothing on any open request; a longer server.hang-timeout waits longer"))
 }

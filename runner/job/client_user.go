@@ -46,8 +46,8 @@ func (userClient) Measure(ctx context.Context, round *Round) error {
 	stopShowing := round.showReadings(ctx, trial)
 	runErr := round.RunClient(ctx, values, out, collector)
 	stopShowing()
-	if !round.server.isOwn() {
-		proc.StopDescendants(grace) // a server that the client has left would answer the next trial
+	if !round.server.startedByJob() {
+		proc.StopDescendants(grace) // a server that the client command left running would answer the next trial
 	}
 	maskErr := round.MaskFiles(out)
 	if runErr != nil {
@@ -62,8 +62,8 @@ func (userClient) Measure(ctx context.Context, round *Round) error {
 	return nil
 }
 
-// readWholeFiles saves what is new while the client still runs. Only .json files count: one that
-// parses is whole, whereas a file of lines may still be growing.
+// readWholeFiles saves new trials while the client still runs. It reads only .json files: one that parses is complete, whereas a
+// CSV or JSONL file may still be growing.
 func (r *userResults) readWholeFiles() error {
 	paths := slices.DeleteFunc(jsonFiles(r.out), func(path string) bool {
 		_, err := formats.ReadFile(path)
@@ -76,7 +76,7 @@ func (r *userResults) readWholeFiles() error {
 	return r.saveNew(found)
 }
 
-// readAll saves what is new in files of any format, once the client has succeeded.
+// readAll saves the new trials in files of any format, once the client has succeeded.
 func (r *userResults) readAll() error {
 	found, readErr := formats.Read([]string{r.out}, formats.Options{PreferSaved: true})
 	if errors.Is(readErr, formats.ErrNotResult) {

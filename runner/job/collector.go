@@ -28,7 +28,7 @@ func VersionOf(info fs.FileInfo) FileVersion {
 type Collector struct {
 	// Find lists the paths that may be results.
 	Find func() []string
-	// Take is given those that are new or have changed. A file that is half written comes again when it has grown.
+	// Take is given the paths that are new or have changed. A half-written file is given again once it has grown.
 	Take func(paths []string) error
 
 	seen map[string]FileVersion
@@ -80,14 +80,14 @@ func (c *Collector) During(ctx context.Context, run func(context.Context) error)
 	}
 }
 
-// jsonFiles lists the .json files below a directory, but for hidden ones.
+// jsonFiles lists the .json files below a directory, except hidden ones.
 func jsonFiles(dir string) []string {
 	var paths []string
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && filepath.Ext(path) == ".json" && !strings.HasPrefix(entry.Name(), ".") {
 			paths = append(paths, path)
 		}
-		return nil // what cannot be listed now is met again at the end
+		return nil // a directory that cannot be listed now is tried again on the next call
 	})
 	return paths
 }

@@ -16,6 +16,7 @@ import (
 )
 
 // A command is one of the job's shell commands, running in a process group of its own.
+// The same shell first runs the sweep's setup script, if there is one.
 type command struct {
 	name      string
 	cmd       *exec.Cmd
@@ -61,7 +62,7 @@ func (c *command) drain() {
 	}
 }
 
-// skipLog rules out what the log holds so far as the cause of a later failure.
+// skipLog moves logOffset to the log's end, so that no line written so far is blamed for a later failure.
 func (c *command) skipLog() {
 	if info, err := os.Stat(c.log); err == nil {
 		c.logOffset = info.Size()
@@ -71,28 +72,28 @@ func (c *command) skipLog() {
 // failure explains why the command has exited.
 func (c *command) failure() *Failure {
 	c.drain()
-	f := Fail(c.ending(), "")
+	f := Fail(c.exitMessage(), "")
 	if !c.setupDone.Load() {
 		f.Phase = model.PhaseSetup
 	}
 	if stated, ok := c.statedCause(); ok {
-		f.pointAt(stated, stated.Log)
+		f.blameLine(stated, stated.Log)
 		return f
 	}
 	clues := c.clues()
 	state := c.cmd.ProcessState
 	switch {
 	case clues.Known.Line > 0:
-		f.pointAt(clues.Known, c.name)
+		f.blameLine(clues.Known, c.name)
 	case c.endedBy(syscall.SIGKILL) && !clues.KilledItself:
 		// A process that is killed cannot log why, so no line of its log is the cause.
 		f.Cause = c.subject() + " was killed by signal 9, most often for lack of host memory"
 		f.Text = "the kernel's log (dmesg) says whether it ran out of memory"
 	case clues.Error.Line > 0:
-		f.pointAt(clues.Error, c.name)
+		f.blameLine(clues.Error, c.name)
 	case clues.Last.Line > 0:
-		f.pointAt(clues.Last, c.name)
-		f.Cause = c.ending()
+		f.blameLine(clues.Last, c.name)
+		f.Cause = c.exitMessage()
 		if state.Exited() && !state.Success() {
 			f.Cause += ": " + clues.Last.Cause
 		}
@@ -108,8 +109,8 @@ func (c *command) endedBy(signal syscall.Signal) bool {
 	return status.Signal() == signal || status.ExitStatus() == reportedByParent
 }
 
-// ending says how the command has exited, without a look at its log.
-func (c *command) ending() string {
+// exitMessage says how the command has exited, without a look at its log.
+func (c *command) exitMessage() string {
 	return fmt.Sprintf("%s ended with %s", c.subject(), c.cmd.ProcessState)
 }
 
@@ -121,10 +122,12 @@ func (c *command) subject() string {
 	return c.name
 }
 
+// clues returns the lines of the command's log that may say why it failed: the first with a known cause, the first error, and the
+// last.
 func (c *command) clues() Clues { return FindClues(c.log, c.logOffset, strings.TrimSpace) }
 
-// pointAt takes the cause from a line of a log.
-func (f *Failure) pointAt(clue model.Outcome, log string) {
+// blameLine makes a line of a log the failure's cause.
+func (f *Failure) blameLine(clue model.Outcome, log string) {
 	f.Cause = clue.Cause
 	f.Text = clue.Text
 	f.Log = log

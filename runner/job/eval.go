@@ -9,7 +9,8 @@ import (
 	"sweeptui/results/formats"
 )
 
-// evaluate runs an accuracy job. A low score is a measurement like any other, so the job still succeeds.
+// evaluate runs an eval job: it starts the server, runs the user's lm-eval command against it, and records the lowest score. A low
+// score is a measurement like any other, so the job still succeeds.
 func (w *worker) evaluate(ctx context.Context) error {
 	if err := w.server.start(ctx, model.Load{API: model.Completions}); err != nil {
 		return err
@@ -34,7 +35,7 @@ func (w *worker) evaluate(ctx context.Context) error {
 	return w.recorder.record(model.Event{Kind: model.Scored, Score: model.Known(score)})
 }
 
-// lowestScore reads the lm-eval results in a directory.
+// lowestScore returns the lowest score in a directory of lm-eval results.
 func lowestScore(dir string) (float64, error) {
 	var lowest model.Optional[float64]
 	for _, path := range jsonFiles(dir) {

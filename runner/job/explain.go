@@ -13,7 +13,7 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// knownCauses are the words by which engines report their commonest failures.
+// knownCauses map what engines print for their commonest failures (signs) to the cause that users are shown.
 var knownCauses = []struct {
 	cause string
 	signs []string
@@ -39,7 +39,7 @@ var (
 	variableParts = lazy.Regexp(`^(\([^)]*\)|\[[^]]*\]:?|[\d:./TZ+-]{8,}|ERROR|[EF]\b|\s)+|\b0x[0-9a-f]+\b|(:|\bport |\bpid[ =]|\bPID )\d{4,7}\b`)
 )
 
-// knownCause classifies a line, or returns nothing.
+// knownCause returns the cause that a log line is a sign of, or "" if there is none.
 func knownCause(line string) string {
 	for _, known := range knownCauses {
 		for _, sign := range known.signs {
@@ -54,16 +54,17 @@ func knownCause(line string) string {
 // scanLimit is how much of a log's end is searched.
 const scanLimit = 8 << 20
 
-// Clues are the lines of a log that may say why its writer failed. One that the log lacks has Line 0.
+// Clues are the lines of a log that may say why the program failed. A clue that was not found has Line 0.
 type Clues struct {
 	Known model.Outcome // the first line with a known cause
 	Error model.Outcome // the first real error line before that
 	Last  model.Outcome // the last line that is neither blank nor a shell's trace
 
-	KilledItself bool // SGLang says so before it ends its own processes with signal 9
+	KilledItself bool // the log has the line that SGLang prints before it kills its own processes with signal 9
 }
 
-// FindClues searches a log from an offset on. tidy takes out of a line what differs between jobs that failed alike.
+// FindClues searches a log from an offset on. tidy removes job-specific text from a line, so that jobs that failed the same way
+// get the same cause.
 func FindClues(path string, from int64, tidy func(line string) string) Clues {
 	file, err := os.Open(path)
 	if err != nil {
@@ -77,7 +78,7 @@ func FindClues(path string, from int64, tidy func(line string) string) Clues {
 	return CluesIn(string(text), linesBefore, tidy)
 }
 
-// CluesIn searches a part of a log that starts after some lines.
+// CluesIn is FindClues for a part of a log that is in memory. linesBefore counts the lines that precede the part.
 func CluesIn(text string, linesBefore int, tidy func(line string) string) (clues Clues) {
 	number := linesBefore
 	for raw := range strings.Lines(text) {

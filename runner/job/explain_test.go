@@ -7,6 +7,7 @@ import (
 	"testing"
 )
 
+// The table maps lines from engines' logs to the cause of failure that users are shown. "" means that the line is no failure.
 func TestEnginesAreUnderstoodInTheirOwnWords(t *testing.T) {
 	const longer = "context_length (65536) is greater than the derived context_length (32768)."
 	for line, want := range map[string]string{

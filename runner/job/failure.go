@@ -6,7 +6,7 @@ import (
 	"sweeptui/model"
 )
 
-// Causes that any client may give.
+// Causes of failure that any client may report.
 const (
 	CauseNoResult   = "no result"
 	CauseUnreadable = "the client's result cannot be read"
@@ -26,7 +26,8 @@ func Fail(cause, text string) *Failure {
 	return &Failure{model.Outcome{State: model.Failed, Cause: cause, Text: text}}
 }
 
-// requestFailure returns a failure whose cause is taken from the error of a request.
+// requestFailure returns a failure whose cause is taken from the error of a request to the server. If the error
+// has no known cause, such as lack of GPU memory, the cause is what plus the error without its times, ids and ports.
 func requestFailure(what, requestError string) *Failure {
 	cause := knownCause(requestError)
 	if cause == "" {

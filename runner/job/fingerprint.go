@@ -25,9 +25,9 @@ type fingerprinter struct {
 	serverFiles *namedFiles
 	clientFiles *namedFiles
 
-	// As of the server's current start:
-	base  model.Fingerprint // with the scripts and inputs
-	named map[string]string // hashes of the other files that its commands name
+	// These describe the server's current start.
+	base  model.Fingerprint // includes the hashes of scripts, and of the files that the sweep lists under inputs
+	named map[string]string // hashes of the named files of the server's commands
 }
 
 func newFingerprinter(job *model.Job, recorder *recorder, inputDir string) *fingerprinter {
@@ -87,6 +87,7 @@ func (f *fingerprinter) canKeepFingerprint(withoutNamed string) bool {
 	return false
 }
 
+// withFiles returns a copy of a fingerprint with more file hashes added.
 func withFiles(fingerprint model.Fingerprint, more ...map[string]string) model.Fingerprint {
 	fingerprint.Files = maps.Clone(fingerprint.Files)
 	for _, files := range more {
@@ -128,7 +129,7 @@ func (h *fileHasher) hash(path string) (string, error) {
 	return h.sums[key], nil
 }
 
-// ofServer hashes what the server reads, once, as it starts.
+// ofServer hashes the scripts and inputs that the server reads as it starts.
 func (h *fileHasher) ofServer(job *model.Job) (map[string]string, error) {
 	hashes := map[string]string{}
 	h.addScripts(hashes, job.Setup)
@@ -149,7 +150,7 @@ func (h *fileHasher) ofServer(job *model.Job) (map[string]string, error) {
 
 var scriptName = lazy.Regexp(`"[^"]+\.(?:sh|py)"|'[^']+\.(?:sh|py)'|(?:\\ |[^\s"'=;|&<>()])+\.(?:sh|py)\b`)
 
-// addScripts adds the .sh and .py files that a command names. One that is not here may be in a container.
+// addScripts adds the .sh and .py files that a command names. A missing file is skipped, since it may be in a container.
 func (h *fileHasher) addScripts(hashes map[string]string, text model.Template) {
 	for _, quoted := range scriptName().FindAllString(text.String(), -1) {
 		name := strings.ReplaceAll(strings.Trim(quoted, `"'`), `\ `, " ")
@@ -171,7 +172,7 @@ func expandPath(name string) string {
 	return path
 }
 
-// hashInput gives one hash for an entry of inputs, since a folder can hold more files than an event should list.
+// hashInput gives one hash for an entry of the sweep's inputs, since a folder can hold more files than an event should list.
 func (h *fileHasher) hashInput(input string) (string, error) {
 	root := ""
 	if h.inputDir != "" {
@@ -192,7 +193,7 @@ func (h *fileHasher) hashInput(input string) (string, error) {
 	return model.Hash(sums), nil
 }
 
-// InputFiles lists the files that an entry of inputs stands for: itself, those that it matches, or those below it.
+// InputFiles lists the files that an entry of the sweep's inputs stands for. The entry is a file, a glob or a directory.
 func InputFiles(pattern string) ([]string, error) {
 	matches := []string{pattern}
 	if _, err := os.Stat(pattern); err != nil {

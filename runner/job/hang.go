@@ -18,7 +18,7 @@ import (
 
 const causeHung = "the server hung"
 
-// hung returns the failure for a server that has shown a symptom of hanging for so long.
+// hung returns the failure for a server that has shown a symptom of hanging (sign) for the time after.
 func hung(sign string, after time.Duration) *Failure {
 	return Fail(causeHung, fmt.Sprintf("%s for %s; a longer server.hang-timeout waits longer", sign, display.Span(after.Seconds())))
 }
@@ -27,8 +27,8 @@ func (s *server) hangTimeout() time.Duration {
 	return cmp.Or(s.job.Server.HangTimeout, model.DefaultHangTimeout)
 }
 
-// A hangGuard notices a server that has hung under a client whose requests we cannot see. It leaves the server alone
-// while any log grows. After a silence it sends one small request, and fails if that is not answered either.
+// A hangGuard notices a server that hangs while a user's own client, whose requests we cannot see, is measuring it. The guard does
+// nothing while any log grows. After a silence it sends one small request, and fails the job if that gets no answer.
 type hangGuard struct {
 	server *server
 	load   model.Load
@@ -59,7 +59,7 @@ func (g hangGuard) watch(ctx context.Context) error {
 		if g.answers(ctx, limit) || ctx.Err() != nil || fileSize(clientLog) != clientSize || isCompiling() {
 			return nil
 		}
-		return g.server.explained(hung("no log has grown, and it has not answered a test request", limit))
+		return g.server.withLoggedCause(hung("no log has grown, and it has not answered a test request", limit))
 	})
 }
 
@@ -71,6 +71,7 @@ func (g hangGuard) answers(ctx context.Context, limit time.Duration) bool {
 	return ctx.Err() == nil && !errors.Is(err, load.ErrNoAnswer)
 }
 
+// review is required of a watcher. A hangGuard adds nothing to a trial's result.
 func (hangGuard) review(*model.Trial) error { return nil }
 
 // hasActivity reports whether a part of a log has any line besides those from our own polling of the metrics page.

@@ -6,9 +6,15 @@ import (
 	"testing"
 )
 
+// A growing server log shows that the server has not hung. But sweeptui polls /metrics, and the lines that this causes must not
+// count.
 func TestOurOwnLooksAtTheMetricsPageAreNoSignOfLife(t *testing.T) {
-	const look = "INFO:     127.0.0.1:41234 - \"GET /metrics HTTP/1.1\" 200 OK\n"
-	for text, want := range map[string]bool{"": false, look + look: false, look + "Avg generation throughput: 9 tokens/s\n" + look: true} {
+	const scrape = "INFO:     127.0.0.1:41234 - \"GET /metrics HTTP/1.1\" 200 OK\n"
+	for text, want := range map[string]bool{
+		"":              false,
+		scrape + scrape: false,
+		scrape + "Avg generation throughput: 9 tokens/s\n" + scrape: true,
+	} {
 		path := filepath.Join(t.TempDir(), "server.log")
 		if err := os.WriteFile(path, []byte("Ready\n"+text), 0o600); err != nil {
 			t.Fatal(err)

@@ -24,15 +24,15 @@ func hasRemoteStarter(processes []proc.Process) bool {
 // A portGuard notices a process that the job did not start on one of the job's ports. With SO_REUSEPORT
 // such a process can join at any time, and then answers a share of the requests. It needs Linux's /proc.
 type portGuard struct {
-	firstPort int
-	detached  bool // the job has a stop command, so its server may not be our descendant
+	firstPort int  // of the job's blockSize consecutive ports
+	detached  bool // the job has a server.stop command, which suggests a server that is not our descendant
 
 	mu      sync.Mutex
 	checked map[string]bool // sockets that have been examined already
 	taken   *Failure
 }
 
-// check returns a failure from the first time that it sees another program on one of the ports.
+// check returns a failure if it sees another program on one of the ports, and the same failure on every later call.
 func (g *portGuard) check() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -67,8 +67,10 @@ func (g *portGuard) hasForeignListener(port int, sockets []string) bool {
 	return foreign && (shared || !detached)
 }
 
+// watch checks the ports while a trial runs.
 func (g *portGuard) watch(ctx context.Context) error { return poll(ctx, watchInterval, g.check) }
 
+// review marks a finished trial as invalid if another program has shared a port.
 func (g *portGuard) review(result *model.Trial) error {
 	err := g.check()
 	if err != nil {

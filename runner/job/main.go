@@ -6,7 +6,7 @@
 //
 // The worker is made of parts with one job each:
 //   - the recorder reads the run's state and writes the attempt's journal;
-//   - the shell runs the job's commands, in the environment that place.go sets up;
+//   - the shell runs the job's commands, in the environment that env.go sets up;
 //   - the server is started, awaited (ready.go), reset and stopped;
 //   - trials.go is the lifecycle of a trial. A [Client] does the measuring, and watchers check on the server meanwhile.
 package job
@@ -32,12 +32,13 @@ const (
 	defaultStopTimeout = 5 * time.Minute  // for server.stop
 )
 
-// Args are the arguments that make the run's binary run an attempt. The token is there for executors to find.
+// Args are the arguments that make the run's binary run an attempt. The token, the attempt's unique name,
+// lets the local executor find the process by its arguments.
 func Args(a store.Attempt) []string {
 	return []string{"job", a.Run.Dir, a.Job, strconv.Itoa(a.Number), a.Token()}
 }
 
-// Main is the monitor or the worker, given what follows "job" in Args. It returns the exit code.
+// Main runs the monitor or the worker. args are what follows "job" in Args. It returns the exit code.
 func Main(args []string, findClient ClientFinder) (int, error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
@@ -98,7 +99,8 @@ func takeNumber(name string) int {
 	return number
 }
 
-// inheritedFiles returns the files that LocksVariable announces, and keeps them from the job's commands.
+// inheritedFiles returns the open files that the parent passed on, and keeps the job's commands from inheriting them in turn.
+// LocksVariable says how many there are.
 func inheritedFiles() []*os.File {
 	var files []*os.File
 	for i := range takeNumber(executor.LocksVariable) {

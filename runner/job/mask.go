@@ -10,7 +10,7 @@ import (
 	"sweeptui/results/store"
 )
 
-// maskLimit is the largest file of a client's that is searched for secrets.
+// maskLimit is the size of the largest file that is searched for secrets.
 const maskLimit = 1 << 30
 
 // maskFiles hides secrets in what a user's command wrote: some clients save their own arguments.

@@ -14,11 +14,12 @@ import (
 
 // The first files that the monitor passes on to the worker. The worker only has to keep the others open.
 const (
-	lifelineFile   = iota // a pipe that reaches EOF once the monitor and the worker are both gone; see startGuard
-	assignmentFile        // the worker writes its assignment there, for a clean-up after the run has gone
+	lifelineFile   = iota // a pipe that reaches EOF once the monitor and the worker are both gone, which kills the job's commands
+	assignmentFile        // a pipe over which the worker sends the job's settings, for a clean-up after the run is deleted
 )
 
-// monitor claims the attempt and its ports, runs the worker, and cleans up if the worker is killed.
+// monitor is the first of an attempt's two processes. It claims the attempt, so that it runs only once, and reserves its ports. It
+// then runs the second process, the worker, which does all the rest, and cleans up if the worker is killed.
 func (p process) monitor() (int, error) {
 	deviceLocks := inheritedFiles()
 	won, err := p.attempt.Claim()
@@ -65,7 +66,7 @@ func (p process) monitor() (int, error) {
 }
 
 func (p process) startWorker(port int, files []*os.File) (*exec.Cmd, error) {
-	self, err := os.Executable() // not the run's binary, on a node of another architecture
+	self, err := os.Executable() // may differ from the run's copy of sweeptui, if this node has another architecture
 	if err != nil {
 		return nil, err
 	}

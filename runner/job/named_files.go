@@ -12,6 +12,9 @@ import (
 	"sweeptui/model/redact"
 )
 
+// This file finds the "named files" of a job: small files that its commands mention, such as an engine's configuration file. Their
+// hashes go into the fingerprint, so that trials from before and after an edit of such a file are not pooled.
+
 const (
 	// maxNamedFileSize leaves out model weights, which would take minutes to hash.
 	maxNamedFileSize = 16 << 20
@@ -22,11 +25,11 @@ const (
 var (
 	// shellToken matches a word with its quoted parts, a redirection, or what ends a simple command.
 	shellToken = lazy.Regexp(`(?:"[^"]*"|'[^']*'|\\(?s:.)|[^\s"'\\;|&<>()` + "`" + `])+|[<>]+[&|]?|[;|&()\n` + "`" + `]`)
-	// nameSeparator splits what holds a name among other things: --config=a.yaml, a.yaml:/b.yaml, @args, JSON.
+	// nameSeparator splits a word that holds a file name among other text: --config=a.yaml, a.yaml:/b.yaml, @args, JSON.
 	nameSeparator = lazy.Regexp(`[\s=:,@"'()\[\]]+`)
 	unquote       = strings.NewReplacer(`"`, "", "'", "", `\ `, " ", "\\\n", "")
 
-	// nonReaders are programs whose arguments are written, or whose content they do not look at.
+	// nonReaders are programs that write the files in their arguments, or ignore the files' content.
 	nonReaders = []string{"tee", "touch", "rm", "mkdir", "echo", "printf", "flock", "test", "[", "[[", "wc"}
 	keywords   = []string{"if", "then", "else", "elif", "while", "until", "do", "!", "{", "exec"}
 	outputFlag = lazy.Regexp(`^(-o|--?([\w-]+[-_])?(log|out|output|result|results|save|export|pid|report)([-_]?(file|filename|path|json|csv|to))?)(=|$)`)
@@ -67,7 +70,7 @@ func namesIn(script string) []string {
 	return names
 }
 
-// namedFiles follows the small files that some of a job's commands name, such as a config file.
+// namedFiles tracks the hashes of a set of named files.
 type namedFiles struct {
 	hasher *fileHasher
 	files  []*namedFile
@@ -79,7 +82,7 @@ type namedFile struct {
 	changes int
 }
 
-// findNamedFiles keeps the names that are small files now. One that appears later is something that the job writes.
+// findNamedFiles keeps the names that are small files now. A file that appears later is an output of the job.
 func findNamedFiles(hasher *fileHasher, names []string) *namedFiles {
 	n := &namedFiles{hasher: hasher}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
@@ -120,7 +123,7 @@ func (n *namedFiles) modifiedSince(when time.Time) bool {
 	})
 }
 
-// serverNames lists what a job's setup, env and server commands name.
+// serverNames lists the possible file names in a job's setup script, environment variables and server commands.
 func serverNames(job *model.Job) []string {
 	script := job.Setup.String()
 	if job.Server != nil {

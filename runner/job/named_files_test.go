@@ -9,6 +9,8 @@ import (
 	"testing"
 )
 
+// The files that a command reads are hashed into the job's fingerprint. The table maps a command to the files that should count:
+// not its outputs, logs or credentials.
 func TestCommandsNameTheFilesThatTheyRead(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("CONF", "sub")

@@ -19,7 +19,7 @@ const (
 	blockCount = 500
 )
 
-// With DP attention, SGLang also binds the ports from 233 to 239 above its own.
+// With DP attention, SGLang also binds the ports from 233 to 239 above its own. Those are a block's "derived" ports.
 const (
 	derivedOffset = 233
 	derivedCount  = 7
@@ -45,7 +45,8 @@ func blockOrder() []int {
 	return append(inBands, inGaps...)
 }
 
-// holdPorts finds a block of free ports. Other jobs keep off it while lock, a listener on the port after it, is open.
+// holdPorts reserves a block of free ports, and returns the first. lock is a listener on the port after the block, and other jobs
+// skip the block while it is open.
 func holdPorts() (port int, lock *os.File, err error) {
 	// Closed connections linger on a port for a minute, and stop any server that does not set SO_REUSEADDR.
 	port, lock, err = holdBlock(isUnused)

@@ -6,6 +6,7 @@ import (
 	"testing"
 )
 
+// A port in TIME_WAIT is neither unused (a server without SO_REUSEADDR cannot bind it) nor in use (nothing listens on it).
 func TestAPortWithClosedConnectionsIsNotUnused(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -28,6 +29,8 @@ func TestAPortWithClosedConnectionsIsNotUnused(t *testing.T) {
 	}
 }
 
+// Each job gets a block of consecutive ports. With DP attention, SGLang also binds ports that it derives by adding 233 to 239 to
+// its own.
 func TestSGLangsDerivedPortsFallIntoNoOtherJobsBlock(t *testing.T) {
 	const jobs = 200
 	owner := map[int]int{}

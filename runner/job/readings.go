@@ -14,16 +14,17 @@ import (
 	"sweeptui/runner/readings"
 )
 
-// gpuProcesses lists what is on the job's GPUs before its server starts.
+// gpuProcesses lists the processes that are on the job's GPUs before its server starts.
 func (s *server) gpuProcesses() (pids []int) {
-	allocation := s.shell.place.allocation
+	allocation := s.shell.env.allocation
 	if s.job.Server != nil && len(s.job.Server.Commands) > 0 {
-		s.shell.reaper.Aside(func() { pids = readings.ProcessesOn(allocation.DeviceVariable, allocation.Devices) })
+		s.shell.reaper.WhilePaused(func() { pids = readings.ProcessesOn(allocation.DeviceVariable, allocation.Devices) })
 	}
 	return pids
 }
 
-// startReadings is called once the server is ready. earlier is what gpuProcesses gave.
+// startReadings sets up the sampling of the server's metrics pages and GPUs, once the server is ready.
+// earlier lists the processes that were on the GPUs before the server started.
 func (s *server) startReadings(earlier []int, offload model.Offload) {
 	options := readings.Options{
 		Pages:     s.metricsPages(),
@@ -39,14 +40,16 @@ func (s *server) startReadings(earlier []int, offload model.Offload) {
 	s.sampler = readings.NewSampler(options)
 }
 
+// metricsPages returns the URLs to scrape: those of server.metrics, or else the ones that engines usually have.
 func (s *server) metricsPages() (pages []readings.Page) {
-	spec, place := s.job.Server, s.shell.place
+	spec := s.job.Server
+	env := s.shell.env
 	if spec == nil || spec.NoMetrics {
 		return nil
 	}
 	if len(spec.Metrics) == 0 {
-		selfHosts := []string{"localhost", "127.0.0.1", "0.0.0.0", "::1", place.allocation.Hosts[0], place.allocation.Addresses[0]}
-		return readings.UsualPages(place.url, s.renderPages(spec.Ready), selfHosts)
+		selfHosts := []string{"localhost", "127.0.0.1", "0.0.0.0", "::1", env.allocation.Hosts[0], env.allocation.Addresses[0]}
+		return readings.UsualPages(env.url, s.renderPages(spec.Ready), selfHosts)
 	}
 	for _, page := range s.renderPages(spec.Metrics) {
 		pages = append(pages, readings.Page{page})
@@ -56,7 +59,7 @@ func (s *server) metricsPages() (pages []readings.Page) {
 
 func (s *server) renderPages(templates []model.Template) (pages []string) {
 	for _, template := range templates {
-		page, err := s.shell.place.render(template, nil)
+		page, err := s.shell.env.render(template, nil)
 		if err != nil {
 			s.recorder.note("readings: %v", err)
 		} else if !slices.Contains(pages, page) {
@@ -66,10 +69,11 @@ func (s *server) renderPages(templates []model.Template) (pages []string) {
 	return pages
 }
 
-// ownGPUs is nil for a job without GPUs, and for one whose server it did not start and which may therefore run elsewhere.
+// ownGPUs describes the GPUs to sample. It returns nil if the job has none, or if the job did not start its server, which may then
+// run elsewhere.
 func (s *server) ownGPUs(earlier []int) *readings.GPUs {
-	allocation := s.shell.place.allocation
-	if len(allocation.Devices) == 0 || s.job.Server != nil && !s.isOwn() {
+	allocation := s.shell.env.allocation
+	if len(allocation.Devices) == 0 || s.job.Server != nil && !s.startedByJob() {
 		return nil
 	}
 	isStarter := func(word string) bool { return slices.Contains(remoteStarters, word) }
@@ -79,7 +83,7 @@ func (s *server) ownGPUs(earlier []int) *readings.GPUs {
 		Nodes:        len(allocation.Hosts),
 		OnOtherNodes: allocation.OnOtherNodes,
 		Ownership: readings.Ownership{
-			Judged:         s.isOwn(),
+			Judged:         s.startedByJob(),
 			Root:           os.Getpid(),
 			Earlier:        earlier,
 			Detached:       len(s.job.Stop) > 0 || hasRemoteStarter(proc.Descendants()),
@@ -88,7 +92,8 @@ func (s *server) ownGPUs(earlier []int) *readings.GPUs {
 	}
 }
 
-// offload reads what the server's commands have logged since they were started.
+// offload searches the server's logs for a notice that model layers were left on the CPU, as llama.cpp and Ollama do when GPU
+// memory is short.
 func (s *server) offload() model.Offload {
 	const maxRead = 16 << 20
 	var text []byte
@@ -104,7 +109,7 @@ func (s *server) offload() model.Offload {
 	return readings.OffloadIn(text, s.job.Resources.GPUs > 0)
 }
 
-// A pagePoller is the watcher that samples the server's pages.
+// A pagePoller scrapes the server's metrics pages while a trial runs.
 type pagePoller struct{ sampler *readings.Sampler }
 
 func (p pagePoller) watch(ctx context.Context) error {
@@ -136,7 +141,8 @@ func (r *Round) showReadings(ctx context.Context, t Trial) (stop func()) {
 	}
 }
 
-// disturbances decides what becomes of a job whose GPUs were shared or too hot: the trial is run again, once.
+// disturbances counts consecutive rounds with a disturbed trial: one whose GPUs were shared with another program, or too hot. Such
+// a trial is run again, once.
 type disturbances struct{ inARow int }
 
 // after is called after each round, with its disturbed trial or nil. It fails the job at the second such round in a row.

@@ -24,7 +24,7 @@ var stillStarting = lazy.Regexp(`(?i)\b(loading|starting|initiali[sz]ing|warming
 
 // A notReady is the error of a readiness check that is worth repeating.
 type notReady struct {
-	answer error
+	answer error // what the server replied, or why it could not be reached
 	// idleLimit is how long the same answer may go on, from a server that shows no other activity. 0 is no limit.
 	idleLimit time.Duration
 	cause     string // of the job's failure once idleLimit has passed
@@ -38,8 +38,8 @@ const causeRefused = "the server refused a test request"
 type readinessCheck struct {
 	server       *server
 	load         model.Load
-	activity     *activity
-	stall        stallDetector
+	activity     *activity     // watches the server's logs for new lines
+	stall        stallDetector // watches its processes' use of CPU and disk
 	emptyAnswers int
 	lastAnswer   string
 }
@@ -64,7 +64,7 @@ func (s *server) awaitReady(ctx context.Context, l model.Load) error {
 			return r.giveUp(waiting)
 		}
 		if r.hasStalled(waiting.answer) {
-			return s.explained(hung("it does not listen, and has written no new line and used no CPU or disk", r.firstAnswerTimeout()))
+			return s.withLoggedCause(hung("it does not listen, and has written no new line and used no CPU or disk", r.firstAnswerTimeout()))
 		}
 		select {
 		case <-time.After(pause):
@@ -74,14 +74,14 @@ func (s *server) awaitReady(ctx context.Context, l model.Load) error {
 	if s.running.Err() != nil {
 		return s.whyEnded(ctx)
 	}
-	return s.explained(Fail("the server was not ready within "+display.Span(timeout.Seconds()), r.lastAnswer))
+	return s.withLoggedCause(Fail("the server was not ready within "+display.Span(timeout.Seconds()), r.lastAnswer))
 }
 
-// hasStalled reports whether a server has come to a halt before it listens. A stop command, or further nodes,
-// suggest that some of it runs where it cannot be seen.
+// hasStalled reports whether the server has stopped working before it has opened its port. It never says so for a job with a
+// server.stop command or several nodes, since part of that server probably runs where we cannot see it.
 func (r *readinessCheck) hasStalled(answer error) bool {
 	s := r.server
-	observable := s.isOwn() && len(s.job.Stop) == 0 && len(s.shell.place.allocation.Hosts) == 1
+	observable := s.startedByJob() && len(s.job.Stop) == 0 && len(s.shell.env.allocation.Hosts) == 1
 	if !observable || !errors.Is(answer, syscall.ECONNREFUSED) {
 		return false
 	}
@@ -89,7 +89,7 @@ func (r *readinessCheck) hasStalled(answer error) bool {
 	return r.stall.stalledFor(idleLimit) && r.activity.idleFor(idleLimit)
 }
 
-// show tells the user of an answer that differs from the last.
+// show logs and displays the server's answer, if it differs from the last one.
 func (r *readinessCheck) show(answer error) {
 	if linePattern(answer.Error()) == linePattern(r.lastAnswer) && statusIn(answer.Error()) == statusIn(r.lastAnswer) {
 		return
@@ -105,6 +105,7 @@ func (r *readinessCheck) show(answer error) {
 	recorder.report(progress)
 }
 
+// statusIn returns the HTTP status in an error's text.
 var statusIn = lazy.Regexp(`HTTP \d+`)().FindString
 
 // giveUp ends the wait for a server that keeps giving the same answer.
@@ -115,7 +116,7 @@ func (r *readinessCheck) giveUp(waiting *notReady) error {
 	}
 	f := requestFailure(waiting.cause, waiting.Error())
 	f.Text += fmt.Sprintf(" (unchanged for %s; a longer server.hang-timeout waits longer)", display.Span(waiting.idleLimit.Seconds()))
-	return r.server.explained(f)
+	return r.server.withLoggedCause(f)
 }
 
 // usesUserClient reports whether a user's command sends the job's requests. If so, the server may refuse our test request
@@ -131,7 +132,7 @@ func (r *readinessCheck) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.server.isOwn() {
+	if r.server.startedByJob() {
 		if err := r.server.ports.check(); err != nil {
 			return err
 		}
@@ -144,7 +145,7 @@ func (r *readinessCheck) checkPages(ctx context.Context) (hasHealth bool, err er
 	s := r.server
 	hasHealth = true
 	for _, page := range s.job.Server.Ready {
-		target, err := s.shell.place.render(page, nil)
+		target, err := s.shell.env.render(page, nil)
 		if err != nil {
 			return false, Fail("server.ready: "+err.Error(), "")
 		}
@@ -154,7 +155,7 @@ func (r *readinessCheck) checkPages(ctx context.Context) (hasHealth bool, err er
 		}
 		refused, isRefusal := errors.AsType[*load.Refused](err)
 		// A hosted API may turn away a path that it does not know with any status.
-		if target == "/health" && isRefusal && (refused.Status == http.StatusNotFound || !s.isOwn()) {
+		if target == "/health" && isRefusal && (refused.Status == http.StatusNotFound || !s.startedByJob()) {
 			hasHealth = false
 			continue
 		}
@@ -203,7 +204,7 @@ func (r *readinessCheck) judge(answer error, hasHealth bool) error {
 		return nil
 	}
 	if f, isHung := errors.AsType[*Failure](answer); isHung {
-		return r.server.explained(f)
+		return r.server.withLoggedCause(f)
 	}
 	if errors.Is(answer, stream.ErrNoTokens) {
 		r.emptyAnswers++
@@ -216,19 +217,20 @@ func (r *readinessCheck) judge(answer error, hasHealth bool) error {
 	waiting := &notReady{answer: answer, idleLimit: r.server.hangTimeout(), cause: causeRefused}
 	switch {
 	case noModel && refused && !hasHealth:
-		// The server is not a router waiting for workers, so keep waiting only while its logs show activity, as in a download.
+		// The server lists no model, and is not a router that waits for backends. Keep waiting only while its logs show activity,
+		// as in a download.
 	case noModel:
 		waiting.idleLimit = 0
 	case refused && hasHealth && r.usesUserClient():
 		return nil
 	case refused && hasHealth:
-		return r.server.explained(requestFailure(causeRefused, answer.Error()))
+		return r.server.withLoggedCause(requestFailure(causeRefused, answer.Error()))
 	case stillStarting().MatchString(answer.Error()):
 		waiting.idleLimit = 0
 	case refused:
-		waiting.idleLimit /= 6 // without /health this may mean "not yet", but seldom does
+		waiting.idleLimit /= 6 // on a server without /health a refusal may mean "not yet", but seldom does
 	case len(r.server.commands) > len(r.server.job.Server.Ready):
-		waiting.idleLimit = 0 // a router fails requests while a worker that we do not ask is starting
+		waiting.idleLimit = 0 // a router fails requests while a backend that server.ready does not list is starting
 	}
 	return waiting
 }

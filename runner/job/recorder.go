@@ -20,9 +20,9 @@ type recorder struct {
 	journal *store.Journal // nil if the run had gone before it could be opened
 	reader  *store.Reader
 	state   *model.State
-	track   *model.JobTrack
+	track   *model.JobTrack // this job in state, with its attempts and trials
 	masker  redact.Masker
-	phase   model.Phase
+	phase   model.Phase // what the attempt is doing, such as starting the server or warming up
 }
 
 func openRecorder(attempt store.Attempt) (*recorder, error) {
@@ -65,7 +65,7 @@ func (r *recorder) refresh() error {
 	return err
 }
 
-// checkWanted reads the newest plan and requests, and returns an error if they cancel the attempt.
+// checkWanted reads the newest plan and requests, and returns an error if the attempt was cancelled or an edit removed its job.
 func (r *recorder) checkWanted() error {
 	if err := checkRunExists(r.attempt.Run); err != nil {
 		return err
@@ -104,7 +104,7 @@ func (r *recorder) record(e model.Event) error {
 	return r.journal.Append(&e)
 }
 
-// report records progress. Losing that costs nothing, and a full disk shows at the next trial.
+// report records progress. It ignores errors: progress is only displayed, and a full disk shows when the next trial is saved.
 func (r *recorder) report(p model.Progress) {
 	_ = r.record(model.Event{Kind: model.Progressed, Progress: &p})
 }
@@ -120,7 +120,7 @@ func (r *recorder) note(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), r.clean(fmt.Sprintf(format, args...)))
 }
 
-// clean makes a server's or a command's words fit to be saved: short, printable and without secrets.
+// clean makes text from a server or a command fit to be saved: short, printable and without secrets.
 func (r *recorder) clean(text string) string {
 	return fmt.Sprintf("%.500s", display.Printable(r.masker.Mask(text)))
 }

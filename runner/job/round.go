@@ -15,9 +15,9 @@ type Trial struct {
 	Point model.Point // in a search, with its load set to Probe
 	Probe float64     // the load that a search is trying; 0 outside a search
 
-	config      string
+	config      string // the config's key
 	fingerprint string
-	requests    int // the number of an earlier trial whose requests it sends again, or 0
+	repeatOf    int // the number of an earlier trial whose requests it sends again, or 0
 	number      int // which of the config's valid trials it will be
 }
 
@@ -33,12 +33,12 @@ type Round struct {
 	recorder   *recorder
 	server     *server
 	saver      *saver
-	watchers   []watcher
-	stopped    error // why the job cannot go on after this round: a watcher's error, or the server's end
+	watchers   []watcher // run beside the client, to take readings or to stop the round
+	stopped    error     // why the job cannot go on after this round: a watcher's error, or the server's end
 
-	misses    *missWatcher // nil unless stop-early applies
-	measuring bool         // the warm-up is over
-	disturbed *model.Trial // one whose GPUs were shared or too hot
+	earlyStopper *earlyStopper // ends a trial that clearly misses its limits; nil unless the sweep's stop-early applies
+	measuring    bool          // the warm-up is over
+	disturbed    *model.Trial  // a trial whose GPUs were shared with another program, or too hot
 	// severalAtOnce is set when the client delivered several results together. Readings cannot then be matched to each one.
 	severalAtOnce bool
 }
@@ -52,7 +52,7 @@ func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) e
 	for _, w := range watchers {
 		watching.Go(func() {
 			if err := w.watch(ctx); err != nil {
-				if !errors.Is(err, errCut) {
+				if !errors.Is(err, errStoppedEarly) { // stopping a trial early does not end the job
 					watcherErrs <- err
 				}
 				stop(err)
@@ -68,13 +68,13 @@ func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) e
 	return err
 }
 
-// Begin shows users that the client is at a trial.
+// Begin shows users that the client has begun a trial.
 func (r *Round) Begin(t Trial) { r.recorder.enter(t.progress(model.PhaseTrial)) }
 
-// observe tells stop-early of the requests that have ended so far.
+// observe passes the requests that have ended so far to the earlyStopper, if there is one.
 func (r *Round) observe(samples []model.Sample, ended int) {
-	if r.misses != nil {
-		r.misses.observe(samples, ended)
+	if r.earlyStopper != nil {
+		r.earlyStopper.observe(samples, ended)
 	}
 }
 
@@ -94,7 +94,7 @@ func (r *Round) RunClient(ctx context.Context, values model.Params, out string, 
 // MaskFiles hides secrets in the files below a directory.
 func (r *Round) MaskFiles(dir string) error { return maskFiles(r.recorder.masker, dir) }
 
-// SaveFromFile saves a result that was read from a file of the client command's.
+// SaveFromFile saves a result that was read from a file that the client command wrote.
 func (r *Round) SaveFromFile(t Trial, m *model.Measurement) error {
 	result := &m.Trial
 	var recording model.Recording
@@ -120,7 +120,7 @@ func (r *Round) saveInvalid(t Trial, why string, err error) error {
 }
 
 // save adds readings and the watchers' findings to a result, and saves it. Every result passes through here.
-// A result that a cancel has spoilt is discarded.
+// A result whose requests failed because the attempt was cancelled is discarded.
 func (r *Round) save(t Trial, m *model.Measurement, recording model.Recording) error {
 	result := &m.Trial
 	flawed := result.Invalid != "" || result.Failed.Value > 0

@@ -13,8 +13,8 @@ import (
 type saver struct {
 	recorder   *recorder
 	server     *server
-	recordings map[string]model.Recording // of the config being measured, by file
-	// firstInvalid fails the job once its other points are done. It is nil while all trials are valid.
+	recordings map[string]model.Recording // the samples of the current config's trials, by file; a cache for pooling
+	// firstInvalid is the error of the first invalid trial. The job fails with it, once its other points are done.
 	firstInvalid error
 }
 
@@ -67,13 +67,14 @@ func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
 	}
 }
 
-// noteInvalid remembers the first invalid trial that should fail the job. Three kinds do not: one cut short by stop-early,
-// a search's probe (both just miss the limits), and one whose GPU was shared or too hot, which is run again.
+// noteInvalid remembers the first invalid trial that should fail the job. Three kinds of invalid trial do not fail it: a trial
+// that was stopped early and a search's probe, which both just count as missing the limits, and a disturbed trial (its GPU was
+// shared or too hot), which is run again.
 func (s *saver) noteInvalid(t Trial, result *model.Trial) {
 	if result.Invalid == "" || result.Disturbed() || result.StoppedEarly || t.Probe != 0 || s.firstInvalid != nil {
 		return
 	}
-	f := s.server.explained(requestFailure("invalid trial", cmp.Or(result.FirstError, result.Invalid)))
+	f := s.server.withLoggedCause(requestFailure("invalid trial", cmp.Or(result.FirstError, result.Invalid)))
 	f.Phase = s.recorder.phase
 	s.firstInvalid = f
 }
@@ -106,7 +107,8 @@ func (s *saver) saveReadings(config string, result *model.Trial, series []model.
 	result.Readings.File = file
 }
 
-// pool fills in the figures of the config's valid trials on this fingerprint, the new one included.
+// pool sets m's pooled figures, which combine all of the config's valid trials that have this fingerprint, the new trial included.
+// PooledWhole covers whole trials, and Pooled only their steady windows.
 func (s *saver) pool(config string, m *model.Measurement, recording model.Recording) error {
 	trials := append(s.recorder.track.Measured(config), &m.Trial)
 	trials = slices.DeleteFunc(trials, func(t *model.Trial) bool {
@@ -135,7 +137,7 @@ func (s *saver) pool(config string, m *model.Measurement, recording model.Record
 	return nil
 }
 
-// recordingsOf returns the trials' samples, and keeps them for the next trial. It reads only those that are not at hand.
+// recordingsOf returns the trials' samples, and keeps them for the next trial. It reads only the files that are not cached.
 func (s *saver) recordingsOf(trials []*model.Trial, cached map[string]model.Recording) ([]model.Recording, error) {
 	var recordings []model.Recording
 	for _, t := range trials {

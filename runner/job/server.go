@@ -24,19 +24,19 @@ type server struct {
 	stopTimeout time.Duration
 	starts      int
 
-	// The rest is of the current start.
+	// The other fields describe the current start.
 	commands []*command
 	api      *load.Client    // nil if the job has no server
 	running  context.Context // ends with the attempt, or when a command exits
-	ports    *portGuard      // nil unless the job started the server
+	ports    *portGuard      // notices other programs on the job's ports; nil unless the job started the server
 	sampler  *readings.Sampler
-	warmFor  string // the config that it was last warmed up for
+	warmFor  string // the config that the server was last warmed up for
 }
 
-// A commandExit is why a server has stopped running.
+// A commandExit is the cause with which server.running ends when one of the server's commands exits.
 type commandExit struct{ command *command }
 
-func (e commandExit) Error() string { return e.command.ending() }
+func (e commandExit) Error() string { return e.command.exitMessage() }
 
 // start returns once the server has answered a request like those of l, and the fingerprint is recorded.
 func (s *server) start(ctx context.Context, l model.Load) error {
@@ -73,7 +73,7 @@ func (s *server) launch(end context.CancelCauseFunc) error {
 	if s.job.Server == nil || len(s.job.Server.Commands) == 0 {
 		return nil
 	}
-	port := s.shell.place.port
+	port := s.shell.env.port
 	if portInUse(port) {
 		return portTaken(port)
 	}
@@ -92,25 +92,25 @@ func (s *server) launch(end context.CancelCauseFunc) error {
 	return nil
 }
 
-// isOwn reports whether the job started the server, which may otherwise be at a URL, or be missing.
-func (s *server) isOwn() bool { return len(s.commands) > 0 }
+// startedByJob reports whether the job started the server. If not, the sweep gives only a URL, or has no server at all.
+func (s *server) startedByJob() bool { return len(s.commands) > 0 }
 
 func (s *server) gpuModel() string {
-	allocation := s.shell.place.allocation
+	allocation := s.shell.env.allocation
 	if len(allocation.Devices) == 0 {
 		return ""
 	}
 	var name string
-	s.shell.reaper.Aside(func() { name = devices.Model(allocation.DeviceVariable, allocation.Devices) })
+	s.shell.reaper.WhilePaused(func() { name = devices.Model(allocation.DeviceVariable, allocation.Devices) })
 	return name
 }
 
 // connect waits until the server is ready, and adds its version and model to the fingerprint.
 func (s *server) connect(ctx context.Context, l model.Load) error {
-	target := load.Target{URL: s.shell.place.url, APIKey: os.Getenv("OPENAI_API_KEY"), Own: s.isOwn()}
+	target := load.Target{URL: s.shell.env.url, APIKey: os.Getenv("OPENAI_API_KEY"), Own: s.startedByJob()}
 	target.HangTimeout = s.job.Server.HangTimeout
-	if !s.isOwn() {
-		target.Salt = s.recorder.attempt.Token()
+	if !s.startedByJob() {
+		target.Salt = s.recorder.attempt.Token() // varies the prompts, which this server may have cached from earlier attempts
 	}
 	api, err := load.New(target)
 	if err != nil {
@@ -122,19 +122,19 @@ func (s *server) connect(ctx context.Context, l model.Load) error {
 	}
 	identity := api.Identify(s.running)
 	s.fingerprint.base.Server = identity.Version
-	if !s.isOwn() && l.Model == "" {
+	if !s.startedByJob() && l.Model == "" {
 		s.fingerprint.base.Model = identity.Model
 	}
 	return nil
 }
 
-// resetCache empties the server's cache, if the sweep says how.
+// resetCache empties the server's prefix cache, if the sweep has server.reset.
 func (s *server) resetCache(ctx context.Context) error {
 	if s.job.Server == nil || len(s.job.Server.Reset) == 0 {
 		return nil
 	}
 	s.warmFor = ""
-	path, err := s.shell.place.render(s.job.Server.Reset, nil)
+	path, err := s.shell.env.render(s.job.Server.Reset, nil)
 	if err == nil {
 		err = s.api.Reset(s.running, path)
 	}
@@ -161,7 +161,7 @@ func (s *server) stop() {
 	defer cancel()
 	terminated, err := s.runStop(ctx)
 	if terminated {
-		// A scheduler signals all of a job's processes, also when the job has begun to stop by itself.
+		// Slurm sends TERM to all of a job's processes, which may hit a stop command that is already running. Run it again.
 		_, err = s.runStop(ctx)
 	}
 	if err != nil {
@@ -182,11 +182,12 @@ func (s *server) runStop(ctx context.Context) (terminated bool, err error) {
 	return ctx.Err() == nil && c.endedBy(syscall.SIGTERM), err
 }
 
-// explained replaces a failure's cause by a known one that the logs of the running server show, if they do.
-func (s *server) explained(f *Failure) *Failure {
+// withLoggedCause replaces a failure's cause if the server's logs show a known one, such as lack of GPU memory.
+func (s *server) withLoggedCause(f *Failure) *Failure {
 	for _, c := range s.commands {
-		if known := c.clues().Known; known.Line > 0 && known.Cause != f.Cause {
-			f.pointAt(known, c.name)
+		known := c.clues().Known
+		if known.Line > 0 && known.Cause != f.Cause {
+			f.blameLine(known, c.name)
 			break
 		}
 	}
@@ -195,7 +196,7 @@ func (s *server) explained(f *Failure) *Failure {
 
 // hasEnded reports whether the server has stopped, after requests have failed. It waits a moment, since a dying server closes its connections first.
 func (s *server) hasEnded() bool {
-	if s.isOwn() {
+	if s.startedByJob() {
 		select {
 		case <-s.running.Done():
 		case <-time.After(500 * time.Millisecond):
@@ -214,10 +215,10 @@ func (s *server) rootCause(ctx context.Context, err error) error {
 
 // whyEnded returns why the server is no longer running. ctx is the attempt's.
 func (s *server) whyEnded(ctx context.Context) error {
-	// A signal to the whole job may end the server before it reaches us.
+	// A signal to the whole job may reach the server before it reaches this process, so wait for it a moment.
 	select {
 	case <-ctx.Done():
-	case <-time.After(s.shell.place.allocation.SignalLag):
+	case <-time.After(s.shell.env.allocation.SignalLag):
 	}
 	exit, exited := errors.AsType[commandExit](context.Cause(s.running))
 	if ctx.Err() != nil || !exited {
@@ -225,7 +226,7 @@ func (s *server) whyEnded(ctx context.Context) error {
 	}
 	c := exit.command
 	f := c.failure()
-	exitedCleanly := c.cmd.ProcessState.Success() && c.setupDone.Load() && f.Cause == c.ending()
+	exitedCleanly := c.cmd.ProcessState.Success() && c.setupDone.Load() && f.Cause == c.exitMessage()
 	if exitedCleanly && s.recorder.phase == model.PhaseStarting {
 		f.Text = "a server has to stay in the foreground; if this one is put in the background (&, docker run -d), leave that out"
 	}

@@ -11,8 +11,11 @@ import (
 	"sweeptui/model/redact"
 )
 
-// reportFD and the next are the descriptors over which setup talks to the worker. They lie above
-// those that scripts take for themselves.
+// "Setup" is the sweep's setup script, such as `module load` or `source venv/bin/activate`. It runs before each of the job's
+// commands, in the same shell. The "worker" is this process, which starts the commands and masks secrets in their logs.
+
+// Setup's shell writes to the worker on descriptor reportFD, and reads the reply on reportFD+1. The numbers are higher than any
+// that scripts commonly use.
 const reportFD = 47
 
 // setupFrame is the bash code around the user's setup (%[1]s). It exits at any failing line of setup, but unlike set -e
@@ -39,9 +42,9 @@ case $? in 0) ;; *) exit ;; esac
 `
 
 // script returns the argument of bash -c for a command, and its environment. Setup travels in the environment, as does a
-// command that holds a secret. Any other stays in the argument, so that bash can exec it.
+// command that holds a secret. Any other command stays in the argument, so that bash can exec it.
 func (s *shell) script(text model.Template, values model.Params) (script string, environment []string, err error) {
-	command, err := s.place.render(text, values)
+	command, err := s.env.render(text, values)
 	if err != nil {
 		return "", nil, err
 	}
@@ -49,8 +52,8 @@ func (s *shell) script(text model.Template, values model.Params) (script string,
 	if err != nil {
 		return "", nil, err
 	}
-	s.place.masker.LearnFiles(hidden+command, environment)
-	if s.place.masker.Mask(command) != command {
+	s.env.masker.LearnFiles(hidden+command, environment)
+	if s.env.masker.Mask(command) != command {
 		hidden += command
 		command = ""
 	}
@@ -60,19 +63,20 @@ func (s *shell) script(text model.Template, values model.Params) (script string,
 	return runScriptVariable + command, append(environment, scriptVariable+"="+hidden), nil
 }
 
-// framedSetup returns a script that runs setup inside setupFrame and then restores the pinned variables, with its environment.
+// framedSetup returns a script that runs setup inside setupFrame and then restores the variables that setup must not change
+// (the sweep's env, and the visible devices). It also returns the script's environment.
 func (s *shell) framedSetup() (script string, environment []string, err error) {
 	environment = os.Environ()
 	if len(s.setup) == 0 {
 		return "", environment, nil
 	}
-	setup, err := s.place.render(s.setup, nil)
+	setup, err := s.env.render(s.setup, nil)
 	if err != nil {
 		return "", nil, err
 	}
 	var frame strings.Builder
 	fmt.Fprintf(&frame, setupFrame, setup, reportFD, reportFD+1)
-	for _, name := range s.place.pinned {
+	for _, name := range s.env.pinned {
 		if value, set := os.LookupEnv(name); set {
 			environment = append(environment, "__SWEEPTUI_"+name+"="+value)
 			fmt.Fprintf(&frame, "export %[1]s=\"$__SWEEPTUI_%[1]s\"; unset __SWEEPTUI_%[1]s\n", name)
@@ -102,10 +106,10 @@ func (s *shell) listenToSetup(c *command) error {
 		if err != nil {
 			return // setup has failed
 		}
-		s.place.masker.Learn(variables)
+		s.env.masker.Learn(variables)
 		// Setup may have written a file that the command reads, or set the variable that names it.
 		script, _ := model.Getenv(c.cmd.Env, scriptVariable)
-		s.place.masker.LearnFiles(script+strings.Join(c.cmd.Args, " "), variables)
+		s.env.masker.LearnFiles(script+strings.Join(c.cmd.Args, " "), variables)
 		c.setupDone.Store(true)
 	}()
 	return nil

@@ -21,18 +21,18 @@ const (
 	stopCommand   = "stop"
 )
 
-// A shell starts the job's commands: each in bash, after setup, with its output masked and logged.
+// A shell starts the job's commands: each in bash, after the sweep's setup script, with its output logged and its secrets masked.
 type shell struct {
-	place    *place
+	env      *jobEnv
 	attempt  store.Attempt
 	setup    model.Template
 	reaper   *proc.Reaper
-	lifeline *os.File                // a pipe that reaches EOF once the monitor and the worker are both gone
+	lifeline *os.File                // a pipe that reaches EOF once both of the attempt's sweeptui processes are gone
 	abort    context.CancelCauseFunc // ends the attempt
 	outDirs  int                     // how many newOutDir has made
 }
 
-// start starts a command. values fill the parts of its text that the place does not know.
+// start starts a command. values fill in the template variables that are specific to this command, such as ${{ out }}.
 func (s *shell) start(name string, text model.Template, values model.Params) (*command, error) {
 	script, environment, err := s.script(text, values)
 	if err != nil {
@@ -66,7 +66,7 @@ func (s *shell) start(name string, text model.Template, values model.Params) (*c
 	}
 	s.startGuard(c.cmd.Process.Pid)
 	go func() {
-		_ = c.cmd.Wait() // ProcessState has it
+		_ = c.cmd.Wait() // the result is in ProcessState
 		close(c.exited)
 	}()
 	return c, nil
@@ -76,7 +76,7 @@ func (s *shell) start(name string, text model.Template, values model.Params) (*c
 func (s *shell) openLog(c *command) (*os.File, error) {
 	log, err := s.attempt.Run.OpenLog(c.log)
 	if err != nil && c.name == stopCommand {
-		// It has to run even if the run has been deleted, or the disk is full.
+		// The stop command has to run even if the run has been deleted, or the disk is full.
 		log, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	}
 	if err != nil {
@@ -90,7 +90,7 @@ func (s *shell) openLog(c *command) (*os.File, error) {
 	go func() {
 		defer close(c.drained)
 		defer reader.Close()
-		masker := s.place.masker
+		masker := s.env.masker
 		copyErr := masker.Copy(log, io.TeeReader(reader, traceListener{masker, c}))
 		if err := errors.Join(copyErr, log.Close()); err != nil {
 			s.abort(err)
@@ -100,7 +100,8 @@ func (s *shell) openLog(c *command) (*os.File, error) {
 	return writer, nil
 }
 
-// startGuard adds a process to a process group that kills the group once the monitor and the worker are both gone.
+// startGuard adds a guard process to a command's process group. The guard kills the group when the lifeline closes, so the command
+// cannot outlive sweeptui's own processes.
 func (s *shell) startGuard(group int) {
 	guard := exec.Command("/bin/sh", "-c", "read _; kill -KILL 0")
 	guard.Stdin = s.lifeline

@@ -7,21 +7,21 @@ import (
 	"sweeptui/runner/proc"
 )
 
-// launchers start a server somewhere else, where its work cannot be seen from here.
-var launchers = []string{
+// remoteLaunchers are programs that start a server somewhere else, where its work cannot be seen from here.
+var remoteLaunchers = []string{
 	"docker", "docker-compose", "podman", "nerdctl", "ctr", "kubectl", "oc", "helm", "systemd-run", "systemctl", "journalctl",
 	"ssh", "pdsh", "srun", "salloc", "sbatch", "mpirun", "mpiexec", "prterun", "ray", "modal", "sky", "tail",
 }
 
 // A stallDetector tells whether the job's processes have all stopped working, as in a deadlock or at a prompt.
-// Whatever it cannot see counts as work, since a start that is cut off by mistake costs up to an hour.
+// Whatever it cannot see counts as work, since killing a healthy server while it starts can waste an hour.
 type stallDetector struct {
 	since     time.Time              // when work was last seen
 	before    map[proc.ID]proc.Usage // each process's usage at that time
 	lastCheck time.Time
 }
 
-// stalledFor reports whether the same processes have done next to nothing for so long.
+// stalledFor reports whether the same processes have used almost no CPU or I/O for the length of limit.
 func (d *stallDetector) stalledFor(limit time.Duration) bool {
 	const checksPerLimit = 20
 	if time.Since(d.lastCheck) < limit/checksPerLimit {
@@ -41,7 +41,7 @@ func usageOfJob() (usage map[proc.ID]proc.Usage, visible bool) {
 	usage = map[proc.ID]proc.Usage{}
 	for _, p := range proc.Descendants() {
 		used, err := proc.UsageOf(p.PID)
-		if err != nil || used.InDiskWait || slices.Contains(launchers, p.Name) {
+		if err != nil || used.InDiskWait || slices.Contains(remoteLaunchers, p.Name) {
 			return nil, false
 		}
 		usage[p.ID] = used

@@ -9,14 +9,15 @@ import (
 	"sweeptui/results/stats"
 )
 
-// errCut ends a trial early because it has clearly missed its limits, such as the point's SLO. The job does not fail, and goes on.
-var errCut = errors.New("the trial has clearly missed")
+// errStoppedEarly ends a trial that has clearly missed its limits. The job does not fail, and goes on.
+var errStoppedEarly = errors.New("the trial has clearly missed")
 
-// A missWatcher carries out stop-early. It ends a trial once the requests so far clearly miss, and marks a whole
-// trial that does. Only a config's first trial is judged: to drop a later, slow one would flatter the others.
-type missWatcher struct {
+// An earlyStopper carries out the sweep's stop-early setting. A "clear miss" is a limit missed, or a request rate not kept up, by
+// more than noise explains. The earlyStopper ends a trial once the requests so far show a clear miss, and marks a finished trial
+// that shows one. It judges only a config's first trial: dropping a later, slow trial would bias the pooled figures.
+type earlyStopper struct {
 	point model.Point
-	found chan struct{} // closed once there is a miss that cuts the trial
+	found chan struct{} // closed once a miss is found that stops the trial
 
 	mu       sync.Mutex
 	observed bool // the client reports individual requests, not just a summary
@@ -24,16 +25,16 @@ type missWatcher struct {
 	partial  model.Trial // the figures up to the miss
 }
 
-// newMissWatcher returns nil for a round that is to run whole.
-func newMissWatcher(plan *model.Plan, due []Trial) *missWatcher {
+// newEarlyStopper returns nil for a round that must not be stopped early.
+func newEarlyStopper(plan *model.Plan, due []Trial) *earlyStopper {
 	if !plan.StopEarly || len(due) > 1 || due[0].number > 1 {
 		return nil
 	}
-	return &missWatcher{point: due[0].Point, found: make(chan struct{})}
+	return &earlyStopper{point: due[0].Point, found: make(chan struct{})}
 }
 
-// observe judges the requests that have ended. Samples may be a selection of them.
-func (w *missWatcher) observe(samples []model.Sample, ended int) {
+// observe looks for a clear miss in the requests that have ended. ended counts them, and samples may be only a subset.
+func (w *earlyStopper) observe(samples []model.Sample, ended int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.observed = true
@@ -47,28 +48,29 @@ func (w *missWatcher) observe(samples []model.Sample, ended int) {
 	}
 }
 
-// cutTrial is what to save of a trial that errCut has ended.
-func (w *missWatcher) cutTrial() model.Trial {
+// partialTrial returns the figures to save for a trial that was stopped early.
+func (w *earlyStopper) partialTrial() model.Trial {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.partial
 }
 
-func (w *missWatcher) watch(ctx context.Context) error {
+func (w *earlyStopper) watch(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return nil
 	case <-w.found:
-		return errCut
+		return errStoppedEarly
 	}
 }
 
-func (w *missWatcher) review(result *model.Trial) error {
+// review records the miss, if any, in a result that is about to be saved.
+func (w *earlyStopper) review(result *model.Trial) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
 	case result.Invalid != "":
-		result.StoppedEarly = false // the miss may be the doing of whatever spoilt the trial
+		result.StoppedEarly = false // whatever made the trial invalid may have caused the miss too
 	case result.StoppedEarly:
 		result.Miss = w.miss
 		result.Invalid = w.miss.WhyCut(w.point.SLO)

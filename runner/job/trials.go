@@ -19,7 +19,7 @@ type trials struct {
 	client   Client
 	saver    *saver
 
-	disturbances disturbances
+	disturbances disturbances               // counts rounds whose GPUs were shared or too hot
 	fingerprints map[string]map[string]bool // those seen so far, by point
 }
 
@@ -92,24 +92,26 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 	round.measuring = true
 	t.server.sampler.Begin(t.server.running)
 	watchers := append(t.guards(first), pagePoller{t.server.sampler})
-	round.misses = newMissWatcher(t.recorder.state.Plan, due)
-	if round.misses != nil {
-		watchers = append(watchers, round.misses) // last, so that it sees whether another watcher has made the result invalid
+	round.earlyStopper = newEarlyStopper(t.recorder.state.Plan, due)
+	if round.earlyStopper != nil {
+		watchers = append(watchers, round.earlyStopper) // last, so that it sees whether another watcher has made the result invalid
 	}
 	err := round.watched(watchers, t.client.Measure)
 	if round.stopped != nil {
 		return round.stopped
 	}
-	if _, explained := errors.AsType[*Failure](err); explained || t.server.running.Err() != nil {
+	_, isFailure := errors.AsType[*Failure](err)
+	if isFailure || t.server.running.Err() != nil {
 		return t.server.rootCause(ctx, err)
 	}
 	return cmp.Or(err, t.disturbances.after(round.disturbed))
 }
 
-// guards are the watchers that stop a round that can no longer give a true result.
+// guards returns the watchers (checks that run beside the client) that stop a round once its result could not be trusted:
+// when another program listens on the server's port, or the server hangs.
 func (t *trials) guards(trial Trial) []watcher {
 	var guards []watcher
-	if t.server.isOwn() {
+	if t.server.startedByJob() {
 		guards = append(guards, t.server.ports)
 	}
 	if t.server.api != nil && t.client.Needs().HangGuard {
@@ -131,7 +133,13 @@ func (t *trials) due() ([]Trial, error) {
 		if err != nil {
 			return nil, err
 		}
-		trial := Trial{Point: point, Probe: step.Probe, config: model.ConfigKey(step.Point.Key, step.Probe, nil), number: 1, requests: step.Requests}
+		trial := Trial{
+			Point:    point,
+			Probe:    step.Probe,
+			config:   model.ConfigKey(step.Point.Key, step.Probe, nil),
+			number:   1,
+			repeatOf: step.Requests,
+		}
 		for _, c := range in.Configs {
 			// A user's client may have reported several configs for the point.
 			if c.Point == step.Point.Key && (c.Search == nil || c.Key == trial.config) {

@@ -9,7 +9,9 @@ import (
 	"sweeptui/results/formats"
 )
 
-// userResults sorts what one run of a user's client writes into configs, and saves each trial once.
+// userResults reads the result files that one run of the user's client.command writes, and saves each trial in them once. A
+// command may measure several loads or workloads in one run. Each becomes a config of its own, told apart by its "variant": the
+// values, such as concurrency, in which it differs from the point that the command was run for.
 type userResults struct {
 	round   *Round
 	trial   Trial
@@ -17,9 +19,9 @@ type userResults struct {
 	configs []*savedConfig
 }
 
-// A savedConfig is a config that this run of the client has given trials.
+// A savedConfig is a config for which this run of the client has already saved trials.
 type savedConfig struct {
-	loadKey  string // the config key of its load alone, which other results may share
+	loadKey  string // the config's key without its result number (see add); several configs may share it
 	workload string
 	variant  model.Params
 	files    []string // one for each trial
@@ -116,9 +118,9 @@ func (r *userResults) describeWorkload(m *model.Measurement, c *model.Config) {
 	m.WorkloadSpec.Detail = clean(c.WorkloadSpec.Detail)
 }
 
-// add assigns a config to a new result. Results with the same load but other differences must not pool, so they get variant
-// numbers. It picks the lowest number that this run of the client has not used and that earlier trials had with the same
-// workload, or else the lowest unused number.
+// add makes the savedConfig for a new result. Results that have the same load but differ otherwise must not pool, so all but the
+// first get a "result" number in their variant. Among the numbers that this run of the client has not used, add prefers the one
+// under which earlier trials had the same workload, and otherwise takes the lowest.
 func (r *userResults) add(c *model.Config) *savedConfig {
 	load := r.statedLoad(c)
 	var free []model.Params
@@ -146,7 +148,8 @@ func (r *userResults) add(c *model.Config) *savedConfig {
 	}
 }
 
-// statedLoad returns the load that a result states, where its point does not. Results that differ in it never pool.
+// statedLoad returns the load values that a result file states and that differ from the point's, or that the point lacks. Results
+// that differ in these values never pool.
 func (r *userResults) statedLoad(c *model.Config) model.Params {
 	var load model.Params
 	add := func(name string, v model.Value) {

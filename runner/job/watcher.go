@@ -9,7 +9,7 @@ import (
 
 const watchInterval = time.Second
 
-// A watcher runs alongside any client during a round, to take samples or to stop the round.
+// A watcher runs alongside any client during a round, to take readings or to stop the round.
 type watcher interface {
 	// watch runs beside the client until ctx ends. If it returns an error before that, the round is stopped with it.
 	watch(ctx context.Context) error

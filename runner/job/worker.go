@@ -20,14 +20,14 @@ import (
 // runCheckInterval is how often a job looks whether its run is still there.
 const runCheckInterval = 3 * time.Second
 
-// A worker holds the parts that run an attempt.
+// A worker is the process that runs an attempt. Its parent, the monitor (monitor.go), cleans up if the worker is killed.
 type worker struct {
-	job      *model.Job // as it was at the start; only its points are read anew
+	job      *model.Job // as it was when the attempt began; only edits of its points reach a running attempt
 	recorder *recorder
 	shell    *shell
 	server   *server
 	client   Client
-	placeErr error // what went wrong in setting up the environment; the attempt fails with it, and still cleans up
+	envErr   error // what went wrong in setting up the environment; the attempt fails with it, and still cleans up
 }
 
 // An assignment is the part of a run's state that is needed to start a job's commands, even after the run has been deleted.
@@ -42,7 +42,8 @@ func (r *recorder) assignment() assignment {
 	return assignment{Plan: plan, Job: r.track.Job}
 }
 
-// newWorker puts the parts together. They call abort to end the attempt from the background.
+// newWorker builds a worker. Its goroutines call abort to end the attempt. lifeline is a pipe that closes when both the monitor
+// and the worker are gone, which kills the job's commands.
 func (p process) newWorker(recorder *recorder, a assignment, port int, lifeline *os.File, abort context.CancelCauseFunc) *worker {
 	plan := &a.Plan
 	job := a.Job
@@ -50,12 +51,12 @@ func (p process) newWorker(recorder *recorder, a assignment, port int, lifeline 
 
 	var allocation executor.Allocation
 	var allocationErr error
-	p.reaper.Aside(func() { allocation, allocationErr = registry.For(plan).Allocation(context.Background(), plan, job) })
-	place, err := enterPlace(p.attempt, plan, job, allocation, port)
-	w.placeErr = errors.Join(allocationErr, err)
-	recorder.masker = place.masker
+	p.reaper.WhilePaused(func() { allocation, allocationErr = registry.For(plan).Allocation(context.Background(), plan, job) })
+	env, err := enterJobEnv(p.attempt, plan, job, allocation, port)
+	w.envErr = errors.Join(allocationErr, err)
+	recorder.masker = env.masker
 
-	w.shell = &shell{place: place, attempt: p.attempt, setup: job.Setup, reaper: p.reaper, lifeline: lifeline, abort: abort}
+	w.shell = &shell{env: env, attempt: p.attempt, setup: job.Setup, reaper: p.reaper, lifeline: lifeline, abort: abort}
 	needs := w.client.Needs()
 	w.server = &server{
 		job:         job,
@@ -87,7 +88,8 @@ func (p process) work(port int) (int, error) {
 	w.saveCleanUpTask(assignment)
 	p.abortWhenDue(ctx, abort, w.job.Resources.Timeout)
 
-	outcome := w.outcome(ctx, w.run(ctx))
+	runErr := w.run(ctx)
+	outcome := w.outcome(ctx, runErr)
 	recordErr := w.recorder.record(model.Event{Kind: model.Finished, Outcome: outcome})
 	if recordErr != nil {
 		fmt.Fprintf(os.Stderr, "sweeptui: %s, and that could not be recorded: %v\n", outcome.State, recordErr)
@@ -109,7 +111,7 @@ func (p process) abortWhenDue(ctx context.Context, abort context.CancelCauseFunc
 		abort(&Failure{model.Outcome{State: model.Failed, Cause: executor.CauseSignal, Interrupted: true}})
 	}()
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin) // until the monitor is gone
+		_, _ = io.Copy(io.Discard, os.Stdin) // the monitor holds the other end, so this returns when the monitor is gone
 		abort(Fail(executor.CauseKilled, ""))
 	}()
 	if timeLimit > 0 {
@@ -118,10 +120,10 @@ func (p process) abortWhenDue(ctx context.Context, abort context.CancelCauseFunc
 }
 
 func (w *worker) run(ctx context.Context) error {
-	place := w.shell.place
-	node := &model.Node{Host: place.allocation.Host, PID: os.Getpid(), CPUs: runtime.NumCPU(), Devices: place.allocation.Devices, Port: place.port}
+	env := w.shell.env
+	node := &model.Node{Host: env.allocation.Host, PID: os.Getpid(), CPUs: runtime.NumCPU(), Devices: env.allocation.Devices, Port: env.port}
 	recordErr := w.recorder.record(model.Event{Kind: model.Started, Node: node})
-	if err := errors.Join(recordErr, w.placeErr, w.recorder.checkWanted()); err != nil {
+	if err := errors.Join(recordErr, w.envErr, w.recorder.checkWanted()); err != nil {
 		return err
 	}
 	if w.job.Eval != nil {

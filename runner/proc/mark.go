@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// Marked lists the other live processes that descend from one that called Mark with this token.
+// Marked lists the live processes, other than this one, that descend from a process that called [Mark] with this token. A mark is
+// inherited, so it finds a job's processes even after their parents have been killed.
 func Marked(token string) []Process {
 	var found []Process
 	for _, p := range All() {
@@ -16,7 +17,7 @@ func Marked(token string) []Process {
 	return found
 }
 
-// StopMarked stops the processes that Marked lists, as StopDescendants does.
+// StopMarked sends TERM to the processes that Marked lists, KILL after the grace period, and returns when all are gone.
 func StopMarked(token string, grace time.Duration) {
 	stopAll(func() []Process { return Marked(token) }, grace)
 }

@@ -7,7 +7,8 @@ import (
 
 const markVariable = "SWEEPTUI_MARK"
 
-// Mark lets Marked find all that this process starts from now on, even after every ancestor has been killed.
+// Mark tags this process with a token, in an environment variable that its descendants inherit. Marked can then find them even
+// after their parents have been killed.
 func Mark(token string) error { return os.Setenv(markVariable, token) }
 
 func hasMark(pid int, token string) bool {

@@ -11,10 +11,11 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// Mark lets Marked find all that this process starts from now on, even after every ancestor has been killed.
+// Mark tags this process with a token that its descendants inherit. Marked can then find them even after their parents have been
+// killed.
 //
 // The mark is a value of the limit on file locks, which is inherited and which Linux has not enforced since 2.4.
-// A variable would not do: vLLM and SGLang overwrite their environment's memory when they set a process title.
+// An environment variable would not do: vLLM and SGLang overwrite their environment's memory when they set a process title.
 func Mark(token string) error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_LOCKS, &limit); err != nil {

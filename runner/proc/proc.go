@@ -14,7 +14,7 @@ type ID struct {
 	Started int64 // in the system's own units
 }
 
-// A Process is one row of the system's table.
+// A Process is one row of the process table.
 type Process struct {
 	ID
 	Parent int
@@ -79,7 +79,7 @@ func stopAll(list func() []Process, grace time.Duration) {
 		for _, p := range list() {
 			if !signalled[p.ID] {
 				signalled[p.ID] = true
-				_ = p.Terminate() // if that is not allowed, KILL is not either, and we give up on it then
+				_ = p.Terminate() // if TERM is not permitted, KILL will fail too, and anyLeft then gives up on the process
 			}
 		}
 		if !anyLeft(signalled, time.Now().After(deadline)) {
@@ -92,7 +92,8 @@ func stopAll(list func() []Process, grace time.Duration) {
 	}
 }
 
-// anyLeft reports whether a process is still worth waiting for. With kill, it sends each of them KILL.
+// anyLeft reports whether any of the processes is alive. With kill, it sends each one KILL, and ignores those that it may not
+// signal.
 func anyLeft(ids map[ID]bool, kill bool) bool {
 	left := false
 	for id := range ids {

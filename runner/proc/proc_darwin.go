@@ -48,5 +48,5 @@ func Executable() string {
 	return path
 }
 
-// UsageOf is not known on macOS without cgo.
+// UsageOf always fails: on macOS, a process's CPU time and I/O cannot be read without cgo.
 func UsageOf(int) (Usage, error) { return Usage{}, errors.ErrUnsupported }

@@ -24,6 +24,7 @@ func Find(pid int) (Process, error) {
 		return Process{}, os.ErrNotExist
 	}
 	p := Process{ID: ID{PID: pid}, Name: string(stat[open+1 : end])}
+	// fields[0] is the state, and fields[17] the number of threads.
 	// While other threads of a zombie are still exiting, it holds its files and its GPU memory.
 	p.Zombie = (fields[0] == "Z" || fields[0] == "X") && (fields[17] == "1" || fields[17] == "0")
 	p.Parent, _ = strconv.Atoi(fields[1])
@@ -59,7 +60,7 @@ func Executable() string {
 	return own
 }
 
-// UsageOf fails for a process that has gone, or is another user's.
+// UsageOf returns a process's CPU time and I/O so far. It fails for a process that has gone, or is another user's.
 func UsageOf(pid int) (Usage, error) {
 	const tick = 10 * time.Millisecond // USER_HZ
 	stat, statErr := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
@@ -69,7 +70,7 @@ func UsageOf(pid int) (Usage, error) {
 		return Usage{}, os.ErrNotExist
 	}
 	usage := Usage{InDiskWait: fields[0] == "D"}
-	for _, field := range fields[11:15] { // its own, and that of the children it has waited for
+	for _, field := range fields[11:15] { // user and system time: its own, and that of the children it has waited for
 		ticks, _ := strconv.Atoi(field)
 		usage.CPU += time.Duration(ticks) * tick
 	}

@@ -8,21 +8,22 @@ import (
 	"syscall"
 )
 
-// A Reaper adopts the orphans below this process, so that none escapes it, and collects those that exit.
+// A Reaper makes this process a subreaper: orphaned descendants become its children, so none escapes, and it reaps those that
+// exit.
 type Reaper struct {
 	collecting sync.Mutex
 	mu         sync.Mutex
 	own        map[int]bool // children that an exec.Cmd will wait for
 }
 
-// NewReaper starts adopting. From here on, children must be started with Start.
+// NewReaper starts adopting orphans. From here on, children must be started with Start.
 func NewReaper() (*Reaper, error) {
 	r := &Reaper{own: map[int]bool{}}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
 		for range exits {
-			r.Aside(r.collect)
+			r.WhilePaused(r.collect)
 		}
 	}()
 	return r, adoptOrphans()
@@ -51,8 +52,8 @@ func (r *Reaper) collect() {
 	}
 }
 
-// Aside pauses reaping while run runs, so that run can start children without Start and wait for them itself.
-func (r *Reaper) Aside(run func()) {
+// WhilePaused pauses reaping while run runs, so that run can start children without Start and wait for them itself.
+func (r *Reaper) WhilePaused(run func()) {
 	r.collecting.Lock()
 	defer r.collecting.Unlock()
 	run()

@@ -10,7 +10,7 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// cancel stops the attempts that are no longer wanted.
+// cancel stops the attempts that a user has cancelled, or whose job an edit has taken out of the plan.
 func (s *supervisor) cancel(ctx context.Context) error {
 	var queued, running []policy.ActiveAttempt
 	for _, a := range policy.Queued(s.state) {
@@ -20,7 +20,8 @@ func (s *supervisor) cancel(ctx context.Context) error {
 	}
 	err := s.withdraw(queued, model.Outcome{State: model.Cancelled})
 	for _, a := range policy.WithExecutor(s.state) {
-		if token := s.dir(a).Token(); a.Unwanted() && !s.cancelSent[token] {
+		token := s.dir(a).Token() // the attempt's unique name
+		if a.Unwanted() && !s.cancelSent[token] {
 			s.cancelSent[token] = true
 			running = append(running, a)
 		}
@@ -32,7 +33,7 @@ func (s *supervisor) cancel(ctx context.Context) error {
 	return errors.Join(err, s.executor.Cancel(ctx, s.handles(running)))
 }
 
-// withdraw ends attempts that have not been submitted.
+// withdraw records an outcome for attempts that have not been submitted to the executor, and so ends them.
 func (s *supervisor) withdraw(attempts []policy.ActiveAttempt, outcome model.Outcome) error {
 	var events []*model.Event
 	for _, a := range attempts {
@@ -50,8 +51,8 @@ func (s *supervisor) withdraw(attempts []policy.ActiveAttempt, outcome model.Out
 	return s.record(events...)
 }
 
-// keepFromSubmitting claims a try at submitting an attempt, so that no other supervisor can make it.
-// It reports false if another supervisor has claimed that try first.
+// keepFromSubmitting keeps other supervisors from submitting an attempt. Tries at submitting are numbered, and only the supervisor
+// that claims a number may make that try. It reports false if another supervisor has claimed this try first.
 func (s *supervisor) keepFromSubmitting(a policy.ActiveAttempt, try int) (bool, error) {
 	dir := s.dir(a)
 	// Without a directory no try has been claimed. Skip the claim, which would cost three directories for each job of a long queue.

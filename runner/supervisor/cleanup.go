@@ -10,8 +10,9 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// cleanUp has the executor clean up after an attempt whose processes were killed first, and reports whether that is done.
-// Until then the attempt is not over, and its devices go to no other job of the run.
+// cleanUp asks the executor to clean up (stop leftover processes and run server.stop) after an attempt that was killed before it
+// could do so itself. It reports whether the clean-up is done. Until then the attempt is not over, and its devices go to no other
+// job of the run.
 func (s *supervisor) cleanUp(ctx context.Context, a policy.ActiveAttempt) bool {
 	if a.Started == nil || a.CleanedUp != nil {
 		return true
@@ -27,6 +28,7 @@ func (s *supervisor) cleanUp(ctx context.Context, a policy.ActiveAttempt) bool {
 	return done
 }
 
+// cleanUpEnvironment returns the environment variables that the attempt ran with, or this process's if those cannot be read.
 func (s *supervisor) cleanUpEnvironment(a policy.ActiveAttempt) []string {
 	environment, _, err := s.run.Environment(a.Submission())
 	if err != nil {
@@ -48,7 +50,7 @@ func (s *supervisor) abandonRun(ctx context.Context) error {
 	if err := s.run.ForgetAllEnvironments(); err != nil {
 		log.Print(err)
 	}
-	for pause := s.pace.Eager; len(attempts) > 0; pause = min(2*pause, s.pace.Quiet) {
+	for pause := s.pace.MinPollGap; len(attempts) > 0; pause = min(2*pause, s.pace.MaxPollGap) {
 		if err := s.executor.Cancel(ctx, s.handles(attempts)); err != nil {
 			log.Print(err)
 		}
@@ -59,7 +61,7 @@ func (s *supervisor) abandonRun(ctx context.Context) error {
 		}
 		attempts = s.cleanUpEnded(ctx, attempts, environments)
 	}
-	s.run.ForgetCleanUps()
+	s.run.ForgetCleanUps() // deletes what the jobs saved outside the run so that server.stop could be run later
 	return nil
 }
 
@@ -72,7 +74,8 @@ func (s *supervisor) cleanUpEnded(ctx context.Context, attempts []policy.ActiveA
 		return attempts
 	}
 	for _, a := range attempts {
-		if status, known := statuses[s.dir(a).Token()]; known && status.Ended == nil {
+		status, known := statuses[s.dir(a).Token()]
+		if known && status.Ended == nil {
 			alive = append(alive, a)
 			continue
 		}

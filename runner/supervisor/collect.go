@@ -17,7 +17,8 @@ import (
 
 const collectDeadline = 10 * time.Minute
 
-// collect runs the plan's Collect script, if any, which gathers artifacts at the run's end. Its error holds the script's last line.
+// collect runs the plan's Collect script, if any, at the run's end. Runs of InferenceX have one, which writes the result files
+// that InferenceX's CI would upload. If the script fails, the error holds its last line of output.
 func (s *supervisor) collect(ctx context.Context) error {
 	if len(s.state.Plan.Collect) == 0 {
 		return nil
@@ -54,7 +55,7 @@ func (s *supervisor) collect(ctx context.Context) error {
 	return err
 }
 
-// lastLine returns the last thing that a command said, without the program's name in front.
+// lastLine returns the last line of a command's output, without the prefix "sweeptui: ".
 func lastLine(output []byte) string {
 	output = bytes.TrimSpace(output)
 	line := output[bytes.LastIndexByte(output, '\n')+1:]

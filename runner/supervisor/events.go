@@ -10,22 +10,27 @@ import (
 
 // The events that a supervisor records about an attempt.
 
+// submitting is recorded just before the executor is called. try numbers the calls that are made for one attempt.
 func submitting(a policy.ActiveAttempt, try int) *model.Event {
 	return &model.Event{Kind: model.Submitting, Job: a.Job.ID, Attempt: a.Number, Try: try}
 }
 
+// submitted says that the executor has accepted the attempt, under an id of its own.
 func submitted(a policy.ActiveAttempt, try int, id string) *model.Event {
 	return &model.Event{Kind: model.Submitted, Job: a.Job.ID, Attempt: a.Number, Try: try, ID: id}
 }
 
+// deferred says that a try submitted nothing, so the attempt is back in the supervisor's queue.
 func deferred(a policy.ActiveAttempt, try int) *model.Event {
 	return &model.Event{Kind: model.Deferred, Job: a.Job.ID, Attempt: a.Number, Try: try}
 }
 
+// waiting says why the attempt has not started yet.
 func waiting(a policy.ActiveAttempt, wait model.Wait) *model.Event {
 	return &model.Event{Kind: model.Waiting, Job: a.Job.ID, Attempt: a.Number, Wait: &wait}
 }
 
+// released is an attempt's last event: its processes and its allocation are gone.
 func released(a policy.ActiveAttempt, outcome *model.Outcome) *model.Event {
 	return &model.Event{Kind: model.Released, Job: a.Job.ID, Attempt: a.Number, Outcome: outcome, External: isExternal(outcome)}
 }
@@ -35,7 +40,8 @@ var externalCauses = []string{causeLost, executor.CauseKilled, executor.CauseSig
 
 func isExternal(outcome *model.Outcome) bool { return slices.Contains(externalCauses, outcome.Cause) }
 
-// withChoice returns e, preceded by the event that records tuning's choice of the attempt's row if that is not recorded yet.
+// withChoice returns e. If the attempt is of a row that tuning has only just chosen, the event that records the choice comes
+// first.
 func withChoice(a policy.ActiveAttempt, e *model.Event) []*model.Event {
 	if a.Choice == nil {
 		return []*model.Event{e}

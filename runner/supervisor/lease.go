@@ -26,7 +26,8 @@ func Current(run *store.Run) (lease store.Lease, alive bool, err error) {
 	if err != nil || lease.Number == 0 || lease.Released {
 		return lease, false, err
 	}
-	if holder, here := processOf(lease); here && !holder.Alive() {
+	holder, here := processOf(lease)
+	if here && !holder.Alive() {
 		return lease, false, nil
 	}
 	if time.Since(lease.Beat).Abs() < 5*heartbeat {
@@ -43,7 +44,7 @@ func Current(run *store.Run) (lease store.Lease, alive bool, err error) {
 	return lease, now.Sub(lease.Beat) < scaled(leaseTimeout), nil
 }
 
-// processOf returns the holder of a lease, and whether it is on this host.
+// processOf returns the process that holds a lease, and whether that process is on this host.
 func processOf(lease store.Lease) (holder proc.ID, here bool) {
 	host, _ := os.Hostname() // a host without a name holds no lease
 	return proc.ID{PID: lease.PID, Started: lease.Started}, host == lease.Host
@@ -61,7 +62,7 @@ type heldLease struct {
 	closed     chan struct{}
 }
 
-// takeLease returns nil if the run has a supervisor.
+// takeLease makes this process the run's supervisor. It returns nil if the run already has one.
 func takeLease(run *store.Run) (*heldLease, error) {
 	last, alive, err := Current(run)
 	if alive || err != nil {
@@ -89,7 +90,7 @@ func takeLease(run *store.Run) (*heldLease, error) {
 	return held, nil
 }
 
-// leaseAfter returns the lease with which this process would follow another.
+// leaseAfter returns a lease for this process, numbered one higher than last. The highest number is the one that counts.
 func leaseAfter(last store.Lease) (store.Lease, error) {
 	host, hostErr := os.Hostname()
 	self, err := proc.Find(os.Getpid())

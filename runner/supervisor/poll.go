@@ -13,7 +13,8 @@ import (
 
 const causeLost = "lost: it ended and left no record"
 
-// poll asks the executor about all attempts at once, if it is time to.
+// poll asks the executor for the status of all submitted attempts, if a poll is due, and records what has changed. The executor
+// knows each attempt by its token, a unique name.
 func (s *supervisor) poll(ctx context.Context) error {
 	attempts := policy.WithExecutor(s.state)
 	if s.polls.jobEnded && s.endingIsAwaited(attempts) {
@@ -30,7 +31,7 @@ func (s *supervisor) poll(ctx context.Context) error {
 	}
 	s.polls.polled(s.pace)
 	if err := s.recordHealth(pollErr); err != nil || pollErr != nil {
-		// Nothing is known of the time in between, and a cancel may not have got through.
+		// During an outage no attempt counts as absent. A cancel may not have got through, so it will be sent again.
 		clear(s.absentSince)
 		clear(s.cancelSent)
 		return err
@@ -56,18 +57,19 @@ func (s *supervisor) poll(ctx context.Context) error {
 		}
 		switch {
 		case !hasEnded(a):
-			events = append(events, s.judgeAlive(a, status.Wait)...)
+			events = append(events, s.handleAlive(a, status.Wait)...)
 		case !known && a.Submitted == nil && a.Started == nil:
-			events = append(events, s.judgeUnanswered(a, polledAt)...)
+			events = append(events, s.handleUnconfirmedSubmit(a, polledAt)...)
 		default:
-			events = append(events, s.judgeEnded(ctx, a, status.Ended, polledAt)...)
+			events = append(events, s.handleEnded(ctx, a, status.Ended, polledAt)...)
 		}
 	}
 	return s.record(events...)
 }
 
-// endingIsAwaited reports whether anything waits for the executor to confirm an ending: a queued job, tuning, the end of the
-// run, the ending's cause, or the job's next attempt. If nothing does, the next regular poll is soon enough.
+// endingIsAwaited reports whether to poll early because a job has recorded its own end. An early poll pays only if something waits
+// for the executor to confirm that end: a queued job, tuning, the end of the run, the job's next attempt, or the cause of a
+// signal, which only the executor knows.
 func (s *supervisor) endingIsAwaited(attempts []policy.ActiveAttempt) bool {
 	allFinished := true
 	for _, a := range attempts {
@@ -93,8 +95,9 @@ func (s *supervisor) recordHealth(err error) error {
 	return nil
 }
 
-// judgeAlive handles an attempt that is in the executor's queue, or runs.
-func (s *supervisor) judgeAlive(a policy.ActiveAttempt, wait model.Wait) []*model.Event {
+// handleAlive handles an attempt that is pending or running. It returns an event if the reason for the wait, the nodes or the
+// expected start time have changed.
+func (s *supervisor) handleAlive(a policy.ActiveAttempt, wait model.Wait) []*model.Event {
 	token := s.dir(a).Token()
 	delete(s.absentSince, token)
 	delete(s.cancelSent, token) // so a cancel is repeated until it has worked
@@ -106,22 +109,22 @@ func (s *supervisor) judgeAlive(a policy.ActiveAttempt, wait model.Wait) []*mode
 	return []*model.Event{waiting(a, wait)}
 }
 
-// judgeUnanswered handles an attempt whose Submit never returned an id, and that the executor does not know.
-// After Pace.Settle the submit counts as failed, and the attempt goes back into the queue.
-func (s *supervisor) judgeUnanswered(a policy.ActiveAttempt, polledAt time.Time) []*model.Event {
-	if s.absentFor(a, polledAt) < s.pace.Settle {
+// handleUnconfirmedSubmit handles an attempt whose Submit never returned an id, and that the executor does not know.
+// After Pace.SubmitFailedAfter the submit counts as failed, and the attempt goes back into the queue.
+func (s *supervisor) handleUnconfirmedSubmit(a policy.ActiveAttempt, polledAt time.Time) []*model.Event {
+	if s.absentFor(a, polledAt) < s.pace.SubmitFailedAfter {
 		return nil
 	}
 	delete(s.absentSince, s.dir(a).Token())
 	return []*model.Event{deferred(a, a.Submitting.Try)}
 }
 
-// judgeEnded handles an attempt that the executor says has ended, or has forgotten.
-func (s *supervisor) judgeEnded(ctx context.Context, a policy.ActiveAttempt, ended *model.Outcome, polledAt time.Time) []*model.Event {
+// handleEnded handles an attempt that the executor says has ended, or has forgotten.
+func (s *supervisor) handleEnded(ctx context.Context, a policy.ActiveAttempt, ended *model.Outcome, polledAt time.Time) []*model.Event {
 	absentFor := s.absentFor(a, polledAt)
 	outcome := outcomeOf(a, ended)
 	if outcome == nil {
-		if absentFor < s.pace.Lost {
+		if absentFor < s.pace.LostAfter {
 			return nil
 		}
 		outcome = &model.Outcome{State: model.Failed, Cause: causeLost}
@@ -129,7 +132,7 @@ func (s *supervisor) judgeEnded(ctx context.Context, a policy.ActiveAttempt, end
 	if !s.cleanUp(ctx, a) {
 		return nil
 	}
-	_, _ = s.dir(a).Claim()    // if the job has not started, this makes sure that it never will
+	_, _ = s.dir(a).Claim()    // a job runs only if it wins this claim, so one that has not started never will
 	s.nextSubmit = time.Time{} // there may be room now under a limit on submits
 	release := released(a, outcome)
 	release.JournalSize = s.reader.JournalSize(a.Job.ID, a.Number)
@@ -140,7 +143,7 @@ func (s *supervisor) judgeEnded(ctx context.Context, a policy.ActiveAttempt, end
 	return events
 }
 
-// absentFor returns how long the executor has been without the attempt, counting from the first poll that showed it.
+// absentFor returns the time since the first poll in which the attempt was missing or had ended.
 func (s *supervisor) absentFor(a policy.ActiveAttempt, polledAt time.Time) time.Duration {
 	token := s.dir(a).Token()
 	if s.absentSince[token].IsZero() {

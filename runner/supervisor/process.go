@@ -12,7 +12,8 @@ import (
 	"sweeptui/results/store"
 )
 
-// Start starts the run's binary as a supervisor, in a session of its own, and returns once the run has one.
+// Start starts the run's copy of sweeptui as a supervisor, in a session of its own. It returns once a live supervisor holds the
+// run's lease, the numbered file that says which process is in charge.
 func Start(run *store.Run) error {
 	log, err := run.OpenLog(run.SupervisorLog())
 	if err != nil {
@@ -35,7 +36,7 @@ func Start(run *store.Run) error {
 			if err == nil || !cmd.ProcessState.Exited() { // if it was killed, the caller's next check of the lease finds that
 				return nil
 			}
-			return fmt.Errorf("the supervisor of %s stopped: %s", run.Name(), LastWords(run))
+			return fmt.Errorf("the supervisor of %s stopped: %s", run.Name(), LastLogLine(run))
 		case <-time.After(pause):
 		}
 		if _, alive, err := Current(run); alive || err != nil {
@@ -44,8 +45,8 @@ func Start(run *store.Run) error {
 	}
 }
 
-// LastWords returns the last line of the supervisor's log, which says why it has stopped.
-func LastWords(run *store.Run) string {
+// LastLogLine returns the last line of the supervisor's log, which says why it has stopped.
+func LastLogLine(run *store.Run) string {
 	log, _ := os.ReadFile(run.SupervisorLog()) // it may not have been made
 	if line := lastLine(log); line != "" {
 		return line
@@ -59,7 +60,8 @@ func Dismiss(run *store.Run) error {
 	if !alive || err != nil {
 		return err
 	}
-	// Every supervisor stops when it sees a later lease. This one is created as released, so the next supervisor can start at once.
+	// Every supervisor stops when it sees a lease with a higher number. The new lease is marked as released from the start, so
+	// that the next supervisor need not wait for it to expire.
 	later, err := leaseAfter(lease)
 	if err != nil {
 		return err
@@ -73,7 +75,7 @@ func Dismiss(run *store.Run) error {
 	}
 	holder, here := processOf(lease)
 	if !here {
-		time.Sleep(2 * heartbeat) // it looks for a later lease at each beat
+		time.Sleep(2 * heartbeat) // the supervisor looks for a newer lease at each heartbeat
 		return nil
 	}
 	holder.Stop(2 * heartbeat)

@@ -5,31 +5,32 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// A reviewKey changes whenever a finished job may have gained work, so that review can be skipped while it stays the same.
-type reviewKey struct {
-	revision      int
-	requests      int
+// A reviewStamp holds counts that change whenever a finished job may have gained work. While the stamp stays the same, review has
+// nothing to do.
+type reviewStamp struct {
+	revision      int // of the plan; each edit of the sweep raises it
+	requests      int // cancels, retries and the like that users have made
 	endedAttempts int
 }
 
-func (s *supervisor) reviewKey() reviewKey {
-	point := reviewKey{
+func (s *supervisor) reviewStamp() reviewStamp {
+	stamp := reviewStamp{
 		revision: s.state.Plan.Revision,
 		requests: s.state.Requests(),
 	}
 	for _, job := range s.state.Jobs {
 		if job.Pending() == nil && !job.Pruned() {
-			point.endedAttempts += len(job.Attempts)
+			stamp.endedAttempts += len(job.Attempts)
 		}
 	}
-	return point
+	return stamp
 }
 
-// review adds the attempts that are due after new results or requests: for more trials that a user has asked for, for the
-// evals of tuning's leading rows, or for further server starts that the results call for.
+// review adds the attempts that new results or requests call for. In order of priority, they are for: more trials that a user has
+// asked for; the evals (accuracy tests) of tuning's best rows; and remeasuring configs on a fresh server start.
 func (s *supervisor) review() error {
-	point := s.reviewKey()
-	if point == s.reviewed {
+	stamp := s.reviewStamp()
+	if stamp == s.reviewed {
 		return nil
 	}
 	// Work that the user has added comes first, since it may change which starts the results call for.
@@ -38,7 +39,7 @@ func (s *supervisor) review() error {
 		return err
 	}
 	if len(events) == 0 {
-		events = s.leaderEvals()
+		events = s.bestRowEvals()
 	}
 	if len(events) == 0 {
 		for _, start := range policy.Starts(s.state, s.activeSubmissions()) {
@@ -48,10 +49,11 @@ func (s *supervisor) review() error {
 	if err := s.record(events...); err != nil {
 		return err
 	}
-	s.reviewed = point
+	s.reviewed = stamp
 	return nil
 }
 
+// moreTrials returns a retry for each finished job to which an edit or a request has added trials.
 func (s *supervisor) moreTrials() (events []*model.Event) {
 	jobs, cause := policy.MoreTrials(s.state)
 	submissions := s.submissions()
@@ -65,7 +67,7 @@ func (s *supervisor) moreTrials() (events []*model.Event) {
 }
 
 // activeSubmissions returns a function that reports whether a submission (a user's run, retry or apply) was made since the
-// run last ended. Only those still have a saved environment.
+// run last ended. Saved environments are deleted when a run ends, so having one is the test.
 func (s *supervisor) activeSubmissions() func(submission string) bool {
 	known := map[string]bool{}
 	return func(submission string) bool {

@@ -18,9 +18,9 @@ func scaled(wait time.Duration) time.Duration {
 }
 
 func scaledPace(pace executor.Pace) executor.Pace {
-	pace.Quiet = scaled(pace.Quiet)
-	pace.Eager = scaled(pace.Eager)
-	pace.Settle = scaled(pace.Settle)
-	pace.Lost = scaled(pace.Lost)
+	pace.MaxPollGap = scaled(pace.MaxPollGap)
+	pace.MinPollGap = scaled(pace.MinPollGap)
+	pace.SubmitFailedAfter = scaled(pace.SubmitFailedAfter)
+	pace.LostAfter = scaled(pace.LostAfter)
 	return pace
 }

@@ -24,14 +24,14 @@ const (
 
 var errClaimedByOther = errors.New("another supervisor is submitting it")
 
-// A submitRound is one pass over the queue.
-type submitRound struct {
+// A submitPass is one pass over the queue of attempts that wait to be submitted to the executor.
+type submitPass struct {
 	*supervisor
-	gate       *policy.Gate
+	gate       *policy.Gate                      // applies the sweep's rules, such as max-parallel
 	skipped    map[string][]policy.ActiveAttempt // by cause
-	held       map[model.Resources]bool          // requests that the executor has no room for
+	noRoomFor  map[model.Resources]bool          // resource requests that the executor has turned down as Busy
 	unreadable map[string]error                  // by submission: why its environment cannot be read
-	pauseUntil time.Time                         // of the next round
+	pauseUntil time.Time                         // no submit is tried before this time, once the pass is over
 }
 
 // submit hands queued attempts to the executor, in order, as far as the sweep's rules allow.
@@ -41,103 +41,106 @@ func (s *supervisor) submit(ctx context.Context) error {
 	if len(queued) == 0 && !s.state.Choosing() {
 		return nil
 	}
-	if stale, _ := s.state.Stale(); stale != "" && len(policy.WithExecutor(s.state)) > 0 {
-		return nil // until a poll has been answered
+	outage, _ := s.state.Stale()
+	if outage != "" && len(policy.WithExecutor(s.state)) > 0 {
+		return nil // the executor is not answering polls, so submit nothing until it does
 	}
-	round := &submitRound{
+	pass := &submitPass{
 		supervisor: s,
 		gate:       policy.NewGate(s.state),
 		skipped:    map[string][]policy.ActiveAttempt{},
-		held:       map[model.Resources]bool{},
+		noRoomFor:  map[model.Resources]bool{},
 		unreadable: map[string]error{},
 	}
 	var err error
 	deadline := time.Now().Add(submitTimeSlice)
 	for len(queued) > 0 && err == nil && time.Now().Before(deadline) {
-		err = round.offer(ctx, queued[0])
+		err = pass.offer(ctx, queued[0])
 		queued = queued[1:]
 	}
 	s.polls.submitting = len(queued) > 0 && err == nil
 	if len(queued) == 0 && err == nil {
-		err = round.offerNextRow(ctx)
+		err = pass.offerNextRow(ctx)
 	}
-	if round.pauseUntil.After(s.nextSubmit) {
-		s.nextSubmit = round.pauseUntil
+	if pass.pauseUntil.After(s.nextSubmit) {
+		s.nextSubmit = pass.pauseUntil
 	}
-	for cause, attempts := range round.skipped {
+	for cause, attempts := range pass.skipped {
 		err = errors.Join(err, s.withdraw(attempts, model.Outcome{State: model.Skipped, Cause: cause}))
 	}
 	return err
 }
 
 // offer submits an attempt, skips it, or leaves it in the queue.
-func (r *submitRound) offer(ctx context.Context, a policy.ActiveAttempt) error {
-	if cause := r.gate.WhySkip(a); cause != "" {
-		r.skip(a, cause)
+func (p *submitPass) offer(ctx context.Context, a policy.ActiveAttempt) error {
+	if cause := p.gate.WhySkip(a); cause != "" {
+		p.skip(a, cause)
 		return nil
 	}
-	if !r.gate.MayStart(a) || r.held[a.Job.Resources] || time.Now().Before(r.nextSubmit) {
+	if !p.gate.MayStart(a) || p.noRoomFor[a.Job.Resources] || time.Now().Before(p.nextSubmit) {
 		return nil
 	}
-	if err := r.unreadable[a.Submission()]; err != nil {
-		r.skipIfEnvironmentIsGone(a, err)
+	if err := p.unreadable[a.Submission()]; err != nil {
+		p.skipIfEnvironmentIsGone(a, err)
 		return nil
 	}
-	environment, savedAt, err := r.run.Environment(a.Submission())
+	environment, savedAt, err := p.run.Environment(a.Submission())
 	if err != nil {
-		return r.awaitEnvironment(a, err)
+		return p.awaitEnvironment(a, err)
 	}
-	delete(r.envUnreadableSince, a.Submission())
-	// A forgotten run must not take allocations just because somebody has looked at it.
-	if r.lease.afterLongGap && time.Since(savedAt) > abandonedAfter {
-		r.skip(a, fmt.Sprintf("the run had no supervisor for %.0f hours", abandonedAfter.Hours()))
+	delete(p.envUnreadableSince, a.Submission())
+	// Opening a run starts a supervisor. A run that was left days ago must not take allocations just because somebody looks at it.
+	if p.lease.afterLongGap && time.Since(savedAt) > abandonedAfter {
+		p.skip(a, fmt.Sprintf("the run had no supervisor for %.0f hours", abandonedAfter.Hours()))
 		return nil
 	}
-	busy, err := r.trySubmit(ctx, a, environment)
+	busy, err := p.trySubmit(ctx, a, environment)
 	if a.Outstanding() {
-		r.gate.Started(a)
+		p.gate.Started(a)
 	} else if busy != nil {
-		r.hold(a, busy)
+		p.backOff(a, busy)
 	}
 	return err
 }
 
-func (r *submitRound) skip(a policy.ActiveAttempt, cause string) {
-	r.skipped[cause] = append(r.skipped[cause], a)
+func (p *submitPass) skip(a policy.ActiveAttempt, cause string) {
+	p.skipped[cause] = append(p.skipped[cause], a)
 }
 
-// hold delays further submits after a Busy error: those with the same resources, or all unless Busy.Alone is set.
-func (r *submitRound) hold(a policy.ActiveAttempt, busy *executor.Busy) {
-	r.held[a.Job.Resources] = true
+// backOff delays further submits after a Busy error. With OnlyThisJob, jobs that need other resources may still be tried in this
+// pass.
+func (p *submitPass) backOff(a policy.ActiveAttempt, busy *executor.Busy) {
+	p.noRoomFor[a.Job.Resources] = true
 	until := time.Now().Add(scaled(busy.After))
-	if busy.Alone {
-		r.pauseUntil = until
+	if busy.OnlyThisJob {
+		p.pauseUntil = until
 	} else {
-		r.nextSubmit = until.Add(r.pace.Tick / 2)
+		p.nextSubmit = until.Add(p.pace.Tick / 2)
 	}
 }
 
 // awaitEnvironment leaves a submission's attempts queued while its saved environment cannot be read.
 // It records the reason on a, the first of them.
-func (r *submitRound) awaitEnvironment(a policy.ActiveAttempt, err error) error {
-	r.unreadable[a.Submission()] = err
-	if r.envUnreadableSince[a.Submission()].IsZero() {
-		r.envUnreadableSince[a.Submission()] = time.Now()
+func (p *submitPass) awaitEnvironment(a policy.ActiveAttempt, err error) error {
+	p.unreadable[a.Submission()] = err
+	if p.envUnreadableSince[a.Submission()].IsZero() {
+		p.envUnreadableSince[a.Submission()] = time.Now()
 	}
-	r.skipIfEnvironmentIsGone(a, err)
+	p.skipIfEnvironmentIsGone(a, err)
 	reason := display.Printable("waiting for its saved environment: " + err.Error())
 	if a.Wait().Reason == reason {
 		return nil
 	}
-	return r.record(waiting(a, model.Wait{Reason: reason}))
+	return p.record(waiting(a, model.Wait{Reason: reason}))
 }
 
-func (r *submitRound) skipIfEnvironmentIsGone(a policy.ActiveAttempt, err error) {
-	if errors.Is(err, fs.ErrNotExist) && time.Since(r.envUnreadableSince[a.Submission()]) > scaled(environmentGoneAfter) {
-		r.skip(a, "its saved environment is gone")
+func (p *submitPass) skipIfEnvironmentIsGone(a policy.ActiveAttempt, err error) {
+	if errors.Is(err, fs.ErrNotExist) && time.Since(p.envUnreadableSince[a.Submission()]) > scaled(environmentGoneAfter) {
+		p.skip(a, "its saved environment is gone")
 	}
 }
 
+// nextTry returns the number of the next try at submitting an attempt. An attempt takes several tries if the executor is busy.
 func nextTry(a policy.ActiveAttempt) int {
 	if a.Submitting == nil {
 		return 1
@@ -168,7 +171,7 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 		}
 		s.polls.expectChange(s.pace)
 	case isBusy && !committed && a.Choice != nil:
-		// The row stays unchosen, so the choice is made afresh when there is room.
+		// Tuning has only proposed this row. Nothing is recorded, so tuning chooses afresh when there is room.
 	case isBusy:
 		if committed {
 			events = append(events, deferred(a, try))
@@ -185,21 +188,23 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 	case errors.Is(err, errClaimedByOther):
 		return nil, nil
 	case ctx.Err() != nil:
-		return nil, err // the next supervisor looks for the attempt by its token
+		return nil, err // the next supervisor asks the executor whether it has the attempt
 	default:
 		// The submit may have succeeded. Other attempts wait until the executor has answered a poll.
 		s.polls.expectChange(s.pace)
-		s.nextSubmit = time.Now().Add(s.pace.Eager)
+		s.nextSubmit = time.Now().Add(s.pace.MinPollGap)
 		reason := display.Printable(masker.Mask(err.Error()))
 		return nil, errors.Join(errors.New(reason), s.recordHealth(errors.New(reason)), s.record(waiting(a, model.Wait{Reason: reason})))
 	}
-	if stale, _ := s.state.Stale(); stale != "" && committed {
-		events = append(events, &model.Event{Kind: model.Health})
+	outage, _ := s.state.Stale()
+	if outage != "" && committed {
+		events = append(events, &model.Event{Kind: model.Health}) // the executor answers again
 	}
 	return busy, s.record(events...)
 }
 
-// commit claims a try at submitting, and records that the executor may have the attempt from here on.
+// commit is called by the executor just before it submits. It claims this try, so that no other supervisor makes the same one, and
+// records that the executor may have the attempt from here on.
 func (s *supervisor) commit(a policy.ActiveAttempt, try int) error {
 	ours, err := s.dir(a).ClaimSubmit(try)
 	if err != nil {

@@ -23,23 +23,23 @@ import (
 // A supervisor is a loop: read the run, decide, act.
 type supervisor struct {
 	run      *store.Run
-	lease    *heldLease
+	lease    *heldLease // the file that makes this process the run's only supervisor
 	executor executor.Executor
-	pace     executor.Pace
+	pace     executor.Pace // how often the executor may be polled
 
 	reader       *store.Reader
 	state        *model.State
 	history      model.Update // all plans and events, for the index: a snapshot that makes the run quick to open
-	indexed      int          // how many of its events the index has
-	unindexed    int          // how many of the rest it would be quicker to read from the index
-	indexedPlans int
+	indexed      int          // how many events of history the saved index has
+	unindexed    int          // how many later events are slow to read from the journals
+	indexedPlans int          // how many plans of history the saved index has
 
 	polls              pollTimer
-	absentSince        map[string]time.Time // by token: attempts that the executor no longer has
+	absentSince        map[string]time.Time // by token (an attempt's unique name): since when the executor has not had it
 	cancelSent         map[string]bool      // by token
 	envUnreadableSince map[string]time.Time // by submission: since when its environment has been unreadable
 	nextSubmit         time.Time            // nothing is submitted before this
-	reviewed           reviewKey
+	reviewed           reviewStamp          // the run as of the last review (review.go), which adds attempts that are due
 	tuning             tuningCache
 }
 
@@ -85,7 +85,8 @@ func newSupervisor(run *store.Run, lease *heldLease) (*supervisor, error) {
 	return s, nil
 }
 
-// supervise works under one lease. It reports whether a request came in just as it gave that up.
+// supervise supervises the run until it is over or the lease is lost. It reports whether a user's request came in just as it
+// released the lease.
 func supervise(ctx context.Context, run *store.Run, lease *heldLease) (moreWork bool, err error) {
 	s, err := newSupervisor(run, lease)
 	if err != nil {
@@ -131,11 +132,11 @@ func (s *supervisor) step(ctx context.Context) error {
 	if err := s.refresh(); err != nil {
 		return err
 	}
-	// Each goes ahead whatever became of the one before: a failed poll must not hold up a cancel.
+	// All four run even if one fails: a failed poll must not hold up a cancel.
 	if err := errors.Join(s.cancel(ctx), s.poll(ctx), s.review(), s.submit(ctx)); err != nil {
 		return err
 	}
-	if s.state.Idle() && !s.state.Choosing() {
+	if s.state.Idle() && !s.state.Choosing() { // every attempt is over, and tuning will choose no more rows
 		return s.finish(ctx)
 	}
 	if s.indexIsBehind() {
@@ -155,6 +156,7 @@ func (s *supervisor) indexIsBehind() bool {
 	return s.unindexed > max(500, s.indexed/10)
 }
 
+// refresh reads what has been written to the run directory since the last read.
 func (s *supervisor) refresh() error {
 	update, err := s.reader.Read()
 	s.fold(update)
@@ -179,7 +181,8 @@ func (s *supervisor) fold(update model.Update) {
 	}
 }
 
-// record saves events and acts on them at once. The reader brings them again later, which changes nothing.
+// record appends events to the supervisor's journal, and applies them to the state at once. The next refresh reads them again,
+// which changes nothing.
 func (s *supervisor) record(events ...*model.Event) error {
 	if err := s.lease.journal.Append(events...); err != nil {
 		return err
@@ -219,7 +222,7 @@ func (s *supervisor) saveIndex() error {
 
 // finish collects the artifacts and records the run's end. A later request reopens the run.
 func (s *supervisor) finish(ctx context.Context) error {
-	if s.reviewed != s.reviewKey() {
+	if s.reviewed != s.reviewStamp() {
 		return nil
 	}
 	ended := &model.Event{Kind: model.RunEnded, Requests: s.state.Requests(), Revision: s.state.Plan.Revision}
@@ -231,11 +234,11 @@ func (s *supervisor) finish(ctx context.Context) error {
 		ended.Why = fmt.Sprintf("collecting the artifacts failed: %v; see %s", err, s.run.SupervisorLog())
 	}
 	s.run.ForgetEnvironments(s.submissions()...)
-	s.run.ForgetCleanUps() // any that are left belong to nodes that have failed
+	s.run.ForgetCleanUps() // a clean-up that is still outstanding belongs to a node that has failed
 	return s.record(ended)
 }
 
-// submissions lists the users' commands that have been read, oldest first.
+// submissions lists the ids of the run's submissions, oldest first.
 func (s *supervisor) submissions() []string {
 	var ids []string
 	for _, plan := range s.history.Plans {
@@ -249,6 +252,7 @@ func (s *supervisor) submissions() []string {
 	return slices.Compact(ids)
 }
 
+// dir returns the attempt's directory in the run.
 func (s *supervisor) dir(a policy.ActiveAttempt) store.Attempt {
 	return s.run.Attempt(a.Job.ID, a.Number)
 }

@@ -7,16 +7,17 @@ import (
 	"sweeptui/runner/policy"
 )
 
-// A tuningCache keeps what is slow to work out. All of it follows from the run's state.
+// A tuningCache keeps the slow parts of tuning, which chooses the matrix rows to run by the results so far. All of it can be
+// rebuilt from the run's state.
 type tuningCache struct {
 	matrix *policy.Matrix // of the newest plan
 	tuner  *policy.Tuner  // as of the last result or choice
 }
 
-// reviewTuning takes in the results so far, and tells viewers how tuning stands.
+// reviewTuning rebuilds the tuner from the results so far, and records tuning's status for viewers if it has changed.
 func (s *supervisor) reviewTuning() error {
 	s.tuning.tuner = nil
-	if _, open := s.state.TuningSubmission(); !open {
+	if _, isTuning := s.state.TuningSubmission(); !isTuning {
 		return nil
 	}
 	if s.tuning.matrix == nil || s.tuning.matrix.Plan != s.state.Plan {
@@ -32,30 +33,31 @@ func (s *supervisor) reviewTuning() error {
 	return s.record(e)
 }
 
-// leaderEvals returns the events that start the accuracy jobs of tuning's leading rows.
-func (s *supervisor) leaderEvals() []*model.Event {
+// bestRowEvals returns the events that start the evals (accuracy tests) of the best rows so far.
+func (s *supervisor) bestRowEvals() []*model.Event {
 	if s.tuning.tuner == nil {
 		return nil
 	}
 	return s.tuning.tuner.Evals()
 }
 
-// offerNextRow starts the row that tuning would choose now, if there is room for it or for a smaller one.
-func (r *submitRound) offerNextRow(ctx context.Context) error {
-	// A poll may have read a cancel or an edit, or the review may have failed.
-	if r.tuning.tuner == nil || r.reviewed != r.reviewKey() || !policy.MayChoose(r.state) {
+// offerNextRow submits the row that tuning would choose now. If the executor has no room for that row, it tries rows that need
+// fewer resources. A row stops being pruned once it is submitted.
+func (p *submitPass) offerNextRow(ctx context.Context) error {
+	// The tuner is out of date if a poll has since read a cancel or an edit, or if the last review (review.go) failed.
+	if p.tuning.tuner == nil || p.reviewed != p.reviewStamp() || !policy.MayChoose(p.state) {
 		return nil
 	}
-	for a := range r.tuning.tuner.Offers() {
-		if err := r.offer(ctx, a); err != nil {
-			r.reviewed = reviewKey{} // the row may have been chosen all the same
+	for a := range p.tuning.tuner.Offers() {
+		if err := p.offer(ctx, a); err != nil {
+			p.reviewed = reviewStamp{} // the row may have been submitted despite the error, so review again
 			return err
 		}
 		if !a.Job.Pruned() {
-			r.polls.submitting = true // there may be room for another
-			return r.reviewTuning()
+			p.polls.submitting = true // there may be room for another
+			return p.reviewTuning()
 		}
-		if !r.held[a.Job.Resources] {
+		if !p.noRoomFor[a.Job.Resources] {
 			break
 		}
 	}

@@ -18,7 +18,8 @@ type Driver struct{}
 
 func (Driver) Name() string { return model.ExecutorLocal }
 
-// Check only makes a note of too few devices if they were found here, since the plan may be meant for another host.
+// Check returns an error for a job that is too large to run. If this host merely has too few of the GPUs that were detected, it
+// returns a note instead, since the plan may be meant for another host.
 func (Driver) Check(_ context.Context, plan *model.Plan) ([]string, error) {
 	maySuitAnotherHost, err := checkFit(plan)
 	if err != nil && maySuitAnotherHost {
@@ -33,7 +34,7 @@ func (Driver) Admit(plan *model.Plan) error {
 	return err
 }
 
-// AdmitEdit can only count the devices on the run's own host.
+// AdmitEdit is Admit for an edited sweep. On another host than the run's it accepts any plan, since it cannot count the GPUs.
 func (d Driver) AdmitEdit(run *store.Run, _, next *model.Plan) (bool, error) {
 	if !isThisHost(run.Host) {
 		return false, nil
@@ -56,7 +57,7 @@ func (Driver) Allocation(_ context.Context, plan *model.Plan, job *model.Job) (e
 }
 
 func isThisHost(name string) bool {
-	host, _ := os.Hostname() // a host without a name is no run's
+	host, _ := os.Hostname() // after an error the name is empty, and matches no run
 	return host == name
 }
 

@@ -8,13 +8,14 @@ import (
 	"sweeptui/runner/proc"
 )
 
-// idFormat is a pid and its start time, which together are never used again.
+// idFormat joins a pid and its start time. Pids are reused, but the pair is unique.
 const idFormat = "%d@%d"
 
 func formatID(id proc.ID) string { return fmt.Sprintf(idFormat, id.PID, id.Started) }
 
-// findProcesses returns, by token, the oldest live process of each job. If its id is unknown, or its monitor
-// has been killed while another process cleans up, the token among the arguments finds it.
+// findProcesses returns the oldest live sweeptui process of each attempt, by the attempt's token (its unique name). It tries the
+// recorded pid first. If there is none, or that process was killed and another is still cleaning up, it searches the arguments of
+// all processes for the token.
 func findProcesses(handles []executor.Handle) map[string]proc.ID {
 	found := make(map[string]proc.ID, len(handles))
 	var missing []string

@@ -19,11 +19,11 @@ import (
 	"sweeptui/runner/proc"
 )
 
-// An Executor starts each job in a session of its own, holding the locks of its devices.
+// An Executor starts each job as a process in a session of its own. The process inherits a file lock on each of its GPUs.
 type Executor struct {
-	pools    map[string]devices.Pool // by what they were made from, since finding devices is slow
-	cleanUps map[string]bool         // the tokens whose clean-up we have started
-	exits    chan struct{}
+	pools    map[string]devices.Pool // the host's GPUs, cached by the settings that select them, since finding them is slow
+	cleanUps map[string]bool         // by token (an attempt's unique name): its clean-up has been started
+	exits    chan struct{}           // tells the supervisor that a job process has exited
 }
 
 // New returns an executor for this host.
@@ -35,10 +35,10 @@ func New() *Executor {
 	}
 }
 
-// Pace is quick, since a poll only reads the process table and an idle GPU is dear.
+// Pace asks for frequent polls, since a poll only reads the process table and an idle GPU is expensive.
 func (e *Executor) Pace() executor.Pace {
 	const tick = 500 * time.Millisecond
-	return executor.Pace{Tick: tick, Quiet: tick, Eager: tick, Settle: time.Second, Exits: e.exits}
+	return executor.Pace{Tick: tick, MaxPollGap: tick, MinPollGap: tick, SubmitFailedAfter: time.Second, Exits: e.exits}
 }
 
 func (e *Executor) pool(launch executor.Launch) devices.Pool {
@@ -76,9 +76,9 @@ func claimError(err error) error {
 	if !ok {
 		return &executor.Refused{Cause: "cannot claim a device: " + err.Error()}
 	}
-	busy := &executor.Busy{Reason: shortage.Error(), Alone: true}
+	busy := &executor.Busy{Reason: shortage.Error(), OnlyThisJob: true}
 	if shortage.InUse != "" {
-		busy.After = 2 * time.Second // asking the driver is not free
+		busy.After = 2 * time.Second // another program is on a GPU, and asking the GPU driver again takes time
 	}
 	return busy
 }
@@ -104,7 +104,7 @@ func (e *Executor) start(launch executor.Launch, variables []string, locks []*os
 		_ = cmd.Wait() // Poll tells how it ended
 		select {
 		case e.exits <- struct{}{}:
-		default: // another exit is waiting to be heard
+		default: // the supervisor has yet to receive an earlier exit
 		}
 	}()
 	return formatID(process.ID), err
@@ -124,7 +124,7 @@ func (*Executor) Poll(_ context.Context, handles []executor.Handle) (map[string]
 	return statuses, nil
 }
 
-// Cancel sends TERM to each job's monitor, which stops the rest.
+// Cancel sends TERM to each job's first process, which stops all the others.
 func (*Executor) Cancel(_ context.Context, handles []executor.Handle) error {
 	var errs []error
 	for _, id := range findProcesses(handles) {
@@ -133,7 +133,8 @@ func (*Executor) Cancel(_ context.Context, handles []executor.Handle) error {
 	return errors.Join(errs...)
 }
 
-// CleanUp starts a process that bears the attempt's token, so Poll takes the attempt to be alive until that has ended.
+// CleanUp starts a process that cleans up after a killed attempt. The process has the attempt's token in its arguments, so Poll
+// reports the attempt as alive until the clean-up has ended. The next call then reports that it is done.
 func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node model.Node) (bool, error) {
 	token := launch.Attempt.Token()
 	if e.cleanUps[token] {
@@ -145,7 +146,7 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 		variables = append(variables, e.pool(launch).Variable+"="+strings.Join(node.Devices, ","))
 	}
 	if launch.Attempt.Run.Gone() {
-		// Its binary and its logs have gone with it, and no other job waits for us.
+		// The run was deleted or moved, with its binary and logs. No other job is waiting, so clean up synchronously.
 		cmd := exec.CommandContext(ctx, proc.Executable(), launch.Args...)
 		cmd.Env = slices.Concat(launch.Environment, variables)
 		return true, cmd.Run()

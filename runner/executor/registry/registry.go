@@ -28,7 +28,7 @@ func Names() []string {
 	return names
 }
 
-// For returns the driver of a plan's executor. For one that this version lacks, the driver refuses all work.
+// For returns the driver of a plan's executor. If this version has no such executor, the driver refuses all work.
 func For(plan *model.Plan) executor.Driver {
 	for _, driver := range drivers {
 		if driver.Name() == plan.Executor {
@@ -38,7 +38,8 @@ func For(plan *model.Plan) executor.Driver {
 	return unknown(plan.Executor)
 }
 
-// ReleaseAllocations ends what a job's own commands have allocated, with any scheduler. See [executor.Releaser].
+// ReleaseAllocations cancels, in every scheduler, the allocations that a job's own commands have made.
+// mine picks them by name and working directory.
 func ReleaseAllocations(ctx context.Context, log io.Writer, mine func(name, dir string) bool) error {
 	var errs []error
 	for _, driver := range drivers {
@@ -49,7 +50,7 @@ func ReleaseAllocations(ctx context.Context, log io.Writer, mine func(name, dir 
 	return errors.Join(errs...)
 }
 
-// unknown is the executor of a run that a later version has made. Such a run can still be looked at.
+// unknown is the driver for an executor that only a later version of sweeptui has. Its runs can still be viewed.
 type unknown string
 
 func (u unknown) refusal() error {

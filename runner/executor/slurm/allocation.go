@@ -32,12 +32,12 @@ func (Driver) Allocation(ctx context.Context, plan *model.Plan, job *model.Job) 
 	}
 	allocation.Hosts = hosts
 	allocation.Addresses = addressesOf(ctx, hosts)
-	allocation.OnOtherNodes = stepOn(hosts[1:])
+	allocation.OnOtherNodes = srunPrefix(hosts[1:])
 	return allocation, nil
 }
 
-// stepOn begins the command line of a step with one task on each host, which shares all that the job has.
-func stepOn(hosts []string) []string {
+// srunPrefix returns the start of a command line that runs one task on each host, sharing the resources of the job's other steps.
+func srunPrefix(hosts []string) []string {
 	if len(hosts) == 0 {
 		return nil
 	}
@@ -50,7 +50,7 @@ func stepOn(hosts []string) []string {
 
 // addressesOf returns where each node can be reached from the others, since its name need not be in DNS.
 func addressesOf(ctx context.Context, hosts []string) []string {
-	// Without an answer the names stand, as they do in Slurm unless a site says otherwise.
+	// If sinfo fails, the host names serve as addresses, which is also Slurm's default.
 	out, _ := call(ctx, os.Environ(), "sinfo", []string{"--noheader", "--all", "--Node", "--nodes=" + strings.Join(hosts, ","), "--format=%N|%o"})
 	addresses := slices.Clone(hosts)
 	for _, row := range rows(out, 2) {

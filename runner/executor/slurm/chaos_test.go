@@ -20,23 +20,24 @@ var (
 
 const chaosJobs = 8
 
-// A chaos does harm to one run, and remembers the trials that it has seen finished.
+// A chaos injects faults into one run, named "s", on a real Slurm cluster. It remembers the finished trials that it has seen, to
+// check that no fault loses or repeats one. The run's jobs are n1, n2, ...
 type chaos struct {
-	*login
+	*clusterUser
 	rng  *rand.Rand
 	seen map[string][]float64 // the mean E2E of each config's trials
 }
 
-// A fault reports whether it found something to strike.
+// A fault is one kind of failure to inject. inject reports false if there was nothing to harm, such as no running job.
 type fault struct {
 	name   string
-	strike func(*chaos) bool
+	inject func(*chaos) bool
 }
 
 var faults = []fault{
 	{"supervisor killed", (*chaos).killSupervisor},
 	{"supervisor killed at an sbatch", (*chaos).killAtSbatch},
-	{"two supervisors started at once", (*chaos).startTwo},
+	{"two supervisors started at once", (*chaos).startTwoSupervisors},
 	{"controller frozen", (*chaos).freeze},
 	{"controller restarted", (*chaos).restart},
 	{"node downed", (*chaos).downNode},
@@ -47,28 +48,30 @@ var faults = []fault{
 // TestChaos runs sweeps until they have suffered all the faults. The seed fixes
 // the faults' order and pauses; where in a run each lands is up to the machine.
 func TestChaos(t *testing.T) {
-	onBothSites(t, []string{"MessageTimeout=3", "MinJobAge=86400"}, func(t *testing.T, cluster *testenv.Cluster) {
+	withAndWithoutAccounting(t, []string{"MessageTimeout=3", "MinJobAge=86400"}, func(t *testing.T, cluster *testenv.Cluster) {
 		rng := rand.New(rand.NewPCG(*chaosSeed, 0))
 		var todo []fault
 		for i := range *chaosFaults {
 			todo = append(todo, faults[i%len(faults)])
 		}
 		rng.Shuffle(len(todo), func(i, j int) { todo[i], todo[j] = todo[j], todo[i] })
-		struck, sweeps := map[string]int{}, 0
+		injected := map[string]int{} // how often each fault was injected
+		sweeps := 0
 		for ran := true; ran && len(todo) > 0 && !t.Failed(); sweeps++ {
-			ran = false // as it stays if -run leaves the sweeps out
+			ran = false // stays false, and ends the loop, if -run excludes the subtest
 			t.Run(fmt.Sprint("sweep", sweeps+1), func(t *testing.T) {
 				ran = true
 				c := &chaos{logIn(t, cluster), rng, map[string][]float64{}}
 				c.begin()
 				for len(todo) > 0 && c.Status("s").State != "succeeded" {
-					time.Sleep(c.upTo(1500 * time.Millisecond))
-					if f := todo[0]; f.strike(c) {
-						struck[f.name]++
+					time.Sleep(c.randomUpTo(1500 * time.Millisecond))
+					f := todo[0]
+					if f.inject(c) {
+						injected[f.name]++
 						todo = todo[1:]
 					}
 					c.checkTrials()
-					c.Run("retry", "s") // of what was cancelled from outside, if anything
+					c.Run("retry", "s") // restarts any job that scancel has ended
 				}
 				c.finish()
 			})
@@ -80,23 +83,27 @@ func TestChaos(t *testing.T) {
 				c.removeRun(i%2 == 0)
 			})
 		}
-		t.Logf("seed %d: %d sweeps, %d allocations, %d trials; faults: %v", *chaosSeed, sweeps, len(cluster.Jobs()), sweeps*chaosJobs*trials, struck)
+		t.Logf("seed %d: %d sweeps, %d allocations, %d trials; faults: %v", *chaosSeed, sweeps, len(cluster.Jobs()), sweeps*chaosJobs*trialsPerJob, injected)
 	})
 }
 
-func (c *chaos) upTo(d time.Duration) time.Duration { return time.Duration(c.rng.Int64N(int64(d))) }
+func (c *chaos) randomUpTo(d time.Duration) time.Duration {
+	return time.Duration(c.rng.Int64N(int64(d)))
+}
 
+// begin starts the run. Its jobs append to the file "starts" as their server starts, and to "stops" as server.stop runs.
 func (c *chaos) begin() {
-	// The wrapper is the supervisor's child, and kills it when told to.
-	c.wrap("sbatch", `
+	// This sbatch kills its parent, the supervisor, before or after it submits, if the file kill-before or kill-after exists.
+	c.wrapCommand("sbatch", `
 if rm kill-before 2>/dev/null; then kill -KILL $PPID; exit 1; fi
 "$real" "$@"; code=$?
 if rm kill-after 2>/dev/null; then kill -KILL $PPID; fi
 exit $code`)
-	text := withStop(sweep(chaosJobs, "", "max-parallel: 3", "retries: 100"))
-	c.submit(strings.Replace(text, "--speed 20", "--speed 0.5 --load-time 0s", 1))
+	text := withStopLog(sweepYAML(chaosJobs, "", "max-parallel: 3", "retries: 100"))
+	c.startRun(strings.Replace(text, "--speed 20", "--speed 0.5 --load-time 0s", 1))
 }
 
+// finish retries jobs until the run succeeds, and checks that nothing was lost, left running or submitted twice.
 func (c *chaos) finish() {
 	testenv.Eventually(c.t, "the run ends well", func() bool {
 		s := c.Status("s")
@@ -138,7 +145,9 @@ func (c *chaos) checkTrials() {
 			now = append(now, trial.Metrics["e2e.mean"])
 		}
 		before := c.seen[name]
-		if len(now) > trials || len(now) < len(before) || !slices.Equal(now[:len(before)], before) || len(slices.Compact(slices.Clone(now))) != len(now) {
+		lostOrChanged := len(now) < len(before) || !slices.Equal(now[:len(before)], before)
+		repeated := len(slices.Compact(slices.Clone(now))) != len(now)
+		if len(now) > trialsPerJob || lostOrChanged || repeated {
 			c.t.Fatalf("%s had the trials %v, and now has %v", name, before, now)
 		}
 		if now != nil {
@@ -148,12 +157,13 @@ func (c *chaos) checkTrials() {
 }
 
 func (c *chaos) killSupervisor() bool {
-	alive := len(c.loginSide()) > 0
-	c.killLoginSide()
-	time.Sleep(c.upTo(time.Second))
+	alive := len(c.loginNodeProcesses()) > 0
+	c.killLoginNodeProcesses()
+	time.Sleep(c.randomUpTo(time.Second))
 	return alive
 }
 
+// killAtSbatch has the next sbatch kill the supervisor, and reports whether that happened within five seconds.
 func (c *chaos) killAtSbatch() bool {
 	trap := c.Write([]string{"kill-before", "kill-after"}[c.rng.IntN(2)], "")
 	for deadline := time.Now().Add(5 * time.Second); c.exists(trap) && time.Now().Before(deadline); {
@@ -162,8 +172,8 @@ func (c *chaos) killAtSbatch() bool {
 	return os.Remove(trap) != nil
 }
 
-func (c *chaos) startTwo() bool {
-	c.killLoginSide()
+func (c *chaos) startTwoSupervisors() bool {
+	c.killLoginNodeProcesses()
 	c.Start("supervise", c.Path("runs/s"))
 	c.Start("supervise", c.Path("runs/s"))
 	return c.Status("s").State == "running"
@@ -171,18 +181,19 @@ func (c *chaos) startTwo() bool {
 
 func (c *chaos) freeze() bool {
 	c.cluster.FreezeController()
-	time.Sleep(c.upTo(6 * time.Second)) // half of them outlast a command's patience
+	time.Sleep(c.randomUpTo(6 * time.Second)) // half of these pauses outlast MessageTimeout
 	c.cluster.ThawController()
 	return true
 }
 
 func (c *chaos) restart() bool {
 	c.cluster.StopController()
-	time.Sleep(c.upTo(4 * time.Second))
+	time.Sleep(c.randomUpTo(4 * time.Second))
 	c.cluster.Repair()
 	return true
 }
 
+// victim picks at random one of the run's Slurm jobs that is in one of the states.
 func (c *chaos) victim(states ...string) (testenv.SlurmJob, bool) {
 	jobs := slices.DeleteFunc(c.jobs(), func(j testenv.SlurmJob) bool { return !slices.Contains(states, j.State) })
 	pick := c.rng.Uint()
@@ -196,7 +207,7 @@ func (c *chaos) downNode() bool {
 	job, found := c.victim("RUNNING")
 	if found {
 		c.cluster.DownNode(job.Nodes)
-		time.Sleep(c.upTo(2 * time.Second))
+		time.Sleep(c.randomUpTo(2 * time.Second))
 		c.cluster.Repair()
 	}
 	return found
@@ -208,15 +219,15 @@ func (c *chaos) killJobProcesses() bool {
 }
 
 // removeRun moves or deletes the run at a random moment, in half of the cases after killing its supervisor.
-// In half, too, it kills both processes of a job before they can notice.
+// Independently, in half of the cases it kills both sweeptui processes of a job before they can notice.
 func (c *chaos) removeRun(move bool) {
 	testenv.Eventually(c.t, "a server starts", func() bool { return c.Read("starts") != "" })
-	time.Sleep(c.upTo(3 * time.Second))
+	time.Sleep(c.randomUpTo(3 * time.Second))
 	unsupervised := c.rng.IntN(2) == 0
 	if unsupervised {
-		c.killLoginSide()
+		c.killLoginNodeProcesses()
 	}
-	jobs := c.jobsLater()
+	jobs := c.jobLister()
 	doomed, found := c.victim("RUNNING")
 	kill := c.rng.IntN(2) == 0
 	if move {
@@ -229,8 +240,8 @@ func (c *chaos) removeRun(move bool) {
 		c.killBothProcesses(doomed.ID)
 	}
 	if unsupervised {
-		// Between two jobs, no process of the run is there to notice. The user's next run removes its environment.
-		c.Write("next.yaml", sweep(1, ""))
+		// Between two jobs, no process of the run is there to delete its saved environment. The user's next run does so.
+		c.Write("next.yaml", sweepYAML(1, ""))
 		c.Expect(0, "run", "next.yaml", "--executor", "local", "--dir", "runs/next")
 	}
 	c.wantNothingLeft(jobs)

@@ -14,7 +14,8 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// Check puts each different request of a plan to `sbatch --test-only`. It stops at the first that gets no answer.
+// Check tries each distinct resource request of a plan with `sbatch --test-only`, and compares its time limit with the
+// partition's. If Slurm does not answer, Check stops and returns a note.
 func (Driver) Check(ctx context.Context, plan *model.Plan) (notes []string, err error) {
 	e := New(plan.Slurm, time.Now())
 	causes := map[model.Resources]string{} // empty for a request that Slurm would take
@@ -45,8 +46,8 @@ func (Driver) Check(ctx context.Context, plan *model.Plan) (notes []string, err 
 }
 
 // test returns a *executor.Refused if Slurm would not take a job with these resources.
-func (e *Executor) test(ctx context.Context, site model.Slurm, need model.Resources) error {
-	request, err := e.request(ctx, site, need)
+func (e *Executor) test(ctx context.Context, settings model.Slurm, need model.Resources) error {
+	request, err := e.request(ctx, settings, need)
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (e *Executor) test(ctx context.Context, site model.Slurm, need model.Resour
 	return nil
 }
 
-// refusals returns one error for each cause, with the jobs that it stops.
+// refusals returns one error for each cause that causeFor gives, naming the jobs that are refused for it.
 func refusals(plan *model.Plan, causeFor func(model.Resources) string) error {
 	var causes []string
 	jobsOf := map[string][]string{}

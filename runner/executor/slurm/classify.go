@@ -19,27 +19,28 @@ var (
 	tryAgain = lazy.Regexp(`(?i)try again|please retry|retry later|\bbusy\b`)
 )
 
-// classify tells what a failed sbatch means for the job. It leaves an error as it is if that is not known.
+// classify turns the error of a failed sbatch into a Busy (nothing was submitted; try again later) or a Refused (the job can never
+// be submitted). It returns the error unchanged if the job may have been submitted.
 func (e *Executor) classify(err error) error {
 	if errors.Is(err, exec.ErrNotFound) {
 		return &executor.Refused{Cause: "sbatch is not on PATH: run this on a login node, or with --executor local"}
 	}
-	f, spoke := errors.AsType[*failure](err)
-	if !spoke {
+	f, hasMessages := errors.AsType[*commandError](err)
+	if !hasMessages {
 		return err
 	}
-	// The last message is Slurm's own. Those before it may be a site's, and say anything.
-	verdict := f.messages[len(f.messages)-1]
+	// The last message is Slurm's own. Earlier ones may come from a site's plugin, and can say anything.
+	last := f.messages[len(f.messages)-1]
 	all := strings.Join(f.messages, "\n")
 	switch {
 	case submitLimit().MatchString(all):
-		return &executor.Busy{Reason: f.messages[0], After: e.Pace().Quiet}
-	case notNow().MatchString(verdict):
-		return &executor.Busy{Reason: f.Error(), After: e.Pace().Quiet}
-	case unanswered().MatchString(verdict):
+		return &executor.Busy{Reason: f.messages[0], After: e.Pace().MaxPollGap}
+	case notNow().MatchString(last):
+		return &executor.Busy{Reason: f.Error(), After: e.Pace().MaxPollGap}
+	case unanswered().MatchString(last):
 		return err
 	case tryAgain().MatchString(all):
-		return &executor.Busy{Reason: f.Error(), After: e.Pace().Quiet}
+		return &executor.Busy{Reason: f.Error(), After: e.Pace().MaxPollGap}
 	}
 	return &executor.Refused{Cause: f.Error()}
 }

@@ -13,35 +13,36 @@ import (
 )
 
 const (
-	// cleanUpQueueTime is how long an attempt stays open for a clean-up that is still queued. That runs later all the same.
+	// cleanUpQueueTime is how long the supervisor waits for a pending clean-up job. The job stays queued after that, and still
+	// runs.
 	cleanUpQueueTime = 2 * time.Minute
 	// cleanUpRunTime leaves room around the five minutes that a stop command has by default.
 	cleanUpRunTime = 7 * time.Minute
 )
 
-// A cleanUp is a job that runs the stop command of an attempt.
+// A cleanUp is a Slurm job that runs the user's server.stop command for an attempt that was killed before it could.
 type cleanUp struct {
 	began     time.Time
 	submitted bool
 }
 
-// CleanUp submits a small job to the attempt's node. That is needed only if Slurm has killed the batch script too,
-// as it does a little while after TERM; otherwise the script has cleaned up.
+// CleanUp submits a small job to the attempt's node, and reports whether it has finished. The job is needed only if Slurm has
+// killed the batch script too, as it does a little while after TERM; otherwise the script has cleaned up.
 func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node model.Node) (bool, error) {
 	if len(launch.Job.Stop) == 0 {
 		return true, nil // Slurm has ended the processes, and nothing else is to be done
 	}
 	if launch.Attempt.Run.Gone() {
-		return true, nil // a new job would have no binary to run
+		return true, nil // the run was deleted or moved, so a new job would have no binary to run
 	}
-	token := launch.Attempt.Token()
+	token := launch.Attempt.Token() // the name of the attempt's Slurm job
 	name := token + "-stop"
-	records, err := e.queue(ctx, []executor.Handle{{Token: token}, {Token: name}})
+	records, err := e.listQueue(ctx, []executor.Handle{{Token: token}, {Token: name}})
 	if err != nil {
 		return false, nil // the next poll reports the outage
 	}
-	isCleanUp := func(r record) bool { return r.name == name }
-	if slices.ContainsFunc(records, func(r record) bool { return !isCleanUp(r) && r.leftNothing() }) {
+	isCleanUp := func(r jobRecord) bool { return r.name == name }
+	if slices.ContainsFunc(records, func(r jobRecord) bool { return !isCleanUp(r) && r.needsNoCleanUp() }) {
 		return true, nil
 	}
 	c := e.cleanUps[name]
@@ -58,7 +59,7 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 		c.submitted = true
 		return false, err
 	}
-	awaited := func(r record) bool {
+	awaited := func(r jobRecord) bool {
 		if r.state == "PENDING" {
 			return mayQueue
 		}
@@ -67,8 +68,8 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 	return !slices.ContainsFunc(records, awaited), nil
 }
 
-// leftNothing reports that a job has cleaned up, though its record of that is late, or that its node has gone.
-func (r record) leftNothing() bool {
+// needsNoCleanUp reports whether the job's ending shows that it cleaned up by itself, or that its node is gone.
+func (r jobRecord) needsNoCleanUp() bool {
 	switch r.state {
 	case "COMPLETED", "NODE_FAIL", "BOOT_FAIL":
 		return true
@@ -88,7 +89,7 @@ func (e *Executor) submitCleanUp(ctx context.Context, launch executor.Launch, no
 		return err
 	}
 	timeout := min(cmp.Or(launch.Job.Resources.Timeout, cleanUpRunTime), cleanUpRunTime)
-	// A small job starts soonest. If the site refuses that, it has let the job's own request through.
+	// A small job starts soonest. If the site refuses it, ask for the attempt's own resources, which the site has accepted before.
 	small := model.Resources{CPUs: 1, Memory: "1G", Timeout: timeout}
 	own := launch.Job.Resources
 	own.Timeout = timeout

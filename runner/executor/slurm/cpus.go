@@ -12,16 +12,17 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// cpusWithoutGPUs keeps a server and its client off each other's core.
+// cpusWithoutGPUs is the default for a job without GPUs: enough that a server and its client need not share a core.
 const cpusWithoutGPUs = 4
 
 // defaultCPUs returns the CPUs for each task of a job that states none, or 0 to leave that to Slurm.
 // With Slurm's default of one CPU a server would be measured while starved.
-func (e *Executor) defaultCPUs(ctx context.Context, site model.Slurm, gpus int) (int, error) {
-	if match := accelerator().FindStringSubmatch(option(site.Args, "--gres")); gpus == 0 && match != nil {
+func (e *Executor) defaultCPUs(ctx context.Context, settings model.Slurm, gpus int) (int, error) {
+	match := accelerator().FindStringSubmatch(option(settings.Args, "--gres"))
+	if gpus == 0 && match != nil {
 		gpus = number(match[1])
 	}
-	if option(site.Args, "--cpus-per-task", "-c", "--cpus-per-gpu") != "" || gpus == 0 && slices.Contains(site.Args, "--exclusive") {
+	if option(settings.Args, "--cpus-per-task", "-c", "--cpus-per-gpu") != "" || gpus == 0 && slices.Contains(settings.Args, "--exclusive") {
 		return 0, nil
 	}
 	if e.nodes == nil {
@@ -33,15 +34,15 @@ func (e *Executor) defaultCPUs(ctx context.Context, site model.Slurm, gpus int) 
 		case refused:
 			return 0, &executor.Refused{Cause: err.Error() + "; set resources.cpus, since the nodes' CPUs cannot be counted"}
 		case err != nil:
-			return 0, &executor.Busy{Reason: err.Error(), After: e.Pace().Quiet}
+			return 0, &executor.Busy{Reason: err.Error(), After: e.Pace().MaxPollGap}
 		}
 		e.nodes = nodes
 	}
 	var kinds []nodeKind
-	for _, partition := range partitionsOf(site) {
+	for _, partition := range partitionsOf(settings) {
 		kinds = append(kinds, e.nodes[partition]...)
 	}
-	return cpuShare(kinds, gpus) / max(number(option(site.Args, "--ntasks-per-node")), 1), nil
+	return cpuShare(kinds, gpus) / max(number(option(settings.Args, "--ntasks-per-node")), 1), nil
 }
 
 // A nodeKind is the shape of some of a partition's nodes.
@@ -62,7 +63,7 @@ func parseNodes(partitions, nodes string) map[string][]nodeKind {
 	kinds := map[string][]nodeKind{}
 	for line := range strings.Lines(nodes) {
 		kind := nodeKind{
-			cpus:           number(cmp.Or(field(line, "CPUEfctv"), field(line, "CPUTot"))), // the first is new in 22.05
+			cpus:           number(cmp.Or(field(line, "CPUEfctv"), field(line, "CPUTot"))), // CPUEfctv is new in Slurm 22.05
 			threadsPerCore: max(number(field(line, "ThreadsPerCore")), 1),
 		}
 		for _, match := range accelerator().FindAllStringSubmatch(field(line, "Gres"), -1) {
@@ -92,7 +93,8 @@ func field(line, name string) string {
 	return ""
 }
 
-// cpuShare is the CPUs that go with so many GPUs, in whole cores, on the kind of node that has fewest for them.
+// cpuShare returns a job's share of a node's CPUs, in proportion to its share of the GPUs and in whole cores. With several kinds
+// of node, it returns the smallest share.
 func cpuShare(kinds []nodeKind, gpus int) (share int) {
 	for _, k := range kinds {
 		if k.gpus < gpus {

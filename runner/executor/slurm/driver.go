@@ -28,10 +28,11 @@ func (Driver) Admit(plan *model.Plan) error {
 	return nil
 }
 
-// AdmitEdit keeps the run on its cluster, and refuses a time limit with which a job would never start.
+// AdmitEdit keeps an edited run on its cluster, and refuses a time limit over the partition's, with which a job would never
+// start. It reports whether the sweep's Slurm settings have changed.
 func (Driver) AdmitEdit(run *store.Run, current, next *model.Plan) (bool, error) {
 	next.Slurm.Cluster = current.Slurm.Cluster
-	ctx, cancel := context.WithTimeout(context.Background(), userPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), optionalQueryTimeout)
 	defer cancel()
 	limit := New(next.Slurm, run.Created).findTimeCap(ctx, next)
 	err := refusals(next, func(need model.Resources) string { return limit.refusal(next.Slurm, need) })
@@ -41,7 +42,7 @@ func (Driver) AdmitEdit(run *store.Run, current, next *model.Plan) (bool, error)
 // Reach refuses a host that reaches no cluster, or another one that shares the file system.
 // A supervisor there would find none of the run's jobs, and give them up as lost.
 func (Driver) Reach(run *store.Run, plan *model.Plan) error {
-	if err := reach(plan.Slurm.Cluster); err != nil {
+	if err := checkCluster(plan.Slurm.Cluster); err != nil {
 		return fmt.Errorf("%s runs on Slurm, and %w; go on with it from one of its login nodes", run.Name(), err)
 	}
 	return nil
@@ -51,7 +52,8 @@ func (Driver) Open(run *store.Run, plan *model.Plan) (executor.Executor, error) 
 	return New(plan.Slurm, run.Created), nil
 }
 
-func reach(cluster model.Cluster) error {
+// checkCluster returns an error unless Slurm's commands on this host talk to the given cluster.
+func checkCluster(cluster model.Cluster) error {
 	if _, err := exec.LookPath("squeue"); err != nil {
 		return errors.New("squeue is not on the PATH here")
 	}
@@ -67,12 +69,12 @@ func reach(cluster model.Cluster) error {
 
 var clusterSetting = lazy.Regexp(`(?m)^ClusterName\s*= (\S+)`)
 
-// userPatience bounds a question that a user waits for and can do without: an outage must not lock them out.
-const userPatience = 3 * time.Second
+// optionalQueryTimeout bounds a query that a user waits for but can do without, so that an outage of Slurm does not block them.
+const optionalQueryTimeout = 3 * time.Second
 
 // clusterName is empty if the controller does not answer soon.
 func clusterName(environment []string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), userPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), optionalQueryTimeout)
 	defer cancel()
 	config, _ := call(ctx, environment, "scontrol", []string{"show", "config"})
 	if match := clusterSetting().FindStringSubmatch(config); match != nil {

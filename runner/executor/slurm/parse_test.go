@@ -14,6 +14,7 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
+// TestRequest checks the sbatch options for a job, given the sweep's Slurm settings, the job's resources, and scontrol's output.
 func TestRequest(t *testing.T) {
 	const partitions = "PartitionName=cpu Default=NO\nPartitionName=gpu AllowQos=ALL Default=YES DefaultTime=NONE\n"
 	const nodes = "NodeName=c CPUTot=2 Gres=(null) ThreadsPerCore=1 Partitions=cpu\n" +
@@ -22,9 +23,9 @@ func TestRequest(t *testing.T) {
 		"NodeName=s CPUEfctv=120 CPUTot=128 Gres=gpu:8 CoreSpecCount=4 ThreadsPerCore=2 Partitions=reserving\n" +
 		"NodeName=n CPUEfctv=192 CPUTot=192 Gres=npu:8 OS=Linux 6.1 #1 SMP ThreadsPerCore=1 Partitions=npu\n"
 	for _, c := range []struct {
-		site model.Slurm
-		need model.Resources
-		want string
+		settings model.Slurm
+		need     model.Resources
+		want     string
 	}{
 		{model.Slurm{}, model.Resources{}, "--cpus-per-task=4"},
 		{model.Slurm{Partition: "cpu"}, model.Resources{}, "--partition=cpu --cpus-per-task=2"},
@@ -40,26 +41,36 @@ func TestRequest(t *testing.T) {
 		{model.Slurm{Args: []string{"--gres=nvme:1", "--cpus-per-gpu=4"}}, model.Resources{GPUs: 4}, "--gres=nvme:1 --cpus-per-gpu=4 --gres=gpu:4,nvme:1"},
 		{model.Slurm{Args: []string{"--gpus-per-node=h100:4", "-c", "8"}}, model.Resources{GPUs: 4}, "--gpus-per-node=h100:4 -c 8"},
 	} {
-		e := New(c.site, time.Now())
+		e := New(c.settings, time.Now())
 		e.nodes = parseNodes(partitions, nodes)
-		args, err := e.request(t.Context(), c.site, c.need)
+		args, err := e.request(t.Context(), c.settings, c.need)
 		if got, want := strings.Join(args, " "), strings.TrimSpace("--nodes=1 --ntasks-per-node=1 "+c.want); err != nil || got != want {
-			t.Errorf("%+v %+v:\n got %s (%v)\nwant %s", c.site, c.need, got, err, want)
+			t.Errorf("%+v %+v:\n got %s (%v)\nwant %s", c.settings, c.need, got, err, want)
 		}
 	}
 }
 
 func TestOptionsThatBreakOneJobOneAllocationAreRefused(t *testing.T) {
-	for arg, want := range map[string]bool{"--array=1-4": true, "-a1-4": true, "--wait": true, "--test-only": true, "--wait-all-nodes=1": false, "--account=x": false} {
-		site := model.Slurm{Args: []string{arg}}
-		if _, err := New(site, time.Now()).request(t.Context(), site, model.Resources{CPUs: 1}); (err != nil) != want {
+	refused := map[string]bool{
+		"--array=1-4":        true,
+		"-a1-4":              true,
+		"--wait":             true,
+		"--test-only":        true,
+		"--wait-all-nodes=1": false,
+		"--account=x":        false,
+	}
+	for arg, want := range refused {
+		settings := model.Slurm{Args: []string{arg}}
+		if _, err := New(settings, time.Now()).request(t.Context(), settings, model.Resources{CPUs: 1}); (err != nil) != want {
 			t.Errorf("%s: %v", arg, err)
 		}
 	}
 }
 
+// After "refused" the job fails, after "busy" sbatch is tried again later, and after "unknown" the job may have been submitted.
 func TestAFailedSbatchIsClassifiedByItsWords(t *testing.T) {
-	const failed, policy = "sbatch: error: Batch job submission failed: ", "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)\n"
+	const failed = "sbatch: error: Batch job submission failed: "
+	const policy = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)\n"
 	for stderr, want := range map[string]string{
 		failed + "Invalid qos specification\n":                                                    "refused",
 		"sbatch: error: QOSMaxWallDurationPerJobLimit\n" + failed + policy:                        "refused",
@@ -75,7 +86,8 @@ func TestAFailedSbatchIsClassifiedByItsWords(t *testing.T) {
 		failed + "Rate limit exceeded, please retry later\n":                                      "busy",
 		failed + "Zero Bytes were transmitted or received\n":                                      "unknown",
 	} {
-		err, got := New(model.Slurm{}, time.Now()).classify(&failure{"sbatch", messages(stderr)}), "unknown"
+		err := New(model.Slurm{}, time.Now()).classify(&commandError{"sbatch", messages(stderr)})
+		got := "unknown"
 		if _, ok := errors.AsType[*executor.Refused](err); ok {
 			got = "refused"
 		} else if _, ok := errors.AsType[*executor.Busy](err); ok {
@@ -87,6 +99,8 @@ func TestAFailedSbatchIsClassifiedByItsWords(t *testing.T) {
 	}
 }
 
+// The columns are squeue's: id, name, state, start time, nodes, wait status, preemption time and reason. A job's name is its
+// token, by which sweeptui finds it. Wait.Never marks a pending job that can never start, and Transient an ending that is retried.
 func TestStatesOfAnyVersion(t *testing.T) {
 	got := summarise(parseQueue(`CLUSTER: other
 1|oom|OUT_OF_MEMORY|5|n1|253|N/A|OutOfMemory
@@ -115,7 +129,8 @@ func TestStatesOfAnyVersion(t *testing.T) {
 	}
 }
 
-// The forms are those that real controllers of 22.05.8 and 26.05.5 gave for the same batch scripts.
+// squeue printed a raw wait status before Slurm 23.02, and code:signal since. The values are those that real controllers of
+// 22.05.8 and 26.05.5 gave for the same batch scripts.
 func TestExitCodesMeanTheSameInBothForms(t *testing.T) {
 	for _, c := range []struct {
 		before2302, since string
@@ -150,9 +165,9 @@ func TestAccountingTellsOfAKilledJobInBothForms(t *testing.T) {
 func TestATimeLimitIsHeldAgainstTheLoosestPartition(t *testing.T) {
 	const partitions = "PartitionName=short Default=YES MaxTime=00:10:00\nPartitionName=day MaxTime=1-00:00:00\nPartitionName=any MaxTime=UNLIMITED\n"
 	for _, c := range []struct {
-		site    model.Slurm
-		timeout time.Duration
-		refused bool
+		settings model.Slurm
+		timeout  time.Duration
+		refused  bool
 	}{
 		{model.Slurm{}, 0, false},
 		{model.Slurm{}, 10 * time.Minute, false},
@@ -166,9 +181,9 @@ func TestATimeLimitIsHeldAgainstTheLoosestPartition(t *testing.T) {
 		{model.Slurm{Args: []string{"--time=1-1", "-pday"}}, 0, true},
 		{model.Slurm{Args: []string{"--time-min=5"}}, time.Hour, false},
 	} {
-		cause := parseTimeCap(partitions, partitionsOf(c.site)).refusal(c.site, model.Resources{Timeout: c.timeout})
+		cause := parseTimeCap(partitions, partitionsOf(c.settings)).refusal(c.settings, model.Resources{Timeout: c.timeout})
 		if (cause != "") != c.refused {
-			t.Errorf("%+v with %v: %q", c.site, c.timeout, cause)
+			t.Errorf("%+v with %v: %q", c.settings, c.timeout, cause)
 		}
 	}
 }
@@ -177,7 +192,7 @@ func TestTheNamesOfOtherJobsCannotDisturbAListing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringOf(rapid.RuneFrom([]rune("|\n 7aRUNIG"))).Draw(t, "name")
 		out := "7|" + name + "|FAILED|5|n1|9|N/A|None\n8|ours|RUNNING|5|n2|0|N/A|None\n"
-		records := own(parseQueue(out), []executor.Handle{{Token: "ours", ID: "7"}})
+		records := recordsOf(parseQueue(out), []executor.Handle{{Token: "ours", ID: "7"}})
 		if len(records) != 1 || records[0].id != "8" || records[0].state != "RUNNING" {
 			t.Fatalf("%+v", records)
 		}
@@ -185,7 +200,7 @@ func TestTheNamesOfOtherJobsCannotDisturbAListing(t *testing.T) {
 }
 
 func TestScrubKeepsOnlyTheWayToTheCluster(t *testing.T) {
-	got := scrub([]string{"SLURM_CONF=c", "SLURM_NTASKS=4", "SBATCH_ARRAY_INX=1-9", "SBATCH_ACCOUNT=a", "SQUEUE_PARTITION=p", "HF_HOME=h", "SLURM_SACK_SOCKET=s"})
+	got := withoutSlurmVariables([]string{"SLURM_CONF=c", "SLURM_NTASKS=4", "SBATCH_ARRAY_INX=1-9", "SBATCH_ACCOUNT=a", "SQUEUE_PARTITION=p", "HF_HOME=h", "SLURM_SACK_SOCKET=s"})
 	if want := []string{"SLURM_CONF=c", "SBATCH_ACCOUNT=a", "HF_HOME=h", "SLURM_SACK_SOCKET=s"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

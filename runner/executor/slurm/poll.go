@@ -11,24 +11,25 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// A record is what squeue or sacct says of one job.
-type record struct {
+// A jobRecord is what squeue or sacct says of one job.
+type jobRecord struct {
 	id, name, state, reason, nodes string
 	start                          time.Time
 	exitCode, signal               int
 	preempted                      bool
 }
 
-// Poll makes one squeue for all handles, and one sacct for those that have aged out of it.
+// Poll calls squeue once for all handles, and sacct for the jobs that squeue no longer lists.
+// A handle's token is the name of its Slurm job.
 func (e *Executor) Poll(ctx context.Context, handles []executor.Handle) (map[string]executor.Status, error) {
-	records, err := e.queue(ctx, handles)
+	records, err := e.listQueue(ctx, handles)
 	if err != nil {
 		return nil, err
 	}
 	statuses := summarise(records)
 	forgotten := slices.DeleteFunc(slices.Clone(handles), func(h executor.Handle) bool { return statuses[h.Token].ID != "" })
-	for token, status := range summarise(e.history(ctx, forgotten)) {
-		// Accounting can miss an ending; the controller has said that the job is not alive.
+	for token, status := range summarise(e.listAccounting(ctx, forgotten)) {
+		// Accounting can miss an ending. squeue has shown that the job is not alive, so ignore a record that says it is.
 		if status.Ended != nil {
 			statuses[token] = status
 		}
@@ -36,9 +37,9 @@ func (e *Executor) Poll(ctx context.Context, handles []executor.Handle) (map[str
 	return statuses, nil
 }
 
-// Cancel takes its ids from a fresh listing by token, since Slurm reuses ids.
+// Cancel looks the jobs' ids up by name first, since Slurm reuses ids.
 func (e *Executor) Cancel(ctx context.Context, handles []executor.Handle) error {
-	records, err := e.queue(ctx, handles)
+	records, err := e.listQueue(ctx, handles)
 	var ids []string
 	for _, r := range records {
 		if r.outcome() == nil && r.state != "COMPLETING" {
@@ -51,15 +52,15 @@ func (e *Executor) Cancel(ctx context.Context, handles []executor.Handle) error 
 	return err
 }
 
-func (e *Executor) queue(ctx context.Context, handles []executor.Handle) ([]record, error) {
+func (e *Executor) listQueue(ctx context.Context, handles []executor.Handle) ([]jobRecord, error) {
 	out, err := e.query(ctx, "squeue", "--me", "--noheader", "--all", "--states=all",
 		"--Format=JobID:|,Name:|,State:|,StartTime:|,NodeList:|,exit_code:|,PreemptTime:|,Reason:")
-	return own(parseQueue(out), handles), err
+	return recordsOf(parseQueue(out), handles), err
 }
 
-func parseQueue(squeue string) (records []record) {
+func parseQueue(squeue string) (records []jobRecord) {
 	for _, row := range rows(squeue, 8) {
-		r := record{id: row[0], name: row[1], state: row[2], nodes: row[4], preempted: number(row[6]) > 0, reason: row[7]}
+		r := jobRecord{id: row[0], name: row[1], state: row[2], nodes: row[4], preempted: number(row[6]) > 0, reason: row[7]}
 		if start := number(row[3]); start > 0 {
 			r.start = time.Unix(int64(start), 0).UTC()
 		}
@@ -78,8 +79,8 @@ func parseExit(text string) (code, signal int) {
 	return max(status.ExitStatus(), 0), max(int(status.Signal()), 0)
 }
 
-// history returns what accounting has. Without it, the jobs' own records decide.
-func (e *Executor) history(ctx context.Context, handles []executor.Handle) (records []record) {
+// listAccounting returns sacct's records of the jobs. If sacct fails, outcomes are taken from the jobs' own journals.
+func (e *Executor) listAccounting(ctx context.Context, handles []executor.Handle) (records []jobRecord) {
 	// A day's slack covers the clocks and the time zones of other hosts.
 	since := fmt.Sprintf("--starttime=now-%ddays", int(max(time.Since(e.since).Hours(), 0)/24)+2)
 	for some := range slices.Chunk(handles, 500) { // one argument holds 128 KiB
@@ -98,10 +99,10 @@ func (e *Executor) history(ctx context.Context, handles []executor.Handle) (reco
 		}
 		records = append(records, parseHistory(out)...)
 	}
-	return own(records, handles)
+	return recordsOf(records, handles)
 }
 
-func parseHistory(sacct string) (records []record) {
+func parseHistory(sacct string) (records []jobRecord) {
 	for _, row := range rows(sacct, 5) {
 		state, _, _ := strings.Cut(row[2], " ") // CANCELLED by 1000
 		code, signal := parseExit(row[3])
@@ -109,21 +110,22 @@ func parseHistory(sacct string) (records []record) {
 		if slices.Contains([]syscall.Signal{syscall.SIGABRT, syscall.SIGKILL, syscall.SIGTERM}, syscall.Signal(code)) {
 			code += exitBySignal
 		}
-		records = append(records, record{id: row[0], name: row[1], state: state, exitCode: code, signal: signal, nodes: row[4]})
+		records = append(records, jobRecord{id: row[0], name: row[1], state: state, exitCode: code, signal: signal, nodes: row[4]})
 	}
 	return records
 }
 
-func own(records []record, handles []executor.Handle) []record {
+// recordsOf keeps the records whose job name is the token of one of the handles.
+func recordsOf(records []jobRecord, handles []executor.Handle) []jobRecord {
 	tokens := make(map[string]bool, len(handles))
 	for _, h := range handles {
 		tokens[h.Token] = true
 	}
-	return slices.DeleteFunc(records, func(r record) bool { return !tokens[r.name] })
+	return slices.DeleteFunc(records, func(r jobRecord) bool { return !tokens[r.name] })
 }
 
-// summarise gives each token a status. Should two jobs bear one, it lives while either does.
-func summarise(records []record) map[string]executor.Status {
+// summarise gives each token a status. If two jobs have the same token, it counts as alive while either job is.
+func summarise(records []jobRecord) map[string]executor.Status {
 	statuses := make(map[string]executor.Status, len(records))
 	for _, r := range records {
 		if before, seen := statuses[r.name]; !seen || before.Ended != nil {

@@ -5,9 +5,11 @@ import (
 	"testing"
 )
 
-func gpusOfEveryNode(t *testing.T, l *login) {
+// gpusOfEveryNode, a scenario of TestEverydayUse, checks that a two-node job's power figures cover its own GPUs on both nodes, and
+// no others. A script stands in for nvidia-smi.
+func gpusOfEveryNode(t *testing.T, u *clusterUser) {
 	// The job's two GPUs on each node draw 100 W on the first node and 300 W on the other. The rest draw 700 W.
-	l.Write("driver/nvidia-smi", `#!/bin/sh
+	u.Write("driver/nvidia-smi", `#!/bin/sh
 case $* in
   --query-gpu=index,uuid,name*) for i in 0 1 2 3 4 5 6 7; do echo "$i, GPU-$i, NVIDIA Test"; done ;;
   *-lms*)
@@ -20,18 +22,20 @@ case $* in
     done ;;
 esac
 `)
-	l.Setenv("PATH", l.Path("driver")+":"+l.Getenv("PATH"))
-	l.submit(`executor: slurm
+	u.Setenv("PATH", u.Path("driver")+":"+u.Getenv("PATH"))
+	u.startRun(`executor: slurm
 resources: {nodes: 2, gpus: 2}
 server:
   command: ${{ sweeptui }} simulate --port ${{ port }} --load-time 0
 load: {isl: 16, osl: 24, concurrency: 1, duration: 3s, warmup: 1}
 trials: 2
 `)
-	l.wantSuccess(1)
-	metrics := l.Rank("s").Configs[0].Metrics
-	if watts, total := metrics["watts_per_gpu"], metrics["joules_per_output_token"]*metrics["output_tps"]; math.Abs(watts-200) > 0.01 || math.Abs(total-800) > 40 {
+	u.wantSuccess(1)
+	metrics := u.Rank("s").Configs[0].Metrics
+	watts := metrics["watts_per_gpu"]
+	total := metrics["joules_per_output_token"] * metrics["output_tps"]
+	if math.Abs(watts-200) > 0.01 || math.Abs(total-800) > 40 {
 		t.Errorf("%g W for each GPU and %g W in all, want 200 and 800", watts, total)
 	}
-	l.wantNoAllocation()
+	u.wantNoAllocation()
 }

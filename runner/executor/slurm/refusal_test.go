@@ -8,38 +8,46 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-func overPartitionLimit(t *testing.T, l *login) {
+// These tests run the real binary on a real Slurm cluster, as a run named "s" whose job is n1 (see site_test.go). TestEverydayUse
+// runs the first two.
+
+// overPartitionLimit asks for more time than the partition "short" allows. Slurm keeps such a job pending for ever, so plan and
+// apply must refuse it, and an edit to a shorter limit must replace the stuck job.
+func overPartitionLimit(t *testing.T, u *clusterUser) {
 	withTimeout := func(timeout string) string {
-		return sweep(1, "", "slurm: {partition: short}", "resources: {timeout: "+timeout+"}")
+		return sweepYAML(1, "", "slurm: {partition: short}", "resources: {timeout: "+timeout+"}")
 	}
-	l.submit(withTimeout("2h"))
-	if r := l.Expect(2, "plan", "sweep.yaml"); !strings.Contains(r.Stderr, "the partition short allows") {
+	u.startRun(withTimeout("2h"))
+	if r := u.Expect(2, "plan", "sweep.yaml"); !strings.Contains(r.Stderr, "the partition short allows") {
 		t.Errorf("plan says: %s", r.Stderr)
 	}
-	stuck := l.awaitID("n1")
-	l.Write("sweep.yaml", withTimeout("1h"))
-	if r := l.Expect(2, "apply", "s", "sweep.yaml"); !strings.Contains(r.Stderr, "the partition short allows") {
+	stuck := u.awaitSlurmID("n1")
+	u.Write("sweep.yaml", withTimeout("1h"))
+	if r := u.Expect(2, "apply", "s", "sweep.yaml"); !strings.Contains(r.Stderr, "the partition short allows") {
 		t.Errorf("apply says: %s", r.Stderr)
 	}
-	l.Write("sweep.yaml", withTimeout("5m"))
-	l.Expect(0, "plan", "sweep.yaml")
-	l.Expect(0, "apply", "s", "sweep.yaml")
-	l.wantSuccess(1)
-	l.wantSubmitted(2)
-	if state := l.cluster.Job(stuck).State; state != "CANCELLED" {
+	u.Write("sweep.yaml", withTimeout("5m"))
+	u.Expect(0, "plan", "sweep.yaml")
+	u.Expect(0, "apply", "s", "sweep.yaml")
+	u.wantSuccess(1)
+	u.wantSlurmJobs(2)
+	if state := u.cluster.Job(stuck).State; state != "CANCELLED" {
 		t.Errorf("the job that could never start is %s", state)
 	}
 }
 
-// unsharedRun has sbatch put a path that is missing in the place of the run's, as it is on a node that lacks its file system.
-// Slurm 22.05 then cannot open the output. Later versions make its directory, and cannot find the binary.
-func unsharedRun(_ *testing.T, l *login) {
-	l.wrap("sbatch", `for arg; do shift; set -- "$@" "$(echo "$arg" | sed 's,/runs/s/,/on-the-node/,g')"; done; exec "$real" "$@"`)
-	l.submit(sweep(1, ""))
-	l.Expect(1, "wait", "s")
-	l.wantEnding("n1", "failed", "shared file system")
+// unsharedRun imitates a node that does not mount the run's file system, by changing the run's path in sbatch's arguments to one
+// that does not exist. Slurm 22.05 then cannot open the output file. Later versions make its directory, and cannot find the
+// binary.
+func unsharedRun(_ *testing.T, u *clusterUser) {
+	u.wrapCommand("sbatch", `for arg; do shift; set -- "$@" "$(echo "$arg" | sed 's,/runs/s/,/on-the-node/,g')"; done; exec "$real" "$@"`)
+	u.startRun(sweepYAML(1, ""))
+	u.Expect(1, "wait", "s")
+	u.wantEnding("n1", "failed", "shared file system")
 }
 
+// A site's job_submit plugin rejects jobs with "try again" until a file exists. The user must see its message, and the job must
+// then run.
 func TestAPluginsTryAgainIsShownAndWaitedOut(t *testing.T) {
 	t.Parallel()
 	open := filepath.Join(t.TempDir(), "open")
@@ -50,16 +58,16 @@ func TestAPluginsTryAgainIsShownAndWaitedOut(t *testing.T) {
 end
 function slurm_job_modify() return slurm.SUCCESS end`
 	cluster := testenv.Slurm(t, testenv.ClusterOptions{})
-	l := logIn(t, cluster)
-	l.Write(filepath.Join(filepath.Dir(cluster.ConfPath()), "job_submit.lua"), plugin)
-	l.Write(cluster.ConfPath(), l.Read(cluster.ConfPath())+"JobSubmitPlugins=lua\n")
+	u := logIn(t, cluster)
+	u.Write(filepath.Join(filepath.Dir(cluster.ConfPath()), "job_submit.lua"), plugin)
+	u.Write(cluster.ConfPath(), u.Read(cluster.ConfPath())+"JobSubmitPlugins=lua\n")
 	cluster.StopController()
 	cluster.Repair()
-	l.submit(sweep(1, ""))
+	u.startRun(sweepYAML(1, ""))
 	testenv.Eventually(t, "its words are shown", func() bool {
-		return strings.Contains(l.Expect(0, "status", "s").Stdout, "maintenance until noon")
+		return strings.Contains(u.Expect(0, "status", "s").Stdout, "maintenance until noon")
 	})
-	l.Write(open, "")
-	l.wantSuccess(1)
-	l.wantSubmitted(1)
+	u.Write(open, "")
+	u.wantSuccess(1)
+	u.wantSlurmJobs(1)
 }

@@ -11,8 +11,9 @@ import (
 	"time"
 )
 
-// Release cancels jobs that some other program submitted for this user, and returns once Slurm has confirmed
-// that they are gone. mine picks them by name and working directory. An outage is waited out, and told to log.
+// Release cancels Slurm jobs that another program, such as a benchmark script, submitted for this user, and returns once Slurm has
+// confirmed that they are gone. mine picks the jobs by name and working directory. If Slurm is down, Release writes that to log
+// and keeps trying.
 func (Driver) Release(ctx context.Context, log io.Writer, mine func(name, dir string) bool) error {
 	const shortPause = 250 * time.Millisecond
 	pause := shortPause
@@ -60,6 +61,7 @@ func cancelListed(ctx context.Context, log io.Writer, mine func(name, dir string
 	return true, err
 }
 
+// isWithoutSlurm reports whether an error shows that Slurm is not installed or not configured on this host.
 func isWithoutSlurm(err error) bool {
 	if err == nil {
 		return false

@@ -13,16 +13,16 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// unusable are the options of sbatch under which one call is no longer one job that we can follow.
+// unusable matches the options with which sbatch would not submit exactly one plain job and return.
 var unusable = lazy.Regexp(`^(--(array|wait|wrap|test-only)(=|$)|-[aW]|:$|--$)`)
 
-// request returns the options of sbatch that say what a job needs. The user's come last, and so win.
-func (e *Executor) request(ctx context.Context, site model.Slurm, need model.Resources) ([]string, error) {
-	if i := slices.IndexFunc(site.Args, unusable().MatchString); i >= 0 {
-		return nil, &executor.Refused{Cause: fmt.Sprintf("slurm.args cannot hold %s: each job is one plain allocation", site.Args[i])}
+// request returns the options of sbatch that say what a job needs. The sweep's slurm.args come last, and so win.
+func (e *Executor) request(ctx context.Context, settings model.Slurm, need model.Resources) ([]string, error) {
+	if i := slices.IndexFunc(settings.Args, unusable().MatchString); i >= 0 {
+		return nil, &executor.Refused{Cause: fmt.Sprintf("slurm.args cannot hold %s: each job is one plain allocation", settings.Args[i])}
 	}
 	if need.CPUs == 0 {
-		cpus, err := e.defaultCPUs(ctx, site, need.GPUs)
+		cpus, err := e.defaultCPUs(ctx, settings, need.GPUs)
 		if err != nil {
 			return nil, err
 		}
@@ -34,23 +34,23 @@ func (e *Executor) request(ctx context.Context, site model.Slurm, need model.Res
 			args = append(args, name+"="+value)
 		}
 	}
-	add("--partition", site.Partition)
-	add("--account", site.Account)
-	add("--qos", site.QOS)
+	add("--partition", settings.Partition)
+	add("--account", settings.Account)
+	add("--qos", settings.QOS)
 	add("--cpus-per-task", strconv.Itoa(need.CPUs))
 	if need.Memory != "" { // 0 asks for all of it
 		args = append(args, "--mem="+need.Memory)
 	}
 	add("--time", strconv.Itoa(wholeMinutes(need.Timeout)))
-	args = append(args, site.Args...)
-	add("--gres", gres(site.Args, need.GPUs))
+	args = append(args, settings.Args...)
+	add("--gres", gres(settings.Args, need.GPUs))
 	return args, nil
 }
 
 // accelerator matches the count in a list of generic resources: gpu:8, gpu:h100:8(S:0-1), npu:8.
 var accelerator = lazy.Regexp(`\b[gn]pu:(?:[^:,(]+:)?(\d+)\b`)
 
-// gres adds a job's GPUs to the user's generic resources, unless they ask for accelerators in their own way.
+// gres returns the value of --gres: the job's GPUs, plus any --gres in args. It returns "" if args already ask for accelerators.
 func gres(args []string, gpus int) string {
 	own := option(args, "--gres")
 	if gpus == 0 || accelerator().MatchString(own) || option(args, "--gpus", "-G", "--gpus-per-node", "--gpus-per-task") != "" {
@@ -60,8 +60,8 @@ func gres(args []string, gpus int) string {
 }
 
 // partitionsOf lists the partitions that a job may run in. The empty name stands for the default one.
-func partitionsOf(site model.Slurm) []string {
-	return strings.Split(cmp.Or(option(site.Args, "--partition", "-p"), site.Partition), ",")
+func partitionsOf(settings model.Slurm) []string {
+	return strings.Split(cmp.Or(option(settings.Args, "--partition", "-p"), settings.Partition), ",")
 }
 
 // option returns the last value that args give an option under any of its names.
@@ -82,7 +82,7 @@ func option(args []string, names ...string) (value string) {
 	return value
 }
 
-// number reads a count of Slurm's, which prints N/A and the like for none.
+// number parses a count that Slurm has printed. N/A and the like give 0.
 func number(text string) int {
 	n, _ := strconv.Atoi(text)
 	return n

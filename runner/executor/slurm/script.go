@@ -12,13 +12,14 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// jobScript runs the job process, and outlives it. If that is killed, the allocation is held until
-// a second process has cleaned up. Its arguments are the binary, the job's arguments and executor.CleanUpVariable.
-// The binary is kept open, so that it can be run again even if the run has been moved or deleted.
-// The clean-up gets a second try, since the TERM of a cancel ends it if that comes before it can catch signals.
+// jobScript is the batch script. It runs the job process (sweeptui itself) as a child. If that process is killed, the script runs
+// sweeptui again to clean up, while it still holds the allocation. The format's arguments are the binary, the job's arguments and
+// executor.CleanUpVariable. The binary is kept open, so that it can be run again even if the run has been moved or deleted. The
+// clean-up gets a second try, since scancel's TERM may kill the first before it has set up its signal handler.
 //
-// The first lines pass the job's CPUs on to srun. Before Slurm 23.11, it would give each worker one. Since then it
-// refuses to start if a site's limit on memory per CPU has raised the count in one variable and not the other.
+// The first lines pass the job's CPU count on to srun. Before Slurm 23.11, srun would give each task one CPU. Later versions
+// refuse to start if SLURM_CPUS_PER_TASK and SLURM_TRES_PER_TASK disagree, as they do when a site's limit on memory per CPU has
+// raised the count.
 const jobScript = `[ -z "$SLURM_CPUS_PER_TASK" ] || export SRUN_CPUS_PER_TASK="$SLURM_CPUS_PER_TASK"
 case $SLURM_TRES_PER_TASK in *,*) ;; cpu[=:]*) unset SLURM_TRES_PER_TASK ;; esac
 binary=%[1]s
@@ -44,6 +45,7 @@ func jobCommand(launch executor.Launch) (string, error) {
 	return quote(slices.Concat([]string{jobBinary(launch)}, launch.Args)...)
 }
 
+// jobBinary returns the sweeptui that compute nodes run: the sweep's slurm.binary, or else the run's own copy.
 func jobBinary(launch executor.Launch) string {
 	binary := launch.Plan.Slurm.Binary
 	switch {

@@ -10,9 +10,11 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// A cancel signals every process of the allocation, and a clean-up that has only just started cannot catch that yet.
+// When the job process is killed, the batch script runs the same program again to clean up. scancel's TERM may kill that clean-up
+// before it has set up its signal handler, so the script must try once more.
 func TestTheBatchScriptRepeatsACleanUpThatASignalEnded(t *testing.T) {
 	dir := t.TempDir()
+	// The program stands in for sweeptui. As the job it kills itself; as the clean-up it dies of TERM the first time.
 	program := `
 [ -n "$` + executor.CleanUpVariable + `" ] || kill -KILL $$
 [ -e signalled ] || { : >signalled; kill -TERM $$; }

@@ -1,5 +1,5 @@
 // Package slurm runs attempts as Slurm jobs, one allocation each, through
-// Slurm's own commands. A job's name is its attempt's token.
+// Slurm's own commands. A Slurm job's name is its attempt's token, which is unique among all runs.
 package slurm
 
 import (
@@ -15,27 +15,30 @@ import (
 type Executor struct {
 	cluster      model.Cluster
 	since        time.Time             // no job of the run is older
-	clusters     []string              // the flag that leads every command to another cluster, if the sweep has one
+	clusters     []string              // --clusters=NAME, to add to every command, if the sweep's slurm.args have it
 	nodes        map[string][]nodeKind // by partition; nil until asked for
-	refusals     map[string]refusal
-	cleanUps     map[string]*cleanUp // by job name
-	noAccounting bool
+	refusals     map[string]refusal    // sbatch's recent rejections, by request
+	cleanUps     map[string]*cleanUp   // jobs that run server.stop for a killed attempt, by job name
+	noAccounting bool                  // sacct has said that accounting is disabled
 }
 
 // New returns an executor for a run that was made at the given time.
-func New(site model.Slurm, since time.Time) *Executor {
-	e := &Executor{cluster: site.Cluster, since: since, refusals: map[string]refusal{}, cleanUps: map[string]*cleanUp{}}
-	if name := option(site.Args, "--clusters", "-M"); name != "" {
+func New(settings model.Slurm, since time.Time) *Executor {
+	e := &Executor{cluster: settings.Cluster, since: since, refusals: map[string]refusal{}, cleanUps: map[string]*cleanUp{}}
+	if name := option(settings.Args, "--clusters", "-M"); name != "" {
 		e.clusters = []string{"--clusters=" + name}
 	}
 	return e
 }
 
-// Pace keeps to Slurm's advice to ask it seldom, and allows for a network file system.
+// Pace polls seldom, as Slurm's manual advises, and allows for the delays of a network file system.
 func (e *Executor) Pace() executor.Pace {
 	return executor.Pace{
-		Tick: 500 * time.Millisecond, Quiet: 30 * time.Second, Eager: 2 * time.Second,
-		Settle: 30 * time.Second, Lost: 2 * time.Minute,
+		Tick:              500 * time.Millisecond,
+		MaxPollGap:        30 * time.Second,
+		MinPollGap:        2 * time.Second,
+		SubmitFailedAfter: 30 * time.Second,
+		LostAfter:         2 * time.Minute,
 	}
 }
 

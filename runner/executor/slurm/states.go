@@ -11,15 +11,16 @@ import (
 
 // This file says what Slurm's states, reasons and exit codes mean for an attempt.
 
-// never matches the reasons that waiting does not cure.
-var never = lazy.Regexp(`^(Partition(Node|Time)Limit|PartitionConfig|DependencyNeverSatisfied|BadConstraints|Reservation(Deleted|Invalid)|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin\w+|\w*Max\w+Per(Job|Node)(Limit)?|MaxMemPerLimit)$`)
+// permanentReason matches the reasons for which a pending job will never start.
+var permanentReason = lazy.Regexp(`^(Partition(Node|Time)Limit|PartitionConfig|DependencyNeverSatisfied|BadConstraints|Reservation(Deleted|Invalid)|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin\w+|\w*Max\w+Per(Job|Node)(Limit)?|MaxMemPerLimit)$`)
 
-func (r record) wait() model.Wait {
+// wait says why a live job is pending, or which nodes it runs on.
+func (r jobRecord) wait() model.Wait {
 	switch r.state {
 	case "RUNNING":
 		return model.Wait{Nodes: r.nodes}
 	case "PENDING":
-		wait := model.Wait{Reason: r.reason, Start: r.start, Never: never().MatchString(r.reason)}
+		wait := model.Wait{Reason: r.reason, Start: r.start, Never: permanentReason().MatchString(r.reason)}
 		if wait.Reason == "None" { // the scheduler has not looked at it yet
 			wait.Reason = ""
 		}
@@ -28,7 +29,8 @@ func (r record) wait() model.Wait {
 	return model.Wait{Reason: strings.ToLower(r.state), Nodes: r.nodes}
 }
 
-// endings go by state alone: a job that is stopped at its time limit may well exit 0.
+// endings map Slurm's final states to outcomes. The exit code is ignored, since a job that is stopped at its time limit may well
+// exit 0. Transient means that the job is retried automatically, and Interrupted that this cause overrides the job's own.
 var endings = map[string]model.Outcome{
 	"COMPLETED":     {State: model.Succeeded},
 	"CANCELLED":     {State: model.Cancelled, Cause: "cancelled from outside (scancel)"},
@@ -40,8 +42,8 @@ var endings = map[string]model.Outcome{
 	"BOOT_FAIL":     {State: model.Failed, Cause: "node failure", Transient: true},
 }
 
-// outcome is nil while the job lives, as it is taken to in any state that is not known here.
-func (r record) outcome() *model.Outcome {
+// outcome returns how the job ended, or nil if it is alive. A job in an unknown state counts as alive.
+func (r jobRecord) outcome() *model.Outcome {
 	if r.state == "FAILED" {
 		return new(r.failure())
 	}
@@ -52,7 +54,7 @@ func (r record) outcome() *model.Outcome {
 }
 
 const (
-	// launchFailure stands in the place of a signal when the job's output could not be opened.
+	// launchFailure is the signal number that Slurm reports when it could not open the job's output file.
 	launchFailure = 53
 	// exitAborted is the code of a job that Slurm aborts itself.
 	exitAborted = 1
@@ -66,16 +68,16 @@ const (
 const sharedHint = "is the run directory on a shared file system?"
 
 // failure explains the state FAILED.
-func (r record) failure() model.Outcome {
+func (r jobRecord) failure() model.Outcome {
 	failed := func(cause string) model.Outcome { return model.Outcome{State: model.Failed, Cause: cause} }
 	switch {
-	case r.preempted: // its workers were signalled as its time of grace began
+	case r.preempted: // with GraceTime, Slurm signals the job's steps first, and the job then fails by itself
 		return endings["PREEMPTED"]
 	case r.reason == "BadConstraints": // the record of a request that sbatch has refused
 		return failed("Slurm has no nodes that suit the job")
 	case r.exitCode == executor.ExitFailed:
-		return failed("")
-	case r.exitCode == executor.ExitClaimed || r.exitCode == exitAborted:
+		return failed("") // the job has recorded its own cause
+	case r.exitCode == executor.ExitClaimed || r.exitCode == exitAborted: // ExitClaimed: the attempt had been started before
 		// A controller that restarts without its last state kills the jobs that it has just started, and may start them again.
 		return model.Outcome{State: model.Failed, Cause: "Slurm aborted the job", Transient: true}
 	case r.signal == launchFailure:

@@ -28,7 +28,8 @@ func (e *Executor) Submit(ctx context.Context, launch executor.Launch) (string, 
 		return "", err
 	}
 	requestKey := fmt.Sprint(launch.Plan.Revision, launch.Attempt.Number, request)
-	if r := e.refusals[requestKey]; time.Now().Before(r.until) {
+	r := e.refusals[requestKey]
+	if time.Now().Before(r.until) {
 		return "", r.Refused
 	}
 	script, err := batchScript(launch)
@@ -38,7 +39,7 @@ func (e *Executor) Submit(ctx context.Context, launch executor.Launch) (string, 
 	if err := makeLog(launch.Attempt); err != nil {
 		return "", &executor.Refused{Cause: err.Error()}
 	}
-	if err := launch.Commit(); err != nil {
+	if err := launch.Commit(); err != nil { // the supervisor records that the job may exist from here on
 		return "", err
 	}
 	id, err := e.sbatch(ctx, launch, request, launch.Attempt.Token(), script)
@@ -79,7 +80,7 @@ func (e *Executor) sbatch(ctx context.Context, launch executor.Launch, request [
 	return "", fmt.Errorf("sbatch gave no job id: %q", out)
 }
 
-// jobID allows for a cluster's name after the id, and for a wrapper's banner.
+// jobID finds the id in sbatch's output. A cluster's name may follow the id, and a site's wrapper script may print other lines.
 var jobID = lazy.Regexp(`(?m)^(\d+)(;\S+)?$`)
 
 // outputPattern keeps sbatch from expanding anything in a path. A backslash turns all expansion off.

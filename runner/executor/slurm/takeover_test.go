@@ -11,61 +11,67 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// elsewhere runs a command as on another login node: under another host name.
-func (l *login) elsewhere(args ...string) {
-	l.t.Helper()
-	cmd := l.Command(args...)
-	cmd.Path = testenv.Need(l.t, "unshare")
+// These are scenarios of TestEverydayUse. Each starts a run named "s", with jobs n1, n2, ..., on a real Slurm cluster. A hangsOnce
+// job hangs in its first attempt, and a waitsForGoFile job waits for the file "go" (see site_test.go).
+
+// runOnOtherLoginNode runs a command as on another login node: under another host name.
+func (u *clusterUser) runOnOtherLoginNode(args ...string) {
+	u.t.Helper()
+	cmd := u.Command(args...)
+	cmd.Path = testenv.Need(u.t, "unshare")
 	cmd.Args = slices.Concat([]string{"unshare", "--uts", "sh", "-c", `hostname login2 && exec "$@"`, "sh"}, cmd.Args)
-	if r := testenv.Start(l.t, cmd).Wait(); r.Code != 0 {
-		l.t.Fatalf("on login2, sweeptui %v: %+v", args, r)
+	if r := testenv.Start(u.t, cmd).Wait(); r.Code != 0 {
+		u.t.Fatalf("on login2, sweeptui %v: %+v", args, r)
 	}
 }
 
-func otherLoginNode(t *testing.T, l *login) {
+// otherLoginNode steers a run from a second login node. That node must leave a live supervisor alone, and replace a dead one,
+// which shows in a second lease (the file that names the run's supervisor).
+func otherLoginNode(t *testing.T, u *clusterUser) {
 	if exec.Command(testenv.Need(t, "unshare"), "--uts", "true").Run() != nil {
 		testenv.Skip(t, "a second host name needs a UTS namespace, and so root")
 	}
-	l.submit(sweep(3, hangsOnce, "max-parallel: 2"))
-	l.awaitHang("n1")
-	l.awaitHang("n2")
-	first := l.Status("s").Supervisor
+	u.startRun(sweepYAML(3, hangsOnce, "max-parallel: 2"))
+	u.awaitHang("n1")
+	u.awaitHang("n2")
+	first := u.Status("s").Supervisor
 
-	l.elsewhere("cancel", "s", "n1")
-	l.wantEnding("n1", "cancelled", "")
-	if now := l.Status("s").Supervisor; now != first {
+	u.runOnOtherLoginNode("cancel", "s", "n1")
+	u.wantEnding("n1", "cancelled", "")
+	if now := u.Status("s").Supervisor; now != first {
 		t.Errorf("a live supervisor %+v was replaced by %+v", first, now)
 	}
 
-	l.awaitHang("n3")
-	l.killLoginSide()
-	l.elsewhere("cancel", "s")
-	l.wantNoAllocation()
-	l.elsewhere("retry", "s")
-	l.elsewhere("wait", "s")
-	if lease := l.Read("runs/s/supervisors/2/lease.json"); gjson.Get(lease, "host").Str != "login2" {
+	u.awaitHang("n3")
+	u.killLoginNodeProcesses()
+	u.runOnOtherLoginNode("cancel", "s")
+	u.wantNoAllocation()
+	u.runOnOtherLoginNode("retry", "s")
+	u.runOnOtherLoginNode("wait", "s")
+	if lease := u.Read("runs/s/supervisors/2/lease.json"); gjson.Get(lease, "host").Str != "login2" {
 		t.Errorf("the second lease is %s", lease)
 	}
-	l.wantSuccess(3)
-	l.wantSubmitted(6)
+	u.wantSuccess(3)
+	u.wantSlurmJobs(6)
 }
 
-// otherCluster has two clusters share a file system, with their settings under one path as at a real site.
-func otherCluster(t *testing.T, l *login) {
+// otherCluster has two clusters share a file system, with slurm.conf at the same path on both, as at a real site. A command on the
+// wrong cluster must not start a supervisor. The test's own cluster is called "rig".
+func otherCluster(t *testing.T, u *clusterUser) {
 	other := testenv.Slurm(t, testenv.ClusterOptions{Conf: []string{"ClusterName=other"}})
-	l.Setenv("SLURM_CONF", l.Write("slurm.conf", l.Read(l.cluster.ConfPath())))
-	l.submit(sweep(2, gated, "max-parallel: 1"))
-	l.awaitID("n1")
-	l.killLoginSide()
+	u.Setenv("SLURM_CONF", u.Write("slurm.conf", u.Read(u.cluster.ConfPath())))
+	u.startRun(sweepYAML(2, waitsForGoFile, "max-parallel: 1"))
+	u.awaitSlurmID("n1")
+	u.killLoginNodeProcesses()
 
-	l.Write("slurm.conf", l.Read(other.ConfPath()))
-	if r := l.Run("status", "s"); !strings.Contains(r.Stderr, "cluster other, not rig") || len(l.loginSide()) > 0 {
-		t.Errorf("on the other cluster, status left %+v running and said: %s", l.loginSide(), r.Stderr)
+	u.Write("slurm.conf", u.Read(other.ConfPath()))
+	if r := u.Run("status", "s"); !strings.Contains(r.Stderr, "cluster other, not rig") || len(u.loginNodeProcesses()) > 0 {
+		t.Errorf("on the other cluster, status left %+v running and said: %s", u.loginNodeProcesses(), r.Stderr)
 	}
 
-	l.Write("slurm.conf", l.Read(l.cluster.ConfPath()))
-	l.Unsetenv("SLURM_CONF") // a new shell, without the site's module
-	l.Write("go", "")
-	l.wantSuccess(2)
-	l.wantSubmitted(2)
+	u.Write("slurm.conf", u.Read(u.cluster.ConfPath()))
+	u.Unsetenv("SLURM_CONF") // a new shell, without the site's module
+	u.Write("go", "")
+	u.wantSuccess(2)
+	u.wantSlurmJobs(2)
 }

@@ -21,7 +21,8 @@ type timeCap struct {
 	longest   time.Duration // 0 if there is no cap, or it is not known
 }
 
-// findTimeCap asks Slurm only if some job has a time limit.
+// findTimeCap returns the partitions' cap if one of the plan's jobs exceeds it, and otherwise a zero timeCap.
+// It asks Slurm only if some job has a time limit.
 func (e *Executor) findTimeCap(ctx context.Context, plan *model.Plan) timeCap {
 	var longestJob time.Duration
 	for i := range plan.Jobs {
@@ -30,7 +31,7 @@ func (e *Executor) findTimeCap(ctx context.Context, plan *model.Plan) timeCap {
 	if longestJob == 0 {
 		return timeCap{}
 	}
-	partitions, _ := e.query(ctx, "scontrol", "--all", "--oneliner", "show", "partitions") // then none is known
+	partitions, _ := e.query(ctx, "scontrol", "--all", "--oneliner", "show", "partitions") // after an error, no cap is known
 	limit := parseTimeCap(partitions, partitionsOf(plan.Slurm))
 	if !limit.exceededBy(longestJob) || e.qosMayOverride(ctx, plan.Slurm) {
 		return timeCap{}
@@ -41,8 +42,8 @@ func (e *Executor) findTimeCap(ctx context.Context, plan *model.Plan) timeCap {
 func (c timeCap) exceededBy(limit time.Duration) bool { return c.longest > 0 && limit > c.longest }
 
 // refusal says why a job can never start, or nothing if the cap allows it.
-func (c timeCap) refusal(site model.Slurm, need model.Resources) string {
-	limit := timeNeeded(site, need)
+func (c timeCap) refusal(settings model.Slurm, need model.Resources) string {
+	limit := timeNeeded(settings, need)
 	if !c.exceededBy(limit) {
 		return ""
 	}
@@ -50,7 +51,7 @@ func (c timeCap) refusal(site model.Slurm, need model.Resources) string {
 		display.Span(limit.Seconds()), display.Span(c.longest.Seconds()), c.partition)
 }
 
-// parseTimeCap returns the loosest cap of the named partitions. The empty name stands for the default one.
+// parseTimeCap returns the longest cap of the named partitions. The empty name stands for the default one.
 func parseTimeCap(partitions string, names []string) timeCap {
 	caps := map[string]timeCap{}
 	for line := range strings.Lines(partitions) {
@@ -73,8 +74,8 @@ func parseTimeCap(partitions string, names []string) timeCap {
 }
 
 // qosMayOverride reports whether the sweep's QOS, or any if it names none, lets a job outlast its partition's limit.
-func (e *Executor) qosMayOverride(ctx context.Context, site model.Slurm) bool {
-	chosen := strings.ToLower(cmp.Or(option(site.Args, "--qos", "-q"), site.QOS)) // a list since 24.11
+func (e *Executor) qosMayOverride(ctx context.Context, settings model.Slurm) bool {
+	chosen := strings.ToLower(cmp.Or(option(settings.Args, "--qos", "-q"), settings.QOS)) // a list since 24.11
 	// A site without accounting has no QOS.
 	out, _ := call(ctx, e.environment(), "sacctmgr", []string{"--noheader", "--parsable2", "show", "qos", "format=Name,Flags"})
 	for _, row := range rows(out, 2) {
@@ -87,8 +88,8 @@ func (e *Executor) qosMayOverride(ctx context.Context, site model.Slurm) bool {
 }
 
 // timeNeeded returns the shortest time limit with which Slurm may start a job, or 0 if it sets none.
-func timeNeeded(site model.Slurm, need model.Resources) time.Duration {
-	if own := cmp.Or(option(site.Args, "--time-min"), option(site.Args, "--time", "-t")); own != "" {
+func timeNeeded(settings model.Slurm, need model.Resources) time.Duration {
+	if own := cmp.Or(option(settings.Args, "--time-min"), option(settings.Args, "--time", "-t")); own != "" {
 		return parseTime(own)
 	}
 	return time.Duration(wholeMinutes(need.Timeout)) * time.Minute

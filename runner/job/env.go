@@ -17,53 +17,53 @@ import (
 // AttemptVariable tells a job's commands the directory of their attempt.
 const AttemptVariable = "SWEEPTUI_ATTEMPT_DIR"
 
-// A place is an attempt's runtime environment: its nodes, devices, port and secrets, which fill in the templates of its commands.
-type place struct {
+// A jobEnv is an attempt's runtime environment: its nodes, devices, port and secrets, which fill in the templates of its commands.
+type jobEnv struct {
 	allocation executor.Allocation
 	port       int
 	url        string
 	values     model.Params // for the template variables that are known only at run time, such as port
 	secrets    map[string]string
 	masker     redact.Masker
-	pinned     []string // variables that setup must not change, set or unset
+	pinned     []string // environment variables that are restored after the sweep's setup script has run
 }
 
-// enterPlace turns this process's directory and environment into the job's, so that the built-in client has them too.
-// Even with an error, it returns a place that is complete enough to run the clean-up.
-func enterPlace(attempt store.Attempt, plan *model.Plan, job *model.Job, allocation executor.Allocation, port int) (*place, error) {
+// enterJobEnv turns this process's directory and environment into the job's, so that the built-in client has them too.
+// Even with an error, it returns a jobEnv that is complete enough to run the clean-up.
+func enterJobEnv(attempt store.Attempt, plan *model.Plan, job *model.Job, allocation executor.Allocation, port int) (*jobEnv, error) {
 	inherited := os.Environ()
-	p := &place{
+	e := &jobEnv{
 		allocation: allocation,
 		port:       port,
 		url:        fmt.Sprint("http://127.0.0.1:", port),
 		secrets:    takeSecrets(plan.Secrets),
 	}
-	if allocation.Masked {
-		p.pinned = append(p.pinned, allocation.DeviceVariable)
+	if allocation.HasDeviceList {
+		e.pinned = append(e.pinned, allocation.DeviceVariable)
 	}
 	var urlErr error
 	if job.Server != nil && len(job.Server.URL) > 0 {
-		p.url, urlErr = p.render(job.Server.URL, nil)
+		e.url, urlErr = e.render(job.Server.URL, nil)
 	}
 	err := errors.Join(
 		urlErr,
-		p.setValues(attempt),
+		e.setValues(attempt),
 		os.Chdir(plan.Dir),
 		os.Setenv("PWD", plan.Dir),
 		os.Setenv(AttemptVariable, attempt.Path()),
-		p.setEnv(job.Env),
+		e.setEnv(job.Env),
 	)
 	if job.Server == nil || len(job.Server.URL) == 0 {
 		ownHosts := slices.Concat(allocation.Hosts, allocation.Addresses, []string{"127.0.0.1", "localhost"})
 		bypassProxy(slices.Compact(ownHosts), job.Env)
 	}
-	p.masker = redact.NewMasker(append(inherited, os.Environ()...))
-	return p, err
+	e.masker = redact.NewMasker(append(inherited, os.Environ()...))
+	return e, err
 }
 
-// render fills in a template, from values first and then from what the place knows.
-func (p *place) render(text model.Template, values model.Params) (string, error) {
-	return text.Render(slices.Concat(values, p.values), p.secrets)
+// render fills in a template, from values first and then from the jobEnv's own values.
+func (e *jobEnv) render(text model.Template, values model.Params) (string, error) {
+	return text.Render(slices.Concat(values, e.values), e.secrets)
 }
 
 // takeSecrets reads the plan's secrets from the environment, and removes the variables that carried them.
@@ -83,30 +83,30 @@ func takeSecrets(names []string) map[string]string {
 	return secrets
 }
 
-func (p *place) setValues(attempt store.Attempt) error {
-	self, err := os.Executable() // not the run's binary, on a node of another architecture
-	p.values = model.Params{
-		{Name: "port", Value: model.ValueOf(p.port)},
-		{Name: "url", Value: model.ValueOf(p.url)},
-		{Name: "devices", Value: model.ValueOf(strings.Join(p.allocation.Devices, ","))},
+func (e *jobEnv) setValues(attempt store.Attempt) error {
+	self, err := os.Executable() // may differ from the run's copy of sweeptui, if this node has another architecture
+	e.values = model.Params{
+		{Name: "port", Value: model.ValueOf(e.port)},
+		{Name: "url", Value: model.ValueOf(e.url)},
+		{Name: "devices", Value: model.ValueOf(strings.Join(e.allocation.Devices, ","))},
 		{Name: "job", Value: model.ValueOf(attempt.Token())},
-		{Name: "hosts", Value: model.ValueOf(p.allocation.Hosts)},
-		{Name: "head", Value: model.ValueOf(p.allocation.Hosts[0])},
-		{Name: "addresses", Value: model.ValueOf(p.allocation.Addresses)},
+		{Name: "hosts", Value: model.ValueOf(e.allocation.Hosts)},
+		{Name: "head", Value: model.ValueOf(e.allocation.Hosts[0])},
+		{Name: "addresses", Value: model.ValueOf(e.allocation.Addresses)},
 		{Name: "sweeptui", Value: model.ValueOf(self)},
 	}
 	return err
 }
 
-func (p *place) setEnv(variables []model.EnvVar) error {
+func (e *jobEnv) setEnv(variables []model.EnvVar) error {
 	var errs []error
 	for _, v := range variables {
-		p.pinned = append(p.pinned, v.Name)
+		e.pinned = append(e.pinned, v.Name)
 		if v.Unset {
 			os.Unsetenv(v.Name)
 			continue
 		}
-		value, err := p.render(v.Value, nil)
+		value, err := e.render(v.Value, nil)
 		errs = append(errs, err, os.Setenv(v.Name, value))
 	}
 	return errors.Join(errs...)
