@@ -25,7 +25,7 @@ var aiperfSummaryFormat = format{
 	readObject: readAIPerfSummary,
 }
 
-// AIPerf's inter-token latency is what others call TPOT.
+// aiperfLatencies are AIPerf's names for our latencies. Its inter-token latency is what others call TPOT.
 var aiperfLatencies = map[model.Latency]string{
 	model.TTFT: "time_to_first_token",
 	model.TPOT: "inter_token_latency",
@@ -58,7 +58,7 @@ func readAIPerfSummary(f *file, o object) error {
 	r.noteDate(o.get("end_time", "start_time"))
 	config := o.get("input_config")
 	r.readAIPerfConfig(config, r.readAIPerfPhase(f, config))
-	f.add(r)
+	f.addRecord(r)
 	r.clearDatasetLengths()
 	return nil
 }
@@ -66,8 +66,8 @@ func readAIPerfSummary(f *file, o object) error {
 // clearDatasetLengths discards the measured lengths of a trial that used a data set. With a time limit, a faster server gets
 // further through the data set and so sees other mean lengths, which must not make it a separate workload.
 func (r *record) clearDatasetLengths() {
-	if r.value("dataset") != "" {
-		r.measured = lengths{}
+	if r.settingValue("dataset") != "" {
+		r.measuredLengths = lengths{}
 	}
 }
 
@@ -83,13 +83,13 @@ func (r *record) readAIPerfFigures(o object) error {
 	}
 	t := &r.trial
 	t.Completed = toCount(average("request_count"))
-	t.Failed = model.Known(toCount(average("error_request_count")).Value) // it is left out when 0
+	t.Failed = model.Known(toCount(average("error_request_count")).Value) // AIPerf omits the count when it is 0
 	if !t.Completed.Known && t.Metrics.IsZero() {
 		t.Completed = model.Known(0)
 	}
-	t.Seconds = positive(average("benchmark_duration") * unitOf(o.get("benchmark_duration")) / second)
+	t.Seconds = positiveOrZero(average("benchmark_duration") * unitOf(o.get("benchmark_duration")) / second)
 	tokens := func(total, mean string) int {
-		return toCount(cmp.Or(positive(average(total)), average(mean)*float64(t.Completed.Value))).Value
+		return toCount(cmp.Or(positiveOrZero(average(total)), average(mean)*float64(t.Completed.Value))).Value
 	}
 	t.InputTokens = tokens("total_isl", "input_sequence_length")
 	t.OutputTokens = tokens("total_osl", "output_sequence_length")
@@ -109,36 +109,37 @@ func (r *record) readAIPerfFigures(o object) error {
 	return nil
 }
 
-// readAIPerfConfig reads the options, which newer versions arrange as models, datasets and phases.
-// The command line can hold an API key, and is left alone.
+// readAIPerfConfig takes settings from AIPerf's options, in the old layout or the newer one of models, datasets and phases.
+// load is the options of the measured phase. The saved command line is never read, because it can hold an API key.
 func (r *record) readAIPerfConfig(config, load gjson.Result) {
-	r.statesWorkload = config.Exists()
-	data := first(config, "datasets.0", "input")
-	r.set("model", first(config, "endpoint.model_names.0", "models.items.0.name", "model_names.0", "model.0"))
-	api := first(config, "endpoint.type", "endpoint_type")
+	r.workloadStated = config.Exists()
+	data := firstPresent(config, "datasets.0", "input")
+	r.addSetting("model", firstPresent(config, "endpoint.model_names.0", "models.items.0.name", "model_names.0", "model.0"))
+	api := firstPresent(config, "endpoint.type", "endpoint_type")
 	if api.Str != "completions" {
-		r.set("api", api)
+		r.addSetting("api", api)
 	}
-	r.set("dataset", first(data, "public_dataset", "dataset", "file", "path"))
-	r.set("isl", first(data, "prompt.input_tokens.mean", "prompts.isl.mean", "prompts.isl.value", "synthetic_tokens.mean", "prompts.isl"))
-	if osl := first(data, "prompt.output_tokens.mean", "prompts.osl.mean", "prompts.osl.value", "output_tokens.mean", "prompts.osl"); osl.Num >= 0 { // -1 is no limit
-		r.set("osl", osl)
+	r.addSetting("dataset", firstPresent(data, "public_dataset", "dataset", "file", "path"))
+	r.addSetting("isl", firstPresent(data, "prompt.input_tokens.mean", "prompts.isl.mean", "prompts.isl.value", "synthetic_tokens.mean", "prompts.isl"))
+	osl := firstPresent(data, "prompt.output_tokens.mean", "prompts.osl.mean", "prompts.osl.value", "output_tokens.mean", "prompts.osl")
+	if osl.Num >= 0 { // -1 is no limit
+		r.addSetting("osl", osl)
 	}
-	r.set("concurrency", load.Get("concurrency"))
-	r.set("rate", first(load, "request_rate", "rate"))
-	r.set("requests", first(load, "request_count", "requests"))
-	r.set("duration", first(load, "benchmark_duration", "duration"))
+	r.addSetting("concurrency", load.Get("concurrency"))
+	r.addSetting("rate", firstPresent(load, "request_rate", "rate"))
+	r.addSetting("requests", firstPresent(load, "request_count", "requests"))
+	r.addSetting("duration", firstPresent(load, "benchmark_duration", "duration"))
 	r.trace = data.Get("fixed_schedule").Bool() || load.Get("type").Str == "fixed_schedule"
 	// GenAI-Perf has a default size for images, and sends them only to an endpoint that is made for them.
 	textOnly := config.Get("perf_analyzer").Exists() && (api.Str == "chat" || api.Str == "completions" || api.Str == "kserve")
 	r.readAIPerfData(data, textOnly)
-	r.setMinor("", load, roleLoad)
-	r.setMinor("extra", config.Get("endpoint.extra"), roleLoad)
-	r.setMinor("streaming", config.Get("endpoint.streaming"), roleLoad)
-	r.setMinor("url", first(config, "endpoint.urls.0", "endpoint.url"), roleIdentity)
+	r.addMinorSettings("", load, roleLoad)
+	r.addMinorSettings("extra", config.Get("endpoint.extra"), roleLoad)
+	r.addMinorSettings("streaming", config.Get("endpoint.streaming"), roleLoad)
+	r.addMinorSettings("url", firstPresent(config, "endpoint.urls.0", "endpoint.url"), roleIdentity)
 }
 
-// aiperfPromptName matches the settings that shape requests, beyond those that have names of their own.
+// aiperfPromptName matches the data set options, other than the mean lengths, that change what requests contain.
 var aiperfPromptName = lazy.Regexp(`stddev$|prefix|turn|distribution|^(image|audio|video)`)
 
 // unusedMedia reports whether an option belongs to images, audio or video that have no size, and so are not sent.
@@ -147,8 +148,8 @@ func unusedMedia(data gjson.Result, option string, textOnly bool) bool {
 	if medium != "image" && medium != "images" && medium != "audio" && medium != "video" {
 		return false
 	}
-	size := first(data.Get(medium), "width.mean", "width.value", "width", "length.mean", "length.value", "length")
-	return textOnly || positive(number(size)) == 0
+	size := firstPresent(data.Get(medium), "width.mean", "width.value", "width", "length.mean", "length.value", "length")
+	return textOnly || positiveOrZero(number(size)) == 0
 }
 
 // readAIPerfData keeps the other options of the data set. An option that is 0 is not in use.
@@ -158,12 +159,12 @@ func (r *record) readAIPerfData(data gjson.Result, textOnly bool) {
 			return
 		}
 		if aiperfPromptName().MatchString(name) {
-			r.setMinor(name, v, roleWorkload)
+			r.addMinorSettings(name, v, roleWorkload)
 			if strings.HasSuffix(name, "stddev") {
-				r.lengthSpread = "varying"
+				r.lengthVariation = "varying"
 			}
-		} else if !strings.HasSuffix(name, ".mean") { // those are isl and osl
-			r.setMinor(name, v, roleLoad)
+		} else if !strings.HasSuffix(name, ".mean") { // the means were already added as isl and osl
+			r.addMinorSettings(name, v, roleLoad)
 		}
 	})
 }

@@ -12,7 +12,8 @@ import (
 	"sweeptui/results/table"
 )
 
-// aiperfCSVFormat is the CSV of GenAI-Perf and AIPerf: a table of statistics, one of single values, and perhaps some of GPUs.
+// aiperfCSVFormat is the CSV of GenAI-Perf and AIPerf. One file holds a table of statistics, a table of single values, and
+// perhaps tables of GPU telemetry.
 var aiperfCSVFormat = format{
 	keywords: []string{"request latency", "time to first token"},
 	isHeader: func(cells []string) bool {
@@ -22,15 +23,15 @@ var aiperfCSVFormat = format{
 	readTable:     readAIPerfCSV,
 }
 
-// aiperfRowKeys are the keys of the JSON export for the rows whose names differ from them.
-var aiperfRowKeys = keysOf(map[string]string{
+// aiperfRowKeys maps a CSV row's name to the metric's key in AIPerf's JSON export, where the two differ.
+var aiperfRowKeys = keysByAlias(map[string]string{
 	"total_isl":              "total_input_sequence_length",
 	"total_osl":              "total_output_sequence_length",
 	"input_sequence_length":  "num_input_token",
 	"output_sequence_length": "num_output_token",
 })
 
-// readAIPerfCSV rebuilds the JSON export, which has the same metrics.
+// readAIPerfCSV converts the rows into the object that AIPerf's JSON export would hold, and reads that object.
 func readAIPerfCSV(f *file, t *table.Table) error {
 	var export object
 	header := t.Header
@@ -53,17 +54,17 @@ func readAIPerfCSV(f *file, t *table.Table) error {
 		return nil // some other table of metrics
 	}
 	r := newRecord(aiperf)
-	r.rounded = true
+	r.figuresRounded = true
 	if err := r.readAIPerfFigures(export); err != nil {
 		return err
 	}
 	if !export.has("benchmark_duration") { // GenAI-Perf, which does not count failures
 		r.trial.Failed = model.Optional[int]{}
 	}
-	// GenAI-Perf once left out the count of requests too.
-	mean := func(name string) float64 { return positive(number(export.get(name).Get("avg"))) }
-	r.measured = lengths{input: mean("input_sequence_length"), output: mean("output_sequence_length"), requests: 1}
-	f.add(r)
+	// Lengths come from the stated means, because older GenAI-Perf files lack the count of requests.
+	mean := func(name string) float64 { return positiveOrZero(number(export.get(name).Get("avg"))) }
+	r.measuredLengths = lengths{input: mean("input_sequence_length"), output: mean("output_sequence_length"), requests: 1}
+	f.addRecord(r)
 	return nil
 }
 

@@ -10,10 +10,12 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// AIPerf writes up to three files for a run (JSON, CSV and the requests as JSONL), and newer versions
-// write them again for each phase, under phases/NAME/. Each holds the options of the whole run.
+// In this file a run is one execution of AIPerf, and a phase is a part of it with one load, such as the warm-up.
+// AIPerf exports a run as up to three files (JSON, CSV and the requests as JSONL), and newer versions export each
+// phase too, under phases/NAME/. Every export holds the options of the whole run.
 
-// phaseFolder returns the run's folder and the phase's name for a file in RUN/phases/NAME/. For any other it returns the file's folder.
+// phaseFolder returns the run's folder and the phase's name for a file in RUN/phases/NAME/. For any other file it returns
+// the file's folder and no phase.
 func phaseFolder(file string) (run, phase string) {
 	dir := path.Dir(file)
 	if parent := path.Dir(dir); path.Base(parent) == "phases" {
@@ -22,17 +24,18 @@ func phaseFolder(file string) (run, phase string) {
 	return dir, ""
 }
 
-// readAIPerfPhase returns the options of the load that the file measured, and marks a warm-up or a mix of phases as invalid.
+// readAIPerfPhase returns the options of the phase that the file measured. It marks the trial as invalid if the file is a
+// warm-up or combines several phases.
 func (r *record) readAIPerfPhase(f *file, config gjson.Result) gjson.Result {
 	phases := config.Get("phases")
 	if !phases.IsArray() {
-		return first(config, "phases.profiling", "loadgen", "perf_analyzer.stimulus")
+		return firstPresent(config, "phases.profiling", "loadgen", "perf_analyzer.stimulus")
 	}
-	_, own := phaseFolder(f.absolutePath())
+	_, filePhase := phaseFolder(f.absolutePath())
 	var measured []gjson.Result
 	phases.ForEach(func(_, phase gjson.Result) bool {
 		isWarmup := cmp.Or(phase.Get("kind").Str, phase.Get("name").Str) == "warmup"
-		if own != "" && phase.Get("name").Str == own {
+		if filePhase != "" && phase.Get("name").Str == filePhase {
 			measured = []gjson.Result{phase}
 			if isWarmup {
 				r.trial.Invalid = isWarmupReason
@@ -44,20 +47,20 @@ func (r *record) readAIPerfPhase(f *file, config gjson.Result) gjson.Result {
 		}
 		return len(measured) < maxSettings
 	})
-	if run, phase := phaseFolder(f.rel); phase != "" { // the phase's options say more than its folder does
-		r.rel = path.Join(run, path.Base(f.rel))
+	if run, phase := phaseFolder(f.relativePath); phase != "" { // read no settings from the folder's name: the options have them
+		r.settingsPath = path.Join(run, path.Base(f.relativePath))
 	}
 	if len(measured) == 0 {
 		return gjson.Result{}
 	}
 	if len(measured) > 1 {
 		r.trial.Invalid = fmt.Sprintf("it mixes %d phases; read the files under phases/", len(measured))
-		r.mixed = true
+		r.mixesPhases = true
 	}
 	return measured[0]
 }
 
-// combineAIPerf counts each measured phase once.
+// combineAIPerf leaves one record for each measured phase, however many files describe it.
 func combineAIPerf(records []*record) []*record {
 	if !slices.ContainsFunc(records, func(r *record) bool { return r.tool == aiperf }) {
 		return records
@@ -65,32 +68,32 @@ func combineAIPerf(records []*record) []*record {
 	return dropRepeatedPhases(joinAIPerfFiles(records))
 }
 
-// joinAIPerfFiles makes one record of the files of one export. They are matched by name, not
-// by their figures, because the file of requests can be cut short.
+// joinAIPerfFiles merges the records of one export's JSON, CSV and JSONL files. They are matched by file name, not by their
+// figures, because the JSONL can be cut short.
 func joinAIPerfFiles(records []*record) []*record {
-	exportName := func(r *record) string { return strings.TrimSuffix(stem(r.file.rel), "_aiperf") }
+	exportName := func(r *record) string { return strings.TrimSuffix(stem(r.file.relativePath), "_aiperf") }
 	summaries := map[string]*record{}
 	for _, r := range records {
-		if r.tool == aiperf && !r.fromRequests && (!r.rounded || summaries[exportName(r)] == nil) { // JSON rather than CSV
+		if r.tool == aiperf && !r.fromRequests && (!r.figuresRounded || summaries[exportName(r)] == nil) { // JSON rather than CSV
 			summaries[exportName(r)] = r
 		}
 	}
 	return slices.DeleteFunc(records, func(r *record) bool {
-		if r.tool != aiperf || !r.fromRequests && !r.rounded {
+		if r.tool != aiperf || !r.fromRequests && !r.figuresRounded {
 			return false
 		}
 		summary, ok := summaries[exportName(r)]
 		if ok && r.fromRequests {
-			summary.attach(r.trial)
+			summary.addSampleSummary(r.trial)
 		}
 		return ok && summary != r
 	})
 }
 
-// dropRepeatedPhases keeps the run's own export if it measured one phase, and otherwise those of the phases.
-// A warm-up stays, as an invalid trial, only if nothing else of its run was read.
+// dropRepeatedPhases keeps the export of the whole run if the run measured one phase, and otherwise keeps the exports of the
+// phases. A warm-up stays, as an invalid trial, only if nothing else of its run was read.
 func dropRepeatedPhases(records []*record) []*record {
-	type contents struct{ ownExport, measuredPhase bool }
+	type contents struct{ wholeRunExport, measuredPhase bool }
 	runs := map[string]contents{}
 	isWarmup := func(r *record, phase string) bool { return phase == "warmup" || r.trial.Invalid == isWarmupReason }
 	for _, r := range records {
@@ -99,7 +102,7 @@ func dropRepeatedPhases(records []*record) []*record {
 		}
 		run, phase := phaseFolder(r.file.absolutePath())
 		has := runs[run]
-		has.ownExport = has.ownExport || phase == "" && !r.mixed
+		has.wholeRunExport = has.wholeRunExport || phase == "" && !r.mixesPhases
 		has.measuredPhase = has.measuredPhase || phase != "" && !isWarmup(r, phase)
 		runs[run] = has
 	}
@@ -110,8 +113,8 @@ func dropRepeatedPhases(records []*record) []*record {
 		run, phase := phaseFolder(r.file.absolutePath())
 		has := runs[run]
 		if phase == "" {
-			return r.mixed && has.measuredPhase
+			return r.mixesPhases && has.measuredPhase
 		}
-		return has.ownExport || isWarmup(r, phase) && has.measuredPhase
+		return has.wholeRunExport || isWarmup(r, phase) && has.measuredPhase
 	})
 }

@@ -34,22 +34,22 @@ type requestLog struct {
 	recording           model.Recording
 	starts              []int64
 	firstStart, lastEnd int64
-	unstreamed          bool   // some reply came whole, without a time for its first token
-	metrics             object // of the line being read
+	unstreamed          bool   // some reply was not streamed, so it has no TTFT
+	metrics             object // the metrics of the line being read
 }
 
 func (l *requestLog) add(o object) {
 	metadata := o.get("metadata")
-	phase := first(metadata, "phase_kind", "benchmark_phase")
+	phase := firstPresent(metadata, "phase_kind", "benchmark_phase")
 	if phase.Exists() && !strings.Contains(strings.ToLower(phase.Str), "profiling") {
 		return
 	}
-	l.metrics.split(o.get("metrics"))
+	l.metrics.splitFields(o.get("metrics"))
 	s := model.Sample{Input: count(l.value("input_sequence_length")).Value}
 	if problem := o.get("error"); isBlank(problem) {
 		l.readReply(&s)
 	} else {
-		s.Error = cmp.Or(errorCause(first(problem, "message", "type", "code").String()), "failed")
+		s.Error = cmp.Or(errorCause(firstPresent(problem, "message", "type", "code").String()), "failed")
 	}
 	start := metadata.Get("request_start_ns").Int()
 	l.firstStart = min(cmp.Or(l.firstStart, start), start)
@@ -63,7 +63,7 @@ func (l *requestLog) value(name string) gjson.Result { return l.metrics.get(name
 func (l *requestLog) readReply(s *model.Sample) {
 	latency := func(which model.Latency) float64 {
 		name := aiperfLatencies[which]
-		return positive(number(l.value(name)) * unitOf(l.metrics.get(name)))
+		return positiveOrZero(number(l.value(name)) * unitOf(l.metrics.get(name)))
 	}
 	s.TTFT = latency(model.TTFT)
 	s.E2E = latency(model.E2E)
@@ -73,26 +73,26 @@ func (l *requestLog) readReply(s *model.Sample) {
 	}
 	gaps := l.metrics.get(aiperfLatencies[model.ITL])
 	unit := unitOf(gaps)
-	eachNumber(gaps.Get("value"), func(gap float64) { l.recording.ITL.Add(positive(gap * unit)) })
+	eachNumber(gaps.Get("value"), func(gap float64) { l.recording.ITL.Add(positiveOrZero(gap * unit)) })
 }
 
 func (l *requestLog) finish() model.Recording {
 	for i, start := range l.starts {
-		l.recording.Samples[i].Start = 1 + float64(start-l.firstStart)/1e6 // 0 would mean that it has no start
+		l.recording.Samples[i].Start = 1 + float64(start-l.firstStart)/1e6 // from 1 ms, because 0 means an unknown start
 	}
 	sortByStart(l.recording.Samples)
-	l.recording.Seconds = positive(float64(l.lastEnd-l.firstStart) / 1e9)
+	l.recording.Seconds = positiveOrZero(float64(l.lastEnd-l.firstStart) / 1e9)
 	return l.recording
 }
 
 func parseRequestLog(data []byte) (model.Recording, error) {
 	var log requestLog
 	var o object
-	for value, err := range values(data) {
+	for value, err := range jsonValues(data) {
 		if err != nil {
 			return model.Recording{}, err
 		}
-		o.split(value)
+		o.splitFields(value)
 		if o.has("metrics") {
 			log.add(o)
 		}
@@ -100,12 +100,12 @@ func parseRequestLog(data []byte) (model.Recording, error) {
 	return log.finish(), nil
 }
 
-// addTrial gives the file the trial that its requests make up.
+// addTrial adds to f one record that summarizes all the logged requests.
 func (l *requestLog) addTrial(f *file) {
 	r := newRecord(aiperf)
 	r.fromRequests = true
-	r.trial = f.summarize(l.finish(), wholeText, parseRequestLog)
-	if l.unstreamed { // without a first token, samples would pass the whole wait off as decoding
+	r.trial = f.trialFromSamples(l.finish(), wholeText, parseRequestLog)
+	if l.unstreamed { // without a TTFT, the samples would count a request's whole latency as decode time
 		t := &r.trial
 		t.HasSamples = false
 		t.Recording = nil
@@ -114,5 +114,5 @@ func (l *requestLog) addTrial(f *file) {
 		r.deleteLatency(model.TTFT)
 		r.deleteLatency(model.TPOT)
 	}
-	f.add(r)
+	f.addRecord(r)
 }

@@ -10,23 +10,25 @@ import (
 	"sweeptui/results/table"
 )
 
-// auditFormat is sweeptui's own JSON and CSV exports, and the latency studies whose layout the JSON follows.
+// auditFormat is sweeptui's own JSON and CSV exports, which are called audits. The JSON's layout comes from a published
+// latency study, whose files this format reads too.
 var auditFormat = format{
 	keywords: []string{`"applicable_metrics"`, `"pooled_mean_ms"`, "load_group"},
 	isObject: func(o object) bool {
 		return o.get("configs").IsObject() && (o.has("applicable_metrics", "winners") || strings.Contains(o.get("schema").Str, "audit"))
 	},
-	readObject: func(f *file, o object) error { return f.keepPooled(audit.ReadJSON([]byte(o.Raw), paramsInName)) },
+	readObject: func(f *file, o object) error { return f.keepExported(audit.ReadJSON([]byte(o.Raw), paramsInName)) },
 	isHeader:   audit.IsHeader,
-	readTable:  func(f *file, t *table.Table) error { return f.keepPooled(audit.ReadCSV(t)) },
+	readTable:  func(f *file, t *table.Table) error { return f.keepExported(audit.ReadCSV(t)) },
 }
 
-// keepPooled stores the configs of an export, whose trials are already pooled, with their text made safe to show.
-func (f *file) keepPooled(results *model.Results, err error) error {
+// keepExported stores an export's configs in f, with their text made safe to show. They skip the grouping into configs that
+// other formats need, because the export has already combined each config's trials.
+func (f *file) keepExported(results *model.Results, err error) error {
 	if err != nil {
 		return err
 	}
-	if f.pooled != nil {
+	if f.exported != nil {
 		return errors.New("a second audit follows the first; keep each in a file of its own")
 	}
 	for i := range results.Configs {
@@ -38,11 +40,11 @@ func (f *file) keepPooled(results *model.Results, err error) error {
 		c.Source = cmp.Or(safeText(c.Source), f.root.name)
 	}
 	MakeUnique(results.Configs)
-	f.pooled = results
+	f.exported = results
 	return nil
 }
 
-// paramsInName reads a name such as tp4_mns32.
+// paramsInName returns the settings in a config's name: tp=4 and mns=32 for tp4_mns32. It reads the name as a result file's.
 func paramsInName(name string) (params model.Params) {
 	r := newRecord(vllm)
 	r.readPath(name + ".json")

@@ -34,7 +34,7 @@ func readBench(f *file, o object) error {
 	}
 	for m, v := range t.Metrics.All() {
 		t.Metrics.Delete(m)
-		r.setFigure(m, v) // which drops what cannot have been measured
+		r.setFigure(m, v) // drops impossible values, such as a negative one
 	}
 	t.HasSamples = false
 	t.Stated = ""
@@ -49,14 +49,14 @@ func readBench(f *file, o object) error {
 		r.readBenchFlag(name.Str, v)
 		return true
 	})
-	r.statesWorkload = o.has("load")
-	f.add(r)
-	t.Invalid = cmp.Or(reason, t.Invalid) // the file's reason is more specific than the one that add may have set
+	r.workloadStated = o.has("load")
+	f.addRecord(r)
+	t.Invalid = cmp.Or(reason, t.Invalid) // the file's reason is more specific than one that addRecord may have set
 	return nil
 }
 
 func (r *record) readBenchFlag(name string, v gjson.Result) {
-	if v.IsObject() && v.Get("mean").Exists() { // a distribution, which would otherwise be hashed
+	if v.IsObject() && v.Get("mean").Exists() { // a distribution of lengths; as an object it would be shown as a hash
 		v = jsonString(strings.NewReplacer(`"`, "", ":", ": ", ",", ", ").Replace(v.Get("@ugly").Raw))
 	}
 	switch name {
@@ -65,22 +65,22 @@ func (r *record) readBenchFlag(name string, v gjson.Result) {
 			r.setChat()
 		}
 	case "prompts":
-		r.set("dataset", v)
+		r.addSetting("dataset", v)
 	case "trace":
-		r.set("dataset", v)
+		r.addSetting("dataset", v)
 		r.trace = true
 	case "range-ratio":
-		r.set(name, v)
-		r.lengthSpread = rangeBelow(r.number("range_ratio"))
+		r.addSetting(name, v)
+		r.lengthVariation = describeRangeBelow(r.settingNumber("range_ratio"))
 	case "speed":
-		r.keep(setting{name: name, value: valueOf(v), role: roleLoad})
+		r.keepSetting(setting{name: name, value: valueOf(v), role: roleLoad})
 	case "turns", "think", "mix":
-		r.keep(setting{name: name, value: valueOf(v), role: roleWorkload})
+		r.keepSetting(setting{name: name, value: valueOf(v), role: roleWorkload})
 	case "isl", "osl", "prefix", "model", "concurrency", "rate", "requests", "duration":
-		r.set(name, v)
+		r.addSetting(name, v)
 	case "timeout", "seed":
-		// Trials that differ only in these are repeats.
+		// Not settings: trials that differ only in these flags belong to one config.
 	default:
-		r.setMinor(name, v, roleLoad)
+		r.addMinorSettings(name, v, roleLoad)
 	}
 }

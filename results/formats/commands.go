@@ -12,9 +12,9 @@ import (
 // line that a person or `set -x` wrote down, or as the program itself prints them when it starts.
 // A block is one "Serving Benchmark Result" table that a client printed.
 type commandReader struct {
-	client, server []field
+	client, server []field // the latest options of each
 
-	clientCommands int     // since the last block; after several, it is unclear which one a block belongs to
+	clientCommands int     // client commands since the last block; if there were several, the block's own is unknown
 	clientIsNew    bool    // no block has used the client's options yet
 	meanInput      float64 // mean prompt length of the first block that used the client's options
 	continued      string  // a command so far, whose last line ended in a backslash
@@ -25,7 +25,7 @@ var (
 	serverPrograms = []string{"vllm serve", "sglang serve", "launch_server", "openai.api_server"}
 )
 
-// read reports whether the line is about options.
+// read keeps any client or server options in a line, and reports whether the line held some.
 func (c *commandReader) read(line string) bool {
 	if _, options, ok := strings.Cut(line, "Namespace("); ok && strings.Contains(options, "num_prompts=") {
 		c.client = pythonOptions(options, "=", clientOptions)
@@ -88,15 +88,16 @@ var clientOptions = wordSet("backend model dataset_name num_prompts request_rate
 // loadOptions change from run to run, so they are never carried over to a later block.
 var loadOptions = wordSet("num_prompts request_rate max_concurrency burstiness")
 
-// appendClientOptions returns a block's fields with the options that it ran under. Notes often give the command
-// once and then several blocks, so what it says of requests is carried over to blocks with the same lengths.
+// appendClientOptions returns a block's fields, followed by the client options that it ran with. People's notes often give
+// the command once and then several blocks, so the options that describe requests also apply to later blocks with about the
+// same prompt length.
 func (c *commandReader) appendClientOptions(block object) []field {
 	meanInput := number(block.get("total_input_tokens")) / number(block.get("completed"))
 	isNew := c.clientIsNew
 	if isNew {
 		c.meanInput = meanInput
 	}
-	sameLengths := math.Abs(meanInput/c.meanInput-1) < prompts.narrowestGap
+	sameLengths := math.Abs(meanInput/c.meanInput-1) < promptLengths.narrowestGap
 	if c.clientCommands > 1 || !isNew && !sameLengths {
 		c.client = nil
 	}
@@ -110,7 +111,7 @@ func (c *commandReader) appendClientOptions(block object) []field {
 		ofOtherDataset := strings.HasPrefix(option.name, "random_") && dataset != "" && !strings.HasPrefix(dataset, "random") ||
 			strings.HasPrefix(option.name, "sharegpt_") && dataset != "sharegpt"
 		isStale := !isNew && loadOptions[option.name]
-		if option.name == "random_input" || option.name == "random_output" { // Python takes any unique start of a flag
+		if option.name == "random_input" || option.name == "random_output" { // argparse accepts abbreviated flags
 			option.name += "_len"
 		}
 		if option.value.Exists() && !ofOtherDataset && !isStale && !block.has(option.name) {
@@ -120,7 +121,8 @@ func (c *commandReader) appendClientOptions(block object) []field {
 	return block.fields
 }
 
-// setServerOptions adds the latest server's options to r, which tells apart the servers that one log starts in turn.
+// setServerOptions adds the latest server's options to r as settings, so that results from different servers in one log
+// become different configs.
 func (c *commandReader) setServerOptions(r *record) {
 	for _, option := range c.server {
 		r.readServerFlag("", option.name, option.value)

@@ -13,7 +13,7 @@ import (
 	"sweeptui/results/stats"
 )
 
-// assemble turns records into named configs.
+// assemble turns records, each one trial as one file states it, into named configs.
 func assemble(records []*record) *model.Results {
 	dropRunNumbers(records)
 	for _, format := range formats {
@@ -23,41 +23,42 @@ func assemble(records []*record) *model.Results {
 	}
 	records = mergeDuplicates(records)
 	for _, r := range records {
-		if r.rounded {
+		if r.figuresRounded {
 			r.deriveRoundedRates()
 		}
 	}
 	assignWorkloads(records)
-	repeats := groupBy(records, (*record).poolKey)
+	repeats := groupBy(records, (*record).configKey)
 	configs := make([]model.Config, len(repeats))
 	parallel.ForEach(len(repeats), func(i int) { configs[i] = newConfig(repeats[i]) })
 	nameConfigs(configs, repeats)
 	return &model.Results{Configs: configs, Rank: DefaultMetric(configs), Margin: model.DefaultMargin}
 }
 
-// deriveRoundedRates computes the rates that a rounded record lacks or states too coarsely. It must run after
-// mergeDuplicates, which matches records by their stated figures.
+// deriveRoundedRates computes the throughputs that a record with figures of two decimals lacks or states too coarsely. It
+// must run after mergeDuplicates, which matches records by their stated figures.
 func (r *record) deriveRoundedRates() {
 	t := &r.trial
-	if exact := float64(t.Completed.Value) / t.Seconds; t.Seconds > 100*r.figure(model.RPS) && math.Abs(exact-r.figure(model.RPS)) <= 0.005 {
-		r.setFigure(model.RPS, exact) // 0.21 requests/s is good to only 2%
+	exact := float64(t.Completed.Value) / t.Seconds
+	if t.Seconds > 100*r.figure(model.RPS) && math.Abs(exact-r.figure(model.RPS)) <= 0.005 {
+		r.setFigure(model.RPS, exact) // a printed 0.21 requests/s can be 2% off
 	}
 	r.deriveThroughput()
 }
 
-// A poolKey is equal for the records that are repeats of one config.
-type poolKey struct {
+// A configKey is equal for the records that are trials of one config.
+type configKey struct {
 	tool           *tool
 	settings       uint64
 	normalizedPath string
 	workload       *workload
 }
 
-func (r *record) poolKey() poolKey {
-	return poolKey{r.tool, r.digest(anySetting), r.normalizedPath, r.workload}
+func (r *record) configKey() configKey {
+	return configKey{r.tool, r.hashSettings(anySetting), r.normalizedPath, r.workload}
 }
 
-// groupBy keeps the order in which groups first appear.
+// groupBy groups records by key, in the order in which the keys first appear.
 func groupBy[K comparable](records []*record, keyOf func(*record) K) (groups [][]*record) {
 	keys := make([]K, len(records))
 	parallel.ForEach(len(records), func(i int) { keys[i] = keyOf(records[i]) })
@@ -74,23 +75,23 @@ func groupBy[K comparable](records []*record, keyOf func(*record) K) (groups [][
 	return groups
 }
 
-// newConfig pools the records of one config.
+// newConfig builds a config from the records of its trials, and pools them: c.Pooled holds their combined figures.
 func newConfig(repeats []*record) model.Config {
 	slices.SortStableFunc(repeats, func(a, b *record) int {
-		return cmp.Or(cmp.Compare(a.date, b.date), cmp.Compare(a.run.Value, b.run.Value))
+		return cmp.Or(cmp.Compare(a.date, b.date), cmp.Compare(a.runNumber.Value, b.runNumber.Value))
 	})
 	r := repeats[0]
 	c := model.Config{
 		Source:       r.file.root.name,
-		Simulated:    r.value("simulated") == "true",
+		Simulated:    r.settingValue("simulated") == "true",
 		Workload:     r.workload.label,
 		WorkloadSpec: r.workload.spec,
 		LoadGroup:    r.loadGroup(),
-		Concurrency:  toCount(r.number("concurrency")).Value,
-		Rate:         r.number("rate"),
+		Concurrency:  toCount(r.settingNumber("concurrency")).Value,
+		Rate:         r.settingNumber("rate"),
 		Trace:        r.trace,
-		PrefillOnly:  r.number("osl") == 1 || r.measured.output == 1,
-		GPUs:         cmp.Or(r.gpus, toCount(r.number("gpus")).Value),
+		PrefillOnly:  r.settingNumber("osl") == 1 || r.measuredLengths.output == 1,
+		GPUs:         cmp.Or(r.gpus, toCount(r.settingNumber("gpus")).Value),
 		Provenance:   repeats[len(repeats)-1].provenance(),
 		Trials:       make([]model.Trial, len(repeats)),
 	}
@@ -103,7 +104,7 @@ func newConfig(repeats []*record) model.Config {
 	if valid := c.Valid(); len(valid) > 0 {
 		c.Pooled, c.Approximate = stats.PoolSummaries(valid)
 		if len(valid) == 1 {
-			c.Breakdown = valid[0].Breakdown // those of several cannot be pooled without samples
+			c.Breakdown = valid[0].Breakdown // the figures by class and turn, which cannot be pooled without samples
 		}
 		poolSamples(&c, valid)
 		if slices.ContainsFunc(repeats, func(r *record) bool { return r.unreliableTPOT && r.trial.Invalid == "" }) {
@@ -131,8 +132,8 @@ func poolWholeTrials(c *model.Config) {
 	c.PooledWhole = &pooled
 }
 
-// poolSamples takes latencies from the union of the trials' samples, if all have them.
-// Rates stay as pooled from the files' own, since tools differ on when a trial ends.
+// poolSamples computes latencies from the union of the trials' samples, if every trial has samples. Throughputs stay as the
+// files state them, because tools differ on when a trial ends.
 func poolSamples(c *model.Config, valid []*model.Trial) {
 	if len(valid) < 2 || slices.ContainsFunc(valid, func(t *model.Trial) bool { return t.Recording == nil }) {
 		return
@@ -141,7 +142,7 @@ func poolSamples(c *model.Config, valid []*model.Trial) {
 	for _, t := range valid {
 		recording, err := t.Recording()
 		if err != nil {
-			return // the file has gone, so the pool stays marked as approximate
+			return // the file has gone, so c.Approximate stays set
 		}
 		recordings = append(recordings, recording)
 	}
@@ -154,38 +155,39 @@ func poolSamples(c *model.Config, valid []*model.Trial) {
 	c.Approximate = false
 }
 
-// loadGroup names the load, within which latencies are ranked.
+// loadGroup returns the label of the record's load, such as "concurrency 8". Latencies are ranked only among configs with
+// the same label.
 func (r *record) loadGroup() string {
 	var parts []string
-	if rate := r.number("rate"); rate > 0 {
-		parts = append(parts, "rate "+string(numberValue(rounded(rate, 4))))
-		if v := r.value("burstiness"); v != "" && v != "1" {
+	if rate := r.settingNumber("rate"); rate > 0 {
+		parts = append(parts, "rate "+string(numberValue(roundToDigits(rate, 4))))
+		if v := r.settingValue("burstiness"); v != "" && v != "1" {
 			parts = append(parts, "burstiness "+v.String())
 		}
 	}
-	if v := r.value("ramp_up_strategy"); v != "" {
-		parts = append(parts, fmt.Sprintf("%s ramp from %s to %s", v, r.value("ramp_up_start_rps"), r.value("ramp_up_end_rps")))
+	if v := r.settingValue("ramp_up_strategy"); v != "" {
+		parts = append(parts, fmt.Sprintf("%s ramp from %s to %s", v, r.settingValue("ramp_up_start_rps"), r.settingValue("ramp_up_end_rps")))
 	}
-	if r.number("concurrency") > 0 {
-		parts = append(parts, "concurrency "+string(r.value("concurrency")))
+	if r.settingNumber("concurrency") > 0 {
+		parts = append(parts, "concurrency "+string(r.settingValue("concurrency")))
 	}
 	switch {
 	case len(parts) > 0:
 		return strings.Join(parts, ", ")
-	case r.trace && r.number("speed") > 0:
-		return "trace at speed " + string(r.value("speed"))
+	case r.trace && r.settingNumber("speed") > 0:
+		return "trace at speed " + string(r.settingValue("speed"))
 	case r.trace:
 		return "trace"
-	case r.lookup("rate") == nil:
+	case r.findSetting("rate") == nil:
 		return "unstated load"
-	case r.number("requests") > 0:
-		return display.Plural(int(r.number("requests")), "request") + " at once"
+	case r.settingNumber("requests") > 0:
+		return display.Plural(int(r.settingNumber("requests")), "request") + " at once"
 	}
 	return "all at once"
 }
 
-// DefaultMetric is throughput where a workload was measured under several loads, and else end-to-end
-// latency. A metric that some configs lack gives way to one that more of them have.
+// DefaultMetric returns the metric to rank by: throughput if a workload was measured under several loads, and otherwise
+// end-to-end latency. If some configs lack that metric, it returns the one that most configs have.
 func DefaultMetric(configs []model.Config) model.Metric {
 	latency := []model.Metric{model.E2E.At(model.Mean)}
 	throughput := []model.Metric{model.OutputTPSPerGPU, model.OutputTPS, model.TotalTPSPerGPU, model.TotalTPS}
@@ -201,7 +203,7 @@ func DefaultMetric(configs []model.Config) model.Metric {
 			}
 		}
 	}
-	// Of equals, MaxFunc returns the first.
+	// In a tie MaxFunc returns the first, which is the preferred choice.
 	return slices.MaxFunc(choices, func(a, b model.Metric) int { return cmp.Compare(configsWith[a], configsWith[b]) })
 }
 

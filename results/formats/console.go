@@ -12,13 +12,14 @@ import (
 
 const consoleMarker = "Serving Benchmark Result"
 
-// consoleFormat is the block that vLLM's and SGLang's clients print, in a log, in notes or in markdown.
+// consoleFormat is the "Serving Benchmark Result" table, here called a block, that vLLM's and SGLang's clients print. It may
+// stand in a log, in notes or in markdown. A figure is one "label: value" line of a block.
 var consoleFormat = format{marker: consoleMarker, readText: readConsole}
 
-// maxLinesBetweenFigures allows for a server that writes into the same log.
+// maxLinesBetweenFigures is how many other lines may interrupt a block, as when a server writes into the same log.
 const maxLinesBetweenFigures = 200
 
-// A consoleReader turns each block into the object that the client would have saved.
+// A consoleReader turns each block into the JSON object that the client would have saved, and that into a record.
 type consoleReader struct {
 	file     *file
 	outline  textOutline
@@ -27,9 +28,9 @@ type consoleReader struct {
 
 	inBlock          bool
 	fields           []field // of the block, or of the lines that come before it
-	section          string
-	sent             int // requests, as the last progress bar counted them
-	linesSinceFigure int // lines since the last figure or progress bar
+	section          string  // the headings above the block
+	sent             int     // requests, as the last progress bar counted them
+	linesSinceFigure int     // lines since the last figure or progress bar
 }
 
 func readConsole(f *file, lines iter.Seq[string]) error {
@@ -74,7 +75,7 @@ func (c *consoleReader) readLine(line string) error {
 
 // endsBlock reports whether a line ends the current block, also one that was pasted without its closing rule.
 func (c *consoleReader) endsBlock(line, name string) bool {
-	if name == "request_rate" || name == "max_concurrency" { // those of the next block
+	if name == "request_rate" || name == "max_concurrency" { // after the duration, these introduce the next block
 		return object{fields: c.fields}.has("duration")
 	}
 	return name == "" && (strings.Contains(line, "==========") || strings.Contains(line, "```") || c.linesSinceFigure > maxLinesBetweenFigures)
@@ -101,9 +102,10 @@ func (c *consoleReader) setField(name string, value gjson.Result) {
 	switch {
 	case earlier < 0:
 		c.fields = append(c.fields, field{name, value})
-	case !c.inBlock: // the earlier one is of a run that printed no result
+	case !c.inBlock: // the earlier value belongs to a benchmark that printed no block
 		c.fields[earlier].value = value
-	case isLoad && math.Abs(number(c.fields[earlier].value)-number(value)) > 0.005: // another run's; a matching value stays, as it has more digits
+	case isLoad && math.Abs(number(c.fields[earlier].value)-number(value)) > 0.005:
+		// The earlier value belongs to another benchmark. Had it matched, it would have stayed for its extra digits.
 		c.fields[earlier].value = value
 	}
 }
@@ -126,7 +128,7 @@ func (c *consoleReader) endBlock() error {
 	c.fields = c.fields[:0]
 	c.sent = 0
 	if !block.has("completed") || !block.has("duration", "output_throughput", "mean_ttft_ms") {
-		return nil // a mention of the block, or a template of it
+		return nil // the text only mentions a block, or is the code that prints one
 	}
 	if len(c.found) == maxTrialsInFile {
 		return errTooManyTrials
@@ -145,7 +147,7 @@ func (c *consoleReader) endBlock() error {
 	return nil
 }
 
-// splitFigure reads "Mean TTFT (ms):   120.00" after any prefix, such as a time, a rank or a comment sign.
+// splitFigure reads "Mean TTFT (ms):   120.00" after any prefix, such as a time, a Slurm task's number or a comment sign.
 func splitFigure(line string) (name string, value gjson.Result, ok bool) {
 	colon := strings.LastIndexByte(line, ':')
 	if colon < 0 {

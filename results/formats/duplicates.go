@@ -8,7 +8,7 @@ import (
 	"sweeptui/results/duplicate"
 )
 
-// mergeDuplicates makes one record of those that state the same trial.
+// mergeDuplicates merges the records, each read from one file, that describe the same trial, as a log and a saved result do.
 func mergeDuplicates(records []*record) []*record {
 	trialOf := func(r *record) *model.Trial { return &r.trial }
 	return duplicate.Merge(records, trialOf, func(earlier, later *record) bool {
@@ -25,7 +25,7 @@ func relation(a, b *record) duplicate.Relation {
 	switch {
 	case a.tool != b.tool:
 		return duplicate.OtherTool
-	case a.rounded || b.rounded:
+	case a.figuresRounded || b.figuresRounded:
 		return duplicate.Rounded
 	}
 	return duplicate.Copy
@@ -34,25 +34,25 @@ func relation(a, b *record) duplicate.Relation {
 // contradict reports whether two records say that they are different trials, whatever their figures.
 func contradict(a, b *record) bool {
 	differ := func(x, y model.Optional[int]) bool { return x.Known && y.Known && x != y }
-	if a.repetition != b.repetition || differ(a.run, b.run) || differ(a.trial.Completed, b.trial.Completed) {
+	if a.repetition != b.repetition || differ(a.runNumber, b.runNumber) || differ(a.trial.Completed, b.trial.Completed) {
 		return true
 	}
 	if a.date != "" && b.date != "" && a.date != b.date {
 		return true
 	}
 	return slices.ContainsFunc(a.settings, func(s setting) bool {
-		other := b.lookup(s.name)
-		if other == nil || other.fromPath != s.fromPath || s.role == roleWords || s.role == roleIdentity {
+		other := b.findSetting(s.name)
+		if other == nil || other.fromPath != s.fromPath || s.role == rolePathWords || s.role == roleIdentity {
 			return false
 		}
-		if a.rounded != b.rounded && s.role != roleServer {
+		if a.figuresRounded != b.figuresRounded && s.role != roleServer {
 			return false // a printed rate is rounded too, and a model may be named otherwise on the command line
 		}
 		return other.value != s.value
 	})
 }
 
-// mergeFrom merges another record of the same trial into r, keeping the better figures and the better description.
+// mergeFrom merges another record of the same trial into r, keeping the better measurements and the better settings.
 func (r *record) mergeFrom(other *record) {
 	takeFigures := compareFigures(other, r) > 0
 	takeDescription := compareDescriptions(other, r) > 0
@@ -60,13 +60,13 @@ func (r *record) mergeFrom(other *record) {
 	invalid := cmp.Or(r.trial.Invalid, other.trial.Invalid)
 	if takeFigures {
 		r.trial, other.trial = other.trial, r.trial
-		r.measured = other.measured
+		r.measuredLengths = other.measuredLengths
 	}
 	if takeDescription {
 		r.description = other.description
 	}
 	fillMissing(&r.trial.Metrics, &other.trial.Metrics)
-	r.rounded = r.rounded && other.rounded
+	r.figuresRounded = r.figuresRounded && other.figuresRounded
 	r.unreliableTPOT = r.unreliableTPOT || other.unreliableTPOT
 	if r.unreliableTPOT {
 		r.deleteLatency(model.TPOT)
@@ -75,16 +75,16 @@ func (r *record) mergeFrom(other *record) {
 	r.trial.Failed = cmp.Or(r.trial.Failed, other.trial.Failed)
 	r.trial.Stated = cmp.Or(r.trial.Stated, other.trial.Stated)
 	r.date = cmp.Or(r.date, other.date)
-	r.run = cmp.Or(r.run, other.run)
+	r.runNumber = cmp.Or(r.runNumber, other.runNumber)
 }
 
-// compareFigures is positive if a's trial is the better one to keep.
+// compareFigures is positive if a's measurements are the better ones to keep.
 func compareFigures(a, b *record) int {
 	return cmp.Or(
-		prefer(!a.rounded, !b.rounded),
+		prefer(!a.figuresRounded, !b.figuresRounded),
 		prefer(a.trial.HasSamples, b.trial.HasSamples),
 		prefer(a.trial.Completed.Known, b.trial.Completed.Known),
-		prefer(!a.tool.statesServer, !b.tool.statesServer), // a client's own file, not the row that was made of it
+		prefer(!a.tool.describesServer, !b.tool.describesServer), // the client's own file, not InferenceX's summary of it
 		preferOwnFile(a, b),
 	)
 }
@@ -92,9 +92,9 @@ func compareFigures(a, b *record) int {
 // compareDescriptions is positive if a's settings are the better ones to keep.
 func compareDescriptions(a, b *record) int {
 	return cmp.Or(
-		prefer(a.tool.statesServer, b.tool.statesServer),
-		prefer(!a.rounded, !b.rounded),
-		prefer(a.run.Known, b.run.Known),
+		prefer(a.tool.describesServer, b.tool.describesServer),
+		prefer(!a.figuresRounded, !b.figuresRounded),
+		prefer(a.runNumber.Known, b.runNumber.Known),
 		preferOwnFile(a, b),
 	)
 }

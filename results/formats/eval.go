@@ -27,8 +27,9 @@ var accuracies = []string{"exact_match", "acc", "acc_norm", "pass@1", "pass_at_1
 
 var errNotEval = fmt.Errorf("%w of lm-eval", ErrNotResult)
 
-// ReadEval returns the score of each task in a results*.json of lm-eval. A group stands for its subtasks,
-// whose scores are too noisy to gate on. The error is [ErrNotResult] for any other kind of file.
+// ReadEval returns the score of each task in a results*.json of lm-eval. For a group of tasks it returns only the group's
+// score, because those of its subtasks are too noisy to pass or fail a config. The error is [ErrNotResult] for any other
+// kind of file.
 func ReadEval(path string) ([]Score, error) {
 	report, err := readEvalReport(path)
 	if err != nil {
@@ -86,10 +87,11 @@ func markSubtasks(groups gjson.Result, group string, marked map[string]bool) {
 	}
 }
 
-// scoreOf picks the best metric that a task has and, of its filters, the strict one.
+// scoreOf picks the first of accuracies that a task has. If lm-eval reports it under several answer filters, the strict
+// filter wins.
 func scoreOf(figures gjson.Result) (score Score, found bool) {
 	var o object
-	o.split(figures)
+	o.splitFields(figures)
 	for _, accuracy := range accuracies {
 		for _, f := range o.fields {
 			metric, filter, _ := strings.Cut(f.name, ",")

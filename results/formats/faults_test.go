@@ -13,13 +13,16 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// TestFilesThatWereOnceMisread holds each folder to its expected.txt. The workload package does so for traces and prompts.
+// Each folder of the shared test data in data/faults holds files that were once misread, and an expected.txt that says in
+// words what its check below asserts. The folders of traces and prompts are tested in runner/load/workload.
 func TestFilesThatWereOnceMisread(t *testing.T) {
+	// The same trial, as each of several tools writes it.
 	oneTrial := func(t *testing.T, configs []model.Config) {
 		expect(t, "trials", len(trialsOf(configs)), 1)
 		expect(t, "completed", configs[0].Trials[0].Completed, model.Known(40))
 		expectFigures(t, configs[0].Pooled, map[string]float64{"ttft.mean": 120, "tpot.mean": 10, "e2e.mean": 1110, "output_tps": 360})
 	}
+	// "32 x3, 3 valid" is a config at concurrency 32 with three trials, all valid.
 	loads := func(want string) func(*testing.T, []model.Config) {
 		return func(t *testing.T, configs []model.Config) {
 			var got []string
@@ -30,6 +33,7 @@ func TestFilesThatWereOnceMisread(t *testing.T) {
 			expect(t, "concurrencies", strings.Join(got, "; "), want)
 		}
 	}
+	// Of two configs, only the named one has a valid trial, and it ranks first.
 	onlyValid := func(name string, by model.Metric) func(*testing.T, []model.Config) {
 		return func(t *testing.T, configs []model.Config) {
 			expect(t, "configs", len(configs), 2)
@@ -44,7 +48,11 @@ func TestFilesThatWereOnceMisread(t *testing.T) {
 		}
 	}
 	checks := map[string]func(*testing.T, []model.Config){
-		"console-log": oneTrial, "genai-bench": oneTrial, "genai-perf-csv": oneTrial, "inference-perf": oneTrial, "llmperf-summary": oneTrial,
+		"console-log":              oneTrial,
+		"genai-bench":              oneTrial,
+		"genai-perf-csv":           oneTrial,
+		"inference-perf":           oneTrial,
+		"llmperf-summary":          oneTrial,
 		"summary-csv-vllm-columns": oneTrial,
 		"aiperf-phases":            loads("4 x1, 1 valid; 64 x1, 1 valid"),
 		"aiperf-warmup":            loads("32 x1, 1 valid"),

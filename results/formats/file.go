@@ -30,11 +30,11 @@ var (
 	errUnknown         = fmt.Errorf("%w in a known format; %s", ErrNotResult, knownFormats)
 )
 
-// A file is a source together with the results parsed from it.
+// A file is an input file (its source) together with the results parsed from it.
 type file struct {
 	*source
-	records  []*record
-	pooled   *model.Results // configs that the file has pooled itself
+	records  []*record      // one for each trial
+	exported *model.Results // set instead of records for a sweeptui export, which holds whole configs
 	requests *requestLog    // gathered from a file with a request on each line
 	hasBOM   bool           // with a byte order mark, offsets in the text are not offsets in the file
 }
@@ -51,14 +51,14 @@ var (
 	largeFiles = semaphore.NewWeighted(maxFileBytes)
 )
 
-// read parses the source. Records before a broken line are kept.
+// read parses the file. If it is broken, the records before the broken line are kept.
 func (f *file) read() error {
 	if f.err != nil {
 		return f.err
 	}
 	contents, err := f.openStream()
 	if err != nil {
-		return f.unreadable(withoutPath(err))
+		return f.classifyReadError(withoutPath(err))
 	}
 	defer contents.Close()
 	buf := bufferPool.Get().(*buffers)
@@ -70,7 +70,7 @@ func (f *file) read() error {
 		return f.parse(head, &buf.object)
 	}
 	if err != nil {
-		return f.unreadable(withoutPath(err))
+		return f.classifyReadError(withoutPath(err))
 	}
 	if !startsLikeResult(head) {
 		return f.readLargeText(head, contents)
@@ -115,7 +115,7 @@ func startsLikeResult(head []byte) bool {
 	if isJSON(head) {
 		value, err := firstValue(head)
 		var o object
-		o.split(value)
+		o.splitFields(value)
 		return errors.Is(err, errCutShort) || value.Get("0").IsObject() || formatOf(o) != nil // a log can start with [123]
 	}
 	wholeRows := head[:bytes.LastIndexAny(head, "\r\n")+1]
@@ -130,16 +130,16 @@ func isJSON(data []byte) bool {
 	return len(data) > 0 && (data[0] == '{' || data[0] == '[')
 }
 
-// unreadable classifies the error of a file whose format could not be told: a broken result if the file has a JSON
+// classifyReadError classifies the error of a file whose format could not be told: a broken result if the file has a JSON
 // extension, and otherwise [ErrNotResult].
-func (f *file) unreadable(err error) error {
+func (f *file) classifyReadError(err error) error {
 	if f.hasJSONName() {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrNotResult, err)
 }
 
-// isScript reports whether the file is a script or a document. One may contain the header of a CSV that it writes or
+// isScript reports whether the file is a script or a document. Such a file may contain the header of a CSV that it writes or
 // describes, and must not be read as that table.
 func (f *file) isScript() bool {
 	return slices.Contains([]string{".sh", ".bash", ".py", ".sbatch", ".slurm", ".md", ".rst"}, strings.ToLower(filepath.Ext(f.path)))
@@ -160,13 +160,13 @@ func (f *file) parse(data []byte, o *object) (err error) {
 	}
 	switch {
 	case len(bytes.TrimSpace(data)) == 0:
-		return f.unreadable(errEmpty)
+		return f.classifyReadError(errEmpty)
 	case isJSON(data):
 		err = f.parseJSON(data, o)
 	case textFormatIn(data) == nil && !f.isScript() && hasKeyword(data):
 		err = f.parseTable(data)
 	}
-	if f.found() {
+	if f.hasResults() {
 		return err
 	}
 	if format := textFormatIn(data); format != nil { // also a log whose first line is in brackets
@@ -183,13 +183,13 @@ func (f *file) parse(data []byte, o *object) (err error) {
 	return errUnknown
 }
 
-func (f *file) found() bool { return len(f.records) > 0 || f.pooled != nil }
+func (f *file) hasResults() bool { return len(f.records) > 0 || f.exported != nil }
 
 func (f *file) parseJSON(data []byte, o *object) error {
 	defer func() { f.requests = nil }()
-	for value, err := range values(data) {
+	for value, err := range jsonValues(data) {
 		if err != nil {
-			return f.syntaxFault(data, err)
+			return f.classifySyntaxError(data, err)
 		}
 		if err := f.parseValue(data, value, o); err != nil {
 			return err
@@ -201,35 +201,35 @@ func (f *file) parseJSON(data []byte, o *object) error {
 	return nil
 }
 
-// syntaxFault decides whether invalid JSON is a broken result or just some other file.
-func (f *file) syntaxFault(data []byte, err error) error {
-	if f.found() || errors.Is(err, errCutShort) && hasKeyword(data) {
+// classifySyntaxError decides whether invalid JSON is a broken result or just some other file.
+func (f *file) classifySyntaxError(data []byte, err error) error {
+	if f.hasResults() || errors.Is(err, errCutShort) && hasKeyword(data) {
 		return err
 	}
-	return f.unreadable(err)
+	return f.classifyReadError(err)
 }
 
-// parseValue offers an object, or each object of an array, to the formats.
-func (f *file) parseValue(data []byte, value gjson.Result, o *object) (fault error) {
-	offer := func(_, value gjson.Result) bool {
-		o.split(value)
+// parseValue reads an object, or each object of an array, with the format that recognizes it. Other objects are skipped.
+func (f *file) parseValue(data []byte, value gjson.Result, o *object) (firstErr error) {
+	readObject := func(_, value gjson.Result) bool {
+		o.splitFields(value)
 		format := formatOf(*o)
 		if format == nil {
 			return true
 		}
 		if err := format.readObject(f, *o); err != nil {
-			fault = fmt.Errorf("line %d: %w", lineAt(data, value.Index), err)
+			firstErr = fmt.Errorf("line %d: %w", lineAt(data, value.Index), err)
 		} else if len(f.records) > maxTrialsInFile {
-			fault = errTooManyTrials
+			firstErr = errTooManyTrials
 		}
-		return fault == nil
+		return firstErr == nil
 	}
 	if value.IsArray() {
-		value.ForEach(offer)
+		value.ForEach(readObject)
 	} else {
-		offer(value, value)
+		readObject(value, value)
 	}
-	return fault
+	return firstErr
 }
 
 func (f *file) parseTable(data []byte) error {

@@ -35,9 +35,9 @@ var formats = []format{
 	llamaBenchFormat,
 }
 
-// A format reads one tool's JSON, its CSV or what it prints. It gives the file either records that are still
-// to be pooled ([file.add]) or configs that are pooled already ([file.pooled]). The text of an object
-// or a line is reused for the next one, so a format must copy whatever it keeps.
+// A format reads one tool's JSON, its CSV or what it prints, and sets only the functions for the forms that it has. It adds
+// a record for each trial to the file ([file.addRecord]), or whole configs if the file holds those ([file.keepExported]). The
+// memory of an object or a line is reused for the next one, so a format must copy whatever it keeps.
 type format struct {
 	// keywords are in lower case. A JSON or CSV file of this format has one of them within its first headBytes.
 	keywords []string
@@ -47,7 +47,7 @@ type format struct {
 
 	isHeader  func(cells []string) bool
 	readTable func(f *file, t *table.Table) error
-	// severalTables is set if more tables follow the first. Their headers and rows are then among its rows.
+	// severalTables is set if more tables follow the first. Their headers and rows then reach readTable as further rows.
 	severalTables bool
 
 	// marker is a phrase that printed results have, wherever in a text they stand.
@@ -58,16 +58,17 @@ type format struct {
 	combine func(records []*record) []*record
 }
 
-// A tool is a program that writes results. Trials of different tools never pool.
+// A tool is a program that writes results. Trials of different tools never belong to one config.
 type tool struct {
 	name string
-	// defaultName matches the file names that the tool chooses itself, which say no more than its keys.
+	// defaultName matches the file names that the tool chooses itself. No settings are read from such a name.
 	defaultName lazy.Pattern
-	// statesServer is set if the keys describe the server in full, so that a path adds nothing about it.
-	statesServer bool
+	// describesServer is set if the tool's files describe the server in full, so that no server settings are read from their
+	// paths.
+	describesServer bool
 }
 
-// table reads a file as this format's table. The error is [table.ErrNoHeader] if it is none.
+// table reads a file as this format's table. The error is [table.ErrNoHeader] if the file is no such table.
 func (f *format) table(data []byte) (*table.Table, error) {
 	switch {
 	case f.isHeader == nil:

@@ -11,18 +11,19 @@ import (
 
 var genAIBench = &tool{
 	name: "genai-bench",
-	// The scenario, the task, the load and the time limit.
+	// genai-bench names a file after its scenario, task, load and time limit.
 	defaultName: lazy.Regexp(`^[A-Z]\d[\d_]*([a-z-]+_)?(num_concurrency|batch_size|request_rate)_[\d.]+(_time_\d+s)?$`),
 }
 
-// genAIBenchFormat is the file that genai-bench writes for each scenario and load.
+// genAIBenchFormat is the file that genai-bench writes for each load and scenario, which is its word for a distribution of
+// lengths.
 var genAIBenchFormat = format{
 	keywords:   []string{`"aggregated_metrics"`},
 	isObject:   func(o object) bool { return o.get("aggregated_metrics").Get("num_completed_requests").Exists() },
 	readObject: readGenAIBench,
 }
 
-// fixedScenario matches D(input,output). Other scenarios draw their lengths.
+// fixedScenario matches D(input,output), the scenario with fixed lengths. Other scenarios draw their lengths at random.
 var fixedScenario = lazy.Regexp(`^D\((\d+), ?(\d+)\)$`)
 
 func readGenAIBench(f *file, o object) error {
@@ -32,12 +33,12 @@ func readGenAIBench(f *file, o object) error {
 		return fmt.Errorf("_time_unit must be s or ms, not %.20q", unitName)
 	}
 	var run object
-	run.split(o.get("aggregated_metrics"))
+	run.splitFields(o.get("aggregated_metrics"))
 	r := newRecord(genAIBench)
 	t := &r.trial
 	t.Completed = count(run.get("num_completed_requests"))
 	t.Failed = count(run.get("num_error_requests"))
-	t.Seconds = positive(number(run.get("run_duration"))) // seconds, whatever the unit of the latencies
+	t.Seconds = positiveOrZero(number(run.get("run_duration"))) // seconds, whatever the unit of the latencies
 	r.setFigure(model.OutputTPS, number(run.get("mean_output_throughput_tokens_per_s")))
 	r.setFigure(model.TotalTPS, number(run.get("mean_total_tokens_throughput_tokens_per_s")))
 	r.setFigure(model.RPS, number(run.get("requests_per_second")))
@@ -50,21 +51,21 @@ func readGenAIBench(f *file, o object) error {
 
 	scenario := run.get("scenario")
 	if lengths := fixedScenario().FindStringSubmatch(scenario.Str); lengths != nil {
-		r.set("isl", jsonString(lengths[1]))
-		r.set("osl", jsonString(lengths[2]))
+		r.addSetting("isl", jsonString(lengths[1]))
+		r.addSetting("osl", jsonString(lengths[2]))
 	} else {
-		r.set("dataset", scenario)
+		r.addSetting("dataset", scenario)
 	}
-	r.statesWorkload = !isBlank(scenario)
+	r.workloadStated = !isBlank(scenario)
 	switch run.get("iteration_type").Str {
 	case "request_rate":
-		r.set("rate", run.get("request_rate"))
+		r.addSetting("rate", run.get("request_rate"))
 	case "batch_size":
-		r.setMinor("batch_size", run.get("batch_size"), roleWorkload)
-		r.set("concurrency", run.get("num_concurrency"))
+		r.addMinorSettings("batch_size", run.get("batch_size"), roleWorkload)
+		r.addSetting("concurrency", run.get("num_concurrency"))
 	default:
-		r.set("concurrency", run.get("num_concurrency"))
+		r.addSetting("concurrency", run.get("num_concurrency"))
 	}
-	f.add(r)
+	f.addRecord(r)
 	return nil
 }

@@ -24,12 +24,12 @@ func readGuideLLM(f *file, report object) error {
 		options = spec
 	}
 	var benchmark object
-	var fault error
+	var err error
 	report.get("benchmarks").ForEach(func(_, value gjson.Result) bool {
-		benchmark.split(value)
+		benchmark.splitFields(value)
 		requests := benchmark.get("requests")
 		if arrayLength(requests.Get("successful"))+arrayLength(requests.Get("errored")) > maxRequestsInTrial {
-			fault = errTooManyRequests
+			err = errTooManyRequests
 			return false
 		}
 		r := newRecord(guideLLM)
@@ -39,20 +39,20 @@ func readGuideLLM(f *file, report object) error {
 		if _, streamed := r.trial.Metrics.Get(model.TTFT.At(model.Mean)); streamed {
 			r.attachSamples(f, benchmark, guideSamples)
 		}
-		f.add(r)
+		f.addRecord(r)
 		r.clearDatasetLengths()
 		return len(f.records) <= maxTrialsInFile
 	})
-	return fault
+	return err
 }
 
 func (r *record) readGuideFigures(benchmark object) {
 	var metrics object
-	metrics.split(benchmark.get("metrics"))
+	metrics.splitFields(benchmark.get("metrics"))
 	successful := func(name string) gjson.Result { return metrics.get(name).Get("successful") }
 	keys := statKeys{"mean", "median", "percentiles.p90", "percentiles.p95", "percentiles.p99"}
 	r.setLatency(model.TTFT, successful("time_to_first_token_ms"), keys, millisecond)
-	r.setLatency(model.TPOT, successful("inter_token_latency_ms"), keys, millisecond) // its time_per_output_token_ms is something else
+	r.setLatency(model.TPOT, successful("inter_token_latency_ms"), keys, millisecond) // GuideLLM's time_per_output_token_ms is not our TPOT
 	r.setLatency(model.E2E, successful("request_latency"), keys, second)
 	r.setFigure(model.OutputTPS, number(successful("output_tokens_per_second").Get("mean")))
 	r.setFigure(model.TotalTPS, number(successful("tokens_per_second").Get("mean")))
@@ -64,8 +64,8 @@ func (r *record) readGuideFigures(benchmark object) {
 	}
 	t := &r.trial
 	t.Completed = count(totals.Get("successful"))
-	t.Failed = count(totals.Get("errored")) // the incomplete ones met the time limit, which is no failure
-	t.Seconds = positive(number(benchmark.get("duration")))
+	t.Failed = count(totals.Get("errored")) // "incomplete" requests were cut off by the time limit, and did not fail
+	t.Seconds = positiveOrZero(number(benchmark.get("duration")))
 	t.InputTokens = count(successful("prompt_token_count").Get("total_sum")).Value
 	t.OutputTokens = count(successful("output_token_count").Get("total_sum")).Value
 }
@@ -73,43 +73,43 @@ func (r *record) readGuideFigures(benchmark object) {
 // readGuideSettings looks for each setting in the places where the versions of the format keep it.
 func (r *record) readGuideSettings(benchmark object, options gjson.Result) {
 	config := benchmark.get("config", "args")
-	r.set("model", config.Get("backend.model"))
-	r.set("model", benchmark.get("worker").Get("backend_model"))
-	r.set("model", first(options, "model", "backend.model", "backend_kwargs.model"))
-	api := first(options, "request_format", "request_type", "backend.request_format", "backend_kwargs.request_format").Str
+	r.addSetting("model", config.Get("backend.model"))
+	r.addSetting("model", benchmark.get("worker").Get("backend_model"))
+	r.addSetting("model", firstPresent(options, "model", "backend.model", "backend_kwargs.model"))
+	api := firstPresent(options, "request_format", "request_type", "backend.request_format", "backend_kwargs.request_format").Str
 	if strings.Contains(cmp.Or(api, benchmark.get("requests").Get("successful.0.request_type").Str), "chat") {
 		r.setChat()
 	}
 	r.readGuideStrategy(config.Get("strategy"))
-	r.setMinor("requests", first(config, "max_number", "constraints.max_requests.max_num"), roleLoad)
-	r.setMinor("duration", first(config, "max_duration", "constraints.max_seconds.max_duration", "constraints.max_duration.max_duration"), roleLoad)
-	r.setMinor("seed", first(options, "random_seed", "seed.value"), roleLoad)
-	r.setMinor("", benchmark.get("extras"), roleServer)
-	r.setMinor("url", first(benchmark.Result, "worker.backend_target", "config.backend.target"), roleIdentity)
+	r.addMinorSettings("requests", firstPresent(config, "max_number", "constraints.max_requests.max_num"), roleLoad)
+	r.addMinorSettings("duration", firstPresent(config, "max_duration", "constraints.max_seconds.max_duration", "constraints.max_duration.max_duration"), roleLoad)
+	r.addMinorSettings("seed", firstPresent(options, "random_seed", "seed.value"), roleLoad)
+	r.addMinorSettings("", benchmark.get("extras"), roleServer)
+	r.addMinorSettings("url", firstPresent(benchmark.Result, "worker.backend_target", "config.backend.target"), roleIdentity)
 	for _, data := range []gjson.Result{options.Get("data"), benchmark.get("request_loader").Get("data"), config.Get("requests.data")} {
 		if !isBlank(data) {
 			r.readGuideData(data)
-			r.statesWorkload = true
+			r.workloadStated = true
 			return
 		}
 	}
 }
 
 func (r *record) readGuideStrategy(strategy gjson.Result) {
-	kind := first(strategy, "type_", "kind")
+	kind := firstPresent(strategy, "type_", "kind")
 	switch kind.Str {
 	case "synchronous":
-		r.set("concurrency", jsonNumber(1))
+		r.addSetting("concurrency", jsonNumber(1))
 	case "concurrent":
-		r.set("concurrency", strategy.Get("streams"))
+		r.addSetting("concurrency", strategy.Get("streams"))
 	case "throughput":
-		r.set("concurrency", strategy.Get("max_concurrency"))
-		r.set("rate", jsonNull)
+		r.addSetting("concurrency", strategy.Get("max_concurrency"))
+		r.addSetting("rate", jsonNull)
 	case "trace", "replay":
 		r.trace = true
 	default:
-		r.set("rate", strategy.Get("rate"))
-		r.set("arrival", kind)
+		r.addSetting("rate", strategy.Get("rate"))
+		r.addSetting("arrival", kind)
 	}
 }
 
@@ -133,47 +133,47 @@ func (r *record) readGuideData(data gjson.Result) {
 			set(strings.TrimSpace(name), jsonString(value))
 		}
 	case written != "":
-		r.set("dataset", jsonString(written))
+		r.addSetting("dataset", jsonString(written))
 	default:
-		r.set("dataset", data)
+		r.addSetting("dataset", data)
 	}
 }
 
 func (r *record) setGuideDataOption(name string, v gjson.Result, synthetic bool) {
-	key := keyOf(name).name
+	key := classifyKey(name).name
 	saysNothing := name == "samples" || name == "source" && synthetic || v.Str == "synthetic_text" || name == "turns" && number(v) == 1
 	switch {
 	case key == "isl" || key == "osl":
-		r.set(name, v)
+		r.addSetting(name, v)
 	case saysNothing:
 	case name == "path" || name == "source":
-		r.set("dataset", v)
+		r.addSetting("dataset", v)
 	default:
-		r.setMinor(name, v, roleWorkload)
+		r.addMinorSettings(name, v, roleWorkload)
 		if strings.HasPrefix(name, "output_tokens_") && number(v) > 0 {
-			r.lengthSpread = "varying"
+			r.lengthVariation = "varying"
 		}
 	}
 }
 
 func guideSamples(benchmark object) model.Recording {
-	recording := model.Recording{Seconds: positive(number(benchmark.get("duration")))}
+	recording := model.Recording{Seconds: positiveOrZero(number(benchmark.get("duration")))}
 	var request object
 	for _, outcome := range []string{"successful", "errored"} {
 		benchmark.get("requests").Get(outcome).ForEach(func(_, value gjson.Result) bool {
 			if !value.IsObject() {
 				return true
 			}
-			request.split(value)
+			request.splitFields(value)
 			s := model.Sample{
-				Start: second * positive(number(request.get("request_start_time", "start_time"))),
+				Start: second * positiveOrZero(number(request.get("request_start_time", "start_time"))),
 				Input: count(request.get("prompt_tokens")).Value,
 			}
 			if outcome == "errored" {
-				s.Error = cmp.Or(errorCause(first(value, "error", "info.error").Str), "failed")
+				s.Error = cmp.Or(errorCause(firstPresent(value, "error", "info.error").Str), "failed")
 			} else {
-				s.TTFT = positive(number(request.get("time_to_first_token_ms")))
-				s.E2E = second * positive(number(request.get("request_latency")))
+				s.TTFT = positiveOrZero(number(request.get("time_to_first_token_ms")))
+				s.E2E = second * positiveOrZero(number(request.get("request_latency")))
 				s.Output = count(request.get("output_tokens")).Value
 			}
 			recording.Samples = append(recording.Samples, s)

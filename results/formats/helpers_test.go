@@ -18,7 +18,8 @@ import (
 // files are the contents of a folder, by path.
 type files map[string]string
 
-func (fs files) write(t testing.TB) string {
+// writeToTempDir writes the files into a new folder, and returns its path.
+func (fs files) writeToTempDir(t testing.TB) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, contents := range fs {
@@ -33,6 +34,7 @@ func (fs files) write(t testing.TB) string {
 	return dir
 }
 
+// zip returns the bytes of a zip archive of the files.
 func (fs files) zip(t testing.TB) string {
 	t.Helper()
 	var packed bytes.Buffer
@@ -50,30 +52,34 @@ func (fs files) zip(t testing.TB) string {
 	return packed.String()
 }
 
-func (fs files) read(t testing.TB) []model.Config {
+// readConfigs writes the files to disk, and returns the configs that ReadFile finds in them.
+func (fs files) readConfigs(t testing.TB) []model.Config {
 	t.Helper()
-	configs, err := ReadFile(fs.write(t))
+	configs, err := ReadFile(fs.writeToTempDir(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return configs
 }
 
-// serve is a vLLM result with this mean TTFT. The first of two equal keys counts, so more can overrule the rest.
-func serve(ttft float64, more ...string) string {
+// vllmResult is the JSON that `vllm bench serve` saves, with this mean TTFT. Each of more is a `"key": value` that is added,
+// or that replaces the default for its key.
+func vllmResult(ttft float64, more ...string) string {
 	fields := append(more, `"backend": "vllm"`, `"model_id": "org/model"`, `"num_prompts": 100`, `"request_rate": "inf"`, `"max_concurrency": 8`,
 		`"duration": 10`, `"completed": 100`, `"total_input_tokens": 102400`, `"total_output_tokens": 12800`, `"output_throughput": 1280`,
 		fmt.Sprintf(`"mean_ttft_ms": %v`, ttft), fmt.Sprintf(`"p99_ttft_ms": %v`, 2*ttft), `"mean_tpot_ms": 5`, `"mean_e2el_ms": 800`)
 	seen := map[string]bool{}
-	return "{" + strings.Join(slices.DeleteFunc(fields, func(f string) bool {
+	fields = slices.DeleteFunc(fields, func(f string) bool {
 		name, _, _ := strings.Cut(f, ":")
-		defer func() { seen[name] = true }()
-		return seen[name]
-	}), ", ") + "}\n"
+		isRepeat := seen[name]
+		seen[name] = true
+		return isRepeat
+	})
+	return "{" + strings.Join(fields, ", ") + "}\n"
 }
 
-// outline lists configs as "name x trials", in order of name.
-func outline(configs []model.Config) string {
+// trialCounts lists each config's name and number of trials, in order of name: "tp2 x1, tp4 x3".
+func trialCounts(configs []model.Config) string {
 	lines := make([]string, len(configs))
 	for i, c := range configs {
 		lines[i] = fmt.Sprintf("%s x%d", c.Name, len(c.Trials))
@@ -82,7 +88,8 @@ func outline(configs []model.Config) string {
 	return strings.Join(lines, ", ")
 }
 
-func params(c model.Config) string {
+// paramsText returns a config's params as JSON without quotes: {tp:2,model:org/model}.
+func paramsText(c model.Config) string {
 	text, _ := c.Params.MarshalJSON()
 	return strings.ReplaceAll(string(text), `"`, "")
 }
@@ -94,7 +101,7 @@ func expect[T comparable](t testing.TB, what string, got, want T) {
 	}
 }
 
-// expectFigures takes NaN for a figure that must be missing.
+// expectFigures checks the value of each named metric. A wanted value of missing means that the metric must be absent.
 func expectFigures(t testing.TB, ms model.Metrics, want map[string]float64) {
 	t.Helper()
 	for name, value := range want {

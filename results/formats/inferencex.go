@@ -10,9 +10,10 @@ import (
 	"sweeptui/model"
 )
 
-var inferenceX = &tool{name: "InferenceX", statesServer: true}
+var inferenceX = &tool{name: "InferenceX", describesServer: true}
 
-// inferenceXFormat is a row of InferenceX's aggregate files, fixed-length or agentic. Its times are seconds.
+// inferenceXFormat is a row of the aggregate JSON files of InferenceX, a public benchmark of inference engines. A row is one
+// trial, either of synthetic prompts with set lengths or of replayed agent conversations ("agentic"). Its times are seconds.
 var inferenceXFormat = format{
 	keywords: []string{`"tput_per_gpu"`, `"infmax_model_prefix"`, `"hw"`},
 	isObject: func(o object) bool {
@@ -21,8 +22,9 @@ var inferenceXFormat = format{
 	readObject: readInferenceX,
 }
 
-// inferenceXSpread stands for the range ratio of InferenceX's CI, which its files do not state.
-const inferenceXSpread = "InferenceX lengths"
+// inferenceXVariation labels how lengths vary in InferenceX's benchmarks. Its CI sets a range ratio that its files do not
+// state.
+const inferenceXVariation = "InferenceX lengths"
 
 var (
 	inferenceXFigures = latencyKeys("", "e2el", "ttlt")
@@ -32,7 +34,7 @@ var (
 
 func readInferenceX(f *file, o object) error {
 	r := newRecord(inferenceX)
-	r.trial.Stated = model.Value(o.Get("@ugly").Raw)
+	r.trial.Stated = model.Value(o.Get("@ugly").Raw) // the whole row, so that an export can give it back unchanged
 	for _, field := range o.fields {
 		r.readInferenceXField(field.name, field.value)
 	}
@@ -41,13 +43,13 @@ func readInferenceX(f *file, o object) error {
 	if o.has("request_metrics", "num_requests_total") || strings.HasPrefix(o.get("scenario_type").Str, "agentic") {
 		r.readAgentic(o)
 	} else {
-		r.lengthSpread = inferenceXSpread
-		r.statesWorkload = o.has("isl")
-		if !r.statesWorkload {
+		r.lengthVariation = inferenceXVariation
+		r.workloadStated = o.has("isl")
+		if !r.workloadStated {
 			r.inferLengths()
 		}
 	}
-	f.add(r)
+	f.addRecord(r)
 	return nil
 }
 
@@ -61,17 +63,17 @@ func (r *record) readInferenceXField(name string, v gjson.Result) {
 	case (name == "isl" || name == "osl") && number(v) == 0:
 		// Agentic rows have no lengths.
 	case inferenceXNumbers[strings.TrimPrefix(strings.TrimPrefix(name, "prefill_"), "decode_")]:
-		r.set(name, v)
+		r.addSetting(name, v)
 	case name == "dataset" && v.IsObject():
-		r.set(name, first(v, "loader", "hf_dataset_name"))
+		r.addSetting(name, firstPresent(v, "loader", "hf_dataset_name"))
 	case name == "router" || name == "kv_offload_backend":
-		flatten(name, v, r.set)
-	case name == "commit" || name == "engine_version" || name == "gpu": // as our export states them
-		r.setMinor(name, v, roleServer)
+		flatten(name, v, r.addSetting)
+	case name == "commit" || name == "engine_version" || name == "gpu": // keys that sweeptui's export in this format adds
+		r.addMinorSettings(name, v, roleServer)
 	case name == "scenario_type":
-		r.keep(setting{name: "scenario", value: valueOf(v), role: roleWorkload})
+		r.keepSetting(setting{name: "scenario", value: valueOf(v), role: roleWorkload})
 	case isWord && !strings.HasPrefix(name, "power_") && !strings.Contains(name, "tput"):
-		r.setUnknown(name, v)
+		r.addUnlessMeasured(name, v)
 	}
 }
 
@@ -88,11 +90,11 @@ func (r *record) readOutcome(outcome gjson.Result) {
 	}
 }
 
-// readThroughputPerGPU turns a row's figures per GPU back into totals. Its output figure counts only the GPUs that decode.
+// readThroughputPerGPU turns a row's figures per GPU back into totals. InferenceX divides output throughput by the decode GPUs only.
 func (r *record) readThroughputPerGPU(o object) {
-	size := func(name string) float64 { return cmp.Or(r.number(name), 1) }
-	decoding := r.number("num_decode_gpu")
-	gpus := cmp.Or(r.number("num_prefill_gpu")+decoding, r.number("gpus"), r.number("tp")*size("pp")*size("pcp_size"))
+	size := func(name string) float64 { return cmp.Or(r.settingNumber(name), 1) }
+	decoding := r.settingNumber("num_decode_gpu")
+	gpus := cmp.Or(r.settingNumber("num_prefill_gpu")+decoding, r.settingNumber("gpus"), r.settingNumber("tp")*size("pp")*size("pcp_size"))
 	output := number(o.get("output_tput_per_gpu"))
 	total := number(o.get("tput_per_gpu"))
 	r.gpus = toCount(gpus).Value
@@ -114,9 +116,9 @@ func (r *record) inferLengths() {
 	if rate := r.figure(model.OutputTPS); rate > 0 {
 		input = output * (r.figure(model.TotalTPS) - rate) / rate
 	}
-	if positive(input) > 0 && positive(output) > 0 {
-		r.measured = lengths{input: input, output: output, requests: 1}
-		r.statesWorkload = true
+	if positiveOrZero(input) > 0 && positiveOrZero(output) > 0 {
+		r.measuredLengths = lengths{input: input, output: output, requests: 1}
+		r.workloadStated = true
 	}
 }
 
@@ -125,7 +127,7 @@ func (r *record) readAgentic(o object) {
 	nested := o.get("request_metrics")
 	keys := statKeys{"mean", "p50", "p90", "p95", "p99"}
 	r.setLatency(model.TTFT, nested.Get("latency.ttft"), keys, second)
-	r.setLatency(model.TPOT, nested.Get("latency.tpot"), keys, second) // its itl only repeats this
+	r.setLatency(model.TPOT, nested.Get("latency.tpot"), keys, second) // the row's itl is a copy of this, and is not read
 	r.setLatency(model.E2E, nested.Get("latency.e2el"), keys, second)
 
 	flatOrNested := func(flat, path string) float64 {
@@ -137,12 +139,12 @@ func (r *record) readAgentic(o object) {
 	r.setFigure(model.OutputTPS, flatOrNested("output_tput_tps", "throughput.output.tokens_per_second"))
 	r.setFigure(model.TotalTPS, flatOrNested("total_tput_tps", "throughput.total.tokens_per_second"))
 	t := &r.trial
-	t.Seconds = positive(flatOrNested("duration_seconds", "throughput.duration_seconds"))
+	t.Seconds = positiveOrZero(flatOrNested("duration_seconds", "throughput.duration_seconds"))
 	t.Completed = count(o.get("num_requests_successful"))
 	if t.Completed.Known {
 		warmup := count(o.get("request_accounting").Get("records_warmup_dropped")).Value
 		t.Failed = toCount(number(o.get("num_requests_total")) - float64(warmup+t.Completed.Value))
 		r.setFigure(model.RPS, float64(t.Completed.Value)/t.Seconds)
 	}
-	r.statesWorkload = true
+	r.workloadStated = true
 }

@@ -23,8 +23,8 @@ import (
 
 var errCutShort = errors.New("the file is cut short")
 
-// asText views bytes that nothing changes afterwards as a string, to spare a large file a copy.
-// Whatever outlives the reading of a file is cloned, or it would keep the whole file in memory.
+// asText views bytes as a string without copying them, so they must not change afterwards. Clone any substring that is kept
+// after the file has been read, or it holds the whole file in memory.
 func asText(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 var (
@@ -32,8 +32,9 @@ var (
 	lenient  = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 )
 
-// values yields the JSON values of a file, each checked, and with its offset as Index. It may change data.
-func values(data []byte) iter.Seq2[gjson.Result, error] {
+// jsonValues yields the top-level JSON values of a file, each validated and with its offset as Index. It overwrites NaN and
+// Infinity in data.
+func jsonValues(data []byte) iter.Seq2[gjson.Result, error] {
 	return func(yield func(gjson.Result, error) bool) {
 		blankNonFinite(data)
 		decoder := decoders.Get().(*jsontext.Decoder)
@@ -41,7 +42,7 @@ func values(data []byte) iter.Seq2[gjson.Result, error] {
 		decoder.Reset(bytes.NewBuffer(data), lenient...)
 		for {
 			raw, err := decoder.ReadValue()
-			if err == io.EOF { //nolint:errorlint // a wrapped one is a fault
+			if err == io.EOF { //nolint:errorlint // a wrapped EOF is a real error
 				return
 			}
 			if err != nil {
@@ -61,7 +62,7 @@ func values(data []byte) iter.Seq2[gjson.Result, error] {
 
 // firstValue returns the first JSON value of a file. It may change data.
 func firstValue(data []byte) (gjson.Result, error) {
-	for value, err := range values(data) {
+	for value, err := range jsonValues(data) {
 		return value, err
 	}
 	return gjson.Result{}, errEmpty
@@ -133,8 +134,8 @@ type field struct {
 // maxFields is how many fields of an object are looked at. The widest result has a few hundred.
 const maxFields = 10_000
 
-// split fills o from a value, reusing its memory.
-func (o *object) split(value gjson.Result) {
+// splitFields fills o from a value, reusing its memory.
+func (o *object) splitFields(value gjson.Result) {
 	o.Result = value
 	o.fields = o.fields[:0]
 	if value.IsObject() {
@@ -160,8 +161,8 @@ func (o object) get(names ...string) gjson.Result {
 // has reports whether any of the named fields is there.
 func (o object) has(names ...string) bool { return o.get(names...).Exists() }
 
-// first returns the first of the paths below v that holds something.
-func first(v gjson.Result, paths ...string) gjson.Result {
+// firstPresent returns the value of the first gjson path in v that is not missing, null or an empty string.
+func firstPresent(v gjson.Result, paths ...string) gjson.Result {
 	for _, path := range paths {
 		if found := v.Get(path); !isBlank(found) {
 			return found
@@ -174,7 +175,7 @@ func isBlank(v gjson.Result) bool {
 	return v.Type == gjson.Null || v.Type == gjson.String && v.Str == ""
 }
 
-// jsonString and jsonNumber make values of what was found outside JSON, as in a path or a table.
+// jsonString and jsonNumber wrap what was read from a path or a table, so that it can be handled like a JSON value.
 func jsonString(s string) gjson.Result { return gjson.Result{Type: gjson.String, Str: s} }
 
 func jsonNumber(n float64) gjson.Result {
@@ -183,7 +184,7 @@ func jsonNumber(n float64) gjson.Result {
 
 var jsonNull = gjson.Parse("null")
 
-// number reads a figure, which wrappers sometimes quote. It is NaN if there is none.
+// number reads a JSON number, also one that a script has put in quotes. It returns NaN for anything else.
 func number(v gjson.Result) float64 {
 	n := v.Num
 	if v.Type != gjson.Number {
@@ -216,8 +217,8 @@ func toCount(n float64) model.Optional[int] {
 	return model.Optional[int]{}
 }
 
-// positive returns n, or 0 if it is missing or negative.
-func positive(n float64) float64 {
+// positiveOrZero returns n, or 0 if it is missing or negative.
+func positiveOrZero(n float64) float64 {
 	if n > 0 && n <= math.MaxFloat64 {
 		return n
 	}
@@ -233,7 +234,7 @@ func eachNumber(array gjson.Result, visit func(float64)) {
 	}
 }
 
-// safeText makes a file's words safe to keep and to show: a printable copy, with secrets masked.
+// safeText makes text from a file safe to keep and to show: a printable copy, with secrets masked.
 func safeText(s string) string {
 	s = strings.ToValidUTF8(strings.TrimSpace(s), "\ufffd")
 	s = display.Printable(norm.NFC.String(s))

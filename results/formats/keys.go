@@ -10,8 +10,8 @@ import (
 	"sweeptui/model/redact"
 )
 
-// aliases map the tools' names of a setting to the one that a sweep file has.
-var aliases = keysOf(map[string]string{
+// aliases maps other tools' names for a setting to the name that a sweep file uses. Each entry lists ours, then theirs.
+var aliases = keysByAlias(map[string]string{
 	"concurrency": "concurrency max_concurrency conc users streams",
 	"rate":        "request_rate qps rps",
 	"requests":    "num_prompts request_count num_requests max_number max_requests",
@@ -25,19 +25,20 @@ var aliases = keysOf(map[string]string{
 	"gpus":        "num_gpus gpu_count",
 })
 
-// A key classifies a field of a result file by its name alone.
-type key struct {
+// A keyInfo is what can be told about a field of a result file from its key alone. It decides whether the field becomes a
+// setting: something that was chosen before the trial, as opposed to measured in it.
+type keyInfo struct {
 	name  string // as a sweep file would have it
-	role  role
-	minor bool // see setting.minor
+	role  role   // what the setting describes: the server, the model, the workload or the load
+	minor bool   // the setting is shown only if it is needed to tell configs apart
 
 	ignored   bool // a date, an output path or credentials: never kept
-	date      bool // it says when a trial ran
-	runNumber bool // it numbers runs, unless its value is a word
-	secret    bool // it is kept only if its value is a switch or a small number
-	measured  bool // it names a result, not a choice
-	version   bool // its value is a version, in which 0.10 is not 0.1
-	perStart  bool // among a server's flags, it changes from one start to the next
+	date      bool // the field says when the trial ran
+	runNumber bool // the field numbers repeats, unless its value is a word
+	secret    bool // the field may hold a secret, and is kept only if its value is a switch or a small number
+	measured  bool // the field is a measurement, not a setting
+	version   bool // the value is a version, in which 0.10 is not 0.1
+	perStart  bool // a server flag that changes with each start, such as the port
 }
 
 var (
@@ -55,20 +56,20 @@ var (
 		`^(rtfx|accept_length|errors|generated_texts|ttfts|itls|latencies|rps_change_events|input_lens|output_lens|\w+_times)$`)
 )
 
-// keyCache holds a *key for each name of a field. Files repeat the same few, and the patterns are slow.
+// keyCache holds a *keyInfo for each field name seen. Files repeat the same few names, and the patterns are slow.
 var keyCache sync.Map
 
-func keyOf(field string) *key {
+func classifyKey(field string) *keyInfo {
 	if k, ok := keyCache.Load(field); ok {
-		return k.(*key)
+		return k.(*keyInfo)
 	}
-	k := newKey(field)
+	k := newKeyInfo(field)
 	keyCache.Store(strings.Clone(field), k)
 	return k
 }
 
-func newKey(field string) *key {
-	k := &key{name: strings.ReplaceAll(strings.TrimLeft(safeText(field), "-_"), "-", "_")}
+func newKeyInfo(field string) *keyInfo {
+	k := &keyInfo{name: strings.ReplaceAll(strings.TrimLeft(safeText(field), "-_"), "-", "_")}
 	lower := strings.ToLower(k.name)
 	if name, ok := aliases[lower]; ok {
 		k.name = name
@@ -97,8 +98,8 @@ func newKey(field string) *key {
 	return k
 }
 
-// admits reports whether a field with this key and value may be kept as a setting.
-func (k *key) admits(v gjson.Result) bool {
+// canBeSetting reports whether a field with this key and value may be kept as a setting.
+func (k *keyInfo) canBeSetting(v gjson.Result) bool {
 	switch {
 	case !v.Exists() || k.ignored:
 		return false

@@ -32,8 +32,8 @@ func appendSnakeCase(out []byte, label string) []byte {
 
 func snakeCase(label string) string { return string(appendSnakeCase(nil, label)) }
 
-// keysOf turns a map from each key to its other names into a map from each of those names to the key.
-func keysOf(otherNames map[string]string) map[string]string {
+// keysByAlias inverts a map from each key to its space-separated aliases, giving a map from each alias to its key.
+func keysByAlias(otherNames map[string]string) map[string]string {
 	keys := map[string]string{}
 	for key, names := range otherNames {
 		for name := range strings.FieldsSeq(names) {
@@ -43,9 +43,9 @@ func keysOf(otherNames map[string]string) map[string]string {
 	return keys
 }
 
-// consoleKeys map the labels that vLLM's and SGLang's clients print, in snake case, to the keys that they save.
+// consoleKeys maps the labels that vLLM's and SGLang's clients print, in snake case, to the keys of the JSON that they save.
 var consoleKeys = func() map[string]string {
-	keys := keysOf(map[string]string{
+	keys := keysByAlias(map[string]string{
 		"backend":                         "backend",
 		"request_rate":                    "traffic_request_rate request_rate_configured_rps",
 		"max_concurrency":                 "maximum_request_concurrency max_request_concurrency",
@@ -75,17 +75,17 @@ func consoleKey(label string) string {
 	return consoleKeys[string(appendSnakeCase(buffer[:0], label))]
 }
 
-// A tableColumn is the key that a column of a table holds, and the factor that gives the key's unit.
+// A tableColumn says which JSON key a CSV column stands for, and the factor that converts its cells to that key's unit.
 type tableColumn struct {
 	key    string
 	factor float64
 }
 
-// tableColumns map the headers that people give a client's figures, in snake case, to its keys.
-// A name that leaves the unit or the kind of token open, such as "ttft" or "tok/s", is not among them.
+// tableColumns maps the CSV headers that people give to vLLM's and SGLang's metrics, in snake case, to those clients' JSON
+// keys. A header that does not say the unit or the kind of token, such as "ttft" or "tok/s", is not among them.
 var tableColumns = func() map[string]tableColumn {
 	columns := map[string]tableColumn{}
-	shortened := keysOf(map[string]string{
+	shortened := keysByAlias(map[string]string{
 		"duration":               "duration_s benchmark_duration test_time",
 		"max_concurrency":        "clients client_count num_clients concurrent_users",
 		"request_throughput":     rateNames("req requests throughput_req request_throughput_req") + " request_throughput_rps throughput_rps req_tps",

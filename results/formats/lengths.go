@@ -26,18 +26,20 @@ type lengthKind struct {
 }
 
 var (
-	prompts = lengthKind{mean: func(r *record) float64 { return r.measured.input }, narrowestGap: 0.08, chosenByClient: true}
-	replies = lengthKind{mean: func(r *record) float64 { return r.measured.output }, narrowestGap: 0.15}
+	promptLengths = lengthKind{mean: func(r *record) float64 { return r.measuredLengths.input }, narrowestGap: 0.08, chosenByClient: true}
+	replyLengths  = lengthKind{mean: func(r *record) float64 { return r.measuredLengths.output }, narrowestGap: 0.15}
 )
 
-// splitByLengths divides records with the same stated workload into groups with similar measured lengths.
+// splitByLengths divides records (trials read from files) whose settings give the same workload into groups with similar
+// measured lengths. Many files do not state the lengths that were asked for, so only this tells their workloads apart.
 func splitByLengths(records []*record) (parts [][]*record) {
-	for _, part := range prompts.split(records) {
+	for _, part := range promptLengths.split(records) {
 		if !slices.ContainsFunc(part, (*record).hasTargetOutputLength) {
-			parts = append(parts, replies.split(part)...)
+			parts = append(parts, replyLengths.split(part)...)
 			continue
 		}
-		// Replies that fall short are then a fault of the config, not another workload.
+		// The reply length was set, so shorter replies are a failing of the config, not another workload. Ranking
+		// detects them by comparing with AskedTokens.
 		for _, r := range part {
 			r.trial.AskedTokens = r.askedTokens()
 		}
@@ -46,21 +48,22 @@ func splitByLengths(records []*record) (parts [][]*record) {
 	return parts
 }
 
-// hasTargetOutputLength reports whether replies were meant to be osl long. A length in a file's name may be only a cap, which the model stops short of.
+// hasTargetOutputLength reports whether replies were meant to be osl tokens long. An osl that comes from the file's name may
+// be only a cap, which the model stops short of.
 func (r *record) hasTargetOutputLength() bool {
-	osl := r.number("osl")
-	return osl > 0 && (!r.lookup("osl").fromPath || r.lengthSpread != "" || r.measured.output >= 0.95*osl)
+	osl := r.settingNumber("osl")
+	return osl > 0 && (!r.findSetting("osl").fromPath || r.lengthVariation != "" || r.measuredLengths.output >= 0.95*osl)
 }
 
 // askedTokens returns the total output tokens that the trial requested, or 0 if unknown. Files rarely state it. If the
 // prompts were all isl long, each request is assumed to have asked for exactly osl tokens.
 func (r *record) askedTokens() int {
 	t := &r.trial
-	isl := r.number("isl")
-	osl := r.number("osl")
-	exactPrompts := isl > 0 && r.lengthSpread == "" && math.Abs(r.measured.input-isl) <= specialTokens+isl/100
-	// Replies above a length that only the path states show that it means something else.
-	pathIsWrong := r.measured.output > osl*1.02 && (osl == 0 || r.lookup("osl").fromPath)
+	isl := r.settingNumber("isl")
+	osl := r.settingNumber("osl")
+	exactPrompts := isl > 0 && r.lengthVariation == "" && math.Abs(r.measuredLengths.input-isl) <= specialTokens+isl/100
+	// If replies are longer than an osl that comes from the file's name, that number was not the output length.
+	pathIsWrong := r.measuredLengths.output > osl*1.02 && (osl == 0 || r.findSetting("osl").fromPath)
 	if t.AskedTokens > 0 || !exactPrompts || pathIsWrong {
 		return t.AskedTokens
 	}
@@ -92,10 +95,10 @@ func (s lengthKind) allowedGap(a, b *record) float64 {
 		return fixedGap
 	case s.chosenByClient && (s.isFixed(a) || s.isFixed(b)):
 		return s.narrowestGap
-	case a.statesWorkload && b.statesWorkload:
+	case a.workloadStated && b.workloadStated:
 		return widestGap
 	}
-	chance := samplingGap * math.Sqrt(1/float64(a.measured.requests)+1/float64(b.measured.requests))
+	chance := samplingGap * math.Sqrt(1/float64(a.measuredLengths.requests)+1/float64(b.measuredLengths.requests))
 	return min(max(chance, s.narrowestGap), widestGap)
 }
 
@@ -104,5 +107,5 @@ func (s lengthKind) allowedGap(a, b *record) float64 {
 func (s lengthKind) isFixed(r *record) bool {
 	mean := s.mean(r)
 	nearMultipleOf := func(step float64) bool { return math.Abs(math.Remainder(mean, step)) <= specialTokens }
-	return r.measured.requests >= 8 && mean == math.Trunc(mean) && (nearMultipleOf(32) || nearMultipleOf(50))
+	return r.measuredLengths.requests >= 8 && mean == math.Trunc(mean) && (nearMultipleOf(32) || nearMultipleOf(50))
 }

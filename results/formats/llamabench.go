@@ -39,7 +39,8 @@ var llamaBenchFormat = format{
 // maxRepetitions is how many of a test's repetitions become trials. The default is five.
 const maxRepetitions = 1000
 
-// addLlamaBenchTest adds a trial for each repetition, or one for their mean if the file lacks them.
+// addLlamaBenchTest reads one test, which is llama-bench's word for one combination of options. It adds a trial for each
+// repetition, or a single trial with their mean if the file does not list them.
 func addLlamaBenchTest(f *file, o object) {
 	tokens := number(o.get("n_prompt")) + number(o.get("n_gen"))
 	var rates []float64
@@ -54,20 +55,21 @@ func addLlamaBenchTest(f *file, o object) {
 	for i, rate := range rates {
 		r := llamaBenchRecord(o, rate)
 		r.repetition = i
-		f.add(r)
+		f.addRecord(r)
 	}
 }
 
-// llamaBenchNotSetting matches the keys that are measured, that follow from the model, or that llamaBenchRecord takes by name.
+// llamaBenchNotSetting matches the keys that are measured, that follow from the model, or that llamaBenchRecord reads itself.
 var llamaBenchNotSetting = lazy.Regexp(`^(avg_|stddev_|samples_)|^(test_time|model_(type|filename|size|n_params)|n_(prompt|gen|depth)|size|params)$`)
 
-// llamaBenchRecord makes a trial of a test that ran at this rate, which counts prompt and generated tokens alike.
+// llamaBenchRecord makes the record of one trial. rate is in tokens per second, and counts prompt and generated tokens
+// alike.
 func llamaBenchRecord(o object, rate float64) *record {
 	r := newRecord(llamaBench)
-	prompt := positive(number(o.get("n_prompt")))
-	generated := positive(number(o.get("n_gen")))
-	r.trial.Seconds = positive((prompt + generated) / rate)
-	r.trial.Ended, _ = time.Parse(time.RFC3339, o.get("test_time").Str) // zero if it has none
+	prompt := positiveOrZero(number(o.get("n_prompt")))
+	generated := positiveOrZero(number(o.get("n_gen")))
+	r.trial.Seconds = positiveOrZero((prompt + generated) / rate)
+	r.trial.Ended, _ = time.Parse(time.RFC3339, o.get("test_time").Str) // zero if the test has no time
 	r.setFigure(model.TotalTPS, rate)
 	if generated > 0 {
 		r.setFigure(model.OutputTPS, generated/r.trial.Seconds)
@@ -76,25 +78,25 @@ func llamaBenchRecord(o object, rate float64) *record {
 		r.setFigure(model.TPOT.At(model.Mean), second/rate)
 	}
 
-	r.statesWorkload = true
-	r.set("model", o.get("model_type"))
-	r.set("dataset", jsonString("llama-bench")) // keeps it from being ranked against servers
+	r.workloadStated = true
+	r.addSetting("model", o.get("model_type"))
+	r.addSetting("dataset", jsonString("llama-bench")) // a workload of its own, so that it is never ranked against servers
 	if prompt > 0 {
-		r.set("isl", jsonNumber(prompt))
+		r.addSetting("isl", jsonNumber(prompt))
 	}
 	if generated > 0 {
-		r.set("osl", jsonNumber(generated))
+		r.addSetting("osl", jsonNumber(generated))
 	}
-	r.set("concurrency", jsonNumber(1))
+	r.addSetting("concurrency", jsonNumber(1))
 	if depth := o.get("n_depth"); number(depth) > 0 {
-		r.setMinor("depth", depth, roleWorkload)
+		r.addMinorSettings("depth", depth, roleWorkload)
 	}
 	if file := o.get("model_filename").Str; file != "" {
-		r.setMinor("model_file", jsonString(path.Base(file)), roleServer)
+		r.addMinorSettings("model_file", jsonString(path.Base(file)), roleServer)
 	}
 	for _, field := range o.fields {
 		if !llamaBenchNotSetting().MatchString(field.name) {
-			r.setMinor(field.name, field.value, roleServer)
+			r.addMinorSettings(field.name, field.value, roleServer)
 		}
 	}
 	return r
@@ -126,7 +128,7 @@ func readLlamaBenchMarkdown(f *file, lines iter.Seq[string]) error {
 		case isBuild:
 			commit, _, _ := strings.Cut(build, " ")
 			for _, p := range found[tableStart:] {
-				p.record.setMinor("build_commit", jsonString(commit), roleServer)
+				p.record.addMinorSettings("build_commit", jsonString(commit), roleServer)
 			}
 			tableStart = len(found)
 		default:
@@ -172,7 +174,7 @@ func llamaBenchRow(header, cells []string) *record {
 			o.fields = append(o.fields, field{name, jsonString(cells[i])})
 		}
 	}
-	if positive(rate) == 0 {
+	if positiveOrZero(rate) == 0 {
 		return nil
 	}
 	return llamaBenchRecord(o, rate)

@@ -8,7 +8,7 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// The default name is the model and the two lengths.
+// llmperf names a file after the model and the input and output lengths.
 var llmPerf = &tool{name: "llmperf", defaultName: lazy.Regexp(`^[^_]+_\d+_\d+_summary$`)}
 
 // llmPerfFormat is llmperf's *_summary.json. Its times are seconds.
@@ -20,13 +20,14 @@ var llmPerfFormat = format{
 	readObject: readLLMPerf,
 }
 
-// llmPerfKeys are the keys that readLLMPerf takes by name, or that say nothing. Its "api" is a user's metadata, such as a URL.
+// llmPerfKeys are the keys that readLLMPerf reads itself or ignores; any other key may be a user's setting. "api" is ignored
+// because here it is a user's metadata, such as a URL, and not the kind of endpoint.
 var llmPerfKeys = wordSet("version name api mean_input_tokens mean_output_tokens stddev_input_tokens stddev_output_tokens num_concurrent_requests")
 
 func readLLMPerf(f *file, o object) error {
 	r := newRecord(llmPerf)
 	result := func(name string) float64 { return number(o.get("results_" + name)) }
-	// Its inter-token latency is left out: it includes the wait for the first token.
+	// llmperf's inter-token latency is left out, because it includes the wait for the first token.
 	for i, stat := range (statKeys{"mean", "quantiles_p50", "quantiles_p90", "quantiles_p95", "quantiles_p99"}) {
 		r.setFigure(model.TTFT.At(model.Stats[i]), second*result("ttft_s_"+stat))
 		r.setFigure(model.E2E.At(model.Stats[i]), second*result("end_to_end_latency_s_"+stat))
@@ -38,27 +39,27 @@ func readLLMPerf(f *file, o object) error {
 	r.deriveMeanTPOT(result("number_output_tokens_mean"))
 	r.setFigure(model.OutputTPS, result("mean_output_throughput_token_per_s"))
 	r.setFigure(model.RPS, result("num_completed_requests_per_min")/60)
-	t.Seconds = positive(float64(t.OutputTokens) / r.figure(model.OutputTPS))
+	t.Seconds = positiveOrZero(float64(t.OutputTokens) / r.figure(model.OutputTPS))
 	r.deriveThroughput()
 	if written := o.get("timestamp"); isUnixTime(written.Raw) {
 		t.Ended = time.Unix(written.Int(), 0).UTC()
 	}
 
-	r.set("isl", o.get("mean_input_tokens"))
-	r.set("osl", o.get("mean_output_tokens"))
-	r.set("concurrency", o.get("num_concurrent_requests"))
+	r.addSetting("isl", o.get("mean_input_tokens"))
+	r.addSetting("osl", o.get("mean_output_tokens"))
+	r.addSetting("concurrency", o.get("num_concurrent_requests"))
 	for _, name := range []string{"stddev_input_tokens", "stddev_output_tokens"} {
 		if number(o.get(name)) > 0 {
-			r.setMinor(name, o.get(name), roleWorkload)
-			r.lengthSpread = "varying"
+			r.addMinorSettings(name, o.get(name), roleWorkload)
+			r.lengthVariation = "varying"
 		}
 	}
-	r.statesWorkload = true
+	r.workloadStated = true
 	for _, field := range o.fields {
 		if !llmPerfKeys[field.name] && !strings.HasPrefix(field.name, "results_") {
-			r.setUnknown(field.name, field.value)
+			r.addUnlessMeasured(field.name, field.value)
 		}
 	}
-	f.add(r)
+	f.addRecord(r)
 	return nil
 }

@@ -11,19 +11,20 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// A column is one setting across all configs.
+// A column is one setting, such as tp, across all configs. Names are built from a table with a row for each config and a
+// column for each setting.
 type column struct {
-	setting                     // as the first config that has it
-	cells   []cell              // of the configs that have it
+	setting                     // copied from the first config that has the setting
+	cells   []cell              // one for each config that has the setting
 	values  map[model.Value]int // each distinct value, with its index
-	shown   bool                // it is part of the names
+	shown   bool                // the setting is part of the configs' names
 }
 
 // A cell holds the index of a config and the index of its value.
 type cell struct{ config, value int }
 
-// nameConfigs gives each config its params, its job, and a name made of the settings that tell it from the others.
-// The trials of configs[i] are repeats[i].
+// nameConfigs gives each config its params, its job's name, and a name such as tp4_concurrency8, made of the settings that
+// tell it from the other configs. repeats[i] holds the records of the trials of configs[i].
 func nameConfigs(configs []model.Config, repeats [][]*record) {
 	columns, byName := tabulate(repeats)
 	chooseColumns(columns, len(configs))
@@ -37,7 +38,7 @@ func nameConfigs(configs []model.Config, repeats [][]*record) {
 		c, r := &configs[i], repeats[i][0]
 		c.Job = cmp.Or(c.Job, c.Source)
 		if c.Name == "" {
-			c.Name = r.fileName()
+			c.Name = r.nameFromFile()
 		}
 		params = params[:0]
 		for _, s := range r.settings {
@@ -80,7 +81,7 @@ func tabulate(repeats [][]*record) (columns []*column, byName map[string]*column
 	for config, records := range repeats {
 		r := records[0]
 		for _, s := range r.settings {
-			if s.name == "rate" && s.value == "" && r.number("concurrency") == 0 && !r.trace {
+			if s.name == "rate" && s.value == "" && r.settingNumber("concurrency") == 0 && !r.trace {
 				s.value = "inf" // everything was sent at once
 			}
 			if s.value == "" {
@@ -108,14 +109,15 @@ func tabulate(repeats [][]*record) (columns []*column, byName map[string]*column
 	return columns, byName
 }
 
-// position says where a column goes in a name: with which role, and how early among that role's settings.
+// position says where a column goes in a name. Columns are sorted by role (what the setting describes: server, model,
+// workload or load), and then by place.
 func (col *column) position() (with role, place int) {
 	const early, usual, late = 0, 1, 2
 	switch {
-	case isLoadAxis(col.name): // before the counts of requests that follow from it
+	case isLoadAxis(col.name): // before the number of requests, which is often derived from it
 		return col.role, early
-	case col.minor && col.role != roleWords: // a server's details come after the words that its user chose
-		return max(col.role, roleWords), late
+	case col.minor && col.role != rolePathWords: // a minor server setting comes after the free words of the file's path
+		return max(col.role, rolePathWords), late
 	}
 	return col.role, usual
 }
@@ -126,8 +128,8 @@ func isLoadAxis(name string) bool { return name == "concurrency" || name == "rat
 // effect to another setting.
 var mainAxes = wordSet("isl osl framework")
 
-// chooseColumns shows the main axes that vary, and each other column that tells apart configs which those before it do not.
-// A setting that some files merely lack is tried last.
+// chooseColumns decides which columns go into names: the load, the mainAxes that vary, and each column that separates
+// configs that the columns before it do not. A column with one value, which some files merely lack, is tried last.
 func chooseColumns(columns []*column, configs int) {
 	var firstChoices, lastChoices []*column
 	for _, col := range columns {
@@ -135,7 +137,7 @@ func chooseColumns(columns []*column, configs int) {
 		switch {
 		case !differs && len(col.cells) == configs:
 			// It is the same everywhere.
-		case col.role != roleIdentity && (differs || col.role == roleWords || isLoadAxis(col.name)):
+		case col.role != roleIdentity && (differs || col.role == rolePathWords || isLoadAxis(col.name)):
 			firstChoices = append(firstChoices, col)
 		default:
 			lastChoices = append(lastChoices, col)
@@ -184,7 +186,7 @@ func (p *partition) splitBy(col *column) (divided bool) {
 // vagueWords mean nothing without their key.
 var vagueWords = wordSet("on off none auto yes no")
 
-// labelOf writes a setting as a sweep's names do: a number after its key, a word alone.
+// labelOf writes a setting as it appears in a config's name: a number follows its key (tp4), and a word stands alone (fp8).
 func labelOf(key string, v model.Value) string {
 	key = key[strings.LastIndexByte(key, '.')+1:]
 	word := v.String()
@@ -195,7 +197,7 @@ func labelOf(key string, v model.Value) string {
 		return ""
 	case key == "model" || key == "image":
 		word = path.Base(word)
-	case !v.IsString() || vagueWords[word] || keyOf(key).version && isNumber(word):
+	case !v.IsString() || vagueWords[word] || classifyKey(key).version && isNumber(word):
 		word = key + word
 	}
 	return fmt.Sprintf("%.48s", strings.Join(strings.Fields(word), "-"))
@@ -205,9 +207,9 @@ func labelOf(key string, v model.Value) string {
 // name.
 var runSuffix = lazy.Regexp(`(?i)(^|[-_])(` + strings.ReplaceAll(runNames, " ", "|") + `)[-_=]?\d+$`)
 
-// fileName names a config that no setting tells apart after its file, or after its folder if the file has a generic name
-// such as summary.
-func (r *record) fileName() string {
+// nameFromFile returns the name for a config that has no distinguishing setting: the name of its file, or of its folder if
+// the file has a generic name such as summary.
+func (r *record) nameFromFile() string {
 	dir, name := path.Split(r.file.path)
 	name = runSuffix().ReplaceAllString(stem(name), "")
 	if name == "" || name == "summary" || name == "benchmarks" || strings.HasPrefix(name, "profile_export") || strings.HasSuffix(name, "_lifecycle_metrics") {
@@ -220,7 +222,7 @@ func (r *record) fileName() string {
 	return safeText(cmp.Or(strings.Trim(withoutDates(name), "_- "), name))
 }
 
-// MakeUnique numbers the configs whose name an earlier one has.
+// MakeUnique appends #2, #3 and so on to the names that an earlier config already has.
 func MakeUnique(configs []model.Config) {
 	uses := make(map[string]int, len(configs))
 	for i := range configs {

@@ -23,18 +23,20 @@ var (
 	modelInName  = lazy.Regexp(`(?i)(` + strings.ReplaceAll(modelFamilies, " ", "|") + `)([^/]{0,16}?[-_]\d+(\.\d+)?b)?`)
 
 	runWords = wordSet(runNames)
-	// The name of a chip, a precision or a model is a word, though it ends in a number.
+	// The name of a chip, a precision or a model is not a key and a value, although it ends in a number.
 	chips        = wordSet("a10 a30 a40 a100 a800 a6000 h20 h100 h200 h800 b200 b300 l4 l20 l40 t4 v100")
 	namePrefixes = wordSet("v fp bf int mxfp nvfp mi gb gh rtx gaudi sxm gpt opt phi dsr dsv kimik minimaxm " + modelFamilies)
-	// Words that start a key of several words, and words that end one.
+	// Words that start a key of several words, such as max_num_seqs, and words that end one, such as input_len.
 	keyStarts = wordSet("max num gpu mem random chunked")
 	keyEnds   = wordSet("len length size rate tokens ratio count")
-	// These are clear in a file's name. As keys inside a file they could mean anything.
+	// These abbreviations are clear in a file's name. As keys inside a file they could mean anything.
 	pathAliases = map[string]string{"in": "isl", "input": "isl", "ip": "isl", "out": "osl", "output": "osl", "op": "osl", "con": "concurrency"}
-	countWords  = wordSet("p n np req reqs prompts")
+	countWords  = wordSet("p n np req reqs prompts") // for the number of requests
 )
 
-// readPath takes the settings that the file's keys leave out from names such as tp4_mns32, and sets normalizedPath.
+// readPath adds to a trial's record the settings that its file's path gives and its contents do not: tp=4 and mns=32 for
+// tp4_mns32.json. The words that are left over become the settings "folder" and "variant". It also sets normalizedPath, the
+// path without dates and run numbers, which is equal for repeats of one config.
 func (r *record) readPath(rel string) {
 	dir, name := path.Split(rel)
 	name = stem(name)
@@ -44,26 +46,26 @@ func (r *record) readPath(rel string) {
 	if r.isDefaultName(name) {
 		name = ""
 	}
-	if r.value("model") == "" {
+	if r.settingValue("model") == "" {
 		family := strings.ToLower(modelInName().FindString(dir + name))
-		r.keep(setting{name: "model", value: wordValue(family), role: roleModel, fromPath: true})
+		r.keepSetting(setting{name: "model", value: wordValue(family), role: roleModel, fromPath: true})
 	}
-	p := pathReader{record: r, model: path.Base(strings.Trim(string(r.value("model")), `"`))}
+	p := pathReader{record: r, model: path.Base(strings.Trim(string(r.settingValue("model")), `"`))}
 	p.normalizedPath.Grow(len(rel))
 	folder := p.read(dir)
 	variant := p.read(name)
 	r.normalizedPath = p.normalizedPath.String()
-	if r.tool.statesServer {
-		r.keep(setting{name: "file", value: wordValue(r.normalizedPath), role: roleIdentity, minor: true, fromPath: true})
+	if r.tool.describesServer {
+		r.keepSetting(setting{name: "file", value: wordValue(r.normalizedPath), role: roleIdentity, minor: true, fromPath: true})
 		return
 	}
-	r.keep(setting{name: "folder", value: wordValue(folder), role: roleWords, minor: true, fromPath: true})
-	r.keep(setting{name: "variant", value: wordValue(variant), role: roleWords, minor: true, fromPath: true})
+	r.keepSetting(setting{name: "folder", value: wordValue(folder), role: rolePathWords, minor: true, fromPath: true})
+	r.keepSetting(setting{name: "variant", value: wordValue(variant), role: rolePathWords, minor: true, fromPath: true})
 }
 
-// isDefaultName reports whether a file's name is the tool's own, which says no more than the keys.
+// isDefaultName reports whether the tool chose the file's name, in which case the name adds nothing to the contents.
 func (r *record) isDefaultName(name string) bool {
-	return r.run.Known || sweepRun().MatchString(name) || r.tool.defaultName != nil && r.tool.defaultName().MatchString(name)
+	return r.runNumber.Known || sweepRun().MatchString(name) || r.tool.defaultName != nil && r.tool.defaultName().MatchString(name)
 }
 
 // stem is a file's name without its extension, which a name such as rate0.5 does not have.
@@ -86,7 +88,7 @@ func withoutDates(name string) string {
 		if start > 0 && isDigit(name[start-1]) {
 			continue
 		}
-		if end < len(name) && isDigit(name[end]) { // the digits after the day were no time
+		if end < len(name) && isDigit(name[end]) { // the digits after the day are not a time of day, so match the day alone
 			day := name[start:min(start+len("2006-01-02"), end)]
 			end = start + len(dateInName().FindString(day))
 		}
@@ -124,9 +126,9 @@ func isSeparator(c rune) bool {
 // A pathReader extracts a record's settings from the tokens of its path, such as tp4 and mns32.
 type pathReader struct {
 	*record
-	model          string
+	model          string // the model's name, which is removed so that its digits are not read as settings
 	normalizedPath strings.Builder
-	words          []string // of the part being read
+	words          []string // the tokens of the folder or file name being read that are not settings
 	pending        int      // how many of the last words may still turn out to be the start of a key
 }
 
@@ -161,7 +163,8 @@ func isKeyAndValue(key, value string) bool {
 	return isValue && isLetters(key) && !namePrefixes[strings.ToLower(key)]
 }
 
-// splitToken finds the key and the value in tp4, dtype=half, 4.0qps or in8k. The pair is explicit if the token says that it is one.
+// splitToken finds the key and the value in tp4, dtype=half, 4.0qps or in8k. explicit is true for the forms with = and qps,
+// which cannot be anything but a setting.
 func splitToken(token string) (name, value string, explicit bool) {
 	if rate, ok := strings.CutSuffix(token, "qps"); ok && (isNumber(rate) || rate == "inf") {
 		return "rate", rate, true
@@ -180,23 +183,23 @@ func splitToken(token string) (name, value string, explicit bool) {
 func (p *pathReader) readToken(token string) {
 	lower := strings.ToLower(token)
 	name, value, explicit := splitToken(lower)
-	afterSearch := p.pending > 0 && p.words[len(p.words)-1] == "search" // each iteration of a search has its own load
+	afterSearch := p.pending > 0 && p.words[len(p.words)-1] == "search" // search_iter_1 is not a repeat: each iteration has its own load
 	if runWords[name] && isNumber(value) && !afterSearch || isUnixTime(token) {
 		p.pending = 0
-		return // it says when the trial ran, not what it measured
+		return // a run number or a time, which differs between repeats of one config
 	}
 	p.normalizedPath.WriteString(token)
 	p.normalizedPath.WriteByte('_')
 
 	switch {
 	case explicit && name != "", isLetters(name) && isNumber(value) && !chips[lower] && !namePrefixes[name]:
-		p.keepSetting(p.keyEndingIn(name), value)
+		p.addPathSetting(p.keyEndingIn(name), value)
 	case value != "" && workerCounts().MatchString(lower):
-		p.keepSetting("pd", lower)
+		p.addPathSetting("pd", lower)
 	case name == "" && kiloLengths().MatchString(lower):
 		p.keepKiloLengths(lower)
 	case len(lower) >= 6 && value != "" && strings.Trim(lower, "0123456789abcdef") == "":
-		p.keep(setting{name: "id", value: wordValue(token), role: roleIdentity, minor: true, fromPath: true})
+		p.keepSetting(setting{name: "id", value: wordValue(token), role: roleIdentity, minor: true, fromPath: true})
 	case isLetters(token):
 		p.words = append(p.words, token)
 		p.pending++
@@ -211,10 +214,10 @@ func (p *pathReader) keepKiloLengths(token string) {
 	thousands := kiloLengths().FindStringSubmatch(token)[1:]
 	for i, name := range []string{"isl", "osl"} {
 		n, _ := strconv.Atoi(thousands[i])
-		p.keepSetting(name, strconv.Itoa(n*1024))
+		p.addPathSetting(name, strconv.Itoa(n*1024))
 	}
-	if p.lookup("best_of") != nil && p.lengthSpread == "" { // InferenceX's own client, under its own name
-		p.lengthSpread = inferenceXSpread
+	if p.findSetting("best_of") != nil && p.lengthVariation == "" { // only InferenceX has both the best_of key and names such as 8k1k
+		p.lengthVariation = inferenceXVariation
 	}
 }
 
@@ -240,8 +243,8 @@ func (p *pathReader) keyEndingIn(last string) string {
 	return strings.ToLower(strings.Join(pending[start:], "_")) + "_" + last
 }
 
-// keepSetting keeps a setting that the path states.
-func (p *pathReader) keepSetting(name, written string) {
+// addPathSetting keeps a setting that the path states.
+func (p *pathReader) addPathSetting(name, written string) {
 	var n float64
 	var value model.Value
 	if isNumber(written) {
@@ -250,53 +253,53 @@ func (p *pathReader) keepSetting(name, written string) {
 	} else {
 		value = wordValue(written)
 	}
-	if p.repeatsKey(name, n) {
+	if p.repeatsContents(name, n) {
 		return
 	}
 	k := pathKey(name, n)
-	if k.ignored || k.secret || p.tool.statesServer && k.role != roleWorkload {
+	if k.ignored || k.secret || p.tool.describesServer && k.role != roleWorkload {
 		return
 	}
 	if k.version && strings.Contains(written, ".") {
 		value = wordValue(written)
 	}
 	s := setting{name: k.name, value: value, role: k.role, minor: k.minor, fromPath: true}
-	if earlier := p.lookup(s.name); earlier != nil && earlier.fromPath && earlier.value != value {
+	if earlier := p.findSetting(s.name); earlier != nil && earlier.fromPath && earlier.value != value {
 		if s.role != roleServer {
-			earlier.value = value // a file's name is more exact than its folder's
+			earlier.value = value // the file's name overrides its folder's
 			return
 		}
 		s.name += "_2" // as in prefill_tp4_decode_tp8
 	}
-	p.keep(s)
+	p.keepSetting(s)
 }
 
-// repeatsKey reports whether a token such as c8 or p100 only repeats what the file's keys say.
-func (p *pathReader) repeatsKey(name string, n float64) bool {
+// repeatsContents reports whether a token such as c8 or p100 only repeats a setting from the file's contents.
+func (p *pathReader) repeatsContents(name string, n float64) bool {
 	switch {
 	case name == "c":
-		return n == p.number("concurrency")
+		return n == p.settingNumber("concurrency")
 	case name == "r":
-		return n == p.number("rate")
+		return n == p.settingNumber("rate")
 	case countWords[name]:
-		return n == p.number("requests") || n == float64(p.trial.Completed.Value)
+		return n == p.settingNumber("requests") || n == float64(p.trial.Completed.Value)
 	}
 	return false
 }
 
 // pathKey returns the key for a name in a path. Its value n decides whether an ambiguous name such as "o" is a length.
-func pathKey(name string, n float64) *key {
+func pathKey(name string, n float64) *keyInfo {
 	switch {
 	case pathAliases[name] != "":
-		return keyOf(pathAliases[name])
+		return classifyKey(pathAliases[name])
 	case name == "i" && n >= 16:
-		return keyOf("isl")
+		return classifyKey("isl")
 	case name == "o" && n >= 16: // O3 is a level of optimisation
-		return keyOf("osl")
+		return classifyKey("osl")
 	}
 	// AIPerf's sweeps write phases.profiling.concurrency=8.
-	if last := keyOf(name[strings.LastIndexByte(name, '.')+1:]); last.role == roleLoad {
+	if last := classifyKey(name[strings.LastIndexByte(name, '.')+1:]); last.role == roleLoad {
 		return last
 	}
-	return keyOf(name)
+	return classifyKey(name)
 }

@@ -14,7 +14,8 @@ import (
 // dateName matches the keys that say when a trial ran.
 var dateName = lazy.Regexp(`^(date|datetime|timestamp|(start|end|finish)(ed)?_?(time|at)|created_at)$`)
 
-// noteDate keeps the first date that a file states, in seconds or milliseconds since 1970, or with the year first.
+// noteDate sets the time at which the trial ran, unless an earlier field has set it. v is in seconds or milliseconds since
+// 1970, or a date with the year first.
 func (d *description) noteDate(v gjson.Result) {
 	if !d.statedTime.IsZero() {
 		return
@@ -31,7 +32,7 @@ func (d *description) noteDate(v gjson.Result) {
 	}
 }
 
-// dateIn finds the last date in a text. One without a zone is taken as UTC. It is zero if there is none.
+// dateIn returns the last date in a text, or the zero time. A date without a zone is taken as UTC.
 func dateIn(text string) time.Time {
 	if date, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1)); err == nil {
 		return date.UTC()
@@ -55,7 +56,8 @@ func dateIn(text string) time.Time {
 	return date
 }
 
-// provenance is what the record states, with the date in its file's path if it states none.
+// provenance returns when the trial ran and on what, such as the GPU and the engine's version. If the file's contents have
+// no date, the date comes from its path.
 func (r *record) provenance() model.Provenance {
 	p := model.Provenance{Date: cmp.Or(r.trial.Ended, r.statedTime).UTC()}
 	if p.Date.IsZero() {
@@ -64,6 +66,6 @@ func (r *record) provenance() model.Provenance {
 	for _, s := range r.settings {
 		p.Note(s.name, s.value)
 	}
-	p.Note("gpu", r.value("hw")) // InferenceX's name for it
+	p.Note("gpu", r.settingValue("hw")) // InferenceX's key for the GPU model
 	return p
 }

@@ -15,8 +15,8 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// figures are the values that the sample files are known to hold. Nil is missing.
-type figures struct {
+// knownLatencies are a trial's latencies as expected.json lists them. Nil means that the metric must be missing.
+type knownLatencies struct {
 	TTFTMean *float64 `json:"ttft_mean_ms"`
 	TTFTP99  *float64 `json:"ttft_p99_ms"`
 	TPOTMean *float64 `json:"tpot_mean_ms"`
@@ -25,23 +25,30 @@ type figures struct {
 	E2EP99   *float64 `json:"e2e_p99_ms"`
 }
 
-func (f figures) latencies() map[string]*float64 {
+func (f knownLatencies) latencies() map[string]*float64 {
 	return map[string]*float64{
-		"ttft.mean": f.TTFTMean, "ttft.p99": f.TTFTP99, "tpot.mean": f.TPOTMean, "tpot.p99": f.TPOTP99, "e2e.mean": f.E2EMean, "e2e.p99": f.E2EP99,
+		"ttft.mean": f.TTFTMean,
+		"ttft.p99":  f.TTFTP99,
+		"tpot.mean": f.TPOTMean,
+		"tpot.p99":  f.TPOTP99,
+		"e2e.mean":  f.E2EMean,
+		"e2e.p99":   f.E2EP99,
 	}
 }
 
+// A knownTrial is what expected.json says that one trial of a result file holds.
 type knownTrial struct {
-	figures
+	knownLatencies
 	Completed, Failed model.Optional[int]
-	Output            *float64 `json:"output_tok_s"`
-	OutputPerGPU      *float64 `json:"output_tok_s_per_gpu"`
-	HasSamples        bool     `json:"has_samples"`
-	SamplesPartial    bool     `json:"samples_partial"`
-	NoValidLatency    bool     `json:"no_valid_latency"`
-	FromSamples       *figures `json:"from_samples"`
+	Output            *float64        `json:"output_tok_s"`
+	OutputPerGPU      *float64        `json:"output_tok_s_per_gpu"`
+	HasSamples        bool            `json:"has_samples"`
+	SamplesPartial    bool            `json:"samples_partial"`
+	NoValidLatency    bool            `json:"no_valid_latency"`
+	FromSamples       *knownLatencies `json:"from_samples"` // recomputed from the per-request data
 }
 
+// agree reports whether ms has each wanted value within the relative slack, and lacks each metric whose wanted value is nil.
 func agree(ms model.Metrics, want map[string]*float64, slack float64) bool {
 	for name, value := range want {
 		m, _ := model.ParseMetric(name)
@@ -58,8 +65,11 @@ func (k knownTrial) matches(t model.Trial) bool {
 	if k.OutputPerGPU != nil {
 		want["output_tps_per_gpu"] = k.OutputPerGPU
 	}
-	return agree(t.Metrics, want, 1e-6) && t.Completed == k.Completed && t.Failed == k.Failed && (t.Invalid != "") == k.NoValidLatency &&
-		(t.Recording != nil) == (k.HasSamples && !k.SamplesPartial && !k.NoValidLatency)
+	wantSamples := k.HasSamples && !k.SamplesPartial && !k.NoValidLatency
+	return agree(t.Metrics, want, 1e-6) &&
+		t.Completed == k.Completed && t.Failed == k.Failed &&
+		(t.Invalid != "") == k.NoValidLatency &&
+		(t.Recording != nil) == wantSamples
 }
 
 func trialsOf(configs []model.Config) (trials []model.Trial) {
@@ -69,6 +79,8 @@ func trialsOf(configs []model.Config) (trials []model.Trial) {
 	return trials
 }
 
+// The shared test data has published result files of other tools. Its expected.json lists the trials of single files, and
+// under Trees how many configs and trials whole folders give.
 func TestPublicFilesGiveTheirKnownValues(t *testing.T) {
 	dir := testenv.Shared(t, "data", "public")
 	var known struct {
@@ -112,10 +124,11 @@ func TestPublicFilesGiveTheirKnownValues(t *testing.T) {
 			}
 			slack := 1e-6
 			if strings.HasPrefix(name, "guidellm") {
-				slack = 1e-3 // it ends TPOT at the last token, and E2E a moment later
+				slack = 1e-3 // GuideLLM ends TPOT at the last token, and E2E a moment later
 			}
 			recording, err := trials[i].Recording()
-			if pooled := stats.Pool([]model.Recording{recording}); err != nil || !agree(pooled, k.FromSamples.latencies(), slack) {
+			pooled := stats.Pool([]model.Recording{recording})
+			if err != nil || !agree(pooled, k.FromSamples.latencies(), slack) {
 				got, _ := json.Marshal(pooled)
 				t.Errorf("%s: samples give %s, %v", name, got, err)
 			}

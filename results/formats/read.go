@@ -25,15 +25,15 @@ type Options struct {
 // For a folder in a zip, archive holds its files.
 type Claim func(dir string, archive fs.FS) bool
 
-// Found is what some paths hold.
+// Found is what [Read] found under its paths.
 type Found struct {
-	Sets     []*model.Results // other tools' configs as one set, then each file that states pooled configs
+	Sets     []*model.Results // all other tools' configs as one set, then a set for each sweeptui export
 	Files    []string
 	Problems []string // broken results in folders and zips, each with its cause
 }
 
-// Read reads result files, folders and zips. A path that yields nothing is an error, and so is any
-// fault in a file that is named. The error is [ErrNotResult] if nothing there was meant as a result.
+// Read reads result files, folders and zips. Each of the paths is called a root. A root that yields nothing is an error, and
+// so is a root that is a broken file. The error is [ErrNotResult] if nothing there was meant as a result.
 func Read(paths []string, o Options) (Found, error) {
 	roots, top, err := findRoots(paths)
 	if err != nil {
@@ -43,22 +43,22 @@ func Read(paths []string, o Options) (Found, error) {
 	if err != nil {
 		return Found{}, err
 	}
-	files, faults := readFiles(sources, o.Progress)
+	files, fileErrors := readFiles(sources, o.Progress)
 	if o.PreferSaved {
-		dropPrinted(files, faults)
+		dropPrinted(files, fileErrors)
 	}
-	problems, err := checkFaults(roots, files, faults)
+	problems, err := checkErrors(roots, files, fileErrors)
 	if err != nil {
 		return Found{}, err
 	}
 
 	found := Found{Problems: problems, Files: make([]string, 0, len(files))}
 	records := make([]*record, 0, len(files))
-	var pooled []*model.Results
+	var exported []*model.Results
 	seen := map[string]bool{}
 	for i := range files {
 		f := &files[i]
-		if !f.found() {
+		if !f.hasResults() {
 			continue
 		}
 		if len(roots) > 1 { // one root may lie inside another
@@ -70,14 +70,14 @@ func Read(paths []string, o Options) (Found, error) {
 		}
 		found.Files = append(found.Files, f.path)
 		records = append(records, f.records...)
-		if f.pooled != nil {
-			pooled = append(pooled, f.pooled)
+		if f.exported != nil {
+			exported = append(exported, f.exported)
 		}
 	}
 	if len(records) > 0 {
 		found.Sets = append(found.Sets, assemble(records))
 	}
-	found.Sets = append(found.Sets, pooled...)
+	found.Sets = append(found.Sets, exported...)
 	return found, nil
 }
 
@@ -90,47 +90,48 @@ func ReadFile(path string) (configs []model.Config, err error) {
 	return configs, err
 }
 
-// dropPrinted forgets the files whose figures are rounded, provided that some other file has a result.
-func dropPrinted(files []file, faults []error) {
-	isPrinted := func(f file) bool { return len(f.records) > 0 && f.records[0].rounded }
-	if !slices.ContainsFunc(files, func(f file) bool { return f.found() && !isPrinted(f) }) {
+// dropPrinted discards the results of logs and hand-made tables, provided that some other file has a saved result.
+func dropPrinted(files []file, fileErrors []error) {
+	isPrinted := func(f file) bool { return len(f.records) > 0 && f.records[0].figuresRounded }
+	if !slices.ContainsFunc(files, func(f file) bool { return f.hasResults() && !isPrinted(f) }) {
 		return
 	}
 	for i := range files {
 		if isPrinted(files[i]) {
 			files[i].records = nil
-			faults[i] = nil
+			fileErrors[i] = nil
 		}
 	}
 }
 
-// checkFaults lists the broken results in folders and zips. A fault in a named file is an error, and so is a root without results.
-func checkFaults(roots []*root, files []file, faults []error) (problems []string, err error) {
+// checkErrors lists the broken results in folders and zips. It returns an error for a broken file that the user named
+// directly, and for a root without results. fileErrors[i] is the error from reading files[i].
+func checkErrors(roots []*root, files []file, fileErrors []error) (problems []string, err error) {
 	hasResult := map[*root]bool{}
-	firstFault := map[*root]error{}
-	for i, fault := range faults {
+	firstError := map[*root]error{}
+	for i, fileErr := range fileErrors {
 		f := &files[i]
-		if f.found() {
+		if f.hasResults() {
 			hasResult[f.root] = true
 		}
-		if fault == nil || errors.Is(fault, ErrNotResult) && !f.named() {
+		if fileErr == nil || errors.Is(fileErr, ErrNotResult) && !f.isNamedByUser() {
 			continue
 		}
-		fault = fmt.Errorf("%s: %w", display.Printable(f.path), fault)
-		if f.named() {
-			return nil, fault
+		fileErr = fmt.Errorf("%s: %w", display.Printable(f.path), fileErr)
+		if f.isNamedByUser() {
+			return nil, fileErr
 		}
-		problems = append(problems, safeText(fault.Error()))
-		if firstFault[f.root] == nil {
-			firstFault[f.root] = fault
+		problems = append(problems, safeText(fileErr.Error()))
+		if firstError[f.root] == nil {
+			firstError[f.root] = fileErr
 		}
 	}
 	for _, r := range roots {
 		if hasResult[r] || r.claimed {
 			continue
 		}
-		if fault := firstFault[r]; fault != nil {
-			return nil, fmt.Errorf("%s has no result that can be read: %w", display.Printable(r.path), fault)
+		if fileErr := firstError[r]; fileErr != nil {
+			return nil, fmt.Errorf("%s has no result that can be read: %w", display.Printable(r.path), fileErr)
 		}
 		return nil, fmt.Errorf("%s: %w in it; %s", display.Printable(r.path), ErrNotResult, knownFormats)
 	}
@@ -144,12 +145,12 @@ func (s *source) absolutePath() string {
 
 func readFiles(sources []source, progress func(done, total int)) ([]file, []error) {
 	files := make([]file, len(sources))
-	faults := make([]error, len(sources))
+	fileErrors := make([]error, len(sources))
 	var reporting sync.Mutex
 	done := 0
 	parallel.ForEach(len(files), func(i int) {
 		files[i].source = &sources[i]
-		faults[i] = files[i].read()
+		fileErrors[i] = files[i].read()
 		if progress != nil {
 			reporting.Lock()
 			defer reporting.Unlock()
@@ -157,5 +158,5 @@ func readFiles(sources []source, progress func(done, total int)) ([]file, []erro
 			progress(done, len(files))
 		}
 	})
-	return files, faults
+	return files, fileErrors
 }

@@ -9,35 +9,35 @@ import (
 	"sweeptui/model"
 )
 
-// A record is one trial as one file states it.
+// A record is one trial as one file states it: its figures, which are the measured values in trial, and its description.
 type record struct {
 	trial model.Trial
 	description
 
-	date           string              // as vLLM writes it
-	run            model.Optional[int] // the run number in a vLLM sweep
-	measured       lengths
-	fromRequests   bool // computed from a per-request log, not read from a summary
-	repetition     int  // tells apart the trials that one object lists, however alike they are
-	rounded        bool // the figures come from console output or a table, so may have only two decimals
-	mixed          bool // the figures cover several loads
-	unstreamed     bool // replies came whole, so TPOT is not a time between tokens
-	unreliableTPOT bool // TPOT was dropped (see chunksHideTokens); samples or another file must not restore it
+	date            string              // vLLM's "date" key, unparsed
+	runNumber       model.Optional[int] // the run number in a vLLM sweep
+	measuredLengths lengths             // as measured, which may differ from the lengths that were asked for
+	fromRequests    bool                // computed from a per-request log, not read from a summary
+	repetition      int                 // the index among llama-bench's repetitions, so that equal ones are not taken for duplicates
+	figuresRounded  bool                // the figures come from console output or a table, so may have only two decimals
+	mixesPhases     bool                // the figures cover several of AIPerf's phases, and so several loads
+	unstreamed      bool                // replies came whole, so TPOT is not a time between tokens
+	unreliableTPOT  bool                // TPOT was dropped (see chunksHideTokens); samples or another file must not restore it
 }
 
-// A description says what a trial measured.
+// A description says what a trial measured: the settings of its server, workload and load, and where they were read.
 type description struct {
-	tool           *tool
-	file           *file
-	rel            string // the path that settings are read from; the file's own, unless a format knows better
-	settings       []setting
-	normalizedPath string // the path without dates and run numbers, so equal for repeats of one config
-	lengthSpread   string // how lengths vary around isl and osl, in words; empty if they do not, or if the file is silent
-	statesWorkload bool   // the settings say in full how requests were made
-	trace          bool
-	gpus           int
-	workload       *workload
-	statedTime     time.Time // when the trial ran, from a key such as date or end_time
+	tool            *tool
+	file            *file
+	settingsPath    string // the path that settings are read from; the file's own, unless its format changes it
+	settings        []setting
+	normalizedPath  string // the path without dates and run numbers, so equal for repeats of one config
+	lengthVariation string // how lengths vary around isl and osl, in words; empty if they do not, or if the file is silent
+	workloadStated  bool   // the settings say in full how requests were made
+	trace           bool   // requests were sent at the times of a recorded trace
+	gpus            int
+	workload        *workload
+	statedTime      time.Time // when the trial ran, from a key such as date or end_time
 }
 
 // lengths are the mean tokens of a trial's requests.
@@ -50,18 +50,18 @@ func newRecord(t *tool) *record {
 	return &record{description: description{tool: t, settings: make([]setting, 0, 12)}}
 }
 
-// add checks a record, completes it from the file's path, and keeps it.
-func (f *file) add(r *record) {
+// addRecord checks a record, completes it from the file's path, and keeps it.
+func (f *file) addRecord(r *record) {
 	t := &r.trial
 	r.file = f
-	r.rel = cmp.Or(r.rel, f.rel)
+	r.settingsPath = cmp.Or(r.settingsPath, f.relativePath)
 	t.File = f.path
 	r.validate()
 	if t.InputTokens > 0 && t.Completed.Value > 0 {
 		n := float64(t.Completed.Value)
-		r.measured = lengths{input: float64(t.InputTokens) / n, output: float64(t.OutputTokens) / n, requests: t.Completed.Value}
+		r.measuredLengths = lengths{input: float64(t.InputTokens) / n, output: float64(t.OutputTokens) / n, requests: t.Completed.Value}
 	}
-	r.readPath(r.rel)
+	r.readPath(r.settingsPath)
 	f.records = append(f.records, r)
 }
 
@@ -94,15 +94,16 @@ func (r *record) setLatency(l model.Latency, latency gjson.Result, keys statKeys
 	}
 }
 
-// setMeanTokens is for a tool that states the tokens of a mean request. The count of requests must be set.
+// setMeanTokens sets the trial's token totals from the means per request. trial.Completed must be set first.
 func (r *record) setMeanTokens(input, output float64) {
 	t := &r.trial
 	t.InputTokens = toCount(input * float64(t.Completed.Value)).Value
 	t.OutputTokens = toCount(output * float64(t.Completed.Value)).Value
 }
 
-// deriveMeanTPOT is for a tool whose own TPOT is something else. This one weighs each request
-// by its tokens, so it equals ours where replies have one length. No percentile follows from it.
+// deriveMeanTPOT computes the mean TPOT from the mean TTFT and E2E, for a tool that defines TPOT differently. The result
+// weights each request by its tokens, so it equals sweeptui's TPOT if all replies have one length. Percentiles cannot be
+// derived this way.
 func (r *record) deriveMeanTPOT(meanOutputTokens float64) {
 	ttft := r.figure(model.TTFT.At(model.Mean))
 	if ttft > 0 && meanOutputTokens >= 2 {
@@ -110,7 +111,7 @@ func (r *record) deriveMeanTPOT(meanOutputTokens float64) {
 	}
 }
 
-// deriveThroughput works out the rates that a file leaves to its reader.
+// deriveThroughput computes the throughputs that the file does not state, from its totals and its duration.
 func (r *record) deriveThroughput() {
 	t := &r.trial
 	if t.Seconds == 0 || t.OutputTokens == 0 {

@@ -12,7 +12,7 @@ type regularFile int
 
 func openRegular(path string) (io.ReadCloser, error) {
 	for {
-		// O_NONBLOCK means nothing for a regular file, and keeps a pipe that has taken its place from blocking.
+		// O_NONBLOCK has no effect on a regular file. It prevents a hang if the file was replaced by a pipe after it was listed.
 		fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 		if err == nil {
 			return regularFile(fd), nil

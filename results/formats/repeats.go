@@ -8,14 +8,16 @@ import (
 	"unicode"
 )
 
-// genericWords say nothing of what was measured.
+// genericWords name no setting, so the 2 in result_2 may be a run number.
 var genericWords = wordSet("result results bench benchmark baseline")
 
-// dropRunNumbers reads the numbers that end names such as tp4_1, tp4_2 and tp4_3 as run numbers, so that the files pool.
+// dropRunNumbers finds series of file names such as tp4_1, tp4_2 and tp4_3, whose last number only counts repeats. It reads
+// the settings of each such record (one trial from one file) again from the name without the number, so that the series
+// becomes one config.
 func dropRunNumbers(records []*record) {
 	series := map[string]map[int][]*record{} // by the name before the number, then by the number
 	for _, r := range records {
-		name := stem(r.rel)
+		name := stem(r.settingsPath)
 		head := strings.TrimRightFunc(name, func(c rune) bool { return c >= '0' && c <= '9' })
 		digits := name[len(head):]
 		if digits == "" || !mayPrecedeRunNumber(head) || !strings.HasSuffix(withoutDates(name), digits) {
@@ -48,12 +50,13 @@ func areRunNumbers(head string, numbers []int) bool {
 	low := numbers[0]
 	high := numbers[len(numbers)-1]
 	if low == 1 && high == 2 && lastWord(head) == "" {
-		return false // as likely to be sizes, as in h100_1 and h100_2
+		return false // as likely to be numbers of GPUs, as in h100_1 and h100_2
 	}
 	return low <= 1 && high > low && high-low+1 == len(numbers)
 }
 
-// mayPrecedeRunNumber reports whether a number after this text has no key, which would make it the value of a setting.
+// mayPrecedeRunNumber reports whether a number after head could be a run number. After a key such as "tp", an equals sign or
+// a decimal point, the number is a setting's value instead.
 func mayPrecedeRunNumber(head string) bool {
 	if word := lastWord(head); word != "" {
 		return genericWords[strings.ToLower(word)]

@@ -26,20 +26,21 @@ func (r *record) attachSamples(f *file, o object, parse func(object) model.Recor
 			return model.Recording{}, err
 		}
 		var o object
-		o.split(value)
+		o.splitFields(value)
 		return parse(o), nil
 	}
-	r.attach(f.summarize(parse(o), span{o.Index, len(o.Raw)}, parseAgain))
+	r.addSampleSummary(f.trialFromSamples(parse(o), span{o.Index, len(o.Raw)}, parseAgain))
 }
 
-// attach adds what a trial's samples show, provided that they cover every request that the file counts.
-// The figures that the file states stay as they are.
-func (r *record) attach(sampled model.Trial) {
+// addSampleSummary completes a record (a trial as its file states it) from sampled, the same trial as computed from its
+// samples. It does so only if the samples cover every request that the file counts. The values that the file states stay as
+// they are.
+func (r *record) addSampleSummary(sampled model.Trial) {
 	t := &r.trial
 	t.FirstError = cmp.Or(t.FirstError, sampled.FirstError)
 	succeeded := sampled.Completed.Value
 	all := succeeded + sampled.Failed.Value
-	// Some clients count a reply without a token as completed, so the file's count can lie anywhere between the two.
+	// Some clients count a reply without a token as completed, so the file's count can lie anywhere from succeeded to all.
 	if !sampled.HasSamples || succeeded == 0 || t.Completed.Value < succeeded || t.Completed.Value > all {
 		return
 	}
@@ -55,10 +56,11 @@ func (r *record) attach(sampled model.Trial) {
 	fillMissing(&t.Metrics, &sampled.Metrics)
 }
 
-// summarize makes a trial of the samples in a part of the file. To save memory the trial does
-// not hold them: it calls parse on that part again when they are wanted.
-func (f *file) summarize(recording model.Recording, part span, parse func(data []byte) (model.Recording, error)) model.Trial {
-	// Pooling reads the samples next, so they are cached for that one use while the root's budget lasts.
+// trialFromSamples computes a trial from the samples in a part of the file. To save memory the trial does not hold the
+// samples: it calls parse on that part again when they are wanted.
+func (f *file) trialFromSamples(recording model.Recording, part span, parse func(data []byte) (model.Recording, error)) model.Trial {
+	// Combining a config's trials reads the samples once more, so they are cached for that one use, within a memory
+	// budget for each path that the user gave.
 	var kept atomic.Pointer[model.Recording]
 	bytes := 100*len(recording.Samples) + 32*len(recording.ITL.Counts)
 	budgetLeft := f.root.sampleCacheBudget.Add(-int64(bytes))
@@ -67,20 +69,20 @@ func (f *file) summarize(recording model.Recording, part span, parse func(data [
 	}
 	samples := len(recording.Samples)
 	seconds := recording.Seconds
-	same := &file{source: f.source, hasBOM: f.hasBOM} // f itself would keep all its records alive
+	bareFile := &file{source: f.source, hasBOM: f.hasBOM} // f itself would keep all its records alive
 
 	t := stats.Summarize(recording)
 	t.Recording = func() (model.Recording, error) {
 		if recording := kept.Swap(nil); recording != nil {
 			return *recording, nil
 		}
-		data, err := same.reread(part)
+		data, err := bareFile.reread(part)
 		if err != nil {
 			return model.Recording{}, err
 		}
 		again, err := parse(data)
 		if err != nil || len(again.Samples) != samples || again.Seconds != seconds {
-			return model.Recording{}, fmt.Errorf("%s has changed since it was opened", same.path)
+			return model.Recording{}, fmt.Errorf("%s has changed since it was opened", bareFile.path)
 		}
 		return again, nil
 	}
@@ -108,7 +110,8 @@ func (f *file) reread(part span) ([]byte, error) {
 	return data, err
 }
 
-// sortByStart sorts samples, and counts their starts from the earliest. One without a start stays after the one before it.
+// sortByStart sorts samples, and makes their starts relative to the earliest. A sample without a start gets that of the
+// sample before it.
 func sortByStart(samples []model.Sample) {
 	var earliest, previous float64
 	for i := range samples {

@@ -21,13 +21,13 @@ type setting struct {
 	fromPath bool // read from the file's path, not its contents
 }
 
-// A role is what a setting describes. Names are made of settings in this order.
+// A role is what a setting describes. A config's name lists its settings in this order.
 type role uint8
 
 const (
 	roleServer role = iota
 	roleModel
-	roleWords // the words of a path that are no setting
+	rolePathWords // the words of a path that are not a key and a value, such as "baseline"
 	roleWorkload
 	roleLoad
 	roleIdentity // hashes and the like: the last resort for a name
@@ -56,7 +56,7 @@ func valueOf(v gjson.Result) model.Value {
 		for _, item := range v.Array() {
 			items = append(items, item.String())
 		}
-		return wordValue(strings.Join(items, " ")) // as a command line, in which secrets can be found
+		return wordValue(strings.Join(items, " ")) // joined like a command line, so that a secret after its flag is masked
 	}
 	return wordValue(v.Str)
 }
@@ -68,7 +68,7 @@ func numberValue(n float64) model.Value {
 	return model.ValueOf(n)
 }
 
-// wordCache holds a model.Value for each short text, which is costly to make safe.
+// wordCache holds the model.Value of each short text, because masking secrets and control characters is slow.
 var wordCache sync.Map
 
 func wordValue(word string) model.Value {
@@ -92,7 +92,7 @@ func wordValue(word string) model.Value {
 	return v
 }
 
-func (d *description) lookup(name string) *setting {
+func (d *description) findSetting(name string) *setting {
 	for i := range d.settings {
 		if d.settings[i].name == name {
 			return &d.settings[i]
@@ -101,39 +101,39 @@ func (d *description) lookup(name string) *setting {
 	return nil
 }
 
-func (d *description) value(name string) model.Value {
-	if s := d.lookup(name); s != nil {
+func (d *description) settingValue(name string) model.Value {
+	if s := d.findSetting(name); s != nil {
 		return s.value
 	}
 	return ""
 }
 
-// number returns a setting if it is a number above 0, and else 0.
-func (d *description) number(name string) float64 {
-	v := d.value(name)
+// settingNumber returns a setting if it is a number above 0, and else 0.
+func (d *description) settingNumber(name string) float64 {
+	v := d.settingValue(name)
 	if v == "" || !isDigit(v[0]) {
 		return 0
 	}
 	n, _ := v.Number()
-	return positive(n)
+	return positiveOrZero(n)
 }
 
-// keep adds a setting, unless one of that name is there already. A null is kept only for a load setting, where it stops a
-// value in the path from being used.
-func (d *description) keep(s setting) {
-	if (s.value != "" || s.role == roleLoad) && d.lookup(s.name) == nil {
+// keepSetting adds a setting, unless the trial already has one of that name. A null is kept only for a load setting, where
+// it stops a value in the file's path from being used.
+func (d *description) keepSetting(s setting) {
+	if (s.value != "" || s.role == roleLoad) && d.findSetting(s.name) == nil {
 		d.settings = append(d.settings, s)
 	}
 }
 
-// set keeps a field as a setting.
-func (d *description) set(field string, v gjson.Result) { d.setAs(keyOf(field), v) }
+// addSetting adds a field of the file as a setting, unless its key marks it as a date, a run number, a secret or the like.
+func (d *description) addSetting(field string, v gjson.Result) { d.addSettingAs(classifyKey(field), v) }
 
-func (d *description) setAs(k *key, v gjson.Result) {
+func (d *description) addSettingAs(k *keyInfo, v gjson.Result) {
 	if k.date {
 		d.noteDate(v)
 	}
-	if !k.admits(v) || len(d.settings) >= maxSettings {
+	if !k.canBeSetting(v) || len(d.settings) >= maxSettings {
 		return
 	}
 	if k.role == roleModel && v.Type == gjson.String {
@@ -143,11 +143,13 @@ func (d *description) setAs(k *key, v gjson.Result) {
 	if k.version && strings.Contains(v.Str, ".") {
 		s.value = wordValue(v.Str)
 	}
-	d.keep(s)
+	d.keepSetting(s)
 }
 
 // setChat notes that requests went to the chat API. The completions API is the default and is never noted.
-func (d *description) setChat() { d.keep(setting{name: "api", value: `"chat"`, role: roleWorkload}) }
+func (d *description) setChat() {
+	d.keepSetting(setting{name: "api", value: `"chat"`, role: roleWorkload})
+}
 
 // modelName gives a model one name, whether it was served by its id or from Hugging Face's cache.
 func modelName(path string) string {
@@ -169,7 +171,7 @@ func flatten(name string, v gjson.Result, visit func(name string, v gjson.Result
 	}
 	fields := 0
 	v.ForEach(func(field, v gjson.Result) bool {
-		if !keyOf(field.Str).ignored {
+		if !classifyKey(field.Str).ignored {
 			flatten(strings.TrimPrefix(name+"."+field.Str, "."), v, visit)
 		}
 		fields++
@@ -177,29 +179,29 @@ func flatten(name string, v gjson.Result, visit func(name string, v gjson.Result
 	})
 }
 
-// setMinor keeps all that a part of a file holds as minor settings.
-func (d *description) setMinor(prefix string, v gjson.Result, role role) {
+// addMinorSettings adds every value in v, however nested, as a minor setting with the given role.
+func (d *description) addMinorSettings(prefix string, v gjson.Result, role role) {
 	flatten(prefix, v, func(name string, v gjson.Result) {
 		if isBlank(v) {
 			return
 		}
-		k := *keyOf(name)
+		k := *classifyKey(name)
 		k.role = role
 		k.minor = true
-		d.setAs(&k, v)
+		d.addSettingAs(&k, v)
 	})
 }
 
-// setUnknown keeps a field that a user or a wrapper added, unless it looks measured.
-func (d *description) setUnknown(field string, v gjson.Result) {
+// addUnlessMeasured adds a field that a user or a script put in the file as a setting, unless it looks like a measurement.
+func (d *description) addUnlessMeasured(field string, v gjson.Result) {
 	flatten(field, v, func(name string, v gjson.Result) {
-		if k := keyOf(name); k.date || !looksMeasured(k, v) {
-			d.setAs(k, v)
+		if k := classifyKey(name); k.date || !looksMeasured(k, v) {
+			d.addSettingAs(k, v)
 		}
 	})
 }
 
-func looksMeasured(k *key, v gjson.Result) bool {
+func looksMeasured(k *keyInfo, v gjson.Result) bool {
 	switch {
 	case v.Type == gjson.Number:
 		return k.measured || k.role == roleServer && hasManyDigits(v.Num)
@@ -211,24 +213,24 @@ func looksMeasured(k *key, v gjson.Result) bool {
 
 // hasManyDigits reports whether a fraction has more digits than a person would type.
 func hasManyDigits(n float64) bool {
-	return n != math.Trunc(n) && math.Abs(rounded(n, 6)/n-1) > 1e-12
+	return n != math.Trunc(n) && math.Abs(roundToDigits(n, 6)/n-1) > 1e-12
 }
 
-// rounded keeps some significant digits.
-func rounded(v float64, digits int) float64 {
+// roundToDigits rounds v to a number of significant digits.
+func roundToDigits(v float64, digits int) float64 {
 	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
 	return v
 }
 
-var digestSeed = maphash.MakeSeed()
+var hashSeed = maphash.MakeSeed()
 
 func anySetting(*setting) bool { return true }
 
-// digest hashes the settings for which counts returns true. Their order does not matter.
-func (d *description) digest(counts func(*setting) bool) (sum uint64) {
+// hashSettings hashes the settings for which counts returns true. Their order does not matter.
+func (d *description) hashSettings(include func(*setting) bool) (sum uint64) {
 	for i := range d.settings {
-		if s := &d.settings[i]; s.value != "" && counts(s) {
-			sum += maphash.Comparable(digestSeed, [2]string{s.name, string(s.value)})
+		if s := &d.settings[i]; s.value != "" && include(s) {
+			sum += maphash.Comparable(hashSeed, [2]string{s.name, string(s.value)})
 		}
 	}
 	return sum

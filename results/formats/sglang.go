@@ -13,7 +13,7 @@ import (
 
 var sglang = &tool{
 	name: "SGLang",
-	// The backend, the month and day, the requests, and the lengths or the data set.
+	// SGLang names a file after the backend, the month and day, the number of requests, and the lengths or the data set.
 	defaultName: lazy.Regexp(`^(sglang|vllm|lmdeploy|trt)[a-z-]*_[01]\d[0-3]\d_(\d+)_(\d+_\d+|[a-z-]+)$`),
 }
 
@@ -31,6 +31,7 @@ func isSGLangKey(name string, v gjson.Result) bool {
 	return sglangKeys[name] || name == "request_rate" && v.Str == "trace"
 }
 
+// sglangRecord reads one line: first the keys that SGLang shares with `vllm bench serve`, and then its own.
 func sglangRecord(f *file, o object) (*record, error) {
 	r, err := readServe(sglang, f, o)
 	if err != nil {
@@ -47,27 +48,29 @@ func sglangRecord(f *file, o object) (*record, error) {
 	return r, nil
 }
 
-// sglangRequestsSent returns 0 if it is unknown. SGLang saves that number only in the default name of its file.
+// sglangRequestsSent returns how many requests the client sent, or 0 if unknown. SGLang saves that number only in the
+// default name of its file.
 func (r *record) sglangRequestsSent(f *file) float64 {
-	dataset := r.value("dataset").String()
+	dataset := r.settingValue("dataset").String()
 	if dataset != "" && dataset != "sharegpt" && !strings.HasPrefix(dataset, "random") {
 		return 0 // other data sets decide the number themselves
 	}
 	if name := sglang.defaultName().FindStringSubmatch(stem(path.Base(f.path))); name != nil {
 		return number(jsonString(name[2]))
 	}
-	return r.number("requests")
+	return r.settingNumber("requests")
 }
 
-// textMissing says why a trial is invalid although its requests count as completed. Where a server sends no
-// usage, SGLang's client credits each request with the tokens that it asked for, even if no text came back.
+// textMissing returns a reason to call the trial invalid if its replies had little or no text, and otherwise "". When a
+// server sends no usage, SGLang's client credits each request with the tokens that it asked for, even if no text came back.
 func textMissing(o object) string {
 	credited := number(o.get("total_output_tokens"))
 	received := number(o.get("total_output_tokens_retokenized"))
 	switch {
 	case credited > 0 && received == 0:
 		return "no text came back"
-	case received > 0 && received < credited/2 && number(o.get("mean_itl_ms")) == 0: // in a stream, reasoning or special tokens could explain it
+	case received > 0 && received < credited/2 && number(o.get("mean_itl_ms")) == 0:
+		// Only for unstreamed replies. In a stream, reasoning or special tokens could explain the difference.
 		return fmt.Sprintf("the text that came back has only %.0f of the %.0f tokens counted", received, credited)
 	case number(o.get("median_ttft_ms")) == 0 && number(o.get("mean_ttft_ms")) > 0:
 		return "most replies had no text"
@@ -75,22 +78,23 @@ func textMissing(o object) string {
 	return ""
 }
 
-// readSGLangLengths takes the lengths that apply to the data set. The others are written too, with their defaults.
+// readSGLangLengths takes the length options of the data set in use. SGLang also writes those of other data sets, with their
+// defaults.
 func (r *record) readSGLangLengths(o object) {
-	dataset := r.value("dataset").String()
+	dataset := r.settingValue("dataset").String()
 	switch {
 	case strings.HasPrefix(dataset, "random") || dataset == "image" || dataset == "":
-		r.set("isl", o.get("random_input_len"))
-		r.set("osl", o.get("random_output_len"))
-		r.set("range_ratio", o.get("random_range_ratio"))
-		if r.value("range_ratio") != "" {
-			r.statesWorkload = true
-			r.lengthSpread = rangeBelow(r.number("range_ratio"))
+		r.addSetting("isl", o.get("random_input_len"))
+		r.addSetting("osl", o.get("random_output_len"))
+		r.addSetting("range_ratio", o.get("random_range_ratio"))
+		if r.settingValue("range_ratio") != "" {
+			r.workloadStated = true
+			r.lengthVariation = describeRangeBelow(r.settingNumber("range_ratio"))
 		}
 	case dataset == "sharegpt":
-		r.set("osl", o.get("sharegpt_output_len"))
+		r.addSetting("osl", o.get("sharegpt_output_len"))
 	case dataset == "mooncake":
-		r.trace = r.number("rate") == 0
+		r.trace = r.settingNumber("rate") == 0
 	}
 }
 
@@ -102,7 +106,7 @@ var perStartName = lazy.Regexp(`(^|[._])(port|ports|host|addr|seed)$|^(internal_
 func (r *record) readServerInfo(info gjson.Result) {
 	for _, side := range []string{"prefill", "decode"} {
 		if workers := info.Get(side); workers.IsArray() {
-			r.keep(setting{name: side + "_workers", value: valueOf(workers.Get("#"))})
+			r.keepSetting(setting{name: side + "_workers", value: valueOf(workers.Get("#"))})
 			r.readServerFlags(side+"_", workers.Get("0"))
 		}
 	}
@@ -124,14 +128,14 @@ func (r *record) readServerFlags(prefix string, flags gjson.Result) {
 func (r *record) readServerFlag(prefix, name string, v gjson.Result) {
 	switch name {
 	case "model_path", "model_tag", "model":
-		r.set("model", v)
+		r.addSetting("model", v)
 	case "tp_size", "dp_size", "pp_size", "ep_size":
-		r.set(prefix+strings.TrimSuffix(name, "_size"), v)
+		r.addSetting(prefix+strings.TrimSuffix(name, "_size"), v)
 	case "tp", "tensor_parallel_size":
-		r.set(prefix+"tp", v)
+		r.addSetting(prefix+"tp", v)
 	default:
-		if v.Type != gjson.False && !isBlank(v) && !keyOf(name).perStart {
-			r.setMinor(prefix+name, v, roleServer)
+		if v.Type != gjson.False && !isBlank(v) && !classifyKey(name).perStart {
+			r.addMinorSettings(prefix+name, v, roleServer)
 		}
 	}
 }

@@ -21,7 +21,7 @@ const (
 	maxFileBytes = 1 << 30
 	maxFiles     = 1_000_000
 
-	// These keep a small file, or one that packs well, from taking gigabytes of memory.
+	// These keep a small file, or one that compresses well, from taking gigabytes of memory.
 	maxTrialsInFile    = 200_000
 	maxRequestsInTrial = 2_000_000
 	maxTableCells      = 20_000_000
@@ -29,11 +29,11 @@ const (
 
 // A source is a file on disk or in a zip.
 type source struct {
-	root  *root
-	path  string    // as shown to the user
-	rel   string    // below the folder that holds all roots; settings are read from this
-	entry *zip.File // nil on disk
-	err   error     // why it could not be listed
+	root         *root     // the path given by the user that the file was found under
+	path         string    // as shown to the user
+	relativePath string    // relative to the folder that holds all roots; settings such as tp4 are read from it
+	entry        *zip.File // nil on disk
+	err          error     // why it could not be listed
 }
 
 func (s *source) open() (io.ReadCloser, error) {
@@ -45,7 +45,7 @@ func (s *source) open() (io.ReadCloser, error) {
 
 // openStream is a cheaper open, for reading from start to end.
 func (s *source) openStream() (io.ReadCloser, error) {
-	if s.entry != nil || s.named() { // a named file may be a pipe
+	if s.entry != nil || s.isNamedByUser() { // a named file may be a pipe
 		return s.open()
 	}
 	return openRegular(s.path)
@@ -63,8 +63,8 @@ func (s *source) size() int64 {
 	return info.Size()
 }
 
-// named reports whether the user named this very file, so that any fault in it is an error.
-func (s *source) named() bool { return s.path == s.root.path }
+// isNamedByUser reports whether the user named this very file, and not a folder or zip that holds it.
+func (s *source) isNamedByUser() bool { return s.path == s.root.path }
 
 func (s *source) child(name string) source {
 	join := func(dir string) string { // filepath.Join would clean each path again
@@ -73,15 +73,15 @@ func (s *source) child(name string) source {
 		}
 		return strings.TrimSuffix(dir, "/") + "/" + name
 	}
-	return source{root: s.root, path: join(s.path), rel: join(s.rel)}
+	return source{root: s.root, path: join(s.path), relativePath: join(s.relativePath)}
 }
 
 // A root is a path that the user gave.
 type root struct {
 	path, absolute string
 	isDir          bool
-	name           string // the Source of its configs
-	claimed        bool   // it is or holds a folder that the caller reads itself
+	name           string // shown as the source of its configs
+	claimed        bool   // it is or holds a folder that Read's caller reads itself, such as a sweeptui run
 
 	sampleCacheBudget atomic.Int64 // bytes of samples that may still stay in memory
 }
@@ -140,9 +140,9 @@ func list(roots []*root, top string, claim Claim) (sources []source, err error) 
 		r.sampleCacheBudget.Store(sampleCacheBudget / int64(len(roots)))
 		rel, _ := filepath.Rel(top, r.absolute) // cannot fail, since top holds every root
 		r.name = safeText(r.sourceName(top, rel, alone))
-		s := source{root: r, path: r.path, rel: rel}
+		s := source{root: r, path: r.path, relativePath: rel}
 		if alone && isZip(s.path) {
-			s.rel = "."
+			s.relativePath = "."
 		}
 		if r.isDir {
 			sources = walk(sources, s, claim)
@@ -156,7 +156,8 @@ func list(roots []*root, top string, claim Claim) (sources []source, err error) 
 	return sources, nil
 }
 
-// sourceName is what the configs of a root give as their source. Files side by side share the name of their folder.
+// sourceName returns the name that is shown as the source of a root's configs. alone means that there is no other root.
+// Roots that are files in one folder share the folder's name.
 func (r *root) sourceName(top, rel string, alone bool) string {
 	switch {
 	case alone || rel == ".":

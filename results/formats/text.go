@@ -20,7 +20,7 @@ import (
 )
 
 // Results that were printed can stand anywhere in a log of any size, so text is never held in memory:
-// it is searched for a format's marker, and read line by line only if it has one.
+// it is searched for a format's marker, a phrase such as "Serving Benchmark Result", and read line by line only if it has one.
 
 // maxLineBytes is enough for a server's whole list of options. A longer line is read as several.
 const maxLineBytes = 64 << 10
@@ -39,7 +39,7 @@ func textFormatIn(text []byte) *format {
 
 func hasBOM(data []byte) bool { return len(data) > 0 && data[0] >= 0xef }
 
-// decoded follows the byte order mark of a file with this head, if it has one.
+// decoded converts contents to UTF-8 if head, their first bytes, has a byte order mark.
 func decoded(contents io.Reader, head []byte) io.Reader {
 	if !hasBOM(head) {
 		return contents
@@ -47,7 +47,8 @@ func decoded(contents io.Reader, head []byte) io.Reader {
 	return transform.NewReader(contents, unicode.BOMOverride(transform.Nop))
 }
 
-// readLargeText looks for printed results in a file that does not start like a result. The head has been read from rest.
+// readLargeText looks for printed results in a large file that does not start like a saved result. head is the file's first
+// bytes, and rest is what follows them.
 func (f *file) readLargeText(head []byte, rest io.Reader) error {
 	text, err := display.Decode(head)
 	if err != nil || bytes.IndexByte(text, 0) >= 0 { // weights, an archive or a program
@@ -62,7 +63,7 @@ func (f *file) readLargeText(head []byte, rest io.Reader) error {
 	}
 	format, err := findMarker(contents)
 	if err != nil {
-		return f.unreadable(withoutPath(err))
+		return f.classifyReadError(withoutPath(err))
 	}
 	if format == nil {
 		return errUnknown
@@ -113,7 +114,7 @@ func (f *file) parseText(format *format, text io.Reader) error {
 			}
 		}
 	}
-	if err := cmp.Or(format.readText(f, lines), withoutPath(scanner.Err())); err != nil || f.found() {
+	if err := cmp.Or(format.readText(f, lines), withoutPath(scanner.Err())); err != nil || f.hasResults() {
 		return err
 	}
 	return errUnknown
@@ -138,8 +139,9 @@ func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	return 0, nil, nil
 }
 
-// A textOutline follows the headings and captions of a text. Where a file has several results, they are
-// often all that says which is which, and pooling them as repeats would give the figures of none.
+// A textOutline tracks the markdown headings and the captions above the results in a text. In a file with several results
+// they are often all that says which config each result belongs to. Without them, different configs would be averaged as
+// repeats.
 type textOutline struct {
 	enabled  bool      // false for logs, where a line that starts with # is no heading
 	headings [7]string // by level; the last is a comment in a code block
@@ -153,7 +155,7 @@ func newOutline(f *file) textOutline {
 	return textOutline{enabled: extension != ".log" && extension != ".out" && extension != ".err"}
 }
 
-// A caption is a short line that stands all but alone between two results.
+// A caption is a short line such as "with fp8:" above a result, with at most maxCaptionLines lines of text since the last result.
 const (
 	maxCaptionBytes = 80
 	maxCaptionLines = 2
@@ -208,24 +210,25 @@ func (o *textOutline) section() string {
 
 func isTitlePunctuation(c rune) bool { return !isLetterOrDigit(c) && !strings.ContainsRune("._-=", c) }
 
-// A printedRecord is a record from console output, with the headings above it. It is held until the whole file is read,
+// A printedRecord is one trial from console output, with the headings above it. It is held until the whole file is read,
 // because the headings are used only if they differ between results.
 type printedRecord struct {
 	record  *record
 	section string
 }
 
-// addPrinted adds the records of a text. Sections are read as folders, so that "## tp4" gives a param and "Run 2" a repeat.
+// addPrinted adds the records of a text to the file. Headings are read like folder names, so "## tp4" gives the setting tp=4
+// and "Run 2" marks a repeat.
 func (f *file) addPrinted(all []printedRecord) {
 	several := false
 	for _, p := range all {
 		several = several || p.section != all[0].section
 	}
 	for _, p := range all {
-		p.record.rounded = true
+		p.record.figuresRounded = true
 		if several && p.section != "" {
-			p.record.rel = stem(f.rel) + "/" + p.section + ".txt"
+			p.record.settingsPath = stem(f.relativePath) + "/" + p.section + ".txt"
 		}
-		f.add(p.record)
+		f.addRecord(p.record)
 	}
 }

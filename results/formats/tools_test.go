@@ -10,6 +10,7 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// A result file of each tool, cut down to the keys that matter.
 const (
 	genAIPerfCSV = `Metric,avg,min,max,p99
 Time To First Token (ns),"250,000,000",1,1,"300,000,000"
@@ -25,7 +26,7 @@ Output Token Throughput (per sec),"1,430.25"
 Metric,GPU,avg,min,max,p99
 Request Latency (ms),gpu0,1.00,1.00,1.00,1.00`
 
-	// An early version, whose TPOT is half the true one.
+	// From an early version of inference-perf, which states half the true TPOT.
 	inferencePerfStage = `{"load_summary": {"count": 60, "requested_rate": 2.0, "schedule_delay": {"mean": 0.001}}, "failures": {"count": 0}, "successes": {"count": 60,
 "latency": {"request_latency": {"mean": 2.25, "median": 2.2}, "time_to_first_token": {"mean": 0.25}, "time_per_output_token": {"mean": 0.01, "p99": 0.011}, "inter_token_latency": {"mean": 0.01}},
 "throughput": {"output_tokens_per_sec": 202.0, "requests_per_sec": 2.0}, "prompt_len": {"mean": 500}, "output_len": {"mean": 101}}}`
@@ -48,11 +49,12 @@ Request Latency (ms),gpu0,1.00,1.00,1.00,1.00`
 build: 0123abc (1)
 `
 
+	// What `sweeptui bench --json` prints. whole_metrics includes the ramp-up and drain around the steady window.
 	benchOutput = `{"valid": true, "number": 1, "completed": 40, "failed": 0, "seconds": 10, "input_tokens": 8000, "output_tokens": 4000, "window": "steady",
 "metrics": {"ttft.mean": 80, "output_tps": 440}, "whole_metrics": {"ttft.mean": 120, "output_tps": 400}, "load": {"isl": 200, "osl": 100, "concurrency": 4, "api": "chat", "seed": 1}}`
 )
 
-// aiperfWithPhases is an export of a run with a warm-up and two measured phases.
+// aiperfWithPhases is AIPerf's export of a benchmark with a warm-up and two measured phases, with this mean latency.
 func aiperfWithPhases(latency int) string {
 	return fmt.Sprintf(`{"request_count": {"avg": 2}, "request_latency": {"unit": "ms", "avg": %d}, "input_config": {"phases": [{"name": "first", "kind": "warmup", "concurrency": 1},
 {"name": "low", "kind": "profiling", "concurrency": 4}, {"name": "high", "kind": "profiling", "concurrency": 64}]}}`, latency)
@@ -61,19 +63,35 @@ func aiperfWithPhases(latency int) string {
 func TestOtherToolsFiguresBecomeOurs(t *testing.T) {
 	newerStage := strings.Replace(inferencePerfStage, `"output_len"`, `"output_tokens"`, 1)
 	for name, c := range map[string]struct {
-		text, label string
+		text, label string // the file's contents; the config's "workload at load"
 		want        map[string]float64
 	}{
 		"m-concurrency2/profile_export_genai_perf.csv": {genAIPerfCSV, "measured 2000 in, 101 out at concurrency 2",
 			map[string]float64{"ttft.mean": 250, "ttft.p99": 300, "tpot.p99": 21, "e2e.mean": 2250, "e2e.p99": missing, "output_tps": 1430.25}},
 		"stage_0_lifecycle_metrics.json": {inferencePerfStage, "measured 500 in, 101 out at rate 2",
 			map[string]float64{"ttft.mean": 250, "tpot.mean": 20, "tpot.p99": missing, "itl.mean": missing, "e2e.p50": 2200, "output_tps": 202}},
-		"stage_1_lifecycle_metrics.json": {newerStage, "measured 500 in, 101 out at rate 2", map[string]float64{"tpot.mean": 10, "tpot.p99": 11}},
-		"genai-bench.json":               {genAIBenchRun, "500 in, 101 out at concurrency 2", map[string]float64{"ttft.mean": 250, "tpot.p99": 21, "output_tps": 202}},
+		"stage_1_lifecycle_metrics.json": {
+			newerStage,
+			"measured 500 in, 101 out at rate 2",
+			map[string]float64{"tpot.mean": 10, "tpot.p99": 11},
+		},
+		"genai-bench.json": {
+			genAIBenchRun,
+			"500 in, 101 out at concurrency 2",
+			map[string]float64{"ttft.mean": 250, "tpot.p99": 21, "output_tps": 202},
+		},
 		"llmperf.json": {llmPerfSummary, "org/model, 500 in, 101 out at concurrency 2",
 			map[string]float64{"tpot.mean": 20, "tpot.p99": missing, "itl.mean": missing, "e2e.p50": 2200, "rps": 2, "total_tps": 1202}},
-		"llama-bench.jsonl": {llamaBenchLine, "m Q8_0, llama-bench, 50 out at concurrency 1", map[string]float64{"output_tps": 50, "tpot.mean": 20, "ttft.mean": missing, "e2e.mean": missing}},
-		"bench.json":        {benchOutput, "chat, 200 in, 100 out at concurrency 4", map[string]float64{"ttft.mean": 80, "output_tps": 440}},
+		"llama-bench.jsonl": {
+			llamaBenchLine,
+			"m Q8_0, llama-bench, 50 out at concurrency 1",
+			map[string]float64{"output_tps": 50, "tpot.mean": 20, "ttft.mean": missing, "e2e.mean": missing},
+		},
+		"bench.json": {
+			benchOutput,
+			"chat, 200 in, 100 out at concurrency 4",
+			map[string]float64{"ttft.mean": 80, "output_tps": 440},
+		},
 		"mine.csv": {"Model,Input Length,Output Length,Client Count,Request Rate,TTFT avg (s),P99 TPOT (ms),output_tok_s,gpu_util_mean_pct\nm,500,101,2,0,0.25,21,202,55\n",
 			"m, 500 in, 101 out at concurrency 2", map[string]float64{"ttft.mean": 250, "tpot.p99": 21, "output_tps": 202}},
 		"short.csv": {"isl,osl,rate,req/s,out_tok/s,total_tokens_per_sec,TTFT_p50_ms\n500,101,2,1.5,151.5,901.5,250\n",
@@ -81,7 +99,7 @@ func TestOtherToolsFiguresBecomeOurs(t *testing.T) {
 		"repeats.csv": {"isl,osl,conc,request_throughput_rps,output_throughput_tps,spec_acceptance_rate_pct,spec_drafts\n500,101,2,2,202,69.2,128\n500,101,2,2,202,70.1,131\n",
 			"500 in, 101 out at concurrency 2", map[string]float64{"rps": 2, "output_tps": 202}},
 	} {
-		configs := files{name: c.text}.read(t)
+		configs := files{name: c.text}.readConfigs(t)
 		expect(t, name, len(configs), 1)
 		expect(t, name, configs[0].Workload+" at "+configs[0].LoadGroup, c.label)
 		expectFigures(t, configs[0].Pooled, c.want)
@@ -90,14 +108,15 @@ func TestOtherToolsFiguresBecomeOurs(t *testing.T) {
 
 func TestBenchOutputKeepsItsWholeFigures(t *testing.T) {
 	again := strings.NewReplacer(`"seed": 1`, `"seed": 2`, `"ttft.mean": 120`, `"ttft.mean": 130`, `"ttft.mean": 80`, `"ttft.mean": 90`).Replace(benchOutput)
-	c := files{"a.jsonl": benchOutput + again}.read(t)[0]
+	c := files{"a.jsonl": benchOutput + again}.readConfigs(t)[0]
 	expect(t, "trials", len(c.Trials), 2)
 	c.UseWhole()
 	expectFigures(t, c.Pooled, map[string]float64{"ttft.mean": 125, "output_tps": 400})
 }
 
 func TestLlamaBenchMarkdown(t *testing.T) {
-	c := files{"README.md": llamaBenchTable + strings.NewReplacer("0123abc", "4567def", "50.00", "55.00", "200.00", "220.00").Replace(llamaBenchTable)}.read(t)
+	nextBuild := strings.NewReplacer("0123abc", "4567def", "50.00", "55.00", "200.00", "220.00").Replace(llamaBenchTable)
+	c := files{"README.md": llamaBenchTable + nextBuild}.readConfigs(t)
 	expect(t, "configs", len(c), 4)
 	expect(t, "workload", c[0].Workload, "m Q8_0, depth 512, llama-bench, 128 out")
 	expect(t, "build", c[2].Params.Get("build_commit").String(), "4567def")
@@ -105,9 +124,10 @@ func TestLlamaBenchMarkdown(t *testing.T) {
 }
 
 func TestRealLlamaBenchInEachOfItsFormats(t *testing.T) {
-	program, weights := testenv.Need(t, "llama-bench"), testenv.Model(t)
+	program := testenv.Need(t, "llama-bench")
+	weights := testenv.Model(t)
 	for format, trials := range map[string]int{"json": 2, "csv": 1, "md": 1} {
-		// One run prints both formats, so their figures must agree.
+		// One run prints this format on stdout and JSONL on stderr, so their figures must agree.
 		cmd := exec.Command(program, "-m", weights, "-p", "0", "-n", "8", "-r", "2", "-t", "1", "-o", format, "-oe", "jsonl")
 		var stderr strings.Builder
 		cmd.Stderr = &stderr
@@ -119,7 +139,7 @@ func TestRealLlamaBenchInEachOfItsFormats(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c := files{"out." + format: string(out)}.read(t)[0]
+		c := files{"out." + format: string(out)}.readConfigs(t)[0]
 		expect(t, format+": trials", len(c.Trials), trials)
 		mean := 0.0
 		for _, trial := range c.Trials {
@@ -132,6 +152,7 @@ func TestRealLlamaBenchInEachOfItsFormats(t *testing.T) {
 	}
 }
 
+// In want, "x x2" is a config named x with two trials.
 func TestFilesOfOneRunCountOnce(t *testing.T) {
 	summary := strings.NewReplacer(`"requested_rate": 2.0,`, "", "2.25", "3.5").Replace(inferencePerfStage)
 	request := fmt.Sprintf(aiperfLine, "profiling", 5, aiperfMetrics, "null")
@@ -139,69 +160,93 @@ func TestFilesOfOneRunCountOnce(t *testing.T) {
 		files
 		want string
 	}{
-		"stages and their summary": {files{"x/stage_0_lifecycle_metrics.json": inferencePerfStage, "x/summary_lifecycle_metrics.json": summary}, "x x1"},
-		"AIPerf's JSON and CSV":    {files{"x/profile_export_aiperf.json": aiperfPhases, "x/profile_export_aiperf.csv": genAIPerfCSV}, "x x1"},
+		"stages and their summary": {
+			files{"x/stage_0_lifecycle_metrics.json": inferencePerfStage, "x/summary_lifecycle_metrics.json": summary},
+			"x x1",
+		},
+		"AIPerf's JSON and CSV": {
+			files{"x/profile_export_aiperf.json": aiperfPhases, "x/profile_export_aiperf.csv": genAIPerfCSV},
+			"x x1",
+		},
 		"phases and their sum": {files{
-			"profile_export_aiperf.json": aiperfWithPhases(20), "profile_export.jsonl": request, "phases/first/profile_export_aiperf.json": aiperfWithPhases(5),
-			"phases/low/profile_export_aiperf.json": aiperfWithPhases(10), "phases/high/profile_export_aiperf.json": aiperfWithPhases(30),
+			"profile_export_aiperf.json":              aiperfWithPhases(20),
+			"profile_export.jsonl":                    request,
+			"phases/first/profile_export_aiperf.json": aiperfWithPhases(5),
+			"phases/low/profile_export_aiperf.json":   aiperfWithPhases(10), "phases/high/profile_export_aiperf.json": aiperfWithPhases(30),
 		}, "concurrency4 x1, concurrency64 x1"},
 		"rows and their total":   {files{"x.csv": "```csv\nrun,mean_ttft_ms,output_tok_s\n1,5,100\n2,7,120\nTotal,12,220\n```\n"}, "x x2"},
 		"repetitions that agree": {files{"x.json": llamaBenchLine}, "x x2"},
 	} {
-		expect(t, name, outline(c.read(t)), c.want)
+		expect(t, name, trialCounts(c.readConfigs(t)), c.want)
 	}
 }
 
+// Each case is a file, and the reason why its trial is invalid, or "" if it is valid.
 func TestAFileCannotLookBetterThanItIs(t *testing.T) {
 	const sglang = `{"dataset_name": "random", "completed": 8, "duration": 2, "total_output_tokens": 800, "mean_e2e_latency_ms": 900, %s}`
 	withText := fmt.Sprintf(sglang, `"total_output_tokens_retokenized": 790`)
 	for name, c := range map[string]struct{ text, reason string }{
-		"no text.jsonl":               {fmt.Sprintf(sglang, `"total_output_tokens_retokenized": 0`), "no text came back"},
-		"little text.jsonl":           {fmt.Sprintf(sglang, `"total_output_tokens_retokenized": 80, "mean_itl_ms": 0.0`), "the text that came back has only 80 of the 800 tokens counted"},
+		"no text.jsonl": {fmt.Sprintf(sglang, `"total_output_tokens_retokenized": 0`), "no text came back"},
+		"little text.jsonl": {
+			fmt.Sprintf(sglang, `"total_output_tokens_retokenized": 80, "mean_itl_ms": 0.0`),
+			"the text that came back has only 80 of the 800 tokens counted",
+		},
 		"most empty.jsonl":            {fmt.Sprintf(sglang, `"mean_ttft_ms": 3, "median_ttft_ms": 0.0`), "most replies had no text"},
 		"sglang_0301_8_100_100.jsonl": {withText, ""},
 		"sglang_0301_20_90_100.jsonl": {withText, "12 of 20 requests failed"},
-		"bar.log":                     {"100%|###| 200/200 [00:10<00:00]\n" + block(10), "100 of 200 requests failed"},
+		"bar.log":                     {"100%|###| 200/200 [00:10<00:00]\n" + consoleBlock(10), "100 of 200 requests failed"},
 		"command.log":                 {strings.Replace(sglangLog, "prompts 10", "prompts 40", 1), "30 of 40 requests failed"},
-		"counts.json":                 {strings.Replace(multiNodeRow, "{", `{"benchmark_outcome": {"requested": 640, "completed": 200}, `, 1), "440 of 640 requests failed"},
-		"outcome.json":                {strings.Replace(multiNodeRow, "{", `{"benchmark_outcome": {"status": "failed"}, `, 1), "its status is failed"},
-		"status.csv":                  {"status,mean_ttft_ms,output_throughput\nTIMEOUT,1,900\n", "its status is timeout"},
-		"rates.csv":                   {"num_prompts,duration,request_throughput,mean_ttft_ms\n100,10,6.0,5\n", "40 of 100 requests failed"},
-		"rounded rates.csv":           {"num_prompts,duration,request_throughput,mean_ttft_ms\n14,1000,0.01,5\n", ""},
-		"cells.csv":                   {"tp,mean_ttft_ms,output_throughput\n1,OOM,-\n", "the file states no figure"},
-		"tp4/Warmup.json":             {serve(1), "it is a warm-up"},
-		"no_warmup.json":              {serve(1), ""},
-		"x/phases/first/export.json":  {aiperfWithPhases(5), "it is a warm-up"},
-		"mixed.json":                  {aiperfWithPhases(5), "it mixes 2 phases; read the files under phases/"},
-		"errors_summary.json":         {strings.Replace(llmPerfSummary, `errors": 0`, `errors": 40`, 1), "40 of 100 requests failed"},
-		"stage.json":                  {strings.Replace(inferencePerfStage, `"count": 0`, `"count": 40`, 1), "40 of 100 requests failed"},
-		"bench.json":                  {strings.Replace(benchOutput, "true", "false", 1), "the file says that it is invalid"},
+		"counts.json": {
+			strings.Replace(multiNodeRow, "{", `{"benchmark_outcome": {"requested": 640, "completed": 200}, `, 1),
+			"440 of 640 requests failed",
+		},
+		"outcome.json": {
+			strings.Replace(multiNodeRow, "{", `{"benchmark_outcome": {"status": "failed"}, `, 1),
+			"its status is failed",
+		},
+		"status.csv": {"status,mean_ttft_ms,output_throughput\nTIMEOUT,1,900\n", "its status is timeout"},
+		"rates.csv": {
+			"num_prompts,duration,request_throughput,mean_ttft_ms\n100,10,6.0,5\n",
+			"40 of 100 requests failed",
+		},
+		"rounded rates.csv":          {"num_prompts,duration,request_throughput,mean_ttft_ms\n14,1000,0.01,5\n", ""},
+		"cells.csv":                  {"tp,mean_ttft_ms,output_throughput\n1,OOM,-\n", "the file states no figure"},
+		"tp4/Warmup.json":            {vllmResult(1), "it is a warm-up"},
+		"no_warmup.json":             {vllmResult(1), ""},
+		"x/phases/first/export.json": {aiperfWithPhases(5), "it is a warm-up"},
+		"mixed.json":                 {aiperfWithPhases(5), "it mixes 2 phases; read the files under phases/"},
+		"errors_summary.json":        {strings.Replace(llmPerfSummary, `errors": 0`, `errors": 40`, 1), "40 of 100 requests failed"},
+		"stage.json":                 {strings.Replace(inferencePerfStage, `"count": 0`, `"count": 40`, 1), "40 of 100 requests failed"},
+		"bench.json":                 {strings.Replace(benchOutput, "true", "false", 1), "the file says that it is invalid"},
 	} {
-		expect(t, name, files{name: c.text}.read(t)[0].Trials[0].Invalid, c.reason)
+		expect(t, name, files{name: c.text}.readConfigs(t)[0].Trials[0].Invalid, c.reason)
 	}
-	late := files{"r.json": strings.Replace(inferencePerfStage, "0.001", "4.5", 1)}.read(t)[0]
+	late := files{"r.json": strings.Replace(inferencePerfStage, "0.001", "4.5", 1)}.readConfigs(t)[0]
 	expect(t, "requests that left late", late.Trials[0].ClientBound, "requests left 4500 ms late on average")
-	tooMany := files{"r.json": serve(10, `"input_len": 1024`, `"output_len": 64`)}.read(t)[0]
+	tooMany := files{"r.json": vllmResult(10, `"input_len": 1024`, `"output_len": 64`)}.readConfigs(t)[0]
 	expect(t, "tokens asked for, where twice as many were counted", tooMany.Trials[0].AskedTokens, 6400)
 }
 
 func TestTPOTIsDroppedWhereChunksHideTokens(t *testing.T) {
 	for itl, want := range map[float64]float64{5: 5, 20: 5, 150: missing, 0: missing} { // 1, 4 and 30 tokens to a chunk, and the whole reply
-		c := files{"r.json": serve(10, fmt.Sprint(`"mean_itl_ms": `, itl))}.read(t)[0]
+		c := files{"r.json": vllmResult(10, fmt.Sprint(`"mean_itl_ms": `, itl))}.readConfigs(t)[0]
 		expectFigures(t, c.Pooled, map[string]float64{"tpot.mean": want, "user_tps": 1000 / want, "e2e.mean": 800})
 	}
 }
 
 func TestVersionsKeepTheirDigits(t *testing.T) {
-	expect(t, "in names", outline(files{"vllm-0.10.json": serve(10), "vllm-0.1.json": serve(11)}.read(t)), "vllm0.1 x1, vllm0.10 x1")
-	expect(t, "in keys", outline(files{"r.json": serve(10, `"version": "0.10"`) + serve(11, `"version": "0.1"`)}.read(t)), "version0.1 x1, version0.10 x1")
-	expect(t, "in cells", outline(files{"r.csv": "sglang,completed,mean_ttft_ms\n0.10,1,5\n0.1,1,6\n"}.read(t)), "sglang0.1 x1, sglang0.10 x1")
+	inNames := files{"vllm-0.10.json": vllmResult(10), "vllm-0.1.json": vllmResult(11)}
+	inKeys := files{"r.json": vllmResult(10, `"version": "0.10"`) + vllmResult(11, `"version": "0.1"`)}
+	inCells := files{"r.csv": "sglang,completed,mean_ttft_ms\n0.10,1,5\n0.1,1,6\n"}
+	expect(t, "in names", trialCounts(inNames.readConfigs(t)), "vllm0.1 x1, vllm0.10 x1")
+	expect(t, "in keys", trialCounts(inKeys.readConfigs(t)), "version0.1 x1, version0.10 x1")
+	expect(t, "in cells", trialCounts(inCells.readConfigs(t)), "sglang0.1 x1, sglang0.10 x1")
 }
 
 func TestMediaThatIsNotSentIsNoPartOfTheWorkload(t *testing.T) {
 	const export = `{"request_latency": {"unit": "ms", "avg": 5}, "input_config": {"perf_analyzer": {}, "endpoint": {"type": %q}, "input": {"synthetic_tokens": {"mean": 550},
 "output_tokens": {"mean": -1}, "audio": {"length": {"mean": 0}, "format": "wav", "num_channels": 1}, "image": {"width": {"mean": 100}}}}}`
 	for api, want := range map[string]string{"chat": "chat, 550 in", "vision": "image.width.mean 100, vision, 550 in"} {
-		expect(t, api, files{"r.json": fmt.Sprintf(export, api)}.read(t)[0].Workload, want)
+		expect(t, api, files{"r.json": fmt.Sprintf(export, api)}.readConfigs(t)[0].Workload, want)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 const isWarmupReason = "it is a warm-up"
 
-// validate marks a trial that cannot be ranked as invalid, and drops a TPOT that is misleadingly low.
+// validate marks a record's trial as invalid if it cannot be ranked, and drops a TPOT that is misleadingly low.
 func (r *record) validate() {
 	t := &r.trial
 	if reason := r.nothingMeasured(); reason != "" {
@@ -24,7 +24,7 @@ func (r *record) validate() {
 	if t.Completed.Known {
 		t.Invalid = cmp.Or(stats.Invalid(t.Completed.Value, t.Failed.Value), t.Invalid)
 	}
-	if t.Invalid == "" && isNamedWarmup(r.rel) {
+	if t.Invalid == "" && isNamedWarmup(r.settingsPath) {
 		t.Invalid = isWarmupReason
 	}
 	if r.tool != ownBench && r.chunksHideTokens() {
@@ -52,7 +52,7 @@ func (r *record) nothingMeasured() string {
 
 // isNamedWarmup reports whether a file, or a folder below the one that the user named, is called warmup.
 func isNamedWarmup(rel string) bool {
-	if !strings.Contains(rel, "arm") && !strings.Contains(rel, "ARM") { // most paths, quickly
+	if !strings.Contains(rel, "arm") && !strings.Contains(rel, "ARM") { // a quick way to rule out most paths
 		return false
 	}
 	for name := range strings.SplitSeq(strings.TrimSuffix(rel, path.Ext(rel)), "/") {
@@ -69,13 +69,14 @@ func isNamedWarmup(rel string) bool {
 // Speculative decoding, at a few tokens to a chunk, stays below it.
 const maxHiddenShare = 0.15
 
-// chunksHideTokens reports whether replies came in so few chunks that TPOT is too low: the time after the first chunk
-// is divided among tokens that came within it. ITL is the gap between chunks, so ITL over TPOT is the tokens in one.
+// chunksHideTokens reports whether replies came in so few chunks that TPOT is too low. TPOT divides the time after the first
+// chunk by all tokens but one, including those that arrived within the first chunk. ITL is the gap between chunks, so ITL /
+// TPOT is the number of tokens in a chunk.
 func (r *record) chunksHideTokens() bool {
 	t := &r.trial
 	tpot := r.figure(model.TPOT.At(model.Mean))
 	laterTokens := float64(t.OutputTokens)/float64(t.Completed.Value) - 1
-	if tpot == 0 || positive(laterTokens) == 0 {
+	if tpot == 0 || positiveOrZero(laterTokens) == 0 {
 		return false
 	}
 	tokensInChunk := r.figure(model.ITL.At(model.Mean)) / tpot

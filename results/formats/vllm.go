@@ -13,7 +13,8 @@ import (
 
 var vllm = &tool{name: "vLLM"}
 
-// vllmFormat is `vllm bench serve`, and the clients copied from it. InferenceX's raw files are among these.
+// vllmFormat is the JSON of `vllm bench serve`, and of the clients copied from it, such as InferenceX's. "Serve" in the
+// names below means this layout, which SGLang's client shares.
 var vllmFormat = format{
 	keywords: []string{"total_input_tokens", "mean_ttft_ms", "throughput", `"tokenizer_id"`, `"burstiness"`, `"model_id"`},
 	isObject: func(o object) bool {
@@ -41,7 +42,7 @@ func latencyKeys(suffix string, e2e ...string) map[string]model.Metric {
 	return metrics
 }
 
-// serveFigures are the keys of figures in vLLM's and SGLang's files.
+// serveFigures maps the JSON keys of measurements in vLLM's and SGLang's files to our metrics.
 var serveFigures = func() map[string]model.Metric {
 	metrics := latencyKeys("_ms", "e2el", "e2e_latency", "e2e")
 	metrics["output_throughput"] = model.OutputTPS
@@ -60,7 +61,7 @@ func addServe(f *file, o object) error {
 		return err
 	}
 	r.deriveThroughput()
-	f.add(r)
+	f.addRecord(r)
 	return nil
 }
 
@@ -82,7 +83,7 @@ func (r *record) countFailures(sent float64) {
 // sizes are not pooled as repeats.
 func (r *record) setRequestsFromCounts() {
 	if t := &r.trial; t.Completed.Known {
-		r.keep(setting{name: "requests", value: numberValue(float64(t.Completed.Value + t.Failed.Value)), role: roleLoad, minor: true})
+		r.keepSetting(setting{name: "requests", value: numberValue(float64(t.Completed.Value + t.Failed.Value)), role: roleLoad, minor: true})
 	}
 }
 
@@ -92,14 +93,14 @@ func vllmRecord(f *file, o object) (*record, error) {
 		return nil, err
 	}
 	if isBlank(o.get("failed")) {
-		r.countFailures(r.number("requests"))
+		r.countFailures(r.settingNumber("requests"))
 	}
-	if r.value("range_ratio") != "" {
-		// The ratio changed its meaning about when best_of was dropped.
+	if r.settingValue("range_ratio") != "" {
+		// vLLM changed the meaning of the range ratio at about the time that it dropped best_of, so that key dates the file.
 		if o.has("best_of") {
-			r.lengthSpread = rangeBelow(r.number("range_ratio"))
+			r.lengthVariation = describeRangeBelow(r.settingNumber("range_ratio"))
 		} else {
-			r.lengthSpread = rangeAround(r.number("range_ratio"))
+			r.lengthVariation = describeRangeAround(r.settingNumber("range_ratio"))
 		}
 	}
 	return r, nil
@@ -122,22 +123,22 @@ func readServe(by *tool, f *file, o object) (*record, error) {
 		}
 	}
 	for _, name := range []string{"rate", "concurrency"} {
-		if v := r.value(name); v.IsString() && !strings.EqualFold(v.String(), "none") {
+		if v := r.settingValue(name); v.IsString() && !strings.EqualFold(v.String(), "none") {
 			return nil, fmt.Errorf("the %s must be a number, not %.40s", name, string(v))
 		}
 	}
-	if status := strings.ToLower(o.get("status").Str); failedStatus[status] { // from a wrapper
+	if status := strings.ToLower(o.get("status").Str); failedStatus[status] { // added by a user's script
 		r.trial.Invalid = "its status is " + status
 	}
 	r.unstreamed = number(o.get("mean_itl_ms")) == 0 // no reply had a second chunk
-	if strings.Contains(string(r.value("backend")), "chat") {
+	if strings.Contains(string(r.settingValue("backend")), "chat") {
 		r.setChat()
 	}
 	if ttfts := o.get("ttfts"); ttfts.IsArray() {
 		if arrayLength(ttfts) > maxRequestsInTrial {
 			return nil, errTooManyRequests
 		}
-		r.deriveThroughput() // the file's own totals come before those of its samples
+		r.deriveThroughput() // first, so that the file's totals take precedence over those of its samples
 		r.attachSamples(f, o, serveSamples)
 	}
 	return r, nil
@@ -145,7 +146,7 @@ func readServe(by *tool, f *file, o object) (*record, error) {
 
 var failedStatus = wordSet("fail failed failure error oom timeout crashed cancelled aborted")
 
-// readServeNumber keeps a figure or a count, and reports whether the key names one.
+// readServeNumber stores n if name is the key of a measurement or a count, and reports whether it is.
 func (r *record) readServeNumber(name string, n float64) bool {
 	if m, ok := serveFigures[name]; ok {
 		r.setFigure(m, n)
@@ -154,7 +155,7 @@ func (r *record) readServeNumber(name string, n float64) bool {
 	t := &r.trial
 	switch name {
 	case "duration":
-		t.Seconds = positive(n)
+		t.Seconds = positiveOrZero(n)
 	case "completed":
 		t.Completed = toCount(n)
 	case "failed":
@@ -164,7 +165,7 @@ func (r *record) readServeNumber(name string, n float64) bool {
 	case "total_output_tokens":
 		t.OutputTokens = toCount(n).Value
 	case "run_number":
-		r.run = toCount(n)
+		r.runNumber = toCount(n)
 	default:
 		return false
 	}
@@ -176,22 +177,22 @@ func (r *record) readServeSetting(name string, v gjson.Result) {
 	case name == "date" && len(v.Str) == len("20060102-150405") && v.Str[8] == '-':
 		r.date = strings.Clone(v.Str)
 		r.trial.Ended, _ = time.Parse("20060102-150405", v.Str) // it has no zone, and is taken as UTC
-	case name == "model" && r.lookup("model") != nil: // from --metadata, beside model_id
-		if valueOf(v) != r.value("model") {
-			r.keep(setting{name: "served_model", value: valueOf(v), minor: true})
+	case name == "model" && r.findSetting("model") != nil: // from --metadata, beside model_id
+		if valueOf(v) != r.settingValue("model") {
+			r.keepSetting(setting{name: "served_model", value: valueOf(v), minor: true})
 		}
 	case r.tool == sglang && isSGLangKey(name, v):
 		// sglangRecord deals with it.
-	case r.run.Known && !keyOf(name).measured: // the keys after the run's number are the sweep's overrides
-		flatten(name, v, r.set)
+	case r.runNumber.Known && !classifyKey(name).measured: // `vllm bench sweep` appends its overrides after run_number
+		flatten(name, v, r.addSetting)
 	default:
-		r.setUnknown(name, v)
+		r.addUnlessMeasured(name, v)
 	}
 }
 
 // serveSamples reads the per-request arrays, which are in seconds. It finds nothing if any that it needs was stripped or cut.
 func serveSamples(o object) model.Recording {
-	recording := model.Recording{Seconds: positive(number(o.get("duration")))}
+	recording := model.Recording{Seconds: positiveOrZero(number(o.get("duration")))}
 	requests := arrayLength(o.get("ttfts"))
 	if requests <= 0 || requests > maxRequestsInTrial || arrayLength(o.get("itls")) != requests || arrayLength(o.get("output_lens")) != requests {
 		return recording
@@ -205,7 +206,7 @@ func serveSamples(o object) model.Recording {
 			})
 		}
 	}
-	each("start_times", func(s *model.Sample, v gjson.Result) { s.Start = second * positive(number(v)) })
+	each("start_times", func(s *model.Sample, v gjson.Result) { s.Start = second * positiveOrZero(number(v)) })
 	each("input_lens", func(s *model.Sample, v gjson.Result) { s.Input = count(v).Value })
 	each("output_lens", func(s *model.Sample, v gjson.Result) { s.Output = count(v).Value })
 	each("errors", func(s *model.Sample, v gjson.Result) {
@@ -216,15 +217,15 @@ func serveSamples(o object) model.Recording {
 	})
 	each("ttfts", func(s *model.Sample, v gjson.Result) {
 		if s.OK() {
-			s.TTFT = second * positive(number(v))
+			s.TTFT = second * positiveOrZero(number(v))
 			s.E2E = s.TTFT
 		}
 	})
 	each("itls", func(s *model.Sample, gaps gjson.Result) {
 		if s.OK() {
 			eachNumber(gaps, func(gap float64) {
-				s.E2E += second * positive(gap)
-				recording.ITL.Add(second * positive(gap))
+				s.E2E += second * positiveOrZero(gap)
+				recording.ITL.Add(second * positiveOrZero(gap))
 			})
 		}
 	})

@@ -8,21 +8,23 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// `vllm bench sweep serve` writes SERVE--k=v-BENCH--k=v/run=N.json, and the same trials again in summaries.
+// In this file a sweep is vLLM's, not sweeptui's. `vllm bench sweep serve` writes each trial to
+// SERVE--k=v-BENCH--k=v/run=N.json, and again to summary files. Each k=v is an override: a flag of the server or the
+// client that the sweep varies.
 var (
 	sweepFolder    = lazy.Regexp(`^(SERVE|BENCH)-`)
 	sweepSeparator = lazy.Regexp(`-?(SERVE|BENCH)--?`)
 	sweepRun       = lazy.Regexp(`^run=\d+$`)
 )
 
-// readSweepFolder takes from a folder's name the overrides that the file lacks, and returns the rest of the path.
-// The name is ambiguous, since keys and values can hold hyphens, so the file's own keys come first.
+// readSweepFolder adds the overrides in a folder's name as settings of the trial, and returns the rest of the path. The name
+// is ambiguous, since keys and values can hold hyphens, so a setting in the file's contents takes precedence.
 func (r *record) readSweepFolder(dir, folder string) string {
 	dir = strings.TrimSuffix(dir, folder+"/")
 	for _, overrides := range sweepSeparator().Split(folder, -1) {
 		name, rest, hasValue := strings.Cut(overrides, "=")
 		if !hasValue {
-			dir += overrides + "/" // a named combination
+			dir += overrides + "/" // a name that the user gave to a set of overrides
 			continue
 		}
 		// Between two equal signs stand a value, a hyphen and the next name.
@@ -32,10 +34,10 @@ func (r *record) readSweepFolder(dir, folder string) string {
 			if i < len(pieces)-1 {
 				value, nextName, _ = strings.Cut(value, "-")
 			}
-			key := keyOf(name).name
+			key := classifyKey(name).name
 			stated := slices.ContainsFunc(r.settings, func(s setting) bool { return strings.HasSuffix(key, s.name) })
 			if !stated {
-				r.set(name, jsonString(value))
+				r.addSetting(name, jsonString(value))
 			}
 			name = nextName
 		}
@@ -48,22 +50,22 @@ func (r *record) readSweepFolder(dir, folder string) string {
 func fillInterruptedRuns(records []*record) []*record {
 	interrupted := map[string]*record{} // by folder
 	for _, r := range records {
-		if r.run.Known || !strings.Contains(r.rel, "run=") {
+		if r.runNumber.Known || !strings.Contains(r.settingsPath, "run=") {
 			continue
 		}
-		dir, name := path.Split(r.rel)
+		dir, name := path.Split(r.settingsPath)
 		if strings.HasPrefix(name, "run=") && sweepFolder().MatchString(path.Base(dir)) {
 			interrupted[dir] = r
 		}
 	}
 	for _, r := range records {
-		if !r.run.Known {
+		if !r.runNumber.Known {
 			continue
 		}
-		dir, _ := path.Split(r.rel)
+		dir, _ := path.Split(r.settingsPath)
 		if last := interrupted[dir]; last != nil {
 			last.settings = slices.Clone(r.settings)
-			last.lengthSpread = r.lengthSpread
+			last.lengthVariation = r.lengthVariation
 		}
 	}
 	return records

@@ -14,8 +14,8 @@ import (
 	"sweeptui/results/table"
 )
 
-// serveTableFormat is a CSV with the keys or the printed labels of vLLM's or SGLang's client as its
-// columns: a sweep's summary.csv, or a table that someone has made of their results.
+// serveTableFormat is a CSV with a trial in each row, whose columns are the JSON keys or the printed labels of `vllm bench
+// serve` or SGLang's client. It is the summary.csv of `vllm bench sweep`, or a table that someone made of their results.
 var serveTableFormat = format{
 	keywords:  []string{"ttft", "tpot", "throughput", "e2e"},
 	isHeader:  isServeHeader,
@@ -46,13 +46,13 @@ func serveColumn(header string) tableColumn {
 // noFigure is what scripts and people put in the cells of a run that failed.
 var noFigure = wordSet("- -- — na none err error fail failed oom timeout crash crashed")
 
-// totalWords label a row that sums up the others, and would outdo each of them.
+// totalWords label a row that sums or averages the others. Such a row is not a trial, and a sum would win the ranking.
 var totalWords = wordSet("total totals sum average avg mean median")
 
 func readServeTable(f *file, t *table.Table) error {
 	return eachRow(t, serveColumn, func(o object) error {
 		for i, cell := range o.fields {
-			if (i == 0 || keyOf(cell.name).runNumber) && totalWords[strings.ToLower(cell.value.Str)] && f.found() {
+			if (i == 0 || classifyKey(cell.name).runNumber) && totalWords[strings.ToLower(cell.value.Str)] && f.hasResults() {
 				return nil
 			}
 		}
@@ -65,7 +65,7 @@ func readServeTable(f *file, t *table.Table) error {
 			case cell.name == "request_rate" && cell.value.Raw == "0": // how scripts write that there is no limit
 				cell.value = jsonNull
 			case cell.name == "concurrency" && !o.has("max_concurrency") && cell.value.Num == math.Trunc(cell.value.Num):
-				cell.name = "max_concurrency" // not SGLang's measured mean
+				cell.name = "max_concurrency" // a whole number is the cap; SGLang's "concurrency" is a measured mean
 			}
 		}
 		r, err := serveRecord(f, o)
@@ -75,8 +75,8 @@ func readServeTable(f *file, t *table.Table) error {
 		if !r.trial.Completed.Known {
 			r.countFromRate()
 		}
-		r.rounded = !r.run.Known // a sweep's own summary has every digit
-		f.add(r)
+		r.figuresRounded = !r.runNumber.Known // only the summary of `vllm bench sweep`, which numbers its runs, has every digit
+		f.addRecord(r)
 		return nil
 	})
 }
@@ -85,7 +85,7 @@ func readServeTable(f *file, t *table.Table) error {
 func (r *record) countFromRate() {
 	t := &r.trial
 	rate := r.figure(model.RPS)
-	sent := r.number("requests")
+	sent := r.settingNumber("requests")
 	if rate == 0 || sent == 0 || t.Seconds == 0 {
 		return
 	}
@@ -98,7 +98,7 @@ func (r *record) countFromRate() {
 	r.countFailures(sent)
 }
 
-// eachRow visits the rows of a table as objects. An error gains its line.
+// eachRow visits the rows of a table as if they were JSON objects. It adds the line number to an error.
 func eachRow(t *table.Table, columnOf func(header string) tableColumn, visit func(object) error) error {
 	columns := make([]tableColumn, min(len(t.Header), maxFields))
 	for i := range columns {
@@ -112,7 +112,7 @@ func eachRow(t *table.Table, columnOf func(header string) tableColumn, visit fun
 			if err != nil {
 				return err
 			}
-			perRequest := strings.HasPrefix(value.Str, "[") && keyOf(column.key).measured // an array, as Python prints it
+			perRequest := strings.HasPrefix(value.Str, "[") && classifyKey(column.key).measured // an array, as Python prints it
 			if !perRequest {
 				o.fields = append(o.fields, field{column.key, value})
 			}
@@ -130,7 +130,7 @@ func cellValue(t *table.Table, row table.Row, i int, column tableColumn) (gjson.
 	switch {
 	case errors.Is(err, table.ErrEmpty):
 		return jsonNull, nil
-	case errors.Is(err, table.ErrNotNumber) || keyOf(column.key).version:
+	case errors.Is(err, table.ErrNotNumber) || classifyKey(column.key).version:
 		cell := row.Text(i)
 		return gjson.Result{Type: gjson.String, Str: cell, Raw: strconv.Quote(cell)}, nil
 	}

@@ -11,7 +11,8 @@ import (
 	"sweeptui/model"
 )
 
-// A workload is shared by all the records that it describes.
+// A workload is a model.Workload with its label. All records (trials read from files) of one workload point to the same
+// value.
 type workload struct {
 	spec  model.Workload
 	label string
@@ -20,13 +21,13 @@ type workload struct {
 // assignWorkloads groups records by what they state about their requests, and then by the lengths that they measured.
 func assignWorkloads(records []*record) {
 	type stated struct {
-		settings     uint64
-		lengthSpread string
+		settings        uint64
+		lengthVariation string
 	}
-	for _, group := range groupBy(records, func(r *record) stated { return stated{r.digest(definesWorkload), r.lengthSpread} }) {
+	for _, group := range groupBy(records, func(r *record) stated { return stated{r.hashSettings(definesWorkload), r.lengthVariation} }) {
 		var measured, unmeasured []*record
 		for _, r := range group {
-			if r.measured.input > 0 && r.trial.Invalid == "" {
+			if r.measuredLengths.input > 0 && r.trial.Invalid == "" {
 				measured = append(measured, r)
 			} else {
 				unmeasured = append(unmeasured, r)
@@ -37,7 +38,7 @@ func assignWorkloads(records []*record) {
 }
 
 // definesWorkload reports whether a setting distinguishes workloads. Defaults, such as the random data set, do not. Nor does
-// range_ratio, whose meaning differs by tool and which lengthSpread already expresses.
+// range_ratio, whose meaning differs by tool and which lengthVariation already expresses.
 func definesWorkload(s *setting) bool {
 	switch s.name {
 	case "range_ratio":
@@ -48,21 +49,22 @@ func definesWorkload(s *setting) bool {
 	return s.role == roleModel || s.role == roleWorkload && s.value != "" && s.value != "0"
 }
 
-// labelWorkloads assigns a workload to each group in parts. All the records state the same settings as stated, and the
-// groups differ in measured lengths. Records without measured lengths join one of the groups.
-func labelWorkloads(stated *record, parts [][]*record, unmeasured []*record) {
+// labelWorkloads gives each of parts a workload of its own. The parts differ only in their measured lengths, so example,
+// which is any one of the records, supplies the settings for all. The unmeasured records, which have no lengths, each join a
+// part.
+func labelWorkloads(example *record, parts [][]*record, unmeasured []*record) {
 	if len(parts) == 0 {
-		setWorkload(unmeasured, stated.describeWorkload(lengths{}, false, 2))
+		setWorkload(unmeasured, example.describeWorkload(lengths{}, false, 2))
 		return
 	}
 	several := len(parts) > 1
 	joining := assignUnmeasured(parts, unmeasured)
 	taken := map[model.Workload]bool{}
 	for i, part := range parts {
-		typical := part[len(part)/2].measured
-		spec := stated.describeWorkload(typical, several, 2)
+		typical := part[len(part)/2].measuredLengths
+		spec := example.describeWorkload(typical, several, 2)
 		if taken[spec] {
-			spec = stated.describeWorkload(typical, several, 9) // with the digits that tell them apart
+			spec = example.describeWorkload(typical, several, 9) // two digits were too few to tell two parts apart
 		}
 		taken[spec] = true
 		members := slices.Concat(part, joining[i])
@@ -71,8 +73,8 @@ func labelWorkloads(stated *record, parts [][]*record, unmeasured []*record) {
 			continue
 		}
 		for _, r := range members {
-			r.keep(setting{name: model.MeasuredPrefix + "isl", value: numberValue(math.Round(typical.input)), role: roleWorkload, minor: true})
-			r.keep(setting{name: model.MeasuredPrefix + "osl", value: numberValue(math.Round(typical.output)), role: roleWorkload, minor: true})
+			r.keepSetting(setting{name: model.MeasuredPrefix + "isl", value: numberValue(math.Round(typical.input)), role: roleWorkload, minor: true})
+			r.keepSetting(setting{name: model.MeasuredPrefix + "osl", value: numberValue(math.Round(typical.output)), role: roleWorkload, minor: true})
 		}
 	}
 }
@@ -91,18 +93,18 @@ func assignUnmeasured(parts [][]*record, unmeasured []*record) [][]*record {
 	if len(unmeasured) == 0 {
 		return joining
 	}
-	partOf := map[poolKey]int{}
+	partOf := map[configKey]int{}
 	largest := 0
 	for i, part := range parts {
 		if len(part) > len(parts[largest]) {
 			largest = i
 		}
 		for _, r := range part {
-			partOf[r.poolKey()] = i
+			partOf[r.configKey()] = i
 		}
 	}
 	for _, r := range unmeasured {
-		i, ok := partOf[r.poolKey()]
+		i, ok := partOf[r.configKey()]
 		if !ok {
 			i = largest
 		}
@@ -114,7 +116,7 @@ func assignUnmeasured(parts [][]*record, unmeasured []*record) [][]*record {
 // describeWorkload builds a workload from the record's settings. It adds the measured lengths, rounded to digits, if several
 // workloads share those settings or the stated lengths are missing or wrong.
 func (r *record) describeWorkload(measured lengths, several bool, digits int) model.Workload {
-	w := model.Workload{Detail: r.lengthSpread}
+	w := model.Workload{Detail: r.lengthVariation}
 	var others []string
 	for i := range r.settings {
 		s := &r.settings[i]
@@ -145,11 +147,11 @@ func (r *record) describeWorkload(measured lengths, several bool, digits int) mo
 
 // needsMeasuredLengths reports whether the stated lengths are missing, or far from the measured ones.
 func (r *record) needsMeasuredLengths(measured lengths) bool {
-	if r.statesWorkload {
+	if r.workloadStated {
 		return false
 	}
-	gap := math.Abs(math.Log((measured.input + specialTokens) / (r.number("isl") + specialTokens)))
-	return r.number("osl") == 0 || r.lengthSpread == "" && gap > widestGap
+	gap := math.Abs(math.Log((measured.input + specialTokens) / (r.settingNumber("isl") + specialTokens)))
+	return r.settingNumber("osl") == 0 || r.lengthVariation == "" && gap > widestGap
 }
 
 // roundLength rounds a mean length to significant digits, so that sampling noise seldom changes a workload's label.
@@ -157,21 +159,23 @@ func roundLength(mean float64, digits int) model.MeanLength {
 	if mean == math.Trunc(mean) {
 		return model.MeanLength{Tokens: mean}
 	}
-	return model.MeanLength{Tokens: math.Round(rounded(mean, digits)), Varies: true}
+	return model.MeanLength{Tokens: math.Round(roundToDigits(mean, digits)), Varies: true}
 }
 
-// rangeBelow words a range ratio as SGLang, InferenceX and early vLLM mean it: lengths from that share of the stated one, up to it.
-func rangeBelow(ratio float64) string {
+// describeRangeBelow labels a range ratio as SGLang, InferenceX and early vLLM mean it: lengths vary from ratio times the
+// stated length up to the stated length.
+func describeRangeBelow(ratio float64) string {
 	if ratio >= 1 {
 		return ""
 	}
-	return fmt.Sprintf("lengths %g-100%%", rounded(100*ratio, 6))
+	return fmt.Sprintf("lengths %g-100%%", roundToDigits(100*ratio, 6))
 }
 
-// rangeAround words a range ratio as vLLM now means it: that share on either side of the stated length.
-func rangeAround(ratio float64) string {
+// describeRangeAround labels a range ratio as vLLM now means it: lengths vary by that fraction on either side of the stated
+// length.
+func describeRangeAround(ratio float64) string {
 	if ratio == 0 || ratio >= 1 {
 		return ""
 	}
-	return fmt.Sprintf("lengths ±%g%%", rounded(100*ratio, 6))
+	return fmt.Sprintf("lengths ±%g%%", roundToDigits(100*ratio, 6))
 }

@@ -14,21 +14,22 @@ import (
 // Limits on a zip's unpacked size.
 const (
 	maxZipBytes = 4 << 30
-	maxZipRatio = 200      // of unpacked to packed size, where logs reach about 50
-	smallZip    = 32 << 20 // what unpacks to less may have any ratio
+	maxZipRatio = 200      // unpacked size over packed size; logs reach about 50
+	smallZip    = 32 << 20 // a zip that unpacks to less than this may have any ratio
 )
 
 func isZip(path string) bool { return strings.EqualFold(filepath.Ext(path), ".zip") }
 
-// appendZip adds the files in a zip, except those in folders that claim takes.
+// appendZip adds the files in the zip s to the sources, which are the files to be read. It skips the folders for which claim
+// returns true, because the caller of [Read] reads those itself.
 func appendZip(sources []source, s source, claim Claim) []source {
 	archive, err := openZip(s.path)
 	if err != nil {
 		s.err = err
 		return append(sources, s)
 	}
-	if s.rel != "." {
-		s.rel = strings.TrimSuffix(s.rel, filepath.Ext(s.rel))
+	if s.relativePath != "." {
+		s.relativePath = strings.TrimSuffix(s.relativePath, filepath.Ext(s.relativePath))
 	}
 	claims := zipClaims{zip: s, archive: archive, claim: claim, answers: map[string]bool{}}
 	for _, entry := range archive.File {
@@ -46,7 +47,7 @@ func appendZip(sources []source, s source, claim Claim) []source {
 	return sources
 }
 
-// zipClaims offers each folder of a zip to a [Claim] once.
+// zipClaims asks a [Claim] about each folder of a zip only once, and remembers the answers.
 type zipClaims struct {
 	zip     source
 	archive fs.FS
@@ -73,7 +74,7 @@ func (z zipClaims) covers(dir string) bool {
 }
 
 // openZip leaves the zip open for as long as a trial may read its samples; the garbage collector closes it.
-// The sizes that a zip declares can be believed, since its reader fails on any more.
+// The sizes that a zip declares can be trusted, because archive/zip fails on a file that unpacks to more.
 func openZip(path string) (*zip.ReadCloser, error) {
 	info, err := os.Stat(path)
 	if err != nil {
