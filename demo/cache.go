@@ -18,7 +18,7 @@ type prefixCache struct {
 	seed     maphash.Seed
 	capacity int // blocks
 	blocks   map[uint64]*list.Element
-	byUse    list.List // of their hashes, the latest first
+	byUse    list.List // the blocks' hashes, most recently used first
 }
 
 func newPrefixCache(tokens int) *prefixCache {
@@ -35,7 +35,7 @@ func (c *prefixCache) add(tokens []uint32) (cached int) {
 		}
 		cached += blockTokens
 	}
-	// A sequence loses its end first, since no block is of use without those before it.
+	// Going backward makes a sequence's last block the first to be evicted, since no block is of use without those before it.
 	for _, hash := range slices.Backward(hashes) {
 		if known := c.blocks[hash]; known != nil {
 			c.byUse.MoveToFront(known)
@@ -67,7 +67,7 @@ func (c *prefixCache) reset() {
 	c.byUse.Init()
 }
 
-// withReply returns a finished chat's prompt and reply, which are the prefix of its next turn's prompt.
+// withReply returns the prompt and reply of a finished chat request, which are the prefix of its next turn's prompt.
 func (s *sequence) withReply() []uint32 {
 	return slices.Concat(s.prompt, turnOpening("assistant"), slices.Repeat(tokenize(tokenText), s.decoded))
 }

@@ -16,11 +16,11 @@ const (
 	tokenText   = " la" // the text of every generated token
 )
 
-// An api is the form of one endpoint's replies. Each choice takes the quoted text.
+// An api holds the JSON fragments of one endpoint's replies. choice and chunkChoice are format strings for the reply's text.
 type api struct {
 	path, object, chunkObject string
 	choice, chunkChoice       string
-	opening                   string // a chunk's choice that comes before any text
+	opening                   string // the choice in a stream's first chunk, before any text; empty if there is no such chunk
 }
 
 var apis = []api{
@@ -103,6 +103,7 @@ func (e *engine) route(mux *http.ServeMux) {
 	})
 }
 
+// complete submits a request to the simulated engine, where it becomes a sequence, and sends the reply.
 func (e *engine) complete(w http.ResponseWriter, r *http.Request, a api) {
 	var req request
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&req); err != nil {

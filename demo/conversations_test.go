@@ -8,7 +8,8 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// A user's history averages 1,000 tokens, so the cache holds about a dozen. The limit is on hits, which a busy host does not change.
+// Concurrency is the number of simulated users here, each in a conversation. A conversation's history averages 1,000 tokens,
+// so the prefix cache holds about a dozen. The limit is on the hit rate, because a busy test machine does not change that.
 func TestASearchFindsTheUsersAtWhichTheCacheThrashes(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
@@ -33,21 +34,29 @@ confirm: false
 	for _, c := range u.Rank("run").Configs {
 		byUsers[c.Params["concurrency"].(float64)] = c
 	}
-	answer, miss := byUsers[4], byUsers[28]
-	t.Logf("4 users hit %.2f of an ideal %.2f, and 28 hit %.2f of %.2f", answer.Metrics["cache_hit_rate"], answer.Metrics["ideal_hit_rate"], miss.Metrics["cache_hit_rate"], miss.Metrics["ideal_hit_rate"])
-	if answer.Rank != 1 || answer.Metrics["cache_hit_rate"] < answer.Metrics["ideal_hit_rate"]-0.05 || miss.Rank != 0 || miss.Metrics["ideal_hit_rate"] < 0.7 {
-		t.Errorf("4 users have rank %d, and 28 have rank %d", answer.Rank, miss.Rank)
+	// ideal_hit_rate is what a cache that never evicts would give. Rank 0 means that a config is excluded from the ranking.
+	fits, thrashes := byUsers[4], byUsers[28]
+	t.Logf("4 users hit %.2f of an ideal %.2f, and 28 hit %.2f of %.2f",
+		fits.Metrics["cache_hit_rate"], fits.Metrics["ideal_hit_rate"], thrashes.Metrics["cache_hit_rate"], thrashes.Metrics["ideal_hit_rate"])
+	if fits.Rank != 1 || fits.Metrics["cache_hit_rate"] < fits.Metrics["ideal_hit_rate"]-0.05 ||
+		thrashes.Rank != 0 || thrashes.Metrics["ideal_hit_rate"] < 0.7 {
+		t.Errorf("4 users have rank %d, and 28 have rank %d", fits.Rank, thrashes.Rank)
 	}
 }
 
+// examples/agents.yaml compares a router that keeps each conversation on one worker (affinity) with one that does not.
 func TestARouterWithAffinityBeatsOneWithout(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
 	smaller := strings.NewReplacer(
-		"concurrency: 12", "concurrency: 4", "requests: 240", "requests: 160", "--kv-tokens 100000 --speed 4", "--speed 50", "mean: 100ms, sd: 100ms", "mean: 2ms, sd: 2ms",
-		"mean: 30, sd: 20", "mean: 4, sd: 2", "trials: 3", "trials: 1\nconfirm: false",
+		"concurrency: 12", "concurrency: 4",
+		"requests: 240", "requests: 160",
+		"--kv-tokens 100000 --speed 4", "--speed 50",
+		"mean: 100ms, sd: 100ms", "mean: 2ms, sd: 2ms",
+		"mean: 30, sd: 20", "mean: 4, sd: 2",
+		"trials: 3", "trials: 1\nconfirm: false",
 	)
-	u.Write("sweep.yaml", smaller.Replace(example(t, "agents")))
+	u.Write("sweep.yaml", smaller.Replace(readExample(t, "agents")))
 	u.Expect(0, "run", "sweep.yaml", "--dir", "run")
 	ranking := u.Rank("run", "--by", "cache_hit_rate")
 	with, without := ranking.Configs[0], ranking.Configs[1]
@@ -58,14 +67,24 @@ func TestARouterWithAffinityBeatsOneWithout(t *testing.T) {
 	}
 }
 
+// examples/chat.yaml mixes two classes, chat and summaries, each with its own limit. Here chat meets its limit and summaries
+// cannot.
 func TestAConfigPassesOnlyIfEveryClassDoes(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
 	smaller := strings.NewReplacer(
-		"[20000, 120000]", "[60000]", "{search: [8, 160], step: 8}", "8", "duration: 10s", "requests: 160", "mean: 1s, sd: 500ms", "mean: 5ms, sd: 5ms",
-		"mean: 100, sd: 50", "mean: 4, sd: 2", "osl: 50", "osl: 4", "weight: 9", "weight: 1", "<= 20ms", "<= 1m", "<= 2s", "<= 1ms", "rank: goodput", "trials: 2",
+		"[20000, 120000]", "[60000]",
+		"{search: [8, 160], step: 8}", "8",
+		"duration: 10s", "requests: 160",
+		"mean: 1s, sd: 500ms", "mean: 5ms, sd: 5ms",
+		"mean: 100, sd: 50", "mean: 4, sd: 2",
+		"osl: 50", "osl: 4",
+		"weight: 9", "weight: 1",
+		"<= 20ms", "<= 1m", // chat's limit
+		"<= 2s", "<= 1ms", // summaries' limit
+		"rank: goodput", "trials: 2",
 	)
-	u.Write("sweep.yaml", smaller.Replace(example(t, "chat")))
+	u.Write("sweep.yaml", smaller.Replace(readExample(t, "chat")))
 	u.Expect(3, "run", "sweep.yaml", "--dir", "run") // no config meets the limits
 	u.Expect(0, "export", "run", "--format", "csv", "-o", "run.csv")
 	u.Expect(0, "export", "run", "--format", "audit", "-o", "run.json")
@@ -83,11 +102,13 @@ func TestAConfigPassesOnlyIfEveryClassDoes(t *testing.T) {
 			t.Errorf("%s: got %+v", source, c)
 		}
 	}
-	if text := u.Expect(0, "rank", "run", "--slo", "summaries: e2e.mean <= 1m", "--where", "first_ttft.mean > 0").Stdout; !strings.Contains(text, "By class") || !strings.Contains(text, "by turn") {
+	text := u.Expect(0, "rank", "run", "--slo", "summaries: e2e.mean <= 1m", "--where", "first_ttft.mean > 0").Stdout
+	if !strings.Contains(text, "By class") || !strings.Contains(text, "by turn") {
 		t.Errorf("under a limit that it meets:\n%s", text)
 	}
 	for _, format := range []string{"html", "markdown"} {
-		if page := u.Expect(0, "export", "run", "--format", format).Stdout; !strings.Contains(page, "By class") {
+		page := u.Expect(0, "export", "run", "--format", format).Stdout
+		if !strings.Contains(page, "By class") {
 			t.Errorf("the %s has no classes", format)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// What a step is made of, in milliseconds. Only the GPUs' work is shared out by tp.
+// The parts of a step, one forward pass of the simulated engine, in milliseconds. Only the GPUs' work is divided by tp.
 const (
 	launchMS      = 6.0   // kernel launches
 	allReduceMS   = 3.0   // latency of the collectives; fusing halves it
@@ -14,11 +14,11 @@ const (
 	attentionMS   = 0.45  // for each decoding sequence
 	prefillMS     = 0.05  // for each prompt token
 	transferMS    = 0.002 // for each prompt token whose KV cache another worker computed
-	schedulingMS  = 0.12  // CPU work for each decoding sequence; overlap hides it behind the GPUs'
-	bookkeepingMS = 0.008 // for each slot, used or not
+	schedulingMS  = 0.12  // CPU work for each decoding sequence; an overlapping scheduler does it while the GPUs work
+	bookkeepingMS = 0.008 // for each of the maxNumSeqs places in the batch, used or not
 )
 
-// cost is how long a step takes, before noise.
+// cost is how long a step takes before noise, given how many sequences it decodes and how many prompt tokens it prefills.
 func (o options) cost(decoding, promptTokens int) time.Duration {
 	perToken := prefillMS
 	if o.role == roleDecode {
@@ -54,6 +54,7 @@ func newNoise(o options) *noise {
 	return &noise{rng: rand.New(rand.NewPCG(o.seed, uint64(o.tp)<<32|uint64(o.maxNumSeqs)))}
 }
 
+// perturb returns a step's duration with noise. The drift is an AR(1) process that forgets its past over about driftEvery.
 func (n *noise) perturb(cost time.Duration) time.Duration {
 	kept := math.Exp(-cost.Seconds() / driftEvery.Seconds())
 	n.drift = kept*n.drift + math.Sqrt(1-kept*kept)*driftSize*n.rng.NormFloat64()

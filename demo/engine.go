@@ -15,16 +15,16 @@ type sequence struct {
 	arrived   time.Time
 	prompt    []uint32
 	cached    int // of the prompt's tokens; set before the first token is sent
-	toPrefill int
-	toDecode  int
+	toPrefill int // tokens still to prefill
+	toDecode  int // tokens still to generate
 	decoded   int
 	preempted bool
-	tokens    chan struct{} // has room for them all, so a slow reader never holds up a step
+	tokens    chan struct{} // one value for each generated token; buffered, so a slow reader never holds up a step
 	abandoned func() bool
 }
 
-// An engine batches continuously: each step admits what has room, works on
-// prompts, and gives every sequence that is past its prompt one token.
+// An engine simulates continuous batching. Each step admits the waiting sequences that fit, prefills a chunk of the prompts,
+// and gives one token to every sequence that is past its prompt.
 type engine struct {
 	options
 	noise *noise
@@ -33,10 +33,10 @@ type engine struct {
 	mu               sync.Mutex
 	cache            *prefixCache
 	waiting, running []*sequence
-	passedOver       int // how many waiting sequences the last step had no room for
+	notAdmitted      int // how many waiting sequences the last step had no room for
 	served           int
-	totals           totals
-	gauge            gpuGauge
+	totals           totals   // counters for /metrics
+	gauge            gpuGauge // the simulated GPUs' utilization and power
 }
 
 func newEngine(o options) *engine {
@@ -62,7 +62,7 @@ func (e *engine) submit(ctx context.Context, prompt []uint32, outputTokens int) 
 	return s
 }
 
-// run steps until ctx ends or a fault occurs. It keeps a clock of its own and
+// run executes steps until ctx ends or a fault that the flags ask for occurs. It keeps a clock of its own and
 // catches up after a late wake-up, so a busy host does not lower its capacity.
 func (e *engine) run(ctx context.Context) error {
 	var clock time.Time
@@ -85,7 +85,8 @@ func (e *engine) run(ctx context.Context) error {
 	return nil
 }
 
-// schedule forms the batch of the first step that can start at clock or later.
+// schedule forms the batch of the first step that can start at clock or later. It returns the step's start and duration, or
+// busy = false if there is nothing to do.
 func (e *engine) schedule(clock time.Time) (start time.Time, cost time.Duration, busy bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -93,7 +94,8 @@ func (e *engine) schedule(clock time.Time) (start time.Time, cost time.Duration,
 	if len(e.running) == 0 && len(e.waiting) > 0 && e.waiting[0].arrived.After(clock) {
 		clock = e.waiting[0].arrived
 	}
-	e.admit(clock, e.preempt())
+	freeTokens := e.preempt()
+	e.admit(clock, freeTokens)
 	decoding, promptTokens := 0, 0
 	for _, s := range e.running {
 		if s.toPrefill == 0 {
@@ -135,7 +137,7 @@ func (e *engine) admit(clock time.Time, freeTokens int) {
 		e.totals.promptTokens += len(s.prompt)
 		e.totals.cachedTokens += s.cached
 	}
-	e.passedOver = arrived
+	e.notAdmitted = arrived
 }
 
 // emit gives a token to each sequence that is past its prompt, and drops those that are complete.

@@ -22,8 +22,9 @@ func mustParse(t *testing.T, args ...string) options {
 
 type timing struct{ ttft, tpot time.Duration }
 
-// offer sends the demo's load to an engine in virtual time.
-func offer(t *testing.T, tp, mns, seed int) (timings []timing) {
+// runDemoLoad sends the demo sweep's load to an engine with this --tp and --max-num-seqs (mns), in virtual time. It returns
+// each request's timing.
+func runDemoLoad(t *testing.T, tp, mns, seed int) (timings []timing) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newEngine(mustParse(t, "--prefix-caching=false", "--tp", strconv.Itoa(tp), "--max-num-seqs", strconv.Itoa(mns), "--seed", strconv.Itoa(seed)))
 		ctx, stop := context.WithCancel(t.Context())
@@ -55,9 +56,11 @@ func meanTPOT(timings []timing) (mean time.Duration) {
 	return mean
 }
 
+// The demo depends on this: tp4_mns8 gets the most requests but may run only 8 at once, so its batches stay small while its
+// queue grows.
 func TestOnlyTheCappedConfigQueuesAndItHasTheBestTPOT(t *testing.T) {
 	for seed := range 3 {
-		capped := offer(t, 4, 8, seed)
+		capped := runDemoLoad(t, 4, 8, seed)
 		if last := capped[len(capped)-1].ttft; last < 2*time.Second {
 			t.Errorf("seed %d: the last request of tp4_mns8 waited only %v", seed, last)
 		}
@@ -66,7 +69,7 @@ func TestOnlyTheCappedConfigQueuesAndItHasTheBestTPOT(t *testing.T) {
 				if tp == 4 && mns == 8 {
 					continue
 				}
-				other := offer(t, tp, mns, seed)
+				other := runDemoLoad(t, tp, mns, seed)
 				if last := other[len(other)-1].ttft; last > 120*time.Millisecond {
 					t.Errorf("seed %d: the last request of tp%d_mns%d waited %v", seed, tp, mns, last)
 				}
@@ -102,7 +105,9 @@ func TestAFullKVCachePreemptsAndLosesNoToken(t *testing.T) {
 }
 
 func TestNoiseFollowsTheSeed(t *testing.T) {
-	a, again, b := meanTPOT(offer(t, 1, 8, 1)), meanTPOT(offer(t, 1, 8, 1)), meanTPOT(offer(t, 1, 8, 2))
+	a := meanTPOT(runDemoLoad(t, 1, 8, 1))
+	again := meanTPOT(runDemoLoad(t, 1, 8, 1))
+	b := meanTPOT(runDemoLoad(t, 1, 8, 2))
 	if a != again || a == b {
 		t.Errorf("seed 1 gave %v and %v, seed 2 gave %v", a, again, b)
 	}

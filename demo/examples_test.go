@@ -16,16 +16,26 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// smaller makes a sweep take a moment, and its limits hold on a busy machine. There a short reply
-// may arrive all at once, and so have no TPOT; and so few requests cannot meet a limit on a percentile.
-var smaller = strings.NewReplacer(
-	"isl: 1024", "isl: 16", "osl: 128", "osl: 4", "concurrency: [32, 128]", "concurrency: [1, 2]", "trials: 3\n", "",
-	"tpot.mean <= 50ms", "e2e.mean <= 50s", "ttft.p90 <= 2s", "ttft.mean <= 50s", ">= 2000", ">= 0.1", "[16, 256], step: 4", "[1, 2]", "rate: [1, 4]", "rate: [20, 40]", "duration: 1m", "duration: 200ms",
+// shrinkSweep edits a sweep file so that it runs in a moment, and so that its limits hold on a busy machine. On such a
+// machine a short reply may arrive all at once and have no TPOT, so the limit on TPOT is replaced. So is the limit on a
+// percentile, which so few requests cannot meet.
+var shrinkSweep = strings.NewReplacer(
+	"isl: 1024", "isl: 16",
+	"osl: 128", "osl: 4",
+	"concurrency: [32, 128]", "concurrency: [1, 2]",
+	"trials: 3\n", "",
+	"tpot.mean <= 50ms", "e2e.mean <= 50s",
+	"ttft.p90 <= 2s", "ttft.mean <= 50s",
+	">= 2000", ">= 0.1",
+	"[16, 256], step: 4", "[1, 2]",
+	"rate: [1, 4]", "rate: [20, 40]",
+	"duration: 1m", "duration: 200ms",
 	"/usr/local/Ascend/ascend-toolkit/", "./",
-	"\nmatrix:", "\nconfirm: false\nmatrix:", // which stand-ins come out near each other is down to timing
+	"\nmatrix:", "\nconfirm: false\nmatrix:", // no remeasuring of near ties, which would make the number of starts depend on timing
 )
 
-// withStandIns gives a user eight GPUs, and scripts in place of the programs that would use them.
+// withStandIns gives a user eight GPUs, and scripts from testdata/bin in place of vllm, docker and the like. Each script
+// that starts a server logs a line such as "vllm tp=1 seqs=32" to the file "starts".
 func withStandIns(t *testing.T, u *testenv.User) *testenv.User {
 	u.Setenv("PATH", filepath.Join(testenv.Root(t), "demo", "testdata", "bin")+":"+u.Getenv("PATH"))
 	u.Setenv("STARTS", u.Path("starts"))
@@ -36,7 +46,7 @@ func withStandIns(t *testing.T, u *testenv.User) *testenv.User {
 	return u
 }
 
-func example(t *testing.T, name string) string {
+func readExample(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join("examples", name+".yaml"))
 	if err != nil {
@@ -45,10 +55,11 @@ func example(t *testing.T, name string) string {
 	return string(text)
 }
 
-// runSmall runs a sweep to its end, and checks which servers it started.
+// runSmall runs a shrunken sweep to its end, checks that the stand-ins logged these starts in any order, and returns the
+// ranking.
 func runSmall(t *testing.T, u *testenv.User, sweep string, starts ...string) testenv.Ranking {
 	t.Helper()
-	u.Write("sweep.yaml", smaller.Replace(sweep)+"trials: 1\nsimulated: true\n")
+	u.Write("sweep.yaml", shrinkSweep.Replace(sweep)+"trials: 1\nsimulated: true\n")
 	u.Expect(0, "run", "sweep.yaml", "--dir", "run")
 	got := slices.Sorted(strings.FieldsFuncSeq(u.Read("starts"), func(r rune) bool { return r == '\n' }))
 	slices.Sort(starts)
@@ -96,10 +107,11 @@ func TestTheLlamaStarterRunsAsWritten(t *testing.T) {
 func TestInitOverwritesNothing(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
-	if r := u.Expect(2, "init", "vlm"); !strings.Contains(r.Stderr, `did you mean "vllm"?`) || u.Read("sweep.yaml") != "" {
+	r := u.Expect(2, "init", "vlm")
+	if !strings.Contains(r.Stderr, `did you mean "vllm"?`) || u.Read("sweep.yaml") != "" {
 		t.Errorf("for an unknown engine: %s", r.Stderr)
 	}
-	r := u.Expect(0, "init", "llamacpp")
+	r = u.Expect(0, "init", "llamacpp")
 	if !strings.Contains(r.Stderr, "in place of model.gguf") || !strings.Contains(r.Stderr, "sweeptui run sweep.yaml") {
 		t.Errorf("init does not say what comes next: %s", r.Stderr)
 	}
@@ -123,7 +135,7 @@ func TestTheDockerExample(t *testing.T) {
 	t.Parallel()
 	u := withStandIns(t, testenv.NewUser(t))
 	u.Setenv("NCCL_P2P_DISABLE", "inherited")
-	expectRanked(t, runSmall(t, u, example(t, "docker"), "vllm tp=2 seqs=256", "vllm tp=2 seqs=256 p2p=1", "vllm tp=4 seqs=256", "vllm tp=4 seqs=256 p2p=1"), 8)
+	expectRanked(t, runSmall(t, u, readExample(t, "docker"), "vllm tp=2 seqs=256", "vllm tp=2 seqs=256 p2p=1", "vllm tp=4 seqs=256", "vllm tp=4 seqs=256 p2p=1"), 8)
 	if left, _ := filepath.Glob(u.Path("container-*")); left != nil {
 		t.Errorf("containers are left: %v", left)
 	}
@@ -133,7 +145,7 @@ func TestTheSlurmExample(t *testing.T) {
 	t.Parallel()
 	u := withStandIns(t, testenv.Slurm(t, testenv.ClusterOptions{}).NewUser(t))
 	u.Setenv("REAL_SRUN", testenv.Need(t, "srun"))
-	expectRanked(t, runSmall(t, u, example(t, "slurm-pyxis"), "vllm tp=2 seqs=32", "vllm tp=2 seqs=128", "vllm tp=4 seqs=32", "vllm tp=4 seqs=128"), 8)
+	expectRanked(t, runSmall(t, u, readExample(t, "slurm-pyxis"), "vllm tp=2 seqs=32", "vllm tp=2 seqs=128", "vllm tp=4 seqs=32", "vllm tp=4 seqs=128"), 8)
 }
 
 func TestTheTwoEnginesExample(t *testing.T) {
@@ -142,14 +154,15 @@ func TestTheTwoEnginesExample(t *testing.T) {
 	for _, engine := range []string{"vllm", "sglang"} {
 		u.Write(filepath.Join(u.Home, "venvs", engine, "bin", "activate"), "export VIRTUAL_ENV="+engine)
 	}
-	expectRanked(t, runSmall(t, u, example(t, "two-engines"),
+	expectRanked(t, runSmall(t, u, readExample(t, "two-engines"),
 		"vllm tp=1 seqs=256 venv=vllm", "vllm tp=2 seqs=256 venv=vllm", "python3 tp=1 seqs=256 venv=sglang", "python3 tp=2 seqs=256 venv=sglang"), 8)
 }
 
 func TestTheHostedExample(t *testing.T) {
 	t.Parallel()
 	const key = "sk-0123456789"
-	u, port := testenv.NewUser(t), fmt.Sprint(testenv.FreePort(t))
+	u := testenv.NewUser(t)
+	port := fmt.Sprint(testenv.FreePort(t))
 	u.Start("simulate", "--port", port, "--load-time", "0s", "--speed", "10")
 	server := &url.URL{Scheme: "http", Host: "127.0.0.1:" + port}
 	testenv.Eventually(t, "the server is up", func() bool { return testenv.Answers(server.String() + "/health") })
@@ -164,7 +177,7 @@ func TestTheHostedExample(t *testing.T) {
 	}))
 	defer gateway.Close()
 	u.Setenv("OPENAI_API_KEY", key)
-	sweep := regexp.MustCompile(`url: .*`).ReplaceAllString(example(t, "hosted"), "url: "+gateway.URL)
+	sweep := regexp.MustCompile(`url: .*`).ReplaceAllString(readExample(t, "hosted"), "url: "+gateway.URL)
 	r := runSmall(t, u, sweep)
 	if trials := r.Config("hosted_rate40").Trials; len(r.Configs) != 2 || len(trials) != 1 || !trials[0].Valid {
 		t.Errorf("%+v", r)
@@ -174,7 +187,7 @@ func TestTheHostedExample(t *testing.T) {
 func TestTheOwnClientExample(t *testing.T) {
 	t.Parallel()
 	u := withStandIns(t, testenv.NewUser(t))
-	r := runSmall(t, u, example(t, "own-client"), slices.Repeat([]string{"vllm tp=1 seqs=256"}, 4)...)
+	r := runSmall(t, u, readExample(t, "own-client"), slices.Repeat([]string{"vllm tp=1 seqs=256"}, 4)...)
 	expectRanked(t, r, 2)
 	if r.Config("auto_concurrency2").Rank != 1 || !slices.Contains(r.Config("fp8_concurrency2").Flags, "eval") {
 		t.Errorf("%+v", r)
@@ -187,8 +200,8 @@ func TestTheAscendExample(t *testing.T) {
 	u.Setenv("ASCEND_RT_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7")
 	u.Write("set_env.sh", "export HCCL_OP_EXPANSION_MODE=from-setup")
 	const server = "python3 tp=4 seqs=256 "
-	// A limit on TTFT keeps a busy machine from passing for a queue.
-	r := runSmall(t, u, strings.Replace(example(t, "ascend"), "slo:\n", "slo:\n  - ttft.mean <= 50s\n", 1),
+	// With a loose limit on TTFT, delays on a busy machine are not taken for a growing queue.
+	r := runSmall(t, u, strings.Replace(readExample(t, "ascend"), "slo:\n", "slo:\n  - ttft.mean <= 50s\n", 1),
 		server+"queue=0", server+"queue=1", server+"hccl=AIV queue=0", server+"hccl=AIV queue=1")
 	expectRanked(t, r, 4)
 	if r.Config("no-hccl_queue0_concurrency2").Rank == 0 {
@@ -198,17 +211,20 @@ func TestTheAscendExample(t *testing.T) {
 
 func TestTheSweepsInTheDocsPlan(t *testing.T) {
 	t.Parallel()
-	block, whole := regexp.MustCompile("(?s)```ya?ml\n(.*?)```"), regexp.MustCompile(`(?ms)^server:.*^load:|^load:.*^server:|^client:`)
+	yamlBlock := regexp.MustCompile("(?s)```ya?ml\n(.*?)```")
+	wholeSweep := regexp.MustCompile(`(?ms)^server:.*^load:|^load:.*^server:|^client:`)
 	pages, _ := filepath.Glob("../docs/*.md")
 	top, _ := filepath.Glob("../*.md")
-	u, planned := testenv.NewUser(t), 0
-	u.Setenv("PATH", u.Dir) // so that plan asks no Slurm
+	u := testenv.NewUser(t)
+	planned := 0
+	u.Setenv("PATH", u.Dir) // so that `plan` finds no Slurm to ask
 	for _, page := range append(pages, top...) {
-		for _, match := range block.FindAllStringSubmatch(u.Read(filepath.Join(testenv.Root(t), "demo", page)), -1) {
-			if whole.MatchString(match[1]) {
+		for _, match := range yamlBlock.FindAllStringSubmatch(u.Read(filepath.Join(testenv.Root(t), "demo", page)), -1) {
+			if wholeSweep.MatchString(match[1]) {
 				planned++
 				u.Write("sweep.yaml", match[1])
-				if r := u.Run("plan", "sweep.yaml"); r.Code != 0 {
+				r := u.Run("plan", "sweep.yaml")
+				if r.Code != 0 {
 					t.Errorf("%s: %s", page, r.Stderr)
 				}
 			}

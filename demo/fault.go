@@ -6,14 +6,15 @@ import (
 	"os"
 )
 
+// The values of --fault, which makes the simulated server fail on purpose.
 const (
 	faultOOM       = "oom"
 	faultCrash     = "crash"
-	faultCrashOnce = "crash-once"
+	faultCrashOnce = "crash-once" // leaves a marker file, so that the next server does not crash
 	faultHang      = "hang"
 )
 
-// The faults end in PyTorch's words, so that they are classified like real ones.
+// The errors use PyTorch's wording, so that sweeptui explains them as it would real failures.
 var (
 	errOutOfMemory = errors.New("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB (simulated)")
 	errCrash       = errors.New("RuntimeError: CUDA error: an illegal memory access was encountered (simulated)")

@@ -14,8 +14,8 @@ func (e *engine) kvUsed() (tokens int) {
 	return tokens
 }
 
-// preempt sends the newest sequences back to the head of the queue until the rest fit, and returns the room that is left.
-// Their tokens have to be computed again.
+// preempt sends the newest sequences back to the head of the queue until the rest fit, and returns how many
+// tokens of the KV cache are free. A preempted sequence has to be prefilled again.
 func (e *engine) preempt() (free int) {
 	free = e.kvCapacity() - e.kvUsed()
 	for free < 0 {

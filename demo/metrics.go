@@ -28,7 +28,7 @@ func (e *engine) metricsPage() []byte {
 		fmt.Fprintf(&page, "# TYPE %s %s\n%s{engine=\"0\",model_name=%q} %g\n", name, kind, name, modelName, value)
 	}
 	write("vllm:num_requests_running", "gauge", float64(len(e.running)))
-	write("vllm:num_requests_waiting", "gauge", float64(e.passedOver))
+	write("vllm:num_requests_waiting", "gauge", float64(e.notAdmitted))
 	write("vllm:kv_cache_usage_perc", "gauge", min(float64(e.kvUsed())/float64(e.kvCapacity()), 1))
 	write("vllm:num_preemptions_total", "counter", float64(e.totals.preemptions))
 	write("vllm:prefix_cache_queries_total", "counter", float64(e.totals.promptTokens))

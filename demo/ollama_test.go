@@ -9,8 +9,8 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// withOllama returns a user whose Ollama has the generated model, under each of the names, and the
-// address of an Ollama that runs already. Nothing is pulled.
+// withOllama starts a real Ollama for a new user, and registers the tests' tiny generated model under each of the names, so
+// nothing is downloaded. It returns the user and Ollama's address.
 func withOllama(t *testing.T, names ...string) (*testenv.User, string) {
 	t.Parallel()
 	program := testenv.Need(t, "ollama")
@@ -39,7 +39,8 @@ func TestTheOllamaStarterRunsAsWritten(t *testing.T) {
 	u.Write("sweep.yaml", u.Read("sweep.yaml")+"confirm: false\n")
 	u.Expect(0, "run", "sweep.yaml", "--dir", "run")
 	expectRanked(t, u.Rank("run"), 4)
-	if out := u.Expect(0, "rank", "run").Stdout; !strings.Contains(out, "256 in, 32 out, sent as text") {
+	out := u.Expect(0, "rank", "run").Stdout
+	if !strings.Contains(out, "256 in, 32 out, sent as text") {
 		t.Errorf("the workload does not say that text was sent:\n%s", out)
 	}
 }
@@ -65,6 +66,7 @@ func TestBenchMeasuresOllama(t *testing.T) {
 	}
 }
 
+// With a context of 256, Ollama silently truncates the 800-token prompts and so looks faster. Rank 0 means excluded.
 func TestAnOllamaThatCutsPromptsCannotWin(t *testing.T) {
 	u, _ := withOllama(t, "tiny")
 	u.Write("sweep.yaml", `

@@ -18,6 +18,7 @@ const (
 	roleRouter  = "router"
 )
 
+// options are the flags of `sweeptui simulate`, the simulated server. parseOptions describes each.
 type options struct {
 	host            string
 	port            int
@@ -25,7 +26,7 @@ type options struct {
 	kvTokensPerGPU  int
 	gpu             string
 	prefixCaching   bool
-	overlap, fused  bool // tuning by environment variable, as real engines have it
+	overlap, fused  bool // an overlapping scheduler and a fused all-reduce; set by environment variables, as in real engines
 	loadTime        time.Duration
 	speed           float64
 	seed            uint64
@@ -100,5 +101,5 @@ func appendURL(list *[]*url.URL) func(string) error {
 	}
 }
 
-// scaled turns a simulated span into real time.
+// scaled turns a simulated duration into real time, by dividing it by --speed.
 func (o options) scaled(d time.Duration) time.Duration { return time.Duration(float64(d) / o.speed) }

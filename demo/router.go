@@ -13,13 +13,13 @@ import (
 	"sync/atomic"
 )
 
-// A router has a prefill worker compute each prompt, then streams the reply
-// from a decode worker. Workers of each kind take turns.
-// Or it passes each request to one worker that does both: that of its session, or else any.
+// A router is the simulated server's proxy to its workers, in one of two modes. With prefill and decode workers, it has a
+// prefill worker compute each prompt and then streams the reply from a decode worker, choosing both round-robin. With plain
+// workers, it passes each request to one of them (see workerFor).
 type router struct {
 	prefill, decode []*url.URL
 	workers         []*url.URL
-	affinity        string // the header that names a session
+	affinity        string // the header that identifies a conversation
 	requestNumber   atomic.Uint64
 	transport       *http.Transport // without the environment's proxy
 }
@@ -53,8 +53,9 @@ func (rt *router) complete(w http.ResponseWriter, r *http.Request) {
 	rt.forward(w, r, body, pick(rt.decode))
 }
 
-// workerFor picks a worker by a hash of the request's session, or else of the request's number.
-// Plain round-robin would keep users that send in lockstep on one worker each, like affinity.
+// workerFor picks a worker by a hash of the affinity header, so that a conversation stays on one worker. Without that header
+// it hashes the request's number. Round-robin would not do there: it keeps users who send in lockstep on one worker each,
+// which would look like affinity.
 func (rt *router) workerFor(r *http.Request, requestNumber uint64) *url.URL {
 	key := cmp.Or(r.Header.Get(rt.affinity), fmt.Sprint(requestNumber))
 	sum := sha256.Sum256([]byte(key))
@@ -63,7 +64,7 @@ func (rt *router) workerFor(r *http.Request, requestNumber uint64) *url.URL {
 
 func (rt *router) forward(w http.ResponseWriter, r *http.Request, body []byte, worker *url.URL) {
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	w.Header().Del("Content-Type") // the worker gives it
+	w.Header().Del("Content-Type") // the worker sets its own
 	proxy := httputil.NewSingleHostReverseProxy(worker)
 	proxy.Transport = rt.transport
 	proxy.ServeHTTP(w, r)

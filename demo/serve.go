@@ -48,7 +48,7 @@ func serve(ctx context.Context, o options, listener net.Listener, logger *log.Lo
 
 	var ready atomic.Bool
 	if o.role == roleRouter {
-		// Like real routers, it is healthy before its workers are.
+		// Like a real router, this one is healthy before its workers are.
 		ready.Store(true)
 		newRouter(o).route(mux)
 		logger.Printf("Simulated router for %d workers on %s", len(o.prefill)+len(o.decode)+len(o.workers), listener.Addr())
@@ -107,7 +107,7 @@ func loadWeights(ctx context.Context, o options, logger *log.Logger) error {
 	return nil
 }
 
-// logQueue logs the queue once a second while there is one.
+// logQueue logs the numbers of running and waiting requests once a second, unless the engine is idle.
 func logQueue(ctx context.Context, e *engine, logger *log.Logger) {
 	tick := time.Tick(time.Second)
 	for {

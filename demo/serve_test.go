@@ -16,8 +16,9 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// start returns a fast server's URL, and a channel with its ending.
-func start(t *testing.T, args ...string) (string, <-chan error) {
+// startServer starts a simulated server at 100 times its normal speed. It returns the URL, and a channel for the error that
+// it ends with.
+func startServer(t *testing.T, args ...string) (string, <-chan error) {
 	t.Helper()
 	o := mustParse(t, append([]string{"--speed", "100"}, args...)...)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -31,7 +32,7 @@ func start(t *testing.T, args ...string) (string, <-chan error) {
 
 func startReady(t *testing.T, args ...string) (string, <-chan error) {
 	t.Helper()
-	url, ended := start(t, args...)
+	url, ended := startServer(t, args...)
 	testenv.Eventually(t, "the server is ready", func() bool { return testenv.Answers(url + "/health") })
 	return url, ended
 }
@@ -50,11 +51,12 @@ func post(ctx context.Context, url, body string) (status int, reply string) {
 
 func TestStreamsCarryTokensThenUsage(t *testing.T) {
 	t.Parallel()
-	whole, _ := startReady(t)
+	standalone, _ := startReady(t)
 	prefill, _ := startReady(t, "--role", "prefill")
 	decode, _ := startReady(t, "--role", "decode")
 	routed, _ := startReady(t, "--role", "router", "--prefill", prefill, "--decode", decode)
-	for _, server := range []string{whole, routed} {
+	for _, server := range []string{standalone, routed} {
+		// text is where a chunk's JSON holds the generated text.
 		for _, c := range []struct{ path, input, text string }{
 			{"/v1/completions", `"prompt":[1,2,3,4]`, "choices.0.text"},
 			{"/v1/completions", `"prompt":"one two three four"`, "choices.0.text"},
@@ -86,7 +88,8 @@ func TestRepeatedPromptsHitTheCacheUntilItIsReset(t *testing.T) {
 	}
 	first, second := cached(), cached()
 	_, reset := post(t.Context(), url+"/reset_prefix_cache", "")
-	if third := cached(); first != 0 || second != 64 || third != 0 {
+	third := cached()
+	if first != 0 || second != 64 || third != 0 {
 		t.Errorf("cached %d, then %d, and %d after a reset that gave %s", first, second, third, reset)
 	}
 }
@@ -95,7 +98,8 @@ func TestBadRequestsAndFlagsAreRefused(t *testing.T) {
 	t.Parallel()
 	url, _ := startReady(t)
 	for _, body := range []string{``, `{}`, `{"prompt":{}}`, `{"prompt":"a","max_tokens":-1}`, `{"prompt":"a","max_tokens":9223372036854775807}`} {
-		if status, reply := post(t.Context(), url+"/v1/completions", body); status != http.StatusBadRequest || !gjson.Get(reply, "error.message").Exists() {
+		status, reply := post(t.Context(), url+"/v1/completions", body)
+		if status != http.StatusBadRequest || !gjson.Get(reply, "error.message").Exists() {
 			t.Errorf("%s: %d %s", body, status, reply)
 		}
 	}
@@ -108,7 +112,8 @@ func TestBadRequestsAndFlagsAreRefused(t *testing.T) {
 
 func TestOutOfMemoryEndsTheLoad(t *testing.T) {
 	t.Parallel()
-	if _, ended := start(t, "--fault", "oom"); !errors.Is(<-ended, errOutOfMemory) {
+	_, ended := startServer(t, "--fault", "oom")
+	if !errors.Is(<-ended, errOutOfMemory) {
 		t.Error("the server did not run out of memory")
 	}
 }
@@ -116,7 +121,7 @@ func TestOutOfMemoryEndsTheLoad(t *testing.T) {
 func TestCrashOnceSparesTheSecondServer(t *testing.T) {
 	t.Parallel()
 	args := []string{"--fault", "crash-once", "--fault-after", "1", "--marker", filepath.Join(t.TempDir(), "crashed")}
-	for _, want := range []int{0, http.StatusOK} {
+	for _, want := range []int{0, http.StatusOK} { // the second request's status on each server; 0 is a broken connection
 		url, ended := startReady(t, args...)
 		first, _ := post(t.Context(), url+"/v1/completions", `{"prompt":"a"}`)
 		second, _ := post(t.Context(), url+"/v1/completions", `{"prompt":"a"}`)
@@ -133,6 +138,7 @@ func TestAHungServerStaysHealthyAndHoldsItsRequests(t *testing.T) {
 	t.Parallel()
 	url, _ := startReady(t, "--fault", "hang")
 	go post(t.Context(), url+"/v1/completions", `{"prompt":"a"}`)
+	// The server refuses to reset its cache while it holds a request.
 	testenv.Eventually(t, "a held request makes the reset fail", func() bool {
 		_, reply := post(t.Context(), url+"/reset_prefix_cache", "")
 		return reply == `{"success":false}`

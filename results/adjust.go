@@ -9,11 +9,12 @@ import (
 	"sweeptui/model"
 )
 
-// Adjustments are what a reader knows about results that their files do not state.
+// Adjustments are what a user knows about results that their files do not state.
 type Adjustments struct {
-	// Price is that of a GPU-hour: a number, or an expression over a config's params. It replaces the sweep's.
+	// Price is the cost of a GPU-hour: a number, or an expression over a config's params. It replaces the sweep's price.
 	Price string
-	// SameModel says that the models' names are checkpoints of one model, so that their configs are compared.
+	// SameModel says that the models in the results are checkpoints of one model, such as its FP8 and BF16 weights. Their
+	// configs are then compared, although different models are normally different workloads.
 	SameModel bool
 }
 
@@ -38,7 +39,8 @@ func (a Adjustments) Apply(results *model.Results) (*model.Results, error) {
 }
 
 // mergeCheckpoint moves the model's name from a config's workload to its params, so that checkpoints are compared.
-// InferenceX also names the base model of each checkpoint. That name stays in the workload and keeps different models apart.
+// If the params also name the base model, as the InferenceX benchmark's do, that name goes into the workload and keeps
+// different models apart.
 func mergeCheckpoint(c *model.Config) {
 	checkpoint := c.WorkloadSpec.Model
 	if checkpoint == "" {
@@ -51,6 +53,7 @@ func mergeCheckpoint(c *model.Config) {
 	c.Workload = c.WorkloadSpec.String()
 }
 
+// setPrices evaluates text for each config, and sets its price and the cost metrics that follow from the price.
 func setPrices(configs []model.Config, text string) error {
 	source := strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(text), "${{"), "}}")
 	var names []string

@@ -33,14 +33,16 @@ func Load(paths []string, progress func(done, total int)) (*model.Results, error
 	}
 	var runs []string
 	archives := map[string]fs.FS{}
-	found, err := formats.Read(paths, formats.Options{Progress: progress, Claim: func(dir string, archive fs.FS) bool {
+	// Run directories are kept from formats.Read, and loaded from their journals below.
+	claimRun := func(dir string, archive fs.FS) bool {
 		isRun := archive == nil && store.IsRun(dir) || archive != nil && store.HoldsRun(archive)
 		if isRun {
 			runs = append(runs, dir)
 			archives[dir] = archive
 		}
 		return isRun
-	}})
+	}
+	found, err := formats.Read(paths, formats.Options{Progress: progress, Claim: claimRun})
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +125,8 @@ func Join(sets []*model.Results) *model.Results {
 	return all
 }
 
-// merge joins sets. Where they disagree on the metric or the margin, the defaults hold.
+// merge puts the configs of all sets into all, under unique names. If the sets disagree on the metric to rank by, or on the
+// margin within which a config counts as close to the best, the default is used.
 func merge(all *model.Results, sets []*model.Results) {
 	all.Rank = sets[0].Rank
 	all.Margin = sets[0].Margin
@@ -157,8 +160,8 @@ func merge(all *model.Results, sets []*model.Results) {
 	formats.MakeUnique(all.Configs)
 }
 
-// jointCoverage sums how many matrix rows the sets have and how many were tried. It is nil unless a set comes from a tuned
-// sweep. A set whose configs were all dropped as duplicates adds nothing.
+// jointCoverage sums how many matrix rows the sets have and how many of those were tried. It is nil unless a set comes from
+// a tuned sweep, the only kind that leaves rows untried. A set whose configs were all dropped as duplicates adds nothing.
 func jointCoverage(sets []*model.Results) *model.Coverage {
 	if !slices.ContainsFunc(sets, func(set *model.Results) bool { return set.Coverage != nil }) {
 		return nil

@@ -16,11 +16,13 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// serveFolder writes files as `vllm bench serve --save-result` does, three runs of each config.
-func serveFolder(b *testing.B, files int) string {
-	dir, random := b.TempDir(), rand.New(rand.NewPCG(1, 2))
+// savedResultFolder writes files as `vllm bench serve --save-result` does, three trials of each config.
+func savedResultFolder(b *testing.B, files int) string {
+	dir := b.TempDir()
+	random := rand.New(rand.NewPCG(1, 2))
 	for i := range files {
-		config, seconds := i/3, 40+random.Float64()
+		config := i / 3
+		seconds := 40 + random.Float64()
 		concurrency := 4 << (config % 5)
 		var text strings.Builder
 		fmt.Fprintf(&text, `{"date": "20260301-12%04d", "endpoint_type": "openai", "backend": "openai", "label": null, "model_id": "org/model-8B", `+
@@ -41,7 +43,8 @@ func serveFolder(b *testing.B, files int) string {
 	return dir
 }
 
-const plainScript = `
+// pythonRanker is the baseline: the least that a script must do to rank such a folder.
+const pythonRanker = `
 import glob, json, sys
 rows = []
 for path in glob.glob(sys.argv[1] + "/*.json"):
@@ -58,7 +61,8 @@ func BenchmarkRankFolderAgainstPython(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	binary, dir := testenv.Binary(b), serveFolder(b, 7500)
+	binary := testenv.Binary(b)
+	dir := savedResultFolder(b, 7500)
 	var ours, asJSON, plain []time.Duration
 	run := func(times *[]time.Duration, program string, args ...string) {
 		start := time.Now()
@@ -70,7 +74,7 @@ func BenchmarkRankFolderAgainstPython(b *testing.B) {
 	for b.Loop() {
 		run(&ours, binary, "rank", dir)
 		run(&asJSON, binary, "rank", dir, "--json")
-		run(&plain, string(python), "-c", plainScript, dir)
+		run(&plain, string(python), "-c", pythonRanker, dir)
 	}
 	median := func(times []time.Duration) float64 {
 		slices.Sort(times)
@@ -87,7 +91,7 @@ func BenchmarkRankFolderAgainstPython(b *testing.B) {
 func BenchmarkLoadFolder(b *testing.B) {
 	for _, files := range []int{750, 7500, 75000} {
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
-			dir := serveFolder(b, files)
+			dir := savedResultFolder(b, files)
 			b.ReportAllocs()
 			for b.Loop() {
 				if r, err := results.Load([]string{dir}, nil); err != nil || len(r.Configs) != files/3 {
@@ -104,7 +108,7 @@ func BenchmarkLoadFolder(b *testing.B) {
 	}
 }
 
-// consoleFolder writes the same trials as serveFolder, as the client prints them.
+// consoleFolder writes the same trials as savedResultFolder, as the client prints them.
 func consoleFolder(b *testing.B, files int) string {
 	dir := b.TempDir()
 	random := rand.New(rand.NewPCG(1, 2))
@@ -140,7 +144,8 @@ func consoleFolder(b *testing.B, files int) string {
 	return dir
 }
 
-// rankCost runs `rank` under GNU time, because a child's own count of its peak memory starts from that of this process.
+// rankCost returns the time and peak memory of `sweeptui rank`. It uses GNU time, because the peak memory that Go reports
+// for a child process starts from that of its parent.
 func rankCost(b *testing.B, dir string) (wall, cpu time.Duration, megabytes float64) {
 	cmd := exec.Command(testenv.Need(b, "time"), "--format", "%M", testenv.Binary(b), "rank", dir)
 	var stderr strings.Builder
@@ -158,9 +163,10 @@ func rankCost(b *testing.B, dir string) (wall, cpu time.Duration, megabytes floa
 	return wall, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), kilobytes / 1024
 }
 
-// BenchmarkRankConsoleLogs sets 10,000 logs against 10,000 saved results, and then adds a server's log of 2 GB.
+// BenchmarkRankConsoleLogs compares ranking 10,000 logs with ranking 10,000 saved results, and then adds a server's log of 2 GB.
 func BenchmarkRankConsoleLogs(b *testing.B) {
-	logs, saved := consoleFolder(b, 10_000), serveFolder(b, 10_000)
+	logs := consoleFolder(b, 10_000)
+	saved := savedResultFolder(b, 10_000)
 	b.Run("against JSON", func(b *testing.B) {
 		var times, cpuTimes []float64
 		for b.Loop() {

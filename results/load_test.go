@@ -22,6 +22,7 @@ rank: ttft.p90
 margin: 2%
 `
 
+// createRun makes a run of sweepFile in dir. It has two configs, tp1 and tp2, and no trials.
 func createRun(t *testing.T, dir string) {
 	t.Helper()
 	s, err := sweep.Parse("sweep.yaml", []byte(sweepFile))
@@ -50,9 +51,10 @@ func TestRunsAndFilesMix(t *testing.T) {
 	createRun(t, "runs/monday")
 	createRun(t, "study/tuesday")
 	write(t, "study/tp4.json", result)
-	write(t, "study/tuesday/out/tp8.json", strings.Replace(result, "10", "11", 1)) // what a run holds is the run's to count
+	write(t, "study/tuesday/out/tp8.json", strings.Replace(result, "10", "11", 1)) // inside a run, so not read as a result file
 	write(t, "study/newer/run.json", `{"sweeptui_format": 999}`)
 
+	// load also returns the sorted names of the configs.
 	load := func(paths ...string) (*model.Results, string) {
 		r, err := results.Load(paths, nil)
 		if err != nil {

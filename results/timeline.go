@@ -18,7 +18,7 @@ import (
 	"sweeptui/results/store"
 )
 
-// A Timeline is results in order of time, the oldest first.
+// A Timeline is a series of results, such as a sweep's nightly runs, oldest first.
 type Timeline struct {
 	Runs     []model.DatedResults
 	Warnings []string
@@ -27,7 +27,7 @@ type Timeline struct {
 // Newest is the last of the runs.
 func (t *Timeline) Newest() *model.Results { return t.Runs[len(t.Runs)-1].Results }
 
-// A NoResultsError says that a run of a known time has no result to read, as when its artifacts have expired.
+// A NoResultsError says that a run of a known time has no result to read, as when a GitHub Actions run's artifacts have expired.
 type NoResultsError struct {
 	Time    time.Time
 	Reasons []string
@@ -75,7 +75,7 @@ func LoadTimeline(paths []string, load func(path string) (*model.Results, error)
 		run.Time = run.Date()
 		if run.Time.IsZero() {
 			run.Time = createdOrModified(paths[i], run.Files)
-			if run.Time.IsZero() && len(run.Configs) == 0 { // an Actions run that has just begun
+			if run.Time.IsZero() && len(run.Configs) == 0 { // a GitHub Actions run that has just begun
 				return nil, fmt.Errorf("%s has no results yet; wait for it, or leave it out", paths[i])
 			}
 			undated = append(undated, run.Name)
@@ -111,7 +111,7 @@ func (t *Timeline) reportEmptyRuns(empty []*NoResultsError) error {
 	return nil
 }
 
-// expandSweepNames puts a sweep's runs in the place of its name, and leaves out a path that is given again.
+// expandSweepNames replaces each name of a sweep with the paths of its runs, and drops repeated paths.
 func expandSweepNames(paths []string) (all []string) {
 	seen := map[string]bool{}
 	add := func(path string) {
@@ -151,7 +151,8 @@ func (t *Timeline) copyOf(run model.DatedResults) string {
 	return ""
 }
 
-// createdOrModified dates results that state no date: by the making of their run, or else by their oldest file.
+// createdOrModified returns a time for results that state no date: when their run was created, or else when their oldest
+// file was modified.
 func createdOrModified(path string, files []string) (oldest time.Time) {
 	if run, err := store.Open(path); err == nil {
 		return run.Created.UTC()

@@ -32,8 +32,8 @@ load: {isl: 1024, osl: 256, concurrency: [4, 8, 16, 32, 64]}
 trials: 3
 `
 
-// nightlyRun writes a finished run of 100 configs with three trials each, without their samples.
-func nightlyRun(dir string, random *rand.Rand) error {
+// writeNightlyRun writes a finished run of 100 configs with three trials each, without their samples.
+func writeNightlyRun(dir string, random *rand.Rand) error {
 	s, err := sweep.Parse("nightly.yaml", []byte(nightlySweep))
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ func nightlyRun(dir string, random *rand.Rand) error {
 	}
 	var events []*model.Event
 	for i := range s.Plan.Jobs {
-		events = append(events, nightlyJob(&s.Plan.Jobs[i], random)...)
+		events = append(events, nightlyJobEvents(&s.Plan.Jobs[i], random)...)
 	}
 	if err := journal.Append(append(events, &model.Event{Kind: model.RunEnded, Revision: 1})...); err != nil {
 		return err
@@ -58,7 +58,8 @@ func nightlyRun(dir string, random *rand.Rand) error {
 	return errors.Join(err, reader.SaveIndex(past), run.ReleaseLease(lease), journal.Close())
 }
 
-func nightlyJob(job *model.Job, random *rand.Rand) []*model.Event {
+// nightlyJobEvents returns the events of a job that succeeded, with three trials at each load.
+func nightlyJobEvents(job *model.Job, random *rand.Rand) []*model.Event {
 	events := []*model.Event{{Kind: model.Submitted}, {Kind: model.Started, Node: &model.Node{Host: "n1"}},
 		{Kind: model.Ready, Fingerprint: &model.Fingerprint{GPU: "NVIDIA H100", Server: "0.11.0"}}}
 	for _, point := range job.Points {
@@ -99,12 +100,13 @@ func BenchmarkHistoryOfAYear(b *testing.B) {
 		}
 	}
 	b.Setenv("XDG_STATE_HOME", b.TempDir())
-	binary, dir := testenv.Binary(b), b.TempDir()
+	binary := testenv.Binary(b)
+	dir := b.TempDir()
 	random := rand.New(rand.NewPCG(1, 2))
-	paths := map[string][]string{}
+	paths := map[string][]string{} // by kind: run directories, their CSV exports, or their JSON ("audit") exports
 	for night := range nights {
 		run := filepath.Join(dir, fmt.Sprint("night", night))
-		check(nightlyRun(run, random))
+		check(writeNightlyRun(run, random))
 		paths["runs"] = append(paths["runs"], run)
 		found, err := results.Load([]string{run}, nil)
 		check(err)

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Write is os.WriteFile, all or nothing. Like it, it follows a symbolic link, keeps the permissions of
-// a file that is there, refuses one that is read-only, and writes straight to a pipe or a device.
+// Write is an atomic os.WriteFile. Like os.WriteFile, it follows a symbolic link, keeps the permissions of an existing file,
+// refuses a read-only file, and writes straight to a pipe or a device.
 func Write(path string, data []byte) error {
 	return Stream(path, func(w io.Writer) error {
 		_, err := w.Write(data)
@@ -30,7 +30,7 @@ func Stream(path string, write func(io.Writer) error) error {
 		return overwrite(path, write)
 	}
 	err = replace(followLinks(path), write)
-	// The cause alone, since the name of the temporary file means nothing to the user.
+	// Report only the cause, since the name of the temporary file means nothing to the user.
 	if cause, ok := errors.AsType[unix.Errno](err); ok {
 		return fmt.Errorf("%s was not written: %w", path, cause)
 	}

@@ -1,7 +1,7 @@
-// Package audit is the form in which results leave sweeptui and can come back: every config with its
-// pooled figures, its trials, and all that its verdict rests on. It is written as JSON or as CSV.
+// Package audit writes and reads audits: exports, as JSON or CSV, from which the results can be ranked again. An audit has
+// every config with its trials, its pooled figures (its metrics over all valid trials), and all that its verdict rests on.
 //
-// The JSON extends the layout of a published latency study, so that study's files read too.
+// The JSON extends the layout of a published latency study, so that study's files can be read too.
 package audit
 
 import (
@@ -30,18 +30,18 @@ type facts struct {
 	Trace       bool         `json:"trace,omitempty"`
 	PrefillOnly bool         `json:"prefill_only,omitempty"`
 	GPUs        int          `json:"gpus,omitempty"`
-	Approximate bool         `json:"approximate,omitempty"`
-	Replaced    bool         `json:"replaced,omitempty"`
+	Approximate bool         `json:"approximate,omitempty"` // its percentiles are means of the trials' percentiles
+	Replaced    bool         `json:"replaced,omitempty"`    // an edit of the sweep took it out of the plan
 
 	SLO          []model.Limit           `json:"slo,omitempty"`
 	Search       search                  `json:"search,omitzero"`
 	EvalScore    model.Optional[float64] `json:"eval_score,omitzero"`
 	EvalMinScore model.Optional[float64] `json:"eval_min_score,omitzero"`
 	EvalFailed   bool                    `json:"eval_failed,omitempty"`
-	Flagged      map[string]string       `json:"kept_flags,omitempty"`
+	Flagged      map[string]string       `json:"kept_flags,omitempty"` // the ranking's flags, such as "overloaded", with their reasons
 	WorkloadSpec model.Workload          `json:"workload_spec,omitzero"`
-	PooledWhole  *model.Metrics          `json:"whole_metrics,omitempty"`
-	Breakdown    *model.Breakdown        `json:"breakdown,omitempty"`
+	PooledWhole  *model.Metrics          `json:"whole_metrics,omitempty"` // over whole trials, not their steady windows
+	Breakdown    *model.Breakdown        `json:"breakdown,omitempty"`     // by class and by turn
 
 	Setup      string         `json:"setup,omitempty"`
 	Env        model.Params   `json:"env,omitempty"`
@@ -57,15 +57,15 @@ type search struct {
 	model.Search
 }
 
-// An entry is a config that is about to be written.
-type entry struct {
+// A rankedConfig is a config that is about to be written, with its row of the ranking.
+type rankedConfig struct {
 	facts
 	row *rank.Row
 }
 
-// entries ranks results and returns an entry for each config. Goodput is always computed, because a reader of the export has
+// rankConfigs ranks results and returns each config, ready to be written. Goodput is always computed, because a reader of the export has
 // no samples to compute it from.
-func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, error) {
+func rankConfigs(results *model.Results, o rank.Options) (*rank.Ranking, []rankedConfig, error) {
 	o.Goodput = true
 	ranking, err := rank.Rank(results, o)
 	if err != nil {
@@ -80,7 +80,7 @@ func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, er
 		search *model.Search
 	}
 	searches := map[jobSearch]int{}
-	var all []entry
+	var all []rankedConfig
 	for row := range ranking.Rows() {
 		c := row.Config
 		f := newFacts(c)
@@ -98,7 +98,7 @@ func entries(results *model.Results, o rank.Options) (*rank.Ranking, []entry, er
 			searches[key] = cmp.Or(searches[key], len(searches)+1)
 			f.Search = search{searches[key], *c.Search}
 		}
-		all = append(all, entry{f, row})
+		all = append(all, rankedConfig{f, row})
 	}
 	return ranking, all, nil
 }
@@ -130,7 +130,7 @@ type savedConfig struct {
 	facts
 	name               string
 	pooled             model.Metrics
-	trials, superseded []model.Trial
+	trials, superseded []model.Trial // superseded trials are kept, but no longer count
 }
 
 // restore validates the configs read from a JSON or CSV audit, and turns them into results in their original order.

@@ -16,14 +16,14 @@ import (
 	"sweeptui/results/table"
 )
 
-// A cell ties one field to its text in a CSV file. An empty text is the field's zero value.
-// It writes what the field holds at that moment, so one cell can serve every line.
+// A cell converts one struct field to and from its text in a CSV export. An empty text is the field's zero value. A cell
+// points to its field and writes whatever the field holds at that moment, so one cell can serve every line.
 type cell struct {
 	write func() string
 	read  func(in input) error
 }
 
-// An input is a cell of a table that is not empty.
+// An input is the position of a non-empty cell in the table being read.
 type input struct {
 	table  *table.Table
 	row    table.Row
@@ -33,14 +33,14 @@ type input struct {
 // text undoes [escapeCell].
 func (in input) text() string { return strings.TrimPrefix(in.row.Text(in.column), "'") }
 
-func (in input) fault(err error) error {
+func (in input) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
 	return in.table.Errorf(in.row, in.column, "%w", err)
 }
 
-// escapeCell keeps a spreadsheet from running text as a formula, and a terminal from obeying it.
+// escapeCell keeps a spreadsheet from running text as a formula, and a terminal from acting on its control characters.
 func escapeCell(text string) string {
 	if text == "" {
 		return ""
@@ -65,7 +65,7 @@ func textCell(field *string) cell {
 	return cell{write, read}
 }
 
-// timeCell holds a time in the form of RFC 3339. One that a spreadsheet has rewritten has lost its zone, and is left out.
+// timeCell holds a time in the form of RFC 3339. A time that a spreadsheet has rewritten has lost its zone, and is read as zero.
 func timeCell(field *time.Time) cell {
 	write := func() string {
 		if field.IsZero() {
@@ -84,10 +84,10 @@ func timeCell(field *time.Time) cell {
 func writeOnly(write func() string) cell { return cell{write: write} }
 
 // zeroAsEmpty adapts a cell of an optional value to a field whose zero means "none".
-func zeroAsEmpty[T comparable](field *T, of func(*model.Optional[T]) cell) cell {
+func zeroAsEmpty[T comparable](field *T, newCell func(*model.Optional[T]) cell) cell {
 	var zero T
 	var optional model.Optional[T]
-	inner := of(&optional)
+	inner := newCell(&optional)
 	write := func() string {
 		optional = model.Optional[T]{Value: *field, Known: *field != zero}
 		return inner.write()
@@ -125,7 +125,7 @@ func boolCell(field *model.Optional[bool]) cell {
 	return optionalCell(field, strconv.FormatBool, func(in input) (bool, error) {
 		word := strings.ToLower(in.text())
 		if word != "true" && word != "false" {
-			return false, in.fault(fmt.Errorf("%q is neither true nor false", in.text()))
+			return false, in.wrapError(fmt.Errorf("%q is neither true nor false", in.text()))
 		}
 		return word == "true", nil
 	})
@@ -149,17 +149,18 @@ func jsonCellUnless[T any](field *T, isEmpty func() bool) cell {
 		}
 		return escapeCell(string(model.ValueOf(field)))
 	}
-	return cell{write, func(in input) error { return in.fault(json.Unmarshal([]byte(in.text()), field)) }}
+	return cell{write, func(in input) error { return in.wrapError(json.Unmarshal([]byte(in.text()), field)) }}
 }
 
-// paramText writes a word bare, and as JSON anything that could be taken for another type.
+// paramText returns the cell text for a param, one of a config's matrix or load values. A word is written without quotes. A
+// string that could be read back as a number, a boolean or null is written as JSON.
 func paramText(v model.Value) string {
 	if _, ok := v.Number(); ok {
 		return string(v)
 	}
 	word := v.String()
-	wordy := strings.ContainsFunc(word, func(r rune) bool { return unicode.IsLetter(r) && r != 'e' && r != 'E' })
-	if v.IsString() && wordy && !json.Valid([]byte(strings.ToLower(word))) && strings.TrimPrefix(escapeCell(word), "'") == word {
+	hasLetter := strings.ContainsFunc(word, func(r rune) bool { return unicode.IsLetter(r) && r != 'e' && r != 'E' })
+	if v.IsString() && hasLetter && !json.Valid([]byte(strings.ToLower(word))) && strings.TrimPrefix(escapeCell(word), "'") == word {
 		return escapeCell(word)
 	}
 	text, _ := v.MarshalJSON() // cannot fail

@@ -14,7 +14,8 @@ import (
 	"sweeptui/results/table"
 )
 
-// Kinds of line. A config's has its pooled figures, and is followed by one for each of its trials.
+// Kinds of line in the CSV. A config's line has its metrics over all valid trials, and is followed by a line for each trial.
+// A superseded trial is kept but no longer counts, for example because it has another fingerprint.
 const (
 	configLine     = "config"
 	trialLine      = "trial"
@@ -25,13 +26,13 @@ const paramPrefix = "params."
 
 // A line is one row of the CSV file.
 type line struct {
-	facts
+	facts      // all that is saved of the config besides its metrics
 	kind, name string
-	trial      model.Trial // on a config's line, only its Metrics are used
-	by         string
-	margin     float64
-	coverage   *model.Coverage
-	rows       int // in the whole file, so that a reader notices if some are gone
+	trial      model.Trial     // on a config's line, only its Metrics are used
+	by         string          // the metric that the file is ranked by
+	margin     float64         // how near the best a config must be to count as close
+	coverage   *model.Coverage // how many matrix rows a tuned sweep tried
+	rows       int             // in the whole file, so that a reader notices if some are gone
 
 	row rank.Row // set when a config's line is written
 }
@@ -40,9 +41,9 @@ func (l *line) verdict() string { return string(l.row.Verdict) }
 func (l *line) flags() string   { return strings.Join(l.row.FlagNames(), " ") }
 func (l *line) reasons() string { return escapeCell(l.row.Reasons()) }
 
-// WriteCSV writes the audit of results as a table, in the order of their ranking.
+// WriteCSV exports results as a table that [ReadCSV] can read back, in the order of their ranking.
 func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
-	ranking, all, err := entries(results, o)
+	ranking, all, err := rankConfigs(results, o)
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 			}
 		}
 	}
-	layout := columns(params, measuredMetrics(all))
+	layout := columns(params, metricsWithColumns(all))
 	var current line
 	cells := make([]cell, len(layout))
 	texts := make([]string, len(layout))
@@ -65,7 +66,7 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 		texts[i] = escapeCell(col.name)
 	}
 	out := csv.NewWriter(bufio.NewWriterSize(w, 64<<10))
-	_ = out.Write(texts) // Error reports it
+	_ = out.Write(texts) // out.Error reports a failure
 	for _, e := range all {
 		for current = range e.lines(ranking) {
 			current.rows = rows
@@ -82,7 +83,7 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 
 // lines yields the config's line and then one for each trial. Trial lines repeat the fields that a reader would filter or
 // group by.
-func (e entry) lines(ranking *rank.Ranking) iter.Seq[line] {
+func (e rankedConfig) lines(ranking *rank.Ranking) iter.Seq[line] {
 	return func(yield func(line) bool) {
 		c := e.row.Config
 		pooled := line{
@@ -92,14 +93,14 @@ func (e entry) lines(ranking *rank.Ranking) iter.Seq[line] {
 		if !yield(pooled) {
 			return
 		}
-		brief := facts{Params: c.Params, Simulated: c.Simulated, Workload: c.Workload, LoadGroup: c.LoadGroup}
+		trialFacts := facts{Params: c.Params, Simulated: c.Simulated, Workload: c.Workload, LoadGroup: c.LoadGroup}
 		for _, t := range c.Trials {
-			if !yield(line{facts: brief, kind: trialLine, name: c.Name, trial: t}) {
+			if !yield(line{facts: trialFacts, kind: trialLine, name: c.Name, trial: t}) {
 				return
 			}
 		}
 		for _, t := range c.Superseded {
-			if !yield(line{facts: brief, kind: supersededLine, name: c.Name, trial: t}) {
+			if !yield(line{facts: trialFacts, kind: supersededLine, name: c.Name, trial: t}) {
 				return
 			}
 		}
@@ -139,7 +140,8 @@ func ReadCSV(t *table.Table) (*model.Results, error) {
 		all = append(all, byName[l.name])
 	}
 	for i, l := range lines {
-		switch s := byName[l.name]; {
+		s := byName[l.name]
+		switch {
 		case l.kind == configLine:
 		case l.kind != trialLine && l.kind != supersededLine:
 			return nil, t.Errorf(t.Rows[i], t.Column("row"), "%q is not config, trial or superseded", l.kind)
@@ -175,10 +177,10 @@ func readLines(t *table.Table) ([]line, error) {
 		if col.cell(&line{}).read == nil {
 			continue
 		}
-		if at < 0 && isLaterColumn(col.name) {
+		if at < 0 && isOptionalColumn(col.name) {
 			continue
 		}
-		// Without "invalid" or "grows", say, a config would win that must not.
+		// A missing column is an error: without "invalid", for example, a config with failed trials could win.
 		if at < 0 {
 			return nil, fmt.Errorf("the column %q is missing; export the results again", col.name)
 		}

@@ -6,12 +6,15 @@ import (
 	"sweeptui/model"
 )
 
-// A column of the CSV file gives the cell of a line, for writing or for reading.
+// A column is a column of the CSV export. Each line of that file is a config or a trial, and cell returns the converter
+// between the line's field and its text, for writing or for reading. The fields are documented in model.Config and
+// model.Trial.
 type column struct {
 	name string
 	cell func(*line) cell
 }
 
+// leadingColumns come first, before the columns of params and metrics.
 var leadingColumns = []column{
 	{"name", func(l *line) cell { return textCell(&l.name) }},
 	{"row", func(l *line) cell { return textCell(&l.kind) }},
@@ -24,6 +27,7 @@ var leadingColumns = []column{
 	{"load_group", func(l *line) cell { return textCell(&l.LoadGroup) }},
 }
 
+// trailingColumns follow the columns of params and metrics.
 var trailingColumns = []column{
 	{"ranked_by", func(l *line) cell { return textCell(&l.by) }},
 	{"margin", func(l *line) cell { return zeroAsEmpty(&l.margin, numberCell) }},
@@ -96,18 +100,19 @@ var laterColumns = []column{
 	{"tuning", func(l *line) cell { return jsonCell(&l.coverage) }},
 }
 
-// requiredMetrics have a column in every file. Any other metric has one only if some config has the figure.
+// requiredMetrics have a column in every file. Any other metric has a column only if some config has a value for it.
 var requiredMetrics = model.AllMetrics[:slices.Index(model.AllMetrics, model.Goodput)+1]
 
-// isLaterColumn reports whether a file may lack a column.
-func isLaterColumn(name string) bool {
+// isOptionalColumn reports whether a file may lack a column.
+func isOptionalColumn(name string) bool {
 	if m, err := model.ParseMetric(name); err == nil {
 		return !slices.Contains(requiredMetrics, m)
 	}
 	return slices.ContainsFunc(laterColumns, func(c column) bool { return c.name == name })
 }
 
-func measuredMetrics(all []entry) []model.Metric {
+// metricsWithColumns returns the required metrics, and every other metric that some config or trial has.
+func metricsWithColumns(all []rankedConfig) []model.Metric {
 	return slices.DeleteFunc(slices.Clone(model.AllMetrics), func(m model.Metric) bool {
 		anyHas := func(trials []model.Trial) bool {
 			for i := range trials {
@@ -117,7 +122,7 @@ func measuredMetrics(all []entry) []model.Metric {
 			}
 			return false
 		}
-		measured := func(e entry) bool {
+		measured := func(e rankedConfig) bool {
 			return e.row.Pooled(m).Known || anyHas(e.row.Config.Trials) || anyHas(e.row.Config.Superseded)
 		}
 		return !slices.Contains(requiredMetrics, m) && !slices.ContainsFunc(all, measured)

@@ -10,33 +10,36 @@ import (
 // Schema names the JSON that [WriteJSON] writes.
 const Schema = "sweeptui-audit-v1"
 
-// A document is the top level of a JSON audit, without the configs, which are written as a stream and read as a map. Counts
-// are floats because other programs that write this layout may write 257.0.
+// A document is the top level of an audit, the JSON export that can be read back. It lacks the configs, which are written as
+// a stream and read as a map. The keys follow the layout of a published latency study. Counts are floats because other
+// programs that write this layout may write 257.0.
 type document struct {
 	Schema      string              `json:"schema"`
-	Applicable  []string            `json:"applicable_metrics"`
-	CaseRoot    string              `json:"case_root"`
+	Applicable  []string            `json:"applicable_metrics"` // the families of metrics that have winners
+	CaseRoot    string              `json:"case_root"`          // the name of the results
 	Simulated   bool                `json:"simulated"`
 	PrefillOnly bool                `json:"prefill_only"`
 	RankedBy    model.Metric        `json:"ranked_by"`
-	Margin      float64             `json:"margin"`
+	Margin      float64             `json:"margin"` // how near the best a config must be to count as close
 	Tuning      *model.Coverage     `json:"tuning,omitempty"`
 	Manifests   map[string]manifest `json:"trace_manifests"`
 	Winners     map[string]winner   `json:"winners"`
 }
 
-type config struct {
+// A jsonConfig is a config as the audit lists it. facts holds its settings and origin.
+type jsonConfig struct {
 	facts
 	Rank       model.Optional[int] `json:"rank"`
 	Verdict    rank.Verdict        `json:"verdict"`
 	Sentence   string              `json:"explanation"`
 	Flags      []string            `json:"flags"`
 	Metrics    figures             `json:"metrics"`
-	Trials     []trial             `json:"trials"`
-	Superseded []trial             `json:"superseded,omitempty"`
+	Trials     []jsonTrial         `json:"trials"`
+	Superseded []jsonTrial         `json:"superseded,omitempty"` // trials that are kept, but no longer count
 }
 
-type trial struct {
+// A jsonTrial is a trial as the audit lists it.
+type jsonTrial struct {
 	model.Trial
 	Ordinal  float64     `json:"trial"`
 	Requests model.Value `json:"requests"`
@@ -66,10 +69,11 @@ type winner struct {
 	Verdicts map[string]rank.Verdict `json:"verdicts"`
 }
 
-// figures are keyed by family and then by statistic: "ttft_ms" and "p90_ms", or "rps" and "value".
+// figures are the values of metrics, keyed by family and then by statistic: "ttft_ms" and "p90_ms", or "rps" and "value".
 type figures map[string]map[string]model.Value
 
-const pooled = "pooled_"
+// pooledPrefix starts the key of a statistic that covers all valid trials of a config.
+const pooledPrefix = "pooled_"
 
 func keysOf(m model.Metric) (family, statistic string) {
 	if l, s, ok := m.Latency(); ok {

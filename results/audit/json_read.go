@@ -12,12 +12,13 @@ import (
 	"sweeptui/results/stats"
 )
 
-// ReadJSON reads an audit. One that sweeptui did not write states no params, so paramsOf takes them from a config's name.
+// ReadJSON reads an audit: sweeptui's JSON export, or a study, which is a file of the same layout from another program. A
+// study states no params, so paramsOf takes them from a config's name, such as tp4_mns8.
 func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Results, error) {
 	var d struct {
 		document
-		Configs map[string]config `json:"configs"`
-		Winners struct{}          `json:"winners"` // they are worked out anew
+		Configs map[string]jsonConfig `json:"configs"`
+		Winners struct{}              `json:"winners"` // ignored, because the configs are ranked again
 	}
 	d.RankedBy = model.E2E.At(model.Mean)
 	if err := json.Unmarshal(data, &d); err != nil {
@@ -26,21 +27,24 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 		}
 		return nil, fmt.Errorf("in this audit, %w", err)
 	}
-	own := strings.HasPrefix(d.Schema, "sweeptui-")
-	if own && d.Schema != Schema {
+	fromSweeptui := strings.HasPrefix(d.Schema, "sweeptui-")
+	if fromSweeptui && d.Schema != Schema {
 		return nil, fmt.Errorf("the audit has schema %q, and this sweeptui reads %s; use a newer one", d.Schema, Schema)
 	}
-	if !own && d.PrefillOnly {
+	if !fromSweeptui && d.PrefillOnly {
 		d.RankedBy = model.TTFT.At(model.Mean)
 	}
 	all := make([]*savedConfig, 0, len(d.Configs))
 	for name, c := range d.Configs {
-		s := &savedConfig{facts: c.facts, name: name, pooled: c.Metrics.metrics(pooled), trials: readTrials(c.Trials), superseded: readTrials(c.Superseded)}
-		if !own {
+		s := &savedConfig{
+			facts: c.facts, name: name, pooled: c.Metrics.metrics(pooledPrefix),
+			trials: readTrials(c.Trials), superseded: readTrials(c.Superseded),
+		}
+		if !fromSweeptui {
 			s.Job = name
 			s.Params = paramsOf(name)
 			s.PrefillOnly = d.PrefillOnly
-			s.describe(d.manifestOf(name), path.Base(cmp.Or(d.CaseRoot, "study")))
+			s.setLoadFromManifest(d.manifestOf(name), path.Base(cmp.Or(d.CaseRoot, "study")))
 			s.countRequests(c.Trials)
 		}
 		all = append(all, s)
@@ -48,7 +52,7 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 	return restore(all, d.RankedBy, d.Margin, d.Tuning)
 }
 
-func readTrials(listed []trial) (trials []model.Trial) {
+func readTrials(listed []jsonTrial) (trials []model.Trial) {
 	for i, t := range listed {
 		t.Number = cmp.Or(int(t.Ordinal), i+1)
 		t.File = t.Path
@@ -58,7 +62,7 @@ func readTrials(listed []trial) (trials []model.Trial) {
 	return trials
 }
 
-// manifestOf finds the manifest of a config in a study, which is an audit that sweeptui did not write. A manifest's key is
+// manifestOf finds the manifest, a description of the requests that were sent, for a config in a study. A manifest's key is
 // part of the config's name, as tp4 is of tp4_mns8.
 func (d *document) manifestOf(name string) manifest {
 	parts := strings.Split(name, "_")
@@ -77,12 +81,13 @@ func (d *document) manifestOf(name string) manifest {
 	return manifest{}
 }
 
-// describe takes a study's load from its manifest. Rates that are equal per GPU are one load.
-// The input lengths are not stated, so the name of the case stands for them.
-func (s *savedConfig) describe(m manifest, caseName string) {
+// setLoadFromManifest sets the load and workload of a study's config. Configs with the same rate per GPU get the same
+// LoadGroup, so that they are ranked together. A study does not state input lengths, so its name, studyName, identifies the
+// workload.
+func (s *savedConfig) setLoadFromManifest(m manifest, studyName string) {
 	s.Rate = m.Rate
 	s.GPUs = int(m.GPUs)
-	s.Workload = caseName
+	s.Workload = studyName
 	if len(m.OutputTokens) == 1 {
 		s.Workload += fmt.Sprintf(", %.0f out", m.OutputTokens[0])
 	}
@@ -96,12 +101,13 @@ func (s *savedConfig) describe(m manifest, caseName string) {
 	}
 }
 
-// countRequests derives the completed and failed requests of a study's trials from their sample counts. The study's pooled
-// figures are kept, unless they are missing or include an invalid trial.
-func (s *savedConfig) countRequests(listed []trial) {
+// countRequests derives the completed and failed requests of a study's trials from their sample counts. The study's figures
+// over all trials are kept, unless they are missing or include an invalid trial; then they are computed again.
+func (s *savedConfig) countRequests(listed []jsonTrial) {
 	var valid []*model.Trial
 	for i := range s.trials {
-		t, f := &s.trials[i], listed[i].Figures
+		t := &s.trials[i]
+		f := listed[i].Figures
 		if samples, ok := cmp.Or(f["e2e_ms"]["samples"], f["ttft_ms"]["samples"]).Number(); ok {
 			t.Completed = model.Known(int(samples))
 			if requests, ok := listed[i].Requests.Number(); ok {

@@ -11,22 +11,23 @@ import (
 	"sweeptui/results/stats"
 )
 
-// WriteJSON writes the audit of results.
+// WriteJSON exports results as an audit, which [ReadJSON] can read back: every config with its trials, and the winner by
+// each metric.
 func WriteJSON(w io.Writer, results *model.Results, o rank.Options) error {
-	ranking, all, err := entries(results, o)
+	ranking, all, err := rankConfigs(results, o)
 	if err != nil {
 		return err
 	}
 	d := document{
 		Schema: Schema, Applicable: []string{}, CaseRoot: results.Name, Simulated: ranking.Simulated(), RankedBy: o.By, Margin: ranking.Margin,
-		PrefillOnly: len(all) > 0 && !slices.ContainsFunc(all, func(e entry) bool { return !e.PrefillOnly }),
+		PrefillOnly: len(all) > 0 && !slices.ContainsFunc(all, func(e rankedConfig) bool { return !e.PrefillOnly }),
 		Manifests:   map[string]manifest{}, Winners: map[string]winner{}, Tuning: results.Coverage,
 	}
 	for _, e := range all {
 		d.addManifests(e.row.Config)
 	}
 	for _, m := range model.AllMetrics {
-		isMeasured := slices.ContainsFunc(all, func(e entry) bool { return e.row.Pooled(m).Known })
+		isMeasured := slices.ContainsFunc(all, func(e rankedConfig) bool { return e.row.Pooled(m).Known })
 		if !isMeasured || m.Direction() == model.NoDirection {
 			continue
 		}
@@ -37,8 +38,8 @@ func WriteJSON(w io.Writer, results *model.Results, o rank.Options) error {
 		}
 		d.addWinners(byMetric)
 	}
-	// All trials at once would take hundreds of megabytes.
-	configs := func(yield func(string, config) bool) {
+	// Configs are converted one at a time as they are written, because all trials at once would take hundreds of megabytes.
+	configs := func(yield func(string, jsonConfig) bool) {
 		for _, e := range all {
 			if !yield(e.row.Config.Name, configOf(e)) {
 				return
@@ -47,28 +48,30 @@ func WriteJSON(w io.Writer, results *model.Results, o rank.Options) error {
 	}
 	return jsonout.WriteIndented(w, struct {
 		document
-		Configs jsonout.Object[config] `json:"configs"`
+		Configs jsonout.Object[jsonConfig] `json:"configs"`
 	}{d, configs})
 }
 
-func configOf(e entry) config {
-	row, c := e.row, e.row.Config
+func configOf(e rankedConfig) jsonConfig {
+	row := e.row
+	c := row.Config
 	requests := 0
 	for _, t := range c.Valid() {
 		requests += t.Completed.Value
 	}
 	metrics := row.Metrics()
-	f := figuresOf(metrics, pooled, requests)
+	f := figuresOf(metrics, pooledPrefix, requests)
 	for m := range metrics.All() {
 		f.addSpread(c, m)
 	}
-	return config{
+	return jsonConfig{
 		facts: e.facts, Rank: model.Optional[int]{Value: row.Rank, Known: row.Rank > 0}, Verdict: row.Verdict, Sentence: row.Sentence(),
 		Flags: row.FlagNames(), Metrics: f, Trials: trialsOf(c.Trials), Superseded: trialsOf(c.Superseded),
 	}
 }
 
-// addSpread adds how a metric varies between trials. The layout has that for the mean of a latency, but not for its percentiles.
+// addSpread adds the mean and standard deviation of a metric across trials. The audit's layout has keys for these for the
+// mean of a latency, but not for its percentiles.
 func (f figures) addSpread(c *model.Config, m model.Metric) {
 	suffix := ""
 	if _, stat, isLatency := m.Latency(); isLatency {
@@ -87,10 +90,10 @@ func (f figures) addSpread(c *model.Config, m model.Metric) {
 	}
 }
 
-func trialsOf(trials []model.Trial) []trial {
-	out := make([]trial, len(trials))
+func trialsOf(trials []model.Trial) []jsonTrial {
+	out := make([]jsonTrial, len(trials))
 	for i, t := range trials {
-		out[i] = trial{t, float64(t.Number), requestsOf(t), t.File, figuresOf(t.Metrics, "", t.Completed.Value)}
+		out[i] = jsonTrial{t, float64(t.Number), requestsOf(t), t.File, figuresOf(t.Metrics, "", t.Completed.Value)}
 		// These fields refer to samples, which are not exported.
 		out[i].Sparkline = model.Sparkline{}
 		out[i].File = ""
@@ -107,7 +110,8 @@ func requestsOf(t model.Trial) model.Value {
 	return model.Value(strconv.Itoa(t.Completed.Value + t.Failed.Value))
 }
 
-// addManifests lists what a config's trials sent, under their hashes.
+// addManifests adds a manifest, a description of the requests that were sent, for each of a config's trials. Its key is the
+// hash of those requests.
 func (d *document) addManifests(c *model.Config) {
 	for _, trials := range [][]model.Trial{c.Trials, c.Superseded} {
 		for _, t := range trials {
@@ -118,6 +122,7 @@ func (d *document) addManifests(c *model.Config) {
 	}
 }
 
+// addWinners adds the ranking of each group of comparable configs, under a key such as "ttft_ms:pooled_p90_ms".
 func (d *document) addWinners(ranking *rank.Ranking) {
 	family, statistic := keysOf(ranking.By)
 	if !slices.Contains(d.Applicable, family) {
@@ -139,7 +144,7 @@ func (d *document) addWinners(ranking *rank.Ranking) {
 				w.Value = best.Value
 			}
 		}
-		key := family + ":" + pooled + statistic
+		key := family + ":" + pooledPrefix + statistic
 		if len(ranking.Groups) > 1 {
 			key += ":" + g.Name()
 		}

@@ -10,7 +10,7 @@ import (
 // with the most trials keeps the config, so that the probes of a search stay together.
 func DropConfigs(sets []*model.Results) {
 	type origin struct {
-		source string // an export keeps it
+		source string // the name of the run or folder, which an export preserves
 		id     model.ConfigID
 	}
 	kept := map[origin][]*model.Config{}
@@ -36,6 +36,7 @@ func largestFirst(sets []*model.Results) []*model.Results {
 	return slices.SortedStableFunc(slices.Values(sets), func(a, b *model.Results) int { return trials[b] - trials[a] })
 }
 
+// hasTrials reports whether c has a copy of each of the trials, even among those that no longer count (Superseded).
 func hasTrials(c *model.Config, trials []model.Trial) bool {
 	for i := range trials {
 		wanted := &trials[i]

@@ -1,6 +1,7 @@
 // Package duplicate recognizes a trial that appears in several files, so that it counts once.
 //
-// No two measurements agree to the last digit, so equal figures mean a duplicate.
+// A record is one trial as one file states it. No two measurements agree to the last digit, so records with equal figures
+// are duplicates.
 package duplicate
 
 import (
@@ -14,11 +15,11 @@ import (
 type Relation uint8
 
 const (
-	// Copy is for one tool's figures, less the digits that a spreadsheet drops.
+	// Copy means that both records come from one tool, and differ at most in the digits that a spreadsheet drops.
 	Copy Relation = iota
-	// Rounded is for one tool's figures, which one record gives to two decimals, as console output does.
+	// Rounded means that both records come from one tool, but one has only two decimals, as console output does.
 	Rounded
-	// OtherTool is for two tools' summaries of the same requests. They end a trial at different moments,
+	// OtherTool means that two tools summarized the same requests. Tools end a trial at different moments,
 	// and compute percentiles and ITL differently.
 	OtherTool
 )
@@ -54,7 +55,7 @@ func (r Relation) compares(m model.Metric) bool {
 		latency, stat, isLatency := m.Latency()
 		return m == model.OutputTPS || isLatency && stat == model.Mean && latency != model.ITL
 	case m == model.Goodput || m == model.CostPerMOutput || m == model.CostPerMTotal:
-		return false // they depend on the limits and the price of the day
+		return false // these change with the limits and the price, which the user may edit
 	case m == model.UserTPS:
 		return r != Rounded // it magnifies the rounding of TPOT
 	}

@@ -17,7 +17,7 @@ func TestEachRelationAllowsOnlyItsOwnDifferences(t *testing.T) {
 	original := trial(10.123456789, 41.234567891, 987.654321987)
 	for name, c := range map[string]struct {
 		other *model.Trial
-		want  [3]bool // as a copy, rounded, and by another tool
+		want  [3]bool // what Same returns under the relations Copy, Rounded and OtherTool
 	}{
 		"through a spreadsheet": {trial(10.12345679, 41.23456789, 987.654322), [3]bool{true, true, true}},
 		"on the console":        {trial(10.12, 41.23, 987.65), [3]bool{false, true, true}},

@@ -36,7 +36,7 @@ func write[T any](w io.Writer, v *T, layout json.Options) error {
 	return out.Flush()
 }
 
-// A controlEscaper escapes the characters that JSON allows in a string but a terminal would obey.
+// A controlEscaper escapes the characters that JSON allows in a string but a terminal would treat as control codes.
 // The encoder hands it whole tokens, so no character is cut in two.
 type controlEscaper struct{ out *bufio.Writer }
 
@@ -64,7 +64,7 @@ func (l List[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	if err := encoder.WriteToken(jsontext.BeginArray); err != nil {
 		return err
 	}
-	var element T // one for all, as the encoder makes it escape to the heap
+	var element T // declared outside the loop, because it escapes to the heap
 	for element = range l {
 		if err := json.MarshalEncode(encoder, &element); err != nil {
 			return err

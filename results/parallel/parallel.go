@@ -13,15 +13,16 @@ const maxWorkers = 8
 // Workers is how many goroutines should compute at once.
 func Workers() int { return min(runtime.GOMAXPROCS(0), maxWorkers) }
 
-// ForEach calls do for each index below n, in no fixed order, and returns when all calls have.
+// ForEach calls do for each index below n, in no fixed order, and returns when all calls have finished.
 func ForEach(n int, do func(i int)) {
 	var group errgroup.Group
 	group.SetLimit(Workers())
-	const sharesPerWorker = 16 // enough to even out the work; a goroutine for each small item would cost more than the item
-	share := max(1, n/(sharesPerWorker*Workers()))
-	for start := 0; start < n; start += share {
+	// Each goroutine takes a batch of indexes, because a goroutine for each small item would cost more than the item.
+	const batchesPerWorker = 16 // enough to even out the work
+	batchSize := max(1, n/(batchesPerWorker*Workers()))
+	for start := 0; start < n; start += batchSize {
 		group.Go(func() error {
-			for i := start; i < min(start+share, n); i++ {
+			for i := start; i < min(start+batchSize, n); i++ {
 				do(i)
 			}
 			return nil

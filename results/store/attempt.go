@@ -25,10 +25,11 @@ func (a Attempt) relative(names ...string) string {
 // Path names a file of the attempt.
 func (a Attempt) Path(names ...string) string { return a.Run.path(a.relative(names...)) }
 
-// Token names the attempt among all runs. Executors find it again by this.
+// Token is a name for the attempt that is unique among all runs. An executor, such as Slurm, finds the attempt again by it.
 func (a Attempt) Token() string { return fmt.Sprintf("%s-%s-%d", a.Job, a.Run.ID, a.Number) }
 
-// Claim reports whether the caller is the one to run the attempt, or to rule that it never will.
+// Claim reports whether the caller is the first process to claim the attempt. A job claims it in order to run it, and a
+// supervisor in order to keep it from ever starting.
 func (a Attempt) Claim() (bool, error) { return a.claim("claim") }
 
 // ClaimSubmit reports whether the caller won the right to make this numbered try at submitting the attempt. Only one
@@ -54,7 +55,7 @@ func (a Attempt) SaveRecording(config string, trial int, recording model.Recordi
 	return file, writeJSON(a.Run.path(file), recording)
 }
 
-// SaveReadings writes a trial's series beside its samples, and returns the file's name within the run.
+// SaveReadings writes the time series of a trial's readings, and returns the file's name within the run.
 func (a Attempt) SaveReadings(config string, trial int, series []model.ReadingSeries) (string, error) {
 	file := a.relative("readings", fmt.Sprintf("%s-%d.json", config, trial))
 	return file, writeJSON(a.Run.path(file), series)

@@ -14,14 +14,14 @@ import (
 func (r *Run) Binary() string { return r.path("bin", "sweeptui") }
 
 // copyBinary keeps the program with the run, because `go run` and upgrades remove the original.
-// A hard link would not do: `cp` onto the installed program would write to the run's too.
+// A hard link would not do: `cp` onto the installed program would overwrite the run's copy too.
 func (r *Run) copyBinary(binary string) error {
 	from, err := os.Open(binary)
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	return writeWith(r.Binary(), 0o777, func(w io.Writer) error {
+	return writeAtomically(r.Binary(), 0o777, func(w io.Writer) error {
 		_, err := io.Copy(w, from)
 		return err
 	})

@@ -8,8 +8,9 @@ import (
 	"path/filepath"
 )
 
-// An attempt that has yet to clean up keeps a note beside the saved environments. It says what
-// is to be done, for the case that the attempt's processes are killed and its run is removed too.
+// An attempt that still has to clean up, for example by running `server.stop`, keeps a note of what is to be done. The note
+// lies in Run.Private, a directory outside the run that only the user can read. The clean-up can therefore still be done if
+// the attempt's processes are killed and its run is removed too.
 
 const cleanUpSuffix = ".clean-up"
 
@@ -31,9 +32,10 @@ func SaveCleanUp[T any](a Attempt, task T) error {
 	return os.WriteFile(a.cleanUpPath(), data, 0o600)
 }
 
-// FindCleanUp returns the attempt with a token, and what SaveCleanUp noted. The error is fs.ErrNotExist if nothing is left to do.
+// FindCleanUp returns the attempt with the given [Attempt.Token], and what SaveCleanUp noted. The error is fs.ErrNotExist if
+// nothing is left to do.
 func FindCleanUp[T any](token string) (a Attempt, task T, err error) {
-	dir, _ := stateDir() // without one there is no note
+	dir, _ := stateDir() // without a state directory there is no note
 	runs, _ := os.ReadDir(dir)
 	for _, entry := range runs {
 		data, err := os.ReadFile(filepath.Join(dir, entry.Name(), token+cleanUpSuffix))
@@ -61,7 +63,7 @@ func (a Attempt) ForgetCleanUp() {
 func (r *Run) ForgetCleanUps() {
 	notes, _ := fs.Glob(os.DirFS(r.Private), "*"+cleanUpSuffix) // the pattern is valid
 	for _, note := range notes {
-		_ = os.Remove(filepath.Join(r.Private, note)) // it holds no secret
+		_ = os.Remove(filepath.Join(r.Private, note)) // a note that stays behind is harmless, as it holds no secret
 	}
 	r.removePrivateIfUnused()
 }

@@ -10,8 +10,10 @@ import (
 	"sweeptui/results/store"
 )
 
+// A clean-up note says how to stop an attempt's server. It lies in run.Private, a directory outside the run, which
+// ForgetOrphanedEnvironments tidies once the run has been deleted.
 func TestADeletedRunKeepsItsCleanUpNotesWhileAKilledJobMayNeedThem(t *testing.T) {
-	attempt := submitted(t)
+	attempt := claimedAttempt(t)
 	run := attempt.Run
 	if err := errors.Join(store.SaveCleanUp(attempt, "task"), os.RemoveAll(run.Dir)); err != nil {
 		t.Fatal(err)

@@ -48,10 +48,11 @@ func (r *Run) fill(plan *model.Plan, sweep []byte, binary string, environment []
 	if err := r.AddPlan(plan, sweep); err != nil {
 		return err
 	}
+	// The reserve is a filler file that is deleted when the disk fills, so that the run can still record the failure.
 	if err := WriteFile(r.path(reserveFile), make([]byte, reserveBytes), 0o666); err != nil {
 		return err
 	}
-	// The header comes last: without it the directory is no run.
+	// The header comes last, because it is what marks the directory as a run.
 	return writeJSON(r.path(headerFile), r.Header)
 }
 
@@ -110,7 +111,8 @@ func newRun(dir string) (*Run, error) {
 	return &Run{Dir: dir, Header: header}, os.Mkdir(filepath.Join(dir, "bin"), 0o777)
 }
 
-// AddPlan saves a revision. It fails if another command has taken that number.
+// AddPlan saves a revision of the plan: 1 for a new run, and the next number for each edit of the sweep. It fails if another
+// command has taken that number.
 func (r *Run) AddPlan(plan *model.Plan, sweep []byte) error {
 	err := publishDir(r.path("plans", strconv.Itoa(plan.Revision)), func(dir string) error {
 		if len(sweep) > 0 {

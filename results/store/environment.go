@@ -9,7 +9,8 @@ import (
 	"time"
 )
 
-// stateDir returns the per-user directory for saved environments. They hold secrets, so they are kept outside the run.
+// stateDir returns the per-user directory for saved environments: the variables of each submission, which its jobs get. They
+// hold secrets, so each run keeps them in a subdirectory here, Run.Private, and not in the run directory.
 func stateDir() (string, error) {
 	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		return filepath.Join(dir, "sweeptui"), nil
@@ -52,6 +53,7 @@ func (r *Run) ForgetEnvironments(submissions ...string) {
 	r.removePrivateIfUnused()
 }
 
+// removePrivateIfUnused removes Run.Private if it holds no environment, and no note of an attempt's pending clean-up.
 func (r *Run) removePrivateIfUnused() {
 	environments, _ := fs.Glob(os.DirFS(r.Private), "*.env") // the patterns are valid
 	notes, _ := fs.Glob(os.DirFS(r.Private), "*"+cleanUpSuffix)
@@ -74,10 +76,10 @@ func (r *Run) ForgetAllEnvironments() error {
 	return errors.Join(errs...)
 }
 
-// ForgetOrphanedEnvironments removes the environments of this host's runs that were deleted or moved while
-// none of their processes was there to notice. Another host's run may only be out of sight from here.
+// ForgetOrphanedEnvironments removes the environments of this host's runs that were deleted or moved while none of their
+// processes was running to notice. Another host's run is left alone, since its directory may just not be mounted here.
 func ForgetOrphanedEnvironments() {
-	dir, _ := stateDir() // without one there are none
+	dir, _ := stateDir() // without a state directory there are no environments
 	host, _ := os.Hostname()
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -95,8 +97,8 @@ func ForgetOrphanedEnvironments() {
 	}
 }
 
-// forgetStaleCleanUps leaves the clean-up notes for an hour after the last change beside them,
-// since a job that has just been killed may be about to read its own.
+// forgetStaleCleanUps removes the clean-up notes once Run.Private has not changed for an hour. Before then, a job that has
+// just been killed may be about to read its note.
 func (r *Run) forgetStaleCleanUps() {
 	if info, err := os.Stat(r.Private); err == nil && time.Since(info.ModTime()) > time.Hour {
 		r.ForgetCleanUps()

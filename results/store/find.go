@@ -36,18 +36,18 @@ func Resolve(arg string) string {
 	return arg
 }
 
-// runNumber ends the name of a sweep's second run, and of those after it.
+// runNumber matches what follows a sweep's name in the name of a run: nothing for the first run, and then -2, -3 and so on.
 var runNumber = lazy.Regexp(`^(-\d+)?$`)
 
 // RunsOf returns the runs of a sweep that lie under Root, newest first.
 func RunsOf(sweep string) (runs []*Run) {
-	entries, _ := os.ReadDir(Root()) // without it there are none
+	entries, _ := os.ReadDir(Root()) // without the directory there are no runs
 	for _, entry := range entries {
 		suffix, ok := strings.CutPrefix(entry.Name(), sweep)
 		if !ok || !runNumber().MatchString(suffix) {
 			continue
 		}
-		// The plan tells the second run of "llama" from the first of "llama-2".
+		// Only the name in the plan tells the second run of the sweep "llama" from the first run of the sweep "llama-2".
 		run, err := openDir(filepath.Join(Root(), entry.Name()))
 		if err == nil && run.Name() == entry.Name() && run.sweepName() == sweep {
 			runs = append(runs, run)
@@ -78,7 +78,7 @@ func (r *Run) sweepName() string {
 	return model.Slug(name)
 }
 
-// List returns the runs in root, newest first, and what kept others from opening.
+// List returns the runs in root, newest first, and the errors of any runs that could not be opened.
 func List(root string) ([]*Run, error) {
 	entries, err := os.ReadDir(root)
 	if errors.Is(err, fs.ErrNotExist) {

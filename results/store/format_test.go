@@ -9,7 +9,9 @@ import (
 	"sweeptui/results/store"
 )
 
-// The run in testdata was saved in format 1, by a sweep of simulated servers that was edited and retried. It never changes.
+// The run in testdata was saved in version 1 of the run directory's format, by a sweep of simulated servers that was edited
+// and retried. It is never regenerated, so it proves that old runs still open. In want, tp1@1 is a config that the edit
+// removed.
 func TestARunOfFormat1OpensWhole(t *testing.T) {
 	run, err := store.Open("testdata/format1")
 	must(t, err)
@@ -28,7 +30,8 @@ func TestARunOfFormat1OpensWhole(t *testing.T) {
 			recording, err := trial.Recording()
 			must(t, err)
 			for _, s := range recording.Samples {
-				sum, samples = sum+s.E2E, samples+1
+				sum += s.E2E
+				samples++
 			}
 		}
 		fmt.Fprintf(&got, "%s %v: %.4f ms, %.0f per GPU, %v samples of %.4f ms\n", c.Name, c.SLO, e2e, perGPU, samples, sum/max(samples, 1))

@@ -18,8 +18,8 @@ import (
 	"sweeptui/results/parallel"
 )
 
-// An index is the run's plans and events up to a cursor, in a form that loads quickly.
-// It is only a cache: a run without one, or with one of another layout, is read from its journals.
+// An index is a cache of the run's plans and events, in a form that loads quickly. At says how far into the run's files it
+// reaches. A run without an index, or with one that a version with other types wrote, is read from its journals.
 type index struct {
 	At   cursor
 	Past model.Update
@@ -39,10 +39,11 @@ const (
 	maxBatches     = 1 << 20 // keeps a damaged index from asking for a huge list
 )
 
-// indexLayout changes whenever a type in the index does, since gob would drop or zero such fields silently.
+// indexLayout is a hash of the types in the index. An index with another hash is ignored, because gob would silently drop or
+// zero the fields that differ.
 var indexLayout = sync.OnceValue(func() string {
 	var layout strings.Builder
-	seen := map[reflect.Type]bool{} // a load holds the loads of its mix
+	seen := map[reflect.Type]bool{} // types can be recursive: a load holds the loads of its mix
 	var describe func(reflect.Type)
 	describe = func(t reflect.Type) {
 		fmt.Fprint(&layout, t, t.Size())
@@ -135,8 +136,8 @@ func writeBatch(w io.Writer, events []*model.Event) error {
 	return err
 }
 
-// renewIndex rewrites the index of a finished run if the one there is unusable, as one from another version is. A finished
-// run has no supervisor to do so.
+// renewIndex rewrites a finished run's index that could not be used, for example because another version wrote it.
+// Supervisors normally write the index, but a finished run has none.
 func (r *Reader) renewIndex(past model.Update) {
 	if r.run.archive != nil || r.run.ReadOnly() != "" {
 		return
@@ -149,7 +150,7 @@ func (r *Reader) renewIndex(past model.Update) {
 // SaveIndex writes the index. past must be everything that the reader has returned, though superseded progress events may be
 // left out.
 func (r *Reader) SaveIndex(past model.Update) error {
-	return writeWith(r.run.path(indexFile), 0o666, func(w io.Writer) error {
+	return writeAtomically(r.run.path(indexFile), 0o666, func(w io.Writer) error {
 		encoder := gob.NewEncoder(w)
 		batches := slices.Collect(slices.Chunk(model.WithoutSupersededPooledFigures(past.Events), eventsPerBatch))
 		head := indexHead{At: r.at, Plans: packPlans(past.Plans), Batches: len(batches)}

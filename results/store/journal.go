@@ -37,12 +37,12 @@ func (r *Run) openJournal(path string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A monitor may take over from a worker that was killed in mid-line.
+	// The process that wrote last may have been killed in mid-line.
 	size, err := file.Seek(0, io.SeekEnd)
 	return &Journal{run: r, file: file, torn: size > 0}, err
 }
 
-// Append stamps events with the time and writes them. All but progress is on disk when it returns.
+// Append stamps events with the time and writes them. It syncs them to disk, unless they are progress events.
 func (j *Journal) Append(events ...*model.Event) error {
 	if len(events) == 0 {
 		return nil
@@ -83,15 +83,16 @@ func (r *Run) withReserve(write func() error) error {
 	return err
 }
 
-// Request records what a viewer asks for, all of it or none.
+// Request records, all or none, the events by which a user asks the supervisor for something, such as a cancel or a retry.
 func (r *Run) Request(events ...*model.Event) error {
 	name := time.Now().UTC().Format("20060102T150405") + "-" + NewID()
 	for _, e := range events {
 		e.Request = name
 	}
-	// The supervisor is the run's own binary, and another version may not know a shared line.
+	// Many events that differ only in their job can share one line. The supervisor runs the run's own copy of sweeptui, so
+	// that is safe only if the copy is this version: an older one may not understand such a line.
 	share := len(events) >= minJobsPerSharedLine && r.hasThisBinary()
 	return r.withReserve(func() error {
-		return writeWith(r.path("requests", name+".jsonl"), 0o666, func(w io.Writer) error { return encodeEvents(w, events, share) })
+		return writeAtomically(r.path("requests", name+".jsonl"), 0o666, func(w io.Writer) error { return encodeEvents(w, events, share) })
 	})
 }

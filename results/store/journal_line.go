@@ -8,7 +8,8 @@ import (
 	"sweeptui/model"
 )
 
-// A journalLine is one event, or with Jobs the same event for each of them.
+// A journalLine is a line of a journal. It holds one event or, if Jobs is set, the same event for each of those jobs, which
+// is called a shared line. That keeps cancelling thousands of jobs cheap.
 type journalLine struct {
 	*model.Event
 	Jobs []string `json:"jobs,omitempty"`
@@ -18,7 +19,7 @@ type journalLine struct {
 // each, which is easier to grep.
 const minJobsPerSharedLine = 100
 
-// encodeEvents stamps events with the time, and writes them. With share, many that differ only in their job take one line.
+// encodeEvents stamps events with the time, and writes them. If share is set, it uses shared lines where it can.
 func encodeEvents(w io.Writer, events []*model.Event, share bool) error {
 	lines := encoder(w)
 	for len(events) > 0 {

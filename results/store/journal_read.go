@@ -101,7 +101,8 @@ type badLine struct {
 	cause  error
 }
 
-// withoutTorn forgets the last bad line if it is the start of a good one: a full disk cut it short, and it was written again.
+// withoutTorn drops the last bad line if it is a prefix of the good line. A full disk then cut that line short, and it was
+// written again in full.
 func withoutTorn(bad []badLine, good []byte) []badLine {
 	last := len(bad) - 1
 	if last >= 0 && bytes.HasPrefix(good, bad[last].text) {

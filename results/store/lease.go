@@ -11,11 +11,12 @@ import (
 
 const leaseFile = "lease.json"
 
-// A Lease says who supervises a run. Leases are numbered, and the highest counts.
+// A Lease says which process supervises a run. Each new supervisor takes the next number, and the highest number is in
+// charge.
 type Lease struct {
 	Host     string `json:"host"`
 	PID      int    `json:"pid"`
-	Started  int64  `json:"started"` // with PID, tells the process from a later one
+	Started  int64  `json:"started"` // the process's start time, which tells it from a later process with the same PID
 	Released bool   `json:"released,omitempty"`
 
 	Number int       `json:"-"` // 0 if there has never been a lease
@@ -66,7 +67,7 @@ func (r *Run) TakeLease(lease Lease) (*Journal, error) {
 	return r.openJournal(r.supervisorPath(lease.Number, journalFile))
 }
 
-// Heartbeat shows that the lease's holder lives.
+// Heartbeat touches the lease's file, to show that its holder is alive.
 func (r *Run) Heartbeat(lease Lease) error {
 	return unix.Utimes(r.supervisorPath(lease.Number, leaseFile), nil)
 }
@@ -77,7 +78,7 @@ func (r *Run) ReleaseLease(lease Lease) error {
 	return writeJSON(r.supervisorPath(lease.Number, leaseFile), lease)
 }
 
-// Now reads the file system's clock, the only one that all hosts share.
+// Now reads the file system's clock, the only one that all hosts share, by touching a directory of the run.
 func (r *Run) Now() (time.Time, error) {
 	if err := unix.Utimes(r.path("bin"), nil); err != nil {
 		return time.Time{}, err

@@ -21,7 +21,7 @@ const OwnLog = "job"
 // LogPath is where the output of one of the attempt's commands goes.
 func (a Attempt) LogPath(name string) string { return a.Path(name + ".log") }
 
-// SupervisorLog takes what supervisors print.
+// SupervisorLog is the path of the log that supervisors print to.
 func (r *Run) SupervisorLog() string { return r.path("supervisor.log") }
 
 // OpenLog opens one of the run's logs for appending. Every log must be made by this, so that it is private.
@@ -35,7 +35,7 @@ func (a Attempt) ReplaceOutput(path string, write func(io.Writer) error) error {
 	if filepath.Dir(path) == a.Path() {
 		mode = a.Run.outputMode(mode)
 	}
-	return writeWith(path, mode, write)
+	return writeAtomically(path, mode, write)
 }
 
 // MakeOutputDir makes a directory of the attempt for files that a command wrote. It is as private as the logs.
@@ -102,7 +102,7 @@ func ExplainLogError(err error) error {
 // A Log is the output of one command.
 type Log struct{ Name, Path string }
 
-// Logs lists an attempt's logs that hold something, the most telling first.
+// Logs lists an attempt's logs that hold something, the most useful first, starting with the server's.
 func (r *Run) Logs(job string, attempt int) (logs []Log) {
 	a := r.Attempt(job, attempt)
 	entries, _ := os.ReadDir(a.Path()) // an attempt that has not started has none
@@ -112,7 +112,7 @@ func (r *Run) Logs(job string, attempt int) (logs []Log) {
 			logs = append(logs, Log{name, a.LogPath(name)})
 		}
 	}
-	last := []string{"client", "eval", "setup", "stop", OwnLog}
-	slices.SortStableFunc(logs, func(a, b Log) int { return slices.Index(last, a.Name) - slices.Index(last, b.Name) })
+	listedLast := []string{"client", "eval", "setup", "stop", OwnLog}
+	slices.SortStableFunc(logs, func(a, b Log) int { return slices.Index(listedLast, a.Name) - slices.Index(listedLast, b.Name) })
 	return logs
 }

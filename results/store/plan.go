@@ -9,7 +9,8 @@ import (
 	"sweeptui/model"
 )
 
-// Load points are most of a plan, and most rows of a matrix have the same ones. So jobs that are read share them.
+// A job's load points take up most of a plan's size, and most jobs have the same points. To save memory and time, such jobs
+// share one slice of points once the plan is read.
 
 // readPlan decodes each distinct list of load points once.
 func (r *Run) readPlan(path string) (*model.Plan, error) {
@@ -53,10 +54,11 @@ func (j *internedJSON) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// A packedPlan keeps shared load points shared in the index, where gob would write them out for each job.
+// A packedPlan is a plan as it is saved in the run's cache file, the index. gob would write a shared slice of points once
+// for each job, so only the first job keeps it.
 type packedPlan struct {
-	Plan       model.Plan  // of the jobs that share a list of points, only the first keeps it
-	PointsFrom map[int]int // from the index of a job without its points to that of the job that keeps them
+	Plan       model.Plan  // without the repeated slices of points
+	PointsFrom map[int]int // from the position of a job without its points to that of the job that keeps them
 }
 
 func packPlans(plans []*model.Plan) []packedPlan {

@@ -20,6 +20,7 @@ eval: {command: "true"}
 	must(t, err)
 	run, err := store.Create(filepath.Join(t.TempDir(), "r"), s.Plan, s.Source, "/bin/sh", nil)
 	must(t, err)
+	// The first pass ends by saving the index, the run's cache, so the second pass reads the plan from there.
 	for _, from := range []string{"the plan's file", "the index"} {
 		past, reader, err := run.History()
 		must(t, err)
@@ -27,7 +28,7 @@ eval: {command: "true"}
 		if model.Hash(jobs) != model.Hash(s.Plan.Jobs) {
 			t.Errorf("%s gives other jobs than were saved", from)
 		}
-		lists := map[*model.Point]bool{}
+		lists := map[*model.Point]bool{} // the distinct slices of points, by the address of their first element
 		for _, job := range jobs {
 			if job.Eval == nil {
 				lists[&job.Points[0]] = true

@@ -9,19 +9,20 @@ import (
 	"sweeptui/model"
 )
 
-// A Reader follows a run. Each read costs in proportion to the attempts that are live.
+// A Reader reads a run incrementally: its plans, its users' requests, and the journals of its supervisors and attempts. Each
+// read costs in proportion to the attempts that are live.
 type Reader struct {
 	run       *Run
 	at        cursor
-	fromIndex bool // it began where a usable index ended
+	fromIndex bool // it began where the index, the run's cache of earlier events, ended
 }
 
 // A cursor says how much of a run has been read.
 type cursor struct {
-	Plans       int
-	Requests    map[string]bool
-	Supervisors []position // in their journals
-	Live        map[attemptID]*tail
+	Plans       int                 // how many revisions of the plan
+	Requests    map[string]bool     // the files of cancels and retries, by name
+	Supervisors []position          // in the journal of each supervisor that the run has had
+	Live        map[attemptID]*tail // the attempts whose journals may have more to read
 }
 
 type attemptID struct {
@@ -73,7 +74,7 @@ func (r *Run) History() (model.Update, *Reader, error) {
 
 // Read returns what has been added since the last read. The caller must apply the update even if there is an error.
 func (r *Reader) Read() (u model.Update, err error) {
-	// Plans come after requests, so that no request is seen before the revision that it follows.
+	// Plans are read after requests, so that a request is never seen without the revision of the plan that preceded it.
 	err = errors.Join(r.readRequests(&u), r.readSupervisors(&u), r.readPlans(&u))
 	for _, e := range u.Events {
 		// An attempt that ended in the queue has no journal to look for.

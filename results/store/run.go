@@ -28,9 +28,9 @@ type Header struct {
 	ID      string    `json:"id"`
 	Created time.Time `json:"created"`
 	Host    string    `json:"host"`
-	Origin  string    `json:"origin"` // with Inode, tells the run from a copy of it
+	Origin  string    `json:"origin"` // the original directory; with Inode, it tells the run from a copy
 	Inode   uint64    `json:"inode"`
-	Private string    `json:"private"` // where its users' environments are kept
+	Private string    `json:"private"` // a directory outside the run for its saved environment variables, which hold secrets
 }
 
 // A Run is a run directory.
@@ -106,7 +106,7 @@ func (r *Run) Writable() error {
 }
 
 // Gone reports whether the run has been deleted or moved since it was opened, even if another has taken its place.
-// A file system that does not answer is no sign of that.
+// Any error other than a missing file counts as not gone, since a network file system may fail for a while.
 func (r *Run) Gone() bool {
 	var header Header
 	if err := readJSON(r, r.path(headerFile), &header); err != nil {
@@ -115,7 +115,7 @@ func (r *Run) Gone() bool {
 	return header.ID != r.ID
 }
 
-// ArtifactsDir is where a plan's collect step writes.
+// ArtifactsDir is where the plan's optional collect step writes its files when the run ends.
 func (r *Run) ArtifactsDir() string { return r.path("artifacts") }
 
 // Artifacts lists the files that the collect step wrote.

@@ -22,8 +22,8 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// submitted returns a run whose one job has been handed to an executor.
-func submitted(t *testing.T) store.Attempt {
+// claimedAttempt makes a run with one job, "j", and returns its first attempt, which has been submitted and claimed.
+func claimedAttempt(t *testing.T) store.Attempt {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	plan := &model.Plan{Name: "r", Jobs: []model.Job{{ID: "j", Name: "j", Points: []model.Point{{Key: "p"}}}}}
 	run, err := store.Create(t.TempDir(), plan, nil, "/bin/sh", []string{"TOKEN=abcdef"})
@@ -38,17 +38,18 @@ func submitted(t *testing.T) store.Attempt {
 	return attempt
 }
 
-func trial(number int) *model.Event {
+// trialEvent is the event that records a trial of job "j".
+func trialEvent(number int) *model.Event {
 	m := &model.Measurement{Point: "p", Trial: model.Trial{Number: number, Failed: model.Known(0)}}
 	m.Trial.Metrics.Set(model.RPS, float64(number)/3)
 	return &model.Event{Kind: model.Measured, Job: "j", Attempt: 1, Measurement: m}
 }
 
 func TestAJournalThatGrowsByAnyPiecesIsReadWhole(t *testing.T) {
-	attempt := submitted(t)
+	attempt := claimedAttempt(t)
 	journal, err := attempt.Journal()
 	must(t, err)
-	must(t, journal.Append(trial(1), trial(2), trial(3)))
+	must(t, journal.Append(trialEvent(1), trialEvent(2), trialEvent(3)))
 	path := attempt.Path("journal.jsonl")
 	text, err := os.ReadFile(path)
 	must(t, err)
@@ -69,12 +70,13 @@ func TestAJournalThatGrowsByAnyPiecesIsReadWhole(t *testing.T) {
 	})
 }
 
+// A torn line is one that a crash or a full disk cut short.
 func TestAJournalGoesOnAfterATornLine(t *testing.T) {
-	attempt := submitted(t)
+	attempt := claimedAttempt(t)
 	must(t, os.WriteFile(attempt.Path("journal.jsonl"), []byte(`{"kind":"trial","job":"j`), 0o666))
 	journal, err := attempt.Journal()
 	must(t, err)
-	must(t, journal.Append(trial(1)))
+	must(t, journal.Append(trialEvent(1)))
 	state, _, err := attempt.Run.Load()
 	must(t, err)
 	if done, _ := state.Job("j").Trials(); done != 1 {
@@ -82,16 +84,17 @@ func TestAJournalGoesOnAfterATornLine(t *testing.T) {
 	}
 }
 
+// The index is a file with the events read so far. If it is damaged, the journals must give the same results.
 func TestTheIndexIsOnlyACache(t *testing.T) {
-	attempt := submitted(t)
+	attempt := claimedAttempt(t)
 	run := attempt.Run
 	journal, err := attempt.Journal()
 	must(t, err)
-	must(t, journal.Append(trial(1), trial(2)))
+	must(t, journal.Append(trialEvent(1), trialEvent(2)))
 	past, reader, err := run.History()
 	must(t, err)
 	must(t, reader.SaveIndex(past))
-	must(t, journal.Append(trial(3)))
+	must(t, journal.Append(trialEvent(3)))
 	read := func() string {
 		state, _, err := run.Load()
 		must(t, err)
@@ -99,7 +102,8 @@ func TestTheIndexIsOnlyACache(t *testing.T) {
 		must(t, err)
 		return string(text)
 	}
-	indexed, path := read(), filepath.Join(run.Dir, "index.gob")
+	indexed := read()
+	path := filepath.Join(run.Dir, "index.gob")
 	whole, err := os.ReadFile(path)
 	must(t, err)
 	for _, damaged := range [][]byte{nil, whole[:len(whole)-20], []byte("junk")} {
@@ -111,7 +115,7 @@ func TestTheIndexIsOnlyACache(t *testing.T) {
 }
 
 func TestALargeIndexGivesBackEveryEventInOrder(t *testing.T) {
-	attempt := submitted(t)
+	attempt := claimedAttempt(t)
 	past, reader, err := attempt.Run.History()
 	must(t, err)
 	for number := range 5000 {
@@ -126,8 +130,9 @@ func TestALargeIndexGivesBackEveryEventInOrder(t *testing.T) {
 	}
 }
 
+// A claim is the right to run an attempt, and a lease the right to supervise a run. claimedAttempt has taken both.
 func TestClaimsAndLeasesHaveOneWinner(t *testing.T) {
-	attempt := submitted(t)
+	attempt := claimedAttempt(t)
 	if won, err := attempt.Claim(); won || err != nil {
 		t.Errorf("a second claim gives %v, %v", won, err)
 	}
@@ -140,7 +145,7 @@ func TestClaimsAndLeasesHaveOneWinner(t *testing.T) {
 }
 
 func TestAMovedRunIsReadOnlyAndItsJournalsCannotNameFilesOutsideIt(t *testing.T) {
-	attempt := submitted(t)
+	attempt := claimedAttempt(t)
 	if why := attempt.Run.ReadOnly(); why != "" {
 		t.Fatal("a new run is read-only: ", why)
 	}
@@ -166,8 +171,9 @@ func TestANewerFormatIsRefusedWithAdvice(t *testing.T) {
 }
 
 func TestLinesOfANewerVersionLoadAndDamagedOnesAreReported(t *testing.T) {
-	attempt := submitted(t)
+	attempt := claimedAttempt(t)
 	const head = `{"kind":"trial","job":"j","attempt":1,"measurement":{"point":"p","trial":{"number":`
+	// "later" stands for a field, a metric or a kind of event that only a newer version knows.
 	lines := []string{
 		head + `1,"later":[1],"metrics":{"rps":2,"later":3}}},"later":{}}`,
 		`{"kind":"later","job":"j","attempt":1,"time":"2100-01-01T00:00:00Z"}`,

@@ -12,8 +12,8 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// writeWith makes a file appear whole, and only once it is on disk.
-func writeWith(path string, mode fs.FileMode, write func(io.Writer) error) error {
+// writeAtomically writes to a temporary file, syncs it and renames it to path, so that no reader sees part of it.
+func writeAtomically(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
@@ -29,16 +29,16 @@ func writeWith(path string, mode fs.FileMode, write func(io.Writer) error) error
 	return file.CloseAtomicallyReplace()
 }
 
-// WriteFile makes a file appear whole, with these bytes.
+// WriteFile writes a file atomically, so that no reader sees part of it.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
-	return writeWith(path, mode, func(w io.Writer) error {
+	return writeAtomically(path, mode, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})
 }
 
 func writeJSON[T any](path string, v T) error {
-	return writeWith(path, 0o666, func(w io.Writer) error { return encoder(w).Encode(v) })
+	return writeAtomically(path, 0o666, func(w io.Writer) error { return encoder(w).Encode(v) })
 }
 
 func encoder(w io.Writer) *json.Encoder {
@@ -47,7 +47,8 @@ func encoder(w io.Writer) *json.Encoder {
 	return e
 }
 
-// publishDir makes a directory appear with its contents. If it is there already, the error is fs.ErrExist.
+// publishDir fills a temporary directory and renames it to path, so that no reader sees it half filled. If path exists
+// already, the error is fs.ErrExist.
 func publishDir(path string, fill func(dir string) error) error {
 	draft := filepath.Join(filepath.Dir(path), "."+NewID())
 	if err := os.MkdirAll(draft, 0o777); err != nil {
@@ -60,7 +61,8 @@ func publishDir(path string, fill func(dir string) error) error {
 	return os.Rename(draft, path)
 }
 
-// claim reports whether this process is the one, of all on any host, that made the directory.
+// claim tries to make a directory, and reports whether this process made it. mkdir is atomic on network file systems too, so
+// exactly one process on any host wins.
 func claim(path string) (bool, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return false, err

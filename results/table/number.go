@@ -15,7 +15,7 @@ var (
 	ErrNotNumber = errors.New("is not a number")
 )
 
-// marks is a set of decimal marks.
+// marks is a set of decimal marks: the point of 1.5 and the comma of 1,5.
 type marks uint8
 
 const (
@@ -48,7 +48,7 @@ func possibleMarks(cell string) (m marks) {
 	return m
 }
 
-// isPlainDecimal reports whether a cell is digits around a point that cannot group thousands.
+// isPlainDecimal reports whether a cell is digits around a point, and not like 1.234, where the point could group thousands.
 func isPlainDecimal(cell string) bool {
 	isDigits := func(text string) bool {
 		return text != "" && !strings.ContainsFunc(text, func(c rune) bool { return c < '0' || c > '9' })
@@ -99,7 +99,8 @@ func withDecimalPoint(cell string, mark marks) string {
 	}, cell)
 }
 
-// groupedCount matches a count such as 1,200, whose mark cannot be a decimal one unless zeros follow it.
+// groupedCount matches a count such as 1,200 or 1.200. A count has no fraction, so the mark groups thousands, unless the
+// digits after it are 000.
 var groupedCount = lazy.Regexp(`^[1-9]\d{0,2}[.,]\d{3}$`)
 
 // Whole reads a cell as a count from 0 to most.
@@ -127,7 +128,7 @@ func (t *Table) decimalMark(column int, cell string) marks {
 	return seen
 }
 
-// marksIn returns the decimal marks of the cells that can be read in one way only.
+// marksIn returns the decimal marks that the unambiguous cells of a column use.
 func (t *Table) marksIn(column int) marks {
 	if t.marks == nil {
 		t.marks = map[int]marks{}

@@ -138,7 +138,7 @@ func (t *Table) readRows(r *csv.Reader, lastLineEnds bool) error {
 	return nil
 }
 
-// isRemark accepts a comment, or the fence around a table that was pasted from markdown.
+// isRemark reports whether a line is a comment, or the code fence around a table that was pasted from markdown.
 func isRemark(line string) bool {
 	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "```")
 }
@@ -160,7 +160,7 @@ func (t *Table) Column(names ...string) int {
 	return -1
 }
 
-// Errorf describes a fault in a cell, with its line and its column's name.
+// Errorf returns an error about a cell, with its line and its column's name.
 func (t *Table) Errorf(r Row, column int, format string, args ...any) error {
 	name := Row{Cells: t.Header}.Text(column)
 	return fmt.Errorf("line %d, column %q: %w", r.Line, name, fmt.Errorf(format, args...))

@@ -15,7 +15,8 @@ import (
 
 func hasTime(cells []string) bool { return slices.Contains(cells, "time") }
 
-func times(text string) ([]float64, error) {
+// readTimeColumn reads text as a table, and returns the numbers in its column "time".
+func readTimeColumn(text string) ([]float64, error) {
 	t, err := Read([]byte(text), hasTime)
 	if err != nil {
 		return nil, err
@@ -32,12 +33,12 @@ func times(text string) ([]float64, error) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("n\ttime\r\n1\t0.5\r\n2\t1234\r\n")
+	utf16Text, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("n\ttime\r\n1\t0.5\r\n2\t1234\r\n")
 	for name, text := range map[string]string{
 		"clean":              "n,time\n1,0.5\n2,1234\n",
 		"no last newline":    "n,time\n1,0.5\n2,1234",
 		"byte order mark":    "\ufefftime,n\r\n0.5,1\r\n1234,2\r\n",
-		"UTF-16 with tabs":   wide,
+		"UTF-16 with tabs":   utf16Text,
 		"carriage returns":   "n,time\r1,0.5\r2,1234\r",
 		"decimal commas":     "n;time\n1;0,5\n2;1.234\n",
 		"quoted commas":      "n,time\n1,\"0,5\"\n2,1234\n",
@@ -47,7 +48,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"title and blanks":   "The \"big\" run, in May\n,\n N , Time \n1, 0.5\n\n,\n# a note\n2,1234,\n",
 		"header given twice": "n,time\n1,5e-1\nn,time\n2,1234\n",
 	} {
-		if got, err := times(text); err != nil || !slices.Equal(got, []float64{0.5, 1234}) {
+		if got, err := readTimeColumn(text); err != nil || !slices.Equal(got, []float64{0.5, 1234}) {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
 	}
@@ -66,7 +67,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"n,time\n1,\"2\n":            "line 2: extraneous or missing",
 		"n,time,size\n1,2,3\n2,1234": "line 3: the file is cut short",
 	} {
-		if _, err := times(text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readTimeColumn(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -80,7 +81,7 @@ func TestEitherDecimalMarkGivesTheSameNumbers(t *testing.T) {
 		for i, v := range want {
 			text += fmt.Sprintf("%d;%s\n", i, strings.Replace(strconv.FormatFloat(v, 'g', -1, 64), ".", mark, 1))
 		}
-		if got, err := times(text); err != nil || !slices.Equal(got, want) {
+		if got, err := readTimeColumn(text); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("got %v, %v", got, err)
 		}
 	})

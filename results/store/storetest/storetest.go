@@ -44,7 +44,7 @@ trials: %d
 }
 
 // Run writes the run of Sweep(jobs) into dir, as its jobs and its supervisor would have left it.
-// To spare the disk, its sample files are links to a few.
+// To save disk space, its sample files are hard links to those of 50 template trials.
 func Run(t testing.TB, dir string, jobs int) *store.Run {
 	t.Helper()
 	check := func(err error) {
@@ -64,7 +64,7 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 	random := rand.New(rand.NewPCG(1, 1))
 	var templates []model.Trial
 	for i := range 50 {
-		recording := record(random)
+		recording := randomRecording(random)
 		trial := stats.Summarize(recording)
 		stats.CountGoodput(&trial, recording, s.Plan.Jobs[0].Points[0].SLO)
 		trial.File, err = run.Attempt(s.Plan.Jobs[0].ID, 1).SaveRecording("kind", i, recording)
@@ -85,7 +85,8 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 	return run
 }
 
-func record(random *rand.Rand) (r model.Recording) {
+// randomRecording returns the samples of one trial.
+func randomRecording(random *rand.Rand) (r model.Recording) {
 	r.Seconds = 50 + random.Float64()
 	r.Manifest = strings.Repeat(model.Hash(random.Int()), 6)[:64]
 	for i := range Samples {
@@ -97,6 +98,8 @@ func record(random *rand.Rand) (r model.Recording) {
 	return r
 }
 
+// writeJob writes the journal, sample files and log of a job that succeeded. Its trials are drawn from templates, with their
+// latencies scaled by a random factor for the job.
 func writeJob(run *store.Run, job *model.Job, templates []model.Trial, random *rand.Rand) error {
 	attempt := run.Attempt(job.ID, 1)
 	slowness := 1 + random.Float64()
@@ -129,7 +132,8 @@ func writeJob(run *store.Run, job *model.Job, templates []model.Trial, random *r
 	}
 	events = append(events, &model.Event{Kind: model.Finished, Outcome: &model.Outcome{State: model.Succeeded}})
 	for _, e := range events {
-		e.Job, e.Attempt = job.ID, 1
+		e.Job = job.ID
+		e.Attempt = 1
 	}
 	journal, err := attempt.Journal()
 	if err != nil {
