@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -59,13 +60,16 @@ func (j *Journal) Append(events ...*model.Event) error {
 			text = append([]byte{'\n'}, text...)
 		}
 		_, err := j.file.Write(text)
-		if err == nil && events[0].Kind != model.Progressed {
+		if err == nil && slices.ContainsFunc(events, mustBeDurable) {
 			err = j.file.Sync()
 		}
 		j.torn = err != nil
 		return err
 	})
 }
+
+// mustBeDurable is false for a report of progress, which the next one replaces.
+func mustBeDurable(e *model.Event) bool { return e.Kind != model.Progressed }
 
 // Close closes the file.
 func (j *Journal) Close() error { return j.file.Close() }

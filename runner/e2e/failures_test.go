@@ -244,9 +244,10 @@ func TestACopiedRunOpensButIsNeverExecuted(t *testing.T) {
 	u := newUser(t)
 	startSweep(u, "matrix: {pause: [0, 600]}\nserver:\n  command: sleep ${{ pause }}; "+quickServer+"\ntrials: 1\n"+smallLoad)
 	awaitState(u, "pause600", "starting")
-	if err := os.CopyFS(u.Path("copy"), os.DirFS(u.Path("runs/r"))); err != nil {
-		t.Fatal(err)
-	}
+	// A temporary file of the live run can vanish while it is being copied.
+	testenv.Eventually(t, "the run is copied", func() bool {
+		return os.RemoveAll(u.Path("copy")) == nil && os.CopyFS(u.Path("copy"), os.DirFS(u.Path("runs/r"))) == nil
+	})
 	u.Expect(0, "cancel", "r")
 	u.Write("copy/bin/sweeptui", "#!/bin/sh\ntouch "+u.Path("executed")+"\n")
 	equal(t, "the copy's finished job", u.Status("copy").Job("pause0").State, "succeeded")

@@ -69,7 +69,8 @@ func agentOf(attempt store.Attempt) (a *agent, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return a, json.Unmarshal(data, &a)
+	err = json.Unmarshal(data, &a)
+	return a, err
 }
 
 // release ends the Slurm jobs that bear the agent's name or were submitted from its copy.

@@ -14,13 +14,6 @@ import (
 	"sweeptui/runner/proc"
 )
 
-// remoteStarters are programs that start processes which are not our descendants, and that may rightly hold the job's ports.
-var remoteStarters = []string{"docker", "docker-compose", "podman", "nerdctl", "kubectl", "srun", "mpirun", "ssh", "sudo", "systemd-run", "tmux: client", "ray"}
-
-func hasRemoteStarter(processes []proc.Process) bool {
-	return slices.ContainsFunc(processes, func(p proc.Process) bool { return slices.Contains(remoteStarters, p.Name) })
-}
-
 // A portGuard notices a process that the job did not start on one of the job's ports. With SO_REUSEPORT
 // such a process can join at any time, and then answers a share of the requests. It needs Linux's /proc.
 type portGuard struct {

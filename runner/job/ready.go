@@ -105,8 +105,10 @@ func (r *readinessCheck) show(answer error) {
 	recorder.report(progress)
 }
 
+var httpStatus = lazy.Regexp(`HTTP \d+`)
+
 // statusIn returns the HTTP status in an error's text.
-var statusIn = lazy.Regexp(`HTTP \d+`)().FindString
+func statusIn(text string) string { return httpStatus().FindString(text) }
 
 // giveUp ends the wait for a server that keeps giving the same answer.
 func (r *readinessCheck) giveUp(waiting *notReady) error {

@@ -1,17 +1,10 @@
 package job
 
 import (
-	"slices"
 	"time"
 
 	"sweeptui/runner/proc"
 )
-
-// remoteLaunchers are programs that start a server somewhere else, where its work cannot be seen from here.
-var remoteLaunchers = []string{
-	"docker", "docker-compose", "podman", "nerdctl", "ctr", "kubectl", "oc", "helm", "systemd-run", "systemctl", "journalctl",
-	"ssh", "pdsh", "srun", "salloc", "sbatch", "mpirun", "mpiexec", "prterun", "ray", "modal", "sky", "tail",
-}
 
 // A stallDetector tells whether the job's processes have all stopped working, as in a deadlock or at a prompt.
 // Whatever it cannot see counts as work, since killing a healthy server while it starts can waste an hour.
@@ -41,7 +34,7 @@ func usageOfJob() (usage map[proc.ID]proc.Usage, visible bool) {
 	usage = map[proc.ID]proc.Usage{}
 	for _, p := range proc.Descendants() {
 		used, err := proc.UsageOf(p.PID)
-		if err != nil || used.InDiskWait || slices.Contains(remoteLaunchers, p.Name) {
+		if err != nil || used.InDiskWait || isRemoteStarter(p) || followsLog(p) {
 			return nil, false
 		}
 		usage[p.ID] = used
