@@ -8,31 +8,32 @@ import (
 	"sweeptui/results/stats"
 )
 
-// An Outcome is what became of a config between two runs.
+// An Outcome is what became of a config between two runs. The margin is the share by which a figure may worsen and still count as unchanged.
 type Outcome string
 
 const (
-	Broken     Outcome = "broken" // it ranked, and is now excluded
+	Broken     Outcome = "broken" // it ranked before, and a fault now excludes it
 	Regressed  Outcome = "regressed"
-	Open       Outcome = "unsure"    // it may be past the margin
-	Undecided  Outcome = "single"    // a side has one trial, and the change is not beyond doubt
+	Open       Outcome = "unsure"    // it may be worse by more than the margin
+	Undecided  Outcome = "single"    // one of the runs has a single trial, and the change is too small to be sure of
 	Unchanged  Outcome = "unchanged" // within the margin
 	Improved   Outcome = "improved"
 	Fixed      Outcome = "fixed"      // it was excluded, and now ranks
-	Unmeasured Outcome = "unmeasured" // a side lacks the figure
+	Unmeasured Outcome = "unmeasured" // one of the runs lacks the figure
 )
 
+// outcomes are in order of severity.
 var outcomes = []Outcome{Broken, Regressed, Open, Undecided, Unmeasured, Fixed, Improved, Unchanged}
 
 // Regression reports whether the outcome should fail a regression check, as in CI.
 func (o Outcome) Regression() bool { return o == Regressed || o == Broken }
 
-// A Change is one config in two runs. Its rows have flags and figures, but no rank or verdict.
+// A Change is one config in two runs. Its rows have figures and flags (faults and warnings), but no rank or verdict.
 type Change struct {
 	Old, New *Row
 	Outcome  Outcome
 	Delta    model.Optional[float64]        // new less old, as a share of old
-	Interval model.Optional[stats.Interval] // of the same, from the trials
+	Interval model.Optional[stats.Interval] // the confidence interval of Delta
 
 	by        model.Metric
 	worsening model.Optional[stats.Interval] // how much worse, as a share of old
@@ -48,7 +49,7 @@ type Comparison struct {
 	OnlyOld, OnlyNew []*Row
 }
 
-// Compare matches configs by workload and params, and a search by its job. The margin is that of after.
+// Compare matches configs by workload and params, and searches by their job. It uses the margin of after.
 func Compare(before, after *model.Results, o Options) (*Comparison, error) {
 	tracks, rows, err := follow([]*model.Results{before, after}, o)
 	if err != nil {
@@ -81,7 +82,7 @@ func Compare(before, after *model.Results, o Options) (*Comparison, error) {
 	return c, nil
 }
 
-// measure finds the change and its interval. Pairs is how many configs are compared in all.
+// measure finds the change and its interval. pairs is how many configs are compared in all.
 func (c *Change) measure(noise *stats.Noise, pairs int) {
 	before, after := c.Old, c.New
 	base := before.Value.Value
@@ -96,7 +97,7 @@ func (c *Change) measure(noise *stats.Noise, pairs int) {
 	worsening = allowForSteps(worsening, after, before, c.by).Over(base)
 	c.worsening = model.Known(worsening)
 	if c.singleTrial() {
-		return // those bounds are an assumption, and no measured interval
+		return // the bounds of a single trial rest on assumed noise, so they are not shown as an interval
 	}
 	c.Interval = c.worsening
 	if !c.by.LowerWins() {
@@ -106,12 +107,12 @@ func (c *Change) measure(noise *stats.Noise, pairs int) {
 
 func (c *Change) singleTrial() bool { return c.Old.Spread.N < 2 || c.New.Spread.N < 2 }
 
-func (c *Change) outcome(margin float64, all bool) Outcome {
+func (c *Change) outcome(margin float64, includeExcluded bool) Outcome {
 	worsening := c.worsening.Value
 	switch {
-	case c.Old.Sound(all) && !c.New.Sound(all):
+	case c.Old.Sound(includeExcluded) && !c.New.Sound(includeExcluded):
 		return Broken
-	case !c.Old.Sound(all) && c.New.Sound(all):
+	case !c.Old.Sound(includeExcluded) && c.New.Sound(includeExcluded):
 		return Fixed
 	case !c.Delta.Known:
 		return Unmeasured

@@ -9,6 +9,7 @@ import (
 	"sweeptui/model"
 )
 
+// compared compares two runs that have these configs.
 func compared(t *testing.T, o Options, before, after []model.Config) *Comparison {
 	t.Helper()
 	c, err := Compare(&model.Results{Configs: before}, &model.Results{Configs: after}, o)
@@ -19,14 +20,21 @@ func compared(t *testing.T, o Options, before, after []model.Config) *Comparison
 }
 
 func TestOutcomes(t *testing.T) {
-	steady := func(values ...float64) model.Config { return measured("c", e2e, values...) }
+	// withE2E makes a config with a trial for each value.
+	withE2E := func(values ...float64) model.Config { return configWithValues("c", e2e, values...) }
 	dead := configOf("c", model.Trial{Invalid: "no output tokens"})
-	tokens := func(n int) model.Config {
-		return with(steady(100), func(c *model.Config) { c.Trials[0].OutputTokens, c.Trials[0].AskedTokens = n, 100 })
+	// returning makes a config whose server returned n of the 100 tokens asked for.
+	returning := func(n int) model.Config {
+		return with(withE2E(100), func(c *model.Config) {
+			c.Trials[0].OutputTokens = n
+			c.Trials[0].AskedTokens = 100
+		})
 	}
-	named := func(perReply int) model.Config { // as a file called out128 is read
-		return with(steady(100), func(c *model.Config) {
-			c.Params, c.Trials[0].OutputTokens = c.Params.With("osl", "128"), perReply*c.Trials[0].Completed.Value
+	// ofOSL128 makes a config whose reply length of 128 is known only from its osl param, as when that is read from a file's name.
+	ofOSL128 := func(perReply int) model.Config {
+		return with(withE2E(100), func(c *model.Config) {
+			c.Params = c.Params.With("osl", "128")
+			c.Trials[0].OutputTokens = perReply * c.Trials[0].Completed.Value
 		})
 	}
 	for _, c := range []struct {
@@ -34,23 +42,23 @@ func TestOutcomes(t *testing.T) {
 		want          Outcome
 		says          string
 	}{
-		{steady(100, 100), steady(112, 112), Regressed, "+12% (+5.4% to +17%)"},
-		{steady(100, 100), steady(107, 107), Open, "cannot tell"},
-		{steady(100, 100), steady(100.5, 100.5), Unchanged, "not worse"},
-		{steady(100, 100), steady(80, 80), Improved, "-20%"},
-		{steady(100), steady(130, 130), Undecided, "single trials cannot decide"},
-		{steady(100), steady(200), Regressed, "+100%: worse"},
-		{steady(1000), steady(3000), Regressed, "+200%"},
-		{steady(100), steady(50), Improved, "-50%"},
-		{steady(100, 101), steady(200, 400), Regressed, "worse"},
-		{steady(100, 101, 99), steady(200, 400, 300), Regressed, "worse"},
-		{steady(100), dead, Broken, "no output tokens"},
-		{steady(100), configOf("c"), Broken, "no trial"},
-		{tokens(100), tokens(50), Broken, "50% of the tokens"},
-		{named(128), named(64), Broken, "50% of the tokens"},
-		{named(100), named(90), Undecided, "single trials"},
-		{offered(5, configOf("c", summary(figures{e2e: 9, ttft: 1}))), offered(5, configOf("c", summary(figures{e2e: 9, ttft: 11}))), Broken, "overloaded"},
-		{dead, steady(100), Fixed, "ranks now"},
+		{withE2E(100, 100), withE2E(112, 112), Regressed, "+12% (+5.4% to +17%)"},
+		{withE2E(100, 100), withE2E(107, 107), Open, "cannot tell"},
+		{withE2E(100, 100), withE2E(100.5, 100.5), Unchanged, "not worse"},
+		{withE2E(100, 100), withE2E(80, 80), Improved, "-20%"},
+		{withE2E(100), withE2E(130, 130), Undecided, "single trials cannot decide"},
+		{withE2E(100), withE2E(200), Regressed, "+100%: worse"},
+		{withE2E(1000), withE2E(3000), Regressed, "+200%"},
+		{withE2E(100), withE2E(50), Improved, "-50%"},
+		{withE2E(100, 101), withE2E(200, 400), Regressed, "worse"},
+		{withE2E(100, 101, 99), withE2E(200, 400, 300), Regressed, "worse"},
+		{withE2E(100), dead, Broken, "no output tokens"},
+		{withE2E(100), configOf("c"), Broken, "no trial"},
+		{returning(100), returning(50), Broken, "50% of the tokens"},
+		{ofOSL128(128), ofOSL128(64), Broken, "50% of the tokens"},
+		{ofOSL128(100), ofOSL128(90), Undecided, "single trials"},
+		{offered(5, configOf("c", trialWith(figures{e2e: 9, ttft: 1}))), offered(5, configOf("c", trialWith(figures{e2e: 9, ttft: 11}))), Broken, "overloaded"},
+		{dead, withE2E(100), Fixed, "ranks now"},
 		{dead, dead, Unmeasured, "no e2e.mean"},
 	} {
 		got := compared(t, Options{By: e2e}, []model.Config{c.before}, []model.Config{c.after})
@@ -63,7 +71,7 @@ func TestOutcomes(t *testing.T) {
 
 func TestLessThroughputIsARegression(t *testing.T) {
 	m := model.OutputTPS
-	c := compared(t, Options{By: m, Where: "output_tps > 90"}, []model.Config{measured("c", m, 100, 100)}, []model.Config{measured("c", m, 80, 80)})
+	c := compared(t, Options{By: m, Where: "output_tps > 90"}, []model.Config{configWithValues("c", m, 100, 100)}, []model.Config{configWithValues("c", m, 80, 80)})
 	if !c.Regression() {
 		t.Fatal(c.Sentence())
 	}
@@ -72,7 +80,10 @@ func TestLessThroughputIsARegression(t *testing.T) {
 
 func TestConfigsMatchByParamsAndWorkload(t *testing.T) {
 	set := func(name, workload, params string) model.Config {
-		return with(measured(name, e2e, 1), func(c *model.Config) { c.Workload, c.Params = workload, model.Value(params).Fields() })
+		return with(configWithValues(name, e2e, 1), func(c *model.Config) {
+			c.Workload = workload
+			c.Params = model.Value(params).Fields()
+		})
 	}
 	c := compared(t, Options{By: e2e},
 		[]model.Config{set("old", "w", `{"tp":1,"mns":8}`), set("gone", "w", `{"tp":2}`), set("x", "w", `{}`), set("y", "w", `{}`)},
@@ -83,6 +94,7 @@ func TestConfigsMatchByParamsAndWorkload(t *testing.T) {
 	wantText(t, c.Sentence(), "2 only in the old, 1 only in the new")
 }
 
+// A search's answer is the highest load that meets its limits. The "gate" is the regression check, Comparison.Regression.
 func TestSearchesAreComparedByTheirAnswers(t *testing.T) {
 	before := probes(t, "tpot.mean <= 50", 4, 8, 12)
 	c := compared(t, Options{By: model.OutputTPS}, before, probes(t, "tpot.mean <= 70", 12, 16))
@@ -101,7 +113,7 @@ func TestSearchesAreComparedByTheirAnswers(t *testing.T) {
 
 func TestLosingAllGoodputOrHalfTheThroughputFailsTheGate(t *testing.T) {
 	for m, after := range map[model.Metric]float64{model.Goodput: 0, model.OutputTPS: 50} {
-		if c := compared(t, Options{By: m}, []model.Config{measured("c", m, 100)}, []model.Config{measured("c", m, after)}); !c.Regression() {
+		if c := compared(t, Options{By: m}, []model.Config{configWithValues("c", m, 100)}, []model.Config{configWithValues("c", m, after)}); !c.Regression() {
 			t.Errorf("%s: %s", m, c.Sentence())
 		}
 	}
@@ -113,7 +125,8 @@ func TestSimulatedGateCatchesASlowConfigAndRarelyCriesWolf(t *testing.T) {
 	if *long {
 		pairs = 10_000
 	}
-	// fails is the share of pairs of 12-config runs that fail the gate, when one config is slower in the second.
+	// fails is the share of pairs of 12-config runs that fail the gate, when one config is slower in the second run.
+	// shift is the standard deviation between server starts, and noise that between trials.
 	fails := func(trials int, shift, noise, slowdown float64) (share float64) {
 		run := func(slowdown float64) (configs []model.Config) {
 			for i := range 12 {
@@ -125,7 +138,7 @@ func TestSimulatedGateCatchesASlowConfigAndRarelyCriesWolf(t *testing.T) {
 				for j := range values {
 					values[j] = level * math.Exp(noise*random.NormFloat64())
 				}
-				configs = append(configs, measured(fmt.Sprint(i), e2e, values...))
+				configs = append(configs, configWithValues(fmt.Sprint(i), e2e, values...))
 			}
 			return configs
 		}
@@ -140,7 +153,7 @@ func TestSimulatedGateCatchesASlowConfigAndRarelyCriesWolf(t *testing.T) {
 	for _, c := range []struct {
 		trials                 int
 		shift, noise, slowdown float64
-		least, most            float64
+		least, most            float64 // bounds on the share that fails
 	}{
 		{3, 0, 0.02, 1.2, 0.95, 1},
 		{3, 0, 0.02, 1, 0, 0.02},

@@ -7,9 +7,9 @@ import (
 	"sweeptui/results/stats"
 )
 
-// mixed makes a config of 1,000 requests, of which each fiftieth is of the class "rare".
+// mixed makes a config of 1,000 requests. Every fiftieth is of the class "rare", and is passed to change.
 func mixed(name string, change func(rare *model.Sample)) model.Config {
-	r := recorded(1000, func(i int) model.Sample {
+	r := recordingOf(1000, func(i int) model.Sample {
 		s := request(100, 10)
 		s.Class = "usual"
 		if i%50 == 0 {
@@ -18,7 +18,7 @@ func mixed(name string, change func(rare *model.Sample)) model.Config {
 		}
 		return s
 	})
-	return with(sampled(name, r), func(c *model.Config) { c.Breakdown = stats.BreakDown([]model.Recording{r}) })
+	return with(configWithSamples(name, r), func(c *model.Config) { c.Breakdown = stats.BreakDown([]model.Recording{r}) })
 }
 
 func TestASmallClassCannotHideAmongTheRest(t *testing.T) {
@@ -53,9 +53,9 @@ func TestASmallClassCannotHideAmongTheRest(t *testing.T) {
 	}
 }
 
-// conversing makes a config of 1,000 requests, in conversations of two turns.
+// conversing makes a config of 1,000 requests, in conversations of two turns. Each request is passed to change.
 func conversing(name string, ttft float64, change func(*model.Sample)) model.Config {
-	r := recorded(1000, func(i int) model.Sample {
+	r := recordingOf(1000, func(i int) model.Sample {
 		s := request(ttft, 10)
 		s.Turn = i%2 + 1
 		s.Conversation = i/2 + 1
@@ -63,15 +63,16 @@ func conversing(name string, ttft float64, change func(*model.Sample)) model.Con
 		change(&s)
 		return s
 	})
-	return with(sampled(name, r), func(c *model.Config) {
+	return with(configWithSamples(name, r), func(c *model.Config) {
 		c.Breakdown = c.Trials[0].Breakdown
 		c.WorkloadSpec.ISL = 100
 	})
 }
 
+// A history is the earlier turns, which a prompt repeats. If a server's replies lack text, its histories are shorter, which is less work.
 func TestSmallerHistoriesDoNotWin(t *testing.T) {
 	sound := conversing("sound", 100, func(*model.Sample) {})
-	wordy := conversing("wordy", 200, func(s *model.Sample) { s.Input += 300 * (s.Turn - 1) }) // which is no evidence against sound
+	wordy := conversing("wordy", 200, func(s *model.Sample) { s.Input += 300 * (s.Turn - 1) }) // longer histories must not get "sound" excluded
 	blank := conversing("blank", 50, func(s *model.Sample) { s.Input = 100 * s.Turn })
 	wantRows(t, ranked(t, Options{By: ttft}, blank, sound, wordy), "sound best", "wordy single", "blank excluded tokens")
 
@@ -80,8 +81,9 @@ func TestSmallerHistoriesDoNotWin(t *testing.T) {
 	wantText(t, r.Groups[0].Rows[0].Reasons(), "is not met on replies of 50")
 }
 
+// Outgrown counts the conversations that ended early, at the server's limit on context.
 func TestAShortContextDoesNotWin(t *testing.T) {
-	cut := with(measured("cut", ttft, 50), func(c *model.Config) { c.Trials[0].Outgrown = 10 })
-	wantRows(t, ranked(t, Options{By: ttft}, cut, measured("whole", ttft, 100)), "whole best", "cut excluded context")
+	cut := with(configWithValues("cut", ttft, 50), func(c *model.Config) { c.Trials[0].Outgrown = 10 })
+	wantRows(t, ranked(t, Options{By: ttft}, cut, configWithValues("whole", ttft, 100)), "whole best", "cut excluded context")
 	wantRows(t, ranked(t, Options{By: ttft}, cut), "cut best context")
 }

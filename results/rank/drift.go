@@ -8,8 +8,8 @@ import (
 
 // Warnings that a config's trials did not measure one steady server.
 const (
-	FlagDrift  FlagName = "drift"  // it got slower or faster as it served
-	FlagWarmup FlagName = "warmup" // it was not yet warm in the first trial
+	FlagDrift  FlagName = "drift"  // the server got slower or faster as it served
+	FlagWarmup FlagName = "warmup" // the server was not yet warm in the first trial
 )
 
 // judgeDrift warns of a server that changed speed. A search's probes are judged together, by [SearchState.findDrift].
@@ -41,13 +41,13 @@ func driftFigures(d stats.Drift) string {
 // A SearchDrift says that the server changed speed during a search, so that early and late probes do not compare.
 type SearchDrift struct {
 	stats.Drift
-	At *Probe // whose trials show it
-	// Doubt is the missed probe that might have passed without the drift: the highest that passed in some trial, else the lowest.
-	// It is nil if no probe misses.
-	Doubt *Probe
+	At *Probe // the probe whose trials show the drift
+	// Suspect is the probe that missed its limits but might have passed without the drift: the highest miss that
+	// passed in some trial, else the lowest miss. It is nil if no probe misses.
+	Suspect *Probe
 }
 
-// findDrift looks for the largest change among the repeated probes, and warns of it on the row that stands for the search.
+// findDrift looks for the largest drift among the probes that have several trials. It puts the warning on the row of [SearchState.Result].
 func (s *SearchState) findDrift() {
 	size := func(d stats.Drift) float64 { return max(d.From, d.To) / min(d.From, d.To) }
 	for _, p := range s.Probes {
@@ -62,10 +62,10 @@ func (s *SearchState) findDrift() {
 	if s.Drift == nil {
 		return
 	}
-	s.Drift.Doubt = s.Miss
+	s.Drift.Suspect = s.Miss
 	for _, p := range s.beyondAnswer() {
 		if p.everPassed() {
-			s.Drift.Doubt = p
+			s.Drift.Suspect = p
 		}
 	}
 	s.Result().row.warn(FlagDrift, s.driftReason())
@@ -76,14 +76,14 @@ func (s *SearchState) driftReason() string {
 	return fmt.Sprintf("%s: at %s %s, %s", driftDirection(d.Drift), s.Search.Axis, d.At.load(), driftFigures(d.Drift))
 }
 
-// freshCheck reports whether the Doubt probe passed its first trial after the server was restarted. checked is false if there is no such trial.
+// freshCheck reports whether the Suspect probe passed its first trial after the server was restarted. checked is false if there is no such trial.
 func (d *SearchDrift) freshCheck() (passed, checked bool) {
-	if d.Doubt == nil {
+	if d.Suspect == nil {
 		return false, false
 	}
-	for _, t := range d.Doubt.Config.Valid() {
+	for _, t := range d.Suspect.Config.Valid() {
 		if t.Attempt > d.Attempt {
-			return d.Doubt.passesIn(t), true
+			return d.Suspect.passesIn(t), true
 		}
 	}
 	return false, false

@@ -9,20 +9,22 @@ import (
 	"sweeptui/model/display"
 )
 
-// errorShare is the share of failed requests above which the latency of the rest looks better than it is.
+// errorShare is the share of failed requests above which the latency of the remaining requests looks better than it is.
 const errorShare = 0.01
 
-// judgeAlone raises the flags that depend on no other config.
+// judgeAlone gives a row (a config in a ranking) the flags that depend on no other config.
+// A flag either excludes the row from the ranking, or only warns.
 func (r *Row) judgeAlone(limits []model.Limit) {
 	c, t := r.Config, &r.totals
-	r.limited = len(limits) > 0 && len(c.Trials) > 0
+	r.hasLimits = len(limits) > 0 && len(c.Trials) > 0
 	if c.Replaced {
 		r.exclude(FlagReplaced, "an edit of the sweep replaced it")
 	}
 	switch {
-	case c.LeftOut():
+	case c.LeftOut(): // stop-early skipped it, since a lighter load had clearly missed
 		r.exclude(FlagPending, "left out: "+c.Ended.Cause)
 		return
+	// Superseded trials no longer count: they have another fingerprint, or were stopped early for a limit since loosened.
 	case len(c.Trials) == 0 && len(c.Superseded) > 0 && c.Superseded[len(c.Superseded)-1].StoppedEarly:
 		r.exclude(FlagPending, "its trial was cut under an earlier limit")
 		return
@@ -99,14 +101,15 @@ func (r *Row) closedLoop() bool {
 	return r.Config.Rate == 0 && r.Config.Concurrency > 0 && !r.Config.Trace
 }
 
+// judgeOverload excludes an open loop whose server did not keep up with the offered rate.
 func (r *Row) judgeOverload() {
 	if !r.openLoop() {
 		return
 	}
 	t := &r.totals
-	if t.sampled > 0 {
-		if 2*t.growing > t.sampled {
-			trials := display.Plural(t.sampled, "trial")
+	if t.growthKnown > 0 {
+		if 2*t.growing > t.growthKnown {
+			trials := display.Plural(t.growthKnown, "trial")
 			r.exclude(FlagOverloaded, fmt.Sprintf("overloaded, with a queue that keeps growing in %d of %s%s", t.growing, trials, r.rates()))
 		}
 		return
@@ -122,7 +125,7 @@ func (r *Row) judgeOverload() {
 	}
 }
 
-// rates ends a reason with the offered and the served rate, if the latter is known.
+// rates returns the offered and the served rate in brackets, to end a flag's reason. It returns "" if the served rate is unknown.
 func (r *Row) rates() string {
 	if !r.Served.Known {
 		return ""
@@ -144,6 +147,7 @@ func measuresDecodeSpeed(m model.Metric) bool {
 	return m == model.UserTPS
 }
 
+// judgeEval excludes a row whose accuracy eval failed or scored too low.
 func (r *Row) judgeEval() {
 	eval := r.Config.Eval
 	switch {

@@ -7,33 +7,35 @@ import (
 )
 
 const (
-	// historyShare is the share by which conversation histories may grow less than expected. Tokenizers and chat templates differ by less.
+	// A history is the earlier turns of a conversation, which each prompt repeats. historyShare is the share by which
+	// histories may grow less than expected. Tokenizers and chat templates differ by less.
 	historyShare = 0.2
 	// leastLaterTurns is how many follow-up turns are needed to measure how fast histories grow.
 	leastLaterTurns = 50
 )
 
-// hasKnownQuestions reports whether the length of each user message is known: the conversations are synthetic, and of one class.
-func (r *Row) hasKnownQuestions() bool {
+// hasKnownMessageLength reports whether the length of each user message is known: the conversations are synthetic, and of one class.
+func (r *Row) hasKnownMessageLength() bool {
 	return r.Config.Breakdown.HasTurns() && r.Config.WorkloadSpec.ISL > 0
 }
 
-// judgeHistories excludes a row whose server counts output tokens that it does not return as text. Its later prompts are then
-// shorter, which is less work. Another config's histories must grow faster, to rule out the model as the cause.
-func (v rivals) judgeHistories(r *Row) {
-	if !r.hasKnownQuestions() || r.totals.valid == 0 || r.Has(FlagTokens) || r.Has(FlagShort) {
+// judgeHistories excludes a config whose server counts output tokens that it does not return as text. Its later prompts are then
+// shorter, which is less work. To rule out the model as the cause, the histories of the reference (the config with the
+// longest prompts at the same load) must grow faster.
+func (refs references) judgeHistories(r *Row) {
+	if !r.hasKnownMessageLength() || r.totals.valid == 0 || r.Has(FlagTokens) || r.Has(FlagShort) {
 		return
 	}
-	rival := v.longestHistories[r.load()]
-	if rival == nil || r.meanPrompt() >= (1-historyShare/2)*rival.meanPrompt() { // a cheap test, so that most rows need not read samples
+	reference := refs.longestHistories[r.load()]
+	if reference == nil || r.meanPrompt() >= (1-historyShare/2)*reference.meanPrompt() { // a cheap test, so that most rows need not read samples
 		return
 	}
 	added, expected := r.historyGrowth()
 	if added >= (1-historyShare)*expected {
 		return
 	}
-	if rivalAdded, _ := rival.historyGrowth(); added < (1-historyShare)*rivalAdded {
-		r.exclude(FlagTokens, fmt.Sprintf("a turn adds %.0f tokens to its histories and %.0f to those of %s, so its replies lack text", added, rivalAdded, rival.Config.Name))
+	if referenceAdded, _ := reference.historyGrowth(); added < (1-historyShare)*referenceAdded {
+		r.exclude(FlagTokens, fmt.Sprintf("a turn adds %.0f tokens to its histories and %.0f to those of %s, so its replies lack text", added, referenceAdded, reference.Config.Name))
 	}
 }
 
@@ -49,14 +51,14 @@ func (r *Row) historyGrowth() (added, expected float64) {
 		return 0, 0
 	}
 	prefix, _ := r.Config.Params.Get("prefix").Number()
-	question := r.Config.WorkloadSpec.ISL - int(prefix)
+	userMessage := r.Config.WorkloadSpec.ISL - int(prefix)
 	last := map[int]*model.Sample{} // by conversation
 	turns := 0.0
 	for i := range recording.Samples {
 		s := &recording.Samples[i]
 		if before := last[s.Conversation]; before != nil && s.OK() && s.Turn == before.Turn+1 {
 			added += float64(s.Input - before.Input)
-			expected += float64(before.Output + question)
+			expected += float64(before.Output + userMessage)
 			turns++
 		}
 		last[s.Conversation] = s

@@ -2,15 +2,16 @@ package rank
 
 import "fmt"
 
-// The client has no tokenizer, so it detects only heavy truncation of real prompts. Slight truncation shows against another config.
-// A lower count alone proves nothing, since tokenizers differ. So several prompts must also have exactly the maximum length.
+// The client has no tokenizer, so it detects only heavy truncation of a data set's prompts. Slight truncation shows only
+// against a reference: the config whose server counted the longest prompts at the same load. A lower count alone proves
+// nothing, since tokenizers differ. So several prompts must also have exactly the maximum length.
 
 const (
-	// cutShare is the share of prompt tokens that a config may count fewer than its rival.
-	cutShare = 0.02
+	// truncatedShare is the share by which a config's prompt tokens may fall short of the reference's.
+	truncatedShare = 0.02
 	// templateTokens is by how much two chat templates may differ.
 	templateTokens = 64
-	// leastAtCeiling is how many prompts must have the greatest length for that to be no chance.
+	// leastAtCeiling is how many prompts must share the greatest length to show that the server truncates there.
 	leastAtCeiling = 3
 )
 
@@ -19,21 +20,21 @@ func (r *Row) hasUnknownPromptLengths() bool {
 	return r.totals.builtInClient && r.Config.WorkloadSpec.ISL == 0 && !r.Config.Trace && !r.Config.Breakdown.HasTurns()
 }
 
-// judgeCutPrompts excludes a row whose server truncated real prompts that another config's server read in full.
-func (v rivals) judgeCutPrompts(r *Row) {
+// judgeTruncatedPrompts excludes a config whose server truncated prompts that the reference's server read in full.
+func (refs references) judgeTruncatedPrompts(r *Row) {
 	if !r.hasUnknownPromptLengths() || r.Has(FlagTokens) {
 		return
 	}
-	rival := v.longestPrompts[r.load()]
-	if rival == nil || r.meanPrompt() >= (1-cutShare)*rival.meanPrompt() {
+	reference := refs.longestPrompts[r.load()]
+	if reference == nil || r.meanPrompt() >= (1-truncatedShare)*reference.meanPrompt() {
 		return
 	}
 	ceiling, atCeiling := r.longestPrompt()
 	if atCeiling < leastAtCeiling {
 		return
 	}
-	if longest, _ := rival.longestPrompt(); longest > ceiling+templateTokens {
-		r.exclude(FlagTokens, fmt.Sprintf("the server cut its prompts at %d tokens, where %s counted up to %d", ceiling, rival.Config.Name, longest))
+	if longest, _ := reference.longestPrompt(); longest > ceiling+templateTokens {
+		r.exclude(FlagTokens, fmt.Sprintf("the server cut its prompts at %d tokens, where %s counted up to %d", ceiling, reference.Config.Name, longest))
 	}
 }
 

@@ -7,14 +7,16 @@ import (
 	"sweeptui/model"
 )
 
+// offered makes c an open loop at this rate, in requests/s.
 func offered(rate float64, c model.Config) model.Config {
 	c.Rate = rate
 	return c
 }
 
+// Each expected row reads "name verdict flags". The verdict "single" means that one trial is too few to compare it with the best.
 func TestAServerThatShedsItsSlowestRequestsCannotWin(t *testing.T) {
 	server := func(name string, refuses int) model.Config {
-		return sampled(name, recorded(100, func(i int) model.Sample {
+		return configWithSamples(name, recordingOf(100, func(i int) model.Sample {
 			if i >= 100-refuses {
 				return model.Sample{Error: "HTTP 503"}
 			}
@@ -32,7 +34,7 @@ func TestAServerThatShedsItsSlowestRequestsCannotWin(t *testing.T) {
 
 func TestShortRepliesExcludeOnlyBesideAFullerRival(t *testing.T) {
 	server := func(name string, tokens int) model.Config {
-		return sampled(name, recorded(10, func(int) model.Sample {
+		return configWithSamples(name, recordingOf(10, func(int) model.Sample {
 			return model.Sample{TTFT: 10, E2E: float64(10 * tokens), Output: tokens, Asked: 100}
 		}))
 	}
@@ -42,11 +44,11 @@ func TestShortRepliesExcludeOnlyBesideAFullerRival(t *testing.T) {
 }
 
 func TestOverloadWithSamplesShowsBothRates(t *testing.T) {
-	queue := recorded(100, func(i int) model.Sample { return request(float64(100+400*i), 4) })
+	queue := recordingOf(100, func(i int) model.Sample { return request(float64(100+400*i), 4) })
 	queue.Seconds = 50
-	calm := recorded(100, func(int) model.Sample { return request(100, 10) })
-	r := ranked(t, Options{By: tpot}, offered(10, sampled("most", queue, queue, calm)), offered(10, sampled("half", queue, calm)),
-		offered(10, sampled("all", queue)), with(offered(10, sampled("trace", queue)), func(c *model.Config) { c.Trace = true }))
+	calm := recordingOf(100, func(int) model.Sample { return request(100, 10) })
+	r := ranked(t, Options{By: tpot}, offered(10, configWithSamples("most", queue, queue, calm)), offered(10, configWithSamples("half", queue, calm)),
+		offered(10, configWithSamples("all", queue)), with(offered(10, configWithSamples("trace", queue)), func(c *model.Config) { c.Trace = true }))
 	wantRows(t, r, "trace best", "half single", "all excluded overloaded", "most excluded overloaded")
 	row := r.Groups[0].Rows[2]
 	wantText(t, row.Sentence(), "10.0 req/s offered, 2.00 served")
@@ -57,7 +59,7 @@ func TestOverloadWithSamplesShowsBothRates(t *testing.T) {
 
 func TestOverloadFromSummaries(t *testing.T) {
 	at := func(name string, rate float64, f figures) model.Config {
-		return offered(rate, configOf(name, summary(f)))
+		return offered(rate, configOf(name, trialWith(f)))
 	}
 	configs := []model.Config{
 		at("quick", 5, figures{tpot: 1, ttft: 100}), at("tenfold", 5, figures{tpot: 2, ttft: 1000}), at("past", 5, figures{tpot: 3, ttft: 1001}),
@@ -70,12 +72,16 @@ func TestOverloadFromSummaries(t *testing.T) {
 	wantRows(t, ranked(t, Options{By: tpot, Where: `name == "past"`}, configs...), "past excluded overloaded")
 }
 
-func closedLoop(job string, concurrency int, wait, throughput float64) model.Config {
-	trial := summary(figures{ttft: wait, tpot: 10, model.OutputTPS: throughput, model.RPS: throughput / 101})
-	return with(configOf(fmt.Sprint(job, concurrency), trial), func(c *model.Config) { c.Job, c.Concurrency = job, concurrency })
+// closedLoop makes a config that is named after its job and concurrency, such as "flat8".
+func closedLoop(job string, concurrency int, ttftMs, throughput float64) model.Config {
+	trial := trialWith(figures{ttft: ttftMs, tpot: 10, model.OutputTPS: throughput, model.RPS: throughput / 101})
+	return with(configOf(fmt.Sprint(job, concurrency), trial), func(c *model.Config) {
+		c.Job = job
+		c.Concurrency = concurrency
+	})
 }
 
-func TestQueueingCannotWinOnPace(t *testing.T) {
+func TestQueueingCannotWinOnTPOT(t *testing.T) {
 	configs := []model.Config{
 		closedLoop("flat", 8, 100, 790), closedLoop("flat", 32, 3000, 800),
 		closedLoop("scales", 8, 1100, 400), closedLoop("scales", 32, 1200, 900),
@@ -87,10 +93,10 @@ func TestQueueingCannotWinOnPace(t *testing.T) {
 func TestEvalsReplacementAndWarnings(t *testing.T) {
 	score := func(name string, v float64, e model.EvalResult) model.Config {
 		e.MinScore = model.Known(0.9)
-		return with(measured(name, e2e, v), func(c *model.Config) { c.Eval = &e })
+		return with(configWithValues(name, e2e, v), func(c *model.Config) { c.Eval = &e })
 	}
-	replaced := with(measured("replaced", e2e, 1), func(c *model.Config) { c.Replaced = true })
-	strained := with(measured("strained", e2e, 6), func(c *model.Config) { c.Trials[0].ClientBound = "late" })
+	replaced := with(configWithValues("replaced", e2e, 1), func(c *model.Config) { c.Replaced = true })
+	strained := with(configWithValues("strained", e2e, 6), func(c *model.Config) { c.Trials[0].ClientBound = "late" })
 	wantRows(t, ranked(t, Options{By: e2e}, configOf("new"), replaced, strained,
 		score("wrong", 2, model.EvalResult{Score: model.Known(0.89)}), score("crashed", 3, model.EvalResult{Failed: true}),
 		score("right", 4, model.EvalResult{Score: model.Known(0.9)}), score("waiting", 5, model.EvalResult{})),
@@ -101,11 +107,11 @@ func TestEvalsReplacementAndWarnings(t *testing.T) {
 
 func TestRowsSayHowManyServerStartsTheirTrialsSaw(t *testing.T) {
 	for _, want := range []struct {
-		labels [2]string
+		labels [2]string // the ServerStart of each of two trials
 		starts int
 		known  bool
 	}{{[2]string{}, 1, false}, {[2]string{"1", "1"}, 1, true}, {[2]string{"1", "2"}, 2, true}} {
-		c := measured("c", e2e, 1, 2)
+		c := configWithValues("c", e2e, 1, 2)
 		for i, label := range want.labels {
 			c.Trials[i].ServerStart = label
 		}
@@ -115,13 +121,17 @@ func TestRowsSayHowManyServerStartsTheirTrialsSaw(t *testing.T) {
 	}
 }
 
-// probes makes a search from 4 to 16 whose TPOT is five times the concurrency, and whose throughput falls with it.
+// probes makes the configs that a search from concurrency 4 to 16 measured at these loads. TPOT is five times
+// the concurrency, and throughput falls with it. The search's answer is the highest load that meets the limit.
 func probes(t *testing.T, limit string, loads ...int) (configs []model.Config) {
 	search := &model.Search{Axis: "concurrency", Low: 4, High: 16, Step: 4}
 	for _, load := range loads {
-		trial := summary(figures{tpot: float64(5 * load), model.OutputTPS: float64(100 - load)})
+		trial := trialWith(figures{tpot: float64(5 * load), model.OutputTPS: float64(100 - load)})
 		configs = append(configs, with(configOf(fmt.Sprint("c", load), trial, trial, trial), func(c *model.Config) {
-			c.Job, c.Concurrency, c.Search, c.SLO = "job", load, search, limits(t, limit)
+			c.Job = "job"
+			c.Concurrency = load
+			c.Search = search
+			c.SLO = limits(t, limit)
 		}))
 	}
 	return configs
@@ -139,7 +149,7 @@ func TestOnlyTheAnswerOfASearchRanks(t *testing.T) {
 
 func TestAQueueBehindACapOnConcurrencyIsAnOverload(t *testing.T) {
 	capped := func(name string, lateness float64) model.Config {
-		return offered(50, sampled(name, recorded(40, func(i int) model.Sample {
+		return offered(50, configWithSamples(name, recordingOf(40, func(i int) model.Sample {
 			s := request(10, 1)
 			s.Late = lateness * float64(i)
 			return s
@@ -149,8 +159,8 @@ func TestAQueueBehindACapOnConcurrencyIsAnOverload(t *testing.T) {
 }
 
 func TestADeadEngineWithTheBestLatencyIsNeverRanked(t *testing.T) {
-	dead := sampled("dead", recorded(20, func(int) model.Sample { return model.Sample{TTFT: 1, E2E: 1} }))
-	live := sampled("live", recorded(20, func(int) model.Sample { return request(100, 10) }))
+	dead := configWithSamples("dead", recordingOf(20, func(int) model.Sample { return model.Sample{TTFT: 1, E2E: 1} }))
+	live := configWithSamples("live", recordingOf(20, func(int) model.Sample { return request(100, 10) }))
 	for _, all := range []bool{false, true} {
 		r := ranked(t, Options{By: e2e, All: all}, dead, live)
 		wantRows(t, r, "live best", "dead excluded invalid")

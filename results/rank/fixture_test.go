@@ -17,7 +17,8 @@ var ttft, tpot, e2e = model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), mode
 
 type figures map[model.Metric]float64
 
-func summary(f figures) model.Trial {
+// trialWith makes a valid trial that has these figures and no samples.
+func trialWith(f figures) model.Trial {
 	t := model.Trial{Completed: model.Known(100), Failed: model.Known(0), Seconds: 100}
 	for m, v := range f {
 		t.Metrics.Set(m, v)
@@ -25,28 +26,30 @@ func summary(f figures) model.Trial {
 	return t
 }
 
+// configOf makes a config in a job of its own. Its one param, "arm", repeats its name.
 func configOf(name string, trials ...model.Trial) model.Config {
 	c := model.Config{Name: name, Job: name, Params: model.Params{{Name: "arm", Value: model.ValueOf(name)}}, Trials: trials}
 	c.Pooled, c.Approximate = stats.PoolSummaries(c.Valid())
 	return c
 }
 
-// measured makes a config with a trial for each value of m.
-func measured(name string, m model.Metric, values ...float64) model.Config {
+// configWithValues makes a config with a trial for each value of m.
+func configWithValues(name string, m model.Metric, values ...float64) model.Config {
 	trials := make([]model.Trial, len(values))
 	for i, v := range values {
-		trials[i] = summary(figures{m: v})
+		trials[i] = trialWith(figures{m: v})
 	}
 	return configOf(name, trials...)
 }
 
+// with returns a changed copy of c.
 func with(c model.Config, change func(*model.Config)) model.Config {
 	change(&c)
 	return c
 }
 
-// recorded makes a recording of n requests, ten a second.
-func recorded(n int, sample func(i int) model.Sample) model.Recording {
+// recordingOf makes a recording of n requests, ten a second.
+func recordingOf(n int, sample func(i int) model.Sample) model.Recording {
 	r := model.Recording{Seconds: float64(n) / 10}
 	for i := range n {
 		r.Samples = append(r.Samples, sample(i))
@@ -54,18 +57,23 @@ func recorded(n int, sample func(i int) model.Sample) model.Recording {
 	return r
 }
 
-func request(wait, pace float64) model.Sample {
-	return model.Sample{TTFT: wait, E2E: wait + 99*pace, Input: 50, Output: 100, Asked: 100}
+// request makes a sample of 100 output tokens with the given TTFT and TPOT, in milliseconds.
+func request(ttftMs, tpotMs float64) model.Sample {
+	return model.Sample{TTFT: ttftMs, E2E: ttftMs + 99*tpotMs, Input: 50, Output: 100, Asked: 100}
 }
 
-func sampled(name string, recordings ...model.Recording) model.Config {
+// configWithSamples makes a config with a trial for each recording, whose samples can be read.
+func configWithSamples(name string, recordings ...model.Recording) model.Config {
 	var trials []model.Trial
 	for _, r := range recordings {
 		t := stats.Summarize(r)
 		t.Recording = func() (model.Recording, error) { return r, nil }
 		trials = append(trials, t)
 	}
-	return with(configOf(name, trials...), func(c *model.Config) { c.Pooled, c.Approximate = stats.Pool(recordings), false })
+	return with(configOf(name, trials...), func(c *model.Config) {
+		c.Pooled = stats.Pool(recordings)
+		c.Approximate = false
+	})
 }
 
 func limits(t testing.TB, texts ...string) (all []model.Limit) {
@@ -89,7 +97,7 @@ func ranked(t testing.TB, o Options, configs ...model.Config) *Ranking {
 	return r
 }
 
-// wantRows compares with "name verdict flags", in order.
+// wantRows checks the rows of a ranking, in order. Each is written as its config's name, its verdict and its flags, such as "a excluded slo".
 func wantRows(t *testing.T, r *Ranking, want ...string) {
 	t.Helper()
 	var got []string
@@ -108,6 +116,7 @@ func wantText(t *testing.T, got, part string) {
 	}
 }
 
+// near reports whether a and b differ by at most a share of the larger.
 func near(a, b, share float64) bool { return math.Abs(a-b) <= share*max(math.Abs(a), math.Abs(b)) }
 
 func wantFigures(t *testing.T, ms model.Metrics, want figures) {
@@ -119,4 +128,5 @@ func wantFigures(t *testing.T, ms model.Metrics, want figures) {
 	}
 }
 
+// missing tells wantFigures that a figure must be absent.
 var missing = math.NaN()

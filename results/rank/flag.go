@@ -5,36 +5,36 @@ import (
 	"strings"
 )
 
-// A FlagName is a kind of fault.
+// A FlagName is a kind of fault that a row (a config in a ranking) can have.
 type FlagName string
 
 const (
-	FlagReplaced   FlagName = "replaced"
-	FlagPending    FlagName = "pending" // no trial yet
-	FlagInvalid    FlagName = "invalid"
-	FlagCut        FlagName = "cut" // stop-early ended its trial
-	FlagErrors     FlagName = "errors"
-	FlagShort      FlagName = "short"
-	FlagTokens     FlagName = "tokens"  // the server's counts are not those of the work that it was given
-	FlagContext    FlagName = "context" // conversations ended at the server's limit on context
-	FlagOverloaded FlagName = "overloaded"
-	FlagQueueing   FlagName = "queueing"
-	FlagSLO        FlagName = "slo"
-	FlagEval       FlagName = "eval"
-	FlagProbe      FlagName = "probe"
-	FlagMissing    FlagName = "missing"  // it lacks the ranked figure
-	FlagClient     FlagName = "client"   // the load client was the bottleneck
-	FlagUnsteady   FlagName = "unsteady" // its trials are too short for a steady window
+	FlagReplaced   FlagName = "replaced"   // an edit of the sweep took it out of the plan
+	FlagPending    FlagName = "pending"    // no trial yet
+	FlagInvalid    FlagName = "invalid"    // no trial is valid
+	FlagCut        FlagName = "cut"        // its trial was stopped early, having clearly missed a limit
+	FlagErrors     FlagName = "errors"     // too many requests failed
+	FlagShort      FlagName = "short"      // replies were shorter than asked for
+	FlagTokens     FlagName = "tokens"     // the server's token counts differ from what was sent and asked for
+	FlagContext    FlagName = "context"    // conversations ended at the server's limit on context
+	FlagOverloaded FlagName = "overloaded" // the server did not keep up with an open loop
+	FlagQueueing   FlagName = "queueing"   // a closed loop's requests mostly waited in a queue
+	FlagSLO        FlagName = "slo"        // it misses a limit
+	FlagEval       FlagName = "eval"       // its accuracy eval failed or scored too low
+	FlagProbe      FlagName = "probe"      // a load that a search tried, but did not end on
+	FlagMissing    FlagName = "missing"    // it lacks the ranked figure
+	FlagClient     FlagName = "client"     // the load client was the bottleneck
+	FlagUnsteady   FlagName = "unsteady"   // its trials are too short for a steady window
 )
 
-// relativeFlags may be raised by another config's figures.
+// relativeFlags are the flags that can come from comparing a config with other configs.
 var relativeFlags = []FlagName{FlagShort, FlagTokens, FlagContext, FlagOverloaded, FlagQueueing, FlagProbe}
 
-// A Flag is something that a reader must know about a row.
+// A Flag is a fault or a warning on a row, with the reason in words.
 type Flag struct {
 	Name     FlagName `json:"flag"`
 	Reason   string   `json:"reason"`   // may quote a server, so a terminal needs [display.Printable]
-	Excludes bool     `json:"excludes"` // unless Options.All; otherwise it is only a warning
+	Excludes bool     `json:"excludes"` // the row does not rank, unless Options.All is set; false for a mere warning
 }
 
 func (r *Row) exclude(name FlagName, reason string) {

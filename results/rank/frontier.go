@@ -13,29 +13,29 @@ import (
 type Point struct {
 	Row      *Row
 	X, Y     float64
-	Excluded bool // it is drawn, but takes no part in the front
+	Excluded bool // it is drawn, but cannot be on the Pareto front
 	Front    bool // no other point is at least as good on both axes and better on one
 
-	// What the point is judged by: higher is better, and noise in an offered throughput is evened out.
+	// X and Y as the front compares them: higher is better, and servers that keep up with the same offered rate tie on throughput.
 	scoreX, scoreY float64
 }
 
-// Front places the rows that have both figures, from the best X to the worst, and marks their Pareto front.
+// Front returns a point for each row (a config in a ranking) that has both figures, from the best X to the worst, and marks the Pareto front.
 func (r *Ranking) Front(rows []*Row, x, y model.Metric) []Point {
 	points := make([]Point, 0, len(rows))
-	offered := false
+	anyOfferedLoad := false
 	for _, row := range rows {
 		valueX, valueY := row.Pooled(x), row.Pooled(y)
 		if !valueX.Known || !valueY.Known || row.Config.Replaced {
 			continue
 		}
-		offered = offered || row.Config.Rate > 0 || row.Config.Trace
+		anyOfferedLoad = anyOfferedLoad || row.Config.Rate > 0 || row.Config.Trace
 		points = append(points, Point{
 			Row: row, X: valueX.Value, Y: valueY.Value, Excluded: !r.competes(row),
 			scoreX: score(x, valueX.Value), scoreY: score(y, valueY.Value),
 		})
 	}
-	if offered {
+	if anyOfferedLoad {
 		rows = r.plottable(rows, x, y)
 		scoresX, scoresY := r.scores(rows, x), r.scores(rows, y)
 		for i := range points {
@@ -69,7 +69,7 @@ func (r *Ranking) plottable(rows []*Row, x, y model.Metric) []*Row {
 	})
 }
 
-// competes reports whether a row may be on a front. It need not have the ranked figure.
+// competes reports whether a row may be on a front: no fault excludes it. It need not have the metric that the ranking is by.
 func (r *Ranking) competes(row *Row) bool {
 	return r.All || row.eligible(FlagMissing) && !row.Has(FlagQueueing)
 }
@@ -77,8 +77,8 @@ func (r *Ranking) competes(row *Row) bool {
 // score gives a figure so that higher is better.
 func score(m model.Metric, v float64) float64 { return stats.WorseBy(m, 0, v) }
 
-// scores gives each row's figure so that higher is better. Servers that keep up with the same offered
-// rate have the same throughput, and so the same cost, but for noise. All of them get the best among them.
+// scores gives each row's figure so that higher is better. Servers that keep up with the same offered rate have the
+// same throughput, and so the same cost, but for noise. So each gets the best score among them, if it is within twice the ranking's margin of that.
 func (r *Ranking) scores(rows []*Row, m model.Metric) []float64 {
 	scores := make([]float64, len(rows))
 	best := map[offeredLoad]float64{}
@@ -105,10 +105,11 @@ func (r *Ranking) scores(rows []*Row, m model.Metric) []float64 {
 
 // An offeredLoad is an arrival rate or a trace. Every server that keeps up with it has the same throughput.
 type offeredLoad struct {
-	microRate float64 // requests in a million seconds, rounded; divided by whatever the metric is divided by
+	microRate float64 // requests per million seconds, rounded; per GPU or per unit of price if the metric is
 	trace     string  // the load of a trace, which has no rate
 }
 
+// offeredLoadOf reports false if the offered load does not determine m, as for a closed loop or a latency.
 func offeredLoadOf(c *model.Config, m model.Metric) (offeredLoad, bool) {
 	var o offeredLoad
 	rate := c.Rate
@@ -141,6 +142,7 @@ func (r *Ranking) ThroughputIsOffered(rows []*Row, m model.Metric) bool {
 	return offered && slices.Min(scores) == slices.Max(scores)
 }
 
+// markFrontier sets Row.Frontier for each workload's front of tokens/s per user against throughput.
 func (r *Ranking) markFrontier() {
 	for _, rows := range r.ByWorkload() {
 		throughput := ThroughputMetric(rows)

@@ -13,10 +13,12 @@ import (
 func TestTheFrontIsWhatNothingDominates(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		var configs []model.Config
-		axis, gpus := rapid.IntRange(1, 6), rapid.IntRange(0, 2).Draw(rt, "gpus")
+		axis := rapid.IntRange(1, 6) // few values, so that ties are common
+		gpus := rapid.IntRange(0, 2).Draw(rt, "gpus")
 		for i := range rapid.IntRange(1, 15).Draw(rt, "configs") {
-			c := configOf(fmt.Sprint(i), summary(figures{tpot: float64(axis.Draw(rt, "tpot")), model.OutputTPS: float64(axis.Draw(rt, "tps"))}))
-			c.Source, c.Eval = fmt.Sprint(i%2), &model.EvalResult{Failed: i%5 == 4}
+			c := configOf(fmt.Sprint(i), trialWith(figures{tpot: float64(axis.Draw(rt, "tpot")), model.OutputTPS: float64(axis.Draw(rt, "tps"))}))
+			c.Source = fmt.Sprint(i % 2)
+			c.Eval = &model.EvalResult{Failed: i%5 == 4} // a failed eval excludes the config
 			c.Pooled.Derive(gpus)
 			configs = append(configs, c)
 		}
@@ -45,8 +47,9 @@ func TestTheFrontIsWhatNothingDominates(t *testing.T) {
 }
 
 func TestNoiseUnderOneOfferedRateMakesNoFrontier(t *testing.T) {
-	offered := func(name string, rate float64, gpus int, pace, throughput float64) model.Config {
-		c := configOf(name, summary(figures{tpot: pace, model.OutputTPS: throughput}))
+	// offered makes an open-loop config at this rate, in requests/s.
+	offered := func(name string, rate float64, gpus int, tpotMs, throughput float64) model.Config {
+		c := configOf(name, trialWith(figures{tpot: tpotMs, model.OutputTPS: throughput}))
 		c.Rate = rate
 		c.GPUs = gpus
 		c.Pooled.Derive(gpus)
@@ -55,6 +58,7 @@ func TestNoiseUnderOneOfferedRateMakesNoFrontier(t *testing.T) {
 	}
 	// Each slower server happens to show a little more throughput for each GPU.
 	oneRate := []model.Config{offered("a", 3, 1, 10, 300), offered("b", 3, 1, 11, 303), offered("c", 6, 2, 12, 612)}
+	// Each key lists the configs that should be on the Pareto front.
 	for want, configs := range map[string][]model.Config{
 		"[a]":        oneRate,
 		"[a faster]": append(slices.Clone(oneRate), offered("faster", 3.2, 1, 13, 320)),

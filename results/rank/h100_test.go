@@ -10,7 +10,7 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// These files are of llama.cpp on a real H100.
+// loadH100 reads saved results of llama.cpp on a real H100. In the "identical" files, all configs have the same settings.
 func loadH100(t *testing.T, name string) *model.Results {
 	t.Helper()
 	loaded, err := results.Load([]string{testenv.Shared(t, "data", "h100", name+".audit.json")}, nil)
@@ -30,13 +30,13 @@ func rankH100(t *testing.T, loaded *model.Results, by model.Metric) *rank.Rankin
 }
 
 func TestIdenticalConfigsOnARealGPUAreTies(t *testing.T) {
-	var rivals, behind int
+	var notBest, behind int
 	for _, name := range []string{"identical-closed-loop", "identical-open-loop"} {
 		loaded := loadH100(t, name)
 		for _, by := range model.AllMetrics {
 			for row := range rankH100(t, loaded, by).Rows() {
 				if row.Rank > 1 {
-					rivals++
+					notBest++
 				}
 				if row.Verdict == rank.Behind {
 					behind++
@@ -48,9 +48,9 @@ func TestIdenticalConfigsOnARealGPUAreTies(t *testing.T) {
 			}
 		}
 	}
-	t.Logf("%d of %d verdicts over all metrics are behind", behind, rivals)
-	if rivals == 0 || behind > rivals/50 {
-		t.Errorf("%d of %d verdicts are behind", behind, rivals)
+	t.Logf("%d of %d verdicts over all metrics are behind", behind, notBest)
+	if notBest == 0 || behind > notBest/50 {
+		t.Errorf("%d of %d verdicts are behind", behind, notBest)
 	}
 }
 
@@ -60,11 +60,13 @@ func TestAFilterDoesNotSplitATieOnARealGPU(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if rival := ranking.Groups[0].Rows[1]; rival.Verdict != rank.Unsure {
-		t.Error(rival.Sentence())
+	if second := ranking.Groups[0].Rows[1]; second.Verdict != rank.Unsure {
+		t.Error(second.Sentence())
 	}
 }
 
+// Pairing compares trials that sent the same requests, as shown by their Manifest hash. A shortfall is the interval of
+// how much worse a config is than the best.
 func TestPairingHalvesTheIntervalsOfARealOpenLoop(t *testing.T) {
 	e2e := model.E2E.At(model.Mean)
 	loaded := loadH100(t, "identical-open-loop")

@@ -11,6 +11,7 @@ import (
 	"sweeptui/results/stats"
 )
 
+// judgeLimits records how far a row (a config in a ranking) is from each limit, and excludes the row if it misses any.
 func (r *Row) judgeLimits(limits []model.Limit) {
 	var missed []string
 	r.Limits = slices.Grow(r.Limits, len(limits))
@@ -39,7 +40,7 @@ func (r *Row) judgeLimits(limits []model.Limit) {
 	}
 }
 
-// Under returns the figure that a limit applies to: that of the limit's class of requests, or else the config's.
+// Under returns the figure that a limit applies to: the figure of the limit's class if it names one, or else the config's.
 func (r *Row) Under(limit model.Limit) model.Optional[float64] {
 	if v, ok := stats.Figure(limit.MetricsToCheck(&r.Config.Pooled, r.Config.Breakdown), limit.Metric); ok && r.totals.valid > 0 {
 		return model.Known(v)
@@ -47,7 +48,7 @@ func (r *Row) Under(limit model.Limit) model.Optional[float64] {
 	return model.Optional[float64]{}
 }
 
-// worstPossible bounds the TPOT, or user_tps, of replies that the built-in client got all at once:
+// worstPossible bounds the TPOT, or user_tps, of replies that the built-in client got in one piece and so could not time:
 // their tokens cannot have taken longer than the whole request.
 func (r *Row) worstPossible(m model.Metric) (float64, bool) {
 	latency, stat, isLatency := m.Latency()
@@ -68,7 +69,7 @@ func (r *Row) worstPossible(m model.Metric) (float64, bool) {
 	return tpot, true
 }
 
-// whyUnproven says why a figure within its limit does not meet it, or nothing if it does.
+// whyUnproven says why a limit does not count as met although the figure is within it. It returns "" if the limit does count as met.
 func (r *Row) whyUnproven(limit model.Limit) string {
 	t := &r.totals
 	replies := t
@@ -76,7 +77,7 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 		class := r.Config.Breakdown.Class(limit.Class)
 		replies = &totals{output: class.OutputTokens, asked: class.AskedTokens}
 	}
-	// In a conversation, short replies also keep histories short, which improves every figure.
+	// In a conversation, short replies also shorten the later prompts, which improves every figure.
 	biased := improvesWithShortReplies(limit.Metric) || r.Config.Breakdown.HasTurns() && !r.Config.Trace
 	if biased && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
 		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(replies.deliveredShare()))
@@ -84,7 +85,7 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 	if t.filling && r.openLoop() && (stats.PerRequest(limit.Metric) || limit.Metric == model.Goodput) {
 		return fmt.Sprintf("%s is not yet met: the batch was still filling when the trial ended; raise load.duration", limit)
 	}
-	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials
+	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials // the search will measure this load again
 	measured := limit.RequestsCovered(r.totals.measured, r.Config.Breakdown)
 	if needed := limit.RequestsNeeded(); measured < needed && !t.uncounted && !awaitsTrials {
 		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, measured)
@@ -111,7 +112,7 @@ func (h Headroom) whyMissed() string {
 	return h.Figure() + " misses " + h.Limit.String()
 }
 
-// Figure writes the value, with more digits if rounding might hide that it misses the limit.
+// Figure formats the value, with more digits if rounding might hide that it misses the limit.
 func (h Headroom) Figure() string {
 	limit, v := h.Limit, h.Value.Value
 	usualRounding := 0.005*math.Abs(v) + 0.005

@@ -10,11 +10,12 @@ import (
 // lengthTolerance is how far apart, as the logarithm of their ratio, chance and rounding can put two measured lengths.
 const lengthTolerance = 0.15
 
-// alignMeasured returns after with some workloads relabelled. A workload whose measured lengths differ from those of
-// a workload in before only by chance takes that workload's label, so that their configs are matched.
+// alignMeasured returns after with some workloads relabelled, so that their configs match those of before.
+// Where a source states no prompt or reply lengths, a workload's label holds the measured mean lengths, which vary by chance.
+// So a workload takes the label of the one workload in before that is otherwise the same and has nearly the same lengths.
 func alignMeasured(before, after *model.Results) *model.Results {
 	olds, news := workloadsByLabel(before), workloadsByLabel(after)
-	unmatched := map[model.Workload][]string{} // labels of before, by what they state
+	unmatched := map[model.Workload][]string{} // labels of before, by the workload without its measured lengths
 	for label, old := range olds {
 		if _, matched := news[label]; old.IsMeasured() && !matched {
 			unmatched[old.Stated()] = append(unmatched[old.Stated()], label)
@@ -56,6 +57,7 @@ func workloadsByLabel(results *model.Results) map[string]model.Workload {
 	return workloads
 }
 
+// nearLengths reports whether chance can explain the difference. It allows half as much if either length is the same in every request.
 func nearLengths(a, b model.MeanLength) bool {
 	slack := lengthTolerance
 	if !a.Varies || !b.Varies {

@@ -18,15 +18,16 @@ type Options struct {
 	Where   string        // an expression over params, name and metrics; empty for every config
 	SLO     []model.Limit // if given, these replace the configs' own limits
 	All     bool          // rank excluded configs too, where they have the figure
-	Goodput bool          // compute goodput, which reads samples, even if nothing above needs it
+	Goodput bool          // compute goodput, which reads samples, even if no other option needs it
 }
 
-// A Ranking orders configs within the groups in which they can be compared.
+// A Ranking orders configs within the groups in which they can be compared. Each config is a [Row], which may
+// carry flags: faults that exclude it from the order, or warnings.
 type Ranking struct {
 	Name     string
 	By       model.Metric
-	Margin   float64
-	All      bool
+	Margin   float64 // the share by which a config may be worse than the best, and still count as close
+	All      bool    // see Options.All
 	Groups   []*Group
 	Searches []*SearchState // those with a row in the ranking
 	Noise    *stats.Noise   // of the metric, between server starts
@@ -38,13 +39,13 @@ type Group struct {
 	Load     string // empty if the metric ranks across loads
 	Rows     []*Row // best first, excluded last
 
-	notes  []string
+	notes  []string // for the title, such as "too short for a steady window"
 	by     model.Metric
 	margin float64
 	ranked int // how many rows are not excluded
 
-	doubt      doubt // about the best's lead
-	doubtRival *Row  // the rival that gives cause for it, if one does
+	doubt      doubt // why the best's lead may not be real
+	doubtRival *Row  // the other row that causes the doubt, if any
 }
 
 // Ranked returns the rows that are not excluded, best first.
@@ -61,7 +62,7 @@ func (g *Group) Best() *Row {
 // Name tells the group from the others of its ranking.
 func (g *Group) Name() string { return joinTitle(g.Workload, g.Load) }
 
-// Title names the group, and says what holds for all of its figures.
+// Title is the group's name, followed by the notes that apply to all of its figures.
 func (g *Group) Title() string { return joinTitle(g.Name(), joinTitle(g.notes...)) }
 
 func joinTitle(parts ...string) string {
@@ -74,6 +75,7 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Where a steady window's figures would be compared unfairly with a whole trial's, the workload uses whole trials throughout.
 	results = withWholeTrials(results, inWorkloads(wholeWorkloads(results)))
 	rows := judge(results, o, where)
 	if workloads := decidedByMixedWindows(rows, o.By); len(workloads) > 0 {
@@ -90,12 +92,12 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 		g.warnOfUnsteadyRows()
 		g.order(o.All)
 	}
-	// The frontier needs flags and figures but no verdict, so a large run finds both at once.
+	// The Pareto frontier does not depend on verdicts, so the two are computed in parallel.
 	var frontier sync.WaitGroup
 	frontier.Go(r.markFrontier)
-	// A filter must not hide the configs that show how much starts differ, so all rows are used.
+	// A filter must not hide the configs that show how much server starts differ, so all rows are used.
 	r.Noise = learnNoise(rows, o.By)
-	hidden := hiddenContenders(rows, o.By)
+	hidden := hiddenByFilter(rows, o.By)
 	for _, g := range r.Groups {
 		g.decide(r.Noise, hidden[groupKey{g.Workload, g.Load}])
 	}
@@ -108,14 +110,14 @@ func marginOf(results *model.Results) float64 { return cmp.Or(results.Margin, mo
 // judge makes a row of each config, with all of its flags.
 func judge(results *model.Results, o Options, where *where) []Row {
 	rows := assess(results, o, where)
-	rivals := findRivals(rows)
+	refs := findReferences(rows)
 	for i := range rows {
-		rows[i].finish(rivals, o.By)
+		rows[i].finish(refs, o.By)
 	}
 	return rows
 }
 
-// assess makes a row of each config, and judges it as far as its own job allows.
+// assess makes a row of each config, with the flags that need no config of another job.
 func assess(results *model.Results, o Options, where *where) []Row {
 	needsGoodput := o.Goodput || o.By == model.Goodput || where.uses(model.Goodput)
 	limitsOf := func(c *model.Config) []model.Limit {
@@ -145,12 +147,12 @@ func assess(results *model.Results, o Options, where *where) []Row {
 	return rows
 }
 
-// finish raises the flags that depend on rivals or on the ranked metric.
-func (r *Row) finish(rivals rivals, by model.Metric) {
+// finish raises the flags that depend on the ranked metric, or on the references: the rows of any job that did best in each check.
+func (r *Row) finish(refs references, by model.Metric) {
 	if r.totals.valid == 0 {
 		return
 	}
-	rivals.judge(r)
+	refs.judge(r)
 	for _, name := range relativeFlags {
 		if reason, ok := r.Config.Flagged[string(name)]; ok {
 			r.Flags = slices.DeleteFunc(r.Flags, func(f Flag) bool { return f.Name == name })
@@ -223,7 +225,7 @@ func (r *Ranking) group(rows []*Row) {
 	})
 }
 
-// A tier is one of the parts of a group, in their order.
+// A tier is a section of a group's rows. The tiers are listed in this order.
 type tier int32
 
 const (
@@ -301,7 +303,7 @@ func (r *Ranking) Unmet() (workloads []string) {
 	met := map[string]bool{}
 	for row := range r.Rows() {
 		c := row.Config
-		if !row.limited || c.Replaced {
+		if !row.hasLimits || c.Replaced {
 			continue
 		}
 		if _, seen := met[c.Workload]; !seen {

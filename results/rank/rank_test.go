@@ -17,10 +17,11 @@ import (
 	"sweeptui/results/stats"
 )
 
+// Each expected row reads "name verdict flags". The verdict "single" means that one trial is too few to compare it with the best.
 func TestVerdicts(t *testing.T) {
 	r := ranked(t, Options{By: e2e},
-		measured("far", e2e, 120, 121, 122), measured("noisy", e2e, 95, 105, 115), measured("once", e2e, 130),
-		measured("near", e2e, 100.1, 100.2, 100.3), measured("top", e2e, 99.9, 100, 100.1))
+		configWithValues("far", e2e, 120, 121, 122), configWithValues("noisy", e2e, 95, 105, 115), configWithValues("once", e2e, 130),
+		configWithValues("near", e2e, 100.1, 100.2, 100.3), configWithValues("top", e2e, 99.9, 100, 100.1))
 	wantRows(t, r, "top best", "near close", "noisy unsure", "far behind", "once single")
 	for i, want := range []string{"0.2% over near is within the noise", "within the 5% margin", "More trials", "Behind top by 12% to 27%", "30% worse"} {
 		wantText(t, r.Groups[0].Rows[i].Sentence(), want)
@@ -34,12 +35,14 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+// The shift is how much a figure varies by chance between server starts. It is assumed to be 1% until restarts show it.
 func TestTrialsThatAgreeExactlyStillLeaveTheShiftBetweenStarts(t *testing.T) {
 	m := model.OutputTPS
-	wantRows(t, ranked(t, Options{By: m}, measured("a", m, 90, 90), measured("b", m, 95, 95), measured("c", m, 99.5, 99.5), measured("d", m, 100, 100)),
+	wantRows(t, ranked(t, Options{By: m}, configWithValues("a", m, 90, 90), configWithValues("b", m, 95, 95), configWithValues("c", m, 99.5, 99.5), configWithValues("d", m, 100, 100)),
 		"d best", "c close", "b unsure", "a behind")
 }
 
+// A shortfall is the interval of how much worse one config is than another.
 func TestShortfallIsWelchsInterval(t *testing.T) {
 	moments := func(values []float64) (n, mean, varianceOfMean float64) {
 		n = float64(len(values))
@@ -54,11 +57,12 @@ func TestShortfallIsWelchsInterval(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		values := rapid.SliceOfNDistinct(rapid.Map(rapid.IntRange(1, 1000), func(n int) float64 { return float64(n) }), 2, 30, rapid.ID)
 		xs, ys := values.Draw(rt, "xs"), values.Draw(rt, "ys")
-		x, y := measured("x", e2e, xs...), measured("y", e2e, ys...)
+		x, y := configWithValues("x", e2e, xs...), configWithValues("y", e2e, ys...)
 		got := stats.SpreadOf(&x, e2e).Shortfall(stats.SpreadOf(&y, e2e), e2e)
 		n, meanX, a := moments(xs)
 		m, meanY, b := moments(ys)
-		freedom, edge := (a+b)*(a+b)/(a*a/(n-1)+b*b/(m-1)), (got.High-got.Low)/2/math.Sqrt(a+b)
+		freedom := (a + b) * (a + b) / (a*a/(n-1) + b*b/(m-1))
+		edge := (got.High - got.Low) / 2 / math.Sqrt(a+b) // the t at which the interval ends
 		outside := mathext.RegIncBeta(freedom/2, 0.5, freedom/(freedom+edge*edge))
 		if math.Abs((got.Low+got.High)/2-(meanX-meanY)) > 1e-9 || !near(outside, 0.05, 1e-4) {
 			rt.Fatalf("%+v leaves out %v of the distribution", got, outside)
@@ -68,8 +72,10 @@ func TestShortfallIsWelchsInterval(t *testing.T) {
 
 func TestLikeIsRankedWithLike(t *testing.T) {
 	at := func(name, workload string, concurrency int, v float64) model.Config {
-		return with(configOf(name, summary(figures{tpot: v, model.OutputTPS: v})), func(c *model.Config) {
-			c.Workload, c.Concurrency, c.LoadGroup = workload, concurrency, fmt.Sprint(concurrency)
+		return with(configOf(name, trialWith(figures{tpot: v, model.OutputTPS: v})), func(c *model.Config) {
+			c.Workload = workload
+			c.Concurrency = concurrency
+			c.LoadGroup = fmt.Sprint(concurrency)
 		})
 	}
 	configs := []model.Config{at("heavy", "chat", 64, 30), at("code", "code", 1, 5), at("light", "chat", 1, 10)}
@@ -79,8 +85,8 @@ func TestLikeIsRankedWithLike(t *testing.T) {
 }
 
 func TestPerGPUFiguresNeedADeclaredCount(t *testing.T) {
-	split := with(measured("split", model.OutputTPS, 2400), func(c *model.Config) { c.Pooled.Derive(8 + 16) })
-	r := ranked(t, Options{By: model.OutputTPSPerGPU}, measured("undeclared", model.OutputTPS, 9000), split)
+	split := with(configWithValues("split", model.OutputTPS, 2400), func(c *model.Config) { c.Pooled.Derive(8 + 16) })
+	r := ranked(t, Options{By: model.OutputTPSPerGPU}, configWithValues("undeclared", model.OutputTPS, 9000), split)
 	wantRows(t, r, "split best", "undeclared excluded missing")
 	if rows := r.Groups[0].Rows; rows[0].Value.Value != 100 || rows[1].Value.Known {
 		t.Errorf("per GPU: %v and %v", rows[0].Value, rows[1].Value)
@@ -89,14 +95,14 @@ func TestPerGPUFiguresNeedADeclaredCount(t *testing.T) {
 
 func TestAFigureThatIsMissingNeverWinsOrPasses(t *testing.T) {
 	for _, v := range []float64{math.NaN(), math.Inf(1), 0} {
-		configs := []model.Config{measured("blank", tpot, v), measured("real", tpot, 40)}
+		configs := []model.Config{configWithValues("blank", tpot, v), configWithValues("real", tpot, 40)}
 		wantRows(t, ranked(t, Options{By: tpot, All: true}, configs...), "real best", "blank excluded missing")
 		wantRows(t, ranked(t, Options{By: tpot, SLO: limits(t, "tpot.mean <= 50")}, configs...), "real best", "blank excluded slo missing")
 	}
 }
 
 func TestLimitsAreJudgedOnPooledTrials(t *testing.T) {
-	c := with(measured("edge", tpot, 53, 52, 50.9), func(c *model.Config) { c.SLO = limits(t, "tpot.mean <= 51ms") })
+	c := with(configWithValues("edge", tpot, 53, 52, 50.9), func(c *model.Config) { c.SLO = limits(t, "tpot.mean <= 51ms") })
 	r := ranked(t, Options{By: tpot}, c)
 	wantRows(t, r, "edge excluded slo")
 	if h := r.Groups[0].Rows[0].Limits[0]; !r.MissedSLO() || !near(h.Share.Value, 1-155.9/3/51, 1e-9) {
@@ -108,21 +114,21 @@ func TestLimitsAreJudgedOnPooledTrials(t *testing.T) {
 }
 
 func TestOneWorkloadWithoutAPassMissesTheSLO(t *testing.T) {
-	other := with(measured("slow", tpot, 90), func(c *model.Config) { c.Workload = "long" })
-	r := ranked(t, Options{By: tpot, SLO: limits(t, "tpot.mean < 50")}, measured("fine", tpot, 10), measured("poor", tpot, 60), other)
+	other := with(configWithValues("slow", tpot, 90), func(c *model.Config) { c.Workload = "long" })
+	r := ranked(t, Options{By: tpot, SLO: limits(t, "tpot.mean < 50")}, configWithValues("fine", tpot, 10), configWithValues("poor", tpot, 60), other)
 	if !slices.Equal(r.Unmet(), []string{"long"}) {
 		t.Errorf("unmet: %q", r.Unmet())
 	}
 }
 
 func TestPrefillOnlySkipsLimitsOnTPOT(t *testing.T) {
-	c := with(measured("prefill", ttft, 80), func(c *model.Config) { c.PrefillOnly = true })
+	c := with(configWithValues("prefill", ttft, 80), func(c *model.Config) { c.PrefillOnly = true })
 	wantRows(t, ranked(t, Options{By: ttft, SLO: limits(t, "tpot.mean <= 5", "ttft.mean <= 100")}, c), "prefill best")
 }
 
 func TestGoodputReadsSamplesOnlyWhenAsked(t *testing.T) {
-	c := sampled("c", recorded(10, func(i int) model.Sample { return request(float64(100*i+100), 10) }),
-		recorded(30, func(i int) model.Sample { return request(100, float64(i+1)) }))
+	c := configWithSamples("c", recordingOf(10, func(i int) model.Sample { return request(float64(100*i+100), 10) }),
+		recordingOf(30, func(i int) model.Sample { return request(100, float64(i+1)) }))
 	c.SLO = limits(t, "ttft.p50 <= 400", "tpot.p50 <= 20", "output_tps >= 1")
 	if row := ranked(t, Options{By: model.Goodput}, c).Groups[0].Best(); row.Value.Value != (4+20)/4. || row.Spread.N != 2 {
 		t.Errorf("goodput %v over %d trials", row.Value, row.Spread.N)
@@ -130,7 +136,10 @@ func TestGoodputReadsSamplesOnlyWhenAsked(t *testing.T) {
 	wantFigures(t, c.Trials[0].Metrics, figures{model.Goodput: missing})
 
 	reads := 0
-	c.Trials[0].Recording = func() (model.Recording, error) { reads++; return model.Recording{}, errors.New("gone") }
+	c.Trials[0].Recording = func() (model.Recording, error) {
+		reads++
+		return model.Recording{}, errors.New("gone")
+	}
 	ranked(t, Options{By: e2e}, c)
 	if reads > 0 {
 		t.Error("an ordinary ranking read samples")
@@ -140,11 +149,12 @@ func TestGoodputReadsSamplesOnlyWhenAsked(t *testing.T) {
 
 func TestWhere(t *testing.T) {
 	set := func(name, params string, v float64) model.Config {
-		return with(measured(name, model.TTFT.At(model.P90), v), func(c *model.Config) { c.Params = model.Value(params).Fields() })
+		return with(configWithValues(name, model.TTFT.At(model.P90), v), func(c *model.Config) { c.Params = model.Value(params).Fields() })
 	}
 	results := &model.Results{Configs: []model.Config{
 		set("a", `{"tp":1,"max-num-seqs":8,"duration":5,"quant":null}`, 100), set("b", `{"tp":4,"hw":"h200","shape":{"ep":2},"quant":"fp8"}`, 300),
 	}}
+	// Each filter maps to the names of the configs that it matches or, if longer than two letters, to a part of its error.
 	for text, want := range map[string]string{
 		"tp == 4": "b", "tp in [1, 4]": "ab", "ttft.p90 < 200": "a", `hw != "b200"`: "b", "max_num_seqs >= 8": "a", "shape.ep == 2": "b",
 		`name startsWith "a"`: "a", "duration > 1": "a", "quant == nil": "a", `quant contains "8"`: "b", "e2e.mean > 0": "", " ": "ab",
@@ -168,26 +178,31 @@ func TestWhere(t *testing.T) {
 	}
 }
 
-// study makes n configs of ten trials: jobs of five loads each, with a limit that about half miss.
-func study(t testing.TB, n int) *model.Results {
-	random, slo := rand.New(rand.NewPCG(1, 2)), limits(t, "tpot.mean <= 30ms")
+// randomResults makes n configs of ten trials: jobs of five loads each, with a limit that about half miss.
+func randomResults(t testing.TB, n int) *model.Results {
+	random := rand.New(rand.NewPCG(1, 2))
+	slo := limits(t, "tpot.mean <= 30ms")
 	results := &model.Results{}
 	for i := range n {
-		trials, pace := make([]model.Trial, 10), 10+40*random.Float64()
+		trials := make([]model.Trial, 10)
+		trueTPOT := 10 + 40*random.Float64()
 		for j := range trials {
-			v := pace * (1 + 0.02*random.NormFloat64())
-			trials[j] = summary(figures{tpot: v, ttft: 50 + 5000*random.Float64(), e2e: 5000, model.OutputTPS: 1e4 * random.Float64()})
+			v := trueTPOT * (1 + 0.02*random.NormFloat64())
+			trials[j] = trialWith(figures{tpot: v, ttft: 50 + 5000*random.Float64(), e2e: 5000, model.OutputTPS: 1e4 * random.Float64()})
 		}
 		results.Configs = append(results.Configs, with(configOf(fmt.Sprint("c", i), trials...), func(c *model.Config) {
-			c.Job, c.Concurrency, c.LoadGroup, c.SLO = fmt.Sprint(i/5), 1+i%5, fmt.Sprint(i%5), slo
+			c.Job = fmt.Sprint(i / 5)
+			c.Concurrency = 1 + i%5
+			c.LoadGroup = fmt.Sprint(i % 5)
+			c.SLO = slo
 			c.Params = c.Params.With("n", model.ValueOf(i))
 		}))
 	}
 	return results
 }
 
-// paired gives a study's trials the server start, time and requests that those of a run have.
-func paired(results *model.Results) *model.Results {
+// withPairing gives the trials a server start, a time and a hash of their requests, as in a real run, so that ranking pairs them.
+func withPairing(results *model.Results) *model.Results {
 	for i := range results.Configs {
 		c := &results.Configs[i]
 		for j := range c.Trials {
@@ -200,14 +215,14 @@ func paired(results *model.Results) *model.Results {
 }
 
 func BenchmarkRankPaired(b *testing.B) {
-	results := paired(study(b, 25_000))
+	results := withPairing(randomResults(b, 25_000))
 	for b.Loop() {
 		ranked(b, Options{By: e2e}, results.Configs...)
 	}
 }
 
 func TestAnyRankingIsOrderedAndLeavesTheResultsAlone(t *testing.T) {
-	results := study(t, 40)
+	results := randomResults(t, 40)
 	rapid.Check(t, func(rt *rapid.T) {
 		o := Options{By: rapid.SampledFrom(model.AllMetrics).Draw(rt, "by"), All: rapid.Bool().Draw(rt, "all"), Goodput: rapid.Bool().Draw(rt, "goodput")}
 		reasons := map[string]string{}
@@ -226,14 +241,14 @@ func TestAnyRankingIsOrderedAndLeavesTheResultsAlone(t *testing.T) {
 			}
 		}
 	})
-	if !reflect.DeepEqual(results, study(t, 40)) {
+	if !reflect.DeepEqual(results, randomResults(t, 40)) {
 		t.Error("ranking changed the results")
 	}
 }
 
 func BenchmarkRank(b *testing.B) {
 	for _, n := range []int{2500, 25_000} {
-		results := study(b, n)
+		results := randomResults(b, n)
 		for _, where := range []string{"", "n % 2 == 0"} {
 			b.Run(fmt.Sprint(n, " ", where), func(b *testing.B) {
 				for b.Loop() {

@@ -9,7 +9,7 @@ import (
 type Headroom struct {
 	Limit model.Limit             `json:"limit"`
 	Value model.Optional[float64] `json:"value"`
-	Share model.Optional[float64] `json:"headroom"` // of the limit; negative past it
+	Share model.Optional[float64] `json:"headroom"` // the distance as a share of the limit; negative if the limit is missed
 	Met   bool                    `json:"met"`
 	// Unproven says why the limit is not met although the figure is within it.
 	Unproven string `json:"unproven,omitempty"`
@@ -21,34 +21,34 @@ type Row struct {
 	Group   *Group
 	Rank    int // from 1; 0 if excluded
 	Verdict Verdict
-	Flags   []Flag
+	Flags   []Flag // faults that exclude it, and warnings
 
-	Value     model.Optional[float64]        // of the ranked metric, pooled
-	Spread    stats.Spread                   // of the same, between trials
+	Value     model.Optional[float64]        // the ranked metric, over all valid trials
+	Spread    stats.Spread                   // how the ranked metric varies between trials
 	Interval  model.Optional[stats.Interval] // around Value
 	Shortfall model.Optional[stats.Interval] // how much worse than the best, in the metric's unit
 
-	Starts     int  // of the server, behind its figures; trials that do not say count as one
-	LeadIsReal bool // it is the best, and neither noise nor a lucky start accounts for that
+	Starts     int  // the server starts that its figures come from; trials with an unknown start count as one
+	LeadIsReal bool // it is the best, and neither trial noise nor a lucky server start explains its lead
 
 	Limits          []Headroom
-	Frontier        bool
+	Frontier        bool                    // it is on the Pareto front of tokens/s per user against throughput
 	Offered, Served model.Optional[float64] // requests/s
-	Search          *SearchState            // of the search that it is a probe or the answer of
+	Search          *SearchState            // the search that measured this load; nil if none did
 
 	totals     totals
 	keyFigures keyFigures
-	limited    bool            // it has limits and a trial, valid or not
+	hasLimits  bool            // it has limits and a trial, valid or not
 	estimate   *stats.Estimate // of the ranked metric; nil if Value is unknown
 }
 
 // keyFigures caches the figures by which rows are compared with each other. In a large ranking, fetching them again is slow.
 type keyFigures struct {
 	ttft, throughput float64
-	mostlyWaits      bool
+	mostlyWaits      bool // a closed loop whose TTFT is over half of E2E
 }
 
-// readTrials fills in what follows from the config alone, when it is ranked by a metric.
+// readTrials fills in the fields that depend only on the config and on by, the ranked metric.
 func (r *Row) readTrials(by model.Metric) {
 	c := r.Config
 	for i := range c.Trials {

@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	// AnswerTrials is how many trials a search needs at a load to give it as the answer, or to say that there is none.
+	// A search's answer is the highest load that meets its limits. AnswerTrials is how many trials a load needs
+	// to be the answer, or how many the lowest load needs to show that there is none.
 	AnswerTrials = 3
-	// missTrials is how many the load above the answer needs, if it misses narrowly.
+	// missTrials is how many trials the load above the answer needs, if that load misses narrowly.
 	missTrials = 2
 	// nearMiss is the share of a limit within which a miss may be noise.
 	nearMiss = 0.05
@@ -22,10 +23,10 @@ const (
 type Probe struct {
 	Config   *model.Config
 	Load     float64
-	Step     int // on the search's grid
+	Step     int // the index of Load among the loads that the search may try
 	Pass     bool
 	Reason   string                  // why it misses
-	Headroom model.Optional[float64] // against the tightest latency limit; negative past it
+	Headroom model.Optional[float64] // the distance from the tightest limit, as a share of it; negative if that limit is missed
 
 	row     *Row
 	invalid bool // it misses through an invalid trial
@@ -36,19 +37,19 @@ type SearchState struct {
 	Search *model.Search
 	Job    string
 	Probes []*Probe // by load; never empty
-	Answer *Probe   // the passing end, provisional until Settled; nil if there is none
-	Miss   *Probe   // the other end; nil if no probe misses
+	Answer *Probe   // the passing end of the bracket, provisional until Settled; nil if there is none
+	Miss   *Probe   // the missing end of the bracket; nil if no probe misses
 
-	// MayQueue says that the answer spends most of its time before the first token, and that
-	// only a lower probe can show whether it keeps its TPOT by queueing.
+	// MayQueue says that the answer's requests spend most of their time before the first token. The server may be
+	// keeping TPOT low by queueing them, which only a probe at a lower load can show.
 	MayQueue bool
-	Repeat   *Probe // the end of a closed bracket that is due another trial
+	Repeat   *Probe // once the two ends are adjacent, the end that needs another trial
 	Settled  bool
-	Drift    *SearchDrift // nil if the server held steady
+	Drift    *SearchDrift // nil unless the server changed speed during the search
 }
 
-// Searches returns the state of each search that has a trial among configs, by their own limits.
-// Other jobs have no say in it, so it is the same wherever it is computed.
+// Searches returns the state of each search that has a trial among configs, judged by the configs' own limits.
+// A search's state does not depend on other jobs, so a job and a viewer compute the same one.
 func Searches(configs []model.Config, margin float64) (searches []*SearchState) {
 	rows := assess(&model.Results{Configs: configs, Margin: margin}, Options{}, nil)
 	for i := range rows {
@@ -62,7 +63,7 @@ func Searches(configs []model.Config, margin float64) (searches []*SearchState) 
 // Result is the probe that stands for the search: its answer, else its lowest miss.
 func (s *SearchState) Result() *Probe { return cmp.Or(s.Answer, s.Miss) }
 
-// judgeSearches works out the state of each search, and excludes every probe but its answer.
+// judgeSearches works out the state of each search, and excludes every probe but the answer from the ranking.
 func judgeSearches(rows []Row) {
 	type searchKey struct {
 		search      *model.Search
@@ -72,7 +73,7 @@ func judgeSearches(rows []Row) {
 	for i := range rows {
 		r := &rows[i]
 		c := r.Config
-		if c.Search == nil || lastUndisturbedFault(c) == nil && r.totals.valid == 0 {
+		if c.Search == nil || lastInvalidTrial(c) == nil && r.totals.valid == 0 {
 			continue
 		}
 		key := searchKey{c.Search, c.Source, c.Job}
@@ -106,10 +107,10 @@ func newProbe(r *Row) *Probe {
 	search := r.Config.Search
 	p := &Probe{Config: r.Config, Load: search.Probed(r.Config), row: r}
 	p.Step = search.StepOf(p.Load)
-	if t := lastUndisturbedFault(r.Config); t != nil && !provenBefore(r.Config, t.Attempt) {
+	if t := lastInvalidTrial(r.Config); t != nil && !provenBefore(r.Config, t.Attempt) {
 		p.invalid = true
 		p.Reason = withError(t.Invalid, t.FirstError)
-		p.Headroom = headroomAtCut(t, r.Config.SLO)
+		p.Headroom = headroomAtStop(t, r.Config.SLO)
 	}
 	for _, h := range r.Limits {
 		if !stats.BoundsLoad(h.Limit) {
@@ -118,7 +119,8 @@ func newProbe(r *Row) *Probe {
 		if h.Share.Known && (!p.Headroom.Known || h.Share.Value < p.Headroom.Value) {
 			p.Headroom = h.Share
 		}
-		// A lighter load would prove no more, so a search goes by the figure. An unproven answer is excluded all the same.
+		// A limit is unproven if the figure is within it but the evidence is weak, as with too few requests. A lighter load
+		// would prove no more, so the probe passes. The ranking still excludes such an answer.
 		if !h.Met && h.Unproven == "" && p.Reason == "" {
 			p.Reason = h.whyMissed()
 		}
@@ -133,8 +135,8 @@ func newProbe(r *Row) *Probe {
 	return p
 }
 
-// lastUndisturbedFault returns the last invalid trial, or nil. It skips trials that were disturbed by a shared or overheated GPU.
-func lastUndisturbedFault(c *model.Config) *model.Trial {
+// lastInvalidTrial returns the last invalid trial, or nil. It skips trials that were disturbed by a shared or overheated GPU.
+func lastInvalidTrial(c *model.Config) *model.Trial {
 	for i := len(c.Trials) - 1; i >= 0; i-- {
 		if t := &c.Trials[i]; t.Invalid != "" && !t.Disturbed() {
 			return t
@@ -143,8 +145,8 @@ func lastUndisturbedFault(c *model.Config) *model.Trial {
 	return nil
 }
 
-// headroomAtCut tells a search how far off a probe was, from the figures of its trial up to the cut.
-func headroomAtCut(t *model.Trial, limits []model.Limit) model.Optional[float64] {
+// headroomAtStop says how far from its limit a probe was whose trial was stopped early, from the figures up to the stop.
+func headroomAtStop(t *model.Trial, limits []model.Limit) model.Optional[float64] {
 	for _, limit := range limits {
 		if v, known := stats.Figure(limit.MetricsToCheck(&t.Metrics, t.Breakdown), limit.Metric); known && t.Miss != nil && t.Miss.Misses(limit) {
 			return model.Known(limit.Headroom(v))
@@ -196,7 +198,7 @@ func (p *Probe) KeepsUp() bool {
 
 func (p *Probe) everPassed() bool { return slices.ContainsFunc(p.Config.Valid(), p.passesIn) }
 
-// missesNarrowly reports whether noise may account for the miss. That includes one that no limit explains.
+// missesNarrowly reports whether noise may account for the miss. A miss with another cause than a limit, such as errors, counts as narrow.
 func (p *Probe) missesNarrowly() bool { return p.Headroom.Value > -nearMiss }
 
 func (s *SearchState) findBracket() {
@@ -215,7 +217,7 @@ func (s *SearchState) findBracket() {
 	}
 }
 
-// settle finds the end of a closed bracket that needs another trial. If neither does, the search is settled.
+// settle finds the end of the bracket that needs another trial, once the two ends are adjacent. If neither does, the search is settled.
 func (s *SearchState) settle() {
 	pass, miss := s.Bracket()
 	if miss-pass > 1 || s.MayQueue {
@@ -225,7 +227,7 @@ func (s *SearchState) settle() {
 	if needs(s.Result(), AnswerTrials) {
 		s.Repeat = s.Result()
 	}
-	// The end nearer the limit goes first: if it flips, trials of the other would have been wasted.
+	// The end nearer the limit goes first: if it changes sides, trials of the other end would have been wasted.
 	if needs(s.Miss, missTrials) && s.Miss.missesNarrowly() {
 		if s.Repeat == nil || -s.Miss.Headroom.Value < s.Repeat.Headroom.Value {
 			s.Repeat = s.Miss
@@ -236,7 +238,8 @@ func (s *SearchState) settle() {
 
 // Bracket returns the grid steps of the two ends. An end that has not been found lies just off the grid.
 func (s *SearchState) Bracket() (pass, miss int) {
-	pass, miss = -1, s.Search.Steps()
+	pass = -1
+	miss = s.Search.Steps()
 	if s.Answer != nil {
 		pass = s.Answer.Step
 	}

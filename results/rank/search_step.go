@@ -5,9 +5,9 @@ import (
 	"sweeptui/results/stats"
 )
 
-// allowForSteps widens the shortfall of one search's answer against another's. A server's true capacity lies
-// somewhere short of the next step, so equal servers with the limit near a step can answer a whole step apart.
-// Answers at the same load were measured alike, and need no allowance.
+// allowForSteps widens shortfall, the interval of how much worse r is than other, where those are answers of searches.
+// A search tries loads in fixed steps, and its answer is the highest that meets the limits. The true capacity lies somewhere
+// short of the next step, so equal servers can answer a whole step apart. Answers at the same load need no allowance.
 func allowForSteps(shortfall stats.Interval, r, other *Row, by model.Metric) stats.Interval {
 	if sameLoad(r, other) {
 		return shortfall
@@ -23,8 +23,8 @@ func sameLoad(a, b *Row) bool {
 }
 
 // stepError bounds how much worse the figure of a search's answer would be at the true capacity, in the metric's unit.
-// That capacity may be any load up to the lowest miss, or a higher one that missed narrowly or has passed once.
-// It is zero for a row that is not a search's answer.
+// That capacity may be any load up to the lowest probe that missed, or up to a higher probe that missed narrowly or has passed once.
+// The result is zero for a row that is not a search's answer.
 func (r *Row) stepError(by model.Metric) stats.Interval {
 	var stepError stats.Interval
 	s := r.Search
@@ -43,7 +43,7 @@ func (r *Row) stepError(by model.Metric) stats.Interval {
 	return stepError
 }
 
-// figureAt is a probe's figure. One that broke down has none, so its throughput is taken to follow its load.
+// figureAt is a probe's figure. A probe without a valid trial has none, so the answer's stands in, scaled by load if it is a throughput.
 func (s *SearchState) figureAt(p *Probe, by model.Metric) float64 {
 	answer := s.Answer.row.Value.Value
 	switch {

@@ -10,7 +10,7 @@ import (
 	"sweeptui/results/stats"
 )
 
-// Sentence gives the verdict in plain words.
+// Sentence gives the verdict of a row (a config in a ranking) in plain words.
 func (r *Row) Sentence() string {
 	if r.Verdict == Excluded {
 		return "Excluded: " + reasons(r.Faults()) + "."
@@ -27,6 +27,7 @@ func (r *Row) Sentence() string {
 		}
 		return Percent(amount / best.Value.Value)
 	}
+	// The shortfall is the interval of how much worse the row is than the best.
 	low, high := r.Shortfall.Value.Low, r.Shortfall.Value.High
 	switch r.Verdict {
 	case Single:
@@ -46,7 +47,7 @@ func (r *Row) Sentence() string {
 	return fmt.Sprintf("Cannot be told from %s: between %s better and %s worse. %s", name, ofBest(-low), ofBest(high), remedy)
 }
 
-// leadSentence says whether the best's lead is real.
+// leadSentence says whether the best's lead is real, or gives the reason to doubt it. A rival is any other ranked row of the group.
 func (g *Group) leadSentence() string {
 	if g.doubt == noRival {
 		return "Best, with no rival to compare it with."
@@ -86,7 +87,7 @@ func (r *Row) StartsSentence() string {
 	return ""
 }
 
-// ShiftSentence says how much the verdicts take server starts to differ.
+// ShiftSentence says how much chance variation between server starts (the shift) the verdicts allow for.
 func (r *Ranking) ShiftSentence() string {
 	shift, learnt := r.Noise.Shift()
 	if learnt {
@@ -101,21 +102,22 @@ func (s *SearchState) Sentence() string {
 		return s.bracketSentence()
 	}
 	text := s.bracketSentence() + " But " + s.driftReason()
-	doubt := s.Drift.Doubt
+	suspect := s.Drift.Suspect // the probe that may have missed only because the server changed speed
 	passed, checked := s.Drift.freshCheck()
 	switch {
-	case doubt == nil:
+	case suspect == nil:
 		return text + "."
 	case checked && passed:
-		return text + fmt.Sprintf(". On a fresh start, %s %s met the limits.", s.Search.Axis, doubt.load())
+		return text + fmt.Sprintf(". On a fresh start, %s %s met the limits.", s.Search.Axis, suspect.load())
 	case checked:
-		return text + fmt.Sprintf(". On a fresh start, %s %s still missed.", s.Search.Axis, doubt.load())
-	case doubt.everPassed():
-		return text + fmt.Sprintf(". A steady server may do better: %s %s met the limits once.", s.Search.Axis, doubt.load())
+		return text + fmt.Sprintf(". On a fresh start, %s %s still missed.", s.Search.Axis, suspect.load())
+	case suspect.everPassed():
+		return text + fmt.Sprintf(". A steady server may do better: %s %s met the limits once.", s.Search.Axis, suspect.load())
 	}
 	return text + ". A steady server may do better."
 }
 
+// bracketSentence names the search's answer (the highest load that passes) and the lowest load that misses.
 func (s *SearchState) bracketSentence() string {
 	axis := s.Search.Axis
 	switch {
@@ -164,7 +166,7 @@ func (c *Change) Sentence() string {
 	return text
 }
 
-// Sentence sums the comparison up.
+// Sentence counts the outcomes of comparing two runs.
 func (c *Comparison) Sentence() string {
 	var parts []string
 	for _, o := range outcomes {
@@ -193,7 +195,7 @@ func Percent(share float64) string {
 		return fmt.Sprintf("%.0f%%", 100*share)
 	}
 	if share < 0 && share > -0.0005 {
-		share = 0 // which would be written -0%
+		share = 0 // or it would be written as -0%
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
 }

@@ -14,19 +14,19 @@ type totals struct {
 
 	// The rest is over the valid trials.
 	completed, failed int  // requests
-	output, asked     int  // tokens, of the trials that state both
-	measured          int  // the requests behind its latencies
+	output, asked     int  // reply tokens returned and asked for, in the trials that state both
+	measured          int  // the requests that the latencies are computed from
 	uncounted         bool // some trial does not state that number
 	outgrown          int  // conversations that ended at the server's limit on context
 	tokens            stats.TokenCounts
-	builtInClient     bool // the built-in client measured it; only its trials name their window
+	builtInClient     bool // the built-in client measured the config; only that client sets Trial.Window
 	tooShort          bool // some trial has no steady window
-	filling           bool // in some such trial, replies slowed as the batch grew
-	setToWhole        bool // some trial has a steady window, but its whole figures are used
-	sampled           int  // trials with enough samples to tell whether a queue grows
-	growing           int  // those in which it does
+	filling           bool // in some such trial, the batch was still growing and replies slowing at the end
+	setToWhole        bool // some trial has a steady window, but its figures with ramp-up and drain are used
+	growthKnown       int  // trials with enough samples to tell whether a queue grows
+	growing           int  // those of them in which the queue grows
 	seconds           float64
-	clientBound       string
+	clientBound       string // why the client was the bottleneck, if it was
 	firstError        string
 }
 
@@ -62,7 +62,7 @@ func (t *totals) add(trial *model.Trial) {
 		t.asked += trial.AskedTokens
 	}
 	if trial.Grows.Known {
-		t.sampled++
+		t.growthKnown++
 	}
 	if trial.Grows.Value {
 		t.growing++
@@ -87,10 +87,10 @@ func (t *totals) tooManyFailed() bool {
 	return float64(t.failed) > errorShare*float64(t.completed+t.failed)
 }
 
-// ValidTrials counts the trials behind the row's figures.
+// ValidTrials counts the trials that the figures of a row (a config in a ranking) come from.
 func (r *Row) ValidTrials() int { return r.totals.valid }
 
-// Pooled returns a figure of the config, if it has a valid trial.
+// Pooled returns a figure over all the config's valid trials. It is unknown if there are none.
 func (r *Row) Pooled(m model.Metric) model.Optional[float64] {
 	if v, ok := stats.Figure(&r.Config.Pooled, m); ok && r.totals.valid > 0 {
 		return model.Known(v)
@@ -116,7 +116,7 @@ func (r *Row) typical(l model.Latency) float64 {
 	return r.Pooled(l.At(model.P50)).Value
 }
 
-// throughput is in output tokens, or else in what a file that lacks those has.
+// throughput is output tokens/s. For results that lack that figure, it is total tokens/s, or else total tokens/s per GPU.
 func (r *Row) throughput() float64 {
 	return cmp.Or(r.Pooled(model.OutputTPS).Value, r.Pooled(model.TotalTPS).Value, r.Pooled(model.TotalTPSPerGPU).Value)
 }

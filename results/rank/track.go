@@ -6,7 +6,8 @@ import (
 	"sweeptui/model"
 )
 
-// A Track is one config over several runs: a row for each, or nil where a run lacks it. The rows have flags and figures, but no rank.
+// A Track is one config over several runs: a [Row] for each run, or nil where a run lacks the config.
+// The rows have figures and flags (faults and warnings), but no rank.
 type Track []*Row
 
 // Newest returns the row of the last run that has the config.
@@ -25,7 +26,7 @@ func Follow(runs []*model.Results, o Options) ([]Track, error) {
 	return tracks, err
 }
 
-// follow also returns the rows of all runs, whether they are on a track or not.
+// follow is [Follow], but also returns the rows of all runs, whether they are on a track or not.
 func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err error) {
 	where, err := parseWhere(o.Where, runs...)
 	if err != nil {
@@ -35,7 +36,9 @@ func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err e
 	for i := 1; i < len(runs); i++ {
 		runs[i] = alignMeasured(runs[i-1], runs[i])
 	}
-	whole, tooShort := inWorkloads(wholeWorkloads(runs...)), tooShortIn(runs...)
+	// A config that lacks a steady window in one run is compared by whole trials in every run.
+	whole := inWorkloads(wholeWorkloads(runs...))
+	tooShort := tooShortIn(runs...)
 	assessed := make([][]Row, len(runs))
 	for i, run := range runs {
 		assessed[i] = assess(withWholeTrials(withWholeTrials(run, whole), tooShort), o, where)
@@ -43,21 +46,21 @@ func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err e
 	rows = slices.Concat(assessed...)
 	// Judge the rows of all runs together: if every reply of one run is short, only another run can show it.
 	requireStatedLengths(rows)
-	rivals := findRivals(rows)
+	refs := findReferences(rows)
 	for i := range rows {
-		rows[i].finish(rivals, o.By)
+		rows[i].finish(refs, o.By)
 	}
-	sides := make([][]*Row, len(runs))
+	rowsByRun := make([][]*Row, len(runs))
 	rest := rows
 	for i := range runs {
-		sides[i] = comparableRows(rest[:len(assessed[i])])
+		rowsByRun[i] = comparableRows(rest[:len(assessed[i])])
 		rest = rest[len(assessed[i]):]
 	}
-	tracks, err = where.keepTracks(match(sides), rows)
+	tracks, err = where.keepTracks(match(rowsByRun), rows)
 	return tracks, rows, err
 }
 
-// keepTracks keeps a track if any of its rows passes: a filter on a figure must not hide the config that has just crossed it.
+// keepTracks keeps a track if any of its rows passes the filter, so that a bound on a figure does not hide a config that has just crossed it.
 func (w *where) keepTracks(tracks []Track, rows []Row) ([]Track, error) {
 	if w == nil {
 		return tracks, nil
@@ -92,32 +95,33 @@ type trackKey struct {
 	name string
 }
 
-// trackKeys get ever more exact. The next one serves where a run has several rows with the same key.
+// trackKeys go from loose to exact: ignoring versions and hardware, then with them, then with the name too.
+// The next is tried where a run has several rows with the same key.
 var trackKeys = []func(*model.Config) trackKey{
 	func(c *model.Config) trackKey { return trackKey{id: c.LastingID()} },
 	func(c *model.Config) trackKey { return trackKey{id: c.AnswerID()} },
 	func(c *model.Config) trackKey { return trackKey{c.AnswerID(), c.Name} },
 }
 
-// match puts the rows of one config on a track, in the order in which they first appear. Each side is the rows of one run.
-func match(sides [][]*Row) []Track { return matchBy(sides, trackKeys) }
+// match puts the rows of each config on a track. Tracks are in the order in which their configs first appear.
+func match(rowsByRun [][]*Row) []Track { return matchBy(rowsByRun, trackKeys) }
 
-func matchBy(sides [][]*Row, keys []func(*model.Config) trackKey) (tracks []Track) {
-	var groups [][][]*Row // for each key, the rows of each side
+func matchBy(rowsByRun [][]*Row, keys []func(*model.Config) trackKey) (tracks []Track) {
+	var groups [][][]*Row // for each key, the rows of each run
 	groupOf := map[trackKey]int{}
-	for side, rows := range sides {
+	for run, rows := range rowsByRun {
 		for i, r := range rows {
 			key := keys[0](r.Config)
 			group, ok := groupOf[key]
 			if !ok {
 				group = len(groups)
 				groupOf[key] = group
-				groups = append(groups, make([][]*Row, len(sides)))
+				groups = append(groups, make([][]*Row, len(rowsByRun)))
 			}
-			if alike := groups[group][side]; alike == nil {
-				groups[group][side] = rows[i : i+1 : i+1] // most stay alone, and need no memory of their own
+			if alike := groups[group][run]; alike == nil {
+				groups[group][run] = rows[i : i+1 : i+1] // most keys have one row in a run, so this saves an allocation
 			} else {
-				groups[group][side] = append(alike, r)
+				groups[group][run] = append(alike, r)
 			}
 		}
 	}
@@ -128,20 +132,20 @@ func matchBy(sides [][]*Row, keys []func(*model.Config) trackKey) (tracks []Trac
 			continue
 		}
 		first := len(tracks)
-		for side, rows := range group {
+		for run, rows := range group {
 			for i, r := range rows {
 				if first+i == len(tracks) {
-					tracks = append(tracks, make(Track, len(sides)))
+					tracks = append(tracks, make(Track, len(rowsByRun)))
 				}
-				tracks[first+i][side] = r
+				tracks[first+i][run] = r
 			}
 		}
 	}
 	return tracks
 }
 
-// Sound reports whether a row's figures may be compared with those of another run. A missed limit does not count against it,
-// or a config near its limit would fail a regression check on noise alone. With all, any valid trial is enough.
+// Sound reports whether a row's figures may be compared with those of another run. A missed limit does not count against the row,
+// or a config near its limit would fail a regression check on noise alone. If all is set, as by Options.All, any valid trial is enough.
 func (r *Row) Sound(all bool) bool {
 	return r.totals.valid > 0 && (all || r.eligible(FlagSLO, FlagMissing))
 }

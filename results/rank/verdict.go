@@ -9,14 +9,15 @@ import (
 )
 
 // A Verdict says what the trials can tell about a config, set against the best of its group.
+// The margin is how much worse than the best a config may be, and still count as equally good.
 type Verdict string
 
 const (
 	Best     Verdict = "best"
-	Close    Verdict = "close"  // at worst within the margin
-	Unsure   Verdict = "unsure" // may be as good, may be past the margin
-	Behind   Verdict = "behind"
-	Single   Verdict = "single" // fewer than two trials on either side
+	Close    Verdict = "close"  // worse than the best by at most the margin
+	Unsure   Verdict = "unsure" // may be as good as the best, or worse by more than the margin
+	Behind   Verdict = "behind" // worse than the best by more than noise
+	Single   Verdict = "single" // it or the best has fewer than two trials
 	Excluded Verdict = "excluded"
 )
 
@@ -28,7 +29,7 @@ const (
 	luckyTrial = 0.5
 )
 
-// VerdictOf judges the interval of a shortfall against a margin in the same unit.
+// VerdictOf judges a shortfall, the interval of how much worse a config is than the best, against a margin in the same unit.
 func VerdictOf(shortfall stats.Interval, margin float64) Verdict {
 	switch {
 	case shortfall.High <= margin:
@@ -39,7 +40,7 @@ func VerdictOf(shortfall stats.Interval, margin float64) Verdict {
 	return Unsure
 }
 
-// learnNoise returns the noise that the rows show together, and gives each its interval.
+// learnNoise returns the noise between server starts that the rows show together, and sets each row's Interval.
 func learnNoise(rows []Row, by model.Metric) *stats.Noise {
 	trusted := make([]*stats.Estimate, 0, len(rows))
 	for i := range rows {
@@ -56,8 +57,8 @@ func learnNoise(rows []Row, by model.Metric) *stats.Noise {
 	return noise
 }
 
-// hiddenContenders returns the estimates of the rows that would rank but for the filter, by their group.
-func hiddenContenders(rows []Row, by model.Metric) map[groupKey][]*stats.Estimate {
+// hiddenByFilter returns the estimates of the rows that would rank but for the filter, by their group.
+func hiddenByFilter(rows []Row, by model.Metric) map[groupKey][]*stats.Estimate {
 	hidden := map[groupKey][]*stats.Estimate{}
 	for i := range rows {
 		if r := &rows[i]; r.Group == nil && r.Value.Known && r.eligible() {
@@ -95,13 +96,13 @@ func (g *Group) decide(noise *stats.Noise, hidden []*stats.Estimate) {
 	best.LeadIsReal = g.doubt == noDoubt
 }
 
-// A doubt is a reason not to call the best's lead real.
+// A doubt is a reason not to call the best's lead real. The best's rivals are the other ranked rows of its group.
 type doubt int
 
 const (
 	noDoubt doubt = iota
 	noRival
-	faultyBest  // only Options.All lets it rank
+	faultyBest  // the best has a fault, and ranks only through Options.All
 	withinNoise // a rival may be as good
 	unconfirmed // the lead is narrow, and the best or all of its rivals have had one server start
 	fewStarts   // the lead is narrow, and the starts differ too much for so few of them to prove it
@@ -123,7 +124,7 @@ func (g *Group) findDoubt(contest *stats.Contest) (doubt, *Row) {
 		return unconfirmed, rivals[0]
 	}
 	for _, rival := range rivals {
-		if !contest.RestartsBearOut(rival.estimate) {
+		if !contest.RestartsConfirm(rival.estimate) {
 			return fewStarts, rival
 		}
 	}
@@ -169,7 +170,7 @@ func (g *Group) CloseRivals() []*Row {
 		if r.Verdict == Best || g.sharesStartWithBest(r) {
 			continue
 		}
-		// A search may be unsure through its step alone, which no further start changes.
+		// A search may be unsure only because it tries loads in coarse steps, which no further start changes.
 		if g.lead(r) < luckyLead || r.Verdict == Unsure && r.Search == nil {
 			rivals = append(rivals, r)
 		}
@@ -177,25 +178,26 @@ func (g *Group) CloseRivals() []*Row {
 	return rivals
 }
 
+// sharesStartWithBest reports whether r is another load on one of the best's server starts, so that a lucky start helped both.
 func (g *Group) sharesStartWithBest(r *Row) bool {
 	return r.estimate.SharedStarts(g.Rows[0].estimate) > 0
 }
 
-// Unsure returns the configs that a fresh server start would help to settle, each group's led by its best.
+// Unsure returns the configs that a fresh server start would help to settle. In each group that has any, the best is listed first.
 func (r *Ranking) Unsure() (configs []*model.Config) {
 	for _, g := range r.Groups {
-		var open []*model.Config
+		var unsettled []*model.Config
 		for _, row := range g.Rows {
 			if row.Verdict == Unsure || row.Verdict == Single {
-				open = append(open, row.Config)
+				unsettled = append(unsettled, row.Config)
 			}
 		}
-		if len(open) == 0 && (g.doubt == unconfirmed || g.doubt == fewStarts) {
-			open = append(open, g.doubtRival.Config)
+		if len(unsettled) == 0 && (g.doubt == unconfirmed || g.doubt == fewStarts) {
+			unsettled = append(unsettled, g.doubtRival.Config)
 		}
-		if len(open) > 0 {
+		if len(unsettled) > 0 {
 			configs = append(configs, g.Best().Config)
-			configs = append(configs, open...)
+			configs = append(configs, unsettled...)
 		}
 	}
 	return configs

@@ -10,12 +10,12 @@ import (
 	"sweeptui/model"
 )
 
-// onStarts makes a config with a server start for each list of values.
+// onStarts makes a config with a server start for each list of values, and a trial for each value.
 func onStarts(name string, m model.Metric, starts ...[]float64) model.Config {
 	var trials []model.Trial
 	for i, values := range starts {
 		for _, v := range values {
-			t := summary(figures{m: v})
+			t := trialWith(figures{m: v})
 			t.Attempt = i + 1
 			t.ServerStart = fmt.Sprint(i+1, ".1")
 			trials = append(trials, t)
@@ -26,14 +26,15 @@ func onStarts(name string, m model.Metric, starts ...[]float64) model.Config {
 
 func TestALeadIsAShareOfTheLesserFigure(t *testing.T) {
 	m := model.OutputTPS
-	rows := ranked(t, Options{By: m}, measured("slow", m, 1154, 1154), measured("fast", m, 1818, 1818)).Groups[0].Rows
+	rows := ranked(t, Options{By: m}, configWithValues("slow", m, 1154, 1154), configWithValues("fast", m, 1818, 1818)).Groups[0].Rows
 	wantText(t, rows[0].Sentence(), "58% ahead of slow")
-	rows = ranked(t, Options{By: m}, measured("slow", m, 1154), measured("fast", m, 1818)).Groups[0].Rows
+	rows = ranked(t, Options{By: m}, configWithValues("slow", m, 1154), configWithValues("fast", m, 1818)).Groups[0].Rows
 	wantText(t, rows[0].Sentence(), "58% ahead of slow, but single trials")
 	wantText(t, rows[1].Sentence(), "37% worse than fast")
 }
 
 func TestManyTrialsOnOneStartProveNoNarrowLead(t *testing.T) {
+	// many gives the values of 50 trials that agree almost exactly.
 	many := func(v float64) []float64 {
 		values := make([]float64, 50)
 		for i := range values {
@@ -62,7 +63,7 @@ func TestOneConfigsRestartsTeachTheWholeRunEvenIfFilteredOut(t *testing.T) {
 
 func TestAFigureOfZeroStillGetsAVerdict(t *testing.T) {
 	m := model.Goodput
-	r := ranked(t, Options{By: m}, measured("none", m, 0, 0, 0), measured("all", m, 5, 5.1, 4.9))
+	r := ranked(t, Options{By: m}, configWithValues("none", m, 0, 0, 0), configWithValues("all", m, 5, 5.1, 4.9))
 	wantRows(t, r, "all best", "none behind")
 	wantText(t, r.Groups[0].Best().Sentence(), "the lead is real: ahead of none")
 }
@@ -70,9 +71,9 @@ func TestAFigureOfZeroStillGetsAVerdict(t *testing.T) {
 func TestDriftAndAnUnfinishedWarmupAreSaid(t *testing.T) {
 	for _, c := range []struct {
 		metric model.Metric
-		starts [][]float64
-		rate   float64
-		says   string
+		starts [][]float64 // the trials' values on each server start
+		rate   float64     // 0 for a closed loop
+		says   string      // a part of the warning; empty for none
 	}{
 		{ttft, [][]float64{{45, 235, 234}}, 0, "not yet warm: ttft.mean went from 45.0 ms to 234 ms"},
 		{tpot, [][]float64{{30, 20, 20.1, 19.9}}, 0, "not yet warm"},
@@ -81,7 +82,7 @@ func TestDriftAndAnUnfinishedWarmupAreSaid(t *testing.T) {
 		{tpot, [][]float64{{10, 13, 9, 12}}, 0, ""},
 		{tpot, [][]float64{{10, 10.5, 11}}, 0, ""},
 		{tpot, [][]float64{{10, 10}, {20, 20}}, 0, ""},
-		{e2e, [][]float64{{242, 319, 316, 338}}, 8, ""}, // the luck of arrivals
+		{e2e, [][]float64{{242, 319, 316, 338}}, 8, ""}, // random arrivals alone can move an open loop this much
 		{e2e, [][]float64{{242, 400, 600}}, 8, "got slower"},
 	} {
 		row := ranked(t, Options{By: c.metric}, offered(c.rate, onStarts("c", c.metric, c.starts...))).Groups[0].Best()
@@ -96,10 +97,10 @@ func TestVerdictsDoNotDependOnTheUnitAndNeverLoseTheirNumbers(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		m := rapid.SampledFrom([]model.Metric{e2e, model.OutputTPS}).Draw(rt, "metric")
 		trials := rapid.SliceOfN(rapid.IntRange(90, 140), 1, 4)
-		study := rapid.SliceOfN(rapid.SliceOfN(trials, 1, 3), 2, 7).Draw(rt, "configs")
+		drawn := rapid.SliceOfN(rapid.SliceOfN(trials, 1, 3), 2, 7).Draw(rt, "configs") // by config, server start and trial
 		rank := func(scale float64) []*Row {
 			var configs []model.Config
-			for i, starts := range study {
+			for i, starts := range drawn {
 				values := make([][]float64, len(starts))
 				for j, start := range starts {
 					for _, v := range start {
@@ -128,6 +129,7 @@ func TestVerdictsDoNotDependOnTheUnitAndNeverLoseTheirNumbers(t *testing.T) {
 }
 
 func TestTwoRestartsThatDifferProveOnlyAWideLead(t *testing.T) {
+	// restarted makes a config with two server starts, of two equal trials each.
 	restarted := func(name string, first, second float64) model.Config {
 		return onStarts(name, e2e, []float64{first, first}, []float64{second, second})
 	}
@@ -145,10 +147,11 @@ func TestTwoRestartsThatDifferProveOnlyAWideLead(t *testing.T) {
 
 func TestAnExcludedConfigThatRanksAnywayHasNoRealLead(t *testing.T) {
 	cut := fourStreams("cut", 40, func(s *model.Sample) {
-		s.Input, s.Sent = 12, 50
+		s.Input = 12 // the server truncated the prompt
+		s.Sent = 50
 		s.TTFT /= 4
 	})
-	best := ranked(t, Options{By: ttft, All: true}, cut, fourStreams("honest", 40, asAsked)).Groups[0].Best()
+	best := ranked(t, Options{By: ttft, All: true}, cut, fourStreams("honest", 40, unchanged)).Groups[0].Best()
 	if best.LeadIsReal {
 		t.Error(best.Sentence())
 	}

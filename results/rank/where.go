@@ -20,7 +20,7 @@ import (
 	"sweeptui/model/safeexpr"
 )
 
-// A where is a compiled filter. A nil one lets every config through.
+// A where is a compiled filter over the rows (configs) of a ranking, from Options.Where. A nil *where lets every row through.
 type where struct {
 	text    string
 	program *vm.Program
@@ -39,13 +39,13 @@ func parseWhere(text string, sets ...*model.Results) (*where, error) {
 	w := &where{text: text, names: map[string]lookup{}}
 	tree, err := parser.Parse(text)
 	if err != nil {
-		return nil, w.fault(err, `; write it like: tp == 4 && ttft.p90 < 2000 (latencies are in ms)`)
+		return nil, w.explain(err, `; write it like: tp == 4 && ttft.p90 < 2000 (latencies are in ms)`)
 	}
 	known := vocabulary(sets)
 	env := types.Map{}
 	for _, name := range namesIn(&tree.Node) {
 		if known[name] == nil {
-			return nil, w.fault(fmt.Errorf("unknown name %q", name), display.Suggest(name, slices.Sorted(maps.Keys(known))))
+			return nil, w.explain(fmt.Errorf("unknown name %q", name), display.Suggest(name, slices.Sorted(maps.Keys(known))))
 		}
 		w.names[name] = known[name]
 		env[name] = types.Any
@@ -58,7 +58,7 @@ func parseWhere(text string, sets ...*model.Results) (*where, error) {
 	}
 	w.program, err = safeexpr.Compile(text, expr.Env(env), expr.Patch(joinMetrics{}))
 	if err != nil {
-		return nil, w.fault(err, "")
+		return nil, w.explain(err, "")
 	}
 	return w, nil
 }
@@ -112,6 +112,7 @@ func (joinMetrics) Visit(node *ast.Node) {
 	}
 }
 
+// A nameList collects the identifiers of an expression as it is walked.
 type nameList []string
 
 func (names *nameList) Visit(node *ast.Node) {
@@ -126,8 +127,8 @@ func namesIn(node *ast.Node) (names nameList) {
 	return names
 }
 
-// fault words an error in the expression for the user, with its column if that is known.
-func (w *where) fault(err error, advice string) error {
+// explain words an error in the expression for the user, with its column if that is known.
+func (w *where) explain(err error, advice string) error {
 	cause := err.Error()
 	if located, ok := errors.AsType[*file.Error](err); ok {
 		cause = fmt.Sprintf("column %d: %s", located.Column+1, located.Message)
@@ -137,13 +138,13 @@ func (w *where) fault(err error, advice string) error {
 
 func (w *where) uses(m model.Metric) bool { return w != nil && w.names[m.String()] != nil }
 
-// filter returns the rows that match. A value of the wrong type does not match, unless
-// no config has a right one: then the expression is at fault.
+// filter returns the rows that match. A row on which the expression fails, as through a value of the wrong type, does not match.
+// If the expression fails on every row, filter returns the error.
 func (w *where) filter(rows []Row) ([]*Row, error) {
 	kept := make([]*Row, 0, len(rows))
-	var fault error
+	var lastErr error
 	env := map[string]any{}
-	worked := false
+	anyEvaluated := false
 	for i := range rows {
 		if w == nil {
 			kept = append(kept, &rows[i])
@@ -156,16 +157,16 @@ func (w *where) filter(rows []Row) ([]*Row, error) {
 		match, isCondition := out.(bool)
 		switch {
 		case err != nil:
-			fault = w.fault(err, "")
+			lastErr = w.explain(err, "")
 		case !isCondition:
-			fault = w.fault(fmt.Errorf("it gives %v, not true or false", out), "")
+			lastErr = w.explain(fmt.Errorf("it gives %v, not true or false", out), "")
 		case match:
 			kept = append(kept, &rows[i])
 		}
-		worked = worked || isCondition
+		anyEvaluated = anyEvaluated || isCondition
 	}
-	if !worked && fault != nil {
-		return nil, fault
+	if !anyEvaluated && lastErr != nil {
+		return nil, lastErr
 	}
 	return kept, nil
 }

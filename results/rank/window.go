@@ -8,14 +8,15 @@ import (
 	"sweeptui/results/stats"
 )
 
-// A windowKind says what a config's figures describe.
+// A windowKind says which part of its trials a config's figures describe: the steady windows, or the whole trials
+// with ramp-up and drain. Comparing one kind with the other is unfair, which this file guards against.
 type windowKind int
 
 const (
 	noFigures windowKind = iota
 	steadyWindows
 	tooShort    // whole trials, because some had no steady window
-	wholeTrials // because its load asks for them, or its source has nothing else
+	wholeTrials // whole trials, because the load asks for them or the source has nothing else
 )
 
 func windowKindOf(c *model.Config) windowKind {
@@ -25,7 +26,7 @@ func windowKindOf(c *model.Config) windowKind {
 		switch {
 		case t.Invalid != "":
 		case t.Window == "" && !t.TooShort:
-			return wholeTrials // of an older run or another tool
+			return wholeTrials // recorded by an older version or another tool
 		case t.TooShort:
 			return tooShort
 		case t.Window != model.Steady:
@@ -112,9 +113,9 @@ func (r *Row) wholeValue(by model.Metric) float64 {
 	return r.Value.Value
 }
 
-// decidedByMixedWindows returns the workloads in which a config that is too short for a steady window wins,
-// or fails to, only because its whole figures are set against steady ones.
-// Searches are left alone, since whole figures would change their answers.
+// decidedByMixedWindows returns the workloads in which a config that is too short for a steady window wins or loses
+// only because its whole-trial figures are compared with other configs' steady figures.
+// Searches are left alone, since whole-trial figures would change the loads that they end on.
 func decidedByMixedWindows(rows []Row, by model.Metric) map[string]bool {
 	competes := func(r *Row) bool { return r.Value.Known && r.Search == nil && r.eligible() }
 	mixed := map[groupKey][]*Row{}
@@ -153,7 +154,8 @@ func bestOf(rows []*Row, by model.Metric, value func(*Row) float64) *Row {
 	return best
 }
 
-// allowForWindows widens a shortfall between a steady row and one that is too short, so that it also covers that of their whole trials.
+// allowForWindows widens shortfall, the interval of how much worse r is than best, if only one of the two has a steady window.
+// The result also covers the difference between their whole trials.
 func allowForWindows(shortfall stats.Interval, r, best *Row, by model.Metric) stats.Interval {
 	if r.totals.tooShort == best.totals.tooShort {
 		return shortfall
@@ -162,7 +164,7 @@ func allowForWindows(shortfall stats.Interval, r, best *Row, by model.Metric) st
 	return stats.Interval{Low: shortfall.Low + min(change, 0), High: shortfall.High + max(change, 0)}
 }
 
-// findNotes says what holds for all of the group's figures and is not in its workload's label.
+// findNotes returns notes for the group's title: facts about all of its figures that the workload's label does not give.
 func (g *Group) findNotes() (notes []string) {
 	var measured, short, unsteady, whole, input, output int
 	for _, r := range g.Rows {
@@ -194,8 +196,8 @@ func (g *Group) findNotes() (notes []string) {
 	return notes
 }
 
-// warnOfUnsteadyRows marks the rows that have no steady window where their rivals have one.
-// If none has, the group's title says so.
+// warnOfUnsteadyRows warns of each row that has no steady window, if another row of the group has one.
+// If no row has, the group's title says so instead.
 func (g *Group) warnOfUnsteadyRows() {
 	isSteady := func(r *Row) bool { return r.totals.valid > 0 && !r.totals.tooShort && !r.Config.Replaced }
 	if !slices.ContainsFunc(g.Rows, isSteady) {

@@ -16,25 +16,25 @@ func slowerBy(ms float64) func(*model.Sample) {
 
 func TestUnlikeFiguresDecideNoWinner(t *testing.T) {
 	p99 := model.TTFT.At(model.P99)
-	// The brief config is the quicker in every wave, but only its figures include the first.
-	r := ranked(t, Options{By: p99}, fourStreams("long", 40, slowerBy(200)), fourStreams("brief", 8, asAsked))
+	// "brief" is too short for a steady window. It is the quicker config throughout, but only its figures include the slow ramp-up.
+	r := ranked(t, Options{By: p99}, fourStreams("long", 40, slowerBy(200)), fourStreams("brief", 8, unchanged))
 	wantRows(t, r, "brief best", "long behind")
 	wantText(t, r.Groups[0].Title(), "whole trials")
 
-	// Here the winner is the same either way and keeps its steady figure, but the gap of 405% is one of 1%.
-	r = ranked(t, Options{By: p99}, fourStreams("long", 40, asAsked), fourStreams("brief", 8, slowerBy(5)))
+	// Here "long" wins by either kind of figure, and keeps its steady one. But its lead of 405% is only 1% over whole trials.
+	r = ranked(t, Options{By: p99}, fourStreams("long", 40, unchanged), fourStreams("brief", 8, slowerBy(5)))
 	wantRows(t, r, "long best", "brief unsure unsteady")
 	wantText(t, rowNamed(r, "brief").Sentence(), "longer trials would help")
 	if best := r.Groups[0].Best(); best.LeadIsReal || best.Value.Value != 100 {
 		t.Errorf("at %v: %s", best.Value.Value, best.Sentence())
 	}
 
-	r = ranked(t, Options{By: p99}, fourStreams("long", 40, asAsked), fourStreams("brief", 8, slowerBy(500)))
+	r = ranked(t, Options{By: p99}, fourStreams("long", 40, unchanged), fourStreams("brief", 8, slowerBy(500)))
 	wantRows(t, r, "long best", "brief behind unsteady")
 }
 
 func TestAConfigThatIsTooShortOnOneSideIsComparedWhole(t *testing.T) {
-	long, brief := []model.Config{fourStreams("c", 40, asAsked)}, []model.Config{fourStreams("c", 8, asAsked)}
+	long, brief := []model.Config{fourStreams("c", 40, unchanged)}, []model.Config{fourStreams("c", 8, unchanged)}
 	o := Options{By: model.TTFT.At(model.P99)}
 	for _, c := range []*Comparison{compared(t, o, long, brief), compared(t, o, brief, long)} {
 		if change := c.Changes[0]; change.Outcome != Unchanged {
@@ -44,13 +44,13 @@ func TestAConfigThatIsTooShortOnOneSideIsComparedWhole(t *testing.T) {
 }
 
 func TestABatchThatIsStillFillingMeetsNoLimitOnLatency(t *testing.T) {
-	r := recorded(100, func(i int) model.Sample {
+	r := recordingOf(100, func(i int) model.Sample {
 		s := request(100, 400+2*float64(i))
 		s.Start = 600 * float64(i)
 		return s
 	})
 	r.Schedule = 60
-	c := offered(100.0/60, sampled("filling", r))
+	c := offered(100.0/60, configWithSamples("filling", r))
 	ranking := ranked(t, Options{By: e2e, SLO: limits(t, "tpot.mean <= 600ms")}, c)
 	wantRows(t, ranking, "filling excluded slo")
 	wantText(t, rowNamed(ranking, "filling").Reasons(), "still filling")

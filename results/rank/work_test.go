@@ -14,7 +14,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// fourStreams makes a config of three trials of four streams. The first wave of each has a TTFT of 500 ms.
+// fourStreams makes a config of three closed-loop trials at concurrency 4. Each request is passed to change.
+// The first four requests of a trial have a TTFT of 500 ms, and the others of 100 ms.
 func fourStreams(name string, requests int, change func(*model.Sample)) model.Config {
 	const streams = 4
 	r := model.Recording{Streams: streams}
@@ -28,13 +29,14 @@ func fourStreams(name string, requests int, change func(*model.Sample)) model.Co
 		r.Seconds = (s.Start + s.E2E) / 1000
 		r.Samples = append(r.Samples, s)
 	}
-	c := sampled(name, r, r, r)
+	c := configWithSamples(name, r, r, r)
 	c.Workload = "50 in, 100 out"
 	c.Pooled, c.PooledWhole = stats.PoolSteady([]model.Recording{r, r, r})
 	return c
 }
 
-func asAsked(*model.Sample) {}
+// unchanged is the change that leaves a request as it is.
+func unchanged(*model.Sample) {}
 
 // withoutWindows is the config as a client that knows no steady window records it.
 func withoutWindows(c model.Config) model.Config {
@@ -50,16 +52,23 @@ func rowNamed(r *Ranking, name string) *Row {
 	return rows[slices.IndexFunc(rows, func(row *Row) bool { return row.Config.Name == name })]
 }
 
-func TestAServerThatDidOtherWorkIsExcluded(t *testing.T) {
-	cut := fourStreams("cut", 40, func(s *model.Sample) { s.Input, s.Sent = 12, 50 })
+// Each expected row reads "name verdict flags".
+func TestAServerWithWrongTokenCountsIsExcluded(t *testing.T) {
+	cut := fourStreams("cut", 40, func(s *model.Sample) {
+		s.Input = 12
+		s.Sent = 50
+	})
 	doubled := fourStreams("doubled", 40, func(s *model.Sample) { s.Output *= 2 })
-	r := ranked(t, Options{By: model.OutputTPS}, cut, doubled, fourStreams("honest", 40, asAsked))
+	r := ranked(t, Options{By: model.OutputTPS}, cut, doubled, fourStreams("honest", 40, unchanged))
 	wantRows(t, r, "honest best", "doubled excluded tokens", "cut excluded tokens")
 	wantText(t, rowNamed(r, "cut").Reasons(), "it counted 12 tokens where 50 were sent")
 }
 
 func TestShortRepliesMeetNoLimitOnE2E(t *testing.T) {
-	tenth := func(s *model.Sample) { s.Output, s.E2E = 10, s.TTFT+90 }
+	tenth := func(s *model.Sample) {
+		s.Output = 10
+		s.E2E = s.TTFT + 90
+	}
 	a, b := fourStreams("a", 40, tenth), fourStreams("b", 40, tenth)
 	r := ranked(t, Options{By: e2e, SLO: limits(t, "e2e.mean <= 500ms")}, a, b)
 	wantRows(t, r, "a excluded slo short", "b excluded slo short")
@@ -74,7 +83,7 @@ func TestShortRepliesMeetNoLimitOnE2E(t *testing.T) {
 }
 
 func TestALimitOnAPercentileNeedsEnoughRequests(t *testing.T) {
-	few, enough := fourStreams("few", 40, asAsked), fourStreams("enough", 44, asAsked)
+	few, enough := fourStreams("few", 40, unchanged), fourStreams("enough", 44, unchanged)
 	r := ranked(t, Options{By: e2e, SLO: limits(t, "ttft.p99 <= 200ms")}, few, enough)
 	wantRows(t, r, "enough best", "few excluded slo")
 	wantText(t, rowNamed(r, "few").Reasons(), "not yet met: it needs 100 requests, and has 96")
@@ -87,15 +96,15 @@ func TestALimitOnAPercentileNeedsEnoughRequests(t *testing.T) {
 func TestRepliesThatCameAtOnceHaveNoRankByTPOTAndMeetOnlyWhatTheirE2EProves(t *testing.T) {
 	buffered := fourStreams("buffered", 40, func(s *model.Sample) {
 		s.TTFT = s.E2E - 0.1
-		s.Early = s.Output
+		s.Early = s.Output // every token came with the first
 	})
-	wantRows(t, ranked(t, Options{By: tpot}, buffered, fourStreams("streamed", 40, asAsked)), "streamed best", "buffered excluded missing")
+	wantRows(t, ranked(t, Options{By: tpot}, buffered, fourStreams("streamed", 40, unchanged)), "streamed best", "buffered excluded missing")
 	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "tpot.mean <= 12ms", "user_tps >= 80")}, buffered), "buffered best")
 	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "tpot.mean <= 9ms")}, buffered), "buffered excluded slo")
 }
 
 func TestANarrowMissIsWrittenSoThatItShows(t *testing.T) {
-	r := ranked(t, Options{By: tpot, SLO: limits(t, "tpot.mean <= 14ms")}, measured("a", tpot, 14.004))
+	r := ranked(t, Options{By: tpot, SLO: limits(t, "tpot.mean <= 14ms")}, configWithValues("a", tpot, 14.004))
 	wantText(t, rowNamed(r, "a").Reasons(), "14.004 ms misses tpot.mean <= 14ms")
 
 	rapid.Check(t, func(rt *rapid.T) {
@@ -113,7 +122,7 @@ func TestANarrowMissIsWrittenSoThatItShows(t *testing.T) {
 
 func TestSteadyFiguresAreNeverSetAgainstWholeOnes(t *testing.T) {
 	p99 := model.TTFT.At(model.P99)
-	recent := fourStreams("a", 40, asAsked)
+	recent := fourStreams("a", 40, unchanged)
 	older := withoutWindows(recent)
 	c, err := Compare(&model.Results{Configs: []model.Config{older}}, &model.Results{Configs: []model.Config{recent}}, Options{By: p99})
 	if err != nil || c.Changes[0].Delta != model.Known(0.0) {
@@ -121,7 +130,7 @@ func TestSteadyFiguresAreNeverSetAgainstWholeOnes(t *testing.T) {
 	}
 
 	older.Name = "older"
-	elsewhere := with(fourStreams("elsewhere", 40, asAsked), func(c *model.Config) { c.Workload = "other" })
+	elsewhere := with(fourStreams("elsewhere", 40, unchanged), func(c *model.Config) { c.Workload = "other" })
 	r := ranked(t, Options{By: p99}, recent, older, elsewhere)
 	for name, want := range map[string]float64{"a": 500, "older": 500, "elsewhere": 100} {
 		if got := rowNamed(r, name).Value.Value; got != want {
@@ -133,15 +142,16 @@ func TestSteadyFiguresAreNeverSetAgainstWholeOnes(t *testing.T) {
 }
 
 func TestATrialTooShortForASteadyWindowSaysSo(t *testing.T) {
-	brief := fourStreams("brief", 8, asAsked)
+	brief := fourStreams("brief", 8, unchanged)
 	wantText(t, ranked(t, Options{By: e2e}, brief).Groups[0].Title(), "too short for a steady window")
-	r := ranked(t, Options{By: e2e}, brief, fourStreams("long", 40, asAsked))
+	r := ranked(t, Options{By: e2e}, brief, fourStreams("long", 40, unchanged))
 	if !rowNamed(r, "brief").Has(FlagUnsteady) || len(rowNamed(r, "long").Flags) > 0 {
 		t.Error("only the brief config should carry a warning")
 	}
 }
 
 func TestASlightCutOfRealPromptsShowsBesideARival(t *testing.T) {
+	// counting makes a config whose prompts grow from 3,820 to 4,600 tokens. count gives the length that its server reports.
 	counting := func(name string, count func(tokens int) int) model.Config {
 		tokens := 3800
 		return fourStreams(name, 40, func(s *model.Sample) {
@@ -155,6 +165,7 @@ func TestASlightCutOfRealPromptsShowsBesideARival(t *testing.T) {
 	wantRows(t, r, "full best", "terse close", "cut excluded tokens")
 	wantText(t, rowNamed(r, "cut").Reasons(), "at 4096 tokens, where full counted up to 4600")
 
+	// Saved flags keep the config excluded when it is ranked without the config that exposed it.
 	cut.Flagged = rowNamed(r, "cut").Flagged()
 	wantRows(t, ranked(t, Options{By: e2e}, cut), "cut excluded tokens")
 }

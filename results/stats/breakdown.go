@@ -9,13 +9,13 @@ import (
 	"sweeptui/model"
 )
 
-// BreakDown splits the pooled figures of some trials by class, turn and length of context.
-// Like [PoolSteady], it takes the steady windows if all have one. It returns nil for plain requests.
+// BreakDown splits the figures of some trials by class, by turn and by length of context. It uses the steady
+// windows if every trial has one. It returns nil if the requests have neither classes nor turns.
 func BreakDown(recordings []model.Recording) *model.Breakdown {
-	hasParts := func(r model.Recording) bool {
+	hasClassesOrTurns := func(r model.Recording) bool {
 		return slices.ContainsFunc(r.Samples, func(s model.Sample) bool { return s.Class != "" || s.Turn > 0 })
 	}
-	if !slices.ContainsFunc(recordings, hasParts) {
+	if !slices.ContainsFunc(recordings, hasClassesOrTurns) {
 		return nil
 	}
 	var steady, whole []window
@@ -73,7 +73,7 @@ func countInClass(counts map[string]*model.Slice, s *model.Sample) {
 	}
 }
 
-// ofClass narrows a window to one class, whose rates are its share of the window's.
+// ofClass narrows a window to the requests of one class, and scales the window's work down to that class's share.
 func (w window) ofClass(name string, r model.Recording) window {
 	all := completedWork(w.samples, 0)
 	w.samples = slices.DeleteFunc(slices.Clone(w.samples), func(s model.Sample) bool { return s.Class != name })
@@ -86,6 +86,7 @@ func (w window) ofClass(name string, r model.Recording) window {
 }
 
 // binTurns sorts the turns of conversations into bins, and gives each bin's TTFT and cache hit rates.
+// It skips a user's first request if that is a later turn, since the server cannot have cached its history.
 func binTurns(windows []window, binOf func(*model.Sample) int, nameOf func(bin int) string) (bins []model.Slice) {
 	samples := map[int][]model.Sample{}
 	for _, w := range windows {
@@ -95,7 +96,7 @@ func binTurns(windows []window, binOf func(*model.Sample) int, nameOf func(bin i
 			}
 		}
 	}
-	_, serverCounts := cachedShare(windows)
+	_, serverReportsCache := cachedShare(windows)
 	for _, bin := range slices.Sorted(maps.Keys(samples)) {
 		slice := model.Slice{Name: nameOf(bin), Requests: len(samples[bin])}
 		ttfts := appendLatencies(nil, samples[bin], model.TTFT)
@@ -104,7 +105,7 @@ func binTurns(windows []window, binOf func(*model.Sample) int, nameOf func(bin i
 			slice.Metrics.Set(model.TTFT.At(stat), statistic(ttfts, stat))
 		}
 		own := []window{{samples: samples[bin]}}
-		if share, _ := cachedShare(own); serverCounts {
+		if share, _ := cachedShare(own); serverReportsCache {
 			slice.Metrics.Set(model.CacheHitRate, share)
 		}
 		slice.Metrics.Set(model.IdealHitRate, idealHitRate(own))
@@ -116,7 +117,7 @@ func binTurns(windows []window, binOf func(*model.Sample) int, nameOf func(bin i
 // singleTurns is how many of the first turns get a bin each. After those, each bin is twice as wide as the last.
 const singleTurns = 4
 
-// turnBin is the last turn of a sample's bin.
+// turnBin identifies a sample's bin by the last turn that the bin holds.
 func turnBin(s *model.Sample) int {
 	if s.Turn <= singleTurns {
 		return s.Turn
@@ -131,7 +132,7 @@ func turnBinName(last int) string {
 	return fmt.Sprintf("%d-%d", last/2+1, last)
 }
 
-// contextBin is the top of a sample's bin, in units of 1,024 tokens. The bins double.
+// contextBin identifies a sample's bin by the longest prompt that the bin holds, in units of 1,024 tokens. Bins double in width.
 func contextBin(s *model.Sample) int { return 1 << bits.Len(uint(max(s.Input-1, 0)/1024)) }
 
 func contextBinName(top int) string { return fmt.Sprintf("%d-%dk", top/2, top) }

@@ -8,7 +8,8 @@ import (
 	"sweeptui/model"
 )
 
-// Ten users take turns, one every 100 ms. Each joins with a cold history, which takes far longer than a real turn.
+// Ten users send a request in rotation, one every 100 ms. A user who joins at turn 2 brings a history
+// that the server has not cached, so that request takes far longer than a real second turn.
 func TestUsersFirstRequestsAreLeftOutOfTheFigures(t *testing.T) {
 	r := model.Recording{Seconds: 10, Streams: 10, FullLoad: &model.Period{From: 0.85, To: 8.95}}
 	for i := range 100 {

@@ -6,30 +6,30 @@ import (
 )
 
 const (
-	// The configs within neighborWidth of the best, in logarithms, are its neighbors. It takes minNeighbors
-	// of them to estimate the shift between server starts from their scatter.
+	// A figure varies by chance from one server start to the next, which is called the shift. The scatter of the
+	// best config's neighbors estimates it. Neighbors are within neighborWidth of the best, in logarithms.
 	neighborWidth = 0.25
 	minNeighbors  = 5
-	// sampledNeighbors is about how many, evenly picked, give the quartiles of a larger set.
+	// sampledNeighbors is about the most neighbors that are read. A larger set is thinned evenly.
 	sampledNeighbors = 200
 	// This share of the neighbors' scatter counts as shift, up to a bound. The bound is lower where no server was
 	// restarted, since Student's t is then much larger. All three were set by simulation.
 	neighborShiftShare          = 0.85
 	maxNeighborShift            = 0.035
 	maxUnrestartedNeighborShift = 0.025
-	// maxDrift bounds the allowance for drift, since a slope seen over minutes says little of a job retried days later.
+	// maxDrift bounds the allowance for a machine whose speed changes over time. A slope seen over minutes
+	// says little about a job that was retried days later.
 	maxDrift = 0.15
 )
 
 // A Contest compares each ranked config of a group (a contender) with the best one.
-// "Shift" is the variation of a figure from one server start to the next.
 type Contest struct {
 	noise        *Noise
 	cautious     Noise // a copy of noise, with the largest shift that the contenders' scatter suggests
 	best         *Estimate
 	bestValue    float64
-	selection    float64
-	hasNeighbors bool // enough configs lie near the best to show how much starts differ
+	selection    float64 // widens bounds, because the best of several configs was picked
+	hasNeighbors bool    // enough configs lie near the best to show how much starts differ
 }
 
 // Contest prepares the comparison of contenders, which are sorted best first. bestValue is the figure of the first.
@@ -63,8 +63,8 @@ func neighborsOfBest(contenders, hidden []*Estimate) []*Estimate {
 	return slices.Concat(contenders, slices.DeleteFunc(slices.Clone(hidden), isFar))
 }
 
-// neighborScatter is the standard deviation of the neighbors' jobs, less what trial noise accounts for. It comes from
-// their quartiles, so that a few really worse configs do not inflate it. It reports false if there are too few.
+// neighborScatter is the standard deviation among the neighbors, one for each job, less what trial noise accounts for.
+// It comes from quartiles, so that a few truly worse configs do not inflate it. It reports false if there are too few jobs.
 func neighborScatter(neighbors []*Estimate) (float64, bool) {
 	type job struct{ source, name string }
 	seen := map[job]bool{}
@@ -105,10 +105,10 @@ func (c *Contest) Shortfall(e *Estimate) Interval {
 	return c.noise.inUnits(bounds, e, c.best, c.bestValue)
 }
 
-// RestartsBearOut reports whether a contender is still worse than the best when only the observed shift between starts is used.
-// The assumed shift adds degrees of freedom, which makes two restarts that agree by chance look too certain.
+// RestartsConfirm reports whether a contender is still worse than the best by the shift that restarts showed, without the assumed prior.
+// The prior adds degrees of freedom, which makes two restarts that agree by chance look too certain.
 // The check is skipped if the best has enough neighbors, since [Contest.Shortfall] then allows for their scatter.
-func (c *Contest) RestartsBearOut(e *Estimate) bool {
+func (c *Contest) RestartsConfirm(e *Estimate) bool {
 	if c.hasNeighbors {
 		return true
 	}

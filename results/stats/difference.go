@@ -2,23 +2,24 @@ package stats
 
 import "math"
 
-// maxNoiseRatio is a ratio between two trials that noise is taken never to reach.
+// maxNoiseRatio is the largest ratio between two trials' figures that noise alone is assumed to cause.
 const maxNoiseRatio = 1.5
 
 // A difference says by how much one config is worse than another, in logarithms.
 type difference struct {
 	gap   float64
-	noise variance // of gap, from trials
-	shift variance // of gap, from server starts
+	noise variance // the variance of gap that comes from trial-to-trial noise
+	shift variance // the variance of gap that comes from chance differences between server starts
 }
 
-// halfWidth joins the bounds of both kinds of error. Each has its own degrees of freedom,
-// so that many trials cannot make up for few starts.
+// halfWidth is half of the confidence interval of the gap. Trial noise and shift each keep their own
+// degrees of freedom, so that many trials cannot make up for few starts.
 func (d difference) halfWidth(shiftQuantile quantile) float64 {
 	return math.Hypot(d.noise.bound(t975), d.shift.bound(shiftQuantile))
 }
 
-// difference compares two estimates, trial by trial if they were sent the same requests and that is more exact.
+// difference compares two estimates. It pairs their trials if both were sent the same sets of requests and pairing narrows the interval.
+// sharedStarts is the number of server starts on which both configs were measured.
 func (n *Noise) difference(e, other *Estimate, sharedStarts int) difference {
 	if !e.logarithmic || !other.logarithmic {
 		return n.linearDifference(e, other)
@@ -37,15 +38,15 @@ func (n *Noise) difference(e, other *Estimate, sharedStarts int) difference {
 	return unpaired
 }
 
-// between gives the gap between two variations, and the error that server starts put on it.
+// between gives the gap between the means of two configs, and the variance that server starts add to that gap.
 func (n *Noise) between(a, b *variation, sharedStarts int) difference {
 	startsA, startsB := float64(a.starts), float64(b.starts)
-	run := n.shift()
-	shiftA, shiftB := a.shiftAtLeast(run.value), b.shiftAtLeast(run.value)
-	// A start that both ran on moves both alike.
+	runShift := n.shift()
+	shiftA, shiftB := a.shiftAtLeast(runShift.value), b.shiftAtLeast(runShift.value)
+	// A start that both configs ran on moves both alike, so its shift cancels out.
 	cancelled := 2 * float64(sharedStarts) * math.Sqrt(shiftA*shiftB) / (startsA * startsB)
 	shift := max(shiftA/startsA+shiftB/startsB-cancelled, 0)
-	return difference{gap: WorseBy(n.metric, a.mean, b.mean), shift: variance{value: shift, freedom: run.freedom}}
+	return difference{gap: WorseBy(n.metric, a.mean, b.mean), shift: variance{value: shift, freedom: runShift.freedom}}
 }
 
 // linearDifference is used when a figure is zero, and so has no logarithm. Its result is in the metric's unit.
@@ -58,7 +59,7 @@ func (n *Noise) linearDifference(e, other *Estimate) difference {
 	}
 }
 
-// inUnits turns the interval of a difference into the metric's unit, given the figure of the config that it is set against.
+// inUnits converts the interval of a difference from logarithms to the metric's unit. otherValue is the figure of other.
 func (n *Noise) inUnits(i Interval, e, other *Estimate, otherValue float64) Interval {
 	switch {
 	case !e.logarithmic || !other.logarithmic:
@@ -74,7 +75,7 @@ func (n *Noise) inUnits(i Interval, e, other *Estimate, otherValue float64) Inte
 func (n *Noise) Worsening(after, before *Estimate, beforeValue float64, pairs int) (Interval, bool) {
 	bounds, bounded := n.separation(after, before)
 	if after.Spread.N > 0 && after.Spread.Mean == 0 && !n.metric.LowerWins() {
-		return Interval{Low: beforeValue, High: beforeValue}, true // such as goodput, when no request is good any more
+		return Interval{Low: beforeValue, High: beforeValue}, true // all is lost, as goodput is when no request meets the limits any more
 	}
 	if after.Spread.N > 1 && before.Spread.N > 1 {
 		d := n.difference(after, before, 0)
@@ -85,8 +86,8 @@ func (n *Noise) Worsening(after, before *Estimate, beforeValue float64, pairs in
 	return n.inUnits(bounds, after, before, beforeValue), bounded
 }
 
-// separation bounds a difference by the nearest and the farthest pair of trials. It needs no estimate
-// of noise, so it holds for single trials, and for a few that scatter widely but all lie far off.
+// separation bounds a difference by the nearest and the farthest pair of trials. It needs no estimate of noise,
+// so it works for single trials, and for a few trials that scatter widely but all lie far from the other config's.
 func (n *Noise) separation(e, other *Estimate) (Interval, bool) {
 	if !e.logarithmic || !other.logarithmic {
 		return Interval{Low: math.Inf(-1), High: math.Inf(1)}, false
@@ -96,7 +97,7 @@ func (n *Noise) separation(e, other *Estimate) (Interval, bool) {
 	return Interval{Low: a.Low - b.High - slack, High: a.High - b.Low + slack}, true
 }
 
-// badness gives the range of an estimate's observations so that higher is worse.
+// badness gives the range of the logarithms of a config's trials, signed so that higher is worse.
 func (n *Noise) badness(e *Estimate) Interval {
 	if n.metric.LowerWins() {
 		return e.extremes

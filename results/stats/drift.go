@@ -37,7 +37,8 @@ const (
 	stepFactor = 3
 )
 
-// FindDrift looks at each start's trials in their order. It finds nothing in other tools' files, whose order is not known.
+// FindDrift looks for a drift within each server start, taking the trials in order.
+// It finds none in results from other tools, whose order of trials is unknown.
 func FindDrift(c *model.Config) (Drift, bool) {
 	openLoop := c.Rate > 0 || c.Trace
 	for rest := c.Trials; len(rest) > 1; {
@@ -93,7 +94,7 @@ func (d Drift) matters(t *model.Trial) bool {
 	return change >= max(leastDriftShare*e2e, leastDriftMilliseconds)
 }
 
-// findChange looks for a steady climb or fall, or for one step between two levels, of at least a ratio.
+// findChange looks for a steady climb or fall, or for one step between two levels. The first and last values must differ by at least ratio.
 func findChange(values []float64, ratio float64) (Drift, bool) {
 	if len(values) < 2 {
 		return Drift{}, false

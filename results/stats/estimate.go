@@ -9,15 +9,18 @@ import (
 
 // An Estimate is what a config's trials say about one metric.
 //
-// Trials on the same server start are correlated, so the mean of each start counts as one
-// observation. All work is on logarithms, where a shift of 1% is the same size for every config.
+// Trials on the same server start are correlated, so each start's mean counts as one independent value.
+// All work is on logarithms, where a change of 1% is the same size for every config.
+//
+// Each trial sends one set of requests, and some sets are harder than others. Configs that were sent the
+// same sets form a cohort, whose trials can be paired so that the difficulty of each set cancels out.
 type Estimate struct {
 	Spread Spread // in the metric's unit
 
 	config       *model.Config
-	logarithmic  bool          // it has figures, and all of them have a logarithm
+	logarithmic  bool          // the config has figures, and all are above 0
 	extremes     Interval      // of those logarithms
-	observations []observation // kept only if they may be paired
+	observations []observation // kept only if the config has a cohort
 	starts       []start
 	unpaired     variation
 	paired       *variation // with the effect of each set of requests taken out; nil if it could not be paired
@@ -29,7 +32,7 @@ type observation struct {
 	value float64
 	start int32 // index into Estimate.starts
 	trial int32 // index into the config's trials
-	set   int32 // of requests, as numbered within its cohort
+	set   int32 // index of the trial's set of requests within the cohort
 }
 
 // A start is one life of a server. Trials that do not say which they ran on count as one start for each attempt.
@@ -99,7 +102,7 @@ func NewEstimate(c *model.Config, m model.Metric) Estimate {
 // Starts counts the server starts behind the estimate.
 func (e *Estimate) Starts() int { return len(e.starts) }
 
-// SharedStarts counts the server starts on which both configs were measured: those of one job, at two loads.
+// SharedStarts counts the server starts on which both configs were measured. Only two loads of one job can share a start.
 func (e *Estimate) SharedStarts(other *Estimate) int {
 	a, b := e.config, other.config
 	sameJob := a.Job != "" && a.Job == b.Job && a.Source == b.Source
@@ -130,7 +133,7 @@ type variation struct {
 	mean           float64  // of the starts' means
 	within         variance // of one trial about its start's mean
 	between        float64  // the variance of the starts' means
-	meanNoise      float64  // the part of between that within accounts for
+	meanNoise      float64  // the part of between that trial noise accounts for
 	trend          trend
 }
 
@@ -144,6 +147,7 @@ type trend struct {
 
 func (e *Estimate) trial(o observation) *model.Trial { return &e.config.Trials[o.trial] }
 
+// splitVariation does the analysis of variance, grouping the observations by server start.
 func (e *Estimate) splitVariation(observations []observation) variation {
 	s := variation{trials: len(observations), trend: trend{known: len(observations) > 0}}
 	var means, times moments
@@ -186,20 +190,22 @@ func (e *Estimate) splitVariation(observations []observation) variation {
 // shift is the variance between starts that trial noise does not account for.
 func (s *variation) shift() float64 { return max(s.between-s.meanNoise, 0) }
 
-// shiftAtLeast returns the larger of the config's own shift and the run's. With fewer than three starts, it returns the run's.
-func (s *variation) shiftAtLeast(run float64) float64 {
+// shiftAtLeast returns the larger of the config's own shift and runShift, which is learnt from all configs.
+// With fewer than three starts, it returns runShift.
+func (s *variation) shiftAtLeast(runShift float64) float64 {
 	if s.starts < 3 {
-		return run
+		return runShift
 	}
-	return max(s.shift(), run)
+	return max(s.shift(), runShift)
 }
 
-// noiseOver is the variance that trial noise gives the mean over some sets of requests. At most one trial counts for each set and start.
+// noiseOver is the variance that trial noise adds to the mean, if only this many sets of requests count.
+// At most one trial counts for each set and start.
 func (s *variation) noiseOver(sets int) variance {
 	return s.within.times(1 / float64(min(s.trials, sets*s.starts)))
 }
 
-// noiseOfMean is the variance that trial noise gives the mean.
+// noiseOfMean is the variance that trial noise adds to the mean of all the trials.
 func (s *variation) noiseOfMean() variance {
 	return variance{value: s.meanNoise / float64(s.starts), freedom: s.within.freedom}
 }

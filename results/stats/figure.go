@@ -2,7 +2,7 @@ package stats
 
 import "sweeptui/model"
 
-// Figure is [model.Metrics.Get], except that a latency of zero is missing. Tools write that when nothing was measured.
+// Figure is [model.Metrics.Get], except that a latency of zero counts as missing. Some tools write zero when they measured nothing.
 func Figure(ms *model.Metrics, m model.Metric) (float64, bool) {
 	v, ok := ms.Get(m)
 	if ok && v <= 0 && isLatency(m) {
@@ -11,7 +11,7 @@ func Figure(ms *model.Metrics, m model.Metric) (float64, bool) {
 	return v, ok
 }
 
-// PerRequest reports whether m is a latency or its inverse, which a lighter load improves.
+// PerRequest reports whether m describes single requests: a latency, or tokens/s per user. A lighter load improves such a metric.
 func PerRequest(m model.Metric) bool { return isLatency(m) || m == model.UserTPS }
 
 func isLatency(m model.Metric) bool {

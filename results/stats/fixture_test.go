@@ -14,6 +14,7 @@ var ttft, tpot, e2e = model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), mode
 
 type figures map[model.Metric]float64
 
+// summary makes a valid trial that has these figures and no samples.
 func summary(f figures) model.Trial {
 	t := model.Trial{Completed: model.Known(100), Failed: model.Known(0), Seconds: 100}
 	for m, v := range f {
@@ -31,10 +32,12 @@ func recorded(n int, sample func(i int) model.Sample) model.Recording {
 	return r
 }
 
-func request(wait, pace float64) model.Sample {
-	return model.Sample{TTFT: wait, E2E: wait + 99*pace, Input: 50, Output: 100, Asked: 100}
+// request makes a sample of 100 output tokens with the given TTFT and TPOT, in milliseconds.
+func request(ttftMs, tpotMs float64) model.Sample {
+	return model.Sample{TTFT: ttftMs, E2E: ttftMs + 99*tpotMs, Input: 50, Output: 100, Asked: 100}
 }
 
+// near reports whether a and b differ by at most a share of the larger.
 func near(a, b, share float64) bool { return math.Abs(a-b) <= share*max(math.Abs(a), math.Abs(b)) }
 
 func wantFigures(t *testing.T, ms model.Metrics, want figures) {
@@ -46,4 +49,5 @@ func wantFigures(t *testing.T, ms model.Metrics, want figures) {
 	}
 }
 
+// missing tells wantFigures that a figure must be absent.
 var missing = math.NaN()

@@ -7,8 +7,8 @@ import (
 	"sweeptui/model"
 )
 
-// WithGoodput returns c, or a copy of it whose goodput is counted from the samples against limits.
-// A goodput that a file states is kept only if ownLimits says that the limits are the config's.
+// WithGoodput returns c, or a copy whose goodput (the rate of requests that meet the limits) is counted from the samples.
+// ownLimits says that the limits are the config's own. Only then does a config without samples keep the goodput that its file states.
 func WithGoodput(c *model.Config, limits []model.Limit, ownLimits bool) *model.Config {
 	limits = requestLimits(limits)
 	valid := c.Valid()
@@ -23,8 +23,8 @@ func WithGoodput(c *model.Config, limits []model.Limit, ownLimits bool) *model.C
 		return c
 	}
 	counted := *c
-	within := fmt.Sprint(limits)
-	isStale := func(t *model.Trial) bool { return t.GoodputWithin != within }
+	limitsText := fmt.Sprint(limits)
+	isStale := func(t *model.Trial) bool { return t.GoodputWithin != limitsText }
 	if slices.ContainsFunc(valid, isStale) {
 		counted.Trials = slices.Clone(c.Trials)
 		valid = counted.Valid()
@@ -47,7 +47,7 @@ func WithGoodput(c *model.Config, limits []model.Limit, ownLimits bool) *model.C
 	return &counted
 }
 
-// withoutGoodput returns a copy of b whose classes may be changed. Other copies of a trial or a config share b.
+// withoutGoodput returns b without its classes' goodput. It makes a copy, since other copies of a trial or a config share b.
 func withoutGoodput(b *model.Breakdown) *model.Breakdown {
 	if b == nil || len(b.Classes) == 0 {
 		return b
@@ -109,7 +109,7 @@ func rateSeconds(t *model.Trial) float64 {
 	return t.Seconds
 }
 
-// recountGoodput reads a trial's samples to count its goodput against other limits.
+// recountGoodput reads a trial's samples to count its goodput against new limits.
 func recountGoodput(t *model.Trial, limits []model.Limit) {
 	t.Metrics.Delete(model.Goodput)
 	t.Breakdown = withoutGoodput(t.Breakdown)
@@ -120,13 +120,13 @@ func recountGoodput(t *model.Trial, limits []model.Limit) {
 	if t.Recording == nil || len(limits) == 0 {
 		return
 	}
-	// Samples that cannot be read leave this one figure missing, which the row then says.
+	// If the samples cannot be read, goodput stays missing, and the ranking reports that.
 	if r, err := t.Recording(); err == nil {
 		CountGoodput(t, r, limits)
 	}
 }
 
-// CountGoodput gives a trial its goodput. It notes the limits, so that ranking by the same ones reads no samples.
+// CountGoodput gives a trial its goodput. It records the limits in the trial, so that a ranking by the same limits reads no samples.
 func CountGoodput(t *model.Trial, r model.Recording, limits []model.Limit) {
 	limits = requestLimits(limits)
 	if len(limits) == 0 {
@@ -185,7 +185,7 @@ func violates(s model.Sample, l model.Limit) bool {
 	}
 	v, ok := s.Latency(latency)
 	if !ok && latency == model.TPOT && s.Output > 1 {
-		// It came all at once, so all that is known is that its TPOT was at most this.
+		// The reply came in one piece, so only an upper bound on its TPOT is known.
 		v = s.E2E / float64(s.Output)
 		ok = true
 	}

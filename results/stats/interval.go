@@ -11,7 +11,7 @@ func Around(middle, halfWidth float64) Interval {
 	return Interval{Low: middle - halfWidth, High: middle + halfWidth}
 }
 
-// Over gives the interval as shares of a whole.
+// Over divides both ends by whole, which gives the interval as shares of that value.
 func (i Interval) Over(whole float64) Interval {
 	return Interval{Low: i.Low / whole, High: i.High / whole}
 }

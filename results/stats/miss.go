@@ -7,16 +7,18 @@ import (
 	"sweeptui/model"
 )
 
+// With stop-early, a trial is cut short once it shows a clear miss: a violation of a limit that is too large to be noise.
+
 const (
 	// missParts is how many parts a trial is split into, by order of arrival. Every part must miss the limit,
 	// so that one stall or burst does not count as a miss.
 	missParts = 4
 	// minMissRequests is the fewest requests that can show a miss.
 	minMissRequests = 20
-	// trialShift is the factor by which a whole trial may be slow, however many requests it has.
-	trialShift = 1.1
-	// summaryShift takes its place where only a trial's summary is known, in which a stall would not show.
-	summaryShift = 1.5
+	// trialSlack is the factor by which chance may slow a whole trial, however many requests it has.
+	trialSlack = 1.1
+	// summarySlack replaces trialSlack where only a trial's summary is known. It is larger, since a summary hides a single stall.
+	summarySlack = 1.5
 )
 
 // MayCut reports whether a trial may be stopped early, which needs the requests so far to predict the rest.
@@ -47,14 +49,14 @@ func ClearMiss(samples []model.Sample, load model.Load, limits []model.Limit) *m
 	return nil
 }
 
-// rampUpCounts reports whether a closed loop's first wave is evidence against a limit. Its burst of arrivals lengthens
-// waits, but leaves TPOT no higher than it is later, once a warm-up has taken the server through the same batch sizes.
+// rampUpCounts reports whether a closed loop's first wave (one request per stream, all sent at once) may count as a miss.
+// That burst inflates TTFT but not TPOT, provided that a warm-up has taken the server through the same batch sizes.
 func rampUpCounts(load model.Load, limit model.Limit) bool {
 	latency, _, _ := perRequestLatency(limit)
 	return latency == model.TPOT && load.Rate == 0 && load.WarmupRequests() >= load.Concurrency
 }
 
-// missInEveryPart judges some requests by one limit.
+// missInEveryPart returns a miss if each of the missParts parts of the samples clearly violates the limit, and otherwise nil.
 func missInEveryPart(samples []model.Sample, load model.Load, limit model.Limit) *model.ClearMiss {
 	latency, stat, ok := perRequestLatency(limit)
 	// A closed loop's concurrent requests are correlated, so at least two waves of them are needed.
@@ -73,9 +75,9 @@ func missInEveryPart(samples []model.Sample, load model.Load, limit model.Limit)
 	}
 	allowance := max(noiseAllowance(load, latency, stat, len(values)), scatterAllowance(values))
 	figures := byPart(values, stat)
-	lowest := slices.Min(figures[:]) / (trialShift + allowance)
+	lowest := slices.Min(figures[:]) / (trialSlack + allowance)
 	if stat != model.Mean {
-		lowest = min(lowest, lowestPercentile(values, load, stat)/trialShift)
+		lowest = min(lowest, lowestPercentile(values, load, stat)/trialSlack)
 	}
 	return missOf(limit, lowest)
 }
@@ -83,7 +85,7 @@ func missInEveryPart(samples []model.Sample, load model.Load, limit model.Limit)
 // standardErrors is how far chance is allowed to move a figure. It is large because a running trial is tested many times.
 const standardErrors = 3
 
-// scatterAllowance is like [noiseAllowance], but goes by the latencies themselves, as lengths and cache hits may vary widely.
+// scatterAllowance is like [noiseAllowance], but uses the scatter of the latencies themselves, as lengths and cache hits may vary widely.
 func scatterAllowance(latencies []float64) float64 {
 	var logs moments
 	for _, v := range latencies {
@@ -92,10 +94,10 @@ func scatterAllowance(latencies []float64) float64 {
 	return standardErrors * math.Sqrt(logs.spread().Variance())
 }
 
-// lowestPercentile bounds a percentile from below by rank alone, which holds even if it lies at a gap between
-// quick and slow requests. It sorts the latencies.
+// lowestPercentile is a lower confidence bound of a percentile, from order statistics. That bound holds even if the
+// percentile lies in a gap between quick and slow requests. It sorts the latencies.
 func lowestPercentile(latencies []float64, load model.Load, stat model.Stat) float64 {
-	const runLength = 3
+	const runLength = 3 // autocorrelated requests that count as one independent request
 	independent := float64(len(latencies))
 	if isAutocorrelated(load) {
 		independent /= runLength
@@ -109,8 +111,8 @@ func lowestPercentile(latencies []float64, load model.Load, stat model.Stat) flo
 // of arrivals in an open loop or a trace, or in a long conversation.
 func isAutocorrelated(load model.Load) bool { return load.Rate > 0 || variesOverTime(load) }
 
-// ClearMissOfWhole judges a trial that ran to its end. miss is what [ClearMiss] returned for its requests,
-// and it stands only if the trial's own figures confirm it.
+// ClearMissOfWhole judges a trial that ran to its end. miss is what [ClearMiss] returned for the trial's requests,
+// and stands only if the trial's own figures confirm it.
 func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load, limits []model.Limit) *model.ClearMiss {
 	if load.Window == model.WholeTrial {
 		trial.UseWhole()
@@ -121,7 +123,7 @@ func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load,
 		if miss == nil || !miss.Misses(limit) || !known {
 			continue
 		}
-		if own := missOf(limit, figure/trialShift); own != nil {
+		if own := missOf(limit, figure/trialSlack); own != nil {
 			return milder(miss, own)
 		}
 	}
@@ -130,7 +132,7 @@ func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load,
 		return nil
 	}
 	served, _ := trial.Metrics.Get(model.RPS)
-	if miss != nil && miss.Overloaded || served*(trialShift+2/math.Sqrt(float64(requests))) < load.Rate {
+	if miss != nil && miss.Overloaded || served*(trialSlack+2/math.Sqrt(float64(requests))) < load.Rate {
 		return &model.ClearMiss{Overloaded: true}
 	}
 	return nil
@@ -144,7 +146,8 @@ func milder(a, b *model.ClearMiss) *model.ClearMiss {
 	return a
 }
 
-// SummarizeCut gives the figures of a trial up to its cut, from the requests that had ended or an even selection of them.
+// SummarizeCut gives the figures of a trial that was stopped early. ended is how many requests had ended by then,
+// and samples holds all of those or an even selection.
 func SummarizeCut(samples []model.Sample, ended int) model.Trial {
 	trial := model.Trial{StoppedEarly: true, Sparkline: Sparkline(samples, model.SparklinePoints)}
 	for i := range samples {
@@ -169,7 +172,7 @@ func ClearMissOfSummary(trial *model.Trial, load model.Load, limits []model.Limi
 			continue
 		}
 		figure, known := Figure(limit.MetricsToCheck(&trial.Metrics, trial.Breakdown), latency.At(stat))
-		miss := missOf(limit, figure/(summaryShift+2*noiseAllowance(load, latency, stat, requests)))
+		miss := missOf(limit, figure/(summarySlack+2*noiseAllowance(load, latency, stat, requests)))
 		if known && miss != nil {
 			return miss
 		}

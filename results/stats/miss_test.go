@@ -19,11 +19,12 @@ type simulatedLoad struct {
 
 const simulatedTokens = 11
 
+// lognormal draws a factor with a mean of 1, whose logarithm has the standard deviation spread.
 func lognormal(random *rand.Rand, spread float64) float64 {
 	return math.Exp(spread*random.NormFloat64() - spread*spread/2)
 }
 
-// queueAt is one server that takes requests in turn, and is busy for a share of the time. Its waits come in long runs.
+// queueAt is a server that takes one request at a time, and is busy for a share of the time. Its waits are autocorrelated.
 func queueAt(busy, spread float64) simulatedLoad {
 	const service = 100.0 // ms
 	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
@@ -41,7 +42,7 @@ func queueAt(busy, spread float64) simulatedLoad {
 	return simulatedLoad{fmt.Sprintf("a queue %.0f%% busy", 100*busy), model.Load{Rate: 1000 * busy / service}, draw}
 }
 
-// batchAt is a server that lets every request in, and slows with their number.
+// batchAt is a server that admits every request, and gets slower the more requests are running.
 func batchAt(busy float64) simulatedLoad {
 	const alone, gap = 1000.0, 200.0 // ms
 	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
@@ -63,7 +64,8 @@ func batchAt(busy float64) simulatedLoad {
 	return simulatedLoad{fmt.Sprintf("a batch %.0f%% busy", 100*busy), model.Load{Rate: 1000 / gap}, draw}
 }
 
-// wavesOf is a closed loop whose waves share their luck. The first arrives in a burst, and one in fifty stalls before or amid its replies.
+// wavesOf is a closed loop that runs in waves of one request per stream. The requests of a wave share one random slowdown.
+// The first wave waits a second for its first tokens. One wave in fifty does too, and one in fifty pauses for a second mid-reply.
 func wavesOf(streams int) simulatedLoad {
 	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
 		samples := make([]model.Sample, requests)
@@ -92,8 +94,8 @@ func wavesOf(streams int) simulatedLoad {
 	return simulatedLoad{fmt.Sprintf("%d streams", streams), model.Load{Concurrency: streams}, draw}
 }
 
-// varied is a closed loop whose replies differ in length, and whose prompts miss the cache almost half of the time.
-func varied(streams int) simulatedLoad {
+// variedStreams is a closed loop whose replies differ in length, and whose prompts miss the cache almost half of the time.
+func variedStreams(streams int) simulatedLoad {
 	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
 		samples := make([]model.Sample, requests)
 		for i := range samples {
@@ -112,9 +114,9 @@ func varied(streams int) simulatedLoad {
 	return simulatedLoad{fmt.Sprintf("%d varied streams", streams), model.Load{Concurrency: streams}, draw}
 }
 
-var simulatedLoads = []simulatedLoad{queueAt(0.5, 0.8), queueAt(0.85, 0.5), batchAt(0.7), wavesOf(1), wavesOf(16), varied(4)}
+var simulatedLoads = []simulatedLoad{queueAt(0.5, 0.8), queueAt(0.85, 0.5), batchAt(0.7), wavesOf(1), wavesOf(16), variedStreams(4)}
 
-// trueFigure is that of a trial without end.
+// trueFigure is the figure of a trial so long that noise is negligible.
 func (l simulatedLoad) trueFigure(m model.Metric) float64 {
 	latency, stat, _ := m.Latency()
 	values := appendLatencies(nil, l.draw(rand.New(rand.NewPCG(0, 0)), 50_000, 1), latency)
@@ -122,7 +124,7 @@ func (l simulatedLoad) trueFigure(m model.Metric) float64 {
 	return statistic(values, stat)
 }
 
-// firstMiss looks again and again as a trial goes on, and returns how many requests it had taken to see a miss, or 0.
+// firstMiss calls ClearMiss repeatedly as a trial goes on. It returns the number of requests at the first miss, or 0 if there is none.
 func (l simulatedLoad) firstMiss(samples []model.Sample, limits ...model.Limit) int {
 	for n := 20; n <= len(samples); n += 1 + n/8 {
 		if ClearMiss(samples[:n], l.load, limits) != nil {
@@ -132,7 +134,8 @@ func (l simulatedLoad) firstMiss(samples []model.Sample, limits ...model.Limit) 
 	return 0
 }
 
-// The limit is set at the true figure, which is the hardest case, and each trial has a shift of 2% of its own.
+// A trial is "cut" when ClearMiss would stop it early. The limit is set at the true figure, which is the hardest case,
+// and each trial is randomly about 2% faster or slower.
 func TestAConfigThatMeetsItsLimitIsSeldomCut(t *testing.T) {
 	const requests = 200
 	trials := 200
@@ -191,8 +194,8 @@ func TestAClearMissIsCutSoon(t *testing.T) {
 	for _, c := range []struct {
 		load     simulatedLoad
 		slowdown float64
-		limited  bool
-		within   int // requests
+		limited  bool // there is a limit on TPOT; otherwise only overload can show
+		within   int  // the miss must show within this many requests
 	}{
 		{wavesOf(16), 1.4, true, 64},
 		{wavesOf(1), 1.5, true, 40},

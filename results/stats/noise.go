@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	// assumedShift is the standard deviation between starts of one server, as a share, until a run shows its own.
+	// The shift is how much a figure varies by chance from one start of a server to the next.
+	// assumedShift is its standard deviation, as a share of the figure, until restarts show the real one.
 	assumedShift = 0.01
-	// assumedFreedom is the weight of that assumption: as much as three starts of one config would have.
+	// assumedFreedom is the weight of that assumption in degrees of freedom: as much as three starts of one config have.
 	assumedFreedom = 2
 )
 
@@ -18,11 +19,11 @@ type Noise struct {
 	metric   model.Metric
 	assumed  variance           // the variance of logarithms between starts, before any restart is seen
 	observed variance           // the same, as restarts show it
-	slopes   map[string]float64 // the drift of logarithms each second, by source
+	slopes   map[string]float64 // by Config.Source: how fast the logarithm of the figure drifts, per second
 }
 
-// LearnNoise pairs the estimates' trials, and learns from all that were measured on several starts.
-// Pass only those whose figures can be trusted: an overloaded server's noise says nothing of the others'.
+// LearnNoise learns from the configs that were measured on several starts. It also pairs trials that sent the same requests.
+// Pass only estimates that can be trusted: the noise of an overloaded server says nothing about other servers.
 func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
 	pair(estimates)
 	var restarted []*Estimate
@@ -46,7 +47,7 @@ func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
 	return n
 }
 
-// shift is the variance of logarithms between starts.
+// shift is the variance of logarithms between starts: the assumed and the observed one, weighted by their degrees of freedom.
 func (n *Noise) shift() variance {
 	freedom := n.assumed.freedom + n.observed.freedom
 	return variance{value: (n.assumed.freedom*n.assumed.value + n.observed.freedom*n.observed.value) / freedom, freedom: freedom}
@@ -66,7 +67,7 @@ func jobWeights(estimates []*Estimate) []float64 {
 	return weights
 }
 
-// driftSlopes fits a line against time through the starts of the restarted configs of each source.
+// driftSlopes regresses the figure on time, over the starts of the restarted configs of each source (a run or a file).
 // Differences between configs are left out, as they may be real. A slope that chance accounts for is shrunk to 0.
 func driftSlopes(restarted []*Estimate, weights []float64, shift float64) map[string]float64 {
 	type sums struct{ timeSquares, timeTimesValue, chance float64 }

@@ -9,11 +9,13 @@ import (
 
 const (
 	minGrowthRequests = 8    // the fewest requests from which a growing queue can be told
-	overloadedShare   = 0.96 // of the offered rate; a server that serves less is overloaded
-	minQueueMillis    = 250  // ms; a queue that clears sooner may be a hiccup of the machine
-	steadySlowdown    = 1.3  // the rise in TPOT, through a steady window, that shows a swelling batch
-	firstSlowdown     = 2    // the same from the very first replies, in a trial that has no steady window
-	wholeSlowdown     = 1.5  // the same with ramp-up, in which TPOT rises on any server
+	overloadedShare   = 0.96 // a server that serves less than this share of the offered rate is overloaded
+	minQueueMillis    = 250  // a queue that clears sooner may be a hiccup of the machine
+
+	// The factors by which TPOT must rise to show a batch that keeps growing.
+	steadySlowdown = 1.3 // through the steady window
+	firstSlowdown  = 2   // from the very first replies, in a trial that has no steady window
+	wholeSlowdown  = 1.5 // through the whole trial, whose ramp-up raises TPOT on any server
 )
 
 // grows reports whether the queue of requests keeps growing. It is unknown if too few requests completed.
@@ -22,11 +24,11 @@ func grows(r model.Recording, steady window) model.Optional[bool] {
 	switch {
 	case len(completed) < minGrowthRequests:
 		return model.Optional[bool]{}
-	case r.Schedule > 0:
+	case r.Schedule > 0: // an open loop, whose schedule lasts this many seconds
 		return model.Known(servedShare(completed, 1000*r.Schedule, steady) < overloadedShare)
 	case len(steady.samples) > 0:
 		completed = completedSamples(steady.samples)
-	case r.FullLoad != nil:
+	case r.FullLoad != nil: // conversations
 		completed = untilLastBegins(completed)
 	}
 	return model.Known(len(completed) >= minGrowthRequests && latencyRises(completed))
@@ -42,7 +44,7 @@ func untilLastBegins(samples []model.Sample) []model.Sample {
 	return samples
 }
 
-// latencyRises judges a trial whose schedule is unknown.
+// latencyRises reports whether TTFT or E2E climbs from quarter to quarter of a trial. It serves where the schedule is unknown.
 // E2E need not rise in the last quarter, whose requests run as the server drains.
 func latencyRises(completed []model.Sample) bool {
 	var ttfts, e2es []float64
@@ -50,13 +52,14 @@ func latencyRises(completed []model.Sample) bool {
 		ttfts = append(ttfts, max(s.Late, s.Wait)+s.TTFT) // behind a cap on concurrency, the queue is in the client
 		e2es = append(e2es, s.E2E)
 	}
-	ttft, e2e := quarters(ttfts), quarters(e2es)
+	ttft, e2e := quarterMedians(ttfts), quarterMedians(e2es)
 	waits := ttft[0] < ttft[1] && ttft[1] < ttft[2] && ttft[2] < ttft[3] && ttft[3]-ttft[0] > e2e[0]/2
 	slows := e2e[0] < e2e[1] && e2e[1] < e2e[2] && e2e[2] >= wholeSlowdown*e2e[0]
 	return waits || slows
 }
 
-func quarters(values []float64) (medians [4]float64) {
+// quarterMedians splits the values into four equal parts, in order, and returns each part's median.
+func quarterMedians(values []float64) (medians [4]float64) {
 	for i := range medians {
 		medians[i] = median(values[i*len(values)/4 : (i+1)*len(values)/4])
 	}
@@ -64,7 +67,7 @@ func quarters(values []float64) (medians [4]float64) {
 }
 
 // servedShare is the share of an open loop's rate that the server can keep up, at most 1.
-// The schedule is length milliseconds long, and steady is empty if the trial has no such window.
+// The schedule of arrivals is length milliseconds long, and steady is empty if the trial has no steady window.
 //
 // A server falls behind in one of two ways: requests wait for their first token, or all are let in and slow each other.
 // Either leaves a backlog when the schedule ends.
@@ -96,7 +99,7 @@ func servedShare(completed []model.Sample, length float64, steady window) float6
 // Far over capacity only the latter shows, since even early requests are still running when the batch is largest.
 func slowsDown(completed []model.Sample, steady window) bool {
 	if tpots := appendLatencies(nil, steady.samples, model.TPOT); len(tpots) >= minGrowthRequests {
-		tpot := quarters(tpots)
+		tpot := quarterMedians(tpots)
 		if max(tpot[2], tpot[3]) >= steadySlowdown*tpot[0] {
 			return true
 		}
@@ -106,7 +109,7 @@ func slowsDown(completed []model.Sample, steady window) bool {
 		return false
 	}
 	first := median(slices.Clone(tpots[:3]))
-	tpot := quarters(tpots)
+	tpot := quarterMedians(tpots)
 	latest := max(tpot[2], tpot[3])
 	return latest >= wholeSlowdown*tpot[0] || len(steady.samples) == 0 && latest >= firstSlowdown*first
 }
@@ -114,10 +117,10 @@ func slowsDown(completed []model.Sample, steady window) bool {
 // A backlog is the requests that are overdue when the schedule ends.
 type backlog struct {
 	requests int
-	cleared  float64 // when the last of them caught up
+	cleared  float64 // when the last overdue request caught up, in milliseconds
 }
 
-// add counts a request if a step of it was expected before the schedule's end, and came after it.
+// add counts a request whose first or last token was expected before the schedule's end, but came after that.
 func (b *backlog) add(end, expected, actual float64) {
 	if expected <= end && actual > end {
 		b.requests++
@@ -125,8 +128,8 @@ func (b *backlog) add(end, expected, actual float64) {
 	}
 }
 
-// servedShare takes the highest of three estimates. Those by count and by time would blame a server for a chance
-// burst of arrivals at the end; the one by capacity shows whether it was then working faster than the offered rate.
+// servedShare takes the highest of three estimates. byCount and byTime alone would blame a server for a chance burst
+// of arrivals at the end. byCapacity shows whether the server was then working faster than the offered rate.
 func (b backlog) servedShare(completed []model.Sample, length float64) float64 {
 	if b.cleared-length < minQueueMillis {
 		return 1
@@ -149,8 +152,8 @@ func inFlight(completed []model.Sample, ms float64) int {
 	return n
 }
 
-// busyRate is how many average requests the server worked off in a millisecond, while at least so many were in flight.
-// A request's work is its output, spread from when the server took it up to its end.
+// busyRate is how many average requests the server finished per millisecond, while at least leastInFlight were in flight.
+// A request's work is its output, spread from when the server began on it to its end.
 func busyRate(completed []model.Sample, leastInFlight int) float64 {
 	type change struct {
 		at       float64
@@ -192,12 +195,12 @@ func busyRate(completed []model.Sample, leastInFlight int) float64 {
 	return done / elapsed
 }
 
-// StillFilling reports whether a trial ended before a steady window, with replies that slowed as the batch grew.
+// StillFilling reports whether a trial ended before a steady window, while its batch was still growing and its replies slowing.
 // Its latencies are then lower than a longer trial's, and whether the server would have kept up is not known.
 func StillFilling(t *model.Trial) bool {
 	const (
 		slowdown   = 1.2
-		briefReply = 5000 // ms; the TPOT of a briefer one varies as much through a hiccup of the machine
+		briefReply = 5000 // ms; in a shorter reply, a hiccup of the machine can raise TPOT as much
 	)
 	if !t.TooShort || len(t.Sparkline.TPOT) < minGrowthRequests {
 		return false

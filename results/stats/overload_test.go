@@ -14,11 +14,12 @@ const replyTokens = 101
 // A queueModel gives the samples of a simulated server for arrival times in milliseconds.
 type queueModel func(arrivals []float64) []model.Sample
 
+// served makes the sample of a request from three times, in milliseconds.
 func served(arrival, firstToken, end float64) model.Sample {
 	return model.Sample{Start: arrival, TTFT: firstToken - arrival, E2E: end - arrival, Input: 10, Output: replyTokens}
 }
 
-// withSlots runs so many requests at once, each for the same time, and queues the rest.
+// withSlots runs up to slots requests at once, each for reply milliseconds, and queues the rest.
 func withSlots(slots int, reply float64) queueModel {
 	return func(arrivals []float64) (samples []model.Sample) {
 		free := make([]float64, slots)
@@ -43,12 +44,13 @@ func withSerialPrefill(prefill, decode float64) queueModel {
 	}
 }
 
-// withOneBatch lets every request in at once. A reply takes alone + each x the size of the batch.
+// withOneBatch admits every request at once. A reply takes alone milliseconds, plus each for every request in the batch.
 func withOneBatch(alone, each float64) queueModel {
 	return func(arrivals []float64) []model.Sample {
 		samples := make([]model.Sample, len(arrivals))
 		tokens := make([]int, len(arrivals))
-		oldest, next, now := 0, 0, 0.0
+		oldest, next := 0, 0 // the requests from oldest up to next are running
+		now := 0.0
 		for oldest < len(arrivals) {
 			if oldest == next {
 				now = max(now, arrivals[next])
@@ -72,7 +74,7 @@ func withOneBatch(alone, each float64) queueModel {
 	}
 }
 
-// offer records an open loop of so many seconds. Arrivals are evenly spaced if random is nil, and else Poisson.
+// offer records an open loop that lasts the given seconds. Arrivals are evenly spaced if random is nil, and else Poisson.
 func offer(server queueModel, rate, seconds float64, random *rand.Rand) model.Recording {
 	arrivals := make([]float64, int(math.Round(rate*seconds)))
 	for i := 1; i < len(arrivals); i++ {
@@ -97,7 +99,7 @@ func TestSimulatedOverloadAtTenPercentOverAndUnderCapacity(t *testing.T) {
 	for _, c := range []struct {
 		name     string
 		server   queueModel
-		capacity float64
+		capacity float64 // requests/s
 	}{
 		{"1 slot, replies of 0.2 s", withSlots(1, 200), 5},
 		{"8 slots, replies of 0.2 s", withSlots(8, 200), 40},
@@ -146,7 +148,7 @@ func TestABatchThatIsStillFillingIsNotOverload(t *testing.T) {
 }
 
 func TestAQueueIsSeenWhicheverRequestsAreLeftInIt(t *testing.T) {
-	// It serves five in six at once, and the sixth only when all else is done.
+	// This server answers five requests in six at once, and the sixth only after the schedule has ended.
 	starving := func(arrivals []float64) (samples []model.Sample) {
 		for i, arrival := range arrivals {
 			start := arrival

@@ -4,15 +4,16 @@ import "slices"
 
 // Trials with the same number send the same requests in every job, and some sets of requests are harder than
 // others. That is most of an open loop's noise, and it cancels between configs that were sent the same sets.
+// Such configs form a cohort, and taking each set's effect out of their trials is called pairing.
 
 const (
-	// fitRounds is how often config and request effects are fitted in turn. One is exact if all have the same trials.
+	// fitRounds is how often the configs' levels and the sets' effects are fitted in turn. One round is exact if all configs have the same sets.
 	fitRounds = 4
 	// borrowedFreedom is the most degrees of freedom that a config's noise takes from the configs paired with it.
 	borrowedFreedom = 8
 )
 
-// pair gives a paired variation to the estimates that share at least two sets of requests with others.
+// pair sets Estimate.paired for each config that shares at least two sets of requests with others.
 func pair(estimates []*Estimate) {
 	cohorts := map[string][]*Estimate{}
 	for _, e := range estimates {
@@ -27,22 +28,23 @@ func pair(estimates []*Estimate) {
 	}
 }
 
-// A requestSet is the exact requests that a trial sent, identified by the trial's Manifest.
+// A requestSet is the exact requests that a trial sent. The trial's Manifest, a hash of them, identifies it.
 type requestSet struct {
-	configs   int       // that were sent it
-	lastSeen  *Estimate // for counting those
+	configs   int       // how many configs were sent this set
+	lastSeen  *Estimate // so that no config is counted twice
 	effect    float64   // on the logarithm of the figure
 	residuals moments
 }
 
-// A member is one config of a cohort, which is the configs that were sent the same requests.
-// It holds only the observations whose set of requests another config was sent too.
+// A member is one config of a cohort. It holds only the observations (logarithms of its trials' figures)
+// whose set of requests another config was sent too.
 type member struct {
 	estimate     *Estimate
 	observations []observation
 	distinctSets []int32 // sorted
 }
 
+// pairCohort takes the sets' effects out of a cohort's trials, and then shrinks each config's trial noise toward the cohort's.
 func pairCohort(cohort []*Estimate) {
 	sets := numberRequestSets(cohort)
 	members := make([]member, 0, len(cohort))
@@ -55,7 +57,7 @@ func pairCohort(cohort []*Estimate) {
 		return
 	}
 	fitEffects(members, sets)
-	// Fitting the effects has used up one config's worth of variation.
+	// Fitting the effects has used up one config's worth of the degrees of freedom.
 	kept := float64(len(members)-1) / float64(len(members))
 	var squares, freedom float64
 	for _, m := range members {
@@ -76,7 +78,7 @@ func pairCohort(cohort []*Estimate) {
 		ownFreedom := own.freedom * kept
 		borrowed := min(freedom-ownFreedom, borrowedFreedom)
 		own.value = (own.value*own.freedom + borrowed*squares/freedom) / (ownFreedom + borrowed)
-		// A difference adds the freedom of two configs, which together have no more than the cohort.
+		// Comparing two configs adds their degrees of freedom, and the sum must not exceed the cohort's.
 		own.freedom = min(ownFreedom+borrowed, freedom/2)
 	}
 }
@@ -153,5 +155,5 @@ func sharedRequestSets(a, b *Estimate) int {
 	return shared
 }
 
-// cohort is equal for configs that were sent the same requests. It is empty if those are not known.
+// cohort returns a label that is equal for configs that were sent the same requests. It is empty if the requests are not known.
 func (e *Estimate) cohort() string { return e.config.Trials[0].Manifest }

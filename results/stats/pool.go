@@ -7,8 +7,8 @@ import (
 	"sweeptui/model"
 )
 
-// Pool computes the figures of whole trials from the union of their samples.
-// Those per GPU are left to [model.Metrics.Derive].
+// Pool computes the figures of whole trials, with ramp-up and drain, from the union of their samples.
+// The figures per GPU are left to [model.Metrics.Derive].
 func Pool(recordings []model.Recording) model.Metrics {
 	windows := make([]window, len(recordings))
 	for i, r := range recordings {
@@ -32,8 +32,9 @@ func PoolSteady(recordings []model.Recording) (pooled model.Metrics, whole *mode
 	return poolWindows(windows), &all
 }
 
-// measuredAlike makes older recordings, which lack Wait and Early, comparable with newer ones. Both kinds meet when a saved
-// run gains trials. An older sample's lateness is used as its wait, and its TPOT is dropped if newer samples show it to be biased.
+// measuredAlike makes recordings from older versions comparable with newer ones. Both kinds meet when a saved run gains trials.
+// Older samples lack Wait (time queued in the client) and Early (tokens that came with the first). So their lateness
+// is used as Wait, and their TPOT is dropped if newer samples show that many tokens come early.
 func measuredAlike(recordings []model.Recording) []model.Recording {
 	const negligibleShare = 0.02
 	var waits bool
@@ -97,7 +98,7 @@ func poolWindows(windows []window) model.Metrics {
 		for _, w := range windows {
 			values = appendLatencies(values, w.samples, l)
 		}
-		if l == model.TPOT && mostlyUntimed(windows) {
+		if l == model.TPOT && mostlyUnstreamed(windows) {
 			continue
 		}
 		slices.Sort(values)
@@ -124,26 +125,26 @@ func poolWindows(windows []window) model.Metrics {
 	return m
 }
 
-// mostlyUntimed reports whether most replies came all at once. The TPOT of the rest would not stand for them.
-func mostlyUntimed(windows []window) bool {
-	timed, untimed := 0, 0
+// mostlyUnstreamed reports whether most replies came in one piece, and so have no TPOT. The few other replies would not be representative.
+func mostlyUnstreamed(windows []window) bool {
+	streamed, unstreamed := 0, 0
 	for _, w := range windows {
 		for i := range w.samples {
 			s := &w.samples[i]
 			switch {
 			case !s.OK() || s.Output < 2:
 			case s.Early >= s.Output:
-				untimed++
+				unstreamed++
 			default:
-				timed++
+				streamed++
 			}
 		}
 	}
-	return untimed > timed
+	return unstreamed > streamed
 }
 
 // PoolSummaries pools valid trials that have no samples. Means are weighted by requests and rates by
-// time. A percentile is the mean of the trials' own, which approximate reports. A figure that any
+// time. A percentile is the mean of the trials' percentiles, and approximate is then true. A figure that any
 // trial lacks is missing, unless it is a reading.
 func PoolSummaries(trials []*model.Trial) (m model.Metrics, approximate bool) {
 	trials = withSameWindowKind(trials)
@@ -174,7 +175,7 @@ func PoolSummaries(trials []*model.Trial) (m model.Metrics, approximate bool) {
 	return m, approximate
 }
 
-// withSameWindowKind returns the trials with figures of one kind: those of whole trials, unless all have a steady window.
+// withSameWindowKind returns the trials unchanged, unless only some have a steady window. Then all get their whole-trial figures.
 func withSameWindowKind(trials []*model.Trial) []*model.Trial {
 	isSteady := func(t *model.Trial) bool { return t.Window == model.Steady }
 	isWhole := func(t *model.Trial) bool { return t.Window != model.Steady }
@@ -196,7 +197,7 @@ func wholeTrials(trials []*model.Trial) []*model.Trial {
 
 func trialSeconds(t *model.Trial) float64 { return t.Seconds }
 
-// weights are equal unless every trial states its own.
+// weights returns of(t) for each trial, or equal weights if that is not positive for some trial.
 func weights(trials []*model.Trial, of func(*model.Trial) float64) []float64 {
 	w := make([]float64, len(trials))
 	for i, t := range trials {

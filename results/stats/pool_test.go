@@ -34,16 +34,17 @@ func TestATrialIsInvalidPastOneFailureInTwenty(t *testing.T) {
 	}
 }
 
-func TestRepliesWithoutAPaceHaveNoTPOT(t *testing.T) {
+func TestRepliesOfOneTokenOrOnePieceHaveNoTPOT(t *testing.T) {
 	for _, s := range []model.Sample{{TTFT: 9, E2E: 9, Output: 1}, {TTFT: 9, E2E: 9, Output: 50}} {
 		trial := Summarize(recorded(5, func(int) model.Sample { return s }))
 		wantFigures(t, trial.Metrics, figures{ttft: 9, tpot: missing, model.UserTPS: missing})
 	}
 }
 
+// Trial.Grows says that the server's queue kept growing.
 func TestGrowth(t *testing.T) {
 	for name, c := range map[string]struct {
-		waits, paces [4]float64
+		ttfts, tpots [4]float64 // in each quarter of the trial
 		want         bool
 	}{
 		"a queue before the first token":    {[4]float64{100, 300, 500, 700}, [4]float64{10, 10, 10, 10}, true},
@@ -52,14 +53,14 @@ func TestGrowth(t *testing.T) {
 		"a burst from which it recovers":    {[4]float64{100, 5000, 900, 100}, [4]float64{10, 10, 10, 10}, false},
 		"a step to a level that then holds": {[4]float64{100, 900, 900, 900}, [4]float64{10, 10, 10, 10}, false},
 	} {
-		got := Summarize(recorded(40, func(i int) model.Sample { return request(c.waits[i/10], c.paces[i/10]) })).Grows
+		got := Summarize(recorded(40, func(i int) model.Sample { return request(c.ttfts[i/10], c.tpots[i/10]) })).Grows
 		if got != model.Known(c.want) {
 			t.Errorf("%s: grows %+v", name, got)
 		}
 	}
 }
 
-func TestShapeLeavesAGapForFailures(t *testing.T) {
+func TestASparklineLeavesAGapForFailures(t *testing.T) {
 	samples := []model.Sample{request(1, 1), request(3, 1), {Error: "x"}, {Error: "x"}, request(8, 1), {Error: "x"}}
 	if got := Sparkline(samples, 3).TTFT; !slices.Equal(got, []float32{2, 0, 8}) {
 		t.Errorf("shape %v", got)
@@ -69,7 +70,7 @@ func TestShapeLeavesAGapForFailures(t *testing.T) {
 	}
 }
 
-// nth finds an order statistic by counting, to share nothing with the code under test.
+// nth returns the n-th smallest value, from 0. It counts rather than sorts, to share nothing with the code under test.
 func nth(values []float64, n int) float64 {
 	least := math.Inf(1)
 	for _, v := range values {
@@ -96,21 +97,30 @@ func TestPoolEqualsAPlainCalculationOverAllSamples(t *testing.T) {
 			r.Seconds = rapid.Float64Range(1, 100).Draw(rt, "seconds")
 			seconds += r.Seconds
 			for range rapid.IntRange(1, 20).Draw(rt, "requests") {
-				wait, pace, output := rapid.Float64Range(1, 1e4).Draw(rt, "ttft"), rapid.Float64Range(1, 99).Draw(rt, "tpot"), rapid.IntRange(0, 9).Draw(rt, "output")
-				whole := wait + pace*float64(output-1)
-				r.Samples, tokens = append(r.Samples, model.Sample{TTFT: wait, E2E: whole, Output: output}), tokens+float64(output)
+				ttftMs := rapid.Float64Range(1, 1e4).Draw(rt, "ttft")
+				tpotMs := rapid.Float64Range(1, 99).Draw(rt, "tpot")
+				output := rapid.IntRange(0, 9).Draw(rt, "output")
+				e2eMs := ttftMs + tpotMs*float64(output-1)
+				r.Samples = append(r.Samples, model.Sample{TTFT: ttftMs, E2E: e2eMs, Output: output})
+				tokens += float64(output)
 				if output > 0 {
-					values[model.TTFT], values[model.E2E] = append(values[model.TTFT], wait), append(values[model.E2E], whole)
+					values[model.TTFT] = append(values[model.TTFT], ttftMs)
+					values[model.E2E] = append(values[model.E2E], e2eMs)
 				}
 				if output > 1 {
-					values[model.TPOT], values[model.ITL] = append(values[model.TPOT], pace), append(values[model.ITL], pace)
-					r.ITL.Add(pace)
+					values[model.TPOT] = append(values[model.TPOT], tpotMs)
+					values[model.ITL] = append(values[model.ITL], tpotMs)
+					r.ITL.Add(tpotMs)
 				}
 			}
 		}
 		pooled := Pool(recordings)
 		check := func(m model.Metric, want float64) {
-			if got, _ := pooled.Get(m); !near(got, want, map[bool]float64{true: 1e-3, false: 1e-9}[m.String()[0] == 'i']) {
+			tolerance := 1e-9
+			if m.String()[0] == 'i' { // ITL comes from a histogram
+				tolerance = 1e-3
+			}
+			if got, _ := pooled.Get(m); !near(got, want, tolerance) {
 				rt.Fatalf("%s = %v, want %v", m, got, want)
 			}
 		}
@@ -134,7 +144,8 @@ func TestPoolSummaries(t *testing.T) {
 	p90, p99 := model.TTFT.At(model.P90), model.TTFT.At(model.P99)
 	a := summary(figures{tpot: 10, p90: 100, p99: 5, model.OutputTPS: 100, e2e: 7})
 	b := summary(figures{tpot: 20, p90: 300, model.OutputTPS: 600, e2e: 0})
-	b.Completed, b.Seconds = model.Known(300), 25
+	b.Completed = model.Known(300)
+	b.Seconds = 25
 	pooled, approximate := PoolSummaries([]*model.Trial{&a, &b})
 	wantFigures(t, pooled, figures{tpot: 17.5, model.UserTPS: 1000 / 17.5, p90: 200, p99: missing, e2e: missing, model.OutputTPS: 200})
 	if _, alone := PoolSummaries([]*model.Trial{&a}); !approximate || alone {

@@ -6,7 +6,8 @@ import (
 	"sweeptui/model"
 )
 
-// PoolReadings sets the readings among a config's pooled figures from those of its valid trials. whole may be nil.
+// PoolReadings combines the readings of a config's valid trials. It writes them to pooled, and those over
+// whole trials (with ramp-up and drain) to whole, which may be nil.
 func PoolReadings(trials []*model.Trial, pooled, whole *model.Metrics) {
 	poolReadings(withSameWindowKind(trials), pooled)
 	if whole != nil {
@@ -40,7 +41,8 @@ func poolReadings(trials []*model.Trial, pooled *model.Metrics) {
 	}
 }
 
-// readingWeight is what a trial's reading was divided by, so that the pool is a ratio of sums.
+// readingWeight is the denominator of a trial's reading, such as its tokens for joules per token.
+// Weighting by it makes the pooled reading a ratio of sums.
 func readingWeight(m model.Metric, t *model.Trial) float64 {
 	seconds := t.Seconds
 	if t.Window == model.Steady {
@@ -61,8 +63,8 @@ func readingWeight(m model.Metric, t *model.Trial) float64 {
 	return seconds
 }
 
-// cachedShare is the share of prompt tokens that replies said were cached, if any says.
-// Servers leave the count out where it is 0.
+// cachedShare is the share of prompt tokens that the replies report as cached. known is true if any reply
+// reports a count, since servers leave the count out where it is 0.
 func cachedShare(windows []window) (share float64, known bool) {
 	var cached, input int
 	for _, w := range windows {
@@ -77,8 +79,8 @@ func cachedShare(windows []window) (share float64, known bool) {
 	return float64(cached) / float64(input), known
 }
 
-// BoundsLoad reports whether a heavier load brings a limit nearer, so that it decides a search's probes.
-// Other limits, such as a floor on throughput or a ceiling on energy per token, are judged at the answer.
+// BoundsLoad reports whether a heavier load brings a figure nearer to its limit. Only such limits decide whether a probe passes.
+// Others, such as a floor on throughput or a ceiling on energy per token, are checked only at the load where the search ends.
 func BoundsLoad(limit model.Limit) bool {
 	switch limit.Metric {
 	case model.RunningMean, model.RunningMax, model.WaitingMean, model.WaitingMax, model.KVUsageMean, model.KVUsageMax,

@@ -7,7 +7,7 @@ import (
 )
 
 // A Spread is how one metric varies between the valid trials of a config.
-// It knows nothing of server starts; an [Estimate] does.
+// Unlike an [Estimate], it ignores which server start each trial ran on.
 type Spread struct {
 	N        int
 	Mean, SD float64 // SD divides by N-1, and is 0 for one trial
@@ -25,7 +25,7 @@ func SpreadOf(c *model.Config, m model.Metric) Spread {
 	return values.spread()
 }
 
-// Variance is that of the mean.
+// Variance returns the variance of the mean, SD²/N.
 func (s Spread) Variance() float64 { return s.SD * s.SD / float64(s.N) }
 
 // HalfWidth is half of the mean's 95% interval. It needs two trials.
@@ -36,6 +36,7 @@ func (s Spread) Shortfall(best Spread, m model.Metric) Interval {
 	return Around(WorseBy(m, s.Mean, best.Mean), s.uncertainty().plus(best.uncertainty()).bound(t975))
 }
 
+// uncertainty is the variance of the mean, with its degrees of freedom.
 func (s Spread) uncertainty() variance {
 	return variance{value: s.Variance(), freedom: float64(s.N - 1)}
 }
@@ -54,7 +55,7 @@ func (m *moments) add(v float64) {
 	m.squares += step * (v - m.mean)
 }
 
-// variance is that of one value, and 0 if there is only one.
+// variance returns the sample variance of the values, or 0 for a single value.
 func (m *moments) variance() float64 { return m.squares / float64(max(m.n-1, 1)) }
 
 func (m *moments) spread() Spread { return Spread{N: m.n, Mean: m.mean, SD: math.Sqrt(m.variance())} }

@@ -30,7 +30,7 @@ func (a variance) times(factor float64) variance {
 	return variance{value: a.value * factor, freedom: a.freedom}
 }
 
-// bound is the distance from the estimate that the error stays within, at the quantile's confidence.
+// bound returns Student's t times the standard error: the half-width of an interval at the confidence of t.
 func (a variance) bound(t quantile) float64 { return t(a.freedom) * math.Sqrt(a.value) }
 
 // A quantile gives Student's t at one level, for some degrees of freedom.
@@ -42,8 +42,8 @@ var (
 	t99  = studentQuantile(0.99)
 )
 
-// studentQuantile tabulates a quantile, which takes too long to solve for every row.
-// Its logarithm is nearly straight in 1/freedom, so the table gives it to five digits.
+// studentQuantile interpolates a quantile from a table, since solving for it at each call is too slow.
+// The quantile's logarithm is nearly linear in 1/freedom, so the table is good to five digits.
 func studentQuantile(level float64) quantile {
 	const steps = 240
 	var table [steps + 1]struct {
@@ -75,11 +75,11 @@ func logStudent(level, freedom float64) float64 {
 	return math.Log(freedom*(1-x)/x) / 2
 }
 
-// fewestContenders is the least number that [selectionFactor] corrects for, so that a small sweep needs as much evidence as a typical one.
-const fewestContenders = 6
+// fewestConfigs is the least number of configs that [selectionFactor] corrects for, so that a small sweep needs as much evidence as a typical one.
+const fewestConfigs = 6
 
-// selectionFactor widens a bound to allow for the extreme of several contenders having been picked.
-// It is the ratio of Bonferroni's normal quantile to the usual one.
-func selectionFactor(contenders int) float64 {
-	return mathext.NormalQuantile(1-0.05/float64(max(contenders, fewestContenders))) / mathext.NormalQuantile(0.975)
+// selectionFactor widens a confidence bound, because the best (or worst) of several configs was picked.
+// It is the ratio of the Bonferroni-corrected normal quantile to the usual one.
+func selectionFactor(configs int) float64 {
+	return mathext.NormalQuantile(1-0.05/float64(max(configs, fewestConfigs))) / mathext.NormalQuantile(0.975)
 }

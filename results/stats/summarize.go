@@ -12,7 +12,7 @@ import (
 // invalidShare is the share of failed requests above which a trial is invalid.
 const invalidShare = 0.05
 
-// Summarize reduces a recording to a trial, with the figures of its steady window if it has one. The caller numbers it.
+// Summarize reduces what a client recorded to a trial, with the figures of the steady window if there is one. The caller sets the trial's number.
 func Summarize(r model.Recording) model.Trial {
 	t := model.Trial{
 		Seconds:     r.Seconds,
@@ -38,13 +38,14 @@ func Summarize(r model.Recording) model.Trial {
 	return t
 }
 
-// useSteady gives a trial the figures of its steady window, and keeps the whole ones beside them.
+// useSteady gives a trial the figures of its steady window, and moves those of the whole trial to WholeMetrics.
 func useSteady(t *model.Trial, w window, requests int) {
 	t.WholeMetrics = new(t.Metrics)
 	t.Metrics = poolWindows([]window{w})
 	t.Window = model.Steady
 	t.Steady = model.SteadySpan{From: w.from / 1000, To: w.to / 1000, Requests: w.completed(), Seconds: w.work.seconds}
 
+	// Mark how many points at each end of the sparkline hold requests from outside the window.
 	points := min(model.SparklinePoints, requests)
 	pointsOf := func(leftOut int) int { return int(math.Ceil(float64(leftOut*points) / float64(requests))) }
 	t.Sparkline.RampUp = pointsOf(w.first)
@@ -87,7 +88,7 @@ func lateness(samples []model.Sample) model.Optional[float64] {
 	return model.Known(statistic(late, model.P99))
 }
 
-// Invalid says why a trial with these counts of requests cannot be ranked, or nothing if it can.
+// Invalid says why a trial with these counts of requests cannot be ranked. It returns "" if the trial can be.
 func Invalid(completed, failed int) string {
 	switch {
 	case completed == 0:

@@ -12,10 +12,10 @@ const (
 	replyTolerance  = 0.1 // wider, as some clients count a reply by tokenizing its text again
 )
 
-// TokenCounts sums the tokens of trials, to tell whether the server did the work that it was given.
+// TokenCounts sums the tokens of trials, to tell whether the server processed whole prompts and kept replies to the length asked for.
 type TokenCounts struct {
-	requests, counted, sent  int // of prompts
-	replies, returned, asked int // of the trials that state both lengths of their replies
+	requests, counted, sent  int // requests, and their prompt tokens as the server counted them and as they were sent
+	replies, returned, asked int // replies, and their tokens as returned and as asked for; only from trials that state both
 }
 
 // Add counts a trial.
@@ -34,7 +34,7 @@ func (c *TokenCounts) Add(t *model.Trial) {
 	}
 }
 
-// Mismatch says how the server's counts differ from the work that it was given, or nothing if they agree.
+// Mismatch says how the server's counts differ from what was sent and asked for. It returns "" if they agree.
 func (c *TokenCounts) Mismatch() string {
 	counted, sent := float64(c.counted), float64(c.sent)
 	switch {
@@ -42,7 +42,7 @@ func (c *TokenCounts) Mismatch() string {
 		return fmt.Sprintf("the server cut its prompts: it counted %d tokens where %d were sent, on average", mean(c.counted, c.requests), mean(c.sent, c.requests))
 	case counted > (1+promptTolerance)*sent:
 		return fmt.Sprintf("the server counted %d prompt tokens where %d were sent, on average", mean(c.counted, c.requests), mean(c.sent, c.requests))
-	case float64(c.returned-c.replies) > (1+replyTolerance)*float64(c.asked): // some count the token that ends a reply
+	case float64(c.returned-c.replies) > (1+replyTolerance)*float64(c.asked): // some servers count the token that ends a reply
 		return fmt.Sprintf("the server counted %d output tokens where at most %d were asked for, on average", mean(c.returned, c.replies), mean(c.asked, c.replies))
 	}
 	return ""

@@ -9,7 +9,7 @@ import (
 // A window is a part of a trial: the requests whose latencies count, and the work that was done in it.
 type window struct {
 	samples    []model.Sample
-	first, end int     // the range of the trial's requests that were sent in it
+	first, end int     // the indexes of the trial's first request in the window, and of the first after it
 	from, to   float64 // in milliseconds from the trial's start
 	itl        model.Histogram
 	work       work
@@ -20,7 +20,7 @@ type work struct {
 	seconds, requests, input, output float64
 }
 
-// add counts a share of a request.
+// add counts a fraction of a request, as when only part of it falls in a window.
 func (w *work) add(s *model.Sample, share float64) {
 	w.requests += share
 	w.input += share * float64(s.Input)
@@ -54,7 +54,8 @@ func wholeWindow(r model.Recording) window {
 	return w
 }
 
-// loadPatternKnown reports whether a recording says how its load was sent, which finding a steady window needs. Another tool's does not.
+// loadPatternKnown reports whether a recording says how its load was sent, which finding a steady window needs.
+// A closed loop sets Streams, an open loop Schedule, and conversations FullLoad. Recordings from other tools set none.
 func loadPatternKnown(r model.Recording) bool {
 	return r.Streams > 0 || r.Schedule > 0 || r.FullLoad != nil
 }
@@ -80,8 +81,8 @@ func steadyWindow(r model.Recording) (w window, ok bool) {
 	return w, ok && w.completed() > 0 && w.work.seconds > 0
 }
 
-// closedLoopWindow leaves out the first wave of requests, which arrive in a burst,
-// and the last, which run while the batch empties.
+// closedLoopWindow leaves out the first wave (one request per stream), which arrives in a burst,
+// and the last wave, which runs while the batch empties.
 func closedLoopWindow(r model.Recording) (window, bool) {
 	first, end := r.Streams, len(r.Samples)-r.Streams
 	if end-first < r.Streams {
@@ -94,8 +95,8 @@ func closedLoopWindow(r model.Recording) (window, bool) {
 	return w, w.work.requests > 0
 }
 
-// conversationWindow is the time in which all users were under way. It leaves out each one's first request,
-// whose history the server never saw, and must hold a request for each user.
+// conversationWindow is the time in which all users were active. It leaves out each user's first request,
+// whose history the server never saw. It reports false if fewer requests remain than there are users.
 func conversationWindow(r model.Recording) (window, bool) {
 	const leastRequests = 4
 	w := window{from: 1000 * r.FullLoad.From, to: 1000 * r.FullLoad.To}
@@ -110,7 +111,7 @@ func conversationWindow(r model.Recording) (window, bool) {
 	return w, w.work.requests > 0
 }
 
-// measureWork spreads each request's work over its life, so that the figure does not depend on where the edges fall in a wave.
+// measureWork spreads each request's work over its life, so that throughput does not depend on where the window's edges fall in a wave.
 func (w *window) measureWork(r model.Recording) {
 	w.work.seconds = (w.to-w.from)/1000 - secondsLost(r, w.from, w.to)
 	for i := range r.Samples {
@@ -120,7 +121,7 @@ func (w *window) measureWork(r model.Recording) {
 	}
 }
 
-// keepStarved adds the requests of ramp-up that were still held back at a time when ramp-up was long over.
+// keepStarved adds to the window the requests of ramp-up that were still held back at longOver, a time well after ramp-up.
 // An unfair server can leave the same streams waiting throughout, and no later request would show it.
 func (w *window) keepStarved(rampUp []model.Sample, longOver float64) {
 	const stalledTPOT = 3 // times the median
@@ -139,11 +140,11 @@ func (w *window) keepStarved(rampUp []model.Sample, longOver float64) {
 	}
 }
 
-// atFullConcurrency narrows a range of requests to the longest run of them in which no lost request held a stream,
-// since the server had less load then. It keeps the range if few streams were lost, or if no run is two waves long.
+// atFullConcurrency narrows a range of requests to the longest stretch in which no stream was idle, waiting for a lost request
+// (one that the client gave up on). It keeps the whole range if few requests were lost, or if no stretch is two waves long.
 func atFullConcurrency(r model.Recording, first, end int) (int, int) {
 	const negligibleShare = 0.02
-	var lost, runFirst, bestFirst, bestEnd int
+	var lost, stretchFirst, bestFirst, bestEnd int
 	heldUntil := 0.0
 	for i := range r.Samples[:end] {
 		s := &r.Samples[i]
@@ -152,9 +153,9 @@ func atFullConcurrency(r model.Recording, first, end int) (int, int) {
 			heldUntil = max(heldUntil, s.Start+s.Lost)
 		}
 		if i < first || s.Start < heldUntil {
-			runFirst = i + 1
-		} else if i+1-runFirst > bestEnd-bestFirst {
-			bestFirst, bestEnd = runFirst, i+1
+			stretchFirst = i + 1
+		} else if i+1-stretchFirst > bestEnd-bestFirst {
+			bestFirst, bestEnd = stretchFirst, i+1
 		}
 	}
 	if float64(lost) <= negligibleShare*float64(r.Streams) || bestEnd-bestFirst < 2*r.Streams {
@@ -181,7 +182,7 @@ func secondsLost(r model.Recording, from, to float64) float64 {
 func overlap(fromA, toA, fromB, toB float64) float64 { return max(min(toA, toB)-max(fromA, fromB), 0) }
 
 // openLoopWindow leaves out the time of one reply at each end, in which the server fills and empties.
-// Its rates are those of the whole schedule, so that the luck of which arrivals fall inside does not move them.
+// Throughput is taken over the whole schedule, so that it does not depend on which arrivals happen to fall in the window.
 func openLoopWindow(r model.Recording) (window, bool) {
 	const leastShare = 1.0 / 6
 	completed := completedSamples(r.Samples)

@@ -20,7 +20,8 @@ func valueOf(ms *model.Metrics, m model.Metric) float64 {
 	return v
 }
 
-// closedLoop simulates streams that each send a request as soon as their last has ended or been given up.
+// closedLoop simulates streams that each send a request as soon as their last has ended, or has been given up as lost.
+// A "wave" below is one request for each stream, and a "whole" figure includes ramp-up and drain.
 func closedLoop(streams, requests int, reply func(i int, start float64) model.Sample) model.Recording {
 	r := model.Recording{Streams: streams}
 	free := make([]float64, streams)
@@ -37,7 +38,7 @@ func closedLoop(streams, requests int, reply func(i int, start float64) model.Sa
 	return r
 }
 
-// burstAtFirst has a TTFT of 500 ms in the first wave, and of 78 ms later.
+// burstAtFirst is a closed loop with a TTFT of 500 ms in the first wave, and of 78 ms later.
 func burstAtFirst(streams, requests int) model.Recording {
 	return closedLoop(streams, requests, func(i int, _ float64) model.Sample {
 		if i < streams {
@@ -78,10 +79,11 @@ func TestAShortOpenLoopServesTheRateThatItKeepsUpWith(t *testing.T) {
 }
 
 func TestALostRequestLeavesThroughputAsItIs(t *testing.T) {
-	const reply, patience = 100.0, 10000.0
+	const reply, patience = 100.0, 10000.0 // ms for a reply, and until the client gives up
 	for _, c := range []struct {
-		streams, lost int
-		saturated     bool // with a stream fewer, the others are that much faster
+		streams   int
+		lost      int  // the index of the request that gets no reply
+		saturated bool // with a stream fewer, the others are that much faster
 	}{{1, 100, false}, {4, 2, false}, {4, 100, false}, {4, 100, true}, {4, 198, false}, {32, 100, false}} {
 		r := closedLoop(c.streams, 200, func(i int, _ float64) model.Sample {
 			s := model.Sample{TTFT: 10, E2E: reply, Output: 10}
@@ -134,7 +136,7 @@ func TestOnlyFiguresOfOneKindPool(t *testing.T) {
 	wantFigures(t, *whole, figures{ttftP99: 500})
 
 	older := recent
-	older.Streams = 0
+	older.Streams = 0 // as recorded by a version that knew no steady window
 	pooled, whole = PoolSteady([]model.Recording{older, recent})
 	if pooled != Pool([]model.Recording{older, older}) || whole != nil {
 		t.Errorf("an older trial and a recent one pool to %v, beside %v", pooled, whole)
@@ -143,6 +145,7 @@ func TestOnlyFiguresOfOneKindPool(t *testing.T) {
 	wantFigures(t, summaries, figures{ttftP99: 500})
 }
 
+// Older versions recorded neither Wait (time queued in the client) nor Early (tokens that came with the first).
 func TestAnOlderTrialDoesNotDiluteAWaitOrATrueTPOT(t *testing.T) {
 	older := recorded(10, func(int) model.Sample {
 		s := request(20, 1)
@@ -187,7 +190,7 @@ func TestSteadyThroughputObeysLittlesLaw(t *testing.T) {
 	})
 }
 
-// plateau is the rate at which tokens arrived in the middle half of a trial, each reply's evenly from its first to its last.
+// plateau is the rate at which tokens arrived in the middle half of a trial. It spreads each reply's tokens evenly from its first to its last.
 func plateau(r model.Recording) float64 {
 	from, to := 250*r.Seconds, 750*r.Seconds
 	tokens := 0

@@ -121,7 +121,7 @@ func (r *endedRun) checkDriftedSearches() []Start {
 			continue
 		}
 		start := Start{Job: job, Reason: model.RetryDrift, Trials: 1, Submission: submission}
-		for _, probe := range []*rank.Probe{search.Drift.Doubt, search.Answer} {
+		for _, probe := range []*rank.Probe{search.Drift.Suspect, search.Answer} {
 			if probe != nil {
 				start.Configs = append(start.Configs, probe.Config.Key)
 			}

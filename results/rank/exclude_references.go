@@ -15,14 +15,14 @@ import (
 const (
 	// shortShare is the share of missing output tokens above which latency looks better than it is.
 	shortShare = 0.05
-	// queueFactor is the multiple of a rival's TTFT above which a wait is taken for a queue.
+	// queueFactor is the multiple of the lowest TTFT at the same load above which a TTFT is taken for a queue.
 	queueFactor = 10
-	// exactShare is how near the mean reply length must be to osl to conclude that every reply was meant to have that length.
+	// exactShare is how near the mean reply length must be to osl (the output length param) to conclude that every reply was meant to have that length.
 	exactShare = 0.005
 )
 
-// isRival reports whether a row's figures are reliable enough to judge other configs by.
-func (r *Row) isRival() bool {
+// canBeReference reports whether a row's figures are reliable enough to judge other configs by.
+func (r *Row) canBeReference() bool {
 	return r.totals.valid > 0 && !r.Config.Replaced && !r.totals.tooManyFailed() && !r.Has(FlagTokens)
 }
 
@@ -40,17 +40,18 @@ func (r *Row) load() load {
 	return load{workload: r.Config.Workload, concurrency: r.Config.Concurrency}
 }
 
-// rivals holds the reference rows: for each check, the row that did best. Every other row is compared with them.
-type rivals struct {
+// Some faults show only beside another config. references holds, for each such check, the row (a config in a ranking)
+// that did best. Every other row is compared with it, and may be flagged: excluded from the ranking, or given a warning.
+type references struct {
 	mostCompleteReplies map[string]*Row // by workload
 	lowestTTFT          map[load]*Row
 	longestPrompts      map[load]*Row
-	leastOutgrown       map[string]*Row // by workload
-	longestHistories    map[load]*Row
+	leastOutgrown       map[string]*Row // by workload; its conversations hit the context limit least often
+	longestHistories    map[load]*Row   // like longestPrompts, for conversations
 }
 
-func findRivals(rows []Row) rivals {
-	found := rivals{
+func findReferences(rows []Row) references {
+	found := references{
 		mostCompleteReplies: map[string]*Row{},
 		lowestTTFT:          map[load]*Row{},
 		longestPrompts:      map[load]*Row{},
@@ -59,7 +60,7 @@ func findRivals(rows []Row) rivals {
 	}
 	for i := range rows {
 		r := &rows[i]
-		if !r.isRival() {
+		if !r.canBeReference() {
 			continue
 		}
 		fullest := found.mostCompleteReplies[r.Config.Workload]
@@ -69,13 +70,13 @@ func findRivals(rows []Row) rivals {
 		if least := found.leastOutgrown[r.Config.Workload]; least == nil || r.totals.outgrownShare() < least.totals.outgrownShare() {
 			found.leastOutgrown[r.Config.Workload] = r
 		}
-		if r.hasKnownQuestions() {
-			if rival := found.longestHistories[r.load()]; rival == nil || r.meanPrompt() > rival.meanPrompt() {
+		if r.hasKnownMessageLength() {
+			if longest := found.longestHistories[r.load()]; longest == nil || r.meanPrompt() > longest.meanPrompt() {
 				found.longestHistories[r.load()] = r
 			}
 		}
 		if r.hasUnknownPromptLengths() {
-			if rival := found.longestPrompts[r.load()]; rival == nil || r.meanPrompt() > rival.meanPrompt() {
+			if longest := found.longestPrompts[r.load()]; longest == nil || r.meanPrompt() > longest.meanPrompt() {
 				found.longestPrompts[r.load()] = r
 			}
 		}
@@ -88,61 +89,61 @@ func findRivals(rows []Row) rivals {
 	return found
 }
 
-// judge raises the flags that come from setting a row beside its rivals.
-func (v rivals) judge(r *Row) {
-	v.judgeShortReplies(r)
-	v.judgeCutPrompts(r)
-	v.judgeHistories(r)
-	v.judgeWait(r)
-	v.judgeOutgrown(r)
+// judge raises the flags that come from comparing a row with the references.
+func (refs references) judge(r *Row) {
+	refs.judgeShortReplies(r)
+	refs.judgeTruncatedPrompts(r)
+	refs.judgeHistories(r)
+	refs.judgeWait(r)
+	refs.judgeOutgrown(r)
 }
 
-// judgeOutgrown flags a row whose conversations hit the server's context limit. It excludes the row if another job's hit it
-// far less often, since a short context skips the longest prompts and would win unfairly.
-func (v rivals) judgeOutgrown(r *Row) {
+// judgeOutgrown flags a row whose conversations hit the server's context limit. It excludes the row if that happened far
+// less often in another job, since a short context skips the longest prompts and would win unfairly.
+func (refs references) judgeOutgrown(r *Row) {
 	if r.totals.outgrown == 0 {
 		return
 	}
 	reason := display.Plural(r.totals.outgrown, "conversation") + " ended early at the server's limit on context"
-	rival := v.leastOutgrown[r.Config.Workload]
-	if rival == nil || rival.Config.Job == r.Config.Job || r.totals.outgrownShare() <= 2*rival.totals.outgrownShare()+errorShare {
+	reference := refs.leastOutgrown[r.Config.Workload]
+	if reference == nil || reference.Config.Job == r.Config.Job || r.totals.outgrownShare() <= 2*reference.totals.outgrownShare()+errorShare {
 		r.warn(FlagContext, reason)
 		return
 	}
-	r.exclude(FlagContext, fmt.Sprintf("%s, and %d of %s", reason, rival.totals.outgrown, rival.Config.Name))
+	r.exclude(FlagContext, fmt.Sprintf("%s, and %d of %s", reason, reference.totals.outgrown, reference.Config.Name))
 }
 
 // judgeShortReplies warns of replies shorter than requested, and excludes the row if another config's were clearly longer.
-func (v rivals) judgeShortReplies(r *Row) {
+func (refs references) judgeShortReplies(r *Row) {
 	if !r.totals.repliesAreShort() {
 		return
 	}
 	delivered := r.totals.deliveredShare()
 	reason := "it returned " + Percent(delivered) + " of the tokens asked for"
-	rival := v.mostCompleteReplies[r.Config.Workload]
-	if rival == nil || delivered >= (1-shortShare)*rival.totals.deliveredShare() {
+	reference := refs.mostCompleteReplies[r.Config.Workload]
+	if reference == nil || delivered >= (1-shortShare)*reference.totals.deliveredShare() {
 		r.warn(FlagShort, reason)
 		return
 	}
-	r.exclude(FlagShort, fmt.Sprintf("%s and %s returned %s", reason, rival.Config.Name, Percent(rival.totals.deliveredShare())))
+	r.exclude(FlagShort, fmt.Sprintf("%s and %s returned %s", reason, reference.Config.Name, Percent(reference.totals.deliveredShare())))
 }
 
 // judgeWait flags a row as overloaded or queueing if its TTFT is many times the lowest at the same load.
-func (v rivals) judgeWait(r *Row) {
-	mayBeOverloaded := r.openLoop() && r.totals.sampled == 0 && !r.Has(FlagOverloaded)
+func (refs references) judgeWait(r *Row) {
+	mayBeOverloaded := r.openLoop() && r.totals.growthKnown == 0 && !r.Has(FlagOverloaded)
 	mayBeQueueing := r.keyFigures.mostlyWaits && !r.Has(FlagQueueing)
 	if !mayBeOverloaded && !mayBeQueueing {
 		return
 	}
-	rival := v.lowestTTFT[r.load()]
-	if rival == nil {
+	reference := refs.lowestTTFT[r.load()]
+	if reference == nil {
 		return
 	}
-	ttft, rivalTTFT := r.keyFigures.ttft, rival.keyFigures.ttft
-	if ttft <= queueFactor*rivalTTFT {
+	ttft, referenceTTFT := r.keyFigures.ttft, reference.keyFigures.ttft
+	if ttft <= queueFactor*referenceTTFT {
 		return
 	}
-	reason := fmt.Sprintf("with a TTFT of %s, %.0f times that of %s at the same load", milliseconds(ttft), ttft/rivalTTFT, rival.Config.Name)
+	reason := fmt.Sprintf("with a TTFT of %s, %.0f times that of %s at the same load", milliseconds(ttft), ttft/referenceTTFT, reference.Config.Name)
 	if mayBeOverloaded {
 		r.exclude(FlagOverloaded, "overloaded, "+reason+r.rates())
 	} else {
@@ -163,16 +164,17 @@ func (r *Row) mostlyWaits() bool {
 	return e2e > 0 && ttft > e2e/2
 }
 
-// judgeSaturation flags the rows that wait although a lower concurrency of their job serves as much.
+// judgeSaturation warns of queueing where requests mostly wait, and a lower concurrency of the same job has as much
+// throughput. margin is the share by which the two throughputs may differ.
 func judgeSaturation(rows []Row, margin float64) {
 	type job struct{ source, name, workload string }
-	var jobs [][]*Row // the closed loops of each
+	var jobs [][]*Row // for each job, its closed-loop rows
 	indexes := map[job]int{}
 	var last job
 	var index int
 	for i := range rows {
 		r := &rows[i]
-		if r.Config.Job == "" || !r.closedLoop() || !r.isRival() {
+		if r.Config.Job == "" || !r.closedLoop() || !r.canBeReference() {
 			continue
 		}
 		// The rows of a job mostly stand together, which saves looking it up.
