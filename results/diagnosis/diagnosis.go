@@ -26,21 +26,22 @@ func (d Diagnosis) About(name string) string {
 	return name + " is " + d.String() + "."
 }
 
-// Sentence is String with a capital and a full stop.
+// Sentence is String with a capital letter and a full stop.
 func (d Diagnosis) Sentence() string {
 	text := d.String()
 	return strings.ToUpper(text[:1]) + text[1:] + "."
 }
 
 const (
-	// A queue counts from this mean length, and from this share of the batch. Below that, requests only wait for the next step.
+	// Waiting requests count as a queue only if their mean number reaches both leastQueue and this share of the batch.
+	// Fewer are only waiting for the engine's next step.
 	leastQueue      = 0.5
 	leastQueueShare = 0.05
-	// preemptedShare is the share of requests from which preemptions count.
+	// preemptedShare is the least number of preemptions, as a share of the requests, that shows a full KV cache.
 	preemptedShare = 0.01
-	// busyUtil is the utilisation from which GPUs have no time to spare.
+	// busyUtil is the GPU utilisation at which GPUs have no time to spare.
 	busyUtil = 0.85
-	// majority is the share of the trials, the waiting or the time that a cause must account for.
+	// majority is the share of the trials, of the time in the queue or of the trial's time that a cause must account for.
 	majority = 0.5
 )
 
@@ -92,9 +93,9 @@ func kvCacheFull(e *evidence) (Diagnosis, bool) {
 	}
 	var preemptions string
 	if preempted > 0 {
-		preemptions = count(preempted) + " preempted per trial"
+		preemptions = formatCount(preempted) + " preempted per trial"
 	}
-	facts := list(e.describe("up to %s used", model.KVUsageMax), e.batch(), preemptions)
+	facts := joinFacts(e.describe("up to %s used", model.KVUsageMax), e.describeBatch(), preemptions)
 	return Diagnosis{model.KVCacheFull, "limited by the KV cache", facts}, true
 }
 
@@ -102,7 +103,7 @@ func batchCapped(e *evidence) (Diagnosis, bool) {
 	if !e.queues() || e.waitedForBatch < majority {
 		return Diagnosis{}, false
 	}
-	facts := list(e.describe("%s running", model.RunningMax), e.describe("%s waiting", model.WaitingMean), e.cache())
+	facts := joinFacts(e.describe("%s running", model.RunningMax), e.describe("%s waiting", model.WaitingMean), e.describeCache())
 	return Diagnosis{model.BatchCap, "capped by the batch size", facts}, true
 }
 
@@ -110,23 +111,24 @@ func clientBound(e *evidence) (Diagnosis, bool) {
 	if e.clientBound < majority {
 		return Diagnosis{}, false
 	}
-	return Diagnosis{model.ClientBound, "held back by the load client", list(e.clientReason, e.batch())}, true
+	return Diagnosis{model.ClientBound, "held back by the load client", joinFacts(e.clientReason, e.describeBatch())}, true
 }
 
 // computeBound needs more than busy GPUs, since one request at a time keeps a GPU busy.
 func computeBound(e *evidence) (Diagnosis, bool) {
-	var sign string
+	var symptom string
 	switch {
+	// The negation also covers NaN, a reading that was not taken.
 	case !(e.figure(model.GPUUtil) >= busyUtil):
 		return Diagnosis{}, false
 	case e.growing > majority:
-		sign = " and falling behind"
+		symptom = " and falling behind"
 	case e.powerCapped >= majority:
-		sign = " at their power limit"
+		symptom = " at their power limit"
 	case !e.queues():
 		return Diagnosis{}, false
 	}
-	facts := list(e.describe("GPUs %s busy", model.GPUUtil)+sign, e.batch(), e.cache())
+	facts := joinFacts(e.describe("GPUs %s busy", model.GPUUtil)+symptom, e.describeBatch(), e.describeCache())
 	return Diagnosis{model.ComputeBound, "limited by compute", facts}, true
 }
 
@@ -134,5 +136,5 @@ func healthy(e *evidence) (Diagnosis, bool) {
 	if math.IsNaN(e.figure(model.WaitingMean)) || e.queues() || e.growing > majority {
 		return Diagnosis{}, false
 	}
-	return Diagnosis{model.NoBottleneck, "no bottleneck", list(e.batch(), e.cache(), e.describe("GPUs %s busy", model.GPUUtil))}, true
+	return Diagnosis{model.NoBottleneck, "no bottleneck", joinFacts(e.describeBatch(), e.describeCache(), e.describe("GPUs %s busy", model.GPUUtil))}, true
 }

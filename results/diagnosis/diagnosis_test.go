@@ -9,7 +9,7 @@ import (
 func TestNothingIsSaidWithoutEvidence(t *testing.T) {
 	type figures = map[model.Metric]float64
 	for name, c := range map[string]struct {
-		figures figures
+		figures figures // the readings of the config's one trial
 		trial   model.Trial
 		want    model.Bottleneck // empty for no diagnosis
 	}{

@@ -13,13 +13,13 @@ import (
 // evidence is what a config's valid trials show together.
 type evidence struct {
 	pooled       *model.Metrics
-	offload      model.Offload
-	clientReason string
+	offload      model.Offload // how many of the model's layers run on the CPU
+	clientReason string        // why the load client was the bottleneck, if it was
 
-	requests                    float64 // in a trial
-	waitedForKV, waitedForBatch float64 // shares of the waiting
-	powerCapped                 float64 // share of the time
-	growing, clientBound        float64 // shares of the trials
+	requests                    float64 // the mean number in a trial
+	waitedForKV, waitedForBatch float64 // shares of the time in the queue: with the KV cache full, and with the batch full
+	powerCapped                 float64 // the share of the time that the GPUs were at their power limit
+	growing, clientBound        float64 // shares of the trials: with a growing queue, and with the client as the bottleneck
 }
 
 func gather(c *model.Config, valid []*model.Trial) *evidence {
@@ -51,7 +51,7 @@ func gather(c *model.Config, valid []*model.Trial) *evidence {
 	return e
 }
 
-// figure is NaN for a reading that was not taken, so that no comparison holds.
+// figure returns a reading over all valid trials. It is NaN if the reading was not taken, so that every comparison is false.
 func (e *evidence) figure(m model.Metric) float64 {
 	if v, ok := e.pooled.Get(m); ok {
 		return v
@@ -77,25 +77,26 @@ func (e *evidence) describe(format string, m model.Metric) string {
 // Rounded writes a reading with no more digits than a sentence needs.
 func Rounded(m model.Metric, v float64) string {
 	if m.Unit() == model.Share {
-		return count(100*v) + "%"
+		return formatCount(100*v) + "%"
 	}
-	return strings.TrimSpace(count(v) + " " + string(m.Unit()))
+	return strings.TrimSpace(formatCount(v) + " " + string(m.Unit()))
 }
 
-func (e *evidence) batch() string {
-	return list(e.describe("%s running", model.RunningMean), e.describe("%s waiting", model.WaitingMean))
+// describeBatch says how many requests were running and waiting.
+func (e *evidence) describeBatch() string {
+	return joinFacts(e.describe("%s running", model.RunningMean), e.describe("%s waiting", model.WaitingMean))
 }
 
-func (e *evidence) cache() string { return e.describe("KV cache %s used", model.KVUsageMean) }
+func (e *evidence) describeCache() string { return e.describe("KV cache %s used", model.KVUsageMean) }
 
-// count writes a mean of whole numbers, with a decimal only where it is small.
-func count(v float64) string {
+// formatCount writes a mean of whole numbers, with a decimal only where it is below 10.
+func formatCount(v float64) string {
 	if v >= 10 {
 		return fmt.Sprintf("%.0f", v)
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", v), ".0")
 }
 
-func list(facts ...string) string {
+func joinFacts(facts ...string) string {
 	return strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), ", ")
 }

@@ -12,78 +12,80 @@ import (
 
 // These keep the sums quick to solve.
 const (
+	// These bounds keep the regression quick to solve.
 	maxValues = 200 // of one setting
-	maxTerms  = 600 // in all
-	maxPairs  = 30
+	maxTerms  = 600 // coefficients, over all settings and pairs
+	maxPairs  = 30  // of settings that interact
 )
 
-// Factors that stand for differences between groups which no setting states.
 const (
+	// The names of pseudo-settings, for differences of workload or load that no real setting describes.
 	workloadFactor = "(workload)"
 	loadFactor     = "(load)"
 )
 
-// A design is the configs to analyze, and the settings that can be told apart among them.
+// A design is the input of the regression: the configs to analyze (its rows), and the settings whose effects can be
+// told apart among them. A setting is a param of the configs, and a [grid.Axis] holds each row's value of one.
 type design struct {
 	by       model.Metric
 	rows     []*rank.Row
 	scale    scale
-	response []float64 // each row's figure, on the scale
+	response []float64 // each row's figure, transformed by scale
 	factors  []factor
 	skipped  []Skipped
-	jobs     partition
-	prior    prior
+	jobs     partition // the rows of each job, which share a server start
+	prior    prior     // the noise that the trials show
 }
 
 // A factor is a setting that takes part in the fit.
 type factor struct {
 	grid.Axis
-	condition bool // it is part of the workload or the load that configs are grouped by
+	condition bool // it is constant within each group of the ranking, as a workload or load is, so it is not a choice
 	entangled bool // partly confounded: some of its values differ only where earlier factors differ too
 	perJob    bool // all configs of a job have the same value, so it can be mistaken for a lucky server start
 }
 
-// A partition puts each row in one of some classes.
+// A partition splits the rows into subsets, such as one for each value of a setting.
 type partition struct {
-	of      []int
-	classes int
+	of      []int // each row's subset
+	subsets int   // how many there are
 }
 
 func (f factor) partition() partition { return partition{f.Index, len(f.Values)} }
 
 func partitionBy[K comparable](rows int, key func(row int) K) partition {
 	p := partition{of: make([]int, rows)}
-	classes := map[K]int{}
+	subsets := map[K]int{}
 	for row := range rows {
 		k := key(row)
-		class, seen := classes[k]
+		subset, seen := subsets[k]
 		if !seen {
-			class = len(classes)
-			classes[k] = class
+			subset = len(subsets)
+			subsets[k] = subset
 		}
-		p.of[row] = class
+		p.of[row] = subset
 	}
-	p.classes = len(classes)
+	p.subsets = len(subsets)
 	return p
 }
 
-// cross has a class for each pair of classes that occurs.
+// cross has a subset for each pair of a's and b's subsets that occurs.
 func cross(a, b partition) partition {
-	return partitionBy(len(a.of), func(row int) int { return a.of[row]*b.classes + b.of[row] })
+	return partitionBy(len(a.of), func(row int) int { return a.of[row]*b.subsets + b.of[row] })
 }
 
-// determines reports whether all rows of a class have the same value on an axis.
+// determines reports whether all rows of a subset have the same value on an axis.
 func (p partition) determines(axis grid.Axis) bool {
-	return axis.FixedBy(grid.Axis{Values: make([]model.Value, p.classes), Index: p.of})
+	return axis.FixedBy(grid.Axis{Values: make([]model.Value, p.subsets), Index: p.of})
 }
 
-// usableRows keeps the configs that rank, and those that only miss a limit: their figures are
-// true, and leaving them out would hide just the settings that do harm.
+// usableRows keeps the configs that rank, and those that are excluded only for missing a limit. The figures
+// of the latter are true, and leaving them out would hide exactly the settings that do harm.
 func usableRows(r *rank.Ranking) (usable, leftOut []*rank.Row) {
 	for row := range r.Rows() {
 		switch {
 		case row.Config.Replaced || row.Has(rank.FlagProbe):
-			// Neither is a config of the experiment.
+			// A config that an edit replaced, or a load that a search only passed through, is no part of the experiment.
 		case row.Value.Known && (row.Rank > 0 || len(row.Faults(rank.FlagSLO)) == 0):
 			usable = append(usable, row)
 		default:
@@ -113,7 +115,7 @@ func newDesign(rows []*rank.Row, by model.Metric) *design {
 	return d
 }
 
-// settings returns the axes that somebody chose. Measured lengths and the load that a search found are outcomes.
+// settings returns the axes that the user chose. It drops measured lengths and the load that a search found, which are outcomes.
 func (d *design) settings() []grid.Axis {
 	configs := make([]*model.Config, len(d.rows))
 	searched := map[string]bool{}
@@ -141,7 +143,7 @@ func describesRequests(name string) bool {
 	return isLoadKey(name) || name == "model" || name == workloadFactor || name == loadFactor
 }
 
-// withGroups adds an axis for a label of the groups (their workload or load), unless the settings already distinguish those groups.
+// withGroups adds an axis for the workload or the load of the ranking's groups, unless the settings already distinguish those groups.
 // Otherwise a setting would be credited with the effect of an easier workload.
 func (d *design) withGroups(axes []grid.Axis, name string, label func(*rank.Group) string) []grid.Axis {
 	values := make([]model.Value, len(d.rows))
@@ -187,7 +189,7 @@ func (d *design) chooseFactors(axes []grid.Axis) {
 	terms := 0
 	var candidates []factor
 	for i, axis := range append(conditions, choices...) {
-		// With another value for every config, an axis is only a label, unless there is nothing else.
+		// An axis with a different value for every config is only a label. It is kept only if all axes are like that.
 		isLabel := i >= len(conditions) && len(axis.Values) == len(d.rows) && len(axes[0].Values) < len(d.rows)
 		if isLabel || len(axis.Values) > maxValues || terms+len(axis.Values) > maxTerms {
 			d.skipped = append(d.skipped, Skipped{Param: axis.Name})
@@ -215,7 +217,8 @@ func (d *design) chooseFactors(axes []grid.Axis) {
 	}
 }
 
-// computedFrom names the factors whose combination an axis merely restates, as a rate of tp times mns would. It is nil if there are none.
+// computedFrom names the factors whose combination an axis merely restates, as a rate computed from tp and max-num-seqs would.
+// It is nil if there are none.
 func computedFrom(axis grid.Axis, factors []factor) []string {
 	var names []string
 	var inputs []grid.Axis
@@ -231,8 +234,8 @@ func computedFrom(axis grid.Axis, factors []factor) []string {
 	return names
 }
 
-// determiningNumericAxis finds a numeric setting whose every value implies one of an axis with fewer values. If a switch was
-// on only at the highest concurrency, then what that concurrency gained must not be credited to the switch.
+// determiningNumericAxis finds a numeric setting that has more values than axis, and determines it. For example, if a switch
+// was on only at the highest concurrency, then what that concurrency gained must not be credited to the switch.
 func determiningNumericAxis(axis grid.Axis, axes []grid.Axis) (name string, found bool) {
 	notNumber := func(v model.Value) bool {
 		_, ok := v.Number()
@@ -267,11 +270,11 @@ func partitionsOf(factors []factor) []partition {
 	return partitions
 }
 
-// A scale turns figures into responses whose differences are shares. It takes logarithms, since settings
-// tend to multiply a figure. If some figure is 0, as a goodput can be, it divides by the mean instead.
+// A scale turns figures into responses, whose differences are relative changes. It takes logarithms, since settings
+// tend to multiply a figure. If some figure is 0, as a goodput can be, it only divides by the mean.
 type scale struct {
 	linear bool
-	unit   float64
+	unit   float64 // the mean figure
 }
 
 func newScale(rows []*rank.Row) scale {
@@ -300,7 +303,7 @@ func (s scale) figure(response float64) float64 {
 	return math.Exp(response) * s.unit
 }
 
-// share turns a difference between responses into a share of the lower figure, or on a linear scale of the mean.
+// share turns a difference between responses into a share of the lower figure. On a linear scale, it is a share of the mean.
 func (s scale) share(difference float64) float64 {
 	if s.linear {
 		return difference

@@ -2,9 +2,9 @@
 //
 // [Analyze] fits the logarithm of each config's figure as a sum: a term for each value of each setting,
 // and a term for each pair of values of the settings that interact. That is the classical analysis of a
-// factorial experiment, done by least squares so that it also holds on a grid with holes.
+// factorial experiment, done by least squares so that it also holds when combinations are missing.
 //
-// design.go chooses the configs and settings, fit.go solves the sums, and noise.go decides what chance can explain.
+// design.go chooses the configs and settings, fit.go fits the terms, and noise.go decides what chance can explain.
 package effects
 
 import (
@@ -18,10 +18,10 @@ import (
 // An Analysis says how the settings of a ranking's configs move its metric.
 type Analysis struct {
 	By           model.Metric
-	Configs      int           // how many it rests on
-	LeftOut      []*rank.Row   // those without a figure that can be trusted
+	Configs      int           // how many configs the analysis rests on
+	LeftOut      []*rank.Row   // the configs without a figure that can be trusted
 	Effects      []Effect      // the largest first
-	Interactions []Interaction // likewise; only those beyond noise
+	Interactions []Interaction // the largest first; only those that noise cannot explain
 	Skipped      []Skipped
 }
 
@@ -29,15 +29,14 @@ type Analysis struct {
 type Effect struct {
 	Param  string
 	Values []Level // ascending
-	Size   float64 // how far the highest figure lies above the lowest, as a share
+	Size   float64 // how far the highest value's figure lies above the lowest's, as a share of the latter
 
 	// Matters says that the setting moves the metric by more than noise, alone or together with another.
 	Matters bool
-	Alone   bool // its own effect is beyond noise
+	Alone   bool // it does so even without an interaction
 
-	// Best is the index of the best value among those that some ranked config has.
-	// It is unknown for a setting of the workload or the load, which is a condition and not a choice,
-	// and for a metric that nothing wins by.
+	// Best is the index of the best value among those that some ranked config has. It is unknown for a setting of the
+	// workload or the load, which is a condition and not a choice, and for a metric in which neither higher nor lower is better.
 	Best model.Optional[int]
 
 	// Entangled says that some values were never tried under the same other settings, so not all can be compared.
@@ -57,11 +56,11 @@ type Interaction struct {
 	A, B    string
 	AValues []model.Value
 	BValues []model.Value
-	Figures [][]model.Optional[float64] // by the values of A and then of B; unknown for a hole
-	Size    float64                     // the most that the pair departs from the two effects alone, as a share
+	Figures [][]model.Optional[float64] // by the values of A and then of B; unknown for a combination that was not measured
+	Size    float64                     // the most that the pair departs from the sum of its two separate effects, as a share
 }
 
-// A Skipped is a setting that varies, but whose effect cannot be told.
+// A Skipped is a setting that varies, but whose effect cannot be estimated.
 type Skipped struct {
 	Param     string
 	MovesWith []string // the settings that fix its value; none if it has too many values

@@ -18,15 +18,16 @@ var long = flag.Bool("long", false, "run the simulations at the size whose figur
 
 // A simulation is a made-up sweep over settings named a, b, c and so on, whose values are 0, 1, 2 and so on.
 type simulation struct {
-	values     []int // how many each setting has
-	loads      bool  // the last setting is a load, so configs that differ only in it share a server start
-	trials     int
-	trialNoise float64
-	startShift float64
-	holes      float64                // the share of configs that are missing at random
-	truth      func(at []int) float64 // the true figure; 0 makes a hole
+	values     []int                  // how many each setting has
+	loads      bool                   // the last setting is a load, so configs that differ only in it share a server start
+	trials     int                    // of each config; 0 means 1
+	trialNoise float64                // the standard deviation between trials, as a share
+	startShift float64                // the same between server starts
+	holes      float64                // the share of configs that are left out at random
+	truth      func(at []int) float64 // the true figure at these values of the settings; 0 leaves the config out
 }
 
+// flat is the truth in which no setting has an effect.
 func flat([]int) float64 { return 100 }
 
 func (s simulation) configs(seed uint64) []model.Config {
@@ -51,7 +52,7 @@ func (s simulation) configs(seed uint64) []model.Config {
 		for range max(s.trials, 1) {
 			figures = append(figures, s.truth(at)*shifts[c.Job]*math.Exp(s.trialNoise*random.NormFloat64()))
 		}
-		configs = append(configs, measured(c, figures...))
+		configs = append(configs, withTrials(c, figures...))
 	}
 	return configs
 }
@@ -70,7 +71,8 @@ func combinations(values []int) [][]int {
 	return all
 }
 
-func measured(c model.Config, figures ...float64) model.Config {
+// withTrials gives c a trial for each figure, as its output_tps.
+func withTrials(c model.Config, figures ...float64) model.Config {
 	for _, figure := range figures {
 		trial := model.Trial{Completed: model.Known(100), Failed: model.Known(0), Seconds: 10}
 		trial.Metrics.Set(model.OutputTPS, figure)
@@ -202,8 +204,9 @@ func TestSettingsThatOnlyMatterTogether(t *testing.T) {
 	}
 }
 
+// withParams makes a config of two nearly equal trials, whose params are given as JSON.
 func withParams(text string, figure float64) model.Config {
-	return measured(model.Config{Name: text, Params: model.Value(text).Fields()}, figure, figure*1.001)
+	return withTrials(model.Config{Name: text, Params: model.Value(text).Fields()}, figure, figure*1.001)
 }
 
 func TestSettingsThatMoveTogether(t *testing.T) {
@@ -254,9 +257,12 @@ func TestASettingComputedFromTwoOthersIsNotCreditedWithThem(t *testing.T) {
 
 func TestAnEasierWorkloadIsNotCreditedToASetting(t *testing.T) {
 	var configs []model.Config
+	engines := []string{"x", "x", "x", "y", "x", "y", "y", "y"}
+	figures := map[string]float64{"short": 900, "long": 100}
 	for i, workload := range []string{"short", "short", "short", "short", "long", "long", "long", "long"} {
-		c := withParams(fmt.Sprintf(`{"engine":%q}`, []string{"x", "x", "x", "y", "x", "y", "y", "y"}[i]), map[string]float64{"short": 900, "long": 100}[workload])
-		c.Name, c.Workload = fmt.Sprint(i), workload
+		c := withParams(fmt.Sprintf(`{"engine":%q}`, engines[i]), figures[workload])
+		c.Name = fmt.Sprint(i)
+		c.Workload = workload
 		configs = append(configs, c)
 	}
 	if a := analyze(t, configs); summary(a) != "[(workload)]" || a.Effects[0].Best.Known {
@@ -272,9 +278,9 @@ func TestASettingThatCameWithAnotherModelIsNotCreditedWithIt(t *testing.T) {
 	}
 }
 
-func TestFlatteredConfigsAreLeftOutAndAValueThatMissesALimitIsNotBest(t *testing.T) {
+func TestFaultyConfigsAreLeftOutAndAValueThatMissesALimitIsNotBest(t *testing.T) {
 	configs := simulation{values: []int{3, 3}, trials: 2, truth: func(at []int) float64 { return []float64{100, 200, 400}[at[0]] }}.configs(1)
-	configs[0] = measured(model.Config{Name: "wrong answers", Params: configs[0].Params, Eval: &model.EvalResult{Failed: true}}, 9000)
+	configs[0] = withTrials(model.Config{Name: "wrong answers", Params: configs[0].Params, Eval: &model.EvalResult{Failed: true}}, 9000)
 	limit, _ := model.ParseLimit("output_tps <= 300")
 	a := analyze(t, configs, limit)
 	e := effectOf(t, a, "a")

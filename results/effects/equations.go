@@ -7,14 +7,15 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// equations are the normal equations of least squares for a response that is a constant
-// plus one term from each of some partitions. Term 0 is the constant.
+// equations are the normal equations of a least-squares fit. Each row's response is a constant plus one term for each
+// partition. A partition splits the rows into subsets, such as by the value of a setting, and each subset has a term.
+// Term 0 is the constant.
 type equations struct {
 	partitions []partition
 	first      []int // each partition's first term
 	response   []float64
 
-	gram    [][]float64 // how many rows have both terms; only the lower triangle
+	gram    [][]float64 // for two terms, how many rows have both; only the lower triangle
 	sums    []float64   // of the response, over the rows that have each term
 	squares float64     // of the response
 }
@@ -24,7 +25,7 @@ func newEquations(partitions []partition, response []float64) *equations {
 	size := 1
 	for _, p := range partitions {
 		e.first = append(e.first, size)
-		size += p.classes
+		size += p.subsets
 	}
 	e.sums = make([]float64, size)
 	for i := range size {
@@ -52,9 +53,9 @@ func (e *equations) appendTerms(terms []int, row int) []int {
 	return terms
 }
 
-// factorize returns the Cholesky factor of a matrix. A term that those before it
-// already determine, to within tolerance, gets a zero column, which leaves it out.
-// Gonum's own factorization refuses such a matrix, and a grid's always has such terms.
+// factorize returns the Cholesky factor of a matrix. A term that earlier terms already determine, to within tolerance,
+// gets a zero column, which leaves it out. Gonum's own factorization refuses such a singular matrix. The gram matrix
+// always is one, since the columns of each partition add up to the constant's.
 func factorize(matrix [][]float64, tolerance float64) [][]float64 {
 	lower := make([][]float64, len(matrix))
 	for i := range matrix {
@@ -96,7 +97,7 @@ func (e *equations) independentTerms() []int {
 	lower := factorize(e.gram, dependenceTolerance)
 	counts := make([]int, len(e.partitions))
 	for i, p := range e.partitions {
-		for term := e.first[i]; term < e.first[i]+p.classes; term++ {
+		for term := e.first[i]; term < e.first[i]+p.subsets; term++ {
 			if lower[term][term] > 0 {
 				counts[i]++
 			}
@@ -134,18 +135,18 @@ func unexplained(gram [][]float64, sums []float64, total variation) variation {
 	return total.minus(explained)
 }
 
-// residualWith is the residual if each class of one more partition had a term too. It subtracts the
-// classes' means from the equations instead of adding terms to them, so any number of classes is cheap.
+// residualWith is the residual if each subset of one more partition had a term too. It subtracts the
+// subsets' means from the equations instead of adding terms to them, so any number of subsets is cheap.
 func (e *equations) residualWith(extra partition) variation {
 	gram := make([][]float64, len(e.gram))
 	for i := range gram {
 		gram[i] = slices.Clone(e.gram[i])
 	}
 	sums := slices.Clone(e.sums)
-	total := variation{e.squares, len(e.response) - extra.classes}
-	members := make([][]int, extra.classes)
-	for row, class := range extra.of {
-		members[class] = append(members[class], row)
+	total := variation{e.squares, len(e.response) - extra.subsets}
+	members := make([][]int, extra.subsets)
+	for row, subset := range extra.of {
+		members[subset] = append(members[subset], row)
 	}
 	counts := make([]float64, len(sums))
 	var terms, present []int
@@ -183,7 +184,7 @@ func (e *equations) residualWith(extra partition) variation {
 func (e *equations) solve(penalties []float64) (constant float64, terms [][]float64) {
 	gram := slices.Clone(e.gram)
 	for i, p := range e.partitions {
-		for term := e.first[i]; term < e.first[i]+p.classes; term++ {
+		for term := e.first[i]; term < e.first[i]+p.subsets; term++ {
 			gram[term] = slices.Clone(gram[term])
 			gram[term][term] += penalties[i]
 		}
@@ -197,7 +198,7 @@ func (e *equations) solve(penalties []float64) (constant float64, terms [][]floa
 		}
 	}
 	for i, p := range e.partitions {
-		terms = append(terms, x[e.first[i]:e.first[i]+p.classes])
+		terms = append(terms, x[e.first[i]:e.first[i]+p.subsets])
 	}
 	return x[0], terms
 }

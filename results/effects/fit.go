@@ -8,28 +8,28 @@ import (
 )
 
 const (
-	// The chance that pure noise makes any setting, or any pair, seem to matter.
+	// The accepted probability that pure noise makes any setting, or any pair of settings, seem to matter.
 	settingsRisk = 0.02
 	pairsRisk    = 0.01
 
-	// leastSize is the smallest effect that matters, however sure it is.
+	// leastSize is the smallest effect that matters, as a share, however significant it is.
 	leastSize = 0.01
 )
 
 // These ridge penalties are too small to change a fit. They only decide which term gets an effect that several
-// could equally explain: a plain setting first, then an entangled one, then a pair.
+// could equally explain: a plain setting first, then an entangled (partly confounded) one, then a pair.
 const (
 	settingPenalty   = 1e-7
 	entangledPenalty = 1e-5
 	pairPenalty      = 1e-3
 )
 
-// A pair is two factors that interact.
+// A pair is two factors (settings in the regression) that interact.
 type pair struct {
-	a, b   int
-	cells  partition
-	gain   variation // what it explains beyond the factors alone
-	perJob bool
+	a, b   int       // indexes into design.factors
+	cells  partition // groups the configs by their values of both factors
+	gain   variation // the sum of squares that the pair explains beyond the two factors alone
+	perJob bool      // both factors are constant within each job, so a lucky server start can mimic their effect
 }
 
 // A fullFit has a term for every value of every factor, and then for every cell of every pair.
@@ -38,10 +38,10 @@ type fullFit struct {
 	constant float64
 	terms    [][]float64
 
-	// The rest is of the response without the pairs' terms.
+	// The remaining fields describe the response after the pairs' terms are subtracted.
 	withoutPairs []float64
 	residuals    residuals
-	mainResidual variation // as if no freedom had gone into the pairs
+	mainResidual variation // residuals.all, before the pairs' degrees of freedom are subtracted
 }
 
 // residuals are what a fit leaves unexplained: in all, and the part of it that lies between jobs.
@@ -49,13 +49,13 @@ type residuals struct{ all, betweenJobs variation }
 
 func (d *design) residualsOf(e *equations) residuals {
 	all := e.residual()
-	if d.jobs.classes == len(d.rows) {
+	if d.jobs.subsets == len(d.rows) {
 		return residuals{all, all}
 	}
 	return residuals{all, all.minus(e.residualWith(d.jobs))}
 }
 
-// after takes out what a pair explains.
+// after returns the residuals that remain once a pair has explained gain.
 func (r residuals) after(gain variation, perJob bool) residuals {
 	r.all = r.all.minus(gain)
 	if perJob {
@@ -92,10 +92,10 @@ func (d *design) findInteractions() []pair {
 		}
 		// Skip a pair whose typical effect on a cell is too small to report.
 		tiny := p.gain.squares/float64(len(d.rows)) < leastSize*leastSize/4
-		if tiny || terms+p.cells.classes > maxTerms || !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {
+		if tiny || terms+p.cells.subsets > maxTerms || !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {
 			continue
 		}
-		// On a grid with holes, a pair can seem to explain what a stronger one already has.
+		// If combinations are missing, a pair can seem to explain what a stronger pair already has.
 		if left.all != mainResidual {
 			p.gain = left.all.minus(newEquations(chosen, d.response).residualWith(p.cells))
 			if !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {
@@ -104,12 +104,13 @@ func (d *design) findInteractions() []pair {
 		}
 		left = left.after(p.gain, p.perJob)
 		chosen = append(chosen, p.cells)
-		terms += p.cells.classes
+		terms += p.cells.subsets
 		pairs = append(pairs, p)
 	}
 	return pairs
 }
 
+// fitAll fits all factors and the given pairs together.
 func (d *design) fitAll(pairs []pair) *fullFit {
 	partitions := partitionsOf(d.factors)
 	var penalties []float64
@@ -139,7 +140,7 @@ func (d *design) fitAll(pairs []pair) *fullFit {
 	return full
 }
 
-// average is the response over all combinations of values. A pair's terms add up to nothing.
+// average is the mean response over all combinations of values. It skips the pairs' terms, which sum to zero.
 func (f *fullFit) average() float64 {
 	sum := f.constant
 	for _, terms := range f.terms[:len(f.terms)-len(f.pairs)] {
@@ -153,11 +154,11 @@ func mean(values []float64) float64 { return stat.Mean(values, nil) }
 // actsAlone reports whether the fit is worse without a factor, by more than noise.
 func (d *design) actsAlone(index int, full *fullFit) bool {
 	f := d.factors[index]
-	// A finer factor that fixes this one would simply take its place.
+	// Also drop the factors that determine f, since they would take over its effect.
 	rest := slices.DeleteFunc(slices.Clone(d.factors), func(other factor) bool { return f.FixedBy(other.Axis) })
 	without := newEquations(partitionsOf(rest), full.withoutPairs)
 	gain := without.residual().minus(without.residualWith(f.partition()))
-	// The pairs' terms were fitted to the same figures, which makes this factor's terms less sure.
+	// The pairs' terms were fitted to the same figures, which makes this factor's terms less certain.
 	if left := full.residuals.all.freedom; left > 0 {
 		gain.squares *= float64(left) / float64(full.mainResidual.freedom)
 	}

@@ -8,8 +8,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// Noise is judged by how far the configs scatter around the fit, since that includes the shift from one
-// server start to the next, which trials cannot see. These standard deviations, as shares, bound that scatter.
+// Noise is judged by how far the configs scatter around the regression. That scatter includes the shift: the chance variation
+// from one server start to the next, which trials on one start cannot show. These standard deviations, as shares, bound the scatter.
 const (
 	usualStartShift   = 0.01
 	largestStartShift = 0.08
@@ -18,11 +18,11 @@ const (
 	usualTrialNoise   = 0.05
 	largestTrialNoise = 0.25
 
-	// priorFreedom is the weight of the usual noise, on a grid too small to show its own.
+	// priorFreedom is the weight of the usual noise in degrees of freedom, for a sweep too small to show its own.
 	priorFreedom = 2
 )
 
-// A prior is what the trials say about the noise in a config's response.
+// A prior is what repeated trials say about the noise in a config's response, its figure as the regression sees it.
 type prior struct {
 	variance float64
 	freedom  int // 0 if no config has two trials
@@ -46,7 +46,7 @@ func newPrior(rows []*rank.Row, by model.Metric, s scale) prior {
 	if p.freedom == 0 {
 		return p
 	}
-	// That was the variance of one trial. A config's is less, by its number of trials.
+	// So far this is the variance of one trial. A config's variance is that divided by its number of trials.
 	perTrial := p.variance / float64(p.freedom)
 	p.variance = 0
 	for _, row := range rows {
@@ -55,7 +55,8 @@ func newPrior(rows []*rank.Row, by model.Metric, s scale) prior {
 	return p
 }
 
-// beyondNoise is an F-test: it reports whether the probability that noise alone explains as much as gain is below risk.
+// beyondNoise is an F-test: it reports whether the probability that noise alone explains the sum of squares gain is below risk.
+// left is what the fit leaves unexplained. perJob says that the effect is constant within each job, so only scatter between jobs counts.
 func (d *design) beyondNoise(gain variation, perJob bool, left residuals, risk float64) bool {
 	if gain.freedom == 0 {
 		return false
@@ -64,7 +65,7 @@ func (d *design) beyondNoise(gain variation, perJob bool, left residuals, risk f
 	sharedBy := 1.0 // how many configs one start's shift moves
 	if perJob {
 		scatter = left.betweenJobs
-		sharedBy = float64(len(d.rows)) / float64(d.jobs.classes)
+		sharedBy = float64(len(d.rows)) / float64(d.jobs.subsets)
 	}
 	startVariance := sharedBy * usualStartShift * usualStartShift
 	chance := func(variance, freedom float64) float64 {
@@ -90,7 +91,7 @@ func (d *design) beyondNoise(gain variation, perJob bool, left residuals, risk f
 // largest is the most noise that is plausible, with the degrees of freedom behind that figure.
 // Without repeated trials, the scatter among the loads of each job bounds the noise of one.
 func (p prior) largest(sharedBy float64, withinJobs variation) (variance, freedom float64) {
-	const certain = 1000
+	const certain = 1000 // degrees of freedom for a variance that is taken as known
 	const largestTrialVariance = largestTrialNoise * largestTrialNoise
 	variance = sharedBy * largestStartShift * largestStartShift
 	if p.freedom == 0 {

@@ -22,7 +22,8 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// tuningTables reads each table of the sample data as configs, with its objective in the place of output_tps.
+// tuningTables reads the benchmark tables of shared/data/tuning, with a config for each line.
+// Whichever column a table names as its objective becomes output_tps.
 func tuningTables(t *testing.T) map[string][]model.Config {
 	var specs map[string]struct {
 		Flags     []string
@@ -58,16 +59,18 @@ func tuningTables(t *testing.T) map[string][]model.Config {
 				c.Job += cell(flag) + " "
 			}
 			c.Params = append(c.Params, model.Param{Name: "load", Value: model.ValueOf(cell("load"))})
-			tables[name] = append(tables[name], measured(c, figure))
+			tables[name] = append(tables[name], withTrials(c, figure))
 		}
 	}
 	return tables
 }
 
-// fullFactorial drops the sparsest value of some setting, again and again, until every combination is there.
+// fullFactorial drops the configs with the rarest value of some setting, again and again, until no
+// combination of the remaining values is missing.
 func fullFactorial(configs []model.Config) []model.Config {
 	for {
-		counts, values := map[model.Param]int{}, map[string]int{}
+		counts := map[model.Param]int{} // configs with each value
+		values := map[string]int{}      // distinct values of each setting
 		var order []model.Param
 		for _, c := range configs {
 			for _, p := range c.Params {
@@ -95,7 +98,7 @@ func figureOf(c model.Config) float64 {
 	return figure
 }
 
-// marginalMean is the textbook figure of a value on a full grid.
+// marginalMean is the geometric mean over the configs with one value of a setting: the textbook figure on a full grid.
 func marginalMean(configs []model.Config, param string, v model.Value) float64 {
 	var sum, n float64
 	for _, c := range configs {
@@ -107,8 +110,8 @@ func marginalMean(configs []model.Config, param string, v model.Value) float64 {
 	return math.Exp(sum / n)
 }
 
-// textbookChance is the p-value of a setting in the analysis of variance of a full grid, against what main effects leave.
-func textbookChance(configs []model.Config, a *effects.Analysis, param string) float64 {
+// textbookPValue is the p-value of a setting in the classical analysis of variance of a full grid, with main effects only.
+func textbookPValue(configs []model.Config, a *effects.Analysis, param string) float64 {
 	var logs []float64
 	for _, c := range configs {
 		logs = append(logs, math.Log(figureOf(c)))
@@ -140,7 +143,7 @@ func TestItAgreesWithAFullFactorialAnalysis(t *testing.T) {
 			t.Errorf("%s: no effect among %d configs", name, len(full))
 		}
 		for _, e := range a.Effects {
-			if p := textbookChance(full, a, e.Param); p < 1e-4 && !e.Matters || p > 0.05 && e.Alone {
+			if p := textbookPValue(full, a, e.Param); p < 1e-4 && !e.Matters || p > 0.05 && e.Alone {
 				t.Errorf("%s: %s matters: %v, by %.3f, but its p-value is %g", name, e.Param, e.Matters, e.Size, p)
 			}
 			for _, level := range e.Values {
@@ -182,7 +185,8 @@ func TestItAgreesWithLeastSquaresOnARaggedGrid(t *testing.T) {
 	truth := func(at []int) float64 { return 100 * math.Pow(1.3, float64(at[0]-at[1])) }
 	configs := simulation{values: []int{4, 3, 3}, trialNoise: 0.1, holes: 0.4, truth: truth}.configs(3)
 	first := map[string]int{"a": 0, "b": 3, "c": 5} // value 0 of each has no column
-	x, y := mat.NewDense(len(configs), 8, nil), mat.NewVecDense(len(configs), nil)
+	x := mat.NewDense(len(configs), 8, nil)
+	y := mat.NewVecDense(len(configs), nil)
 	for i, c := range configs {
 		x.Set(i, 0, 1)
 		y.SetVec(i, math.Log(figureOf(c)))

@@ -9,17 +9,17 @@ import (
 	"sweeptui/model"
 )
 
-// An Axis is a setting with more than one value.
+// An Axis is a setting (a param of the configs) with more than one value.
 type Axis struct {
 	Name   string
 	Values []model.Value // ascending; null stands for the configs that lack the setting
 	Index  []int         // for each config, the place of its value in Values
 
-	// Follows names an earlier axis that fixes this one's value, as tp fixes a rate that is computed from it.
+	// Follows names an earlier axis that determines this axis's value, as tp determines a rate that is computed from tp.
 	Follows string
 }
 
-// Axes returns the settings that vary among the configs, in their author's order.
+// Axes returns the settings that vary among the configs, in the order in which the configs list them.
 func Axes(configs []*model.Config) []Axis {
 	var axes []Axis
 	for _, axis := range allSettings(configs) {

@@ -8,7 +8,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// An Outcome is what became of a config between two runs. The margin is the share by which a figure may worsen and still count as unchanged.
+// An Outcome is what became of a config between two runs. The margin is the share by which a figure
+// may worsen and still count as unchanged.
 type Outcome string
 
 const (

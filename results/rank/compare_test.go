@@ -71,7 +71,9 @@ func TestOutcomes(t *testing.T) {
 
 func TestLessThroughputIsARegression(t *testing.T) {
 	m := model.OutputTPS
-	c := compared(t, Options{By: m, Where: "output_tps > 90"}, []model.Config{configWithValues("c", m, 100, 100)}, []model.Config{configWithValues("c", m, 80, 80)})
+	before := []model.Config{configWithValues("c", m, 100, 100)}
+	after := []model.Config{configWithValues("c", m, 80, 80)}
+	c := compared(t, Options{By: m, Where: "output_tps > 90"}, before, after)
 	if !c.Regression() {
 		t.Fatal(c.Sentence())
 	}
@@ -113,7 +115,8 @@ func TestSearchesAreComparedByTheirAnswers(t *testing.T) {
 
 func TestLosingAllGoodputOrHalfTheThroughputFailsTheGate(t *testing.T) {
 	for m, after := range map[model.Metric]float64{model.Goodput: 0, model.OutputTPS: 50} {
-		if c := compared(t, Options{By: m}, []model.Config{configWithValues("c", m, 100)}, []model.Config{configWithValues("c", m, after)}); !c.Regression() {
+		c := compared(t, Options{By: m}, []model.Config{configWithValues("c", m, 100)}, []model.Config{configWithValues("c", m, after)})
+		if !c.Regression() {
 			t.Errorf("%s: %s", m, c.Sentence())
 		}
 	}

@@ -76,7 +76,8 @@ func (s *SearchState) driftReason() string {
 	return fmt.Sprintf("%s: at %s %s, %s", driftDirection(d.Drift), s.Search.Axis, d.At.load(), driftFigures(d.Drift))
 }
 
-// freshCheck reports whether the Suspect probe passed its first trial after the server was restarted. checked is false if there is no such trial.
+// freshCheck reports whether the Suspect probe passed its first trial after the server was restarted.
+// checked is false if there is no such trial.
 func (d *SearchDrift) freshCheck() (passed, checked bool) {
 	if d.Suspect == nil {
 		return false, false

@@ -35,7 +35,8 @@ func (refs references) judgeHistories(r *Row) {
 		return
 	}
 	if referenceAdded, _ := reference.historyGrowth(); added < (1-historyShare)*referenceAdded {
-		r.exclude(FlagTokens, fmt.Sprintf("a turn adds %.0f tokens to its histories and %.0f to those of %s, so its replies lack text", added, referenceAdded, reference.Config.Name))
+		r.exclude(FlagTokens, fmt.Sprintf("a turn adds %.0f tokens to its histories and %.0f to those of %s, so its replies lack text",
+			added, referenceAdded, reference.Config.Name))
 	}
 }
 

@@ -17,7 +17,8 @@ const (
 	shortShare = 0.05
 	// queueFactor is the multiple of the lowest TTFT at the same load above which a TTFT is taken for a queue.
 	queueFactor = 10
-	// exactShare is how near the mean reply length must be to osl (the output length param) to conclude that every reply was meant to have that length.
+	// exactShare is how near the mean reply length must be to osl (the output length param) to conclude
+	// that every reply was meant to have that length.
 	exactShare = 0.005
 )
 
@@ -40,8 +41,8 @@ func (r *Row) load() load {
 	return load{workload: r.Config.Workload, concurrency: r.Config.Concurrency}
 }
 
-// Some faults show only beside another config. references holds, for each such check, the row (a config in a ranking)
-// that did best. Every other row is compared with it, and may be flagged: excluded from the ranking, or given a warning.
+// references holds, for each fault that shows only beside another config, the row (a config in a ranking) that did best.
+// Every other row is compared with that reference, and may be flagged: excluded from the ranking, or given a warning.
 type references struct {
 	mostCompleteReplies map[string]*Row // by workload
 	lowestTTFT          map[load]*Row

@@ -97,7 +97,8 @@ func ranked(t testing.TB, o Options, configs ...model.Config) *Ranking {
 	return r
 }
 
-// wantRows checks the rows of a ranking, in order. Each is written as its config's name, its verdict and its flags, such as "a excluded slo".
+// wantRows checks the rows of a ranking, in order. Each is written as its config's name, its verdict
+// and its flags, such as "a excluded slo".
 func wantRows(t *testing.T, r *Ranking, want ...string) {
 	t.Helper()
 	var got []string

@@ -20,7 +20,8 @@ type Point struct {
 	scoreX, scoreY float64
 }
 
-// Front returns a point for each row (a config in a ranking) that has both figures, from the best X to the worst, and marks the Pareto front.
+// Front returns a point for each row (a config in a ranking) that has both figures, from the best X to
+// the worst, and marks the Pareto front.
 func (r *Ranking) Front(rows []*Row, x, y model.Metric) []Point {
 	points := make([]Point, 0, len(rows))
 	anyOfferedLoad := false
@@ -69,7 +70,7 @@ func (r *Ranking) plottable(rows []*Row, x, y model.Metric) []*Row {
 	})
 }
 
-// competes reports whether a row may be on a front: no fault excludes it. It need not have the metric that the ranking is by.
+// competes reports whether a row may be on a front: it has no fault and is not queueing. It need not have the ranked metric.
 func (r *Ranking) competes(row *Row) bool {
 	return r.All || row.eligible(FlagMissing) && !row.Has(FlagQueueing)
 }
@@ -77,8 +78,9 @@ func (r *Ranking) competes(row *Row) bool {
 // score gives a figure so that higher is better.
 func score(m model.Metric, v float64) float64 { return stats.WorseBy(m, 0, v) }
 
-// scores gives each row's figure so that higher is better. Servers that keep up with the same offered rate have the
-// same throughput, and so the same cost, but for noise. So each gets the best score among them, if it is within twice the ranking's margin of that.
+// scores gives each row's figure so that higher is better. Servers that keep up with the same offered
+// rate have the same throughput, and so the same cost, but for noise. So each gets the best score
+// among them, if it is within twice the ranking's margin of that.
 func (r *Ranking) scores(rows []*Row, m model.Metric) []float64 {
 	scores := make([]float64, len(rows))
 	best := map[offeredLoad]float64{}

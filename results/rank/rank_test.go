@@ -38,8 +38,9 @@ func TestVerdicts(t *testing.T) {
 // The shift is how much a figure varies by chance between server starts. It is assumed to be 1% until restarts show it.
 func TestTrialsThatAgreeExactlyStillLeaveTheShiftBetweenStarts(t *testing.T) {
 	m := model.OutputTPS
-	wantRows(t, ranked(t, Options{By: m}, configWithValues("a", m, 90, 90), configWithValues("b", m, 95, 95), configWithValues("c", m, 99.5, 99.5), configWithValues("d", m, 100, 100)),
-		"d best", "c close", "b unsure", "a behind")
+	r := ranked(t, Options{By: m}, configWithValues("a", m, 90, 90), configWithValues("b", m, 95, 95),
+		configWithValues("c", m, 99.5, 99.5), configWithValues("d", m, 100, 100))
+	wantRows(t, r, "d best", "c close", "b unsure", "a behind")
 }
 
 // A shortfall is the interval of how much worse one config is than another.

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// A search's answer is the highest load that meets its limits. AnswerTrials is how many trials a load needs
-	// to be the answer, or how many the lowest load needs to show that there is none.
+	// AnswerTrials is how many trials a load needs to be a search's answer, which is the highest load that meets the limits.
+	// The lowest load needs as many to show that there is no answer.
 	AnswerTrials = 3
 	// missTrials is how many trials the load above the answer needs, if that load misses narrowly.
 	missTrials = 2
@@ -38,7 +38,7 @@ type SearchState struct {
 	Job    string
 	Probes []*Probe // by load; never empty
 	Answer *Probe   // the passing end of the bracket, provisional until Settled; nil if there is none
-	Miss   *Probe   // the missing end of the bracket; nil if no probe misses
+	Miss   *Probe   // the failing end of the bracket; nil if no probe misses
 
 	// MayQueue says that the answer's requests spend most of their time before the first token. The server may be
 	// keeping TPOT low by queueing them, which only a probe at a lower load can show.

@@ -60,7 +60,8 @@ func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err e
 	return tracks, rows, err
 }
 
-// keepTracks keeps a track if any of its rows passes the filter, so that a bound on a figure does not hide a config that has just crossed it.
+// keepTracks keeps a track if any of its rows passes the filter, so that a bound on a figure does not
+// hide a config that has just crossed it.
 func (w *where) keepTracks(tracks []Track, rows []Row) ([]Track, error) {
 	if w == nil {
 		return tracks, nil

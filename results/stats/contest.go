@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// A figure varies by chance from one server start to the next, which is called the shift. The scatter of the
-	// best config's neighbors estimates it. Neighbors are within neighborWidth of the best, in logarithms.
+	// The shift is how much a figure varies by chance from one server start to the next. The scatter of the best config's
+	// neighbors estimates it, given at least minNeighbors. Neighbors are within neighborWidth of the best, in logarithms.
 	neighborWidth = 0.25
 	minNeighbors  = 5
 	// sampledNeighbors is about the most neighbors that are read. A larger set is thinned evenly.

@@ -19,7 +19,7 @@ type Estimate struct {
 
 	config       *model.Config
 	logarithmic  bool          // the config has figures, and all are above 0
-	extremes     Interval      // of those logarithms
+	extremes     Interval      // the lowest and highest logarithm
 	observations []observation // kept only if the config has a cohort
 	starts       []start
 	unpaired     variation

@@ -44,7 +44,7 @@ func withSerialPrefill(prefill, decode float64) queueModel {
 	}
 }
 
-// withOneBatch admits every request at once. A reply takes alone milliseconds, plus each for every request in the batch.
+// withOneBatch admits every request at once. A reply takes alone + each*(the size of the batch) milliseconds.
 func withOneBatch(alone, each float64) queueModel {
 	return func(arrivals []float64) []model.Sample {
 		samples := make([]model.Sample, len(arrivals))

@@ -7,7 +7,8 @@ import "slices"
 // Such configs form a cohort, and taking each set's effect out of their trials is called pairing.
 
 const (
-	// fitRounds is how often the configs' levels and the sets' effects are fitted in turn. One round is exact if all configs have the same sets.
+	// fitRounds is how often the configs' levels and the sets' effects are fitted in turn. One round is
+	// exact if all configs have the same sets.
 	fitRounds = 4
 	// borrowedFreedom is the most degrees of freedom that a config's noise takes from the configs paired with it.
 	borrowedFreedom = 8

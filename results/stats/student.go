@@ -75,7 +75,8 @@ func logStudent(level, freedom float64) float64 {
 	return math.Log(freedom*(1-x)/x) / 2
 }
 
-// fewestConfigs is the least number of configs that [selectionFactor] corrects for, so that a small sweep needs as much evidence as a typical one.
+// fewestConfigs is the least number of configs that [selectionFactor] corrects for, so that a small
+// sweep needs as much evidence as a typical one.
 const fewestConfigs = 6
 
 // selectionFactor widens a confidence bound, because the best (or worst) of several configs was picked.

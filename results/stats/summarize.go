@@ -12,7 +12,8 @@ import (
 // invalidShare is the share of failed requests above which a trial is invalid.
 const invalidShare = 0.05
 
-// Summarize reduces what a client recorded to a trial, with the figures of the steady window if there is one. The caller sets the trial's number.
+// Summarize reduces what a client recorded to a trial, with the figures of the steady window if there
+// is one. The caller sets the trial's number.
 func Summarize(r model.Recording) model.Trial {
 	t := model.Trial{
 		Seconds:     r.Seconds,

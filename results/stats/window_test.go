@@ -190,7 +190,8 @@ func TestSteadyThroughputObeysLittlesLaw(t *testing.T) {
 	})
 }
 
-// plateau is the rate at which tokens arrived in the middle half of a trial. It spreads each reply's tokens evenly from its first to its last.
+// plateau is the rate at which tokens arrived in the middle half of a trial. It spreads each reply's
+// tokens evenly from its first to its last.
 func plateau(r model.Recording) float64 {
 	from, to := 250*r.Seconds, 750*r.Seconds
 	tokens := 0

@@ -6,22 +6,24 @@ import (
 )
 
 const (
-	// assumedNoise is the standard deviation from run to run, as a share, until the history shows its own.
+	// A series is one figure over many runs, and a point is the logarithm of its value in one run.
+	// assumedNoise is the standard deviation from run to run, as a share, until a series shows its own.
 	assumedNoise   = 0.01
-	assumedFreedom = 2
+	assumedFreedom = 2 // the weight of that assumption, in degrees of freedom
 	// leastNoise is a floor on the noise, so that a rounding step in an otherwise constant series is not reported as a change.
 	leastNoise = 0.002
-	// borrowedFreedom is the most weight that the other series have in the noise of one.
+	// borrowedFreedom is the most degrees of freedom that one series' noise takes from the other series.
 	borrowedFreedom = 20
-	// freedomOfDifference is what one difference is worth, as neighbouring ones share a point.
+	// freedomOfDifference is the degrees of freedom of one difference between points. It is below 1, as
+	// neighbouring differences share a point.
 	freedomOfDifference = 2.0 / 3
-	// medianOfNormal is the median size of a standard normal variable.
+	// medianOfNormal is the median absolute value of a standard normal variable.
 	medianOfNormal = 0.6745
 	// widestNoise is the size of a difference, in standard deviations, above which it is taken for a change.
 	widestNoise = 3.5
 )
 
-// A variance is that of one point, estimated with some degrees of freedom.
+// A variance is the estimated variance of one point, with the degrees of freedom of the estimate.
 type variance struct{ value, freedom float64 }
 
 func (a variance) pool(b variance) variance {
@@ -55,8 +57,8 @@ func learnNoise(all []Series, points [][]point) []variance {
 	return noise
 }
 
-// medianShare is the median of estimates of a variance, as a share of the true one (Wilson and Hilferty).
-// From few differences, most come out too small.
+// medianShare is the median of estimates of a variance, as a share of the true variance (Wilson and Hilferty).
+// It corrects for the fact that most estimates from few differences are too small.
 func medianShare(freedom float64) float64 {
 	root := 1 - 2/(9*freedom)
 	return root * root * root
@@ -85,7 +87,7 @@ func noiseOf(points []point, assumed float64) variance {
 	if count == 0 {
 		return variance{}
 	}
-	if count >= shortestSlope { // what all differences share is a drift, and no noise
+	if count >= shortestSlope { // enough points for a drift, so the mean difference is not counted as noise
 		return variance{max(squares-sum*sum/count, 0) / (count - 1/count), count * freedomOfDifference}
 	}
 	return variance{squares / count, count * freedomOfDifference}

@@ -6,18 +6,19 @@ import (
 	"slices"
 )
 
-// A segment is a stretch of points that lie on one line.
+// A segment is a stretch of points that lie on one line. A point is a run's index and the logarithm of its figure.
 type segment struct {
 	from, to int // indexes into the points; to is the first that is not in it
 	meanRun  float64
 	meanLog  float64
-	slope    float64 // for each run; 0 if it is flat
+	slope    float64 // per run; 0 if the segment is flat
 }
 
 func (s segment) at(run int) float64 { return s.meanLog + s.slope*(float64(run)-s.meanRun) }
 
 const (
-	// changePenalty is the squared error, in variances, that a change must save. A term for the number of possible positions is added to it.
+	// changePenalty is the squared error, in variances, that starting a new segment must save. A term for
+	// the number of possible positions is added to it.
 	changePenalty = 10
 	// minPositions is the least number of positions that the penalty allows for, since a short history is tested again after each run.
 	minPositions = 30
@@ -25,7 +26,7 @@ const (
 	slopePenalty = 8
 	// shortestSlope is the fewest points that make a drift.
 	shortestSlope = 4
-	// keptStarts bounds the search, so that its time is in proportion to the number of points.
+	// keptStarts is how many candidates for the last segment's start are kept, so that the time is linear in the number of points.
 	keptStarts = 24
 )
 
@@ -34,13 +35,13 @@ type sums struct{ run, log, runRun, runLog, logLog float64 }
 
 // A segmenter computes the cost of any segment of one series.
 type segmenter struct {
-	before                      []sums
+	before                      []sums  // over the points before each index
 	origin                      float64 // taken off each logarithm, to keep the sums exact
 	changePenalty, slopePenalty float64
 }
 
 func newSegmenter(points []point, noise variance) segmenter {
-	// Where the noise itself is in doubt a change must be larger, about as Student's t exceeds the normal quantile.
+	// With few degrees of freedom behind the noise, the penalty grows about as Student's t exceeds the normal quantile.
 	penalty := func(variances float64) float64 { return variances * (1 + variances/(2*noise.freedom)) * noise.value }
 	s := segmenter{
 		before:        make([]sums, len(points)+1),
@@ -68,19 +69,20 @@ func (s *segmenter) line(from, to int) (line segment, cost float64) {
 		return line, cost
 	}
 	penalty := s.slopePenalty
-	if from == 0 { // the first segment has had no change penalty, so its slope takes that one
+	if from == 0 { // the first segment follows no change, so a slope in it is the change and pays that penalty
 		penalty = s.changePenalty
 	}
-	spread := b.runRun - a.runRun - runs*line.meanRun
-	together := b.runLog - a.runLog - logs*line.meanRun
-	if together*together > penalty*spread {
-		line.slope = together / spread
-		cost += penalty - line.slope*together
+	runSquares := b.runRun - a.runRun - runs*line.meanRun
+	crossProducts := b.runLog - a.runLog - logs*line.meanRun
+	if crossProducts*crossProducts > penalty*runSquares {
+		line.slope = crossProducts / runSquares
+		cost += penalty - line.slope*crossProducts
 	}
 	return line, cost
 }
 
-// bestSegments cuts the points where that saves more error than it costs: optimal partitioning, over the most promising starts.
+// bestSegments splits the points wherever that saves more error than the penalty costs.
+// It is the optimal partitioning algorithm, restricted to the most promising starts of a segment.
 func bestSegments(points []point, noise variance) (segments []segment) {
 	if len(points) == 0 {
 		return nil

@@ -16,7 +16,7 @@ type Series struct {
 	TrialNoise float64
 }
 
-// A Kind is a way in which a level changes.
+// A Kind is a way in which a series' level, its value without noise, changes.
 type Kind string
 
 const (
@@ -28,7 +28,7 @@ const (
 type Change struct {
 	Kind     Kind
 	Before   int // the last run at the old level
-	First    int // the first run that has left it
+	First    int // the first run that has left the old level
 	Last     int // the run at which a drift ends; First, for a step
 	From, To float64
 }
@@ -50,7 +50,7 @@ type point struct {
 	log float64
 }
 
-// FitAll fits series that were measured together. Those with few points borrow their noise from the others.
+// FitAll fits series that were measured together. A series with few points borrows its estimate of noise from the others.
 func FitAll(all []Series) []Fit {
 	points := make([][]point, len(all))
 	for i, s := range all {
@@ -103,7 +103,7 @@ func fit(points []point, runs int, noise variance) Fit {
 // outlierSigmas is a distance, in standard deviations, that noise seldom covers.
 const outlierSigmas = 4
 
-// dropOutliers takes out the points that leave their level and return at once. The newest stays: nothing yet says that it will return.
+// dropOutliers takes out the points that leave their level and return at once. It keeps the newest point, which may be the start of a step.
 func dropOutliers(points []point, noise float64) (kept []point, outliers []int) {
 	kept = make([]point, 0, len(points))
 	for i, p := range points {
@@ -153,7 +153,8 @@ func changesOf(segments []segment, points []point, noise float64) (changes []Cha
 	return changes
 }
 
-// driftStart follows a slope back to the level before it, since a drift's first runs hide in the noise. It returns an index into points.
+// driftStart extends a sloping segment back to where it meets the previous level, since a drift's first runs hide in the noise.
+// It returns an index into points.
 func driftStart(previous, slope segment, points []point) int {
 	hasLeft := func(i int) bool {
 		run := points[i].run
@@ -169,8 +170,8 @@ func driftStart(previous, slope segment, points []point) int {
 	return start
 }
 
-// Baseline returns the best level of the window of runs before the newest. It reports false if none of them has a level.
-// As levels differ only where a change is beyond noise, one lucky run cannot set it.
+// Baseline returns the best level among the last window runs before the newest. It reports false if none of them has a level.
+// Levels differ only where a change is beyond noise, so one lucky run cannot set the baseline.
 func (f Fit) Baseline(window int, lowerIsBetter bool) (float64, bool) {
 	newest := len(f.Levels) - 1
 	levels := slices.DeleteFunc(slices.Clone(f.Levels[max(newest-window, 0):newest]), math.IsNaN)

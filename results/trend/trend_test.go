@@ -10,14 +10,16 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
+// gap is the value of a run that lacks the figure.
 var gap = math.NaN()
 
+// fitOf fits one series, given as its value in each run.
 func fitOf(values ...float64) Fit { return FitAll([]Series{{Values: values}})[0] }
 
 func TestChangesAreNamedAndDated(t *testing.T) {
 	type change struct {
 		kind        Kind
-		first, last int
+		first, last int // the runs at which the change begins and ends
 		percent     float64
 	}
 	flat := func(level float64, runs int) []float64 { return slices.Repeat([]float64{level}, runs) }

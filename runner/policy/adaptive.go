@@ -9,13 +9,15 @@ import (
 	"sweeptui/results/stats"
 )
 
-// Adaptive counts look at trial noise alone. The shift between server starts is left out, since no
-// number of trials on this start would lessen it.
+// With an adaptive count of trials, a config gets trials beyond the minimum only while they could change its verdict.
+// Verdicts depend on the margin: how much worse than the leader a config may be, and still count as equally good.
+// Only trial noise is considered, since no number of trials on this server start would lessen the noise between starts.
 
 const (
 	// leastNoise is a floor on the standard deviation, as a share of the mean, so that two trials that agree by chance do not stop a config's trials.
 	leastNoise = 0.01
-	// leaderWidth is the share of the margin that the leader's half-width must come within, since every rival's verdict inherits it.
+	// leaderWidth is the share of the margin that the half-width of the leader's confidence interval must come within.
+	// It is small, since the leader's noise enters every other config's verdict.
 	leaderWidth = 0.3
 	// contenderWidth is the same for a config that may be as good as the leader. Its server will have stopped by the time
 	// a later job takes the lead, so it must be measured precisely enough to be compared with that job too.
@@ -32,18 +34,18 @@ func (in Input) nextAdaptiveTrial(points []*model.Point) (Step, bool) {
 		own[in.Configs[i].Name] = true
 	}
 	ranking := rankBy(in.Plan, slices.Concat(in.Configs, in.Rivals()))
-	open := map[string]bool{} // by point
+	needsMore := map[string]bool{} // by point
 	for _, g := range ranking.Groups {
 		standings := newStandings(g, ranking)
 		for _, row := range standings.rows {
 			c := row.Config
 			if own[c.Name] && row.Spread.N < in.Count(c.Key).Max && standings.needsTrial(row) {
-				open[c.Point] = true
+				needsMore[c.Point] = true
 			}
 		}
 	}
 	for _, p := range points {
-		if open[p.Key] {
+		if needsMore[p.Key] {
 			return Step{Point: p}, true
 		}
 	}
@@ -70,6 +72,7 @@ func newStandings(g *rank.Group, ranking *rank.Ranking) standings {
 	return r
 }
 
+// withLeastNoise returns the spread of a row's trials, with the floor of leastNoise applied.
 func withLeastNoise(row *rank.Row) stats.Spread {
 	s := row.Spread
 	s.SD = max(s.SD, leastNoise*math.Abs(s.Mean))
@@ -84,6 +87,7 @@ func (r standings) needsTrial(row *rank.Row) bool {
 	case row == r.leader:
 		return withLeastNoise(row).HalfWidth() > leaderWidth*r.margin || r.leaderIsNoisier()
 	}
+	// gap is the interval of how much worse the row is than the leader.
 	gap := withLeastNoise(row).Shortfall(withLeastNoise(r.leader), r.by)
 	mayBeEitherSide := gap.High > r.margin && gap.Low <= r.margin/2
 	isImpreciseContender := gap.Low <= 0 && withLeastNoise(row).HalfWidth() > contenderWidth*r.margin
@@ -94,7 +98,7 @@ func (r standings) unsure(row *rank.Row) bool {
 	return row.Spread.N > 1 && rank.VerdictOf(row.Spread.Shortfall(r.leader.Spread, r.by), r.margin) == rank.Unsure
 }
 
-// leaderIsNoisier reports whether some rival is unsure more through the leader's noise than its own.
+// leaderIsNoisier reports whether some other row has the verdict "unsure" more through the leader's noise than through its own.
 func (r standings) leaderIsNoisier() bool {
 	return slices.ContainsFunc(r.rows, func(row *rank.Row) bool {
 		return row != r.leader && r.unsure(row) && withLeastNoise(r.leader).Variance() > withLeastNoise(row).Variance()

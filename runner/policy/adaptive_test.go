@@ -15,20 +15,24 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// A truth is a simulated config. Every trial costs the same GPU-seconds, as the offered rate is per GPU.
-type truth struct {
+// A trueConfig is a simulated config. Every trial costs the same GPU-seconds, as the offered rate is per GPU.
+type trueConfig struct {
 	mean, sd float64
 	gpus     float64
 }
 
+// trialGPUSeconds is the cost of one trial.
 const trialGPUSeconds = 257 / 1.125
 
+// With an adaptive count, a config gets trials beyond Min only while they could change its verdict.
 var adaptive = model.TrialCount{Min: 2, Max: 10}
 
-// An outcome is in shares: cost against ten trials each, at 0, 5 and 20 minutes a server start, and how the true best fared.
+// An outcome holds means over many simulated sweeps.
 type outcome struct {
-	cost                         [3]float64
-	found, foundByTrials, behind float64
+	cost          [3]float64 // GPU time as a share of that of ten trials each, if a server takes 0, 5 or 20 minutes to start
+	found         float64    // how often the truly best config got the verdict "best" or "close"
+	foundByTrials float64    // the same, allowing only for trial noise and not for noise between server starts
+	behind        float64    // how often it got the verdict "behind"
 }
 
 func (o outcome) String() string {
@@ -36,19 +40,20 @@ func (o outcome) String() string {
 		100*o.cost[0], 100*o.cost[1], 100*o.cost[2], 100*o.found, 100*o.foundByTrials, 100*o.behind)
 }
 
-func simulate(t *testing.T, truths []truth, sweeps int) (o outcome) {
+// simulate runs sweeps with a job for each of truths, in random order.
+func simulate(t *testing.T, truths []trueConfig, sweeps int) (o outcome) {
 	random := rand.New(rand.NewPCG(1, 2))
-	trueBest := slices.MinFunc(truths, func(a, b truth) int { return cmp.Compare(a.mean, b.mean) })
+	trueBest := slices.MinFunc(truths, func(a, b trueConfig) int { return cmp.Compare(a.mean, b.mean) })
 	each := 1 / float64(sweeps)
 	for range sweeps {
 		random.Shuffle(len(truths), func(i, j int) { truths[i], truths[j] = truths[j], truths[i] })
-		s := newSweep(t, len(truths), adaptive, at(1))
+		s := newSweep(t, len(truths), adaptive, atConcurrency(1))
 		s.start = func(job int) server {
 			return func(float64, int) model.Trial {
 				return trialOf(tpot, truths[job].mean+truths[job].sd*random.NormFloat64())
 			}
 		}
-		s.runQueued() // the cost leaves out confirming starts, as do the ten trials each that it is set against
+		s.runQueued() // the cost leaves out the restarts that confirm the winner, as the baseline of ten trials does
 		var plannedGPUs, startedGPUs float64
 		for _, c := range truths {
 			plannedGPUs += c.gpus
@@ -66,11 +71,12 @@ func simulate(t *testing.T, truths []truth, sweeps int) (o outcome) {
 			if row.Config.Job != fmt.Sprint(slices.Index(truths, trueBest)) {
 				continue
 			}
-			o.found += each * count(row.Verdict == rank.Best || row.Verdict == rank.Close)
-			// Trials answer for their own noise alone. Two more starts cannot show that twelve ties are close.
+			o.found += each * oneIf(row.Verdict == rank.Best || row.Verdict == rank.Close)
+			// Adaptive counts can only remove trial noise. Two restarts cannot prove twelve equal configs close,
+			// so judge by trial noise too.
 			byTrials := rank.VerdictOf(row.Spread.Shortfall(best.Spread, tpot), ranking.Margin*best.Value.Value)
-			o.foundByTrials += each * count(row == best || byTrials == rank.Close)
-			o.behind += each * count(row.Verdict == rank.Behind)
+			o.foundByTrials += each * oneIf(row == best || byTrials == rank.Close)
+			o.behind += each * oneIf(row.Verdict == rank.Behind)
 		}
 	}
 	return o
@@ -93,13 +99,13 @@ func TestSimulatedAdaptiveTrialsOnARealStudy(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, metric := range []string{"e2e_ms", "tpot_ms", "ttft_ms"} {
-		var truths []truth
+		var truths []trueConfig
 		for _, name := range slices.Sorted(maps.Keys(study.Configs)) {
 			figures := study.Configs[name].Metrics[metric]
 			if name == "tp4_mns8" { // overloaded, so far behind on any metric: its TPOT must not lead
 				figures = study.Configs[name].Metrics["e2e_ms"]
 			}
-			truths = append(truths, truth{figures.Mean, figures.SD, float64(name[2] - '0')})
+			truths = append(truths, trueConfig{figures.Mean, figures.SD, float64(name[2] - '0')}) // "tp4_..." has 4 GPUs
 		}
 		o := simulate(t, truths, runs(100, 2000))
 		t.Logf("%-8s %v", metric, o)
@@ -110,7 +116,7 @@ func TestSimulatedAdaptiveTrialsOnARealStudy(t *testing.T) {
 }
 
 func TestSimulatedAdaptiveTrialsRarelySplitATie(t *testing.T) {
-	o := simulate(t, slices.Repeat([]truth{{100, 2, 1}, {100, 2, 2}, {100, 2, 4}}, 4), runs(200, 2000))
+	o := simulate(t, slices.Repeat([]trueConfig{{100, 2, 1}, {100, 2, 2}, {100, 2, 4}}, 4), runs(200, 2000))
 	t.Logf("tied, 2%% %v", o)
 	if o.behind > 0.05 || o.foundByTrials < 0.95 {
 		t.Errorf("tied at 2%% noise: %v", o)
@@ -118,16 +124,20 @@ func TestSimulatedAdaptiveTrialsRarelySplitATie(t *testing.T) {
 }
 
 func TestAdaptiveTrialsGoWhereTheVerdictIsOpen(t *testing.T) {
-	leader := newJob(adaptive, steady, at(1))
-	leader.name, leader.rivals = "leader", func() []model.Config { return nil }
+	leader := newJob(adaptive, constantTPOT, atConcurrency(1))
+	leader.name = "leader"
+	leader.rivals = func() []model.Config { return nil }
 	if n := len(leader.run(t).loads); n != 5 {
 		t.Errorf("a leader without noise ran %d trials, want the 5 that narrow 1%% of noise to 1.5%%", n)
 	}
 	for name, c := range map[string]struct {
-		values [2]float64
+		values [2]float64 // its trials alternate between these TPOTs; the leader's is 10
 		want   int
-	}{"far behind": {[2]float64{20, 20}, 2}, "noisy at the margin": {[2]float64{9.5, 11.5}, 10}} {
-		j := newJob(adaptive, nil, at(1))
+	}{
+		"far behind":          {[2]float64{20, 20}, 2},
+		"noisy at the margin": {[2]float64{9.5, 11.5}, 10},
+	} {
+		j := newJob(adaptive, nil, atConcurrency(1))
 		j.measure = func(float64) model.Trial { return trialOf(tpot, c.values[1-len(j.loads)%2]) }
 		j.rivals = func() []model.Config { return leader.configs }
 		if n := len(j.run(t).loads); n != c.want {

@@ -29,7 +29,8 @@ func hadAttemptFor(job *model.JobTrack, cause model.RetryCause) bool {
 	return slices.ContainsFunc(job.Attempts, func(a *model.Attempt) bool { return a.RetryCause() == cause })
 }
 
-// RetriesAutomatically reports whether an attempt that has ended this way earns another without the user's asking.
+// RetriesAutomatically reports whether an attempt with this outcome is retried without the user's asking.
+// That takes a transient failure, such as preemption, of an attempt that was not merely a check of earlier results.
 func RetriesAutomatically(plan *model.Plan, a ActiveAttempt, outcome *model.Outcome) bool {
 	if !outcome.Transient || a.IsCheck() || a.Attempt != a.Job.Last() {
 		return false
@@ -44,14 +45,15 @@ func RetriesAutomatically(plan *model.Plan, a ActiveAttempt, outcome *model.Outc
 	return inARow < plan.Retries
 }
 
-// LacksTrials reports whether a job has a load point that was never measured, or fewer trials than were asked for.
-// Changing the limits or the ranked metric adds no trials, except those that stop-early had skipped or cut.
+// LacksTrials reports whether a job has a point that was never measured, or fewer trials than were asked for.
+// Changing the limits or the ranked metric adds no trials, except those that stop-early had skipped or
+// cut short because a load clearly missed the old limits.
 func LacksTrials(state *model.State, job *model.JobTrack) bool {
 	configs := state.Configs(job, nil)
 	for i, point := range job.Points {
 		measured := false
-		raised := false
-		uncut := false // a probe was cut under a limit that has been loosened
+		moreRequested := false // the user has asked for more trials of a config than it has
+		limitLoosened := false // a probe was stopped early under a limit that has since been loosened
 		for _, c := range configs {
 			if c.Point != point.Key {
 				continue
@@ -60,23 +62,23 @@ func LacksTrials(state *model.State, job *model.JobTrack) bool {
 			if state.Plan.StopEarly && (c.LeftOut() || c.ClearMiss() != nil) {
 				continue
 			}
-			uncut = uncut || len(c.Trials) == 0 && slices.ContainsFunc(c.Superseded, func(t model.Trial) bool { return t.StoppedEarly })
+			limitLoosened = limitLoosened || len(c.Trials) == 0 && slices.ContainsFunc(c.Superseded, func(t model.Trial) bool { return t.StoppedEarly })
 			valid := len(c.Valid())
 			if point.Search == nil && valid < job.Count(c.Key).Min {
 				return true
 			}
 			if valid < job.Raised(c.Key) {
-				raised = true
+				moreRequested = true
 			}
 		}
-		if !measured || (raised || uncut) && hasNextTrial(state, job, i) {
+		if !measured || (moreRequested || limitLoosened) && hasNextTrial(state, job, i) {
 			return true
 		}
 	}
 	return false
 }
 
-// hasNextTrial asks about one point alone. Of a search's probes, only the answer is due more trials.
+// hasNextTrial reports whether the job would run a trial of one point. In a search, only the load that it ended on gets more trials.
 func hasNextTrial(state *model.State, job *model.JobTrack, point int) bool {
 	in := For(state, job, 0, nil)
 	in.Points = job.Points[point : point+1]

@@ -8,7 +8,8 @@ import (
 	"sweeptui/results/rank"
 )
 
-// confirmWinners starts the leader and its nearest rival once more, where the lead could be a lucky start.
+// confirmWinners returns confirming starts: it starts the servers of the best config (the leader) and of its
+// nearest rival once more, where one lucky server start could explain the lead.
 func (r *endedRun) confirmWinners() []Start {
 	if !r.state.Plan.Confirm {
 		return nil
@@ -25,11 +26,11 @@ func (r *endedRun) confirmWinners() []Start {
 // A candidate is a job that may get a confirming start.
 type candidate struct {
 	Start
-	need int // how much the workload's leads depend on it
+	priority int // 2 for each group that the job leads, and 1 for each in which it is the nearest rival
 }
 
-// confirmWorkload picks the jobs that matter to the most groups. A latency ranks within each load,
-// so a workload may have more leaders than starts to spend.
+// confirmWorkload picks the jobs that matter to the most groups of a workload's ranking. Each load is its own
+// group when ranking by a latency, so there may be more leaders than the starts that model.ConfirmStarts allows.
 func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
 	tried := r.confirmedJobs(rows)
 	canStart := func(row *rank.Row) bool {
@@ -42,7 +43,7 @@ func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
 		if leader.Verdict != rank.Best {
 			continue
 		}
-		// Another start of a job would move all its loads alike.
+		// Other loads of the leader's own job are no rivals here, since another start would move them all alike.
 		rivals := slices.DeleteFunc(leader.Group.CloseRivals(), func(row *rank.Row) bool { return r.jobOf(row) == r.jobOf(leader) })
 		confirmable := func(row *rank.Row) bool { return row.Starts > 1 || canStart(row) }
 		nearest := slices.IndexFunc(rivals, confirmable)
@@ -56,7 +57,7 @@ func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
 		if !isNew {
 			continue
 		}
-		// A job that is started for another group's sake measures its part in this one as well.
+		// List every close rival, so that a job which is restarted for another group also measures its config in this group.
 		for _, row := range append([]*rank.Row{leader}, rivals...) {
 			if !canStart(row) {
 				continue
@@ -70,16 +71,16 @@ func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
 			c.Configs = append(c.Configs, row.Config.Key)
 			switch row {
 			case leader:
-				c.need += 2
+				c.priority += 2
 			case rivals[nearest]:
-				c.need++
+				c.priority++
 			}
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.need, a.need) })
+	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.priority, a.priority) })
 	var starts []Start
 	for _, c := range candidates {
-		if c.need > 0 && len(tried)+len(starts) < model.ConfirmStarts {
+		if c.priority > 0 && len(tried)+len(starts) < model.ConfirmStarts {
 			starts = append(starts, c.Start)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 var long = flag.Bool("long", false, "run the simulations at the size whose figures are in docs/metrics.md")
 
+// runs picks the size of a simulation, by the -long flag.
 func runs(short, full int) int {
 	if *long {
 		return full
@@ -29,11 +30,11 @@ type job struct {
 	points   []model.Point
 	configs  []model.Config
 	attempt  int
-	raised   int
-	rivals   func() []model.Config
+	raised   int                   // trials that the user has asked for; 0 if none
+	rivals   func() []model.Config // the configs of the other jobs
 	measure  func(load float64) model.Trial
 	loads    []float64 // of the trials run, in order
-	requests int       // that the newest trial was told to send again
+	requests int       // Step.Requests of the newest trial: the trial whose requests it repeats, or 0
 }
 
 func newJob(trials model.TrialCount, measure func(float64) model.Trial, points ...model.Point) *job {
@@ -41,9 +42,10 @@ func newJob(trials model.TrialCount, measure func(float64) model.Trial, points .
 	return &job{name: "job", plan: plan, points: points, attempt: 1, measure: measure}
 }
 
-func fixed(n int) model.TrialCount { return model.TrialCount{Min: n, Max: n} }
+func fixedTrials(n int) model.TrialCount { return model.TrialCount{Min: n, Max: n} }
 
-func at(concurrency int, limits ...model.Limit) model.Point {
+// atConcurrency makes a closed-loop point.
+func atConcurrency(concurrency int, limits ...model.Limit) model.Point {
 	return model.Point{Key: fmt.Sprint("c", concurrency), Load: model.Load{Concurrency: concurrency}, SLO: limits}
 }
 
@@ -56,6 +58,7 @@ func limit(t testing.TB, text string) model.Limit {
 	return l
 }
 
+// trialOf makes a valid trial that has one figure.
 func trialOf(m model.Metric, v float64) model.Trial {
 	t := model.Trial{Completed: model.Known(100), Failed: model.Known(0), Seconds: 10}
 	t.Metrics.Set(m, v)
@@ -90,7 +93,7 @@ func (j *job) step() bool {
 		j.configs = append(j.configs, c)
 	}
 	c := &j.configs[i]
-	load := c.Rate + float64(c.Concurrency)
+	load := c.Rate + float64(c.Concurrency) // one of the two is 0
 	trial := j.measure(load)
 	trial.Number = len(c.Trials) + 1
 	trial.Attempt = j.attempt
@@ -103,6 +106,7 @@ func (j *job) step() bool {
 	return true
 }
 
+// run runs trials until none is due.
 func (j *job) run(t testing.TB) *job {
 	t.Helper()
 	for j.step() {

@@ -12,7 +12,8 @@ type ActiveAttempt struct {
 	Job *model.JobTrack
 	*model.Attempt
 
-	// Choice is set for a row that tuning has yet to choose. It is recorded only if the row can start at once.
+	// Choice is set only for a pruned row that tuning offers to start. It is the event that would choose the row,
+	// and is recorded only if the row can start at once.
 	Choice *model.Event
 }
 
@@ -43,12 +44,13 @@ func active(state *model.State, withExecutor bool) []ActiveAttempt {
 	return found
 }
 
-// A Gate applies the sweep's rules on which jobs may start: max-parallel, one job at a time for each server URL, canary and fail-fast.
+// A Gate applies the sweep's rules on which jobs may start: max-parallel, one job at a time for each server URL,
+// canary (one job runs alone until it has a valid trial) and fail-fast (skip the rest after some failures).
 type Gate struct {
 	plan           *model.Plan
 	started        int             // attempts that are with the executor
-	withoutDevices int             // of those, the ones that hold no device
-	busyURLs       map[string]bool // servers, given by URL, that one of them measures
+	withoutDevices int             // how many of them hold no GPU
+	busyURLs       map[string]bool // the URLs of the existing servers that they measure
 	failures       map[string]int  // by submission, so that a retry starts with a clean slate
 	awaitsCanary   bool            // the sweep has a canary, and no job has a valid trial yet
 }
@@ -92,7 +94,7 @@ func serverURL(job *model.Job) string {
 	return job.Server.URL.String()
 }
 
-// WhySkip says why an attempt is not to start at all, or nothing if it is.
+// WhySkip says why an attempt must not start at all. It returns "" if the attempt may start, now or later.
 func (g *Gate) WhySkip(a ActiveAttempt) string {
 	failures := g.failures[a.Submission()]
 	if g.awaitsCanary && failures > 0 {
@@ -115,6 +117,6 @@ func (g *Gate) MayStart(a ActiveAttempt) bool {
 	if g.plan.MaxParallel > 0 {
 		return g.started < g.plan.MaxParallel
 	}
-	// With no devices to share out, jobs on one host would compete for it and spoil each other's figures.
+	// Without a scheduler, jobs that hold no GPU would compete for the host's CPUs and spoil each other's figures.
 	return g.plan.Scheduled() || a.Job.Resources.GPUs > 0 || g.withoutDevices == 0
 }

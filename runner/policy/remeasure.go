@@ -6,8 +6,8 @@ import (
 	"sweeptui/model"
 )
 
-// remeasure returns the next trial that a fresh server start was made for. It sends the requests of
-// the first start's trials again, so that whatever differs between the two starts is the server's doing.
+// remeasure returns the next trial of the configs that this attempt was started to measure again. The trial repeats
+// the requests of the first start's trials, so that any difference between the two starts is due to the server.
 func (in Input) remeasure() (Step, bool) {
 	for _, key := range in.Remeasure {
 		c := in.config(key)
@@ -16,11 +16,11 @@ func (in Input) remeasure() (Step, bool) {
 		}
 		at := slices.IndexFunc(in.Points, func(p model.Point) bool { return p.Key == c.Point })
 		siblings := in.measuredWith(c)
-		runs := in.clientRuns(siblings)
-		if at < 0 || runs >= in.RemeasureTrials || slices.ContainsFunc(siblings, in.failedHere) {
+		done := in.clientRuns(siblings)
+		if at < 0 || done >= in.RemeasureTrials || slices.ContainsFunc(siblings, in.failedHere) {
 			continue
 		}
-		step := Step{Point: &in.Points[at], Requests: runs + 1}
+		step := Step{Point: &in.Points[at], Requests: done + 1}
 		if c.Search != nil {
 			step.Probe = c.Search.Probed(c)
 		}
@@ -46,7 +46,7 @@ func (in Input) config(key string) *model.Config {
 	return nil
 }
 
-// measuredWith returns the configs that the same step measures as c. A user's client may report several.
+// measuredWith returns c and the configs that the same run of the client measures. A user's own client may report several at once.
 func (in Input) measuredWith(c *model.Config) (configs []model.Config) {
 	for _, other := range in.Configs {
 		if other.Point == c.Point && (c.Search == nil || c.Search.Probed(&other) == c.Search.Probed(c)) {

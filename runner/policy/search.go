@@ -8,7 +8,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// probe returns the trial that a search is due, given its probes so far.
+// probe returns the next trial of a search, given its probes so far. A search looks for its answer: the highest load that meets
+// the limits, on a grid of loads numbered by step. The bracket is the lowest probe that misses and the highest that passes below it.
 func (in Input) probe(point *model.Point, probes []model.Config) (Step, bool) {
 	search := point.Search
 	states := rank.Searches(probes, in.Plan.Margin)
@@ -30,8 +31,8 @@ func (in Input) probe(point *model.Point, probes []model.Config) (Step, bool) {
 	return Step{}, false
 }
 
-// control returns the probe that a settled search repeats as a check for drift: the first one on this server start.
-// It returns nil if that check was done, or drift has been found already.
+// control returns the probe that a finished search repeats, to check that the server has not changed speed (drifted):
+// the first probe on this server start. It returns nil if that check was done, or drift has been found already.
 func (in Input) control(s *rank.SearchState) *rank.Probe {
 	if s.Drift != nil {
 		return nil
@@ -57,16 +58,17 @@ func (in Input) control(s *rank.SearchState) *rank.Probe {
 	return nil
 }
 
-// newStep picks a grid point that has not been probed.
+// newStep picks the step of a load that has not been probed.
 func newStep(s *rank.SearchState) int {
 	pass, miss := s.Bracket()
-	at := slices.Index(s.Probes, s.Answer)
+	answerAt := slices.Index(s.Probes, s.Answer)
 	inside := func(load float64) int { return min(max(s.Search.StepOf(load), pass+1), miss-1) }
 	switch {
-	case s.MayQueue && at == 0:
+	// The answer may pass only because its requests queue, which a probe at a lower load would show.
+	case s.MayQueue && answerAt == 0:
 		return (pass - 1) / 2
 	case s.MayQueue:
-		return (s.Probes[at-1].Step + pass) / 2
+		return (s.Probes[answerAt-1].Step + pass) / 2
 	case s.Miss == nil:
 		return inside(climb(s))
 	case s.Answer == nil:
@@ -76,17 +78,17 @@ func newStep(s *rank.SearchState) int {
 	if !ok {
 		return (pass + miss) / 2
 	}
-	// On a bent curve, interpolation keeps landing on one side of the edge, in short strides.
-	// A stride as long as that side's last two together crosses any distance in few probes.
+	// On a bent curve, interpolation keeps landing on one side of the answer, in short strides.
+	// So move at least as far as the last two strides on that side together, which crosses any distance in few probes.
 	step := inside(load)
-	if at >= 2 {
-		stride := pass - s.Probes[at-2].Step
+	if answerAt >= 2 {
+		stride := pass - s.Probes[answerAt-2].Step
 		if 2*stride < miss-pass {
 			step = max(step, pass+stride)
 		}
 	}
-	if at+3 < len(s.Probes) {
-		stride := s.Probes[at+3].Step - miss
+	if answerAt+3 < len(s.Probes) {
+		stride := s.Probes[answerAt+3].Step - miss
 		if 2*stride < miss-pass {
 			step = min(step, miss-stride)
 		}
@@ -115,8 +117,8 @@ func descend(s *rank.SearchState) float64 {
 	return s.Miss.Load / 4
 }
 
-// crossing is where the line through two probes meets the limit. There is none unless
-// headroom falls from one to the other, and accounts for any miss.
+// crossing is the load at which the line through two probes' headroom (their distance from the limit) reaches zero.
+// It reports false if headroom does not fall from low to high, or if a probe missed for another reason than a limit.
 func crossing(low, high *rank.Probe) (load float64, ok bool) {
 	onLine := func(p *rank.Probe) bool { return p.Headroom.Known && (p.Pass || p.Headroom.Value < 0) }
 	a, b := low.Headroom.Value, high.Headroom.Value

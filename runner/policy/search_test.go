@@ -16,18 +16,21 @@ import (
 
 const tpotLimit = 50
 
+// grid is the search that most tests run. Its answer is the highest of its loads that meets the limits.
 var grid = model.Search{Axis: "concurrency", Low: 4, High: 512, Step: 4}
 
-func searching(t testing.TB, search model.Search, measure func(float64) model.Trial, limits ...string) *job {
+// searchJob makes a job with one search, under a TPOT limit of 50 ms and any further limits.
+func searchJob(t testing.TB, search model.Search, measure func(float64) model.Trial, limits ...string) *job {
 	p := model.Point{Key: "search", Search: &search}
 	for _, text := range append(limits, "tpot.mean <= 50ms") {
 		p.SLO = append(p.SLO, limit(t, text))
 	}
-	return newJob(fixed(3), measure, p)
+	return newJob(fixedTrials(3), measure, p)
 }
 
 func (j *job) state() *rank.SearchState { return rank.Searches(j.configs, j.plan.Margin)[0] }
 
+// answer returns the load that the search has found, or 0 if none passes.
 func (j *job) answer() float64 {
 	if s := j.state(); s.Answer != nil {
 		return s.Answer.Load
@@ -35,7 +38,8 @@ func (j *job) answer() float64 {
 	return 0
 }
 
-func line(edge float64) func(float64) model.Trial {
+// linearServer has a TPOT that rises linearly with the load, and reaches the limit at the load edge.
+func linearServer(edge float64) func(float64) model.Trial {
 	return func(load float64) model.Trial { return trialOf(tpot, 10+40*load/edge) }
 }
 
@@ -43,7 +47,7 @@ func line(edge float64) func(float64) model.Trial {
 type curve struct {
 	name    string
 	tpot    func(x float64) float64
-	maxCost float64
+	maxCost float64 // the most time that a search may take, as a share of bisection's
 }
 
 var curves = []curve{
@@ -71,10 +75,10 @@ func bisect(measure func(load float64) float64) (answer float64) {
 
 // A searchScore holds means over many simulated searches.
 type searchScore struct {
-	cost, controlCost  float64 // in seconds, as shares of bisection's; the first is without the control trial
+	cost, controlCost  float64 // time as shares of bisection's: of the probes, and of the control (a last trial that checks for drift)
 	right              float64 // the share of answers whose true TPOT is within one deviation of the limit
 	error, bisectError float64 // the distance from the true answer, as a share of it
-	drifted            float64 // the share that wrongly reported drift
+	drifted            float64 // the share that wrongly reported that the server changed speed (drift)
 }
 
 func scoreSearches(t *testing.T, c curve, noise float64, searches int) (score searchScore) {
@@ -91,7 +95,7 @@ func scoreSearches(t *testing.T, c curve, noise float64, searches int) (score se
 			bisectSeconds += truth(load)
 			return measure(load)
 		})
-		j := searching(t, grid, func(load float64) model.Trial { return trialOf(tpot, measure(load)) })
+		j := searchJob(t, grid, func(load float64) model.Trial { return trialOf(tpot, measure(load)) })
 		for j.step() {
 			took := truth(j.loads[len(j.loads)-1])
 			if j.requests > 0 {
@@ -103,10 +107,10 @@ func scoreSearches(t *testing.T, c curve, noise float64, searches int) (score se
 		answer := j.answer()
 		low := truth(answer) <= tpotLimit*(1+noise)
 		high := answer == grid.High || truth(answer+grid.Step) >= tpotLimit*(1-noise)
-		score.right += each * count(low && high)
+		score.right += each * oneIf(low && high)
 		score.error += each * math.Abs(answer/exact-1)
 		score.bisectError += each * math.Abs(bisected/exact-1)
-		score.drifted += each * count(j.state().Drift != nil)
+		score.drifted += each * oneIf(j.state().Drift != nil)
 	}
 	score.cost = seconds / bisectSeconds
 	score.controlCost = controlSeconds / bisectSeconds
@@ -145,7 +149,8 @@ func TestSearchIsExactOnAnyRisingCurveAndGrid(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		search := model.Search{Axis: rapid.SampledFrom([]string{"concurrency", "rate"}).Draw(rt, "axis")}
 		unit := map[string]float64{"concurrency": 1, "rate": 0.1}[search.Axis]
-		search.Low, search.Step = unit*float64(rapid.IntRange(1, 50).Draw(rt, "low")), unit*float64(rapid.IntRange(1, 9).Draw(rt, "step"))
+		search.Low = unit * float64(rapid.IntRange(1, 50).Draw(rt, "low"))
+		search.Step = unit * float64(rapid.IntRange(1, 9).Draw(rt, "step"))
 		search.High = search.Low + unit*float64(rapid.IntRange(0, 300).Draw(rt, "span"))
 		values := rapid.SliceOfN(rapid.IntRange(1, 400), search.Steps(), search.Steps()).Draw(rt, "tpots")
 		slices.Sort(values)
@@ -155,7 +160,7 @@ func TestSearchIsExactOnAnyRisingCurveAndGrid(t *testing.T) {
 				want = search.Value(step)
 			}
 		}
-		j := searching(t, search, func(load float64) model.Trial { return trialOf(tpot, float64(values[search.StepOf(load)])) }).run(t)
+		j := searchJob(t, search, func(load float64) model.Trial { return trialOf(tpot, float64(values[search.StepOf(load)])) }).run(t)
 		if j.answer() != want || !j.state().Settled || len(j.loads) > 30 {
 			rt.Fatalf("answer %v, want %v, after %v", j.answer(), want, j.loads)
 		}
@@ -164,7 +169,7 @@ func TestSearchIsExactOnAnyRisingCurveAndGrid(t *testing.T) {
 
 func TestSearchEndsWhateverTheServerDoes(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
-		j := searching(t, model.Search{Axis: "concurrency", Low: 1, High: 40, Step: 1}, func(float64) model.Trial {
+		j := searchJob(t, model.Search{Axis: "concurrency", Low: 1, High: 40, Step: 1}, func(float64) model.Trial {
 			trial := trialOf(tpot, rapid.Float64Range(40, 60).Draw(rt, "tpot"))
 			trial.Metrics.Set(e2e, 100)
 			trial.Metrics.Set(ttft, rapid.Float64Range(1, 99).Draw(rt, "ttft"))
@@ -180,7 +185,7 @@ func TestSearchEndsWhateverTheServerDoes(t *testing.T) {
 
 func TestSearchSaysWhenItsRangeHoldsNoEdge(t *testing.T) {
 	for edge, want := range map[float64]string{1: "even the lowest load misses", 1000: "at least 512"} {
-		j := searching(t, grid, line(edge)).run(t)
+		j := searchJob(t, grid, linearServer(edge)).run(t)
 		if got := j.state().Sentence(); !strings.Contains(got, want) || len(j.loads) > 7 {
 			t.Errorf("%q after %v, want %q", got, j.loads, want)
 		}
@@ -188,17 +193,17 @@ func TestSearchSaysWhenItsRangeHoldsNoEdge(t *testing.T) {
 }
 
 func TestSearchGoesOnFromSavedProbes(t *testing.T) {
-	whole := searching(t, grid, line(201)).run(t)
-	resumed := searching(t, grid, line(201))
+	whole := searchJob(t, grid, linearServer(201)).run(t)
+	resumed := searchJob(t, grid, linearServer(201))
 	for resumed.step() {
 		resumed.attempt++
 	}
-	// A control trial is of no use on another server start than the probe that it repeats.
+	// The resumed search skips the last trial, the control, which is useful only on the server start of the probe that it repeats.
 	wantLoads(t, resumed, whole.loads[:len(whole.loads)-1]...)
 }
 
 func TestAnInvalidProbeIsOnlyAMiss(t *testing.T) {
-	j := searching(t, grid, func(load float64) model.Trial {
+	j := searchJob(t, grid, func(load float64) model.Trial {
 		if load > 100 {
 			return model.Trial{Invalid: "30 of 100 requests failed"}
 		}
@@ -210,8 +215,8 @@ func TestAnInvalidProbeIsOnlyAMiss(t *testing.T) {
 }
 
 func TestAThroughputFloorDoesNotSteerTheSearch(t *testing.T) {
-	j := searching(t, grid, func(load float64) model.Trial {
-		trial := line(201)(load)
+	j := searchJob(t, grid, func(load float64) model.Trial {
+		trial := linearServer(201)(load)
 		trial.Metrics.Set(model.OutputTPS, load)
 		return trial
 	}, "output_tps >= 300").run(t)
@@ -224,10 +229,11 @@ func TestAThroughputFloorDoesNotSteerTheSearch(t *testing.T) {
 // The server runs at most slots requests, so TPOT never moves and the rest wait.
 func TestSearchIsNotFooledByAQueue(t *testing.T) {
 	for _, slots := range []float64{8, 32, 48, 100, 200} {
-		j := searching(t, grid, func(load float64) model.Trial {
-			trial, whole := trialOf(tpot, 20), 2050*max(load/slots, 1)
-			trial.Metrics.Set(e2e, whole)
-			trial.Metrics.Set(ttft, whole-2000)
+		j := searchJob(t, grid, func(load float64) model.Trial {
+			trial := trialOf(tpot, 20)
+			e2eMs := 2050 * max(load/slots, 1)
+			trial.Metrics.Set(e2e, e2eMs)
+			trial.Metrics.Set(ttft, e2eMs-2000)
 			trial.Metrics.Set(model.OutputTPS, 50*min(load, slots))
 			return trial
 		}).run(t)
@@ -238,7 +244,8 @@ func TestSearchIsNotFooledByAQueue(t *testing.T) {
 }
 
 func TestMoreTrialsOfASearchGoToItsAnswer(t *testing.T) {
-	j := searching(t, grid, line(201)).run(t)
-	j.raised, j.loads = 5, nil
+	j := searchJob(t, grid, linearServer(201)).run(t)
+	j.raised = 5 // the user asks for five trials
+	j.loads = nil
 	wantLoads(t, j.run(t), 200, 200)
 }

@@ -11,8 +11,8 @@ import (
 type Start struct {
 	Job        *model.JobTrack
 	Reason     model.RetryReason
-	Configs    []string // keys
-	Trials     int      // of each; 0 for the plan's count
+	Configs    []string // the keys of the configs to measure
+	Trials     int      // for each config; 0 for the plan's count
 	Submission string   // whose environment it gets
 }
 
@@ -36,7 +36,7 @@ var startRules = []func(*endedRun) []Start{
 }
 
 // Starts returns the server starts that a run's results call for. There are none until tuning and every job have ended.
-// Active reports whether a submission was made since the run last ended. Only the work of those is checked,
+// active reports whether a submission was made since the run last ended. Only the jobs of such submissions are checked,
 // so that looking at a run, or editing its limits, starts nothing.
 func Starts(state *model.State, active func(submission string) bool) []Start {
 	_, tuning := state.TuningSubmission()
@@ -99,15 +99,15 @@ func (r *endedRun) activeSubmissionOf(job *model.JobTrack) (submission string, o
 	return submission, len(a.Remeasures()) == 0 && r.active(submission)
 }
 
-// checks lists the attempts that were made of a job for a reason, on behalf of active submissions.
+// checks lists the job's attempts that were started for this reason, on behalf of active submissions.
 func (r *endedRun) checks(job *model.JobTrack, reason model.RetryReason) []*model.Attempt {
 	return slices.DeleteFunc(slices.Clone(job.Attempts), func(a *model.Attempt) bool {
 		return a.RetryCause().Reason != reason || !r.active(job.Submission(a))
 	})
 }
 
-// checkDriftedSearches starts a job once more if its server changed speed during a search.
-// It runs one trial of the doubted miss and one of the answer: any more would not be on a fresh server.
+// checkDriftedSearches starts a job once more if its server changed speed (drifted) during a search. The start runs one trial of the
+// probe that may have missed through the drift, and one of the load that the search found. After more, the server would not be fresh.
 func (r *endedRun) checkDriftedSearches() []Start {
 	var starts []Start
 	for _, search := range r.ranking.Searches {

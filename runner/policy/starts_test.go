@@ -10,6 +10,7 @@ import (
 	"sweeptui/results/rank"
 )
 
+// wantStarts checks which jobs' servers were started, in order.
 func wantStarts(t *testing.T, s *sweep, want ...int) {
 	t.Helper()
 	if !slices.Equal(s.starts, want) {
@@ -26,11 +27,12 @@ func wantSaid(t *testing.T, text string, parts ...string) {
 	}
 }
 
+// A confirming start runs the best job or its nearest rival again, where a lucky server start could explain the lead.
 func TestConfirming(t *testing.T) {
 	for name, c := range map[string]struct {
-		tpots  [][]float64
-		starts []int
-		real   bool
+		tpots  [][]float64 // for each job, its TPOT on each start; 0 fails
+		starts []int       // the jobs that are started, in order
+		real   bool        // whether the lead counts as real in the end
 		says   string
 	}{
 		"a wide lead needs none":        {[][]float64{{30}, {20}, {26}}, []int{0, 1, 2}, true, "the lead is real: 30% ahead of 2"},
@@ -44,7 +46,7 @@ func TestConfirming(t *testing.T) {
 		"a job that failed is no rival": {[][]float64{{20}, {0}}, []int{0, 1}, false, "no rival"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSweep(t, len(c.tpots), fixed(3), at(8)).exactly(c.tpots...).run()
+			s := newSweep(t, len(c.tpots), fixedTrials(3), atConcurrency(8)).withTPOTs(c.tpots...).run()
 			wantStarts(t, s, c.starts...)
 			best := s.ranking().Groups[0].Best()
 			wantSaid(t, best.Sentence(), c.says)
@@ -61,7 +63,7 @@ func TestConfirming(t *testing.T) {
 }
 
 func TestAConfirmingStartSendsTheSameRequestsToTheContendersAlone(t *testing.T) {
-	s := newSweep(t, 2, fixed(2), at(1), at(8))
+	s := newSweep(t, 2, fixedTrials(2), atConcurrency(1), atConcurrency(8))
 	var sent []int
 	s.start = func(job int) server {
 		return func(load float64, requests int) model.Trial {
@@ -82,7 +84,7 @@ func TestAConfirmingStartSendsTheSameRequestsToTheContendersAlone(t *testing.T) 
 }
 
 func TestLoadsOfOneJobNeedNoConfirming(t *testing.T) {
-	s := newSweep(t, 1, fixed(3), at(32), at(64))
+	s := newSweep(t, 1, fixedTrials(3), atConcurrency(32), atConcurrency(64))
 	s.state.Plan.Rank = model.OutputTPS
 	s.start = func(int) server {
 		return func(load float64, _ int) model.Trial { return trialOf(model.OutputTPS, 1000+3*load) }
@@ -94,9 +96,10 @@ func TestLoadsOfOneJobNeedNoConfirming(t *testing.T) {
 }
 
 func TestEachWorkloadGetsItsOwnTwoStarts(t *testing.T) {
-	short, long := at(1), at(2)
-	short.Workload, long.Workload = "short", "long"
-	s := newSweep(t, 4, fixed(2), short, long)
+	short, long := atConcurrency(1), atConcurrency(2)
+	short.Workload = "short"
+	long.Workload = "long"
+	s := newSweep(t, 4, fixedTrials(2), short, long)
 	s.start = func(job int) server {
 		return func(load float64, _ int) model.Trial {
 			if job/2 == int(load)-1 {
@@ -110,7 +113,7 @@ func TestEachWorkloadGetsItsOwnTwoStarts(t *testing.T) {
 
 func TestWhenNothingIsConfirmed(t *testing.T) {
 	tied := func() *sweep {
-		return newSweep(t, 3, fixed(3), at(8)).exactly([]float64{20}, []float64{20}, []float64{20})
+		return newSweep(t, 3, fixedTrials(3), atConcurrency(8)).withTPOTs([]float64{20}, []float64{20}, []float64{20})
 	}
 	cancel := func(s *sweep, job *model.JobTrack) {
 		s.fold(&model.Event{Kind: model.CancelRequested, Job: job.ID, Attempt: 1})
@@ -131,7 +134,7 @@ func TestWhenNothingIsConfirmed(t *testing.T) {
 	for i, job := range stopped.state.Jobs[:2] {
 		stopped.end(job, stopped.attempt(i, job, 1))
 	}
-	if starts := Starts(stopped.state, always); len(starts) > 0 {
+	if starts := Starts(stopped.state, alwaysActive); len(starts) > 0 {
 		t.Errorf("a run with a job left gets %v", starts)
 	}
 	cancel(stopped, stopped.state.Jobs[2])
@@ -144,9 +147,9 @@ func TestWhenNothingIsConfirmed(t *testing.T) {
 }
 
 func TestACheckOnAChangedSetupMeasuresNothing(t *testing.T) {
-	s := newSweep(t, 2, fixed(3), at(8)).exactly([]float64{20}, []float64{20})
+	s := newSweep(t, 2, fixedTrials(3), atConcurrency(8)).withTPOTs([]float64{20}, []float64{20})
 	s.runQueued()
-	start := Starts(s.state, always)[0]
+	start := Starts(s.state, alwaysActive)[0]
 	s.fold(start.Event())
 	if _, due := Trial(For(s.state, start.Job, 2, nil)); !due {
 		t.Error("nothing is due on the same setup")
@@ -156,12 +159,14 @@ func TestACheckOnAChangedSetupMeasuresNothing(t *testing.T) {
 	}
 }
 
+// searchSweep makes a run whose jobs each search for the highest load (their answer) with a TPOT of at most 50 ms.
 func searchSweep(t *testing.T, jobs int, search model.Search) *sweep {
-	s := newSweep(t, jobs, fixed(3), model.Point{Key: "search", Search: &search, SLO: []model.Limit{limit(t, "tpot.mean <= 50ms")}})
+	s := newSweep(t, jobs, fixedTrials(3), model.Point{Key: "search", Search: &search, SLO: []model.Limit{limit(t, "tpot.mean <= 50ms")}})
 	s.state.Plan.Rank = model.OutputTPS
 	return s
 }
 
+// served makes a trial with this TPOT, and the throughput that follows from it at this concurrency.
 func served(load, tpotMilliseconds float64) model.Trial {
 	trial := trialOf(tpot, tpotMilliseconds)
 	trial.Metrics.Set(model.OutputTPS, 1000*load/tpotMilliseconds)
@@ -170,7 +175,7 @@ func served(load, tpotMilliseconds float64) model.Trial {
 
 func TestIdenticalServersWithTheLimitOnAStepAreNotBehind(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	split := 0
+	split := 0 // answers that differ from the best's
 	for range 100 {
 		s := searchSweep(t, 4, model.Search{Axis: "concurrency", Low: 4, High: 32, Step: 4})
 		s.start = func(int) server {
@@ -205,7 +210,7 @@ func TestASearchThatEndsTwoStepsLowerIsBehind(t *testing.T) {
 	}
 }
 
-// degrading is a server that meets the limit up to concurrency 16, until it has served some trials.
+// degrading is a server that meets the limit up to concurrency 16, until it slows down after some trials.
 func degrading(after int, slowdown float64) func(int) server {
 	return func(int) server {
 		trials := 0

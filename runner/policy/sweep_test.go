@@ -23,12 +23,13 @@ type sweep struct {
 	trials int
 }
 
-// A server measures one trial, of the requests with some number.
+// A server measures one trial. requests is the number of the set of requests to send; equal numbers mean equal requests.
 type server func(load float64, requests int) model.Trial
 
 const submission = "first"
 
-func always(string) bool { return true }
+// alwaysActive tells Starts that every submission is recent enough to be checked.
+func alwaysActive(string) bool { return true }
 
 // newSweep makes a run of jobs named 0, 1, ... that all have the same points.
 func newSweep(t testing.TB, jobs int, trials model.TrialCount, points ...model.Point) *sweep {
@@ -41,6 +42,7 @@ func newSweep(t testing.TB, jobs int, trials model.TrialCount, points ...model.P
 	return s
 }
 
+// fold applies an event to the state, a second after the last.
 func (s *sweep) fold(e *model.Event) {
 	s.clock = s.clock.Add(time.Second)
 	e.Time = s.clock
@@ -51,7 +53,7 @@ func (s *sweep) fold(e *model.Event) {
 func (s *sweep) run() *sweep {
 	for {
 		s.runQueued()
-		starts := Starts(s.state, always)
+		starts := Starts(s.state, alwaysActive)
 		if len(starts) == 0 {
 			return s
 		}
@@ -78,6 +80,7 @@ func (s *sweep) end(job *model.JobTrack, state model.JobState) {
 	}
 }
 
+// attempt starts the server of the job at index, runs its trials, and returns how the attempt ended.
 func (s *sweep) attempt(index int, job *model.JobTrack, attempt int) model.JobState {
 	s.clock = s.clock.Add(10 * time.Minute)
 	measure := s.start(index)
@@ -91,13 +94,15 @@ func (s *sweep) attempt(index int, job *model.JobTrack, attempt int) model.JobSt
 			return model.Succeeded
 		}
 		key := model.ConfigKey(step.Point.Key, step.Probe, nil)
-		number, requests := job.NextNumber(key), step.Requests
+		number := job.NextNumber(key)
+		requests := step.Requests
 		if requests == 0 {
 			requests = number
 		}
 		load := step.Probe + float64(step.Point.Load.Concurrency)
 		m := &model.Measurement{Point: step.Point.Key, Probe: step.Probe, Trial: measure(load, requests)}
-		m.Trial.Number, m.Trial.Attempt = number, attempt
+		m.Trial.Number = number
+		m.Trial.Attempt = attempt
 		m.Trial.ServerStart = fmt.Sprint(attempt, ".1")
 		m.Trial.Manifest = fmt.Sprint(key, " ", requests)
 		config := model.Config{Trials: []model.Trial{m.Trial}}
@@ -115,8 +120,9 @@ func (s *sweep) attempt(index int, job *model.JobTrack, attempt int) model.JobSt
 
 func (s *sweep) ranking() *rank.Ranking { return rankBy(s.state.Plan, s.state.Results("").Configs) }
 
-// exactly gives each job's server a fixed TPOT on its first start, its second, and so on. The last one holds; 0 fails.
-func (s *sweep) exactly(tpots ...[]float64) *sweep {
+// withTPOTs gives each job's server a fixed TPOT on its first start, its second, and so on.
+// The last value holds for later starts, and 0 makes the start fail.
+func (s *sweep) withTPOTs(tpots ...[]float64) *sweep {
 	started := make([]int, len(tpots))
 	s.start = func(job int) server {
 		v := tpots[job][min(started[job], len(tpots[job])-1)]

@@ -14,20 +14,20 @@ type Input struct {
 	Configs []model.Config // the job's own, on this attempt's fingerprint
 	Attempt int
 
-	StopEarly bool // a clear miss is not repeated
+	StopEarly bool // a config that clearly missed a limit gets no more trials
 
 	Remeasure       []string // the keys of the configs that this attempt was made to measure again
-	RemeasureTrials int      // how often
-	IsCheck         bool     // see [model.Attempt.IsCheck]
+	RemeasureTrials int      // how many trials each of them gets
+	IsCheck         bool     // the attempt only checks the results of a job that had succeeded
 
-	Count       func(configKey string) model.TrialCount
-	Raised      func(configKey string) int // trials that the user has asked for; 0 if none
-	Interrupted func(pointKey string) bool // a user's client stopped part-way through the point; may be nil
-	Rivals      func() []model.Config      // those of all other jobs; called only for adaptive counts
+	Count       func(configKey string) model.TrialCount // the fewest and the most trials that a config gets
+	Raised      func(configKey string) int              // trials that the user has asked for; 0 if none
+	Interrupted func(pointKey string) bool              // a user's client stopped part-way through the point; may be nil
+	Rivals      func() []model.Config                   // the configs of all other jobs; called only if a Count's Min and Max differ
 }
 
-// For gathers the input for one attempt of a job, or with 0 for one that is yet to be made.
-// For fingerprintOf, see [model.State.Configs].
+// For gathers the input for one attempt of a job. attempt is 0 for an attempt that is yet to be made.
+// fingerprintOf selects the trials that count; see [model.State.Configs].
 func For(state *model.State, job *model.JobTrack, attempt int, fingerprintOf func(*model.Point) string) Input {
 	in := Input{
 		Plan:    state.Plan,
@@ -65,15 +65,15 @@ func undisturbed(configs []model.Config) []model.Config {
 type Step struct {
 	Point *model.Point
 	Probe float64 // the load to try, if Point is a search
-	// Requests is the number of the trial whose requests are to be sent again, so that the two
-	// differ in nothing but the server. If it is 0, the trial sends those of its own number.
+	// Requests is the number of an earlier trial whose requests are to be sent again, so that the two
+	// differ in nothing but the server. If it is 0, the trial sends the requests that belong to its own number.
 	Requests int
 }
 
 // Trial returns the job's next trial, or false if it has none left.
 func Trial(in Input) (Step, bool) {
 	if in.IsCheck && in.setupChanged() {
-		return Step{}, false // its trials would displace those that it was to check
+		return Step{}, false // trials on a new fingerprint would supersede those that they were to check
 	}
 	if step, ok := in.remeasure(); ok {
 		return step, true
@@ -84,7 +84,7 @@ func Trial(in Input) (Step, bool) {
 			byPoint[c.Point] = append(byPoint[c.Point], c)
 		}
 	}
-	var adaptive []*model.Point
+	var adaptive []*model.Point // the points that have their minimum of trials, and get more only if a verdict needs them
 	for _, p := range lightestFirst(in.Points) {
 		configs := byPoint[p.Key]
 		switch {
@@ -96,7 +96,7 @@ func Trial(in Input) (Step, bool) {
 		case len(configs) == 0 || in.wasInterrupted(p):
 			return Step{Point: p}, true
 		case slices.ContainsFunc(configs, in.failedHere):
-			// Repeating it would only pick the lucky trials.
+			// Repeating a point after an invalid trial would keep only its lucky trials.
 		case in.fewerThan(configs, func(n model.TrialCount) int { return n.Min }):
 			return Step{Point: p}, true
 		case in.fewerThan(configs, func(n model.TrialCount) int { return n.Max }):
@@ -106,7 +106,7 @@ func Trial(in Input) (Step, bool) {
 	return in.nextAdaptiveTrial(adaptive)
 }
 
-// lightestFirst leaves the loads that may bring a server down, searches above all, for last.
+// lightestFirst sorts the points so that those which may bring a server down come last: heavy loads, and then searches.
 func lightestFirst(points []model.Point) []*model.Point {
 	order := make([]*model.Point, len(points))
 	for i := range points {
@@ -132,7 +132,7 @@ func (in Input) wasInterrupted(p *model.Point) bool {
 	return p.ForUserClient && in.Interrupted != nil && in.Interrupted(p.Key)
 }
 
-// isRuledOut reports whether clear misses leave the configs of a point no chance.
+// isRuledOut reports whether every config of a point has clearly missed a limit, or was skipped because a lighter load has.
 func isRuledOut(configs []model.Config) bool {
 	hasChance := func(c model.Config) bool { return !c.LeftOut() && c.ClearMiss() == nil }
 	return len(configs) > 0 && !slices.ContainsFunc(configs, hasChance)
@@ -143,8 +143,9 @@ func (in Input) failedHere(c model.Config) bool {
 	return slices.ContainsFunc(c.Trials, func(t model.Trial) bool { return t.Invalid != "" && t.Attempt == in.Attempt })
 }
 
-// fewerThan reports whether a point has a config with fewer valid trials than due gives. A user's client may report
-// different configs on each run, so its runs in this attempt count as trials too; otherwise it could run for ever.
+// fewerThan reports whether a point has a config with fewer valid trials than the number that due picks from its count.
+// A user's client may report different configs each time it is run, so its runs in this attempt count as trials too;
+// otherwise it could run for ever.
 func (in Input) fewerThan(configs []model.Config, due func(model.TrialCount) int) bool {
 	runs := in.clientRuns(configs)
 	return slices.ContainsFunc(configs, func(c model.Config) bool {

@@ -7,8 +7,10 @@ import (
 	"sweeptui/model"
 )
 
-func steady(float64) model.Trial { return trialOf(tpot, 10) }
+// constantTPOT is a server with a TPOT of 10 ms at any load.
+func constantTPOT(float64) model.Trial { return trialOf(tpot, 10) }
 
+// wantLoads checks the concurrency of each trial that the job has run, in order.
 func wantLoads(t *testing.T, j *job, want ...float64) {
 	t.Helper()
 	if !slices.Equal(j.loads, want) {
@@ -17,11 +19,11 @@ func wantLoads(t *testing.T, j *job, want ...float64) {
 }
 
 func TestFixedCountsFinishTheLightestLoadFirst(t *testing.T) {
-	wantLoads(t, newJob(fixed(2), steady, at(64), at(1), at(8)).run(t), 1, 1, 8, 8, 64, 64)
+	wantLoads(t, newJob(fixedTrials(2), constantTPOT, atConcurrency(64), atConcurrency(1), atConcurrency(8)).run(t), 1, 1, 8, 8, 64, 64)
 }
 
 func TestAnInvalidTrialEndsItsPointUntilARetry(t *testing.T) {
-	j := newJob(fixed(3), nil, at(1), at(8))
+	j := newJob(fixedTrials(3), nil, atConcurrency(1), atConcurrency(8))
 	j.measure = func(float64) model.Trial {
 		if len(j.loads) == 1 {
 			return model.Trial{Invalid: "no output tokens"}
@@ -29,20 +31,23 @@ func TestAnInvalidTrialEndsItsPointUntilARetry(t *testing.T) {
 		return trialOf(tpot, 10)
 	}
 	wantLoads(t, j.run(t), 1, 1, 8, 8, 8)
-	j.attempt, j.loads = 2, []float64{0, 0}
+	j.attempt = 2
+	j.loads = []float64{0, 0} // padding, so that measure gives no invalid trial again
 	wantLoads(t, j.run(t), 0, 0, 1, 1)
 }
 
 func TestMoreTrialsOrANewPointRunOnlyWhatIsMissing(t *testing.T) {
-	j := newJob(fixed(1), steady, at(8)).run(t)
-	j.points, j.raised, j.attempt = append(j.points, at(2)), 2, 2
+	j := newJob(fixedTrials(1), constantTPOT, atConcurrency(8)).run(t)
+	j.points = append(j.points, atConcurrency(2))
+	j.raised = 2 // the user asks for two trials
+	j.attempt = 2
 	wantLoads(t, j.run(t), 8, 2, 2, 8)
 }
 
 func TestAMissedLimitIsNotRepeatedUntilItPasses(t *testing.T) {
 	values := []float64{53, 52, 50.9, 1, 1}
-	for _, trials := range []model.TrialCount{fixed(3), {Min: 3, Max: 5}} {
-		j := newJob(trials, nil, at(8, limit(t, "tpot.mean <= 51ms")))
+	for _, trials := range []model.TrialCount{fixedTrials(3), {Min: 3, Max: 5}} {
+		j := newJob(trials, nil, atConcurrency(8, limit(t, "tpot.mean <= 51ms")))
 		j.measure = func(float64) model.Trial { return trialOf(tpot, values[len(j.loads)]) }
 		j.rivals = func() []model.Config { return nil }
 		j.run(t).attempt = 2
@@ -51,15 +56,16 @@ func TestAMissedLimitIsNotRepeatedUntilItPasses(t *testing.T) {
 }
 
 func TestAConfigThatAClientNoLongerReportsDoesNotHoldTheJob(t *testing.T) {
-	j := newJob(fixed(3), steady, at(8))
+	j := newJob(fixedTrials(3), constantTPOT, atConcurrency(8))
 	once := trialOf(tpot, 10)
-	once.Number, once.Attempt = 1, 1
+	once.Number = 1
+	once.Attempt = 1
 	j.configs = []model.Config{{Name: "gone", Key: "c8-gone", Point: "c8", Trials: []model.Trial{once}}}
 	wantLoads(t, j.run(t), 8, 8, 8)
 }
 
 func TestAClientThatPicksNewLoadsEachTimeRunsAsOftenAsAsked(t *testing.T) {
-	in := Input{Points: []model.Point{at(0)}, Attempt: 1, Count: func(string) model.TrialCount { return fixed(3) }}
+	in := Input{Points: []model.Point{atConcurrency(0)}, Attempt: 1, Count: func(string) model.TrialCount { return fixedTrials(3) }}
 	for run := 1; run <= 4; run++ {
 		if _, due := Trial(in); due != (run <= 3) {
 			t.Fatalf("run %d is due: %v", run, due)

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// giveUpAfter is how many rows may fail without one giving a figure, or be lost to faults of the machines.
+	// giveUpAfter is how many matrix rows may fail before any has given a figure, or may be lost to faults of the machines.
 	giveUpAfter = 20
 	// A scheduler accepts any number of jobs, but a row chosen early cannot benefit from later results.
 	// So only a few jobs wait in its queue and, unless the sweep sets max-parallel, only a few run.
@@ -24,11 +24,11 @@ type Matrix struct {
 
 	rows  []*model.JobTrack
 	space *tune.Space
-	costs []float64
-	evals map[string]*model.JobTrack // by the key of the job that each is for
+	costs []float64                  // each row's GPUs
+	evals map[string]*model.JobTrack // the jobs that check a row's accuracy, by the key of that row's job
 }
 
-// NewMatrix lays out the newest plan.
+// NewMatrix builds the matrix of the run's newest plan.
 func NewMatrix(state *model.State) *Matrix {
 	m := &Matrix{Plan: state.Plan, evals: map[string]*model.JobTrack{}}
 	var settings []model.Params
@@ -45,7 +45,8 @@ func NewMatrix(state *model.State) *Matrix {
 	return m
 }
 
-// A Tuner decides what a tuned run does next, as of one state. Make another after each choice or result.
+// A Tuner decides which row a tuned run starts next. Tuning runs only the promising rows of a large matrix.
+// A Tuner reads one state, so make another after each choice or result.
 type Tuner struct {
 	state      *model.State
 	matrix     *Matrix
@@ -55,7 +56,7 @@ type Tuner struct {
 	known      tune.State
 
 	status model.TuningStatus
-	offers []ActiveAttempt // those worked out so far
+	offers []ActiveAttempt // the rows to try to start, best first, as far as they are worked out; see Offers
 	noMore bool
 }
 
@@ -67,6 +68,7 @@ func NewTuner(state *model.State, matrix *Matrix) *Tuner {
 	t.ranking = rankBy(state.Plan, results.Configs)
 	t.problem, t.known = matrix.observe(results, t.ranking)
 
+	// An edit that renews tuning (see RenewTuning) restarts the count of results without gain.
 	sinceRenewal := max(len(t.known.Results)-state.Plan.Tune.RenewedAfter, 0)
 	t.status.WithoutGain = min(t.problem.SinceProgress(t.known.Results), sinceRenewal)
 	t.status.Patience = t.problem.Patience()
@@ -98,7 +100,7 @@ func (t *Tuner) whyStop(coverage model.Coverage) model.TuningStop {
 	return ""
 }
 
-// keepsFailing reports whether the next row would fare no better than those that were chosen before it.
+// keepsFailing reports whether so many chosen rows have failed, or any was skipped, that another is not worth starting.
 func (t *Tuner) keepsFailing() bool {
 	var failed, lost int
 	for _, job := range t.matrix.rows {
@@ -117,14 +119,14 @@ func (t *Tuner) keepsFailing() bool {
 	return lost >= giveUpAfter || failed >= giveUpAfter && len(t.problem.Loads) == 0
 }
 
-// isConfirming reports whether the checks that follow tuning have begun. Their results must not set it going again.
+// isConfirming reports whether the restarts that check the results after tuning have begun. Their results must not restart tuning.
 func (t *Tuner) isConfirming() bool {
 	return slices.ContainsFunc(t.matrix.rows, func(job *model.JobTrack) bool {
 		return job.Last().IsCheck() && job.Submission(job.Last()) == t.submission
 	})
 }
 
-// Offers yields the most promising row, and then smaller and smaller ones to start in its place if it does not fit.
+// Offers yields the most promising row, and then rows with fewer and fewer GPUs, to start in its place if too few GPUs are free.
 func (t *Tuner) Offers() iter.Seq[ActiveAttempt] {
 	return func(yield func(ActiveAttempt) bool) {
 		for i := 0; t.status.Stop == "" && (i < len(t.offers) || t.addOffer()); i++ {
@@ -180,7 +182,7 @@ func (t *Tuner) tooLargeToFill() (rows []int) {
 	return rows
 }
 
-// gpusFilled counts the GPUs of the rows that were chosen to fill gaps since a row was last chosen on its merits.
+// gpusFilled counts the GPUs of the rows that were chosen as backfill since a row was last chosen on its merits.
 func (t *Tuner) gpusFilled() (gpus int) {
 	var choices []*model.JobTrack
 	for _, job := range t.matrix.rows {
@@ -198,7 +200,7 @@ func (t *Tuner) gpusFilled() (gpus int) {
 	return gpus
 }
 
-// Evals chooses the evals of the rows that lead. The accuracy of the others decides nothing.
+// Evals chooses the accuracy evals of the rows that lead. The accuracy of other rows decides nothing.
 func (t *Tuner) Evals() (choices []*model.Event) {
 	if t.state.TuningCancelled() || t.status.Stop == model.StopFailures {
 		return nil
@@ -216,7 +218,7 @@ func (t *Tuner) Evals() (choices []*model.Event) {
 	return choices
 }
 
-// MayChoose reports whether a row that is chosen now would start soon. Any other is better chosen after the next result.
+// MayChoose reports whether a row that is chosen now would start soon. If not, it is better to choose after the next result.
 func MayChoose(state *model.State) bool {
 	if len(Queued(state)) > 0 {
 		return false
@@ -234,8 +236,9 @@ func MayChoose(state *model.State) bool {
 	return waiting < maxWaiting && (state.Plan.MaxParallel > 0 || len(attempts) < maxScheduled)
 }
 
-// RenewTuning notes in a state's plan, which is an edit that has yet to be saved, whether it gives tuning
-// a reason to go on: a higher budget, or a change to the goal, jobs or limits. It reports whether tuning will choose more rows for that.
+// RenewTuning checks whether an edit gives tuning a reason to go on: a higher budget, or a change to
+// the goal, jobs or limits. state.Plan is the edited plan, not yet saved, and the answer is written to
+// it. RenewTuning reports whether tuning will now choose more rows.
 func RenewTuning(previous *model.Plan, state *model.State) bool {
 	now := state.Plan.Tune
 	if now == nil {
@@ -255,7 +258,7 @@ func RenewTuning(previous *model.Plan, state *model.State) bool {
 	return coverage.Tried < coverage.Rows && (now.Budget == 0 || coverage.Tried < now.Budget)
 }
 
-// leadingRows is how many rows of each table go on with a search that an edit has reopened.
+// leadingRows is how many rows of each group of the ranking resume a search that an edit has reopened.
 const leadingRows = 3
 
 // ReopenedLeaders returns the ids of the leading jobs of a tuned run whose searches are no longer settled, as after a new limit.

@@ -14,19 +14,20 @@ import (
 // A comparisonGroup identifies the configs that compete with each other: those of a workload and, for a latency, of one load.
 type comparisonGroup struct{ workload, load string }
 
-// A loadSlot identifies a load across rows: the n-th config that each row has in a comparisonGroup.
+// A loadSlot identifies a load across the rows of the matrix: the n-th config that each row has in a comparisonGroup.
 // Config keys cannot do that, since a load may depend on a row's settings, and each row's search ends at a different load.
 type loadSlot struct {
 	comparisonGroup
 	n int
 }
 
-// A problemBuilder turns a ranking into the input of package tune.
+// A problemBuilder turns a ranking into the input of package tune. In that package a Point is the figures of
+// one config, and a row is a job of the matrix, whereas a [rank.Row] is one config.
 type problemBuilder struct {
 	problem   *tune.Problem
-	objective model.Metric
-	workloads map[comparisonGroup]int
-	loads     map[loadSlot]int
+	objective model.Metric            // the metric to optimize
+	workloads map[comparisonGroup]int // each group's number in the problem
+	loads     map[loadSlot]int        // indexes into problem.Loads
 }
 
 // maxRunning bounds the time that a choice takes, should a user start thousands of rows by name.
@@ -35,14 +36,14 @@ const maxRunning = 200
 // observe builds the tuning problem, and the state of each row, from a run's results.
 func (m *Matrix) observe(results *model.Results, ranking *rank.Ranking) (*tune.Problem, tune.State) {
 	settings := m.Plan.Tune
-	o := problemBuilder{
+	b := problemBuilder{
 		problem:   &tune.Problem{Space: m.space, Costs: m.costs, Frontier: settings.Goal == model.GoalFrontier, Seed: settings.Seed},
 		objective: m.Plan.Rank,
 		workloads: map[comparisonGroup]int{},
 		loads:     map[loadSlot]int{},
 	}
-	if o.problem.Frontier {
-		o.objective = rank.ThroughputMetric(slices.Collect(ranking.Rows()))
+	if b.problem.Frontier {
+		b.objective = rank.ThroughputMetric(slices.Collect(ranking.Rows()))
 	}
 	var known tune.State
 	var ended []int
@@ -65,16 +66,16 @@ func (m *Matrix) observe(results *model.Results, ranking *rank.Ranking) (*tune.P
 	configs := configsByJob(results, ranking)
 	points := make([]map[int]tune.Point, len(ended))
 	for i, row := range ended {
-		points[i] = o.pointsOf(configs[m.rows[row].ID])
+		points[i] = b.pointsOf(configs[m.rows[row].ID])
 	}
 	// Only now are all loads known.
 	for i, row := range ended {
-		known.Results = append(known.Results, tune.Result{Row: row, Points: o.byLoad(points[i])})
+		known.Results = append(known.Results, tune.Result{Row: row, Points: b.byLoad(points[i])})
 	}
-	return o.problem, known
+	return b.problem, known
 }
 
-// configsByJob lists each job's configs in the plan's order. A search has one: the probe that stands for it.
+// configsByJob lists each job's configs in the plan's order. A search has one: the highest load that passed, else the lowest that missed.
 func configsByJob(results *model.Results, ranking *rank.Ranking) map[string][]*rank.Row {
 	type identity struct{ job, config string }
 	rowOf := map[identity]*rank.Row{}
@@ -94,36 +95,37 @@ func configsByJob(results *model.Results, ranking *rank.Ranking) map[string][]*r
 }
 
 // pointsOf returns the usable figures of one job, by load, and adds any load that is new to the problem.
-func (o *problemBuilder) pointsOf(configs []*rank.Row) map[int]tune.Point {
+func (b *problemBuilder) pointsOf(configs []*rank.Row) map[int]tune.Point {
 	points := map[int]tune.Point{}
 	seen := map[comparisonGroup]int{}
 	for _, row := range configs {
 		at := loadSlot{comparisonGroup: comparisonGroup{workload: row.Group.Workload}}
-		if !o.problem.Frontier {
+		if !b.problem.Frontier {
 			at.load = row.Group.Load
 		}
 		at.n = seen[at.comparisonGroup]
 		seen[at.comparisonGroup]++
-		point, usable := o.pointOf(row)
+		point, usable := b.pointOf(row)
 		if !usable {
 			continue
 		}
-		load := o.loadAt(at)
-		o.problem.Loads[load].Limits = max(o.problem.Loads[load].Limits, len(point.Limits))
+		load := b.loadAt(at)
+		b.problem.Loads[load].Limits = max(b.problem.Loads[load].Limits, len(point.Limits))
 		points[load] = point
 	}
 	return points
 }
 
-func (o *problemBuilder) loadAt(at loadSlot) int {
-	if _, known := o.workloads[at.comparisonGroup]; !known {
-		o.workloads[at.comparisonGroup] = len(o.workloads)
+// loadAt returns the index of a load in the problem, and adds the load if it is new.
+func (b *problemBuilder) loadAt(at loadSlot) int {
+	if _, known := b.workloads[at.comparisonGroup]; !known {
+		b.workloads[at.comparisonGroup] = len(b.workloads)
 	}
-	if _, known := o.loads[at]; !known {
-		o.loads[at] = len(o.loads)
-		o.problem.Loads = append(o.problem.Loads, tune.Load{Workload: o.workloads[at.comparisonGroup]})
+	if _, known := b.loads[at]; !known {
+		b.loads[at] = len(b.loads)
+		b.problem.Loads = append(b.problem.Loads, tune.Load{Workload: b.workloads[at.comparisonGroup]})
 	}
-	return o.loads[at]
+	return b.loads[at]
 }
 
 // Stand-ins for the ratio of a figure to its limit, used where the real ratio is unknown or misleading.
@@ -132,10 +134,11 @@ const (
 	justOver   = 1.01
 )
 
-func (o *problemBuilder) byLoad(points map[int]tune.Point) []tune.Point {
-	list := make([]tune.Point, len(o.problem.Loads))
+// byLoad lists a job's points in the order of the problem's loads. It pads each point's limits to the number that its load has.
+func (b *problemBuilder) byLoad(points map[int]tune.Point) []tune.Point {
+	list := make([]tune.Point, len(b.problem.Loads))
 	for load, point := range points {
-		for len(point.Limits) < o.problem.Loads[load].Limits {
+		for len(point.Limits) < b.problem.Loads[load].Limits {
 			point.Limits = append(point.Limits, wellWithin)
 		}
 		list[load] = point
@@ -143,14 +146,14 @@ func (o *problemBuilder) byLoad(points map[int]tune.Point) []tune.Point {
 	return list
 }
 
-// pointOf reads a config that ranks, or that only misses its limits. Any other config's figures cannot be trusted.
-func (o *problemBuilder) pointOf(row *rank.Row) (point tune.Point, usable bool) {
+// pointOf converts a config that ranks, or that is excluded only for missing its limits. Any other config's figures cannot be trusted.
+func (b *problemBuilder) pointOf(row *rank.Row) (point tune.Point, usable bool) {
 	figures, breakdown, usable := figuresOf(row)
-	value, known := stats.Figure(figures, o.objective)
+	value, known := stats.Figure(figures, b.objective)
 	if !usable || !known {
 		return point, false
 	}
-	point.Objective = higherIsBetter(o.objective, value)
+	point.Objective = higherIsBetter(b.objective, value)
 	for _, m := range []model.Metric{model.UserTPS, model.E2E.At(model.Mean), model.TTFT.At(model.Mean)} {
 		if speed, known := stats.Figure(figures, m); known {
 			point.Speed = cmp.Or(point.Speed, higherIsBetter(m, speed))
@@ -164,7 +167,8 @@ func (o *problemBuilder) pointOf(row *rank.Row) (point tune.Point, usable bool) 
 	return point, point.Objective > 0 && misses == excluded
 }
 
-// figuresOf returns a config's pooled figures or, if its trial was cut at a limit, those up to the cut.
+// figuresOf returns a config's figures over its valid trials. If its trial was stopped early for
+// missing a limit, it returns those up to the stop.
 func figuresOf(row *rank.Row) (figures *model.Metrics, breakdown *model.Breakdown, usable bool) {
 	c := row.Config
 	if row.ValidTrials() == 0 && c.ClearMiss() != nil {
@@ -181,9 +185,10 @@ func higherIsBetter(m model.Metric, value float64) float64 {
 	return value
 }
 
-// limitRatio is above 1 exactly if the ranking holds the limit against the config.
+// limitRatio is the ratio of a figure to its limit, inverted for a floor. It is adjusted to be above 1
+// exactly if the ranking counts the limit as missed.
 func limitRatio(row *rank.Row, figures *model.Metrics, limit model.Limit) float64 {
-	// Every search ends near its latency limits, so how near says nothing about a row.
+	// Every search ends near its latency limits, so the real ratio would say nothing about the job's settings.
 	if row.Search != nil && row.Search.Answer != nil && stats.BoundsLoad(limit) {
 		return wellWithin
 	}

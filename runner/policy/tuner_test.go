@@ -9,10 +9,11 @@ import (
 	"sweeptui/model"
 )
 
-// tunedSweep has a row for each x and y below size. Its TPOT is lowest at x = 7 and y = 2, and it fails from x = 9 on.
+// tunedSweep makes a simulated run in which tuning chooses the rows to start. The matrix has a row for each x and y below size.
+// TPOT is lowest at x = 7 and y = 2. In a matrix of size under 100, the server fails to start from x = 9 on.
 func tunedSweep(t testing.TB, size int, tune model.Tune, points ...model.Point) *sweep {
 	plan := &model.Plan{
-		Revision: 1, Submission: submission, Trials: fixed(1), Rank: tpot, Margin: model.DefaultMargin, Tune: &tune, Executor: model.ExecutorLocal,
+		Revision: 1, Submission: submission, Trials: fixedTrials(1), Rank: tpot, Margin: model.DefaultMargin, Tune: &tune, Executor: model.ExecutorLocal,
 	}
 	for i := range size * size {
 		params := model.Params{{Name: "x", Value: model.ValueOf(i / size)}, {Name: "y", Value: model.ValueOf(i % size)}}
@@ -37,6 +38,7 @@ func tunedSweep(t testing.TB, size int, tune model.Tune, points ...model.Point) 
 
 func (s *sweep) tuner() *Tuner { return NewTuner(s.state, NewMatrix(s.state)) }
 
+// offers lists the rows that tuning would start now: the most promising, and then smaller ones for backfill.
 func (s *sweep) offers() []ActiveAttempt { return slices.Collect(s.tuner().Offers()) }
 
 // tune runs one row at a time until tuning stops, and says why it has.
@@ -61,8 +63,9 @@ func (s *sweep) wantBest(t *testing.T, job string) {
 }
 
 func TestTuningSettlesOnTheLowestLatencyOfEachWorkload(t *testing.T) {
-	short, long := at(1), at(2)
-	short.Workload, long.Workload = "short", "long"
+	short, long := atConcurrency(1), atConcurrency(2)
+	short.Workload = "short"
+	long.Workload = "long"
 	s := tunedSweep(t, 12, model.Tune{}, short, long)
 	if stop := s.tune(); stop != model.StopSettled || len(s.starts) > 45 {
 		t.Errorf("it is %s after %d starts", stop, len(s.starts))
@@ -81,7 +84,7 @@ func TestTuningFollowsSearches(t *testing.T) {
 }
 
 func TestTuningForTheFrontier(t *testing.T) {
-	s := tunedSweep(t, 12, model.Tune{Budget: 20, Goal: model.GoalFrontier}, at(1), at(4))
+	s := tunedSweep(t, 12, model.Tune{Budget: 20, Goal: model.GoalFrontier}, atConcurrency(1), atConcurrency(4))
 	s.state.Plan.Rank = model.OutputTPS
 	s.tune()
 	s.wantBest(t, "x7_y2")
@@ -94,14 +97,14 @@ func TestTuningForTheFrontier(t *testing.T) {
 func TestOnlyARowsOwnFailureIsAResult(t *testing.T) {
 	for name, c := range map[string]struct {
 		ending  model.Event
-		results int
+		results int // 1 if tuning learns from the row, 0 if it ignores the row
 	}{
 		"out of memory": {model.Event{Outcome: &model.Outcome{State: model.Failed, Cause: "out of GPU memory"}}, 1},
 		"preempted":     {model.Event{Outcome: &model.Outcome{State: model.Failed, Transient: true}}, 0},
 		"lost":          {model.Event{Outcome: &model.Outcome{State: model.Failed}, External: true}, 0},
 		"cancelled":     {model.Event{Outcome: &model.Outcome{State: model.Cancelled}}, 0},
 	} {
-		s := tunedSweep(t, 4, model.Tune{}, at(1))
+		s := tunedSweep(t, 4, model.Tune{}, atConcurrency(1))
 		first := s.offers()[0]
 		s.fold(first.Choice)
 		c.ending.Kind = model.Released
@@ -115,15 +118,16 @@ func TestOnlyARowsOwnFailureIsAResult(t *testing.T) {
 }
 
 func TestTuningGivesUpIfNoRowRuns(t *testing.T) {
-	s := tunedSweep(t, 30, model.Tune{}, at(1))
+	s := tunedSweep(t, 30, model.Tune{}, atConcurrency(1))
 	s.start = func(int) server { return nil }
 	if stop := s.tune(); stop != model.StopFailures || len(s.starts) != giveUpAfter {
 		t.Errorf("it is %s after %d starts", stop, len(s.starts))
 	}
 }
 
+// The most promising row always needs four GPUs and never fits, so rows of one GPU are started as backfill.
 func TestSmallRowsPassALargeOneOnlyForAWhile(t *testing.T) {
-	s := tunedSweep(t, 12, model.Tune{}, at(1))
+	s := tunedSweep(t, 12, model.Tune{}, atConcurrency(1))
 	for _, job := range s.state.Jobs {
 		job.Resources.GPUs = 1
 	}
@@ -144,8 +148,9 @@ func TestSmallRowsPassALargeOneOnlyForAWhile(t *testing.T) {
 }
 
 func TestASchedulersQueueHoldsOnlyAFewRows(t *testing.T) {
-	s := tunedSweep(t, 12, model.Tune{}, at(1))
+	s := tunedSweep(t, 12, model.Tune{}, atConcurrency(1))
 	s.state.Plan.Executor = model.ExecutorSlurm
+	// submit submits rows for as long as tuning may choose. start says whether the scheduler starts them.
 	submit := func(start bool) (count int) {
 		for ; MayChoose(s.state); count++ {
 			a := s.offers()[0]
@@ -168,7 +173,7 @@ func TestASchedulersQueueHoldsOnlyAFewRows(t *testing.T) {
 
 // BenchmarkChoice covers all that a supervisor does between a result and the next row.
 func BenchmarkChoice(b *testing.B) {
-	s := tunedSweep(b, 317, model.Tune{}, at(1), at(2), at(4))
+	s := tunedSweep(b, 317, model.Tune{}, atConcurrency(1), atConcurrency(2), atConcurrency(4))
 	for i := range 200 {
 		s.fold(s.state.Jobs[i*499].RetryEvent(submission, model.ChosenToExplore))
 	}

@@ -10,72 +10,78 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A machine says how a simulated sweep's figures vary, each as a share.
-type machine struct {
+// A scenario describes a simulated sweep of equally good configs, and perhaps one worse. Its variations are shares of the figure.
+type scenario struct {
 	configs  int
-	shift    float64 // between server starts
-	drift    float64 // with each server start in turn
-	requests float64 // between sets of requests, alike for every job
+	shift    float64 // the standard deviation between server starts
+	drift    float64 // how much slower the machine gets with each server start
+	requests float64 // the standard deviation between sets of requests, alike for every job
 	loser    float64 // by how much one config is truly worse
 
-	unconfirmed bool // the sweep sets confirm: false
+	unconfirmed bool // the sweep sets confirm: false, so the best job and its rival are not started again
 }
 
 // trialNoise is the standard deviation between trials of the same requests on one start.
 const trialNoise = 0.01
 
-// verdictShares are over the ties that are not best, over sweeps, and over the losers.
-type verdictShares struct{ behind, close, leadReal, loserBehind, extraStarts float64 }
+// verdictShares say how often each verdict was given. The equally good configs are called ties.
+type verdictShares struct {
+	behind, close float64 // shares of the ties that did not come first
+	leadReal      float64 // the share of sweeps in which the best's lead was called real
+	loserBehind   float64 // the share of sweeps in which the worse config was called behind
+	extraStarts   float64 // the mean number of restarts in a sweep
+}
 
 func (v verdictShares) String() string {
 	return fmt.Sprintf("ties behind %4.1f%%, close %5.1f%%; lead real %4.1f%%; loser behind %5.1f%%; %.2f more starts",
 		100*v.behind, 100*v.close, 100*v.leadReal, 100*v.loserBehind, v.extraStarts)
 }
 
-func (m machine) simulate(t *testing.T) (shares verdictShares) {
+func (sc scenario) simulate(t *testing.T) (shares verdictShares) {
 	random := rand.New(rand.NewPCG(1, 2))
 	sweeps := runs(400, 2000)
 	ties := 0.0
 	for range sweeps {
 		loser := -1
-		if m.loser > 0 {
-			loser = random.IntN(m.configs)
+		if sc.loser > 0 {
+			loser = random.IntN(sc.configs)
 		}
 		hardness := []float64{random.NormFloat64(), random.NormFloat64(), random.NormFloat64()}
-		s := newSweep(t, m.configs, fixed(3), at(8))
-		s.state.Plan.Confirm = !m.unconfirmed
+		s := newSweep(t, sc.configs, fixedTrials(3), atConcurrency(8))
+		s.state.Plan.Confirm = !sc.unconfirmed
 		s.start = func(job int) server {
-			level := 20 * math.Exp(m.shift*random.NormFloat64()+m.drift*float64(len(s.starts)))
+			level := 20 * math.Exp(sc.shift*random.NormFloat64()+sc.drift*float64(len(s.starts)))
 			if job == loser {
-				level *= 1 + m.loser
+				level *= 1 + sc.loser
 			}
 			return func(_ float64, requests int) model.Trial {
-				return trialOf(tpot, level*math.Exp(m.requests*hardness[requests-1]+trialNoise*random.NormFloat64()))
+				return trialOf(tpot, level*math.Exp(sc.requests*hardness[requests-1]+trialNoise*random.NormFloat64()))
 			}
 		}
 		rows := s.run().ranking().Groups[0].Rows
-		if len(s.starts) > m.configs+2 {
+		if len(s.starts) > sc.configs+2 {
 			t.Fatalf("the servers were started in the order %v", s.starts)
 		}
-		shares.extraStarts += float64(len(s.starts) - m.configs)
-		shares.leadReal += count(rows[0].LeadIsReal)
+		shares.extraStarts += float64(len(s.starts) - sc.configs)
+		shares.leadReal += oneIf(rows[0].LeadIsReal)
 		for _, row := range rows[1:] {
 			if row.Config.Job == fmt.Sprint(loser) {
-				shares.loserBehind += count(row.Verdict == rank.Behind)
+				shares.loserBehind += oneIf(row.Verdict == rank.Behind)
 				continue
 			}
 			ties++
-			shares.behind += count(row.Verdict == rank.Behind)
-			shares.close += count(row.Verdict == rank.Close)
+			shares.behind += oneIf(row.Verdict == rank.Behind)
+			shares.close += oneIf(row.Verdict == rank.Close)
 		}
 	}
 	n := float64(sweeps)
 	shares = verdictShares{shares.behind / ties, shares.close / ties, shares.leadReal / n, shares.loserBehind / n, shares.extraStarts / n}
-	t.Logf("%+v: %v", m, shares)
+	t.Logf("%+v: %v", sc, shares)
 	return shares
 }
 
-func count(happened bool) float64 {
+// oneIf is 1 for true and 0 for false.
+func oneIf(happened bool) float64 {
 	if happened {
 		return 1
 	}
@@ -84,18 +90,19 @@ func count(happened bool) float64 {
 
 var shifts = []float64{0.003, 0.01, 0.02, 0.04, 0.06}
 
-func wantTies(t *testing.T, m machine) verdictShares {
+// wantTies checks that equally good configs are seldom told apart.
+func wantTies(t *testing.T, sc scenario) verdictShares {
 	t.Helper()
-	shares := m.simulate(t)
+	shares := sc.simulate(t)
 	if shares.behind > 0.10 || shares.leadReal > 0.02 {
-		t.Errorf("%+v: %v", m, shares)
+		t.Errorf("%+v: %v", sc, shares)
 	}
 	return shares
 }
 
 func TestSimulatedVerdictsKeepTies(t *testing.T) {
 	for _, shift := range shifts {
-		shares := wantTies(t, machine{configs: 8, shift: shift})
+		shares := wantTies(t, scenario{configs: 8, shift: shift})
 		if shift == 0.003 && shares.close < 0.90 {
 			t.Errorf("on a steady machine: %v", shares)
 		}
@@ -108,11 +115,11 @@ func TestSimulatedVerdictsKeepTiesOnADriftingMachine(t *testing.T) {
 		for _, drift := range drifts {
 			// A machine that gets faster is the hard case: the leader is then restarted soon after it first ran.
 			if *long || drift < 0 {
-				wantTies(t, machine{configs: 8, shift: shift, drift: drift})
+				wantTies(t, scenario{configs: 8, shift: shift, drift: drift})
 			}
 		}
 		if *long {
-			machine{configs: 8, shift: shift, drift: -0.01}.simulate(t)
+			scenario{configs: 8, shift: shift, drift: -0.01}.simulate(t)
 		}
 	}
 }
@@ -120,7 +127,7 @@ func TestSimulatedVerdictsKeepTiesOnADriftingMachine(t *testing.T) {
 func TestSimulatedVerdictsFindALoser(t *testing.T) {
 	// Hard and easy sets of requests cost nothing, since trials are paired.
 	for _, requests := range []float64{0, 0.12} {
-		if shares := (machine{configs: 8, shift: 0.01, loser: 0.08, requests: requests}).simulate(t); shares.loserBehind < 0.90 {
+		if shares := (scenario{configs: 8, shift: 0.01, loser: 0.08, requests: requests}).simulate(t); shares.loserBehind < 0.90 {
 			t.Errorf("a loser by 8%%: %v", shares)
 		}
 	}
@@ -128,8 +135,8 @@ func TestSimulatedVerdictsFindALoser(t *testing.T) {
 		return
 	}
 	for _, shift := range shifts {
-		machine{configs: 8, shift: shift, loser: 0.08}.simulate(t)
-		if shares := (machine{configs: 8, shift: shift, loser: 0.30}).simulate(t); shift <= 0.02 && shares.loserBehind < 0.99 {
+		scenario{configs: 8, shift: shift, loser: 0.08}.simulate(t)
+		if shares := (scenario{configs: 8, shift: shift, loser: 0.30}).simulate(t); shift <= 0.02 && shares.loserBehind < 0.99 {
 			t.Errorf("a loser by 30%%: %v", shares)
 		}
 	}
@@ -138,27 +145,27 @@ func TestSimulatedVerdictsFindALoser(t *testing.T) {
 func TestSimulatedVerdictsWithoutConfirmingStarts(t *testing.T) {
 	for _, shift := range shifts {
 		if *long || shift == 0.06 {
-			wantTies(t, machine{configs: 8, shift: shift, unconfirmed: true})
+			wantTies(t, scenario{configs: 8, shift: shift, unconfirmed: true})
 		}
 	}
 }
 
-// Two configs alone show the least of the machine.
+// With only two configs, there is the least evidence of how much server starts differ.
 func TestSimulatedVerdictsOfASmallSweep(t *testing.T) {
 	for _, shift := range shifts {
 		if !*long && shift != 0.02 && shift != 0.06 {
 			continue
 		}
-		m := machine{configs: 2, shift: shift}
-		if shares := m.simulate(t); shares.behind > 0.10 || shares.leadReal > 0.035 {
-			t.Errorf("%+v: %v", m, shares)
+		sc := scenario{configs: 2, shift: shift}
+		if shares := sc.simulate(t); shares.behind > 0.10 || shares.leadReal > 0.035 {
+			t.Errorf("%+v: %v", sc, shares)
 		}
 		if *long {
-			wantTies(t, machine{configs: 4, shift: shift})
-			machine{configs: 2, shift: shift, loser: 0.10}.simulate(t)
+			wantTies(t, scenario{configs: 4, shift: shift})
+			scenario{configs: 2, shift: shift, loser: 0.10}.simulate(t)
 		}
 	}
-	if shares := (machine{configs: 2, shift: 0.003, loser: 0.10}).simulate(t); shares.leadReal < 0.90 {
+	if shares := (scenario{configs: 2, shift: 0.003, loser: 0.10}).simulate(t); shares.leadReal < 0.90 {
 		t.Errorf("a lead of 10%% on a steady machine: %v", shares)
 	}
 }
@@ -167,6 +174,6 @@ func TestSimulatedVerdictsOfALargeSweep(t *testing.T) {
 	if !*long {
 		t.Skip("needs -long")
 	}
-	wantTies(t, machine{configs: 20, shift: 0.01})
-	machine{configs: 20, shift: 0.06}.simulate(t)
+	wantTies(t, scenario{configs: 20, shift: 0.01})
+	scenario{configs: 20, shift: 0.06}.simulate(t)
 }

@@ -7,12 +7,12 @@ import (
 	"slices"
 )
 
-// In a matrix of more rows than maxCandidates, each choice looks only at the rows near the leaders and at a
-// fresh sample of the others. So its time does not grow with the matrix.
+// In a matrix of more rows than maxCandidates, choosing the next row to run looks only at the rows near the best
+// so far (the leaders), and at a fresh sample of the others. So the time for a choice does not grow with the matrix.
 const (
 	maxCandidates = 5000
 	leaderCount   = 5
-	nearby        = 3 // settings that differ, at most
+	nearby        = 3 // a row is near a leader if at most this many settings differ
 )
 
 // candidates returns rows that have not been started, in an order that the seed decides.
@@ -48,8 +48,8 @@ func leaders(results []Result) []int {
 	return rowsOf(ranked[:min(len(ranked), leaderCount)])
 }
 
-// initialRow returns the candidate that is least like the started rows. Of those, it takes one with middle values,
-// since people list numbers around what they expect to work, and then the cheapest.
+// initialRow chooses a row before there are enough results for a model: the candidate that is least like the started rows.
+// It prefers middle values, since people list numbers around what they expect to work, and then the cheapest row.
 func (p *Problem) initialRow(candidates, started []int) int {
 	novelty := func(row int) float64 {
 		differences := 0
@@ -70,7 +70,7 @@ func (p *Problem) initialRow(candidates, started []int) int {
 	return best
 }
 
-// extremeness adds up how far a row's ordered values lie outside the middle half of their axes.
+// extremeness adds up how far a row's numeric settings lie outside the middle half of their values.
 func (s *Space) extremeness(row int) (sum float64) {
 	for a, value := range s.rows[row] {
 		if position := s.axes[a].position[value]; !math.IsNaN(position) {

@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// A front is a set of points that no other beats in both speed and objective, fastest first.
+// A front is a Pareto front, fastest first: the points that no other beats in both speed (per user) and objective (a throughput).
+// A point here is the figures of one matrix row at one load.
 type front []Point
 
 // frontOf takes the points that meet their limits.
@@ -19,7 +20,7 @@ func frontOf(points []Point) (f front) {
 	return f
 }
 
-// area is that of all the points which the front beats.
+// area is the front's hypervolume: the area of the region that its points dominate.
 func (f front) area() (area float64) {
 	below := 0.0
 	for _, point := range f {
@@ -44,8 +45,8 @@ func (f front) gain(speed, objective float64) float64 {
 // tieBreak orders the rows that add no area by how near they come, and is too small to outweigh any that adds some.
 const tieBreak = 1e-6
 
-// frontierScorer scores rows by the area that they add if both of their figures turn out well.
-// Figures are shares of their workload's highest.
+// frontierScorer scores rows by the area that they would add if both of their figures turned out well.
+// Figures are shares of the highest in their workload. unsquash converts a forecast to such a share.
 func (o *predictions) frontierScorer() scorer {
 	speed := o.forecastFigure(speedOf)
 	points := make([][]Point, o.workloads())
@@ -56,6 +57,7 @@ func (o *predictions) frontierScorer() scorer {
 			points[workload] = append(points[workload], Point{Speed: point.Speed / topSpeed, Objective: point.Objective / topObjective})
 		}
 	}
+	// Count the expected points of running rows, so that parallel jobs do not all go after the same gap.
 	o.forLikelyRunning(func(i, load int) {
 		expected := Point{Speed: unsquash(speed[load].mean[i]), Objective: unsquash(o.objective[load].mean[i])}
 		workload := o.Loads[load].Workload

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// A kernel says how alike the figures of two rows are expected to be, from 0 to 1.
-// It has a weight for each axis: the share of that likeness which a change on the axis takes away.
+// A kernel is the covariance function of the Gaussian process: how alike the figures of two matrix rows are expected to be, from 0 to 1.
+// It has a weight for each axis (a setting that varies): the share of that likeness which a change of the setting takes away.
 type kernel []float64
 
 // between returns the kernel of each of rows (down) with each of others (across).
@@ -39,7 +39,7 @@ func (k kernel) factors(s *Space, a, value int, rows []int) []float64 {
 }
 
 const (
-	usualWeight = 0.2
+	usualWeight = 0.2 // the median of a weight's prior
 	// weightSpread is the standard deviation of a weight's logarithm, before any row has run.
 	weightSpread = 1.0
 	// maxRowsToLearnFrom bounds the time that learning takes. More rows would hardly move the weights.
@@ -49,8 +49,8 @@ const (
 // weightsTried range from a setting with almost no effect to one that dominates.
 var weightsTried = []float64{0.0125, 0.05, 0.1, usualWeight, 0.4, 0.8}
 
-// learnKernel finds out which settings matter to some targets, one axis at a time.
-// Each weight is the mean of those tried, by how probable each is, so a few rows move it only a little.
+// learnKernel finds out, one axis at a time, which settings matter to the targets. A target holds a figure to predict for each of rows.
+// Each weight is the posterior mean over weightsTried, so a few rows move it only a little.
 func learnKernel(s *Space, rows []int, targets [][]float64) kernel {
 	rows = rows[:min(len(rows), maxRowsToLearnFrom)]
 	targets = slices.Clone(targets)

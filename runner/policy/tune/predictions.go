@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-// predictions are the model's forecasts for some rows: first the candidates, then the running rows.
+// predictions are the Gaussian processes' forecasts for some matrix rows: first the candidates to run next, then the running rows.
+// The objective is the figure to maximize, and a point is a row's figures at one load.
 type predictions struct {
 	*Problem
 	ran        []Result // the results that have figures
@@ -14,12 +15,12 @@ type predictions struct {
 	rows       []int
 	candidates int // how many of rows
 
-	objective []forecast   // by load: against the best of its workload
-	limits    [][]forecast // by load and limit: below 0 is within it
-	failure   *forecast    // below 0 is a row that runs; nil until one has failed
+	objective []forecast   // by load; relative to the best of the load's workload, which is 0
+	limits    [][]forecast // by load and limit; below 0 means that the limit is met
+	failure   *forecast    // below 0 means that the row runs; nil until some row has failed
 }
 
-// A target is a value that the model is fitted to. Targets are logarithms, compressed beyond these sizes
+// A target is a value that a process is fitted to. Targets are logarithms of ratios, squashed beyond these sizes
 // so that one very bad row does not distort the whole model.
 const (
 	figureScale = 0.8
@@ -62,7 +63,7 @@ func objectiveOf(p Point) float64 { return p.Objective }
 
 func speedOf(p Point) float64 { return p.Speed }
 
-// forecastFigure forecasts a figure at each load. Where a row lacks it, the row's worst stands in.
+// forecastFigure forecasts a figure at each load. Where a row lacks the figure at a load, its worst value at another load stands in.
 func (o *predictions) forecastFigure(figure func(Point) float64) []forecast {
 	targets := make([][]float64, len(o.Loads))
 	for workload := range o.workloads() {
@@ -92,7 +93,7 @@ func (o *predictions) reference(workload int, figure func(Point) float64) float6
 	return cmp.Or(passing, overall, 1)
 }
 
-// lowest returns 0 if no point has the figure.
+// lowest returns the lowest value of a figure among the points, or 0 if no point has the figure.
 func lowest(points []Point, figure func(Point) float64) (low float64) {
 	for _, point := range points {
 		if value := figure(point); value > 0 && (low == 0 || value < low) {
@@ -102,7 +103,8 @@ func lowest(points []Point, figure func(Point) float64) (low float64) {
 	return low
 }
 
-// forecastLimits takes the first limit of all loads together, then the second, since each is mostly on one metric.
+// forecastLimits fits one process to the first limit of all loads, another to the second, and so on.
+// Limits in the same position are usually on the same metric.
 func (o *predictions) forecastLimits() {
 	o.limits = make([][]forecast, len(o.Loads))
 	for limit := 0; ; limit++ {
@@ -153,7 +155,7 @@ func (o *predictions) chanceToPass(i, load int) float64 {
 }
 
 // forLikelyRunning visits the loads of running rows that will probably meet their limits.
-// Counting on those keeps parallel jobs from all going after the same gain.
+// Counting their expected results as achieved keeps parallel jobs from all going after the same gain.
 func (o *predictions) forLikelyRunning(visit func(i, load int)) {
 	for i := o.candidates; i < len(o.rows); i++ {
 		for load := range o.Loads {
@@ -185,7 +187,8 @@ func (o *predictions) sumOverWorkloads(gain func(i, load int) float64) scorer {
 	}
 }
 
-// bestScorer scores rows by their expected gain over the best. Until some row meets the limits, meeting them is the gain.
+// bestScorer scores rows by their expected improvement over the best. Until some row meets the limits,
+// it scores them by their chance to meet them.
 func (o *predictions) bestScorer() (scorer, Reason) {
 	hasBest := make([]bool, o.workloads())
 	for workload := range hasBest {

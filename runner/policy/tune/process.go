@@ -12,18 +12,19 @@ import (
 )
 
 const (
-	// priorVariance is what is assumed of a target before any row has run. It counts as much as one row.
+	// A target is a figure to predict, with a value for each measured row of the matrix.
+	// priorVariance is a target's assumed variance before any row has run. It counts as much as one row.
 	priorVariance = 0.18
-	// noise is the variance of a measurement, as a share of its target's.
+	// noise is the variance of a measurement, as a share of its target's variance.
 	noise = 0.002
 )
 
-// A process is a Gaussian process over the rows. It serves any number of targets that the same rows have.
+// A process is a Gaussian process over the rows. Any number of targets can share it, if they were measured on the same rows.
 type process struct {
 	space    *Space
 	kernel   kernel
-	rows     []int // the measured ones, then the running ones
-	measured int
+	rows     []int        // the measured ones, then the running ones
+	measured int          // how many of rows
 	lower    mat.TriDense // the Cholesky factor of the kernel between rows
 	ones     []float64    // a constant target, whitened
 }
@@ -42,7 +43,7 @@ func fit(s *Space, k kernel, measured, running []int) *process {
 	return p
 }
 
-// whiten takes the correlation between the measured rows out of their values.
+// whiten decorrelates values of the measured rows, by solving with the Cholesky factor.
 func (p *process) whiten(values []float64) []float64 {
 	lower := p.lower.RawTriangular()
 	lower.N = p.measured
@@ -60,7 +61,8 @@ func (p *process) residuals(target []float64) (mean, variance float64, residuals
 	return mean, variance, residuals
 }
 
-// logLikelihood says how well the kernel explains the targets. They count as one, since the loads of a row are much alike.
+// logLikelihood says how well the kernel explains the targets. It averages over them rather than summing,
+// since they are one figure at several loads, and so far from independent.
 func (p *process) logLikelihood(targets [][]float64) float64 {
 	total := 0.0
 	for _, target := range targets {

@@ -12,12 +12,13 @@ import (
 
 var long = flag.Bool("long", false, "replay every table with 50 seeds, for the figures in docs/tuning.md")
 
-// A replay is a search on a table, in which every figure has 2% noise.
+// A replay is a simulated tuning on a table, which has the true figures of every row of a matrix. Each measurement has 2% noise.
+// Each row that is run counts as one server start.
 type replay struct {
 	table
 	random *rand.Rand
 	state  State
-	rounds int
+	rounds int // how many batches of parallel rows have run
 }
 
 func newReplay(tb table, seed int) *replay {
@@ -61,7 +62,7 @@ func (r *replay) measure(row int) Result {
 
 func (r *replay) starts() float64 { return float64(len(r.state.Results)) }
 
-// isRight returns a test of whether the best measured point is truly within 5% of the best, and at most 2% over its limits.
+// isRight returns a test of whether the winner so far (one row at one load) is truly within 5% of the best, and at most 2% over its limits.
 func (r *replay) isRight() func() bool {
 	best := bestObjective(r.problem.pointsOf(r.truth, 0))
 	return func() bool {
@@ -90,7 +91,7 @@ func (r *replay) coversFrontier() func() bool {
 	}
 }
 
-// giveUp is where the baselines stopped counting.
+// giveUp is the number of starts at which the baselines stopped counting. They are Optuna's TPE, as it comes and with its settings tuned.
 const giveUp = 200
 
 func (r *replay) runUntil(jobs int, reached func() bool) {
@@ -115,6 +116,7 @@ func TestReplayFindsTheBestInFewStarts(t *testing.T) {
 	tables, seeds := replayed(t)
 	var overTPE, overTunedTPE, sooner, moreStarts []float64
 	for _, tb := range tables {
+		// The starts that each seed took with one row at a time, and with four.
 		var alone, together, rounds []float64
 		for seed := range seeds {
 			r := newReplay(tb, seed)

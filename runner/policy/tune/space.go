@@ -7,7 +7,7 @@ import (
 	"sweeptui/model"
 )
 
-// A Space holds the rows of a matrix in the form that the model reads.
+// A Space holds the settings of a matrix's rows, in the form that the Gaussian process reads.
 type Space struct {
 	axes []axis
 	rows [][]int // for each row, the index of its value on each axis
@@ -16,7 +16,8 @@ type Space struct {
 // An axis is a setting that varies.
 type axis struct {
 	values []model.Value
-	// position places each value between 0 and 1, if the axis is ordered. It is NaN for a value that has no place.
+	// position places each value between 0 and 1, by rank. It is NaN for a value that is not a number,
+	// and for all values if fewer than minOrdered are numbers.
 	position []float64
 }
 
@@ -75,7 +76,7 @@ func column(rows []model.Params, name string) (values []model.Value, indexes []i
 	return values, indexes
 }
 
-// positions spaces numbers evenly by rank, since people list them in steps that they expect to matter alike.
+// positions spaces numbers evenly by rank, since people tend to list values in steps of about equal effect, such as 8, 16, 32.
 func positions(values []model.Value) []float64 {
 	var numbers []float64
 	for _, value := range values {

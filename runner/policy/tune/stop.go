@@ -3,7 +3,7 @@ package tune
 import "math"
 
 const (
-	// minPatience is the fewest results without progress that end tuning.
+	// minPatience is the fewest results without progress that end tuning. A result is one matrix row that has run.
 	minPatience = 20
 	// minGain is the least gain, as a share, that counts as progress. Noise alone gives about as much.
 	minGain = 0.02
@@ -38,19 +38,20 @@ func (p *Problem) SinceProgress(results []Result) int {
 
 // progress is how far tuning has come in one workload.
 type progress struct {
-	value    float64 // the best objective, or the frontier's area; 0 until a point meets the limits
-	nearness float64 // 1 over the smallest miss of the limits
+	value    float64 // the best figure so far, or the area under the Pareto front; 0 until some row meets the limits
+	nearness float64 // how near any row has come to the limits: limit over figure, and 1 once they are met
 }
 
+// progressOf measures progress from the points so far, each of which is a row's figures at one load.
 func (p *Problem) progressOf(points []Point) progress {
-	a := progress{value: bestObjective(points)}
+	reached := progress{value: bestObjective(points)}
 	if p.Frontier {
-		a.value = frontOf(points).area()
+		reached.value = frontOf(points).area()
 	}
 	for _, point := range points {
-		a.nearness = max(a.nearness, 1/max(point.worstLimit(), 1))
+		reached.nearness = max(reached.nearness, 1/max(point.worstLimit(), 1))
 	}
-	return a
+	return reached
 }
 
 func (a progress) beats(earlier progress) bool {

@@ -14,21 +14,22 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// A table has the true figures of every row of a matrix.
+// A table has the true figures of every row of a matrix, so that tuning can be simulated on it.
 type table struct {
 	name      string
 	simulated bool
 	problem   Problem
 	truth     []Result // by row
-	// The median starts that Optuna's TPE needs, as it comes and with its settings tuned.
+	// The median number of rows that Optuna's TPE runs to find the best, as it comes and with its settings tuned.
 	tpe, tunedTPE float64
 }
 
+// A tableInfo is an entry of tables.json, which describes one CSV file.
 type tableInfo struct {
-	Flags        []string
-	Objective    string
-	LowerWins    bool `json:"lower_wins"`
-	Limits       map[string]float64
+	Flags        []string           // the columns that hold a row's settings
+	Objective    string             // the column to optimize
+	LowerWins    bool               `json:"lower_wins"`
+	Limits       map[string]float64 // upper bounds, by column
 	Simulated    bool
 	MedianStarts map[string]*float64 `json:"median_starts"` // null is over 200
 }
@@ -81,6 +82,7 @@ func readTable(t *testing.T, name string, info tableInfo) table {
 	return tb
 }
 
+// baseline returns the median number of rows that another tuner needs.
 func (info tableInfo) baseline(method string) float64 {
 	if starts := info.MedianStarts[method]; starts != nil {
 		return *starts
@@ -99,7 +101,7 @@ func (info tableInfo) settings(record []string) (settings model.Params) {
 	return settings
 }
 
-// point takes its speed from the latency that stands after the objective.
+// point reads the figures of one line, which is one row at one load. Speed is the inverse of the latency in the column after the objective.
 func (info tableInfo) point(header, record []string) Point {
 	number := func(column int) float64 {
 		value, _ := strconv.ParseFloat(record[column], 64) // a failed row has none
@@ -119,7 +121,7 @@ func (info tableInfo) point(header, record []string) Point {
 	return point
 }
 
-// forFrontier drops the limits, so that the whole front counts.
+// forFrontier makes the goal the Pareto front. It drops the limits, so that the whole front counts.
 func (tb table) forFrontier() table {
 	tb.problem.Frontier = true
 	tb.problem.Loads = make([]Load, len(tb.problem.Loads))

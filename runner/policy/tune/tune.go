@@ -1,7 +1,7 @@
 // Package tune chooses which rows of a large matrix to run, and says when to stop.
 //
-// It fits Gaussian processes to the rows that have run: to the objective, to each limit, and to whether a row runs
-// at all. The next row is the one with the most to gain, weighed by its chance to run and to meet the limits.
+// It fits Gaussian processes to the rows that have run: to the objective (the figure to optimize), to each limit, and to whether
+// a row runs at all. The next row is the one with the most to gain, weighed by its chance to run and to meet the limits.
 // Everything is a pure function of a [Problem] and a [State]. docs/tuning.md has the method and its results.
 package tune
 
@@ -10,10 +10,10 @@ import (
 	"slices"
 )
 
-// A Problem is a matrix, and what is wanted of it.
+// A Problem is a matrix, and the goal of tuning it.
 type Problem struct {
-	Space    *Space
-	Loads    []Load    // that every row is put under
+	Space    *Space    // the settings of each row
+	Loads    []Load    // every row is measured at each of these
 	Costs    []float64 // of each row, in any unit; nil if they are all alike
 	Frontier bool      // fill in the Pareto front of objective and speed, in place of finding the best objective
 	Seed     uint64    // breaks ties
@@ -22,7 +22,7 @@ type Problem struct {
 // A Load is one load point, or one search.
 type Load struct {
 	Workload int // from 0. Each workload has a best row of its own
-	Limits   int // how many it has
+	Limits   int // how many limits the load has
 }
 
 // A State is what has become of the rows that were started.
@@ -42,7 +42,7 @@ type Result struct {
 // A Point is a row's figures at one load. The zero value is a load that gave no usable figures.
 type Point struct {
 	Objective float64   // above 0, and higher is better
-	Speed     float64   // likewise: the frontier's other axis
+	Speed     float64   // per user, and likewise higher is better: the Pareto front's other axis
 	Limits    []float64 // each figure over its limit, so that above 1 is a miss
 }
 
@@ -69,13 +69,13 @@ type Choice struct {
 type Reason int
 
 const (
-	Explore        Reason = iota // too little is known yet, so it is unlike the rows so far
+	Explore        Reason = iota // too little is known yet, and the row is unlike those so far
 	MeetLimits                   // no row has met the limits, and this one is likeliest to
 	BeatBest                     // it has the most to gain over the best so far
 	ExtendFrontier               // it may add the most to the frontier
 )
 
-// The model takes over once so many rows have started, and so many have figures.
+// The Gaussian processes choose once this many rows have started, and this many have figures.
 const (
 	initialRows    = 4
 	initialResults = 2

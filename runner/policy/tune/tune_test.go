@@ -12,7 +12,8 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
-// grid makes a table of every combination of axes with these sizes. figures gets each row's values, from 0.
+// grid makes a table: the true figures of every combination of settings, which have these numbers of values.
+// figures gets each row's values, from 0. A replay then simulates tuning on the table, with one server start for each row.
 func grid(sizes []int, figures func(values []int) Point) table {
 	count := 1
 	for _, size := range sizes {
@@ -45,7 +46,7 @@ func batching(values []int) Point {
 	return Point{Objective: batch / step, Speed: 1 / step, Limits: []float64{step / 15}}
 }
 
-func TestIdleSettingsCostFewStarts(t *testing.T) {
+func TestIrrelevantSettingsCostFewStarts(t *testing.T) {
 	tb := grid([]int{7, 5, 3, 3, 2, 2}, batching)
 	var starts []float64
 	for seed := range 5 {
@@ -53,13 +54,13 @@ func TestIdleSettingsCostFewStarts(t *testing.T) {
 		r.runUntil(1, r.isRight())
 		starts = append(starts, r.starts())
 	}
-	// One row in 35 is right, so half of all random searches take 24 starts.
+	// One row in 35 is as good as the best, so half of all random searches take 24 starts.
 	if median(starts) > 14 {
 		t.Errorf("took %v starts", starts)
 	}
 }
 
-func TestTheKernelLearnsWhichSettingsAreIdle(t *testing.T) {
+func TestTheKernelLearnsWhichSettingsAreIrrelevant(t *testing.T) {
 	tb := grid([]int{7, 4, 3, 3}, batching)
 	var rows []int
 	var target []float64
