@@ -19,12 +19,13 @@ import (
 const lockDir = "/tmp/sweeptui-devices"
 
 // A Claim is exclusive use of some devices, through a file lock on each. It lasts as long as any process has the locks open.
+// A token is the unique id of an attempt. The attempt's processes are marked with it, so they can be found later.
 type Claim struct {
 	IDs   []string
 	Locks []*os.File // each holds the token of the attempt that claimed the device last
 }
 
-// Close gives up this process's share of the claim.
+// Close closes this process's copies of the locks.
 func (c Claim) Close() {
 	for _, lock := range c.Locks {
 		lock.Close()
@@ -39,7 +40,7 @@ func (c *Claim) add(id string, lock *os.File) {
 // A Shortage is the error for a claim that has to wait, because too few devices are free.
 type Shortage struct {
 	Need  int
-	InUse string // a device that nobody has claimed but a process still uses, in words
+	InUse string // describes a device that no job has claimed but a process still uses, if there is one
 }
 
 func (s *Shortage) Error() string {
@@ -49,7 +50,7 @@ func (s *Shortage) Error() string {
 	return "waiting for " + display.Plural(s.Need, "GPU")
 }
 
-// Claim takes the lowest n free devices for the attempt with a token, or none and a *Shortage.
+// Claim takes the n lowest-numbered free devices for the attempt with the given token. If too few are free, it takes none and returns a *Shortage.
 func (p Pool) Claim(n int, token string, environment []string) (Claim, error) {
 	if n == 0 {
 		return Claim{}, nil
@@ -100,7 +101,7 @@ func (c Claim) writeToken(token string) {
 }
 
 // leftovers returns, by device id, the pid of a process that has outlived the job that claimed the device last.
-// A device can be unlocked and still in use: killing a job's monitor and worker releases its locks, but may leave its server running.
+// A device can be unlocked and still in use: killing a job's own two processes releases its locks, but may leave its server running.
 func leftovers(unclaimed Claim) map[string]string {
 	const longestToken = 1024
 	users := map[string]string{}

@@ -19,19 +19,21 @@ type Pool struct {
 	scope    string   // prefixes the names of lock files, so that simulated pools do not share locks
 }
 
-// simulatedVariable names devices that are not the host's: each directory of sweeps has a set of its own.
+// simulatedVariable is the visibility variable of the simulated server's imaginary GPUs.
+// Sweeps share those GPUs only if their files are in the same directory.
 const simulatedVariable = "SIM_DEVICES"
 
-// NewPool takes the plan's devices, else the mask in the environment, else those that the host has.
+// NewPool takes the devices that the plan lists, else those in the environment's visibility variable, else all that the host has.
 func NewPool(plan *model.Plan, environment []string) Pool {
 	pool := Pool{Variable: cmp.Or(plan.Local.Variable, model.DefaultDeviceVariable), IDs: slices.Clone(plan.Local.Devices)}
 	if plan.Simulated && pool.Variable == simulatedVariable {
 		pool.scope = model.Hash(plan.Dir) + "-"
 	}
-	if mask, masked := model.Getenv(environment, pool.Variable); len(pool.IDs) == 0 && masked {
+	mask, masked := model.Getenv(environment, pool.Variable)
+	if len(pool.IDs) == 0 && masked {
 		pool.IDs = FromMask(mask)
 	} else if len(pool.IDs) == 0 {
-		pool.IDs = find(pool.Variable, environment)
+		pool.IDs = detectIDs(pool.Variable, environment)
 		pool.Found = true
 	}
 	slices.SortFunc(pool.IDs, numerically)
@@ -39,7 +41,7 @@ func NewPool(plan *model.Plan, environment []string) Pool {
 	return pool
 }
 
-// FromMask returns the ids in a visibility variable. As for CUDA, -1 hides all that follow.
+// FromMask returns the ids in the value of a visibility variable, such as "0,1". As in CUDA, -1 hides all ids after it.
 func FromMask(mask string) []string {
 	ids := strings.FieldsFunc(mask, func(r rune) bool { return r == ',' || r == ' ' })
 	if i := slices.IndexFunc(ids, func(id string) bool { return id[0] == '-' || id == "NoDevFiles" }); i >= 0 {
@@ -48,7 +50,7 @@ func FromMask(mask string) []string {
 	return ids
 }
 
-// Fits refuses a job that this host could never run.
+// Fits returns an error if the job needs more than this host could ever give it.
 func (p Pool) Fits(job *model.Job) error {
 	switch need := job.Resources.GPUs; {
 	case job.Resources.Nodes > 1:

@@ -10,7 +10,7 @@ import (
 // sensorInterval is how often GPUs are read.
 const sensorInterval = 500 * time.Millisecond
 
-// busyUtil is the utilisation from which a GPU is at work.
+// busyUtil is the utilisation at or above which a GPU counts as busy.
 const busyUtil = 0.5
 
 // A State is what a GPU's driver says of it at one moment.
@@ -22,26 +22,27 @@ type State struct {
 	PowerCapped bool
 }
 
-// A Process computes on a GPU.
+// A Process is a process that the driver lists as using a GPU.
 type Process struct {
 	PID     int // in the host's namespace
 	Name    string
-	Unnamed bool // the vendor's tool could not find it, so PID is not of this namespace
+	Unnamed bool // the vendor's tool found no such process, so PID belongs to another pid namespace
 }
 
 // Sensors read some of a host's GPUs.
 type Sensors interface {
-	// Watch reports the state of all of them at intervals, until ctx ends or they cannot be read.
+	// Watch reports the state of every GPU at intervals, until ctx ends or the GPUs cannot be read.
 	Watch(ctx context.Context, report func([]State))
-	// Processes lists what computes on them.
+	// Processes lists the processes that use the GPUs.
 	Processes() []Process
 	// Activity returns, by pid, the share of the last second in which a process had a GPU. It is empty if the driver cannot tell.
 	Activity() map[int]float64
-	// Busy reports whether any of them is at work.
+	// Busy reports whether any of the GPUs is busy.
 	Busy() bool
 }
 
-// OpenSensors returns sensors for the GPUs that ids name in a visibility variable, or nil if it cannot identify them all.
+// OpenSensors returns sensors for the GPUs with the given ids, or nil if it cannot identify them all.
+// variable, such as CUDA_VISIBLE_DEVICES, is where the ids come from, and tells the vendor.
 func OpenSensors(variable string, ids []string) Sensors {
 	if len(ids) == 0 {
 		return nil

@@ -12,31 +12,34 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// amdSensors read sysfs, which needs no tool and numbers GPUs as ROCm does.
+// amdSensors read AMD GPUs through sysfs, so they need no vendor tool. GPUs are numbered as ROCm numbers them.
 type amdSensors struct {
-	kfd  string
+	kfd  string // the sysfs directory of KFD, AMD's compute driver
 	gpus []amdGPU
 }
 
 type amdGPU struct {
-	id     string // the driver's
+	id     string // the driver's gpu_id
 	device string // its directory in sysfs
 }
 
 var renderMinor = lazy.Regexp(`(?m)^drm_render_minor (\d+)$`)
 
-func openAMD(class string, ids []string) Sensors {
-	sensors := amdSensors{kfd: class + "/kfd/kfd"}
+// openAMD returns sensors for the GPUs with the given ROCm indices, or nil if one is not found. sysClass is /sys/class, except in tests.
+func openAMD(sysClass string, ids []string) Sensors {
+	sensors := amdSensors{kfd: sysClass + "/kfd/kfd"}
 	nodes, _ := filepath.Glob(sensors.kfd + "/topology/nodes/*") // the pattern is valid
 	slices.SortFunc(nodes, numerically)
 	var all []amdGPU
 	for _, node := range nodes {
 		id := firstContent(node + "/gpu_id")
-		if minor := renderMinor().FindStringSubmatch(firstContent(node + "/properties")); id != "" && id != "0" && minor != nil {
-			all = append(all, amdGPU{id: id, device: class + "/drm/renderD" + minor[1] + "/device"})
+		minor := renderMinor().FindStringSubmatch(firstContent(node + "/properties"))
+		if id != "" && id != "0" && minor != nil { // CPUs are listed too, with the id 0
+			all = append(all, amdGPU{id: id, device: sysClass + "/drm/renderD" + minor[1] + "/device"})
 		}
 	}
 	for i, gpu := range all {
+		// A container that shows only the job's GPUs numbers them anew, so if the counts match, all are taken.
 		if len(all) == len(ids) || slices.Contains(ids, strconv.Itoa(i)) {
 			sensors.gpus = append(sensors.gpus, gpu)
 		}
@@ -48,7 +51,7 @@ func openAMD(class string, ids []string) Sensors {
 }
 
 // firstContent returns the text of the first non-empty file that matches a pattern.
-func firstContent(pattern string) string { return cmp.Or(contents(pattern)...) }
+func firstContent(pattern string) string { return cmp.Or(readMatching(pattern)...) }
 
 func (s amdSensors) Watch(ctx context.Context, report func([]State)) {
 	for ctx.Err() == nil {
@@ -66,15 +69,15 @@ func (g amdGPU) state() State {
 	monitors, _ := filepath.Glob(g.device + "/hwmon/hwmon*") // the pattern is valid
 	read := func(name string) string { return firstContent(cmp.Or(cmp.Or(monitors...), g.device) + "/" + name) }
 	state := State{
-		Watts:  scaled(cmp.Or(read("power1_average"), read("power1_input")), microwattsPerWatt),
-		Util:   scaled(firstContent(g.device+"/gpu_busy_percent"), 100),
-		Memory: scaled(firstContent(g.device+"/mem_info_vram_used"), 1).Value,
+		Watts:  parseScaled(cmp.Or(read("power1_average"), read("power1_input")), microwattsPerWatt),
+		Util:   parseScaled(firstContent(g.device+"/gpu_busy_percent"), 100),
+		Memory: parseScaled(firstContent(g.device+"/mem_info_vram_used"), 1).Value,
 	}
-	limit := scaled(read("power1_cap"), microwattsPerWatt).Value
+	limit := parseScaled(read("power1_cap"), microwattsPerWatt).Value
 	state.PowerCapped = limit > 0 && state.Watts.Value >= nearCap*limit
 	for _, sensor := range []string{"temp1", "temp2", "temp3"} { // edge, junction and memory
-		critical := scaled(read(sensor+"_crit"), 1).Value
-		state.Hot = state.Hot || critical > 0 && scaled(read(sensor+"_input"), 1).Value >= critical
+		critical := parseScaled(read(sensor+"_crit"), 1).Value
+		state.Hot = state.Hot || critical > 0 && parseScaled(read(sensor+"_input"), 1).Value >= critical
 	}
 	return state
 }
@@ -89,12 +92,13 @@ func (s amdSensors) Processes() (found []Process) {
 	return found
 }
 
-// amdUsers lists the pids that use a GPU. A process is listed on every GPU once it has opened the driver, so only memory shows which it uses.
+// amdUsers lists the pids that use a GPU. The driver lists each of its processes under every GPU,
+// so a process counts only where it holds memory.
 func amdUsers(kfd, gpu string) (pids []string) {
 	const idleBytes = 64 << 20
 	processes, _ := os.ReadDir(kfd + "/proc") // none without the driver
 	for _, process := range processes {
-		if scaled(firstContent(filepath.Join(kfd, "proc", process.Name(), "vram_"+gpu)), 1).Value > idleBytes {
+		if parseScaled(firstContent(filepath.Join(kfd, "proc", process.Name(), "vram_"+gpu)), 1).Value > idleBytes {
 			pids = append(pids, process.Name())
 		}
 	}

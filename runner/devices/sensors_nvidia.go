@@ -22,14 +22,15 @@ const (
 	reasonsThermal = 0x20 | 0x40
 )
 
-// reasonFields are the name of the field with those reasons, and its name in older drivers.
+// reasonFields are nvidia-smi's names for the field with those bits: the current name, then the one of older drivers.
 var reasonFields = []string{"clocks_event_reasons.active", "clocks_throttle_reasons.active"}
 
 type nvidiaSensors struct{ uuids []string }
 
+// openNvidia returns sensors for the GPUs that ids name by index or UUID prefix, or nil if one is not found.
 func openNvidia(ids []string) Sensors {
 	const index, uuid, name = 0, 1, 2
-	rows := nvidia(os.Environ(), "--query-gpu=index,uuid,name")
+	rows := queryNvidia(os.Environ(), "--query-gpu=index,uuid,name")
 	// Unless it is told otherwise, CUDA numbers GPUs of different kinds by speed, and nvidia-smi by bus.
 	mixed := slices.ContainsFunc(rows, func(row []string) bool { return row[name] != rows[0][name] })
 	indicesAgree := !mixed || os.Getenv("CUDA_DEVICE_ORDER") == "PCI_BUS_ID"
@@ -37,8 +38,8 @@ func openNvidia(ids []string) Sensors {
 	seesOnlyOwn := len(rows) == len(ids) && !strings.HasPrefix(ids[0], "MIG-")
 	var sensors nvidiaSensors
 	for _, row := range rows {
-		names := func(id string) bool { return indicesAgree && id == row[index] || strings.HasPrefix(row[uuid], id) }
-		if seesOnlyOwn || slices.ContainsFunc(ids, names) {
+		namesThisGPU := func(id string) bool { return indicesAgree && id == row[index] || strings.HasPrefix(row[uuid], id) }
+		if seesOnlyOwn || slices.ContainsFunc(ids, namesThisGPU) {
 			sensors.uuids = append(sensors.uuids, row[uuid])
 		}
 	}
@@ -48,7 +49,8 @@ func openNvidia(ids []string) Sensors {
 	return sensors
 }
 
-// Watch keeps one nvidia-smi running, since starting it costs as much as a minute of its samples.
+// Watch keeps one nvidia-smi running, since starting the tool costs as much as a minute of polling.
+// It restarts a tool that has worked, and tries the older field name if the tool reports nothing.
 func (s nvidiaSensors) Watch(ctx context.Context, report func([]State)) {
 	for _, reasons := range reasonFields {
 		for s.stream(ctx, reasons, report) {
@@ -111,16 +113,16 @@ func ReadNvidiaStates(csv io.Reader, uuids []string, report func([]State)) {
 func nvidiaState(field func(name string) string) State {
 	reasons, _ := strconv.ParseUint(cmp.Or(field(reasonFields[0]), field(reasonFields[1])), 0, 64) // 0 for [N/A]
 	return State{
-		Watts:       scaled(field("power.draw"), 1),
-		Util:        scaled(field("utilization.gpu"), 100),
-		Memory:      scaled(field("memory.used"), 1).Value,
+		Watts:       parseScaled(field("power.draw"), 1),
+		Util:        parseScaled(field("utilization.gpu"), 100),
+		Memory:      parseScaled(field("memory.used"), 1).Value,
 		Hot:         reasons&reasonsThermal != 0,
 		PowerCapped: reasons&reasonPowerCap != 0,
 	}
 }
 
-// scaled parses a sensor's figure, and divides it. The result is unknown if the text is not a plausible number.
-func scaled(text string, divisor float64) model.Optional[float64] {
+// parseScaled parses a sensor's number and divides it by divisor. The result is unknown if the text is not a plausible number.
+func parseScaled(text string, divisor float64) model.Optional[float64] {
 	v, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(v >= 0 && v < 1e18) {
 		return model.Optional[float64]{}
@@ -129,7 +131,7 @@ func scaled(text string, divisor float64) model.Optional[float64] {
 }
 
 func (s nvidiaSensors) Processes() (found []Process) {
-	for _, row := range nvidia(os.Environ(), "--query-compute-apps=gpu_uuid,pid,process_name") {
+	for _, row := range queryNvidia(os.Environ(), "--query-compute-apps=gpu_uuid,pid,process_name") {
 		pid, err := strconv.Atoi(row[1])
 		if err == nil && slices.Contains(s.uuids, row[0]) && !isMPSServer(row[2]) {
 			found = append(found, Process{PID: pid, Name: filepath.Base(row[2]), Unnamed: strings.HasPrefix(row[2], "[")})
@@ -154,14 +156,14 @@ func (s nvidiaSensors) Activity() map[int]float64 {
 			continue
 		}
 		if process, err := strconv.Atoi(cells[pid]); err == nil {
-			activity[process] = max(activity[process], scaled(cells[sm], 100).Value)
+			activity[process] = max(activity[process], parseScaled(cells[sm], 100).Value)
 		}
 	}
 	return activity
 }
 
 func (s nvidiaSensors) Busy() bool {
-	return slices.ContainsFunc(nvidia(os.Environ(), "--query-gpu=uuid,utilization.gpu"), func(row []string) bool {
-		return slices.Contains(s.uuids, row[0]) && scaled(strings.TrimSuffix(row[1], " %"), 100).Value >= busyUtil
+	return slices.ContainsFunc(queryNvidia(os.Environ(), "--query-gpu=uuid,utilization.gpu"), func(row []string) bool {
+		return slices.Contains(s.uuids, row[0]) && parseScaled(strings.TrimSuffix(row[1], " %"), 100).Value >= busyUtil
 	})
 }

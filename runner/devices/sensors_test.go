@@ -24,8 +24,9 @@ func TestNvidiaStatesAreFoundAmongAllOfItsColumns(t *testing.T) {
 }
 
 func TestAMDSensorsReadOnlyTheJobsGPU(t *testing.T) {
+	// A fake /sys/class with a CPU and two GPUs. The job has the second GPU (gpu_id 22), which only process 8 uses.
 	const nodes, second = "kfd/kfd/topology/nodes/", "drm/renderD136/device/"
-	class := tree(t, map[string]string{
+	sysClass := writeTree(t, map[string]string{
 		nodes + "0/gpu_id": "0\n", nodes + "0/properties": "drm_render_minor 0\n",
 		nodes + "2/gpu_id": "11\n", nodes + "2/properties": "drm_render_minor 128\n",
 		nodes + "10/gpu_id": "22\n", nodes + "10/properties": "simd_count 1216\ndrm_render_minor 136\nhive_id 1\n",
@@ -38,7 +39,7 @@ func TestAMDSensorsReadOnlyTheJobsGPU(t *testing.T) {
 		"kfd/kfd/proc/7/vram_22":             "0\n",
 		"kfd/kfd/proc/8/vram_22":             "9000000000\n",
 	})
-	sensors := openAMD(class, []string{"1"})
+	sensors := openAMD(sysClass, []string{"1"})
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	sensors.Watch(ctx, func(states []State) {
@@ -50,7 +51,7 @@ func TestAMDSensorsReadOnlyTheJobsGPU(t *testing.T) {
 	if found := sensors.Processes(); len(found) != 1 || found[0].PID != 8 {
 		t.Errorf("got %+v", found)
 	}
-	if openAMD(class, []string{"5"}) != nil {
+	if openAMD(sysClass, []string{"5"}) != nil {
 		t.Error("a GPU that is not there has sensors")
 	}
 }

@@ -16,23 +16,24 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// The variables whose devices can be found, besides NVIDIA's.
+// The visibility variables of AMD and of Huawei Ascend, which do what CUDA_VISIBLE_DEVICES does for NVIDIA.
+// The variable that a run uses tells us the vendor.
 const (
 	rocrVariable   = "ROCR_VISIBLE_DEVICES"
 	hipVariable    = "HIP_VISIBLE_DEVICES"
 	ascendVariable = "ASCEND_RT_VISIBLE_DEVICES"
 )
 
-// kfd is where AMD's driver tells of its GPUs and their processes.
+// kfd is the sysfs directory in which AMD's compute driver lists its GPUs and their processes.
 const kfd = "/sys/class/kfd/kfd"
 
-// find detects the ids of the host's devices, for the vendor whose visibility variable is given.
-func find(variable string, environment []string) (ids []string) {
+// detectIDs returns the ids of the host's devices, for the vendor whose visibility variable is given.
+func detectIDs(variable string, environment []string) (ids []string) {
 	count := 0
 	switch variable {
 	case model.DefaultDeviceVariable:
-		modes := nvidia(environment, "--query-gpu=index,mig.mode.current")
-		for _, row := range nvidia(environment, "--query-gpu=index,uuid") {
+		modes := queryNvidia(environment, "--query-gpu=index,mig.mode.current")
+		for _, row := range queryNvidia(environment, "--query-gpu=index,uuid") {
 			// Under MIG an index gives one slice, which would be measured as a whole GPU.
 			if !slices.ContainsFunc(modes, func(mode []string) bool { return mode[0] == row[0] && mode[1] == "Enabled" }) {
 				ids = append(ids, row[0])
@@ -51,25 +52,25 @@ func find(variable string, environment []string) (ids []string) {
 	return ids
 }
 
-// Model names the kinds of GPU among ids, or nothing if they are not known.
+// Model returns the product names of the GPUs with the given ids, or "" if they are not known.
 func Model(variable string, ids []string) string {
 	var names []string
 	switch variable {
 	case model.DefaultDeviceVariable:
-		rows := nvidia(os.Environ(), "--query-gpu=index,uuid,name")
+		rows := queryNvidia(os.Environ(), "--query-gpu=index,uuid,name")
 		for _, row := range rows {
 			if slices.Contains(ids, row[0]) || slices.Contains(ids, row[1]) || len(rows) <= len(ids) {
 				names = append(names, row[2])
 			}
 		}
 	case rocrVariable, hipVariable:
-		names = contents("/sys/class/drm/card*/device/product_name")
+		names = readMatching("/sys/class/drm/card*/device/product_name")
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")
 }
 
-// computeProcesses returns, by id, a process that computes on each device that has one.
+// computeProcesses maps the id of each busy device to the pid of one process that uses the device.
 func computeProcesses(variable string, environment []string) map[string]string {
 	switch variable {
 	case model.DefaultDeviceVariable:
@@ -84,11 +85,11 @@ func computeProcesses(variable string, environment []string) map[string]string {
 
 func nvidiaProcesses(environment []string) map[string]string {
 	busy := map[string]string{}
-	apps := nvidia(environment, "--query-compute-apps=gpu_uuid,pid,process_name")
+	apps := queryNvidia(environment, "--query-compute-apps=gpu_uuid,pid,process_name")
 	if len(apps) == 0 {
 		return busy
 	}
-	for _, gpu := range nvidia(environment, "--query-gpu=index,uuid") {
+	for _, gpu := range queryNvidia(environment, "--query-gpu=index,uuid") {
 		for _, app := range apps {
 			if app[0] == gpu[1] && !isMPSServer(app[2]) {
 				busy[gpu[0]] = app[1]
@@ -101,7 +102,7 @@ func nvidiaProcesses(environment []string) map[string]string {
 // amdGPUs returns the driver's id of each GPU, in the order in which ROCm numbers them.
 func amdGPUs(kfd string) []string {
 	// The topology lists CPUs too, with the id 0.
-	return slices.DeleteFunc(contents(kfd+"/topology/nodes/*/gpu_id"), func(id string) bool { return id == "0" })
+	return slices.DeleteFunc(readMatching(kfd+"/topology/nodes/*/gpu_id"), func(id string) bool { return id == "0" })
 }
 
 func amdProcesses(kfd string) map[string]string {
@@ -144,8 +145,8 @@ func ascendProcesses(info, mapping string) map[string]string {
 	return busy
 }
 
-// nvidia runs a query of nvidia-smi, and returns the rows that have all of its columns.
-func nvidia(environment []string, query string) [][]string {
+// queryNvidia runs a query of nvidia-smi, and returns the rows that have all of its columns.
+func queryNvidia(environment []string, query string) [][]string {
 	table := csv.NewReader(strings.NewReader(runTool(environment, "nvidia-smi", query, "--format=csv,noheader")))
 	table.TrimLeadingSpace = true
 	table.LazyQuotes = true
@@ -169,8 +170,8 @@ func runTool(environment []string, command ...string) string {
 	return string(out)
 }
 
-// contents reads the files that match a pattern, in the order of their numbers.
-func contents(pattern string) (texts []string) {
+// readMatching returns the text of each file that matches a glob pattern, in numerical order of their paths.
+func readMatching(pattern string) (texts []string) {
 	paths, _ := filepath.Glob(pattern) // the patterns are valid
 	slices.SortFunc(paths, numerically)
 	for _, path := range paths {

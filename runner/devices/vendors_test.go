@@ -10,7 +10,8 @@ import (
 	"sweeptui/model"
 )
 
-func tree(t *testing.T, files map[string]string) string {
+// writeTree writes executable files, given by relative path, into a new directory and returns the directory.
+func writeTree(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, text := range files {
@@ -26,18 +27,19 @@ func tree(t *testing.T, files map[string]string) string {
 }
 
 func TestAGPUInMIGModeIsNotTakenForAWholeOne(t *testing.T) {
-	dir := tree(t, map[string]string{"nvidia-smi": `#!/bin/sh
+	dir := writeTree(t, map[string]string{"nvidia-smi": `#!/bin/sh
 case $1 in
   *mig*) printf '0, Enabled\n1, Disabled\n2, [N/A]\n' ;;
   *) printf '0, GPU-a\n1, GPU-b\n2, GPU-c\n' ;;
 esac`})
-	if got := find(model.DefaultDeviceVariable, []string{"PATH=" + dir}); !slices.Equal(got, []string{"1", "2"}) {
+	if got := detectIDs(model.DefaultDeviceVariable, []string{"PATH=" + dir}); !slices.Equal(got, []string{"1", "2"}) {
 		t.Errorf("found %v", got)
 	}
 }
 
+// The topology lists a CPU (id 0) and two GPUs. Only process 42 holds much memory, on the second GPU.
 func TestProcessesOnAMD(t *testing.T) {
-	dir := tree(t, map[string]string{
+	dir := writeTree(t, map[string]string{
 		"topology/nodes/0/gpu_id": "0", "topology/nodes/9/gpu_id": "900", "topology/nodes/10/gpu_id": "100",
 		"proc/42/vram_900": "4096", "proc/42/vram_100": "8000000000", "proc/43/vram_900": "0",
 	})
@@ -46,6 +48,7 @@ func TestProcessesOnAMD(t *testing.T) {
 	}
 }
 
+// info and mapping are the outputs of `npu-smi info` and `npu-smi info -m`, the tool of Huawei's Ascend NPUs.
 func TestProcessesOnAscend(t *testing.T) {
 	const info = `| 4     Ascend910           | OK            | 170.1       40                0    / 0             |
 | 0     8                   | 0000:9C:00.0  | 0           0    / 0          3000 / 65536         |
@@ -60,6 +63,7 @@ func TestProcessesOnAscend(t *testing.T) {
 	}
 }
 
+// Ascend 950 prints no logical ids, so card 5, the second one listed, is device 1.
 func TestProcessesOnAscend950(t *testing.T) {
 	const info = `| NPU ID | Name             | Health        | Power(W)    Temp(C)           Hugepages-Usage(page) |
 | 2      | Ascend950PR      | OK            | 201.0       50                0     / 0             |

@@ -15,9 +15,9 @@ import (
 
 // An assignment tells an agent, the process that a job runs on each of its nodes, which GPUs to read.
 type assignment struct {
-	Variable  string   // such as CUDA_VISIBLE_DEVICES
-	Devices   []string // if empty, those that Variable shows
-	Ownership Ownership
+	Variable  string    // such as CUDA_VISIBLE_DEVICES
+	Devices   []string  // if empty, the ids in that environment variable
+	Ownership Ownership // tells the job's GPU processes from other programs'
 }
 
 // A report is one line of an agent's output: a node's GPUs at one moment.
@@ -67,7 +67,8 @@ const (
 	minListingPause = 2 * time.Second
 )
 
-// Agent reports on this node's GPUs until ctx ends or out is closed. It returns at once if they cannot be read.
+// Agent writes a JSON report on this node's GPUs at intervals, until ctx ends or out is closed.
+// argument is an assignment as JSON. Agent returns at once if the GPUs cannot be read.
 func Agent(ctx context.Context, argument string, out io.Writer) error {
 	var task assignment
 	if err := json.Unmarshal([]byte(argument), &task); err != nil {
@@ -114,7 +115,7 @@ func Agent(ctx context.Context, argument string, out io.Writer) error {
 	return nil
 }
 
-// awaitListing reports false if ctx ends before the next listing is due.
+// awaitListing waits until the GPUs' processes should be listed again. It returns false if ctx ends first.
 func awaitListing(ctx context.Context, memoryChanged <-chan struct{}) bool {
 	time.Sleep(minListingPause)
 	select {

@@ -11,16 +11,16 @@ import (
 	"time"
 )
 
-// AgentCommand is the hidden command of the binary that calls [Agent].
+// AgentCommand is the hidden subcommand that runs an agent: the process that reads one node's GPUs and prints reports. See [Agent].
 const AgentCommand = "read-gpus"
 
-// GPUs are a job's own, on all of its nodes.
+// GPUs describes the GPUs of a job, on all of its nodes.
 type GPUs struct {
 	Variable     string   // the visibility variable, such as CUDA_VISIBLE_DEVICES
 	Devices      []string // on this node
 	Nodes        int
-	OnOtherNodes []string // begins a command line that runs once on each of the others
-	Ownership    Ownership
+	OnOtherNodes []string  // the prefix, such as srun and its options, that runs a command once on each of the other nodes
+	Ownership    Ownership // tells the job's GPU processes from other programs'
 }
 
 // agentTimeout is how long the first trial waits for every node to report.
@@ -29,9 +29,9 @@ const agentTimeout = 5 * time.Second
 // agents are the processes that read the GPUs, one on each node.
 type agents struct {
 	options Options
-	log     *sampleLog
+	log     *snapshotLog
 	running atomic.Int32
-	waited  bool
+	waited  bool // await has already waited for these agents
 }
 
 func (a *agents) start() {
@@ -43,7 +43,7 @@ func (a *agents) start() {
 	a.waited = false
 	a.startOne([]string{self}, assignment{Variable: gpus.Variable, Devices: gpus.Devices, Ownership: gpus.Ownership})
 	if len(gpus.OnOtherNodes) > 0 {
-		// Process ids mean nothing on another node, where the job's processes are not below ours either.
+		// Our pids mean nothing on another node, and the job's processes there are not our descendants.
 		elsewhere := assignment{Variable: gpus.Variable, Ownership: gpus.Ownership}
 		elsewhere.Ownership.Root = 0
 		elsewhere.Ownership.Earlier = nil
@@ -78,9 +78,10 @@ func (a *agents) startOne(command []string, task assignment) {
 	}()
 }
 
-// await waits once for every node's first report. Agents that had reported, and have been stopped since, start again.
+// await waits for every node's first report, but only on the first call after the agents have started.
+// If the agents had reported and have all exited since, it first starts them again.
 func (a *agents) await(ctx context.Context) {
-	reported := func() int { return len(a.log.sources().nodes) }
+	reported := func() int { return len(a.log.series().nodes) }
 	if a.running.Load() == 0 && reported() > 0 {
 		a.log.forgetNodes()
 		a.start()

@@ -20,10 +20,11 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkLook reads a page of 200 KB, the size of SGLang's on four GPUs, over HTTP. The server's CPU time counts too.
+// BenchmarkLook scrapes a Prometheus page of 200 KB, the size of SGLang's on four GPUs, over HTTP. The server's CPU time counts too.
 func BenchmarkLook(b *testing.B) {
 	const labels = `engine_type="unified",model_name="model-a",moe_ep_rank="0",pp_rank="0",priority=""`
 	var page strings.Builder
+	// First every SGLang metric that we read, for four ranks. Then histogram buckets, which we skip, fill the page.
 	for _, f := range families {
 		for rank := 0; rank < 4 && strings.HasPrefix(f.name, "sglang:"); rank++ {
 			fmt.Fprintf(&page, "%s{%s,tp_rank=\"%d\"} 0.5\n", f.name, labels, rank)
@@ -38,7 +39,7 @@ func BenchmarkLook(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	log := newSampleLog()
+	log := newSnapshotLog()
 	p := newPoller(Options{Pages: []Page{usualPaths}, Fetch: client.Page, Note: b.Errorf}, log)
 	before := cpuTime(b)
 	for b.Loop() {

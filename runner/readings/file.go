@@ -8,9 +8,10 @@ import (
 	"sweeptui/model"
 )
 
-// maxSavedValues bounds a trial's file, to about half a megabyte. Beyond it, samples are left out evenly.
+// maxSavedValues bounds a trial's file of readings to about half a megabyte. Longer series are thinned evenly.
 const maxSavedValues = 60_000
 
+// savedNames are the names in that file of the quantities that are read from Prometheus pages and GPU drivers.
 var savedNames = [quantities]string{
 	running: "running", waiting: "waiting", kvUsage: "kv_usage", specLength: "spec_accept_length",
 	preemptions: "preemptions_total", cacheHits: "cache_hits_total", cacheQueries: "cache_queries_total",
@@ -19,12 +20,12 @@ var savedNames = [quantities]string{
 	gpuCount: "gpus", watts: "watts", gpuUtil: "gpu_util", gpusHot: "gpus_hot", gpusShared: "gpus_shared", powerCapped: "power_capped",
 }
 
-// saved returns the series around a trial, with times from its start.
-func (all sources) saved(trial span) []model.ReadingSeries {
+// toSave returns the time series of each server worker and each node during a trial, with times from the trial's start.
+func (all jobSeries) toSave(trial span) []model.ReadingSeries {
 	type named struct {
 		name    string
 		samples series
-		read    []quantity
+		read    []quantity // those that have a value in any snapshot
 	}
 	var kept []named
 	total := 0
@@ -33,7 +34,7 @@ func (all sources) saved(trial span) []model.ReadingSeries {
 			s = s.around(trial)
 			var read []quantity
 			for q := range quantities {
-				if slices.ContainsFunc(s, func(x sample) bool { return known(x.values[q]) }) {
+				if slices.ContainsFunc(s, func(x snapshot) bool { return known(x.values[q]) }) {
 					read = append(read, q)
 				}
 			}

@@ -9,8 +9,8 @@ import (
 
 var offloadLine = lazy.Regexp(`offloaded (\d{1,4})/(\d{1,4}) layers to GPU`)
 
-// OffloadIn finds in a server's log that llama.cpp or Ollama has left layers on the CPU, which they do unasked
-// when memory is short. A model with no layer on a GPU counts only if the job has one.
+// OffloadIn searches a server's log for layers that llama.cpp or Ollama has left on the CPU, as they silently do
+// when GPU memory is short. A model that is wholly on the CPU is reported only if the job has GPUs.
 func OffloadIn(log []byte, hasGPUs bool) model.Offload {
 	for _, match := range offloadLine().FindAllSubmatch(log, -1) {
 		onGPU, _ := strconv.Atoi(string(match[1])) // digits

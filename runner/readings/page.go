@@ -10,74 +10,75 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// A use says how the value of a Prometheus metric family contributes to a quantity.
-type use int
+// A role says how the value of a Prometheus metric family contributes to a quantity, which is one of the
+// engine-neutral figures that we track: running requests, KV-cache usage, cache hits and so on.
+type role int
 
 const (
-	whole use = iota // it is the quantity; if an engine also exports an older name, the higher value counts
-	part             // it is added to the quantity
-	count            // the quantity is the number of its series
+	isQuantity     role = iota // it is the quantity; if an engine also exports an older name, the higher value counts
+	addsToQuantity             // it is added to the quantity
+	countsSeries               // the quantity is the number of its series
 )
 
 // families are the Prometheus metrics that we read. Each is also accepted with an underscore for its colon, as gateways write it.
 var families = []family{
-	{"vllm:num_requests_running", running, whole},
-	{"vllm:num_requests_waiting", waiting, whole},
-	{"vllm:kv_cache_usage_perc", kvUsage, whole},
-	{"vllm:gpu_cache_usage_perc", kvUsage, whole},
-	{"vllm:num_preemptions_total", preemptions, whole},
-	{"vllm:prefix_cache_hits_total", cacheHits, whole},
-	{"vllm:gpu_prefix_cache_hits_total", cacheHits, whole},
-	{"vllm:prefix_cache_queries_total", cacheQueries, whole},
-	{"vllm:gpu_prefix_cache_queries_total", cacheQueries, whole},
-	{"vllm:spec_decode_num_drafts_total", specSteps, whole},
-	{"vllm:spec_decode_num_drafts_total", specTokens, part}, // each step gives one token beyond those accepted
-	{"vllm:spec_decode_num_accepted_tokens_total", specTokens, part},
+	{"vllm:num_requests_running", running, isQuantity},
+	{"vllm:num_requests_waiting", waiting, isQuantity},
+	{"vllm:kv_cache_usage_perc", kvUsage, isQuantity},
+	{"vllm:gpu_cache_usage_perc", kvUsage, isQuantity},
+	{"vllm:num_preemptions_total", preemptions, isQuantity},
+	{"vllm:prefix_cache_hits_total", cacheHits, isQuantity},
+	{"vllm:gpu_prefix_cache_hits_total", cacheHits, isQuantity},
+	{"vllm:prefix_cache_queries_total", cacheQueries, isQuantity},
+	{"vllm:gpu_prefix_cache_queries_total", cacheQueries, isQuantity},
+	{"vllm:spec_decode_num_drafts_total", specSteps, isQuantity},
+	{"vllm:spec_decode_num_drafts_total", specTokens, addsToQuantity}, // each step gives one token beyond those accepted
+	{"vllm:spec_decode_num_accepted_tokens_total", specTokens, addsToQuantity},
 
-	{"sglang:num_running_reqs", running, whole},
-	{"sglang:num_queue_reqs", waiting, whole},
-	{"sglang:num_prefill_bootstrap_queue_reqs", waiting, part},
-	{"sglang:num_decode_prealloc_queue_reqs", waiting, part},
-	{"sglang:num_decode_transfer_queue_reqs", waiting, part},
-	{"sglang:token_usage", kvUsage, whole},
-	{"sglang:num_retracted_requests_total", preemptions, whole},
-	{"sglang:cached_tokens_total", cacheHits, whole},
-	{"sglang:prompt_tokens_total", cacheQueries, whole},
-	{"sglang:spec_accept_length", specLength, whole},
+	{"sglang:num_running_reqs", running, isQuantity},
+	{"sglang:num_queue_reqs", waiting, isQuantity},
+	{"sglang:num_prefill_bootstrap_queue_reqs", waiting, addsToQuantity},
+	{"sglang:num_decode_prealloc_queue_reqs", waiting, addsToQuantity},
+	{"sglang:num_decode_transfer_queue_reqs", waiting, addsToQuantity},
+	{"sglang:token_usage", kvUsage, isQuantity},
+	{"sglang:num_retracted_requests_total", preemptions, isQuantity},
+	{"sglang:cached_tokens_total", cacheHits, isQuantity},
+	{"sglang:prompt_tokens_total", cacheQueries, isQuantity},
+	{"sglang:spec_accept_length", specLength, isQuantity},
 
-	{"trtllm:num_requests_running", running, whole},
-	{"trtllm:num_requests_waiting", waiting, whole},
-	{"trtllm:kv_cache_utilization", kvUsage, whole},
-	{"trtllm:kv_cache_reused_blocks_total", cacheHits, whole},
-	{"trtllm:kv_cache_reused_blocks_total", cacheQueries, part},
-	{"trtllm:kv_cache_missed_blocks_total", cacheQueries, part},
-	{"trtllm:spec_decode_acceptance_length", specLength, whole},
+	{"trtllm:num_requests_running", running, isQuantity},
+	{"trtllm:num_requests_waiting", waiting, isQuantity},
+	{"trtllm:kv_cache_utilization", kvUsage, isQuantity},
+	{"trtllm:kv_cache_reused_blocks_total", cacheHits, isQuantity},
+	{"trtllm:kv_cache_reused_blocks_total", cacheQueries, addsToQuantity},
+	{"trtllm:kv_cache_missed_blocks_total", cacheQueries, addsToQuantity},
+	{"trtllm:spec_decode_acceptance_length", specLength, isQuantity},
 
 	// Dynamo's workers pass their engine's names through. Its front end's queue also holds requests in prefill, so it is not read.
-	{"dynamo_component_gpu_cache_usage_percent", kvUsage, whole},
-	{"dynamo_component_kvstats_gpu_cache_usage_percent", kvUsage, whole},
-	{"dynamo_frontend_cached_tokens_sum", frontCacheHits, whole},
-	{"dynamo_frontend_input_sequence_tokens_sum", frontCacheQueries, whole},
+	{"dynamo_component_gpu_cache_usage_percent", kvUsage, isQuantity},
+	{"dynamo_component_kvstats_gpu_cache_usage_percent", kvUsage, isQuantity},
+	{"dynamo_frontend_cached_tokens_sum", frontCacheHits, isQuantity},
+	{"dynamo_frontend_input_sequence_tokens_sum", frontCacheQueries, isQuantity},
 
-	{"llamacpp:requests_processing", running, whole},
-	{"llamacpp:requests_deferred", waiting, whole},
+	{"llamacpp:requests_processing", running, isQuantity},
+	{"llamacpp:requests_deferred", waiting, isQuantity},
 
-	{"simulated:gpu_watts", gpuCount, count},
-	{"simulated:gpu_watts", watts, whole},
-	{"simulated:gpu_utilization", gpuUtil, whole},
-	{"simulated:gpu_hot", gpusHot, whole},
-	{"simulated:gpu_shared", gpusShared, whole},
+	{"simulated:gpu_watts", gpuCount, countsSeries},
+	{"simulated:gpu_watts", watts, isQuantity},
+	{"simulated:gpu_utilization", gpuUtil, isQuantity},
+	{"simulated:gpu_hot", gpusHot, isQuantity},
+	{"simulated:gpu_shared", gpusShared, isQuantity},
 }
 
 // A family maps a Prometheus metric to the quantity that it gives.
 type family struct {
 	name     string
 	quantity quantity
-	use      use
+	role     role
 }
 
-// lateCounters lists counters that engines export only after their first increment.
-// If a page has the metric in the key, the quantity in the value is 0 when it is absent, not unknown.
+// lateCounters covers counters that engines export only after their first increment.
+// If a page has the metric named by a key, the quantity that it maps to defaults to 0 instead of unknown.
 var lateCounters = map[string]quantity{
 	"sglang:realtime_tokens_total": preemptions,
 	"sglang:prompt_tokens_total":   cacheHits,
@@ -106,7 +107,7 @@ func (q quantity) takesMax() bool { return q == kvUsage || q == specLength || q 
 
 var (
 	label = lazy.Regexp(`(\w+)="(?:[^"\\]|\\.)*"`)
-	// rankLabels tell apart the ranks that work on one batch, each of which may report all of it.
+	// rankLabels tell apart ranks that work on the same batch. Each such rank may report the whole batch, so they must not be summed.
 	rankLabels = []string{"tp_rank", "pp_rank", "moe_ep_rank", "attn_cp_rank", "cp_rank", "pid"}
 )
 
@@ -154,7 +155,8 @@ func splitSeries(rest string) (labels string, value float64, ok bool) {
 	return rest[:end], value, err == nil && value >= 0 && value <= math.MaxInt64
 }
 
-// seriesKey is the same for series that repeat one another. SGLang's gauges have a row for each priority beside the total.
+// seriesKey returns a series' labels without those that only duplicate a value, so that duplicates get the same key.
+// These are the rank labels and, for gauges, SGLang's "priority", whose rows stand beside a row with the total.
 func seriesKey(name, labels string) string {
 	isGauge := !strings.HasSuffix(name, "_total")
 	var key strings.Builder
@@ -181,9 +183,9 @@ func reduce(found map[string]map[string]float64) values {
 			highest = max(highest, value)
 		}
 		switch {
-		case f.use == part:
+		case f.role == addsToQuantity:
 			parts.add(f.quantity, sum)
-		case f.use == count:
+		case f.role == countsSeries:
 			v.raise(f.quantity, float64(len(all)))
 		case f.quantity.takesMax():
 			v.raise(f.quantity, highest)

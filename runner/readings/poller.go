@@ -12,14 +12,14 @@ import (
 	"sweeptui/runner/load"
 )
 
-// usualPaths are where engines have their page. The forms with a trailing slash are the targets of redirects.
+// usualPaths are where engines serve their Prometheus page. Some redirect to the form with a trailing slash, and we follow no redirects.
 var usualPaths = []string{"/metrics", "/prometheus/metrics", "/metrics/", "/prometheus/metrics/"}
 
-// A Page is one worker's Prometheus page, as the paths or URLs at which it may be.
+// A Page lists the paths or URLs at which one worker's Prometheus page may be.
 type Page []string
 
-// UsualPages returns where to look for the pages of a server, and of each worker that one of the ready URLs is on.
-// selfHosts are the names of the server's own host.
+// UsualPages returns where to look for Prometheus pages: on the server, and on every other host and port among the
+// readiness URLs in ready, each of which is taken to be a worker. selfHosts are the names of the server's own host.
 func UsualPages(serverURL string, ready, selfHosts []string) []Page {
 	pages := []Page{usualPaths}
 	address := func(u *url.URL) string {
@@ -48,7 +48,7 @@ func UsualPages(serverURL string, ready, selfHosts []string) []Page {
 }
 
 const (
-	// A trial's start is sampled more often, since it may be all that a short one has.
+	// The first seconds are scraped more often, so that a short trial gets enough readings.
 	quickInterval  = 250 * time.Millisecond
 	quickFor       = 10 * time.Second
 	pageInterval   = time.Second
@@ -63,9 +63,9 @@ const (
 type poller struct {
 	fetch func(ctx context.Context, pathOrURL string) ([]byte, error)
 	note  func(format string, args ...any)
-	log   *sampleLog
+	log   *snapshotLog
 
-	turn    chan struct{} // a lock that is held during a scrape, and guards workers
+	lock    chan struct{} // held during a scrape, and guards workers
 	workers []*worker
 }
 
@@ -78,8 +78,8 @@ type worker struct {
 	size       int  // of the last page, in bytes
 }
 
-func newPoller(o Options, log *sampleLog) *poller {
-	p := &poller{fetch: o.Fetch, note: o.Note, log: log, turn: make(chan struct{}, 1)}
+func newPoller(o Options, log *snapshotLog) *poller {
+	p := &poller{fetch: o.Fetch, note: o.Note, log: log, lock: make(chan struct{}, 1)}
 	for i, page := range o.Pages {
 		p.workers = append(p.workers, &worker{number: i, candidates: page})
 	}
@@ -104,11 +104,11 @@ func (p *poller) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case p.turn <- struct{}{}:
+		case p.lock <- struct{}{}:
 		}
 		p.scrape(ctx)
 		least = p.minPause()
-		<-p.turn
+		<-p.lock
 	}
 }
 
@@ -123,22 +123,22 @@ func (p *poller) minPause() (pause time.Duration) {
 	return pause
 }
 
-// scrapeNow takes a sample that a trial waits for, so it does not try pages that are failing.
+// scrapeNow scrapes while a trial waits. To keep that wait short, it does nothing if any page failed last time.
 func (p *poller) scrapeNow(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
 	defer cancel()
 	select {
 	case <-ctx.Done():
 		return
-	case p.turn <- struct{}{}:
+	case p.lock <- struct{}{}:
 	}
 	if !slices.ContainsFunc(p.workers, func(w *worker) bool { return w.failed }) {
 		p.scrape(ctx)
 	}
-	<-p.turn
+	<-p.lock
 }
 
-// scrape samples every worker, and the server as a whole if none fails.
+// scrape logs every worker's values. If no page has failed, it also logs the total for the whole server.
 func (p *poller) scrape(ctx context.Context) {
 	read := make([]values, len(p.workers))
 	var scraping sync.WaitGroup
@@ -169,7 +169,7 @@ func (p *poller) scrape(ctx context.Context) {
 
 var errNoFigures = errors.New("it has no figure that sweeptui knows")
 
-// read samples one worker. It drops each candidate that turns out to have no page.
+// read scrapes one worker. It drops each candidate URL that turns out to have no usable page.
 func (p *poller) read(ctx context.Context, w *worker) values {
 	for len(w.candidates) > 0 {
 		page, err := p.fetch(ctx, w.candidates[0])

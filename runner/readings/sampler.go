@@ -9,14 +9,14 @@ import (
 	"sweeptui/model"
 )
 
-// Options say what there is to read.
+// Options say which Prometheus pages and GPUs a Sampler reads.
 type Options struct {
 	Pages []Page
 	Fetch func(ctx context.Context, pathOrURL string) ([]byte, error)
 
-	GPUs      *GPUs // nil if the job has none to read
-	Simulated bool  // if no driver reports, take the GPUs from the pages
-	Offload   model.Offload
+	GPUs      *GPUs         // nil if the job has none to read
+	Simulated bool          // the server is simulated, so its pages stand in for a GPU driver if none reports
+	Offload   model.Offload // the layers that the server left on the CPU, if any
 
 	Start func(*exec.Cmd) error            // starts a child process
 	Note  func(format string, args ...any) // tells the job's log why a reading is missing
@@ -25,23 +25,23 @@ type Options struct {
 // A Sampler takes the readings of one start of a server.
 type Sampler struct {
 	options Options
-	log     *sampleLog
+	log     *snapshotLog
 	poller  *poller
-	agents  *agents
+	agents  *agents // the child processes that read the GPUs, one on each node
 
 	roundStart   float64 // when the current round began
 	lastTrialEnd float64 // when the last trial that was given readings ended
 }
 
-// NewSampler starts reading the GPUs. The agents end with this process's other descendants.
+// NewSampler starts the agents. Nothing here stops them: the job does, along with its other child processes.
 func NewSampler(o Options) *Sampler {
-	log := newSampleLog()
+	log := newSnapshotLog()
 	s := &Sampler{options: o, log: log, poller: newPoller(o, log), agents: &agents{options: o, log: log}}
 	s.agents.start()
 	return s
 }
 
-// Begin takes the samples from before a round of trials.
+// Begin discards old readings and takes the first ones of a round of trials.
 func (s *Sampler) Begin(ctx context.Context) {
 	s.agents.await(ctx)
 	s.log.forget()
@@ -53,8 +53,8 @@ func (s *Sampler) Begin(ctx context.Context) {
 // Run polls the pages until ctx ends.
 func (s *Sampler) Run(ctx context.Context) { s.poller.run(ctx) }
 
-func (s *Sampler) sources() sources {
-	all := s.log.sources()
+func (s *Sampler) series() jobSeries {
+	all := s.log.series()
 	all.lacksNodes = s.options.GPUs != nil && len(all.nodes) < s.options.GPUs.Nodes
 	if len(all.nodes) == 0 && s.options.Simulated {
 		all.lacksNodes = false
@@ -63,22 +63,24 @@ func (s *Sampler) sources() sources {
 	return all
 }
 
-// LinesByArrival returns the readings so far, for the sparkline of a trial that began at a known time.
+// LinesByArrival returns sparklines of the readings of a trial so far. Each point covers an equal share of its requests.
 func (s *Sampler) LinesByArrival(began time.Time, samples []model.Sample, points int) *model.ReadingLines {
-	return s.sources().lines(arrivalSpans(samples, points, s.log.timeOf(began)))
+	return s.series().sparklines(arrivalSpans(samples, points, s.log.timeOf(began)))
 }
 
-// LinesByTime returns the readings of the round so far.
+// LinesByTime returns sparklines of the readings of the round so far. Each point covers an equal time.
 func (s *Sampler) LinesByTime() *model.ReadingLines {
-	return s.sources().lines(evenSpans(span{s.roundStart, s.log.now()}, model.SparklinePoints))
+	return s.series().sparklines(evenSpans(span{s.roundStart, s.log.now()}, model.SparklinePoints))
 }
 
-// Describe adds readings to a trial that has just ended, and returns the series to save. It makes the trial invalid if its
-// GPUs were shared or too hot. If the recording has no start time, the trial is assumed to have ended when the server was last
-// busy. isAlone says that no other trial has ended since the last call; without it, the trial gets no metrics from readings.
+// Describe adds readings to a trial that has just ended, and returns the time series to save.
+// It makes the trial invalid if its GPUs were shared or too hot.
+//
+// If the recording has no start time, the trial is assumed to have ended when the server was last busy.
+// isAlone must be false if several trials have ended since the last call. Their readings cannot be told apart, so they get no metrics.
 func (s *Sampler) Describe(ctx context.Context, t *model.Trial, r model.Recording, isAlone bool) []model.ReadingSeries {
 	s.poller.scrapeNow(ctx)
-	all := s.sources()
+	all := s.series()
 	if s.options.Offload == (model.Offload{}) && len(all.workers)+len(all.nodes) == 0 {
 		return nil
 	}
@@ -87,7 +89,7 @@ func (s *Sampler) Describe(ctx context.Context, t *model.Trial, r model.Recordin
 	whole, located := s.locate(all, t, r, round)
 	if !located || !isAlone {
 		all.markDisturbed(t, round)
-		return all.saved(round)
+		return all.toSave(round)
 	}
 	all.markDisturbed(t, whole)
 	all.summarize(t, whole, round)
@@ -96,12 +98,12 @@ func (s *Sampler) Describe(ctx context.Context, t *model.Trial, r model.Recordin
 	if len(spans) == 0 {
 		spans = evenSpans(whole, model.SparklinePoints)
 	}
-	t.Sparkline.Readings = all.lines(spans)
-	return all.saved(whole)
+	t.Sparkline.Readings = all.sparklines(spans)
+	return all.toSave(whole)
 }
 
 // locate finds when a trial ran within a round.
-func (s *Sampler) locate(all sources, t *model.Trial, r model.Recording, round span) (whole span, ok bool) {
+func (s *Sampler) locate(all jobSeries, t *model.Trial, r model.Recording, round span) (whole span, ok bool) {
 	if !r.Began.IsZero() {
 		began := s.log.timeOf(r.Began)
 		return span{began, began + t.Seconds}, true

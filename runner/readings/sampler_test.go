@@ -16,6 +16,7 @@ import (
 func TestATrialOfUnknownStartIsFoundByWhenTheServerWasBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var queued atomic.Int64
+		// A fake TensorRT-LLM, with as many requests running as queued.
 		fetch := func(_ context.Context, path string) ([]byte, error) {
 			if path != "/prometheus/metrics" {
 				return nil, &load.Refused{Status: 404}
@@ -35,10 +36,12 @@ func TestATrialOfUnknownStartIsFoundByWhenTheServerWasBusy(t *testing.T) {
 			queued.Store(phase.queued)
 			time.Sleep(time.Duration(phase.seconds) * time.Second)
 		}
-		oneOfMany, alone := model.Trial{Seconds: 60}, model.Trial{Seconds: 60}
+		// Neither trial has a start time. Only one that the client reported by itself can be matched to the busy period.
+		oneOfMany := model.Trial{Seconds: 60}
+		alone := model.Trial{Seconds: 60}
 		s.Describe(ctx, &oneOfMany, model.Recording{}, false)
 		s.Describe(ctx, &alone, model.Recording{}, true)
-		near(t, "the queue", figure(&alone.Metrics, model.WaitingMean), 8, 0.3)
+		wantNear(t, "the queue", metricOrNaN(&alone.Metrics, model.WaitingMean), 8, 0.3)
 		if !oneOfMany.Metrics.IsZero() {
 			t.Errorf("a result that came with others has %s", oneOfMany.Metrics.AppendJSON(nil))
 		}

@@ -1,8 +1,8 @@
 // Package readings samples a server's Prometheus pages and a job's GPUs during trials, and reduces them to metrics.
 //
 // A [Sampler] lives as long as one start of a server. It polls the pages itself (poller.go, page.go). The GPUs are
-// read by an agent on each node (agent.go), so that the process that times requests never forks. What a trial's
-// series come to is worked out by pure functions (summary.go). Nothing here can fail a job.
+// read by a helper process on each node (agent.go), so that the process that times requests never forks. Pure functions
+// reduce a trial's time series to metrics (summary.go). Nothing here can fail a job.
 package readings
 
 import (
@@ -15,16 +15,17 @@ import (
 type quantity int
 
 const (
-	running quantity = iota
+	// Gauges.
+	running quantity = iota // requests, as is waiting
 	waiting
-	kvUsage
-	specLength
+	kvUsage    // the share of the KV cache in use
+	specLength // tokens accepted per step of speculative decoding
 
 	// Counters.
 	preemptions
 	cacheHits
 	cacheQueries
-	frontCacheHits // as a front end counts them, which sees each prompt once
+	frontCacheHits // as Dynamo's front end counts them; unlike the workers, it sees each prompt once
 	frontCacheQueries
 	specTokens
 	specSteps
@@ -33,14 +34,14 @@ const (
 	gpuCount
 	watts // of all together
 	gpuUtil
-	gpusHot
-	gpusShared
+	gpusHot     // how many are throttled by heat
+	gpusShared  // above 0 if another program uses one
 	powerCapped // share of the GPUs
 
-	quantities
+	quantities // how many there are
 )
 
-// values has NaN for a quantity that was not read.
+// values holds a number for each quantity, or NaN (missing) if the quantity was not read.
 type values [quantities]float64
 
 var missing = math.NaN()
@@ -70,15 +71,15 @@ func (v *values) raise(q quantity, x float64) {
 	}
 }
 
-// A sample is what was read from one worker or node at one moment. Times are in seconds from the sampler's start.
-type sample struct {
+// A snapshot is what was read from one server worker or node at one moment. Times are in seconds from the sampler's start.
+type snapshot struct {
 	at           float64
 	values       values
 	otherProgram string // another program on a GPU
 }
 
-// A series is one source's samples, in order of time.
-type series []sample
+// A series is one source's snapshots, in order of time.
+type series []snapshot
 
 // A span is a stretch of time.
 type span struct{ from, to float64 }
@@ -86,22 +87,22 @@ type span struct{ from, to float64 }
 func (s span) seconds() float64 { return s.to - s.from }
 
 const (
-	// maxPowerGap is the longest gap over which power is integrated, as in InferenceX.
+	// maxPowerGap is the longest gap, in seconds, over which power is integrated, as in InferenceX.
 	maxPowerGap = 3.0
-	// maxPageGap is the longest time, in seconds, that one sample of a page may represent.
+	// maxPageGap is the longest time, in seconds, that one snapshot of a page may represent.
 	maxPageGap = 5.0
 )
 
-// having returns the samples in which a quantity was read.
+// having returns the snapshots in which a quantity was read.
 func (s series) having(q quantity) series {
-	lacks := func(x sample) bool { return !known(x.values[q]) }
+	lacks := func(x snapshot) bool { return !known(x.values[q]) }
 	if !slices.ContainsFunc(s, lacks) {
 		return s
 	}
 	return slices.DeleteFunc(slices.Clone(s), lacks)
 }
 
-// firstAt returns the index of the first sample at a time or after it.
+// firstAt returns the index of the first snapshot at a time or after it.
 func (s series) firstAt(at float64) int {
 	return sort.Search(len(s), func(i int) bool { return s[i].at >= at })
 }
@@ -110,12 +111,12 @@ func (s series) within(w span) series {
 	return s[s.firstAt(w.from):s.firstAt(math.Nextafter(max(w.to, w.from), math.Inf(1)))]
 }
 
-// around returns the samples within a span, and one more on each side.
+// around returns the snapshots within a span, and one more on each side.
 func (s series) around(w span) series {
 	return s[max(s.firstAt(w.from)-1, 0):min(s.firstAt(max(w.to, w.from))+1, len(s))]
 }
 
-// valueAt interpolates between two samples that are at most maxGap apart. The first and last samples extend that far outwards.
+// valueAt interpolates between two snapshots that are at most maxGap apart. The first and last snapshots extend that far outwards.
 func (s series) valueAt(q quantity, at, maxGap float64) float64 {
 	if len(s) == 0 {
 		return missing
@@ -134,8 +135,8 @@ func (s series) valueAt(q quantity, at, maxGap float64) float64 {
 	return before.values[q] + part*(after.values[q]-before.values[q])
 }
 
-// gauge returns the mean over time and the highest value of the samples within a span.
-// Both are missing unless the samples cover at least half of the span.
+// gauge returns the mean over time and the highest value of the snapshots within a span.
+// Both are missing unless the snapshots cover at least half of the span.
 func (s series) gauge(q quantity, w span) (mean, highest float64) {
 	inside := s.within(w).having(q)
 	if len(inside) == 0 {
@@ -154,7 +155,7 @@ func (s series) gauge(q quantity, w span) (mean, highest float64) {
 	return sum / covered, highest
 }
 
-// secondsCovered is how many seconds of a span are nearest to one of its samples.
+// secondsCovered is how many seconds of a span are nearest to one of its snapshots.
 func (s series) secondsCovered(i int, w span) float64 {
 	at := s[i].at
 	if i > 0 {
@@ -185,7 +186,7 @@ func (s series) joules(w span) float64 {
 		return missing
 	}
 	edge := func(at float64) series {
-		x := sample{at: at}
+		x := snapshot{at: at}
 		x.values[watts] = s.valueAt(watts, at, maxPowerGap)
 		return series{x}
 	}

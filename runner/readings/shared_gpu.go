@@ -9,10 +9,10 @@ import (
 	"sweeptui/runner/proc"
 )
 
-// Ownership is what a job knows that tells its own GPU processes from another program's.
+// Ownership holds the facts that tell a job's own GPU processes from another program's.
 type Ownership struct {
-	Judged         bool  // whether to look at all: unless the job starts its own server, any process may be that server
-	Root           int   // the process that the job's commands are below
+	Judged         bool  // look for other programs; false unless the job starts its own server, since any process might be the server
+	Root           int   // the pid of the ancestor of all the job's commands
 	Earlier        []int // processes that were on the GPUs before the server was started
 	Detached       bool  // the server may run outside Root's tree, as in a container
 	DetachedClient bool  // so may the client, whose processes come later
@@ -31,10 +31,10 @@ func ProcessesOn(variable string, ids []string) (pids []int) {
 }
 
 // A lineage is what the process table says of a process that the driver lists. The driver gives
-// the host's pids, so inside a container even our own are not visible.
+// the host's pids, so inside a container even the job's own processes are not visible.
 type lineage struct {
-	visible    bool
-	descendant bool
+	visible    bool // the process table has the pid
+	descendant bool // of Ownership.Root
 	cgroup     string
 }
 
@@ -42,7 +42,7 @@ type lineage struct {
 type sharedGPUWatch struct {
 	Ownership
 	sensors devices.Sensors
-	trace   func(devices.Process) lineage
+	lookUp  func(devices.Process) lineage
 
 	presumedOwn map[int]bool // pids that came with the server's start and so count as the job's; nil until the first check
 	ownCgroups  []string
@@ -51,7 +51,7 @@ type sharedGPUWatch struct {
 }
 
 func newSharedGPUWatch(o Ownership, sensors devices.Sensors) *sharedGPUWatch {
-	return &sharedGPUWatch{Ownership: o, sensors: sensors, trace: func(p devices.Process) lineage { return lineageOf(p, o.Root) }}
+	return &sharedGPUWatch{Ownership: o, sensors: sensors, lookUp: func(p devices.Process) lineage { return lineageOf(p, o.Root) }}
 }
 
 // findOtherProgram names another program that is busy on the GPUs, if there is one.
@@ -71,6 +71,7 @@ func (w *sharedGPUWatch) findOtherProgram() string {
 	const idleShare = 0.02
 	for _, p := range foreign {
 		share, listed := activity[p.PID]
+		// If the driver cannot tell which process is busy, any load on the GPU counts against the other program.
 		if !listed || share > idleShare || !w.seesActivity && w.sensors.Busy() {
 			return fmt.Sprintf("%s with pid %d", p.Name, p.PID)
 		}
@@ -83,7 +84,7 @@ func (w *sharedGPUWatch) findOtherProgram() string {
 func (w *sharedGPUWatch) foreignProcesses(processes []devices.Process) (found []devices.Process) {
 	lineages := make([]lineage, len(processes))
 	for i, p := range processes {
-		lineages[i] = w.trace(p)
+		lineages[i] = w.lookUp(p)
 	}
 	// If the server is visible as the job's descendant, then so is every other process that the job runs.
 	allInTree := !w.Detached && slices.ContainsFunc(lineages, func(l lineage) bool { return l.descendant })
@@ -97,7 +98,7 @@ func (w *sharedGPUWatch) foreignProcesses(processes []devices.Process) (found []
 		case l.descendant || w.presumedOwn[p.PID]:
 		case slices.Contains(w.Earlier, p.PID):
 			found = append(found, p)
-		case w.DetachedClient:
+		case w.DetachedClient: // any new process may be the job's client
 		case l.visible && allInTree:
 			found = append(found, p)
 		case isFirstCheck:
@@ -110,7 +111,8 @@ func (w *sharedGPUWatch) foreignProcesses(processes []devices.Process) (found []
 	return found
 }
 
-// knowsOwnCgroups is false where the server was not visible, and where a detached one has not touched a GPU yet.
+// knowsOwnCgroups reports whether ownCgroups can be trusted. It cannot if the server's processes were not visible,
+// or if a detached server had not yet used a GPU at the first check.
 func (w *sharedGPUWatch) knowsOwnCgroups() bool {
 	if len(w.ownCgroups) == 0 {
 		return !w.Detached

@@ -8,23 +8,26 @@ import (
 	"sweeptui/runner/devices"
 )
 
-type listedSensors struct {
+// fakeSensors report a fixed list of processes on GPUs that are always busy.
+type fakeSensors struct {
 	pids     []int
 	activity map[int]float64
 }
 
-func (*listedSensors) Watch(context.Context, func([]devices.State)) {}
-func (*listedSensors) Busy() bool                                   { return true }
-func (s *listedSensors) Activity() map[int]float64                  { return s.activity }
+func (*fakeSensors) Watch(context.Context, func([]devices.State)) {}
+func (*fakeSensors) Busy() bool                                   { return true }
+func (s *fakeSensors) Activity() map[int]float64                  { return s.activity }
 
-func (s *listedSensors) Processes() (found []devices.Process) {
+func (s *fakeSensors) Processes() (found []devices.Process) {
 	for _, pid := range s.pids {
 		found = append(found, devices.Process{PID: pid, Name: "python"})
 	}
 	return found
 }
 
+// A process is foreign if it belongs to a program other than the job.
 func TestAProcessIsForeignOnlyOnProof(t *testing.T) {
+	// These are pids. The hidden ones are missing from the process table, as the host's pids are inside a container.
 	const own, inContainer, inSameContainer, neighbour, hidden, alsoHidden = 1, 2, 3, 4, 5, 6
 	table := map[int]lineage{
 		own:             {visible: true, descendant: true, cgroup: "session"},
@@ -34,9 +37,9 @@ func TestAProcessIsForeignOnlyOnProof(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		ownership    Ownership
-		first, later []int
-		activity     map[int]float64
-		want         bool
+		first, later []int           // the pids on the GPU at the first check, and those added before the second
+		activity     map[int]float64 // by pid, the share of time on the GPU
+		want         bool            // another program is reported
 	}{
 		"the job alone":                           {first: []int{own}},
 		"a program that came during the start":    {first: []int{own, neighbour}, want: true},
@@ -52,9 +55,9 @@ func TestAProcessIsForeignOnlyOnProof(t *testing.T) {
 		"one of those that was there before":      {ownership: Ownership{Earlier: []int{alsoHidden}}, first: []int{hidden, alsoHidden}, want: true},
 	} {
 		c.ownership.Judged = true
-		sensors := &listedSensors{pids: c.first, activity: c.activity}
+		sensors := &fakeSensors{pids: c.first, activity: c.activity}
 		watch := newSharedGPUWatch(c.ownership, sensors)
-		watch.trace = func(p devices.Process) lineage { return table[p.PID] }
+		watch.lookUp = func(p devices.Process) lineage { return table[p.PID] }
 		watch.findOtherProgram()
 		sensors.pids = append(sensors.pids, c.later...)
 		if got := watch.findOtherProgram(); (got != "") != c.want {
@@ -65,7 +68,8 @@ func TestAProcessIsForeignOnlyOnProof(t *testing.T) {
 
 func TestLineageFollowsRealParents(t *testing.T) {
 	self := devices.Process{PID: os.Getpid()}
-	if !lineageOf(self, os.Getppid()).descendant || lineageOf(self, -1).descendant || lineageOf(devices.Process{PID: 1 << 30}, 1).visible {
+	nonexistent := devices.Process{PID: 1 << 30}
+	if !lineageOf(self, os.Getppid()).descendant || lineageOf(self, -1).descendant || lineageOf(nonexistent, 1).visible {
 		t.Error("this process is below its parent alone, and no process has that pid")
 	}
 }

@@ -6,8 +6,9 @@ import (
 	"sweeptui/model"
 )
 
-// summarize gives a trial its readings. whole is when the trial ran, and round also covers what the client did around it.
-func (all sources) summarize(t *model.Trial, whole, round span) {
+// summarize reduces the job's time series to a trial's metrics. whole is the time in which the trial ran.
+// round also covers what the client did before and after, such as warming up.
+func (all jobSeries) summarize(t *model.Trial, whole, round span) {
 	window := whole
 	if t.Window == model.Steady {
 		window = span{whole.from + t.Steady.From, whole.from + t.Steady.To}
@@ -23,8 +24,8 @@ func (all sources) summarize(t *model.Trial, whole, round span) {
 	}
 }
 
-// setMetrics leaves a figure as it is if it has no reading for it.
-func (all sources) setMetrics(ms *model.Metrics, w span, preempted float64) {
+// setMetrics sets the metrics that readings give over a span. One that comes out as NaN (missing) is left as it was.
+func (all jobSeries) setMetrics(ms *model.Metrics, w span, preempted float64) {
 	set := func(m model.Metric, v float64) {
 		if known(v) {
 			ms.Set(m, v)
@@ -40,6 +41,7 @@ func (all sources) setMetrics(ms *model.Metrics, w span, preempted float64) {
 	setGauge(kvUsage, model.KVUsageMean, model.KVUsageMax)
 	set(model.Preemptions, preempted)
 	set(model.CacheHitRate, min(all.ratio(cacheHits, cacheQueries, w), 1))
+	// If the server has a front end that counts cache hits, its rate replaces the workers'.
 	set(model.CacheHitRate, min(all.ratio(frontCacheHits, frontCacheQueries, w), 1))
 	if length, _ := all.server.gauge(specLength, w); length >= 1 { // it is 0 without speculation
 		set(model.SpecAcceptLength, length)
@@ -58,7 +60,7 @@ func (all sources) setMetrics(ms *model.Metrics, w span, preempted float64) {
 }
 
 // increase sums a counter's growth over the workers that have it.
-func (all sources) increase(q quantity, w span) float64 {
+func (all jobSeries) increase(q quantity, w span) float64 {
 	total := noValues()
 	for _, worker := range all.workers {
 		if len(worker.having(q)) == 0 {
@@ -74,7 +76,7 @@ func (all sources) increase(q quantity, w span) float64 {
 }
 
 // ratio divides the growth of one counter over a span by that of another.
-func (all sources) ratio(part, whole quantity, w span) float64 {
+func (all jobSeries) ratio(part, whole quantity, w span) float64 {
 	if divisor := all.increase(whole, w); divisor > 0 {
 		return all.increase(part, w) / divisor
 	}
@@ -90,7 +92,7 @@ func (s series) gpus() float64 {
 }
 
 // power returns the mean watts of all GPUs together, and their number.
-func (all sources) power(w span) (total, gpus float64) {
+func (all jobSeries) power(w span) (total, gpus float64) {
 	if all.lacksNodes || len(all.nodes) == 0 {
 		return missing, missing
 	}
@@ -101,7 +103,7 @@ func (all sources) power(w span) (total, gpus float64) {
 	return total, gpus
 }
 
-func (all sources) meanOverGPUs(q quantity, w span) float64 {
+func (all jobSeries) meanOverGPUs(q quantity, w span) float64 {
 	if all.lacksNodes {
 		return missing
 	}
@@ -114,11 +116,13 @@ func (all sources) meanOverGPUs(q quantity, w span) float64 {
 	return sum / gpus
 }
 
-// fullShare is how near to its limit a batch or a cache counts as full. Pages show them after finished requests have left.
+// A batch or a KV cache counts as full from fullShare of its limit.
+// The share is below 1 because engines report both just after finished requests have left.
 const fullShare = 0.97
 
-// causesOfWaiting returns the shares of queueing time during which the worker's KV cache was full, and its batch was full.
-func (all sources) causesOfWaiting(w span) (kv, batch float64) {
+// causesOfWaiting returns two shares of the time that requests spent queued: while their worker's KV cache had no room
+// for one more request, and otherwise while its batch was about the largest seen.
+func (all jobSeries) causesOfWaiting(w span) (kv, batch float64) {
 	total := 0.0
 	for _, worker := range all.workers {
 		largest := 0.0
@@ -144,17 +148,17 @@ func (all sources) causesOfWaiting(w span) (kv, batch float64) {
 	return kv / total, batch / total
 }
 
-// hotShare is the share of a trial from which throttling spoils it.
+// A trial is invalid if a GPU was throttled by heat for hotShare of it or more.
 const hotShare = 0.05
 
-// markDisturbed makes a trial invalid if its GPUs were not fit to measure on.
-func (all sources) markDisturbed(t *model.Trial, w span) {
+// markDisturbed makes a trial invalid if another program used its GPUs, or if they were throttled by heat.
+func (all jobSeries) markDisturbed(t *model.Trial, w span) {
 	for _, node := range all.nodes {
 		seen := node.within(w)
 		if len(seen) == 0 {
 			seen = node.within(span{w.from - maxPowerGap, w.to + maxPowerGap})
 		}
-		if i := slices.IndexFunc(seen, func(x sample) bool { return x.values[gpusShared] > 0 }); i >= 0 {
+		if i := slices.IndexFunc(seen, func(x snapshot) bool { return x.values[gpusShared] > 0 }); i >= 0 {
 			t.Readings.Disturbance = model.GPUShared
 			t.Invalid = "another program used its GPU"
 			t.FirstError = seen[i].otherProgram
@@ -176,13 +180,14 @@ func (all sources) markDisturbed(t *model.Trial, w span) {
 // busyUtil is the utilisation from which a GPU is taken to be serving.
 const busyUtil = 0.1
 
-// lastBusy returns when the server was last seen at work within a span, which is when a client's measurement ended.
-func (all sources) lastBusy(w span) (at float64, ok bool) {
+// lastBusy returns when the server was last seen busy within a span.
+// For a client that reports no start time, that is taken as the end of its trial.
+func (all jobSeries) lastBusy(w span) (at float64, ok bool) {
 	s := all.server.within(w).having(running)
-	busy := func(x sample) bool { return x.values[running] > 0 }
+	busy := func(x snapshot) bool { return x.values[running] > 0 }
 	if len(s) == 0 && len(all.nodes) > 0 {
 		s = all.nodes[0].within(w)
-		busy = func(x sample) bool { return x.values[gpuUtil] >= busyUtil }
+		busy = func(x snapshot) bool { return x.values[gpuUtil] >= busyUtil }
 	}
 	for i, x := range slices.Backward(s) {
 		if busy(x) {

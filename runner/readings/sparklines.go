@@ -7,7 +7,8 @@ import (
 	"sweeptui/model"
 )
 
-// arrivalSpans returns when each of a sparkline's equal groups of requests was being sent.
+// arrivalSpans splits a trial's requests into one equal group for each point of a sparkline.
+// It returns the span of time, in seconds, in which each group was sent.
 func arrivalSpans(samples []model.Sample, points int, began float64) []span {
 	points = min(points, len(samples))
 	spans := make([]span, points)
@@ -29,12 +30,13 @@ func evenSpans(w span, points int) []span {
 	return spans
 }
 
-// lines returns the readings over each span, rounded so that they take little room. It is nil if there are none.
-func (all sources) lines(spans []span) *model.ReadingLines {
+// sparklines returns the queue length, KV-cache usage and power per GPU in each span, rounded to take little room.
+// It returns nil if there are no readings.
+func (all jobSeries) sparklines(spans []span) *model.ReadingLines {
 	lines := &model.ReadingLines{
-		Waiting: line(spans, 10, func(w span) float64 { return all.server.level(waiting, w) }),
-		KVUsage: line(spans, 100, func(w span) float64 { return all.server.level(kvUsage, w) }),
-		Watts:   line(spans, 1, all.wattsPerGPU),
+		Waiting: sparkline(spans, 10, func(w span) float64 { return all.server.level(waiting, w) }),
+		KVUsage: sparkline(spans, 100, func(w span) float64 { return all.server.level(kvUsage, w) }),
+		Watts:   sparkline(spans, 1, all.wattsPerGPU),
 	}
 	if lines.Waiting == nil && lines.KVUsage == nil && lines.Watts == nil {
 		return nil
@@ -42,8 +44,8 @@ func (all sources) lines(spans []span) *model.ReadingLines {
 	return lines
 }
 
-// line returns one rounded value for each span, or nil if no span has a reading.
-func line(spans []span, stepsPerUnit float64, value func(span) float64) []float32 {
+// sparkline returns one rounded value for each span, or nil if no span has a reading.
+func sparkline(spans []span, stepsPerUnit float64, value func(span) float64) []float32 {
 	points := make([]float32, len(spans))
 	for i, w := range spans {
 		points[i] = model.NoReading
@@ -57,7 +59,7 @@ func line(spans []span, stepsPerUnit float64, value func(span) float64) []float3
 	return points
 }
 
-// rounded keeps fractions only of small values.
+// rounded rounds to a whole number from 10 up, and below that to a multiple of 1/stepsPerUnit.
 func rounded(v, stepsPerUnit float64) float32 {
 	if v >= 10 {
 		return float32(math.Round(v))
@@ -65,7 +67,7 @@ func rounded(v, stepsPerUnit float64) float32 {
 	return float32(math.Round(v*stepsPerUnit) / stepsPerUnit)
 }
 
-// level is a gauge's mean over a span, which may be shorter than the time between samples.
+// level returns a gauge's mean over a span. If too few readings fall within the span, it interpolates at the midpoint.
 func (s series) level(q quantity, w span) float64 {
 	if mean, _ := s.gauge(q, w); known(mean) {
 		return mean
@@ -73,7 +75,8 @@ func (s series) level(q quantity, w span) float64 {
 	return s.valueAt(q, (w.from+w.to)/2, maxPageGap)
 }
 
-func (all sources) wattsPerGPU(w span) float64 {
+// wattsPerGPU returns NaN (missing) unless every node has reported.
+func (all jobSeries) wattsPerGPU(w span) float64 {
 	if all.lacksNodes {
 		return missing
 	}
