@@ -13,8 +13,8 @@ var (
 	versionSegment = lazy.Regexp(`/v\d[^/]*(/|$)`)
 )
 
-// parseBase reads a server's URL as a user has typed it. It returns the URL below which pages such as /health are,
-// and the paths below which the API may be, the likelier first.
+// parseBase reads a server's URL as a user has typed it. base is the root for pages such as /health.
+// apiPaths are the one or two paths, such as /v1, under which the OpenAI API may be, the likelier first.
 func parseBase(typed string) (base *url.URL, apiPaths []string, err error) {
 	typed = strings.TrimSpace(typed)
 	if !strings.Contains(typed, "://") {
@@ -34,7 +34,7 @@ func parseBase(typed string) (base *url.URL, apiPaths []string, err error) {
 	switch {
 	case given == "" || path == withV1:
 		return base, []string{withV1}, nil
-	case versionSegment().MatchString(path) || path != given && path != "":
+	case versionSegment().MatchString(path) || path != given && path != "": // the URL names a version or an endpoint, so its path is probably the API's
 		return base, []string{path, withV1}, nil
 	default:
 		return base, []string{withV1, path}, nil

@@ -20,7 +20,7 @@ const (
 // alphabet returns the token ids or words that the load's synthetic prompts are made of.
 // For words, the first call measures how many tokens the server counts for each.
 func (c *Client) alphabet(ctx context.Context, l model.Load) (workload.Alphabet, error) {
-	plain, err := c.plainAlphabet(ctx, l)
+	plain, err := c.uncalibratedAlphabet(ctx, l)
 	if err != nil || c.sendsIDs(l) || l.Prompts != "" {
 		return plain, err
 	}
@@ -36,8 +36,9 @@ func (c *Client) alphabet(ctx context.Context, l model.Load) (workload.Alphabet,
 	return fitted, nil
 }
 
-// calibrate fits tokens = template + words x tokens per word to the server's own counts.
-// Each test request stays within the load's input length, since the server may refuse longer prompts.
+// calibrate measures the tokens in the chat template and the tokens per word, so that a prompt of random words can have
+// the load's input length. It fits tokens = template + words x tokens per word to the server's own counts.
+// Each test request stays within that length, since the server may refuse longer prompts.
 func (c *Client) calibrate(ctx context.Context, l model.Load, plain workload.Alphabet) (workload.Alphabet, error) {
 	countTokens := func(words, round int) (float64, error) {
 		seed := c.freshSeed(workload.NewSeed("calibration %d %d", l.ISL, round))

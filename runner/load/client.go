@@ -27,7 +27,7 @@ type Target struct {
 	URL    string // with or without a scheme, /v1 or the path of an endpoint
 	APIKey string
 	Own    bool   // we started it, so it is never reached through a proxy
-	Salt   string // changes the text of prompts, for a server that may have seen them
+	Salt   string // if set, it is mixed into every prompt, so that a server which earlier jobs have used cannot hit its prefix cache
 
 	HangTimeout time.Duration // how long the server may be silent under load; with 0, the limit grows with its slowest reply
 }
@@ -38,17 +38,17 @@ type Client struct {
 	base          *url.URL // where pages such as /health are
 	apiPaths      []string // where the API may be; the first is in use
 	authorization string
-	secrets       []string
+	secrets       []string // to mask in the server's messages
 	proxy         func(*http.Request) (*url.URL, error)
 	http          *http.Client
 
-	mu         sync.Mutex // one load at a time
-	listing    listing
-	promptForm promptForm
-	calibrated map[string]workload.Alphabet
-	seedUses   map[workload.Seed]int
+	mu         sync.Mutex                   // one load at a time
+	modelList  modelList                    // the answer of /v1/models
+	promptForm promptForm                   // whether the server takes prompts as token ids
+	calibrated map[string]workload.Alphabet // random words with their measured cost in tokens, by API, model, input length and extra fields
+	seedUses   map[workload.Seed]int        // how often each seed has been used, so that a repeat gets new prompts
 	lastWarmup warmupTiming
-	files      *files
+	files      *files // the traces and prompt files read so far
 }
 
 // New checks the target. It does not connect.
@@ -129,8 +129,8 @@ func (e *Refused) Error() string {
 	return (&stream.StatusError{Status: e.Status, Message: e.Message}).Error()
 }
 
-// explain turns a failure into an error that is safe to show and to save.
-func (c *Client) explain(err error) error {
+// safeError turns a failure into an error that is safe to show and to save. It returns a *Refused if a retry would not help.
+func (c *Client) safeError(err error) error {
 	status, answered := errors.AsType[*stream.StatusError](err)
 	_, refused := errors.AsType[*Refused](err)
 	switch {
@@ -138,16 +138,16 @@ func (c *Client) explain(err error) error {
 		return err
 	case errors.Is(err, stream.ErrNoTokens) || errors.Is(err, ErrNoAnswer) || errors.Is(err, syscall.ECONNREFUSED):
 		return err
-	case answered && permanent(status.Status):
-		return &Refused{status.Status, c.clean(status.Message)}
+	case answered && isPermanent(status.Status):
+		return &Refused{status.Status, c.sanitize(status.Message)}
 	case errors.Is(err, stream.ErrNoUsage) || errors.Is(err, stream.ErrNotStream):
-		return &Refused{http.StatusOK, c.clean(err.Error())}
+		return &Refused{http.StatusOK, c.sanitize(err.Error())}
 	}
-	return errors.New(c.clean(err.Error()))
+	return errors.New(c.sanitize(err.Error()))
 }
 
-// permanent reports whether the same request would get this status again.
-func permanent(status int) bool {
+// isPermanent reports whether the same request would get this status again.
+func isPermanent(status int) bool {
 	switch status {
 	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
 		return false
@@ -155,10 +155,10 @@ func permanent(status int) bool {
 	return status >= 300 && status < 500
 }
 
-// clean makes a server's message one short line, and masks the API key, which some servers repeat.
-func (c *Client) clean(text string) string {
+// sanitize makes a server's message one short line, and masks the API key, which some servers repeat.
+func (c *Client) sanitize(text string) string {
 	for _, secret := range c.secrets {
-		if len(secret) > 3 { // a shorter one is a placeholder, and masking it would garble the text
+		if len(secret) > 3 { // a shorter secret is a placeholder, and masking it would garble the text
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}

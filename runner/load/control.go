@@ -24,7 +24,7 @@ const (
 // ErrNoAnswer means that a page did not come in time.
 var ErrNoAnswer = errors.New("no answer")
 
-// fetch makes one plain request, and returns the body of a 2xx answer.
+// fetch makes one non-streaming request. A status other than 2xx is returned as a *stream.StatusError too.
 func (c *Client) fetch(ctx context.Context, method, pathOrURL string, timeout time.Duration) (status int, body []byte, err error) {
 	u, err := c.resolve(pathOrURL)
 	if err != nil {
@@ -36,7 +36,7 @@ func (c *Client) fetch(ctx context.Context, method, pathOrURL string, timeout ti
 	if err != nil {
 		return 0, nil, err
 	}
-	// The key belongs to the target. Another URL gets it only if it is part of our own server.
+	// Send the API key to another host only if we started the server, in which case that host is one of its workers.
 	if c.authorization != "" && (c.target.Own || u.Host == c.base.Host) {
 		request.Header.Set("Authorization", c.authorization)
 	}
@@ -61,10 +61,10 @@ func (c *Client) Ready(ctx context.Context, pathOrURL string) error {
 	if err == nil && status != http.StatusOK {
 		err = &stream.StatusError{Status: status}
 	}
-	return cmp.Or(ctx.Err(), c.explain(err))
+	return cmp.Or(ctx.Err(), c.safeError(err))
 }
 
-// An Identity is what a server says about itself. What it does not say is empty.
+// An Identity is what a server says about itself. A field that the server does not report is zero.
 type Identity struct {
 	Model      string
 	Vocabulary int
@@ -83,8 +83,8 @@ var versionPages = []struct{ path, field string }{
 // Identify asks the server for its model and its version.
 func (c *Client) Identify(ctx context.Context) Identity {
 	var id Identity
-	if listed, err := c.list(ctx); err == nil && len(listed.models) > 0 {
-		id.Model = c.clean(listed.models[0])
+	if listed, err := c.listModels(ctx); err == nil && len(listed.models) > 0 {
+		id.Model = c.sanitize(listed.models[0])
 		id.Vocabulary = listed.vocabulary
 	}
 	for _, page := range versionPages {
@@ -92,7 +92,7 @@ func (c *Client) Identify(ctx context.Context) Identity {
 		if err != nil {
 			continue
 		}
-		id.Version = c.clean(gjson.GetBytes(body, page.field).String())
+		id.Version = c.sanitize(gjson.GetBytes(body, page.field).String())
 		if id.Version != "" {
 			break
 		}
@@ -100,20 +100,20 @@ func (c *Client) Identify(ctx context.Context) Identity {
 	return id
 }
 
-// A listing is the answer of /v1/models.
-type listing struct {
+// A modelList is the answer of /v1/models.
+type modelList struct {
 	models      []string // without adapters and other names of the same model
-	vocabulary  int
-	awaitsModel bool // the page is there, but empty or unavailable
+	vocabulary  int      // the model's vocabulary size, or 0 if unknown
+	awaitsModel bool     // the page is empty or unavailable, as while a router's workers start
 }
 
-// list returns an empty listing for a server that has no such page.
-func (c *Client) list(ctx context.Context) (listing, error) {
+// listModels reads /v1/models. A server that has no such page gives an empty list and no error.
+func (c *Client) listModels(ctx context.Context) (modelList, error) {
 	status, body, err := c.fetch(ctx, http.MethodGet, c.apiURL("/models").String(), fetchTimeout)
-	if err != nil && !permanent(status) && status != http.StatusNotImplemented {
-		return listing{awaitsModel: status >= http.StatusBadGateway}, err
+	if err != nil && !isPermanent(status) && status != http.StatusNotImplemented {
+		return modelList{awaitsModel: status >= http.StatusBadGateway}, err
 	}
-	listed := listing{vocabulary: int(gjson.GetBytes(body, "data.0.meta.n_vocab").Int())}
+	listed := modelList{vocabulary: int(gjson.GetBytes(body, "data.0.meta.n_vocab").Int())}
 	roots := map[string]bool{}
 	for _, entry := range gjson.GetBytes(body, "data").Array() {
 		id := entry.Get("id").String()

@@ -39,7 +39,7 @@ func TestURLsAsPeopleTypeThem(t *testing.T) {
 
 func TestOnlyA200IsReady(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, atOnce)
+	m := newMock(t, answerAtOnce)
 	m.mux.HandleFunc("/status/{code}", func(w http.ResponseWriter, r *http.Request) {
 		var code int
 		_, _ = fmt.Sscan(r.PathValue("code"), &code)
@@ -47,8 +47,9 @@ func TestOnlyA200IsReady(t *testing.T) {
 		w.WriteHeader(code)
 	})
 	m.mux.HandleFunc("/silent", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	// Each path or URL maps to a part of the error, or to "" if the server counts as ready.
 	for path, want := range map[string]string{"/status/200": "", m.URL + "/status/200": "", "status/503": "503", "/status/204": "204", "/status/302": "302", "/silent": "deadline"} {
-		wantError(t, connect(m.URL).Ready(t.Context(), path), want)
+		wantError(t, clientFor(m.URL).Ready(t.Context(), path), want)
 	}
 }
 
@@ -59,16 +60,16 @@ func TestIdentify(t *testing.T) {
 		"/get_server_info": `{"random_seed":7,"version":"1.2"}`,
 		"/props":           `{"build_info":"1.2"}`,
 	} {
-		m := newMock(t, atOnce)
-		m.page("/v1/models", `{"data":[{"id":"qwen","created":17}]}`)
-		m.page(path, body)
-		if got := connect(m.URL).Identify(t.Context()); got != (Identity{Model: "qwen", Version: "1.2"}) {
+		m := newMock(t, answerAtOnce)
+		m.servePage("/v1/models", `{"data":[{"id":"qwen","created":17}]}`)
+		m.servePage(path, body)
+		if got := clientFor(m.URL).Identify(t.Context()); got != (Identity{Model: "qwen", Version: "1.2"}) {
 			t.Errorf("%s: %+v", path, got)
 		}
 	}
 }
 
-func TestARefusalIsToldFromNotUpYet(t *testing.T) {
+func TestAPermanentRefusalIsToldFromAServerThatIsNotReady(t *testing.T) {
 	t.Parallel()
 	status := func(code int) func(http.ResponseWriter, call) {
 		return func(w http.ResponseWriter, _ call) { http.Error(w, `{"message":"no"}`, code) }
@@ -81,9 +82,12 @@ func TestARefusalIsToldFromNotUpYet(t *testing.T) {
 		{status(400), "HTTP 400: no", true},
 		{status(429), "HTTP 429: no", false},
 		{status(503), "HTTP 503: no", false},
-		{func(w http.ResponseWriter, _ call) { emit(w, token); emit(w, "[DONE]") }, "no usage", true},
+		{func(w http.ResponseWriter, _ call) {
+			sendEvent(w, tokenChunk)
+			sendEvent(w, "[DONE]")
+		}, "no usage", true},
 	} {
-		err := connect(newMock(t, c.answer).URL).TestCompletion(t.Context(), loadOf(`"concurrency":1`))
+		err := clientFor(newMock(t, c.answer).URL).TestCompletion(t.Context(), loadOf(`"concurrency":1`))
 		if _, refused := errors.AsType[*Refused](err); refused != c.refused {
 			t.Errorf("%v: refused is %v", err, refused)
 		}
@@ -93,15 +97,16 @@ func TestARefusalIsToldFromNotUpYet(t *testing.T) {
 
 func TestOneOfSeveralModelsMustBeNamed(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, atOnce)
-	m.page("/v1/models", `{"data":[{"id":"small"},{"id":"large"}]}`)
-	wantError(t, connect(m.URL).TestCompletion(t.Context(), loadOf(`"concurrency":1`)), "one of small, large")
-	wantError(t, connect(m.URL).TestCompletion(t.Context(), loadOf(`"concurrency":1,"model":"large"`)), "")
+	m := newMock(t, answerAtOnce)
+	m.servePage("/v1/models", `{"data":[{"id":"small"},{"id":"large"}]}`)
+	wantError(t, clientFor(m.URL).TestCompletion(t.Context(), loadOf(`"concurrency":1`)), "one of small, large")
+	wantNoError(t, clientFor(m.URL).TestCompletion(t.Context(), loadOf(`"concurrency":1,"model":"large"`)))
 }
 
-func TestARefusedResetIsRetriedAndNeverBelieved(t *testing.T) {
+// Reset empties the server's prefix cache. A busy server may decline with status 200, and say so only in the body.
+func TestADeclinedResetIsRetriedAndNeverTakenForSuccess(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, atOnce)
+	m := newMock(t, answerAtOnce)
 	var tries atomic.Int32
 	m.mux.HandleFunc("POST /busy", func(w http.ResponseWriter, _ *http.Request) {
 		switch tries.Add(1) {
@@ -113,20 +118,20 @@ func TestARefusedResetIsRetriedAndNeverBelieved(t *testing.T) {
 			fmt.Fprint(w, "Cache flushed.")
 		}
 	})
-	c := connect(m.URL)
+	c := clientFor(m.URL)
 	if err := c.Reset(t.Context(), "/busy"); err != nil || tries.Load() != 3 {
 		t.Errorf("%v after %d tries", err, tries.Load())
 	}
 	for i, body := range []string{`{"success":false}`, "false", `{"error":"busy"}`, `{"status":"failed"}`, `{"cleared_workers":[],"failed_workers":["w0"]}`, "Flush cache failed."} {
-		m.page(fmt.Sprint("POST /", i), body)
+		m.servePage(fmt.Sprint("POST /", i), body)
 		wantError(t, c.reset(t.Context(), fmt.Sprint("/", i), 20*time.Millisecond), body)
 	}
-	m.page("POST /yes", `{"success":true,"error":null,"failed_workers":[]}`)
-	wantError(t, c.Reset(t.Context(), "/yes"), "")
+	m.servePage("POST /yes", `{"success":true,"error":null,"failed_workers":[]}`)
+	wantNoError(t, c.Reset(t.Context(), "/yes"))
 	wantError(t, c.Reset(t.Context(), "/absent"), "404")
 }
 
-func TestTheKeyIsSentAndNeverShown(t *testing.T) {
+func TestTheAPIKeyIsSentAndNeverShown(t *testing.T) {
 	t.Parallel()
 	const key = "sk-not-a-real-key"
 	m := newMock(t, func(w http.ResponseWriter, c call) {
@@ -136,14 +141,15 @@ func TestTheKeyIsSentAndNeverShown(t *testing.T) {
 		http.Error(w, "rejected "+r.Header.Get("Authorization")+".", http.StatusUnauthorized)
 	}
 	m.mux.HandleFunc("/", echo)
-	c, l := must(New(Target{URL: m.URL, APIKey: key + "\n"})), loadOf(`"concurrency":1`)
+	c := must(New(Target{URL: m.URL, APIKey: key + "\n"}))
+	l := loadOf(`"concurrency":1`)
 	for _, err := range []error{
 		c.Ready(t.Context(), "/health"), c.Reset(t.Context(), "/reset"), c.TestCompletion(t.Context(), l), c.Warmup(t.Context(), l),
-		errors.New(trial(t, c, l, 1).Samples[0].Error),
+		errors.New(runTrial(t, c, l, 1).Samples[0].Error),
 	} {
 		wantError(t, err, "rejected Bearer ***")
 	}
-	if got := m.seen()[0].Header.Get("Authorization"); got != "Bearer "+key {
+	if got := m.takeCalls()[0].Header.Get("Authorization"); got != "Bearer "+key {
 		t.Errorf("sent %q", got)
 	}
 	elsewhere := httptest.NewServer(http.HandlerFunc(echo))
@@ -153,7 +159,8 @@ func TestTheKeyIsSentAndNeverShown(t *testing.T) {
 	wantError(t, err, "line break")
 }
 
-// newProxy serves or tunnels to one mock, whichever host is asked for. It counts what it carries.
+// newProxy starts an HTTP proxy that needs the credentials u:p, and sends everything to the mock, whichever host is asked for.
+// carried counts the requests and tunnels that reach it.
 func newProxy(t *testing.T, m *mock) (proxy *url.URL, carried *atomic.Int32) {
 	carried = new(atomic.Int32)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -169,7 +176,10 @@ func newProxy(t *testing.T, m *mock) (proxy *url.URL, carried *atomic.Int32) {
 		far := must(net.Dial("tcp", m.Listener.Addr().String()))
 		near, _, _ := w.(http.Hijacker).Hijack()
 		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
-		go func() { _, _ = io.Copy(far, near); far.Close() }()
+		go func() {
+			_, _ = io.Copy(far, near)
+			far.Close()
+		}()
 		_, _ = io.Copy(near, far)
 		near.Close()
 	}))
@@ -179,14 +189,15 @@ func newProxy(t *testing.T, m *mock) (proxy *url.URL, carried *atomic.Int32) {
 
 func TestOurOwnServerIsNeverReachedThroughAProxy(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, atOnce)
-	m.page("/health", "")
+	m := newMock(t, answerAtOnce)
+	m.servePage("/health", "")
+	// Own says that sweeptui started the server. Otherwise the proxy carries /health, /v1/models and the trial's 10 requests.
 	for own, want := range map[bool]int32{true: 0, false: 1 + 1 + 10} {
 		proxy, carried := newProxy(t, m)
 		c := must(New(Target{URL: m.URL, Own: own}))
-		c.proxy = http.ProxyURL(proxy) // as the variables would choose for another host
-		wantError(t, c.Ready(t.Context(), "/health"), "")
-		clean(t, c, loadOf(`"concurrency":1`), 1)
+		c.proxy = http.ProxyURL(proxy) // set directly, since the proxy variables never apply to localhost
+		wantNoError(t, c.Ready(t.Context(), "/health"))
+		runWithoutFailures(t, c, loadOf(`"concurrency":1`), 1)
 		if carried.Load() != want {
 			t.Errorf("own %v: the proxy carried %d requests, want %d", own, carried.Load(), want)
 		}

@@ -36,14 +36,15 @@ func (e exchange) tokens() int {
 	return n
 }
 
-// A recorder is a server that counts a word as a token, and gives each request a reply of its own.
+// A recorder is a mock server that keeps each conversation's requests and replies. It counts a word as a token,
+// and gives each request a unique reply. A session is one conversation, as told by the X-Session header.
 type recorder struct {
 	*mock
-	name   string                                    // is in each reply
-	refuse func(http.ResponseWriter, *exchange) bool // may answer in the recorder's place
+	name      string                                    // appears in each reply, so that two recorders reply differently
+	intercept func(http.ResponseWriter, *exchange) bool // if set, sees each request first, and returns true if it has answered in the recorder's place
 
 	mu       sync.Mutex
-	sessions map[string][]exchange // by X-Session, which test requests lack
+	sessions map[string][]exchange // by X-Session; the client's test requests have no such header, and are not kept
 }
 
 func newRecorder(t *testing.T, name string) *recorder {
@@ -56,11 +57,11 @@ func (r *recorder) answer(w http.ResponseWriter, c call) {
 	e := exchange{call: c, arrived: time.Now()}
 	_ = json.Unmarshal(c.Fields["messages"], &e.messages) // a completion has none
 	session := c.Header.Get("X-Session")
-	refused := session != "" && r.refuse != nil && r.refuse(w, &e)
+	refused := session != "" && r.intercept != nil && r.intercept(w, &e)
 	for i := 0; i < c.MaxTokens && !refused; i++ {
 		text := fmt.Sprintf(" %s\"%d.%d\\é", r.name, c.Number, i)
 		e.reply += text
-		emit(w, fmt.Sprintf(`{"choices":[{"delta":{"content":%s}}]}`, string(model.ValueOf(text))))
+		sendEvent(w, fmt.Sprintf(`{"choices":[{"delta":{"content":%s}}]}`, string(model.ValueOf(text))))
 	}
 	e.ended = time.Now()
 	if session != "" {
@@ -69,13 +70,13 @@ func (r *recorder) answer(w http.ResponseWriter, c call) {
 		r.mu.Unlock()
 	}
 	if !refused {
-		emit(w, fmt.Sprintf(`{"choices":[{"delta":{},"finish_reason":"length"}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, e.tokens(), c.MaxTokens))
-		emit(w, "[DONE]")
+		sendEvent(w, fmt.Sprintf(`{"choices":[{"delta":{},"finish_reason":"length"}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, e.tokens(), c.MaxTokens))
+		sendEvent(w, "[DONE]")
 	}
 }
 
-// taken returns the sessions so far and forgets them.
-func (r *recorder) taken() map[string][]exchange {
+// takeSessions returns the sessions so far and forgets them.
+func (r *recorder) takeSessions() map[string][]exchange {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	sessions := r.sessions
@@ -83,15 +84,17 @@ func (r *recorder) taken() map[string][]exchange {
 	return sessions
 }
 
-// inOrder returns the sessions by when they began.
-func (r *recorder) inOrder() [][]exchange {
-	return slices.SortedFunc(maps.Values(r.taken()), func(a, b []exchange) int { return a[0].Number - b[0].Number })
+// takeSessionsInOrder returns the sessions by when they began.
+func (r *recorder) takeSessionsInOrder() [][]exchange {
+	return slices.SortedFunc(maps.Values(r.takeSessions()), func(a, b []exchange) int { return a[0].Number - b[0].Number })
 }
 
+// sessionLoad is loadOf with the header by which a recorder tells conversations apart.
 func sessionLoad(format string, args ...any) model.Load {
 	return loadOf(`"session-header":"X-Session",`+format, args...)
 }
 
+// roles returns the initial of each message's role: "suau" for system, user, assistant, user.
 func roles(messages []message) (text string) {
 	for _, m := range messages {
 		text += m.Role[:1]
@@ -103,11 +106,14 @@ func TestAServerSeesTheRolesHistoriesPausesAndHeadersThatWereAskedFor(t *testing
 	t.Parallel()
 	const think = 40 * time.Millisecond
 	r := newRecorder(t, "a")
-	recording := clean(t, connect(r.URL), sessionLoad(`"isl":50,"prefix":20,"osl":3,"turns":4,"think":"40ms","concurrency":4,"requests":32`), 1)
+	recording := runWithoutFailures(t, clientFor(r.URL), sessionLoad(`"isl":50,"prefix":20,"osl":3,"turns":4,"think":"40ms","concurrency":4,"requests":32`), 1)
 
-	systems, questions, joinedAt := map[string]bool{}, map[string]bool{}, map[int]bool{}
+	// Users start midway through their first conversations, so joinedAt must come to hold all four turns.
+	joinedAt := map[int]bool{}
+	systems := map[string]bool{}
+	questions := map[string]bool{}
 	requests := 0
-	sessions := r.taken()
+	sessions := r.takeSessions()
 	for _, session := range sessions {
 		requests += len(session)
 		firstTurn := len(session[0].messages) / 2
@@ -137,6 +143,8 @@ func TestAServerSeesTheRolesHistoriesPausesAndHeadersThatWereAskedFor(t *testing
 	if requests != 32 || len(systems) != 1 || len(questions) != len(sessions) || len(joinedAt) != 4 {
 		t.Errorf("%d requests, %d system messages, %d openings of %d sessions, which began at turns %v", requests, len(systems), len(questions), len(sessions), joinedAt)
 	}
+	// Seen counts the prompt tokens that the server already had: all but the new question, except in a user's first (Opening) request.
+	// Sent is 0 unless the server's token count is implausible.
 	for _, s := range recording.Samples {
 		if want := s.Input - 30; s.Turn > 1 && !s.Opening && s.Seen != want || s.Sent != 0 {
 			t.Errorf("%+v should have %d tokens that were seen before", s, want)
@@ -144,7 +152,7 @@ func TestAServerSeesTheRolesHistoriesPausesAndHeadersThatWereAskedFor(t *testing
 	}
 }
 
-// questionsOf returns what the users said and asked for, which no reply has a part in.
+// questionsOf returns the parts of each request that do not depend on the server's replies: its message count, max_tokens and last message.
 func questionsOf(sessions map[string][]exchange) map[string][]string {
 	questions := map[string][]string{}
 	for id, session := range sessions {
@@ -160,18 +168,19 @@ func TestEveryJobGetsTheSameConversations(t *testing.T) {
 	for _, pace := range []string{`"concurrency":5`, `"rate":100`} {
 		l := sessionLoad(`"isl":{"mean":30,"sd":20},"osl":{"mean":3,"sd":2},"turns":{"mean":4,"sd":2},"think":{"mean":"5ms","sd":"5ms"},"requests":60,%s`, pace)
 		quick, uneven := newRecorder(t, "a"), newRecorder(t, "b")
-		uneven.refuse = func(_ http.ResponseWriter, e *exchange) bool {
-			time.Sleep(time.Duration(e.Number%7) * 3 * time.Millisecond) // so that its users get there in another order
+		uneven.intercept = func(_ http.ResponseWriter, e *exchange) bool {
+			time.Sleep(time.Duration(e.Number%7) * 3 * time.Millisecond) // so that its users finish their turns in another order
 			return false
 		}
-		client := connect(quick.URL)
-		first, other := clean(t, client, l, 1), clean(t, connect(uneven.URL), l, 1)
-		sent := questionsOf(quick.taken())
-		if !maps.EqualFunc(sent, questionsOf(uneven.taken()), slices.Equal) || first.Manifest != other.Manifest || len(first.Samples) != 60 {
+		client := clientFor(quick.URL)
+		first := runWithoutFailures(t, client, l, 1)
+		other := runWithoutFailures(t, clientFor(uneven.URL), l, 1)
+		sent := questionsOf(quick.takeSessions())
+		if !maps.EqualFunc(sent, questionsOf(uneven.takeSessions()), slices.Equal) || first.Manifest != other.Manifest || len(first.Samples) != 60 {
 			t.Errorf("%s: two jobs got different conversations, with the manifests %s and %s", pace, first.Manifest, other.Manifest)
 		}
-		second := clean(t, client, l, 2)
-		for id := range quick.taken() {
+		second := runWithoutFailures(t, client, l, 2)
+		for id := range quick.takeSessions() {
 			if sent[id] != nil || second.Manifest == first.Manifest {
 				t.Errorf("%s: the second trial repeats %s", pace, id)
 			}
@@ -182,14 +191,14 @@ func TestEveryJobGetsTheSameConversations(t *testing.T) {
 func TestAFailedTurnEndsItsConversationAndCounts(t *testing.T) {
 	t.Parallel()
 	r := newRecorder(t, "a")
-	r.refuse = func(w http.ResponseWriter, e *exchange) bool {
+	r.intercept = func(w http.ResponseWriter, e *exchange) bool {
 		if len(e.messages) == 3 {
 			http.Error(w, "broken", http.StatusInternalServerError)
 		}
 		return len(e.messages) == 3
 	}
-	recording := trial(t, connect(r.URL), sessionLoad(`"turns":5,"concurrency":1,"requests":10`), 1)
-	if sessions := r.taken(); len(sessions) != 5 || len(failures(recording)) != 5 || len(recording.Samples) != 10 {
+	recording := runTrial(t, clientFor(r.URL), sessionLoad(`"turns":5,"concurrency":1,"requests":10`), 1)
+	if sessions := r.takeSessions(); len(sessions) != 5 || len(failures(recording)) != 5 || len(recording.Samples) != 10 {
 		t.Errorf("%d sessions, with %d of %d requests failed", len(sessions), len(failures(recording)), len(recording.Samples))
 	}
 }
@@ -197,12 +206,13 @@ func TestAFailedTurnEndsItsConversationAndCounts(t *testing.T) {
 func TestACutHistoryIsNoticed(t *testing.T) {
 	t.Parallel()
 	r := newRecorder(t, "a")
-	r.refuse = func(_ http.ResponseWriter, e *exchange) bool {
+	r.intercept = func(_ http.ResponseWriter, e *exchange) bool {
 		e.messages = e.messages[max(len(e.messages)-3, 0):] // as Ollama does
 		return false
 	}
 	var counts stats.TokenCounts
-	counts.Add(new(stats.Summarize(clean(t, connect(r.URL), sessionLoad(`"isl":100,"turns":5,"concurrency":1`), 1))))
+	recording := runWithoutFailures(t, clientFor(r.URL), sessionLoad(`"isl":100,"turns":5,"concurrency":1`), 1)
+	counts.Add(new(stats.Summarize(recording)))
 	if !strings.Contains(counts.Mismatch(), "cut its prompts") {
 		t.Errorf("got %q", counts.Mismatch())
 	}
@@ -215,13 +225,14 @@ func TestRealConversationsKeepTheirRolesAndLengths(t *testing.T) {
 		file += fmt.Sprintf(`{"conversations":[{"from":"system","value":"Be brief."},{"from":"human","value":"Hello %d"},{"from":"gpt","value":"Hello to you"},`+
 			`{"from":"human","value":"And \"now\"?"},{"from":"gpt","value":"Nothing."}]}`+"\n", i)
 	}
-	l := must(model.ParseLoad(model.Value(fmt.Sprintf(`{"prompts":%q,"turns":"all","concurrency":1,"requests":4,"session-header":"X-Session"}`, write(t, file))).Fields()))
-	wantError(t, Check(l, 1, false), "")
+	keys := fmt.Sprintf(`{"prompts":%q,"turns":"all","concurrency":1,"requests":4,"session-header":"X-Session"}`, writeTempFile(t, file))
+	l := must(model.ParseLoad(model.Value(keys).Fields()))
+	wantNoError(t, Check(l, 1, false))
 	wantError(t, Check(l, 2, false), "has 2 distinct prompts, and 4 are needed")
 	r := newRecorder(t, "a")
-	client := connect(r.URL)
-	clean(t, client, l, 1)
-	for _, session := range r.inOrder() {
+	client := clientFor(r.URL)
+	runWithoutFailures(t, client, l, 1)
+	for _, session := range r.takeSessionsInOrder() {
 		want := []message{{"system", "Be brief."}, session[0].messages[1], {"assistant", session[0].reply}, {"user", `And "now"?`}}
 		if !slices.Equal(session[1].messages, want) || !strings.HasPrefix(want[1].Content, "Hello") || session[0].MaxTokens != 3 || session[1].MaxTokens != 2 {
 			t.Errorf("got %q, asking for %d and %d tokens", session[1].messages, session[0].MaxTokens, session[1].MaxTokens)
@@ -235,12 +246,12 @@ func TestAMixSendsEachClassItsShare(t *testing.T) {
 	t.Parallel()
 	r := newRecorder(t, "a")
 	l := sessionLoad(`"concurrency":4,"requests":80,"mix":[{"name":"short","weight":3,"isl":10},{"name":"long","isl":200,"osl":2,"model":"other"}]`)
-	client := connect(r.URL)
-	wantError(t, client.Warmup(t.Context(), l), "")
-	r.taken()
-	whole := stats.Summarize(clean(t, client, l, 1)).Breakdown.OfWholeTrials()
+	client := clientFor(r.URL)
+	wantNoError(t, client.Warmup(t.Context(), l))
+	r.takeSessions()
+	whole := stats.Summarize(runWithoutFailures(t, client, l, 1)).Breakdown.OfWholeTrials()
 	sent := map[string]int{}
-	for _, session := range r.taken() {
+	for _, session := range r.takeSessions() {
 		sent[fmt.Sprint(session[0].tokens(), session[0].MaxTokens, " ", string(session[0].Fields["model"]))]++
 	}
 	if want := map[string]int{"10 4 ": 60, `200 2 "other"`: 20}; !maps.Equal(sent, want) || whole.Class("short").Requests != 60 || whole.Class("long").Requests != 20 {
@@ -250,17 +261,20 @@ func TestAMixSendsEachClassItsShare(t *testing.T) {
 
 func TestAgentsRunBesideEachOtherAndTheirParentWaits(t *testing.T) {
 	t.Parallel()
+	// A coding agent's conversation in Weka's trace format: a request, two sub-agents, and a request after both have ended.
+	// Each hash id stands for a block of 4 tokens, and equal ids get equal tokens within one conversation.
 	const session = `{"id":"%d","block_size":4,"hash_id_scope":"local","requests":[
 		{"t":0,"type":"s","in":10,"out":1,"hash_ids":[1,2],"api_time":5},
 		{"t":5,"type":"subagent","duration_ms":2000,"requests":[{"t":5,"type":"n","in":9,"out":2,"hash_ids":[1,7]}]},
 		{"t":5,"type":"subagent","duration_ms":1000,"requests":[{"t":5,"type":"n","in":9,"out":2,"hash_ids":[1,8]}]},
 		{"t":7.03,"type":"s","in":18,"out":3,"hash_ids":[1,2,3,4],"api_time":1}]}` + "\n"
 	r := newRecorder(t, "a")
+	// The server holds each sub-agent's request (out: 2) until its sibling's arrives, so the trial ends only if they run concurrently.
 	var bothAgents [2]sync.WaitGroup
 	var agents atomic.Int64
 	bothAgents[0].Add(2)
 	bothAgents[1].Add(2)
-	r.refuse = func(_ http.ResponseWriter, e *exchange) bool {
+	r.intercept = func(_ http.ResponseWriter, e *exchange) bool {
 		if e.MaxTokens == 2 {
 			pair := &bothAgents[(agents.Add(1)-1)/2]
 			pair.Done()
@@ -268,12 +282,14 @@ func TestAgentsRunBesideEachOtherAndTheirParentWaits(t *testing.T) {
 		}
 		return false
 	}
-	recording := clean(t, connect(r.URL), sessionLoad(`"trace":%q,"concurrency":1,"timeout":"1m"`, write(t, fmt.Sprintf(session+session, 1, 2))), 1)
-	sessions := r.inOrder()
+	recording := runWithoutFailures(t, clientFor(r.URL), sessionLoad(`"trace":%q,"concurrency":1,"timeout":"1m"`, writeTempFile(t, fmt.Sprintf(session+session, 1, 2))), 1)
+	sessions := r.takeSessionsInOrder()
 	if len(sessions) != 6 {
 		t.Fatalf("got %d sessions", len(sessions))
 	}
-	parent, agent, next := sessions[0], sessions[1][0], sessions[3]
+	parent := sessions[0]
+	agent := sessions[1][0]
+	next := sessions[3] // the parent of the second conversation
 	if !slices.Equal(parent[0].IDs[:8], parent[1].IDs[:8]) || !slices.Equal(parent[0].IDs[:4], agent.IDs[:4]) || slices.Equal(parent[0].IDs[:4], next[0].IDs[:4]) {
 		t.Errorf("blocks are not shared within a session alone: %v, %v, %v and %v", parent[0].IDs, agent.IDs, parent[1].IDs, next[0].IDs)
 	}
@@ -288,14 +304,14 @@ func TestAgentsRunBesideEachOtherAndTheirParentWaits(t *testing.T) {
 
 func TestMooncakeSessionsGrowByTheirReplies(t *testing.T) {
 	t.Parallel()
-	trace := write(t, `{"session_id":"a","timestamp":0,"input_length":30,"output_length":2}
+	trace := writeTempFile(t, `{"session_id":"a","timestamp":0,"input_length":30,"output_length":2}
 		{"session_id":"b","timestamp":10,"input_length":40,"output_length":1}
 		{"session_id":"a","delay":30,"input_length":5,"output_length":3}`)
 	r := newRecorder(t, "a")
-	client := connect(r.URL)
+	client := clientFor(r.URL)
 	l := sessionLoad(`"trace":%q`, trace)
-	clean(t, client, l, 1)
-	sessions := slices.SortedFunc(maps.Values(r.taken()), func(a, b []exchange) int { return len(b) - len(a) })
+	runWithoutFailures(t, client, l, 1)
+	sessions := slices.SortedFunc(maps.Values(r.takeSessions()), func(a, b []exchange) int { return len(b) - len(a) })
 	a := sessions[0]
 	if len(sessions) != 2 || roles(a[1].messages) != "uau" || a[1].messages[1].Content != a[0].reply || a[1].tokens() != 37 || a[1].arrived.Sub(a[0].ended) < 30*time.Millisecond {
 		t.Errorf("got %+v", sessions)
@@ -307,10 +323,10 @@ func TestMooncakeSessionsGrowByTheirReplies(t *testing.T) {
 
 func TestLaterTurnsHitTheCacheOfLlamaServer(t *testing.T) {
 	t.Parallel()
-	client := connect(testenv.Llama(t, "--cache-prompt", "--parallel", "2", "-c", "4096"))
+	client := clientFor(testenv.Llama(t, "--cache-prompt", "--parallel", "2", "-c", "4096"))
 	l := loadOf(`"isl":200,"osl":16,"turns":4,"concurrency":1,"requests":8`)
 	for number := 1; number <= 2; number++ {
-		recording := clean(t, client, l, number)
+		recording := runWithoutFailures(t, client, l, number)
 		for _, s := range recording.Samples {
 			const template = 24
 			cold := s.Turn == 1 && s.Cached.Value < template
@@ -329,7 +345,7 @@ func TestLaterTurnsHitTheCacheOfLlamaServer(t *testing.T) {
 		}
 	}
 
-	recording := clean(t, client, loadOf(`"isl":600,"turns":10,"concurrency":1,"requests":7`), 1)
+	recording := runWithoutFailures(t, client, loadOf(`"isl":600,"turns":10,"concurrency":1,"requests":7`), 1)
 	if recording.Outgrown == 0 || len(recording.Samples) != 7 {
 		t.Errorf("%d conversations outgrew a context of 2,048 tokens, in %d requests", recording.Outgrown, len(recording.Samples))
 	}

@@ -9,11 +9,11 @@ import (
 	"sweeptui/model"
 )
 
-// maxDescriptions keeps a sweep over many speeds from filling the screen.
+// maxDescriptions keeps the output short. A sweep that replays one trace at many speeds has a description for each speed.
 const maxDescriptions = 6
 
-// DescribeFile says how the load's trace or prompts were understood, with paths taken from dir.
-// It returns nothing if the load names no file, or one that [Check] refuses.
+// DescribeFile returns a line for the user that says how the load's trace or prompts file was parsed.
+// Relative paths are taken from dir. It returns "" if the load names no file, or one that [Check] refuses.
 func DescribeFile(l model.Load, dir string) string {
 	inDir := func(path string) string {
 		if filepath.IsAbs(path) {
@@ -27,12 +27,13 @@ func DescribeFile(l model.Load, dir string) string {
 	}
 	var parts []string
 	for i, class := range l.Classes() {
-		switch source := sources[i]; {
-		case trace != nil:
+		source := sources[i]
+		switch {
+		case trace != nil: // a trace of single requests
 			parts = append(parts, fmt.Sprintf("trace %s: %s", l.Trace, trace.Describe(l)))
-		case source.Sessions != nil:
+		case source.Sessions != nil: // a trace of conversations
 			parts = append(parts, fmt.Sprintf("trace %s: %s", l.Trace, source.Sessions.Describe(l)))
-		case source.File != nil:
+		case source.File != nil: // a prompts file
 			parts = append(parts, fmt.Sprintf("prompts %s: %s", class.Load.Prompts, source.File.Describe(class.Load)))
 		}
 	}
@@ -40,6 +41,7 @@ func DescribeFile(l model.Load, dir string) string {
 }
 
 // DescribeFiles is DescribeFile for the loads of a plan, without repeats.
+// It skips the points that the user's own client program sends, since that program reads its files itself.
 func DescribeFiles(plan *model.Plan) (descriptions []string) {
 	seen := map[string]bool{} // describing a file sorts its prompts, so do that once for each distinct load
 	for i := range plan.Jobs {

@@ -21,6 +21,7 @@ func TestAPlanSaysOnceHowEachFileWasUnderstood(t *testing.T) {
 		{Load: model.Load{Prompts: "p.txt", OSL: 4, Concurrency: 1}},
 		{Load: model.Load{Prompts: "p.txt", OSL: 4, Concurrency: 2}},
 	}}
+	// Two jobs and two loads name the same files, and each file must be described only once.
 	plan.Jobs = []model.Job{job, job}
 	want := []string{
 		"trace t.csv: 2 requests over 500ms, 2.00 req/s; its times are read as ms",

@@ -14,12 +14,13 @@ import (
 // connectAhead is how long before it is due an open-loop request gets its connection.
 const connectAhead = 250 * time.Millisecond
 
-// leastRequestsAhead is how many requests are kept ready to send, unless their size forbids it.
+// leastRequestsAhead is how many requests are built ahead of sending, unless they would take too much memory.
 const leastRequestsAhead = 256
 
 // A dispatcher sends a schedule of single requests, as opposed to conversations.
+// A stream is a slot for one request in flight. A schedule with a Count of 0 runs for the load's duration.
 type dispatcher struct {
-	*run
+	*trialRun
 	requests *requestQueue
 	manifest string // a hash of all bodies that were sent
 }
@@ -27,8 +28,8 @@ type dispatcher struct {
 func (d *dispatcher) prepare(ctx context.Context, background *sync.WaitGroup) (connections int, ready <-chan struct{}) {
 	initial := d.initialConnections()
 	ahead := leastRequestsAhead
-	if d.schedule.Paced {
-		ahead = max(ahead, 2*initial) // the first ones are all taken at once, to get their connections
+	if d.schedule.OpenLoop {
+		ahead = max(ahead, 2*initial) // the first requests all leave the queue at once, to get their connections
 	}
 	d.requests = newRequestQueue(ahead)
 	background.Go(func() { d.requests.fill(ctx, d.pool.endpoint.Head(), d.bodies, d.schedule) })
@@ -39,7 +40,7 @@ func (d *dispatcher) sendAll(ctx context.Context) { d.manifest = d.dispatch(ctx,
 
 func (d *dispatcher) describe(recording *model.Recording) {
 	recording.Manifest = d.manifest
-	if d.schedule.Paced {
+	if d.schedule.OpenLoop {
 		recording.Schedule = d.schedule.Length.Seconds()
 	} else {
 		recording.Streams = d.streams()
@@ -47,7 +48,7 @@ func (d *dispatcher) describe(recording *model.Recording) {
 }
 
 // streams is how many requests may be in flight at once.
-func (r *run) streams() int {
+func (r *trialRun) streams() int {
 	streams := cmp.Or(r.load.Concurrency, model.MaxConcurrency)
 	if r.schedule.Count > 0 {
 		return min(streams, r.schedule.Count)
@@ -56,9 +57,9 @@ func (r *run) streams() int {
 }
 
 // initialConnections is how many connections to open before the trial starts.
-func (r *run) initialConnections() int {
+func (r *trialRun) initialConnections() int {
 	streams := r.streams()
-	if !r.schedule.Paced {
+	if !r.schedule.OpenLoop {
 		return streams
 	}
 	n := 0
@@ -72,13 +73,13 @@ func (r *run) initialConnections() int {
 }
 
 // dispatch gives each request in turn a free stream, waits for all, and returns the hash of their bodies' hashes.
-func (r *run) dispatch(ctx context.Context, requests *requestQueue) (manifest string) {
+func (r *trialRun) dispatch(ctx context.Context, requests *requestQueue) (manifest string) {
 	freeStreams := make(chan time.Duration, r.streams()) // each with the time when it came free
 	for range r.streams() {
 		freeStreams <- 0
 	}
 	var lead time.Duration // a closed loop has its connections already
-	if r.schedule.Paced {
+	if r.schedule.OpenLoop {
 		lead = connectAhead
 	}
 	var inFlight sync.WaitGroup
@@ -109,14 +110,14 @@ func (r *run) dispatch(ctx context.Context, requests *requestQueue) (manifest st
 }
 
 // doneSending reports whether no further request may start. Those in flight go on.
-func (r *run) doneSending(ctx context.Context) bool {
+func (r *trialRun) doneSending(ctx context.Context) bool {
 	outOfTime := r.schedule.Count == 0 && r.sent > 0 && r.now() >= r.load.Duration
 	return ctx.Err() != nil || outOfTime
 }
 
 // failUnsent records as failed the requests that a timeout or a hang kept from being sent.
 // Otherwise a hung server would seem to have failed only the few that were in flight.
-func (r *run) failUnsent(cause error) {
+func (r *trialRun) failUnsent(cause error) {
 	if !keepsRecording(cause) {
 		return
 	}
@@ -127,12 +128,12 @@ func (r *run) failUnsent(cause error) {
 
 // inSteadyState reports whether a request was sent after ramp-up and before drain. The steady window is chosen later,
 // from the samples, but gaps between chunks are too many to keep until then, so they are classified as each request ends.
-func (r *run) inSteadyState(request *request, sent time.Duration) bool {
+func (r *trialRun) inSteadyState(request *request, sent time.Duration) bool {
 	streams := r.streams()
 	switch {
-	case !r.schedule.Paced && streams == 1:
+	case !r.schedule.OpenLoop && streams == 1:
 		return true
-	case !r.schedule.Paced && r.schedule.Count > 0:
+	case !r.schedule.OpenLoop && r.schedule.Count > 0:
 		return request.Index >= streams && request.Index < r.schedule.Count-streams
 	}
 	reply, known := r.log.firstReply()

@@ -47,7 +47,8 @@ func (c *fileCache[T]) read(path string) (T, error) {
 	return value, nil
 }
 
-// readOnce returns what seen holds for the path, or else reads the file and adds it to seen.
+// readOnce is read for a caller that must not see later edits to the file.
+// The caller's map, seen, keeps the first version that the caller got of each path.
 func (c *fileCache[T]) readOnce(seen map[string]T, path string) (T, error) {
 	if value, ok := seen[path]; ok {
 		return value, nil

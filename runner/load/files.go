@@ -10,15 +10,15 @@ import (
 	"sweeptui/runner/load/workload"
 )
 
-const moreOrReset = "a prompt that the server has seen would hit its cache, so add prompts or set server.reset"
+const addPromptsAdvice = "a prompt that the server has seen would hit its cache, so add prompts or set server.reset"
 
-// Check reports, before anything starts, whether the load's trace or prompts suffice for the given number of trials
-// on one server. With reset, the server forgets its prompts between trials.
+// Check returns an error if the load's trace or prompts file cannot be sent, or has too few prompts for the given number
+// of trials on one server. reset says that the server's prefix cache is emptied between trials, so prompts may be reused.
 func Check(l model.Load, trials int, reset bool) error {
 	return CheckAll([]model.Load{l}, trials, reset)
 }
 
-// CheckAll is Check for the load points of one job, which draw on the same prompts.
+// CheckAll is Check for all the loads of one job, which share the prompts of each file.
 func CheckAll(loads []model.Load, trials int, reset bool) error {
 	f := newFiles()
 	needs := map[string]int{}
@@ -35,7 +35,7 @@ func CheckAll(loads []model.Load, trials int, reset bool) error {
 				need = needs[path]
 			}
 			if file := f.promptSets[path]; file != nil && need > len(file.Prompts) {
-				advice := moreOrReset
+				advice := addPromptsAdvice
 				if reset || trials == 1 && len(loads) == 1 {
 					advice = "add prompts or lower requests"
 				}
@@ -57,7 +57,7 @@ func (f *files) promptsPerTrial(l model.Load) (map[string]int, error) {
 	script.Repeat = true
 	conversations := cmp.Or(workload.NewSchedule(l, nil, workload.Seed{}).Count, l.Concurrency)
 	if l.Converses() {
-		plan, err := script.Plan()
+		plan, err := script.PlanUsers()
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +73,7 @@ func (f *files) promptsPerTrial(l model.Load) (map[string]int, error) {
 // files holds traces and prompts as they were when first read, so that an edit cannot change a job's later trials.
 type files struct {
 	traces      map[string]*workload.Trace
-	sessionSets map[string]*workload.Sessions // nil for a trace of single requests
+	sessionSets map[string]*workload.Sessions // traces of conversations; nil for a trace of single requests
 	promptSets  map[string]*workload.PromptFile
 	used        map[string]bool // the real prompts in the server's cache
 }
@@ -104,7 +104,7 @@ func (f *files) read(l model.Load) (trace *workload.Trace, sources []workload.So
 		}
 		file, err := promptCache.readOnce(f.promptSets, class.Load.Prompts)
 		if err == nil {
-			err = file.Suits(class.Load)
+			err = file.CheckLoad(class.Load)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("prompts %s: %w", class.Load.Prompts, err)
@@ -114,25 +114,25 @@ func (f *files) read(l model.Load) (trace *workload.Trace, sources []workload.So
 	return trace, sources, nil
 }
 
-// readTrace returns either sessions or single requests.
+// readTrace returns the load's trace either as single requests or as sessions, which are recorded conversations.
 func (f *files) readTrace(l model.Load) (*workload.Trace, *workload.Sessions, error) {
-	if l.Turns.Mean != 1 {
+	if l.Turns.Mean != 1 { // with "turns: 1", the user asks for single requests
 		sessions, err := sessionCache.readOnce(f.sessionSets, l.Trace)
 		if err != nil {
 			return nil, nil, err
 		}
 		if sessions != nil {
-			return nil, sessions, sessions.Suits(l)
+			return nil, sessions, sessions.CheckLoad(l)
 		}
 	}
 	trace, err := traceCache.readOnce(f.traces, l.Trace)
 	if err != nil {
 		return nil, nil, err
 	}
-	return trace, nil, trace.Suits(l)
+	return trace, nil, trace.CheckLoad(l)
 }
 
-// sessionsOf returns the sessions of the load's trace, or nil. A file that cannot be read is reported when the load is laid out.
+// sessionsOf returns the conversations of the load's trace, or nil. It ignores a read error, which the trial will report.
 func (f *files) sessionsOf(l model.Load) *workload.Sessions {
 	if l.Trace == "" {
 		return nil
@@ -141,8 +141,8 @@ func (f *files) sessionsOf(l model.Load) *workload.Sessions {
 	return sessions
 }
 
-// asSent returns the load as it is really sent: a trace whose turns build a history needs the chat API.
-func (f *files) asSent(l model.Load) model.Load {
+// withRequiredAPI switches the load to the chat API if its trace has conversations that send the earlier messages with each turn.
+func (f *files) withRequiredAPI(l model.Load) model.Load {
 	if sessions := f.sessionsOf(l); sessions != nil && sessions.KeepHistories() {
 		l.API = model.Chat
 	}
@@ -151,13 +151,13 @@ func (f *files) asSent(l model.Load) model.Load {
 
 // A layout is what one trial sends: a schedule of single requests, or else a plan of conversations.
 type layout struct {
-	script   *workload.Script
-	schedule workload.Schedule // for a plan, only its count and its length
-	plan     *workload.Plan
+	script   *workload.Script   // the content of each conversation or request
+	schedule workload.Schedule  // with a plan, only Count and Length are set
+	plan     *workload.UserPlan // which simulated user holds which conversations
 }
 
-// trial lays out a trial. Call markUsed afterwards.
-func (f *files) trial(l model.Load, seed workload.Seed) (layout, error) {
+// layOutTrial decides what a trial sends. Call markUsed after the trial.
+func (f *files) layOutTrial(l model.Load, seed workload.Seed) (layout, error) {
 	trace, sources, err := f.read(l)
 	if err != nil {
 		return layout{}, err
@@ -165,7 +165,7 @@ func (f *files) trial(l model.Load, seed workload.Seed) (layout, error) {
 	f.assignUnusedPrompts(l, sources)
 	out := layout{script: workload.NewScript(l, sources, seed)}
 	if sources[0].Sessions != nil || trace == nil && l.Converses() {
-		plan, err := out.script.Plan()
+		plan, err := out.script.PlanUsers()
 		out.plan = &plan
 		out.schedule = workload.Schedule{Count: plan.Count, Length: plan.Length}
 		return out, err
@@ -191,7 +191,7 @@ func (f *files) assignUnusedPrompts(l model.Load, sources []workload.Source) {
 		if source.File == nil {
 			continue
 		}
-		var before, all float64
+		var before, all float64 // weights of the classes that share the file: of those before this one, and of all
 		for j, other := range classes {
 			if j == i {
 				before = all
@@ -203,7 +203,7 @@ func (f *files) assignUnusedPrompts(l model.Load, sources []workload.Source) {
 		unused := slices.DeleteFunc(source.File.Prompts.Shuffled(l.Seed), func(prompt string) bool { return f.used[prompt] })
 		at := func(weight float64) int { return min(int(float64(len(unused))*weight/all+0.5), len(unused)) }
 		source.Unused = unused[at(before):at(before+class.Weight)]
-		source.TooFew = fmt.Errorf("prompts %s: the %d that are still unused are too few; %s", class.Load.Prompts, len(unused), moreOrReset)
+		source.TooFew = fmt.Errorf("prompts %s: the %d that are still unused are too few; %s", class.Load.Prompts, len(unused), addPromptsAdvice)
 	}
 }
 
@@ -214,8 +214,8 @@ func (f *files) markUsed(script *workload.Script, conversations int) {
 	}
 }
 
-// warmup lays out a closed loop of single requests with the load's lengths. It uses up no real prompts.
-func (f *files) warmup(l model.Load, seed workload.Seed) (model.Load, layout, error) {
+// layOutWarmup decides what a warm-up sends: a closed loop of single requests with the load's lengths. It uses up no real prompts.
+func (f *files) layOutWarmup(l model.Load, seed workload.Seed) (model.Load, layout, error) {
 	trace, sources, err := f.read(l)
 	if err != nil {
 		return l, layout{}, err

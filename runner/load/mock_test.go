@@ -18,21 +18,21 @@ import (
 
 // A call is a completion request as the server saw it.
 type call struct {
-	Number    int // from 0, by arrival
-	Header    http.Header
-	Fields    map[string]json.RawMessage
-	IDs       []int
-	Text      string
-	MaxTokens int
-	Gone      <-chan struct{}
+	Number       int // from 0, by arrival
+	Header       http.Header
+	Fields       map[string]json.RawMessage
+	IDs          []int
+	Text         string
+	MaxTokens    int
+	Disconnected <-chan struct{} // closed when the client hangs up
 }
 
-// prompt returns the ids or words.
+// prompt returns the prompt's token ids or words.
 func (c call) prompt() []string {
 	return strings.Fields(strings.Trim(fmt.Sprint(c.IDs), "[]") + c.Text)
 }
 
-// A mock is a server whose answers a test writes.
+// A mock is a fake OpenAI-compatible server. It records each completion request, and the test supplies the answer.
 type mock struct {
 	*httptest.Server
 	mux *http.ServeMux
@@ -45,7 +45,7 @@ func unstartedMock(t *testing.T, answer func(http.ResponseWriter, call)) *mock {
 	m := &mock{mux: http.NewServeMux()}
 	complete := func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		c := call{Header: r.Header, Gone: r.Context().Done()}
+		c := call{Header: r.Header, Disconnected: r.Context().Done()}
 		if err := json.Unmarshal(body, &c.Fields); err != nil {
 			t.Errorf("the body is not JSON: %s", body)
 		}
@@ -58,7 +58,8 @@ func unstartedMock(t *testing.T, answer func(http.ResponseWriter, call)) *mock {
 		}
 		_ = json.Unmarshal(c.Fields["max_tokens"], &c.MaxTokens)
 		m.mu.Lock()
-		c.Number, m.calls = len(m.calls), append(m.calls, c)
+		c.Number = len(m.calls)
+		m.calls = append(m.calls, c)
 		m.mu.Unlock()
 		answer(w, c)
 	}
@@ -75,12 +76,13 @@ func newMock(t *testing.T, answer func(http.ResponseWriter, call)) *mock {
 	return m
 }
 
-func (m *mock) page(pattern, body string) {
+// servePage adds a route with a fixed body.
+func (m *mock) servePage(pattern, body string) {
 	m.mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
 }
 
-// seen returns the calls so far and forgets them.
-func (m *mock) seen() []call {
+// takeCalls returns the calls so far and forgets them.
+func (m *mock) takeCalls() []call {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	calls := m.calls
@@ -94,20 +96,24 @@ func (m *mock) count() int {
 	return len(m.calls)
 }
 
-func emit(w http.ResponseWriter, data string) {
+// sendEvent writes and flushes one server-sent event.
+func sendEvent(w http.ResponseWriter, data string) {
 	fmt.Fprintf(w, "data: %s\n\n", data)
 	w.(http.Flusher).Flush()
 }
 
-const token = `{"choices":[{"text":" a"}]}`
+const tokenChunk = `{"choices":[{"text":" a"}]}`
 
-func conclude(w http.ResponseWriter, input, output int) {
-	emit(w, fmt.Sprintf(`{"choices":[{"text":" z","finish_reason":"length"}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, input, output))
-	emit(w, "[DONE]")
+// finishStream sends a last token with the given usage, and then [DONE].
+func finishStream(w http.ResponseWriter, input, output int) {
+	sendEvent(w, fmt.Sprintf(`{"choices":[{"text":" z","finish_reason":"length"}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, input, output))
+	sendEvent(w, "[DONE]")
 }
 
-// atOnce answers with all that was asked for, in one chunk.
-func atOnce(w http.ResponseWriter, c call) { conclude(w, len(c.prompt()), max(c.MaxTokens, 1)) }
+// answerAtOnce sends a single chunk, whose usage claims all the tokens that were asked for.
+func answerAtOnce(w http.ResponseWriter, c call) {
+	finishStream(w, len(c.prompt()), max(c.MaxTokens, 1))
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -116,9 +122,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func connect(url string) *Client { return must(New(Target{URL: url})) }
+func clientFor(url string) *Client { return must(New(Target{URL: url})) }
 
-// loadOf parses the members of a JSON object, with short requests unless they say otherwise.
+// loadOf parses a load from the members of a JSON object, without its braces. isl defaults to 32 and osl to 4.
 func loadOf(format string, args ...any) model.Load {
 	values := model.Value("{" + fmt.Sprintf(format, args...) + "}").Fields()
 	if values.Get("trace") == "" && values.Get("osl") == "" {
@@ -130,7 +136,7 @@ func loadOf(format string, args ...any) model.Load {
 	return must(model.ParseLoad(values))
 }
 
-func trial(t *testing.T, c *Client, l model.Load, number int) model.Recording {
+func runTrial(t *testing.T, c *Client, l model.Load, number int) model.Recording {
 	t.Helper()
 	recording, err := c.Trial(t.Context(), l, number, nil)
 	if err != nil {
@@ -139,16 +145,17 @@ func trial(t *testing.T, c *Client, l model.Load, number int) model.Recording {
 	return recording
 }
 
-// clean runs a trial in which no request may fail.
-func clean(t *testing.T, c *Client, l model.Load, number int) model.Recording {
+// runWithoutFailures runs a trial in which no request may fail.
+func runWithoutFailures(t *testing.T, c *Client, l model.Load, number int) model.Recording {
 	t.Helper()
-	recording := trial(t, c, l, number)
+	recording := runTrial(t, c, l, number)
 	if failed := failures(recording); len(failed) > 0 || len(recording.Samples) == 0 {
 		t.Fatalf("%d of %d requests failed: %q", len(failed), len(recording.Samples), slices.Compact(failed))
 	}
 	return recording
 }
 
+// failures returns the error of each failed request.
 func failures(r model.Recording) (errors []string) {
 	for _, s := range r.Samples {
 		if !s.OK() {
@@ -158,6 +165,7 @@ func failures(r model.Recording) (errors []string) {
 	return errors
 }
 
+// wantError checks that err contains the wanted text, or is nil if that text is empty.
 func wantError(t *testing.T, err error, want string) {
 	t.Helper()
 	if want == "" && err != nil || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
@@ -165,9 +173,14 @@ func wantError(t *testing.T, err error, want string) {
 	}
 }
 
-func write(t *testing.T, text string) string {
+func wantNoError(t *testing.T, err error) {
+	t.Helper()
+	wantError(t, err, "")
+}
+
+func writeTempFile(t *testing.T, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "input")
-	wantError(t, os.WriteFile(path, []byte(text), 0o644), "")
+	wantNoError(t, os.WriteFile(path, []byte(text), 0o644))
 	return path
 }

@@ -13,8 +13,8 @@ import (
 
 const lagInterval = 50 * time.Millisecond
 
-// An overheadMeter measures the client's own CPU use and scheduling delay.
-// It takes the delay from how late a timer fires, since data on a socket waits as long to be read.
+// An overheadMeter measures the client's own CPU use and scheduling delay (lag).
+// It takes the lag from how late a timer fires, since data that arrives on a socket waits just as long to be read.
 type overheadMeter struct {
 	start      time.Time
 	cpuAtStart time.Duration
@@ -73,12 +73,14 @@ func cpuTime() time.Duration {
 type overhead struct {
 	seconds   float64
 	cpu       float64 // the share used of the cores that the client may run on
-	lag, late float64 // how long it took to notice an event, and to send a request that could go
+	lag       float64 // how late the client noticed an event
+	late      float64 // how long the client took to send a request that was free to go
 	stall     float64 // the 99th percentile of lag
 	ttft, e2e float64
 }
 
-// A client delay is reported if it exceeds both a busy machine's jitter and significantShare of the latency that it inflates.
+// A delay in the client is reported only if it is more than the usual jitter of a busy machine,
+// and also more than significantShare of the latency that it inflates.
 const (
 	jitter           = 20  // ms
 	stallJitter      = 200 // ms

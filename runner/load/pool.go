@@ -75,6 +75,7 @@ func (p *pool) put(conn *stream.Conn, reusable bool) {
 }
 
 // discardStale closes a connection that the server had already closed.
+// If the connection had carried a request, the server does not honour keep-alive, so none is reused from now on.
 func (p *pool) discardStale(conn *stream.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

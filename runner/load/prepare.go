@@ -16,10 +16,10 @@ import (
 // A request is a [workload.Request] with its HTTP bytes.
 type request struct {
 	workload.Request
-	wire   []byte // head and body
-	digest [sha256.Size]byte
-	buffer *[]byte
-	head   string // up to the value of Content-Length
+	wire   []byte            // the bytes to send: head and body
+	digest [sha256.Size]byte // of the body
+	buffer *[]byte           // from wireBuffers; wire is a part of it
+	head   string            // the request line and headers, up to the value of Content-Length
 
 	// history is set for a turn of a conversation. A turn's bytes are written just before it is sent,
 	// since holding them for every user would fill the memory.
@@ -29,7 +29,7 @@ type request struct {
 // A new buffer has room for a request with a short prompt.
 var wireBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, 768)) }}
 
-// lengthRoom is left blank for Content-Length, which is known only after the body is written.
+// lengthRoom is how many bytes are left free for the value of Content-Length, which is known only after the body is written.
 const lengthRoom = 12
 
 func prepare(head string, bodies workload.Bodies, spec workload.Request) *request {
@@ -38,10 +38,10 @@ func prepare(head string, bodies workload.Bodies, spec workload.Request) *reques
 	return r
 }
 
-// write writes the body first, and then the head into the room that was left before it.
+// write fills r.wire. It writes the body first, and then the head into the room that was left before the body.
 func (r *request) write(bodies workload.Bodies) (body []byte) {
 	head := r.head
-	if name := bodies.SessionHeader; name != "" {
+	if name := bodies.SessionHeader; name != "" { // a header with the conversation's id, for a router
 		head = stream.WithHeader(head, name, bodies.SessionID(r.Request))
 	}
 	r.buffer = wireBuffers.Get().(*[]byte)

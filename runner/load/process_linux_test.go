@@ -16,12 +16,13 @@ import (
 )
 
 func newTLSMock(t *testing.T) (m *mock, certificateFile string) {
-	m = unstartedMock(t, atOnce)
+	m = unstartedMock(t, answerAtOnce)
 	m.Config.ErrorLog = log.New(io.Discard, "", 0)
 	m.StartTLS()
-	return m, write(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: m.Certificate().Raw})))
+	return m, writeTempFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: m.Certificate().Raw})))
 }
 
+// benchArgs returns the arguments of a `sweeptui bench` with short requests, plus the given flags.
 func benchArgs(url, flags string) []string {
 	return append([]string{"bench", "--json", "--url", url, "--isl", "32", "--osl", "4"}, strings.Fields(flags)...)
 }
@@ -37,19 +38,19 @@ func TestHTTPSTrustsOnlyKnownCertificates(t *testing.T) {
 	user.Setenv("OPENAI_API_KEY", "sk-test")
 	var got testenv.Trial
 	user.JSON(&got, benchArgs(m.URL, "--concurrency 2")...)
-	if got.Completed != 20 || m.seen()[0].Header.Get("Authorization") != "Bearer sk-test" {
+	if got.Completed != 20 || m.takeCalls()[0].Header.Get("Authorization") != "Bearer sk-test" {
 		t.Errorf("got %+v", got)
 	}
 }
 
-// Roots are read once in a process, so no other test here may verify a certificate.
+// Go reads the root certificates once in a process, so no other test of this package may verify a certificate in-process.
 func TestHTTPSThroughAProxy(t *testing.T) {
 	m, certificate := newTLSMock(t)
 	t.Setenv("SSL_CERT_FILE", certificate)
 	proxy, carried := newProxy(t, m)
-	c := connect(m.URL)
+	c := clientFor(m.URL)
 	c.proxy = http.ProxyURL(proxy)
-	clean(t, c, loadOf(`"concurrency":2,"isl":20000`), 1)
+	runWithoutFailures(t, c, loadOf(`"concurrency":2,"isl":20000`), 1)
 	if carried.Load() < 1+2 {
 		t.Errorf("the proxy made %d tunnels", carried.Load())
 	}
@@ -59,7 +60,7 @@ func TestHTTPSThroughAProxy(t *testing.T) {
 
 func TestProxyVariablesDoNotApplyToThisMachine(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, atOnce)
+	m := newMock(t, answerAtOnce)
 	proxy, carried := newProxy(t, m)
 	user := testenv.NewUser(t)
 	user.Setenv("http_proxy", proxy.String())
@@ -75,7 +76,8 @@ func TestProxyVariablesDoNotApplyToThisMachine(t *testing.T) {
 
 func TestALowLimitOnOpenFilesIsRaisedOrNamed(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, atOnce)
+	m := newMock(t, answerAtOnce)
+	// under runs 100 streams with 64 open files allowed. limit is ulimit's flag: -Sn for the soft limit, -n for the hard one too.
 	under := func(limit string) testenv.Result {
 		script := fmt.Sprintf(`ulimit %s 64 && exec "$@"`, limit)
 		args := append([]string{"-c", script, "bash", testenv.Binary(t)}, benchArgs(m.URL, "--concurrency 100 --requests 100")...)
@@ -89,9 +91,10 @@ func TestALowLimitOnOpenFilesIsRaisedOrNamed(t *testing.T) {
 	}
 }
 
+// A client that gets no CPU for a second must report that it was the bottleneck, in "client_bound".
 func TestAStarvedClientSaysSo(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, atOnce)
+	m := newMock(t, answerAtOnce)
 	client := testenv.NewUser(t).Start(benchArgs(m.URL, "--rate 50 --duration 2s --warmup 0")...)
 	testenv.Eventually(t, "the trial is under way", func() bool { return m.count() > 5 })
 	client.Signal(syscall.SIGSTOP)

@@ -13,8 +13,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// openings returns the first block of each prompt, which is what a prefix cache looks up first.
-func openings(calls []call) (blocks []string) {
+// firstBlocks returns, sorted, the first 16 tokens of each prompt: the block that a prefix cache looks up first.
+func firstBlocks(calls []call) (blocks []string) {
 	for _, c := range calls {
 		if prompt := c.prompt(); len(prompt) >= 16 {
 			blocks = append(blocks, strings.Join(prompt[:16], " "))
@@ -24,23 +24,25 @@ func openings(calls []call) (blocks []string) {
 	return blocks
 }
 
-func distinct(sorted []string) int { return len(slices.Compact(slices.Clone(sorted))) }
+func countDistinct(sorted []string) int { return len(slices.Compact(slices.Clone(sorted))) }
 
 func TestNoPromptRepeatsInAServersLifeAndEveryJobGetsTheSame(t *testing.T) {
 	t.Parallel()
 	for _, api := range []model.API{model.Completions, model.Chat} {
-		m := newMock(t, atOnce)
+		m := newMock(t, answerAtOnce)
+		// job runs several loads as one job would. A salt changes every prompt, for a server that may have seen them before.
+		// A manifest is the hash of the request bodies of one trial.
 		job := func(salt string) (blocks, manifests []string) {
 			c := must(New(Target{URL: m.URL, Salt: salt}))
 			for _, keys := range []string{`"concurrency":2`, `"concurrency":3`, `"concurrency":3`, `"concurrency":3,"seed":1`} {
 				l := loadOf(`"api":%q,"requests":4,%s`, api, keys)
-				wantError(t, c.TestCompletion(t.Context(), l), "")
+				wantNoError(t, c.TestCompletion(t.Context(), l))
 				for number := 1; number <= 2; number++ {
-					wantError(t, c.Warmup(t.Context(), l), "")
-					manifests = append(manifests, clean(t, c, l, number).Manifest)
+					wantNoError(t, c.Warmup(t.Context(), l))
+					manifests = append(manifests, runWithoutFailures(t, c, l, number).Manifest)
 				}
 			}
-			return openings(m.seen()), manifests
+			return firstBlocks(m.takeCalls()), manifests
 		}
 		first, firstManifests := job("")
 		second, secondManifests := job("")
@@ -50,30 +52,32 @@ func TestNoPromptRepeatsInAServersLifeAndEveryJobGetsTheSame(t *testing.T) {
 		salted, saltedManifests := job("attempt 1")
 		saltedAgain, _ := job("attempt 2")
 		all := slices.Sorted(slices.Values(slices.Concat(first, salted, saltedAgain)))
-		if len(first) < 8*6 || distinct(all) != len(all) || saltedManifests[0] == firstManifests[0] {
-			t.Errorf("%s: only %d of %d first blocks are distinct", api, distinct(all), len(all))
+		if len(first) < 8*6 || countDistinct(all) != len(all) || saltedManifests[0] == firstManifests[0] {
+			t.Errorf("%s: only %d of %d first blocks are distinct", api, countDistinct(all), len(all))
 		}
 	}
 }
 
 func TestARetriedTrialGetsItsOwnPromptsAgain(t *testing.T) {
 	t.Parallel()
-	m, l := newMock(t, atOnce), loadOf(`"concurrency":2,"range-ratio":0.5`)
-	whole := connect(m.URL)
-	clean(t, whole, l, 1)
-	if clean(t, whole, l, 2).Manifest != clean(t, connect(m.URL), l, 2).Manifest {
+	m := newMock(t, answerAtOnce)
+	l := loadOf(`"concurrency":2,"range-ratio":0.5`)
+	uninterrupted := clientFor(m.URL)
+	runWithoutFailures(t, uninterrupted, l, 1)
+	if runWithoutFailures(t, uninterrupted, l, 2).Manifest != runWithoutFailures(t, clientFor(m.URL), l, 2).Manifest {
 		t.Error("trial 2 depends on what ran before it")
 	}
 }
 
 func TestAPrefixIsSharedWithinOneTrial(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, atOnce)
-	c, l := connect(m.URL), loadOf(`"isl":40,"prefix":20,"concurrency":2,"requests":6`)
-	clean(t, c, l, 1)
-	clean(t, c, l, 2)
+	m := newMock(t, answerAtOnce)
+	c := clientFor(m.URL)
+	l := loadOf(`"isl":40,"prefix":20,"concurrency":2,"requests":6`)
+	runWithoutFailures(t, c, l, 1)
+	runWithoutFailures(t, c, l, 2)
 	prefixes, rests := map[string]int{}, map[string]int{}
-	for _, call := range m.seen() {
+	for _, call := range m.takeCalls() {
 		prefixes[fmt.Sprint(call.IDs[:20])]++
 		rests[fmt.Sprint(call.IDs[20:23], len(call.IDs) == 40)]++
 	}
@@ -84,14 +88,15 @@ func TestAPrefixIsSharedWithinOneTrial(t *testing.T) {
 
 func TestTheFieldsOfARequest(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, atOnce)
-	m.page("/v1/models", `{"data":[{"id":"qwen","root":"/w"},{"id":"alias","root":"/w"},{"id":"lora","parent":"qwen"}]}`)
+	m := newMock(t, answerAtOnce)
+	m.servePage("/v1/models", `{"data":[{"id":"qwen","root":"/w"},{"id":"alias","root":"/w"},{"id":"lora","parent":"qwen"}]}`)
+	// Each load's keys map to the fields of the request body, other than the prompt.
 	for keys, want := range map[string]string{
 		`"osl":5`: `ignore_eos=true max_tokens=5 model="qwen" stream=true stream_options={"include_usage":true}`,
 		`"model":"a\"b","extra":{"ignore_eos":null,"stream_options":null,"max_completion_tokens":5,"nvext":{"x":[1]}}`: `max_completion_tokens=5 model="a\"b" nvext={"x":[1]} stream=true`,
 	} {
-		r := clean(t, connect(m.URL), loadOf(`"concurrency":1,"requests":1,%s`, keys), 1)
-		call := m.seen()[0]
+		r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"concurrency":1,"requests":1,%s`, keys), 1)
+		call := m.takeCalls()[0]
 		var fields []string
 		for _, name := range slices.Sorted(maps.Keys(call.Fields)) {
 			if name != "prompt" {
@@ -111,11 +116,12 @@ func TestIDsFitASmallVocabularyThatIsNotListed(t *testing.T) {
 			http.Error(w, "Token id is out of vocabulary", http.StatusBadRequest)
 			return
 		}
-		atOnce(w, c)
+		answerAtOnce(w, c)
 	})
-	c, l := connect(m.URL), loadOf(`"concurrency":2`)
-	wantError(t, c.TestCompletion(t.Context(), l), "")
-	clean(t, c, l, 1)
+	c := clientFor(m.URL)
+	l := loadOf(`"concurrency":2`)
+	wantNoError(t, c.TestCompletion(t.Context(), l))
+	runWithoutFailures(t, c, l, 1)
 }
 
 func TestChatTextIsCalibrated(t *testing.T) {
@@ -126,9 +132,9 @@ func TestChatTextIsCalibrated(t *testing.T) {
 			if tokens > isl*5/4 {
 				t.Errorf("a prompt of %d tokens, for a load of %d", tokens, isl)
 			}
-			conclude(w, tokens, c.MaxTokens)
+			finishStream(w, tokens, c.MaxTokens)
 		})
-		got := stats.Summarize(clean(t, connect(m.URL), loadOf(`"api":"chat","isl":%d,"concurrency":2`, isl), 1))
+		got := stats.Summarize(runWithoutFailures(t, clientFor(m.URL), loadOf(`"api":"chat","isl":%d,"concurrency":2`, isl), 1))
 		if mean := float64(got.InputTokens) / 20; math.Abs(mean/float64(isl)-1) > 0.03 {
 			t.Errorf("prompts of %v tokens, want %d", mean, isl)
 		}
@@ -140,10 +146,10 @@ func TestCalibrationIsNotMisledByAServerThatTruncatesPrompts(t *testing.T) {
 	const isl, window, template = 2000, 512, 30
 	for _, tokensPerWord := range []int{1, 3} {
 		m := newMock(t, func(w http.ResponseWriter, c call) {
-			conclude(w, min(template+tokensPerWord*len(c.prompt()), window), c.MaxTokens)
+			finishStream(w, min(template+tokensPerWord*len(c.prompt()), window), c.MaxTokens)
 		})
-		clean(t, connect(m.URL), loadOf(`"api":"chat","isl":%d,"concurrency":1,"requests":1`, isl), 1)
-		calls := m.seen()
+		runWithoutFailures(t, clientFor(m.URL), loadOf(`"api":"chat","isl":%d,"concurrency":1,"requests":1`, isl), 1)
+		calls := m.takeCalls()
 		sent := template + tokensPerWord*len(calls[len(calls)-1].prompt())
 		if math.Abs(float64(sent)/isl-1) > 0.01 {
 			t.Errorf("at %d tokens a word, the prompt has %d tokens, want %d", tokensPerWord, sent, isl)
@@ -151,14 +157,16 @@ func TestCalibrationIsNotMisledByAServerThatTruncatesPrompts(t *testing.T) {
 	}
 }
 
+// promptFile writes a file of n distinct prompts, each of which ends in `"why"?`.
 func promptFile(t *testing.T, n int) string {
 	var lines strings.Builder
 	for i := range n {
 		fmt.Fprintf(&lines, "{\"prompt\": \"Question %d: \\\"why\\\"?\"}\n", i)
 	}
-	return write(t, lines.String())
+	return writeTempFile(t, lines.String())
 }
 
+// realPrompts returns, sorted, the prompts that came from a promptFile, leaving out the random ones of warm-ups.
 func realPrompts(calls []call) (texts []string) {
 	for _, c := range calls {
 		if strings.Contains(c.Text, `"why"?`) {
@@ -171,16 +179,17 @@ func realPrompts(calls []call) (texts []string) {
 
 func TestRealPromptsAreReusedOnlyAfterAReset(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, atOnce)
-	m.page("POST /reset", "")
+	m := newMock(t, answerAtOnce)
+	m.servePage("POST /reset", "")
 	path := promptFile(t, 13)
-	c := connect(m.URL)
-	l, other := loadOf(`"prompts":%q,"concurrency":2,"requests":4`, path), loadOf(`"prompts":%q,"concurrency":1,"requests":4,"seed":5,"api":"chat"`, path)
-	wantError(t, c.Warmup(t.Context(), l), "")
-	first := clean(t, c, l, 1)
-	clean(t, c, l, 2)
-	clean(t, c, other, 1)
-	if texts := realPrompts(m.seen()); len(texts) != 12 || distinct(texts) != 12 {
+	c := clientFor(m.URL)
+	l := loadOf(`"prompts":%q,"concurrency":2,"requests":4`, path)
+	other := loadOf(`"prompts":%q,"concurrency":1,"requests":4,"seed":5,"api":"chat"`, path)
+	wantNoError(t, c.Warmup(t.Context(), l))
+	first := runWithoutFailures(t, c, l, 1)
+	runWithoutFailures(t, c, l, 2)
+	runWithoutFailures(t, c, other, 1)
+	if texts := realPrompts(m.takeCalls()); len(texts) != 12 || countDistinct(texts) != 12 {
 		t.Errorf("sent %q", texts)
 	}
 	_, err := c.Trial(t.Context(), l, 3, nil)
@@ -188,28 +197,29 @@ func TestRealPromptsAreReusedOnlyAfterAReset(t *testing.T) {
 	_, err = c.Trial(t.Context(), loadOf(`"prompts":%q,"concurrency":1,"duration":"1m"`, path), 1, nil)
 	wantError(t, err, "set server.reset")
 
-	wantError(t, c.Reset(t.Context(), "/reset"), "")
-	if clean(t, c, l, 3).Manifest != first.Manifest {
+	wantNoError(t, c.Reset(t.Context(), "/reset"))
+	if runWithoutFailures(t, c, l, 3).Manifest != first.Manifest {
 		t.Error("after a reset, the prompts did not start over")
 	}
-	m.seen()
+	m.takeCalls()
 	for _, salt := range []string{"a", "b"} {
-		clean(t, must(New(Target{URL: m.URL, Salt: salt})), l, 1)
+		runWithoutFailures(t, must(New(Target{URL: m.URL, Salt: salt})), l, 1)
 	}
-	if texts := realPrompts(m.seen()); distinct(texts) != 8 || strings.HasPrefix(texts[0], "Question") {
+	if texts := realPrompts(m.takeCalls()); countDistinct(texts) != 8 || strings.HasPrefix(texts[0], "Question") {
 		t.Errorf("two jobs on a shared server sent %q", texts)
 	}
 }
 
+// Check says whether a load's file suffices for some trials. By default, a trial sends 10 requests for each stream.
 func TestCheck(t *testing.T) {
 	t.Parallel()
 	prompts := promptFile(t, 30)
-	timed := write(t, "arrived_at,num_prefill_tokens,num_decode_tokens\n0,5,5\n1,5,5\n")
-	lengths := write(t, "num_prefill_tokens,num_decode_tokens\n5,5\n")
+	timed := writeTempFile(t, "arrived_at,num_prefill_tokens,num_decode_tokens\n0,5,5\n1,5,5\n")
+	lengths := writeTempFile(t, "num_prefill_tokens,num_decode_tokens\n5,5\n")
 	for _, c := range []struct {
 		load   model.Load
 		trials int
-		reset  bool
+		reset  bool // the server's cache is emptied between trials, so prompts may be reused
 		want   string
 	}{
 		{loadOf(`"concurrency":1`), 3, false, ""},
@@ -232,23 +242,27 @@ func TestCheck(t *testing.T) {
 	wantError(t, CheckAll([]model.Load{l, l}, 2, false), "40 are needed")
 }
 
+// In a Mooncake trace, each hash id stands for a block of 512 tokens. These two requests share block 0.
 func TestMooncakeBlocksAreSharedWithinOneTrial(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, atOnce)
-	l := loadOf(`"speed":10,"trace":%q`, write(t, `{"timestamp": 1000, "input_length": 1100, "output_length": 1, "hash_ids": [0, 1, 2]}
+	m := newMock(t, answerAtOnce)
+	l := loadOf(`"speed":10,"trace":%q`, writeTempFile(t, `{"timestamp": 1000, "input_length": 1100, "output_length": 1, "hash_ids": [0, 1, 2]}
 {"timestamp": 1500, "input_length": 600, "output_length": 2, "hash_ids": [0, 3]}`))
-	c := connect(m.URL)
-	wantError(t, c.Warmup(t.Context(), l), "")
-	r := clean(t, c, l, 1)
-	clean(t, c, l, 2)
-	calls := m.seen()
-	if blocks := openings(calls); len(blocks) != 8 || distinct(blocks) != 5 {
-		t.Errorf("%d first blocks, %d distinct", len(blocks), distinct(blocks))
+	c := clientFor(m.URL)
+	wantNoError(t, c.Warmup(t.Context(), l))
+	r := runWithoutFailures(t, c, l, 1)
+	runWithoutFailures(t, c, l, 2)
+	calls := m.takeCalls()
+	if blocks := firstBlocks(calls); len(blocks) != 8 || countDistinct(blocks) != 5 {
+		t.Errorf("%d first blocks, %d distinct", len(blocks), countDistinct(blocks))
 	}
-	if a, b := calls[4].IDs, calls[5].IDs; len(a)+len(b) != 1700 || !slices.Equal(a[:512], b[:512]) || slices.Equal(a[512:516], b[512:516]) {
+	a, b := calls[4].IDs, calls[5].IDs // the first trial's, after four warm-up requests
+	if len(a)+len(b) != 1700 || !slices.Equal(a[:512], b[:512]) || slices.Equal(a[512:516], b[512:516]) {
 		t.Errorf("prompts of %d and %d ids do not share exactly one block", len(a), len(b))
 	}
-	if due := func(s model.Sample) float64 { return s.Start - s.Late }; math.Abs(math.Abs(due(r.Samples[1])-due(r.Samples[0]))-50) > 0.01 {
+	due := func(s model.Sample) float64 { return s.Start - s.Late }
+	gap := math.Abs(due(r.Samples[1]) - due(r.Samples[0]))
+	if math.Abs(gap-50) > 0.01 { // 500 ms, replayed 10 times as fast
 		t.Errorf("samples %+v", r.Samples)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// A reference is a running refserver.
+// A reference is a running refserver: a test server with known timing, which also measures each request itself.
 type reference struct {
 	port    int
 	url     string
@@ -31,17 +32,18 @@ type truth struct {
 	TPOT             struct{ Mean float64 } `json:"tpot_ms"`
 }
 
-// startReference starts the refserver, through the given wrapper if there is one.
+// startReference starts the refserver. wrapper is an optional command, such as taskset, to run it under.
 func startReference(t testing.TB, flags string, wrapper ...string) reference {
 	r := reference{port: testenv.FreePort(t)}
 	r.url = fmt.Sprint("http://127.0.0.1:", r.port)
-	args := append(append(wrapper, testenv.Build(t, "sweeptui/runner/testenv/refserver"), "-port", fmt.Sprint(r.port)), strings.Fields(flags)...)
+	binary := testenv.Build(t, "sweeptui/runner/testenv/refserver")
+	args := slices.Concat(wrapper, []string{binary, "-port", fmt.Sprint(r.port)}, strings.Fields(flags))
 	r.process = testenv.Start(t, exec.Command(args[0], args[1:]...))
 	testenv.Eventually(t, "the refserver is up", func() bool { return testenv.Answers(r.url + "/health") })
 	return r
 }
 
-// truth covers the requests since it was last asked for.
+// truth returns the refserver's measurements of the requests since the last call.
 func (r reference) truth(t testing.TB) (measured truth) {
 	answer, err := http.Post(r.url+"/truth", "", nil)
 	if err != nil {
@@ -68,7 +70,7 @@ func publicTraces(t testing.TB) map[string]*workload.Trace {
 	return traces
 }
 
-// speedFor returns the speed at which a trace takes the given number of seconds.
+// speedFor returns the replay speed at which a trace takes the given number of seconds.
 func speedFor(trace *workload.Trace, seconds float64) float64 {
 	return workload.NewSchedule(model.Load{Speed: 1}, trace, workload.Seed{}).Length.Seconds() / seconds
 }
@@ -76,10 +78,11 @@ func speedFor(trace *workload.Trace, seconds float64) float64 {
 func TestPublicTracesAreSentWithTheirLengths(t *testing.T) {
 	t.Parallel()
 	traces := publicTraces(t)
-	server := startReference(t, "-coalesce 1000")
+	server := startReference(t, "-coalesce 1000") // many tokens in each write, to be quick
 	for path, trace := range traces {
-		got, want := map[[2]int]int{}, map[[2]int]int{}
-		for _, s := range clean(t, connect(server.url), loadOf(`"trace":%q,"speed":%v`, path, speedFor(trace, 0.2)), 1).Samples {
+		got, want := map[[2]int]int{}, map[[2]int]int{} // requests, by input and output length
+		l := loadOf(`"trace":%q,"speed":%v`, path, speedFor(trace, 0.2))
+		for _, s := range runWithoutFailures(t, clientFor(server.url), l, 1).Samples {
 			got[[2]int{s.Input, s.Output}]++
 		}
 		for _, row := range trace.Rows {
@@ -91,16 +94,18 @@ func TestPublicTracesAreSentWithTheirLengths(t *testing.T) {
 	}
 }
 
-// How close they come is a benchmark. On any machine, the client cannot see a token before it was written.
+// The bounds are loose, so that they hold on any machine: the client cannot see a token before the server has written it.
+// The benchmarks measure how close the two come.
 func TestTimesAgreeWithTheServersOwn(t *testing.T) {
 	t.Parallel()
 	server := startReference(t, "-ttft 100ms -itl 10ms")
-	got := stats.Summarize(clean(t, connect(server.url), loadOf(`"concurrency":64,"requests":128,"osl":32`), 1))
+	got := stats.Summarize(runWithoutFailures(t, clientFor(server.url), loadOf(`"concurrency":64,"requests":128,"osl":32`), 1))
 	want := server.truth(t)
 	var metrics map[string]float64
-	wantError(t, json.Unmarshal(must(json.Marshal(got.Metrics)), &metrics), "")
+	wantNoError(t, json.Unmarshal(must(json.Marshal(got.Metrics)), &metrics))
 	ttft, e2e := metrics["ttft.mean"], metrics["e2e.mean"]
-	if wantE2E := want.TTFT.Mean + 31*want.TPOT.Mean; want.Requests != 128 || got.OutputTokens != want.Tokens ||
+	wantE2E := want.TTFT.Mean + 31*want.TPOT.Mean
+	if want.Requests != 128 || got.OutputTokens != want.Tokens ||
 		ttft < want.TTFT.Mean || e2e < wantE2E || e2e > 2*wantE2E {
 		t.Errorf("measured %v, but the server had %+v", metrics, want)
 	}

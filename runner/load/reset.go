@@ -32,15 +32,15 @@ func (c *Client) reset(ctx context.Context, path string, retryFor time.Duration)
 			return nil
 		}
 		if status == http.StatusNotFound && strings.Contains(path, "reset_prefix_cache") {
-			return fmt.Errorf("the cache was not reset: %w; vLLM has this path only with VLLM_SERVER_DEV_MODE=1 in env", c.explain(err))
+			return fmt.Errorf("the cache was not reset: %w; vLLM has this path only with VLLM_SERVER_DEV_MODE=1 in env", c.safeError(err))
 		}
 		if resetImpossible(status) || time.Now().After(giveUp) || !sleep(ctx, pause) {
-			return cmp.Or(ctx.Err(), fmt.Errorf("the cache was not reset: %w", c.explain(err)))
+			return cmp.Or(ctx.Err(), fmt.Errorf("the cache was not reset: %w", c.safeError(err)))
 		}
 	}
 }
 
-// resetImpossible tells a wrong path or key from a busy server, which may answer 400.
+// resetImpossible reports whether a status means a wrong path or API key, so that retrying is useless. 400 does not: a busy server may answer it.
 func resetImpossible(status int) bool {
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed:

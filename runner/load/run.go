@@ -14,24 +14,24 @@ import (
 
 var errTimedOut = errors.New("timed out")
 
-// A run sends the requests of one trial or warm-up, and records them. The work is in three layers:
-// measure sets up and tears down, a sender decides when each request may go, and send makes one request.
-type run struct {
+// A trialRun sends the requests of one trial or warm-up, and records them. The work is in three layers:
+// measure sets up and tears down, a sender decides when each request may go, and send (in send.go) makes one request.
+type trialRun struct {
 	load     model.Load
 	schedule workload.Schedule
-	bodies   []workload.Bodies // by class
+	bodies   []workload.Bodies // builds the request bodies, one for each class
 	timeout  time.Duration
-	clean    func(string) string
+	sanitize func(string) string // makes a server's message safe to save
 
 	pool     pool
 	log      sampleLog
-	watchdog watchdog
+	watchdog watchdog // gives up lost requests, and notices a hung server
 	start    time.Time
-	sent     int
+	sent     int // requests so far
 	abort    context.CancelCauseFunc
 }
 
-// A sender decides when each request of a run goes: a dispatcher for single requests, or a conversationSender.
+// A sender decides when each request goes: a dispatcher for single requests, or a conversationSender.
 type sender interface {
 	// prepare says how many connections to open. The trial starts once ready is closed.
 	prepare(ctx context.Context, background *sync.WaitGroup) (connections int, ready <-chan struct{})
@@ -40,7 +40,8 @@ type sender interface {
 	describe(*model.Recording)
 }
 
-func (r *run) measure(parent context.Context, sender sender, progress func(Progress)) (model.Recording, error) {
+// measure sends all the requests and returns their recording. progress may be nil.
+func (r *trialRun) measure(parent context.Context, sender sender, progress func(Progress)) (model.Recording, error) {
 	ctx, abort := context.WithCancelCause(parent)
 	r.abort = abort
 	var background sync.WaitGroup
@@ -51,14 +52,14 @@ func (r *run) measure(parent context.Context, sender sender, progress func(Progr
 	defer deadline.Stop()
 
 	connections, ready := sender.prepare(ctx, &background)
-	// Any other failure to connect comes again when a request tries, and is recorded there.
+	// Only running out of sockets ends the trial here. Any other failure to connect recurs for each request, and is recorded then.
 	if err := r.pool.open(ctx, connections); errors.Is(err, stream.ErrNoSockets) {
 		return model.Recording{}, err
 	}
 	<-ready
 
 	r.start = time.Now()
-	if r.schedule.Paced {
+	if r.schedule.OpenLoop {
 		r.start = r.start.Add(5 * time.Millisecond) // lets the first requests' goroutines start before they are due
 	}
 	meter := startOverheadMeter()
@@ -92,9 +93,9 @@ func keepsRecording(cause error) bool {
 }
 
 // now is the time since the trial's start.
-func (r *run) now() time.Duration { return time.Since(r.start) }
+func (r *trialRun) now() time.Duration { return time.Since(r.start) }
 
-func (r *run) reportProgress(ctx context.Context, progress func(Progress)) {
+func (r *trialRun) reportProgress(ctx context.Context, progress func(Progress)) {
 	pause := 400 * time.Millisecond
 	for sleep(ctx, pause) {
 		ended, samples := r.log.snapshot()
@@ -107,5 +108,5 @@ func (r *run) reportProgress(ctx context.Context, progress func(Progress)) {
 	}
 }
 
-// millis keeps whole microseconds, which makes saved samples short.
+// millis converts to milliseconds. It drops fractions of a microsecond, which keeps saved samples short.
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -23,7 +23,7 @@ type outcome struct {
 	result      stream.Result
 	ended       time.Duration // from the trial's start; 0 if it was never sent
 	steady      bool          // sent after ramp-up and before drain
-	clientDelay time.Duration
+	clientDelay time.Duration // how long the client took to send the request once it was free to go
 }
 
 // A sampleLog gathers the requests of a trial as they end.
@@ -35,11 +35,12 @@ type sampleLog struct {
 	reply   time.Duration // the E2E of the first request to complete
 	totals  totals
 
-	steadyGaps, edgeGaps gapCounts // of requests in the steady state, and in ramp-up or drain
+	steadyGaps, edgeGaps gapCounts // times between chunks: of requests in the steady state, and of those in ramp-up or drain
 	classGaps            map[string]*gapCounts
 
 	// A reply has more tokens than chunks if the server bundles several tokens in a chunk, or if it
-	// counts first tokens that it never streams (hidden tokens, such as reasoning). See [stream.Timing].
+	// counts first tokens that it never streams (hidden tokens, such as reasoning). The two differ in Sample.Early,
+	// the number of tokens already generated at the first chunk, which TPOT leaves out. See [stream.Timing].
 	bundled  int         // how many replies were certainly bundled
 	ifHidden map[int]int // for each reply that could be either, by index: its Sample.Early if the tokens were hidden
 }
@@ -52,7 +53,7 @@ type gapCounts struct {
 
 func (g *gapCounts) add(result stream.Result) {
 	for _, bucket := range result.Gaps {
-		if bucket >= result.Timing.LeastGap {
+		if bucket >= result.Timing.LeastGap { // shorter gaps lie within a burst from a buffering gateway, and are not ITL
 			g.counts[bucket]++
 		}
 	}

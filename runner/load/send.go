@@ -11,13 +11,13 @@ import (
 	"sweeptui/runner/load/stream"
 )
 
-// slowConnection is the delay from which getting a connection counts as waiting for the server.
+// A connection that takes slowConnection or longer to get counts as a wait for the server, which is added to TTFT.
 // Otherwise TTFT would miss the queueing at a server that is slow to accept, or that holds a request and then closes.
 const slowConnection = 250 * time.Millisecond
 
 // readyTimes say when a request could have been sent. They count from the trial's start.
 type readyTimes struct {
-	freeAt    time.Duration // when it was due and had a stream
+	freeAt    time.Duration // when it was due and had a stream, that is, a free slot under the cap on concurrency
 	connected time.Duration // when it also had a connection; any further delay is the client's own
 }
 
@@ -26,15 +26,15 @@ type answer struct {
 	readyTimes
 	conn   *stream.Conn // nil if none could be opened
 	result stream.Result
-	lost   bool // the watchdog abandoned the request
+	lost   bool // the watchdog gave up the request, which had been silent too long
 }
 
 // send makes one request and records it. Its stream came free at the given time.
-func (r *run) send(ctx context.Context, request *request, streamFreeAt time.Duration) {
+func (r *trialRun) send(ctx context.Context, request *request, streamFreeAt time.Duration) {
 	a := r.deliver(ctx, request, streamFreeAt)
 	o := r.outcomeOf(ctx, request, a)
 	if a.result.Err == nil {
-		o.sample.Sent = r.bodies[request.Class].Sent(request.Request, a.result.Input)
+		o.sample.Sent = r.bodies[request.Class].SentIfMiscounted(request.Request, a.result.Input) // 0 unless the server's count is implausible
 	}
 	o.steady = r.inSteadyState(request, a.result.Sent.Sub(r.start))
 	r.log.add(o)
@@ -44,8 +44,9 @@ func (r *run) send(ctx context.Context, request *request, streamFreeAt time.Dura
 	}
 }
 
-// deliver sends a request when it is due and reads the answer. Call putBack when done with the answer.
-func (r *run) deliver(ctx context.Context, request *request, streamFreeAt time.Duration) (a answer) {
+// deliver sends a request when it is due and reads the answer. If the connection turns out to have been closed
+// already (stale), it sends the request again on a new one. Call putBack when done with the answer.
+func (r *trialRun) deliver(ctx context.Context, request *request, streamFreeAt time.Duration) (a answer) {
 	a.freeAt = max(request.Due, streamFreeAt)
 	a.connected = a.freeAt
 	a.conn = r.pool.take()
@@ -68,18 +69,18 @@ func (r *run) deliver(ctx context.Context, request *request, streamFreeAt time.D
 	}
 }
 
-// putBack returns an answer's connection to the pool. The result's Gaps are invalid afterwards.
-func (r *run) putBack(a answer) {
+// putBack returns an answer's connection to the pool. The result's Gaps share the connection's buffer, so they are invalid afterwards.
+func (r *trialRun) putBack(a answer) {
 	if a.conn != nil {
 		r.pool.put(a.conn, a.result.Reusable && !a.lost)
 	}
 }
 
 // exchange sends a request and reads its answer, unless the watchdog gives it up as lost.
-func (r *run) exchange(conn *stream.Conn, request *request) (result stream.Result, lost bool) {
+func (r *trialRun) exchange(conn *stream.Conn, request *request) (result stream.Result, lost bool) {
 	f := &inFlightRequest{conn: conn, input: cmp.Or(request.Input, len(request.Text)), output: request.Output, sent: r.now()}
 	r.watchdog.begin(f)
-	if request.history == nil {
+	if request.history == nil { // a single request, whose bytes are ready; those of a conversation's turn are written now
 		result = conn.Do(request.wire, request.release)
 	} else {
 		request.write(r.bodies[request.Class])
@@ -89,9 +90,9 @@ func (r *run) exchange(conn *stream.Conn, request *request) (result stream.Resul
 }
 
 // await sleeps until a request is due. Only an open loop needs better than millisecond precision.
-func (r *run) await(ctx context.Context, due time.Duration) {
+func (r *trialRun) await(ctx context.Context, due time.Duration) {
 	const coarse = 2 * time.Millisecond
-	if !r.schedule.Paced {
+	if !r.schedule.OpenLoop {
 		sleep(ctx, due-r.now())
 		return
 	}
@@ -103,7 +104,7 @@ func (r *run) await(ctx context.Context, due time.Duration) {
 	}
 }
 
-func (r *run) unreachable(ctx context.Context, request *request, err error) answer {
+func (r *trialRun) unreachable(ctx context.Context, request *request, err error) answer {
 	if errors.Is(err, stream.ErrNoSockets) {
 		r.abort(err)
 	}
@@ -112,25 +113,25 @@ func (r *run) unreachable(ctx context.Context, request *request, err error) answ
 }
 
 // backOff pauses after a failure, so that a load with a duration does not send millions of requests to a dead server.
-func (r *run) backOff(ctx context.Context) {
+func (r *trialRun) backOff(ctx context.Context) {
 	if r.schedule.Count == 0 {
 		sleep(ctx, 50*time.Millisecond)
 	}
 }
 
-func (r *run) outcomeOf(ctx context.Context, request *request, a answer) outcome {
+func (r *trialRun) outcomeOf(ctx context.Context, request *request, a answer) outcome {
 	result := a.result
 	now := r.now()
 	sent := result.Sent.Sub(r.start)
 	sample := model.Sample{
 		Start: millis(sent),
 		Input: cmp.Or(result.Input, request.Input),
-		Asked: r.bodies[request.Class].Asked(request.Request),
+		Asked: r.bodies[request.Class].MaxOutputTokens(request.Request),
 	}
 	if len(r.load.Mix) > 0 {
 		sample.Class = r.load.Mix[request.Class].Name
 	}
-	if r.schedule.Paced {
+	if r.schedule.OpenLoop {
 		sample.Late = millis(max(sent-request.Due, 0))
 	}
 	switch {
@@ -141,7 +142,7 @@ func (r *run) outcomeOf(ctx context.Context, request *request, a answer) outcome
 		sample.Output = result.Output
 		sample.Cached = result.Cached
 		if result.Timing.Early > 1 {
-			sample.Early = result.Timing.Early
+			sample.Early = result.Timing.Early // tokens already generated at the first chunk
 		}
 	case a.lost:
 		sample.Error = "the server lost the request: its answer never came, or stopped"
@@ -150,7 +151,7 @@ func (r *run) outcomeOf(ctx context.Context, request *request, a answer) outcome
 		sample.Error = context.Cause(ctx).Error()
 		sample.Lost = millis(now - sent)
 	default:
-		sample.Error = r.clean(result.Err.Error())
+		sample.Error = r.sanitize(result.Err.Error())
 	}
 	return outcome{
 		index:       request.Index,
@@ -161,10 +162,10 @@ func (r *run) outcomeOf(ctx context.Context, request *request, a answer) outcome
 	}
 }
 
-// waitForServer is how long the server delayed the sending of a request, by keeping every stream busy or by not accepting a connection.
-func (r *run) waitForServer(request *request, d readyTimes) time.Duration {
+// waitForServer returns how long the server delayed the sending of a request, by keeping every stream busy or by not accepting a connection.
+func (r *trialRun) waitForServer(request *request, d readyTimes) time.Duration {
 	var wait time.Duration
-	if r.schedule.Paced {
+	if r.schedule.OpenLoop {
 		wait = d.freeAt - request.Due
 	}
 	if connecting := d.connected - d.freeAt; connecting >= slowConnection {

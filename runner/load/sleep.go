@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// sleep reports whether the time passed before ctx ended.
+// sleep waits for d, and returns false if ctx ends first.
 func sleep(ctx context.Context, d time.Duration) bool {
 	if d <= 0 {
 		return ctx.Err() == nil

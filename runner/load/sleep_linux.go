@@ -17,6 +17,6 @@ func sleepPrecisely(d time.Duration) {
 	timer := os.NewFile(uintptr(fd), "timer")
 	defer timer.Close()
 	if unix.TimerfdSettime(fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(d.Nanoseconds())}, nil) == nil {
-		_, _ = timer.Read(make([]byte, 8)) // it only says that the time has come
+		_, _ = timer.Read(make([]byte, 8)) // blocks until the timer fires
 	}
 }

@@ -24,26 +24,26 @@ type Progress struct {
 func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress func(Progress)) (model.Recording, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l = c.files.asSent(l)
-	seed := workload.NewSeed("trial %d %s", number, loadKey(l))
-	layout, err := c.files.trial(l, seed)
+	l = c.files.withRequiredAPI(l)
+	seed := workload.NewSeed("trial %d %s", number, loadID(l))
+	layout, err := c.files.layOutTrial(l, seed) // a schedule of single requests, or a plan of conversations
 	if err != nil {
 		return model.Recording{}, err
 	}
-	r, err := c.newRun(ctx, l, layout.schedule, seed)
+	r, err := c.newTrialRun(ctx, l, layout.schedule, seed)
 	if err != nil {
 		return model.Recording{}, err
 	}
 	var warmup warmupTiming
-	if c.lastWarmup.load == loadKey(l) {
+	if c.lastWarmup.load == loadID(l) {
 		warmup = c.lastWarmup
 	}
 	r.watchdog.warmupReply = warmup.slowest
 	if layout.plan == nil {
 		defer func() { c.files.markUsed(layout.script, r.sent) }()
-		return r.measure(ctx, &dispatcher{run: r}, progress)
+		return r.measure(ctx, &dispatcher{trialRun: r}, progress)
 	}
-	users := &conversationSender{run: r, script: layout.script, plan: *layout.plan, reply: warmup.mean}
+	users := &conversationSender{trialRun: r, script: layout.script, plan: *layout.plan, reply: warmup.mean}
 	defer func() { c.files.markUsed(layout.script, users.conversations()) }()
 	return r.measure(ctx, users, progress)
 }
@@ -56,18 +56,18 @@ func (c *Client) Warmup(ctx context.Context, l model.Load) error {
 	if l.WarmupRequests() == 0 {
 		return nil
 	}
-	l = c.files.asSent(l)
-	key := loadKey(l)
+	l = c.files.withRequiredAPI(l)
+	key := loadID(l)
 	seed := workload.NewSeed("warm-up %s", key)
-	l, layout, err := c.files.warmup(l, seed)
+	l, layout, err := c.files.layOutWarmup(l, seed)
 	if err != nil {
 		return err
 	}
-	r, err := c.newRun(ctx, l, layout.schedule, seed)
+	r, err := c.newTrialRun(ctx, l, layout.schedule, seed)
 	if err != nil {
 		return err
 	}
-	recording, err := r.measure(ctx, &dispatcher{run: r}, nil)
+	recording, err := r.measure(ctx, &dispatcher{trialRun: r}, nil)
 	switch {
 	case err != nil:
 		return err
@@ -80,41 +80,41 @@ func (c *Client) Warmup(ctx context.Context, l model.Load) error {
 	return nil
 }
 
-// A warmupTiming tells a trial how long its first replies may take.
+// A warmupTiming holds the reply times of a load's warm-up, from which a trial knows how long its first replies may take.
 type warmupTiming struct {
-	load          string
+	load          string // its loadID
 	slowest, mean time.Duration
 }
 
-// loadKey identifies a load, for seeds. It leaves out paths and the model's name, so that every job gets the same key.
-func loadKey(l model.Load) string {
+// loadID identifies a load, for seeding its prompts. It leaves out paths and the model's name, so that every job gets the same prompts.
+func loadID(l model.Load) string {
 	text := fmt.Sprintln(l.Seed, l.API, l.ISL, l.OSL, l.RangeRatio, l.Prefix, l.Speed, l.Concurrency, l.Rate, l.Arrival, l.Requests, l.Duration)
 	if l.Converses() || l.ISLSpread.Varies() || l.OSLSpread.Varies() {
 		text += fmt.Sprintln(l.ISLSpread, l.OSLSpread, l.Turns, l.AllTurns, l.Think)
 	}
 	for _, class := range l.Mix {
-		text += fmt.Sprintln(class.Name, class.Weight, loadKey(class.Load))
+		text += fmt.Sprintln(class.Name, class.Weight, loadID(class.Load))
 	}
 	return text
 }
 
-func (c *Client) newRun(parent context.Context, l model.Load, schedule workload.Schedule, seed workload.Seed) (*run, error) {
+func (c *Client) newTrialRun(parent context.Context, l model.Load, schedule workload.Schedule, seed workload.Seed) (*trialRun, error) {
 	timeout := cmp.Or(l.Timeout, schedule.Length+time.Hour)
 	ctx, cancel := context.WithTimeout(parent, timeout)
 	bodies, err := c.newBodies(ctx, l, seed)
 	cancel()
 	if err != nil {
-		return nil, cmp.Or(parent.Err(), c.explain(err))
+		return nil, cmp.Or(parent.Err(), c.safeError(err))
 	}
 	endpoint, err := c.endpoint(l.API)
 	if err != nil {
-		return nil, c.explain(err)
+		return nil, c.safeError(err)
 	}
-	return &run{
+	return &trialRun{
 		load:     l,
 		schedule: schedule,
 		timeout:  timeout,
-		clean:    c.clean,
+		sanitize: c.sanitize,
 		pool:     pool{endpoint: endpoint},
 		log:      sampleLog{samples: make([]model.Sample, 0, min(schedule.Count, maxReservedSamples))},
 		watchdog: watchdog{lostAfter: l.LostAfter, hangTimeout: c.target.HangTimeout},
@@ -122,9 +122,9 @@ func (c *Client) newRun(parent context.Context, l model.Load, schedule workload.
 	}, nil
 }
 
-// newBodies prepares the bodies of each of the load's classes.
+// newBodies returns a builder of request bodies for each of the load's classes.
 func (c *Client) newBodies(ctx context.Context, l model.Load, seed workload.Seed) (bodies []workload.Bodies, err error) {
-	salt := ""
+	salt := "" // a line to put before each real prompt, so that it misses the cache of a server that earlier jobs have used
 	if c.target.Salt != "" {
 		salt = fmt.Sprintf("%06d\n", workload.NewSeed("%s", c.target.Salt)[0]%1e6)
 	}
@@ -140,7 +140,8 @@ func (c *Client) newBodies(ctx context.Context, l model.Load, seed workload.Seed
 	return bodies, nil
 }
 
-// freshSeed returns a seed whose prompts are new to this server. Every job gets the same, unless the target has a salt.
+// freshSeed derives a seed whose prompts are new to this server, even if the given seed has been used before.
+// Every job derives the same seeds, unless the target has a salt.
 func (c *Client) freshSeed(seed workload.Seed) workload.Seed {
 	c.seedUses[seed]++
 	return workload.NewSeed("%x %d %q", seed, c.seedUses[seed], c.target.Salt)

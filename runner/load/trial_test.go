@@ -22,22 +22,25 @@ func TestTokensComeFromUsageNotFromChunks(t *testing.T) {
 	t.Parallel()
 	const pause = 30 * time.Millisecond
 	m := newMock(t, func(w http.ResponseWriter, _ call) {
-		emit(w, `{"choices":[{"delta":{"role":"assistant"}}]}`)
+		sendEvent(w, `{"choices":[{"delta":{"role":"assistant"}}]}`)
 		time.Sleep(pause)
 		for range 24 {
-			emit(w, `{"choices":[{"delta":{"reasoning_content":"a b c d"}}]}`)
+			sendEvent(w, `{"choices":[{"delta":{"reasoning_content":"a b c d"}}]}`)
 			time.Sleep(10 * time.Millisecond)
 		}
-		conclude(w, 33, 100)
+		finishStream(w, 33, 100)
 	})
-	r := clean(t, connect(m.URL), loadOf(`"osl":100,"concurrency":1,"requests":1`), 1)
+	r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"osl":100,"concurrency":1,"requests":1`), 1)
 	s := r.Samples[0]
 	var gaps int64
 	for _, n := range r.ITL.Counts {
 		gaps += n
 	}
 	tpot, _ := s.Latency(model.TPOT)
-	if s.Input != 33 || s.Output != 100 || s.TTFT < millis(pause) || gaps != 24 || s.Early < 4 || math.Abs(r.ITL.Sum-float64(100-s.Early)*tpot) > 0.01 || r.Seconds*1000 < s.E2E {
+	// Early counts the tokens in the first chunk. TPOT covers the others, so it must add up to the same time as ITL.
+	itlMinusTPOT := r.ITL.Sum - float64(100-s.Early)*tpot
+	if s.Input != 33 || s.Output != 100 || s.TTFT < millis(pause) || gaps != 24 || s.Early < 4 ||
+		math.Abs(itlMinusTPOT) > 0.01 || r.Seconds*1000 < s.E2E {
 		t.Errorf("sample %+v, %d gaps that add up to %v ms, %v s", s, gaps, r.ITL.Sum, r.Seconds)
 	}
 }
@@ -45,21 +48,21 @@ func TestTokensComeFromUsageNotFromChunks(t *testing.T) {
 func TestFailedRequestsLeaveNoLatencies(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, func(w http.ResponseWriter, c call) {
-		emit(w, token)
+		sendEvent(w, tokenChunk)
 		switch c.Number {
 		case 0:
 			time.Sleep(300 * time.Millisecond)
-			conclude(w, 32, 2)
+			finishStream(w, 32, 2)
 		case 1:
-			emit(w, token)
-			emit(w, `{"error":{"message":"engine\u001b[2J\ndied"}}`)
+			sendEvent(w, tokenChunk)
+			sendEvent(w, `{"error":{"message":"engine\u001b[2J\ndied"}}`)
 		case 2:
-			emit(w, token)
+			sendEvent(w, tokenChunk)
 		case 3:
 			panic(http.ErrAbortHandler)
 		}
 	})
-	r := trial(t, connect(m.URL), loadOf(`"concurrency":1,"requests":4`), 1)
+	r := runTrial(t, clientFor(m.URL), loadOf(`"concurrency":1,"requests":4`), 1)
 	want := []string{"error in the stream: engine died", "the stream ended early, with no finish reason", "the stream was cut: the server closed the connection"}
 	if got := failures(r); !slices.Equal(got, want) || len(r.ITL.Counts) != 1 || math.Abs(r.ITL.Sum-(r.Samples[0].E2E-r.Samples[0].TTFT)) > 0.01 {
 		t.Errorf("failures %q, gaps %v", got, r.ITL.Counts)
@@ -71,16 +74,17 @@ func TestFailedRequestsLeaveNoLatencies(t *testing.T) {
 
 func TestADeadEngineGivesAnInvalidTrial(t *testing.T) {
 	t.Parallel()
-	m := newMock(t, func(w http.ResponseWriter, _ call) { emit(w, "[DONE]") })
-	c, l := connect(m.URL), loadOf(`"concurrency":2`)
+	m := newMock(t, func(w http.ResponseWriter, _ call) { sendEvent(w, "[DONE]") })
+	c := clientFor(m.URL)
+	l := loadOf(`"concurrency":2`)
 	wantError(t, c.Warmup(t.Context(), l), "no tokens")
-	if summary := stats.Summarize(trial(t, c, l, 1)); summary.Invalid == "" {
+	if summary := stats.Summarize(runTrial(t, c, l, 1)); summary.Invalid == "" {
 		t.Errorf("valid: %+v", summary)
 	}
-	m.page("/v1/models", `{"data":[{"id":"m"}]}`)
+	m.servePage("/v1/models", `{"data":[{"id":"m"}]}`)
 	wantError(t, c.Warmup(t.Context(), l), "no tokens")
 	m.Close()
-	if failed := failures(trial(t, c, l, 2)); len(failed) != 20 || !strings.Contains(failed[0], "cannot connect") {
+	if failed := failures(runTrial(t, c, l, 2)); len(failed) != 20 || !strings.Contains(failed[0], "cannot connect") {
 		t.Errorf("with the server gone: %q", failed)
 	}
 }
@@ -88,18 +92,19 @@ func TestADeadEngineGivesAnInvalidTrial(t *testing.T) {
 func TestAClosedLoopKeepsItsStreamsOnConnectionsOpenedBeforehand(t *testing.T) {
 	t.Parallel()
 	const streams = 8
-	var flying, peak, connections atomic.Int32
+	// The server holds its answers until every stream has a request in flight.
+	var inFlight, overCap, connections atomic.Int32
 	full := make(chan struct{})
 	m := unstartedMock(t, func(w http.ResponseWriter, c call) {
-		if flying.Add(1) > streams {
-			peak.Add(1)
+		if inFlight.Add(1) > streams {
+			overCap.Add(1)
 		}
 		if c.Number == streams-1 {
 			close(full)
 		}
 		<-full
-		flying.Add(-1)
-		atOnce(w, c)
+		inFlight.Add(-1)
+		answerAtOnce(w, c)
 	})
 	m.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
@@ -107,9 +112,9 @@ func TestAClosedLoopKeepsItsStreamsOnConnectionsOpenedBeforehand(t *testing.T) {
 		}
 	}
 	m.Start()
-	r := clean(t, connect(m.URL), loadOf(`"concurrency":%d`, streams), 1)
-	if len(r.Samples) != 80 || peak.Load() > 0 || connections.Load() > 40 {
-		t.Errorf("%d samples, %d times over the cap, %d connections", len(r.Samples), peak.Load(), connections.Load())
+	r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"concurrency":%d`, streams), 1)
+	if len(r.Samples) != 80 || overCap.Load() > 0 || connections.Load() > 40 {
+		t.Errorf("%d samples, %d times over the cap, %d connections", len(r.Samples), overCap.Load(), connections.Load())
 	}
 }
 
@@ -122,9 +127,9 @@ func TestAnOpenLoopDoesNotWaitForTheServer(t *testing.T) {
 			close(all)
 		}
 		<-all
-		atOnce(w, c)
+		answerAtOnce(w, c)
 	})
-	r := clean(t, connect(m.URL), loadOf(`"rate":50,"arrival":"uniform","requests":%d`, n), 1)
+	r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"rate":50,"arrival":"uniform","requests":%d`, n), 1)
 	var due []float64
 	for _, s := range r.Samples {
 		due = append(due, s.Start-s.Late)
@@ -137,13 +142,14 @@ func TestAnOpenLoopDoesNotWaitForTheServer(t *testing.T) {
 	}
 }
 
+// A request that waits for the cap on concurrency is sent late, but ClientBound must not blame the client for that.
 func TestWaitingForACapIsLatenessButNotTheClientsFault(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, func(w http.ResponseWriter, c call) {
 		time.Sleep(300 * time.Millisecond)
-		atOnce(w, c)
+		answerAtOnce(w, c)
 	})
-	r := clean(t, connect(m.URL), loadOf(`"rate":1000,"concurrency":1,"requests":4`), 1)
+	r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"rate":1000,"concurrency":1,"requests":4`), 1)
 	if last := r.Samples[3]; last.Late < 890 || strings.Contains(r.ClientBound, "late") {
 		t.Errorf("last sample %+v, client bound %q", last, r.ClientBound)
 	}
@@ -153,30 +159,31 @@ func TestATrialByDuration(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, func(w http.ResponseWriter, c call) {
 		time.Sleep(20 * time.Millisecond)
-		atOnce(w, c)
+		answerAtOnce(w, c)
 	})
-	if r := clean(t, connect(m.URL), loadOf(`"concurrency":2,"duration":"300ms"`), 1); r.Seconds < 0.29 || len(r.Samples) > 30 {
+	if r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"concurrency":2,"duration":"300ms"`), 1); r.Seconds < 0.29 || len(r.Samples) > 30 {
 		t.Errorf("closed loop: %d requests in %v s", len(r.Samples), r.Seconds)
 	}
-	if r := clean(t, connect(m.URL), loadOf(`"rate":40,"duration":"300ms"`), 1); len(r.Samples) != 12 {
+	if r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"rate":40,"duration":"300ms"`), 1); len(r.Samples) != 12 {
 		t.Errorf("open loop: %d requests", len(r.Samples))
 	}
 }
 
+// hangAfter answers the first n requests. Each later one gets a token and then silence.
 func hangAfter(n int) func(http.ResponseWriter, call) {
 	return func(w http.ResponseWriter, c call) {
-		emit(w, token)
+		sendEvent(w, tokenChunk)
 		if c.Number >= n {
-			<-c.Gone
+			<-c.Disconnected
 			return
 		}
-		atOnce(w, c)
+		answerAtOnce(w, c)
 	}
 }
 
 func TestATimeoutFailsWhatIsUnfinished(t *testing.T) {
 	t.Parallel()
-	r := trial(t, connect(newMock(t, hangAfter(3)).URL), loadOf(`"concurrency":2,"requests":10,"timeout":"2s"`), 1)
+	r := runTrial(t, clientFor(newMock(t, hangAfter(3)).URL), loadOf(`"concurrency":2,"requests":10,"timeout":"2s"`), 1)
 	if failed := failures(r); len(r.Samples) != 10 || !slices.Equal(failed, slices.Repeat([]string{"timed out"}, 7)) {
 		t.Errorf("%d samples, failures %q", len(r.Samples), failed)
 	}
@@ -187,7 +194,7 @@ func TestProgressAndCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var last Progress
-	_, err := connect(newMock(t, hangAfter(5)).URL).Trial(ctx, loadOf(`"concurrency":2`), 1, func(p Progress) {
+	_, err := clientFor(newMock(t, hangAfter(5)).URL).Trial(ctx, loadOf(`"concurrency":2`), 1, func(p Progress) {
 		last = p
 		if len(p.Samples) == 5 {
 			cancel()
@@ -198,7 +205,7 @@ func TestProgressAndCancel(t *testing.T) {
 	}
 }
 
-// rawServer gives each connection one answer, and then does as the test says.
+// rawServer writes the given bytes as the HTTP response to each request, calls after, and closes the connection.
 func rawServer(t *testing.T, answer string, after func(net.Conn)) (url string, answered *atomic.Int32) {
 	answered = new(atomic.Int32)
 	return newMock(t, func(w http.ResponseWriter, _ call) {
@@ -212,13 +219,13 @@ func rawServer(t *testing.T, answer string, after func(net.Conn)) (url string, a
 
 const (
 	wholeAnswer = `data: {"choices":[{"text":"a","finish_reason":"length"}],"usage":{"completion_tokens":4}}` + "\n\ndata: [DONE]\n\n"
-	keptAlive   = "HTTP/1.1 200 OK\r\nKeep-Alive: timeout=5\r\nTransfer-Encoding: chunked\r\n\r\n"
+	keptAlive   = "HTTP/1.1 200 OK\r\nKeep-Alive: timeout=5\r\nTransfer-Encoding: chunked\r\n\r\n" // the head of a response that promises keep-alive
 )
 
 func TestConnectionsThatEndOddlyCostNoRequest(t *testing.T) {
 	t.Parallel()
 	chunk := fmt.Sprintf("%x\r\n%s\r\n", len(wholeAnswer), wholeAnswer)
-	hold := func(conn net.Conn) { _, _ = conn.Read(make([]byte, 1)) }
+	hold := func(conn net.Conn) { _, _ = conn.Read(make([]byte, 1)) } // until the client sends more, or hangs up
 	for name, c := range map[string]struct {
 		answer string
 		after  func(net.Conn)
@@ -230,7 +237,7 @@ func TestConnectionsThatEndOddlyCostNoRequest(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			url, answered := rawServer(t, c.answer, c.after)
-			if r := clean(t, connect(url), loadOf(`"concurrency":2,"requests":12`), 1); answered.Load() != 12 || r.Samples[0].Input != 32 {
+			if r := runWithoutFailures(t, clientFor(url), loadOf(`"concurrency":2,"requests":12`), 1); answered.Load() != 12 || r.Samples[0].Input != 32 {
 				t.Errorf("%d answers, first sample %+v", answered.Load(), r.Samples[0])
 			}
 		})
@@ -240,7 +247,7 @@ func TestConnectionsThatEndOddlyCostNoRequest(t *testing.T) {
 func TestAServerThatDropsRequestsIsNotExcused(t *testing.T) {
 	t.Parallel()
 	url, _ := rawServer(t, "", func(net.Conn) {})
-	if failed := failures(trial(t, connect(url), loadOf(`"concurrency":1,"requests":5`), 1)); len(failed) != 5 {
+	if failed := failures(runTrial(t, clientFor(url), loadOf(`"concurrency":1,"requests":5`), 1)); len(failed) != 5 {
 		t.Errorf("failures %q", failed)
 	}
 
@@ -249,13 +256,14 @@ func TestAServerThatDropsRequestsIsNotExcused(t *testing.T) {
 			time.Sleep(1100 * time.Millisecond)
 			panic(http.ErrAbortHandler)
 		}
-		atOnce(w, c)
+		answerAtOnce(w, c)
 	})
-	if failed := failures(trial(t, connect(m.URL), loadOf(`"concurrency":1,"requests":3`), 1)); len(failed) != 1 || m.count() != 3 {
+	if failed := failures(runTrial(t, clientFor(m.URL), loadOf(`"concurrency":1,"requests":3`), 1)); len(failed) != 1 || m.count() != 3 {
 		t.Errorf("a request that was held and then dropped: failures %q after %d calls", failed, m.count())
 	}
 }
 
+// In an overhead, lag is how late the client notices events on average, stall the p99 of that, and late how late it sends requests. All are in ms.
 func TestWhenTheClientIsTheBottleneck(t *testing.T) {
 	for want, s := range map[string]overhead{
 		"the client used 97% of its CPU":                  {seconds: 5, cpu: 0.97, ttft: 100, e2e: 900},
@@ -281,13 +289,14 @@ func TestWhenTheClientIsTheBottleneck(t *testing.T) {
 func TestLlamaServer(t *testing.T) {
 	t.Parallel()
 	url := testenv.Llama(t)
-	c := connect(url)
+	c := clientFor(url)
 	if id := c.Identify(t.Context()); id.Model != "tiny" || id.Vocabulary != 1056 || id.Version == "" {
 		t.Errorf("identity %+v", id)
 	}
+	// counted returns the server's own running totals of tokens.
 	counted := func() (input, output int) {
 		_, page, err := c.fetch(t.Context(), http.MethodGet, "/metrics", testenv.Patience)
-		wantError(t, err, "")
+		wantNoError(t, err)
 		for line := range strings.Lines(string(page)) {
 			_, _ = fmt.Sscanf(line, "llamacpp:prompt_tokens_total %d", &input)
 			_, _ = fmt.Sscanf(line, "llamacpp:tokens_predicted_total %d", &output)
@@ -296,9 +305,9 @@ func TestLlamaServer(t *testing.T) {
 	}
 	for _, keys := range []string{`"concurrency":4`, `"rate":100`, `"concurrency":2,"api":"chat"`} {
 		l := loadOf(`"isl":128,"osl":8,"requests":16,%s`, keys)
-		wantError(t, errors.Join(c.TestCompletion(t.Context(), l), c.Warmup(t.Context(), l)), "")
+		wantNoError(t, errors.Join(c.TestCompletion(t.Context(), l), c.Warmup(t.Context(), l)))
 		inputBefore, outputBefore := counted()
-		got := stats.Summarize(clean(t, c, l, 1))
+		got := stats.Summarize(runWithoutFailures(t, c, l, 1))
 		input, output := counted()
 		if got.InputTokens != input-inputBefore || got.OutputTokens != output-outputBefore || got.OutputTokens != 16*8 {
 			t.Errorf("%s: %d tokens in and %d out, but the server counted %d and %d", keys, got.InputTokens, got.OutputTokens, input-inputBefore, output-outputBefore)
@@ -307,14 +316,15 @@ func TestLlamaServer(t *testing.T) {
 			t.Errorf("%s: %d input tokens for 16 prompts of 128", keys, got.InputTokens)
 		}
 	}
-	if failed := failures(trial(t, c, loadOf(`"isl":3000,"concurrency":1,"requests":2`), 1)); len(failed) != 2 || !strings.Contains(failed[0], "context size") {
+	if failed := failures(runTrial(t, c, loadOf(`"isl":3000,"concurrency":1,"requests":2`), 1)); len(failed) != 2 || !strings.Contains(failed[0], "context size") {
 		t.Errorf("prompts beyond the context: %q", failed)
 	}
 }
 
 func TestLlamaServerFailingInMidStream(t *testing.T) {
 	t.Parallel()
-	r := trial(t, connect(testenv.Llama(t, "-m", testenv.RawModel(t))), loadOf(`"osl":64,"concurrency":2,"requests":6`), 1)
+	// The raw model generates invalid UTF-8, on which llama-server fails in mid-stream.
+	r := runTrial(t, clientFor(testenv.Llama(t, "-m", testenv.RawModel(t))), loadOf(`"osl":64,"concurrency":2,"requests":6`), 1)
 	if failed := failures(r); len(failed) == 0 || !strings.Contains(failed[0], "Failed to parse") {
 		t.Errorf("failures %q", failed)
 	}

@@ -12,21 +12,21 @@ import (
 	"sweeptui/runner/load/workload"
 )
 
-// A user is a simulated person who holds one conversation after another.
-// The requests of a conversation's sub-agents count against the user's limit too.
+// A user is a simulated person who holds one conversation after another, up to a quota of requests.
+// A conversation may start sub-agents, which are nested conversations. Their requests count against the quota too.
 type user struct {
 	*conversationSender
 	planned   workload.User
 	left      atomic.Int64 // how many more requests it may send
 	leaveOnce sync.Once
 
-	// These describe its first request, and are cleared once that has been answered.
+	// These describe the user's first request, and are cleared once that has been answered.
 	opening bool          // the user was there when the trial began, so the request belongs to the ramp-up
 	waited  time.Duration // how long the cap on concurrency delayed the request
 }
 
 func (c *conversationSender) newUser(planned workload.User) *user {
-	u := &user{conversationSender: c, planned: planned, opening: planned.Opening}
+	u := &user{conversationSender: c, planned: planned, opening: planned.PresentAtStart}
 	u.left.Store(int64(planned.Requests))
 	return u
 }
@@ -46,9 +46,9 @@ func (u *user) converse(ctx context.Context, due, waited time.Duration) {
 			firstTurn = 0
 			due = u.now() + conversation.Turns[0].Pause
 		}
-		t := &activeConversation{user: u, conversation: conversation, seen: &u.seen}
-		if conversation.OwnBlocks {
-			t.seen = new(workload.Seen) // freed when the conversation ends
+		t := &activeConversation{user: u, conversation: conversation, idealCache: &u.idealCache}
+		if conversation.OwnBlocks { // its prompts share no prefix with other conversations'
+			t.idealCache = new(workload.IdealCache) // freed when the conversation ends
 		}
 		t.sendTurns(ctx, t.history(conversation.Turns, 0, firstTurn), due)
 		t.background.Wait()
@@ -79,12 +79,12 @@ func (u *user) numberOf(i int) (number int, ok bool) {
 	return u.nextNumber()
 }
 
-// tooLate reports whether the trial is over by the given time.
+// tooLate reports whether the trial is over by the given time. A plan without a count of requests runs for the load's duration.
 func (u *user) tooLate(ctx context.Context, at time.Duration) bool {
 	return ctx.Err() != nil || u.plan.Count == 0 && at >= u.load.Duration
 }
 
-// takeRequest reports whether the user may send a request at due. If not, it sends no more.
+// takeRequest takes one request from the user's quota, to be sent at due. If the quota or the time is used up, the user leaves.
 func (u *user) takeRequest(ctx context.Context, due time.Duration) bool {
 	if !u.tooLate(ctx, due) && u.left.Add(-1) >= 0 {
 		return true
@@ -106,11 +106,12 @@ func (u *user) noteLeaving(nextDue time.Duration) {
 type activeConversation struct {
 	*user
 	conversation *workload.Conversation
-	seen         *workload.Seen
-	agents       atomic.Int64   // sub-agents started so far
-	background   sync.WaitGroup // sub-agents that their parent does not wait for
+	idealCache   *workload.IdealCache // counts the prompt tokens that a prefix cache could have hit
+	agents       atomic.Int64         // sub-agents started so far
+	background   sync.WaitGroup       // sub-agents that their parent does not wait for
 }
 
+// history returns the builder of the requests of the conversation itself (agent 0), or of one of its sub-agents.
 func (t *activeConversation) history(turns []workload.Turn, agent, firstTurn int) *workload.History {
 	return workload.NewHistory(t.bodies[t.conversation.Class], t.conversation, turns, agent, firstTurn)
 }
@@ -123,7 +124,7 @@ func (t *activeConversation) sendTurns(ctx context.Context, history *workload.Hi
 		if !sleep(ctx, due-t.now()) || !t.sendTurn(ctx, history, due) {
 			return
 		}
-		t.sendAgents(ctx, turn.Agents)
+		t.sendAgents(ctx, turn.SubAgents)
 		if history.Over() {
 			return
 		}
@@ -132,7 +133,7 @@ func (t *activeConversation) sendTurns(ctx context.Context, history *workload.Hi
 }
 
 // sendAgents starts sub-agents concurrently, and waits for those that are not in the background.
-func (t *activeConversation) sendAgents(ctx context.Context, agents []workload.Agent) {
+func (t *activeConversation) sendAgents(ctx context.Context, agents []workload.SubAgent) {
 	if len(agents) == 0 {
 		return
 	}
@@ -153,12 +154,12 @@ func (t *activeConversation) sendAgents(ctx context.Context, agents []workload.A
 func (t *activeConversation) sendTurn(ctx context.Context, history *workload.History, due time.Duration) bool {
 	request := &request{Request: history.Request(), history: history, head: t.head}
 	request.Due = due
-	seen := t.seen.Add(history)
+	seen := t.idealCache.Add(history)
 	answer := t.deliver(ctx, request, due)
 	opening, waited := t.takeOpening()
-	if history.Number() > 1 && outgrewContext(answer.result.Err) {
+	if history.TurnNumber() > 1 && outgrewContext(answer.result.Err) {
 		t.outgrown.Add(1)
-		t.left.Add(1)
+		t.left.Add(1) // the request is not recorded, so it goes back into the quota
 		t.putBack(answer)
 		return false
 	}
@@ -168,12 +169,12 @@ func (t *activeConversation) sendTurn(ctx context.Context, history *workload.His
 	o.steady = t.inSteadyState(opening, answer.result.Sent.Sub(t.start))
 	sample := &o.sample
 	sample.Conversation = t.conversation.Number + 1
-	sample.Turn = history.Number()
+	sample.Turn = history.TurnNumber()
 	sample.Opening = opening
 	sample.Wait += millis(waited)
 	if sample.OK() {
-		sample.Sent = history.Sent(answer.result.Input)
-		sample.Seen = min(seen, max(sample.Input-1, 0)) // the last token is always computed
+		sample.Sent = history.SentIfMiscounted(answer.result.Input) // 0 unless the server's count is implausible
+		sample.Seen = min(seen, max(sample.Input-1, 0))             // the last token is always computed
 	}
 	t.log.add(o)
 	t.putBack(answer)
@@ -203,9 +204,9 @@ func (u *user) takeOpening() (opening bool, waited time.Duration) {
 // promptTooLong matches how vLLM, SGLang, TensorRT-LLM, llama.cpp and hosted APIs say that a prompt is too long.
 var promptTooLong = lazy.Regexp(`(?i)context (length|size|window)|maximum (model|allowed|sequence) length|max_(model|seq|input)_len|max_num_tokens|(prompt|input) is too long`)
 
-// outgrewContext reports whether the server refused a prompt as too long. Only a permanent status counts: llama.cpp
-// sends the same words with status 500 when other users have filled its cache, which is a failure under load.
+// outgrewContext reports whether the server refused a prompt as too long. A status such as 500 does not count:
+// llama.cpp sends the same words with 500 when other users have filled its cache, which is a failure under load.
 func outgrewContext(err error) bool {
 	refusal, ok := errors.AsType[*stream.StatusError](err)
-	return ok && permanent(refusal.Status) && promptTooLong().MatchString(refusal.Message)
+	return ok && isPermanent(refusal.Status) && promptTooLong().MatchString(refusal.Message)
 }

@@ -13,18 +13,18 @@ import (
 	"sweeptui/runner/load/workload"
 )
 
-// stragglerShare is the share of users who may be missing while the load still counts as full.
+// The load counts as full while at most stragglerShare of the users have yet to get their first reply, or have already left.
 const stragglerShare = 0.05
 
-// A conversationSender sends a trial of conversations. It takes the place of a dispatcher,
-// since here each request follows from a reply.
+// A conversationSender sends a trial of conversations. It runs a goroutine for each simulated user,
+// who sends a turn, waits for the reply, pauses, and sends the next.
 type conversationSender struct {
-	*run
-	script *workload.Script
-	plan   workload.Plan
-	reply  time.Duration // about how long a reply takes, if a warm-up has shown that
-	head   string        // the HTTP head that all requests share
-	seen   workload.Seen
+	*trialRun
+	script     *workload.Script    // the content of each conversation
+	plan       workload.UserPlan   // which user holds which conversations, and when each user starts
+	reply      time.Duration       // about how long a reply takes, if a warm-up has shown that
+	head       string              // the HTTP request line and headers that all requests share
+	idealCache workload.IdealCache // counts the prompt tokens that a prefix cache could have hit
 
 	extra    atomic.Int64 // conversations taken beyond the planned ones
 	recorded atomic.Int64 // requests in the log
@@ -40,7 +40,7 @@ func (c *conversationSender) prepare(context.Context, *sync.WaitGroup) (connecti
 	c.head = c.pool.endpoint.Head()
 	nothingToAwait := make(chan struct{})
 	close(nothingToAwait)
-	if c.plan.Paced || c.plan.Users[0].Pause > 0 {
+	if c.plan.OpenLoop || c.plan.Users[0].Pause > 0 {
 		return min(gradualStartConnections, len(c.plan.Users)), nothingToAwait
 	}
 	return len(c.plan.Users), nothingToAwait
@@ -48,7 +48,7 @@ func (c *conversationSender) prepare(context.Context, *sync.WaitGroup) (connecti
 
 func (c *conversationSender) sendAll(ctx context.Context) {
 	var users sync.WaitGroup
-	if c.plan.Paced {
+	if c.plan.OpenLoop {
 		c.startOpenLoop(ctx, &users)
 	} else {
 		c.startClosedLoop(ctx, &users)
@@ -58,7 +58,7 @@ func (c *conversationSender) sendAll(ctx context.Context) {
 	c.failUnsent(context.Cause(ctx))
 }
 
-// startClosedLoop starts each user of a closed loop only at its time, since setting up thousands at once would delay the first replies.
+// startClosedLoop starts each user's goroutine only when the user is due, since setting up thousands at once would delay the first replies.
 func (c *conversationSender) startClosedLoop(ctx context.Context, users *sync.WaitGroup) {
 	all := slices.Clone(c.plan.Users)
 	for i := range all {
@@ -103,7 +103,7 @@ func (c *conversationSender) startOpenLoop(ctx context.Context, users *sync.Wait
 	}
 }
 
-// nextNumber returns the number of an unused conversation, if one is left.
+// nextNumber hands out the number of an unused conversation, if one is left, to a user who has finished those planned for it.
 func (c *conversationSender) nextNumber() (number int, ok bool) {
 	if c.plan.Limit == 0 {
 		return 0, false
@@ -112,7 +112,7 @@ func (c *conversationSender) nextNumber() (number int, ok bool) {
 	return number, number < c.plan.Limit
 }
 
-// conversations is how many the trial has used up.
+// conversations returns how many conversations the trial has used up.
 func (c *conversationSender) conversations() int { return c.plan.Planned + int(c.extra.Load()) }
 
 func (c *conversationSender) note(times *[]time.Duration, at time.Duration) {
@@ -126,8 +126,9 @@ func (c *conversationSender) stragglers() int {
 }
 
 // inSteadyState reports whether a turn was sent after ramp-up and before drain.
+// opening marks the first request of a user who was present at the start, which always belongs to the ramp-up.
 func (c *conversationSender) inSteadyState(opening bool, sent time.Duration) bool {
-	if c.plan.Paced {
+	if c.plan.OpenLoop {
 		return !opening && sent <= c.plan.Length
 	}
 	c.mu.Lock()
@@ -135,14 +136,16 @@ func (c *conversationSender) inSteadyState(opening bool, sent time.Duration) boo
 	return !opening && len(c.leftAt) <= c.stragglers()
 }
 
+// describe adds to the recording a hash of the conversations (its manifest), and the period in which the load was full.
 func (c *conversationSender) describe(recording *model.Recording) {
 	digest := workload.NewSeed("%x %x", c.script.Digest(c.plan.Planned), c.bodies[0].SessionID(workload.Request{}))
 	recording.Manifest = fmt.Sprintf("%016x%016x", digest[0], digest[1])
 	recording.Outgrown = int(c.outgrown.Load())
 	reply := c.log.totals.meanReply()
 	var from, to time.Duration
-	if c.plan.Paced {
-		// The plan takes replies to need no time, so the load is full only once a conversation's replies have passed.
+	if c.plan.OpenLoop {
+		// The plan assumes instant replies. Real conversations last longer, so the load keeps rising
+		// for the time that the replies of an average conversation take.
 		from = reply * time.Duration(c.plan.Count) / time.Duration(len(c.plan.Users))
 		to = c.plan.Length - reply
 	} else {

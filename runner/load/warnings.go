@@ -20,7 +20,7 @@ type statedContext struct {
 	tokens int
 }
 
-// contextOf returns the largest context length in the server's commands, so that nothing which might fit is warned of.
+// contextOf returns the largest context length in the server's commands. Taking the largest avoids false warnings.
 func contextOf(server *model.Server) (largest statedContext) {
 	if server == nil {
 		return largest
@@ -43,6 +43,7 @@ func contextOf(server *model.Server) (largest statedContext) {
 }
 
 // ContextWarnings names the jobs whose synthetic conversations will outgrow the context that their server's command states.
+// It skips points that the user's own client program sends, and warns once for each workload and context length.
 func ContextWarnings(plan *model.Plan) (warnings []string) {
 	type key struct {
 		workload string
@@ -90,7 +91,7 @@ func (c statedContext) warning(class model.Class) string {
 		percent, conversations, c.flag, c.tokens, earliestTurn)
 }
 
-// RareClassWarnings names the classes of a plan's mixes that a trial is too short to send.
+// RareClassWarnings names each class whose weight in its mix is so low that a trial may send no request of that class.
 func RareClassWarnings(plan *model.Plan) (warnings []string) {
 	seen := map[string]bool{}
 	for i := range plan.Jobs {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAPlanSaysWhenConversationsWillOutgrowTheContext(t *testing.T) {
-	// The eighth turn ends at 100 + 8 × 700 = 5,700 tokens.
+	// A shared prefix of 100 tokens, then 500 of question and 200 of reply in each turn: the eighth ends at 100 + 8 × 700 = 5,700.
 	const chat = "prefix: 100, isl: 600, osl: 200, turns: 8"
 	for _, c := range []struct{ flags, load, want string }{
 		{"--max-model-len 5700", chat, ""},
@@ -32,6 +32,7 @@ func TestAPlanSaysWhenConversationsWillOutgrowTheContext(t *testing.T) {
 }
 
 func TestAPlanSaysWhenAClassWillGetNoRequest(t *testing.T) {
+	// The class "rare" has 1% of the weight. Each count of requests maps to the number of warnings.
 	for requests, want := range map[int]int{200: 1, 2000: 0} {
 		text := fmt.Sprintf("server: {command: 'serve --port ${{ port }}'}\nload: {concurrency: [1, 2], requests: %d, isl: 9, osl: 9, mix: [{name: chat, weight: 99, turns: 8}, {name: rare}]}\n", requests)
 		s, err := sweep.Parse("sweep.yaml", []byte(text))

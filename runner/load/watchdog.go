@@ -13,13 +13,14 @@ import (
 // ErrHung means that a server kept its connections open, and sent nothing on any of them for minutes.
 var ErrHung = errors.New("the server stopped answering")
 
-// How long a silence may last. Each also grows with the slowest reply so far.
+// How long a silence may last before a request counts as lost, or the server as hung.
+// A silence must also exceed a multiple of the slowest reply so far.
 const (
 	lostWhenOvertaken  = 10 * time.Second // of one request, while the server answers later ones
 	lostWhenAlone      = 30 * time.Second // of one request, with no other to show that the server is alive
 	hungAfter          = 3 * time.Minute  // of all requests
 	hungAtFirst        = 10 * time.Minute // the same, while nothing says how long a reply takes
-	slowestReplyFactor = 10               // the factor on the slowest reply
+	slowestReplyFactor = 10               // that multiple, for one request
 )
 
 // An inFlightRequest has been sent and has not ended. Its times count from the trial's start.
@@ -31,7 +32,7 @@ type inFlightRequest struct {
 	input, output int // its size
 	sent          time.Duration
 
-	events       int64         // as last seen by the watchdog
+	events       int64         // how many stream events it had received at the watchdog's last check
 	lastActivity time.Duration // when events last changed
 	lost         bool
 }
@@ -40,11 +41,11 @@ type inFlightRequest struct {
 // It polls, so that an event costs the reading goroutine no lock and no timer.
 type watchdog struct {
 	lostAfter, hangTimeout time.Duration // the user's own limits, or 0
-	warmupReply            time.Duration // the slowest of this load's warm-up, or 0
+	warmupReply            time.Duration // the slowest reply of this load's warm-up, or 0
 
 	mu           sync.Mutex
 	inFlight     map[*inFlightRequest]struct{}
-	sent         int
+	sent         int           // requests so far
 	lastActivity time.Duration // when any request last received an event or ended
 	lostSince    bool          // a request has been abandoned since lastActivity
 
@@ -136,10 +137,10 @@ func (w *watchdog) isLost(f *inFlightRequest, silence time.Duration) bool {
 	if float64(silence) <= slowestReplyFactor*size*float64(w.slowest) {
 		return false
 	}
-	if w.latestSent > f.lastActivity {
+	if w.latestSent > f.lastActivity { // a request that was sent during this silence has completed
 		return silence > lostWhenOvertaken
 	}
-	// Many requests that fall silent together are a pause of the whole server, which must be measured.
+	// If many requests fall silent together, the whole server has paused. They are kept, so that the pause shows in the latencies.
 	few := len(w.inFlight) <= max(w.sent/100, 1)
 	return few && silence > lostWhenAlone
 }

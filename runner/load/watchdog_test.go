@@ -7,6 +7,8 @@ import (
 	"sweeptui/runner/load/stream"
 )
 
+// A fakeConn stands in for the connection of one request. The watchdog polls its count of stream events,
+// and interrupts it to give up a request that has been silent too long.
 type fakeConn struct {
 	events      int64
 	interrupted bool
@@ -15,12 +17,14 @@ type fakeConn struct {
 func (c *fakeConn) Events() int64 { return c.events }
 func (c *fakeConn) Interrupt()    { c.interrupted = true }
 
+// sendAt tells the watchdog of a request that is sent at the given time and does not end.
 func sendAt(w *watchdog, at time.Duration, input int) *fakeConn {
 	conn := new(fakeConn)
 	w.begin(&inFlightRequest{conn: conn, input: input, output: 10, sent: at})
 	return conn
 }
 
+// completeAt tells the watchdog of a request of 100 input tokens that succeeds.
 func completeAt(w *watchdog, sent, took time.Duration) {
 	f := &inFlightRequest{conn: new(fakeConn), input: 100, output: 10, sent: sent}
 	w.begin(f)
@@ -30,10 +34,10 @@ func completeAt(w *watchdog, sent, took time.Duration) {
 func TestWhenASilentRequestIsGivenUp(t *testing.T) {
 	const s = time.Second
 	for name, c := range map[string]struct {
-		reply     time.Duration
-		input     int
-		silent    int
-		overtaken bool
+		reply     time.Duration // how long the completed requests took
+		input     int           // tokens in each silent request
+		silent    int           // how many requests get no answer
+		overtaken bool          // a request that is sent after them completes
 		lostAt    time.Duration // 0 for never
 	}{
 		"later requests are answered": {s / 10, 100, 1, true, 11 * s},
@@ -84,7 +88,7 @@ func TestAHangIsCountedFromTheLastSignOfLife(t *testing.T) {
 		t.Error("a pause between requests is taken for a hang")
 	}
 
-	// One stream, whose requests are given up in turn.
+	// A single stream whose requests all stay silent. Giving each up and sending the next must not restart the hang's clock.
 	var w watchdog
 	completeAt(&w, -time.Second, time.Second)
 	f := &inFlightRequest{conn: new(fakeConn)}

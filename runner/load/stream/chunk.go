@@ -10,14 +10,14 @@ import (
 	"sweeptui/model"
 )
 
-// A chunk is what matters in one event of a completion or a chat completion.
+// A chunk holds the fields that we need from one streamed event of a completion or a chat completion.
 type chunk struct {
 	hasChoice        bool
 	hasRole          bool
 	hasOutput        bool // text, reasoning or a tool call
 	finished         bool
 	failed           bool
-	textFrom, textTo int // where the text stands, inside its quotes
+	textFrom, textTo int // the offsets of the text in the event, without its quotes
 	size             int // of the output, in bytes
 	usage            usage
 }
@@ -36,7 +36,7 @@ type parser struct {
 	err     error
 }
 
-// Servers cut text at any byte, and only its presence matters here.
+// lenient accepts invalid UTF-8, since a server may split a character between chunks.
 var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 
 // A parser is held only while it reads a chunk, so a few serve all streams.
@@ -103,7 +103,7 @@ func (p *parser) choice() {
 	}
 }
 
-// output reads a value that may hold output, and notes where its text stands.
+// output reads a value that may hold output, and notes the offsets of its text.
 func (p *parser) output() {
 	value := p.value()
 	if !nonEmpty(value) {

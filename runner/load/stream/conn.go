@@ -27,7 +27,7 @@ type Conn struct {
 	used      bool
 	buffer    []byte
 	response  response
-	events    atomic.Int64 // received for the present request
+	events    atomic.Int64 // server-sent events received for the present request
 }
 
 // A Result is what came of one request. Its times count from Sent.
@@ -36,13 +36,13 @@ type Result struct {
 	First, End    time.Duration       // the first output, and the end of the output
 	Input, Output int                 // tokens, as the server counted them
 	Cached        model.Optional[int] // of Input
-	Gaps          []uint16            // histogram buckets of the times between chunks; valid until the next request
+	Gaps          []uint16            // the histogram bucket of each time between chunks; valid until the connection's next request
 	GapSum        time.Duration
-	Timing        Timing
+	Timing        Timing // how many tokens were already made at First
 	Text          []byte // reasoning and answer, as one JSON string, if it was asked for
 	Err           error
 	Stale         bool // the server had closed the connection before this request
-	Reusable      bool
+	Reusable      bool // the connection can carry another request
 }
 
 // Close closes the connection.
@@ -54,7 +54,7 @@ func (c *Conn) Close() {
 // Interrupt makes a Do that is under way return. Any goroutine may call it.
 func (c *Conn) Interrupt() { _ = c.socket.Close() }
 
-// Events counts the events that the present request has received, without comments. Any goroutine may call it.
+// Events counts the events that the present request has received, not counting SSE comment lines. Any goroutine may call it.
 func (c *Conn) Events() int64 { return c.events.Load() }
 
 // feed passes on bytes that arrived at the given time, and reports whether to stop reading.
@@ -70,7 +70,8 @@ func (c *Conn) Idle() time.Duration { return time.Since(c.idleSince) }
 // Used reports whether the connection has carried a whole request.
 func (c *Conn) Used() bool { return c.used }
 
-// Do sends a whole HTTP request and reads the answer. It calls release once it is sure not to need the request again.
+// Do sends a whole HTTP request and reads the answer. It calls release when the first byte of the answer arrives:
+// until then the connection may prove stale, and the caller would need the request's bytes to send them again.
 func (c *Conn) Do(request []byte, release func()) Result {
 	c.response.reset(time.Now(), release)
 	writeErr := c.write(request)
@@ -111,13 +112,13 @@ func (c *Conn) receive(writeErr error) Result {
 	return result
 }
 
-// writeLink writes to any kind of connection.
+// writeLink is the portable way to write. On Linux, write has a faster one for plain TCP.
 func (c *Conn) writeLink(data []byte) error {
 	_, err := c.link.Write(data)
 	return err
 }
 
-// readLink reads a response from any kind of connection.
+// readLink is the portable way to read a response. On Linux, read has a faster one for plain TCP.
 func (c *Conn) readLink() error {
 	if c.buffer == nil {
 		c.buffer = make([]byte, 4<<10)

@@ -65,7 +65,7 @@ func (e Endpoint) proxyAuthorization() string {
 
 // Dial opens a connection, handshakes included. It is closed when ctx ends.
 func (e Endpoint) Dial(ctx context.Context) (*Conn, error) {
-	first := cmp.Or(e.Proxy, e.URL)
+	first := cmp.Or(e.Proxy, e.URL) // the first hop
 	if first.Scheme != "http" && first.Scheme != "https" {
 		return nil, fmt.Errorf("the proxy is %s; only http and https proxies are supported", first.Scheme)
 	}
@@ -122,7 +122,7 @@ func address(u *url.URL) string {
 // ErrNoSockets means that this machine, and not the server, has run out of connections.
 var ErrNoSockets = errors.New("the client cannot open more connections")
 
-// explainSocketLimit names the limit that a failure to connect has met, if it has met one.
+// explainSocketLimit turns a failure to connect that was caused by a limit on open files into ErrNoSockets, with advice.
 func explainSocketLimit(err error) error {
 	switch {
 	case errors.Is(err, syscall.EMFILE):

@@ -12,7 +12,7 @@ import (
 	"sweeptui/model"
 )
 
-// ErrNoUsage means that a stream did not say how many tokens it held. Chunks are no substitute: one may hold several.
+// ErrNoUsage means that a stream did not say how many tokens it held. Counting chunks is no substitute, since a chunk may hold several tokens.
 var ErrNoUsage = errors.New("the server sent no usage, so tokens cannot be counted; it must honour stream_options.include_usage")
 
 // events reads server-sent events and keeps the times and counts of one completion.
@@ -26,15 +26,15 @@ type events struct {
 	keepText bool
 	kept     []byte // the text of each chunk, still escaped
 
-	seen                int // data lines
-	outputChunks        int // chunks with output
-	blanks, lateBlanks  int // chunks of tokens that print as nothing, before and after the first output
-	text                textSizes
-	first, second, last time.Duration // of the chunks with output
-	end                 time.Duration
-	gaps                []uint16
+	seen                int           // data lines
+	outputChunks        int           // chunks with output
+	blanks, lateBlanks  int           // chunks of tokens that print as nothing, before and after the first output
+	text                textSizes     // for estimating how many tokens each chunk holds
+	first, second, last time.Duration // when those chunks with output arrived
+	end                 time.Duration // when the output ended
+	gaps                []uint16      // the histogram bucket of each time between chunks with output
 	usage               usage
-	finished, done      bool
+	finished, done      bool // a finish_reason has come; [DONE] has come
 	doneAt              time.Duration
 	other               []byte // the start of whatever came instead of events
 	err                 error
@@ -94,6 +94,7 @@ func (e *events) data(data []byte, now time.Duration) {
 	switch {
 	case len(e.pending) > 0:
 		e.pending = append(append(e.pending, '\n'), data...)
+		// Parsing a large event again after each of its lines would take quadratic time, so wait for a line that could end it.
 		if len(e.pending) > maxMessage && !bytes.HasSuffix(data, []byte("}")) {
 			return
 		}
@@ -182,7 +183,8 @@ func (e *events) keep(text []byte) {
 	}
 }
 
-// reply joins the kept text. It is quoted anew, since a server may cut a character in two, or end within one.
+// reply returns the kept text as one JSON string. It unquotes and quotes the text again,
+// since a server may split a character between chunks, or stop in the middle of one.
 func (e *events) reply() []byte {
 	quoted := slices.Concat([]byte(`"`), e.kept, []byte(`"`))
 	text, _ := jsontext.AppendUnquote(nil, quoted) // both calls replace what is not UTF-8

@@ -19,12 +19,12 @@ type head struct {
 // framingHeaders are those that say where a body ends, and whether the connection lasts.
 var framingHeaders = [][]byte{[]byte("Content-Length"), []byte("Transfer-Encoding"), []byte("Connection")}
 
-// A headReader takes the lines of a connection's heads. It keeps only those that matter, which are nearly always
-// the same as in the head before. Such a head is not parsed again, since that would make most of a request's garbage.
+// A headReader reads the head of each response on a connection. It keeps only the status line and framingHeaders, which are nearly
+// always the same as in the previous response. It then skips net/http's parser, which would cause most of a request's allocations.
 type headReader struct {
 	size     int    // of all lines of the present head
-	text     []byte // those of them that matter
-	lastText []byte
+	text     []byte // the lines that are kept
+	lastText []byte // those of the previous head, which was parsed into last
 	last     head
 }
 

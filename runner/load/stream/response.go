@@ -15,10 +15,10 @@ import (
 
 // Limits on what a server may send.
 const (
-	maxHead    = 64 << 10
-	maxEvent   = 16 << 20
-	maxReply   = 64 << 20 // of text that is kept
-	maxMessage = 16 << 10
+	maxHead    = 64 << 10 // the status line and headers
+	maxEvent   = 16 << 20 // one server-sent event
+	maxReply   = 64 << 20 // the text of a reply that is kept for the next turn
+	maxMessage = 16 << 10 // an error's body
 )
 
 // A StatusError is an answer other than 200.
@@ -44,6 +44,7 @@ func Message(body []byte) string {
 // ErrNotStream means that the server answered with a document instead of events.
 var ErrNotStream = errors.New("the answer is not an event stream, so tokens cannot be timed")
 
+// A state says which part of the HTTP response comes next. Chunks here are those of HTTP's chunked encoding.
 type state int
 
 const (
@@ -56,19 +57,19 @@ const (
 	ended
 )
 
-// A response takes the bytes of an HTTP response as they come, and passes its body on.
+// A response parses an HTTP response incrementally, as its bytes arrive, and passes the body to the parser of server-sent events.
 type response struct {
-	sent    time.Time
-	release func() // tells the caller that the request's bytes are no longer needed
-	begun   bool
-	state   state
-	heads   headReader
-	head    head
-	left    int64 // of the chunk or the body
-	lines   lineJoiner
-	refusal []byte // the body, if the status is not 200
-	err     error
-	events  events
+	sent      time.Time
+	release   func() // tells the caller that the request's bytes are no longer needed
+	begun     bool   // a byte has arrived
+	state     state
+	heads     headReader
+	head      head
+	left      int64 // bytes left in the chunk or the body
+	lines     lineJoiner
+	errorBody []byte // the body, if the status is not 200
+	err       error
+	events    events
 }
 
 func (r *response) reset(sent time.Time, release func()) {
@@ -120,7 +121,7 @@ func (r *response) countedBody(data []byte, now time.Duration) (rest []byte) {
 }
 
 func (r *response) over() bool {
-	return r.state == ended || r.err != nil || r.events.err != nil || len(r.refusal) > maxMessage
+	return r.state == ended || r.err != nil || r.events.err != nil || len(r.errorBody) > maxMessage
 }
 
 // framing reads a line of HTTP itself: a header, the size of a chunk, or a trailer.
@@ -171,11 +172,11 @@ func (r *response) body(data []byte, now time.Duration) {
 	if r.head.status == http.StatusOK {
 		r.events.feed(data, now)
 	} else {
-		r.refusal = append(r.refusal, data...)
+		r.errorBody = append(r.errorBody, data...)
 	}
 }
 
-// result judges the response, once reading has stopped with the given error.
+// result returns the request's timings or error, once reading has stopped with readErr.
 func (r *response) result(readErr error) Result {
 	clean := r.state == ended || r.state == inUnframed && errors.Is(readErr, io.EOF)
 	if clean {
@@ -186,7 +187,7 @@ func (r *response) result(readErr error) Result {
 	result.Reusable = r.state == ended && !r.head.closes
 	switch {
 	case r.state != inHead && r.head.status != http.StatusOK:
-		result.Err = &StatusError{r.head.status, Message(r.refusal)}
+		result.Err = &StatusError{r.head.status, Message(r.errorBody)}
 	case r.events.err != nil || r.events.done: // the stream ended or failed by itself, so ignore what the connection did afterwards
 	case r.err != nil:
 		result.Err = r.err

@@ -21,19 +21,23 @@ const (
 	chunkedHead  = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 	unframedHead = "HTTP/1.0 200 OK\r\n\r\n"
 
-	word     = `{"choices":[{"text":" the","finish_reason":null}],"usage":null}`
-	blank    = `{"choices":[{"text":"","finish_reason":null}],"usage":null}`
-	role     = `{"choices":[{"delta":{"role":"assistant","content":""}}]}`
-	thought  = `{"choices":[{"delta":{"content":null,"reasoning_content":"hm"}}]}`
-	finish   = `{"choices":[{"text":"","finish_reason":"length"}]}`
-	counts   = `{"choices":[],"usage":{"prompt_tokens":7,"completion_tokens":9,"completion_tokens_details":{"completion_tokens":1}}}`
-	done     = "[DONE]"
-	lastSize = "0\r\n\r\n"
+	// The data of typical server-sent events.
+	wordEvent      = `{"choices":[{"text":" the","finish_reason":null}],"usage":null}`
+	blankEvent     = `{"choices":[{"text":"","finish_reason":null}],"usage":null}`
+	roleEvent      = `{"choices":[{"delta":{"role":"assistant","content":""}}]}`
+	reasoningEvent = `{"choices":[{"delta":{"content":null,"reasoning_content":"hm"}}]}`
+	finishEvent    = `{"choices":[{"text":"","finish_reason":"length"}]}`
+	usageEvent     = `{"choices":[],"usage":{"prompt_tokens":7,"completion_tokens":9,"completion_tokens_details":{"completion_tokens":1}}}`
+	doneEvent      = "[DONE]"
+
+	endOfChunks = "0\r\n\r\n" // ends a body in chunked encoding
 )
 
-func framed(text string) string { return fmt.Sprintf("%x\r\n%s\r\n", len(text), text) }
+// httpChunk wraps text in HTTP's chunked encoding.
+func httpChunk(text string) string { return fmt.Sprintf("%x\r\n%s\r\n", len(text), text) }
 
-func event(data string) string { return framed("data: " + data + "\n\n") }
+// event returns one server-sent event as an HTTP chunk.
+func event(data string) string { return httpChunk("data: " + data + "\n\n") }
 
 // receive feeds each piece a millisecond after the one before, and then closes the connection.
 func receive(pieces ...string) Result {
@@ -47,29 +51,30 @@ func receive(pieces ...string) Result {
 	return r.result(io.EOF)
 }
 
+// streamOf returns the pieces of a whole HTTP response with these events. With receive, event n arrives at n ms, counted from 1.
 func streamOf(events ...string) []string {
 	pieces := []string{chunkedHead}
 	for _, data := range events {
 		pieces = append(pieces, event(data))
 	}
-	return append(pieces, lastSize)
+	return append(pieces, endOfChunks)
 }
 
 func TestWhichChunksAreTimed(t *testing.T) {
 	for name, c := range map[string]struct {
 		events           []string
-		first, end, gaps int
+		first, end, gaps int // when the output starts and ends, in ms, and how many gaps lie between its chunks
 	}{
-		"text":                     {[]string{word, word, word, finish, counts, done}, 1, 4, 2},
-		"a role is no token":       {[]string{role, word, word, counts, done}, 2, 3, 1},
-		"nor is an empty opening":  {[]string{blank, word, counts, done}, 2, 2, 0},
-		"reasoning is output":      {[]string{role, thought, thought, word, counts, done}, 2, 4, 2},
-		"so is a tool call":        {[]string{role, `{"choices":[{"delta":{"tool_calls":[{"index":0}]}}]}`, counts, done}, 2, 2, 0},
-		"silent tokens at the end": {[]string{word, word, blank, blank, finish, counts, done}, 1, 5, 1},
-		"only silent tokens":       {[]string{blank, blank, finish, counts, done}, 1, 3, 0},
-		"a finish without [DONE]":  {[]string{word, finish, counts}, 1, 2, 0},
-		"a choice beside usage":    {[]string{word, finish, strings.Replace(counts, "[]", `[{"delta":{}}]`, 1), done}, 1, 2, 0},
-		"error as text or null":    {[]string{`{"error":null,"choices":[{"text":"\"error\":{}"}]}`, counts, done}, 1, 1, 0},
+		"text":                     {[]string{wordEvent, wordEvent, wordEvent, finishEvent, usageEvent, doneEvent}, 1, 4, 2},
+		"a role is no token":       {[]string{roleEvent, wordEvent, wordEvent, usageEvent, doneEvent}, 2, 3, 1},
+		"nor is an empty opening":  {[]string{blankEvent, wordEvent, usageEvent, doneEvent}, 2, 2, 0},
+		"reasoning is output":      {[]string{roleEvent, reasoningEvent, reasoningEvent, wordEvent, usageEvent, doneEvent}, 2, 4, 2},
+		"so is a tool call":        {[]string{roleEvent, `{"choices":[{"delta":{"tool_calls":[{"index":0}]}}]}`, usageEvent, doneEvent}, 2, 2, 0},
+		"silent tokens at the end": {[]string{wordEvent, wordEvent, blankEvent, blankEvent, finishEvent, usageEvent, doneEvent}, 1, 5, 1},
+		"only silent tokens":       {[]string{blankEvent, blankEvent, finishEvent, usageEvent, doneEvent}, 1, 3, 0},
+		"a finish without [DONE]":  {[]string{wordEvent, finishEvent, usageEvent}, 1, 2, 0},
+		"a choice beside usage":    {[]string{wordEvent, finishEvent, strings.Replace(usageEvent, "[]", `[{"delta":{}}]`, 1), doneEvent}, 1, 2, 0},
+		"error as text or null":    {[]string{`{"error":null,"choices":[{"text":"\"error\":{}"}]}`, usageEvent, doneEvent}, 1, 1, 0},
 	} {
 		got := receive(streamOf(c.events...)...)
 		if got.Err != nil || got.First.Milliseconds() != int64(c.first) || got.End.Milliseconds() != int64(c.end) ||
@@ -87,19 +92,19 @@ func TestFailures(t *testing.T) {
 		want   string
 		pieces []string
 	}{
-		{"error in the stream: engine died", streamOf(word, `{"error":{"message":"engine died"}}`, counts, done)},
-		{"error in the stream: bad", streamOf(word, `{"object":"error","message":"bad"}`, done)},
+		{"error in the stream: engine died", streamOf(wordEvent, `{"error":{"message":"engine died"}}`, usageEvent, doneEvent)},
+		{"error in the stream: bad", streamOf(wordEvent, `{"object":"error","message":"bad"}`, doneEvent)},
 		{"error in the stream: busy", []string{unframedHead, "event: error\ndata: busy\n\n"}},
 		{"error in the stream: full", []string{unframedHead, "error: {\"message\":\"full\"}\n\ndata: [DONE]\n\n"}},
-		{"abort", streamOf(word, `{"choices":[{"text":"","finish_reason":"abort"}]}`, counts, done)},
-		{"ended early", streamOf(word, word, counts)},
-		{"ended early", []string{unframedHead, "data: " + word + "\n\n"}},
-		{"was cut", []string{chunkedHead, event(word), event(finish)}},
-		{"no usage", streamOf(word, finish, done)},
-		{"no tokens", streamOf(done)},
-		{"no tokens", streamOf(finish, `{"usage":{"completion_tokens":0}}`, done)},
-		{"no tokens", streamOf(role, finish, counts, done)},
-		{"not JSON", streamOf(word, `{"choices":[`, counts, done)},
+		{"abort", streamOf(wordEvent, `{"choices":[{"text":"","finish_reason":"abort"}]}`, usageEvent, doneEvent)},
+		{"ended early", streamOf(wordEvent, wordEvent, usageEvent)},
+		{"ended early", []string{unframedHead, "data: " + wordEvent + "\n\n"}},
+		{"was cut", []string{chunkedHead, event(wordEvent), event(finishEvent)}},
+		{"no usage", streamOf(wordEvent, finishEvent, doneEvent)},
+		{"no tokens", streamOf(doneEvent)},
+		{"no tokens", streamOf(finishEvent, `{"usage":{"completion_tokens":0}}`, doneEvent)},
+		{"no tokens", streamOf(roleEvent, finishEvent, usageEvent, doneEvent)},
+		{"not JSON", streamOf(wordEvent, `{"choices":[`, usageEvent, doneEvent)},
 		{"not an event stream", sized("200 OK", `{"choices":[{"text":"a"}]}`)},
 		{"HTTP 400: too long", sized("400 Bad Request", `{"error":{"message":"too long"}}`)},
 		{"HTTP 502: <h1>", sized("502 Bad Gateway", "<h1>")},
@@ -116,14 +121,14 @@ func TestFailures(t *testing.T) {
 	}
 }
 
-func TestFiguresSurviveAnySpellingAndSplit(t *testing.T) {
+func TestTheResultIsTheSameForAnySSESyntaxAndAnySplitOfTheBytes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		events := []string{role}
+		events := []string{roleEvent}
 		for _, text := range rapid.SliceOfN(rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune(`"\}a`)))), 0, 8).Draw(t, "texts") {
 			quoted, _ := json.Marshal(text)
 			events = append(events, `{"choices":[{"text":`+string(quoted)+`,"finish_reason":null}],"usage":null}`)
 		}
-		events = append(events, word, finish, counts, done)
+		events = append(events, wordEvent, finishEvent, usageEvent, doneEvent)
 		want := receive(streamOf(events...)...)
 		texts := 0
 		for _, data := range events {
@@ -154,18 +159,19 @@ func TestFiguresSurviveAnySpellingAndSplit(t *testing.T) {
 			}
 			text := rapid.SampledFrom([]string{"data: ", "data:", ": ping\n\ndata: ", "id: 1\nevent: message\ndata: "}).Draw(t, "opening") + data + "\n\n"
 			text = strings.ReplaceAll(text, "\n", rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line end"))
-			split(text, func(piece string) { split(framed(piece), arrive) })
+			split(text, func(piece string) { split(httpChunk(piece), arrive) })
 		}
-		split(lastSize, arrive)
+		split(endOfChunks, arrive)
 		if got := r.result(nil); !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
 	})
 }
 
+// A chunk that differs from the previous one only in its text is not parsed. This one has the same start and end, and an error between them.
 func TestAChunkThatOnlyLooksLikeTheLastIsParsed(t *testing.T) {
-	disguised := strings.Replace(word, ` the`, `a"}],"error":"late","more":[{"text":"b`, 1)
-	if err := receive(streamOf(word, disguised, counts, done)...).Err; err == nil {
+	disguised := strings.Replace(wordEvent, ` the`, `a"}],"error":"late","more":[{"text":"b`, 1)
+	if err := receive(streamOf(wordEvent, disguised, usageEvent, doneEvent)...).Err; err == nil {
 		t.Error("the error went unseen")
 	}
 }
@@ -176,7 +182,7 @@ func TestReadingAnEventAllocatesNothing(t *testing.T) {
 	r.feed([]byte(chunkedHead), 0)
 	r.events.gaps = make([]uint16, 0, 1000)
 	escaped := `{"choices":[{"text":"\n\u00e9\""}],"usage":{"prompt_tokens":3,"completion_tokens":4}}`
-	wire := []byte(event(word) + event(word) + framed(": ping\r\n") + event(escaped) + event(thought))
+	wire := []byte(event(wordEvent) + event(wordEvent) + httpChunk(": ping\r\n") + event(escaped) + event(reasoningEvent))
 	allocations := testing.AllocsPerRun(100, func() {
 		r.feed(wire[:20], time.Second)
 		r.feed(wire[20:], time.Second)
@@ -186,6 +192,7 @@ func TestReadingAnEventAllocatesNothing(t *testing.T) {
 	}
 }
 
+// Each stream was saved from a real llama-server, and maps to a part of its error, or to "" for none.
 func TestRecordedLlamaStreams(t *testing.T) {
 	for name, want := range map[string]string{
 		"chat": "", "completions": "", "completions-token-ids": "", "completions-context-full": "",
@@ -203,11 +210,12 @@ func TestRecordedLlamaStreams(t *testing.T) {
 }
 
 func FuzzResponse(f *testing.F) {
-	f.Add(strings.Join(streamOf(role, word, word, finish, counts, done), ""), 50)
-	f.Add(unframedHead+"data: "+word+"\n\ndata: "+counts+"\n\ndata: [DONE]", 30)
+	f.Add(strings.Join(streamOf(roleEvent, wordEvent, wordEvent, finishEvent, usageEvent, doneEvent), ""), 50)
+	f.Add(unframedHead+"data: "+wordEvent+"\n\ndata: "+usageEvent+"\n\ndata: [DONE]", 30)
 	f.Fuzz(func(t *testing.T, wire string, cut int) {
 		cut = int(uint(cut) % uint(len(wire)+1))
-		whole, split := receive(wire), receive(wire[:cut], wire[cut:])
+		whole := receive(wire)
+		split := receive(wire[:cut], wire[cut:])
 		if (whole.Err == nil) != (split.Err == nil) || whole.Output != split.Output || whole.Err == nil && whole.Output < 1 {
 			t.Errorf("whole %+v, split %+v", whole, split)
 		}
@@ -223,7 +231,8 @@ func BenchmarkEvent(b *testing.B) {
 			r.reset(time.Time{}, func() {})
 			r.feed([]byte(chunkedHead), 0)
 			for b.Loop() {
-				r.events.outputChunks, r.events.gaps = 1, r.events.gaps[:0]
+				r.events.outputChunks = 1
+				r.events.gaps = r.events.gaps[:0]
 				r.feed(wire, time.Second)
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(2*b.N), "ns/event")
@@ -231,8 +240,9 @@ func BenchmarkEvent(b *testing.B) {
 	}
 }
 
+// The parser reuses its result when a response's headers match the previous one's. It must notice every change that matters.
 func TestEachHeadOfAConnectionIsReadForItself(t *testing.T) {
-	whole := strings.Join(streamOf(word, counts, done)[1:], "")
+	whole := strings.Join(streamOf(wordEvent, usageEvent, doneEvent)[1:], "")
 	var r response
 	for _, c := range []struct {
 		answer            string

@@ -12,18 +12,19 @@ import (
 	"unsafe"
 )
 
-// A close that arrives together with data raises no event of its own, so a silent socket is read again this often.
+// recheck is how often a silent socket is read again.
+// epoll gives no separate wake-up for a close that arrives together with data, so such a close could otherwise go unnoticed.
 const recheck = time.Second
 
 // A buffer is held only from a read to the end of its parsing, so a few serve all streams.
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-// read makes one system call for each event. net.Conn would make two, the second only to learn that the socket is empty.
-// The whole response is read inside one call of RawConn.Read, since a new call forgets events that are pending.
+// read reads a whole response, with one system call for each wake-up. net.Conn would make a second, only to learn that the socket is empty.
+// It stays inside one call of RawConn.Read, since a new call would discard a pending wake-up.
 func (c *Conn) read() error {
 	tcp, plain := c.link.(*net.TCPConn)
 	if !plain {
-		return c.readLink()
+		return c.readLink() // TLS, through net.Conn
 	}
 	raw, err := tcp.SyscallConn()
 	if err != nil {
@@ -40,7 +41,7 @@ func (c *Conn) read() error {
 		buffer := buffers.Get().(*[64 << 10]byte)
 		defer buffers.Put(buffer)
 		for {
-			// The socket never blocks, so the scheduler need not hear of the call. recvfrom skips read's file layer.
+			// The socket never blocks, so a raw call, which bypasses Go's scheduler, is safe. recvfrom skips the kernel's file layer.
 			n, _, errno := syscall.RawSyscall6(syscall.SYS_RECVFROM, fd, uintptr(unsafe.Pointer(buffer)), uintptr(len(buffer)), 0, 0, 0)
 			now := time.Since(r.sent)
 			switch {
@@ -56,11 +57,12 @@ func (c *Conn) read() error {
 				return true
 			case c.feed(buffer[:n], now):
 				return true
-			case r.events.done:
+			case r.events.done: // [DONE] has come, so wait only briefly for the end of the HTTP response
 				setDeadline(r.events.doneAt + endGrace)
 			case deadline-now < recheck/4:
 				setDeadline(now + recheck)
 			}
+			// A short read has emptied the socket. But if only a close ends the body, read again to see that close.
 			if int(n) < len(buffer) && r.state != inUnframed {
 				return false
 			}
@@ -78,8 +80,8 @@ func (c *Conn) read() error {
 	}
 }
 
-// write keeps its system calls from the scheduler, as read does. Each call that the scheduler hears of wakes Go's
-// monitor thread for a millisecond, which with hundreds of requests a second costs more than sending them.
+// write uses raw system calls, as read does. An ordinary call wakes Go's sysmon thread for a millisecond,
+// which with hundreds of requests a second costs more than sending them.
 func (c *Conn) write(data []byte) error {
 	tcp, plain := c.link.(*net.TCPConn)
 	if !plain {

@@ -15,11 +15,11 @@ import (
 // or come through a gateway that passes chunks on in bursts.
 type Timing struct {
 	Early   int  // tokens already made at the first output; all of them if the reply came at once
-	Bundled bool // its chunks certainly hold several tokens each
+	Bundled bool // the reply's chunks certainly hold several tokens each
 	// IfHidden is the value of Early if the server counts first tokens that it never streams, such as reasoning.
 	// It is 0 unless such hidden tokens explain the stream as well as bundling does.
 	IfHidden int
-	// LeastGap is the lowest bucket of gaps that count as ITL. Those below it are within a gateway's bursts.
+	// LeastGap is the lowest histogram bucket in which a gap between chunks counts as ITL. Shorter gaps are within a gateway's bursts.
 	LeastGap uint16
 }
 
@@ -32,7 +32,7 @@ const (
 // textSizes describes the text of a stream, which is the only sign of how many tokens each chunk holds.
 type textSizes struct {
 	bytes      int
-	extraWords int // beyond one in each chunk
+	extraWords int // the words after the first in each chunk, summed
 
 	firstBytes   int
 	firstTokens  int // by the first chunk's own usage, which few servers send
@@ -54,7 +54,7 @@ func (t *textSizes) noteFirst(text []byte, c chunk) {
 	t.firstIsSpace = len(text) > 0 && len(bytes.Trim(text, " ")) == 0 || string(text) == `\n`
 }
 
-// dropPadding forgets an opening space that is none of the counted tokens, as a gateway sends to keep a stream open.
+// dropPadding ignores a first chunk of white space that usage does not count as a token. Gateways send one to keep a stream open.
 func (e *events) dropPadding() {
 	if e.text.firstIsSpace && e.outputChunks > 1 && e.outputChunks == e.usage.output+1 {
 		e.outputChunks--
@@ -63,6 +63,7 @@ func (e *events) dropPadding() {
 	}
 }
 
+// timing works out a finished reply's Timing. A blank is a chunk whose token prints as nothing.
 func (e *events) timing() Timing {
 	tokens := e.usage.output
 	if e.outputChunks == 0 {
@@ -74,9 +75,9 @@ func (e *events) timing() Timing {
 	later := e.laterChunks()
 	t := e.firstChunkTiming(later)
 
-	// The chunks that came with the first hold their share of the remaining tokens.
 	var burst int
 	burst, t.LeastGap = e.bursts()
+	// Chunks that arrived in one burst with the first were made before it too, so their share of the remaining tokens is also early.
 	withBurst := func(early int) int {
 		return early + int(math.Round(float64((tokens-early)*burst)/float64(max(later, 1))))
 	}
@@ -113,7 +114,8 @@ func (e *events) meanGap() time.Duration {
 	return (e.last - e.first) / time.Duration(max(e.outputChunks-1, 1))
 }
 
-// laterChunks counts the chunks after the first output. A silence before the end counts as the chunks that would fit in it at the mean gap.
+// laterChunks counts the chunks after the first output. The server may spend the time between its last text and its end
+// on tokens that it does not send, so that time counts as the chunks that would fit in it at the mean gap.
 func (e *events) laterChunks() int {
 	silent := e.lateBlanks
 	if gap := e.meanGap(); gap > 0 {
@@ -129,19 +131,21 @@ func (e *events) firstChunkTiming(later int) Timing {
 	if e.text.firstTokens > 0 && e.text.firstTokens < tokens {
 		return Timing{Early: e.text.firstTokens}
 	}
-	unexplained := tokens - e.blanks - 1 - later
+	unexplained := tokens - e.blanks - 1 - later // tokens beyond one for each chunk
 	if unexplained <= max(tokens/50, 1) {
 		// A blank first chunk counts as a token only if the later chunks do not account for all tokens.
 		return Timing{Early: 1 + max(min(e.blanks, tokens-1-later), 0)}
 	}
 
-	// Tokens are shared out by the length of text, and a chunk without text counts as an average one.
+	// There are more tokens than chunks. If the server bundles them, share them out by the length of each chunk's text,
+	// and count a blank as a chunk of average length.
 	meanBytes := float64(e.text.bytes) / float64(e.outputChunks)
 	untilFirst := float64(e.blanks)*meanBytes + float64(e.text.firstBytes)
 	all := float64(e.blanks+1+later) * meanBytes
 	t := Timing{Early: max(int(math.Round(float64(tokens)*untilFirst/all)), 1)}
 
-	// Or the server hid its first tokens. Then the chunks are single words, and those tokens fit in the time before.
+	// Or the server hid its first tokens. That is plausible if the chunks are single words,
+	// and the hidden tokens could have been made before the first output, at the pace of the visible ones.
 	visible := later + e.text.extraWords
 	hidden := tokens - 1 - visible
 	singleWords := 4*e.text.extraWords < unexplained

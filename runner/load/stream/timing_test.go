@@ -13,13 +13,13 @@ const (
 	prefillTime = 50 * time.Millisecond
 )
 
-// A sentChunk is a chunk of text, and the number of the last token that was made before it arrived.
+// A sentChunk is a chunk of text. It arrives when the server has made the token numbered lastToken, from 1.
 type sentChunk struct {
 	text      string
 	lastToken int
 }
 
-// chunked puts so many tokens of the given text in each chunk.
+// chunked splits a reply into chunks of size tokens. Every token has the given text.
 func chunked(tokens, size int, text string) (chunks []sentChunk) {
 	for done := 0; done < tokens; done += size {
 		n := min(size, tokens-done)
@@ -28,7 +28,7 @@ func chunked(tokens, size int, text string) (chunks []sentChunk) {
 	return chunks
 }
 
-// buffered holds chunks back until so many have gathered, as a gateway does.
+// buffered delays chunks until size of them have gathered, as a gateway does.
 func buffered(chunks []sentChunk, size int) []sentChunk {
 	for i := range chunks {
 		chunks[i].lastToken = chunks[min((i/size+1)*size, len(chunks))-1].lastToken
@@ -36,6 +36,7 @@ func buffered(chunks []sentChunk, size int) []sentChunk {
 	return chunks
 }
 
+// withoutText blanks the chunks from index from up to to, as for tokens that print as nothing.
 func withoutText(chunks []sentChunk, from, to int) []sentChunk {
 	for i := from; i < to; i++ {
 		chunks[i].text = ""
@@ -43,8 +44,8 @@ func withoutText(chunks []sentChunk, from, to int) []sentChunk {
 	return chunks
 }
 
-// timed receives a reply from a server that makes a token every tokenTime.
-func timed(tokens int, chunks []sentChunk) Result {
+// receiveTimed receives a reply from a server that makes a token every tokenTime.
+func receiveTimed(tokens int, chunks []sentChunk) Result {
 	var r response
 	r.reset(time.Time{}, func() {})
 	r.feed([]byte(chunkedHead), 0)
@@ -53,15 +54,16 @@ func timed(tokens int, chunks []sentChunk) Result {
 		r.feed([]byte(event(fmt.Sprintf(`{"choices":[{"text":%q}]}`, c.text))), madeAt(c.lastToken))
 	}
 	usage := fmt.Sprintf(`{"usage":{"completion_tokens":%d}}`, tokens)
-	r.feed([]byte(event(finish)+event(usage)+event(done)+lastSize), madeAt(tokens))
+	r.feed([]byte(event(finishEvent)+event(usage)+event(doneEvent)+endOfChunks), madeAt(tokens))
 	return r.result(nil)
 }
 
+// Timing.Early counts the tokens already made at the first output. With those left out, TPOT must equal tokenTime however the reply is chunked.
 func TestTPOTDividesTimeAmongTheTokensThatArrivedInIt(t *testing.T) {
 	for name, c := range map[string]struct {
 		tokens int
 		chunks []sentChunk
-		hidden bool
+		hidden bool // the server counts first tokens that it never streams, so Timing.IfHidden applies in place of Early
 	}{
 		"a chunk for each token":           {100, chunked(100, 1, " the"), false},
 		"20 tokens in a chunk":             {64, chunked(64, 20, " the"), false},
@@ -75,7 +77,7 @@ func TestTPOTDividesTimeAmongTheTokensThatArrivedInIt(t *testing.T) {
 		"first tokens hidden":              {100, chunked(100, 1, " the")[90:], true},
 		"a third hidden, before long text": {99, chunked(99, 1, " elephant")[33:], true},
 	} {
-		got := timed(c.tokens, c.chunks)
+		got := receiveTimed(c.tokens, c.chunks)
 		early := got.Timing.Early
 		if c.hidden {
 			early = got.Timing.IfHidden
@@ -87,6 +89,7 @@ func TestTPOTDividesTimeAmongTheTokensThatArrivedInIt(t *testing.T) {
 	}
 }
 
+// shifted delays the chunks, in place, by the time of so many tokens.
 func shifted(chunks []sentChunk, tokens int) []sentChunk {
 	for i := range chunks {
 		chunks[i].lastToken += tokens
@@ -94,16 +97,16 @@ func shifted(chunks []sentChunk, tokens int) []sentChunk {
 	return chunks
 }
 
-func TestAReplyThatComesAtOnceHasNoPace(t *testing.T) {
+func TestAReplyThatComesAtOnceHasNoTPOT(t *testing.T) {
 	for _, chunks := range [][]sentChunk{chunked(50, 50, " the"), buffered(chunked(50, 1, " the"), 50), chunked(50, 1, " the")[49:]} {
-		if got := timed(50, chunks); got.Timing.Early != 50 {
+		if got := receiveTimed(50, chunks); got.Timing.Early != 50 {
 			t.Errorf("%d chunks: %+v", len(chunks), got.Timing)
 		}
 	}
 }
 
 func TestGapsWithinAGatewaysBurstsAreNotITL(t *testing.T) {
-	got := timed(100, buffered(chunked(100, 1, " the"), 25))
+	got := receiveTimed(100, buffered(chunked(100, 1, " the"), 25))
 	counted := 0
 	for _, gap := range got.Gaps {
 		if gap >= got.Timing.LeastGap {
@@ -120,7 +123,7 @@ func TestAStallIsNotTakenForTheEndOfABurst(t *testing.T) {
 	shifted(chunks[90:], 2000)
 	var e events
 	for _, c := range chunks {
-		e.feed([]byte("data: "+word+"\n\n"), time.Duration(c.lastToken)*tokenTime)
+		e.feed([]byte("data: "+wordEvent+"\n\n"), time.Duration(c.lastToken)*tokenTime)
 	}
 	e.usage = usage{output: 100, known: true}
 	if got := e.timing(); got != (Timing{Early: 1}) {
@@ -129,11 +132,11 @@ func TestAStallIsNotTakenForTheEndOfABurst(t *testing.T) {
 }
 
 func TestAnOpeningSpaceThatIsNoTokenDoesNotSetTTFT(t *testing.T) {
-	padding := sentChunk{" ", -3}
-	if got := timed(10, append([]sentChunk{padding}, chunked(10, 1, " the")...)); got.First != prefillTime {
+	padding := sentChunk{" ", -3} // arrives before the first token is made
+	if got := receiveTimed(10, append([]sentChunk{padding}, chunked(10, 1, " the")...)); got.First != prefillTime {
 		t.Errorf("after padding, TTFT is %v", got.First)
 	}
-	if got := timed(10, chunked(10, 1, " ")); got.First != prefillTime || len(got.Gaps) != 9 {
+	if got := receiveTimed(10, chunked(10, 1, " ")); got.First != prefillTime || len(got.Gaps) != 9 {
 		t.Errorf("with tokens that are spaces: %+v", got)
 	}
 }
@@ -142,7 +145,7 @@ func TestAChunksOwnUsageIsBelieved(t *testing.T) {
 	counted := func(tokens int) string {
 		return fmt.Sprintf(`{"choices":[{"text":"a"}],"usage":{"completion_tokens":%d}}`, tokens)
 	}
-	if got := receive(streamOf(counted(7), counted(8), counted(9), done)...); got.Timing.Early != 7 {
+	if got := receive(streamOf(counted(7), counted(8), counted(9), doneEvent)...); got.Timing.Early != 7 {
 		t.Errorf("got %+v", got.Timing)
 	}
 }
@@ -150,7 +153,7 @@ func TestAChunksOwnUsageIsBelieved(t *testing.T) {
 func TestAFastEngineIsToldFromAGatewayThatEmptiesItsBuffer(t *testing.T) {
 	const tokens = 40
 	for name, c := range map[string]struct {
-		after  func(token time.Duration) time.Duration // the first
+		after  func(token time.Duration) time.Duration // when a token arrives, counted from the first
 		atOnce bool
 	}{
 		"a token every 0.4 ms":       {func(i time.Duration) time.Duration { return i * 400 * time.Microsecond }, false},
@@ -161,7 +164,7 @@ func TestAFastEngineIsToldFromAGatewayThatEmptiesItsBuffer(t *testing.T) {
 	} {
 		var e events
 		for i := range time.Duration(tokens) {
-			e.feed([]byte("data: "+word+"\n\n"), 2*time.Second+c.after(i))
+			e.feed([]byte("data: "+wordEvent+"\n\n"), 2*time.Second+c.after(i))
 		}
 		e.usage = usage{output: tokens, known: true}
 		if got := e.timing(); (got.Early == tokens) != c.atOnce {

@@ -9,17 +9,18 @@ import (
 )
 
 // Bodies writes the JSON bodies of one trial's requests.
+// "Extra" below is the load's map of additional body fields, which may replace or remove ours.
 type Bodies struct {
-	SessionHeader string // that carries SessionID, if any
+	SessionHeader string // the name of the HTTP header that carries SessionID, if any
 
-	alphabet Alphabet
+	alphabet Alphabet // the token ids or words that random prompts are drawn from
 	seed     Seed
 	salt     string // put before real text, so that it misses the server's cache
-	fields   []byte // those that all requests share, after the opening brace
+	fields   []byte // the JSON fields that all requests share
 	open     string // the JSON before the prompt; empty if extra replaces the prompt
 	closing  string // the JSON after it
-	limit    string // the key of the limit on output; empty if extra replaces it
-	asked    int    // the limit that extra sets in place of ours
+	limit    string // the JSON key `"max_tokens":`; empty if extra replaces it
+	asked    int    // the max_tokens that extra sets in place of ours
 	choices  int    // replies to each request, which extra may raise with n
 }
 
@@ -46,7 +47,7 @@ func NewBodies(l model.Load, modelName string, alphabet Alphabet, seed Seed, sal
 		_, listed := l.Extra.Lookup(name)
 		return listed
 	}
-	// Some servers refuse a body that has the limit under both its names.
+	// Some servers refuse a body that has both max_tokens and max_completion_tokens.
 	if !inExtra("max_tokens") && l.Extra.Get("max_completion_tokens") == "" {
 		b.limit = `"max_tokens":`
 	}
@@ -65,21 +66,21 @@ func NewBodies(l model.Load, modelName string, alphabet Alphabet, seed Seed, sal
 
 // SessionID names a request's conversation for a router. It is new in each trial.
 func (b Bodies) SessionID(r Request) string {
-	id := NewSeed("%x session id %d %d", b.seed, r.Session, r.Index)
+	id := NewSeed("%x session id %d %d", b.seed, r.ConversationID, r.Index)
 	return fmt.Sprintf("%016x%016x", id[0], id[1])
 }
 
-// Asked returns how many output tokens a request's body asks for, or 0 if it does not say.
-func (b Bodies) Asked(r Request) int {
+// MaxOutputTokens returns how many output tokens a request's body asks for, or 0 if it does not say.
+func (b Bodies) MaxOutputTokens(r Request) int {
 	if b.limit == "" || b.asked > 0 {
 		return b.choices * b.asked
 	}
 	return b.choices * r.Output
 }
 
-// Sent checks the server's count of a prompt's tokens. It returns 0 if that is plausible, and otherwise the tokens that were sent.
-// Token ids are counted exactly, and words nearly. Of real text only a lower bound is known.
-func (b Bodies) Sent(r Request, counted int) int {
+// SentIfMiscounted checks the server's count of a prompt's tokens. It returns 0 if the count is plausible, and otherwise
+// the tokens that were sent. That number is exact for token ids, close for random words, and a lower bound for real text.
+func (b Bodies) SentIfMiscounted(r Request, counted int) int {
 	if b.open == "" || counted == 0 {
 		return 0
 	}
@@ -98,7 +99,7 @@ func (b Bodies) Sent(r Request, counted int) int {
 	return 0
 }
 
-// truncatedText returns the fewest tokens that a text can have, if that is more than were counted.
+// truncatedText returns the fewest tokens that a text can have if the server counted clearly fewer, and otherwise 0.
 func truncatedText(text string, counted int) int {
 	const usualBytesPerToken = 5
 	if counted*usualBytesPerToken >= len(text) {

@@ -8,43 +8,46 @@ type Conversation struct {
 	Class  int // an index into the load's classes
 	Turns  []Turn
 
-	System string // real text for the system message
-	Prefix int    // or the length in tokens of a synthetic one, which the whole class shares
-	Recurs bool   // the server may have seen its text, so a random line is put before the first question to miss the cache
+	System    string // real text for the system message
+	Prefix    int    // the length in tokens of a synthetic system message, used if System is empty; the whole class shares it
+	MayRepeat bool   // a trace's conversation may be sent again, so a random line is put before its first question to miss the cache
 
-	// Restated says that each turn states its whole prompt. Otherwise a turn is added to the history, and so is its reply.
-	Restated    bool
-	BlockTokens int
-	BlockScope  int  // a block is a run of tokens that a trace names by a hash id; equal ids match only within one scope
+	// WholePrompts says that each turn describes its entire prompt, as some traces do.
+	// Otherwise a turn is one new message, which is sent after the earlier messages and the server's replies.
+	WholePrompts bool
+
+	// A block is a run of prompt tokens that a trace names by a hash id. Equal ids get equal text.
+	BlockTokens int  // in each block
+	BlockScope  int  // ids are compared only among conversations with the same scope
 	OwnBlocks   bool // no other conversation has that scope
 }
 
 // A Turn is one request of a conversation.
 type Turn struct {
-	Input, Output int    // tokens; Input is only the new message, unless the conversation is restated
+	Input, Output int    // tokens; Input is only the new message, unless the conversation has WholePrompts
 	Text          string // a real message, in place of Input
 
-	Pause    time.Duration // since the end of the reply before it, which for a first turn is that of another conversation
-	Earliest time.Duration // since the conversation began
+	Pause    time.Duration // the wait after the previous reply; for a first turn, after the user's previous conversation
+	Earliest time.Duration // the turn is not sent before this time, counted from the conversation's start
 
-	// Its prompt opens with the first Kept blocks of the turn before, and then with Blocks.
-	Kept   int
-	Blocks []int64
+	// The prompt begins with the first KeptBlocks blocks of the previous turn, followed by Blocks.
+	KeptBlocks int
+	Blocks     []int64
 
-	Agents []Agent // sub-agents that start when this turn's reply has ended
+	SubAgents []SubAgent // sub-agents that start when this turn's reply has ended
 }
 
-// An Agent is a conversation within another, with a context of its own.
-type Agent struct {
+// A SubAgent is a conversation that another one starts, as a coding agent does. It has a context of its own.
+type SubAgent struct {
 	Turns      []Turn
 	Background bool // its parent goes on without waiting for it
 }
 
-// Requests counts the requests of some turns, with those of their agents.
+// Requests counts the requests of some turns, including those of their sub-agents.
 func Requests(turns []Turn) int {
 	n := len(turns)
 	for i := range turns {
-		for _, agent := range turns[i].Agents {
+		for _, agent := range turns[i].SubAgents {
 			n += Requests(agent.Turns)
 		}
 	}

@@ -15,10 +15,10 @@ import (
 	"sweeptui/model"
 )
 
-// A dialogue is what a record of a prompts file holds beyond its first prompt.
+// A dialogue is the conversation in one record of a prompts file: its system message and the user's turns.
 type dialogue struct {
 	system string
-	turns  []Turn // the first has no Text; Output is 0 where the record does not tell
+	turns  []Turn // Output is 0 where the record does not tell
 
 	timestamps map[int]float64 // by turn, for those that have one
 }
@@ -37,7 +37,7 @@ func statedOutput(lookup lookup) int {
 	return min(estimatedTokens(lookup(answerNames...).Str), model.MaxTokens)
 }
 
-// readDialogue reads a list of messages. The user's become turns, and the assistant's give their lengths.
+// readDialogue reads a list of messages. Each user message becomes a turn, and the assistant's reply gives that turn's output length.
 func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 	var d dialogue
 	var system []string
@@ -50,7 +50,7 @@ func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 			}
 		case "human", "user", "", "tool", "function", "observation":
 			lookup := lookupIn(message)
-			if hasContent(lookup(mediaNames...)) {
+			if hasContent(lookup(mediaNames...)) { // unsent lists, for the user, what we leave out of the file
 				f.unsent = withName(f.unsent, media)
 			}
 			if strings.TrimSpace(text) == "" {
@@ -77,7 +77,7 @@ func hasContent(value gjson.Result) bool {
 	return value.Str != "" || value.Get("0").Exists() || value.IsObject()
 }
 
-// addTurn reads a turn's delay, which is in milliseconds as AIPerf has it.
+// addTurn adds a user message. Its "delay" is in milliseconds, as in the files of NVIDIA's AIPerf.
 func (d *dialogue) addTurn(text string, lookup lookup) {
 	if at := lookup("timestamp"); at.Type == gjson.Number {
 		if d.timestamps == nil {
@@ -93,7 +93,8 @@ func (d *dialogue) addTurn(text string, lookup lookup) {
 	})
 }
 
-// addDialogue notes what a record holds beyond the prompt that was just made of it.
+// addDialogue stores a record's system message, later turns and output lengths, if it has any.
+// They are kept under the record's first prompt, which the caller has just added to f.Prompts.
 func (f *PromptFile) addDialogue(fields []recordField) {
 	var d dialogue
 	for _, field := range fields {
@@ -110,7 +111,7 @@ func (f *PromptFile) addDialogue(fields []recordField) {
 	}
 	lookup := lookupAmong(fields)
 	d.system = cmp.Or(d.system, strings.Clone(lookup("system", "system_prompt", "system_message").Str))
-	d.turns[0].Text = ""
+	d.turns[0].Text = "" // f.Prompts already holds it
 	if len(d.turns) == 1 {
 		d.turns[0].Output = cmp.Or(statedOutput(lookup), d.turns[0].Output)
 	}
@@ -146,8 +147,8 @@ func (f *PromptFile) outputOf(prompt string) int {
 	return f.outputs.tokens()
 }
 
-// Suits reports whether the file can be sent as the load asks.
-func (f *PromptFile) Suits(l model.Load) error {
+// CheckLoad returns an error if the file cannot be sent as the load asks.
+func (f *PromptFile) CheckLoad(l model.Load) error {
 	switch {
 	case l.OSL == 0 && f.outputs.count == 0:
 		return errors.New(`has neither answers nor an "output_length" to take lengths from; set osl`)
@@ -167,9 +168,9 @@ func (f *PromptFile) conversation(prompt string, l model.Load, random *rand.Rand
 	if !l.AllTurns {
 		turns = min(turns, drawCount(l.Turns, model.MaxTurns, random))
 	}
-	c := &Conversation{Restated: !l.HasTurns(), Turns: slices.Clone(d.turns[:turns])}
+	c := &Conversation{WholePrompts: !l.HasTurns(), Turns: slices.Clone(d.turns[:turns])}
 	c.Turns[0].Text = prompt
-	if question, found := strings.CutPrefix(prompt, d.system+"\n\n"); found && !c.Restated {
+	if question, found := strings.CutPrefix(prompt, d.system+"\n\n"); found && !c.WholePrompts {
 		c.System = d.system
 		c.Turns[0].Text = question
 	}
@@ -181,7 +182,7 @@ func (f *PromptFile) conversation(prompt string, l model.Load, random *rand.Rand
 	return c
 }
 
-// pauseFor returns the load's own pause if it states one, and else the recorded one at the load's speed.
+// pauseFor returns the pause before a turn: the load's think time if it has one, or else the recorded pause divided by the replay speed.
 func pauseFor(recorded time.Duration, l model.Load, random *rand.Rand) time.Duration {
 	if l.Think.Known {
 		return seconds(drawThink(l, random))

@@ -14,7 +14,7 @@ import (
 	"sweeptui/model/display"
 )
 
-// readText returns a file's text. If the file has more bytes than the limit, it returns the whole lines within it, and cut.
+// readText returns a file's text as UTF-8. If the file has more bytes than the limit, it returns the whole lines within the limit, and cut is true.
 func readText(path string, limit int64) (text []byte, cut bool, err error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -45,16 +45,16 @@ func startsLikeJSON(text []byte) bool {
 	return bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("["))
 }
 
-// eachRecord visits the values of a JSONL file, or the elements of a JSON list. An error gains its line.
+// eachRecord visits the values of a JSONL file, or the elements of a JSON list. It prefixes an error with its line number.
 func eachRecord(text []byte, visit func(gjson.Result) error) error {
 	return eachRecordIn(bytes.NewReader(text), visit)
 }
 
-// eachRecordIn is eachRecord for a stream, of which it holds one record at a time.
+// eachRecordIn is eachRecord for a reader. It holds only one record in memory at a time.
 func eachRecordIn(text io.Reader, visit func(gjson.Result) error) error {
 	counter := &lineCounter{Reader: text}
 	decoder := jsontext.NewDecoder(counter)
-	// atLine names the line of an error, given all that has been read from the stream since.
+	// atLine prefixes an error with its line number. since holds the bytes that were read past the place of the error.
 	atLine := func(err error, since ...[]byte) error {
 		return fmt.Errorf("line %d: %w", 1+counter.lines-bytes.Count(bytes.Join(since, nil), []byte("\n")), err)
 	}
@@ -96,7 +96,7 @@ func (c *lineCounter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A lookup returns the first of the named fields that a record has, in any letter case. A null is no value.
+// A lookup returns the first of the named fields that a record has, in any letter case. A null counts as absent.
 type lookup func(names ...string) gjson.Result
 
 func lookupIn(record gjson.Result) lookup { return lookupAmong(fieldsOf(record)) }

@@ -8,24 +8,25 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A History writes the requests of a conversation, or of one of its agents, one after another.
-// It keeps only the server's replies, and regenerates the rest from the seed for each request, to save memory.
+// A History builds the request bodies of a conversation, or of one of its sub-agents, turn by turn.
+// It keeps only the server's replies, and regenerates the random text from the seed for each request, to save memory.
+// If the conversation has WholePrompts, each turn describes its entire prompt, and the replies are not used.
 type History struct {
 	bodies       Bodies
 	conversation *Conversation
 	turns        []Turn
-	id           int64
+	id           int64 // unique within the trial; it seeds the random text
 
 	replies [][]byte // as JSON strings; nil for a turn from before the trial
-	blocks  []int64  // of the present turn
+	blocks  []int64  // a trace's ids for the leading blocks of the present turn's prompt
 
-	counted        int // tokens in the last prompt that was sent
+	counted        int // tokens in the last prompt that was sent, as the server counted them
 	replyTokens    int // and in its reply
 	leastNewTokens int // the fewest tokens that the messages since then can have
 	newTokens      int // an estimate of the tokens in those messages
 }
 
-// maxAgents is how many agents of one conversation get an id of their own.
+// maxAgents is how many ids each conversation has for itself and its sub-agents.
 const maxAgents = 1 << 20
 
 // NewHistory returns a history that begins at turns[first]. Earlier turns get synthetic replies.
@@ -43,7 +44,8 @@ func NewHistory(bodies Bodies, c *Conversation, turns []Turn, agent, first int) 
 }
 
 func (h *History) addMessage(tokens int, text string) {
-	const leastShare = 0.75 // of a synthetic length, which is fitted to the server's counts only on average
+	// Random words match their intended length in tokens only on average, so allow for a shortfall.
+	const leastShare = 0.75
 	h.newTokens += tokens + estimatedTokens(text)
 	h.leastNewTokens += int(leastShare*float64(tokens)) + leastTokens(text)
 }
@@ -54,20 +56,22 @@ func (h *History) enterTurn() {
 	}
 	turn := h.Turn()
 	h.addMessage(turn.Input, turn.Text)
-	h.blocks = append(h.blocks[:turn.Kept], turn.Blocks...)
+	h.blocks = append(h.blocks[:turn.KeptBlocks], turn.Blocks...)
 }
 
 // Over reports whether every turn has had its reply.
 func (h *History) Over() bool { return len(h.replies) == len(h.turns) }
 
-// Number returns the number of the present turn, from 1.
-func (h *History) Number() int { return len(h.replies) + 1 }
+// TurnNumber returns the number of the present turn, from 1.
+func (h *History) TurnNumber() int { return len(h.replies) + 1 }
 
 // Turn returns the present turn.
 func (h *History) Turn() *Turn { return &h.turns[len(h.replies)] }
 
 // KeepsReplies reports whether [History.Advance] needs the text of each reply.
-func (h *History) KeepsReplies() bool { return !h.conversation.Restated && h.Number() < len(h.turns) }
+func (h *History) KeepsReplies() bool {
+	return !h.conversation.WholePrompts && h.TurnNumber() < len(h.turns)
+}
 
 // Advance moves on to the next turn, given the reply as a JSON string, and the tokens of prompt and reply.
 func (h *History) Advance(reply []byte, input, output int) {
@@ -79,12 +83,12 @@ func (h *History) Advance(reply []byte, input, output int) {
 	h.enterTurn()
 }
 
-// Request describes the present turn. Unless the conversation is restated, its Input is an estimate.
+// Request describes the present turn. Its Input is an estimate, unless the conversation has WholePrompts.
 func (h *History) Request() Request {
 	c := h.conversation
 	turn := h.Turn()
-	r := Request{Class: c.Class, Session: h.id + 1, Input: turn.Input, Output: turn.Output, Text: turn.Text}
-	if !c.Restated {
+	r := Request{Class: c.Class, ConversationID: h.id + 1, Input: turn.Input, Output: turn.Output, Text: turn.Text}
+	if !c.WholePrompts {
 		r.Input = h.counted + h.replyTokens + h.newTokens
 		r.Text = ""
 		return r
@@ -96,11 +100,12 @@ func (h *History) Request() Request {
 	return r
 }
 
-// Sent is [Bodies.Sent] for the present turn. How a server counts its own replies is not known, but a history can only grow.
-func (h *History) Sent(counted int) int {
+// SentIfMiscounted returns 0 if the server's count of the present prompt's tokens is plausible, and otherwise about how many were sent.
+// We cannot know how a server tokenizes its own replies, so we check only that the prompt grew by at least the new messages.
+func (h *History) SentIfMiscounted(counted int) int {
 	const slack = 16
-	if h.conversation.Restated {
-		return h.bodies.Sent(h.Request(), counted)
+	if h.conversation.WholePrompts {
+		return h.bodies.SentIfMiscounted(h.Request(), counted)
 	}
 	if counted == 0 || counted >= h.counted+h.leastNewTokens-slack {
 		return 0
@@ -111,7 +116,7 @@ func (h *History) Sent(counted int) int {
 // Append writes the body of the present turn.
 func (h *History) Append(out []byte) []byte {
 	r := h.Request()
-	if h.conversation.Restated {
+	if h.conversation.WholePrompts {
 		return h.bodies.Append(out, r)
 	}
 	out = slices.Grow(out, 6*r.Input+1024) // spares a long history from being copied as it grows
@@ -127,11 +132,12 @@ func (h *History) Append(out []byte) []byte {
 // appendMessages writes each message with a comma after it.
 func (h *History) appendMessages(out []byte) []byte {
 	c := h.conversation
+	// A line of digits before the first real text makes it miss the cache of a server that may have seen that text.
 	leadingLine := h.bodies.salt
 	if c.System != "" {
 		leadingLine = "" // the system message has it
 	}
-	if c.Recurs {
+	if c.MayRepeat {
 		leadingLine = fmt.Sprintf("%06d\n", h.bodies.seed.source("marker", h.id).Uint64()%1e6)
 	}
 	message := func(role string, content func()) {
@@ -146,7 +152,7 @@ func (h *History) appendMessages(out []byte) []byte {
 	} else if c.Prefix > 0 {
 		message("system", func() { out = h.appendWords(out, c.Prefix, "prefix", 0) })
 	}
-	for i := range h.Number() {
+	for i := range h.TurnNumber() {
 		turn := &h.turns[i]
 		message("user", func() { out = h.appendQuestion(out, i, leadingLine) })
 		leadingLine = ""
@@ -171,7 +177,7 @@ func (h *History) appendQuestion(out []byte, number int, leadingLine string) []b
 	if number > 0 {
 		alphabet.Template = 0 // the first turn's length already allows for the chat template
 	}
-	r := Request{Session: h.id<<14 + int64(number) + 1, Input: turn.Input, Blocks: turn.Blocks, BlockTokens: c.BlockTokens, BlockScope: c.BlockScope}
+	r := Request{ConversationID: h.id<<14 + int64(number) + 1, Input: turn.Input, Blocks: turn.Blocks, BlockTokens: c.BlockTokens, BlockScope: c.BlockScope}
 	return alphabet.appendPrompt(out, r, h.bodies.seed)
 }
 

@@ -11,14 +11,14 @@ import (
 	"sweeptui/model"
 )
 
-// A Plan says who holds which conversations in a trial.
+// A UserPlan says which simulated user holds which conversations in a trial. Conversations are named by their numbers in the [Script].
 //
 // Real timing differs from server to server, so it must not decide what is sent, or two jobs' trials would not get
 // the same requests. The plan decides beforehand, on a nominal clock (one on which each output token takes
 // nominalToken), such that all users are busy until about the same time.
-type Plan struct {
-	Users []User
-	Paced bool // each user arrives at a time of its own, for one conversation
+type UserPlan struct {
+	Users    []User
+	OpenLoop bool // each user arrives at a time of its own, for one conversation
 
 	Count  int           // requests; 0 for users who go on for a time
 	Length time.Duration // how long sending should take, if that is known
@@ -30,21 +30,21 @@ type Plan struct {
 // A User holds one conversation after another.
 type User struct {
 	Conversations []int
-	FirstTurn     int // of the first conversation; earlier turns get synthetic replies
-	Requests      int // that it may send
+	FirstTurn     int // where the user joins its first conversation; earlier turns get synthetic replies
+	Requests      int // how many it may send
 
-	Due     time.Duration // when it sends its first request, if the plan is paced
-	Phase   float64       // if not paced, when it starts within the first cycle of a pause and a reply, from 0 to 1
-	Pause   time.Duration // the mean pause of such a cycle
-	Opening bool          // it is there when the trial begins
+	Due            time.Duration // in an open loop, when the user sends its first request
+	Phase          float64       // in a closed loop, when the user starts, as a share of one pause plus one reply
+	Pause          time.Duration // the mean of that pause
+	PresentAtStart bool          // the user is already in a conversation when the trial begins
 }
 
 const unlimited = math.MaxInt32
 
-// Plan lays out the trial.
-func (s *Script) Plan() (Plan, error) {
+// PlanUsers plans the trial. A load with neither requests nor duration sends its whole trace.
+func (s *Script) PlanUsers() (UserPlan, error) {
 	l := s.load
-	sessions := s.sources[0].Sessions
+	sessions := s.sources[0].Sessions // the trace's conversations, if the load has a trace
 	switch {
 	case sessions != nil && sessions.Timed:
 		return sessions.replay(l), nil
@@ -55,25 +55,25 @@ func (s *Script) Plan() (Plan, error) {
 	case l.Requests == 0 && l.Duration == 0:
 		return s.planWholeTrace(sessions), nil
 	}
-	return s.planUsers()
+	return s.planClosedLoop()
 }
 
-// planWholeTrace has users take one session after another, from its start, until none is left.
-func (s *Script) planWholeTrace(sessions *Sessions) Plan {
-	plan := Plan{Count: sessions.requests, Limit: len(sessions.all), Length: sessions.pausesFor(s.load)}
+// planWholeTrace plans a closed loop in which users take one of the trace's conversations after another, each from its first turn, until none is left.
+func (s *Script) planWholeTrace(sessions *Sessions) UserPlan {
+	plan := UserPlan{Count: sessions.requests, Limit: len(sessions.all), Length: sessions.pausesFor(s.load)}
 	plan.Planned = min(s.load.Concurrency, plan.Limit)
 	for i := range plan.Planned {
-		plan.Users = append(plan.Users, User{Conversations: []int{i}, Requests: unlimited, Opening: true})
+		plan.Users = append(plan.Users, User{Conversations: []int{i}, Requests: unlimited, PresentAtStart: true})
 		plan.Ramp += minReadTime(&sessions.all[i].Conversation, 0)
 	}
 	return plan
 }
 
-// planEachSession starts every session of a trace once, at the load's rate.
-func (s *Script) planEachSession(sessions *Sessions) Plan {
+// planEachSession starts each of the trace's conversations once, at the load's rate.
+func (s *Script) planEachSession(sessions *Sessions) UserPlan {
 	count := len(sessions.all)
-	plan := Plan{Paced: true, Count: sessions.requests, Planned: count, Length: seconds(float64(count) / s.load.Rate)}
-	due := Schedule{Count: count, Paced: true, Length: plan.Length}.arrivals(s.load, s.seed)
+	plan := UserPlan{OpenLoop: true, Count: sessions.requests, Planned: count, Length: seconds(float64(count) / s.load.Rate)}
+	due := Schedule{Count: count, OpenLoop: true, Length: plan.Length}.arrivals(s.load, s.seed)
 	for i := range count {
 		plan.Users = append(plan.Users, User{Conversations: []int{i}, Requests: unlimited, Due: due(i)})
 	}
@@ -82,20 +82,20 @@ func (s *Script) planEachSession(sessions *Sessions) Plan {
 
 // A step is a request on the nominal clock.
 type step struct {
-	turn         int // of the conversation itself; an agent's requests have that of the turn which sent it
+	turn         int // an index into the conversation's turns; a sub-agent's requests have that of the turn which started it
 	pause, reply time.Duration
 }
 
 // nominalToken is the time that an output token is taken to need. It only weighs replies against pauses.
 const nominalToken = 20 * time.Millisecond
 
-// steps lists the requests of some turns, with those of their agents, as if one came after another.
+// steps lists the requests of some turns, with those of their sub-agents, as if one came after another.
 func steps(turns []Turn) []step {
 	all := make([]step, 0, len(turns))
 	for i := range turns {
 		turn := &turns[i]
 		all = append(all, step{turn: i, pause: turn.Pause, reply: time.Duration(turn.Output) * nominalToken})
-		for _, agent := range turn.Agents {
+		for _, agent := range turn.SubAgents {
 			for _, inner := range steps(agent.Turns) {
 				inner.turn = i
 				all = append(all, inner)
@@ -109,10 +109,10 @@ func steps(turns []Turn) []step {
 type nominalUser struct {
 	*User
 	free time.Duration // when its last reply ends
-	left []step        // of its conversation
+	left []step        // the rest of its conversation
 }
 
-// byFreeTime is a heap.
+// byFreeTime is a heap of users, with the one whose reply ends first on top.
 type byFreeTime []*nominalUser
 
 func (h byFreeTime) Len() int           { return len(h) }
@@ -121,10 +121,11 @@ func (h byFreeTime) Swap(a, b int)      { h[a], h[b] = h[b], h[a] }
 func (h *byFreeTime) Push(any)          { panic("the users of a trial are fixed") }
 func (h *byFreeTime) Pop() any          { panic("the users of a trial are fixed") }
 
-// planUsers gives each user of a closed loop its starting point and, with a count of requests, its share of them.
-func (s *Script) planUsers() (Plan, error) {
+// planClosedLoop gives each user its starting point. If the load has a count of requests, it also shares them out:
+// each goes to the user who is free first on the nominal clock.
+func (s *Script) planClosedLoop() (UserPlan, error) {
 	l := s.load
-	plan := Plan{Count: l.Requests, Length: l.Duration, Limit: unlimited}
+	plan := UserPlan{Count: l.Requests, Length: l.Duration, Limit: unlimited}
 	plan.Users = make([]User, min(l.Concurrency, cmp.Or(l.Requests, unlimited)))
 	users, err := s.stagger(&plan)
 	if err != nil || l.Requests == 0 {
@@ -157,7 +158,7 @@ func (s *Script) planUsers() (Plan, error) {
 }
 
 // stagger spreads users evenly over the turns of their first conversations, and over one cycle of a pause and a reply.
-func (s *Script) stagger(plan *Plan) (byFreeTime, error) {
+func (s *Script) stagger(plan *UserPlan) (byFreeTime, error) {
 	const goldenRatio = 0.6180339887498949 // its multiples spread evenly over 0 to 1, uncorrelated with the user's first turn
 	random := rand.New(s.seed.source("stagger", 0))
 	users := make(byFreeTime, len(plan.Users))
@@ -176,7 +177,7 @@ func (s *Script) stagger(plan *Plan) (byFreeTime, error) {
 		firstTurn := all[i*len(all)/len(users)].turn
 		plan.Ramp += minReadTime(c, firstTurn)
 		_, phase := math.Modf(float64(i) * goldenRatio)
-		plan.Users[i] = User{Conversations: []int{c.Number}, FirstTurn: firstTurn, Requests: unlimited, Phase: phase, Opening: true}
+		plan.Users[i] = User{Conversations: []int{c.Number}, FirstTurn: firstTurn, Requests: unlimited, Phase: phase, PresentAtStart: true}
 		users[i] = &nominalUser{User: &plan.Users[i], left: steps(c.Turns[firstTurn:])}
 	}
 	for _, u := range users {
@@ -193,17 +194,17 @@ func (s *Script) stagger(plan *Plan) (byFreeTime, error) {
 func minReadTime(c *Conversation, turn int) time.Duration {
 	const perToken = 30 * time.Nanosecond
 	tokens := c.Prefix + c.Turns[turn].Input
-	if !c.Restated {
+	if !c.WholePrompts {
 		for _, earlier := range c.Turns[:turn] {
 			tokens += earlier.Input + earlier.Output
 		}
 	}
-	return max(time.Duration(tokens)*perToken, stagger)
+	return max(time.Duration(tokens)*perToken, streamStartGap)
 }
 
 // firstConversation returns the conversation that a user is in when the trial begins. At any moment more users are in long
-// conversations than in short ones, so for a synthetic load it draws several and picks one, weighted by their turns.
-func (s *Script) firstConversation(plan *Plan, user int, random *rand.Rand) (chosen *Conversation, err error) {
+// conversations than in short ones, so for a synthetic load it draws several and picks one, weighted by their numbers of turns.
+func (s *Script) firstConversation(plan *UserPlan, user int, random *rand.Rand) (chosen *Conversation, err error) {
 	candidates := 1
 	turnsDiffer := func(c model.Class) bool { return c.Load.Turns.Varies() || c.Load.Turns != s.classes[0].Load.Turns }
 	if user > 0 && len(s.load.Files()) == 0 && slices.ContainsFunc(s.classes, turnsDiffer) {

@@ -13,7 +13,7 @@ import (
 // An arrival is a conversation of an open loop, with the times at which its requests would be sent if replies were instant.
 type arrival struct {
 	number int
-	steps  []step
+	steps  []step // its requests
 	times  []time.Duration
 }
 
@@ -32,10 +32,11 @@ func (s *Script) arrival(number int, at time.Duration) (arrival, error) {
 	return a, nil
 }
 
-// planArrivals lays out an open loop. Conversations that would have begun before the trial join it where they would be by then.
-func (s *Script) planArrivals() (Plan, error) {
+// planArrivals plans an open loop, in which conversations arrive at the load's rate and each gets a simulated user of its own.
+// So that the trial starts at full load, it includes conversations that arrived before time 0, from the turn that they would have reached.
+func (s *Script) planArrivals() (UserPlan, error) {
 	l := s.load
-	plan := Plan{Paced: true, Length: l.Duration}
+	plan := UserPlan{OpenLoop: true, Length: l.Duration}
 	arrivals, err := s.arrivalsInTrial()
 	if err != nil {
 		return plan, err
@@ -69,7 +70,7 @@ func (s *Script) planArrivals() (Plan, error) {
 		if _, begun := userOf[r.arrival]; !begun {
 			a := arrivals[r.arrival]
 			userOf[r.arrival] = len(plan.Users)
-			plan.Users = append(plan.Users, User{Conversations: []int{a.number}, FirstTurn: a.steps[r.step].turn, Due: r.at, Opening: r.step > 0})
+			plan.Users = append(plan.Users, User{Conversations: []int{a.number}, FirstTurn: a.steps[r.step].turn, Due: r.at, PresentAtStart: r.step > 0})
 		}
 		plan.Users[userOf[r.arrival]].Requests++
 	}
@@ -90,7 +91,7 @@ func (s *Script) arrivalsInTrial() ([]arrival, error) {
 			requests += Requests(c.Turns)
 		}
 	}
-	due := Schedule{Count: count, Paced: true, Length: cmp.Or(l.Duration, seconds(float64(count)/l.Rate))}.arrivals(l, s.seed)
+	due := Schedule{Count: count, OpenLoop: true, Length: cmp.Or(l.Duration, seconds(float64(count)/l.Rate))}.arrivals(l, s.seed)
 	arrivals := make([]arrival, count)
 	for i := range arrivals {
 		var err error

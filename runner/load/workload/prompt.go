@@ -19,12 +19,14 @@ func NewSeed(format string, args ...any) Seed {
 	return Seed{binary.LittleEndian.Uint64(sum[:]), binary.LittleEndian.Uint64(sum[8:])}
 }
 
+// source returns an independent generator for each use, such as "prefix", and each number n.
 func (s Seed) source(use string, n int64) *rand.PCG {
 	s = NewSeed("%x %s %d", s, use, n)
 	return rand.NewPCG(s[0], s[1])
 }
 
-// blockSource is like source, but skips the hash for speed. The odd factor sets neighbouring ids far apart.
+// blockSource returns the generator for the text of one block, a run of prompt tokens that a trace names by an id.
+// It skips source's hash for speed, and multiplies by a large odd number to set neighbouring ids far apart.
 func (s Seed) blockSource(id int64) *rand.PCG {
 	return rand.NewPCG(s[0]^uint64(id), s[1]+uint64(id)*0x9e3779b97f4a7c15)
 }
@@ -32,14 +34,14 @@ func (s Seed) blockSource(id int64) *rand.PCG {
 // An Alphabet is what synthetic prompts are made of: token ids, or words.
 type Alphabet struct {
 	pieces []uint64 // the bytes of each id or word with its separator; all have one width, so writing one is a single store
-	width  int
-	text   bool
+	width  int      // of a piece, in bytes
+	text   bool     // the pieces are words
 
-	// A text prompt of n words counts as Template + n x PerWord tokens.
+	// A text prompt of n words counts as Template + n x PerWord tokens. Template is what the chat template adds.
 	Template, PerWord float64
 }
 
-// WideIDs is the size that a vocabulary needs for the usual range of token ids.
+// WideIDs is the vocabulary size from which the usual token ids, 1000 to 9999, are valid.
 const WideIDs = 10_000
 
 // TokenIDs returns ids that are ordinary tokens in a vocabulary of the given size. Tokenizers keep their special
@@ -70,7 +72,7 @@ road rock role room rule safe salt same sand save seat seed ship shop show side 
 soon star stay step stop sure take talk team tell term test text time town tree true turn type unit very view wait
 walk wall want warm wave week well west wide wind wood word work year`
 
-// Words returns English words, taken to be a token each until calibrated.
+// Words returns an alphabet of English words. Each counts as one token until the caller measures and sets PerWord.
 func Words() Alphabet {
 	a := Alphabet{text: true, PerWord: 1}
 	for word := range strings.FieldsSeq(words) {
@@ -85,7 +87,7 @@ func (a *Alphabet) add(piece string) {
 	a.pieces = append(a.pieces, binary.LittleEndian.Uint64(padded[:]))
 }
 
-// count returns how many pieces make the given number of tokens, the template aside.
+// count returns how many pieces make the given number of tokens, not counting the chat template.
 func (a Alphabet) count(tokens float64) int { return int(math.Round(tokens / a.PerWord)) }
 
 // draw appends n random pieces.
@@ -124,13 +126,14 @@ func (a Alphabet) appendPrompt(out []byte, r Request, seed Seed) []byte {
 		}
 	}
 	part(min(a.count(float64(r.Prefix)), left-1), "prefix", 0)
-	if r.Session == 0 {
+	if r.ConversationID == 0 { // a request on its own
 		for _, id := range r.Blocks {
 			part(a.count(float64(r.BlockTokens)), "block", id)
 		}
 		part(left, "request", int64(r.Index))
 	} else {
-		// A session repeats thousands of blocks in each turn, which is too many to hash a seed for each.
+		// A conversation repeats thousands of blocks in each turn, which is too many to hash a seed for each.
+		// Equal ids give equal text only within one scope.
 		scope := NewSeed("%x scope %d", seed, r.BlockScope)
 		size := max(a.count(float64(r.BlockTokens)), 1)
 		for _, id := range r.Blocks {
@@ -138,7 +141,7 @@ func (a Alphabet) appendPrompt(out []byte, r Request, seed Seed) []byte {
 			out = a.draw(out, n, scope.blockSource(id))
 			left -= n
 		}
-		part(left, "session", r.Session)
+		part(left, "session", r.ConversationID)
 	}
 	out[len(out)-1] = closing
 	return out

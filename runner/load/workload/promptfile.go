@@ -17,20 +17,20 @@ import (
 	"sweeptui/results/table"
 )
 
-// promptBytes limits the size of a prompts file. It is three times the size of ShareGPT.
-const promptBytes = 2 << 30
+// maxPromptBytes limits the size of a prompts file. It is three times the size of ShareGPT.
+const maxPromptBytes = 2 << 30
 
-var errTooManyPrompts = fmt.Errorf("has over %d GB of prompts; keep a part of it", promptBytes>>30)
+var errTooManyPrompts = fmt.Errorf("has over %d GB of prompts; keep a part of it", maxPromptBytes>>30)
 
-// A PromptFile is the prompts of a file, and an account of what they were made of.
+// A PromptFile holds the prompts of a user's data set, and notes which fields of its records went into them.
 type PromptFile struct {
 	Prompts Prompts
 
-	dialogues map[string]dialogue // by first prompt
-	outputs   meanOutput
+	dialogues map[string]dialogue // a record's system message, later turns and output lengths, by its first prompt
+	outputs   meanOutput          // the mean of the output lengths that the file states
 	mostTurns int
 
-	sent, unsent []string // names of the records' parts, ready to show
+	sent, unsent []string // for Describe: the fields that went into prompts, and what was left out
 	repeats      int
 	bytes        int
 	seen         map[string]bool
@@ -38,7 +38,7 @@ type PromptFile struct {
 
 // ReadPrompts reads JSON lines, a JSON list, CSV with a header, or text with a prompt on each line.
 func ReadPrompts(path string) (*PromptFile, error) {
-	text, cut, err := readText(path, promptBytes)
+	text, cut, err := readText(path, maxPromptBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,8 @@ func parsePrompts(text []byte, extension string) (*PromptFile, error) {
 	return f, nil
 }
 
-// holdsJSON tells JSON, whose faults must be reported, from text that only starts like it: "[INST] Name a river".
+// holdsJSON reports whether to parse the file as JSON, and so to report its syntax errors.
+// Plain text may only start like JSON: "[INST] Name a river".
 func holdsJSON(text []byte, extension string) bool {
 	if slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) {
 		return true
@@ -111,6 +112,7 @@ func (f *PromptFile) readCSV(text []byte) error {
 	if err := checkText(text); err != nil {
 		return err
 	}
+	// The header is the first row that names a column which can be a whole prompt.
 	sheet, err := table.Read(text, func(cells []string) bool {
 		return slices.ContainsFunc(cells, func(cell string) bool { return partOf(cell).standsAlone() })
 	})
@@ -136,7 +138,7 @@ func (f *PromptFile) readCSV(text []byte) error {
 func (f *PromptFile) add(prompt string) error {
 	f.bytes += len(prompt) // a document counts again for each of its questions
 	switch {
-	case f.bytes > promptBytes:
+	case f.bytes > maxPromptBytes:
 		return errTooManyPrompts
 	case strings.TrimSpace(prompt) == "":
 	case f.seen[prompt]:
@@ -149,6 +151,7 @@ func (f *PromptFile) add(prompt string) error {
 	return nil
 }
 
+// laterTurns is the entry of PromptFile.unsent for the turns after a conversation's first.
 const laterTurns = "later turns"
 
 // maxNames keeps the description to a line or two.

@@ -14,6 +14,7 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// readPromptsFrom writes text to a file with the given name, whose extension may decide the format, and reads its prompts.
 func readPromptsFrom(t *testing.T, name, text string) (*PromptFile, error) {
 	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
@@ -22,6 +23,7 @@ func readPromptsFrom(t *testing.T, name, text string) (*PromptFile, error) {
 	return ReadPrompts(path)
 }
 
+// Every file must give the same two prompts. The fields of one record are joined by a blank line.
 func TestPromptFiles(t *testing.T) {
 	for name, text := range map[string]string{
 		"JSONL, with a repeat": `{"prompt":"é one"}` + "\r\n\r\n" + `{"Prompt":"two\n\nmore"}` + "\n" + `{"prompt":"é one"}`,

@@ -10,14 +10,15 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A part is what a field of a record adds to its prompt. The parts are sent in this order.
+// A record of a prompts file, such as a JSON line or a CSV row, may have several fields that together make its prompt.
+// A part is the role of one such field. The parts are sent in this order.
 type part uint8
 
 const (
 	noPart part = iota
 	systemPart
 	documentPart
-	textPart // a document beside a question, and else the whole prompt
+	textPart // a document if the record has a question, and otherwise the whole prompt
 	instructionPart
 	conversationPart
 	questionPart
@@ -71,6 +72,7 @@ func (f *PromptFile) addRecord(record gjson.Result) error {
 }
 
 // addFields makes one prompt of all the parts that a record has, or one for each question of a list.
+// It notes in f.sent and f.unsent, for the user, which fields it used and which it left out.
 func (f *PromptFile) addFields(fields []recordField) error {
 	slices.SortStableFunc(fields, func(a, b recordField) int { return cmp.Compare(partOf(a.name), partOf(b.name)) })
 	var pieces []piece
@@ -79,7 +81,7 @@ func (f *PromptFile) addFields(fields []recordField) error {
 	for _, field := range fields {
 		part := partOf(field.name)
 		if field.value.Type != gjson.String && field.value.Type != gjson.JSON {
-			continue // a number, a switch or null
+			continue // a number, a boolean or null
 		}
 		if part == noPart || isTokenIDs(field.value) || isUserID(field, fields) {
 			f.unsent = withName(f.unsent, field.label())
@@ -114,6 +116,7 @@ func (f *PromptFile) addFields(fields []recordField) error {
 	return nil
 }
 
+// addWithDialogue adds a prompt and, if the prompt is new, the record's later turns and output lengths.
 func (f *PromptFile) addWithDialogue(prompt string, fields []recordField) error {
 	before := len(f.Prompts)
 	err := f.add(prompt)
@@ -125,7 +128,7 @@ func (f *PromptFile) addWithDialogue(prompt string, fields []recordField) error 
 
 func isTokenIDs(v gjson.Result) bool { return v.IsArray() && v.Get("0").Type == gjson.Number }
 
-// isUserID tells the "user" of an OpenAI request, which names who asks, from a "user" that holds the question.
+// isUserID reports whether a field named "user" holds an end user's id, as in an OpenAI request, and not the question.
 func isUserID(f recordField, all []recordField) bool {
 	return strings.EqualFold(f.name, "user") && slices.ContainsFunc(all, func(other recordField) bool {
 		part := partOf(other.name)
@@ -140,7 +143,7 @@ type piece struct {
 	text string
 }
 
-// choose returns the texts to send. Data sets often hold a prompt twice: in parts, and filled into a template.
+// choose returns the texts to send, without duplicates. Data sets often hold a prompt twice: in parts, and filled into a template.
 func (f *PromptFile) choose(pieces []piece) (texts []string) {
 	pieces = slices.DeleteFunc(pieces, func(p piece) bool { return strings.TrimSpace(p.text) == "" })
 	// A "text" that quotes the instruction or the question is a training example, with the answer in it.

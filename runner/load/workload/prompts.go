@@ -8,7 +8,7 @@ import (
 // Prompts are the distinct real prompts of a file.
 type Prompts []string
 
-// TypicalWords returns about how many words the median prompt has. It goes by bytes, since some scripts have no spaces.
+// TypicalWords estimates the words in the median prompt from its bytes, since languages such as Chinese have no spaces.
 func (p Prompts) TypicalWords() int {
 	const bytesPerWord = 6
 	return len(p.median())/bytesPerWord + 1

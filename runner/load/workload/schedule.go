@@ -13,24 +13,24 @@ import (
 
 // A Request is one request before it is written out.
 type Request struct {
-	Index         int
-	Due           time.Duration // from the trial's start; a closed loop also waits for a free stream
-	Input, Output int           // tokens; Input is unknown for a real prompt
-	Prefix        int           // leading tokens that it shares with the whole trial
-	Blocks        []int64       // a trace's hash ids for the prompt's leading blocks of tokens; equal ids get equal text
-	BlockTokens   int           // in each of those blocks
-	Text          string        // a real prompt
-	BlockScope    int           // equal ids are the same block only within one scope
-	Class         int           // an index into the load's classes
-	Session       int64         // its conversation, from 1; 0 for a request on its own
-	Missing       error         // set if there is no prompt left for it
+	Index          int
+	Due            time.Duration // from the trial's start; a closed loop also waits for a free stream
+	Input, Output  int           // tokens; Input is unknown for a real prompt
+	Prefix         int           // leading tokens that it shares with the whole trial
+	Blocks         []int64       // a trace's hash ids for the prompt's leading blocks of tokens; equal ids get equal text
+	BlockTokens    int           // in each of those blocks
+	Text           string        // a real prompt
+	BlockScope     int           // equal ids get equal text only among requests with the same scope
+	Class          int           // an index into the load's classes
+	ConversationID int64         // from 1; 0 for a request on its own
+	Missing        error         // set if there is no prompt left for it
 }
 
 // A Schedule is the requests of one trial.
 type Schedule struct {
 	Requests iter.Seq[Request]
 	Count    int           // 0 for a closed loop that runs for a time
-	Paced    bool          // an open loop: each request has its own arrival time
+	OpenLoop bool          // each request has its own arrival time, however slow the server is
 	Length   time.Duration // how long sending should take, if that is known
 }
 
@@ -39,14 +39,14 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 	if trace != nil && trace.Timed {
 		return trace.replay(l)
 	}
-	s := Schedule{Count: l.Requests, Paced: l.Rate > 0, Length: l.Duration}
+	s := Schedule{Count: l.Requests, OpenLoop: l.Rate > 0, Length: l.Duration}
 	if s.Count == 0 && l.Duration == 0 && trace != nil {
 		s.Count = len(trace.Rows)
 	}
-	if s.Paced && s.Count == 0 {
+	if s.OpenLoop && s.Count == 0 {
 		s.Count = max(int(math.Round(l.Rate*l.Duration.Seconds())), 1)
 	}
-	if s.Paced && s.Length == 0 {
+	if s.OpenLoop && s.Length == 0 {
 		s.Length = seconds(float64(s.Count) / l.Rate)
 	}
 	s.Requests = func(yield func(Request) bool) {
@@ -76,15 +76,15 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 	return s
 }
 
-// stagger separates the starts of a closed loop's streams. No server reads requests faster than this,
-// so thousands at one instant would only wait in its sockets, and then all answer at one instant too.
-const stagger = 50 * time.Microsecond
+// streamStartGap separates the starts of a closed loop's streams. No server reads requests faster than this,
+// so thousands sent at one instant would only wait in its sockets, and would then all be answered at one instant too.
+const streamStartGap = 50 * time.Microsecond
 
-// arrivals returns the time of each request in turn. Poisson gaps are scaled to fill the trial exactly,
-// so that every trial offers the rate that it states.
+// arrivals returns a function that gives the time of request i, and must be called for each i in order.
+// Poisson gaps are scaled to fill the trial exactly, so that every trial offers the rate that it states.
 func (s Schedule) arrivals(l model.Load, seed Seed) func(i int) time.Duration {
-	if !s.Paced {
-		return func(i int) time.Duration { return time.Duration(min(i, l.Concurrency-1)) * stagger }
+	if !s.OpenLoop {
+		return func(i int) time.Duration { return time.Duration(min(i, l.Concurrency-1)) * streamStartGap }
 	}
 	if l.Arrival == model.Uniform {
 		return func(i int) time.Duration { return seconds(float64(i) / l.Rate) }
@@ -102,6 +102,7 @@ func (s Schedule) arrivals(l model.Load, seed Seed) func(i int) time.Duration {
 	}
 }
 
+// drawLength draws a length evenly from ratio x most to most.
 func drawLength(most int, ratio float64, random *rand.Rand) int {
 	least := min(max(int(float64(most)*ratio), 1), most)
 	return least + random.IntN(most-least+1)

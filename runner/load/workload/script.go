@@ -9,19 +9,18 @@ import (
 	"sweeptui/model"
 )
 
-// A Source is where one class of a load (one kind of request in its mix) gets its prompts.
-// With neither Sessions nor File, they are synthetic.
+// A Source is where one class of a load gets its prompts. With neither Sessions nor File, they are synthetic.
 type Source struct {
-	Sessions *Sessions
+	Sessions *Sessions // the conversations of a trace
 	File     *PromptFile
-	Unused   Prompts // of File, in the order of their use
+	Unused   Prompts // the prompts of File that the server has not seen, in the order in which to send them
 	TooFew   error   // the error to report when Unused runs out
 }
 
-// A Script says what each conversation of a trial holds. That follows from its seed and the conversation's
-// number alone, so it is the same in every job, whichever user gets there first. Any goroutine may use it.
+// A Script generates the content of each conversation of a trial. The content depends only on the seed and the conversation's
+// number, so it is the same in every job, whatever the timing. A Script is safe for concurrent use.
 type Script struct {
-	Repeat bool // prompts come round again when they run out, which is only for counting how many are needed
+	Repeat bool // reuse prompts when they run out, so that a dry run can count how many a trial needs
 
 	load    model.Load
 	classes []model.Class
@@ -110,21 +109,21 @@ func (s *Script) Conversation(number int) (*Conversation, error) {
 }
 
 func synthetic(l model.Load, random *rand.Rand) *Conversation {
-	c := &Conversation{Prefix: l.Prefix, Restated: !l.HasTurns(), Turns: make([]Turn, drawCount(l.Turns, model.MaxTurns, random))}
+	c := &Conversation{Prefix: l.Prefix, WholePrompts: !l.HasTurns(), Turns: make([]Turn, drawCount(l.Turns, model.MaxTurns, random))}
 	for i := range c.Turns {
 		turn := &c.Turns[i]
 		turn.Input = drawInput(l, random)
 		turn.Output = drawOutput(l, random)
 		turn.Pause = seconds(drawThink(l, random))
-		if !c.Restated {
+		if !c.WholePrompts {
 			turn.Input -= l.Prefix
 		}
 	}
 	return c
 }
 
-// Outgrowing draws a hundred of a load's synthetic conversations. It returns how many of them come to need more
-// tokens than a context holds, and the earliest turn at which one does.
+// Outgrowing draws a hundred of a load's synthetic conversations. It returns how many of them grow beyond
+// the given context length, and the earliest turn at which one does.
 func Outgrowing(l model.Load, context int) (percent, earliestTurn int) {
 	random := rand.New(Seed{}.source("outgrowing", 0))
 	earliestTurn = model.MaxTurns
@@ -165,8 +164,8 @@ func drawThink(l model.Load, random *rand.Rand) (seconds float64) {
 	return min(l.Think.Value.At(random.NormFloat64()), model.MaxThink.Seconds())
 }
 
-// Fill gives each request of a schedule the first turn of a conversation, for a mix or real prompts that are sent one at a time.
-// A request past the last of the prompts is marked as lacking one.
+// Fill completes a schedule of single requests with each request's class, lengths and real prompt, treating it as a conversation
+// of one turn. If a file has run out of prompts, the request's Missing is set.
 func (s *Script) Fill(schedule Schedule) Schedule {
 	requests := schedule.Requests
 	schedule.Requests = func(yield func(Request) bool) {

@@ -2,8 +2,9 @@ package workload
 
 import "sync"
 
-// Seen models a prefix cache of unlimited size: it holds the system messages and blocks that conversations have sent.
-type Seen struct {
+// An IdealCache models a prefix cache of unlimited size, to give the best hit rate that a load allows.
+// It holds the system messages and blocks that conversations have sent. A block is a run of prompt tokens that a trace names by an id.
+type IdealCache struct {
 	mu             sync.Mutex
 	systemMessages map[systemMessage]bool
 	blocks         map[scopedBlock]bool
@@ -14,13 +15,14 @@ type systemMessage struct {
 	text  string
 }
 
+// A scopedBlock identifies a block. Equal ids name the same tokens only within one scope, such as one conversation.
 type scopedBlock struct {
 	scope int
 	id    int64
 }
 
-// Add notes the present turn of a history, and returns how many of its leading tokens the server has had before.
-func (s *Seen) Add(h *History) int {
+// Add records the request that a conversation is about to send, and returns how many of its leading tokens would hit the cache.
+func (s *IdealCache) Add(h *History) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.blocks == nil {
@@ -30,12 +32,12 @@ func (s *Seen) Add(h *History) int {
 	c := h.conversation
 	sentBefore := h.counted > 0
 	switch {
-	case sentBefore && !c.Restated:
+	case sentBefore && !c.WholePrompts: // the prompt begins with the previous prompt and its reply
 		return h.counted + h.replyTokens
 	case sentBefore && len(h.blocks) == 0:
 		return h.counted // without blocks, each prompt goes on where the last one ended
 	case sentBefore:
-		kept := h.Turn().Kept
+		kept := h.Turn().KeptBlocks // the leading blocks that it shares with the previous turn
 		return (kept + s.addBlocks(c.BlockScope, h.blocks[kept:])) * c.BlockTokens
 	case len(h.blocks) > 0:
 		return s.addBlocks(c.BlockScope, h.blocks) * c.BlockTokens
@@ -48,8 +50,8 @@ func (s *Seen) Add(h *History) int {
 	return c.Prefix + estimatedTokens(c.System)
 }
 
-// addBlocks returns how many of the leading blocks were known.
-func (s *Seen) addBlocks(scope int, ids []int64) (known int) {
+// addBlocks adds blocks to the cache, and returns how many of the leading ones it already held.
+func (s *IdealCache) addBlocks(scope int, ids []int64) (known int) {
 	for i, id := range ids {
 		block := scopedBlock{scope, id}
 		if s.blocks[block] && known == i {

@@ -10,10 +10,11 @@ import (
 	"sweeptui/model"
 )
 
-// maxAgentDepth is how deep sub-agents may nest. Recorded ones have no agents of their own.
+// maxAgentDepth bounds the nesting of sub-agents. In real traces, a sub-agent starts no further ones.
 const maxAgentDepth = 8
 
-// addAgentSession reads a record of Weka's format: a coding agent's session, whose times are in seconds.
+// addAgentSession reads one record of Weka's trace format: a session, or recorded conversation, of a coding agent.
+// Each entry of its "requests" is either a turn, or a sub-agent with "requests" of its own. Times are in seconds.
 func (r *sessionReader) addAgentSession(lookup lookup, requests gjson.Result) error {
 	size, err := wholeNumber(lookup("block_size"), "block_size")
 	if err != nil {
@@ -22,24 +23,24 @@ func (r *sessionReader) addAgentSession(lookup lookup, requests gjson.Result) er
 	r.blocks.tokens = cmp.Or(r.blocks.tokens, size)
 	turns, _, err := r.readAgent(requests, 0)
 	if len(turns) > 0 {
-		c := Conversation{Turns: turns, Restated: true, BlockTokens: size, OwnBlocks: lookup("hash_id_scope").Str != "global"}
+		c := Conversation{Turns: turns, WholePrompts: true, BlockTokens: size, OwnBlocks: lookup("hash_id_scope").Str != "global"}
 		r.all = append(r.all, session{Conversation: c})
 	}
 	return err
 }
 
-// An agentReader follows one agent's clock through its requests.
+// An agentReader turns the recorded requests of one agent or sub-agent into turns, and their timestamps into pauses.
 type agentReader struct {
 	*sessionReader
 	depth int
 	turns []Turn
-	ids   []int64 // of the last turn
+	ids   []int64 // the last turn's hash ids, which name the blocks of its prompt
 
-	began    float64
-	replyEnd float64 // of the last turn
+	began    float64 // when the first turn was sent
+	replyEnd float64 // when the last turn's reply ended
 
 	// The sub-agents since the last turn, and when each ended.
-	agents    []Agent
+	agents    []SubAgent
 	agentEnds []float64
 }
 
@@ -59,7 +60,7 @@ func (r *sessionReader) readAgent(requests gjson.Result, depth int) (turns []Tur
 		return nil, 0, fmt.Errorf("request %d: %w", number, err)
 	}
 	if last := len(a.turns) - 1; last >= 0 {
-		a.turns[last].Agents = a.agents
+		a.turns[last].SubAgents = a.agents
 	} else if len(a.agents) > 0 {
 		r.texts.unsent = withName(r.texts.unsent, "sub-agents whose parent has no request")
 	}
@@ -100,8 +101,9 @@ func (a *agentReader) add(lookup lookup) error {
 	return nil
 }
 
-// closeTurn gives the last turn its sub-agents, and returns the pause before the next, which is at the given time.
-// The pause counts from the end of the reply and of any awaited sub-agents, so it excludes the recorded server's latency.
+// closeTurn attaches the pending sub-agents to the last turn, and returns the pause before the next turn, which was sent at next.
+// A sub-agent that was still running then counts as a background one. The pause counts from the end of the reply
+// and of the other sub-agents, so it excludes the recorded server's latency.
 func (a *agentReader) closeTurn(next float64, think model.Optional[float64]) float64 {
 	waitedUntil := a.replyEnd
 	for i := range a.agents {
@@ -112,7 +114,7 @@ func (a *agentReader) closeTurn(next float64, think model.Optional[float64]) flo
 			waitedUntil = max(waitedUntil, a.agentEnds[i])
 		}
 	}
-	a.turns[len(a.turns)-1].Agents = a.agents
+	a.turns[len(a.turns)-1].SubAgents = a.agents
 	a.agents = nil
 	a.agentEnds = nil
 	if think.Known && waitedUntil == a.replyEnd {
@@ -130,7 +132,7 @@ func (a *agentReader) addSubAgent(lookup lookup, requests gjson.Result, at float
 		took = milliseconds / 1000
 	}
 	turns[0].Pause = seconds(max(at-a.replyEnd, 0))
-	a.agents = append(a.agents, Agent{Turns: turns, Background: lookup("status").Str == "async_launched"})
+	a.agents = append(a.agents, SubAgent{Turns: turns, Background: lookup("status").Str == "async_launched"})
 	a.agentEnds = append(a.agentEnds, at+took)
 	return nil
 }

@@ -20,32 +20,33 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// Limits on a trace of sessions, which is read a record at a time and so may be of any size.
+// A session is a conversation as a trace file records it. Such a file is read a record at a time, so it may be
+// of any size, and only what is kept of it is limited.
 const (
-	sessionBytes = 2 << 30 // of what is kept: each request, its text, and the hash ids that the one before it lacks
-	bytesPerTurn = 160
-	sniffBytes   = 1 << 20
+	maxSessionBytes = 2 << 30 // kept in memory: each request, its text and its new hash ids
+	bytesPerTurn    = 160     // about what a Turn takes, without text and ids
+	sniffBytes      = 1 << 20 // of a file's start, searched for sessionKeys
 )
 
 var (
 	sessionKeys = lazy.Regexp(`"(session_id|parent_chat_id|turns|requests)"\s*:`)
-	// errNoSessions stops the reading of a trace that turns out to be a plain one.
+	// errNoSessions stops the reading of a trace that turns out to hold only single requests.
 	errNoSessions = errors.New("has no sessions")
 )
 
 // A sessionReader gathers sessions from records of any of the formats.
 type sessionReader struct {
 	Sessions
-	rows   rowSessions
-	shapes []blockShape
-	kept   int // bytes
+	rows   rowSessions  // sessions in any format but Weka's, until finishRows adds them to Sessions
+	shapes []blockShape // each request's length and count of hash ids, for inferring the block size
+	kept   int          // bytes
 
-	texts      PromptFile // only reads dialogues, and notes what it leaves out of them
+	texts      PromptFile // borrowed for its parser of message lists; its unsent list notes what is left out
 	emptyTurns int        // requests without input or output tokens, which had failed when they were recorded
-	otherFiles int        // of a folder, without sessions
+	otherFiles int        // files of a folder that hold no sessions
 }
 
-// ReadSessions reads a file of sessions, or a folder with one in each .json file, as Weka's traces come.
+// ReadSessions reads a file of sessions, or a folder with a session in each .json file, which is how Weka publishes its traces.
 // It returns nil for a trace of single requests, which is for [ReadTrace].
 func ReadSessions(path string) (*Sessions, error) {
 	info, err := os.Stat(path)
@@ -102,25 +103,25 @@ func (r *sessionReader) add(record gjson.Result) error {
 	lookup := lookupIn(record)
 	var err error
 	if requests := lookup("requests"); requests.IsArray() {
-		err = r.addAgentSession(lookup, requests)
+		err = r.addAgentSession(lookup, requests) // Weka's format: a coding agent's whole session
 	} else if turns := lookup("turns"); turns.IsArray() {
-		r.addTextSession(turns)
+		r.addTextSession(turns) // AIPerf's format: a whole session as text
 	} else {
-		err = r.addRow(lookup)
+		err = r.addRow(lookup) // Mooncake's or Bailian's format: one request
 	}
-	if r.kept > sessionBytes {
-		return fmt.Errorf("the sessions so far take over %d GB of memory; keep a part of the trace", sessionBytes>>30)
+	if r.kept > maxSessionBytes {
+		return fmt.Errorf("the sessions so far take over %d GB of memory; keep a part of the trace", maxSessionBytes>>30)
 	}
 	return err
 }
 
-// compress keeps, of a turn's hash ids, only those after the ones that it shares with the turn before.
+// compress stores a turn's hash ids, which name the blocks of its prompt, as the number shared with the previous turn plus the rest.
 // Each turn of an agent repeats thousands of ids, which make up most of the file.
 func (r *sessionReader) compress(turn *Turn, before, ids []int64) {
-	for turn.Kept < min(len(before), len(ids)) && before[turn.Kept] == ids[turn.Kept] {
-		turn.Kept++
+	for turn.KeptBlocks < min(len(before), len(ids)) && before[turn.KeptBlocks] == ids[turn.KeptBlocks] {
+		turn.KeptBlocks++
 	}
-	turn.Blocks = slices.Clone(ids[turn.Kept:])
+	turn.Blocks = slices.Clone(ids[turn.KeptBlocks:])
 	r.kept += bytesPerTurn + len(turn.Text) + 8*len(turn.Blocks)
 	if len(ids) > 0 {
 		r.shapes = append(r.shapes, blockShape{turn.Input, len(ids)})
@@ -148,7 +149,7 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 	}
 	for i := range r.all {
 		r.count(r.all[i].Turns)
-		r.history = r.history || !r.all[i].Restated
+		r.history = r.history || !r.all[i].WholePrompts
 	}
 	r.unsent = r.leftOut()
 	return new(r.Sessions), nil
@@ -169,7 +170,7 @@ func (r *sessionReader) count(turns []Turn) {
 	for i := range turns {
 		r.requests++
 		r.outputs.add(turns[i].Output)
-		for _, agent := range turns[i].Agents {
+		for _, agent := range turns[i].SubAgents {
 			r.agents++
 			r.count(agent.Turns)
 		}

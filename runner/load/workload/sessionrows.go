@@ -12,15 +12,17 @@ import (
 	"sweeptui/model"
 )
 
-// rowSessions gathers the sessions of a trace in which each request may have a time: Mooncake's and Bailian's,
+// rowSessions gathers the sessions (recorded conversations) of three public trace formats: Mooncake's and Bailian's,
 // which have a request on each line, and AIPerf's, which has a whole session on each line.
+// A request may have hash ids, each of which names one block of its prompt's tokens.
 type rowSessions struct {
 	all        []*rowSession
 	byID       map[string]*rowSession // by session_id, or by the chat_id of any of its requests
-	bailian    bool
-	whole      int // sessions that came in one record
-	usualBlock int
-	// Counts of requests after a session's first: those whose hash ids begin like the previous request's, and those whose ids do not.
+	bailian    bool                   // the trace is in Bailian's format
+	whole      int                    // sessions that came in one record
+	usualBlock int                    // the format's usual block size in tokens, or 0
+	// Counts of requests after a session's first. One whose hash ids begin like the previous request's restates the whole prompt.
+	// Any other with ids only adds a message.
 	restating, adding int
 }
 
@@ -28,7 +30,7 @@ type rowSession struct {
 	system string
 	turns  []Turn
 	times  []model.Optional[float64] // in the file's unit
-	ids    []int64                   // of the last turn
+	ids    []int64                   // the last turn's hash ids
 }
 
 // addTextSession reads a record of AIPerf's multi-turn format.
@@ -44,9 +46,10 @@ func (r *sessionReader) addTextSession(turns gjson.Result) {
 	r.rows.whole++
 }
 
-// unsentRowKeys are those that AIPerf adds to Mooncake's lines for a request that is sent as it stands.
+// unsentRowKeys hold a ready-made request, in AIPerf's extension of Mooncake's format. We do not send them, and tell the user so.
 var unsentRowKeys = []string{"messages", "tools", "payload"}
 
+// addRow reads one request in Mooncake's or Bailian's format.
 func (r *sessionReader) addRow(lookup lookup) error {
 	rows := &r.rows
 	turn, err := readLengths(lookup, "input_length", "output_length")
@@ -76,7 +79,7 @@ func (r *sessionReader) addRow(lookup lookup) error {
 	}
 	turn.Pause = seconds(max(delay.Value, 0) / 1000)
 	r.compress(&turn, s.ids, ids)
-	if turn.Kept > 0 {
+	if turn.KeptBlocks > 0 {
 		rows.restating++
 	} else if len(s.turns) > 0 && len(ids) > 0 {
 		rows.adding++
@@ -87,16 +90,17 @@ func (r *sessionReader) addRow(lookup lookup) error {
 	return nil
 }
 
-// sessionOf finds or makes the session of a request.
+// sessionOf finds or makes the session of a request. Mooncake names it by session_id.
+// Bailian links each request to the one before by parent_chat_id, which is -1 for the first.
 func (rows *rowSessions) sessionOf(lookup lookup) *rowSession {
-	known := lookup("session_id").String()
-	own := known
+	findBy := lookup("session_id").String()
+	storeAs := findBy
 	if parent := lookup("parent_chat_id"); parent.Exists() {
 		rows.bailian = true
-		known = parent.String()
-		own = lookup("chat_id").String()
+		findBy = parent.String()
+		storeAs = lookup("chat_id").String()
 	}
-	s := rows.byID[known]
+	s := rows.byID[findBy]
 	if s == nil || len(s.turns) == model.MaxTurns {
 		s = &rowSession{}
 		rows.all = append(rows.all, s)
@@ -104,13 +108,14 @@ func (rows *rowSessions) sessionOf(lookup lookup) *rowSession {
 	if rows.byID == nil {
 		rows.byID = map[string]*rowSession{}
 	}
-	if own != "" && (own != "-1" || !rows.bailian) {
-		rows.byID[strings.Clone(own)] = s
+	if storeAs != "" && (storeAs != "-1" || !rows.bailian) {
+		rows.byID[strings.Clone(storeAs)] = s
 	}
 	return s
 }
 
-// finishRows turns the rows into sessions, unless they are a plain trace, in which no session has a second request.
+// finishRows adds the gathered sessions to r.all. It adds none if every session is a single request without text:
+// that is a trace of single requests.
 func (r *sessionReader) finishRows() {
 	rows := &r.rows
 	rows.all = slices.DeleteFunc(rows.all, func(s *rowSession) bool { return len(s.turns) == 0 })
@@ -135,7 +140,7 @@ func (r *sessionReader) finishRows() {
 	// If a request's hash ids begin like the previous request's, its prompt already includes the history.
 	restated := rows.bailian || rows.restating > rows.adding
 	for _, s := range rows.all {
-		next := session{Conversation: Conversation{System: s.system, Restated: restated, Turns: s.turns}}
+		next := session{Conversation: Conversation{System: s.system, WholePrompts: restated, Turns: s.turns}}
 		if r.Timed {
 			next.start = seconds((s.times[0].Value - first) * r.unit.Seconds())
 		}
@@ -151,10 +156,10 @@ func (r *sessionReader) finishRows() {
 	}
 }
 
-// expandBlocks gives each turn all of its hash ids.
+// expandBlocks gives each turn all of its hash ids again. compress had dropped those that it shares with the previous turn.
 func expandBlocks(turns []Turn) {
 	for i := 1; i < len(turns); i++ {
-		turns[i].Blocks = slices.Concat(turns[i-1].Blocks[:turns[i].Kept], turns[i].Blocks)
-		turns[i].Kept = 0
+		turns[i].Blocks = slices.Concat(turns[i-1].Blocks[:turns[i].KeptBlocks], turns[i].Blocks)
+		turns[i].KeptBlocks = 0
 	}
 }

@@ -16,18 +16,19 @@ import (
 // longestPause caps a recorded pause, as InferenceX's agentic load does. A longer one only prolongs the trial.
 const longestPause = 5 * time.Minute
 
-// Sessions are the recorded conversations of a trace. Like a [Trace], they are shared by every load that names their file.
+// Sessions are the conversations of a trace file; trace formats call a recorded conversation a session.
+// Every load that names the file shares them, so a load's own settings, such as its replay speed, are applied to copies.
 type Sessions struct {
-	Timed bool // each begins at a time of its own
+	Timed bool // the file says when each session begins
 
 	all      []session
 	requests int
-	agents   int
+	agents   int            // sub-agents: conversations nested in others
 	unit     model.TimeUnit // that the times in the file were taken to be in
-	blocks   blockSizes
-	outputs  meanOutput
-	history  bool     // replies go back into the history
-	unsent   []string // what else the file holds
+	blocks   blockSizes     // how many prompt tokens one of the file's hash ids stands for
+	outputs  meanOutput     // for turns that state no output length
+	history  bool           // each turn sends the earlier messages and the server's replies, instead of a whole prompt of its own
+	unsent   []string       // describes the parts of the file that are not sent
 }
 
 type session struct {
@@ -35,11 +36,11 @@ type session struct {
 	start time.Duration
 }
 
-// KeepHistories reports whether each turn is added to those before, which takes the chat API.
+// KeepHistories reports whether each turn is sent with the earlier messages, which needs the chat API.
 func (s *Sessions) KeepHistories() bool { return s.history }
 
-// Suits reports whether the sessions can be sent as the load asks.
-func (s *Sessions) Suits(l model.Load) error {
+// CheckLoad returns an error if the sessions cannot be sent as the load asks.
+func (s *Sessions) CheckLoad(l model.Load) error {
 	switch {
 	case s.Timed && l.Rate > 0:
 		return errors.New("has arrival times of its own; remove rate, and change its pace with speed")
@@ -53,8 +54,8 @@ func (s *Sessions) Suits(l model.Load) error {
 	return s.blocks.check(l)
 }
 
-// scale is the factor on the file's times under a load.
-func (s *Sessions) scale(l model.Load) float64 {
+// timeScale returns the factor by which the load's time-unit and replay speed stretch the file's times.
+func (s *Sessions) timeScale(l model.Load) float64 {
 	return cmp.Or(l.TimeUnit, s.unit).Seconds() / s.unit.Seconds() / l.Speed
 }
 
@@ -63,27 +64,30 @@ func (s *Sessions) conversation(number int, l model.Load, random *rand.Rand) *Co
 	c := s.all[number%len(s.all)].Conversation
 	c.Turns = s.turnsFor(c.Turns, l, random)
 	c.BlockTokens = cmp.Or(l.BlockSize, c.BlockTokens, s.blocks.tokens)
+	// Equal hash ids give equal text only within one scope. Each pass over the file gets a new scope,
+	// and so does each session whose ids are its own.
 	c.BlockScope = number / len(s.all)
 	if c.OwnBlocks {
 		c.BlockScope = -1 - number
 	}
-	c.Recurs = true
+	c.MayRepeat = true
 	return &c
 }
 
+// turnsFor returns a copy of the turns, with the output lengths, pauses and times that the load gives them.
 func (s *Sessions) turnsFor(recorded []Turn, l model.Load, random *rand.Rand) []Turn {
 	turns := slices.Clone(recorded)
 	for i := range turns {
 		turn := &turns[i]
 		turn.Output = cmp.Or(turn.Output, s.outputs.tokens())
 		turn.Pause = pauseFor(min(turn.Pause, longestPause), l, random)
-		turn.Earliest = seconds(turn.Earliest.Seconds() * s.scale(l))
+		turn.Earliest = seconds(turn.Earliest.Seconds() * s.timeScale(l))
 		if l.Think.Known {
 			turn.Earliest = 0
 		}
-		turn.Agents = slices.Clone(turn.Agents)
-		for j := range turn.Agents {
-			turn.Agents[j].Turns = s.turnsFor(turn.Agents[j].Turns, l, random)
+		turn.SubAgents = slices.Clone(turn.SubAgents)
+		for j := range turn.SubAgents {
+			turn.SubAgents[j].Turns = s.turnsFor(turn.SubAgents[j].Turns, l, random)
 		}
 	}
 	return turns
@@ -100,17 +104,17 @@ func (s *Sessions) pausesFor(l model.Load) (total time.Duration) {
 	return total
 }
 
-// replay starts each session at its time. A count of requests or a duration takes the start of the trace.
-func (s *Sessions) replay(l model.Load) Plan {
+// replay plans a trial in which each session starts at its recorded time. If the load sets requests or duration, only the start of the trace is sent.
+func (s *Sessions) replay(l model.Load) UserPlan {
 	type request struct {
 		at      time.Duration
 		session int
 	}
 	var requests []request
-	plan := Plan{Paced: true, Planned: len(s.all), Users: make([]User, len(s.all))}
+	plan := UserPlan{OpenLoop: true, Planned: len(s.all), Users: make([]User, len(s.all))}
 	random := rand.New(Seed{}.source("pauses", 0))
 	for i := range s.all {
-		start := seconds(s.all[i].start.Seconds() * s.scale(l))
+		start := seconds(s.all[i].start.Seconds() * s.timeScale(l))
 		plan.Users[i] = User{Conversations: []int{i}, Due: start}
 		at := start
 		for j, turn := range s.turnsFor(s.all[i].Turns, l, random) {
@@ -143,7 +147,7 @@ func (s *Sessions) FirstTurns() *Trace {
 	return t
 }
 
-// Describe says how sessions that suit the load were understood.
+// Describe tells the user how the file was parsed. The load must have passed CheckLoad.
 func (s *Sessions) Describe(l model.Load) string {
 	text := display.Plural(len(s.all), "session") + " with " + display.Plural(s.requests, "request")
 	if s.agents > 0 {

@@ -11,11 +11,14 @@ import (
 	"sweeptui/model"
 )
 
+// parseSessions reads a trace of sessions, which are recorded conversations. It returns nil for a trace of single requests.
 func parseSessions(text string) (*Sessions, error) {
 	r := &sessionReader{}
 	return r.finish(r.read(strings.NewReader(text)))
 }
 
+// outline writes each turn as "(INPUT>OUTPUT after PAUSE at EARLIEST KEPT+[IDS] agent BACKGROUND TURNS)", leaving out empty parts.
+// INPUT is the tokens, then any text. The prompt's hash ids are the first KEPT of the previous turn's, then IDS.
 func outline(turns []Turn) (text string) {
 	for _, turn := range turns {
 		text += fmt.Sprintf("(%d%s>%d", turn.Input, turn.Text, turn.Output)
@@ -25,10 +28,10 @@ func outline(turns []Turn) (text string) {
 		if turn.Earliest > 0 {
 			text += " at " + turn.Earliest.Round(time.Millisecond).String()
 		}
-		if turn.Kept+len(turn.Blocks) > 0 {
-			text += fmt.Sprintf(" %d+%v", turn.Kept, turn.Blocks)
+		if turn.KeptBlocks+len(turn.Blocks) > 0 {
+			text += fmt.Sprintf(" %d+%v", turn.KeptBlocks, turn.Blocks)
 		}
-		for _, agent := range turn.Agents {
+		for _, agent := range turn.SubAgents {
 			text += fmt.Sprintf(" agent %t %s", agent.Background, outline(agent.Turns))
 		}
 		text += ")"
@@ -36,6 +39,7 @@ func outline(turns []Turn) (text string) {
 	return text
 }
 
+// sessionFiles holds a small trace in each public format, and faulty ones. want is its outlineSessions, or the error.
 var sessionFiles = map[string]struct{ text, want string }{
 	"Bailian": {
 		`{"chat_id":1,"parent_chat_id":-1,"timestamp":61.1,"input_length":32,"output_length":5,"type":"text","turn":1,"hash_ids":[1,2]}
@@ -117,6 +121,8 @@ func TestWhatASessionTraceDoesNotSendIsNamed(t *testing.T) {
 	}
 }
 
+// outlineSessions writes the trace's flags, then each session's start and outline. "timed" means that the file has start times.
+// "restated" means that each turn describes its whole prompt, and not only a new message.
 func outlineSessions(sessions *Sessions) string {
 	var parts []string
 	switch {
@@ -151,23 +157,25 @@ func FuzzSessions(f *testing.F) {
 	bodies := NewBodies(l, "m", Words(), Seed{}, "")
 	f.Fuzz(func(t *testing.T, text string) {
 		sessions, err := parseSessions(text)
-		if err != nil || sessions == nil || sessions.Suits(l) != nil {
+		if err != nil || sessions == nil || sessions.CheckLoad(l) != nil {
 			return
 		}
 		sessions.Describe(l)
 		script := NewScript(l, []Source{{Sessions: sessions}}, Seed{})
-		plan, err := script.Plan()
+		plan, err := script.PlanUsers()
 		if err != nil || plan.Count != 2 {
 			t.Fatalf("the plan has %d requests: %v", plan.Count, err)
 		}
-		var seen Seen
+		var seen IdealCache
 		for _, user := range plan.Users {
 			c, _ := script.Conversation(user.Conversations[0])
-			for h := NewHistory(bodies, c, c.Turns, 0, user.FirstTurn); !h.Over() && h.Request().Input < 10_000; h.Advance([]byte(`"x"`), 1, 1) {
+			h := NewHistory(bodies, c, c.Turns, 0, user.FirstTurn)
+			for !h.Over() && h.Request().Input < 10_000 {
 				seen.Add(h)
 				if body := h.Append(nil); !json.Valid(body) {
 					t.Fatalf("the body is %s", body)
 				}
+				h.Advance([]byte(`"x"`), 1, 1)
 			}
 		}
 	})
@@ -192,9 +200,13 @@ func TestEachDistributionIsDrawnOnItsOwn(t *testing.T) {
 			pause += turn.Pause.Seconds()
 		}
 	}
+	// Each ratio is the measured value over the expected one.
 	for name, ratio := range map[string]float64{
-		"turns": n / conversations / 6, "isl": input / n / 500, "its sd": math.Sqrt(squares/n-input*input/n/n) / 300,
-		"think": pause / n / 2, "independence": product * n / input / output,
+		"turns":        n / conversations / 6,
+		"isl":          input / n / 500,
+		"its sd":       math.Sqrt(squares/n-input*input/n/n) / 300,
+		"think":        pause / n / 2,
+		"independence": product * n / input / output,
 	} {
 		if math.Abs(ratio-1) > 0.03 {
 			t.Errorf("%s is off by a factor of %.3f", name, ratio)
@@ -202,12 +214,13 @@ func TestEachDistributionIsDrawnOnItsOwn(t *testing.T) {
 	}
 }
 
-// Turns that vary are the hard case: at any moment, more users are in the long conversations.
+// Users start a trial midway through their conversations, after as many turns on average as in the steady state.
+// Varying turn counts are the hard case: at any moment, more users are in the long conversations.
 func TestTheFirstRequestsAreLikeTheLaterOnes(t *testing.T) {
 	const shape = `"isl":10,"osl":10,"turns":{"mean":8,"sd":6},"think":"10s","duration":"10s"`
 	for _, pace := range []string{`"concurrency":3000`, `"rate":40`} {
 		script := NewScript(parsedLoad(t, "{"+shape+","+pace+"}"), make([]Source, 1), Seed{})
-		plan, err := script.Plan()
+		plan, err := script.PlanUsers()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -215,7 +228,7 @@ func TestTheFirstRequestsAreLikeTheLaterOnes(t *testing.T) {
 		for _, user := range plan.Users {
 			earlierTurns += user.FirstTurn
 		}
-		const steady = ((8*8+6*6)/8.0 - 1) / 2
+		const steady = ((8*8+6*6)/8.0 - 1) / 2 // the mean of earlier turns: (E[n²]/E[n] - 1) / 2
 		if mean := float64(earlierTurns) / float64(len(plan.Users)); math.Abs(mean/steady-1) > 0.1 || math.Abs(float64(len(plan.Users))/3100-1) > 0.1 {
 			t.Errorf("%s: %d users start after %.2f turns on average, want %.2f", pace, len(plan.Users), mean, steady)
 		}

@@ -12,8 +12,8 @@ import (
 	"sweeptui/model/display"
 )
 
-// traceBytes is how much of a trace is read: up to two million requests, far more than a trial replays.
-const traceBytes = 64 << 20
+// maxTraceBytes is how much of a trace is read: up to two million requests, far more than a trial replays.
+const maxTraceBytes = 64 << 20
 
 // A Trace is a recorded series of requests. It is shared by every load that names its file, so what
 // a load says about it (speed, time-unit, block-size) is applied only when its requests are laid out.
@@ -21,22 +21,22 @@ type Trace struct {
 	Rows  []Row // by time, from 0
 	Timed bool  // false if it has only lengths
 
-	cut    bool // the file goes on after the last row
-	clock  clock
-	blocks blockSizes
+	cut    bool       // the file goes on after the last row
+	clock  clock      // the unit of the times
+	blocks blockSizes // how many tokens one hash id stands for
 }
 
 // A Row is one request of a trace.
 type Row struct {
 	At            float64 // in the unit of the file
 	Input, Output int
-	Blocks        []int64
+	Blocks        []int64 // hash ids, each of which names one block of the prompt's tokens; equal ids get equal text
 }
 
 // ReadTrace reads JSON lines, a JSON list or CSV. It leaves out the requests
 // that had no input or no output, which is how BurstGPT records a failure.
 func ReadTrace(path string) (*Trace, error) {
-	text, cut, err := readText(path, traceBytes)
+	text, cut, err := readText(path, maxTraceBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -70,8 +70,8 @@ func parseTrace(text []byte, cut bool) (*Trace, error) {
 // WithoutTimes returns the trace's requests as lengths only.
 func (t *Trace) WithoutTimes() *Trace { return &Trace{Rows: t.Rows, blocks: t.blocks} }
 
-// Suits reports whether the trace can be sent as the load asks.
-func (t *Trace) Suits(l model.Load) error {
+// CheckLoad returns an error if the trace cannot be sent as the load asks.
+func (t *Trace) CheckLoad(l model.Load) error {
 	switch {
 	case l.Thinks():
 		return errors.New("is sent as single requests, which have no pauses; remove think")
@@ -82,7 +82,7 @@ func (t *Trace) Suits(l model.Load) error {
 	case !t.Timed && l.Speed != 1:
 		return errors.New("has no arrival times for speed to change; remove speed")
 	case t.cut && t.outlasts(l):
-		return fmt.Errorf("is read only to its first %d MB, which hold %d requests; set requests or duration within them", traceBytes>>20, len(t.Rows))
+		return fmt.Errorf("is read only to its first %d MB, which hold %d requests; set requests or duration within them", maxTraceBytes>>20, len(t.Rows))
 	case l.Requests > len(t.Rows):
 		return fmt.Errorf("has %s, fewer than the %d asked for", display.Plural(len(t.Rows), "request"), l.Requests)
 	}
@@ -120,10 +120,10 @@ func (t *Trace) replay(l model.Load) Schedule {
 			}
 		}
 	}
-	return Schedule{Requests: requests, Count: len(rows), Paced: true, Length: t.due(rows[len(rows)-1], l)}
+	return Schedule{Requests: requests, Count: len(rows), OpenLoop: true, Length: t.due(rows[len(rows)-1], l)}
 }
 
-// Describe says how a trace that suits the load was understood, so that a wrong unit shows before anything runs.
+// Describe tells the user how the trace was parsed, so that a wrong unit shows before anything runs. The load must have passed CheckLoad.
 func (t *Trace) Describe(l model.Load) string {
 	text := display.Plural(len(t.Rows), "request") + " without times"
 	if t.Timed {

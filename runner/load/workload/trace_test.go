@@ -16,8 +16,8 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// replayed reads a trace and lists its requests as "input/output@time".
-func replayed(path string, l model.Load) (string, error) {
+// replayOutline reads a trace and lists its requests as "input/output@time".
+func replayOutline(path string, l model.Load) (string, error) {
 	requests, err := requestsOf(path, l)
 	var list []string
 	for _, r := range requests {
@@ -32,7 +32,7 @@ func requestsOf(path string, l model.Load) ([]Request, error) {
 	}
 	trace, err := ReadTrace(path)
 	if err == nil {
-		err = trace.Suits(l)
+		err = trace.CheckLoad(l)
 	}
 	if err != nil {
 		return nil, err
@@ -46,8 +46,10 @@ func twoRequests(names, first, second string) string {
 	return fmt.Sprintf("{%q: %s, %q: 1200, %q: 7}\n{%[1]q: %[5]s, %[3]q: 30, %[4]q: 4}", n[0], first, n[1], n[2], second)
 }
 
+// mooncakeNames are the keys of Mooncake's public trace, whose times are in milliseconds.
 const mooncakeNames = "timestamp input_length output_length"
 
+// Every file holds the same two requests, 1.5 s apart. Mooncake, Bailian, Azure, BurstGPT and Vidur are public trace formats.
 func TestTracesAsPeopleSaveThem(t *testing.T) {
 	const azure = "TIMESTAMP,ContextTokens,GeneratedTokens\r\n"
 	mooncake := twoRequests(mooncakeNames, "500", "2000")
@@ -72,13 +74,13 @@ func TestTracesAsPeopleSaveThem(t *testing.T) {
 		"BurstGPT":                "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n5,GPT-4,9,0,9,API log\n45,GPT-4,1200,7,1207,API log\n46.5,GPT-4,30,4,34,API log\n",
 		"Vidur, out of order":     "num_decode_tokens,arrived_at,num_prefill_tokens\n4,1.5,30.0\n7,0.0,1200\n",
 	} {
-		if got, err := replayed(write(t, text), model.Load{}); err != nil || got != "1200/7@0s 30/4@1.5s" {
+		if got, err := replayOutline(writeTempFile(t, text), model.Load{}); err != nil || got != "1200/7@0s 30/4@1.5s" {
 			t.Errorf("%s: got %s, %v", name, got, err)
 		}
 	}
 }
 
-func TestAUnitThatCannotBeToldIsAnErrorUntilItIsSet(t *testing.T) {
+func TestAnUnclearTimeUnitIsAnErrorUntilItIsSet(t *testing.T) {
 	for name, c := range map[string]struct {
 		text string
 		unit model.TimeUnit
@@ -89,22 +91,23 @@ func TestAUnitThatCannotBeToldIsAnErrorUntilItIsSet(t *testing.T) {
 		"microseconds under Mooncake's names": {twoRequests(mooncakeNames, "0", "1500000"), model.InMicroseconds},
 		"nanoseconds under Mooncake's names":  {twoRequests(mooncakeNames, "0", "1500000000"), model.InNanoseconds},
 	} {
-		path := write(t, c.text)
-		if got, err := replayed(path, model.Load{}); !strings.Contains(fmt.Sprint(err), "set time-unit") {
+		path := writeTempFile(t, c.text)
+		if got, err := replayOutline(path, model.Load{}); !strings.Contains(fmt.Sprint(err), "set time-unit") {
 			t.Errorf("%s: got %s, %v", name, got, err)
 		}
-		if got, err := replayed(path, model.Load{TimeUnit: c.unit}); got != "1200/7@0s 30/4@1.5s" {
+		if got, err := replayOutline(path, model.Load{TimeUnit: c.unit}); got != "1200/7@0s 30/4@1.5s" {
 			t.Errorf("%s, in %s: got %s, %v", name, c.unit, got, err)
 		}
 	}
-	got, err := replayed(write(t, twoRequests(mooncakeNames, "0.25", "1.75")), model.Load{Speed: 0.001})
+	got, err := replayOutline(writeTempFile(t, twoRequests(mooncakeNames, "0.25", "1.75")), model.Load{Speed: 0.001})
 	if got != "1200/7@0s 30/4@1.5s" {
 		t.Errorf("with a speed that makes up for the unit: got %s, %v", got, err)
 	}
 }
 
 func TestBadTraces(t *testing.T) {
-	const azure, row = "TIMESTAMP,ContextTokens,GeneratedTokens\n", `{"timestamp":0,"input_length":5,"output_length":5}` + "\n"
+	const azure = "TIMESTAMP,ContextTokens,GeneratedTokens\n"
+	const row = `{"timestamp":0,"input_length":5,"output_length":5}` + "\n"
 	withIDs := func(input int, ids string) string {
 		return fmt.Sprintf(`{"timestamp":0,"input_length":%d,"output_length":5,"hash_ids":%s}`, input, ids)
 	}
@@ -126,15 +129,16 @@ func TestBadTraces(t *testing.T) {
 		withIDs(48, "[[1]]"):                                         "list of numbers or strings",
 		strings.Repeat("[", 100_000):                                 "not valid JSON",
 	} {
-		if _, err := requestsOf(write(t, text), model.Load{}); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := requestsOf(writeTempFile(t, text), model.Load{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.80q: got %v, want %q", text, err, want)
 		}
 	}
-	if _, err := requestsOf(write(t, withIDs(48, "[1,2,3]")), model.Load{BlockSize: 512}); !strings.Contains(fmt.Sprint(err), "24 or less") {
+	if _, err := requestsOf(writeTempFile(t, withIDs(48, "[1,2,3]")), model.Load{BlockSize: 512}); !strings.Contains(fmt.Sprint(err), "24 or less") {
 		t.Errorf("a block size that is too large: got %v", err)
 	}
 }
 
+// A trace gives each block of a prompt's tokens a hash id. The size of a block is inferred from each request's length and count of ids.
 func TestTheBlockSizeFollowsFromTheLengths(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := rapid.SampledFrom([]int{1, 16, 20, 64, 100, 512, 1024, 4096}).Draw(t, "size")
@@ -182,19 +186,20 @@ func sharedTokens(t *testing.T, path string) (shared []int) {
 	return shared
 }
 
+// Only the third id equals the first, so only that request shares a block of 32 tokens with the first.
 func TestHashIDsOfAnyKindAreToldApart(t *testing.T) {
 	var lines string
 	for _, id := range []string{"18446744073709551615", "18446744073709551614", `"18446744073709551615"`, "-1", `"9f86d081"`, "9223372036854775807"} {
 		lines += fmt.Sprintf(`{"timestamp": 0, "input_length": 100, "output_length": 1, "block_size": 32, "hash_ids": [%s]}`, id)
 	}
-	if got := sharedTokens(t, write(t, lines)); !slices.Equal(got, []int{0, 32, 0, 0, 0}) {
+	if got := sharedTokens(t, writeTempFile(t, lines)); !slices.Equal(got, []int{0, 32, 0, 0, 0}) {
 		t.Errorf("shared tokens: %v", got)
 	}
 }
 
 func TestATraceSaysHowItWasUnderstood(t *testing.T) {
 	const line = `{"timestamp": %d, "input_length": 40, "output_length": 1, "hash_ids": [1, 2, 3]}`
-	trace, err := ReadTrace(write(t, fmt.Sprintf(line, 0)+fmt.Sprintf(line, 4000)+fmt.Sprintf(line, 8000)))
+	trace, err := ReadTrace(writeTempFile(t, fmt.Sprintf(line, 0)+fmt.Sprintf(line, 4000)+fmt.Sprintf(line, 8000)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -244,7 +249,7 @@ func FuzzTrace(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		trace, err := parseTrace([]byte(text), false)
 		l := model.Load{Speed: 1, Concurrency: 1, RangeRatio: 1}
-		if err != nil || trace.Suits(l) != nil {
+		if err != nil || trace.CheckLoad(l) != nil {
 			return
 		}
 		if said := trace.Describe(l); said != display.Printable(said) || strings.Contains(said, "NaN") || strings.Contains(said, "Inf") {

@@ -13,7 +13,8 @@ import (
 	"sweeptui/model"
 )
 
-// blockID turns a hash id into a number. One that does not fit 63 bits, or is a word, is hashed again.
+// blockID turns a hash id into a number. A hash id is a trace's name for one block of a prompt's tokens: requests with
+// the same leading ids share a prefix. An id that is not an int64 is hashed.
 func blockID(written string) int64 {
 	if id, err := strconv.ParseInt(strings.TrimSuffix(written, ".0"), 10, 64); err == nil {
 		return id
@@ -53,7 +54,8 @@ func shapesOf(rows []Row) iter.Seq[blockShape] {
 	}
 }
 
-// infer finds the block size, unless the file has stated it. The usual size is that of the file's format, or 0.
+// infer finds a block size at which every request has one hash id for each block, unless the file has stated the size.
+// usual is the size that the file's format normally has, or 0.
 func (b *blockSizes) infer(shapes iter.Seq[blockShape], usual int) {
 	// Some traces give a partial last block an id, and some do not.
 	withPartial := sizeRange{1, math.MaxInt}
@@ -106,6 +108,7 @@ func pickSize(withPartial, withoutPartial sizeRange) int {
 
 func (b blockSizes) sizeFor(l model.Load) int { return cmp.Or(l.BlockSize, b.tokens) }
 
+// check returns an error if the block size, from the load or else from the file, is unknown or too large.
 func (b blockSizes) check(l model.Load) error {
 	size := b.sizeFor(l)
 	switch {

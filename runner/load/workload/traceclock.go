@@ -12,7 +12,7 @@ import (
 	"sweeptui/model/display"
 )
 
-// A clock holds the unit of a trace's times, and how it was inferred.
+// A clock holds the unit of a request trace's arrival times, and how the unit was inferred.
 type clock struct {
 	unit       model.TimeUnit // empty if the file does not tell
 	dated      bool           // the times were dates, and are now seconds
@@ -20,7 +20,8 @@ type clock struct {
 	fractional bool           // some time has decimals
 }
 
-// infer takes the unit from the best evidence. The rows are sorted, and still have the file's own times.
+// infer takes the unit from the time column's name, else from the size of Unix times, else from the public format
+// whose column names the trace has. The rows are sorted, and still have the file's own times.
 func (c *clock) infer(rows []Row, columns columns) {
 	if c.dated {
 		c.unit = model.InSeconds
@@ -65,6 +66,7 @@ func (c clock) check(rows []Row, l model.Load) error {
 		return fmt.Errorf("does not say the unit of its times, which span %g over %s; %s", last, display.Plural(len(rows), "request"), setTimeUnit)
 	}
 	span := last * c.unit.Seconds()
+	// The user may have set the replay speed to make up for the unit, so either pace may be the plausible one.
 	if c.assumed && c.unlikely(len(rows), span) && c.unlikely(len(rows), span/l.Speed) {
 		return fmt.Errorf("has the names of a trace whose times are in %s, but its %d requests would then span %s; %s",
 			c.unit, len(rows), spanText(seconds(span)), setTimeUnit)
@@ -72,12 +74,12 @@ func (c clock) check(rows []Row, l model.Load) error {
 	return nil
 }
 
-// Beyond these, a trace is more likely to be in another unit than to have such a pace.
+// If an assumed unit gives a pace beyond these bounds, the unit is probably wrong.
 const (
-	likelyRate           = 2000 // requests per second
-	likelyFractionalRate = 500  // milliseconds seldom have decimals, and seconds usually do
-	likelyGap            = 5 * time.Minute
-	fewRequests          = 100 // so few can be one burst
+	likelyRate           = 2000            // requests per second
+	likelyFractionalRate = 500             // a stricter bound for milliseconds with decimals, since such times are usually seconds
+	likelyGap            = 5 * time.Minute // between requests, on average
+	fewRequests          = 100             // up to this many may be one burst, so any high rate is plausible
 )
 
 // unlikely reports whether so many requests in span seconds suggest that the unit is wrong.

@@ -8,7 +8,8 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// The usual names of a trace's keys or columns, by their letters alone. Where a file has two, the earlier one counts.
+// The usual names of a request trace's JSON keys or CSV columns, in lower case and without separators.
+// If a file has several names of one list, the earliest in the list is used.
 var (
 	inputNames = strings.Fields(`inputlength contexttokens requesttokens numprefilltokens inputtokens inputtoks inputlen numinputtokens
 		prompttokens promptlength promptlen numprompttokens prompttokencount inputtokencount inputsequencelength promptsize prefilltokens isl in`)
@@ -17,7 +18,7 @@ var (
 		maxtokens maxnewtokens`)
 	timeNames = strings.Fields(`timestamp arrivedat arrivaltime arrivaltimestamp arrival requesttime starttime sendtime createdat
 		timestamps datetime time ts t`)
-	blockNames     = []string{"hashids", "blockhashes", "blockids"}
+	blockNames     = []string{"hashids", "blockhashes", "blockids"} // ids of the blocks of a prompt's tokens, which show shared prefixes
 	blockSizeNames = []string{"blocksize"}
 )
 
@@ -32,7 +33,8 @@ var unitWords = map[string]model.TimeUnit{
 // wordInName matches the words of snake_case, camelCase and spaced names.
 var wordInName = lazy.Regexp(`\p{Lu}?\p{Ll}+|\p{Lu}+|\d+`)
 
-// splitName returns a name's letters in lower case, and apart from them the unit of time that ends it, if one does.
+// splitName returns a name in lower case without separators, and the unit of time that ends it, if any.
+// "arrival_time_ns" gives "arrivaltime" and nanoseconds.
 func splitName(name string) (letters string, unit model.TimeUnit) {
 	words := wordInName().FindAllString(name, -1)
 	if last := len(words) - 1; last > 0 {
@@ -48,7 +50,7 @@ func splitName(name string) (letters string, unit model.TimeUnit) {
 type columns struct {
 	input, output, time, blocks, blockSize int
 
-	namedUnit model.TimeUnit // from the name of the time
+	namedUnit model.TimeUnit // from the end of the time column's name, if it has one
 	known     knownTrace
 }
 
@@ -56,11 +58,11 @@ type columns struct {
 type knownTrace struct {
 	names       []string // a trace of this format has all of them
 	unit        model.TimeUnit
-	dated       bool
-	blockTokens int
+	dated       bool // its times are dates
+	blockTokens int  // the tokens that one block id stands for; 0 for the default
 }
 
-// mooncakeBlock is how many tokens one hash id stands for, unless a trace shows otherwise.
+// mooncakeBlock is the block size in tokens of Mooncake's public trace, and the default for others.
 const mooncakeBlock = 512
 
 const bailianBlock = 16

@@ -9,6 +9,7 @@ import (
 	"sweeptui/results/table"
 )
 
+// readCSV fills the trace from a CSV with one request on each row. It returns which column holds which field.
 func (t *Trace) readCSV(text []byte) (columns, error) {
 	sheet, err := table.Read(text, func(cells []string) bool {
 		c := findColumns(cells)
@@ -38,7 +39,8 @@ func (t *Trace) readCSV(text []byte) (columns, error) {
 	if !t.Timed || len(t.Rows) == 0 {
 		return c, nil
 	}
-	// Azure has dates. A number in their place could be a spreadsheet's days.
+	// The times are dates if the first has a colon, or if the columns are those of Azure's public trace.
+	// A plain number there is then refused, since a spreadsheet may have turned the dates into days.
 	t.clock.dated = c.known.dated && c.namedUnit == "" || strings.Contains(sheet.Rows[0].Text(c.time), ":")
 	if t.clock.dated {
 		return c, t.readDateColumn(sheet, c.time)
@@ -46,7 +48,7 @@ func (t *Trace) readCSV(text []byte) (columns, error) {
 	return c, t.readTimeColumn(sheet, c.time)
 }
 
-// blockIDsIn reads a list as Python prints it, or with spaces between its items.
+// blockIDsIn reads a cell of hash ids, which name the blocks of a prompt's tokens. It takes "[1, 2]" as well as "1 2".
 func blockIDsIn(cell string) (ids []int64) {
 	for id := range strings.FieldsFuncSeq(cell, func(c rune) bool { return strings.ContainsRune(`[],;|'" `, c) }) {
 		ids = append(ids, blockID(id))

@@ -14,7 +14,7 @@ var (
 	clockLayouts = []string{" 15:04:05", "T15:04:05", " 15:04:05Z07:00", "T15:04:05Z07:00", " 15:04:05Z07", " 15:04:05 -0700", "T15:04:05-0700", " 15:04:05 UTC", " 3:04:05 PM"}
 )
 
-// setDates gives each row its seconds from the first. An error comes with the index of the date at fault.
+// setDates parses the date of each of the trace's rows, and sets the row's time in seconds from the first. On error, bad is the row at fault.
 // Only differences matter, so a date such as 01/02/2024 is ambiguous only if its interpretations space the requests differently.
 func (t *Trace) setDates(dates []string) (bad int, err error) {
 	var best []float64

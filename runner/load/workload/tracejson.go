@@ -17,15 +17,17 @@ import (
 // maxKeys is how many keys of a request are looked at.
 const maxKeys = 1000
 
-// A jsonTrace reads the requests of a trace one at a time.
+// A jsonTrace reads a JSON trace, one request at a time. It treats a request's keys as the columns of a table.
 type jsonTrace struct {
 	*Trace
-	first columns // of the first request
+	first columns // which key of the first request holds which field
 
-	names   []string // of the request being read, as are the next two
+	// The keys and values of the request being read, and which of them holds which field.
+	names   []string
 	values  []gjson.Result
 	columns columns
-	dates   []string // the times of all requests, if they are dates
+
+	dates []string // the times of all requests, if they are dates
 }
 
 func (t *Trace) readJSON(text []byte) (columns, error) {
@@ -39,7 +41,7 @@ func (t *Trace) readJSON(text []byte) (columns, error) {
 	return reader.first, nil
 }
 
-// split fills names, values and columns. A null is no value.
+// split fills names, values and columns. A null counts as absent.
 func (j *jsonTrace) split(request gjson.Result) {
 	names := make([]string, 0, len(j.names))
 	j.values = j.values[:0]
@@ -80,7 +82,7 @@ func (j *jsonTrace) add(request gjson.Result) error {
 	return err
 }
 
-// tokens reads a count, or counts a list of token ids.
+// tokens reads a number of tokens. For a list of token ids, it returns the list's length.
 func (j *jsonTrace) tokens(column int, usualName string) (int, error) {
 	if column < 0 {
 		return 0, fmt.Errorf("%s is missing; %s", usualName, expectedColumns)
@@ -116,6 +118,7 @@ func (j *jsonTrace) time() (float64, error) {
 	return at, nil
 }
 
+// blockIDs reads the request's hash ids, each of which names one block of its prompt's tokens, and notes the block size if it is stated.
 func (j *jsonTrace) blockIDs() (ids []int64, err error) {
 	if j.columns.blockSize >= 0 {
 		size, err := j.tokens(j.columns.blockSize, "block_size")

@@ -18,7 +18,7 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
-func write(t testing.TB, text string) string {
+func writeTempFile(t testing.TB, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "input")
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
@@ -33,18 +33,24 @@ func utf16(text string) string {
 }
 
 func TestOnlyWholeLinesOfAHugeFileAreRead(t *testing.T) {
-	text, cut, err := readText(write(t, utf16("one\ntwo\nthree\n")), 22)
+	text, cut, err := readText(writeTempFile(t, utf16("one\ntwo\nthree\n")), 22)
 	if string(text) != "one\ntwo\n" || !cut || err != nil {
 		t.Errorf("got %q, %v, %v", text, cut, err)
 	}
+	// A trace that was cut after a minute suffices only for a load that stays within the rows that were read.
 	head := &Trace{Timed: true, cut: true, clock: clock{unit: model.InSeconds}, Rows: []Row{{At: 0}, {At: 60}}}
 	for _, c := range []struct {
 		load   model.Load
 		enough bool
-	}{{model.Load{}, false}, {model.Load{Requests: 2}, true}, {model.Load{Duration: time.Minute}, true}, {model.Load{Duration: time.Hour}, false}} {
+	}{
+		{model.Load{}, false},
+		{model.Load{Requests: 2}, true},
+		{model.Load{Duration: time.Minute}, true},
+		{model.Load{Duration: time.Hour}, false},
+	} {
 		c.load.Speed = 1
-		if (head.Suits(c.load) == nil) != c.enough {
-			t.Errorf("%+v: %v", c.load, head.Suits(c.load))
+		if (head.CheckLoad(c.load) == nil) != c.enough {
+			t.Errorf("%+v: %v", c.load, head.CheckLoad(c.load))
 		}
 	}
 }
@@ -55,7 +61,8 @@ func TestBodiesHoldTheLengthsDrawn(t *testing.T) {
 			ISL: rapid.IntRange(1, 700).Draw(t, "isl"), OSL: rapid.IntRange(1, 50).Draw(t, "osl"),
 			RangeRatio: rapid.Float64Range(0.01, 1).Draw(t, "ratio"), Prefix: rapid.IntRange(0, 9).Draw(t, "prefix"), Requests: 5,
 		}
-		vocabulary, seed := rapid.SampledFrom([]int{50, 256, 1000, 1056, 32000}).Draw(t, "vocabulary"), NewSeed("%d", rapid.Int().Draw(t, "seed"))
+		vocabulary := rapid.SampledFrom([]int{50, 256, 1000, 1056, 32000}).Draw(t, "vocabulary")
+		seed := NewSeed("%d", rapid.Int().Draw(t, "seed"))
 		bodies := NewBodies(l, "m", TokenIDs(vocabulary), seed, "")
 		for r := range NewSchedule(l, nil, seed).Requests {
 			var body struct {
@@ -83,7 +90,8 @@ func TestPoissonArrivalsOfferTheStatedRate(t *testing.T) {
 			short++
 		}
 	}
-	last, share := requests[len(requests)-1].Due, float64(short)/float64(len(requests))
+	last := requests[len(requests)-1].Due
+	share := float64(short) / float64(len(requests)) // of exponential gaps, 1 - 1/e are under the mean
 	if len(requests) != 10_000 || last > l.Duration || last < l.Duration-time.Second/5 || math.Abs(share-(1-1/math.E)) > 0.02 {
 		t.Errorf("%d requests, the last at %v, and %.3f of the gaps under the mean", len(requests), last, share)
 	}
@@ -92,9 +100,9 @@ func TestPoissonArrivalsOfferTheStatedRate(t *testing.T) {
 func TestATraceTakesItsLimitsAndPaceFromTheLoad(t *testing.T) {
 	rows := []Row{{At: 0, Input: 1}, {At: 2, Input: 2}, {At: 4, Input: 3}}
 	for _, c := range []struct {
-		timed bool
+		timed bool // the trace has arrival times
 		load  model.Load
-		want  string
+		want  string // "input@due" for each request; a closed loop starts its streams 50 µs apart
 	}{
 		{true, model.Load{Speed: 2}, "1@0s 2@1s 3@2s "},
 		{true, model.Load{Speed: 2, Duration: 2 * time.Second}, "1@0s 2@1s "},
@@ -115,7 +123,7 @@ func TestATraceTakesItsLimitsAndPaceFromTheLoad(t *testing.T) {
 func BenchmarkReadTrace(b *testing.B) {
 	for _, rows := range []int{50_000, 500_000} {
 		b.Run(fmt.Sprint(rows), func(b *testing.B) {
-			path := write(b, "TIMESTAMP,ContextTokens,GeneratedTokens\n"+strings.Repeat("2023-11-16 18:17:03.9799600,4808,10\n", rows))
+			path := writeTempFile(b, "TIMESTAMP,ContextTokens,GeneratedTokens\n"+strings.Repeat("2023-11-16 18:17:03.9799600,4808,10\n", rows))
 			for b.Loop() {
 				if _, err := ReadTrace(path); err != nil {
 					b.Fatal(err)

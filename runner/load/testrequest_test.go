@@ -19,11 +19,11 @@ func TestTextIsSentWhereTokenIDsAreRefused(t *testing.T) {
 				http.Error(w, "prompt must be a string", status)
 				return
 			}
-			conclude(w, 5+2*len(c.prompt()), c.MaxTokens)
+			finishStream(w, 5+2*len(c.prompt()), c.MaxTokens)
 		})
-		client := connect(m.URL)
+		client := clientFor(m.URL)
 		l := loadOf(`"isl":201,"concurrency":1,"requests":3`)
-		wantError(t, client.TestCompletion(t.Context(), loadOf(`"api":"chat","concurrency":1`)), "")
+		wantNoError(t, client.TestCompletion(t.Context(), loadOf(`"api":"chat","concurrency":1`)))
 		if !client.Adapt(t.Context(), l) {
 			t.Error("it did not turn to text")
 		}
@@ -38,6 +38,7 @@ func TestTextIsSentWhereTokenIDsAreRefused(t *testing.T) {
 	}
 }
 
+// The server refuses the first two test requests only because it is still starting. The client must not conclude that it refuses token ids.
 func TestAServerThatBecomesReadyMeanwhileStillGetsTokenIDs(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, func(w http.ResponseWriter, c call) {
@@ -45,30 +46,31 @@ func TestAServerThatBecomesReadyMeanwhileStillGetsTokenIDs(t *testing.T) {
 			http.Error(w, "not yet", http.StatusBadRequest)
 			return
 		}
-		atOnce(w, c)
+		answerAtOnce(w, c)
 	})
-	client := connect(m.URL)
+	client := clientFor(m.URL)
 	l := loadOf(`"concurrency":1`)
-	wantError(t, client.TestCompletion(t.Context(), l), "")
+	wantNoError(t, client.TestCompletion(t.Context(), l))
 	if got := client.Workload(l).String(); got != l.Workload() {
 		t.Errorf("the workload is %q", got)
 	}
 }
 
+// The first three tokens of each reply have no text, so the short test requests that measure tokens per word get no text at all.
 func TestAModelThatOpensWithControlTokensIsCalibrated(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, func(w http.ResponseWriter, c call) {
-		emit(w, `{"choices":[{"delta":{"role":"assistant","content":""}}]}`)
+		sendEvent(w, `{"choices":[{"delta":{"role":"assistant","content":""}}]}`)
 		for range c.MaxTokens - 3 {
-			emit(w, `{"choices":[{"delta":{"reasoning":" a"}}]}`)
+			sendEvent(w, `{"choices":[{"delta":{"reasoning":" a"}}]}`)
 		}
-		emit(w, `{"choices":[{"delta":{},"finish_reason":"length"}]}`)
-		emit(w, fmt.Sprintf(`{"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, 70+len(c.prompt()), c.MaxTokens))
-		emit(w, "[DONE]")
+		sendEvent(w, `{"choices":[{"delta":{},"finish_reason":"length"}]}`)
+		sendEvent(w, fmt.Sprintf(`{"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, 70+len(c.prompt()), c.MaxTokens))
+		sendEvent(w, "[DONE]")
 	})
-	client := connect(m.URL)
+	client := clientFor(m.URL)
 	l := loadOf(`"api":"chat","isl":200,"osl":16,"concurrency":1,"requests":2`)
-	wantError(t, client.TestCompletion(t.Context(), l), "")
+	wantNoError(t, client.TestCompletion(t.Context(), l))
 	for _, sample := range must(client.Trial(t.Context(), l, 1, nil)).Samples {
 		if !sample.OK() || sample.Input != 200 {
 			t.Errorf("%+v", sample)
@@ -76,14 +78,15 @@ func TestAModelThatOpensWithControlTokensIsCalibrated(t *testing.T) {
 	}
 }
 
-func TestARefusalMayMeanNotYetWhileNoModelIsListed(t *testing.T) {
+func TestARefusalMayBeTemporaryWhileNoModelIsListed(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, func(w http.ResponseWriter, _ call) { http.Error(w, "Model not found", http.StatusNotFound) })
 	var list atomic.Value
 	m.mux.HandleFunc("/v1/models", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"data":%s}`, list.Load()) })
+	// Each content of /v1/models maps to whether the error is ErrNoModel.
 	for listed, want := range map[string]bool{`[]`: true, `null`: true, `[{"id":"other"}]`: false} {
 		list.Store(listed)
-		err := connect(m.URL).TestCompletion(t.Context(), loadOf(`"concurrency":1`))
+		err := clientFor(m.URL).TestCompletion(t.Context(), loadOf(`"concurrency":1`))
 		wantError(t, err, "Model not found")
 		if errors.Is(err, ErrNoModel) != want {
 			t.Errorf("with the list %s: %v", listed, err)
@@ -93,16 +96,17 @@ func TestARefusalMayMeanNotYetWhileNoModelIsListed(t *testing.T) {
 
 func TestTheAPIIsFoundBelowAnyBasePath(t *testing.T) {
 	t.Parallel()
+	// Each path as the user typed it maps to the path under which the gateway really serves the API.
 	for typed, real := range map[string]string{"/api/paas/v4": "/api/paas/v4", "/inference": "/inference", "/v2/pod": "/v2/pod/v1", "/team": "/team/v1"} {
-		m := newMock(t, atOnce)
-		m.page("/v1/models", `{"data":[{"id":"glm"}]}`)
+		m := newMock(t, answerAtOnce)
+		m.servePage("/v1/models", `{"data":[{"id":"glm"}]}`)
 		gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			r.URL.Path = "/v1" + strings.TrimPrefix(r.URL.Path, real)
 			m.mux.ServeHTTP(w, r)
 		}))
 		defer gateway.Close()
-		wantError(t, connect(gateway.URL+typed).TestCompletion(t.Context(), loadOf(`"concurrency":1`)), "")
-		if calls := m.seen(); len(calls) != 1 || string(calls[0].Fields["model"]) != `"glm"` {
+		wantNoError(t, clientFor(gateway.URL+typed).TestCompletion(t.Context(), loadOf(`"concurrency":1`)))
+		if calls := m.takeCalls(); len(calls) != 1 || string(calls[0].Fields["model"]) != `"glm"` {
 			t.Errorf("%s: %+v", typed, calls)
 		}
 	}
@@ -110,5 +114,5 @@ func TestTheAPIIsFoundBelowAnyBasePath(t *testing.T) {
 
 func TestAMissingResetPathOfVLLMNamesItsVariable(t *testing.T) {
 	t.Parallel()
-	wantError(t, connect(newMock(t, atOnce).URL).Reset(t.Context(), "/reset_prefix_cache"), "VLLM_SERVER_DEV_MODE=1")
+	wantError(t, clientFor(newMock(t, answerAtOnce).URL).Reset(t.Context(), "/reset_prefix_cache"), "VLLM_SERVER_DEV_MODE=1")
 }

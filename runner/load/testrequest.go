@@ -24,43 +24,44 @@ const testPromptLength = 16
 var ErrNoModel = errors.New("the server lists no model yet")
 
 // TestCompletion asks for one small completion, and so learns the server's API path and whether it takes token ids.
-// The error holds a *Refused if the server said no, and also ErrNoModel if that may only mean "not yet".
+// The error wraps a *Refused if the server rejected the request, and also ErrNoModel if the server may still be starting.
 func (c *Client) TestCompletion(ctx context.Context, l model.Load) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	err := c.testEitherPath(ctx, c.files.asSent(l))
+	err := c.testEitherPath(ctx, c.files.withRequiredAPI(l))
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if err != nil && c.listing.awaitsModel {
-		return fmt.Errorf("%w; %w", c.explain(err), ErrNoModel)
+	if err != nil && c.modelList.awaitsModel {
+		return fmt.Errorf("%w; %w", c.safeError(err), ErrNoModel)
 	}
-	return c.explain(err)
+	return c.safeError(err)
 }
 
-// Adapt sends a test request, unless earlier ones have shown how the server takes this load. It reports whether
-// requests will differ from now on. Anything else that is wrong shows when the load is sent.
+// Adapt sends a test request if the API path, or whether the server takes token ids, is still unknown. It reports whether
+// the answer changed how requests will be sent. It returns no error, since any fault shows again when the load is sent.
 func (c *Client) Adapt(ctx context.Context, l model.Load) (changed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l = c.files.asSent(l)
+	l = c.files.withRequiredAPI(l)
 	formUndecided := wantsIDs(l) && c.promptForm == formUnknown
 	if !formUndecided && len(c.apiPaths) == 1 {
 		return false
 	}
 	path := c.apiPaths[0]
-	vocabulary := c.listing.vocabulary
+	vocabulary := c.modelList.vocabulary
 	if err := c.testEitherPath(ctx, l); err != nil {
 		return false
 	}
-	return c.apiPaths[0] != path || c.listing.vocabulary != vocabulary || formUndecided && c.promptForm == formText
+	return c.apiPaths[0] != path || c.modelList.vocabulary != vocabulary || formUndecided && c.promptForm == formText
 }
 
-// Workload describes the requests that this server is really sent for a load.
+// Workload describes the requests that this server is really sent for a load. They differ from what the load states
+// if its trace holds conversations ("sessions"), or if the server has refused token ids.
 func (c *Client) Workload(l model.Load) model.Workload {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l = c.files.asSent(l)
+	l = c.files.withRequiredAPI(l)
 	w := l.WorkloadSpec()
 	if c.files.sessionsOf(l) != nil {
 		w.Detail = strings.TrimPrefix(w.Detail+", as sessions", ", ")
@@ -80,6 +81,7 @@ const (
 	formText
 )
 
+// wantsIDs reports whether the load's prompts are sent as random token ids, provided that the server takes those.
 func wantsIDs(l model.Load) bool { return l.API != model.Chat && l.Prompts == "" }
 
 func hasStatus(err error, statuses ...int) bool {
@@ -89,27 +91,28 @@ func hasStatus(err error, statuses ...int) bool {
 
 // testEitherPath sends a test request. After a 404 it tries the other possible API path, if the URL allows one.
 func (c *Client) testEitherPath(ctx context.Context, l model.Load) error {
-	err := c.test(ctx, l)
+	err := c.testCurrentPath(ctx, l)
 	if err == nil {
 		c.apiPaths = c.apiPaths[:1]
 	}
 	if len(c.apiPaths) == 1 || !hasStatus(err, http.StatusNotFound) {
 		return err
 	}
-	firstListing := c.listing
-	c.listing = listing{}
+	firstModelList := c.modelList
+	c.modelList = modelList{}
 	slices.Reverse(c.apiPaths)
-	if c.test(ctx, l) == nil {
+	if c.testCurrentPath(ctx, l) == nil {
 		c.apiPaths = c.apiPaths[:1]
 		return nil
 	}
-	c.listing = firstListing
+	c.modelList = firstModelList
 	slices.Reverse(c.apiPaths)
 	return err
 }
 
-func (c *Client) test(ctx context.Context, l model.Load) error {
-	alphabet, err := c.plainAlphabet(ctx, l)
+// testCurrentPath sends a test request to the API path in use, and settles c.promptForm if that is still unknown.
+func (c *Client) testCurrentPath(ctx context.Context, l model.Load) error {
+	alphabet, err := c.uncalibratedAlphabet(ctx, l)
 	if err != nil {
 		return err
 	}
@@ -123,7 +126,7 @@ func (c *Client) test(ctx context.Context, l model.Load) error {
 		return err
 	}
 	if hasStatus(err, http.StatusBadRequest, http.StatusUnprocessableEntity) {
-		return c.replaceIDs(alphabet, send)
+		return c.tryOtherPromptForms(alphabet, send)
 	}
 	if err == nil {
 		c.promptForm = formIDs
@@ -131,11 +134,11 @@ func (c *Client) test(ctx context.Context, l model.Load) error {
 	return err
 }
 
-// replaceIDs looks for prompts that a server takes after it has refused the usual token ids: low ids, or else text.
-func (c *Client) replaceIDs(usual workload.Alphabet, send func(workload.Alphabet) error) error {
+// tryOtherPromptForms is for a server that has refused the usual token ids. It tries ids below 1000, and then text.
+func (c *Client) tryOtherPromptForms(usual workload.Alphabet, send func(workload.Alphabet) error) error {
 	const smallVocabulary = 1000
-	if c.listing.vocabulary == 0 && send(workload.TokenIDs(smallVocabulary)) == nil {
-		c.listing.vocabulary = smallVocabulary
+	if c.modelList.vocabulary == 0 && send(workload.TokenIDs(smallVocabulary)) == nil {
+		c.modelList.vocabulary = smallVocabulary
 		c.promptForm = formIDs
 		return nil
 	}
@@ -151,21 +154,22 @@ func (c *Client) replaceIDs(usual workload.Alphabet, send func(workload.Alphabet
 	return nil
 }
 
-// plainAlphabet returns what the load's synthetic prompts are made of, before any calibration.
-func (c *Client) plainAlphabet(ctx context.Context, l model.Load) (workload.Alphabet, error) {
-	if len(c.listing.models) == 0 {
-		listed, err := c.list(ctx)
-		listed.vocabulary = cmp.Or(listed.vocabulary, c.listing.vocabulary)
-		c.listing = listed
+// uncalibratedAlphabet returns the token ids or words that the load's random prompts are drawn from.
+// Each word is assumed to be one token. It first reads the server's list of models, if that is still unknown.
+func (c *Client) uncalibratedAlphabet(ctx context.Context, l model.Load) (workload.Alphabet, error) {
+	if len(c.modelList.models) == 0 {
+		listed, err := c.listModels(ctx)
+		listed.vocabulary = cmp.Or(listed.vocabulary, c.modelList.vocabulary)
+		c.modelList = listed
 		if err != nil {
 			return workload.Alphabet{}, err
 		}
 	}
-	if names := c.listing.models; len(names) > 1 && l.Model == "" && l.Extra.Get("model") == "" {
-		return workload.Alphabet{}, &Refused{http.StatusOK, c.clean("the server lists several models; set model to one of " + strings.Join(names, ", "))}
+	if names := c.modelList.models; len(names) > 1 && l.Model == "" && l.Extra.Get("model") == "" {
+		return workload.Alphabet{}, &Refused{http.StatusOK, c.sanitize("the server lists several models; set model to one of " + strings.Join(names, ", "))}
 	}
 	if c.sendsIDs(l) {
-		return workload.TokenIDs(cmp.Or(c.listing.vocabulary, workload.WideIDs)), nil
+		return workload.TokenIDs(cmp.Or(c.modelList.vocabulary, workload.WideIDs)), nil
 	}
 	return workload.Words(), nil
 }
@@ -199,8 +203,8 @@ func (c *Client) sendTestPrompt(ctx context.Context, l model.Load, alphabet work
 }
 
 func (c *Client) modelName(l model.Load) string {
-	if l.Model == "" && len(c.listing.models) > 0 {
-		return c.listing.models[0]
+	if l.Model == "" && len(c.modelList.models) > 0 {
+		return c.modelList.models[0]
 	}
 	return l.Model
 }

@@ -13,20 +13,22 @@ import (
 	"sweeptui/runner/load/stream"
 )
 
-func mismatch(r model.Recording) string {
+// tokenMismatch returns the complaint about a trial whose token counts, as the server reported them, contradict what was sent.
+// It returns "" if they agree.
+func tokenMismatch(r model.Recording) string {
 	var counts stats.TokenCounts
 	counts.Add(new(stats.Summarize(r)))
 	return counts.Mismatch()
 }
 
-func TestTheServersCountsAreHeldAgainstWhatWasSent(t *testing.T) {
+func TestTheServersTokenCountsAreCheckedAgainstWhatWasSent(t *testing.T) {
 	t.Parallel()
-	story := write(t, `{"prompt": "`+strings.Repeat("once upon a time ", 500)+`"}`)
+	story := writeTempFile(t, `{"prompt": "`+strings.Repeat("once upon a time ", 500)+`"}`)
 	honest := func(c call) (int, int) { return len(c.prompt()) + 1, c.MaxTokens }
 	cut := func(c call) (int, int) { return min(len(c.prompt()), 512), c.MaxTokens }
 	for name, c := range map[string]struct {
-		keys  string
-		count func(call) (input, output int)
+		keys  string                         // of the load
+		count func(call) (input, output int) // the usage that the server reports
 		want  string
 	}{
 		"ids, with an added token": {`"isl":2000`, honest, ""},
@@ -42,31 +44,32 @@ func TestTheServersCountsAreHeldAgainstWhatWasSent(t *testing.T) {
 	} {
 		m := newMock(t, func(w http.ResponseWriter, call call) {
 			input, output := c.count(call)
-			conclude(w, input, output)
+			finishStream(w, input, output)
 		})
-		got := mismatch(clean(t, connect(m.URL), loadOf(`"concurrency":1,"requests":1,%s`, c.keys), 1))
+		got := tokenMismatch(runWithoutFailures(t, clientFor(m.URL), loadOf(`"concurrency":1,"requests":1,%s`, c.keys), 1))
 		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }
 
-func TestAWaitBehindTheCapIsPartOfTTFT(t *testing.T) {
+func TestAWaitForTheConcurrencyCapIsPartOfTTFT(t *testing.T) {
 	t.Parallel()
 	const reply = 50 * time.Millisecond
 	m := newMock(t, func(w http.ResponseWriter, c call) {
-		emit(w, token)
+		sendEvent(w, tokenChunk)
 		time.Sleep(reply)
-		atOnce(w, c)
+		answerAtOnce(w, c)
 	})
 	trace := "arrived_at,num_prefill_tokens,num_decode_tokens\n" + strings.Repeat("0,5,2\n", 9) + "0.001,5,2\n"
-	r := clean(t, connect(m.URL), loadOf(`"trace":%q,"concurrency":1`, write(t, trace)), 1)
-	trial := stats.Summarize(r)
-	if ttft, _ := trial.Metrics.Get(model.TTFT.At(model.P90)); ttft < 8*millis(reply) {
+	r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"trace":%q,"concurrency":1`, writeTempFile(t, trace)), 1)
+	summary := stats.Summarize(r)
+	if ttft, _ := summary.Metrics.Get(model.TTFT.At(model.P90)); ttft < 8*millis(reply) {
 		t.Errorf("TTFT p90 is %v ms, though the last two requests waited for eight others", ttft)
 	}
 }
 
+// The server holds the second request and then drops its connection. If the client sends the request again, TTFT must include the wait.
 func TestARequestThatIsHeldAndThenSentAgainKeepsItsWait(t *testing.T) {
 	t.Parallel()
 	const held = 300 * time.Millisecond
@@ -75,24 +78,25 @@ func TestARequestThatIsHeldAndThenSentAgainKeepsItsWait(t *testing.T) {
 			time.Sleep(held)
 			panic(http.ErrAbortHandler)
 		}
-		atOnce(w, c)
+		answerAtOnce(w, c)
 	})
-	second := trial(t, connect(m.URL), loadOf(`"concurrency":1,"requests":2`), 1).Samples[1]
+	second := runTrial(t, clientFor(m.URL), loadOf(`"concurrency":1,"requests":2`), 1).Samples[1]
 	if ttft, sentAgain := second.Latency(model.TTFT); sentAgain && ttft < millis(held) {
 		t.Errorf("the wait is hidden: %+v", second)
 	}
 }
 
+// The server never answers one request. The client gives it up as lost after 3 s, long after all others have ended.
 func TestALostRequestDoesNotSetTheTrialsLength(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, func(w http.ResponseWriter, c call) {
 		if c.Number == 150 {
-			<-c.Gone
+			<-c.Disconnected
 			return
 		}
-		atOnce(w, c)
+		answerAtOnce(w, c)
 	})
-	r := trial(t, connect(m.URL), loadOf(`"concurrency":4,"requests":200,"lost-after":"3s"`), 1)
+	r := runTrial(t, clientFor(m.URL), loadOf(`"concurrency":4,"requests":200,"lost-after":"3s"`), 1)
 	lost := r.Samples[slices.IndexFunc(r.Samples, func(s model.Sample) bool { return !s.OK() })]
 	if len(failures(r)) != 1 || lost.Lost < 3000 || 1000*r.Seconds >= lost.Start+lost.Lost || r.Hung {
 		t.Errorf("failures %q, the lost one %+v, in a trial of %v s", failures(r), lost, r.Seconds)
@@ -103,7 +107,7 @@ func TestAHungServerEndsTheTrial(t *testing.T) {
 	t.Parallel()
 	c := must(New(Target{URL: newMock(t, hangAfter(3)).URL, HangTimeout: 2 * time.Second}))
 	l := loadOf(`"concurrency":2,"requests":10`)
-	r := trial(t, c, l, 1)
+	r := runTrial(t, c, l, 1)
 	if !r.Hung || !slices.Equal(failures(r), slices.Repeat([]string{ErrHung.Error()}, 7)) {
 		t.Errorf("hung is %v, failures %q", r.Hung, failures(r))
 	}
@@ -112,7 +116,10 @@ func TestAHungServerEndsTheTrial(t *testing.T) {
 	}
 }
 
-func TestDoubtfulRepliesHideTokensUnlessOthersShowBundling(t *testing.T) {
+// A reply with more tokens than chunks either hid its first tokens, or bundled several in each chunk.
+// Here its early tokens, those generated by the first chunk, are 91 if it hid them and 10 if it bundled them.
+// Two replies of twenty that certainly bundle settle the question for the rest.
+func TestAmbiguousRepliesHideTokensUnlessOthersShowBundling(t *testing.T) {
 	for bundled, want := range map[int]int{0: 91, 2: 10} {
 		var log sampleLog
 		for i := range 20 {
