@@ -62,6 +62,11 @@ type Config struct {
 	Flagged map[string]string
 }
 
+// SameJob reports whether two configs are known to have run on the same server setup.
+func (c *Config) SameJob(other *Config) bool {
+	return c.Job != "" && c.Job == other.Job && c.Source == other.Source
+}
+
 // Valid returns the trials that count.
 func (c *Config) Valid() []*Trial {
 	valid := make([]*Trial, 0, len(c.Trials))

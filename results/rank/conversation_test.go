@@ -87,3 +87,16 @@ func TestAShortContextDoesNotWin(t *testing.T) {
 	wantRows(t, ranked(t, Options{By: ttft}, cut, configWithValues("whole", ttft, 100)), "whole best", "cut excluded context")
 	wantRows(t, ranked(t, Options{By: ttft}, cut), "cut best context")
 }
+
+func TestAShortContextDoesNotWinOverAJobOfTheSameNameInAnotherRun(t *testing.T) {
+	before := with(configWithValues("before", ttft, 100), func(c *model.Config) {
+		c.Job = "tp1"
+		c.Source = "monday"
+	})
+	after := with(configWithValues("after", ttft, 50), func(c *model.Config) {
+		c.Job = "tp1"
+		c.Source = "tuesday"
+		c.Trials[0].Outgrown = 10
+	})
+	wantRows(t, ranked(t, Options{By: ttft}, before, after), "before best", "after excluded context")
+}

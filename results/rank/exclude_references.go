@@ -107,7 +107,7 @@ func (refs references) judgeOutgrown(r *Row) {
 	}
 	reason := display.Plural(r.totals.outgrown, "conversation") + " ended early at the server's limit on context"
 	reference := refs.leastOutgrown[r.Config.Workload]
-	if reference == nil || reference.Config.Job == r.Config.Job || r.totals.outgrownShare() <= 2*reference.totals.outgrownShare()+errorShare {
+	if reference == nil || reference.Config.SameJob(r.Config) || r.totals.outgrownShare() <= 2*reference.totals.outgrownShare()+errorShare {
 		r.warn(FlagContext, reason)
 		return
 	}

@@ -105,7 +105,7 @@ func (e *Estimate) Starts() int { return len(e.starts) }
 // SharedStarts counts the server starts on which both configs were measured. Only two loads of one job can share a start.
 func (e *Estimate) SharedStarts(other *Estimate) int {
 	a, b := e.config, other.config
-	sameJob := a.Job != "" && a.Job == b.Job && a.Source == b.Source
+	sameJob := a.SameJob(b)
 	sameLoad := a.Concurrency == b.Concurrency && a.Rate == b.Rate
 	if !sameJob || sameLoad {
 		return 0
