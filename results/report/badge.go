@@ -12,14 +12,15 @@ const (
 	Bad
 )
 
-// A Badge is a text with an optional symbol and a tone. The text and symbol carry the whole meaning, for output without colour.
+// A Badge is a text (one word, or a whole sentence) with an optional symbol and a tone. The text and symbol carry the whole meaning,
+// for output without colour.
 type Badge struct {
 	Glyph string // may be empty
 	Word  string
 	Tone  Tone
 }
 
-// With returns the badge with other words.
+// With returns a copy of the badge with its text replaced.
 func (b Badge) With(words string) Badge {
 	b.Word = words
 	return b

@@ -7,7 +7,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A Scale is the range that some bars share. Min and Max are both 0 if there is nothing to draw.
+// A Scale is the range of values over which several bars are drawn. Min and Max are both 0 if there is nothing to draw.
 type Scale struct {
 	Min, Max float64
 	Log      bool
@@ -26,14 +26,15 @@ func (s Scale) Share(v float64) float64 {
 }
 
 const (
-	// maxIntervalShare is how far an interval may widen the scale, as a share of its value. Without this cap, one noisy config would
-	// shrink all other bars.
+	// maxIntervalShare is how far a config's confidence interval may widen the scale, as a fraction of the config's value. Without this
+	// cap, one noisy config would shrink all other bars.
 	maxIntervalShare = 0.15
-	// logRatio is the ratio of a scale's ends from which it is logarithmic.
+	// logRatio is the ratio of Max to Min above which a scale becomes logarithmic.
 	logRatio = 10
 )
 
-// barScale returns a scale that spans the values and intervals of the ranked rows.
+// barScale returns a scale that spans the values and confidence intervals of a group's configs, each of which is a row. Rows that
+// are excluded from the ranking (Rank 0) do not count.
 func barScale(g *rank.Group, by model.Metric) Scale {
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, row := range g.Rows {
@@ -50,10 +51,10 @@ func barScale(g *rank.Group, by model.Metric) Scale {
 	return Scale{Min: low, Max: high, Log: by.LowerWins() && low > 0 && high > logRatio*low}
 }
 
-// A Bar is a value within its interval. Without an interval, all three are equal.
+// A Bar is a value with its confidence interval. Without an interval, all three fields are equal.
 type Bar struct{ Low, Value, High float64 }
 
-// BarOf returns the bar of a row's ranked figure.
+// BarOf returns the bar for a row's value of the metric that is ranked by.
 func BarOf(row *rank.Row) Bar {
 	v := row.Value.Value
 	if !row.Interval.Known {

@@ -10,8 +10,8 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A SliceTable has a row of figures for each slice of the requests: a request class, a conversation turn or a range of context
-// lengths.
+// A SliceTable breaks figures down by subsets ("slices") of the requests. It has a row for each request class, each conversation
+// turn or each range of context lengths.
 type SliceTable struct {
 	Caption string // may be empty
 	Names   int    // how many of the first columns hold names, and not figures
@@ -27,7 +27,7 @@ var (
 	sliceTitles = map[model.Metric]string{model.CacheHitRate: "cache hits", model.IdealHitRate: "ideal"}
 )
 
-// SliceTables lays out a breakdown, which may be nil.
+// SliceTables returns the tables by class, turn and context length for one config or trial. b may be nil.
 func SliceTables(b *model.Breakdown) (tables []SliceTable) {
 	if b != nil && len(b.Classes) > 0 {
 		tables = append(tables, sliceTable("class", b.Classes, classMetrics))
@@ -35,6 +35,7 @@ func SliceTables(b *model.Breakdown) (tables []SliceTable) {
 	return append(tables, turnTables(b)...)
 }
 
+// turnTables returns the tables for conversations: by turn, and by context length.
 func turnTables(b *model.Breakdown) (tables []SliceTable) {
 	if b != nil && len(b.Turns) > 1 {
 		tables = append(tables, sliceTable("turn", b.Turns, turnMetrics))
@@ -69,7 +70,7 @@ func sliceTable(title string, all []model.Slice, metrics []model.Metric) SliceTa
 	return t
 }
 
-// addColumn leaves out a column that is empty.
+// addColumn appends a column, unless all of its cells are empty.
 func (t *SliceTable) addColumn(title string, cells []string) {
 	if slices.Max(cells) == "" {
 		return
@@ -80,7 +81,8 @@ func (t *SliceTable) addColumn(title string, cells []string) {
 	}
 }
 
-// SliceTables returns the tables shown below a ranking: the given rows by request class, and the best row by turn and context length.
+// SliceTables returns the tables shown below a ranking: the given rows' configs by request class, and the best config by turn and by
+// context length. A search's probes are left out, except its answer.
 func (t *Table) SliceTables(rows []*rank.Row) (tables []SliceTable) {
 	var classes []model.Slice
 	var configs []string
@@ -109,7 +111,7 @@ func (t *Table) SliceTables(rows []*rank.Row) (tables []SliceTable) {
 	return tables
 }
 
-// LimitFigure writes the measured figure that is compared with one of a row's limits.
+// LimitFigure formats the measured value that was checked against one of a row's limits; h is the result of that check.
 func LimitFigure(row *rank.Row, h rank.Headroom) string {
 	if h.Limit.Class == "" {
 		return cmp.Or(Figure(row, h.Limit.Metric), h.Limit.Metric.Format(h.Value.Value))

@@ -12,7 +12,8 @@ import (
 // AveragedNote explains the ≈ that [Figure] may put before a percentile.
 const AveragedNote = "≈ marks a percentile that is the mean of the trials' own, as their samples were not saved."
 
-// Figure writes a row's pooled figure with its unit. It is empty if the figure is missing, or the row is nil.
+// Figure formats one metric of a row (a config in a ranking), pooled over its trials, with the unit. It is empty if the config lacks
+// the metric, or the row is nil.
 func Figure(row *rank.Row, m model.Metric) string {
 	if row == nil {
 		return ""
@@ -41,7 +42,7 @@ func TrialFigure(trial *model.Trial, m model.Metric) string {
 	return ""
 }
 
-// PlusMinus writes half of a row's interval as a share of its value: "±2.1%".
+// PlusMinus formats half the width of a row's confidence interval, relative to the row's value: "±2.1%".
 func PlusMinus(row *rank.Row) string {
 	if !row.Interval.Known || row.Value.Value == 0 {
 		return ""
@@ -50,7 +51,7 @@ func PlusMinus(row *rank.Row) string {
 	return "±" + rank.Percent(halfWidth/row.Value.Value)
 }
 
-// Place writes a row's rank. It is empty for an excluded row.
+// Place formats a row's rank. It is empty for a row that is excluded from the ranking.
 func Place(row *rank.Row) string {
 	if row.Rank == 0 {
 		return ""
@@ -75,7 +76,7 @@ func VersusBest(row *rank.Row) string {
 	return Signed(row.Value.Value/row.Group.Best().Value.Value - 1)
 }
 
-// Signed writes a change as a percentage. It is empty for a change from zero.
+// Signed formats a relative change as a percentage: 0.12 is "+12%". It is empty for a change from zero, which has no percentage.
 func Signed(share float64) string {
 	if math.IsNaN(share) || math.IsInf(share, 0) {
 		return ""
@@ -83,7 +84,8 @@ func Signed(share float64) string {
 	return rank.Signed(share)
 }
 
-// Headroom writes the smallest margin between a row's figures and its limits, in percent. Its word is empty if there are no limits.
+// Headroom formats how far a row stays within its tightest limit, as a percentage of that limit; a miss is negative. The badge has
+// no text if there are no limits.
 func Headroom(row *rank.Row) Badge {
 	least := math.Inf(1)
 	for _, h := range row.Limits {
@@ -96,7 +98,7 @@ func Headroom(row *rank.Row) Badge {
 	return badge
 }
 
-// MissesLimitOn reports whether a row's figure for m is past one of its limits.
+// MissesLimitOn reports whether a row misses a limit on m. Limits on a single request class do not count.
 func MissesLimitOn(row *rank.Row, m model.Metric) bool {
 	for _, h := range row.Limits {
 		if h.Limit.Metric == m && h.Limit.Class == "" && !h.Met {

@@ -8,23 +8,23 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A Comparison is a [rank.Comparison] laid out in lines.
+// A Comparison is a [rank.Comparison] of an old and a new run, laid out with a line for each config.
 type Comparison struct {
 	*rank.Comparison
 	Lines []ComparisonLine // the most severe first, then the configs that only one side has
 	Bars  Scale            // of the relative changes, centred on zero
 
-	// Unfinished says that some config is broken only because the new run has not measured it yet.
+	// Unfinished says that some config has the outcome "broken" only because the new run has not measured it yet.
 	Unfinished bool
 }
 
-// A ComparisonLine is one config.
+// A ComparisonLine shows how one config changed between the two runs.
 type ComparisonLine struct {
 	Name, Workload string
-	Old, New       *rank.Row // nil on a side that lacks the config; see [Figure]
+	Old, New       *rank.Row // the config's results in each run; nil if that run lacks it
 	Outcome        Badge
 	Change         string // such as "+4.2%"; empty if it is not known
-	Bar            Bar    // the relative change and its interval; set only if Change is not empty
+	Bar            Bar    // the relative change and its confidence interval; set only if Change is not empty
 	Sentence       string
 }
 
@@ -39,17 +39,17 @@ var outcomeBadges = map[rank.Outcome]Badge{
 	rank.Unmeasured: {Glyph: "○", Tone: Faint},
 }
 
-// widestChange keeps one large change from squeezing all other bars into the middle.
+// widestChange caps the bars' scale at ±50%, so that one large change does not squeeze all other bars into the middle.
 const widestChange = 0.5
 
-// NewComparison compares two sets of results. Its only errors are those of Options.Where.
+// NewComparison compares two sets of results. It fails only if the filter o.Where is invalid.
 func NewComparison(before, after *model.Results, o rank.Options) (*Comparison, error) {
 	compared, err := rank.Compare(before, after, o)
 	if err != nil {
 		return nil, err
 	}
 	c := &Comparison{Comparison: compared}
-	halfRange := 2 * c.Margin
+	halfRange := 2 * c.Margin // Margin is the largest relative change that counts as no change
 	for i := range c.Changes {
 		change := &c.Changes[i]
 		c.Lines = append(c.Lines, changeLine(change))
@@ -87,7 +87,7 @@ func changeLine(change *rank.Change) ComparisonLine {
 	return line
 }
 
-// ShowsAveraged reports whether the lines need [AveragedNote].
+// ShowsAveraged reports whether some line shows a mean of the trials' percentiles, and so needs the footnote [AveragedNote].
 func (c *Comparison) ShowsAveraged() bool {
 	for _, line := range c.Lines {
 		if line.Old != nil && Averaged(line.Old, c.By) || line.New != nil && Averaged(line.New, c.By) {

@@ -11,7 +11,7 @@ type ComparisonJSON struct {
 	Old        string       `json:"old"`
 	New        string       `json:"new"`
 	By         model.Metric `json:"by"`
-	Margin     float64      `json:"margin"`
+	Margin     float64      `json:"margin"` // the largest relative change that counts as no change
 	Simulated  bool         `json:"simulated,omitempty"`
 	Regression bool         `json:"regression"`
 	Sentence   string       `json:"explanation"`
@@ -20,6 +20,7 @@ type ComparisonJSON struct {
 	OnlyNew    []sideJSON   `json:"only_new"`
 }
 
+// A changeJSON is a config that both runs have, and how its value changed.
 type changeJSON struct {
 	Name       string                         `json:"name"`
 	Outcome    rank.Outcome                   `json:"outcome"`
@@ -31,13 +32,14 @@ type changeJSON struct {
 	New        sideJSON                       `json:"new"`
 }
 
+// A sideJSON is a config as one of the two runs measured it.
 type sideJSON struct {
 	Name     string                  `json:"name"`
 	Workload string                  `json:"workload"`
 	Params   model.Params            `json:"params"`
 	Value    model.Optional[float64] `json:"value"`
-	Trials   int                     `json:"trials"` // valid ones
-	Flags    []string                `json:"flags"`
+	Trials   int                     `json:"trials"` // counts only valid trials
+	Flags    []string                `json:"flags"`  // problems with its results, such as "overloaded"
 }
 
 // JSON returns what `compare --json` prints.

@@ -11,6 +11,7 @@ import (
 )
 
 func TestAComparisonsJSONSaysWhetherThereIsARegression(t *testing.T) {
+	// run returns results with one config, whose two trials both have this mean E2E latency in ms.
 	run := func(mean float64) *model.Results {
 		return &model.Results{Configs: []model.Config{config(`{"tp":1}`, mean, mean)}}
 	}

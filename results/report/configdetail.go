@@ -13,7 +13,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// Evidence lists the facts behind a row's verdict, one sentence in each badge.
+// Evidence lists the facts behind the verdict of a row (a config in a ranking), one sentence in each badge. It starts with the row's
+// flags: the problems found in its results, such as overload. by is the metric that is ranked by.
 func Evidence(row *rank.Row, by model.Metric) []Badge {
 	var lines []Badge
 	for _, flag := range row.Flags {
@@ -40,7 +41,7 @@ func Evidence(row *rank.Row, by model.Metric) []Badge {
 	for _, caveat := range caveats(row) {
 		lines = append(lines, Badge{Word: caveat, Tone: Faint})
 	}
-	return withWords(lines)
+	return withText(lines)
 }
 
 // limitBadge says whether a row meets one limit, and by how much.
@@ -65,7 +66,7 @@ func limitBadge(row *rank.Row, h rank.Headroom) Badge {
 	return Badge{"✗", limit + figure + ", missed by " + rank.Percent(-h.Share.Value), Bad}
 }
 
-// loadFacts lists a row's load, request rates, GPUs and eval score on one line.
+// loadFacts lists a row's load, request rates, GPUs and accuracy (eval) score on one line.
 func loadFacts(row *rank.Row) string {
 	c := row.Config
 	var facts []string
@@ -92,6 +93,7 @@ func loadFacts(row *rank.Row) string {
 	return Join(facts...)
 }
 
+// caveats says what weakens a row's figures: few server starts, averaged percentiles, or trials that were not counted.
 func caveats(row *rank.Row) (sentences []string) {
 	if row.Spread.N > 1 {
 		sentences = append(sentences, row.StartsSentence())
@@ -108,7 +110,7 @@ func caveats(row *rank.Row) (sentences []string) {
 // A Section is text under a heading.
 type Section struct{ Heading, Text string }
 
-// Provenance says what was run for a config, or where its figures come from.
+// Provenance lists a config's server command and settings and, if it was imported rather than run, the files it was read from.
 func Provenance(c *model.Config) []Section {
 	var sections []Section
 	if c.Command != "" {
@@ -144,7 +146,8 @@ func LimitOn(row *rank.Row, m model.Metric) float64 {
 	return threshold
 }
 
-// ByArrival returns a sparkline's values for one latency, in the order in which the requests arrived, with NaN for a gap.
+// ByArrival returns the values of a trial's sparkline for one latency: medians of groups of requests, in the order in which the
+// requests arrived. A gap is NaN.
 func ByArrival(sparkline model.Sparkline, latency model.Latency) []float64 {
 	points := sparkline.Of(latency)
 	values := make([]float64, len(points))
@@ -166,8 +169,8 @@ func TrialByArrival(trial *model.Trial, latency model.Latency) []float64 {
 	return values
 }
 
-// RequestLatencies reads the latencies of the requests behind a config's figures, and sorts them.
-// There are none if a trial has only a summary.
+// RequestLatencies reads the latency of every request that counts towards a config's figures, and sorts them. It returns nil if some
+// trial saved only a summary, and no samples.
 func RequestLatencies(c *model.Config, latency model.Latency) ([]float64, error) {
 	var values []float64
 	for _, trial := range c.Valid() {
@@ -199,7 +202,7 @@ func LeftOut(sparkline model.Sparkline, latency model.Latency) []float64 {
 	return values
 }
 
-// Identities says how to label the rows in a view that lists all tables under one header.
+// Identities returns the names, or columns of settings, that label the configs in a view that lists all tables under one header.
 func (r *Ranking) Identities() Identities {
 	return identify(configsOf(slices.Collect(r.Rows())), r.axes)
 }
@@ -207,7 +210,8 @@ func (r *Ranking) Identities() Identities {
 // ShortNames abbreviates the long names of all tables.
 func (r *Ranking) ShortNames() ShortNames { return newShortNames(configsOf(slices.Collect(r.Rows()))) }
 
-// SideMetrics merges the [Table.Metrics] of all tables. Those with a limit come first, and limited is their count.
+// SideMetrics returns the metrics shown beside the ranked metric in any of the tables. Metrics with a limit come first, and limited
+// is their count.
 func (r *Ranking) SideMetrics() (metrics []model.Metric, limited int) {
 	for _, t := range r.Tables {
 		metrics = appendUnique(metrics, t.Metrics[:t.LimitedMetrics]...)
@@ -219,8 +223,8 @@ func (r *Ranking) SideMetrics() (metrics []model.Metric, limited int) {
 	return metrics, limited
 }
 
-// MetricChoices lists the metrics that results can be ranked by: those that some config has, or all while none has any.
-// Goodput is always among them, since it can be counted from samples.
+// MetricChoices lists the metrics that results can be ranked by: those that some config has measured or, before anything is
+// measured, all of them. Goodput is always listed, since it can be computed from samples.
 func MetricChoices(results *model.Results, current model.Metric) []model.Metric {
 	measured := make([]bool, len(model.AllMetrics))
 	for i := range results.Configs {

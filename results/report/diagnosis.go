@@ -10,7 +10,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// Diagnosis names a row's bottleneck in one sentence. Its word is empty without evidence.
+// Diagnosis names, in one sentence, the bottleneck of a row (a config in a ranking). The badge has no text if there is no evidence.
 func Diagnosis(row *rank.Row) Badge {
 	d, ok := diagnosis.Of(row.Config)
 	switch {
@@ -38,8 +38,8 @@ func JobDiagnosis(rows []*rank.Row) Badge {
 // mostDiagnoses is how many diagnoses are listed below a table before the rest are only counted.
 const mostDiagnoses = 12
 
-// Diagnoses has a line for each row with a bottleneck, and for the best row even without one.
-// Of a search, only the answer and the lowest miss are of interest.
+// Diagnoses returns a line for each row with a bottleneck, and for the best row even if it has none. Of a search's probes, only two
+// are listed: the heaviest load that passed (the answer), and the lightest that missed the limits.
 func Diagnoses(rows []*rank.Row) (lines []string) {
 	for _, row := range rows {
 		if probe := ProbeOf(row); probe != nil && probe != row.Search.Answer && probe != row.Search.Miss {
@@ -56,7 +56,7 @@ func Diagnoses(rows []*rank.Row) (lines []string) {
 	return lines
 }
 
-// rivalDiagnosis returns a sentence on a competing row's bottleneck, unless the best row has the same finding.
+// rivalDiagnosis returns a sentence on a competing row's bottleneck, unless the best row has the same diagnosis.
 func rivalDiagnosis(best, rival *rank.Row) []string {
 	own, _ := diagnosis.Of(best.Config)
 	theirs, ok := diagnosis.Of(rival.Config)
@@ -75,7 +75,8 @@ type PlottedReading struct {
 // PlottedReadings are in the order in which they are drawn.
 var PlottedReadings = []PlottedReading{{"queue", model.WaitingMean}, {"KV", model.KVUsageMean}, {"power", model.WattsPerGPU}}
 
-// ReadingByArrival is [ByArrival] for a reading.
+// ReadingByArrival returns a reading's values over the course of a trial, with NaN for a gap. They line up with the latencies from
+// [ByArrival].
 func ReadingByArrival(sparkline model.Sparkline, m model.Metric) []float64 {
 	points := sparkline.Readings.Of(m)
 	values := make([]float64, len(points))
@@ -103,7 +104,7 @@ func LiveReadings(job *model.JobTrack) string {
 	})
 }
 
-// MeanReadings is LiveReadings for a config's pooled figures.
+// MeanReadings gives a config's readings averaged over its trials, as in "mean: queue 31, KV 12%, power 410 W".
 func MeanReadings(c *model.Config) string { return readingsText("mean", c.Pooled.Get) }
 
 func readingsText(prefix string, value func(model.Metric) (float64, bool)) string {

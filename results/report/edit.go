@@ -7,11 +7,11 @@ import (
 
 // An Edit is what applying a changed sweep to a run would do. Each list names jobs.
 type Edit struct {
-	Kept      []string // not disturbed, and nothing is added
-	Extended  []string // kept, and what is now missing is run
+	Kept      []string // unchanged, with nothing more to run
+	Extended  []string // their results are kept, and the loads or trials that the edit adds are run
 	Anew      []string // changed or new, and so run from the beginning
 	Cancelled []string // no longer in the sweep, and stopped
-	Dropped   []string // no longer in the sweep, and already ended; like the cancelled, their results are kept apart
+	Dropped   []string // no longer in the sweep, and already ended; as with Cancelled, their results stay but do not rank
 }
 
 // An EditPart is the jobs that an edit treats alike.
@@ -20,7 +20,7 @@ type EditPart struct {
 	Jobs    []string
 }
 
-// Parts describes the edit, leaving out what happens to no job.
+// Parts groups the jobs by what happens to them. Empty groups are left out.
 func (e Edit) Parts() []EditPart {
 	var parts []EditPart
 	add := func(badge Badge, treatment string, jobs []string) {

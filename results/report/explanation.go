@@ -11,7 +11,8 @@ import (
 	"sweeptui/results/rank"
 )
 
-// An Explanation says which settings matter to a ranking's metric, and by how much.
+// An Explanation says which settings (the matrix and load values that vary among the configs) move the metric that is ranked by, and
+// by how much.
 type Explanation struct {
 	By           model.Metric
 	Simulated    bool
@@ -19,29 +20,30 @@ type Explanation struct {
 	Effects      []EffectView // the largest first
 	Bars         Scale        // spans the figures of all settings' values
 	Interactions []InteractionView
-	Notes        []string // where a best value is not that of the best config; what was left out, and why
+	Notes        []string // warnings about misleading best values, then what the analysis left out and why
 
 	analysis *effects.Analysis
 }
 
-// An EffectView is what one setting does.
+// An EffectView is the effect of one setting on the metric, worded for display.
 type EffectView struct {
 	effects.Effect
-	Verdict  Badge  // "matters", "in a pair", "unsure" or "noise"
+	Verdict  Badge  // "matters", "in a pair" (only through an interaction), "unsure" or "noise"
 	Span     string // the gap between its best and worst figure: "23%", or "4.1x"
-	BestText string // its best value; empty if that is within the noise, or is not a choice
+	BestText string // its best value; empty if the effect is noise, or the setting describes the load and not the server
 	Lines    []LevelView
 	Sentence string
 
-	// Failure is a sentence for a setting that has no effect on the metric, but for which some value makes a config fail.
+	// Failure is a sentence about a config that failed because of this setting. It is set only if the setting has no effect on the
+	// metric.
 	Failure string
 }
 
-// A LevelView is one value of a setting.
+// A LevelView is one value (level) of a setting, with the metric's average at that value.
 type LevelView struct {
 	Label, Figure string
 	Value         float64 // the same figure, for a bar
-	Note          Badge   // marks the best value, and one that no config within the limits has
+	Note          Badge   // marks the best value, and any value whose configs all miss the limits
 }
 
 // An InteractionView is a pair of settings that interact.
@@ -77,9 +79,10 @@ func (r *Ranking) Explain() *Explanation {
 	return e
 }
 
+// newEffectView words one effect. margin is the relative difference below which configs count as equally good.
 func newEffectView(effect effects.Effect, a *effects.Analysis, margin float64) EffectView {
 	view := EffectView{Effect: effect, Span: spanText(effect.Size)}
-	showsBest := effect.Alone && effect.Best.Known
+	showsBest := effect.Alone && effect.Best.Known // Alone: the setting matters by itself, not just in an interaction
 	for i, level := range effect.Values {
 		line := LevelView{Label: ValueLabel(level.Value), Figure: a.By.Format(level.Figure), Value: level.Figure}
 		if showsBest && i == effect.Best.Value {
@@ -201,6 +204,7 @@ func explanationNotes(a *effects.Analysis) []string {
 			notes = append(notes, "Not all values of "+e.Param+" were tried under the same other settings, so only those that were can be compared.")
 		}
 	}
+	// A follower is a setting whose value is fixed by other settings, its leader, so its own effect cannot be separated.
 	var leaders []string
 	followers := map[string][]string{}
 	for _, s := range a.Skipped {
@@ -230,7 +234,7 @@ func explanationNotes(a *effects.Analysis) []string {
 	return notes
 }
 
-// MainInteractions are the few largest, for a view that has no room for all.
+// MainInteractions returns the largest few interactions, for a view that has no room for all.
 func (e *Explanation) MainInteractions() []InteractionView {
 	const most = 5
 	return e.Interactions[:min(len(e.Interactions), most)]

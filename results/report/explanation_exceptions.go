@@ -9,8 +9,9 @@ import (
 	"sweeptui/results/rank"
 )
 
-// bestValueWarnings warns of each setting whose value that is best on average is not the best config's, because it interacts with
-// another setting.
+// bestValueWarnings warns where a setting's best value on average is misleading: because of an interaction with another setting, the
+// winning config has a different value. It warns only if every config with the recommended value trails the winner by more than
+// r.Margin, the relative difference that still counts as a tie.
 func (r *Ranking) bestValueWarnings(e *Explanation) (notes []string) {
 	if len(r.Tables) != 1 || r.Tables[0].Best() == nil {
 		return nil
@@ -32,10 +33,11 @@ func (r *Ranking) bestValueWarnings(e *Explanation) (notes []string) {
 	return notes
 }
 
-// failureCausedBy returns a sentence about a config that failed, was overloaded or had errors, while a config that differs only in
-// param ranks. The analysis has no figure for the failed config, and would otherwise report that param has no effect.
+// failureCausedBy returns a sentence about a config that failed, was overloaded or had errors, although a config that differs only
+// in the setting param is fine. leftOut holds the configs that the analysis of settings had no usable figure for; without this
+// sentence, the analysis would report that param has no effect.
 func failureCausedBy(param string, leftOut []*rank.Row) string {
-	const mostTried = 20 // as each takes a pass over its table
+	const mostTried = 20 // each failed config costs a pass over all configs of its table
 	tried := 0
 	for _, row := range leftOut {
 		failed := row.Config.Ended != nil && row.Config.Ended.State == model.Failed
@@ -56,6 +58,7 @@ func failureCausedBy(param string, leftOut []*rank.Row) string {
 	return ""
 }
 
+// differOnlyIn reports whether a and b differ in param, and in no other setting.
 func differOnlyIn(param string, a, b model.Params) bool {
 	return slices.EqualFunc(a, b, func(x, y model.Param) bool {
 		return x.Name == y.Name && (x.Value != y.Value) == (x.Name == param)

@@ -2,15 +2,15 @@ package report
 
 import "sweeptui/model"
 
-// ExplanationJSON is what `explain --json` prints.
+// ExplanationJSON is what `explain --json` prints: which settings (params) move the metric By, and by how much.
 type ExplanationJSON struct {
 	By           model.Metric      `json:"by"`
 	Simulated    bool              `json:"simulated,omitempty"`
 	ConfigsUsed  int               `json:"configs_used"`
 	Effects      []effectJSON      `json:"effects"`
 	Interactions []interactionJSON `json:"interactions"`
-	Skipped      []skippedJSON     `json:"skipped"`
-	LeftOut      []string          `json:"left_out"`
+	Skipped      []skippedJSON     `json:"skipped"`  // settings whose effect cannot be estimated
+	LeftOut      []string          `json:"left_out"` // configs without a figure that can be trusted
 	Sentence     string            `json:"explanation"`
 	SideBySide   *SideBySideJSON   `json:"side_by_side,omitempty"` // the caller adds it for --configs
 }
@@ -20,11 +20,12 @@ type effectJSON struct {
 	Matters   bool        `json:"matters"`
 	Size      float64     `json:"size"`
 	Best      model.Value `json:"best,omitempty"`
-	Entangled bool        `json:"entangled,omitempty"`
+	Entangled bool        `json:"entangled,omitempty"` // some values were never tried under the same other settings
 	Values    []levelJSON `json:"values"`
 	Sentence  string      `json:"explanation"`
 }
 
+// A levelJSON is one value of a setting, with the metric's average at that value.
 type levelJSON struct {
 	Value   model.Value `json:"value"`
 	Figure  float64     `json:"figure"`
@@ -40,7 +41,7 @@ type interactionJSON struct {
 
 type skippedJSON struct {
 	Param     string   `json:"param"`
-	MovesWith []string `json:"moves_with,omitempty"`
+	MovesWith []string `json:"moves_with,omitempty"` // the settings that fix this one's value
 }
 
 // JSON returns what `explain --json` prints.

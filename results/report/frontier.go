@@ -11,7 +11,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// BySource, in place of a setting's name, makes a series of each run, file or folder.
+// BySource, given in place of a setting's name, makes one series for each source: the run, file or folder that a config came from.
 const BySource = "(source)"
 
 // MostSeries is how many series can be told apart by colour.
@@ -41,7 +41,7 @@ func (r *Ranking) CheckFrontier(o FrontierOptions) error {
 	return nil
 }
 
-// howToGet ends a message about a metric that no config has, if there is advice to give.
+// howToGet returns advice to append to an error about a metric that no config has. It is empty if there is none.
 func howToGet(m model.Metric) string {
 	if m.IsCost() {
 		return "; it needs a count of GPUs, and --price or the sweep's price"
@@ -49,14 +49,14 @@ func howToGet(m model.Metric) string {
 	return ""
 }
 
-// A Frontier plots the configs of one workload on two metrics: usually throughput against the speed that each user sees.
+// A Frontier is a Pareto plot of one workload's configs on two metrics: usually throughput against the tokens/s that each user sees.
 type Frontier struct {
 	Workload string
 	X, Y     model.Metric
 	SeriesBy string
 	Series   []Series
 
-	// Note says why the plot shows no trade-off, if it does not.
+	// Note explains a plot that shows no trade-off. It is usually empty.
 	Note string
 }
 
@@ -66,7 +66,7 @@ type Series struct {
 	Points []rank.Point // from the best X to the worst
 }
 
-// Frontiers returns a frontier for each workload that has the figures.
+// Frontiers returns a frontier for each workload whose configs have both metrics.
 func (r *Ranking) Frontiers(o FrontierOptions) []Frontier {
 	var frontiers []Frontier
 	seriesBy := o.SeriesBy.Value
@@ -151,7 +151,7 @@ func (r *Ranking) defaultSeries() string {
 	loadVaries := false
 	for _, axis := range r.axes() {
 		if isLoadKey(axis.Name) {
-			loadVaries = loadVaries || axis.Follows == ""
+			loadVaries = loadVaries || axis.Follows == "" // a load that is computed from another setting does not count
 		} else if len(axis.Values) <= MostSeries {
 			settings = append(settings, axis.Name)
 		}
@@ -203,7 +203,7 @@ func (f *Frontier) Points() int {
 	return n
 }
 
-// Standing says whether a point is on the Pareto front, behind it, or excluded.
+// Standing says whether a plotted config is on the Pareto front, behind it, or excluded from it for a problem such as overload.
 func Standing(p rank.Point) string {
 	switch {
 	case p.Front:

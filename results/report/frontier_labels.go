@@ -21,12 +21,12 @@ type PointLabel struct {
 	Row  *rank.Row
 	Text string
 
-	// Essential labels are those of a front or of the top configs. The others are drawn only where there is room to spare.
+	// Essential marks a config on a Pareto front or among the top ranks. Other labels are drawn only where there is room to spare.
 	Essential bool
 }
 
-// Labels returns the labels worth drawing, the most important first. They are for the top configs of each
-// table or, if top is 0, for those on a front, and for all configs if there are few.
+// Labels returns the labels worth drawing, the most important first. If top is above 0, the configs ranked 1 to top are labelled.
+// Otherwise the configs on a Pareto front are, or all configs if the plot has few.
 func (f *Frontier) Labels(top int) []PointLabel {
 	var labels []PointLabel
 	for _, s := range f.Series {
@@ -61,7 +61,7 @@ func labelSeries(points []rank.Point, essential bool) []PointLabel {
 	if !slices.ContainsFunc(labels, func(l PointLabel) bool { return len(l.Text) > longestLabel }) {
 		return labels
 	}
-	// With the most varied settings first, the fewest are needed.
+	// An axis is a setting that varies. Taking the axes with the most values first tells the configs apart with the fewest settings.
 	axes := grid.Axes(configs)
 	slices.SortStableFunc(axes, func(a, b grid.Axis) int { return len(b.Values) - len(a.Values) })
 	settings := settingsOf(axes, configs)

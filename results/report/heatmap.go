@@ -8,35 +8,36 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A HeatMap lays a table's rows out over two settings.
+// A HeatMap arranges a ranking table's rows (configs) in a grid over two settings, shaded by the metric that is ranked by.
 type HeatMap struct {
 	Table  *Table
 	X, Y   string        // Y is empty if only one setting varies
 	Xs, Ys []model.Value // ascending; see [ValueLabel]
 
-	// Best and Worst are the values at the two ends of the shades. They lie at least
-	// twice Table.Margin apart, so that noise gets nearly the same shade. Both are 0 if no row ranks.
+	// Best and Worst are the metric's values at the two ends of the colour scale. They lie at least twice Table.Margin (the relative
+	// difference that counts as a tie) apart, so that noise gets nearly one shade. Both are 0 if every row is excluded from the ranking.
 	Best, Worst float64
 	Shared      bool // some cell stands for several configs
 
 	cells map[[2]int]HeatCell
 }
 
-// A HeatCell is the best of the configs that share both values.
+// A HeatCell holds the best of the configs that have one value of X and one value of Y.
 type HeatCell struct {
 	Row     *rank.Row // nil if there is none
 	Configs int
-	Shade   float64 // from 0, the worst, to 1; only for a row that ranks
+	Shade   float64 // from 0, the worst, to 1; not set for an excluded row, whose Rank is 0
 }
 
 // At returns the cell for Xs[x] and Ys[y].
 func (h *HeatMap) At(x, y int) HeatCell { return h.cells[[2]int{x, y}] }
 
-// HeatMap lays the table out over x and y. For one that is empty, or does not vary here, it chooses
-// from [Table.Axes]. It returns nil if there is nothing to lay out.
+// HeatMap lays the table out over the settings x and y. If either is empty, or does not vary in this table, another is chosen from
+// [Table.Axes]. It returns nil if there is nothing to lay out.
 func (t *Table) HeatMap(x, y string) *HeatMap {
 	h := &HeatMap{Table: t, cells: map[[2]int]HeatCell{}}
 	h.X, h.Y = chooseAxes(t.Axes(), x, y)
+	// A replaced config is one that an edit of the sweep took out of the plan.
 	rows := slices.DeleteFunc(slices.Clone(t.Rows), func(row *rank.Row) bool { return row.Config.Replaced })
 	if h.X == "" || len(rows) == 0 {
 		return nil
@@ -85,7 +86,7 @@ func axisOver(rows []*rank.Row, name string) grid.Axis {
 	return grid.NewAxis(name, values)
 }
 
-// shade sets Best and Worst, and the Shade of each cell whose row ranks.
+// shade sets Best and Worst, and the Shade of each cell whose row is not excluded.
 func (h *HeatMap) shade() {
 	var values []float64
 	for _, cell := range h.cells {

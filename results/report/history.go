@@ -18,18 +18,21 @@ import (
 // DefaultBaselineRuns is how many runs before the newest the baseline looks back over.
 const DefaultBaselineRuns = 14
 
-// HistoryOptions say what to follow, and how far back the baseline reaches.
+// HistoryOptions choose the metric and the configs to follow, and how far back the baseline reaches.
 type HistoryOptions struct {
 	rank.Options
 	BaselineRuns int // 0 for DefaultBaselineRuns
 }
 
-// A History follows configs over runs, and judges the newest run. It never changes.
+// A History follows one metric of each config over a series of runs, such as nightly ones, and checks the newest run for
+// regressions. It is immutable.
+//
+// It compares levels, not raw figures: a level is a config's figure in one run with the run-to-run noise removed by package trend.
 type History struct {
 	Runs         []model.DatedResults // the oldest first
 	Options      HistoryOptions
 	By           model.Metric
-	Margin       float64
+	Margin       float64 // the largest relative change that counts as no change
 	BaselineRuns int
 	Simulated    bool
 	Lines        []*HistoryLine // the most severe first
@@ -39,34 +42,34 @@ type History struct {
 
 // A HistoryLine is one config over all runs.
 type HistoryLine struct {
-	Config  *model.Config // as in the last run that has it
-	Track   rank.Track
-	Values  []float64 // for each run; NaN where it is absent, or its figure cannot be trusted
-	Fit     trend.Fit
+	Config  *model.Config   // as in the last run that has it
+	Track   rank.Track      // its results in each run; nil where the run lacks it
+	Values  []float64       // for each run; NaN where it is absent, or its figure cannot be trusted
+	Fit     trend.Fit       // the levels fitted to Values
 	Changes []HistoryChange // the oldest first
 
 	Standing HistoryStanding
 	Baseline model.Optional[float64] // the best level of the BaselineRuns runs before the newest
-	Shift    model.Optional[float64] // how far the newest level (the figure without its noise) is from the baseline, as a share of it
+	Shift    model.Optional[float64] // the newest level's relative change from the baseline
 }
 
-// A HistoryStanding is what the newest run says of a config.
+// A HistoryStanding is a config's status in the newest run, judged against its baseline.
 type HistoryStanding string
 
 const (
-	ConfigBroken     HistoryStanding = "broken"  // it is excluded or lacks the figure, and lately had one
+	ConfigBroken     HistoryStanding = "broken"  // it has a baseline, but no trustworthy figure now
 	ConfigMissing    HistoryStanding = "missing" // it is absent, though it ran regularly until now
 	ConfigRegressed  HistoryStanding = "regressed"
-	ConfigUnsure     HistoryStanding = "unsure" // its figure is past the margin, but within the noise
+	ConfigUnsure     HistoryStanding = "unsure" // its raw figure is worse by more than Margin, but that may be noise
 	ConfigImproved   HistoryStanding = "improved"
 	ConfigSteady     HistoryStanding = "steady"
 	ConfigNew        HistoryStanding = "new"        // it has no baseline
-	ConfigUnmeasured HistoryStanding = "unmeasured" // it has no figure, and lately had none
-	ConfigRetired    HistoryStanding = "retired"    // it is absent, and lately seldom ran
+	ConfigUnmeasured HistoryStanding = "unmeasured" // it has neither a figure nor a baseline
+	ConfigRetired    HistoryStanding = "retired"    // it is absent, and was not running regularly
 )
 
-// standings are in order of severity, the worst first.
-var standings = []Badge{
+// standingBadges are in order of severity, the worst first.
+var standingBadges = []Badge{
 	{"✗", string(ConfigBroken), Bad},
 	{"✗", string(ConfigMissing), Bad},
 	{"▾", string(ConfigRegressed), Bad},
@@ -79,16 +82,16 @@ var standings = []Badge{
 }
 
 func (s HistoryStanding) order() int {
-	return slices.IndexFunc(standings, func(b Badge) bool { return b.Word == string(s) })
+	return slices.IndexFunc(standingBadges, func(b Badge) bool { return b.Word == string(s) })
 }
 
-// Badge shows the standing.
-func (s HistoryStanding) Badge() Badge { return standings[s.order()] }
+// Badge returns the standing's word, symbol and colour.
+func (s HistoryStanding) Badge() Badge { return standingBadges[s.order()] }
 
 // Regression reports whether the standing fails --fail-on-regression.
 func (s HistoryStanding) Regression() bool { return s.Badge().Tone == Bad }
 
-// NewHistory follows the configs of at least one run. Its only errors are those of Options.Where.
+// NewHistory builds the history of one or more runs. It fails only if the filter o.Where is invalid.
 func NewHistory(runs []model.DatedResults, o HistoryOptions) (*History, error) {
 	sets := make([]*model.Results, len(runs))
 	for i, run := range runs {
@@ -118,13 +121,14 @@ func NewHistory(runs []model.DatedResults, o HistoryOptions) (*History, error) {
 	return h, nil
 }
 
-// seriesOf collects a config's figure from each run. Its TrialNoise is the median of the runs' relative standard errors.
-func seriesOf(track rank.Track, all bool) trend.Series {
+// seriesOf collects a config's figure from each run. A figure distorted by a problem such as overload becomes NaN, unless
+// includeExcluded is set. The series' TrialNoise is the median of the runs' relative standard errors.
+func seriesOf(track rank.Track, includeExcluded bool) trend.Series {
 	series := trend.Series{Values: make([]float64, len(track))}
 	var standardErrors []float64
 	for run, row := range track {
 		series.Values[run] = math.NaN()
-		if row == nil || !row.Sound(all) || !row.Value.Known {
+		if row == nil || !row.Sound(includeExcluded) || !row.Value.Known {
 			continue
 		}
 		series.Values[run] = row.Value.Value
@@ -220,7 +224,7 @@ func (h *History) Caption() string {
 // Sentence sums up the newest run.
 func (h *History) Sentence() string {
 	var parts []string
-	for _, standing := range standings {
+	for _, standing := range standingBadges {
 		count := 0
 		for _, line := range h.Lines {
 			if string(line.Standing) == standing.Word {
@@ -258,7 +262,7 @@ func (h *History) Baseline(line *HistoryLine) string {
 	return h.By.Format(line.Baseline.Value)
 }
 
-// ShiftText writes how far the newest level lies from the baseline. It is empty if it is the same level, or unknown.
+// ShiftText formats Shift as a percentage. It is empty if Shift is unknown, or under 0.1%.
 func (l *HistoryLine) ShiftText() string {
 	if math.Abs(l.Shift.Value) < 0.001 {
 		return ""
@@ -281,7 +285,7 @@ func (h *History) Why(line *HistoryLine) string {
 	return ""
 }
 
-// ShowsAveraged reports whether the lines need [AveragedNote].
+// ShowsAveraged reports whether some line shows a mean of the trials' percentiles, and so needs the footnote [AveragedNote].
 func (h *History) ShowsAveraged() bool {
 	return slices.ContainsFunc(h.Lines, func(l *HistoryLine) bool { return h.Newest(l) != "" && Averaged(l.Track.Newest(), h.By) })
 }

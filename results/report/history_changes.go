@@ -13,14 +13,16 @@ import (
 	"sweeptui/results/trend"
 )
 
-// A HistoryChange is a sudden step or a slow drift in one config's figure, with what else differed between the runs before and after.
+// A HistoryChange is a sudden step or a slow drift in one config's figure over a series of runs, with what else differed between the
+// runs before and after. The embedded Before, First and Last are indexes of runs: the last at the old value, the first to leave it,
+// and the run at which the change ends.
 type HistoryChange struct {
 	trend.Change
 	Worse       bool
 	Differences []Difference
 }
 
-// A Difference is something that two runs of a config did not share.
+// A Difference is something that changed between two runs of a config, such as the commit or an environment variable.
 type Difference struct {
 	What string `json:"what"` // commit, engine version, GPU, image, script, command, setup or env
 	Name string `json:"name,omitempty"`
@@ -37,7 +39,8 @@ func (d Difference) String() string {
 	return fmt.Sprintf("%s %s → %s", cmp.Or(d.Name, d.What), cmp.Or(d.From, "unset"), cmp.Or(d.To, "unset"))
 }
 
-// changesOf returns a line's steps and drifts, without those under half the margin, which are too small to matter.
+// changesOf returns the steps and drifts of one config (a line of the history). It drops those under half of h.Margin, the relative
+// change that counts as a regression, as too small to matter.
 func (h *History) changesOf(line *HistoryLine) (changes []HistoryChange) {
 	for _, change := range line.Fit.Changes {
 		if math.Abs(change.Share()) >= h.Margin/2 {
@@ -94,7 +97,7 @@ func (c HistoryChange) Cause() string {
 	return "Changed there: " + SomeOf(parts, 6) + "."
 }
 
-// Tone tells a change for the worse from one for the better.
+// Tone is the colour of the change: Bad if it is for the worse, else Good.
 func (c HistoryChange) Tone() Tone {
 	if c.Worse {
 		return Bad
@@ -102,7 +105,7 @@ func (c HistoryChange) Tone() Tone {
 	return Good
 }
 
-// LastChange writes a line's newest change in few words: "step +10% 2026-11-27". Its word is empty if there is none.
+// LastChange writes a line's newest change in few words: "step +10% 2026-11-27". The badge has no text if there is none.
 func (h *History) LastChange(line *HistoryLine) Badge {
 	if len(line.Changes) == 0 {
 		return Badge{}
@@ -118,17 +121,17 @@ func (h *History) when(c HistoryChange) string {
 	return h.Date(c.First)
 }
 
-// Describe says all about one config's change.
+// Describe gives a change's date, kind, size and possible causes.
 func (h *History) Describe(c HistoryChange) string {
 	return fmt.Sprintf("%s: a %s of %s, from %s to %s. %s", h.when(c), c.Kind, Signed(c.Share()), h.By.Format(c.From), h.By.Format(c.To), c.Cause())
 }
 
-// mostEvents is how many changes a page lists.
+// mostEvents is the most sentences that Events gives before it only counts the rest.
 const mostEvents = 20
 
-// Events has a sentence for each of the latest changes, the newest first. Configs that changed together share one.
+// Events returns a sentence for each of the latest changes, the newest first. Configs that changed together share a sentence.
 func (h *History) Events() (sentences []string) {
-	type key struct {
+	type eventID struct {
 		first, last int
 		worse       bool
 		cause       string
@@ -139,16 +142,16 @@ func (h *History) Events() (sentences []string) {
 		shares []float64
 	}
 	var events []*event
-	byKey := map[key]*event{}
+	byID := map[eventID]*event{}
 	for _, line := range h.Lines {
 		for _, c := range line.Changes {
-			k := key{c.First, c.Last, c.Worse, c.Cause()}
-			if byKey[k] == nil {
-				byKey[k] = &event{HistoryChange: c}
-				events = append(events, byKey[k])
+			id := eventID{c.First, c.Last, c.Worse, c.Cause()}
+			if byID[id] == nil {
+				byID[id] = &event{HistoryChange: c}
+				events = append(events, byID[id])
 			}
-			byKey[k].names = append(byKey[k].names, line.Config.Name)
-			byKey[k].shares = append(byKey[k].shares, c.Share())
+			byID[id].names = append(byID[id].names, line.Config.Name)
+			byID[id].shares = append(byID[id].shares, c.Share())
 		}
 	}
 	slices.SortStableFunc(events, func(a, b *event) int { return cmp.Or(cmp.Compare(b.Last, a.Last), cmp.Compare(b.First, a.First)) })

@@ -8,10 +8,10 @@ import (
 	"sweeptui/results/trend"
 )
 
-// HistoryJSON is what `history --json` prints.
+// HistoryJSON is what `history --json` prints: one metric of each config over a series of runs.
 type HistoryJSON struct {
 	By           model.Metric      `json:"by"`
-	Margin       float64           `json:"margin"`
+	Margin       float64           `json:"margin"` // the largest relative change that counts as no change
 	BaselineRuns int               `json:"baseline_runs"`
 	Simulated    bool              `json:"simulated"`
 	Regression   bool              `json:"regression"`
@@ -20,18 +20,19 @@ type HistoryJSON struct {
 }
 
 type historyRunJSON struct {
-	Name string    `json:"name"`
-	Time time.Time `json:"time"`
-	provenanceLists
+	Name            string    `json:"name"`
+	Time            time.Time `json:"time"`
+	provenanceLists           // the run's commits, engine versions, GPUs and images
 }
 
+// A historyLineJSON is one config over all runs.
 type historyLineJSON struct {
 	Name     string                  `json:"name"`
 	Workload string                  `json:"workload"`
 	Params   model.Params            `json:"params"`
-	Standing HistoryStanding         `json:"standing"`
+	Standing HistoryStanding         `json:"standing"` // its status in the newest run, such as "regressed"
 	Why      string                  `json:"why,omitempty"`
-	Baseline model.Optional[float64] `json:"baseline"`
+	Baseline model.Optional[float64] `json:"baseline"` // its best denoised figure in the BaselineRuns runs before the newest
 	Shift    model.Optional[float64] `json:"against_baseline"`
 	Noise    float64                 `json:"noise"`
 	Points   []pointJSON             `json:"points"`
@@ -39,16 +40,19 @@ type historyLineJSON struct {
 	Changes  []historyChangeJSON     `json:"changes"`
 }
 
+// A pointJSON is a config's figure in one run.
 type pointJSON struct {
 	Time  time.Time `json:"time"`
 	Value float64   `json:"value"`
 }
 
+// An exclusionJSON is a run that had the config, but no figure that can be trusted.
 type exclusionJSON struct {
 	Time time.Time `json:"time"`
 	Why  string    `json:"why"`
 }
 
+// A historyChangeJSON is a sudden step or a slow drift in a config's figure.
 type historyChangeJSON struct {
 	Time    time.Time    `json:"time"`
 	Change  float64      `json:"change"`
@@ -57,10 +61,10 @@ type historyChangeJSON struct {
 	From    float64      `json:"from"`
 	To      float64      `json:"to"`
 	Worse   bool         `json:"worse"`
-	Changed []Difference `json:"changed"`
+	Changed []Difference `json:"changed"` // what else changed at that time, such as the commit
 }
 
-// JSON gives every point and change.
+// JSON returns what `history --json` prints, with every figure and every change.
 func (h *History) JSON() HistoryJSON {
 	out := HistoryJSON{By: h.By, Margin: h.Margin, BaselineRuns: h.BaselineRuns, Simulated: h.Simulated, Regression: h.Regression(), Configs: []historyLineJSON{}}
 	for i, run := range h.Runs {

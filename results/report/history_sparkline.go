@@ -5,13 +5,14 @@ import (
 	"slices"
 )
 
-// leastSpan is the least height of a sparkline's scale, in multiples of the margin, so that noise looks flat.
+// leastSpan is the least height of a sparkline's scale, so that noise looks flat. Its unit is History.Margin, the relative change
+// that counts as a regression.
 const leastSpan = 4
 
 // sparklineLevels has no full block, which would join the row above.
 var sparklineLevels = []rune("▁▂▃▄▅▆▇")
 
-// Scale returns a range that spans all of a line's figures.
+// Scale returns a range that spans the figures of one config (a line of the history) in all runs.
 func (h *History) Scale(line *HistoryLine) Scale {
 	values := slices.DeleteFunc(slices.Clone(line.Values), math.IsNaN)
 	if len(values) == 0 {
@@ -22,7 +23,8 @@ func (h *History) Scale(line *HistoryLine) Scale {
 	return Scale{Min: low - padding, Max: high + padding}
 }
 
-// Sparkline draws a line in at most width cells. Where runs have to share cells, the newest keeps one to itself.
+// Sparkline draws a config's figures over the runs in at most width characters. If there are more runs than characters, older runs
+// share characters, and the newest run gets the last to itself.
 func (h *History) Sparkline(line *HistoryLine, width int) string {
 	runs := len(line.Values)
 	width = min(width, runs)

@@ -17,10 +17,12 @@ import (
 
 var long = flag.Bool("long", false, "run the simulation at the size whose figures are in docs/history.md")
 
+// followed is the metric whose history these tests follow.
 var followed = model.TPOT.At(model.Mean)
 
-// nights makes runs in which each config has one trial, with the given figure.
-func nights(count, configs int, figure func(night, config int) float64) []model.DatedResults {
+// nightlyRuns makes count nightly runs of the configs mns0, mns1 and so on. Each config has one trial, whose mean TPOT is given by
+// figure.
+func nightlyRuns(count, configs int, figure func(night, config int) float64) []model.DatedResults {
 	runs := make([]model.DatedResults, count)
 	for night := range runs {
 		results := &model.Results{Name: fmt.Sprint("night", night), Rank: followed, Configs: make([]model.Config, configs)}
@@ -47,12 +49,13 @@ func historyOf(t *testing.T, runs []model.DatedResults, o rank.Options) *History
 	return h
 }
 
-// changedLine is that of the one config that tests change.
+// changedLine returns the history of mns0, the only config whose figures the tests change.
 func (h *History) changedLine() *HistoryLine {
 	return h.Lines[slices.IndexFunc(h.Lines, func(l *HistoryLine) bool { return l.Config.Name == "mns0" })]
 }
 
-// TestSimulatedNights has 30 nights of 12 configs with 1.5% noise, of which only the first ever changes.
+// TestSimulatedNights measures how often the regression check (the "gate") is right. Each simulation has 30 nights of 12 configs
+// with 1.5% noise. Only the first config ever changes: by a sudden step, by a slow drift, or not at all.
 func TestSimulatedNights(t *testing.T) {
 	const nightCount, configs, noise = 30, 12, 0.015
 	seeds := 150
@@ -61,7 +64,7 @@ func TestSimulatedNights(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(17, 3))
 	simulate := func(factor func(night int) float64) []model.DatedResults {
-		return nights(nightCount, configs, func(night, config int) float64 {
+		return nightlyRuns(nightCount, configs, func(night, config int) float64 {
 			v := float64(20+config) * (1 + noise*random.NormFloat64())
 			if config == 0 {
 				v *= factor(night)
@@ -69,7 +72,11 @@ func TestSimulatedNights(t *testing.T) {
 			return v
 		})
 	}
-	var dated, failedAtOnce, caught, calledDrift, nightsToCatch, falseAlarms, falseMonths int
+	// Counts of simulations; the calls of check below say what each means.
+	var stepDated, stepCaughtAtOnce int
+	var driftCaught, driftDated int
+	var falseAlarms, falseAlarmsOnAnyNight int
+	var nightsToCatch int // summed over the drifts that were caught
 	for range seeds {
 		start := 5 + random.IntN(nightCount-5)
 		stepped := simulate(func(night int) float64 {
@@ -80,24 +87,24 @@ func TestSimulatedNights(t *testing.T) {
 		})
 		changes := historyOf(t, stepped, rank.Options{By: followed}).changedLine().Changes
 		if len(changes) == 1 && changes[0].Kind == trend.Step && changes[0].First == start {
-			dated++
+			stepDated++
 		}
 		if historyOf(t, stepped[:start+1], rank.Options{By: followed}).changedLine().Standing == ConfigRegressed {
-			failedAtOnce++
+			stepCaughtAtOnce++
 		}
 
 		start = 5 + random.IntN(nightCount-12)
 		drifting := simulate(func(night int) float64 { return math.Pow(1.015, float64(max(night-start+1, 0))) })
 		for night := 1; night <= 8; night++ {
 			if historyOf(t, drifting[:start+night], rank.Options{By: followed}).changedLine().Standing == ConfigRegressed {
-				caught++
+				driftCaught++
 				nightsToCatch += night
 				break
 			}
 		}
 		changes = historyOf(t, drifting, rank.Options{By: followed}).changedLine().Changes
 		if len(changes) == 1 && changes[0].Kind == trend.Drift && math.Abs(float64(changes[0].First-start)) <= 2 {
-			calledDrift++
+			driftDated++
 		}
 
 		steady := simulate(func(int) float64 { return 1 })
@@ -106,7 +113,7 @@ func TestSimulatedNights(t *testing.T) {
 		}
 		for night := 2; night <= nightCount && *long; night++ {
 			if historyOf(t, steady[:night], rank.Options{By: followed}).Regression() {
-				falseMonths++
+				falseAlarmsOnAnyNight++
 				break
 			}
 		}
@@ -118,14 +125,14 @@ func TestSimulatedNights(t *testing.T) {
 			t.Errorf("%s in %d of %d seeds; want %v to %v of them", what, count, seeds, least, most)
 		}
 	}
-	check("a step of 10% is the only change, and dated to the night", dated, 0.95, 1)
-	check("it fails the gate on its first night", failedAtOnce, 0.85, 1)
-	check("a drift of 1.5% a night fails the gate within 8 nights", caught, 0.99, 1)
-	t.Logf("on average after %.1f nights", float64(nightsToCatch)/float64(caught))
-	check("in the end it is one drift, dated to within two nights", calledDrift, 0.8, 1)
+	check("a step of 10% is the only change, and dated to the night", stepDated, 0.95, 1)
+	check("it fails the gate on its first night", stepCaughtAtOnce, 0.85, 1)
+	check("a drift of 1.5% a night fails the gate within 8 nights", driftCaught, 0.99, 1)
+	t.Logf("on average after %.1f nights", float64(nightsToCatch)/float64(driftCaught))
+	check("in the end it is one drift, dated to within two nights", driftDated, 0.8, 1)
 	check("pure noise fails the gate on the last night", falseAlarms, 0, 0.02)
 	if *long {
-		check("pure noise fails the gate on any of the nights", falseMonths, 0, 0.02)
+		check("pure noise fails the gate on any of the nights", falseAlarmsOnAnyNight, 0, 0.02)
 	}
 }
 
@@ -134,7 +141,7 @@ func TestANoisyConfigAmongQuietOnesIsHeldToItsOwnNoise(t *testing.T) {
 	const seeds = 200
 	alarms := 0
 	for range seeds {
-		runs := nights(30, 4, func(_, config int) float64 {
+		runs := nightlyRuns(30, 4, func(_, config int) float64 {
 			return 20 * math.Exp([]float64{0.08, 0.005, 0.005, 0.005}[config]*random.NormFloat64())
 		})
 		if historyOf(t, runs, rank.Options{By: followed}).Regression() {
@@ -146,6 +153,7 @@ func TestANoisyConfigAmongQuietOnesIsHeldToItsOwnNoise(t *testing.T) {
 	}
 }
 
+// Each case changes the first config in the newest of ten identical runs, and gives the status that it must then have.
 func TestNothingSlipsThroughOnTheNewestNight(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(newest *model.Results)
@@ -166,7 +174,7 @@ func TestNothingSlipsThroughOnTheNewestNight(t *testing.T) {
 			r.Configs[0].Trials[0].OutputTokens = 6400
 		}, ConfigBroken},
 	} {
-		runs := nights(10, 3, func(int, int) float64 { return 20 })
+		runs := nightlyRuns(10, 3, func(int, int) float64 { return 20 })
 		for _, run := range runs {
 			run.Configs[0].Trials[0].AskedTokens = 12800
 			run.Configs[0].Trials[0].OutputTokens = 12800
@@ -180,8 +188,10 @@ func TestNothingSlipsThroughOnTheNewestNight(t *testing.T) {
 	}
 }
 
+// The figure steps up on the 11th night. The baseline is the best of the last DefaultBaselineRuns nights, so the check fails until
+// the last good night is older than that.
 func TestARegressionFailsUntilItHasLeftTheBaseline(t *testing.T) {
-	runs := nights(30, 2, func(night, _ int) float64 { return 20 + 3*float64(min(night/10, 1)) })
+	runs := nightlyRuns(30, 2, func(night, _ int) float64 { return 20 + 3*float64(min(night/10, 1)) })
 	for count, want := range map[int]bool{10: false, 11: true, 10 + DefaultBaselineRuns: true, 11 + DefaultBaselineRuns: false} {
 		for _, by := range []model.Metric{followed, model.OutputTPS} {
 			if got := historyOf(t, runs[:count], rank.Options{By: by}).Regression(); got != want {
@@ -192,7 +202,7 @@ func TestARegressionFailsUntilItHasLeftTheBaseline(t *testing.T) {
 }
 
 func TestAChangeNamesWhatElseChangedEvenAsASetting(t *testing.T) {
-	runs := nights(8, 2, func(night, _ int) float64 { return 20 + 2*float64(night/5) })
+	runs := nightlyRuns(8, 2, func(night, _ int) float64 { return 20 + 2*float64(night/5) })
 	for night, run := range runs {
 		version := fmt.Sprint("v", night/5)
 		for i := range run.Configs {
@@ -207,8 +217,10 @@ func TestAChangeNamesWhatElseChangedEvenAsASetting(t *testing.T) {
 	}
 }
 
+// Only the newest run has steady-window figures (25 ms). It must be compared by its whole-trial figure (20 ms), which is all that
+// the older runs have.
 func TestSteadyFiguresAreNotHeldAgainstWholeOnes(t *testing.T) {
-	runs := nights(8, 1, func(int, int) float64 { return 20 })
+	runs := nightlyRuns(8, 1, func(int, int) float64 { return 20 })
 	c := &runs[7].Configs[0]
 	whole := c.Pooled
 	c.Pooled.Set(followed, 25)

@@ -21,7 +21,7 @@ var stateBadges = map[model.JobState]Badge{
 	model.Pruned:     {"·", "pruned", Faint},
 }
 
-// StateBadge shows the state of a job, a stage or a run.
+// StateBadge returns the symbol, word and colour for the state of a job, a group of jobs or a run.
 func StateBadge(state model.JobState) Badge { return stateBadges[state] }
 
 // NeverStarts reports whether a job waits for something that its executor can never give.
@@ -70,10 +70,11 @@ func activity(t *model.JobTrack, now time.Time) string {
 	return fmt.Sprintf("trial %d", progress.Trial)
 }
 
-// JobNote gives the most useful detail about a job: why it is queued, its current step, its starting server's last reply, its eval
-// score, or why it ended. Its word is empty if there is none.
+// JobNote gives the most useful detail about a job: why it is queued, why it ended, its score if it is an accuracy eval, or its
+// [liveNote]. The badge has no text if there is no such detail.
 func JobNote(t *model.JobTrack, now time.Time) Badge {
-	switch state := t.State(); {
+	state := t.State()
+	switch {
 	case NeverStarts(t):
 		return Badge{Word: t.Last().Wait().Reason, Tone: Bad}
 	case state == model.Queued:
@@ -88,6 +89,7 @@ func JobNote(t *model.JobTrack, now time.Time) Badge {
 	return Badge{Word: Cause(t), Tone: Faint}
 }
 
+// liveNote is the current step of a GitHub Actions job, or the last reply of a server that is still starting.
 func liveNote(t *model.JobTrack) string {
 	if progress := t.Live(); progress != nil {
 		return cmp.Or(progress.Step, progress.Answer)
@@ -95,7 +97,8 @@ func liveNote(t *model.JobTrack) string {
 	return ""
 }
 
-// Cause says why a job ended. It is empty for one that has not, or that simply succeeded.
+// Cause says why a job ended, going by the attempt that decides its state. It is empty if the job has not ended, or simply
+// succeeded.
 func Cause(t *model.JobTrack) string {
 	if outcome := t.Decisive().Outcome(); outcome != nil {
 		return outcome.Cause
@@ -108,7 +111,7 @@ func WaitingFor(t *model.JobTrack, now time.Time) string {
 	attempt := t.Last()
 	wait := attempt.Wait()
 	if wait.Reason == "" && attempt.Deferred != nil && !attempt.Outstanding() {
-		wait.Reason = attempt.Deferred.Why
+		wait.Reason = attempt.Deferred.Why // the executor has not accepted the job yet
 	}
 	if wait.Start.IsZero() {
 		return wait.Reason
@@ -116,9 +119,10 @@ func WaitingFor(t *model.JobTrack, now time.Time) string {
 	return Join(wait.Reason, "expected "+Clock(wait.Start, now))
 }
 
-// Score gives the result of an eval job that has one.
+// Score formats an accuracy eval's score against the minimum that it needs. The job's last attempt must have been scored.
 func Score(t *model.JobTrack) Badge {
-	score, least := t.Last().Scored.Score, t.Eval.MinScore
+	score := t.Last().Scored.Score
+	least := t.Eval.MinScore
 	switch {
 	case !score.Known:
 		return Badge{Word: "no score", Tone: Bad}

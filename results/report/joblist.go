@@ -12,22 +12,23 @@ import (
 	"sweeptui/results/rank"
 )
 
-// JobResults gives each job of a run its rows of the ranking. It never changes.
+// JobResults is what the list of a run's jobs shows of their results. It groups the ranking's rows (one for each config) by job. It
+// is immutable.
 type JobResults struct {
-	By      model.Metric
+	By      model.Metric  // the metric that is ranked by
 	Plotted model.Metric  // the latency that charts against load show
-	Latency model.Latency // the latency that charts by arrival show
+	Latency model.Latency // the latency that sparklines show, request by request in order of arrival
 
 	// Low and High span every figure that a sparkline shows. Both are NaN if there is none.
 	Low, High float64
 
 	HasReadings bool // some trial has readings to draw
 
-	oneGroup bool
-	rows     map[string][]*rank.Row
+	oneGroup bool                   // all configs are ranked against each other, so there is a single winner
+	rows     map[string][]*rank.Row // by job ID
 }
 
-// NewJobResults sorts a ranking's rows by job. A job keeps its rows even if Options.Where leaves them out.
+// NewJobResults groups a ranking's rows by job. A job keeps its rows even if the filter Options.Where hides them.
 func NewJobResults(r *Ranking) *JobResults {
 	j := &JobResults{By: r.By, Plotted: r.PlottedLatency(), Low: math.NaN(), High: math.NaN(), oneGroup: len(r.Groups) == 1}
 	j.Latency = ArrivalLatency(j.Plotted)
@@ -73,7 +74,7 @@ func (j *JobResults) extendRange(c *model.Config) {
 	}
 }
 
-// ArrivalLatency is the latency that a chart by arrival shows for a metric. Requests keep no ITL of their own, so TPOT stands in for it.
+// ArrivalLatency is the latency that a sparkline shows for a metric. Samples do not record ITL, so TPOT stands in for it.
 func ArrivalLatency(m model.Metric) model.Latency {
 	if latency, _, _ := m.Latency(); latency != model.ITL {
 		return latency
@@ -110,7 +111,8 @@ func (j *JobResults) probeRow(t *model.JobTrack, probe *rank.Probe) *rank.Row {
 	return nil
 }
 
-// SearchAnswer writes the highest passing load that a job's search has found, or the range that it has narrowed it to so far.
+// SearchAnswer formats a search's answer: the highest load that meets the limits. Until the search has settled, it gives the range
+// between the highest passing load and the lowest miss.
 func (j *JobResults) SearchAnswer(t *model.JobTrack) Badge {
 	s := j.SearchState(t)
 	switch {
@@ -156,7 +158,8 @@ func (j *JobResults) ChartMetric(t *model.JobTrack) model.Metric {
 	return metric
 }
 
-// Misses reports whether a row is a probe that missed, or any other config with a fault.
+// Misses reports whether a row is a probe that missed the limits, or any other config with a [Fault]: a problem, such as errors or
+// overload, that excludes it from the ranking.
 func Misses(row *rank.Row) bool {
 	if probe := ProbeOf(row); probe != nil {
 		return !probe.Pass
@@ -164,7 +167,7 @@ func Misses(row *rank.Row) bool {
 	return Fault(row) != ""
 }
 
-// BestFigure is the ranked figure of the best of some rows. A row with a fault counts only if all have one.
+// BestFigure formats the best value of the ranked metric among rows. A row with a fault is chosen only if all rows have one.
 func (j *JobResults) BestFigure(rows []*rank.Row) Badge {
 	var best *rank.Row
 	for _, row := range rows {
@@ -185,20 +188,21 @@ func (j *JobResults) BestFigure(rows []*rank.Row) Badge {
 }
 
 func (j *JobResults) better(a, b *rank.Row) bool {
-	aSound, bSound := Fault(a) == "", Fault(b) == ""
+	aFaultless, bFaultless := Fault(a) == "", Fault(b) == ""
 	switch {
-	case aSound != bSound:
-		return aSound
+	case aFaultless != bFaultless:
+		return aFaultless
 	case j.By.LowerWins():
 		return a.Value.Value < b.Value.Value
 	}
 	return a.Value.Value > b.Value.Value
 }
 
-// LoadName is the part of a config's name that its job does not give.
+// LoadName is a config's name without its job's name, which leaves the part that names the load.
 func LoadName(row *rank.Row) string { return strings.TrimPrefix(row.Config.Name, row.Config.Job+"_") }
 
-// JobTrials writes a job's valid trials, out of those that it is expected to have. An eval, a mirrored job or a pruned row has none.
+// JobTrials formats a job's valid trials out of those expected: "4/6". It is empty for a job without trials: an accuracy eval, a
+// GitHub Actions job or a pruned job.
 func JobTrials(t *model.JobTrack) string {
 	if len(t.Points) == 0 || t.Pruned() {
 		return ""
@@ -238,7 +242,7 @@ func NoteForSparkline(t *model.JobTrack, now time.Time) (Badge, bool) {
 	return note, note.Word != ""
 }
 
-// Whereabouts says where a job's newest attempt runs, and for how long it has.
+// Whereabouts says where a job's newest attempt runs, and how long it has been running.
 func Whereabouts(t *model.JobTrack, plan *model.Plan, now time.Time) string {
 	a := t.Last()
 	var parts []string
@@ -279,7 +283,7 @@ func (j *JobResults) Facts(t *model.JobTrack, rows []*rank.Row, now time.Time) [
 	if t.Last().Retry != nil {
 		facts = append(facts, Badge{Word: t.Last().RetryCause().Reason.Sentence(), Tone: Faint})
 	}
-	return withWords(append(facts, Badge{Word: t.Title, Tone: Faint}))
+	return withText(append(facts, Badge{Word: t.Title, Tone: Faint}))
 }
 
 // stateFacts explains a job's state: why it waits, why it ended, or what it is doing.
@@ -321,8 +325,8 @@ func causeAndPhase(outcome *model.Outcome) string {
 	return cause + " while " + phaseText(outcome.Phase)
 }
 
-// withWords leaves out the badges that say nothing.
-func withWords(badges []Badge) (kept []Badge) {
+// withText leaves out the badges that have no text.
+func withText(badges []Badge) (kept []Badge) {
 	for _, b := range badges {
 		if b.Word != "" {
 			kept = append(kept, b)
@@ -335,7 +339,7 @@ func withWords(badges []Badge) (kept []Badge) {
 type CauseLine struct {
 	Count Badge // such as "2 jobs:"
 	Cause string
-	Jobs  string // the first of them; empty for those that never start
+	Jobs  string // the first few names; empty for jobs that can never start
 }
 
 // CauseLines lists the jobs that can never start, and then the failures.
@@ -354,7 +358,8 @@ func (s *Status) CauseLines() []CauseLine {
 	return lines
 }
 
-// Leader names the winner of results that have just one, with its figure. It is empty while there is none.
+// Leader names the best config, with its figure. If the configs rank in several groups there is no single winner: name is empty, and
+// figure says so. Both are empty while no config ranks.
 func Leader(results *model.Results) (name, figure string) {
 	ranking, _ := rank.Rank(results, rank.Options{By: results.Rank}) // only Where can fail
 	if len(ranking.Groups) > 1 {

@@ -16,11 +16,11 @@ type Plan struct {
 	Rank          model.Metric            `json:"rank"`
 	Configs       int                     `json:"configs"`
 	Searches      int                     `json:"searches"`
-	Trials        int                     `json:"trials"`             // at least, and without those of searches
-	MaxTrials     int                     `json:"max_trials"`         // likewise, at most
-	ConfirmStarts int                     `json:"max_confirm_starts"` // the most extra server starts for confirming the winners
+	Trials        int                     `json:"trials"`             // the fewest that will run, not counting searches
+	MaxTrials     int                     `json:"max_trials"`         // the most that will run, not counting searches
+	ConfirmStarts int                     `json:"max_confirm_starts"` // the most extra server starts, to remeasure a narrow winner and its runner-up
 	GPUHours      model.Optional[float64] `json:"worst_case_gpu_hours"`
-	Tune          *PlannedTuning          `json:"tune,omitempty"` // the figures above are then those of the rows that it may start
+	Tune          *PlannedTuning          `json:"tune,omitempty"` // if set, the totals above cover only the jobs that tuning may start
 	Notes         []string                `json:"notes"`
 	Jobs          []PlannedJob            `json:"jobs"`
 }
@@ -54,7 +54,7 @@ type plannedConfig struct {
 // A Field is a text with a label. The text may have several lines.
 type Field struct{ Label, Text string }
 
-// NewPlan describes a plan, with the notes that reading its sweep gave.
+// NewPlan describes a plan. notes are the remarks that the parser made about the sweep file.
 func NewPlan(plan *model.Plan, notes []string) *Plan {
 	p := &Plan{
 		Name: plan.Name, Executor: plan.Executor, Simulated: plan.Simulated, Rank: plan.Rank,
@@ -100,14 +100,14 @@ func newPlannedConfig(job *model.Job, point *model.Point) plannedConfig {
 	c := plannedConfig{Name: model.JoinNames(job.Name, point.Name), Workload: point.Workload, Load: point.Values, Search: point.Search, SLO: point.SLO}
 	if s := point.Search; s != nil {
 		c.Load = c.Load.With(s.Axis, model.ValueOf(fmt.Sprintf("search from %g to %g by %g", s.Low, s.High, s.Step)))
-		for _, f := range point.PerProbe {
+		for _, f := range point.PerProbe { // load values that are recomputed for each probe
 			c.Load = c.Load.With(f.Key, model.ValueOf("${{ "+f.Expr+" }}"))
 		}
 	}
 	return c
 }
 
-// Heading names the job and what it asks for.
+// Heading names the job, its group, and the GPUs and nodes that it asks for.
 func (j *PlannedJob) Heading() string {
 	heading := j.Name + "  " + j.Group
 	if j.GPUs > 0 {
@@ -119,7 +119,7 @@ func (j *PlannedJob) Heading() string {
 	return heading
 }
 
-// Fields lists the job's commands, variables and loads. None is empty.
+// Fields lists the job's commands, environment variables and loads, leaving out empty ones.
 func (j *PlannedJob) Fields() []Field {
 	var fields []Field
 	add := func(label, text string) {

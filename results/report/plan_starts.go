@@ -8,10 +8,10 @@ import (
 	"sweeptui/model"
 )
 
-// PlannedTuning says how many of the matrix's rows tuning may start.
+// PlannedTuning says how many of the matrix's rows may be started by tuning, which runs only the promising rows.
 type PlannedTuning struct {
 	Rows      int `json:"rows"`
-	MaxStarts int `json:"max_starts"` // without evals and confirming starts
+	MaxStarts int `json:"max_starts"` // not counting accuracy evals, or starts that remeasure a winner
 }
 
 func newPlannedTuning(plan *model.Plan) *PlannedTuning {
@@ -32,7 +32,8 @@ func (t *PlannedTuning) summary() string {
 	return "tuning starts at most " + Count(t.MaxStarts) + " of " + Count(t.Rows) + " rows"
 }
 
-// jobsToRun lists a plan's jobs or, under a budget, the costliest rows and evals that it allows for.
+// jobsToRun lists all of a plan's jobs. If tuning has a budget of n starts, it assumes the worst case, and lists only the n
+// costliest benchmark jobs and the n costliest accuracy evals.
 func jobsToRun(plan *model.Plan) []*model.Job {
 	var rows, evals []*model.Job
 	for i := range plan.Jobs {
@@ -61,8 +62,9 @@ func costliest(plan *model.Plan, jobs []*model.Job, n int) []*model.Job {
 	return jobs[:min(len(jobs), n)]
 }
 
-// confirmingJobs lists a job for each extra server start that confirming the winners can take. It assumes the worst case: the
-// costliest jobs of each workload in which at least two jobs compete.
+// confirmingJobs lists a job for each extra server start that plan.Confirm may add. Confirming remeasures a workload's winner and
+// runner-up if the lead is narrow. The list assumes the worst case: the costliest jobs of each workload in which at least two
+// compete.
 func confirmingJobs(plan *model.Plan) (jobs []*model.Job) {
 	if !plan.Confirm {
 		return nil
@@ -111,6 +113,7 @@ func worstGPUHours(plan *model.Plan) model.Optional[float64] {
 	return model.Known(total)
 }
 
+// attemptGPUHours is the most GPU-hours that one attempt of a job can take. It is unknown if the job has GPUs and no deadline.
 func attemptGPUHours(plan *model.Plan, job *model.Job) model.Optional[float64] {
 	gpus := job.Resources.GPUs * job.Resources.Nodes
 	if gpus == 0 {

@@ -14,6 +14,7 @@ type provenanceLists struct {
 	Images  []string `json:"images,omitempty"`
 }
 
+// listProvenance skips replaced configs, which an edit of the sweep took out of the plan.
 func listProvenance(configs []model.Config) (lists provenanceLists) {
 	add := func(list *[]string, value string) {
 		if value != "" {
@@ -31,7 +32,7 @@ func listProvenance(configs []model.Config) (lists provenanceLists) {
 	return lists
 }
 
-// MeasuredOn says when results were measured and on what, as far as that is known. It is empty if nothing is.
+// MeasuredOn gives the date, commits, engine versions, GPUs and images of results in one sentence. It is empty if none is known.
 func MeasuredOn(results *model.Results) string {
 	var parts []string
 	if date := results.Date(); !date.IsZero() {

@@ -12,19 +12,19 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A Ranking is a [rank.Ranking] laid out in tables. It never changes, and any goroutine may read it.
+// A Ranking is a [rank.Ranking] laid out in tables, with a row for each config. It is immutable, so any goroutine may read it.
 type Ranking struct {
 	*rank.Ranking
 	Results *model.Results
 	Options rank.Options
-	Tables  []*Table // one for each of Groups
+	Tables  []*Table // one for each of Groups, the sets of configs that can be compared
 
-	Limits []model.Limit // those that some row is held to
+	Limits []model.Limit // every limit that applies to some row
 
 	axes func() []grid.Axis // the settings that vary over all tables
 }
 
-// NewRanking ranks results. Its only errors are those of Options.Where.
+// NewRanking ranks results. It fails only if the filter o.Where is invalid.
 func NewRanking(results *model.Results, o rank.Options) (*Ranking, error) {
 	ranked, err := rank.Rank(results, o)
 	if err != nil {
@@ -90,6 +90,7 @@ func (r *Ranking) Warnings() []string {
 	if r.Simulated() {
 		warnings = append(warnings, SimulatedNote)
 	}
+	// A flag is a problem with a row's results, such as overload. All ranks even the rows whose flags would exclude them.
 	if r.All && r.anyRow(func(row *rank.Row) bool { return len(row.Flags) > 0 }) {
 		warnings = append(warnings, "Configs that would be excluded are ranked too. Read their flags before you trust a winner.")
 	}
@@ -113,6 +114,7 @@ func (r *Ranking) Warnings() []string {
 func (r *Ranking) Notes() []string {
 	notes := []string{fmt.Sprintf("Intervals are 95%%. Against the best, close is at most %s worse, "+
 		"behind is worse beyond noise, unsure needs another server start, and single has too few to tell.", rank.Percent(r.Margin))}
+	// If any row was compared with the best, say how much the metric shifts from one server start to the next.
 	if r.anyRow(func(row *rank.Row) bool { return row.Shortfall.Known }) {
 		notes = append(notes, r.ShiftSentence())
 	}
@@ -125,7 +127,8 @@ func (r *Ranking) Notes() []string {
 	return notes
 }
 
-// PlottedLatency is what charts of latency show: the ranked metric if that is a latency, else the first one with a limit.
+// PlottedLatency is the metric that latency charts show: the ranked metric if that is a latency, else the first latency with a
+// limit, else mean TTFT. Tokens/s per user counts as TPOT.
 func (r *Ranking) PlottedLatency() model.Metric {
 	candidates := []model.Metric{r.By}
 	for _, limit := range r.Limits {

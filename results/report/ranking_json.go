@@ -11,7 +11,7 @@ import (
 // RankingJSON is what `rank --json` prints. Write it with [jsonout].
 type RankingJSON struct {
 	By        model.Metric              `json:"by"`
-	Margin    float64                   `json:"margin"`
+	Margin    float64                   `json:"margin"` // how much worse than the best still counts as close, as a fraction
 	Simulated bool                      `json:"simulated,omitempty"`
 	Tuning    *model.Coverage           `json:"tuning,omitempty"`
 	Searches  []searchJSON              `json:"searches,omitempty"`
@@ -21,13 +21,14 @@ type RankingJSON struct {
 type searchJSON struct {
 	Job      string                  `json:"job"`
 	Workload string                  `json:"workload"`
-	Axis     string                  `json:"axis"`
-	Answer   model.Optional[float64] `json:"answer"`
+	Axis     string                  `json:"axis"`   // the load setting that is searched, such as concurrency
+	Answer   model.Optional[float64] `json:"answer"` // the highest load that meets the limits
 	Miss     model.Optional[float64] `json:"lowest_miss"`
-	Settled  bool                    `json:"settled"`
+	Settled  bool                    `json:"settled"` // the search has finished
 	Sentence string                  `json:"explanation"`
 }
 
+// A rowJSON is one config in the ranking.
 type rowJSON struct {
 	Name          string                           `json:"name"`
 	Job           string                           `json:"job,omitempty"`
@@ -41,27 +42,27 @@ type rowJSON struct {
 	Sentence      string                           `json:"explanation"`
 	Bottleneck    model.Optional[model.Bottleneck] `json:"bottleneck"`
 	Diagnosis     string                           `json:"diagnosis,omitempty"`
-	Flags         []string                         `json:"flags"`
+	Flags         []string                         `json:"flags"` // problems with its results, such as "overloaded"
 	Reasons       []rank.Flag                      `json:"reasons,omitempty"`
 	Value         model.Optional[float64]          `json:"value"`
 	Interval      model.Optional[stats.Interval]   `json:"interval"`
-	Shortfall     model.Optional[stats.Interval]   `json:"shortfall"`
+	Shortfall     model.Optional[stats.Interval]   `json:"shortfall"` // how much worse than the best, in the metric's unit
 	Limits        []rank.Headroom                  `json:"limits,omitempty"`
 	Offered       model.Optional[float64]          `json:"offered_rps,omitzero"`
 	Served        model.Optional[float64]          `json:"served_rps,omitzero"`
 	EvalScore     model.Optional[float64]          `json:"eval_score,omitzero"`
 	Starts        int                              `json:"starts"`
-	LeadIsReal    model.Optional[bool]             `json:"lead_is_real,omitzero"` // only for the best row
+	LeadIsReal    model.Optional[bool]             `json:"lead_is_real,omitzero"` // only for the best config: its lead exceeds the noise
 	StartsInWords string                           `json:"server_loads,omitempty"`
-	Pooled        bool                             `json:"pooled"` // false if percentiles are only means of the trials' own
-	Frontier      bool                             `json:"frontier"`
+	Pooled        bool                             `json:"pooled"`   // false if percentiles are only means of the trials' own
+	Frontier      bool                             `json:"frontier"` // it is on the Pareto front
 	Command       string                           `json:"command,omitempty"`
 	Setup         string                           `json:"setup,omitempty"`
 	Env           model.Params                     `json:"env,omitempty"`
 	Metrics       model.Metrics                    `json:"metrics"`
 	Trials        jsonout.List[TrialJSON]          `json:"trials"`
 	Breakdown     *model.Breakdown                 `json:"breakdown,omitempty"`
-	Superseded    jsonout.List[TrialJSON]          `json:"superseded,omitzero"`
+	Superseded    jsonout.List[TrialJSON]          `json:"superseded,omitzero"` // trials under an older fingerprint, not counted
 }
 
 // TrialJSON is a trial as `rank --json` and `bench --json` print it.
@@ -70,7 +71,7 @@ type TrialJSON struct {
 	model.Trial
 }
 
-// JSON returns what `rank --json` prints: the top configs of each table, or all if that is 0.
+// JSON returns what `rank --json` prints. top is how many configs of each table to include, or 0 for all.
 func (r *Ranking) JSON(top int) RankingJSON {
 	out := RankingJSON{By: r.By, Margin: r.Margin, Simulated: r.Simulated(), Tuning: r.Results.Coverage}
 	for _, s := range r.Searches {
@@ -125,7 +126,8 @@ func newRowJSON(row *rank.Row) rowJSON {
 	return out
 }
 
-// withoutWholeTrial copies a breakdown without its second set of figures, those over whole trials.
+// withoutWholeTrial copies a breakdown (the figures by class, turn and context length). It drops the second set of figures, which
+// covers whole trials instead of steady windows.
 func withoutWholeTrial(b *model.Breakdown) *model.Breakdown {
 	if b == nil {
 		return nil
@@ -143,7 +145,7 @@ func trialsJSON(trials []model.Trial) jsonout.List[TrialJSON] {
 	}
 }
 
-// NewTrialJSON prepares a trial for printing, without what only sweeptui itself needs.
+// NewTrialJSON prepares a trial for printing, without the fields that are only for internal use.
 func NewTrialJSON(t model.Trial) TrialJSON {
 	t.Sparkline = model.Sparkline{}
 	t.GoodputWithin = ""

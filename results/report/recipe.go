@@ -10,17 +10,19 @@ import (
 // UsualPort replaces the job's assigned port in a [Recipe].
 const UsualPort = "8000"
 
-// usualValues replace the placeholders that have a sensible default in any deployment. Others, such as hosts, stay placeholders.
+// usualValues fills in the ${{ }} placeholders of a command that have a sensible default in any deployment. Other placeholders, such
+// as hosts, are left for the user to fill in.
 var usualValues = strings.NewReplacer(
 	placeholder("port"), UsualPort,
 	placeholder("url"), "http://127.0.0.1:"+UsualPort,
 	placeholder("sweeptui"), "sweeptui",
 )
 
+// placeholder writes "${{ name }}".
 func placeholder(name string) string { return model.Template{{Expr: name}}.String() }
 
-// Recipe is a shell script that starts a config's server as its job did: the variables, the setup
-// and the command. Secrets stay masked. It is empty if the command is not known, and safe for a terminal.
+// Recipe returns a shell script that starts a config's server as its job did: the environment variables, the setup and the command.
+// Secrets stay masked, and the text is safe to print to a terminal. It is empty if the command is not known.
 func Recipe(c *model.Config) string {
 	if c.Command == "" {
 		return ""
@@ -42,7 +44,7 @@ func Recipe(c *model.Config) string {
 	return printableLines(strings.Join(steps, "\n"))
 }
 
-// printableLines is [display.Printable] for text that keeps its lines.
+// printableLines is [display.Printable], but keeps line breaks.
 func printableLines(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {

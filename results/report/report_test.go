@@ -21,7 +21,8 @@ var (
 	e2eP90 = model.E2E.At(model.P90)
 )
 
-// config has a trial for each E2E mean, as another tool's summaries would give it. Its name is its params.
+// config builds a config from params, a JSON object that is also its name. It gets a trial for each mean E2E latency, with a p90 of
+// twice that. The trials have no samples, so the config's percentiles are only means of the trials' percentiles.
 func config(params string, means ...float64) model.Config {
 	c := model.Config{Name: params, Job: params, Params: model.Value(params).Fields()}
 	for i, mean := range means {
@@ -34,7 +35,7 @@ func config(params string, means ...float64) model.Config {
 	return c
 }
 
-func ranked(t *testing.T, o rank.Options, configs ...model.Config) *report.Ranking {
+func mustRank(t *testing.T, o rank.Options, configs ...model.Config) *report.Ranking {
 	t.Helper()
 	r, err := report.NewRanking(&model.Results{Configs: configs}, o)
 	if err != nil {
@@ -43,7 +44,7 @@ func ranked(t *testing.T, o rank.Options, configs ...model.Config) *report.Ranki
 	return r
 }
 
-func want[T comparable](t *testing.T, what string, got, want T) {
+func wantEqual[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s is %v, want %v", what, got, want)
@@ -53,15 +54,15 @@ func want[T comparable](t *testing.T, what string, got, want T) {
 func TestOnlyAnAveragedPercentileIsMarked(t *testing.T) {
 	exact := config(`{"tp":2}`, 300, 300)
 	exact.Approximate = false
-	r := ranked(t, rank.Options{By: e2e}, config(`{"tp":1}`, 100, 110), exact)
+	r := mustRank(t, rank.Options{By: e2e}, config(`{"tp":1}`, 100, 110), exact)
 	rows := r.Tables[0].Rows
-	want(t, "the averaged percentile", report.Figure(rows[0], e2eP90), "≈210 ms")
-	want(t, "the mean", report.Figure(rows[0], e2e), "105 ms")
-	want(t, "the pooled percentile", report.Figure(rows[1], e2eP90), "600 ms")
-	want(t, "a missing figure", report.Figure(rows[0], model.RPS), "")
-	want(t, "the note on means", slices.Contains(r.Notes(), report.AveragedNote), false)
-	byPercentile := ranked(t, rank.Options{By: e2eP90}, config(`{"tp":1}`, 100, 110))
-	want(t, "the note on percentiles", slices.Contains(byPercentile.Notes(), report.AveragedNote), true)
+	wantEqual(t, "the averaged percentile", report.Figure(rows[0], e2eP90), "≈210 ms")
+	wantEqual(t, "the mean", report.Figure(rows[0], e2e), "105 ms")
+	wantEqual(t, "the pooled percentile", report.Figure(rows[1], e2eP90), "600 ms")
+	wantEqual(t, "a missing figure", report.Figure(rows[0], model.RPS), "")
+	wantEqual(t, "the note on means", slices.Contains(r.Notes(), report.AveragedNote), false)
+	byPercentile := mustRank(t, rank.Options{By: e2eP90}, config(`{"tp":1}`, 100, 110))
+	wantEqual(t, "the note on percentiles", slices.Contains(byPercentile.Notes(), report.AveragedNote), true)
 }
 
 func TestALimitsMetricComesFirstAndNoColumnIsEmpty(t *testing.T) {
@@ -72,11 +73,13 @@ func TestALimitsMetricComesFirstAndNoColumnIsEmpty(t *testing.T) {
 		limit, _ := model.ParseLimit(text)
 		limits = append(limits, limit)
 	}
-	table := ranked(t, rank.Options{By: e2e, SLO: limits}, c).Tables[0]
-	want(t, "the metrics", fmt.Sprint(table.Metrics, table.LimitedMetrics), "[e2e.p90 output_tps] 1")
+	table := mustRank(t, rank.Options{By: e2e, SLO: limits}, c).Tables[0]
+	wantEqual(t, "the metrics", fmt.Sprint(table.Metrics, table.LimitedMetrics), "[e2e.p90 output_tps] 1")
 }
 
-func gridOf(values ...float64) []model.Config {
+// fourConfigs builds four configs with these mean E2E latencies. tp, mns and quant vary, isl is constant, and rate is computed from tp.
+// No config has tp 1 with mns 16, and two have tp 2 with mns 16.
+func fourConfigs(values ...float64) []model.Config {
 	var configs []model.Config
 	for i, at := range []struct {
 		tp, mns int
@@ -87,34 +90,34 @@ func gridOf(values ...float64) []model.Config {
 	return configs
 }
 
-func TestSettingsTellRowsApartWithoutThoseThatFollow(t *testing.T) {
-	table := ranked(t, rank.Options{By: e2e}, gridOf(5, 4, 7, 6)...).Tables[0]
-	want(t, "the settings", fmt.Sprint(table.Settings().Columns), "[{tp [1 2] 1} {mns [8 16] 2} {quant [a b] 1}]")
-	want(t, "whether rows are told apart", table.Settings().TellApart, true)
-	want(t, "the axes", fmt.Sprint(table.Axes()), "[tp mns quant rate]")
+func TestSettingColumnsLeaveOutASettingComputedFromAnother(t *testing.T) {
+	table := mustRank(t, rank.Options{By: e2e}, fourConfigs(5, 4, 7, 6)...).Tables[0]
+	wantEqual(t, "the settings", fmt.Sprint(table.Settings().Columns), "[{tp [1 2] 1} {mns [8 16] 2} {quant [a b] 1}]")
+	wantEqual(t, "whether rows are told apart", table.Settings().TellApart, true)
+	wantEqual(t, "the axes", fmt.Sprint(table.Axes()), "[tp mns quant rate]")
 	twin := config(`{"tp":1}`, 2)
 	twin.Name += "-again"
-	twins := ranked(t, rank.Options{By: e2e}, config(`{"tp":1}`, 1), twin, config(`{"tp":2}`, 3)).Tables[0]
-	want(t, "whether twins are told apart", twins.Settings().TellApart, false)
+	twins := mustRank(t, rank.Options{By: e2e}, config(`{"tp":1}`, 1), twin, config(`{"tp":2}`, 3)).Tables[0]
+	wantEqual(t, "whether twins are told apart", twins.Settings().TellApart, false)
 }
 
 func TestAHeatMapShowsTheBestOfEachCell(t *testing.T) {
-	h := ranked(t, rank.Options{By: e2e}, gridOf(5, 4, 7, 6)...).Tables[0].HeatMap("mns", "tp")
-	want(t, "the map", fmt.Sprint(h.Xs, h.Ys, h.Best, h.Worst, h.Shared), "[8 16] [1 2] 4 7 true")
+	h := mustRank(t, rank.Options{By: e2e}, fourConfigs(5, 4, 7, 6)...).Tables[0].HeatMap("mns", "tp")
+	wantEqual(t, "the map", fmt.Sprint(h.Xs, h.Ys, h.Best, h.Worst, h.Shared), "[8 16] [1 2] 4 7 true")
 	best := h.At(1, 1)
-	want(t, "the best cell", fmt.Sprint(best.Row.Value.Value, best.Configs, best.Shade), "4 2 1")
-	want(t, "the worst shade", h.At(0, 0).Shade, 0)
-	want(t, "the hole", h.At(1, 0).Row, nil)
+	wantEqual(t, "the best cell", fmt.Sprint(best.Row.Value.Value, best.Configs, best.Shade), "4 2 1")
+	wantEqual(t, "the worst shade", h.At(0, 0).Shade, 0)
+	wantEqual(t, "the hole", h.At(1, 0).Row, nil)
 }
 
 func TestAHeatMapShowsNoiseAsFlat(t *testing.T) {
-	configs := gridOf(1000.1, 1000, 1000.3, 1000.2)
+	configs := fourConfigs(1000.1, 1000, 1000.3, 1000.2)
 	for i := range configs {
 		mean, _ := configs[i].Pooled.Get(e2e)
 		configs[i].Pooled.Set(model.OutputTPS, mean)
 	}
 	for _, by := range []model.Metric{e2e, model.OutputTPS} {
-		h := ranked(t, rank.Options{By: by}, configs...).Tables[0].HeatMap("mns", "tp")
+		h := mustRank(t, rank.Options{By: by}, configs...).Tables[0].HeatMap("mns", "tp")
 		for _, cell := range []report.HeatCell{h.At(0, 0), h.At(0, 1), h.At(1, 1)} {
 			if cell.Shade < 0.99 {
 				t.Errorf("by %s, a difference of 0.03%% has the shade %g", by, cell.Shade)
@@ -123,6 +126,7 @@ func TestAHeatMapShowsNoiseAsFlat(t *testing.T) {
 	}
 }
 
+// The collect stage is a sweep's optional command that gathers artifacts after all jobs have ended.
 func TestTheCollectStageShowsHowItWent(t *testing.T) {
 	released := &model.Event{Kind: model.Released, Job: "a", Attempt: 1, Outcome: &model.Outcome{State: model.Succeeded}}
 	ended := func(why string) *model.Event { return &model.Event{Kind: model.RunEnded, Revision: 1, Why: why} }
@@ -141,10 +145,11 @@ func TestTheCollectStageShowsHowItWent(t *testing.T) {
 		plan := &model.Plan{Revision: 1, Collect: test.collect, Jobs: []model.Job{{ID: "a", Group: "jobs"}}}
 		state.Fold(model.Update{Plans: []*model.Plan{plan}, Events: test.events})
 		status := report.NewStatus(&state, time.Now())
-		want(t, "the pipeline", fmt.Sprint(status.Stages, " ", status.FailureLines()), test.want)
+		wantEqual(t, "the pipeline", fmt.Sprint(status.Stages, " ", status.FailureLines()), test.want)
 	}
 }
 
+// A recipe is the shell script that a report gives for starting a config's server.
 func TestARecipeReproducesTheServerInAShell(t *testing.T) {
 	c := &model.Config{
 		Env: []model.EnvVar{
@@ -159,18 +164,20 @@ func TestARecipeReproducesTheServerInAShell(t *testing.T) {
 	shell := exec.CommandContext(t.Context(), "bash", "-c", report.Recipe(c))
 	shell.Env = []string{"GONE=here"}
 	out, err := shell.CombinedOutput()
-	want(t, "the error", err, nil)
-	want(t, "the output", string(out), `it's "$HOME" $(false)|8000|***|unset|yes 8000`+"\n")
+	wantEqual(t, "the error", err, nil)
+	wantEqual(t, "the output", string(out), `it's "$HOME" $(false)|8000|***|unset|yes 8000`+"\n")
 }
 
-func TestAWinnersCase(t *testing.T) {
-	winner, wrong := config(`{"tp":2,"kv":"fp8"}`, 100, 101), config(`{"tp":4,"kv":"fp8"}`, 50, 50)
+func TestAWinnerComesWithItsReasonsAndCost(t *testing.T) {
+	winner := config(`{"tp":2,"kv":"fp8"}`, 100, 101)
 	winner.GPUs = 2
 	winner.Pooled.Set(model.OutputTPS, 2000)
 	winner.Pooled.Derive(2)
 	winner.SetPrice(3.6)
+	wrong := config(`{"tp":4,"kv":"fp8"}`, 50, 50) // faster, but it fails its accuracy eval
 	wrong.Eval = &model.EvalResult{Failed: true}
-	facts := fmt.Sprint(ranked(t, rank.Options{By: e2e}, config(`{"tp":2,"kv":"auto"}`, 200, 201), winner, wrong).Winners()[0].Facts)
+	runnerUp := config(`{"tp":2,"kv":"auto"}`, 200, 201)
+	facts := fmt.Sprint(mustRank(t, rank.Options{By: e2e}, runnerUp, winner, wrong).Winners()[0].Facts)
 	for _, part := range []string{"it has kv fp8 (not auto).", "shows 50.0 ms, but is excluded", "1.00 per million output tokens, on 2 GPUs at 3.6 per GPU-hour"} {
 		if !strings.Contains(facts, part) {
 			t.Errorf("no %q in %s", part, facts)
@@ -179,16 +186,16 @@ func TestAWinnersCase(t *testing.T) {
 }
 
 func TestAnInteractionIsToldByItsClearestCase(t *testing.T) {
-	r := ranked(t, rank.Options{By: e2e},
+	r := mustRank(t, rank.Options{By: e2e},
 		config(`{"tp":1,"kv":"auto"}`, 100, 100), config(`{"tp":2,"kv":"auto"}`, 50, 50),
 		config(`{"tp":1,"kv":"fp8"}`, 100, 100), config(`{"tp":2,"kv":"fp8"}`, 120, 120))
-	want(t, "the sentence", r.Explain().Interactions[0].Sentence,
+	wantEqual(t, "the sentence", r.Explain().Interactions[0].Sentence,
 		"tp and kv interact: taking tp from 1 to 2 changes e2e.mean by -50% at kv auto, but by +20% at kv fp8.")
 }
 
 func TestTheRankingsJSON(t *testing.T) {
 	var text strings.Builder
-	r := ranked(t, rank.Options{By: e2e}, config(`{"arm":"none"}`), config(`{"arm":"a"}`, 1, 3))
+	r := mustRank(t, rank.Options{By: e2e}, config(`{"arm":"none"}`), config(`{"arm":"a"}`, 1, 3))
 	if err := jsonout.Write(&text, r.JSON(0)); err != nil {
 		t.Fatal(err)
 	}
@@ -219,5 +226,5 @@ func TestTheRankingsJSON(t *testing.T) {
 }
 
 func TestAChangeThatRoundsToZeroHasNoSign(t *testing.T) {
-	want(t, "the changes", fmt.Sprint(report.Signed(0.0001), " ", report.Signed(-0.0001), " ", report.Signed(0.001)), "0% 0% +0.1%")
+	wantEqual(t, "the changes", fmt.Sprint(report.Signed(0.0001), " ", report.Signed(-0.0001), " ", report.Signed(0.001)), "0% 0% +0.1%")
 }

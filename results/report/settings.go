@@ -9,26 +9,27 @@ import (
 	"sweeptui/results/rank"
 )
 
-// Settings are the columns that can stand in the place of configs' names, as in a CI matrix.
+// Settings are table columns, one for each matrix or load value such as tp, that can replace long config names, as in a CI matrix.
 type Settings struct {
 	Columns []Setting // just enough to distinguish the rows
-	Varying []Setting // those, and the others that differ within a workload
+	Varying []Setting // Columns, plus the other settings that vary within a workload
 
-	// TellApart says that the values tell the rows of a workload apart as well as their names do. If it is false, a view has to show names.
+	// TellApart says that Columns distinguish the rows of a workload as well as their names do. If it is false, a view has to show
+	// names.
 	TellApart bool
 }
 
-// A Setting is a column of a setting's values.
+// A Setting is the column of one setting.
 type Setting struct {
 	Name   string
 	Labels []string // of its values
-	Width  int      // of the longest, in characters
+	Width  int      // of the longest label, in characters
 }
 
-// Cell writes a row's value.
+// Cell formats the setting's value for a row's config.
 func (s Setting) Cell(row *rank.Row) string { return ValueLabel(row.Config.Params.Get(s.Name)) }
 
-// Settings returns a column for each setting that varies, leaving out those that tell no more rows apart.
+// Settings returns the columns that can replace the config names in this table.
 func (t *Table) Settings() Settings { return t.settings() }
 
 func (t *Table) findSettings() Settings { return settingsOf(t.axes(), configsOf(t.Rows)) }
@@ -59,13 +60,13 @@ func (t *Table) PageSettings() []Setting {
 // Identities has what a list needs to label its rows in either of two ways: by name, or by columns of settings.
 type Identities struct {
 	NameWidth  int      // of the longest name
-	ShortWidth int      // of the longest, once long names are shortened
+	ShortWidth int      // of the longest name, once long names are abbreviated
 	Settings   Settings // empty if all names are short
 	Short      ShortNames
 }
 
-// shortName is the longest name for which every list has room.
-const shortName = 20
+// alwaysFitsWidth is the length up to which a name fits in every list.
+const alwaysFitsWidth = 20
 
 // IdentifyConfigs returns the Identities for a list that mixes the configs of all workloads.
 func IdentifyConfigs(configs []*model.Config) Identities {
@@ -76,14 +77,15 @@ func IdentifyConfigs(configs []*model.Config) Identities {
 	return identify(mixed, func() []grid.Axis { return grid.Axes(mixed) })
 }
 
-// identify calls axes only if some name is long, since that takes a pass over every setting.
+// identify builds the Identities of configs. axes returns the settings that vary; it takes a pass over every setting, and so is
+// called only if some name is long.
 func identify(configs []*model.Config, axes func() []grid.Axis) (list Identities) {
 	list.Short = newShortNames(configs)
 	for _, c := range configs {
 		list.NameWidth = max(list.NameWidth, len(c.Name))
 		list.ShortWidth = max(list.ShortWidth, len(list.Short.Of(c.Name)))
 	}
-	if list.NameWidth > shortName {
+	if list.NameWidth > alwaysFitsWidth {
 		list.Settings = settingsOf(axes(), configs)
 	}
 	return list
@@ -98,53 +100,53 @@ func IdentifyJobs(jobs []*model.JobTrack) Identities {
 	return identify(configs, func() []grid.Axis { return grid.Axes(configs) })
 }
 
-// settingsOf goes through the axes in order, and makes a column of each that distinguishes more configs of a workload than those
-// before it.
+// settingsOf goes through the axes (the settings that vary) in order. An axis becomes a column if it distinguishes configs of a
+// workload that the earlier columns do not.
 func settingsOf(axes []grid.Axis, configs []*model.Config) Settings {
 	var settings Settings
-	// Rows are in the same class as long as the columns so far cannot tell them apart.
-	classOf := make([]int, len(configs))
+	// Configs stay in the same group as long as the columns so far cannot tell them apart.
+	groupOf := make([]int, len(configs))
 	workloads := map[string]int{}
 	names := make(map[[2]string]bool, len(configs))
 	for i, c := range configs {
 		if _, seen := workloads[c.Workload]; !seen {
 			workloads[c.Workload] = len(workloads)
 		}
-		classOf[i] = workloads[c.Workload]
+		groupOf[i] = workloads[c.Workload]
 		names[[2]string{c.Workload, c.Name}] = true
 	}
-	classes := len(workloads)
-	workloadOf := slices.Clone(classOf)
+	groups := len(workloads)
+	workloadOf := slices.Clone(groupOf)
 	for _, axis := range axes {
 		if axis.Follows != "" {
-			continue
+			continue // an earlier axis fixes its value
 		}
-		if refine(slices.Clone(workloadOf), axis) == len(workloads) {
-			continue
+		if splitGroups(slices.Clone(workloadOf), axis) == len(workloads) {
+			continue // it varies only between workloads
 		}
 		setting := newSetting(axis)
 		settings.Varying = append(settings.Varying, setting)
-		refined := refine(classOf, axis)
-		if refined > classes {
+		groupsAfter := splitGroups(groupOf, axis)
+		if groupsAfter > groups {
 			settings.Columns = append(settings.Columns, setting)
 		}
-		classes = refined
+		groups = groupsAfter
 	}
-	settings.TellApart = classes >= len(names) && len(settings.Columns) > 0
+	settings.TellApart = groups >= len(names) && len(settings.Columns) > 0
 	return settings
 }
 
-// refine splits the classes by the values of an axis, and returns how many there now are.
-func refine(classOf []int, axis grid.Axis) int {
+// splitGroups splits each group of configs by the values of an axis. It updates groupOf, and returns the new number of groups.
+func splitGroups(groupOf []int, axis grid.Axis) int {
 	numbers := map[int]int{}
-	for row, class := range classOf {
-		key := class*len(axis.Values) + axis.Index[row]
+	for row, group := range groupOf {
+		key := group*len(axis.Values) + axis.Index[row]
 		number, seen := numbers[key]
 		if !seen {
 			number = len(numbers)
 			numbers[key] = number
 		}
-		classOf[row] = number
+		groupOf[row] = number
 	}
 	return len(numbers)
 }
@@ -159,8 +161,8 @@ func newSetting(axis grid.Axis) Setting {
 	return s
 }
 
-// Axes names the settings that vary. First come the two with the most values, in their author's
-// order, and last those that only follow another, as a rate that is computed from tp does.
+// Axes names the settings that vary, those with the most values first. The first two keep the order that the sweep gave them. Last
+// come the settings whose value is fixed by another, such as a rate computed from tp.
 func (t *Table) Axes() []string {
 	var free, following []grid.Axis
 	for _, axis := range t.axes() {

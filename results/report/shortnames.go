@@ -35,8 +35,8 @@ func Abbreviation(setting string) string {
 	return string(initials)
 }
 
-// ShortName abbreviates the settings in a config's or job's name, and keeps all of their values: tp2_mns64_fp8. Unlike names that are
-// cut, short names still differ.
+// ShortName abbreviates the settings in a config's or job's name, and keeps all of their values: tp2_mns64_fp8. Unlike truncated
+// names, short names stay distinct.
 func ShortName(name string, params model.Params) string {
 	short, _ := shortenName(name, params)
 	return short
@@ -44,17 +44,17 @@ func ShortName(name string, params model.Params) string {
 
 // shortenName also returns the settings that it has abbreviated.
 func shortenName(name string, params model.Params) (short string, settings []string) {
-	const longestKept = 8
+	const longestKept = 8 // a setting's name of up to this length is not abbreviated
 	short = "_" + name + "_"
 	var used []string
 	for _, p := range params {
 		if len(p.Name) <= longestKept {
 			continue
 		}
-		part := model.NameOf(p.Name, p.Value)
+		part := model.NameOf(p.Name, p.Value) // how the setting appears in a name: "max-num-seqs64", or just "fp8"
 		before, after, isNamed := strings.Cut(part, p.Name)
 		abbreviation := Abbreviation(p.Name)
-		isValue := part == p.Value.String() // a word stands alone in a name, and may have the setting's name in it
+		isValue := part == p.Value.String() // a bare value is never changed, even if it contains the setting's name
 		if !isNamed || isValue || !strings.Contains(short, "_"+part+"_") || slices.Contains(used, abbreviation) {
 			continue
 		}
@@ -68,7 +68,7 @@ func shortenName(name string, params model.Params) (short string, settings []str
 // ShortNames has the [ShortName] of each long name among some configs or jobs. The zero value changes no name.
 type ShortNames struct {
 	byName   map[string]string
-	settings []string // those that are abbreviated
+	settings []string // the settings whose names were abbreviated
 }
 
 func newShortNames(configs []*model.Config) ShortNames {
@@ -104,7 +104,7 @@ func (n ShortNames) In(text string) string {
 	return nameInText.ReplaceAllStringFunc(text, n.Of)
 }
 
-// InBadges shortens the names in badges' words.
+// InBadges shortens the names in the text of each badge.
 func (n ShortNames) InBadges(badges []Badge) []Badge {
 	short := make([]Badge, len(badges))
 	for i, b := range badges {

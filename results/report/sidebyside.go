@@ -14,18 +14,18 @@ import (
 type SideBySide struct {
 	A, B     *rank.Row
 	Settings []SideLine // those that differ come first
-	Figures  []SideLine // each metric that either has: the ranked one first, and the percentiles last
-	Verdicts []string   // a sentence for each, and a warning if they cannot be compared
+	Figures  []SideLine // each metric that either config has: the ranked metric first, and the percentiles last
+	Verdicts []string   // a sentence for each config, and a warning if the two cannot be compared
 }
 
 // A SideLine is one setting or metric of two configs. A side that lacks it is empty.
 type SideLine struct {
 	Label, A, B string
 	Differs     bool
-	Change      Badge // of B's figure against A's, with a good or bad tone if it exceeds the margin
+	Change      Badge // of B's figure against A's; coloured good or bad if it is too large to count as a tie
 }
 
-// Find returns the row of the config with a name.
+// Find returns the ranking's row for the config with the given name.
 func (r *Ranking) Find(name string) (*rank.Row, error) {
 	var names []string
 	for row := range r.Rows() {
@@ -54,7 +54,8 @@ func (r *Ranking) SideBySide(a, b *rank.Row) *SideBySide {
 	return s
 }
 
-// sideBySideOrder keeps the many percentiles from pushing the cost and the readings out of view.
+// sideBySideOrder orders the metrics: by first, and the many percentiles last, so that they do not push the cost and the readings
+// out of view.
 func sideBySideOrder(by model.Metric) []model.Metric {
 	var percentiles []model.Metric
 	for _, latency := range model.Latencies {
@@ -95,6 +96,7 @@ func settingLines(a, b *model.Config) []SideLine {
 	return append(differing, same...)
 }
 
+// figureLine compares one metric of two rows. A relative change within ±margin counts as a tie.
 func figureLine(a, b *rank.Row, m model.Metric, margin float64) SideLine {
 	line := SideLine{Label: m.String(), A: Figure(a, m), B: Figure(b, m)}
 	line.Differs = line.A != line.B
@@ -116,7 +118,7 @@ func figureLine(a, b *rank.Row, m model.Metric, margin float64) SideLine {
 	return line
 }
 
-// ShowsAveraged reports whether the figures need [AveragedNote].
+// ShowsAveraged reports whether some figure is a mean of the trials' percentiles, and so needs the footnote [AveragedNote].
 func (s *SideBySide) ShowsAveraged() bool {
 	return slices.ContainsFunc(model.AllMetrics, func(m model.Metric) bool { return Averaged(s.A, m) || Averaged(s.B, m) })
 }
@@ -137,7 +139,7 @@ func differences(c, other *model.Config) string {
 type SideBySideJSON struct {
 	Configs [2]rowJSON   `json:"configs"`
 	Differ  []string     `json:"differ"`  // the settings that differ
-	Changes model.Params `json:"changes"` // by metric: B less A, as a share of A
+	Changes model.Params `json:"changes"` // by metric: (B - A) / A
 }
 
 // JSON gives both configs as `rank --json` does, and how they differ.

@@ -19,9 +19,9 @@ type Status struct {
 
 	Stages  []Stage        // each group of jobs in the plan's order, then the collect step if the run has one
 	All     Outcomes       // of the plan's jobs, except the pruned ones, which tuning has not chosen
-	Runners []Outcomes     // of the same jobs, by the kind of machine
+	Runners []Outcomes     // of the same jobs, by the kind of machine (CI runner) or else the executor
 	Collect model.JobState // of the collect step; empty if the run has none
-	Tuning  *Tuning        // nil unless the run is tuned
+	Tuning  *Tuning        // nil unless the run is tuned, and so tries only the promising matrix rows
 
 	Failures []model.Failure
 	Stuck    []model.Failure // queued jobs that can never start
@@ -39,7 +39,7 @@ type Status struct {
 	mirrored bool // the run is a copy of a GitHub Actions run
 }
 
-// A Stage is a step of the run's pipeline.
+// A Stage is a step of a run, shown as in a CI pipeline: a group of jobs, or the collect step.
 type Stage struct {
 	Name     string
 	State    model.JobState
@@ -57,7 +57,10 @@ type Outcomes struct {
 
 // NewStatus sums up a run.
 func NewStatus(state *model.State, now time.Time) *Status {
-	s := &Status{RunProgress: state.Progress(now), Now: now, State: state.RunState(), Failures: state.Failures(), Problem: state.EndProblem(), Unreadable: state.Unreadable()}
+	s := &Status{
+		RunProgress: state.Progress(now), Now: now, State: state.RunState(),
+		Failures: state.Failures(), Problem: state.EndProblem(), Unreadable: state.Unreadable(),
+	}
 	if why, since := state.Stale(); why != "" {
 		s.Stale = "stale for " + display.Span(now.Sub(since).Seconds()) + ": " + why
 	}
@@ -80,9 +83,10 @@ func NewStatus(state *model.State, now time.Time) *Status {
 			continue
 		}
 		s.All.add(jobState)
-		notNeeded := s.mirrored && jobState == model.Skipped // a workflow skips jobs as a matter of course
+		// Neither a job that a workflow skips, nor a row that tuning tried and found to fail, counts against its stage.
+		notNeeded := s.mirrored && jobState == model.Skipped
 		if notNeeded || s.State != model.Failed && state.IsTuningResult(t) {
-			groups = countUnder(groups, t.Group, model.Succeeded) // the stage has done its work
+			groups = countUnder(groups, t.Group, model.Succeeded)
 		} else {
 			groups = countUnder(groups, t.Group, jobState)
 		}
@@ -126,7 +130,7 @@ func (s *Status) addStuck(t *model.JobTrack) {
 	s.Stuck = append(s.Stuck, model.Failure{Cause: reason, Jobs: []*model.JobTrack{t}})
 }
 
-// Trials writes how far the run has come: "12/36 trials". A mirrored run counts its jobs.
+// Trials writes how far the run has come: "12/36 trials". A GitHub Actions run has no planned trials, and counts its jobs.
 func (s *Status) Trials() string {
 	unit := "trials"
 	if s.mirrored {
@@ -164,7 +168,7 @@ func (s *Status) Usage() string {
 // GPUHours writes GPU-seconds as hours, without the unit.
 func GPUHours(gpuSeconds float64) string { return model.Figure(gpuSeconds / time.Hour.Seconds()) }
 
-// FailureLines gives a line for each cause, with the jobs that failed of it and where the first one's log shows it.
+// FailureLines gives a line for each cause of failure, with the jobs that it hit and the place in the first job's log that shows it.
 // The run's Problem comes last.
 func (s *Status) FailureLines() []string {
 	var lines []string

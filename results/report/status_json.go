@@ -10,21 +10,21 @@ import (
 type StatusJSON struct {
 	Name       string                  `json:"name"`
 	Dir        string                  `json:"dir"`
-	URL        string                  `json:"url,omitempty"` // of a mirrored run, which has no Dir
+	URL        string                  `json:"url,omitempty"` // of a GitHub Actions run, which has no Dir
 	State      model.JobState          `json:"state"`
 	Executor   string                  `json:"executor"`
-	Revision   int                     `json:"revision"`
+	Revision   int                     `json:"revision"` // of the plan; each applied edit of the sweep raises it
 	Simulated  bool                    `json:"simulated"`
 	ReadOnly   string                  `json:"read_only,omitempty"`
-	Stale      string                  `json:"stale,omitempty"`
+	Stale      string                  `json:"stale,omitempty"` // why the jobs' states may be out of date
 	Problem    string                  `json:"problem,omitempty"`
-	Unreadable []string                `json:"unreadable,omitempty"`
-	Collect    model.JobState          `json:"collect,omitempty"` // only for a run that has that step
+	Unreadable []string                `json:"unreadable,omitempty"` // damaged lines of the journals
+	Collect    model.JobState          `json:"collect,omitempty"`    // of the step that gathers artifacts after the jobs, if there is one
 	ETASeconds model.Optional[float64] `json:"eta_seconds"`
 	Supervisor *SupervisorJSON         `json:"supervisor"`
 	Tuning     *Tuning                 `json:"tuning,omitempty"`
 	Jobs       []jobJSON               `json:"jobs"`
-	Replaced   []jobJSON               `json:"replaced,omitempty"`
+	Replaced   []jobJSON               `json:"replaced,omitempty"` // jobs that an edit of the sweep took out of the plan
 	Failures   []failureJSON           `json:"failures"`
 }
 
@@ -48,9 +48,9 @@ type jobJSON struct {
 	Cause         string                  `json:"cause,omitempty"`
 	Error         string                  `json:"error,omitempty"`
 	Phase         model.Phase             `json:"phase,omitempty"`
-	Answer        string                  `json:"answer,omitempty"`
-	Step          string                  `json:"step,omitempty"`
-	Score         model.Optional[float64] `json:"score,omitzero"`
+	Answer        string                  `json:"answer,omitempty"` // the last reply of a server that is still starting
+	Step          string                  `json:"step,omitempty"`   // of a GitHub Actions job
+	Score         model.Optional[float64] `json:"score,omitzero"`   // of an accuracy eval
 	Node          *model.Node             `json:"node,omitempty"`
 	model.Wait
 }
@@ -75,7 +75,7 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 	}
 	for _, t := range state.Jobs {
 		job := newJobJSON(t, now)
-		if plan.Mirrored() { // a CI service does not say how many GPUs a job holds, or trials it runs
+		if plan.Mirrored() { // GitHub Actions does not say how many GPUs a job holds, or how many trials it runs
 			job.GPUSeconds = model.Optional[float64]{}
 			job.TrialsDone = model.Optional[int]{}
 			job.TrialsPlanned = model.Optional[int]{}
@@ -106,6 +106,7 @@ func newJobJSON(t *model.JobTrack, now time.Time) jobJSON {
 		out.RunSeconds = model.Known(seconds)
 		out.GPUSeconds = model.Known(t.GPUSeconds(now))
 	}
+	// The decisive attempt is the one that gives the job its state, usually the newest.
 	if outcome := t.Decisive().Outcome(); outcome != nil {
 		out.Cause = outcome.Cause
 		out.Error = outcome.Text

@@ -11,11 +11,12 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A Table is the ranking of one workload and, for a latency, one load. No column of it is empty.
+// A Table ranks configs that can be compared, with a row for each: the configs of one workload and, when ranking by a latency, of
+// one load. It has no empty column.
 type Table struct {
 	*rank.Group
-	By     model.Metric
-	Margin float64
+	By     model.Metric // the metric that is ranked by
+	Margin float64      // how much worse than the best still counts as close, as a fraction
 	Limits []model.Limit
 
 	// Metrics are the columns beside the ranked metric, the most important first: a narrow view drops them from the end.
@@ -23,13 +24,13 @@ type Table struct {
 	Metrics        []model.Metric
 	LimitedMetrics int
 
-	Bars Scale // of the interval bars
+	Bars Scale // of the bars that show the confidence intervals
 
-	axes     func() []grid.Axis
-	settings func() Settings
+	axes     func() []grid.Axis // the settings that vary among the rows
+	settings func() Settings    // the columns of settings that can replace long config names
 }
 
-// usualMetrics stand beside the ranked metric wherever some config has them.
+// usualMetrics are shown beside the ranked metric if some config has them.
 var usualMetrics = []model.Metric{
 	model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.CostPerMOutput, model.OutputTPS,
 	model.E2E.At(model.Mean), model.OutputTPSPerGPU, model.UserTPS,
@@ -53,7 +54,7 @@ func newTable(g *rank.Group, ranking *rank.Ranking) *Table {
 		}
 	}
 	t.LimitedMetrics = len(t.Metrics)
-	if t.Has(model.IdealHitRate) {
+	if t.Has(model.IdealHitRate) { // only conversations have this metric
 		for _, m := range conversationMetrics {
 			t.addMetric(m)
 		}
@@ -114,12 +115,13 @@ func (t *Table) Has(m model.Metric) bool {
 	return slices.ContainsFunc(t.Rows, func(row *rank.Row) bool { return row.Pooled(m).Known })
 }
 
-// HasIntervals reports whether some row has an interval.
+// HasIntervals reports whether some row has a confidence interval.
 func (t *Table) HasIntervals() bool {
 	return slices.ContainsFunc(t.Rows, func(row *rank.Row) bool { return row.Interval.Known })
 }
 
-// ShowsAveraged reports whether a view of the ranked metric and these others needs [AveragedNote].
+// ShowsAveraged reports whether the ranked metric, or one of others, is for some row a mean of the trials' percentiles. A view then
+// needs the footnote [AveragedNote].
 func (t *Table) ShowsAveraged(others []model.Metric) bool {
 	for _, m := range append([]model.Metric{t.By}, others...) {
 		if slices.ContainsFunc(t.Rows, func(row *rank.Row) bool { return Averaged(row, m) }) {
@@ -138,7 +140,7 @@ func (t *Table) Headline() string {
 	return best.Config.Name + ": " + best.Sentence()
 }
 
-// Searches says how each search with a row in the table stands.
+// Searches returns a sentence on the progress or result of each search that has a row in the table.
 func (t *Table) Searches() []string {
 	var sentences []string
 	seen := map[*rank.SearchState]bool{}
@@ -151,7 +153,7 @@ func (t *Table) Searches() []string {
 	return sentences
 }
 
-// SearchSentence says how a search stands, after its job's name.
+// SearchSentence gives a search's progress or result, prefixed with its job's name.
 func SearchSentence(s *rank.SearchState) string { return s.Job + ": " + s.Sentence() }
 
 // MetricTitle is a metric's name, shortened for the head of a narrow column.

@@ -19,7 +19,7 @@ func Join(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), " · ")
 }
 
-// SomeOf lists the first names, and counts the rest.
+// SomeOf lists up to most names, and counts the rest: "a, b and 3 more".
 func SomeOf(names []string, most int) string {
 	if len(names) <= most {
 		return strings.Join(names, ", ")
@@ -39,7 +39,7 @@ func Names(names []string) string {
 // Exact writes a setting, such as a load, with all its digits.
 func Exact(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
-// ValueLabel writes the value of a setting. A mapping goes by its name, if it has one.
+// ValueLabel formats the value of a setting. A YAML mapping is shown as its "name" field, if it has one.
 func ValueLabel(v model.Value) string {
 	if v == "" {
 		return "unset"

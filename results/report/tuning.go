@@ -16,18 +16,19 @@ import (
 // --json`.
 type Tuning struct {
 	model.Coverage
-	Budget      int              `json:"budget,omitempty"`
+	Budget      int              `json:"budget,omitempty"` // the most rows to try; 0 for no bound
 	Goal        model.Goal       `json:"goal"`
 	Choosing    bool             `json:"choosing"` // more rows may be started
 	Stop        model.TuningStop `json:"stopped,omitempty"`
-	WithoutGain int              `json:"without_gain"`
-	Patience    int              `json:"patience"`
-	Next        string           `json:"next,omitempty"` // the name of a job
+	WithoutGain int              `json:"without_gain"`   // consecutive results that brought no improvement
+	Patience    int              `json:"patience"`       // tuning stops when WithoutGain reaches this
+	Next        string           `json:"next,omitempty"` // the name of the job that tuning would start next
 	NextWhy     string           `json:"next_why,omitempty"`
 
-	// Starts are the rows that were tried: first those that have ended, in that order.
+	// Starts are the jobs that were tried, in the order in which they ended. Jobs that have not ended come last.
 	Starts []*model.JobTrack `json:"-"`
 
+	// What the pruned rows would have taken, estimated from the mean duration of the rows tried.
 	secondsSaved, gpuSecondsSaved float64
 }
 
@@ -49,7 +50,7 @@ func newTuning(state *model.State, now time.Time) *Tuning {
 	var ended, seconds, pruned, prunedGPUs float64
 	for _, job := range state.Current() {
 		if job.Eval != nil {
-			continue
+			continue // an accuracy eval is not a row of the matrix
 		}
 		t.Rows++
 		if job.Pruned() {
@@ -89,7 +90,7 @@ var choiceTexts = map[model.RetryReason]string{
 	model.RetryByUser:            "you asked for it",
 }
 
-// ChoiceText says in a few words why a row was chosen. It is empty for one that ran before the run was tuned.
+// ChoiceText says in a few words why a row was chosen. It is empty for a row that ran before tuning was turned on.
 func ChoiceText(reason model.RetryReason) string { return choiceTexts[reason] }
 
 // Count writes a number of things with separators: "4,320".
@@ -101,7 +102,7 @@ func Count(n int) string {
 	return text
 }
 
-// Progress is the rows tried, out of the budget or else the matrix.
+// Progress says how many of the matrix's rows were tried, and gives the budget if that is smaller than the matrix.
 func (t *Tuning) Progress() string {
 	if t.Budget > 0 && t.Budget < t.Rows {
 		return fmt.Sprintf("%s of %s rows, on a budget of %s", Count(t.Tried), Count(t.Rows), Count(t.Budget))
@@ -164,7 +165,7 @@ func (t *Tuning) ShownState(job *model.JobTrack) model.JobState {
 	return job.State()
 }
 
-// CoverageNote says that the winner of a tuned run is only that of the rows tried. It is empty for other results.
+// CoverageNote warns that a tuned run's winner is only the best of the rows tried. It is empty if no row was left untried.
 func (r *Ranking) CoverageNote() string {
 	c := r.Results.Coverage
 	if c == nil || c.Tried == c.Rows {
@@ -182,14 +183,15 @@ func BestOf(c model.Coverage) string {
 	return fmt.Sprintf("best of the %s %s tried, of %s", Count(c.Tried), rows, Count(c.Rows))
 }
 
-// A TuningStart is a row that was tried, as one table of the ranking sees it.
+// A TuningStart is a job that tuning tried, with its result in one table of the ranking. A [rank.Row] is a config in that table, not
+// a row of the matrix.
 type TuningStart struct {
 	Job  *model.JobTrack
-	Row  *rank.Row // its best config that ranks, else its first; nil if it has none in the table
-	Best *rank.Row // the best of all rows up to this one; nil while none ranks
+	Row  *rank.Row // the job's highest config in the table; nil if it has none there
+	Best *rank.Row // the best config of this job and all earlier ones; nil while none ranks
 }
 
-// History follows one table through the rows that were tried. The table may be nil.
+// History lists the jobs tried, in order, each with its result in table and the best result so far. table may be nil.
 func (t *Tuning) History(table *Table) []TuningStart {
 	rows := map[string]*rank.Row{} // by job
 	if table != nil {
@@ -209,8 +211,8 @@ func (t *Tuning) History(table *Table) []TuningStart {
 	return history
 }
 
-// StoppedEarly counts the loads that clearly missed their limits, and the heavier loads that stop-early then skipped. It is empty if
-// none clearly missed.
+// StoppedEarly sums up what the stop-early option did. It counts the loads that clearly missed their limits, how many of those had a
+// trial cut short, and the heavier loads that were then skipped. It is empty if no load clearly missed.
 func StoppedEarly(results *model.Results) string {
 	var missed, cut, leftOut int
 	for i := range results.Configs {

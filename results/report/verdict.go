@@ -16,8 +16,9 @@ var verdictBadges = map[rank.Verdict]Badge{
 	rank.Single: {Glyph: "·", Tone: Plain},
 }
 
-// VerdictBadge gives a row's verdict. For an excluded row, the word is the flag that excludes it, and the glyph is ✗ if something is
-// wrong with its figures, or ○ if it merely does not compete.
+// VerdictBadge gives the verdict of a row (a config in a ranking). A flag on the row, such as "overloaded" or "pending", can exclude
+// it from the ranking. The badge then names that flag, with ✗ if something is wrong with the row's figures, or ○ if the row merely
+// does not compete.
 func VerdictBadge(row *rank.Row) Badge {
 	if row.Verdict != rank.Excluded {
 		return verdictBadges[row.Verdict].With(string(row.Verdict))
@@ -34,12 +35,14 @@ func VerdictBadge(row *rank.Row) Badge {
 	return Badge{"○", string(row.Faults()[0].Name), Faint}
 }
 
-// harmlessFlags exclude a row without anything being wrong with its figures.
+// harmlessFlags exclude a row without anything being wrong with its figures: it has no trial yet, an edit of the sweep replaced it,
+// or it lacks the ranked metric.
 var harmlessFlags = []rank.FlagName{rank.FlagPending, rank.FlagReplaced, rank.FlagMissing}
 
 // Fault names the first thing that is wrong with a row's figures. It is empty if nothing is.
 func Fault(row *rank.Row) string {
-	// Only a search's answer is held to a throughput floor, so the other probes just pass or miss.
+	// FlagProbe marks the probes other than the search's answer. They only pass or miss, whatever other flags they have: a limit on
+	// minimum throughput, for example, applies to the answer alone.
 	if probe := ProbeOf(row); probe != nil && row.Has(rank.FlagProbe) {
 		if probe.Pass {
 			return ""
@@ -81,7 +84,7 @@ func Exclusion(row *rank.Row) Badge {
 	return VerdictBadge(row).With(row.Reasons())
 }
 
-// Cautions names the flags of a row that ranks in spite of them. Its word is empty if there are none.
+// Cautions names the flags of a row that ranks in spite of them. The badge has no text if there are none.
 func Cautions(row *rank.Row) Badge {
 	if row.Rank == 0 || len(row.Flags) == 0 {
 		return Badge{}

@@ -10,23 +10,23 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A Winner is the config to deploy for one table, with the reasons why.
+// A Winner is the best config of one ranking table, presented as the config to deploy, with the reasons why.
 type Winner struct {
 	Table   *Table
-	Heading string  // names it, or says that there is none
+	Heading string  // names the config, or says that there is none
 	Facts   []Field // its figures, why it wins, its cost and its settings
-	Recipe  string  // see [Recipe]
+	Recipe  string  // a shell script that starts its server
 }
 
-// Winners describes the best config of each table. A recipe that several share is given once.
-// A workload without any winner comes last, so that a report opens with something to deploy.
+// Winners describes the best config of each table. If several winners have the same Recipe, only the first carries it. A workload
+// without any winner comes last, so that a report opens with something to deploy.
 func (r *Ranking) Winners() []Winner {
 	won := map[string]bool{}
 	for _, t := range r.Tables {
 		won[t.Workload] = won[t.Workload] || t.Best() != nil
 	}
 	var winners, last []Winner
-	givenFor := map[string]string{} // the config that each recipe was given for
+	givenFor := map[string]string{} // from a recipe to the name of the first winner that has it
 	for _, t := range r.Tables {
 		w := t.Winner()
 		if name, given := givenFor[w.Recipe]; given {
@@ -66,7 +66,7 @@ func (t *Table) Winner() Winner {
 	return w
 }
 
-// mostResultMetrics is how many figures beside the ranked one sum a config up.
+// mostResultMetrics is how many metrics resultText lists after the metric that is ranked by.
 const mostResultMetrics = 3
 
 func (t *Table) resultText(row *rank.Row) string {
@@ -79,7 +79,8 @@ func (t *Table) resultText(row *rank.Row) string {
 	return strings.Join(parts, ", ")
 }
 
-// whyText explains why the best row wins: how it differs from the runner-up, and why a row with a better figure is excluded.
+// whyText explains why the best row (config) wins: how it differs from the runner-up, and why a row with a better figure is excluded
+// from the ranking, as for errors or overload.
 func (t *Table) whyText(best *rank.Row) string {
 	sentences := []string{best.Sentence()}
 	if len(t.Rows) > 1 && t.Rows[1].Rank > 0 {

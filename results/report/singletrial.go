@@ -9,8 +9,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// TrialLimit says whether a single trial, as `bench` runs, meets a limit. As in a ranking, a percentile of too few requests meets no
-// limit.
+// TrialLimit says whether a single trial, such as the `bench` command runs, meets a limit. As in a ranking, a limit on a percentile
+// is not met until there are enough requests to estimate that percentile.
 func TrialLimit(t model.Trial, limit model.Limit) string {
 	v, known := stats.Figure(limit.MetricsToCheck(&t.Metrics, t.Breakdown), limit.Metric)
 	if !known {
