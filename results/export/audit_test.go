@@ -1,3 +1,5 @@
+// These tests cover the two exports that can be read back as results: "audit", which is JSON, and "csv".
+
 package export_test
 
 import (
@@ -25,7 +27,8 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
-func load(t *testing.T, text string) (*model.Results, error) {
+// loadText saves text in a file named "saved", and loads that file as results.
+func loadText(t *testing.T, text string) (*model.Results, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "saved")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -34,8 +37,8 @@ func load(t *testing.T, text string) (*model.Results, error) {
 	return results.Load([]string{path}, nil)
 }
 
-// judgement is all that `rank --json` says, but for whether the samples are at hand.
-func judgement(r *model.Results, o rank.Options) string {
+// rankingJSON returns the output of `rank --json`, one field to a line. It drops has_samples, since exports do not keep samples.
+func rankingJSON(r *model.Results, o rank.Options) string {
 	o.Goodput = true
 	var written bytes.Buffer
 	must(0, jsonout.Write(&written, must(report.NewRanking(r, o)).JSON(0)))
@@ -44,6 +47,7 @@ func judgement(r *model.Results, o rank.Options) string {
 	return strings.Join(slices.DeleteFunc(lines, func(l string) bool { return strings.Contains(l, "has_samples") }), "\n")
 }
 
+// wantSame fails at the first line of want that got does not match.
 func wantSame(t *testing.T, what, got, want string) {
 	t.Helper()
 	a, b := strings.Split(got, "\n"), strings.Split(want, "\n")
@@ -54,6 +58,7 @@ func wantSame(t *testing.T, what, got, want string) {
 	}
 }
 
+// Loading a folder that holds both result files and exports of them must not count a trial twice.
 func TestExportsBesideTheirResultsAddNothing(t *testing.T) {
 	dir := t.TempDir()
 	save := func(name string, ttft int) {
@@ -62,21 +67,23 @@ func TestExportsBesideTheirResultsAddNothing(t *testing.T) {
 	save("tp1_run1.json", 10)
 	save("tp2_run1.json", 20)
 	for _, format := range []string{"audit", "csv"} {
-		must(0, must(export.Lookup(format)).Save(filepath.Join(dir, "report."+format), must(results.Load([]string{dir}, nil)), export.Options{Options: rank.Options{By: e2e}}))
+		loaded := must(results.Load([]string{dir}, nil))
+		path := filepath.Join(dir, "report."+format)
+		must(0, must(export.Lookup(format)).Save(path, loaded, export.Options{Options: rank.Options{By: e2e}}))
 	}
 	save("tp2_run2.json", 21)
 	if got := must(results.Load([]string{dir}, nil)).Configs; len(got) != 2 || len(got[1].Trials) != 2 {
 		t.Errorf("configs: %+v", got)
 	}
-	save("tp1_run1.json", 11) // only the exports now tell of the first trial
+	save("tp1_run1.json", 11) // overwrites tp1's trial, which now survives only in the exports
 	if got := must(results.Load([]string{dir}, nil)).Configs; len(got) != 3 {
 		t.Errorf("%d configs, want 3", len(got))
 	}
 }
 
 func TestAnExportRanksTheSameByEveryMetric(t *testing.T) {
-	run := everything()
-	flags := map[string]bool{}
+	run := fullRun()
+	flags := map[string]bool{} // the problems that the ranking finds; the fixture must show each kind
 	for row := range must(rank.Rank(run, rank.Options{By: e2e})).Rows() {
 		for _, name := range row.FlagNames() {
 			flags[name] = true
@@ -86,20 +93,20 @@ func TestAnExportRanksTheSameByEveryMetric(t *testing.T) {
 		t.Fatalf("the run shows only %s", got)
 	}
 	for _, format := range []string{"audit", "csv"} {
-		back := must(load(t, exported(t, format, run, rank.Options{By: model.RPS})))
+		back := must(loadText(t, exported(t, format, run, rank.Options{By: model.RPS})))
 		if back.Rank != model.RPS {
 			t.Errorf("%s: ranked by %s", format, back.Rank)
 		}
 		for _, m := range model.AllMetrics {
-			o := rank.Options{By: m, All: m%4 == 1}
-			wantSame(t, format+" by "+m.String(), judgement(back, o), judgement(run, o))
+			o := rank.Options{By: m, All: m%4 == 1} // for every fourth metric, rank the excluded configs too
+			wantSame(t, format+" by "+m.String(), rankingJSON(back, o), rankingJSON(run, o))
 		}
 	}
 }
 
 func TestAnExportOfATunedRunClaimsNothingOfTheRowsNotTried(t *testing.T) {
 	const claim = "best of the 31 rows tried, of 4,320"
-	run := everything()
+	run := fullRun()
 	run.Coverage = &model.Coverage{Tried: 31, Rows: 4320}
 	for _, format := range []string{"markdown", "html", "svg"} {
 		text := regexp.MustCompile(`<[^>\n]*>`).ReplaceAllString(exported(t, format, run, rank.Options{By: e2e}), " ")
@@ -108,7 +115,7 @@ func TestAnExportOfATunedRunClaimsNothingOfTheRowsNotTried(t *testing.T) {
 		}
 	}
 	readBack := func(format string) *model.Results {
-		return must(load(t, exported(t, format, run, rank.Options{By: e2e})))
+		return must(loadText(t, exported(t, format, run, rank.Options{By: e2e})))
 	}
 	untuned := &model.Results{Configs: []model.Config{{Name: "a_1", Job: "a"}, {Name: "a_2", Job: "a"}}}
 	for name, c := range map[string]struct {
@@ -126,12 +133,14 @@ func TestAnExportOfATunedRunClaimsNothingOfTheRowsNotTried(t *testing.T) {
 	}
 }
 
+// Some configs are excluded only by comparison with other configs. The export must keep those exclusions, even if its filter drops
+// the other configs.
 func TestAFilteredExportKeepsTheExclusionsThatRivalsShowed(t *testing.T) {
 	o := rank.Options{
 		By: model.TPOT.At(model.Mean), Where: `name in ["short", "queues", "probe4"]`, SLO: []model.Limit{must(model.ParseLimit("tpot.mean < 25"))},
 	}
 	for _, format := range []string{"audit", "csv"} {
-		back := must(load(t, exported(t, format, everything(), o)))
+		back := must(loadText(t, exported(t, format, fullRun(), o)))
 		var got []string
 		for row := range must(rank.Rank(back, rank.Options{By: o.By})).Rows() {
 			got = append(got, fmt.Sprint(row.Verdict, " ", row.FlagNames(), " ", row.Limits[0].Limit))
@@ -149,11 +158,11 @@ func TestCSVKeepsTheTypeOfAnyParam(t *testing.T) {
 		rapid.Map(rapid.Float64().Filter(func(v float64) bool { return v != 0 }), model.ValueOf[float64]),
 		rapid.SampledFrom([]model.Value{"", "0", "true", "1.125", "-0.5", `[1,"a"]`, `{"tp":2}`}),
 	)
-	run := everything()
+	run := fullRun()
 	run.Configs = run.Configs[:1]
 	rapid.Check(t, func(rt *rapid.T) {
 		run.Configs[0].Params = model.Params{{Name: "a", Value: values.Draw(rt, "a")}, {Name: "A", Value: values.Draw(rt, "A")}}
-		back, err := load(t, exported(t, "csv", run, rank.Options{By: e2e}))
+		back, err := loadText(t, exported(t, "csv", run, rank.Options{By: e2e}))
 		if err != nil {
 			rt.Fatal(err)
 		}
@@ -165,7 +174,7 @@ func TestCSVKeepsTheTypeOfAnyParam(t *testing.T) {
 
 func TestNoCellIsAFormula(t *testing.T) {
 	for _, text := range []string{`=HYPERLINK("x")`, "+1+1", "-2+3", "@SUM(A1)", "\t=1", " =1", "\r=1"} {
-		out := exported(t, "csv", saying(text), rank.Options{By: e2e})
+		out := exported(t, "csv", runWithText(text), rank.Options{By: e2e})
 		for _, row := range must(csv.NewReader(strings.NewReader(out)).ReadAll()) {
 			for _, cell := range row {
 				if strings.IndexAny(cell, "=+-@\t\r ") == 0 {
@@ -173,7 +182,7 @@ func TestNoCellIsAFormula(t *testing.T) {
 				}
 			}
 		}
-		if got := must(load(t, out)).Configs[0].Workload; got != strings.TrimSpace(text) {
+		if got := must(loadText(t, out)).Configs[0].Workload; got != strings.TrimSpace(text) {
 			t.Errorf("%q came back as %q", text, got)
 		}
 	}
@@ -181,7 +190,7 @@ func TestNoCellIsAFormula(t *testing.T) {
 
 func TestACSVThatASpreadsheetSortedAndSavedRanksTheSame(t *testing.T) {
 	o := rank.Options{By: e2e}
-	rows := must(csv.NewReader(strings.NewReader(exported(t, "csv", everything(), o))).ReadAll())
+	rows := must(csv.NewReader(strings.NewReader(exported(t, "csv", fullRun(), o))).ReadAll())
 	slices.Reverse(rows[1:])
 	for _, row := range rows {
 		for i, cell := range row {
@@ -196,12 +205,13 @@ func TestACSVThatASpreadsheetSortedAndSavedRanksTheSame(t *testing.T) {
 	if err := w.WriteAll(rows); err != nil {
 		t.Fatal(err)
 	}
-	wantSame(t, "the ranking", judgement(must(load(t, "\ufeffResults\n\n"+saved.String())), o), judgement(everything(), o))
+	wantSame(t, "the ranking", rankingJSON(must(loadText(t, "\ufeffResults\n\n"+saved.String())), o), rankingJSON(fullRun(), o))
 }
 
 func TestADamagedExportNamesItsCause(t *testing.T) {
 	o := rank.Options{By: e2e}
-	table, document := exported(t, "csv", everything(), o), exported(t, "audit", everything(), o)
+	table := exported(t, "csv", fullRun(), o)
+	document := exported(t, "audit", fullRun(), o)
 	lines := strings.SplitAfter(table, "\n")
 	for cause, text := range map[string]string{
 		"cut short":                 document[:len(document)/2],
@@ -216,13 +226,14 @@ func TestADamagedExportNamesItsCause(t *testing.T) {
 		"has 1 of its":              lines[0] + lines[1] + lines[2],
 		"cut short or filtered":     strings.Join(lines[:len(lines)-2], ""),
 	} {
-		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), "saved") {
+		if _, err := loadText(t, text); err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), "saved") {
 			t.Errorf("got %v, want the file's name and %q", err, cause)
 		}
 	}
 }
 
-// An auditFile is what a script written for the published study reads.
+// An auditFile is the part of the audit export that outside scripts read. The layout is that of a published latency study's data
+// file, latency-audit.json. A manifest identifies the requests of a trial by their hash.
 type auditFile struct {
 	Configs map[string]struct {
 		Metrics map[string]map[string]float64
@@ -245,18 +256,21 @@ func decode[T any](text []byte) T {
 }
 
 func TestTheAuditListsWinnersAndManifests(t *testing.T) {
-	file := decode[auditFile]([]byte(exported(t, "audit", everything(), rank.Options{By: e2e})))
+	file := decode[auditFile]([]byte(exported(t, "audit", fullRun(), rank.Options{By: e2e})))
 	won := file.Winners["tpot_ms:pooled_mean_ms:512 in, 100 out · rate 1.125 * tp"]
 	if won.Winner != "plain0" || slices.Contains(won.Ranking, "overloaded") || file.Manifests[fmt.Sprintf("%064x", 2)].Requests != 40 {
 		t.Errorf("%+v, %+v", won, file.Manifests)
 	}
 }
 
+// The published study's file must rank with the expected verdicts, and exporting it again must give the winners and figures that it
+// states.
 func TestARealStudy(t *testing.T) {
 	path := testenv.Shared(t, "data", "latency-audit.json")
-	study, stated := must(results.Load([]string{path}, nil)), decode[auditFile](must(os.ReadFile(path)))
+	study := must(results.Load([]string{path}, nil))
+	stated := decode[auditFile](must(os.ReadFile(path)))
 	verdicts := decode[map[model.Metric]map[string]rank.Verdict](must(os.ReadFile(testenv.Shared(t, "data", "latency-audit.verdicts.json"))))
-	again := decode[auditFile]([]byte(exported(t, "audit", study, rank.Options{By: study.Rank, All: true})))
+	reexported := decode[auditFile]([]byte(exported(t, "audit", study, rank.Options{By: study.Rank, All: true})))
 	if len(verdicts) != 6 || study.Rank != e2e {
 		t.Fatalf("%d metrics, ranked by %s", len(verdicts), study.Rank)
 	}
@@ -268,7 +282,8 @@ func TestARealStudy(t *testing.T) {
 				t.Errorf("%s: flags %v, approximate %v", row.Config.Name, row.FlagNames(), row.Config.Approximate)
 			}
 		}
-		// The file has the verdicts of trial noise alone. Allowing for server starts may only make one more careful.
+		// The expected verdicts allow only for noise between trials. The ranking also allows for noise between server starts, which may turn
+		// "close" or "behind" into "unsure".
 		agrees := func(got, want rank.Verdict) bool {
 			return got == want || got == rank.Unsure && (want == rank.Close || want == rank.Behind)
 		}
@@ -277,14 +292,14 @@ func TestARealStudy(t *testing.T) {
 		}
 	}
 	for key, want := range stated.Winners {
-		if got := again.Winners[key]; got.Winner != want.Winner || got.Value != want.Value || !slices.Equal(got.Ranking, want.Ranking) {
+		if got := reexported.Winners[key]; got.Winner != want.Winner || got.Value != want.Value || !slices.Equal(got.Ranking, want.Ranking) {
 			t.Errorf("%s: %+v, want %+v", key, got, want)
 		}
 	}
 	for name, c := range stated.Configs {
 		for family, figures := range c.Metrics {
 			for key, want := range figures {
-				if got := again.Configs[name].Metrics[family][key]; max(got-want, want-got) > 1e-9*want {
+				if got := reexported.Configs[name].Metrics[family][key]; max(got-want, want-got) > 1e-9*want {
 					t.Errorf("%s %s %s: %v, want %v", name, family, key, got, want)
 				}
 			}
@@ -296,8 +311,8 @@ func TestARealStudy(t *testing.T) {
 	}
 }
 
-func TestAStudyWithGapsAndNoPoolOfItsOwn(t *testing.T) {
-	study := must(load(t, `{"applicable_metrics": ["ttft_ms"], "prefill_only": true, "configs": {
+func TestAStudyWithMissingFiguresIsPooledFromItsTrials(t *testing.T) {
+	study := must(loadText(t, `{"applicable_metrics": ["ttft_ms"], "prefill_only": true, "configs": {
 		"tp1": {"trials": [
 			{"trial": 1.0, "requests": 100.0, "metrics": {"ttft_ms": {"mean_ms": 10, "p90_ms": NaN, "samples": 100}}},
 			{"trial": 2.0, "requests": 300.0, "metrics": {"ttft_ms": {"mean_ms": 20, "p90_ms": 30, "samples": 300}}}]},
@@ -308,22 +323,23 @@ func TestAStudyWithGapsAndNoPoolOfItsOwn(t *testing.T) {
 	}
 }
 
-func TestACSVFromBeforeTheLaterColumnsReads(t *testing.T) {
-	rows := must(csv.NewReader(strings.NewReader(exported(t, "csv", saying("real"), rank.Options{By: e2e}))).ReadAll())
+func TestACSVWithOnlyTheFirstVersionsColumnsReads(t *testing.T) {
+	rows := must(csv.NewReader(strings.NewReader(exported(t, "csv", runWithText("real"), rank.Options{By: e2e}))).ReadAll())
 	lastOfTheFirstVersion := slices.Index(rows[0], "command")
 	for i := range rows {
 		rows[i] = rows[i][:lastOfTheFirstVersion+1]
 	}
 	var older strings.Builder
 	must(0, csv.NewWriter(&older).WriteAll(rows))
-	if got := must(load(t, older.String())).Configs; len(got) != 2 || len(got[0].Trials) != 3 || slices.Contains(rows[0], "cost_per_m_output") {
+	if got := must(loadText(t, older.String())).Configs; len(got) != 2 || len(got[0].Trials) != 3 || slices.Contains(rows[0], "cost_per_m_output") {
 		t.Errorf("%d configs from the columns %v", len(got), rows[0])
 	}
 }
 
 func TestAnExportKeepsAnExclusionThatOnlySamplesShow(t *testing.T) {
+	// withContext builds a config whose server truncates prompts to the given number of tokens.
 	withContext := func(name string, tokens int) model.Config {
-		c := measure(model.Config{Name: name, Job: name, Concurrency: 1}, 10, func(i int, s *model.Sample) { s.Input = min(1000+20*i, tokens) })
+		c := withTrials(model.Config{Name: name, Job: name, Concurrency: 1}, 10, func(i int, s *model.Sample) { s.Input = min(1000+20*i, tokens) })
 		for i := range c.Trials {
 			c.Trials[i].Window = model.WholeTrial
 		}
@@ -332,7 +348,7 @@ func TestAnExportKeepsAnExclusionThatOnlySamplesShow(t *testing.T) {
 	results := &model.Results{Configs: []model.Config{withContext("cut", 1024), withContext("full", 1<<20)}}
 	o := rank.Options{By: model.OutputTPS}
 	for _, format := range []string{"audit", "csv"} {
-		back := must(load(t, exported(t, format, results, o)))
+		back := must(loadText(t, exported(t, format, results, o)))
 		if last := must(rank.Rank(back, o)).Groups[0].Rows[1]; last.Config.Name != "cut" || !last.Has(rank.FlagTokens) {
 			t.Errorf("%s: %s is last, with the flags %v", format, last.Config.Name, last.FlagNames())
 		}

@@ -18,8 +18,8 @@ import (
 // Options say how to rank, and what to show of the ranking.
 type Options struct {
 	rank.Options
-	Top      int // how many configs of each table to list or label; 0 for all
-	Frontier report.FrontierOptions
+	Top      int                    // how many configs of each table to list or label; 0 for all
+	Frontier report.FrontierOptions // the axes and series of the Pareto plot
 }
 
 // A Format is one way of writing results.
@@ -28,13 +28,13 @@ type Format struct {
 	Extension string
 	Help      string
 
-	// A format has one of these: it is either data for programs, or a view for people.
+	// A format sets one of the two writers: writeData for programs to read, or writeView for people.
 	writeData func(io.Writer, *model.Results, rank.Options) error
 	writeView func(io.Writer, *report.Ranking, Options) error
-	plots     bool // it draws a frontier, and so takes Options.Frontier
+	plots     bool // it draws a Pareto plot, and so takes Options.Frontier
 }
 
-// InferenceX writes the file in which InferenceX gathers its results.
+// InferenceX is the format in which the InferenceX benchmark project gathers its results.
 var InferenceX = Format{Name: "inferencex", Extension: ".json", Help: "InferenceX's agg_bmk.json", writeData: writeInferenceX}
 
 // Formats lists all that can be written.
@@ -64,7 +64,7 @@ func Lookup(name string) (Format, error) {
 	return Format{}, fmt.Errorf("unknown format %q%s", name, display.Suggest(name, Names()))
 }
 
-// Write writes results as o ranks them. If the options are invalid, it writes nothing.
+// Write ranks results according to o, and writes them in this format. If the options are invalid, it writes nothing.
 func (f Format) Write(w io.Writer, results *model.Results, o Options) error {
 	if !f.plots && o.Frontier != (report.FrontierOptions{}) {
 		return fmt.Errorf("--x, --y and --series are for the plots of svg and html, and %s has none", f.Name)

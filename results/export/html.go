@@ -12,12 +12,12 @@ import (
 	"sweeptui/results/report"
 )
 
-// A page is what page/report.html is filled in with.
+// A page is the data for the template page/report.html.
 type page struct {
 	*report.Ranking
 	Workloads   []*workload
-	Explanation *report.Explanation
-	Short       report.ShortNames // for the names in sentences
+	Explanation *report.Explanation // which settings matter
+	Short       report.ShortNames   // abbreviates long config names in sentences
 }
 
 // A workload is the part of the page for the configs that share an API, lengths and prompts.
@@ -27,22 +27,23 @@ type workload struct {
 	Plot     *plot // nil if fewer than two configs have the plotted metrics
 }
 
-// A section is one table, with its winner and its heat map.
+// A section is one ranking table, which has a row for each config, with its winner and its heat map.
 type section struct {
 	*report.Table
 	Winner   report.Winner
 	Heat     *heatMap         // nil if no setting varies
 	Settings []report.Setting // the columns that stand for the configs' names; nil if the table has the names
 	Columns  []metricColumn
-	Beyond   string // says how many rows --top leaves out
-	Slices   []report.SliceTable
+	Beyond   string              // says how many rows --top leaves out
+	Slices   []report.SliceTable // figures by request class, turn and context length
 	Short    report.ShortNames
 	shown    []*rank.Row
 
-	// Whether these columns have anything to show.
+	// Whether the columns for the ranked metric, its confidence interval and its bar have anything to show.
 	HasValues, HasIntervals, HasBars bool
 }
 
+// A metricColumn is the column of a metric. Only the columns of metrics without a limit are optional.
 type metricColumn struct {
 	model.Metric
 	Optional bool // a narrow window hides it
@@ -56,20 +57,22 @@ func (c metricColumn) Class() string {
 	return "limited"
 }
 
-// A line is a row of the table, with its interval bar in percent of the column.
-// Its texts are worked out beforehand, since a template is slow to call methods.
+// A line is a row of the table, ready for the template. Its texts are worked out beforehand, since a template is slow to call
+// methods.
 type line struct {
-	Name                             string
-	Params                           model.Params
-	Settings                         []string // one for each of the section's
-	Rank, ValidTrials                int
-	Verdict                          rank.Verdict
-	Place, PlusMinus, Trials, Recipe string
-	Explanation, Reasons             string
-	Bottleneck                       string
-	Ranked                           figureCell
-	Others                           []figureCell // one for each of the section's columns
-	From, Width, At                  float64
+	Name                     string
+	Params                   model.Params
+	Settings                 []string // its value for each of section.Settings
+	Rank, ValidTrials        int
+	Verdict                  rank.Verdict
+	Place, PlusMinus, Trials string // the cells for the rank, the confidence interval and the count of trials
+	Recipe                   string // a shell script that starts the config's server
+	Explanation              string // of the verdict
+	Reasons                  string // the problems with its results, such as overload
+	Bottleneck               string
+	Ranked                   figureCell   // the metric that is ranked by
+	Others                   []figureCell // one for each of the section's columns
+	From, Width, At          float64      // the interval bar's left edge, width and value mark, in percent of its column
 }
 
 // A figureCell is a cell of the table that shows one metric of one config.
@@ -91,7 +94,8 @@ func newFigureCell(row *rank.Row, column metricColumn) figureCell {
 }
 
 func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
-	// Reading a large run sets the collector's goal far above what is still in use, and the template's garbage would fill that room.
+	// Loading a large run leaves the GC's heap goal far above the live heap. Collect now, or the template's garbage would grow to that
+	// goal.
 	runtime.GC()
 	p := page{Ranking: r, Explanation: r.Explain(), Short: r.ShortNames()}
 	byName := map[string]*workload{}
@@ -137,7 +141,12 @@ func hasFigures(rows []*rank.Row, m model.Metric) bool {
 
 // maxMetricColumns is how many columns of metrics fit beside the configs' names or settings on a laptop's screen.
 func (s section) maxMetricColumns() int {
-	const room, metricWidth, leastSettingWidth, padding = 96, 11, 9, 2 // in characters
+	const ( // in characters
+		room              = 96
+		metricWidth       = 11
+		leastSettingWidth = 9
+		padding           = 2
+	)
 	taken := 0
 	for _, setting := range s.Settings {
 		taken += max(setting.Width, leastSettingWidth) + padding
@@ -150,7 +159,7 @@ func (s section) maxMetricColumns() int {
 	return (room - taken) / metricWidth
 }
 
-// Abbreviations spells out the titles that the settings have in a narrow window.
+// Abbreviations spells out the short titles that the columns of settings get in a narrow window.
 func (s section) Abbreviations() string {
 	var names []string
 	for _, setting := range s.Settings {
@@ -179,7 +188,7 @@ func (s section) newLine(row *rank.Row) line {
 		Trials: report.TrialCount(row), Recipe: report.Recipe(row.Config), Reasons: s.Short.In(row.Reasons()),
 	}
 	l.Explanation = s.Short.In(row.Sentence()) + " " + row.StartsSentence()
-	if diagnosis := report.Diagnosis(row); diagnosis.Glyph == "" {
+	if diagnosis := report.Diagnosis(row); diagnosis.Glyph == "" { // only a diagnosis that names a bottleneck has a symbol
 		l.Explanation += " " + diagnosis.Word
 	} else {
 		l.Bottleneck = diagnosis.Word

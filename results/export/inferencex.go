@@ -13,8 +13,9 @@ import (
 	"sweeptui/results/rank"
 )
 
-// writeInferenceX writes agg_bmk.json. A row that was read in that format comes back unchanged; other configs
-// give a row of their pooled figures. Invalid trials and replaced configs give none, since the format cannot mark a row as such.
+// writeInferenceX writes agg_bmk.json, the results file of the InferenceX benchmark project. A trial that was imported from that
+// format is written back unchanged, from Trial.Stated. Any other config becomes one row of its pooled figures. Invalid trials, and
+// configs that an edit of the sweep replaced, are left out, since the format has no way to mark them.
 func writeInferenceX(w io.Writer, results *model.Results, o rank.Options) error {
 	ranking, err := rank.Rank(results, o)
 	if err != nil {
@@ -82,7 +83,7 @@ func inferenceXRow(c *model.Config) (row model.Params, err error) {
 			name := inferenceXNames.Replace(stat.String() + "_" + l.String())
 			set(name, ms/1000)
 			if l == model.TPOT {
-				set(strings.Replace(name, "tpot", "intvty", 1), 1000/ms)
+				set(strings.Replace(name, "tpot", "intvty", 1), 1000/ms) // "interactivity": tokens/s for each user
 			}
 		}
 	}
@@ -103,4 +104,5 @@ func inferenceXRow(c *model.Config) (row model.Params, err error) {
 	return row, nil
 }
 
+// inferenceXNames turns our names of latencies and statistics into InferenceX's.
 var inferenceXNames = strings.NewReplacer("p50", "median", "e2e", "e2el")

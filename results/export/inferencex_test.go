@@ -14,6 +14,7 @@ import (
 	"sweeptui/results/rank"
 )
 
+// inferenceXRows exports configs as agg_bmk.json, the results file of the InferenceX benchmark project, and decodes its rows.
 func inferenceXRows(t *testing.T, configs ...model.Config) (rows []map[string]any, err error) {
 	t.Helper()
 	var out bytes.Buffer
@@ -52,7 +53,7 @@ func TestInferenceXRowOfASweepsConfig(t *testing.T) {
 		c.Pooled.Set(m, v)
 	}
 	replaced := c
-	replaced.Replaced = true
+	replaced.Replaced = true // an edit of the sweep took it out of the plan, so it must get no row
 	rows, err := inferenceXRows(t, c, replaced, model.Config{Name: "broken", Trials: []model.Trial{{Invalid: "no output"}}})
 	if err != nil || len(rows) != 1 {
 		t.Fatalf("got %v, %v", rows, err)

@@ -30,7 +30,7 @@ func (b box) contains(other box) bool {
 	return b.Left <= other.Left && other.Right <= b.Right && b.Top <= other.Top && other.Bottom <= b.Bottom
 }
 
-// A label is the text beside a dot.
+// A label is the text beside a dot, which is one config on a Pareto plot.
 type label struct {
 	placedText
 	Colour int
@@ -39,8 +39,9 @@ type label struct {
 // maxSparseLabels is the most labels that a plot may have and still count as sparse, which allows looser placement.
 const maxSparseLabels = 10
 
-// placeLabels puts each label beside its dot, where it covers nothing. Failing that, an essential label may cover dots that are not on
-// a Pareto front and, on a sparse plot, the fronts too. No label covers another label; one that finds no place is left out.
+// placeLabels puts each label beside its dot, where it covers nothing. Failing that, an essential label (of a config on a Pareto
+// front, or at the top of the ranking) may cover dots that are not on a front and, on a sparse plot, the fronts too. No label covers
+// another label; a label that finds no place is left out.
 func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	dots := map[*rank.Row]dot{}
 	colours := map[*rank.Row]int{}

@@ -15,7 +15,7 @@ import (
 // A markdown writes Markdown blocks, and puts an empty line before each.
 type markdown struct {
 	*bufio.Writer
-	short report.ShortNames // for the names in sentences
+	short report.ShortNames // abbreviates long config names in sentences
 }
 
 func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
@@ -43,6 +43,7 @@ func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
 	return out.Flush()
 }
 
+// sentence abbreviates the config names in text, and escapes it.
 func (out markdown) sentence(text string) string { return escape(out.short.In(text)) }
 
 // paragraph writes text after some markup, or nothing if the text is empty.
@@ -62,6 +63,7 @@ func (out markdown) list(heading string, items []string) {
 	}
 }
 
+// winner writes the facts about a table's best config, and its Recipe, the shell script that starts its server.
 func (out markdown) winner(w report.Winner) {
 	fmt.Fprintf(out, "\n**%s**\n", escape(w.Heading))
 	if len(w.Facts) > 0 {
@@ -82,11 +84,11 @@ func (out markdown) winner(w report.Winner) {
 // A markdownColumn is a column of a table.
 type markdownColumn[T any] struct {
 	title string
-	right bool
+	right bool // align right
 	cell  func(T) string
 }
 
-// configColumns say which config a row is: by its settings, or else by its name.
+// configColumns returns the columns that identify each row's config: one for each setting, or else one for the name.
 func configColumns(t *report.Table) (columns []markdownColumn[*rank.Row]) {
 	for _, setting := range t.PageSettings() {
 		columns = append(columns, markdownColumn[*rank.Row]{setting.Name, false, setting.Cell})
@@ -145,6 +147,7 @@ func writeTable[T any](out markdown, rows []T, columns []markdownColumn[T]) {
 	}
 }
 
+// slices writes a table of figures by request class, conversation turn or context length.
 func (out markdown) slices(t report.SliceTable) {
 	row := func(cells []string) {
 		for _, cell := range cells {
@@ -162,8 +165,8 @@ func (out markdown) slices(t report.SliceTable) {
 }
 
 var (
-	// GitHub makes links of addresses, mentions and references after it has read the markdown,
-	// so only an invisible character between their parts stops it.
+	// GitHub turns URLs, @mentions and #references into links after it has parsed the markdown, so a backslash cannot stop that. An
+	// invisible word joiner (&#8288;) inside them does.
 	markup = strings.NewReplacer(
 		"&", "&amp;", "<", "&lt;", ">", "&gt;", `\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
 		"@", "@&#8288;", "#", `\#&#8288;`, "://", ":&#8288;//", "www.", "www&#8288;.",

@@ -17,7 +17,8 @@ const (
 	areaTop, areaBottom = 14.0, 372.0
 )
 
-// A plot is a frontier in pixels. The HTML and SVG exports both draw it with page/plot.svg.
+// A plot is a [report.Frontier], a Pareto plot of configs on two metrics, laid out in pixels. The HTML and SVG exports both draw it
+// with page/plot.svg.
 type plot struct {
 	*report.Frontier
 	Area           box
@@ -30,7 +31,7 @@ type plot struct {
 type plotSeries struct {
 	Label  string
 	Colour int    // from 0 to report.MostSeries - 1
-	Front  string // the points of a polyline
+	Front  string // the Pareto front, as the points attribute of an SVG polyline
 	Dots   []dot
 }
 
@@ -41,6 +42,7 @@ type dot struct {
 	Title     string
 }
 
+// newPlot lays out f. If top is above 0, only the configs ranked 1 to top get labels.
 func newPlot(f *report.Frontier, top int) *plot {
 	var xs, ys []float64
 	for _, s := range f.Series {
@@ -85,7 +87,7 @@ type tick struct {
 	Label string
 }
 
-// logRatio is the ratio of the highest value to the lowest from which an axis is logarithmic.
+// logRatio is the ratio of the highest value to the lowest above which an axis becomes logarithmic.
 const logRatio = 200
 
 func newAxis(values []float64, from, to float64) axis {
@@ -117,7 +119,7 @@ func (a axis) place(v float64) float64 {
 func linearMarks(most float64) []float64 {
 	const mostSteps = 8
 	step := math.Pow(10, math.Floor(math.Log10(most/mostSteps)))
-	for _, factor := range []float64{2, 2.5, 2} {
+	for _, factor := range []float64{2, 2.5, 2} { // takes the step from 1 to 2, 5 and 10
 		if most/step >= mostSteps {
 			step *= factor
 		}

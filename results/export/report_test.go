@@ -20,15 +20,16 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-func TestExactlySimulatedResultsSaySoInEveryFormat(t *testing.T) {
+func TestEveryFormatMarksSimulatedResultsAndNoOthers(t *testing.T) {
 	marks := map[string]string{"audit": `"simulated": true`, "csv": ",best,,true,", "markdown": "are simulated", "html": "are simulated", "svg": "are simulated"}
 	for format, mark := range marks {
 		o := rank.Options{By: e2e}
-		if !strings.Contains(exported(t, format, everything(), o), mark) || strings.Contains(exported(t, format, saying("real"), o), mark) {
+		if !strings.Contains(exported(t, format, fullRun(), o), mark) || strings.Contains(exported(t, format, runWithText("real"), o), mark) {
 			t.Errorf("%s does not tell simulated results by %q", format, mark)
 		}
-		if format != "svg" { // which refuses to draw nothing
-			exported(t, format, everything(), rank.Options{By: e2e, Where: "tp > 100"})
+		// A filter that matches no config must not fail the export, except svg, which refuses an empty plot.
+		if format != "svg" {
+			exported(t, format, fullRun(), rank.Options{By: e2e, Where: "tp > 100"})
 		}
 	}
 }
@@ -38,7 +39,7 @@ func TestABadFormatOrFilterWritesNothing(t *testing.T) {
 		var out strings.Builder
 		f, err := export.Lookup(format)
 		if err == nil {
-			err = f.Write(&out, everything(), export.Options{Options: rank.Options{Where: "nope"}})
+			err = f.Write(&out, fullRun(), export.Options{Options: rank.Options{Where: "nope"}})
 		}
 		if err == nil || !strings.Contains(err.Error(), cause) || out.Len() > 0 {
 			t.Errorf("%s: %v, after %d bytes", format, err, out.Len())
@@ -47,7 +48,7 @@ func TestABadFormatOrFilterWritesNothing(t *testing.T) {
 }
 
 func TestMarkdown(t *testing.T) {
-	out := exported(t, "markdown", everything(), rank.Options{By: e2e})
+	out := exported(t, "markdown", fullRun(), rank.Options{By: e2e})
 	for _, want := range []string{
 		`### 512 in, 100 out · rate 1.125 \* tp`, `**Config to deploy: plain0**`, `| 1 | plain0 | 1`, `|  | dead |  | excluded | 0 of 3 |`,
 		"no output tokens |", "The answer is concurrency 8.", "Limits: tpot.mean &lt;= 30ms", "No server was started twice",
@@ -59,7 +60,7 @@ func TestMarkdown(t *testing.T) {
 }
 
 func TestMarkdownKeepsTextAsText(t *testing.T) {
-	out := exported(t, "markdown", saying("tp1_mns8 a|b <i> ![x](y) *c* _d_ `e` @f #1 http://g\n# h\x1b[2J"), rank.Options{By: e2e})
+	out := exported(t, "markdown", runWithText("tp1_mns8 a|b <i> ![x](y) *c* _d_ `e` @f #1 http://g\n# h\x1b[2J"), rank.Options{By: e2e})
 	want := "| tp1_mns8 a\\|b &lt;i&gt; !\\[x\\](y) \\*c\\* \\_d\\_ \\`e\\` @&#8288;f \\#&#8288;1 http:&#8288;//g \\#&#8288; h0 |"
 	outsideCode := regexp.MustCompile("(?s)```sh\n.*\n```\n").ReplaceAllString(out, "")
 	if !strings.Contains(out, want) || strings.Contains(outsideCode, "<") || strings.Contains(out, "\x1b") {
@@ -67,10 +68,12 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 	}
 }
 
-// browse opens a page in Chromium, runs a script in it, and returns what that passed to say.
+// browse opens a page in Chromium, runs a script in it, and returns the strings that the script passed to say(text). The script can
+// also call all(selector) for the matching elements.
 func browse(t *testing.T, page, script string) []string {
 	t.Helper()
-	chromium, dir := testenv.Need(t, "chromium"), t.TempDir()
+	chromium := testenv.Need(t, "chromium")
+	dir := t.TempDir()
 	path := filepath.Join(dir, "report.html")
 	page += `<script>
 		const all = selector => [...document.querySelectorAll(selector)];
@@ -97,7 +100,7 @@ func browse(t *testing.T, page, script string) []string {
 
 func TestThePageSortsAndDrawsInABrowser(t *testing.T) {
 	t.Parallel()
-	page := exported(t, "html", everything(), rank.Options{By: e2e, Where: `name matches "plain[034]|dead|short"`})
+	page := exported(t, "html", fullRun(), rank.Options{By: e2e, Where: `name matches "plain[034]|dead|short"`})
 	got := browse(t, page, `
 		const order = () => say(all("summary").map(s => s.textContent).join(" "));
 		const click = heading => { all("th button").find(b => b.textContent === heading).click(); order(); };
@@ -117,7 +120,7 @@ func TestThePageSortsAndDrawsInABrowser(t *testing.T) {
 func TestThePageKeepsTextAsText(t *testing.T) {
 	t.Parallel()
 	text := `"'></title></svg><img src=x onerror="window.ran=1"><script>window.ran=1</script>`
-	got := browse(t, exported(t, "html", saying(text), rank.Options{By: model.OutputTPS}), `
+	got := browse(t, exported(t, "html", runWithText(text), rank.Options{By: model.OutputTPS}), `
 		say(window.ran + " " + all("img").length + " " + all("script").length + " " + all("figure").length); say(all("summary")[0].textContent);`)
 	if want := []string{"undefined 0 2 2", text + "0"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
@@ -125,14 +128,14 @@ func TestThePageKeepsTextAsText(t *testing.T) {
 }
 
 func TestACommandCannotCloseItsCodeBlock(t *testing.T) {
-	out := exported(t, "markdown", saying("a\n```\n<b>"), rank.Options{By: e2e})
+	out := exported(t, "markdown", runWithText("a\n```\n<b>"), rank.Options{By: e2e})
 	if !strings.Contains(out, "\n````sh\na\n```\n<b>\n````\n") {
 		t.Error(out)
 	}
 }
 
 func TestNoColumnIsEmpty(t *testing.T) {
-	run := everything()
+	run := fullRun()
 	for i := range run.Configs {
 		run.Configs[i].Trials = run.Configs[i].Trials[:min(len(run.Configs[i].Trials), 1)]
 	}
@@ -147,12 +150,12 @@ func TestNoColumnIsEmpty(t *testing.T) {
 
 func TestThePageFitsAWideAndANarrowWindow(t *testing.T) {
 	t.Parallel()
-	run := everything()
+	run := fullRun()
 	for i := range run.Configs {
 		run.Configs[i].Name += "_tp8_mns1024_max-num-batched-tokens16384_cache-true_concurrency256"
 	}
 	page := exported(t, "html", run, rank.Options{By: model.OutputTPSPerGPU})
-	// A frame can be narrower than the browser's least window.
+	// The page goes in an iframe, which can be narrower than Chromium's smallest window.
 	got := browse(t, `<iframe srcdoc="`+html.EscapeString(page)+`"></iframe>`, `
 		window.onload = () => {
 			const frame = all("iframe")[0], inside = frame.contentDocument;
@@ -168,7 +171,7 @@ func TestThePageFitsAWideAndANarrowWindow(t *testing.T) {
 	}
 }
 
-// longNames is a run with five settings, whose first config is the best and whose last misses a limit.
+// longNames returns a run of 32 configs, named after five long settings. The first config is the best, and the last misses a limit.
 func longNames() *model.Results {
 	results := &model.Results{Name: "long", Rank: e2e}
 	for i := range 32 {
@@ -183,7 +186,7 @@ func longNames() *model.Results {
 		for _, p := range params {
 			c.Name = model.JoinNames(c.Name, model.NameOf(p.Name, p.Value))
 		}
-		results.Configs = append(results.Configs, measure(c, float64(10+2*i), nil))
+		results.Configs = append(results.Configs, withTrials(c, float64(10+2*i), nil))
 	}
 	return results
 }
@@ -232,18 +235,18 @@ func TestThePageHasAColumnForEachSettingOfLongNames(t *testing.T) {
 func TestAnExportThatFailsLeavesTheOldFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "report.html")
 	page := must(export.Lookup("html"))
-	if err := page.Save(path, everything(), export.Options{}); err != nil {
+	if err := page.Save(path, fullRun(), export.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	before := must(os.ReadFile(path))
-	err := page.Save(path, everything(), export.Options{Options: rank.Options{Where: "nope"}})
+	err := page.Save(path, fullRun(), export.Options{Options: rank.Options{Where: "nope"}})
 	if err == nil || !slices.Equal(must(os.ReadFile(path)), before) || len(must(os.ReadDir(filepath.Dir(path)))) != 1 {
 		t.Errorf("the file has changed, or another was left, after the error %v", err)
 	}
 }
 
-func TestThePictureIsWellFormedWhateverTheText(t *testing.T) {
-	decoder := xml.NewDecoder(strings.NewReader(exported(t, "svg", saying("</text><script>&\x1b\u202e\uffff\xff"), rank.Options{By: e2e})))
+func TestTheSVGIsWellFormedWhateverTheText(t *testing.T) {
+	decoder := xml.NewDecoder(strings.NewReader(exported(t, "svg", runWithText("</text><script>&\x1b\u202e\uffff\xff"), rank.Options{By: e2e})))
 	dots := 0
 	for {
 		token, err := decoder.Token()

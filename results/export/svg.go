@@ -9,28 +9,28 @@ import (
 	"sweeptui/results/report"
 )
 
-// Sizes in a picture, which has the width of a plot.
+// Sizes, in pixels unless noted, in a picture, which has the width of a plot.
 const (
-	lineHeight      = 20
-	headingHeight   = 36
-	keyMargin       = 24 // on either side of the key and the notes
-	keyEntryPadding = 34 // for the swatch and the gap after the name
-	noteLength      = 105
+	lineHeight         = 20
+	headingHeight      = 36
+	sideMargin         = 24  // on either side of the legend and the notes
+	legendEntryPadding = 34  // for the swatch and the gap after the name
+	noteLength         = 105 // characters in a line of notes
 )
 
-// A picture is what page/frontier.svg is filled in with: a panel for each workload, one below the other.
+// A picture is the data for the template page/frontier.svg: a panel for each workload, one below the other.
 type picture struct {
 	Title         string
 	Width, Height float64
 	Panels        []panel
 }
 
-// A panel is the plot of one workload, with its headings, legend and notes.
+// A panel is the Pareto plot (frontier) of one workload's configs, with its headings, legend and notes.
 type panel struct {
 	Headings []placedText
 	PlotTop  float64
 	Plot     *plot
-	Key      []keyEntry
+	Key      []legendEntry // the legend
 	Notes    []placedText
 }
 
@@ -39,8 +39,8 @@ type placedText struct {
 	X, Y float64
 }
 
-// A keyEntry is one series in a plot's key (its legend).
-type keyEntry struct {
+// A legendEntry is one series in a plot's legend.
+type legendEntry struct {
 	placedText
 	Series plotSeries
 }
@@ -64,7 +64,7 @@ func (p *picture) addPanel(f *report.Frontier, r *report.Ranking, top int) {
 	next.Headings = p.addLines(report.Join(r.Name, f.Workload), noteLength*3/4)
 	next.PlotTop = p.Height + lineHeight/2
 	p.Height = next.PlotTop + plotHeight
-	next.Key = p.addKey(next.Plot.Series)
+	next.Key = p.addLegend(next.Plot.Series)
 	notes := []string{f.Legend(), f.Note, r.CoverageNote(), report.MeasuredOn(r.Results)}
 	if r.Simulated() {
 		notes = append(notes, report.SimulatedNote)
@@ -79,21 +79,22 @@ func (p *picture) addLines(text string, length int) []placedText {
 	var lines []placedText
 	for _, wrapped := range report.Wrap(text, length) {
 		p.Height += lineHeight
-		lines = append(lines, placedText{wrapped, keyMargin, p.Height})
+		lines = append(lines, placedText{wrapped, sideMargin, p.Height})
 	}
 	return lines
 }
 
-func (p *picture) addKey(series []plotSeries) []keyEntry {
-	var entries []keyEntry
+// addLegend places a legend at the bottom of the picture, wrapping its entries into lines.
+func (p *picture) addLegend(series []plotSeries) []legendEntry {
+	var entries []legendEntry
 	x := p.Width // past the end of a line, so that the first entry starts a new one
 	for _, s := range series {
-		width := textWidth(s.Label) + keyEntryPadding
-		if x+width > p.Width-keyMargin {
-			x = keyMargin
+		width := textWidth(s.Label) + legendEntryPadding
+		if x+width > p.Width-sideMargin {
+			x = sideMargin
 			p.Height += lineHeight
 		}
-		entries = append(entries, keyEntry{placedText{s.Label, x, p.Height}, s})
+		entries = append(entries, legendEntry{placedText{s.Label, x, p.Height}, s})
 		x += width
 	}
 	return entries

@@ -54,7 +54,8 @@ func dropControl(r rune) rune {
 	return r
 }
 
-// breakable lets a long name in a text wrap between its settings, and nowhere else.
+// breakable escapes text for HTML, and lets a long config name in it wrap after the underscores between its settings, but nowhere
+// else.
 func breakable(text string) template.HTML {
 	const longestUnbroken = 24
 	words := strings.Split(text, " ")

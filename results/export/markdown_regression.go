@@ -12,19 +12,19 @@ import (
 )
 
 const (
-	// mostGateRows keeps the table of a regression check (a gate) well within the 65,536 characters of a GitHub comment. Rows are sorted
-	// by severity, so the least severe are cut.
-	mostGateRows   = 150
+	// maxTableRows keeps a table well within the 65,536 characters of a GitHub comment. Rows are sorted by severity, so the least severe
+	// are cut.
+	maxTableRows   = 150
 	sparklineWidth = 30
 )
 
-// WriteComparison writes a comparison of two sets of results as markdown, for a pull request or a job's summary.
+// WriteComparison writes a comparison of two sets of results as markdown, for a pull request or a CI job's summary.
 func WriteComparison(w io.Writer, c *report.Comparison, before, after *model.Results) error {
 	out := markdown{Writer: bufio.NewWriter(w)}
 	fmt.Fprintf(out, "## %s against %s\n", escape(c.New), escape(c.Old))
-	out.verdict(c.Simulated, c.Sentence())
+	out.conclusion(c.Simulated, c.Sentence())
 	type line = report.ComparisonLine
-	writeGateTable(out, c.Lines, []markdownColumn[line]{
+	writeCappedTable(out, c.Lines, []markdownColumn[line]{
 		{"Config", false, func(l line) string { return l.Name }},
 		{"Old " + c.By.String(), true, func(l line) string { return report.Figure(l.Old, c.By) }},
 		{"New", true, func(l line) string { return report.Figure(l.New, c.By) }},
@@ -40,19 +40,20 @@ func WriteComparison(w io.Writer, c *report.Comparison, before, after *model.Res
 	return out.Flush()
 }
 
-// WriteHistory writes a history as markdown, for a pull request or a job's summary.
+// WriteHistory writes, as markdown, how each config's figure moved over a series of runs and whether the newest run regressed. It is
+// for a pull request or a CI job's summary.
 func WriteHistory(w io.Writer, h *report.History) error {
 	out := markdown{Writer: bufio.NewWriter(w)}
 	fmt.Fprintf(out, "## History of %s\n", escape(h.By.String()))
-	out.verdict(h.Simulated, h.Sentence())
+	out.conclusion(h.Simulated, h.Sentence())
 	out.paragraph("", h.Caption())
 	type line = *report.HistoryLine
-	writeGateTable(out, h.Lines, []markdownColumn[line]{
+	writeCappedTable(out, h.Lines, []markdownColumn[line]{
 		{"Config", false, func(l line) string { return l.Config.Name }},
 		{"History", false, func(l line) string { return h.Sparkline(l, sparklineWidth) }},
 		{"Baseline", true, h.Baseline},
 		{"Newest", true, h.Newest},
-		{"Level", true, line.ShiftText},
+		{"Level", true, line.ShiftText}, // the newest figure, denoised, against the baseline
 		{"Standing", false, func(l line) string { return l.Standing.Badge().String() }},
 		{"Notes", false, h.Why},
 	})
@@ -72,7 +73,8 @@ func WriteHistory(w io.Writer, h *report.History) error {
 	return out.Flush()
 }
 
-func (out markdown) verdict(simulated bool, sentence string) {
+// conclusion writes the overall result in bold, after a warning if the figures are simulated.
+func (out markdown) conclusion(simulated bool, sentence string) {
 	if simulated {
 		out.paragraph("> **Note:** ", report.SimulatedNote)
 	}
@@ -83,10 +85,10 @@ func (out markdown) problems(problems []string) {
 	out.paragraph("> **Not everything could be read:** ", report.SomeOf(problems, 1))
 }
 
-// writeGateTable writes the first mostGateRows rows, and says how many more there are.
-func writeGateTable[T any](out markdown, rows []T, columns []markdownColumn[T]) {
-	writeTable(out, rows[:min(len(rows), mostGateRows)], columns)
-	if len(rows) > mostGateRows {
-		out.paragraph("", "And "+display.Plural(len(rows)-mostGateRows, "more config")+", which --json lists.")
+// writeCappedTable writes the first maxTableRows rows, and says how many more there are.
+func writeCappedTable[T any](out markdown, rows []T, columns []markdownColumn[T]) {
+	writeTable(out, rows[:min(len(rows), maxTableRows)], columns)
+	if len(rows) > maxTableRows {
+		out.paragraph("", "And "+display.Plural(len(rows)-maxTableRows, "more config")+", which --json lists.")
 	}
 }
