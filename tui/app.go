@@ -16,7 +16,8 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// The app is the root model.
+// The app is the root Bubble Tea model. It keeps a stack of screens, passes messages to the top one, and carries out the
+// actions (requests as plain data, such as "open this dialog") that screens and keys return.
 type app struct {
 	ctx     context.Context
 	screens []ui.Screen // the last is in view, and esc goes back to the one before
@@ -24,11 +25,11 @@ type app struct {
 	input   *ui.Input   // nil unless a prompt is open
 	notice  string      // shown in the footer until the next key
 
-	tasks   []task
+	tasks   []task // running operations that change something outside the program, such as a cancel or an export
 	spinner spinner.Model
 	working int   // background commands that have not returned yet
 	leaving bool  // the user wants to quit, which happens once mayLeave allows it
-	fatal   error // what the program ends with
+	fatal   error // the error that the program exits with
 
 	window ui.Rect
 	theme  ui.Theme
@@ -40,7 +41,7 @@ type app struct {
 	unchanged bool
 }
 
-// Actions of the app's own keys.
+// The actions that the global keys produce.
 type (
 	goBack   struct{}
 	showHelp struct{}
@@ -125,7 +126,7 @@ func (a *app) send(screen ui.Screen, msg tea.Msg) {
 	}
 }
 
-// perform carries out an action. One that the app does not know is for the screen in view.
+// perform carries out an action. An action that the app does not know is sent to the screen in view.
 func (a *app) perform(act ui.Action) {
 	if screen := screenFor(a.ctx, act); screen != nil {
 		a.screens = append(a.screens, screen)
@@ -155,8 +156,8 @@ func (a *app) perform(act ui.Action) {
 		a.startTask(act)
 	case openEditor:
 		a.run(act.command(a.ctx))
-	case action.Abandon:
-		a.abandon(act)
+	case action.CloseWithError:
+		a.closeWithError(act)
 	case goBack:
 		a.goBack()
 	case showHelp:
@@ -180,9 +181,9 @@ func (a *app) startWork(work tea.Cmd) {
 
 func (a *app) top() ui.Screen { return a.screens[len(a.screens)-1] }
 
-// snapshot returns the snapshot of the session in view, or nil if another kind of screen is in view.
+// snapshot returns the latest data of the run or results in view. It is nil on other screens, such as the list of runs.
 func (a *app) snapshot() *source.Snapshot {
-	if s, ok := a.top().(*session); ok {
+	if s, ok := a.top().(*sourceScreen); ok {
 		return s.snapshot
 	}
 	return nil
@@ -198,8 +199,8 @@ func (a *app) goBack() {
 	a.showTop()
 }
 
-// abandon closes the top screen and shows its error. If it is the only screen, the program ends with the error.
-func (a *app) abandon(why action.Abandon) {
+// closeWithError closes the top screen and shows its error. If it is the only screen, the program ends with the error.
+func (a *app) closeWithError(why action.CloseWithError) {
 	if len(a.screens) == 1 {
 		a.fatal = why.Err
 		a.run(tea.Quit)

@@ -9,15 +9,16 @@ import (
 	"sweeptui/results/store/storetest"
 )
 
-// BenchmarkScreens times the first frame that has a run's figures, and each key up to the frame that answers it.
+// BenchmarkScreens times opening a run until its figures are drawn, and each key press until the next frame is drawn.
 func BenchmarkScreens(b *testing.B) {
 	for _, jobs := range []int{250, 2500} {
 		run := storetest.Run(b, filepath.Join(b.TempDir(), "run"), jobs)
 		b.Run(fmt.Sprintf("jobs=%d/open", jobs), func(b *testing.B) {
 			for b.Loop() {
-				drive(b, 160, 48, run.Dir).View()
+				openViewer(b, 160, 48, run.Dir).View()
 			}
 		})
+		// Each sequence opens a tab by its number, moves the cursor, and goes through the tab's filters and dialogs.
 		for _, screen := range []struct{ name, keys string }{
 			{"Jobs", "1 j G g space esc /tp4 enter esc enter esc ? esc"},
 			{"Ranking", "2 j G g /tp4 enter esc enter esc m ttft.p99 enter m e2e.mean enter"},
@@ -25,14 +26,16 @@ func BenchmarkScreens(b *testing.B) {
 			{"Frontier", "a 4 j G g b j enter b g enter"},
 			{"Summary", "5 j G tab G g tab"},
 		} {
-			b.Run(fmt.Sprintf("jobs=%d/%s", jobs, screen.name), func(b *testing.B) { timeKeys(b, drive(b, 160, 48, run.Dir), screen.keys) })
+			b.Run(fmt.Sprintf("jobs=%d/%s", jobs, screen.name), func(b *testing.B) {
+				timeKeys(b, openViewer(b, 160, 48, run.Dir), screen.keys)
+			})
 		}
 	}
 }
 
-// timeKeys reports the mean time of a key, and that of the slowest key.
+// timeKeys presses the keys named in words, and reports the mean time over all keys and the mean time of the slowest key.
 func timeKeys(b *testing.B, d *driver, words string) {
-	presses := keys(words)
+	presses := keyPresses(words)
 	spent := make([]time.Duration, len(presses))
 	for b.Loop() {
 		for i, key := range presses {

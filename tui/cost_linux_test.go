@@ -13,13 +13,15 @@ import (
 	"sweeptui/tui/termtest"
 )
 
-// BenchmarkViewer measures the real binary in a terminal, on a finished run: how soon it shows figures, and what it then costs.
+// BenchmarkViewer measures the real binary in a terminal, on a finished run: how soon it shows figures, and
+// its CPU and memory use when idle.
 func BenchmarkViewer(b *testing.B) {
 	for _, jobs := range []int{250, 2500} {
 		u := testenv.NewUser(b)
 		storetest.Run(b, u.Path("runs/r"), jobs)
 		b.Run(fmt.Sprint("jobs=", jobs), func(b *testing.B) {
-			cmd, start := u.Command("open", "r"), time.Now()
+			cmd := u.Command("open", "r")
+			start := time.Now()
 			term := termtest.Open(b, cmd, termtest.Options{Width: 160, Height: 48})
 			term.WaitFor("tp1_mns8_batch256", "10/10")
 			b.ReportMetric(float64(time.Since(start).Milliseconds()), "ms-to-figures")
@@ -53,23 +55,26 @@ load: {isl: 64, osl: 4, rate: 2, duration: 2m, warmup: 0}
 	reportCost(b, term, cmd.Process.Pid, status.Supervisor.PID)
 }
 
-// reportCost watches processes and a terminal for 20 seconds.
+// reportCost reports the CPU use of the processes, and the bytes written to the terminal, over 20 seconds.
 func reportCost(b *testing.B, term *termtest.Terminal, pids ...int) {
 	const seconds = 20
 	ticks := func() (total float64) {
 		for _, pid := range pids {
+			// In /proc/PID/stat, the user and system CPU times follow the command's name and 11 other fields.
 			skip := `\)` + strings.Repeat(` \S+`, 11)
 			total += procNumber(b, pid, "stat", skip+` (\d+)`) + procNumber(b, pid, "stat", skip+` \S+ (\d+)`)
 		}
 		return total
 	}
-	used, sent := ticks(), len(term.Output())
+	ticksBefore := ticks()
+	bytesBefore := len(term.Output())
 	time.Sleep(seconds * time.Second)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric((ticks()-used)/seconds, "%-of-a-core") // a tick is 10 ms
-	b.ReportMetric(float64(len(term.Output())-sent)/seconds, "bytes/s")
+	b.ReportMetric((ticks()-ticksBefore)/seconds, "%-of-a-core") // a tick is 10 ms
+	b.ReportMetric(float64(len(term.Output())-bytesBefore)/seconds, "bytes/s")
 }
 
+// procNumber returns the number that pattern's first group matches in /proc/PID/file.
 func procNumber(b *testing.B, pid int, file, pattern string) (n float64) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
 	if err == nil {

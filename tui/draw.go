@@ -34,14 +34,14 @@ func (a *app) redraw() {
 	a.view.AltScreen = true
 	a.view.MouseMode = tea.MouseModeCellMotion
 	a.view.WindowTitle = "sweeptui"
-	if s, ok := a.top().(*session); ok {
+	if s, ok := a.top().(*sourceScreen); ok {
 		a.view.WindowTitle = s.windowTitle() + " - sweeptui"
 	}
 }
 
 func (a *app) draw(f *ui.Frame) {
 	if a.window.W < minWidth || a.window.H < minHeight {
-		f.Explain(a.window, fmt.Sprintf("The window is %dx%d, and sweeptui needs %dx%d.\nq leaves.", a.window.W, a.window.H, minWidth, minHeight))
+		f.Placeholder(a.window, fmt.Sprintf("The window is %dx%d, and sweeptui needs %dx%d.\nq leaves.", a.window.W, a.window.H, minWidth, minHeight))
 		return
 	}
 	a.top().Draw(f)
@@ -57,7 +57,7 @@ func (a *app) drawFooter(f *ui.Frame, r ui.Rect) {
 		a.input.Draw(f, r)
 	case a.notice != "":
 		f.Text(r, a.notice)
-	case a.dialog != nil: // it shows its own keys
+	case a.dialog != nil: // a dialog shows its own key hints
 	case len(a.tasks) == 0:
 		a.drawHints(f, r)
 	case a.leaving:
@@ -70,11 +70,13 @@ func (a *app) drawFooter(f *ui.Frame, r ui.Rect) {
 	}
 }
 
+// busyText is a spinner and a description of the oldest running task, such as a cancel or an export.
 func (a *app) busyText(ending string) string {
 	return ui.Warning.Render(a.spinner.View() + " " + a.tasks[0].doing() + ending)
 }
 
+// drawHints lists the available keys in the footer.
 func (a *app) drawHints(f *ui.Frame, r ui.Rect) {
-	const helpAndLeave = 2
+	const helpAndLeave = 2 // the last two hints stay however narrow the window is
 	f.Hints(r, a.keys(), helpAndLeave)
 }

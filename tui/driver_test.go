@@ -19,14 +19,15 @@ type driver struct {
 	messages chan tea.Msg
 }
 
-func drive(t testing.TB, width, height int, paths ...string) *driver {
+// openViewer opens the app on paths in a window of the given size, and waits for the first read. With no path, it lists the runs.
+func openViewer(t testing.TB, width, height int, paths ...string) *driver {
 	t.Helper()
-	return driveScreen(t, width, height, unsupervised(firstScreen(t.Context(), Options{Paths: paths})))
+	return openScreen(t, width, height, unsupervised(firstScreen(t.Context(), Options{Paths: paths})))
 }
 
-// unsupervised keeps a supervisor from a run that was made by hand.
+// unsupervised stops the screen from starting a supervisor, which would submit the jobs of a run that a test has faked.
 func unsupervised(first ui.Screen) ui.Screen {
-	if s, ok := first.(*session); ok {
+	if s, ok := first.(*sourceScreen); ok {
 		if run, ok := s.source.(*rundir.Source); ok {
 			run.Unsupervised = true
 		}
@@ -34,7 +35,8 @@ func unsupervised(first ui.Screen) ui.Screen {
 	return first
 }
 
-func driveScreen(t testing.TB, width, height int, first ui.Screen) *driver {
+// openScreen is like openViewer, but starts from the given screen.
+func openScreen(t testing.TB, width, height int, first ui.Screen) *driver {
 	t.Helper()
 	d := &driver{newApp(t.Context(), first), t, make(chan tea.Msg, 1000)}
 	d.post(tea.WindowSizeMsg{Width: width, Height: height})
@@ -43,12 +45,14 @@ func driveScreen(t testing.TB, width, height int, first ui.Screen) *driver {
 	return d
 }
 
+// start runs a command in the background, and queues its result for settle.
 func (d *driver) start(cmd tea.Cmd) {
 	if cmd != nil {
 		go func() { d.messages <- cmd() }()
 	}
 }
 
+// post hands the app one message, and starts the commands that the app returns.
 func (d *driver) post(msg tea.Msg) {
 	if batch, ok := msg.(tea.BatchMsg); ok {
 		for _, cmd := range batch {
@@ -60,7 +64,7 @@ func (d *driver) post(msg tea.Msg) {
 	d.start(cmd)
 }
 
-func (d *driver) session() *session { return d.top().(*session) }
+func (d *driver) sourceScreen() *sourceScreen { return d.top().(*sourceScreen) }
 
 // settle handles messages until no background work is left.
 func (d *driver) settle() {
@@ -83,8 +87,8 @@ var namedKeys = map[string]tea.KeyPressMsg{
 	"space":     {Code: tea.KeySpace, Text: " "},
 }
 
-// keys turns words into key presses: the name of a key, or else letters to type.
-func keys(words string) (presses []tea.KeyPressMsg) {
+// keyPresses turns words into key presses: the name of a key, or else letters to type.
+func keyPresses(words string) (presses []tea.KeyPressMsg) {
 	for word := range strings.FieldsSeq(words) {
 		if press, ok := namedKeys[word]; ok {
 			presses = append(presses, press)
@@ -97,9 +101,10 @@ func keys(words string) (presses []tea.KeyPressMsg) {
 	return presses
 }
 
-func (d *driver) enter(words string) *driver {
+// pressKeys presses the keys named in words (see keyPresses), and waits after each for its background work.
+func (d *driver) pressKeys(words string) *driver {
 	d.t.Helper()
-	for _, key := range keys(words) {
+	for _, key := range keyPresses(words) {
 		d.post(key)
 		d.settle()
 	}
@@ -108,8 +113,8 @@ func (d *driver) enter(words string) *driver {
 
 func (d *driver) text() string { return ansi.Strip(d.View().Content) }
 
-// shows checks for texts, in which any run of spaces stands for any other.
-func (d *driver) shows(texts ...string) {
+// assertShows fails the test unless every text is on the screen. Consecutive white space on the screen counts as one space.
+func (d *driver) assertShows(texts ...string) {
 	d.t.Helper()
 	screen := strings.Join(strings.Fields(d.text()), " ")
 	for _, text := range texts {
@@ -119,16 +124,16 @@ func (d *driver) shows(texts ...string) {
 	}
 }
 
-func (d *driver) hides(text string) {
+func (d *driver) assertHides(text string) {
 	d.t.Helper()
 	if strings.Contains(d.text(), text) {
 		d.t.Errorf("%q is on the screen:\n%s", text, d.text())
 	}
 }
 
-// poll has the session read its source now, as its timer would.
+// poll makes the screen in view read its run again now, without waiting for its timer.
 func (d *driver) poll() {
 	d.t.Helper()
-	d.post(ui.Reply{To: d.session(), Msg: pollSoon{}})
+	d.post(ui.Reply{To: d.sourceScreen(), Msg: pollSoon{}})
 	d.settle()
 }

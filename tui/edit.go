@@ -14,7 +14,8 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// An edit goes from openEditor through editorClosed and a previewTask to an applyTask.
+// Editing a run's sweep file takes four steps: openEditor, editorClosed, a previewTask and an applyTask.
+// The two tasks run in the background, and each returns the dialog or notice to show next.
 
 // openEditor is the action of handing the terminal to the user's editor.
 type openEditor struct {
@@ -36,6 +37,7 @@ func (o openEditor) command(ctx context.Context) tea.Cmd {
 	return tea.ExecProcess(process, func(err error) tea.Msg { return editorClosed{o, editor, err} })
 }
 
+// next returns the step that follows the editor: the preview, or an error dialog.
 func (c editorClosed) next() ui.Action {
 	if c.err != nil {
 		return ui.Error("Nothing was applied", fmt.Errorf("the editor (%s) failed: %w; $VISUAL or $EDITOR chooses another", c.editor, c.err))
@@ -61,6 +63,7 @@ func (t *previewTask) run(ctx context.Context) (ui.Action, error) {
 	return &ui.Message{Title: "Apply the edit?", Text: describeEdit(edit), Answers: []ui.Key{apply, again}, ClosedBy: "n"}, nil
 }
 
+// describeEdit lists the jobs under what the edit does to them, such as keeping or rerunning them, and then any warnings.
 func describeEdit(edit source.Edit) (text []ui.Paragraph) {
 	names := edit.ShortNames()
 	for _, part := range edit.Changes().Parts() {
@@ -81,5 +84,5 @@ type applyTask struct{ edit source.Edit }
 func (t *applyTask) doing() string { return "applying the edit" }
 
 func (t *applyTask) run(context.Context) (ui.Action, error) {
-	return done("applied the edit"), t.edit.Apply()
+	return successNotice("applied the edit"), t.edit.Apply()
 }

@@ -7,7 +7,7 @@ import (
 	"sweeptui/model"
 )
 
-// fiveSettingsRun has a grid in which tp and kv move the latency, and the other settings do not.
+// fiveSettingsRun fakes a finished run over five settings. Only tp and kv affect its latency.
 func fiveSettingsRun(t *testing.T, name string) *fixture {
 	f := newFixture(t, name, `
 name: grid
@@ -22,27 +22,28 @@ load: {isl: 64, osl: 8, concurrency: 4}
 		if job.Params.Get("kv").String() == "fp8" {
 			ttft *= 0.8
 		}
-		f.measure(i, ttft)
-		f.end(i, model.Outcome{State: model.Succeeded})
+		f.measureJob(i, ttft)
+		f.endJob(i, model.Outcome{State: model.Succeeded})
 	}
-	f.add(0, &model.Event{Kind: model.RunEnded, Revision: 1})
+	f.addEvents(0, &model.Event{Kind: model.RunEnded, Revision: 1})
 	return f
 }
 
+// Key 6 opens the Explain tab. There m picks the metric, d picks two configs, tab swaps them, and w filters by an expression.
 func TestExplainOrdersSettingsAndSetsTwoConfigsSideBySide(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	dir := fiveSettingsRun(t, "grid").run.Dir
 	for _, size := range [][2]int{{80, 24}, {160, 48}} {
-		d := drive(t, size[0], size[1], dir)
-		d.shows("5 Summary 6 Explain")
-		d.enter("6").shows("▶ tp 3.9x ● matters 4", "kv 25% ● matters fp8", "○ noise", "★ best")
-		d.enter("j").shows("kv moves e2e.mean by 25%")
-		d.enter("m ttft.p90 enter").shows("What moves ttft.p90", "▶ kv")
-		d.enter("d enter tp1 enter").shows("Side by side", "tp 4 1 differs", "ttft.p90")
-		d.enter("tab").shows("tp 1 4 differs")
-		d.enter("G").shows("Best")
-		d.enter("w tp==4 enter").shows("What moves", "kv 25%")
-		d.hides("Side by side")
+		d := openViewer(t, size[0], size[1], dir)
+		d.assertShows("5 Summary 6 Explain")
+		d.pressKeys("6").assertShows("▶ tp 3.9x ● matters 4", "kv 25% ● matters fp8", "○ noise", "★ best")
+		d.pressKeys("j").assertShows("kv moves e2e.mean by 25%")
+		d.pressKeys("m ttft.p90 enter").assertShows("What moves ttft.p90", "▶ kv")
+		d.pressKeys("d enter tp1 enter").assertShows("Side by side", "tp 4 1 differs", "ttft.p90")
+		d.pressKeys("tab").assertShows("tp 1 4 differs")
+		d.pressKeys("G").assertShows("Best")
+		d.pressKeys("w tp==4 enter").assertShows("What moves", "kv 25%")
+		d.assertHides("Side by side")
 	}
 }
 
@@ -56,22 +57,22 @@ func TestExplainWarnsWhereTheBestValuesDoNotMakeTheBestConfig(t *testing.T) {
 			}
 		}
 	}
-	driveConfigs(t, 160, 48, configs...).enter("6").shows("kv auto is best only on average")
+	openConfigs(t, 160, 48, configs...).pressKeys("6").assertShows("kv auto is best only on average")
 }
 
 func TestASettingThatMakesAJobFailIsNotCalledHarmless(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	f := newFixture(t, "oom", "matrix: {tp: [1, 2], mns: [8, 16, 512]}\n"+
 		"server: {command: 'serve ${{ tp }} ${{ mns }} --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}")
 	for i, job := range f.plan.Jobs {
 		if job.Name == "tp1_mns512" {
-			f.start(i)
-			f.end(i, model.Outcome{State: model.Failed, Cause: "out of GPU memory"})
+			f.startJob(i)
+			f.endJob(i, model.Outcome{State: model.Failed, Cause: "out of GPU memory"})
 			continue
 		}
 		tp, _ := job.Params.Get("tp").Number()
-		f.measure(i, 200/tp)
-		f.end(i, model.Outcome{State: model.Succeeded})
+		f.measureJob(i, 200/tp)
+		f.endJob(i, model.Outcome{State: model.Succeeded})
 	}
-	drive(t, 80, 24, f.run.Dir).enter("6 j").shows("mns makes no difference beyond noise. But with mns 512, tp1_mns512 is left")
+	openViewer(t, 80, 24, f.run.Dir).pressKeys("6 j").assertShows("mns makes no difference beyond noise. But with mns 512, tp1_mns512 is left")
 }

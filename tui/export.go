@@ -14,7 +14,7 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// exportAs marks the prompt for an export's path.
+// exportAs tags the prompt that asks for an export's path, so that the answer comes back with the chosen format.
 type exportAs struct{ format export.Format }
 
 var unfitForFileName = regexp.MustCompile(`[^\pL\pN_-]+`)
@@ -30,6 +30,7 @@ func formatPicker(name string) ui.Action {
 	return ui.Pick("Export", options)
 }
 
+// exportTo returns the task that exports to the path that the user entered. If the path is unusable, it returns the prompt again.
 func exportTo(entered ui.Entered, format export.Format, ranking *report.Ranking) ui.Action {
 	path := strings.TrimSpace(entered.Text)
 	if path == "" {
@@ -45,7 +46,7 @@ func exportTo(entered ui.Entered, format export.Format, ranking *report.Ranking)
 	return &exportTask{ranking: ranking, format: format, path: path}
 }
 
-// An exportTask writes a ranking to a file. It asks before it replaces one.
+// An exportTask writes a ranking to a file, in the background. It asks before it replaces an existing file.
 type exportTask struct {
 	ranking *report.Ranking
 	format  export.Format
@@ -64,5 +65,5 @@ func (t *exportTask) run(context.Context) (ui.Action, error) {
 		replacing.replace = true
 		return ui.Confirm("Replace the file?", t.path+" exists.", "yes, replace it", &replacing), nil
 	}
-	return done("wrote " + t.path), t.format.Save(t.path, t.ranking.Results, export.Options{Options: t.ranking.Options})
+	return successNotice("wrote " + t.path), t.format.Save(t.path, t.ranking.Results, export.Options{Options: t.ranking.Options})
 }

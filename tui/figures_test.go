@@ -11,26 +11,31 @@ import (
 	"sweeptui/tui/source"
 )
 
-// saved is a source of results that a test has made.
-type saved struct {
+// In these tests, digits choose tabs (1 Jobs, 2 Ranking, 3 Surface, 4 Frontier, 5 Summary), m picks the metric, s sets limits,
+// and x exports.
+
+// fixedSource is a Source that returns the same in-memory results on every read.
+type fixedSource struct {
 	source.Source
 	results *model.Results
 }
 
-func (s saved) Name() string { return s.results.Name }
+func (s fixedSource) Name() string { return s.results.Name }
 
-func (s saved) Progress() (done, total int) { return 0, 0 }
+func (s fixedSource) Progress() (done, total int) { return 0, 0 }
 
-func (s saved) Read(context.Context) (source.Contents, error) {
+func (s fixedSource) Read(context.Context) (source.Contents, error) {
 	return source.Contents{Name: s.results.Name, Results: s.results}, nil
 }
 
-func driveConfigs(t *testing.T, width, height int, configs ...model.Config) *driver {
+// openConfigs opens the app on results that hold the configs, ranked by e2e.mean.
+func openConfigs(t *testing.T, width, height int, configs ...model.Config) *driver {
 	results := &model.Results{Name: "saved", Configs: configs, Rank: model.E2E.At(model.Mean), Margin: model.DefaultMargin}
-	return driveScreen(t, width, height, newSession(t.Context(), saved{results: results}))
+	return openScreen(t, width, height, newSourceScreen(t.Context(), fixedSource{results: results}))
 }
 
-// summaryConfig has two equal trials without samples. Its settings are pairs of name and value.
+// summaryConfig returns a config with a mean end-to-end latency of e2e ms, and two equal trials that have figures but no samples.
+// The settings alternate names and values.
 func summaryConfig(e2e float64, settings ...string) model.Config {
 	c := model.Config{Workload: "64 in, 8 out", Concurrency: 4, Approximate: true}
 	for i := 0; i < len(settings); i += 2 {
@@ -50,8 +55,8 @@ func summaryConfig(e2e float64, settings ...string) model.Config {
 
 func TestTheHeatMapShowsNoiseAsFlatAndARealGapAsAGap(t *testing.T) {
 	grid := func(worst float64) string {
-		d := driveConfigs(t, 80, 24, summaryConfig(1000, "tp", "a"), summaryConfig(1000.1, "tp", "b"), summaryConfig(worst, "tp", "c"))
-		cells, _, _ := strings.Cut(d.enter("3").text(), "│ worse") // the key has every shade
+		d := openConfigs(t, 80, 24, summaryConfig(1000, "tp", "a"), summaryConfig(1000.1, "tp", "b"), summaryConfig(worst, "tp", "c"))
+		cells, _, _ := strings.Cut(d.pressKeys("3").text(), "│ worse") // cut off the legend, which shows every shade
 		return cells
 	}
 	if flat := grid(1000.3); !strings.Contains(flat, "█") || strings.ContainsAny(flat, "░▒▓") {
@@ -63,10 +68,10 @@ func TestTheHeatMapShowsNoiseAsFlatAndARealGapAsAGap(t *testing.T) {
 }
 
 func TestAnAveragedPercentileIsMarkedAndAMeanIsNot(t *testing.T) {
-	d := driveConfigs(t, 160, 48, summaryConfig(1000, "tp", "a"), summaryConfig(1400, "tp", "b"))
-	d.shows("1 tp_a 1000 ms")
-	d.enter("m ttft.p99 enter").shows("1 tp_a ≈500 ms", "2 tp_b ≈700 ms", "≈ marks a percentile")
-	d.enter("3").shows("≈700 ms")
+	d := openConfigs(t, 160, 48, summaryConfig(1000, "tp", "a"), summaryConfig(1400, "tp", "b"))
+	d.assertShows("1 tp_a 1000 ms")
+	d.pressKeys("m ttft.p99 enter").assertShows("1 tp_a ≈500 ms", "2 tp_b ≈700 ms", "≈ marks a percentile")
+	d.pressKeys("3").assertShows("≈700 ms")
 }
 
 func TestLongNamesGiveWayToSettingsAndALimitHasItsColumn(t *testing.T) {
@@ -76,62 +81,63 @@ func TestLongNamesGiveWayToSettingsAndALimitHasItsColumn(t *testing.T) {
 			configs = append(configs, summaryConfig(float64(1000+200*i+100*j), "max-num-batched-tokens", "many", "cache", cache, "quant", quant, "speculative-method", "eagle"))
 		}
 	}
-	d := driveConfigs(t, 80, 24, configs...)
-	d.enter("s ttft.p99<2s enter").shows("# cache quant e2e.mean", "ttft.p99", "1 on fp8 1000 ms", "4 off awq 1300 ms", "≈650 ms")
-	d.enter("4 G").shows("cache quant user_tps", "off awq 76.9")
+	d := openConfigs(t, 80, 24, configs...)
+	d.pressKeys("s ttft.p99<2s enter").assertShows("# cache quant e2e.mean", "ttft.p99", "1 on fp8 1000 ms", "4 off awq 1300 ms", "≈650 ms")
+	d.pressKeys("4 G").assertShows("cache quant user_tps", "off awq 76.9")
 }
 
+// The collect step is the command that gathers a run's artifacts after its last job.
 func TestAFailedCollectShowsAsFailedWithItsReason(t *testing.T) {
-	isolate(t)
-	d := drive(t, 80, 24, finishedRun(t, "plain", 20, 30).run.Dir)
-	d.hides("collect")
+	useTempDirs(t)
+	d := openViewer(t, 80, 24, finishedRun(t, "plain", 20, 30).run.Dir)
+	d.assertHides("collect")
 
 	s := parseSweep("collecting", "server: {command: 'serve --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}")
 	s.Plan.Collect = model.Template{{Text: "gather"}}
 	f := fixtureOf(t, "collecting", s)
-	f.measure(0, 20)
-	f.end(0, model.Outcome{State: model.Succeeded})
-	f.add(0, &model.Event{Kind: model.RunEnded, Revision: 1, Why: "collect failed: no space left"})
-	d = drive(t, 80, 24, f.run.Dir)
+	f.measureJob(0, 20)
+	f.endJob(0, model.Outcome{State: model.Succeeded})
+	f.addEvents(0, &model.Event{Kind: model.RunEnded, Revision: 1, Why: "collect failed: no space left"})
+	d = openViewer(t, 80, 24, f.run.Dir)
 	for _, screen := range []string{"1", "2", "5"} {
-		d.enter(screen).shows("collect ✗", "✗ failed", "✗ collect failed: no space left")
+		d.pressKeys(screen).assertShows("collect ✗", "✗ failed", "✗ collect failed: no space left")
 	}
 }
 
 func TestASearchIsPlottedByTheLimitThatDecidesIt(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	f := newFixture(t, "search", "server: {command: 'serve --port ${{ port }}'}\n"+
 		"load: {isl: 64, osl: 8, concurrency: {search: [4, 8], step: 4}}\nslo: [ttft.mean <= 5s, tpot.mean <= 30ms]")
-	f.start(0)
-	f.add(0, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}})
+	f.startJob(0)
+	f.addEvents(0, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}})
 	for _, load := range []int{4, 8} {
 		f.measureAt(0, f.plan.Jobs[0].Points[0].Key, load, float64(load), 20)
 	}
-	drive(t, 160, 48, f.run.Dir).shows("tpot.mean by concurrency", "limit 30.0 ms", "✗ missed")
+	openViewer(t, 160, 48, f.run.Dir).assertShows("tpot.mean by concurrency", "limit 30.0 ms", "✗ missed")
 }
 
 func TestARefusedPromptStaysOpenWithItsText(t *testing.T) {
-	d := driveConfigs(t, 80, 24, summaryConfig(1000, "tp", "a"))
-	d.enter("s ttft.p98<1 enter").shows(`unknown metric "ttft.p98"`, "limits: ttft.p98<1")
-	d.enter("esc").hides("unknown metric")
+	d := openConfigs(t, 80, 24, summaryConfig(1000, "tp", "a"))
+	d.pressKeys("s ttft.p98<1 enter").assertShows(`unknown metric "ttft.p98"`, "limits: ttft.p98<1")
+	d.pressKeys("esc").assertHides("unknown metric")
 
 	path := filepath.Join(t.TempDir(), "out.md")
-	d.enter("x markdown enter")
+	d.pressKeys("x markdown enter")
 	for range len("saved-ranking.md") {
-		d.enter("backspace")
+		d.pressKeys("backspace")
 	}
-	d.enter("enter").shows("name a file")
-	d.enter(path + " enter").shows("✓ wrote")
+	d.pressKeys("enter").assertShows("name a file")
+	d.pressKeys(path + " enter").assertShows("✓ wrote")
 	if text := must(os.ReadFile(path)); !strings.Contains(string(text), "1000 ms") {
 		t.Errorf("the export is\n%s", text)
 	}
 }
 
 func TestAPriceGivenToOpenRanksARunByCost(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	options := Options{Paths: []string{clusterRun(t).run.Dir}}
 	options.Adjustments.Price = "1.8432"
 	// Two GPUs make 512 tok/s, which is 1.8432 million tokens an hour.
-	d := driveScreen(t, 160, 48, unsupervised(firstScreen(t.Context(), options)))
-	d.enter("2 m cost_per_m_output enter").shows("1 done_concurrency16 2.00")
+	d := openScreen(t, 160, 48, unsupervised(firstScreen(t.Context(), options)))
+	d.pressKeys("2 m cost_per_m_output enter").assertShows("1 done_concurrency16 2.00")
 }

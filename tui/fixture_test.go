@@ -13,9 +13,10 @@ import (
 	"sweeptui/results/store"
 )
 
-// hostile is text that would clear the screen, ring the bell and turn the line around if it reached a terminal.
-const hostile = "\x1b[2J\a\u202e模型"
+// hostileText would clear the screen, ring the bell and reverse the text's direction if it reached a terminal.
+const hostileText = "\x1b[2J\a\u202e模型"
 
+// clusterSweep has nine jobs, each named for the state that the fixture gives it, and a tenth that is the eval of "slow".
 const clusterSweep = `
 name: cluster
 simulated: true
@@ -31,7 +32,7 @@ trials: 2
 slurm: {partition: gpu}
 `
 
-// A fixture writes a run's events by hand.
+// A fixture fakes a run: it writes events into a real run directory, and no job ever runs. Its methods take a job's index in the plan.
 type fixture struct {
 	t       *testing.T
 	run     *store.Run
@@ -46,37 +47,44 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// newFixture makes a run under the runs directory.
+// newFixture creates a run from the text of a sweep file, under the runs directory.
 func newFixture(t *testing.T, name, text string) *fixture {
 	t.Helper()
 	return fixtureOf(t, name, parseSweep(name, text))
 }
 
+// parseSweep parses a sweep file, and puts control codes into the first job's title, to test that screens remove them.
 func parseSweep(name, text string) *sweep.Sweep {
 	s := must(sweep.Parse(name+".yaml", []byte(text)))
-	s.Plan.Jobs[0].Title = "the long name " + hostile
+	s.Plan.Jobs[0].Title = "the long name " + hostileText
 	return s
 }
 
+// fixtureOf creates a run from a parsed sweep.
 func fixtureOf(t *testing.T, name string, s *sweep.Sweep) *fixture {
 	t.Helper()
-	f := &fixture{t: t, plan: s.Plan, run: must(store.Create(filepath.Join(store.Root(), name), s.Plan, s.Source, "/bin/sh", nil))}
+	run := must(store.Create(filepath.Join(store.Root(), name), s.Plan, s.Source, "/bin/sh", nil))
+	f := &fixture{t: t, plan: s.Plan, run: run}
 	f.journal = must(f.run.TakeLease(store.Lease{Number: 1}))
 	t.Cleanup(func() { _ = f.journal.Close() })
 	return f
 }
 
-func isolate(t *testing.T) {
+// useTempDirs gives the test its own directories for runs and state.
+func useTempDirs(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	t.Setenv("SWEEPTUI_RUNS", t.TempDir())
 }
 
-func (f *fixture) add(job int, events ...*model.Event) {
+// addEvents records events for a job's first attempt.
+func (f *fixture) addEvents(job int, events ...*model.Event) {
 	for _, e := range events {
-		e.Job, e.Attempt = f.plan.Jobs[job].ID, 1
+		e.Job = f.plan.Jobs[job].ID
+		e.Attempt = 1
 	}
 	journal := f.journal
-	if events[len(events)-1].Kind == model.Progressed { // only the last of these in a journal is read
+	// Only the last Progressed event of a journal is read, so each job's must go into the job's own journal.
+	if events[len(events)-1].Kind == model.Progressed {
 		attempt := f.run.Attempt(f.plan.Jobs[job].ID, 1)
 		must(attempt.Claim())
 		journal = must(attempt.Journal())
@@ -87,20 +95,20 @@ func (f *fixture) add(job int, events ...*model.Event) {
 	}
 }
 
-func (f *fixture) start(job int) {
-	f.add(job, &model.Event{Kind: model.Submitted, ID: "471" + strconv.Itoa(job)}, &model.Event{Kind: model.Started, Node: &model.Node{Host: "n3"}})
+func (f *fixture) startJob(job int) {
+	f.addEvents(job, &model.Event{Kind: model.Submitted, ID: "471" + strconv.Itoa(job)}, &model.Event{Kind: model.Started, Node: &model.Node{Host: "n3"}})
 }
 
-// measure adds two trials at each load, whose TTFT is in proportion to the load.
-func (f *fixture) measure(job int, ttft float64) {
-	f.start(job)
-	f.add(job, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}})
+// measureJob starts a job, and adds two trials at each of its loads. Their TTFT is about ttft ms times the concurrency.
+func (f *fixture) measureJob(job int, ttft float64) {
+	f.startJob(job)
+	f.addEvents(job, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}})
 	for _, point := range f.plan.Jobs[job].Points {
 		f.measureAt(job, point.Key, point.Load.Concurrency, 0, ttft)
 	}
 }
 
-// measureAt adds two trials at one load, which may be a search's probe.
+// measureAt adds two trials for the point with the given key. probe is the load that a search is trying, or 0 outside a search.
 func (f *fixture) measureAt(job int, point string, concurrency int, probe, ttft float64) {
 	attempt := f.run.Attempt(f.plan.Jobs[job].ID, 1)
 	var recordings []model.Recording
@@ -116,52 +124,58 @@ func (f *fixture) measureAt(job int, point string, concurrency int, probe, ttft 
 		trial.Number = number
 		trial.File = must(attempt.SaveRecording(model.ConfigKey(point, probe, nil), number, recording))
 		measurement := &model.Measurement{Point: point, Probe: probe, Trial: trial, Pooled: new(stats.Pool(recordings))}
-		f.add(job, &model.Event{Kind: model.Measured, Measurement: measurement})
+		f.addEvents(job, &model.Event{Kind: model.Measured, Measurement: measurement})
 	}
 }
 
-func (f *fixture) end(job int, outcome model.Outcome) {
-	f.add(job, &model.Event{Kind: model.Released, Outcome: &outcome})
+func (f *fixture) endJob(job int, outcome model.Outcome) {
+	f.addEvents(job, &model.Event{Kind: model.Released, Outcome: &outcome})
 }
 
-func (f *fixture) log(job int, text string) {
+// writeLog writes a job's server log.
+func (f *fixture) writeLog(job int, text string) {
 	path := f.run.Attempt(f.plan.Jobs[job].ID, 1).LogPath("server")
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
 		f.t.Fatal("cannot write", path)
 	}
 }
 
-// clusterRun is live, and has a job in each state.
+// clusterRun fakes a live Slurm run that has a job in each state.
 func clusterRun(t *testing.T) *fixture {
 	f := newFixture(t, "cluster", clusterSweep)
-	f.measure(0, 20)
-	f.log(0, "loading "+hostile+"\nready\n")
-	f.end(0, model.Outcome{State: model.Succeeded})
-	f.measure(1, 100)
-	f.end(1, model.Outcome{State: model.Succeeded})
-	f.start(2)
+	f.measureJob(0, 20)
+	f.writeLog(0, "loading "+hostileText+"\nready\n")
+	f.endJob(0, model.Outcome{State: model.Succeeded})
+	f.measureJob(1, 100)
+	f.endJob(1, model.Outcome{State: model.Succeeded})
+	f.startJob(2)
 	key := f.plan.Jobs[2].Points[0].Key
-	f.add(2, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, &model.Event{Kind: model.Progressed, Progress: &model.Progress{
-		Phase: model.PhaseTrial, Config: key, Point: key, Trial: 1, Done: 0.41, Sparkline: model.Sparkline{TTFT: []float32{100, 900, 7000}},
-	}})
-	f.start(3)
-	f.add(3, &model.Event{Kind: model.Progressed, Progress: &model.Progress{Phase: model.PhaseStarting}})
-	f.add(4, &model.Event{Kind: model.Submitted, ID: "4714"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{
+	midTrial := &model.Progress{
+		Phase: model.PhaseTrial, Config: key, Point: key, Trial: 1, Done: 0.41,
+		Sparkline: model.Sparkline{TTFT: []float32{100, 900, 7000}},
+	}
+	f.addEvents(2, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, &model.Event{Kind: model.Progressed, Progress: midTrial})
+	f.startJob(3)
+	f.addEvents(3, &model.Event{Kind: model.Progressed, Progress: &model.Progress{Phase: model.PhaseStarting}})
+	f.addEvents(4, &model.Event{Kind: model.Submitted, ID: "4714"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{
 		Reason: "Resources", Start: time.Date(2031, 5, 6, 7, 8, 0, 0, time.Local), Nodes: "n[1-2]",
 	}})
-	f.add(5, &model.Event{Kind: model.Submitted, ID: "4715"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{Reason: "PartitionTimeLimit", Never: true}})
+	f.addEvents(5, &model.Event{Kind: model.Submitted, ID: "4715"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{Reason: "PartitionTimeLimit", Never: true}})
 	for _, job := range []int{6, 7} {
-		f.start(job)
-		f.end(job, model.Outcome{State: model.Failed, Cause: "out of GPU memory", Phase: model.PhaseStarting, Text: "torch.OutOfMemoryError " + hostile, Log: "server", Line: 212})
+		f.startJob(job)
+		f.endJob(job, model.Outcome{
+			State: model.Failed, Cause: "out of GPU memory", Phase: model.PhaseStarting,
+			Text: "torch.OutOfMemoryError " + hostileText, Log: "server", Line: 212,
+		})
 	}
-	f.end(8, model.Outcome{State: model.Cancelled})
-	f.start(9)
-	f.add(9, &model.Event{Kind: model.Scored, Score: model.Known(0.85)})
-	f.end(9, model.Outcome{State: model.Succeeded})
+	f.endJob(8, model.Outcome{State: model.Cancelled})
+	f.startJob(9)
+	f.addEvents(9, &model.Event{Kind: model.Scored, Score: model.Known(0.85)})
+	f.endJob(9, model.Outcome{State: model.Succeeded})
 	return f
 }
 
-// finishedRun has two jobs with the given TTFTs.
+// finishedRun fakes a finished run of two jobs, tp1 and tp2, and passes each one's TTFT to measureJob.
 func finishedRun(t *testing.T, name string, ttfts ...float64) *fixture {
 	f := newFixture(t, name, `
 matrix: {tp: [1, 2]}
@@ -169,9 +183,9 @@ server: {command: "serve -tp ${{ tp }} --port ${{ port }}"}
 load: {isl: 64, osl: 8, concurrency: 4}
 `)
 	for job, ttft := range ttfts {
-		f.measure(job, ttft)
-		f.end(job, model.Outcome{State: model.Succeeded})
+		f.measureJob(job, ttft)
+		f.endJob(job, model.Outcome{State: model.Succeeded})
 	}
-	f.add(0, &model.Event{Kind: model.RunEnded, Revision: 1})
+	f.addEvents(0, &model.Event{Kind: model.RunEnded, Revision: 1})
 	return f
 }

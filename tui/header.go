@@ -15,22 +15,24 @@ import (
 
 const headerHeight = 2
 
-type sessionLayout struct {
+// A sourceLayout divides the window of a run, or of saved results. From the top: the line with the name and the tabs,
+// the line of stages and progress, the current tab, and the warnings.
+type sourceLayout struct {
 	title, pipeline, body, alerts ui.Rect
 }
 
-func (s *session) layout() (l sessionLayout) {
+func (s *sourceScreen) layout() (l sourceLayout) {
 	header, rest := s.area.CutTop(headerHeight)
 	l.title, l.pipeline = header.Inset(1, 0).CutTop(1)
 	l.body, l.alerts = rest.CutBottom(len(s.alerts()))
 	return l
 }
 
-func (s *session) Draw(f *ui.Frame) {
+func (s *sourceScreen) Draw(f *ui.Frame) {
 	l := s.layout()
 	if s.snapshot == nil {
 		f.Text(l.title, ui.Bold.Render(ui.Shorten(s.source.Name(), l.title.W)))
-		f.Explain(l.body, "Reading "+s.source.Name()+"…\n"+s.progress)
+		f.Placeholder(l.body, "Reading "+s.source.Name()+"…\n"+s.progress)
 		return
 	}
 	name := s.drawTabs(f, l.title)
@@ -58,14 +60,14 @@ func (s *session) Draw(f *ui.Frame) {
 const minNameWidth = 19
 
 // drawTabs draws the tabs at the right end of r, and returns the room that is left.
-func (s *session) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
+func (s *sourceScreen) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 	labels := make([]string, len(tabs))
 	for i, t := range tabs {
 		if !t.rare || i == s.current || t.whyOff(s.snapshot) == "" {
 			labels[i] = fmt.Sprintf(" %d %s ", i+1, t.name)
 		}
 	}
-	if r.W-len(strings.Join(labels, "")) < 2*minNameWidth { // one space between tabs will do
+	if r.W-len(strings.Join(labels, "")) < 2*minNameWidth { // room is short, so leave one space between tabs instead of two
 		for i := range labels {
 			if i < s.current {
 				labels[i] = strings.TrimSuffix(labels[i], " ")
@@ -98,7 +100,7 @@ func (s *session) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 	return r
 }
 
-// title writes the name, the given tags and, if there is room, the executor.
+// title returns the run's name, followed by the tags and, if there is room, the executor.
 func title(snapshot *source.Snapshot, tags string, width int) string {
 	if snapshot.Run != nil {
 		executor := "  " + ui.Faint.Render(display.Printable(snapshot.Run.State.Plan.Executor))
@@ -109,6 +111,7 @@ func title(snapshot *source.Snapshot, tags string, width int) string {
 	return ui.Bold.Render(ui.Shorten(snapshot.Name, width-ui.Width(tags))) + tags
 }
 
+// counts is the header's second line for saved results, which have no stages.
 func counts(snapshot *source.Snapshot) string {
 	results := snapshot.Results
 	return ui.Faint.Render(ui.Join(display.Plural(len(results.Configs), "config"), display.Plural(snapshot.Trials, "trial"), display.Plural(len(results.Files), "file")))
@@ -144,11 +147,11 @@ func pipeline(run *source.Run, width int) string {
 func stages(status *report.Status, form pipelineForm) string {
 	var parts []string
 	if form.allStages {
-		parts = append(parts, "plan "+ui.Glyph(report.StateBadge(model.Succeeded)))
+		parts = append(parts, "plan "+ui.BadgeGlyph(report.StateBadge(model.Succeeded)))
 	}
 	for _, stage := range status.Stages {
 		if form.allStages || stage.Name != report.CollectStage || stage.State == model.Failed {
-			text := display.Printable(stage.Name) + " " + ui.Glyph(report.StateBadge(stage.State)) + " " + stage.Progress
+			text := display.Printable(stage.Name) + " " + ui.BadgeGlyph(report.StateBadge(stage.State)) + " " + stage.Progress
 			parts = append(parts, strings.TrimSpace(text))
 		}
 	}
@@ -174,7 +177,7 @@ func progress(run *source.Run, form pipelineForm) string {
 }
 
 // alerts returns the warnings and errors that are shown below every tab.
-func (s *session) alerts() (lines []string) {
+func (s *sourceScreen) alerts() (lines []string) {
 	if s.snapshot == nil {
 		return nil
 	}
@@ -185,7 +188,7 @@ func (s *session) alerts() (lines []string) {
 		if run.Status.Problem != "" {
 			lines = append(lines, ui.Badge(report.StateBadge(model.Failed).With(run.Status.Problem)))
 		}
-		if run.ReadOnly != "" && s.current == 0 { // where the keys for steering are
+		if run.ReadOnly != "" && s.current == 0 { // only on the Jobs tab, which has the keys that cancel and retry
 			lines = append(lines, ui.Caution("read-only: "+run.ReadOnly))
 		}
 	}
@@ -203,7 +206,7 @@ func (s *session) alerts() (lines []string) {
 	return lines
 }
 
-func (s *session) windowTitle() string {
+func (s *sourceScreen) windowTitle() string {
 	if s.snapshot == nil {
 		return display.Printable(s.source.Name())
 	}

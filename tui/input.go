@@ -6,7 +6,7 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// keys lists the keys that apply now. A screen's or dialog's own come first, and so override the global ones.
+// keys lists the keys that apply now. The keys of the screen or dialog come first, so they override the global keys.
 func (a *app) keys() []ui.Key {
 	movement := ui.MovementKeys(a.window.H)
 	if a.dialog != nil {
@@ -53,7 +53,7 @@ func (a *app) choose(chosen ui.Action) {
 		case ui.Move:
 			a.dialog.Move(chosen.Rows, a.dialogArea())
 			return
-		case ui.Notice: // the key is off
+		case ui.Notice: // a disabled key gives a Notice of why it is disabled
 		default:
 			a.dialog = nil
 		}
@@ -61,6 +61,7 @@ func (a *app) choose(chosen ui.Action) {
 	a.perform(chosen)
 }
 
+// feedInput passes a key or a paste to the open prompt.
 func (a *app) feedInput(msg tea.Msg) {
 	next, done := a.input.Update(msg)
 	if done {

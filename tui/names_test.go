@@ -9,27 +9,30 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// The fixture's names are of up to 58 characters, and differ in their middles.
-func TestEveryListShowsFiveSettingsAsColumns(t *testing.T) {
-	isolate(t)
-	dir := fiveSettingsRun(t, "grid").run.Dir
-	d := drive(t, 80, 24, dir)
-	d.shows("tp kv mns cp backend", "1 auto 64 true flashinfer done", "1 auto 64 false triton done")
-	d.enter("5").shows("1 auto 64 true flashinfer succeeded", "1 auto 64 false triton succeeded")
-	d.enter("4 G").shows("backend user_tps")
-	d.enter("2 s ttft.p90<9s,tpot.mean<9s enter").shows("# tp kv mns cp backend e2e.mean verdict ttft.p90 tpot.mean")
+// These tests check that rows with long names can be told apart. Digits choose tabs (1 Jobs, 2 Ranking, 3 Surface, 4 Frontier,
+// 5 Summary, 6 Explain). In the list of runs, space marks a run, d compares two, and H opens the history.
 
-	d = drive(t, 160, 48, dir)
-	d.shows("1 auto 64 true flashinfer done")
-	d.enter("4").shows("backend user_tps")
+// The run's config names have up to 58 characters and differ in the middle, so cutting them would make them look alike.
+func TestEveryListShowsFiveSettingsAsColumns(t *testing.T) {
+	useTempDirs(t)
+	dir := fiveSettingsRun(t, "grid").run.Dir
+	d := openViewer(t, 80, 24, dir)
+	d.assertShows("tp kv mns cp backend", "1 auto 64 true flashinfer done", "1 auto 64 false triton done")
+	d.pressKeys("5").assertShows("1 auto 64 true flashinfer succeeded", "1 auto 64 false triton succeeded")
+	d.pressKeys("4 G").assertShows("backend user_tps")
+	d.pressKeys("2 s ttft.p90<9s,tpot.mean<9s enter").assertShows("# tp kv mns cp backend e2e.mean verdict ttft.p90 tpot.mean")
+
+	d = openViewer(t, 160, 48, dir)
+	d.assertShows("1 auto 64 true flashinfer done")
+	d.pressKeys("4").assertShows("backend user_tps")
 
 	fiveSettingsRun(t, "grid-2")
-	d = drive(t, 80, 24)
-	d.enter("H").shows("History", "tp kv mns cp backend runs")
-	d.enter("esc space space d").shows("Compare", "tp kv mns cp backend")
+	d = openViewer(t, 80, 24)
+	d.pressKeys("H").assertShows("History", "tp kv mns cp backend runs")
+	d.pressKeys("esc space space d").assertShows("Compare", "tp kv mns cp backend")
 }
 
-// longNamesRun is a finished, simulated run whose configs have names of up to 85 characters.
+// longNamesRun fakes a finished, simulated run whose configs have names of up to 85 characters.
 func longNamesRun(t *testing.T, name string) *fixture {
 	f := newFixture(t, name, `
 simulated: true
@@ -46,30 +49,30 @@ server:
 load: {isl: 64, osl: 8, concurrency: 4}
 `)
 	for i := range f.plan.Jobs {
-		f.measure(i, float64(20+10*i))
-		f.end(i, model.Outcome{State: model.Succeeded})
+		f.measureJob(i, float64(20+10*i))
+		f.endJob(i, model.Outcome{State: model.Succeeded})
 	}
-	f.add(0, &model.Event{Kind: model.RunEnded, Revision: 1})
+	f.addEvents(0, &model.Event{Kind: model.RunEnded, Revision: 1})
 	return f
 }
 
 func TestLongNamesAreAbbreviatedBeforeTheyAreCut(t *testing.T) {
 	const best, second = "tp1_mns64_mnbt2048_auto_FLASH_ATTN", "tp1_mns64_mnbt2048_auto_FLASHINFER"
-	isolate(t)
-	d := drive(t, 80, 24, longNamesRun(t, "qwen3-30b-nightly-2").run.Dir)
-	d.shows("qwen3-30b-nightly-2 1 Jobs 2 Ranking", "simulated", "tp mns mnbt dtype backend state e2e e2e.mean", "╭ "+best)
-	d.enter("enter").shows("╭ " + best)
-	d.enter("esc 2").shows("╭ "+best, second)
-	d.enter("enter G").shows("tensor-parallel-size1_max-num-seqs64_max-num-batched-tokens2048")
-	d.enter("esc 3").shows("╭ "+best, second)
-	d.enter("6 d").shows("▶"+best, second)
-	d.enter("enter tensor-parallel-size2 enter").shows("tensor-parallel-size 1 2 differs")
-	d.enter("? G").shows("mns is max-num-seqs")
-	drive(t, 80, 24).shows(best + " e2e.mean")
+	useTempDirs(t)
+	d := openViewer(t, 80, 24, longNamesRun(t, "qwen3-30b-nightly-2").run.Dir)
+	d.assertShows("qwen3-30b-nightly-2 1 Jobs 2 Ranking", "simulated", "tp mns mnbt dtype backend state e2e e2e.mean", "╭ "+best)
+	d.pressKeys("enter").assertShows("╭ " + best)
+	d.pressKeys("esc 2").assertShows("╭ "+best, second)
+	d.pressKeys("enter G").assertShows("tensor-parallel-size1_max-num-seqs64_max-num-batched-tokens2048")
+	d.pressKeys("esc 3").assertShows("╭ "+best, second)
+	d.pressKeys("6 d").assertShows("▶"+best, second)
+	d.pressKeys("enter tensor-parallel-size2 enter").assertShows("tensor-parallel-size 1 2 differs")
+	d.pressKeys("? G").assertShows("mns is max-num-seqs")
+	openViewer(t, 80, 24).assertShows(best + " e2e.mean")
 }
 
 func TestRankAbbreviatesTheTitlesOfLongSettings(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	dir := longNamesRun(t, "long").run.Dir
 	u := testenv.NewUser(t)
 	u.Setenv("COLUMNS", "80")
@@ -82,26 +85,26 @@ func TestRankAbbreviatesTheTitlesOfLongSettings(t *testing.T) {
 }
 
 func TestUnrelatedSweepsAreToldApartInAComparison(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	longNamesRun(t, "long")
 	fiveSettingsRun(t, "grid")
-	d := drive(t, 80, 24).enter("space space d")
-	d.shows("tp1_mns64_mnbt2048_auto_FLASH_ATTN 250 ms - only old", "tp1_mns64_mnbt2048_auto_FLASHINFER 370 ms - only old")
-	d.enter("G").shows("tp4_fp8_mns256_cp-false_triton", "tp4_fp8_mns256_cp-true_triton")
+	d := openViewer(t, 80, 24).pressKeys("space space d")
+	d.assertShows("tp1_mns64_mnbt2048_auto_FLASH_ATTN 250 ms - only old", "tp1_mns64_mnbt2048_auto_FLASHINFER 370 ms - only old")
+	d.pressKeys("G").assertShows("tp4_fp8_mns256_cp-false_triton", "tp4_fp8_mns256_cp-true_triton")
 
 	finishedRun(t, "short", 20, 30)
-	d = drive(t, 160, 48).enter("space j space d")
-	d.shows("tensor-parallel-size1_max-num-seqs64_max-num-batched-tokens2048_auto_FLASH_ATTN 250 ms", "tp2 370 ms")
-	d.hides("unset")
+	d = openViewer(t, 160, 48).pressKeys("space j space d")
+	d.assertShows("tensor-parallel-size1_max-num-seqs64_max-num-batched-tokens2048_auto_FLASH_ATTN 250 ms", "tp2 370 ms")
+	d.assertHides("unset")
 }
 
 func TestAComparisonSaysThatItsNewRunIsUnfinished(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	finishedRun(t, "old", 20, 30)
-	newFixture(t, "new", "matrix: {tp: [1, 2]}\nserver: {command: 'serve -tp ${{ tp }} --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}").start(0)
-	d := drive(t, 80, 24).enter("space space d")
-	d.shows("2 broken", "the new run is unfinished")
-	d.enter("tab").hides("unfinished")
+	newFixture(t, "new", "matrix: {tp: [1, 2]}\nserver: {command: 'serve -tp ${{ tp }} --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}").startJob(0)
+	d := openViewer(t, 80, 24).pressKeys("space space d")
+	d.assertShows("2 broken", "the new run is unfinished")
+	d.pressKeys("tab").assertHides("unfinished")
 }
 
 func TestLongValuesAreCutOnlyWhileTheyDiffer(t *testing.T) {
@@ -112,7 +115,8 @@ func TestLongValuesAreCutOnlyWhileTheyDiffer(t *testing.T) {
 				"model", "meta-llama/Meta-Llama-3.1-"+size+"-Instruct", "image", "registry.example/vllm/vllm-openai:"+tag))
 		}
 	}
-	d := driveConfigs(t, 80, 24, configs...)
+	d := openConfigs(t, 80, 24, configs...)
+	// Collect the two cells after the rank from rows 1, 2 and so on. A row that looks like an earlier one adds nothing.
 	seen := map[string]bool{}
 	for line := range strings.Lines(d.text()) {
 		if fields := strings.Fields(strings.Trim(line, "│▶ ")); len(fields) > 3 && fields[0] == strconv.Itoa(len(seen)+1) {
@@ -125,11 +129,11 @@ func TestLongValuesAreCutOnlyWhileTheyDiffer(t *testing.T) {
 }
 
 func TestInferenceXsRowsAreToldApartWithinEachWorkload(t *testing.T) {
-	d := drive(t, 80, 24, testenv.Shared(t, "data", "public", "inferencex", "list-2025", "agg_dsr1_1k8k.json"))
-	d.shows("4 h200 8 1 false sglang 64 250 tok/s", "5 h200 8 8 false trt 64 241 tok/s")
+	d := openViewer(t, 80, 24, testenv.Shared(t, "data", "public", "inferencex", "list-2025", "agg_dsr1_1k8k.json"))
+	d.assertShows("4 h200 8 1 false sglang 64 250 tok/s", "5 h200 8 8 false trt 64 241 tok/s")
 }
 
 func TestAFailedJobIsMarkedOnTheSurface(t *testing.T) {
-	isolate(t)
-	drive(t, 160, 48, clusterRun(t).run.Dir).enter("3").shows("✗ failed")
+	useTempDirs(t)
+	openViewer(t, 160, 48, clusterRun(t).run.Dir).pressKeys("3").assertShows("✗ failed")
 }

@@ -12,15 +12,15 @@ import (
 )
 
 type (
-	// wherePrompt and limitsPrompt mark their prompts.
+	// wherePrompt and limitsPrompt tag the prompts for a filter expression and for limits, so that their answers can be told apart.
 	wherePrompt  struct{}
 	limitsPrompt struct{}
 
-	// toggleAll switches whether excluded configs are ranked too.
+	// toggleAll switches whether configs that are normally excluded, such as those that miss a limit, are ranked too.
 	toggleAll struct{}
 )
 
-// queryKeys change what is ranked and how, as the flags of `rank` do.
+// queryKeys returns the keys that change the query: the options that say what is ranked and how, like the flags of `sweeptui rank`.
 func queryKeys(query rank.Options) []ui.Key {
 	where := ui.Prompt{Label: "where: ", Example: "tp == 4 && ttft.p90 < 2000", Text: query.Where, For: wherePrompt{}}
 	limits := ui.Prompt{Label: "limits: ", Example: "ttft.p90 <= 2s, tpot.mean <= 50ms", Text: report.LimitsText(query.SLO), For: limitsPrompt{}}
@@ -32,7 +32,8 @@ func queryKeys(query rank.Options) []ui.Key {
 	}
 }
 
-// parseLimits splits at a comma only if a space or a letter follows. Any other may be a decimal comma, which ParseLimit explains.
+// parseLimits parses a comma-separated list of limits. It splits at a comma only if a space or a letter follows, because
+// any other comma may be a decimal comma, for which ParseLimit has a helpful error.
 func parseLimits(text string) (limits []model.Limit, err error) {
 	for part := range strings.SplitSeq(commaBeforeWord.ReplaceAllString(text, ", $1"), ", ") {
 		if strings.TrimSpace(part) == "" {

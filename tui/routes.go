@@ -21,19 +21,20 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// A tab is a numbered screen of a session. It gets a *source.Snapshot before any other message, and again after each change.
+// A tab is one of the numbered screens that show a run or saved results. It gets their data, a *source.Snapshot, before any other
+// message, and again after each change.
 type tab struct {
 	name string
 	open func(context.Context, source.Source) ui.Screen
 	// off, if set, says why the tab has nothing to show for a snapshot. It returns "" if the tab is usable.
 	off func(*source.Snapshot) string
-	// rare keeps the tab out of the header while it is off. Such tabs come last.
+	// rare keeps the tab out of the header while it has nothing to show. Such tabs come last.
 	rare bool
 }
 
 const rankingTab = "Ranking"
 
-// tabs are in the order of their keys, from 1. A session starts on the first that is not off.
+// tabs are in the order of their number keys, from 1. The first tab that has something to show opens first.
 var tabs = []tab{
 	{name: "Jobs", off: withoutJobs, open: func(ctx context.Context, s source.Source) ui.Screen { return jobs.New(ctx, s.(source.RunSource)) }},
 	{name: rankingTab, open: func(context.Context, source.Source) ui.Screen { return ranking.New() }},
@@ -73,7 +74,7 @@ func firstScreen(ctx context.Context, options Options) ui.Screen {
 	if len(options.Paths) == 0 {
 		return runs.New(rundir.NewCatalog())
 	}
-	s := newSession(ctx, sourceFor(options.Paths))
+	s := newSourceScreen(ctx, sourceFor(options.Paths))
 	s.reader = source.Adjusted(s.source, options.Adjustments)
 	return s
 }
@@ -94,10 +95,10 @@ func screenFor(ctx context.Context, a ui.Action) ui.Screen {
 	switch a := a.(type) {
 	case action.OpenRuns:
 		if len(a.Locations) == 1 {
-			return newSession(ctx, rundir.New(a.Locations[0]))
+			return newSourceScreen(ctx, rundir.New(a.Locations[0]))
 		}
-		return newSession(ctx, files.New(a.Locations...))
-	case action.FollowRuns:
+		return newSourceScreen(ctx, files.New(a.Locations...))
+	case action.OpenHistory:
 		return history.New(func() (*source.History, error) { return files.History(ctx, a.Locations) })
 	case action.CompareRuns:
 		return compare.New(ctx, files.New(a.Old), files.New(a.New))

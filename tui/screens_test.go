@@ -19,86 +19,95 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
+// These tests press keys on faked runs. Digits choose tabs (1 Jobs, 2 Ranking, 3 Surface, 4 Frontier, 5 Summary); m, s and w ask for
+// a metric, limits and a filter expression; and / filters a list. With no path, the viewer opens the list of runs.
+
 func TestEveryStateOfAJobReadsAsText(t *testing.T) {
-	isolate(t)
-	d := drive(t, 160, 48, clusterRun(t).run.Dir)
-	d.shows("simulated", "single-node ● 5/9", "eval ✓ 1/1", "✓ done ▸ done 4/4", "● running ▸ trial 1 41% 0/4 ▁", "◐ loading ▸ starting",
-		"Resources · expected May 6 07:08", "! never ▸ cannot start", "! 1 job can never start: PartitionTimeLimit", "✗ 2 jobs: out of GPU memory while starting",
-		"⊘ stopped ▸ cancelled", "score 0.85, under 0.9", "ttft 81.5 ms … 7000 ms, log", "limit 900 ms", "the long name 模型", "loading 模型")
-	d.enter("l").shows("concurrency4", "concurrency16")
-	d.enter("h /waiting enter").shows("job 4714 · n[1-2]", "The log appears when the job starts.")
-	d.enter("esc /memory enter").shows("torch.OutOfMemoryError", "server log, line 212")
-	d.hides("stopped")
+	useTempDirs(t)
+	d := openViewer(t, 160, 48, clusterRun(t).run.Dir)
+	d.assertShows("simulated", "single-node ● 5/9", "eval ✓ 1/1")
+	// The run's jobs are named for their states: done, running, loading, never and stopped.
+	d.assertShows("✓ done ▸ done 4/4", "● running ▸ trial 1 41% 0/4 ▁", "◐ loading ▸ starting", "Resources · expected May 6 07:08")
+	d.assertShows("! never ▸ cannot start", "! 1 job can never start: PartitionTimeLimit", "✗ 2 jobs: out of GPU memory while starting")
+	d.assertShows("⊘ stopped ▸ cancelled", "score 0.85, under 0.9")
+	d.assertShows("ttft 81.5 ms … 7000 ms, log", "limit 900 ms", "the long name 模型", "loading 模型")
+	d.pressKeys("l").assertShows("concurrency4", "concurrency16")
+	d.pressKeys("h /waiting enter").assertShows("job 4714 · n[1-2]", "The log appears when the job starts.")
+	d.pressKeys("esc /memory enter").assertShows("torch.OutOfMemoryError", "server log, line 212")
+	d.assertHides("stopped")
 }
 
+// A Health event says why the scheduler cannot be polled. One without a reason says that it answers again.
 func TestRowsAreStaleWhileTheSchedulerIsSilentAndKeysStillWork(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	f := clusterRun(t)
-	f.add(0, &model.Event{Kind: model.Health, Why: "squeue: no answer"})
-	d := drive(t, 80, 24, f.run.Dir)
-	d.shows("squeue: no answer", "? running ▸ trial 1 41% stale", "✓ done ▸ done 4/4")
-	d.enter("jjc").shows("Cancel running?")
-	f.add(0, &model.Event{Kind: model.Health})
-	d.enter("n").poll()
-	d.hides("stale")
+	f.addEvents(0, &model.Event{Kind: model.Health, Why: "squeue: no answer"})
+	d := openViewer(t, 80, 24, f.run.Dir)
+	d.assertShows("squeue: no answer", "? running ▸ trial 1 41% stale", "✓ done ▸ done 4/4")
+	d.pressKeys("jjc").assertShows("Cancel running?")
+	f.addEvents(0, &model.Event{Kind: model.Health})
+	d.pressKeys("n").poll()
+	d.assertHides("stale")
 }
 
 func TestRankingGivesReasonsAndFollowsTheQuery(t *testing.T) {
-	isolate(t)
-	d := drive(t, 160, 48, clusterRun(t).run.Dir)
-	d.enter("2").shows("1 done_concurrency16", "★ best", "1603 ms misses ttft.mean <= 900ms", "its eval scored 0.85", "64% headroom", "oom1_concurrency4 – ✗ its job failed: out of GPU memory", "one server start", "serve --case 'done'", "ttft of 256 requests")
-	d.enter("s ttft.mean<100 enter").shows("1 done_concurrency4")
-	d.enter("w case==\"slow\" enter").hides("done_concurrency")
-	d.enter("w x enter").shows("Cannot filter")
-	d.enter("esc a m ttft.p99 enter").shows("by ttft.p99", "1 slow_concurrency4", "! slo, eval", "excluded configs rank too")
+	useTempDirs(t)
+	d := openViewer(t, 160, 48, clusterRun(t).run.Dir)
+	d.pressKeys("2").assertShows("1 done_concurrency16", "★ best", "1603 ms misses ttft.mean <= 900ms", "its eval scored 0.85",
+		"64% headroom", "oom1_concurrency4 – ✗ its job failed: out of GPU memory", "one server start", "serve --case 'done'", "ttft of 256 requests")
+	d.pressKeys("s ttft.mean<100 enter").assertShows("1 done_concurrency4")
+	d.pressKeys("w case==\"slow\" enter").assertHides("done_concurrency")
+	d.pressKeys("w x enter").assertShows("Cannot filter")
+	d.pressKeys("esc a m ttft.p99 enter").assertShows("by ttft.p99", "1 slow_concurrency4", "! slo, eval", "excluded configs rank too")
 	for _, screen := range []string{"1", "2", "3", "4", "5"} {
-		d.enter(screen).shows("simulated")
+		d.pressKeys(screen).assertShows("simulated")
 	}
 }
 
 func TestAFinishedRunIsNotPolledAndItsFilesAreHashed(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	run := finishedRun(t, "saved", 20, 30).run
-	d := drive(t, 160, 48, run.Dir).enter("5")
+	d := openViewer(t, 160, 48, run.Dir).pressKeys("5")
 	file := filepath.Join(run.Dir, d.snapshot().Results.Configs[0].Trials[0].File)
-	d.shows("2 of 2 100%", "4 result files", fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(file)))))
-	if d.session().poller.Waiting() {
+	d.assertShows("2 of 2 100%", "4 result files", fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(file)))))
+	if d.sourceScreen().poller.Waiting() {
 		t.Error("a timer is set")
 	}
 }
 
 func TestACopiedRunSaysWhyItCannotBeSteered(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	copied := filepath.Join(t.TempDir(), "copy")
 	if err := os.CopyFS(copied, os.DirFS(clusterRun(t).run.Dir)); err != nil {
 		t.Fatal(err)
 	}
-	d := drive(t, 120, 40, copied).enter("jj")
+	d := openViewer(t, 120, 40, copied).pressKeys("jj")
+	// These keys cancel, retry, edit the sweep and add trials.
 	for _, key := range []string{"c", "C", "r", "R", "e", "2t"} {
-		d.enter(key)
+		d.pressKeys(key)
 		if d.dialog != nil || !strings.Contains(d.notice, "read-only") {
 			t.Errorf("after %s:\n%s", key, d.text())
 		}
 	}
-	d.enter("1?").shows("(off: read-only")
+	d.pressKeys("1?").assertShows("(off: read-only")
 }
 
 func TestTwoMarkedRunsAreCompared(t *testing.T) {
-	isolate(t)
-	drive(t, 100, 30).shows("There are no runs here yet")
+	useTempDirs(t)
+	openViewer(t, 100, 30).assertShows("There are no runs here yet")
 	finishedRun(t, "monday", 200, 300)
 	finishedRun(t, "tuesday", 200, 400)
-	d := drive(t, 140, 30)
-	d.shows("✓ tuesday succeeded", "✓ monday succeeded", "tp1 e2e.mean")
-	d.enter("d").shows("mark two runs")
-	d.enter("space space d").shows("old monday → new tuesday", "+33% ▾ regressed", "0% = unchanged")
-	d.enter("tab").shows("-25% ▴ improved")
-	d.enter("esc enter 4").shows("4 configs", "● monday", "■ tuesday")
+	d := openViewer(t, 140, 30)
+	d.assertShows("✓ tuesday succeeded", "✓ monday succeeded", "tp1 e2e.mean")
+	d.pressKeys("d").assertShows("mark two runs")
+	d.pressKeys("space space d").assertShows("old monday → new tuesday", "+33% ▾ regressed", "0% = unchanged")
+	d.pressKeys("tab").assertShows("-25% ▴ improved")
+	d.pressKeys("esc enter 4").assertShows("4 configs", "● monday", "■ tuesday")
 }
 
 func TestTheMouseChoosesTabsAndRows(t *testing.T) {
-	isolate(t)
-	d := drive(t, 100, 30, finishedRun(t, "saved", 20, 30).run.Dir)
+	useTempDirs(t)
+	d := openViewer(t, 100, 30, finishedRun(t, "saved", 20, 30).run.Dir)
 	click := func(text string) {
 		for y, line := range strings.Split(d.text(), "\n") {
 			if before, _, found := strings.Cut(line, text); found {
@@ -109,33 +118,36 @@ func TestTheMouseChoosesTabsAndRows(t *testing.T) {
 	}
 	click("Ranking")
 	click("behind")
-	d.shows("Behind tp1 by")
+	d.assertShows("Behind tp1 by")
 	d.post(tea.MouseWheelMsg{Button: tea.MouseWheelUp})
-	d.shows("Best, and the lead is real")
+	d.assertShows("Best, and the lead is real")
 }
 
 func TestARealSweepShowsItsOverloadedWinnerAndItsNoise(t *testing.T) {
-	d := drive(t, 100, 40, testenv.Shared(t, "data", "latency-audit.json"))
-	d.shows("1 tp1_mns32", "is within the noise", "excluded: overloaded", "latency-audit.json")
-	d.enter("1").shows("these are saved results")
-	d.enter("3").shows("★ 3204 ms", "overloaded")
+	d := openViewer(t, 100, 40, testenv.Shared(t, "data", "latency-audit.json"))
+	d.assertShows("1 tp1_mns32", "is within the noise", "excluded: overloaded", "latency-audit.json")
+	d.pressKeys("1").assertShows("these are saved results")
+	d.pressKeys("3").assertShows("★ 3204 ms", "overloaded")
 }
 
+// styleCode matches the escape codes for colour and weight, the only ones that a screen may contain.
 var styleCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 func TestNoKeysOrSizeMakeAScreenOverflowOrLeakControlCodes(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	clusterRun(t)
 	finishedRun(t, "saved", 20, 30)
 	newFixture(t, "unstarted", "server: {command: 'serve --port ${{ port }}'}\nload: {isl: 8, osl: 8, concurrency: {search: [4, 64], step: 4}}\nslo: [tpot.mean < 50]")
-	// Keys that would start something are left out.
+	// Keys that would start a job, an editor or an export are left out.
 	words := strings.Fields("1 2 3 4 5 j k g G h l enter esc tab space ? m a b H V c C n /o /zz")
 	rapid.Check(t, func(r *rapid.T) {
-		d := drive(t, 80, 24, rapid.SampledFrom([][]string{{"cluster"}, {"saved"}, {"unstarted"}, {"cluster", "saved"}}).Draw(r, "paths")...)
+		paths := rapid.SampledFrom([][]string{{"cluster"}, {"saved"}, {"unstarted"}, {"cluster", "saved"}}).Draw(r, "paths")
+		d := openViewer(t, 80, 24, paths...)
 		for _, word := range rapid.SliceOfN(rapid.SampledFrom(words), 4, 10).Draw(r, "keys") {
-			width, height := rapid.IntRange(minWidth-8, 200).Draw(r, "width"), rapid.IntRange(minHeight-4, 60).Draw(r, "height")
+			width := rapid.IntRange(minWidth-8, 200).Draw(r, "width")
+			height := rapid.IntRange(minHeight-4, 60).Draw(r, "height")
 			d.post(tea.WindowSizeMsg{Width: width, Height: height})
-			checkFit(r, d.enter(word))
+			checkFit(r, d.pressKeys(word))
 			shown := d.View().Content
 			d.redraw()
 			if d.View().Content != shown {
@@ -146,12 +158,12 @@ func TestNoKeysOrSizeMakeAScreenOverflowOrLeakControlCodes(t *testing.T) {
 }
 
 func TestRunsAndCompareFitEverySize(t *testing.T) {
-	isolate(t)
+	useTempDirs(t)
 	clusterRun(t)
 	finishedRun(t, "saved", 20, 30)
-	d := drive(t, 80, 24)
+	d := openViewer(t, 80, 24)
 	for _, words := range []string{"space space", "d", "m"} {
-		d.enter(words)
+		d.pressKeys(words)
 		for width := minWidth; width < 170; width += 7 {
 			d.post(tea.WindowSizeMsg{Width: width, Height: minHeight + width%30})
 			checkFit(t, d)
@@ -159,6 +171,7 @@ func TestRunsAndCompareFitEverySize(t *testing.T) {
 	}
 }
 
+// checkFit fails unless the drawing has the window's height, is no wider than the window, and has no control codes but styles.
 func checkFit(t rapid.TB, d *driver) {
 	lines := strings.Split(styleCode.ReplaceAllString(d.View().Content, ""), "\n")
 	for _, line := range lines {
@@ -169,7 +182,7 @@ func checkFit(t rapid.TB, d *driver) {
 }
 
 func TestATinyWindowSaysWhatIsNeeded(t *testing.T) {
-	isolate(t)
-	drive(t, 0, 0).text()
-	drive(t, 50, 10).shows("The window is 50x10, and sweeptui needs 60x16.")
+	useTempDirs(t)
+	openViewer(t, 0, 0).text()
+	openViewer(t, 50, 10).assertShows("The window is 50x10, and sweeptui needs 60x16.")
 }

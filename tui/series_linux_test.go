@@ -14,7 +14,7 @@ import (
 )
 
 // watchOpens returns a function that reports whether any process has opened one of the files since it was last called.
-// The kernel notes an open before that returns, so there is nothing to wait for.
+// The kernel queues the inotify event before open(2) returns, so the function never has to wait.
 func watchOpens(t *testing.T, files []string) func() bool {
 	watcher := must(unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC))
 	t.Cleanup(func() { _ = unix.Close(watcher) })
@@ -30,6 +30,7 @@ func watchOpens(t *testing.T, files []string) func() bool {
 	}
 }
 
+// A series is a file of the server and GPU readings taken over time. Ranking must need only their summaries in the journal.
 func TestRankingOpensNoSeriesOfReadings(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
@@ -53,9 +54,9 @@ func TestRankingOpensNoSeriesOfReadings(t *testing.T) {
 			t.Errorf("`sweeptui %s` opened a series", command)
 		}
 	}
-	d := drive(t, 160, 48, u.Path("runs/r"))
-	d.enter("2 j enter esc m ttft.p90 enter").shows("by ttft.p90")
-	d.enter("3 4 6 d enter enter").shows("Side by side")
+	d := openViewer(t, 160, 48, u.Path("runs/r"))
+	d.pressKeys("2 j enter esc m ttft.p90 enter").assertShows("by ttft.p90")
+	d.pressKeys("3 4 6 d enter enter").assertShows("Side by side") // the Surface, Frontier and Explain tabs
 	if opened() {
 		t.Error("a screen opened a series")
 	}

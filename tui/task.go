@@ -13,15 +13,16 @@ import (
 )
 
 // A task is an action that changes something outside the program. It runs in the background, shows
-// in the footer, outlives the screen that asked for it, and holds up leaving. Tasks are pointers.
+// in the footer, outlives the screen that asked for it, and delays quitting.
+// Tasks are compared by identity, so every implementation must be a pointer.
 type task interface {
-	// doing completes the sentence "Failed while".
+	// doing describes the task, as in "exporting". It follows "Failed while" in an error.
 	doing() string
-	// run returns what follows: usually a notice of what it has done.
+	// run does the work, and returns the next action, which is usually a notice of success.
 	run(ctx context.Context) (ui.Action, error)
 }
 
-// A recordedTask need not be waited for once the run has it on record.
+// A recordedTask is a task that completes without this process once the run's state shows it, so quitting need not wait any longer.
 type recordedTask interface {
 	recordedIn(run *source.Run) bool
 }
@@ -32,16 +33,16 @@ type taskEnded struct {
 	err  error
 }
 
-// pollSoon tells a session that its source is about to change.
+// pollSoon tells the screen in view that its run is about to change, so that the screen polls faster for a while.
 type pollSoon struct{}
 
-func done(text string) ui.Action { return ui.Notice{Text: ui.Done(text)} }
+func successNotice(text string) ui.Action { return ui.Notice{Text: ui.Done(text)} }
 
 func newSpinner() spinner.Model {
 	return spinner.New(spinner.WithSpinner(spinner.Spinner{Frames: []string{"◐", "◓", "◑", "◒"}, FPS: time.Second / 4}))
 }
 
-// spin lets the spinner's timer lapse when there is no task, so that an idle screen costs nothing.
+// spin advances the spinner. When no task is running it sets no further timer, so that an idle screen costs no CPU.
 func (a *app) spin(tick spinner.TickMsg) {
 	if len(a.tasks) == 0 {
 		a.unchanged = true
@@ -54,7 +55,7 @@ func (a *app) spin(tick spinner.TickMsg) {
 
 func (a *app) startTask(t task) {
 	if len(a.tasks) == 0 {
-		a.spinner = newSpinner() // which ignores any timer of the one before
+		a.spinner = newSpinner() // a new spinner ignores a tick that is still pending for the old one
 		a.run(a.spinner.Tick)
 	}
 	a.tasks = append(a.tasks, t)

@@ -13,8 +13,9 @@ import (
 	"sweeptui/tui/termtest"
 )
 
-// twoJobs is a sweep whose servers take more flags from a file each.
-// The command does not spell out its name, or an edit of the file would change the fingerprint and void earlier trials.
+// twoJobs is a sweep of two simulated servers, which read extra flags from the files flags2 and flags8.
+// The command hides those names behind `echo`. A file that a command names is part of the fingerprint, so editing it would
+// keep earlier trials from being pooled.
 const twoJobs = `
 matrix: {mns: [2, 8]}
 confirm: false
@@ -26,7 +27,7 @@ max-parallel: 2
 
 const onSlurm = "slurm: {partition: gpu}\n"
 
-// hangInTheSecondTrial holds a job still, so that a test need not race it.
+// hangInTheSecondTrial is flags that make a server hang, so that its job keeps running for as long as a test needs.
 const hangInTheSecondTrial = "--fault hang --fault-after 24"
 
 // firstServer finds the processes of the first job's server.
@@ -42,7 +43,8 @@ func firstServer(u *testenv.User) (pids []int) {
 func TestWatchCancelRetryLeaveReopenAndRankByAnotherMetric(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
-	// Whether a trial's steady figures count depends on the later trials, and its whole ones never change.
+	// The test compares the first trial's figures before and after a retry. Later trials can change whether the steady window
+	// is used, so the sweep measures whole trials instead.
 	u.Write("sweep.yaml", strings.Replace(twoJobs, "warmup: 0", "warmup: 0, window: whole", 1))
 	u.Write("flags2", hangInTheSecondTrial)
 	term := termtest.Open(t, u.Command("run", "sweep.yaml", "--dir", "runs/r"), termtest.Options{})
@@ -74,7 +76,9 @@ func TestWatchCancelRetryLeaveReopenAndRankByAnotherMetric(t *testing.T) {
 	term.Send("1", "r")
 	term.WaitFor("6/6 trials", "✓ succeeded")
 	trials := u.Rank("r").Config("mns2").Trials
-	if status := u.Status("r"); len(trials) != 3 || trials[0].Metrics["e2e.mean"] != first.Metrics["e2e.mean"] || status.Job("mns2").Attempts != 2 || status.Job("mns8").Attempts != 1 {
+	status := u.Status("r")
+	if len(trials) != 3 || trials[0].Metrics["e2e.mean"] != first.Metrics["e2e.mean"] ||
+		status.Job("mns2").Attempts != 2 || status.Job("mns8").Attempts != 1 {
 		t.Errorf("after the retry: %+v, with trials %+v", status, trials)
 	}
 	term.WaitUntil("a bell and the title", func(string) bool { return term.Bells() > 0 && term.Title() == "r succeeded - sweeptui" })
@@ -83,9 +87,10 @@ func TestWatchCancelRetryLeaveReopenAndRankByAnotherMetric(t *testing.T) {
 	winner := u.Rank("r", "--by", "tpot.p90").Configs[0].Name
 	term.WaitMatch(`by tpot.p90[\s\S]*▶ 1 +` + winner)
 	term.Send("y")
-	copied := regexp.MustCompile("\x1b\\]52;c;([^\a\x1b]+)[\a\x1b]")
+	copied := regexp.MustCompile("\x1b\\]52;c;([^\a\x1b]+)[\a\x1b]") // OSC 52, which sets the clipboard to base64 text
 	term.WaitUntil("the clipboard", func(string) bool { return copied.MatchString(term.Output()) })
-	if command := string(must(base64.StdEncoding.DecodeString(copied.FindStringSubmatch(term.Output())[1]))); !strings.Contains(command, "--port 8000 --load-time 10ms --speed 10 --max-num-seqs "+winner[3:]) {
+	command := string(must(base64.StdEncoding.DecodeString(copied.FindStringSubmatch(term.Output())[1])))
+	if !strings.Contains(command, "--port 8000 --load-time 10ms --speed 10 --max-num-seqs "+winner[3:]) {
 		t.Errorf("copied %q", command)
 	}
 
@@ -115,11 +120,18 @@ func TestAMistypedFlagIsFixedWhileTheOtherJobKeepsRunning(t *testing.T) {
 	})
 }
 
+// fixAMistypedFlag starts a run in which one job fails on --sede, corrects the sweep from the screen, and checks that the
+// other job's server is not restarted.
 func fixAMistypedFlag(t *testing.T, u *testenv.User, sweep string) {
-	u.Write("sweep.yaml", strings.NewReplacer("{mns: [2, 8]}", "{include: [{mns: 2, flag: --seed}, {mns: 8, flag: --sede}]}", "$(cat", "${{ flag }} 1 $(cat").Replace(sweep))
+	addTypo := strings.NewReplacer(
+		"{mns: [2, 8]}", "{include: [{mns: 2, flag: --seed}, {mns: 8, flag: --sede}]}",
+		"$(cat", "${{ flag }} 1 $(cat",
+	)
+	u.Write("sweep.yaml", addTypo.Replace(sweep))
 	u.Write("flags2", hangInTheSecondTrial)
-	// The first edit fixes the flag and breaks a key; the second mends that.
-	u.Setenv("VISUAL", u.Write("editor", "#!/bin/sh\ngrep -q max-at-once \"$2\" && fix=s/at-once/parallel/ || fix='s/parallel/at-once/;s/sede/seed/'\nsed \"$fix\" \"$2\" >edited && cat edited >\"$2\"\n")+" --wait")
+	// The editor is a script. Its first run fixes the flag but misspells max-parallel, and its second run repairs max-parallel.
+	editor := u.Write("editor", "#!/bin/sh\ngrep -q max-at-once \"$2\" && fix=s/at-once/parallel/ || fix='s/parallel/at-once/;s/sede/seed/'\nsed \"$fix\" \"$2\" >edited && cat edited >\"$2\"\n")
+	u.Setenv("VISUAL", editor+" --wait")
 	term := termtest.Open(t, u.Command("run", "sweep.yaml", "--dir", "runs/r"), termtest.Options{})
 	term.WaitFor("trial 2", "✗ 1 job")
 	before := firstServer(u)
@@ -196,9 +208,12 @@ func TestAHugeUnrulyLogOpensAtItsTailAndIsSearched(t *testing.T) {
 	u := testenv.NewUser(t)
 	u.Write("sweep.yaml", twoJobs+"trials: 1\n")
 	u.Expect(0, "run", "sweep.yaml", "--dir", "runs/r")
-	log := must(os.OpenFile(must(filepath.Glob(u.Path("runs/r/jobs/mns2*/1/*server*")))[0], os.O_WRONLY, 0))
-	tail := "\nNCCL WARN the needle\n" + strings.Repeat("filler\n", 2000) + "\x1b[2J\x1b[1;1H\x1b]2;taken\aover\n" + strings.Repeat("\rshard 1", 9999) + "\rshard 10000\nthe end\n"
-	if _, err := log.WriteAt([]byte(tail), 5<<30); err != nil || log.Close() != nil { // all before it is a hole, which takes no disk
+	logPath := must(filepath.Glob(u.Path("runs/r/jobs/mns2*/1/*server*")))[0]
+	log := must(os.OpenFile(logPath, os.O_WRONLY, 0))
+	tail := "\nNCCL WARN the needle\n" + strings.Repeat("filler\n", 2000) +
+		"\x1b[2J\x1b[1;1H\x1b]2;taken\aover\n" + // clears the screen, and sets the window's title to "taken"
+		strings.Repeat("\rshard 1", 9999) + "\rshard 10000\nthe end\n"
+	if _, err := log.WriteAt([]byte(tail), 5<<30); err != nil || log.Close() != nil { // the file is sparse, so 5 GB take no disk
 		t.Fatal(err)
 	}
 	term := termtest.Open(t, u.Command("open", "r"), termtest.Options{})

@@ -1,8 +1,8 @@
 // Package tui is the root of sweeptui's screens: the one Bubble Tea model, and the routing between screens.
 //
 // The app (app.go) keeps a stack of screens, with the dialog, the prompt, the footer and the tasks over them.
-// A session (session.go) is the screen for one [source.Source]: it reads the source in the background,
-// and hands a snapshot to the numbered screen in view. routes.go lists all screens.
+// A sourceScreen (source_screen.go) shows one [source.Source], which is a run or some saved results. It reads the source in
+// the background, and hands an immutable snapshot to the tab in view. routes.go lists all screens.
 //
 // Only Update changes state, and drawing changes none. All I/O, and all work that takes a pass over
 // a run's results, happens in the background and comes back as a message.
@@ -22,25 +22,25 @@ import (
 type Options struct {
 	// Paths are runs, result files, folders or zips. A single run is followed live. With no path, the list of runs opens.
 	Paths []string
-	// Adjustments apply to what Paths name.
+	// Adjustments, such as the price of a GPU-hour, apply to the results in Paths.
 	Adjustments results.Adjustments
-	// History, if it is set, is shown in place of Paths.
+	// History is the trend of figures over several runs. If it is set, it is shown in place of Paths.
 	History *source.History
 }
 
-// Left says what was open when the user left.
-type Left struct {
+// Exit says what was open when the user left.
+type Exit struct {
 	LiveRun string // the location of a run that goes on; empty if there is none
 }
 
-// Show runs the screens until the user leaves or ctx ends. Paths that cannot be read are its error.
-func Show(ctx context.Context, options Options) (Left, error) {
+// Show runs the screens until the user leaves or ctx ends. It returns an error if Paths cannot be read.
+func Show(ctx context.Context, options Options) (Exit, error) {
 	a := newApp(ctx, firstScreen(ctx, options))
 	_, err := tea.NewProgram(a, tea.WithContext(ctx)).Run()
 	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {
 		err = nil
 	}
-	var left Left
+	var left Exit
 	if snapshot := a.snapshot(); snapshot != nil && snapshot.Run.Live() {
 		left.LiveRun = snapshot.Locations[0]
 	}

@@ -1,5 +1,5 @@
-// Package action has the actions by which a screen opens another screen or a dialog, and the keys for them that
-// several screens share. The root model carries them out, as it does a source.Request.
+// Package action has the actions by which a screen opens another screen or a dialog, and the key bindings that several
+// screens share. An action is plain data that a screen returns, and that the root Bubble Tea model carries out.
 package action
 
 import (
@@ -20,10 +20,10 @@ type (
 	OpenRuns struct{ Locations []string }
 	// CompareRuns sets two runs side by side.
 	CompareRuns struct{ Old, New string }
-	// FollowRuns shows the history of runs.
-	FollowRuns struct{ Locations []string }
-	// Abandon closes a screen that cannot show what it was opened for. If it is the only one, the program ends with the error.
-	Abandon struct {
+	// OpenHistory shows how the figures have changed over several runs.
+	OpenHistory struct{ Locations []string }
+	// CloseWithError closes a screen that cannot show what it was opened for. If it is the only one, the program ends with the error.
+	CloseWithError struct {
 		Title string
 		Err   error
 	}
@@ -40,7 +40,7 @@ type (
 	EditSweep struct{}
 )
 
-// MetricKey chooses the metric of all numbered screens.
+// MetricKey chooses the metric that all tabs rank and plot by.
 func MetricKey() ui.Key {
 	return ui.NewKey("m", "choose the metric to rank and plot by", PickMetric{}).WithHint("metric")
 }
@@ -74,15 +74,16 @@ func CopyKey(row *rank.Row) ui.Key {
 }
 
 func copyCommand(c *model.Config) ui.Copy {
-	recipe := report.Recipe(c)
+	script := report.Recipe(c) // a shell script that starts the config's server
 	notice := "copied the command of " + ui.FitName(c.Name, c.Params, 48)
-	if strings.Count(recipe, report.UsualPort) > strings.Count(c.Command, report.UsualPort) {
+	// Tell the user if the script has filled in a default port.
+	if strings.Count(script, report.UsualPort) > strings.Count(c.Command, report.UsualPort) {
 		notice += ", with port " + report.UsualPort
 	}
-	return ui.Copy{Text: recipe, Notice: ui.Done(notice)}
+	return ui.Copy{Text: script, Notice: ui.Done(notice)}
 }
 
-// NameJobs names one job, and counts several.
+// NameJobs returns the name of a single job, or a count such as "3 jobs".
 func NameJobs(jobs []*model.JobTrack) string {
 	if len(jobs) == 1 {
 		return ui.FitName(jobs[0].Name, jobs[0].Params, 48)
@@ -90,11 +91,11 @@ func NameJobs(jobs []*model.JobTrack) string {
 	return display.Plural(len(jobs), "job")
 }
 
-// ListNames lists as many names as suit a dialog.
+// ListNames lists as many names as fit a dialog, with the long ones abbreviated.
 func ListNames(names []string, short report.ShortNames) string {
 	most := 12
 	if slices.ContainsFunc(names, func(name string) bool { return len(name) > report.LongName }) {
-		most = 4 // each takes a line
+		most = 4 // a long name takes a whole line
 	}
 	return display.Printable(short.In(report.SomeOf(names, most)))
 }

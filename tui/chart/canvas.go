@@ -15,7 +15,7 @@ var (
 	limitStyle = paint.Style{}.Foreground(lipgloss.Red)
 )
 
-// An Axis is a scale with a way to write its values.
+// An Axis is a scale, with a function that formats its tick labels.
 type Axis struct {
 	Scale
 	Label func(float64) string
@@ -34,7 +34,7 @@ type canvas struct {
 	y             Axis
 }
 
-// newCanvas draws the y axis, and reserves below rows under the plot. It returns nil if no plot fits.
+// newCanvas draws the y axis. below is how many rows to reserve under the plot. It returns nil if no plot fits.
 func newCanvas(width, height, below int, y Axis) *canvas {
 	c := &canvas{height: height - below, y: y}
 	if c.height < 2 || y.Empty() {
@@ -73,7 +73,7 @@ func (c *canvas) write(x, y int, text string, style *paint.Style) {
 	}
 }
 
-func (c *canvas) row(v float64) int { return c.height - 1 - c.y.Step(v, c.height) }
+func (c *canvas) row(v float64) int { return c.height - 1 - c.y.NearestIndex(v, c.height) }
 
 // limit draws a dashed horizontal line at v, unless v is NaN.
 func (c *canvas) limit(v float64) {
@@ -112,7 +112,7 @@ func (c *canvas) xAxis(x Axis, ticks []float64) {
 		ticks = x.ticks(min(max(c.width/10, 1), 10))
 	}
 	for _, v := range ticks {
-		c.tick(x.Step(v, c.width), x.Label(v))
+		c.tick(x.NearestIndex(v, c.width), x.Label(v))
 	}
 }
 

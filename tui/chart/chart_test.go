@@ -15,8 +15,9 @@ import (
 )
 
 func TestNoiseLooksFlatAndAQueueLooksLikeARamp(t *testing.T) {
-	noise, queue := []float64{120, 124, 119, 122, math.NaN()}, []float64{120, 600, 3000, 14000}
-	var alone, shared Scale
+	noise := []float64{120, 124, 119, 122, math.NaN()}
+	queue := []float64{120, 600, 3000, 14000}
+	var alone, shared Scale // of the noise only, and of both series
 	alone.Include(noise...)
 	shared.Include(append(queue, noise...)...)
 	for _, c := range []struct{ got, want string }{
@@ -43,6 +44,7 @@ func TestLineShowsItsLimitAndSections(t *testing.T) {
 	}
 }
 
+// draw joins a chart's lines without styles or trailing spaces, to compare with a raw string that starts with a newline.
 func draw(lines []string) string {
 	for i := range lines {
 		lines[i] = strings.TrimRight(ansi.Strip(lines[i]), " ")
@@ -90,7 +92,8 @@ func TestACurveNeverCoversTheLabelOfALimit(t *testing.T) {
 func TestChartsFillExactlyTheirRoom(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOfN(rapid.OneOf(rapid.Float64Range(0, 1e6), rapid.Just(math.NaN())), 0, 60).Draw(t, "values")
-		width, height := rapid.IntRange(0, 90).Draw(t, "width"), rapid.IntRange(0, 20).Draw(t, "height")
+		width := rapid.IntRange(0, 90).Draw(t, "width")
+		height := rapid.IntRange(0, 20).Draw(t, "height")
 		axis := Axis{Label: model.Figure}
 		axis.Include(values...)
 		axis.Scale = axis.AtLeastDouble()

@@ -14,7 +14,7 @@ var heatColours = []lipgloss.ANSIColor{53, 60, 24, 30, 36, 71, 149, 227}
 
 var shades = []string{"░", "▒", "▓", "█"}
 
-// Heat draws one line of a heat map's cell, with text in its middle. A share of 1 is best.
+// Heat draws one line of a heat map's cell, with text in its middle. share runs from 0 for the worst cell to 1 for the best.
 // Without colour the cell is filled with a shade.
 func Heat(text string, share float64, width int, colour bool) string {
 	text = ansi.Truncate(text, width, "…")
@@ -22,10 +22,10 @@ func Heat(text string, share float64, width int, colour bool) string {
 		text = " " + text + " "
 	}
 	room := width - ansi.StringWidth(text)
-	fill := shades[Between(0, 1).Step(share, len(shades))]
+	fill := shades[Between(0, 1).NearestIndex(share, len(shades))]
 	style := paint.Style{}
 	if colour {
-		heat := Between(0, 1).Step(share, len(heatColours))
+		heat := Between(0, 1).NearestIndex(share, len(heatColours))
 		fill = " "
 		style = style.Background(heatColours[heat]).Foreground(lipgloss.ANSIColor(231)) // white
 		if heat >= len(heatColours)/2 {

@@ -10,8 +10,8 @@ import (
 // A Histogram shows how values are spread.
 type Histogram struct {
 	Values []float64
-	Label  func(float64) string
-	Limit  float64
+	Label  func(float64) string // formats a tick of the x axis
+	Limit  float64              // drawn as a vertical line if it lies within the values' range
 	Style  paint.Style
 }
 
@@ -19,7 +19,7 @@ type Histogram struct {
 func (h Histogram) Draw(width, height int) []string {
 	x := Axis{Label: h.Label}
 	x.Include(h.Values...)
-	x.Scale = x.Fitted()
+	x.Scale = x.LogIfWide()
 	c := newCanvas(width, height, 2, Axis{Between(0, 1), func(float64) string { return "" }})
 	if c == nil || x.Empty() {
 		return nil
@@ -27,7 +27,7 @@ func (h Histogram) Draw(width, height int) []string {
 	c.xAxis(x, nil)
 	counts := make([]float64, min(c.width, max(len(h.Values)/4, 8)))
 	for _, v := range h.Values {
-		counts[min(int(x.Share(v)*float64(len(counts))), len(counts)-1)]++
+		counts[min(int(x.Fraction(v)*float64(len(counts))), len(counts)-1)]++
 	}
 	tallest := slices.Max(counts)
 	for column := range c.width {
@@ -39,7 +39,7 @@ func (h Histogram) Draw(width, height int) []string {
 	}
 	if h.Limit >= x.Min && h.Limit <= x.Max {
 		for row := range c.height {
-			c.write(x.Step(h.Limit, c.width), row, "╎", &limitStyle)
+			c.write(x.NearestIndex(h.Limit, c.width), row, "╎", &limitStyle)
 		}
 	}
 	return c.lines()

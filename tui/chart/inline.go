@@ -7,13 +7,13 @@ import (
 
 var levels = []rune("▁▂▃▄▅▆▇█")
 
-// Sparkline draws one cell for each value, and a dot for a gap.
+// Sparkline draws one cell for each value, and a dot for NaN.
 func Sparkline(values []float64, scale Scale) string {
 	cells := make([]rune, len(values))
 	for i, v := range values {
 		cells[i] = '·'
 		if !math.IsNaN(v) {
-			cells[i] = levels[scale.Step(v, len(levels)-1)] // a full block would join the row above
+			cells[i] = levels[scale.NearestIndex(v, len(levels)-1)] // a full block would join the row above
 		}
 	}
 	return string(cells)
@@ -26,7 +26,7 @@ func Interval(low, value, high float64, scale Scale, width int) string {
 	}
 	cells := slices.Repeat([]rune{' '}, width)
 	if high > low {
-		from, to := scale.Step(low, width), scale.Step(high, width)
+		from, to := scale.NearestIndex(low, width), scale.NearestIndex(high, width)
 		for i := from; i <= to; i++ {
 			cells[i] = '─'
 		}
@@ -38,7 +38,7 @@ func Interval(low, value, high float64, scale Scale, width int) string {
 			cells[to] = '›'
 		}
 	}
-	switch at := scale.Step(value, width); {
+	switch at := scale.NearestIndex(value, width); {
 	case value < scale.Min:
 		cells[at] = '«'
 	case value > scale.Max:

@@ -11,14 +11,14 @@ import (
 	"sweeptui/tui/paint"
 )
 
-// A Line is a series at even steps, cut into sections of equal length.
+// A Line is a line chart of evenly spaced values. Its x axis is divided into named sections of equal length, such as trials.
 type Line struct {
 	Values   []float64
-	Sections []string // their names, written below
+	Sections []string // the sections' names, written below the plot
 	Y        Axis
-	Limit    float64
+	Limit    float64 // drawn as a horizontal line, unless it is NaN
 	Style    paint.Style
-	Strips   []Strip // as many are drawn as leave the plot three rows
+	Strips   []Strip // one-row charts under the plot; the last ones are dropped if the plot would get fewer than three rows
 }
 
 // Draw returns height lines of width cells, or none if the chart does not fit.
@@ -40,7 +40,7 @@ func (l Line) Draw(width, height int) []string {
 	rows := stretch(l.Values, c.width+1)
 	for i, v := range rows {
 		if !math.IsNaN(v) {
-			rows[i] = l.Y.Share(v) * float64(c.height-1)
+			rows[i] = l.Y.Fraction(v) * float64(c.height-1)
 		}
 	}
 	floor := []float64{0} // asciigraph needs at least one value that is not NaN
@@ -55,7 +55,7 @@ func (l Line) Draw(width, height int) []string {
 		}
 	}
 	c.labelLimit(l.Limit)
-	free := 0
+	free := 0 // the first column that the previous section's name leaves free
 	for i, name := range l.Sections {
 		if at := i * c.width / len(l.Sections); at >= free && at+len(name) < c.width {
 			c.write(at, c.height, "╵"+name, &axisStyle)

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// A Scale places values between two ends. The zero value holds nothing yet.
+// A Scale maps the values from Min to Max to positions on an axis. The zero value is empty until Include adds a value.
 type Scale struct {
 	Min, Max float64
 	Log      bool
@@ -33,16 +33,16 @@ func (s *Scale) Include(values ...float64) {
 // Empty reports whether the scale holds no value.
 func (s Scale) Empty() bool { return !s.used }
 
-// Fitted returns the scale, logarithmic if its range is wide.
-func (s Scale) Fitted() Scale {
+// LogIfWide returns the scale, made logarithmic if Max is more than ten times a positive Min.
+func (s Scale) LogIfWide() Scale {
 	s.Log = s.Min > 0 && s.Max > 10*s.Min
 	return s
 }
 
-// AtLeastDouble is Fitted, but reaches at least twice its low end, so that noise looks flat.
+// AtLeastDouble is like LogIfWide, but first raises Max to at least twice Min, so that noise looks flat.
 func (s Scale) AtLeastDouble() Scale {
 	s.Max = max(s.Max, 2*s.Min)
-	return s.Fitted()
+	return s.LogIfWide()
 }
 
 // Rounded widens the scale to round numbers.
@@ -66,7 +66,7 @@ func roundStep(v float64) float64 {
 	return 10 * decade
 }
 
-// ticks returns round values that divide the scale into about gaps intervals, or the scale's ends if there are too few.
+// ticks returns round values that divide the scale into about gaps intervals. If fewer than two fit, it returns the scale's ends.
 func (s Scale) ticks(gaps int) (ticks []float64) {
 	step := roundStep((s.Max - s.Min) / float64(gaps))
 	for i := range gaps + 2 {
@@ -84,8 +84,8 @@ func (s Scale) ticks(gaps int) (ticks []float64) {
 	return ticks
 }
 
-// Share is how far along the scale v lies, from 0 to 1.
-func (s Scale) Share(v float64) float64 {
+// Fraction is how far along the scale v lies, from 0 to 1.
+func (s Scale) Fraction(v float64) float64 {
 	share := (v - s.Min) / (s.Max - s.Min)
 	if s.Log {
 		share = math.Log(max(v, s.Min)/s.Min) / math.Log(s.Max/s.Min)
@@ -96,7 +96,7 @@ func (s Scale) Share(v float64) float64 {
 	return min(max(share, 0), 1)
 }
 
-// At is the value that lies at a share of the scale.
+// At is the inverse of Fraction.
 func (s Scale) At(share float64) float64 {
 	if s.Log {
 		return s.Min * math.Pow(s.Max/s.Min, share)
@@ -104,10 +104,12 @@ func (s Scale) At(share float64) float64 {
 	return s.Min + share*(s.Max-s.Min)
 }
 
-// Step returns the index, from 0 to n-1, of the evenly spaced position on the scale that is nearest to v.
-func (s Scale) Step(v float64, n int) int { return int(math.Round(s.Share(v) * float64(n-1))) }
+// NearestIndex returns the index, from 0 to n-1, of the evenly spaced position on the scale that is nearest to v.
+func (s Scale) NearestIndex(v float64, n int) int {
+	return int(math.Round(s.Fraction(v) * float64(n-1)))
+}
 
-// Resample stretches or squeezes values to n, taking the mean of those that share a place.
+// Resample stretches or squeezes values to n, averaging the values that fall on the same index.
 func Resample(values []float64, n int) []float64 {
 	out := make([]float64, max(n, 0))
 	for i := range out {

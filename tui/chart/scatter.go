@@ -30,12 +30,12 @@ func NewSeries(i int) Series {
 	return Series{Mark: seriesMarks[i%len(seriesMarks)], Style: paint.Style{}.Foreground(colour)}
 }
 
-// A Scatter lays series over each other, the last on top.
+// A Scatter is a scatter chart of several series, with the last drawn on top.
 type Scatter struct {
 	Series []Series
 	X, Y   Axis
-	Limit  float64   // on Y
-	Ticks  []float64 // on X, rising; evenly spaced ones if there are none
+	Limit  float64   // drawn as a horizontal line, unless it is NaN
+	Ticks  []float64 // of the x axis, in ascending order; if empty, evenly spaced ticks are used
 }
 
 // Draw returns height lines of width cells, or none if the chart does not fit.
@@ -57,7 +57,7 @@ func (s Scatter) Draw(width, height int) []string {
 	}
 	for i := range s.Series {
 		for _, p := range s.Series[i].Points {
-			c.cells[c.row(p.Y)][c.left+s.X.Step(p.X, c.width)] = cell{s.Series[i].Mark, &s.Series[i].Style}
+			c.cells[c.row(p.Y)][c.left+s.X.NearestIndex(p.X, c.width)] = cell{s.Series[i].Mark, &s.Series[i].Style}
 		}
 	}
 	c.labelLimit(s.Limit)
@@ -66,13 +66,13 @@ func (s Scatter) Draw(width, height int) []string {
 
 const blankBraille = '\u2800'
 
-// brailleDots has the bit of each of a cell's dots, by row and column.
+// brailleDots has the bit that sets each dot of a braille character, by row and column. A character has 4 rows of 2 dots.
 var brailleDots = [4][2]rune{{0x01, 0x08}, {0x02, 0x10}, {0x04, 0x20}, {0x40, 0x80}}
 
 // join draws a straight line of dots between the middles of two points' cells.
 func (s Scatter) join(c *canvas, from, to Point, style *paint.Style) {
-	x0, y0 := 2*s.X.Step(from.X, c.width)+1, 4*c.row(from.Y)+2
-	dx, dy := 2*s.X.Step(to.X, c.width)+1-x0, 4*c.row(to.Y)+2-y0
+	x0, y0 := 2*s.X.NearestIndex(from.X, c.width)+1, 4*c.row(from.Y)+2
+	dx, dy := 2*s.X.NearestIndex(to.X, c.width)+1-x0, 4*c.row(to.Y)+2-y0
 	steps := max(dx, -dx, dy, -dy)
 	for i := range steps {
 		x, y := x0+dx*i/steps, y0+dy*i/steps

@@ -14,28 +14,28 @@ import (
 )
 
 const (
-	// Reach is how many lines an excerpt has on each side of the place that was asked for.
-	Reach = 400
+	// ContextLines is how many lines an excerpt has on each side of the place that was asked for.
+	ContextLines = 400
 	// Tail stands for the end of a log, however long.
 	Tail = math.MaxInt64
 
-	reachBytes = 8 << 20 // bounds each side in bytes too, for logs with few newlines
-	lineBytes  = 8 << 10 // of a longer line, only so many bytes at its end are kept
-	chunkBytes = 64 << 10
+	contextBytes = 8 << 20 // bounds each side in bytes too, for logs with few newlines
+	lineBytes    = 8 << 10 // a longer line is cut to this many bytes at its end
+	chunkBytes   = 64 << 10
 )
 
-// A Line is what a terminal would be left showing of one line, and the offset where that line starts.
+// A Line is the offset where a line starts, and its text as a terminal would show it after carriage returns and escape codes.
 type Line struct {
 	At   int64
 	Text string
 }
 
-// An Excerpt is some consecutive lines of a log. Reading on gives a new one, and leaves this one as it is.
+// An Excerpt is some consecutive lines of a log. It is immutable: Follow returns a new Excerpt.
 type Excerpt struct {
 	Path  string
 	Lines []Line
-	End   int64 // the offset after them
-	Size  int64 // of the file, when they were read
+	End   int64 // the offset after the last line
+	Size  int64 // of the file, when the lines were read
 
 	unfinished []byte // the last line, if it has not ended
 }
@@ -64,18 +64,18 @@ func (e Excerpt) Follow() (Excerpt, error) {
 		return e, err
 	}
 	defer func() { _ = file.Close() }()
-	if e.Size < e.End || e.Size-e.End > reachBytes/8 {
+	if e.Size < e.End || e.Size-e.End > contextBytes/8 {
 		return Read(e.Path, Tail)
 	}
 	e.Lines = slices.Clone(e.Lines)
 	e.unfinished = slices.Clone(e.unfinished)
 	err = e.readForward(file, e.Size)
-	e.Lines = e.Lines[max(len(e.Lines)-Reach, 0):]
+	e.Lines = e.Lines[max(len(e.Lines)-ContextLines, 0):]
 	return e, err
 }
 
-// Index returns the line that holds an offset, or the nearest one.
-func (e Excerpt) Index(at int64) int {
+// LineAt returns the index of the line that holds an offset, or of the nearest line.
+func (e Excerpt) LineAt(at int64) int {
 	i, found := slices.BinarySearchFunc(e.Lines, at, func(l Line, at int64) int { return cmp.Compare(l.At, at) })
 	if found {
 		return i
@@ -83,8 +83,8 @@ func (e Excerpt) Index(at int64) int {
 	return max(i-1, 0)
 }
 
-// Start returns the offset of a line, or End for one past the last.
-func (e Excerpt) Start(line int) int64 {
+// OffsetOf returns the offset of a line, or End for one past the last.
+func (e Excerpt) OffsetOf(line int) int64 {
 	if line < len(e.Lines) {
 		return e.Lines[line].At
 	}
@@ -107,11 +107,11 @@ func (e *Excerpt) open() (*os.File, error) {
 	return file, nil
 }
 
-// startBefore returns the start of the line that lies Reach lines before an offset.
+// startBefore returns the start of the line that lies ContextLines lines before an offset.
 func startBefore(file *os.File, at int64) (int64, error) {
 	buffer := make([]byte, chunkBytes)
 	lines := 0
-	for floor := max(at-reachBytes, 0); at > floor; {
+	for floor := max(at-contextBytes, 0); at > floor; {
 		chunk := buffer[:min(at, chunkBytes)]
 		at -= int64(len(chunk))
 		if _, err := file.ReadAt(chunk, at); err != nil {
@@ -119,7 +119,7 @@ func startBefore(file *os.File, at int64) (int64, error) {
 		}
 		for i := bytes.LastIndexByte(chunk, '\n'); i >= 0; i = bytes.LastIndexByte(chunk[:i], '\n') {
 			lines++
-			if lines > Reach {
+			if lines > ContextLines {
 				return at + int64(i) + 1, nil
 			}
 		}
@@ -127,11 +127,11 @@ func startBefore(file *os.File, at int64) (int64, error) {
 	return at, nil
 }
 
-// readForward adds lines until it is Reach lines past an offset.
+// readForward adds lines until it is ContextLines lines past an offset.
 func (e *Excerpt) readForward(file *os.File, at int64) error {
 	buffer := make([]byte, min(e.Size-e.End, chunkBytes))
 	beyond := 0 // whole lines past the offset
-	for e.End < min(e.Size, at+reachBytes) && beyond < Reach {
+	for e.End < min(e.Size, at+contextBytes) && beyond < ContextLines {
 		chunk := buffer[:min(e.Size-e.End, chunkBytes)]
 		if _, err := file.ReadAt(chunk, e.End); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
+// write writes text at an offset of a file, which it creates if necessary.
 func write(t interface{ Fatal(...any) }, path string, at int64, text string) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
@@ -48,6 +49,7 @@ func TestFollowingReadsOnlyWhatWasAppended(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	write(t, path, 0, "one\ntw")
 	e, _ := Read(path, Tail)
+	// The bytes that were already read change to capitals, which would show if Follow read them again.
 	write(t, path, 0, "ONE\nTWo\nthree\n")
 	if e, err := e.Follow(); err != nil || !slices.Equal(texts(e), []string{"one", "two", "three"}) {
 		t.Errorf("got %q, %v", texts(e), err)
@@ -69,12 +71,17 @@ func TestFollowingGivesTheSameLinesHoweverTheLogIsWritten(t *testing.T) {
 	})
 }
 
+// Each Step of a search reads stepBytes, and the text lies across the first such boundary.
 func TestSearchFindsTextThatStraddlesTwoSteps(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	const at = stepBytes - 4
 	write(t, path, at, "CUDA Error")
 	write(t, path, 2*stepBytes-1, "\n")
-	for _, s := range []Search{{Text: "cuda error"}, {Text: "cuda ERROR", At: Tail, Backward: true}, {Text: "cuda error", At: at + 1}} {
+	for _, s := range []Search{
+		{Text: "cuda error"},
+		{Text: "cuda ERROR", At: Tail, Backward: true},
+		{Text: "cuda error", At: at + 1}, // starts inside the text, so it finds nothing
+	} {
 		want := s.At != at+1
 		s.Path = path
 		var err error

@@ -5,10 +5,11 @@ import "bytes"
 // stepBytes is how much one step of a search reads.
 const stepBytes = 8 << 20
 
-// A Search looks for text in a log, in any ASCII letter case. It goes in steps, so that it can be watched and dropped.
+// A Search looks for text in a log, in any ASCII letter case. It goes in steps, so that the caller can show
+// its progress and cancel it.
 type Search struct {
 	Path, Text string
-	At         int64 // how far it has come; once it has found the text, where that starts
+	At         int64 // the offset that the next step starts from or, once Found, the offset of the match
 	Backward   bool
 	Found      bool
 	Done       bool

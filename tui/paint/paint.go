@@ -9,10 +9,10 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// A Style is a look of text. The zero value leaves text plain.
+// A Style is a set of text attributes, such as bold or a colour. The zero value leaves text plain.
 type Style struct {
 	attributes ansi.Style
-	code       string // that switches the attributes on
+	code       string // the escape code that switches the attributes on
 	colour     color.Color
 }
 
@@ -40,7 +40,7 @@ func (s Style) Foreground(c color.Color) Style {
 // Background returns the style with a colour behind the text.
 func (s Style) Background(c color.Color) Style { return s.with(ansi.Style{}.BackgroundColor(c)) }
 
-// Colour is that of the text, or nil for the terminal's own.
+// Colour returns the text's colour, or nil for the terminal's default.
 func (s Style) Colour() color.Color { return s.colour }
 
 // Render styles one line.

@@ -25,7 +25,7 @@ import (
 // The terminal's size, in cells.
 const width, tall, short = 132, 38, 20
 
-// Each shot is taken once its keys have been sent and the screen matches. One without a file only waits.
+// Each shot sends its keys, waits until the terminal matches the pattern in screen, and saves a picture. A shot without a file only waits.
 var shots = []struct {
 	keys, screen, file string
 	height             int

@@ -50,6 +50,7 @@ func loadFace(path string) (font.Face, error) {
 	return opentype.NewFace(parsed, &opentype.FaceOptions{Size: 20, DPI: 72})
 }
 
+// themed maps a named ANSI colour to the theme's, and nil to otherwise.
 func themed(c, otherwise color.Color) color.Color {
 	if named, ok := c.(ansi.BasicColor); ok {
 		return theme[int(named)%len(theme)]

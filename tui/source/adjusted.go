@@ -7,8 +7,8 @@ import (
 	"sweeptui/results"
 )
 
-// Adjusted returns a source whose readings have a user's adjustments, such as a price.
-// It is only for reading: it is not a [RunSource], even if from is.
+// Adjusted wraps a source, and applies a user's adjustments, such as the price of a GPU-hour, to the results that it reads.
+// The wrapper can only be read: it is not a [RunSource], even if from is.
 func Adjusted(from Source, adjustments results.Adjustments) Source {
 	return &adjusted{Source: from, adjustments: adjustments}
 }
@@ -17,7 +17,7 @@ type adjusted struct {
 	Source
 	adjustments results.Adjustments
 
-	// Unchanged results must keep their pointer, so the last ones are remembered.
+	// The last results, before and after adjusting. Callers rank again whenever the pointer changes, so after is reused if possible.
 	before, after *model.Results
 }
 

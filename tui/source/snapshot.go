@@ -8,8 +8,8 @@ import (
 	"sweeptui/results/report"
 )
 
-// A Snapshot is a reading, ranked by the user's query. It is all that a tab knows, and it
-// never changes: a screen gets a new one as a message.
+// A Snapshot is one read of a run or of saved results, ranked by the query: the metric, filter and limits that the user has chosen.
+// It is all the data that a tab has, and it never changes: a screen gets a new one as a message.
 type Snapshot struct {
 	Contents
 	*Analysis
@@ -18,43 +18,43 @@ type Snapshot struct {
 	Reranking bool
 }
 
-// An Analysis is all that takes a pass over every config, worked out in the background.
+// An Analysis holds everything that needs a pass over all configs, so that it can be computed in the background.
 // It is the same pointer for as long as the results and the query stay the same.
 type Analysis struct {
 	Ranking *report.Ranking
 	Jobs    *report.JobResults // nil for saved results
 
-	Unsure    []*model.Config // those that more trials would settle
-	Unmet     []string        // workloads in which no config meets the limits
-	Trials    int
-	Simulated bool
+	UnsureConfigs  []*model.Config // configs whose verdict more trials would settle
+	UnmetWorkloads []string        // workloads in which no config meets the limits
+	Trials         int
+	Simulated      bool
 
-	ConfigNames, JobNames report.Identities
+	ConfigNames, JobNames report.Identities // how lists label their rows: by name, or by columns of settings
 }
 
-// Analyze ranks a reading. Its only errors are those of the query's Where.
-func Analyze(reading Contents, query rank.Options) (*Analysis, error) {
-	ranking, err := report.NewRanking(reading.Results, query)
+// Analyze ranks a source's contents. It fails only if the query's filter expression, Where, fails.
+func Analyze(contents Contents, query rank.Options) (*Analysis, error) {
+	ranking, err := report.NewRanking(contents.Results, query)
 	if err != nil {
 		return nil, err
 	}
-	a := &Analysis{Ranking: ranking, Unsure: ranking.Unsure(), Unmet: ranking.Unmet()}
-	for i := range reading.Results.Configs {
-		c := &reading.Results.Configs[i]
+	a := &Analysis{Ranking: ranking, UnsureConfigs: ranking.Unsure(), UnmetWorkloads: ranking.Unmet()}
+	for i := range contents.Results.Configs {
+		c := &contents.Results.Configs[i]
 		a.Trials += len(c.Trials)
 		a.Simulated = a.Simulated || c.Simulated
 	}
 	a.ConfigNames = ranking.Identities()
-	if reading.Run != nil {
+	if contents.Run != nil {
 		a.Jobs = report.NewJobResults(ranking)
-		a.JobNames = report.IdentifyJobs(reading.Run.State.Jobs)
-		a.Simulated = a.Simulated || reading.Run.State.Plan.Simulated
+		a.JobNames = report.IdentifyJobs(contents.Run.State.Jobs)
+		a.Simulated = a.Simulated || contents.Run.State.Plan.Simulated
 	}
 	return a, nil
 }
 
-// Answers reports whether the analysis was made for a query.
-func (a *Analysis) Answers(query rank.Options) bool {
+// MadeFor reports whether the analysis was made for a query.
+func (a *Analysis) MadeFor(query rank.Options) bool {
 	return reflect.DeepEqual(a.Ranking.Options, query)
 }
 

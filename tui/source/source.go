@@ -1,4 +1,4 @@
-// Package source is how the screens read and steer what they show, wherever that lives.
+// Package source has the interfaces through which the screens read results and control runs, wherever those are stored.
 //
 // Every [Source] gives results. A [RunSource] also has jobs, with logs, and takes requests.
 // Package rundir is the source for a run directory, package actionsrun for a run of GitHub Actions, and package files for saved results.
@@ -17,7 +17,7 @@ import (
 type Source interface {
 	Name() string
 	// Read returns all that is known now. Calls never overlap. An error of the first call closes
-	// the source; after a later one, the screens show the error over the last reading, and try again.
+	// the source; after a later one, the screens show the error over the last contents, and try again.
 	Read(ctx context.Context) (Contents, error)
 	// Progress says how many of its files the first Read has got through, if it counts them.
 	Progress() (done, total int)
@@ -25,7 +25,7 @@ type Source interface {
 	Files(ctx context.Context, results *model.Results) ([]File, error)
 }
 
-// A RunSource is a Source whose readings have a Run.
+// A RunSource is a Source whose Contents have a Run.
 type RunSource interface {
 	Source
 	// Logs lists a job's logs, the most useful first. A remote source fetches them now, into files.
@@ -52,15 +52,15 @@ type Edit interface {
 // Contents are the result of one Read of a source.
 // They are immutable, which [model.State.With] makes cheap.
 type Contents struct {
-	Name      string
-	Locations []string       // the paths or addresses that were read
-	Results   *model.Results // the same pointer as before unless they have changed, which saves ranking them again
-	Run       *Run           // nil for saved results
-	Problems  []string       // errors that did not stop the read, such as a missing supervisor
-	Pause     time.Duration  // until the next Read is due; 0 if nothing changes by itself
+	Name         string
+	Locations    []string       // the paths or addresses that were read
+	Results      *model.Results // the same pointer as before unless they have changed, which saves ranking them again
+	Run          *Run           // nil for saved results
+	Problems     []string       // errors that did not stop the read, such as a missing supervisor
+	PollInterval time.Duration  // until the next Read is due; 0 if nothing changes by itself
 }
 
-// A Run is the jobs of a reading. It is the same pointer as before if nothing has changed.
+// A Run is the state of a run's jobs, and says which commands the run accepts. Read returns the same pointer if nothing has changed.
 type Run struct {
 	State   *model.State
 	Status  *report.Status
@@ -69,9 +69,9 @@ type Run struct {
 
 	// ReadOnly says why the run takes no request at all, if it takes none.
 	ReadOnly string
-	// Refusals say why single commands cannot be honoured now. Their keys are then off, with that reason.
+	// Refusals give the reason for each command that the run cannot carry out now. The command's key is then disabled.
 	Refusals map[Command]string
-	// Wording is for the commands that do something else here than in a run directory.
+	// Wording replaces the texts of commands that act differently on this run than on a run directory.
 	Wording map[Command]Wording
 	// RetriesCancelled says that RetryFailed also takes the jobs that were cancelled.
 	RetriesCancelled bool
@@ -79,12 +79,12 @@ type Run struct {
 
 // Wording describes a command. An empty field means the default text.
 type Wording struct {
-	Help    string // of its key
+	Help    string // the help text of the command's key
 	Warning string // when the user is asked to confirm it
-	Done    string // afterwards, before the name of the run or the jobs
+	Done    string // starts the notice of success, and is followed by the name of the run or the jobs
 }
 
-// Live reports whether the run goes on. A nil Run does not.
+// Live reports whether the run is still running. It is false for a nil Run.
 func (r *Run) Live() bool { return r != nil && r.Status.State == model.Running }
 
 // Refusal says why a command cannot be honoured. It is empty if it can.
@@ -128,8 +128,8 @@ type File struct {
 type Catalog interface {
 	// Location says where the runs are.
 	Location() string
-	// Scan lists the runs, newest first, and reads what is new in the live ones, or in all. Calls never
-	// overlap. It may return early with some runs unread, so that a long list fills in. With an error,
+	// Scan lists the runs, newest first, and reads the new events of the live runs or, if all is set, of every run.
+	// Calls never overlap. It may return early with some runs unread, so that a long list fills in. With an error,
 	// it returns the runs that it could list.
 	Scan(all bool) ([]RunSummary, error)
 }
@@ -137,13 +137,13 @@ type Catalog interface {
 // A RunSummary is what a list says of a run.
 type RunSummary struct {
 	Name, Location string
-	Sweep          string // its name; empty until the run has been read
+	Sweep          string // the sweep's name; empty until the run has been read
 	Created        time.Time
 	Status         *report.Status // nil until the run has been read
 	Err            error
 	Simulated      bool
 
-	Leader, LeaderFigure string // see [report.Leader]
+	BestConfig, BestFigure string // the best config's name and figure; see [report.Leader]
 }
 
 // Unread reports whether a later Scan has yet to read the run.

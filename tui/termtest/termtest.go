@@ -39,7 +39,7 @@ const waitTimeout = 90 * time.Second
 // Options describe the terminal. The zero value is 120x36 and answers queries.
 type Options struct {
 	Width, Height int
-	Mute          bool // answer no queries
+	Mute          bool // ignore the program's queries, such as for the background colour
 }
 
 // A Screen is a running program's terminal.
@@ -56,7 +56,7 @@ type Screen struct {
 	bells    int
 }
 
-// Start runs cmd in a new terminal. TERM is xterm-256color unless cmd.Env sets another than the test's own.
+// Start runs cmd in a new terminal. TERM is xterm-256color, unless cmd.Env sets it to a value that differs from this process's.
 func Start(cmd *exec.Cmd, options Options) (*Screen, error) {
 	if options.Width == 0 {
 		options.Width, options.Height = 120, 36

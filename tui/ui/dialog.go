@@ -14,7 +14,7 @@ import (
 // A Dialog lies over a screen and takes its keys. It closes when one of its own keys or buttons is
 // used, and the app carries out that key's action. To open a dialog, return it as an action.
 type Dialog interface {
-	// Type takes a key as text, and reports whether it did.
+	// Type offers the dialog a key as typed text, and reports whether the dialog used it.
 	Type(press tea.KeyPressMsg) bool
 	Move(rows int, over Rect)
 	Keys() []Key
@@ -28,7 +28,7 @@ type Dismiss struct{}
 
 func dismissKey(more string) Key { return NewKey("esc q "+more, "", Dismiss{}).WithHint("go back") }
 
-// dialogLayout centres a box for so many lines over an area.
+// dialogLayout centres a box that holds the given number of lines over an area.
 func dialogLayout(over Rect, lines int) (box, body, hints Rect) {
 	w := min(dialogWidth, over.W-2)
 	h := min(lines+4, over.H)
@@ -74,7 +74,7 @@ type Message struct {
 	scroll   int
 }
 
-// Answer is a key of a Message.
+// Answer returns a key that answers a Message with an action.
 func Answer(keys, hint string, action Action) Key { return NewKey(keys, "", action).WithHint(hint) }
 
 // Confirm asks a question that y answers with an action.
@@ -110,10 +110,10 @@ func (m *Message) Draw(f *Frame, over Rect) {
 	f.Scrolled(f.drawDialog(over, m.Title, m.Keys(), len(lines)), lines, m.scroll)
 }
 
-// ClampScroll keeps the first line in view within a text.
+// ClampScroll limits first, the index of the top line in view, so that a view of the given height stays within the lines.
 func ClampScroll(first, lines, height int) int { return max(min(first, lines-height), 0) }
 
-// Scrolled draws lines from the given one on, and a scrollbar.
+// Scrolled draws lines[first:], and a scrollbar.
 func (f *Frame) Scrolled(r Rect, lines []string, first int) {
 	first = ClampScroll(first, len(lines), r.H)
 	f.Text(r, lines[first:]...)
@@ -183,9 +183,9 @@ const minAboutWidth = 12
 func (p *Picker) Draw(f *Frame, over Rect) {
 	room := f.drawDialog(over, p.title, p.Keys(), len(p.options)+1)
 	if p.filter == "" {
-		room = f.Flow(room, Faint.Render("type to narrow down"))
+		room = f.TextAtTop(room, Faint.Render("type to narrow down"))
 	} else {
-		room = f.Flow(room, p.filter.Label())
+		room = f.TextAtTop(room, p.filter.Label())
 	}
 	nameWidth := 0
 	for _, o := range p.options {

@@ -16,7 +16,7 @@ const (
 // A Theme is what the terminal can show.
 type Theme struct {
 	Colour    bool   // it has at least 256 colours
-	Highlight string // the escape code for the selected row's background, if one is known to suit
+	Highlight string // the escape code for the selected row's background; empty until the terminal reports its own background
 }
 
 // A Frame collects one drawing of the window, and what a click on each part of it does.
@@ -38,7 +38,7 @@ type button struct {
 	action Action
 }
 
-// NewFrame returns an empty frame with so many rows.
+// NewFrame returns an empty frame of the given height.
 func NewFrame(height int, theme Theme) *Frame {
 	return &Frame{Theme: theme, rows: make([][]span, height)}
 }
@@ -53,15 +53,15 @@ func (f *Frame) Text(r Rect, lines ...string) {
 	}
 }
 
-// Flow puts lines at the top of r, and returns the room below them.
-func (f *Frame) Flow(r Rect, lines ...string) Rect {
+// TextAtTop puts lines at the top of r, and returns the room below them.
+func (f *Frame) TextAtTop(r Rect, lines ...string) Rect {
 	top, rest := r.CutTop(len(lines))
 	f.Text(top, lines...)
 	return rest
 }
 
-// Explain says in the middle of r why it is blank.
-func (f *Frame) Explain(r Rect, why string) {
+// Placeholder centres a faint text in r, to say why there is nothing else to show.
+func (f *Frame) Placeholder(r Rect, why string) {
 	lines := Wrap(why, r.W, Faint)
 	for i, line := range lines {
 		lines[i] = Centre(line, r.W)
@@ -132,7 +132,8 @@ func fitNote(note string, room int) string {
 	return " " + ansi.Truncate(note, room, "…") + " "
 }
 
-// Scrollbar shows, on the right border of the pane around r, which of so many rows are in view.
+// Scrollbar shows, on the right border of the pane around r, which part of a list is in view.
+// top is the first row in view, and rows is the length of the list.
 func (f *Frame) Scrollbar(r Rect, top, rows int) {
 	if rows <= r.H || r.H < 2 {
 		return
@@ -157,7 +158,7 @@ func (f *Frame) dim(r, box Rect) {
 	left := box.X - 1
 	right := box.X + box.W + 1
 	for y := r.Y; y < r.Y+r.H; y++ {
-		const leastBeside = 4 // fewer columns would show only pieces of borders
+		const leastBeside = 4 // a narrower strip beside the dialog would show only pieces of borders, so it is left blank
 		if box.Contains(box.X, y) && left < leastBeside {
 			f.rows[y] = nil
 			continue

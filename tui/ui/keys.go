@@ -14,7 +14,7 @@ import (
 type Key struct {
 	binding key.Binding
 	hint    string // for the footer; empty if only the help lists the key
-	off     string // why it does nothing now
+	off     string // why the key is off (disabled); empty if it is on
 	action  Action
 }
 
@@ -41,7 +41,7 @@ func (k Key) WithHintIfOn(hint string) Key {
 	return k
 }
 
-// Off turns the key off, unless the reason is empty. The first reason counts.
+// Off disables the key, unless the reason is empty. A key that is already off keeps its first reason.
 func (k Key) Off(reason string) Key {
 	if k.On() {
 		k.off = reason
@@ -78,7 +78,7 @@ func Match(press tea.KeyPressMsg, keys []Key) (Key, bool) {
 	return Key{}, false
 }
 
-// Reachable leaves out the keys that an earlier one hides.
+// Reachable drops each Key whose first keystroke is already bound by an earlier Key.
 func Reachable(keys []Key) (reachable []Key) {
 	taken := map[string]bool{}
 	for _, k := range keys {
@@ -122,8 +122,8 @@ func (k Key) firstLabel() string {
 // hintWidth includes the gap before the next hint.
 func (k Key) hintWidth() int { return Width(k.firstLabel()+" "+k.hint) + 2 }
 
-// Hints lays out the keys that have a hint, each as a button. When room is short, it leaves out first
-// the keys that are off and then the others, from the right, but never the last keepLast.
+// Hints draws the keys that have a hint, each as a button. When room is short it drops hints from the right: first those of keys
+// that are off, and then the others. The last keepLast hints always stay.
 func (f *Frame) Hints(r Rect, keys []Key, keepLast int) {
 	keys = slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return k.hint == "" })
 	room := r.W + 2

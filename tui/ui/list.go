@@ -10,10 +10,10 @@ import (
 // A Cursor is the selected row of a list, and the first row in view.
 type Cursor struct{ At, Top int }
 
-// Move moves the cursor within a list of so many rows.
+// Move moves the cursor by some rows, within a list whose length is rows.
 func (c *Cursor) Move(by, rows int) { c.At = max(min(c.At+by, rows-1), 0) }
 
-// Window returns the rows to draw. It departs from Top only as far as keeps the cursor and its neighbours in view.
+// Window returns the range of rows to draw. It starts at Top, unless it must scroll to keep the cursor and its neighbours in view.
 func (c Cursor) Window(rows, height int) (from, to int) {
 	height = max(height, 0)
 	margin := min(2, max(height-1, 0)/2)

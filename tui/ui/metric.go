@@ -10,7 +10,7 @@ import (
 	"sweeptui/tui/paint"
 )
 
-// MetricChosen is the answer of PickMetric.
+// MetricChosen is the message that PickMetric's dialog sends.
 type MetricChosen struct{ Metric model.Metric }
 
 // PickMetric offers the metrics that results can be ranked by.
@@ -25,21 +25,21 @@ func PickMetric(results *model.Results, current model.Metric) *Picker {
 // FigureWidth is the room for a figure of a metric, with its unit and a mark before it.
 func FigureWidth(m model.Metric) int { return Width(m.Format(9999)) + 1 }
 
-// MetricColumn is a column of a metric's figures.
+// MetricColumn is a column of a metric's figures. drop is its DropPriority.
 func MetricColumn(m model.Metric, drop int) Column {
 	title := report.MetricTitle(m)
-	return Column{Title: title, Min: max(Width(title), FigureWidth(m)), Right: true, Drop: drop}
+	return Column{Title: title, Min: max(Width(title), FigureWidth(m)), Right: true, DropPriority: drop}
 }
 
-// ChartScale is a report's scale as charts take it.
+// ChartScale converts a report's scale to a chart's.
 func ChartScale(s report.Scale) chart.Scale {
 	scale := chart.Between(s.Min, s.Max)
 	scale.Log = s.Log
 	return scale
 }
 
-// Sparkline draws values in width cells. Gaps are faint, and so are cells that lie mostly outside the steady window,
-// which leftOut gives: see [report.LeftOut].
+// Sparkline draws values in width cells. leftOut has the fraction of each value that lies outside the steady window.
+// Cells that lie mostly outside it are faint, and so are NaNs.
 func Sparkline(values, leftOut []float64, width int, scale chart.Scale, style *paint.Style) string {
 	values = chart.Resample(values, width)
 	leftOut = chart.Resample(leftOut, width)

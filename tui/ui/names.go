@@ -11,9 +11,9 @@ import (
 	"sweeptui/results/report"
 )
 
-// Names is the column that says which config or job a row is. Names that are cut short look alike, so where
-// they do not fit it has the values of the settings instead, as a CI matrix does.
-type Names struct {
+// A NameColumn is the column that says which config or job a row is. Truncated names look alike, so if the names do not fit,
+// the column shows a sub-column for each setting instead, as a CI matrix does.
+type NameColumn struct {
 	columns []settingColumn // empty if it shows names
 	gap     int
 	short   int // the width of the longest name, once it is abbreviated
@@ -28,13 +28,13 @@ type settingColumn struct {
 	width int
 }
 
-// longestListed is the longest name that is easier to find in a list than its settings are.
+// longestListed is the name length beyond which columns of settings are easier to scan, even if the names fit.
 const longestListed = 60
 
-// NewNames shows the names under a title if the longest fits in width. Otherwise it shows the settings, squeezed towards
+// NewNameColumn shows the names under a title if the longest fits in width. Otherwise it shows the settings, squeezed towards
 // width. If the settings need more than maxWidth, it falls back to the names, abbreviated.
-func NewNames(title string, list report.Identities, width, maxWidth int) Names {
-	byName := Names{Title: title, Width: max(list.NameWidth, len(title))}
+func NewNameColumn(title string, list report.Identities, width, maxWidth int) NameColumn {
+	byName := NameColumn{Title: title, Width: max(list.NameWidth, len(title))}
 	if list.ShortWidth < list.NameWidth {
 		byName.short = min(list.ShortWidth, maxWidth)
 	}
@@ -63,14 +63,15 @@ func NewNames(title string, list report.Identities, width, maxWidth int) Names {
 	return n
 }
 
-// squeeze lays settings out as near to width as leaves them easy to read.
-func squeeze(settings []report.Setting, width int) Names {
-	n := Names{gap: ColumnGap}
+// squeeze lays out a column for each setting, and shrinks titles, gaps and values towards width. It stops before they become
+// hard to read, so the result may still be wider.
+func squeeze(settings []report.Setting, width int) NameColumn {
+	n := NameColumn{gap: ColumnGap}
 	for _, setting := range settings {
 		name := display.Printable(setting.Name)
 		n.columns = append(n.columns, settingColumn{setting, name, max(setting.Width, Width(name))})
 	}
-	const wordStart = 4
+	const wordStart = 4 // enough letters to recognise a word
 	n.shortenTitles(width, wordStart)
 	if n.total() > width {
 		n.gap = 1
@@ -79,7 +80,7 @@ func squeeze(settings []report.Setting, width int) Names {
 	return n
 }
 
-func (n Names) total() int {
+func (n NameColumn) total() int {
 	total := -n.gap
 	for _, c := range n.columns {
 		total += c.width + n.gap
@@ -87,8 +88,9 @@ func (n Names) total() int {
 	return total
 }
 
-// shortenTitles abbreviates titles, the most wasteful first, until the columns fit in width.
-func (n Names) shortenTitles(width, least int) {
+// shortenTitles abbreviates titles until the columns fit in width, first the title that saves the most cells.
+// It aims at the width of a column's values, but at no fewer cells than least.
+func (n NameColumn) shortenTitles(width, least int) {
 	for n.total() > width {
 		var next *settingColumn
 		var title string
@@ -110,9 +112,9 @@ func (n Names) shortenTitles(width, least int) {
 	}
 }
 
-// titleWithin fits a column's title in width. Over wide values it is the last word, as in backend for attention-backend, unless
-// another setting ends in that too. Otherwise it is an abbreviation.
-func (n Names) titleWithin(c *settingColumn, width int) string {
+// titleWithin fits a column's title in width. A wide column uses the setting's last word, such as "backend" for
+// attention-backend, unless another setting ends in the same word. Other columns use an abbreviation.
+func (n NameColumn) titleWithin(c *settingColumn, width int) string {
 	const wideValues = 7
 	name := display.Printable(c.Name)
 	if Width(name) <= width {
@@ -131,7 +133,7 @@ func (n Names) titleWithin(c *settingColumn, width int) string {
 }
 
 // shortenValues cuts long values until the columns fit in width, but never so far that two look alike.
-func (n Names) shortenValues(width int) {
+func (n NameColumn) shortenValues(width int) {
 	const leastValue = 12
 	for i := range n.columns {
 		c := &n.columns[i]
@@ -158,7 +160,7 @@ func staysDistinct(labels []string, width int) bool {
 	return len(slices.Compact(short)) == len(labels)
 }
 
-func (n Names) join(text func(settingColumn) string) string {
+func (n NameColumn) join(text func(settingColumn) string) string {
 	cells := make([]string, len(n.columns))
 	for i, c := range n.columns {
 		cells[i] = Fit(Shorten(text(c), c.width), c.width)
@@ -166,21 +168,21 @@ func (n Names) join(text func(settingColumn) string) string {
 	return strings.Join(cells, strings.Repeat(" ", n.gap))
 }
 
-// BySettings reports whether the column shows settings, which must not be cut.
-func (n Names) BySettings() bool { return len(n.columns) > 0 }
+// ShowsSettings reports whether the column shows settings, which must not be cut.
+func (n NameColumn) ShowsSettings() bool { return len(n.columns) > 0 }
 
-// Least is the width that the column needs, if a name may be cut to so many cells. One that can be abbreviated is not cut as well.
-func (n Names) Least(cut int) int {
-	if n.BySettings() {
+// MinWidth is the width that the column needs if names may be truncated to cut cells. Abbreviated names are not truncated as well.
+func (n NameColumn) MinWidth(cut int) int {
+	if n.ShowsSettings() {
 		return n.Width
 	}
 	return min(n.Width, max(cut, n.short))
 }
 
 // Cell names a config or a job within width cells.
-func (n Names) Cell(name string, params model.Params, width int) string {
-	if !n.BySettings() {
-		if n.Width > width { // all alike, and not only those that do not fit
+func (n NameColumn) Cell(name string, params model.Params, width int) string {
+	if !n.ShowsSettings() {
+		if n.Width > width { // abbreviate every name if any is too long, so that the rows look consistent
 			name = report.ShortName(name, params)
 		}
 		return Shorten(name, width)

@@ -2,7 +2,7 @@ package ui
 
 import "time"
 
-// A Poller lets one read run at a time, and times the next. Each read starts a new generation, which makes the timers
+// A Poller schedules a screen's repeated background reads, one at a time. Each read starts a new generation, which makes the timers
 // set before it stale.
 type Poller struct {
 	reading    bool
@@ -25,7 +25,7 @@ func (p *Poller) Begin() bool {
 	return true
 }
 
-// End closes a read, and reports whether another was asked for meanwhile.
+// End records that a read has finished, and reports whether another was asked for meanwhile.
 func (p *Poller) End() (again bool) {
 	p.reading = false
 	return p.again
@@ -37,7 +37,7 @@ func (p *Poller) Wait(pause time.Duration) []Action {
 		return nil
 	}
 	p.waiting = true
-	return Do(Timer{Delay: pause, Msg: PollDue{p.generation}})
+	return Actions(Timer{Delay: pause, Msg: PollDue{p.generation}})
 }
 
 // Due reports whether a timer is current. It is stale if a read has begun since it was set.

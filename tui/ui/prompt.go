@@ -9,9 +9,9 @@ import (
 type Prompt struct {
 	Label, Example, Text string
 
-	// For comes back in Entered, and tells a screen's prompts apart.
+	// For is a tag that comes back in Entered, so that a screen can tell its prompts apart.
 	For tea.Msg
-	// Filters sends the text as a Filter after each change, in place of Entered at the end.
+	// Filters makes the prompt filter a list as the user types: it sends a Filter after each change, and no Entered at the end.
 	Filters bool
 	// Problem says why the text was refused when it was last entered.
 	Problem error
@@ -56,7 +56,7 @@ func NewInput(prompt Prompt, width int) *Input {
 // SetWidth gives the width of the whole line.
 func (in *Input) SetWidth(width int) { in.field.SetWidth(max(width-Width(in.prompt.Label)-1, 1)) }
 
-// Update takes a key or a paste. It returns what follows from that, which may be nil, and whether the prompt is over.
+// Update takes a key or a paste. It returns the resulting action, which may be nil, and whether the prompt has closed.
 func (in *Input) Update(msg tea.Msg) (action Action, done bool) {
 	in.prompt.Problem = nil
 	if press, ok := msg.(tea.KeyPressMsg); ok {

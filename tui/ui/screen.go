@@ -25,8 +25,8 @@ type Screen interface {
 // The root model carries out those that it knows, and hands any other to the screen in view.
 type Action = tea.Msg
 
-// Do lists actions for Update to return.
-func Do(actions ...Action) []Action { return actions }
+// Actions makes a slice of actions, for Update to return.
+func Actions(actions ...Action) []Action { return actions }
 
 // Messages that any screen may get.
 type (

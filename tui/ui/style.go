@@ -14,7 +14,7 @@ import (
 )
 
 // Colours are the terminal's own named ones, so they suit its theme, light or dark.
-// Each stands beside a glyph or a word that says the same.
+// Colour never carries meaning alone: a glyph or a word always says the same.
 var (
 	Plain    = paint.Style{}
 	Bold     = Plain.Bold()
@@ -36,7 +36,7 @@ var (
 // SimulatedTag marks figures that come from a simulated server.
 var SimulatedTag = Special.Bold().Render("simulated")
 
-// StyleOf is the style of one of the report's tones.
+// StyleOf returns the style for a tone, which is how package report marks a text as good, bad, a warning and so on.
 func StyleOf(tone report.Tone) *paint.Style {
 	switch tone {
 	case report.Faint:
@@ -53,14 +53,14 @@ func StyleOf(tone report.Tone) *paint.Style {
 	return &Plain
 }
 
-// Badge writes a badge's glyph and words in its tone, safe to show. One that says nothing takes no room.
+// Badge renders a badge (a glyph and a text with a tone, such as a green "✓ done") without control codes. An empty badge gives "".
 func Badge(b report.Badge) string { return toned(b.String(), b.Tone) }
 
-// Glyph writes only a badge's glyph.
-func Glyph(b report.Badge) string { return toned(b.Glyph, b.Tone) }
+// BadgeGlyph writes only a badge's glyph.
+func BadgeGlyph(b report.Badge) string { return toned(b.Glyph, b.Tone) }
 
-// Words writes only a badge's words.
-func Words(b report.Badge) string { return toned(b.Word, b.Tone) }
+// BadgeText writes only a badge's words.
+func BadgeText(b report.Badge) string { return toned(b.Word, b.Tone) }
 
 func toned(text string, tone report.Tone) string {
 	if text == "" {
@@ -77,16 +77,16 @@ func WrapBadges(badges []report.Badge, width int) (lines []string) {
 	return lines
 }
 
-// Caution writes something that the user should know.
+// Caution renders a warning.
 func Caution(text string) string { return toned("! "+text, report.Warning) }
 
-// Problem writes something that has gone wrong.
+// Problem renders an error.
 func Problem(text string) string { return toned("! "+text, report.Bad) }
 
-// Done writes something that has been achieved.
+// Done renders a notice of success.
 func Done(text string) string { return Good.Render("✓") + " " + display.Printable(text) }
 
-// OrDash stands a dash in for a figure that is missing.
+// OrDash returns the figure, or a dash if it is empty.
 func OrDash(figure string) string { return cmp.Or(figure, "–") }
 
 // ProgressBar shows how many of some things are done. It is full only when all are.

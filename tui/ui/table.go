@@ -10,11 +10,11 @@ const ColumnGap = 2
 
 // A Column takes between Min and Max cells. One with a Min of 0 is never shown.
 type Column struct {
-	Title    string
-	Min, Max int
-	Right    bool // aligned
-	Drop     int  // when room is short, the column with the highest goes first; one with 0 always stays
-	Width    int  // set by Fit; 0 if the column was dropped
+	Title        string
+	Min, Max     int
+	Right        bool // right-aligned
+	DropPriority int  // when room is short, the column with the highest value is dropped first; 0 means never
+	Width        int  // set by Fit; 0 if the column was dropped
 }
 
 // A Table lays out rows of cells in columns.
@@ -48,10 +48,10 @@ func (t Table) Fit(width int) Table {
 	return t
 }
 
-// Spare is the width left for one more column, if only the columns whose Drop is at most drop are shown.
-func (t Table) Spare(width, drop int) int {
+// SpareWidth is the width left for one more column, if only the columns whose DropPriority is at most drop are shown.
+func (t Table) SpareWidth(width, drop int) int {
 	for _, column := range t {
-		if column.Min > 0 && column.Drop <= drop {
+		if column.Min > 0 && column.DropPriority <= drop {
 			width -= column.Min + ColumnGap
 		}
 	}
@@ -60,14 +60,14 @@ func (t Table) Spare(width, drop int) int {
 
 func (t Table) nextToDrop() (next *Column) {
 	for i := range t {
-		if t[i].Width > 0 && t[i].Drop > 0 && (next == nil || t[i].Drop > next.Drop) {
+		if t[i].Width > 0 && t[i].DropPriority > 0 && (next == nil || t[i].DropPriority > next.DropPriority) {
 			next = &t[i]
 		}
 	}
 	return next
 }
 
-// Row lays out one cell for each column. If there are fewer, the last runs on to the end of the line.
+// Row lays out one cell for each column. If there are fewer cells than columns, the last cell runs on to the end of the line.
 func (t Table) Row(cells ...string) string {
 	var line strings.Builder
 	for i, cell := range cells {

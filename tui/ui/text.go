@@ -27,7 +27,7 @@ func Join(parts ...string) string {
 	return line.String()
 }
 
-// Wrap breaks text from any source into styled lines that are safe to show.
+// Wrap removes control codes from text, and breaks it into styled lines.
 func Wrap(text string, width int, style paint.Style) (lines []string) {
 	// ansi.Wrap would break a flag such as --max-num-seqs at a plain hyphen.
 	const nonBreakingHyphen = "\u2011"
@@ -63,7 +63,7 @@ func Spread(left, right string, width int) string {
 	return Fit(left, max(width-Width(right)-1, 0)) + " " + right
 }
 
-// Shorten makes a name safe to show, and cuts it in its middle, since names tend to differ at both ends.
+// Shorten removes control codes from a name, and fits it in width by cutting out its middle, since names tend to differ at both ends.
 func Shorten(name string, width int) string {
 	name = display.Printable(name)
 	size := Width(name)
@@ -98,8 +98,8 @@ func Bytes(n int64) string {
 	return model.Figure(size) + " TB"
 }
 
-// Position writes " (2/5)" for the second of five things, and nothing if there is only one.
-func Position(index, count int) string {
+// PositionSuffix writes " (2/5)" for the second of five things, and nothing if there is only one.
+func PositionSuffix(index, count int) string {
 	if count < 2 {
 		return ""
 	}

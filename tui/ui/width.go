@@ -18,8 +18,8 @@ func Width(text string) int {
 // glyphsAreNarrow is false where the user has said that their terminal gives two cells to glyphs such as the borders.
 var glyphsAreNarrow = ansi.StringWidth("─") == 1
 
-// simpleWidth measures text that has only ASCII, styles and the screens' own glyphs. That is nearly all text, and it needs no search
-// for grapheme clusters, which would take a third of the time of a frame.
+// simpleWidth measures text that has only ASCII, styles and the screens' own glyphs. Nearly all text is like that, and skipping
+// the search for grapheme clusters saves a third of the time that a frame takes to draw.
 func simpleWidth(text string) (width int, ok bool) {
 	for i := 0; i < len(text); {
 		size := 1

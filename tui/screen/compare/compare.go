@@ -16,7 +16,7 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// Screen is the comparison of two sources.
+// Screen compares two sources, each a run or some saved results, config by config.
 type Screen struct {
 	ctx      context.Context
 	old, new side
@@ -24,7 +24,7 @@ type Screen struct {
 
 	comparison *report.Comparison      // nil while one is being made
 	lines      []report.ComparisonLine // those that the filter lets through
-	names      report.Identities
+	names      report.Identities       // how to label the lines: by config name, or by columns of settings
 	filter     ui.Filter
 	cursor     ui.Cursor
 }
@@ -35,6 +35,7 @@ type side struct {
 	results *model.Results // nil until they have been read
 }
 
+// The messages that the screen gets from its background work and its keys.
 type (
 	loaded struct {
 		old, new *model.Results
@@ -67,7 +68,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		return s.load()
 	case loaded:
 		if msg.err != nil {
-			return ui.Do(action.Abandon{Title: "Cannot compare", Err: msg.err})
+			return ui.Actions(action.CloseWithError{Title: "Cannot compare", Err: msg.err})
 		}
 		s.old.results, s.new.results = msg.old, msg.new
 		return s.compareBy(msg.new.Rank)
@@ -77,7 +78,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		s.cursor = ui.Cursor{}
 		s.list()
 	case pickMetric:
-		return ui.Do(ui.PickMetric(s.new.results, s.comparison.By))
+		return ui.Actions(ui.PickMetric(s.new.results, s.comparison.By))
 	case ui.MetricChosen:
 		return s.compareBy(msg.Metric)
 	case swap:
@@ -97,7 +98,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 func (s *Screen) load() []ui.Action {
 	ctx := s.ctx
 	oldSource, newSource := s.old.source, s.new.source
-	return ui.Do(ui.Background{Work: func() tea.Msg {
+	return ui.Actions(ui.Background{Work: func() tea.Msg {
 		before, err := oldSource.Read(ctx)
 		if err != nil {
 			return loaded{err: err}
@@ -111,8 +112,8 @@ func (s *Screen) compareBy(m model.Metric) []ui.Action {
 	s.comparison = nil
 	s.lines = nil
 	before, after := s.old.results, s.new.results
-	return ui.Do(ui.Background{Work: func() tea.Msg {
-		comparison, _ := report.NewComparison(before, after, rank.Options{By: m}) // only Where can fail
+	return ui.Actions(ui.Background{Work: func() tea.Msg {
+		comparison, _ := report.NewComparison(before, after, rank.Options{By: m}) // only a filter expression can fail, and there is none
 		return compared{comparison, identify(comparison)}
 	}})
 }
@@ -123,7 +124,8 @@ func identify(comparison *report.Comparison) report.Identities {
 		configs[i] = configOf(line)
 	}
 	names := report.IdentifyConfigs(configs)
-	if len(comparison.Changes) == 0 { // the sweeps may be unrelated, and then each has only gaps in the other's columns
+	// With no config to compare, the sweeps may be unrelated. Columns of settings would then be half empty, so use names.
+	if len(comparison.Changes) == 0 {
 		names.Settings = report.Settings{}
 	}
 	return names

@@ -55,7 +55,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 	l := s.layout()
 	f.Text(l.title.Inset(1, 0), s.title())
 	if s.comparison == nil {
-		f.Explain(f.Pane(l.pane, "Compare", "", true), "Reading both runs…")
+		f.Placeholder(f.Pane(l.pane, "Compare", "", true), "Reading both runs…")
 		return
 	}
 	f.Text(l.summary.Inset(1, 0), s.summary()...)
@@ -64,9 +64,9 @@ func (s *Screen) Draw(f *ui.Frame) {
 	room := f.Pane(l.pane, ui.Join("Compare by "+by.String(), s.filter.Label()), note, true)
 	switch {
 	case len(s.comparison.Lines) == 0:
-		f.Explain(room, "Neither run has measured anything.")
+		f.Placeholder(room, "Neither run has measured anything.")
 	case len(s.lines) == 0:
-		f.Explain(room, "No config matches. Press esc to clear the filter.")
+		f.Placeholder(room, "No config matches. Press esc to clear the filter.")
 	default:
 		columns, names := s.columns(room.W)
 		f.Text(l.header, columns.Header())
@@ -75,28 +75,29 @@ func (s *Screen) Draw(f *ui.Frame) {
 	}
 }
 
-func (s *Screen) columns(width int) (ui.Table, ui.Names) {
+// columns lays out the list: the config, its old and new figures, the change, the outcome and the interval's bar.
+func (s *Screen) columns(width int) (ui.Table, ui.NameColumn) {
 	figureWidth := ui.FigureWidth(s.comparison.By)
 	columns := ui.Table{
 		{},
-		{Title: "old", Min: figureWidth, Right: true, Drop: 2},
+		{Title: "old", Min: figureWidth, Right: true, DropPriority: 2},
 		{Title: "new", Min: figureWidth, Right: true},
 		{Title: "change", Min: 6, Right: true},
 		{Title: "outcome", Min: 12},
-		{Min: 11, Max: 61, Drop: 1},
+		{Min: 11, Max: 61, DropPriority: 1},
 	}
-	if len(s.comparison.Changes) == 0 { // each config has one figure, and no change
+	if len(s.comparison.Changes) == 0 { // no config was measured in both runs, so each line has only one figure
 		columns = ui.Table{{}, {}, ui.MetricColumn(s.comparison.By, 1), {}, {Title: "outcome", Min: 10}, {}}
 	}
-	names := ui.NewNames("config", s.names, min(columns.Spare(width, 1), width/2)-1, columns.Spare(width, 0)-1)
-	columns[0] = ui.Column{Title: " " + names.Title, Min: names.Least(16) + 1, Max: min(names.Width+1, width*2/3)}
+	names := ui.NewNameColumn("config", s.names, min(columns.SpareWidth(width, 1), width/2)-1, columns.SpareWidth(width, 0)-1)
+	columns[0] = ui.Column{Title: " " + names.Title, Min: names.MinWidth(16) + 1, Max: min(names.Width+1, width*2/3)}
 	columns = columns.Fit(width)
 	bars := &columns[len(columns)-1]
 	bars.Title = ui.Spread(report.Signed(s.comparison.Bars.Min), report.Signed(s.comparison.Bars.Max), bars.Width)
 	return columns, names
 }
 
-func (s *Screen) line(columns ui.Table, names ui.Names, line report.ComparisonLine) string {
+func (s *Screen) line(columns ui.Table, names ui.NameColumn, line report.ComparisonLine) string {
 	newest := line.New
 	if len(s.comparison.Changes) == 0 {
 		newest = cmp.Or(line.New, line.Old)
@@ -111,14 +112,14 @@ func (s *Screen) line(columns ui.Table, names ui.Names, line report.ComparisonLi
 	)
 }
 
-// bar draws the interval of a change across an upright line at no change.
+// bar draws the confidence interval of a config's change, with a vertical line at zero change.
 func (s *Screen) bar(line report.ComparisonLine, width int) string {
 	if line.Change == "" || width == 0 {
 		return ""
 	}
 	scale := ui.ChartScale(s.comparison.Bars)
 	cells := []rune(chart.Interval(line.Bar.Low, line.Bar.Value, line.Bar.High, scale, width))
-	zero := scale.Step(0, width)
+	zero := scale.NearestIndex(0, width)
 	switch cells[zero] {
 	case ' ':
 		cells[zero] = '│'
@@ -128,12 +129,12 @@ func (s *Screen) bar(line report.ComparisonLine, width int) string {
 	return ui.StyleOf(line.Outcome.Tone).Render(string(cells))
 }
 
-// drawDetail has both figures, since a narrow list drops the old one.
+// drawDetail describes the selected config. It repeats the old and new figures, since a narrow list drops the old figure's column.
 func (s *Screen) drawDetail(f *ui.Frame, r ui.Rect, line report.ComparisonLine) {
 	room := f.Pane(r, ui.FitName(line.Name, configOf(line).Params, r.W-4), ui.Faint.Render(display.Printable(line.Workload)), false)
 	figure := func(label string, row *rank.Row) string {
 		return ui.Faint.Render(label) + " " + ui.OrDash(report.Figure(row, s.comparison.By))
 	}
-	room = f.Flow(room, ui.Wrap(s.names.Short.In(line.Sentence), room.W, ui.Plain)...)
+	room = f.TextAtTop(room, ui.Wrap(s.names.Short.In(line.Sentence), room.W, ui.Plain)...)
 	f.Text(room, figure("old", line.Old)+"  "+figure("new", line.New))
 }

@@ -11,12 +11,14 @@ import (
 )
 
 const (
-	// twoColumnWidth is the width from which the values stand beside the settings, and not below them.
+	// twoColumnWidth is the least width at which the values pane is drawn beside the settings pane, instead of below it.
 	twoColumnWidth = 120
 	paneBorders    = 2
 	longestName    = 28
 )
 
+// A layout has three panes. settings lists each setting with its effect, which is how much the setting moves the metric.
+// values shows the metric at each value of the selected setting, and notes sums up all settings.
 type layout struct {
 	settings, values, notes ui.Rect // the panes
 	header, rows            ui.Rect // within settings
@@ -48,27 +50,27 @@ func (s *Screen) Draw(f *ui.Frame) {
 	l := s.layout()
 	e := s.explanation
 	if e == nil {
-		f.Explain(f.Pane(l.settings, "Explain", "", true), "Working out which settings matter…")
+		f.Placeholder(f.Pane(l.settings, "Explain", "", true), "Working out which settings matter…")
 		return
 	}
-	note := ui.Faint.Render(ui.Join(report.Direction(e.By), ui.Words(s.snapshot.QueryNote())))
+	note := ui.Faint.Render(ui.Join(report.Direction(e.By), ui.BadgeText(s.snapshot.QueryNote())))
 	room := f.Pane(l.settings, "What moves "+e.By.String(), note, true)
 	if len(e.Effects) == 0 {
-		f.Explain(room, strings.Join(append([]string{e.Caption}, e.Notes...), "\n"))
+		f.Placeholder(room, strings.Join(append([]string{e.Caption}, e.Notes...), "\n"))
 		return
 	}
 	s.drawSettings(f, l)
 	if l.notes.H == 0 {
-		s.flow(f, s.drawValues(f, l.values, e.Effects[s.cursor.At]), ui.Faint, e.Notes...)
+		s.drawParagraphs(f, s.drawValues(f, l.values, e.Effects[s.cursor.At]), ui.Faint, e.Notes...)
 		return
 	}
 	s.drawValuesFromCursor(f, l.values)
 	rest := f.Pane(l.notes, "All settings", "", false)
-	rest = s.flow(f, rest, ui.Plain, e.Summary())
-	s.flow(f, rest, ui.Faint, e.Notes...)
+	rest = s.drawParagraphs(f, rest, ui.Plain, e.Summary())
+	s.drawParagraphs(f, rest, ui.Faint, e.Notes...)
 }
 
-// drawValuesFromCursor shows the selected setting, and below it as many of the next as fit whole.
+// drawValuesFromCursor draws the values of the selected setting, and below them those of the following settings that fit in full.
 func (s *Screen) drawValuesFromCursor(f *ui.Frame, room ui.Rect) {
 	width := room.Inside().W
 	effects := s.effects()[s.cursor.At:]
@@ -93,6 +95,7 @@ func (s *Screen) valuesHeight(effect report.EffectView, width int) int {
 	return height
 }
 
+// interactions returns a sentence for each other setting that changes the effect of this one.
 func (s *Screen) interactions(effect report.EffectView) (sentences []string) {
 	for _, pair := range s.explanation.Interactions {
 		if pair.A == effect.Param || pair.B == effect.Param {
@@ -106,7 +109,7 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 	effects := s.effects()
 	nameWidth := len("setting")
 	bestWidth := len("best")
-	largest := s.snapshot.Ranking.Margin // so that noise alone draws no long bar
+	largest := s.snapshot.Ranking.Margin // the smallest difference that matters, so that mere noise gets a short bar
 	for _, effect := range effects {
 		nameWidth = max(nameWidth, min(ui.Width(effect.Param), longestName))
 		bestWidth = max(bestWidth, min(ui.Width(effect.BestText), longestName))
@@ -117,7 +120,7 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 		{Title: "effect", Min: 6, Right: true},
 		{Title: "verdict", Min: 11},
 		{Title: "best", Min: min(bestWidth, 10), Max: bestWidth},
-		{Min: 8, Max: 60, Drop: 1},
+		{Min: 8, Max: 60, DropPriority: 1},
 	}.Fit(l.rows.W)
 	f.Text(l.header, columns.Header())
 	f.List(l.rows, s.cursor, len(effects), func(i int) string {
@@ -133,7 +136,7 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect, effect report.EffectView) ui.Rect {
 	e := s.explanation
 	room := f.Pane(pane, ui.Shorten(effect.Param, pane.W/2), ui.Faint.Render("other settings held alike"), false)
-	room = f.Flow(room, ui.Wrap(s.snapshot.ConfigNames.Short.In(effect.Sentence), room.W, ui.Plain)...)
+	room = f.TextAtTop(room, ui.Wrap(s.snapshot.ConfigNames.Short.In(effect.Sentence), room.W, ui.Plain)...)
 
 	labelWidth, noteWidth := 1, 0
 	for _, level := range effect.Lines {
@@ -143,7 +146,7 @@ func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect, effect report.EffectView)
 	columns := ui.Table{
 		{Min: labelWidth},
 		{Min: ui.FigureWidth(e.By), Right: true},
-		{Min: 8, Max: 60, Drop: 1},
+		{Min: 8, Max: 60, DropPriority: 1},
 		{Min: noteWidth},
 	}.Fit(room.W)
 	levels := effect.Lines
@@ -151,13 +154,13 @@ func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect, effect report.EffectView)
 		levels = levels[:max(room.H-1, 0)]
 	}
 	for _, level := range levels {
-		length := bar(e.Bars.Share(level.Value), columns[2].Width, level.Note.Tone)
-		room = f.Flow(room, columns.Row(ui.Shorten(level.Label, labelWidth), level.Figure, length, ui.Badge(level.Note)))
+		valueBar := bar(e.Bars.Share(level.Value), columns[2].Width, level.Note.Tone)
+		room = f.TextAtTop(room, columns.Row(ui.Shorten(level.Label, labelWidth), level.Figure, valueBar, ui.Badge(level.Note)))
 	}
 	if hidden := len(effect.Lines) - len(levels); hidden > 0 {
-		room = f.Flow(room, ui.Faint.Render("and "+display.Plural(hidden, "more value")+", which `sweeptui explain` lists"))
+		room = f.TextAtTop(room, ui.Faint.Render("and "+display.Plural(hidden, "more value")+", which `sweeptui explain` lists"))
 	}
-	return s.flow(f, f.Flow(room, ""), ui.Plain, s.interactions(effect)...)
+	return s.drawParagraphs(f, f.TextAtTop(room, ""), ui.Plain, s.interactions(effect)...)
 }
 
 func bar(share float64, width int, tone report.Tone) string {
@@ -167,11 +170,11 @@ func bar(share float64, width int, tone report.Tone) string {
 	return ui.StyleOf(tone).Render(strings.Repeat("▇", int(math.Round(share*float64(width)))))
 }
 
-// flow writes the paragraphs that fit whole, and returns the room below them.
-func (s *Screen) flow(f *ui.Frame, room ui.Rect, style paint.Style, paragraphs ...string) ui.Rect {
+// drawParagraphs draws each paragraph that fits in full, and returns the room below the last.
+func (s *Screen) drawParagraphs(f *ui.Frame, room ui.Rect, style paint.Style, paragraphs ...string) ui.Rect {
 	for _, text := range paragraphs {
 		if lines := ui.Wrap(s.snapshot.ConfigNames.Short.In(text), room.W, style); len(lines) <= room.H {
-			room = f.Flow(room, append(lines, "")...)
+			room = f.TextAtTop(room, append(lines, "")...)
 		}
 	}
 	return room

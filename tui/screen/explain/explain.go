@@ -10,22 +10,23 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// Screen lists the settings by their effect, or shows a pair of configs in their place.
+// Screen lists the settings by their effect, which is how much each moves the metric. When the user chooses two configs, it
+// shows those side by side instead.
 type Screen struct {
 	snapshot *source.Snapshot
 	area     ui.Rect
 
-	explanation *report.Explanation // nil until the first is ready; it stays while the next is being made
+	explanation *report.Explanation // nil until the first analysis ends; kept while a newer one runs
 	explained   *report.Ranking     // the ranking that the newest analysis was started for
-	working     bool
+	working     bool                // an analysis is running
 	cursor      ui.Cursor
 
-	chosen     pair               // by name, since each ranking has rows of its own
+	chosen     pair               // kept by name, since every new ranking has new rows
 	sideBySide *report.SideBySide // nil while the effects are shown
 	scrolled   int                // how many lines of sideBySide are scrolled off the top
 }
 
-// A pair names two configs. As a message it chooses them, and without names it goes back to the effects.
+// A pair names two configs. Sent as a message, it shows them side by side; the zero pair goes back to the list of effects.
 type pair struct{ a, b string }
 
 type (
@@ -68,9 +69,9 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	case ui.Select:
 		s.cursor.At = msg.Row
 	case pickFirst:
-		return ui.Do(s.configPicker("First config", "", func(name string) ui.Action { return pickSecond{name} }))
+		return ui.Actions(s.configPicker("First config", "", func(name string) ui.Action { return pickSecond{name} }))
 	case pickSecond:
-		return ui.Do(s.configPicker("Second config", msg.first, func(name string) ui.Action { return pair{msg.first, name} }))
+		return ui.Actions(s.configPicker("Second config", msg.first, func(name string) ui.Action { return pair{msg.first, name} }))
 	case pair:
 		s.chosen = msg
 		s.scrolled = 0
@@ -79,7 +80,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	return nil
 }
 
-// analyze explains the newest ranking. One analysis runs at a time, so that those of a live run cannot pile up.
+// analyze explains the newest ranking. One analysis runs at a time, so that a live run's updates cannot queue up work.
 func (s *Screen) analyze() []ui.Action {
 	ranking := s.snapshot.Ranking
 	if s.working || s.explained == ranking {
@@ -87,10 +88,10 @@ func (s *Screen) analyze() []ui.Action {
 	}
 	s.working = true
 	s.explained = ranking
-	return ui.Do(ui.Background{Work: func() tea.Msg { return analyzed{ranking.Explain()} }})
+	return ui.Actions(ui.Background{Work: func() tea.Msg { return analyzed{ranking.Explain()} }})
 }
 
-// show keeps the cursor on its setting, which may have moved in the order.
+// show switches to a new explanation. The cursor stays on the same setting, even if the order has changed.
 func (s *Screen) show(explanation *report.Explanation) {
 	selected := ""
 	if effects := s.effects(); len(effects) > 0 {
@@ -127,7 +128,7 @@ func (s *Screen) findPair() {
 	s.sideBySide = ranking.SideBySide(a, b)
 }
 
-// configPicker offers all configs but one, the best first.
+// configPicker returns a dialog that lists the configs, best first, without the config named except.
 func (s *Screen) configPicker(title, except string, choose func(name string) ui.Action) ui.Action {
 	ranking := s.snapshot.Ranking
 	var options []ui.Option

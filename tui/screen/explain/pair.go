@@ -15,6 +15,7 @@ func (s *Screen) pairLayout() (heading, room ui.Rect) {
 	return s.area.Inside().CutTop(pairHeadingHeight)
 }
 
+// drawPair draws the two configs that the user chose, called A and B, side by side.
 func (s *Screen) drawPair(f *ui.Frame) {
 	f.Pane(s.area, "Side by side", "", true)
 	heading, room := s.pairLayout()
@@ -29,7 +30,8 @@ func (s *Screen) drawPair(f *ui.Frame) {
 
 func (s *Screen) pairColumns(width int) ui.Table {
 	const leastValueWidth = 12
-	labelWidth, valueWidth := 1, leastValueWidth
+	labelWidth := 1
+	valueWidth := leastValueWidth
 	for _, line := range slices.Concat(s.sideBySide.Settings, s.sideBySide.Figures) {
 		labelWidth = max(labelWidth, min(ui.Width(line.Label), longestName))
 		valueWidth = max(valueWidth, ui.Width(line.A), ui.Width(line.B))
@@ -44,7 +46,7 @@ func (s *Screen) pairColumns(width int) ui.Table {
 	}.Fit(width)
 }
 
-// pairLines has what differs first: settings, diagnoses and figures. The shared settings and the verdicts follow.
+// pairLines returns the lines that scroll: the settings that differ, the bottlenecks, the figures, the shared settings and the verdicts.
 func (s *Screen) pairLines(width int) (lines []string) {
 	columns := s.pairColumns(width)
 	row := func(line report.SideLine, remark string) string {
@@ -62,7 +64,7 @@ func (s *Screen) pairLines(width int) (lines []string) {
 	lines = append(lines, "")
 	lines = append(lines, s.diagnoses(width)...)
 	for _, figure := range s.sideBySide.Figures {
-		lines = append(lines, row(figure, ui.Words(figure.Change)))
+		lines = append(lines, row(figure, ui.BadgeText(figure.Change)))
 	}
 	lines = append(lines, "")
 	lines = append(lines, same...)

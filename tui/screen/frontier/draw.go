@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	behindMark   = '•'
-	excludedMark = '×'
+	behindMark   = '•' // a dominated config, which lies behind the Pareto front
+	excludedMark = '×' // a config that does not rank, for example because it misses a limit
 
-	// sideBySideWidth is the width from which the list stands beside the plot, and not below it.
+	// sideBySideWidth is the least width at which the list of configs is drawn beside the plot, instead of below it.
 	sideBySideWidth = 130
 	// figuresWidth is what the list needs besides the names: its border, the marks and two figures.
 	figuresWidth    = 32
@@ -27,19 +27,19 @@ const (
 
 type layout struct {
 	plot, list, header, rows ui.Rect
-	names                    ui.Names
+	names                    ui.NameColumn
 }
 
 func (s *Screen) layout() (l layout) {
 	if s.area.W >= sideBySideWidth {
-		l.names = ui.NewNames("config", s.snapshot.ConfigNames, s.area.W*2/5-figuresWidth, s.area.W/2-figuresWidth)
+		l.names = ui.NewNameColumn("config", s.snapshot.ConfigNames, s.area.W*2/5-figuresWidth, s.area.W/2-figuresWidth)
 		listWidth := l.names.Width + figuresWidth
-		if !l.names.BySettings() {
+		if !l.names.ShowsSettings() {
 			listWidth = min(listWidth, s.area.W*2/5)
 		}
 		l.plot, l.list = s.area.CutLeft(s.area.W - listWidth)
 	} else {
-		l.names = ui.NewNames("config", s.snapshot.ConfigNames, s.area.W-figuresWidth, s.area.W-figuresWidth)
+		l.names = ui.NewNameColumn("config", s.snapshot.ConfigNames, s.area.W-figuresWidth, s.area.W-figuresWidth)
 		l.plot, l.list = s.area.CutBottom(max(s.area.H/4, 5))
 	}
 	l.header, l.rows = l.list.Inside().CutTop(1)
@@ -47,7 +47,7 @@ func (s *Screen) layout() (l layout) {
 }
 
 // markOf returns an empty series with the mark and style that a point is drawn in.
-func markOf(p point) chart.Series {
+func markOf(p plottedConfig) chart.Series {
 	series := chart.NewSeries(p.series)
 	switch {
 	case p.Excluded:
@@ -58,8 +58,9 @@ func markOf(p point) chart.Series {
 	return series
 }
 
-// newPlot draws the Pareto fronts on top, the dominated points ("behind") under them, and the excluded points at the bottom.
-func newPlot(points []point, seriesCount int) chart.Scatter {
+// newPlot plots each series (a group of configs with its own Pareto front). Where marks overlap, a front covers the dominated
+// points, and those cover the excluded points.
+func newPlot(points []plottedConfig, seriesCount int) chart.Scatter {
 	plot := chart.Scatter{X: chart.Axis{Label: tickLabel}, Y: chart.Axis{Label: tickLabel}, Limit: math.NaN()}
 	excluded := chart.Series{Mark: excludedMark, Style: ui.Faint}
 	fronts := make([]chart.Series, seriesCount)
@@ -95,7 +96,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 		if s.snapshot.Run.Live() {
 			why += " They appear as their first trial ends."
 		}
-		f.Explain(f.Pane(s.area, "frontier", ui.Badge(s.snapshot.QueryNote()), true), why)
+		f.Placeholder(f.Pane(s.area, "frontier", ui.Badge(s.snapshot.QueryNote()), true), why)
 		return
 	}
 	l := s.layout()
@@ -105,7 +106,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 }
 
 func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect, frontier *report.Frontier) {
-	title := fmt.Sprintf("%s ↑ against %s →", frontier.Y, frontier.X) + ui.Position(s.index, len(s.frontiers))
+	title := fmt.Sprintf("%s ↑ against %s →", frontier.Y, frontier.X) + ui.PositionSuffix(s.index, len(s.frontiers))
 	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(display.Printable(frontier.Workload)))
 	room := f.Pane(r, title, note, false)
 	below := s.plotLegend(frontier, room.W)
@@ -131,10 +132,10 @@ func (s *Screen) plotLegend(frontier *report.Frontier, width int) []string {
 		look := chart.NewSeries(i)
 		entries = append(entries, look.Style.Render(string(look.Mark)+" "+ui.Shorten(series.Label, 32)))
 	}
-	if slices.ContainsFunc(s.points, func(p point) bool { return !p.Front && !p.Excluded }) {
+	if slices.ContainsFunc(s.points, func(p plottedConfig) bool { return !p.Front && !p.Excluded }) {
 		entries = append(entries, ui.Faint.Render(string(behindMark)+" behind"))
 	}
-	if slices.ContainsFunc(s.points, func(p point) bool { return p.Excluded }) {
+	if slices.ContainsFunc(s.points, func(p plottedConfig) bool { return p.Excluded }) {
 		entries = append(entries, ui.Faint.Render(string(excludedMark)+" excluded"))
 	}
 	lines := []string{""}

@@ -15,25 +15,26 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// Screen is the frontier of one workload.
+// Screen shows the frontier of one workload: its configs, with the Pareto front marked. The user can split the configs into series
+// by a setting, and each series then has its own front.
 type Screen struct {
 	snapshot *source.Snapshot
 	area     ui.Rect
 
-	// What the user chose. A later ranking may lack it.
+	// The user's choices. The workload and the config are kept by name, and a later ranking may no longer have them.
 	options  report.FrontierOptions
 	workload string
 	config   string
 
 	frontiers []report.Frontier
-	index     int     // of the frontier in view
-	points    []point // of the frontier in view: each series' Pareto front, then the rest
+	index     int             // of the frontier in view
+	points    []plottedConfig // of the frontier in view: each series' Pareto front, then the rest
 	plot      chart.Scatter
 	cursor    ui.Cursor
 }
 
-// A point is a config on the plot, with the index of its series.
-type point struct {
+// A plottedConfig is a config on the plot, with the index of its series.
+type plottedConfig struct {
 	rank.Point
 	series int
 }
@@ -68,7 +69,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	case ui.Select:
 		s.move(msg.Row - s.cursor.At)
 	case pickSeries:
-		return ui.Do(s.seriesPicker())
+		return ui.Actions(s.seriesPicker())
 	case splitBy:
 		s.options.SeriesBy = model.Known(msg.setting)
 		s.findFrontiers()
@@ -92,19 +93,19 @@ func (s *Screen) layOut() {
 		return
 	}
 	frontier := &s.frontiers[s.index]
-	var others []point
+	var others []plottedConfig
 	for i, series := range frontier.Series {
 		for _, p := range series.Points {
 			if p.Front {
-				s.points = append(s.points, point{p, i})
+				s.points = append(s.points, plottedConfig{p, i})
 			} else {
-				others = append(others, point{p, i})
+				others = append(others, plottedConfig{p, i})
 			}
 		}
 	}
 	s.points = append(s.points, others...)
 	s.plot = newPlot(s.points, len(frontier.Series))
-	s.cursor.At = max(slices.IndexFunc(s.points, func(p point) bool { return p.Row.Config.Name == s.config }), 0)
+	s.cursor.At = max(slices.IndexFunc(s.points, func(p plottedConfig) bool { return p.Row.Config.Name == s.config }), 0)
 }
 
 // selected is nil if there is no frontier.

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	listBorders      = 3 // with the header
+	listBorders      = 3 // rows: the two borders and the header
 	leastChartHeight = 4
 	mostChartHeight  = 22
-	dateSections     = 4
+	dateSections     = 4 // how many dates label the chart's x axis
 )
 
 type layout struct {
@@ -49,7 +49,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 	l := s.layout()
 	h := s.history
 	if h == nil {
-		f.Explain(f.Pane(l.pane, "History", "", true), "Reading the runs…")
+		f.Placeholder(f.Pane(l.pane, "History", "", true), "Reading the runs…")
 		return
 	}
 	title := ui.Bold.Render(display.Plural(len(h.Runs), "run")) + ui.Faint.Render(fmt.Sprintf("  %s to %s UTC", h.Date(0), h.Date(len(h.Runs)-1)))
@@ -65,9 +65,9 @@ func (s *Screen) Draw(f *ui.Frame) {
 	room := f.Pane(l.pane, ui.Join("History of "+h.By.String(), s.filter.Label()), note, true)
 	switch {
 	case len(h.Lines) == 0:
-		f.Explain(room, "There is no config to follow.")
+		f.Placeholder(room, "There is no config to follow.")
 	case len(s.lines) == 0:
-		f.Explain(room, "No config matches. Press esc to clear the filter.")
+		f.Placeholder(room, "No config matches. Press esc to clear the filter.")
 	default:
 		columns, names := s.columns(room.W)
 		f.Text(l.header, columns.Header())
@@ -76,25 +76,27 @@ func (s *Screen) Draw(f *ui.Frame) {
 	}
 }
 
-func (s *Screen) columns(width int) (ui.Table, ui.Names) {
+// columns lays out the list, which has a line for each config. "level" is how far the figure has moved from its baseline, and
+// "standing" says whether that is a regression.
+func (s *Screen) columns(width int) (ui.Table, ui.NameColumn) {
 	h := s.history
 	figureWidth := ui.FigureWidth(h.By)
 	runs := max(len(h.Runs), len("runs"))
 	columns := ui.Table{
 		{},
 		{Title: "runs", Min: min(runs, 16, width/8), Max: runs},
-		{Title: "baseline", Min: figureWidth, Right: true, Drop: 2},
-		{Title: "newest", Min: figureWidth, Right: true, Drop: 1},
+		{Title: "baseline", Min: figureWidth, Right: true, DropPriority: 2},
+		{Title: "newest", Min: figureWidth, Right: true, DropPriority: 1},
 		{Title: "level", Min: 6, Right: true},
 		{Title: "standing", Min: 12},
-		{Title: "last change", Min: len("drift +10.0% " + h.Date(0)), Drop: 3},
+		{Title: "last change", Min: len("drift +10.0% " + h.Date(0)), DropPriority: 3},
 	}
-	names := ui.NewNames("config", s.names, max(width/3, columns.Spare(width, 3))-1, columns.Spare(width, 0)-1)
-	columns[0] = ui.Column{Title: " " + names.Title, Min: names.Least(20) + 1, Max: min(names.Width+1, width/2)}
+	names := ui.NewNameColumn("config", s.names, max(width/3, columns.SpareWidth(width, 3))-1, columns.SpareWidth(width, 0)-1)
+	columns[0] = ui.Column{Title: " " + names.Title, Min: names.MinWidth(20) + 1, Max: min(names.Width+1, width/2)}
 	return columns.Fit(width), names
 }
 
-func (s *Screen) row(columns ui.Table, names ui.Names, line *report.HistoryLine) string {
+func (s *Screen) row(columns ui.Table, names ui.NameColumn, line *report.HistoryLine) string {
 	h := s.history
 	standing := line.Standing.Badge()
 	return columns.Row(
@@ -104,11 +106,11 @@ func (s *Screen) row(columns ui.Table, names ui.Names, line *report.HistoryLine)
 		ui.OrDash(h.Newest(line)),
 		line.ShiftText(),
 		ui.Badge(standing),
-		ui.Words(h.LastChange(line)),
+		ui.BadgeText(h.LastChange(line)),
 	)
 }
 
-// findings returns the reason for a config's standing, and then its steps and drifts, the newest first.
+// findings returns the reason for a config's standing, and then its steps (sudden changes) and drifts (gradual ones), the newest first.
 func (s *Screen) findings(line *report.HistoryLine) (findings []report.Badge) {
 	if why := s.history.Why(line); why != "" {
 		findings = append(findings, report.Badge{Word: string(line.Standing) + ": " + s.names.Short.In(why), Tone: line.Standing.Badge().Tone})
@@ -128,7 +130,7 @@ func (s *Screen) drawDetail(f *ui.Frame, pane ui.Rect, line *report.HistoryLine)
 	findings := ui.WrapBadges(s.findings(line), room.W)
 	height := min(max(room.H-len(findings), room.H*2/3), mostChartHeight)
 	if scale := s.history.Scale(line); height >= leastChartHeight && scale.Max > scale.Min {
-		room = f.Flow(room, s.chart(line, scale, room.W).Draw(room.W, height)...)
+		room = f.TextAtTop(room, s.chart(line, scale, room.W).Draw(room.W, height)...)
 	}
 	if len(findings) > room.H && room.H > 0 {
 		findings[room.H-1] = ui.Faint.Render("… enter lists all")

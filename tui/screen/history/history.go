@@ -1,4 +1,4 @@
-// Package history is the screen that follows configs over many runs, the worst regressions first.
+// Package history is the screen that shows how each config's figure has changed over many runs, the worst regressions first.
 package history
 
 import (
@@ -14,21 +14,22 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// Screen is a sparkline for each config, and the chart and the changes of the selected one.
+// Screen lists the configs, each with a sparkline and its standing, such as "steady" or "regressed". Below the list are the
+// selected config's chart and the changes that were detected in it.
 type Screen struct {
 	load func() (*source.History, error)
 	area ui.Rect
 
-	history *source.History // nil until it has been read
-	working bool
+	history *source.History       // nil until it has been read
+	working bool                  // a history is being built
 	lines   []*report.HistoryLine // those that the filter lets through
-	names   report.Identities
+	names   report.Identities     // how to label the lines: by config name, or by columns of settings
 	filter  ui.Filter
 	cursor  ui.Cursor
 }
 
 type (
-	followed struct {
+	built struct {
 		history *source.History
 		names   report.Identities
 		err     error
@@ -38,7 +39,7 @@ type (
 	listWarnings struct{}
 )
 
-// New shows what load returns, which it calls once, in the background.
+// New returns a screen for the history that load returns. The screen calls load once, in the background.
 func New(load func() (*source.History, error)) *Screen { return &Screen{load: load} }
 
 func (s *Screen) Update(msg tea.Msg) []ui.Action {
@@ -53,25 +54,25 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		s.area = msg.Area
 	case ui.Shown:
 		if s.history == nil {
-			return s.follow(s.load)
+			return s.build(s.load)
 		}
-	case followed:
+	case built:
 		s.working = false
 		if msg.err != nil {
-			return ui.Do(action.Abandon{Title: "Cannot show the history", Err: msg.err})
+			return ui.Actions(action.CloseWithError{Title: "Cannot show the history", Err: msg.err})
 		}
 		s.history = msg.history
 		s.names = msg.names
 		s.cursor = ui.Cursor{}
 		s.list()
 	case pickMetric:
-		return ui.Do(ui.PickMetric(s.history.Runs[len(s.history.Runs)-1].Results, s.history.By))
+		return ui.Actions(ui.PickMetric(s.history.Runs[len(s.history.Runs)-1].Results, s.history.By))
 	case ui.MetricChosen:
-		return s.followBy(msg.Metric)
+		return s.rebuildFor(msg.Metric)
 	case listChanges:
-		return ui.Do(s.changeList(s.lines[s.cursor.At]))
+		return ui.Actions(s.changeList(s.lines[s.cursor.At]))
 	case listWarnings:
-		return ui.Do(&ui.Message{Title: "Warnings", Text: []ui.Paragraph{{Text: strings.Join(s.history.Warnings, "\n")}}, ClosedBy: "p enter"})
+		return ui.Actions(&ui.Message{Title: "Warnings", Text: []ui.Paragraph{{Text: strings.Join(s.history.Warnings, "\n")}}, ClosedBy: "p enter"})
 	case ui.Filter:
 		s.filter = msg
 		s.list()
@@ -83,28 +84,28 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	return nil
 }
 
-// follow builds a history in the background. The result comes back as a followed message.
-func (s *Screen) follow(work func() (*source.History, error)) []ui.Action {
+// build builds a history in the background. The result comes back as a built message.
+func (s *Screen) build(work func() (*source.History, error)) []ui.Action {
 	s.working = true
-	return ui.Do(ui.Background{Work: func() tea.Msg {
+	return ui.Actions(ui.Background{Work: func() tea.Msg {
 		history, err := work()
 		if err != nil {
-			return followed{err: err}
+			return built{err: err}
 		}
 		configs := make([]*model.Config, len(history.Lines))
 		for i, line := range history.Lines {
 			configs[i] = line.Config
 		}
-		return followed{history: history, names: report.IdentifyConfigs(configs)}
+		return built{history: history, names: report.IdentifyConfigs(configs)}
 	}})
 }
 
-// followBy rebuilds the history for another metric, from the runs already read.
-func (s *Screen) followBy(m model.Metric) []ui.Action {
+// rebuildFor rebuilds the history for another metric, from the runs already read.
+func (s *Screen) rebuildFor(m model.Metric) []ui.Action {
 	old := s.history
 	options := old.Options
 	options.By = m
-	return s.follow(func() (*source.History, error) {
+	return s.build(func() (*source.History, error) {
 		history, err := report.NewHistory(old.Runs, options)
 		return &source.History{History: history, Warnings: old.Warnings}, err
 	})

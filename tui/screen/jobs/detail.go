@@ -21,13 +21,13 @@ const leastChartHeight = 4
 // A plot is a chart with its caption.
 type plot struct {
 	caption string
-	strips  int // rows of readings under the chart
+	strips  int // how many one-row charts of readings lie under the main chart
 	chart   interface {
 		Draw(width, height int) []string
 	}
 }
 
-// drawDetail shows where a job runs, what is wrong with it, and its chart.
+// drawDetail shows where the selected job runs, facts about it (sentences, the most pressing first), and its chart.
 func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row) {
 	job := selected.job
 	now := snapshot.Run.Status.Now
@@ -63,7 +63,7 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 		f.Text(room, facts...)
 		return
 	}
-	spare := room.H - leastChartHeight - 1 // for the facts, beside the chart and its caption
+	spare := room.H - leastChartHeight - 1 // the rows that the chart and its caption leave for the facts
 	if !failed {
 		badge := report.JobDiagnosis(configs)
 		diagnosis := ui.WrapBadges([]report.Badge{badge}, room.W)
@@ -82,7 +82,7 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	if below.H == 0 {
 		caption = fullCaption(p, job, configs, room.W)
 	}
-	drawPlot(f, f.Flow(room, facts...), p, caption)
+	drawPlot(f, f.TextAtTop(room, facts...), p, caption)
 }
 
 // leastHeight is the height that the caption, the chart and the readings need together.
@@ -90,12 +90,13 @@ func (p *plot) leastHeight() int { return 1 + leastChartHeight + p.strips }
 
 func drawPlot(f *ui.Frame, room ui.Rect, p *plot, caption string) {
 	if room.H > leastChartHeight {
-		room = f.Flow(room, ui.Faint.Render(caption))
+		room = f.TextAtTop(room, ui.Faint.Render(caption))
 	}
 	f.Text(room, p.chart.Draw(room.W, room.H)...)
 }
 
-// fullCaption adds the server's readings to a plot's caption. If both do not fit, a running trial's readings win.
+// fullCaption adds the server's readings to a plot's caption. If there is no room for both, it keeps the readings while a
+// trial is running, and the caption otherwise.
 func fullCaption(p *plot, job *model.JobTrack, configs []*rank.Row, width int) string {
 	readings := readingsCaption(job, configs)
 	if both := report.Join(p.caption, readings); ui.Width(both) <= width {
@@ -138,7 +139,7 @@ func plotByArrival(job *model.JobTrack, configs []*rank.Row, results *report.Job
 	} else {
 		return nil
 	}
-	line.Values = byArrival(job, config, results.Latency)
+	line.Values = latenciesByArrival(job, config, results.Latency)
 	line.Strips = readingStrips(job, config, len(line.Values))
 	line.Y.Include(line.Values...)
 	if line.Y.Empty() && len(line.Strips) > 0 {
@@ -149,7 +150,7 @@ func plotByArrival(job *model.JobTrack, configs []*rank.Row, results *report.Job
 	}
 	line.Y.Include(line.Limit)
 	line.Y.Scale = latencyScale(line.Y.Scale)
-	for i := range len(line.Values) / pointsPerTrial {
+	for i := range len(line.Values) / valuesPerTrial {
 		line.Sections = append(line.Sections, fmt.Sprintf("trial %d", i+1))
 	}
 	return &plot{results.Latency.String() + " by arrival" + scaleCaption(line.Y.Scale), len(line.Strips), line}
@@ -157,7 +158,7 @@ func plotByArrival(job *model.JobTrack, configs []*rank.Row, results *report.Job
 
 // latencyScale starts at zero, so that heights can be compared, unless it is logarithmic.
 func latencyScale(scale chart.Scale) chart.Scale {
-	scale = scale.Fitted()
+	scale = scale.LogIfWide()
 	if !scale.Log {
 		scale.Include(0)
 	}
@@ -171,7 +172,8 @@ func scaleCaption(scale chart.Scale) string {
 	return ""
 }
 
-// plotByLoad draws a line for each workload of a job with several configs. It returns nil if there is nothing to draw.
+// plotByLoad plots a metric against load for a job with several configs, with a line for each workload.
+// It returns nil if there is nothing to draw.
 func plotByLoad(rows []*rank.Row, m model.Metric) *plot {
 	if len(rows) < 2 {
 		return nil
@@ -209,7 +211,7 @@ func plotByLoad(rows []*rank.Row, m model.Metric) *plot {
 		return nil
 	}
 	slices.Sort(scatter.Ticks)
-	scatter.X.Scale = scatter.X.Fitted()
+	scatter.X.Scale = scatter.X.LogIfWide()
 	scatter.Y.Scale = latencyScale(scatter.Y.Scale)
 
 	caption := m.String() + " by " + axis + scaleCaption(scatter.Y.Scale)

@@ -14,8 +14,8 @@ func (s *Screen) Draw(f *ui.Frame) {
 	l := s.layout()
 	f.Text(l.causes, s.causeLines(l.causes.H)...)
 	if len(s.rows) == 0 {
-		f.Explain(f.Pane(l.list, ui.Join("jobs", s.filter.Label()), "", true), s.whyEmpty())
-		f.Explain(f.Pane(l.detail, "job", "", false), "No job is selected.")
+		f.Placeholder(f.Pane(l.list, ui.Join("jobs", s.filter.Label()), "", true), s.whyEmpty())
+		f.Placeholder(f.Pane(l.detail, "job", "", false), "No job is selected.")
 		f.Pane(l.log, "log", "", false)
 		return
 	}
@@ -37,6 +37,7 @@ func (s *Screen) whyEmpty() string {
 	return "No job matches. Press esc to clear the filter."
 }
 
+// drawGroup draws one pane of the list: a group of jobs, such as the benchmarks or the evals.
 func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) {
 	focused := g.holds(s.cursor)
 	title := ui.Join(display.Printable(g.name), s.filter.Label())
@@ -44,15 +45,15 @@ func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) 
 		title = ui.Join(title, fmt.Sprintf("%d marked", len(s.marked)))
 	}
 	note := ""
-	measures := func(r row) bool { return len(r.job.Points) > 0 || len(s.snapshot.Jobs.Rows(r.job)) > 0 }
+	hasConfigs := func(r row) bool { return len(r.job.Points) > 0 || len(s.snapshot.Jobs.Rows(r.job)) > 0 }
 	if g.name == prunedGroup {
 		note = ui.Faint.Render(display.Plural(g.size(), "row"))
-	} else if slices.ContainsFunc(s.rows[g.from:g.to], measures) {
+	} else if slices.ContainsFunc(s.rows[g.from:g.to], hasConfigs) {
 		note = painter.scaleNote(r.W - ui.Width(title) - 8)
 	}
 	room := f.Pane(r, title, note, focused)
-	if painter.names.BySettings() {
-		room = f.Flow(room, painter.columns.Header())
+	if painter.names.ShowsSettings() {
+		room = f.TextAtTop(room, painter.columns.Header())
 	}
 	from, to := s.window(g, room.H)
 	for i := from; i < to; i++ {
@@ -63,11 +64,11 @@ func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) 
 	f.Scrollbar(room, from, g.size())
 }
 
-// causeLines returns a line for each cause of failure. If there are more than most, the last line counts the rest.
-func (s *Screen) causeLines(most int) (lines []string) {
+// causeLines returns a line for each cause of failure. If that would be over maxLines, the last line counts the remaining causes.
+func (s *Screen) causeLines(maxLines int) (lines []string) {
 	causes := s.snapshot.Run.Status.CauseLines()
 	for i, cause := range causes {
-		if i == most-1 && len(causes) > most {
+		if i == maxLines-1 && len(causes) > maxLines {
 			return append(lines, ui.Bad.Render(fmt.Sprintf("✗ and %d more causes; /failed lists the jobs", len(causes)-i)))
 		}
 		line := ui.Badge(cause.Count) + " " + display.Printable(cause.Cause)
@@ -95,13 +96,13 @@ func (s *Screen) drawPreview(f *ui.Frame, r ui.Rect) {
 		lines = append(lines, line)
 	}
 	if len(lines) == 0 {
-		f.Explain(room, ranktable.WhyEmpty(s.snapshot))
+		f.Placeholder(room, ranktable.WhyEmpty(s.snapshot))
 		return
 	}
 	table := ranktable.NewLayout(s.snapshot.Analysis, lines, room.W)
-	room = f.Flow(room, table.Header())
+	room = f.TextAtTop(room, table.Header())
 	for _, line := range lines {
-		room = f.Flow(room, table.Render(line))
+		room = f.TextAtTop(room, table.Render(line))
 	}
 	if len(ranking.Tables) == 1 && ranking.Tables[0].Best() != nil {
 		f.Text(room, ui.Wrap("\n"+s.snapshot.ConfigNames.Short.In(ranking.Tables[0].Headline()), room.W, ui.Faint)...)

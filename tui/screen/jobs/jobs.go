@@ -1,5 +1,5 @@
-// Package jobs is the screen that mirrors a CI page: a pane of jobs for each group, the selected
-// job's chart and log, and the failures by cause.
+// Package jobs is the screen that lists a run's jobs as a CI page does: a pane for each group of jobs (such as the benchmarks
+// or the evals), the selected job's chart and log, and the failures by cause.
 package jobs
 
 import (
@@ -18,6 +18,7 @@ import (
 	"sweeptui/tui/ui/logpane"
 )
 
+// The groups for jobs that an edit of the sweep took out of the plan, and for pruned rows.
 const (
 	replacedGroup = "replaced by an edit"
 	prunedGroup   = "not tried"
@@ -31,8 +32,8 @@ type Screen struct {
 	area     ui.Rect
 
 	filter   ui.Filter
-	marked   map[string]bool // by job id
-	unfolded map[string]bool // by job id
+	marked   map[string]bool // ids of the jobs that the user has marked, to cancel or retry together
+	unfolded map[string]bool // ids of the jobs whose configs are listed under them
 
 	rows      []row
 	groups    []group
@@ -56,7 +57,7 @@ func (r row) configKey() string {
 	return cmp.Or(r.config.Config.Key, r.config.Config.Name)
 }
 
-// A group is the rows of one pane.
+// A group is one pane of the list. Its rows are Screen.rows[from:to].
 type group struct {
 	name     string
 	from, to int
@@ -72,7 +73,7 @@ type (
 	openLog     struct{}
 )
 
-// New returns a list of jobs that waits for its first snapshot, which must have a run.
+// New returns an empty screen. Its first message must be a snapshot of a run, not of saved results.
 func New(ctx context.Context, from source.RunSource) *Screen {
 	return &Screen{ctx: ctx, source: from, marked: map[string]bool{}, unfolded: map[string]bool{}, tops: map[string]int{}}
 }
@@ -111,12 +112,12 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		s.unfolded[s.selected().job.ID] = msg.open
 		s.list()
 	case openLog:
-		return ui.Do(action.OpenLog{Pane: s.log.Clone()})
+		return ui.Actions(action.OpenLog{Pane: s.log.Clone()})
 	case source.Command:
-		return s.steer(msg)
+		return s.cancelOrRetry(msg)
 	case confirmed:
 		clear(s.marked)
-		return ui.Do(msg.request)
+		return ui.Actions(msg.request)
 	default:
 		if s.log != nil {
 			return s.log.Update(msg)
@@ -213,7 +214,7 @@ func groupOf(job *model.JobTrack) string {
 	return job.Group
 }
 
-// groupNames are in the order of their first jobs, and then comes the group of pruned rows, which may be empty.
+// groupNames returns the groups in the order of their first jobs. The group of pruned rows comes last, even if it is empty.
 func groupNames(jobs []*model.JobTrack) (names []string) {
 	for _, job := range jobs {
 		if name := groupOf(job); name != prunedGroup && !slices.Contains(names, name) {
@@ -241,15 +242,15 @@ func (s *Screen) appendRows(rows []row, job *model.JobTrack) []row {
 	return rows
 }
 
-// reselect finds a row of the previous list again, or else its job. The cursor stays where it is if an
-// edit has just replaced the job, since the job's successor is there now.
+// reselect moves the cursor to the row that was selected before the list was rebuilt, or else to that row's job. If an edit of the
+// sweep has just replaced the job, the cursor stays where it is, since the new job is there now.
 func (s *Screen) reselect(before row) {
 	s.moveTo(s.cursor)
 	if before.job == nil {
 		return
 	}
 	if before.job.Pruned() && !s.moved && s.filter == "" {
-		s.cursor = 0 // the run had no other row when the screen opened
+		s.cursor = 0 // the cursor was on a pruned row only because tuning had not chosen any yet
 		return
 	}
 	first := slices.IndexFunc(s.rows, func(r row) bool { return r.job.ID == before.job.ID })
@@ -282,7 +283,7 @@ func (s *Screen) Keys() (keys []ui.Key) {
 	if s.filter != "" || len(s.marked) > 0 {
 		keys = append(keys, ui.NewKey("esc", "clear the filter and the marks", clearFilter{}).WithHint("clear"))
 	}
-	keys = append(keys, s.steeringKeys()...)
+	keys = append(keys, s.cancelAndRetryKeys()...)
 	keys = append(keys,
 		ui.NewKey("enter", "open the job's log on the whole screen", openLog{}).WithHint("log").OffIf(job == nil, noJob),
 		s.filter.Key("jobs with these words in their name, state or cause"),

@@ -15,18 +15,19 @@ const (
 
 	// Heights of the detail under the list.
 	leastDetailHeight    = 7
-	usualDetailHeight    = 9  // its chart has rows enough to tell a figure from its limit
-	readingsDetailHeight = 10 // it also holds a live run's readings
+	usualDetailHeight    = 9  // enough for the chart to draw a figure and its limit on different rows
+	readingsDetailHeight = 10 // enough for a live run's readings under the chart too
 )
 
+// A layout places the parts of the Jobs screen.
 type layout struct {
-	names   ui.Names
+	names   ui.NameColumn // the list's first column
 	list    ui.Rect
-	groups  []ui.Rect // list, divided into a pane for each group
-	preview ui.Rect   // of the ranking, in room that the list has to spare
-	detail  ui.Rect
+	groups  []ui.Rect // list, divided into a pane for each group of jobs
+	preview ui.Rect   // the top of the ranking, if the list leaves room
+	detail  ui.Rect   // the selected job's status and chart
 	log     ui.Rect
-	causes  ui.Rect
+	causes  ui.Rect // a line for each reason why jobs have failed or can never start
 }
 
 func (s *Screen) layout() (l layout) {
@@ -56,9 +57,9 @@ func (s *Screen) layout() (l layout) {
 	return l
 }
 
-// headerRows is the room for the settings' titles at the top of each group.
+// headerRows is 1 if jobs are labelled by columns of settings, which need a row of titles in each group, and otherwise 0.
 func (l layout) headerRows() int {
-	if l.names.BySettings() {
+	if l.names.ShowsSettings() {
 		return 1
 	}
 	return 0
@@ -78,7 +79,7 @@ func (s *Screen) detailHeight(body ui.Rect) int {
 }
 
 // shareHeight divides height among the groups' panes, round-robin, until each shows all its jobs. The pane with the
-// cursor is served first, gets two rows a turn, and takes what is left. frame is the rows that a pane needs for its
+// cursor is served first, gets two rows in each pass, and takes what is left. frame is the rows that a pane needs for its
 // border and header.
 func shareHeight(groups []group, cursor, height, frame int) []int {
 	focus := slices.IndexFunc(groups, func(g group) bool { return g.holds(cursor) })

@@ -9,22 +9,22 @@ import (
 	"sweeptui/tui/chart"
 )
 
-// readingStrips returns a one-row chart for each of a config's server and GPU readings. Each has length values, trial
-// after trial, so that it lines up with the latencies from byArrival.
+// readingStrips returns a one-row chart for each of a config's server and GPU readings. length is the number of values
+// in the latency chart above them. Both have valuesPerTrial values for each trial, so they line up.
 func readingStrips(job *model.JobTrack, c *model.Config, length int) (strips []chart.Strip) {
 	for _, reading := range report.PlottedReadings {
-		values := slices.Repeat([]float64{math.NaN()}, max(length, (len(c.Trials)+1)*pointsPerTrial))
+		values := slices.Repeat([]float64{math.NaN()}, max(length, (len(c.Trials)+1)*valuesPerTrial))
 		for i := range c.Trials {
 			line := report.ReadingByArrival(c.Trials[i].Sparkline, reading.Metric)
-			copy(values[i*pointsPerTrial:], chart.Resample(line, pointsPerTrial))
+			copy(values[i*valuesPerTrial:], chart.Resample(line, valuesPerTrial))
 		}
 		if progress := runningTrial(job, c); progress != nil {
 			line := report.ReadingByArrival(progress.Sparkline, reading.Metric)
-			points := pointsDone(progress)
+			points := valuesDone(progress)
 			if points == 0 {
 				points = len(line) // an external client reports no progress
 			}
-			copy(values[len(c.Trials)*pointsPerTrial:], chart.Resample(line, points))
+			copy(values[len(c.Trials)*valuesPerTrial:], chart.Resample(line, points))
 		}
 		strip := chart.Strip{Label: reading.Label, Values: values[:length]}
 		strip.Scale.Include(strip.Values...)

@@ -21,12 +21,12 @@ const (
 )
 
 const (
-	gutter        = 3 // for the mark and the glyph before a name
+	gutter        = 3 // cells before a name, for the selection mark and the state's glyph
 	configIndent  = 2
-	foldMarkWidth = 2
-	staleMark     = " stale"
+	foldMarkWidth = 2        // for the ▸ or ▾ after a job that can be unfolded to list its configs
+	staleMark     = " stale" // follows a state that may be out of date, because the scheduler does not answer
 
-	narrowSparkline = 8 // beside columns of settings, which cannot be cut
+	narrowSparkline = 8 // the sparkline's least width when jobs are labelled by columns of settings, which cannot be cut
 
 	minNameWidth, usualNameWidth, maxNameWidth = 16, 36, 48
 )
@@ -39,30 +39,30 @@ func (s *Screen) otherColumns() ui.Table {
 	}
 	return ui.Table{
 		stateColumn:     {Title: "state", Min: stateWidth},
-		trialsColumn:    {Min: 5, Right: true, Drop: 2},
+		trialsColumn:    {Min: 5, Right: true, DropPriority: 2},
 		sparklineColumn: {Min: 12, Max: 48},
-		figureColumn:    {Min: max(ui.FigureWidth(s.snapshot.Jobs.By)+2, 10), Right: true, Drop: 1},
+		figureColumn:    {Min: max(ui.FigureWidth(s.snapshot.Jobs.By)+2, 10), Right: true, DropPriority: 1},
 	}
 }
 
 // names returns the column that identifies a job: its name if all names fit in full, and otherwise its settings.
-func (s *Screen) names() ui.Names {
+func (s *Screen) names() ui.NameColumn {
 	others := s.otherColumns()
 	room := func(listWidth, drop int) int {
-		return others.Spare(listWidth-borderColumns, drop) - gutter - foldMarkWidth
+		return others.SpareWidth(listWidth-borderColumns, drop) - gutter - foldMarkWidth
 	}
 	width := min(room(s.area.W, 2), maxNameWidth)
 	if room(s.area.W-leastDetailWidth, 2) >= usualNameWidth {
 		width = min(max(room(s.area.W*11/20, 2), usualNameWidth), maxNameWidth)
 	}
-	return ui.NewNames("job", s.snapshot.JobNames, width, room(s.area.W, 0))
+	return ui.NewNameColumn("job", s.snapshot.JobNames, width, room(s.area.W, 0))
 }
 
-// columns returns all columns. The name column keeps least cells, unless every name is shorter.
-func (s *Screen) columns(names ui.Names, least int) ui.Table {
+// columns returns all columns. least is the name column's minimum width, unless every name is shorter.
+func (s *Screen) columns(names ui.NameColumn, least int) ui.Table {
 	columns := s.otherColumns()
-	columns[nameColumn] = ui.Column{Min: gutter + min(s.nameWidth, max(least, names.Least(0))), Max: gutter + min(s.nameWidth, maxNameWidth+foldMarkWidth)}
-	if names.BySettings() {
+	columns[nameColumn] = ui.Column{Min: gutter + min(s.nameWidth, max(least, names.MinWidth(0))), Max: gutter + min(s.nameWidth, maxNameWidth+foldMarkWidth)}
+	if names.ShowsSettings() {
 		columns[nameColumn] = ui.Column{Title: strings.Repeat(" ", gutter) + names.Title, Min: gutter + names.Width + foldMarkWidth}
 		columns[sparklineColumn].Title = s.snapshot.Jobs.Latency.String()
 		columns[figureColumn].Title = report.MetricTitle(s.snapshot.Jobs.By)
@@ -71,7 +71,7 @@ func (s *Screen) columns(names ui.Names, least int) ui.Table {
 }
 
 // leastListWidth is the width at which the list shows every column, and names of a usual length in full.
-func (s *Screen) leastListWidth(names ui.Names) int {
+func (s *Screen) leastListWidth(names ui.NameColumn) int {
 	width := borderColumns - ui.ColumnGap
 	for _, column := range s.columns(names, usualNameWidth+foldMarkWidth) {
 		width += column.Min + ui.ColumnGap
@@ -83,12 +83,12 @@ func (s *Screen) leastListWidth(names ui.Names) int {
 type rowPainter struct {
 	results *report.JobResults
 	status  *report.Status
-	names   ui.Names
+	names   ui.NameColumn
 	columns ui.Table
 	scale   chart.Scale
 }
 
-func (s *Screen) newRowPainter(names ui.Names, width int) rowPainter {
+func (s *Screen) newRowPainter(names ui.NameColumn, width int) rowPainter {
 	results, status := s.snapshot.Jobs, s.snapshot.Run.Status
 	var scale chart.Scale
 	scale.Include(results.Low, results.High)
@@ -96,7 +96,7 @@ func (s *Screen) newRowPainter(names ui.Names, width int) rowPainter {
 		scale.Include(report.ByArrival(job.Live().Sparkline, results.Latency)...)
 	}
 	columns := s.columns(names, minNameWidth)
-	if names.BySettings() {
+	if names.ShowsSettings() {
 		columns[sparklineColumn].Min = narrowSparkline
 	}
 	return rowPainter{results: results, status: status, names: names, columns: columns.Fit(width), scale: scale.AtLeastDouble()}
@@ -125,8 +125,8 @@ func (p rowPainter) line(r row, marked, unfolded bool) string {
 	if p.status.Stale != "" && unfinished(job) {
 		state = report.Badge{Glyph: "?", Word: state.Word + staleMark, Tone: report.Faint}
 	}
-	name := ui.Mark(marked) + ui.Glyph(state) + " " + p.name(job, len(configs) > 1, unfolded)
-	cells := []string{name, ui.Words(state), report.JobTrials(job)}
+	name := ui.Mark(marked) + ui.BadgeGlyph(state) + " " + p.name(job, len(configs) > 1, unfolded)
+	cells := []string{name, ui.BadgeText(state), report.JobTrials(job)}
 	if note, ok := report.NoteForSparkline(job, p.status.Now); ok {
 		return p.columns.Row(append(cells, ui.Badge(note))...)
 	}
@@ -134,10 +134,10 @@ func (p rowPainter) line(r row, marked, unfolded bool) string {
 	var picture string
 	switch {
 	case report.SearchOf(job) != nil:
-		picture = p.searchStrip(job)
+		picture = p.searchRange(job)
 		figure = p.results.SearchAnswer(job)
 	case len(configs) == 0 && len(job.Points) == 0:
-		// It has measured nothing, and nothing is due.
+		// The job has no loads to measure, so there is nothing to draw.
 	case len(configs) == 1:
 		picture = p.configSparkline(job, configs[0])
 	default:
@@ -174,16 +174,16 @@ func (p rowPainter) configSparkline(job *model.JobTrack, config *rank.Row) strin
 	if report.Fault(config) != "" {
 		style = &ui.Bad
 	}
-	values := byArrival(job, config.Config, p.results.Latency)
-	return ui.Sparkline(values, leftOut(config.Config, p.results.Latency, len(values)), p.columns[sparklineColumn].Width, p.scale, style)
+	values := latenciesByArrival(job, config.Config, p.results.Latency)
+	return ui.Sparkline(values, outsideWindow(config.Config, p.results.Latency, len(values)), p.columns[sparklineColumn].Width, p.scale, style)
 }
 
-// searchStrip draws a search's range of loads: a solid line up to the highest load that passed, a mark for each load
+// searchRange draws a search's range of loads: a solid line up to the highest load that passed, a mark for each load
 // tried, and dots where the answer may still lie.
-func (p rowPainter) searchStrip(job *model.JobTrack) string {
+func (p rowPainter) searchRange(job *model.JobTrack) string {
 	width := p.columns[sparklineColumn].Width
 	search := report.SearchOf(job)
-	scale := chart.Between(search.Low, search.High).Fitted()
+	scale := chart.Between(search.Low, search.High).LogIfWide()
 	cells := slices.Repeat([]string{ui.Faint.Render("·")}, width)
 	fill := func(from, to int, glyph string) {
 		for i := from; i < to; i++ {
@@ -192,15 +192,15 @@ func (p rowPainter) searchStrip(job *model.JobTrack) string {
 	}
 	if state := p.results.SearchState(job); state != nil {
 		if state.Miss != nil {
-			fill(scale.Step(state.Miss.Load, width), width, " ")
+			fill(scale.NearestIndex(state.Miss.Load, width), width, " ")
 		}
 		answer := -1
 		if state.Answer != nil {
-			answer = scale.Step(state.Answer.Load, width)
+			answer = scale.NearestIndex(state.Answer.Load, width)
 			fill(0, answer, ui.Good.Render("─"))
 		}
 		for _, probe := range state.Probes {
-			at := scale.Step(probe.Load, width)
+			at := scale.NearestIndex(probe.Load, width)
 			if probe.Pass {
 				cells[at] = ui.Good.Render("✓")
 			} else {
@@ -209,7 +209,7 @@ func (p rowPainter) searchStrip(job *model.JobTrack) string {
 		}
 	}
 	if progress := job.Live(); progress != nil && progress.Probe != 0 {
-		cells[scale.Step(progress.Probe, width)] = ui.Accent.Render("●")
+		cells[scale.NearestIndex(progress.Probe, width)] = ui.Accent.Render("●")
 	}
 	return strings.Join(cells, "")
 }

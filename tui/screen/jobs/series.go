@@ -10,26 +10,26 @@ import (
 )
 
 const (
-	pointsPerTrial = model.SparklinePoints
-	// maxDueTrials bounds the gap that is left for trials still to come.
+	valuesPerTrial = model.SparklinePoints
+	// maxDueTrials is the most trials for which a chart reserves room before they have run.
 	maxDueTrials = 100
 )
 
-// byArrival returns a config's latencies in the order of the requests' arrival, pointsPerTrial values for each trial.
+// latenciesByArrival returns a config's latencies in the order of the requests' arrival, valuesPerTrial values for each trial.
 // The rest of a running trial, and the trials still to come, are NaN.
-func byArrival(job *model.JobTrack, c *model.Config, latency model.Latency) (values []float64) {
+func latenciesByArrival(job *model.JobTrack, c *model.Config, latency model.Latency) (values []float64) {
 	for i := range c.Trials {
-		values = append(values, chart.Resample(report.TrialByArrival(&c.Trials[i], latency), pointsPerTrial)...)
+		values = append(values, chart.Resample(report.TrialByArrival(&c.Trials[i], latency), valuesPerTrial)...)
 	}
 	trials := len(c.Trials)
 	if progress := runningTrial(job, c); progress != nil {
-		values = append(values, chart.Resample(report.ByArrival(progress.Sparkline, latency), pointsDone(progress))...)
+		values = append(values, chart.Resample(report.ByArrival(progress.Sparkline, latency), valuesDone(progress))...)
 		trials++
 	}
 	if c.Search == nil && job.State() != model.Succeeded {
 		trials = max(trials, min(job.Count(c.Key).Min, maxDueTrials))
 	}
-	for len(values) < trials*pointsPerTrial {
+	for len(values) < trials*valuesPerTrial {
 		values = append(values, math.NaN())
 	}
 	return values
@@ -44,17 +44,17 @@ func runningTrial(job *model.JobTrack, c *model.Config) *model.Progress {
 	return progress
 }
 
-// pointsDone is how many of its pointsPerTrial values a running trial has so far.
-func pointsDone(progress *model.Progress) int {
-	return min(int(math.Ceil(progress.Done*pointsPerTrial)), pointsPerTrial)
+// valuesDone is how many of its valuesPerTrial values a running trial has so far.
+func valuesDone(progress *model.Progress) int {
+	return min(int(math.Ceil(progress.Done*valuesPerTrial)), valuesPerTrial)
 }
 
-// leftOut returns, for each of the length values from byArrival, how much of it lies outside the steady window (in
-// ramp-up or drain), from 0 to 1.
-func leftOut(c *model.Config, latency model.Latency, length int) []float64 {
+// outsideWindow returns, for each value from latenciesByArrival, the fraction of it that lies outside the steady window.
+// length is the number of those values.
+func outsideWindow(c *model.Config, latency model.Latency, length int) []float64 {
 	values := make([]float64, length)
 	for i := range c.Trials {
-		copy(values[i*pointsPerTrial:], chart.Resample(report.LeftOut(c.Trials[i].Sparkline, latency), pointsPerTrial))
+		copy(values[i*valuesPerTrial:], chart.Resample(report.LeftOut(c.Trials[i].Sparkline, latency), valuesPerTrial))
 	}
 	return values
 }
@@ -65,10 +65,10 @@ func loadSteps(job *model.JobTrack, rows []*rank.Row, results *report.JobResults
 	for _, row := range rows {
 		step := []float64{row.Pooled(results.Plotted).Or(math.NaN())}
 		if len(row.Config.Trials) == 0 {
-			step = byArrival(job, row.Config, results.Latency)
-			step = step[:min(len(step), pointsPerTrial)]
+			step = latenciesByArrival(job, row.Config, results.Latency)
+			step = step[:min(len(step), valuesPerTrial)]
 		}
-		values = append(values, chart.Resample(step, pointsPerTrial)...)
+		values = append(values, chart.Resample(step, valuesPerTrial)...)
 	}
 	return values
 }

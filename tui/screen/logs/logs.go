@@ -28,7 +28,7 @@ type Screen struct {
 	pattern  string
 	match    model.Optional[int64] // the offset of the current match
 	centring bool                  // the match is to be centred once the lines around it have been read
-	search   *search               // while one is going on
+	search   *search               // nil unless a search is running
 }
 
 type (
@@ -37,7 +37,7 @@ type (
 	findNext   struct{ backward bool }
 )
 
-// New takes over a pane.
+// New returns a screen that shows the pane's log. The caller must not use the pane afterwards.
 func New(pane *logpane.Pane) *Screen { return &Screen{pane: pane} }
 
 func (s *Screen) Update(msg tea.Msg) []ui.Action {
@@ -50,7 +50,7 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 		s.area = msg.Area
 		s.pane.SetArea(msg.Area)
 	case ui.Move:
-		s.forgetMatch() // a search goes on from the lines in view
+		s.forgetMatch() // so that the next search starts from the lines in view
 		if msg.Wheel {
 			return s.pane.Scroll(linesPerNotch * msg.Rows)
 		}
@@ -59,7 +59,7 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 		s.shift = max(s.shift+msg.columns, 0)
 	case escape:
 		if s.search == nil {
-			return ui.Do(action.CloseLog{})
+			return ui.Actions(action.CloseLog{})
 		}
 		s.search = nil
 	case ui.Entered:
@@ -106,16 +106,16 @@ func (s *Screen) Draw(f *ui.Frame) {
 	title := ui.Join(ui.FitName(job.Name, job.Params, max(s.area.W-ui.Width(about)-positionWidth, s.area.W/3)), about)
 	position := s.pane.Position()
 	if s.search != nil {
-		position = ui.Warning.Render("searching, at " + s.pane.Share(s.search.At))
+		position = ui.Warning.Render("searching, at " + s.pane.FormatOffset(s.search.At))
 	}
 	room := f.Pane(s.area, title, position, true)
 	lines, whyBlank := s.pane.Visible()
 	if len(lines) == 0 {
-		f.Explain(room, whyBlank)
+		f.Placeholder(room, whyBlank)
 		return
 	}
 	excerpt := s.pane.Excerpt()
-	matchLine := excerpt.Start(excerpt.Index(s.match.Value))
+	matchLine := excerpt.OffsetOf(excerpt.LineAt(s.match.Value))
 	for i, line := range lines {
 		text := ansi.TruncateLeft(s.highlight(line.Text), s.shift, "")
 		f.Item(room.Row(i), text, s.match.Known && line.At == matchLine, nil)

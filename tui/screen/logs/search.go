@@ -10,13 +10,13 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// A search goes to one end of the log, and then once more from the other end.
+// A search scans the log to one end, and then wraps around and scans once more from the other end.
 type search struct {
 	logfile.Search
 	wrapped bool
 }
 
-// searchStepped is the result of one step of a search.
+// searchStepped is the result of scanning one piece of the log.
 type searchStepped struct {
 	from *search
 	next search
@@ -33,11 +33,11 @@ func (s *Screen) find(backward bool) []ui.Action {
 	excerpt := s.pane.Excerpt()
 	from := s.pane.EndOfView()
 	if s.match.Known {
-		line := excerpt.Index(s.match.Value)
+		line := excerpt.LineAt(s.match.Value)
 		if !backward {
 			line++
 		}
-		from = excerpt.Start(line)
+		from = excerpt.OffsetOf(line)
 	}
 	return s.step(search{Search: logfile.Search{Path: excerpt.Path, Text: s.pattern, Backward: backward, At: from}})
 }
@@ -45,7 +45,7 @@ func (s *Screen) find(backward bool) []ui.Action {
 // step searches the next piece of the log in the background.
 func (s *Screen) step(from search) []ui.Action {
 	s.search = &from
-	return ui.Do(ui.Background{Work: func() tea.Msg {
+	return ui.Actions(ui.Background{Work: func() tea.Msg {
 		next, err := from.Step()
 		return searchStepped{from: &from, next: search{next, from.wrapped}, err: err}
 	}})
@@ -53,20 +53,20 @@ func (s *Screen) step(from search) []ui.Action {
 
 // continueSearch takes the result of a step: it shows a match, takes another step, wraps around, or gives up.
 func (s *Screen) continueSearch(result searchStepped) []ui.Action {
-	if result.from != s.search { // it was stopped, or another has begun
+	if result.from != s.search { // this search was cancelled, or a newer one has begun
 		return nil
 	}
 	s.search = nil
 	next := result.next
 	switch {
 	case result.err != nil:
-		return ui.Do(ui.Error("Cannot search the log", result.err))
+		return ui.Actions(ui.Error("Cannot search the log", result.err))
 	case next.Found:
 		return s.jumpTo(next)
 	case !next.Done:
 		return s.step(next)
 	case next.wrapped:
-		return ui.Do(ui.Notice{Text: ui.Caution(fmt.Sprintf("%q is not in this log", next.Text))})
+		return ui.Actions(ui.Notice{Text: ui.Caution(fmt.Sprintf("%q is not in this log", next.Text))})
 	}
 	again := logfile.Search{Path: next.Path, Text: next.Text, Backward: next.Backward}
 	if again.Backward {
@@ -78,7 +78,7 @@ func (s *Screen) continueSearch(result searchStepped) []ui.Action {
 func (s *Screen) jumpTo(found search) []ui.Action {
 	s.match = model.Known(found.At)
 	s.centring = true
-	s.pane.Place(found.At)
+	s.pane.ScrollTo(found.At)
 	actions := s.pane.Read()
 	if found.wrapped {
 		actions = append(actions, ui.Notice{Text: ui.Caution("went on from the other end")})
@@ -93,8 +93,8 @@ func (s *Screen) centreMatch() {
 		return
 	}
 	s.centring = false
-	line := excerpt.Index(s.match.Value)
-	s.pane.Place(excerpt.Start(max(line-s.pane.Height()/2, 0)))
+	line := excerpt.LineAt(s.match.Value)
+	s.pane.ScrollTo(excerpt.OffsetOf(max(line-s.pane.Height()/2, 0)))
 	s.shift = 0
 	column := s.patternIn(excerpt.Lines[line].Text)
 	if column+len(s.pattern) > s.area.Inside().W {

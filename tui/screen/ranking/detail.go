@@ -13,20 +13,20 @@ import (
 )
 
 const (
-	// twoPaneWidth is the width from which the trials and the distribution stand beside the text, and not below it.
+	// twoPaneWidth is the least width at which the trials and the distribution are drawn beside the text, instead of below it.
 	twoPaneWidth = 120
 	// fullDistributionHeight is the height that holds every latency's percentiles as well as a histogram.
 	fullDistributionHeight = 13
 	minDistributionHeight  = 7
 )
 
-// A detail explains one row.
+// A detail is the view of one config of the ranking: the reasons for its verdict, its trials and its latency distribution.
 type detail struct {
 	table   *report.Table
 	row     *rank.Row
-	plotted model.Metric
-	samples samples
-	short   report.ShortNames
+	plotted model.Metric      // the latency that the charts show
+	samples samples           // for the histogram; they may still be those of the previously selected config
+	short   report.ShortNames // abbreviates long config names within a text
 }
 
 func (s *Screen) detail() detail {
@@ -39,21 +39,21 @@ func (s *Screen) detail() detail {
 func (s *Screen) scrollDetail(by int) {
 	d := s.detail()
 	panes := d.layout(s.area)
-	s.scroll = ui.ClampScroll(s.scroll+by, len(d.text(panes)), panes.words.Inside().H)
+	s.scroll = ui.ClampScroll(s.scroll+by, len(d.text(panes)), panes.text.Inside().H)
 }
 
 // detailPanes are empty where there is no room for them.
-type detailPanes struct{ words, trials, distribution ui.Rect }
+type detailPanes struct{ text, trials, distribution ui.Rect }
 
 func (d detail) layout(r ui.Rect) (panes detailPanes) {
 	if r.W < twoPaneWidth {
-		return detailPanes{words: r}
+		return detailPanes{text: r}
 	}
-	words, figures := r.CutLeft(r.W / 2)
-	panes.words = words
+	left, figures := r.CutLeft(r.W / 2)
+	panes.text = left
 	panes.trials, panes.distribution = figures.CutTop(min(d.trialRows()+2, max(figures.H/2, figures.H-9)))
 	if panes.distribution.H < minDistributionHeight {
-		return detailPanes{words: words, trials: figures}
+		return detailPanes{text: left, trials: figures}
 	}
 	return panes
 }
@@ -61,7 +61,7 @@ func (d detail) layout(r ui.Rect) (panes detailPanes) {
 func (d detail) draw(f *ui.Frame, r ui.Rect, scroll int, focused bool) {
 	panes := d.layout(r)
 	verdict := report.VerdictBadge(d.row).With(string(d.row.Verdict))
-	room := f.Pane(panes.words, ui.FitName(d.row.Config.Name, d.row.Config.Params, panes.words.W-20), ui.Badge(verdict), focused)
+	room := f.Pane(panes.text, ui.FitName(d.row.Config.Name, d.row.Config.Params, panes.text.W-20), ui.Badge(verdict), focused)
 	f.Scrolled(room, d.text(panes), scroll)
 	if room := f.Pane(panes.trials, "trials", "", false); room.H > 0 {
 		f.Text(room, d.trials(room.W)...)
@@ -73,10 +73,10 @@ func (d detail) draw(f *ui.Frame, r ui.Rect, scroll int, focused bool) {
 
 // text returns the lines of the text pane. Only that pane scrolls, so it also gets the tables that do not fit their own panes.
 func (d detail) text(panes detailPanes) []string {
-	width := panes.words.Inside().W
+	width := panes.text.Inside().W
 	lines := ui.Wrap(d.short.In(d.row.Sentence()), width, ui.Bold)
 	lines = append(lines, ui.WrapBadges(d.short.InBadges(report.Evidence(d.row, d.table.By)), width)...)
-	lines = append(lines, d.slices(width)...)
+	lines = append(lines, d.breakdownTables(width)...)
 	if d.trialRows() > panes.trials.Inside().H {
 		lines = append(lines, "")
 		lines = append(lines, d.trials(width)...)
@@ -123,11 +123,11 @@ func (d detail) trials(width int) []string {
 		scale.Include(report.ByArrival(trials[i].Sparkline, latency)...)
 	}
 	metrics := append([]model.Metric{d.table.By}, d.table.Metrics...)
-	columns := ui.Table{{Title: "trial", Min: 6}, {Title: "requests", Min: 8, Right: true}, {Title: "failed", Min: 6, Right: true, Drop: 2}}
+	columns := ui.Table{{Title: "trial", Min: 6}, {Title: "requests", Min: 8, Right: true}, {Title: "failed", Min: 6, Right: true, DropPriority: 2}}
 	for i, m := range metrics {
 		columns = append(columns, ui.MetricColumn(m, 5*i))
 	}
-	sparklines := ui.Column{Title: latency.String() + " by arrival", Drop: 4}
+	sparklines := ui.Column{Title: latency.String() + " by arrival", DropPriority: 4}
 	if !scale.Empty() {
 		sparklines.Min = model.SparklinePoints
 	}
@@ -136,7 +136,7 @@ func (d detail) trials(width int) []string {
 	lines := []string{columns.Header()}
 	for i := range trials {
 		trial := &trials[i]
-		cells := []string{fmt.Sprint(trial.Number), count(trial.Completed), count(trial.Failed)}
+		cells := []string{fmt.Sprint(trial.Number), formatCount(trial.Completed), formatCount(trial.Failed)}
 		if trial.Invalid != "" {
 			cells = append(cells, ui.Badge(report.Badge{Glyph: "✗", Word: report.Join(trial.Invalid, trial.FirstError), Tone: report.Bad}))
 			lines = append(lines, columns.Row(cells...))
@@ -160,14 +160,14 @@ func (d detail) trials(width int) []string {
 	return lines
 }
 
-func count(n model.Optional[int]) string {
+func formatCount(n model.Optional[int]) string {
 	if !n.Known {
 		return ui.OrDash("")
 	}
 	return fmt.Sprint(n.Value)
 }
 
-// statDropOrder keeps the mean and the highest percentile, and drops the others from the top down.
+// statDropOrder makes a narrow table drop p95 first, then p90, then p50. The mean and the highest percentile always stay.
 var statDropOrder = map[model.Stat]int{model.P50: 1, model.P90: 2, model.P95: 3}
 
 // percentiles is a table of the pooled latencies. It is empty if there are none.
@@ -177,7 +177,7 @@ func (d detail) percentiles(latencies []model.Latency, width int) (lines []strin
 		columns[0].Max = max(columns[0].Max, len(latency.String()))
 	}
 	for _, stat := range model.Stats {
-		columns = append(columns, ui.Column{Title: stat.String(), Min: 8, Right: true, Drop: statDropOrder[stat]})
+		columns = append(columns, ui.Column{Title: stat.String(), Min: 8, Right: true, DropPriority: statDropOrder[stat]})
 	}
 	columns = columns.Fit(width)
 	for _, latency := range latencies {

@@ -15,7 +15,7 @@ type layout struct {
 
 func (s *Screen) layout() (l layout) {
 	l.list = s.area
-	if len(s.snapshot.Unmet) > 0 && !s.snapshot.Run.Live() {
+	if len(s.snapshot.UnmetWorkloads) > 0 && !s.snapshot.Run.Live() {
 		l.list, l.unmet = l.list.CutBottom(1)
 	}
 	if len(s.lines) > 0 {
@@ -40,13 +40,13 @@ func (s *Screen) Draw(f *ui.Frame) {
 	if row != nil {
 		group = display.Printable(row.Group.Title())
 	}
-	if coverage := s.snapshot.Results.Coverage; coverage != nil {
+	if coverage := s.snapshot.Results.Coverage; coverage != nil { // a tuned run: say how much of the matrix was tried
 		group = ui.Join(report.BestOf(*coverage), group)
 	}
 	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(ui.Join(report.Direction(by), group)))
 	room := f.Pane(l.list, ui.Join("by "+by.String(), s.filter.Label()), note, true)
 	if row == nil {
-		f.Explain(room, s.whyEmpty())
+		f.Placeholder(room, s.whyEmpty())
 		return
 	}
 	table := ranktable.NewLayout(s.snapshot.Analysis, s.lines, room.W)
@@ -57,7 +57,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 
 func (s *Screen) unmetLine() string {
 	line := "no config meets the limits"
-	if workloads := s.snapshot.Unmet; len(workloads) > 0 && workloads[0] != "" {
+	if workloads := s.snapshot.UnmetWorkloads; len(workloads) > 0 && workloads[0] != "" {
 		line += " for " + report.SomeOf(workloads, 2)
 	}
 	return ui.Problem(line)

@@ -15,7 +15,8 @@ import (
 	"sweeptui/tui/ui/ranktable"
 )
 
-// Screen is the ranking.
+// Screen is the ranking. Configs rank within groups (one workload and, for a latency, one load), and with several groups each has
+// a heading line. Below the list is the detail of the selected config.
 type Screen struct {
 	snapshot *source.Snapshot
 	area     ui.Rect
@@ -23,7 +24,7 @@ type Screen struct {
 	filter ui.Filter
 	lines  []ranktable.Line
 	cursor ui.Cursor
-	chosen string // a config's name; until the user chooses one, the cursor stays on the leader
+	chosen string // a config's name; until the user chooses one, the cursor stays on the best config
 
 	zoomed bool // the detail takes the whole screen
 	scroll int  // of the zoomed detail
@@ -76,7 +77,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		s.list()
 		return s.handle(zoom{in: true})
 	case moreTrials:
-		return ui.Do(s.confirmMoreTrials())
+		return ui.Actions(s.confirmMoreTrials())
 	case samples:
 		s.samples = msg
 		s.readingSamples = false
@@ -90,8 +91,8 @@ func (s *Screen) show(snapshot *source.Snapshot) {
 	if before != nil && before.Analysis == snapshot.Analysis {
 		return
 	}
-	if before != nil && !before.Answers(snapshot.Ranking.Options) {
-		s.chosen = "" // after a change of query, the cursor goes to the new leader
+	if before != nil && !before.MadeFor(snapshot.Ranking.Options) {
+		s.chosen = "" // the user changed the metric, filter or limits, so select the new best config
 	}
 	s.list()
 }
@@ -106,7 +107,7 @@ func (s *Screen) list() {
 	s.skipHeading(1)
 }
 
-// selected is nil if there is no row.
+// selected returns the row under the cursor. It is nil on a heading, or if the list is empty.
 func (s *Screen) selected() *rank.Row {
 	if s.cursor.At >= len(s.lines) {
 		return nil
@@ -134,7 +135,7 @@ func (s *Screen) move(by int) {
 	}
 }
 
-// nextGroup moves to the leader of the next group, or of the first.
+// nextGroup moves to the best config of the next group, and wraps around after the last group.
 func (s *Screen) nextGroup() {
 	distance := slices.IndexFunc(s.lines[s.cursor.At:], func(line ranktable.Line) bool { return line.Row == nil })
 	if distance < 0 {
@@ -146,7 +147,7 @@ func (s *Screen) nextGroup() {
 }
 
 func (s *Screen) confirmMoreTrials() ui.Action {
-	request := source.Request{Command: source.AddTrials, Configs: s.snapshot.Unsure}
+	request := source.Request{Command: source.AddTrials, Configs: s.snapshot.UnsureConfigs}
 	var names []string
 	for _, c := range request.Configs {
 		names = append(names, c.Name)
@@ -174,7 +175,7 @@ func (s *Screen) Keys() (keys []ui.Key) {
 	if run := s.snapshot.Run; run != nil {
 		keys = append(keys, ui.NewKey("t", "measure the unsure configs and their leader on a fresh server start; it asks first", moreTrials{}).WithHint("more trials").
 			Off(run.Refusal(source.AddTrials)).
-			OffIf(len(s.snapshot.Unsure) == 0, "no verdict is open"))
+			OffIf(len(s.snapshot.UnsureConfigs) == 0, "no verdict is open"))
 	}
 	return append(keys, action.CopyKey(row))
 }

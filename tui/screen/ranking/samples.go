@@ -26,7 +26,7 @@ type samplesKey struct {
 	latency model.Latency
 }
 
-// fetchSamples reads the selected config's samples, unless they are at hand.
+// fetchSamples reads the selected config's samples in the background, unless they have been read already.
 func (s *Screen) fetchSamples() []ui.Action {
 	row := s.selected()
 	if row == nil || s.readingSamples {
@@ -37,7 +37,7 @@ func (s *Screen) fetchSamples() []ui.Action {
 		return nil
 	}
 	s.readingSamples = true
-	return ui.Do(ui.Background{Work: func() tea.Msg { return readSamples(row.Config, key) }})
+	return ui.Actions(ui.Background{Work: func() tea.Msg { return readSamples(row.Config, key) }})
 }
 
 func readSamples(c *model.Config, key samplesKey) samples {

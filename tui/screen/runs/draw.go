@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	gutter        = 3 // for the mark and the glyph before a name
+	gutter        = 3 // cells before a name, for the selection mark and the state's glyph
 	progressWidth = 10
 	simulatedTag  = " simulated"
 
@@ -25,7 +25,7 @@ const (
 type layout struct {
 	title, pane, problem ui.Rect
 	header, rows         ui.Rect
-	leader               ui.Rect // for the selected run's winner, if that column does not fit
+	bestLine             ui.Rect // a line for the selected run's best config, if the "best" column does not fit
 	columns              ui.Table
 }
 
@@ -38,9 +38,9 @@ func (s *Screen) layout() (l layout) {
 	columns := s.columns()
 	l.columns = columns.Fit(l.rows.W)
 	if best := len(columns) - 1; l.columns[best].Width == 0 {
-		columns[best] = ui.Column{} // which leaves room for columns that were dropped before it
+		columns[best] = ui.Column{} // without this wide column, narrower ones that were dropped first may fit again
 		l.columns = columns.Fit(l.rows.W)
-		l.rows, l.leader = l.rows.CutBottom(1)
+		l.rows, l.bestLine = l.rows.CutBottom(1)
 	}
 	return l
 }
@@ -51,7 +51,7 @@ func (s *Screen) columns() ui.Table {
 	startedWidth := len("started")
 	for _, run := range s.rows {
 		nameWidth = max(nameWidth, gutter+len(run.Name)+len(tag(run)))
-		bestWidth = max(bestWidth, len(run.Leader)+ui.ColumnGap+len(run.LeaderFigure))
+		bestWidth = max(bestWidth, len(run.BestConfig)+ui.ColumnGap+len(run.BestFigure))
 		if run.Status != nil {
 			startedWidth = max(startedWidth, len(report.Clock(run.Created, run.Status.Now)))
 		}
@@ -59,12 +59,12 @@ func (s *Screen) columns() ui.Table {
 	return ui.Table{
 		{Title: "   run", Min: min(max(nameWidth, 6), 34), Max: min(nameWidth, 60)},
 		{Title: "state", Min: 9},
-		{Title: "started", Min: startedWidth, Drop: 2},
+		{Title: "started", Min: startedWidth, DropPriority: 2},
 		{Title: "trials", Min: 7, Right: true},
-		{Min: progressWidth, Drop: 6},
-		{Title: "failed", Min: 6, Right: true, Drop: 1},
-		{Title: "GPU-hours", Min: 9, Right: true, Drop: 5},
-		{Title: "best", Min: min(bestWidth, 70), Max: bestWidth, Drop: 3},
+		{Min: progressWidth, DropPriority: 6},
+		{Title: "failed", Min: 6, Right: true, DropPriority: 1},
+		{Title: "GPU-hours", Min: 9, Right: true, DropPriority: 5},
+		{Title: "best", Min: min(bestWidth, 70), Max: bestWidth, DropPriority: 3},
 	}
 }
 
@@ -76,14 +76,14 @@ func (s *Screen) Draw(f *ui.Frame) {
 	}
 	title := ui.Join("Runs", s.filter.Label())
 	if len(s.rows) == 0 {
-		f.Explain(f.Pane(l.pane, title, "", true), s.whyEmpty())
+		f.Placeholder(f.Pane(l.pane, title, "", true), s.whyEmpty())
 		return
 	}
 	f.Pane(l.pane, title, ui.Faint.Render(display.Plural(len(s.rows), "run")), true)
 	f.Text(l.header, l.columns.Header())
 	f.List(l.rows, s.cursor, len(s.rows), func(i int) string { return s.line(l.columns, s.rows[i]) })
-	if best := leader(s.selected(), l.leader.W-len("best: ")); best != "" {
-		f.Text(l.leader, ui.Faint.Render("best: ")+best)
+	if best := bestConfig(s.selected(), l.bestLine.W-len("best: ")); best != "" {
+		f.Text(l.bestLine, ui.Faint.Render("best: ")+best)
 	}
 }
 
@@ -97,8 +97,8 @@ func (s *Screen) whyEmpty() string {
 	return "No run matches. Press esc to clear the filter."
 }
 
-// minLeaderWidth is the shortest that the best config's name is cut to.
-const minLeaderWidth = 16
+// minBestNameWidth is the shortest that the best config's name is cut to.
+const minBestNameWidth = 16
 
 func tag(run source.RunSummary) string {
 	if run.Simulated {
@@ -107,15 +107,15 @@ func tag(run source.RunSummary) string {
 	return ""
 }
 
-// leader writes a run's best config and its figure. To fit width, it cuts the name and never the figure.
-func leader(run source.RunSummary, width int) string {
+// bestConfig writes a run's best config and its figure. To fit width, it cuts the name and never the figure.
+func bestConfig(run source.RunSummary, width int) string {
 	switch {
-	case run.LeaderFigure == "":
+	case run.BestFigure == "":
 		return ""
-	case run.Leader == "":
-		return ui.Faint.Render(run.LeaderFigure)
+	case run.BestConfig == "":
+		return ui.Faint.Render(run.BestFigure)
 	}
-	return ui.Shorten(run.Leader, max(width-ui.Width(run.LeaderFigure)-2, minLeaderWidth)) + "  " + ui.Faint.Render(run.LeaderFigure)
+	return ui.Shorten(run.BestConfig, max(width-ui.Width(run.BestFigure)-2, minBestNameWidth)) + "  " + ui.Faint.Render(run.BestFigure)
 }
 
 func (s *Screen) line(columns ui.Table, run source.RunSummary) string {
@@ -124,7 +124,7 @@ func (s *Screen) line(columns ui.Table, run source.RunSummary) string {
 	name := ui.Fit(ui.Shorten(run.Name, nameWidth), nameWidth) + ui.Special.Render(tag(run))
 	if run.Err != nil {
 		problem := report.Badge{Glyph: "!", Word: run.Err.Error(), Tone: report.Bad}
-		return columns.Row(mark+ui.Glyph(problem)+" "+name, ui.Words(problem))
+		return columns.Row(mark+ui.BadgeGlyph(problem)+" "+name, ui.BadgeText(problem))
 	}
 	if run.Unread() {
 		return columns.Row(mark+"  "+name, ui.Faint.Render("reading…"))
@@ -139,13 +139,13 @@ func (s *Screen) line(columns ui.Table, run source.RunSummary) string {
 		gpuHours = report.GPUHours(status.GPUSeconds)
 	}
 	return columns.Row(
-		mark+ui.Glyph(state)+" "+name,
-		ui.Words(state),
+		mark+ui.BadgeGlyph(state)+" "+name,
+		ui.BadgeText(state),
 		report.Clock(run.Created, status.Now),
 		fmt.Sprintf("%d/%d", status.TrialsDone, status.TrialsPlanned),
 		ui.ProgressBar(status.TrialsDone, status.TrialsPlanned, progressWidth, ui.StyleOf(state.Tone).Colour()),
 		failed,
 		gpuHours,
-		leader(run, columns[len(columns)-1].Width),
+		bestConfig(run, columns[len(columns)-1].Width),
 	)
 }

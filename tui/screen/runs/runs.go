@@ -12,7 +12,7 @@ import (
 	"sweeptui/tui/ui"
 )
 
-const pollPause = 2 * time.Second
+const pollInterval = 2 * time.Second
 
 // Screen is the list of runs.
 type Screen struct {
@@ -26,7 +26,7 @@ type Screen struct {
 	all    []source.RunSummary
 	rows   []source.RunSummary // those that the filter lets through
 	filter ui.Filter
-	marked []string // locations
+	marked []string // the locations of the runs that the user has marked, to open or compare together
 	cursor ui.Cursor
 }
 
@@ -39,7 +39,7 @@ type (
 	toggleMark  struct{}
 	open        struct{}
 	compare     struct{}
-	follow      struct{}
+	openHistory struct{}
 )
 
 // New returns the list of a catalog's runs.
@@ -83,13 +83,13 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		s.toggleMark()
 	case open:
 		s.covered = true
-		return ui.Do(s.openAction())
+		return ui.Actions(s.openAction())
 	case compare:
 		s.covered = true
-		return ui.Do(s.compareAction())
-	case follow:
+		return ui.Actions(s.compareAction())
+	case openHistory:
 		s.covered = true
-		return ui.Do(action.FollowRuns{Locations: s.toFollow()})
+		return ui.Actions(action.OpenHistory{Locations: s.historyRuns()})
 	}
 	return nil
 }
@@ -99,9 +99,9 @@ func (s *Screen) scan() []ui.Action {
 		return nil
 	}
 	catalog := s.catalog
-	all := !slices.ContainsFunc(s.all, source.RunSummary.Live) // while a run is live, ended runs are not read again
-	return ui.Do(ui.Background{Work: func() tea.Msg {
-		runs, err := catalog.Scan(all)
+	rereadEnded := !slices.ContainsFunc(s.all, source.RunSummary.Live) // while a run is live, ended runs are not read again
+	return ui.Actions(ui.Background{Work: func() tea.Msg {
+		runs, err := catalog.Scan(rereadEnded)
 		return scanned{runs, err}
 	}})
 }
@@ -113,12 +113,12 @@ func (s *Screen) show(result scanned) []ui.Action {
 	s.listed = true
 	s.list()
 	s.cursor.At = max(indexOf(s.rows, selected), 0)
-	again := s.poller.End()
+	again := s.poller.End() // another scan was asked for during this one
 	switch {
 	case again || slices.ContainsFunc(s.all, source.RunSummary.Unread):
 		return s.scan()
 	case slices.ContainsFunc(s.all, source.RunSummary.Live):
-		return s.poller.Wait(pollPause)
+		return s.poller.Wait(pollInterval)
 	}
 	return nil
 }
@@ -173,9 +173,9 @@ func (s *Screen) compareAction() action.CompareRuns {
 	return action.CompareRuns{Old: older, New: newer}
 }
 
-// toFollow returns the runs whose history to show: the marked ones or, with fewer than two, all runs of the selected run's sweep.
-// Those leave out a run that is under way, in which all that is still to be measured would read as broken.
-func (s *Screen) toFollow() (locations []string) {
+// historyRuns returns the runs whose history to show: the marked ones or, with fewer than two, all runs of the selected run's sweep.
+// In the second case it skips live runs, because a history would report their unmeasured configs as broken.
+func (s *Screen) historyRuns() (locations []string) {
 	if len(s.marked) > 1 {
 		return slices.Clone(s.marked)
 	}
@@ -199,8 +199,8 @@ func (s *Screen) Keys() (keys []ui.Key) {
 		ui.NewKey("space", "mark the run, to compare two or open several", toggleMark{}).WithHint("mark").OffIf(empty, noRun),
 		ui.NewKey("d", "compare the two marked runs, the older as the base", compare{}).WithHint("compare").
 			OffIf(len(s.marked) != 2, "mark two runs with space first"),
-		ui.NewKey("H", "the history of the marked runs, or of all finished runs of this sweep", follow{}).WithHint("history").
-			OffIf(len(s.toFollow()) < 2, "it takes two finished runs of the sweep, or two marked ones").
+		ui.NewKey("H", "the history of the marked runs, or of all finished runs of this sweep", openHistory{}).WithHint("history").
+			OffIf(len(s.historyRuns()) < 2, "it takes two finished runs of the sweep, or two marked ones").
 			OffIf(len(s.marked) < 2 && slices.ContainsFunc(s.all, source.RunSummary.Unread), "the runs are still being read"),
 		s.filter.Key("runs with these words in their name or state"),
 	)

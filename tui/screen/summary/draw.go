@@ -14,15 +14,15 @@ import (
 
 const (
 	gutter = 3 // for the glyph before a job's name
-	// fullChecksumWidth is the width from which a column holds all of a checksum.
+	// fullChecksumWidth is the least width of the list of files at which it shows whole checksums.
 	fullChecksumWidth = 130
 )
 
 type layout struct {
-	facts, runners              ui.Rect
+	facts, runners              ui.Rect // the run's cost and origin; the success rate on each kind of machine
 	jobs, jobHeader, jobRows    ui.Rect
 	files, fileHeader, fileRows ui.Rect
-	selectedChecksum            ui.Rect // for the selected file's checksum, where its column cuts it short
+	selectedChecksum            ui.Rect // a line for the selected file's whole checksum, if the column is too narrow
 }
 
 func (s *Screen) layout() (l layout) {
@@ -82,6 +82,7 @@ func (s *Screen) facts() []string {
 	return append(lines, fact("location", s.snapshot.Locations[0]))
 }
 
+// factsOfFiles describes saved results, which have no run: where they were read from, and their workloads.
 func (s *Screen) factsOfFiles() []string {
 	lines := []string{fact("read from", report.SomeOf(s.snapshot.Locations, 5))}
 	label := "workloads"
@@ -108,10 +109,10 @@ func (s *Screen) drawRunners(f *ui.Frame, r ui.Rect) {
 		{Title: "jobs", Min: 9, Right: true},
 		{Title: "rate", Min: 4, Right: true},
 	}.Fit(room.W)
-	room = f.Flow(room, columns.Header())
+	room = f.TextAtTop(room, columns.Header())
 	for _, o := range runners[:min(len(runners), room.H)] {
 		jobs := fmt.Sprintf("%d of %d", o.Succeeded, o.Succeeded+o.Failed)
-		room = f.Flow(room, columns.Row(display.Printable(o.Name), jobs, ui.OrDash(o.SuccessRate())))
+		room = f.TextAtTop(room, columns.Row(display.Printable(o.Name), jobs, ui.OrDash(o.SuccessRate())))
 	}
 }
 
@@ -121,13 +122,13 @@ func (s *Screen) drawJobs(f *ui.Frame, l layout) {
 	columns := ui.Table{
 		{},
 		{Title: "state", Min: 10},
-		{Title: "attempts", Min: 8, Right: true, Drop: 2},
+		{Title: "attempts", Min: 8, Right: true, DropPriority: 2},
 		{Title: "run time", Min: 8, Right: true},
 		{Title: "GPU-hours", Min: 9, Right: true},
-		{Title: "runner", Min: 8, Max: 24, Drop: 1},
+		{Title: "runner", Min: 8, Max: 24, DropPriority: 1},
 	}
-	names := ui.NewNames("job", s.snapshot.JobNames, columns.Spare(l.jobRows.W, 1)-gutter, columns.Spare(l.jobRows.W, 0)-gutter)
-	columns[0] = ui.Column{Title: "   " + names.Title, Min: gutter + names.Least(24), Max: gutter + names.Width}
+	names := ui.NewNameColumn("job", s.snapshot.JobNames, columns.SpareWidth(l.jobRows.W, 1)-gutter, columns.SpareWidth(l.jobRows.W, 0)-gutter)
+	columns[0] = ui.Column{Title: "   " + names.Title, Min: gutter + names.MinWidth(24), Max: gutter + names.Width}
 	columns = columns.Fit(l.jobRows.W)
 	f.Text(l.jobHeader, columns.Header())
 	from, to := s.jobCursor.Window(len(jobs), l.jobRows.H)
@@ -137,7 +138,7 @@ func (s *Screen) drawJobs(f *ui.Frame, l layout) {
 	f.Scrollbar(l.jobRows, from, len(jobs))
 }
 
-func (s *Screen) jobLine(columns ui.Table, names ui.Names, job *model.JobTrack) string {
+func (s *Screen) jobLine(columns ui.Table, names ui.NameColumn, job *model.JobTrack) string {
 	run := s.snapshot.Run
 	state := report.StateBadge(job.State())
 	if job.Replaced {
@@ -151,8 +152,8 @@ func (s *Screen) jobLine(columns ui.Table, names ui.Names, job *model.JobTrack) 
 		gpuHours = report.GPUHours(gpuSeconds)
 	}
 	return columns.Row(
-		" "+ui.Glyph(state)+" "+names.Cell(job.Name, job.Params, columns[0].Width-gutter),
-		ui.Words(state),
+		" "+ui.BadgeGlyph(state)+" "+names.Cell(job.Name, job.Params, columns[0].Width-gutter),
+		ui.BadgeText(state),
 		fmt.Sprint(len(job.Attempts)),
 		ui.OrDash(runTime),
 		ui.OrDash(gpuHours),
@@ -164,7 +165,7 @@ func (s *Screen) drawFiles(f *ui.Frame, l layout) {
 	files := s.files.files
 	room := f.Pane(l.files, display.Plural(len(files), "result file"), "", s.onFiles)
 	if len(files) == 0 {
-		f.Explain(room, s.whyNoFiles())
+		f.Placeholder(room, s.whyNoFiles())
 		return
 	}
 	sums := ui.Column{Title: "SHA-256", Min: 64}
@@ -185,7 +186,7 @@ func (s *Screen) drawFiles(f *ui.Frame, l layout) {
 	f.Scrollbar(l.fileRows, from, len(files))
 }
 
-// fileName fits a file's name in width. In a run the start is cut, since the job's key and the trial's are at the end.
+// fileName fits a file's name in width. A run's files lose the start of their path, since the end tells the job and the trial.
 func (s *Screen) fileName(name string, width int) string {
 	name = display.Printable(name)
 	excess := ui.Width(name) - width

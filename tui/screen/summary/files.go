@@ -16,10 +16,10 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// hashBudget is how long one batch of files is hashed before those that are done are shown.
+// hashBudget is how long hashing goes on before the finished checksums are shown.
 const hashBudget = 250 * time.Millisecond
 
-// A fileList is a source's files, with the checksums of those that have been near the cursor.
+// A fileList holds the result files of a run or of saved results. Only files that have been near the cursor are hashed.
 type fileList struct {
 	ctx    context.Context
 	source source.Source
@@ -28,7 +28,7 @@ type fileList struct {
 	err       error
 	version   listVersion
 	checksums map[string]checksum // by path
-	busy      bool
+	busy      bool                // files are being listed or hashed in the background
 }
 
 // A listVersion is what the list of files depends on. The files are listed again when it changes.
@@ -72,7 +72,7 @@ func (l *fileList) update(msg tea.Msg) {
 	}
 }
 
-// fetch lists the files if the list is out of date, and otherwise hashes those in a range that lack a checksum.
+// fetch lists the files if the list is out of date, and otherwise hashes the files in files[from:to] that lack a checksum.
 func (l *fileList) fetch(snapshot *source.Snapshot, from, to int) []ui.Action {
 	if l.busy {
 		return nil
@@ -80,7 +80,7 @@ func (l *fileList) fetch(snapshot *source.Snapshot, from, to int) []ui.Action {
 	if now := (listVersion{snapshot.Results, snapshot.Run.Live()}); now != l.version {
 		l.busy = true
 		ctx, src := l.ctx, l.source
-		return ui.Do(ui.Background{Work: func() tea.Msg {
+		return ui.Actions(ui.Background{Work: func() tea.Msg {
 			files, err := src.Files(ctx, now.results)
 			return listed{now, files, err}
 		}})
@@ -95,7 +95,7 @@ func (l *fileList) fetch(snapshot *source.Snapshot, from, to int) []ui.Action {
 		return nil
 	}
 	l.busy = true
-	return ui.Do(ui.Background{Work: func() tea.Msg { return hashFiles(wanted) }})
+	return ui.Actions(ui.Background{Work: func() tea.Msg { return hashFiles(wanted) }})
 }
 
 func hashFiles(paths []string) hashed {

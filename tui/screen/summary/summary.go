@@ -27,7 +27,7 @@ type (
 	selectFile struct{ row int }
 )
 
-// New returns a summary that waits for its first snapshot.
+// New returns an empty screen. Its first message must be a snapshot of the source's data.
 func New(ctx context.Context, from source.Source) *Screen {
 	return &Screen{files: fileList{ctx: ctx, source: from, checksums: map[string]checksum{}}}
 }
@@ -61,6 +61,7 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 		s.jobCursor.Scroll(len(run.State.Jobs), l.jobRows.H)
 	}
 	s.fileCursor.Scroll(len(s.files.files), l.fileRows.H)
+	// Hash the files within a screen's height of the cursor.
 	return s.files.fetch(s.snapshot, s.fileCursor.At-s.area.H, s.fileCursor.At+s.area.H)
 }
 

@@ -18,6 +18,7 @@ const (
 	legendShades = 8
 )
 
+// A layout places the heat map, and below it the pane with the selected config's verdict.
 type layout struct {
 	pane, shadeLegend, verdict ui.Rect
 	labels, heads, grid        ui.Rect // the rows' labels, the columns' headings, and the cells
@@ -30,7 +31,7 @@ func (l layout) rowsInView() int    { return l.grid.H / l.cellHeight }
 // layout must not be called while s.heat is nil.
 func (s *Screen) layout() (l layout) {
 	verdictHeight := 5
-	if s.area.W >= 120 { // where the sentence takes one line
+	if s.area.W >= 120 { // wide enough for the verdict's sentence to take one line
 		verdictHeight = 4
 	}
 	l.pane, l.verdict = s.area.CutBottom(verdictHeight)
@@ -57,11 +58,11 @@ func (s *Screen) labelWidth() int {
 func (s *Screen) Draw(f *ui.Frame) {
 	queryNote := ui.Badge(s.snapshot.QueryNote())
 	if s.heat == nil {
-		f.Explain(f.Pane(s.area, s.snapshot.Ranking.By.String(), queryNote, true), s.whyEmpty())
+		f.Placeholder(f.Pane(s.area, s.snapshot.Ranking.By.String(), queryNote, true), s.whyEmpty())
 		return
 	}
 	l := s.layout()
-	title := display.Printable(s.heat.Title()) + ui.Position(s.tableIndex(), len(s.tables))
+	title := display.Printable(s.heat.Title()) + ui.PositionSuffix(s.tableIndex(), len(s.tables))
 	f.Pane(l.pane, title, ui.Join(queryNote, ui.Faint.Render(display.Printable(s.heat.Table.Title()))), true)
 	s.drawGrid(f, l)
 	f.Text(l.shadeLegend, s.shadeLegend(f.Theme.Colour))
@@ -89,13 +90,13 @@ func (s *Screen) shadeLegend(colour bool) string {
 	return ui.Faint.Render("worse "+by.Format(s.heat.Worst)+" ") + shades.String() + ui.Faint.Render(" "+by.Format(s.heat.Best)+" best")
 }
 
-// arrows returns the arrow back if cells are hidden before index from, and the arrow on if any are hidden from index to on.
-func arrows(from, to, count int, back, on string) (text string) {
+// arrows returns the arrows that show in which directions an axis can scroll, when only cells [from, to) of count are in view.
+func arrows(from, to, count int, back, forward string) (text string) {
 	if from > 0 {
 		text += " " + back
 	}
 	if to < count {
-		text += " " + on
+		text += " " + forward
 	}
 	return text
 }
@@ -147,7 +148,7 @@ func (s *Screen) drawCell(f *ui.Frame, box ui.Rect, cell report.HeatCell, select
 	f.Text(box, lines...)
 }
 
-// cellText is a cell's figure, and the fault of one that is excluded.
+// cellText returns a cell's figure and, if its config is excluded from the ranking, the reason.
 func cellText(row *rank.Row, by model.Metric) (label report.Badge, fault string) {
 	figure := report.Figure(row, by)
 	switch {
@@ -168,7 +169,7 @@ func (s *Screen) drawVerdict(f *ui.Frame, r ui.Rect) {
 	cell := s.selected()
 	row := cell.Row
 	if row == nil {
-		f.Explain(f.Pane(r, "config", "", false), "No config is here.")
+		f.Placeholder(f.Pane(r, "config", "", false), "No config is here.")
 		return
 	}
 	note := ui.Badge(report.VerdictBadge(row).With(string(row.Verdict)))

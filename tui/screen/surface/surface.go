@@ -12,12 +12,13 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// Screen is the heat map of one group of the ranking.
+// Screen is the heat map of one group of the ranking: the configs of one workload and, for a latency, one load.
+// Each group has a report.Table.
 type Screen struct {
 	snapshot *source.Snapshot
 	area     ui.Rect
 
-	// What the user chose. A later ranking may lack it.
+	// The user's choices. They are kept by name, and a later ranking may no longer have them.
 	group string // a table's title
 	axes  axes
 
@@ -27,7 +28,7 @@ type Screen struct {
 	moved       bool // the user has moved the cursor, so it no longer follows the best
 }
 
-// axes names the settings to lay out. As a message, it chooses them.
+// axes names the settings on the two axes. Sent as a message, it switches the heat map to them.
 type axes struct{ across, down string }
 
 type (
@@ -67,7 +68,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	case selectCell:
 		s.moveTo(msg.column, msg.row)
 	case pickAxis:
-		return ui.Do(s.axisPicker(msg.across))
+		return ui.Actions(s.axisPicker(msg.across))
 	case axes:
 		s.axes = msg
 		s.moved = false
@@ -80,7 +81,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	return nil
 }
 
-// moveTo may leave the grid: Update brings the cursor back within it.
+// moveTo moves the cursor, possibly off the grid. Update then clamps it.
 func (s *Screen) moveTo(column, row int) {
 	s.column.At, s.row.At = column, row
 	s.moved = s.heat != nil

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// sideBySideWidth is the width from which the list stands beside the plot, and not below it.
+	// sideBySideWidth is the least width at which the list of tried rows is drawn beside the plot, instead of below it.
 	sideBySideWidth = 150
 	labelWidth      = 7
 	leastNameWidth  = 40
@@ -40,7 +40,7 @@ func (s *Screen) layout() (l layout) {
 
 func (s *Screen) Draw(f *ui.Frame) {
 	if s.tuning() == nil {
-		f.Explain(f.Pane(s.area, "tuning", "", true), "This run is no longer tuned.")
+		f.Placeholder(f.Pane(s.area, "tuning", "", true), "This run is no longer tuned.")
 		return
 	}
 	l := s.layout()
@@ -50,6 +50,8 @@ func (s *Screen) Draw(f *ui.Frame) {
 	s.drawList(f, l)
 }
 
+// facts returns the lines of the top pane: the best config, the next matrix row to try, when tuning will end, the time that it
+// has saved, and how many loads were stopped early for missing a limit.
 func (s *Screen) facts(width int) (lines []string) {
 	tuning := s.tuning()
 	if tuning == nil {
@@ -74,7 +76,7 @@ func (s *Screen) facts(width int) (lines []string) {
 	if tuning.Next != "" {
 		label := "next"
 		if slices.ContainsFunc(tuning.Starts, func(job *model.JobTrack) bool { return job.Name == tuning.Next }) {
-			label = "latest" // it has started, and the one after it is not chosen yet
+			label = "latest" // this row has started, and the next is not chosen yet
 		}
 		add(label, tuning.Next+": "+tuning.NextWhy, ui.Plain)
 	}
@@ -93,11 +95,11 @@ func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect) {
 	if table := s.table(); table != nil {
 		note = ui.Join(note, ui.Faint.Render(display.Printable(table.Name())))
 	}
-	title := s.snapshot.Ranking.By.String() + " against starts" + ui.Position(s.index, len(s.snapshot.Ranking.Tables))
+	title := s.snapshot.Ranking.By.String() + " against starts" + ui.PositionSuffix(s.index, len(s.snapshot.Ranking.Tables))
 	room := f.Pane(r, title, note, false)
 	plot := s.plot()
 	if plot.Y.Empty() {
-		f.Explain(room, "The line begins with the first row that ranks.")
+		f.Placeholder(room, "The line begins with the first row that ranks.")
 		return
 	}
 	f.Text(room, plot.Draw(room.W, room.H)...)
@@ -107,7 +109,7 @@ func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect) {
 func (s *Screen) plot() chart.Scatter {
 	plot := chart.Scatter{X: chart.Axis{Label: startLabel}, Y: chart.Axis{Label: model.Figure}, Limit: math.NaN()}
 	others := chart.Series{Mark: '•', Style: ui.Faint}
-	gains := chart.NewSeries(0)
+	gains := chart.NewSeries(0) // the starts that were a new best
 	line := chart.Series{Mark: '⠤', Style: gains.Style, Joined: true}
 	for i, start := range s.history {
 		if start.Best == nil {
@@ -149,15 +151,15 @@ func (s *Screen) drawList(f *ui.Frame, l layout) {
 		{Title: "#", Min: 3, Right: true},
 		{},
 		{Title: "result", Min: 19, Max: 24},
-		{Title: "chosen as", Min: 28, Drop: 1},
+		{Title: "chosen as", Min: 28, DropPriority: 1},
 	}
-	most := columns.Spare(room.W, 0)
-	width := columns.Spare(room.W, 1)
-	if width < leastNameWidth { // so the reason is dropped anyway
+	most := columns.SpareWidth(room.W, 0)
+	width := columns.SpareWidth(room.W, 1)
+	if width < leastNameWidth { // the "chosen as" column will be dropped, so the names can use its room
 		width = most
 	}
-	names := ui.NewNames("row", s.snapshot.JobNames, width, most)
-	columns[1] = ui.Column{Title: names.Title, Min: names.Least(leastNameWidth), Max: names.Width}
+	names := ui.NewNameColumn("row", s.snapshot.JobNames, width, most)
+	columns[1] = ui.Column{Title: names.Title, Min: names.MinWidth(leastNameWidth), Max: names.Width}
 	columns = columns.Fit(room.W)
 	f.Text(l.header, columns.Header())
 	f.List(l.rows, s.cursor, len(s.history), func(i int) string {

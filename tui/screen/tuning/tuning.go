@@ -10,20 +10,20 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// Screen follows one table of the ranking at a time.
+// Screen shows tuning's progress in one table of the ranking at a time. A table is one workload and, for a latency, one load.
 type Screen struct {
 	snapshot *source.Snapshot
 	area     ui.Rect
 
-	index        int // of the table
-	history      []report.TuningStart
-	stoppedEarly string
-	cursor       ui.Cursor // the list has the newest start first
+	index        int                  // of the table
+	history      []report.TuningStart // the matrix rows that were tried, oldest first
+	stoppedEarly string               // a sentence that counts the loads stopped early for missing a limit
+	cursor       ui.Cursor            // the list has the newest start first
 }
 
 type nextTable struct{}
 
-// New returns a screen that waits for its first snapshot, which must have a run.
+// New returns an empty screen. Its first message must be a snapshot of a run, not of saved results.
 func New() *Screen { return &Screen{} }
 
 func (s *Screen) Update(msg tea.Msg) []ui.Action {
@@ -57,7 +57,7 @@ func (s *Screen) showTable(index int) {
 // tuning returns the run's tuning status, or nil if an edit of the sweep has turned tuning off.
 func (s *Screen) tuning() *report.Tuning { return s.snapshot.Run.Status.Tuning }
 
-// table is nil while no row has been chosen.
+// table returns the table in view. It is nil until tuning has chosen a row.
 func (s *Screen) table() *report.Table {
 	if tables := s.snapshot.Ranking.Tables; len(tables) > 0 {
 		return tables[s.index]

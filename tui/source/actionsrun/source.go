@@ -1,4 +1,5 @@
-// Package actionsrun is the source for a GitHub Actions run, which it follows and steers.
+// Package actionsrun lets the screens watch, cancel and retry a GitHub Actions run. It works through an actions.Mirror, which is
+// a local cache of the run's jobs, logs and artifacts.
 package actionsrun
 
 import (
@@ -16,9 +17,9 @@ import (
 )
 
 const (
-	// clockPause is the longest pause between reads, so that elapsed times keep moving on screen. The mirror limits its own
+	// maxPollInterval is the longest pause between reads, so that elapsed times keep moving on screen. The mirror limits its own
 	// requests to GitHub.
-	clockPause = time.Second
+	maxPollInterval = time.Second
 	// downloadTime is how long a read downloads before it shows what it has.
 	downloadTime = time.Second
 	// attemptsWithLogs is how many of a job's newest attempts offer their logs.
@@ -62,7 +63,7 @@ func (s *Source) Read(ctx context.Context) (source.Contents, error) {
 	}
 	contents := source.Contents{
 		Name: snapshot.Name, Locations: []string{mirror.URL()}, Results: snapshot.Results, Run: s.last,
-		Pause: min(snapshot.Pause, clockPause),
+		PollInterval: min(snapshot.Pause, maxPollInterval),
 	}
 	if snapshot.Err != nil && s.last.Status.Stale == "" {
 		contents.Problems = []string{snapshot.Err.Error()}

@@ -57,7 +57,7 @@ func List(results *model.Results) []source.File {
 	return slices.Compact(files)
 }
 
-// onDisk returns the zip that holds a file, or else the file itself.
+// onDisk returns the zip's path for a path that leads into a zip, such as a.zip/b.json. It returns any other path unchanged.
 func onDisk(path string) string {
 	if _, err := os.Stat(path); errors.Is(err, syscall.ENOTDIR) {
 		return onDisk(filepath.Dir(path))

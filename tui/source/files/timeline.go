@@ -13,7 +13,8 @@ import (
 	"sweeptui/tui/source"
 )
 
-// Timeline reads each path as one point in time: see [results.LoadTimeline].
+// Timeline reads the runs at paths, keeps their results apart, and orders them by time: see [results.LoadTimeline].
+// The adjustments, such as the price of a GPU-hour, apply to every run.
 func Timeline(ctx context.Context, paths []string, adjustments results.Adjustments, progress func(done, total int)) (*results.Timeline, error) {
 	var fetching sync.Mutex // GitHub asks that requests come one at a time
 	load := func(path string) (*model.Results, error) {
@@ -33,7 +34,7 @@ func Timeline(ctx context.Context, paths []string, adjustments results.Adjustmen
 	return results.LoadTimeline(paths, load, progress)
 }
 
-// History reads the runs at some paths, and builds their history for the metric that the newest run ranks by.
+// History reads the runs at some paths, and builds each config's trend in the metric that the newest run ranks by.
 func History(ctx context.Context, paths []string) (*source.History, error) {
 	timeline, err := Timeline(ctx, paths, results.Adjustments{}, nil)
 	if err != nil {

@@ -18,7 +18,7 @@ type Catalog struct {
 	entries map[string]*entry // by directory
 }
 
-// An entry follows one run. Its state is dropped once the run has ended, to save memory.
+// An entry caches what has been read of one run. Its state is dropped once the run has ended, to save memory.
 type entry struct {
 	run     *store.Run
 	reader  *store.Reader
@@ -89,7 +89,7 @@ func (e *entry) summarize(state *model.State, resultsChanged bool) {
 	e.summary.Simulated = state.Plan.Simulated
 	e.summary.Sweep = state.Plan.Name
 	if resultsChanged {
-		e.summary.Leader, e.summary.LeaderFigure = report.Leader(state.Results(e.run.Name()))
+		e.summary.BestConfig, e.summary.BestFigure = report.Leader(state.Results(e.run.Name()))
 	}
 	e.state = state
 	if state.Over() {

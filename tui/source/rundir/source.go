@@ -1,4 +1,4 @@
-// Package rundir is the source for a run directory, which it follows and steers, and the catalog of all runs.
+// Package rundir lets the screens watch, cancel, retry and edit a run in a run directory, and list all such runs.
 package rundir
 
 import (
@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	pollPause = time.Second
+	pollInterval = time.Second
 	// attemptsWithLogs is how many of a job's newest attempts offer their logs.
 	attemptsWithLogs = 5
 )
@@ -54,15 +54,15 @@ func (s *Source) Read(context.Context) (source.Contents, error) {
 	} else if err := s.catchUp(); err != nil {
 		problems = append(problems, "cannot read the run: "+err.Error())
 	}
-	reading := s.last
-	if reading.Run.Live() {
-		reading.Pause = pollPause
+	contents := s.last
+	if contents.Run.Live() {
+		contents.PollInterval = pollInterval
 		if err := s.keepSupervised(); err != nil {
 			problems = append(problems, "no supervisor: "+err.Error())
 		}
 	}
-	reading.Problems = problems
-	return reading, nil
+	contents.Problems = problems
+	return contents, nil
 }
 
 func (s *Source) open() error {
@@ -93,7 +93,7 @@ func (s *Source) catchUp() error {
 	return err
 }
 
-// adopt makes a state the newest reading.
+// adopt updates s.last, which Read returns, to a new state.
 func (s *Source) adopt(state *model.State, resultsChanged bool) {
 	run := *s.last.Run
 	run.State = state
@@ -110,7 +110,7 @@ func (s *Source) adopt(state *model.State, resultsChanged bool) {
 	s.last.Run = &run
 }
 
-// changesResults reports whether an update can change a ranking. Most hold only progress.
+// changesResults reports whether an update can change a ranking. Most updates hold only progress.
 func changesResults(u model.Update) bool {
 	matters := func(e *model.Event) bool { return e.Kind != model.Progressed && e.Kind != model.Waiting }
 	return len(u.Plans) > 0 || slices.ContainsFunc(u.Events, matters)
@@ -123,7 +123,7 @@ func (s *Source) keepSupervised() error {
 	return s.waker.wake(s.run)
 }
 
-// Files lists what was collected, and then each trial's own file.
+// Files lists the artifacts that the run's collect step wrote after the last job, and then each trial's own file.
 func (s *Source) Files(_ context.Context, results *model.Results) ([]source.File, error) {
 	var files []source.File
 	for _, path := range s.run.Artifacts() {

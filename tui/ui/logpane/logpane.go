@@ -30,7 +30,7 @@ type Pane struct {
 
 	poller   ui.Poller
 	loaded   bool
-	complete bool // it was read after the job's processes were gone
+	complete bool // the last read came after the job had ended, so the log cannot grow
 }
 
 // NextLog is the action of NextKey.
@@ -89,7 +89,7 @@ func (p *Pane) Read() []ui.Action {
 		return nil
 	}
 	before := *p
-	return ui.Do(ui.Background{Work: func() tea.Msg {
+	return ui.Actions(ui.Background{Work: func() tea.Msg {
 		result := before.read()
 		result.pane = p
 		return result
@@ -141,7 +141,7 @@ func (p *Pane) show(read linesRead) []ui.Action {
 		return p.Read()
 	}
 	if unchanged {
-		return ui.Do(ui.Unchanged{})
+		return ui.Actions(ui.Unchanged{})
 	}
 	return nil
 }
@@ -151,7 +151,7 @@ func (p *Pane) shown() int {
 	return slices.IndexFunc(p.logs, func(log source.Log) bool { return log.Path == p.excerpt.Path })
 }
 
-// NextKey goes through the job's logs.
+// NextKey is the key that switches to the job's next log.
 func (p *Pane) NextKey() ui.Key {
 	return ui.NewKey("tab", "the job's next log, then those of earlier attempts", NextLog{}).
 		OffIf(len(p.logs) < 2, "this job has no other log")
@@ -159,11 +159,11 @@ func (p *Pane) NextKey() ui.Key {
 
 // first is the index of the first line in view.
 func (p *Pane) first() int {
-	return ui.ClampScroll(p.excerpt.Index(p.offset), len(p.excerpt.Lines), p.Height())
+	return ui.ClampScroll(p.excerpt.LineAt(p.offset), len(p.excerpt.Lines), p.Height())
 }
 
 // EndOfView is the offset after the last line in view.
-func (p *Pane) EndOfView() int64 { return p.excerpt.Start(p.first() + p.Height()) }
+func (p *Pane) EndOfView() int64 { return p.excerpt.OffsetOf(p.first() + p.Height()) }
 
 // Scroll moves by some lines, and reads more as the view nears an end of the excerpt.
 func (p *Pane) Scroll(by int) []ui.Action {
@@ -176,20 +176,20 @@ func (p *Pane) Scroll(by int) []ui.Action {
 	reachesEnd := by > 0 && linesBelow <= 0 && p.excerpt.End == p.excerpt.Size
 	switch {
 	case by == -ui.ToEnd:
-		p.Place(0)
+		p.ScrollTo(0)
 	case by == ui.ToEnd || reachesEnd:
-		p.Place(logfile.Tail)
+		p.ScrollTo(logfile.Tail)
 	default:
-		p.Place(lines[min(max(first, 0), len(lines)-1)].At)
+		p.ScrollTo(lines[min(max(first, 0), len(lines)-1)].At)
 	}
-	if min(first, linesBelow) < logfile.Reach/4 {
+	if min(first, linesBelow) < logfile.ContextLines/4 {
 		return p.Read()
 	}
 	return nil
 }
 
-// Place starts the view at an offset of the log in view. If that lies outside the excerpt, a Read must follow.
-func (p *Pane) Place(offset int64) {
+// ScrollTo starts the view at an offset of the log in view. If that lies outside the excerpt, a Read must follow.
+func (p *Pane) ScrollTo(offset int64) {
 	p.chosen = p.excerpt.Path
 	p.offset = offset
 }
@@ -200,7 +200,7 @@ func (p *Pane) Title() string {
 	if i < 0 {
 		return "log"
 	}
-	return display.Printable(p.logs[i].Name) + ui.Position(i, len(p.logs))
+	return display.Printable(p.logs[i].Name) + ui.PositionSuffix(i, len(p.logs))
 }
 
 // Position says where in the log the view is.
@@ -209,15 +209,15 @@ func (p *Pane) Position() string {
 	case len(p.excerpt.Lines) == 0:
 		return ""
 	case !p.following():
-		return p.Share(p.EndOfView())
+		return p.FormatOffset(p.EndOfView())
 	case p.job.State().Final():
 		return ui.Faint.Render("end")
 	}
 	return ui.Faint.Render("following")
 }
 
-// Share writes an offset as a part of the log: "40% of 1.20 MB".
-func (p *Pane) Share(offset int64) string {
+// FormatOffset formats an offset as a percentage of the log: "40% of 1.20 MB".
+func (p *Pane) FormatOffset(offset int64) string {
 	size := max(p.excerpt.Size, 1)
 	return fmt.Sprintf("%d%% of %s", 100*min(offset, size)/size, ui.Bytes(size))
 }
@@ -241,12 +241,12 @@ func (p *Pane) Visible() (lines []logfile.Line, whyBlank string) {
 	return nil, "Nothing has been printed."
 }
 
-// Draw shows the pane as it is, without a focus. A click on it gives an action.
+// Draw draws the pane, unfocused. A click on it gives the action click.
 func (p *Pane) Draw(f *ui.Frame, click ui.Action) {
 	room := f.Pane(p.area, p.Title(), p.Position(), false)
 	lines, whyBlank := p.Visible()
 	if len(lines) == 0 {
-		f.Explain(room, whyBlank)
+		f.Placeholder(room, whyBlank)
 		return
 	}
 	for i, line := range lines {

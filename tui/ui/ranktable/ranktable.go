@@ -15,7 +15,7 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// A Line is a row of a table or, if Row is nil, the table's heading.
+// A Line is one config's row or, if Row is nil, a table's heading. A ranking has a table for each workload and, for a latency, each load.
 type Line struct {
 	Table *report.Table
 	Row   *rank.Row
@@ -42,20 +42,20 @@ func Lines(ranking *report.Ranking, wanted func(*rank.Row) bool) iter.Seq[Line] 
 	}
 }
 
-// The columns that all layouts have, in their order. The side metrics follow.
+// The columns that all layouts have, in their order. The side metrics, which are the metrics other than the ranked one, follow.
 const (
-	placeColumn = iota
+	rankColumn = iota
 	nameColumn
 	figureColumn
 	verdictColumn
-	cautionsColumn
-	versusColumn
-	barColumn
+	cautionsColumn // warnings about a config that ranks all the same
+	versusColumn   // the difference from the best config
+	barColumn      // the confidence interval
 	trialsColumn
-	headroomColumn
+	headroomColumn // how far the figures are from the nearest limit
 )
 
-// The order in which columns are kept when room is short.
+// The columns' DropPriority: when room is short, those later in this list are dropped first. A limited metric is one that has a limit.
 const (
 	keepLimitedMetric = iota + 1
 	keepFurtherLimitedMetric
@@ -71,7 +71,7 @@ const (
 type Layout struct {
 	by      model.Metric
 	side    []model.Metric
-	names   ui.Names
+	names   ui.NameColumn
 	short   report.ShortNames
 	columns ui.Table
 	width   int
@@ -80,18 +80,18 @@ type Layout struct {
 // NewLayout fits columns for some lines into a width.
 func NewLayout(a *source.Analysis, lines []Line, width int) Layout {
 	l := Layout{by: a.Ranking.By, short: a.ConfigNames.Short, width: width}
-	headroom := ui.Column{Title: "headroom", Right: true, Drop: keepHeadroom}
+	headroom := ui.Column{Title: "headroom", Right: true, DropPriority: keepHeadroom}
 	if len(a.Ranking.Limits) > 0 {
 		headroom.Min = len(headroom.Title)
 	}
 	l.columns = ui.Table{
-		placeColumn:    {Title: "#", Min: max(len(fmt.Sprint(len(lines))), 2), Right: true},
+		rankColumn:     {Title: "#", Min: max(len(fmt.Sprint(len(lines))), 2), Right: true},
 		figureColumn:   ui.MetricColumn(l.by, 0),
 		verdictColumn:  {Title: "verdict", Min: 8},
-		cautionsColumn: {Min: cautionsWidth(lines), Drop: keepCautions},
-		versusColumn:   {Title: "vs best", Min: 7, Right: true, Drop: keepVersus},
-		barColumn:      {Title: "95% interval", Min: 12, Max: 64, Drop: keepBar},
-		trialsColumn:   {Title: "trials", Min: 6, Right: true, Drop: keepTrials},
+		cautionsColumn: {Min: cautionsWidth(lines), DropPriority: keepCautions},
+		versusColumn:   {Title: "vs best", Min: 7, Right: true, DropPriority: keepVersus},
+		barColumn:      {Title: "95% interval", Min: 12, Max: 64, DropPriority: keepBar},
+		trialsColumn:   {Title: "trials", Min: 6, Right: true, DropPriority: keepTrials},
 		headroomColumn: headroom,
 	}
 	l.addSideMetrics(a.Ranking, width)
@@ -115,14 +115,14 @@ func cautionsWidth(lines []Line) int {
 	return min(width, 12)
 }
 
-// addNames adds the column of names. It narrows that to leave room for the metrics that have a limit, as long as the
+// addNames adds the column of names. It narrows the column to leave room for the metrics that have a limit, as long as the
 // rows can still be told apart.
 func (l *Layout) addNames(list report.Identities) {
 	const leastName = 16
 	usual := max(l.width*2/5+4, leastName)
-	width := min(usual, max(l.columns.Spare(l.width, keepFurtherLimitedMetric), leastName))
-	l.names = ui.NewNames("config", list, width, l.columns.Spare(l.width, 0))
-	l.columns[nameColumn] = ui.Column{Title: l.names.Title, Min: l.names.Least(usual), Max: min(l.names.Width, l.width/2)}
+	width := min(usual, max(l.columns.SpareWidth(l.width, keepFurtherLimitedMetric), leastName))
+	l.names = ui.NewNameColumn("config", list, width, l.columns.SpareWidth(l.width, 0))
+	l.columns[nameColumn] = ui.Column{Title: l.names.Title, Min: l.names.MinWidth(usual), Max: min(l.names.Width, l.width/2)}
 }
 
 // addSideMetrics adds the metrics that have a limit, and others only where the bars have room to spare.
@@ -175,7 +175,7 @@ func (l Layout) Render(line Line) string {
 	bar := report.BarOf(row)
 	interval := chart.Interval(bar.Low, bar.Value, bar.High, ui.ChartScale(line.Table.Bars), l.columns[barColumn].Width)
 	cells := []string{
-		placeColumn:    report.Place(row),
+		rankColumn:     report.Place(row),
 		nameColumn:     name,
 		figureColumn:   figure,
 		verdictColumn:  ui.Badge(verdict),
@@ -186,7 +186,7 @@ func (l Layout) Render(line Line) string {
 		headroomColumn: ui.Badge(report.Headroom(row)),
 	}
 	if cautions := report.Cautions(row); cautions.Word != "" && l.columns[cautionsColumn].Width == 0 {
-		cells[verdictColumn] = ui.Glyph(cautions) + " " + ui.Words(verdict)
+		cells[verdictColumn] = ui.BadgeGlyph(cautions) + " " + ui.BadgeText(verdict)
 	}
 	for _, m := range l.side {
 		cell := ui.OrDash(report.Figure(row, m))
@@ -198,7 +198,7 @@ func (l Layout) Render(line Line) string {
 	return l.columns.Row(cells...)
 }
 
-// exclusion says why a row does not rank. In little room, the glyph alone says that it is excluded, and the words are all for the reason.
+// exclusion says why a row does not rank. If room is short, the text is only the reason, and the glyph alone marks the exclusion.
 func (l Layout) exclusion(row *rank.Row) report.Badge {
 	const leastRoom = 30
 	why := report.Exclusion(row)

@@ -18,11 +18,12 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// A session is the screen for one source: a header, and under it one of the tabs or a log.
-type session struct {
+// A sourceScreen is the screen for one source, which is a run or some saved results. It has a header, and under that a tab or a log.
+// It polls the source, ranks the results, and hands both to the tab in view as a snapshot.
+type sourceScreen struct {
 	ctx    context.Context
 	source source.Source
-	reader source.Source // what is read: source, wrapped in the user's adjustments if there are any
+	reader source.Source // source, with the user's adjustments (such as a GPU price) applied to what it reads
 	area   ui.Rect
 
 	poller        ui.Poller
@@ -31,7 +32,7 @@ type session struct {
 	fastPollUntil time.Time // polling is faster until this time
 	readErr       error
 
-	query    rank.Options
+	query    rank.Options     // the metric, filter and limits that the user ranks by
 	snapshot *source.Snapshot // nil until the first read has ended
 
 	tabs    []*child // each is nil until it is first shown
@@ -39,30 +40,30 @@ type session struct {
 	log     *child // over the current tab; nil if none is open
 }
 
-// A child is a screen of a session, with the snapshot and area that it was last sent. Only the child in view gets new ones.
+// A child is a tab or a log, with the snapshot and area that it was last sent. Only the child in view is kept up to date.
 type child struct {
 	screen   ui.Screen
 	snapshot *source.Snapshot
 	area     ui.Rect
 }
 
-// Actions of the session's own keys.
+// The actions that this screen's own keys produce.
 type (
 	showTab      struct{ index int }
 	pickFormat   struct{}
 	showProblems struct{}
 )
 
-func newSession(ctx context.Context, from source.Source) *session {
-	return &session{ctx: ctx, source: from, reader: from, tabs: make([]*child, len(tabs))}
+func newSourceScreen(ctx context.Context, from source.Source) *sourceScreen {
+	return &sourceScreen{ctx: ctx, source: from, reader: from, tabs: make([]*child, len(tabs))}
 }
 
-func (s *session) Update(msg tea.Msg) []ui.Action {
+func (s *sourceScreen) Update(msg tea.Msg) []ui.Action {
 	actions := s.handle(msg)
 	return append(actions, s.syncChild()...)
 }
 
-func (s *session) handle(msg tea.Msg) []ui.Action {
+func (s *sourceScreen) handle(msg tea.Msg) []ui.Action {
 	switch msg := msg.(type) {
 	case ui.Resized:
 		s.area = msg.Area
@@ -76,7 +77,7 @@ func (s *session) handle(msg tea.Msg) []ui.Action {
 		if s.poller.Due(msg) {
 			return append(s.read(), ui.Unchanged{})
 		}
-		return ui.Do(ui.Unchanged{})
+		return ui.Actions(ui.Unchanged{})
 	case progressDue:
 		return s.showProgress()
 	case pollSoon:
@@ -96,8 +97,8 @@ func (s *session) handle(msg tea.Msg) []ui.Action {
 	return nil
 }
 
-// act carries out what the user asks for. What the session does not know is for the child in view.
-func (s *session) act(msg tea.Msg) []ui.Action {
+// act carries out what the user asks for. A message that it does not know is sent to the child in view.
+func (s *sourceScreen) act(msg tea.Msg) []ui.Action {
 	switch msg := msg.(type) {
 	case showTab:
 		s.showTab(msg.index)
@@ -110,14 +111,14 @@ func (s *session) act(msg tea.Msg) []ui.Action {
 		s.log = nil
 	case source.Request:
 		if run, ok := s.source.(source.RunSource); ok {
-			return ui.Do(&steerTask{run, msg, s.snapshot.Run.Wording[msg.Command]})
+			return ui.Actions(&requestTask{run, msg, s.snapshot.Run.Wording[msg.Command]})
 		}
 	case action.EditSweep:
 		if run, ok := s.source.(source.Editor); ok {
-			return ui.Do(openEditor{run, s.snapshot.Run.State.Plan.File})
+			return ui.Actions(openEditor{run, s.snapshot.Run.State.Plan.File})
 		}
 	case action.PickMetric:
-		return ui.Do(ui.PickMetric(s.snapshot.Results, s.query.By))
+		return ui.Actions(ui.PickMetric(s.snapshot.Results, s.query.By))
 	case ui.MetricChosen:
 		s.query.By = msg.Metric
 		return s.rerank()
@@ -125,9 +126,9 @@ func (s *session) act(msg tea.Msg) []ui.Action {
 		s.query.All = !s.query.All
 		return s.rerank()
 	case pickFormat:
-		return ui.Do(formatPicker(s.snapshot.Name))
+		return ui.Actions(formatPicker(s.snapshot.Name))
 	case showProblems:
-		return ui.Do(problemList(s.snapshot.Results.Problems))
+		return ui.Actions(problemList(s.snapshot.Results.Problems))
 	case ui.Entered:
 		return s.answer(msg)
 	default:
@@ -137,7 +138,7 @@ func (s *session) act(msg tea.Msg) []ui.Action {
 }
 
 // answer handles the text that the user entered at a prompt.
-func (s *session) answer(entered ui.Entered) []ui.Action {
+func (s *sourceScreen) answer(entered ui.Entered) []ui.Action {
 	switch question := entered.Prompt.For.(type) {
 	case wherePrompt:
 		s.query.Where = strings.TrimSpace(entered.Text)
@@ -145,17 +146,17 @@ func (s *session) answer(entered ui.Entered) []ui.Action {
 	case limitsPrompt:
 		limits, err := parseLimits(entered.Text)
 		if err != nil {
-			return ui.Do(entered.Refuse(err))
+			return ui.Actions(entered.Refuse(err))
 		}
 		s.query.SLO = limits
 		return s.rerank()
 	case exportAs:
-		return ui.Do(exportTo(entered, question.format, s.snapshot.Ranking))
+		return ui.Actions(exportTo(entered, question.format, s.snapshot.Ranking))
 	}
 	return ui.Send(s.child().screen, entered)
 }
 
-func (s *session) showTab(index int) {
+func (s *sourceScreen) showTab(index int) {
 	if s.tabs[index] == nil {
 		s.tabs[index] = &child{screen: tabs[index].open(s.ctx, s.source)}
 	}
@@ -164,20 +165,20 @@ func (s *session) showTab(index int) {
 }
 
 // child returns the child in view. It is nil until the first snapshot.
-func (s *session) child() *child {
+func (s *sourceScreen) child() *child {
 	if s.log != nil {
 		return s.log
 	}
 	return s.tabs[s.current]
 }
 
-func (s *session) isOpen(screen ui.Screen) bool {
+func (s *sourceScreen) isOpen(screen ui.Screen) bool {
 	is := func(c *child) bool { return c != nil && c.screen == screen }
 	return is(s.log) || slices.ContainsFunc(s.tabs, is)
 }
 
-// syncChild tells the child in view of any new snapshot, and then of any new area.
-func (s *session) syncChild() (actions []ui.Action) {
+// syncChild sends the child in view the snapshot and then its area, each only if it has changed.
+func (s *sourceScreen) syncChild() (actions []ui.Action) {
 	if s.snapshot == nil {
 		return nil
 	}
@@ -193,11 +194,11 @@ func (s *session) syncChild() (actions []ui.Action) {
 	return actions
 }
 
-func (s *session) tabKey(index int) ui.Key {
+func (s *sourceScreen) tabKey(index int) ui.Key {
 	return ui.NewKey(strconv.Itoa(index+1), tabs[index].name, showTab{index}).Off(tabs[index].whyOff(s.snapshot))
 }
 
-func (s *session) Keys() []ui.Key {
+func (s *sourceScreen) Keys() []ui.Key {
 	if s.snapshot == nil {
 		return nil
 	}
@@ -219,7 +220,7 @@ func (s *session) Keys() []ui.Key {
 	return keys
 }
 
-func (s *session) Legend() string {
+func (s *sourceScreen) Legend() string {
 	if s.snapshot == nil {
 		return ""
 	}
@@ -227,6 +228,7 @@ func (s *session) Legend() string {
 	return strings.TrimSpace(s.child().screen.Legend() + "\n" + abbreviations)
 }
 
+// problemList returns a dialog that lists the results that could not be read.
 func problemList(problems []string) ui.Action {
 	const most = 200
 	text := strings.Join(problems[:min(len(problems), most)], "\n")

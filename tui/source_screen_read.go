@@ -16,59 +16,60 @@ import (
 )
 
 const (
-	// For fastPollFor after a session opens, or a task starts or ends, polling is fastPollFactor times as fast.
+	// Polling is fastPollFactor times as fast for a while after the screen opens, and after a task such as a cancel starts or ends.
 	fastPollFactor = 4
 	fastPollFor    = 4 * time.Second
 
-	progressPause = 250 * time.Millisecond
+	progressInterval = 250 * time.Millisecond
 )
 
 // progressDue is the timer message that refreshes the progress of the first read.
 type progressDue struct{}
 
-// readEnded is the result of reading and ranking.
+// readEnded is the result of reading the source (a run or saved results) and ranking it by the query, the user's ranking options.
 type readEnded struct {
 	snapshot *source.Snapshot // nil only if the first read has failed
 	readErr  error
-	whereErr error // the snapshot is ranked without the query's Where
+	whereErr error // the query's filter expression failed, so the snapshot is ranked without it
 }
 
-func (s *session) open() []ui.Action {
+func (s *sourceScreen) open() []ui.Action {
 	s.opened = time.Now()
 	s.fastPollUntil = s.opened.Add(fastPollFor)
-	return append(s.read(), ui.Timer{Delay: progressPause, Msg: progressDue{}})
+	return append(s.read(), ui.Timer{Delay: progressInterval, Msg: progressDue{}})
 }
 
 // showProgress says how far a slow first read has come.
-func (s *session) showProgress() []ui.Action {
+func (s *sourceScreen) showProgress() []ui.Action {
 	if s.snapshot != nil {
-		return ui.Do(ui.Unchanged{})
+		return ui.Actions(ui.Unchanged{})
 	}
 	s.progress = fmt.Sprintf("%.0f s", time.Since(s.opened).Seconds())
 	if done, total := s.source.Progress(); total > 1 {
 		s.progress = fmt.Sprintf("%d of %d files", done, total)
 	}
-	return ui.Do(ui.Timer{Delay: progressPause, Msg: progressDue{}})
+	return ui.Actions(ui.Timer{Delay: progressInterval, Msg: progressDue{}})
 }
 
-func (s *session) read() []ui.Action {
+func (s *sourceScreen) read() []ui.Action {
 	if !s.poller.Begin() {
 		return nil
 	}
 	ctx, from := s.ctx, s.reader
 	last, query := s.snapshot, s.query
-	return ui.Do(ui.Background{Work: func() tea.Msg { return readAndRank(ctx, from, last, query) }})
+	return ui.Actions(ui.Background{Work: func() tea.Msg { return readAndRank(ctx, from, last, query) }})
 }
 
 // rerank starts a read with the changed query, and marks the current snapshot as Reranking until that ends.
-func (s *session) rerank() []ui.Action {
+func (s *sourceScreen) rerank() []ui.Action {
 	waiting := *s.snapshot
 	waiting.Reranking = true
 	s.snapshot = &waiting
 	return s.read()
 }
 
-// readAndRank makes the snapshot that follows the last, which is nil at first. It ranks only if the results or the query have changed.
+// readAndRank makes a new snapshot. last is the previous snapshot, or nil on the first read. Its ranking is reused if neither
+// the results nor the query have changed.
 func readAndRank(ctx context.Context, from source.Source, last *source.Snapshot, query rank.Options) (result readEnded) {
 	contents, err := from.Read(ctx)
 	result.readErr = err
@@ -81,7 +82,7 @@ func readAndRank(ctx context.Context, from source.Source, last *source.Snapshot,
 		query.By = contents.Results.Rank // the sweep's own metric, also after an edit, unless the user chose another
 	}
 	result.snapshot = &source.Snapshot{Contents: contents}
-	if last != nil && last.Results == contents.Results && last.Answers(query) {
+	if last != nil && last.Results == contents.Results && last.MadeFor(query) {
 		result.snapshot.Analysis = last.Analysis
 		return result
 	}
@@ -104,11 +105,11 @@ func rankWithLastWhere(contents source.Contents, query rank.Options, where strin
 }
 
 // endRead adopts the result of a read, and starts or schedules the next read.
-func (s *session) endRead(result readEnded) (actions []ui.Action) {
-	again := s.poller.End()
+func (s *sourceScreen) endRead(result readEnded) (actions []ui.Action) {
+	again := s.poller.End() // another read was asked for during this one
 	last, next := s.snapshot, result.snapshot
 	if next == nil {
-		return ui.Do(action.Abandon{Title: "Cannot open " + s.source.Name(), Err: result.readErr})
+		return ui.Actions(action.CloseWithError{Title: "Cannot open " + s.source.Name(), Err: result.readErr})
 	}
 	s.snapshot = next
 	s.readErr = result.readErr
@@ -139,8 +140,8 @@ func shouldRingBell(before, after *source.Run) bool {
 	return after.Status.Jobs[model.Failed] > before.Status.Jobs[model.Failed] || before.Live() && !after.Live()
 }
 
-func (s *session) scheduleRead() []ui.Action {
-	pause := s.snapshot.Pause
+func (s *sourceScreen) scheduleRead() []ui.Action {
+	pause := s.snapshot.PollInterval
 	if time.Now().Before(s.fastPollUntil) {
 		return s.poller.Wait(pause / fastPollFactor)
 	}

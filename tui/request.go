@@ -10,18 +10,18 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// A steerTask sends a run a request to cancel, retry or add trials.
-type steerTask struct {
+// A requestTask sends a run a request to cancel, retry or add trials. It runs in the background, and ends with a notice in the footer.
+type requestTask struct {
 	to      source.RunSource
 	request source.Request
-	wording source.Wording
+	wording source.Wording // the source's own texts for this command; empty fields mean the default texts
 }
 
-func (t *steerTask) cancels() bool {
+func (t *requestTask) cancels() bool {
 	return t.request.Command == source.CancelJobs || t.request.Command == source.CancelRun
 }
 
-func (t *steerTask) doing() string {
+func (t *requestTask) doing() string {
 	switch {
 	case t.cancels():
 		return "cancelling " + action.NameJobs(t.request.Jobs)
@@ -31,30 +31,30 @@ func (t *steerTask) doing() string {
 	return "retrying " + action.NameJobs(t.request.Jobs)
 }
 
-func (t *steerTask) run(ctx context.Context) (ui.Action, error) {
+func (t *requestTask) run(ctx context.Context) (ui.Action, error) {
 	jobs, err := t.to.Do(ctx, t.request)
 	switch {
 	case err != nil:
 		return nil, err
 	case t.wording.Done != "" && t.request.Command == source.CancelRun:
-		return done(t.wording.Done + " the run"), nil
+		return successNotice(t.wording.Done + " the run"), nil
 	case t.wording.Done != "" && len(jobs) > 0:
-		return done(t.wording.Done + " " + action.NameJobs(jobs)), nil
+		return successNotice(t.wording.Done + " " + action.NameJobs(jobs)), nil
 	case t.cancels():
-		return done("stopped " + action.NameJobs(jobs) + "; r retries"), nil
+		return successNotice("stopped " + action.NameJobs(jobs) + "; r retries"), nil
 	case t.request.Command == source.AddTrials && len(jobs) == 0:
 		return ui.Notice{Text: ui.Caution("nothing was added: a job must end before it can start again")}, nil
 	case t.request.Command == source.AddTrials:
-		return done("measuring " + display.Plural(len(jobs), "job") + " again"), nil
+		return successNotice("measuring " + display.Plural(len(jobs), "job") + " again"), nil
 	case len(jobs) == 0:
-		return done("nothing to retry: no trial is missing"), nil
+		return successNotice("nothing to retry: no trial is missing"), nil
 	}
-	return done("running the missing trials of " + action.NameJobs(jobs)), nil
+	return successNotice("running the missing trials of " + action.NameJobs(jobs)), nil
 }
 
 // recordedIn reports whether this is a cancel whose jobs are all cancelling or have ended. The cancel then completes
 // even if this process exits.
-func (t *steerTask) recordedIn(run *source.Run) bool {
+func (t *requestTask) recordedIn(run *source.Run) bool {
 	if !t.cancels() || len(t.request.Jobs) == 0 {
 		return false
 	}

@@ -42,8 +42,8 @@ func (s *Screen) targets() []*model.JobTrack {
 	return nil
 }
 
-// steeringKeys are the keys that cancel and retry jobs.
-func (s *Screen) steeringKeys() []ui.Key {
+// cancelAndRetryKeys returns the keys that cancel and retry jobs. The run's source may reword a key's help, or refuse its command.
+func (s *Screen) cancelAndRetryKeys() []ui.Key {
 	run := s.snapshot.Run
 	commandKey := func(keys, description string, command source.Command) ui.Key {
 		return ui.NewKey(keys, cmp.Or(run.Wording[command].Help, description), command).Off(run.Refusal(command))
@@ -51,10 +51,11 @@ func (s *Screen) steeringKeys() []ui.Key {
 	targets := s.targets()
 	all := run.Status.All
 	retriesCancelled := run.RetriesCancelled && run.Status.Jobs[model.Cancelled] > 0
+	// Tuning may still choose a row, and a live GitHub Actions run may still add jobs.
 	moreToCome := run.State.Choosing() || run.State.Plan.Mirrored() && run.Live()
 	cancelRun := commandKey("C", "cancel the whole run; it asks first", source.CancelRun).
 		OffIf(all.Ended == all.Jobs && !moreToCome, "every job has ended")
-	if run.Refusal(source.CancelJobs) != "" { // it is then the only way to cancel
+	if run.Refusal(source.CancelJobs) != "" { // single jobs cannot be cancelled, so advertise this key instead
 		cancelRun = cancelRun.WithHintIfOn("cancel the run")
 	}
 	return []ui.Key{
@@ -70,17 +71,17 @@ func (s *Screen) steeringKeys() []ui.Key {
 	}
 }
 
-// steer builds the request for a cancel or retry command. A cancel needs the user's confirmation first.
-func (s *Screen) steer(command source.Command) []ui.Action {
+// cancelOrRetry builds the request for a cancel or retry command. A cancel needs the user's confirmation first.
+func (s *Screen) cancelOrRetry(command source.Command) []ui.Action {
 	state := s.snapshot.Run.State
 	request := source.Request{Command: command}
 	switch command {
 	case source.CancelJobs:
 		request.Jobs = filterJobs(s.targets(), unfinished)
-		return ui.Do(s.confirmCancel(request))
+		return ui.Actions(s.confirmCancel(request))
 	case source.CancelRun:
 		request.Jobs = filterJobs(state.Jobs, unfinished)
-		return ui.Do(s.confirmCancel(request))
+		return ui.Actions(s.confirmCancel(request))
 	case source.RetryJobs:
 		request.Jobs = filterJobs(s.targets(), ended)
 	case source.RetryFailed:

@@ -7,12 +7,13 @@ import (
 	"sweeptui/tui/ui"
 )
 
-// slices returns tables of the row's figures by request class, conversation turn and context length, each after an empty line.
-func (d detail) slices(width int) (lines []string) {
+// breakdownTables returns tables of the selected config's figures by request class, conversation turn and context length, each after an empty line.
+func (d detail) breakdownTables(width int) (lines []string) {
 	for _, t := range report.SliceTables(d.row.Config.Breakdown) {
 		var columns ui.Table
 		for i, title := range t.Titles {
-			column := ui.Column{Title: title, Min: ansi.StringWidth(title), Right: i >= t.Names, Drop: max(i-t.Names-1, 0)}
+			// The first t.Names columns hold labels. A narrow table drops figures from the right, but keeps the first.
+			column := ui.Column{Title: title, Min: ansi.StringWidth(title), Right: i >= t.Names, DropPriority: max(i-t.Names-1, 0)}
 			for _, row := range t.Rows {
 				column.Min = max(column.Min, ansi.StringWidth(row[i]))
 			}
