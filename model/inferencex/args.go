@@ -12,13 +12,17 @@ import (
 	"sweeptui/model/lazy"
 )
 
+// This file parses the command line of InferenceX's matrix generator, the Python script that expands its config files into a CI
+// matrix. The flags depend on the Dialect, the version of InferenceX.
+
+// The generator's subcommands.
 const (
 	fullSweep        = "full-sweep"
 	testConfig       = "test-config"
 	runnerModelSweep = "runner-model-sweep"
 )
 
-// A UsageError is a fault in the generator's arguments, as opposed to one in its files.
+// A UsageError is an error in the generator's arguments, as opposed to an error in the files that it reads.
 type UsageError struct{ Cause error }
 
 func (e UsageError) Error() string { return e.Cause.Error() }
@@ -36,8 +40,8 @@ const (
 	manyValues
 )
 
-// A flag is a flag of InferenceX's matrix generator. The generator takes any unique prefix of a name, and
-// several values after one flag, which no Go flag package does.
+// A flag is a flag of the generator. The generator accepts any unique prefix of a name, and several values after one flag,
+// which no Go flag package does.
 type flag struct {
 	name    string
 	arity   arity
@@ -55,7 +59,7 @@ func (d Dialect) flags(subcommand string) []flag {
 		{name: "--help"}, {name: "--config-files", arity: manyValues}, {name: "--runner-config", arity: oneValue},
 		{name: "--runner-node-filter", arity: oneValue}, {name: "--no-evals"}, {name: "--evals-only"},
 	}
-	if d.traits().scenarios {
+	if d.traits().hasScenarios {
 		flags = append(flags, flag{name: "--all-evals"}, flag{name: "--scenario-type", arity: manyValues, choices: scenarioTypes})
 	}
 	switch subcommand {
@@ -65,7 +69,7 @@ func (d Dialect) flags(subcommand string) []flag {
 		}
 		return slices.Concat(flags, filters, []flag{{name: "--runner-type", arity: manyValues}, seqLens})
 	case testConfig:
-		if d.traits().scenarios {
+		if d.traits().hasScenarios {
 			flags = append(flags, seqLens)
 		}
 		return append(flags, flag{name: "--config-keys", arity: manyValues}, flag{name: "--conc", arity: manyValues, numeric: true})
@@ -76,8 +80,8 @@ func (d Dialect) flags(subcommand string) []flag {
 // options are the generator's arguments, with flags under their full names.
 type options struct {
 	subcommand string
-	words      map[string][]string
-	numbers    map[string][]int
+	words      map[string][]string // each given flag's values
+	numbers    map[string][]int    // the same values parsed, for numeric flags
 }
 
 func (o *options) has(flag string) bool {
@@ -116,7 +120,7 @@ func (d Dialect) parseArgs(args []string) (*options, error) {
 		return nil, usagef("the subcommand (%s) must come before %s", strings.Join(subcommands, ", "), args[0])
 	case !slices.Contains(subcommands, args[0]):
 		return nil, usagef("unknown subcommand %q%s", args[0], display.Suggest(args[0], subcommands))
-	case args[0] == runnerModelSweep && d.traits().scenarios:
+	case args[0] == runnerModelSweep && d.traits().hasScenarios:
 		return nil, usagef("%s does not exist for configs that have scenarios; use %s with --runner-node-filter", runnerModelSweep, fullSweep)
 	}
 	o := &options{subcommand: args[0], words: map[string][]string{}, numbers: map[string][]int{}}
@@ -181,7 +185,8 @@ func (o *options) set(f flag, values []string) error {
 	case f.arity != noValue && len(values) == 0:
 		return usagef("%s needs a value", f.name)
 	}
-	o.words[f.name], o.numbers[f.name] = values, nil
+	o.words[f.name] = values
+	o.numbers[f.name] = nil
 	for _, value := range values {
 		if f.choices != nil && !slices.Contains(f.choices, value) {
 			return usagef("%s takes %s, not %q", f.name, strings.Join(f.choices, " or "), value)
@@ -213,7 +218,7 @@ func (o *options) check(d Dialect) error {
 		return usagef("--no-evals and --all-evals exclude each other")
 	case o.number("--step-size").Or(2) <= 1:
 		return usagef("--step-size must be above 1")
-	case d.traits().scenarios && least.Known && most.Known && least.Value > most.Value:
+	case d.traits().hasScenarios && least.Known && most.Known && least.Value > most.Value:
 		return usagef("--min-conc %d is above --max-conc %d", least.Value, most.Value)
 	}
 	return nil

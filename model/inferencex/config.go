@@ -5,18 +5,22 @@ import (
 	"strings"
 )
 
-// A config is one model on one kind of machine, with the layouts and loads to measure it at.
-type config struct {
+// This file reads and validates InferenceX's master configs, the YAML from which its CI matrix is generated. The allowed keys
+// depend on the Dialect, the version of InferenceX. The readers record the first error in the document and carry on.
+
+// A masterConfig is one model on one kind of machine, with the server layouts and loads to measure it at.
+type masterConfig struct {
 	Setup
-	key       string
+	key       string // its name in the YAML file
 	multinode bool
 	disagg    bool
 	router    *Component
-	transfer  string
-	blocks    []block // the fixed ones first
+	transfer  string  // how the KV cache gets from prefill to decode, such as nixl
+	blocks    []block // the fixed-length blocks first
 }
 
-// A block is a search space under one scenario.
+// A block is a list of rows (its search-space) under one scenario: fixed input and output lengths, or an agentic replay of
+// coding agents' traces.
 type block struct {
 	at              Place
 	agentic         bool
@@ -29,7 +33,7 @@ type block struct {
 type row struct {
 	at              Place
 	specDecoding    string
-	concs           []int // empty for a range
+	concs           []int // empty if the row gives the range from start to end
 	start, end      int
 	parallelism     *Parallelism // single-node
 	prefill, decode *Worker
@@ -40,35 +44,35 @@ type row struct {
 }
 
 var (
-	configKeys      = []string{"image", "model", "model-prefix", "precision", "framework", "runner", "multinode", "disagg"}
-	rowKeys         = []string{"spec-decoding", "conc-list", "conc-start", "conc-end"}
-	parallelismKeys = []string{"tp", "ep", "dp-attn"}
-	sizeKeys        = []string{"pp", "dcp-size", "pcp-size"}
-	workersKeys     = []string{"prefill", "decode"}
-	workerKeys      = []string{"num-worker", "additional-settings"}
-	routingKeys     = []string{"router", "kv-p2p-transfer"}
-	offloadKeys     = []string{"kv-offloading", "kv-offload-backend"}
+	configKeys           = []string{"image", "model", "model-prefix", "precision", "framework", "runner", "multinode", "disagg"}
+	rowKeys              = []string{"spec-decoding", "conc-list", "conc-start", "conc-end"}
+	parallelismKeys      = []string{"tp", "ep", "dp-attn"}
+	extraParallelismKeys = []string{"pp", "dcp-size", "pcp-size"}
+	prefillDecodeKeys    = []string{"prefill", "decode"}
+	workerKeys           = []string{"num-worker", "additional-settings"}
+	routingKeys          = []string{"router", "kv-p2p-transfer"}
+	offloadKeys          = []string{"kv-offloading", "kv-offload-backend"}
 )
 
-// routingKeys returns the keys for a router and KV transfer, or nil if the dialect has neither.
+// routingKeys returns the YAML keys for a router and KV transfer, or nil if the dialect has neither.
 func (d Dialect) routingKeys() []string {
-	if !d.traits().scenarios {
+	if !d.traits().hasScenarios {
 		return nil
 	}
 	return routingKeys
 }
 
-// parallelismKeys are those of a single-node row.
+// parallelismKeys returns the YAML keys that say how one server spreads over GPUs.
 func (d Dialect) parallelismKeys() []string {
-	if !d.traits().sizes {
+	if !d.traits().hasExtraParallelism {
 		return parallelismKeys
 	}
-	return slices.Concat(parallelismKeys, sizeKeys)
+	return slices.Concat(parallelismKeys, extraParallelismKeys)
 }
 
 func (d Dialect) workerKeys() []string {
 	keys := slices.Concat(workerKeys, d.parallelismKeys())
-	if d.traits().sizes {
+	if d.traits().hasExtraParallelism {
 		keys = append(keys, "hardware")
 	}
 	return keys
@@ -76,8 +80,8 @@ func (d Dialect) workerKeys() []string {
 
 func (d Dialect) scenarioKey() string { return d.traits().scenarioKey }
 
-// readConfigs merges InferenceX's master config files. The first config decides the dialect.
-func readConfigs(docs []*document) (configs []*config, d Dialect, err error) {
+// readConfigs merges InferenceX's master config files. The first config's keys show which dialect they are in.
+func readConfigs(docs []*document) (configs []*masterConfig, d Dialect, err error) {
 	seen := map[string]Place{}
 	for _, doc := range docs {
 		for _, v := range doc.root.entries() {
@@ -106,9 +110,9 @@ func readConfigs(docs []*document) (configs []*config, d Dialect, err error) {
 	return configs, d, nil
 }
 
-func (d Dialect) readConfig(r record) *config {
+func (d Dialect) readConfig(r record) *masterConfig {
 	r.only(configKeys, []string{d.scenarioKey()}, d.routingKeys())
-	c := &config{
+	c := &masterConfig{
 		key: r.name,
 		Setup: Setup{
 			Image: r.required("image").text(), Model: r.required("model").text(), ModelPrefix: r.required("model-prefix").text(),
@@ -120,7 +124,7 @@ func (d Dialect) readConfig(r record) *config {
 		transfer:  r.optional("kv-p2p-transfer").nonEmpty(),
 	}
 	fixed := func(v value) block { return d.readFixedBlock(v, c) }
-	if !d.traits().scenarios {
+	if !d.traits().hasScenarios {
 		c.blocks = listOf(r.required(d.scenarioKey()), fixed)
 		return c
 	}
@@ -135,7 +139,7 @@ func (d Dialect) readConfig(r record) *config {
 }
 
 // checkTransfer checks that multinode, disagg and kv-p2p-transfer agree with each other.
-func (c *config) checkTransfer(r record) {
+func (c *masterConfig) checkTransfer(r record) {
 	rows, withTransfer := 0, 0
 	for _, b := range c.blocks {
 		for _, row := range b.rows {
@@ -151,7 +155,7 @@ func (c *config) checkTransfer(r record) {
 	disagg.check(!c.disagg || c.transfer != "" || rows > 0 && withTransfer == rows, "disagg: true needs kv-p2p-transfer on the config or on every row")
 }
 
-func (d Dialect) readFixedBlock(v value, c *config) block {
+func (d Dialect) readFixedBlock(v value, c *masterConfig) block {
 	r := v.record().only([]string{"isl", "osl", "search-space"})
 	return block{
 		at: v.place(), isl: r.required("isl").integer(0), osl: r.required("osl").integer(0),
@@ -159,7 +163,7 @@ func (d Dialect) readFixedBlock(v value, c *config) block {
 			r := v.record()
 			if c.multinode {
 				r.name = "a row of a multi-node config"
-				r.only(rowKeys, workersKeys, d.routingKeys())
+				r.only(rowKeys, prefillDecodeKeys, d.routingKeys())
 			} else {
 				r.name = "a row of a single-node config"
 				r.only(rowKeys, d.parallelismKeys(), d.routingKeys())
@@ -169,7 +173,7 @@ func (d Dialect) readFixedBlock(v value, c *config) block {
 	}
 }
 
-func (d Dialect) readAgenticBlock(v value, c *config) block {
+func (d Dialect) readAgenticBlock(v value, c *masterConfig) block {
 	r := v.record().only([]string{"search-space", "dram-utilization"})
 	share := r.optional("dram-utilization")
 	b := block{at: v.place(), agentic: true, dramUtilization: share.number()}
@@ -180,17 +184,17 @@ func (d Dialect) readAgenticBlock(v value, c *config) block {
 	return b
 }
 
-func (d Dialect) readAgenticRow(v value, c *config) row {
-	r := v.record().only(rowKeys, parallelismKeys, sizeKeys, workersKeys, routingKeys, offloadKeys)
+func (d Dialect) readAgenticRow(v value, c *masterConfig) row {
+	r := v.record().only(rowKeys, parallelismKeys, extraParallelismKeys, prefillDecodeKeys, routingKeys, offloadKeys)
 	r.name = "an agentic row"
 	workers := r.optional("prefill").given() || r.optional("decode").given()
 	r.check(workers != r.optional("tp").given(), "an agentic row needs either tp, or prefill and decode")
 	if workers {
-		for _, key := range sizeKeys {
+		for _, key := range extraParallelismKeys {
 			size := r.optional(key)
 			size.check(!size.given(), "%s belongs in prefill and decode", key)
 		}
-		// These two have no effect beside workers, but must still be well formed.
+		// ep and dp-attn have no effect on a row with prefill and decode, but must still be well formed.
 		r.optional("ep").integer(1)
 		r.optional("dp-attn").boolean()
 	} else {
@@ -204,7 +208,8 @@ func (d Dialect) readAgenticRow(v value, c *config) row {
 	return row
 }
 
-func (d Dialect) readRow(r record, c *config, workers bool) row {
+// readRow reads the keys that all rows have. workers says that the row has prefill and decode workers, not a single server.
+func (d Dialect) readRow(r record, c *masterConfig, workers bool) row {
 	router := r.optional("router")
 	transfer := r.optional("kv-p2p-transfer")
 	router.check(!router.given() || c.router == nil, "router is already on the config; give it there or on rows")
@@ -246,11 +251,11 @@ func (row *row) readConcs(r record) {
 
 func (d Dialect) readParallelism(r record) Parallelism {
 	s := Parallelism{TP: r.required("tp").integer(1), EP: r.optional("ep").integer(1), DPAttn: r.optional("dp-attn").boolean()}
-	if !d.traits().sizes {
+	if !d.traits().hasExtraParallelism {
 		return s
 	}
 	dcp := r.optional("dcp-size")
-	s.Sizes = &Sizes{PP: r.optional("pp").positive(), DCP: dcp.positive(), PCP: r.optional("pcp-size").positive()}
+	s.ExtraParallelism = &ExtraParallelism{PP: r.optional("pp").positive(), DCP: dcp.positive(), PCP: r.optional("pcp-size").positive()}
 	if s.TP%s.DCP != 0 {
 		dcp.fail("tp (%d) must be a multiple of dcp-size (%d)", s.TP, s.DCP)
 	}

@@ -11,15 +11,18 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// fields collects the members of a JSON object, in order.
-type fields model.Params
+// This file converts the benchmark client's raw result into a row of agg_bmk.json, the file in which InferenceX's CI collects
+// its results. j.Entry is the job's item of the CI matrix, and j.Dialect the version of InferenceX whose output is imitated.
 
-func add[T any](f *fields, name string, v T) {
+// A jsonObject collects the members of a JSON object, in order.
+type jsonObject model.Params
+
+func add[T any](f *jsonObject, name string, v T) {
 	*f = append(*f, model.Param{Name: name, Value: model.ValueOf(v)})
 }
 
-// describe returns the fields of a result row that the entry alone decides.
-func (j *Job) describe() (row fields) {
+// settingFields returns the fields of a result row that come from the job's settings, not from measurement.
+func (j *Job) settingFields() (row jsonObject) {
 	e := &j.Entry
 	add(&row, "hw", e.Runner)
 	add(&row, "image", e.Image)
@@ -41,7 +44,7 @@ func (j *Job) describe() (row fields) {
 		return row
 	}
 	for i, w := range []*Worker{e.Prefill, e.Decode} {
-		prefix := sides[i]
+		prefix := workerPrefixes[i]
 		row.addParallelism(prefix, &w.Parallelism)
 		add(&row, prefix+"num_workers", w.Count)
 		if w.Hardware != "" {
@@ -51,12 +54,12 @@ func (j *Job) describe() (row fields) {
 	return row
 }
 
-// sides are the prefixes of a multi-node result's fields.
-var sides = []string{"prefill_", "decode_"}
+// workerPrefixes begin the names of a multi-node result's fields.
+var workerPrefixes = []string{"prefill_", "decode_"}
 
-func (f *fields) addParallelism(prefix string, s *Parallelism) {
+func (f *jsonObject) addParallelism(prefix string, s *Parallelism) {
 	add(f, prefix+"tp", s.TP)
-	if s.Sizes != nil {
+	if s.ExtraParallelism != nil {
 		add(f, prefix+"pp", s.PP)
 		add(f, prefix+"dcp_size", s.DCP)
 		add(f, prefix+"pcp_size", s.PCP)
@@ -65,7 +68,8 @@ func (f *fields) addParallelism(prefix string, s *Parallelism) {
 	add(f, prefix+"dp_attention", strconv.FormatBool(s.DPAttn))
 }
 
-// Convert makes a row of agg_bmk.json from the benchmark client's file. Multi-node GPU counts are in the file's name.
+// Convert makes a row of agg_bmk.json from the benchmark client's file. A multi-node job's GPU counts are in the file's
+// name: _gpus_N in all, _ctx_N for prefill and _gen_N for decode.
 func (j *Job) Convert(filename string, raw model.Params) (model.Params, error) {
 	conc, hasConc := raw.Get("max_concurrency").Number()
 	total, hasTotal := raw.Get("total_token_throughput").Number()
@@ -73,10 +77,10 @@ func (j *Job) Convert(filename string, raw model.Params) (model.Params, error) {
 	if !hasConc || !hasTotal || !hasOutput || !raw.Get("model_id").IsString() {
 		return nil, errors.New("the result lacks one of model_id, max_concurrency, total_token_throughput and output_throughput")
 	}
-	if j.Dialect.traits().sharedWorkers && j.Entry.Multinode() && (j.isAggregate() || gpuCount(filename, "gen").Value == 0 || !gpuCount(filename, "ctx").Known) {
+	if j.Dialect.traits().prefillMayDecode && j.Entry.Multinode() && (j.isAggregate() || gpuCount(filename, "gen").Value == 0 || !gpuCount(filename, "ctx").Known) {
 		j = j.withoutDecode()
 	}
-	row := fields(model.Params(j.describe()).With("model", raw.Get("model_id")))
+	row := jsonObject(model.Params(j.settingFields()).With("model", raw.Get("model_id")))
 	add(&row, "conc", int(conc))
 	add(&row, "isl", j.Entry.ISL)
 	add(&row, "osl", j.Entry.OSL)
@@ -86,7 +90,7 @@ func (j *Job) Convert(filename string, raw model.Params) (model.Params, error) {
 	if err := row.addLatencies(raw); err != nil {
 		return nil, err
 	}
-	if j.Dialect.traits().provenance {
+	if j.Dialect.traits().reportsRecipeAndPower {
 		add(&row, "recipe_fingerprint", j.Entry.recipeFingerprint())
 		add(&row, "power_metric_schema_version", 2)
 		add(&row, "power_valid", 0)
@@ -94,25 +98,28 @@ func (j *Job) Convert(filename string, raw model.Params) (model.Params, error) {
 	return model.Params(row), nil
 }
 
-// isAggregate reports whether the job's rows count all its GPUs as one pool, whatever the name of a result says.
+// isAggregate reports whether a multi-node job counts as not disaggregated. Its rows then count all its GPUs as one pool,
+// whatever the result file's name says.
 func (j *Job) isAggregate() bool {
 	e := &j.Entry
-	return j.Dialect.traits().aggregateGPUs && e.Multinode() && (!e.Disagg.Value || e.Decode.Count == 0)
+	return j.Dialect.traits().marksAggregateGPUs && e.Multinode() && (!e.Disagg.Value || e.Decode.Count == 0)
 }
 
+// recipeFingerprint is InferenceX's own hash of the server's configuration, if the matrix has one.
 func (e *Entry) recipeFingerprint() string { return e.Extra.Get("recipe-fingerprint").String() }
 
-// withoutDecode returns the job as upstream describes one whose prefill workers decode too.
+// withoutDecode returns a copy of the job with the decode parallelism cleared, which is how InferenceX reports a job whose
+// prefill workers also decode.
 func (j Job) withoutDecode() *Job {
 	decode := *j.Entry.Decode
-	decode.Parallelism = Parallelism{DPAttn: decode.DPAttn, Sizes: &Sizes{1, 1, 1}}
+	decode.Parallelism = Parallelism{DPAttn: decode.DPAttn, ExtraParallelism: &ExtraParallelism{1, 1, 1}}
 	j.Entry.Decode = &decode
 	return &j
 }
 
 var countInName = lazy.Regexp(`_(gpus|ctx|gen)_(\d{1,6})`)
 
-// gpuCount returns the last count of a kind in a file's name.
+// gpuCount returns N from the last _KIND_N in a file's name. kind is gpus, ctx or gen.
 func gpuCount(filename, kind string) (count model.Optional[int]) {
 	for _, match := range countInName().FindAllStringSubmatch(filename, -1) {
 		if n, _ := strconv.Atoi(match[2]); match[1] == kind {
@@ -122,7 +129,7 @@ func gpuCount(filename, kind string) (count model.Optional[int]) {
 	return count
 }
 
-func (j *Job) addThroughput(row *fields, filename string, total, output float64) error {
+func (j *Job) addThroughput(row *jsonObject, filename string, total, output float64) error {
 	all := j.Entry.gpus()
 	inputGPUs := all
 	outputGPUs := all
@@ -130,14 +137,14 @@ func (j *Job) addThroughput(row *fields, filename string, total, output float64)
 		gpus := gpuCount(filename, "gpus")
 		prefill := gpuCount(filename, "ctx")
 		decode := gpuCount(filename, "gen")
-		if j.Dialect.traits().sharedWorkers && (j.isAggregate() || !prefill.Known || !decode.Known) {
+		if j.Dialect.traits().prefillMayDecode && (j.isAggregate() || !prefill.Known || !decode.Known) {
 			prefill = gpus
 			decode = model.Known(0)
 		}
 		switch {
 		case !gpus.Known:
 			return errors.New("the result's file name has no _gpus_ count")
-		case prefill.Value == 0 || decode.Value == 0 && !j.Dialect.traits().sharedWorkers:
+		case prefill.Value == 0 || decode.Value == 0 && !j.Dialect.traits().prefillMayDecode:
 			return errors.New("the result's file name lacks a _ctx_ or _gen_ count above 0")
 		}
 		if j.isAggregate() {
@@ -156,7 +163,7 @@ func (j *Job) addThroughput(row *fields, filename string, total, output float64)
 }
 
 // addLatencies adds each latency in seconds, and for each TPOT its inverse, which InferenceX calls interactivity (intvty).
-func (f *fields) addLatencies(raw model.Params) error {
+func (f *jsonObject) addLatencies(raw model.Params) error {
 	for _, p := range raw {
 		ms, isNumber := p.Value.Number()
 		name := strings.ReplaceAll(p.Name, "_ms", "")
@@ -167,7 +174,7 @@ func (f *fields) addLatencies(raw model.Params) error {
 		case !strings.Contains(name, "tpot") || p.Value.IsList():
 		case ms > 0:
 			add(f, strings.ReplaceAll(name, "tpot", "intvty"), 1000/ms)
-		case !strings.HasPrefix(name, "std_"): // equal times have no spread, and that is no fault
+		case !strings.HasPrefix(name, "std_"): // a standard deviation of 0 is valid
 			return fmt.Errorf("%s is %s, as when every request fails", p.Name, cmp.Or(string(p.Value), "null"))
 		}
 	}

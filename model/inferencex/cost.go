@@ -8,17 +8,17 @@ import (
 
 // A Cost is the GPUs and GPU time that a set of jobs needs.
 type Cost struct {
-	Runner, Launcher string // empty in a total
-	Jobs, Evals      int    // evals are among the jobs
+	Runner, Launcher string // the GitHub runner label, and the script that launches jobs there; empty in a total
+	Jobs, Evals      int    // Jobs includes the accuracy evals
 	MostGPUs         int    // of one job
 
 	GPUHours       float64 // if every job reaches its time limit
-	ReplayGPUHours float64 // of agentic replays, whose duration is fixed
+	ReplayGPUHours float64 // spent replaying coding agents' traces, which takes a fixed time
 }
 
 // Costs adds up jobs by their runner label, and in all.
 func Costs(jobs []*Job) (byRunner []Cost, total Cost) {
-	for _, jobs := range partition(jobs, func(j *Job) string { return j.Entry.Runner }) {
+	for _, jobs := range groupJobs(jobs, func(j *Job) string { return j.Entry.Runner }) {
 		cost := Cost{Runner: jobs[0].Entry.Runner, Launcher: jobs[0].Launcher}
 		for _, j := range jobs {
 			cost.add(j)

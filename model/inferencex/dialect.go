@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// A Dialect names a generation of InferenceX's configs, flags, launchers and result files.
+// A Dialect is a version of InferenceX, named by its date. Dialects differ in their config files, the flags of their matrix
+// generator, their launchers (the scripts that start a server and measure it), and their result files.
 type Dialect string
 
 const (
@@ -18,82 +19,82 @@ const (
 // ProjectDir is where October's checkouts keep their configs, scripts and Python package.
 const ProjectDir = "inferencex-e2e"
 
-// A generation lists the traits of a dialect. Other code tests a trait, never a dialect's name.
-type generation struct {
-	// The checkout. Paths are relative to projectDir, and empty for what the generation lacks.
+// dialectTraits say how a dialect differs from the others. Other code tests a trait, never a dialect's name.
+type dialectTraits struct {
+	// The checkout. Paths are relative to projectDir, and empty for a file that the dialect lacks.
 	projectDir     string
 	runnersFile    string
 	prioritiesFile string
 	thresholdsFile string
-	scriptDirs     []string // what launchers go on to run: server scripts, recipes and the benchmark client
+	scriptDirs     []string // what launchers call: server scripts, server configuration files and the benchmark client
 
 	// Configs and the generator.
-	scenarioKey  string // the key by which a config shows its dialect
-	scenarios    bool   // configs have agentic blocks and routing, and the generator has flags for them
-	sizes        bool   // a server has pp, dcp-size and pcp-size, and a worker has hardware
-	clusters     bool   // the runners file has its labels under a key, and cluster: labels among them
-	lengthMargin int    // max-model-len is this much above isl + osl
-	minEvalConc  int
+	scenarioKey         string // the YAML key under which a config lists its loads, which shows the config's dialect
+	hasScenarios        bool   // configs may have agentic loads (replays of coding agents' traces) and routers, and the generator has flags for them
+	hasExtraParallelism bool   // a server has pp, dcp-size and pcp-size, and a worker has hardware
+	hasClusterLabels    bool   // the list of GitHub runners has a labels key, with labels of the form cluster:NAME
+	modelLenMargin      int    // max-model-len is this much above isl + osl
+	minEvalConc         int    // the lowest concurrency at which an accuracy eval runs
 
 	// Jobs.
-	pythonPackage     bool // infx generates, launches and validates, and the workflows give the variables
+	pythonPackage     bool // the infx package generates, launches and validates, and a job's variables come from the workflow files
 	multiNodeEvals    bool
-	agenticEvalIsSole bool // an agentic entry that has an eval has no benchmark
+	agenticEvalOnly   bool // an agentic matrix entry that is marked for an eval runs only the eval
 	singleNodeTimeout time.Duration
-	maxFilename       int // RESULT_FILENAME is cut to this many bytes; 0 for no limit
-	title             func(*Job) string
+	maxFilename       int               // RESULT_FILENAME is cut to this many bytes; 0 for no limit
+	title             func(*Job) string // the job's name on GitHub's run page
 
 	// Results.
-	sharedWorkers   bool // prefill workers may decode too
-	aggregateGPUs   bool // a result row marks such workers by disagg and num_aggregate_gpu
-	provenance      bool // a row has its recipe's fingerprint and says whether power was measured
-	modelThresholds bool
-	strictFilters   []string // words in the name of an eval's strict filter
+	prefillMayDecode      bool     // prefill workers may decode too
+	marksAggregateGPUs    bool     // a result row marks such workers with disagg: false and num_aggregate_gpu
+	reportsRecipeAndPower bool     // a result row has a hash of the server's configuration, and says whether power was measured
+	modelThresholds       bool     // an eval's minimum scores may differ by model
+	strictFilters         []string // an lm-eval filter with one of these words in its name gives the strict score
 }
 
-var generations = func() map[Dialect]*generation {
-	april := generation{
+var traitsByDialect = func() map[Dialect]*dialectTraits {
+	april := dialectTraits{
 		runnersFile:       ".github/configs/runners.yaml",
 		thresholdsFile:    "utils/evals/thresholds.json",
 		scriptDirs:        []string{"benchmarks", "utils/bench_serving"},
 		scenarioKey:       "seq-len-configs",
-		lengthMargin:      200,
+		modelLenMargin:    200,
 		singleNodeTimeout: 300 * time.Minute,
 		title:             (*Job).longTitle,
 		strictFilters:     []string{"strict"},
 	}
-	august := generation{
-		runnersFile:       "configs/runners.yaml",
-		prioritiesFile:    prioritiesFile,
-		thresholdsFile:    "utils/evals/thresholds.yaml",
-		scriptDirs:        april.scriptDirs,
-		scenarioKey:       "scenarios",
-		scenarios:         true,
-		sizes:             true,
-		clusters:          true,
-		lengthMargin:      256,
-		minEvalConc:       16,
-		multiNodeEvals:    true,
-		agenticEvalIsSole: true,
-		singleNodeTimeout: 500 * time.Minute,
-		title:             (*Job).shortTitle,
-		sharedWorkers:     true,
-		provenance:        true,
-		modelThresholds:   true,
-		strictFilters:     []string{"strict", "resolved"},
+	august := dialectTraits{
+		runnersFile:           "configs/runners.yaml",
+		prioritiesFile:        prioritiesFile,
+		thresholdsFile:        "utils/evals/thresholds.yaml",
+		scriptDirs:            april.scriptDirs,
+		scenarioKey:           "scenarios",
+		hasScenarios:          true,
+		hasExtraParallelism:   true,
+		hasClusterLabels:      true,
+		modelLenMargin:        256,
+		minEvalConc:           16,
+		multiNodeEvals:        true,
+		agenticEvalOnly:       true,
+		singleNodeTimeout:     500 * time.Minute,
+		title:                 (*Job).shortTitle,
+		prefillMayDecode:      true,
+		reportsRecipeAndPower: true,
+		modelThresholds:       true,
+		strictFilters:         []string{"strict", "resolved"},
 	}
 	october := august
 	october.projectDir = ProjectDir
 	october.thresholdsFile = ""
 	october.scriptDirs = []string{"benchmarks", "configs/srt-recipes", "infx"}
 	october.pythonPackage = true
-	october.agenticEvalIsSole = false
+	october.agenticEvalOnly = false
 	october.maxFilename = 120
-	october.aggregateGPUs = true
-	return map[Dialect]*generation{April: &april, August: &august, October: &october}
+	october.marksAggregateGPUs = true
+	return map[Dialect]*dialectTraits{April: &april, August: &august, October: &october}
 }()
 
-func (d Dialect) traits() *generation { return generations[d] }
+func (d Dialect) traits() *dialectTraits { return traitsByDialect[d] }
 
 // HasPythonPackage reports whether the checkout's own package generates the matrix, launches and validates.
 func (d Dialect) HasPythonPackage() bool { return d.traits().pythonPackage }
@@ -104,7 +105,7 @@ func (d Dialect) Path(file string) string { return path.Join(d.traits().projectD
 // RunnersFile is relative to the checkout's root.
 func (d Dialect) RunnersFile() string { return d.Path(d.traits().runnersFile) }
 
-// ScriptDirs hold what launchers go on to run. They are relative to the checkout's root.
+// ScriptDirs hold the scripts that launchers call. They are relative to the checkout's root.
 func (d Dialect) ScriptDirs() (dirs []string) {
 	for _, dir := range d.traits().scriptDirs {
 		dirs = append(dirs, d.Path(dir))
@@ -119,7 +120,7 @@ const (
 	runtimeSettings = "benchmarks/runtime_settings.sh"
 )
 
-var errBetweenGenerations = errors.New("this InferenceX checkout is from between two generations that sweeptui can run: " +
+var errBetweenDialects = errors.New("this InferenceX checkout is from between two generations that sweeptui can run: " +
 	"its scripts expect settings from its workflows, but it has no " + October.Path(PythonLauncher) + " yet. " +
 	"Update it to a commit that has that file, or go back to one of 11-21 August 2026")
 
@@ -128,13 +129,14 @@ func (read ReadFile) has(path string) bool {
 	return err == nil
 }
 
-// DialectOf tells a checkout's generation by its files. It refuses one whose launchers would not get what they expect.
+// DialectOf finds a checkout's dialect from its files. It refuses a checkout from between August and October, whose launchers
+// expect settings that sweeptui would not give them.
 func DialectOf(read ReadFile) (Dialect, error) {
 	switch {
 	case read.has(October.Path(PythonLauncher)):
 		return October, nil
 	case read.has(runtimeSettings) || read.has(October.RunnersFile()):
-		return "", errBetweenGenerations
+		return "", errBetweenDialects
 	case read.has(April.RunnersFile()) && !read.has(August.RunnersFile()):
 		return April, nil
 	}

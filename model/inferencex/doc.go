@@ -1,7 +1,8 @@
-// Package inferencex computes what the workflows of SemiAnalysisAI/InferenceX ("upstream") do, without running anything.
+// Package inferencex computes what the CI workflows of the benchmark project SemiAnalysisAI/InferenceX do, without running anything.
 //
-// [Generate] reads master configs and expands them into a [Matrix], as upstream's generator does, and [ReadMatrix]
-// reads one that the generator itself printed. [Matrix.Jobs] splits its entries into jobs, and [Matrix.Plan] makes
-// them a plan. A [Job] knows its launcher's environment, and how to convert and check what the launcher leaves.
-// What differs between generations of upstream is in the table of dialect.go.
+// InferenceX lists its benchmarks in YAML files of "master configs", and its generator script expands them into a CI matrix.
+// [Generate] does the same and gives a [Matrix]; [ReadMatrix] reads a matrix that the script itself printed. [Matrix.Jobs] splits
+// the matrix's entries into jobs, and [Matrix.Plan] makes them a plan. A [Job] is one call of a launcher, the InferenceX script
+// that starts a server and measures it. The job knows the launcher's environment, and how to convert and check its results.
+// What differs between versions of InferenceX (dialects) is in the table in dialect.go.
 package inferencex

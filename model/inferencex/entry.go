@@ -21,18 +21,19 @@ const (
 
 var scenarioTypes = []string{fixedSeqLen, agenticCoding}
 
-// An Entry is one item of the matrix. In JSON it is what upstream's generator prints.
+// An Entry is one item of InferenceX's CI matrix: a server setup and its concurrencies. Its JSON is what InferenceX's matrix
+// generator prints.
 type Entry struct {
 	Setup
-	*Lengths     // fixed lengths only
-	*Agentic     // agentic only
-	*Parallelism // single-node only
+	*Lengths     // nil for an agentic entry
+	*Agentic     // nil for a fixed-length entry
+	*Parallelism // nil for a multi-node entry
 
 	Prefill      *Worker    `json:"prefill,omitempty"`
 	Decode       *Worker    `json:"decode,omitempty"`
 	Conc         Concs      `json:"conc"`
 	SpecDecoding string     `json:"spec-decoding"`
-	ExpName      string     `json:"exp-name"`
+	ExpName      string     `json:"exp-name"` // the experiment's name, which begins the names of result files
 	Router       *Component `json:"router,omitempty"`
 	Transfer     string     `json:"kv-p2p-transfer,omitempty"`
 
@@ -42,11 +43,11 @@ type Entry struct {
 	EvalConc     int                  `json:"eval-conc,omitempty"`
 	EvalAllConcs bool                 `json:"eval-all-concs,omitempty"`
 
-	Extra model.Params `json:"extra,omitempty"` // the keys of a printed entry that have no field here
+	Extra model.Params `json:"extra,omitempty"` // in a matrix read from JSON, the keys that have no field here
 
-	configKey string
-	at        Place        // its row, or its position in a printed matrix
-	printed   model.Params // as upstream's generator printed it
+	configKey string       // the name of the InferenceX config that the entry was generated from
+	at        Place        // its line in a config file, or its position in a matrix read from JSON
+	printed   model.Params // the original JSON object, if the matrix was read from JSON
 }
 
 // A Setup is what runs, and on which kind of machine.
@@ -56,10 +57,10 @@ type Setup struct {
 	ModelPrefix string `json:"model-prefix"`
 	Precision   string `json:"precision"`
 	Framework   string `json:"framework"`
-	Runner      string `json:"runner"` // a label, or one runner's name
+	Runner      string `json:"runner"` // a GitHub runner label, or one runner's name
 }
 
-// Lengths are the tokens of each request.
+// Lengths are the token counts of each request.
 type Lengths struct {
 	ISL         int `json:"isl"`
 	OSL         int `json:"osl"`
@@ -77,14 +78,14 @@ type Agentic struct {
 
 // A Parallelism is how one server spreads over GPUs.
 type Parallelism struct {
-	TP     int  `json:"tp"`
-	EP     int  `json:"ep"`
-	DPAttn bool `json:"dp-attn"`
-	*Sizes      // nil in a generation without them
+	TP                int  `json:"tp"`
+	EP                int  `json:"ep"`
+	DPAttn            bool `json:"dp-attn"`
+	*ExtraParallelism      // nil in early versions of InferenceX, which lack these settings
 }
 
-// Sizes are the pipeline, decode-context and prefill-context parallel sizes.
-type Sizes struct {
+// ExtraParallelism holds the degrees of pipeline, decode-context and prefill-context parallelism.
+type ExtraParallelism struct {
 	PP  int `json:"pp"`
 	DCP int `json:"dcp-size"`
 	PCP int `json:"pcp-size"`
@@ -95,7 +96,7 @@ type Worker struct {
 	Count int `json:"num-worker"`
 	Parallelism
 	Hardware string   `json:"hardware,omitempty"`
-	Settings []string `json:"additional-settings,omitzero"` // an empty list is not an absent one
+	Settings []string `json:"additional-settings,omitzero"` // NAME=value; an empty list is printed as [], and nil is left out
 }
 
 // A Component is a router or a KV offload backend.
@@ -142,16 +143,16 @@ func distinct(values []int) []int { return slices.Compact(slices.Sorted(slices.V
 // Multinode reports whether the entry has prefill and decode workers.
 func (e *Entry) Multinode() bool { return e.Prefill != nil }
 
-// sizes returns the Sizes, or all 1 in a dialect that has none.
-func (s *Parallelism) sizes() Sizes {
-	if s.Sizes == nil {
-		return Sizes{1, 1, 1}
+// extraOrDefault returns the ExtraParallelism, or all degrees 1 if it is nil.
+func (s *Parallelism) extraOrDefault() ExtraParallelism {
+	if s.ExtraParallelism == nil {
+		return ExtraParallelism{1, 1, 1}
 	}
-	return *s.Sizes
+	return *s.ExtraParallelism
 }
 
-// GPUs is how many one server with this parallelism takes.
-func (s *Parallelism) GPUs() int { return s.TP * s.sizes().PP * s.sizes().PCP }
+// GPUs is how many GPUs one server with this parallelism takes.
+func (s *Parallelism) GPUs() int { return s.TP * s.extraOrDefault().PP * s.extraOrDefault().PCP }
 
 func lengthName(isl, osl int) string {
 	switch {
@@ -181,7 +182,7 @@ func (e *Entry) agenticExpName() string {
 	return name
 }
 
-// topologyTag is the entry's GPUs in an experiment's name: tp8, or p1x4_d2x8.
+// topologyTag describes the entry's GPUs for ExpName: tp8, or p1x4_d2x8.
 func (e *Entry) topologyTag() string {
 	if e.Multinode() {
 		return "p" + e.Prefill.tag() + "_d" + e.Decode.tag()
@@ -189,7 +190,7 @@ func (e *Entry) topologyTag() string {
 	return "tp" + strconv.Itoa(e.TP)
 }
 
-// tag is the worker in an experiment's name: 2x8ep8dpa.
+// tag describes the worker for ExpName: 2x8ep8dpa.
 func (w *Worker) tag() string {
 	tag := fmt.Sprintf("%dx%d", w.Count, w.TP)
 	if w.EP != 1 {

@@ -12,31 +12,34 @@ import (
 	"sweeptui/model"
 )
 
+// This file builds the environment variables that InferenceX's CI gives a launcher, the script that starts a server and measures
+// it. They depend on the job's item of the CI matrix (j.Entry) and on the version of InferenceX (j.Dialect).
+
 // An Agent stands in for the GitHub runner that takes one attempt at a job.
 type Agent struct {
-	Name        string `json:"name"`      // the launcher's name, _, and something that ends in a digit
+	Name        string `json:"name"`      // LAUNCHER_SUFFIX, where the suffix ends in a digit, as in a real runner's name
 	Workspace   string `json:"workspace"` // the project's directory in Checkout
-	Checkout    string `json:"checkout"`  // its copy of the checkout
+	Checkout    string `json:"checkout"`  // the attempt's own copy of the InferenceX checkout
 	PythonCache string `json:"python_cache"`
 	RunID       string `json:"run_id"`
 	Attempt     string `json:"attempt"`
 }
 
-// ResultFilename is the stem of the files that the launcher must leave.
+// ResultFilename is the start of the names of the result files that the launcher must write.
 func (j *Job) ResultFilename(runner string) string {
 	e := &j.Entry
-	sizes := func(s *Parallelism) string {
-		if s.Sizes == nil {
+	degrees := func(s *Parallelism) string {
+		if s.ExtraParallelism == nil {
 			return fmt.Sprintf("tp%d-ep%d", s.TP, s.EP)
 		}
 		return fmt.Sprintf("tp%d-pp%d-dcp%d-pcp%d-ep%d", s.TP, s.PP, s.DCP, s.PCP, s.EP)
 	}
-	side := func(w *Worker) string { return fmt.Sprintf("%s-dp%t-nw%d", sizes(&w.Parallelism), w.DPAttn, w.Count) }
+	side := func(w *Worker) string { return fmt.Sprintf("%s-dp%t-nw%d", degrees(&w.Parallelism), w.DPAttn, w.Count) }
 	var topology string
 	if e.Multinode() {
 		topology = "prefill-" + side(e.Prefill) + "_decode-" + side(e.Decode)
 	} else {
-		topology = fmt.Sprintf("%s-dpa%t", sizes(e.Parallelism), e.DPAttn)
+		topology = fmt.Sprintf("%s-dpa%t", degrees(e.Parallelism), e.DPAttn)
 	}
 	stem := fmt.Sprintf("%s_%s_%s_%s_disagg-%t_spec-%s_conc%s_%s",
 		e.ExpName, e.Precision, e.Framework, topology, e.Disagg.Value, e.SpecDecoding, joinInts(e.Conc.Values, "x"), runner)
@@ -46,7 +49,7 @@ func (j *Job) ResultFilename(runner string) string {
 	return shorten(stem, j.Dialect.traits().maxFilename)
 }
 
-// shorten ends a name that is over the limit with a hash of it, as upstream does.
+// shorten truncates a name to limit bytes and ends it with a hash of the full name, as InferenceX does.
 func shorten(name string, limit int) string {
 	if limit == 0 || len(name) <= limit {
 		return name
@@ -56,7 +59,7 @@ func shorten(name string, limit int) string {
 	return strings.ToValidUTF8(name[:limit-len(suffix)], "") + suffix
 }
 
-// An environment is a list of NAME=value in which each name stands once.
+// An environment is a list of NAME=value in which each name occurs once.
 type environment []string
 
 func (env *environment) unset(name string) {
@@ -71,8 +74,8 @@ func (env *environment) set(pairs ...string) {
 	}
 }
 
-// declare sets variables to nothing, unless the user has exported them.
-func (env *environment) declare(names ...string) {
+// defaultToEmpty sets variables to "", unless the user has exported them.
+func (env *environment) defaultToEmpty(names ...string) {
 	for _, name := range names {
 		if !slices.ContainsFunc(*env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }) {
 			env.set(name, "")
@@ -80,7 +83,7 @@ func (env *environment) declare(names ...string) {
 	}
 }
 
-// Environment returns what the launcher gets, on top of what it inherits.
+// Environment returns the launcher's environment: the inherited variables, with the job's variables set on top.
 func (j *Job) Environment(agent Agent, inherited []string) []string {
 	e := &j.Entry
 	env := environment(slices.Clone(inherited))
@@ -106,9 +109,9 @@ func (j *Job) Environment(agent Agent, inherited []string) []string {
 	)
 	if traits.multiNodeEvals || !e.Multinode() {
 		env.set("RUN_EVAL", strconv.FormatBool(j.Eval), "EVAL_ONLY", strconv.FormatBool(j.Eval))
-		env.declare("HF_TOKEN")
+		env.defaultToEmpty("HF_TOKEN")
 	}
-	if traits.scenarios {
+	if traits.hasScenarios {
 		j.setScenario(&env)
 	}
 	if e.Multinode() {
@@ -129,7 +132,7 @@ var protectedVariables = []string{"PYTHONPYCACHEPREFIX", "KEEP_LOGS", "CONC_LIST
 // userVariables are optional inputs of a workflow. Where it leaves one empty, the value that the user exported is kept.
 var userVariables = []string{"EVAL_LIMIT", "SWEBENCH_GEN_MODE"}
 
-// PythonVariable names the interpreter of a checkout's Python package.
+// PythonVariable names the interpreter for infx, the Python package through which newer versions of InferenceX launch jobs.
 const PythonVariable = "INFERENCEX_LAUNCH_PYTHON"
 
 // Python returns the interpreter that an environment asks for.
@@ -138,13 +141,14 @@ func Python(environment []string) string {
 	return cmp.Or(python, "python3")
 }
 
+// setFromWorkflow sets the variables that the checkout's GitHub Actions workflow declares.
 func (j *Job) setFromWorkflow(env *environment, agent Agent) {
 	for _, variable := range j.Variables {
 		name, text, _ := strings.Cut(variable, "=")
 		if slices.Contains(protectedVariables, name) || text == "" && slices.Contains(userVariables, name) {
 			continue
 		}
-		env.set(name, strings.ReplaceAll(text, checkoutMark, agent.Checkout))
+		env.set(name, strings.ReplaceAll(text, checkoutPlaceholder, agent.Checkout))
 	}
 	// The rest is what the workflow's steps do before they launch.
 	python := Python(*env)
@@ -157,8 +161,8 @@ func (j *Job) setFromWorkflow(env *environment, agent Agent) {
 	}
 }
 
-// settingPrefix is put before the name of each additional-settings variable. [Job.Command] strips it after
-// sourcing the checkout's own settings, so that those cannot overwrite the variable.
+// settingPrefix is put before the name of each variable from a worker's additional-settings list. [Job.Command] strips the
+// prefix after sourcing the checkout's own settings scripts, so that the scripts cannot overwrite the variable.
 const settingPrefix = "SWEEPTUI_SETTING_"
 
 func (j *Job) setAdditionalSettings(env *environment) {
@@ -173,9 +177,10 @@ func (j *Job) setAdditionalSettings(env *environment) {
 	}
 }
 
-// rangeRatio is the shortest request's share of the nominal lengths.
+// rangeRatio is the shortest request's length, as a fraction of the nominal length.
 const rangeRatio = 0.8
 
+// setScenario sets the variables for the kind of load: fixed lengths, or an agentic replay of coding agents' traces.
 func (j *Job) setScenario(env *environment) {
 	e := &j.Entry
 	dramGB := "0"
@@ -188,8 +193,8 @@ func (j *Job) setScenario(env *environment) {
 		"ROUTER_METADATA", e.Router.metadata(), "KV_P2P_TRANSFER", e.Transfer, "RECIPE_FINGERPRINT", "",
 		"REQUIRE_POWER", "0", "AIPERF_EXPERIMENTAL_FAST", "0", "SWEBENCH_USE_MODAL", "true",
 	)
-	env.declare(userVariables...)
-	env.declare("MODAL_TOKEN_ID", "MODAL_TOKEN_SECRET")
+	env.defaultToEmpty(userVariables...)
+	env.defaultToEmpty("MODAL_TOKEN_ID", "MODAL_TOKEN_SECRET")
 	if e.Agentic == nil {
 		return
 	}
@@ -204,7 +209,7 @@ func (c *Component) metadata() string {
 	if c == nil {
 		return ""
 	}
-	text, _ := json.Marshal(c) // two strings
+	text, _ := json.Marshal(c) // cannot fail: c holds only strings
 	return string(text)
 }
 
@@ -217,13 +222,13 @@ func (j *Job) setSingleNode(env *environment) {
 		"TP", strconv.Itoa(e.TP), "EP_SIZE", strconv.Itoa(e.EP), "DP_ATTENTION", strconv.FormatBool(e.DPAttn), "CONC", strconv.Itoa(e.Conc.Values[0]),
 		"HF_HUB_CACHE", "/mnt/hf_hub_cache/", "GITHUB_STEP_SUMMARY", "",
 	)
-	if j.Dialect.traits().sizes {
-		env.setSizes("", e.Sizes)
+	if j.Dialect.traits().hasExtraParallelism {
+		env.setExtraParallelism("", e.ExtraParallelism)
 		env.set("GPU_COUNT", strconv.Itoa(e.GPUs()), "RESULT_DIR", "/workspace/results", "AIPERF_FAILED_REQUEST_THRESHOLD", FailedShare)
 	}
 }
 
-func (env *environment) setSizes(prefix string, s *Sizes) {
+func (env *environment) setExtraParallelism(prefix string, s *ExtraParallelism) {
 	env.set(prefix+"PP_SIZE", strconv.Itoa(s.PP), prefix+"DCP_SIZE", strconv.Itoa(s.DCP), prefix+"PCP_SIZE", strconv.Itoa(s.PCP))
 }
 
@@ -233,8 +238,8 @@ func (j *Job) setMultiNode(env *environment) {
 	for i, w := range []*Worker{e.Prefill, e.Decode} {
 		prefix := []string{"PREFILL_", "DECODE_"}[i]
 		env.set(prefix+"NUM_WORKERS", strconv.Itoa(w.Count), prefix+"TP", strconv.Itoa(w.TP), prefix+"EP", strconv.Itoa(w.EP), prefix+"DP_ATTN", strconv.FormatBool(w.DPAttn))
-		if j.Dialect.traits().sizes {
-			env.setSizes(prefix, w.Sizes)
+		if j.Dialect.traits().hasExtraParallelism {
+			env.setExtraParallelism(prefix, w.ExtraParallelism)
 			env.set(prefix+"HARDWARE", w.Hardware)
 		}
 	}
@@ -248,7 +253,7 @@ func (j *Job) setMultiNode(env *environment) {
 		if e.Agentic != nil {
 			env.set("CONC", strconv.Itoa(j.agenticConc()))
 		}
-		env.set("KEEP_LOGS", "1") // or a launcher that fails deletes its finished points before they are read
+		env.set("KEEP_LOGS", "1") // otherwise a launcher that fails deletes the results that it has so far
 	}
 	env.set("IS_MULTINODE", "true")
 }

@@ -16,25 +16,28 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// EvalMeta names the file in which a launcher says what it evaluated.
+// This file checks and tabulates the output of InferenceX's accuracy evals (lm-eval), as its CI does. The details depend on the
+// Dialect, the version of InferenceX.
+
+// EvalMeta names the file in which an eval job records its settings and concurrencies.
 const EvalMeta = "meta_env.json"
 
-// An EvalFile is a JSON file that an eval job left.
+// An EvalFile is a JSON file that an eval job wrote.
 type EvalFile struct {
 	Path   string
 	Fields model.Params
 }
 
-// An EvalDir is what one eval job left.
+// An EvalDir is the output directory of one eval job.
 type EvalDir struct {
 	Meta  model.Params // nil without an EvalMeta file
-	Files []EvalFile   // the others, oldest first
+	Files []EvalFile   // the other JSON files, oldest first
 }
 
-// defaultThreshold is the least score of a task that the checkout does not list.
+// defaultThreshold is the minimum score for a task that InferenceX's thresholds file does not list.
 const defaultThreshold = 0.85
 
-// Thresholds returns the least score that the checkout accepts of the job's model, by task.
+// Thresholds returns the minimum score on each task for the job's model, from the InferenceX checkout's thresholds file.
 func (j *Job) Thresholds(read ReadFile) (map[string]float64, error) {
 	doc := readDocument(j.Dialect.traits().thresholdsFile, read)
 	if errors.Is(doc.err, fs.ErrNotExist) {
@@ -52,7 +55,7 @@ func (j *Job) Thresholds(read ReadFile) (map[string]float64, error) {
 	return thresholds, doc.err
 }
 
-// A LowScore is an eval's miss of a threshold.
+// A LowScore is the error for a score below its threshold.
 type LowScore struct {
 	Task, Metric     string
 	Score, Threshold float64
@@ -64,7 +67,7 @@ func (s *LowScore) Error() string {
 
 // CheckEval says why an eval does not pass, or returns nil.
 func (j *Job) CheckEval(dir EvalDir, thresholds map[string]float64) error {
-	results := keep(dir.Files, func(f EvalFile) bool { return strings.HasPrefix(path.Base(f.Path), "results") })
+	results := filtered(dir.Files, func(f EvalFile) bool { return strings.HasPrefix(path.Base(f.Path), "results") })
 	scores := 0
 	for _, file := range results {
 		for _, task := range file.Fields.Get("results").Fields() {
@@ -93,6 +96,7 @@ func (j *Job) CheckEval(dir EvalDir, thresholds map[string]float64) error {
 	return nil
 }
 
+// checkEvalConcs checks that the eval has a result for exactly the concurrencies that it was asked for.
 func checkEvalConcs(asked []int, meta model.Params, results []EvalFile) error {
 	if meta == nil {
 		return errors.New("the eval left no " + EvalMeta)
@@ -144,7 +148,7 @@ func integers(list model.Value) (values []int) {
 	return values
 }
 
-// EvalRows returns the rows of agg_eval_all.json.
+// EvalRows returns the rows of agg_eval_all.json, the file in which InferenceX's CI collects all eval scores.
 func (d Dialect) EvalRows(dirs []EvalDir) []model.Params {
 	rows := []model.Params{}
 	for _, dir := range dirs {
@@ -176,7 +180,8 @@ func (d Dialect) evalSources(dir EvalDir) map[int]EvalFile {
 	completed := integers(cmp.Or(dir.Meta.Get("completed_eval_concs"), batch))
 	sources := map[int]EvalFile{}
 	for _, file := range dir.Files {
-		switch _, isEval := file.Fields.Lookup("lm_eval_version"); {
+		_, isEval := file.Fields.Lookup("lm_eval_version")
+		switch {
 		case !isEval:
 		case !d.traits().multiNodeEvals || !batch.IsList():
 			sources[integer(dir.Meta.Get("conc"), 0)] = file
@@ -199,7 +204,7 @@ func member(object model.Params, keys ...string) (v model.Value) {
 func (d Dialect) evalRow(meta model.Params, conc int, file EvalFile, task model.Param) model.Params {
 	word := func(key string) string { return cmp.Or(meta.Get(key).String(), "unknown") }
 	config := member(file.Fields, "configs", task.Name).Fields()
-	var row fields
+	var row jsonObject
 	add(&row, "model_prefix", word("infmax_model_prefix"))
 	add(&row, "model", cmp.Or(file.Fields.Get("model_name").String(), member(config, "metadata", "model").String(), word("model")))
 	add(&row, "hw", strings.ToUpper(word("hw")))
@@ -215,7 +220,7 @@ func (d Dialect) evalRow(meta model.Params, conc int, file EvalFile, task model.
 	return model.Params(row)
 }
 
-func (d Dialect) addEvalParallelism(row *fields, meta model.Params) {
+func (d Dialect) addEvalParallelism(row *jsonObject, meta model.Params) {
 	attention := func(prefix string) string {
 		return strings.ToLower(cmp.Or(meta.Get(prefix+"dp_attention").String(), meta.Get("dp_attention").String(), none))
 	}
@@ -227,7 +232,9 @@ func (d Dialect) addEvalParallelism(row *fields, meta model.Params) {
 		add(row, key, integer(size, 1))
 	}
 	multinode := d.traits().multiNodeEvals && strings.EqualFold(meta.Get("is_multinode").String(), "true")
-	switch prefill, decode := attention("prefill_"), attention("decode_"); {
+	prefill := attention("prefill_")
+	decode := attention("decode_")
+	switch {
 	case !multinode:
 		add(row, "dp_attention", attention(""))
 	case prefill == decode:
@@ -241,7 +248,7 @@ func (d Dialect) addEvalParallelism(row *fields, meta model.Params) {
 	add(row, "is_multinode", multinode)
 	add(row, "isl", integer(meta.Get("isl"), 0))
 	add(row, "osl", integer(meta.Get("osl"), 0))
-	for _, prefix := range sides {
+	for _, prefix := range workerPrefixes {
 		for _, key := range []string{"tp", "ep"} {
 			add(row, prefix+key, integer(cmp.Or(meta.Get(prefix+key), meta.Get(key)), 1))
 		}
@@ -250,8 +257,8 @@ func (d Dialect) addEvalParallelism(row *fields, meta model.Params) {
 	}
 }
 
-// addScores adds a task's exact-match scores. The main score is the strict one, or else the accuracy.
-func (d Dialect) addScores(row *fields, results, config model.Params) {
+// addScores adds a task's exact-match scores. The main score is the strict exact match, or else the accuracy.
+func (d Dialect) addScores(row *jsonObject, results, config model.Params) {
 	type pair struct{ score, stderr model.Value }
 	read := func(metric, filter string) pair {
 		return pair{results.Get(metric + filter), results.Get(metric + "_stderr" + filter)}

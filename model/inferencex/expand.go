@@ -8,16 +8,18 @@ import (
 	"sweeptui/model"
 )
 
-// maxEntries is a hundred times upstream's full matrix.
+// maxEntries is a hundred times the size of InferenceX's full matrix.
 const maxEntries = 200_000
 
-// A generator expands configs into a matrix, as its options say.
+// A generator expands InferenceX's master configs into the entries of a CI matrix, as InferenceX's own generator script does
+// with the same flags. A master config has blocks, one for each kind of load: fixed lengths, or an agentic replay of coding
+// agents' traces. A block has rows, each a server layout with its concurrencies.
 type generator struct {
 	*Matrix
 	*options
 }
 
-func (g *generator) expand(configs []*config) error {
+func (g *generator) expand(configs []*masterConfig) error {
 	configs, err := g.selected(configs)
 	if err != nil {
 		return err
@@ -36,7 +38,8 @@ func (g *generator) expand(configs []*config) error {
 	return nil
 }
 
-func (g *generator) expandConfig(c *config, targets []string) error {
+// expandConfig adds a master config's entries. targets are the GitHub runner labels or runner names to run them on.
+func (g *generator) expandConfig(c *masterConfig, targets []string) error {
 	for _, b := range c.blocks {
 		if !g.wants(&b) {
 			continue
@@ -57,8 +60,8 @@ func (g *generator) expandConfig(c *config, targets []string) error {
 	return nil
 }
 
-// entry returns what all entries of a row share.
-func (g *generator) entry(c *config, b *block, r *row) (Entry, error) {
+// entry returns the fields that all entries of a row share.
+func (g *generator) entry(c *masterConfig, b *block, r *row) (Entry, error) {
 	e := Entry{
 		Setup: c.Setup, Parallelism: r.parallelism, Prefill: r.prefill, Decode: r.decode, SpecDecoding: r.specDecoding,
 		Router: cmp.Or(r.router, c.router), Transfer: cmp.Or(r.transfer, c.transfer), configKey: c.key, at: r.at,
@@ -67,7 +70,7 @@ func (g *generator) entry(c *config, b *block, r *row) (Entry, error) {
 		e.Disagg = model.Known(c.disagg)
 	}
 	if !b.agentic {
-		e.Lengths = &Lengths{b.isl, b.osl, b.isl + b.osl + g.Dialect.traits().lengthMargin}
+		e.Lengths = &Lengths{b.isl, b.osl, b.isl + b.osl + g.Dialect.traits().modelLenMargin}
 		e.ExpName = c.ModelPrefix + "_" + lengthName(b.isl, b.osl)
 		e.RunEval = model.Known(false)
 		return e, nil
@@ -83,7 +86,8 @@ func (g *generator) entry(c *config, b *block, r *row) (Entry, error) {
 	return e, err
 }
 
-// add appends a row's entries.
+// add appends a row's entries: one for each target and concurrency, except that a multi-node fixed-length entry holds all its
+// concurrencies. The loop orders are those of InferenceX's script.
 func (g *generator) add(e Entry, concs []int, targets []string) error {
 	add := func(target string, concs ...int) {
 		e.Runner = target
@@ -133,18 +137,18 @@ func (g *generator) limitParallelism(e *Entry) bool {
 }
 
 // concs returns a row's concurrencies after --conc, --min-conc, --max-conc and --step-size are applied.
-func (g *generator) concs(c *config, b *block, r *row) []int {
+func (g *generator) concs(c *masterConfig, b *block, r *row) []int {
 	step := g.number("--step-size").Or(2)
 	values := r.concs
 	if len(values) == 0 {
 		values = geometricRange(r.start, r.end, step)
 	}
 	if g.subcommand == testConfig {
-		return keep(values, func(conc int) bool { return !g.has("--conc") || slices.Contains(g.numbers["--conc"], conc) })
+		return filtered(values, func(conc int) bool { return !g.has("--conc") || slices.Contains(g.numbers["--conc"], conc) })
 	}
 	least := g.number("--min-conc").Or(1)
 	most := g.number("--max-conc").Or(math.MaxInt)
-	kept := keep(values, func(conc int) bool { return least <= conc && conc <= most })
+	kept := filtered(values, func(conc int) bool { return least <= conc && conc <= most })
 	switch {
 	case b.agentic:
 		return kept
@@ -169,8 +173,8 @@ func geometricRange(start, end, step int) (values []int) {
 	return append(values, end)
 }
 
-// addRunnerChecks adds one cheap entry of a config for each runner, to check that they all work.
-func (g *generator) addRunnerChecks(c *config, targets []string) error {
+// addRunnerChecks adds one cheap entry of a master config for each GitHub runner, to check that all the runners work.
+func (g *generator) addRunnerChecks(c *masterConfig, targets []string) error {
 	i := slices.IndexFunc(c.blocks, func(b block) bool { return lengthName(b.isl, b.osl) == "1k1k" })
 	if i < 0 {
 		return nil

@@ -27,14 +27,14 @@ const (
 	maxExpressionValue  = 1 << 20
 )
 
-// contexts gives the value of a name such as inputs.config, or says why it has none.
-type contexts func(context, name string) (model.Value, error)
+// A contextLookup returns the value of a name such as inputs.config, where "inputs" is the context.
+type contextLookup func(context, name string) (model.Value, error)
 
-// An evaluator caches what it has parsed: every job evaluates the same expressions, and most of them decode the job's matrix entry.
+// An evaluator caches what it has parsed: every job evaluates the same expressions, and most of them call fromJSON on the same text.
 type evaluator struct {
 	templates map[string][]segment
-	decoded   map[model.Value]model.Value // by fromJSON
-	objects   map[model.Value]model.Params
+	decoded   map[model.Value]model.Value  // the results of fromJSON
+	objects   map[model.Value]model.Params // the members of each object whose property was read
 }
 
 // A segment is plain text, and the tokens of the ${{ }} that follows it, if any does.
@@ -58,7 +58,7 @@ func segmentsOf(text string) (segments []segment) {
 }
 
 // interpolate replaces each ${{ }} of a text with its value.
-func (e *evaluator) interpolate(text string, lookUp contexts) (string, error) {
+func (e *evaluator) interpolate(text string, lookUp contextLookup) (string, error) {
 	if e.templates[text] == nil {
 		e.templates[text] = segmentsOf(text)
 	}
@@ -93,11 +93,11 @@ func (e *evaluator) fromJSON(text model.Value) (model.Value, error) {
 	return v, nil
 }
 
-// An expression is evaluated as it is parsed, one method for each level of precedence. It keeps its first fault.
+// An expression is evaluated as it is parsed, one method for each level of precedence. It keeps its first error.
 type expression struct {
 	*evaluator
 	tokens []string
-	lookUp contexts
+	lookUp contextLookup
 	err    error
 }
 
@@ -106,7 +106,7 @@ func (x *expression) fail(format string, args ...any) {
 	x.tokens = nil
 }
 
-// next takes a token. It is empty at the end.
+// next consumes and returns a token, or "" at the end.
 func (x *expression) next() string {
 	if len(x.tokens) == 0 {
 		return ""
@@ -282,7 +282,7 @@ func joinItems(args []model.Value) string {
 	return strings.Join(texts, separator)
 }
 
-// property gives null for what is not there.
+// property returns v[key] of an object or a list, or null if there is no such member.
 func (e *evaluator) property(v, key model.Value) model.Value {
 	if v.IsMapping() {
 		if e.objects[v] == nil {
@@ -306,7 +306,7 @@ func truthy(v model.Value) bool {
 
 func lowercase(v model.Value) string { return strings.ToLower(v.String()) }
 
-// holds compares two strings without regard to case, and anything else as numbers.
+// holds evaluates a comparison. As in GitHub Actions, two strings compare without regard to case, and anything else as numbers.
 func holds(left model.Value, operator string, right model.Value) bool {
 	a := numeric(left)
 	b := numeric(right)

@@ -11,34 +11,35 @@ import (
 )
 
 // A Job is one call of a launcher, the InferenceX script that starts a server and measures it.
-// It runs a matrix entry's benchmark, or its eval.
+// It runs the benchmark, or the accuracy eval, of one entry of InferenceX's CI matrix.
 type Job struct {
-	Dialect  Dialect `json:"dialect"`
+	Dialect  Dialect `json:"dialect"` // the version of InferenceX
 	Entry    Entry   `json:"entry"`
 	Eval     bool    `json:"eval,omitempty"`
-	Launcher string  `json:"launcher"` // what a runner's name has before its first _
-	Bucket   string  `json:"bucket"`   // where run_stats.json counts it
+	Launcher string  `json:"launcher"` // the launcher's name: a GitHub runner's name up to its first _
+	Bucket   string  `json:"bucket"`   // the kind of machine under which InferenceX's run_stats.json counts the job
 	Source   Source  `json:"source"`
-	Masked   bool    `json:"masked,omitempty"` // secrets were taken out of its additional-settings
-	Copies   string  `json:"copies,omitempty"` // the directory for copies of the checkout
+	Masked   bool    `json:"masked,omitempty"` // secrets were taken out of its workers' additional-settings variables
+	Copies   string  `json:"copies,omitempty"` // the directory for each attempt's copy of the InferenceX checkout
 
-	// For a generation whose Python package launches.
+	// These are set only for a dialect that launches jobs through its Python package, not through a shell script.
 	Variables []string `json:"variables,omitempty"` // NAME=value, from the checkout's workflow
 	Minutes   int      `json:"minutes,omitempty"`   // the workflow's time limit
-	Runners   []string `json:"runners,omitempty"`   // the listed runners that an attempt may stand in for
+	Runners   []string `json:"runners,omitempty"`   // the GitHub runners whose place an attempt may take
 
 	Name  string `json:"-"` // short, and distinct within the matrix
-	Title string `json:"-"` // as on upstream's run page
+	Title string `json:"-"` // as on InferenceX's run page
 
 	priority float64
 }
 
+// groups are the values of [Job.Group], in the order in which jobs of equal priority start.
 var groups = []string{
 	model.SingleNode, model.MultiNode, model.EvalGroup, "multi-node eval",
 	"agentic", "multi-node agentic", "agentic eval", "multi-node agentic eval",
 }
 
-// Group is the job's matrix group in upstream's workflow.
+// Group is the job's matrix group in InferenceX's workflow.
 func (j *Job) Group() string {
 	var traits []string
 	if j.Entry.Multinode() {
@@ -55,11 +56,11 @@ func (j *Job) Group() string {
 
 // joinNonEmpty joins the parts that are not empty.
 func joinNonEmpty(separator string, parts ...string) string {
-	return strings.Join(keep(parts, func(part string) bool { return part != "" }), separator)
+	return strings.Join(filtered(parts, func(part string) bool { return part != "" }), separator)
 }
 
 // Jobs splits the entries into jobs, in the order that they should start. read gives the checkout's
-// files, and launchers are the user's choices, each NAME or LABEL=NAME.
+// files. launchers are the values of the user's --launcher flags: NAME, or LABEL=NAME for one runner label.
 func (m *Matrix) Jobs(read ReadFile, launchers []string) ([]*Job, error) {
 	jobs := m.split()
 	for _, j := range jobs {
@@ -80,7 +81,7 @@ func (m *Matrix) Jobs(read ReadFile, launchers []string) ([]*Job, error) {
 		return nil, err
 	}
 	for _, j := range jobs {
-		j.Bucket = m.bucket(j)
+		j.Bucket = m.machineKind(j)
 		j.Title = m.Dialect.traits().title(j)
 		if policy != nil {
 			j.priority = policy.score(&j.Entry)
@@ -94,12 +95,12 @@ func (m *Matrix) Jobs(read ReadFile, launchers []string) ([]*Job, error) {
 	return jobs, nil
 }
 
-// split makes a benchmark job of each entry, and an eval job of each that is marked for one. Some entries get only the eval.
+// split makes a benchmark job of each entry, and an eval job of each entry with RunEval set. Some entries get only the eval.
 func (m *Matrix) split() (jobs []*Job) {
 	for _, e := range m.Entries {
 		source := Source{Place: e.at, Key: e.configKey}
-		evalIsSole := e.Agentic != nil && e.RunEval.Value && m.Dialect.traits().agenticEvalIsSole
-		if !e.EvalOnly && !evalIsSole {
+		skipsBenchmark := e.Agentic != nil && e.RunEval.Value && m.Dialect.traits().agenticEvalOnly
+		if !e.EvalOnly && !skipsBenchmark {
 			jobs = append(jobs, &Job{Dialect: m.Dialect, Entry: e, Source: source})
 		}
 		if e.RunEval.Value {
@@ -109,7 +110,7 @@ func (m *Matrix) split() (jobs []*Job) {
 	return jobs
 }
 
-// checkRunnable refuses now what would otherwise fail once the GPU-hours are spent.
+// checkRunnable refuses an entry that would otherwise fail only after its GPU-hours are spent.
 func (m *Matrix) checkRunnable(e *Entry) error {
 	switch {
 	case !e.Multinode() && e.Disagg.Value:
@@ -130,10 +131,10 @@ func (m *Matrix) checkRunnable(e *Entry) error {
 	return nil
 }
 
-// GPUs is how many the job declares.
+// GPUs is how many GPUs the job declares.
 func (j *Job) GPUs() int { return j.Entry.gpus() }
 
-// gpus is how many the entry declares.
+// gpus is how many GPUs the entry declares, over all its workers.
 func (e *Entry) gpus() int {
 	if e.Multinode() {
 		return e.Prefill.Count*e.Prefill.GPUs() + e.Decode.Count*e.Decode.GPUs()
@@ -141,6 +142,7 @@ func (e *Entry) gpus() int {
 	return e.GPUs()
 }
 
+// settings returns the workers' additional-settings: extra variables for the launcher, as NAME=value.
 func (e *Entry) settings() []string {
 	if !e.Multinode() {
 		return nil
@@ -148,7 +150,7 @@ func (e *Entry) settings() []string {
 	return slices.Concat(e.Prefill.Settings, e.Decode.Settings)
 }
 
-// Timeout includes the wait in Slurm's queue, as upstream's does.
+// Timeout is the job's time limit. As in InferenceX's CI, it includes the wait in Slurm's queue.
 func (j *Job) Timeout() time.Duration {
 	switch {
 	case j.Minutes > 0:

@@ -9,6 +9,10 @@ import (
 	"sweeptui/model"
 )
 
+// A job is one call of a launcher, the InferenceX script that starts a server and measures it. aprilMaster and augustMaster are
+// InferenceX config files in the formats of April and August 2026, and checkoutWith puts one into a fake InferenceX checkout.
+
+// mustJobs returns the jobs that InferenceX's matrix generator would make with these arguments.
 func mustJobs(t *testing.T, read ReadFile, args ...string) []*Job {
 	t.Helper()
 	jobs, err := mustGenerate(t, read, args...).Jobs(read, nil)
@@ -18,7 +22,8 @@ func mustJobs(t *testing.T, read ReadFile, args ...string) []*Job {
 	return jobs
 }
 
-func each(jobs []*Job, describe func(*Job) string) string {
+// linePerJob describes each job on a line of its own.
+func linePerJob(jobs []*Job, describe func(*Job) string) string {
 	var lines []string
 	for _, j := range jobs {
 		lines = append(lines, describe(j))
@@ -27,8 +32,9 @@ func each(jobs []*Job, describe func(*Job) string) string {
 }
 
 func TestJobsStartByPriorityUnderUpstreamsTitles(t *testing.T) {
-	files := withMaster(augustMaster).with(prioritiesFile, "base-score: 1\nadjustments:\n  agentic: 2.0\n  multi-node: 0.25\n  framework-prefix: {vll: 9, vllm: 0.5, vllm-disagg: 9}\n")
-	got := each(mustJobs(t, files.read, sweepArgs()...), func(j *Job) string { return fmt.Sprint(j.Group(), ", ", j.Name, ", ", j.Timeout(), ", ", j.Title) })
+	files := checkoutWith(augustMaster).with(prioritiesFile, "base-score: 1\nadjustments:\n  agentic: 2.0\n  multi-node: 0.25\n  framework-prefix: {vll: 9, vllm: 0.5, vllm-disagg: 9}\n")
+	jobs := mustJobs(t, files.read, sweepArgs()...)
+	got := linePerJob(jobs, func(j *Job) string { return fmt.Sprint(j.Group(), ", ", j.Name, ", ", j.Timeout(), ", ", j.Title) })
 	want := `agentic, c2, 8h20m0s, p3.000 | tiny fp4 cluster:rack sgl TP2/PP2 dram KV offload cache c2
 agentic, c6, 8h20m0s, p3.000 | tiny fp4 cluster:rack sgl TP2/PP2 dram KV offload cache c6
 multi-node, tiny_8k1k, 8h0m0s, p1.750 | tiny fp4 cluster:rack vllm-disagg 1P (TP4) x 2D (TP8/EP8/DPA) c32x8
@@ -40,20 +46,25 @@ multi-node eval, eval_tiny_8k1k, 8h0m0s, p1.750 | tiny fp4 cluster:rack vllm-dis
 
 func TestNamesShowWhatDiffersAndAreDistinct(t *testing.T) {
 	base := strings.Replace(aprilMaster, "conc-end: 24", "conc-end: 4", 1)
-	master := base + "    - {tp: 8, spec-decoding: mtp, conc-list: [4, 4]}\n" + strings.NewReplacer("box-sglang", "box-sglang-nightly", "server:2", "server:9").Replace(base)
-	got := each(mustJobs(t, withMaster(master).read, sweepArgs("--no-evals")...), func(j *Job) string { return j.Name })
+	nightly := strings.NewReplacer("box-sglang", "box-sglang-nightly", "server:2", "server:9").Replace(base) // differs only in its image
+	master := base + "    - {tp: 8, spec-decoding: mtp, conc-list: [4, 4]}\n" + nightly
+	got := linePerJob(mustJobs(t, checkoutWith(master).read, sweepArgs("--no-evals")...), func(j *Job) string { return j.Name })
 	if want := "tp4ep4\ntp8_mtp\ntp8_mtp_2\ntp4ep4_nightly"; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
 
+// In the fake checkout, the runner label box has two runners, both with the launcher box-a. The label box-big has one runner
+// with box-a and one with box-b. "Slots" are how many jobs may run at once.
 func TestChoosingLaunchers(t *testing.T) {
+	// on returns a config file with one job for each runner label.
 	on := func(labels ...string) (master string) {
 		for _, label := range labels {
 			master += strings.NewReplacer("runner: box", "runner: "+label, "tiny-fp8", label, "end: 24", "end: 4").Replace(aprilMaster)
 		}
 		return master
 	}
+	// choices are the values of --launcher. want is each job's launcher with the slots, or a part of the error.
 	for _, c := range []struct{ master, choices, want string }{
 		{on("box"), "", "box-a, 2 slots"},
 		{on("box"), "runners/launch_rack-x.sh", "rack-x, 1 slots"},
@@ -68,12 +79,12 @@ func TestChoosingLaunchers(t *testing.T) {
 		{on("box"), "bx=box-a", "no job has the runner bx"},
 		{on("box"), "../x", "takes NAME or LABEL=NAME"},
 	} {
-		read := withMaster(c.master).read
+		read := checkoutWith(c.master).read
 		m := mustGenerate(t, read, sweepArgs("--no-evals")...)
 		jobs, err := m.Jobs(read, strings.Fields(c.choices))
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = fmt.Sprintf("%s, %d slots", strings.ReplaceAll(each(jobs, func(j *Job) string { return j.Launcher }), "\n", " "), m.Slots(jobs, read))
+			got = fmt.Sprintf("%s, %d slots", strings.ReplaceAll(linePerJob(jobs, func(j *Job) string { return j.Launcher }), "\n", " "), m.Slots(jobs, read))
 		}
 		if !strings.Contains(got, c.want) {
 			t.Errorf("--launcher %s: got %q, want %q", c.choices, got, c.want)
@@ -81,19 +92,21 @@ func TestChoosingLaunchers(t *testing.T) {
 	}
 }
 
+// The label "plain" has the same runner as "cluster:rack", so InferenceX's statistics count its jobs under rack.
 func TestAJobOnAPlainLabelCountsForItsCluster(t *testing.T) {
 	master, _, _ := strings.Cut(strings.Replace(augustMaster, "cluster:rack", "plain", 1), "tiny-fp4-rack-sglang")
-	if j := mustJobs(t, withMaster(master).read, sweepArgs()...)[0]; j.Bucket != "rack" {
+	if j := mustJobs(t, checkoutWith(master).read, sweepArgs()...)[0]; j.Bucket != "rack" {
 		t.Errorf("bucket %q", j.Bucket)
 	}
 }
 
 func TestEnvironments(t *testing.T) {
-	april, august := mustJobs(t, withMaster(aprilMaster).read, sweepArgs()...), mustJobs(t, withMaster(augustMaster).read, sweepArgs()...)
+	april := mustJobs(t, checkoutWith(aprilMaster).read, sweepArgs()...)
+	august := mustJobs(t, checkoutWith(augustMaster).read, sweepArgs()...)
 	inherited := []string{"HOME=/home/a", "HF_TOKEN=mine", "IS_MULTINODE=true", "BENCHMARK_LOGS_DIR=/home/a/results", "TP=99"}
 	for _, c := range []struct {
 		job        *Job
-		has, lacks string
+		has, lacks string // variables that must be set, separated by ";"; prefixes of variables that must not, separated by spaces
 	}{
 		{april[2], "HOME=/home/a;HF_TOKEN=mine;TP=4;EP_SIZE=4;CONC=16;RUN_EVAL=false;MAX_MODEL_LEN=9416;RUNNER_TYPE=box;RANDOM_RANGE_RATIO=0.8;" +
 			"RESULT_FILENAME=tiny_8k1k_fp8_sglang_tp4-ep4-dpafalse_disagg-false_spec-none_conc16_r_1", "IS_MULTINODE TP=99 BENCHMARK_LOGS_DIR PP_SIZE SCENARIO"},
@@ -117,8 +130,9 @@ func TestEnvironments(t *testing.T) {
 	}
 }
 
+// A result file's name gives the GPUs for prefill (_ctx_8) and decode (_gen_16). intvty is interactivity, 1/TPOT.
 func TestConvertDividesByTheGPUsInTheFileName(t *testing.T) {
-	j := mustJobs(t, withMaster(augustMaster).read, sweepArgs()...)[0]
+	j := mustJobs(t, checkoutWith(augustMaster).read, sweepArgs()...)[0]
 	raw := decode[model.Params](t, []byte(`{"model_id": "m", "max_concurrency": 8, "total_token_throughput": 2400, "output_throughput": 800, "mean_tpot_ms": 20, "std_tpot_ms": 0}`))
 	row, err := j.Convert("x_gpus_1_gpus_24_ctx_8_gen_16.json", raw)
 	if err != nil {
@@ -135,8 +149,9 @@ func TestConvertDividesByTheGPUsInTheFileName(t *testing.T) {
 }
 
 func TestEvalChecks(t *testing.T) {
-	files := withMaster(augustMaster).with("utils/evals/thresholds.yaml", "default: {gsm8k: 0.9, easy: 0.5}\nmodels:\n  tiny: {gsm8k: 0.7}\n")
-	one, batch := mustJobs(t, files.read, sweepArgs()...)[1], mustJobs(t, files.read, sweepArgs("--all-evals")...)[0]
+	files := checkoutWith(augustMaster).with("utils/evals/thresholds.yaml", "default: {gsm8k: 0.9, easy: 0.5}\nmodels:\n  tiny: {gsm8k: 0.7}\n")
+	one := mustJobs(t, files.read, sweepArgs()...)[1]                // an eval at concurrency 32
+	batch := mustJobs(t, files.read, sweepArgs("--all-evals")...)[0] // an eval at concurrencies 8 and 32
 	thresholds, err := one.Thresholds(files.read)
 	if err != nil {
 		t.Fatal(err)
@@ -147,7 +162,7 @@ func TestEvalChecks(t *testing.T) {
 	both := []EvalFile{result("results_conc8.json", "easy", 0.6), result("results_conc32_2.json", "easy", 0.6)}
 	for _, c := range []struct {
 		job        *Job
-		meta, want string
+		meta, want string // the eval's own record of its concurrencies, and a part of the error
 		files      []EvalFile
 	}{
 		{one, `{"conc": "32"}`, "<nil>", []EvalFile{result("results.json", "gsm8k", 0.7)}},

@@ -10,6 +10,10 @@ import (
 	"sweeptui/model/lazy"
 )
 
+// This file chooses each job's launcher, the InferenceX script that starts a server and measures it. A matrix entry names a target:
+// a GitHub runner label, or one runner. InferenceX's runners file lists the runners of each label, and a runner named NAME_3 uses
+// the launcher NAME. Newer versions of InferenceX (see Dialect) have one Python launcher in place of a shell script for each NAME.
+
 // Script is the job's launcher, relative to the checkout's root.
 func (j *Job) Script() string {
 	if j.Dialect.HasPythonPackage() {
@@ -18,7 +22,7 @@ func (j *Job) Script() string {
 	return script(j.Launcher)
 }
 
-// Command starts the job's launcher in the agent's workspace.
+// Command returns the command that starts the job's launcher, to be run in the attempt's copy of the checkout.
 func (j *Job) Command() []string {
 	if !j.Dialect.HasPythonPackage() {
 		return []string{"bash", "./" + j.Script()}
@@ -33,7 +37,7 @@ func (j *Job) Command() []string {
 	return []string{"bash", "-ec", strings.Join(lines, "; ")}
 }
 
-// ScoreValidator gives the interpreter's arguments with which a checkout's Python package checks the job's eval.
+// ScoreValidator returns the arguments for python that run InferenceX's own check of the job's eval scores.
 func (j *Job) ScoreValidator() []string {
 	args := []string{"-m", "infx.evals.validate_scores"}
 	if j.Entry.Multinode() {
@@ -42,8 +46,9 @@ func (j *Job) ScoreValidator() []string {
 	return args
 }
 
-// Enlist returns the runners file with the agent's name in place of one of the job's runners, chosen round-robin
-// by slot. The Python launcher looks up its cluster and partition under that name.
+// Enlist returns a copy of the runners file that lists agent, sweeptui's stand-in for a GitHub runner, in place of one of the
+// job's real runners. slot picks that runner round-robin. The Python launcher finds its cluster and Slurm partition by the
+// runner's name.
 func (j *Job) Enlist(runnersFile []byte, agent Agent, slot int) []byte {
 	listed := j.Runners[slot%len(j.Runners)]
 	return runnerWord().ReplaceAllFunc(runnersFile, func(word []byte) []byte {
@@ -63,7 +68,7 @@ func launcherOf(runner string) string {
 	return launcher
 }
 
-// namesFor returns the names of the runners that take a target's jobs. A target is a label, or one runner's name.
+// namesFor returns the names of the runners that take a target's jobs.
 func (rs *runners) namesFor(target string) []string {
 	if names, isLabel := rs.names[target]; isLabel {
 		return names
@@ -87,15 +92,15 @@ func (m *Matrix) hasLauncher(launcher string, read ReadFile) bool {
 	return read.has(script(launcher))
 }
 
-// ofLauncher returns the runners of some targets that use a launcher.
+// ofLauncher returns the names of the targets' runners that use the launcher.
 func (rs *runners) ofLauncher(launcher string, targets ...string) (names []string) {
 	for _, target := range targets {
-		names = append(names, keep(rs.namesFor(target), func(name string) bool { return launcherOf(name) == launcher })...)
+		names = append(names, filtered(rs.namesFor(target), func(name string) bool { return launcherOf(name) == launcher })...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// parseChoices returns the user's launchers by label. Those without one are under "".
+// parseChoices parses the --launcher flags into launchers by label. Launchers given without a label are under "".
 func (m *Matrix) parseChoices(choices []string, jobs []*Job, read ReadFile) (map[string][]string, error) {
 	chosen := map[string][]string{}
 	for _, choice := range choices {
@@ -105,7 +110,8 @@ func (m *Matrix) parseChoices(choices []string, jobs []*Job, read ReadFile) (map
 		}
 		label := parts[1]
 		launcher := parts[2] + parts[3]
-		switch exists := m.hasLauncher(launcher, read); {
+		exists := m.hasLauncher(launcher, read)
+		switch {
 		case !exists && m.Dialect.HasPythonPackage():
 			return nil, usagef("--launcher %s: %s lists no runner named %s_N", choice, m.runners.file, launcher)
 		case !exists:
@@ -125,14 +131,14 @@ func (m *Matrix) chooseLaunchers(jobs []*Job, read ReadFile, choices []string) e
 	if err != nil {
 		return err
 	}
-	byTarget := partition(jobs, func(j *Job) string { return j.Entry.Runner })
+	byTarget := groupJobs(jobs, func(j *Job) string { return j.Entry.Runner })
 	var undecided []string
 	for _, jobs := range byTarget {
 		target := jobs[0].Entry.Runner
 		listed := m.runners.launchers(target)
-		candidates := keep(listed, func(launcher string) bool { return m.hasLauncher(launcher, read) })
-		// A choice without a label must not send one kind of GPU's jobs to another's launcher.
-		fitting := keep(chosen[""], func(launcher string) bool {
+		candidates := filtered(listed, func(launcher string) bool { return m.hasLauncher(launcher, read) })
+		// A choice without a label must not send jobs to the launcher of another kind of GPU.
+		fitting := filtered(chosen[""], func(launcher string) bool {
 			return slices.Contains(candidates, launcher) || len(candidates) == 0 || len(byTarget) == 1
 		})
 		if len(fitting) > 0 {
@@ -194,13 +200,14 @@ var (
 	usesSlurm  = lazy.Regexp(`(?m)^[^#\n]*\b(salloc|sbatch|srun|squeue|srtctl)\b`)
 )
 
-// Slots is how many jobs upstream would run at once: one on each runner. It is 1 if a launcher
+// Slots is how many jobs InferenceX would run at once: one on each runner. It is 1 if a launcher
 // starts its containers on this very host, where jobs would share the GPUs.
 func (m *Matrix) Slots(jobs []*Job, read ReadFile) int {
 	names := map[string]bool{}
-	for _, jobs := range partition(jobs, func(j *Job) string { return j.Entry.Runner }) {
+	for _, jobs := range groupJobs(jobs, func(j *Job) string { return j.Entry.Runner }) {
 		j := jobs[0]
-		if text, _ := read(j.Script()); usesDocker().Match(text) && !usesSlurm().Match(text) { // chooseLaunchers has checked that the script can be read
+		text, _ := read(j.Script()) // chooseLaunchers has checked that the script can be read
+		if usesDocker().Match(text) && !usesSlurm().Match(text) {
 			return 1
 		}
 		for _, name := range m.runners.ofLauncher(j.Launcher, j.Entry.Runner) {
@@ -210,42 +217,42 @@ func (m *Matrix) Slots(jobs []*Job, read ReadFile) int {
 	return max(len(names), 1)
 }
 
-// Buckets are the kinds of machine that run_stats.json lists, whether or not a job ran on them.
-func (m *Matrix) Buckets() (buckets []string) {
-	if !m.Dialect.traits().clusters {
+// MachineKinds returns the kinds of machine by which InferenceX's run_stats.json counts successful jobs, whether or not a job ran on them.
+func (m *Matrix) MachineKinds() (kinds []string) {
+	if !m.Dialect.traits().hasClusterLabels {
 		for _, label := range m.runners.labels {
-			if bucket, _, _ := strings.Cut(label, "-"); !slices.Contains(buckets, bucket) {
-				buckets = append(buckets, bucket)
+			if kind, _, _ := strings.Cut(label, "-"); !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
 			}
 		}
-		return buckets
+		return kinds
 	}
 	isCluster := func(label string) bool { return strings.HasPrefix(label, clusterPrefix) }
-	labels := keep(m.runners.labels, isCluster)
+	labels := filtered(m.runners.labels, isCluster)
 	if len(labels) == 0 {
-		labels = keep(slices.Collect(maps.Keys(m.runners.hardware)), isCluster)
+		labels = filtered(slices.Collect(maps.Keys(m.runners.hardware)), isCluster)
 	}
 	for _, label := range slices.Sorted(slices.Values(labels)) {
-		buckets = append(buckets, strings.TrimPrefix(label, clusterPrefix))
+		kinds = append(kinds, strings.TrimPrefix(label, clusterPrefix))
 	}
-	return buckets
+	return kinds
 }
 
-// bucket returns the kind of machine under which run_stats.json counts the job, judged by the job's runners.
-// Upstream judges by the job's name, and so leaves many jobs uncounted.
-func (m *Matrix) bucket(j *Job) string {
-	if !m.Dialect.traits().clusters {
-		bucket, _, _ := strings.Cut(launcherOf(j.Entry.Runner), "-")
-		return bucket
+// machineKind returns the kind of machine under which run_stats.json counts the job, judged by the job's runners.
+// InferenceX judges by the job's name, and so leaves many jobs uncounted.
+func (m *Matrix) machineKind(j *Job) string {
+	if !m.Dialect.traits().hasClusterLabels {
+		kind, _, _ := strings.Cut(launcherOf(j.Entry.Runner), "-")
+		return kind
 	}
 	label, isCluster := strings.CutPrefix(j.Entry.Runner, clusterPrefix)
 	if isCluster {
 		return label
 	}
-	for _, bucket := range m.Buckets() {
-		if strings.HasPrefix(j.Launcher+"-", bucket+"-") ||
-			slices.ContainsFunc(m.runners.names[clusterPrefix+bucket], func(name string) bool { return launcherOf(name) == j.Launcher }) {
-			return bucket
+	for _, kind := range m.MachineKinds() {
+		if strings.HasPrefix(j.Launcher+"-", kind+"-") ||
+			slices.ContainsFunc(m.runners.names[clusterPrefix+kind], func(name string) bool { return launcherOf(name) == j.Launcher }) {
+			return kind
 		}
 	}
 	return label

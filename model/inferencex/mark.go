@@ -6,7 +6,12 @@ import (
 	"sweeptui/model"
 )
 
-// markEvals sets run-eval on the entries whose accuracy is checked too.
+// This file decides which entries of InferenceX's CI matrix also get an accuracy eval, by the rules of InferenceX's generator.
+// To mark an entry is to set its RunEval. An entry is either fixed-length or agentic (a replay of coding agents' traces), and the
+// Dialect is the version of InferenceX.
+
+// markEvals marks the entries that get an eval. only and all are the flags --evals-only and --all-evals; with either, the matrix
+// keeps only the marked entries, and runs only their evals.
 func (m *Matrix) markEvals(only, all bool) {
 	for i := range m.Entries {
 		m.Entries[i].RunEval = model.Known(false)
@@ -82,6 +87,7 @@ func (m *Matrix) markAll() {
 	}
 }
 
+// is8k1k reports whether the entry has 8192 input and 1024 output tokens, the only fixed lengths that get evals.
 func (e *Entry) is8k1k() bool { return e.Lengths != nil && lengthName(e.ISL, e.OSL) == "8k1k" }
 
 // serverKey is equal for multi-node entries that start the same server.

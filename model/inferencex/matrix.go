@@ -8,22 +8,23 @@ import (
 	"sync"
 )
 
-// A ReadFile returns the contents of a file that is named relative to the checkout's root.
+// A ReadFile returns the contents of a file that is named relative to the root of an InferenceX checkout.
 type ReadFile func(path string) ([]byte, error)
 
-// A Matrix is what upstream's generator makes of some arguments.
+// A Matrix is InferenceX's CI matrix: the list of benchmarks that its generator script makes from its config files.
 type Matrix struct {
-	Dialect  Dialect
+	Dialect  Dialect  // the version of InferenceX
 	Entries  []Entry  // never nil
-	Warnings []string // about rules of upstream's generator that may surprise the user
+	Warnings []string // about rules of InferenceX's generator that may surprise the user
 
-	runners *runners
+	runners *runners // the checkout's list of GitHub runners
 	warned  map[string]bool
 }
 
-// Generate takes the arguments of upstream's generator. It may call read from several goroutines.
+// Generate makes the matrix that InferenceX's generator would make with these arguments. It may call read from several goroutines.
 func Generate(args []string, read ReadFile) (*Matrix, error) {
-	// The flags depend on the dialect, which only the files that a flag names can tell.
+	// The valid flags depend on the dialect, but the dialect shows only in the config files, which a flag names. So parse the
+	// flags for both dialects (April and August 2026), and report the error of the right one once the files are read.
 	april, aprilErr := April.parseArgs(args)
 	august, augustErr := August.parseArgs(args)
 	if aprilErr != nil && augustErr != nil {
@@ -38,7 +39,7 @@ func Generate(args []string, read ReadFile) (*Matrix, error) {
 	}
 	docs := readDocuments(o.words["--config-files"], read)
 	configs, d, err := readConfigs(docs)
-	if d == "" { // no config says, so go by where the file lies
+	if d == "" { // the files hold no config, so guess the dialect from the path
 		d = August
 		if strings.Contains(docs[0].file, ".github/") {
 			d = April

@@ -17,6 +17,7 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
+// aprilMaster is a master config file, the input of InferenceX's matrix generator, in the format of April 2026.
 const aprilMaster = `tiny-fp8-box-sglang:
   image: registry/server:2
   model: lab/Tiny
@@ -32,6 +33,7 @@ const aprilMaster = `tiny-fp8-box-sglang:
     - {tp: 4, ep: 4, conc-start: 4, conc-end: 24}
 `
 
+// augustMaster is in the format of August 2026. It has a multi-node config, and an agentic one (a replay of coding agents' traces).
 const augustMaster = `tiny-fp4-rack-vllm:
   image: registry/server:3
   model: lab/Tiny
@@ -66,7 +68,7 @@ tiny-fp4-rack-sglang:
       - {tp: 2, pp: 2, kv-offloading: dram, kv-offload-backend: {name: cache}, conc-list: [2, 6]}
 `
 
-// A checkout holds files by path.
+// A checkout is a fake InferenceX checkout: file contents by path.
 type checkout map[string]string
 
 func (c checkout) read(path string) ([]byte, error) {
@@ -83,7 +85,8 @@ func (c checkout) with(path, text string) checkout {
 	return c
 }
 
-func withMaster(master string) checkout {
+// checkoutWith returns a checkout that has master as m.yaml, a list of GitHub runners in each format, and their launch scripts.
+func checkoutWith(master string) checkout {
 	return checkout{
 		"m.yaml":                       master,
 		".github/configs/runners.yaml": "box: [box-a_0, box-a_1]\nbox-big: [box-a_1, box-b_0]\n",
@@ -94,6 +97,7 @@ func withMaster(master string) checkout {
 	}
 }
 
+// sweepArgs returns the generator's arguments for a full sweep of m.yaml.
 func sweepArgs(more ...string) []string {
 	return append([]string{"full-sweep", "--config-files", "m.yaml"}, more...)
 }
@@ -107,7 +111,7 @@ func mustGenerate(t *testing.T, read ReadFile, args ...string) *Matrix {
 	return m
 }
 
-// outline lists each entry's concurrencies, with a star if it has an eval.
+// outline lists each entry's concurrencies, with a star if the entry has an accuracy eval.
 func outline(m *Matrix) string {
 	var entries []string
 	for _, e := range m.Entries {
@@ -121,6 +125,7 @@ func outline(m *Matrix) string {
 }
 
 func TestFilters(t *testing.T) {
+	// want is the matrix's outline, and warning a part of its warnings. Flags may be shortened to any unique prefix.
 	for _, c := range []struct{ master, args, want, warning string }{
 		{aprilMaster, "", "4 8 16* 24*", ""},
 		{aprilMaster, "--step=3 --no-e", "4 12 24", ""},
@@ -139,7 +144,7 @@ func TestFilters(t *testing.T) {
 		{augustMaster, "--seq-lens 1k1k", "2 6", "leaves agentic entries in"},
 		{augustMaster, "--max-conc 3", "3 2", "do not list"},
 	} {
-		m := mustGenerate(t, withMaster(c.master).read, sweepArgs(strings.Fields(c.args)...)...)
+		m := mustGenerate(t, checkoutWith(c.master).read, sweepArgs(strings.Fields(c.args)...)...)
 		warnings := strings.Join(m.Warnings, "\n")
 		if got := outline(m); got != c.want || !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
 			t.Errorf("%s: got %q and warnings %q, want %q and %q", c.args, got, warnings, c.want, c.warning)
@@ -163,7 +168,7 @@ func TestUsageErrors(t *testing.T) {
 		"full-sweep --c m.yaml --all-e":    "no flag --all-e for these configs",
 		"runner-model-sweep --conf m.yaml": "needs --runner-type",
 	} {
-		_, err := Generate(strings.Fields(args), withMaster(aprilMaster).read)
+		_, err := Generate(strings.Fields(args), checkoutWith(aprilMaster).read)
 		if !errors.As(err, new(UsageError)) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want a usage error with %q", args, err, want)
 		}
@@ -171,6 +176,7 @@ func TestUsageErrors(t *testing.T) {
 }
 
 func TestFaultsNameFileLineAndCause(t *testing.T) {
+	// Each case replaces old by new in a valid file. want is a part of the error, from its line number on.
 	for _, c := range []struct{ master, old, new, want string }{
 		{aprilMaster, "tp: 4", `tp: "4"`, `13: tp must be an integer, not a string ("4")`},
 		{aprilMaster, "tp: 4", "tp: 4.0", "13: tp must be an integer, not a number"},
@@ -205,7 +211,7 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 		{augustMaster, "multinode: false", "multinode: true", "32: tiny-fp4-rack-sglang has multinode: true, but this row has tp"},
 		{augustMaster, "pp: 2", "pp: 8", "32: tp x pp x pcp-size is 16"},
 	} {
-		_, err := Generate(sweepArgs(), withMaster(strings.Replace(c.master, c.old, c.new, 1)).read)
+		_, err := Generate(sweepArgs(), checkoutWith(strings.Replace(c.master, c.old, c.new, 1)).read)
 		if err == nil || !regexp.MustCompile(`^m\.yaml:\d+: `).MatchString(err.Error()) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.30q for %.30q: got %v, want %q", c.new, c.old, err, c.want)
 		}
@@ -214,7 +220,7 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 
 func TestSpellingsOfOneFile(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(aprilMaster)
-	want := model.ValueOf(mustGenerate(t, withMaster(aprilMaster).read, sweepArgs()...).Entries)
+	want := model.ValueOf(mustGenerate(t, checkoutWith(aprilMaster).read, sweepArgs()...).Entries)
 	for name, master := range map[string]string{
 		"BOM":      "\ufeff" + aprilMaster,
 		"UTF-16":   utf16,
@@ -222,7 +228,7 @@ func TestSpellingsOfOneFile(t *testing.T) {
 		"YAML 1.1": strings.NewReplacer("8192", "8_192", "1024", "17:04", "false", "Off", "24}", "030}", "tp: 4", "tp: 0x4").Replace(aprilMaster),
 		"merges":   strings.Replace(aprilMaster, "tp: 4, ep: 4", "<<: [{tp: &four 4}, {tp: 1, ep: *four, conc-end: 99}]", 1),
 	} {
-		if got := model.ValueOf(mustGenerate(t, withMaster(master).read, sweepArgs()...).Entries); got != want {
+		if got := model.ValueOf(mustGenerate(t, checkoutWith(master).read, sweepArgs()...).Entries); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}
@@ -240,8 +246,17 @@ func TestAliasesCannotMultiplyWithoutBound(t *testing.T) {
 }
 
 func TestKeyGlobs(t *testing.T) {
-	for pattern, want := range map[string]string{"a*": "a/b a[1] a-1", "a[1]": "a[1]", "?[!/[]?": "a-1", "*[0-9]": "a-1", "a[*": "a[1]", "[z-a]*": "", "A*": ""} {
-		if got := strings.Join(keep([]string{"a/b", "a[1]", "a-1"}, keyMatcher(pattern)), " "); got != want {
+	// A pattern of --config-keys, and the config names that it matches.
+	for pattern, want := range map[string]string{
+		"a*":      "a/b a[1] a-1",
+		"a[1]":    "a[1]",
+		"?[!/[]?": "a-1",
+		"*[0-9]":  "a-1",
+		"a[*":     "a[1]",
+		"[z-a]*":  "",
+		"A*":      "",
+	} {
+		if got := strings.Join(filtered([]string{"a/b", "a[1]", "a-1"}, keyMatcher(pattern)), " "); got != want {
 			t.Errorf("%s matches %q, want %q", pattern, got, want)
 		}
 	}
@@ -255,7 +270,7 @@ func TestDamagedConfigsGiveJobsOrAnError(t *testing.T) {
 		for range rapid.IntRange(1, 3).Draw(t, "edits") {
 			tokens[rapid.IntRange(0, len(tokens)-1).Draw(t, "at")] = replacement.Draw(t, "token")
 		}
-		read := withMaster(strings.Join(tokens, "")).read
+		read := checkoutWith(strings.Join(tokens, "")).read
 		m, err := Generate(sweepArgs(), read)
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "m.yaml:") {

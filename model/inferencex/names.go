@@ -10,12 +10,13 @@ import (
 	"sweeptui/model"
 )
 
-// nameJobs names each job by what sets it apart from the others of its group. No two jobs get the same name.
+// nameJobs names each job by the settings in which it differs from the other jobs of its group (single-node, multi-node, eval and
+// so on). The settings are in j.Entry, the job's item of InferenceX's CI matrix. No two jobs get the same name.
 func nameJobs(jobs []*Job) {
-	for _, group := range partition(jobs, (*Job).Group) {
+	for _, group := range groupJobs(jobs, (*Job).Group) {
 		nameByDifferences(group)
 	}
-	for _, sameName := range partition(jobs, func(j *Job) string { return j.Name }) {
+	for _, sameName := range groupJobs(jobs, func(j *Job) string { return j.Name }) {
 		addConfigWords(sameName)
 	}
 	numberRepeats(jobs)
@@ -45,19 +46,20 @@ func nameByDifferences(group []*Job) {
 }
 
 // addConfigWords tells apart jobs that differ in what no name part shows, such as their image.
-// It adds the words of each job's config key that some of the other keys lack.
+// Each job comes from an InferenceX config with a name (configKey) such as dsr1-fp8-h200-sglang. The job's name gets the words of
+// its configKey that some of the other jobs' configKeys lack.
 func addConfigWords(sameName []*Job) {
-	configs := partition(sameName, func(j *Job) string { return j.Entry.configKey })
+	configs := groupJobs(sameName, func(j *Job) string { return j.Entry.configKey })
 	keyWords := func(j *Job) []string { return strings.Split(j.Entry.configKey, "-") }
 	someLack := func(word string) bool {
 		return slices.ContainsFunc(configs, func(jobs []*Job) bool { return !slices.Contains(keyWords(jobs[0]), word) })
 	}
 	for _, j := range sameName {
-		j.Name = joinNonEmpty("_", j.Name, strings.Join(keep(keyWords(j), someLack), "-"))
+		j.Name = joinNonEmpty("_", j.Name, strings.Join(filtered(keyWords(j), someLack), "-"))
 	}
 }
 
-// numberRepeats makes names safe for a path, and numbers those that are still the same.
+// numberRepeats makes names safe for a path, and adds a number to names that still repeat.
 func numberRepeats(jobs []*Job) {
 	taken := map[string]int{}
 	for _, j := range jobs {
@@ -75,8 +77,8 @@ func numberRepeats(jobs []*Job) {
 	}
 }
 
-// partition groups jobs by a key, in order of first appearance.
-func partition(jobs []*Job, key func(*Job) string) (parts [][]*Job) {
+// groupJobs groups jobs by a key, in order of first appearance.
+func groupJobs(jobs []*Job, key func(*Job) string) (parts [][]*Job) {
 	index := map[string]int{}
 	for _, j := range jobs {
 		k := key(j)
@@ -102,10 +104,10 @@ func (e *Entry) nameParts() []string {
 		nameParts = append(nameParts, "")
 	}
 	if e.Multinode() {
-		side := func(w *Worker) string { return fmt.Sprintf("%dx%d%s", w.Count, w.TP, w.extras("")) }
+		side := func(w *Worker) string { return fmt.Sprintf("%dx%d%s", w.Count, w.TP, w.nonTPTag("")) }
 		nameParts = append(nameParts, "p"+side(e.Prefill), "d"+side(e.Decode))
 	} else {
-		nameParts = append(nameParts, "tp"+strconv.Itoa(e.TP)+e.extras(""))
+		nameParts = append(nameParts, "tp"+strconv.Itoa(e.TP)+e.nonTPTag(""))
 	}
 	low := slices.Min(e.Conc.Values)
 	high := e.Conc.highest()

@@ -11,16 +11,19 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// JobVariable carries a [Job], as JSON, to the steps that run it.
+// This file turns InferenceX jobs into a sweeptui plan. Each job is one call of a launcher, the InferenceX script that starts a
+// server and measures it, for one entry of InferenceX's CI matrix. The planned job's commands are calls of `sweeptui inferencex`.
+
+// JobVariable carries a [Job], as JSON, to the commands that run it.
 const JobVariable = "SWEEPTUI_INFERENCEX_JOB"
 
-// Plan makes jobs a plan of local jobs with no server. Their steps are subcommands of sweeptui, which put the
-// copies of the checkout into the directory copies. The caller says where it runs, and how many jobs at once.
+// Plan returns a plan of local jobs with no server, since each launcher starts its own. Each attempt copies the InferenceX
+// checkout into the directory copies. The caller sets the plan's Dir and MaxParallel.
 func (m *Matrix) Plan(jobs []*Job, copies string) *model.Plan {
 	plan := &model.Plan{
 		Name: planName(jobs), Executor: model.ExecutorLocal, Trials: model.TrialCount{Min: 1, Max: 1},
 		Rank: model.OutputTPSPerGPU, Margin: model.DefaultMargin,
-		Collect: append(step("collect", "run", "out"), model.Part{Text: " -- " + quoted(m.Buckets())}),
+		Collect: append(subcommand("collect", "run", "out"), model.Part{Text: " -- " + quoted(m.MachineKinds())}),
 	}
 	for _, j := range jobs {
 		plan.Jobs = append(plan.Jobs, j.planned(copies))
@@ -29,19 +32,19 @@ func (m *Matrix) Plan(jobs []*Job, copies string) *model.Plan {
 }
 
 func planName(jobs []*Job) string {
-	if models := partition(jobs, func(j *Job) string { return j.Entry.ModelPrefix }); len(models) == 1 {
+	if models := groupJobs(jobs, func(j *Job) string { return j.Entry.ModelPrefix }); len(models) == 1 {
 		return model.Slug("inferencex-" + jobs[0].Entry.ModelPrefix)
 	}
 	return "inferencex"
 }
 
 func quoted(words []string) string {
-	text, _ := model.Words.Quote(model.ValueOf(words)) // only a NUL fails, and then run_stats.json lists just the buckets that had jobs
+	text, _ := model.Words.Quote(model.ValueOf(words)) // only a NUL fails; the run's statistics then omit machines without jobs
 	return text
 }
 
-// step is a call of `sweeptui inferencex NAME`, with values that only an attempt knows.
-func step(name string, values ...string) model.Template {
+// subcommand returns the command `sweeptui inferencex NAME`. values name its arguments, which are filled in when an attempt runs.
+func subcommand(name string, values ...string) model.Template {
 	t := model.Template{{Expr: "sweeptui", Quoting: model.Words}, {Text: " inferencex " + name}}
 	for _, value := range values {
 		t = append(t, model.Part{Text: " "}, model.Part{Expr: value, Quoting: model.Words})
@@ -49,12 +52,12 @@ func step(name string, values ...string) model.Template {
 	return t
 }
 
-// key is equal for jobs that run the same thing.
+// key is equal for jobs that run the same thing. eval picks the key of the entry's accuracy eval, or else of its benchmark.
 func (j Job) key(eval bool) string {
 	j.Eval = eval
 	j.Source = Source{}
 	j.Copies = ""
-	j.Variables = nil // these three follow from the rest, and from the checkout
+	j.Variables = nil // Variables, Minutes and Runners follow from the other fields and the checkout
 	j.Minutes = 0
 	j.Runners = nil
 	j.Entry.RunEval = model.Optional[bool]{}
@@ -71,26 +74,27 @@ func (j *Job) planned(copies string) model.Job {
 		Resources: model.Resources{Nodes: 1, Timeout: j.Timeout()},
 		Env:       []model.EnvVar{{Name: JobVariable, Value: model.Literal(string(model.ValueOf(masked)))}},
 		Inputs:    []string{j.Script()},
-		Stop:      step("stop"), Launcher: model.Launcher{StopTimeout: j.Timeout()}, // it waits out an outage of Slurm's controller
+		Stop:      subcommand("stop"), Launcher: model.Launcher{StopTimeout: j.Timeout()}, // long, so that stopping can wait out an outage of Slurm's controller
 	}
 	if j.Eval {
-		planned.Eval = &model.Eval{Command: step("launch", "out"), For: masked.key(false)}
+		planned.Eval = &model.Eval{Command: subcommand("launch", "out"), For: masked.key(false)}
 		return planned
 	}
-	planned.Client = step("launch", "out", "concurrency")
+	planned.Client = subcommand("launch", "out", "concurrency")
 	planned.Batch = true
 	planned.Points = j.points()
 	return planned
 }
 
-// params returns the same params that reading the job's rows of agg_bmk.json gives, so that a run can be compared with a CI run.
+// params returns the settings that sweeptui would read from the job's rows in agg_bmk.json, the results file of InferenceX's CI,
+// so that a run can be compared with a CI run.
 // The image is left out, since a new image is the usual reason to compare.
 func (j *Job) params() model.Params {
-	var params fields
-	if j.Dialect.traits().sharedWorkers && j.Entry.Multinode() && j.Entry.Decode.Count == 0 {
+	var params jsonObject
+	if j.Dialect.traits().prefillMayDecode && j.Entry.Multinode() && j.Entry.Decode.Count == 0 {
 		j = j.withoutDecode()
 	}
-	for _, p := range j.describe() {
+	for _, p := range j.settingFields() {
 		switch {
 		case p.Name == "image" || p.Name == "infmax_model_prefix" || p.Name == "is_multinode":
 		case p.Value.IsMapping():
@@ -117,7 +121,7 @@ func (j *Job) points() (points []model.Point) {
 	e := &j.Entry
 	concs := distinct(j.Entry.Conc.Values)
 	for _, conc := range concs {
-		// Like the params, these labels are those that rows of agg_bmk.json get.
+		// Like the params, these labels match what sweeptui reads from agg_bmk.json.
 		p := model.Point{ForUserClient: true, Workload: e.Model + ", scenario " + agenticCoding, LoadGroup: fmt.Sprint("concurrency ", conc)}
 		if e.Lengths != nil {
 			p.Workload = fmt.Sprintf("%s, %d in, %d out, InferenceX lengths", e.Model, e.ISL, e.OSL)
@@ -129,7 +133,7 @@ func (j *Job) points() (points []model.Point) {
 		if len(concs) > 1 {
 			p.Name = fmt.Sprint("concurrency", conc)
 		}
-		p.Load, _ = model.DecodeLoad(p.Values) // limits on the built-in client do not bind a launcher
+		p.Load, _ = model.DecodeLoad(p.Values) // the built-in client's maximum values do not apply to a launcher
 		p.Load.Concurrency = conc
 		points = append(points, p)
 	}
@@ -157,13 +161,14 @@ func JobOf(planned *model.Job) (*Job, error) {
 	return ParseJob(planned.Env[i].Value.String())
 }
 
-// Only returns the job narrowed to some of its concurrencies, in its own order.
+// Only returns a copy of the job with only the given concurrencies, which keep the job's order.
 func (j Job) Only(concs []int) *Job {
-	j.Entry.Conc.Values = keep(j.Entry.Conc.Values, func(conc int) bool { return slices.Contains(concs, conc) })
+	j.Entry.Conc.Values = filtered(j.Entry.Conc.Values, func(conc int) bool { return slices.Contains(concs, conc) })
 	return &j
 }
 
 // Tidy returns a function that replaces job-specific paths, names and ids in a log line, so that equal failures read the same.
+// agent is the attempt's stand-in for a GitHub runner.
 func (j *Job) Tidy(agent Agent) func(line string) string {
 	placeholders := strings.NewReplacer(agent.Workspace+"/", "", agent.Workspace, ".",
 		j.ResultFilename(agent.Name), "$RESULT_FILENAME", agent.Name, "$RUNNER_NAME", j.Entry.ExpName, "$EXP_NAME")

@@ -15,17 +15,21 @@ import (
 	"sweeptui/model/redact"
 )
 
-// The keys of a printed entry that an [Entry] has fields for. All others are passed on.
+// This file reads a CI matrix that InferenceX's own generator script printed: a JSON list of entries, each a benchmark to run.
+// An entry is either fixed-length or agentic (a replay of coding agents' traces). A Dialect is a version of InferenceX.
+
+// The JSON keys that an [Entry] has fields for. Any other key becomes an environment variable of the job's launch script.
 var (
 	commonEntryKeys = []string{"image", "model", "model-prefix", "precision", "framework", "runner", "conc", "exp-name"}
 	lengthsKeys     = []string{"isl", "osl", "max-model-len"}
 	agenticKeys     = []string{"scenario-type", "kv-offloading", "total-cpu-dram-gb", "duration"}
-	knownEntryKeys  = slices.Concat(commonEntryKeys, lengthsKeys, agenticKeys, parallelismKeys, sizeKeys, workersKeys, routingKeys,
+	knownEntryKeys  = slices.Concat(commonEntryKeys, lengthsKeys, agenticKeys, parallelismKeys, extraParallelismKeys, prefillDecodeKeys, routingKeys,
 		[]string{"kv-offload-backend", "spec-decoding", "disagg", "run-eval", "eval-only", "eval-conc", "eval-all-concs"})
-	knownWorkerKeys = slices.Concat(workerKeys, parallelismKeys, sizeKeys, []string{"hardware"})
+	knownWorkerKeys = slices.Concat(workerKeys, parallelismKeys, extraParallelismKeys, []string{"hardware"})
 )
 
-// ReadMatrix takes the JSON that upstream's generator printed for a checkout of dialect d. name says where it came from.
+// ReadMatrix parses a printed matrix. d is the dialect of the InferenceX checkout that read reads from, and name is the
+// matrix's file name, for errors.
 func ReadMatrix(d Dialect, name string, printed []byte, read ReadFile) (*Matrix, error) {
 	entries, err := d.readEntries(name, printed)
 	if err != nil {
@@ -82,7 +86,7 @@ func (d Dialect) readEntry(item model.Value) (Entry, error) {
 	if !item.IsMapping() {
 		return e, errors.New("an entry must be a JSON object")
 	}
-	known := keep(e.printed, func(p model.Param) bool { return slices.Contains(knownEntryKeys, p.Name) && p.Value != "" })
+	known := filtered(e.printed, func(p model.Param) bool { return slices.Contains(knownEntryKeys, p.Name) && p.Value != "" })
 	if err := checkKeys(known); err != nil {
 		return e, err
 	}
@@ -97,23 +101,24 @@ func (d Dialect) readEntry(item model.Value) (Entry, error) {
 	}
 	if e.Multinode() {
 		e.Parallelism = nil
-		d.fillSizes(&e.Prefill.Parallelism)
-		d.fillSizes(&e.Decode.Parallelism)
+		d.fillExtraParallelism(&e.Prefill.Parallelism)
+		d.fillExtraParallelism(&e.Decode.Parallelism)
 	} else {
-		d.fillSizes(e.Parallelism)
+		d.fillExtraParallelism(e.Parallelism)
 	}
 	if e.Agentic != nil && e.Scenario == agenticCoding {
 		e.Lengths = nil
 	} else {
 		e.Agentic = nil
 	}
-	// The matrix names no config. Where names would be the same, the recipe tells jobs apart.
+	// Jobs that would get the same name are told apart by the words of configKey. The JSON has no such field, so use srt-recipe,
+	// the path of the server's configuration file.
 	recipe := e.printed.Get("srt-recipe").String()
 	e.configKey = strings.NewReplacer(".yaml", "", "/", "-", ":", "-", "_", "-").Replace(recipe)
 	return e, e.keepUnknownKeys()
 }
 
-// checkKeys refuses an entry that lacks a key of its kind, or is of a kind whose results could not be checked.
+// checkKeys refuses an entry that lacks a required key, or has a scenario-type whose results sweeptui cannot check.
 func checkKeys(entry model.Params) error {
 	required := slices.Clone(commonEntryKeys)
 	switch scenario := entry.Get("scenario-type").String(); scenario {
@@ -128,10 +133,10 @@ func checkKeys(entry model.Params) error {
 	if entry.Get("prefill") == "" && entry.Get("decode") == "" {
 		return requireKeys("the entry", entry, slices.Concat(required, parallelismKeys))
 	}
-	if err := requireKeys("the entry", entry, slices.Concat(required, workersKeys)); err != nil {
+	if err := requireKeys("the entry", entry, slices.Concat(required, prefillDecodeKeys)); err != nil {
 		return err
 	}
-	for _, side := range workersKeys {
+	for _, side := range prefillDecodeKeys {
 		if err := requireKeys(side, entry.Get(side).Fields(), slices.Concat([]string{"num-worker"}, parallelismKeys)); err != nil {
 			return err
 		}
@@ -140,21 +145,22 @@ func checkKeys(entry model.Params) error {
 }
 
 func requireKeys(what string, object model.Params, keys []string) error {
-	if missing := keep(keys, func(key string) bool { return object.Get(key) == "" }); len(missing) > 0 {
+	if missing := filtered(keys, func(key string) bool { return object.Get(key) == "" }); len(missing) > 0 {
 		return fmt.Errorf("%s lacks %s", what, strings.Join(missing, ", "))
 	}
 	return nil
 }
 
-// fillSizes gives absent sizes their default, in a generation that has them.
-func (d Dialect) fillSizes(s *Parallelism) {
-	if s.Sizes != nil || d.traits().sizes {
-		given := s.sizes()
-		s.Sizes = &Sizes{PP: max(given.PP, 1), DCP: max(given.DCP, 1), PCP: max(given.PCP, 1)}
+// fillExtraParallelism sets any missing degree of pipeline or context parallelism (pp, dcp-size, pcp-size) to 1. It does nothing
+// if the entry gives none of them and the dialect predates them.
+func (d Dialect) fillExtraParallelism(s *Parallelism) {
+	if s.ExtraParallelism != nil || d.traits().hasExtraParallelism {
+		given := s.extraOrDefault()
+		s.ExtraParallelism = &ExtraParallelism{PP: max(given.PP, 1), DCP: max(given.DCP, 1), PCP: max(given.PCP, 1)}
 	}
 }
 
-// keepUnknownKeys fills Extra. A worker's key is named as in prefill.batch-size.
+// keepUnknownKeys copies the unknown keys into e.Extra. A key inside prefill or decode gets a name such as prefill.batch-size.
 func (e *Entry) keepUnknownKeys() error {
 	collect := func(prefix string, object model.Params, known []string) {
 		for _, p := range object {
@@ -164,7 +170,7 @@ func (e *Entry) keepUnknownKeys() error {
 		}
 	}
 	collect("", e.printed, knownEntryKeys)
-	for _, side := range workersKeys {
+	for _, side := range prefillDecodeKeys {
 		collect(side+".", e.printed.Get(side).Fields(), knownWorkerKeys)
 	}
 	slices.SortStableFunc(e.Extra, func(a, b model.Param) int { return strings.Compare(a.Name, b.Name) })
@@ -181,7 +187,7 @@ func (e *Entry) keepUnknownKeys() error {
 	return nil
 }
 
-// variableFor names a key as upstream's workflows mostly do: srt-recipe is SRT_RECIPE.
+// variableFor returns the environment variable for a key, as InferenceX's workflows mostly name it: SRT_RECIPE for srt-recipe.
 func variableFor(key string) string {
 	return strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(key))
 }

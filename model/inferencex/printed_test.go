@@ -14,6 +14,8 @@ import (
 	"sweeptui/model"
 )
 
+// printedAgentic is a CI matrix as InferenceX's own generator prints it. Its one entry is multi-node and agentic (a replay of
+// coding agents' traces), and has an accuracy eval. sweeptui does not know keys such as power and lanes.
 const printedAgentic = `[{"image": "server", "model": "lab/Tiny", "model-prefix": "tiny", "precision": "fp4", "framework": "dynamo-vllm",
 "runner": "cluster:rack", "spec-decoding": "mtp", "srt-recipe": "tiny/a.yaml:base", "power": true, "node-count": 2, "conc": [6],
 "prefill": {"num-worker": 1, "tp": 16, "pp": 1, "dcp-size": 1, "pcp-size": 1, "ep": 1, "dp-attn": false, "lanes": 3, "additional-settings": ["PORT=9"]},
@@ -21,6 +23,7 @@ const printedAgentic = `[{"image": "server", "model": "lab/Tiny", "model-prefix"
 "kv-offloading": "none", "total-cpu-dram-gb": 0, "duration": 1800, "exp-name": "tiny_p1x16_d0x16_conc6", "disagg": false,
 "scenario-type": "agentic-coding", "run-eval": true, "eval-conc": 12, "eval-framework": "vendor"}]`
 
+// tinyWorkflow stands in for InferenceX's GitHub Actions workflow, whose env turns an entry into a job's variables.
 const tinyWorkflow = `on:
   workflow_call:
     inputs:
@@ -46,13 +49,15 @@ jobs:
     timeout-minutes: ${{ inputs.eval-only && 60 || 780 }}
 `
 
-var packageCheckout = checkout{
+// octoberCheckout is a fake InferenceX checkout of October 2026, which launches jobs through its Python package.
+var octoberCheckout = checkout{
 	October.Path(PythonLauncher): "",
 	October.RunnersFile():        "labels:\n  cluster:rack: [rack-x_1, rack-x_10]\n  partition:a: [rack-x_1]\nclusters:\n  rack: {scheduler: slurm}\n",
 	multiNodeWorkflow:            tinyWorkflow,
 	singleNodeWorkflow:           tinyWorkflow,
 }
 
+// printedJobs returns the jobs of a printed matrix: for printedAgentic, the benchmark and then the eval.
 func printedJobs(printed string, files checkout) ([]*Job, error) {
 	m, err := ReadMatrix(October, "m.json", []byte(printed), files.read)
 	if err != nil {
@@ -62,15 +67,18 @@ func printedJobs(printed string, files checkout) ([]*Job, error) {
 }
 
 func TestTheCheckoutsWorkflowGivesTheVariables(t *testing.T) {
-	jobs, err := printedJobs(printedAgentic, packageCheckout)
+	jobs, err := printedJobs(printedAgentic, octoberCheckout)
 	if err != nil || len(jobs) != 2 {
 		t.Fatalf("%d jobs, error %v", len(jobs), err)
 	}
-	agent := Agent{Name: "rack-x_abcde0", Checkout: "/copy", Workspace: "/copy/inferencex-e2e"}
+	agent := Agent{Name: "rack-x_abcde0", Checkout: "/copy", Workspace: "/copy/inferencex-e2e"} // stands in for a GitHub runner
 	const both = "PORT=8888 SWEEPTUI_SETTING_PORT=9 TOOLS=/copy/tools HF_TOKEN=mine KEEP_LOGS=1 POWER=1 LANES=3 EVAL_LIMIT=5 DURATION=1800 "
-	for i, want := range []string{both + "CONC=6 CONC_LIST=6 EVAL_CONC=6 EVAL_FRAMEWORK=lm-eval", both + "CONC=12 CONC_LIST=12 EVAL_CONC=12 EVAL_FRAMEWORK=vendor"} {
+	for i, want := range []string{
+		both + "CONC=6 CONC_LIST=6 EVAL_CONC=6 EVAL_FRAMEWORK=lm-eval",   // the benchmark
+		both + "CONC=12 CONC_LIST=12 EVAL_CONC=12 EVAL_FRAMEWORK=vendor", // the eval
+	} {
 		env := jobs[i].Environment(agent, []string{"HF_TOKEN=mine", "EVAL_LIMIT=5", "POWER=stale"})
-		if missing := keep(strings.Fields(want), func(entry string) bool { return !slices.Contains(env, entry) }); len(missing) > 0 {
+		if missing := filtered(strings.Fields(want), func(entry string) bool { return !slices.Contains(env, entry) }); len(missing) > 0 {
 			t.Errorf("%s lacks %v", jobs[i].Title, missing)
 		}
 	}
@@ -83,16 +91,18 @@ func TestTheCheckoutsWorkflowGivesTheVariables(t *testing.T) {
 	if name := jobs[0].ResultFilename(agent.Name); !regexp.MustCompile(`^tiny_p1x16.{89}-[0-9a-f]{20}$`).MatchString(name) {
 		t.Errorf("RESULT_FILENAME is %s", name)
 	}
-	listing := jobs[0].Enlist([]byte(packageCheckout[October.RunnersFile()]), agent, 0)
+	// Enlist puts the agent's name into the list of runners, in place of rack-x_1.
+	listing := jobs[0].Enlist([]byte(octoberCheckout[October.RunnersFile()]), agent, 0)
 	if !strings.Contains(string(listing), "[rack-x_abcde0, rack-x_10]\n  partition:a: [rack-x_abcde0]") {
 		t.Errorf("the runners file became\n%s", listing)
 	}
 }
 
+// A server with no decode workers is not disaggregated, whatever its entry says, so its result counts all 16 GPUs as one pool.
 func TestAnAggregateServersRowCountsOnePool(t *testing.T) {
 	printed := strings.NewReplacer(`"scenario-type": "agentic-coding"`, `"isl": 8, "osl": 8, "max-model-len": 99, "recipe-fingerprint": "ab"`,
 		`"disagg": false`, `"disagg": true`).Replace(printedAgentic)
-	jobs, err := printedJobs(printed, packageCheckout)
+	jobs, err := printedJobs(printed, octoberCheckout)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,6 +115,7 @@ func TestAnAggregateServersRowCountsOnePool(t *testing.T) {
 }
 
 func TestFaultsOfAPrintedMatrix(t *testing.T) {
+	// Each case replaces old by new in printedAgentic. want is a part of the error.
 	for _, c := range []struct{ old, new, want string }{
 		{printedAgentic, "", "m.json:1: unexpected end of JSON input; a matrix is the JSON list"},
 		{printedAgentic, `{"single_node": {}}`, "this is not a list"},
@@ -119,7 +130,7 @@ func TestFaultsOfAPrintedMatrix(t *testing.T) {
 		{`"power": true`, `"hf-token": "hf_abcdefghijklmnopqrstuvwxyz012345"`, "hf-token holds a secret"},
 		{`PORT=9`, `a b=9`, "is not NAME=value"},
 	} {
-		_, err := printedJobs(strings.Replace(printedAgentic, c.old, c.new, 1), packageCheckout)
+		_, err := printedJobs(strings.Replace(printedAgentic, c.old, c.new, 1), octoberCheckout)
 		if !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%.30q: got %v, want %q", c.new, err, c.want)
 		}
@@ -127,7 +138,7 @@ func TestFaultsOfAPrintedMatrix(t *testing.T) {
 }
 
 func TestAPrintedMatrixMayHaveAByteOrderMark(t *testing.T) {
-	if _, err := printedJobs("\ufeff"+strings.ReplaceAll(printedAgentic, "\n", "\r\n"), packageCheckout); err != nil {
+	if _, err := printedJobs("\ufeff"+strings.ReplaceAll(printedAgentic, "\n", "\r\n"), octoberCheckout); err != nil {
 		t.Error(err)
 	}
 }
@@ -173,7 +184,7 @@ func TestADamagedMatrixOrWorkflowGivesJobsOrAnError(t *testing.T) {
 		return strings.Join(tokens, "")
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		jobs, err := printedJobs(damage(t, printedAgentic), packageCheckout.with(multiNodeWorkflow, damage(t, tinyWorkflow)))
+		jobs, err := printedJobs(damage(t, printedAgentic), octoberCheckout.with(multiNodeWorkflow, damage(t, tinyWorkflow)))
 		if err != nil && !regexp.MustCompile(`m\.json|tmpl\.yml|--launcher`).MatchString(err.Error()) {
 			t.Fatalf("the error names no file: %v", err)
 		}
@@ -185,11 +196,11 @@ func TestADamagedMatrixOrWorkflowGivesJobsOrAnError(t *testing.T) {
 	})
 }
 
-// shippedJobs returns the jobs of a matrix, all on one launcher.
-func shippedJobs(t *testing.T, m *Matrix, read ReadFile) []*Job {
+// jobsOnOneLauncher returns the jobs of a matrix, with the same launch script chosen for every runner label.
+func jobsOnOneLauncher(t *testing.T, m *Matrix, read ReadFile) []*Job {
 	t.Helper()
 	var launchers []string
-	for _, jobs := range partition(m.split(), func(j *Job) string { return j.Entry.Runner }) {
+	for _, jobs := range groupJobs(m.split(), func(j *Job) string { return j.Entry.Runner }) {
 		launchers = append(launchers, jobs[0].Entry.Runner+"=one-cluster")
 	}
 	jobs, err := m.Jobs(read, launchers)
@@ -199,7 +210,8 @@ func shippedJobs(t *testing.T, m *Matrix, read ReadFile) []*Job {
 	return jobs
 }
 
-// The digests are of what the first release gives for the same samples, so that its runs keep their keys.
+// The digests hash the jobs that sweeptui's first release made from the same InferenceX configs, in the formats of April and
+// August 2026. Runs of that release must keep their keys.
 func TestUpstreamsPrintedMatrixAndOursGiveTheReleasedJobs(t *testing.T) {
 	digest := func(jobs []*Job) string {
 		var facts []string
@@ -218,7 +230,7 @@ func TestUpstreamsPrintedMatrixAndOursGiveTheReleasedJobs(t *testing.T) {
 			t.Fatal(err)
 		}
 		for source, m := range map[string]*Matrix{"generated": ours, "printed": printed} {
-			if got := digest(shippedJobs(t, m, read)); got != want || len(m.Warnings) > 0 {
+			if got := digest(jobsOnOneLauncher(t, m, read)); got != want || len(m.Warnings) > 0 {
 				t.Errorf("%s, %s: digest %s, want %s; warnings %q", d, source, got, want, m.Warnings)
 			}
 		}

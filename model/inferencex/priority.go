@@ -8,19 +8,20 @@ import (
 
 const prioritiesFile = "configs/ci-priority.yaml"
 
-// priorities say which jobs start sooner.
+// priorities are InferenceX's rules for which jobs start first. A job's score is base plus each adjustment that applies to it,
+// and higher scores start sooner.
 type priorities struct {
 	base, multinode, agentic, evalOnly         float64
 	precision, specDecoding, framework, models []bonus
 }
 
-// A bonus is added to the priority of a job whose setting has the value name.
+// A bonus adds score to the priority of a job whose setting, such as its precision, equals name.
 type bonus struct {
 	name  string
 	score float64
 }
 
-// readPriorities returns nil for a checkout that has none.
+// readPriorities reads the rules from an InferenceX checkout of version d. It returns nil if the checkout has no such file.
 func (d Dialect) readPriorities(read ReadFile) (*priorities, error) {
 	file := d.traits().prioritiesFile
 	if file == "" {
@@ -46,6 +47,7 @@ func (d Dialect) readPriorities(read ReadFile) (*priorities, error) {
 	return p, doc.err
 }
 
+// score returns the priority of one entry of InferenceX's CI matrix.
 func (p *priorities) score(e *Entry) float64 {
 	first := func(list []bonus, name string, byPrefix bool) float64 {
 		for _, b := range list {

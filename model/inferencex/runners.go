@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// clusterPrefix begins the labels that name one cluster.
+// clusterPrefix begins the GitHub runner labels that name one cluster.
 const clusterPrefix = "cluster:"
 
 // runners is InferenceX's runners file: which GitHub runners carry which labels, and the memory and GPUs of their nodes.
@@ -20,9 +20,10 @@ type runners struct {
 
 type hardware struct{ dramMiB, gpus int }
 
+// readRunners reads the runners file, whose layout depends on the version of InferenceX (d).
 func (d Dialect) readRunners(doc *document) (*runners, error) {
 	rs, _ := d.readLabels(doc) // its error stays in doc.err
-	if d.traits().clusters {
+	if d.traits().hasClusterLabels {
 		for _, v := range doc.root.record().only([]string{"labels", "hardware"}).optional("hardware").entries() {
 			node := v.record().only([]string{"available-cpu-dram-mib", "gpus-per-node"})
 			rs.hardware[v.name] = hardware{node.required("available-cpu-dram-mib").positive(), node.required("gpus-per-node").positive()}
@@ -35,7 +36,7 @@ func (d Dialect) readRunners(doc *document) (*runners, error) {
 func (d Dialect) readLabels(doc *document) (*runners, error) {
 	rs := &runners{file: doc.file, names: map[string][]string{}, hardware: map[string]hardware{}}
 	labels := doc.root
-	if d.traits().clusters {
+	if d.traits().hasClusterLabels {
 		labels = doc.root.record().required("labels")
 	}
 	for _, v := range labels.entries() {
@@ -48,19 +49,20 @@ func (d Dialect) readLabels(doc *document) (*runners, error) {
 
 // matching returns the label's runner names that contain part.
 func (rs *runners) matching(label, part string) []string {
-	return keep(rs.names[label], func(name string) bool { return strings.Contains(name, part) })
+	return filtered(rs.names[label], func(name string) bool { return strings.Contains(name, part) })
 }
 
-// keep returns a new list of the items that pass.
-func keep[T any](items []T, pass func(T) bool) []T {
+// filtered returns a new list of the items that pass.
+func filtered[T any](items []T, pass func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !pass(item) })
 }
 
-// maxDRAMMiB is the 3 TB at which upstream caps a node's memory.
+// maxDRAMMiB is the 3 TB at which InferenceX caps a node's memory.
 const maxDRAMMiB = 2_861_022
 
-// dramGB is the share of a node's memory that a row may offload its KV cache to.
-func (rs *runners) dramGB(c *config, b *block, r *row) (int, error) {
+// dramGB is how many GB of a node's memory the server layout r may offload its KV cache to: the memory times b's
+// dram-utilization, times the server's share of the node's GPUs. r is in b, and b in the InferenceX config c.
+func (rs *runners) dramGB(c *masterConfig, b *block, r *row) (int, error) {
 	if r.offloading != dram {
 		return 0, nil
 	}

@@ -8,17 +8,20 @@ import (
 	"sweeptui/model/redact"
 )
 
-// A Source is the row of a master config, or the place in a printed matrix, that an entry came from.
+// A multi-node InferenceX job has additional-settings, a list of NAME=value variables that may hold secrets. A run saves the job
+// with those secrets masked, and each attempt reads them again from the file that the job came from.
+
+// A Source says where a job's matrix entry came from: a line of an InferenceX config file, or a position in a JSON matrix.
 type Source struct {
 	Place
-	Key       string   `json:"key"`
+	Key       string   `json:"key"`                 // the InferenceX config's name
 	Generator []string `json:"generator,omitempty"` // the arguments, if the checkout's own generator was run for the matrix
 }
 
-// Masker knows the secrets of an environment, and those in the job's additional-settings.
+// Masker returns a masker for the secrets in an environment and in the job's additional-settings.
 func (j *Job) Masker(environment []string) redact.Masker {
 	environment = slices.Concat(environment, j.Entry.settings())
-	modal, _ := model.Getenv(environment, "MODAL_TOKEN_ID") // a secret, whatever its name says
+	modal, _ := model.Getenv(environment, "MODAL_TOKEN_ID") // a secret, although a name that ends in ID would not count as one
 	environment = append(environment, redact.SecretPrefix+"="+modal)
 	for _, setting := range j.Entry.settings() {
 		for _, secret := range redact.SecretsIn(setting) {
@@ -28,10 +31,10 @@ func (j *Job) Masker(environment []string) redact.Masker {
 	return redact.NewMasker(environment)
 }
 
-// HasSecrets reports whether the job's additional-settings hold a secret. A run stores none, so each attempt must read the job's source again.
+// HasSecrets reports whether the job's additional-settings hold a secret.
 func (j *Job) HasSecrets() bool { return j.withoutSecrets().Masked }
 
-// withoutSecrets returns the job as a run may keep it.
+// withoutSecrets returns a copy of the job with its secrets masked, which a run may save.
 func (j Job) withoutSecrets() Job {
 	if !j.Entry.Multinode() {
 		return j
@@ -59,7 +62,7 @@ func (j *Job) Unmask(read ReadFile) error {
 	want := j.Entry.settings()
 	found := false
 	for _, e := range entries {
-		// Edits above the entry may have moved it, so its place only settles a tie.
+		// Edits above the entry may have moved it, so match by the masked settings, and use its position only to break a tie.
 		masked := Job{Entry: e}.withoutSecrets()
 		if slices.Equal(masked.Entry.settings(), want) && (!found || e.at == j.Source.Place) {
 			j.Entry.Prefill.Settings = e.Prefill.Settings
@@ -75,7 +78,7 @@ func (j *Job) Unmask(read ReadFile) error {
 
 // sourceEntries reads the job's source again, and returns the entries that the job may have come from.
 func (j *Job) sourceEntries(read ReadFile) (entries []Entry, err error) {
-	if j.Source.Entry > 0 {
+	if j.Source.Entry > 0 { // the source is a JSON matrix
 		printed, err := read(j.Source.File)
 		if err != nil {
 			return nil, fmt.Errorf("a run keeps no secrets, and this job's cannot be read again: %w", err)
@@ -83,7 +86,7 @@ func (j *Job) sourceEntries(read ReadFile) (entries []Entry, err error) {
 		return j.Dialect.readEntries(j.Source.File, printed)
 	}
 	configs, _, err := readConfigs([]*document{readDocument(j.Source.File, read)})
-	for _, c := range keep(configs, func(c *config) bool { return c.key == j.Source.Key && c.multinode }) {
+	for _, c := range filtered(configs, func(c *masterConfig) bool { return c.key == j.Source.Key && c.multinode }) {
 		for _, b := range c.blocks {
 			for _, r := range b.rows {
 				entries = append(entries, Entry{Prefill: r.prefill, Decode: r.decode, at: r.at})

@@ -10,8 +10,11 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// selected returns the configs that the arguments ask for, in the order that they expand in.
-func (g *generator) selected(configs []*config) ([]*config, error) {
+// This file applies the filter flags of InferenceX's matrix generator. They pick among master configs, the named YAML entries that
+// each describe one model on one kind of machine. A Dialect is a version of InferenceX.
+
+// selected returns the master configs that the flags ask for, in the order in which they enter the matrix.
+func (g *generator) selected(configs []*masterConfig) ([]*masterConfig, error) {
 	if g.subcommand == testConfig {
 		return byKeys(configs, g.words["--config-keys"])
 	}
@@ -23,10 +26,10 @@ func (g *generator) selected(configs []*config) ([]*config, error) {
 			return nil, fmt.Errorf("%s: no runner of %s has %q in its name", g.runners.file, label, part)
 		}
 	}
-	return keep(configs, g.passes), nil
+	return filtered(configs, g.passes), nil
 }
 
-func (g *generator) passes(c *config) bool {
+func (g *generator) passes(c *masterConfig) bool {
 	single := g.has("--single-node")
 	multi := g.has("--multi-node")
 	if !g.allows("--precision", c.Precision) || !g.allows("--framework", c.Framework) || !g.allows("--runner-type", c.Runner) ||
@@ -43,12 +46,13 @@ func (g *generator) passes(c *config) bool {
 	return false
 }
 
-func byKeys(configs []*config, patterns []string) ([]*config, error) {
-	var chosen []*config
-	taken := map[*config]bool{}
+// byKeys returns the master configs whose names match the glob patterns, each once.
+func byKeys(configs []*masterConfig, patterns []string) ([]*masterConfig, error) {
+	var chosen []*masterConfig
+	taken := map[*masterConfig]bool{}
 	for _, pattern := range patterns {
 		matches := keyMatcher(pattern)
-		found := keep(configs, func(c *config) bool { return matches(c.key) })
+		found := filtered(configs, func(c *masterConfig) bool { return matches(c.key) })
 		if len(found) == 0 {
 			keys := make([]string, len(configs))
 			for i, c := range configs {
@@ -91,15 +95,15 @@ func keyMatcher(pattern string) func(key string) bool {
 	return func(key string) bool { return err == nil && glob.MatchString(key) } // [z-a] matches nothing
 }
 
-// targets returns the labels or runner names that a config's entries are for.
-func (g *generator) targets(c *config) []string {
+// targets returns the GitHub runner labels or runner names on which a master config's jobs run.
+func (g *generator) targets(c *masterConfig) []string {
 	part := g.word("--runner-node-filter")
 	switch {
 	case g.subcommand == runnerModelSweep || g.subcommand == fullSweep && part != "":
 		return g.runners.matching(c.Runner, part)
 	case part == "":
 		return []string{c.Runner}
-	case !g.Dialect.traits().scenarios:
+	case !g.Dialect.traits().hasScenarios:
 		g.warn("test-config ignores --runner-node-filter for configs that have seq-len-configs")
 		return []string{c.Runner}
 	}
@@ -112,6 +116,8 @@ func (g *generator) targets(c *config) []string {
 	return targets
 }
 
+// wants reports whether the flags ask for a block, the part of a master config for one kind of load: fixed lengths, or an
+// agentic replay of coding agents' traces.
 func (g *generator) wants(b *block) bool {
 	if !b.agentic {
 		return g.allows("--scenario-type", fixedSeqLen) && g.allows("--seq-lens", lengthName(b.isl, b.osl))

@@ -7,24 +7,26 @@ import (
 	"strings"
 )
 
+// This file gives a job the title that it has on GitHub's run page of InferenceX's CI, from the job's matrix entry.
+
 var frameworkNames = map[string]string{"sglang": "sgl", "dynamo-sglang": "dyn-sgl", "sglang-disagg": "sgl-disagg"}
 
-// evalMark ends the title of an eval job.
-func (j *Job) evalMark() string {
+// evalSuffix ends the title of an accuracy eval job.
+func (j *Job) evalSuffix() string {
 	if j.Eval {
 		return " | eval-only"
 	}
 	return ""
 }
 
-// longTitle is a job's name on GitHub's run page, in the April dialect.
+// longTitle is a job's title in the InferenceX of April 2026.
 func (j *Job) longTitle() string {
 	e := &j.Entry
 	return fmt.Sprintf("%s %s %s %s | %s | disagg-%t spec-%s conc-%s%s",
-		e.ExpName, e.Precision, e.Runner, e.Framework, e.longTopology(), e.Disagg.Value, e.SpecDecoding, joinInts(e.Conc.Values, "x"), j.evalMark())
+		e.ExpName, e.Precision, e.Runner, e.Framework, e.longTopology(), e.Disagg.Value, e.SpecDecoding, joinInts(e.Conc.Values, "x"), j.evalSuffix())
 }
 
-// shortTitle is a job's name on GitHub's run page, in the later dialects.
+// shortTitle is a job's title in later versions of InferenceX.
 func (j *Job) shortTitle() string {
 	e := &j.Entry
 	offload := ""
@@ -35,7 +37,7 @@ func (j *Job) shortTitle() string {
 		}
 	}
 	return joinNonEmpty(" ", e.ModelPrefix, e.Precision, e.Runner, cmp.Or(frameworkNames[e.Framework], e.Framework),
-		e.shortTopology(), e.speculation(), offload, "c"+joinInts(e.Conc.Values, "x")) + j.evalMark()
+		e.shortTopology(), e.speculation(), offload, "c"+joinInts(e.Conc.Values, "x")) + j.evalSuffix()
 }
 
 func (e *Entry) longTopology() string {
@@ -47,7 +49,7 @@ func (e *Entry) longTopology() string {
 }
 
 func (e *Entry) shortTopology() string {
-	side := func(s *Parallelism) string { return strings.ToUpper("tp" + strconv.Itoa(s.TP) + s.extras("/")) }
+	side := func(s *Parallelism) string { return strings.ToUpper("tp" + strconv.Itoa(s.TP) + s.nonTPTag("/")) }
 	switch {
 	case !e.Multinode():
 		return side(e.Parallelism)
@@ -57,18 +59,18 @@ func (e *Entry) shortTopology() string {
 	return fmt.Sprintf("%dP (%s) x %dD (%s)", e.Prefill.Count, side(&e.Prefill.Parallelism), e.Decode.Count, side(&e.Decode.Parallelism))
 }
 
-// extras lists the kinds of parallelism besides tensor parallelism, each after the separator.
-func (s *Parallelism) extras(separator string) string {
+// nonTPTag lists the kinds of parallelism in use besides tensor parallelism, each after the separator: "/pp2/ep8/dpa".
+func (s *Parallelism) nonTPTag(separator string) string {
 	extras := ""
 	addSize := func(name string, n int) {
 		if n != 1 {
 			extras += separator + name + strconv.Itoa(n)
 		}
 	}
-	sizes := s.sizes()
-	addSize("pp", sizes.PP)
-	addSize("dcp", sizes.DCP)
-	addSize("pcp", sizes.PCP)
+	extra := s.extraOrDefault()
+	addSize("pp", extra.PP)
+	addSize("dcp", extra.DCP)
+	addSize("pcp", extra.PCP)
 	addSize("ep", s.EP)
 	if s.DPAttn {
 		extras += separator + "dpa"

@@ -15,6 +15,9 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// These tests compare this package's output with the recorded output of InferenceX's own scripts ("upstream"). The shared test
+// data has a folder for each InferenceX version (2026-04, 2026-08) and for some real CI runs (qwen-1408, dsr1-1409).
+
 func readFrom(dir string) ReadFile {
 	return func(path string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, path)) }
 }
@@ -36,7 +39,7 @@ func decode[T any](t testing.TB, data []byte) (v T) {
 	return v
 }
 
-// reparse returns v as a reader of its JSON sees it.
+// reparse encodes v as JSON and decodes it into a T.
 func reparse[T any](t testing.TB, v any) T {
 	t.Helper()
 	data, err := json.Marshal(v)
@@ -60,12 +63,14 @@ func sameRows(t *testing.T, got, want []object) {
 	}
 }
 
+// A matrixCase is one recorded call of an InferenceX script.
 type matrixCase struct {
-	Name, Expected, Why string
+	Name, Expected, Why string // Expected names the file with the script's output; Why is the reason for an error
 	Args                []string
-	Error               bool
+	Error               bool // the script failed
 }
 
+// upstreamCases returns a folder's path and its recorded calls of the matrix generator.
 func upstreamCases(t testing.TB, folder string) (dir string, cases []matrixCase) {
 	dir = testenv.Shared(t, "data", "inferencex", folder)
 	return dir, decode[[]matrixCase](t, mustRead(t, dir, "cases.json"))
@@ -109,7 +114,7 @@ func BenchmarkFullMatrix(b *testing.B) {
 	}
 }
 
-// anyLauncher reads a folder as a checkout that has every launcher.
+// anyLauncher wraps read so that every launch script under runners/ exists, as an empty file.
 func anyLauncher(read ReadFile) ReadFile {
 	return func(path string) ([]byte, error) {
 		if strings.HasPrefix(path, "runners/") {
@@ -140,7 +145,7 @@ func TestEveryShippedConfigMakesDistinctJobs(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		jobs := shippedJobs(t, m, read)
+		jobs := jobsOnOneLauncher(t, m, read)
 		names := map[string]bool{}
 		for _, j := range jobs {
 			names[j.Name] = true
@@ -151,15 +156,15 @@ func TestEveryShippedConfigMakesDistinctJobs(t *testing.T) {
 	}
 }
 
-// jobFrom builds the job whose launcher upstream would give env.
+// jobFrom rebuilds a job from the environment variables that InferenceX's CI gave it. d is the version of InferenceX.
 func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
 	number := func(name string) int { return integer(model.Value(env[name]), 0) }
 	parallelism := func(prefix, ep, dpAttn string) Parallelism {
-		var sizes *Sizes
-		if d.traits().sizes {
-			sizes = &Sizes{number(prefix + "PP_SIZE"), number(prefix + "DCP_SIZE"), number(prefix + "PCP_SIZE")}
+		var extra *ExtraParallelism
+		if d.traits().hasExtraParallelism {
+			extra = &ExtraParallelism{number(prefix + "PP_SIZE"), number(prefix + "DCP_SIZE"), number(prefix + "PCP_SIZE")}
 		}
-		return Parallelism{number(prefix + "TP"), number(prefix + ep), env[prefix+dpAttn] == "true", sizes}
+		return Parallelism{number(prefix + "TP"), number(prefix + ep), env[prefix+dpAttn] == "true", extra}
 	}
 	worker := func(prefix string) *Worker {
 		return &Worker{Count: number(prefix + "NUM_WORKERS"), Parallelism: parallelism(prefix, "EP", "DP_ATTN"), Hardware: env[prefix+"HARDWARE"]}
@@ -174,7 +179,8 @@ func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
 		e.Router = decode[*Component](t, []byte(router))
 	}
 	if env["IS_MULTINODE"] == "true" {
-		e.Prefill, e.Decode = worker("PREFILL_"), worker("DECODE_")
+		e.Prefill = worker("PREFILL_")
+		e.Decode = worker("DECODE_")
 	} else {
 		e.Parallelism = new(parallelism("", "EP_SIZE", "DP_ATTENTION"))
 	}
@@ -183,13 +189,14 @@ func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
 
 func TestConversionIsUpstreams(t *testing.T) {
 	dir := testenv.Shared(t, "data", "inferencex", "process")
-	for _, c := range decode[[]struct {
+	type conversionCase struct {
 		matrixCase
 		Dialect Dialect
 		Env     map[string]string
-		Raw     string
-		RawName string `json:"raw_name"`
-	}](t, mustRead(t, dir, "cases.json")) {
+		Raw     string // the file with the benchmark client's result
+		RawName string `json:"raw_name"` // that file's name in the CI, which holds GPU counts
+	}
+	for _, c := range decode[[]conversionCase](t, mustRead(t, dir, "cases.json")) {
 		t.Run(c.Name, func(t *testing.T) {
 			j := jobFrom(t, c.Dialect, c.Env)
 			if got := j.ResultFilename("mi355x-amds_0"); got != c.Env["RESULT_FILENAME"] {
@@ -219,8 +226,9 @@ func TestEvalRowsAreUpstreams(t *testing.T) {
 			}
 			dirs = append(dirs, dir)
 		}
-		got, want := reparse[[]object](t, d.EvalRows(dirs)), decode[[]object](t, mustRead(t, root, "agg_eval_all.json"))
-		if d == August { // upstream's order is the file system's
+		got := reparse[[]object](t, d.EvalRows(dirs))
+		want := decode[[]object](t, mustRead(t, root, "agg_eval_all.json"))
+		if d == August { // this version lists rows in the file system's order
 			for _, rows := range [][]object{got, want} {
 				slices.SortFunc(rows, func(a, b object) int { return strings.Compare(a["source"].(string), b["source"].(string)) })
 			}

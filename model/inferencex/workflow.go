@@ -11,14 +11,17 @@ import (
 	"sweeptui/model/lazy"
 )
 
+// This file evaluates InferenceX's GitHub Actions workflow files, to give each job the environment variables and time limit that
+// it has in InferenceX's CI. A job's entry is its item of the CI matrix.
+
 // The reusable workflows that run one job. Their env says which variable each key of an entry becomes.
 const (
 	singleNodeWorkflow = ".github/workflows/benchmark-tmpl.yml"
 	multiNodeWorkflow  = ".github/workflows/benchmark-multinode-tmpl.yml"
 )
 
-// checkoutMark stands for the root of an attempt's copy in a job's Variables.
-const checkoutMark = "${{ github.workspace }}"
+// checkoutPlaceholder stands, in a job's Variables, for the path of the attempt's own copy of the InferenceX checkout.
+const checkoutPlaceholder = "${{ github.workspace }}"
 
 var variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
@@ -59,7 +62,7 @@ func applyWorkflows(jobs []*Job, read ReadFile) error {
 		}
 		return singleNodeWorkflow
 	}
-	for _, jobs := range partition(jobs, fileOf) {
+	for _, jobs := range groupJobs(jobs, fileOf) {
 		w, err := readWorkflow(fileOf(jobs[0]), read)
 		if err != nil {
 			return cannotFollow(err)
@@ -73,6 +76,7 @@ func applyWorkflows(jobs []*Job, read ReadFile) error {
 	return nil
 }
 
+// apply sets the job's Variables and Minutes. They are saved with the run, so they must hold no secret.
 func (w *workflow) apply(j *Job) error {
 	inputs := w.inputsOf(j)
 	masker := j.Masker(nil)
@@ -105,8 +109,8 @@ func (w *workflow) apply(j *Job) error {
 
 const maxMinutes = 365 * 24 * 60
 
-// evaluate returns a value with its expressions filled in. inherited reports that it uses a secret or variable
-// of the GitHub repository, which the user has to export instead.
+// evaluate returns a value with its expressions filled in. inherited reports that the value uses a secret or variable
+// of the GitHub repository; the job then inherits that variable from the user's shell.
 func (w *workflow) evaluate(v value, inputs model.Params) (text string, inherited bool, err error) {
 	text, err = w.interpolate(v.node.Value, func(context, name string) (model.Value, error) {
 		switch {
@@ -116,7 +120,7 @@ func (w *workflow) evaluate(v value, inputs model.Params) (text string, inherite
 			inherited = true
 			return "", nil
 		case context == "github" && name == "workspace":
-			return model.ValueOf(checkoutMark), nil
+			return model.ValueOf(checkoutPlaceholder), nil
 		}
 		return "", fmt.Errorf("%s.%s is known only on GitHub", context, name)
 	})
@@ -126,17 +130,17 @@ func (w *workflow) evaluate(v value, inputs model.Params) (text string, inherite
 	return text, inherited, nil
 }
 
-// inputsOf returns the workflow's inputs for a job, as upstream's e2e-tests.yml passes them. A few are computed;
-// any other is the entry's key of the same name, or else the input's default.
+// inputsOf returns the workflow's inputs for a job, as InferenceX's e2e-tests.yml passes them. A few are computed;
+// any other input is the entry's key of the same name, or else the input's default.
 func (w *workflow) inputsOf(j *Job) (inputs model.Params) {
 	e := &j.Entry
-	given := keep(e.printed, func(p model.Param) bool {
+	given := filtered(e.printed, func(p model.Param) bool {
 		if j.Eval {
 			return p.Name != "conc" && p.Name != "require-power"
 		}
 		return p.Name != "conc" && !strings.HasPrefix(p.Name, "eval-")
 	})
-	computed := fields{}
+	computed := jsonObject{}
 	add(&computed, "config", string(model.ValueOf(e.printed)))
 	add(&computed, "conc-list", string(model.ValueOf(e.Conc.Values)))
 	add(&computed, "run-eval", j.Eval)

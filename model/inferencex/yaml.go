@@ -15,13 +15,13 @@ import (
 	"sweeptui/model/yamltree"
 )
 
-// Limits on one file. Upstream's largest has 0.3 MB and 30,000 values.
+// Size limits on one YAML file. InferenceX's largest has 0.3 MB and 30,000 values.
 const (
 	MaxFileSize = 16 << 20
 	maxValues   = 3_000_000 // with aliases expanded
 )
 
-// A Place is a line of a file, or an entry of a printed matrix, which is often one line.
+// A Place is a position for an error message: a line of a file, or an entry of a JSON list, since JSON is often all on one line.
 type Place struct {
 	File  string `json:"file"`
 	Line  int    `json:"line"`
@@ -35,8 +35,8 @@ func (p Place) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %s", p.File, p.Line, fmt.Sprintf(format, args...))
 }
 
-// A document reads typed values out of a YAML file. It keeps the first fault and gives zero
-// values from then on, so that its callers read like the schema.
+// A document reads typed values out of a YAML file. It keeps the first error and gives zero
+// values from then on, so that callers need not check each read.
 type document struct {
 	file     string
 	root     value
@@ -49,7 +49,7 @@ type value struct {
 	doc  *document
 	node *yaml.Node
 	name string
-	line int // of its name, or else its own
+	line int // of its key, or of the node if it has no key
 }
 
 func parseDocument(file string, data []byte) *document {
@@ -90,14 +90,14 @@ func (v value) fail(format string, args ...any) {
 	}
 }
 
-// check fails unless ok.
+// check records an error unless ok.
 func (v value) check(ok bool, format string, args ...any) {
 	if !ok {
 		v.fail(format, args...)
 	}
 }
 
-// is reports whether v is there to be read as one of kinds, and fails if it is something else.
+// is reports whether v is present and of one of the kinds. It records an error if v is of another kind.
 func (v value) is(kinds ...kind) bool {
 	if !v.given() || v.doc.err != nil {
 		return false
@@ -131,7 +131,7 @@ const (
 	aTagged   kind = "a tagged value"
 )
 
-// Upstream reads YAML 1.1, whose plain scalars differ from those of the parser's YAML 1.2.
+// InferenceX reads YAML 1.1, whose plain scalars differ from those of the parser's YAML 1.2.
 var (
 	integerForm = lazy.Regexp(`^[-+]?(0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
 	numberForm  = lazy.Regexp(`^(([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
@@ -183,7 +183,7 @@ func (v value) nonEmpty() string {
 	return text
 }
 
-// choice returns one of choices, and the first if v is absent.
+// choice returns v, which must be one of choices. An absent v gives the first choice.
 func (v value) choice(choices ...string) string {
 	if !v.is(aString) {
 		return choices[0]
@@ -267,7 +267,8 @@ func (v value) entries() []value {
 	return entries
 }
 
-// lookUp follows keys into nested mappings, whatever their other keys are. A workflow's key "on" is no string in YAML 1.1.
+// lookUp follows keys into nested mappings, whatever their other keys are. Unlike entries, it accepts a key that is not a
+// string, such as a GitHub workflow's "on", which YAML 1.1 reads as a boolean.
 func (v value) lookUp(keys ...string) value {
 	for _, name := range keys {
 		found := value{doc: v.doc, name: name, line: v.line}
@@ -294,7 +295,7 @@ func (v value) record() record { return record{v, v.entries()} }
 const newerKeyAdvice = "sweeptui's generator follows upstream's of April and August 2026. If the checkout's own generator takes this key, " +
 	"save the matrix that it prints, and run that with `sweeptui inferencex run --matrix FILE`"
 
-// only fails if the record has a key that is in none of the lists.
+// only records an error if the record has a key that is in none of the lists.
 func (r record) only(keys ...[]string) record {
 	for _, field := range r.fields {
 		if r.doc.err == nil && !slices.ContainsFunc(keys, func(list []string) bool { return slices.Contains(list, field.name) }) {
