@@ -14,6 +14,9 @@ import (
 	"sweeptui/model/yamltree"
 )
 
+// This file refuses sweeps that are well formed but cannot measure what they seem to. An axis is a matrix key with a list of values.
+// x holds the sweep file being expanded, and x.fail records an error at a YAML node.
+
 // checkSections refuses a sweep that lacks a command that it needs.
 func (x *expander) checkSections() {
 	hasServer := !yamltree.IsNull(x.Server.Command.node) || !yamltree.IsNull(x.Server.URL.node)
@@ -53,23 +56,24 @@ func (x *expander) checkUse() {
 	}
 }
 
-// checkEnvReachesSomething refuses an axis in env when the sweep runs no command of its own.
+// checkEnvReachesSomething refuses an axis that only env reads when the sweep runs no command, so that no process would get it.
 func (x *expander) checkEnvReachesSomething() {
-	if slices.ContainsFunc([]leaf{x.Server.Command.leaf, x.Setup.leaf, x.Client.Command.leaf, x.Eval.Command.leaf}, func(l leaf) bool { return !yamltree.IsNull(l.node) }) {
+	commands := []leaf{x.Server.Command.leaf, x.Setup.leaf, x.Client.Command.leaf, x.Eval.Command.leaf}
+	if slices.ContainsFunc(commands, func(l leaf) bool { return !yamltree.IsNull(l.node) }) {
 		return
 	}
 	for key, value := range yamltree.Entries(x.Env.node) {
 		readByClient := key.Value == "OPENAI_API_KEY" || key.Value == "SSL_CERT_FILE" || strings.HasSuffix(strings.ToLower(key.Value), "_proxy")
 		for _, name := range x.namesRead(value, textScope("env."+key.Value)) {
-			if !readByClient && x.readOnlyIn(name, "env.") {
+			if !readByClient && x.isOnlyReadUnder(name, "env.") {
 				x.fail(key, "the server is up already, so the axis %s would never reach it through env; give server a command", name)
 			}
 		}
 	}
 }
 
-// readOnlyIn reports whether name is an axis that varies, and that only scopes with this prefix read.
-func (x *expander) readOnlyIn(name, prefix string) bool {
+// isOnlyReadUnder reports whether name is an axis with several values that is read only under one path of the sweep file, such as "env.".
+func (x *expander) isOnlyReadUnder(name, prefix string) bool {
 	axis := slices.Index(x.axes, name)
 	scopes := x.usedIn[name]
 	return axis >= 0 && len(x.axisValues[axis]) > 1 && len(scopes) > 0 && !x.selects[name] &&
@@ -80,7 +84,7 @@ func (x *expander) readOnlyIn(name, prefix string) bool {
 func (x *expander) checkMetrics() {
 	hasGPUs := slices.ContainsFunc(x.plan.Jobs, func(j model.Job) bool { return j.GPUs > 0 })
 	hasPrice := slices.ContainsFunc(x.plan.Jobs, func(j model.Job) bool { return j.Price > 0 })
-	hasLimit := x.Client.node != nil // a client may state a goodput of its own
+	hasLimit := x.Client.node != nil // a user's client may report goodput without any limit in the sweep
 	for _, limit := range x.parsedLimits {
 		hasLimit = hasLimit || limit.Metric.IsLatency()
 	}
@@ -131,7 +135,7 @@ func (x *expander) checkContainers() {
 		if !containerRun().MatchString(n.Value) {
 			return
 		}
-		// A variable gets in by its name alone (-e NAME), or by its value ($NAME).
+		// A variable gets into a container by its name alone (-e NAME), or by its value ($NAME).
 		passes := func(name string) bool {
 			return regexp.MustCompile(`\$\{?` + name + `\b|[\s="']` + name + `(\s|["']|$)`).MatchString(n.Value)
 		}

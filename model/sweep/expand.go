@@ -12,15 +12,15 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// A Sweep is a file that has been expanded.
+// A Sweep is a sweep file that has been expanded into a plan.
 type Sweep struct {
 	Plan    *model.Plan // complete except for File, Dir and Commit, which the caller fills in
 	Source  []byte      // the file, with its secrets masked
-	Secrets []string    // those secrets, as the variables that its jobs need
-	Notes   []string    // choices that are allowed, but probably do not measure what was meant
+	Secrets []string    // the masked secrets, as NAME=value for the jobs' environment
+	Notes   []string    // warnings about settings that are allowed, but probably do not measure what was meant
 }
 
-// An expander holds a file while it is turned into a plan.
+// An expander holds a sweep file while it is turned into a plan. Its methods record the first error in err, and carry on.
 type expander struct {
 	file
 	path      string
@@ -32,30 +32,31 @@ type expander struct {
 
 	secrets map[string]string // by name
 
-	axes       []string
+	axes       []string // the matrix keys that have a list of values
 	axisValues [][]model.Value
-	keys       []string // the axes, then what include adds
+	keys       []string // all matrix keys: the axes, then the keys that matrix.include adds
 	keyNodes   map[string]*yaml.Node
-	fields     map[string][]string // of the keys whose values are mappings
-	selects    map[string]bool     // axes by which include picks the rows to add to
+	fields     map[string][]string // for a matrix key whose values are mappings, their field names
+	selects    map[string]bool     // the axes that matrix.include uses to pick the rows that get more keys
 
-	compiled  map[scopedNode]*interpolation
-	used      map[string]bool     // names that some expression reads
-	usedByJob map[string]bool     // those of the used names that affect the job itself, not only its load
-	usedIn    map[string][]string // for each name, the scopes that read it
-	textBytes int                 // bytes of text in the jobs so far
+	compiled  map[scopedNode]*interpolation // each YAML scalar, split at its ${{ }} expressions
+	used      map[string]bool               // names that some expression reads
+	usedByJob map[string]bool               // names that affect the job itself, not only its load
+	usedIn    map[string][]string           // for each name, the places that read it, such as "server.command"
+	textBytes int                           // bytes of text in the jobs so far
 
-	evalWhere    *model.Expression
-	blocks       []*loadBlock
-	clientNames  []string // the names that client.command may read: trialNames, then the load's keys
-	configs      int
+	evalWhere    *model.Expression // picks the rows that get an accuracy eval
+	blocks       []*loadBlock      // the entries of load
+	clientNames  []string          // the names that client.command may read: trial and out (trialNames), then the load's keys
+	configs      int               // how many configs have been made so far
 	parsedLimits map[string]model.Limit
 	loadsVary    bool // concurrency or rate is a list
 }
 
+// simulator matches a command that starts sweeptui's simulated server.
 var simulator = lazy.Regexp(`sweeptui( }})?"? +simulate\b`)
 
-// Parse expands a sweep file, whose `executor` may be any of executors. Faults in the file are an *Error.
+// Parse expands a sweep file, whose `executor` may be any of executors. A mistake in the file gives an *Error.
 func Parse(path string, data []byte, executors ...string) (*Sweep, error) {
 	if len(data) > MaxBytes {
 		return nil, &Error{File: path, Cause: fmt.Sprintf("a sweep file may be at most %d MiB", MaxBytes>>20)}
@@ -107,7 +108,7 @@ func (x *expander) expand() {
 		}
 		job.Points = x.points(r)
 		if len(job.Points) > 0 {
-			// A load key that only other blocks have is null, so every point can fill in the client's command.
+			// The client's command may read a key that only some entries of load have. Set it to null in the other points.
 			for i := range job.Points {
 				for _, name := range x.clientNames[len(trialNames):] {
 					if _, has := job.Points[i].Values.Lookup(name); !has && job.Client != nil {
@@ -123,7 +124,8 @@ func (x *expander) expand() {
 	x.checkUse()
 	x.checkDistinct(places)
 	// Rows that differ only in load share a server setup, and so one eval.
-	seen, names := map[string]bool{}, map[string]bool{}
+	seen := map[string]bool{}
+	names := map[string]bool{}
 	for _, r := range rows {
 		names[r.name] = true
 	}

@@ -9,10 +9,10 @@ import (
 	"sweeptui/model/display"
 )
 
-// An Error is a fault at a place in a sweep file.
+// An Error is a mistake at a place in a sweep file.
 type Error struct {
 	File         string
-	Line, Column int // 0 if the fault is the whole file's
+	Line, Column int // 0 if the error is about the whole file
 	Cause        string
 	Excerpt      string
 }
@@ -28,7 +28,8 @@ func (e *Error) Error() string {
 	return text
 }
 
-// fail records a fault. The first one counts, so callers carry on with zero values and need not check.
+// fail records an error at a YAML node, with secrets masked. Only the first error is kept, so callers carry on with zero values
+// and need not check.
 func (x *expander) fail(at *yaml.Node, format string, args ...any) {
 	if x.err != nil {
 		return
@@ -64,7 +65,7 @@ func (x *expander) line(number int) string {
 	return ""
 }
 
-// placeOf returns the place of some text inside a scalar, which may span many lines.
+// placeOf returns a node with the line and column of some text inside the scalar n, which may span many lines.
 func (x *expander) placeOf(n *yaml.Node, text string) *yaml.Node {
 	number := 0
 	for line := range strings.Lines(string(x.source)) {

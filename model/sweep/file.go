@@ -104,7 +104,7 @@ type search struct {
 	Step   number `json:"step" help:"The distance between values."`
 }
 
-// anchorPrefix begins the keys that are ignored, as a place for YAML anchors.
+// anchorPrefix begins the keys that are ignored, so that users have a place to define YAML anchors.
 const anchorPrefix = "x-"
 
 // Values of server.restart.
@@ -113,7 +113,7 @@ const (
 	restartEachTrial = "each-trial"
 )
 
-// A section is a mapping with fixed keys, and a leaf anything else. Either has no node if the file leaves it out.
+// A section is a mapping with fixed keys, and a leaf anything else. The node is nil if the file leaves the key out.
 type (
 	section struct{ node *yaml.Node }
 	leaf    struct{ node *yaml.Node }
@@ -122,7 +122,7 @@ type (
 func (s *section) setSection(n *yaml.Node) { s.node = n }
 func (l *leaf) setLeaf(n *yaml.Node)       { l.node = n }
 
-// The kinds of leaf differ in what the schema says of them.
+// All leaves are parsed alike. They have separate types so that each can have its own JSON Schema, in schema.go.
 type (
 	text      struct{ leaf }
 	texts     struct{ leaf }

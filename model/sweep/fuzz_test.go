@@ -16,8 +16,8 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
-// holdsUp checks that any file gives either a fault or a plan that can be run.
-func holdsUp(t rapid.TB, data []byte) {
+// checkErrorOrValidPlan checks that a sweep file gives either an *Error or a plan that can be run.
+func checkErrorOrValidPlan(t rapid.TB, data []byte) {
 	s, err := Parse("fuzz.yaml", data)
 	if _, isFault := errors.AsType[*Error](err); isFault {
 		return
@@ -30,17 +30,20 @@ func holdsUp(t rapid.TB, data []byte) {
 	if err := errors.Join(err, json.Unmarshal(text, &saved)); err != nil || model.Hash(saved) != model.Hash(s.Plan) {
 		t.Fatalf("the plan does not survive saving: %v", err)
 	}
+	// taken holds job names, and job IDs after a "/". The empty name is not allowed.
 	taken := map[string]bool{"": true}
 	for _, job := range s.Plan.Jobs {
 		if taken[job.Name] || taken["/"+job.ID] {
 			t.Fatalf("job %q in %q is not unique", job.Name, job.ID)
 		}
-		taken[job.Name], taken["/"+job.ID] = true, true
+		taken[job.Name] = true
+		taken["/"+job.ID] = true
 	}
 }
 
+// goodFiles returns valid sweep files: the tests' own, and the examples.
 func goodFiles(t testing.TB) [][]byte {
-	files := [][]byte{[]byte(study)}
+	files := [][]byte{[]byte(fullSweep)}
 	paths, _ := filepath.Glob("../../demo/examples/*.yaml")
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
@@ -57,16 +60,16 @@ func FuzzParse(f *testing.F) {
 		f.Add(data)
 	}
 	for _, text := range []string{
-		"matrix: {a: [!!int null, !!float '[1 ]', !!int '\"x\"']}\n" + serving("${{ a }}"),
+		"matrix: {a: [!!int null, !!float '[1 ]', !!int '\"x\"']}\n" + serverWithArgs("${{ a }}"),
 		"client: {command: 'c ${{ k }}'}\nload: [{k: [1, 2]}, {j: {a: b}}]\neval: {command: e, where: 'true'}",
-		serving("${{ let x = 1; x }} \"$A${{ port }}\" <<E\n    ${{ job }}\n    E"),
+		serverWithArgs("${{ let x = 1; x }} \"$A${{ port }}\" <<E\n    ${{ job }}\n    E"),
 	} {
 		f.Add([]byte(text))
 	}
-	f.Fuzz(func(t *testing.T, data []byte) { holdsUp(t, data) })
+	f.Fuzz(func(t *testing.T, data []byte) { checkErrorOrValidPlan(t, data) })
 }
 
-// Changed bytes seldom get past YAML, so this changes whole keys and values.
+// Fuzzing bytes seldom gives valid YAML, so this test replaces or adds whole keys and values.
 func TestAnyValueInAnyPlace(t *testing.T) {
 	files := goodFiles(t)
 	values := []string{
@@ -86,8 +89,11 @@ func TestAnyValueInAnyPlace(t *testing.T) {
 		for range rapid.IntRange(1, 3).Draw(t, "changes") {
 			n := root.Content[0]
 			at := rapid.IntRange(0, len(n.Content)/2-1).Draw(t, "entry")
-			if inner := n.Content[2*at+1]; inner.Kind == yaml.MappingNode && len(inner.Content) > 0 && rapid.IntRange(0, 3).Draw(t, "deeper") > 0 {
-				n, at = inner, rapid.IntRange(0, len(inner.Content)/2-1).Draw(t, "entry")
+			inner := n.Content[2*at+1] // a mapping's Content alternates keys and values
+			isFilledMapping := inner.Kind == yaml.MappingNode && len(inner.Content) > 0
+			if isFilledMapping && rapid.IntRange(0, 3).Draw(t, "deeper") > 0 {
+				n = inner
+				at = rapid.IntRange(0, len(inner.Content)/2-1).Draw(t, "entry")
 			}
 			var value yaml.Node
 			if err := yaml.Unmarshal([]byte(rapid.SampledFrom(values).Draw(t, "value")), &value); err != nil {
@@ -105,6 +111,6 @@ func TestAnyValueInAnyPlace(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Logf("%s", data)
-		holdsUp(t, data)
+		checkErrorOrValidPlan(t, data)
 	})
 }

@@ -9,17 +9,19 @@ import (
 	"sweeptui/model"
 )
 
+// Valid parts of a sweep file, for tests that are about something else.
 const (
 	anyServer = "server: {command: 'serve ${{ port }}'}\n"
 	anyLoad   = "load: {isl: 8, osl: 4, concurrency: 2}\n"
 )
 
-// serving ends a sweep with a server that takes these arguments, and a load.
-func serving(args string) string {
+// serverWithArgs returns the end of a sweep file: a server whose command has these extra arguments, and a load.
+func serverWithArgs(args string) string {
 	return "server:\n  command: >-\n    serve ${{ port }} " + args + "\n" + anyLoad
 }
 
-func parse(t testing.TB, text string) *Sweep {
+// mustParse expands a sweep file that must be valid.
+func mustParse(t testing.TB, text string) *Sweep {
 	t.Helper()
 	s, err := Parse("dir/study.yaml", []byte(text), executors...)
 	if err != nil {
@@ -28,13 +30,14 @@ func parse(t testing.TB, text string) *Sweep {
 	return s
 }
 
-func jobs(t testing.TB, text string) []model.Job {
+// jobsOf returns the planned jobs of a sweep file.
+func jobsOf(t testing.TB, text string) []model.Job {
 	t.Helper()
-	return parse(t, text).Plan.Jobs
+	return mustParse(t, text).Plan.Jobs
 }
 
-// refused checks that a sweep fails at a line, for a cause. It returns the whole message.
-func refused(t testing.TB, text string, line int, cause string) string {
+// wantRefused checks that a sweep file gives an error at line, whose message contains cause. It returns the whole message.
+func wantRefused(t testing.TB, text string, line int, cause string) string {
 	t.Helper()
 	_, err := Parse("study.yaml", []byte(text), executors...)
 	fault, ok := errors.AsType[*Error](err)
@@ -45,7 +48,8 @@ func refused(t testing.TB, text string, line int, cause string) string {
 	return fault.Error()
 }
 
-func each[T any](list []T, show func(T) string) (shown []string) {
+// mapToStrings applies show to each item.
+func mapToStrings[T any](list []T, show func(T) string) (shown []string) {
 	for _, item := range list {
 		shown = append(shown, show(item))
 	}
@@ -54,19 +58,19 @@ func each[T any](list []T, show func(T) string) (shown []string) {
 
 func jobName(j model.Job) string { return j.Name }
 
-// arguments returns what a job adds to the command of serving.
-func arguments(j model.Job) string {
+// serverArgs returns the extra arguments of a job from serverWithArgs, with their expressions filled in.
+func serverArgs(j model.Job) string {
 	return strings.TrimSpace(strings.TrimPrefix(j.Command(), "serve ${{ port }}"))
 }
 
-func same(t testing.TB, got []string, want ...string) {
+func wantStrings(t testing.TB, got []string, want ...string) {
 	t.Helper()
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }
 
-func equal[T comparable](t testing.TB, what string, got, want T) {
+func wantEqual[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s is %+v, want %+v", what, got, want)

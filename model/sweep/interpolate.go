@@ -12,10 +12,11 @@ import (
 	"sweeptui/model/yamltree"
 )
 
-// What an attempt knows and a plan does not.
+// This file fills in the ${{ }} expressions of a sweep file. An expression that reads only matrix values is evaluated while the
+// plan is made. Any other stays in the plan, as part of a model.Template, until the job runs.
+
+// Names whose values are known only when an attempt or a trial runs.
 var (
-	// Names whose values are known only when an attempt or a trial runs, so that expressions with them stay unevaluated in the
-	// plan.
 	attemptNames = []string{"port", "url", "devices", "job", "hosts", "addresses", "head", "sweeptui"}
 	trialNames   = []string{"trial", "out"}
 )
@@ -26,14 +27,15 @@ func (x *expander) refuseReserved(key *yaml.Node) {
 	}
 }
 
-// An interpolation is a scalar, cut at its expressions.
+// An interpolation is a YAML scalar, split into its expressions and the literal pieces around them.
 type interpolation struct {
 	pieces   []model.Template // one more than there are expressions
 	exprs    []*model.Expression
-	quotings []model.Quoting
+	quotings []model.Quoting // how to escape each expression's value for the shell
 }
 
-// loneExpression returns the expression that is all of the scalar, if there is one. Its value keeps its type.
+// loneExpression returns the expression if the scalar is one expression and nothing else, or nil. Such a scalar takes the type
+// of the expression's value, and is not turned into text.
 func (in *interpolation) loneExpression() *model.Expression {
 	if len(in.exprs) == 1 && strings.TrimSpace(in.pieces[0].String()+in.pieces[1].String()) == "" {
 		return in.exprs[0]
@@ -41,13 +43,13 @@ func (in *interpolation) loneExpression() *model.Expression {
 	return nil
 }
 
-// A scope is a place in the file, with what expressions there may read besides the matrix.
+// A scope is a place in the sweep file, with the rules for expressions there.
 type scope struct {
-	name       string
-	names      []string
-	shell      bool
-	block      int  // which block of load
-	outsideJob bool // a matrix value that is read here does not change the server
+	name       string   // such as "server.command"
+	names      []string // what expressions may read besides the matrix keys
+	shell      bool     // the text is a bash command, so values must be escaped
+	block      int      // for load, which may be a list: the index in that list
+	outsideJob bool     // a matrix value that is read here does not change the server
 }
 
 type scopedNode struct {
@@ -56,7 +58,7 @@ type scopedNode struct {
 	block int
 }
 
-// compile cuts a scalar at its expressions, once for all jobs.
+// compile splits a scalar at its expressions and parses them. The result is cached, since every job needs it.
 func (x *expander) compile(n *yaml.Node, in scope) *interpolation {
 	key := scopedNode{n, in.name, in.block}
 	if x.compiled[key] != nil {
@@ -74,7 +76,7 @@ func (x *expander) compile(n *yaml.Node, in scope) *interpolation {
 	}
 	compiled := &interpolation{pieces: []model.Template{x.hideSecrets(pieces[0])}}
 	for i, source := range sources {
-		if in.shell && quoting[i] == "" { // in a comment
+		if in.shell && quoting[i] == "" { // the expression is in a bash comment, so it stays text
 			last := &compiled.pieces[len(compiled.pieces)-1]
 			*last = append(*last, x.hideSecrets("${{"+display.Printable(source)+"}}"+pieces[i+1])...)
 		} else if e := x.expression(n, source, in); e != nil {
@@ -87,6 +89,7 @@ func (x *expander) compile(n *yaml.Node, in scope) *interpolation {
 	return compiled
 }
 
+// expression parses one expression, and records which names it reads, so that unused matrix keys can be reported.
 func (x *expander) expression(n *yaml.Node, source string, in scope) *model.Expression {
 	e, err := model.Compile(source, slices.Concat(x.keys, in.names))
 	if err != nil {
@@ -205,7 +208,7 @@ func (x *expander) template(n *yaml.Node, in scope, row model.Params) (t model.T
 	return t
 }
 
-// value computes a node whose expressions read only values.
+// value converts a node to a Value, and evaluates all its expressions now, with the given values.
 func (x *expander) value(n *yaml.Node, in scope, values model.Params) model.Value {
 	return convert(n, func(n *yaml.Node) model.Value {
 		if !strings.Contains(n.Value, "${{") {

@@ -17,18 +17,19 @@ import (
 var (
 	variableForm = lazy.Regexp(`^[A-Za-z_]\w*$`)
 	memoryForm   = lazy.Regexp(`^(\d+) ?([KMGT])I?B?$|^0$`)
-	logNames     = []string{"job", "setup", "stop", "client", "eval"}
+	logNames     = []string{"job", "setup", "stop", "client", "eval"} // logs that exist anyway, so no server command may take these names
 )
 
-// shellScope is the scope of a shell command, whose expressions may read attemptNames and more.
+// shellScope returns the scope of a shell command: what its ${{ }} expressions may read besides the matrix. That is what a
+// running attempt knows, such as port (attemptNames), and the names in more. name is the command's key in the sweep file.
 func shellScope(name string, more ...string) scope {
 	return scope{name: name, names: slices.Concat(attemptNames, more), shell: true}
 }
 
-// textScope is the scope of plain text, whose expressions may read attemptNames.
+// textScope is for plain text, which may also read what a running attempt knows.
 func textScope(name string) scope { return scope{name: name, names: attemptNames} }
 
-// settingScope is the scope of a value that is fixed in the plan, so its expressions may read only the matrix.
+// settingScope is for a value that is fixed in the plan, and so may read only the matrix.
 func settingScope(name string) scope { return scope{name: name} }
 
 // job builds the job of one matrix row, without its load points.
@@ -50,7 +51,7 @@ func (x *expander) job(r row) model.Job {
 			job.Inputs = append(job.Inputs, path)
 		}
 	}
-	identify(&job)
+	setKeyAndID(&job)
 	return job
 }
 
@@ -60,7 +61,7 @@ func (x *expander) price(values model.Params) float64 {
 	return price
 }
 
-// readEvalWhere compiles the condition, which may be written with or without ${{ }}.
+// readEvalWhere compiles eval.where, which picks the rows that get an accuracy eval. It may be written with or without ${{ }}.
 func (x *expander) readEvalWhere() {
 	if n := x.Eval.Where.node; !yamltree.IsNull(n) {
 		source := strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(n.Value), "${{"), "}}")
@@ -94,18 +95,19 @@ func (x *expander) evalJob(job model.Job) (model.Job, bool) {
 	job.Eval = eval
 	job.Client = nil
 	job.Points = nil
-	identify(&job)
+	setKeyAndID(&job)
 	return job, true
 }
 
-// identify gives a job its key: a hash of what it runs, without deadlines, secrets or what changes between attempts.
-func identify(job *model.Job) {
+// setKeyAndID gives a job its key and its ID. The key is a hash of what the job runs, without deadlines, secrets or what changes
+// between attempts.
+func setKeyAndID(job *model.Job) {
 	job.Key = keyOf(job, model.Template.String)
 	job.ID = model.JobID(job.Name, job.Key)
 }
 
 // KeyOf returns the key that a job of an earlier plan would have in this sweep.
-// It differs from the job's own if that plan spells out what is now known to be a secret.
+// The result differs from earlier.Key if the earlier plan holds in plain text a value that is now recognized as a secret.
 func (s *Sweep) KeyOf(earlier *model.Job) string {
 	var secrets []string
 	for _, variable := range s.Secrets {
@@ -190,7 +192,7 @@ func (x *expander) env(values model.Params) (env []model.EnvVar) {
 	return env
 }
 
-// pages reads a key that takes a path on the server, a list of URLs, or false.
+// pages reads server.ready or server.metrics, which take a path on the server, a list of URLs, or false (off).
 func (x *expander) pages(node *yaml.Node, key, example string, values model.Params) (pages []model.Template, off bool) {
 	for _, n := range yamltree.Items(node) {
 		page := x.template(n, textScope(key), values)

@@ -11,7 +11,8 @@ import (
 	"sweeptui/model"
 )
 
-const study = `name: qwen30-fixed-pd
+// fullSweep is a realistic sweep file, with 12 jobs.
+const fullSweep = `name: qwen30-fixed-pd
 matrix:
   tp: [1, 2, 4]
   mns: [8, 16, 32, 64]
@@ -39,40 +40,40 @@ slurm:
 `
 
 func TestAWholeSweep(t *testing.T) {
-	plan := parse(t, study).Plan
+	plan := mustParse(t, fullSweep).Plan
 	job := plan.Jobs[5]
-	equal(t, "jobs", len(plan.Jobs), 12)
-	equal(t, "name", plan.Name+" "+job.Name+" "+job.Group, "qwen30-fixed-pd tp2_mns16 single-node")
-	equal(t, "executor", plan.Executor+" "+plan.Slurm.Partition, "slurm gpu")
-	equal(t, "command", job.Command(), "vllm serve Qwen/Qwen3-30B-A3B -tp 2 --max-num-seqs 16 --port ${{ port }}")
-	equal(t, "setup", job.Setup.String(), "source ~/venvs/vllm/bin/activate")
-	equal(t, "resources", job.Resources, model.Resources{GPUs: 2, Nodes: 1, Timeout: 2 * time.Hour})
+	wantEqual(t, "jobs", len(plan.Jobs), 12)
+	wantEqual(t, "name", plan.Name+" "+job.Name+" "+job.Group, "qwen30-fixed-pd tp2_mns16 single-node")
+	wantEqual(t, "executor", plan.Executor+" "+plan.Slurm.Partition, "slurm gpu")
+	wantEqual(t, "command", job.Command(), "vllm serve Qwen/Qwen3-30B-A3B -tp 2 --max-num-seqs 16 --port ${{ port }}")
+	wantEqual(t, "setup", job.Setup.String(), "source ~/venvs/vllm/bin/activate")
+	wantEqual(t, "resources", job.Resources, model.Resources{GPUs: 2, Nodes: 1, Timeout: 2 * time.Hour})
 	l := job.Points[0].Load
-	equal(t, "load", [4]float64{float64(l.ISL), float64(l.OSL), l.Rate, float64(l.Requests)}, [4]float64{4096, 256, 2.25, 257})
-	equal(t, "arrival", l.Arrival, model.Uniform)
-	equal(t, "limit", job.Points[0].SLO[0].String(), "ttft.p90 <= 2000ms")
-	equal(t, "the load group of another tp", plan.Jobs[0].Points[0].LoadGroup, job.Points[0].LoadGroup)
+	wantEqual(t, "load", [4]float64{float64(l.ISL), float64(l.OSL), l.Rate, float64(l.Requests)}, [4]float64{4096, 256, 2.25, 257})
+	wantEqual(t, "arrival", l.Arrival, model.Uniform)
+	wantEqual(t, "limit", job.Points[0].SLO[0].String(), "ttft.p90 <= 2000ms")
+	wantEqual(t, "the load group of another tp", plan.Jobs[0].Points[0].LoadGroup, job.Points[0].LoadGroup)
 }
 
 func TestAFileAsPeopleSaveItGivesTheSamePlan(t *testing.T) {
-	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(study)
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(fullSweep)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
-		"BOM": "\ufeff" + study, "UTF-16": wide, "CRLF": strings.ReplaceAll(study, "\n", "\r\n"),
-		"blank lines": strings.ReplaceAll(study, "\n", "  \n\n"), "document marks": "---\n" + study + "---\n",
-		"quoted numbers": strings.NewReplacer("nodes: 1", `nodes: "1"`, "trials: 3", "trials: '3'").Replace(study),
-		"letter case":    strings.NewReplacer("matrix:", "Matrix:", "isl:", "ISL:", "uniform", "Uniform", "2h", "2H", "e2e.mean", "E2E.Mean").Replace(study),
+		"BOM": "\ufeff" + fullSweep, "UTF-16": wide, "CRLF": strings.ReplaceAll(fullSweep, "\n", "\r\n"),
+		"blank lines": strings.ReplaceAll(fullSweep, "\n", "  \n\n"), "document marks": "---\n" + fullSweep + "---\n",
+		"quoted numbers": strings.NewReplacer("nodes: 1", `nodes: "1"`, "trials: 3", "trials: '3'").Replace(fullSweep),
+		"letter case":    strings.NewReplacer("matrix:", "Matrix:", "isl:", "ISL:", "uniform", "Uniform", "2h", "2H", "e2e.mean", "E2E.Mean").Replace(fullSweep),
 	} {
-		if !reflect.DeepEqual(parse(t, text).Plan, parse(t, study).Plan) {
+		if !reflect.DeepEqual(mustParse(t, text).Plan, mustParse(t, fullSweep).Plan) {
 			t.Errorf("%s changes the plan", name)
 		}
 	}
 }
 
 func TestDefaults(t *testing.T) {
-	plan := parse(t, anyServer+anyLoad).Plan
+	plan := mustParse(t, anyServer+anyLoad).Plan
 	job := plan.Jobs[0]
 	plan.Jobs = nil
 	want := &model.Plan{
@@ -82,14 +83,14 @@ func TestDefaults(t *testing.T) {
 	if !reflect.DeepEqual(plan, want) {
 		t.Errorf("got  %+v\nwant %+v", plan, want)
 	}
-	equal(t, "resources", job.Resources, model.Resources{Nodes: 1})
-	equal(t, "start-timeout", job.Server.StartTimeout, time.Hour)
-	equal(t, "restart", job.Server.Restart, false)
-	same(t, each(job.Server.Ready, model.Template.String), "/health")
+	wantEqual(t, "resources", job.Resources, model.Resources{Nodes: 1})
+	wantEqual(t, "start-timeout", job.Server.StartTimeout, time.Hour)
+	wantEqual(t, "restart", job.Server.Restart, false)
+	wantStrings(t, mapToStrings(job.Server.Ready, model.Template.String), "/health")
 }
 
 func TestSettings(t *testing.T) {
-	plan := parse(t, anyServer+anyLoad+`trials: {min: 2, max: 7}
+	plan := mustParse(t, anyServer+anyLoad+`trials: {min: 2, max: 7}
 margin: 2.5%
 rank: ttft.p99
 max-parallel: 3
@@ -113,14 +114,15 @@ inputs: [a.json, b/]
 	if !reflect.DeepEqual(plan, want) {
 		t.Errorf("got  %+v\nwant %+v", plan, want)
 	}
-	equal(t, "resources", job.Resources, model.Resources{GPUs: 8, Nodes: 2, CPUs: 32, Memory: "200G"})
-	equal(t, "divisor", job.GPUs, 16)
-	equal(t, "group", job.Group, "multi-node")
-	same(t, job.Inputs, "a.json", "b/")
-	equal(t, "fail-fast: true", parse(t, anyServer+anyLoad+"fail-fast: true").Plan.FailFast, 1)
+	wantEqual(t, "resources", job.Resources, model.Resources{GPUs: 8, Nodes: 2, CPUs: 32, Memory: "200G"})
+	wantEqual(t, "divisor", job.GPUs, 16)
+	wantEqual(t, "group", job.Group, "multi-node")
+	wantStrings(t, job.Inputs, "a.json", "b/")
+	wantEqual(t, "fail-fast: true", mustParse(t, anyServer+anyLoad+"fail-fast: true").Plan.FailFast, 1)
 }
 
 func TestExpressions(t *testing.T) {
+	// Arguments of a server's command as written, and as planned for the matrix's first row. That row lacks the key "other".
 	for _, c := range [][2]string{
 		{`$VAR ${HOME} '{"a": {"b": 1}}'`, `$VAR ${HOME} '{"a": {"b": 1}}'`},
 		{`'{"n": {"k": ${{ tp }}}}'`, `'{"n": {"k": 2}}'`},
@@ -134,15 +136,15 @@ func TestExpressions(t *testing.T) {
 		{`${{ tp > 1 ? ['--tp', tp] : null }} ${{ {a: tp} }}`, `--tp 2 '{"a":2}'`},
 		{`$DIR${{ tp }}`, `${DIR}2`},
 	} {
-		job := jobs(t, `matrix: {tp: [2], cache: [false], max-seqs: [8], shape: [{pp: 3, max-len: 5}], include: [{tp: 9, cache: true, max-seqs: 1, shape: {pp: 1, max-len: 1}, other: true}]}
+		job := jobsOf(t, `matrix: {tp: [2], cache: [false], max-seqs: [8], shape: [{pp: 3, max-len: 5}], include: [{tp: 9, cache: true, max-seqs: 1, shape: {pp: 1, max-len: 1}, other: true}]}
 setup: echo ${{ [tp, cache, max-seqs, shape, other] }}
-`+serving(c[0]))[0]
-		equal(t, c[0], arguments(job), c[1])
+`+serverWithArgs(c[0]))[0]
+		wantEqual(t, c[0], serverArgs(job), c[1])
 	}
 }
 
-func TestWhatOnlyAnAttemptKnowsStaysOpen(t *testing.T) {
-	job := jobs(t, `matrix: {n: [3]}
+func TestValuesThatOnlyAnAttemptKnowsAreFilledInLater(t *testing.T) {
+	job := jobsOf(t, `matrix: {n: [3]}
 server:
   command: ${{ sweeptui }} ${{ port + n }} ${{ [url, devices, job, head] }} ${{ hosts }} ${{ hosts[1] }}
 load: {streams: [1, 2]}
@@ -150,7 +152,7 @@ client: {command: 'bench ${{ streams * n }} ${{ trial }} ${{ out }}'}
 `)[0]
 	values := append(job.Points[1].Values, model.Value(
 		`{"sweeptui": "/a b/s", "port": 9000, "url": "http://h:9000", "devices": "0,1", "job": "j", "head": "n1", "hosts": ["n1", "n2"], "trial": 4, "out": "/o"}`).Fields()...)
-	same(t, each([]model.Template{job.Server.Commands[0].Text, job.Client}, func(text model.Template) string {
+	wantStrings(t, mapToStrings([]model.Template{job.Server.Commands[0].Text, job.Client}, func(text model.Template) string {
 		rendered, err := text.Render(values, nil)
 		if err != nil {
 			t.Error(err)
@@ -159,10 +161,11 @@ client: {command: 'bench ${{ streams * n }} ${{ trial }} ${{ out }}'}
 	}), "'/a b/s' 9003 http://h:9000 0,1 j n1 n1 n2 n2", "bench 6 4 /o")
 }
 
+// Each job's env is written as a list of NAME=value, with -NAME for a variable that is unset.
 func TestNullInEnvUnsets(t *testing.T) {
-	found := jobs(t, "matrix: {v: [null, '', 0]}\nenv: {A: '${{ v }}', B: null, C: 'x${{ v }} $y', D: 1.50}\n"+anyServer+anyLoad)
-	same(t, each(found, func(j model.Job) string {
-		return strings.Join(each(j.Env, func(v model.EnvVar) string {
+	found := jobsOf(t, "matrix: {v: [null, '', 0]}\nenv: {A: '${{ v }}', B: null, C: 'x${{ v }} $y', D: 1.50}\n"+anyServer+anyLoad)
+	wantStrings(t, mapToStrings(found, func(j model.Job) string {
+		return strings.Join(mapToStrings(j.Env, func(v model.EnvVar) string {
 			if v.Unset {
 				return "-" + v.Name
 			}
@@ -172,7 +175,7 @@ func TestNullInEnvUnsets(t *testing.T) {
 }
 
 func TestServerKeys(t *testing.T) {
-	found := jobs(t, `matrix: {workers: [1, 2]}
+	found := jobsOf(t, `matrix: {workers: [1, 2]}
 resources: {gpus: 8}
 server:
   command:
@@ -188,42 +191,42 @@ server:
 `+anyLoad)
 	name := func(c model.Command) string { return c.Name }
 	s := found[1].Server
-	same(t, each(found[0].Server.Commands, name), "prefill", "router")
-	same(t, each(s.Commands, name), "prefill", "decode1", "router")
-	same(t, each(append(s.Ready, s.Reset, found[1].Stop), model.Template.String), "http://127.0.0.1:${{ port + 1 }}/health", "/live", "/flush_cache", "docker rm -f ${{ job }}")
-	equal(t, "start-timeout", s.StartTimeout, 90*time.Second)
-	equal(t, "restart", s.Restart, true)
-	equal(t, "divisor", found[1].GPUs, 4)
-	equal(t, "checks with ready: false", len(jobs(t, "server: {command: 's ${{ port }}', ready: false}\n"+anyLoad)[0].Server.Ready), 0)
-	equal(t, "url", jobs(t, "matrix: {url: ['http://a', 'http://b']}\nserver: {url: '${{ url }}'}\n"+anyLoad)[1].Server.URL.String(), "http://b")
-	equal(t, "jobs told their port through env", len(jobs(t, "env: {PORT: '${{ port }}'}\nserver: {command: s}\n"+anyLoad)), 1)
+	wantStrings(t, mapToStrings(found[0].Server.Commands, name), "prefill", "router")
+	wantStrings(t, mapToStrings(s.Commands, name), "prefill", "decode1", "router")
+	wantStrings(t, mapToStrings(append(s.Ready, s.Reset, found[1].Stop), model.Template.String), "http://127.0.0.1:${{ port + 1 }}/health", "/live", "/flush_cache", "docker rm -f ${{ job }}")
+	wantEqual(t, "start-timeout", s.StartTimeout, 90*time.Second)
+	wantEqual(t, "restart", s.Restart, true)
+	wantEqual(t, "divisor", found[1].GPUs, 4)
+	wantEqual(t, "checks with ready: false", len(jobsOf(t, "server: {command: 's ${{ port }}', ready: false}\n"+anyLoad)[0].Server.Ready), 0)
+	wantEqual(t, "url", jobsOf(t, "matrix: {url: ['http://a', 'http://b']}\nserver: {url: '${{ url }}'}\n"+anyLoad)[1].Server.URL.String(), "http://b")
+	wantEqual(t, "jobs told their port through env", len(jobsOf(t, "env: {PORT: '${{ port }}'}\nserver: {command: s}\n"+anyLoad)), 1)
 }
 
 func TestEvalsGoWithTheirRows(t *testing.T) {
-	found := jobs(t, `matrix: {kv: [auto, fp8], c: [1, 2], include: [{kv: fp8, check: true}]}
+	found := jobsOf(t, `matrix: {kv: [auto, fp8], c: [1, 2], include: [{kv: fp8, check: true}]}
 server: {command: 's ${{ port }} ${{ kv }}'}
 load: {isl: 8, osl: 4, concurrency: '${{ c }}'}
 eval: {command: 'lm_eval ${{ url }} ${{ out }}', min-score: '0.8', where: check}
 `)
-	same(t, each(found, jobName), "auto_c1", "auto_c2", "fp8_c1", "fp8_c2", "fp8_c1_eval")
+	wantStrings(t, mapToStrings(found, jobName), "auto_c1", "auto_c2", "fp8_c1", "fp8_c2", "fp8_c1_eval")
 	eval := found[len(found)-1]
-	equal(t, "group", eval.Group, "eval")
-	equal(t, "min-score", eval.Eval.MinScore, model.Known(0.8))
-	equal(t, "the job that it judges", eval.Eval.For, found[3].Key)
+	wantEqual(t, "group", eval.Group, "eval")
+	wantEqual(t, "min-score", eval.Eval.MinScore, model.Known(0.8))
+	wantEqual(t, "the job that it judges", eval.Eval.For, found[3].Key)
 }
 
 func TestAClientNeedsNeitherServerNorLoad(t *testing.T) {
-	job := jobs(t, "client: {command: 'bench ${{ out }}'}")[0]
+	job := jobsOf(t, "client: {command: 'bench ${{ out }}'}")[0]
 	if job.Server != nil || len(job.Points) != 1 || !job.Points[0].ForUserClient {
 		t.Errorf("%+v", job)
 	}
 }
 
 func TestWhatChangesAKey(t *testing.T) {
-	base := jobs(t, study)[0]
+	base := jobsOf(t, fullSweep)[0]
 	for _, c := range []struct {
-		from, to   string
-		job, point bool
+		from, to   string // an edit of the sweep file
+		job, point bool   // whether the edit changes the job's key, and the point's
 	}{
 		{"bin/activate", "bin/other", true, false},
 		{"vllm serve", "vllm serve --enforce-eager", true, false},
@@ -251,10 +254,11 @@ func TestWhatChangesAKey(t *testing.T) {
 		{"${{ port }}", "${{port}}", false, false},
 		{"  VLLM_LOGGING_LEVEL: INFO\n  HF_TOKEN: hf_0123456789abcdef", "  HF_TOKEN: hf_0123456789abcdef\n  VLLM_LOGGING_LEVEL: INFO", false, false},
 	} {
-		if !strings.Contains(study, c.from) {
+		if !strings.Contains(fullSweep, c.from) {
 			t.Fatalf("the sweep has no %q", c.from)
 		}
-		edited := jobs(t, strings.ReplaceAll(study, c.from, c.to))[0]
-		equal(t, c.to+": a new job and a new point", [2]bool{edited.Key != base.Key, edited.Points[0].Key != base.Points[0].Key}, [2]bool{c.job, c.point})
+		edited := jobsOf(t, strings.ReplaceAll(fullSweep, c.from, c.to))[0]
+		changed := [2]bool{edited.Key != base.Key, edited.Points[0].Key != base.Points[0].Key}
+		wantEqual(t, c.to+": a new job and a new point", changed, [2]bool{c.job, c.point})
 	}
 }

@@ -7,7 +7,8 @@ import (
 	"testing"
 )
 
-// allocated stands for time as well, and does not depend on how busy the machine is.
+// allocated returns the bytes that work allocates. Tests use it as a proxy for time too, since it does not depend on how busy
+// the machine is.
 func allocated(work func()) uint64 {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
@@ -16,6 +17,7 @@ func allocated(work func()) uint64 {
 	return after.TotalAlloc - before.TotalAlloc
 }
 
+// lines returns n lines, each formatted with i and i+1.
 func lines(n int, format string) string {
 	var text strings.Builder
 	for i := range n {
@@ -31,29 +33,32 @@ func TestInputPastALimitIsRefusedBeforeItIsExpanded(t *testing.T) {
 		{"name: " + strings.Repeat("[", 100) + strings.Repeat("]", 100), 1, "nested more than 32"},
 		{"x-a: &a [*a]", 1, "nested more than 32"},
 		{"x-0: &a0 x\n" + lines(10, "x-%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d]"), 1, "aliases expand"},
-		{"matrix:\n" + lines(70, "  k%d: [0, %d]") + rest, 18, "more than 100000 jobs"},
-		{"env:\n" + lines(2000, "  K%d: %d") + rest, 2, "more than 500 keys"},
-		{"matrix:\n  include:\n" + lines(2000, "  - k%d: %d") + rest, 503, "more than 500 keys"},
-		{large + "  exclude:\n" + lines(300, "  - {a: %d, b: %d}") + rest, 2, "too many"},
-		{large + lines(400, "  k%d: [%d]") + rest, 2, "512 MiB"},
-		{large + serving("${{ a }} ${{ b }} "+strings.Repeat("x", 100_000)), 2, "512 MiB"},
+		{"matrix:\n" + lines(70, "  k%d: [0, %d]") + serverAndLoad, 18, "more than 100000 jobs"},
+		{"env:\n" + lines(2000, "  K%d: %d") + serverAndLoad, 2, "more than 500 keys"},
+		{"matrix:\n  include:\n" + lines(2000, "  - k%d: %d") + serverAndLoad, 503, "more than 500 keys"},
+		{large + "  exclude:\n" + lines(300, "  - {a: %d, b: %d}") + serverAndLoad, 2, "too many"},
+		{large + lines(400, "  k%d: [%d]") + serverAndLoad, 2, "512 MiB"},
+		{large + serverWithArgs("${{ a }} ${{ b }} "+strings.Repeat("x", 100_000)), 2, "512 MiB"},
 		{anyServer + "load: {isl: " + numbers(100) + ", osl: " + numbers(100) + ", concurrency: " + numbers(100) + "}", 2, "more than 200000 configs"},
-		{serving("${{ 1..1000000000 }}"), 3, "memory budget"},
-		{serving(strings.Repeat("$(", 100_000)), 2, "nested"},
-		{serving("${{ " + strings.Repeat("(", 100_000) + " }}"), 3, "at most 4096"},
+		{serverWithArgs("${{ 1..1000000000 }}"), 3, "memory budget"},
+		{serverWithArgs(strings.Repeat("$(", 100_000)), 2, "nested"},
+		{serverWithArgs("${{ " + strings.Repeat("(", 100_000) + " }}"), 3, "at most 4096"},
 	} {
-		if bytes := allocated(func() { refused(t, c.text, c.line, c.cause) }); bytes > 150<<20 {
+		bytes := allocated(func() { wantRefused(t, c.text, c.line, c.cause) })
+		if bytes > 150<<20 {
 			t.Errorf("%q took %d MiB to find", c.cause, bytes>>20)
 		}
 	}
 }
 
-func sized(jobs int) string {
-	return strings.NewReplacer("[1, 2, 4]", "[1, 2, 4, 8]", "[8, 16, 32, 64]", numbers(jobs/4)).Replace(study)
+// sweepWithJobs returns a realistic sweep file with this many jobs.
+func sweepWithJobs(jobs int) string {
+	return strings.NewReplacer("[1, 2, 4]", "[1, 2, 4, 8]", "[8, 16, 32, 64]", numbers(jobs/4)).Replace(fullSweep)
 }
 
 func TestMemoryGrowsNoFasterThanTheJobs(t *testing.T) {
-	small, large := allocated(func() { parse(t, sized(200)) }), allocated(func() { parse(t, sized(2000)) })
+	small := allocated(func() { mustParse(t, sweepWithJobs(200)) })
+	large := allocated(func() { mustParse(t, sweepWithJobs(2000)) })
 	if large > 12*small {
 		t.Errorf("ten times the jobs allocate %d bytes, against %d", large, small)
 	}
@@ -62,10 +67,10 @@ func TestMemoryGrowsNoFasterThanTheJobs(t *testing.T) {
 func BenchmarkPlan(b *testing.B) {
 	for _, n := range []int{100, 10_000, 100_000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			text := sized(n)
+			text := sweepWithJobs(n)
 			b.ReportAllocs()
 			for b.Loop() {
-				parse(b, text)
+				mustParse(b, text)
 			}
 			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*n), "µs/job")
 		})

@@ -11,19 +11,18 @@ import (
 	"sweeptui/model/yamltree"
 )
 
-// Keys that say what is sent, and keys that only say how much. All others say how hard the server is pushed.
+// workloadKeys say what is sent, and auxiliaryKeys how a trial is run. All other load keys say how hard the server is pushed.
 var (
-	// workloadKeys say what is sent, and auxiliaryKeys how a trial is run. All other keys say how hard the server is pushed.
 	workloadKeys  = []string{"isl", "osl", "range-ratio", "prefix", "prompts", "trace", "block-size", "api", "model", "turns", "think", "mix"}
 	auxiliaryKeys = []string{"requests", "duration", "warmup", "timeout", "seed", "extra", "session-header"}
 )
 
-// A loadBlock is one entry of load.
+// A loadBlock is one mapping under the sweep file's load key, which holds one mapping or a list of them.
 type loadBlock struct {
 	node  *yaml.Node
-	scope scope
+	scope scope      // what the block's ${{ }} expressions may read: the matrix, and the block's own keys
 	keys  []*loadKey // as written
-	order []*loadKey // each after those that it reads
+	order []*loadKey // the same keys in evaluation order: each after the keys that it reads
 	slo   *yaml.Node
 }
 
@@ -32,8 +31,8 @@ type loadKey struct {
 	name     string
 	key      *yaml.Node
 	value    *yaml.Node
-	search   *search
-	reads    []string // other keys of the block
+	search   *search  // set if the value is {search: [low, high]}
+	reads    []string // the other keys of the block that its expressions read
 	searched bool     // it is the searched key, or is computed from that key
 }
 
@@ -42,7 +41,8 @@ func (x *expander) readLoad() {
 	for i, n := range yamltree.Items(x.Load.node) {
 		b := &loadBlock{node: n, slo: x.SLO.node, scope: scope{name: "load", block: i, outsideJob: true}}
 		for key, value := range yamltree.Entries(x.mapping(n, "load")) {
-			if name := x.loadKeyName(key); name == "slo" {
+			name := x.loadKeyName(key)
+			if name == "slo" {
 				b.slo = value
 			} else if slices.Contains(b.scope.names, name) {
 				x.fail(key, "%q is given twice", name)
@@ -64,6 +64,7 @@ func (x *expander) readLoad() {
 	}
 }
 
+// loadKeyName returns a known key in lower case. An unknown key is allowed only if the sweep has its own client command.
 func (x *expander) loadKeyName(key *yaml.Node) string {
 	known := []string{"slo"}
 	for _, k := range model.LoadKeys {
@@ -89,7 +90,8 @@ func (x *expander) orderKey(b *loadBlock, k *loadKey, waiting []*loadKey) {
 	}
 	if k.value.Kind == yaml.MappingNode && (k.name == "concurrency" || k.name == "rate") {
 		s := decode[search](x, k.value, "load."+k.name)
-		k.search, k.searched = &s, true
+		k.search = &s
+		k.searched = true
 		if slices.ContainsFunc(b.order, func(other *loadKey) bool { return other.search != nil }) {
 			x.fail(k.key, "only one of concurrency and rate can be searched")
 		}
@@ -108,7 +110,7 @@ func (x *expander) orderKey(b *loadBlock, k *loadKey, waiting []*loadKey) {
 	b.order = append(b.order, k)
 }
 
-// limits reads a block's limits for one row. Rows mostly share them, so each text is parsed once.
+// limits reads a block's limits for one matrix row. Rows mostly share their limits, so each text is parsed once.
 func (x *expander) limits(b *loadBlock, row model.Params) (limits []model.Limit) {
 	for _, item := range yamltree.Items(b.slo) {
 		text := x.value(item, scope{name: "slo", outsideJob: true}, row).String()
@@ -124,6 +126,6 @@ func (x *expander) limits(b *loadBlock, row model.Params) (limits []model.Limit)
 	return limits
 }
 
-func limitsLatency(limits []model.Limit) bool {
+func hasLatencyLimit(limits []model.Limit) bool {
 	return slices.ContainsFunc(limits, func(l model.Limit) bool { return l.Metric.IsLatency() })
 }

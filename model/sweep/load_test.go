@@ -7,46 +7,48 @@ import (
 	"sweeptui/model"
 )
 
+// points returns the points of a one-job sweep with this load. More lines of the sweep file may follow the load.
 func points(t *testing.T, load string) []model.Point {
 	t.Helper()
-	return jobs(t, anyServer+"load: "+load)[0].Points
+	return jobsOf(t, anyServer+"load: "+load)[0].Points
 }
 
 func TestPointsAreNamedByWhatVaries(t *testing.T) {
 	name := func(p model.Point) string { return p.Name }
-	same(t, each(points(t, "{isl: 8, osl: 4, concurrency: [2]}"), name), "")
-	same(t, each(points(t, "{isl: [8, 16], osl: 4, concurrency: [1, 8], requests: '${{ 2 * concurrency }}'}"), name),
+	wantStrings(t, mapToStrings(points(t, "{isl: 8, osl: 4, concurrency: [2]}"), name), "")
+	wantStrings(t, mapToStrings(points(t, "{isl: [8, 16], osl: 4, concurrency: [1, 8], requests: '${{ 2 * concurrency }}'}"), name),
 		"isl8_concurrency1", "isl8_concurrency8", "isl16_concurrency1", "isl16_concurrency8")
-	same(t, each(points(t, "{isl: 8, osl: 4, concurrency: 1, seed: [1, 2]}"), name), "seed1", "seed2")
-	same(t, each(points(t, "[{isl: 8, osl: 4, concurrency: 1}, {isl: 8, osl: 4, rate: 0.5}]"), name), "concurrency1", "rate0.5")
-	same(t, each(points(t, "{isl: 8, osl: 4, concurrency: '${{ map(1..3, 2 ** #) }}'}"), name), "concurrency2", "concurrency4", "concurrency8")
+	wantStrings(t, mapToStrings(points(t, "{isl: 8, osl: 4, concurrency: 1, seed: [1, 2]}"), name), "seed1", "seed2")
+	wantStrings(t, mapToStrings(points(t, "[{isl: 8, osl: 4, concurrency: 1}, {isl: 8, osl: 4, rate: 0.5}]"), name), "concurrency1", "rate0.5")
+	wantStrings(t, mapToStrings(points(t, "{isl: 8, osl: 4, concurrency: '${{ map(1..3, 2 ** #) }}'}"), name), "concurrency2", "concurrency4", "concurrency8")
 }
 
 func TestLoadValuesMayReadEachOtherInAnyOrder(t *testing.T) {
 	l := points(t, "{requests: '${{ concurrency * 3 }}', osl: '${{ isl / 2 }}', isl: 8, concurrency: 5, extra: {temperature: 0, ignore_eos: null, min_tokens: '${{ osl }}'}}")[0].Load
-	equal(t, "requests", l.Requests, 15)
-	equal(t, "extra", model.ValueOf(l.Extra), `{"temperature":0,"ignore_eos":null,"min_tokens":4}`)
+	wantEqual(t, "requests", l.Requests, 15)
+	wantEqual(t, "extra", model.ValueOf(l.Extra), `{"temperature":0,"ignore_eos":null,"min_tokens":4}`)
 }
 
-func TestEachBlockMayHaveItsOwnLimits(t *testing.T) {
+func TestEachEntryOfLoadMayHaveItsOwnLimits(t *testing.T) {
 	found := points(t, "[{isl: 8, osl: 4, concurrency: 1}, {isl: 8, osl: 1, concurrency: 1, slo: [ttft.p90 <= 1s ~1ms]}]\nslo: [tpot.mean <= 50ms ~2%, output_tps >= 2825]")
-	same(t, each(found, func(p model.Point) string { return fmt.Sprint(p.SLO) }), "[tpot.mean <= 50ms ~1ms output_tps >= 2825]", "[ttft.p90 <= 1000ms ~1ms]")
+	wantStrings(t, mapToStrings(found, func(p model.Point) string { return fmt.Sprint(p.SLO) }), "[tpot.mean <= 50ms ~1ms output_tps >= 2825]", "[ttft.p90 <= 1000ms ~1ms]")
 }
 
 func TestALimitMayFollowTheMatrix(t *testing.T) {
-	found := jobs(t, "matrix: {tp: [1, 2]}\nslo: ['output_tps >= ${{ tp }}00']\n"+serving("${{ tp }}"))
-	same(t, each(found, func(j model.Job) string { return fmt.Sprint(j.Points[0].SLO) }), "[output_tps >= 100]", "[output_tps >= 200]")
+	found := jobsOf(t, "matrix: {tp: [1, 2]}\nslo: ['output_tps >= ${{ tp }}00']\n"+serverWithArgs("${{ tp }}"))
+	wantStrings(t, mapToStrings(found, func(j model.Job) string { return fmt.Sprint(j.Points[0].SLO) }), "[output_tps >= 100]", "[output_tps >= 200]")
 }
 
-func TestASearchCarriesTheValuesThatFollowIt(t *testing.T) {
+func TestASearchRecomputesTheValuesThatDependOnIt(t *testing.T) {
 	p := points(t, "{isl: 8, osl: 4, concurrency: {search: [4, 512], step: 4}, requests: '${{ 3 * concurrency }}', slo: tpot.mean <= 50ms}")[0]
-	equal(t, "search", *p.Search, model.Search{Axis: "concurrency", Low: 4, High: 512, Step: 4})
+	wantEqual(t, "search", *p.Search, model.Search{Axis: "concurrency", Low: 4, High: 512, Step: 4})
 	probe, err := p.At(100)
-	equal(t, "error", err, nil)
-	equal(t, "probe", fmt.Sprint(probe.Name, " ", probe.Load.Requests), "concurrency100 300")
-	equal(t, "the default step of a rate", points(t, "{isl: 8, osl: 4, rate: {search: [1, 10]}, slo: ttft.p90 <= 1s}")[0].Search.Step, 0.1)
+	wantEqual(t, "error", err, nil)
+	wantEqual(t, "probe", fmt.Sprint(probe.Name, " ", probe.Load.Requests), "concurrency100 300")
+	wantEqual(t, "the default step of a rate", points(t, "{isl: 8, osl: 4, rate: {search: [1, 10]}, slo: ttft.p90 <= 1s}")[0].Search.Step, 0.1)
 }
 
+// A p99 needs 100 requests in each trial's steady window and 300 over all trials. Ramp-up and drain come on top.
 func TestTheDefaultCountRisesForALimitOnAPercentile(t *testing.T) {
 	plain := points(t, "{isl: 8, osl: 4, concurrency: 1}")[0]
 	for load, want := range map[string]int{
@@ -60,24 +62,26 @@ func TestTheDefaultCountRisesForALimitOnAPercentile(t *testing.T) {
 		"concurrency: 1, requests: 30, slo: ttft.p99 <= 1s}":     30,
 		"concurrency: 1, duration: 5s, slo: ttft.p99 <= 1s}":     0,
 	} {
-		equal(t, load, points(t, "{isl: 8, osl: 4, "+load)[0].Load.Requests, want)
+		wantEqual(t, load, points(t, "{isl: 8, osl: 4, "+load)[0].Load.Requests, want)
 	}
-	equal(t, "the key", points(t, "{isl: 8, osl: 4, concurrency: 1, slo: ttft.p99 <= 1s}")[0].Key, plain.Key)
+	wantEqual(t, "the key", points(t, "{isl: 8, osl: 4, concurrency: 1, slo: ttft.p99 <= 1s}")[0].Key, plain.Key)
 
 	probe, _ := points(t, "{isl: 8, osl: 4, concurrency: {search: [1, 64]}, slo: ttft.p99 <= 1s}")[0].At(2)
-	equal(t, "a probe's requests", probe.Load.Requests, 104)
+	wantEqual(t, "a probe's requests", probe.Load.Requests, 104)
 }
 
 func TestTheWindowIsNoPartOfAPointsKeyOrLoad(t *testing.T) {
 	plain := points(t, "{isl: 8, osl: 4, concurrency: 2}")[0]
 	whole := points(t, "{isl: 8, osl: 4, concurrency: 2, window: whole, lost-after: 1m}")[0]
-	equal(t, "key and load", whole.Key+whole.LoadGroup, plain.Key+plain.LoadGroup)
-	equal(t, "window", whole.Load.Window, model.WholeTrial)
+	wantEqual(t, "key and load", whole.Key+whole.LoadGroup, plain.Key+plain.LoadGroup)
+	wantEqual(t, "window", whole.Load.Window, model.WholeTrial)
 }
 
+// A load group is the points that count as the same load across jobs. With one fixed load, a sweep ranks by latency by default,
+// and otherwise by throughput.
 func TestLoadGroupsAndTheDefaultMetric(t *testing.T) {
 	for _, c := range []struct {
-		load, more string
+		load, more string // keys of the load, and further lines of the sweep file
 		groups     int
 		rank       string
 	}{
@@ -90,19 +94,19 @@ func TestLoadGroupsAndTheDefaultMetric(t *testing.T) {
 		{"concurrency: {search: [1, 9]}", "slo: tpot.mean <= 1s\nresources: {gpus: 1}", 1, "output_tps_per_gpu"},
 		{"concurrency: 2, range-ratio: [0.5, 1]", "", 1, "e2e.mean"},
 	} {
-		plan := parse(t, "matrix: {tp: [1, 2]}\nserver: {command: 's ${{ port }} ${{ tp }}'}\nload: {isl: 8, osl: 4, "+c.load+"}\n"+c.more).Plan
+		plan := mustParse(t, "matrix: {tp: [1, 2]}\nserver: {command: 's ${{ port }} ${{ tp }}'}\nload: {isl: 8, osl: 4, "+c.load+"}\n"+c.more).Plan
 		groups := map[string]bool{}
 		for _, job := range plan.Jobs {
 			for _, p := range job.Points {
 				groups[p.LoadGroup] = true
 			}
 		}
-		equal(t, c.load+": loads", len(groups), c.groups)
-		equal(t, c.load+": rank", plan.Rank.String(), c.rank)
+		wantEqual(t, c.load+": loads", len(groups), c.groups)
+		wantEqual(t, c.load+": rank", plan.Rank.String(), c.rank)
 	}
-	// An axis that the server never sees is a load of its own, or the lightest would win every latency.
-	found := jobs(t, "matrix: {c: [1, 2]}\n"+anyServer+"load: {isl: 8, osl: 4, concurrency: '${{ c }}'}")
-	same(t, each(found, func(j model.Job) string { return j.Points[0].LoadGroup }), "concurrency 1", "concurrency 2")
+	// A matrix key that changes only the load makes separate load groups. Otherwise the lightest load would win on every latency.
+	found := jobsOf(t, "matrix: {c: [1, 2]}\n"+anyServer+"load: {isl: 8, osl: 4, concurrency: '${{ c }}'}")
+	wantStrings(t, mapToStrings(found, func(j model.Job) string { return j.Points[0].LoadGroup }), "concurrency 1", "concurrency 2")
 }
 
 func TestMixesAndDistributionsMakePoints(t *testing.T) {

@@ -21,12 +21,13 @@ const paramBytes = 32
 type row struct {
 	values model.Params
 	name   string
-	at     *yaml.Node // where errors about the row point
+	at     *yaml.Node // the node whose line an error about the row gets
 }
 
 var keyForm = lazy.Regexp(`^[A-Za-z_][\w-]*$`)
 
-// expandMatrix returns the rows: every combination, less those excluded, then what include adds.
+// expandMatrix returns the rows, as GitHub Actions would: every combination of the axes (the matrix keys with a list of values),
+// less those that matrix.exclude matches, then the rows that matrix.include adds.
 func (x *expander) expandMatrix() []row {
 	n := x.Matrix.node
 	if n == nil {
@@ -63,8 +64,10 @@ func (x *expander) expandMatrix() []row {
 	var rows []row
 	for i := 0; i < count && len(axes) > 0; i++ {
 		values := make(model.Params, len(axes))
-		for a, rest := len(axes)-1, i; a >= 0; a, rest = a-1, rest/len(axes[a]) {
+		rest := i // read as a number with one digit for each axis; the last axis varies fastest
+		for a := len(axes) - 1; a >= 0; a-- {
 			values[a] = model.Param{Name: x.axes[a], Value: axes[a][rest%len(axes[a])]}
+			rest /= len(axes[a])
 		}
 		rows = append(rows, row{values: values, at: n})
 	}
@@ -97,7 +100,7 @@ func (x *expander) axis(key, list *yaml.Node) (values []model.Value) {
 	return values
 }
 
-// matrixValue reads one value, and notes its key and fields as names for expressions.
+// matrixValue reads one value, and registers its key and fields as names that ${{ }} expressions may read.
 func (x *expander) matrixValue(key, n *yaml.Node) model.Value {
 	name := key.Value
 	if x.keyNodes[name] == nil {
@@ -144,13 +147,15 @@ func (x *expander) exclude(rows []row, exclude []*yaml.Node) []row {
 	return rows
 }
 
-// include adds each entry to the combinations whose own values it would not change, or else as a new row.
+// include applies each entry of matrix.include. The entry's values for axes select combinations, which get the entry's other
+// keys. An entry that selects no combination becomes a new row.
 func (x *expander) include(rows []row, include []*yaml.Node) []row {
 	combinations := len(rows)
 	for _, entry := range include {
 		var selector, extra model.Params
 		for key, value := range yamltree.Entries(x.mapping(entry, "an entry of include")) {
-			if p := (model.Param{Name: key.Value, Value: x.matrixValue(key, value)}); slices.Contains(x.axes, p.Name) {
+			p := model.Param{Name: key.Value, Value: x.matrixValue(key, value)}
+			if slices.Contains(x.axes, p.Name) {
 				selector = append(selector, p)
 			} else {
 				extra = append(extra, p)
@@ -187,7 +192,7 @@ func (x *expander) matcher(pattern model.Params) func(row) bool {
 	for i, p := range pattern {
 		axes[i] = slices.Index(x.axes, p.Name)
 		accepted[i] = map[model.Value]bool{p.Value: true}
-		// Version 2.1 is not 2.10, if the axis has both.
+		// Match loosely only if the axis lacks the exact value, so that version 2.1 does not match 2.10 when the axis has both.
 		if values := x.axisValues[axes[i]]; p.Value.IsMapping() || !slices.Contains(values, p.Value) {
 			for _, v := range values {
 				accepted[i][v] = resembles(v, p.Value)
@@ -215,7 +220,8 @@ func resembles(v, pattern model.Value) bool {
 	return v == pattern || aIsNumber && bIsNumber && a == b
 }
 
-// nameRows names each row by its axes, and by what include added only where that tells rows apart.
+// nameRows names each row by its values of the axes, or by a name key from matrix.include. Rows whose names would collide are
+// named by all their keys.
 func (x *expander) nameRows(rows []row) {
 	name := func(r row, all bool) string {
 		var parts []string
@@ -228,7 +234,7 @@ func (x *expander) nameRows(rows []row) {
 		}
 		return model.JoinNames(parts...)
 	}
-	counts := map[string]int{"": 1}
+	counts := map[string]int{"": 1} // so that an empty name counts as a collision
 	for i := range rows {
 		rows[i].name = name(rows[i], false)
 		counts[rows[i].name]++

@@ -7,11 +7,11 @@ import (
 	"sweeptui/model"
 )
 
-// The first four are the examples in GitHub's documentation of matrix strategies.
+// The first four cases are the examples in GitHub's documentation of matrix strategies.
 func TestIncludeAndExcludeWorkAsInGitHubActions(t *testing.T) {
 	for _, c := range []struct {
-		matrix, reads string
-		want          []string
+		matrix, reads string   // reads is an expression that the server's command gets as its arguments
+		want          []string // those arguments, for each job
 	}{
 		{
 			`{fruit: [apple, pear], animal: [cat, dog], include: [{color: green}, {color: pink, animal: cat}, {fruit: apple, shape: circle}, {fruit: banana}, {fruit: banana, animal: cat}]}`,
@@ -42,7 +42,7 @@ func TestIncludeAndExcludeWorkAsInGitHubActions(t *testing.T) {
 		{`{version: [2.1, 2.10], exclude: [{version: 2.1}]}`, "version", []string{"2.10"}},
 		{`{a: [null, x], exclude: [{a: null}]}`, "a", []string{"x"}},
 	} {
-		same(t, each(jobs(t, "matrix: "+c.matrix+"\n"+serving("${{ "+c.reads+" }}")), arguments), c.want...)
+		wantStrings(t, mapToStrings(jobsOf(t, "matrix: "+c.matrix+"\n"+serverWithArgs("${{ "+c.reads+" }}")), serverArgs), c.want...)
 	}
 }
 
@@ -60,26 +60,26 @@ func TestJobsAreNamedFromTheirValues(t *testing.T) {
 		{`{a: [one/model, two/model], b: ["../.."]}`, []string{"model_x", "model_x-2"}},
 		{`{include: [{}, {a: 1, b: 1}]}`, []string{"study", "a1_b1"}},
 	} {
-		same(t, each(jobs(t, "matrix: "+c.matrix+"\n"+serving("${{ a }} ${{ b }}")), jobName), c.want...)
+		wantStrings(t, mapToStrings(jobsOf(t, "matrix: "+c.matrix+"\n"+serverWithArgs("${{ a }} ${{ b }}")), jobName), c.want...)
 	}
-	same(t, each(jobs(t, anyServer+anyLoad), jobName), "study")
-	same(t, each(jobs(t, "matrix: {a: [x, x_eval]}\neval: {command: e}\n"+serving("${{ a }}")), jobName), "x", "x_eval", "x_eval-2", "x_eval_eval")
+	wantStrings(t, mapToStrings(jobsOf(t, anyServer+anyLoad), jobName), "study")
+	wantStrings(t, mapToStrings(jobsOf(t, "matrix: {a: [x, x_eval]}\neval: {command: e}\n"+serverWithArgs("${{ a }}")), jobName), "x", "x_eval", "x_eval-2", "x_eval_eval")
 }
 
 func TestJobsWithLongNamesHaveFoldersOfTheirOwn(t *testing.T) {
 	long := strings.Repeat("w", 40)
-	found := jobs(t, "matrix: {a: ["+long+"], b: ["+long+"], c: [1, 2]}\nserver: {command: 'serve ${{ [port, a, b] }}'}\nload: {isl: 8, osl: 4, concurrency: '${{ c }}'}")
+	found := jobsOf(t, "matrix: {a: ["+long+"], b: ["+long+"], c: [1, 2]}\nserver: {command: 'serve ${{ [port, a, b] }}'}\nload: {isl: 8, osl: 4, concurrency: '${{ c }}'}")
 	if found[0].ID == found[1].ID || len(found[0].ID) > 100 {
 		t.Errorf("folders %q and %q", found[0].ID, found[1].ID)
 	}
 }
 
 func TestValuesKeepTheirSpelling(t *testing.T) {
-	same(t, each(jobs(t, "matrix: {v: [1.10, 007, 0x10, 1e3, no, 2025-01-02, '1', 12345678901234567890]}\n"+serving("${{ v }}")), arguments),
+	wantStrings(t, mapToStrings(jobsOf(t, "matrix: {v: [1.10, 007, 0x10, 1e3, no, 2025-01-02, '1', 12345678901234567890]}\n"+serverWithArgs("${{ v }}")), serverArgs),
 		"1.10", "007", "0x10", "1e3", "no", "2025-01-02", "1", "12345678901234567890")
 }
 
 func TestAnchorsAndMergesAreFollowed(t *testing.T) {
-	job := jobs(t, "x-base: &base {isl: 8, osl: 4, concurrency: 2}\n"+anyServer+"load: [*base, {osl: 9, <<: *base}]")[0]
-	same(t, each(job.Points, func(p model.Point) string { return p.Workload }), "completions, 8 in, 4 out", "completions, 8 in, 9 out")
+	job := jobsOf(t, "x-base: &base {isl: 8, osl: 4, concurrency: 2}\n"+anyServer+"load: [*base, {osl: 9, <<: *base}]")[0]
+	wantStrings(t, mapToStrings(job.Points, func(p model.Point) string { return p.Workload }), "completions, 8 in, 4 out", "completions, 8 in, 9 out")
 }

@@ -16,7 +16,7 @@ var (
 	shellExpansion = lazy.Regexp(`\$\{?[A-Z_]{2}|\$\(|(^|:)~/`)
 )
 
-// notes points out sweeps that will run, but probably not as was meant.
+// notes returns warnings about a sweep that will run, but probably not as was meant. An axis is a matrix key with a list of values.
 func (x *expander) notes() []string {
 	notes := append(x.loadNotes(), x.resetNotes()...)
 	if note := x.requestCountNote(); note != "" {
@@ -28,7 +28,7 @@ func (x *expander) notes() []string {
 		}
 	}
 	for _, axis := range x.axes {
-		if x.readOnlyIn(axis, "resources.gpus") && !x.used["devices"] {
+		if x.isOnlyReadUnder(axis, "resources.gpus") && !x.used["devices"] {
 			notes = append(notes, fmt.Sprintf("only resources reads %s, so the jobs get different GPUs but the same command; most servers use one GPU unless a flag gives them ${{ %[1]s }}", axis))
 		}
 	}
@@ -51,10 +51,11 @@ func (x *expander) resetNotes() []string {
 	return nil
 }
 
-// requestCountNote points out a stated count of requests with which a limit on a percentile cannot be met.
+// requestCountNote warns if load.requests is too small a sample for a limit on a percentile, such as under 100 for a p99.
 func (x *expander) requestCountNote() string {
 	for _, job := range x.plan.Jobs {
 		for _, p := range job.Points {
+			// The count is unknown with a user's own client, with load values that a search recomputes, and with a duration or trace.
 			if p.ForUserClient || len(p.PerProbe) > 0 || p.Load.Requests == 0 {
 				continue
 			}
@@ -75,8 +76,9 @@ func (x *expander) requestCountNote() string {
 
 // loadNotes warns of a load that cannot show the effect of speculative decoding or of the prefix cache.
 func (x *expander) loadNotes() (notes []string) {
-	speculates, shares := false, false
-	caches := map[string]bool{}
+	speculatesOnSynthetic := false
+	promptsShareTokens := false
+	cacheSettings := map[string]bool{} // the distinct prefix-cache flags among the jobs
 	for _, job := range x.plan.Jobs {
 		if job.Client != nil || job.Eval != nil {
 			continue
@@ -96,17 +98,17 @@ func (x *expander) loadNotes() (notes []string) {
 		if has("prefix", "radix", "prompt", "reuse") {
 			cache = strings.Join(prefixCache().FindAllString(text, -1), " ")
 		}
-		caches[cache] = true
-		drafts := !speculates && has("specul", "draft", "eagle", "mtp", "medusa", "-md", "-hf", "--spec") && speculation().MatchString(text)
+		cacheSettings[cache] = true
+		speculates := !speculatesOnSynthetic && has("specul", "draft", "eagle", "mtp", "medusa", "-md", "-hf", "--spec") && speculation().MatchString(text)
 		for _, p := range job.Points {
-			speculates = speculates || drafts && !slices.ContainsFunc(p.Load.Classes(), hasRealPrompts)
-			shares = shares || slices.ContainsFunc(p.Load.Classes(), sharesTokens)
+			speculatesOnSynthetic = speculatesOnSynthetic || speculates && !slices.ContainsFunc(p.Load.Classes(), hasRealPrompts)
+			promptsShareTokens = promptsShareTokens || slices.ContainsFunc(p.Load.Classes(), sharesTokens)
 		}
 	}
-	if speculates {
+	if speculatesOnSynthetic {
 		notes = append(notes, "speculative decoding is measured with synthetic prompts, whose random tokens make it look useless; give real ones in load.prompts")
 	}
-	if len(caches) > 1 && !shares {
+	if len(cacheSettings) > 1 && !promptsShareTokens {
 		notes = append(notes, "the prefix cache is an axis, but no two prompts share anything for it to hit; set load.prefix, or use a trace or real prompts")
 	}
 	return notes

@@ -14,23 +14,26 @@ import (
 	"sweeptui/model/yamltree"
 )
 
-// A draft is a point whose values are being chosen.
-type draft struct {
+// This file expands the sweep file's load into one job's points. load holds one mapping or a list of them; each is a block. A block
+// gives a point for each combination of its keys' values, which may be ${{ }} expressions of the matrix and of each other.
+
+// A partialPoint is a point whose load values are being filled in, key by key.
+type partialPoint struct {
 	model.Point
-	labels model.Params // what each value is called when loads are compared across jobs
+	labels model.Params // for each key, the text by which its value is matched across jobs; see label
 	block  *loadBlock
 }
 
-// points expands the load for one row.
+// points expands the load for one matrix row.
 func (x *expander) points(r row) []model.Point {
-	var drafts []draft
+	var partials []partialPoint
 	for _, b := range x.blocks {
-		x.expandKeys(draft{Point: model.Point{SLO: x.limits(b, r.values)}, block: b}, b.order, r, &drafts)
+		x.expandKeys(partialPoint{Point: model.Point{SLO: x.limits(b, r.values)}, block: b}, b.order, r, &partials)
 	}
-	namePoints(drafts)
-	points := make([]model.Point, len(drafts))
+	namePoints(partials)
+	points := make([]model.Point, len(partials))
 	seen := map[string]bool{}
-	for i, d := range drafts {
+	for i, d := range partials {
 		points[i] = d.Point
 		if seen[d.Key] {
 			x.fail(d.block.node, "job %s has the same load twice: %s; for repeats, use trials", r.name, string(model.ValueOf(d.Values)))
@@ -40,15 +43,15 @@ func (x *expander) points(r row) []model.Point {
 	return points
 }
 
-// expandKeys adds a draft for each combination of the keys' values, by recursing on each value of the first key.
-func (x *expander) expandKeys(d draft, keys []*loadKey, r row, drafts *[]draft) {
+// expandKeys adds a point for each combination of the keys' values, by recursing on each value of the first key.
+func (x *expander) expandKeys(d partialPoint, keys []*loadKey, r row, partials *[]partialPoint) {
 	if x.err != nil {
 		return
 	}
 	if len(keys) == 0 {
 		x.configs++
 		x.checkConfigCount(d.block, x.configs)
-		*drafts = append(*drafts, x.finish(d))
+		*partials = append(*partials, x.finish(d))
 		return
 	}
 	k := keys[0]
@@ -61,13 +64,13 @@ func (x *expander) expandKeys(d draft, keys []*loadKey, r row, drafts *[]draft) 
 		branch := d
 		branch.Values = d.Values.With(k.name, v)
 		branch.labels = d.labels.With(k.name, model.Value(label))
-		x.expandKeys(branch, keys[1:], r, drafts)
+		x.expandKeys(branch, keys[1:], r, partials)
 	}
 	switch {
 	case k.search != nil:
 		d.Search = x.search(k, d.block.scope, values)
 		next(model.ValueOf(d.Search.Low), "searched")
-	case k.searched:
+	case k.searched: // computed from the searched key, so each probe recomputes it
 		e := x.compile(k.value, d.block.scope).loneExpression()
 		with, _ := x.matrixValuesOf(e, r.values)
 		d.PerProbe = append(slices.Clip(d.PerProbe), model.ProbeFormula{Key: k.name, Expr: e.Source, With: with})
@@ -95,7 +98,7 @@ func (x *expander) expandKeys(d draft, keys []*loadKey, r row, drafts *[]draft) 
 }
 
 // expandMix calls next for each mix in k, which holds one mix or a list of them. It adds each mix's class limits to d.SLO.
-func (x *expander) expandMix(k *loadKey, d *draft, values model.Params, next func(v model.Value, label string)) {
+func (x *expander) expandMix(k *loadKey, d *partialPoint, values model.Params, next func(v model.Value, label string)) {
 	mixes := []model.Value{x.value(k.value, d.block.scope, values)}
 	if items := mixes[0].Items(); len(items) > 0 && items[0].IsList() {
 		mixes = items
@@ -129,8 +132,9 @@ var withoutBraces = strings.NewReplacer("${{", "", "}}", "")
 // label returns the text by which a load value is matched across jobs. That is normally the value itself. For a value that
 // scales with a server setting, as in 1.125 * tp, it is the expression, so that all those jobs count as having the same load.
 // The expression's other inputs are appended, since they do make different loads.
-func (x *expander) label(n *yaml.Node, d draft, v model.Value, values model.Params, index string) string {
-	scaled, given := false, ""
+func (x *expander) label(n *yaml.Node, d partialPoint, v model.Value, values model.Params, index string) string {
+	scaled := false
+	given := ""
 	for _, name := range x.namesRead(n, d.block.scope) {
 		if !slices.Contains(x.keys, name) {
 			scaled = scaled || d.labels.Get(name) != model.Value(d.Values.Get(name).String())
@@ -172,7 +176,7 @@ func (x *expander) search(k *loadKey, in scope, values model.Params) *model.Sear
 	return s
 }
 
-// leastTrials is how many trials will stand behind a config's figures, at least.
+// leastTrials is the fewest trials that a config's figures will be computed from.
 func (x *expander) leastTrials(p model.Point) int {
 	if p.Search != nil {
 		return 3 // the trials of the load that the search ends at
@@ -180,14 +184,15 @@ func (x *expander) leastTrials(p model.Point) int {
 	return x.plan.Trials.Min
 }
 
-// finish parses a draft's values into its Load, and sets its key, workload and load group.
-func (x *expander) finish(d draft) draft {
+// finish parses a point's values into its Load, and sets its key, its workload and its load group. The load group says how hard
+// the server is pushed, as in "concurrency 8"; latencies are compared only within one group.
+func (x *expander) finish(d partialPoint) partialPoint {
 	b := d.block
-	d.ForUserClient = x.Client.Command.node != nil
+	d.ForUserClient = x.Client.Command.node != nil // the sweep has its own client, which may take any keys
 	var values model.Params
 	var group []string
 	for _, k := range b.keys {
-		if k.search != nil && !limitsLatency(d.SLO) {
+		if k.search != nil && !hasLatencyLimit(d.SLO) {
 			x.fail(k.key, "a search needs a latency limit to search for, as in slo: [tpot.mean <= 50ms]")
 		}
 		v := d.Values.Get(k.name)
@@ -225,6 +230,7 @@ func (x *expander) finish(d draft) draft {
 	}
 	if d.Search != nil && x.err == nil {
 		d.Key = model.Hash([]string{d.Key, model.Hash(d.Search), model.Hash(d.PerProbe)})
+		// The lowest load was checked above. Check the second and the highest too, so that no probe fails during the run.
 		for _, step := range []int{1, d.Search.Steps() - 1} {
 			_, probeErr := d.At(d.Search.Value(step))
 			err = errors.Join(err, probeErr)
@@ -234,6 +240,7 @@ func (x *expander) finish(d draft) draft {
 	return d
 }
 
+// checkLoad reports an error in a block, at the offending key if the block has it.
 func (x *expander) checkLoad(b *loadBlock, err error) {
 	var fault *model.KeyError
 	if !errors.As(err, &fault) {
@@ -246,7 +253,7 @@ func (x *expander) checkLoad(b *loadBlock, err error) {
 }
 
 // nameOf is [model.NameOf], with short names for a distribution (isl500-sd300) and a mix (chat3-batch).
-func (d draft) nameOf(key string, v model.Value) string {
+func (d partialPoint) nameOf(key string, v model.Value) string {
 	switch fields := v.Fields(); {
 	case d.ForUserClient:
 	case key == "mix":
@@ -261,20 +268,21 @@ func (d draft) nameOf(key string, v model.Value) string {
 	return model.NameOf(key, v)
 }
 
-// namePoints names a job's points by the values that vary, leaving out those that follow from others if it can.
-func namePoints(drafts []draft) {
-	if len(drafts) < 2 {
+// namePoints names a job's points by the values that vary among them. Computed values and auxiliary keys, such as
+// requests and seed, are added only if the names would otherwise collide.
+func namePoints(partials []partialPoint) {
+	if len(partials) < 2 {
 		return
 	}
 	varies := map[string]bool{}
-	for _, d := range drafts {
-		for _, p := range slices.Concat(d.Values, drafts[0].Values) {
-			varies[p.Name] = varies[p.Name] || d.Values.Get(p.Name) != drafts[0].Values.Get(p.Name)
+	for _, d := range partials {
+		for _, p := range slices.Concat(d.Values, partials[0].Values) {
+			varies[p.Name] = varies[p.Name] || d.Values.Get(p.Name) != partials[0].Values.Get(p.Name)
 		}
 	}
 	for _, all := range []bool{false, true} {
 		taken := map[string]bool{}
-		for i, d := range drafts {
+		for i, d := range partials {
 			var parts []string
 			for _, k := range d.block.keys {
 				independent := len(k.reads) == 0 && !slices.Contains(auxiliaryKeys, k.name)
@@ -282,13 +290,13 @@ func namePoints(drafts []draft) {
 					parts = append(parts, d.nameOf(k.name, v))
 				}
 			}
-			drafts[i].Name = model.JoinNames(parts...)
-			if taken[drafts[i].Name] && all {
-				drafts[i].Name = model.JoinNames(drafts[i].Name, "load"+strconv.Itoa(i+1))
+			partials[i].Name = model.JoinNames(parts...)
+			if taken[partials[i].Name] && all {
+				partials[i].Name = model.JoinNames(partials[i].Name, "load"+strconv.Itoa(i+1))
 			}
-			taken[drafts[i].Name] = true
+			taken[partials[i].Name] = true
 		}
-		if len(taken) == len(drafts) {
+		if len(taken) == len(partials) {
 			return
 		}
 	}

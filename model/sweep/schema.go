@@ -11,7 +11,7 @@ import (
 
 type schema = jsonschema.Schema
 
-// Schema returns the JSON Schema of a sweep file. It knows keys and types; only Parse knows if they make sense together.
+// Schema returns the JSON Schema of a sweep file. The schema checks keys and types; only Parse checks that they make sense together.
 func Schema(executors []string) []byte {
 	root := reflectSchema[file]()
 	root.Properties.Value("executor").AnyOf = choice(executors...).AnyOf
@@ -42,9 +42,11 @@ func reflectSchema[T any]() *schema {
 	return s
 }
 
+// loadSchema is the schema of one mapping under load, for the built-in client.
 func loadSchema() *schema {
 	block := &schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
 	for _, key := range model.LoadKeys {
+		// The other keys' types are found by trying what the parser accepts.
 		takes := func(v model.Value) bool {
 			_, err := model.DecodeLoad(model.Params{{Name: key.Name, Value: v}})
 			return err == nil
@@ -93,7 +95,7 @@ func distributionSchema(value *schema) *schema {
 
 func ofType(names ...string) *schema { return &schema{Extras: map[string]any{"type": names}} }
 
-// orExpression allows the given types, null, and a string that holds an expression.
+// orExpression allows the given types, null, and a string that holds a ${{ }} expression.
 func orExpression(names ...string) *schema {
 	s := ofType(append(names, "string", "null")...)
 	s.Pattern = `\$\{\{`
@@ -112,6 +114,9 @@ func choice[T ~string](words ...T) *schema {
 	return anyOf(s, orExpression())
 }
 
+// The jsonschema library calls the methods below, for the types of the sweep file's fields in file.go.
+
+// JSONSchemaExtend lets any mapping have keys that begin with anchorPrefix, where users define YAML anchors.
 func (section) JSONSchemaExtend(s *schema) {
 	s.PatternProperties = map[string]*schema{"^" + anchorPrefix: jsonschema.TrueSchema}
 }

@@ -46,10 +46,10 @@ func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 		}
 		check(string(text), true)
 	}
-	check("x-anchors: [1]\ntrials: {min: 2, max: 4}\nmargin: 5%\nfail-fast: 2"+rest, true)
+	check("x-anchors: [1]\ntrials: {min: 2, max: 4}\nmargin: 5%\nfail-fast: 2"+serverAndLoad, true)
 	check("client: {command: c}\nload: {anything: goes}", true)
 	for _, bad := range []string{"trails: 3", "resources: {gpu: 1}", "resources: {gpus: two}", "rank: tpot.avg", "executor: k8s", "trials: {most: 3}", "canary: 3", "env: [A]"} {
-		check(bad+rest, false)
+		check(bad+serverAndLoad, false)
 	}
 	for _, bad := range []string{"concurency: 1", "concurrency: many", "rate: 1, api: rest", "rate: {serach: [1, 2]}", "rate: 1, extra: 1"} {
 		check(anyServer+"load: {isl: 8, osl: 4, "+bad+"}", false)
@@ -60,6 +60,7 @@ func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 	}
 }
 
+// keysOf lists the sweep-file keys that a struct's json tags declare, as dotted paths such as server.command.
 func keysOf(t reflect.Type, prefix string) (keys []string) {
 	for field := range t.Fields() {
 		if key := field.Tag.Get("json"); key != "" {
@@ -79,7 +80,10 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	keys := append(keysOf(reflect.TypeFor[file](), ""), keysOf(reflect.TypeFor[trialRange](), "trials.")...)
-	keys = append(append(append(keys, keysOf(reflect.TypeFor[search](), "")...), attemptNames...), trialNames...)
+	keys = append(keys, keysOf(reflect.TypeFor[search](), "")...)
+	// The names that sweeptui sets for expressions, such as port and out.
+	keys = append(keys, attemptNames...)
+	keys = append(keys, trialNames...)
 	for _, key := range model.LoadKeys {
 		keys = append(keys, "load."+key.Name)
 	}

@@ -15,7 +15,7 @@ import (
 	"sweeptui/model/yamltree"
 )
 
-// findSecrets notes the secrets that the file spells out, so that the plan can hold their names instead.
+// findSecrets records the secrets that are written in the sweep file, so that the plan can hold their names instead.
 func (x *expander) findSecrets() {
 	add := func(name, value string) {
 		if slices.Contains(slices.Collect(maps.Values(x.secrets)), value) {
@@ -45,7 +45,7 @@ func (x *expander) findSecrets() {
 	}
 }
 
-// environment returns the file's secrets as variables.
+// environment returns the file's secrets as NAME=value, which is how they reach the jobs.
 func (x *expander) environment() (environment []string) {
 	for _, name := range slices.Sorted(maps.Keys(x.secrets)) {
 		environment = append(environment, redact.SecretPrefix+name+"="+x.secrets[name])
@@ -56,7 +56,7 @@ func (x *expander) environment() (environment []string) {
 // yamlEntry finds a key and its scalar as the file spells it, escapes and all.
 var yamlEntry = lazy.Regexp(`([\w.-]+)["']?: +(?:"((?:\\.|[^"\\])*)"|'((?:''|[^'])*)'|([^\s"'\[{][^\s,\]}]*))`)
 
-// masker returns a Masker for the file's secrets. It scans the raw text, so it also finds those in comments or in invalid
+// masker returns a Masker for the file's secrets. It scans the raw text, so it also finds secrets in comments or in invalid
 // YAML.
 func (x *expander) masker() redact.Masker {
 	environment := x.environment()
@@ -75,7 +75,7 @@ func (x *expander) masker() redact.Masker {
 	return redact.NewMasker(environment)
 }
 
-// hideSecrets splits literal text around the secrets in it.
+// hideSecrets turns literal text into a template in which each secret is replaced by a reference to its name.
 func (x *expander) hideSecrets(text string) (parts model.Template) {
 	names := slices.Sorted(maps.Keys(x.secrets))
 	slices.SortStableFunc(names, func(a, b string) int { return len(x.secrets[b]) - len(x.secrets[a]) })
@@ -92,12 +92,12 @@ func (x *expander) hideSecrets(text string) (parts model.Template) {
 
 var credentialName = lazy.Regexp(`(?i)(api.?key|secret|password)$`)
 
-// isCredential tells a credential from a setting such as --eos-token, which may well be an axis.
+// isCredential is a stricter test for a secret. It passes over a setting such as --eos-token, which a matrix may well vary.
 func isCredential(s redact.Secret) bool {
 	return (len(s.Value) >= 12 || credentialName().MatchString(s.Name)) && !strings.Contains(s.Value, model.Masked)
 }
 
-// refuseSecretsUnder checks values that the plan keeps as they are. name is the key that n is the value of.
+// refuseSecretsUnder refuses any secret in n, a node whose values the plan saves unmasked. name is n's key.
 func (x *expander) refuseSecretsUnder(name string, n *yaml.Node) {
 	switch n.Kind {
 	case yaml.MappingNode:
@@ -121,12 +121,13 @@ func (x *expander) refuseSecretsUnder(name string, n *yaml.Node) {
 	}
 }
 
-// refuseSecrets stops a secret from being where it cannot be masked: in matrix values, and so in job names.
+// refuseSecrets records an error for a secret in a place where it cannot be masked, such as a matrix value, which becomes part
+// of a job's name.
 func (x *expander) refuseSecrets(at *yaml.Node, secrets ...redact.Secret) {
 	for _, secret := range secrets {
 		if isCredential(secret) && x.err == nil {
 			x.fail(at, "the secret given to %s would be saved in the run; export it in your shell, and use $VARIABLE here", secret.Name)
-			x.err.Excerpt = "" // the line may hold more of them
+			x.err.Excerpt = "" // the line may hold more secrets
 		}
 	}
 }

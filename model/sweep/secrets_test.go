@@ -9,25 +9,26 @@ import (
 	"sweeptui/model/redact"
 )
 
+// secret replaces "@" in the tests' sweep files.
 const secret = "s3cr3t-Abc.0123456789"
 
 func TestSecretsReachTheJobAndNothingElse(t *testing.T) {
 	for _, text := range []string{
-		"env:\n  HF_TOKEN: @" + rest,
-		"env: {db_password: '@'} # mine" + rest,
-		"env: {PROXY: 'http://me:@@proxy'}" + rest,
-		"setup: export WANDB_API_KEY=@" + rest,
-		serving("--api-key @"),
-		serving(`--hf_token="@" --other x`),
-		serving("-H 'Authorization: Bearer @'"),
-		serving("-H 'X-Api-Key: @'"),
-		serving(`--config '{"api_key": "@"}'`),
+		"env:\n  HF_TOKEN: @" + serverAndLoad,
+		"env: {db_password: '@'} # mine" + serverAndLoad,
+		"env: {PROXY: 'http://me:@@proxy'}" + serverAndLoad,
+		"setup: export WANDB_API_KEY=@" + serverAndLoad,
+		serverWithArgs("--api-key @"),
+		serverWithArgs(`--hf_token="@" --other x`),
+		serverWithArgs("-H 'Authorization: Bearer @'"),
+		serverWithArgs("-H 'X-Api-Key: @'"),
+		serverWithArgs(`--config '{"api_key": "@"}'`),
 		"server: {url: 'https://me:@@host'}\n" + anyLoad,
 		"server: {url: 'https://host/v1?key=@'}\n" + anyLoad,
 		"client: {command: 'c --model_args base=x,api_key=@'}",
 	} {
 		text = strings.Replace(text, "@", secret, 1)
-		s := parse(t, text)
+		s := mustParse(t, text)
 		plan, _ := json.Marshal(s.Plan)
 		if kept := string(plan) + string(s.Source) + strings.Join(s.Notes, ""); strings.Contains(kept, "s3cr3t") {
 			t.Errorf("the secret of\n%s\nis kept in %s", text, kept)
@@ -37,6 +38,7 @@ func TestSecretsReachTheJobAndNothingElse(t *testing.T) {
 			secrets[name], _ = model.Getenv(s.Secrets, redact.SecretPrefix+name)
 		}
 		job := s.Plan.Jobs[0]
+		// Join all of the job's text into one template, and render it as a running job would.
 		all := append(job.Setup, job.Client...)
 		for _, v := range job.Env {
 			all = append(all, v.Value...)
@@ -55,14 +57,14 @@ func TestSecretsReachTheJobAndNothingElse(t *testing.T) {
 
 func TestTheSavedFileIsMaskedHoweverASecretIsSpelled(t *testing.T) {
 	for _, text := range []string{
-		"# HF_TOKEN: @ # the old one" + rest,
-		"# server: s --api-key @" + rest,
-		"x-unused: {HF_TOKEN: @}" + rest,
-		"env: {HF_TOKEN: 'it''@'}" + rest,
-		`env: {HF_TOKEN: "a\"@"}` + rest,
-		"env:\n  SSH_KEY: |\n    first line\n    @" + rest,
+		"# HF_TOKEN: @ # the old one" + serverAndLoad,
+		"# server: s --api-key @" + serverAndLoad,
+		"x-unused: {HF_TOKEN: @}" + serverAndLoad,
+		"env: {HF_TOKEN: 'it''@'}" + serverAndLoad,
+		`env: {HF_TOKEN: "a\"@"}` + serverAndLoad,
+		"env:\n  SSH_KEY: |\n    first line\n    @" + serverAndLoad,
 	} {
-		if source := string(parse(t, strings.Replace(text, "@", secret, 1)).Source); strings.Contains(source, "s3cr3t") {
+		if source := string(mustParse(t, strings.Replace(text, "@", secret, 1)).Source); strings.Contains(source, "s3cr3t") {
 			t.Errorf("saved:\n%s", source)
 		}
 	}
@@ -71,23 +73,24 @@ func TestTheSavedFileIsMaskedHoweverASecretIsSpelled(t *testing.T) {
 func TestErrorsShowNoSecret(t *testing.T) {
 	const saved = "would be saved"
 	for _, c := range []badFile{
-		{"env: {HF_TOKEN: @, A B: 1}" + rest, 1, "cannot name"},
-		{"envs: {HF_TOKEN: @}" + rest, 1, "unknown key"},
+		{"env: {HF_TOKEN: @, A B: 1}" + serverAndLoad, 1, "cannot name"},
+		{"envs: {HF_TOKEN: @}" + serverAndLoad, 1, "unknown key"},
 		{"env: {HF_TOKEN: @ ]", 1, "not valid YAML"},
 		{"server: s --api-key @", 1, "must be a mapping"},
-		{"matrix: {k: [@, @2]}\n" + serving("--api-key ${{ k }}"), 3, saved},
-		{"matrix: {k: [s3cr3t]}\n" + serving("--api-key ${{ k }}"), 3, saved},
-		{"matrix: {k: [@]}\nenv: {HF_TOKEN: '${{ k }}'}" + rest, 2, saved},
-		{"matrix: {api_key: [@, @2]}\n" + serving("${{ api_key }}"), 1, saved},
-		{"matrix: {e: [{name: a, hf_token: @}]}\n" + serving("${{ e.name }}"), 1, saved},
-		{"matrix: {flags: [[--api-key, @]]}\n" + serving("${{ flags }}"), 1, saved},
+		{"matrix: {k: [@, @2]}\n" + serverWithArgs("--api-key ${{ k }}"), 3, saved},
+		{"matrix: {k: [s3cr3t]}\n" + serverWithArgs("--api-key ${{ k }}"), 3, saved},
+		{"matrix: {k: [@]}\nenv: {HF_TOKEN: '${{ k }}'}" + serverAndLoad, 2, saved},
+		{"matrix: {api_key: [@, @2]}\n" + serverWithArgs("${{ api_key }}"), 1, saved},
+		{"matrix: {e: [{name: a, hf_token: @}]}\n" + serverWithArgs("${{ e.name }}"), 1, saved},
+		{"matrix: {flags: [[--api-key, @]]}\n" + serverWithArgs("${{ flags }}"), 1, saved},
 		{"matrix: {url: ['http://me:s3cr3t@a']}\nserver: {url: '${{ url }}'}\n" + anyLoad, 1, saved},
-		{"slurm: {args: [--export=HF_TOKEN=@]}" + rest, 1, saved},
+		{"slurm: {args: [--export=HF_TOKEN=@]}" + serverAndLoad, 1, saved},
 		{anyServer + "load: {isl: 8, osl: 4, rate: 1, extra: {api_key: @}}", 2, saved},
 		{"client: {command: c}\nload: {api-key: @}", 2, saved},
 	} {
-		text := strings.NewReplacer("@a", "@a", "@", secret).Replace(c.text)
-		if fault := refused(t, text, c.line, c.cause); strings.Contains(fault, "s3cr3t") {
+		text := strings.NewReplacer("@a", "@a", "@", secret).Replace(c.text) // "@a" is the host of a URL, and stays
+		fault := wantRefused(t, text, c.line, c.cause)
+		if strings.Contains(fault, "s3cr3t") {
 			t.Errorf("said: %v", fault)
 		}
 	}
@@ -95,14 +98,14 @@ func TestErrorsShowNoSecret(t *testing.T) {
 
 func TestSettingsThatSoundLikeSecretsAreLeftAlone(t *testing.T) {
 	const args = `--max_num_tokens 16384000 --tokenizer my/tokenizer --api-key "$MY_KEY" --use-key true --eos-token ${{ eos_token }} --key-cache-type q8_0`
-	text := "matrix: {eos_token: [stop, halt]}\nenv: {MAX_NUM_TOKENS: 16384000, MY_KEY: $MY_KEY, USE_TOKEN: 1}\n" + serving(args)
-	s := parse(t, text)
-	equal(t, "the command", arguments(s.Plan.Jobs[0]), strings.Replace(args, "${{ eos_token }}", "stop", 1))
-	equal(t, "the saved file", string(s.Source), text)
-	same(t, s.Secrets)
+	text := "matrix: {eos_token: [stop, halt]}\nenv: {MAX_NUM_TOKENS: 16384000, MY_KEY: $MY_KEY, USE_TOKEN: 1}\n" + serverWithArgs(args)
+	s := mustParse(t, text)
+	wantEqual(t, "the command", serverArgs(s.Plan.Jobs[0]), strings.Replace(args, "${{ eos_token }}", "stop", 1))
+	wantEqual(t, "the saved file", string(s.Source), text)
+	wantStrings(t, s.Secrets) // none
 }
 
 func TestAShortSecretDoesNotChangeOtherText(t *testing.T) {
-	job := jobs(t, "matrix: {n: [1]}\nserver: {command: 's ${{ port }} --api-key test'}\nload: {isl: 8, osl: 4, rate: 1, model: 'test-${{ n }}'}")[0]
-	equal(t, "the model", job.Points[0].Load.Model, "test-1")
+	job := jobsOf(t, "matrix: {n: [1]}\nserver: {command: 's ${{ port }} --api-key test'}\nload: {isl: 8, osl: 4, rate: 1, model: 'test-${{ n }}'}")[0]
+	wantEqual(t, "the model", job.Points[0].Load.Model, "test-1")
 }

@@ -15,7 +15,7 @@ import (
 	"sweeptui/model/yamltree"
 )
 
-// readSettings reads what holds for the whole sweep. No matrix value is known yet, so none can be used here.
+// readSettings reads the settings that apply to the whole sweep. No matrix value is known yet, so their expressions cannot use any.
 func (x *expander) readSettings() {
 	p := x.plan
 	p.Name = cmp.Or(x.text(x.Name.node, "name", nil), strings.TrimSuffix(filepath.Base(x.path), filepath.Ext(x.path)))
@@ -92,7 +92,7 @@ func (x *expander) trialCount() model.TrialCount {
 	return count
 }
 
-// tune returns nil if every row is to run.
+// tune reads the tune key. It returns nil if tuning is off, so that every row of the matrix runs.
 func (x *expander) tune() *model.Tune {
 	n := x.Tune.node
 	if yamltree.IsNull(n) {
@@ -147,7 +147,8 @@ func (x *expander) rank() model.Metric {
 		x.check(n, "rank:", err)
 		return metric
 	}
-	groups, withGPUs := map[string]bool{}, true
+	groups := map[string]bool{} // the distinct load intensities, such as "concurrency 8"
+	withGPUs := true
 	for _, job := range x.plan.Jobs {
 		withGPUs = withGPUs && job.GPUs > 0
 		for _, p := range job.Points {
@@ -164,6 +165,7 @@ func (x *expander) rank() model.Metric {
 	return model.OutputTPS
 }
 
+// text reads a scalar. Here and below, name is the key, for errors, and values are the matrix values that ${{ }} may read.
 func (x *expander) text(n *yaml.Node, name string, values model.Params) string {
 	if !yamltree.IsNull(n) && n.Kind != yaml.ScalarNode {
 		x.fail(n, "%s must be one value, not %s", name, describe(n))
@@ -171,6 +173,7 @@ func (x *expander) text(n *yaml.Node, name string, values model.Params) string {
 	return x.value(n, settingScope(name), values).String()
 }
 
+// wholeNumber reads an integer of at least least, or returns fallback if the key is absent.
 func (x *expander) wholeNumber(n *yaml.Node, name string, values model.Params, least, fallback int) int {
 	if v := x.value(n, settingScope(name), values); v != "" {
 		x.check(n, name, model.Whole(&fallback, v, least, MaxJobs))

@@ -13,7 +13,7 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// marker is a numbered placeholder for an expression, so that the command can be parsed as bash.
+// marker is a numbered placeholder for a ${{ }} expression, so that the command can be parsed as bash.
 const marker = "__sweeptui_%d__"
 
 var (
@@ -22,8 +22,8 @@ var (
 	trailingVariable = lazy.Regexp(`\$([A-Za-z_]\w*)$`)
 )
 
-// quotings finds, for each gap between the pieces of a command, how a value there must be quoted.
-// A gap in a comment gets none.
+// quotings returns how the value of each expression in a command must be quoted. pieces are the literal text around the
+// expressions. An expression in a bash comment gets the zero Quoting.
 func quotings(pieces []string) ([]model.Quoting, error) {
 	var script strings.Builder
 	for i, piece := range pieces {
@@ -55,7 +55,7 @@ func quotings(pieces []string) ([]model.Quoting, error) {
 		case *syntax.SglQuoted:
 			text = n.Value
 		case *syntax.CallExpr:
-			// bash would run it only after the line above has ended, so the server would never get its flags.
+			// A "command" that begins with - is a flag whose previous line lacks a backslash, so the server would never get it.
 			if len(n.Args) > 0 && strings.HasPrefix(n.Args[0].Lit(), "-") && err == nil {
 				err = fmt.Errorf("has a line that begins with %s, which bash takes for a command of its own; end the line above with \\, or use >- and indent all lines alike", withoutMarkers(n.Args[0].Lit()))
 			}

@@ -13,6 +13,7 @@ import (
 	"sweeptui/model"
 )
 
+// awkwardText draws short strings that are rich in what bash treats specially.
 var awkwardText = rapid.Custom(func(t *rapid.T) string {
 	special := rapid.SampledFrom([]string{
 		" ", "\t", "\n", "\r", "'", `"`, `\`, "$", "`", "$(echo x)", "$HOME", "${", "}}", "*", "?", "~", "#", "!", ";", "&", "|", ">", "(", "{a,b}",
@@ -22,11 +23,12 @@ var awkwardText = rapid.Custom(func(t *rapid.T) string {
 	return strings.Join(rapid.SliceOfN(rapid.OneOf(special, special, letter), 0, 5).Draw(t, "pieces"), "")
 })
 
-// A place is where in a command a value can stand. Each prints the words that it gets.
+// A place is a bash command with @ where a matrix value goes. The command passes what it gets to show, a shell function that
+// prints the number of its arguments and then each argument.
 type place struct {
 	command   string
-	words     bool // a list is several words here, and elsewhere one
-	mayRefuse bool
+	words     bool // a list arrives as one word for each item; otherwise as a single word
+	mayRefuse bool // some values cannot be escaped here, so planning may refuse them
 }
 
 var places = []place{
@@ -75,7 +77,8 @@ func TestAnyValueReachesBashAsItsText(t *testing.T) {
 			}
 			script += "a=()\n" + command + "\n"
 			if p.words {
-				want = append(append(want, string(model.ValueOf(len(words)))), words...)
+				want = append(want, string(model.ValueOf(len(words))))
+				want = append(want, words...)
 			} else {
 				want = append(want, "1", strings.Join(words, " "))
 			}
@@ -98,7 +101,7 @@ func commandWith(value model.Value, command string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// JSON is YAML, once the characters that YAML takes only as escapes are escaped.
+	// JSON is valid YAML, except that YAML forbids some raw characters above ~, so escape them all.
 	var file strings.Builder
 	for _, r := range string(text) {
 		if r > '~' {

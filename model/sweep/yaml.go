@@ -29,7 +29,7 @@ func (x *expander) readYAML() *yaml.Node {
 
 // syntaxHint names the usual mistake behind a syntax error, if the lines show one.
 func (x *expander) syntaxHint(fault *yamltree.Error) string {
-	// The library names the line where the construct began, which can be the one before.
+	// The YAML library reports the line where the construct began, so the mistake may be on the next line.
 	nearby := x.line(fault.Line) + x.line(fault.Line+1)
 	switch {
 	case !fault.Syntax:
@@ -44,7 +44,7 @@ func (x *expander) syntaxHint(fault *yamltree.Error) string {
 	return ""
 }
 
-// mapping returns n if it is one, and otherwise an empty one.
+// mapping returns n if it is a mapping, and otherwise an empty mapping. Anything but a mapping or null is also an error.
 func (x *expander) mapping(n *yaml.Node, name string) *yaml.Node {
 	if !yamltree.IsNull(n) && n.Kind == yaml.MappingNode {
 		return n
@@ -138,7 +138,7 @@ func ParseValue(text string) (model.Value, error) {
 	return convert(tree.Root, literal), nil
 }
 
-// convert turns a node into a value, with scalar deciding on each of its scalars.
+// convert turns a YAML node into a Value. The function scalar converts each scalar in it.
 func convert(n *yaml.Node, scalar func(*yaml.Node) model.Value) model.Value {
 	switch {
 	case yamltree.IsNull(n):
@@ -159,7 +159,7 @@ func convert(n *yaml.Node, scalar func(*yaml.Node) model.Value) model.Value {
 	return scalar(n)
 }
 
-// walk visits every scalar that is a value.
+// walk visits every scalar under n, except the keys of mappings.
 func walk(n *yaml.Node, visit func(*yaml.Node)) {
 	switch {
 	case yamltree.IsNull(n):
