@@ -14,7 +14,7 @@ const (
 	Failed     JobState = "failed"
 	Cancelled  JobState = "cancelled"
 	Skipped    JobState = "skipped"
-	Pruned     JobState = "pruned" // tuning has left it out
+	Pruned     JobState = "pruned" // tuning has not chosen the job's row
 )
 
 // Final reports whether the job has ended, until somebody retries it.
@@ -22,16 +22,20 @@ func (s JobState) Final() bool {
 	return s == Succeeded || s == Failed || s == Cancelled || s == Skipped || s == Pruned
 }
 
-// An Attempt is one execution of a job. Each event field holds the event of that kind, or nil. If a kind occurs several times,
-// fold keeps the first or the last.
+// An Attempt is one execution of a job. Each *Event field holds the attempt's event of that kind, or nil. If a kind occurs
+// several times, fold keeps the first or the last.
 type Attempt struct {
 	Number int
 
-	Retry, Cancel                                         *Event
-	Submitting, Submitted, Deferred, Waiting, Released    *Event
+	// Requests, mostly from the user.
+	Retry, Cancel *Event
+	// From the supervisor. Deferred says that a submit did not reach the executor, Waiting is the executor's latest report on the
+	// job, and Released says that the processes and the allocation are gone.
+	Submitting, Submitted, Deferred, Waiting, Released *Event
+	// From the job's own process. Ready says that the server is up, and Scored that an accuracy eval has its score.
 	Started, Ready, Progress, Scored, Finished, CleanedUp *Event
 
-	lastSeen time.Time // the job process's newest event
+	lastSeen time.Time // the time of the newest event from the job's process
 }
 
 func (a *Attempt) fold(e *Event) {
@@ -83,7 +87,7 @@ func (a *Attempt) foldJobEvent(e *Event) {
 // Over reports whether the attempt's processes and allocation are known to be gone.
 func (a *Attempt) Over() bool { return a.Released != nil }
 
-// Outstanding reports whether the attempt is outstanding: it was, or may have been, submitted to the executor, and is not over.
+// Outstanding reports whether the executor has, or may have, the attempt: it was submitted or being submitted, and is not over.
 func (a *Attempt) Outstanding() bool {
 	switch {
 	case a.Over():

@@ -1,28 +1,28 @@
 package model
 
-// A Breakdown holds the figures of parts of a trial's requests, or of a config's.
+// A Breakdown holds the metrics of a trial or a config for subsets of its requests: by class, by turn and by context length.
 type Breakdown struct {
 	Classes  []Slice `json:"classes,omitempty"`
 	Turns    []Slice `json:"by_turn,omitempty"`
 	Contexts []Slice `json:"by_context,omitempty"` // by the tokens of the whole prompt
 
-	Whole *Breakdown `json:"whole,omitempty"` // the same with ramp-up and drain included; nil if this one includes them
+	Whole *Breakdown `json:"whole,omitempty"` // the same over whole trials, if this breakdown covers only the steady window
 }
 
-// A Slice is the requests of one class, of some turns, or of some lengths of context.
+// A Slice is one subset of the requests: one class, a range of turn numbers, or a range of context lengths.
 type Slice struct {
 	Name     string  `json:"name"`
 	Requests int     `json:"requests"` // how many requests Metrics is computed from
 	Metrics  Metrics `json:"metrics"`
 
-	// A class's requests are also counted over whole trials, so that no window hides a failure or a short reply.
+	// A class's requests are also counted over whole trials, so that the steady window cannot hide a failure or a short reply.
 	Completed    int `json:"completed,omitempty"`
 	Failed       int `json:"failed,omitempty"`
 	OutputTokens int `json:"output_tokens,omitempty"`
-	AskedTokens  int `json:"asked_tokens,omitempty"`
+	AskedTokens  int `json:"asked_tokens,omitempty"` // the output tokens that the requests asked for
 }
 
-// Class returns the named class, which is empty if there is none. b may be nil, as for all its methods.
+// Class returns the slice of the named class, or an empty slice. Like all methods of Breakdown, it accepts a nil b.
 func (b *Breakdown) Class(name string) Slice {
 	if b != nil {
 		for _, class := range b.Classes {
@@ -37,7 +37,7 @@ func (b *Breakdown) Class(name string) Slice {
 // HasTurns reports whether the requests were those of conversations.
 func (b *Breakdown) HasTurns() bool { return b != nil && len(b.Turns) > 0 }
 
-// OfWholeTrials returns the breakdown with ramp-up and drain.
+// OfWholeTrials returns the breakdown over whole trials, with ramp-up and drain included.
 func (b *Breakdown) OfWholeTrials() *Breakdown {
 	if b == nil || b.Whole == nil {
 		return b

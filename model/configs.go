@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// ConfigKey identifies a config within its job.
+// ConfigKey identifies a config within its job. One point can give several configs: a search gives one for each probe, and a
+// user's client may report results at several loads. variant holds the load values that such a client reported.
 func ConfigKey(point string, probe float64, variant Params) string {
 	if probe != 0 {
 		point += "-" + strconv.FormatFloat(probe, 'f', -1, 64)
@@ -20,7 +21,8 @@ func ConfigKey(point string, probe float64, variant Params) string {
 	return point
 }
 
-// Results returns every config of the run: those of the plan, measured or not, and what is left of replaced ones.
+// Results returns every config of the run: the planned configs, measured or not, and the measured configs that an edit of the
+// sweep has since removed. source names the run.
 func (s *State) Results(source string) *Results {
 	results := &Results{Name: source, Rank: s.Plan.Rank, Margin: s.Plan.Margin}
 	if s.Plan.Tune != nil {
@@ -72,9 +74,8 @@ func (t *JobTrack) evalResult() *EvalResult {
 	return result
 }
 
-// Configs returns a job's configs in the plan's order, with a search's configs sorted by load. Only trials with one
-// fingerprint (hardware, server version and files) count: the one that fingerprintOf returns for the point or, if
-// fingerprintOf is nil, the newest.
+// Configs returns a job's configs in the plan's order, with a search's configs sorted by load. A trial counts only
+// if it has the fingerprint that fingerprintOf returns for its point. If fingerprintOf is nil, the newest fingerprint counts.
 func (s *State) Configs(t *JobTrack, fingerprintOf func(*Point) string) []Config {
 	byPoint := make(map[string][][]*Event, len(t.points))
 	for _, trials := range t.measured {
@@ -87,7 +88,7 @@ func (s *State) Configs(t *JobTrack, fingerprintOf func(*Point) string) []Config
 		configs = append(configs, s.pointConfigs(t, t.points[key], byPoint[key], fingerprintOf)...)
 		delete(byPoint, key)
 	}
-	// What is left was measured under an earlier plan, or under none.
+	// The remaining points come from an earlier revision of the plan, or were never planned.
 	for _, key := range slices.Sorted(maps.Keys(byPoint)) {
 		p, wasPlanned := t.points[key]
 		if !wasPlanned {
@@ -115,7 +116,7 @@ func (t *JobTrack) unplannedPoint(m *Measurement) plannedPoint {
 	return plannedPoint{&p, t.plan.Revision}
 }
 
-// pointConfigs returns the configs of one point, given the trials of each.
+// pointConfigs returns the configs of one point, given each config's trial events in measured.
 func (s *State) pointConfigs(t *JobTrack, p plannedPoint, measured [][]*Event, fingerprintOf func(*Point) string) []Config {
 	replaced := t.Replaced || p.revision != t.plan.Revision
 	if len(measured) == 0 && p.Search == nil && !replaced {
@@ -155,7 +156,7 @@ func compareLoads(a, b *Measurement) int {
 	return strings.Compare(Hash(a.Variant), Hash(b.Variant))
 }
 
-// config describes the config that m belongs to, without its trials.
+// config describes the config that m belongs to, without its trials. several says that the point gave more than one config.
 func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) Config {
 	p := point.measuredAs(m, several)
 	c := Config{
@@ -188,7 +189,8 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 	return c
 }
 
-// fill adds the trials and their pooled figures to c. Trials with another fingerprint go to c.Superseded.
+// fill adds the trials and their pooled figures to c. A trial goes to c.Superseded instead if it has another fingerprint, or
+// was stopped early for a reason that an edit of the sweep has since removed.
 func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 	c.Trials = make([]Trial, 0, len(trials))
 	for _, e := range trials {
@@ -201,7 +203,7 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 			file := trial.File
 			trial.Recording = func() (Recording, error) { return read(file) }
 		}
-		if trial.Fingerprint != fingerprint || s.isObsoleteCut(trial, c.SLO) {
+		if trial.Fingerprint != fingerprint || s.isObsoleteEarlyStop(trial, c.SLO) {
 			c.Superseded = append(c.Superseded, *trial)
 			c.Trials = c.Trials[:last]
 			continue
@@ -223,7 +225,7 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 	}
 }
 
-// Command shows what starts the job's server, or else its client.
+// Command returns the text of the command that starts the job's server, or of the client's command if there is no server.
 func (j *Job) Command() string {
 	switch {
 	case j.Server == nil:

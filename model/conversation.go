@@ -9,7 +9,7 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// Limits on a conversation.
+// Upper bounds on a conversation's turns and think time.
 const (
 	MaxTurns = 10_000
 	MaxThink = 24 * time.Hour
@@ -30,7 +30,7 @@ func (l Load) Thinks() bool {
 }
 
 // Converses reports whether the load simulates users, each of whom sends a request only after the previous reply. It is false
-// for a trace of sessions unless turns or think is set, since the trace file is not read here.
+// for a trace that holds conversations unless turns or think is set, since the trace file is not read here.
 func (l Load) Converses() bool { return l.HasTurns() || l.Thinks() }
 
 // meanTurns is the mean number of requests in a conversation. Where the turns come from a file, it assumes 1.
@@ -63,7 +63,7 @@ func (l *Load) setThink(v Value) error {
 
 var headerName = lazy.Regexp(`^[A-Za-z0-9_-]{1,100}$`)
 
-// reservedHeaders are those that the client writes itself, or that frame a request.
+// reservedHeaders cannot carry a conversation's id: the client writes them itself, or HTTP needs them to frame a request.
 var reservedHeaders = strings.Fields("host user-agent authorization proxy-authorization accept accept-encoding " +
 	"content-type content-length transfer-encoding connection")
 
@@ -80,7 +80,7 @@ func (l *Load) setSessionHeader(v Value) error {
 }
 
 // dropStatedDefaults clears turns and think where they only restate the defaults, so that the load's hash is the same as if
-// they were left out. They are kept where they override the sessions or pauses in a trace or prompt file.
+// they were left out. They are kept where they override the conversations or pauses in a trace or prompt file.
 func (l *Load) dropStatedDefaults() {
 	if l.Trace == "" && l.Turns == (Distribution{Mean: 1}) {
 		l.Turns = Distribution{}
@@ -90,7 +90,7 @@ func (l *Load) dropStatedDefaults() {
 	}
 }
 
-// conversationDetails describes, for a workload's label, what the keys of conversations and distributions add.
+// conversationDetails returns the parts of a workload's label that describe length distributions, turns and think time.
 func (l Load) conversationDetails() (details []string) {
 	if l.ISLSpread.Varies() {
 		details = append(details, "isl "+l.ISLSpread.describe(formatCount))

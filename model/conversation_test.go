@@ -8,6 +8,7 @@ import (
 func TestStatedDefaultsKeepALoadsKey(t *testing.T) {
 	plain, _ := ParseLoad(Value(`{"isl":8,"osl":4,"rate":2}`).Fields())
 	stated, err := ParseLoad(Value(`{"isl":{"mean":8},"osl":4,"rate":2,"turns":1,"think":"0s"}`).Fields())
+	// The first release encoded the load like this. Keys are hashes of the encoding, so it must not change.
 	const released = `{"api":"completions","isl":8,"osl":4,"range_ratio":1,"speed":1,"rate":2,"arrival":"poisson","requests":120}`
 	if err != nil || ValueOf(plain) != released || Hash(stated) != Hash(plain) {
 		t.Errorf("got %s and %s (%v)", string(ValueOf(plain)), string(ValueOf(stated)), err)
@@ -15,6 +16,7 @@ func TestStatedDefaultsKeepALoadsKey(t *testing.T) {
 }
 
 func TestABadConversationOrMixSaysWhy(t *testing.T) {
+	// Keys to add to a valid load, and a part of the error that they cause.
 	for more, want := range map[string]string{
 		`"turns":0`:                                         "turns must be a whole number",
 		`"turns":"all"`:                                     "only with prompts or a trace",
@@ -37,6 +39,7 @@ func TestABadConversationOrMixSaysWhy(t *testing.T) {
 	}
 }
 
+// A p99 needs 100 requests. The batch class sends 1 request for every 9 of the chat class, so a trial needs 1000.
 func TestALimitOnASmallClassNeedsMoreRequests(t *testing.T) {
 	const mix = `[{"name":"chat","weight":1,"turns":9},{"name":"batch","slo":["ttft.p99 <= 1s"]}]`
 	stripped, limits, err := SplitMix(mix)

@@ -23,7 +23,8 @@ func (j *Job) Longest(trials TrialCount) (longest time.Duration, bounded bool) {
 	return longest + j.Server.StartTimeout, true
 }
 
-// longestTrial is the load's timeout, which by default is an hour past its last arrival.
+// longestTrial is the timeout of one trial, which by default is an hour after the last request is due to be sent.
+// bounded is false if the plan does not show when that is.
 func (p *Point) longestTrial() (longest time.Duration, bounded bool) {
 	l := p.Load
 	switch {

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// A Distribution is lognormal, with this mean and standard deviation before Min and Max cut it.
-// Without a deviation it is one value.
+// A Distribution is lognormal, with this mean and standard deviation before values are clamped to Min and Max.
+// If SD is 0, every value is Mean.
 type Distribution struct {
 	Mean float64 `json:"mean"`
 	SD   float64 `json:"sd,omitempty"`
@@ -23,7 +23,7 @@ var DistributionKeys = []string{"mean", "sd", "min", "max"}
 // Varies reports whether d is more than one value.
 func (d Distribution) Varies() bool { return d.SD > 0 }
 
-// At returns the value that goes with a draw from the standard normal distribution.
+// At turns a draw from the standard normal distribution into a draw from d.
 func (d Distribution) At(normal float64) float64 {
 	if !d.Varies() {
 		return d.Mean
@@ -36,7 +36,7 @@ func (d Distribution) At(normal float64) float64 {
 	return v
 }
 
-// describe writes d for a workload's label, each number with format.
+// describe writes d for a workload's label, as in "500±300 up to 2000". format writes each number.
 func (d Distribution) describe(format func(float64) string) string {
 	text := format(d.Mean)
 	if d.Varies() {
@@ -81,7 +81,7 @@ func parseDistribution(v Value, number func(Value) (float64, error)) (Distributi
 	return d, nil
 }
 
-// parseCount reads a whole number from 1 to most, or a distribution of such.
+// parseCount reads a whole number from 1 to most, or a distribution of counts.
 func parseCount(v Value, most int) (Distribution, error) {
 	if !v.IsMapping() {
 		var n int
@@ -104,7 +104,7 @@ func parseCount(v Value, most int) (Distribution, error) {
 	return d, err
 }
 
-// setLength reads a count of tokens. For a distribution, tokens is its mean.
+// setLength reads a count of tokens. If v is a distribution, tokens gets its mean and spread the distribution.
 func setLength(tokens *int, spread *Distribution, v Value) error {
 	d, err := parseCount(v, MaxTokens)
 	*tokens = int(math.Round(d.Mean))
@@ -114,7 +114,7 @@ func setLength(tokens *int, spread *Distribution, v Value) error {
 	return err
 }
 
-// parsePause reads a length of time that may be zero, or a distribution of such, in seconds.
+// parsePause reads a think time, which may be zero, or a distribution of think times. The result is in seconds.
 func parsePause(v Value) (Distribution, error) {
 	if v.IsMapping() {
 		return parseDistribution(v, pauseSeconds)

@@ -1,6 +1,6 @@
 package model
 
-// EnvParams gives variables as users are shown them: secrets are masked, and one that is unset is null.
+// EnvParams converts environment variables to name-value pairs for display. Secrets are masked, and an unset variable is null.
 func EnvParams(env []EnvVar) Params {
 	var params Params
 	for _, v := range env {
@@ -13,7 +13,7 @@ func EnvParams(env []EnvVar) Params {
 	return params
 }
 
-// EnvFromParams reads back what [EnvParams] gave.
+// EnvFromParams is the inverse of [EnvParams], except that masked secrets stay masked.
 func EnvFromParams(params Params) []EnvVar {
 	var env []EnvVar
 	for _, p := range params {

@@ -5,11 +5,11 @@ import "time"
 // A Kind says what an event reports, and so which of its fields are set.
 type Kind string
 
-// Requests, from viewers.
+// Requests, from viewers (screens and commands).
 const (
 	// Each comment lists the fields of Event that the kind sets.
 	CancelRequested Kind = "cancel" // Job, Attempt
-	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Reason, Configs to measure again, Trials of each; also from the supervisor
+	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Reason, Configs to remeasure, Trials per config; the supervisor writes it too
 	TrialsRequested Kind = "trials" // Job, Trials, Configs
 
 	CancelTuning Kind = "cancel-tuning" // Revision, Requests: choose no more rows
@@ -20,12 +20,12 @@ const (
 const (
 	Submitting Kind = "submitting" // Try: from here on the executor may have the job
 	Submitted  Kind = "submitted"  // Try, ID
-	Deferred   Kind = "deferred"   // Try: it is known not to have been submitted
+	Deferred   Kind = "deferred"   // Try: this try certainly did not reach the executor
 	Waiting    Kind = "waiting"    // Wait
 	Released   Kind = "released"   // Outcome, External, JournalSize: the processes and the allocation are gone
-	Health     Kind = "health"     // Why: what keeps the supervisor from polling; empty when that is over
+	Health     Kind = "health"     // Why: the reason that polling the executor fails; empty once it works again
 	Tuned      Kind = "tuning"     // Tuning, Revision, Requests
-	RunEnded   Kind = "run-ended"  // Requests, Revision: all work up to these is done; Outcome, for a GitHub Actions run
+	RunEnded   Kind = "run-ended"  // Requests, Revision: all the work that they asked for is done; Outcome, for a GitHub Actions run
 )
 
 // From the job process.
@@ -36,10 +36,10 @@ const (
 	Measured   Kind = "trial"      // Measurement
 	Scored     Kind = "score"      // Score
 	Finished   Kind = "finished"   // Outcome
-	CleanedUp  Kind = "cleaned-up" // the stop command has run, and the devices were held until then
+	CleanedUp  Kind = "cleaned-up" // server.stop has run; the job kept its GPUs until then
 )
 
-// Unreadable is never written. A reader puts it in the place of a line that is no event; Why says which, and why.
+// Unreadable is never written. A journal's reader substitutes it for a damaged line; Why names the line and the damage.
 const Unreadable Kind = "unreadable"
 
 // An Event is one line of a journal.
@@ -55,14 +55,14 @@ type Event struct {
 	Reason     RetryReason `json:"reason,omitempty"`
 	Request    string      `json:"request,omitempty"` // set on a viewer's events: the file that held them
 	Trials     int         `json:"trials,omitempty"`
-	Configs    []string    `json:"configs,omitempty"` // keys; in a request for trials, empty for all of the job's
+	Configs    []string    `json:"configs,omitempty"` // config keys; in a request for trials, empty means all of the job's configs
 
-	Try         int    `json:"try,omitempty"` // counts the tries at submitting one attempt
-	ID          string `json:"id,omitempty"`
-	JournalSize int64  `json:"journal_size,omitempty"`
-	Requests    int    `json:"requests,omitempty"` // how many requests from viewers the writer had seen
-	Revision    int    `json:"revision,omitempty"` // the revision of the plan that the writer had seen
-	External    bool   `json:"external,omitempty"` // the failure says nothing about the job's settings
+	Try         int    `json:"try,omitempty"`          // counts the tries at submitting one attempt
+	ID          string `json:"id,omitempty"`           // the executor's id for the attempt
+	JournalSize int64  `json:"journal_size,omitempty"` // bytes in the attempt's journal when the attempt ended
+	Requests    int    `json:"requests,omitempty"`     // how many requests from viewers the writer had seen
+	Revision    int    `json:"revision,omitempty"`     // the plan's revision that the writer had seen; each edit of the sweep makes a new revision
+	External    bool   `json:"external,omitempty"`     // the failure was not caused by the job's settings
 
 	Wait        *Wait             `json:"wait,omitempty"`
 	Node        *Node             `json:"node,omitempty"`
@@ -74,10 +74,10 @@ type Event struct {
 	Tuning      *TuningStatus     `json:"tuning,omitempty"`
 }
 
-// A Wait is what the executor says of a job that it has not finished with.
+// A Wait is the executor's report on a job that has not ended, such as why the job is still queued.
 type Wait struct {
 	Reason string    `json:"reason,omitempty"`
-	Start  time.Time `json:"start,omitzero"` // expected
+	Start  time.Time `json:"start,omitzero"` // when the executor expects to start the job
 	Nodes  string    `json:"nodes,omitempty"`
 	Never  bool      `json:"never,omitempty"` // the job can never start with the resources that it requests
 }
@@ -95,7 +95,7 @@ type Node struct {
 // their fingerprints are equal.
 type Fingerprint struct {
 	GPU    string            `json:"gpu,omitempty"`
-	Server string            `json:"server,omitempty"` // the version that it reports
+	Server string            `json:"server,omitempty"` // the version that the server reports
 	Model  string            `json:"model,omitempty"`
 	Files  map[string]string `json:"files,omitempty"` // a hash by path
 }
@@ -121,7 +121,7 @@ type Progress struct {
 	Probe     float64   `json:"probe,omitempty"`  // the load that a search is trying
 	Trial     int       `json:"trial,omitempty"`  // which of the config's counted trials this will be, from 1
 	Done      float64   `json:"done,omitempty"`   // 0 to 1
-	Sparkline Sparkline `json:"shape,omitzero"`   // of the requests that have ended, so shorter than a whole trial's
+	Sparkline Sparkline `json:"shape,omitzero"`   // latencies of the requests that have ended so far
 	Answer    string    `json:"answer,omitempty"` // what a starting server last said to a request
 	Step      string    `json:"step,omitempty"`   // the current step of a GitHub Actions job
 }
@@ -130,15 +130,15 @@ type Progress struct {
 type Measurement struct {
 	Point        string     `json:"point"`
 	Probe        float64    `json:"probe,omitempty"`
-	Variant      Params     `json:"variant,omitempty"`       // load values that only a user's client's result states
+	Variant      Params     `json:"variant,omitempty"`       // load values, such as concurrency, read from the result file of a user's client
 	Workload     string     `json:"workload,omitempty"`      // the workload's label, if the client reports one
-	WorkloadSpec *Workload  `json:"workload_spec,omitempty"` // what that label says, as data
-	GPUs         int        `json:"gpus,omitempty"`          // those that a launcher's result says it ran on
+	WorkloadSpec *Workload  `json:"workload_spec,omitempty"` // the same workload as structured data
+	GPUs         int        `json:"gpus,omitempty"`          // the GPU count, if the result file of an InferenceX job states one
 	Trial        Trial      `json:"trial"`
 	Pooled       *Metrics   `json:"pooled"`                 // over the config's valid trials of this fingerprint, so far
 	PooledWhole  *Metrics   `json:"pooled_whole,omitempty"` // the same over whole trials, if Pooled is over steady windows
 	Breakdown    *Breakdown `json:"breakdown,omitempty"`    // of Pooled
-	Approximate  bool       `json:"approximate,omitempty"`
+	Approximate  bool       `json:"approximate,omitempty"`  // the percentiles in Pooled are means of the trials' percentiles
 }
 
 // An Outcome is how an attempt ended.
@@ -147,7 +147,7 @@ type Outcome struct {
 	Cause string   `json:"cause,omitempty"` // short, and the same for jobs that failed alike
 	Phase Phase    `json:"phase,omitempty"`
 	Text  string   `json:"text,omitempty"` // the first real error line
-	Log   string   `json:"log,omitempty"`  // the name of the log that has it
+	Log   string   `json:"log,omitempty"`  // the name of the log that has that line
 	Line  int      `json:"line,omitempty"`
 	// Interrupted: the job was signalled, so only the executor knows the cause.
 	Interrupted bool `json:"interrupted,omitempty"`

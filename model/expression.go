@@ -18,19 +18,19 @@ import (
 	"sweeptui/model/safeexpr"
 )
 
-// An Expression is what stands between ${{ and }}.
+// An Expression is the compiled text between ${{ and }} in a sweep file.
 type Expression struct {
 	Source string
-	Names  []string    // the values that it reads
-	Fields [][2]string // the name.field pairs among them
+	Names  []string    // the variables that it reads
+	Fields [][2]string // each name.field that it reads
 
-	path    []string // set if it only names a value, which then keeps its spelling (1.10)
+	path    []string // set if the expression is just name or name.field; the value is then not evaluated, so 1.10 stays 1.10
 	program *vm.Program
 }
 
 var (
 	pathForm = lazy.Regexp(`^[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*$`)
-	// A string, which stays as it is, or a word with its fields.
+	// wordForm matches a name with its fields. It also matches string literals, so that names inside them are not rewritten.
 	wordForm = lazy.Regexp(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\.?[A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*)*`)
 )
 
@@ -40,7 +40,8 @@ const hyphen = "ᐨ"
 // maxExpression bounds the length of an expression, and with it the parser's depth.
 const maxExpression = 4096
 
-// Compile reads an expression. As in GitHub Actions, the given names may hold hyphens, and may follow "matrix.".
+// Compile parses an expression that may read the variables in names. As in GitHub Actions, a name may hold hyphens, and may
+// be written as matrix.NAME.
 func Compile(source string, names []string) (*Expression, error) {
 	source = strings.TrimSpace(source)
 	if len(source) > maxExpression {
@@ -76,7 +77,7 @@ func Compile(source string, names []string) (*Expression, error) {
 		e.program, err = safeexpr.Compile(code, expr.DisableBuiltin("now"), expr.Patch(nullIsFalse{}))
 	}
 	if err != nil {
-		return nil, e.fault(err)
+		return nil, e.wrapError(err)
 	}
 	for _, name := range e.Names {
 		if !slices.Contains(names, name) {
@@ -141,11 +142,11 @@ func (e *Expression) Eval(values Params) (Value, error) {
 	}
 	result, err := safeexpr.Run(e.program, env)
 	if err != nil {
-		return "", e.fault(err)
+		return "", e.wrapError(err)
 	}
 	if n, ok := result.(float64); ok {
 		if math.IsNaN(n) || math.IsInf(n, 0) {
-			return "", e.fault(errors.New("the result is not a finite number"))
+			return "", e.wrapError(errors.New("the result is not a finite number"))
 		}
 		result = roundComputed(n)
 	}
@@ -158,7 +159,7 @@ func roundComputed(n float64) float64 {
 	return n
 }
 
-func (e *Expression) fault(err error) error {
+func (e *Expression) wrapError(err error) error {
 	cause, _, _ := strings.Cut(strings.ReplaceAll(err.Error(), hyphen, "-"), "\n")
 	return fmt.Errorf("in ${{ %s }}: %s", e.Source, cause)
 }

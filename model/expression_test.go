@@ -24,6 +24,7 @@ func TestExpressionsGiveTheirValues(t *testing.T) {
 }
 
 func TestBadExpressionsSayWhy(t *testing.T) {
+	// Each list holds the previous one twice, so z59 has 2^60 items but takes almost no memory to build.
 	doublings := "let z0 = [a, a]; "
 	for i := range 59 {
 		doublings += fmt.Sprintf("let z%d = [z%d, z%[2]d]; ", i+1, i)

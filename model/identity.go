@@ -7,7 +7,7 @@ import (
 )
 
 // A ConfigID is equal for configs that measure the same thing, whatever their names and wherever they come from:
-// two runs, a run and its export, or two folders of results. Within one job of a run, ConfigKey serves instead.
+// two runs, a run and its export, or two folders of results. Within one job of a run, use ConfigKey.
 type ConfigID struct {
 	workload    string
 	settings    string
@@ -20,8 +20,8 @@ type ConfigID struct {
 func (c *Config) ID() ConfigID {
 	settings := make([]string, 0, len(c.Params))
 	for _, p := range c.Params {
-		if p.Value != "" && !strings.HasPrefix(p.Name, MeasuredPrefix) {
-			// A spreadsheet does not keep 4 and "4" apart, so neither does this.
+		if p.Value != "" && !strings.HasPrefix(p.Name, MeasuredPrefix) { // measured lengths are results, not settings
+			// 4 and "4" count as equal, because an export that went through a spreadsheet loses the difference.
 			settings = append(settings, strconv.Quote(p.Name)+strconv.Quote(p.Value.String()))
 		}
 	}
@@ -29,8 +29,8 @@ func (c *Config) ID() ConfigID {
 	return ConfigID{workload: c.Workload, settings: strings.Join(settings, ""), concurrency: c.Concurrency, rate: c.Rate}
 }
 
-// AnswerID is like ID, except that all configs of one load search get the same ID, since the search may end at a different
-// load in another run.
+// AnswerID is like ID, except that all probes of one search get the same ID. The search's answer, the highest load within
+// the limits, may be a different probe in another run.
 func (c *Config) AnswerID() ConfigID {
 	if c.Search == nil {
 		return c.ID()

@@ -2,7 +2,7 @@ package model
 
 import "testing"
 
-func TestConfigIDIgnoresNamesOrderAndFindings(t *testing.T) {
+func TestConfigIDIgnoresNamesOrderAndMeasuredLengths(t *testing.T) {
 	config := func(name, params string) *Config {
 		return &Config{Name: name, Source: name, Workload: "chat", Concurrency: 8, Params: Value(params).Fields()}
 	}
@@ -17,6 +17,7 @@ func TestConfigIDIgnoresNamesOrderAndFindings(t *testing.T) {
 			t.Errorf("%v at %d has the identity of %v", other.Params, other.Concurrency, a.Params)
 		}
 	}
+	// AnswerID identifies a whole search, so two probes of one search share it.
 	a.Search = &Search{Axis: "concurrency"}
 	heavier.Search = &Search{Axis: "concurrency"}
 	if a.AnswerID() != heavier.AnswerID() || a.ID() == heavier.ID() {

@@ -3,7 +3,7 @@ package model
 // A Latency is a time that is measured for each request, in milliseconds.
 type Latency uint8
 
-// The latencies of every request. Others come from defineLatency.
+// The latencies that every request has. metric.go defines a few more, which only conversations have.
 const (
 	TTFT Latency = iota
 	TPOT
@@ -11,7 +11,7 @@ const (
 	E2E
 )
 
-// Latencies lists the latencies of every request.
+// Latencies lists the latencies that every request has.
 var Latencies = [...]Latency{TTFT, TPOT, ITL, E2E}
 
 func (l Latency) String() string { return table.latencies[l].name }

@@ -14,8 +14,8 @@ type Limit struct {
 	Metric    Metric
 	Op        string  // <=, <, >= or >
 	Bound     float64 // in the metric's unit
-	Tolerance float64 // likewise
-	Class     string  // of a mix; empty for a limit on all requests
+	Tolerance float64 // how far past Bound still passes (the part after ~), in the same unit
+	Class     string  // the class of a mix that it applies to; empty for a limit on all requests
 }
 
 var (
@@ -27,7 +27,8 @@ var (
 
 // ParseLimit reads a limit. A latency without a unit is in milliseconds. A class may come first: "chat: ttft.p90 <= 1s".
 func ParseLimit(text string) (Limit, error) {
-	class, bound := "", text
+	class := ""
+	bound := text
 	if parts := classForm().FindStringSubmatch(text); parts != nil {
 		class, bound = parts[1], parts[2]
 	}
@@ -50,6 +51,7 @@ func ParseLimit(text string) (Limit, error) {
 	return limit, nil
 }
 
+// quantity parses a bound or a tolerance into the metric's unit. A tolerance in % is relative to the bound.
 func (l Limit) quantity(text string, isTolerance bool) (float64, error) {
 	parts := quantityForm().FindStringSubmatch(strings.ToLower(text))
 	if parts == nil {
@@ -79,7 +81,7 @@ func (l Limit) Edge() float64 {
 	return l.Bound - l.Tolerance
 }
 
-// Headroom is the room between v and the edge, as a share of the edge. It is negative past the edge.
+// Headroom is the distance from v to Edge, as a fraction of Edge. It is negative if v misses the limit.
 func (l Limit) Headroom(v float64) float64 {
 	room := v - l.Edge()
 	if l.Upper() {
@@ -116,8 +118,8 @@ func (l *Limit) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// RequestsNeeded is the fewest requests on which the limit can be met: a p99 says nothing until one request in a
-// hundred can miss it. It is 0 for a mean, a median or a rate, and for ITL, which has many gaps in each request.
+// RequestsNeeded is the smallest sample that can show that the limit is met: 100 requests for a p99, 10 for a p90.
+// It is 0 for a mean, a median or a rate, and for ITL, which has many values in each request.
 func (l Limit) RequestsNeeded() int {
 	latency, stat, ok := l.Metric.Latency()
 	if !ok || latency == ITL || stat.Quantile() <= 0.5 {
@@ -127,7 +129,8 @@ func (l Limit) RequestsNeeded() int {
 }
 
 // RequestsPerTrial is how many requests each of a config's trials should measure for the limits. The trials together get three
-// times RequestsNeeded: if a percentile just misses its limit, that many include a slow request 95% of the time.
+// times RequestsNeeded: if the true percentile just misses its limit, a sample of that size has a 95% chance of including a
+// request over the limit.
 func RequestsPerTrial(limits []Limit, trials int) int {
 	needed := 0
 	for _, l := range limits {

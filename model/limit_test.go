@@ -5,6 +5,7 @@ import (
 	"testing"
 )
 
+// The part of a limit after ~ is its tolerance: how far past the bound still passes.
 func TestLimitsAsPeopleWriteThem(t *testing.T) {
 	for text, want := range map[string]string{
 		"tpot.mean <= 50ms ~2%": "tpot.mean <= 50ms ~1ms", "TPOT.Mean<=50 MS~ 1 ms": "tpot.mean <= 50ms ~1ms", "itl.p99 < 500us": "itl.p99 < 0.5ms",
@@ -22,7 +23,7 @@ func TestLimitsAsPeopleWriteThem(t *testing.T) {
 	}
 }
 
-func TestALimitIsMetUpToItsEdge(t *testing.T) {
+func TestALimitIsMetUpToItsBoundPlusTolerance(t *testing.T) {
 	for _, c := range []struct {
 		limit string
 		v     float64

@@ -28,16 +28,16 @@ const (
 // A Load says what one trial sends.
 type Load struct {
 	API         API           `json:"api"`
-	Model       string        `json:"model,omitempty"` // empty: the one that the server lists
+	Model       string        `json:"model,omitempty"` // empty: the model that the server lists
 	ISL         int           `json:"isl,omitempty"`
 	OSL         int           `json:"osl,omitempty"`
-	RangeRatio  float64       `json:"range_ratio"`
-	Prefix      int           `json:"prefix,omitempty"`  // leading tokens, within ISL, that a trial's prompts share
-	Prompts     string        `json:"prompts,omitempty"` // path
-	Trace       string        `json:"trace,omitempty"`   // path
-	Speed       float64       `json:"speed"`
+	RangeRatio  float64       `json:"range_ratio"`           // lengths are drawn from RangeRatio x length to length
+	Prefix      int           `json:"prefix,omitempty"`      // leading tokens, within ISL, that a trial's prompts share
+	Prompts     string        `json:"prompts,omitempty"`     // path
+	Trace       string        `json:"trace,omitempty"`       // path
+	Speed       float64       `json:"speed"`                 // how many times faster than recorded a trace is replayed
 	TimeUnit    TimeUnit      `json:"time_unit,omitempty"`   // of a trace; empty: inferred from the file
-	BlockSize   int           `json:"block_size,omitempty"`  // tokens for each hash id of a trace; 0: inferred from the file
+	BlockSize   int           `json:"block_size,omitempty"`  // tokens per prefix-block hash in a Mooncake-style trace; 0: inferred from the file
 	Concurrency int           `json:"concurrency,omitempty"` // with Rate, a cap on requests in flight
 	Rate        float64       `json:"rate,omitempty"`
 	Arrival     Arrival       `json:"arrival"`
@@ -48,18 +48,18 @@ type Load struct {
 	LostAfter   time.Duration `json:"lost_after_ns,omitempty"` // give up a request that is silent this long; 0: derived from the slowest reply
 	Window      Window        `json:"window,omitempty"`
 	Seed        int           `json:"seed,omitempty"`
-	Extra       Params        `json:"extra,omitempty"` // more fields for each request's body; null removes one that the client would send
+	Extra       Params        `json:"extra,omitempty"` // more fields for each request's body; null removes a field that the client would send
 
-	ISLSpread     Distribution           `json:"isl_spread,omitzero"` // if ISL is only a mean
+	ISLSpread     Distribution           `json:"isl_spread,omitzero"` // set if input lengths vary; ISL is then the mean
 	OSLSpread     Distribution           `json:"osl_spread,omitzero"`
-	Turns         Distribution           `json:"turns,omitzero"`      // zero: one, or as a trace has them
-	AllTurns      bool                   `json:"all_turns,omitempty"` // as many as the file has
-	Think         Optional[Distribution] `json:"think,omitzero"`      // in seconds; unknown: none, or as the file has it
-	SessionHeader string                 `json:"session_header,omitempty"`
+	Turns         Distribution           `json:"turns,omitzero"`           // requests per conversation; zero: 1, or as in the trace
+	AllTurns      bool                   `json:"all_turns,omitempty"`      // send every turn that the prompts or trace file has
+	Think         Optional[Distribution] `json:"think,omitzero"`           // the pause between turns, in seconds; unknown: none, or as in the file
+	SessionHeader string                 `json:"session_header,omitempty"` // the HTTP header that carries a conversation's id
 	Mix           []Class                `json:"mix,omitempty"`
 }
 
-// Limits on one trial, far above what servers take.
+// Upper bounds on one trial, far above what servers can handle.
 const (
 	MaxTokens      = 10_000_000
 	MaxConcurrency = 100_000
@@ -67,13 +67,13 @@ const (
 	MaxRequests    = 10_000_000
 )
 
-// A LoadKey is one key of a load block, which is also a flag of `bench`.
+// A LoadKey is one key under `load:` in a sweep file. Each is also a flag of `sweeptui bench`.
 type LoadKey struct {
 	Name, Help string
 	set        func(*Load, Value) error
 }
 
-// LoadKeys lists what the built-in client understands.
+// LoadKeys lists the keys that the built-in client understands.
 var LoadKeys = []LoadKey{
 	{"isl", "input tokens of each request, or a distribution: {mean: 500, sd: 300}", func(l *Load, v Value) error { return setLength(&l.ISL, &l.ISLSpread, v) }},
 	{"osl", "output tokens of each request, or a distribution", func(l *Load, v Value) error { return setLength(&l.OSL, &l.OSLSpread, v) }},
@@ -119,7 +119,7 @@ var LoadKeys = []LoadKey{
 // MeasurementKeys say how a trial is measured, not what it sends. They are no part of a config's key or identity.
 var MeasurementKeys = []string{"window", "lost-after"}
 
-// A KeyError is a fault in the value of one key.
+// A KeyError is an error in the value of one load key.
 type KeyError struct {
 	Key string
 	Err error
@@ -179,7 +179,7 @@ func (l Load) checkRequests() error {
 	return nil
 }
 
-// checkPace checks the keys that say when requests leave, and for how long.
+// checkPace checks the keys that say when requests are sent, and for how long.
 func (l Load) checkPace() error {
 	switch {
 	case l.Requests > 0 && l.Duration > 0:
@@ -196,7 +196,7 @@ func (l Load) checkPace() error {
 	return nil
 }
 
-// chooseAPI sends conversations as chat, and gives the classes of a mix the load's API.
+// chooseAPI sends conversations as chat, and gives the classes of a mix the load's API. stated says that the user set api.
 func (l *Load) chooseAPI(stated bool) error {
 	if l.HasTurns() && l.Trace == "" {
 		if stated && l.API != Chat {

@@ -6,6 +6,7 @@ import (
 )
 
 func TestALoadsDefaultCounts(t *testing.T) {
+	// A load, and the measured and warm-up requests that it gets by default.
 	for values, want := range map[Value][2]int{
 		`{"isl":8,"osl":4,"concurrency":6}`:             {60, 6},
 		`{"isl":8,"osl":4,"rate":2.25,"concurrency":6}`: {135, 4},
@@ -21,6 +22,7 @@ func TestALoadsDefaultCounts(t *testing.T) {
 
 func TestABadLoadNamesItsKey(t *testing.T) {
 	good := Value(`{"isl":8,"osl":4,"rate":2}`).Fields()
+	// Each setting makes the good load invalid. An empty value removes the key.
 	for _, p := range []Param{
 		{"isl", ""}, {"osl", ""}, {"isl", "0"}, {"isl", "1.5"}, {"osl", "1e9"}, {"rate", "-1"}, {"rate", `"inf"`}, {"rate", `"nan"`}, {"api", `"rest"`}, {"range-ratio", "2"},
 		{"prefix", "8"}, {"speed", "2"}, {"trace", `"t.csv"`}, {"prompts", `"p.jsonl"`}, {"duration", "30"}, {"duration", `"9999h"`}, {"extra", "[1]"}, {"model", "[]"},

@@ -8,8 +8,8 @@ import (
 	"sweeptui/model/display"
 )
 
-// The table of metrics. A new one is one more line at the end, from define, defineLatency or defineReading:
-// flags, limits, journals and exports follow. Files hold a metric's name, not its place here.
+// The table of metrics. To add a metric, append a call of define, defineLatency or defineReading; flags, limits, journals and
+// exports pick it up from here. Saved files hold a metric's name, not its index in the table.
 var (
 	// These four are the constants TTFT, TPOT, ITL and E2E, in that order.
 	_ = defineLatency("ttft", "time to the first token")
@@ -54,7 +54,7 @@ type Metric uint16
 type Direction uint8
 
 const (
-	NoDirection Direction = iota // such as the size of the batch: it explains a result, and nothing wins by it
+	NoDirection Direction = iota // the metric only explains a result, as batch size does; neither way is better
 	LowerIsBetter
 	HigherIsBetter
 )
@@ -143,13 +143,13 @@ func (m Metric) Unit() Unit { return table.metrics[m].unit }
 // Direction says whether a lower or a higher figure is better, or neither.
 func (m Metric) Direction() Direction { return table.metrics[m].direction }
 
-// LowerWins reports whether a lower figure is better. That holds for every latency, but also for a cost.
+// LowerWins reports whether a lower figure is better. That is true of latencies, and of others such as costs.
 func (m Metric) LowerWins() bool { return m.Direction() == LowerIsBetter }
 
 // IsLatency reports whether m is a statistic of a time that is measured for each request.
 func (m Metric) IsLatency() bool { return table.metrics[m].isLatency }
 
-// IsReading reports whether m tells of the server or its GPUs, and not of what a client saw.
+// IsReading reports whether m is read from the server or its GPUs, not measured by the client.
 func (m Metric) IsReading() bool { return table.metrics[m].isReading }
 
 // Latency splits a latency metric into its parts. For any other metric, ok is false.

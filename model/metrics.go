@@ -12,16 +12,16 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// commonMetrics is how many metrics, from the top of the table, nearly every trial has.
+// commonMetrics is how many metrics, from the top of the table in metric.go, nearly every trial has.
 const commonMetrics = 27
 
-// Metrics holds a figure for some metrics. In the zero value all are missing.
+// Metrics maps each metric to a measured number (a figure), or to nothing. In the zero value all figures are missing.
 // It is a plain value: a copy is independent of its original, and == compares the figures.
 type Metrics struct {
 	common [commonMetrics]float64
-	known  uint32 // a bit for each of common
+	known  uint32 // bit m is set if common[m] holds a figure
 
-	// rare holds the other figures, packed in the order of the table, so that a missing one takes no room. It is a string so that
+	// rare holds the other figures, packed in the order of the table, so that a missing figure takes no room. It is a string so that
 	// copies of Metrics can share it safely.
 	rare string
 }
@@ -43,7 +43,7 @@ func (ms *Metrics) rareAt(offset int) (Metric, float64) {
 	return unpack([]byte(ms.rare[offset : offset+packedSize]))
 }
 
-// findRare returns the part of rare that holds m. If m is missing, that is the empty part where it belongs.
+// findRare returns the range of rare that holds m. If m is missing, the range is empty and marks where to insert m.
 func (ms *Metrics) findRare(m Metric) (start, end int) {
 	for ; start < len(ms.rare); start += packedSize {
 		at, _ := ms.rareAt(start)
@@ -99,7 +99,7 @@ func (ms *Metrics) Delete(m Metric) {
 // IsZero reports whether every figure is missing.
 func (ms Metrics) IsZero() bool { return ms.known == 0 && ms.rare == "" }
 
-// All yields the figures that are there, in the order of the table. The loop's body may set or delete the one that it is given.
+// All yields the figures that are there, in the order of the table. The loop's body may set or delete the current figure.
 func (ms *Metrics) All() iter.Seq2[Metric, float64] {
 	return func(yield func(Metric, float64) bool) {
 		for m := range Metric(commonMetrics) {
@@ -115,7 +115,7 @@ func (ms *Metrics) All() iter.Seq2[Metric, float64] {
 	}
 }
 
-// Derive sets the figures that follow from others: user_tps and, if gpus is known, those per GPU.
+// Derive sets the figures that follow from others: user_tps and, if gpus is above 0, the throughputs per GPU.
 func (ms *Metrics) Derive(gpus int) {
 	if tpot, ok := ms.Get(TPOT.At(Mean)); ok {
 		ms.Set(UserTPS, 1000/tpot)
@@ -164,7 +164,7 @@ func (ms *Metrics) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	return encoder.WriteToken(jsontext.EndObject)
 }
 
-// UnmarshalJSON passes over metrics that are not in the table, since a newer version may have written them.
+// UnmarshalJSON skips metrics that are not in the table, since a newer version may have written them.
 func (ms *Metrics) UnmarshalJSON(data []byte) error {
 	var figures map[string]json.RawMessage
 	if err := json.Unmarshal(data, &figures); err != nil {
@@ -185,7 +185,8 @@ func (ms *Metrics) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// GobEncode packs the figures for a run's index, which is only read with the table that wrote it.
+// GobEncode packs the figures for a run's index, a cache of its events. It stores positions in the table of metrics, which
+// is safe because only a program with the same table reads that cache.
 func (ms Metrics) GobEncode() ([]byte, error) {
 	out := make([]byte, 0, commonMetrics*packedSize+len(ms.rare))
 	for m, v := range ms.All() {

@@ -9,13 +9,14 @@ import (
 	"pgregory.net/rapid"
 )
 
-// Each of these is all that a new metric takes.
+// Metrics that only the tests define, to show that adding a metric takes one line.
 var (
 	testCost      = define("test_cost", Unitless, LowerIsBetter, "a cost")
 	testUsage     = define("test_usage.max", Share, NoDirection, "a reading")
 	testFirstTurn = defineLatency("test_first", "time to the first token of a conversation")
 )
 
+// Metrics stores the first commonMetrics in an array and the rest packed. These fill the table, so that tests reach both kinds.
 func init() {
 	for i := range 60 {
 		define(fmt.Sprint("test_reading", i), Watts, NoDirection, "a reading")
@@ -57,7 +58,8 @@ func TestMetricsActAsAMapThatIsCopiedByValue(t *testing.T) {
 		var ms Metrics
 		want := map[Metric]float64{}
 		for range rapid.IntRange(0, 60).Draw(t, "steps") {
-			copied, before := ms, maps.Clone(want)
+			copied := ms
+			before := maps.Clone(want)
 			m := rapid.SampledFrom(AllMetrics).Draw(t, "metric")
 			if rapid.IntRange(0, 3).Draw(t, "action") == 0 {
 				ms.Delete(m)

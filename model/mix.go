@@ -15,13 +15,13 @@ import (
 // Point.SLO, with Limit.Class set to its name.
 type Class struct {
 	Name   string  `json:"name"`
-	Weight float64 `json:"weight"` // its share of new conversations, against the other classes
-	Load   Load    `json:"load"`   // what it sends; the pace is that of the whole mix
+	Weight float64 `json:"weight"` // its share of new conversations, relative to the other classes' weights
+	Load   Load    `json:"load"`   // what the class sends; concurrency and rate are set for the whole mix
 }
 
 const maxClasses = 32
 
-// ClassKeys are the keys of a load that a class may have for itself. It takes those that it lacks from the load.
+// ClassKeys are the load keys that a class may set. A class inherits from the load any of them that it does not set.
 var ClassKeys = []string{"isl", "osl", "range-ratio", "prefix", "prompts", "turns", "think", "model", "extra"}
 
 const className = `[A-Za-z0-9][\w.-]{0,39}`
@@ -96,7 +96,7 @@ func (l *Load) readMix(values Params) error {
 	l.Prompts = ""
 	l.AllTurns = false
 	l.Think = Optional[Distribution]{}
-	l.Model = cmp.Or(l.Model, l.Mix[0].Load.Model) // test requests need a model that the server has
+	l.Model = cmp.Or(l.Model, l.Mix[0].Load.Model) // the request that checks that the server is up needs a model name
 	return nil
 }
 
@@ -145,7 +145,8 @@ func inheritedValues(own, shared Params) (values Params) {
 	return values
 }
 
-// SplitMix takes the limits out of a mix's classes, since they are no part of what is sent. It leaves any other value as it is.
+// SplitMix takes the limits out of a mix's classes, since limits do not affect what is sent. A value that is not a valid mix is
+// returned unchanged.
 func SplitMix(mix Value) (withoutLimits Value, limits []Limit, err error) {
 	if checkMixForm(nil, mix) != nil {
 		return mix, nil, nil
@@ -217,7 +218,7 @@ func (l Load) lacksTurnsFor(limit Limit) bool {
 	return !l.HasTurns()
 }
 
-// classRates are the figures that a class has besides its latencies.
+// classRates are the metrics, besides latencies, that are computed for each class.
 var classRates = []Metric{OutputTPS, TotalTPS, UserTPS, RPS, CacheHitRate, IdealHitRate}
 
 // RequestsPerTrial is like [RequestsPerTrial], but scales the count up for a limit that covers only some of the load's
@@ -253,7 +254,7 @@ func (l Load) shareUnder(limit Limit) float64 {
 	return covered / all
 }
 
-// RareClasses names the classes whose share of a trial's count of requests is less than one conversation.
+// RareClasses names the classes whose weight is so low that a trial is expected to give them less than one conversation.
 func (l Load) RareClasses() (names []string) {
 	var weights float64
 	for _, class := range l.Mix {
@@ -268,6 +269,7 @@ func (l Load) RareClasses() (names []string) {
 	return names
 }
 
+// mixWorkload describes a mix as one workload, whose label lists each class with its weight.
 func (l Load) mixWorkload() Workload {
 	var classes []string
 	for _, class := range l.Mix {

@@ -33,14 +33,15 @@ func Slug(text string) string {
 
 // JobID names the folder of a job.
 func JobID(name, key string) string {
-	// Jobs that differ only in load have one key, so the part of a name that Slug cuts off must still count.
+	// Jobs that differ only in load have the same key. If Slug truncates their names too, only a hash of the full name tells them apart.
 	if len(name) > maxSlug {
 		key = Hash([]string{name, key})
 	}
 	return Slug(name) + "-" + key[:min(len(key), 8)]
 }
 
-// NameOf names one value: a number follows its key (tp4), a word stands alone, and a mapping gives its name.
+// NameOf turns one setting into a part of a job's or a point's name. A number follows its key (tp4), a word stands alone (fp8),
+// and a mapping gives its name field, or else all its entries.
 func NameOf(key string, v Value) string {
 	var parts []string
 	switch text := v.String(); {

@@ -7,13 +7,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// An Optional is a value that a source may not state. In JSON it is then null.
+// An Optional is a value that may be unknown, as when a result file leaves it out. An unknown value is null in JSON.
 type Optional[T comparable] struct {
 	Value T
 	Known bool
 }
 
-// Known wraps a value that is stated.
+// Known returns an Optional that holds v.
 func Known[T comparable](v T) Optional[T] { return Optional[T]{v, true} }
 
 // Or returns the value, or fallback if there is none.

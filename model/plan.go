@@ -27,8 +27,8 @@ const (
 // A Plan is a sweep expanded into jobs. It holds no secret.
 type Plan struct {
 	Name       string `json:"name"`
-	Revision   int    `json:"revision"`       // from 1
-	Submission string `json:"ask,omitempty"`  // the command that brought this revision; see Event.Submission
+	Revision   int    `json:"revision"`       // 1 at first; each applied edit of the sweep adds 1
+	Submission string `json:"ask,omitempty"`  // the submission that made this revision; see Event.Submission
 	File       string `json:"file,omitempty"` // the sweep file
 	Dir        string `json:"dir"`            // where commands run
 	Commit     string `json:"commit,omitempty"`
@@ -36,7 +36,7 @@ type Plan struct {
 
 	Trials      TrialCount `json:"trials"`
 	Rank        Metric     `json:"rank"`
-	Margin      float64    `json:"margin"`
+	Margin      float64    `json:"margin"`            // a config within this fraction of the best counts as close to it
 	Confirm     bool       `json:"confirm,omitempty"` // if the lead is narrow, restart and remeasure the best config and the runner-up
 	Tune        *Tune      `json:"tune,omitempty"`
 	StopEarly   bool       `json:"stop_early,omitempty"` // skip further trials and heavier loads once a load clearly misses a limit
@@ -44,11 +44,11 @@ type Plan struct {
 	Slurm       Slurm      `json:"slurm,omitzero"`
 	Local       Local      `json:"local,omitzero"`
 	MaxParallel int        `json:"max_parallel,omitempty"` // 0: the executor decides
-	FailFast    int        `json:"fail_fast,omitempty"`
-	Canary      bool       `json:"canary,omitempty"`
-	Retries     int        `json:"retries"`
-	Secrets     []string   `json:"secrets,omitempty"` // names of those that the sweep file spells out
-	Collect     Template   `json:"collect,omitempty"` // runs each time the run ends, and writes artifacts into ${{ out }}
+	FailFast    int        `json:"fail_fast,omitempty"`    // start no more jobs after this many have failed; 0: never stop
+	Canary      bool       `json:"canary,omitempty"`       // hold back the other jobs until the first has a valid trial
+	Retries     int        `json:"retries"`                // automatic attempts after preemption or node failure
+	Secrets     []string   `json:"secrets,omitempty"`      // the names, not the values, of the secrets written in the sweep file
+	Collect     Template   `json:"collect,omitempty"`      // a command that runs each time the run ends, and writes artifacts into ${{ out }}
 
 	Jobs []Job `json:"jobs"`
 }
@@ -89,7 +89,7 @@ const DefaultDeviceVariable = "CUDA_VISIBLE_DEVICES"
 
 // Local says which devices are divided among local jobs, and which environment variable lists a job's devices.
 type Local struct {
-	Devices  []string `json:"devices,omitempty"` // empty: the inherited mask, else those found
+	Devices  []string `json:"devices,omitempty"` // empty: the devices that Variable already lists, else all that are found
 	Variable string   `json:"variable,omitempty"`
 }
 
@@ -97,10 +97,10 @@ type Local struct {
 type Job struct {
 	ID     string `json:"id"` // its folder in the run; it stays the same across revisions
 	Name   string `json:"name"`
-	Key    string `json:"key"` // equal for jobs that would run the same thing
-	Group  string `json:"group"`
+	Key    string `json:"key"`              // equal for jobs that would run the same thing
+	Group  string `json:"group"`            // such as SingleNode
 	Title  string `json:"title,omitempty"`  // a longer name, for the detail pane
-	Runner string `json:"runner,omitempty"` // the kind of machine, for success rates
+	Runner string `json:"runner,omitempty"` // the kind of machine (a GitHub runner label), by which success rates are counted
 	Params Params `json:"params"`
 
 	Resources Resources `json:"resources"`
@@ -109,20 +109,21 @@ type Job struct {
 	Env       []EnvVar  `json:"env,omitempty"`
 	Setup     Template  `json:"setup,omitempty"`
 	Server    *Server   `json:"server,omitempty"`
-	Stop      Template  `json:"stop,omitempty"`   // runs after every ending
+	Stop      Template  `json:"stop,omitempty"`   // a command that runs however the job ends
 	Client    Template  `json:"client,omitempty"` // replaces the built-in client
 	Eval      *Eval     `json:"eval,omitempty"`   // set in place of Points
-	Inputs    []string  `json:"inputs,omitempty"`
+	Inputs    []string  `json:"inputs,omitempty"` // files whose contents are part of the fingerprint
 	Points    []Point   `json:"points,omitempty"`
 
 	Launcher
 }
 
-// Launcher is set for a job of InferenceX's matrix. Only the client that runs its launchers reads it.
+// Launcher holds the settings of a job that runs an InferenceX launcher: a script that starts a server and measures it.
+// It is zero for any other job.
 type Launcher struct {
-	Batch       bool          `json:"batch,omitempty"`           // one call measures all the points that are due; not so for an eval
+	Batch       bool          `json:"batch,omitempty"`           // one call of the launcher measures all the remaining points; false for an eval
 	StopTimeout time.Duration `json:"stop_timeout_ns,omitempty"` // for the job's Stop
-	Snapshot    string        `json:"snapshot,omitempty"`        // a copy of the checkout, whose Inputs the first attempt runs on
+	Snapshot    string        `json:"snapshot,omitempty"`        // a copy of the InferenceX checkout, from which the first attempt takes its Inputs
 }
 
 // Resources are what a job asks for, on each of its nodes.
@@ -145,20 +146,20 @@ type EnvVar struct {
 type Server struct {
 	Commands     []Command     `json:"commands,omitempty"`
 	URL          Template      `json:"url,omitempty"`
-	Ready        []Template    `json:"ready,omitempty"` // paths or URLs
+	Ready        []Template    `json:"ready,omitempty"` // paths or URLs that answer once the server is up
 	StartTimeout time.Duration `json:"start_timeout_ns"`
 	HangTimeout  time.Duration `json:"hang_timeout_ns,omitempty"` // 0: the default
-	Reset        Template      `json:"reset,omitempty"`
-	Restart      bool          `json:"restart,omitempty"` // before each trial
+	Reset        Template      `json:"reset,omitempty"`           // a path that empties the prefix cache before each trial
+	Restart      bool          `json:"restart,omitempty"`         // before each trial
 
-	Metrics   []Template `json:"metrics,omitempty"`    // paths or URLs of Prometheus pages; if empty, they are looked for
+	Metrics   []Template `json:"metrics,omitempty"`    // paths or URLs of Prometheus pages; if empty, the job looks for them
 	NoMetrics bool       `json:"no_metrics,omitempty"` // read no page
 }
 
 // DefaultHangTimeout is how long a server may be stuck before its job fails.
 const DefaultHangTimeout = 3 * time.Minute
 
-// A Command is one process of a server. Its name is also that of its log.
+// A Command is one process of a server. Name also names its log file.
 type Command struct {
 	Name string   `json:"name"`
 	Text Template `json:"text"`
@@ -174,15 +175,15 @@ type Eval struct {
 // A Point is one load that a job's server is put under, or a search over such loads.
 type Point struct {
 	Key           string         `json:"key"`            // within its job
-	Name          string         `json:"name,omitempty"` // the load axes that vary; empty for a job's only point
+	Name          string         `json:"name,omitempty"` // made of the load values that differ among the job's points; empty for a job's only point
 	Values        Params         `json:"values"`
 	Load          Load           `json:"load"`
 	Workload      string         `json:"workload"`
-	LoadGroup     string         `json:"load_group"` // labels the load's intensity; latencies are compared only within one group
+	LoadGroup     string         `json:"load_group"` // the load's intensity, as in "concurrency 8"; latencies are compared only within one group
 	SLO           []Limit        `json:"slo,omitempty"`
 	Search        *Search        `json:"search,omitempty"`
 	PerProbe      []ProbeFormula `json:"per_probe,omitempty"` // recomputed for each load that Search tries
-	ForUserClient bool           `json:"free_form,omitempty"` // for a user's own client: Values may hold any keys, and Load only what we understand
+	ForUserClient bool           `json:"free_form,omitempty"` // the sweep has its own client command: Values may hold any keys, and Load has only those in LoadKeys
 
 	// LeastRequests is how many requests a trial's steady window needs for the percentiles in SLO. See [Point.RaiseRequests].
 	LeastRequests int `json:"least_requests,omitempty"`

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// At returns a search's point with its concurrency or rate set to probe. For a point without a search, probe is 0 and the
-// point is returned unchanged.
+// At returns a search's point with its concurrency or rate set to probe, and with the load values that depend on it recomputed.
+// For a point without a search, probe is 0 and the point is returned unchanged.
 func (p *Point) At(probe float64) (Point, error) {
 	at := *p
 	if p.Search == nil || probe == 0 {
@@ -31,7 +31,8 @@ func (p *Point) At(probe float64) (Point, error) {
 	return at, err
 }
 
-// RaiseRequests raises the default count of requests to LeastRequests. A stated count or duration stays.
+// RaiseRequests raises the default count of requests until the steady window holds LeastRequests, the sample size that the
+// limits on percentiles need. A count or duration that the user gave is left alone.
 func (p *Point) RaiseRequests() {
 	stated := p.Values.Get("requests") != "" || p.Load.Duration > 0 || p.Load.Trace != ""
 	if p.LeastRequests == 0 || stated {
@@ -44,8 +45,8 @@ func (p *Point) RaiseRequests() {
 	p.Load.Requests = max(p.Load.Requests, p.LeastRequests+outsideWindow)
 }
 
-// measuredAs returns the point with the load values that m reports. If the point gave several configs, those values are added
-// to its name to tell the configs apart.
+// measuredAs returns the point as m measured it: at m's probe, and with the load values that a user's client reported
+// (m.Variant). several says that the point gave more than one config; those values are then added to its name.
 func (p *Point) measuredAs(m *Measurement, several bool) Point {
 	at, _ := p.At(m.Probe) // this probe was run, so At has already succeeded for it
 	if len(m.Variant) == 0 {

@@ -5,7 +5,7 @@ import "time"
 // SearchTrials is about how many trials a search takes.
 const SearchTrials = 10
 
-// Trials counts a job's valid trials, and those it is expected to have in the end.
+// Trials returns how many valid trials the job has, and how many it is expected to have in the end.
 func (t *JobTrack) Trials() (done, planned int) {
 	if t.Pruned() {
 		return 0, 0
@@ -57,7 +57,7 @@ func (t *JobTrack) remeasuresLeft() (left int) {
 type RunProgress struct {
 	TrialsDone, TrialsPlanned int
 	Jobs                      map[JobState]int
-	ETA                       Optional[time.Duration] // unknown until a trial has ended, while no job runs, and while tuning may choose more
+	ETA                       Optional[time.Duration] // unknown before the first trial ends, while no job runs, and while tuning may choose more rows
 }
 
 // Progress counts the jobs of the newest plan. The ETA assumes the mean times of server starts and trials so far, and that the
@@ -96,7 +96,7 @@ func (s *State) Progress(now time.Time) RunProgress {
 	return progress
 }
 
-// meanSeconds gives how long a server start and a trial have taken so far. Each is 0 until there has been one.
+// meanSeconds returns the mean time of a server's start-up and of a trial. A mean is 0 if there are no times yet.
 func (s *State) meanSeconds() (start, trial float64) {
 	var starts, trials float64
 	for _, t := range s.Current() {

@@ -17,8 +17,8 @@ type Provenance struct {
 	Files  map[string]string `json:"file_hashes,omitempty"` // of its scripts and inputs, by path
 }
 
-// part returns the field of p that a setting with this name fills in, or nil.
-func (p *Provenance) part(setting string) *string {
+// fieldFor returns the field of p that a setting with this name fills in, or nil.
+func (p *Provenance) fieldFor(setting string) *string {
 	name := setting[strings.LastIndexByte(setting, '.')+1:]
 	switch strings.ReplaceAll(strings.ToLower(name), "-", "_") {
 	case "commit", "commit_id", "commit_sha", "git_commit", "git_sha", "sha", "build_commit", "vllm_commit", "sglang_commit":
@@ -33,16 +33,17 @@ func (p *Provenance) part(setting string) *string {
 	return nil
 }
 
-// Note fills in the part that a setting such as git_sha or image states, unless that is known already.
+// Note copies a setting such as git_sha or image into the matching field of p, unless that field is set already.
 func (p *Provenance) Note(setting string, v Value) {
-	if part := p.part(setting); part != nil && *part == "" && v != "" {
+	if part := p.fieldFor(setting); part != nil && *part == "" && v != "" {
 		*part = v.String()
 	}
 }
 
-// LastingID is like AnswerID, but stays the same from one commit, engine version, GPU or image to the next.
+// LastingID identifies a config (or a whole search) across runs, so that it can be followed over time. Unlike AnswerID, it
+// ignores the settings that name a commit, engine version, GPU or image.
 func (c *Config) LastingID() ConfigID {
-	statesProvenance := func(p Param) bool { return new(Provenance).part(p.Name) != nil }
+	statesProvenance := func(p Param) bool { return new(Provenance).fieldFor(p.Name) != nil }
 	if !slices.ContainsFunc(c.Params, statesProvenance) {
 		return c.AnswerID()
 	}
@@ -77,13 +78,13 @@ func (t *JobTrack) provenance(c *Config) Provenance {
 	return p
 }
 
-// DatedResults are one point of a history.
+// DatedResults are one run's results in a series of runs over time.
 type DatedResults struct {
 	*Results
 	Time time.Time
 }
 
-// Date is when the first of the configs was measured, so that a later retry does not move it. It is zero if none says.
+// Date is when the first of the configs was measured, so that a later retry does not move it. It is zero if no config has a date.
 func (r *Results) Date() (first time.Time) {
 	for i := range r.Configs {
 		date := r.Configs[i].Provenance.Date

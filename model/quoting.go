@@ -10,7 +10,8 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// Quoting is the kind of place where a value lands. The zero value is plain text, outside any shell.
+// Quoting is the shell context in which a value is inserted into a command, which decides how to escape the value.
+// The zero value is plain text, outside any shell.
 type Quoting string
 
 const (
@@ -57,7 +58,7 @@ func (q Quoting) leavesAlone(word string) bool {
 	if word == "" || !plainLetters().MatchString(word) {
 		return false
 	}
-	// At the start of a command, it could be an assignment or a keyword.
+	// At the start of a command, the shell could take the word for an assignment or a keyword.
 	couldBeSyntax := word[0] != '-' && (strings.Contains(word, "=") || syntax.IsKeyword(word))
 	return q != Words || !couldBeSyntax
 }
@@ -80,7 +81,7 @@ func (q Quoting) quoteWord(word string) (quoted string, ok bool) {
 	return word, !strings.ContainsFunc(word, unicode.IsControl)
 }
 
-// NotText is the error for a value that no quoting can protect where it stands.
+// NotText is the error for a value that cannot be escaped in its shell context.
 func NotText(v Value) error {
 	return fmt.Errorf("%s cannot be kept as text at this place in a command; pass it in a variable under env", string(v))
 }

@@ -17,14 +17,15 @@ const (
 type Readings struct {
 	File string `json:"file,omitempty"` // holds the samples, as ReadingSeries
 
-	// Shares of the requests' time in the queue: while the KV cache was full, and otherwise while the batch was at its largest.
+	// The fractions of the requests' queueing time during which the KV cache was full, and during which the KV cache had room
+	// but the batch was at its largest size.
 	WaitedForKV    float64 `json:"waited_for_kv,omitempty"`
 	WaitedForBatch float64 `json:"waited_for_batch,omitempty"`
 	// PowerCapped is the share of the time for which the GPUs were at their power limit.
 	PowerCapped float64 `json:"power_capped,omitempty"`
 
 	Offload Offload `json:"offload,omitzero"`
-	// Disturbance is GPUShared or GPUThrottled if that made the trial invalid.
+	// Disturbance is GPUShared or GPUThrottled if sharing or throttling made the trial invalid.
 	Disturbance Bottleneck `json:"disturbance,omitempty"`
 }
 
@@ -37,12 +38,13 @@ type Offload struct {
 // Disturbed reports whether the trial is invalid through no fault of its config: its GPU was shared, or too hot.
 func (t *Trial) Disturbed() bool { return t.Readings != nil && t.Readings.Disturbance != "" }
 
-// NoReading is a gap in [ReadingLines], where 0 is a true value.
+// NoReading marks a gap in [ReadingLines]. 0 cannot, because it is a valid reading.
 const NoReading = -1
 
-// ReadingLines are readings at the points of a [Sparkline]. A line that was not read is empty.
+// ReadingLines are time series of readings, with one value for each point of the trial's [Sparkline]. A series that was not
+// read is empty.
 type ReadingLines struct {
-	Waiting []float32 `json:"waiting,omitempty"`
+	Waiting []float32 `json:"waiting,omitempty"` // requests in the server's queue
 	KVUsage []float32 `json:"kv,omitempty"`
 	Watts   []float32 `json:"watts,omitempty"` // per GPU
 }

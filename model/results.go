@@ -14,15 +14,15 @@ type Results struct {
 	Files    []string // the result files that were read
 	Problems []string // files and journal lines that could not be read, each with the cause
 
-	Coverage *Coverage // set for a tuned run, whose pruned rows have no configs
+	Coverage *Coverage // how many rows tuning tried; nil unless the run is tuned. Pruned rows have no configs
 }
 
 // A Config is a job at one load point: the thing that is ranked.
 type Config struct {
 	Name      string // unique within its results
 	Key       string // set for a run's own configs
-	JobID     string // likewise
-	Point     string // likewise: the key of its load point
+	JobID     string // set for a run's own configs
+	Point     string // the key of its point; set for a run's own configs
 	Job       string // configs with the same Source and Job ran on the same server setup
 	Source    string // the name of its run, file or folder
 	Params    Params // matrix and load values
@@ -30,15 +30,15 @@ type Config struct {
 	Simulated bool
 
 	Setup string   // what ran before Command, if known
-	Env   []EnvVar // what the sweep set for both
+	Env   []EnvVar // the variables that the sweep set for Setup and Command
 	Price float64  // of a GPU-hour; 0 if unknown
-	Ended *Outcome // how its job last ended; nil until it has, and for another tool's results. See also LeftOut
+	Ended *Outcome // how its job last ended; nil while the job runs, and for another tool's results. See also LeftOut
 
 	Provenance Provenance
 
-	Workload     string   // the label of its workload; only configs with the same one are compared
-	WorkloadSpec Workload // what that label says, as data; zero where only the label was saved
-	LoadGroup    string   // latencies rank within one of these; also its label
+	Workload     string   // the label of its workload; only configs with the same label are compared
+	WorkloadSpec Workload // the same workload as structured data; zero where only the label was saved
+	LoadGroup    string   // the load's intensity, as in "concurrency 8"; latencies are ranked only within one group
 	Concurrency  int      // 0 if there is no cap
 	Rate         float64  // offered requests/s; 0 for a closed loop or a trace
 	Trace        bool
@@ -50,15 +50,15 @@ type Config struct {
 	Pooled      Metrics    // over the valid trials
 	PooledWhole *Metrics   // the same over whole trials, if Pooled is over steady windows
 	Breakdown   *Breakdown // of Pooled; nil unless it has classes or conversations
-	Approximate bool       // pooled percentiles are means of the trials' own
+	Approximate bool       // the percentiles in Pooled are means of the trials' percentiles
 
 	SLO      []Limit
 	Search   *Search // set on each probe; the probes of one search share the pointer
 	Eval     *EvalResult
 	Replaced bool // an edit of the sweep took it out of the plan
 
-	// Flagged holds the reason for each flag, as read from a filtered export. They cannot be recomputed, since the export may lack
-	// the configs that this one was compared with.
+	// Flagged holds the warnings that ranking raised (such as "overloaded"), each with its reason, as read from a filtered export.
+	// They cannot be recomputed, since the export may lack the configs that this config was compared with.
 	Flagged map[string]string
 }
 
@@ -89,16 +89,17 @@ type EvalResult struct {
 type Trial struct {
 	Number      int    `json:"number"`
 	Attempt     int    `json:"attempt,omitempty"`
-	ClientRun   int    `json:"client_run,omitempty"`  // equal, within an attempt, for what one run of a user's client wrote
+	ClientRun   int    `json:"client_run,omitempty"`  // within an attempt, equal for the trials that one call of a user's client wrote
 	ServerStart string `json:"server_load,omitempty"` // equal for trials in one life of a server; empty if unknown
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Invalid     string `json:"invalid,omitempty"` // why it cannot be ranked
 
-	// Under stop-early, a trial may show a clear miss, and be cut short for it. One that was cut is Invalid too.
+	// Miss is set, if the sweep has stop-early, when the trial misses a limit by more than noise could explain. The trial may be
+	// stopped early for that, and is then Invalid too.
 	Miss         *ClearMiss `json:"clear_miss,omitempty"`
 	StoppedEarly bool       `json:"cut,omitempty"`
 
-	// Ended is when the trial was over, or zero if that is unknown. A run has it from the trial's event.
+	// Ended is when the trial was over, or zero if that is unknown. In a run, it is the time of the trial's event.
 	Ended time.Time `json:"ended,omitzero"`
 
 	Completed    Optional[int] `json:"completed"`
@@ -107,19 +108,19 @@ type Trial struct {
 	Seconds      float64       `json:"seconds,omitempty"`
 	InputTokens  int           `json:"input_tokens,omitempty"`  // of completed requests, as are the next two
 	OutputTokens int           `json:"output_tokens,omitempty"` // 0 if unknown
-	AskedTokens  int           `json:"asked_tokens,omitempty"`
+	AskedTokens  int           `json:"asked_tokens,omitempty"`  // output tokens asked for
 	Metrics      Metrics       `json:"metrics"`
 
-	// SentTokens is how many prompt tokens were sent, if the server's count in InputTokens is at odds with that.
+	// SentTokens is how many prompt tokens were sent, if the server's count in InputTokens disagrees.
 	SentTokens int `json:"sent_tokens,omitempty"`
 
 	Breakdown *Breakdown `json:"breakdown,omitempty"` // of Metrics; nil unless it has classes or conversations
-	Outgrown  int        `json:"outgrown,omitempty"`  // conversations that ended early, at the server's limit on context
+	Outgrown  int        `json:"outgrown,omitempty"`  // conversations that ended early, at the server's maximum context length
 
-	Window       Window     `json:"window,omitempty"` // what Metrics describes
+	Window       Window     `json:"window,omitempty"` // whether Metrics covers the steady window or the whole trial
 	Steady       SteadySpan `json:"steady,omitzero"`
-	WholeMetrics *Metrics   `json:"whole_metrics,omitempty"` // with ramp-up and drain, if Metrics is without
-	TooShort     bool       `json:"too_short,omitempty"`     // it has no steady window
+	WholeMetrics *Metrics   `json:"whole_metrics,omitempty"` // over the whole trial, if Metrics covers the steady window
+	TooShort     bool       `json:"too_short,omitempty"`     // too short to have a steady window
 
 	Grows       Optional[bool]    `json:"grows,omitzero"`         // the server's queue kept growing; unknown without samples
 	ClientBound string            `json:"client_bound,omitempty"` // why the client was the bottleneck
@@ -132,7 +133,7 @@ type Trial struct {
 
 	// GoodputWithin names the limits that the goodput in Metrics was counted against. It does not apply under other limits.
 	GoodputWithin string `json:"goodput_within,omitempty"`
-	// Stated is the trial's row as its file has it, where an export has to give that back unchanged.
+	// Stated is the trial's original row from an InferenceX result file, kept so that an export can write it back unchanged.
 	Stated Value `json:"stated,omitempty"`
 
 	HasSamples bool `json:"has_samples,omitempty"`
@@ -150,7 +151,7 @@ type Sparkline struct {
 	TPOT []float32 `json:"tpot,omitempty"`
 	E2E  []float32 `json:"e2e,omitempty"`
 
-	// How many points at its start and at its end hold requests that the figures leave out.
+	// How many values at the start and at the end of each line lie outside the steady window.
 	RampUp int `json:"ramp_up,omitempty"`
 	Drain  int `json:"drain,omitempty"`
 

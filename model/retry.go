@@ -2,23 +2,23 @@ package model
 
 import "fmt"
 
-// ConfirmStarts is the most server starts that confirming the winner takes for each workload.
+// ConfirmStarts is the most extra server starts, for each workload, that are spent on remeasuring a narrow winner and its rival.
 const ConfirmStarts = 2
 
 // A RetryReason says why a job was given another attempt.
 type RetryReason string
 
 const (
-	RetryByUser      RetryReason = "user"         // `retry`, or its key
-	RetryEdited      RetryReason = "edited"       // `apply` left the job work to do, or changed what it waits for
+	RetryByUser      RetryReason = "user"         // the `retry` command, or the same action on a screen
+	RetryEdited      RetryReason = "edited"       // an edit of the sweep (`apply`) gave the job more to do, or changed what it is queued for
 	RetryInterrupted RetryReason = "interrupted"  // the last attempt was preempted, or lost its node
 	RetryMoreTrials  RetryReason = "more-trials"  // more trials were requested as the job was ending; see Event.Revision and Event.Requests
-	RetryOpenVerdict RetryReason = "open-verdict" // the user asked for another start of the server, to settle its rank
-	RetryConfirm     RetryReason = "confirm"      // it is the best or nearly, which could be due to one lucky server start
-	RetryDrift       RetryReason = "drift"        // its server changed speed during a search
+	RetryOpenVerdict RetryReason = "open-verdict" // the user asked for another start of the server, to settle the job's rank
+	RetryConfirm     RetryReason = "confirm"      // the job is the best or nearly, which could be due to one lucky server start
+	RetryDrift       RetryReason = "drift"        // the server got faster or slower during a search
 )
 
-// Why tuning chose a row, for its first attempt.
+// In a tuned run, a job's first attempt has a reason too: why tuning chose its row.
 const (
 	ChosenToExplore        RetryReason = "explore"
 	ChosenToMeetLimits     RetryReason = "meet-limits"
@@ -48,7 +48,8 @@ var retrySentences = map[RetryReason]string{
 // Sentence explains the reason to a user. It is empty for a reason that this version does not know.
 func (r RetryReason) Sentence() string { return retrySentences[r] }
 
-// A RetryCause is the reason for an attempt, and for RetryMoreTrials the work that it was started for.
+// A RetryCause is the reason for an attempt. For RetryMoreTrials, Revision and Requests say how many edits of the plan and how
+// many user requests had been seen when the attempt was made.
 type RetryCause struct {
 	Reason   RetryReason
 	Revision int
@@ -63,7 +64,7 @@ var legacyRetryTexts = map[string]RetryReason{
 	"to settle an open verdict": RetryOpenVerdict,
 }
 
-// RetryCause says why the attempt was made. It is zero for a job's first, unless the run is tuned.
+// RetryCause says why the attempt was made. It is zero for a job's first attempt, unless the run is tuned.
 func (a *Attempt) RetryCause() RetryCause {
 	e := a.Retry
 	if e == nil {
@@ -89,7 +90,7 @@ func (t *JobTrack) RetryEvent(submission string, reason RetryReason) *Event {
 }
 
 // FreshStartEvent asks for an attempt that measures some configs again, however many trials they have.
-// If trials is 0, each gets as many as the plan gave it at first.
+// If trials is 0, each config gets the plan's minimum number of trials.
 func (t *JobTrack) FreshStartEvent(submission string, reason RetryReason, configKeys []string, trials int) *Event {
 	e := t.RetryEvent(submission, reason)
 	e.Configs = configKeys

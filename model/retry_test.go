@@ -5,6 +5,7 @@ import (
 	"testing"
 )
 
+// Old journals give the reason for a retry as a sentence in "why"; new ones give a code in "reason".
 func TestRetriesHaveTheSameCauseInOldAndNewJournals(t *testing.T) {
 	for _, c := range []struct {
 		old, now string

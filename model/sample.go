@@ -11,18 +11,18 @@ import (
 type Sample struct {
 	Start  float64 `json:"start_ms"`          // when it was sent, from the trial's start
 	Late   float64 `json:"late_ms,omitempty"` // how long after its scheduled time it was sent
-	Wait   float64 `json:"wait_ms,omitempty"` // how long the server kept it from being sent, as behind a cap on concurrency
+	Wait   float64 `json:"wait_ms,omitempty"` // how long it waited to be sent because the server was slow, as under a cap on concurrency
 	TTFT   float64 `json:"ttft_ms,omitempty"` // from Start, as is E2E
 	E2E    float64 `json:"e2e_ms,omitempty"`
 	Input  int     `json:"input_tokens"` // as the server counted them, as is Output
 	Output int     `json:"output_tokens"`
-	Sent   int     `json:"sent_tokens,omitempty"`  // prompt tokens that were sent, if Input is at odds with that
+	Sent   int     `json:"sent_tokens,omitempty"`  // prompt tokens that were sent, if Input disagrees
 	Asked  int     `json:"asked_tokens,omitempty"` // output tokens asked for; 0 if unknown
-	Early  int     `json:"early_tokens,omitempty"` // output tokens that were made by the time of TTFT, if more than one
-	Lost   float64 `json:"lost_ms,omitempty"`      // how long it was waited for, if it was given up as lost
+	Early  int     `json:"early_tokens,omitempty"` // output tokens already generated when the first output arrived, if more than one
+	Lost   float64 `json:"lost_ms,omitempty"`      // how long the client waited, if it gave the request up as lost
 	Error  string  `json:"error,omitempty"`
 
-	Cached Optional[int] `json:"cached_tokens,omitzero"` // of Input, if the reply says
+	Cached Optional[int] `json:"cached_tokens,omitzero"` // input tokens that hit the prefix cache, if the reply says
 
 	Class        string `json:"class,omitempty"`        // of a mix
 	Conversation int    `json:"conversation,omitempty"` // from 1; 0 for a request on its own, as is Turn
@@ -53,7 +53,7 @@ func (s Sample) Latency(l Latency) (float64, bool) {
 	case LaterTTFT:
 		return s.Wait + s.TTFT, s.Turn > 1 && !s.JoinsMidway()
 	case TPOT:
-		// Only the tokens that came after the first output share the time since then.
+		// The time after the first output is divided among the tokens that came after it.
 		if later := s.Output - max(s.Early, 1); later > 0 {
 			return (s.E2E - s.TTFT) / float64(later), true
 		}
@@ -72,11 +72,11 @@ type Recording struct {
 
 	// How the requests were paced, which determines the steady window. If none of these three is set, the trial has no such
 	// window.
-	Streams  int     `json:"streams,omitempty"`          // of a closed loop
-	Schedule float64 `json:"schedule_seconds,omitempty"` // the span of the scheduled send times
+	Streams  int     `json:"streams,omitempty"`          // the concurrency of a closed loop
+	Schedule float64 `json:"schedule_seconds,omitempty"` // the time over which an open loop's requests were scheduled
 	// FullLoad replaces Streams and Schedule for conversations. It is the period in which all users were active.
 	FullLoad *Period `json:"full_load,omitempty"`
-	Outgrown int     `json:"outgrown,omitempty"` // conversations that ended early, at the server's limit on context
+	Outgrown int     `json:"outgrown,omitempty"` // conversations that ended early, at the server's maximum context length
 
 	ITL       Histogram            `json:"itl"`
 	SteadyITL Histogram            `json:"steady_itl,omitzero"` // without the requests of ramp-up and drain
@@ -90,7 +90,7 @@ type Period struct {
 	To   float64 `json:"to_seconds"`
 }
 
-// A Histogram counts milliseconds in buckets whose middles are within 0.1% of their members.
+// A Histogram counts times in milliseconds. Each time is within 0.1% of the midpoint of its bucket.
 type Histogram struct {
 	Counts map[int]int64 `json:"counts"` // by bucket
 	Sum    float64       `json:"sum_ms"`
@@ -124,7 +124,7 @@ func (h *Histogram) Add(ms float64) {
 	h.Sum += ms
 }
 
-// Merge counts all that other holds.
+// Merge adds other's counts to h.
 func (h *Histogram) Merge(other Histogram) {
 	if h.Counts == nil {
 		h.Counts = map[int]int64{}

@@ -18,15 +18,15 @@ func (j *Job) Searches() bool {
 	return slices.ContainsFunc(j.Points, func(p Point) bool { return p.Search != nil })
 }
 
-// Steps is the number of grid points: Low, Low+Step, ... and High itself.
+// Steps is the number of loads on the grid: Low, Low+Step, ... and High itself.
 func (s Search) Steps() int { return int(math.Ceil((s.High-s.Low)/s.Step-1e-9)) + 1 }
 
-// Value returns the load at a grid point.
+// Value returns the load at a step of the grid, counted from 0.
 func (s Search) Value(step int) float64 {
 	return min(math.Round((s.Low+float64(step)*s.Step)*1e9)/1e9, s.High)
 }
 
-// StepOf returns the grid point nearest to a load.
+// StepOf returns the step of the grid that is nearest to a load.
 func (s Search) StepOf(value float64) int {
 	if value >= s.High {
 		return s.Steps() - 1
@@ -45,7 +45,8 @@ func (s Search) Probed(c *Config) float64 {
 // MaxTrials is the most trials that can be asked of a config.
 const MaxTrials = 1000
 
-// A TrialCount is how often to measure a config: Min times, and up to Max while noise leaves its rank or its limits undecided.
+// A TrialCount is how often to measure a config: Min times, and up to Max while noise leaves its rank, or whether it meets its
+// limits, undecided.
 type TrialCount struct {
 	Min int `json:"min"`
 	Max int `json:"max"`

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Numeric reads a setting that is a number, in quotes or not.
+// Numeric reads a setting (a value from a sweep file or a flag) that is a finite number, in quotes or not.
 func Numeric(v Value) (float64, bool) {
 	n, ok := Value(v.String()).Number()
 	if !ok || math.IsNaN(n) || math.IsInf(n, 0) {
@@ -43,7 +43,7 @@ func setText(to *string, v Value) error {
 	return nil
 }
 
-// OneOf reads one of some words, in any letter case.
+// OneOf reads a word that must be one of choices, in any letter case.
 func OneOf[T ~string](to *T, v Value, choices ...T) error {
 	names := make([]string, len(choices))
 	for i, choice := range choices {

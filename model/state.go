@@ -19,19 +19,19 @@ func (u Update) Empty() bool { return len(u.Plans) == 0 && len(u.Events) == 0 }
 
 // State is a run as its plans and events describe it. The zero value is ready for Fold.
 type State struct {
-	Plan *Plan       // the newest revision
-	Jobs []*JobTrack // in the plan's order, then those that a revision replaced
+	Plan *Plan       // the newest revision; each applied edit of the sweep makes a new revision
+	Jobs []*JobTrack // each job with its attempts: in the plan's order, then the jobs that an edit removed
 
-	// Recording, if set, makes the samples of a trial readable from its config.
+	// Recording, if set, reads a trial's file of samples. Each Trial in the results then gets a function that calls it.
 	Recording func(file string) (Recording, error)
 
 	tracks     map[string]*JobTrack
 	requests   map[string]bool // the files of the viewers' requests seen so far
-	unreadable []string        // sorted; replaced, never changed, so copies of the state can share it
-	health     *Event
-	ended      *Event
+	unreadable []string        // a message for each damaged journal line, sorted; never changed in place, so copies of the state can share it
+	health     *Event          // the supervisor's latest report on whether it can poll the executor
+	ended      *Event          // the RunEnded event that covers the most
 
-	tuningCancelOrResume *Event // the newest cancel or resumption
+	tuningCancelOrResume *Event // the newest request to cancel or resume tuning
 	tuningStatus         *Event
 }
 
@@ -42,10 +42,10 @@ func (s *State) Fold(u Update) {
 		s.requests = map[string]bool{}
 	}
 	for _, plan := range u.Plans {
-		s.adopt(plan)
+		s.addPlan(plan)
 	}
 	if len(u.Plans) > 0 {
-		s.order()
+		s.rebuildJobList()
 	}
 	var unreadable []string
 	for _, e := range u.Events {
@@ -92,18 +92,18 @@ func (s *State) track(id string) *JobTrack {
 	return s.tracks[id]
 }
 
-// adopt adds one revision of the plan.
-func (s *State) adopt(plan *Plan) {
+// addPlan adds one revision of the plan.
+func (s *State) addPlan(plan *Plan) {
 	if s.Plan == nil || plan.Revision > s.Plan.Revision {
 		s.Plan = plan
 	}
 	for i := range plan.Jobs {
-		s.track(plan.Jobs[i].ID).adopt(plan, i)
+		s.track(plan.Jobs[i].ID).addRevision(plan, i)
 	}
 }
 
-// order rebuilds s.Jobs, and marks the jobs that the newest plan does not list.
-func (s *State) order() {
+// rebuildJobList rebuilds s.Jobs, and marks the jobs that the newest plan does not list.
+func (s *State) rebuildJobList() {
 	s.Jobs = nil
 	for _, t := range s.tracks {
 		if t.Job != nil {
@@ -125,7 +125,7 @@ func (s *State) Job(id string) *JobTrack {
 // Current returns the jobs of the newest plan.
 func (s *State) Current() []*JobTrack { return s.Jobs[:len(s.Plan.Jobs)] }
 
-// Requests counts the requests that viewers have made.
+// Requests counts the requests, such as cancel or retry, that viewers have made.
 func (s *State) Requests() int { return len(s.requests) }
 
 // maxUnreadable is how many damaged lines are named.
@@ -211,7 +211,7 @@ func (s *State) RunState() JobState {
 	return state
 }
 
-// A Failure is one cause, with the jobs that failed of it.
+// A Failure is one cause of failure, with the jobs that failed for that cause.
 type Failure struct {
 	Cause string
 	Jobs  []*JobTrack

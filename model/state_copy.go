@@ -6,7 +6,7 @@ import (
 )
 
 // With returns the state after an update, and leaves s as it is, so that other goroutines can go on
-// reading s. The two share the jobs that the update does not touch: never Fold either of them.
+// reading s. The two states share the jobs that the update does not touch, so never call Fold on either.
 func (s *State) With(u Update) *State {
 	if u.Empty() {
 		return s
@@ -40,7 +40,7 @@ func (s *State) With(u Update) *State {
 	return &next
 }
 
-// clone copies all that a fold can change. Plans and events never change, so they are shared.
+// clone copies every part of the job's state that Fold can change. Plans and events never change, so they are shared.
 func (t *JobTrack) clone() *JobTrack {
 	c := *t
 	c.Attempts = make([]*Attempt, len(t.Attempts))

@@ -9,11 +9,12 @@ import (
 	"sweeptui/model"
 )
 
-// describeAll adds to describe what a fold keeps apart from the jobs.
+// describeAll prints a state for comparison, including its count of viewers' requests and its damaged journal lines.
 func describeAll(s *model.State) string {
 	return describe(s) + fmt.Sprint(s.Requests(), s.Unreadable())
 }
 
+// Fold applies an update in place; With returns a new state and must leave the old one unchanged.
 func TestWithGivesWhatFoldDoesAndLeavesEarlierStatesAlone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		first := model.Update{Plans: []*model.Plan{planOf(1, "a", "b")}}

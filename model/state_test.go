@@ -13,6 +13,7 @@ import (
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
+// planOf makes a revision of a plan. Each job has the point "p", which all revisions share, and one point of this revision only.
 func planOf(revision int, jobs ...string) *model.Plan {
 	plan := &model.Plan{Revision: revision, Trials: model.TrialCount{Min: revision, Max: revision}}
 	for _, id := range jobs {
@@ -21,6 +22,7 @@ func planOf(revision int, jobs ...string) *model.Plan {
 	return plan
 }
 
+// trialEvent makes the event of a finished trial at the point "p". e2e is the config's pooled mean latency so far.
 func trialEvent(job string, number int, fingerprint string, e2e float64) *model.Event {
 	m := &model.Measurement{Point: "p", Trial: model.Trial{Number: number, Fingerprint: fingerprint, Seconds: 10}}
 	m.Pooled = &model.Metrics{}
@@ -28,19 +30,29 @@ func trialEvent(job string, number int, fingerprint string, e2e float64) *model.
 	return &model.Event{Kind: model.Measured, Job: job, Attempt: 1, Measurement: m, Time: epoch}
 }
 
+// anyEvent draws an event of nearly any kind. Its values come from tiny ranges, so that events often collide.
 var anyEvent = rapid.Custom(func(t *rapid.T) *model.Event {
 	small := func(label string) int { return rapid.IntRange(1, 3).Draw(t, label) }
-	e := trialEvent(rapid.SampledFrom([]string{"a", "b", "c", "unplanned"}).Draw(t, "job"), small("number"), fmt.Sprint(small("fingerprint")), float64(small("e2e")))
+	job := rapid.SampledFrom([]string{"a", "b", "c", "unplanned"}).Draw(t, "job")
+	e := trialEvent(job, small("number"), fmt.Sprint(small("fingerprint")), float64(small("e2e")))
 	e.Kind = rapid.SampledFrom([]model.Kind{
 		model.CancelRequested, model.RetryRequested, model.TrialsRequested, model.Submitting, model.Submitted, model.Deferred, model.Waiting, model.Released,
 		model.Health, model.RunEnded, model.Started, model.Ready, model.Progressed, model.Measured, model.Measured, model.Scored, model.Finished, "new",
 	}).Draw(t, "kind")
-	e.Attempt, e.Try, e.Trials, e.Revision = small("attempt"), small("try"), small("trials"), small("revision")
-	e.Time, e.ID, e.Why = epoch.Add(time.Duration(small("time"))*time.Second), fmt.Sprint(small("id")), fmt.Sprint(small("why"))
-	// A damaged line may lack what its kind calls for.
+	e.Attempt = small("attempt")
+	e.Try = small("try")
+	e.Trials = small("trials")
+	e.Revision = small("revision")
+	e.Time = epoch.Add(time.Duration(small("time")) * time.Second)
+	e.ID = fmt.Sprint(small("id"))
+	e.Why = fmt.Sprint(small("why"))
+	// Some events lack the fields that their kind needs, as a damaged journal line may.
 	if rapid.IntRange(0, 9).Draw(t, "whole") > 0 {
 		e.Outcome = &model.Outcome{State: rapid.SampledFrom([]model.JobState{model.Succeeded, model.Failed, model.Cancelled}).Draw(t, "state"), Cause: e.Why}
-		e.Wait, e.Node, e.Fingerprint, e.Progress = &model.Wait{Reason: e.Why}, &model.Node{}, &model.Fingerprint{}, &model.Progress{Trial: e.Try}
+		e.Wait = &model.Wait{Reason: e.Why}
+		e.Node = &model.Node{}
+		e.Fingerprint = &model.Fingerprint{}
+		e.Progress = &model.Progress{Trial: e.Try}
 	}
 	return e
 })
@@ -78,6 +90,7 @@ func TestAnyOrderOfUpdatesGivesTheSameState(t *testing.T) {
 	})
 }
 
+// Each trial's event carries the config's pooled figures so far, so a later trial supersedes the figures of an earlier one.
 func TestDroppingSupersededPooledFiguresChangesNoConfig(t *testing.T) {
 	anyTrial := rapid.Custom(func(t *rapid.T) *model.Event {
 		small := func(label string, most int) int { return rapid.IntRange(1, most).Draw(t, label) }
@@ -146,7 +159,8 @@ func TestAJobIsCancellingUntilItsAllocationIsGone(t *testing.T) {
 		{model.Event{Kind: model.Released, Outcome: &model.Outcome{State: model.Cancelled}}, model.Cancelled},
 		{model.Event{Kind: model.RetryRequested, Attempt: 2}, model.Queued},
 	} {
-		step.event.Job, step.event.Attempt = "a", max(step.event.Attempt, 1)
+		step.event.Job = "a"
+		step.event.Attempt = max(step.event.Attempt, 1)
 		s.Fold(model.Update{Events: []*model.Event{&step.event}})
 		if got := s.Job("a").State(); got != step.want {
 			t.Errorf("after %s the job is %s, want %s", step.event.Kind, got, step.want)

@@ -5,12 +5,15 @@ import (
 	"strings"
 )
 
+// This file supports the sweep's stop-early setting. Once a load clearly misses a limit, its trial is cut short, and the job
+// skips further trials of that load and all heavier loads.
+
 // A ClearMiss is a trial's evidence, too strong to be noise, that its load misses a limit or overloads the server.
 type ClearMiss struct {
-	Overloaded bool    `json:"overloaded,omitempty"` // its queue keeps growing; the other fields then mean nothing
+	Overloaded bool    `json:"overloaded,omitempty"` // the server's queue keeps growing; the other fields then mean nothing
 	Class      string  `json:"class,omitempty"`      // of a mix; empty for all requests
 	Metric     Metric  `json:"metric"`
-	AtBest     float64 `json:"at_best,omitempty"` // the most favourable figure that noise allows for
+	AtBest     float64 `json:"at_best,omitempty"` // the most favourable value of Metric that noise allows for
 }
 
 // Under reports whether m is still a miss under the given limits, which may have been edited since the trial.
@@ -51,11 +54,11 @@ func (c *Config) ClearMiss() *ClearMiss {
 	return miss
 }
 
-// LeftOut reports whether stop-early gives the config no trial, since a lighter load has clearly missed.
+// LeftOut reports whether stop-early skipped the config because a lighter load clearly missed a limit.
 func (c *Config) LeftOut() bool { return c.Ended != nil && c.Ended.State == Pruned }
 
-// isObsoleteCut reports whether a trial was stopped early for a reason that an edit of the sweep has since removed.
-func (s *State) isObsoleteCut(t *Trial, limits []Limit) bool {
+// isObsoleteEarlyStop reports whether a trial was stopped early for a reason that an edit of the sweep has since removed.
+func (s *State) isObsoleteEarlyStop(t *Trial, limits []Limit) bool {
 	return t.StoppedEarly && (!s.Plan.StopEarly || t.Miss == nil || !t.Miss.Under(limits))
 }
 
@@ -83,7 +86,7 @@ func (t *JobTrack) leaveOutHeavier(configs []Config) {
 // amountKeys say how much a load sends, and not what.
 var amountKeys = []string{"concurrency", "rate", "requests", "duration", "warmup", "timeout"}
 
-// heavierThan reports whether p is the same traffic as other, and only more of it.
+// heavierThan reports whether p sends the same requests as other, at a higher concurrency or rate.
 func (p *Point) heavierThan(other *Point) bool {
 	if p == nil || other == nil || p.Workload != other.Workload {
 		return false

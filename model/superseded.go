@@ -3,7 +3,8 @@ package model
 import "slices"
 
 // WithoutSupersededPooledFigures returns events that fold to the same configs, and take less room.
-// Each trial's event carries its config's pooled figures so far, which the next trial on that fingerprint replaces.
+// Each trial's event carries its config's pooled figures so far. The next trial with the same fingerprint supersedes those
+// figures, so they can be dropped.
 func WithoutSupersededPooledFigures(events []*Event) []*Event {
 	type config struct{ job, key string }
 	positions := map[config][]int{}
@@ -19,7 +20,7 @@ func WithoutSupersededPooledFigures(events []*Event) []*Event {
 		slices.SortFunc(trials, func(a, b int) int { return number(a) - number(b) })
 		distinct := slices.CompactFunc(slices.Clone(trials), func(a, b int) bool { return number(a) == number(b) })
 		if len(distinct) < len(trials) {
-			continue // the fold will pick one of each number, and may not pick the one whose figures replace the earlier ones
+			continue // a trial number repeats; the fold keeps only one of those events, so it is unclear which figures are superseded
 		}
 		for i := 1; i < len(trials); i++ {
 			earlier := events[trials[i-1]]

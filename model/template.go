@@ -6,14 +6,14 @@ import (
 	"strings"
 )
 
-// Masked stands where a secret was.
+// Masked replaces a secret in text that is shown or saved.
 const Masked = "***"
 
-// A Template is text whose matrix values are filled in. Expressions that need an attempt's values, such as its port, are still
-// open: Render evaluates them.
+// A Template is text whose matrix values are filled in. Expressions that need an attempt's values, such as its port, are left
+// unevaluated until Render.
 type Template []Part
 
-// A Part is literal text, an open expression, or the name of a secret.
+// A Part is literal text, an unevaluated expression, or the name of a secret.
 type Part struct {
 	Text    string  `json:"text,omitempty"`
 	Expr    string  `json:"expr,omitempty"`
@@ -22,10 +22,10 @@ type Part struct {
 	Secret  string  `json:"secret,omitempty"`
 }
 
-// Literal returns a template with nothing open.
+// Literal returns a template of plain text.
 func Literal(text string) Template { return Template{{Text: text}} }
 
-// String shows the template with its open parts as symbols.
+// String shows the template with each expression as ${{ ... }} and each secret masked.
 func (t Template) String() string {
 	var out strings.Builder
 	for _, p := range t {
@@ -41,7 +41,7 @@ func (t Template) String() string {
 	return out.String()
 }
 
-// Render fills in the open parts, from an attempt's values and the secrets by name.
+// Render evaluates the expressions with an attempt's values, and fills in the secrets by name.
 func (t Template) Render(values Params, secrets map[string]string) (string, error) {
 	var out strings.Builder
 	for _, p := range t {
@@ -72,7 +72,7 @@ func (p Part) render(values Params, secrets map[string]string) (string, error) {
 	return p.Text, nil
 }
 
-// Evaluate computes an expression once.
+// Evaluate compiles and evaluates an expression, for a caller that needs it only once.
 func Evaluate(source string, values Params) (Value, error) {
 	e, err := Compile(source, values.Names())
 	if err != nil {

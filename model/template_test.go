@@ -4,8 +4,8 @@ import "testing"
 
 func TestQuotingLeavesPlainWordsPlain(t *testing.T) {
 	for _, c := range []struct {
-		in   Quoting
-		v    Value
+		in   Quoting // the shell context that the value is inserted into
+		v    Value   // as JSON; "" is null
 		want string
 	}{
 		{Words, `["--a=1", "Qwen/Qwen3-8B", 0.9, null, "a b", ""]`, `--a=1 Qwen/Qwen3-8B 0.9 'a b' ''`},
@@ -25,12 +25,13 @@ func TestQuotingLeavesPlainWordsPlain(t *testing.T) {
 	}
 }
 
-func TestATemplateShowsSymbolsAndRendersValues(t *testing.T) {
+func TestATemplateShowsPlaceholdersAndRendersValues(t *testing.T) {
 	template := Template{{Text: "serve "}, {Expr: "[out, n]", With: Params{{"n", "3"}}, Quoting: Words}, {Text: " --key "}, {Secret: "KEY"}}
 	if got := template.String(); got != "serve ${{ [out, n] }} --key ***" {
 		t.Errorf("shown as %s", got)
 	}
-	values, secrets := Params{{"out", `"/a b"`}, {"n", "9"}}, map[string]string{"KEY": "hunter2"}
+	values := Params{{"out", `"/a b"`}, {"n", "9"}} // the matrix value n=3, kept in With, must win over this n
+	secrets := map[string]string{"KEY": "hunter2"}
 	if got, err := template.Render(values, secrets); got != "serve '/a b' 3 --key hunter2" || err != nil {
 		t.Errorf("rendered as %s (%v)", got, err)
 	}

@@ -5,30 +5,32 @@ import (
 	"time"
 )
 
-// maxAttempts keeps a damaged journal from asking for a huge list.
+// maxAttempts keeps a damaged attempt number in a journal from allocating a huge list.
 const maxAttempts = 10_000
 
-// A JobTrack is a job with all that has happened to it.
+// A JobTrack is a job with its history: its attempts and trials. Each applied edit of the sweep makes a new revision of the
+// plan, and the history spans all revisions.
 type JobTrack struct {
 	*Job                // from the newest revision of the plan that lists the job
 	Attempts []*Attempt // never empty
 	Replaced bool       // the newest plan does not list it
 
-	plan          *Plan // that revision
-	first         *Plan // the first revision that lists the job
-	position      int
+	plan          *Plan                   // the newest revision that lists the job
+	first         *Plan                   // the first revision that lists the job
+	position      int                     // the job's index in plan.Jobs
 	points        map[string]plannedPoint // of every revision, by key
-	measured      map[string][]*Event     // by config key, in order of trial number
-	trialRequests []*Event                // the TrialsRequested events
+	measured      map[string][]*Event     // the trial events, by config key, in order of trial number
+	trialRequests []*Event                // the user's requests for more trials
 }
 
+// A plannedPoint is a point with the newest revision of the plan that lists it.
 type plannedPoint struct {
 	*Point
 	revision int
 }
 
-// adopt adds the job's definition from one revision of the plan. Revisions may arrive in any order.
-func (t *JobTrack) adopt(plan *Plan, position int) {
+// addRevision adds the job's definition from one revision of the plan. Revisions may arrive in any order.
+func (t *JobTrack) addRevision(plan *Plan, position int) {
 	job := &plan.Jobs[position]
 	if t.plan == nil || plan.Revision > t.plan.Revision {
 		t.Job = job
@@ -80,8 +82,8 @@ func (t *JobTrack) foldTrial(e *Event) {
 	t.measured[key] = slices.Insert(trials, i, e)
 }
 
-// fingerprint returns the fingerprint whose trials count for a config: that of its newest trial. The configs of one search are
-// compared with each other, so they all use that of the search's newest trial.
+// fingerprint returns the fingerprint that a config's trials must have to count, which is the fingerprint of its newest trial.
+// The configs of one search are compared with each other, so they all use the fingerprint of the search's newest trial.
 func (t *JobTrack) fingerprint(trials []*Event) string {
 	newest := trials[len(trials)-1]
 	if newest.Measurement.Probe == 0 {
@@ -102,7 +104,8 @@ func (t *JobTrack) fingerprint(trials []*Event) string {
 // Last returns the newest attempt.
 func (t *JobTrack) Last() *Attempt { return t.Attempts[len(t.Attempts)-1] }
 
-// Decisive returns the attempt that gives the job its state: the newest, ignoring ended attempts for which IsCheck is true.
+// Decisive returns the attempt that gives the job its state: the newest, ignoring ended attempts that sweeptui added only to
+// double-check the results (see IsCheck).
 func (t *JobTrack) Decisive() *Attempt {
 	for _, a := range slices.Backward(t.Attempts) {
 		if !a.IsCheck() || !a.State().Final() {
@@ -112,7 +115,7 @@ func (t *JobTrack) Decisive() *Attempt {
 	return t.Attempts[0]
 }
 
-// State is that of the decisive attempt.
+// State returns the job's state, which is the state of the attempt that Decisive returns.
 func (t *JobTrack) State() JobState {
 	if t.Pruned() {
 		return Pruned
@@ -148,7 +151,7 @@ func (t *JobTrack) GPUSeconds(now time.Time) float64 {
 	return t.Seconds(now) * float64(gpus)
 }
 
-// Count is how many trials a config is due, after any requests for more.
+// Count is how many trials a config should get: the plan's count, or more if the user has requested more.
 func (t *JobTrack) Count(config string) TrialCount {
 	raised := t.Raised(config)
 	return TrialCount{max(t.plan.Trials.Min, raised), max(t.plan.Trials.Max, raised)}
@@ -188,25 +191,25 @@ func (t *JobTrack) Workload(config string) (workload string, measured bool) {
 	return "", false
 }
 
-// Interrupted reports whether an attempt ended in the middle of a trial of a point, and no later one has measured it.
+// Interrupted reports whether an attempt ended in the middle of a trial of a point, and no later attempt has measured the point.
 func (t *JobTrack) Interrupted(point string) bool {
-	cut := 0
+	interruptedIn := 0
 	for _, a := range t.Attempts {
 		if a.Progress != nil {
 			if p := a.Progress.Progress; p.Point == point && p.Phase == PhaseTrial && p.Done < 1 {
-				cut = a.Number
+				interruptedIn = a.Number
 			}
 		}
 	}
 	for _, trials := range t.measured {
-		if newest := trials[len(trials)-1]; newest.Measurement.Point == point && newest.Attempt > cut {
+		if newest := trials[len(trials)-1]; newest.Measurement.Point == point && newest.Attempt > interruptedIn {
 			return false
 		}
 	}
-	return cut > 0
+	return interruptedIn > 0
 }
 
-// Pending returns the first attempt that is not over, or nil. Any later one waits for it.
+// Pending returns the first attempt that is not over, or nil. Any later attempt waits for it.
 func (t *JobTrack) Pending() *Attempt {
 	if t.Pruned() {
 		return nil

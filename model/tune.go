@@ -9,8 +9,8 @@ import (
 type Goal string
 
 const (
-	GoalBest     Goal = "best"
-	GoalFrontier Goal = "frontier"
+	GoalBest     Goal = "best"     // the row that ranks first
+	GoalFrontier Goal = "frontier" // the rows on the Pareto frontier
 )
 
 // Tune says that only promising rows of the matrix are to run. Until a row is chosen, its job is [Pruned].
@@ -19,8 +19,8 @@ type Tune struct {
 	Goal   Goal   `json:"goal"`
 	Seed   uint64 `json:"seed,omitempty"`
 
-	// The revision of the last edit that gave tuning a reason to continue, and how many rows had been tried by then. Both are 0 if
-	// there was no such edit.
+	// An edit of the sweep can give tuning a reason to continue. RenewedIn is the plan revision that the last such edit made, and
+	// RenewedAfter how many rows had been tried by then. Both are 0 if there was no such edit.
 	RenewedIn    int `json:"renewed_in,omitempty"`
 	RenewedAfter int `json:"renewed_after,omitempty"`
 }
@@ -46,7 +46,7 @@ type TuningStatus struct {
 	Next   string      `json:"next,omitempty"` // the id of the job that would start now, if there were room
 	Reason RetryReason `json:"reason,omitempty"`
 
-	// Tuning stops as settled once WithoutGain, the count of results in a row with no gain, reaches Patience.
+	// Tuning stops as settled once WithoutGain, the count of consecutive results with no gain, reaches Patience.
 	WithoutGain int `json:"without_gain"`
 	Patience    int `json:"patience"`
 }
@@ -57,7 +57,7 @@ type Coverage struct {
 	Rows  int `json:"rows"`
 }
 
-// Pruned reports whether the job is a row of a tuned matrix that nobody has chosen. It has no event of its own.
+// Pruned reports whether the job is a row of a tuned matrix that neither tuning nor the user has chosen, and so has no events.
 func (t *JobTrack) Pruned() bool {
 	if t.plan == nil || t.plan.Tune == nil || len(t.Attempts) > 1 {
 		return false
@@ -96,7 +96,8 @@ func (s *State) Coverage() (c Coverage) {
 	return c
 }
 
-// IsTuningResult reports whether a job's failure is just what trying a row has shown, and so does not fail the run.
+// IsTuningResult reports whether a job's failure only shows that its row's settings do not work. Tuning expects some rows to
+// fail like that, so the failure does not fail the run.
 func (s *State) IsTuningResult(t *JobTrack) bool {
 	if s.Plan.Tune == nil || !t.FailedByItself() || t.Decisive().Outcome().Phase == PhaseSubmit {
 		return false
@@ -104,8 +105,8 @@ func (s *State) IsTuningResult(t *JobTrack) bool {
 	return t.Eval == nil || t.evalResult().Score.Known
 }
 
-// TuningSubmission identifies the user's command on whose behalf rows are chosen. open is false once the run has ended since
-// that command, so that retrying one job does not restart tuning.
+// TuningSubmission returns the submission that started or resumed tuning. open is false if the run has ended since that
+// submission, so that retrying one job does not restart tuning.
 func (s *State) TuningSubmission() (submission string, open bool) {
 	if s.Plan.Tune == nil {
 		return "", false
@@ -122,7 +123,8 @@ func (s *State) TuningCancelled() bool {
 	return s.Plan.Tune != nil && e != nil && e.Kind == CancelTuning && e.Revision >= s.Plan.Tune.RenewedIn
 }
 
-// TuningStatus is zero until the supervisor has seen the newest edit, and the newest request to go on.
+// TuningStatus returns the supervisor's last status. It is zero until the supervisor has seen the newest edit of the sweep, and
+// the newest request to resume tuning.
 func (s *State) TuningStatus() TuningStatus {
 	e := s.tuningStatus
 	if e == nil || s.Plan.Tune == nil || e.Revision < s.Plan.Revision {
@@ -140,13 +142,13 @@ func (s *State) Choosing() bool {
 	return open && s.TuningStatus().Stop == ""
 }
 
-// TuningEvent makes an event of one of the kinds that are about tuning as a whole.
+// TuningEvent makes a CancelTuning, ResumeTuning or Tuned event, stamped with how much of the run its writer has seen.
 func (s *State) TuningEvent(kind Kind) *Event {
 	return &Event{Kind: kind, Revision: s.Plan.Revision, Requests: s.Requests()}
 }
 
-// keepNewest stores e in slot if its writer had seen a later revision or more requests. Time only breaks ties, since clocks
-// may differ.
+// keepNewest stores e in slot if its writer had seen a later revision of the plan or more user requests. Time only breaks
+// ties, since clocks may differ.
 func keepNewest(slot **Event, e *Event) {
 	if *slot == nil || cmp.Or(e.Revision-(*slot).Revision, e.Requests-(*slot).Requests, compareEvents(e, *slot)) > 0 {
 		*slot = e

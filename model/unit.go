@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// A Unit is what a metric's figures count. Its text is the symbol that follows a figure.
+// A Unit is the unit of a metric. Its string is the symbol that is printed after a value.
 type Unit string
 
 const (

@@ -13,7 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A Value is a setting as compact JSON text, so equal settings compare equal. The zero value is null.
+// A Value is the value of a setting, such as a matrix or load key, as compact JSON text, so equal values compare equal.
+// The zero value is null.
 type Value string
 
 // ValueOf encodes a number, string, boolean, or a list or map of them. NaN and infinities become null.
@@ -57,17 +58,17 @@ func (v Value) String() string {
 
 // Items returns the elements of a list.
 func (v Value) Items() (items []Value) {
-	_ = json.Unmarshal([]byte(v), &items) // anything else has none
+	_ = json.Unmarshal([]byte(v), &items) // a value that is not a list gives nil
 	return items
 }
 
 // Fields returns the entries of a mapping.
 func (v Value) Fields() (fields Params) {
-	_ = json.Unmarshal([]byte(v), &fields) // anything else has none
+	_ = json.Unmarshal([]byte(v), &fields) // a value that is not a mapping gives nil
 	return fields
 }
 
-// Native returns v as the expression language sees it; whole numbers are ints.
+// Native converts v to plain Go values, for evaluating a ${{ }} expression. Whole numbers become ints.
 func (v Value) Native() any {
 	if n, ok := v.Number(); ok {
 		if n == math.Trunc(n) && math.Abs(n) < 1<<53 {
@@ -146,7 +147,7 @@ func (ps Params) With(name string, v Value) Params {
 	return append(out, Param{name, v})
 }
 
-// Native returns the settings as the expression language sees them.
+// Native converts the settings to plain Go values, as [Value.Native] does.
 func (ps Params) Native() map[string]any {
 	values := make(map[string]any, len(ps))
 	for _, p := range ps {

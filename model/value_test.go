@@ -12,7 +12,8 @@ import (
 
 func TestSettingsSurviveJSONInTheirOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text, n := rapid.String().Draw(t, "text"), rapid.Float64().Draw(t, "n")
+		text := rapid.String().Draw(t, "text")
+		n := rapid.Float64().Draw(t, "n")
 		params := Params{{"z", ValueOf(n)}, {"a" + text, ValueOf(text)}, {"null", ""}, {"version", "1.10"}}
 		var back Params
 		err := json.Unmarshal([]byte(ValueOf(params)), &back)
@@ -26,8 +27,10 @@ func TestSettingsSurviveJSONInTheirOrder(t *testing.T) {
 }
 
 func TestWithLeavesTheOriginalAlone(t *testing.T) {
-	base := append(make(Params, 0, 4), Param{"a", "1"})
-	first, second, changed := base.With("b", "2"), base.With("b", "3"), base.With("a", "4")
+	base := append(make(Params, 0, 4), Param{"a", "1"}) // spare capacity, so that a plain append would share memory
+	first := base.With("b", "2")
+	second := base.With("b", "3")
+	changed := base.With("a", "4")
 	if got := ValueOf([]Params{base, first, second, changed}); got != `[{"a":1},{"a":1,"b":2},{"a":1,"b":3},{"a":4}]` {
 		t.Error(string(got))
 	}

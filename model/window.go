@@ -14,11 +14,11 @@ const (
 type SteadySpan struct {
 	From     float64 `json:"from_seconds"`
 	To       float64 `json:"to_seconds"`
-	Requests int     `json:"requests"` // those sent in it that completed
+	Requests int     `json:"requests"` // completed requests that were sent in the window
 	Seconds  float64 `json:"seconds"`  // the time over which its rates are taken
 }
 
-// MeasuredRequests is how many requests stand behind the trial's latencies.
+// MeasuredRequests is how many requests the trial's latencies are computed from.
 func (t *Trial) MeasuredRequests() Optional[int] {
 	if t.Window == Steady && t.Steady.Requests > 0 {
 		return Known(t.Steady.Requests)
@@ -26,7 +26,7 @@ func (t *Trial) MeasuredRequests() Optional[int] {
 	return t.Completed
 }
 
-// UseWhole puts the figures of the whole trial in place of the steady ones, if it has both.
+// UseWhole replaces the steady-window figures with the whole-trial figures, if the trial has both.
 func (t *Trial) UseWhole() {
 	t.TooShort = false
 	if t.WholeMetrics == nil {
@@ -40,7 +40,8 @@ func (t *Trial) UseWhole() {
 	t.Sparkline.Drain = 0
 }
 
-// UseWhole puts the figures of whole trials in place of the steady ones. It changes no other copy of the config.
+// UseWhole replaces the steady-window figures with the whole-trial figures. It clones Trials, which other copies of the config
+// may share.
 func (c *Config) UseWhole() {
 	c.Trials = slices.Clone(c.Trials)
 	for i := range c.Trials {
@@ -56,7 +57,7 @@ func (c *Config) UseWhole() {
 	c.SetPrice(c.Price)
 }
 
-// Window is Steady if the config has valid trials and all of their figures are steady.
+// Window is Steady if the config has valid trials and all of them have steady-window figures.
 func (c *Config) Window() Window {
 	window := WholeTrial
 	for i := range c.Trials {

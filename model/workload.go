@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A Workload says what requests are like, whatever their pace. Each field is empty where the source does not say. Configs are
+// A Workload says what requests are like, whatever their rate or concurrency. A field is empty if it is unknown. Configs are
 // grouped by its label (String), since older files hold only the label. A label is never parsed.
 type Workload struct {
 	Model    string          `json:"model,omitempty"`
@@ -16,7 +16,7 @@ type Workload struct {
 	Source   string          `json:"source,omitempty"` // where requests come from, in words: "trace a.jsonl", "sharegpt"
 	ISL      int             `json:"isl,omitempty"`
 	OSL      int             `json:"osl,omitempty"`
-	Detail   string          `json:"detail,omitempty"` // whatever else shapes them, in words: "lengths ±20%", "prefix 100"
+	Detail   string          `json:"detail,omitempty"` // whatever else shapes the requests, in words: "lengths ±20%", "prefix 100"
 	Measured MeasuredLengths `json:"measured,omitzero"`
 }
 
@@ -26,7 +26,7 @@ type MeasuredLengths struct {
 	Output MeanLength `json:"output"`
 }
 
-// A MeanLength is the mean count of tokens in prompts or in replies, rounded so that chance seldom changes it.
+// A MeanLength is the mean count of tokens in prompts or in replies, rounded so that two samples of one workload usually agree.
 type MeanLength struct {
 	Tokens float64 `json:"tokens"`
 	Varies bool    `json:"varies,omitempty"`
@@ -40,10 +40,10 @@ func (l MeanLength) String() string {
 	return tokens
 }
 
-// MeasuredPrefix begins the names of params that hold measured lengths. They are findings, not settings.
+// MeasuredPrefix begins the names of params that hold measured lengths. Such params are results, not settings.
 const MeasuredPrefix = "measured_"
 
-// IsMeasured reports whether it took measured lengths to describe the workload.
+// IsMeasured reports whether the workload is described by measured lengths, for lack of stated ones.
 func (w Workload) IsMeasured() bool { return w.Measured != MeasuredLengths{} }
 
 // Stated returns the workload without its measured lengths.

@@ -10,11 +10,11 @@ import (
 // maxChoices is the longest list that is worth printing.
 const maxChoices = 30
 
-// Suggest ends an error about an unknown word with the nearest known one, or else with the choices.
+// Suggest returns the end of an error message about an unknown word: the nearest known word, or else the list of choices.
 func Suggest(word string, known []string) string {
 	word = strings.ToLower(word)
 	nearest := ""
-	least := len(word)/3 + 2 // edits; any more, and it is another word
+	least := len(word)/3 + 2 // this many edits or more are no longer a typo
 	for _, k := range known {
 		distance := levenshtein.ComputeDistance(word[:min(len(word), 200)], strings.ToLower(k))
 		if len(word) > 2 && strings.HasPrefix(k, word) {

@@ -1,4 +1,5 @@
-// Package display prepares text for people: it decodes it, makes it safe for a terminal, and words counts, times and suggestions.
+// Package display prepares text for people: it decodes files, makes text safe for a terminal, and formats counts, times and
+// suggestions.
 package display
 
 import (
@@ -23,7 +24,7 @@ var escapeCode = lazy.Regexp(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*(\x07
 // IsControl reports whether r is a character that a terminal obeys, or one that reorders the text around it.
 func IsControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 
-// Printable makes somebody else's text safe on one line of a terminal.
+// Printable makes untrusted text safe to print on one line of a terminal, by removing escape codes and control characters.
 func Printable(text string) string {
 	if strings.Contains(text, "\x1b") {
 		text = escapeCode().ReplaceAllString(text, "")
@@ -39,7 +40,7 @@ func Printable(text string) string {
 	}, text)
 }
 
-// LogLine is what a terminal would be left showing of a line: its last carriage-return update.
+// LogLine returns the printable text after a line's last carriage return, such as the final state of a progress bar.
 func LogLine(line string) string {
 	line = strings.TrimRight(line, "\r\n")
 	return Printable(line[strings.LastIndexByte(line, '\r')+1:])

@@ -19,8 +19,8 @@ var (
 // maxSecretFile is larger than any private key.
 const maxSecretFile = 16 << 10
 
-// LearnFiles adds the secrets that a script reads from files, and so never spells out. Paths are
-// taken from the current directory, with variables from the environment.
+// LearnFiles teaches the masker the secrets that a shell script reads from files, which do not appear in the script's text.
+// Paths are relative to the current directory, and their variables are expanded from environment.
 func (m Masker) LearnFiles(script string, environment []string) {
 	getenv := func(name string) string {
 		value, _ := model.Getenv(environment, name)

@@ -26,13 +26,13 @@ type finding struct {
 const valueForm = `(?:"([^"$\x60]+)"|'([^']+)'|([^\s"'$\x60;&|<>()\\-][^\s"'$\x60;&|<>()\\]*))`
 
 var (
-	// What may follow a name, up to the end of its value.
+	// The text from the end of a name to the end of its value: NAME=value, "name": value, and --flag value.
 	afterEquals = lazy.Regexp(`^=(?:\[['"]([^'"]+)['"]|` + valueForm + `)`)
 	afterColon  = lazy.Regexp(`^\\?["']?:[ \t]*\[?(?:\\")?` + valueForm)
 	afterFlag   = lazy.Regexp(`^(?:(?:[ \t]|\\\n)+|["'], *)` + valueForm)
 	variable    = lazy.Regexp(`^[ \t]+"?\$\{?\w+\}?"?`)
 
-	// The name that a header or field gives its secret: X-Api-Key gives Api-Key.
+	// fieldName is the part of a header's or field's name that names its secret: Api-Key in X-Api-Key.
 	fieldName = lazy.Regexp(`(?i)(api[_-]?key|secret|password)$`)
 	// vLLM takes several keys after this flag.
 	listFlag = lazy.Regexp(`(?i)api[_-]?keys?$`)
@@ -40,10 +40,10 @@ var (
 	oneWord  = lazy.Regexp(`^[A-Za-z]{1,10}$`)
 )
 
-// unnamedForms are the places where a secret stands without a name of its own.
+// unnamedForms match secrets that follow no variable or flag name, such as a password in a URL.
 var unnamedForms = []struct {
-	name  string // empty: what stands before the value
-	clues string // the form, which is slow, is tried only on a text that has one of these words
+	name  string // the name to give the secret; empty: the matched text before the value
+	clues string // the pattern is slow, so it is tried only on text that has one of these words
 	form  lazy.Pattern
 }{
 	{"", "bearer", lazy.Regexp(`(?i)\bBearer[ \t]+` + valueForm)},
@@ -55,13 +55,13 @@ var unnamedForms = []struct {
 	{"token", "hf_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk- nvapi- xox eyj", lazy.Regexp(`(?:^|[^\w-])(` + issuedToken + `)`)},
 }
 
-// SecretsIn returns the secrets that a command, or any other text, spells out, in their order.
+// SecretsIn returns the secrets that are written literally in a command, or any other text, in their order.
 func SecretsIn(text string) (secrets []Secret) {
 	found := append(findNamed(text), findUnnamed(text)...)
 	slices.SortStableFunc(found, func(a, b finding) int { return cmp.Compare(a.at, b.at) })
 	end := 0
 	for _, f := range found {
-		if f.at >= end { // else it is a part of the one before
+		if f.at >= end { // otherwise f overlaps the previous secret
 			secrets = append(secrets, f.Secret)
 			end = f.at + len(f.Value)
 		}
@@ -110,13 +110,13 @@ func isSecretField(name, value string) bool {
 	switch {
 	case strings.HasSuffix(strings.ToLower(name), "authorization") && strings.Contains(value, " "):
 		return false // a scheme comes first; see unnamedForms
-	case hintOf(name) == sureHint:
+	case hintOf(name) == sureHint: // an unmistakable name, such as api_key or password
 		return IsSecret(name, value)
 	}
 	return IsSecret(name, value) && looksGenerated(value) && !joinedWords().MatchString(value)
 }
 
-// findAfterFlag finds the value of a flag that ends at an offset, and any further ones if it takes a list.
+// findAfterFlag finds the secret value of a flag that ends at an offset, and further values if the flag takes a list.
 func findAfterFlag(flag, text string, offset int) (found []finding) {
 	for first := true; first || listFlag().MatchString(flag); first = false {
 		if skipped := variable().FindString(text[offset:]); skipped != "" {
@@ -153,7 +153,7 @@ func findUnnamed(text string) (found []finding) {
 // maxValue bounds the search for a closing quote, so that a text with many names is still read in linear time.
 const maxValue = 16 << 10
 
-// valueAfter matches a form at an offset, and returns its value, where that starts, and where the match ends.
+// valueAfter matches a pattern at an offset. It returns the captured value, where the value starts, and where the match ends.
 func valueAfter(form *regexp.Regexp, text string, offset int) (value string, at, end int) {
 	rest := text[offset:min(offset+maxValue, len(text))]
 	match := form.FindStringSubmatchIndex(rest)

@@ -15,6 +15,7 @@ import (
 
 func TestASecretIsKnownByMoreThanTheEndOfItsName(t *testing.T) {
 	const secret = "Zq8x1Lm4Vb7n"
+	// In each text, %s is where the secret goes.
 	for _, text := range []string{
 		"export HF_TOKEN_READ=%s", "GITHUB_PAT='%s' git pull", "DB_PASS=%s", "MYSQL_PWD=%s", "HF_TOKEN2=%s", "SECRET_KEY_BASE=%s", "s --auth %s", "s --hf-token-read %s", "CACHE_TOKEN=%s",
 		"git clone https://%s@github.com/o/r", "redis://:%s@host", "s --api-key first1 %s --port 1", `s --api-key "$FIRST" %s`, "s --api-key \\\n  %s",
@@ -30,7 +31,7 @@ func TestASecretIsKnownByMoreThanTheEndOfItsName(t *testing.T) {
 	if !IsSecret("--api-keys", "team-key-1") || !IsSecret("DB_PASS", "my_pass_123") {
 		t.Error("a secret that a person made up is taken for a setting")
 	}
-	issued := "hf_" + strings.Repeat("aB3", 12)
+	issued := "hf_" + strings.Repeat("aB3", 12) // a Hugging Face token is recognized by its form, under any name
 	if found := SecretsIn("hf auth whoami " + issued); len(found) != 1 || found[0].Value != issued || !IsSecret("ANYTHING", issued) {
 		t.Errorf("a token that shows what it is gives %v", found)
 	}
@@ -51,6 +52,7 @@ func TestSettingsAreNoSecrets(t *testing.T) {
 			t.Errorf("%s has %v", text, found)
 		}
 	}
+	// --api-key takes several keys, but what follows the first key here is not a key.
 	for _, text := range []string{"s --api-key abcd1 org/model", "s --api-key abcd1 model.gguf", "s --api-key abcd1 profile", "s --api-key abcd1 2>&1"} {
 		if found := SecretsIn(text); len(found) != 1 {
 			t.Errorf("%s has %v", text, found)
@@ -69,6 +71,7 @@ func TestAMaskerLearnsFromFilesAndFromWhatIsPrinted(t *testing.T) {
 	m := NewMasker([]string{"URL=http://me:hunter2@host"})
 	m.LearnFiles(`s --key "$(cat a)" --password=$(< "$DIR/b") --api-key-file ~/c --model "$(cat model)"`, []string{"DIR=" + dir, "HOME=" + dir})
 	var out strings.Builder
+	// bWU6aHVudGVyMg== is me:hunter2 in base64, as HTTP basic authentication sends it.
 	err := m.Copy(&out, strings.NewReader("first second fourth llama bWU6aHVudGVyMg== args: {'api_key': ['Zq8x1Lm4Vb7n']} Zq8x1Lm4Vb7n"))
 	if want := "*** *** *** llama *** args: {'api_key': ['***']} ***"; err != nil || out.String() != want {
 		t.Errorf("got %s (%v)", &out, err)
@@ -98,6 +101,7 @@ func TestMaskingAResultChangesNoFigure(t *testing.T) {
 	}
 }
 
+// A secret may happen to equal a piece of a number or of a field's name. Masking must then leave the result file unchanged.
 func TestAnyPartOfAResultMayBeTheSecret(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		figure := rapid.Float64Range(1e-9, 1e9).Draw(t, "figure")
@@ -113,7 +117,7 @@ func TestAnyPartOfAResultMayBeTheSecret(t *testing.T) {
 	})
 }
 
-// Plans hold these names, and job keys are hashes of plans.
+// A plan holds each secret's name in place of its value, so a changed name would change the keys of existing jobs.
 func TestSecretsKeepTheirNames(t *testing.T) {
 	const text = `A_KEY=abcd1 s --hf_token "abcd2" -H 'X-Api-Key: abcd3' -H 'Authorization: Bearer abcd4' --c '{"db_password": "abcd5"}' http://u:abcd6@h?key=abcd7`
 	const want = "[{A_KEY abcd1} {hf_token abcd2} {Api-Key abcd3} {Bearer abcd4} {password abcd5} {password abcd6} {key abcd7}]"

@@ -15,10 +15,10 @@ import (
 
 // A Masker hides secrets. The zero value knows none.
 type Masker struct {
-	known *atomic.Pointer[[]string] // longest first, since one may hold another
+	known *atomic.Pointer[[]string] // longest first, since one secret may contain another
 }
 
-// NewMasker knows the secrets in an environment, given as NAME=value.
+// NewMasker returns a Masker for the secrets in an environment, given as NAME=value.
 func NewMasker(environment []string) Masker {
 	m := Masker{new(atomic.Pointer[[]string])}
 	m.known.Store(new([]string))
@@ -33,7 +33,7 @@ func (m Masker) secrets() []string {
 	return *m.known.Load()
 }
 
-// Learn adds the secrets of another environment, also for the streams that are being copied.
+// Learn adds the secrets of another environment. Calls of Copy that are in progress mask them too.
 func (m Masker) Learn(environment []string) {
 	var secrets []string
 	for _, entry := range environment {
@@ -42,7 +42,8 @@ func (m Masker) Learn(environment []string) {
 			secrets = append(secrets, value)
 		}
 		for _, secret := range SecretsIn(value) {
-			// A variable may hold a whole shell function, with many a harmless key=value.
+			// A variable may hold a whole shell function with many harmless key=value pairs. So keep only a value that looks
+			// random, has an unmistakable name such as api_key (sureHint), or is part of a URL.
 			if looksGenerated(secret.Value) || hintOf(secret.Name) == sureHint || strings.Contains(value, "://") {
 				secrets = append(secrets, secret.Value)
 			}
@@ -52,7 +53,7 @@ func (m Masker) Learn(environment []string) {
 	m.add(secrets)
 }
 
-// basicAuthOf returns what a client sends for a URL that holds a password, which is what a server would print.
+// basicAuthOf returns a URL's password and the HTTP basic-auth encoding of its credentials, since a server may print either.
 func basicAuthOf(address string) []string {
 	if !strings.Contains(address, "@") {
 		return nil
@@ -113,7 +114,7 @@ func (m Masker) Mask(text string) string {
 }
 
 // searchedOutput is how much of a stream is searched for secrets that are not known yet.
-// Programs print their arguments as they start, and searching on would slow a busy server down.
+// Programs print their arguments as they start, and searching the rest would slow a busy server down.
 const searchedOutput = 256 << 10
 
 // Copy masks a stream as it comes, holding back only what may be the start of a secret.
@@ -158,8 +159,8 @@ func (m Masker) learnPrinted(output string) {
 	m.add(values)
 }
 
-// safeCut moves the offset cut back until it is not inside a secret. The bytes that look like the start of one secret may be
-// the end of another.
+// safeCut moves the offset cut back until it is not inside a secret. That can happen because the bytes that look like the
+// start of one secret may be the end of another.
 func (m Masker) safeCut(text string, cut int) int {
 	for before := -1; before != cut; {
 		before = cut

@@ -1,6 +1,6 @@
 // Package redact recognizes secrets, and masks them in text, streams and result files.
 //
-// A mistake costs either way. A secret that is missed may leak. A setting that is taken for a secret
+// Both kinds of mistake do harm. A secret that is missed may leak. A setting that is taken for a secret
 // is left out of its job's key, so an edit of it would go unnoticed.
 package redact
 
@@ -11,7 +11,8 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// SecretPrefix begins the variables that carry a sweep file's own secrets to its jobs, in place of the plan.
+// SecretPrefix begins the names of the environment variables that carry a sweep file's secrets to its jobs. The saved plan
+// holds no secrets.
 const SecretPrefix = "SWEEPTUI_SECRET_"
 
 // A hint is how strongly the name of a variable, flag or field suggests a secret.
@@ -26,7 +27,7 @@ const (
 )
 
 var (
-	// Every name that hints at a secret has one of these in it. Most names have none, and this is the quick test.
+	// Every name that hints at a secret contains one of these. Most names contain none, so testing for them first is fast.
 	nameClues = strings.Fields("token key secret pass pwd pat cred auth cookie webhook")
 
 	sureName   = lazy.Regexp(`(?i)((api|access|auth|hf|hub)[_.-]?(key|token)|secret|password|passwd|passphrase)$`)
@@ -39,10 +40,10 @@ var (
 	ambiguousWords = strings.Fields("token key keys")
 	// Words that make an ambiguous word mean a credential: --api-keys, hf_token_read.
 	accessWords = strings.Fields("api access hf hub github gitlab private license admin bearer ssh")
-	// Words that make a name one of a model's or a server's settings: --max-prefill-token, --eos-token, --input-key.
+	// Words that mark a name as a setting of a model or a server: --max-prefill-token, --eos-token, --input-key.
 	servingWords = strings.Fields(`max min num per prefill decode batch batched budget eos bos pad unk sep stop mask special
 		image think reasoning prompt input output text sort cache kv moe dispatch dispatcher quant speculative draft`)
-	// Last words of a name that tells where a secret is or what it is like, without holding it.
+	// A name that ends in one of these words locates or describes a secret, and does not hold one: HF_TOKEN_PATH.
 	describingWords = strings.Fields(`file path dir url uri endpoint host sock socket name id ids user username type dtype mode method
 		policy backend config len length size count limit ttl timeout header env var helper cmd command error`)
 )
@@ -91,7 +92,8 @@ func hasWord(name string, list []string) bool {
 // MayBeSecret reports whether a name alone suggests a secret.
 func MayBeSecret(name string) bool { return hintOf(name) != noHint }
 
-// issuedToken matches what well-known services issue: Hugging Face, GitHub, GitLab, OpenAI and its like, NVIDIA, Slack, and any JWT.
+// issuedToken matches the tokens that well-known services issue: Hugging Face, GitHub, GitLab, OpenAI and its like, NVIDIA,
+// Slack, and any JWT.
 const issuedToken = `hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|` +
 	`sk-(?:[a-z]+\d*-){0,2}[\w-]*[A-Za-z0-9]{20}[\w-]*|nvapi-[\w-]{30,}|xox[abp]-[\w-]{20,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+`
 
@@ -101,7 +103,7 @@ var (
 	plainSetting = lazy.Regexp(`^((?i:true|false|none|null|empty|auto)|[\d.]{1,5}|.{0,3}|\$[A-Z_]+|\$\{\w+\})$`)
 	// A quantity is a count as people write it: 131072, 128k.
 	quantity = lazy.Regexp(`^(\d[\d_]{0,8}|[\d.]{1,6}[kKmM]i?)$`)
-	// What a setting looks like, and a generated secret does not: a word or two, a path, JSON, or a model's special token.
+	// Values that look like a setting and not like a generated secret: a word or two, a path, JSON, or a model's special token.
 	readable = lazy.Regexp(`^(.{0,7}|[A-Za-z]{1,11}\d{0,2}|[\d._]+|(\.{0,2}|~)/.*|[{\[<].*)$`)
 	// Lowercase words with separators, which are common as a setting's value: deepep_low_latency.
 	joinedWords = lazy.Regexp(`^[a-z]+([_ -][a-z]+)+$`)

@@ -33,7 +33,7 @@ func TestAMaskerKnowsTheSecretsOfAnEnvironment(t *testing.T) {
 	}
 }
 
-// Two letters make secrets that overlap each other and themselves.
+// The secrets use only two letters, so that they often overlap each other and themselves.
 func TestAStreamIsMaskedWhereverItIsSplit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		secrets := rapid.SliceOfN(rapid.StringMatching(`[ab]{4,7}`), 1, 3).Draw(t, "secrets")
@@ -66,6 +66,7 @@ func TestAStreamWithOverlappingSecrets(t *testing.T) {
 	}
 }
 
+// writerFunc is an io.Writer that hands each write to a function.
 type writerFunc func([]byte)
 
 func (f writerFunc) Write(p []byte) (int, error) { f(p); return len(p), nil }

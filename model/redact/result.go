@@ -8,17 +8,18 @@ import (
 )
 
 var (
-	// A secret such as 123456 or "token" may also be a part of a figure, or of its name.
+	// A secret such as 123456 or "token" is ambiguous: it may also be a part of a measured number, or of a metric's name.
 	digitsOnly = lazy.Regexp(`^[\d.eE+-]+$`)
 	shortWord  = lazy.Regexp(`^[A-Za-z_]{1,10}$`)
-	// What stands before a value that is given to a name.
+	// These match the text just before a value: any name and its separator; a JSON key before an unquoted value; and a JSON key
+	// with the opening quote of its string.
 	nameBefore = lazy.Regexp(`(?i)([\w.-]+)(?:\\?["']?[:=]| |["'],) *\[?\\?["']?$`)
 	bareInJSON = lazy.Regexp(`": *\[?$`)
 	wholeValue = lazy.Regexp(`": *"$`)
 )
 
-// MaskResult is Mask for a file that may hold results, in JSON, CSV or plain text. No figure changes, nor its name,
-// and JSON stays valid: a secret that could be mistaken for either is masked only where it is given as a secret.
+// MaskResult is Mask for a file that may hold results, in JSON, CSV or plain text. It changes no number and no metric's name,
+// and JSON stays valid. An ambiguous secret is masked only where the context shows it to be one, as after "api_key":.
 func (m Masker) MaskResult(data []byte) []byte {
 	for _, secret := range m.secrets() {
 		if bytes.Contains(data, []byte(secret)) {
@@ -42,7 +43,7 @@ func maskInResult(data []byte, secret string) []byte {
 		context := out[max(len(out)-100, 0):]
 		switch {
 		case !isAmbiguous && endsInEscape(context):
-			out = append(out, secret[:1]+model.Masked...) // that letter ends an escape such as \n
+			out = append(out, secret[:1]+model.Masked...) // the secret's first letter completes an escape such as \n, so keep it
 		case !isAmbiguous:
 			out = append(out, model.Masked...)
 		case continuesWord(after):
@@ -62,7 +63,7 @@ func isGivenAsSecret(before []byte, secret string) bool {
 	return match != nil && (bytes.EqualFold(match[1], []byte("bearer")) || IsSecret(string(match[1]), secret) && !isProse(match[1], before))
 }
 
-// isProse reports whether a name is only the word before, as in "Output token throughput".
+// isProse reports whether name is only the previous word of a sentence, as "token" is in "Output token throughput".
 func isProse(name, before []byte) bool {
 	return name[0] != '-' && bytes.HasSuffix(before, append(bytes.Clone(name), ' '))
 }

@@ -1,7 +1,8 @@
 // Package safeexpr runs a user's expression within a budget.
 //
-// The expr library counts what it allocates, but a list that holds another twice allocates next to nothing and doubles
-// in size: sixty steps of that would fill any memory once the result is written or compared. Nor does it count loops.
+// The expr library limits what it allocates, which is not enough. A list that holds another list twice allocates almost nothing,
+// yet doubles in size, and sixty such steps would fill any memory once the result is written or compared. The library does not
+// limit loops either.
 package safeexpr
 
 import (
@@ -18,7 +19,7 @@ const budget = 1_000_000
 
 var errTooLarge = errors.New("the expression builds or visits more than a million values")
 
-// No expression can spell these names.
+// These names contain a space, so a user's expression cannot refer to them.
 const (
 	spendFunction = "sweeptui spend" // the function that charges a value to the budget
 	leftVariable  = "sweeptui left"  // the variable that holds the remaining budget

@@ -59,7 +59,7 @@ func (r *resolver) merge(n *yaml.Node) error {
 	return nil
 }
 
-// split tells a mapping's own entries from the mappings that it merges.
+// split separates a mapping's own entries from its sources, the mappings that it merges with <<.
 func (r *resolver) split(n *yaml.Node) (own mapping, sources []*yaml.Node, err error) {
 	own = newMapping()
 	for key, value := range Entries(n) {
@@ -124,7 +124,7 @@ func (m *mapping) key(name string) *yaml.Node {
 	return nil
 }
 
-// set adds an entry, or replaces the one with its key where that stands.
+// set adds an entry. An existing entry with the same key is replaced, and keeps its position.
 func (m *mapping) set(key, value *yaml.Node) {
 	if i, found := m.position[key.Value]; found {
 		m.content[i] = key

@@ -20,8 +20,8 @@ type Options struct {
 	MaxValues int // once aliases are expanded; a long text counts as several
 	MaxKeys   int // of one mapping; 0 for no limit
 
-	// LikePyYAML reads mappings as Python programs do. A repeated key is then a warning, and its last value stands
-	// at its first position. Merged keys come before the mapping's own.
+	// LikePyYAML reads mappings as Python programs do. A repeated key is then a warning, and keeps its first
+	// position but takes its last value. Merged keys come before the mapping's own.
 	LikePyYAML bool
 }
 
@@ -58,7 +58,7 @@ func Parse(text []byte, options Options) (Tree, error) {
 	return Tree{Root: root, Warnings: r.warnings}, err
 }
 
-// onlyDocument passes over empty documents, such as the one that a closing --- begins.
+// onlyDocument returns the file's single document. It skips empty documents, such as the one after a trailing ---.
 func onlyDocument(text []byte) (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var root *yaml.Node
@@ -87,7 +87,7 @@ var (
 	countsFromZero = lazy.Regexp(`^did not find expected (',' or|key|node content|'-' indicator)`)
 )
 
-// syntaxError takes the line out of the library's message, which is the only place that has it.
+// syntaxError takes the line out of the library's message, which is the only place that reports the line.
 func syntaxError(err error) *Error {
 	line := 0
 	cause := err.Error()
