@@ -144,10 +144,10 @@ func consoleFolder(b *testing.B, files int) string {
 	return dir
 }
 
-// rankCost returns the time and peak memory of `sweeptui rank`. It uses GNU time, because the peak memory that Go reports
-// for a child process starts from that of its parent.
+// rankCost returns the time and peak memory of `sweeptui rank`.
 func rankCost(b *testing.B, dir string) (wall, cpu time.Duration, megabytes float64) {
-	cmd := exec.Command(testenv.Need(b, "time"), "--format", "%M", testenv.Binary(b), "rank", dir)
+	cmd := exec.Command(testenv.Binary(b), "rank", dir)
+	peakMegabytes := testenv.MeasureMemory(b, cmd)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	start := time.Now()
@@ -155,12 +155,7 @@ func rankCost(b *testing.B, dir string) (wall, cpu time.Duration, megabytes floa
 		b.Fatal(err, stderr.String())
 	}
 	wall = time.Since(start)
-	words := strings.Fields(stderr.String())
-	var kilobytes float64
-	if _, err := fmt.Sscan(words[len(words)-1], &kilobytes); err != nil {
-		b.Fatal(err)
-	}
-	return wall, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), kilobytes / 1024
+	return wall, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peakMegabytes()
 }
 
 // BenchmarkRankConsoleLogs compares ranking 10,000 logs with ranking 10,000 saved results, and then adds a server's log of 2 GB.

@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"strings"
+	"unicode"
 
 	"charm.land/lipgloss/v2"
 
@@ -83,21 +84,27 @@ func (s *sourceScreen) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 		}
 		key := s.tabKey(i)
 		label := labels[i]
-		style := ui.Plain
-		if i == s.current {
-			style = ui.Selected.Reverse()
-		} else if terse {
+		if terse && i != s.current {
 			label = fmt.Sprintf(" %d ", i+1)
 		}
-		if !key.On() {
-			style = ui.Faint
-		}
 		rest, place := r.CutLeft(r.W - len(label))
-		f.Text(place, style.Render(label))
+		f.Text(place, styleTab(label, i == s.current, key.On()))
 		f.Button(place, key.Action())
 		r = rest
 	}
 	return r
+}
+
+// styleTab colours a tab's number as the footer colours keys. That also shows where a tab begins when only a space parts two.
+func styleTab(label string, current, available bool) string {
+	switch {
+	case !available:
+		return ui.Faint.Render(label)
+	case current:
+		return ui.Selected.Reverse().Render(label)
+	}
+	afterNumber := strings.IndexFunc(label, unicode.IsDigit) + 1
+	return ui.Selected.Render(label[:afterNumber]) + label[afterNumber:]
 }
 
 // title returns the run's name, followed by the tags and, if there is room, the executor.

@@ -21,7 +21,8 @@ func inferenceXRows(t *testing.T, configs ...model.Config) (rows []map[string]an
 	if err := InferenceX.Write(&out, &model.Results{Configs: configs}, Options{Options: rank.Options{By: model.OutputTPS}}); err != nil {
 		return nil, err
 	}
-	return rows, json.Unmarshal(out.Bytes(), &rows)
+	err = json.Unmarshal(out.Bytes(), &rows)
+	return rows, err
 }
 
 func TestInferenceXRowsComeBackUnchanged(t *testing.T) {

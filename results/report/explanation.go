@@ -217,7 +217,7 @@ func explanationNotes(a *effects.Analysis) []string {
 		followers[leader] = append(followers[leader], s.Param)
 	}
 	for _, leader := range leaders {
-		notes = append(notes, "Changed only along with "+leader+", and so counted in that: "+listOf(followers[leader])+".")
+		notes = append(notes, "The effect of "+leader+" includes that of "+listOf(followers[leader])+", which changed only along with it.")
 	}
 	var unreliable []string
 	for _, row := range a.LeftOut {
@@ -229,7 +229,7 @@ func explanationNotes(a *effects.Analysis) []string {
 		notes = append(notes, "Not measured yet: "+display.Plural(pending, "config")+".")
 	}
 	if len(unreliable) > 0 {
-		notes = append(notes, "Left out, for lack of a figure to trust: "+SomeOf(unreliable, 4)+".")
+		notes = append(notes, "Left out, as they have no reliable figure: "+SomeOf(unreliable, 4)+".")
 	}
 	return notes
 }

@@ -201,7 +201,7 @@ func (h *History) Compared() bool {
 // dateLayoutFor adds the time of day only as far as it takes to tell the runs apart.
 func dateLayoutFor(runs []model.DatedResults) string {
 	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04"} {
-		sameText := func(a, b model.DatedResults) bool { return a.Time.Format(layout) == b.Time.Format(layout) }
+		sameText := func(a, b model.DatedResults) bool { return a.Time.UTC().Format(layout) == b.Time.UTC().Format(layout) }
 		if len(slices.CompactFunc(slices.Clone(runs), sameText)) == len(runs) {
 			return layout
 		}

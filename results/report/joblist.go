@@ -308,13 +308,17 @@ func outcomeFacts(outcome *model.Outcome) []Badge {
 		facts = append(facts, Badge{Word: outcome.Text})
 	}
 	if outcome.Log != "" {
-		place := outcome.Log + " log"
-		if outcome.Line > 0 {
-			place += fmt.Sprintf(", line %d", outcome.Line)
-		}
-		facts = append(facts, Badge{Word: place, Tone: Faint})
+		facts = append(facts, Badge{Word: placeInLog(outcome), Tone: Faint})
 	}
 	return facts
+}
+
+// placeInLog names the log that shows why an attempt failed, and the line if that is known.
+func placeInLog(outcome *model.Outcome) string {
+	if outcome.Line == 0 {
+		return outcome.Log + " log"
+	}
+	return fmt.Sprintf("%s log, line %d", outcome.Log, outcome.Line)
 }
 
 func causeAndPhase(outcome *model.Outcome) string {

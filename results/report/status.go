@@ -180,7 +180,7 @@ func (s *Status) FailureLines() []string {
 		}
 		where := Names(JobNames(f.Jobs))
 		if first.Log != "" {
-			where += fmt.Sprintf("; %s log, line %d", first.Log, first.Line)
+			where += "; " + placeInLog(first)
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s (%s)", summary, cmp.Or(f.Cause, "no cause is known"), where))
 		if !strings.Contains(f.Cause, first.Text) {

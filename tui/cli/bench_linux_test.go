@@ -22,25 +22,19 @@ func BenchmarkCommands(b *testing.B) {
 			"export r --format audit", "export r --format csv", "export r --format markdown", "export r --format html", "export r --format svg",
 		} {
 			b.Run(fmt.Sprintf("%s/jobs=%d", command, jobs), func(b *testing.B) {
-				var peakKilobytes float64
+				var peakMegabytes func() float64
 				for b.Loop() {
-					// GNU time measures the peak memory. A direct child's rusage would not do: it starts from this process's peak.
 					cmd := u.Command(strings.Fields(command)...)
-					cmd.Path = testenv.Need(b, "time")
-					cmd.Args = append([]string{"time", "--format", "\n%M"}, cmd.Args...)
+					peakMegabytes = testenv.MeasureMemory(b, cmd)
 					var stderr bytes.Buffer
 					cmd.Stderr = &stderr
 					if cmd.Run() != nil {
 						b.Fatal(stderr.String())
 					}
-					fields := strings.Fields(stderr.String())
-					if _, err := fmt.Sscan(fields[len(fields)-1], &peakKilobytes); err != nil {
-						b.Fatal(err)
-					}
 				}
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms")
-				b.ReportMetric(peakKilobytes/1024, "MB")
+				b.ReportMetric(peakMegabytes(), "MB")
 			})
 		}
 	}

@@ -125,6 +125,9 @@ func (s *Screen) plot() chart.Scatter {
 				others.Points = append(others.Points, point)
 			}
 		}
+		if n := len(line.Points); n > 0 {
+			line.Points = append(line.Points, chart.Point{X: x, Y: line.Points[n-1].Y}) // the corner of a step
+		}
 		line.Points = append(line.Points, chart.Point{X: x, Y: start.Best.Value.Value})
 	}
 	plot.Series = []chart.Series{line, others, gains}
