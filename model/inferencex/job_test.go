@@ -95,8 +95,8 @@ func TestChoosingLaunchers(t *testing.T) {
 // The label "plain" has the same runner as "cluster:rack", so InferenceX's statistics count its jobs under rack.
 func TestAJobOnAPlainLabelCountsForItsCluster(t *testing.T) {
 	master, _, _ := strings.Cut(strings.Replace(augustMaster, "cluster:rack", "plain", 1), "tiny-fp4-rack-sglang")
-	if j := mustJobs(t, checkoutWith(master).read, sweepArgs()...)[0]; j.Bucket != "rack" {
-		t.Errorf("bucket %q", j.Bucket)
+	if j := mustJobs(t, checkoutWith(master).read, sweepArgs()...)[0]; j.MachineKind != "rack" {
+		t.Errorf("bucket %q", j.MachineKind)
 	}
 }
 

@@ -52,10 +52,10 @@ func Collect(ctx context.Context, runDir, out string, buckets []string, log io.W
 		}
 		dialect = j.Dialect
 		copies = j.Copies
-		if stats[j.Bucket] == nil {
-			stats[j.Bucket] = &attemptCounts{}
+		if stats[j.MachineKind] == nil {
+			stats[j.MachineKind] = &attemptCounts{}
 		}
-		stats[j.Bucket].add(t)
+		stats[j.MachineKind].add(t)
 		if j.Eval {
 			evals = append(evals, lastEval(run, t))
 		}
