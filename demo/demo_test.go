@@ -56,7 +56,7 @@ func TestTheDemoExcludesItsTPOTWinner(t *testing.T) {
 	}
 }
 
-func TestTheSearchDemoFindsWhichVariablePays(t *testing.T) {
+func TestTheSearchDemoFindsWhichEnvironmentVariableHelps(t *testing.T) {
 	u, run := startDemo(t, "--search")
 	r := run.Wait()
 	if r.Code != 0 {
@@ -69,6 +69,7 @@ func TestTheSearchDemoFindsWhichVariablePays(t *testing.T) {
 	}
 	for _, c := range answers {
 		// Without the overlapping scheduler, no load meets both the limit on TPOT and that on throughput, which gives the flag "slo".
+		// The limit on TPOT is 50 ms, with a tolerance of 2%.
 		overlaps := c.Params["overlap"] != nil
 		if c.Metrics["tpot.mean"] > 51 || slices.Contains(c.Flags, "slo") == overlaps {
 			t.Errorf("%s is %s %v, with TPOT %.1f ms and %.0f tokens/s", c.Name, c.Verdict, c.Flags, c.Metrics["tpot.mean"], c.Metrics["output_tps"])
@@ -88,6 +89,7 @@ func TestTheFaultsDemoCanBeCancelledAndRetried(t *testing.T) {
 	u.Expect(0, "retry", "d", crash)
 	s = u.Await("d", "the retry succeeds", func(s testenv.Status) bool { return s.Job(crash).State == "succeeded" })
 	u.Expect(0, "cancel", "d", hang)
+	// The sweep asks for three trials, and the job that hangs does so in its second.
 	if s.Job(crash).TrialsDone != 3 || s.Job(hang).TrialsDone != 1 {
 		t.Errorf("after the retry: %+v", s.Jobs)
 	}

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// This file turns a run's state into configs. Throughout, t is a job with its attempts and trials, and a Measurement is the
+// record of one trial.
+
 // ConfigKey identifies a config within its job. One point can give several configs: a search gives one for each probe, and a
 // user's client may report results at several loads. variant holds the load values that such a client reported.
 func ConfigKey(point string, probe float64, variant Params) string {
@@ -102,7 +105,7 @@ func (s *State) Configs(t *JobTrack, fingerprintOf func(*Point) string) []Config
 		configs = append(configs, s.pointConfigs(t, p, byPoint[key], fingerprintOf)...)
 	}
 	if s.Plan.StopEarly {
-		t.leaveOutHeavier(configs)
+		t.leaveOutHeavier(configs) // marks unmeasured loads as skipped if a lighter load clearly missed a limit
 	}
 	return configs
 }
@@ -135,6 +138,7 @@ func (s *State) pointConfigs(t *JobTrack, p plannedPoint, measured [][]*Event, f
 			fingerprint = fingerprintOf(p.Point)
 		}
 		s.fill(&c, trials, fingerprint)
+		// The sweep may ask for figures over whole trials, in place of the steady window.
 		if p.Load.Window == WholeTrial {
 			c.UseWhole()
 		}
@@ -158,7 +162,7 @@ func compareLoads(a, b *Measurement) int {
 
 // config describes the config that m belongs to, without its trials. several says that the point gave more than one config.
 func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) Config {
-	p := point.measuredAs(m, several)
+	p := point.measuredAs(m, several) // the point at m's probe, with the load values that a user's client reported
 	c := Config{
 		Name: t.Name, Key: ConfigKey(point.Key, m.Probe, m.Variant), Point: point.Key, Job: t.Name, JobID: t.ID,
 		Params: slices.Clip(t.Params), Command: t.Command(), Simulated: s.Plan.Simulated,
@@ -180,7 +184,7 @@ func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) 
 	}
 	for _, v := range p.Values {
 		if !p.ForUserClient && slices.Contains(MeasurementKeys, v.Name) {
-			continue
+			continue // these keys say how a trial is measured, not what it sends
 		}
 		if _, taken := c.Params.Lookup(v.Name); !taken {
 			c.Params = append(c.Params, v)
@@ -198,7 +202,7 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 		last := len(c.Trials) - 1
 		trial := &c.Trials[last]
 		trial.Ended = e.Time.UTC()
-		trial.Metrics.Derive(c.GPUs)
+		trial.Metrics.Derive(c.GPUs) // adds the metrics that follow from others, such as tokens/s per GPU
 		if read := s.Recording; read != nil && trial.HasSamples {
 			file := trial.File
 			trial.Recording = func() (Recording, error) { return read(file) }
@@ -209,7 +213,7 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 			continue
 		}
 		if trial.StoppedEarly {
-			trial.Invalid = trial.Miss.WhyCut(c.SLO) // an edit may have changed the limit
+			trial.Invalid = trial.Miss.WhyCut(c.SLO) // word the reason anew, since an edit may have changed the limit
 		}
 		if e.Measurement.Pooled != nil {
 			c.Pooled = *e.Measurement.Pooled
@@ -219,7 +223,7 @@ func (s *State) fill(c *Config, trials []*Event, fingerprint string) {
 		c.Approximate = e.Measurement.Approximate
 	}
 	c.Pooled.Derive(c.GPUs)
-	c.AlignWindows()
+	c.AlignWindows() // if only some trials have a steady window, all use their whole-trial figures
 	if c.Price > 0 {
 		c.SetPrice(c.Price)
 	}

@@ -22,6 +22,7 @@ type Class struct {
 const maxClasses = 32
 
 // ClassKeys are the load keys that a class may set. A class inherits from the load any of them that it does not set.
+// "think" is a user's pause between turns, and "extra" holds further fields of the request's body.
 var ClassKeys = []string{"isl", "osl", "range-ratio", "prefix", "prompts", "turns", "think", "model", "extra"}
 
 const className = `[A-Za-z0-9][\w.-]{0,39}`
@@ -100,6 +101,7 @@ func (l *Load) readMix(values Params) error {
 	return nil
 }
 
+// parseClass reads a class from its own keys, and from the keys of the load that all classes share.
 func parseClass(own, shared Params) (Class, error) {
 	class := Class{Weight: 1}
 	values := inheritedValues(own, shared)
@@ -109,10 +111,11 @@ func parseClass(own, shared Params) (Class, error) {
 		case key == "name":
 			class.Name = field.Value.String()
 		case key == "weight":
-			err = positive(&class.Weight, field.Value, 1e9)
+			const maxWeight = 1e9
+			err = positive(&class.Weight, field.Value, maxWeight)
 		case slices.Contains(ClassKeys, key):
 			values = values.With(key, field.Value)
-		case key != "slo":
+		case key != "slo": // SplitMix reads the limits
 			known := append([]string{"name", "weight", "slo"}, ClassKeys...)
 			return class, fmt.Errorf("unknown key %q; a class has %s", field.Name, strings.Join(known, ", "))
 		}
@@ -128,7 +131,7 @@ func parseClass(own, shared Params) (Class, error) {
 	if err != nil {
 		return class, err
 	}
-	class.Load.dropStatedDefaults()
+	class.Load.dropStatedDefaults() // so that writing out a default does not change the load's hash
 	return class, class.Load.checkRequests()
 }
 
@@ -153,23 +156,23 @@ func SplitMix(mix Value) (withoutLimits Value, limits []Limit, err error) {
 	}
 	var classes []Params
 	for _, item := range mix.Items() {
-		var kept Params
+		var otherFields Params
 		var name string
-		var texts []Value
+		var limitTexts []Value
 		for _, field := range item.Fields() {
 			if strings.EqualFold(field.Name, "name") {
 				name = field.Value.String()
 			}
 			switch {
 			case !strings.EqualFold(field.Name, "slo"):
-				kept = append(kept, field)
+				otherFields = append(otherFields, field)
 			case field.Value.IsList():
-				texts = field.Value.Items()
+				limitTexts = field.Value.Items()
 			case field.Value != "":
-				texts = []Value{field.Value}
+				limitTexts = []Value{field.Value}
 			}
 		}
-		for _, text := range texts {
+		for _, text := range limitTexts {
 			limit, err := ParseLimit(text.String())
 			if err != nil {
 				return mix, nil, fmt.Errorf("class %s: %w", name, err)
@@ -177,7 +180,7 @@ func SplitMix(mix Value) (withoutLimits Value, limits []Limit, err error) {
 			limit.Class = name
 			limits = append(limits, limit)
 		}
-		classes = append(classes, kept)
+		classes = append(classes, otherFields)
 	}
 	return ValueOf(classes), limits, nil
 }
@@ -206,7 +209,7 @@ func (l Load) lacksTurnsFor(limit Limit) bool {
 	case l.Trace != "":
 		return false
 	case latency == FirstTTFT:
-		return !l.Converses()
+		return !l.Converses() // it has neither turns nor pauses between requests
 	case latency != LaterTTFT:
 		return false
 	}
@@ -221,8 +224,8 @@ func (l Load) lacksTurnsFor(limit Limit) bool {
 // classRates are the metrics, besides latencies, that are computed for each class.
 var classRates = []Metric{OutputTPS, TotalTPS, UserTPS, RPS, CacheHitRate, IdealHitRate}
 
-// RequestsPerTrial is like [RequestsPerTrial], but scales the count up for a limit that covers only some of the load's
-// requests.
+// RequestsPerTrial is how many requests each trial needs for the limits to be judged. Unlike the function [RequestsPerTrial],
+// it scales the count up for a limit that covers only some of the load's requests.
 func (l Load) RequestsPerTrial(limits []Limit, trials int) int {
 	needed := 0.0
 	for _, limit := range limits {

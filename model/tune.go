@@ -43,8 +43,8 @@ func (s TuningStop) Interrupted() bool { return s == StopCancelled || s == StopF
 type TuningStatus struct {
 	Stop TuningStop `json:"stop,omitempty"`
 
-	Next   string      `json:"next,omitempty"` // the id of the job that would start now, if there were room
-	Reason RetryReason `json:"reason,omitempty"`
+	Next   string      `json:"next,omitempty"`   // the id of the job that would start now, if there were room
+	Reason RetryReason `json:"reason,omitempty"` // why that job would be chosen
 
 	// Tuning stops as settled once WithoutGain, the count of consecutive results with no gain, reaches Patience.
 	WithoutGain int `json:"without_gain"`
@@ -79,7 +79,8 @@ func (t *JobTrack) Tried() bool {
 // FailedByItself reports whether the job's own settings made it fail, as by running out of memory. Tuning learns from such a
 // failure, but not from preemption or a lost node.
 func (t *JobTrack) FailedByItself() bool {
-	a := t.Decisive()
+	a := t.Decisive() // the attempt that gives the job its state
+	// Released is the event that ends an attempt. External marks a cause such as a full disk or a kill.
 	return a.Over() && a.State() == Failed && !a.Outcome().Transient && !a.Released.External
 }
 
@@ -102,11 +103,13 @@ func (s *State) IsTuningResult(t *JobTrack) bool {
 	if s.Plan.Tune == nil || !t.FailedByItself() || t.Decisive().Outcome().Phase == PhaseSubmit {
 		return false
 	}
+	// An eval that scored too low says something about the row. One that gave no score does not.
 	return t.Eval == nil || t.evalResult().Score.Known
 }
 
 // TuningSubmission returns the submission that started or resumed tuning. open is false if the run has ended since that
-// submission, so that retrying one job does not restart tuning.
+// submission, so that retrying one job does not restart tuning. An event's Revision and Requests say which revision of the
+// plan, and how many user requests (cancel, retry and so on), its writer had seen.
 func (s *State) TuningSubmission() (submission string, open bool) {
 	if s.Plan.Tune == nil {
 		return "", false

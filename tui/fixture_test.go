@@ -63,7 +63,7 @@ func parseSweep(name, text string) *sweep.Sweep {
 // fixtureOf creates a run from a parsed sweep.
 func fixtureOf(t *testing.T, name string, s *sweep.Sweep) *fixture {
 	t.Helper()
-	run := must(store.Create(filepath.Join(store.Root(), name), s.Plan, s.Source, "/bin/sh", nil))
+	run := must(store.Create(filepath.Join(store.Root(), name), s.Plan, s.Source, "/bin/sh", nil)) // /bin/sh stands in for the binary that a run keeps
 	f := &fixture{t: t, plan: s.Plan, run: run}
 	f.journal = must(f.run.TakeLease(store.Lease{Number: 1}))
 	t.Cleanup(func() { _ = f.journal.Close() })
@@ -95,6 +95,7 @@ func (f *fixture) addEvents(job int, events ...*model.Event) {
 	}
 }
 
+// startJob records that a job was submitted, with a made-up Slurm id, and has started.
 func (f *fixture) startJob(job int) {
 	f.addEvents(job, &model.Event{Kind: model.Submitted, ID: "471" + strconv.Itoa(job)}, &model.Event{Kind: model.Started, Node: &model.Node{Host: "n3"}})
 }
@@ -115,8 +116,9 @@ func (f *fixture) measureAt(job int, point string, concurrency int, probe, ttft 
 	for number := 1; number <= 2; number++ {
 		recording := model.Recording{Seconds: ttft / 10}
 		for i := range 8 * concurrency {
-			first := ttft*float64(concurrency) + float64(i%5+number)
-			recording.Samples = append(recording.Samples, model.Sample{Start: float64(i), TTFT: first, E2E: 3 * first, Input: 64, Output: 8})
+			// The last term makes requests and trials differ a little.
+			sampleTTFT := ttft*float64(concurrency) + float64(i%5+number)
+			recording.Samples = append(recording.Samples, model.Sample{Start: float64(i), TTFT: sampleTTFT, E2E: 3 * sampleTTFT, Input: 64, Output: 8})
 		}
 		recordings = append(recordings, recording)
 		trial := stats.Summarize(recording)
@@ -128,6 +130,7 @@ func (f *fixture) measureAt(job int, point string, concurrency int, probe, ttft 
 	}
 }
 
+// endJob records Released, the event that ends an attempt.
 func (f *fixture) endJob(job int, outcome model.Outcome) {
 	f.addEvents(job, &model.Event{Kind: model.Released, Outcome: &outcome})
 }
@@ -143,35 +146,36 @@ func (f *fixture) writeLog(job int, text string) {
 // clusterRun fakes a live Slurm run that has a job in each state.
 func clusterRun(t *testing.T) *fixture {
 	f := newFixture(t, "cluster", clusterSweep)
-	f.measureJob(0, 20)
-	f.writeLog(0, "loading "+hostileText+"\nready\n")
-	f.endJob(0, model.Outcome{State: model.Succeeded})
-	f.measureJob(1, 100)
-	f.endJob(1, model.Outcome{State: model.Succeeded})
-	f.startJob(2)
-	key := f.plan.Jobs[2].Points[0].Key
+	const done, slow, running, loading, waiting, never, oom1, oom2, stopped, eval = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9 // indexes of the jobs
+	f.measureJob(done, 20)
+	f.writeLog(done, "loading "+hostileText+"\nready\n")
+	f.endJob(done, model.Outcome{State: model.Succeeded})
+	f.measureJob(slow, 100)
+	f.endJob(slow, model.Outcome{State: model.Succeeded})
+	f.startJob(running)
+	key := f.plan.Jobs[running].Points[0].Key
 	midTrial := &model.Progress{
 		Phase: model.PhaseTrial, Config: key, Point: key, Trial: 1, Done: 0.41,
 		Sparkline: model.Sparkline{TTFT: []float32{100, 900, 7000}},
 	}
-	f.addEvents(2, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, &model.Event{Kind: model.Progressed, Progress: midTrial})
-	f.startJob(3)
-	f.addEvents(3, &model.Event{Kind: model.Progressed, Progress: &model.Progress{Phase: model.PhaseStarting}})
-	f.addEvents(4, &model.Event{Kind: model.Submitted, ID: "4714"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{
+	f.addEvents(running, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, &model.Event{Kind: model.Progressed, Progress: midTrial})
+	f.startJob(loading)
+	f.addEvents(loading, &model.Event{Kind: model.Progressed, Progress: &model.Progress{Phase: model.PhaseStarting}})
+	f.addEvents(waiting, &model.Event{Kind: model.Submitted, ID: "4714"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{
 		Reason: "Resources", Start: time.Date(2031, 5, 6, 7, 8, 0, 0, time.Local), Nodes: "n[1-2]",
 	}})
-	f.addEvents(5, &model.Event{Kind: model.Submitted, ID: "4715"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{Reason: "PartitionTimeLimit", Never: true}})
-	for _, job := range []int{6, 7} {
+	f.addEvents(never, &model.Event{Kind: model.Submitted, ID: "4715"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{Reason: "PartitionTimeLimit", Never: true}})
+	for _, job := range []int{oom1, oom2} {
 		f.startJob(job)
 		f.endJob(job, model.Outcome{
 			State: model.Failed, Cause: "out of GPU memory", Phase: model.PhaseStarting,
 			Text: "torch.OutOfMemoryError " + hostileText, Log: "server", Line: 212,
 		})
 	}
-	f.endJob(8, model.Outcome{State: model.Cancelled})
-	f.startJob(9)
-	f.addEvents(9, &model.Event{Kind: model.Scored, Score: model.Known(0.85)})
-	f.endJob(9, model.Outcome{State: model.Succeeded})
+	f.endJob(stopped, model.Outcome{State: model.Cancelled})
+	f.startJob(eval)
+	f.addEvents(eval, &model.Event{Kind: model.Scored, Score: model.Known(0.85)})
+	f.endJob(eval, model.Outcome{State: model.Succeeded})
 	return f
 }
 

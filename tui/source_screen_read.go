@@ -15,6 +15,9 @@ import (
 	"sweeptui/tui/ui"
 )
 
+// This file has the reading half of sourceScreen, which holds the tabs of one run or of saved results. Reads run in the
+// background, one at a time.
+
 const (
 	// Polling is fastPollFactor times as fast for a while after the screen opens, and after a task such as a cancel starts or ends.
 	fastPollFactor = 4
@@ -52,7 +55,7 @@ func (s *sourceScreen) showProgress() []ui.Action {
 }
 
 func (s *sourceScreen) read() []ui.Action {
-	if !s.poller.Begin() {
+	if !s.poller.Begin() { // a read is under way, and another will follow it
 		return nil
 	}
 	ctx, from := s.ctx, s.reader
@@ -79,7 +82,8 @@ func readAndRank(ctx context.Context, from source.Source, last *source.Snapshot,
 	case err != nil:
 		contents = last.Contents
 	case last == nil || query.By == last.Results.Rank:
-		query.By = contents.Results.Rank // the sweep's own metric, also after an edit, unless the user chose another
+		// The user has not chosen another metric, so rank by the sweep's own, which an edit may have changed.
+		query.By = contents.Results.Rank
 	}
 	result.snapshot = &source.Snapshot{Contents: contents}
 	if last != nil && last.Results == contents.Results && last.MadeFor(query) {
@@ -114,7 +118,7 @@ func (s *sourceScreen) endRead(result readEnded) (actions []ui.Action) {
 	s.snapshot = next
 	s.readErr = result.readErr
 	if last == nil {
-		s.showTab(slices.IndexFunc(tabs, func(t tab) bool { return t.whyOff(next) == "" }))
+		s.showTab(slices.IndexFunc(tabs, func(t tab) bool { return t.whyOff(next) == "" })) // the first tab that has something to show
 	} else if shouldRingBell(last.Run, next.Run) {
 		actions = append(actions, ui.Bell{})
 	}
@@ -146,7 +150,7 @@ func (s *sourceScreen) scheduleRead() []ui.Action {
 		return s.poller.Wait(pause / fastPollFactor)
 	}
 	actions := s.poller.Wait(pause)
-	if pause > 0 && !s.fastPollUntil.IsZero() {
+	if pause > 0 && !s.fastPollUntil.IsZero() { // fast polling has just ended; a pause of 0 means no polling at all
 		s.fastPollUntil = time.Time{}
 		actions = append(actions, ui.Notice{}) // clears the last task's notice from the footer
 	}

@@ -13,11 +13,12 @@ import (
 )
 
 // This file builds the environment variables that InferenceX's CI gives a launcher, the script that starts a server and measures
-// it. They depend on the job's item of the CI matrix (j.Entry) and on the version of InferenceX (j.Dialect).
+// it. They depend on the job's item of the CI matrix (j.Entry) and on the version of InferenceX (j.Dialect), whose
+// traits say which features that version has. "Conc" is InferenceX's word for concurrency.
 
 // An Agent stands in for the GitHub runner that takes one attempt at a job.
 type Agent struct {
-	Name        string `json:"name"`      // LAUNCHER_SUFFIX, where the suffix ends in a digit, as in a real runner's name
+	Name        string `json:"name"`      // the launcher's name, "_" and a suffix that ends in a digit, as in a real runner's name
 	Workspace   string `json:"workspace"` // the project's directory in Checkout
 	Checkout    string `json:"checkout"`  // the attempt's own copy of the InferenceX checkout
 	PythonCache string `json:"python_cache"`
@@ -28,6 +29,8 @@ type Agent struct {
 // ResultFilename is the start of the names of the result files that the launcher must write.
 func (j *Job) ResultFilename(runner string) string {
 	e := &j.Entry
+	// The name follows InferenceX's: dcp and pcp are decode and prefill context parallelism, dp and dpa say whether
+	// attention is data-parallel, and nw is the number of workers.
 	degrees := func(s *Parallelism) string {
 		if s.ExtraParallelism == nil {
 			return fmt.Sprintf("tp%d-ep%d", s.TP, s.EP)
@@ -43,7 +46,7 @@ func (j *Job) ResultFilename(runner string) string {
 	}
 	stem := fmt.Sprintf("%s_%s_%s_%s_disagg-%t_spec-%s_conc%s_%s",
 		e.ExpName, e.Precision, e.Framework, topology, e.Disagg.Value, e.SpecDecoding, joinInts(e.Conc.Values, "x"), runner)
-	if fingerprint := e.recipeFingerprint(); fingerprint != "" {
+	if fingerprint := e.recipeFingerprint(); fingerprint != "" { // InferenceX's own hash of the server's configuration
 		stem += "_recipe-" + fingerprint
 	}
 	return shorten(stem, j.Dialect.traits().maxFilename)
@@ -91,7 +94,7 @@ func (j *Job) Environment(agent Agent, inherited []string) []string {
 	env.unset("BENCHMARK_LOGS_DIR") // a launcher removes that directory with sudo
 	traits := j.Dialect.traits()
 	if !traits.pythonPackage {
-		for _, p := range e.Extra {
+		for _, p := range e.Extra { // the keys of the matrix item that Entry has no field for
 			env.set(variableFor(p.Name), p.Value.String())
 		}
 	}
@@ -183,7 +186,7 @@ const rangeRatio = 0.8
 // setScenario sets the variables for the kind of load: fixed lengths, or an agentic replay of coding agents' traces.
 func (j *Job) setScenario(env *environment) {
 	e := &j.Entry
-	dramGB := "0"
+	dramGB := "0" // host memory in GB; 0 and 600 are what InferenceX's CI sets for fixed lengths
 	if e.Multinode() {
 		dramGB = "600"
 	}
@@ -205,6 +208,7 @@ func (j *Job) setScenario(env *environment) {
 	}
 }
 
+// metadata returns the name and version of a router or a KV offload backend as JSON, or "" if there is none.
 func (c *Component) metadata() string {
 	if c == nil {
 		return ""

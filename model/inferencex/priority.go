@@ -6,12 +6,13 @@ import (
 	"strings"
 )
 
+// prioritiesFile is where a checkout keeps its priorities, in the versions of InferenceX that have them.
 const prioritiesFile = "configs/ci-priority.yaml"
 
 // priorities are InferenceX's rules for which jobs start first. A job's score is base plus each adjustment that applies to it,
 // and higher scores start sooner.
 type priorities struct {
-	base, multinode, agentic, evalOnly         float64
+	base, multinode, agentic, evalOnly         float64 // an agentic job replays the requests of coding agents
 	precision, specDecoding, framework, models []bonus
 }
 
@@ -31,7 +32,7 @@ func (d Dialect) readPriorities(read ReadFile) (*priorities, error) {
 	if errors.Is(doc.err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	root := doc.root.record()
+	root := doc.root.record() // a YAML mapping; errors in reading its values collect in doc.err
 	adjustments := root.optional("adjustments").record()
 	bonuses := func(key string) (list []bonus) {
 		for _, v := range adjustments.optional(key).entries() {
@@ -49,7 +50,8 @@ func (d Dialect) readPriorities(read ReadFile) (*priorities, error) {
 
 // score returns the priority of one entry of InferenceX's CI matrix.
 func (p *priorities) score(e *Entry) float64 {
-	first := func(list []bonus, name string, byPrefix bool) float64 {
+	// bonusFor returns the score of the first bonus that matches name. With byPrefix, "sglang" also matches "sglang-disagg".
+	bonusFor := func(list []bonus, name string, byPrefix bool) float64 {
 		for _, b := range list {
 			if name == b.name || byPrefix && strings.HasPrefix(name, b.name+"-") {
 				return b.score
@@ -57,8 +59,8 @@ func (p *priorities) score(e *Entry) float64 {
 		}
 		return 0
 	}
-	score := p.base + first(p.precision, e.Precision, false) + first(p.specDecoding, e.SpecDecoding, false) +
-		first(p.framework, e.Framework, true) + first(p.models, e.ModelPrefix, false)
+	score := p.base + bonusFor(p.precision, e.Precision, false) + bonusFor(p.specDecoding, e.SpecDecoding, false) +
+		bonusFor(p.framework, e.Framework, true) + bonusFor(p.models, e.ModelPrefix, false)
 	if e.Multinode() {
 		score += p.multinode
 	}

@@ -61,6 +61,7 @@ func TestAStreamIsMaskedWhereverItIsSplit(t *testing.T) {
 func TestAStreamWithOverlappingSecrets(t *testing.T) {
 	var out strings.Builder
 	m := NewMasker([]string{"KEY=bbabbaa", "KEY=babb", "KEY=bbba"})
+	// The text becomes two masks, of three stars each.
 	if err := m.Copy(&out, iotest.OneByteReader(strings.NewReader("bbbabbabbaa"))); err != nil || out.String() != "******" {
 		t.Errorf("got %q (%v)", out.String(), err)
 	}
@@ -75,6 +76,7 @@ func TestAStreamHoldsBackOnlyWhatMayBeASecret(t *testing.T) {
 	var writes []string
 	from := io.MultiReader(strings.NewReader("loading 10%"), strings.NewReader(" hf_"), strings.NewReader("abc"))
 	err := NewMasker([]string{"HF_TOKEN=hf_abc"}).Copy(writerFunc(func(p []byte) { writes = append(writes, string(p)) }), from)
+	// " hf_" may start the secret, so only its space is written at once. The last write, at EOF, is empty.
 	if got := strings.Join(writes, "|"); err != nil || got != "loading 10%| |***|" {
 		t.Errorf("wrote %q (%v)", got, err)
 	}

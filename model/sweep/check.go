@@ -15,7 +15,8 @@ import (
 )
 
 // This file refuses sweeps that are well formed but cannot measure what they seem to. An axis is a matrix key with a list of values.
-// x holds the sweep file being expanded, and x.fail records an error at a YAML node.
+// x holds the sweep file being expanded, and x.fail records an error at a YAML node. To "read" a name is to use it in a
+// ${{ }} expression, and a scope is the place of such an expression in the file, with the names that it may read there.
 
 // checkSections refuses a sweep that lacks a command that it needs.
 func (x *expander) checkSections() {
@@ -34,6 +35,7 @@ func (x *expander) checkSections() {
 func (x *expander) checkUse() {
 	for _, key := range x.keys {
 		isLabel := key == "name" && !slices.Contains(x.axes, key)
+		// x.selects has the axes by which matrix.include picks the rows that get further keys.
 		if !x.used[key] && !x.selects[key] && !isLabel {
 			x.fail(x.keyNodes[key], "nothing uses the matrix key %q, so it would change nothing; use ${{ %s }} in a command, env or load, or remove it", key, key)
 		}
@@ -47,6 +49,7 @@ func (x *expander) checkUse() {
 		}
 	}
 	x.checkEnvReachesSomething()
+	// Each block is one entry of the sweep's load.
 	for _, b := range x.blocks {
 		for _, k := range b.keys {
 			if x.Client.node != nil && !x.used[k.name] && (k.search != nil || len(yamltree.Items(k.value)) > 1) {
@@ -63,9 +66,10 @@ func (x *expander) checkEnvReachesSomething() {
 		return
 	}
 	for key, value := range yamltree.Entries(x.Env.node) {
-		readByClient := key.Value == "OPENAI_API_KEY" || key.Value == "SSL_CERT_FILE" || strings.HasSuffix(strings.ToLower(key.Value), "_proxy")
+		// The built-in client uses these variables itself.
+		usedByClient := key.Value == "OPENAI_API_KEY" || key.Value == "SSL_CERT_FILE" || strings.HasSuffix(strings.ToLower(key.Value), "_proxy")
 		for _, name := range x.namesRead(value, textScope("env."+key.Value)) {
-			if !readByClient && x.isOnlyReadUnder(name, "env.") {
+			if !usedByClient && x.isOnlyReadUnder(name, "env.") {
 				x.fail(key, "the server is up already, so the axis %s would never reach it through env; give server a command", name)
 			}
 		}

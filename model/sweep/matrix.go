@@ -14,6 +14,8 @@ import (
 	"sweeptui/model/yamltree"
 )
 
+// This file expands the matrix. x holds the sweep file, and x.fail records an error at a YAML node.
+
 // paramBytes is the memory that one value of one row takes.
 const paramBytes = 32
 
@@ -54,8 +56,8 @@ func (x *expander) expandMatrix() []row {
 	}
 	x.axes = slices.Clone(x.keys)
 	x.axisValues = axes
-	if steps := len(include) + len(exclude); count*steps > maxComparisons {
-		x.fail(n, "%d combinations with %d include and exclude entries are too many; split the sweep", count, steps)
+	if entries := len(include) + len(exclude); count*entries > maxComparisons {
+		x.fail(n, "%d combinations with %d include and exclude entries are too many; split the sweep", count, entries)
 	}
 	x.checkSize(n, count, len(axes)*paramBytes)
 	if x.err != nil {
@@ -110,7 +112,7 @@ func (x *expander) matrixValue(key, n *yaml.Node) model.Value {
 			x.fail(key, "the matrix has more than %d keys", maxKeys)
 		} else if !keyForm().MatchString(name) {
 			x.fail(key, "%q cannot be a matrix key: use letters, digits, _ and -", name)
-		} else if name != "url" {
+		} else if name != "url" { // of the names that sweeptui defines for expressions, the matrix may set only url
 			x.refuseReserved(key)
 		}
 	}
@@ -175,6 +177,7 @@ func (x *expander) include(rows []row, include []*yaml.Node) []row {
 			}
 		}
 		for _, p := range selector {
+			// An axis that picks rows for further keys has an effect, even if no expression reads it.
 			x.selects[p.Name] = x.selects[p.Name] || merged && len(extra) > 0
 		}
 		if !merged {
@@ -254,6 +257,7 @@ func unique(name string, taken map[string]bool) string {
 	if taken[free] {
 		free = name + "-2"
 	}
+	// Counting on from len(taken) finds a free number at once, even if thousands of rows share a name.
 	for n := len(taken) + 1; taken[free]; n++ {
 		free = name + "-" + strconv.Itoa(n)
 	}

@@ -22,11 +22,11 @@ type document struct {
 	RankedBy    model.Metric        `json:"ranked_by"`
 	Margin      float64             `json:"margin"` // how near the best a config must be to count as close
 	Tuning      *model.Coverage     `json:"tuning,omitempty"`
-	Manifests   map[string]manifest `json:"trace_manifests"`
+	Manifests   map[string]manifest `json:"trace_manifests"` // by SHA256; in the study's own file, by a part of a config's name
 	Winners     map[string]winner   `json:"winners"`
 }
 
-// A jsonConfig is a config as the audit lists it. facts holds its settings and origin.
+// A jsonConfig is a config as the audit lists it. The embedded struct, facts, holds its params and where it came from.
 type jsonConfig struct {
 	facts
 	Rank       model.Optional[int] `json:"rank"`
@@ -41,10 +41,10 @@ type jsonConfig struct {
 // A jsonTrial is a trial as the audit lists it.
 type jsonTrial struct {
 	model.Trial
-	Ordinal  float64     `json:"trial"`
+	Ordinal  float64     `json:"trial"` // the trial's number, from 1
 	Requests model.Value `json:"requests"`
 	Path     string      `json:"result_path,omitempty"`
-	Figures  figures     `json:"metrics"` // in place of the Trial's
+	Figures  figures     `json:"metrics"` // hides the embedded Trial's Metrics, which has the same JSON key
 }
 
 // A manifest describes the requests that a trial sent.
@@ -55,7 +55,7 @@ type manifest struct {
 	RatePerGPU   float64     `json:"per_gpu_offered_request_rate,omitempty"`
 	OutputTokens []float64   `json:"output_tokens,omitempty"`
 	GPUs         float64     `json:"tensor_parallel_size,omitempty"`
-	SHA256       string      `json:"row_vector_sha256"`
+	SHA256       string      `json:"row_vector_sha256"` // a hash of the requests
 }
 
 // A winner is the ranking of one group of comparable configs by one metric.
@@ -91,7 +91,8 @@ func (f figures) set(family, key string, v float64) {
 
 func decimal(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
-// figuresOf lays out ms under keys that start with prefix, with the count of requests behind each latency.
+// figuresOf lays out ms under keys that start with prefix, with the count of requests behind each latency. ITL gets no
+// count, since it is measured per token.
 func figuresOf(ms model.Metrics, prefix string, requests int) figures {
 	f := figures{}
 	for m, v := range ms.All() {
@@ -104,6 +105,7 @@ func figuresOf(ms model.Metrics, prefix string, requests int) figures {
 	return f
 }
 
+// metrics is the inverse of figuresOf.
 func (f figures) metrics(prefix string) (ms model.Metrics) {
 	for _, m := range model.AllMetrics {
 		family, statistic := keysOf(m)

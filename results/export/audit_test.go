@@ -1,4 +1,6 @@
 // These tests cover the two exports that can be read back as results: "audit", which is JSON, and "csv".
+// Most use fullRun (fixture_test.go), whose configs are named for what is wrong with them: "short" has short replies, "queues"
+// a long TTFT, and "probe4" is a search's probe. plain0 is the fastest sound one. e2e is the metric e2e.mean.
 
 package export_test
 
@@ -75,7 +77,7 @@ func TestExportsBesideTheirResultsAddNothing(t *testing.T) {
 	if got := must(results.Load([]string{dir}, nil)).Configs; len(got) != 2 || len(got[1].Trials) != 2 {
 		t.Errorf("configs: %+v", got)
 	}
-	save("tp1_run1.json", 11) // overwrites tp1's trial, which now survives only in the exports
+	save("tp1_run1.json", 11) // overwrites tp1's trial, which survives in the exports as a third config
 	if got := must(results.Load([]string{dir}, nil)).Configs; len(got) != 3 {
 		t.Errorf("%d configs, want 3", len(got))
 	}
@@ -135,7 +137,7 @@ func TestAnExportOfATunedRunClaimsNothingOfTheRowsNotTried(t *testing.T) {
 
 // Some configs are excluded only by comparison with other configs. The export must keep those exclusions, even if its filter drops
 // the other configs.
-func TestAFilteredExportKeepsTheExclusionsThatRivalsShowed(t *testing.T) {
+func TestAFilteredExportKeepsExclusionsThatDependOnOtherConfigs(t *testing.T) {
 	o := rank.Options{
 		By: model.TPOT.At(model.Mean), Where: `name in ["short", "queues", "probe4"]`, SLO: []model.Limit{must(model.ParseLimit("tpot.mean < 25"))},
 	}
@@ -192,6 +194,7 @@ func TestACSVThatASpreadsheetSortedAndSavedRanksTheSame(t *testing.T) {
 	o := rank.Options{By: e2e}
 	rows := must(csv.NewReader(strings.NewReader(exported(t, "csv", fullRun(), o))).ReadAll())
 	slices.Reverse(rows[1:])
+	// Imitate a European spreadsheet: decimal commas, TRUE and FALSE, semicolons, a byte order mark and a title line.
 	for _, row := range rows {
 		for i, cell := range row {
 			if _, ok := model.Value(cell).Number(); ok || cell == "true" || cell == "false" {
@@ -212,7 +215,7 @@ func TestADamagedExportNamesItsCause(t *testing.T) {
 	o := rank.Options{By: e2e}
 	table := exported(t, "csv", fullRun(), o)
 	document := exported(t, "audit", fullRun(), o)
-	lines := strings.SplitAfter(table, "\n")
+	lines := strings.SplitAfter(table, "\n") // the header, then each config's row followed by its trials' rows
 	for cause, text := range map[string]string{
 		"cut short":                 document[:len(document)/2],
 		"use a newer one":           strings.Replace(document, "audit-v1", "audit-v9", 1),
@@ -220,7 +223,7 @@ func TestADamagedExportNamesItsCause(t *testing.T) {
 		"needs a step above 0":      strings.Replace(document, `"step": 4`, `"step": 0`, 1),
 		"lists no config":           `{"schema": "sweeptui-audit-v1", "configs": {}}`,
 		`column "grows" is missing`: strings.Replace(table, "grows", "other", 1),
-		`line 2, column "margin"`:   strings.Replace(table, ",0.04,", ",wide,", 1),
+		`line 2, column "margin"`:   strings.Replace(table, ",0.04,", ",wide,", 1), // 0.04 is fullRun's margin
 		"is listed twice":           table + lines[1] + lines[2],
 		"has no config row":         lines[0] + lines[3],
 		"has 1 of its":              lines[0] + lines[1] + lines[2],
@@ -257,6 +260,7 @@ func decode[T any](text []byte) T {
 
 func TestTheAuditListsWinnersAndManifests(t *testing.T) {
 	file := decode[auditFile]([]byte(exported(t, "audit", fullRun(), rank.Options{By: e2e})))
+	// The key is the metric, the workload and the load group. Each of fullRun's trials has 40 requests, and its index as their hash.
 	won := file.Winners["tpot_ms:pooled_mean_ms:512 in, 100 out · rate 1.125 * tp"]
 	if won.Winner != "plain0" || slices.Contains(won.Ranking, "overloaded") || file.Manifests[fmt.Sprintf("%064x", 2)].Requests != 40 {
 		t.Errorf("%+v, %+v", won, file.Manifests)
@@ -318,6 +322,7 @@ func TestAStudyWithMissingFiguresIsPooledFromItsTrials(t *testing.T) {
 			{"trial": 2.0, "requests": 300.0, "metrics": {"ttft_ms": {"mean_ms": 20, "p90_ms": 30, "samples": 300}}}]},
 		"tp2": {"metrics": {"ttft_ms": {"pooled_mean_ms": 1}}, "trials": [{"requests": 100, "metrics": {"ttft_ms": {"mean_ms": 1, "samples": 50}}}]}}}`))
 	rows := must(rank.Rank(study, rank.Options{By: study.Rank})).Groups[0].Rows
+	// 17.5 is the mean of 10 and 20, weighted 1 to 3. tp2 is invalid, as only half of its requests have a latency.
 	if got := string(model.ValueOf(rows[0].Metrics())); got != `{"ttft.mean":17.5}` || !rows[1].Has(rank.FlagInvalid) {
 		t.Errorf("%s, and then %s", got, rows[1].Sentence())
 	}

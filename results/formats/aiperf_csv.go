@@ -23,7 +23,8 @@ var aiperfCSVFormat = format{
 	readTable:     readAIPerfCSV,
 }
 
-// aiperfRowKeys maps a CSV row's name to the metric's key in AIPerf's JSON export, where the two differ.
+// aiperfRowKeys maps a CSV row's name to the metric's key in AIPerf's JSON export, where the two differ. The literal
+// lists each key with its row name, and keysByAlias inverts it.
 var aiperfRowKeys = keysByAlias(map[string]string{
 	"total_isl":              "total_input_sequence_length",
 	"total_osl":              "total_output_sequence_length",
@@ -40,8 +41,8 @@ func readAIPerfCSV(f *file, t *table.Table) error {
 			header = row.Cells
 			continue
 		}
-		ofGPU := !strings.EqualFold(header[0], "metric") || len(header) > 1 && strings.EqualFold(header[1], "gpu")
-		if ofGPU {
+		isGPUTelemetry := !strings.EqualFold(header[0], "metric") || len(header) > 1 && strings.EqualFold(header[1], "gpu")
+		if isGPUTelemetry {
 			continue
 		}
 		metric, err := aiperfRow(t, header, row)
@@ -53,7 +54,7 @@ func readAIPerfCSV(f *file, t *table.Table) error {
 	if !export.has("request_latency", "time_to_first_token") {
 		return nil // some other table of metrics
 	}
-	r := newRecord(aiperf)
+	r := newRecord(aiperf) // a record is one trial as a file states it
 	r.figuresRounded = true
 	if err := r.readAIPerfFigures(export); err != nil {
 		return err

@@ -11,7 +11,11 @@ import (
 	"sweeptui/model/lazy"
 )
 
+// This file reads a trial's settings from the path of its result file. A record is one trial as a file states it. A setting's
+// role says what it describes, such as the server or the load, and a minor setting is shown only if it tells configs apart.
+
 const (
+	// runNames are the words that number the repeats of a trial, as in run3.
 	runNames      = "run trial rep repeat repetition iter iteration round attempt try"
 	modelFamilies = "llama qwen deepseek mistral mixtral gemma glm kimi minimax nemotron granite gptoss"
 )
@@ -40,7 +44,7 @@ var (
 func (r *record) readPath(rel string) {
 	dir, name := path.Split(rel)
 	name = stem(name)
-	if parent := path.Base(dir); sweepFolder().MatchString(parent) {
+	if parent := path.Base(dir); sweepFolder().MatchString(parent) { // a folder that `vllm bench sweep` named
 		dir = r.readSweepFolder(dir, parent)
 	}
 	if r.isDefaultName(name) {
@@ -55,7 +59,7 @@ func (r *record) readPath(rel string) {
 	folder := p.read(dir)
 	variant := p.read(name)
 	r.normalizedPath = p.normalizedPath.String()
-	if r.tool.describesServer {
+	if r.tool.describesServer { // the contents have all the settings, so the path only tells files apart
 		r.keepSetting(setting{name: "file", value: wordValue(r.normalizedPath), role: roleIdentity, minor: true, fromPath: true})
 		return
 	}
@@ -70,7 +74,8 @@ func (r *record) isDefaultName(name string) bool {
 
 // stem is a file's name without its extension, which a name such as rate0.5 does not have.
 func stem(name string) string {
-	if ext := path.Ext(name); len(ext) > 1 && len(ext) <= 7 && isLetters(ext[1:]) {
+	const longestExtension = 7 // with its dot
+	if ext := path.Ext(name); len(ext) > 1 && len(ext) <= longestExtension && isLetters(ext[1:]) {
 		return strings.TrimSuffix(name, ext)
 	}
 	return name
@@ -114,7 +119,7 @@ func isDigits(s string) bool {
 	return s != "" && !strings.ContainsFunc(s, func(c rune) bool { return c < '0' || c > '9' })
 }
 
-// isUnixTime accepts seconds or milliseconds from 2020 to 2033.
+// isUnixTime accepts seconds or milliseconds from 2020 to 2033, which are the numbers that start with 16 to 19.
 func isUnixTime(s string) bool {
 	return (len(s) == 10 || len(s) == 13) && s >= "16" && s < "2" && isNumber(s)
 }
@@ -139,7 +144,7 @@ func (p *pathReader) read(part string) string {
 	}
 	p.words = p.words[:0]
 	for name := range strings.SplitSeq(withoutDates(part), "/") {
-		if len(p.model) > 3 && strings.Contains(name, p.model) {
+		if len(p.model) > 3 && strings.Contains(name, p.model) { // a shorter name could match by chance
 			name = strings.ReplaceAll(name, p.model, "_")
 			p.normalizedPath.WriteString("model_")
 		}
@@ -198,7 +203,7 @@ func (p *pathReader) readToken(token string) {
 		p.addPathSetting("pd", lower)
 	case name == "" && kiloLengths().MatchString(lower):
 		p.keepKiloLengths(lower)
-	case len(lower) >= 6 && value != "" && strings.Trim(lower, "0123456789abcdef") == "":
+	case len(lower) >= 6 && value != "" && strings.Trim(lower, "0123456789abcdef") == "": // a hash, such as a commit's
 		p.keepSetting(setting{name: "id", value: wordValue(token), role: roleIdentity, minor: true, fromPath: true})
 	case isLetters(token):
 		p.words = append(p.words, token)
@@ -210,6 +215,7 @@ func (p *pathReader) readToken(token string) {
 	p.pending = 0
 }
 
+// keepKiloLengths sets isl and osl from a token such as 8k1k.
 func (p *pathReader) keepKiloLengths(token string) {
 	thousands := kiloLengths().FindStringSubmatch(token)[1:]
 	for i, name := range []string{"isl", "osl"} {
@@ -217,7 +223,7 @@ func (p *pathReader) keepKiloLengths(token string) {
 		p.addPathSetting(name, strconv.Itoa(n*1024))
 	}
 	if p.findSetting("best_of") != nil && p.lengthVariation == "" { // only InferenceX has both the best_of key and names such as 8k1k
-		p.lengthVariation = inferenceXVariation
+		p.lengthVariation = inferenceXVariation // its prompts vary in length, although its files do not say so
 	}
 }
 
@@ -260,7 +266,7 @@ func (p *pathReader) addPathSetting(name, written string) {
 	if k.ignored || k.secret || p.tool.describesServer && k.role != roleWorkload {
 		return
 	}
-	if k.version && strings.Contains(written, ".") {
+	if k.version && strings.Contains(written, ".") { // keep the spelling: version 0.10 is not 0.1
 		value = wordValue(written)
 	}
 	s := setting{name: k.name, value: value, role: k.role, minor: k.minor, fromPath: true}
@@ -289,12 +295,13 @@ func (p *pathReader) repeatsContents(name string, n float64) bool {
 
 // pathKey returns the key for a name in a path. Its value n decides whether an ambiguous name such as "o" is a length.
 func pathKey(name string, n float64) *keyInfo {
+	const leastLength = 16
 	switch {
 	case pathAliases[name] != "":
 		return classifyKey(pathAliases[name])
-	case name == "i" && n >= 16:
+	case name == "i" && n >= leastLength:
 		return classifyKey("isl")
-	case name == "o" && n >= 16: // O3 is a level of optimisation
+	case name == "o" && n >= leastLength: // O3 is a level of optimisation
 		return classifyKey("osl")
 	}
 	// AIPerf's sweeps write phases.profiling.concurrency=8.

@@ -14,14 +14,14 @@ import (
 var vllm = &tool{name: "vLLM"}
 
 // vllmFormat is the JSON of `vllm bench serve`, and of the clients copied from it, such as InferenceX's. "Serve" in the
-// names below means this layout, which SGLang's client shares.
+// names below means this layout, which SGLang's client shares. A record is one trial as a file states it.
 var vllmFormat = format{
 	keywords: []string{"total_input_tokens", "mean_ttft_ms", "throughput", `"tokenizer_id"`, `"burstiness"`, `"model_id"`},
 	isObject: func(o object) bool {
 		return o.has("completed") && o.has("mean_ttft_ms", "throughput", "total_input_tokens") || o.has("model_id") && o.has("mean_ttft_ms")
 	},
 	readObject: addServe,
-	combine:    fillInterruptedRuns,
+	combine:    fillInterruptedRuns, // the last file of an interrupted `vllm bench sweep` lacks some settings
 }
 
 // latencyKeys maps keys such as p99_ttft_ms to their metrics, given their suffix and the tool's names for E2E.
@@ -97,6 +97,7 @@ func vllmRecord(f *file, o object) (*record, error) {
 	}
 	if r.settingValue("range_ratio") != "" {
 		// vLLM changed the meaning of the range ratio at about the time that it dropped best_of, so that key dates the file.
+		// Lengths used to vary only below the stated length, and now vary around it.
 		if o.has("best_of") {
 			r.lengthVariation = describeRangeBelow(r.settingNumber("range_ratio"))
 		} else {
@@ -107,12 +108,12 @@ func vllmRecord(f *file, o object) (*record, error) {
 }
 
 // readServe reads the keys that vLLM and SGLang share. Any key that is not measured is a setting.
-func readServe(by *tool, f *file, o object) (*record, error) {
-	r := newRecord(by)
+func readServe(writer *tool, f *file, o object) (*record, error) {
+	r := newRecord(writer)
 	for i := range o.fields {
 		name, v := o.fields[i].name, o.fields[i].value
 		if strings.HasPrefix(name, "std_") && v.Type == gjson.Number {
-			continue // a quarter of the keys, and of no use
+			continue // standard deviations are not used, and skipping them early saves time
 		}
 		n := number(v)
 		measured := r.readServeNumber(name, n)
@@ -190,7 +191,8 @@ func (r *record) readServeSetting(name string, v gjson.Result) {
 	}
 }
 
-// serveSamples reads the per-request arrays, which are in seconds. It finds nothing if any that it needs was stripped or cut.
+// serveSamples reads the per-request arrays, which are in seconds; multiplying by second gives milliseconds. It returns no
+// samples if an array that it needs is missing or incomplete.
 func serveSamples(o object) model.Recording {
 	recording := model.Recording{Seconds: positiveOrZero(number(o.get("duration")))}
 	requests := arrayLength(o.get("ttfts"))
@@ -234,7 +236,7 @@ func serveSamples(o object) model.Recording {
 	return recording
 }
 
-// arrayLength is -1 for what is no array. It stops counting just past maxRequestsInTrial.
+// arrayLength returns -1 if v is not an array. It stops counting just past maxRequestsInTrial.
 func arrayLength(v gjson.Result) int {
 	if !v.IsArray() {
 		return -1

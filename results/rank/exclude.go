@@ -15,13 +15,13 @@ const errorShare = 0.01
 // judgeAlone gives a row (a config in a ranking) the flags that depend on no other config.
 // A flag either excludes the row from the ranking, or only warns.
 func (r *Row) judgeAlone(limits []model.Limit) {
-	c, t := r.Config, &r.totals
+	c, t := r.Config, &r.totals // t has sums over the valid trials, and t.invalid is the last invalid trial
 	r.hasLimits = len(limits) > 0 && len(c.Trials) > 0
 	if c.Replaced {
 		r.exclude(FlagReplaced, "an edit of the sweep replaced it")
 	}
 	switch {
-	case c.LeftOut(): // stop-early skipped it, since a lighter load had clearly missed
+	case c.LeftOut(): // it was never measured, since a lighter load had clearly missed a limit
 		r.exclude(FlagPending, "left out: "+c.Ended.Cause)
 		return
 	// Superseded trials no longer count: they have another fingerprint, or were stopped early for a limit since loosened.
@@ -107,6 +107,7 @@ func (r *Row) judgeOverload() {
 		return
 	}
 	t := &r.totals
+	// growthKnown trials have enough samples to tell whether a queue grows, and growing of those show that it does.
 	if t.growthKnown > 0 {
 		if 2*t.growing > t.growthKnown {
 			trials := display.Plural(t.growthKnown, "trial")
@@ -114,11 +115,12 @@ func (r *Row) judgeOverload() {
 		}
 		return
 	}
-	// Without samples, a queue shows as a low served rate together with a long wait.
+	// Without samples, a queue shows as a served rate under two thirds of the offered rate, together with a TTFT over a
+	// tenth of a trial.
 	if !r.Served.Known || t.seconds <= 0 {
 		return
 	}
-	ttft := r.typical(model.TTFT)
+	ttft := r.typical(model.TTFT) // the mean, or else the median
 	trialMilliseconds := 1000 * t.seconds / float64(t.valid)
 	if r.Served.Value < r.Config.Rate*2/3 && ttft > trialMilliseconds/10 {
 		r.exclude(FlagOverloaded, "overloaded, with a TTFT of "+milliseconds(ttft)+r.rates())

@@ -36,7 +36,7 @@ type Row struct {
 	Offered, Served model.Optional[float64] // requests/s
 	Search          *SearchState            // the search that measured this load; nil if none did
 
-	totals     totals
+	totals     totals // sums over its trials, for the rules that exclude a config
 	keyFigures keyFigures
 	hasLimits  bool            // it has limits and a trial, valid or not
 	estimate   *stats.Estimate // of the ranked metric; nil if Value is unknown
@@ -65,7 +65,7 @@ func (r *Row) readTrials(by model.Metric) {
 		r.Spread = r.estimate.Spread
 		r.Starts = r.estimate.Starts()
 	}
-	if r.Spread.N < r.totals.valid {
+	if r.Spread.N < r.totals.valid { // some valid trials lack the metric, so the estimate may have missed a server start
 		r.Starts = stats.Starts(c)
 	}
 }

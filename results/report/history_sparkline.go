@@ -44,7 +44,7 @@ func (l *HistoryLine) cell(from, to int, scale Scale) rune {
 		if !math.IsNaN(l.Values[run]) {
 			sum += l.Values[run]
 			count++
-		} else if l.Track[run] != nil {
+		} else if l.Track[run] != nil { // the run has the config, but no usable figure for it
 			gap = '✗'
 		}
 	}

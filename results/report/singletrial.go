@@ -55,7 +55,7 @@ func TrialWarnings(t model.Trial, l model.Load) (warnings []string) {
 		warn("%s", mismatch)
 	}
 	_, hasTPOT := t.Metrics.Get(model.TPOT.At(model.Mean))
-	if !hasTPOT && t.OutputTokens > t.Completed.Value {
+	if !hasTPOT && t.OutputTokens > t.Completed.Value { // replies of one token never have a TPOT
 		warn("replies arrived all at once, so there is no TPOT; something on the way may be buffering them")
 	}
 	for _, class := range l.Mix {
@@ -69,7 +69,7 @@ func TrialWarnings(t model.Trial, l model.Load) (warnings []string) {
 	if t.ClientBound != "" {
 		warn("the client was the bottleneck: %s", t.ClientBound)
 	}
-	if t.Grows.Value && l.Rate > 0 {
+	if queueGrows := t.Grows.Value; queueGrows && l.Rate > 0 {
 		warn("the queue kept growing, so the server is overloaded at this rate")
 	}
 	return warnings

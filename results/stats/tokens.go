@@ -25,7 +25,7 @@ func (c *TokenCounts) Add(t *model.Trial) {
 	if t.SentTokens != 0 {
 		c.sent += t.SentTokens
 	} else {
-		c.sent += t.InputTokens
+		c.sent += t.InputTokens // SentTokens is set only if the server's count disagrees with it
 	}
 	if t.AskedTokens > 0 && t.OutputTokens > 0 {
 		c.replies += t.Completed.Value
@@ -53,4 +53,5 @@ func (c *TokenCounts) MeanLengths() (input, output int) {
 	return mean(c.counted, c.requests), mean(c.returned, c.replies)
 }
 
+// mean divides and rounds to the nearest integer.
 func mean(total, n int) int { return (total + n/2) / max(n, 1) }

@@ -27,12 +27,13 @@ func (r *Run) supervisorPath(number int, names ...string) string {
 	return r.path("supervisors", strconv.Itoa(number), filepath.Join(names...))
 }
 
-// highestNumber returns the highest n for which dir/1 ... dir/n exist, given that dir/known does. It lists the
-// directory, because a network file system remembers for a while that a name was missing.
+// highestNumber returns the highest number among the entries of dir, which are named 1, 2 and so on. The result is at least
+// known. It lists the directory instead of trying the next name, because a network file system remembers for a while that a
+// name was missing.
 func (r *Run) highestNumber(dir string, known int) (int, error) {
 	entries, err := r.list(dir)
 	for _, entry := range entries {
-		if n, err := strconv.Atoi(entry.Name()); err == nil && n <= len(entries) {
+		if n, err := strconv.Atoi(entry.Name()); err == nil && n <= len(entries) { // a higher number cannot belong to the sequence
 			known = max(known, n)
 		}
 	}
@@ -58,6 +59,8 @@ func (r *Run) Lease() (lease Lease, err error) {
 
 // TakeLease records a new supervisor and opens its journal. The error is fs.ErrExist if another was quicker.
 func (r *Run) TakeLease(lease Lease) (*Journal, error) {
+	// If the disk is full, withReserve frees some space that the run has set aside, and tries again.
+	// publishDir makes the directory appear atomically, with its contents.
 	err := r.withReserve(func() error {
 		return publishDir(r.supervisorPath(lease.Number), func(dir string) error { return writeJSON(filepath.Join(dir, leaseFile), lease) })
 	})

@@ -5,8 +5,10 @@ import (
 	"slices"
 )
 
+// This file estimates how much a figure varies by chance. A series is one figure over many runs, and a point is the logarithm of
+// its value in one run. A step is a sudden change of a series' level, and a drift a gradual one.
+
 const (
-	// A series is one figure over many runs, and a point is the logarithm of its value in one run.
 	// assumedNoise is the standard deviation from run to run, as a share, until a series shows its own.
 	assumedNoise   = 0.01
 	assumedFreedom = 2 // the weight of that assumption, in degrees of freedom
@@ -35,18 +37,18 @@ func (a variance) pool(b variance) variance {
 func learnNoise(all []Series, points [][]point) []variance {
 	assumed := make([]variance, len(all))
 	own := make([]variance, len(all))
-	var shown []float64
-	var common variance
+	var estimates []float64 // of the series that are long enough to have one
+	var common variance     // the typical noise over all series
 	for i, s := range all {
-		assumed[i] = variance{assumedNoise*assumedNoise + s.TrialNoise*s.TrialNoise, assumedFreedom}
+		assumed[i] = variance{assumedNoise*assumedNoise + s.TrialNoise*s.TrialNoise, assumedFreedom} // TrialNoise is the standard error within a run
 		own[i] = noiseOf(points[i], assumed[i].value)
 		if own[i].freedom > 0 {
-			shown = append(shown, own[i].value/medianShare(own[i].freedom))
+			estimates = append(estimates, own[i].value/medianShare(own[i].freedom))
 			common.freedom += own[i].freedom
 		}
 	}
-	if len(shown) > 0 {
-		common.value = lowerMedian(shown)
+	if len(estimates) > 0 {
+		common.value = lowerMedian(estimates)
 	}
 	noise := make([]variance, len(all))
 	for i := range all {
@@ -72,7 +74,7 @@ func noiseOf(points []point, assumed float64) variance {
 	}
 	sizes := make([]float64, len(points)-1)
 	for i := range sizes {
-		sizes[i] = math.Abs(points[i+1].log-points[i].log) / math.Sqrt2
+		sizes[i] = math.Abs(points[i+1].log-points[i].log) / math.Sqrt2 // a difference has twice the variance of a point
 	}
 	limit := widestNoise * max(lowerMedian(sizes)/medianOfNormal, math.Sqrt(assumed))
 	var sum, squares, count float64
@@ -88,6 +90,7 @@ func noiseOf(points []point, assumed float64) variance {
 		return variance{}
 	}
 	if count >= shortestSlope { // enough points for a drift, so the mean difference is not counted as noise
+		// The divisor is not count-1, because neighbouring differences are correlated.
 		return variance{max(squares-sum*sum/count, 0) / (count - 1/count), count * freedomOfDifference}
 	}
 	return variance{squares / count, count * freedomOfDifference}

@@ -34,7 +34,7 @@ func detectIDs(variable string, environment []string) (ids []string) {
 	case model.DefaultDeviceVariable:
 		modes := queryNvidia(environment, "--query-gpu=index,mig.mode.current")
 		for _, row := range queryNvidia(environment, "--query-gpu=index,uuid") {
-			// Under MIG an index gives one slice, which would be measured as a whole GPU.
+			// Skip a GPU that MIG has partitioned: its index would select one slice, which would be measured as a whole GPU.
 			if !slices.ContainsFunc(modes, func(mode []string) bool { return mode[0] == row[0] && mode[1] == "Enabled" }) {
 				ids = append(ids, row[0])
 			}
@@ -42,7 +42,7 @@ func detectIDs(variable string, environment []string) (ids []string) {
 	case rocrVariable, hipVariable:
 		count = len(amdGPUs(kfd))
 	case ascendVariable:
-		// The variable takes logical ids, which count from 0 whichever cards a container was given.
+		// Each card is a /dev/davinciN. The variable takes logical ids, which count from 0 whichever cards a container was given.
 		cards, _ := filepath.Glob("/dev/davinci[0-9]*") // the pattern is valid
 		count = len(cards)
 	}
@@ -59,6 +59,7 @@ func Model(variable string, ids []string) string {
 	case model.DefaultDeviceVariable:
 		rows := queryNvidia(os.Environ(), "--query-gpu=index,uuid,name")
 		for _, row := range rows {
+			// A job that sees no more GPUs than it has ids has them all, even if a container or Slurm has renumbered them.
 			if slices.Contains(ids, row[0]) || slices.Contains(ids, row[1]) || len(rows) <= len(ids) {
 				names = append(names, row[2])
 			}
@@ -91,7 +92,7 @@ func nvidiaProcesses(environment []string) map[string]string {
 	}
 	for _, gpu := range queryNvidia(environment, "--query-gpu=index,uuid") {
 		for _, app := range apps {
-			if app[0] == gpu[1] && !isMPSServer(app[2]) {
+			if app[0] == gpu[1] && !isMPSServer(app[2]) { // NVIDIA's Multi-Process Service daemon does no work of its own
 				busy[gpu[0]] = app[1]
 			}
 		}

@@ -17,7 +17,7 @@ import (
 )
 
 // These tests are of what a job reads from its server's /metrics page and from nvidia-smi during a trial, and of the
-// bottleneck that is diagnosed from those readings. Each run is named "r".
+// bottleneck that is diagnosed from those readings. Each run is named "r", and runSweep's number is the exit code to expect.
 
 // A diagnosedConfig is a config as `rank --json` prints it, with its bottleneck and readings.
 type diagnosedConfig struct {
@@ -62,6 +62,7 @@ func TestARealServersQueueIsReadAndDiagnosed(t *testing.T) {
 		"load: {isl: 8, osl: 200, concurrency: 6, requests: 36, warmup: 1}\ntrials: 1\n")
 	c := diagnosedConfigs(u, "r")[0]
 	t.Log(c.Diagnosis, c.Metrics["waiting.mean"])
+	// Of 6 requests in flight, the server runs 2 and queues 4.
 	c.wantNear(t, "waiting.mean", 4, 1)
 	c.wantNear(t, "running.max", 2, 0)
 	c.wantNear(t, "cache_hit_rate", 0, 0) // from the replies' usage fields, as its /metrics has no such figure
@@ -109,6 +110,7 @@ trials: 1
 		}
 	}
 	for _, format := range []string{"markdown", "html"} {
+		// The first letter is left off, since it may be a capital.
 		contains(t, u.Expect(0, "export", "r", "--format", format).Stdout, "apped by the batch size: 2 running")
 	}
 	contains(t, u.Expect(0, "rank", "r").Stdout, "capped by the batch size")
@@ -122,7 +124,7 @@ trials: 1
 	// Ranking needs only the trials' summaries, so damaging the saved time series of readings changes nothing.
 	before := u.Expect(0, "rank", "r", "--json").Stdout
 	files := glob(u, "runs/r/jobs/*/1/readings/*.json")
-	equal(t, "the number of saved series", len(files), 8)
+	equal(t, "the number of saved series", len(files), 8) // a trial of each of the 6 configs, and a second of the 2 with a faulty GPU
 	for _, file := range files {
 		contains(t, u.Read(file), `"waiting":[`)
 		u.Write(file, "damaged")
@@ -155,7 +157,7 @@ func TestABadPageCostsOnlyItsReadings(t *testing.T) {
 			fmt.Fprint(w, "<html>\x00\nvllm:num_requests_waiting{ x\n")
 		},
 		"huge": func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprint(w, "vllm:num_requests_waiting 1\n", strings.Repeat("#", 9<<20))
+			fmt.Fprint(w, "vllm:num_requests_waiting 1\n", strings.Repeat("#", 9<<20)) // over the 8 MiB that is read of a page
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -171,6 +173,7 @@ func TestABadPageCostsOnlyItsReadings(t *testing.T) {
 	}
 }
 
+// The user's client sleeps before and after its load. It writes a made-up vLLM result, with the real duration that `bench` printed.
 func TestReadingsAreOfEachWorkerAndOfAUsersOwnClient(t *testing.T) {
 	u := newUser(t)
 	worker := func(role string, port int) string {
@@ -192,7 +195,7 @@ client:
 trials: 1
 `)
 	c := diagnosedConfigs(u, "r")[0]
-	c.wantNear(t, "waiting.mean", 5.5, 1.5) // it would be half of that if the client's sleeps were counted
+	c.wantNear(t, "waiting.mean", 5.5, 1.5) // about 6 of the 8 requests queue; half of that if the client's sleeps were counted
 	equal(t, "the bottleneck", c.bottleneck(), "batch-cap")
 	var series []struct{ Source string }
 	if err := json.Unmarshal([]byte(u.Read("runs/r/"+c.Trials[0].Readings.File)), &series); err != nil || len(series) < 2 || series[1].Source != "worker 2" {
@@ -203,9 +206,11 @@ trials: 1
 // fakeNvidiaSMI installs an nvidia-smi for a host with two GPUs, which reports the processes listed in the file "apps".
 // It returns the lines of a sweep that give the job the second GPU.
 func fakeNvidiaSMI(u *testenv.User) string {
-	// Jobs lock a GPU's index for the whole host, so each test needs an index of its own.
+	// Jobs lock a GPU's index for the whole host, so each test needs an index of its own. This one is the pid, followed by a
+	// digit for each character of a name that is unique to the test.
 	id := fmt.Sprint(os.Getpid(), strings.Map(func(r rune) rune { return '0' + r%10 }, privateDeviceVariable(u)))
 	u.Write("apps", "")
+	// -lms is the query that repeats. Its last column is a mask of reasons for throttling: only the other GPU is too hot.
 	u.Write("bin/nvidia-smi", `#!/bin/sh
 case $* in
   --query-compute-apps=*) cat `+u.Path("apps")+` ;;
@@ -221,6 +226,8 @@ esac
 
 func TestTheJobsOwnGPUIsReadAndItsOwnProcessesAreNotForeign(t *testing.T) {
 	u := newUser(t)
+	// None of the processes that the server lists in "apps" may count as another program on the job's GPU: they are the server
+	// itself, NVIDIA's MPS daemon, a pid that does not exist, and a process on the other GPU.
 	runSweep(u, 0, fakeNvidiaSMI(u)+`server:
   command: |
     printf 'GPU-own, %s, sweeptui\nGPU-own, 1, nvidia-cuda-mps-server\nGPU-own, 99999999, [Not Found]\nGPU-other, 1, init\n' $$ > apps
@@ -233,7 +240,7 @@ trials: 1
 	c.wantNear(t, "watts_per_gpu", 300, 1e-6)
 	c.wantNear(t, "gpu_util", 0.6, 1e-6)
 	c.wantNear(t, "joules_per_output_token", 300/c.Metrics["output_tps"], 1e-6)
-	contains(t, c.Diagnosis, "15 of the model's 23 layers")
+	contains(t, c.Diagnosis, "15 of the model's 23 layers") // on the CPU, since the log says that 8 went to the GPU
 	testenv.Eventually(t, "the GPUs' readers have ended", func() bool { return len(processesWithArg(u, "read-gpus"))+len(processesWithArg(u, "-lms")) == 0 })
 }
 

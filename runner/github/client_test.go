@@ -22,11 +22,12 @@ func clientOf(t *testing.T, now func() time.Time, serve http.HandlerFunc) *Clien
 	return NewClient(Address{Host: publicHost, Owner: "o", Repo: "r", Run: 1}, find, now)
 }
 
-// The files run.json, jobs.json and artifacts.json are saved responses of GitHub's API.
+// The files run.json, jobs.json and artifacts.json are saved responses of GitHub's API, from which the expected values come.
+// An empty Tagged value, which has no ETag, makes a request unconditional.
 func TestRecordedAnswersAreRead(t *testing.T) {
 	dir := testenv.Shared(t, "data", "github")
 	c := clientOf(t, time.Now, func(w http.ResponseWriter, r *http.Request) {
-		name := strings.Replace(path.Base(r.URL.Path), "1", "run", 1)
+		name := strings.Replace(path.Base(r.URL.Path), "1", "run", 1) // the path of the run itself ends in its id
 		http.ServeFile(w, r, dir+"/"+name+".json")
 	})
 	run, _, err := c.Run(t.Context(), Tagged[Run]{})
@@ -65,6 +66,7 @@ func TestTheTokenFollowsAMovedRepositoryButNoDownload(t *testing.T) {
 	if !errors.Is(err, ErrTooLarge) {
 		t.Errorf("11 bytes passed a limit of 10: %v", err)
 	}
+	// The first two requests are to the API, and the last two to the storage that holds the download.
 	for i, want := range []string{"Bearer the-token", "Bearer the-token", "", ""} {
 		if got := <-tokens; got != want {
 			t.Errorf("request %d had %q, want %q", i+1, got, want)
@@ -85,7 +87,7 @@ func TestARateLimitIsObeyed(t *testing.T) {
 		want    time.Duration // how long the client must send nothing; 0 if the answer is no rate limit
 	}{
 		{403, map[string]string{"Retry-After": "90"}, "slow down", 90 * time.Second},
-		{403, map[string]string{"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": fmt.Sprint(serverTime.Unix() + 600)}, "no", 601 * time.Second},
+		{403, map[string]string{"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": fmt.Sprint(serverTime.Unix() + 600)}, "no", 601 * time.Second}, // until a second after the reset
 		{403, nil, "You have exceeded a secondary rate limit", time.Minute},
 		{429, nil, "", time.Minute},
 		{403, map[string]string{"X-RateLimit-Remaining": "12"}, "Resource not accessible with the-token", 0},
@@ -109,6 +111,7 @@ func TestARateLimitIsObeyed(t *testing.T) {
 			return client.Usage().Requests
 		}
 		requestsAt(0)
+		// A call within maxLimitWait of the limit's end would sleep and then send, so the early call is made before that.
 		if c.want > 0 && requestsAt(c.want-maxLimitWait-time.Second) != 1 || requestsAt(c.want) != 2 {
 			t.Errorf("%+v: the client was not silent for just that long", c)
 		}

@@ -29,8 +29,8 @@ import (
 const (
 	// copiesPrefix begins the name of the directory that holds a run's copies of the checkout.
 	copiesPrefix = ".inferencex-"
-	// snapshot is the checkout as it was when the run began. First attempts copy it, so that the user can
-	// go on working while jobs wait; a retry copies the checkout itself, to take in a fix.
+	// snapshot names the subdirectory with the checkout as it was when the run began. First attempts copy it, so that the
+	// user can go on working while jobs wait; a retry copies the checkout itself, to take in a fix.
 	snapshot = "snapshot"
 )
 
@@ -82,9 +82,9 @@ func Prepare(ctx context.Context, args []string, o Options) (*Sweep, error) {
 	switch {
 	case o.Matrix != "":
 		s.Matrix, err = readMatrixFile(dialect, o.Matrix, read)
-	case dialect.HasPythonPackage():
+	case dialect.HasPythonPackage(): // newer versions have a Python package, infx, whose generator is run
 		s.Matrix, err = readGenerated(ctx, dialect, root, args)
-	default:
+	default: // our own port of the older generator
 		s.Matrix, err = inferencex.Generate(args, read)
 	}
 	if err != nil {
@@ -114,7 +114,7 @@ func (s *Sweep) rememberSource(args []string) error {
 		case !j.HasSecrets():
 		case j.Source.File == generatorOutput:
 			j.Source.Generator = args
-		case j.Source.Entry > 0 && !filepath.IsAbs(j.Source.File): // the matrix came through a pipe
+		case j.Source.Entry > 0 && !filepath.IsAbs(j.Source.File): // a JSON matrix without a path came through a pipe
 			return fmt.Errorf("the additional-settings of %s hold a secret, which a run does not keep; give --matrix a file that stays", j.Name)
 		}
 	}
@@ -152,7 +152,7 @@ func (s *Sweep) plan(copies string) *model.Plan {
 // Start makes the run, in dir or under the runs directory, and starts its supervisor.
 func (s *Sweep) Start(ctx context.Context, dir string) (*store.Run, error) {
 	if s.Matrix.Dialect.HasPythonPackage() {
-		if _, err := runPython(ctx, s.root, "infx.launch", "--help"); err != nil { // or every job would fail alike
+		if _, err := runPython(ctx, s.root, "infx.launch", "--help"); err != nil { // a broken Python setup would fail every job
 			return nil, err
 		}
 	}
@@ -202,7 +202,7 @@ func hideFromGit(dir string) error {
 // Describe prints each job with its launcher and the variables that it is given.
 func (s *Sweep) Describe(w io.Writer) {
 	for _, j := range s.Jobs {
-		// Placeholders stand for the values that are known only once the job runs.
+		// Placeholders stand for the values that are known only once the job runs. An Agent has what a GitHub runner would supply.
 		agent := inferencex.Agent{
 			Name:        j.Launcher + "_xxxxx0",
 			Checkout:    "COPY",
@@ -213,7 +213,7 @@ func (s *Sweep) Describe(w io.Writer) {
 		}
 		environment := j.Environment(agent, os.Environ())
 		masker := j.Masker(os.Environ())
-		command, _ := model.Words.Quote(model.ValueOf(j.Command())) // it has no NUL
+		command, _ := model.Words.Quote(model.ValueOf(j.Command())) // quoting for a shell fails only on a NUL byte
 		fmt.Fprintf(w, "%s / %s\n  %s\n  %s\n", j.Group(), j.Name, display.Printable(j.Title), display.Printable(command))
 		for _, entry := range slices.Sorted(slices.Values(j.Environment(agent, nil))) {
 			name, _, _ := strings.Cut(entry, "=")

@@ -22,7 +22,7 @@ type portGuard struct {
 
 	mu      sync.Mutex
 	checked map[string]bool // sockets that have been examined already
-	taken   *Failure
+	taken   *Failure        // set once another program has been seen
 }
 
 // check returns a failure if it sees another program on one of the ports, and the same failure on every later call.
@@ -56,7 +56,7 @@ func (g *portGuard) hasForeignListener(port int, sockets []string) bool {
 	stillOpen := listeningSockets(g.firstPort)[port]
 	foreign := slices.ContainsFunc(sockets, func(socket string) bool { return !held[socket] && slices.Contains(stillOpen, socket) })
 	shared := slices.ContainsFunc(sockets, func(socket string) bool { return held[socket] })
-	detached := g.detached || hasRemoteStarter(ours)
+	detached := g.detached || hasRemoteStarter(ours) // a program such as docker, ssh or srun
 	return foreign && (shared || !detached)
 }
 
@@ -76,7 +76,7 @@ func (g *portGuard) review(result *model.Trial) error {
 // listeningSockets lists the TCP sockets that listen on a block of ports, by port, named as links in /proc/PID/fd are.
 func listeningSockets(firstPort int) map[int][]string {
 	const localAddress, state, inode = 1, 3, 9 // columns
-	const listening = "0A"
+	const listening = "0A"                     // TCP_LISTEN, in hex
 	sockets := map[int][]string{}
 	for _, path := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		table, err := os.Open(path)

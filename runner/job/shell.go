@@ -43,7 +43,7 @@ func (s *shell) start(name string, text model.Template, values model.Params) (*c
 		cmd:     exec.Command("bash", "-c", script),
 		log:     s.attempt.LogPath(name),
 		exited:  make(chan struct{}),
-		drained: make(chan struct{}),
+		drained: make(chan struct{}), // closed once all its output is in the log
 	}
 	c.setupDone.Store(len(s.setup) == 0)
 	output, err := s.openLog(c)
@@ -56,6 +56,7 @@ func (s *shell) start(name string, text model.Template, values model.Params) (*c
 	c.cmd.Stderr = output
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if len(s.setup) > 0 {
+		// The script reports its variables once setup has run, so that secrets among them can be masked.
 		if err := s.listenToSetup(c); err != nil {
 			return nil, err
 		}
@@ -82,7 +83,7 @@ func (s *shell) openLog(c *command) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.skipLog()
+	c.skipLog() // lines that are already in the log must not be blamed for a failure of this command
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, errors.Join(err, log.Close())
@@ -91,6 +92,7 @@ func (s *shell) openLog(c *command) (*os.File, error) {
 		defer close(c.drained)
 		defer reader.Close()
 		masker := s.env.masker
+		// traceListener finds the secrets that a setup script prints under `set -x`.
 		copyErr := masker.Copy(log, io.TeeReader(reader, traceListener{masker, c}))
 		if err := errors.Join(copyErr, log.Close()); err != nil {
 			s.abort(err)
@@ -103,7 +105,7 @@ func (s *shell) openLog(c *command) (*os.File, error) {
 // startGuard adds a guard process to a command's process group. The guard kills the group when the lifeline closes, so the command
 // cannot outlive sweeptui's own processes.
 func (s *shell) startGuard(group int) {
-	guard := exec.Command("/bin/sh", "-c", "read _; kill -KILL 0")
+	guard := exec.Command("/bin/sh", "-c", "read _; kill -KILL 0") // wait for EOF, then kill the whole process group
 	guard.Stdin = s.lifeline
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 	if err := s.reaper.Start(guard); err != nil {

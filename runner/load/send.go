@@ -21,15 +21,15 @@ type readyTimes struct {
 	connected time.Duration // when it also had a connection; any further delay is the client's own
 }
 
-// An answer is what came of a request.
+// An answer is the server's response to one request, or the error in its place.
 type answer struct {
 	readyTimes
 	conn   *stream.Conn // nil if none could be opened
 	result stream.Result
-	lost   bool // the watchdog gave up the request, which had been silent too long
+	lost   bool // the watchdog, which looks for requests that have been silent too long, gave this one up
 }
 
-// send makes one request and records it. Its stream came free at the given time.
+// send makes one request and records it. streamFreeAt is when a slot under the cap on concurrency came free for it.
 func (r *trialRun) send(ctx context.Context, request *request, streamFreeAt time.Duration) {
 	a := r.deliver(ctx, request, streamFreeAt)
 	o := r.outcomeOf(ctx, request, a)
@@ -69,7 +69,8 @@ func (r *trialRun) deliver(ctx context.Context, request *request, streamFreeAt t
 	}
 }
 
-// putBack returns an answer's connection to the pool. The result's Gaps share the connection's buffer, so they are invalid afterwards.
+// putBack frees an answer's connection for reuse. The result's Gaps, the times between chunks, share the connection's buffer,
+// so they are invalid afterwards.
 func (r *trialRun) putBack(a answer) {
 	if a.conn != nil {
 		r.pool.put(a.conn, a.result.Reusable && !a.lost)
@@ -81,7 +82,7 @@ func (r *trialRun) exchange(conn *stream.Conn, request *request) (result stream.
 	f := &inFlightRequest{conn: conn, input: cmp.Or(request.Input, len(request.Text)), output: request.Output, sent: r.now()}
 	r.watchdog.begin(f)
 	if request.history == nil { // a single request, whose bytes are ready; those of a conversation's turn are written now
-		result = conn.Do(request.wire, request.release)
+		result = conn.Do(request.wire, request.release) // wire is the HTTP bytes, and release recycles their buffer
 	} else {
 		request.write(r.bodies[request.Class])
 		result = conn.DoTurn(request.wire, request.release, request.history.KeepsReplies())
@@ -91,12 +92,12 @@ func (r *trialRun) exchange(conn *stream.Conn, request *request) (result stream.
 
 // await sleeps until a request is due. Only an open loop needs better than millisecond precision.
 func (r *trialRun) await(ctx context.Context, due time.Duration) {
-	const coarse = 2 * time.Millisecond
+	const preciseFor = 2 * time.Millisecond // the end of the wait, which an ordinary timer could overshoot
 	if !r.schedule.OpenLoop {
 		sleep(ctx, due-r.now())
 		return
 	}
-	if !sleep(ctx, due-coarse-r.now()) {
+	if !sleep(ctx, due-preciseFor-r.now()) {
 		return
 	}
 	if left := due - r.now(); left > 0 {
@@ -104,6 +105,7 @@ func (r *trialRun) await(ctx context.Context, due time.Duration) {
 	}
 }
 
+// unreachable makes the answer for a request that got no connection. If the client has run out of sockets, it ends the trial.
 func (r *trialRun) unreachable(ctx context.Context, request *request, err error) answer {
 	if errors.Is(err, stream.ErrNoSockets) {
 		r.abort(err)
@@ -114,11 +116,12 @@ func (r *trialRun) unreachable(ctx context.Context, request *request, err error)
 
 // backOff pauses after a failure, so that a load with a duration does not send millions of requests to a dead server.
 func (r *trialRun) backOff(ctx context.Context) {
-	if r.schedule.Count == 0 {
+	if r.schedule.Count == 0 { // no fixed number of requests
 		sleep(ctx, 50*time.Millisecond)
 	}
 }
 
+// outcomeOf turns an answer into the sample and timings that the trial records.
 func (r *trialRun) outcomeOf(ctx context.Context, request *request, a answer) outcome {
 	result := a.result
 	now := r.now()

@@ -18,6 +18,9 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// Unless a test says otherwise, loadOf gives prompts of 32 tokens and replies of 4, and a closed loop sends 10 requests for
+// each stream. The last argument of runTrial is the trial's number. finishStream sends the usage: prompt and reply tokens.
+
 func TestTokensComeFromUsageNotFromChunks(t *testing.T) {
 	t.Parallel()
 	const pause = 30 * time.Millisecond
@@ -37,7 +40,7 @@ func TestTokensComeFromUsageNotFromChunks(t *testing.T) {
 		gaps += n
 	}
 	tpot, _ := s.Latency(model.TPOT)
-	// Early counts the tokens in the first chunk. TPOT covers the others, so it must add up to the same time as ITL.
+	// Early counts the tokens in the first chunk, about 100/24 here. TPOT covers the others, so it must add up to the same time as ITL.
 	itlMinusTPOT := r.ITL.Sum - float64(100-s.Early)*tpot
 	if s.Input != 33 || s.Output != 100 || s.TTFT < millis(pause) || gaps != 24 || s.Early < 4 ||
 		math.Abs(itlMinusTPOT) > 0.01 || r.Seconds*1000 < s.E2E {
@@ -113,7 +116,7 @@ func TestAClosedLoopKeepsItsStreamsOnConnectionsOpenedBeforehand(t *testing.T) {
 	}
 	m.Start()
 	r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"concurrency":%d`, streams), 1)
-	if len(r.Samples) != 80 || overCap.Load() > 0 || connections.Load() > 40 {
+	if len(r.Samples) != 80 || overCap.Load() > 0 || connections.Load() > 40 { // far fewer connections than requests
 		t.Errorf("%d samples, %d times over the cap, %d connections", len(r.Samples), overCap.Load(), connections.Load())
 	}
 }
@@ -136,7 +139,7 @@ func TestAnOpenLoopDoesNotWaitForTheServer(t *testing.T) {
 	}
 	slices.Sort(due)
 	for i := range n {
-		if math.Abs(due[i]-float64(20*i)) > 0.01 {
+		if math.Abs(due[i]-float64(20*i)) > 0.01 { // 50 requests a second are 20 ms apart
 			t.Errorf("request %d was due at %v ms", i, due[i])
 		}
 	}
@@ -150,6 +153,7 @@ func TestWaitingForACapIsLatenessButNotTheClientsFault(t *testing.T) {
 		answerAtOnce(w, c)
 	})
 	r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"rate":1000,"concurrency":1,"requests":4`), 1)
+	// The last request waits for three others, of 300 ms each.
 	if last := r.Samples[3]; last.Late < 890 || strings.Contains(r.ClientBound, "late") {
 		t.Errorf("last sample %+v, client bound %q", last, r.ClientBound)
 	}
@@ -161,6 +165,7 @@ func TestATrialByDuration(t *testing.T) {
 		time.Sleep(20 * time.Millisecond)
 		answerAtOnce(w, c)
 	})
+	// Two streams have time for at most 15 requests each. At 40 a second, 12 requests are due.
 	if r := runWithoutFailures(t, clientFor(m.URL), loadOf(`"concurrency":2,"duration":"300ms"`), 1); r.Seconds < 0.29 || len(r.Samples) > 30 {
 		t.Errorf("closed loop: %d requests in %v s", len(r.Samples), r.Seconds)
 	}
@@ -200,7 +205,7 @@ func TestProgressAndCancel(t *testing.T) {
 			cancel()
 		}
 	})
-	if !errors.Is(err, context.Canceled) || last.Done != 0.25 {
+	if !errors.Is(err, context.Canceled) || last.Done != 0.25 { // 5 of 20 requests
 		t.Errorf("error %v, progress %+v", err, last)
 	}
 }
@@ -244,7 +249,7 @@ func TestConnectionsThatEndOddlyCostNoRequest(t *testing.T) {
 	}
 }
 
-func TestAServerThatDropsRequestsIsNotExcused(t *testing.T) {
+func TestRequestsThatTheServerDropsCountAsFailed(t *testing.T) {
 	t.Parallel()
 	url, _ := rawServer(t, "", func(net.Conn) {})
 	if failed := failures(runTrial(t, clientFor(url), loadOf(`"concurrency":1,"requests":5`), 1)); len(failed) != 5 {
@@ -253,6 +258,7 @@ func TestAServerThatDropsRequestsIsNotExcused(t *testing.T) {
 
 	m := newMock(t, func(w http.ResponseWriter, c call) {
 		if c.Number == 1 {
+			// A connection that closes within a second counts as stale, and its request is sent again. This one lasts longer.
 			time.Sleep(1100 * time.Millisecond)
 			panic(http.ErrAbortHandler)
 		}
@@ -263,7 +269,8 @@ func TestAServerThatDropsRequestsIsNotExcused(t *testing.T) {
 	}
 }
 
-// In an overhead, lag is how late the client notices events on average, stall the p99 of that, and late how late it sends requests. All are in ms.
+// An overhead describes the client's own delays in a trial, in ms: lag is how late it notices events on average, stall the p99
+// of that, and late how late it sends requests.
 func TestWhenTheClientIsTheBottleneck(t *testing.T) {
 	for want, s := range map[string]overhead{
 		"the client used 97% of its CPU":                  {seconds: 5, cpu: 0.97, ttft: 100, e2e: 900},
@@ -290,7 +297,7 @@ func TestLlamaServer(t *testing.T) {
 	t.Parallel()
 	url := testenv.Llama(t)
 	c := clientFor(url)
-	if id := c.Identify(t.Context()); id.Model != "tiny" || id.Vocabulary != 1056 || id.Version == "" {
+	if id := c.Identify(t.Context()); id.Model != "tiny" || id.Vocabulary != 1056 || id.Version == "" { // the model that testenv generates
 		t.Errorf("identity %+v", id)
 	}
 	// counted returns the server's own running totals of tokens.
@@ -323,7 +330,7 @@ func TestLlamaServer(t *testing.T) {
 
 func TestLlamaServerFailingInMidStream(t *testing.T) {
 	t.Parallel()
-	// The raw model generates invalid UTF-8, on which llama-server fails in mid-stream.
+	// RawModel may emit any token, and so generates invalid UTF-8, on which llama-server fails in mid-stream.
 	r := runTrial(t, clientFor(testenv.Llama(t, "-m", testenv.RawModel(t))), loadOf(`"osl":64,"concurrency":2,"requests":6`), 1)
 	if failed := failures(r); len(failed) == 0 || !strings.Contains(failed[0], "Failed to parse") {
 		t.Errorf("failures %q", failed)

@@ -10,22 +10,24 @@ import (
 
 // probe returns the next trial of a search, given its probes so far. A search looks for its answer: the highest load that meets
 // the limits, on a grid of loads numbered by step. The bracket is the lowest probe that misses and the highest that passes below it.
+// The type Step is unrelated to those steps: it is one trial to run.
 func (in Input) probe(point *model.Point, probes []model.Config) (Step, bool) {
 	search := point.Search
 	states := rank.Searches(probes, in.Plan.Margin)
-	if len(states) == 0 {
+	if len(states) == 0 { // the first probe is at a quarter of the highest load
 		return Step{Point: point, Probe: search.Value(search.StepOf(search.High / 4))}, true
 	}
 	s := states[0]
 	switch {
-	case s.Repeat != nil:
+	case s.Repeat != nil: // the ends of the bracket are neighbours, and one of them needs another trial
 		return Step{Point: point, Probe: s.Repeat.Load}, true
 	case !s.Settled:
 		return Step{Point: point, Probe: search.Value(newStep(s))}, true
-	case s.Answer != nil && len(s.Answer.Config.Trials) < in.Raised(s.Answer.Config.Key):
+	case s.Answer != nil && len(s.Answer.Config.Trials) < in.Raised(s.Answer.Config.Key): // the user asked for more trials
 		return Step{Point: point, Probe: s.Answer.Load}, true
 	}
 	if control := in.control(s); control != nil {
+		// Requests names the earlier trial whose requests are sent again.
 		return Step{Point: point, Probe: control.Load, Requests: control.Config.Trials[0].Number}, true
 	}
 	return Step{}, false
@@ -42,14 +44,15 @@ func (in Input) control(s *rank.SearchState) *rank.Probe {
 		return firstTrial(a).Ended.Compare(firstTrial(b).Ended)
 	})
 	newest := firstTrial(inOrder[len(inOrder)-1])
-	if newest.Attempt != in.Attempt {
+	if newest.Attempt != in.Attempt { // the server that was probed is gone
 		return nil
 	}
 	for _, p := range inOrder {
-		if !stats.SameStart(firstTrial(p), newest) || !p.KeepsUp() {
+		if !stats.SameStart(firstTrial(p), newest) || !p.KeepsUp() { // an overloaded probe is too erratic to compare
 			continue
 		}
 		trials := p.Config.Trials
+		// A probe that has as many trials as an answer needs, or whose last trial is no older than the newest probe, is not repeated.
 		if len(trials) >= rank.AnswerTrials || !trials[len(trials)-1].Ended.Before(newest.Ended) {
 			return nil
 		}
@@ -60,7 +63,7 @@ func (in Input) control(s *rank.SearchState) *rank.Probe {
 
 // newStep picks the step of a load that has not been probed.
 func newStep(s *rank.SearchState) int {
-	pass, miss := s.Bracket()
+	pass, miss := s.Bracket() // as steps
 	answerAt := slices.Index(s.Probes, s.Answer)
 	inside := func(load float64) int { return min(max(s.Search.StepOf(load), pass+1), miss-1) }
 	switch {
@@ -87,7 +90,7 @@ func newStep(s *rank.SearchState) int {
 			step = max(step, pass+stride)
 		}
 	}
-	if answerAt+3 < len(s.Probes) {
+	if answerAt+3 < len(s.Probes) { // the miss is at answerAt+1, so this is two probes beyond it
 		stride := s.Probes[answerAt+3].Step - miss
 		if 2*stride < miss-pass {
 			step = min(step, miss-stride)
@@ -97,6 +100,7 @@ func newStep(s *rank.SearchState) int {
 }
 
 // climb picks the next load while every probe has passed. It tries the highest load late, as that trial is the slowest and may crash the server.
+// It doubles the first load, extrapolates from the second and third probes, and then goes to the highest load.
 func climb(s *rank.SearchState) float64 {
 	if len(s.Probes) == 1 {
 		return 2 * s.Answer.Load
@@ -107,7 +111,8 @@ func climb(s *rank.SearchState) float64 {
 	return s.Search.High
 }
 
-// descend picks the next load while the lowest probe misses.
+// descend picks the next load while the lowest probe misses. It extrapolates while there are two to four probes, and
+// otherwise takes a quarter of the lowest load tried.
 func descend(s *rank.SearchState) float64 {
 	if len(s.Probes) > 1 && len(s.Probes) <= 4 {
 		if load, ok := crossing(s.Miss, s.Probes[1]); ok {

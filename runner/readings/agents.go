@@ -29,7 +29,7 @@ const agentTimeout = 5 * time.Second
 // agents are the processes that read the GPUs, one on each node.
 type agents struct {
 	options Options
-	log     *snapshotLog
+	log     *snapshotLog // collects their reports as time series
 	running atomic.Int32
 	waited  bool // await has already waited for these agents
 }
@@ -45,9 +45,9 @@ func (a *agents) start() {
 	if len(gpus.OnOtherNodes) > 0 {
 		// Our pids mean nothing on another node, and the job's processes there are not our descendants.
 		elsewhere := assignment{Variable: gpus.Variable, Ownership: gpus.Ownership}
-		elsewhere.Ownership.Root = 0
-		elsewhere.Ownership.Earlier = nil
-		elsewhere.Ownership.Detached = true
+		elsewhere.Ownership.Root = 0        // the pid from which the job's processes descend
+		elsewhere.Ownership.Earlier = nil   // the pids that were on the GPUs before the server
+		elsewhere.Ownership.Detached = true // the server may be outside our process tree
 		a.startOne(append(slices.Clone(gpus.OnOtherNodes), self), elsewhere)
 	}
 }

@@ -13,6 +13,9 @@ import (
 	"sweeptui/runner/devices"
 )
 
+// In these tests a series is a list of snapshots, each with the values that were read at one time. A worker is one process of a
+// server, and a node is one host's GPUs. missing is NaN, and known is false for it.
+
 func wantNear(t *testing.T, what string, got, want, tolerance float64) {
 	t.Helper()
 	if !(math.Abs(got-want) <= tolerance) {
@@ -74,10 +77,12 @@ func TestEnergyAgreesWithTheDriversOwnCounter(t *testing.T) {
 		return &ms
 	}
 	ms := measure(h100Series(t))
+	// 1000 tokens on two nodes are 500 for each.
 	t.Logf("%.0f J by the samples, %.0f J by the counter", 500*metricOrNaN(ms, model.JoulesPerOutputToken), joules)
 	wantNear(t, "energy for each of 1000 tokens on two nodes", metricOrNaN(ms, model.JoulesPerOutputToken), 2*joules/1000, 0.03*2*joules/1000)
 	wantNear(t, "power", metricOrNaN(ms, model.WattsPerGPU), joules/w.seconds(), 0.03*joules/w.seconds())
 
+	// Snapshots are 0.5 s apart, and a gap of over 3 s makes power unknown.
 	if ms := measure(slices.Delete(h100Series(t), 10, 14)); !known(metricOrNaN(ms, model.WattsPerGPU)) {
 		t.Error("a gap of 2.5 s made power missing")
 	}
@@ -103,10 +108,10 @@ func TestFiguresAreOfTheSteadyWindow(t *testing.T) {
 	// Both the trial and its round last from 0 to 30 s.
 	jobSeries{server: worker, workers: []series{worker}}.summarize(&trial, span{0, 30}, span{0, 30})
 	wantNear(t, "the queue", metricOrNaN(&trial.Metrics, model.WaitingMean), 6, 1e-9)
-	wantNear(t, "the whole trial's queue", metricOrNaN(trial.WholeMetrics, model.WaitingMean), 2.2, 1e-9)
+	wantNear(t, "the whole trial's queue", metricOrNaN(trial.WholeMetrics, model.WaitingMean), 2.2, 1e-9) // 6 for 11 of the 30 seconds
 	wantNear(t, "the hit rate", metricOrNaN(&trial.Metrics, model.CacheHitRate), 0.75, 1e-9)
-	wantNear(t, "preemptions", metricOrNaN(&trial.Metrics, model.Preemptions), 30, 0)
-	wantNear(t, "waiting for the batch", trial.Readings.WaitedForBatch, 1, 0)
+	wantNear(t, "preemptions", metricOrNaN(&trial.Metrics, model.Preemptions), 30, 0) // these are counted over the whole round
+	wantNear(t, "waiting for the batch", trial.Readings.WaitedForBatch, 1, 0)         // the share of the window in which requests queued behind a full batch
 	for _, m := range []model.Metric{model.KVUsageMean, model.SpecAcceptLength, model.WattsPerGPU, model.GPUUtil, model.JoulesPerOutputToken} {
 		if known(metricOrNaN(&trial.Metrics, m)) {
 			t.Errorf("%s was never read, and is %v", m, metricOrNaN(&trial.Metrics, m))
@@ -121,7 +126,7 @@ func TestWhatWasSeenOnlyInPartIsMissing(t *testing.T) {
 		v[watts] = 100
 		v[gpuCount] = 1
 	})
-	restarted := everySecond(60, func(at float64, v *values) { v[preemptions] = math.Mod(at, 40) })
+	restarted := everySecond(60, func(at float64, v *values) { v[preemptions] = math.Mod(at, 40) }) // its counter returns to 0 at 40 s
 	for name, all := range map[string]jobSeries{
 		"a page that fell silent": {server: steady[:10], workers: []series{steady[:10]}},
 		"a worker that restarted": {workers: []series{steady, restarted}},
@@ -142,9 +147,10 @@ func TestAnHourOfAClustersReadingsTakesUnderAMegabyte(t *testing.T) {
 		v[waiting] = float64(random.IntN(2048))
 		v[kvUsage] = random.Float64()
 		for _, q := range []quantity{preemptions, cacheHits, cacheQueries, specTokens, specSteps} {
-			v[q] = 1e10 + at*123457
+			v[q] = 1e10 + at*123457 // counters with many digits
 		}
 	})
+	// GPUs are read twice a second, so an hour has 7200 snapshots.
 	node := everySecond(7200, func(_ float64, v *values) {
 		*v = report{GPUs: 8, Watts: model.Known(5600 * random.Float64()), Util: model.Known(random.Float64())}.values()
 	})
@@ -159,6 +165,7 @@ func TestAnHourOfAClustersReadingsTakesUnderAMegabyte(t *testing.T) {
 }
 
 func TestLayersOnTheCPUAreFoundInTheLog(t *testing.T) {
+	// Neither of these is a fault: all layers are on the GPU, or the job has no GPU.
 	for log, hasGPUs := range map[string]bool{"offloaded 23/23 layers to GPU": true, "offloaded 0/23 layers to GPU": false} {
 		if got := OffloadIn([]byte(log), hasGPUs); got != (model.Offload{}) {
 			t.Errorf("%s gave %v", log, got)

@@ -44,7 +44,8 @@ func (s *supervisor) bestRowEvals() []*model.Event {
 // offerNextRow submits the row that tuning would choose now. If the executor has no room for that row, it tries rows that need
 // fewer resources. A row stops being pruned once it is submitted.
 func (p *submitPass) offerNextRow(ctx context.Context) error {
-	// The tuner is out of date if a poll has since read a cancel or an edit, or if the last review (review.go) failed.
+	// A review (review.go) rebuilds the tuner, and saves a stamp: the counts of edits, user requests and ended attempts.
+	// The tuner is out of date if the stamp has changed since, or if the review failed.
 	if p.tuning.tuner == nil || p.reviewed != p.reviewStamp() || !policy.MayChoose(p.state) {
 		return nil
 	}
@@ -54,11 +55,11 @@ func (p *submitPass) offerNextRow(ctx context.Context) error {
 			return err
 		}
 		if !a.Job.Pruned() {
-			p.polls.submitting = true // there may be room for another
+			p.polls.submitting = true // puts off the next poll, since there may be room for another row
 			return p.reviewTuning()
 		}
 		if !p.noRoomFor[a.Job.Resources] {
-			break
+			break // it was held back for another reason than its size, so a smaller row would be too
 		}
 	}
 	return nil

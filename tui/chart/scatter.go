@@ -40,7 +40,8 @@ type Scatter struct {
 
 // Draw returns height lines of width cells, or none if the chart does not fit.
 func (s Scatter) Draw(width, height int) []string {
-	c := newCanvas(width, height, 2, s.Y)
+	const xAxisRows = 2 // the axis and its labels
+	c := newCanvas(width, height, xAxisRows, s.Y)
 	if c == nil || s.X.Empty() {
 		return nil
 	}
@@ -71,13 +72,14 @@ var brailleDots = [4][2]rune{{0x01, 0x08}, {0x02, 0x10}, {0x04, 0x20}, {0x40, 0x
 
 // join draws a straight line of dots between the middles of two points' cells.
 func (s Scatter) join(c *canvas, from, to Point, style *paint.Style) {
+	// These coordinates count dots, of which a cell has 2 across and 4 down.
 	x0, y0 := 2*s.X.NearestIndex(from.X, c.width)+1, 4*c.row(from.Y)+2
 	dx, dy := 2*s.X.NearestIndex(to.X, c.width)+1-x0, 4*c.row(to.Y)+2-y0
 	steps := max(dx, -dx, dy, -dy)
 	for i := range steps {
 		x, y := x0+dx*i/steps, y0+dy*i/steps
 		at := &c.cells[y/4][c.left+x/2]
-		if at.glyph&^0xff != blankBraille {
+		if at.glyph&^0xff != blankBraille { // not a braille character yet
 			at.glyph = blankBraille
 		}
 		at.glyph |= brailleDots[y%4][x%2]

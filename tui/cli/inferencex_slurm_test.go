@@ -16,6 +16,10 @@ import (
 // These tests run the CI matrix of the InferenceX benchmark on a real Slurm. Each job runs a stand-in for InferenceX's
 // launcher script, which calls sbatch itself. A hook is shell code that the launcher runs "before" its work, or at each
 // "point", which is a concurrency. agg_bmk.json has a row for each point that was measured.
+//
+// The stand-in (testdata/inferencex/work.sh) writes made-up results to $file: 48 output tokens/s for each unit of concurrency
+// ($conc), on 24 GPUs, and a TPOT with a standard deviation of 2 ms. tinyCheckout's multi-node job has the concurrencies 16, 8
+// and 4, in that order. hubToken is the user's HF_TOKEN.
 
 // upstreamCheckout starts a cluster, and makes a checkout with the config files of one of InferenceX's real CI runs.
 func upstreamCheckout(t *testing.T, folder string) (*checkout, *testenv.Cluster) {
@@ -51,6 +55,8 @@ func TestInferenceXKeepsThePointsOfFailedAndCancelledJobs(t *testing.T) {
 	c, cluster := upstreamCheckout(t, "qwen-1408/reconstructed")
 	// This stands for a job of InferenceX's own CI, which is named after one of its runners. No cancel may touch it.
 	unrelated := cluster.Run("sbatch", "--parsable", "--job-name=mi355x-amds_0", "--output=/dev/null", "--chdir="+c.Dir, "--wrap=sleep 600")
+	// The four jobs have the concurrencies [1024 2048], [1536 1024 512], [256 128 64 32] and [16 8 4]. The first two fail, and
+	// the others hang in the middle of writing a result.
 	c.setHook("point", `case $conc in
 		2048) echo "[rank3]: torch.OutOfMemoryError: HIP out of memory. Tried to allocate 2.00 GiB"; exit 1;;
 		1536) echo "RuntimeError: the decode worker lost its RDMA link"; exit 1;;
@@ -81,6 +87,7 @@ func TestInferenceXKeepsThePointsOfFailedAndCancelledJobs(t *testing.T) {
 	if concs := concurrenciesIn(rows); len(ranked) != 4 || !slices.Equal(concs, []float64{16, 128, 256, 1024}) || c.Status(run).Count("cancelled") != 2 {
 		t.Errorf("ranked %v; agg_bmk.json has %v", ranked, concs)
 	}
+	// The artifact divides by the 16 GPUs that the config declares. std_intvty is 1000 over the standard deviation of TPOT.
 	if r := rows[0]; r["hw"] != "mi355x-disagg" || r["output_tput_per_gpu"] != 3072.0 || r["std_intvty"] != 500.0 {
 		t.Errorf("first row: %v", r)
 	}
@@ -97,7 +104,8 @@ func TestInferenceXKeepsThePointsOfFailedAndCancelledJobs(t *testing.T) {
 	c.checkLeftClean(run, hubToken)
 }
 
-func TestInferenceXShowsOneCauseOnceAndRetriesWithOneKey(t *testing.T) {
+// The matrix has 22 jobs with 76 points. At first all of them fail alike, since the cluster has no partition "compute".
+func TestInferenceXShowsOneCauseOnceAndRetriesWithOneKeypress(t *testing.T) {
 	t.Parallel()
 	c, _ := upstreamCheckout(t, "dsr1-1409")
 	c.setHook("before", `export SBATCH_PARTITION=compute`)
@@ -136,11 +144,11 @@ func TestInferenceXShowsOneCauseOnceAndRetriesWithOneKey(t *testing.T) {
 	}
 }
 
-func TestInferenceXRetriesOnlyMissingPointsAndKeepsSettingsText(t *testing.T) {
+func TestInferenceXRetriesOnlyMissingPointsAndPassesSettingsVerbatim(t *testing.T) {
 	t.Parallel()
 	cluster := testenv.Slurm(t, testenv.ClusterOptions{})
 	c := tinyCheckout(t, cluster.NewUser(t))
-	c.Setenv("BENCHMARK_LOGS_DIR", c.Dir)
+	c.Setenv("BENCHMARK_LOGS_DIR", c.Dir) // a launcher deletes this directory, so the variable must not reach it
 	// Allocations that the launcher leaves behind, one known only by its name and one only by its directory.
 	c.setHook("before", `(cd / && salloc --no-shell --job-name="inferencex-$RUNNER_NAME"); sbatch --job-name=import --wrap='sleep 600'`)
 	// The launcher measures concurrency 12 in place of 8, so 8 is missing.
@@ -162,7 +170,9 @@ func TestInferenceXRetriesOnlyMissingPointsAndKeepsSettingsText(t *testing.T) {
 	if got := c.Rank(run).Config("tiny_1k1k_concurrency12"); got.Metrics["output_tps_per_gpu"] != 24 {
 		t.Errorf("the point that was not asked for: %+v", got)
 	}
-	asked := map[string]string{}
+	// tinyCheckout's config sets FLAGS and REGISTRY_PASSWORD. A shell that evaluated FLAGS would create the file "ran" in
+	// $STAGE, the test's scratch directory, which is c.stage.
+	asked := map[string]string{} // the concurrencies, by attempt
 	for _, env := range c.launches() {
 		asked[env["GITHUB_RUN_ATTEMPT"]] = env["CONC_LIST"]
 		if env["FLAGS"] != `a b; touch "$STAGE/ran" $(touch $STAGE/ran) 'c' * ${{ port }}` || env["REGISTRY_PASSWORD"] != "spelledOutInTheConfig" ||
@@ -210,7 +220,7 @@ func TestInferenceXReleasesTheAllocationOfAKilledJob(t *testing.T) {
 	run := c.startRun("full-sweep" + configFilesFlag + "--multi-node")
 	c.Await(run, "the first point", func(s testenv.Status) bool { return s.Jobs[0].TrialsDone == 1 })
 	for _, p := range c.Processes() {
-		if len(p.Args) > 1 && p.Args[1] == "job" {
+		if len(p.Args) > 1 && p.Args[1] == "job" { // the processes of `sweeptui job`
 			p.Kill()
 		}
 	}

@@ -28,7 +28,7 @@ func shortestRunArg(run *store.Run) string {
 			name = relative
 		}
 	}
-	quoted, _ := model.Words.Quote(model.ValueOf(name)) // a path holds no null byte
+	quoted, _ := model.Words.Quote(model.ValueOf(name)) // quoting fails only on a NUL byte, which no path has
 	return quoted
 }
 
@@ -59,7 +59,8 @@ func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, e
 func isActionsName(state *model.State, t *model.JobTrack, text string) bool {
 	text = strings.Join(strings.Fields(text), " ")
 	isTitle := text == t.Title || strings.HasSuffix(text, " / "+t.Title)
-	return state.Plan.Mirrored() && (isTitle || text == t.Last().SchedulerID())
+	isActionsRun := state.Plan.Mirrored()
+	return isActionsRun && (isTitle || text == t.Last().SchedulerID())
 }
 
 func runNames() (all []string) {
@@ -85,6 +86,7 @@ func completeRun(rest cobra.CompletionFunc) cobra.CompletionFunc {
 	}
 }
 
+// completeJobs offers the jobs of the run in args[0], less those that are on the command line already.
 func completeJobs(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	run, err := findTarget(args[0])
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 // A Prompt is the action of asking for a line of text in the footer.
 type Prompt struct {
+	// Label stands before the field, Example is shown while the field is empty, and Text is what it holds at first.
 	Label, Example, Text string
 
 	// For is a tag that comes back in Entered, so that a screen can tell its prompts apart.
@@ -62,8 +63,8 @@ func (in *Input) Update(msg tea.Msg) (action Action, done bool) {
 	if press, ok := msg.(tea.KeyPressMsg); ok {
 		switch press.String() {
 		case "esc":
-			return in.filter(in.prompt.Text), true
-		case "up":
+			return in.filter(in.prompt.Text), true // restores the filter from before the prompt opened
+		case "up": // the arrows still move the cursor of the list behind the prompt
 			return Move{Rows: -1}, false
 		case "down":
 			return Move{Rows: 1}, false

@@ -41,9 +41,11 @@ func (e *Executor) Pace() executor.Pace {
 	return executor.Pace{Tick: tick, MaxPollGap: tick, MinPollGap: tick, SubmitFailedAfter: time.Second, Exits: e.exits}
 }
 
+// pool returns the GPUs that a job may be given. They depend on the sweep's "local" settings, and on the user's own value of
+// the visibility variable, such as CUDA_VISIBLE_DEVICES.
 func (e *Executor) pool(launch executor.Launch) devices.Pool {
-	mask, masked := model.Getenv(launch.Environment, launch.Plan.Local.Variable)
-	key := fmt.Sprint(launch.Plan.Local, masked, mask)
+	visible, isSet := model.Getenv(launch.Environment, launch.Plan.Local.Variable)
+	key := fmt.Sprint(launch.Plan.Local, isSet, visible)
 	if _, ok := e.pools[key]; !ok {
 		e.pools[key] = devices.NewPool(launch.Plan, launch.Environment)
 	}
@@ -61,7 +63,7 @@ func (e *Executor) Submit(_ context.Context, launch executor.Launch) (string, er
 		return "", claimError(err)
 	}
 	defer claim.Close()
-	if err := launch.Commit(); err != nil {
+	if err := launch.Commit(); err != nil { // the supervisor records the submit before any process exists
 		return "", err
 	}
 	variables := []string{executor.LocksVariable + "=" + strconv.Itoa(len(claim.Locks))}
@@ -71,6 +73,7 @@ func (e *Executor) Submit(_ context.Context, launch executor.Launch) (string, er
 	return e.start(launch, variables, claim.Locks)
 }
 
+// claimError turns a failed claim of GPUs into Busy, which the supervisor tries again later, or Refused, which fails the job.
 func claimError(err error) error {
 	shortage, ok := errors.AsType[*devices.Shortage](err)
 	if !ok {

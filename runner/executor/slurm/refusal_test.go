@@ -9,7 +9,7 @@ import (
 )
 
 // These tests run the real binary on a real Slurm cluster, as a run named "s" whose job is n1 (see site_test.go). TestEverydayUse
-// runs the first two.
+// runs the first two functions. Expect's first argument is an exit code, and sweepYAML's is a number of jobs.
 
 // overPartitionLimit asks for more time than the partition "short" allows. Slurm keeps such a job pending for ever, so plan and
 // apply must refuse it, and an edit to a shorter limit must replace the stuck job.
@@ -30,7 +30,7 @@ func overPartitionLimit(t *testing.T, u *clusterUser) {
 	u.Expect(0, "plan", "sweep.yaml")
 	u.Expect(0, "apply", "s", "sweep.yaml")
 	u.wantSuccess(1)
-	u.wantSlurmJobs(2)
+	u.wantSlurmJobs(2) // the stuck job and its replacement
 	if state := u.cluster.Job(stuck).State; state != "CANCELLED" {
 		t.Errorf("the job that could never start is %s", state)
 	}
@@ -40,6 +40,7 @@ func overPartitionLimit(t *testing.T, u *clusterUser) {
 // that does not exist. Slurm 22.05 then cannot open the output file. Later versions make its directory, and cannot find the
 // binary.
 func unsharedRun(_ *testing.T, u *clusterUser) {
+	// The loop passes each argument through sed. $real is the real sbatch.
 	u.wrapCommand("sbatch", `for arg; do shift; set -- "$@" "$(echo "$arg" | sed 's,/runs/s/,/on-the-node/,g')"; done; exec "$real" "$@"`)
 	u.startRun(sweepYAML(1, ""))
 	u.Expect(1, "wait", "s")
@@ -50,9 +51,9 @@ func unsharedRun(_ *testing.T, u *clusterUser) {
 // then run.
 func TestAPluginsTryAgainIsShownAndWaitedOut(t *testing.T) {
 	t.Parallel()
-	open := filepath.Join(t.TempDir(), "open")
+	acceptJobs := filepath.Join(t.TempDir(), "open")
 	plugin := `function slurm_job_submit()
-  if io.open("` + open + `") then return slurm.SUCCESS end
+  if io.open("` + acceptJobs + `") then return slurm.SUCCESS end
   slurm.log_user("maintenance until noon, try again then")
   return slurm.ERROR
 end
@@ -62,12 +63,12 @@ function slurm_job_modify() return slurm.SUCCESS end`
 	u.Write(filepath.Join(filepath.Dir(cluster.ConfPath()), "job_submit.lua"), plugin)
 	u.Write(cluster.ConfPath(), u.Read(cluster.ConfPath())+"JobSubmitPlugins=lua\n")
 	cluster.StopController()
-	cluster.Repair()
+	cluster.Repair() // restarts the controller, which loads the plugin
 	u.startRun(sweepYAML(1, ""))
 	testenv.Eventually(t, "its words are shown", func() bool {
 		return strings.Contains(u.Expect(0, "status", "s").Stdout, "maintenance until noon")
 	})
-	u.Write(open, "")
+	u.Write(acceptJobs, "")
 	u.wantSuccess(1)
 	u.wantSlurmJobs(1)
 }

@@ -26,7 +26,7 @@ func (s Seed) source(use string, n int64) *rand.PCG {
 }
 
 // blockSource returns the generator for the text of one block, a run of prompt tokens that a trace names by an id.
-// It skips source's hash for speed, and multiplies by a large odd number to set neighbouring ids far apart.
+// For speed it does not hash, as the method source does. It multiplies by a large odd number to set neighbouring ids far apart.
 func (s Seed) blockSource(id int64) *rand.PCG {
 	return rand.NewPCG(s[0]^uint64(id), s[1]+uint64(id)*0x9e3779b97f4a7c15)
 }
@@ -51,7 +51,8 @@ func TokenIDs(vocabulary int) Alphabet {
 	if vocabulary < WideIDs {
 		to = min(max(vocabulary, 2), 1000)
 		digits := len(strconv.Itoa(to - 1))
-		from = max(to*2/5, int(math.Pow10(digits-1))) // all ids have as many digits
+		// Skip the lowest two fifths, where a small vocabulary has its special and byte tokens. All ids must have as many digits.
+		from = max(to*2/5, int(math.Pow10(digits-1)))
 	}
 	a := Alphabet{pieces: make([]uint64, 0, to-from), PerWord: 1}
 	for id := from; id < to; id++ {
@@ -94,7 +95,7 @@ func (a Alphabet) count(tokens float64) int { return int(math.Round(tokens / a.P
 func (a Alphabet) draw(out []byte, n int, source *rand.PCG) []byte {
 	at := len(out)
 	end := at + n*a.width
-	out = append(out, make([]byte, n*a.width+8)...)
+	out = append(out, make([]byte, n*a.width+8)...) // each store writes 8 bytes, so leave room after the last piece
 	size := uint64(len(a.pieces))
 	for at < end {
 		// One random number picks four pieces, with 16 bits for each.
@@ -118,22 +119,22 @@ func (a Alphabet) appendPrompt(out []byte, r Request, seed Seed) []byte {
 	}
 	out = append(out, open)
 	left := max(a.count(float64(r.Input)-a.Template), 1)
-	part := func(n int, use string, id int64) {
+	addPart := func(n int, use string, id int64) {
 		n = min(n, left)
 		if n > 0 {
 			out = a.draw(out, n, seed.source(use, id))
 			left -= n
 		}
 	}
-	part(min(a.count(float64(r.Prefix)), left-1), "prefix", 0)
+	addPart(min(a.count(float64(r.Prefix)), left-1), "prefix", 0)
 	if r.ConversationID == 0 { // a request on its own
 		for _, id := range r.Blocks {
-			part(a.count(float64(r.BlockTokens)), "block", id)
+			addPart(a.count(float64(r.BlockTokens)), "block", id)
 		}
-		part(left, "request", int64(r.Index))
+		addPart(left, "request", int64(r.Index))
 	} else {
 		// A conversation repeats thousands of blocks in each turn, which is too many to hash a seed for each.
-		// Equal ids give equal text only within one scope.
+		// Equal ids give equal text only among requests with the same BlockScope.
 		scope := NewSeed("%x scope %d", seed, r.BlockScope)
 		size := max(a.count(float64(r.BlockTokens)), 1)
 		for _, id := range r.Blocks {
@@ -141,8 +142,8 @@ func (a Alphabet) appendPrompt(out []byte, r Request, seed Seed) []byte {
 			out = a.draw(out, n, scope.blockSource(id))
 			left -= n
 		}
-		part(left, "session", r.ConversationID)
+		addPart(left, "session", r.ConversationID)
 	}
-	out[len(out)-1] = closing
+	out[len(out)-1] = closing // in place of the last piece's separator
 	return out
 }

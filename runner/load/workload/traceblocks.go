@@ -41,9 +41,10 @@ func (r *sizeRange) narrow(least, most int) {
 
 func (r sizeRange) has(size int) bool { return r.least <= size && size <= r.most }
 
-// A blockShape is the tokens of a request, and how many hash ids it has.
+// A blockShape is the length of a request's prompt in tokens, and how many hash ids it has.
 type blockShape struct{ input, ids int }
 
+// shapesOf yields the shape of each request of a trace. A Row is one such request.
 func shapesOf(rows []Row) iter.Seq[blockShape] {
 	return func(yield func(blockShape) bool) {
 		for _, r := range rows {
@@ -57,7 +58,8 @@ func shapesOf(rows []Row) iter.Seq[blockShape] {
 // infer finds a block size at which every request has one hash id for each block, unless the file has stated the size.
 // usual is the size that the file's format normally has, or 0.
 func (b *blockSizes) infer(shapes iter.Seq[blockShape], usual int) {
-	// Some traces give a partial last block an id, and some do not.
+	// Some traces give a partial last block an id, so that ids = ceil(input/size). In others, ids = floor(input/size).
+	// The loop solves each of these for the size.
 	withPartial := sizeRange{1, math.MaxInt}
 	withoutPartial := sizeRange{1, math.MaxInt}
 	b.largest = math.MaxInt
@@ -74,15 +76,14 @@ func (b *blockSizes) infer(shapes iter.Seq[blockShape], usual int) {
 			b.largest = min(b.largest, r.input/(ids-1))
 		}
 	}
-	// Where no size accounts for every id, the ids cover only the start of each prompt.
-	fallback := cmp.Or(usual, mooncakeBlock)
+	fallback := cmp.Or(usual, mooncakeBlock) // the block size of Mooncake's public trace
 	switch {
-	case b.tokens > 0:
+	case b.tokens > 0: // the file states it
 	case b.largest == math.MaxInt || withPartial.has(fallback) || withoutPartial.has(fallback):
 		b.tokens = fallback
 	default:
 		b.tokens = pickSize(withPartial, withoutPartial)
-		if b.tokens == 0 && fallback <= b.largest {
+		if b.tokens == 0 && fallback <= b.largest { // no size fits exactly, so take the ids to cover only the start of each prompt
 			b.tokens = fallback
 		}
 	}

@@ -9,7 +9,8 @@ const (
 	minGain = 0.02
 )
 
-// Patience is how many results in a row must bring no progress before tuning stops.
+// Patience is how many consecutive results must bring no progress before tuning stops. It grows with the square root of the
+// number of rows in the matrix.
 func (p *Problem) Patience() int {
 	return max(minPatience, int(math.Sqrt(float64(p.Space.Rows()))))
 }
@@ -49,7 +50,7 @@ func (p *Problem) progressOf(points []Point) progress {
 		reached.value = frontOf(points).area()
 	}
 	for _, point := range points {
-		reached.nearness = max(reached.nearness, 1/max(point.worstLimit(), 1))
+		reached.nearness = max(reached.nearness, 1/max(point.worstLimit(), 1)) // worstLimit is the highest ratio of a figure to its limit
 	}
 	return reached
 }

@@ -43,7 +43,8 @@ func (s *Screen) summary() []string {
 }
 
 func (s *Screen) title() string {
-	name := func(of side) string { return ui.Bold.Render(ui.Shorten(of.source.Name(), (s.area.W-32)/2)) }
+	const labelsWidth = 32 // room for all of the title but the two names
+	name := func(of side) string { return ui.Bold.Render(ui.Shorten(of.source.Name(), (s.area.W-labelsWidth)/2)) }
 	title := ui.Faint.Render("old ") + name(s.old) + ui.Faint.Render("  →  new ") + name(s.new)
 	if s.comparison != nil && s.comparison.Simulated {
 		title += "  " + ui.SimulatedTag
@@ -79,7 +80,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 func (s *Screen) columns(width int) (ui.Table, ui.NameColumn) {
 	figureWidth := ui.FigureWidth(s.comparison.By)
 	columns := ui.Table{
-		{},
+		{}, // the config's name, filled in below
 		{Title: "old", Min: figureWidth, Right: true, DropPriority: 2},
 		{Title: "new", Min: figureWidth, Right: true},
 		{Title: "change", Min: 6, Right: true},
@@ -87,12 +88,17 @@ func (s *Screen) columns(width int) (ui.Table, ui.NameColumn) {
 		{Min: 11, Max: 61, DropPriority: 1},
 	}
 	if len(s.comparison.Changes) == 0 { // no config was measured in both runs, so each line has only one figure
+		// An empty column is not shown.
 		columns = ui.Table{{}, {}, ui.MetricColumn(s.comparison.By, 1), {}, {Title: "outcome", Min: 10}, {}}
 	}
+	// The names should fit beside the bar, in at most half the width. If they must, they take the room of every droppable
+	// column. SpareWidth's second argument is the highest DropPriority that is kept.
+	// Each 1 added or subtracted is the space before a name.
 	names := ui.NewNameColumn("config", s.names, min(columns.SpareWidth(width, 1), width/2)-1, columns.SpareWidth(width, 0)-1)
 	columns[0] = ui.Column{Title: " " + names.Title, Min: names.MinWidth(16) + 1, Max: min(names.Width+1, width*2/3)}
 	columns = columns.Fit(width)
 	bars := &columns[len(columns)-1]
+	// The title is the two ends of the bars' scale.
 	bars.Title = ui.Spread(report.Signed(s.comparison.Bars.Min), report.Signed(s.comparison.Bars.Max), bars.Width)
 	return columns, names
 }
@@ -107,7 +113,7 @@ func (s *Screen) line(columns ui.Table, names ui.NameColumn, line report.Compari
 		ui.OrDash(report.Figure(line.Old, s.comparison.By)),
 		ui.OrDash(report.Figure(newest, s.comparison.By)),
 		line.Change,
-		ui.Badge(line.Outcome),
+		ui.Badge(line.Outcome), // a symbol and a word, in colour
 		s.bar(line, columns[len(columns)-1].Width),
 	)
 }
@@ -135,6 +141,7 @@ func (s *Screen) drawDetail(f *ui.Frame, r ui.Rect, line report.ComparisonLine) 
 	figure := func(label string, row *rank.Row) string {
 		return ui.Faint.Render(label) + " " + ui.OrDash(report.Figure(row, s.comparison.By))
 	}
-	room = f.TextAtTop(room, ui.Wrap(s.names.Short.In(line.Sentence), room.W, ui.Plain)...)
+	withShortNames := s.names.Short.In(line.Sentence)
+	room = f.TextAtTop(room, ui.Wrap(withShortNames, room.W, ui.Plain)...)
 	f.Text(room, figure("old", line.Old)+"  "+figure("new", line.New))
 }

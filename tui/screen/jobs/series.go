@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	// valuesPerTrial is how many chart values stand for one trial, however many requests it has.
 	valuesPerTrial = model.SparklinePoints
 	// maxDueTrials is the most trials for which a chart reserves room before they have run.
 	maxDueTrials = 100
@@ -27,7 +28,8 @@ func latenciesByArrival(job *model.JobTrack, c *model.Config, latency model.Late
 		trials++
 	}
 	if c.Search == nil && job.State() != model.Succeeded {
-		trials = max(trials, min(job.Count(c.Key).Min, maxDueTrials))
+		planned := job.Count(c.Key).Min
+		trials = max(trials, min(planned, maxDueTrials))
 	}
 	for len(values) < trials*valuesPerTrial {
 		values = append(values, math.NaN())
@@ -38,6 +40,7 @@ func latenciesByArrival(job *model.JobTrack, c *model.Config, latency model.Late
 // runningTrial returns the progress of the trial that the job is running for a config, or nil.
 func runningTrial(job *model.JobTrack, c *model.Config) *model.Progress {
 	progress := job.Live()
+	// Progress is stale if its trial is among the config's valid trials already.
 	if progress == nil || progress.Phase != model.PhaseTrial || progress.Config != c.Key || progress.Trial <= len(c.Valid()) {
 		return nil
 	}
@@ -59,8 +62,8 @@ func outsideWindow(c *model.Config, latency model.Latency, length int) []float64
 	return values
 }
 
-// loadSteps returns sparkline values of latency against load, one flat step for each load. A load without a finished
-// trial shows its running trial instead.
+// loadSteps returns sparkline values of latency against load, one flat step for each load. rows are the job's configs. A
+// load without a finished trial shows its running trial instead.
 func loadSteps(job *model.JobTrack, rows []*rank.Row, results *report.JobResults) (values []float64) {
 	for _, row := range rows {
 		step := []float64{row.Pooled(results.Plotted).Or(math.NaN())}

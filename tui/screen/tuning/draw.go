@@ -14,10 +14,13 @@ import (
 	"sweeptui/tui/ui"
 )
 
+// This file draws the tuning screen. A start here is one matrix row that tuning tried (report.TuningStart): start.Row is its
+// highest config in the ranking, and start.Best the best config up to and including it.
+
 const (
 	// sideBySideWidth is the least width at which the list of tried rows is drawn beside the plot, instead of below it.
 	sideBySideWidth = 150
-	labelWidth      = 7
+	labelWidth      = 7 // of the labels in the top pane, such as "best"
 	leastNameWidth  = 40
 )
 
@@ -28,7 +31,7 @@ type layout struct {
 
 func (s *Screen) layout() (l layout) {
 	var rest ui.Rect
-	l.facts, rest = s.area.CutTop(min(len(s.facts(s.area.Inside().W))+2, s.area.H/2))
+	l.facts, rest = s.area.CutTop(min(len(s.facts(s.area.Inside().W))+2, s.area.H/2)) // 2 for the border
 	if s.area.W >= sideBySideWidth {
 		l.plot, l.list = rest.CutLeft(rest.W / 3)
 	} else {
@@ -61,7 +64,8 @@ func (s *Screen) facts(width int) (lines []string) {
 		if text == "" {
 			return
 		}
-		for _, line := range ui.Wrap(s.snapshot.JobNames.Short.In(s.snapshot.ConfigNames.Short.In(text)), max(width-labelWidth, 1), style) {
+		withShortNames := s.snapshot.JobNames.Short.In(s.snapshot.ConfigNames.Short.In(text))
+		for _, line := range ui.Wrap(withShortNames, max(width-labelWidth, 1), style) {
 			lines = append(lines, ui.Faint.Render(ui.Fit(label, labelWidth))+line)
 			label = ""
 		}
@@ -105,7 +109,7 @@ func (s *Screen) drawPlot(f *ui.Frame, r ui.Rect) {
 	f.Text(room, plot.Draw(room.W, room.H)...)
 }
 
-// plot has a point for each server start that ranked, and a line through the best figure so far.
+// plot has a point for each tried row that ranks, and a line through the best figure so far.
 func (s *Screen) plot() chart.Scatter {
 	plot := chart.Scatter{X: chart.Axis{Label: startLabel}, Y: chart.Axis{Label: model.Figure}, Limit: math.NaN()}
 	others := chart.Series{Mark: '•', Style: ui.Faint}
@@ -152,13 +156,13 @@ func (s *Screen) drawList(f *ui.Frame, l layout) {
 	room := f.Pane(l.list, display.Plural(len(s.history), "row")+" tried", ui.Faint.Render("newest first"), true)
 	columns := ui.Table{
 		{Title: "#", Min: 3, Right: true},
-		{},
+		{}, // the row's name, filled in below
 		{Title: "result", Min: 19, Max: 24},
 		{Title: "chosen as", Min: 28, DropPriority: 1},
 	}
-	most := columns.SpareWidth(room.W, 0)
-	width := columns.SpareWidth(room.W, 1)
-	if width < leastNameWidth { // the "chosen as" column will be dropped, so the names can use its room
+	most := columns.SpareWidth(room.W, 0)  // the room for names without "chosen as"
+	width := columns.SpareWidth(room.W, 1) // and with it
+	if width < leastNameWidth {            // the "chosen as" column will be dropped, so the names can use its room
 		width = most
 	}
 	names := ui.NewNameColumn("row", s.snapshot.JobNames, width, most)
@@ -168,12 +172,13 @@ func (s *Screen) drawList(f *ui.Frame, l layout) {
 	f.List(l.rows, s.cursor, len(s.history), func(i int) string {
 		number := len(s.history) - i
 		start := s.history[number-1]
-		why := report.ChoiceText(start.Job.Attempts[0].RetryCause().Reason)
+		why := report.ChoiceText(start.Job.Attempts[0].RetryCause().Reason) // tuning's choice of a row is recorded as a retry
 		name := names.Cell(start.Job.Name, start.Job.Params, columns[1].Width)
 		return columns.Row(strconv.Itoa(number), name, ui.Badge(s.result(start)), ui.Faint.Render(why))
 	})
 }
 
+// result says what came of a tried row, as a badge: a symbol and a text, in colour.
 func (s *Screen) result(start report.TuningStart) report.Badge {
 	job := start.Job
 	switch {
