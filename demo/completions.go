@@ -10,6 +10,8 @@ import (
 	"strings"
 )
 
+// This file is the OpenAI-style HTTP API of the simulated server. The engine behind it decides when each token is ready.
+
 const (
 	maxModelLen = 1 << 18
 	maxBody     = 16 << 20
@@ -77,9 +79,9 @@ func tokenize(text string) (tokens []uint32) {
 // tokens returns the prompt's tokens and how many to generate. Together they may not exceed limit.
 func (r request) tokens(limit int) (input []uint32, output int, err error) {
 	input = r.Prompt
-	output = cmp.Or(r.MaxCompletionTokens, r.MaxTokens, 16)
+	output = cmp.Or(r.MaxCompletionTokens, r.MaxTokens, 16) // 16 is the default of OpenAI's completions API
 	for _, m := range r.Messages {
-		input = append(input, turnOpening(m.Role)...)
+		input = append(input, turnOpening(m.Role)...) // the chat template's tokens
 		input = append(input, m.Content...)
 	}
 	switch {
@@ -115,7 +117,7 @@ func (e *engine) complete(w http.ResponseWriter, r *http.Request, a api) {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	if e.role == rolePrefill {
+	if e.role == rolePrefill { // a prefill worker makes only the first token
 		output = 1
 		req.Stream = false
 	}

@@ -60,6 +60,7 @@ func TestStreamsCarryTokensThenUsage(t *testing.T) {
 		for _, c := range []struct{ path, input, text string }{
 			{"/v1/completions", `"prompt":[1,2,3,4]`, "choices.0.text"},
 			{"/v1/completions", `"prompt":"one two three four"`, "choices.0.text"},
+			// The chat template adds two tokens, so this prompt has four too.
 			{"/v1/chat/completions", `"messages":[{"role":"user","content":"one two"}]`, "choices.0.delta.content"},
 		} {
 			_, reply := post(t.Context(), server+c.path, `{"max_tokens":5,"stream":true,"stream_options":{"include_usage":true},`+c.input+`}`)
@@ -89,7 +90,7 @@ func TestRepeatedPromptsHitTheCacheUntilItIsReset(t *testing.T) {
 	first, second := cached(), cached()
 	_, reset := post(t.Context(), url+"/reset_prefix_cache", "")
 	third := cached()
-	if first != 0 || second != 64 || third != 0 {
+	if first != 0 || second != 64 || third != 0 { // only whole blocks of 16 tokens are cached
 		t.Errorf("cached %d, then %d, and %d after a reset that gave %s", first, second, third, reset)
 	}
 }
@@ -110,7 +111,7 @@ func TestBadRequestsAndFlagsAreRefused(t *testing.T) {
 	}
 }
 
-func TestOutOfMemoryEndsTheLoad(t *testing.T) {
+func TestOutOfMemoryEndsTheServerAsItStarts(t *testing.T) {
 	t.Parallel()
 	_, ended := startServer(t, "--fault", "oom")
 	if !errors.Is(<-ended, errOutOfMemory) {
@@ -118,6 +119,7 @@ func TestOutOfMemoryEndsTheLoad(t *testing.T) {
 	}
 }
 
+// The first server creates the marker file as it crashes, and a server that finds the file does not crash.
 func TestCrashOnceSparesTheSecondServer(t *testing.T) {
 	t.Parallel()
 	args := []string{"--fault", "crash-once", "--fault-after", "1", "--marker", filepath.Join(t.TempDir(), "crashed")}

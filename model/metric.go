@@ -8,10 +8,10 @@ import (
 	"sweeptui/model/display"
 )
 
-// The table of metrics. To add a metric, append a call of define, defineLatency or defineReading; flags, limits, journals and
-// exports pick it up from here. Saved files hold a metric's name, not its index in the table.
+// The table of metrics. To add a metric, append a call of define, defineLatency or defineReading; command-line options, limits,
+// journals and exports pick it up from here. Saved files hold a metric's name, not its index in the table.
 var (
-	// These four are the constants TTFT, TPOT, ITL and E2E, in that order.
+	// These four must come first and in this order: their indexes are the values of the constants TTFT, TPOT, ITL and E2E.
 	_ = defineLatency("ttft", "time to the first token")
 	_ = defineLatency("tpot", "time for each output token after the first")
 	_ = defineLatency("itl", "gap between streamed chunks")
@@ -79,8 +79,8 @@ type metricEntry struct {
 	isReading bool
 
 	isLatency bool
-	latency   Latency
-	stat      Stat
+	latency   Latency // which time, such as TTFT; an index into table.latencies
+	stat      Stat    // which statistic of it, such as p90
 }
 
 type latencyEntry struct {

@@ -37,7 +37,8 @@ var anyEvent = rapid.Custom(func(t *rapid.T) *model.Event {
 	e := trialEvent(job, small("number"), fmt.Sprint(small("fingerprint")), float64(small("e2e")))
 	e.Kind = rapid.SampledFrom([]model.Kind{
 		model.CancelRequested, model.RetryRequested, model.TrialsRequested, model.Submitting, model.Submitted, model.Deferred, model.Waiting, model.Released,
-		model.Health, model.RunEnded, model.Started, model.Ready, model.Progressed, model.Measured, model.Measured, model.Scored, model.Finished, "new",
+		model.Health, model.RunEnded, model.Started, model.Ready, model.Progressed, model.Measured, model.Measured, model.Scored, model.Finished,
+		"new", // a kind that this version does not know
 	}).Draw(t, "kind")
 	e.Attempt = small("attempt")
 	e.Try = small("try")
@@ -61,9 +62,9 @@ var anyEvent = rapid.Custom(func(t *rapid.T) *model.Event {
 func describe(s *model.State) string {
 	why, since := s.Stale()
 	text := fmt.Sprint(s.RunState(), why, since, s.Progress(epoch), len(s.Failures()), s.EndedAt())
-	for _, t := range s.Jobs {
-		attempts, _ := json.Marshal(t.Attempts)
-		text += fmt.Sprintln(t.ID, t.Replaced, t.State(), t.Seconds(epoch), t.Count("p"), t.Interrupted("p"), string(attempts))
+	for _, job := range s.Jobs {
+		attempts, _ := json.Marshal(job.Attempts)
+		text += fmt.Sprintln(job.ID, job.Replaced, job.State(), job.Seconds(epoch), job.Count("p"), job.Interrupted("p"), string(attempts))
 	}
 	configs, _ := json.Marshal(s.Results("r").Configs)
 	return text + string(configs)
@@ -81,6 +82,7 @@ func TestAnyOrderOfUpdatesGivesTheSameState(t *testing.T) {
 		}
 		var once, shuffled model.State
 		once.Fold(whole)
+		// Half of the pieces are folded in twice.
 		for _, piece := range rapid.Permutation(append(pieces, pieces[:len(pieces)/2]...)).Draw(t, "order") {
 			shuffled.Fold(piece)
 		}
@@ -144,6 +146,7 @@ func TestASearchThatEndedBeforeItsFirstProbeIsListed(t *testing.T) {
 	}
 }
 
+// A job records Finished when it ends. Released follows once its processes and its allocation are gone.
 func TestAJobIsCancellingUntilItsAllocationIsGone(t *testing.T) {
 	var s model.State
 	s.Fold(model.Update{Plans: []*model.Plan{planOf(1, "a")}})

@@ -29,13 +29,16 @@ load: {isl: 64, osl: 8, concurrency: 4}
 	return f
 }
 
-// Key 6 opens the Explain tab. There m picks the metric, d picks two configs, tab swaps them, and w filters by an expression.
+// Key 6 opens the Explain tab, which shows how much each setting matters. There j moves down, m picks the metric, d picks two
+// configs, tab swaps them, G goes to the end, and w filters by an expression.
 func TestExplainOrdersSettingsAndSetsTwoConfigsSideBySide(t *testing.T) {
 	useTempDirs(t)
 	dir := fiveSettingsRun(t, "grid").run.Dir
 	for _, size := range [][2]int{{80, 24}, {160, 48}} {
 		d := openViewer(t, size[0], size[1], dir)
 		d.assertShows("5 Summary 6 Explain")
+		// A line has a setting, the gap between its worst and best value, whether that matters, and the best value.
+		// The gaps follow from fiveSettingsRun: nearly 4x for tp, and 1/0.8 for kv.
 		d.pressKeys("6").assertShows("▶ tp 3.9x ● matters 4", "kv 25% ● matters fp8", "○ noise", "★ best")
 		d.pressKeys("j").assertShows("kv moves e2e.mean by 25%")
 		d.pressKeys("m ttft.p90 enter").assertShows("What moves ttft.p90", "▶ kv")
@@ -49,6 +52,7 @@ func TestExplainOrdersSettingsAndSetsTwoConfigsSideBySide(t *testing.T) {
 
 func TestExplainWarnsWhereTheBestValuesDoNotMakeTheBestConfig(t *testing.T) {
 	var configs []model.Config
+	// The latencies are by kv and then tp. auto is better on average, but the best config has fp8.
 	latencies := map[string][]float64{"auto": {600, 550, 500}, "fp8": {3000, 1000, 300}}
 	for kv, byTP := range latencies {
 		for i, tp := range []string{"one", "two", "four"} {

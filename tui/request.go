@@ -14,13 +14,14 @@ import (
 type requestTask struct {
 	to      source.RunSource
 	request source.Request
-	wording source.Wording // the source's own texts for this command; empty fields mean the default texts
+	wording source.Wording // the source's own texts, if any; its Done, such as "GitHub is cancelling", starts the notice of success
 }
 
 func (t *requestTask) cancels() bool {
 	return t.request.Command == source.CancelJobs || t.request.Command == source.CancelRun
 }
 
+// doing says what the task is busy with, for the user.
 func (t *requestTask) doing() string {
 	switch {
 	case t.cancels():

@@ -38,7 +38,7 @@ func (c *Cost) add(j *Job) {
 	switch {
 	case j.Eval:
 		c.Evals++
-	case j.Entry.Agentic != nil:
+	case j.Entry.Agentic != nil: // the job's entry in InferenceX's matrix is a replay of agents' traces
 		replay := time.Duration(j.Entry.Duration) * time.Second
 		c.ReplayGPUHours += float64(gpus) * replay.Hours()
 	}

@@ -13,6 +13,8 @@ import (
 
 // This file turns InferenceX jobs into a sweeptui plan. Each job is one call of a launcher, the InferenceX script that starts a
 // server and measures it, for one entry of InferenceX's CI matrix. The planned job's commands are calls of `sweeptui inferencex`.
+// A Dialect is a version of InferenceX, and its traits say how that version behaves. An agentic job replays coding agents'
+// traces; any other has fixed Lengths of prompt and reply.
 
 // JobVariable carries a [Job], as JSON, to the commands that run it.
 const JobVariable = "SWEEPTUI_INFERENCEX_JOB"
@@ -23,7 +25,8 @@ func (m *Matrix) Plan(jobs []*Job, copies string) *model.Plan {
 	plan := &model.Plan{
 		Name: planName(jobs), Executor: model.ExecutorLocal, Trials: model.TrialCount{Min: 1, Max: 1},
 		Rank: model.OutputTPSPerGPU, Margin: model.DefaultMargin,
-		Collect: append(subcommand("collect", "run", "out"), model.Part{Text: " -- " + quoted(m.MachineKinds())}),
+		// Collect runs when the run ends, and writes InferenceX's artifacts, which count jobs by kind of machine.
+		Collect: append(subcommand("collect", "run", "out"), model.Part{Text: " -- " + shellQuoted(m.MachineKinds())}),
 	}
 	for _, j := range jobs {
 		plan.Jobs = append(plan.Jobs, j.planned(copies))
@@ -38,8 +41,9 @@ func planName(jobs []*Job) string {
 	return "inferencex"
 }
 
-func quoted(words []string) string {
-	text, _ := model.Words.Quote(model.ValueOf(words)) // only a NUL fails; the run's statistics then omit machines without jobs
+// shellQuoted writes words as arguments of a shell command.
+func shellQuoted(words []string) string {
+	text, _ := model.Words.Quote(model.ValueOf(words)) // fails only on a NUL byte; the artifacts then omit kinds of machine without jobs
 	return text
 }
 
@@ -53,6 +57,7 @@ func subcommand(name string, values ...string) model.Template {
 }
 
 // key is equal for jobs that run the same thing. eval picks the key of the entry's accuracy eval, or else of its benchmark.
+// It clears the fields that do not change what runs, such as where the entry was read from (Source), and hashes the rest.
 func (j Job) key(eval bool) string {
 	j.Eval = eval
 	j.Source = Source{}
@@ -64,6 +69,7 @@ func (j Job) key(eval bool) string {
 	return model.Hash(j)
 }
 
+// planned converts the job to a job of a sweeptui plan.
 func (j *Job) planned(copies string) model.Job {
 	masked := j.withoutSecrets()
 	masked.Copies = copies
@@ -77,11 +83,11 @@ func (j *Job) planned(copies string) model.Job {
 		Stop:      subcommand("stop"), Launcher: model.Launcher{StopTimeout: j.Timeout()}, // long, so that stopping can wait out an outage of Slurm's controller
 	}
 	if j.Eval {
-		planned.Eval = &model.Eval{Command: subcommand("launch", "out"), For: masked.key(false)}
+		planned.Eval = &model.Eval{Command: subcommand("launch", "out"), For: masked.key(false)} // For is the benchmark that it checks
 		return planned
 	}
 	planned.Client = subcommand("launch", "out", "concurrency")
-	planned.Batch = true
+	planned.Batch = true // one call of the launcher measures all the points
 	planned.Points = j.points()
 	return planned
 }
@@ -92,7 +98,7 @@ func (j *Job) planned(copies string) model.Job {
 func (j *Job) params() model.Params {
 	var params jsonObject
 	if j.Dialect.traits().prefillMayDecode && j.Entry.Multinode() && j.Entry.Decode.Count == 0 {
-		j = j.withoutDecode()
+		j = j.withoutDecode() // the prefill workers decode too, and InferenceX then reports no decode parallelism
 	}
 	for _, p := range j.settingFields() {
 		switch {
@@ -117,6 +123,7 @@ func (j *Job) params() model.Params {
 	return model.Params(params)
 }
 
+// points returns a point for each concurrency. They are ForUserClient, as the launcher sends the load, not the built-in client.
 func (j *Job) points() (points []model.Point) {
 	e := &j.Entry
 	concs := distinct(j.Entry.Conc.Values)

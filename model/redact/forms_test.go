@@ -15,7 +15,7 @@ import (
 
 func TestASecretIsKnownByMoreThanTheEndOfItsName(t *testing.T) {
 	const secret = "Zq8x1Lm4Vb7n"
-	// In each text, %s is where the secret goes.
+	// In each text, %s is where the secret goes, and a leading "s" is the name of some server command.
 	for _, text := range []string{
 		"export HF_TOKEN_READ=%s", "GITHUB_PAT='%s' git pull", "DB_PASS=%s", "MYSQL_PWD=%s", "HF_TOKEN2=%s", "SECRET_KEY_BASE=%s", "s --auth %s", "s --hf-token-read %s", "CACHE_TOKEN=%s",
 		"git clone https://%s@github.com/o/r", "redis://:%s@host", "s --api-key first1 %s --port 1", `s --api-key "$FIRST" %s`, "s --api-key \\\n  %s",
@@ -69,6 +69,7 @@ func TestAMaskerLearnsFromFilesAndFromWhatIsPrinted(t *testing.T) {
 	}
 	t.Chdir(dir)
 	m := NewMasker([]string{"URL=http://me:hunter2@host"})
+	// The command reads secrets from the files a, b and c, so their contents are masked. The file "model" holds no secret.
 	m.LearnFiles(`s --key "$(cat a)" --password=$(< "$DIR/b") --api-key-file ~/c --model "$(cat model)"`, []string{"DIR=" + dir, "HOME=" + dir})
 	var out strings.Builder
 	// bWU6aHVudGVyMg== is me:hunter2 in base64, as HTTP basic authentication sends it.
@@ -83,6 +84,7 @@ func TestAMaskerLearnsFromFilesAndFromWhatIsPrinted(t *testing.T) {
 	}
 }
 
+// A secret that is a plain number or word is masked only where it is used as a secret. Any other is masked everywhere.
 func TestMaskingAResultChangesNoFigure(t *testing.T) {
 	for _, c := range []struct{ secret, text, want string }{
 		{"123456", `{"ttft": 10.1234567, "tokens": 123456, "api_key": "123456"}`, `{"ttft": 10.1234567, "tokens": 123456, "api_key": "***"}`},
@@ -108,7 +110,7 @@ func TestAnyPartOfAResultMayBeTheSecret(t *testing.T) {
 		text, _ := json.Marshal(map[string]float64{"mean_ttft_ms": figure, "time_to_first_token": figure, "output_throughput": 123456789})
 		start := rapid.IntRange(0, len(text)-4).Draw(t, "start")
 		secret := string(text[start:min(start+rapid.IntRange(4, 10).Draw(t, "length"), len(text))])
-		if strings.ContainsAny(secret, `{}":,`) {
+		if strings.ContainsAny(secret, `{}":,`) { // the piece must lie within one name or number
 			return
 		}
 		if got := NewMasker([]string{"API_KEY=" + secret}).MaskResult(text); string(got) != string(text) {

@@ -15,6 +15,9 @@ import (
 	"sweeptui/model/yamltree"
 )
 
+// An expander holds a sweep file while it is turned into a plan. Its fail method keeps the first error and returns, so the
+// code here carries on after an error.
+
 // readYAML returns the file's one document, with aliases and merges resolved.
 func (x *expander) readYAML() *yaml.Node {
 	tree, err := yamltree.Parse(x.source, yamltree.Options{MaxValues: maxValues, MaxKeys: maxKeys})
@@ -64,7 +67,8 @@ func describe(n *yaml.Node) string {
 		return "a list"
 	}
 	// Long text is left out rather than truncated, since the masker would not recognize half a secret.
-	if len(n.Value) > 40 || strconv.Quote(n.Value) != `"`+n.Value+`"` {
+	const longestQuoted = 40
+	if len(n.Value) > longestQuoted || strconv.Quote(n.Value) != `"`+n.Value+`"` {
 		return "text"
 	}
 	return strconv.Quote(n.Value)
@@ -76,6 +80,8 @@ func decode[T any](x *expander, n *yaml.Node, name string) (into T) {
 	return into
 }
 
+// decodeInto recurses into each field that is a section: a struct for a nested mapping, which also keeps its node for error
+// messages. Any other field is a leaf, which only keeps its node, to be parsed later.
 func (x *expander) decodeInto(n *yaml.Node, name string, into reflect.Value) {
 	if s, ok := into.Addr().Interface().(interface{ setSection(*yaml.Node) }); ok {
 		s.setSection(n)
@@ -93,7 +99,7 @@ func (x *expander) decodeInto(n *yaml.Node, name string, into reflect.Value) {
 		field, known := fields[lower]
 		delete(fields, lower)
 		switch {
-		case strings.HasPrefix(lower, anchorPrefix):
+		case strings.HasPrefix(lower, anchorPrefix): // "x-" keys are ignored, to give users a place for YAML anchors
 		case !known && slices.Contains(keys, lower):
 			x.fail(key, "%q is given twice", lower)
 		case !known:
@@ -113,7 +119,8 @@ var (
 	leadingZero = lazy.Regexp(`^[-+]?0[\dxob]`)
 )
 
-// literal converts a scalar. Numbers keep their spelling, so version 1.10 and device 01 reach a command unchanged.
+// literal converts a scalar to a Value, which is JSON text, or "" for null.
+// Numbers keep their spelling, so version 1.10 and device 01 reach a command unchanged.
 func literal(n *yaml.Node) model.Value {
 	var number float64
 	switch isNumber := n.Tag == "!!int" || n.Tag == "!!float"; {

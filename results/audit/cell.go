@@ -118,7 +118,8 @@ func numberCell(field *model.Optional[float64]) cell {
 }
 
 func countCell(field *model.Optional[int]) cell {
-	return optionalCell(field, strconv.Itoa, func(in input) (int, error) { return in.table.Whole(in.row, in.column, 1e15) })
+	const maxCount = 1e15 // a float64 holds every whole number up to this
+	return optionalCell(field, strconv.Itoa, func(in input) (int, error) { return in.table.Whole(in.row, in.column, maxCount) })
 }
 
 func boolCell(field *model.Optional[bool]) cell {
@@ -159,7 +160,7 @@ func paramText(v model.Value) string {
 		return string(v)
 	}
 	word := v.String()
-	hasLetter := strings.ContainsFunc(word, func(r rune) bool { return unicode.IsLetter(r) && r != 'e' && r != 'E' })
+	hasLetter := strings.ContainsFunc(word, func(r rune) bool { return unicode.IsLetter(r) && r != 'e' && r != 'E' }) // e may be an exponent
 	if v.IsString() && hasLetter && !json.Valid([]byte(strings.ToLower(word))) && strings.TrimPrefix(escapeCell(word), "'") == word {
 		return escapeCell(word)
 	}

@@ -7,6 +7,11 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
+// This file fits the regression that tells which settings matter. A design is its input: the configs (rows), each one's
+// figure, usually as a logarithm (response), and the settings (factors). A partition splits the rows into subsets, such as one for
+// each value of a factor, and each subset gets a coefficient (term). equations are the normal equations of a least-squares
+// fit, and a variation is a sum of squares with its degrees of freedom.
+
 const (
 	// The accepted probability that pure noise makes any setting, or any pair of settings, seem to matter.
 	settingsRisk = 0.02
@@ -49,7 +54,7 @@ type residuals struct{ all, betweenJobs variation }
 
 func (d *design) residualsOf(e *equations) residuals {
 	all := e.residual()
-	if d.jobs.subsets == len(d.rows) {
+	if d.jobs.subsets == len(d.rows) { // each job has one config
 		return residuals{all, all}
 	}
 	return residuals{all, all.minus(e.residualWith(d.jobs))}
@@ -65,6 +70,7 @@ func (r residuals) after(gain variation, perJob bool) residuals {
 }
 
 // findInteractions returns the pairs that explain more than noise would, the strongest first.
+// Each must pass an F-test (beyondNoise) against the residuals that are left.
 func (d *design) findInteractions() []pair {
 	main := newEquations(partitionsOf(d.factors), d.response)
 	left := d.residualsOf(main)
@@ -90,13 +96,13 @@ func (d *design) findInteractions() []pair {
 		if len(pairs) == maxPairs {
 			break
 		}
-		// Skip a pair whose typical effect on a cell is too small to report.
+		// Skip a pair whose typical effect on a cell is under half of leastSize, and so too small to report.
 		tiny := p.gain.squares/float64(len(d.rows)) < leastSize*leastSize/4
 		if tiny || terms+p.cells.subsets > maxTerms || !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {
 			continue
 		}
 		// If combinations are missing, a pair can seem to explain what a stronger pair already has.
-		if left.all != mainResidual {
+		if left.all != mainResidual { // some pair has been chosen
 			p.gain = left.all.minus(newEquations(chosen, d.response).residualWith(p.cells))
 			if !d.beyondNoise(p.gain, p.perJob, left.after(p.gain, p.perJob), risk) {
 				continue
@@ -151,7 +157,7 @@ func (f *fullFit) average() float64 {
 
 func mean(values []float64) float64 { return stat.Mean(values, nil) }
 
-// actsAlone reports whether the fit is worse without a factor, by more than noise.
+// actsAlone reports whether the fit is worse without a factor's own terms, by more than noise: whether it has a main effect.
 func (d *design) actsAlone(index int, full *fullFit) bool {
 	f := d.factors[index]
 	// Also drop the factors that determine f, since they would take over its effect.

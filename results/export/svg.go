@@ -9,13 +9,15 @@ import (
 	"sweeptui/results/report"
 )
 
-// Sizes, in pixels unless noted, in a picture, which has the width of a plot.
+// Sizes within a picture, in pixels unless noted.
 const (
 	lineHeight         = 20
 	headingHeight      = 36
 	sideMargin         = 24  // on either side of the legend and the notes
 	legendEntryPadding = 34  // for the swatch and the gap after the name
 	noteLength         = 105 // characters in a line of notes
+
+	headingLength = noteLength * 3 / 4 // characters in a line of a heading, whose font is larger
 )
 
 // A picture is the data for the template page/frontier.svg: a panel for each workload, one below the other.
@@ -58,13 +60,15 @@ func writeSVG(w io.Writer, r *report.Ranking, o Options) error {
 	return render(w, "frontier.svg", p)
 }
 
+// addPanel adds a panel at the bottom. If top is above 0, only that many of the best configs get labels.
 func (p *picture) addPanel(f *report.Frontier, r *report.Ranking, top int) {
 	next := panel{Plot: newPlot(f, top)}
 	p.Height += headingHeight - lineHeight
-	next.Headings = p.addLines(report.Join(r.Name, f.Workload), noteLength*3/4)
+	next.Headings = p.addLines(report.Join(r.Name, f.Workload), headingLength)
 	next.PlotTop = p.Height + lineHeight/2
 	p.Height = next.PlotTop + plotHeight
 	next.Key = p.addLegend(next.Plot.Series)
+	// The notes say how to read the plot, whether tuning left rows untried, and what the results were measured on.
 	notes := []string{f.Legend(), f.Note, r.CoverageNote(), report.MeasuredOn(r.Results)}
 	if r.Simulated() {
 		notes = append(notes, report.SimulatedNote)

@@ -14,15 +14,15 @@ import (
 	"sweeptui/model/display"
 )
 
-// A Score is the accuracy that lm-eval found on one task.
+// A Score is the accuracy that lm-eval (EleutherAI's evaluation harness) found on one task.
 type Score struct {
 	Task   string
-	Metric string // as lm-eval names it, with its filter: "exact_match,strict-match"
+	Metric string // as lm-eval names it, with the filter that extracted the answers: "exact_match,strict-match"
 	Value  float64
 	Stderr model.Optional[float64]
 }
 
-// accuracies are the metrics that count as a score, best first. Perplexity and its like, where lower wins, do not.
+// accuracies are the metrics that count as a score, in order of preference. Perplexity and its like, where lower wins, do not.
 var accuracies = []string{"exact_match", "acc", "acc_norm", "pass@1", "pass_at_1", "prompt_level_strict_acc", "math_verify", "em", "f1"}
 
 var errNotEval = fmt.Errorf("%w of lm-eval", ErrNotResult)
@@ -78,6 +78,7 @@ func readEvalReport(path string) (gjson.Result, error) {
 	return report, err
 }
 
+// markSubtasks marks every task below a group, at any depth. groups maps each group to its tasks.
 func markSubtasks(groups gjson.Result, group string, marked map[string]bool) {
 	for _, task := range groups.Get(gjson.Escape(group)).Array() {
 		if !marked[task.Str] && task.Str != group {

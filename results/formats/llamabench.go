@@ -15,7 +15,9 @@ import (
 
 var llamaBench = &tool{name: "llama-bench"}
 
-// llamaBenchFormat is llama-bench's JSON, JSONL, CSV or markdown. It times the model without a server, so it has no TTFT or E2E.
+// llamaBenchFormat is the JSON, JSONL, CSV or markdown of llama.cpp's llama-bench. It times the model without a server, so it has
+// no TTFT or E2E. In its output avg_ts is the mean tokens per second, n_prompt and n_gen count prompt and generated tokens, and
+// n_depth counts the tokens already in the context. keywords and marker are texts by which a file of this format is recognized.
 var llamaBenchFormat = format{
 	keywords: []string{"build_commit", "avg_ts"},
 	isObject: func(o object) bool { return o.has("avg_ts") && o.has("n_gen") && o.has("n_prompt") },
@@ -27,7 +29,7 @@ var llamaBenchFormat = format{
 		return slices.Contains(cells, "avg_ts") && slices.Contains(cells, "n_gen") && slices.Contains(cells, "n_prompt")
 	},
 	readTable: func(f *file, t *table.Table) error {
-		return eachRow(t, func(header string) tableColumn { return tableColumn{snakeCase(header), 1} }, func(o object) error {
+		return eachRow(t, func(header string) tableColumn { return tableColumn{key: snakeCase(header), factor: 1} }, func(o object) error {
 			addLlamaBenchTest(f, o)
 			return nil
 		})
@@ -36,7 +38,7 @@ var llamaBenchFormat = format{
 	readText: readLlamaBenchMarkdown,
 }
 
-// maxRepetitions is how many of a test's repetitions become trials. The default is five.
+// maxRepetitions is how many of a test's repetitions become trials. llama-bench's default is five.
 const maxRepetitions = 1000
 
 // addLlamaBenchTest reads one test, which is llama-bench's word for one combination of options. It adds a trial for each
@@ -75,10 +77,10 @@ func llamaBenchRecord(o object, rate float64) *record {
 		r.setFigure(model.OutputTPS, generated/r.trial.Seconds)
 	}
 	if prompt == 0 { // otherwise the time of the prompt cannot be taken out
-		r.setFigure(model.TPOT.At(model.Mean), second/rate)
+		r.setFigure(model.TPOT.At(model.Mean), second/rate) // second is 1000, as latencies are in ms
 	}
 
-	r.workloadStated = true
+	r.workloadStated = true // the settings below say in full what was run
 	r.addSetting("model", o.get("model_type"))
 	r.addSetting("dataset", jsonString("llama-bench")) // a workload of its own, so that it is never ranked against servers
 	if prompt > 0 {
@@ -88,6 +90,7 @@ func llamaBenchRecord(o object, rate float64) *record {
 		r.addSetting("osl", jsonNumber(generated))
 	}
 	r.addSetting("concurrency", jsonNumber(1))
+	// A minor setting is listed only where it tells configs apart. Its role says whether it describes the workload or the server.
 	if depth := o.get("n_depth"); number(depth) > 0 {
 		r.addMinorSettings("depth", depth, roleWorkload)
 	}
@@ -102,12 +105,13 @@ func llamaBenchRecord(o object, rate float64) *record {
 	return r
 }
 
-// llamaBenchTest matches a test's name in markdown: pp512, tg128, pp512+tg128, and any of them with " @ d4096".
+// llamaBenchTest matches a test's name in markdown: pp512 (prompt tokens), tg128 (generated tokens), pp512+tg128, and any of
+// them with " @ d4096" (depth).
 var llamaBenchTest = lazy.Regexp(`^(?:pp ?(\d+))?\+?(?:tg ?(\d+))?(?: @ d(\d+))?$`)
 
 // readLlamaBenchMarkdown reads the tables that llama-bench prints by default. The line below a table names its build.
 func readLlamaBenchMarkdown(f *file, lines iter.Seq[string]) error {
-	outline := newOutline(f)
+	outline := newOutline(f) // tracks the headings above each table, which may name its config
 	var found []printedRecord
 	defer func() { f.addPrinted(found) }()
 	var header []string

@@ -37,6 +37,7 @@ func textFormatIn(text []byte) *format {
 	return nil
 }
 
+// hasBOM reports whether data may start with a byte order mark: 0xEF begins that of UTF-8, and 0xFE or 0xFF those of UTF-16.
 func hasBOM(data []byte) bool { return len(data) > 0 && data[0] >= 0xef }
 
 // decoded converts contents to UTF-8 if head, their first bytes, has a byte order mark.
@@ -58,7 +59,7 @@ func (f *file) readLargeText(head []byte, rest io.Reader) error {
 	if format := textFormatIn(text); format != nil {
 		return f.parseText(format, contents)
 	}
-	if f.hasJSONName() || f.size() == 0 { // a data set, or a pipe, which cannot be read twice
+	if f.hasJSONName() || f.size() == 0 { // JSON here is a data set; size 0 is a pipe, which cannot be read twice
 		return errUnknown
 	}
 	format, err := findMarker(contents)
@@ -97,6 +98,7 @@ func findMarker(text io.Reader) (*format, error) {
 	}
 }
 
+// parseText gives the format's reader the lines of text, without colour codes. It returns errUnknown if they hold no result.
 func (f *file) parseText(format *format, text io.Reader) error {
 	buffer := lineBuffers.Get().(*[maxLineBytes]byte)
 	defer lineBuffers.Put(buffer)
@@ -225,7 +227,7 @@ func (f *file) addPrinted(all []printedRecord) {
 		several = several || p.section != all[0].section
 	}
 	for _, p := range all {
-		p.record.figuresRounded = true
+		p.record.figuresRounded = true // printed figures have few digits
 		if several && p.section != "" {
 			p.record.settingsPath = stem(f.relativePath) + "/" + p.section + ".txt"
 		}

@@ -9,6 +9,8 @@ import (
 	"sweeptui/model"
 )
 
+// The "gate" in these tests is the regression check, Comparison.Regression.
+
 // compared compares two runs that have these configs.
 func compared(t *testing.T, o Options, before, after []model.Config) *Comparison {
 	t.Helper()
@@ -42,8 +44,9 @@ func TestOutcomes(t *testing.T) {
 		want          Outcome
 		says          string
 	}{
+		// Even equal trials give an interval, since the two runs had different server starts.
 		{withE2E(100, 100), withE2E(112, 112), Regressed, "+12% (+5.4% to +17%)"},
-		{withE2E(100, 100), withE2E(107, 107), Open, "cannot tell"},
+		{withE2E(100, 100), withE2E(107, 107), Open, "cannot tell"}, // the interval spans the margin
 		{withE2E(100, 100), withE2E(100.5, 100.5), Unchanged, "not worse"},
 		{withE2E(100, 100), withE2E(80, 80), Improved, "-20%"},
 		{withE2E(100), withE2E(130, 130), Undecided, "single trials cannot decide"},
@@ -57,6 +60,7 @@ func TestOutcomes(t *testing.T) {
 		{returning(100), returning(50), Broken, "50% of the tokens"},
 		{ofOSL128(128), ofOSL128(64), Broken, "50% of the tokens"},
 		{ofOSL128(100), ofOSL128(90), Undecided, "single trials"},
+		// An open loop counts as overloaded if its TTFT is many times the lowest seen at that rate.
 		{offered(5, configOf("c", trialWith(figures{e2e: 9, ttft: 1}))), offered(5, configOf("c", trialWith(figures{e2e: 9, ttft: 11}))), Broken, "overloaded"},
 		{dead, withE2E(100), Fixed, "ranks now"},
 		{dead, dead, Unmeasured, "no e2e.mean"},
@@ -81,22 +85,23 @@ func TestLessThroughputIsARegression(t *testing.T) {
 }
 
 func TestConfigsMatchByParamsAndWorkload(t *testing.T) {
-	set := func(name, workload, params string) model.Config {
+	config := func(name, workload, params string) model.Config {
 		return with(configWithValues(name, e2e, 1), func(c *model.Config) {
 			c.Workload = workload
 			c.Params = model.Value(params).Fields()
 		})
 	}
 	c := compared(t, Options{By: e2e},
-		[]model.Config{set("old", "w", `{"tp":1,"mns":8}`), set("gone", "w", `{"tp":2}`), set("x", "w", `{}`), set("y", "w", `{}`)},
-		[]model.Config{set("new", "w", `{"mns":"8","tp":1,"ep":null}`), set("longer", "v", `{"tp":2}`), set("y", "w", `{}`)})
+		[]model.Config{config("old", "w", `{"tp":1,"mns":8}`), config("gone", "w", `{"tp":2}`), config("x", "w", `{}`), config("y", "w", `{}`)},
+		[]model.Config{config("new", "w", `{"mns":"8","tp":1,"ep":null}`), config("longer", "v", `{"tp":2}`), config("y", "w", `{}`)})
 	if len(c.Changes) != 2 || c.Changes[0].New.Config.Name != "new" || c.Changes[1].Old.Config.Name != "y" {
 		t.Errorf("%+v", c.Changes)
 	}
 	wantText(t, c.Sentence(), "2 only in the old, 1 only in the new")
 }
 
-// A search's answer is the highest load that meets its limits. The "gate" is the regression check, Comparison.Regression.
+// probes makes the configs c4, c8, ... that a search measured at the given concurrencies. Their TPOT is five times the
+// concurrency, so the answer is c8 under a limit of 50, c12 under 70, and none under 5.
 func TestSearchesAreComparedByTheirAnswers(t *testing.T) {
 	before := probes(t, "tpot.mean <= 50", 4, 8, 12)
 	c := compared(t, Options{By: model.OutputTPS}, before, probes(t, "tpot.mean <= 70", 12, 16))
@@ -122,7 +127,7 @@ func TestLosingAllGoodputOrHalfTheThroughputFailsTheGate(t *testing.T) {
 	}
 }
 
-func TestSimulatedGateCatchesASlowConfigAndRarelyCriesWolf(t *testing.T) {
+func TestSimulatedGateCatchesASlowConfigAndRarelyRaisesAFalseAlarm(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pairs := 500
 	if *long {

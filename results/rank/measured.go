@@ -15,7 +15,7 @@ const lengthTolerance = 0.15
 // So a workload takes the label of the one workload in before that is otherwise the same and has nearly the same lengths.
 func alignMeasured(before, after *model.Results) *model.Results {
 	olds, news := workloadsByLabel(before), workloadsByLabel(after)
-	unmatched := map[model.Workload][]string{} // labels of before, by the workload without its measured lengths
+	unmatched := map[model.Workload][]string{} // before's labels that after lacks, by Stated(): the workload without its measured lengths
 	for label, old := range olds {
 		if _, matched := news[label]; old.IsMeasured() && !matched {
 			unmatched[old.Stated()] = append(unmatched[old.Stated()], label)

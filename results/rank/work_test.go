@@ -14,8 +14,13 @@ import (
 	"sweeptui/results/stats"
 )
 
+// These tests check that a config ranks only on work that it really did: the right tokens, and enough requests.
+// wantRows takes each expected row as "name verdict flags". The flags here are tokens (wrong token counts), short (replies
+// shorter than asked for), slo (a limit is missed) and missing (it lacks the ranked figure).
+
 // fourStreams makes a config of three closed-loop trials at concurrency 4. Each request is passed to change.
-// The first four requests of a trial have a TTFT of 500 ms, and the others of 100 ms.
+// The first four requests of a trial have a TTFT of 500 ms, and the others of 100 ms. Each has 50 tokens in and 100 out,
+// with a TPOT of 10 ms. The steady window leaves out the first four requests and the last four.
 func fourStreams(name string, requests int, change func(*model.Sample)) model.Config {
 	const streams = 4
 	r := model.Recording{Streams: streams}
@@ -38,7 +43,7 @@ func fourStreams(name string, requests int, change func(*model.Sample)) model.Co
 // unchanged is the change that leaves a request as it is.
 func unchanged(*model.Sample) {}
 
-// withoutWindows is the config as a client that knows no steady window records it.
+// withoutWindows returns c with figures over whole trials, as recorded by a client that has no steady window.
 func withoutWindows(c model.Config) model.Config {
 	c.UseWhole()
 	for i := range c.Trials {
@@ -52,10 +57,9 @@ func rowNamed(r *Ranking, name string) *Row {
 	return rows[slices.IndexFunc(rows, func(row *Row) bool { return row.Config.Name == name })]
 }
 
-// Each expected row reads "name verdict flags".
 func TestAServerWithWrongTokenCountsIsExcluded(t *testing.T) {
 	cut := fourStreams("cut", 40, func(s *model.Sample) {
-		s.Input = 12
+		s.Input = 12 // as the server counted them
 		s.Sent = 50
 	})
 	doubled := fourStreams("doubled", 40, func(s *model.Sample) { s.Output *= 2 })
@@ -78,11 +82,13 @@ func TestShortRepliesMeetNoLimitOnE2E(t *testing.T) {
 	}
 	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "ttft.mean <= 500ms")}, a), "a best short")
 
+	// Without ignore_eos, replies may end early, so short ones can meet the limit.
 	a.Params = a.Params.With("extra", `{"ignore_eos":null}`)
 	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "e2e.mean <= 500ms")}, a), "a best short")
 }
 
 func TestALimitOnAPercentileNeedsEnoughRequests(t *testing.T) {
+	// A p99 needs 100 requests. The steady windows of three trials hold 3*32 = 96 and 3*36 = 108.
 	few, enough := fourStreams("few", 40, unchanged), fourStreams("enough", 44, unchanged)
 	r := ranked(t, Options{By: e2e, SLO: limits(t, "ttft.p99 <= 200ms")}, few, enough)
 	wantRows(t, r, "enough best", "few excluded slo")
@@ -99,11 +105,12 @@ func TestRepliesThatCameAtOnceHaveNoRankByTPOTAndMeetOnlyWhatTheirE2EProves(t *t
 		s.Early = s.Output // every token came with the first
 	})
 	wantRows(t, ranked(t, Options{By: tpot}, buffered, fourStreams("streamed", 40, unchanged)), "streamed best", "buffered excluded missing")
+	// An E2E of 1090 ms for 100 tokens proves a TPOT of at most about 11 ms.
 	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "tpot.mean <= 12ms", "user_tps >= 80")}, buffered), "buffered best")
 	wantRows(t, ranked(t, Options{By: e2e, SLO: limits(t, "tpot.mean <= 9ms")}, buffered), "buffered excluded slo")
 }
 
-func TestANarrowMissIsWrittenSoThatItShows(t *testing.T) {
+func TestANarrowMissIsWrittenWithEnoughDigitsToShow(t *testing.T) {
 	r := ranked(t, Options{By: tpot, SLO: limits(t, "tpot.mean <= 14ms")}, configWithValues("a", tpot, 14.004))
 	wantText(t, rowNamed(r, "a").Reasons(), "14.004 ms misses tpot.mean <= 14ms")
 
@@ -111,7 +118,7 @@ func TestANarrowMissIsWrittenSoThatItShows(t *testing.T) {
 		bound := rapid.SampledFrom([]float64{0.1, 0.5, 10, 14, 14.06, 100, 100.4, 250}).Draw(rt, "bound")
 		past := math.Pow(10, -rapid.Float64Range(1, 9).Draw(rt, "digits"))
 		for op, v := range map[string]float64{"tpot.mean <=": bound * (1 + past), "user_tps >=": bound * (1 - past)} {
-			h := Headroom{Limit: limits(t, fmt.Sprint(op, " ", bound))[0], Value: model.Known(v)}
+			h := Headroom{Limit: limits(t, fmt.Sprint(op, " ", bound))[0], Value: model.Known(v)} // a figure set against a limit
 			shown, err := strconv.ParseFloat(strings.Fields(h.Figure())[0], 64)
 			if err != nil || h.Limit.Met(shown) {
 				rt.Fatalf("%v: %s", v, h.whyMissed())
@@ -120,6 +127,8 @@ func TestANarrowMissIsWrittenSoThatItShows(t *testing.T) {
 	})
 }
 
+// The TTFT p99 is 100 ms over steady windows, and 500 ms over whole trials. If one config of a workload has only whole trials, all
+// configs of that workload use those.
 func TestSteadyFiguresAreNeverSetAgainstWholeOnes(t *testing.T) {
 	p99 := model.TTFT.At(model.P99)
 	recent := fourStreams("a", 40, unchanged)
@@ -150,7 +159,7 @@ func TestATrialTooShortForASteadyWindowSaysSo(t *testing.T) {
 	}
 }
 
-func TestASlightCutOfRealPromptsShowsBesideARival(t *testing.T) {
+func TestSlightlyTruncatedPromptsAreFoundByComparisonWithAnotherConfig(t *testing.T) {
 	// counting makes a config whose prompts grow from 3,820 to 4,600 tokens. count gives the length that its server reports.
 	counting := func(name string, count func(tokens int) int) model.Config {
 		tokens := 3800

@@ -68,7 +68,7 @@ const (
 	ConfigRetired    HistoryStanding = "retired"    // it is absent, and was not running regularly
 )
 
-// standingBadges are in order of severity, the worst first.
+// standingBadges give each standing its symbol, word and colour (Tone). They are in order of severity, the worst first.
 var standingBadges = []Badge{
 	{"✗", string(ConfigBroken), Bad},
 	{"✗", string(ConfigMissing), Bad},
@@ -93,11 +93,11 @@ func (s HistoryStanding) Regression() bool { return s.Badge().Tone == Bad }
 
 // NewHistory builds the history of one or more runs. It fails only if the filter o.Where is invalid.
 func NewHistory(runs []model.DatedResults, o HistoryOptions) (*History, error) {
-	sets := make([]*model.Results, len(runs))
+	results := make([]*model.Results, len(runs))
 	for i, run := range runs {
-		sets[i] = run.Results
+		results[i] = run.Results
 	}
-	tracks, err := rank.Follow(sets, o.Options)
+	tracks, err := rank.Follow(results, o.Options) // for each config, its row in each run
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func seriesOf(track rank.Track, includeExcluded bool) trend.Series {
 	return series
 }
 
-// judge sets a line's Baseline, Shift and Standing.
+// judge sets a line's baseline, its change against that, and its standing.
 func (h *History) judge(line *HistoryLine) {
 	newest := len(line.Values) - 1
 	baseline, hasBaseline := line.Fit.Baseline(h.BaselineRuns, h.By.LowerWins())
@@ -262,7 +262,7 @@ func (h *History) Baseline(line *HistoryLine) string {
 	return h.By.Format(line.Baseline.Value)
 }
 
-// ShiftText formats Shift as a percentage. It is empty if Shift is unknown, or under 0.1%.
+// ShiftText formats the change against the baseline as a percentage. It is empty if that is unknown, or under 0.1%.
 func (l *HistoryLine) ShiftText() string {
 	if math.Abs(l.Shift.Value) < 0.001 {
 		return ""

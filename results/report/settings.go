@@ -9,7 +9,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// Settings are table columns, one for each matrix or load value such as tp, that can replace long config names, as in a CI matrix.
+// Settings are table columns that can replace long config names. Each shows one setting, such as tp.
 type Settings struct {
 	Columns []Setting // just enough to distinguish the rows
 	Varying []Setting // Columns, plus the other settings that vary within a workload
@@ -59,10 +59,10 @@ func (t *Table) PageSettings() []Setting {
 
 // Identities has what a list needs to label its rows in either of two ways: by name, or by columns of settings.
 type Identities struct {
-	NameWidth  int      // of the longest name
-	ShortWidth int      // of the longest name, once long names are abbreviated
-	Settings   Settings // empty if all names are short
-	Short      ShortNames
+	NameWidth  int        // of the longest name
+	ShortWidth int        // of the longest name, once long names are abbreviated
+	Settings   Settings   // empty if all names are short
+	Short      ShortNames // abbreviates long names
 }
 
 // alwaysFitsWidth is the length up to which a name fits in every list.
@@ -70,6 +70,7 @@ const alwaysFitsWidth = 20
 
 // IdentifyConfigs returns the Identities for a list that mixes the configs of all workloads.
 func IdentifyConfigs(configs []*model.Config) Identities {
+	// The copies have no workload, so that the columns must tell all configs apart, not only those of one workload.
 	mixed := make([]*model.Config, len(configs))
 	for i, c := range configs {
 		mixed[i] = &model.Config{Name: c.Name, Params: c.Params}
@@ -140,7 +141,7 @@ func settingsOf(axes []grid.Axis, configs []*model.Config) Settings {
 func splitGroups(groupOf []int, axis grid.Axis) int {
 	numbers := map[int]int{}
 	for row, group := range groupOf {
-		key := group*len(axis.Values) + axis.Index[row]
+		key := group*len(axis.Values) + axis.Index[row] // unique to the pair of group and value
 		number, seen := numbers[key]
 		if !seen {
 			number = len(numbers)

@@ -2,6 +2,10 @@ package stats
 
 import "math"
 
+// An Estimate summarizes one config's trials, and is logarithmic if all their figures are above 0. A variation is an analysis of
+// variance of those trials, within and between server starts. A Noise holds the shift between starts, learnt from all configs.
+// t95 and t975 are Student's t at the quantiles 0.95 and 0.975.
+
 // maxNoiseRatio is the largest ratio between two trials' figures that noise alone is assumed to cause.
 const maxNoiseRatio = 1.5
 
@@ -18,7 +22,8 @@ func (d difference) halfWidth(shiftQuantile quantile) float64 {
 	return math.Hypot(d.noise.bound(t975), d.shift.bound(shiftQuantile))
 }
 
-// difference compares two estimates. It pairs their trials if both were sent the same sets of requests and pairing narrows the interval.
+// difference compares two estimates. Each trial sends one set of requests, and some sets are harder than others, so it pairs
+// the trials if both configs were sent the same sets and pairing narrows the interval.
 // sharedStarts is the number of server starts on which both configs were measured.
 func (n *Noise) difference(e, other *Estimate, sharedStarts int) difference {
 	if !e.logarithmic || !other.logarithmic {
@@ -41,7 +46,7 @@ func (n *Noise) difference(e, other *Estimate, sharedStarts int) difference {
 // between gives the gap between the means of two configs, and the variance that server starts add to that gap.
 func (n *Noise) between(a, b *variation, sharedStarts int) difference {
 	startsA, startsB := float64(a.starts), float64(b.starts)
-	runShift := n.shift()
+	runShift := n.shift() // as learnt from all configs; a config whose own starts vary more keeps its own
 	shiftA, shiftB := a.shiftAtLeast(runShift.value), b.shiftAtLeast(runShift.value)
 	// A start that both configs ran on moves both alike, so its shift cancels out.
 	cancelled := 2 * float64(sharedStarts) * math.Sqrt(shiftA*shiftB) / (startsA * startsB)
@@ -71,15 +76,15 @@ func (n *Noise) inUnits(i Interval, e, other *Estimate, otherValue float64) Inte
 }
 
 // Worsening bounds how much worse a config has become, in the metric's unit. It reports false if the trials allow no bounds.
-// pairs is the number of configs compared in all; the lower bound widens with it, to correct for multiple comparisons.
-func (n *Noise) Worsening(after, before *Estimate, beforeValue float64, pairs int) (Interval, bool) {
+// comparisons is the number of configs compared in all; the lower bound widens with it, by a Bonferroni correction (selectionFactor).
+func (n *Noise) Worsening(after, before *Estimate, beforeValue float64, comparisons int) (Interval, bool) {
 	bounds, bounded := n.separation(after, before)
 	if after.Spread.N > 0 && after.Spread.Mean == 0 && !n.metric.LowerWins() {
 		return Interval{Low: beforeValue, High: beforeValue}, true // all is lost, as goodput is when no request meets the limits any more
 	}
 	if after.Spread.N > 1 && before.Spread.N > 1 {
 		d := n.difference(after, before, 0)
-		bounds.Low = max(bounds.Low, d.gap-selectionFactor(pairs)/selectionFactor(1)*d.halfWidth(t975))
+		bounds.Low = max(bounds.Low, d.gap-selectionFactor(comparisons)/selectionFactor(1)*d.halfWidth(t975))
 		bounds.High = min(bounds.High, d.gap+d.halfWidth(t95))
 		bounded = true
 	}

@@ -28,7 +28,7 @@ func SpreadOf(c *model.Config, m model.Metric) Spread {
 // Variance returns the variance of the mean, SD²/N.
 func (s Spread) Variance() float64 { return s.SD * s.SD / float64(s.N) }
 
-// HalfWidth is half of the mean's 95% interval. It needs two trials.
+// HalfWidth is half of the mean's 95% interval: the standard error times Student's t at 0.975. It needs two trials.
 func (s Spread) HalfWidth() float64 { return s.uncertainty().bound(t975) }
 
 // Shortfall is Welch's 95% interval of how much worse s is than best, in the metric's unit. Each needs two trials.

@@ -51,7 +51,8 @@ func (j *Journal) Append(events ...*model.Event) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	var lines bytes.Buffer
-	if err := encodeEvents(&lines, events, true); err != nil {
+	const share = true // many events that differ only in their job may be written as one line
+	if err := encodeEvents(&lines, events, share); err != nil {
 		return err
 	}
 	return j.run.withReserve(func() error {

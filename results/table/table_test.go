@@ -13,6 +13,7 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
+// hasTime tells Read which row is the header.
 func hasTime(cells []string) bool { return slices.Contains(cells, "time") }
 
 // readTimeColumn reads text as a table, and returns the numbers in its column "time".
@@ -44,7 +45,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"quoted commas":      "n,time\n1,\"0,5\"\n2,1234\n",
 		"thousands":          "n,time\n1,0.5\n2,\"1,234\"\n",
 		"spaced thousands":   "n;time\n1;0,5\n2;1\u202f234\n",
-		"sep line":           "sep=:\nn:time\n1:0.5\n2:1234\n",
+		"sep line":           "sep=:\nn:time\n1:0.5\n2:1234\n", // Excel's way to name the separator
 		"title and blanks":   "The \"big\" run, in May\n,\n N , Time \n1, 0.5\n\n,\n# a note\n2,1234,\n",
 		"header given twice": "n,time\n1,5e-1\nn,time\n2,1234\n",
 	} {
@@ -57,7 +58,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestFaultsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"a,b\n1,2\n":                 "no header row",
-		"n;time\n1;2\n2;1,234\n":     `line 3, column "time": "1,234" is ambiguous`,
+		"n;time\n1;2\n2;1,234\n":     `line 3, column "time": "1,234" is ambiguous`, // no other cell shows which mark is the decimal one
 		"n;time\n1;1.234\n":          `"1.234" is ambiguous`,
 		"n,time\n\n1,soon\n":         `line 3, column "time": "soon" is not a number`,
 		"n,time\n1,NaN\n":            "is not a number",
@@ -75,6 +76,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 
 func TestEitherDecimalMarkGivesTheSameNumbers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
+		// The final 0.5 shows which mark is the decimal one, so that no file is ambiguous.
 		want := append(rapid.SliceOf(rapid.Float64Range(-1e9, 1e9)).Draw(t, "values"), 0.5)
 		mark := rapid.SampledFrom([]string{".", ","}).Draw(t, "mark")
 		text := "n;time\n"

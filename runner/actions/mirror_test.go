@@ -20,6 +20,8 @@ import (
 
 // A Mirror is the local copy of a GitHub Actions run. These tests act out runs on a fake API, and check what a Mirror makes of
 // them. The InferenceX benchmark uploads an artifact bmk_* for each job, and then an aggregate of them all, named allRowsName.
+// Queue takes a job's name and runs-on label, and Start the name of its runner. GitHub does not say which job uploaded an
+// artifact, so a Mirror infers that from times and names. A job "bench (tp1)" is shortened to "tp1" if all are called bench.
 
 // A viewer stands for one user. The mirrors that it opens share a cache folder, and use the fake API's clock.
 type viewer struct {
@@ -56,7 +58,7 @@ func (v viewer) read(m *Mirror) Snapshot {
 	return s
 }
 
-// vllmResult gives the files of an artifact with one result of `vllm bench serve`.
+// vllmResult gives the files of an artifact with one result of `vllm bench serve`: 10 requests of 100 output tokens, 4 at a time.
 func vllmResult(outputTPS float64) map[string]string {
 	return map[string]string{"result.json": fmt.Sprintf(`{"backend": "vllm", "model_id": "m", "num_prompts": 10, "max_concurrency": 4, "request_rate": "inf",
 		"duration": %g, "completed": 10, "total_input_tokens": 1000, "total_output_tokens": 1000, "request_throughput": %g, "output_throughput": %g,
@@ -121,7 +123,7 @@ func TestOnlyAJobsNewestResultsCount(t *testing.T) {
 	}
 }
 
-func TestANameWithTheAttemptInItIsReplacedAmongJobsThatRunTogether(t *testing.T) {
+func TestARerunReplacesArtifactsOfParallelJobsWhoseNamesHoldTheAttemptNumber(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)
 	attempt := func(jobs []*fakegithub.Job, number int, outputTPS float64) {
@@ -190,6 +192,7 @@ func TestTheAggregateStandsInOnlyForResultsThatCountAndHaveExpired(t *testing.T)
 	}
 }
 
+// The cache is pruned to maxCacheBytes at most once in pruneEvery, a day. A run that was opened within that time is always kept.
 func TestAFullCacheLosesTheRunsThatWereOpenedLongestAgo(t *testing.T) {
 	v := newViewer(t)
 	var mirrors []*Mirror
@@ -216,12 +219,14 @@ func TestAFullCacheLosesTheRunsThatWereOpenedLongestAgo(t *testing.T) {
 			}
 		}
 	}
+	// Age alone removes nothing.
 	for range 3 {
 		fetch()
 		v.api.Advance(365 * pruneEvery)
 	}
 	check(true, true, true)
 
+	// Only two of the three now fit. The first is opened again, so the second goes.
 	for _, m := range mirrors {
 		grow(m, maxCacheBytes*2/5)
 	}
@@ -230,6 +235,7 @@ func TestAFullCacheLosesTheRunsThatWereOpenedLongestAgo(t *testing.T) {
 	fetch()
 	check(true, false, true, true)
 
+	// The first run is too large by itself, but has just been opened. Every older run goes.
 	grow(mirrors[0], 2*maxCacheBytes)
 	v.api.Advance(2 * pruneEvery)
 	v.open(mirrors[0].URL())
@@ -270,6 +276,7 @@ func TestAMatrixOnGitHubsOwnRunners(t *testing.T) {
 func TestDeletedArtifactsHoldUpNoOthers(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)
+	// After maxFailures failed downloads the rest would wait for the next poll. Here more than that are deleted, and one remains.
 	for i := range maxFailures + 2 {
 		run.Upload(fmt.Sprint("tp", i), vllmResult(100))
 	}
@@ -336,12 +343,12 @@ func TestExpiredArtifacts(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)
 	job := run.Queue("bench", "gpu").Start("a")
-	kept := run.Upload("tp1", vllmResult(100))
+	downloaded := run.Upload("tp1", vllmResult(100))
 	m := v.open(run.URL())
 	v.read(m)
-	kept.Expire()
+	downloaded.Expire()
 	run.Upload("tp2", vllmResult(200)).Expire()
-	expiresUnseen := run.Upload("tp4", vllmResult(400))
+	expiresUnseen := run.Upload("tp4", vllmResult(400)) // expires after it is listed, but before it is downloaded
 	job.End("success", "")
 	run.Finish()
 	if _, err := m.Read(t.Context(), Needs{Fresh: true}); err != nil {
@@ -364,6 +371,7 @@ func TestUntrustedNamesAndZipsAreOnlyData(t *testing.T) {
 	v := newViewer(t)
 	v.cache = filepath.Join(v.cache, "a", "b", "cache")
 	run := v.api.NewRun(1)
+	// The names and the log hold terminal escape codes, shell code and paths that lead out of the cache.
 	job := run.Queue("\x1b]0;title\x07bench $(id)\u202e\n", "\x1b[2J").Start("\x1b[31m")
 	result := vllmResult(100)
 	run.Upload("../../../../../../../../escape", map[string]string{"../../../../../../../../../x.json": result["result.json"]})
@@ -389,7 +397,7 @@ func TestUntrustedNamesAndZipsAreOnlyData(t *testing.T) {
 		if !strings.HasPrefix(path, v.cache+"/github.com/example/inferencex/") || info.Mode().Perm() != 0o600 {
 			t.Errorf("%s was written, with the mode %v", path, info.Mode())
 		}
-		if strings.Contains(string(data), fakegithub.Token) || strings.Contains(string(data), "sig=") {
+		if strings.Contains(string(data), fakegithub.Token) || strings.Contains(string(data), "sig=") { // sig= is part of a signed download URL
 			t.Errorf("%s holds a secret", path)
 		}
 		return err
@@ -485,11 +493,12 @@ func TestWatching600JobsForAnHourUsesUnderATenthOfTheRateLimit(t *testing.T) {
 	}
 }
 
-// An answer of 304 Not Modified does not count against the rate limit.
+// An answer of 304 Not Modified does not count against the rate limit: it is not Charged. Each of the three reads makes the
+// same requests, and only the first pays for them.
 func TestAQuietRunIsPolledForFree(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)
-	for i := range 150 {
+	for i := range 150 { // two pages of GitHub's list
 		run.Queue(fmt.Sprint("job ", i), "gpu")
 	}
 	m := v.open(run.URL())

@@ -23,6 +23,7 @@ type amdGPU struct {
 	device string // its directory in sysfs
 }
 
+// renderMinor finds the N of a GPU's device /dev/dri/renderDN.
 var renderMinor = lazy.Regexp(`(?m)^drm_render_minor (\d+)$`)
 
 // openAMD returns sensors for the GPUs with the given ROCm indices, or nil if one is not found. sysClass is /sys/class, except in tests.
@@ -60,13 +61,15 @@ func (s amdSensors) Watch(ctx context.Context, report func([]State)) {
 			states[i] = gpu.state()
 		}
 		report(states)
-		time.Sleep(2 * sensorInterval) // each file is a call to the GPU's firmware
+		time.Sleep(2 * sensorInterval) // half as often as usual, since each file is a call to the GPU's firmware
 	}
 }
 
 func (g amdGPU) state() State {
-	const microwattsPerWatt, nearCap = 1e6, 0.97
+	const microwattsPerWatt = 1e6
+	const nearCap = 0.97                                     // from this share of its power cap on, a GPU counts as held back by the cap
 	monitors, _ := filepath.Glob(g.device + "/hwmon/hwmon*") // the pattern is valid
+	// read returns a file of the GPU's first hwmon directory, or of its device directory if it has none.
 	read := func(name string) string { return firstContent(cmp.Or(cmp.Or(monitors...), g.device) + "/" + name) }
 	state := State{
 		Watts:  parseScaled(cmp.Or(read("power1_average"), read("power1_input")), microwattsPerWatt),
@@ -95,7 +98,7 @@ func (s amdSensors) Processes() (found []Process) {
 // amdUsers lists the pids that use a GPU. The driver lists each of its processes under every GPU,
 // so a process counts only where it holds memory.
 func amdUsers(kfd, gpu string) (pids []string) {
-	const idleBytes = 64 << 20
+	const idleBytes = 64 << 20                // up to this much does not count as holding memory
 	processes, _ := os.ReadDir(kfd + "/proc") // none without the driver
 	for _, process := range processes {
 		if parseScaled(firstContent(filepath.Join(kfd, "proc", process.Name(), "vram_"+gpu)), 1).Value > idleBytes {
@@ -105,6 +108,7 @@ func amdUsers(kfd, gpu string) (pids []string) {
 	return pids
 }
 
+// Activity would give each process's share of the GPUs' time, which is not read for AMD.
 func (amdSensors) Activity() map[int]float64 { return nil }
 
 func (s amdSensors) Busy() bool {

@@ -27,7 +27,7 @@ func BenchmarkIdleGPU(b *testing.B) {
 	b.ReportMetric(jobs.Seconds(), "s-between-jobs")
 }
 
-// idleServer runs three trials of long prompts. It returns how long the server waited for the first trial, and the longest
+// idleServer runs the default three trials, of long prompts. It returns how long the server waited for the first trial, and the longest
 // pause between requests after that.
 func idleServer(b *testing.B) (afterReady, betweenTrials time.Duration) {
 	const loading = 4 * time.Second // long enough for the readiness polls to reach their longest interval
@@ -52,6 +52,7 @@ func idleServer(b *testing.B) (afterReady, betweenTrials time.Duration) {
 		answerInFull(w, r, req)
 		last = time.Now()
 	})
+	// The client builds 256 requests before it starts to send, so a trial of 257 has the longest preparation. 0 is the exit code.
 	runSweep(testenv.NewUser(b), 0, "server: {url: "+m.URL+", ready: /health}\nload: {isl: 4096, osl: 16, concurrency: 1, requests: 257, warmup: 0}\n")
 	return afterReady, betweenTrials
 }
@@ -59,6 +60,8 @@ func idleServer(b *testing.B) (afterReady, betweenTrials time.Duration) {
 // idleDevice runs jobs that share one device, and returns the longest time from a server's end to the next server's launch.
 func idleDevice(b *testing.B) (longest time.Duration) {
 	u := testenv.NewUser(b)
+	// Each job writes the time to the file "times" at its launch, and again when its server has ended on TERM: bash runs a
+	// trap only after the running command ends. The final ":" keeps bash from replacing itself with the server.
 	runSweep(u, 0, `
 matrix: {seed: [1, 2, 3, 4]}
 confirm: false
@@ -69,7 +72,7 @@ server:
   command: |
     echo $EPOCHREALTIME >> times; trap 'echo $EPOCHREALTIME >> times' TERM
     `+quickServer+" --seed ${{ seed }}; :\n"+smallLoad)
-	times := strings.Fields(strings.ReplaceAll(u.Read("times"), ",", "."))
+	times := strings.Fields(strings.ReplaceAll(u.Read("times"), ",", ".")) // some locales write a decimal comma
 	if len(times) != 8 {
 		b.Fatalf("the times are %v, want a launch and an end for each job", times)
 	}

@@ -16,13 +16,13 @@ const (
 	ExitSucceeded = 0
 	// ExitFailed says that the attempt has recorded why it failed.
 	ExitFailed = 10
-	// ExitClaimed says that the attempt has been started before, or given up, and so was not run.
+	// ExitClaimed says that the attempt was not run, because another process had already started it or given it up.
 	ExitClaimed = 11
 	// ExitFault says that the attempt could not be run. It is not 1, which Slurm gives to jobs that it aborts itself.
 	ExitFault = 12
 )
 
-// Causes that the job, the supervisor and the executors may all give.
+// Causes of failure that the job, the supervisor and the executors may all give.
 const (
 	CauseKilled     = "the job process was killed"
 	CauseSignal     = "stopped by a signal from outside"

@@ -1,7 +1,7 @@
 // Package github is a client for the part of GitHub's REST API that describes and steers one workflow run.
 //
-// It sends one request at a time, makes each conditional where it can, and stays silent for as long as a
-// rate limit says. The token goes to the API and nowhere else.
+// It sends one request at a time, makes each conditional where it can, and sends none for as long as a
+// rate limit says. The access token goes to the API and nowhere else.
 package github
 
 import (
@@ -30,11 +30,11 @@ const (
 type Address struct {
 	Host, Owner, Repo string
 	Run               int64
-	Attempt           int // 0 for the newest
+	Attempt           int // GitHub's number for a re-run, from 1; 0 for the newest
 }
 
 var (
-	// runPath also takes the pages below a run, such as that of a job.
+	// runPath captures the owner, repository, run and attempt. It also matches the pages below a run, such as that of a job.
 	runPath  = lazy.Regexp(`^/(\w[\w-]{0,99})/([\w.-]{1,100})/actions/runs/([1-9]\d{0,17})(?:/attempts/([1-9]\d{0,3}))?(?:/(?:jobs?/\d+|workflow|usage))?/?$`)
 	hostName = lazy.Regexp(`^[a-z0-9][a-z0-9.-]*(:\d+)?$`)
 	urlStart = lazy.Regexp(`(?i)^(https?://|(www\.)?github\.com/.*/actions/runs/)`)
@@ -59,6 +59,7 @@ func ParseAddress(text string) (Address, error) {
 		host = publicHost
 	}
 	parts := runPath().FindStringSubmatch(page.Path)
+	// A repository named "." or ".." would change the meaning of a path.
 	if parts == nil || strings.Trim(parts[2], ".") == "" || !hostName().MatchString(host) {
 		return Address{}, fmt.Errorf("%s%s is not the address of an Actions run, which has the form %s", page.Host, page.Path, form)
 	}
@@ -83,7 +84,7 @@ func (a Address) runPage() string {
 	return fmt.Sprintf("https://%s/%s/%s/actions/runs/%d", a.Host, a.Owner, a.Repo, a.Run)
 }
 
-// An Endpoint is an API, with the token that it may be given.
+// An Endpoint is an API, with the access token that may be sent to it.
 type Endpoint struct {
 	URL   string
 	Token string // empty for anonymous use

@@ -39,6 +39,7 @@ func (l *launch) explain(exit *os.ProcessState, fault error) error {
 		fmt.Fprintln(l.log, "not all logs could be saved:", err)
 	}
 	launcher := l.clues(l.attempt.LogPath(launcherLog))
+	// A line with a known cause, such as running out of GPU memory, is preferred to any other logged error.
 	known := []model.Outcome{launcher.Known}
 	var logged []model.Outcome
 	for _, path := range l.savedLogs() {
@@ -52,7 +53,7 @@ func (l *launch) explain(exit *os.ProcessState, fault error) error {
 		logged = slices.Insert(logged, 0, launcher.Error)
 	}
 	failed := exit != nil && !exit.Success()
-	if !failed && !errors.Is(fault, errMissing) {
+	if !failed && !errors.Is(fault, errMissing) { // errMissing: the launcher exited 0 with results missing
 		logged = nil // servers log many errors that they recover from, and fault already names the cause
 	}
 	for _, clue := range append(known, logged...) {
@@ -76,8 +77,8 @@ func (l *launch) clues(path string) job.Clues {
 	name := strings.TrimPrefix(path, l.attempt.Path()+"/")
 	for _, clue := range []*model.Outcome{&clues.Known, &clues.Error, &clues.Last} {
 		switch {
-		case clue.Line == 0:
-		case filepath.Dir(name) == ".":
+		case clue.Line == 0: // not found
+		case filepath.Dir(name) == ".": // one of the attempt's own logs, which a viewer can open by name at that line
 			clue.Log = strings.TrimSuffix(name, ".log")
 		default:
 			clue.Text = fmt.Sprintf("%s (%s:%d)", clue.Text, name, clue.Line)

@@ -22,6 +22,7 @@ var knownCauses = []struct {
 	{"no room for the KV cache", []string{"No available memory for the cache blocks", "To serve at least one request with the model", "Not enough memory. Please try to increase --mem-fraction-static", "leave no GPU memory for the KV cache"}},
 	{"context too long", []string{"is greater than the derived max_model_len", "This model's maximum context length is", "exceeds the available context size", "is longer than the model's context length", "set the env var SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN"}},
 	{"NCCL timeout", []string{"Watchdog caught collective operation timeout"}},
+	// "atchdog" matches with either case of W.
 	{"a worker hung", []string{"RPC call to sample_tokens timed out", "atchdog timeout ("}},
 	{executor.CausePortTaken, []string{"Address already in use", "address already in use", "EADDRINUSE", "couldn't bind HTTP server socket"}},
 	{"the model is gated", []string{"GatedRepoError", "Cannot access gated repo", "You are trying to access a gated repo"}},
@@ -58,7 +59,7 @@ const scanLimit = 8 << 20
 type Clues struct {
 	Known model.Outcome // the first line with a known cause
 	Error model.Outcome // the first real error line before that
-	Last  model.Outcome // the last line that is neither blank nor a shell's trace
+	Last  model.Outcome // the last line that is neither blank nor from a shell's set -x
 
 	KilledItself bool // the log has the line that SGLang prints before it kills its own processes with signal 9
 }
@@ -85,7 +86,7 @@ func CluesIn(text string, linesBefore int, tidy func(line string) string) (clues
 		number++
 		line := display.LogLine(raw)
 		here := model.Outcome{Text: strings.TrimSpace(line), Line: number}
-		if here.Text == "" || isTrace(line) {
+		if here.Text == "" || isShellTrace(line) {
 			continue
 		}
 		here.Cause = knownCause(raw)
@@ -117,7 +118,7 @@ func countLines(r io.Reader) int {
 	}
 }
 
-// isTrace reports whether a line comes from a shell's set -x.
-func isTrace(line string) bool {
+// isShellTrace reports whether a line comes from a shell's set -x.
+func isShellTrace(line string) bool {
 	return strings.HasPrefix(line, "+") && strings.HasPrefix(strings.TrimLeft(line, "+"), " ")
 }

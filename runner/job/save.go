@@ -11,7 +11,7 @@ import (
 
 // A saver writes trials into the run.
 type saver struct {
-	recorder   *recorder
+	recorder   *recorder // writes the journal; recorder.track is the job's history, and recorder.clean masks secrets
 	server     *server
 	recordings map[string]model.Recording // the samples of the current config's trials, by file; a cache for pooling
 	// firstInvalid is the error of the first invalid trial. The job fails with it, once its other points are done.
@@ -19,12 +19,13 @@ type saver struct {
 }
 
 // save writes a trial's samples, and then the event that announces it with the config's pooled figures.
+// t is what was to be measured, m the result, and recording its samples.
 func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording, series []model.ReadingSeries) error {
 	attempt := s.recorder.attempt
 	if err := checkRunExists(attempt.Run); err != nil {
 		return err
 	}
-	config := model.ConfigKey(t.Point.Key, t.Probe, m.Variant)
+	config := model.ConfigKey(t.Point.Key, t.Probe, m.Variant) // Variant holds load values that a user's own client reported
 	m.Point = t.Point.Key
 	m.Probe = t.Probe
 	s.noteWorkload(t, m)
@@ -58,7 +59,7 @@ func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording, s
 
 // noteWorkload records what the built-in client really sent, where that is not what the plan says.
 func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
-	if t.Point.ForUserClient || s.server.api == nil {
+	if t.Point.ForUserClient || s.server.api == nil { // the built-in client, api, did not send this trial
 		return
 	}
 	if sent := s.server.api.Workload(t.Point.Load); sent != t.Point.Load.WorkloadSpec() {
@@ -108,7 +109,7 @@ func (s *saver) saveReadings(config string, result *model.Trial, series []model.
 }
 
 // pool sets m's pooled figures, which combine all of the config's valid trials that have this fingerprint, the new trial included.
-// PooledWhole covers whole trials, and Pooled only their steady windows.
+// PooledWhole covers whole trials, and Pooled only their steady windows. Breakdown splits Pooled by class and turn.
 func (s *saver) pool(config string, m *model.Measurement, recording model.Recording) error {
 	trials := append(s.recorder.track.Measured(config), &m.Trial)
 	trials = slices.DeleteFunc(trials, func(t *model.Trial) bool {
@@ -124,7 +125,7 @@ func (s *saver) pool(config string, m *model.Measurement, recording model.Record
 		m.PooledWhole = trials[0].WholeMetrics
 		m.Breakdown = trials[0].Breakdown
 	case slices.ContainsFunc(trials, func(t *model.Trial) bool { return !t.HasSamples }):
-		*m.Pooled, m.Approximate = stats.PoolSummaries(trials)
+		*m.Pooled, m.Approximate = stats.PoolSummaries(trials) // percentiles can then only be averaged
 	default:
 		recordings, err := s.recordingsOf(trials, cached)
 		if err != nil {

@@ -15,6 +15,8 @@ import (
 	"sweeptui/runner/load/stream"
 )
 
+// This file asks a server whether it is ready, and what it is. safeError and sanitize mask the API key in what it answers.
+
 const (
 	readyTimeout = 5 * time.Second
 	fetchTimeout = 10 * time.Second
@@ -67,7 +69,7 @@ func (c *Client) Ready(ctx context.Context, pathOrURL string) error {
 // An Identity is what a server says about itself. A field that the server does not report is zero.
 type Identity struct {
 	Model      string
-	Vocabulary int
+	Vocabulary int // its size, in tokens
 	Version    string
 }
 
@@ -102,7 +104,7 @@ func (c *Client) Identify(ctx context.Context) Identity {
 
 // A modelList is the answer of /v1/models.
 type modelList struct {
-	models      []string // without adapters and other names of the same model
+	models      []string // without LoRA adapters and other names of the same model
 	vocabulary  int      // the model's vocabulary size, or 0 if unknown
 	awaitsModel bool     // the page is empty or unavailable, as while a router's workers start
 }
@@ -114,7 +116,7 @@ func (c *Client) listModels(ctx context.Context) (modelList, error) {
 		return modelList{awaitsModel: status >= http.StatusBadGateway}, err
 	}
 	listed := modelList{vocabulary: int(gjson.GetBytes(body, "data.0.meta.n_vocab").Int())}
-	roots := map[string]bool{}
+	roots := map[string]bool{} // an entry's root is the model that it is a name for
 	for _, entry := range gjson.GetBytes(body, "data").Array() {
 		id := entry.Get("id").String()
 		root := cmp.Or(entry.Get("root").String(), id)

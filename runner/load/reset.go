@@ -28,7 +28,7 @@ func (c *Client) reset(ctx context.Context, path string, retryFor time.Duration)
 			err = fmt.Errorf("the server answered %s", body)
 		}
 		if err == nil {
-			c.files.forgetUsedPrompts()
+			c.files.forgetUsedPrompts() // prompts from files may now be sent again without hitting the cache
 			return nil
 		}
 		if status == http.StatusNotFound && strings.Contains(path, "reset_prefix_cache") {
@@ -62,6 +62,6 @@ func declined(body []byte) bool {
 	saysFalse := answer.Type == gjson.False || answer.Get("success").Type == gjson.False || answer.Get("ok").Type == gjson.False
 	hasError := failure.Type != gjson.False && failure.String() != ""
 	badStatus := status == "error" || strings.HasPrefix(status, "fail")
-	workersFailed := answer.Get("failed_workers.#").Int() > 0 // Dynamo's front end
+	workersFailed := answer.Get("failed_workers.#").Int() > 0 // as NVIDIA Dynamo answers; # is gjson's length of an array
 	return saysFalse || hasError || badStatus || workersFailed
 }

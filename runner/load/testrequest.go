@@ -15,6 +15,9 @@ import (
 	"sweeptui/runner/load/workload"
 )
 
+// This file learns by a test request how to talk to a server. c.apiPaths are the one or two URL paths where its API may be, and the
+// first is in use. c.files.withRequiredAPI switches a load to the chat API if its trace needs that.
+
 // A server's first request can set off minutes of compiling.
 const testRequestTimeout = 10 * time.Minute
 
@@ -155,7 +158,8 @@ func (c *Client) tryOtherPromptForms(usual workload.Alphabet, send func(workload
 }
 
 // uncalibratedAlphabet returns the token ids or words that the load's random prompts are drawn from.
-// Each word is assumed to be one token. It first reads the server's list of models, if that is still unknown.
+// Each word is assumed to be one token, as none has been calibrated against the server's tokenizer.
+// It first reads the server's list of models, if that is still unknown.
 func (c *Client) uncalibratedAlphabet(ctx context.Context, l model.Load) (workload.Alphabet, error) {
 	if len(c.modelList.models) == 0 {
 		listed, err := c.listModels(ctx)
@@ -169,6 +173,7 @@ func (c *Client) uncalibratedAlphabet(ctx context.Context, l model.Load) (worklo
 		return workload.Alphabet{}, &Refused{http.StatusOK, c.sanitize("the server lists several models; set model to one of " + strings.Join(names, ", "))}
 	}
 	if c.sendsIDs(l) {
+		// An unknown vocabulary is assumed to hold the usual ids, 1000 to 9999.
 		return workload.TokenIDs(cmp.Or(c.modelList.vocabulary, workload.WideIDs)), nil
 	}
 	return workload.Words(), nil
@@ -194,6 +199,7 @@ func (c *Client) sendTestPrompt(ctx context.Context, l model.Load, alphabet work
 		l.Extra = l.Extra.With("min_tokens", "")
 	}
 	bodies := workload.NewBodies(l, c.modelName(l), alphabet, seed, "")
+	// Ask for two tokens, or one if that is all that the load asks for. wire is the request's bytes, and release frees them.
 	request := prepare(endpoint.Head(), bodies, workload.Request{Input: n, Output: min(cmp.Or(l.OSL, 2), 2)})
 	result := conn.Do(request.wire, request.release)
 	if errors.Is(result.Err, stream.ErrNoTokens) && result.Output > 0 {

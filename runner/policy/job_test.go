@@ -34,7 +34,7 @@ type job struct {
 	rivals   func() []model.Config // the configs of the other jobs
 	measure  func(load float64) model.Trial
 	loads    []float64 // of the trials run, in order
-	requests int       // Step.Requests of the newest trial: the trial whose requests it repeats, or 0
+	requests int       // the number of the earlier trial whose requests the newest trial sent again, or 0
 }
 
 func newJob(trials model.TrialCount, measure func(float64) model.Trial, points ...model.Point) *job {
@@ -67,7 +67,7 @@ func trialOf(m model.Metric, v float64) model.Trial {
 
 // step runs one trial, if one is due.
 func (j *job) step() bool {
-	s, ok := Trial(Input{
+	s, ok := Trial(Input{ // the function under test: it says which trial comes next
 		Plan: j.plan, Points: j.points, Configs: j.configs, Attempt: j.attempt, Rivals: j.rivals,
 		Raised: func(string) int { return j.raised },
 		Count: func(string) model.TrialCount {

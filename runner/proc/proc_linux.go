@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// adoptOrphans makes this process a subreaper: orphans among its descendants become its children.
 func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
 // Find returns the process with a pid.
@@ -24,7 +25,7 @@ func Find(pid int) (Process, error) {
 		return Process{}, os.ErrNotExist
 	}
 	p := Process{ID: ID{PID: pid}, Name: string(stat[open+1 : end])}
-	// fields[0] is the state, and fields[17] the number of threads.
+	// fields[0] is the state, [1] the parent's pid, [17] the number of threads, and [19] the start time in ticks since boot.
 	// While other threads of a zombie are still exiting, it holds its files and its GPU memory.
 	p.Zombie = (fields[0] == "Z" || fields[0] == "X") && (fields[17] == "1" || fields[17] == "0")
 	p.Parent, _ = strconv.Atoi(fields[1])
@@ -76,7 +77,7 @@ func UsageOf(pid int) (Usage, error) {
 	}
 	for line := range strings.Lines(string(counters)) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
-		if name == "rchar" || name == "wchar" || name == "read_bytes" { // the last counts files that are mapped
+		if name == "rchar" || name == "wchar" || name == "read_bytes" { // read_bytes also counts reads through mmap
 			count, _ := strconv.ParseInt(value, 10, 64)
 			usage.Bytes += count
 		}

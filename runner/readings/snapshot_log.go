@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// A snapshotLog gathers snapshots (the values read from one source at one moment) as they come.
+// A snapshotLog gathers the readings of a job as they come. A snapshot here, unlike a screen's, is the values read from one
+// server, worker or node at one moment, and a series is a list of those in order of time.
 // It timestamps them itself, since the clocks of nodes may differ.
 type snapshotLog struct {
 	epoch time.Time
@@ -47,6 +48,7 @@ func (l *snapshotLog) addWorker(number int, v values) {
 	l.workers[number] = append(l.workers[number], snapshot{at: l.now(), values: v})
 }
 
+// addNode adds the readings of a node's GPUs. otherProgram names a program outside the job that uses one of them, if any.
 func (l *snapshotLog) addNode(name string, v values, otherProgram string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -64,6 +66,7 @@ func (l *snapshotLog) forget() {
 	}
 }
 
+// forgetNodes makes every node count as not having reported, for when the processes that read their GPUs are started again.
 func (l *snapshotLog) forgetNodes() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -19,7 +19,7 @@ func (s *supervisor) reviewStamp() reviewStamp {
 		requests: s.state.Requests(),
 	}
 	for _, job := range s.state.Jobs {
-		if job.Pending() == nil && !job.Pruned() {
+		if job.Pending() == nil && !job.Pruned() { // all of its attempts are over
 			stamp.endedAttempts += len(job.Attempts)
 		}
 	}
@@ -35,7 +35,7 @@ func (s *supervisor) review() error {
 	}
 	// Work that the user has added comes first, since it may change which starts the results call for.
 	events := s.moreTrials()
-	if err := s.reviewTuning(); err != nil {
+	if err := s.reviewTuning(); err != nil { // updates tuning's model from the results
 		return err
 	}
 	if len(events) == 0 {
@@ -59,6 +59,7 @@ func (s *supervisor) moreTrials() (events []*model.Event) {
 	submissions := s.submissions()
 	for _, job := range jobs {
 		retry := job.RetryEvent(submissions[len(submissions)-1], cause.Reason) // the command that added the work
+		// Recording which edit and requests it answers keeps the job from being retried twice for them.
 		retry.Revision = cause.Revision
 		retry.Requests = cause.Requests
 		events = append(events, retry)

@@ -59,7 +59,8 @@ type Config struct {
 	Params                  map[string]any
 	Rank                    int // 0 if excluded
 	Flags                   []string
-	Pooled, Frontier        bool
+	Pooled                  bool // false if its percentiles are only means of the trials' percentiles
+	Frontier                bool // it is on the frontier
 	Metrics                 map[string]float64
 	Trials                  []Trial
 }
@@ -83,7 +84,7 @@ func find[T any](list []T, match func(T) bool) (found T) {
 	return found
 }
 
-// JSON runs a command that must succeed, and decodes its output into v.
+// JSON runs sweeptui with args, as a test's user. It requires success, and decodes the output into v.
 func (u *User) JSON(v any, args ...string) {
 	u.t.Helper()
 	out := u.Expect(0, args...).Stdout

@@ -13,13 +13,13 @@ func Sparkline(values []float64, scale Scale) string {
 	for i, v := range values {
 		cells[i] = '·'
 		if !math.IsNaN(v) {
-			cells[i] = levels[scale.NearestIndex(v, len(levels)-1)] // a full block would join the row above
+			cells[i] = levels[scale.NearestIndex(v, len(levels)-1)] // never the last level, a full block, which would touch the row above
 		}
 	}
 	return string(cells)
 }
 
-// Interval draws a value with the range around it. An arrow marks an end that lies off the scale.
+// Interval draws a value with the range around it. An arrow marks an end (‹ ›) or the value (« ») that lies off the scale.
 func Interval(low, value, high float64, scale Scale, width int) string {
 	if width < 1 {
 		return ""

@@ -15,7 +15,7 @@ import (
 	"sweeptui/runner"
 )
 
-// rankOptions are the flags of every command that ranks.
+// rankOptions are the command-line flags of every command that ranks.
 type rankOptions struct {
 	rank.Options
 	adjustments results.Adjustments // --price and --same-model: what the results' files do not state
@@ -55,8 +55,8 @@ func (o *rankOptions) addTopFlag(cmd *cobra.Command) {
 // load reads results and warns of the files that it could not read. If no metric to rank by has been chosen yet, it takes
 // the one that the results name.
 func (o *rankOptions) load(paths []string) (*model.Results, error) {
-	postponeFirstCollection()
-	counter := newFileCounter()
+	postponeFirstCollection()   // an early garbage collection would free little
+	counter := newFileCounter() // shows how many files have been read
 	found, err := runner.LoadResults(context.Background(), paths, counter.update)
 	counter.erase()
 	if err != nil {

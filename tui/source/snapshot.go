@@ -11,7 +11,7 @@ import (
 // A Snapshot is one read of a run or of saved results, ranked by the query: the metric, filter and limits that the user has chosen.
 // It is all the data that a tab has, and it never changes: a screen gets a new one as a message.
 type Snapshot struct {
-	Contents
+	Contents // what was read: the results, and the state of the run if there is one
 	*Analysis
 
 	// Reranking says that the user has changed the query, and that its ranking is still to come.
@@ -58,7 +58,8 @@ func (a *Analysis) MadeFor(query rank.Options) bool {
 	return reflect.DeepEqual(a.Ranking.Options, query)
 }
 
-// QueryNote describes the filter, limits and other options that the user has set. Its Word is empty if there are none.
+// QueryNote describes the filter, limits and other options that the user has set.
+// A Badge is a text (its Word) with a colour (its Tone). The text is empty if none is set.
 func (s *Snapshot) QueryNote() report.Badge {
 	note := report.Badge{Tone: report.Warning}
 	if s.Reranking {

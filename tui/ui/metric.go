@@ -22,10 +22,10 @@ func PickMetric(results *model.Results, current model.Metric) *Picker {
 	return Pick("Metric", options)
 }
 
-// FigureWidth is the room for a figure of a metric, with its unit and a mark before it.
+// FigureWidth is the room for a figure of a metric, with its unit and a one-character mark before it. It allows four digits.
 func FigureWidth(m model.Metric) int { return Width(m.Format(9999)) + 1 }
 
-// MetricColumn is a column of a metric's figures. drop is its DropPriority.
+// MetricColumn is a column of a metric's figures. When room is short, the column with the highest drop goes first; 0 means never.
 func MetricColumn(m model.Metric, drop int) Column {
 	title := report.MetricTitle(m)
 	return Column{Title: title, Min: max(Width(title), FigureWidth(m)), Right: true, DropPriority: drop}

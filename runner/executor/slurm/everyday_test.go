@@ -17,7 +17,8 @@ import (
 // TestEverydayUse runs the scenarios that do not disturb the cluster, and so can share one. Most start a run named "s" from
 // sweepYAML(count, shell code to run before the server, more keys...), whose jobs are n1, n2, ... As that shell code,
 // waitsForGoFile creates the file at-gate-N and waits for the file "go", and hangsOnce makes the first attempt hang after one
-// trial (see site_test.go).
+// trial (see site_test.go). u.wrapCommand replaces a Slurm command by a script, in which $real is the real command; each call of
+// one is logged in the file "calls". u.Expect runs sweeptui and requires an exit code.
 func TestEverydayUse(t *testing.T) {
 	withAndWithoutAccounting(t, nil, func(t *testing.T, cluster *testenv.Cluster) {
 		scenarios := []scenario{
@@ -67,13 +68,13 @@ func (u *clusterUser) openTUI(args ...string) *termtest.Terminal {
 	return termtest.Open(u.t, u.Command(args...), termtest.Options{Width: 160, Height: 48})
 }
 
-// rankOnScreen runs a sweep from the TUI. It waits until the first screen shows the title pane and all trials done, and the
-// Ranking screen shows the names in ranking.
-func (u *clusterUser) rankOnScreen(sweep, pane string, jobs int, ranking ...string) {
+// rankOnScreen runs a sweep from the TUI. It waits until the first screen shows a pane with the given title and all trials done,
+// and the Ranking screen (key 2) shows the names in ranking.
+func (u *clusterUser) rankOnScreen(sweep, paneTitle string, jobs int, ranking ...string) {
 	u.t.Helper()
 	u.Write("sweep.yaml", sweep)
 	term := u.openTUI("run", "sweep.yaml", "--dir", "runs/s")
-	term.WaitFor(pane, fmt.Sprintf("%d/%d trials", jobs*trialsPerJob, jobs*trialsPerJob))
+	term.WaitFor(paneTitle, fmt.Sprintf("%d/%d trials", jobs*trialsPerJob, jobs*trialsPerJob))
 	term.Send("2")
 	term.WaitFor(append(ranking, "best")...)
 	term.Send("q")
@@ -95,7 +96,8 @@ slurm: {partition: gpu}
 `, "single-node", 2, "slots1", "slots4")
 }
 
-// disaggregatedExample returns the example sweep with prefill and decode workers on three nodes. Its jobs are mns4 and mns16.
+// disaggregatedExample returns the example sweep with prefill and decode workers on three nodes of two GPUs. Its jobs are
+// mns4 and mns16, from the axis [4, 16]. Its decode workers listen on port + 2 and port + 3.
 func disaggregatedExample(t *testing.T) string {
 	text, err := os.ReadFile(filepath.Join(testenv.Root(t), "demo", "examples", "disaggregated.yaml"))
 	if err != nil {
@@ -129,6 +131,7 @@ func ownBinary(t *testing.T, u *clusterUser) {
 	if err := os.Link(testenv.Binary(t), u.Path("for-nodes")); err != nil {
 		t.Fatal(err)
 	}
+	// The job writes what ${{ sweeptui }} expands to, and the binary of its parent, the job process.
 	u.startRun(sweepYAML(1, `echo ${{ sweeptui }} $(readlink /proc/$PPID/exe) >used`, "slurm: {binary: for-nodes}"))
 	u.wantSuccess(1)
 	if want := u.Path("for-nodes") + " " + u.Path("for-nodes") + "\n"; u.Read("used") != want {
@@ -156,6 +159,8 @@ func shareOfNode(t *testing.T, u *clusterUser) {
 	}
 }
 
+// waitingIsVisible holds back two jobs with --begin, and then releases them. Job n2 asks for more time than its partition allows.
+// The cluster's nodes are also named n1 to n4.
 func waitingIsVisible(_ *testing.T, u *clusterUser) {
 	u.startRun(sweepYAML(2, "", `resources: {timeout: "${{ n == 1 ? '5m' : '1h' }}"}`, "slurm: {partition: short, args: [\"--begin=now+2hours\"]}"))
 	id := u.awaitSlurmID("n1")
@@ -183,7 +188,7 @@ func wrongRequest(t *testing.T, u *clusterUser) {
 		if lines := regexp.MustCompile(`.*`+words+`.*`).FindAllString(r.Stdout+r.Stderr, -1); len(lines) != 1 || !strings.Contains(lines[0], "22 jobs") {
 			t.Errorf("run with %s: want one line with Slurm's words and the count, got\n%s%s", block, r.Stdout, r.Stderr)
 		}
-		if calls := u.calls("sbatch") - before; calls > 3 {
+		if calls := u.calls("sbatch") - before; calls > 3 { // a few, not one for each of the 22 jobs
 			t.Errorf("one mistake cost %d calls of sbatch", calls)
 		}
 	}
@@ -195,8 +200,10 @@ func wrongRequest(t *testing.T, u *clusterUser) {
 }
 
 func endings(t *testing.T, u *clusterUser) {
-	// The test cluster cannot limit memory, so a wrapper of squeue reports job 4 as OUT_OF_MEMORY.
+	// The test cluster cannot limit memory, so a wrapper of squeue reports job 4 as OUT_OF_MEMORY: sed changes the state in the
+	// line that starts with the id in the file oom-id.
 	u.wrapCommand("squeue", `out=$("$real" "$@") && echo "$out" | sed -E "/^$(cat oom-id 2>/dev/null)\|/s/\|(FAILED|COMPLETED)\|/|OUT_OF_MEMORY|/"`)
+	// Job 1 exits with an error, and job 4 kills itself. Jobs 2 and 3 hang, until scancel and the time limit end them.
 	u.startRun(sweepYAML(4, `case ${{ n }} in 1) echo "ValueError: no such flag"; exit 3;; 4) echo $SLURM_JOB_ID >oom-id; kill -KILL $$;; esac; `+hangsOnce))
 	u.cluster.Run("scancel", u.awaitHang("n2"))
 	u.cluster.Run("scontrol", "update", "JobId="+u.awaitHang("n3"), "EndTime=now+1")
@@ -216,10 +223,12 @@ func cancelWaits(t *testing.T, u *clusterUser) {
 	// Jobs 1 and 3 run and ignore TERM; job 2 stays pending.
 	u.startRun(sweepYAML(3, `trap "" TERM; `+waitsForGoFile, neverStarts(2)...))
 	ids := []string{u.awaitSlurmID("n1"), u.awaitSlurmID("n2"), u.awaitSlurmID("n3")}
+	// The user has another Slurm job, with nearly the same name.
 	other := u.cluster.Run("sbatch", "--parsable", "--job-name", u.cluster.Job(ids[0]).Name+"x", "--wrap", "sleep 600")
 	defer u.cluster.Run("scancel", other)
 	testenv.Eventually(t, "job 1 runs", func() bool { return u.exists("at-gate-1") })
 
+	// scancel creates the file in-scancel, and waits for the file let-scancel.
 	u.wrapCommand("scancel", `touch in-scancel; until [ -e let-scancel ]; do sleep 0.1; done; exec "$real" "$@"`)
 	cancel := u.Start("cancel", "s", "n1")
 	testenv.Eventually(t, "scancel is called", func() bool { return u.exists("in-scancel") })
@@ -246,6 +255,7 @@ func cancelWaits(t *testing.T, u *clusterUser) {
 }
 
 func cancelOvertakesSbatch(t *testing.T, u *clusterUser) {
+	// sbatch creates the file in-sbatch, and waits for the file let-sbatch.
 	u.wrapCommand("sbatch", `touch in-sbatch; until [ -e let-sbatch ]; do sleep 0.1; done; exec "$real" "$@"`)
 	u.startRun(sweepYAML(1, waitsForGoFile))
 	testenv.Eventually(t, "sbatch is called", func() bool { return u.exists("in-sbatch") })
@@ -264,6 +274,7 @@ func cancelOvertakesSbatch(t *testing.T, u *clusterUser) {
 }
 
 // failedSbatch has sbatch time out twice: first without submitting the job, and then after submitting it.
+// Each mkdir succeeds only once, which is how the script counts its calls.
 func failedSbatch(_ *testing.T, u *clusterUser) {
 	u.wrapCommand("sbatch", `
 if mkdir lost-request; then :; elif mkdir lost-answer; then "$real" "$@" >/dev/null; else exec "$real" "$@"; fi 2>/dev/null
@@ -285,7 +296,7 @@ func jobsOutliveSupervisor(t *testing.T, u *clusterUser) {
 		t.Errorf("their trials were not saved: %+v", ranking)
 	}
 	u.wantSlurmJobs(2)
-	u.Status("s")
+	u.Status("s") // this restarts the supervisor
 	testenv.Eventually(t, "one status has the rest submitted", func() bool { return len(u.jobs()) == 4 })
 	u.wantSuccess(4)
 	u.wantSlurmJobs(4)
@@ -306,7 +317,7 @@ func outliveTerminal(t *testing.T, u *clusterUser) {
 func tokenStaysSecret(t *testing.T, u *clusterUser) {
 	const token = "hf_aNy0ldSecretValue123"
 	u.Setenv("HF_TOKEN", token)
-	u.Setenv("max_num_tokens", "81920123")
+	u.Setenv("max_num_tokens", "81920123") // "token" is in its name, but it is no secret
 	u.startRun(sweepYAML(1, `echo "$HF_TOKEN" >seen; echo "using $HF_TOKEN and $max_num_tokens"`))
 	u.wantSuccess(1)
 	if u.Read("seen") != token+"\n" {
@@ -342,7 +353,7 @@ func oddPathsAndVariables(t *testing.T, u *clusterUser) {
 		u.Setenv(name, value)
 	}
 	u.Write("sweep.yaml", sweepYAML(1, "srun true || exit"))
-	for _, dir := range []string{`it's 100%j "odd" $HOME`, `back\slash%j`} {
+	for _, dir := range []string{`it's 100%j "odd" $HOME`, `back\slash%j`} { // Slurm expands %j in a log's path
 		u.Expect(0, "run", "sweep.yaml", "--no-tui", "--dir", dir)
 		if logs, _ := fs.Glob(os.DirFS(u.Path(dir)), "jobs/*/1/job.log"); len(logs) != 1 {
 			t.Errorf("Slurm's log is not in %s", dir)
@@ -350,16 +361,16 @@ func oddPathsAndVariables(t *testing.T, u *clusterUser) {
 	}
 }
 
-// editInMidSweep fixes a misspelt flag of job 2 while job 1 runs.
+// editInMidSweep fixes a misspelt flag of job 2 while job 1 runs. Only job 1 waits for the file "go".
 func editInMidSweep(t *testing.T, u *clusterUser) {
 	text := strings.Replace(sweepYAML(2, waitsForGoFile), "--speed 20", `${{ n == 2 ? '--sped' : '--speed' }} 20`, 1)
 	u.startRun(strings.Replace(text, waitsForGoFile, `[ ${{ n }} = 2 ] || { `+waitsForGoFile+`; }`, 1))
-	kept := u.awaitSlurmID("n1")
+	unchangedID := u.awaitSlurmID("n1")
 	u.awaitJob("n2", "fails", func(j testenv.JobStatus) bool { return j.State == "failed" })
 	u.Write("sweep.yaml", strings.Replace(u.Read("sweep.yaml"), `${{ n == 2 ? '--sped' : '--speed' }}`, "--speed", 1))
 	u.Expect(0, "apply", "s", "sweep.yaml")
 	u.awaitJob("n2", "succeeds", func(j testenv.JobStatus) bool { return j.State == "succeeded" })
-	if job := u.cluster.Job(kept); !job.Alive() {
+	if job := u.cluster.Job(unchangedID); !job.Alive() {
 		t.Errorf("the unchanged job was disturbed: %+v", job)
 	}
 	u.Write("go", "")

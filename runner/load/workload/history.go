@@ -11,8 +11,9 @@ import (
 // A History builds the request bodies of a conversation, or of one of its sub-agents, turn by turn.
 // It keeps only the server's replies, and regenerates the random text from the seed for each request, to save memory.
 // If the conversation has WholePrompts, each turn describes its entire prompt, and the replies are not used.
+// A block is a run of prompt tokens that a trace names by an id. Equal ids get equal text.
 type History struct {
-	bodies       Bodies
+	bodies       Bodies // writes the JSON of a single request
 	conversation *Conversation
 	turns        []Turn
 	id           int64 // unique within the trial; it seeds the random text
@@ -29,11 +30,14 @@ type History struct {
 // maxAgents is how many ids each conversation has for itself and its sub-agents.
 const maxAgents = 1 << 20
 
+// turnBits is how many low bits of a turn's id hold its number, below the id of its history. They can hold model.MaxTurns.
+const turnBits = 14
+
 // NewHistory returns a history that begins at turns[first]. Earlier turns get synthetic replies.
 // The agent is 0 for the conversation itself, and from 1 for its sub-agents.
 func NewHistory(bodies Bodies, c *Conversation, turns []Turn, agent, first int) *History {
 	h := &History{bodies: bodies, conversation: c, turns: turns, id: int64(c.Number)*maxAgents + int64(agent)}
-	h.addMessage(c.Prefix, c.System)
+	h.addMessage(c.Prefix, c.System) // the system message: Prefix random tokens, or the text System
 	h.enterTurn()
 	for i := range first {
 		h.addMessage(turns[i].Output, "")
@@ -43,6 +47,7 @@ func NewHistory(bodies Bodies, c *Conversation, turns []Turn, agent, first int) 
 	return h
 }
 
+// addMessage counts a message of this many random tokens, and this text, among those that the server has not yet counted.
 func (h *History) addMessage(tokens int, text string) {
 	// Random words match their intended length in tokens only on average, so allow for a shortfall.
 	const leastShare = 0.75
@@ -50,6 +55,7 @@ func (h *History) addMessage(tokens int, text string) {
 	h.leastNewTokens += int(leastShare*float64(tokens)) + leastTokens(text)
 }
 
+// enterTurn counts the present turn's message. Its prompt has the first KeptBlocks blocks of the previous turn's, and then its own.
 func (h *History) enterTurn() {
 	if h.Over() {
 		return
@@ -103,7 +109,7 @@ func (h *History) Request() Request {
 // SentIfMiscounted returns 0 if the server's count of the present prompt's tokens is plausible, and otherwise about how many were sent.
 // We cannot know how a server tokenizes its own replies, so we check only that the prompt grew by at least the new messages.
 func (h *History) SentIfMiscounted(counted int) int {
-	const slack = 16
+	const slack = 16 // tokens
 	if h.conversation.WholePrompts {
 		return h.bodies.SentIfMiscounted(h.Request(), counted)
 	}
@@ -119,9 +125,10 @@ func (h *History) Append(out []byte) []byte {
 	if h.conversation.WholePrompts {
 		return h.bodies.Append(out, r)
 	}
-	out = slices.Grow(out, 6*r.Input+1024) // spares a long history from being copied as it grows
+	const bytesPerToken, otherBytes = 6, 1024
+	out = slices.Grow(out, bytesPerToken*r.Input+otherBytes) // spares a long history from being copied as it grows
 	out = h.bodies.appendFields(out, r)
-	if h.bodies.open != "" {
+	if h.bodies.open != "" { // empty if the load's extra fields replace the prompt
 		out = append(out, `"messages":[`...)
 		out = h.appendMessages(out)
 		out = append(out[:len(out)-1], "],"...)
@@ -132,12 +139,12 @@ func (h *History) Append(out []byte) []byte {
 // appendMessages writes each message with a comma after it.
 func (h *History) appendMessages(out []byte) []byte {
 	c := h.conversation
-	// A line of digits before the first real text makes it miss the cache of a server that may have seen that text.
+	// A line of digits (the salt) before the first real text makes it miss the cache of a server that may have seen that text.
 	leadingLine := h.bodies.salt
 	if c.System != "" {
 		leadingLine = "" // the system message has it
 	}
-	if c.MayRepeat {
+	if c.MayRepeat { // the same conversation may be sent again, so each sending gets its own line
 		leadingLine = fmt.Sprintf("%06d\n", h.bodies.seed.source("marker", h.id).Uint64()%1e6)
 	}
 	message := func(role string, content func()) {
@@ -157,9 +164,9 @@ func (h *History) appendMessages(out []byte) []byte {
 		message("user", func() { out = h.appendQuestion(out, i, leadingLine) })
 		leadingLine = ""
 		switch {
-		case i == len(h.replies):
+		case i == len(h.replies): // the present turn has no reply yet
 		case h.replies[i] == nil:
-			message("assistant", func() { out = h.appendWords(out, turn.Output, "reply", h.id<<14+int64(i)) })
+			message("assistant", func() { out = h.appendWords(out, turn.Output, "reply", h.id<<turnBits+int64(i)) })
 		default:
 			message("assistant", func() { out = append(out, h.replies[i]...) })
 		}
@@ -177,15 +184,16 @@ func (h *History) appendQuestion(out []byte, number int, leadingLine string) []b
 	if number > 0 {
 		alphabet.Template = 0 // the first turn's length already allows for the chat template
 	}
-	r := Request{ConversationID: h.id<<14 + int64(number) + 1, Input: turn.Input, Blocks: turn.Blocks, BlockTokens: c.BlockTokens, BlockScope: c.BlockScope}
+	r := Request{ConversationID: h.id<<turnBits + int64(number) + 1, Input: turn.Input, Blocks: turn.Blocks, BlockTokens: c.BlockTokens, BlockScope: c.BlockScope}
 	return alphabet.appendPrompt(out, r, h.bodies.seed)
 }
 
+// appendWords writes random words as a JSON string. use and id seed them, so the same pair always gives the same words.
 func (h *History) appendWords(out []byte, tokens int, use string, id int64) []byte {
 	alphabet := h.bodies.alphabet
 	out = append(out, '"')
 	out = alphabet.draw(out, max(alphabet.count(float64(tokens)), 1), h.bodies.seed.source(use, id))
-	out[len(out)-1] = '"'
+	out[len(out)-1] = '"' // in place of the space after the last word
 	return out
 }
 

@@ -19,6 +19,7 @@ func parseSessions(text string) (*Sessions, error) {
 
 // outline writes each turn as "(INPUT>OUTPUT after PAUSE at EARLIEST KEPT+[IDS] agent BACKGROUND TURNS)", leaving out empty parts.
 // INPUT is the tokens, then any text. The prompt's hash ids are the first KEPT of the previous turn's, then IDS.
+// A hash id names a block of prompt tokens. EARLIEST counts from the session's start. "agent" gives a sub-agent that the turn starts.
 func outline(turns []Turn) (text string) {
 	for _, turn := range turns {
 		text += fmt.Sprintf("(%d%s>%d", turn.Input, turn.Text, turn.Output)
@@ -39,7 +40,8 @@ func outline(turns []Turn) (text string) {
 	return text
 }
 
-// sessionFiles holds a small trace in each public format, and faulty ones. want is its outlineSessions, or the error.
+// sessionFiles holds a small trace in each public format, under that format's name, and faulty ones.
+// want is what outlineSessions, below, writes for it, or the error.
 var sessionFiles = map[string]struct{ text, want string }{
 	"Bailian": {
 		`{"chat_id":1,"parent_chat_id":-1,"timestamp":61.1,"input_length":32,"output_length":5,"type":"text","turn":1,"hash_ids":[1,2]}
@@ -121,7 +123,7 @@ func TestWhatASessionTraceDoesNotSendIsNamed(t *testing.T) {
 	}
 }
 
-// outlineSessions writes the trace's flags, then each session's start and outline. "timed" means that the file has start times.
+// outlineSessions writes the trace's properties, then each session's start and outline. "timed" means that the file has start times.
 // "restated" means that each turn describes its whole prompt, and not only a new message.
 func outlineSessions(sessions *Sessions) string {
 	var parts []string
@@ -166,7 +168,7 @@ func FuzzSessions(f *testing.F) {
 		if err != nil || plan.Count != 2 {
 			t.Fatalf("the plan has %d requests: %v", plan.Count, err)
 		}
-		var seen IdealCache
+		var seen IdealCache // a model of a prefix cache; here it only must not panic
 		for _, user := range plan.Users {
 			c, _ := script.Conversation(user.Conversations[0])
 			h := NewHistory(bodies, c, c.Turns, 0, user.FirstTurn)
@@ -229,6 +231,8 @@ func TestTheFirstRequestsAreLikeTheLaterOnes(t *testing.T) {
 			earlierTurns += user.FirstTurn
 		}
 		const steady = ((8*8+6*6)/8.0 - 1) / 2 // the mean of earlier turns: (E[n²]/E[n] - 1) / 2
+		// A rate of 40/s gives about 3200 users: those who arrived in the last 70 s (7 pauses of 10 s), and in the 10 s of the trial.
+		// 3100 lies between that and the 3000 of the closed loop.
 		if mean := float64(earlierTurns) / float64(len(plan.Users)); math.Abs(mean/steady-1) > 0.1 || math.Abs(float64(len(plan.Users))/3100-1) > 0.1 {
 			t.Errorf("%s: %d users start after %.2f turns on average, want %.2f", pace, len(plan.Users), mean, steady)
 		}

@@ -11,8 +11,9 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
+// A target is a figure to predict, on a logarithmic scale, with a value for each measured row of the matrix.
+
 const (
-	// A target is a figure to predict, with a value for each measured row of the matrix.
 	// priorVariance is a target's assumed variance before any row has run. It counts as much as one row.
 	priorVariance = 0.18
 	// noise is the variance of a measurement, as a share of its target's variance.
@@ -21,12 +22,12 @@ const (
 
 // A process is a Gaussian process over the rows. Any number of targets can share it, if they were measured on the same rows.
 type process struct {
-	space    *Space
-	kernel   kernel
+	space    *Space       // the settings of every row
+	kernel   kernel       // the covariance function
 	rows     []int        // the measured ones, then the running ones
-	measured int          // how many of rows
+	measured int          // how many of rows are measured
 	lower    mat.TriDense // the Cholesky factor of the kernel between rows
-	ones     []float64    // a constant target, whitened
+	ones     []float64    // a target that is 1 in every row, whitened; it serves to estimate a target's mean
 }
 
 // fit makes a process. Running rows have no targets yet, so they narrow its forecasts and do not move them.
@@ -87,7 +88,7 @@ func (p *process) forecast(rows []int, targets [][]float64) []forecast {
 	unexplained := make([]float64, len(rows))
 	for i := range rows {
 		w := weights.RawRowView(i)
-		unexplained[i] = math.Sqrt(max(1-floats.Dot(w, w), 0) + 1e-9)
+		unexplained[i] = math.Sqrt(max(1-floats.Dot(w, w), 0) + 1e-9) // 1e-9 keeps a deviation from being 0
 	}
 	forecasts := make([]forecast, len(targets))
 	for t, target := range targets {

@@ -9,14 +9,16 @@ import (
 
 const (
 	leastDetailWidth   = 44 // with less room beside the list, the detail goes below it
+	leastListHeight    = 5
 	leastPreviewHeight = 7
 	borderRows         = 2
 	borderColumns      = 4
 
-	// Heights of the detail under the list.
+	// Heights of the detail pane.
 	leastDetailHeight    = 7
 	usualDetailHeight    = 9  // enough for the chart to draw a figure and its limit on different rows
 	readingsDetailHeight = 10 // enough for a live run's readings under the chart too
+	mostDetailHeight     = 22
 )
 
 // A layout places the parts of the Jobs screen.
@@ -30,8 +32,13 @@ type layout struct {
 	causes  ui.Rect // a line for each reason why jobs have failed or can never start
 }
 
+// largerPart is the part of a width or height that the first of two panes gets: 55%.
+func largerPart(size int) int { return size * 11 / 20 }
+
+// layout puts the detail and the log beside the list if the screen is wide enough, and otherwise below it.
 func (s *Screen) layout() (l layout) {
 	status := s.snapshot.Run.Status
+	// The causes get at most a seventh of the height, or three lines if that is more.
 	causes := min(len(status.Stuck)+len(status.Failures), max(3, s.area.H/7))
 	body, below := s.area.CutBottom(causes)
 	l.causes = below.Inset(1, 0)
@@ -40,11 +47,11 @@ func (s *Screen) layout() (l layout) {
 	needed := len(s.rows) + (borderRows+l.headerRows())*len(s.groups)
 	var rest ui.Rect
 	if least := s.leastListWidth(l.names); body.W >= least+leastDetailWidth {
-		l.list, rest = body.CutLeft(max(least, body.W*11/20))
-		l.detail, l.log = rest.CutTop(min(max(body.H*11/20, 9), 22))
+		l.list, rest = body.CutLeft(max(least, largerPart(body.W)))
+		l.detail, l.log = rest.CutTop(min(max(largerPart(body.H), usualDetailHeight), mostDetailHeight))
 	} else {
-		l.list, rest = body.CutTop(min(max(needed, 5), body.H-max(body.H/3, s.detailHeight(body))))
-		l.detail, l.log = rest.CutLeft(body.W * 11 / 20)
+		l.list, rest = body.CutTop(min(max(needed, leastListHeight), body.H-max(body.H/3, s.detailHeight(body))))
+		l.detail, l.log = rest.CutLeft(largerPart(body.W))
 	}
 	if needed > 0 && l.list.H >= needed+leastPreviewHeight {
 		l.list, l.preview = l.list.CutTop(needed)
@@ -67,8 +74,8 @@ func (l layout) headerRows() int {
 
 // detailHeight is the least height of the detail pane when it lies below the list.
 func (s *Screen) detailHeight(body ui.Rect) int {
-	reads := func(job *model.JobTrack) bool { return job.Live().Sparkline.Readings != nil }
-	hasReadings := s.snapshot.Jobs.HasReadings || slices.ContainsFunc(s.snapshot.Run.Status.Active, reads)
+	liveReadings := func(job *model.JobTrack) bool { return job.Live().Sparkline.Readings != nil }
+	hasReadings := s.snapshot.Jobs.HasReadings || slices.ContainsFunc(s.snapshot.Run.Status.Active, liveReadings)
 	switch {
 	case body.H < 2*readingsDetailHeight:
 		return leastDetailHeight
@@ -101,7 +108,7 @@ func shareHeight(groups []group, cursor, height, frame int) []int {
 			case i == focus:
 				give(i, 1)
 				give(i, 1)
-			case heights[i] == 1: // with fewer rows, a pane would still show no job
+			case heights[i] == 1: // a pane of one row needs its whole frame before it can show a job
 				give(i, frame)
 			default:
 				give(i, 1)
