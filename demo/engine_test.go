@@ -22,9 +22,10 @@ func mustParse(t *testing.T, args ...string) options {
 
 type timing struct{ ttft, tpot time.Duration }
 
-// runDemoLoad sends the demo sweep's load to an engine with this --tp and --max-num-seqs (mns), in virtual time. It returns
-// each request's timing.
+// runDemoLoad loads a simulated engine with this --tp and --max-num-seqs (mns) as examples/demo.yaml does, with 3*tp requests
+// a second. It sends for 8 s of virtual time, and returns each request's timing.
 func runDemoLoad(t *testing.T, tp, mns, seed int) (timings []timing) {
+	const promptTokens, outputTokens = 1024, 64
 	synctest.Test(t, func(t *testing.T) {
 		e := newEngine(mustParse(t, "--prefix-caching=false", "--tp", strconv.Itoa(tp), "--max-num-seqs", strconv.Itoa(mns), "--seed", strconv.Itoa(seed)))
 		ctx, stop := context.WithCancel(t.Context())
@@ -34,13 +35,13 @@ func runDemoLoad(t *testing.T, tp, mns, seed int) (timings []timing) {
 		var requests sync.WaitGroup
 		for i := range timings {
 			requests.Go(func() {
-				s := e.submit(ctx, make([]uint32, 1024), 64)
+				s := e.submit(ctx, make([]uint32, promptTokens), outputTokens)
 				<-s.tokens
 				first := time.Now()
-				for range 63 {
+				for range outputTokens - 1 {
 					<-s.tokens
 				}
-				timings[i] = timing{first.Sub(s.arrived), time.Since(first) / 63}
+				timings[i] = timing{first.Sub(s.arrived), time.Since(first) / (outputTokens - 1)}
 			})
 			time.Sleep(time.Second / time.Duration(3*tp))
 		}
@@ -97,6 +98,7 @@ func TestAFullKVCachePreemptsAndLosesNoToken(t *testing.T) {
 				t.Errorf("sequence %d got %d tokens", i, len(s.tokens))
 			}
 		}
+		// The prefix cache is queried for 6 prompts of 50 tokens, which makes 300.
 		page := string(e.metricsPage())
 		if e.totals.preemptions == 0 || !strings.Contains(page, `queries_total{engine="0",model_name="simulated"} 300`) {
 			t.Errorf("want preemptions, and each prompt counted once:\n%s", page)
@@ -113,6 +115,7 @@ func TestNoiseFollowsTheSeed(t *testing.T) {
 	}
 }
 
+// cost(64, 0) is how long the engine takes for a step that decodes 64 sequences and prefills nothing.
 func TestEnvironmentVariablesMakeStepsCheaper(t *testing.T) {
 	plain := mustParse(t).cost(64, 0)
 	t.Setenv("SIM_ALLREDUCE", "fused")

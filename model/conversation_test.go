@@ -5,6 +5,7 @@ import (
 	"testing"
 )
 
+// A Value is JSON text, and Fields splits it into a load's keys. "think" is a user's pause between turns.
 func TestStatedDefaultsKeepALoadsKey(t *testing.T) {
 	plain, _ := ParseLoad(Value(`{"isl":8,"osl":4,"rate":2}`).Fields())
 	stated, err := ParseLoad(Value(`{"isl":{"mean":8},"osl":4,"rate":2,"turns":1,"think":"0s"}`).Fields())
@@ -39,7 +40,8 @@ func TestABadConversationOrMixSaysWhy(t *testing.T) {
 	}
 }
 
-// A p99 needs 100 requests. The batch class sends 1 request for every 9 of the chat class, so a trial needs 1000.
+// A limit on a p99 wants 300 requests over a config's 3 trials, so 100 in each. The batch class sends 1 request for every 9 of
+// the chat class, so a trial needs 1000.
 func TestALimitOnASmallClassNeedsMoreRequests(t *testing.T) {
 	const mix = `[{"name":"chat","weight":1,"turns":9},{"name":"batch","slo":["ttft.p99 <= 1s"]}]`
 	stripped, limits, err := SplitMix(mix)
@@ -52,6 +54,7 @@ func TestALimitOnASmallClassNeedsMoreRequests(t *testing.T) {
 	}
 }
 
+// first_ttft is the TTFT of a conversation's first turn, and later_ttft that of its other turns.
 func TestALimitOnTurnsNeedsTurns(t *testing.T) {
 	const mix = `"mix":[{"name":"chat","turns":3},{"name":"batch"}]`
 	for _, c := range []struct {

@@ -17,7 +17,8 @@ type Results struct {
 	Coverage *Coverage // how many rows tuning tried; nil unless the run is tuned. Pruned rows have no configs
 }
 
-// A Config is a job at one load point: the thing that is ranked.
+// A Config is a job at one load point: the thing that is ranked. The sweep's stop-early setting, which some fields mention, ends
+// a trial that clearly misses a limit, and skips the job's heavier loads.
 type Config struct {
 	Name      string // unique within its results
 	Key       string // set for a run's own configs
@@ -32,9 +33,9 @@ type Config struct {
 	Setup string   // what ran before Command, if known
 	Env   []EnvVar // the variables that the sweep set for Setup and Command
 	Price float64  // of a GPU-hour; 0 if unknown
-	Ended *Outcome // how its job last ended; nil while the job runs, and for another tool's results. See also LeftOut
+	Ended *Outcome // how its job last ended, or Pruned if stop-early skipped this load; nil while the job runs, and for another tool's results
 
-	Provenance Provenance
+	Provenance Provenance // when it was measured, and on what
 
 	Workload     string   // the label of its workload; only configs with the same label are compared
 	WorkloadSpec Workload // the same workload as structured data; zero where only the label was saved
@@ -49,7 +50,7 @@ type Config struct {
 	Superseded  []Trial    // kept but never pooled: they have another fingerprint, or stopped early for a limit since loosened
 	Pooled      Metrics    // over the valid trials
 	PooledWhole *Metrics   // the same over whole trials, if Pooled is over steady windows
-	Breakdown   *Breakdown // of Pooled; nil unless it has classes or conversations
+	Breakdown   *Breakdown // Pooled by class, turn and context length; nil unless it has classes or conversations
 	Approximate bool       // the percentiles in Pooled are means of the trials' percentiles
 
 	SLO      []Limit
@@ -81,15 +82,15 @@ func (c *Config) Valid() []*Trial {
 // An EvalResult is the accuracy of a config's server setup.
 type EvalResult struct {
 	Score    Optional[float64] // the lowest over its tasks; unknown until the eval has run
-	MinScore Optional[float64]
-	Failed   bool // the eval job ended without a score
+	MinScore Optional[float64] // the score that it must reach
+	Failed   bool              // the eval job ended without a score
 }
 
 // A Trial is one measurement of a config.
 type Trial struct {
 	Number      int    `json:"number"`
 	Attempt     int    `json:"attempt,omitempty"`
-	ClientRun   int    `json:"client_run,omitempty"`  // within an attempt, equal for the trials that one call of a user's client wrote
+	ClientRun   int    `json:"client_run,omitempty"`  // within an attempt, equal for the trials that one call of the sweep's client.command wrote
 	ServerStart string `json:"server_load,omitempty"` // equal for trials in one life of a server; empty if unknown
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Invalid     string `json:"invalid,omitempty"` // why it cannot be ranked
@@ -114,11 +115,11 @@ type Trial struct {
 	// SentTokens is how many prompt tokens were sent, if the server's count in InputTokens disagrees.
 	SentTokens int `json:"sent_tokens,omitempty"`
 
-	Breakdown *Breakdown `json:"breakdown,omitempty"` // of Metrics; nil unless it has classes or conversations
+	Breakdown *Breakdown `json:"breakdown,omitempty"` // Metrics by class, turn and context length; nil unless it has classes or conversations
 	Outgrown  int        `json:"outgrown,omitempty"`  // conversations that ended early, at the server's maximum context length
 
-	Window       Window     `json:"window,omitempty"` // whether Metrics covers the steady window or the whole trial
-	Steady       SteadySpan `json:"steady,omitzero"`
+	Window       Window     `json:"window,omitempty"`        // whether Metrics covers the steady window or the whole trial
+	Steady       SteadySpan `json:"steady,omitzero"`         // the extent of the steady window
 	WholeMetrics *Metrics   `json:"whole_metrics,omitempty"` // over the whole trial, if Metrics covers the steady window
 	TooShort     bool       `json:"too_short,omitempty"`     // too short to have a steady window
 

@@ -68,10 +68,10 @@ func (v Value) Fields() (fields Params) {
 	return fields
 }
 
-// Native converts v to plain Go values, for evaluating a ${{ }} expression. Whole numbers become ints.
+// Native converts v to plain Go values, for evaluating a sweep file's ${{ }} expression. Whole numbers become ints.
 func (v Value) Native() any {
 	if n, ok := v.Number(); ok {
-		if n == math.Trunc(n) && math.Abs(n) < 1<<53 {
+		if n == math.Trunc(n) && math.Abs(n) < 1<<53 { // beyond this, a float64 cannot hold every integer
 			return int(n)
 		}
 		return n

@@ -11,13 +11,13 @@ import (
 // Retry gives another attempt to the failed, cancelled and skipped jobs among ids, or among all jobs if ids is empty, and returns
 // the jobs that will do more. A job in ids also gets an attempt if it succeeded but new limits leave it more to measure, or if it
 // is pruned. Without ids, tuning that was interrupted goes on. Unless trials is 0, Retry also raises the jobs' count of trials.
-// The caller must have just read state, which Retry changes.
+// The caller must have just read state, which Retry changes. A model.JobTrack is a job with its attempts.
 func Retry(run *store.Run, state *model.State, ids []string, trials int) ([]*model.JobTrack, error) {
 	if err := run.Writable(); err != nil {
 		return nil, err
 	}
 	r := retry{run: run, state: state, rerunForNewLimits: len(ids) > 0 && trials == 0}
-	r.resumeTuning = len(ids) == 0 && state.TuningStatus().Stop.Interrupted()
+	r.resumeTuning = len(ids) == 0 && state.TuningStatus().Stop.Interrupted() // Stop is why tuning stopped
 	for _, job := range chosenJobs(state, ids) {
 		if job.Replaced || job.Pruned() && len(ids) == 0 { // Replaced: an edit took the job out of the plan
 			continue
@@ -108,8 +108,9 @@ func (r retry) submit() ([]*model.JobTrack, error) {
 		if r.state.Over() {
 			return nil, nil
 		}
-		return nil, Wake(r.run)
+		return nil, Wake(r.run) // starts a supervisor, if the run has none
 	}
+	// If a supervisor has to start on this host, it must be able to see the run's jobs.
 	if err := checkReachable(r.run, r.state.Plan); err != nil {
 		return nil, err
 	}
@@ -120,6 +121,7 @@ func (r retry) submit() ([]*model.JobTrack, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The run's copy of sweeptui is replaced with this program, if this one is newer.
 	if err := upgrade(r.run, r.state.Plan); err != nil {
 		return nil, err
 	}
@@ -127,7 +129,8 @@ func (r retry) submit() ([]*model.JobTrack, error) {
 }
 
 // freshStart returns the request to measure the job's configs again on a new start of its server.
-// The new start normally repeats the planned count of trials. If the user gave a count, one trial is the minimum instead.
+// With trials at 0, the new start runs the plan's count of trials. If the user raised the count, it runs what is missing from
+// that, but at least one trial. The reason RetryOpenVerdict means that the user wants to settle the job's rank.
 func (r retry) freshStart(job *model.JobTrack) *model.Event {
 	trials := 0
 	if len(r.trialIncreases) > 0 {
@@ -144,11 +147,12 @@ func (r retry) hasWorkLeft(job *model.JobTrack) bool {
 	if !r.rerunForNewLimits {
 		return false
 	}
-	_, due := policy.Trial(policy.For(r.state, job, 0, nil))
+	const nextAttempt = 0 // stands for an attempt that is yet to be made
+	_, due := policy.Trial(policy.For(r.state, job, nextAttempt, nil))
 	return due
 }
 
-// checkFiles checks the files of these jobs alone, at the raised count of trials.
+// checkFiles checks that the files which these jobs read, such as traces and prompts, suffice for the raised count of trials.
 func (r retry) checkFiles(jobs []*model.JobTrack) error {
 	plan := model.Plan{Dir: r.state.Plan.Dir, Trials: r.state.Plan.Trials}
 	for _, increase := range r.trialIncreases {

@@ -8,6 +8,8 @@ import (
 	"sweeptui/model"
 )
 
+// A history shows a figure over several runs, and a step is a sudden, lasting change in it. finishedRun fakes a run of two
+// jobs with the given TTFTs.
 func TestAStepInAHistoryIsNotDrawnAsASlope(t *testing.T) {
 	useTempDirs(t)
 	for i, ttft := range []float64{20, 20, 20, 30} {
@@ -22,6 +24,8 @@ func TestAStepInAHistoryIsNotDrawnAsASlope(t *testing.T) {
 	}
 }
 
+// Over six nightly runs, the first job is steady, and the second job's TTFT rises by a fifth in the fifth run. That raises its
+// E2E latency by 19%, and lowers its throughput by 17%.
 func TestTheListOfRunsOpensTheHistoryOfASweep(t *testing.T) {
 	const nightly = `
 matrix: {tp: [1, 2]}
@@ -32,7 +36,7 @@ load: {isl: 64, osl: 8, concurrency: 4}
 	for i, ttft := range []float64{20, 20.1, 19.9, 20, 24, 24.1} {
 		name := "nightly-" + string(rune('1'+i))
 		s := parseSweep("nightly", nightly)
-		s.Plan.Commit = "commit" + name[len(name)-1:] + hostileText
+		s.Plan.Commit = "commit" + name[len(name)-1:] + hostileText // control codes, which must not reach the terminal
 		f := fixtureOf(t, name, s)
 		f.measureJob(0, 30)
 		f.measureJob(1, ttft)
@@ -44,6 +48,7 @@ load: {isl: 64, osl: 8, concurrency: 4}
 	fixtureOf(t, "nightly-7", parseSweep("nightly", nightly)).startJob(0)
 	finishedRun(t, "other", 90, 90)
 	for _, size := range [][2]int{{60, 16}, {80, 24}, {160, 48}} {
+		// The cursor starts on "other", the only run of its sweep. j moves down, m chooses a metric, and / filters.
 		d := openViewer(t, size[0], size[1]).pressKeys("H")
 		d.assertShows("it takes two finished runs")
 		d.pressKeys("jH").assertShows("6 runs", "1 regressed, 1 steady", "▾ regressed", "a step of +19%")

@@ -20,16 +20,21 @@ import (
 )
 
 // These tests press keys on faked runs. Digits choose tabs (1 Jobs, 2 Ranking, 3 Surface, 4 Frontier, 5 Summary); m, s and w ask for
-// a metric, limits and a filter expression; and / filters a list. With no path, the viewer opens the list of runs.
+// a metric, limits and a filter expression; and / filters a list. With no path, the viewer opens the list of runs, in which space
+// marks a run and d compares the two marked. j, k, h and l move the cursor or fold a job, c cancels, and a ranks excluded configs too.
+//
+// clusterRun fakes a live Slurm run with a job in each state, and the figures and errors that these tests expect. finishedRun fakes
+// a finished run of two jobs, tp1 and tp2, with the given TTFTs.
 
 func TestEveryStateOfAJobReadsAsText(t *testing.T) {
 	useTempDirs(t)
 	d := openViewer(t, 160, 48, clusterRun(t).run.Dir)
 	d.assertShows("simulated", "single-node ● 5/9", "eval ✓ 1/1")
-	// The run's jobs are named for their states: done, running, loading, never and stopped.
+	// The run's jobs are named for their states: done, running, loading, never and stopped. A row reads "symbol name ▸ state".
 	d.assertShows("✓ done ▸ done 4/4", "● running ▸ trial 1 41% 0/4 ▁", "◐ loading ▸ starting", "Resources · expected May 6 07:08")
 	d.assertShows("! never ▸ cannot start", "! 1 job can never start: PartitionTimeLimit", "✗ 2 jobs: out of GPU memory while starting")
 	d.assertShows("⊘ stopped ▸ cancelled", "score 0.85, under 0.9")
+	// 模型 is all that may be shown of a text with control codes, which the run has in a name and a log.
 	d.assertShows("ttft 81.5 ms … 7000 ms, log", "limit 900 ms", "the long name 模型", "loading 模型")
 	d.pressKeys("l").assertShows("concurrency4", "concurrency16")
 	d.pressKeys("h /waiting enter").assertShows("job 4714 · n[1-2]", "The log appears when the job starts.")
@@ -123,6 +128,7 @@ func TestTheMouseChoosesTabsAndRows(t *testing.T) {
 	d.assertShows("Best, and the lead is real")
 }
 
+// latency-audit.json is a real sweep's results. mns in its configs' names is max-num-seqs.
 func TestARealSweepShowsItsOverloadedWinnerAndItsNoise(t *testing.T) {
 	d := openViewer(t, 100, 40, testenv.Shared(t, "data", "latency-audit.json"))
 	d.assertShows("1 tp1_mns32", "is within the noise", "excluded: overloaded", "latency-audit.json")
@@ -139,15 +145,16 @@ func TestNoKeysOrSizeMakeAScreenOverflowOrLeakControlCodes(t *testing.T) {
 	finishedRun(t, "saved", 20, 30)
 	newFixture(t, "unstarted", "server: {command: 'serve --port ${{ port }}'}\nload: {isl: 8, osl: 8, concurrency: {search: [4, 64], step: 4}}\nslo: [tpot.mean < 50]")
 	// Keys that would start a job, an editor or an export are left out.
-	words := strings.Fields("1 2 3 4 5 j k g G h l enter esc tab space ? m a b H V c C n /o /zz")
+	keys := strings.Fields("1 2 3 4 5 j k g G h l enter esc tab space ? m a b H V c C n /o /zz")
 	rapid.Check(t, func(r *rapid.T) {
 		paths := rapid.SampledFrom([][]string{{"cluster"}, {"saved"}, {"unstarted"}, {"cluster", "saved"}}).Draw(r, "paths")
 		d := openViewer(t, 80, 24, paths...)
-		for _, word := range rapid.SliceOfN(rapid.SampledFrom(words), 4, 10).Draw(r, "keys") {
+		for _, key := range rapid.SliceOfN(rapid.SampledFrom(keys), 4, 10).Draw(r, "keys") {
+			// Some sizes are below the least that the viewer supports.
 			width := rapid.IntRange(minWidth-8, 200).Draw(r, "width")
 			height := rapid.IntRange(minHeight-4, 60).Draw(r, "height")
 			d.post(tea.WindowSizeMsg{Width: width, Height: height})
-			checkFit(r, d.pressKeys(word))
+			checkFit(r, d.pressKeys(key))
 			shown := d.View().Content
 			d.redraw()
 			if d.View().Content != shown {
@@ -162,8 +169,8 @@ func TestRunsAndCompareFitEverySize(t *testing.T) {
 	clusterRun(t)
 	finishedRun(t, "saved", 20, 30)
 	d := openViewer(t, 80, 24)
-	for _, words := range []string{"space space", "d", "m"} {
-		d.pressKeys(words)
+	for _, keys := range []string{"space space", "d", "m"} {
+		d.pressKeys(keys)
 		for width := minWidth; width < 170; width += 7 {
 			d.post(tea.WindowSizeMsg{Width: width, Height: minHeight + width%30})
 			checkFit(t, d)

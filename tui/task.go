@@ -22,7 +22,8 @@ type task interface {
 	run(ctx context.Context) (ui.Action, error)
 }
 
-// A recordedTask is a task that completes without this process once the run's state shows it, so quitting need not wait any longer.
+// A recordedTask is a request to a run, such as a cancel. Once the run's state has recorded it, it completes without this process,
+// so quitting need not wait for it.
 type recordedTask interface {
 	recordedIn(run *source.Run) bool
 }
@@ -45,12 +46,12 @@ func newSpinner() spinner.Model {
 // spin advances the spinner. When no task is running it sets no further timer, so that an idle screen costs no CPU.
 func (a *app) spin(tick spinner.TickMsg) {
 	if len(a.tasks) == 0 {
-		a.unchanged = true
+		a.unchanged = true // skips the redraw
 		return
 	}
 	var next tea.Cmd
 	a.spinner, next = a.spinner.Update(tick)
-	a.run(next)
+	a.run(next) // hands a command to Bubble Tea
 }
 
 func (a *app) startTask(t task) {
@@ -70,7 +71,7 @@ func (a *app) startTask(t task) {
 func (a *app) endTask(ended taskEnded) {
 	a.tasks = slices.DeleteFunc(a.tasks, func(t task) bool { return t == ended.task })
 	if ended.err != nil {
-		a.leaving = false
+		a.leaving = false // calls off a pending quit, so that the user sees the error
 		a.dialog = ui.Error("Failed while "+ended.task.doing(), ended.err)
 	} else {
 		a.perform(ended.next)

@@ -15,8 +15,8 @@ const maxEntries = 200_000
 // with the same flags. A master config has blocks, one for each kind of load: fixed lengths, or an agentic replay of coding
 // agents' traces. A block has rows, each a server layout with its concurrencies.
 type generator struct {
-	*Matrix
-	*options
+	*Matrix  // the entries so far, and the Dialect: the version of InferenceX whose script is imitated
+	*options // the script's subcommand and flags
 }
 
 func (g *generator) expand(configs []*masterConfig) error {
@@ -60,7 +60,7 @@ func (g *generator) expandConfig(c *masterConfig, targets []string) error {
 	return nil
 }
 
-// entry returns the fields that all entries of a row share.
+// entry returns the fields that all entries of a row share. r.at is the row's place in its file, for errors.
 func (g *generator) entry(c *masterConfig, b *block, r *row) (Entry, error) {
 	e := Entry{
 		Setup: c.Setup, Parallelism: r.parallelism, Prefill: r.prefill, Decode: r.decode, SpecDecoding: r.specDecoding,
@@ -81,7 +81,7 @@ func (g *generator) entry(c *masterConfig, b *block, r *row) (Entry, error) {
 	if !c.multinode && e.Multinode() {
 		return e, r.at.errorf("%s has multinode: false, but this row has prefill and decode", c.key)
 	}
-	gb, err := g.runners.dramGB(c, b, r)
+	gb, err := g.runners.dramGB(c, b, r) // host memory to offload the KV cache to
 	e.Agentic = &Agentic{Scenario: agenticCoding, Offloading: r.offloading, Backend: r.backend, DRAMGB: gb, Duration: agenticSeconds}
 	return e, err
 }
@@ -130,13 +130,14 @@ func (g *generator) limitParallelism(e *Entry) bool {
 	}
 	if e.EP > maxEP {
 		g.warn("--max-ep lowers a row's ep and keeps the row, which can repeat entries")
-		e.Parallelism = new(*e.Parallelism)
+		e.Parallelism = new(*e.Parallelism) // a copy, as the row has the same pointer
 		e.EP = maxEP
 	}
 	return true
 }
 
-// concs returns a row's concurrencies after --conc, --min-conc, --max-conc and --step-size are applied.
+// concs returns a row's concurrencies after --conc, --min-conc, --max-conc and --step-size are applied. A row either lists
+// them or gives a range. Like InferenceX's script, the bounds filter a list, but move the ends of a single-node range.
 func (g *generator) concs(c *masterConfig, b *block, r *row) []int {
 	step := g.number("--step-size").Or(2)
 	values := r.concs
@@ -183,6 +184,7 @@ func (g *generator) addRunnerChecks(c *masterConfig, targets []string) error {
 	if len(b.rows) == 0 {
 		return b.at.errorf("the search-space is empty, so %s has no row to pick", runnerModelSweep)
 	}
+	// InferenceX's script picks the row with the highest tp, or among multi-node rows the one with the lowest concurrency.
 	order := func(r row) int {
 		switch {
 		case !c.multinode:
@@ -201,7 +203,7 @@ func (g *generator) addRunnerChecks(c *masterConfig, targets []string) error {
 	if err != nil {
 		return err
 	}
-	e.MaxModelLen = 2048
+	e.MaxModelLen = 2048 // 1k of input and 1k of output
 	e.ExpName = c.ModelPrefix + "_test"
 	if c.multinode {
 		e.Prefill = e.Prefill.withSettings(e.Prefill.Settings)
@@ -210,7 +212,8 @@ func (g *generator) addRunnerChecks(c *masterConfig, targets []string) error {
 	return g.add(e, []int{g.number("--conc").Or(lowest)}, targets)
 }
 
-// withSettings returns a copy of the worker that lists these settings, even if there are none.
+// withSettings returns a copy of a prefill or decode worker with these additional-settings (NAME=value variables). Their list
+// is never nil, so that it is written out even when empty.
 func (w Worker) withSettings(settings []string) *Worker {
 	w.Settings = append([]string{}, settings...)
 	return &w

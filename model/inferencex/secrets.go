@@ -21,7 +21,9 @@ type Source struct {
 // Masker returns a masker for the secrets in an environment and in the job's additional-settings.
 func (j *Job) Masker(environment []string) redact.Masker {
 	environment = slices.Concat(environment, j.Entry.settings())
-	modal, _ := model.Getenv(environment, "MODAL_TOKEN_ID") // a secret, although a name that ends in ID would not count as one
+	// The masker tells secrets by their variables' names. To mask any other value, it is added under the name SecretPrefix.
+	// One such is this credential for the Modal cloud, since a name that ends in ID does not count as a secret.
+	modal, _ := model.Getenv(environment, "MODAL_TOKEN_ID")
 	environment = append(environment, redact.SecretPrefix+"="+modal)
 	for _, setting := range j.Entry.settings() {
 		for _, secret := range redact.SecretsIn(setting) {
@@ -34,7 +36,7 @@ func (j *Job) Masker(environment []string) redact.Masker {
 // HasSecrets reports whether the job's additional-settings hold a secret.
 func (j *Job) HasSecrets() bool { return j.withoutSecrets().Masked }
 
-// withoutSecrets returns a copy of the job with its secrets masked, which a run may save.
+// withoutSecrets returns a copy of the job with its secrets masked, which a run may save. Masked is set if there were any.
 func (j Job) withoutSecrets() Job {
 	if !j.Entry.Multinode() {
 		return j
@@ -85,6 +87,7 @@ func (j *Job) sourceEntries(read ReadFile) (entries []Entry, err error) {
 		}
 		return j.Dialect.readEntries(j.Source.File, printed)
 	}
+	// An InferenceX config has a block for each kind of load, and a block has a row for each server layout.
 	configs, _, err := readConfigs([]*document{readDocument(j.Source.File, read)})
 	for _, c := range filtered(configs, func(c *masterConfig) bool { return c.key == j.Source.Key && c.multinode }) {
 		for _, b := range c.blocks {

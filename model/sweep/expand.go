@@ -22,7 +22,7 @@ type Sweep struct {
 
 // An expander holds a sweep file while it is turned into a plan. Its methods record the first error in err, and carry on.
 type expander struct {
-	file
+	file      // the decoded YAML
 	path      string
 	source    []byte
 	root      *yaml.Node
@@ -40,14 +40,14 @@ type expander struct {
 	selects    map[string]bool     // the axes that matrix.include uses to pick the rows that get more keys
 
 	compiled  map[scopedNode]*interpolation // each YAML scalar, split at its ${{ }} expressions
-	used      map[string]bool               // names that some expression reads
+	used      map[string]bool               // the variables, such as matrix keys, that some expression reads
 	usedByJob map[string]bool               // names that affect the job itself, not only its load
 	usedIn    map[string][]string           // for each name, the places that read it, such as "server.command"
 	textBytes int                           // bytes of text in the jobs so far
 
 	evalWhere    *model.Expression // picks the rows that get an accuracy eval
-	blocks       []*loadBlock      // the entries of load
-	clientNames  []string          // the names that client.command may read: trial and out (trialNames), then the load's keys
+	blocks       []*loadBlock      // the entries of the file's load section
+	clientNames  []string          // the variables that client.command may read: trialNames (trial, and the output folder out), then the load's keys
 	configs      int               // how many configs have been made so far
 	parsedLimits map[string]model.Limit
 	loadsVary    bool // concurrency or rate is a list
@@ -119,10 +119,10 @@ func (x *expander) expand() {
 			x.plan.Jobs = append(x.plan.Jobs, job)
 			places = append(places, r.at)
 		}
-		x.checkSize(r.at, len(rows), x.textBytes/(i+1))
+		x.checkSize(r.at, len(rows), x.textBytes/(i+1)) // projects the plan's size from the mean job so far
 	}
-	x.checkUse()
-	x.checkDistinct(places)
+	x.checkUse()            // refuses a key that nothing reads
+	x.checkDistinct(places) // refuses two jobs that would run the same thing
 	// Rows that differ only in load share a server setup, and so one eval.
 	seen := map[string]bool{}
 	names := map[string]bool{}
@@ -140,8 +140,8 @@ func (x *expander) expand() {
 	if len(x.plan.Jobs) == 0 {
 		x.fail(x.root, "the sweep has no job to run")
 	}
-	x.checkContainers()
-	x.plan.Rank = x.rank()
+	x.checkContainers()    // refuses a container that is not given the job's GPUs or variables
+	x.plan.Rank = x.rank() // the metric to rank by
 	x.plan.Simulated = x.plan.Simulated || slices.ContainsFunc(x.plan.Jobs, func(j model.Job) bool { return simulator().MatchString(j.Command()) })
 	x.checkMetrics()
 }

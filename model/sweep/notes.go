@@ -11,12 +11,15 @@ import (
 )
 
 var (
-	speculation    = lazy.Regexp(`specul|draft|\beagle|\bmtp\b|medusa|\s-(md|hfr?d|-spec-type)\b`)
-	prefixCache    = lazy.Regexp(`\S*(prefix.cach|radix.cache|cache.prompt|block.reuse)\S*( \w+)?`)
+	// speculation matches the servers' options for speculative decoding. Those in parentheses are llama.cpp's.
+	speculation = lazy.Regexp(`specul|draft|\beagle|\bmtp\b|medusa|\s-(md|hfr?d|-spec-type)\b`)
+	// prefixCache matches an option that turns the prefix cache on or off, with its value.
+	prefixCache = lazy.Regexp(`\S*(prefix.cach|radix.cache|cache.prompt|block.reuse)\S*( \w+)?`)
+	// shellExpansion matches $NAME, ${NAME}, $(command) and ~/, which only a shell would expand.
 	shellExpansion = lazy.Regexp(`\$\{?[A-Z_]{2}|\$\(|(^|:)~/`)
 )
 
-// notes returns warnings about a sweep that will run, but probably not as was meant. An axis is a matrix key with a list of values.
+// notes returns warnings about a sweep that will run, but probably not as was meant.
 func (x *expander) notes() []string {
 	notes := append(x.loadNotes(), x.resetNotes()...)
 	if note := x.requestCountNote(); note != "" {
@@ -28,6 +31,7 @@ func (x *expander) notes() []string {
 		}
 	}
 	for _, axis := range x.axes {
+		// A command that reads ${{ devices }}, the ids of the job's GPUs, does differ with their number.
 		if x.isOnlyReadUnder(axis, "resources.gpus") && !x.used["devices"] {
 			notes = append(notes, fmt.Sprintf("only resources reads %s, so the jobs get different GPUs but the same command; most servers use one GPU unless a flag gives them ${{ %[1]s }}", axis))
 		}
@@ -55,11 +59,13 @@ func (x *expander) resetNotes() []string {
 func (x *expander) requestCountNote() string {
 	for _, job := range x.plan.Jobs {
 		for _, p := range job.Points {
-			// The count is unknown with a user's own client, with load values that a search recomputes, and with a duration or trace.
+			// The count is unknown with a user's own client, with load values that a search recomputes (PerProbe), and with a
+			// duration or trace.
 			if p.ForUserClient || len(p.PerProbe) > 0 || p.Load.Requests == 0 {
 				continue
 			}
 			measured := x.leastTrials(p) * p.Load.Requests
+			// Only requests in the steady window count, unless the trial is too short to have one.
 			if steady := p.Load.Requests - p.Load.RampRequests(); steady >= p.Load.Concurrency {
 				measured = x.leastTrials(p) * steady
 			}
@@ -114,8 +120,10 @@ func (x *expander) loadNotes() (notes []string) {
 	return notes
 }
 
+// hasRealPrompts reports whether the prompts come from a file. A load without a mix counts as one class.
 func hasRealPrompts(class model.Class) bool { return class.Load.Prompts != "" }
 
+// sharesTokens reports whether prompts may share a prefix: a set one, a conversation's history, or one in a trace or prompt file.
 func sharesTokens(class model.Class) bool {
 	return class.Load.Prefix > 0 || class.Load.HasTurns() || len(class.Load.Files()) > 0
 }

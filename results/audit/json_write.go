@@ -18,6 +18,8 @@ func WriteJSON(w io.Writer, results *model.Results, o rank.Options) error {
 	if err != nil {
 		return err
 	}
+	// The audit borrows its keys from a published latency study. CaseRoot is the results' name, and Applicable lists the
+	// metrics that have a winner.
 	d := document{
 		Schema: Schema, Applicable: []string{}, CaseRoot: results.Name, Simulated: ranking.Simulated(), RankedBy: o.By, Margin: ranking.Margin,
 		PrefillOnly: len(all) > 0 && !slices.ContainsFunc(all, func(e rankedConfig) bool { return !e.PrefillOnly }),
@@ -52,6 +54,7 @@ func WriteJSON(w io.Writer, results *model.Results, o rank.Options) error {
 	}{d, configs})
 }
 
+// configOf lays out one config. Its facts are all that is saved of it besides its figures.
 func configOf(e rankedConfig) jsonConfig {
 	row := e.row
 	c := row.Config
@@ -70,8 +73,8 @@ func configOf(e rankedConfig) jsonConfig {
 	}
 }
 
-// addSpread adds the mean and standard deviation of a metric across trials. The audit's layout has keys for these for the
-// mean of a latency, but not for its percentiles.
+// addSpread adds the mean and standard deviation of a metric across trials. The audit has no keys for those of a percentile.
+// Figures are grouped by family, which is a metric without its statistic, such as "ttft_ms".
 func (f figures) addSpread(c *model.Config, m model.Metric) {
 	suffix := ""
 	if _, stat, isLatency := m.Latency(); isLatency {
@@ -103,6 +106,7 @@ func trialsOf(trials []model.Trial) []jsonTrial {
 	return out
 }
 
+// requestsOf is how many requests a trial sent, or null if that is unknown.
 func requestsOf(t model.Trial) model.Value {
 	if !t.Completed.Known {
 		return ""

@@ -25,11 +25,11 @@ var aiperfRecordsFormat = format{
 		f.requests.add(o)
 		return nil
 	},
-	combine: combineAIPerf,
+	combine: combineAIPerf, // leaves one trial where AIPerf's summary describes it too
 }
 
-// A requestLog collects the requests of AIPerf's profiling phase. Its times are Unix nanoseconds, kept as int64 because a
-// float64 would round them.
+// A requestLog collects the requests of AIPerf's profiling phase, which follows its warm-up. Its times are Unix nanoseconds,
+// kept as int64 because a float64 would round them.
 type requestLog struct {
 	recording           model.Recording
 	starts              []int64
@@ -72,7 +72,7 @@ func (l *requestLog) readReply(s *model.Sample) {
 		l.unstreamed = true
 	}
 	gaps := l.metrics.get(aiperfLatencies[model.ITL])
-	unit := unitOf(gaps)
+	unit := unitOf(gaps) // the factor to milliseconds
 	eachNumber(gaps.Get("value"), func(gap float64) { l.recording.ITL.Add(positiveOrZero(gap * unit)) })
 }
 
@@ -100,7 +100,8 @@ func parseRequestLog(data []byte) (model.Recording, error) {
 	return log.finish(), nil
 }
 
-// addTrial adds to f one record that summarizes all the logged requests.
+// addTrial adds one trial, computed from all the logged requests, to f, the file being read. The trial does not hold its samples:
+// parseRequestLog reads them from the whole file again when they are wanted.
 func (l *requestLog) addTrial(f *file) {
 	r := newRecord(aiperf)
 	r.fromRequests = true

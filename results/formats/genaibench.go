@@ -11,7 +11,8 @@ import (
 
 var genAIBench = &tool{
 	name: "genai-bench",
-	// genai-bench names a file after its scenario, task, load and time limit.
+	// Unless told otherwise, genai-bench names a file after its scenario, task, load and time limit, as in
+	// D100_100_text-to-text_num_concurrency_8_time_60s.
 	defaultName: lazy.Regexp(`^[A-Z]\d[\d_]*([a-z-]+_)?(num_concurrency|batch_size|request_rate)_[\d.]+(_time_\d+s)?$`),
 }
 
@@ -26,9 +27,10 @@ var genAIBenchFormat = format{
 // fixedScenario matches D(input,output), the scenario with fixed lengths. Other scenarios draw their lengths at random.
 var fixedScenario = lazy.Regexp(`^D\((\d+), ?(\d+)\)$`)
 
+// readGenAIBench adds the trial in the JSON object o to f. A record is a trial with the settings that its file states.
 func readGenAIBench(f *file, o object) error {
 	unitName := cmp.Or(o.get("_time_unit").Str, "s")
-	unit := timeUnit(unitName)
+	unit := timeUnit(unitName) // the factor to milliseconds
 	if math.IsNaN(unit) {
 		return fmt.Errorf("_time_unit must be s or ms, not %.20q", unitName)
 	}
@@ -56,11 +58,12 @@ func readGenAIBench(f *file, o object) error {
 	} else {
 		r.addSetting("dataset", scenario)
 	}
-	r.workloadStated = !isBlank(scenario)
+	r.workloadStated = !isBlank(scenario) // the scenario says in full how the requests were made
 	switch run.get("iteration_type").Str {
 	case "request_rate":
 		r.addSetting("rate", run.get("request_rate"))
 	case "batch_size":
+		// A minor setting is shown only if it is needed to tell configs apart.
 		r.addMinorSettings("batch_size", run.get("batch_size"), roleWorkload)
 		r.addSetting("concurrency", run.get("num_concurrency"))
 	default:

@@ -43,9 +43,9 @@ type knownTrial struct {
 	Output            *float64        `json:"output_tok_s"`
 	OutputPerGPU      *float64        `json:"output_tok_s_per_gpu"`
 	HasSamples        bool            `json:"has_samples"`
-	SamplesPartial    bool            `json:"samples_partial"`
-	NoValidLatency    bool            `json:"no_valid_latency"`
-	FromSamples       *knownLatencies `json:"from_samples"` // recomputed from the per-request data
+	SamplesPartial    bool            `json:"samples_partial"`  // the per-request data is incomplete, so it must not be used
+	NoValidLatency    bool            `json:"no_valid_latency"` // the trial must be read as invalid
+	FromSamples       *knownLatencies `json:"from_samples"`     // recomputed from the per-request data
 }
 
 // agree reports whether ms has each wanted value within the relative slack, and lacks each metric whose wanted value is nil.
@@ -79,8 +79,8 @@ func trialsOf(configs []model.Config) (trials []model.Trial) {
 	return trials
 }
 
-// The shared test data has published result files of other tools. Its expected.json lists the trials of single files, and
-// under Trees how many configs and trials whole folders give.
+// The test data's folder "public" has published result files of other tools. Its expected.json lists under Files the trials
+// of single files, and under Trees how many configs and trials whole folders give.
 func TestPublicFilesGiveTheirKnownValues(t *testing.T) {
 	dir := testenv.Shared(t, "data", "public")
 	var known struct {

@@ -22,6 +22,7 @@ var serveTableFormat = format{
 	readTable: readServeTable,
 }
 
+// isServeHeader reports whether a header names two of those clients' metrics (serveFigures), or one and "completed".
 func isServeHeader(cells []string) bool {
 	if cells[0] == "" && cells[len(cells)-1] == "" {
 		return false // a table in markdown, which sums up results that are kept elsewhere
@@ -36,6 +37,7 @@ func isServeHeader(cells []string) bool {
 }
 
 // serveColumn maps a header to its column. An unknown header is a setting, and is only put in lower case with underscores.
+// A column has the JSON key that it stands for, and the factor that converts its cells to that key's unit.
 func serveColumn(header string) tableColumn {
 	if column, ok := tableColumns[snakeCase(header)]; ok {
 		return column
@@ -49,8 +51,10 @@ var noFigure = wordSet("- -- — na none err error fail failed oom timeout crash
 // totalWords label a row that sums or averages the others. Such a row is not a trial, and a sum would win the ranking.
 var totalWords = wordSet("total totals sum average avg mean median")
 
+// readServeTable adds a record, which is a trial with its settings, to f for each row.
 func readServeTable(f *file, t *table.Table) error {
 	return eachRow(t, serveColumn, func(o object) error {
+		// Skip a row of totals. Its label is in the first column, or in the one that numbers the repeats.
 		for i, cell := range o.fields {
 			if (i == 0 || classifyKey(cell.name).runNumber) && totalWords[strings.ToLower(cell.value.Str)] && f.hasResults() {
 				return nil
@@ -90,7 +94,7 @@ func (r *record) countFromRate() {
 		return
 	}
 	completed := rate * t.Seconds
-	// Either figure may have been cut to two decimals, or a whole number of seconds.
+	// The rate may have been rounded to two decimals, and the duration to whole seconds.
 	if slack := 0.005*t.Seconds + 0.5*rate; completed+slack >= sent {
 		completed = sent
 	}
@@ -130,7 +134,7 @@ func cellValue(t *table.Table, row table.Row, i int, column tableColumn) (gjson.
 	switch {
 	case errors.Is(err, table.ErrEmpty):
 		return jsonNull, nil
-	case errors.Is(err, table.ErrNotNumber) || classifyKey(column.key).version:
+	case errors.Is(err, table.ErrNotNumber) || classifyKey(column.key).version: // in a version, 0.10 is not 0.1
 		cell := row.Text(i)
 		return gjson.Result{Type: gjson.String, Str: cell, Raw: strconv.Quote(cell)}, nil
 	}

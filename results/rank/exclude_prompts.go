@@ -9,20 +9,21 @@ import "fmt"
 const (
 	// truncatedShare is the share by which a config's prompt tokens may fall short of the reference's.
 	truncatedShare = 0.02
-	// templateTokens is by how much two chat templates may differ.
+	// templateTokens is by how many tokens two chat templates may differ.
 	templateTokens = 64
 	// leastAtCeiling is how many prompts must share the greatest length to show that the server truncates there.
 	leastAtCeiling = 3
 )
 
 // hasUnknownPromptLengths reports whether the built-in client sent prompts whose lengths it did not set.
+// A Row is a config in a ranking, and its totals are summed over its valid trials.
 func (r *Row) hasUnknownPromptLengths() bool {
 	return r.totals.builtInClient && r.Config.WorkloadSpec.ISL == 0 && !r.Config.Trace && !r.Config.Breakdown.HasTurns()
 }
 
 // judgeTruncatedPrompts excludes a config whose server truncated prompts that the reference's server read in full.
 func (refs references) judgeTruncatedPrompts(r *Row) {
-	if !r.hasUnknownPromptLengths() || r.Has(FlagTokens) {
+	if !r.hasUnknownPromptLengths() || r.Has(FlagTokens) { // FlagTokens: the server's token counts differ from what was sent
 		return
 	}
 	reference := refs.longestPrompts[r.load()]

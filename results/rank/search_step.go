@@ -5,7 +5,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// allowForSteps widens shortfall, the interval of how much worse r is than other, where those are answers of searches.
+// allowForSteps widens shortfall, the interval of how much worse r is than other. Both rows (configs in a ranking) are
+// answers of searches.
 // A search tries loads in fixed steps, and its answer is the highest that meets the limits. The true capacity lies somewhere
 // short of the next step, so equal servers can answer a whole step apart. Answers at the same load need no allowance.
 func allowForSteps(shortfall stats.Interval, r, other *Row, by model.Metric) stats.Interval {
@@ -23,7 +24,8 @@ func sameLoad(a, b *Row) bool {
 }
 
 // stepError bounds how much worse the figure of a search's answer would be at the true capacity, in the metric's unit.
-// That capacity may be any load up to the lowest probe that missed, or up to a higher probe that missed narrowly or has passed once.
+// That capacity may be any load up to the lowest probe that missed (s.Miss). It may even reach a higher probe, if that one missed
+// a limit (Headroom < 0) by no more than noise, or passed in one of its trials.
 // The result is zero for a row that is not a search's answer.
 func (r *Row) stepError(by model.Metric) stats.Interval {
 	var stepError stats.Interval
@@ -49,7 +51,7 @@ func (s *SearchState) figureAt(p *Probe, by model.Metric) float64 {
 	switch {
 	case p.row.Value.Known:
 		return p.row.Value.Value
-	case by.LowerWins() || stats.PerRequest(by):
+	case by.LowerWins() || stats.PerRequest(by): // not a throughput
 		return answer
 	}
 	return answer * p.Load / s.Answer.Load

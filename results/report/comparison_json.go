@@ -10,7 +10,7 @@ import (
 type ComparisonJSON struct {
 	Old        string       `json:"old"`
 	New        string       `json:"new"`
-	By         model.Metric `json:"by"`
+	By         model.Metric `json:"by"`     // the metric that is compared
 	Margin     float64      `json:"margin"` // the largest relative change that counts as no change
 	Simulated  bool         `json:"simulated,omitempty"`
 	Regression bool         `json:"regression"`
@@ -23,10 +23,10 @@ type ComparisonJSON struct {
 // A changeJSON is a config that both runs have, and how its value changed.
 type changeJSON struct {
 	Name       string                         `json:"name"`
-	Outcome    rank.Outcome                   `json:"outcome"`
+	Outcome    rank.Outcome                   `json:"outcome"` // such as improved, regressed or unchanged
 	Regression bool                           `json:"regression"`
-	Change     model.Optional[float64]        `json:"change"`
-	Interval   model.Optional[stats.Interval] `json:"interval"`
+	Change     model.Optional[float64]        `json:"change"`   // as a share of the old value
+	Interval   model.Optional[stats.Interval] `json:"interval"` // the 95% confidence interval of Change
 	Sentence   string                         `json:"explanation"`
 	Old        sideJSON                       `json:"old"`
 	New        sideJSON                       `json:"new"`

@@ -9,6 +9,9 @@ import (
 	"sweeptui/model/display"
 )
 
+// This file words a job's status. A Badge is a symbol, a text (its Word) and a colour (its Tone). A model.JobTrack is a job with
+// its attempts: Last is the newest attempt, and Live is the progress of a running one, or nil.
+
 var stateBadges = map[model.JobState]Badge{
 	model.Queued:     {"○", "queued", Faint},
 	model.Starting:   {"◐", "starting", Warning},
@@ -58,11 +61,11 @@ func activity(t *model.JobTrack, now time.Time) string {
 	switch {
 	case progress.Phase == model.PhaseStarting && t.State() == model.Starting:
 		return "starting " + display.Span(t.Last().Seconds(now))
-	case progress.Phase == model.PhaseSteps:
+	case progress.Phase == model.PhaseSteps: // a GitHub Actions job
 		return "running " + display.Span(t.Last().Seconds(now))
 	case progress.Phase != model.PhaseTrial:
 		return phaseText(progress.Phase)
-	case progress.Probe != 0:
+	case progress.Probe != 0: // the load that a search is trying
 		return fmt.Sprintf("try %s %d%%", Exact(progress.Probe), percent)
 	case progress.Done > 0:
 		return fmt.Sprintf("trial %d %d%%", progress.Trial, percent)
@@ -111,7 +114,7 @@ func WaitingFor(t *model.JobTrack, now time.Time) string {
 	attempt := t.Last()
 	wait := attempt.Wait()
 	if wait.Reason == "" && attempt.Deferred != nil && !attempt.Outstanding() {
-		wait.Reason = attempt.Deferred.Why // the executor has not accepted the job yet
+		wait.Reason = attempt.Deferred.Why // why the last try at submitting did not reach the executor
 	}
 	if wait.Start.IsZero() {
 		return wait.Reason

@@ -15,9 +15,9 @@ type StatusJSON struct {
 	Executor   string                  `json:"executor"`
 	Revision   int                     `json:"revision"` // of the plan; each applied edit of the sweep raises it
 	Simulated  bool                    `json:"simulated"`
-	ReadOnly   string                  `json:"read_only,omitempty"`
-	Stale      string                  `json:"stale,omitempty"` // why the jobs' states may be out of date
-	Problem    string                  `json:"problem,omitempty"`
+	ReadOnly   string                  `json:"read_only,omitempty"`  // why the run cannot be changed
+	Stale      string                  `json:"stale,omitempty"`      // why the jobs' states may be out of date
+	Problem    string                  `json:"problem,omitempty"`    // what went wrong in ending the run, apart from its jobs
 	Unreadable []string                `json:"unreadable,omitempty"` // damaged lines of the journals
 	Collect    model.JobState          `json:"collect,omitempty"`    // of the step that gathers artifacts after the jobs, if there is one
 	ETASeconds model.Optional[float64] `json:"eta_seconds"`
@@ -37,7 +37,7 @@ type SupervisorJSON struct {
 type jobJSON struct {
 	Name          string                  `json:"name"`
 	Title         string                  `json:"title,omitempty"`
-	Group         string                  `json:"group"`
+	Group         string                  `json:"group"` // such as "single-node" or "eval"
 	State         model.JobState          `json:"state"`
 	Attempts      int                     `json:"attempts"`
 	SchedulerID   string                  `json:"scheduler_id,omitempty"`
@@ -52,6 +52,7 @@ type jobJSON struct {
 	Step          string                  `json:"step,omitempty"`   // of a GitHub Actions job
 	Score         model.Optional[float64] `json:"score,omitzero"`   // of an accuracy eval
 	Node          *model.Node             `json:"node,omitempty"`
+	// Wait is the executor's report on a job that has not ended, such as why it is queued.
 	model.Wait
 }
 
@@ -75,13 +76,13 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 	}
 	for _, t := range state.Jobs {
 		job := newJobJSON(t, now)
-		if plan.Mirrored() { // GitHub Actions does not say how many GPUs a job holds, or how many trials it runs
+		if plan.Mirrored() { // a run on GitHub Actions, which does not say how many GPUs a job holds, or how many trials it runs
 			job.GPUSeconds = model.Optional[float64]{}
 			job.TrialsDone = model.Optional[int]{}
 			job.TrialsPlanned = model.Optional[int]{}
 		}
 		if !t.Replaced {
-			job.State = status.Tuning.ShownState(t)
+			job.State = status.Tuning.ShownState(t) // a pruned job shows as queued while tuning may still choose it
 			out.Jobs = append(out.Jobs, job)
 		} else if !t.Pruned() {
 			out.Replaced = append(out.Replaced, job)
@@ -93,6 +94,7 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 	return out
 }
 
+// newJobJSON describes t, a job with its attempts.
 func newJobJSON(t *model.JobTrack, now time.Time) jobJSON {
 	attempt := t.Last()
 	out := jobJSON{

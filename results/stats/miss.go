@@ -7,7 +7,9 @@ import (
 	"sweeptui/model"
 )
 
-// With stop-early, a trial is cut short once it shows a clear miss: a violation of a limit that is too large to be noise.
+// With the sweep's stop-early setting, a trial is cut short once it shows a clear miss: a violation of a limit that is too large
+// to be noise. The allowances for noise are empirical. miss_test.go checks by simulation that they cut under 1% of the trials
+// of a config that just meets its limit.
 
 const (
 	// missParts is how many parts a trial is split into, by order of arrival. Every part must miss the limit,
@@ -87,9 +89,10 @@ const standardErrors = 3
 
 // scatterAllowance is like [noiseAllowance], but uses the scatter of the latencies themselves, as lengths and cache hits may vary widely.
 func scatterAllowance(latencies []float64) float64 {
-	var logs moments
+	const leastMillis = 0.001 // 0 has no logarithm
+	var logs moments          // their running mean and variance
 	for _, v := range latencies {
-		logs.add(math.Log(max(v, 0.001)))
+		logs.add(math.Log(max(v, leastMillis)))
 	}
 	return standardErrors * math.Sqrt(logs.spread().Variance())
 }
@@ -127,6 +130,8 @@ func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load,
 			return milder(miss, own)
 		}
 	}
+	// That leaves overload: an open loop whose queue kept growing (Grows), and which served far less than its rate.
+	// A Poisson count of n requests has a relative standard error of 1/√n, and two of those are allowed.
 	requests := trial.Completed.Value
 	if load.Rate == 0 || load.Trace != "" || !trial.Grows.Value || requests < minMissRequests {
 		return nil
@@ -138,7 +143,7 @@ func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load,
 	return nil
 }
 
-// milder returns the smaller of two misses of the same limit.
+// milder returns the smaller of two misses of the same limit. AtBest is the most favourable figure that noise allows for.
 func milder(a, b *model.ClearMiss) *model.ClearMiss {
 	if WorseBy(a.Metric, a.AtBest, b.AtBest) > 0 {
 		return b
@@ -153,6 +158,7 @@ func SummarizeCut(samples []model.Sample, ended int) model.Trial {
 	for i := range samples {
 		trial.Seconds = max(trial.Seconds, (samples[i].Start+samples[i].E2E)/1000)
 	}
+	// The time shrinks with the share of requests selected, so that rates come out as for all of them.
 	selected := float64(len(samples)) / float64(ended)
 	recordings := []model.Recording{{Samples: samples, Seconds: trial.Seconds * selected}}
 	trial.Metrics = Pool(recordings)
@@ -182,7 +188,7 @@ func ClearMissOfSummary(trial *model.Trial, load model.Load, limits []model.Limi
 
 // perRequestLatency returns the latency and statistic that a limit caps. It reports false for any other kind of limit.
 func perRequestLatency(limit model.Limit) (model.Latency, model.Stat, bool) {
-	if limit.Metric == model.UserTPS {
+	if limit.Metric == model.UserTPS { // tokens/s per user is 1000 / TPOT, so a floor on it caps TPOT
 		return model.TPOT, model.Mean, !limit.Upper()
 	}
 	latency, stat, ok := limit.Metric.Latency()
@@ -206,7 +212,8 @@ func missOf(limit model.Limit, lowest float64) *model.ClearMiss {
 func noiseAllowance(load model.Load, latency model.Latency, stat model.Stat, requests int) float64 {
 	isWait := latency != model.TPOT && latency != model.ITL
 	autocorrelated := isAutocorrelated(load)
-	var scatter float64
+	const tailFactor = 1.25 // a percentile above the median is noisier
+	var scatter float64     // the allowance for a single request
 	switch {
 	case autocorrelated && isWait:
 		scatter = 20
@@ -218,7 +225,7 @@ func noiseAllowance(load model.Load, latency model.Latency, stat model.Stat, req
 		scatter = 0.5
 	}
 	if stat != model.Mean && stat.Quantile() > 0.5 {
-		scatter *= 1.25
+		scatter *= tailFactor
 	}
 	return scatter / math.Sqrt(float64(requests))
 }
@@ -250,7 +257,13 @@ func byPart(latencies []float64, stat model.Stat) (figures [missParts]float64) {
 func fallsBehind(samples []model.Sample) bool {
 	waits := byPart(appendLatencies(nil, samples, model.TTFT), model.P50)
 	rise := waits[missParts-1] - waits[0]
+	// span is the time from the middle of the first part to the middle of the last. due is when a request was meant to be sent.
 	span := (due(&samples[len(samples)-1]) - due(&samples[0])) * (missParts - 1) / missParts
-	leastSlope := 0.1 + 8/math.Sqrt(float64(len(samples)))
-	return slices.IsSorted(waits[:]) && rise > leastSlope*span && rise > 4*minQueueMillis
+	const (
+		baseSlope  = 0.1                // the wait must grow by this share of the time that passes
+		slopeNoise = 8                  // and by this much more, divided by √requests
+		leastRise  = 4 * minQueueMillis // well above a queue that a hiccup of the machine could cause
+	)
+	leastSlope := baseSlope + slopeNoise/math.Sqrt(float64(len(samples)))
+	return slices.IsSorted(waits[:]) && rise > leastSlope*span && rise > leastRise
 }

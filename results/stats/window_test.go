@@ -39,6 +39,7 @@ func closedLoop(streams, requests int, reply func(i int, start float64) model.Sa
 }
 
 // burstAtFirst is a closed loop with a TTFT of 500 ms in the first wave, and of 78 ms later.
+// request(ttft, tpot) makes a sample of 100 output tokens, so these replies take 1.49 s and 1.068 s.
 func burstAtFirst(streams, requests int) model.Recording {
 	return closedLoop(streams, requests, func(i int, _ float64) model.Sample {
 		if i < streams {
@@ -48,6 +49,8 @@ func burstAtFirst(streams, requests int) model.Recording {
 	})
 }
 
+// The ten waves take 1.49 + 9*1.068 = 11.102 s. The steady window has the middle eight, which are 256 requests.
+// A wave reaches into 2 of the sparkline's 16 points.
 func TestTheOpeningBurstIsLeftOutAndKept(t *testing.T) {
 	trial := Summarize(burstAtFirst(32, 320))
 	wantFigures(t, trial.Metrics, figures{ttftP99: 78, model.RPS: 32 / 1.068})
@@ -67,6 +70,8 @@ func TestATrialOfUnderThreeWavesIsTooShort(t *testing.T) {
 	}
 }
 
+// 18 requests a second are offered for 3 s to a server with ample slots, whose replies take 1000 ms. The whole trial lasts about
+// 4 s, so its rate is only about 13.5. Grows says whether the server's queue kept growing.
 func TestAShortOpenLoopServesTheRateThatItKeepsUpWith(t *testing.T) {
 	trial := Summarize(offer(withSlots(1000, 1000), 18, 3, rand.New(rand.NewPCG(1, 2))))
 	wantFigures(t, trial.Metrics, figures{model.RPS: 18})
@@ -129,6 +134,7 @@ func TestStreamsThatAreStarvedFromTheStartAreStillCounted(t *testing.T) {
 	}
 }
 
+// Steady-window figures never pool with whole-trial ones. If one trial lacks a window, all are pooled whole.
 func TestOnlyFiguresOfOneKindPool(t *testing.T) {
 	recent := burstAtFirst(8, 80)
 	pooled, whole := PoolSteady([]model.Recording{recent, recent})
@@ -145,7 +151,8 @@ func TestOnlyFiguresOfOneKindPool(t *testing.T) {
 	wantFigures(t, summaries, figures{ttftP99: 500})
 }
 
-// Older versions recorded neither Wait (time queued in the client) nor Early (tokens that came with the first).
+// Older versions recorded Late (how long after its scheduled time a request was sent), but neither Wait (time queued in the
+// client) nor Early (tokens that came with the first). With those, TTFT is 20 + 1000 ms, and TPOT is 99 ms over 9 tokens.
 func TestAnOlderTrialDoesNotDiluteAWaitOrATrueTPOT(t *testing.T) {
 	older := recorded(10, func(int) model.Sample {
 		s := request(20, 1)
@@ -158,11 +165,12 @@ func TestAnOlderTrialDoesNotDiluteAWaitOrATrueTPOT(t *testing.T) {
 		s.Early = 91
 		return s
 	})
-	recent.Schedule = 1
+	recent.Schedule = 1 // an open loop, scheduled over 1 s
 	pooled, _ := PoolSteady([]model.Recording{older, recent})
 	wantFigures(t, pooled, figures{ttft: 1020, tpot: 11})
 }
 
+// Of 10 requests in one second, 7 get all their tokens at once and so have no TPOT. Only the other 3 count as goodput.
 func TestRepliesThatCameAtOnceMeetNoLimitOnTPOTByDefault(t *testing.T) {
 	r := recorded(10, func(i int) model.Sample {
 		if i < 3 {
@@ -193,7 +201,7 @@ func TestSteadyThroughputObeysLittlesLaw(t *testing.T) {
 // plateau is the rate at which tokens arrived in the middle half of a trial. It spreads each reply's
 // tokens evenly from its first to its last.
 func plateau(r model.Recording) float64 {
-	from, to := 250*r.Seconds, 750*r.Seconds
+	from, to := 250*r.Seconds, 750*r.Seconds // in ms
 	tokens := 0
 	for _, s := range r.Samples {
 		for i := range s.Output {
@@ -206,6 +214,8 @@ func plateau(r model.Recording) float64 {
 	return float64(tokens) / (r.Seconds / 2)
 }
 
+// The files are closed loops of 160 or 640 requests, with varied or fixed lengths. The steady window must match the plateau
+// within 3%, and leave out the first wave, which raises the whole trial's TTFT p99 by 30% or more.
 func TestRealTrialsOnAnH100(t *testing.T) {
 	const streams = 16
 	for _, name := range []string{"varied-160", "varied-640", "fixed-160", "fixed-640"} {

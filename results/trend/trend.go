@@ -1,7 +1,7 @@
 // Package trend finds steps and slow drifts in figures that are measured again and again, such as every night.
 //
 // It works on logarithms, where 1% is the same size for every series. The noise comes from the differences between
-// neighbouring points (noise.go), and a series is cut into the flat and sloping segments that fit it best (segment.go).
+// neighbouring runs (noise.go), and a series is cut into the flat and sloping segments that fit it best (segment.go).
 package trend
 
 import (
@@ -12,7 +12,7 @@ import (
 // A Series is one figure over the runs, the oldest first.
 type Series struct {
 	Values []float64 // NaN where a run has none
-	// TrialNoise is the standard error of one value as a share, as far as its own trials show it. It may be 0.
+	// TrialNoise is the relative standard error of one value, as far as its own trials show it. It may be 0.
 	TrialNoise float64
 }
 
@@ -33,7 +33,7 @@ type Change struct {
 	From, To float64
 }
 
-// Share is the size of the change, as a share of the old level.
+// Share is the size of the change, as a fraction of the old level.
 func (c Change) Share() float64 { return c.To/c.From - 1 }
 
 // A Fit is a series with its noise removed: its levels, and the changes between them.
@@ -41,10 +41,10 @@ type Fit struct {
 	Levels   []float64 // for each run; NaN for a gap or an outlier
 	Changes  []Change  // the oldest first
 	Outliers []int     // runs that lie far from both of their neighbours
-	Noise    float64   // the standard deviation from run to run, as a share
+	Noise    float64   // the relative standard deviation from run to run
 }
 
-// A point is a run that has a value.
+// A point, in this package, is a run that has a value: the run's index, and the value's logarithm.
 type point struct {
 	run int
 	log float64
@@ -90,7 +90,7 @@ func pointsOf(values []float64) []point {
 func fit(points []point, runs int, noise variance) Fit {
 	f := Fit{Levels: slices.Repeat([]float64{math.NaN()}, runs), Noise: math.Sqrt(noise.value)}
 	points, f.Outliers = dropOutliers(points, f.Noise)
-	segments := bestSegments(points, noise)
+	segments := bestSegments(points, noise) // each is a line through points[from:to], whose value at a run is at(run)
 	for _, s := range segments {
 		for _, p := range points[s.from:s.to] {
 			f.Levels[p.run] = math.Exp(s.at(p.run))
@@ -136,10 +136,11 @@ func changesOf(segments []segment, points []point, noise float64) (changes []Cha
 			sloping := math.Abs(previous.slope) + math.Abs(s.slope)
 			switch {
 			case sloping == 0 || math.Abs(to-from) > outlierSigmas*noise+sloping*float64(first-before):
+				// Neither noise nor the slopes explain the jump.
 				changes = append(changes, Change{Kind: Step, Before: before, First: first, Last: first, From: math.Exp(from), To: math.Exp(to)})
-			case s.slope == 0:
+			case s.slope == 0: // the previous segment's drift ends at this level
 				changes[len(changes)-1].To = math.Exp(to)
-			default:
+			default: // this segment's drift starts from the previous one
 				start := driftStart(previous, s, points)
 				drift.Before = points[start-1].run
 				drift.First = points[start].run
@@ -156,6 +157,7 @@ func changesOf(segments []segment, points []point, noise float64) (changes []Cha
 // driftStart extends a sloping segment back to where it meets the previous level, since a drift's first runs hide in the noise.
 // It returns an index into points.
 func driftStart(previous, slope segment, points []point) int {
+	// A run has left the previous level once the sloping line is more than half a run's change away from it.
 	hasLeft := func(i int) bool {
 		run := points[i].run
 		return (slope.at(run)-previous.at(run))/slope.slope > 0.5

@@ -9,7 +9,7 @@ import (
 )
 
 // An upload is a GitHub artifact with the job that uploaded it. GitHub does not say which job that was, so upload.job may be
-// nil or, unless upload.certain is set, a guess.
+// nil or, unless upload.certain is set, a guess. upload.attempt is an index into job.attempts, from 0.
 
 // withoutEarlierAttempts leaves out the uploads that a re-run has outdated, whatever their names.
 func withoutEarlierAttempts(uploads []upload) []upload {

@@ -17,7 +17,9 @@ import (
 )
 
 // These tests point sweeptui at the URL of a GitHub Actions run, served by a fake API. Runs 1408 and 1409 are real runs of
-// InferenceX, a public LLM benchmark that runs on Actions.
+// InferenceX, a public LLM benchmark that runs on Actions. A job's short name, such as 1k1k_p1x8_d1x8_c1-8, gives its input and
+// output lengths, its prefill and decode workers, and its concurrencies. A command exits with 1 if jobs failed, and with 2 if
+// it cannot do what was asked.
 
 // A replay acts out the jobs of one InferenceX run on the fake API. Its logs and figures are made up.
 // Its methods name a job by the index of its entry in the run's matrix.
@@ -52,7 +54,7 @@ func newReplay(t *testing.T, number int, folder string) *replay {
 	return r
 }
 
-// queueJobs plays the workflow's setup, and queues a job for each entry.
+// queueJobs plays the workflow's two setup jobs, of which one is skipped, and queues a job for each entry.
 func (r *replay) queueJobs() {
 	r.run.Queue("get-jobs", "ubuntu-latest").Start("GitHub Actions 1").End("success", "")
 	r.run.Queue("single-node /", "").End("skipped", "")
@@ -61,6 +63,7 @@ func (r *replay) queueJobs() {
 	}
 }
 
+// runnerOf names the GitHub runner, the machine, that takes an entry's job.
 func runnerOf(entry int) string { return fmt.Sprintf("mi355x-amds_%d", entry) }
 
 func (r *replay) start(entries ...int) {
@@ -127,6 +130,7 @@ func entriesFrom(first, end int) (entries []int) {
 	return entries
 }
 
+// Of the run's 22 entries, 16 succeed, 3 fail, and the other 3 are cancelled. A retry then re-runs those 6.
 func TestActionsRun1409ThroughTheCommands(t *testing.T) {
 	r := newReplay(t, 1409, "dsr1-1409")
 	if s := r.Status(r.url); s.State != "running" || len(s.Jobs) != 0 || len(r.Rank(r.url).Configs) != 0 {
@@ -196,6 +200,8 @@ func TestActionsRun1409ThroughTheCommands(t *testing.T) {
 	}
 }
 
+// Of the run's 4 entries, 1 succeeds, 1 fails and 2 are cancelled. The key j moves down, c cancels a job, C cancels the run, and
+// R retries it.
 func TestActionsRun1408OnTheScreen(t *testing.T) {
 	r := newReplay(t, 1408, "qwen-1408/reconstructed")
 	term := termtest.Open(t, r.Command("open", r.url), termtest.Options{Width: 160, Height: 48})
@@ -236,7 +242,7 @@ func TestActionsRun1408OnTheScreen(t *testing.T) {
 	if code := term.Wait(); code != 0 {
 		t.Errorf("exit %d", code)
 	}
-	r.api.Close()
+	r.api.Close() // from here on, results must come from the cache
 	r.checkRanking()
 	ranking := r.Rank(r.url)
 	for name, concurrency := range map[string]float64{"d2x8_c16": 16, "d2x8ep8dpa_c512-1536_c1024": 1024} {
@@ -246,6 +252,7 @@ func TestActionsRun1408OnTheScreen(t *testing.T) {
 	}
 }
 
+// The workflow uploads both a run directory and its CSV export, whose trials must not count twice.
 func TestAnActionsRunThatUploadsASweep(t *testing.T) {
 	u, api := newActionsUser(t)
 	u.Write("sweep.yaml", `

@@ -13,6 +13,7 @@ import (
 )
 
 // sweeptui masks the secrets that it recognizes, as ***, in all that a run saves or prints. Each run here is named "r".
+// runSweep takes the exit code to expect. quickServer is a simulated server's command, and smallLoad is a brief load section.
 
 // filesOfRun returns the text of the run's files by name, apart from its binary. With onlyPublic, it returns only the files
 // that another user can read.
@@ -61,6 +62,8 @@ func TestMaskingLeavesAClientsFiguresAlone(t *testing.T) {
 	}
 }
 
+// The server's command prints eight secrets, Leak1 to Leak8. show also appends them to the file seen, outside the run, to prove
+// that the command got the real values. last prints only the value that follows its --key.
 func TestSecretsOfEveryFormStayOutOfTheRunAndItsExports(t *testing.T) {
 	u := newUser(t)
 	u.Setenv("GITHUB_PAT", "Leak1fromTheShell")
@@ -96,6 +99,7 @@ func TestNoSecretIsInACommandLine(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
+			// The shell forks for the pipeline, and ps shows a forked shell with its parent's arguments.
 			startSweep(u, sweep+"printenv HF_TOKEN > seen; sleep 600 | cat; echo ${{ port }}\n"+smallLoad)
 			equal(t, "what the command saw", awaitFile(t, u, "seen"), "Leak1known")
 			testenv.Eventually(t, "the pipeline runs", func() bool { return len(processesWithArg(u, "600")) > 0 })
@@ -109,6 +113,7 @@ func TestNoSecretIsInACommandLine(t *testing.T) {
 	}
 }
 
+// The alias expands to a stray fi, a syntax error that shows only once setup is running.
 func TestASyntaxErrorInSetupStopsTheCommand(t *testing.T) {
 	u := newUser(t)
 	runSweep(u, 1, "setup: |\n  shopt -s expand_aliases; alias broken='fi'\n  broken\nserver:\n  command: echo ${{ port }} > started\n"+smallLoad)
@@ -140,6 +145,8 @@ func TestAJobIsKeptWhenWhatItSpellsOutTurnsOutToBeASecret(t *testing.T) {
 	equal(t, "the count of trials run", len(glob(u, "runs/r/jobs/*/*/trials/*")), 1)
 }
 
+// Each attempt's client prints 42unrecognized to two files: its log, and out/note. The shell computes the 42, so that the saved
+// command does not hold that text too.
 func TestLogsArePrivateUntilSharedButResultsAreNot(t *testing.T) {
 	u := newUser(t)
 	u.Write("result.json", vllmResultJSON)

@@ -20,10 +20,12 @@ const (
 
 var errTooManyPages = fmt.Errorf("the run is over the limit of %d jobs or artifacts", perPage*maxPages)
 
-// pageLink finds the pages in a Link header. Only their numbers are used, so that no answer can send the token elsewhere.
+// pageLink finds the pages in a Link header. Only their numbers are used, so that no response can direct a request, with
+// the user's API token, to another host.
 var pageLink = lazy.Regexp(`[?&]page=(\d+)[^>]*>;\s*rel="(?:next|last)"`)
 
 // get sends a GET with the ETag of known, an earlier answer. It returns known if GitHub answers that nothing has changed.
+// A Tagged value is a decoded response, with its ETag and the number of its last page.
 func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (answer Tagged[T], changed bool, err error) {
 	answer = known
 	err = c.do(ctx, request{method: http.MethodGet, path: path, etag: known.ETag, read: func(response *http.Response) error {
@@ -51,7 +53,7 @@ func get[T any](ctx context.Context, c *Client, path string, known Tagged[T]) (a
 	return answer, changed, err
 }
 
-// Run returns the run: its newest attempt, or the one that the run's URL names.
+// Run returns the GitHub Actions run at the client's URL (c.address): its newest attempt, or the one that the URL names.
 func (c *Client) Run(ctx context.Context, known Tagged[Run]) (run Tagged[Run], changed bool, err error) {
 	path := fmt.Sprintf("runs/%d", c.address.Run)
 	if c.address.Attempt > 0 {
@@ -107,9 +109,11 @@ func (c *Client) Artifacts(ctx context.Context, known Tagged[ArtifactList]) (all
 			}
 		}
 	}
+	// seen may hold artifacts that were deleted since, so it may have to grow beyond the total.
 	expected := max(first.Value.Total, len(seen)+first.Value.Total-known.Value.Total)
 	add(first.Value)
 
+	// rest lists the pages after the first, in the order to read them.
 	var rest []int
 	for number := 2; number <= first.LastPage; number++ {
 		rest = append(rest, number)

@@ -33,7 +33,7 @@ type activity struct {
 func newActivity(commands []*command) *activity {
 	a := &activity{offsets: map[string]int64{}, patterns: map[string]bool{}, last: time.Now()}
 	for _, c := range commands {
-		a.offsets[c.log] = c.logOffset
+		a.offsets[c.log] = c.logOffset // earlier output is skipped
 	}
 	return a
 }

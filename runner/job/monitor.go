@@ -12,7 +12,7 @@ import (
 	"sweeptui/runner/proc"
 )
 
-// The first files that the monitor passes on to the worker. The worker only has to keep the others open.
+// Indexes into the open files that the monitor passes on to the worker. The worker only has to keep the later ones open.
 const (
 	lifelineFile   = iota // a pipe that reaches EOF once the monitor and the worker are both gone, which kills the job's commands
 	assignmentFile        // a pipe over which the worker sends the job's settings, for a clean-up after the run is deleted
@@ -21,11 +21,12 @@ const (
 // monitor is the first of an attempt's two processes. It claims the attempt, so that it runs only once, and reserves its ports. It
 // then runs the second process, the worker, which does all the rest, and cleans up if the worker is killed.
 func (p process) monitor() (int, error) {
-	deviceLocks := inheritedFiles()
+	deviceLocks := inheritedFiles() // the lock files of the job's GPUs, which must stay open
 	won, err := p.attempt.Claim()
 	if !won {
-		return executor.ExitClaimed, err
+		return executor.ExitClaimed, err // the attempt was started before, or given up
 	}
+	// Descendants inherit the mark, by which a clean-up finds them even after their parents have died.
 	if err := proc.Mark(p.attempt.Token()); err != nil {
 		return 0, err
 	}
@@ -50,14 +51,14 @@ func (p process) monitor() (int, error) {
 	toMonitor.Close()
 	go p.forwardSignal(worker.Process)
 	var a assignment
-	_ = json.NewDecoder(fromWorker).Decode(&a) // without one, the worker has started nothing
+	_ = json.NewDecoder(fromWorker).Decode(&a) // the job's settings; a worker that sends none has started nothing
 	_ = worker.Wait()                          // the exit code says how it went
 	code := worker.ProcessState.ExitCode()
-	proc.StopDescendants(grace)
+	proc.StopDescendants(grace) // grace is the time between SIGTERM and SIGKILL
 	switch {
 	case code == executor.ExitSucceeded || code == executor.ExitFailed || code == executor.ExitClaimed:
 		return code, nil
-	case p.attempt.Run.Gone():
+	case p.attempt.Run.Gone(): // the run directory was deleted
 		p.cleanUpWithoutRun(a, port, lifeline)
 		return executor.ExitFailed, nil
 	default:
@@ -72,6 +73,7 @@ func (p process) startWorker(port int, files []*os.File) (*exec.Cmd, error) {
 	}
 	worker := exec.Command(self, Args(p.attempt)...)
 	worker.ExtraFiles = files
+	// LocksVariable tells the worker how many open files it inherits.
 	worker.Env = append(os.Environ(), fmt.Sprint(portVariable, "=", port), fmt.Sprint(executor.LocksVariable, "=", len(files)))
 	worker.Stdout = os.Stdout
 	worker.Stderr = os.Stderr
@@ -88,6 +90,6 @@ func (p process) forwardSignal(worker *os.Process) {
 	// Each of these fails only if the worker has already gone.
 	_ = worker.Signal(syscall.SIGTERM)
 	_ = worker.Signal(syscall.SIGCONT)
-	time.Sleep(3*grace + defaultStopTimeout)
+	time.Sleep(3*grace + defaultStopTimeout) // enough to stop processes three times over, and to run server.stop
 	_ = worker.Kill()
 }

@@ -25,7 +25,7 @@ type earlyStopper struct {
 	partial  model.Trial // the figures up to the miss
 }
 
-// newEarlyStopper returns nil for a round that must not be stopped early.
+// newEarlyStopper returns nil for a round that must not be stopped early. due lists the round's trials.
 func newEarlyStopper(plan *model.Plan, due []Trial) *earlyStopper {
 	if !plan.StopEarly || len(due) > 1 || due[0].number > 1 {
 		return nil
@@ -42,6 +42,7 @@ func (w *earlyStopper) observe(samples []model.Sample, ended int) {
 		return
 	}
 	w.miss = stats.ClearMiss(samples, w.point.Load, w.point.SLO)
+	// Some loads, such as traces, are never cut short, since their early requests do not predict the rest.
 	if w.miss != nil && stats.MayCut(w.point.Load) {
 		w.partial = stats.SummarizeCut(samples, ended)
 		close(w.found)
@@ -55,6 +56,7 @@ func (w *earlyStopper) partialTrial() model.Trial {
 	return w.partial
 }
 
+// watch runs beside the trial. An error from it stops the trial.
 func (w *earlyStopper) watch(ctx context.Context) error {
 	select {
 	case <-ctx.Done():

@@ -22,7 +22,7 @@ type parsedFile[T any] struct {
 
 var (
 	traceCache   = newFileCache(workload.ReadTrace)
-	sessionCache = newFileCache(workload.ReadSessions)
+	sessionCache = newFileCache(workload.ReadSessions) // traces, read as conversations
 	promptCache  = newFileCache(workload.ReadPrompts)
 )
 
@@ -39,7 +39,7 @@ func (c *fileCache[T]) read(path string) (T, error) {
 	if err == nil && unchanged(cached.info, info) {
 		return cached.value, nil
 	}
-	value, err := c.parse(path) // it reports a missing file in its own words
+	value, err := c.parse(path) // if Stat failed, parse fails too, with a better message
 	if err != nil {
 		return value, err
 	}

@@ -19,7 +19,7 @@ const stragglerShare = 0.05
 // A conversationSender sends a trial of conversations. It runs a goroutine for each simulated user,
 // who sends a turn, waits for the reply, pauses, and sends the next.
 type conversationSender struct {
-	*trialRun
+	*trialRun                      // the load, the pool of connections, the clock (now) and the log of samples
 	script     *workload.Script    // the content of each conversation
 	plan       workload.UserPlan   // which user holds which conversations, and when each user starts
 	reply      time.Duration       // about how long a reply takes, if a warm-up has shown that
@@ -35,6 +35,7 @@ type conversationSender struct {
 	leftAt       []time.Duration // when each user who has left would have sent its next request
 }
 
+// prepare returns how many connections to open before the trial. Requests are built as they are sent, so it is ready at once.
 func (c *conversationSender) prepare(context.Context, *sync.WaitGroup) (connections int, ready <-chan struct{}) {
 	const gradualStartConnections = 16 // users who arrive one by one connect as they come
 	c.head = c.pool.endpoint.Head()
@@ -55,7 +56,7 @@ func (c *conversationSender) sendAll(ctx context.Context) {
 	}
 	users.Wait()
 	c.sent = int(c.recorded.Load())
-	c.failUnsent(context.Cause(ctx))
+	c.failUnsent(context.Cause(ctx)) // records as failed the requests that a timeout or a hang kept back
 }
 
 // startClosedLoop starts each user's goroutine only when the user is due, since setting up thousands at once would delay the first replies.
@@ -75,7 +76,7 @@ func (c *conversationSender) startClosedLoop(ctx context.Context, users *sync.Wa
 }
 
 // firstDue returns when user i of a closed loop starts. Starts are spread over one pause plus one reply,
-// so that the users do not send in lockstep.
+// so that the users do not send in lockstep, and over at least plan.Ramp. Phase is the user's place in that time, from 0 to 1.
 func (c *conversationSender) firstDue(i int) time.Duration {
 	u := c.plan.Users[i]
 	if u.Pause == 0 {
@@ -92,7 +93,7 @@ func (c *conversationSender) startOpenLoop(ctx context.Context, users *sync.Wait
 		free <- 0
 	}
 	for _, planned := range c.plan.Users {
-		if !sleep(ctx, planned.Due-connectAhead-c.now()) {
+		if !sleep(ctx, planned.Due-connectAhead-c.now()) { // wakes early enough to connect
 			return
 		}
 		wait := max(<-free-planned.Due, 0)
@@ -104,6 +105,7 @@ func (c *conversationSender) startOpenLoop(ctx context.Context, users *sync.Wait
 }
 
 // nextNumber hands out the number of an unused conversation, if one is left, to a user who has finished those planned for it.
+// The numbers below plan.Planned are assigned beforehand, and those from there up to plan.Limit are spare.
 func (c *conversationSender) nextNumber() (number int, ok bool) {
 	if c.plan.Limit == 0 {
 		return 0, false
@@ -115,6 +117,7 @@ func (c *conversationSender) nextNumber() (number int, ok bool) {
 // conversations returns how many conversations the trial has used up.
 func (c *conversationSender) conversations() int { return c.plan.Planned + int(c.extra.Load()) }
 
+// note appends to firstReplyAt or leftAt, under the lock.
 func (c *conversationSender) note(times *[]time.Duration, at time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -138,6 +141,7 @@ func (c *conversationSender) inSteadyState(opening bool, sent time.Duration) boo
 
 // describe adds to the recording a hash of the conversations (its manifest), and the period in which the load was full.
 func (c *conversationSender) describe(recording *model.Recording) {
+	// The hash covers the conversations' content, and the trial's random seed, from which a session id is derived.
 	digest := workload.NewSeed("%x %x", c.script.Digest(c.plan.Planned), c.bodies[0].SessionID(workload.Request{}))
 	recording.Manifest = fmt.Sprintf("%016x%016x", digest[0], digest[1])
 	recording.Outgrown = int(c.outgrown.Load())

@@ -9,7 +9,7 @@ import (
 
 // A Start is another attempt of a job that has succeeded, to measure some of its configs on a fresh server.
 type Start struct {
-	Job        *model.JobTrack
+	Job        *model.JobTrack // the job with its attempts
 	Reason     model.RetryReason
 	Configs    []string // the keys of the configs to measure
 	Trials     int      // for each config; 0 for the plan's count
@@ -25,7 +25,7 @@ func (s Start) Event() *model.Event {
 type endedRun struct {
 	state   *model.State
 	ranking *rank.Ranking
-	active  func(submission string) bool
+	active  func(submission string) bool // whether it was made since the run last ended
 }
 
 // startRules are tried in order, and only the first that returns any starts is used. Later rules are tried again
@@ -36,11 +36,11 @@ var startRules = []func(*endedRun) []Start{
 }
 
 // Starts returns the server starts that a run's results call for. There are none until tuning and every job have ended.
-// active reports whether a submission was made since the run last ended. Only the jobs of such submissions are checked,
+// active reports whether a submission was made since the run last ended. Only the jobs of such submissions get starts,
 // so that looking at a run, or editing its limits, starts nothing.
 func Starts(state *model.State, active func(submission string) bool) []Start {
 	_, tuning := state.TuningSubmission()
-	if !state.Idle() || state.Choosing() || tuning && state.TuningCancelled() {
+	if !state.Idle() || state.Choosing() || tuning && state.TuningCancelled() { // Choosing: tuning may still pick a row
 		return nil
 	}
 	if !state.Plan.Confirm && !slices.ContainsFunc(state.Current(), (*model.JobTrack).Searches) {
@@ -94,7 +94,7 @@ func later(a, b *model.Event) *model.Event {
 // activeSubmissionOf returns the submission that a job was measured for. ok is false if that submission is not active,
 // or if the attempt only measured configs again.
 func (r *endedRun) activeSubmissionOf(job *model.JobTrack) (submission string, ok bool) {
-	a := job.Decisive()
+	a := job.Decisive() // the attempt that gives the job its state
 	submission = job.Submission(a)
 	return submission, len(a.Remeasures()) == 0 && r.active(submission)
 }
@@ -107,7 +107,8 @@ func (r *endedRun) checks(job *model.JobTrack, reason model.RetryReason) []*mode
 }
 
 // checkDriftedSearches starts a job once more if its server changed speed (drifted) during a search. The start runs one trial of the
-// probe that may have missed through the drift, and one of the load that the search found. After more, the server would not be fresh.
+// probe that may have missed a limit only because of the drift (Suspect), and one of the search's answer. It runs no more than
+// those, since the new server would then drift too.
 func (r *endedRun) checkDriftedSearches() []Start {
 	var starts []Start
 	for _, search := range r.ranking.Searches {
@@ -116,8 +117,8 @@ func (r *endedRun) checkDriftedSearches() []Start {
 			continue
 		}
 		job := r.state.Job(result.JobID)
-		submission, isNew := r.activeSubmissionOf(job)
-		if !isNew || job.State() != model.Succeeded || len(r.checks(job, model.RetryDrift)) > 0 {
+		submission, isActive := r.activeSubmissionOf(job)
+		if !isActive || job.State() != model.Succeeded || len(r.checks(job, model.RetryDrift)) > 0 {
 			continue
 		}
 		start := Start{Job: job, Reason: model.RetryDrift, Trials: 1, Submission: submission}

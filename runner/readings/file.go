@@ -12,6 +12,8 @@ import (
 const maxSavedValues = 60_000
 
 // savedNames are the names in that file of the quantities that are read from Prometheus pages and GPU drivers.
+// "spec" is speculative decoding, "front" is Dynamo's front end as opposed to its workers, "hot" GPUs are throttled by heat, and
+// "shared" ones are used by another program too. quantities is how many quantities there are.
 var savedNames = [quantities]string{
 	running: "running", waiting: "waiting", kvUsage: "kv_usage", specLength: "spec_accept_length",
 	preemptions: "preemptions_total", cacheHits: "cache_hits_total", cacheQueries: "cache_queries_total",
@@ -21,33 +23,34 @@ var savedNames = [quantities]string{
 }
 
 // toSave returns the time series of each server worker and each node during a trial, with times from the trial's start.
+// A series is a list of snapshots, which here means the values read from one source at one moment.
 func (all jobSeries) toSave(trial span) []model.ReadingSeries {
-	type named struct {
+	type sourceSeries struct {
 		name    string
 		samples series
 		read    []quantity // those that have a value in any snapshot
 	}
-	var kept []named
+	var sources []sourceSeries
 	total := 0
-	keep := func(kind string, list []series) {
+	add := func(kind string, list []series) {
 		for i, s := range list {
-			s = s.around(trial)
+			s = s.around(trial) // the snapshots within the trial, and one on each side
 			var read []quantity
 			for q := range quantities {
 				if slices.ContainsFunc(s, func(x snapshot) bool { return known(x.values[q]) }) {
 					read = append(read, q)
 				}
 			}
-			kept = append(kept, named{fmt.Sprint(kind, " ", i+1), s, read})
-			total += len(s) * (len(read) + 1)
+			sources = append(sources, sourceSeries{fmt.Sprint(kind, " ", i+1), s, read})
+			total += len(s) * (len(read) + 1) // each snapshot has its time too
 		}
 	}
-	keep("worker", all.workers)
-	keep("node", all.nodes)
+	add("worker", all.workers)
+	add("node", all.nodes)
 
 	step := total/maxSavedValues + 1
 	var out []model.ReadingSeries
-	for _, source := range kept {
+	for _, source := range sources {
 		saved := model.ReadingSeries{Source: source.name, Values: map[string][]model.Optional[float64]{}}
 		for group := range slices.Chunk(source.samples, step) {
 			saved.Seconds = append(saved.Seconds, thousandths(group[0].at-trial.from))

@@ -44,13 +44,15 @@ func Slurm(t testing.TB, options ClusterOptions) *Cluster {
 	dir, err := os.MkdirTemp("", "slurm") // a short path, since Unix socket paths have a length limit
 	must(t, err)
 	c := &Cluster{ClusterOptions: options, t: t, dir: dir}
+	// The environment is the tester's, less what would change Slurm's behaviour, plus the RIG_ settings of slurm-cluster.sh.
+	const daemonPorts = 12
 	c.env = append(slices.DeleteFunc(slices.Clone(startEnv), behaviourVariable.MatchString), "SLURM_CONF="+c.ConfPath(),
-		fmt.Sprint("RIG_PORT=", holdPorts(t, 12)), "RIG_ACCT="+accounting, "RIG_CONF="+strings.Join(options.Conf, "\n"))
+		fmt.Sprint("RIG_PORT=", holdPorts(t, daemonPorts)), "RIG_ACCT="+accounting, "RIG_CONF="+strings.Join(options.Conf, "\n"))
 	t.Cleanup(func() {
 		c.script("down")
 		must(t, os.RemoveAll(dir))
 	})
-	c.Repair()
+	c.Repair() // starts the daemons
 	return c
 }
 
@@ -58,13 +60,14 @@ func Slurm(t testing.TB, options ClusterOptions) *Cluster {
 // It listens on port first+n as a lock on the block, so that other test processes keep out even while a daemon is stopped.
 func holdPorts(t testing.TB, n int) int {
 	t.Helper()
+	const lowestPort, portCount = 61200, 4000
 	free := func(port int) bool {
 		l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 		return err == nil && l.Close() == nil
 	}
 blocks:
-	for _, block := range rand.Perm(4000 / (n + 1)) {
-		first := 61200 + block*(n+1)
+	for _, block := range rand.Perm(portCount / (n + 1)) {
+		first := lowestPort + block*(n+1)
 		hold, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", first+n))
 		if err != nil {
 			continue
@@ -116,7 +119,7 @@ func (c *Cluster) Run(program string, args ...string) string {
 	return out
 }
 
-// script runs slurm-cluster.sh, which starts ("up") or stops ("down") the daemons. The RIG_ variables are its settings.
+// script runs slurm-cluster.sh, which starts ("up") or stops ("down") the daemons.
 func (c *Cluster) script(verb string) {
 	c.t.Helper()
 	_, err := c.Try("bash", filepath.Join(Root(c.t), "runner", "testenv", "slurm-cluster.sh"), verb, c.dir)

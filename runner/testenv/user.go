@@ -41,6 +41,7 @@ func NewUser(t testing.TB) *User {
 	must(t, err)
 	base, err = filepath.EvalSymlinks(base)
 	must(t, err)
+	// startEnv is the environment with which the tests began.
 	u := &User{
 		Dir: filepath.Join(base, "work"), Home: filepath.Join(base, "home"), Runs: filepath.Join(base, "work", "runs"),
 		t: t, binary: binary, env: slices.DeleteFunc(slices.Clone(startEnv), behaviourVariable.MatchString),
@@ -50,6 +51,7 @@ func NewUser(t testing.TB) *User {
 	u.Setenv("HOME", u.Home)
 	u.Setenv("XDG_STATE_HOME", filepath.Join(u.Home, ".local", "state"))
 	u.Setenv("GH_PATH", filepath.Join(u.Home, "no-gh")) // the real gh would give the tester's token from a keyring
+	// extraPath lists where CI installs tools, and where Debian keeps daemons.
 	u.Setenv("PATH", strings.Join(append([]string{filepath.Dir(binary), os.Getenv("PATH")}, extraPath...), ":"))
 	// Detached processes have no stderr, so the race detector reports to files.
 	u.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(base, "race"))
@@ -196,7 +198,8 @@ func procStrings(dir, file string) []string {
 	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
 }
 
-// cleanUp cancels the user's runs, and kills whatever that does not end.
+// cleanUp cancels the user's runs, and kills the processes that are left. await polls a condition for at most the given time,
+// and Patience is the longest that any test waits.
 func (u *User) cleanUp() {
 	idle := func() bool { return len(u.Processes()) == 0 }
 	if _, err := os.Stat("/proc/self"); err == nil && await(100*time.Millisecond, idle) {

@@ -9,6 +9,7 @@ import (
 	"sweeptui/results/report"
 )
 
+// compareOptions has only the flags that all commands which look for regressions share (gateOptions).
 type compareOptions struct{ gateOptions }
 
 func compareCommand() *cobra.Command {
@@ -66,7 +67,7 @@ func printComparison(c *report.Comparison) {
 	}
 	out.print()
 	paragraph(c.Sentence())
-	if c.ShowsAveraged() {
+	if c.ShowsAveraged() { // some percentile is a mean of the trials' percentiles, which needs a footnote
 		paragraph(report.AveragedNote)
 	}
 }

@@ -57,6 +57,7 @@ func writeStarter(text, modelName string) error {
 	modelStart, modelEnd := match[2], match[3]
 	next := fmt.Sprintf("Put your model in place of %s, and make the load like your own. Then:", text[modelStart:modelEnd])
 	if modelName != "" {
+		// The name is quoted as a word of a shell command. "${{" would start an expression of the sweep file.
 		word, err := model.Words.Quote(model.ValueOf(modelName))
 		if err != nil || modelName != display.Printable(modelName) || strings.Contains(modelName, "${{") {
 			return fmt.Errorf("--model %q is no path or name of a model", modelName)

@@ -15,7 +15,7 @@ type Screen interface {
 	Update(msg tea.Msg) []Action
 	// Draw fills the area that the last Resized gave.
 	Draw(f *Frame)
-	// Keys lists the screen's own keys, as they apply now.
+	// Keys lists the screen's own key bindings, as they apply now.
 	Keys() []Key
 	// Legend explains what is drawn, for the help.
 	Legend() string

@@ -17,7 +17,8 @@ import (
 // Allocation reads the job's nodes from what Slurm has put in its environment.
 func (Driver) Allocation(ctx context.Context, plan *model.Plan, job *model.Job) (executor.Allocation, error) {
 	allocation := executor.ThisHost(plan, job)
-	allocation.SignalLag = 2 * time.Second // Slurm signals all of a job's processes, in no set order
+	// Slurm signals all of a job's processes in no set order, so sweeptui may get a signal this much later than the server.
+	allocation.SignalLag = 2 * time.Second
 	allocation.Host = cmp.Or(os.Getenv("SLURMD_NODENAME"), allocation.Host)
 	nodeList := cmp.Or(os.Getenv("SLURM_JOB_NODELIST"), allocation.Host)
 	if !strings.ContainsAny(nodeList, "[,") {
@@ -37,6 +38,7 @@ func (Driver) Allocation(ctx context.Context, plan *model.Plan, job *model.Job) 
 }
 
 // srunPrefix returns the start of a command line that runs one task on each host, sharing the resources of the job's other steps.
+// --kill-on-bad-exit=0 and --wait=0 let the other tasks go on when one ends.
 func srunPrefix(hosts []string) []string {
 	if len(hosts) == 0 {
 		return nil
@@ -53,7 +55,7 @@ func addressesOf(ctx context.Context, hosts []string) []string {
 	// If sinfo fails, the host names serve as addresses, which is also Slurm's default.
 	out, _ := call(ctx, os.Environ(), "sinfo", []string{"--noheader", "--all", "--Node", "--nodes=" + strings.Join(hosts, ","), "--format=%N|%o"})
 	addresses := slices.Clone(hosts)
-	for _, row := range rows(out, 2) {
+	for _, row := range rows(out, 2) { // name|address
 		if i := slices.Index(hosts, row[0]); i >= 0 {
 			addresses[i] = row[1]
 		}

@@ -13,7 +13,8 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// unusable matches the options with which sbatch would not submit exactly one plain job and return.
+// unusable matches the options with which sbatch would not submit exactly one plain job and return. A lone ":" starts a
+// heterogeneous job, and "--" ends the options.
 var unusable = lazy.Regexp(`^(--(array|wait|wrap|test-only)(=|$)|-[aW]|:$|--$)`)
 
 // request returns the options of sbatch that say what a job needs. The sweep's slurm.args come last, and so win.
@@ -38,7 +39,7 @@ func (e *Executor) request(ctx context.Context, settings model.Slurm, need model
 	add("--account", settings.Account)
 	add("--qos", settings.QOS)
 	add("--cpus-per-task", strconv.Itoa(need.CPUs))
-	if need.Memory != "" { // 0 asks for all of it
+	if need.Memory != "" { // not through add, which would drop --mem=0, the request for all of a node's memory
 		args = append(args, "--mem="+need.Memory)
 	}
 	add("--time", strconv.Itoa(wholeMinutes(need.Timeout)))
@@ -52,11 +53,11 @@ var accelerator = lazy.Regexp(`\b[gn]pu:(?:[^:,(]+:)?(\d+)\b`)
 
 // gres returns the value of --gres: the job's GPUs, plus any --gres in args. It returns "" if args already ask for accelerators.
 func gres(args []string, gpus int) string {
-	own := option(args, "--gres")
-	if gpus == 0 || accelerator().MatchString(own) || option(args, "--gpus", "-G", "--gpus-per-node", "--gpus-per-task") != "" {
+	fromArgs := option(args, "--gres")
+	if gpus == 0 || accelerator().MatchString(fromArgs) || option(args, "--gpus", "-G", "--gpus-per-node", "--gpus-per-task") != "" {
 		return ""
 	}
-	return strings.TrimSuffix(fmt.Sprintf("gpu:%d,%s", gpus, own), ",")
+	return strings.TrimSuffix(fmt.Sprintf("gpu:%d,%s", gpus, fromArgs), ",")
 }
 
 // partitionsOf lists the partitions that a job may run in. The empty name stands for the default one.

@@ -35,10 +35,10 @@ type Result struct {
 	Sent          time.Time
 	First, End    time.Duration       // the first output, and the end of the output
 	Input, Output int                 // tokens, as the server counted them
-	Cached        model.Optional[int] // of Input
-	Gaps          []uint16            // the histogram bucket of each time between chunks; valid until the connection's next request
+	Cached        model.Optional[int] // the tokens of Input that hit the prefix cache
+	Gaps          []uint16            // each time between chunks, as a bucket of the ITL histogram; valid until the connection's next request
 	GapSum        time.Duration
-	Timing        Timing // how many tokens were already made at First
+	Timing        Timing // how chunks relate to tokens, such as how many tokens were already generated at First
 	Text          []byte // reasoning and answer, as one JSON string, if it was asked for
 	Err           error
 	Stale         bool // the server had closed the connection before this request
@@ -57,7 +57,7 @@ func (c *Conn) Interrupt() { _ = c.socket.Close() }
 // Events counts the events that the present request has received, not counting SSE comment lines. Any goroutine may call it.
 func (c *Conn) Events() int64 { return c.events.Load() }
 
-// feed passes on bytes that arrived at the given time, and reports whether to stop reading.
+// feed gives the response's parser bytes that arrived at now, counted from the send. It reports whether to stop reading.
 func (c *Conn) feed(data []byte, now time.Duration) (over bool) {
 	over = c.response.feed(data, now)
 	c.events.Store(int64(c.response.events.seen))
@@ -70,8 +70,8 @@ func (c *Conn) Idle() time.Duration { return time.Since(c.idleSince) }
 // Used reports whether the connection has carried a whole request.
 func (c *Conn) Used() bool { return c.used }
 
-// Do sends a whole HTTP request and reads the answer. It calls release when the first byte of the answer arrives:
-// until then the connection may prove stale, and the caller would need the request's bytes to send them again.
+// Do sends a whole HTTP request and reads the answer. release tells the caller that it may free the request's bytes. It is called
+// when the first byte of the answer arrives: until then the connection may prove stale, and the request be sent again.
 func (c *Conn) Do(request []byte, release func()) Result {
 	c.response.reset(time.Now(), release)
 	writeErr := c.write(request)
@@ -102,6 +102,7 @@ func (c *Conn) receive(writeErr error) Result {
 	}
 	c.events.Store(0)
 	result := r.result(err)
+	// A server closes only a connection that has been used or has sat idle. r.begun says that some of the answer arrived.
 	couldHaveClosed := c.used || r.sent.Sub(c.idleSince) > staleWithin
 	result.Stale = !r.begun && couldHaveClosed && time.Since(r.sent) < staleWithin
 	result.Reusable = result.Reusable && writeErr == nil

@@ -87,6 +87,7 @@ func TestWhatIsNotSentIsNamed(t *testing.T) {
 	}
 }
 
+// Each file must give this many prompts, with at least this many words in each. A shorter one has lost part of its record.
 func TestPromptFilesThatWereOnceMisread(t *testing.T) {
 	dir := testenv.Shared(t, "data", "faults")
 	for name, want := range map[string]struct{ prompts, words int }{

@@ -51,7 +51,7 @@ type columns struct {
 	input, output, time, blocks, blockSize int
 
 	namedUnit model.TimeUnit // from the end of the time column's name, if it has one
-	known     knownTrace
+	known     knownTrace     // zero if the format is none of knownTraces
 }
 
 // A knownTrace is a public trace format. Recognising one gives the time unit and block size that its files do not state.
@@ -65,6 +65,7 @@ type knownTrace struct {
 // mooncakeBlock is the block size in tokens of Mooncake's public trace, and the default for others.
 const mooncakeBlock = 512
 
+// bailianBlock is the same for the public trace of Alibaba's Bailian service.
 const bailianBlock = 16
 
 var knownTraces = []knownTrace{

@@ -28,7 +28,7 @@ type Load struct {
 // A State is what has become of the rows that were started.
 type State struct {
 	Results []Result // in the order that they ended
-	Running []int
+	Running []int    // rows
 	// Ignored rows are not to be chosen, and say nothing about others: they were cancelled, or lost their node.
 	Ignored []int
 }
@@ -42,8 +42,8 @@ type Result struct {
 // A Point is a row's figures at one load. The zero value is a load that gave no usable figures.
 type Point struct {
 	Objective float64   // above 0, and higher is better
-	Speed     float64   // per user, and likewise higher is better: the Pareto front's other axis
-	Limits    []float64 // each figure over its limit, so that above 1 is a miss
+	Speed     float64   // as one user sees it, and likewise higher is better: the Pareto front's other axis
+	Limits    []float64 // each figure divided by its limit, so that above 1 is a miss
 }
 
 func (p Point) measured() bool { return p.Objective > 0 }
@@ -75,7 +75,7 @@ const (
 	ExtendFrontier               // it may add the most to the frontier
 )
 
-// The Gaussian processes choose once this many rows have started, and this many have figures.
+// The Gaussian processes choose rows once initialRows have started, and initialResults of them have figures.
 const (
 	initialRows    = 4
 	initialResults = 2
@@ -96,7 +96,7 @@ func (p *Problem) Next(state State) (Choice, bool) {
 		return Choice{Row: p.initialRow(candidates, started), Reason: Explore}, true
 	}
 	predictions := p.forecast(state, ran, candidates)
-	score, reason := predictions.bestScorer()
+	score, reason := predictions.bestScorer() // by expected improvement, or by the chance to meet the limits if no row has
 	if p.Frontier && reason != MeetLimits {
 		score = predictions.frontierScorer()
 		reason = ExtendFrontier

@@ -16,7 +16,7 @@ type Screen struct {
 	snapshot *source.Snapshot
 	area     ui.Rect
 
-	explanation *report.Explanation // nil until the first analysis ends; kept while a newer one runs
+	explanation *report.Explanation // the settings' effects; nil until the first analysis ends, and kept while a newer one runs
 	explained   *report.Ranking     // the ranking that the newest analysis was started for
 	working     bool                // an analysis is running
 	cursor      ui.Cursor
@@ -29,10 +29,11 @@ type Screen struct {
 // A pair names two configs. Sent as a message, it shows them side by side; the zero pair goes back to the list of effects.
 type pair struct{ a, b string }
 
+// Messages that the screen sends to itself.
 type (
-	analyzed   struct{ explanation *report.Explanation }
-	pickFirst  struct{}
-	pickSecond struct{ first string }
+	analyzed   struct{ explanation *report.Explanation } // an analysis has ended
+	pickFirst  struct{}                                  // asks the user for the first config of a pair
+	pickSecond struct{ first string }                    // and then for the second
 )
 
 // New returns a screen that waits for its first snapshot.
@@ -42,7 +43,7 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 	actions := s.handle(msg)
 	s.cursor.Scroll(len(s.effects()), s.layout().rows.H)
 	if s.sideBySide != nil {
-		_, room := s.pairLayout()
+		_, room := s.pairLayout() // the area for the side-by-side lines
 		s.scrolled = max(min(s.scrolled, len(s.pairLines(room.W))-room.H), 0)
 	}
 	return actions
@@ -134,7 +135,7 @@ func (s *Screen) configPicker(title, except string, choose func(name string) ui.
 	var options []ui.Option
 	for row := range ranking.Rows() {
 		if name := row.Config.Name; name != except {
-			about := report.Join(report.Figure(row, ranking.By), report.VerdictBadge(row).Word)
+			about := report.Join(report.Figure(row, ranking.By), report.VerdictBadge(row).Word) // such as "best"
 			options = append(options, ui.Option{Name: s.snapshot.ConfigNames.Short.Of(name), FullName: name, About: about, Action: choose(name)})
 		}
 	}

@@ -18,7 +18,7 @@ type search struct {
 
 // searchStepped is the result of scanning one piece of the log.
 type searchStepped struct {
-	from *search
+	from *search // as it was before this piece
 	next search
 	err  error
 }
@@ -30,7 +30,7 @@ func (s *Screen) find(backward bool) []ui.Action {
 	if s.pattern == "" {
 		return nil
 	}
-	excerpt := s.pane.Excerpt()
+	excerpt := s.pane.Excerpt() // the part of the log that is in memory; positions are byte offsets in the file
 	from := s.pane.EndOfView()
 	if s.match.Known {
 		line := excerpt.LineAt(s.match.Value)
@@ -70,14 +70,14 @@ func (s *Screen) continueSearch(result searchStepped) []ui.Action {
 	}
 	again := logfile.Search{Path: next.Path, Text: next.Text, Backward: next.Backward}
 	if again.Backward {
-		again.At = logfile.Tail
+		again.At = logfile.Tail // the end of the log
 	}
 	return s.step(search{Search: again, wrapped: true})
 }
 
 func (s *Screen) jumpTo(found search) []ui.Action {
 	s.match = model.Known(found.At)
-	s.centring = true
+	s.centring = true // for centreMatch
 	s.pane.ScrollTo(found.At)
 	actions := s.pane.Read()
 	if found.wrapped {
@@ -95,6 +95,7 @@ func (s *Screen) centreMatch() {
 	s.centring = false
 	line := excerpt.LineAt(s.match.Value)
 	s.pane.ScrollTo(excerpt.OffsetOf(max(line-s.pane.Height()/2, 0)))
+	// Scroll sideways if the match lies beyond the right edge. shift is how many columns are scrolled off to the left.
 	s.shift = 0
 	column := s.patternIn(excerpt.Lines[line].Text)
 	if column+len(s.pattern) > s.area.Inside().W {
