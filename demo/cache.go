@@ -49,9 +49,10 @@ func (c *prefixCache) add(tokens []uint32) (cached int) {
 	return cached
 }
 
+// hashes returns a hash for each whole block that ends before the last token.
 func (c *prefixCache) hashes(tokens []uint32) (hashes []uint64) {
 	var block struct {
-		before uint64
+		before uint64 // the hash of the previous block
 		tokens [blockTokens]uint32
 	}
 	for ; len(tokens) > blockTokens; tokens = tokens[blockTokens:] {
@@ -68,6 +69,7 @@ func (c *prefixCache) reset() {
 }
 
 // withReply returns the prompt and reply of a finished chat request, which are the prefix of its next turn's prompt.
+// Every token of a simulated reply is tokenText.
 func (s *sequence) withReply() []uint32 {
 	return slices.Concat(s.prompt, turnOpening("assistant"), slices.Repeat(tokenize(tokenText), s.decoded))
 }

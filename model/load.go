@@ -73,7 +73,7 @@ type LoadKey struct {
 	set        func(*Load, Value) error
 }
 
-// LoadKeys lists the keys that the built-in client understands.
+// LoadKeys lists the keys that the built-in client understands. Whole reads an integer within the two bounds given.
 var LoadKeys = []LoadKey{
 	{"isl", "input tokens of each request, or a distribution: {mean: 500, sd: 300}", func(l *Load, v Value) error { return setLength(&l.ISL, &l.ISLSpread, v) }},
 	{"osl", "output tokens of each request, or a distribution", func(l *Load, v Value) error { return setLength(&l.OSL, &l.OSLSpread, v) }},
@@ -133,7 +133,7 @@ func ParseLoad(values Params) (Load, error) {
 	if err != nil {
 		return l, err
 	}
-	l.dropStatedDefaults()
+	l.dropStatedDefaults() // so that writing out a default, such as turns: 1, does not change the key
 	if l.Trace == "" && l.Concurrency == 0 && l.Rate == 0 {
 		return l, keyError("concurrency", "or rate or trace is needed, to say how hard to load the server")
 	}
@@ -210,6 +210,7 @@ func (l *Load) chooseAPI(stated bool) error {
 	return nil
 }
 
+// setDefaultLength gives a closed loop ten requests for each stream, and an open loop a minute of its rate.
 func (l *Load) setDefaultLength() {
 	turnsFromFile := slices.ContainsFunc(l.Classes(), func(c Class) bool { return c.Load.AllTurns })
 	switch {
@@ -236,12 +237,15 @@ func DecodeLoad(values Params) (Load, error) {
 	return l, first
 }
 
+// openLoopWarmup is the default number of warm-up requests for a load that has no fixed number in flight.
+const openLoopWarmup = 4
+
 // WarmupRequests is how many unmeasured requests come before the trials of a load point.
 func (l Load) WarmupRequests() int {
 	if l.Rate > 0 || l.Concurrency == 0 {
-		return l.Warmup.Or(4)
+		return l.Warmup.Or(openLoopWarmup)
 	}
-	if l.Thinks() {
+	if l.Thinks() { // users pause between turns, so they never all send at once
 		return l.Warmup.Or(min(l.Concurrency, maxWarmupWithThink))
 	}
 	return l.Warmup.Or(l.Concurrency)

@@ -22,6 +22,7 @@ func TestARunningJobShowsItsReadingsUnderItsLatency(t *testing.T) {
 			progress.Trial = 1
 			f.startJob(0)
 			f.addEvents(0, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, &model.Event{Kind: model.Progressed, Progress: &progress})
+			// Each chart is checked by its label and its first bar. The last text is their caption.
 			openViewer(t, 80, 24, f.run.Dir).assertShows("queue │▁", "KV │▂", "power │▂", "queue 31, KV 12%, power 410 W")
 		})
 	}
@@ -31,12 +32,12 @@ func TestAJobWithSeveralLoadsShowsItsRunningTrialsReadings(t *testing.T) {
 	useTempDirs(t)
 	s := parseSweep("live", "matrix: {tp: [1, 2, 4, 8], mns: [8, 16, 32, 64]}\n"+
 		"server: {command: 'serve ${{ tp }} ${{ mns }} --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: [4, 16]}")
-	s.Plan.Jobs[0].Title = ""
+	s.Plan.Jobs[0].Title = "" // parseSweep sets a long title, which would take room in the pane
 	f := fixtureOf(t, "live", s)
 	points := f.plan.Jobs[0].Points
 	f.startJob(0)
 	f.addEvents(0, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}})
-	f.measureAt(0, points[0].Key, 4, 0, 20)
+	f.measureAt(0, points[0].Key, 4, 0, 20) // the first load, concurrency 4, is finished; the second is running
 	latency := []float32{100, 200}
 	lines := &model.ReadingLines{Waiting: []float32{0, 31}, KVUsage: []float32{0.1, 0.12}, Watts: []float32{100, 410}}
 	f.addEvents(0, &model.Event{Kind: model.Progressed, Progress: &model.Progress{

@@ -13,6 +13,7 @@ import (
 
 // This file converts the benchmark client's raw result into a row of agg_bmk.json, the file in which InferenceX's CI collects
 // its results. j.Entry is the job's item of the CI matrix, and j.Dialect the version of InferenceX whose output is imitated.
+// Its traits say how that version differs from the others.
 
 // A jsonObject collects the members of a JSON object, in order.
 type jsonObject model.Params
@@ -24,7 +25,7 @@ func add[T any](f *jsonObject, name string, v T) {
 // settingFields returns the fields of a result row that come from the job's settings, not from measurement.
 func (j *Job) settingFields() (row jsonObject) {
 	e := &j.Entry
-	add(&row, "hw", e.Runner)
+	add(&row, "hw", e.Runner) // the kind of machine, such as h200
 	add(&row, "image", e.Image)
 	add(&row, "model", e.Model)
 	add(&row, "infmax_model_prefix", e.ModelPrefix)
@@ -77,6 +78,7 @@ func (j *Job) Convert(filename string, raw model.Params) (model.Params, error) {
 	if !hasConc || !hasTotal || !hasOutput || !raw.Get("model_id").IsString() {
 		return nil, errors.New("the result lacks one of model_id, max_concurrency, total_token_throughput and output_throughput")
 	}
+	// Without GPUs set aside for decode, the prefill workers do both.
 	if j.Dialect.traits().prefillMayDecode && j.Entry.Multinode() && (j.isAggregate() || gpuCount(filename, "gen").Value == 0 || !gpuCount(filename, "ctx").Known) {
 		j = j.withoutDecode()
 	}
@@ -93,7 +95,7 @@ func (j *Job) Convert(filename string, raw model.Params) (model.Params, error) {
 	if j.Dialect.traits().reportsRecipeAndPower {
 		add(&row, "recipe_fingerprint", j.Entry.recipeFingerprint())
 		add(&row, "power_metric_schema_version", 2)
-		add(&row, "power_valid", 0)
+		add(&row, "power_valid", 0) // the row has no measurement of power
 	}
 	return model.Params(row), nil
 }
@@ -112,7 +114,7 @@ func (e *Entry) recipeFingerprint() string { return e.Extra.Get("recipe-fingerpr
 // prefill workers also decode.
 func (j Job) withoutDecode() *Job {
 	decode := *j.Entry.Decode
-	decode.Parallelism = Parallelism{DPAttn: decode.DPAttn, ExtraParallelism: &ExtraParallelism{1, 1, 1}}
+	decode.Parallelism = Parallelism{DPAttn: decode.DPAttn, ExtraParallelism: &ExtraParallelism{PP: 1, DCP: 1, PCP: 1}}
 	j.Entry.Decode = &decode
 	return &j
 }
@@ -129,6 +131,7 @@ func gpuCount(filename, kind string) (count model.Optional[int]) {
 	return count
 }
 
+// addThroughput adds the throughputs per GPU and, for a multi-node job, its GPU counts. total and output are in tokens/s.
 func (j *Job) addThroughput(row *jsonObject, filename string, total, output float64) error {
 	all := j.Entry.gpus()
 	inputGPUs := all

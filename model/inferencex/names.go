@@ -38,7 +38,7 @@ func nameByDifferences(group []*Job) {
 		}
 	}
 	for _, j := range group {
-		j.Name = cmp.Or(j.Name, j.Entry.ExpName)
+		j.Name = cmp.Or(j.Name, j.Entry.ExpName) // InferenceX's own name for the experiment
 		if j.Eval {
 			j.Name = "eval_" + j.Name
 		}
@@ -91,21 +91,22 @@ func groupJobs(jobs []*Job, key func(*Job) string) (parts [][]*Job) {
 	return parts
 }
 
-// nameParts lists the words that the entry's name may use: model, precision, runner and so on.
+// nameParts lists the words that the entry's name may use: model, precision, kind of machine (Runner) and so on.
 // Entries of one group list them in the same positions. A part that has its default value is empty.
 func (e *Entry) nameParts() []string {
 	nameParts := []string{e.ModelPrefix, e.Precision, strings.TrimPrefix(e.Runner, clusterPrefix), e.Framework}
 	switch {
 	case e.Lengths != nil:
 		nameParts = append(nameParts, lengthName(e.ISL, e.OSL))
-	case e.Backend != nil:
+	case e.Backend != nil: // where the KV cache is offloaded to
 		nameParts = append(nameParts, "kv-"+e.Backend.Name)
 	default:
 		nameParts = append(nameParts, "")
 	}
+	// The parallelism reads like tp8ep8, where nonTPTag gives the ep8. p2x4 is two prefill workers of tp 4, and d is for decode.
 	if e.Multinode() {
-		side := func(w *Worker) string { return fmt.Sprintf("%dx%d%s", w.Count, w.TP, w.nonTPTag("")) }
-		nameParts = append(nameParts, "p"+side(e.Prefill), "d"+side(e.Decode))
+		workers := func(w *Worker) string { return fmt.Sprintf("%dx%d%s", w.Count, w.TP, w.nonTPTag("")) }
+		nameParts = append(nameParts, "p"+workers(e.Prefill), "d"+workers(e.Decode))
 	} else {
 		nameParts = append(nameParts, "tp"+strconv.Itoa(e.TP)+e.nonTPTag(""))
 	}

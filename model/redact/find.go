@@ -22,7 +22,7 @@ type finding struct {
 }
 
 // valueForm matches a value in double quotes, in single quotes, or bare. It does not match text that the shell would expand,
-// such as $KEY, since that does not contain the secret itself.
+// such as $KEY, since that does not contain the secret itself. \x60 is a backquote.
 const valueForm = `(?:"([^"$\x60]+)"|'([^']+)'|([^\s"'$\x60;&|<>()\\-][^\s"'$\x60;&|<>()\\]*))`
 
 var (
@@ -30,12 +30,14 @@ var (
 	afterEquals = lazy.Regexp(`^=(?:\[['"]([^'"]+)['"]|` + valueForm + `)`)
 	afterColon  = lazy.Regexp(`^\\?["']?:[ \t]*\[?(?:\\")?` + valueForm)
 	afterFlag   = lazy.Regexp(`^(?:(?:[ \t]|\\\n)+|["'], *)` + valueForm)
-	variable    = lazy.Regexp(`^[ \t]+"?\$\{?\w+\}?"?`)
+	// variable is a shell variable in a value's place: $KEY or "${KEY}".
+	variable = lazy.Regexp(`^[ \t]+"?\$\{?\w+\}?"?`)
 
 	// fieldName is the part of a header's or field's name that names its secret: Api-Key in X-Api-Key.
 	fieldName = lazy.Regexp(`(?i)(api[_-]?key|secret|password)$`)
 	// vLLM takes several keys after this flag.
 	listFlag = lazy.Regexp(`(?i)api[_-]?keys?$`)
+	// These match arguments that end such a list: a path, file name or comment, and a short word.
 	fileName = lazy.Regexp(`/|\.\w{2,11}$|^#`)
 	oneWord  = lazy.Regexp(`^[A-Za-z]{1,10}$`)
 )
@@ -52,6 +54,7 @@ var unnamedForms = []struct {
 	{"token", "@", lazy.Regexp(`https?://(?:([\w.%~-]{8,})@|([\w.%~-]{20,}):[^/\s@]*@)`)},
 	{"password", "curl", lazy.Regexp(`\bcurl\b(?:[^\n|;&]|\\\n)*?\s(?:-u *|--user[ =])["']?[^\s:"']+:([^\s"'$]+)`)},
 	{"password", "login", lazy.Regexp(`\b(?:docker|podman) login\b[^\n|;&]*?\s-p +` + valueForm)},
+	// Tokens of well-known services, such as Hugging Face and GitHub, are known by their prefix. Every JWT starts with eyJ.
 	{"token", "hf_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- sk- nvapi- xox eyj", lazy.Regexp(`(?:^|[^\w-])(` + issuedToken + `)`)},
 }
 
@@ -113,6 +116,7 @@ func isSecretField(name, value string) bool {
 	case hintOf(name) == sureHint: // an unmistakable name, such as api_key or password
 		return IsSecret(name, value)
 	}
+	// Under a doubtful name the value must look random, and not like words_joined_together.
 	return IsSecret(name, value) && looksGenerated(value) && !joinedWords().MatchString(value)
 }
 
@@ -142,6 +146,7 @@ func findUnnamed(text string) (found []finding) {
 			continue
 		}
 		for _, match := range place.form().FindAllStringSubmatchIndex(text, -1) {
+			// plainSetting matches what is never a secret, such as true, 8 or $NAME.
 			if value, at := firstGroup(text, match); !plainSetting().MatchString(value) {
 				found = append(found, finding{Secret{cmp.Or(place.name, model.Slug(text[match[0]:at])), value}, at})
 			}

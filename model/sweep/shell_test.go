@@ -31,6 +31,8 @@ type place struct {
 	mayRefuse bool // some values cannot be escaped here, so planning may refuse them
 }
 
+// Places in a subshell print to descriptor 3, a copy of the script's output. ${w%?} drops the newline that a here-document or
+// here-string adds.
 var places = []place{
 	{command: `show @`, words: true},
 	{command: `a=(@); show "${a[@]}"`, words: true},
@@ -94,6 +96,7 @@ func TestAnyValueReachesBashAsItsText(t *testing.T) {
 
 // commandWith plans a command that has a matrix value at each lone @.
 func commandWith(value model.Value, command string) (string, error) {
+	// The replacer maps [@] to itself, which keeps the @ of "${a[@]}" from being replaced.
 	text, err := json.Marshal(map[string]any{
 		"matrix": map[string][]model.Value{"v": {value}},
 		"client": map[string]string{"command": strings.NewReplacer("[@]", "[@]", "@", "${{ v }}").Replace(command)},

@@ -1,7 +1,7 @@
 // Package audit writes and reads audits: exports, as JSON or CSV, from which the results can be ranked again. An audit has
 // every config with its trials, its pooled figures (its metrics over all valid trials), and all that its verdict rests on.
 //
-// The JSON extends the layout of a published latency study, so that study's files can be read too.
+// The JSON extends the layout of the data files that a public study of serving latency released, so those can be read too.
 package audit
 
 import (
@@ -15,11 +15,11 @@ import (
 )
 
 // facts are what is saved of a config besides its figures. A new field must also be added to newFacts,
-// savedConfig.config and laterColumns.
+// savedConfig.config and the CSV's columns (laterColumns).
 type facts struct {
 	Position    int          `json:"position"` // in the plan, from 1; it orders ties
 	Job         string       `json:"job,omitempty"`
-	Source      string       `json:"source,omitempty"`
+	Source      string       `json:"source,omitempty"` // the name of its run, file or folder
 	Params      model.Params `json:"params"`
 	Command     string       `json:"command,omitempty"`
 	Simulated   bool         `json:"simulated,omitempty"`
@@ -38,17 +38,17 @@ type facts struct {
 	EvalScore    model.Optional[float64] `json:"eval_score,omitzero"`
 	EvalMinScore model.Optional[float64] `json:"eval_min_score,omitzero"`
 	EvalFailed   bool                    `json:"eval_failed,omitempty"`
-	Flagged      map[string]string       `json:"kept_flags,omitempty"` // the ranking's flags, such as "overloaded", with their reasons
-	WorkloadSpec model.Workload          `json:"workload_spec,omitzero"`
+	Flagged      map[string]string       `json:"kept_flags,omitempty"`    // the ranking's flags, such as "overloaded", with their reasons
+	WorkloadSpec model.Workload          `json:"workload_spec,omitzero"`  // the workload as fields; Workload is its name
 	PooledWhole  *model.Metrics          `json:"whole_metrics,omitempty"` // over whole trials, not their steady windows
 	Breakdown    *model.Breakdown        `json:"breakdown,omitempty"`     // by class and by turn
 
-	Setup      string         `json:"setup,omitempty"`
+	Setup      string         `json:"setup,omitempty"` // shell code that ran before Command
 	Env        model.Params   `json:"env,omitempty"`
-	Price      float64        `json:"price,omitempty"`
+	Price      float64        `json:"price,omitempty"`       // of a GPU-hour
 	JobOutcome *model.Outcome `json:"job_outcome,omitempty"` // unless it simply succeeded
 
-	model.Provenance
+	model.Provenance // when it was measured, and on what
 }
 
 // A search is a load search with a number, so that a reader can group the configs that were its probes.
@@ -90,7 +90,7 @@ func rankConfigs(results *model.Results, o rank.Options) (*rank.Ranking, []ranke
 		}
 		// Save the flags that a reader could not recompute: it has neither the configs that a filter hid, nor the
 		// samples that show slightly truncated prompts.
-		if o.Where != "" || row.Has(rank.FlagTokens) {
+		if o.Where != "" || row.Has(rank.FlagTokens) { // Where is the filter
 			f.Flagged = row.Flagged()
 		}
 		if c.Search != nil {
@@ -110,7 +110,8 @@ func newFacts(c *model.Config) facts {
 		GPUs: c.GPUs, Simulated: c.Simulated, Approximate: c.Approximate, PooledWhole: c.PooledWhole,
 		Replaced: c.Replaced, SLO: c.SLO, Flagged: c.Flagged, Provenance: c.Provenance, Breakdown: c.Breakdown,
 	}
-	// compare needs measured lengths as numbers, and --same-model needs the model apart from the rest.
+	// The workload's name is usually enough. But `sweeptui compare` needs measured lengths as numbers, and the
+	// option --same-model needs the model's name as a field.
 	if c.WorkloadSpec.IsMeasured() || c.WorkloadSpec.Model != "" {
 		f.WorkloadSpec = c.WorkloadSpec
 	}
@@ -134,6 +135,7 @@ type savedConfig struct {
 }
 
 // restore validates the configs read from a JSON or CSV audit, and turns them into results in their original order.
+// by is the metric to rank by. coverage says how many rows of the matrix tuning tried, and is nil without tuning.
 func restore(all []*savedConfig, by model.Metric, margin float64, coverage *model.Coverage) (*model.Results, error) {
 	if len(all) == 0 {
 		return nil, errors.New("the file lists no config")
@@ -171,7 +173,7 @@ func (s *savedConfig) config() model.Config {
 			trials[i].Metrics.Derive(s.GPUs)
 		}
 	}
-	s.pooled.Derive(s.GPUs)
+	s.pooled.Derive(s.GPUs) // computes user_tps and the throughputs per GPU
 	c := model.Config{
 		Name: s.name, Job: s.Job, Source: s.Source, Params: s.Params, Command: s.Command, Setup: s.Setup, Env: model.EnvFromParams(s.Env),
 		Workload: s.Workload, WorkloadSpec: s.WorkloadSpec, LoadGroup: s.LoadGroup, Concurrency: s.Concurrency, Rate: s.Rate, Trace: s.Trace,

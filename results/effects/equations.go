@@ -7,9 +7,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// equations are the normal equations of a least-squares fit. Each row's response is a constant plus one term for each
-// partition. A partition splits the rows into subsets, such as by the value of a setting, and each subset has a term.
-// Term 0 is the constant.
+// equations are the normal equations of a least-squares fit. A row is one observation, and its response is modelled as a
+// constant plus one term for each partition. A partition splits the rows into subsets, such as by the value of a setting:
+// p.of[row] is a row's subset, and p.subsets their number. Each subset has a term. Term 0 is the constant.
 type equations struct {
 	partitions []partition
 	first      []int // each partition's first term
@@ -81,7 +81,7 @@ func factorize(matrix [][]float64, tolerance float64) [][]float64 {
 // The matrix holds counts of rows, so an independent term's pivot is far larger.
 const dependenceTolerance = 1e-6
 
-// forward solves lower * x = sums.
+// forward solves lower * x = sums by forward substitution.
 func forward(lower [][]float64, sums []float64) []float64 {
 	x := make([]float64, len(sums))
 	for i, row := range lower {
@@ -123,6 +123,7 @@ func (e *equations) residual() variation {
 	return unexplained(e.gram, e.sums, variation{e.squares, len(e.response)})
 }
 
+// unexplained returns total less the variation that a fit to gram and sums explains.
 func unexplained(gram [][]float64, sums []float64, total variation) variation {
 	lower := factorize(gram, dependenceTolerance)
 	projection := forward(lower, sums)
@@ -191,7 +192,7 @@ func (e *equations) solve(penalties []float64) (constant float64, terms [][]floa
 	}
 	lower := factorize(gram, 0)
 	x := forward(lower, e.sums)
-	for i, row := range slices.Backward(lower) {
+	for i, row := range slices.Backward(lower) { // back substitution
 		if row[i] > 0 {
 			x[i] /= row[i]
 			floats.AddScaled(x[:i], -x[i], row[:i])

@@ -20,7 +20,12 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// These tests export two made-up runs of fixture_test.go. In fullRun, plain0 to plain4 get slower in that order, and plain4 misses
+// a limit. "short" is the quickest but cuts its replies short, "dead" returns no tokens, and "pending" has no trials.
+// runWithText(text) has two configs, named text+"0" and text+"1", and text in every other string too.
+
 func TestEveryFormatMarksSimulatedResultsAndNoOthers(t *testing.T) {
+	// By format, the text that marks results as simulated. In the CSV it is the "true" in the row of the best config.
 	marks := map[string]string{"audit": `"simulated": true`, "csv": ",best,,true,", "markdown": "are simulated", "html": "are simulated", "svg": "are simulated"}
 	for format, mark := range marks {
 		o := rank.Options{By: e2e}
@@ -35,6 +40,7 @@ func TestEveryFormatMarksSimulatedResultsAndNoOthers(t *testing.T) {
 }
 
 func TestABadFormatOrFilterWritesNothing(t *testing.T) {
+	// The first format is misspelt. The others are valid, and fail on the unknown name in the filter.
 	for format, cause := range map[string]string{"markdwon": `did you mean "markdown"`, "HTML": "unknown name", "csv": "unknown name", "audit": "unknown name"} {
 		var out strings.Builder
 		f, err := export.Lookup(format)
@@ -61,6 +67,7 @@ func TestMarkdown(t *testing.T) {
 
 func TestMarkdownKeepsTextAsText(t *testing.T) {
 	out := exported(t, "markdown", runWithText("tp1_mns8 a|b <i> ![x](y) *c* _d_ `e` @f #1 http://g\n# h\x1b[2J"), rank.Options{By: e2e})
+	// &#8288; is an invisible character, which keeps GitHub from making a mention, a reference or a link.
 	want := "| tp1_mns8 a\\|b &lt;i&gt; !\\[x\\](y) \\*c\\* \\_d\\_ \\`e\\` @&#8288;f \\#&#8288;1 http:&#8288;//g \\#&#8288; h0 |"
 	outsideCode := regexp.MustCompile("(?s)```sh\n.*\n```\n").ReplaceAllString(out, "")
 	if !strings.Contains(out, want) || strings.Contains(outsideCode, "<") || strings.Contains(out, "\x1b") {
@@ -108,6 +115,8 @@ func TestThePageSortsAndDrawsInABrowser(t *testing.T) {
 		say(all("circle").filter(c => c.getBoundingClientRect().width > 0).length + " dots, " + all("circle.hollow").length + " hollow");
 		say(new Set(all(".heat .shaded").map(c => getComputedStyle(c).backgroundColor)).size + " shades, " + all(".heat .out").length + " out");
 		say(all("[src], [href]").length + performance.getEntriesByType("resource").length + " fetched");`)
+	// First come the rows as loaded, and after each click. The three excluded configs are "out" in the heat map. In the plot
+	// two of them are hollow dots, and "dead" has no figure to draw.
 	want := []string{
 		"plain0 plain3 short plain4 dead", "short plain0 plain3 plain4 dead", "plain4 plain3 plain0 short dead", "dead plain0 plain3 plain4 short",
 		"plain4 short plain3 plain0 dead", "plain0 plain3 plain4 short dead", "4 dots, 2 hollow", "2 shades, 3 out", "0 fetched",
@@ -122,6 +131,7 @@ func TestThePageKeepsTextAsText(t *testing.T) {
 	text := `"'></title></svg><img src=x onerror="window.ran=1"><script>window.ran=1</script>`
 	got := browse(t, exported(t, "html", runWithText(text), rank.Options{By: model.OutputTPS}), `
 		say(window.ran + " " + all("img").length + " " + all("script").length + " " + all("figure").length); say(all("summary")[0].textContent);`)
+	// The text ran nothing and added no image. The two scripts are the page's and browse's, and the figures are its plot and heat map.
 	if want := []string{"undefined 0 2 2", text + "0"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -143,6 +153,7 @@ func TestNoColumnIsEmpty(t *testing.T) {
 	if out := exported(t, "markdown", run, o); !strings.Contains(out, "| Config | Verdict | Trials | Notes |") || strings.Count(out, "| Notes |") != 1 {
 		t.Error(out)
 	}
+	// A single trial has no 95% interval.
 	if out := exported(t, "html", run, o); strings.Contains(out, ">95%<") || strings.Count(out, "<button>tpot.mean<") != 1 {
 		t.Error(out)
 	}
@@ -166,12 +177,14 @@ func TestThePageFitsAWideAndANarrowWindow(t *testing.T) {
 				say(boxes.filter(box => box.scrollWidth > box.clientWidth).length + " of " + boxes.length + " clipped");
 			}
 		};`)
+	// The five boxes are the page itself and its four scrolling areas.
 	if want := []string{"0 of 5 clipped", "0 of 5 clipped"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
-// longNames returns a run of 32 configs, named after five long settings. The first config is the best, and the last misses a limit.
+// longNames returns a run of 32 configs, named after five long settings, each chosen by one bit of the config's number.
+// The first config is the best, and the last misses a limit.
 func longNames() *model.Results {
 	results := &model.Results{Name: "long", Rank: e2e}
 	for i := range 32 {
@@ -226,6 +239,7 @@ func TestThePageHasAColumnForEachSettingOfLongNames(t *testing.T) {
 			first().querySelector("summary").click();
 			say(named());
 		};`)
+	// The top row fits at both widths. Two clicks put the worst config on top, whose full name shows only once its row is opened.
 	want := []string{"1 64 2048 auto FLASH_ATTN fits", "1 64 2048 auto FLASH_ATTN fits", "2 1024 16384 fp8_e4m3 FLASHINFER misses", "false", "true"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
@@ -261,7 +275,7 @@ func TestTheSVGIsWellFormedWhateverTheText(t *testing.T) {
 			dots++
 		}
 	}
-	if dots != 2 {
+	if dots != 2 { // one for each config
 		t.Errorf("%d dots", dots)
 	}
 }

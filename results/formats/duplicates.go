@@ -34,6 +34,7 @@ func relation(a, b *record) duplicate.Relation {
 // contradict reports whether two records say that they are different trials, whatever their figures.
 func contradict(a, b *record) bool {
 	differ := func(x, y model.Optional[int]) bool { return x.Known && y.Known && x != y }
+	// llama-bench numbers its repetitions, and vLLM's sweep tool its runs.
 	if a.repetition != b.repetition || differ(a.runNumber, b.runNumber) || differ(a.trial.Completed, b.trial.Completed) {
 		return true
 	}
@@ -42,11 +43,15 @@ func contradict(a, b *record) bool {
 	}
 	return slices.ContainsFunc(a.settings, func(s setting) bool {
 		other := b.findSetting(s.name)
+		// A setting is read from a file's contents or from its path, and only two of one origin are compared. Loose words of a path,
+		// such as "baseline", and identifiers, such as hashes, prove nothing.
 		if other == nil || other.fromPath != s.fromPath || s.role == rolePathWords || s.role == roleIdentity {
 			return false
 		}
 		if a.figuresRounded != b.figuresRounded && s.role != roleServer {
-			return false // a printed rate is rounded too, and a model may be named otherwise on the command line
+			// Between a log and a saved result, only the server's settings must agree: a log rounds the rate, and may
+			// name the model differently.
+			return false
 		}
 		return other.value != s.value
 	})
@@ -63,17 +68,17 @@ func (r *record) mergeFrom(other *record) {
 		r.measuredLengths = other.measuredLengths
 	}
 	if takeDescription {
-		r.description = other.description
+		r.description = other.description // the settings, and the file that they came from
 	}
 	fillMissing(&r.trial.Metrics, &other.trial.Metrics)
 	r.figuresRounded = r.figuresRounded && other.figuresRounded
 	r.unreliableTPOT = r.unreliableTPOT || other.unreliableTPOT
-	if r.unreliableTPOT {
+	if r.unreliableTPOT { // a TPOT that was dropped from one record must not come back from the other
 		r.deleteLatency(model.TPOT)
 	}
 	r.trial.Invalid = cmp.Or(r.trial.Invalid, invalid)
 	r.trial.Failed = cmp.Or(r.trial.Failed, other.trial.Failed)
-	r.trial.Stated = cmp.Or(r.trial.Stated, other.trial.Stated)
+	r.trial.Stated = cmp.Or(r.trial.Stated, other.trial.Stated) // the trial's original row in an InferenceX file
 	r.date = cmp.Or(r.date, other.date)
 	r.runNumber = cmp.Or(r.runNumber, other.runNumber)
 }
@@ -89,7 +94,7 @@ func compareFigures(a, b *record) int {
 	)
 }
 
-// compareDescriptions is positive if a's settings are the better ones to keep.
+// compareDescriptions is positive if a's settings are the better ones to keep. Only InferenceX's files describe the server in full.
 func compareDescriptions(a, b *record) int {
 	return cmp.Or(
 		prefer(a.tool.describesServer, b.tool.describesServer),

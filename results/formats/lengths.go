@@ -12,7 +12,7 @@ const specialTokens = 2
 // Thresholds for deciding that two trials ran different workloads. A gap is the logarithm of the ratio of their mean lengths.
 const (
 	fixedGap    = 0.05 // between lengths that do not vary; a smaller gap is due to special tokens
-	samplingGap = 1.75 // 2.5 standard errors of one request, for lengths that vary by 70% of their mean
+	samplingGap = 1.75 // 2.5 standard deviations of one request's length, where the deviation is 70% of the mean
 	widestGap   = 0.55 // a larger gap is never treated as sampling noise
 )
 
@@ -49,7 +49,8 @@ func splitByLengths(records []*record) (parts [][]*record) {
 }
 
 // hasTargetOutputLength reports whether replies were meant to be osl tokens long. An osl that comes from the file's name may
-// be only a cap, which the model stops short of.
+// be only a cap, which the model stops short of. It counts as a target if the file says how lengths vary around it
+// (lengthVariation), or if replies reach 95% of it.
 func (r *record) hasTargetOutputLength() bool {
 	osl := r.settingNumber("osl")
 	return osl > 0 && (!r.findSetting("osl").fromPath || r.lengthVariation != "" || r.measuredLengths.output >= 0.95*osl)
@@ -61,6 +62,7 @@ func (r *record) askedTokens() int {
 	t := &r.trial
 	isl := r.settingNumber("isl")
 	osl := r.settingNumber("osl")
+	// The slack of 1% here, and of 2% below, allows for tokenizers that count differently.
 	exactPrompts := isl > 0 && r.lengthVariation == "" && math.Abs(r.measuredLengths.input-isl) <= specialTokens+isl/100
 	// If replies are longer than an osl that comes from the file's name, that number was not the output length.
 	pathIsWrong := r.measuredLengths.output > osl*1.02 && (osl == 0 || r.findSetting("osl").fromPath)
@@ -84,6 +86,7 @@ func (s lengthKind) split(records []*record) (parts [][]*record) {
 }
 
 func (s lengthKind) differ(shorter, longer *record) bool {
+	// This takes specialTokens off the longer mean as slack, and adds twice that to both, so that a mean of 0 gives a finite gap.
 	gap := math.Log((s.mean(longer) + specialTokens) / (s.mean(shorter) + 2*specialTokens))
 	return gap > s.allowedGap(shorter, longer)
 }
@@ -95,7 +98,7 @@ func (s lengthKind) allowedGap(a, b *record) float64 {
 		return fixedGap
 	case s.chosenByClient && (s.isFixed(a) || s.isFixed(b)):
 		return s.narrowestGap
-	case a.workloadStated && b.workloadStated:
+	case a.workloadStated && b.workloadStated: // both files say in full how their requests were made
 		return widestGap
 	}
 	chance := samplingGap * math.Sqrt(1/float64(a.measuredLengths.requests)+1/float64(b.measuredLengths.requests))
@@ -103,7 +106,7 @@ func (s lengthKind) allowedGap(a, b *record) float64 {
 }
 
 // isFixed guesses whether all requests had one length. The sign is a mean that is a whole number near a multiple of 32 or
-// 50.
+// 50, as the lengths that people choose are. With fewer than 8 requests, that could easily be chance.
 func (s lengthKind) isFixed(r *record) bool {
 	mean := s.mean(r)
 	nearMultipleOf := func(step float64) bool { return math.Abs(math.Remainder(mean, step)) <= specialTokens }

@@ -27,7 +27,7 @@ const (
 	maxTableCells      = 20_000_000
 )
 
-// A source is a file on disk or in a zip.
+// A source is a file that may hold results, on disk or in a zip.
 type source struct {
 	root         *root     // the path given by the user that the file was found under
 	path         string    // as shown to the user
@@ -43,7 +43,7 @@ func (s *source) open() (io.ReadCloser, error) {
 	return os.Open(s.path)
 }
 
-// openStream is a cheaper open, for reading from start to end.
+// openStream is like open, but cheaper for a regular file. The result can only be read from start to end.
 func (s *source) openStream() (io.ReadCloser, error) {
 	if s.entry != nil || s.isNamedByUser() { // a named file may be a pipe
 		return s.open()
@@ -133,7 +133,7 @@ func withoutPath(err error) error {
 	return err
 }
 
-// list returns every file under the roots, except those in folders that the caller claims (see [Claim]).
+// list returns every file under the roots, except those in folders for which claim returns true: the caller reads those itself.
 func list(roots []*root, top string, claim Claim) (sources []source, err error) {
 	alone := len(roots) == 1
 	for _, r := range roots {
@@ -193,7 +193,8 @@ func listFolder(path string) listing {
 	return listing{inode{uint64(stat.Dev), stat.Ino}, entries, withoutPath(err)} //nolint:unconvert // Dev is narrower on macOS
 }
 
-// walk lists a folder a level at a time, so that a slow file system is asked for many folders at once.
+// walk appends the files below a folder to sources. It goes a level at a time, so that a slow file system is asked for many
+// folders at once.
 func walk(sources []source, top source, claim Claim) []source {
 	seen := map[inode]bool{} // links can make a loop
 	level := []source{top}

@@ -29,7 +29,7 @@ var outcomes = []Outcome{Broken, Regressed, Open, Undecided, Unmeasured, Fixed, 
 // Regression reports whether the outcome should fail a regression check, as in CI.
 func (o Outcome) Regression() bool { return o == Regressed || o == Broken }
 
-// A Change is one config in two runs. Its rows have figures and flags (faults and warnings), but no rank or verdict.
+// A Change is one config in two runs. Its [Row] in each has figures and flags (faults and warnings), but no rank or verdict.
 type Change struct {
 	Old, New *Row
 	Outcome  Outcome
@@ -52,6 +52,7 @@ type Comparison struct {
 
 // Compare matches configs by workload and params, and searches by their job. It uses the margin of after.
 func Compare(before, after *model.Results, o Options) (*Comparison, error) {
+	// A track is one config's row in each run, or nil where the run lacks it.
 	tracks, rows, err := follow([]*model.Results{before, after}, o)
 	if err != nil {
 		return nil, err
@@ -71,7 +72,7 @@ func Compare(before, after *model.Results, o Options) (*Comparison, error) {
 			c.Changes = append(c.Changes, Change{Old: was, New: is, by: o.By})
 		}
 	}
-	noise := learnNoise(rows, o.By)
+	noise := learnNoise(rows, o.By) // how much the metric varies by chance between server starts
 	for i := range c.Changes {
 		change := &c.Changes[i]
 		change.measure(noise, len(c.Changes))
@@ -95,6 +96,7 @@ func (c *Change) measure(noise *stats.Noise, pairs int) {
 	if !ok {
 		return
 	}
+	// A search's answer is known only to within one step of its load, which widens the interval. Over makes it a share of base.
 	worsening = allowForSteps(worsening, after, before, c.by).Over(base)
 	c.worsening = model.Known(worsening)
 	if c.singleTrial() {
@@ -106,8 +108,11 @@ func (c *Change) measure(noise *stats.Noise, pairs int) {
 	}
 }
 
+// singleTrial reports whether either run has fewer than two valid trials of the config.
 func (c *Change) singleTrial() bool { return c.Old.Spread.N < 2 || c.New.Spread.N < 2 }
 
+// outcome classifies the change. A row is Sound if it has a valid trial and no fault excludes it; a missed limit is no such fault.
+// With includeExcluded, the valid trial is enough.
 func (c *Change) outcome(margin float64, includeExcluded bool) Outcome {
 	worsening := c.worsening.Value
 	switch {

@@ -11,7 +11,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// judgeLimits records how far a row (a config in a ranking) is from each limit, and excludes the row if it misses any.
+// judgeLimits records how far a row (a config in a ranking) is from each limit, as a Headroom,
+// and excludes the row if it misses any.
 func (r *Row) judgeLimits(limits []model.Limit) {
 	var missed []string
 	r.Limits = slices.Grow(r.Limits, len(limits))
@@ -48,7 +49,7 @@ func (r *Row) Under(limit model.Limit) model.Optional[float64] {
 	return model.Optional[float64]{}
 }
 
-// worstPossible bounds the TPOT, or user_tps, of replies that the built-in client got in one piece and so could not time:
+// worstPossible bounds the TPOT, or its inverse user_tps, of replies that the built-in client got in one piece and so could not time:
 // their tokens cannot have taken longer than the whole request.
 func (r *Row) worstPossible(m model.Metric) (float64, bool) {
 	latency, stat, isLatency := m.Latency()
@@ -71,7 +72,7 @@ func (r *Row) worstPossible(m model.Metric) (float64, bool) {
 
 // whyUnproven says why a limit does not count as met although the figure is within it. It returns "" if the limit does count as met.
 func (r *Row) whyUnproven(limit model.Limit) string {
-	t := &r.totals
+	t := &r.totals // sums over the config's trials
 	replies := t
 	if limit.Class != "" {
 		class := r.Config.Breakdown.Class(limit.Class)
@@ -82,10 +83,12 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 	if biased && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
 		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(replies.deliveredShare()))
 	}
+	// In a trial that ends while the batch is still growing, latencies have not yet reached their true level.
 	if t.filling && r.openLoop() && (stats.PerRequest(limit.Metric) || limit.Metric == model.Goodput) {
 		return fmt.Sprintf("%s is not yet met: the batch was still filling when the trial ended; raise load.duration", limit)
 	}
 	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials // the search will measure this load again
+	// A percentile needs enough requests. uncounted means that some trial does not say how many it had.
 	measured := limit.RequestsCovered(r.totals.measured, r.Config.Breakdown)
 	if needed := limit.RequestsNeeded(); measured < needed && !t.uncounted && !awaitsTrials {
 		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, measured)
@@ -115,8 +118,9 @@ func (h Headroom) whyMissed() string {
 // Figure formats the value, with more digits if rounding might hide that it misses the limit.
 func (h Headroom) Figure() string {
 	limit, v := h.Limit, h.Value.Value
+	// The most that rounding to three digits, or to two decimals, can change v.
 	usualRounding := 0.005*math.Abs(v) + 0.005
-	if limit.Met(v) || math.Abs(v-limit.Edge()) > usualRounding {
+	if limit.Met(v) || math.Abs(v-limit.Edge()) > usualRounding { // Edge is the bound with its tolerance
 		return limit.Metric.Format(v)
 	}
 	_, unit, _ := strings.Cut(limit.Metric.Format(1), " ")

@@ -74,11 +74,12 @@ func TestALimitsMetricComesFirstAndNoColumnIsEmpty(t *testing.T) {
 		limits = append(limits, limit)
 	}
 	table := mustRank(t, rank.Options{By: e2e, SLO: limits}, c).Tables[0]
+	// Of the limited metrics, itl.p99 has no figure and e2e.mean is ranked by. That leaves 1, which comes first.
 	wantEqual(t, "the metrics", fmt.Sprint(table.Metrics, table.LimitedMetrics), "[e2e.p90 output_tps] 1")
 }
 
-// fourConfigs builds four configs with these mean E2E latencies. tp, mns and quant vary, isl is constant, and rate is computed from tp.
-// No config has tp 1 with mns 16, and two have tp 2 with mns 16.
+// fourConfigs builds four configs with these mean E2E latencies. tp, mns (max-num-seqs) and quant vary, isl is constant, and rate is
+// computed from tp. No config has tp 1 with mns 16, and two have tp 2 with mns 16.
 func fourConfigs(values ...float64) []model.Config {
 	var configs []model.Config
 	for i, at := range []struct {
@@ -92,6 +93,7 @@ func fourConfigs(values ...float64) []model.Config {
 
 func TestSettingColumnsLeaveOutASettingComputedFromAnother(t *testing.T) {
 	table := mustRank(t, rank.Options{By: e2e}, fourConfigs(5, 4, 7, 6)...).Tables[0]
+	// Each column prints as its name, its values, and the width of the longest value.
 	wantEqual(t, "the settings", fmt.Sprint(table.Settings().Columns), "[{tp [1 2] 1} {mns [8 16] 2} {quant [a b] 1}]")
 	wantEqual(t, "whether rows are told apart", table.Settings().TellApart, true)
 	wantEqual(t, "the axes", fmt.Sprint(table.Axes()), "[tp mns quant rate]")
@@ -103,6 +105,7 @@ func TestSettingColumnsLeaveOutASettingComputedFromAnother(t *testing.T) {
 
 func TestAHeatMapShowsTheBestOfEachCell(t *testing.T) {
 	h := mustRank(t, rank.Options{By: e2e}, fourConfigs(5, 4, 7, 6)...).Tables[0].HeatMap("mns", "tp")
+	// The scale runs from the best latency, 4, to the worst, 7. Shared is true because two configs have one cell.
 	wantEqual(t, "the map", fmt.Sprint(h.Xs, h.Ys, h.Best, h.Worst, h.Shared), "[8 16] [1 2] 4 7 true")
 	best := h.At(1, 1)
 	wantEqual(t, "the best cell", fmt.Sprint(best.Row.Value.Value, best.Configs, best.Shade), "4 2 1")
@@ -128,6 +131,7 @@ func TestAHeatMapShowsNoiseAsFlat(t *testing.T) {
 
 // The collect stage is a sweep's optional command that gathers artifacts after all jobs have ended.
 func TestTheCollectStageShowsHowItWent(t *testing.T) {
+	// The run's only job has ended.
 	released := &model.Event{Kind: model.Released, Job: "a", Attempt: 1, Outcome: &model.Outcome{State: model.Succeeded}}
 	ended := func(why string) *model.Event { return &model.Event{Kind: model.RunEnded, Revision: 1, Why: why} }
 	for _, test := range []struct {
@@ -165,6 +169,7 @@ func TestARecipeReproducesTheServerInAShell(t *testing.T) {
 	shell.Env = []string{"GONE=here"}
 	out, err := shell.CombinedOutput()
 	wantEqual(t, "the error", err, nil)
+	// A recipe uses port 8000, and masks secrets.
 	wantEqual(t, "the output", string(out), `it's "$HOME" $(false)|8000|***|unset|yes 8000`+"\n")
 }
 
@@ -173,7 +178,7 @@ func TestAWinnerComesWithItsReasonsAndCost(t *testing.T) {
 	winner.GPUs = 2
 	winner.Pooled.Set(model.OutputTPS, 2000)
 	winner.Pooled.Derive(2)
-	winner.SetPrice(3.6)
+	winner.SetPrice(3.6)                           // two GPUs cost 7.2 an hour, and make 7.2 million tokens in it
 	wrong := config(`{"tp":4,"kv":"fp8"}`, 50, 50) // faster, but it fails its accuracy eval
 	wrong.Eval = &model.EvalResult{Failed: true}
 	runnerUp := config(`{"tp":2,"kv":"auto"}`, 200, 201)
@@ -195,7 +200,7 @@ func TestAnInteractionIsToldByItsClearestCase(t *testing.T) {
 
 func TestTheRankingsJSON(t *testing.T) {
 	var text strings.Builder
-	r := mustRank(t, rank.Options{By: e2e}, config(`{"arm":"none"}`), config(`{"arm":"a"}`, 1, 3))
+	r := mustRank(t, rank.Options{By: e2e}, config(`{"arm":"none"}`), config(`{"arm":"a"}`, 1, 3)) // "none" has no trials
 	if err := jsonout.Write(&text, r.JSON(0)); err != nil {
 		t.Fatal(err)
 	}

@@ -22,7 +22,11 @@ const (
 	maxDrift = 0.15
 )
 
-// A Contest compares each ranked config of a group (a contender) with the best one.
+// A Contest compares each ranked config of a load group (a contender) with the best one.
+//
+// An [Estimate] is the mean and variance of the logarithm of a config's figure. A [Noise] has two values for the variance of the
+// shift: one assumed beforehand (the prior), and one observed between restarts. A variance's freedom is its degrees of
+// freedom, so observed.freedom is 0 if no server was restarted.
 type Contest struct {
 	noise        *Noise
 	cautious     Noise // a copy of noise, with the largest shift that the contenders' scatter suggests
@@ -51,7 +55,8 @@ func (n *Noise) Contest(contenders, hidden []*Estimate, bestValue float64) *Cont
 	return c
 }
 
-// neighborsOfBest returns the configs near the first of the contenders.
+// neighborsOfBest returns the configs near the first of the contenders. leastNoisy is an estimate's mean and variances, corrected
+// where possible for how hard each trial's requests were.
 func neighborsOfBest(contenders, hidden []*Estimate) []*Estimate {
 	best := contenders[0].leastNoisy().mean
 	isFar := func(e *Estimate) bool {
@@ -76,14 +81,14 @@ func neighborScatter(neighbors []*Estimate) (float64, bool) {
 		if j := (job{e.config.Source, e.config.Job}); !seen[j] {
 			seen[j] = true
 			levels = append(levels, level)
-			trialNoise.add(e.leastNoisy().within.value / float64(e.leastNoisy().trials))
+			trialNoise.add(e.leastNoisy().within.value / float64(e.leastNoisy().trials)) // the variance of the mean of its trials
 		}
 	}
 	if len(levels) < minNeighbors {
 		return 0, false
 	}
 	slices.Sort(levels)
-	const normalQuartileRange = 1.349
+	const normalQuartileRange = 1.349 // the interquartile range of a normal distribution, in standard deviations
 	scatter := (percentile(levels, 0.75) - percentile(levels, 0.25)) / normalQuartileRange
 	return math.Sqrt(max(scatter*scatter-trialNoise.mean, 0)), true
 }
@@ -98,6 +103,7 @@ func (c *Contest) Shortfall(e *Estimate) Interval {
 		cautious = c.cautious.difference(e, c.best, sharedStarts)
 	}
 	drift := c.drift(e)
+	// gap is the difference of the means. t975, t95 and t99 are Student's t at 0.975, 0.95 and 0.99.
 	bounds := Interval{
 		Low:  cautious.gap - max(drift, 0) - c.selection*cautious.halfWidth(t975),
 		High: d.gap - min(drift, 0) + d.halfWidth(t95),
@@ -127,7 +133,7 @@ func (c *Contest) drift(e *Estimate) float64 {
 	if !a.known || !b.known || e.config.Source != c.best.config.Source {
 		return 0
 	}
-	slope := c.noise.slopes[e.config.Source]
+	slope := c.noise.slopes[e.config.Source] // per second, over the run that both configs come from
 	drift := WorseBy(c.noise.metric, slope*(a.meanTime-b.meanTime), 0)
 	return min(max(drift, -maxDrift), maxDrift)
 }

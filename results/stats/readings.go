@@ -7,7 +7,8 @@ import (
 )
 
 // PoolReadings combines the readings of a config's valid trials. It writes them to pooled, and those over
-// whole trials (with ramp-up and drain) to whole, which may be nil.
+// whole trials (with ramp-up and drain) to whole, which may be nil. If only some trials have a steady window, pooled gets the
+// readings over whole trials too.
 func PoolReadings(trials []*model.Trial, pooled, whole *model.Metrics) {
 	poolReadings(withSameWindowKind(trials), pooled)
 	if whole != nil {
@@ -51,20 +52,20 @@ func readingWeight(m model.Metric, t *model.Trial) float64 {
 	output, _ := t.Metrics.Get(model.OutputTPS)
 	total, _ := t.Metrics.Get(model.TotalTPS)
 	switch m {
-	case model.Preemptions:
+	case model.Preemptions: // a count for each trial, so trials weigh the same
 		return 1
 	case model.JoulesPerOutputToken, model.SpecAcceptLength:
 		return output * seconds
 	case model.JoulesPerTotalToken:
 		return total * seconds
 	case model.CacheHitRate:
-		return max(total-output, 0) * seconds
+		return max(total-output, 0) * seconds // prompt tokens
 	}
 	return seconds
 }
 
-// cachedShare is the share of prompt tokens that the replies report as cached. known is true if any reply
-// reports a count, since servers leave the count out where it is 0.
+// cachedShare is the share of prompt tokens that the replies report as cached, over the measured part (window) of each trial.
+// known is true if any reply reports a count, since servers leave the count out where it is 0.
 func cachedShare(windows []window) (share float64, known bool) {
 	var cached, input int
 	for _, w := range windows {

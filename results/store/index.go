@@ -22,14 +22,14 @@ import (
 // reaches. A run without an index, or with one that a version with other types wrote, is read from its journals.
 type index struct {
 	At   cursor
-	Past model.Update
+	Past model.Update // the plans and events up to At
 }
 
 // An indexHead opens the file. The events follow it in batches. Each batch is a gob stream of its own, after
 // its size in bytes, so that several can be decoded at once.
 type indexHead struct {
 	At      cursor
-	Plans   []packedPlan
+	Plans   []packedPlan // in which a list of points that several jobs share is saved once
 	Batches int
 }
 
@@ -137,9 +137,9 @@ func writeBatch(w io.Writer, events []*model.Event) error {
 }
 
 // renewIndex rewrites a finished run's index that could not be used, for example because another version wrote it.
-// Supervisors normally write the index, but a finished run has none.
+// Supervisors normally write the index, but a finished run has no supervisor.
 func (r *Reader) renewIndex(past model.Update) {
-	if r.run.archive != nil || r.run.ReadOnly() != "" {
+	if r.run.archive != nil || r.run.ReadOnly() != "" { // a run inside a zip cannot be written
 		return
 	}
 	if _, err := os.Stat(r.run.path(indexFile)); err == nil {
@@ -147,11 +147,12 @@ func (r *Reader) renewIndex(past model.Update) {
 	}
 }
 
-// SaveIndex writes the index. past must be everything that the reader has returned, though superseded progress events may be
-// left out.
+// SaveIndex writes the index. past must be everything that the reader has returned, though a progress event that a later one
+// replaces may be left out.
 func (r *Reader) SaveIndex(past model.Update) error {
 	return writeAtomically(r.run.path(indexFile), 0o666, func(w io.Writer) error {
 		encoder := gob.NewEncoder(w)
+		// Each trial's event carries its config's pooled figures so far. Those that a later trial replaces are dropped, to save room.
 		batches := slices.Collect(slices.Chunk(model.WithoutSupersededPooledFigures(past.Events), eventsPerBatch))
 		head := indexHead{At: r.at, Plans: packPlans(past.Plans), Batches: len(batches)}
 		if err := errors.Join(encoder.Encode(indexLayout()), encoder.Encode(head)); err != nil {

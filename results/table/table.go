@@ -26,7 +26,7 @@ type Table struct {
 
 	separator rune
 	several   bool          // more tables follow the first; see ReadSeveral
-	marks     map[int]marks // by column, filled when a number first needs it
+	marks     map[int]marks // by column, the decimal marks (1.5 or 1,5) of its numbers; filled on first use
 }
 
 // A Row is a line of cells, without padding.

@@ -4,6 +4,9 @@
 // follows each job through the run's attempts (jobs.go), names it (names.go), and turns it into events
 // (state.go). It fetches (download.go) the artifacts that may hold results (artifacts.go, reruns.go, results.go), and the logs that
 // say why jobs failed (logs.go, cause.go). docs/actions.md gives the rules.
+//
+// Run, job and attempt are GitHub's words here: a workflow run, one of its jobs, and the first run or a re-run. A github.Tagged
+// is the Value of one of GitHub's answers, with its ETag.
 package actions
 
 import (
@@ -43,7 +46,7 @@ type Mirror struct {
 	failed map[string]error
 
 	state   *model.State // nil when it has to be made again
-	counted []upload     // what uploads returns; nil when it has to be chosen again
+	counted []upload     // the artifacts whose results count; nil when they have to be chosen again
 	results loadedResults
 }
 
@@ -278,6 +281,7 @@ func (m *Mirror) Watch(ctx context.Context, changed func(Snapshot)) (Snapshot, e
 		if s.State.Over() && s.Downloads == 0 {
 			downloadTries++
 		}
+		// Once the run is over, downloads that keep failing are given up after maxFailures tries.
 		if s.Pause == 0 || downloadTries == maxFailures {
 			return s, nil
 		}

@@ -18,7 +18,8 @@ import (
 )
 
 // `sweeptui history` follows configs over many runs, and dates each step: a lasting jump in a figure. With
-// --fail-on-regression, it and `compare` exit 3 on a regression.
+// --fail-on-regression, it and `compare` exit 3 on a regression. u.Expect(code, args...) runs sweeptui, and checks its
+// exit code; 2 means bad input, or nothing to compare.
 
 // historyJSON is the output of `history --json`.
 type historyJSON struct {
@@ -40,6 +41,7 @@ type historyJSON struct {
 }
 
 // savedResult is a file of `vllm bench serve --save-result`, with further keys as --metadata adds them.
+// Each reply has 128 tokens, so its latency is the TTFT and 127 times the TPOT.
 func savedResult(tpot float64, more string) string {
 	return fmt.Sprintf(`{"backend": "openai", "model_id": "org/m", "num_prompts": 100, "request_rate": "inf", "max_concurrency": 8, "duration": 40,
 "completed": 100, "failed": 0, "total_input_tokens": 102400, "total_output_tokens": 12800, "request_throughput": 2.5, "output_throughput": 320,
@@ -67,7 +69,7 @@ func TestHistoryGoesByTheDatesThatFilesState(t *testing.T) {
 		"path": func(d time.Time) (string, string) { return "", d.Format("2006-01-02_1504") },
 	} {
 		var paths []string
-		// Newest first, so that neither the arguments' order nor the files' times give the right order.
+		// Newest first, and with letters that run backward, so that only the stated dates give the right order.
 		// From night 7 on, the engine has a new version and tp4 is 10% slower.
 		for night := 9; night >= 0; night-- {
 			key, folder := date(time.Date(2026, 11, 20+night, 3, 0, 0, 0, time.UTC))
@@ -83,11 +85,12 @@ func TestHistoryGoesByTheDatesThatFilesState(t *testing.T) {
 			t.Fatalf("%s: %+v", name, h)
 		}
 		equal(t, name+": the step's time", h.Configs[0].Changes[0].Time.Format(time.RFC3339), "2026-11-27T03:00:00Z")
-		gate := u.Expect(3, append(args, "--fail-on-regression", "--format", "markdown")...)
-		contains(t, gate.Stdout, "| tp4 | ", "| 20.0 ms | 22.0 ms | +10% | ▾ regressed |",
+		checked := u.Expect(3, append(args, "--fail-on-regression", "--format", "markdown")...)
+		contains(t, checked.Stdout, "| tp4 | ", "| 20.0 ms | 22.0 ms | +10% | ▾ regressed |",
 			"- 2026-11-27: a step of +10% in tp4. Changed there: commit c6x → c7x, engine version 0.10 → 0.11.")
-		equal(t, name+": the warnings", gate.Stderr, "")
+		equal(t, name+": the warnings", checked.Stderr, "")
 		u.Expect(0, append(args, "--fail-on-regression", "--where", "tp == 2")...)
+		// The two runs before the last are already slow, so against them nothing has regressed.
 		u.Expect(0, append(args, "--fail-on-regression", "--baseline-runs", "2")...)
 	}
 }
@@ -96,6 +99,7 @@ func TestHistorySaysWhatItCouldNotCheck(t *testing.T) {
 	u := newUser(t)
 	u.Write("a/tp4.json", savedResult(20, ""))
 	u.Write("b/tp4.json", savedResult(20.1, ""))
+	// Both paths are one run, which leaves nothing to compare. The output hints at how to name several.
 	alone := u.Expect(2, "history", "a", "a/", "--fail-on-regression")
 	contains(t, alone.Stdout, "FOLDER/*")
 	contains(t, alone.Stderr, "nothing was checked")
@@ -110,6 +114,7 @@ func TestHistoryOfActionsRuns(t *testing.T) {
 	u.Setenv("GITHUB_API_URL", api.URL)
 	u.Setenv("GH_TOKEN", fakegithub.Token)
 	args := []string{"history", "--by", "tpot.mean", "--fail-on-regression"}
+	// From night 3 on, tp4 is 20% slower. On the last night tp2 is missing.
 	for night := 4; night >= 0; night-- {
 		run := api.NewRun(10 - night)
 		run.Created = time.Date(2026, 11, 20+night, 3, 0, 0, 0, time.UTC)
@@ -154,7 +159,8 @@ func TestTheNightlyWorkflowPassesActionlint(t *testing.T) {
 	}
 }
 
-// nightlySweep has a client that hands in result.json, and a server whose script is part of its fingerprint.
+// nightlySweep has a client that copies result.json as its result. Its server runs serve.sh, which is thus part of the
+// fingerprint, and then the simulated server (quickServer).
 const nightlySweep = `
 name: nightly
 matrix: {tp: [4]}
@@ -178,7 +184,7 @@ func TestTheNightlyWorkflowFailsOnTheNightOfARegression(t *testing.T) {
 	u.Setenv("PATH", filepath.Dir(testenv.Binary(t))+":"+u.Getenv("PATH"))
 	for night, tpot := range []float64{20, 20.1, 26} {
 		u.Write("result.json", savedResult(tpot, ""))
-		u.Write("serve.sh", fmt.Sprintln("#", night/2))
+		u.Write("serve.sh", fmt.Sprintln("#", night/2)) // the script changes on the last night
 		u.Setenv("GITHUB_RUN_ID", fmt.Sprint(9+night))
 		u.Setenv("GITHUB_STEP_SUMMARY", u.Write("summary.md", ""))
 		code := 0
@@ -194,7 +200,8 @@ func TestTheNightlyWorkflowFailsOnTheNightOfARegression(t *testing.T) {
 		}
 		equal(t, fmt.Sprint("the exit code of night ", night), code, []int{0, 0, 3}[night])
 		contains(t, u.Read("summary.md"), []string{"Config to deploy", "1 steady", "Changed there: script serve.sh."}[night])
-		if err := os.Rename(u.Path("tonight"), u.Path(fmt.Sprint("night", night))); err != nil { // a checkout would clean it away
+		// The workflow puts its run in "tonight". On GitHub, the next night's checkout would remove that folder.
+		if err := os.Rename(u.Path("tonight"), u.Path(fmt.Sprint("night", night))); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -222,6 +229,7 @@ func TestASweepsNameStandsForAllItsRunsWithTheirCommits(t *testing.T) {
 	u.Write("serve.sh", "")
 	for _, tpot := range []float64{20, 30} {
 		u.Write("result.json", savedResult(tpot, ""))
+		// Each run gets a new commit. "$0" is git.
 		commit := exec.Command("bash", "-ec", `"$0" init -q; "$0" -c user.name=n -c user.email=n@example.org commit -q --allow-empty -m night`, git)
 		commit.Dir = u.Dir
 		commit.Env = u.Environ()
@@ -231,7 +239,7 @@ func TestASweepsNameStandsForAllItsRunsWithTheirCommits(t *testing.T) {
 		u.Expect(0, "run", "sweep.yaml")
 	}
 	u.Expect(0, "export", "nightly", "--format", "audit", "-o", "last.json")
-	gate := u.Expect(3, "history", "nightly", "last.json", "--fail-on-regression")
-	contains(t, gate.Stdout, "over 2 runs", "a step of +50%", "Changed there: commit ")
-	contains(t, gate.Stderr, "last.json has the same results as nightly-2")
+	checked := u.Expect(3, "history", "nightly", "last.json", "--fail-on-regression")
+	contains(t, checked.Stdout, "over 2 runs", "a step of +50%", "Changed there: commit ")
+	contains(t, checked.Stderr, "last.json has the same results as nightly-2")
 }

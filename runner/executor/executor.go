@@ -23,7 +23,8 @@ type Executor interface {
 	Poll(ctx context.Context, handles []Handle) (map[string]Status, error)
 	// Cancel asks attempts to stop, and touches nothing that lacks their token. Only Poll confirms that they have stopped.
 	Cancel(ctx context.Context, handles []Handle) error
-	// CleanUp runs the launch with CleanUpVariable set, on the node of an attempt that ended without cleaning up.
+	// CleanUp runs the launch again on the node of an attempt that ended without cleaning up. It sets the environment
+	// variable CleanUpVariable, with which the job only cleans up.
 	// It does not wait: the supervisor calls it again after each poll, until it is done or fails.
 	CleanUp(ctx context.Context, launch Launch, node model.Node) (done bool, err error)
 	// Pace says how often the executor may be asked.
@@ -34,8 +35,8 @@ type Executor interface {
 type Launch struct {
 	Plan        *model.Plan
 	Job         *model.Job
-	Attempt     store.Attempt // gives the token, and the path of store.OwnLog for the command's output
-	Args        []string      // for the run's binary
+	Attempt     store.Attempt // gives the token, and the path of the log (store.OwnLog) for the command's output
+	Args        []string      // for the run's copy of sweeptui
 	Environment []string
 	// Commit lets the supervisor record that the attempt may be submitted. Submit must call it just before the step that
 	// cannot be undone, such as sbatch, and give up if it fails.

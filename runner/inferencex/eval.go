@@ -27,7 +27,8 @@ func (l *launch) evaluate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The launcher wrote its results into the job's copy of the checkout. Save them in the attempt's directory.
+	// The launcher wrote its results into the job's copy of the InferenceX repository (the checkout), which l.agent manages.
+	// Save them in the attempt's directory, with secrets masked.
 	if err := l.agent.save(l.attempt, l.masker); err != nil {
 		return err
 	}
@@ -38,6 +39,7 @@ func (l *launch) evaluate(ctx context.Context) error {
 	if err := check(dir); err != nil {
 		return err
 	}
+	// Copy the scores to l.out, the directory from which the job's results are read.
 	for _, file := range dir.Files {
 		data, err := os.ReadFile(filepath.Join(l.attempt.Run.Dir, file.Path))
 		if err != nil {
@@ -53,7 +55,7 @@ func (l *launch) evaluate(ctx context.Context) error {
 // scoreCheck returns the function that checks an eval's scores. It reads the thresholds now, so that a broken file shows before
 // any GPUs are taken.
 func (l *launch) scoreCheck(ctx context.Context) (func(inferencex.EvalDir) error, error) {
-	if l.job.Dialect.HasPythonPackage() { // newer versions of InferenceX have their own validator
+	if l.job.Dialect.HasPythonPackage() { // Dialect is the version of InferenceX; newer ones have their own validator
 		return func(inferencex.EvalDir) error { return l.validateScores(ctx) }, nil
 	}
 	thresholds, err := l.job.Thresholds(readIn(l.agent.Workspace))
@@ -95,7 +97,7 @@ func readEval(attempt store.Attempt) (dir inferencex.EvalDir, broken error) {
 		switch {
 		case err != nil:
 			broken = cmp.Or(broken, fmt.Errorf("%s cannot be read: %w", file.Name(), err))
-		case file.Name() == inferencex.EvalMeta:
+		case file.Name() == inferencex.EvalMeta: // the eval's settings, not its scores
 			dir.Meta = fields
 		default:
 			dir.Files = append(dir.Files, inferencex.EvalFile{Path: strings.TrimPrefix(path, attempt.Run.Dir+"/"), Fields: fields})

@@ -30,7 +30,7 @@ type Round struct {
 	Trials []Trial // never empty
 
 	attemptCtx context.Context
-	recorder   *recorder
+	recorder   *recorder // writes the attempt's journal
 	server     *server
 	saver      *saver
 	watchers   []watcher // run beside the client, to take readings or to stop the round
@@ -78,7 +78,7 @@ func (r *Round) observe(samples []model.Sample, ended int) {
 	}
 }
 
-// Points returns all of the job's points, due or not.
+// Points returns all of the job's points, also those that this round does not measure.
 func (r *Round) Points() []model.Point { return r.recorder.track.Points }
 
 // NewOutDir makes an empty directory for the results of the job's client command.
@@ -97,7 +97,7 @@ func (r *Round) MaskFiles(dir string) error { return maskFiles(r.recorder.masker
 // SaveFromFile saves a result that was read from a file that the client command wrote.
 func (r *Round) SaveFromFile(t Trial, m *model.Measurement) error {
 	result := &m.Trial
-	var recording model.Recording
+	var recording model.Recording // the trial's samples, if the file has any
 	if result.Recording != nil {
 		var err error
 		recording, err = result.Recording()
@@ -108,7 +108,8 @@ func (r *Round) SaveFromFile(t Trial, m *model.Measurement) error {
 	if relative, err := filepath.Rel(r.recorder.attempt.Run.Dir, result.File); err == nil {
 		result.File = relative
 	}
-	result.Stated = model.Value(r.recorder.masker.MaskResult([]byte(result.Stated)))
+	result.Stated = model.Value(r.recorder.masker.MaskResult([]byte(result.Stated))) // the original row of an InferenceX file
+	// ClientRun numbers the calls of the client command, each of which has its own directory.
 	result.ClientRun = r.server.shell.outDirs
 	return r.save(t, m, recording)
 }
@@ -134,6 +135,7 @@ func (r *Round) save(t Trial, m *model.Measurement, recording model.Recording) e
 	}
 	var series []model.ReadingSeries
 	if r.measuring && r.server.running.Err() == nil {
+		// Describe adds the readings to result, and returns their time series.
 		series = r.server.sampler.Describe(r.server.running, result, recording, !r.severalAtOnce)
 	}
 	if result.Disturbed() {

@@ -32,7 +32,7 @@ type Target struct {
 	HangTimeout time.Duration // how long the server may be silent under load; with 0, the limit grows with its slowest reply
 }
 
-// A Client sends load to one server, from its launch to its stop. It remembers which prompts the server has seen.
+// A Client sends load to one server, from that server's launch to its stop. It remembers which prompts the server has seen.
 type Client struct {
 	target        Target
 	base          *url.URL // where pages such as /health are
@@ -47,8 +47,8 @@ type Client struct {
 	promptForm promptForm                   // whether the server takes prompts as token ids
 	calibrated map[string]workload.Alphabet // random words with their measured cost in tokens, by API, model, input length and extra fields
 	seedUses   map[workload.Seed]int        // how often each seed has been used, so that a repeat gets new prompts
-	lastWarmup warmupTiming
-	files      *files // the traces and prompt files read so far
+	lastWarmup warmupTiming                 // tells a trial how long its first replies may take
+	files      *files                       // the traces and prompt files read so far
 }
 
 // New checks the target. It does not connect.
@@ -86,7 +86,7 @@ func New(t Target) (*Client, error) {
 	return c, nil
 }
 
-// proxyFor follows the proxy variables, except for our own server and for this machine.
+// proxyFor follows HTTP_PROXY and the like, except for our own server and for addresses such as 0.0.0.0, which mean this machine.
 func (c *Client) proxyFor(r *http.Request) (*url.URL, error) {
 	if c.target.Own || net.ParseIP(r.URL.Hostname()).IsUnspecified() {
 		return nil, nil

@@ -56,7 +56,7 @@ func (r reference) truth(t testing.TB) (measured truth) {
 	return measured
 }
 
-// publicTraces returns the sample traces that have arrival times.
+// publicTraces returns the excerpts of public traces that have arrival times. Each has 200 requests, which a Trace calls rows.
 func publicTraces(t testing.TB) map[string]*workload.Trace {
 	traces := map[string]*workload.Trace{}
 	for _, path := range must(filepath.Glob(filepath.Join(testenv.Shared(t, "data", "public", "traces"), "*", "*.*"))) {
@@ -94,7 +94,8 @@ func TestPublicTracesAreSentWithTheirLengths(t *testing.T) {
 	}
 }
 
-// The bounds are loose, so that they hold on any machine: the client cannot see a token before the server has written it.
+// The bounds are loose, so that they hold on any machine. The lower ones hold because the client cannot see a token before the
+// server has written it.
 // The benchmarks measure how close the two come.
 func TestTimesAgreeWithTheServersOwn(t *testing.T) {
 	t.Parallel()
@@ -104,7 +105,7 @@ func TestTimesAgreeWithTheServersOwn(t *testing.T) {
 	var metrics map[string]float64
 	wantNoError(t, json.Unmarshal(must(json.Marshal(got.Metrics)), &metrics))
 	ttft, e2e := metrics["ttft.mean"], metrics["e2e.mean"]
-	wantE2E := want.TTFT.Mean + 31*want.TPOT.Mean
+	wantE2E := want.TTFT.Mean + 31*want.TPOT.Mean // 31 of the 32 tokens follow the first
 	if want.Requests != 128 || got.OutputTokens != want.Tokens ||
 		ttft < want.TTFT.Mean || e2e < wantE2E || e2e > 2*wantE2E {
 		t.Errorf("measured %v, but the server had %+v", metrics, want)

@@ -9,7 +9,8 @@ import (
 )
 
 // confirmWinners returns confirming starts: it starts the servers of the best config (the leader) and of its
-// nearest rival once more, where one lucky server start could explain the lead.
+// nearest rival once more, where one lucky server start could explain the lead. A row is a config in the ranking, and row.Starts
+// counts the server starts that it was measured on.
 func (r *endedRun) confirmWinners() []Start {
 	if !r.state.Plan.Confirm {
 		return nil
@@ -29,7 +30,7 @@ type candidate struct {
 	priority int // 2 for each group that the job leads, and 1 for each in which it is the nearest rival
 }
 
-// confirmWorkload picks the jobs that matter to the most groups of a workload's ranking. Each load is its own
+// confirmWorkload picks the jobs that matter to the most load groups of a workload's ranking. Each load is its own
 // group when ranking by a latency, so there may be more leaders than the starts that model.ConfirmStarts allows.
 func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
 	tried := r.confirmedJobs(rows)
@@ -50,6 +51,7 @@ func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
 		if nearest < 0 || !confirmable(leader) {
 			continue
 		}
+		// One of the two must have been submitted since the run last ended. Otherwise merely looking at a run could start servers.
 		submission, isNew := r.activeSubmissionOf(r.jobOf(leader))
 		if !isNew {
 			submission, isNew = r.activeSubmissionOf(r.jobOf(rivals[nearest]))
@@ -94,7 +96,7 @@ func (r *endedRun) confirmedJobs(rows []*rank.Row) map[*model.JobTrack]bool {
 	jobs := map[*model.JobTrack]bool{}
 	for _, row := range rows {
 		job := r.jobOf(row)
-		for _, a := range r.checks(job, model.RetryConfirm) {
+		for _, a := range r.checks(job, model.RetryConfirm) { // its confirming attempts
 			if slices.Contains(a.Remeasures(), row.Config.Key) {
 				jobs[job] = true
 			}

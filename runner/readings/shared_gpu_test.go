@@ -29,6 +29,7 @@ func (s *fakeSensors) Processes() (found []devices.Process) {
 func TestAProcessIsForeignOnlyOnProof(t *testing.T) {
 	// These are pids. The hidden ones are missing from the process table, as the host's pids are inside a container.
 	const own, inContainer, inSameContainer, neighbour, hidden, alsoHidden = 1, 2, 3, 4, 5, 6
+	// A descendant is a process that the job started. The job and its neighbour are both in the login session's cgroup.
 	table := map[int]lineage{
 		own:             {visible: true, descendant: true, cgroup: "session"},
 		inContainer:     {visible: true, cgroup: "docker-1"},
@@ -36,6 +37,8 @@ func TestAProcessIsForeignOnlyOnProof(t *testing.T) {
 		neighbour:       {visible: true, cgroup: "session"},
 	}
 	for name, c := range map[string]struct {
+		// Detached and DetachedClient: the server, or the client, may run outside the job's process tree.
+		// Earlier: the pids that were on the GPU before the server started.
 		ownership    Ownership
 		first, later []int           // the pids on the GPU at the first check, and those added before the second
 		activity     map[int]float64 // by pid, the share of time on the GPU
@@ -52,9 +55,9 @@ func TestAProcessIsForeignOnlyOnProof(t *testing.T) {
 		"a program beside the job's container":    {ownership: Ownership{Detached: true}, first: []int{inContainer}, later: []int{neighbour}, want: true},
 		"a client in a container":                 {ownership: Ownership{DetachedClient: true}, first: []int{own}, later: []int{inContainer}},
 		"the host's pids, seen from a container":  {first: []int{hidden}, later: []int{alsoHidden, neighbour}},
-		"one of those that was there before":      {ownership: Ownership{Earlier: []int{alsoHidden}}, first: []int{hidden, alsoHidden}, want: true},
+		"a host's pid that was there before":      {ownership: Ownership{Earlier: []int{alsoHidden}}, first: []int{hidden, alsoHidden}, want: true},
 	} {
-		c.ownership.Judged = true
+		c.ownership.Judged = true // turns the check on
 		sensors := &fakeSensors{pids: c.first, activity: c.activity}
 		watch := newSharedGPUWatch(c.ownership, sensors)
 		watch.lookUp = func(p devices.Process) lineage { return table[p.PID] }
@@ -69,6 +72,7 @@ func TestAProcessIsForeignOnlyOnProof(t *testing.T) {
 func TestLineageFollowsRealParents(t *testing.T) {
 	self := devices.Process{PID: os.Getpid()}
 	nonexistent := devices.Process{PID: 1 << 30}
+	// lineageOf's second argument is the pid of the ancestor to look for.
 	if !lineageOf(self, os.Getppid()).descendant || lineageOf(self, -1).descendant || lineageOf(nonexistent, 1).visible {
 		t.Error("this process is below its parent alone, and no process has that pid")
 	}

@@ -33,13 +33,13 @@ func Start(run *store.Run) error {
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		select {
 		case err := <-exited:
-			if err == nil || !cmd.ProcessState.Exited() { // if it was killed, the caller's next check of the lease finds that
+			if err == nil || !cmd.ProcessState.Exited() { // if a signal killed it, the caller notices at its next check of the lease
 				return nil
 			}
 			return fmt.Errorf("the supervisor of %s stopped: %s", run.Name(), LastLogLine(run))
 		case <-time.After(pause):
 		}
-		if _, alive, err := Current(run); alive || err != nil {
+		if _, alive, err := Current(run); alive || err != nil { // Current returns the newest lease, and whether its holder is alive
 			return err
 		}
 	}

@@ -20,17 +20,20 @@ func (h Histogram) Draw(width, height int) []string {
 	x := Axis{Label: h.Label}
 	x.Include(h.Values...)
 	x.Scale = x.LogIfWide()
+	// Two rows are left for the x axis. The y axis has no labels.
 	c := newCanvas(width, height, 2, Axis{Between(0, 1), func(float64) string { return "" }})
 	if c == nil || x.Empty() {
 		return nil
 	}
 	c.xAxis(x, nil)
+	// There is a bin for about every four values: at least 8, but no more than there are columns.
 	counts := make([]float64, min(c.width, max(len(h.Values)/4, 8)))
 	for _, v := range h.Values {
 		counts[min(int(x.Fraction(v)*float64(len(counts))), len(counts)-1)]++
 	}
 	tallest := slices.Max(counts)
 	for column := range c.width {
+		// levels are the eight block characters ▁ to █, so a bar's height is counted in eighths of a cell.
 		eighths := int(math.Ceil(counts[column*len(counts)/c.width] / tallest * float64(c.height*len(levels))))
 		for row := c.height - 1; eighths > 0 && row >= 0; row-- {
 			c.write(column, row, string(levels[min(eighths, len(levels))-1]), &h.Style)

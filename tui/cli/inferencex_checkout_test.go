@@ -22,7 +22,7 @@ const hubToken = "hf_standInTokenOfTheUser"
 type checkout struct {
 	*testenv.User
 	t     *testing.T
-	stage string // $STAGE: a folder outside the checkout, for the test's hooks and the environments that launchers save
+	stage string // a scratch folder outside the checkout. The launcher finds it in $STAGE, runs hooks from it, and saves its environment there
 }
 
 // newCheckout commits files and a launcher of the given name to a new repository.
@@ -31,7 +31,7 @@ func newCheckout(t *testing.T, u *testenv.User, launcher string, files map[strin
 	u.Setenv("STAGE", c.stage)
 	u.Setenv("HF_TOKEN", hubToken)
 	u.Write("runners/launch_"+launcher+".sh", readFile(t, "testdata/inferencex/launcher.sh"))
-	u.Write("runners/work.sh", readFile(t, "testdata/inferencex/work.sh"))
+	u.Write("runners/work.sh", readFile(t, "testdata/inferencex/work.sh")) // the part of the launcher that makes up the results
 	for path, text := range files {
 		u.Write(path, text)
 	}
@@ -101,7 +101,8 @@ func readArtifact[T any](t *testing.T, run, name string) (v T) {
 	return v
 }
 
-// checkLeftClean checks that a run holds none of the secrets, and that no copy of the checkout remains.
+// checkLeftClean checks that a run holds none of the secrets, and that no job's copy of the checkout remains.
+// It skips the run's copy of the sweeptui binary, and rejects any compressed file, in which a secret could not be seen.
 func (c *checkout) checkLeftClean(run string, secrets ...string) {
 	c.t.Helper()
 	err := filepath.WalkDir(run, func(path string, entry fs.DirEntry, err error) error {

@@ -45,7 +45,7 @@ func metricsHelp() string {
 }
 
 func (o *rankOptions) print(paths []string, asJSON bool) error {
-	o.Goodput = asJSON // JSON has every metric
+	o.Goodput = asJSON // goodput is computed only on request, and JSON has every metric
 	ranking, err := o.ranking(paths)
 	if err != nil {
 		return err
@@ -75,20 +75,20 @@ func printRanking(r *report.Ranking, top int) {
 		table, abbreviations := fittingRankingTable(t, t.Top(top))
 		table.print()
 		paragraph(abbreviations)
-		paragraph(t.Beyond(top)) // how many rows --top left out
-		printSlicesOf(t, t.Top(top))
-		for _, diagnosis := range report.Diagnoses(t.Top(top)) {
+		paragraph(t.Beyond(top))                                 // how many rows --top left out
+		printSlicesOf(t, t.Top(top))                             // figures by class, by turn and by context length
+		for _, diagnosis := range report.Diagnoses(t.Top(top)) { // the configs' bottlenecks
 			paragraph(diagnosis)
 		}
 		if len(t.Ranked()) > 1 {
-			paragraph(t.Headline())
+			paragraph(t.Headline()) // how the best stands against the rest
 		}
 		showsAveraged = showsAveraged || t.ShowsAveraged(t.Metrics)
 	}
 	for _, search := range r.Searches {
 		paragraph(report.SearchSentence(search))
 	}
-	paragraph(r.CoverageNote())
+	paragraph(r.CoverageNote()) // warns if tuning left rows of the matrix untried
 	if showsAveraged {
 		paragraph(report.AveragedNote)
 	}
@@ -98,6 +98,7 @@ func printRanking(r *report.Ranking, top int) {
 // varies, such as tp. If those columns' titles have to be abbreviated too, note spells them out.
 func fittingRankingTable(t *report.Table, rows []*rank.Row) (fitting *table, note string) {
 	byName := rankingTable(t, rows, nil)
+	// TellApart is false if two configs have the same settings, so that only names can identify them.
 	if byName.leastWidth() <= outputWidth() || !t.Settings().TellApart {
 		return byName, ""
 	}
@@ -128,6 +129,7 @@ func rankingTable(t *report.Table, rows []*rank.Row, settings []report.Setting) 
 	for _, s := range settings {
 		columns = append(columns, leftColumn(strings.ToUpper(s.Name)))
 	}
+	// "95%" is the confidence interval. In a narrow table, optional columns are left out first, and dropLast ones after them.
 	columns = append(columns, metricColumn(t.By), column{title: "95%", right: true, dropLast: true})
 	for i, m := range t.Metrics {
 		c := metricColumn(m)

@@ -19,7 +19,7 @@ type Driver struct{}
 
 func (Driver) Name() string { return model.ExecutorSlurm }
 
-// Admit ties a new run to the cluster that this host reaches.
+// Admit checks that a new run can be submitted from this host, and records in its plan which cluster the host talks to.
 func (Driver) Admit(plan *model.Plan) error {
 	if _, err := exec.LookPath("sbatch"); err != nil {
 		return errors.New("the sweep is for Slurm, and sbatch is not on the PATH; run it on a login node, or with --executor local")
@@ -35,12 +35,13 @@ func (Driver) AdmitEdit(run *store.Run, current, next *model.Plan) (bool, error)
 	ctx, cancel := context.WithTimeout(context.Background(), optionalQueryTimeout)
 	defer cancel()
 	limit := New(next.Slurm, run.Created).findTimeCap(ctx, next)
+	// limit.refusal says why a job's time does not fit, and refusals makes an error of those reasons.
 	err := refusals(next, func(need model.Resources) string { return limit.refusal(next.Slurm, need) })
 	return model.Hash(next.Slurm) != model.Hash(current.Slurm), err
 }
 
-// Reach refuses a host that reaches no cluster, or another one that shares the file system.
-// A supervisor there would find none of the run's jobs, and give them up as lost.
+// Reach returns an error unless this host talks to the run's cluster. Another cluster may share the file system,
+// but a supervisor there would find none of the run's jobs, and give them up as lost.
 func (Driver) Reach(run *store.Run, plan *model.Plan) error {
 	if err := checkCluster(plan.Slurm.Cluster); err != nil {
 		return fmt.Errorf("%s runs on Slurm, and %w; go on with it from one of its login nodes", run.Name(), err)

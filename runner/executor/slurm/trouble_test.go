@@ -11,7 +11,8 @@ import (
 
 // TestTrouble runs the scenarios that disturb a whole cluster, one after the other. Each starts a run named "s", with jobs n1, n2,
 // ... A hangsOnce job hangs in its first attempt, after one trial. A waitsForGoFile job creates the file at-gate-N and waits for
-// the file "go" (see site_test.go).
+// the file "go" (see site_test.go). sweepYAML takes the number of jobs, shell code to run before each server, and further keys.
+// In that code, fault=hang makes the simulated server hang after one trial. u.Expect runs sweeptui, and checks its exit code.
 func TestTrouble(t *testing.T) {
 	conf := []string{
 		"MessageTimeout=4",
@@ -40,6 +41,7 @@ func (u *clusterUser) preempt(id string) {
 // preemption preempts two attempts of a job that allows one automatic retry. The job must fail, and succeed when the user retries
 // it.
 func preemption(t *testing.T, u *clusterUser) {
+	// Each mkdir succeeds only once: the first attempt hangs, the second waits, and the third runs freely.
 	u.startRun(sweepYAML(1, "if mkdir first; then fault=hang; elif mkdir second; then "+waitsForGoFile+"; fi", "retries: 1"))
 	u.preempt(u.awaitHang("n1"))
 	testenv.Eventually(t, "the second attempt runs", func() bool { return u.exists("at-gate-1") })
@@ -76,7 +78,7 @@ func nodeFailure(t *testing.T, u *clusterUser) {
 // outage freezes and then stops Slurm's controller. Meanwhile the screen must stay usable and mark its rows as stale.
 func outage(t *testing.T, u *clusterUser) {
 	u.startRun(sweepYAML(3, waitsForGoFile, "max-parallel: 2"))
-	// A controller that is stopped as it starts a job forgets that it has, which would rightly cost another sbatch.
+	// Wait for both jobs to run first. A controller that is stopped while it starts a job loses the job, which is then submitted again.
 	testenv.Eventually(t, "two jobs run", func() bool { return u.exists("at-gate-1") && u.exists("at-gate-2") })
 	term := u.openTUI("open", "s")
 	isStale := func(screen string) bool { return strings.Contains(screen, "stale") }
@@ -105,6 +107,7 @@ func outage(t *testing.T, u *clusterUser) {
 func TestAgedOutJobs(t *testing.T) {
 	withAndWithoutAccounting(t, []string{"MinJobAge=2"}, func(t *testing.T, cluster *testenv.Cluster) {
 		u := logIn(t, cluster)
+		// n1 will succeed, n2 is cancelled while it runs, and n3 while it is pending. Only accounting can still tell of the cancels.
 		u.startRun(sweepYAML(3, `[ ${{ n }} = 1 ] || fault=hang; `+waitsForGoFile, neverStarts(3)...))
 		ids := []string{u.awaitSlurmID("n1"), u.awaitSlurmID("n2"), u.awaitSlurmID("n3")}
 		testenv.Eventually(t, "two jobs run", func() bool { return u.exists("at-gate-1") && u.exists("at-gate-2") })

@@ -48,7 +48,7 @@ func withoutText(chunks []sentChunk, from, to int) []sentChunk {
 func receiveTimed(tokens int, chunks []sentChunk) Result {
 	var r response
 	r.reset(time.Time{}, func() {})
-	r.feed([]byte(chunkedHead), 0)
+	r.feed([]byte(chunkedHead), 0) // the HTTP headers; feed takes bytes and their time of arrival
 	madeAt := func(token int) time.Duration { return prefillTime + time.Duration(token-1)*tokenTime }
 	for _, c := range chunks {
 		r.feed([]byte(event(fmt.Sprintf(`{"choices":[{"text":%q}]}`, c.text))), madeAt(c.lastToken))
@@ -105,6 +105,7 @@ func TestAReplyThatComesAtOnceHasNoTPOT(t *testing.T) {
 	}
 }
 
+// Gaps below Timing.LeastGap do not count as ITL. That must leave only the three gaps between the four bursts.
 func TestGapsWithinAGatewaysBurstsAreNotITL(t *testing.T) {
 	got := receiveTimed(100, buffered(chunked(100, 1, " the"), 25))
 	counted := 0
@@ -120,13 +121,13 @@ func TestGapsWithinAGatewaysBurstsAreNotITL(t *testing.T) {
 
 func TestAStallIsNotTakenForTheEndOfABurst(t *testing.T) {
 	chunks := chunked(100, 1, " the")
-	shifted(chunks[90:], 2000)
+	shifted(chunks[90:], 2000) // a stall of 22 s before the last ten tokens
 	var e events
 	for _, c := range chunks {
 		e.feed([]byte("data: "+wordEvent+"\n\n"), time.Duration(c.lastToken)*tokenTime)
 	}
 	e.usage = usage{output: 100, known: true}
-	if got := e.timing(); got != (Timing{Early: 1}) {
+	if got := e.timing(); got != (Timing{Early: 1}) { // as for any reply with a chunk for each token
 		t.Errorf("got %+v", got)
 	}
 }
@@ -141,6 +142,7 @@ func TestAnOpeningSpaceThatIsNoTokenDoesNotSetTTFT(t *testing.T) {
 	}
 }
 
+// The first chunk says that 7 tokens have been made, although its text is one letter.
 func TestAChunksOwnUsageIsBelieved(t *testing.T) {
 	counted := func(tokens int) string {
 		return fmt.Sprintf(`{"choices":[{"text":"a"}],"usage":{"completion_tokens":%d}}`, tokens)
@@ -154,13 +156,13 @@ func TestAFastEngineIsToldFromAGatewayThatEmptiesItsBuffer(t *testing.T) {
 	const tokens = 40
 	for name, c := range map[string]struct {
 		after  func(token time.Duration) time.Duration // when a token arrives, counted from the first
-		atOnce bool
+		atOnce bool                                    // the reply must count as having come all at once
 	}{
-		"a token every 0.4 ms":       {func(i time.Duration) time.Duration { return i * 400 * time.Microsecond }, false},
-		"the same, read in pairs":    {func(i time.Duration) time.Duration { return i / 2 * 800 * time.Microsecond }, false},
-		"2 ms each, read by eights":  {func(i time.Duration) time.Duration { return i / 8 * 16 * time.Millisecond }, false},
-		"a flush":                    {func(i time.Duration) time.Duration { return i * 50 * time.Microsecond }, true},
-		"a flush that was held once": {func(i time.Duration) time.Duration { return i / 20 * 3 * time.Millisecond }, true},
+		"a token every 0.4 ms":      {func(i time.Duration) time.Duration { return i * 400 * time.Microsecond }, false},
+		"the same, read in pairs":   {func(i time.Duration) time.Duration { return i / 2 * 800 * time.Microsecond }, false},
+		"2 ms each, read by eights": {func(i time.Duration) time.Duration { return i / 8 * 16 * time.Millisecond }, false},
+		"a flush":                   {func(i time.Duration) time.Duration { return i * 50 * time.Microsecond }, true},
+		"a flush with one pause":    {func(i time.Duration) time.Duration { return i / 20 * 3 * time.Millisecond }, true},
 	} {
 		var e events
 		for i := range time.Duration(tokens) {

@@ -114,6 +114,7 @@ func lookupAmong(fields []recordField) lookup {
 	}
 }
 
+// fieldsOf returns the fields of a JSON object, up to maxKeys of them.
 func fieldsOf(record gjson.Result) (fields []recordField) {
 	record.ForEach(func(name, value gjson.Result) bool {
 		fields = append(fields, recordField{name.Str, value})

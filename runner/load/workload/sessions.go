@@ -13,20 +13,22 @@ import (
 	"sweeptui/model/display"
 )
 
-// longestPause caps a recorded pause, as InferenceX's agentic load does. A longer one only prolongs the trial.
+// longestPause caps a recorded pause between turns, as InferenceX does when it replays agents' traces. A longer one only prolongs the trial.
 const longestPause = 5 * time.Minute
 
 // Sessions are the conversations of a trace file; trace formats call a recorded conversation a session.
 // Every load that names the file shares them, so a load's own settings, such as its replay speed, are applied to copies.
+//
+// Some traces give a prompt as a list of hash ids. Each id stands for a block of tokens, so equal ids mean a shared prefix.
 type Sessions struct {
 	Timed bool // the file says when each session begins
 
 	all      []session
 	requests int
 	agents   int            // sub-agents: conversations nested in others
-	unit     model.TimeUnit // that the times in the file were taken to be in
+	unit     model.TimeUnit // the unit inferred for the file's times
 	blocks   blockSizes     // how many prompt tokens one of the file's hash ids stands for
-	outputs  meanOutput     // for turns that state no output length
+	outputs  meanOutput     // the mean of the file's output lengths, for turns that state none
 	history  bool           // each turn sends the earlier messages and the server's replies, instead of a whole prompt of its own
 	unsent   []string       // describes the parts of the file that are not sent
 }
@@ -68,9 +70,9 @@ func (s *Sessions) conversation(number int, l model.Load, random *rand.Rand) *Co
 	// and so does each session whose ids are its own.
 	c.BlockScope = number / len(s.all)
 	if c.OwnBlocks {
-		c.BlockScope = -1 - number
+		c.BlockScope = -1 - number // negative, so that it is no pass's scope
 	}
-	c.MayRepeat = true
+	c.MayRepeat = true // a random line goes before its first message, to miss the cache
 	return &c
 }
 
@@ -81,6 +83,7 @@ func (s *Sessions) turnsFor(recorded []Turn, l model.Load, random *rand.Rand) []
 		turn := &turns[i]
 		turn.Output = cmp.Or(turn.Output, s.outputs.tokens())
 		turn.Pause = pauseFor(min(turn.Pause, longestPause), l, random)
+		// Earliest is the turn's recorded time within its session. A load's think time takes the place of those times.
 		turn.Earliest = seconds(turn.Earliest.Seconds() * s.timeScale(l))
 		if l.Think.Known {
 			turn.Earliest = 0
@@ -111,6 +114,7 @@ func (s *Sessions) replay(l model.Load) UserPlan {
 		session int
 	}
 	var requests []request
+	// Each session gets a simulated user of its own, who arrives at Due and sends Requests of its turns.
 	plan := UserPlan{OpenLoop: true, Planned: len(s.all), Users: make([]User, len(s.all))}
 	random := rand.New(Seed{}.source("pauses", 0))
 	for i := range s.all {

@@ -10,17 +10,17 @@ import (
 // The objective is the figure to maximize, and a point is a row's figures at one load.
 type predictions struct {
 	*Problem
-	ran        []Result // the results that have figures
-	running    []int
+	ran        []Result // the results, one for each finished row, that have figures
+	running    []int    // indexes into the matrix, as in rows
 	rows       []int
-	candidates int // how many of rows
+	candidates int // how many of rows, from the first, are candidates
 
 	objective []forecast   // by load; relative to the best of the load's workload, which is 0
 	limits    [][]forecast // by load and limit; below 0 means that the limit is met
 	failure   *forecast    // below 0 means that the row runs; nil until some row has failed
 }
 
-// A target is a value that a process is fitted to. Targets are logarithms of ratios, squashed beyond these sizes
+// A target is a value that a Gaussian process is fitted to. Targets are logarithms of ratios, squashed beyond these sizes
 // so that one very bad row does not distort the whole model.
 const (
 	figureScale = 0.8
@@ -55,12 +55,13 @@ func (p *Problem) forecast(state State, ran []Result, candidates []int) *predict
 // predict forecasts targets that have a value for each of results.
 func (o *predictions) predict(results []Result, targets [][]float64) []forecast {
 	measured := rowsOf(results)
-	kernel := learnKernel(o.Space, measured, targets)
+	kernel := learnKernel(o.Space, measured, targets) // Space holds the settings of each row
 	return fit(o.Space, kernel, measured, o.running).forecast(o.rows, targets)
 }
 
 func objectiveOf(p Point) float64 { return p.Objective }
 
+// speedOf returns the speed that one user sees, which is the frontier's other metric.
 func speedOf(p Point) float64 { return p.Speed }
 
 // forecastFigure forecasts a figure at each load. Where a row lacks the figure at a load, its worst value at another load stands in.
@@ -125,6 +126,7 @@ func (o *predictions) forecastLimits() {
 	}
 }
 
+// limitTarget returns each finished row's target for one limit of a load: the squashed ratio of its figure to the limit.
 func (o *predictions) limitTarget(load, limit int) []float64 {
 	target := make([]float64, len(o.ran))
 	for i, result := range o.ran {
@@ -154,7 +156,7 @@ func (o *predictions) chanceToPass(i, load int) float64 {
 	return chance
 }
 
-// forLikelyRunning visits the loads of running rows that will probably meet their limits.
+// forLikelyRunning visits each running row at each load where it will probably meet the limits.
 // Counting their expected results as achieved keeps parallel jobs from all going after the same gain.
 func (o *predictions) forLikelyRunning(visit func(i, load int)) {
 	for i := o.candidates; i < len(o.rows); i++ {
@@ -169,7 +171,7 @@ func (o *predictions) forLikelyRunning(visit func(i, load int)) {
 // A scorer says how promising the i-th row is, if it runs.
 type scorer func(i int) float64
 
-// sumOverWorkloads scores a row by its most promising load in each workload.
+// sumOverWorkloads scores a row by its most promising load in each workload: the highest gain times chance to meet the limits.
 func (o *predictions) sumOverWorkloads(gain func(i, load int) float64) scorer {
 	byWorkload := make([]float64, o.workloads())
 	return func(i int) (sum float64) {
@@ -194,7 +196,7 @@ func (o *predictions) bestScorer() (scorer, Reason) {
 	for workload := range hasBest {
 		hasBest[workload] = bestObjective(o.pointsOf(o.ran, workload)) > 0
 	}
-	thresholds := make([]float64, o.workloads())
+	thresholds := make([]float64, o.workloads()) // the targets to beat: 0, the best so far, or more if a running row is expected to do better
 	o.forLikelyRunning(func(i, load int) {
 		workload := o.Loads[load].Workload
 		thresholds[workload] = max(thresholds[workload], o.objective[load].mean[i])

@@ -66,6 +66,7 @@ type group struct {
 func (g group) size() int          { return g.to - g.from }
 func (g group) holds(row int) bool { return row >= g.from && row < g.to }
 
+// The actions of the screen's keys, which come back to it as messages.
 type (
 	clearFilter struct{}
 	toggleMark  struct{}
@@ -78,6 +79,7 @@ func New(ctx context.Context, from source.RunSource) *Screen {
 	return &Screen{ctx: ctx, source: from, marked: map[string]bool{}, unfolded: map[string]bool{}, tops: map[string]int{}}
 }
 
+// Update handles a message, and then scrolls each pane and moves the log to suit the cursor.
 func (s *Screen) Update(msg tea.Msg) []ui.Action {
 	actions := s.handle(msg)
 	l := s.layout()
@@ -115,7 +117,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		return ui.Actions(action.OpenLog{Pane: s.log.Clone()})
 	case source.Command:
 		return s.cancelOrRetry(msg)
-	case confirmed:
+	case confirmed: // the user has agreed to a cancel or retry
 		clear(s.marked)
 		return ui.Actions(msg.request)
 	default:
@@ -129,6 +131,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 func (s *Screen) show(snapshot *source.Snapshot) []ui.Action {
 	before := s.snapshot
 	s.snapshot = snapshot
+	// State and Analysis (the ranking) keep their pointers for as long as they are unchanged.
 	if before == nil || before.Run.State != snapshot.Run.State || before.Analysis != snapshot.Analysis {
 		s.list()
 	}
@@ -179,7 +182,7 @@ func (s *Screen) matches(job *model.JobTrack) bool {
 	if s.filter == "" {
 		return true
 	}
-	doing := report.JobBadge(job, s.snapshot.Run.Status.Now).Word
+	doing := report.JobBadge(job, s.snapshot.Run.Status.Now).Word // such as "queued 5m" or "done"
 	return s.filter.Matches(job.Name, job.Title, job.Group, job.Runner, string(job.State()), doing, report.Cause(job), job.Last().SchedulerID())
 }
 
@@ -228,7 +231,7 @@ func groupNames(jobs []*model.JobTrack) (names []string) {
 func (s *Screen) appendRows(rows []row, job *model.JobTrack) []row {
 	width := len(job.Name)
 	if len(job.Points) > 1 || len(s.snapshot.Jobs.Rows(job)) > 1 || report.SearchOf(job) != nil {
-		width += foldMarkWidth
+		width += foldMarkWidth // for the ▸ of a job that can be unfolded
 	}
 	s.nameWidth = max(s.nameWidth, width)
 	rows = append(rows, row{job: job})
@@ -278,6 +281,7 @@ func (s *Screen) toggleMark() {
 	}
 }
 
+// Keys lists the screen's keys. A hint is a key's word in the footer, and OffIf disables a key, with the reason to show.
 func (s *Screen) Keys() (keys []ui.Key) {
 	job := s.selected().job
 	if s.filter != "" || len(s.marked) > 0 {

@@ -34,7 +34,7 @@ type fileList struct {
 // A listVersion is what the list of files depends on. The files are listed again when it changes.
 type listVersion struct {
 	results *model.Results
-	live    bool
+	live    bool // the run has not ended
 }
 
 type checksum struct {
@@ -43,6 +43,7 @@ type checksum struct {
 	err    error
 }
 
+// The messages that bring the results of background work.
 type (
 	listed struct {
 		at    listVersion
@@ -60,7 +61,7 @@ func (l *fileList) update(msg tea.Msg) {
 		l.files = msg.files
 		l.err = msg.err
 		for _, file := range l.files {
-			if file.Rewritten {
+			if file.Rewritten { // such a file is written anew each time the run ends
 				delete(l.checksums, file.Path)
 			}
 		}

@@ -35,7 +35,7 @@ type Source struct {
 	run    *store.Run // set by the first Read
 	reader *store.Reader
 	last   source.Contents
-	waker  waker
+	waker  waker // restarts a missing supervisor, in the background
 }
 
 // New returns the source for a run's path or name. It reads nothing yet.
@@ -43,6 +43,7 @@ func New(path string) *Source { return &Source{path: path} }
 
 func (s *Source) Name() string { return filepath.Base(s.path) }
 
+// Progress is for sources that read many files. A run directory reports none.
 func (s *Source) Progress() (done, total int) { return 0, 0 }
 
 func (s *Source) Read(context.Context) (source.Contents, error) {
@@ -97,7 +98,7 @@ func (s *Source) catchUp() error {
 func (s *Source) adopt(state *model.State, resultsChanged bool) {
 	run := *s.last.Run
 	run.State = state
-	run.Refusals = nil
+	run.Refusals = nil // for each command that is disabled, the reason
 	if state.Plan.File == "" {
 		run.Refusals = map[source.Command]string{source.EditSweep: "this run was not made from a sweep file"}
 	}
@@ -124,6 +125,7 @@ func (s *Source) keepSupervised() error {
 }
 
 // Files lists the artifacts that the run's collect step wrote after the last job, and then each trial's own file.
+// The artifacts are marked Rewritten, since they are written anew each time the run ends.
 func (s *Source) Files(_ context.Context, results *model.Results) ([]source.File, error) {
 	var files []source.File
 	for _, path := range s.run.Artifacts() {
@@ -172,6 +174,7 @@ func checkReadable(path string) error {
 	return file.Close()
 }
 
+// Do carries out a user's request, and returns the jobs that it affects. A 0 passed to the runner keeps the planned number of trials.
 func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTrack, error) {
 	if request.Command == source.AddTrials {
 		state, _, err := s.run.Load()

@@ -28,7 +28,7 @@ type Pane struct {
 	excerpt logfile.Excerpt
 	err     error
 
-	poller   ui.Poller
+	poller   ui.Poller // allows one background read at a time
 	loaded   bool
 	complete bool // the last read came after the job had ended, so the log cannot grow
 }
@@ -74,7 +74,7 @@ func (p *Pane) Height() int { return max(p.area.Inside().H, 1) }
 
 func (p *Pane) following() bool { return p.offset == logfile.Tail }
 
-// Follow takes a newer state of the job, and reads on if the log may have grown.
+// Follow takes a newer state of the job, and reads again if the log may have grown.
 func (p *Pane) Follow(job *model.JobTrack) []ui.Action {
 	p.job = job
 	if !p.following() || p.complete && job.Last().Over() {
@@ -137,11 +137,11 @@ func (p *Pane) show(read linesRead) []ui.Action {
 	p.err = read.err
 	p.complete = read.jobOver
 	p.loaded = true
-	if p.poller.End() {
+	if p.poller.End() { // another read was asked for during this one
 		return p.Read()
 	}
 	if unchanged {
-		return ui.Actions(ui.Unchanged{})
+		return ui.Actions(ui.Unchanged{}) // saves drawing a frame
 	}
 	return nil
 }
@@ -166,6 +166,7 @@ func (p *Pane) first() int {
 func (p *Pane) EndOfView() int64 { return p.excerpt.OffsetOf(p.first() + p.Height()) }
 
 // Scroll moves by some lines, and reads more as the view nears an end of the excerpt.
+// A move by ui.ToEnd goes to the log's end, and by its negative to the start.
 func (p *Pane) Scroll(by int) []ui.Action {
 	lines := p.excerpt.Lines
 	if len(lines) == 0 {
