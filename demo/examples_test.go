@@ -35,7 +35,8 @@ var shrinkSweep = strings.NewReplacer(
 )
 
 // withStandIns gives a user eight GPUs, and scripts from testdata/bin in place of vllm, docker and the like. Each script
-// that starts a server logs a line such as "vllm tp=1 seqs=32" to the file "starts".
+// that starts a server logs a line such as "vllm tp=1 seqs=32" (its tensor parallelism and batch size) to the file "starts".
+// The line also has any environment variable that an example sets, such as p2p=1 for NCCL_P2P_DISABLE.
 func withStandIns(t *testing.T, u *testenv.User) *testenv.User {
 	u.Setenv("PATH", filepath.Join(testenv.Root(t), "demo", "testdata", "bin")+":"+u.Getenv("PATH"))
 	u.Setenv("STARTS", u.Path("starts"))
@@ -69,6 +70,7 @@ func runSmall(t *testing.T, u *testenv.User, sweep string, starts ...string) tes
 	return u.Rank("run")
 }
 
+// expectRanked checks how many configs have a rank. Most sweeps here have 4 servers at 2 loads, and so 8.
 func expectRanked(t *testing.T, r testenv.Ranking, want int) {
 	t.Helper()
 	if ranked := slices.DeleteFunc(slices.Clone(r.Configs), func(c testenv.Config) bool { return c.Rank == 0 }); len(ranked) != want {
@@ -187,6 +189,8 @@ func TestTheHostedExample(t *testing.T) {
 func TestTheOwnClientExample(t *testing.T) {
 	t.Parallel()
 	u := withStandIns(t, testenv.NewUser(t))
+	// Each of the two KV cache types, auto and fp8, starts a server for its trials and another for its eval.
+	// The stand-in for lm_eval gives fp8 too low a score, so only the two loads of auto rank.
 	r := runSmall(t, u, readExample(t, "own-client"), slices.Repeat([]string{"vllm tp=1 seqs=256"}, 4)...)
 	expectRanked(t, r, 2)
 	if r.Config("auto_concurrency2").Rank != 1 || !slices.Contains(r.Config("fp8_concurrency2").Flags, "eval") {
@@ -199,6 +203,7 @@ func TestTheAscendExample(t *testing.T) {
 	u := withStandIns(t, testenv.NewUser(t))
 	u.Setenv("ASCEND_RT_VISIBLE_DEVICES", "0,1,2,3,4,5,6,7")
 	u.Write("set_env.sh", "export HCCL_OP_EXPANSION_MODE=from-setup")
+	// hccl and queue are the example's axes. Each sets an environment variable of Huawei's Ascend accelerators.
 	const server = "python3 tp=4 seqs=256 "
 	// With a loose limit on TTFT, delays on a busy machine are not taken for a growing queue.
 	r := runSmall(t, u, strings.Replace(readExample(t, "ascend"), "slo:\n", "slo:\n  - ttft.mean <= 50s\n", 1),

@@ -80,7 +80,7 @@ func (a *Attempt) RetryCause() RetryCause {
 	return RetryCause{Reason: legacyRetryTexts[e.Why]}
 }
 
-// RetryEvent asks for the job's next attempt, which gets the environment of a submission.
+// RetryEvent asks for the next attempt of a job (a JobTrack is a job with its history). The attempt gets the submission's environment.
 func (t *JobTrack) RetryEvent(submission string, reason RetryReason) *Event {
 	number := len(t.Attempts) + 1
 	if t.Pruned() {

@@ -22,10 +22,10 @@ func Check(ctx context.Context, plan *model.Plan) (notes []string, err error) {
 // Start makes a run of a sweep, in dir or under the runs directory, and starts its supervisor.
 // If that fails, nothing is left of the run.
 func Start(s *sweep.Sweep, dir string) (*store.Run, error) {
-	if err := registry.For(s.Plan).Admit(s.Plan); err != nil {
+	if err := registry.For(s.Plan).Admit(s.Plan); err != nil { // the executor refuses a plan that it cannot start from this host
 		return nil, err
 	}
-	store.ForgetOrphanedEnvironments()
+	store.ForgetOrphanedEnvironments() // deletes the saved environment variables of runs that are gone
 	binary, err := os.Executable()
 	if err != nil {
 		return nil, err

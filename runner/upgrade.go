@@ -27,10 +27,10 @@ func upgrade(run *store.Run, plan *model.Plan) error {
 	if err := run.ReplaceBinary(binary); err != nil {
 		return err
 	}
-	if err := supervisor.Dismiss(run); err != nil {
+	if err := supervisor.Dismiss(run); err != nil { // ends the old supervisor, but not its jobs
 		return err
 	}
-	return Wake(run)
+	return Wake(run) // starts a new supervisor, if work is left
 }
 
 // newerBinary returns the path of this program if it should replace the run's binary, or else nothing.

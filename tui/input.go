@@ -12,7 +12,7 @@ func (a *app) keys() []ui.Key {
 	if a.dialog != nil {
 		return append(a.dialog.Keys(), movement...)
 	}
-	keys := append(a.top().Keys(), movement...)
+	keys := append(a.top().Keys(), movement...) // top is the screen in view
 	if len(a.screens) > 1 {
 		keys = append(keys, ui.NewKey("esc", "back to the list of runs", goBack{}).WithHint("runs"))
 	}
@@ -20,6 +20,7 @@ func (a *app) keys() []ui.Key {
 	if snapshot := a.snapshot(); snapshot != nil && snapshot.Run.Live() {
 		leaveHint = "leave (the run goes on)"
 	}
+	// Reachable drops the keys that an earlier one overrides. A hint is a key's short label in the footer.
 	return ui.Reachable(append(keys,
 		ui.NewKey("ctrl+z", "suspend", suspend{}),
 		ui.NewKey("?", "this help", showHelp{}).WithHint("help"),
@@ -45,8 +46,8 @@ func (a *app) press(press tea.KeyPressMsg) {
 	}
 }
 
-// choose carries out what the user chose with a key or the mouse. If a dialog is open, a Move scrolls it, a Notice
-// leaves it open, and any other action closes it.
+// choose carries out what the user chose with a key or the mouse. If a dialog is open, a Move scrolls it, a Notice (a
+// message in the footer) leaves it open, and any other action closes it.
 func (a *app) choose(chosen ui.Action) {
 	if a.dialog != nil {
 		switch chosen := chosen.(type) {

@@ -13,7 +13,12 @@ import (
 	"sweeptui/tui/termtest"
 )
 
-// twoJobs is a sweep of two simulated servers, which read extra flags from the files flags2 and flags8.
+// These tests drive the real binary in a terminal emulator. The keys 1 to 5 open the tabs Jobs, Ranking, Surface, Frontier and Summary.
+// c cancels a job and C the run, r retries, e edits the sweep, t adds trials, m chooses the metric and x exports.
+// y answers yes to a question, and otherwise copies a config's command.
+
+// twoJobs is a sweep of two simulated servers, mns2 and mns8 (for --max-num-seqs). They read extra flags from the files flags2
+// and flags8.
 // The command hides those names behind `echo`. A file that a command names is part of the fingerprint, so editing it would
 // keep earlier trials from being pooled.
 const twoJobs = `
@@ -28,6 +33,7 @@ max-parallel: 2
 const onSlurm = "slurm: {partition: gpu}\n"
 
 // hangInTheSecondTrial is flags that make a server hang, so that its job keeps running for as long as a test needs.
+// A trial has 16 requests, so the 24th is in the second.
 const hangInTheSecondTrial = "--fault hang --fault-after 24"
 
 // firstServer finds the processes of the first job's server.
@@ -48,6 +54,7 @@ func TestWatchCancelRetryLeaveReopenAndRankByAnotherMetric(t *testing.T) {
 	u.Write("sweep.yaml", strings.Replace(twoJobs, "warmup: 0", "warmup: 0, window: whole", 1))
 	u.Write("flags2", hangInTheSecondTrial)
 	term := termtest.Open(t, u.Command("run", "sweep.yaml", "--dir", "runs/r"), termtest.Options{})
+	// mns2 has 1 of its 3 trials and part of a sparkline, and mns8 is done.
 	term.WaitMatch(`mns2 +trial 2.* 1/3 +[▁-▇]+·+.*\n.*✓ mns8 +done +3/3 +[▁-▇]+ `)
 	term.WaitFor("Simulated engine")
 	first := u.Rank("r").Config("mns2").Trials[0]
@@ -90,7 +97,7 @@ func TestWatchCancelRetryLeaveReopenAndRankByAnotherMetric(t *testing.T) {
 	copied := regexp.MustCompile("\x1b\\]52;c;([^\a\x1b]+)[\a\x1b]") // OSC 52, which sets the clipboard to base64 text
 	term.WaitUntil("the clipboard", func(string) bool { return copied.MatchString(term.Output()) })
 	command := string(must(base64.StdEncoding.DecodeString(copied.FindStringSubmatch(term.Output())[1])))
-	if !strings.Contains(command, "--port 8000 --load-time 10ms --speed 10 --max-num-seqs "+winner[3:]) {
+	if !strings.Contains(command, "--port 8000 --load-time 10ms --speed 10 --max-num-seqs "+strings.TrimPrefix(winner, "mns")) {
 		t.Errorf("copied %q", command)
 	}
 
@@ -171,7 +178,7 @@ func TestSlurmsQueueIsVisibleAndItsSilenceMarksRowsStale(t *testing.T) {
 	}
 }
 
-func TestAKeyAddsTrialsToAnOpenVerdict(t *testing.T) {
+func TestAKeyAddsTrialsWhereTheVerdictIsUndecided(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
 	u.Write("sweep.yaml", twoJobs+"trials: 1\n")

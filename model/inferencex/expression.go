@@ -15,6 +15,7 @@ import (
 )
 
 // This file evaluates the expressions of GitHub Actions, as far as a workflow's env needs them.
+// A model.Value is JSON text, in which "" stands for null.
 
 var (
 	placeholder     = lazy.Regexp(`(?s)\$\{\{((?:'[^']*'|[^'])*?)\}\}`)
@@ -24,7 +25,7 @@ var (
 
 const (
 	maxExpressionTokens = 2000
-	maxExpressionValue  = 1 << 20
+	maxExpressionValue  = 1 << 20 // bytes
 )
 
 // A contextLookup returns the value of a name such as inputs.config, where "inputs" is the context.
@@ -254,6 +255,7 @@ func (e *evaluator) apply(function string, args []model.Value) (model.Value, err
 	return "", errors.New("this function is not supported")
 }
 
+// fillFields is the function format(): it replaces {0}, {1} and so on with values.
 func fillFields(format string, values []model.Value) string {
 	return formatField().ReplaceAllStringFunc(format, func(field string) string {
 		i, err := strconv.Atoi(strings.Trim(field, "{}"))
@@ -329,6 +331,7 @@ func holds(left model.Value, operator string, right model.Value) bool {
 	return a >= b
 }
 
+// numeric converts a value to a number as GitHub Actions does.
 func numeric(v model.Value) float64 {
 	if !truthy(v) {
 		return 0

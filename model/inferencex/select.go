@@ -11,7 +11,9 @@ import (
 )
 
 // This file applies the filter flags of InferenceX's matrix generator. They pick among master configs, the named YAML entries that
-// each describe one model on one kind of machine. A Dialect is a version of InferenceX.
+// each describe one model on one kind of machine; a config's key is its name. testConfig, fullSweep and runnerModelSweep are the
+// generator's subcommands, and g.words holds each flag's arguments. A runner is a GitHub Actions machine, and a label names a group
+// of runners.
 
 // selected returns the master configs that the flags ask for, in the order in which they enter the matrix.
 func (g *generator) selected(configs []*masterConfig) ([]*masterConfig, error) {
@@ -70,6 +72,7 @@ func byKeys(configs []*masterConfig, patterns []string) ([]*masterConfig, error)
 	return chosen, nil
 }
 
+// globPart matches one element of a glob: a [set], or a single character.
 var globPart = lazy.Regexp(`(?s)\[(?:!.|[^!])[^\]]*\]|.`)
 
 // keyMatcher follows Python's fnmatch, which unlike path.Match knows no separator and no escape.
@@ -103,7 +106,7 @@ func (g *generator) targets(c *masterConfig) []string {
 		return g.runners.matching(c.Runner, part)
 	case part == "":
 		return []string{c.Runner}
-	case !g.Dialect.traits().hasScenarios:
+	case !g.Dialect.traits().hasScenarios: // an older version of InferenceX
 		g.warn("test-config ignores --runner-node-filter for configs that have seq-len-configs")
 		return []string{c.Runner}
 	}

@@ -28,8 +28,8 @@ func (e *Error) Error() string {
 	return text
 }
 
-// fail records an error at a YAML node, with secrets masked. Only the first error is kept, so callers carry on with zero values
-// and need not check.
+// fail records an error at a YAML node, with secrets masked. The expander, which turns a sweep file into a plan, keeps only the
+// first error, so callers carry on with zero values and need not check.
 func (x *expander) fail(at *yaml.Node, format string, args ...any) {
 	if x.err != nil {
 		return

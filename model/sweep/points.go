@@ -16,6 +16,7 @@ import (
 
 // This file expands the sweep file's load into one job's points. load holds one mapping or a list of them; each is a block. A block
 // gives a point for each combination of its keys' values, which may be ${{ }} expressions of the matrix and of each other.
+// A block's scope says which names those expressions may read. The expander, x, holds the sweep file while it is turned into a plan.
 
 // A partialPoint is a point whose load values are being filled in, key by key.
 type partialPoint struct {
@@ -33,84 +34,85 @@ func (x *expander) points(r row) []model.Point {
 	namePoints(partials)
 	points := make([]model.Point, len(partials))
 	seen := map[string]bool{}
-	for i, d := range partials {
-		points[i] = d.Point
-		if seen[d.Key] {
-			x.fail(d.block.node, "job %s has the same load twice: %s; for repeats, use trials", r.name, string(model.ValueOf(d.Values)))
+	for i, partial := range partials {
+		points[i] = partial.Point
+		if seen[partial.Key] {
+			x.fail(partial.block.node, "job %s has the same load twice: %s; for repeats, use trials", r.name, string(model.ValueOf(partial.Values)))
 		}
-		seen[d.Key] = true
+		seen[partial.Key] = true
 	}
 	return points
 }
 
 // expandKeys adds a point for each combination of the keys' values, by recursing on each value of the first key.
-func (x *expander) expandKeys(d partialPoint, keys []*loadKey, r row, partials *[]partialPoint) {
+func (x *expander) expandKeys(partial partialPoint, keys []*loadKey, r row, partials *[]partialPoint) {
 	if x.err != nil {
 		return
 	}
 	if len(keys) == 0 {
 		x.configs++
-		x.checkConfigCount(d.block, x.configs)
-		*partials = append(*partials, x.finish(d))
+		x.checkConfigCount(partial.block, x.configs)
+		*partials = append(*partials, x.finish(partial))
 		return
 	}
 	k := keys[0]
-	values := slices.Concat(x.allValues(r), d.Values)
+	values := slices.Concat(x.allValues(r), partial.Values)
 	next := func(v model.Value, label string) {
+		// The built-in client takes these values in upper or lower case.
 		if (k.name == "api" || k.name == "arrival") && x.Client.node == nil {
 			v = model.Value(strings.ToLower(string(v)))
 			label = strings.ToLower(label)
 		}
-		branch := d
-		branch.Values = d.Values.With(k.name, v)
-		branch.labels = d.labels.With(k.name, model.Value(label))
+		branch := partial
+		branch.Values = partial.Values.With(k.name, v)
+		branch.labels = partial.labels.With(k.name, model.Value(label))
 		x.expandKeys(branch, keys[1:], r, partials)
 	}
 	switch {
 	case k.search != nil:
-		d.Search = x.search(k, d.block.scope, values)
-		next(model.ValueOf(d.Search.Low), "searched")
+		partial.Search = x.search(k, partial.block.scope, values)
+		next(model.ValueOf(partial.Search.Low), "searched")
 	case k.searched: // computed from the searched key, so each probe recomputes it
-		e := x.compile(k.value, d.block.scope).loneExpression()
+		e := x.compile(k.value, partial.block.scope).loneExpression()
 		with, _ := x.matrixValuesOf(e, r.values)
-		d.PerProbe = append(slices.Clip(d.PerProbe), model.ProbeFormula{Key: k.name, Expr: e.Source, With: with})
+		partial.PerProbe = append(slices.Clip(partial.PerProbe), model.ProbeFormula{Key: k.name, Expr: e.Source, With: with})
 		next(x.eval(k.value, e, values), e.Source)
 	case yamltree.IsNull(k.value):
 		next("", "")
 	case k.name == "mix" && x.Client.Command.node == nil:
-		x.expandMix(k, &d, values, next)
+		x.expandMix(k, &partial, values, next)
 	default:
 		if len(yamltree.Items(k.value)) == 0 {
 			x.fail(k.key, "load.%s has no values", k.name)
 		}
 		for _, item := range yamltree.Items(k.value) {
-			v := x.value(item, d.block.scope, values)
+			v := x.value(item, partial.block.scope, values)
 			x.loadsVary = x.loadsVary || (k.name == "concurrency" || k.name == "rate") && (k.value.Kind == yaml.SequenceNode || v.IsList())
 			if !v.IsList() || item.Kind == yaml.SequenceNode {
-				next(v, x.label(item, d, v, values, ""))
+				next(v, x.label(item, partial, v, values, ""))
 				continue
 			}
 			for i, each := range v.Items() {
-				next(each, x.label(item, d, each, values, fmt.Sprintf("[%d]", i)))
+				next(each, x.label(item, partial, each, values, fmt.Sprintf("[%d]", i)))
 			}
 		}
 	}
 }
 
-// expandMix calls next for each mix in k, which holds one mix or a list of them. It adds each mix's class limits to d.SLO.
-func (x *expander) expandMix(k *loadKey, d *partialPoint, values model.Params, next func(v model.Value, label string)) {
-	mixes := []model.Value{x.value(k.value, d.block.scope, values)}
+// expandMix calls next for each mix in k, which holds one mix or a list of them. It adds each mix's class limits to partial.SLO.
+func (x *expander) expandMix(k *loadKey, partial *partialPoint, values model.Params, next func(v model.Value, label string)) {
+	mixes := []model.Value{x.value(k.value, partial.block.scope, values)}
 	if items := mixes[0].Items(); len(items) > 0 && items[0].IsList() {
 		mixes = items
 	}
-	shared := d.SLO
+	shared := partial.SLO
 	for _, written := range mixes {
 		mix, limits, err := model.SplitMix(written)
 		x.check(k.value, "load.mix", err)
 		for _, limit := range limits {
 			x.parsedLimits[limit.String()] = limit
 		}
-		d.SLO = slices.Concat(shared, limits)
+		partial.SLO = slices.Concat(shared, limits)
 		next(mix, string(mix))
 	}
 }
@@ -132,14 +134,15 @@ var withoutBraces = strings.NewReplacer("${{", "", "}}", "")
 // label returns the text by which a load value is matched across jobs. That is normally the value itself. For a value that
 // scales with a server setting, as in 1.125 * tp, it is the expression, so that all those jobs count as having the same load.
 // The expression's other inputs are appended, since they do make different loads.
-func (x *expander) label(n *yaml.Node, d partialPoint, v model.Value, values model.Params, index string) string {
+func (x *expander) label(n *yaml.Node, partial partialPoint, v model.Value, values model.Params, index string) string {
 	scaled := false
 	given := ""
-	for _, name := range x.namesRead(n, d.block.scope) {
+	for _, name := range x.namesRead(n, partial.block.scope) {
 		if !slices.Contains(x.keys, name) {
-			scaled = scaled || d.labels.Get(name) != model.Value(d.Values.Get(name).String())
-			given += fmt.Sprintf(", %s %s", name, string(d.labels.Get(name)))
-		} else if x.usedByJob[name] {
+			// The name is another load key. Its label differs from its value if that key is itself scaled.
+			scaled = scaled || partial.labels.Get(name) != model.Value(partial.Values.Get(name).String())
+			given += fmt.Sprintf(", %s %s", name, string(partial.labels.Get(name)))
+		} else if x.usedByJob[name] { // a matrix key that the job itself reads, not only its load
 			scaled = true
 		} else {
 			given += fmt.Sprintf(", %s %s", name, values.Get(name))
@@ -164,6 +167,7 @@ func (x *expander) search(k *loadKey, in scope, values model.Params) *model.Sear
 		return s
 	}
 	if k.name == "rate" {
+		// The default step is the largest power of ten that gives at least 20 steps.
 		s.Step = math.Pow(10, math.Floor(math.Log10((s.High-s.Low)/20)))
 	}
 	if step := x.value(k.search.Step.node, in, values); step != "" {
@@ -186,58 +190,61 @@ func (x *expander) leastTrials(p model.Point) int {
 
 // finish parses a point's values into its Load, and sets its key, its workload and its load group. The load group says how hard
 // the server is pushed, as in "concurrency 8"; latencies are compared only within one group.
-func (x *expander) finish(d partialPoint) partialPoint {
-	b := d.block
-	d.ForUserClient = x.Client.Command.node != nil // the sweep has its own client, which may take any keys
+func (x *expander) finish(partial partialPoint) partialPoint {
+	b := partial.block
+	partial.ForUserClient = x.Client.Command.node != nil // the sweep has its own client, which may take any keys
 	var values model.Params
 	var group []string
 	for _, k := range b.keys {
-		if k.search != nil && !hasLatencyLimit(d.SLO) {
+		if k.search != nil && !hasLatencyLimit(partial.SLO) {
 			x.fail(k.key, "a search needs a latency limit to search for, as in slo: [tpot.mean <= 50ms]")
 		}
-		v := d.Values.Get(k.name)
+		v := partial.Values.Get(k.name)
 		values = append(values, model.Param{Name: k.name, Value: v})
-		if !d.ForUserClient && slices.Contains(model.MeasurementKeys, k.name) {
+		if !partial.ForUserClient && slices.Contains(model.MeasurementKeys, k.name) { // these say how a trial is measured, not what it sends
 			continue
 		}
+		// The group leaves out what the requests are (workloadKeys), keys such as requests and seed (auxiliaryKeys), and the default arrival.
 		if v != "" && !slices.Contains(workloadKeys, k.name) && !slices.Contains(auxiliaryKeys, k.name) && (k.name != "arrival" || v != `"poisson"`) {
-			group = append(group, k.name+" "+string(d.labels.Get(k.name)))
+			group = append(group, k.name+" "+string(partial.labels.Get(k.name)))
 		}
 	}
 	slices.Sort(group)
-	d.Values = values
-	d.LoadGroup = strings.Join(group, ", ")
+	partial.Values = values
+	partial.LoadGroup = strings.Join(group, ", ")
 	var err error
-	if d.ForUserClient {
-		d.Load, _ = model.DecodeLoad(values)
-		d.Key = model.Hash(slices.SortedFunc(slices.Values(values.With("timeout", "")), func(a, b model.Param) int { return strings.Compare(a.Name, b.Name) }))
+	if partial.ForUserClient {
+		partial.Load, _ = model.DecodeLoad(values)
+		byName := func(a, b model.Param) int { return strings.Compare(a.Name, b.Name) }
+		partial.Key = model.Hash(slices.SortedFunc(slices.Values(values.With("timeout", "")), byName))
 	} else {
-		d.Load, err = model.ParseLoad(values)
-		untimed := d.Load
+		partial.Load, err = model.ParseLoad(values)
+		// Deadlines and the choice of window are no part of the key.
+		untimed := partial.Load
 		untimed.Timeout = 0
 		untimed.LostAfter = 0
 		untimed.Window = ""
-		d.Key = model.Hash(untimed)
-		// The request count is raised after hashing, because limits must not affect the key.
-		d.LeastRequests = d.Load.RequestsPerTrial(d.SLO, x.leastTrials(d.Point))
-		d.RaiseRequests()
+		partial.Key = model.Hash(untimed)
+		// A limit on a percentile may need more requests. The count is raised after hashing, because limits must not affect the key.
+		partial.LeastRequests = partial.Load.RequestsPerTrial(partial.SLO, x.leastTrials(partial.Point))
+		partial.RaiseRequests()
 		if err == nil {
-			err = d.Load.CheckLimits(d.SLO)
+			err = partial.Load.CheckLimits(partial.SLO)
 		}
 	}
-	if !d.ForUserClient || d.Load.ISL > 0 && d.Load.OSL > 0 {
-		d.Workload = d.Load.Workload()
+	if !partial.ForUserClient || partial.Load.ISL > 0 && partial.Load.OSL > 0 {
+		partial.Workload = partial.Load.Workload()
 	}
-	if d.Search != nil && x.err == nil {
-		d.Key = model.Hash([]string{d.Key, model.Hash(d.Search), model.Hash(d.PerProbe)})
+	if partial.Search != nil && x.err == nil {
+		partial.Key = model.Hash([]string{partial.Key, model.Hash(partial.Search), model.Hash(partial.PerProbe)})
 		// The lowest load was checked above. Check the second and the highest too, so that no probe fails during the run.
-		for _, step := range []int{1, d.Search.Steps() - 1} {
-			_, probeErr := d.At(d.Search.Value(step))
+		for _, step := range []int{1, partial.Search.Steps() - 1} {
+			_, probeErr := partial.At(partial.Search.Value(step))
 			err = errors.Join(err, probeErr)
 		}
 	}
 	x.checkLoad(b, err)
-	return d
+	return partial
 }
 
 // checkLoad reports an error in a block, at the offending key if the block has it.
@@ -253,9 +260,9 @@ func (x *expander) checkLoad(b *loadBlock, err error) {
 }
 
 // nameOf is [model.NameOf], with short names for a distribution (isl500-sd300) and a mix (chat3-batch).
-func (d partialPoint) nameOf(key string, v model.Value) string {
+func (p partialPoint) nameOf(key string, v model.Value) string {
 	switch fields := v.Fields(); {
-	case d.ForUserClient:
+	case p.ForUserClient:
 	case key == "mix":
 		var classes []string
 		for _, class := range v.Items() {
@@ -275,19 +282,19 @@ func namePoints(partials []partialPoint) {
 		return
 	}
 	varies := map[string]bool{}
-	for _, d := range partials {
-		for _, p := range slices.Concat(d.Values, partials[0].Values) {
-			varies[p.Name] = varies[p.Name] || d.Values.Get(p.Name) != partials[0].Values.Get(p.Name)
+	for _, partial := range partials {
+		for _, p := range slices.Concat(partial.Values, partials[0].Values) {
+			varies[p.Name] = varies[p.Name] || partial.Values.Get(p.Name) != partials[0].Values.Get(p.Name)
 		}
 	}
 	for _, all := range []bool{false, true} {
 		taken := map[string]bool{}
-		for i, d := range partials {
+		for i, partial := range partials {
 			var parts []string
-			for _, k := range d.block.keys {
+			for _, k := range partial.block.keys {
 				independent := len(k.reads) == 0 && !slices.Contains(auxiliaryKeys, k.name)
-				if v := d.Values.Get(k.name); varies[k.name] && v != "" && !k.searched && (independent || all) {
-					parts = append(parts, d.nameOf(k.name, v))
+				if v := partial.Values.Get(k.name); varies[k.name] && v != "" && !k.searched && (independent || all) {
+					parts = append(parts, partial.nameOf(k.name, v))
 				}
 			}
 			partials[i].Name = model.JoinNames(parts...)

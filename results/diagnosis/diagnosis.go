@@ -46,6 +46,7 @@ const (
 )
 
 // rules are tried in order, and the first that applies gives the diagnosis. Root causes come before their symptoms.
+// Each gets the evidence: the readings of the config's valid trials together.
 var rules = []func(*evidence) (Diagnosis, bool){spilledToCPU, kvCacheFull, batchCapped, clientBound, computeBound, healthy}
 
 // Of diagnoses a config. ok is false if its readings prove nothing.
@@ -87,7 +88,7 @@ func spilledToCPU(e *evidence) (Diagnosis, bool) {
 func kvCacheFull(e *evidence) (Diagnosis, bool) {
 	preempted := e.figure(model.Preemptions)
 	preempts := preempted > 0 && preempted >= preemptedShare*e.requests
-	waitsForRoom := e.queues() && e.waitedForKV >= majority
+	waitsForRoom := e.queues() && e.waitedForKV >= majority // waitedForKV is the share of the time in the queue with the KV cache full
 	if !preempts && !waitsForRoom {
 		return Diagnosis{}, false
 	}
@@ -121,7 +122,7 @@ func computeBound(e *evidence) (Diagnosis, bool) {
 	// The negation also covers NaN, a reading that was not taken.
 	case !(e.figure(model.GPUUtil) >= busyUtil):
 		return Diagnosis{}, false
-	case e.growing > majority:
+	case e.growing > majority: // the queue grew in most trials
 		symptom = " and falling behind"
 	case e.powerCapped >= majority:
 		symptom = " at their power limit"

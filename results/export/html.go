@@ -36,7 +36,7 @@ type section struct {
 	Columns  []metricColumn
 	Beyond   string              // says how many rows --top leaves out
 	Slices   []report.SliceTable // figures by request class, turn and context length
-	Short    report.ShortNames
+	Short    report.ShortNames   // In abbreviates the config names in a text
 	shown    []*rank.Row
 
 	// Whether the columns for the ranked metric, its confidence interval and its bar have anything to show.
@@ -124,7 +124,7 @@ func newSection(winner report.Winner, short report.ShortNames, top int) section 
 	}
 	most := s.maxMetricColumns()
 	for i, m := range t.PageMetrics() {
-		fits := i < max(most, t.LimitedMetrics) || m == model.CostPerMOutput
+		fits := i < max(most, t.LimitedMetrics) || m == model.CostPerMOutput // the metrics with a limit come first, and always show
 		if fits && hasFigures(rows, m) {
 			s.Columns = append(s.Columns, metricColumn{m, i >= t.LimitedMetrics})
 		}
@@ -187,8 +187,8 @@ func (s section) newLine(row *rank.Row) line {
 		Place: report.Place(row), Ranked: newFigureCell(row, metricColumn{Metric: s.By}), PlusMinus: report.PlusMinus(row),
 		Trials: report.TrialCount(row), Recipe: report.Recipe(row.Config), Reasons: s.Short.In(row.Reasons()),
 	}
-	l.Explanation = s.Short.In(row.Sentence()) + " " + row.StartsSentence()
-	if diagnosis := report.Diagnosis(row); diagnosis.Glyph == "" { // only a diagnosis that names a bottleneck has a symbol
+	l.Explanation = s.Short.In(row.Sentence()) + " " + row.StartsSentence() // the verdict, and how many server starts it rests on
+	if diagnosis := report.Diagnosis(row); diagnosis.Glyph == "" {          // only a diagnosis that names a bottleneck has a symbol
 		l.Explanation += " " + diagnosis.Word
 	} else {
 		l.Bottleneck = diagnosis.Word
@@ -217,13 +217,13 @@ type heatMap struct {
 }
 
 type heatCell struct {
-	Row     *rank.Row // nil for a gap
-	Percent int       // of the full shade
-	Verdict report.Badge
+	Row     *rank.Row    // nil for a gap
+	Percent int          // of the full shade
+	Verdict report.Badge // its symbol, word and colour
 }
 
 func newHeatMap(t *report.Table) *heatMap {
-	h := t.HeatMap("", "")
+	h := t.HeatMap("", "") // it chooses the two settings itself
 	if h == nil || t.Best() == nil || len(h.Xs)*len(h.Ys) > maxCells {
 		return nil
 	}

@@ -44,7 +44,8 @@ func (f *file) keepExported(results *model.Results, err error) error {
 	return nil
 }
 
-// paramsInName returns the settings in a config's name: tp=4 and mns=32 for tp4_mns32. It reads the name as a result file's.
+// paramsInName returns the settings in a config's name: tp=4 and mns=32 for tp4_mns32. It reuses the parser of vLLM's result
+// file names, which fills in a record (one trial read from a file).
 func paramsInName(name string) (params model.Params) {
 	r := newRecord(vllm)
 	r.readPath(name + ".json")

@@ -9,6 +9,10 @@ import (
 	"sweeptui/model"
 )
 
+// This file reads the reports of the load generator GuideLLM into records. A record is one trial as a file states it: its figures and
+// its settings. A setting's role says what it describes; roleIdentity is for one that only tells configs apart. A minor setting is
+// listed among a config's params only if it is needed to tell configs apart.
+
 var guideLLM = &tool{name: "GuideLLM"}
 
 // guideLLMFormat is GuideLLM's benchmarks.json: a trial for each load.
@@ -40,7 +44,7 @@ func readGuideLLM(f *file, report object) error {
 			r.attachSamples(f, benchmark, guideSamples)
 		}
 		f.addRecord(r)
-		r.clearDatasetLengths()
+		r.clearDatasetLengths() // with a data set, the measured lengths must not define the workload
 		return len(f.records) <= maxTrialsInFile
 	})
 	return err
@@ -140,12 +144,13 @@ func (r *record) readGuideData(data gjson.Result) {
 }
 
 func (r *record) setGuideDataOption(name string, v gjson.Result, synthetic bool) {
-	key := classifyKey(name).name
-	saysNothing := name == "samples" || name == "source" && synthetic || v.Str == "synthetic_text" || name == "turns" && number(v) == 1
+	key := classifyKey(name).name // our name for it, such as isl for prompt_tokens
+	// These options do not distinguish one workload from another.
+	ignored := name == "samples" || name == "source" && synthetic || v.Str == "synthetic_text" || name == "turns" && number(v) == 1
 	switch {
 	case key == "isl" || key == "osl":
 		r.addSetting(name, v)
-	case saysNothing:
+	case ignored:
 	case name == "path" || name == "source":
 		r.addSetting("dataset", v)
 	default:
@@ -156,6 +161,7 @@ func (r *record) setGuideDataOption(name string, v gjson.Result, synthetic bool)
 	}
 }
 
+// guideSamples reads a benchmark's individual requests. Times are in milliseconds, of which the constant second is 1000.
 func guideSamples(benchmark object) model.Recording {
 	recording := model.Recording{Seconds: positiveOrZero(number(benchmark.get("duration")))}
 	var request object

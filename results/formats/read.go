@@ -17,7 +17,7 @@ import (
 type Options struct {
 	Progress func(done, total int) // in files; calls come one at a time
 	Claim    Claim
-	// PreferSaved leaves out logs and hand-made tables if there is a saved result, since they may also hold a warm-up.
+	// PreferSaved leaves out console output and tables if a tool has also saved a result file, since they may hold a warm-up too.
 	PreferSaved bool
 }
 
@@ -53,7 +53,7 @@ func Read(paths []string, o Options) (Found, error) {
 	}
 
 	found := Found{Problems: problems, Files: make([]string, 0, len(files))}
-	records := make([]*record, 0, len(files))
+	records := make([]*record, 0, len(files)) // other tools' trials, which assemble groups into configs
 	var exported []*model.Results
 	seen := map[string]bool{}
 	for i := range files {
@@ -90,7 +90,7 @@ func ReadFile(path string) (configs []model.Config, err error) {
 	return configs, err
 }
 
-// dropPrinted discards the results of logs and hand-made tables, provided that some other file has a saved result.
+// dropPrinted discards the results of console output and tables, whose figures are rounded, if some other file has a saved result.
 func dropPrinted(files []file, fileErrors []error) {
 	isPrinted := func(f file) bool { return len(f.records) > 0 && f.records[0].figuresRounded }
 	if !slices.ContainsFunc(files, func(f file) bool { return f.hasResults() && !isPrinted(f) }) {
@@ -138,6 +138,7 @@ func checkErrors(roots []*root, files []file, fileErrors []error) (problems []st
 	return problems, nil
 }
 
+// absolutePath is the full path of a source, which is a file found under a root, on disk or in a zip.
 func (s *source) absolutePath() string {
 	below, _ := filepath.Rel(s.root.path, s.path) // cannot fail, since the root holds the source
 	return filepath.Join(s.root.absolute, below)

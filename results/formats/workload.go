@@ -18,6 +18,9 @@ type workload struct {
 	label string
 }
 
+// A length in a workload's label has usualDigits significant digits, or manyDigits if two labels would otherwise be the same.
+const usualDigits, manyDigits = 2, 9
+
 // assignWorkloads groups records by what they state about their requests, and then by the lengths that they measured.
 func assignWorkloads(records []*record) {
 	type stated struct {
@@ -38,7 +41,7 @@ func assignWorkloads(records []*record) {
 }
 
 // definesWorkload reports whether a setting distinguishes workloads. Defaults, such as the random data set, do not. Nor does
-// range_ratio, whose meaning differs by tool and which lengthVariation already expresses.
+// range_ratio, whose meaning differs by tool and which lengthVariation already expresses. A setting's role says what it describes.
 func definesWorkload(s *setting) bool {
 	switch s.name {
 	case "range_ratio":
@@ -54,7 +57,7 @@ func definesWorkload(s *setting) bool {
 // part.
 func labelWorkloads(example *record, parts [][]*record, unmeasured []*record) {
 	if len(parts) == 0 {
-		setWorkload(unmeasured, example.describeWorkload(lengths{}, false, 2))
+		setWorkload(unmeasured, example.describeWorkload(lengths{}, false, usualDigits))
 		return
 	}
 	several := len(parts) > 1
@@ -62,9 +65,9 @@ func labelWorkloads(example *record, parts [][]*record, unmeasured []*record) {
 	taken := map[model.Workload]bool{}
 	for i, part := range parts {
 		typical := part[len(part)/2].measuredLengths
-		spec := example.describeWorkload(typical, several, 2)
+		spec := example.describeWorkload(typical, several, usualDigits)
 		if taken[spec] {
-			spec = example.describeWorkload(typical, several, 9) // two digits were too few to tell two parts apart
+			spec = example.describeWorkload(typical, several, manyDigits)
 		}
 		taken[spec] = true
 		members := slices.Concat(part, joining[i])
@@ -72,6 +75,7 @@ func labelWorkloads(example *record, parts [][]*record, unmeasured []*record) {
 		if !several {
 			continue
 		}
+		// The lengths become settings too. They are minor: a config lists them only if nothing else tells it from another.
 		for _, r := range members {
 			r.keepSetting(setting{name: model.MeasuredPrefix + "isl", value: numberValue(math.Round(typical.input)), role: roleWorkload, minor: true})
 			r.keepSetting(setting{name: model.MeasuredPrefix + "osl", value: numberValue(math.Round(typical.output)), role: roleWorkload, minor: true})
@@ -87,7 +91,7 @@ func setWorkload(records []*record, spec model.Workload) {
 }
 
 // assignUnmeasured returns, for each part, the records without lengths that join it.
-// Such a record, often a failed one, goes with its repeats, or else with the largest part.
+// Such a record, often a failed one, goes with the records that have the same settings, or else with the largest part.
 func assignUnmeasured(parts [][]*record, unmeasured []*record) [][]*record {
 	joining := make([][]*record, len(parts))
 	if len(unmeasured) == 0 {
@@ -147,9 +151,10 @@ func (r *record) describeWorkload(measured lengths, several bool, digits int) mo
 
 // needsMeasuredLengths reports whether the stated lengths are missing, or far from the measured ones.
 func (r *record) needsMeasuredLengths(measured lengths) bool {
-	if r.workloadStated {
+	if r.workloadStated { // the settings say in full how requests were made
 		return false
 	}
+	// specialTokens allows for tokens, such as BOS, that a tokenizer adds. A gap above widestGap cannot be sampling noise.
 	gap := math.Abs(math.Log((measured.input + specialTokens) / (r.settingNumber("isl") + specialTokens)))
 	return r.settingNumber("osl") == 0 || r.lengthVariation == "" && gap > widestGap
 }

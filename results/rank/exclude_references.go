@@ -23,6 +23,7 @@ const (
 )
 
 // canBeReference reports whether a row's figures are reliable enough to judge other configs by.
+// FlagTokens marks a row whose server counted other numbers of tokens than were sent or asked for.
 func (r *Row) canBeReference() bool {
 	return r.totals.valid > 0 && !r.Config.Replaced && !r.totals.tooManyFailed() && !r.Has(FlagTokens)
 }
@@ -46,7 +47,7 @@ func (r *Row) load() load {
 type references struct {
 	mostCompleteReplies map[string]*Row // by workload
 	lowestTTFT          map[load]*Row
-	longestPrompts      map[load]*Row
+	longestPrompts      map[load]*Row   // a row with much shorter prompts may have had them truncated
 	leastOutgrown       map[string]*Row // by workload; its conversations hit the context limit least often
 	longestHistories    map[load]*Row   // like longestPrompts, for conversations
 }
@@ -107,6 +108,7 @@ func (refs references) judgeOutgrown(r *Row) {
 	}
 	reason := display.Plural(r.totals.outgrown, "conversation") + " ended early at the server's limit on context"
 	reference := refs.leastOutgrown[r.Config.Workload]
+	// Far less often means under half as often, with errorShare (the tolerated share of failed requests) as slack.
 	if reference == nil || reference.Config.SameJob(r.Config) || r.totals.outgrownShare() <= 2*reference.totals.outgrownShare()+errorShare {
 		r.warn(FlagContext, reason)
 		return
@@ -131,6 +133,7 @@ func (refs references) judgeShortReplies(r *Row) {
 
 // judgeWait flags a row as overloaded or queueing if its TTFT is many times the lowest at the same load.
 func (refs references) judgeWait(r *Row) {
+	// growthKnown counts the trials with enough samples to show whether a queue grows. Without any, TTFT is the only evidence.
 	mayBeOverloaded := r.openLoop() && r.totals.growthKnown == 0 && !r.Has(FlagOverloaded)
 	mayBeQueueing := r.keyFigures.mostlyWaits && !r.Has(FlagQueueing)
 	if !mayBeOverloaded && !mayBeQueueing {
@@ -192,14 +195,14 @@ func judgeSaturation(rows []Row, margin float64) {
 	parallel.ForEach(len(jobs), func(i int) { judgeSaturationOfJob(jobs[i], margin) })
 }
 
-func judgeSaturationOfJob(loops []*Row, margin float64) {
-	slices.SortStableFunc(loops, func(a, b *Row) int { return cmp.Compare(a.Config.Concurrency, b.Config.Concurrency) })
+func judgeSaturationOfJob(rows []*Row, margin float64) {
+	slices.SortStableFunc(rows, func(a, b *Row) int { return cmp.Compare(a.Config.Concurrency, b.Config.Concurrency) })
 	var busiest *Row // among those of a lower concurrency than r
 	next := 0
-	for _, r := range loops {
-		for loops[next].Config.Concurrency < r.Config.Concurrency {
-			if busiest == nil || loops[next].keyFigures.throughput > busiest.keyFigures.throughput {
-				busiest = loops[next]
+	for _, r := range rows {
+		for rows[next].Config.Concurrency < r.Config.Concurrency {
+			if busiest == nil || rows[next].keyFigures.throughput > busiest.keyFigures.throughput {
+				busiest = rows[next]
 			}
 			next++
 		}
@@ -226,7 +229,7 @@ func requireStatedLengths(rows []Row) {
 	for i := range rows {
 		r := &rows[i]
 		if r.totals.asked == 0 && reached[r.Config.Workload] {
-			r.totals.output, r.totals.asked = r.outputAgainstOSL()
+			r.totals.output, r.totals.asked = r.outputAgainstOSL() // reply tokens returned and requested
 		}
 	}
 }

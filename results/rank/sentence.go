@@ -30,7 +30,7 @@ func (r *Row) Sentence() string {
 	// The shortfall is the interval of how much worse the row is than the best.
 	low, high := r.Shortfall.Value.Low, r.Shortfall.Value.High
 	switch r.Verdict {
-	case Single:
+	case Single: // the row or the best has only one trial
 		gap := stats.WorseBy(g.by, r.Value.Value, best.Value.Value)
 		return fmt.Sprintf("%s worse than %s, but single trials cannot tell that from noise.", ofBest(gap), name)
 	case Close:
@@ -41,7 +41,7 @@ func (r *Row) Sentence() string {
 	remedy := "More trials, on a fresh server start, would help."
 	if r.Search != nil && !sameLoad(r, best) {
 		remedy = "The searches ended on different steps; a finer step would help."
-	} else if r.totals.tooShort != best.totals.tooShort {
+	} else if r.totals.tooShort != best.totals.tooShort { // tooShort: some trial has no steady window
 		remedy = "Only one of them has a steady window; longer trials would help."
 	}
 	return fmt.Sprintf("Cannot be told from %s: between %s better and %s worse. %s", name, ofBest(-low), ofBest(high), remedy)
@@ -96,14 +96,14 @@ func (r *Ranking) ShiftSentence() string {
 	return fmt.Sprintf("No server was started twice. Verdicts assume that starts differ by %s, or more where many configs are close.", Percent(shift))
 }
 
-// Sentence gives the state of the search in plain words.
+// Sentence gives the state of the search in plain words, and says so if the server's speed drifted during it.
 func (s *SearchState) Sentence() string {
 	if s.Drift == nil {
 		return s.bracketSentence()
 	}
 	text := s.bracketSentence() + " But " + s.driftReason()
-	suspect := s.Drift.Suspect // the probe that may have missed only because the server changed speed
-	passed, checked := s.Drift.freshCheck()
+	suspect := s.Drift.Suspect              // the probe that may have missed only because the server changed speed
+	passed, checked := s.Drift.freshCheck() // the suspect's first trial after the server was restarted
 	switch {
 	case suspect == nil:
 		return text + "."
@@ -137,6 +137,7 @@ func (s *SearchState) bracketSentence() string {
 
 func (p *Probe) load() string { return strconv.FormatFloat(p.Load, 'f', -1, 64) }
 
+// An Outcome says how a config changed between two runs. outcomeEndings end the sentence that gives the size of the change.
 var outcomeEndings = map[Outcome]string{
 	Undecided: ", but single trials cannot decide whether that is noise.",
 	Regressed: ": worse by more than noise and the margin.",
@@ -145,7 +146,7 @@ var outcomeEndings = map[Outcome]string{
 	Open:      ": the trials cannot tell whether it is worse by more than the margin.",
 }
 
-// Sentence gives the outcome in plain words.
+// Sentence says in plain words how one config changed between an old run and a new one.
 func (c *Change) Sentence() string {
 	switch c.Outcome {
 	case Broken:

@@ -13,8 +13,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// Evidence lists the facts behind the verdict of a row (a config in a ranking), one sentence in each badge. It starts with the row's
-// flags: the problems found in its results, such as overload. by is the metric that is ranked by.
+// Evidence lists the facts behind the verdict of a row (a config in a ranking), one sentence in each Badge (a symbol, a text and
+// a colour). It starts with the row's flags, such as overload. by is the metric that is ranked by.
 func Evidence(row *rank.Row, by model.Metric) []Badge {
 	var lines []Badge
 	for _, flag := range row.Flags {
@@ -44,10 +44,10 @@ func Evidence(row *rank.Row, by model.Metric) []Badge {
 	return withText(lines)
 }
 
-// limitBadge says whether a row meets one limit, and by how much.
+// limitBadge says whether a row meets one limit, and by how much. h.Share is the distance from the limit, negative for a miss.
 func limitBadge(row *rank.Row, h rank.Headroom) Badge {
 	limit := h.Limit.String() + ": "
-	if h.Unproven != "" {
+	if h.Unproven != "" { // why the limit is not met, although the figure is within it
 		return Badge{"✗", h.Unproven, Warning}
 	}
 	if !h.Value.Known && h.Met {
@@ -95,7 +95,7 @@ func loadFacts(row *rank.Row) string {
 
 // caveats says what weakens a row's figures: few server starts, averaged percentiles, or trials that were not counted.
 func caveats(row *rank.Row) (sentences []string) {
-	if row.Spread.N > 1 {
+	if row.Spread.N > 1 { // several trials
 		sentences = append(sentences, row.StartsSentence())
 	}
 	if row.Config.Approximate {
@@ -140,7 +140,7 @@ func LimitOn(row *rank.Row, m model.Metric) float64 {
 	for _, h := range row.Limits {
 		latency, _, isLatency := h.Limit.Metric.Latency()
 		if isLatency && latency == wanted && h.Limit.Class == "" && (math.IsNaN(threshold) || h.Limit.Metric == m) {
-			threshold = h.Limit.Edge()
+			threshold = h.Limit.Edge() // the bound, loosened by its tolerance
 		}
 	}
 	return threshold

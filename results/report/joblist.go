@@ -12,6 +12,9 @@ import (
 	"sweeptui/results/rank"
 )
 
+// This file words what the list of a run's jobs shows. A model.JobTrack is a job with its attempts and trials. A Badge is a symbol,
+// a text (its Word, which may be a sentence) and a colour (its Tone).
+
 // JobResults is what the list of a run's jobs shows of their results. It groups the ranking's rows (one for each config) by job. It
 // is immutable.
 type JobResults struct {
@@ -228,7 +231,7 @@ func ConfigBadge(t *model.JobTrack, row *rank.Row, now time.Time) Badge {
 	return VerdictBadge(row)
 }
 
-// NoteForSparkline returns a job's note, and whether to show it in place of the job's sparkline.
+// NoteForSparkline returns a job's note, such as why it waits or has failed, and whether to show it in place of the job's sparkline.
 func NoteForSparkline(t *model.JobTrack, now time.Time) (Badge, bool) {
 	note := JobNote(t, now)
 	if t.Eval != nil || t.Pruned() {
@@ -288,7 +291,7 @@ func (j *JobResults) Facts(t *model.JobTrack, rows []*rank.Row, now time.Time) [
 
 // stateFacts explains a job's state: why it waits, why it ended, or what it is doing.
 func stateFacts(t *model.JobTrack, now time.Time) []Badge {
-	outcome := t.Decisive().Outcome()
+	outcome := t.Decisive().Outcome() // of the attempt that gives the job its state
 	switch {
 	case NeverStarts(t):
 		return []Badge{{"!", "It can never start as it was submitted: " + t.Last().Wait().Reason + ". Edit the sweep (e) or cancel it (c).", Bad}}

@@ -36,7 +36,8 @@ var usualMetrics = []model.Metric{
 	model.E2E.At(model.Mean), model.OutputTPSPerGPU, model.UserTPS,
 }
 
-// conversationMetrics come before usualMetrics if the load consists of conversations.
+// conversationMetrics come before usualMetrics if the load consists of conversations: the TTFT of first turns and of later ones,
+// and the prefix cache's hit rate beside the best possible one.
 var conversationMetrics = []model.Metric{
 	model.FirstTTFT.At(model.Mean), model.LaterTTFT.At(model.Mean), model.CacheHitRate, model.IdealHitRate,
 }
@@ -49,7 +50,7 @@ func newTable(g *rank.Group, ranking *rank.Ranking) *Table {
 		}
 	}
 	for _, limit := range t.Limits {
-		if limit.Class == "" {
+		if limit.Class == "" { // a limit on all requests
 			t.addMetric(limit.Metric)
 		}
 	}

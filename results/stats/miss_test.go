@@ -10,6 +10,9 @@ import (
 	"sweeptui/model"
 )
 
+// These tests are of stopping a trial early, or "cutting" it. ClearMiss decides that: it reports whether the requests so far miss a
+// limit, or overload the server, by more than noise explains. ClearMissOfWhole judges a trial that has run to its end.
+
 // A simulatedLoad draws the requests of one trial, in order of arrival, on a server that is slower by some factor.
 type simulatedLoad struct {
 	name string
@@ -17,7 +20,7 @@ type simulatedLoad struct {
 	draw func(random *rand.Rand, requests int, slowdown float64) []model.Sample
 }
 
-const simulatedTokens = 11
+const simulatedTokens = 11 // in each reply
 
 // lognormal draws a factor with a mean of 1, whose logarithm has the standard deviation spread.
 func lognormal(random *rand.Rand, spread float64) float64 {
@@ -42,26 +45,27 @@ func queueAt(busy, spread float64) simulatedLoad {
 	return simulatedLoad{fmt.Sprintf("a queue %.0f%% busy", 100*busy), model.Load{Rate: 1000 * busy / service}, draw}
 }
 
-// batchAt is a server that admits every request, and gets slower the more requests are running.
+// batchAt is a server that admits every request, and gets slower the more requests are running. busy is its load as a share
+// of its capacity.
 func batchAt(busy float64) simulatedLoad {
-	const alone, gap = 1000.0, 200.0 // ms
+	const loneRequestMs, arrivalGapMs = 1000.0, 200.0
 	draw := func(random *rand.Rand, requests int, slowdown float64) []model.Sample {
 		samples := make([]model.Sample, requests)
 		now := 0.0
 		for i := range samples {
-			now += random.ExpFloat64() * gap
+			now += random.ExpFloat64() * arrivalGapMs
 			running := 0
-			for _, s := range samples[max(i-200, 0):i] {
+			for _, s := range samples[max(i-200, 0):i] { // older requests have long ended
 				if s.Start+s.E2E > now {
 					running++
 				}
 			}
-			e2e := slowdown * (alone + busy*gap*float64(running))
+			e2e := slowdown * (loneRequestMs + busy*arrivalGapMs*float64(running))
 			samples[i] = model.Sample{Start: now, TTFT: e2e / 10 * lognormal(random, 0.3), E2E: e2e, Output: simulatedTokens}
 		}
 		return samples
 	}
-	return simulatedLoad{fmt.Sprintf("a batch %.0f%% busy", 100*busy), model.Load{Rate: 1000 / gap}, draw}
+	return simulatedLoad{fmt.Sprintf("a batch %.0f%% busy", 100*busy), model.Load{Rate: 1000 / arrivalGapMs}, draw}
 }
 
 // wavesOf is a closed loop that runs in waves of one request per stream. The requests of a wave share one random slowdown.
@@ -134,8 +138,7 @@ func (l simulatedLoad) firstMiss(samples []model.Sample, limits ...model.Limit) 
 	return 0
 }
 
-// A trial is "cut" when ClearMiss would stop it early. The limit is set at the true figure, which is the hardest case,
-// and each trial is randomly about 2% faster or slower.
+// The limit is set at the true figure, which is the hardest case, and each trial is randomly about 2% faster or slower.
 func TestAConfigThatMeetsItsLimitIsSeldomCut(t *testing.T) {
 	const requests = 200
 	trials := 200
@@ -156,7 +159,7 @@ func TestAConfigThatMeetsItsLimitIsSeldomCut(t *testing.T) {
 					cutHere++
 				}
 			}
-			if 100*cutHere >= trials {
+			if 100*cutHere >= trials { // 1% or more
 				t.Errorf("%s, %s: %d of %d trials are cut", l.name, m, cutHere, trials)
 			}
 			cut += cutHere
@@ -229,6 +232,7 @@ func TestWhatIsNeverCut(t *testing.T) {
 	floor := model.Limit{Metric: model.OutputTPS, Op: ">=", Bound: 1e9}
 	for name, miss := range map[string]*model.ClearMiss{
 		"a throughput floor, which a heavier load may meet": ClearMiss(samples, waves.load, []model.Limit{floor}),
+		// ClearMiss needs 20 requests.
 		"a few requests": ClearMiss(samples[:19], waves.load, []model.Limit{limit}),
 	} {
 		if miss != nil {
@@ -248,7 +252,7 @@ func TestTheFirstWaveCountsForTPOTOnlyAfterAFullWarmUp(t *testing.T) {
 	tpot := []model.Limit{{Metric: model.TPOT.At(model.Mean), Op: "<=", Bound: 100}}
 	ttft := []model.Limit{{Metric: model.TTFT.At(model.Mean), Op: "<=", Bound: 1}}
 	cold := waves.load
-	cold.Warmup = model.Known(4)
+	cold.Warmup = model.Known(4) // too few requests to warm up 16 streams
 	if ClearMiss(twoWaves, waves.load, tpot) == nil {
 		t.Error("two waves at five times the limit on TPOT are no miss")
 	}
@@ -278,10 +282,11 @@ func TestALimitOnAClassIsJudgedByThatClassAlone(t *testing.T) {
 
 func TestTheFiguresOfTheLoadsWindowHaveTheLastWord(t *testing.T) {
 	e2e := model.E2E.At(model.Mean)
+	// Metrics are those of the steady window, and WholeMetrics include ramp-up and drain.
 	trial := model.Trial{WholeMetrics: &model.Metrics{}}
 	trial.Metrics.Set(e2e, 400)
 	trial.WholeMetrics.Set(e2e, 220)
-	seen := &model.ClearMiss{Metric: e2e, AtBest: 300}
+	seen := &model.ClearMiss{Metric: e2e, AtBest: 300} // AtBest is the lowest value that noise allows for
 	judge := func(window model.Window, bound float64) *model.ClearMiss {
 		return ClearMissOfWhole(trial, seen, model.Load{Window: window}, []model.Limit{{Metric: e2e, Op: "<=", Bound: bound}})
 	}

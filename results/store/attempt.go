@@ -36,6 +36,7 @@ func (a Attempt) Claim() (bool, error) { return a.claim("claim") }
 // supervisor wins each try.
 func (a Attempt) ClaimSubmit(try int) (bool, error) { return a.claim("submit-" + strconv.Itoa(try)) }
 
+// claim makes a directory of this name in the attempt's; only one process can. If the disk is full, withReserve frees a spare file.
 func (a Attempt) claim(name string) (won bool, err error) {
 	err = a.Run.withReserve(func() (err error) {
 		won, err = claim(a.Path(name))

@@ -13,7 +13,7 @@ import (
 // gap is the value of a run that lacks the figure.
 var gap = math.NaN()
 
-// fitOf fits one series, given as its value in each run.
+// fitOf fits one series, given as its value in each run. The fit has its changes: sudden steps, and gradual drifts.
 func fitOf(values ...float64) Fit { return FitAll([]Series{{Values: values}})[0] }
 
 func TestChangesAreNamedAndDated(t *testing.T) {
@@ -51,6 +51,8 @@ func TestChangesAreNamedAndDated(t *testing.T) {
 	}
 }
 
+// The baseline is the best level, noise aside, that the newest run is compared with. Baseline takes how many runs to look back, and
+// whether lower is better.
 func TestTheBaselineIsALevelThatHeld(t *testing.T) {
 	lucky := fitOf(100, 101, 99, 100, 80, 100, 101, 99, 100)
 	if baseline, _ := lucky.Baseline(14, true); math.Abs(baseline-100) > 1 {
@@ -75,6 +77,7 @@ func TestAnySeriesHasOrderedChangesBetweenItsOwnPoints(t *testing.T) {
 		}
 		last := 0
 		for _, c := range fitOf(values...).Changes {
+			// Before is the last run at the old level. From and To are the old level and the new.
 			ordered := c.Before < c.First && c.First <= c.Last && last <= c.Last
 			if !ordered || math.IsNaN(values[c.Before]+values[c.First]+values[c.Last]) || !(c.From > 0 && c.To > 0) {
 				t.Fatalf("%+v, after a change that ended at %d", c, last)

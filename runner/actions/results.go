@@ -22,6 +22,9 @@ import (
 	"sweeptui/results/report"
 )
 
+// This file reads the results in the artifacts of a GitHub Actions run. A Mirror is the local copy of such a run, and an upload is
+// an artifact together with the job that uploaded it.
+
 // Loaded is what an Actions run has measured, when, and on which commit.
 type Loaded struct {
 	Results *model.Results
@@ -129,9 +132,10 @@ func (m *Mirror) readArtifacts(fetched map[string]upload) (*model.Results, error
 		if u.job != nil {
 			c.JobID = u.job.id
 		}
-		if u.certain {
+		if u.certain { // the job is known, not guessed from the artifact's name
 			madeBy[i] = u.job
 		}
+		// Name the source after the Actions run, not after the cache's folder.
 		if c.Source == filepath.Base(dir) {
 			if c.Job == c.Source {
 				c.Job = m.name()
@@ -191,7 +195,7 @@ func (m *Mirror) linkArtifacts(fetched map[string]upload) error {
 		return err
 	}
 	for _, entry := range entries {
-		if _, counts := fetched[entry.Name()]; counts || entry.Type() != fs.ModeSymlink {
+		if _, wanted := fetched[entry.Name()]; wanted || entry.Type() != fs.ModeSymlink {
 			continue
 		}
 		if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -14,9 +14,11 @@ import (
 )
 
 // These tests kill, move or delete a live run, named "r", and check that nothing is left: no process, no saved environment,
-// and no server whose server.stop command has not run.
+// and no server whose server.stop command has not run. quickServer is the command of a simulated server. In the sweeps' scripts,
+// `if mkdir first` is true only the first time.
 
 // waitingSweep is a sweep of two jobs, one at a time, whose servers wait for the file "go".
+// Each job appends its n to the file "starts" as it starts, and to "stops" as it stops.
 const waitingSweep = `matrix: {n: [1, 2]}
 confirm: false
 server:
@@ -60,6 +62,7 @@ func TestARunThatIsMovedOrDeletedLeavesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
+			// The stop command also shows that the run's copy of sweeptui can still be executed.
 			startSweep(u, strings.Replace(waitingSweep, "stop: ", "stop: ${{ sweeptui }} --help >/dev/null && ", 1))
 			awaitFile(t, u, "starts")
 			if c.unsupervised {
@@ -81,6 +84,7 @@ func TestStopRunsIfBothJobProcessesAreKilledAndTheRunIsRemoved(t *testing.T) {
 	for _, how := range []string{"moved", "deleted"} {
 		t.Run(how, func(t *testing.T) {
 			u := newUser(t)
+			// The server leaves a child in another session, which killing its process group would miss.
 			sweep := strings.Replace(waitingSweep, "echo ${{ n }} >> starts;", "(setsid sleep 600 &); echo ${{ n }} >> starts;", 1)
 			startSweep(u, strings.Replace(sweep, "stop: ", "stop: ${{ sweeptui }} --help >/dev/null && ", 1))
 			awaitFile(t, u, "starts")
@@ -102,7 +106,7 @@ func TestStopRunsIfBothJobProcessesAreKilledAndTheRunIsRemoved(t *testing.T) {
 	}
 }
 
-func TestTheEnvironmentOfARunThatNobodySawGoIsRemovedByTheNext(t *testing.T) {
+func TestTheNextRunRemovesTheEnvironmentOfARunDeletedWithNoProcessAlive(t *testing.T) {
 	u := newUser(t)
 	needProc(t)
 	startSweep(u, waitingSweep)
@@ -137,7 +141,7 @@ func TestStopRunsAgainIfASchedulersSignalEndsIt(t *testing.T) {
 }
 
 // escapingChildSweep is a sweep whose first server leaves a child in another session, without its environment.
-// Any later server notes whether that child is alive.
+// Any later server writes to the file "survivors" if that child is alive, and not a zombie (state Z).
 func escapingChildSweep(u *testenv.User, matrix string) string {
 	return matrix + `
 resources: {gpus: 1}
@@ -208,7 +212,7 @@ func TestCancelOnExit(t *testing.T) {
 			run := u.Start("run", "r.yaml", "--cancel-on-exit")
 			awaitFile(t, u, "starts")
 			run.Signal(signal)
-			equal(t, "the exit code", run.Wait().Code, 130)
+			equal(t, "the exit code", run.Wait().Code, 130) // as after Ctrl-C
 			equal(t, "the stop commands run by then", u.Read("stops"), "1\n")
 			equal(t, "the count of cancelled jobs", u.Status("r").Count("cancelled"), 2)
 			equal(t, "the servers started", u.Read("starts"), "1\n")
@@ -232,6 +236,7 @@ func TestCancellingALongQueueWritesLittle(t *testing.T) {
 		entries++
 		return err
 	})
+	// A job that never started should cost no file, and only a few bytes of the journal.
 	if err != nil || entries > 50 {
 		t.Errorf("the run has %d files and directories (%v)", entries, err)
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // These tests are of servers that refuse, hang, die or share their port. Each run is named "r". A job sends one test request
-// before any load, and server.hang-timeout is how long a server may show no progress.
+// before any load, and server.hang-timeout is how long a server may show no progress. quickServer is the command of a simulated server.
 
 // healthyMux answers /health with 200.
 func healthyMux() *http.ServeMux {
@@ -102,7 +102,7 @@ func TestAHungServerFailsItsJobWithoutAnIdleHour(t *testing.T) {
 			})
 			runSweep(u, 1, "server: {url: '"+m.URL+"', hang-timeout: 1s}\n"+loads+c.client)
 			equal(t, "the cause", u.Status("r").Jobs[0].Cause, "the server hung")
-			if sent := len(m.received()); sent > c.answered+6 {
+			if sent := len(m.received()); sent > c.answered+6 { // 6 requests are one trial
 				t.Errorf("it went on to other loads: %d requests", sent)
 			}
 		})
@@ -133,6 +133,8 @@ server:
 	}
 }
 
+// Signal 9 normally comes from outside, as from the OOM killer. SGLang is the exception: it kills itself when a child has failed,
+// so there the error in the log is the cause.
 func TestAServerKilledBySignal9IsNotBlamedOnALineOfItsLog(t *testing.T) {
 	u := newUser(t)
 	runSweep(u, 1, `
@@ -214,7 +216,7 @@ func TestTrialsFromBeforeAnEditOfAConfigFileNeverPool(t *testing.T) {
 	}
 	equal(t, "the count of trials run before the edit", retry("3"), 3)
 	u.Write("opts.txt", "--max-num-seqs 16\n")
-	equal(t, "the count of trials run in all", retry("4"), 3+4)
+	equal(t, "the count of trials run in all", retry("4"), 3+4) // the edit changed the fingerprint, so all 4 are new
 	equal(t, "the count of trials that rank", len(u.Rank("r").Config("r").Trials), 4)
 }
 

@@ -14,7 +14,7 @@ import (
 // An attempt is two processes: the worker runs it, and the monitor is the worker's parent. The worker normally cleans up, which
 // means stopping all of the attempt's processes and running the user's server.stop command. If the worker is killed, the monitor
 // does so; if both are, the executor starts a third process. The lifeline that is passed around is a pipe whose closing kills the
-// commands that a clean-up starts (see startGuard).
+// commands that a clean-up starts (see startGuard). A recorder reads the run's state, and writes the attempt's journal and log.
 
 // A cleanUpTask holds what is needed to clean up after an attempt whose run directory has been moved or deleted.
 type cleanUpTask struct {
@@ -36,12 +36,12 @@ func (w *worker) saveCleanUpTask(a assignment) {
 // cleanUp leaves nothing of the attempt behind. Every ending comes through here.
 func (w *worker) cleanUp() {
 	w.server.stop()
-	w.recorder.attempt.ForgetCleanUp()
+	w.recorder.attempt.ForgetCleanUp() // removes the saved cleanUpTask
 	// If this event is lost, the supervisor merely repeats the clean-up.
 	_ = w.recorder.record(model.Event{Kind: model.CleanedUp})
 	run := w.recorder.attempt.Run
 	if run.Gone() {
-		if err := run.ForgetAllEnvironments(); err != nil {
+		if err := run.ForgetAllEnvironments(); err != nil { // the environment variables that were saved outside the run
 			w.recorder.note("the saved environment is still there: %v", err)
 		}
 	}

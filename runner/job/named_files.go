@@ -32,6 +32,7 @@ var (
 	// nonReaders are programs that write the files in their arguments, or ignore the files' content.
 	nonReaders = []string{"tee", "touch", "rm", "mkdir", "echo", "printf", "flock", "test", "[", "[[", "wc"}
 	keywords   = []string{"if", "then", "else", "elif", "while", "until", "do", "!", "{", "exec"}
+	// outputFlag matches a flag that names a file to write, such as -o, --log-file or --output=.
 	outputFlag = lazy.Regexp(`^(-o|--?([\w-]+[-_])?(log|out|output|result|results|save|export|pid|report)([-_]?(file|filename|path|json|csv|to))?)(=|$)`)
 	// notInput matches logs, and credentials: a new key changes no result, and its hash should not be saved.
 	notInput = lazy.Regexp(`(?i)\.(log|out|err|pid|lock|pem)$|(^|[^a-z])(key|apikey|token|secret|password|credentials)([^a-z]|$)`)
@@ -39,6 +40,7 @@ var (
 
 // namesIn lists the words of a script that may be files that it reads. It is no shell parser, and need not be:
 // a word counts only if there is such a file.
+// Words that follow a > or an output flag are left out. After a cd, each word is also tried in that directory.
 func namesIn(script string) []string {
 	var names, dirs, written []string
 	program, previous := "", ""
@@ -133,6 +135,7 @@ func serverNames(job *model.Job) []string {
 	}
 	names := namesIn(script)
 	for _, v := range job.Env {
+		// A variable such as LOG_FILE names an output, just as the flag --log_file would.
 		flag := "--" + strings.ToLower(v.Name)
 		if !outputFlag().MatchString(flag) && !redact.IsSecret(v.Name, v.Value.String()) {
 			names = append(names, v.Value.String())

@@ -14,10 +14,10 @@ const maxFingerprints = 3
 
 // trials runs a job's trials, whatever the client: it starts the server, asks the policy what is due, and measures it.
 type trials struct {
-	recorder *recorder
+	recorder *recorder // reads the run's state, and writes the attempt's journal
 	server   *server
 	client   Client
-	saver    *saver
+	saver    *saver // writes finished trials into the run
 
 	disturbances disturbances               // counts rounds whose GPUs were shared or too hot
 	fingerprints map[string]map[string]bool // those seen so far, by point
@@ -38,7 +38,7 @@ func (t *trials) run(ctx context.Context) error {
 	spec := t.server.job.Server
 	needsStart := true
 	for {
-		if err := t.recorder.checkWanted(); err != nil {
+		if err := t.recorder.checkWanted(); err != nil { // fails if the attempt was cancelled, or an edit removed its job
 			return err
 		}
 		due, err := t.due()
@@ -46,7 +46,7 @@ func (t *trials) run(ctx context.Context) error {
 			return err
 		}
 		if len(due) == 0 {
-			return t.saver.firstInvalid
+			return t.saver.firstInvalid // nil, or the error of the first invalid trial
 		}
 		if needsStart {
 			if err := t.startServer(ctx, due[0].Point.Load); err != nil {
@@ -82,7 +82,7 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 	}
 	round := &Round{Trials: due, attemptCtx: ctx, recorder: t.recorder, server: t.server, saver: t.saver}
 	first := due[0]
-	if t.server.warmFor != first.config {
+	if t.server.warmFor != first.config { // the server was last warmed up for another config, or not at all
 		if err := round.watched(t.guards(first), t.client.WarmUp); err != nil {
 			saveErr := round.saveInvalid(first, "the warm-up failed", err)
 			return cmp.Or(saveErr, round.stopped)
@@ -90,14 +90,14 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 		t.server.warmFor = first.config
 	}
 	round.measuring = true
-	t.server.sampler.Begin(t.server.running)
+	t.server.sampler.Begin(t.server.running) // starts the trial's readings
 	watchers := append(t.guards(first), pagePoller{t.server.sampler})
 	round.earlyStopper = newEarlyStopper(t.recorder.state.Plan, due)
 	if round.earlyStopper != nil {
 		watchers = append(watchers, round.earlyStopper) // last, so that it sees whether another watcher has made the result invalid
 	}
 	err := round.watched(watchers, t.client.Measure)
-	if round.stopped != nil {
+	if round.stopped != nil { // a watcher's error or the server's end, after which the job cannot go on
 		return round.stopped
 	}
 	_, isFailure := errors.AsType[*Failure](err)
@@ -138,7 +138,7 @@ func (t *trials) due() ([]Trial, error) {
 			Probe:    step.Probe,
 			config:   model.ConfigKey(step.Point.Key, step.Probe, nil),
 			number:   1,
-			repeatOf: step.Requests,
+			repeatOf: step.Requests, // the earlier trial whose requests it sends again, or 0
 		}
 		for _, c := range in.Configs {
 			// A user's client may have reported several configs for the point.

@@ -10,6 +10,13 @@ import (
 	"sweeptui/runner/load/workload"
 )
 
+const (
+	// defaultWarmupConcurrency is for the warm-up of a load that sets no concurrency.
+	defaultWarmupConcurrency = 64
+	// maxWarmupISL bounds the synthetic prompts that stand in for a file's in a warm-up.
+	maxWarmupISL = 256
+)
+
 const addPromptsAdvice = "a prompt that the server has seen would hit its cache, so add prompts or set server.reset"
 
 // Check returns an error if the load's trace or prompts file cannot be sent, or has too few prompts for the given number
@@ -46,7 +53,7 @@ func CheckAll(loads []model.Load, trials int, reset bool) error {
 	return nil
 }
 
-// promptsPerTrial counts the real prompts that one trial takes, by file.
+// promptsPerTrial counts the real prompts (from a file, not synthetic) that one trial takes, by file.
 // For a closed loop with a duration, the count is a lower bound: one prompt for each stream.
 func (f *files) promptsPerTrial(l model.Load) (map[string]int, error) {
 	_, sources, err := f.read(l)
@@ -54,9 +61,9 @@ func (f *files) promptsPerTrial(l model.Load) (map[string]int, error) {
 		return nil, err
 	}
 	script := workload.NewScript(l, sources, workload.Seed{})
-	script.Repeat = true
+	script.Repeat = true // this only counts, so prompts must not run out
 	conversations := cmp.Or(workload.NewSchedule(l, nil, workload.Seed{}).Count, l.Concurrency)
-	if l.Converses() {
+	if l.Converses() { // it simulates users, who each wait for a reply before they send again
 		plan, err := script.PlanUsers()
 		if err != nil {
 			return nil, err
@@ -152,7 +159,7 @@ func (f *files) withRequiredAPI(l model.Load) model.Load {
 // A layout is what one trial sends: a schedule of single requests, or else a plan of conversations.
 type layout struct {
 	script   *workload.Script   // the content of each conversation or request
-	schedule workload.Schedule  // with a plan, only Count and Length are set
+	schedule workload.Schedule  // if plan is set, this has only the count of requests and the duration
 	plan     *workload.UserPlan // which simulated user holds which conversations
 }
 
@@ -179,7 +186,7 @@ func (f *files) layOutTrial(l model.Load, seed workload.Seed) (layout, error) {
 			return out, source.TooFew
 		}
 	}
-	out.schedule = out.script.Fill(out.schedule)
+	out.schedule = out.script.Fill(out.schedule) // gives each request its class, lengths and prompt
 	return out, nil
 }
 
@@ -221,7 +228,7 @@ func (f *files) layOutWarmup(l model.Load, seed workload.Seed) (model.Load, layo
 		return l, layout{}, err
 	}
 	l.Requests = l.WarmupRequests()
-	l.Concurrency = cmp.Or(l.Concurrency, 64)
+	l.Concurrency = cmp.Or(l.Concurrency, defaultWarmupConcurrency)
 	l.Rate = 0
 	l.Duration = 0
 	if trace != nil {
@@ -244,7 +251,7 @@ func (f *files) layOutWarmup(l model.Load, seed workload.Seed) (model.Load, layo
 // withTypicalLengths sets a load's lengths from its prompts file, so that a warm-up can send random words instead.
 func withTypicalLengths(l model.Load, file *workload.PromptFile) model.Load {
 	if file != nil {
-		l.ISL = min(file.Prompts.TypicalWords(), 256)
+		l.ISL = min(file.Prompts.TypicalWords(), maxWarmupISL)
 		l.OSL = cmp.Or(l.OSL, file.TypicalOutput())
 	}
 	return l

@@ -67,7 +67,7 @@ func ContextWarnings(plan *model.Plan) (warnings []string) {
 					warnings = append(warnings, j.Name+": "+text)
 				}
 			}
-			if len(warnings) >= maxDescriptions {
+			if len(warnings) >= maxDescriptions { // more would crowd the output
 				return warnings
 			}
 		}

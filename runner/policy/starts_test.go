@@ -10,6 +10,9 @@ import (
 	"sweeptui/results/rank"
 )
 
+// These tests are of Starts, which says what further server starts a run's results call for. A sweep here is a simulated run whose
+// jobs are numbered from 0. s.start gives a job's server, a function from a load to a trial, and s.starts lists the jobs started so far.
+
 // wantStarts checks which jobs' servers were started, in order.
 func wantStarts(t *testing.T, s *sweep, want ...int) {
 	t.Helper()
@@ -64,7 +67,7 @@ func TestConfirming(t *testing.T) {
 
 func TestAConfirmingStartSendsTheSameRequestsToTheContendersAlone(t *testing.T) {
 	s := newSweep(t, 2, fixedTrials(2), atConcurrency(1), atConcurrency(8))
-	var sent []int
+	var sent []int // for each trial of a confirming start: its load, and which set of requests it sends
 	s.start = func(job int) server {
 		return func(load float64, requests int) model.Trial {
 			if len(s.starts) > 2 {
@@ -76,6 +79,7 @@ func TestAConfirmingStartSendsTheSameRequestsToTheContendersAlone(t *testing.T) 
 			return trialOf(tpot, 20)
 		}
 	}
+	// Job 0 clearly wins at concurrency 1, in a load group of its own. The jobs tie at 8, so only that load is measured again.
 	s.state.Plan.Jobs[0].Points[0].LoadGroup = "light"
 	s.run()
 	if want := []int{8, 1, 8, 2, 8, 1, 8, 2}; !slices.Equal(sent, want) {
@@ -102,7 +106,7 @@ func TestEachWorkloadGetsItsOwnTwoStarts(t *testing.T) {
 	s := newSweep(t, 4, fixedTrials(2), short, long)
 	s.start = func(job int) server {
 		return func(load float64, _ int) model.Trial {
-			if job/2 == int(load)-1 {
+			if job/2 == int(load)-1 { // jobs 0 and 1 tie for the lead in the short workload, and 2 and 3 in the long
 				return trialOf(tpot, 10)
 			}
 			return trialOf(tpot, 20)
@@ -126,6 +130,7 @@ func TestWhenNothingIsConfirmed(t *testing.T) {
 
 	earlier := tied()
 	earlier.runQueued()
+	// The function says that no submission was made since the run ended; alwaysActive says the opposite.
 	if starts := Starts(earlier.state, func(string) bool { return false }); len(starts) > 0 {
 		t.Errorf("a run that had ended gets %v", starts)
 	}
@@ -146,6 +151,7 @@ func TestWhenNothingIsConfirmed(t *testing.T) {
 	wantStarts(t, oneLess.run(), 1, 2, 1, 2)
 }
 
+// A confirming start that has another fingerprint, here "another GPU", runs no trial. The 2 is the attempt's number.
 func TestACheckOnAChangedSetupMeasuresNothing(t *testing.T) {
 	s := newSweep(t, 2, fixedTrials(3), atConcurrency(8)).withTPOTs([]float64{20}, []float64{20})
 	s.runQueued()
@@ -173,6 +179,7 @@ func served(load, tpotMilliseconds float64) model.Trial {
 	return trial
 }
 
+// TPOT is 38 ms plus the concurrency, so concurrency 12 is right at the limit, and noise decides whether a search ends at 8 or 12.
 func TestIdenticalServersWithTheLimitOnAStepAreNotBehind(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	split := 0 // answers that differ from the best's
@@ -199,6 +206,7 @@ func TestIdenticalServersWithTheLimitOnAStepAreNotBehind(t *testing.T) {
 	}
 }
 
+// Job 1's TPOT is 8 ms higher, so its search ends at concurrency 8, and job 0's at 16.
 func TestASearchThatEndsTwoStepsLowerIsBehind(t *testing.T) {
 	s := searchSweep(t, 2, model.Search{Axis: "concurrency", Low: 4, High: 32, Step: 4})
 	s.start = func(job int) server {
@@ -227,7 +235,7 @@ func degrading(after int, slowdown float64) func(int) server {
 func TestAServerThatDegradesDuringASearchIsFoundAndChecked(t *testing.T) {
 	search := model.Search{Axis: "concurrency", Low: 2, High: 32, Step: 2}
 	steady := searchSweep(t, 1, search)
-	steady.start = degrading(1000, 1)
+	steady.start = degrading(1000, 1) // it never slows down
 	wantStarts(t, steady.run(), 0)
 	for after := 1; after < steady.trials; after++ {
 		for _, slowdown := range []float64{1.3, 2} {

@@ -21,6 +21,8 @@ const (
 )
 
 // families are the Prometheus metrics that we read. Each is also accepted with an underscore for its colon, as gateways write it.
+// Quantities named spec... are of speculative decoding, and those named front... are counted by the front end of NVIDIA Dynamo.
+// The "simulated:" metrics come from the demo's server.
 var families = []family{
 	{"vllm:num_requests_running", running, isQuantity},
 	{"vllm:num_requests_waiting", waiting, isQuantity},
@@ -78,7 +80,8 @@ type family struct {
 }
 
 // lateCounters covers counters that engines export only after their first increment.
-// If a page has the metric named by a key, the quantity that it maps to defaults to 0 instead of unknown.
+// Each key is a metric which shows that the engine would export such a counter. If a page has it, the quantity defaults to 0
+// instead of unknown.
 var lateCounters = map[string]quantity{
 	"sglang:realtime_tokens_total": preemptions,
 	"sglang:prompt_tokens_total":   cacheHits,
@@ -170,8 +173,9 @@ func seriesKey(name, labels string) string {
 }
 
 // reduce combines a page's series, given by family and then by labels, into one value for each quantity.
+// v.raise keeps the higher of a quantity's old value and the new one.
 func reduce(found map[string]map[string]float64) values {
-	v, parts := noValues(), noValues()
+	v, addends := noValues(), noValues() // each holds a number for every quantity, which is NaN (missing) at first
 	for _, f := range families {
 		all := found[f.name]
 		if all == nil {
@@ -184,7 +188,7 @@ func reduce(found map[string]map[string]float64) values {
 		}
 		switch {
 		case f.role == addsToQuantity:
-			parts.add(f.quantity, sum)
+			addends.add(f.quantity, sum)
 		case f.role == countsSeries:
 			v.raise(f.quantity, float64(len(all)))
 		case f.quantity.takesMax():
@@ -194,7 +198,7 @@ func reduce(found map[string]map[string]float64) values {
 		}
 	}
 	for q := range quantities {
-		v.add(q, parts[q])
+		v.add(q, addends[q])
 	}
 	for name, q := range lateCounters {
 		if found[name] != nil {

@@ -40,7 +40,7 @@ func logsCommand() *cobra.Command {
 }
 
 func (o logsOptions) print(ctx context.Context, arg string, patterns []string) error {
-	run, err := findTarget(arg)
+	run, err := findTarget(arg) // a run directory, or a GitHub Actions run
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,8 @@ func (p *logPrinter) print(ctx context.Context, path, heading string, complete b
 		return store.ExplainLogError(err)
 	}
 	defer file.Close()
-	in := bufio.NewReaderSize(io.NewSectionReader(file, p.offsets[path], 1<<62), 1<<20)
+	const toTheEnd, longestLine = 1 << 62, 1 << 20 // bytes; a longer line is printed in pieces
+	in := bufio.NewReaderSize(io.NewSectionReader(file, p.offsets[path], toTheEnd), longestLine)
 	out := bufio.NewWriterSize(&stdout, 64<<10)
 	defer out.Flush()
 	for ctx.Err() == nil {

@@ -22,10 +22,11 @@ import (
 	"sweeptui/tui/termtest"
 )
 
-// The terminal's size, in cells.
+// The terminal's width and its two heights, in cells.
 const width, tall, short = 132, 38, 20
 
 // Each shot sends its keys, waits until the terminal matches the pattern in screen, and saves a picture. A shot without a file only waits.
+// tp4_mns8 is a job of the demo, which the j keys move down to. The digits choose tabs.
 var shots = []struct {
 	keys, screen, file string
 	height             int

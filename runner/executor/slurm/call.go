@@ -13,7 +13,7 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// deadline outlasts Slurm's own 10 s, so that an outage is reported with Slurm's own message.
+// deadline outlasts Slurm's own timeout of 10 s, so that an outage is reported with Slurm's own message.
 const deadline = 30 * time.Second
 
 // A commandError is the error of a Slurm command that exited by itself and printed why.
@@ -31,7 +31,8 @@ func call(ctx context.Context, environment []string, program string, args []stri
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = withoutSlurmVariables(environment)
 	cmd.WaitDelay = time.Second
-	if program != "sbatch" { // which would pass it on to the job
+	// Ask for times as Unix seconds, except of sbatch, which would pass the variable on to the job.
+	if program != "sbatch" {
 		cmd.Env = append(cmd.Env, "SLURM_TIME_FORMAT=%s")
 	}
 	killWithCaller(cmd)

@@ -14,8 +14,11 @@ import (
 
 // jobScript is the batch script. It runs the job process (sweeptui itself) as a child. If that process is killed, the script runs
 // sweeptui again to clean up, while it still holds the allocation. The format's arguments are the binary, the job's arguments and
-// executor.CleanUpVariable. The binary is kept open, so that it can be run again even if the run has been moved or deleted. The
-// clean-up gets a second try, since scancel's TERM may kill the first before it has set up its signal handler.
+// executor.CleanUpVariable, which tells sweeptui only to clean up. The binary is kept open as descriptor 8, so that it can be run
+// again even if the run has been moved or deleted.
+//
+// A trapped signal interrupts `wait`, so the loop waits again until the job itself has ended. A code above 128 then means that it was
+// killed. The clean-up gets a second try, since scancel's TERM may kill the first before it has set up its signal handler.
 //
 // The first lines pass the job's CPU count on to srun. Before Slurm 23.11, srun would give each task one CPU. Later versions
 // refuse to start if SLURM_CPUS_PER_TASK and SLURM_TRES_PER_TASK disagree, as they do when a site's limit on memory per CPU has

@@ -65,17 +65,17 @@ func (e Endpoint) proxyAuthorization() string {
 
 // Dial opens a connection, handshakes included. It is closed when ctx ends.
 func (e Endpoint) Dial(ctx context.Context) (*Conn, error) {
-	first := cmp.Or(e.Proxy, e.URL) // the first hop
-	if first.Scheme != "http" && first.Scheme != "https" {
-		return nil, fmt.Errorf("the proxy is %s; only http and https proxies are supported", first.Scheme)
+	firstHop := cmp.Or(e.Proxy, e.URL)
+	if firstHop.Scheme != "http" && firstHop.Scheme != "https" {
+		return nil, fmt.Errorf("the proxy is %s; only http and https proxies are supported", firstHop.Scheme)
 	}
 	dialer := net.Dialer{Timeout: dialTimeout, KeepAlive: -1}
-	socket, err := dialer.DialContext(ctx, "tcp", address(first))
+	socket, err := dialer.DialContext(ctx, "tcp", address(firstHop))
 	if err != nil {
 		return nil, explainSocketLimit(err)
 	}
 	c := &Conn{socket: socket, unwatch: context.AfterFunc(ctx, func() { _ = socket.Close() })}
-	c.link, err = e.handshake(socket, first)
+	c.link, err = e.handshake(socket, firstHop)
 	if err != nil {
 		c.Close()
 		return nil, err
@@ -84,9 +84,10 @@ func (e Endpoint) Dial(ctx context.Context) (*Conn, error) {
 	return c, nil
 }
 
-func (e Endpoint) handshake(socket net.Conn, first *url.URL) (net.Conn, error) {
+// handshake returns the connection that requests are written to: the socket, with TLS and a proxy's tunnel where they are needed.
+func (e Endpoint) handshake(socket net.Conn, firstHop *url.URL) (net.Conn, error) {
 	_ = socket.SetDeadline(time.Now().Add(dialTimeout)) // fails only on a closed socket, as will the next step
-	link, err := secure(socket, first)
+	link, err := secure(socket, firstHop)
 	if err == nil && e.Proxy != nil && e.URL.Scheme == "https" {
 		err = e.tunnel(link)
 		if err == nil {

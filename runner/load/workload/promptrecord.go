@@ -72,7 +72,7 @@ func (f *PromptFile) addRecord(record gjson.Result) error {
 }
 
 // addFields makes one prompt of all the parts that a record has, or one for each question of a list.
-// It notes in f.sent and f.unsent, for the user, which fields it used and which it left out.
+// f.sent and f.unsent list, for the user, the names of the fields that it used and of what it left out; withName adds to such a list.
 func (f *PromptFile) addFields(fields []recordField) error {
 	slices.SortStableFunc(fields, func(a, b recordField) int { return cmp.Compare(partOf(a.name), partOf(b.name)) })
 	var pieces []piece
@@ -228,7 +228,7 @@ func (f *PromptFile) turnText(turn gjson.Result) string {
 	}
 	var texts []string
 	for _, content := range field(turn, "value", "content", "text", "texts", "human", "user").Array() {
-		if parts := field(content, "contents"); content.IsObject() && parts.IsArray() { // as AIPerf names a batch of texts
+		if parts := field(content, "contents"); content.IsObject() && parts.IsArray() { // the load generator AIPerf keeps a batch of texts there
 			texts = appendStrings(texts, parts, 1)
 			continue
 		}

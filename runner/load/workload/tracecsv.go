@@ -22,7 +22,7 @@ func (t *Trace) readCSV(text []byte) (columns, error) {
 		return columns{}, err
 	}
 	c := findColumns(sheet.Header)
-	t.Timed = c.time >= 0
+	t.Timed = c.time >= 0 // the requests have arrival times
 	t.Rows = make([]Row, len(sheet.Rows))
 	for i, cells := range sheet.Rows {
 		row := &t.Rows[i]
@@ -39,8 +39,8 @@ func (t *Trace) readCSV(text []byte) (columns, error) {
 	if !t.Timed || len(t.Rows) == 0 {
 		return c, nil
 	}
-	// The times are dates if the first has a colon, or if the columns are those of Azure's public trace.
-	// A plain number there is then refused, since a spreadsheet may have turned the dates into days.
+	// The times are dates if the first has a colon. They also are if the columns are those of a known trace that has dates (Azure's),
+	// unless the column's name ends in a unit. A plain number is then refused, since a spreadsheet may have turned the dates into days.
 	t.clock.dated = c.known.dated && c.namedUnit == "" || strings.Contains(sheet.Rows[0].Text(c.time), ":")
 	if t.clock.dated {
 		return c, t.readDateColumn(sheet, c.time)
@@ -48,7 +48,8 @@ func (t *Trace) readCSV(text []byte) (columns, error) {
 	return c, t.readTimeColumn(sheet, c.time)
 }
 
-// blockIDsIn reads a cell of hash ids, which name the blocks of a prompt's tokens. It takes "[1, 2]" as well as "1 2".
+// blockIDsIn reads a cell with an id for each block of a prompt's tokens; equal ids mark a shared prefix.
+// It takes "[1, 2]" as well as "1 2".
 func blockIDsIn(cell string) (ids []int64) {
 	for id := range strings.FieldsFuncSeq(cell, func(c rune) bool { return strings.ContainsRune(`[],;|'" `, c) }) {
 		ids = append(ids, blockID(id))

@@ -12,8 +12,11 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
-// grid makes a table: the true figures of every combination of settings, which have these numbers of values.
-// figures gets each row's values, from 0. A replay then simulates tuning on the table, with one server start for each row.
+// A Point is a matrix row's figures at one load. Objective is what tuning maximises, Speed is the speed per user, and each of Limits
+// is a figure divided by its limit, so above 1 is a miss. The zero Point is a failure.
+
+// grid makes a table, which holds the true figures of every combination of settings. Setting i has the values 0 to sizes[i]-1, and
+// the first setting varies fastest. A replay then simulates tuning on the table, with one server start for each row.
 func grid(sizes []int, figures func(values []int) Point) table {
 	count := 1
 	for _, size := range sizes {
@@ -51,7 +54,7 @@ func TestIrrelevantSettingsCostFewStarts(t *testing.T) {
 	var starts []float64
 	for seed := range 5 {
 		r := newReplay(tb, seed)
-		r.runUntil(1, r.isRight())
+		r.runUntil(1, r.isRight()) // one job at a time, until the winner so far is within 5% of the true best
 		starts = append(starts, r.starts())
 	}
 	// One row in 35 is as good as the best, so half of all random searches take 24 starts.
@@ -60,11 +63,12 @@ func TestIrrelevantSettingsCostFewStarts(t *testing.T) {
 	}
 }
 
+// The kernel of the Gaussian process has a weight for each setting, which says how much it matters. usualWeight is the prior's median.
 func TestTheKernelLearnsWhichSettingsAreIrrelevant(t *testing.T) {
 	tb := grid([]int{7, 4, 3, 3}, batching)
 	var rows []int
 	var target []float64
-	for row := 0; row < len(tb.truth); row += 11 {
+	for row := 0; row < len(tb.truth); row += 11 { // a sample that covers all values of each setting
 		rows = append(rows, row)
 		target = append(target, math.Log(tb.truth[row].Points[0].Objective))
 	}
@@ -76,7 +80,8 @@ func TestTheKernelLearnsWhichSettingsAreIrrelevant(t *testing.T) {
 
 func TestOfTwoEquallyPromisingRowsTheCheaperIsChosen(t *testing.T) {
 	tb := grid([]int{3, 3}, func(values []int) Point { return Point{Objective: float64(1 + values[0] + values[1])} })
-	const one, mirror = 5, 7 // values 2, 1 and 1, 2
+	const one, mirror = 5, 7 // the rows with the values (2, 1) and (1, 2)
+	// Four rows have run and three may not be chosen, which leaves only the two mirror images.
 	state := State{Ignored: []int{2, 6, 8}}
 	for _, row := range []int{0, 1, 3, 4} {
 		state.Results = append(state.Results, tb.truth[row])
@@ -93,6 +98,7 @@ func TestOfTwoEquallyPromisingRowsTheCheaperIsChosen(t *testing.T) {
 func TestEachWorkloadGetsItsOwnBest(t *testing.T) {
 	tb := grid([]int{9, 9}, func(values []int) Point { return Point{Objective: float64(10 + values[0] + values[1])} })
 	tb.problem.Loads = []Load{{Workload: 0}, {Workload: 1}}
+	// The second workload has its best in the opposite corner, row 0 against row 80, and far smaller figures.
 	for row := range tb.truth {
 		opposite := tb.truth[len(tb.truth)-1-row].Points[0]
 		tb.truth[row].Points = append(tb.truth[row].Points, Point{Objective: opposite.Objective / 1000})
@@ -124,6 +130,7 @@ func TestAnyHistoryGivesAFreshRowAndTheSameOneAgain(t *testing.T) {
 	})
 }
 
+// A front is the Pareto front of speed and objective. Its area is that of the region that it dominates.
 func TestAPointAddsTheAreaThatTheFrontGains(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := rapid.Float64Range(0.1, 10)

@@ -37,6 +37,7 @@ func (s *Screen) pairColumns(width int) ui.Table {
 		valueWidth = max(valueWidth, ui.Width(line.A), ui.Width(line.B))
 	}
 	change := ui.Column{Title: "B against A", Min: len("B against A"), Right: true}
+	// A and B share what the other two columns and the three gaps leave.
 	valueWidth = max(min(valueWidth, (width-labelWidth-change.Min-3*ui.ColumnGap)/2), 1)
 	return ui.Table{
 		{Min: labelWidth},
@@ -69,13 +70,14 @@ func (s *Screen) pairLines(width int) (lines []string) {
 	lines = append(lines, "")
 	lines = append(lines, same...)
 	lines = append(lines, "")
-	for _, verdict := range s.sideBySide.Verdicts {
+	for _, verdict := range s.sideBySide.Verdicts { // sentences, in which Short.In abbreviates the configs' names
 		lines = append(lines, ui.Wrap(s.snapshot.ConfigNames.Short.In(verdict), width, ui.Plain)...)
 	}
 	return lines
 }
 
 // diagnoses returns each config's bottleneck and then an empty line, or nil if neither is known.
+// A report.Badge is a text (Word) with a colour (Tone).
 func (s *Screen) diagnoses(width int) (lines []string) {
 	add := func(letter string, diagnosis report.Badge) {
 		if diagnosis.Word != "" {

@@ -18,6 +18,13 @@ const (
 	// fullDistributionHeight is the height that holds every latency's percentiles as well as a histogram.
 	fullDistributionHeight = 13
 	minDistributionHeight  = 7
+	maxDistributionHeight  = 22
+	// reservedDistributionHeight is what a long table of trials leaves to the distribution, unless that is over half of the height.
+	reservedDistributionHeight = 9
+	// borderHeight counts a pane's top and bottom lines.
+	borderHeight = 2
+	// verdictWidth is the part of the text pane's top border that the config's name leaves to the verdict.
+	verdictWidth = 20
 )
 
 // A detail is the view of one config of the ranking: the reasons for its verdict, its trials and its latency distribution.
@@ -51,7 +58,7 @@ func (d detail) layout(r ui.Rect) (panes detailPanes) {
 	}
 	left, figures := r.CutLeft(r.W / 2)
 	panes.text = left
-	panes.trials, panes.distribution = figures.CutTop(min(d.trialRows()+2, max(figures.H/2, figures.H-9)))
+	panes.trials, panes.distribution = figures.CutTop(min(d.trialRows()+borderHeight, max(figures.H/2, figures.H-reservedDistributionHeight)))
 	if panes.distribution.H < minDistributionHeight {
 		return detailPanes{text: left, trials: figures}
 	}
@@ -61,13 +68,13 @@ func (d detail) layout(r ui.Rect) (panes detailPanes) {
 func (d detail) draw(f *ui.Frame, r ui.Rect, scroll int, focused bool) {
 	panes := d.layout(r)
 	verdict := report.VerdictBadge(d.row).With(string(d.row.Verdict))
-	room := f.Pane(panes.text, ui.FitName(d.row.Config.Name, d.row.Config.Params, panes.text.W-20), ui.Badge(verdict), focused)
+	room := f.Pane(panes.text, ui.FitName(d.row.Config.Name, d.row.Config.Params, panes.text.W-verdictWidth), ui.Badge(verdict), focused)
 	f.Scrolled(room, d.text(panes), scroll)
 	if room := f.Pane(panes.trials, "trials", "", false); room.H > 0 {
 		f.Text(room, d.trials(room.W)...)
 	}
 	if room := f.Pane(panes.distribution, "distribution", "", false); room.H > 0 {
-		f.Text(room, d.distribution(room.W, min(room.H, 22))...)
+		f.Text(room, d.distribution(room.W, min(room.H, maxDistributionHeight))...)
 	}
 }
 
@@ -75,8 +82,9 @@ func (d detail) draw(f *ui.Frame, r ui.Rect, scroll int, focused bool) {
 func (d detail) text(panes detailPanes) []string {
 	width := panes.text.Inside().W
 	lines := ui.Wrap(d.short.In(d.row.Sentence()), width, ui.Bold)
-	lines = append(lines, ui.WrapBadges(d.short.InBadges(report.Evidence(d.row, d.table.By)), width)...)
-	lines = append(lines, d.breakdownTables(width)...)
+	evidence := report.Evidence(d.row, d.table.By) // each fact is a badge: a text with a symbol and a colour
+	lines = append(lines, ui.WrapBadges(d.short.InBadges(evidence), width)...)
+	lines = append(lines, d.breakdownTables(width)...) // figures by class, turn and context length
 	if d.trialRows() > panes.trials.Inside().H {
 		lines = append(lines, "")
 		lines = append(lines, d.trials(width)...)
@@ -86,7 +94,7 @@ func (d detail) text(panes detailPanes) []string {
 		lines = append(lines, d.distribution(width, fullDistributionHeight)...)
 	}
 	lines = append(lines, "")
-	for _, section := range report.Provenance(d.row.Config) {
+	for _, section := range report.Provenance(d.row.Config) { // its command, settings and source files
 		lines = append(lines, ui.Faint.Render(section.Heading))
 		lines = append(lines, ui.Wrap(section.Text, width, ui.Plain)...)
 	}
@@ -117,12 +125,15 @@ func (d detail) trials(width int) []string {
 	if len(trials) == 0 {
 		return []string{ui.Faint.Render("No trial yet.")}
 	}
+	// Each trial's sparkline shows this latency in the order in which the requests arrived.
 	latency := report.ArrivalLatency(d.plotted)
 	var scale chart.Scale
 	for i := range trials {
 		scale.Include(report.ByArrival(trials[i].Sparkline, latency)...)
 	}
 	metrics := append([]model.Metric{d.table.By}, d.table.Metrics...)
+	// A narrow table drops the column with the highest DropPriority first, and never one with 0. So it drops the other metrics from
+	// the right, then the sparklines, then the failures, and keeps the ranked metric.
 	columns := ui.Table{{Title: "trial", Min: 6}, {Title: "requests", Min: 8, Right: true}, {Title: "failed", Min: 6, Right: true, DropPriority: 2}}
 	for i, m := range metrics {
 		columns = append(columns, ui.MetricColumn(m, 5*i))
@@ -146,7 +157,8 @@ func (d detail) trials(width int) []string {
 			cells = append(cells, ui.OrDash(report.TrialFigure(trial, m)))
 		}
 		values := report.TrialByArrival(trial, latency)
-		leftOut := report.LeftOut(trial.Sparkline, latency)
+		leftOut := report.LeftOut(trial.Sparkline, latency) // marks ramp-up and drain, which are drawn faint
+		// The scale spans at least a factor of two, so that noise looks flat.
 		cells = append(cells, ui.Sparkline(values, leftOut, model.SparklinePoints, scale.AtLeastDouble(), &ui.Accent))
 		lines = append(lines, columns.Row(cells...))
 	}
