@@ -21,7 +21,7 @@ const (
 // cost is how long a step takes before noise, given how many sequences it decodes and how many prompt tokens it prefills.
 func (o options) cost(decoding, promptTokens int) time.Duration {
 	perToken := prefillMS
-	if o.role == roleDecode {
+	if o.role == roleDecode { // the decode worker of a disaggregated server
 		perToken = transferMS
 	}
 	collectives := allReduceMS
@@ -45,8 +45,8 @@ type noise struct {
 }
 
 const (
-	jitter     = 0.04
-	driftSize  = 0.012
+	jitter     = 0.04  // standard deviation, as a share of a step's duration
+	driftSize  = 0.012 // the same for the drift
 	driftEvery = 5 * time.Second
 )
 
@@ -56,7 +56,7 @@ func newNoise(o options) *noise {
 
 // perturb returns a step's duration with noise. The drift is an AR(1) process that forgets its past over about driftEvery.
 func (n *noise) perturb(cost time.Duration) time.Duration {
-	kept := math.Exp(-cost.Seconds() / driftEvery.Seconds())
-	n.drift = kept*n.drift + math.Sqrt(1-kept*kept)*driftSize*n.rng.NormFloat64()
+	correlation := math.Exp(-cost.Seconds() / driftEvery.Seconds())
+	n.drift = correlation*n.drift + math.Sqrt(1-correlation*correlation)*driftSize*n.rng.NormFloat64()
 	return time.Duration(float64(cost) * math.Exp(n.drift+jitter*n.rng.NormFloat64()))
 }

@@ -65,11 +65,11 @@ func (l Limit) RequestsCovered(measured int, b *Breakdown) int {
 		return requests
 	}
 	first := 0
-	if b.Turns[0].Name == "1" {
+	if b.Turns[0].Name == "1" { // the slice of first turns
 		first = b.Turns[0].Requests * requests / measured
 	}
 	switch latency, _, _ := l.Metric.Latency(); latency {
-	case FirstTTFT:
+	case FirstTTFT: // the TTFT of a conversation's first turn
 		return first
 	case LaterTTFT:
 		return requests - first

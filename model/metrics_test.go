@@ -16,13 +16,15 @@ var (
 	testFirstTurn = defineLatency("test_first", "time to the first token of a conversation")
 )
 
-// Metrics stores the first commonMetrics in an array and the rest packed. These fill the table, so that tests reach both kinds.
+// A Metrics value stores the first commonMetrics entries of the table of metrics in an array, and the rest in a compact encoding.
+// init lengthens the table, so that tests often reach the second kind.
 func init() {
 	for i := range 60 {
 		define(fmt.Sprint("test_reading", i), Watts, NoDirection, "a reading")
 	}
 }
 
+// Latencies and percentiles are numbered as the table lists them, and goodput is the last of the commonMetrics.
 func TestTheTableAgreesWithItsConstants(t *testing.T) {
 	if got := fmt.Sprint(Latencies, E2E.At(P99), Metric(commonMetrics-1)); got != "[ttft tpot itl e2e] e2e.p99 goodput" {
 		t.Error(got)
@@ -38,7 +40,7 @@ func TestANewMetricIsOneEntry(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"test_usage.max <= 90%": "test_usage.max <= 0.9",
-		"TEST_COST < 2 ~10%":    "test_cost < 2 ~0.2",
+		"TEST_COST < 2 ~10%":    "test_cost < 2 ~0.2", // ~ gives a tolerance
 		"test_first.p90 <= 1s":  "test_first.p90 <= 1000ms",
 	} {
 		if limit, err := ParseLimit(text); err != nil || limit.String() != want {

@@ -7,9 +7,10 @@ import "slices"
 // figures, so they can be dropped.
 func WithoutSupersededPooledFigures(events []*Event) []*Event {
 	type config struct{ job, key string }
-	positions := map[config][]int{}
+	positions := map[config][]int{} // the indexes in events of each config's trials
 	for i, e := range events {
 		if m := e.Measurement; e.Kind == Measured && m != nil {
+			// A config is a point, at the load that a search tried (Probe) or that a user's own client reported (Variant).
 			c := config{e.Job, ConfigKey(m.Point, m.Probe, m.Variant)}
 			positions[c] = append(positions[c], i)
 		}
@@ -38,8 +39,8 @@ func WithoutSupersededPooledFigures(events []*Event) []*Event {
 func withoutPooledFigures(e Event) *Event {
 	m := *e.Measurement
 	m.Pooled = nil
-	m.PooledWhole = nil
-	m.Breakdown = nil
+	m.PooledWhole = nil // pooled over whole trials, not their steady windows
+	m.Breakdown = nil   // pooled by class, turn and context length
 	e.Measurement = &m
 	return &e
 }

@@ -72,11 +72,11 @@ func (t *JobTrack) foldTrial(e *Event) {
 		t.measured = map[string][]*Event{}
 	}
 	m := e.Measurement
-	key := ConfigKey(m.Point, m.Probe, m.Variant)
+	key := ConfigKey(m.Point, m.Probe, m.Variant) // Variant is the load that a user's own client reported
 	trials := t.measured[key]
 	i, found := slices.BinarySearchFunc(trials, m.Trial.Number, func(e *Event, n int) int { return e.Measurement.Trial.Number - n })
 	if found {
-		keepFirst(&trials[i], e)
+		keepFirst(&trials[i], e) // the earlier event wins, in whichever order they were read
 		return
 	}
 	t.measured[key] = slices.Insert(trials, i, e)
@@ -86,7 +86,7 @@ func (t *JobTrack) foldTrial(e *Event) {
 // The configs of one search are compared with each other, so they all use the fingerprint of the search's newest trial.
 func (t *JobTrack) fingerprint(trials []*Event) string {
 	newest := trials[len(trials)-1]
-	if newest.Measurement.Probe == 0 {
+	if newest.Measurement.Probe == 0 { // not a search
 		return newest.Measurement.Trial.Fingerprint
 	}
 	for _, other := range t.measured {
@@ -129,7 +129,8 @@ func (t *JobTrack) Submission(a *Attempt) string {
 		return a.Retry.Submission
 	}
 	if t.first.Tune != nil {
-		return t.plan.Submission // an edit has turned tuning off
+		// The job began as a pruned row, and tuning has not chosen it. It runs because a later revision turned tuning off.
+		return t.plan.Submission
 	}
 	return t.first.Submission
 }
@@ -146,7 +147,7 @@ func (t *JobTrack) Seconds(now time.Time) (total float64) {
 func (t *JobTrack) GPUSeconds(now time.Time) float64 {
 	gpus := t.Resources.GPUs * t.Resources.Nodes
 	if gpus == 0 {
-		gpus = t.GPUs
+		gpus = t.GPUs // the job reserves none, so count those that its server is declared to use
 	}
 	return t.Seconds(now) * float64(gpus)
 }
@@ -196,7 +197,7 @@ func (t *JobTrack) Interrupted(point string) bool {
 	interruptedIn := 0
 	for _, a := range t.Attempts {
 		if a.Progress != nil {
-			if p := a.Progress.Progress; p.Point == point && p.Phase == PhaseTrial && p.Done < 1 {
+			if p := a.Progress.Progress; p.Point == point && p.Phase == PhaseTrial && p.Done < 1 { // Done runs from 0 to 1
 				interruptedIn = a.Number
 			}
 		}

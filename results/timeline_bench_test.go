@@ -21,6 +21,7 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// nightlySweep has 20 jobs of 5 loads. mns is short for max-num-seqs.
 const nightlySweep = `name: nightly
 matrix:
   tp: [1, 2, 4, 8]
@@ -54,6 +55,7 @@ func writeNightlyRun(dir string, random *rand.Rand) error {
 	if err := journal.Append(append(events, &model.Event{Kind: model.RunEnded, Revision: 1})...); err != nil {
 		return err
 	}
+	// Save the index, the cache of events that a supervisor leaves so that the run opens quickly.
 	past, reader, err := run.History()
 	return errors.Join(err, reader.SaveIndex(past), run.ReleaseLease(lease), journal.Close())
 }
@@ -65,6 +67,7 @@ func nightlyJobEvents(job *model.Job, random *rand.Rand) []*model.Event {
 	for _, point := range job.Points {
 		var trials []*model.Trial
 		for number := 1; number <= 3; number++ {
+			// The figures are made up. TPOT varies by 1.5% between trials, so that the history has noise to fit.
 			recording := model.Recording{Seconds: 2000 / float64(point.Load.Concurrency)}
 			tpot := 18 * (1 + 0.015*random.NormFloat64())
 			for i := range 32 {
@@ -75,7 +78,7 @@ func nightlyJobEvents(job *model.Job, random *rand.Rand) []*model.Event {
 			m := &model.Measurement{Point: point.Key, Trial: stats.Summarize(recording)}
 			m.Trial.Number = number
 			m.Trial.Attempt = 1
-			m.Trial.ServerStart = "1.1"
+			m.Trial.ServerStart = "1.1" // any label, if it is the same for all trials
 			trials = append(trials, &m.Trial)
 			pooled, _ := stats.PoolSummaries(trials)
 			m.Pooled = &pooled

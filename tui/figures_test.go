@@ -12,7 +12,7 @@ import (
 )
 
 // In these tests, digits choose tabs (1 Jobs, 2 Ranking, 3 Surface, 4 Frontier, 5 Summary), m picks the metric, s sets limits,
-// and x exports.
+// and x exports. A driver runs the app without a terminal, and a fixture writes a fake run directory.
 
 // fixedSource is a Source that returns the same in-memory results on every read.
 type fixedSource struct {
@@ -83,13 +83,13 @@ func TestLongNamesGiveWayToSettingsAndALimitHasItsColumn(t *testing.T) {
 	}
 	d := openConfigs(t, 80, 24, configs...)
 	d.pressKeys("s ttft.p99<2s enter").assertShows("# cache quant e2e.mean", "ttft.p99", "1 on fp8 1000 ms", "4 off awq 1300 ms", "≈650 ms")
-	d.pressKeys("4 G").assertShows("cache quant user_tps", "off awq 76.9")
+	d.pressKeys("4 G").assertShows("cache quant user_tps", "off awq 76.9") // G goes to the last row; its user_tps is 1e5/1300
 }
 
 // The collect step is the command that gathers a run's artifacts after its last job.
 func TestAFailedCollectShowsAsFailedWithItsReason(t *testing.T) {
 	useTempDirs(t)
-	d := openViewer(t, 80, 24, finishedRun(t, "plain", 20, 30).run.Dir)
+	d := openViewer(t, 80, 24, finishedRun(t, "plain", 20, 30).run.Dir) // two jobs, with these TTFTs
 	d.assertHides("collect")
 
 	s := parseSweep("collecting", "server: {command: 'serve --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}")
@@ -110,6 +110,7 @@ func TestASearchIsPlottedByTheLimitThatDecidesIt(t *testing.T) {
 		"load: {isl: 64, osl: 8, concurrency: {search: [4, 8], step: 4}}\nslo: [ttft.mean <= 5s, tpot.mean <= 30ms]")
 	f.startJob(0)
 	f.addEvents(0, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}})
+	// These trials have a TPOT of about 6 ms for each stream, so 4 passes and 8 misses. TTFT stays far below its limit.
 	for _, load := range []int{4, 8} {
 		f.measureAt(0, f.plan.Jobs[0].Points[0].Key, load, float64(load), 20)
 	}
@@ -137,7 +138,8 @@ func TestAPriceGivenToOpenRanksARunByCost(t *testing.T) {
 	useTempDirs(t)
 	options := Options{Paths: []string{clusterRun(t).run.Dir}}
 	options.Adjustments.Price = "1.8432"
-	// Two GPUs make 512 tok/s, which is 1.8432 million tokens an hour.
+	// The price is for one GPU-hour. The job named "done" makes 512 tok/s on two GPUs, which is 1.8432 million tokens an hour.
+	// unsupervised keeps the viewer from submitting the fake run's jobs.
 	d := openScreen(t, 160, 48, unsupervised(firstScreen(t.Context(), options)))
 	d.pressKeys("2 m cost_per_m_output enter").assertShows("1 done_concurrency16 2.00")
 }

@@ -77,15 +77,15 @@ func (s *sourceScreen) handle(msg tea.Msg) []ui.Action {
 		if s.poller.Due(msg) {
 			return append(s.read(), ui.Unchanged{})
 		}
-		return ui.Actions(ui.Unchanged{})
-	case progressDue:
+		return ui.Actions(ui.Unchanged{}) // no need to redraw
+	case progressDue: // a timer, during the first read
 		return s.showProgress()
-	case pollSoon:
+	case pollSoon: // the run is about to change
 		s.fastPollUntil = time.Now().Add(fastPollFor)
 		return s.read()
 	case readEnded:
 		return s.endRead(msg)
-	case ui.Reply:
+	case ui.Reply: // the result of a child's background work
 		if s.isOpen(msg.To) {
 			return ui.Send(msg.To, msg.Msg)
 		}
@@ -109,7 +109,7 @@ func (s *sourceScreen) act(msg tea.Msg) []ui.Action {
 		s.log = &child{screen: logs.New(msg.Pane)}
 	case action.CloseLog:
 		s.log = nil
-	case source.Request:
+	case source.Request: // such as cancel or retry; Wording has this kind of run's texts for it
 		if run, ok := s.source.(source.RunSource); ok {
 			return ui.Actions(&requestTask{run, msg, s.snapshot.Run.Wording[msg.Command]})
 		}
@@ -122,7 +122,7 @@ func (s *sourceScreen) act(msg tea.Msg) []ui.Action {
 	case ui.MetricChosen:
 		s.query.By = msg.Metric
 		return s.rerank()
-	case toggleAll:
+	case toggleAll: // whether excluded configs are ranked too
 		s.query.All = !s.query.All
 		return s.rerank()
 	case pickFormat:

@@ -10,13 +10,14 @@ import (
 	"sweeptui/model"
 )
 
+// Values from InferenceX's YAML files and CI matrix.
 const (
-	fixedSeqLen   = "fixed-seq-len"
-	agenticCoding = "agentic-coding"
-	none          = "none"
-	dram          = "dram"
+	fixedSeqLen   = "fixed-seq-len"  // the scenario type whose requests have fixed lengths
+	agenticCoding = "agentic-coding" // the scenario type that replays coding agents' traces
+	none          = "none"           // no speculative decoding, or no KV offloading
+	dram          = "dram"           // the KV cache is offloaded to CPU memory
 
-	agenticSeconds = 3600
+	agenticSeconds = 3600 // how long a replay lasts by default
 )
 
 var scenarioTypes = []string{fixedSeqLen, agenticCoding}
@@ -35,18 +36,18 @@ type Entry struct {
 	SpecDecoding string     `json:"spec-decoding"`
 	ExpName      string     `json:"exp-name"` // the experiment's name, which begins the names of result files
 	Router       *Component `json:"router,omitempty"`
-	Transfer     string     `json:"kv-p2p-transfer,omitempty"`
+	Transfer     string     `json:"kv-p2p-transfer,omitempty"` // how the KV cache gets from prefill to decode workers
 
-	Disagg       model.Optional[bool] `json:"disagg,omitzero"`
+	Disagg       model.Optional[bool] `json:"disagg,omitzero"` // prefill and decode are disaggregated
 	RunEval      model.Optional[bool] `json:"run-eval,omitzero"`
-	EvalOnly     bool                 `json:"eval-only,omitempty"`
+	EvalOnly     bool                 `json:"eval-only,omitempty"` // run the eval and skip the benchmark
 	EvalConc     int                  `json:"eval-conc,omitempty"`
-	EvalAllConcs bool                 `json:"eval-all-concs,omitempty"`
+	EvalAllConcs bool                 `json:"eval-all-concs,omitempty"` // run the eval at every concurrency in Conc
 
 	Extra model.Params `json:"extra,omitempty"` // in a matrix read from JSON, the keys that have no field here
 
-	configKey string       // the name of the InferenceX config that the entry was generated from
-	at        Place        // its line in a config file, or its position in a matrix read from JSON
+	configKey string       // the top-level key, in InferenceX's YAML file, that the entry was generated from
+	at        Place        // its line in that file, or its position in a matrix read from JSON
 	printed   model.Params // the original JSON object, if the matrix was read from JSON
 }
 
@@ -54,7 +55,7 @@ type Entry struct {
 type Setup struct {
 	Image       string `json:"image"`
 	Model       string `json:"model"`
-	ModelPrefix string `json:"model-prefix"`
+	ModelPrefix string `json:"model-prefix"` // the model's short name, such as dsr1
 	Precision   string `json:"precision"`
 	Framework   string `json:"framework"`
 	Runner      string `json:"runner"` // a GitHub runner label, or one runner's name
@@ -108,7 +109,7 @@ type Component struct {
 // Concs are an entry's concurrencies: in JSON a list for a multi-node entry, else one number.
 type Concs struct {
 	Values []int
-	Listed bool
+	Listed bool // written as a JSON list
 }
 
 func (c Concs) MarshalJSON() ([]byte, error) {
@@ -182,7 +183,8 @@ func (e *Entry) agenticExpName() string {
 	return name
 }
 
-// topologyTag describes the entry's GPUs for ExpName: tp8, or p1x4_d2x8.
+// topologyTag describes the entry's GPUs for ExpName: tp8, or p1x4_d2x8 for one prefill worker at TP 4 and two decode
+// workers at TP 8.
 func (e *Entry) topologyTag() string {
 	if e.Multinode() {
 		return "p" + e.Prefill.tag() + "_d" + e.Decode.tag()
@@ -190,7 +192,7 @@ func (e *Entry) topologyTag() string {
 	return "tp" + strconv.Itoa(e.TP)
 }
 
-// tag describes the worker for ExpName: 2x8ep8dpa.
+// tag describes the worker for ExpName: 2x8ep8dpa is two workers at TP 8 and EP 8, with data-parallel attention.
 func (w *Worker) tag() string {
 	tag := fmt.Sprintf("%dx%d", w.Count, w.TP)
 	if w.EP != 1 {

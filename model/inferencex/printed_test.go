@@ -49,7 +49,8 @@ jobs:
     timeout-minutes: ${{ inputs.eval-only && 60 || 780 }}
 `
 
-// octoberCheckout is a fake InferenceX checkout of October 2026, which launches jobs through its Python package.
+// octoberCheckout is a fake InferenceX checkout, as a map from paths to contents. October, like April and August, is the Dialect
+// (version of InferenceX) of that month of 2026. It launches jobs through its Python package.
 var octoberCheckout = checkout{
 	October.Path(PythonLauncher): "",
 	October.RunnersFile():        "labels:\n  cluster:rack: [rack-x_1, rack-x_10]\n  partition:a: [rack-x_1]\nclusters:\n  rack: {scheduler: slurm}\n",
@@ -72,6 +73,7 @@ func TestTheCheckoutsWorkflowGivesTheVariables(t *testing.T) {
 		t.Fatalf("%d jobs, error %v", len(jobs), err)
 	}
 	agent := Agent{Name: "rack-x_abcde0", Checkout: "/copy", Workspace: "/copy/inferencex-e2e"} // stands in for a GitHub runner
+	// The entry's PORT=9 travels under a prefix, so that the checkout's scripts cannot overwrite it. KEEP_LOGS is always forced to 1.
 	const both = "PORT=8888 SWEEPTUI_SETTING_PORT=9 TOOLS=/copy/tools HF_TOKEN=mine KEEP_LOGS=1 POWER=1 LANES=3 EVAL_LIMIT=5 DURATION=1800 "
 	for i, want := range []string{
 		both + "CONC=6 CONC_LIST=6 EVAL_CONC=6 EVAL_FRAMEWORK=lm-eval",   // the benchmark
@@ -85,9 +87,10 @@ func TestTheCheckoutsWorkflowGivesTheVariables(t *testing.T) {
 	if jobs[0].Timeout() != 780*time.Minute || jobs[1].Timeout() != time.Hour {
 		t.Errorf("time limits: %v and %v", jobs[0].Timeout(), jobs[1].Timeout())
 	}
-	if eval := jobs[1].planned("").Eval; eval.For != jobs[0].planned("").Key {
+	if eval := jobs[1].planned("").Eval; eval.For != jobs[0].planned("").Key { // planned converts to a model.Job
 		t.Error("the eval is not for its entry's benchmark")
 	}
+	// A long name is cut to 120 bytes, and ends in a hash.
 	if name := jobs[0].ResultFilename(agent.Name); !regexp.MustCompile(`^tiny_p1x16.{89}-[0-9a-f]{20}$`).MatchString(name) {
 		t.Errorf("RESULT_FILENAME is %s", name)
 	}
@@ -98,8 +101,9 @@ func TestTheCheckoutsWorkflowGivesTheVariables(t *testing.T) {
 	}
 }
 
-// A server with no decode workers is not disaggregated, whatever its entry says, so its result counts all 16 GPUs as one pool.
-func TestAnAggregateServersRowCountsOnePool(t *testing.T) {
+// A server with no decode workers is not disaggregated, whatever its entry says, so its result counts all 16 GPUs together.
+// Convert makes InferenceX's result row from the client's file: 800 output tokens/s are 50 for each GPU.
+func TestAnAggregatedServersResultCountsAllGPUsTogether(t *testing.T) {
 	printed := strings.NewReplacer(`"scenario-type": "agentic-coding"`, `"isl": 8, "osl": 8, "max-model-len": 99, "recipe-fingerprint": "ab"`,
 		`"disagg": false`, `"disagg": true`).Replace(printedAgentic)
 	jobs, err := printedJobs(printed, octoberCheckout)
@@ -143,6 +147,7 @@ func TestAPrintedMatrixMayHaveAByteOrderMark(t *testing.T) {
 	}
 }
 
+// These are the ${{ }} expressions of GitHub Actions. Each maps to its value or its error.
 func TestExpressions(t *testing.T) {
 	inputs := decode[model.Params](t, []byte(`{"config": "{\"conc\": [4, 8], \"a-b\": {\"name\": \"x\"}, \"tp\": 8}", "on": true, "none": "", "zero": "0"}`))
 	for text, want := range map[string]string{
@@ -185,6 +190,7 @@ func TestADamagedMatrixOrWorkflowGivesJobsOrAnError(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		jobs, err := printedJobs(damage(t, printedAgentic), octoberCheckout.with(multiNodeWorkflow, damage(t, tinyWorkflow)))
+		// An error must name the matrix, the workflow (*-tmpl.yml) or the flag that would fix it.
 		if err != nil && !regexp.MustCompile(`m\.json|tmpl\.yml|--launcher`).MatchString(err.Error()) {
 			t.Fatalf("the error names no file: %v", err)
 		}
@@ -200,7 +206,7 @@ func TestADamagedMatrixOrWorkflowGivesJobsOrAnError(t *testing.T) {
 func jobsOnOneLauncher(t *testing.T, m *Matrix, read ReadFile) []*Job {
 	t.Helper()
 	var launchers []string
-	for _, jobs := range groupJobs(m.split(), func(j *Job) string { return j.Entry.Runner }) {
+	for _, jobs := range groupJobs(m.split(), func(j *Job) string { return j.Entry.Runner }) { // split makes jobs of the entries
 		launchers = append(launchers, jobs[0].Entry.Runner+"=one-cluster")
 	}
 	jobs, err := m.Jobs(read, launchers)
@@ -222,8 +228,8 @@ func TestUpstreamsPrintedMatrixAndOursGiveTheReleasedJobs(t *testing.T) {
 		return model.Hash(facts)
 	}
 	for d, want := range map[Dialect]string{April: "b38eddd36c55", August: "30ed368d5aa6"} {
-		dir, cases := upstreamCases(t, string(d))
-		read := anyLauncher(readFrom(dir))
+		dir, cases := upstreamCases(t, string(d)) // recorded calls of InferenceX's generator
+		read := anyLauncher(readFrom(dir))        // pretends that every launch script exists
 		ours, generateErr := Generate(cases[0].Args, read)
 		printed, readErr := ReadMatrix(d, "m.json", mustRead(t, dir, cases[0].Expected), read)
 		if err := cmp.Or(generateErr, readErr); err != nil {

@@ -20,6 +20,7 @@ func TestPointsAreNamedByWhatVaries(t *testing.T) {
 		"isl8_concurrency1", "isl8_concurrency8", "isl16_concurrency1", "isl16_concurrency8")
 	wantStrings(t, mapToStrings(points(t, "{isl: 8, osl: 4, concurrency: 1, seed: [1, 2]}"), name), "seed1", "seed2")
 	wantStrings(t, mapToStrings(points(t, "[{isl: 8, osl: 4, concurrency: 1}, {isl: 8, osl: 4, rate: 0.5}]"), name), "concurrency1", "rate0.5")
+	// In an expression, # is the element that map is at.
 	wantStrings(t, mapToStrings(points(t, "{isl: 8, osl: 4, concurrency: '${{ map(1..3, 2 ** #) }}'}"), name), "concurrency2", "concurrency4", "concurrency8")
 }
 
@@ -29,6 +30,7 @@ func TestLoadValuesMayReadEachOtherInAnyOrder(t *testing.T) {
 	wantEqual(t, "extra", model.ValueOf(l.Extra), `{"temperature":0,"ignore_eos":null,"min_tokens":4}`)
 }
 
+// In a limit, ~ gives a tolerance. A percentage is turned into the metric's unit.
 func TestEachEntryOfLoadMayHaveItsOwnLimits(t *testing.T) {
 	found := points(t, "[{isl: 8, osl: 4, concurrency: 1}, {isl: 8, osl: 1, concurrency: 1, slo: [ttft.p90 <= 1s ~1ms]}]\nslo: [tpot.mean <= 50ms ~2%, output_tps >= 2825]")
 	wantStrings(t, mapToStrings(found, func(p model.Point) string { return fmt.Sprint(p.SLO) }), "[tpot.mean <= 50ms ~1ms output_tps >= 2825]", "[ttft.p90 <= 1000ms ~1ms]")
@@ -49,17 +51,18 @@ func TestASearchRecomputesTheValuesThatDependOnIt(t *testing.T) {
 }
 
 // A p99 needs 100 requests in each trial's steady window and 300 over all trials. Ramp-up and drain come on top.
+// The defaults are 3 trials, and 10 requests for each stream.
 func TestTheDefaultCountRisesForALimitOnAPercentile(t *testing.T) {
 	plain := points(t, "{isl: 8, osl: 4, concurrency: 1}")[0]
 	for load, want := range map[string]int{
 		"concurrency: 1, slo: ttft.p99 <= 1s}":                   100,
 		"concurrency: 1, slo: ttft.p99 <= 1s}\ntrials: 1":        300,
-		"concurrency: 1, slo: ttft.p95 <= 1s}":                   20,
-		"concurrency: 1, slo: [ttft.mean <= 1s, itl.p99 <= 1s]}": 10,
-		"concurrency: 4, slo: ttft.p99 <= 1s}":                   108,
-		"concurrency: 64, slo: ttft.p99 <= 1s}":                  640,
-		"rate: 1, slo: ttft.p99 <= 1s}":                          125,
-		"concurrency: 1, requests: 30, slo: ttft.p99 <= 1s}":     30,
+		"concurrency: 1, slo: ttft.p95 <= 1s}":                   20,  // a p95 needs 1/0.05
+		"concurrency: 1, slo: [ttft.mean <= 1s, itl.p99 <= 1s]}": 10,  // the default; one request gives many ITL values
+		"concurrency: 4, slo: ttft.p99 <= 1s}":                   108, // with several streams, 2 more for each, for ramp-up and drain
+		"concurrency: 64, slo: ttft.p99 <= 1s}":                  640, // the default is enough
+		"rate: 1, slo: ttft.p99 <= 1s}":                          125, // a quarter more, for ramp-up and drain
+		"concurrency: 1, requests: 30, slo: ttft.p99 <= 1s}":     30,  // a stated count or duration is left alone
 		"concurrency: 1, duration: 5s, slo: ttft.p99 <= 1s}":     0,
 	} {
 		wantEqual(t, load, points(t, "{isl: 8, osl: 4, "+load)[0].Load.Requests, want)
@@ -70,6 +73,7 @@ func TestTheDefaultCountRisesForALimitOnAPercentile(t *testing.T) {
 	wantEqual(t, "a probe's requests", probe.Load.Requests, 104)
 }
 
+// Neither window nor lost-after (how long a silent request is waited for) changes what is sent.
 func TestTheWindowIsNoPartOfAPointsKeyOrLoad(t *testing.T) {
 	plain := points(t, "{isl: 8, osl: 4, concurrency: 2}")[0]
 	whole := points(t, "{isl: 8, osl: 4, concurrency: 2, window: whole, lost-after: 1m}")[0]
@@ -123,6 +127,7 @@ func TestMixesAndDistributionsMakePoints(t *testing.T) {
 		}
 		return plan.Plan.Jobs[0].Points
 	}
+	// Two values of osl times two mixes make four points. The third has the distribution, with classes a (weight 3) and b.
 	got := points("ttft.p99 <= 1s")
 	if len(got) != 4 || got[2].Name != "osl50-sd30_a3-b" || len(got[2].SLO) != 1 || got[2].SLO[0].Class != "b" || len(got[3].SLO) != 0 {
 		t.Fatalf("got %+v", got)

@@ -17,9 +17,9 @@ type column struct {
 // leadingColumns come first, before the columns of params and metrics.
 var leadingColumns = []column{
 	{"name", func(l *line) cell { return textCell(&l.name) }},
-	{"row", func(l *line) cell { return textCell(&l.kind) }},
+	{"row", func(l *line) cell { return textCell(&l.kind) }}, // whether the line is a config or a trial
 	{"trial", func(l *line) cell { return zeroAsEmpty(&l.trial.Number, countCell) }},
-	{"rank", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.row.Rank, countCell).write) }},
+	{"rank", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.row.Rank, countCell).write) }}, // l.row is the config in the ranking
 	{"verdict", func(l *line) cell { return writeOnly(l.verdict) }},
 	{"flags", func(l *line) cell { return writeOnly(l.flags) }},
 	{"simulated", func(l *line) cell { return zeroAsEmpty(&l.Simulated, boolCell) }},
@@ -35,25 +35,25 @@ var trailingColumns = []column{
 	{"interval_low", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.row.Interval.Value.Low, numberCell).write) }},
 	{"interval_high", func(l *line) cell { return writeOnly(zeroAsEmpty(&l.row.Interval.Value.High, numberCell).write) }},
 	{"reasons", func(l *line) cell { return writeOnly(l.reasons) }},
-	{"approximate", func(l *line) cell { return zeroAsEmpty(&l.Approximate, boolCell) }},
+	{"approximate", func(l *line) cell { return zeroAsEmpty(&l.Approximate, boolCell) }}, // percentiles are means of the trials'
 
 	{"completed", func(l *line) cell { return countCell(&l.trial.Completed) }},
 	{"failed", func(l *line) cell { return countCell(&l.trial.Failed) }},
 	{"seconds", func(l *line) cell { return zeroAsEmpty(&l.trial.Seconds, numberCell) }},
 	{"input_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.InputTokens, countCell) }},
 	{"output_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.OutputTokens, countCell) }},
-	{"asked_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.AskedTokens, countCell) }},
+	{"asked_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.AskedTokens, countCell) }}, // output tokens asked for
 	{"invalid", func(l *line) cell { return textCell(&l.trial.Invalid) }},
 	{"first_error", func(l *line) cell { return textCell(&l.trial.FirstError) }},
-	{"grows", func(l *line) cell { return boolCell(&l.trial.Grows) }},
-	{"client_bound", func(l *line) cell { return textCell(&l.trial.ClientBound) }},
+	{"grows", func(l *line) cell { return boolCell(&l.trial.Grows) }},              // the server's queue kept growing
+	{"client_bound", func(l *line) cell { return textCell(&l.trial.ClientBound) }}, // why the client was the bottleneck
 	{"attempt", func(l *line) cell { return zeroAsEmpty(&l.trial.Attempt, countCell) }},
-	{"server_load", func(l *line) cell { return textCell(&l.trial.ServerStart) }},
+	{"server_load", func(l *line) cell { return textCell(&l.trial.ServerStart) }}, // which start of the server
 	{"fingerprint", func(l *line) cell { return textCell(&l.trial.Fingerprint) }},
-	{"manifest", func(l *line) cell { return textCell(&l.trial.Manifest) }},
+	{"manifest", func(l *line) cell { return textCell(&l.trial.Manifest) }}, // a hash of the requests sent
 	{"file", func(l *line) cell { return textCell(&l.trial.File) }},
 
-	{"position", func(l *line) cell { return zeroAsEmpty(&l.Position, countCell) }},
+	{"position", func(l *line) cell { return zeroAsEmpty(&l.Position, countCell) }}, // in the plan
 	{"job", func(l *line) cell { return textCell(&l.Job) }},
 	{"source", func(l *line) cell { return textCell(&l.Source) }},
 	{"gpus", func(l *line) cell { return zeroAsEmpty(&l.GPUs, countCell) }},
@@ -67,7 +67,7 @@ var trailingColumns = []column{
 	{"eval_score", func(l *line) cell { return numberCell(&l.EvalScore) }},
 	{"eval_min_score", func(l *line) cell { return numberCell(&l.EvalMinScore) }},
 	{"eval_failed", func(l *line) cell { return zeroAsEmpty(&l.EvalFailed, boolCell) }},
-	{"kept_flags", func(l *line) cell { return collectionCell(&l.Flagged) }},
+	{"kept_flags", func(l *line) cell { return collectionCell(&l.Flagged) }}, // warnings that an import could not recompute
 	{"command", func(l *line) cell { return textCell(&l.Command) }},
 }
 
@@ -76,17 +76,17 @@ var laterColumns = []column{
 	{"ended", func(l *line) cell { return timeCell(&l.trial.Ended) }},
 	{"workload_spec", func(l *line) cell { return jsonCell(&l.WorkloadSpec) }},
 	{"window", func(l *line) cell { return textCell((*string)(&l.trial.Window)) }},
-	{"too_short", func(l *line) cell { return zeroAsEmpty(&l.trial.TooShort, boolCell) }},
+	{"too_short", func(l *line) cell { return zeroAsEmpty(&l.trial.TooShort, boolCell) }}, // to have a steady window
 	{"sent_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.SentTokens, countCell) }},
 	{"steady", func(l *line) cell { return jsonCell(&l.trial.Steady) }},
-	{"whole_metrics", func(l *line) cell { return jsonCell(&l.trial.WholeMetrics) }},
+	{"whole_metrics", func(l *line) cell { return jsonCell(&l.trial.WholeMetrics) }}, // with ramp-up and drain included
 	{"pooled_whole_metrics", func(l *line) cell { return jsonCell(&l.PooledWhole) }},
 	{"readings", func(l *line) cell { return jsonCell(&l.trial.Readings) }},
-	{"cut", func(l *line) cell { return zeroAsEmpty(&l.trial.StoppedEarly, boolCell) }},
-	{"clear_miss", func(l *line) cell { return jsonCell(&l.trial.Miss) }},
+	{"cut", func(l *line) cell { return zeroAsEmpty(&l.trial.StoppedEarly, boolCell) }}, // stopped early for missing a limit
+	{"clear_miss", func(l *line) cell { return jsonCell(&l.trial.Miss) }},               // a limit missed by more than noise
 	{"breakdown", func(l *line) cell { return jsonCell(&l.trial.Breakdown) }},
 	{"pooled_breakdown", func(l *line) cell { return jsonCell(&l.Breakdown) }},
-	{"outgrown", func(l *line) cell { return zeroAsEmpty(&l.trial.Outgrown, countCell) }},
+	{"outgrown", func(l *line) cell { return zeroAsEmpty(&l.trial.Outgrown, countCell) }}, // conversations that hit the context limit
 	{"setup", func(l *line) cell { return textCell(&l.Setup) }},
 	{"env", func(l *line) cell { return collectionCell(&l.Env) }},
 	{"price", func(l *line) cell { return zeroAsEmpty(&l.Price, numberCell) }},
@@ -97,10 +97,11 @@ var laterColumns = []column{
 	{"image", func(l *line) cell { return textCell(&l.Image) }},
 	{"file_hashes", func(l *line) cell { return collectionCell(&l.Files) }},
 	{"job_outcome", func(l *line) cell { return jsonCell(&l.JobOutcome) }},
-	{"tuning", func(l *line) cell { return jsonCell(&l.coverage) }},
+	{"tuning", func(l *line) cell { return jsonCell(&l.coverage) }}, // how many matrix rows tuning tried
 }
 
-// requiredMetrics have a column in every file. Any other metric has a column only if some config has a value for it.
+// requiredMetrics, those up to goodput in the table of metrics, have a column in every file. Any other metric has a column only if
+// some config has a value for it.
 var requiredMetrics = model.AllMetrics[:slices.Index(model.AllMetrics, model.Goodput)+1]
 
 // isOptionalColumn reports whether a file may lack a column.

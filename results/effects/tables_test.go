@@ -22,11 +22,11 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// tuningTables reads the benchmark tables of shared/data/tuning, with a config for each line.
+// tuningTables reads the benchmark tables of shared/data/tuning, with a config of one trial for each line.
 // Whichever column a table names as its objective becomes output_tps.
 func tuningTables(t *testing.T) map[string][]model.Config {
 	var specs map[string]struct {
-		Flags     []string
+		Flags     []string // the columns that are server settings
 		Objective string
 	}
 	data, err := os.ReadFile(testenv.Shared(t, "data/tuning/tables.json"))
@@ -88,6 +88,7 @@ func fullFactorial(configs []model.Config) []model.Config {
 		if cells == len(configs) {
 			return configs
 		}
+		// Multiplying by the setting's number of values makes the counts of different settings comparable.
 		sparsest := slices.MinFunc(order, func(a, b model.Param) int { return counts[a]*values[a.Name] - counts[b]*values[b.Name] })
 		configs = slices.DeleteFunc(slices.Clone(configs), func(c model.Config) bool { return slices.Contains(c.Params, sparsest) })
 	}
@@ -116,23 +117,23 @@ func textbookPValue(configs []model.Config, a *effects.Analysis, param string) f
 	for _, c := range configs {
 		logs = append(logs, math.Log(figureOf(c)))
 	}
-	grand, variance := stat.MeanVariance(logs, nil)
+	grandMean, variance := stat.MeanVariance(logs, nil)
 	freedomLeft := float64(len(logs) - 1)
 	squaresLeft := variance * freedomLeft
-	var own, ownFreedom float64
+	var paramSquares, paramFreedom float64
 	for _, e := range a.Effects {
 		squares := 0.0
 		for _, level := range e.Values {
-			squares += float64(level.Configs) * math.Pow(math.Log(marginalMean(configs, e.Param, level.Value))-grand, 2)
+			squares += float64(level.Configs) * math.Pow(math.Log(marginalMean(configs, e.Param, level.Value))-grandMean, 2)
 		}
 		squaresLeft -= squares
 		freedomLeft -= float64(len(e.Values) - 1)
 		if e.Param == param {
-			own = squares
-			ownFreedom = float64(len(e.Values) - 1)
+			paramSquares = squares
+			paramFreedom = float64(len(e.Values) - 1)
 		}
 	}
-	return distuv.F{D1: ownFreedom, D2: freedomLeft}.Survival(own / ownFreedom / (squaresLeft / freedomLeft))
+	return distuv.F{D1: paramFreedom, D2: freedomLeft}.Survival(paramSquares / paramFreedom / (squaresLeft / freedomLeft))
 }
 
 func TestItAgreesWithAFullFactorialAnalysis(t *testing.T) {
@@ -143,6 +144,7 @@ func TestItAgreesWithAFullFactorialAnalysis(t *testing.T) {
 			t.Errorf("%s: no effect among %d configs", name, len(full))
 		}
 		for _, e := range a.Effects {
+			// A clear effect must be found (Matters). One that is not significant must not be claimed as a main effect (Alone).
 			if p := textbookPValue(full, a, e.Param); p < 1e-4 && !e.Matters || p > 0.05 && e.Alone {
 				t.Errorf("%s: %s matters: %v, by %.3f, but its p-value is %g", name, e.Param, e.Matters, e.Size, p)
 			}
@@ -183,8 +185,10 @@ func TestItRecoversTheFullGridFromOneWithHoles(t *testing.T) {
 // Where no pair interacts, the fit is plain least squares, which a library can solve too.
 func TestItAgreesWithLeastSquaresOnARaggedGrid(t *testing.T) {
 	truth := func(at []int) float64 { return 100 * math.Pow(1.3, float64(at[0]-at[1])) }
+	// Settings a, b and c have 4, 3 and 3 values, numbered from 0. 40% of the configs are left out, and the seed is 3.
 	configs := simulation{values: []int{4, 3, 3}, trialNoise: 0.1, holes: 0.4, truth: truth}.configs(3)
-	first := map[string]int{"a": 0, "b": 3, "c": 5} // value 0 of each has no column
+	// x has the intercept in column 0, and value v > 0 of a setting in column offsets[setting]+v.
+	offsets := map[string]int{"a": 0, "b": 3, "c": 5}
 	x := mat.NewDense(len(configs), 8, nil)
 	y := mat.NewVecDense(len(configs), nil)
 	for i, c := range configs {
@@ -192,7 +196,7 @@ func TestItAgreesWithLeastSquaresOnARaggedGrid(t *testing.T) {
 		y.SetVec(i, math.Log(figureOf(c)))
 		for _, p := range c.Params {
 			if v, _ := p.Value.Number(); v > 0 {
-				x.Set(i, first[p.Name]+int(v), 1)
+				x.Set(i, offsets[p.Name]+int(v), 1)
 			}
 		}
 	}
@@ -200,7 +204,7 @@ func TestItAgreesWithLeastSquaresOnARaggedGrid(t *testing.T) {
 	if err := terms.SolveVec(x, y); err != nil {
 		t.Fatal(err)
 	}
-	for param, column := range first {
+	for param, column := range offsets {
 		e := effectOf(t, analyze(t, configs), param)
 		for v := 1; v < len(e.Values); v++ {
 			wantRatio(t, e, v, math.Exp(terms.AtVec(column+v)), 1e-5)
@@ -219,7 +223,7 @@ func TestNothingMattersAmongIdenticalServersOnARealGPU(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if a := effects.Analyze(r); len(a.Effects) == 0 || summary(a) != "[]" {
+			if a := effects.Analyze(r); len(a.Effects) == 0 || summary(a) != "[]" { // summary lists the settings that matter
 				t.Errorf("%s by %s: %+v", name, by, a.Effects)
 			}
 		}

@@ -12,6 +12,9 @@ import (
 	"sweeptui/model/lazy"
 )
 
+// AIPerf is NVIDIA's load generator. Its summary becomes a record: one trial's figures and settings, as a file states them.
+// A minor setting is listed only where it is needed to tell configs apart. A setting's role says what it describes.
+
 var aiperf = &tool{name: "AIPerf"}
 
 // aiperfSummaryFormat is AIPerf's profile_export_aiperf.json, which GenAI-Perf's export resembles.
@@ -20,6 +23,7 @@ var aiperfSummaryFormat = format{
 	isObject: func(o object) bool {
 		hasLatency := o.get("request_latency", "time_to_first_token").Get("avg").Exists()
 		failedOutright := o.has("input_config") && o.has("error_request_count", "error_summary", "request_count")
+		// A file with timeslices has figures for each interval of time, and is not the summary.
 		return !o.has("timeslices") && (hasLatency || failedOutright)
 	},
 	readObject: readAIPerfSummary,
@@ -103,6 +107,7 @@ func (r *record) readAIPerfFigures(o object) error {
 	if t.InputTokens > 0 {
 		r.setFigure(model.TotalTPS, output*(1+float64(t.InputTokens)/float64(t.OutputTokens)))
 	}
+	// A stated total replaces the computed one. setFigure ignores a figure that is missing.
 	r.setFigure(model.TotalTPS, average("total_token_throughput"))
 	r.setFigure(model.RPS, average("request_throughput"))
 	r.setFigure(model.Goodput, average("goodput"))
@@ -112,7 +117,7 @@ func (r *record) readAIPerfFigures(o object) error {
 // readAIPerfConfig takes settings from AIPerf's options, in the old layout or the newer one of models, datasets and phases.
 // load is the options of the measured phase. The saved command line is never read, because it can hold an API key.
 func (r *record) readAIPerfConfig(config, load gjson.Result) {
-	r.workloadStated = config.Exists()
+	r.workloadStated = config.Exists() // the settings say in full how requests were made
 	data := firstPresent(config, "datasets.0", "input")
 	r.addSetting("model", firstPresent(config, "endpoint.model_names.0", "models.items.0.name", "model_names.0", "model.0"))
 	api := firstPresent(config, "endpoint.type", "endpoint_type")
@@ -136,7 +141,7 @@ func (r *record) readAIPerfConfig(config, load gjson.Result) {
 	r.addMinorSettings("", load, roleLoad)
 	r.addMinorSettings("extra", config.Get("endpoint.extra"), roleLoad)
 	r.addMinorSettings("streaming", config.Get("endpoint.streaming"), roleLoad)
-	r.addMinorSettings("url", firstPresent(config, "endpoint.urls.0", "endpoint.url"), roleIdentity)
+	r.addMinorSettings("url", firstPresent(config, "endpoint.urls.0", "endpoint.url"), roleIdentity) // the last resort for a name
 }
 
 // aiperfPromptName matches the data set options, other than the mean lengths, that change what requests contain.

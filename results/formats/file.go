@@ -30,10 +30,11 @@ var (
 	errUnknown         = fmt.Errorf("%w in a known format; %s", ErrNotResult, knownFormats)
 )
 
-// A file is an input file (its source) together with the results parsed from it.
+// A file is an input file (its source) together with the results parsed from it. It is read by one of formats, the readers of
+// each tool's JSON, CSV or console output. A format's keywords are strings by which its files can be told from their head.
 type file struct {
 	*source
-	records  []*record      // one for each trial
+	records  []*record      // each trial's figures and settings
 	exported *model.Results // set instead of records for a sweeptui export, which holds whole configs
 	requests *requestLog    // gathered from a file with a request on each line
 	hasBOM   bool           // with a byte order mark, offsets in the text are not offsets in the file
@@ -42,7 +43,7 @@ type file struct {
 // buffers are the memory that reading a small file needs. They are reused from file to file.
 type buffers struct {
 	head   [headBytes]byte
-	object object
+	object object // a JSON object, split into its fields
 }
 
 var (
@@ -163,6 +164,7 @@ func (f *file) parse(data []byte, o *object) (err error) {
 		return f.classifyReadError(errEmpty)
 	case isJSON(data):
 		err = f.parseJSON(data, o)
+	// textFormatIn recognizes a tool's console output.
 	case textFormatIn(data) == nil && !f.isScript() && hasKeyword(data):
 		err = f.parseTable(data)
 	}

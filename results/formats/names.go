@@ -13,6 +13,9 @@ import (
 
 // A column is one setting, such as tp, across all configs. Names are built from a table with a row for each config and a
 // column for each setting.
+//
+// A setting's role is what it describes, such as the server or the load. rolePathWords is for free words in a file's path, such as
+// "baseline", and roleIdentity for hashes and the like. A minor setting becomes a param only if it is needed to tell configs apart.
 type column struct {
 	setting                     // copied from the first config that has the setting
 	cells   []cell              // one for each config that has the setting
@@ -24,7 +27,7 @@ type column struct {
 type cell struct{ config, value int }
 
 // nameConfigs gives each config its params, its job's name, and a name such as tp4_concurrency8, made of the settings that
-// tell it from the other configs. repeats[i] holds the records of the trials of configs[i].
+// tell it from the other configs. repeats[i] holds the trials of configs[i], each as the record that was read from its file.
 func nameConfigs(configs []model.Config, repeats [][]*record) {
 	columns, byName := tabulate(repeats)
 	chooseColumns(columns, len(configs))
@@ -109,9 +112,9 @@ func tabulate(repeats [][]*record) (columns []*column, byName map[string]*column
 	return columns, byName
 }
 
-// position says where a column goes in a name. Columns are sorted by role (what the setting describes: server, model,
-// workload or load), and then by place.
-func (col *column) position() (with role, place int) {
+// position says where a column goes in a name. Columns are sorted by group, which is usually their own role, and then
+// by place.
+func (col *column) position() (group role, place int) {
 	const early, usual, late = 0, 1, 2
 	switch {
 	case isLoadAxis(col.name): // before the number of requests, which is often derived from it
@@ -197,14 +200,14 @@ func labelOf(key string, v model.Value) string {
 		return ""
 	case key == "model" || key == "image":
 		word = path.Base(word)
-	case !v.IsString() || vagueWords[word] || classifyKey(key).version && isNumber(word):
+	case !v.IsString() || vagueWords[word] || classifyKey(key).version && isNumber(word): // a version, such as 0.10, is a string
 		word = key + word
 	}
 	return fmt.Sprintf("%.48s", strings.Join(strings.Fields(word), "-"))
 }
 
-// runSuffix matches a run number at the end of a file's name. It identifies one trial, so it is left out of the config's
-// name.
+// runSuffix matches a counter at the end of a file's name, such as _run3 or -rep2. It identifies one trial, so it is left out
+// of the config's name.
 var runSuffix = lazy.Regexp(`(?i)(^|[-_])(` + strings.ReplaceAll(runNames, " ", "|") + `)[-_=]?\d+$`)
 
 // nameFromFile returns the name for a config that has no distinguishing setting: the name of its file, or of its folder if

@@ -11,7 +11,8 @@ import (
 
 const isWarmupReason = "it is a warm-up"
 
-// validate marks a record's trial as invalid if it cannot be ranked, and drops a TPOT that is misleadingly low.
+// validate checks a record, which is one trial as a result file states it. It marks the trial as invalid if it cannot be ranked,
+// and drops a TPOT that is misleadingly low.
 func (r *record) validate() {
 	t := &r.trial
 	if reason := r.nothingMeasured(); reason != "" {
@@ -27,9 +28,9 @@ func (r *record) validate() {
 	if t.Invalid == "" && isNamedWarmup(r.settingsPath) {
 		t.Invalid = isWarmupReason
 	}
-	if r.tool != ownBench && r.chunksHideTokens() {
+	if r.tool != ownBench && r.chunksHideTokens() { // `sweeptui bench` allows for such chunks itself
 		r.deleteLatency(model.TPOT)
-		t.Metrics.Delete(model.UserTPS)
+		t.Metrics.Delete(model.UserTPS) // it is 1/TPOT
 		t.Sparkline.TPOT = nil
 		r.unreliableTPOT = true
 	}
@@ -50,7 +51,7 @@ func (r *record) nothingMeasured() string {
 	return ""
 }
 
-// isNamedWarmup reports whether a file, or a folder below the one that the user named, is called warmup.
+// isNamedWarmup reports whether the file or any folder in a result's relative path is called warmup.
 func isNamedWarmup(rel string) bool {
 	if !strings.Contains(rel, "arm") && !strings.Contains(rel, "ARM") { // a quick way to rule out most paths
 		return false

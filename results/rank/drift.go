@@ -12,7 +12,8 @@ const (
 	FlagWarmup FlagName = "warmup" // the server was not yet warm in the first trial
 )
 
-// judgeDrift warns of a server that changed speed. A search's probes are judged together, by [SearchState.findDrift].
+// judgeDrift warns, on a config's row of the ranking, of a server that changed speed.
+// A search's probes are judged together, by [SearchState.findDrift].
 func (r *Row) judgeDrift() {
 	if r.Config.Search != nil {
 		return
@@ -47,11 +48,12 @@ type SearchDrift struct {
 	Suspect *Probe
 }
 
-// findDrift looks for the largest drift among the probes that have several trials. It puts the warning on the row of [SearchState.Result].
+// findDrift looks for the largest drift among the probes that have several trials. It puts the warning on the row of the
+// search's answer or, if there is none, of its lowest miss.
 func (s *SearchState) findDrift() {
 	size := func(d stats.Drift) float64 { return max(d.From, d.To) / min(d.From, d.To) }
 	for _, p := range s.Probes {
-		if !p.KeepsUp() {
+		if !p.KeepsUp() { // overloaded or failing, so its latency is erratic anyway
 			continue
 		}
 		drift, found := stats.FindDrift(p.Config)
@@ -62,8 +64,8 @@ func (s *SearchState) findDrift() {
 	if s.Drift == nil {
 		return
 	}
-	s.Drift.Suspect = s.Miss
-	for _, p := range s.beyondAnswer() {
+	s.Drift.Suspect = s.Miss             // the lowest miss
+	for _, p := range s.beyondAnswer() { // from the lowest miss up
 		if p.everPassed() {
 			s.Drift.Suspect = p
 		}
@@ -83,7 +85,7 @@ func (d *SearchDrift) freshCheck() (passed, checked bool) {
 		return false, false
 	}
 	for _, t := range d.Suspect.Config.Valid() {
-		if t.Attempt > d.Attempt {
+		if t.Attempt > d.Attempt { // a later attempt than the one that drifted
 			return d.Suspect.passesIn(t), true
 		}
 	}

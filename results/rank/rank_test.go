@@ -17,6 +17,7 @@ import (
 	"sweeptui/results/stats"
 )
 
+// configWithValues(name, metric, values...) makes a config with a trial for each value.
 // Each expected row reads "name verdict flags". The verdict "single" means that one trial is too few to compare it with the best.
 func TestVerdicts(t *testing.T) {
 	r := ranked(t, Options{By: e2e},
@@ -86,7 +87,7 @@ func TestLikeIsRankedWithLike(t *testing.T) {
 }
 
 func TestPerGPUFiguresNeedADeclaredCount(t *testing.T) {
-	split := with(configWithValues("split", model.OutputTPS, 2400), func(c *model.Config) { c.Pooled.Derive(8 + 16) })
+	split := with(configWithValues("split", model.OutputTPS, 2400), func(c *model.Config) { c.Pooled.Derive(8 + 16) }) // prefill and decode GPUs
 	r := ranked(t, Options{By: model.OutputTPSPerGPU}, configWithValues("undeclared", model.OutputTPS, 9000), split)
 	wantRows(t, r, "split best", "undeclared excluded missing")
 	if rows := r.Groups[0].Rows; rows[0].Value.Value != 100 || rows[1].Value.Known {
@@ -106,9 +107,11 @@ func TestLimitsAreJudgedOnPooledTrials(t *testing.T) {
 	c := with(configWithValues("edge", tpot, 53, 52, 50.9), func(c *model.Config) { c.SLO = limits(t, "tpot.mean <= 51ms") })
 	r := ranked(t, Options{By: tpot}, c)
 	wantRows(t, r, "edge excluded slo")
+	// The headroom is the distance from the limit, as a share of it. The trials' mean is 155.9/3.
 	if h := r.Groups[0].Rows[0].Limits[0]; !r.MissedSLO() || !near(h.Share.Value, 1-155.9/3/51, 1e-9) {
 		t.Errorf("missed %v, headroom %+v", r.MissedSLO(), h)
 	}
+	// A tolerance of 2% lets that mean pass.
 	if r := ranked(t, Options{By: tpot, SLO: limits(t, "tpot.mean <= 51ms ~2%")}, c); r.MissedSLO() {
 		t.Error("limits given for one ranking must replace the config's own")
 	}
@@ -128,6 +131,8 @@ func TestPrefillOnlySkipsLimitsOnTPOT(t *testing.T) {
 }
 
 func TestGoodputReadsSamplesOnlyWhenAsked(t *testing.T) {
+	// Requests come ten a second, so the trials last 1 s and 3 s. request takes a TTFT and a TPOT: 4 of the first trial's requests
+	// meet both limits, and 20 of the second's.
 	c := configWithSamples("c", recordingOf(10, func(i int) model.Sample { return request(float64(100*i+100), 10) }),
 		recordingOf(30, func(i int) model.Sample { return request(100, float64(i+1)) }))
 	c.SLO = limits(t, "ttft.p50 <= 400", "tpot.p50 <= 20", "output_tps >= 1")
@@ -207,9 +212,9 @@ func withPairing(results *model.Results) *model.Results {
 	for i := range results.Configs {
 		c := &results.Configs[i]
 		for j := range c.Trials {
-			c.Trials[j].ServerStart = "1.1"
+			c.Trials[j].ServerStart = "1.1" // any label, if it is the same for all trials
 			c.Trials[j].Ended = time.Unix(int64(10*i+j), 0)
-			c.Trials[j].Manifest = fmt.Sprintf("%032d%032d", j, c.Concurrency)
+			c.Trials[j].Manifest = fmt.Sprintf("%032d%032d", j, c.Concurrency) // equal for the same trial number and load
 		}
 	}
 	return results

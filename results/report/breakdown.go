@@ -23,6 +23,7 @@ var (
 	classMetrics = []model.Metric{
 		model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.TTFT.At(model.P90), model.E2E.At(model.Mean), model.OutputTPS, model.Goodput,
 	}
+	// IdealHitRate is the hit rate that a prefix cache of unlimited size would have.
 	turnMetrics = []model.Metric{model.TTFT.At(model.Mean), model.CacheHitRate, model.IdealHitRate, model.TTFT.At(model.P90)}
 	sliceTitles = map[model.Metric]string{model.CacheHitRate: "cache hits", model.IdealHitRate: "ideal"}
 )
@@ -81,8 +82,8 @@ func (t *SliceTable) addColumn(title string, cells []string) {
 	}
 }
 
-// SliceTables returns the tables shown below a ranking: the given rows' configs by request class, and the best config by turn and by
-// context length. A search's probes are left out, except its answer.
+// SliceTables returns the tables shown below t, one group of a ranking: the given rows' configs by request class, and the best config
+// by turn and by context length. A search's probes are left out, except its answer.
 func (t *Table) SliceTables(rows []*rank.Row) (tables []SliceTable) {
 	var classes []model.Slice
 	var configs []string

@@ -25,23 +25,23 @@ type historyRunJSON struct {
 	provenanceLists           // the run's commits, engine versions, GPUs and images
 }
 
-// A historyLineJSON is one config over all runs.
+// A historyLineJSON is one config over all runs. A level is its figure as fitted over several runs, without their noise.
 type historyLineJSON struct {
-	Name     string                  `json:"name"`
-	Workload string                  `json:"workload"`
-	Params   model.Params            `json:"params"`
-	Standing HistoryStanding         `json:"standing"` // its status in the newest run, such as "regressed"
-	Why      string                  `json:"why,omitempty"`
-	Baseline model.Optional[float64] `json:"baseline"` // its best denoised figure in the BaselineRuns runs before the newest
-	Shift    model.Optional[float64] `json:"against_baseline"`
-	Noise    float64                 `json:"noise"`
-	Points   []pointJSON             `json:"points"`
-	Excluded []exclusionJSON         `json:"excluded"`
-	Changes  []historyChangeJSON     `json:"changes"`
+	Name            string                  `json:"name"`
+	Workload        string                  `json:"workload"`
+	Params          model.Params            `json:"params"`
+	Standing        HistoryStanding         `json:"standing"` // its status in the newest run, such as "regressed"
+	Why             string                  `json:"why,omitempty"`
+	Baseline        model.Optional[float64] `json:"baseline"`         // its best level in the BaselineRuns runs before the newest
+	AgainstBaseline model.Optional[float64] `json:"against_baseline"` // the newest level's relative change from Baseline
+	Noise           float64                 `json:"noise"`            // the standard deviation from run to run, as a share
+	Figures         []runFigureJSON         `json:"points"`
+	Excluded        []exclusionJSON         `json:"excluded"`
+	Changes         []historyChangeJSON     `json:"changes"`
 }
 
-// A pointJSON is a config's figure in one run.
-type pointJSON struct {
+// A runFigureJSON is a config's figure in one run.
+type runFigureJSON struct {
 	Time  time.Time `json:"time"`
 	Value float64   `json:"value"`
 }
@@ -55,9 +55,9 @@ type exclusionJSON struct {
 // A historyChangeJSON is a sudden step or a slow drift in a config's figure.
 type historyChangeJSON struct {
 	Time    time.Time    `json:"time"`
-	Change  float64      `json:"change"`
+	Change  float64      `json:"change"` // from From to To, as a share
 	Kind    trend.Kind   `json:"kind"`
-	Until   time.Time    `json:"until"`
+	Until   time.Time    `json:"until"` // the change's last run; Time is its first
 	From    float64      `json:"from"`
 	To      float64      `json:"to"`
 	Worse   bool         `json:"worse"`
@@ -81,13 +81,13 @@ func (h *History) timeOf(run int) time.Time { return h.Runs[run].Time.UTC().Trun
 func (h *History) lineJSON(line *HistoryLine) historyLineJSON {
 	out := historyLineJSON{
 		Name: line.Config.Name, Workload: line.Config.Workload, Params: line.Config.Params,
-		Standing: line.Standing, Why: h.Why(line), Baseline: line.Baseline, Shift: line.Shift, Noise: line.Fit.Noise,
-		Points: make([]pointJSON, 0, len(line.Values)), Excluded: []exclusionJSON{}, Changes: []historyChangeJSON{},
+		Standing: line.Standing, Why: h.Why(line), Baseline: line.Baseline, AgainstBaseline: line.Shift, Noise: line.Fit.Noise,
+		Figures: make([]runFigureJSON, 0, len(line.Values)), Excluded: []exclusionJSON{}, Changes: []historyChangeJSON{},
 	}
 	for run, v := range line.Values {
 		if !math.IsNaN(v) {
-			out.Points = append(out.Points, pointJSON{h.timeOf(run), v})
-		} else if row := line.Track[run]; row != nil {
+			out.Figures = append(out.Figures, runFigureJSON{h.timeOf(run), v})
+		} else if row := line.Track[run]; row != nil { // the config's row in that run's ranking
 			out.Excluded = append(out.Excluded, exclusionJSON{h.timeOf(run), row.Reasons()})
 		}
 	}

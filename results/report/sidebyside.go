@@ -15,14 +15,15 @@ type SideBySide struct {
 	A, B     *rank.Row
 	Settings []SideLine // those that differ come first
 	Figures  []SideLine // each metric that either config has: the ranked metric first, and the percentiles last
-	Verdicts []string   // a sentence for each config, and a warning if the two cannot be compared
+	Verdicts []string   // each config's verdict and bottleneck in words, and a warning if the two cannot be compared
 }
 
 // A SideLine is one setting or metric of two configs. A side that lacks it is empty.
 type SideLine struct {
 	Label, A, B string
 	Differs     bool
-	Change      Badge // of B's figure against A's; coloured good or bad if it is too large to count as a tie
+	// Change is B's figure against A's, as a text (Word) and a colour (Tone): good or bad if it is too large to count as a tie.
+	Change Badge
 }
 
 // Find returns the ranking's row for the config with the given name.
@@ -128,7 +129,7 @@ func differences(c, other *model.Config) string {
 	var parts []string
 	for _, name := range appendUnique(c.Params.Names(), other.Params.Names()...) {
 		own, theirs := c.Params.Get(name), other.Params.Get(name)
-		if own != theirs && !strings.HasPrefix(name, model.MeasuredPrefix) {
+		if own != theirs && !strings.HasPrefix(name, model.MeasuredPrefix) { // a measured length is a result, not a setting
 			parts = append(parts, fmt.Sprintf("%s %s (not %s)", name, ValueLabel(own), ValueLabel(theirs)))
 		}
 	}

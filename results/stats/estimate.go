@@ -139,10 +139,10 @@ type variation struct {
 
 // A trend holds the sums for a line through the starts' means against time, in seconds.
 type trend struct {
-	known          bool
+	known          bool // every trial has a time
 	meanTime       float64
-	timeSquares    float64
-	timeTimesValue float64
+	timeSquares    float64 // the sum of (time - meanTime)²
+	timeTimesValue float64 // the sum of (time - meanTime) × (value - mean)
 }
 
 func (e *Estimate) trial(o observation) *model.Trial { return &e.config.Trials[o.trial] }
@@ -150,28 +150,28 @@ func (e *Estimate) trial(o observation) *model.Trial { return &e.config.Trials[o
 // splitVariation does the analysis of variance, grouping the observations by server start.
 func (e *Estimate) splitVariation(observations []observation) variation {
 	s := variation{trials: len(observations), trend: trend{known: len(observations) > 0}}
-	var means, times moments
+	var means, times moments // running counts, means and sums of squared deviations
 	var squares, inverseCounts float64
 	// The trials of a start follow each other.
 	for rest := observations; len(rest) > 0; {
 		var values moments
-		var ends float64
+		var endMsSum float64
 		for _, o := range rest {
 			if o.start != rest[0].start {
 				break
 			}
 			values.add(o.value)
 			ended := e.trial(o).Ended
-			ends += float64(ended.UnixMilli())
+			endMsSum += float64(ended.UnixMilli())
 			s.trend.known = s.trend.known && !ended.IsZero()
 		}
 		rest = rest[values.n:]
 
-		seconds := ends / 1000 / float64(values.n)
+		seconds := endMsSum / 1000 / float64(values.n)
 		timeStep := seconds - times.mean
 		times.add(seconds)
 		means.add(values.mean)
-		s.trend.timeTimesValue += timeStep * (values.mean - means.mean)
+		s.trend.timeTimesValue += timeStep * (values.mean - means.mean) // Welford's update
 		squares += values.squares
 		inverseCounts += 1 / float64(values.n)
 	}
@@ -191,7 +191,7 @@ func (e *Estimate) splitVariation(observations []observation) variation {
 func (s *variation) shift() float64 { return max(s.between-s.meanNoise, 0) }
 
 // shiftAtLeast returns the larger of the config's own shift and runShift, which is learnt from all configs.
-// With fewer than three starts, it returns runShift.
+// Fewer than three starts say too little about its own, so it then returns runShift.
 func (s *variation) shiftAtLeast(runShift float64) float64 {
 	if s.starts < 3 {
 		return runShift

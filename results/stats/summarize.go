@@ -17,25 +17,25 @@ const invalidShare = 0.05
 func Summarize(r model.Recording) model.Trial {
 	t := model.Trial{
 		Seconds:     r.Seconds,
-		ClientBound: r.ClientBound,
-		Manifest:    r.Manifest,
+		ClientBound: r.ClientBound, // why the client was the bottleneck, if it was
+		Manifest:    r.Manifest,    // a hash of the requests sent
 		HasSamples:  true,
 		Metrics:     Pool([]model.Recording{r}),
 		Sparkline:   Sparkline(r.Samples, model.SparklinePoints),
 		Breakdown:   BreakDown([]model.Recording{r}),
-		Outgrown:    r.Outgrown,
+		Outgrown:    r.Outgrown, // conversations that hit the server's context limit
 		LateP99:     lateness(r.Samples),
 	}
 	countRequests(&t, r)
 	steady, ok := steadyWindow(r)
 	if ok {
 		useSteady(&t, steady, len(r.Samples))
-	} else if loadPatternKnown(r) {
+	} else if loadPatternKnown(r) { // our own client's trial, which would have a steady window if it were longer
 		steady = window{}
 		t.Window = model.WholeTrial
 		t.TooShort = t.Invalid == ""
 	}
-	t.Grows = grows(r, steady)
+	t.Grows = grows(r, steady) // whether the server's queue kept growing
 	return t
 }
 
@@ -44,6 +44,7 @@ func useSteady(t *model.Trial, w window, requests int) {
 	t.WholeMetrics = new(t.Metrics)
 	t.Metrics = poolWindows([]window{w})
 	t.Window = model.Steady
+	// The window's ends are in milliseconds, and a SteadySpan's in seconds.
 	t.Steady = model.SteadySpan{From: w.from / 1000, To: w.to / 1000, Requests: w.completed(), Seconds: w.work.seconds}
 
 	// Mark how many points at each end of the sparkline hold requests from outside the window.
@@ -64,7 +65,7 @@ func countRequests(t *model.Trial, r model.Recording) {
 			continue
 		}
 		t.InputTokens += s.Input
-		sent += cmp.Or(s.Sent, s.Input)
+		sent += cmp.Or(s.Sent, s.Input) // Input is the server's count of prompt tokens; Sent is ours, set only if they disagree
 		t.OutputTokens += s.Output
 		t.AskedTokens += s.Asked
 	}

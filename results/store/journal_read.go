@@ -21,7 +21,8 @@ type position struct {
 	Lines  int
 }
 
-var progressLine = []byte(`{"kind":"` + model.Progressed + `"`)
+// progressPrefix begins the line of a progress event, so that one can be recognized without decoding it.
+var progressPrefix = []byte(`{"kind":"` + model.Progressed + `"`)
 
 // readJournal adds the events of the complete lines after at to u, and advances at. Of the progress events it decodes only
 // the last.
@@ -50,7 +51,7 @@ func (r *Run) readJournal(path string, at *position, u *model.Update) error {
 		at.Offset += int64(len(line))
 		at.Lines++
 		line = bytes.TrimSpace(line)
-		if bytes.HasPrefix(line, progressLine) {
+		if bytes.HasPrefix(line, progressPrefix) {
 			progress = line
 			continue
 		}
@@ -62,8 +63,8 @@ func (r *Run) readJournal(path string, at *position, u *model.Update) error {
 			bad = append(bad, badLine{at.Lines, line, cause})
 			continue
 		}
-		u.Events = e.appendTo(u.Events)
-		bad = withoutTorn(bad, line)
+		u.Events = e.appendTo(u.Events) // one line may hold the same event for many jobs
+		bad = withoutRewritten(bad, line)
 	}
 
 	// The next progress event supersedes this one, so an unreadable one is not reported.
@@ -101,9 +102,9 @@ type badLine struct {
 	cause  error
 }
 
-// withoutTorn drops the last bad line if it is a prefix of the good line. A full disk then cut that line short, and it was
+// withoutRewritten drops the last bad line if it is a prefix of the good line. A full disk then cut that line short, and it was
 // written again in full.
-func withoutTorn(bad []badLine, good []byte) []badLine {
+func withoutRewritten(bad []badLine, good []byte) []badLine {
 	last := len(bad) - 1
 	if last >= 0 && bytes.HasPrefix(good, bad[last].text) {
 		return slices.Delete(bad, last, last+1)

@@ -18,13 +18,15 @@ func jobsNamed(names []string) []*job {
 	for i, name := range names {
 		listed = append(listed, github.Job{ID: int64(i), Name: name})
 	}
-	jobs := linkAttempts(listed)
+	jobs := linkAttempts(listed) // j.last() is a job's entry on GitHub in its newest attempt
 	nameJobs(jobs)
 	return jobs
 }
 
 func TestShortNames(t *testing.T) {
 	// From a job's name on GitHub to "group: short name". The long names are in the forms that the InferenceX benchmark uses.
+	// A short name keeps what tells a job from the others in its group, so dsr1 (the model) and p5.000 (a priority) are mostly dropped.
+	// c8 is concurrency 8, dpa is data-parallel attention, and p1x8_d3x8 is 1 prefill and 3 decode workers (nw) at TP 8.
 	want := map[string]string{
 		"single-node 8k1k / (img...) / p5.000 | dsr1 fp8 cluster:mi355x-amds atom TP8    c8":                              "single-node: 8k1k_mi355x-amds_atom_tp8_c8",
 		"single-node 1k1k / (a/b, c...) / klaud | p1.250 | dsr1 fp8 b200 sgl TP4/EP4/DPA mtp  c64":                        "single-node: 1k1k_b200_sgl_tp4ep4dpa_mtp_c64",
@@ -49,6 +51,7 @@ func TestShortNames(t *testing.T) {
 }
 
 func TestNamesAreUniqueAndPlain(t *testing.T) {
+	// Fragments that the parser of names looks for, and some that could break it.
 	pieces := []string{" / ", " (", ")", "eval", "a", "a_2", "_", "conc-", "c", "1", "x", "TP8", " ", "\x1b[1m", "$", "P(tp8/ep1/nw2)", "99999999999999999999"}
 	name := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6), func(parts []string) string { return strings.Join(parts, "") })
 	rapid.Check(t, func(t *rapid.T) {
@@ -69,6 +72,7 @@ func TestCausesComeFromTheStepThatFailed(t *testing.T) {
 		"10:00:01 ##[group]Run ./bench\n10:00:01 echo 'Error: CUDA out of memory'\n10:00:01 ##[endgroup]\n"
 	const after = "10:00:09 ##[error]Process completed with exit code 1.\n10:00:09 ##[group]Run clean\n10:00:09 ##[endgroup]\n10:00:09 No space left on device\n"
 	job := &github.Job{Conclusion: github.Failure, Runner: "gpu_3", Steps: []github.Step{{Name: "Bench", Conclusion: github.Failure}}}
+	// Job ids and the runner's name are replaced in a cause, so that equal failures match. Line counts the six lines of before too.
 	for output, want := range map[string]model.Outcome{
 		"10:00:02 loading\n10:00:03 torch.OutOfMemoryError: HIP out of memory.\n":   {Cause: "out of GPU memory", Line: 8},
 		"10:00:02 sbatch: error: job 48213 of gpu_3 was refused\n10:00:03 bye\n":    {Cause: "error: job N of RUNNER was refused", Line: 7},

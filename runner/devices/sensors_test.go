@@ -25,6 +25,7 @@ func TestNvidiaStatesAreFoundAmongAllOfItsColumns(t *testing.T) {
 
 func TestAMDSensorsReadOnlyTheJobsGPU(t *testing.T) {
 	// A fake /sys/class with a CPU and two GPUs. The job has the second GPU (gpu_id 22), which only process 8 uses.
+	// kfd is AMD's compute driver. hwmon gives microwatts and millidegrees: the GPU is near its power cap, and at its critical temperature.
 	const nodes, second = "kfd/kfd/topology/nodes/", "drm/renderD136/device/"
 	sysClass := writeTree(t, map[string]string{
 		nodes + "0/gpu_id": "0\n", nodes + "0/properties": "drm_render_minor 0\n",
@@ -39,7 +40,7 @@ func TestAMDSensorsReadOnlyTheJobsGPU(t *testing.T) {
 		"kfd/kfd/proc/7/vram_22":             "0\n",
 		"kfd/kfd/proc/8/vram_22":             "9000000000\n",
 	})
-	sensors := openAMD(sysClass, []string{"1"})
+	sensors := openAMD(sysClass, []string{"1"}) // GPUs are numbered from 0
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	sensors.Watch(ctx, func(states []State) {

@@ -23,9 +23,12 @@ import (
 )
 
 // These tests are of a run's processes, ports and devices. The run is named "r". Its supervisor is `sweeptui supervise`, and a
-// job's monitor and worker are both `sweeptui job`.
+// job's monitor and worker are both `sweeptui job`. quickServer is the command line of `sweeptui simulate`, a simulated server,
+// and smallLoad is a load of six short requests. A sweep has 3 trials by default. The servers' scripts report to the test by
+// writing files, and some wait until it writes the file "go". A mask is a list of GPU ids, as in CUDA_VISIBLE_DEVICES.
 
 // The workers here are the server's own child processes. One ignores SIGTERM, and the other leaves the session.
+// The first job starts them, and the second, on the same GPU, lists those still alive.
 func TestWorkersThatOutliveTheirServerAreGoneBeforeTheDevicesAreReused(t *testing.T) {
 	u := newUser(t)
 	u.Write("worker", "#!/bin/bash\necho $$ >> workers\nwhile :; do sleep 0.1; done\n")
@@ -95,9 +98,11 @@ func TestOnlyA200MeansReady(t *testing.T) {
 	equal(t, "the count of requests before the 200", early.Load(), 0)
 }
 
+// Each server makes a directory for each of its GPUs, which fails if another job holds that GPU. The setup script tries to change
+// the mask, and must not succeed.
 func TestTwoRunsNeverShareADevice(t *testing.T) {
 	u := newUser(t)
-	variable := privateDeviceVariable(u)
+	variable := privateDeviceVariable(u) // stands in for CUDA_VISIBLE_DEVICES, so that parallel tests share no GPUs
 	u.Setenv(variable, "7,5,6,4")
 	writeSweep(u, `
 matrix: {tp: [1, 2, 3]}
@@ -175,7 +180,7 @@ func TestTheSweepFinishesAfterItsTerminalCloses(t *testing.T) {
 // jobProcesses returns the monitor and the worker of the one job that runs.
 func jobProcesses(u *testenv.User) (monitor, worker []testenv.Descendant) {
 	for _, p := range processesWithArg(u, "job") {
-		if p.Getenv("SWEEPTUI_PORT") == "" {
+		if p.Getenv("SWEEPTUI_PORT") == "" { // only the worker has this variable
 			monitor = append(monitor, p)
 		} else {
 			worker = append(worker, p)
@@ -192,6 +197,7 @@ func TestKillingAJobProcessLeavesNoServer(t *testing.T) {
 			if _, err := os.Stat("/proc/self"); err != nil {
 				t.Skip("the test finds processes through /proc")
 			}
+			// Until "go" exists, the server hangs after 10 requests, which is during the second trial.
 			startSweep(u, "server:\n  command: |\n    [ -e go ] || fault='--fault hang --fault-after 10'\n    "+quickServer+" $fault\n  stop: echo >> stops\n"+smallLoad)
 			u.Await("r", "the first trial", func(s testenv.Status) bool { return s.Job("r").TrialsDone == 1 })
 			monitor, worker := jobProcesses(u)
@@ -248,7 +254,8 @@ func TestRandomKillsLoseNoTrialAndCountNoneTwice(t *testing.T) {
 		}
 		return count
 	}
-	for kills := 0; kills < 25 && finished() < 64; kills++ {
+	const allTrials = 4 * 2 * 8 // jobs, loads, trials
+	for kills := 0; kills < 25 && finished() < allTrials; kills++ {
 		viewer := u.Start("wait", "r")
 		// This sleep waits for nothing: it picks a random moment for the kill.
 		time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
@@ -258,13 +265,14 @@ func TestRandomKillsLoseNoTrialAndCountNoneTwice(t *testing.T) {
 		viewer.Kill()
 		u.Expect(0, "retry", "r")
 	}
+	// A job may still fail from one of the last kills.
 	for range 3 {
 		if u.Run("wait", "r").Code != 0 {
 			u.Expect(0, "retry", "r")
 		}
 	}
 	u.Expect(0, "wait", "r")
-	equal(t, "the count of trials", finished(), 4*2*8)
+	equal(t, "the count of trials", finished(), allTrials)
 	equal(t, "the count of servers left", len(processesWithArg(u, "simulate")), 0)
 }
 
@@ -272,14 +280,15 @@ func TestAServerWithNothingLeftToDoIsNotStarted(t *testing.T) {
 	u := newUser(t)
 	runSweep(u, 0, "server:\n  command: echo >> starts; "+quickServer+"\ntrials: 2\n"+smallLoad)
 	// Cut both journals in the line that ends the attempt, as if every process had been killed while that was written.
+	const partOfLine = 25 // bytes
 	journal := glob(u, "runs/r/jobs/*/1/journal.jsonl")[0]
 	text := u.Read(journal)
-	u.Write(journal, text[:strings.LastIndex(text, `{"kind":"finished"`)+25])
+	u.Write(journal, text[:strings.LastIndex(text, `{"kind":"finished"`)+partOfLine])
 	supervisor := glob(u, "runs/r/supervisors/1/journal.jsonl")[0]
 	text = u.Read(supervisor)
 	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(u.Processes()) == 0 })
-	u.Write(supervisor, text[:strings.Index(text, `{"kind":"released"`)+25])
-	if err := os.Remove(u.Path("runs/r/index.gob")); err != nil {
+	u.Write(supervisor, text[:strings.Index(text, `{"kind":"released"`)+partOfLine])
+	if err := os.Remove(u.Path("runs/r/index.gob")); err != nil { // the cached copy of the journals' events
 		t.Fatal(err)
 	}
 	u.Expect(1, "wait", "r")
@@ -315,9 +324,9 @@ func TestLookingAtAForgottenRunSubmitsNothing(t *testing.T) {
 	pid := u.Status("r").Supervisor.PID
 	_ = syscall.Kill(pid, syscall.SIGKILL)
 	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(processesWithArg(u, "supervise")) == 0 })
-	long := time.Now().Add(-49 * time.Hour)
+	longAgo := time.Now().Add(-49 * time.Hour)
 	for _, path := range slices.Concat(glob(u, "runs/r/supervisors/*/lease.json"), glob(u, u.Home+"/.local/state/sweeptui/*/*")) {
-		if err := os.Chtimes(path, long, long); err != nil {
+		if err := os.Chtimes(path, longAgo, longAgo); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -28,11 +28,12 @@ const (
 var retryPauses = []time.Duration{250 * time.Millisecond, time.Second}
 
 // A Client calls GitHub's API about one workflow run. Its methods may be called from several goroutines, and take turns.
+// In this file, a token is the user's GitHub access token.
 type Client struct {
-	address Address
-	find    func() (Endpoint, error)
-	now     func() time.Time
-	http    *http.Client
+	address      Address                  // the repository and the run
+	findEndpoint func() (Endpoint, error) // returns the API's URL and the token
+	now          func() time.Time
+	http         *http.Client
 
 	mu       sync.Mutex
 	endpoint Endpoint    // looked up only at the first request, as getting the token may run the gh program
@@ -48,10 +49,10 @@ type Usage struct {
 }
 
 // NewClient returns a client that has sent nothing yet.
-func NewClient(address Address, find func() (Endpoint, error), now func() time.Time) *Client {
+func NewClient(address Address, findEndpoint func() (Endpoint, error), now func() time.Time) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = answerTimeout
-	return &Client{address: address, find: find, now: now, http: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
+	return &Client{address: address, findEndpoint: findEndpoint, now: now, http: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
 }
 
 // checkRedirect keeps the token only on a redirect within the API, as for a repository that has moved. A download's redirect never gets it.
@@ -140,7 +141,7 @@ func (c *Client) send(ctx context.Context, r request) error {
 		c.count(response)
 	}
 	if response.StatusCode >= http.StatusMultipleChoices && response.StatusCode != http.StatusNotModified {
-		return c.refusal(response)
+		return c.refusal(response) // the error for this status
 	}
 	if r.read == nil {
 		return nil
@@ -151,7 +152,7 @@ func (c *Client) send(ctx context.Context, r request) error {
 
 func (c *Client) build(ctx context.Context, r request) (*http.Request, error) {
 	if c.endpoint.URL == "" {
-		endpoint, err := c.find()
+		endpoint, err := c.findEndpoint()
 		if err != nil {
 			return nil, err
 		}
@@ -176,7 +177,7 @@ func (c *Client) build(ctx context.Context, r request) (*http.Request, error) {
 
 func (c *Client) count(response *http.Response) {
 	c.usage.Requests++
-	free := response.StatusCode == http.StatusNotModified && c.endpoint.Token != ""
+	free := response.StatusCode == http.StatusNotModified && c.endpoint.Token != "" // GitHub does not charge an authorized 304
 	if !free {
 		c.usage.Charged++
 	}

@@ -20,7 +20,7 @@ import (
 
 // This file gets InferenceX's matrix: the JSON list of benchmarks that InferenceX's generator script prints for its CI. Newer
 // checkouts of InferenceX have a Python package, whose generator is run. For older ones, inferencex.Generate does the same in Go.
-// An inferencex.Dialect says which version a checkout is.
+// An inferencex.Dialect says which version a checkout is, and inferencex.ProjectDir is the folder that holds the package.
 
 // generatorOutput names, in messages, the matrix that a checkout's own generator printed.
 const generatorOutput = "the generator's output"
@@ -95,10 +95,11 @@ func readMatrixFile(d inferencex.Dialect, path string, read inferencex.ReadFile)
 	return inferencex.ReadMatrix(d, name, printed, read)
 }
 
-// restoreSecrets reads the secrets in a job's settings from the matrix's source again, since the run directory never stores them.
+// restoreSecrets reads the secrets in a job's settings again from the generator or file that its matrix came from, since the run
+// directory never stores them.
 // It must be called in the checkout's root.
 func restoreSecrets(ctx context.Context, j *inferencex.Job) error {
-	if j.Source.Generator != nil {
+	if j.Source.Generator != nil { // the generator's arguments
 		return j.Unmask(func(string) ([]byte, error) { return generate(ctx, ".", j.Source.Generator) })
 	}
 	return j.Unmask(readIn("."))

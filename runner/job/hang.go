@@ -18,9 +18,9 @@ import (
 
 const causeHung = "the server hung"
 
-// hung returns the failure for a server that has shown a symptom of hanging (sign) for the time after.
-func hung(sign string, after time.Duration) *Failure {
-	return Fail(causeHung, fmt.Sprintf("%s for %s; a longer server.hang-timeout waits longer", sign, display.Span(after.Seconds())))
+// hung returns the failure for a server that has shown a symptom of hanging for some time.
+func hung(symptom string, lasted time.Duration) *Failure {
+	return Fail(causeHung, fmt.Sprintf("%s for %s; a longer server.hang-timeout waits longer", symptom, display.Span(lasted.Seconds())))
 }
 
 func (s *server) hangTimeout() time.Duration {
@@ -40,7 +40,7 @@ func (g hangGuard) watch(ctx context.Context) error {
 	for _, c := range g.server.commands {
 		logs = append(logs, c.log)
 	}
-	limit := g.server.hangTimeout()
+	timeout := g.server.hangTimeout()
 	sizes := make([]int64, len(logs))
 	logsGrew := func() (grew bool) {
 		for i, log := range logs {
@@ -50,28 +50,29 @@ func (g hangGuard) watch(ctx context.Context) error {
 		}
 		return grew
 	}
-	logsGrew()
-	return poll(ctx, limit, func() error {
+	logsGrew() // record the sizes at the start
+	return poll(ctx, timeout, func() error {
 		if logsGrew() {
 			return nil
 		}
 		clientSize := fileSize(clientLog)
-		if g.answers(ctx, limit) || ctx.Err() != nil || fileSize(clientLog) != clientSize || isCompiling() {
+		// A server that is compiling kernels is silent, but not hung.
+		if g.answers(ctx, timeout) || ctx.Err() != nil || fileSize(clientLog) != clientSize || isCompiling() {
 			return nil
 		}
-		return g.server.withLoggedCause(hung("no log has grown, and it has not answered a test request", limit))
+		return g.server.withLoggedCause(hung("no log has grown, and it has not answered a test request", timeout))
 	})
 }
 
 // answers reports whether the server gives any answer in time, even an error.
-func (g hangGuard) answers(ctx context.Context, limit time.Duration) bool {
-	ctx, cancel := context.WithTimeout(ctx, limit)
+func (g hangGuard) answers(ctx context.Context, timeout time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := g.server.api.TestCompletion(ctx, g.load)
 	return ctx.Err() == nil && !errors.Is(err, load.ErrNoAnswer)
 }
 
-// review is required of a watcher. A hangGuard adds nothing to a trial's result.
+// review and watch make up the watcher interface. A hangGuard has nothing to add to a finished trial.
 func (hangGuard) review(*model.Trial) error { return nil }
 
 // hasActivity reports whether a part of a log has any line besides those from our own polling of the metrics page.

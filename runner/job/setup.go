@@ -18,9 +18,12 @@ import (
 // that scripts commonly use.
 const reportFD = 47
 
-// setupFrame is the bash code around the user's setup (%[1]s). It exits at any failing line of setup, but unlike set -e
-// not at those of scripts that setup sources. Then it sends the shell's variables to the worker, which learns the secrets among
-// them, and waits for the worker's reply. Standard error is discarded there so that set -x does not print the variables.
+// setupFrame is the bash code around the user's setup (%[1]s).
+//
+// The trap exits at any failing line of setup, but unlike set -e not inside a script that setup sources, where BASH_SOURCE is
+// not empty. The block then sends the worker the exported variables (compgen -e) and those with no lower case in their names
+// (compgen -v -X), so that it can mask the secrets among them, and waits for its reply. Standard error is discarded there so
+// that set -x does not print the variables.
 const setupFrame = `trap '(( ${#BASH_SOURCE[@]} )) || exit' ERR
 %[1]s
 __status=$?; trap - ERR; (( __status == 0 )) || exit $__status; unset __status
@@ -36,7 +39,7 @@ exec %[2]d>&- %[3]d<&-
 // scriptVariable carries shell code that may hold a secret. Every user can see a process's arguments, but not its environment.
 const scriptVariable = "__SWEEPTUI_SCRIPT"
 
-// runScriptVariable runs that code. A syntax error in it ends only eval, hence the second line.
+// runScriptVariable unsets that variable and runs its code. A syntax error ends only eval, so the second line exits on a failure.
 const runScriptVariable = `eval "unset ` + scriptVariable + `; $` + scriptVariable + `"
 case $? in 0) ;; *) exit ;; esac
 `
@@ -52,7 +55,7 @@ func (s *shell) script(text model.Template, values model.Params) (script string,
 	if err != nil {
 		return "", nil, err
 	}
-	s.env.masker.LearnFiles(hidden+command, environment)
+	s.env.masker.LearnFiles(hidden+command, environment) // mask the secrets that the script reads from files too
 	if s.env.masker.Mask(command) != command {
 		hidden += command
 		command = ""
@@ -99,9 +102,9 @@ func (s *shell) listenToSetup(c *command) error {
 		closeAll(report, reportWriter)
 		return err
 	}
-	c.cmd.ExtraFiles = append(make([]*os.File, reportFD-3), reportWriter, replyReader)
+	c.cmd.ExtraFiles = append(make([]*os.File, reportFD-3), reportWriter, replyReader) // ExtraFiles begins at descriptor 3
 	go func() {
-		defer closeAll(report, reply) // which lets the command go on
+		defer closeAll(report, reply) // closing the pipe is the reply that the shell waits for
 		variables, err := readVariables(report)
 		if err != nil {
 			return // setup has failed

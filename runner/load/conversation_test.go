@@ -22,7 +22,7 @@ type message struct{ Role, Content string }
 
 // An exchange is a request of a conversation as a recorder saw it, with its reply.
 type exchange struct {
-	call
+	call           // the request's header, JSON fields, number by arrival and, if the prompt is token ids, IDs
 	messages       []message
 	reply          string
 	arrived, ended time.Time
@@ -89,7 +89,8 @@ func (r *recorder) takeSessionsInOrder() [][]exchange {
 	return slices.SortedFunc(maps.Values(r.takeSessions()), func(a, b []exchange) int { return a[0].Number - b[0].Number })
 }
 
-// sessionLoad is loadOf with the header by which a recorder tells conversations apart.
+// sessionLoad parses a load from JSON members, with the header by which a recorder tells conversations apart.
+// isl defaults to 32 and osl to 4. think is a user's pause between turns.
 func sessionLoad(format string, args ...any) model.Load {
 	return loadOf(`"session-header":"X-Session",`+format, args...)
 }
@@ -125,6 +126,7 @@ func TestAServerSeesTheRolesHistoriesPausesAndHeadersThatWereAskedFor(t *testing
 			if want := "su" + strings.Repeat("au", turn-1); roles(e.messages) != want || turn > 4 {
 				t.Fatalf("turn %d has the roles %s", turn, roles(e.messages))
 			}
+			// The system prefix has 20 tokens, each question the other 30 of isl, and each reply 3.
 			if want := 20 + 30*turn + 3*(turn-1); e.tokens() != want || e.MaxTokens != 3 {
 				t.Errorf("turn %d has %d tokens and asks for %d, want %d and 3", turn, e.tokens(), e.MaxTokens, want)
 			}
@@ -144,7 +146,7 @@ func TestAServerSeesTheRolesHistoriesPausesAndHeadersThatWereAskedFor(t *testing
 		t.Errorf("%d requests, %d system messages, %d openings of %d sessions, which began at turns %v", requests, len(systems), len(questions), len(sessions), joinedAt)
 	}
 	// Seen counts the prompt tokens that the server already had: all but the new question, except in a user's first (Opening) request.
-	// Sent is 0 unless the server's token count is implausible.
+	// Sent, the client's own count of prompt tokens, is set only if the server's count (Input) disagrees.
 	for _, s := range recording.Samples {
 		if want := s.Input - 30; s.Turn > 1 && !s.Opening && s.Seen != want || s.Sent != 0 {
 			t.Errorf("%+v should have %d tokens that were seen before", s, want)
@@ -163,6 +165,7 @@ func questionsOf(sessions map[string][]exchange) map[string][]string {
 	return questions
 }
 
+// A recording's manifest is a hash of the requests that were sent.
 func TestEveryJobGetsTheSameConversations(t *testing.T) {
 	t.Parallel()
 	for _, pace := range []string{`"concurrency":5`, `"rate":100`} {
@@ -192,7 +195,7 @@ func TestAFailedTurnEndsItsConversationAndCounts(t *testing.T) {
 	t.Parallel()
 	r := newRecorder(t, "a")
 	r.intercept = func(w http.ResponseWriter, e *exchange) bool {
-		if len(e.messages) == 3 {
+		if len(e.messages) == 3 { // a conversation's second turn, so 10 requests make 5 conversations
 			http.Error(w, "broken", http.StatusInternalServerError)
 		}
 		return len(e.messages) == 3
@@ -227,7 +230,7 @@ func TestRealConversationsKeepTheirRolesAndLengths(t *testing.T) {
 	}
 	keys := fmt.Sprintf(`{"prompts":%q,"turns":"all","concurrency":1,"requests":4,"session-header":"X-Session"}`, writeTempFile(t, file))
 	l := must(model.ParseLoad(model.Value(keys).Fields()))
-	wantNoError(t, Check(l, 1, false))
+	wantNoError(t, Check(l, 1, false)) // the file has enough prompts for 1 trial, but not for 2
 	wantError(t, Check(l, 2, false), "has 2 distinct prompts, and 4 are needed")
 	r := newRecorder(t, "a")
 	client := clientFor(r.URL)
@@ -254,6 +257,7 @@ func TestAMixSendsEachClassItsShare(t *testing.T) {
 	for _, session := range r.takeSessions() {
 		sent[fmt.Sprint(session[0].tokens(), session[0].MaxTokens, " ", string(session[0].Fields["model"]))]++
 	}
+	// The keys are the input length, the output length and the model.
 	if want := map[string]int{"10 4 ": 60, `200 2 "other"`: 20}; !maps.Equal(sent, want) || whole.Class("short").Requests != 60 || whole.Class("long").Requests != 20 {
 		t.Errorf("sent %v, and counted %+v", sent, whole)
 	}
@@ -261,7 +265,7 @@ func TestAMixSendsEachClassItsShare(t *testing.T) {
 
 func TestAgentsRunBesideEachOtherAndTheirParentWaits(t *testing.T) {
 	t.Parallel()
-	// A coding agent's conversation in Weka's trace format: a request, two sub-agents, and a request after both have ended.
+	// A coding agent's conversation in the public Weka trace format: a request, two sub-agents, and a request after both have ended.
 	// Each hash id stands for a block of 4 tokens, and equal ids get equal tokens within one conversation.
 	const session = `{"id":"%d","block_size":4,"hash_id_scope":"local","requests":[
 		{"t":0,"type":"s","in":10,"out":1,"hash_ids":[1,2],"api_time":5},
@@ -284,7 +288,7 @@ func TestAgentsRunBesideEachOtherAndTheirParentWaits(t *testing.T) {
 	}
 	recording := runWithoutFailures(t, clientFor(r.URL), sessionLoad(`"trace":%q,"concurrency":1,"timeout":"1m"`, writeTempFile(t, fmt.Sprintf(session+session, 1, 2))), 1)
 	sessions := r.takeSessionsInOrder()
-	if len(sessions) != 6 {
+	if len(sessions) != 6 { // two conversations, each a parent and two sub-agents
 		t.Fatalf("got %d sessions", len(sessions))
 	}
 	parent := sessions[0]
@@ -293,15 +297,18 @@ func TestAgentsRunBesideEachOtherAndTheirParentWaits(t *testing.T) {
 	if !slices.Equal(parent[0].IDs[:8], parent[1].IDs[:8]) || !slices.Equal(parent[0].IDs[:4], agent.IDs[:4]) || slices.Equal(parent[0].IDs[:4], next[0].IDs[:4]) {
 		t.Errorf("blocks are not shared within a session alone: %v, %v, %v and %v", parent[0].IDs, agent.IDs, parent[1].IDs, next[0].IDs)
 	}
+	// In the trace, the last sub-agent ends at 7 s and the parent goes on 30 ms later.
 	if pause := parent[1].arrived.Sub(agent.ended); pause < 29*time.Millisecond || len(parent[1].IDs) != 18 {
 		t.Errorf("the parent went on after %s, with %d tokens", pause, len(parent[1].IDs))
 	}
+	// A conversation has 10+9+9+18 prompt tokens, of which 4+4+8 were sent before, and would hit a cache of unlimited size.
 	whole := stats.Pool([]model.Recording{recording})
 	if got, _ := whole.Get(model.IdealHitRate); math.Abs(got-16.0/46) > 1e-9 {
 		t.Errorf("the ideal hit rate is %g", got)
 	}
 }
 
+// In Mooncake's public trace format, a later turn gives only its new input. So session a's second prompt has 30+2+5 tokens.
 func TestMooncakeSessionsGrowByTheirReplies(t *testing.T) {
 	t.Parallel()
 	trace := writeTempFile(t, `{"session_id":"a","timestamp":0,"input_length":30,"output_length":2}
@@ -328,7 +335,7 @@ func TestLaterTurnsHitTheCacheOfLlamaServer(t *testing.T) {
 	for number := 1; number <= 2; number++ {
 		recording := runWithoutFailures(t, client, l, number)
 		for _, s := range recording.Samples {
-			const template = 24
+			const template = 24 // an allowance for the tokens of the chat template
 			cold := s.Turn == 1 && s.Cached.Value < template
 			// The server may tokenize its own reply in another way than it made it.
 			warm := s.Turn > 1 && s.Cached.Value >= s.Seen-l.OSL-template && s.Cached.Value <= s.Seen+template
@@ -345,6 +352,7 @@ func TestLaterTurnsHitTheCacheOfLlamaServer(t *testing.T) {
 		}
 	}
 
+	// The server's two slots have 2,048 tokens each, which a fourth turn of 600 exceeds.
 	recording := runWithoutFailures(t, client, loadOf(`"isl":600,"turns":10,"concurrency":1,"requests":7`), 1)
 	if recording.Outgrown == 0 || len(recording.Samples) != 7 {
 		t.Errorf("%d conversations outgrew a context of 2,048 tokens, in %d requests", recording.Outgrown, len(recording.Samples))

@@ -28,12 +28,12 @@ type outcome struct {
 
 // A sampleLog gathers the requests of a trial as they end.
 type sampleLog struct {
-	mu      sync.Mutex
-	samples []model.Sample // by index; zero until the request ends
-	ended   int
-	end     time.Duration // of the last request that was not lost
-	reply   time.Duration // the E2E of the first request to complete
-	totals  totals
+	mu       sync.Mutex
+	samples  []model.Sample // by index; zero until the request ends
+	ended    int
+	end      time.Duration // when the last request ended, ignoring those given up on as lost
+	firstE2E time.Duration // the E2E of the first request to complete
+	totals   totals
 
 	steadyGaps, edgeGaps gapCounts // times between chunks: of requests in the steady state, and of those in ramp-up or drain
 	classGaps            map[string]*gapCounts
@@ -45,7 +45,7 @@ type sampleLog struct {
 	ifHidden map[int]int // for each reply that could be either, by index: its Sample.Early if the tokens were hidden
 }
 
-// gapCounts is a histogram of the times between chunks that costs one increment for each.
+// gapCounts is a histogram of the times between a reply's chunks. It is an array, which is quicker to add to than model.Histogram's map.
 type gapCounts struct {
 	counts [model.HistogramBuckets]int64
 	sum    time.Duration
@@ -95,7 +95,7 @@ func (l *sampleLog) add(o outcome) {
 	if !o.sample.OK() {
 		return
 	}
-	l.reply = cmp.Or(l.reply, o.result.End)
+	l.firstE2E = cmp.Or(l.firstE2E, o.result.End)
 	if o.steady {
 		l.steadyGaps.add(o.result)
 	} else {
@@ -137,7 +137,7 @@ func (l *sampleLog) noteTiming(index int, timing stream.Timing) {
 // settleHiddenTokens classifies the ambiguous replies, which could have either hidden tokens or several tokens in a chunk.
 // They are taken to hide tokens, which gives the worse TPOT, unless other replies show that this server bundles.
 func (l *sampleLog) settleHiddenTokens() {
-	const evidenceShare = 0.05
+	const evidenceShare = 0.05 // the share of these replies that must be certainly bundled
 	if float64(l.bundled) >= evidenceShare*float64(l.bundled+len(l.ifHidden)) {
 		return
 	}
@@ -150,7 +150,7 @@ func (l *sampleLog) settleHiddenTokens() {
 func (l *sampleLog) firstReply() (time.Duration, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.reply, l.reply > 0
+	return l.firstE2E, l.firstE2E > 0
 }
 
 // snapshot returns how many requests have ended, and an evenly spaced selection of their samples.

@@ -24,8 +24,10 @@ type Progress struct {
 func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress func(Progress)) (model.Recording, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l = c.files.withRequiredAPI(l)
+	l = c.files.withRequiredAPI(l) // a trace of conversations may need the chat API
 	seed := workload.NewSeed("trial %d %s", number, loadID(l))
+	// c.files holds the trace and prompt files, and knows which of their prompts this server has seen. A layout's script generates
+	// the content of the requests.
 	layout, err := c.files.layOutTrial(l, seed) // a schedule of single requests, or a plan of conversations
 	if err != nil {
 		return model.Recording{}, err
@@ -38,7 +40,7 @@ func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress f
 	if c.lastWarmup.load == loadID(l) {
 		warmup = c.lastWarmup
 	}
-	r.watchdog.warmupReply = warmup.slowest
+	r.watchdog.warmupReply = warmup.slowest // the watchdog gives up on requests that are silent for too long
 	if layout.plan == nil {
 		defer func() { c.files.markUsed(layout.script, r.sent) }()
 		return r.measure(ctx, &dispatcher{trialRun: r}, progress)
@@ -89,7 +91,7 @@ type warmupTiming struct {
 // loadID identifies a load, for seeding its prompts. It leaves out paths and the model's name, so that every job gets the same prompts.
 func loadID(l model.Load) string {
 	text := fmt.Sprintln(l.Seed, l.API, l.ISL, l.OSL, l.RangeRatio, l.Prefix, l.Speed, l.Concurrency, l.Rate, l.Arrival, l.Requests, l.Duration)
-	if l.Converses() || l.ISLSpread.Varies() || l.OSLSpread.Varies() {
+	if l.Converses() || l.ISLSpread.Varies() || l.OSLSpread.Varies() { // a Spread is a distribution of lengths
 		text += fmt.Sprintln(l.ISLSpread, l.OSLSpread, l.Turns, l.AllTurns, l.Think)
 	}
 	for _, class := range l.Mix {
@@ -115,7 +117,7 @@ func (c *Client) newTrialRun(parent context.Context, l model.Load, schedule work
 		schedule: schedule,
 		timeout:  timeout,
 		sanitize: c.sanitize,
-		pool:     pool{endpoint: endpoint},
+		pool:     pool{endpoint: endpoint}, // of connections
 		log:      sampleLog{samples: make([]model.Sample, 0, min(schedule.Count, maxReservedSamples))},
 		watchdog: watchdog{lostAfter: l.LostAfter, hangTimeout: c.target.HangTimeout},
 		bodies:   bodies,
@@ -124,12 +126,14 @@ func (c *Client) newTrialRun(parent context.Context, l model.Load, schedule work
 
 // newBodies returns a builder of request bodies for each of the load's classes.
 func (c *Client) newBodies(ctx context.Context, l model.Load, seed workload.Seed) (bodies []workload.Bodies, err error) {
-	salt := "" // a line to put before each real prompt, so that it misses the cache of a server that earlier jobs have used
+	// The target has a Salt if earlier jobs may have used its server. A line made from it goes before each prompt from a file, so
+	// that the prompt misses the prefix cache.
+	salt := ""
 	if c.target.Salt != "" {
 		salt = fmt.Sprintf("%06d\n", workload.NewSeed("%s", c.target.Salt)[0]%1e6)
 	}
 	for _, class := range l.Classes() {
-		alphabet, err := c.alphabet(ctx, class.Load)
+		alphabet, err := c.alphabet(ctx, class.Load) // the token ids or words that synthetic prompts are made of
 		if err != nil {
 			return nil, err
 		}

@@ -6,8 +6,9 @@ import (
 	"sweeptui/model"
 )
 
-// remeasure returns the next trial of the configs that this attempt was started to measure again. The trial repeats
+// remeasure returns the next trial (a Step) of the configs that this attempt was started to measure again. The trial repeats
 // the requests of the first start's trials, so that any difference between the two starts is due to the server.
+// An Input is what a job knows before a trial.
 func (in Input) remeasure() (Step, bool) {
 	for _, key := range in.Remeasure {
 		c := in.config(key)
@@ -16,13 +17,14 @@ func (in Input) remeasure() (Step, bool) {
 		}
 		at := slices.IndexFunc(in.Points, func(p model.Point) bool { return p.Key == c.Point })
 		siblings := in.measuredWith(c)
-		done := in.clientRuns(siblings)
+		done := in.clientRuns(siblings) // how often this attempt has measured them
+		// Skip a point that is gone, one that has had its trials, and one with an invalid trial in this attempt.
 		if at < 0 || done >= in.RemeasureTrials || slices.ContainsFunc(siblings, in.failedHere) {
 			continue
 		}
-		step := Step{Point: &in.Points[at], Requests: done + 1}
+		step := Step{Point: &in.Points[at], Requests: done + 1} // send the requests of the trial with that number
 		if c.Search != nil {
-			step.Probe = c.Search.Probed(c)
+			step.Probe = c.Search.Probed(c) // the load at which c ran
 		}
 		return step, true
 	}
@@ -30,6 +32,7 @@ func (in Input) remeasure() (Step, bool) {
 }
 
 // setupChanged reports whether this attempt runs on another fingerprint than the configs that it is to measure again.
+// in.Configs holds only trials on this attempt's fingerprint, so such a config has none.
 func (in Input) setupChanged() bool {
 	return slices.ContainsFunc(in.Remeasure, func(key string) bool {
 		c := in.config(key)

@@ -26,8 +26,8 @@ type report struct {
 	GPUs         int
 	Watts        model.Optional[float64] // of all together
 	Util         model.Optional[float64]
-	Hot          int // GPUs that are throttled by heat
-	PowerCapped  int
+	Hot          int    // GPUs that are throttled by heat
+	PowerCapped  int    // GPUs that are held at their power limit
 	OtherProgram string `json:"Stranger"` // another program that uses one of the GPUs
 }
 
@@ -48,6 +48,7 @@ func newReport(states []devices.State) report {
 	return r
 }
 
+// values converts the report to the form that time series hold: an array with a number, or NaN (missing), for each quantity.
 func (r report) values() values {
 	v := noValues()
 	v[gpuCount] = float64(r.GPUs)
@@ -75,7 +76,7 @@ func Agent(ctx context.Context, argument string, out io.Writer) error {
 		return fmt.Errorf("this command is for a job: %w", err)
 	}
 	if len(task.Devices) == 0 {
-		task.Devices = devices.FromMask(os.Getenv(task.Variable))
+		task.Devices = devices.FromMask(os.Getenv(task.Variable)) // splits the list of ids
 	}
 	sensors := devices.OpenSensors(task.Variable, task.Devices)
 	if sensors == nil {

@@ -6,6 +6,10 @@ import (
 	"sweeptui/model"
 )
 
+// A job's readings are time series: one for each of the server's worker processes, their sum (server), and one for the GPUs of each
+// node. A snapshot here is one moment of a series, with a value for each quantity, such as running or waiting requests.
+// A value that was not read is NaN (missing). Times are in seconds.
+
 // summarize reduces the job's time series to a trial's metrics. whole is the time in which the trial ran.
 // round also covers what the client did before and after, such as warming up.
 func (all jobSeries) summarize(t *model.Trial, whole, round span) {
@@ -46,6 +50,7 @@ func (all jobSeries) setMetrics(ms *model.Metrics, w span, preempted float64) {
 	if length, _ := all.server.gauge(specLength, w); length >= 1 { // it is 0 without speculation
 		set(model.SpecAcceptLength, length)
 	}
+	// Where the server has counters of accepted tokens and steps, their ratio replaces that gauge.
 	set(model.SpecAcceptLength, all.ratio(specTokens, specSteps, w))
 
 	set(model.GPUUtil, all.meanOverGPUs(gpuUtil, w))
@@ -93,7 +98,7 @@ func (s series) gpus() float64 {
 
 // power returns the mean watts of all GPUs together, and their number.
 func (all jobSeries) power(w span) (total, gpus float64) {
-	if all.lacksNodes || len(all.nodes) == 0 {
+	if all.lacksNodes || len(all.nodes) == 0 { // lacksNodes: some node has not reported
 		return missing, missing
 	}
 	for _, node := range all.nodes {
@@ -155,7 +160,7 @@ const hotShare = 0.05
 func (all jobSeries) markDisturbed(t *model.Trial, w span) {
 	for _, node := range all.nodes {
 		seen := node.within(w)
-		if len(seen) == 0 {
+		if len(seen) == 0 { // the trial fell between two snapshots, so look a few seconds to either side
 			seen = node.within(span{w.from - maxPowerGap, w.to + maxPowerGap})
 		}
 		if i := slices.IndexFunc(seen, func(x snapshot) bool { return x.values[gpusShared] > 0 }); i >= 0 {

@@ -29,7 +29,7 @@ type supervisor struct {
 
 	reader       *store.Reader
 	state        *model.State
-	history      model.Update // all plans and events, for the index: a snapshot that makes the run quick to open
+	history      model.Update // all plans and events, for the index: a saved copy that makes the run quick to open
 	indexed      int          // how many events of history the saved index has
 	unindexed    int          // how many later events are slow to read from the journals
 	indexedPlans int          // how many plans of history the saved index has
@@ -39,7 +39,7 @@ type supervisor struct {
 	cancelSent         map[string]bool      // by token
 	envUnreadableSince map[string]time.Time // by submission: since when its environment has been unreadable
 	nextSubmit         time.Time            // nothing is submitted before this
-	reviewed           reviewStamp          // the run as of the last review (review.go), which adds attempts that are due
+	reviewed           reviewStamp          // counts that tell whether the run has changed since review last ran
 	tuning             tuningCache
 }
 
@@ -96,18 +96,18 @@ func supervise(ctx context.Context, run *store.Run, lease *heldLease) (moreWork 
 		if lease.runIsGone() {
 			return false, s.abandonRun(ctx)
 		}
-		if lease.superseded.Load() || ctx.Err() != nil {
+		if lease.superseded.Load() || ctx.Err() != nil { // another supervisor has taken over, or we are told to stop
 			return false, nil
 		}
 		err := s.step(ctx)
-		if store.Full(err) {
+		if store.Full(err) { // the disk or quota is full
 			return false, err
 		}
 		if err != nil && ctx.Err() == nil {
 			log.Print(err)
 			time.Sleep(time.Second)
 		}
-		if !s.state.Over() && !s.polls.submitting {
+		if !s.state.Over() && !s.polls.submitting { // no pause in the middle of submitting a long queue
 			s.pause(ctx)
 		}
 	}
@@ -122,7 +122,7 @@ func (s *supervisor) pause(ctx context.Context) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(s.pace.Tick):
-	case <-s.pace.Exits:
+	case <-s.pace.Exits: // a job has exited
 		s.polls.next = time.Now()
 		s.nextSubmit = time.Now()
 	}
@@ -132,7 +132,7 @@ func (s *supervisor) step(ctx context.Context) error {
 	if err := s.refresh(); err != nil {
 		return err
 	}
-	// All four run even if one fails: a failed poll must not hold up a cancel.
+	// review adds the attempts that the results call for. All four run even if one fails: a failed poll must not hold up a cancel.
 	if err := errors.Join(s.cancel(ctx), s.poll(ctx), s.review(), s.submit(ctx)); err != nil {
 		return err
 	}
@@ -153,7 +153,9 @@ func (s *supervisor) indexIsBehind() bool {
 	if s.indexedPlans < len(s.history.Plans) && len(s.state.Plan.Jobs) >= largePlan {
 		return true
 	}
-	return s.unindexed > max(500, s.indexed/10)
+	// Saving rewrites the whole index, so wait for a tenth more events.
+	const minNewEvents = 500
+	return s.unindexed > max(minNewEvents, s.indexed/10)
 }
 
 // refresh reads what has been written to the run directory since the last read.
@@ -174,6 +176,7 @@ func (s *supervisor) fold(update model.Update) {
 			s.history.Events = append(s.history.Events, e)
 		}
 		// Events that end queued attempts are written many to a line, and so are quick to read without the index.
+		// An attempt that is released with an empty journal never started.
 		endsInQueue := e.Kind == model.CancelRequested || e.Kind == model.Released && e.JournalSize == 0
 		if e.Kind != model.Progressed && !endsInQueue {
 			s.unindexed++
@@ -223,7 +226,7 @@ func (s *supervisor) saveIndex() error {
 // finish collects the artifacts and records the run's end. A later request reopens the run.
 func (s *supervisor) finish(ctx context.Context) error {
 	if s.reviewed != s.reviewStamp() {
-		return nil
+		return nil // the run has changed, and the next review may add attempts
 	}
 	ended := &model.Event{Kind: model.RunEnded, Requests: s.state.Requests(), Revision: s.state.Plan.Revision}
 	err := s.collect(ctx)
@@ -233,8 +236,8 @@ func (s *supervisor) finish(ctx context.Context) error {
 	if err != nil {
 		ended.Why = fmt.Sprintf("collecting the artifacts failed: %v; see %s", err, s.run.SupervisorLog())
 	}
-	s.run.ForgetEnvironments(s.submissions()...)
-	s.run.ForgetCleanUps() // a clean-up that is still outstanding belongs to a node that has failed
+	s.run.ForgetEnvironments(s.submissions()...) // delete the saved environment variables
+	s.run.ForgetCleanUps()                       // the notes of what to stop after an attempt; any that remain are for a node that has failed
 	return s.record(ended)
 }
 

@@ -10,7 +10,7 @@ import (
 type Scale struct {
 	Min, Max float64
 	Log      bool
-	used     bool
+	used     bool // Min and Max are set
 }
 
 // Between returns a linear scale.
@@ -50,7 +50,9 @@ func (s Scale) Rounded() Scale {
 	if s.Log {
 		return s
 	}
-	step := roundStep(max(s.Max-s.Min, math.Abs(s.Max)/100, 1e-9) / 8)
+	const steps = 8
+	width := max(s.Max-s.Min, math.Abs(s.Max)/100, 1e-9) // a flat scale still gets some width
+	step := roundStep(width / steps)
 	s.Min, s.Max = math.Floor(s.Min/step)*step, (math.Floor(s.Max/step)+1)*step
 	return s
 }
@@ -59,7 +61,7 @@ func (s Scale) Rounded() Scale {
 func roundStep(v float64) float64 {
 	decade := math.Pow(10, math.Floor(math.Log10(v)))
 	for _, factor := range []float64{1, 2, 5} {
-		if factor*decade >= v*(1-1e-9) {
+		if factor*decade >= v*(1-1e-9) { // allow for rounding error
 			return factor * decade
 		}
 	}
@@ -91,7 +93,7 @@ func (s Scale) Fraction(v float64) float64 {
 		share = math.Log(max(v, s.Min)/s.Min) / math.Log(s.Max/s.Min)
 	}
 	if math.IsNaN(share) {
-		return 0.5
+		return 0.5 // as when Min equals Max
 	}
 	return min(max(share, 0), 1)
 }

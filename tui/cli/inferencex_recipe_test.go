@@ -8,10 +8,12 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// These tests run `sweeptui inferencex` on a checkout of the InferenceX benchmark. Its launcher, the script that runs a job,
-// hands the work to another tool and deletes that tool's outputs at the end, as InferenceX's recipe-based launchers do.
+// These tests run `sweeptui inferencex` on a fake checkout of the InferenceX benchmark. Some of InferenceX's launchers hand a
+// "recipe", a file that describes a multi-node job, to another tool, and delete that tool's outputs at the end. The fake
+// launcher imitates those. $STAGE (c.stage in Go) is a folder outside the checkout, where a test writes files to signal to it.
 
-// recipeMatrixYAML is InferenceX's file of configs, with one multi-node server under a fixed-length and an agentic load.
+// recipeMatrixYAML is InferenceX's file of configs, with one multi-node server under two loads: fixed lengths,
+// and a replay of coding agents' traces (agentic). A conc-list is a list of concurrencies.
 const recipeMatrixYAML = `tiny:
   image: server
   model: lab/Tiny
@@ -43,22 +45,25 @@ func TestInferenceXNeverMixesPointsOfAnEditedScript(t *testing.T) {
 	c.Write("configs/twin.yaml", "twin"+recipeMatrixYAML[len("tiny"):])
 	run := c.startRun("--max-parallel 1 full-sweep --config-files configs/master.yaml configs/twin.yaml --scenario-type fixed-seq-len --no-evals")
 	c.Await(run, "a running job", func(s testenv.Status) bool { return s.Count("running") == 1 })
-	c.Write("benchmarks/point.sh", "pace=2; ((conc == 4)) || [[ -e $STAGE/mended ]] || exit 1; [[ -e $STAGE/mended ]] && pace=3")
+	// The edited script sets pace 2, and still fails at concurrency 8. Once $STAGE/allow-all exists, it succeeds with pace 3.
+	c.Write("benchmarks/point.sh", "pace=2; ((conc == 4)) || [[ -e $STAGE/allow-all ]] || exit 1; [[ -e $STAGE/allow-all ]] && pace=3")
 	c.Write(c.stage+"/go", "")
 	// paces reads each result's pace back, which shows the version of point.sh that measured it.
+	// agg_bmk.json is InferenceX's list of all results.
 	paces := func() (all []float64) {
 		for _, r := range readArtifact[[]row](t, run, "agg_bmk.json") {
-			all = append(all, r["output_tput_per_gpu"].(float64)/2)
+			all = append(all, r["output_tput_per_gpu"].(float64)/2) // 16*pace tokens/s on 8 decode GPUs
 		}
 		return slices.Sorted(slices.Values(all))
 	}
-	// The first attempt ran the old script, and a retry runs all points again on the edited one. The last retry adds concurrency 8.
+	// In attempt 1, both jobs measure concurrency 4 with the old script. Attempt 2 measures it again, since the script has changed.
+	// Attempt 3 has the same script as attempt 2, so it keeps that result and measures only concurrency 8.
 	for i, step := range []struct {
-		code int
+		code int // the exit code of `wait`
 		want string
 	}{{1, "[1 1]"}, {1, "[2 2]"}, {0, "[2 2 3 3]"}} {
-		if step.code == 0 { // with no script changed, the finished point stays
-			c.Write(c.stage+"/mended", "")
+		if step.code == 0 {
+			c.Write(c.stage+"/allow-all", "")
 		}
 		if i > 0 {
 			c.Expect(0, "retry", run)
@@ -76,6 +81,7 @@ func TestInferenceXMultiNodeEvalAndAgenticJobs(t *testing.T) {
 	c.Write(c.stage+"/go", "")
 	agentic := c.startRun("full-sweep" + configFilesFlag + "--scenario-type agentic-coding")
 	evals := c.startRun("full-sweep" + configFilesFlag + "--all-evals") // accuracy checks
+	// The fake launcher's agentic requests succeed at concurrency 2, and all fail at 3.
 	c.Expect(1, "wait", agentic)
 	if jobs := c.Status(agentic).Jobs; jobs[0].State != "succeeded" || jobs[1].Cause != "no request succeeded" {
 		t.Errorf("jobs: %+v", jobs)
@@ -84,6 +90,7 @@ func TestInferenceXMultiNodeEvalAndAgenticJobs(t *testing.T) {
 		t.Errorf("320 tokens/s on 16 GPUs: %+v", got)
 	}
 	c.Expect(0, "wait", evals)
+	// The fixed-length eval runs at each of its concurrencies (4 and 8), and the agentic one only at its highest (3).
 	if concs := concurrenciesIn(readArtifact[[]row](t, evals, "agg_eval_all.json")); !slices.Equal(concs, []float64{3, 4, 8}) {
 		t.Errorf("agg_eval_all.json has %v", concs)
 	}

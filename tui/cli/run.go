@@ -16,7 +16,7 @@ import (
 	"sweeptui/tui"
 )
 
-// runOptions are the flags of every command that starts a run.
+// runOptions are the command-line flags of every command that starts a run.
 type runOptions struct {
 	dir, executor string
 	detach, noTUI bool
@@ -96,7 +96,7 @@ func (o *runOptions) watch(ctx context.Context, run *store.Run, work string) err
 		return followOrCancel(ctx, run)
 	case o.noTUI || !onTerminal():
 		say("Started %s in %s", work, run.Dir)
-		return follow(ctx, newDirTarget(run))
+		return follow(ctx, newDirTarget(run)) // prints progress lines, then the ranking
 	}
 	return show(ctx, tui.Options{Paths: []string{run.Dir}})
 }

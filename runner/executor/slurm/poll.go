@@ -81,9 +81,9 @@ func parseExit(text string) (code, signal int) {
 
 // listAccounting returns sacct's records of the jobs. If sacct fails, outcomes are taken from the jobs' own journals.
 func (e *Executor) listAccounting(ctx context.Context, handles []executor.Handle) (records []jobRecord) {
-	// A day's slack covers the clocks and the time zones of other hosts.
+	// No job of the run is older than e.since. Add one day to round up, and one for the clocks and time zones of other hosts.
 	since := fmt.Sprintf("--starttime=now-%ddays", int(max(time.Since(e.since).Hours(), 0)/24)+2)
-	for some := range slices.Chunk(handles, 500) { // one argument holds 128 KiB
+	for some := range slices.Chunk(handles, 500) { // so that --name stays within Linux's 128 KiB for one argument
 		if e.noAccounting {
 			break
 		}
@@ -106,7 +106,8 @@ func parseHistory(sacct string) (records []jobRecord) {
 	for _, row := range rows(sacct, 5) {
 		state, _, _ := strings.Cut(row[2], " ") // CANCELLED by 1000
 		code, signal := parseExit(row[3])
-		// Before 25.11, sacct takes 128 off the code by which a shell reports a signal. The job has no such codes of its own.
+		// A shell exits with 128+N if signal N killed its command, and sacct before Slurm 25.11 reports that as N.
+		// `sweeptui job` never exits with 6, 9 or 15 itself, so add the 128 back.
 		if slices.Contains([]syscall.Signal{syscall.SIGABRT, syscall.SIGKILL, syscall.SIGTERM}, syscall.Signal(code)) {
 			code += exitBySignal
 		}

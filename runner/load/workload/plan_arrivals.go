@@ -13,10 +13,11 @@ import (
 // An arrival is a conversation of an open loop, with the times at which its requests would be sent if replies were instant.
 type arrival struct {
 	number int
-	steps  []step // its requests
+	steps  []step // its requests, each with the user's pause before it
 	times  []time.Duration
 }
 
+// arrival takes the conversation with this number from the Script, which generates a trial's conversations, and starts it at a time.
 func (s *Script) arrival(number int, at time.Duration) (arrival, error) {
 	c, err := s.Conversation(number)
 	if err != nil {
@@ -46,7 +47,7 @@ func (s *Script) planArrivals() (UserPlan, error) {
 		return plan, err
 	}
 	arrivals = append(earlier, arrivals...)
-	plan.Planned = next
+	plan.Planned = next // the conversation numbers below this are taken
 
 	type request struct {
 		at            time.Duration
@@ -65,7 +66,7 @@ func (s *Script) planArrivals() (UserPlan, error) {
 	plan.Count = len(requests)
 	plan.Length = cmp.Or(l.Duration, requests[len(requests)-1].at)
 
-	userOf := map[int]int{}
+	userOf := map[int]int{} // from an index of arrivals to one of plan.Users
 	for _, r := range requests {
 		if _, begun := userOf[r.arrival]; !begun {
 			a := arrivals[r.arrival]
@@ -110,9 +111,10 @@ func (s *Script) earlierArrivals(own []arrival) (earlier []arrival, next int, er
 	for _, a := range own {
 		longest = max(longest, a.times[len(a.times)-1]-a.times[0])
 	}
-	count := int(min(longest.Seconds()*s.load.Rate, 10*model.MaxConcurrency))
+	count := int(min(longest.Seconds()*s.load.Rate, 10*model.MaxConcurrency)) // the cap bounds the work
 	random := rand.New(s.seed.source("earlier arrivals", 0))
 	for i := range count {
+		// Arrivals go back from time 0, one in each interval of 1/Rate: at its far end, or for a Poisson load anywhere within it.
 		offset := 1.0
 		if s.load.Arrival == model.Poisson {
 			offset -= random.Float64()

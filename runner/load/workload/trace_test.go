@@ -41,6 +41,7 @@ func requestsOf(path string, l model.Load) ([]Request, error) {
 }
 
 // twoRequests writes two JSON lines, given the names of the time, the input and the output, and the two times.
+// The requests have 1200 and 30 input tokens, and 7 and 4 output tokens.
 func twoRequests(names, first, second string) string {
 	n := strings.Fields(names)
 	return fmt.Sprintf("{%q: %s, %q: 1200, %q: 7}\n{%[1]q: %[5]s, %[3]q: 30, %[4]q: 4}", n[0], first, n[1], n[2], second)
@@ -50,6 +51,7 @@ func twoRequests(names, first, second string) string {
 const mooncakeNames = "timestamp input_length output_length"
 
 // Every file holds the same two requests, 1.5 s apart. Mooncake, Bailian, Azure, BurstGPT and Vidur are public trace formats.
+// A request with no output, like BurstGPT's first, is left out.
 func TestTracesAsPeopleSaveThem(t *testing.T) {
 	const azure = "TIMESTAMP,ContextTokens,GeneratedTokens\r\n"
 	mooncake := twoRequests(mooncakeNames, "500", "2000")
@@ -108,6 +110,7 @@ func TestAnUnclearTimeUnitIsAnErrorUntilItIsSet(t *testing.T) {
 func TestBadTraces(t *testing.T) {
 	const azure = "TIMESTAMP,ContextTokens,GeneratedTokens\n"
 	const row = `{"timestamp":0,"input_length":5,"output_length":5}` + "\n"
+	// A hash id names one block of a prompt's tokens. All blocks of a trace have one size.
 	withIDs := func(input int, ids string) string {
 		return fmt.Sprintf(`{"timestamp":0,"input_length":%d,"output_length":5,"hash_ids":%s}`, input, ids)
 	}
@@ -133,6 +136,7 @@ func TestBadTraces(t *testing.T) {
 			t.Errorf("%.80q: got %v, want %q", text, err, want)
 		}
 	}
+	// Three ids mean at least two whole blocks, so a block of a 48-token prompt has at most 24 tokens.
 	if _, err := requestsOf(writeTempFile(t, withIDs(48, "[1,2,3]")), model.Load{BlockSize: 512}); !strings.Contains(fmt.Sprint(err), "24 or less") {
 		t.Errorf("a block size that is too large: got %v", err)
 	}
@@ -143,6 +147,7 @@ func TestTheBlockSizeFollowsFromTheLengths(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := rapid.SampledFrom([]int{1, 16, 20, 64, 100, 512, 1024, 4096}).Draw(t, "size")
 		partialCounts := rapid.Bool().Draw(t, "a partial block has an id")
+		// One long request is always there, so that only one size fits.
 		lengths := append(rapid.SliceOf(rapid.IntRange(1, 50*size)).Draw(t, "lengths"), 300*size)
 		var rows []Row
 		for _, length := range lengths {
@@ -153,7 +158,7 @@ func TestTheBlockSizeFollowsFromTheLengths(t *testing.T) {
 			rows = append(rows, Row{Input: length, Blocks: make([]int64, ids)})
 		}
 		var blocks blockSizes
-		blocks.infer(shapesOf(rows), 0)
+		blocks.infer(shapesOf(rows), 0) // a shape is a length with its count of ids; 0: the format has no usual size
 		if blocks.tokens != size {
 			t.Fatalf("got %d", blocks.tokens)
 		}
@@ -166,7 +171,7 @@ func sharedTokens(t *testing.T, path string) (shared []int) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	bodies := NewBodies(model.Load{}, "m", TokenIDs(WideIDs), NewSeed("a"), "")
+	bodies := NewBodies(model.Load{}, "m", TokenIDs(WideIDs), NewSeed("a"), "") // prompts are token ids of a large vocabulary
 	var first []int
 	for _, r := range requests {
 		var body struct{ Prompt []int }

@@ -7,7 +7,7 @@ import (
 	"sweeptui/model"
 )
 
-// A Space holds the settings of a matrix's rows, in the form that the Gaussian process reads.
+// A Space holds the settings of a matrix's rows, in the form that tuning's model, a Gaussian process, reads.
 type Space struct {
 	axes []axis
 	rows [][]int // for each row, the index of its value on each axis
@@ -28,7 +28,7 @@ const minOrdered = 3
 func NewSpace(rows []model.Params) *Space {
 	s := &Space{rows: make([][]int, len(rows))}
 	names := settingNames(rows)
-	cells := make([]int, len(rows)*len(names))
+	cells := make([]int, len(rows)*len(names)) // one allocation, of which each row gets an empty part to append to
 	for i := range rows {
 		s.rows[i] = cells[i*len(names) : i*len(names) : (i+1)*len(names)]
 	}
@@ -97,7 +97,7 @@ func positions(values []model.Value) []float64 {
 }
 
 // similarity is 1 for equal values and 0 for unrelated ones. Between ordered values it falls in a straight line,
-// which suits figures with corners, as where a batch size stops being the bottleneck.
+// which lets the model fit a sharp bend in a figure, as where a batch size stops being the bottleneck.
 func (a *axis) similarity(i, j int) float64 {
 	if i == j {
 		return 1

@@ -76,7 +76,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		s.comparison = msg.comparison
 		s.names = msg.names
 		s.cursor = ui.Cursor{}
-		s.list()
+		s.filterLines()
 	case pickMetric:
 		return ui.Actions(ui.PickMetric(s.new.results, s.comparison.By))
 	case ui.MetricChosen:
@@ -86,7 +86,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		return s.compareBy(s.comparison.By)
 	case ui.Filter:
 		s.filter = msg
-		s.list()
+		s.filterLines()
 	case ui.Move:
 		s.cursor.Move(msg.Rows, len(s.lines))
 	case ui.Select:
@@ -114,17 +114,17 @@ func (s *Screen) compareBy(m model.Metric) []ui.Action {
 	before, after := s.old.results, s.new.results
 	return ui.Actions(ui.Background{Work: func() tea.Msg {
 		comparison, _ := report.NewComparison(before, after, rank.Options{By: m}) // only a filter expression can fail, and there is none
-		return compared{comparison, identify(comparison)}
+		return compared{comparison, lineLabels(comparison)}
 	}})
 }
 
-func identify(comparison *report.Comparison) report.Identities {
+func lineLabels(comparison *report.Comparison) report.Identities {
 	configs := make([]*model.Config, len(comparison.Lines))
 	for i, line := range comparison.Lines {
 		configs[i] = configOf(line)
 	}
 	names := report.IdentifyConfigs(configs)
-	// With no config to compare, the sweeps may be unrelated. Columns of settings would then be half empty, so use names.
+	// If no config is on both sides, the sweeps may be unrelated. Columns of settings would then be half empty, so use names.
 	if len(comparison.Changes) == 0 {
 		names.Settings = report.Settings{}
 	}
@@ -133,7 +133,7 @@ func identify(comparison *report.Comparison) report.Identities {
 
 func configOf(line report.ComparisonLine) *model.Config { return cmp.Or(line.New, line.Old).Config }
 
-func (s *Screen) list() {
+func (s *Screen) filterLines() {
 	s.lines = nil
 	for _, line := range s.comparison.Lines {
 		if s.filter.Matches(line.Name, line.Outcome.Word) {
@@ -159,5 +159,5 @@ func (s *Screen) Keys() (keys []ui.Key) {
 func (s *Screen) Legend() string {
 	return "A bar is the 95% interval of the change, and │ is no change. " +
 		"A config has regressed when all of its interval is worse than the margin, and is broken when it ranked and is now excluded.\n" +
-		strings.TrimSpace(report.AveragedNote+"\n"+s.names.Short.Note())
+		strings.TrimSpace(report.AveragedNote+"\n"+s.names.Short.Note()) // these explain ≈ and abbreviated names
 }

@@ -12,6 +12,8 @@ import (
 	"sweeptui/tui/ui"
 )
 
+// A row here is a line of the list of jobs: a job, or one of its configs. A report.Badge is a text with a symbol and a colour.
+
 const (
 	nameColumn = iota
 	stateColumn
@@ -31,7 +33,8 @@ const (
 	minNameWidth, usualNameWidth, maxNameWidth = 16, 36, 48
 )
 
-// otherColumns returns the list's columns, with the name column still empty.
+// otherColumns returns the list's columns, with the name column still empty. When room is short, the column with the highest
+// DropPriority is dropped first. The sparklines show the latency Jobs.Latency, and the last column the ranked metric, Jobs.By.
 func (s *Screen) otherColumns() ui.Table {
 	stateWidth := 12
 	if s.snapshot.Run.Status.Stale != "" {
@@ -48,14 +51,17 @@ func (s *Screen) otherColumns() ui.Table {
 // names returns the column that identifies a job: its name if all names fit in full, and otherwise its settings.
 func (s *Screen) names() ui.NameColumn {
 	others := s.otherColumns()
-	room := func(listWidth, drop int) int {
-		return others.SpareWidth(listWidth-borderColumns, drop) - gutter - foldMarkWidth
+	// room is the width left for a name beside the other columns whose DropPriority is at most maxDrop.
+	room := func(listWidth, maxDrop int) int {
+		return others.SpareWidth(listWidth-borderColumns, maxDrop) - gutter - foldMarkWidth
 	}
-	width := min(room(s.area.W, 2), maxNameWidth)
-	if room(s.area.W-leastDetailWidth, 2) >= usualNameWidth {
-		width = min(max(room(s.area.W*11/20, 2), usualNameWidth), maxNameWidth)
+	const allColumns, essentialColumns = 2, 0
+	width := min(room(s.area.W, allColumns), maxNameWidth)
+	// If the pane with a job's details fits beside the list, the list gets about 55% of the screen.
+	if room(s.area.W-leastDetailWidth, allColumns) >= usualNameWidth {
+		width = min(max(room(s.area.W*11/20, allColumns), usualNameWidth), maxNameWidth)
 	}
-	return ui.NewNameColumn("job", s.snapshot.JobNames, width, room(s.area.W, 0))
+	return ui.NewNameColumn("job", s.snapshot.JobNames, width, room(s.area.W, essentialColumns))
 }
 
 // columns returns all columns. least is the name column's minimum width, unless every name is shorter.
@@ -140,7 +146,7 @@ func (p rowPainter) line(r row, marked, unfolded bool) string {
 		// The job has no loads to measure, so there is nothing to draw.
 	case len(configs) == 1:
 		picture = p.configSparkline(job, configs[0])
-	default:
+	default: // one flat step for each load
 		picture = ui.Sparkline(loadSteps(job, configs, p.results), nil, p.columns[sparklineColumn].Width, p.scale, &ui.Accent)
 	}
 	return p.columns.Row(append(cells, picture, ui.Badge(figure))...)
@@ -191,7 +197,7 @@ func (p rowPainter) searchRange(job *model.JobTrack) string {
 		}
 	}
 	if state := p.results.SearchState(job); state != nil {
-		if state.Miss != nil {
+		if state.Miss != nil { // the lowest load that missed a limit
 			fill(scale.NearestIndex(state.Miss.Load, width), width, " ")
 		}
 		answer := -1

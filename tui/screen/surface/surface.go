@@ -31,6 +31,7 @@ type Screen struct {
 // axes names the settings on the two axes. Sent as a message, it switches the heat map to them.
 type axes struct{ across, down string }
 
+// The messages that the screen's keys and mouse clicks produce.
 type (
 	pickAxis   struct{ across bool }
 	nextGroup  struct{}
@@ -54,7 +55,7 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	switch msg := msg.(type) {
 	case *source.Snapshot:
-		reranked := s.snapshot == nil || s.snapshot.Analysis != msg.Analysis
+		reranked := s.snapshot == nil || s.snapshot.Analysis != msg.Analysis // Analysis stays the same pointer until the ranking changes
 		s.snapshot = msg
 		if reranked {
 			s.layOut()
