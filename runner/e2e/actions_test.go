@@ -222,16 +222,10 @@ func TestActionsRun1408OnTheScreen(t *testing.T) {
 	term.Send("y")
 	testenv.Eventually(t, "the cancel", func() bool { return len(r.api.Counts().Posts) == 1 })
 	r.run.Finish()
-	term.WaitFor("6/6 jobs")
-
-	// The jobs can show as ended one poll before the run does, and until the run does, the retry key R is refused.
-	testenv.Eventually(t, "the re-run", func() bool {
-		if slices.Contains(r.api.Counts().Posts, "rerun-failed-jobs") {
-			return true
-		}
-		term.Send("R")
-		return false
-	})
+	// The jobs can show as ended one poll before the run does. The retry key R is refused until the header shows the run's own end.
+	term.WaitMatch(`6/6 jobs · .* (cancelled|failed)`)
+	term.Send("R")
+	testenv.Eventually(t, "the re-run", func() bool { return slices.Contains(r.api.Counts().Posts, "rerun-failed-jobs") })
 	r.api.Advance(10 * time.Second)
 	r.adoptRerunJobs(1, 2, 3)
 	r.start(1, 2, 3)
