@@ -116,8 +116,10 @@ func (e Endpoint) tunnel(proxy net.Conn) error {
 	return err
 }
 
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
 func address(u *url.URL) string {
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme))
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
 }
 
 // ErrNoSockets means that this machine, and not the server, has run out of connections.
