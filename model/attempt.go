@@ -27,7 +27,7 @@ func (s JobState) Final() bool {
 type Attempt struct {
 	Number int
 
-	// Requests, mostly from the user.
+	// Requests to retry or cancel, mostly from the user.
 	Retry, Cancel *Event
 	// From the supervisor. Deferred says that a submit did not reach the executor, Waiting is the executor's latest report on the
 	// job, and Released says that the processes and the allocation are gone.
@@ -97,12 +97,12 @@ func (a *Attempt) Outstanding() bool {
 	case a.Submitting == nil:
 		return false
 	}
-	// A submit may have reached the executor unless a Deferred event says that it did not.
+	// Try numbers the tries at submitting. The latest may have reached the executor unless it was deferred.
 	return a.Deferred == nil || a.Deferred.Try < a.Submitting.Try
 }
 
-// Outcome is how the attempt ended, or nil. The job's own record is used unless the job was interrupted, or the executor
-// reports an outside cause, such as a failed node or a kill for memory.
+// Outcome is how the attempt ended, or nil. The job's own record (Finished) is used unless a signal interrupted the job, or
+// the executor's (Released) has an outside cause: a Transient one, such as a failed node, or a kill for memory.
 func (a *Attempt) Outcome() *Outcome {
 	switch {
 	case a.Cancel != nil && !a.Over():

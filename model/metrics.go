@@ -46,11 +46,11 @@ func (ms *Metrics) rareAt(offset int) (Metric, float64) {
 // findRare returns the range of rare that holds m. If m is missing, the range is empty and marks where to insert m.
 func (ms *Metrics) findRare(m Metric) (start, end int) {
 	for ; start < len(ms.rare); start += packedSize {
-		at, _ := ms.rareAt(start)
-		if at == m {
+		found, _ := ms.rareAt(start)
+		if found == m {
 			return start, start + packedSize
 		}
-		if at > m {
+		if found > m {
 			break
 		}
 	}
@@ -115,10 +115,10 @@ func (ms *Metrics) All() iter.Seq2[Metric, float64] {
 	}
 }
 
-// Derive sets the figures that follow from others: user_tps and, if gpus is above 0, the throughputs per GPU.
+// Derive sets the figures that follow from others: user_tps (one user's tokens per second) and, if gpus is above 0, the throughputs per GPU.
 func (ms *Metrics) Derive(gpus int) {
 	if tpot, ok := ms.Get(TPOT.At(Mean)); ok {
-		ms.Set(UserTPS, 1000/tpot)
+		ms.Set(UserTPS, 1000/tpot) // tpot is in milliseconds
 	}
 	if gpus <= 0 {
 		return
@@ -201,7 +201,7 @@ func (ms *Metrics) GobDecode(data []byte) error {
 		return errDamagedMetrics
 	}
 	var rare []byte
-	next := Metric(0)
+	next := Metric(0) // metrics must come in ascending order
 	for ; len(data) > 0; data = data[packedSize:] {
 		m, v := unpack(data)
 		if m < next || int(m) >= len(AllMetrics) {
@@ -211,7 +211,7 @@ func (ms *Metrics) GobDecode(data []byte) error {
 		if m < commonMetrics {
 			ms.Set(m, v)
 		} else if rare == nil {
-			rare = data
+			rare = data // all that is left is rare, and already packed
 		}
 	}
 	ms.rare = string(rare)

@@ -37,7 +37,7 @@ func (m *ClearMiss) Sentence(limits []Limit) string {
 	return "it clearly missed a limit on " + m.Metric.String()
 }
 
-// WhyCut is the text for Trial.Invalid of a trial that was stopped early because of m.
+// WhyCut is the reason, kept in Trial.Invalid, for discarding a trial that was stopped early because of m.
 func (m *ClearMiss) WhyCut(limits []Limit) string { return "cut short, as " + m.Sentence(limits) }
 
 // ClearMiss returns the miss that makes more trials of the config pointless. It is nil if any valid trial shows no miss.
@@ -54,7 +54,8 @@ func (c *Config) ClearMiss() *ClearMiss {
 	return miss
 }
 
-// LeftOut reports whether stop-early skipped the config because a lighter load clearly missed a limit.
+// LeftOut reports whether stop-early skipped the config because a lighter load clearly missed a limit. Such a config borrows the
+// state Pruned from tuning.
 func (c *Config) LeftOut() bool { return c.Ended != nil && c.Ended.State == Pruned }
 
 // isObsoleteEarlyStop reports whether a trial was stopped early for a reason that an edit of the sweep has since removed.
@@ -63,10 +64,12 @@ func (s *State) isObsoleteEarlyStop(t *Trial, limits []Limit) bool {
 }
 
 // leaveOutHeavier marks the unmeasured configs of a job that a clear miss at a lighter load rules out.
+// A JobTrack is a job with its attempts and trials.
 func (t *JobTrack) leaveOutHeavier(configs []Config) {
 	for i := range configs {
 		missed := &configs[i]
 		miss := missed.ClearMiss()
+		// Key differs from Point (the point's key) if a search or the user's own client chose the config's load.
 		if miss == nil || missed.Search != nil || missed.Replaced || missed.Key != missed.Point {
 			continue
 		}
@@ -98,7 +101,7 @@ func (p *Point) heavierThan(other *Point) bool {
 	}
 	a, b := p.Load, other.Load
 	if a.Rate > 0 || b.Rate > 0 || a.Trace != "" {
-		// At a given rate, a higher cap on concurrency may shorten the wait.
+		// With a rate, concurrency is only a cap, and raising it may shorten the wait. So only equal caps are compared.
 		return b.Rate > 0 && a.Rate > b.Rate && a.Concurrency == b.Concurrency
 	}
 	return b.Concurrency > 0 && a.Concurrency > b.Concurrency

@@ -17,8 +17,8 @@ type Template []Part
 type Part struct {
 	Text    string  `json:"text,omitempty"`
 	Expr    string  `json:"expr,omitempty"`
-	With    Params  `json:"with,omitempty"` // the matrix values that Expr reads
-	Quoting Quoting `json:"quoting,omitempty"`
+	With    Params  `json:"with,omitempty"`    // the matrix values that Expr reads
+	Quoting Quoting `json:"quoting,omitempty"` // how to escape the value of Expr for its place in a shell command
 	Secret  string  `json:"secret,omitempty"`
 }
 

@@ -35,10 +35,10 @@ type NoResultsError struct {
 
 func (e *NoResultsError) Error() string { return strings.Join(e.Reasons, "\n") }
 
-// LoadTimeline reads each path as one point in time, with load. A sweep's name stands for all its runs.
+// LoadTimeline reads each path as one point in time, with read. A sweep's name stands for all its runs.
 // A [NoResultsError] is only a warning if a later run has results.
 // If progress is not nil, it is told how many have been read, one call at a time.
-func LoadTimeline(paths []string, load func(path string) (*model.Results, error), progress func(done, total int)) (*Timeline, error) {
+func LoadTimeline(paths []string, read func(path string) (*model.Results, error), progress func(done, total int)) (*Timeline, error) {
 	paths = expandSweepNames(paths)
 	runs := make([]model.DatedResults, len(paths))
 	empty := make([]*NoResultsError, len(paths))
@@ -48,7 +48,7 @@ func LoadTimeline(paths []string, load func(path string) (*model.Results, error)
 	done := 0
 	for i, path := range paths {
 		readers.Go(func() (err error) {
-			runs[i].Results, err = load(path)
+			runs[i].Results, err = read(path)
 			reporting.Lock()
 			defer reporting.Unlock()
 			done++
@@ -128,7 +128,7 @@ func expandSweepNames(paths []string) (all []string) {
 		if len(runs) == 0 {
 			add(path)
 		}
-		for _, run := range slices.Backward(runs) {
+		for _, run := range slices.Backward(runs) { // oldest first
 			add(filepath.Join(store.Root(), run.Name()))
 		}
 	}
@@ -139,7 +139,7 @@ func expandSweepNames(paths []string) (all []string) {
 // counting both would understate the noise.
 func (t *Timeline) copyOf(run model.DatedResults) string {
 	sameFigure := func(a, b model.Config) bool {
-		x, _ := a.Pooled.Get(run.Rank)
+		x, _ := a.Pooled.Get(run.Rank) // Rank is the metric that the run ranks by
 		y, _ := b.Pooled.Get(run.Rank)
 		return a.Name == b.Name && x == y
 	}

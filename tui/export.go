@@ -19,7 +19,7 @@ type exportAs struct{ format export.Format }
 
 var unfitForFileName = regexp.MustCompile(`[^\pL\pN_-]+`)
 
-// formatPicker offers the formats. Choosing one asks for a path.
+// formatPicker offers the formats. Choosing one asks for a path, and suggests one made from name, that of the run or result file.
 func formatPicker(name string) ui.Action {
 	stem := unfitForFileName.ReplaceAllString(strings.TrimSuffix(name, ".json"), "-")
 	var options []ui.Option
@@ -54,6 +54,7 @@ type exportTask struct {
 	replace bool
 }
 
+// doing is the word that the user sees while the task runs.
 func (t *exportTask) doing() string { return "exporting" }
 
 func (t *exportTask) run(context.Context) (ui.Action, error) {

@@ -38,6 +38,7 @@ const rankingTab = "Ranking"
 var tabs = []tab{
 	{name: "Jobs", off: withoutJobs, open: func(ctx context.Context, s source.Source) ui.Screen { return jobs.New(ctx, s.(source.RunSource)) }},
 	{name: rankingTab, open: func(context.Context, source.Source) ui.Screen { return ranking.New() }},
+	// Surface is a heat map of a metric over two settings, and Explain says which settings matter.
 	{name: "Surface", open: func(context.Context, source.Source) ui.Screen { return surface.New() }},
 	{name: "Frontier", open: func(context.Context, source.Source) ui.Screen { return frontier.New() }},
 	{name: "Summary", open: func(ctx context.Context, s source.Source) ui.Screen { return summary.New(ctx, s) }},
@@ -75,7 +76,7 @@ func firstScreen(ctx context.Context, options Options) ui.Screen {
 		return runs.New(rundir.NewCatalog())
 	}
 	s := newSourceScreen(ctx, sourceFor(options.Paths))
-	s.reader = source.Adjusted(s.source, options.Adjustments)
+	s.reader = source.Adjusted(s.source, options.Adjustments) // applies the user's overrides, such as the price of a GPU-hour
 	return s
 }
 

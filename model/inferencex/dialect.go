@@ -8,11 +8,12 @@ import (
 
 // A Dialect is a version of InferenceX, named by its date. Dialects differ in their config files, the flags of their matrix
 // generator, their launchers (the scripts that start a server and measure it), and their result files.
+// In this file a config is InferenceX's: an entry of its YAML files, which describes a server and its loads.
 type Dialect string
 
 const (
-	April   Dialect = "2026-04" // configs have seq-len-configs
-	August  Dialect = "2026-08" // configs have scenarios
+	April   Dialect = "2026-04" // configs list their loads under the key seq-len-configs
+	August  Dialect = "2026-08" // configs list their loads under the key scenarios
 	October Dialect = "2026-10" // the project is under ProjectDir, and its Python package infx launches the jobs
 )
 
@@ -23,33 +24,33 @@ const ProjectDir = "inferencex-e2e"
 type dialectTraits struct {
 	// The checkout. Paths are relative to projectDir, and empty for a file that the dialect lacks.
 	projectDir     string
-	runnersFile    string
-	prioritiesFile string
-	thresholdsFile string
+	runnersFile    string   // lists the GitHub runners, the machines that take jobs
+	prioritiesFile string   // the rules for which jobs start first
+	thresholdsFile string   // the lowest scores at which an eval passes
 	scriptDirs     []string // what launchers call: server scripts, server configuration files and the benchmark client
 
 	// Configs and the generator.
 	scenarioKey         string // the YAML key under which a config lists its loads, which shows the config's dialect
 	hasScenarios        bool   // configs may have agentic loads (replays of coding agents' traces) and routers, and the generator has flags for them
-	hasExtraParallelism bool   // a server has pp, dcp-size and pcp-size, and a worker has hardware
+	hasExtraParallelism bool   // a server has pipeline and context parallelism (pp, dcp-size, pcp-size), and a worker has a hardware key
 	hasClusterLabels    bool   // the list of GitHub runners has a labels key, with labels of the form cluster:NAME
 	modelLenMargin      int    // max-model-len is this much above isl + osl
 	minEvalConc         int    // the lowest concurrency at which an accuracy eval runs
 
 	// Jobs.
 	pythonPackage     bool // the infx package generates, launches and validates, and a job's variables come from the workflow files
-	multiNodeEvals    bool
+	multiNodeEvals    bool // evals also run on multi-node servers
 	agenticEvalOnly   bool // an agentic matrix entry that is marked for an eval runs only the eval
 	singleNodeTimeout time.Duration
-	maxFilename       int               // RESULT_FILENAME is cut to this many bytes; 0 for no limit
+	maxFilename       int               // the variable RESULT_FILENAME is cut to this many bytes; 0 for no limit
 	title             func(*Job) string // the job's name on GitHub's run page
 
 	// Results.
 	prefillMayDecode      bool     // prefill workers may decode too
 	marksAggregateGPUs    bool     // a result row marks such workers with disagg: false and num_aggregate_gpu
-	reportsRecipeAndPower bool     // a result row has a hash of the server's configuration, and says whether power was measured
+	reportsRecipeAndPower bool     // a result row has a hash of the server's configuration (its recipe), and says whether power was measured
 	modelThresholds       bool     // an eval's minimum scores may differ by model
-	strictFilters         []string // an lm-eval filter with one of these words in its name gives the strict score
+	strictFilters         []string // lm-eval extracts answers by several filters; one with such a word in its name gives the strict score
 }
 
 var traitsByDialect = func() map[Dialect]*dialectTraits {

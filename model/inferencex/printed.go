@@ -17,6 +17,7 @@ import (
 
 // This file reads a CI matrix that InferenceX's own generator script printed: a JSON list of entries, each a benchmark to run.
 // An entry is either fixed-length or agentic (a replay of coding agents' traces). A Dialect is a version of InferenceX.
+// A multi-node entry describes its prefill and decode workers separately, under those two keys. conc is the concurrency.
 
 // The JSON keys that an [Entry] has fields for. Any other key becomes an environment variable of the job's launch script.
 var (
@@ -36,7 +37,7 @@ func ReadMatrix(d Dialect, name string, printed []byte, read ReadFile) (*Matrix,
 		return nil, err
 	}
 	m := &Matrix{Dialect: d, Entries: entries, warned: map[string]bool{}}
-	m.runners, err = d.readLabels(readDocument(d.RunnersFile(), read))
+	m.runners, err = d.readLabels(readDocument(d.RunnersFile(), read)) // the GitHub runners (machines) that have each label
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +47,7 @@ func ReadMatrix(d Dialect, name string, printed []byte, read ReadFile) (*Matrix,
 			variables[p.Name+" as "+variableFor(p.Name)] = true
 		}
 	}
+	// A checkout with a Python package gets its variables from its workflow files, so it needs no warning.
 	if len(variables) > 0 && !d.HasPythonPackage() {
 		m.warn("keys that sweeptui does not know go to the launchers as variables: %s",
 			display.Printable(strings.Join(slices.Sorted(maps.Keys(variables)), ", ")))
@@ -82,7 +84,7 @@ func (d Dialect) readEntries(name string, printed []byte) ([]Entry, error) {
 }
 
 func (d Dialect) readEntry(item model.Value) (Entry, error) {
-	e := Entry{SpecDecoding: none, printed: item.Fields()}
+	e := Entry{SpecDecoding: none, printed: item.Fields()} // printed is the JSON object as it came
 	if !item.IsMapping() {
 		return e, errors.New("an entry must be a JSON object")
 	}
@@ -92,6 +94,7 @@ func (d Dialect) readEntry(item model.Value) (Entry, error) {
 	}
 	if err := json.Unmarshal([]byte(model.ValueOf(model.Params(known))), &e); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+			// path.Ext takes the last part of a dotted field name.
 			return e, fmt.Errorf("%s cannot be a %s", path.Ext("." + wrong.Field)[1:], wrong.Value)
 		}
 		return e, err
@@ -111,10 +114,10 @@ func (d Dialect) readEntry(item model.Value) (Entry, error) {
 	} else {
 		e.Agentic = nil
 	}
-	// Jobs that would get the same name are told apart by the words of configKey. The JSON has no such field, so use srt-recipe,
-	// the path of the server's configuration file.
-	recipe := e.printed.Get("srt-recipe").String()
-	e.configKey = strings.NewReplacer(".yaml", "", "/", "-", ":", "-", "_", "-").Replace(recipe)
+	// Jobs that would get the same name are told apart by the words of configKey. The JSON has no such field, so use the
+	// key srt-recipe, the path of the server's configuration file.
+	serverFile := e.printed.Get("srt-recipe").String()
+	e.configKey = strings.NewReplacer(".yaml", "", "/", "-", ":", "-", "_", "-").Replace(serverFile)
 	return e, e.keepUnknownKeys()
 }
 

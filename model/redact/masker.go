@@ -38,6 +38,7 @@ func (m Masker) Learn(environment []string) {
 	var secrets []string
 	for _, entry := range environment {
 		name, value, _ := strings.Cut(entry, "=")
+		// Variables that begin with SecretPrefix carry a sweep file's secrets to its jobs.
 		if IsSecret(name, value) || strings.HasPrefix(name, SecretPrefix) {
 			secrets = append(secrets, value)
 		}
@@ -91,7 +92,7 @@ func (m Masker) add(values []string) {
 func spellingsOf(secret string) (spellings []string) {
 	for line := range strings.Lines(secret) {
 		line = strings.TrimSpace(line)
-		if plainSetting().MatchString(line) {
+		if plainSetting().MatchString(line) { // such as "true" or a small number, which is too common to mask
 			continue
 		}
 		inJSON := model.ValueOf(line)
@@ -113,9 +114,9 @@ func (m Masker) Mask(text string) string {
 	return text
 }
 
-// searchedOutput is how much of a stream is searched for secrets that are not known yet.
+// searchedBytes is how much of a stream is searched for secrets that are not known yet.
 // Programs print their arguments as they start, and searching the rest would slow a busy server down.
-const searchedOutput = 256 << 10
+const searchedBytes = 256 << 10
 
 // Copy masks a stream as it comes, holding back only what may be the start of a secret.
 func (m Masker) Copy(to io.Writer, from io.Reader) error {
@@ -124,7 +125,7 @@ func (m Masker) Copy(to io.Writer, from io.Reader) error {
 	for copied := 0; ; {
 		n, readErr := from.Read(buffer)
 		text := held + string(buffer[:n])
-		if copied < searchedOutput {
+		if copied < searchedBytes {
 			m.learnPrinted(text)
 		}
 		copied += n
@@ -152,6 +153,7 @@ func (m Masker) learnPrinted(output string) {
 	for _, s := range SecretsIn(output) {
 		isNamed := hintOf(s.Name) == sureHint || s.Name == "Bearer" || s.Name == "authorization" || strings.Contains(output, "--"+s.Name+" ")
 		isGenerated := looksGenerated(s.Value) && strings.ContainsAny(s.Value, "0123456789")
+		// issuedValue matches the API tokens of well-known services, such as hf_... of Hugging Face.
 		if isNamed && isGenerated || issuedValue().MatchString(s.Value) {
 			values = append(values, s.Value)
 		}

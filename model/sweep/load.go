@@ -36,9 +36,11 @@ type loadKey struct {
 	searched bool     // it is the searched key, or is computed from that key
 }
 
-// readLoad reads the blocks, before any job's values are known.
+// readLoad reads the blocks, before any job's values are known. The expander holds the sweep file while it is turned into a plan;
+// its fail keeps the first error, and reading goes on.
 func (x *expander) readLoad() {
 	for i, n := range yamltree.Items(x.Load.node) {
+		// outsideJob: a matrix value that is read only here changes the load, but not the server.
 		b := &loadBlock{node: n, slo: x.SLO.node, scope: scope{name: "load", block: i, outsideJob: true}}
 		for key, value := range yamltree.Entries(x.mapping(n, "load")) {
 			name := x.loadKeyName(key)
@@ -58,7 +60,7 @@ func (x *expander) readLoad() {
 		x.blocks = append(x.blocks, b)
 	}
 	if len(x.blocks) == 0 && x.Client.Command.node != nil {
-		x.blocks = []*loadBlock{{node: x.Client.node, slo: x.SLO.node}}
+		x.blocks = []*loadBlock{{node: x.Client.node, slo: x.SLO.node}} // the user's own client needs no load
 	} else if len(x.blocks) == 0 && x.Eval.Command.node == nil {
 		x.fail(x.root, "load is missing: say what to send, as in load: {isl: 1024, osl: 128, concurrency: 8}")
 	}
@@ -75,14 +77,14 @@ func (x *expander) loadKeyName(key *yaml.Node) string {
 	} else if x.Client.Command.node == nil {
 		x.fail(key, "unknown key %q in load%s", key.Value, display.Suggest(key.Value, known))
 	}
-	x.refuseReserved(key)
+	x.refuseReserved(key) // names that sweeptui sets itself, such as port
 	return key.Value
 }
 
-// orderKey appends k to b.order, after the keys that its expressions read. waiting holds the keys being visited, to detect
+// orderKey appends k to b.order, after the keys that its expressions read. visiting holds the keys that led here, to detect
 // cycles.
-func (x *expander) orderKey(b *loadBlock, k *loadKey, waiting []*loadKey) {
-	if slices.Contains(waiting, k) {
+func (x *expander) orderKey(b *loadBlock, k *loadKey, visiting []*loadKey) {
+	if slices.Contains(visiting, k) {
 		x.fail(k.key, "load.%s is computed from itself", k.name)
 	}
 	if slices.Contains(b.order, k) || x.err != nil {
@@ -97,13 +99,15 @@ func (x *expander) orderKey(b *loadBlock, k *loadKey, waiting []*loadKey) {
 		}
 	}
 	for _, name := range x.namesRead(k.value, b.scope) {
-		if !slices.Contains(x.keys, name) {
+		if !slices.Contains(x.keys, name) { // not a key of the matrix, so one of this block
 			other := b.keys[slices.Index(b.scope.names, name)]
-			x.orderKey(b, other, append(waiting, k))
+			x.orderKey(b, other, append(visiting, k))
 			k.reads = append(k.reads, name)
 			k.searched = k.searched || other.searched
 		}
 	}
+	// A key that is computed from the searched one is evaluated anew for each probe. So its whole value must be one ${{ }}
+	// expression, and it must not change what is sent.
 	if k.searched && k.search == nil && (x.compile(k.value, b.scope).loneExpression() == nil || slices.Contains(workloadKeys, k.name)) {
 		x.fail(k.key, "load.%s cannot follow the searched value: only a lone expression that leaves the workload alone can", k.name)
 	}

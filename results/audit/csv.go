@@ -32,9 +32,9 @@ type line struct {
 	by         string          // the metric that the file is ranked by
 	margin     float64         // how near the best a config must be to count as close
 	coverage   *model.Coverage // how many matrix rows a tuned sweep tried
-	rows       int             // in the whole file, so that a reader notices if some are gone
+	rows       int             // how many lines the whole file has, so that a reader notices if some are gone
 
-	row rank.Row // set when a config's line is written
+	row rank.Row // the config's entry in the ranking; set when a config's line is written
 }
 
 func (l *line) verdict() string { return string(l.row.Verdict) }
@@ -48,9 +48,9 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 		return err
 	}
 	var params []string
-	rows := 0
+	lineCount := 0
 	for _, e := range all {
-		rows += 1 + len(e.row.Config.Trials) + len(e.row.Config.Superseded)
+		lineCount += 1 + len(e.row.Config.Trials) + len(e.row.Config.Superseded)
 		for _, p := range e.Params {
 			if !slices.Contains(params, p.Name) {
 				params = append(params, p.Name)
@@ -58,7 +58,7 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 		}
 	}
 	layout := columns(params, metricsWithColumns(all))
-	var current line
+	var current line // each cell points to a field of current, and formats what that holds at the time
 	cells := make([]cell, len(layout))
 	texts := make([]string, len(layout))
 	for i, col := range layout {
@@ -69,7 +69,7 @@ func WriteCSV(w io.Writer, results *model.Results, o rank.Options) error {
 	_ = out.Write(texts) // out.Error reports a failure
 	for _, e := range all {
 		for current = range e.lines(ranking) {
-			current.rows = rows
+			current.rows = lineCount
 			current.coverage = results.Coverage
 			for i := range cells {
 				texts[i] = cells[i].write()
@@ -107,7 +107,7 @@ func (e rankedConfig) lines(ranking *rank.Ranking) iter.Seq[line] {
 	}
 }
 
-// IsHeader reports whether cells, in lower case, head a file of [WriteCSV].
+// IsHeader reports whether cells, in lower case, head a file of [WriteCSV]. The column "row" has the kind of each line.
 func IsHeader(cells []string) bool {
 	return slices.Contains(cells, "name") && slices.Contains(cells, "row") && slices.Contains(cells, "load_group")
 }
@@ -174,7 +174,7 @@ func readLines(t *table.Table) ([]line, error) {
 		if at < 0 {
 			at = t.Column(col.name)
 		}
-		if col.cell(&line{}).read == nil {
+		if col.cell(&line{}).read == nil { // a column that is only for people, such as the verdict
 			continue
 		}
 		if at < 0 && isOptionalColumn(col.name) {

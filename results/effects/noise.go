@@ -8,8 +8,9 @@ import (
 	"sweeptui/results/stats"
 )
 
-// Noise is judged by how far the configs scatter around the regression. That scatter includes the shift: the chance variation
-// from one server start to the next, which trials on one start cannot show. These standard deviations, as shares, bound the scatter.
+// To find which settings matter, the configs' figures are regressed on their settings; a design is that regression's input.
+// Noise is judged by how far the configs scatter around the fit. That scatter includes the shift, which trials on one server
+// start cannot show. These standard deviations, as fractions of the figure, bound the scatter.
 const (
 	usualStartShift   = 0.01
 	largestStartShift = 0.08
@@ -25,7 +26,7 @@ const (
 // A prior is what repeated trials say about the noise in a config's response, its figure as the regression sees it.
 type prior struct {
 	variance float64
-	freedom  int // 0 if no config has two trials
+	freedom  int // degrees of freedom; 0 if no config has two trials
 }
 
 func newPrior(rows []*rank.Row, by model.Metric, s scale) prior {
@@ -35,6 +36,7 @@ func newPrior(rows []*rank.Row, by model.Metric, s scale) prior {
 		if spread.N < 2 {
 			continue
 		}
+		// The regression takes logarithms, so noise is relative to the config's own figure. On a linear scale it is relative to the mean of all.
 		unit := row.Value.Value
 		if s.linear {
 			unit = s.unit
@@ -55,37 +57,39 @@ func newPrior(rows []*rank.Row, by model.Metric, s scale) prior {
 	return p
 }
 
-// beyondNoise is an F-test: it reports whether the probability that noise alone explains the sum of squares gain is below risk.
-// left is what the fit leaves unexplained. perJob says that the effect is constant within each job, so only scatter between jobs counts.
-func (d *design) beyondNoise(gain variation, perJob bool, left residuals, risk float64) bool {
-	if gain.freedom == 0 {
+// beyondNoise is an F-test: it reports whether the probability that noise alone gives an effect's sum of squares is below risk.
+// unexplained is what the fit leaves over. perJob says that the effect is constant within each job, so only scatter between jobs counts.
+func (d *design) beyondNoise(explained variation, perJob bool, unexplained residuals, risk float64) bool {
+	if explained.freedom == 0 {
 		return false
 	}
-	scatter := left.all
+	scatter := unexplained.all
 	sharedBy := 1.0 // how many configs one start's shift moves
 	if perJob {
-		scatter = left.betweenJobs
-		sharedBy = float64(len(d.rows)) / float64(d.jobs.subsets)
+		scatter = unexplained.betweenJobs
+		sharedBy = float64(len(d.rows)) / float64(d.jobs.subsets) // configs per job
 	}
 	startVariance := sharedBy * usualStartShift * usualStartShift
-	chance := func(variance, freedom float64) float64 {
-		return distuv.F{D1: float64(gain.freedom), D2: freedom}.Survival(gain.variance() / variance)
+	pValue := func(variance, freedom float64) float64 {
+		return distuv.F{D1: float64(explained.freedom), D2: freedom}.Survival(explained.variance() / variance)
 	}
 
-	// Scatter can also be real: interactions that the fit lacks. So an effect counts if even the largest noise cannot explain it.
-	if chance(d.prior.largest(sharedBy, left.all.minus(left.betweenJobs))) < risk {
+	// Interactions that the fit lacks inflate the scatter. So whatever the scatter, an effect counts if even the largest plausible
+	// noise cannot explain it.
+	if pValue(d.prior.largest(sharedBy, unexplained.all.minus(unexplained.betweenJobs))) < risk {
 		return true
 	}
 	usual := d.prior.variance + startVariance
 	if scatter.freedom >= priorFreedom && scatter.variance() > usual {
-		return chance(scatter.variance(), float64(scatter.freedom)) < risk
+		return pValue(scatter.variance(), float64(scatter.freedom)) < risk
 	}
 	if scatter.freedom < priorFreedom && d.prior.freedom == 0 {
 		usual += usualTrialNoise * usualTrialNoise
 	}
+	// The scatter is small or poorly known, so blend it with the usual noise.
 	freedom := float64(scatter.freedom + priorFreedom)
-	pooled := (scatter.squares + priorFreedom*usual) / freedom
-	return chance(max(pooled, usual), freedom) < risk
+	blended := (scatter.squares + priorFreedom*usual) / freedom
+	return pValue(max(blended, usual), freedom) < risk
 }
 
 // largest is the most noise that is plausible, with the degrees of freedom behind that figure.

@@ -14,7 +14,7 @@ import (
 )
 
 // Each folder of the shared test data in data/faults holds files that were once misread, and an expected.txt that says in
-// words what its check below asserts. The folders of traces and prompts are tested in runner/load/workload.
+// words what its check below asserts. The folders of traces (trace-*, hash-*) and prompts are tested in runner/load/workload.
 func TestFilesThatWereOnceMisread(t *testing.T) {
 	// The same trial, as each of several tools writes it.
 	oneTrial := func(t *testing.T, configs []model.Config) {
@@ -56,9 +56,10 @@ func TestFilesThatWereOnceMisread(t *testing.T) {
 		"summary-csv-vllm-columns": oneTrial,
 		"aiperf-phases":            loads("4 x1, 1 valid; 64 x1, 1 valid"),
 		"aiperf-warmup":            loads("32 x1, 1 valid"),
-		"measured-fields":          loads(strings.TrimSuffix(strings.Repeat("32 x3, 3 valid; ", 4), "; ")),
-		"inferencex-failed-row":    onlyValid("tp8", model.OutputTPSPerGPU),
-		"sglang-no-text":           onlyValid("served", model.OutputTPS),
+		// Four configs of three trials each, which would split further if a measured field were taken for a setting.
+		"measured-fields":       loads(strings.TrimSuffix(strings.Repeat("32 x3, 3 valid; ", 4), "; ")),
+		"inferencex-failed-row": onlyValid("tp8", model.OutputTPSPerGPU),
+		"sglang-no-text":        onlyValid("served", model.OutputTPS),
 		"llama-bench": func(t *testing.T, configs []model.Config) {
 			expectFigures(t, configs[0].Pooled, map[string]float64{"output_tps": 100, "tpot.mean": 10, "ttft.mean": missing})
 		},

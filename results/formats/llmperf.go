@@ -8,7 +8,7 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// llmperf names a file after the model and the input and output lengths.
+// llmperf names a file after the model and the input and output lengths. No settings are read from such a default name.
 var llmPerf = &tool{name: "llmperf", defaultName: lazy.Regexp(`^[^_]+_\d+_\d+_summary$`)}
 
 // llmPerfFormat is llmperf's *_summary.json. Its times are seconds.
@@ -24,10 +24,12 @@ var llmPerfFormat = format{
 // because here it is a user's metadata, such as a URL, and not the kind of endpoint.
 var llmPerfKeys = wordSet("version name api mean_input_tokens mean_output_tokens stddev_input_tokens stddev_output_tokens num_concurrent_requests")
 
+// readLLMPerf adds to the file a record: one trial's figures and settings, as the file states them.
 func readLLMPerf(f *file, o object) error {
 	r := newRecord(llmPerf)
 	result := func(name string) float64 { return number(o.get("results_" + name)) }
-	// llmperf's inter-token latency is left out, because it includes the wait for the first token.
+	// Multiplying by second gives milliseconds. llmperf's inter-token latency is left out, because it includes the wait for the
+	// first token.
 	for i, stat := range (statKeys{"mean", "quantiles_p50", "quantiles_p90", "quantiles_p95", "quantiles_p99"}) {
 		r.setFigure(model.TTFT.At(model.Stats[i]), second*result("ttft_s_"+stat))
 		r.setFigure(model.E2E.At(model.Stats[i]), second*result("end_to_end_latency_s_"+stat))
@@ -50,14 +52,14 @@ func readLLMPerf(f *file, o object) error {
 	r.addSetting("concurrency", o.get("num_concurrent_requests"))
 	for _, name := range []string{"stddev_input_tokens", "stddev_output_tokens"} {
 		if number(o.get(name)) > 0 {
-			r.addMinorSettings(name, o.get(name), roleWorkload)
+			r.addMinorSettings(name, o.get(name), roleWorkload) // shown only if needed to tell configs apart
 			r.lengthVariation = "varying"
 		}
 	}
-	r.workloadStated = true
+	r.workloadStated = true // the settings above say in full how requests were made
 	for _, field := range o.fields {
 		if !llmPerfKeys[field.name] && !strings.HasPrefix(field.name, "results_") {
-			r.addUnlessMeasured(field.name, field.value)
+			r.addUnlessMeasured(field.name, field.value) // as a setting, unless it looks like a measurement
 		}
 	}
 	f.addRecord(r)

@@ -60,8 +60,10 @@ func aiperfWithPhases(latency int) string {
 {"name": "low", "kind": "profiling", "concurrency": 4}, {"name": "high", "kind": "profiling", "concurrency": 64}]}}`, latency)
 }
 
-func TestOtherToolsFiguresBecomeOurs(t *testing.T) {
-	newerStage := strings.Replace(inferencePerfStage, `"output_len"`, `"output_tokens"`, 1)
+// Latencies are in milliseconds, and missing marks a figure that must be absent. Where a tool's TPOT cannot be trusted, the mean
+// is derived: (2250 - 250) ms over the 100 tokens after the first is 20.
+func TestOtherToolsFiguresAreReadAsOurMetrics(t *testing.T) {
+	newerStage := strings.Replace(inferencePerfStage, `"output_len"`, `"output_tokens"`, 1) // the key of later versions, whose TPOT is right
 	for name, c := range map[string]struct {
 		text, label string // the file's contents; the config's "workload at load"
 		want        map[string]float64
@@ -110,7 +112,7 @@ func TestBenchOutputKeepsItsWholeFigures(t *testing.T) {
 	again := strings.NewReplacer(`"seed": 1`, `"seed": 2`, `"ttft.mean": 120`, `"ttft.mean": 130`, `"ttft.mean": 80`, `"ttft.mean": 90`).Replace(benchOutput)
 	c := files{"a.jsonl": benchOutput + again}.readConfigs(t)[0]
 	expect(t, "trials", len(c.Trials), 2)
-	c.UseWhole()
+	c.UseWhole() // pool whole_metrics instead: 125 is the mean of 120 and 130
 	expectFigures(t, c.Pooled, map[string]float64{"ttft.mean": 125, "output_tps": 400})
 }
 
@@ -146,7 +148,7 @@ func TestRealLlamaBenchInEachOfItsFormats(t *testing.T) {
 			rate, _ := trial.Metrics.Get(model.OutputTPS)
 			mean += rate / float64(trials)
 		}
-		if want := stated.Get("avg_ts").Num; mean < want-0.006 || mean > want+0.006 {
+		if want := stated.Get("avg_ts").Num; mean < want-0.006 || mean > want+0.006 { // the markdown table rounds to two decimals
 			t.Errorf("%s: %v tokens/s, want %v", format, mean, want)
 		}
 	}
@@ -181,7 +183,8 @@ func TestFilesOfOneRunCountOnce(t *testing.T) {
 	}
 }
 
-// Each case is a file, and the reason why its trial is invalid, or "" if it is valid.
+// Each case is a file, and the reason why its trial is invalid, or "" if it is valid. vllmResult (JSON) and consoleBlock (printed)
+// are vLLM's result with a given TTFT: 100 requests of 128 output tokens, at a TPOT of 5 ms. multiNodeRow is one of InferenceX.
 func TestAFileCannotLookBetterThanItIs(t *testing.T) {
 	const sglang = `{"dataset_name": "random", "completed": 8, "duration": 2, "total_output_tokens": 800, "mean_e2e_latency_ms": 900, %s}`
 	withText := fmt.Sprintf(sglang, `"total_output_tokens_retokenized": 790`)
@@ -191,7 +194,8 @@ func TestAFileCannotLookBetterThanItIs(t *testing.T) {
 			fmt.Sprintf(sglang, `"total_output_tokens_retokenized": 80, "mean_itl_ms": 0.0`),
 			"the text that came back has only 80 of the 800 tokens counted",
 		},
-		"most empty.jsonl":            {fmt.Sprintf(sglang, `"mean_ttft_ms": 3, "median_ttft_ms": 0.0`), "most replies had no text"},
+		"most empty.jsonl": {fmt.Sprintf(sglang, `"mean_ttft_ms": 3, "median_ttft_ms": 0.0`), "most replies had no text"},
+		// SGLang names a file after the date, the number of requests, and their input and output lengths.
 		"sglang_0301_8_100_100.jsonl": {withText, ""},
 		"sglang_0301_20_90_100.jsonl": {withText, "12 of 20 requests failed"},
 		"bar.log":                     {"100%|###| 200/200 [00:10<00:00]\n" + consoleBlock(10), "100 of 200 requests failed"},
@@ -205,7 +209,7 @@ func TestAFileCannotLookBetterThanItIs(t *testing.T) {
 			"its status is failed",
 		},
 		"status.csv": {"status,mean_ttft_ms,output_throughput\nTIMEOUT,1,900\n", "its status is timeout"},
-		"rates.csv": {
+		"rates.csv": { // 6 requests/s for 10 s are only 60
 			"num_prompts,duration,request_throughput,mean_ttft_ms\n100,10,6.0,5\n",
 			"40 of 100 requests failed",
 		},
@@ -221,12 +225,13 @@ func TestAFileCannotLookBetterThanItIs(t *testing.T) {
 	} {
 		expect(t, name, files{name: c.text}.readConfigs(t)[0].Trials[0].Invalid, c.reason)
 	}
-	late := files{"r.json": strings.Replace(inferencePerfStage, "0.001", "4.5", 1)}.readConfigs(t)[0]
+	late := files{"r.json": strings.Replace(inferencePerfStage, "0.001", "4.5", 1)}.readConfigs(t)[0] // schedule_delay, in seconds
 	expect(t, "requests that left late", late.Trials[0].ClientBound, "requests left 4500 ms late on average")
 	tooMany := files{"r.json": vllmResult(10, `"input_len": 1024`, `"output_len": 64`)}.readConfigs(t)[0]
-	expect(t, "tokens asked for, where twice as many were counted", tooMany.Trials[0].AskedTokens, 6400)
+	expect(t, "tokens asked for, where twice as many were counted", tooMany.Trials[0].AskedTokens, 6400) // 100 requests of 64
 }
 
+// ITL is the gap between streamed chunks, so ITL over the TPOT of 5 ms is the tokens in a chunk. Large chunks make TPOT too low.
 func TestTPOTIsDroppedWhereChunksHideTokens(t *testing.T) {
 	for itl, want := range map[float64]float64{5: 5, 20: 5, 150: missing, 0: missing} { // 1, 4 and 30 tokens to a chunk, and the whole reply
 		c := files{"r.json": vllmResult(10, fmt.Sprint(`"mean_itl_ms": `, itl))}.readConfigs(t)[0]
@@ -243,6 +248,7 @@ func TestVersionsKeepTheirDigits(t *testing.T) {
 	expect(t, "in cells", trialCounts(inCells.readConfigs(t)), "sglang0.1 x1, sglang0.10 x1")
 }
 
+// GenAI-Perf's export has audio and image settings even if the endpoint takes only text.
 func TestMediaThatIsNotSentIsNoPartOfTheWorkload(t *testing.T) {
 	const export = `{"request_latency": {"unit": "ms", "avg": 5}, "input_config": {"perf_analyzer": {}, "endpoint": {"type": %q}, "input": {"synthetic_tokens": {"mean": 550},
 "output_tokens": {"mean": -1}, "audio": {"length": {"mean": 0}, "format": "wav", "num_channels": 1}, "image": {"width": {"mean": 100}}}}}`

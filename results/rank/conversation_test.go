@@ -7,8 +7,10 @@ import (
 	"sweeptui/results/stats"
 )
 
-// mixed makes a config of 1,000 requests. Every fiftieth is of the class "rare", and is passed to change.
-func mixed(name string, change func(rare *model.Sample)) model.Config {
+// Expected rows are written as name, verdict and flags, such as "slow excluded slo". request(ttft, tpot) has 100 output tokens.
+
+// configWithMix makes a config of 1,000 requests in 100 s. Every fiftieth is of the class "rare", and is passed to change.
+func configWithMix(name string, change func(rare *model.Sample)) model.Config {
 	r := recordingOf(1000, func(i int) model.Sample {
 		s := request(100, 10)
 		s.Class = "usual"
@@ -24,13 +26,13 @@ func mixed(name string, change func(rare *model.Sample)) model.Config {
 func TestASmallClassCannotHideAmongTheRest(t *testing.T) {
 	first := true
 	configs := []model.Config{
-		mixed("sound", func(*model.Sample) {}),
-		mixed("slow", func(s *model.Sample) { s.E2E = 5000 }),
-		mixed("short", func(s *model.Sample) {
+		configWithMix("sound", func(*model.Sample) {}),
+		configWithMix("slow", func(s *model.Sample) { s.E2E = 5000 }),
+		configWithMix("short", func(s *model.Sample) { // meets the limit only because its replies are cut short
 			s.Output = 10
 			s.E2E = 190
 		}),
-		mixed("failing", func(s *model.Sample) {
+		configWithMix("failing", func(s *model.Sample) {
 			if first {
 				s.Error = "refused"
 			}
@@ -43,6 +45,7 @@ func TestASmallClassCannotHideAmongTheRest(t *testing.T) {
 	r = ranked(t, Options{By: ttft, SLO: limits(t, "rare: ttft.p99 <= 2s")}, configs[0])
 	wantText(t, r.Groups[0].Rows[0].Reasons(), "it needs 100 requests, and has 20")
 
+	// Every request takes 1.09 s, so the 20 rare ones miss their limit, and the other 980 in 100 s count as goodput.
 	r = ranked(t, Options{By: model.Goodput, All: true, SLO: limits(t, "rare: e2e.mean <= 1s")}, configs[0])
 	wantFigures(t, r.Groups[0].Rows[0].Metrics(), figures{model.Goodput: 9.8})
 	classes := r.Groups[0].Rows[0].Config.Breakdown
@@ -53,13 +56,13 @@ func TestASmallClassCannotHideAmongTheRest(t *testing.T) {
 	}
 }
 
-// conversing makes a config of 1,000 requests, in conversations of two turns. Each request is passed to change.
-func conversing(name string, ttft float64, change func(*model.Sample)) model.Config {
+// configWithConversations makes a config of 1,000 requests, in conversations of two turns. Each request is passed to change.
+func configWithConversations(name string, ttft float64, change func(*model.Sample)) model.Config {
 	r := recordingOf(1000, func(i int) model.Sample {
 		s := request(ttft, 10)
 		s.Turn = i%2 + 1
 		s.Conversation = i/2 + 1
-		s.Input = 100 + i%2*200
+		s.Input = 100 + i%2*200 // the second turn adds the first one's reply and a new question, of 100 tokens each
 		change(&s)
 		return s
 	})
@@ -71,12 +74,13 @@ func conversing(name string, ttft float64, change func(*model.Sample)) model.Con
 
 // A history is the earlier turns, which a prompt repeats. If a server's replies lack text, its histories are shorter, which is less work.
 func TestSmallerHistoriesDoNotWin(t *testing.T) {
-	sound := conversing("sound", 100, func(*model.Sample) {})
-	wordy := conversing("wordy", 200, func(s *model.Sample) { s.Input += 300 * (s.Turn - 1) }) // longer histories must not get "sound" excluded
-	blank := conversing("blank", 50, func(s *model.Sample) { s.Input = 100 * s.Turn })
+	sound := configWithConversations("sound", 100, func(*model.Sample) {})
+	wordy := configWithConversations("wordy", 200, func(s *model.Sample) { s.Input += 300 * (s.Turn - 1) }) // longer histories must not get "sound" excluded
+	blank := configWithConversations("blank", 50, func(s *model.Sample) { s.Input = 100 * s.Turn })
+	// The verdict "single" says that one trial is too few to judge by, and the flag "tokens" that the token counts fall short.
 	wantRows(t, ranked(t, Options{By: ttft}, blank, sound, wordy), "sound best", "wordy single", "blank excluded tokens")
 
-	short := conversing("short", 50, func(s *model.Sample) { s.Output /= 2 })
+	short := configWithConversations("short", 50, func(s *model.Sample) { s.Output /= 2 })
 	r := ranked(t, Options{By: ttft, SLO: limits(t, "later_ttft.mean <= 1s")}, short)
 	wantText(t, r.Groups[0].Rows[0].Reasons(), "is not met on replies of 50")
 }
@@ -85,7 +89,7 @@ func TestSmallerHistoriesDoNotWin(t *testing.T) {
 func TestAShortContextDoesNotWin(t *testing.T) {
 	cut := with(configWithValues("cut", ttft, 50), func(c *model.Config) { c.Trials[0].Outgrown = 10 })
 	wantRows(t, ranked(t, Options{By: ttft}, cut, configWithValues("whole", ttft, 100)), "whole best", "cut excluded context")
-	wantRows(t, ranked(t, Options{By: ttft}, cut), "cut best context")
+	wantRows(t, ranked(t, Options{By: ttft}, cut), "cut best context") // without a rival, the flag is only a warning
 }
 
 func TestAShortContextDoesNotWinOverAJobOfTheSameNameInAnotherRun(t *testing.T) {

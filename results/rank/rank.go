@@ -29,7 +29,7 @@ type Ranking struct {
 	Margin   float64 // the share by which a config may be worse than the best, and still count as close
 	All      bool    // see Options.All
 	Groups   []*Group
-	Searches []*SearchState // those with a row in the ranking
+	Searches []*SearchState // the searches with a row in the ranking
 	Noise    *stats.Noise   // of the metric, between server starts
 }
 
@@ -75,7 +75,8 @@ func Rank(results *model.Results, o Options) (*Ranking, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Where a steady window's figures would be compared unfairly with a whole trial's, the workload uses whole trials throughout.
+	// Figures of a steady window and of a whole trial do not compare fairly. So all configs of a workload use whole trials if some
+	// config has nothing else, or if mixing the two would decide the winner.
 	results = withWholeTrials(results, inWorkloads(wholeWorkloads(results)))
 	rows := judge(results, o, where)
 	if workloads := decidedByMixedWindows(rows, o.By); len(workloads) > 0 {
@@ -135,14 +136,14 @@ func assess(results *model.Results, o Options, where *where) []Row {
 		}
 		rows[i].Config = c
 	}
-	// Most of the time goes into fetching trials from memory, so all that reads a config's trials is done in one go.
+	// Cache misses on the trials take most of the time, so every check that reads a config's trials runs in this one pass.
 	parallel.ForEach(len(rows), func(i int) {
 		r := &rows[i]
 		r.readTrials(o.By)
 		r.judgeAlone(limitsOf(r.Config))
 		r.judgeDrift()
 	})
-	judgeSaturation(rows, marginOf(results))
+	judgeSaturation(rows, marginOf(results)) // flags a concurrency that only adds queueing
 	judgeSearches(rows)
 	return rows
 }
@@ -153,12 +154,14 @@ func (r *Row) finish(refs references, by model.Metric) {
 		return
 	}
 	refs.judge(r)
+	// Flags that an export saved are restored, since it may lack the configs that they came from comparing with.
 	for _, name := range relativeFlags {
 		if reason, ok := r.Config.Flagged[string(name)]; ok {
 			r.Flags = slices.DeleteFunc(r.Flags, func(f Flag) bool { return f.Name == name })
 			r.exclude(name, reason)
 		}
 	}
+	// Queueing (most requests waited) excludes a row only when ranking by decode speed. Otherwise it is a warning.
 	for i := range r.Flags {
 		if r.Flags[i].Name == FlagQueueing {
 			r.Flags[i].Excludes = measuresDecodeSpeed(by)
@@ -309,7 +312,7 @@ func (r *Ranking) Unmet() (workloads []string) {
 		if _, seen := met[c.Workload]; !seen {
 			workloads = append(workloads, c.Workload)
 		}
-		met[c.Workload] = met[c.Workload] || row.eligible(FlagMissing, FlagQueueing)
+		met[c.Workload] = met[c.Workload] || row.eligible(FlagMissing, FlagQueueing) // not excluded, other than by these two flags
 	}
 	return slices.DeleteFunc(workloads, func(w string) bool { return met[w] })
 }

@@ -48,6 +48,7 @@ func barScale(g *rank.Group, by model.Metric) Scale {
 	if low > high {
 		return Scale{}
 	}
+	// Only metrics for which lower is better, such as latencies, get a logarithmic scale.
 	return Scale{Min: low, Max: high, Log: by.LowerWins() && low > 0 && high > logRatio*low}
 }
 

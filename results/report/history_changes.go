@@ -43,7 +43,7 @@ func (d Difference) String() string {
 // change that counts as a regression, as too small to matter.
 func (h *History) changesOf(line *HistoryLine) (changes []HistoryChange) {
 	for _, change := range line.Fit.Changes {
-		if math.Abs(change.Share()) >= h.Margin/2 {
+		if math.Abs(change.Share()) >= h.Margin/2 { // Share is the relative change, To/From - 1
 			changes = append(changes, HistoryChange{
 				Change:      change,
 				Worse:       stats.WorseBy(h.By, change.To, change.From) > 0,
@@ -73,6 +73,7 @@ func differencesBetween(before, after *model.Config) (found []Difference) {
 	if before.Command == "" || after.Command == "" {
 		return found
 	}
+	// Setup is what ran before the command. Both runs record their commands, so an empty setup or variable is really unset.
 	if before.Setup != after.Setup {
 		found = append(found, Difference{What: "setup", From: before.Setup, To: after.Setup, long: true})
 	}
@@ -94,7 +95,8 @@ func (c HistoryChange) Cause() string {
 	for i, d := range c.Differences {
 		parts[i] = d.String()
 	}
-	return "Changed there: " + SomeOf(parts, 6) + "."
+	const mostListed = 6 // the rest are only counted
+	return "Changed there: " + SomeOf(parts, mostListed) + "."
 }
 
 // Tone is the colour of the change: Bad if it is for the worse, else Good.
@@ -105,7 +107,7 @@ func (c HistoryChange) Tone() Tone {
 	return Good
 }
 
-// LastChange writes a line's newest change in few words: "step +10% 2026-11-27". The badge has no text if there is none.
+// LastChange writes a line's newest change as a Badge, a coloured text: "step +10% 2026-11-27". It is empty if there is no change.
 func (h *History) LastChange(line *HistoryLine) Badge {
 	if len(line.Changes) == 0 {
 		return Badge{}
@@ -131,6 +133,7 @@ const mostEvents = 20
 
 // Events returns a sentence for each of the latest changes, the newest first. Configs that changed together share a sentence.
 func (h *History) Events() (sentences []string) {
+	const mostNames = 3 // in one sentence; the other configs are only counted
 	type eventID struct {
 		first, last int
 		worse       bool
@@ -157,7 +160,7 @@ func (h *History) Events() (sentences []string) {
 	slices.SortStableFunc(events, func(a, b *event) int { return cmp.Or(cmp.Compare(b.Last, a.Last), cmp.Compare(b.First, a.First)) })
 	for _, e := range events[:min(len(events), mostEvents)] {
 		size := strings.Join(slices.Compact([]string{Signed(slices.Min(e.shares)), Signed(slices.Max(e.shares))}), " to ")
-		sentences = append(sentences, fmt.Sprintf("%s: a %s of %s in %s. %s", h.when(e.HistoryChange), e.Kind, size, SomeOf(e.names, 3), e.Cause()))
+		sentences = append(sentences, fmt.Sprintf("%s: a %s of %s in %s. %s", h.when(e.HistoryChange), e.Kind, size, SomeOf(e.names, mostNames), e.Cause()))
 	}
 	if len(events) > mostEvents {
 		sentences = append(sentences, fmt.Sprintf("Earlier changes: %d, which --json lists.", len(events)-mostEvents))

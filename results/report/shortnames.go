@@ -21,9 +21,9 @@ func SettingWords(name string) []string {
 func Abbreviation(setting string) string {
 	words := SettingWords(setting)
 	if len(words) < 2 {
-		const wordStart = 4
+		const lettersKept = 4
 		letters := []rune(setting)
-		return string(letters[:min(len(letters), wordStart)])
+		return string(letters[:min(len(letters), lettersKept)])
 	}
 	if len(words) == 3 && words[1] == "parallel" && words[2] == "size" {
 		words = words[:2]
@@ -44,8 +44,8 @@ func ShortName(name string, params model.Params) string {
 
 // shortenName also returns the settings that it has abbreviated.
 func shortenName(name string, params model.Params) (short string, settings []string) {
-	const longestKept = 8 // a setting's name of up to this length is not abbreviated
-	short = "_" + name + "_"
+	const longestKept = 8    // a setting's name of up to this length is not abbreviated
+	short = "_" + name + "_" // so that the first and last parts also lie between underscores
 	var used []string
 	for _, p := range params {
 		if len(p.Name) <= longestKept {
@@ -104,7 +104,7 @@ func (n ShortNames) In(text string) string {
 	return nameInText.ReplaceAllStringFunc(text, n.Of)
 }
 
-// InBadges shortens the names in the text of each badge.
+// InBadges shortens the names in each Badge, which is a text (its Word) with a colour and an optional symbol.
 func (n ShortNames) InBadges(badges []Badge) []Badge {
 	short := make([]Badge, len(badges))
 	for i, b := range badges {

@@ -10,7 +10,7 @@ import (
 type Drift struct {
 	Metric   model.Metric
 	From, To float64
-	Attempt  int // in which it happened
+	Attempt  int // the number of the attempt in which it happened
 	// FirstOnly says that the first trial stands apart from later ones that agree, as after too short a warm-up.
 	FirstOnly bool
 }
@@ -46,7 +46,7 @@ func FindDrift(c *model.Config) (Drift, bool) {
 		for n < len(rest) && SameStart(&rest[n], &rest[0]) {
 			n++
 		}
-		if startOf(&rest[0]) != (start{}) {
+		if startOf(&rest[0]) != (start{}) { // the server start is known
 			if drift, ok := findDriftOnStart(rest[:n], openLoop); ok {
 				return drift, true
 			}
@@ -89,7 +89,7 @@ func (d Drift) matters(t *model.Trial) bool {
 	}
 	if d.Metric == model.TPOT.At(model.Mean) {
 		ttft, _ := Figure(&t.Metrics, model.TTFT.At(model.Mean))
-		change *= (e2e - ttft) / d.From
+		change *= (e2e - ttft) / d.From // times the number of tokens after the first
 	}
 	return change >= max(leastDriftShare*e2e, leastDriftMilliseconds)
 }
@@ -100,7 +100,7 @@ func findChange(values []float64, ratio float64) (Drift, bool) {
 		return Drift{}, false
 	}
 	if len(values) == 2 {
-		ratio += (ratio - 1) / 4 // two trials cannot show their own noise
+		ratio += (ratio - 1) / 4 // two trials cannot show their own noise, so ask for a change that is a quarter larger
 	}
 	drift := Drift{From: values[0], To: values[len(values)-1]}
 	if max(drift.From, drift.To) < ratio*min(drift.From, drift.To) {
@@ -132,9 +132,10 @@ func rangeOf(values []float64) Interval {
 
 // isTrend reports whether the values go from the first to the last with little turning back.
 func isTrend(values []float64) bool {
+	const maxDetour = 1.25 // the sum of all moves, over the distance from first to last
 	var path float64
 	for i := 1; i < len(values); i++ {
 		path += math.Abs(values[i] - values[i-1])
 	}
-	return path <= 1.25*math.Abs(values[len(values)-1]-values[0])
+	return path <= maxDetour*math.Abs(values[len(values)-1]-values[0])
 }

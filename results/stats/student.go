@@ -45,7 +45,7 @@ var (
 // studentQuantile interpolates a quantile from a table, since solving for it at each call is too slow.
 // The quantile's logarithm is nearly linear in 1/freedom, so the table is good to five digits.
 func studentQuantile(level float64) quantile {
-	const steps = 240
+	const steps = 240 // entry i is for steps/i degrees of freedom, from infinity down to 1
 	var table [steps + 1]struct {
 		once sync.Once // most rankings need only a few entries
 		log  float64
@@ -66,7 +66,7 @@ func studentQuantile(level float64) quantile {
 	}
 }
 
-// logStudent solves for the logarithm of a quantile.
+// logStudent solves for the logarithm of a quantile, by inverting the incomplete beta function that gives Student's distribution.
 func logStudent(level, freedom float64) float64 {
 	if math.IsInf(freedom, 1) {
 		return math.Log(mathext.NormalQuantile(level))
@@ -80,7 +80,7 @@ func logStudent(level, freedom float64) float64 {
 const fewestConfigs = 6
 
 // selectionFactor widens a confidence bound, because the best (or worst) of several configs was picked.
-// It is the ratio of the Bonferroni-corrected normal quantile to the usual one.
+// It is the one-sided 5% normal quantile, Bonferroni-corrected, over that of the usual 95% interval.
 func selectionFactor(configs int) float64 {
 	return mathext.NormalQuantile(1-0.05/float64(max(configs, fewestConfigs))) / mathext.NormalQuantile(0.975)
 }

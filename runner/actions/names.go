@@ -37,9 +37,9 @@ type title struct {
 
 var (
 	inferenceXGroup  = lazy.Regexp(`^(canary|single-node|multi-node|(?:multi-node )?(?:agentic eval|agentic|eval))(?: (\d+k\d+k))?$`)
-	inferenceXName   = lazy.Regexp(` conc-\d|\bTP\d.* c\d`)
-	prefillAndDecode = lazy.Regexp(`P\(tp\d|\dP \(TP\d`)
-	matrixName       = lazy.Regexp(`^([^(]+?) \((.+)$`)
+	inferenceXName   = lazy.Regexp(` conc-\d|\bTP\d.* c\d`) // has a concurrency: "conc-8" or "TP8 c8"
+	prefillAndDecode = lazy.Regexp(`P\(tp\d|\dP \(TP\d`)    // has prefill workers: "P(tp8" or "1P (TP8"
+	matrixName       = lazy.Regexp(`^([^(]+?) \((.+)$`)     // "name (values)"
 )
 
 // parseTitle reads "caller / (values) / name" for a job of a called workflow, and "name (values)" for one of a matrix.
@@ -75,15 +75,16 @@ func guessGroup(name string) string {
 
 // rewrites shorten InferenceX's job names of April and August 2026 to the words that `sweeptui inferencex run` uses. For
 // example "1P (TP8/EP8/DPA)", one prefill worker with those kinds of parallelism, becomes p1x8ep8dpa. They also drop
-// priorities (p1.000) and settings that are off.
+// priorities (p1.000) and settings that are off. P and D are prefill and decode workers, and nw is their number. TP and EP are
+// tensor and expert parallelism, and DPA or dp is data-parallel attention.
 var rewrites = []struct {
 	pattern lazy.Pattern
 	with    string
 }{
-	{lazy.Regexp(`^(klaud \| *)?(p-?\d+\.\d+ \|)?|\| eval-only *$|\bdisagg-(true|false)|\bspec-none|\bcluster:`), ""},
-	{lazy.Regexp(`\bspec-`), ""},
-	{lazy.Regexp(`\b([PD])\(tp(\d+)(/[^)]*)/nw(\d+)\)`), "${1}${4}x${2}${3}"},
-	{lazy.Regexp(`\b(\d+)([PD]) \(TP(\d+)([^)]*)\)( x\b)?`), "${2}${1}x${3}${4}"},
+	{lazy.Regexp(`^(klaud \| *)?(p-?\d+\.\d+ \|)?|\| eval-only *$|\bdisagg-(true|false)|\bspec-none|\bcluster:`), ""}, // "klaud |" is a tag that some names begin with
+	{lazy.Regexp(`\bspec-`), ""}, // speculative decoding: spec-mtp becomes mtp
+	{lazy.Regexp(`\b([PD])\(tp(\d+)(/[^)]*)/nw(\d+)\)`), "${1}${4}x${2}${3}"},     // P(tp8/ep8/nw1) becomes P1x8/ep8
+	{lazy.Regexp(`\b(\d+)([PD]) \(TP(\d+)([^)]*)\)( x\b)?`), "${2}${1}x${3}${4}"}, // 1P (TP8/EP8) x becomes P1x8/EP8
 	{lazy.Regexp(`\btp=(\d+) ep=(\d+) dpa=(\w+)`), "tp${1}/ep${2}/dp${3}"},
 	{lazy.Regexp(`/ep1\b|/dpfalse`), ""},
 	{lazy.Regexp(`/dptrue`), "dpa"},
@@ -132,7 +133,7 @@ func nameJobs(jobs []*job) {
 	titles := make(map[*job]title, len(jobs))
 	sizes := map[string]int{}
 	for _, j := range jobs {
-		t := parseTitle(j.last().Name)
+		t := parseTitle(j.last().Name)             // last is the job's latest attempt on GitHub
 		if j.last().Conclusion == github.Skipped { // GitHub lists a matrix that it skips as one job, with its expressions for a name
 			first, _, _ := strings.Cut(j.last().Name, " /")
 			t = title{text: j.last().Name, group: otherGroup, words: splitWords(first)}
@@ -146,6 +147,7 @@ func nameJobs(jobs []*job) {
 	for _, j := range jobs {
 		t := titles[j]
 		j.group = otherGroup
+		// Any other workflow's group is kept if it has several jobs, and there is room for it.
 		if t.isInferenceX || members[t.group] != nil || sizes[t.group] > 1 && len(members) < maxGroups {
 			j.group = t.group
 		}
@@ -193,24 +195,24 @@ var concurrencyWord = lazy.Regexp(`(^|_)c\d+(-\d+)?(_|$)`)
 // jobs[i] made configs[i], or is nil.
 func nameConfigs(configs []model.Config, jobs []*job) {
 	type identity struct {
-		setup       string
+		baseName    string
 		concurrency int
 	}
-	setups := make([]string, len(configs)) // each job's name without its concurrencies
+	baseNames := make([]string, len(configs)) // each job's name without its concurrencies
 	uses := map[identity]int{}
 	for i, j := range jobs {
 		if j != nil && j.inferenceX && configs[i].Concurrency > 0 {
-			setups[i] = strings.Trim(concurrencyWord().ReplaceAllString(j.name, "_"), "_")
-			uses[identity{setups[i], configs[i].Concurrency}]++
+			baseNames[i] = strings.Trim(concurrencyWord().ReplaceAllString(j.name, "_"), "_")
+			uses[identity{baseNames[i], configs[i].Concurrency}]++
 		}
 	}
-	for i, setup := range setups {
-		if setup == "" {
+	for i, baseName := range baseNames {
+		if baseName == "" {
 			continue
 		}
 		c := &configs[i]
-		c.Job = setup
-		if uses[identity{setup, c.Concurrency}] > 1 { // two jobs of this setup measured this concurrency
+		c.Job = baseName
+		if uses[identity{baseName, c.Concurrency}] > 1 { // two jobs with this base name measured this concurrency
 			c.Job = jobs[i].name
 		}
 		c.Name = fmt.Sprintf("%s_c%d", c.Job, c.Concurrency)

@@ -34,7 +34,7 @@ func openNvidia(ids []string) Sensors {
 	// Unless it is told otherwise, CUDA numbers GPUs of different kinds by speed, and nvidia-smi by bus.
 	mixed := slices.ContainsFunc(rows, func(row []string) bool { return row[name] != rows[0][name] })
 	indicesAgree := !mixed || os.Getenv("CUDA_DEVICE_ORDER") == "PCI_BUS_ID"
-	// Where a cgroup or a container hides the other GPUs, the rest are numbered anew.
+	// Where a cgroup or a container hides the other GPUs, the rest are numbered anew, so ids need not match: all GPUs are ours.
 	seesOnlyOwn := len(rows) == len(ids) && !strings.HasPrefix(ids[0], "MIG-")
 	var sensors nvidiaSensors
 	for _, row := range rows {
@@ -53,14 +53,14 @@ func openNvidia(ids []string) Sensors {
 // It restarts a tool that has worked, and tries the older field name if the tool reports nothing.
 func (s nvidiaSensors) Watch(ctx context.Context, report func([]State)) {
 	for _, reasons := range reasonFields {
-		for s.stream(ctx, reasons, report) {
+		for s.runUntilExit(ctx, reasons, report) {
 			time.Sleep(sensorInterval)
 		}
 	}
 }
 
-// stream runs nvidia-smi until it ends, and reports whether it reported any state.
-func (s nvidiaSensors) stream(ctx context.Context, reasons string, report func([]State)) (reported bool) {
+// runUntilExit runs nvidia-smi in its looping mode, and returns whether it reported any state.
+func (s nvidiaSensors) runUntilExit(ctx context.Context, reasons string, report func([]State)) (reported bool) {
 	cmd := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=uuid,power.draw,utilization.gpu,memory.used,"+reasons,
 		"--format=csv", "-lms", strconv.FormatInt(sensorInterval.Milliseconds(), 10))
 	output, err := cmd.StdoutPipe()
@@ -130,11 +130,13 @@ func parseScaled(text string, divisor float64) model.Optional[float64] {
 	return model.Known(v / divisor)
 }
 
+// Processes lists the processes on the GPUs. One in another pid namespace has a placeholder in brackets for a name.
 func (s nvidiaSensors) Processes() (found []Process) {
+	const uuid, processID, name = 0, 1, 2 // columns
 	for _, row := range queryNvidia(os.Environ(), "--query-compute-apps=gpu_uuid,pid,process_name") {
-		pid, err := strconv.Atoi(row[1])
-		if err == nil && slices.Contains(s.uuids, row[0]) && !isMPSServer(row[2]) {
-			found = append(found, Process{PID: pid, Name: filepath.Base(row[2]), Unnamed: strings.HasPrefix(row[2], "[")})
+		pid, err := strconv.Atoi(row[processID])
+		if err == nil && slices.Contains(s.uuids, row[uuid]) && !isMPSServer(row[name]) {
+			found = append(found, Process{PID: pid, Name: filepath.Base(row[name]), Unnamed: strings.HasPrefix(row[name], "[")})
 		}
 	}
 	return found
@@ -143,8 +145,9 @@ func (s nvidiaSensors) Processes() (found []Process) {
 // isMPSServer reports whether a process is NVIDIA's MPS daemon, which runs other processes' work and stays on an idle GPU.
 func isMPSServer(name string) bool { return strings.Contains(name, "nvidia-cuda-mps") }
 
+// Activity returns, by pid, the share of the time in which a process had a GPU. It takes one sample of nvidia-smi's process monitor.
 func (s nvidiaSensors) Activity() map[int]float64 {
-	const pid, sm = 1, 3 // columns; an idle process has "-"
+	const pid, sm = 1, 3 // columns; sm is the utilization in percent, or "-" for an idle process
 	activity := map[int]float64{}
 	table := runTool(os.Environ(), "nvidia-smi", "pmon", "-i", strings.Join(s.uuids, ","), "-c", "1", "-s", "u")
 	for line := range strings.Lines(table) {

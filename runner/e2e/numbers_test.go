@@ -17,6 +17,8 @@ import (
 )
 
 // These tests check that the figures of a run, named "r", are true: what is counted, what is pooled, and what may not rank.
+// runSweep takes the exit code to expect. quickServer is the command of a fast simulated server, and smallLoad has 6 requests
+// and 1 for warm-up. A config has 3 trials unless the sweep says otherwise.
 
 // A savedTrial is a trial's file of samples in the run directory.
 type savedTrial struct {
@@ -62,7 +64,7 @@ func TestPooledFiguresFollowFromTheSavedSamples(t *testing.T) {
 		}
 	}
 	equal(t, "the count of samples", len(latencies["e2e"]), 3*23)
-	want := map[string]float64{"output_tps": tokens / seconds, "output_tps_per_gpu": tokens / seconds / 4, "rps": 69 / seconds}
+	want := map[string]float64{"output_tps": tokens / seconds, "output_tps_per_gpu": tokens / seconds / 4, "rps": 3 * 23 / seconds}
 	for name, values := range latencies {
 		slices.Sort(values)
 		for _, v := range values {
@@ -98,7 +100,7 @@ rank: output_tps
 `)
 	for _, parallel := range []string{"1", "4"} {
 		job := "parallel" + parallel
-		u.Await("r", job+" has its trials", func(s testenv.Status) bool { return s.Job(job).TrialsDone == 6 })
+		u.Await("r", job+" has its trials", func(s testenv.Status) bool { return s.Job(job).TrialsDone == 6 }) // 3 at each of two concurrencies
 		input, output := 0, 0
 		for _, trial := range savedTrials(t, u, job) {
 			for _, s := range trial.Samples {
@@ -106,9 +108,10 @@ rank: output_tps
 				output += s.Output
 			}
 		}
-		equal(t, "the count of input tokens", input, 6*8*32)
+		equal(t, "the count of input tokens", input, 6*8*32) // trials × requests × isl
 		equal(t, "the count of output tokens", output, 6*8*8)
-		// Besides the trials, the server has had the job's one test request and the first request of the last point.
+		// Besides the trials, the server has had the job's one test request (16 tokens in, 2 out) and the first request of the last
+		// point (32 in, 8 out).
 		var metrics string
 		defer func() {
 			if t.Failed() {
@@ -142,7 +145,7 @@ func TestNoPromptIsSentTwiceToASharedServer(t *testing.T) {
 	prompts := map[string]bool{}
 	modelOrder := "" // the models in the order in which they used the server
 	for _, req := range m.received() {
-		if req.MaxTokens == 4 {
+		if req.MaxTokens == 4 { // not a job's test request, which asks for 2
 			prompts[string(req.Prompt)] = true
 		}
 		if !strings.HasSuffix(modelOrder, req.Model) {
@@ -178,6 +181,7 @@ func TestARefusedCacheResetIsAskedAgainBeforeAnyLoad(t *testing.T) {
 	runSweep(u, 0, "server: {url: "+m.URL+", reset: /flush}\ntrials: 2\n"+smallLoad)
 	equal(t, "the count of resets", resets.Load(), 6)
 	equal(t, "the count of requests after a refusal", whileStale.Load(), 0)
+	// One test request, and for each of 2 trials, 1 warm-up request and 6 measured ones.
 	equal(t, "the count of requests, with a warm-up after each reset", len(m.received()), 1+2*(1+6))
 }
 
@@ -203,7 +207,7 @@ func TestADeadEngineThatAnswersAtOnceNeverRanks(t *testing.T) {
 func TestAServerThatShedsLoadCannotWin(t *testing.T) {
 	u := newUser(t)
 	m := newMockServer(t, nil, func(w http.ResponseWriter, r *http.Request, req request) {
-		if req.Model == "sheds" && req.number%33 == 0 {
+		if req.Model == "sheds" && req.number%33 == 0 { // about 3% of the requests
 			http.Error(w, "busy", http.StatusTooManyRequests)
 			return
 		}
@@ -235,6 +239,7 @@ func TestTrafficToTheJobsOwnServerAvoidsTheProxy(t *testing.T) {
 
 func TestTrialsFromBeforeAnEditOfTheScriptNeverPool(t *testing.T) {
 	u := newUser(t)
+	// The script runs the simulated server and tells it to crash after 10 requests, which is in the second trial.
 	u.Write("serve.sh", "#!/bin/bash\nexec \"$@\" --fault crash --fault-after 10\n")
 	runSweep(u, 1, "server:\n  command: ./serve.sh "+quickServer+"\n"+smallLoad)
 	equal(t, "the count of trials before the crash", u.Status("r").Job("r").TrialsDone, 1)
@@ -271,7 +276,7 @@ func glob(u *testenv.User, pattern string) []string {
 	return paths
 }
 
-func TestGoodputFollowsTheLimitsOfTheMoment(t *testing.T) {
+func TestGoodputFollowsTheCurrentLimits(t *testing.T) {
 	u := newUser(t)
 	sweep := "server:\n  command: " + quickServer + "\ntrials: 2\n" + smallLoad
 	runSweep(u, 0, sweep+"slo: [e2e.p50 <= 1000s]\n")
@@ -296,7 +301,7 @@ func TestAJobThatChangesItsOwnInputsDoesNotRunForEver(t *testing.T) {
 
 func TestAProxyThatTheSweepItselfSetsIsAvoidedToo(t *testing.T) {
 	u := newUser(t)
-	u.Write("result", resultScript)
+	u.Write("result", resultScript) // a client that only writes a result file, given a concurrency and a TPOT
 	runSweep(u, 0, `
 setup: export http_proxy=http://127.0.0.1:${{ port + 1 }}
 env: {no_proxy: .site}
@@ -309,6 +314,7 @@ trials: 1
 
 func TestGPUSecondsIncludeStoppingTheServer(t *testing.T) {
 	u := newUser(t)
+	// The GPUs are made up. A private name in place of CUDA_VISIBLE_DEVICES keeps parallel tests from locking the same ones.
 	runSweep(u, 0, "resources: {gpus: 2}\nlocal: {devices: [0, 1], variable: "+privateDeviceVariable(u)+"}\nserver:\n  stop: sleep 2\n  command: "+quickServer+"\ntrials: 1\n"+smallLoad)
 	if job := u.Status("r").Job("r"); job.RunSeconds < 2 || job.GPUSeconds != 2*job.RunSeconds {
 		t.Errorf("%v s and %v GPU-seconds, for a job that held two GPUs for over 2 s", job.RunSeconds, job.GPUSeconds)

@@ -46,8 +46,9 @@ func TestAnAddressIsALocalPath(t *testing.T) {
 	})
 }
 
-// FindEndpoint sends nothing, so no host here is contacted.
-func TestWhichTokenGoesWhere(t *testing.T) {
+// An Endpoint is an API's URL and the access token to send there. Here "public" is the token in GH_TOKEN, and "login" the one that
+// the gh tool has saved in hosts.yml. FindEndpoint sends nothing, so no host here is contacted.
+func TestWhichAccessTokenGoesToWhichHost(t *testing.T) {
 	config := t.TempDir()
 	if err := os.WriteFile(filepath.Join(config, "hosts.yml"), []byte("ours.invalid:\n  oauth_token: login\n"), 0o600); err != nil {
 		t.Fatal(err)
@@ -59,11 +60,11 @@ func TestWhichTokenGoesWhere(t *testing.T) {
 	}{
 		{host: "github.com", want: Endpoint{"https://api.github.com", "public"}},
 		{host: "github.com", override: local + "/", want: Endpoint{local, "public"}},
-		{host: "github.com", override: "http://clear.invalid"},
+		{host: "github.com", override: "http://clear.invalid"}, // the token would travel unencrypted
 		{host: "ours.invalid", want: Endpoint{"https://ours.invalid/api/v3", "login"}},
 		{host: "ours.invalid", override: "https://api.github.com", want: Endpoint{"https://ours.invalid/api/v3", "login"}},
 		{host: "ci.invalid", override: "https://ci.invalid/api/v3", enterprise: "job", want: Endpoint{"https://ci.invalid/api/v3", "job"}},
-		{host: "stranger.invalid", enterprise: "secret"},
+		{host: "stranger.invalid", enterprise: "secret"}, // a host that the user has not configured must get no token
 		{host: "stranger.ghe.com"},
 		{host: "stranger.github.com"},
 	} {

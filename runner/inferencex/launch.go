@@ -31,7 +31,7 @@ func currentAttempt() (j *inferencex.Job, attempt store.Attempt, err error) {
 		return nil, attempt, err
 	}
 	dir := os.Getenv(job.AttemptVariable)
-	run, err := store.Open(filepath.Join(dir, "../../.."))
+	run, err := store.Open(filepath.Join(dir, "../../..")) // dir is RUN/jobs/JOB/NUMBER
 	if err != nil {
 		return nil, attempt, err
 	}
@@ -41,7 +41,7 @@ func currentAttempt() (j *inferencex.Job, attempt store.Attempt, err error) {
 
 // A launch is one call of a launcher: the InferenceX script that starts a server and measures it.
 type launch struct {
-	job     *inferencex.Job // narrowed to the concurrencies that are due
+	job     *inferencex.Job // narrowed to the concurrencies that still need a trial
 	agent   *agent          // stands in for the GitHub runner that a launcher expects: a name, and a copy of the checkout
 	attempt store.Attempt
 	masker  redact.Masker
@@ -59,12 +59,14 @@ func Launch(ctx context.Context, out string, concs []int, log io.Writer) error {
 	l := &launch{job: j, attempt: attempt, out: out, log: log}
 	err = l.run(ctx, concs)
 	if l.agent != nil && attempt.Run.Gone() {
-		// Stop reads the agent from the run, so only this process still knows what to release.
+		// The run directory was deleted or moved, with the agent's file that Stop reads. So only this process can still release what
+		// the launcher allocated.
 		return errors.Join(err, l.agent.release(context.WithoutCancel(ctx), log), l.agent.remove())
 	}
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
+	// Save the cause in a file, from which the job's process takes the attempt's outcome.
 	f, explained := errors.AsType[*failure](err)
 	if !explained {
 		f = l.fail(err.Error(), err.Error())
@@ -106,7 +108,7 @@ func (l *launch) prepare(ctx context.Context) error {
 	return cmp.Or(copyErr, writeJSON(l.attempt.Path(agentFile), agent))
 }
 
-// copyCheckout gives a first attempt the snapshot that was taken when the run began. A retry gets the checkout as it is now, with
+// copyCheckout gives a first attempt the checkout as it was saved when the run began. A retry gets the checkout as it is now, with
 // any fix that the user has made.
 func (l *launch) copyCheckout(ctx context.Context) error {
 	if l.attempt.Number == 1 {

@@ -20,7 +20,7 @@ import (
 // mentions, such as a config file (see named_files.go).
 type fingerprinter struct {
 	job         *model.Job
-	recorder    *recorder
+	recorder    *recorder // has the run's state, with the job's earlier attempts and trials
 	hasher      *fileHasher
 	serverFiles *namedFiles
 	clientFiles *namedFiles
@@ -72,16 +72,16 @@ func (f *fingerprinter) ofPoint(p *model.Point) string {
 // canKeepFingerprint reports whether new trials may use a fingerprint that leaves out named files, as older versions of
 // sweeptui computed it. They may if the job already has trials with it, and no named file has been modified since.
 func (f *fingerprinter) canKeepFingerprint(withoutNamed string) bool {
-	track := f.recorder.track
-	for _, c := range f.recorder.state.Configs(track, nil) {
+	history := f.recorder.track
+	for _, c := range f.recorder.state.Configs(history, nil) {
 		if len(c.Trials) == 0 || c.Trials[0].Fingerprint != withoutNamed {
 			continue
 		}
 		number := c.Trials[0].Attempt
-		if number < 1 || number > len(track.Attempts) || track.Attempts[number-1].Started == nil {
+		if number < 1 || number > len(history.Attempts) || history.Attempts[number-1].Started == nil {
 			return false
 		}
-		started := track.Attempts[number-1].Started.Time
+		started := history.Attempts[number-1].Started.Time
 		return !f.serverFiles.modifiedSince(started) && !f.clientFiles.modifiedSince(started)
 	}
 	return false
@@ -104,7 +104,7 @@ type fileHasher struct {
 
 type hashedFile struct {
 	path    string
-	version FileVersion
+	version FileVersion // changes when the file is modified
 }
 
 // hash returns a file's SHA-256.
@@ -148,6 +148,7 @@ func (h *fileHasher) ofServer(job *model.Job) (map[string]string, error) {
 	return hashes, nil
 }
 
+// scriptName matches a path that ends in .sh or .py: in double quotes, in single quotes, or bare with any spaces escaped.
 var scriptName = lazy.Regexp(`"[^"]+\.(?:sh|py)"|'[^']+\.(?:sh|py)'|(?:\\ |[^\s"'=;|&<>()])+\.(?:sh|py)\b`)
 
 // addScripts adds the .sh and .py files that a command names. A missing file is skipped, since it may be in a container.

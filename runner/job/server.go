@@ -18,8 +18,8 @@ import (
 // which record its fingerprint and clean up after it.
 type server struct {
 	job         *model.Job
-	recorder    *recorder
-	shell       *shell
+	recorder    *recorder // writes the attempt's journal
+	shell       *shell    // runs the sweep's commands in the attempt's environment
 	fingerprint *fingerprinter
 	stopTimeout time.Duration
 	starts      int
@@ -45,7 +45,7 @@ func (s *server) start(ctx context.Context, l model.Load) error {
 	s.running = running
 	s.starts++
 	s.warmFor = ""
-	earlier := s.gpuProcesses()
+	earlierPIDs := s.gpuProcesses()
 	gpu := make(chan string, 1)
 	go func() { gpu <- s.gpuModel() }()
 	if err := s.launch(end); err != nil {
@@ -56,9 +56,9 @@ func (s *server) start(ctx context.Context, l model.Load) error {
 			return err
 		}
 	}
-	s.startReadings(earlier, s.offload())
+	s.startReadings(earlierPIDs, s.offload()) // offload: whether the logs say that model layers were left on the CPU
 	for _, c := range s.commands {
-		c.skipLog()
+		c.skipLog() // so that no line of the start-up is blamed for a later failure
 	}
 	s.fingerprint.base.GPU = <-gpu
 	fingerprint := s.fingerprint.ofServer()
@@ -77,6 +77,7 @@ func (s *server) launch(end context.CancelCauseFunc) error {
 	if portInUse(port) {
 		return portTaken(port)
 	}
+	// A sweep with a stop command probably has a detached server, which is not this process's descendant.
 	s.ports = &portGuard{firstPort: port, detached: len(s.job.Stop) > 0, checked: map[string]bool{}}
 	for _, spec := range s.job.Server.Commands {
 		c, err := s.shell.start(spec.Name, spec.Text, nil)
@@ -101,7 +102,7 @@ func (s *server) gpuModel() string {
 		return ""
 	}
 	var name string
-	s.shell.reaper.WhilePaused(func() { name = devices.Model(allocation.DeviceVariable, allocation.Devices) })
+	s.shell.reaper.WhilePaused(func() { name = devices.Model(allocation.DeviceVariable, allocation.Devices) }) // it runs and waits for a tool such as nvidia-smi
 	return name
 }
 
@@ -149,9 +150,9 @@ func (s *server) resetCache(ctx context.Context) error {
 
 // stop leaves nothing of the job running.
 func (s *server) stop() {
-	proc.StopDescendants(grace)
+	proc.StopDescendants(grace) // grace is the time between TERM and KILL
 	for _, c := range s.commands {
-		c.drain()
+		c.drain() // waits for the last of its output
 	}
 	s.commands = nil
 	if len(s.job.Stop) == 0 {
@@ -173,6 +174,7 @@ func (s *server) stop() {
 // runStop runs the stop command, and reports whether TERM has ended it.
 func (s *server) runStop(ctx context.Context) (terminated bool, err error) {
 	// The run, with its binary, may have been moved or deleted since the job began.
+	// So ${{ sweeptui }} is pointed at the running executable.
 	self := model.Params{{Name: "sweeptui", Value: model.ValueOf(proc.Executable())}}
 	c, err := s.shell.start(stopCommand, s.job.Stop, self)
 	if err != nil {
@@ -185,7 +187,7 @@ func (s *server) runStop(ctx context.Context) (terminated bool, err error) {
 // withLoggedCause replaces a failure's cause if the server's logs show a known one, such as lack of GPU memory.
 func (s *server) withLoggedCause(f *Failure) *Failure {
 	for _, c := range s.commands {
-		known := c.clues().Known
+		known := c.clues().Known // the first log line with a known cause; Line is 0 if there is none
 		if known.Line > 0 && known.Cause != f.Cause {
 			f.blameLine(known, c.name)
 			break
@@ -226,6 +228,7 @@ func (s *server) whyEnded(ctx context.Context) error {
 	}
 	c := exit.command
 	f := c.failure()
+	// The sweep's setup succeeded, the server's command then exited with 0, and its log shows no other cause.
 	exitedCleanly := c.cmd.ProcessState.Success() && c.setupDone.Load() && f.Cause == c.exitMessage()
 	if exitedCleanly && s.recorder.phase == model.PhaseStarting {
 		f.Text = "a server has to stay in the foreground; if this one is put in the background (&, docker run -d), leave that out"

@@ -53,6 +53,7 @@ func TestOnlyA200IsReady(t *testing.T) {
 	}
 }
 
+// vLLM, SGLang and llama.cpp each state their version on a page of their own.
 func TestIdentify(t *testing.T) {
 	t.Parallel()
 	for path, body := range map[string]string{
@@ -69,6 +70,7 @@ func TestIdentify(t *testing.T) {
 	}
 }
 
+// TestCompletion sends one small request. A stream that ends without token counts (usage) is refused for good, like a 400.
 func TestAPermanentRefusalIsToldFromAServerThatIsNotReady(t *testing.T) {
 	t.Parallel()
 	status := func(code int) func(http.ResponseWriter, call) {
@@ -154,7 +156,7 @@ func TestTheAPIKeyIsSentAndNeverShown(t *testing.T) {
 	}
 	elsewhere := httptest.NewServer(http.HandlerFunc(echo))
 	defer elsewhere.Close()
-	wantError(t, c.Ready(t.Context(), elsewhere.URL), "rejected .")
+	wantError(t, c.Ready(t.Context(), elsewhere.URL), "rejected .") // another server is sent no key, and so echoes none
 	_, err := New(Target{URL: m.URL, APIKey: "a\r\nX-More: b"})
 	wantError(t, err, "line break")
 }
@@ -165,7 +167,7 @@ func newProxy(t *testing.T, m *mock) (proxy *url.URL, carried *atomic.Int32) {
 	carried = new(atomic.Int32)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		carried.Add(1)
-		if r.Header.Get("Proxy-Authorization") != "Basic dTpw" || !r.URL.IsAbs() && r.Method != http.MethodConnect {
+		if r.Header.Get("Proxy-Authorization") != "Basic dTpw" || !r.URL.IsAbs() && r.Method != http.MethodConnect { // dTpw is u:p in base64
 			w.WriteHeader(http.StatusProxyAuthRequired)
 			return
 		}
@@ -173,15 +175,15 @@ func newProxy(t *testing.T, m *mock) (proxy *url.URL, carried *atomic.Int32) {
 			m.mux.ServeHTTP(w, r)
 			return
 		}
-		far := must(net.Dial("tcp", m.Listener.Addr().String()))
-		near, _, _ := w.(http.Hijacker).Hijack()
-		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
+		toMock := must(net.Dial("tcp", m.Listener.Addr().String()))
+		toClient, _, _ := w.(http.Hijacker).Hijack()
+		fmt.Fprint(toClient, "HTTP/1.1 200 OK\r\n\r\n")
 		go func() {
-			_, _ = io.Copy(far, near)
-			far.Close()
+			_, _ = io.Copy(toMock, toClient)
+			toMock.Close()
 		}()
-		_, _ = io.Copy(near, far)
-		near.Close()
+		_, _ = io.Copy(toClient, toMock)
+		toClient.Close()
 	}))
 	t.Cleanup(server.Close)
 	return must(url.Parse(strings.Replace(server.URL, "//", "//u:p@", 1))), carried

@@ -19,13 +19,13 @@ var errTimedOut = errors.New("timed out")
 type trialRun struct {
 	load     model.Load
 	schedule workload.Schedule
-	bodies   []workload.Bodies // builds the request bodies, one for each class
+	bodies   []workload.Bodies // a builder of request bodies for each class
 	timeout  time.Duration
 	sanitize func(string) string // makes a server's message safe to save
 
-	pool     pool
-	log      sampleLog
-	watchdog watchdog // gives up lost requests, and notices a hung server
+	pool     pool      // the open connections
+	log      sampleLog // the requests that have ended
+	watchdog watchdog  // gives up lost requests, and notices a hung server
 	start    time.Time
 	sent     int // requests so far
 	abort    context.CancelCauseFunc
@@ -40,7 +40,7 @@ type sender interface {
 	describe(*model.Recording)
 }
 
-// measure sends all the requests and returns their recording. progress may be nil.
+// measure sends all the requests and returns their recording: the samples, and what is known of the trial as a whole. progress may be nil.
 func (r *trialRun) measure(parent context.Context, sender sender, progress func(Progress)) (model.Recording, error) {
 	ctx, abort := context.WithCancelCause(parent)
 	r.abort = abort
@@ -62,7 +62,7 @@ func (r *trialRun) measure(parent context.Context, sender sender, progress func(
 	if r.schedule.OpenLoop {
 		r.start = r.start.Add(5 * time.Millisecond) // lets the first requests' goroutines start before they are due
 	}
-	meter := startOverheadMeter()
+	meter := startOverheadMeter() // measures the client's own CPU use and delays
 	background.Go(func() {
 		if hung := r.watchdog.watch(ctx, r.now); hung {
 			r.abort(ErrHung)
@@ -81,7 +81,7 @@ func (r *trialRun) measure(parent context.Context, sender sender, progress func(
 	recording := r.log.recording()
 	recording.Seconds = cmp.Or(recording.Seconds, r.now().Seconds())
 	recording.Began = r.start
-	recording.ClientBound = overhead.bottleneck()
+	recording.ClientBound = overhead.bottleneck() // why the client, not the server, limited the trial, or ""
 	recording.Hung = errors.Is(cause, ErrHung)
 	sender.describe(&recording)
 	return recording, nil
@@ -96,7 +96,7 @@ func keepsRecording(cause error) bool {
 func (r *trialRun) now() time.Duration { return time.Since(r.start) }
 
 func (r *trialRun) reportProgress(ctx context.Context, progress func(Progress)) {
-	pause := 400 * time.Millisecond
+	pause := 400 * time.Millisecond // the first report comes sooner than the rest
 	for sleep(ctx, pause) {
 		ended, samples := r.log.snapshot()
 		done := r.now().Seconds() / r.load.Duration.Seconds()

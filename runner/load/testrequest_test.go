@@ -10,6 +10,9 @@ import (
 	"testing"
 )
 
+// Before a trial, the client sends small test requests (TestCompletion, Adapt) to learn the server's API path, whether it takes
+// token ids as a prompt, and if not, how many tokens a word makes.
+
 func TestTextIsSentWhereTokenIDsAreRefused(t *testing.T) {
 	t.Parallel()
 	// Ollama answers 400, and SGLang's router 422.
@@ -19,10 +22,11 @@ func TestTextIsSentWhereTokenIDsAreRefused(t *testing.T) {
 				http.Error(w, "prompt must be a string", status)
 				return
 			}
-			finishStream(w, 5+2*len(c.prompt()), c.MaxTokens)
+			finishStream(w, 5+2*len(c.prompt()), c.MaxTokens) // the mock counts 5 tokens, plus 2 for each word
 		})
 		client := clientFor(m.URL)
 		l := loadOf(`"isl":201,"concurrency":1,"requests":3`)
+		// Chat always sends text, so this leaves it to Adapt to find out that token ids are refused.
 		wantNoError(t, client.TestCompletion(t.Context(), loadOf(`"api":"chat","concurrency":1`)))
 		if !client.Adapt(t.Context(), l) {
 			t.Error("it did not turn to text")
@@ -65,6 +69,7 @@ func TestAModelThatOpensWithControlTokensIsCalibrated(t *testing.T) {
 			sendEvent(w, `{"choices":[{"delta":{"reasoning":" a"}}]}`)
 		}
 		sendEvent(w, `{"choices":[{"delta":{},"finish_reason":"length"}]}`)
+		// The mock's chat template adds 70 tokens, which the client must allow for to reach an isl of 200.
 		sendEvent(w, fmt.Sprintf(`{"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, 70+len(c.prompt()), c.MaxTokens))
 		sendEvent(w, "[DONE]")
 	})
@@ -112,6 +117,7 @@ func TestTheAPIIsFoundBelowAnyBasePath(t *testing.T) {
 	}
 }
 
+// vLLM serves the path that empties its prefix cache only if this variable is set.
 func TestAMissingResetPathOfVLLMNamesItsVariable(t *testing.T) {
 	t.Parallel()
 	wantError(t, clientFor(newMock(t, answerAtOnce).URL).Reset(t.Context(), "/reset_prefix_cache"), "VLLM_SERVER_DEV_MODE=1")

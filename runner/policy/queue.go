@@ -9,7 +9,7 @@ import (
 
 // An ActiveAttempt is an attempt that is not over, with its job.
 type ActiveAttempt struct {
-	Job *model.JobTrack
+	Job *model.JobTrack // the job with all its attempts and trials
 	*model.Attempt
 
 	// Choice is set only for a pruned row that tuning offers to start. It is the event that would choose the row,
@@ -37,7 +37,7 @@ func Queued(state *model.State) []ActiveAttempt { return active(state, false) }
 func active(state *model.State, withExecutor bool) []ActiveAttempt {
 	var found []ActiveAttempt
 	for _, job := range state.Jobs {
-		if attempt := job.Pending(); attempt != nil && attempt.Outstanding() == withExecutor {
+		if attempt := job.Pending(); attempt != nil && attempt.Outstanding() == withExecutor { // Outstanding: the executor has it, or may
 			found = append(found, ActiveAttempt{Job: job, Attempt: attempt})
 		}
 	}
@@ -50,7 +50,7 @@ type Gate struct {
 	plan           *model.Plan
 	started        int             // attempts that are with the executor
 	withoutDevices int             // how many of them hold no GPU
-	busyURLs       map[string]bool // the URLs of the existing servers that they measure
+	busyURLs       map[string]bool // the server.url of each of them that has one
 	failures       map[string]int  // by submission, so that a retry starts with a clean slate
 	awaitsCanary   bool            // the sweep has a canary, and no job has a valid trial yet
 }
@@ -64,12 +64,12 @@ func NewGate(state *model.State) *Gate {
 	if !g.plan.Canary && g.plan.FailFast == 0 {
 		return g
 	}
-	for _, job := range state.Current() {
+	for _, job := range state.Current() { // the jobs that no edit has replaced
 		if job.State() == model.Failed {
 			g.failures[job.Submission(job.Last())]++
 		}
 		if g.awaitsCanary {
-			trials, _ := job.Trials()
+			trials, _ := job.Trials() // the valid ones
 			g.awaitsCanary = trials == 0 && job.State() != model.Succeeded
 		}
 	}

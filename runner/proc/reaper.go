@@ -11,8 +11,8 @@ import (
 // A Reaper makes this process a subreaper: orphaned descendants become its children, so none escapes, and it reaps those that
 // exit.
 type Reaper struct {
-	collecting sync.Mutex
-	mu         sync.Mutex
+	collecting sync.Mutex   // held while reaping, and to pause it
+	mu         sync.Mutex   // guards own
 	own        map[int]bool // children that an exec.Cmd will wait for
 }
 
@@ -42,7 +42,7 @@ func (r *Reaper) Start(cmd *exec.Cmd) error {
 
 // collect reaps the zombie children that no exec.Cmd is waiting for.
 func (r *Reaper) collect() {
-	all := All()
+	all := All() // this host's processes
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, p := range all {

@@ -7,23 +7,23 @@ import (
 	"sweeptui/model"
 )
 
-// arrivalSpans splits a trial's requests into one equal group for each point of a sparkline.
-// It returns the span of time, in seconds, in which each group was sent.
-func arrivalSpans(samples []model.Sample, points int, began float64) []span {
-	points = min(points, len(samples))
-	spans := make([]span, points)
+// arrivalSpans splits a trial's requests into count equal groups, one for each value of a sparkline.
+// It returns the span of time, in seconds, in which each group was sent. A sample's Start is in milliseconds since began.
+func arrivalSpans(samples []model.Sample, count int, began float64) []span {
+	count = min(count, len(samples))
+	spans := make([]span, count)
 	for i := range spans {
-		first := i * len(samples) / points
-		next := min((i+1)*len(samples)/points, len(samples)-1)
+		first := i * len(samples) / count
+		next := min((i+1)*len(samples)/count, len(samples)-1)
 		spans[i] = span{began + samples[first].Start/1000, began + samples[next].Start/1000}
 	}
 	return spans
 }
 
 // evenSpans divides a span into equal parts.
-func evenSpans(w span, points int) []span {
-	spans := make([]span, points)
-	step := w.seconds() / float64(points)
+func evenSpans(w span, count int) []span {
+	spans := make([]span, count)
+	step := w.seconds() / float64(count)
 	for i := range spans {
 		spans[i] = span{w.from + float64(i)*step, w.from + float64(i+1)*step}
 	}
@@ -33,10 +33,11 @@ func evenSpans(w span, points int) []span {
 // sparklines returns the queue length, KV-cache usage and power per GPU in each span, rounded to take little room.
 // It returns nil if there are no readings.
 func (all jobSeries) sparklines(spans []span) *model.ReadingLines {
+	const tenths, hundredths, wholes = 10, 100, 1 // steps per unit
 	lines := &model.ReadingLines{
-		Waiting: sparkline(spans, 10, func(w span) float64 { return all.server.level(waiting, w) }),
-		KVUsage: sparkline(spans, 100, func(w span) float64 { return all.server.level(kvUsage, w) }),
-		Watts:   sparkline(spans, 1, all.wattsPerGPU),
+		Waiting: sparkline(spans, tenths, func(w span) float64 { return all.server.level(waiting, w) }),
+		KVUsage: sparkline(spans, hundredths, func(w span) float64 { return all.server.level(kvUsage, w) }),
+		Watts:   sparkline(spans, wholes, all.wattsPerGPU),
 	}
 	if lines.Waiting == nil && lines.KVUsage == nil && lines.Watts == nil {
 		return nil
@@ -46,17 +47,17 @@ func (all jobSeries) sparklines(spans []span) *model.ReadingLines {
 
 // sparkline returns one rounded value for each span, or nil if no span has a reading.
 func sparkline(spans []span, stepsPerUnit float64, value func(span) float64) []float32 {
-	points := make([]float32, len(spans))
+	values := make([]float32, len(spans))
 	for i, w := range spans {
-		points[i] = model.NoReading
+		values[i] = model.NoReading
 		if v := value(w); known(v) {
-			points[i] = rounded(v, stepsPerUnit)
+			values[i] = rounded(v, stepsPerUnit)
 		}
 	}
-	if !slices.ContainsFunc(points, func(v float32) bool { return v != model.NoReading }) {
+	if !slices.ContainsFunc(values, func(v float32) bool { return v != model.NoReading }) {
 		return nil
 	}
-	return points
+	return values
 }
 
 // rounded rounds to a whole number from 10 up, and below that to a multiple of 1/stepsPerUnit.
@@ -72,7 +73,7 @@ func (s series) level(q quantity, w span) float64 {
 	if mean, _ := s.gauge(q, w); known(mean) {
 		return mean
 	}
-	return s.valueAt(q, (w.from+w.to)/2, maxPageGap)
+	return s.valueAt(q, (w.from+w.to)/2, maxPageGap) // maxPageGap limits the time that one reading may stand for
 }
 
 // wattsPerGPU returns NaN (missing) unless every node has reported.

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// submitTimeSlice is how long one step goes on submitting, so that a cancel is not kept waiting by a long queue.
+	// submitTimeSlice is how long one iteration of the supervisor's loop goes on submitting, so that a cancel is not kept waiting by a long queue.
 	submitTimeSlice = 2 * time.Second
-	// environmentGoneAfter is how long a saved environment may seem to be missing, as while a home directory is remounted.
+	// environmentGoneAfter is how long a submission's saved environment variables may seem to be missing, as while a home directory is remounted.
 	environmentGoneAfter = 10 * time.Minute
 )
 
@@ -36,9 +36,9 @@ type submitPass struct {
 
 // submit hands queued attempts to the executor, in order, as far as the sweep's rules allow.
 func (s *supervisor) submit(ctx context.Context) error {
-	s.polls.submitting = false
+	s.polls.submitting = false // while it is set, polls are put off in favour of more submits
 	queued := slices.DeleteFunc(policy.Queued(s.state), policy.ActiveAttempt.Unwanted)
-	if len(queued) == 0 && !s.state.Choosing() {
+	if len(queued) == 0 && !s.state.Choosing() { // Choosing: tuning may still choose a row
 		return nil
 	}
 	outage, _ := s.state.Stale()
@@ -60,7 +60,7 @@ func (s *supervisor) submit(ctx context.Context) error {
 	}
 	s.polls.submitting = len(queued) > 0 && err == nil
 	if len(queued) == 0 && err == nil {
-		err = pass.offerNextRow(ctx)
+		err = pass.offerNextRow(ctx) // the row that tuning would choose now
 	}
 	if pass.pauseUntil.After(s.nextSubmit) {
 		s.nextSubmit = pass.pauseUntil
@@ -108,14 +108,14 @@ func (p *submitPass) skip(a policy.ActiveAttempt, cause string) {
 }
 
 // backOff delays further submits after a Busy error. With OnlyThisJob, jobs that need other resources may still be tried in this
-// pass.
+// pass. scaled shortens a wait only in tests.
 func (p *submitPass) backOff(a policy.ActiveAttempt, busy *executor.Busy) {
 	p.noRoomFor[a.Job.Resources] = true
 	until := time.Now().Add(scaled(busy.After))
 	if busy.OnlyThisJob {
 		p.pauseUntil = until
 	} else {
-		p.nextSubmit = until.Add(p.pace.Tick / 2)
+		p.nextSubmit = until.Add(p.pace.Tick / 2) // Tick is the time between iterations of the supervisor's loop
 	}
 }
 
@@ -167,14 +167,14 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 	case err == nil:
 		events = append(events, submitted(a, try, id))
 		if a.Waiting != nil {
-			events = append(events, waiting(a, model.Wait{}))
+			events = append(events, waiting(a, model.Wait{})) // clears the earlier reason for waiting
 		}
 		s.polls.expectChange(s.pace)
 	case isBusy && !committed && a.Choice != nil:
 		// Tuning has only proposed this row. Nothing is recorded, so tuning chooses afresh when there is room.
 	case isBusy:
 		if committed {
-			events = append(events, deferred(a, try))
+			events = append(events, deferred(a, try)) // the executor did not get the attempt after all
 		}
 		if reason := masker.Mask(busy.Reason); a.Wait().Reason != reason {
 			events = append(events, waiting(a, model.Wait{Reason: reason}))
@@ -184,7 +184,7 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 		if !committed {
 			return nil, s.withdraw([]policy.ActiveAttempt{a}, outcome)
 		}
-		events = append(events, released(a, &outcome))
+		events = append(events, released(a, &outcome)) // the attempt is over
 	case errors.Is(err, errClaimedByOther):
 		return nil, nil
 	case ctx.Err() != nil:
@@ -211,6 +211,7 @@ func (s *supervisor) commit(a policy.ActiveAttempt, try int) error {
 		return err
 	}
 	// Record it even if another supervisor has the claim, since that one may have died first. Polls show what came of it.
+	// For a row that tuning has only proposed, withChoice records the choice too.
 	if err := s.record(withChoice(a, submitting(a, try))...); err != nil {
 		return err
 	}

@@ -38,7 +38,8 @@ env:
 `
 
 // standInLauncher replaces infx.launch, and needs no Slurm. Like the real one, it refuses a runner that runners.yaml does not
-// list.
+// list. It saves its environment for c.launches in $STAGE, a scratch folder of the test. Then it runs
+// testdata/inferencex/work.sh, which makes up the results.
 const standInLauncher = `import os, sys
 if sys.argv[1] == "--help":
     sys.exit()
@@ -47,7 +48,8 @@ if os.environ["RUNNER_NAME"] not in open("configs/runners.yaml").read():
 os.execvp("bash", ["bash", "-c", """env -0 >"$STAGE/$RUNNER_NAME.env"; bash ../runners/work.sh"""])
 `
 
-// packageCheckout has the layout of October 2026, with stand-ins for the modules of infx.
+// packageCheckout has the layout of October 2026, with stand-ins for the modules of infx. The generator prints the file named
+// after --config-files, and the validator accepts only work.sh's default score of 0.9. No shell launcher is used.
 func packageCheckout(t *testing.T) *checkout {
 	u := testenv.NewUser(t)
 	u.Setenv("INFERENCEX_LAUNCH_PYTHON", testenv.Need(t, "python3"))
@@ -67,7 +69,7 @@ func packageCheckout(t *testing.T) *checkout {
 func TestInferenceXRunsACheckoutThroughItsOwnPackage(t *testing.T) {
 	t.Parallel()
 	c := packageCheckout(t)
-	// The accuracy eval scores too low for the checkout's validator, until the hook is removed.
+	// The accuracy eval scores too low for the checkout's validator, until the hook is removed. work.sh runs it at each concurrency.
 	c.setHook("point", "score=0.5")
 	before := c.gitState()
 	run := c.startRun("full-sweep --config-files inferencex-e2e/configs/printed.json")
@@ -82,22 +84,25 @@ func TestInferenceXRunsACheckoutThroughItsOwnPackage(t *testing.T) {
 	var got []string
 	for _, env := range c.launches() {
 		got = append(got, strings.Join([]string{env["SRT_RECIPE"], env["TURBO"], env["SHARED"], env["MANY_NODES"], env["REGISTRY_PASSWORD"]}, ";"))
+		// hubToken is the user's HF_TOKEN. SWEEPTUI_SETTING_* are sweeptui's own variables, which the launcher must not see.
 		if env["HF_TOKEN"] != hubToken || filepath.Base(env["GITHUB_WORKSPACE"]) != "inferencex-e2e" || env["SWEEPTUI_SETTING_SHARED"] != "" {
 			t.Errorf("environment: %v", env)
 		}
 	}
 	slices.Sort(got)
+	// An entry's additional-settings override runtime_settings.sh, and reach the launcher unexpanded.
 	want := []string{"one.yaml;1;default;;", "two.yaml:base;0;the row's $(own);1;spelledOutInTheConfig"}
-	if len(got) != 4 || !slices.Equal(slices.Compact(got), want) {
+	if len(got) != 4 || !slices.Equal(slices.Compact(got), want) { // one launch for each entry, and two for the eval
 		t.Errorf("the launches had %q", got)
 	}
+	// agg_bmk.json is InferenceX's file of all benchmark results.
 	if concs := concurrenciesIn(readArtifact[[]row](t, run, "agg_bmk.json")); !slices.Equal(concs, []float64{4, 8, 16}) {
 		t.Errorf("agg_bmk.json has %v", concs)
 	}
 	if after := c.gitState(); after != before {
 		t.Errorf("the checkout went from\n%s\nto\n%s", before, after)
 	}
-	c.checkLeftClean(run, hubToken, "spelledOutInTheConfig")
+	c.checkLeftClean(run, hubToken, "spelledOutInTheConfig") // no secret in the run, and no copy of the checkout
 }
 
 func TestInferenceXSaysWhyItCannotRunACheckout(t *testing.T) {
@@ -126,12 +131,14 @@ func TestInferenceXSaysWhyItCannotRunACheckout(t *testing.T) {
 
 func TestInferenceXPassesUnknownKeysOfAPrintedMatrixToAShellLauncher(t *testing.T) {
 	t.Parallel()
+	// This checkout has the earlier layout. It gets only the first entry, without its eval.
 	c := tinyCheckout(t, testenv.NewUser(t))
 	single, _, _ := strings.Cut(printedMatrix, ",\n{")
 	c.Write("matrix.json", strings.Replace(single, `"run-eval": true`, `"run-eval": false`, 1)+"]")
 	run := c.startRun("--matrix matrix.json")
 	c.Expect(0, "wait", run)
 	env := c.launches()[0]
+	// The stand-in launcher reports 48 tokens/s for each of the 16 streams, which is 192 for each of the 4 GPUs.
 	if got := fmt.Sprintln(env["SRT_RECIPE"], env["TURBO"], env["TP"]); got != "one.yaml true 4\n" || c.Rank(run).Configs[0].Metrics["output_tps_per_gpu"] != 192 {
 		t.Errorf("the launcher had %q, and the ranking is %+v", got, c.Rank(run))
 	}

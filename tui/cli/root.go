@@ -21,10 +21,10 @@ import (
 
 // Exit codes.
 const (
-	exitFailed      = 1 // a job failed or was cancelled
-	exitUsage       = 2 // bad usage or input
-	exitGate        = 3 // no config met its limits, or there is a regression
-	exitInterrupted = 130
+	exitFailed      = 1   // a job failed or was cancelled
+	exitUsage       = 2   // bad usage or input
+	exitGate        = 3   // no config met its limits, or there is a regression
+	exitInterrupted = 130 // 128 + SIGINT, as in a shell
 )
 
 // An exitError ends the program with a code other than exitUsage. Without a cause, the command has already printed why.
@@ -46,7 +46,7 @@ func version() string {
 	return Version
 }
 
-// Main runs a command line and returns the exit code.
+// Main runs a command line and returns the exit code. demo has the functions of package demo, which only main may import.
 func Main(args []string, demo Demo) int {
 	root := &cobra.Command{
 		Use:   "sweeptui",
@@ -64,6 +64,7 @@ func Main(args []string, demo Demo) int {
 			return show(cmd.Context(), tui.Options{})
 		},
 	}
+	// resolveRunArg and resolvePathArgs let a sweep's name stand for its newest run.
 	addGroup(root, "Run a sweep:", demoCommand(demo), initCommand(demo), planCommand(), runCommand())
 	addGroup(root, "Follow and steer a run:", resolvePathArgs(openCommand()), lsCommand(), resolveRunArg(statusCommand()), resolveRunArg(logsCommand()),
 		resolveRunArg(waitCommand()), resolveRunArg(cancelCommand()), resolveRunArg(retryCommand()), resolveRunArg(applyCommand()), resolveRunArg(shareCommand()))
@@ -81,7 +82,7 @@ func Main(args []string, demo Demo) int {
 		defer stop()
 	}
 	err := root.ExecuteContext(ctx)
-	return exitCode(cmp.Or(err, stdout.err))
+	return exitCode(cmp.Or(err, stdout.err)) // a failed write to stdout fails the command too
 }
 
 // commandsWithoutCleanup have nothing to clean up, so they catch no signal and an interrupt ends them at once.

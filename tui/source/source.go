@@ -43,14 +43,14 @@ type Editor interface {
 
 // An Edit is a change to a run that has not been applied yet.
 type Edit interface {
-	Changes() report.Edit
-	ShortNames() report.ShortNames // of the jobs before and after
+	Changes() report.Edit          // which jobs are kept, run anew, cancelled and so on
+	ShortNames() report.ShortNames // abbreviations of the jobs' names, before and after the edit
 	Warnings() []string
 	Apply() error
 }
 
 // Contents are the result of one Read of a source.
-// They are immutable, which [model.State.With] makes cheap.
+// They are immutable. That is cheap, because [model.State.With] shares with the old state all that new events leave alone.
 type Contents struct {
 	Name         string
 	Locations    []string       // the paths or addresses that were read

@@ -14,31 +14,33 @@ import (
 // A NameColumn is the column that says which config or job a row is. Truncated names look alike, so if the names do not fit,
 // the column shows a sub-column for each setting instead, as a CI matrix does.
 type NameColumn struct {
-	columns []settingColumn // empty if it shows names
-	gap     int
-	short   int // the width of the longest name, once it is abbreviated
+	columns    []settingColumn // empty if it shows names
+	gap        int             // between sub-columns
+	shortWidth int             // the width of the longest name, once it is abbreviated
 
 	Title string
 	Width int // the width at which nothing is cut
 }
 
+// A settingColumn is the sub-column of one setting.
 type settingColumn struct {
-	report.Setting
-	title string
-	width int
+	report.Setting // its Labels are the values as text, and Width is that of the longest
+	title          string
+	width          int // as laid out
 }
 
-// longestListed is the name length beyond which columns of settings are easier to scan, even if the names fit.
-const longestListed = 60
+// longestPreferredName is the name length beyond which columns of settings are easier to scan, even if the names fit.
+const longestPreferredName = 60
 
 // NewNameColumn shows the names under a title if the longest fits in width. Otherwise it shows the settings, squeezed towards
 // width. If the settings need more than maxWidth, it falls back to the names, abbreviated.
+// list has the widths of the rows' names, and the settings that could stand in for them.
 func NewNameColumn(title string, list report.Identities, width, maxWidth int) NameColumn {
 	byName := NameColumn{Title: title, Width: max(list.NameWidth, len(title))}
 	if list.ShortWidth < list.NameWidth {
-		byName.short = min(list.ShortWidth, maxWidth)
+		byName.shortWidth = min(list.ShortWidth, maxWidth)
 	}
-	if byName.Width <= min(width, longestListed) || !list.Settings.TellApart {
+	if byName.Width <= min(width, longestPreferredName) || !list.Settings.TellApart {
 		return byName
 	}
 	width = min(width, byName.Width)
@@ -52,9 +54,9 @@ func NewNameColumn(title string, list report.Identities, width, maxWidth int) Na
 			settings = more
 		}
 	}
-	const leastTitle = 2
+	const minTitleWidth = 2
 	n := squeeze(settings, width)
-	n.shortenTitles(maxWidth, leastTitle)
+	n.shortenTitles(maxWidth, minTitleWidth)
 	if n.total() > min(maxWidth, byName.Width) {
 		return byName
 	}
@@ -115,7 +117,7 @@ func (n NameColumn) shortenTitles(width, least int) {
 // titleWithin fits a column's title in width. A wide column uses the setting's last word, such as "backend" for
 // attention-backend, unless another setting ends in the same word. Other columns use an abbreviation.
 func (n NameColumn) titleWithin(c *settingColumn, width int) string {
-	const wideValues = 7
+	const wideColumn = 7 // cells
 	name := display.Printable(c.Name)
 	if Width(name) <= width {
 		return name
@@ -126,7 +128,7 @@ func (n NameColumn) titleWithin(c *settingColumn, width int) string {
 	}
 	last := words[len(words)-1]
 	endsAlike := func(other settingColumn) bool { return other.Name != c.Name && strings.HasSuffix(other.Name, last) }
-	if width >= wideValues && Width(last) <= width && !slices.ContainsFunc(n.columns, endsAlike) {
+	if width >= wideColumn && Width(last) <= width && !slices.ContainsFunc(n.columns, endsAlike) {
 		return last
 	}
 	return ansi.Truncate(report.Abbreviation(name), width, "")
@@ -134,10 +136,10 @@ func (n NameColumn) titleWithin(c *settingColumn, width int) string {
 
 // shortenValues cuts long values until the columns fit in width, but never so far that two look alike.
 func (n NameColumn) shortenValues(width int) {
-	const leastValue = 12
+	const minValueWidth = 12
 	for i := range n.columns {
 		c := &n.columns[i]
-		for cut := max(c.width-(n.total()-width), leastValue); cut < c.width; cut++ {
+		for cut := max(c.width-(n.total()-width), minValueWidth); cut < c.width; cut++ {
 			if staysDistinct(c.Labels, cut) {
 				c.width = cut
 				c.title = n.titleWithin(c, cut)
@@ -171,12 +173,12 @@ func (n NameColumn) join(text func(settingColumn) string) string {
 // ShowsSettings reports whether the column shows settings, which must not be cut.
 func (n NameColumn) ShowsSettings() bool { return len(n.columns) > 0 }
 
-// MinWidth is the width that the column needs if names may be truncated to cut cells. Abbreviated names are not truncated as well.
-func (n NameColumn) MinWidth(cut int) int {
+// MinWidth is the width that the column needs if names may be truncated to truncatedWidth. Abbreviated names are never truncated.
+func (n NameColumn) MinWidth(truncatedWidth int) int {
 	if n.ShowsSettings() {
 		return n.Width
 	}
-	return min(n.Width, max(cut, n.short))
+	return min(n.Width, max(truncatedWidth, n.shortWidth))
 }
 
 // Cell names a config or a job within width cells.

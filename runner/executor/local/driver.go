@@ -35,6 +35,7 @@ func (Driver) Admit(plan *model.Plan) error {
 }
 
 // AdmitEdit is Admit for an edited sweep. On another host than the run's it accepts any plan, since it cannot count the GPUs.
+// The bool, which asks for queued jobs to be submitted anew, is always false.
 func (d Driver) AdmitEdit(run *store.Run, _, next *model.Plan) (bool, error) {
 	if !isThisHost(run.Host) {
 		return false, nil
@@ -42,7 +43,7 @@ func (d Driver) AdmitEdit(run *store.Run, _, next *model.Plan) (bool, error) {
 	return false, d.Admit(next)
 }
 
-// Reach refuses any host but the run's own.
+// Reach returns an error unless this is the run's own host, the only one from which a supervisor can see its jobs.
 func (Driver) Reach(run *store.Run, _ *model.Plan) error {
 	if !isThisHost(run.Host) {
 		return fmt.Errorf("%s runs on %s, and its supervisor can start only on that host; log in there to go on with it", run.Name(), run.Host)
@@ -67,11 +68,12 @@ func checkFit(plan *model.Plan) (maySuitAnotherHost bool, err error) {
 	if !slices.ContainsFunc(plan.Jobs, mayNotFit) {
 		return false, nil // finding devices is slow
 	}
-	pool := devices.NewPool(plan, os.Environ())
+	gpus := devices.NewPool(plan, os.Environ())
 	for i := range plan.Jobs {
 		job := &plan.Jobs[i]
-		if err := pool.Fits(job); err != nil {
-			return pool.Found && job.Resources.Nodes == 1, fmt.Errorf("job %s %w", job.Name, err)
+		if err := gpus.Fits(job); err != nil {
+			// Found says that the GPUs were detected on this host, and not assigned to the run.
+			return gpus.Found && job.Resources.Nodes == 1, fmt.Errorf("job %s %w", job.Name, err)
 		}
 	}
 	return false, nil

@@ -15,6 +15,8 @@ import (
 )
 
 // TestRequest checks the sbatch options for a job, given the sweep's Slurm settings, the job's resources, and scontrol's output.
+// A job that states no CPUs gets the same share of a node's CPUs as of its GPUs, on the kind of node where that is least. Without
+// GPUs it gets 4, or all that the node has if that is fewer.
 func TestRequest(t *testing.T) {
 	const partitions = "PartitionName=cpu Default=NO\nPartitionName=gpu AllowQos=ALL Default=YES DefaultTime=NONE\n"
 	const nodes = "NodeName=c CPUTot=2 Gres=(null) ThreadsPerCore=1 Partitions=cpu\n" +
@@ -100,7 +102,9 @@ func TestAFailedSbatchIsClassifiedByItsWords(t *testing.T) {
 }
 
 // The columns are squeue's: id, name, state, start time, nodes, wait status, preemption time and reason. A job's name is its
-// token, by which sweeptui finds it. Wait.Never marks a pending job that can never start, and Transient an ending that is retried.
+// token, by which sweeptui finds it. Wait.Never marks a pending job that can never start (it has hit a wall), and Transient an ending
+// that is retried. A wait status is the exit code times 256. Slurm gives code 1 to a job that it aborts, and sweeptui exits with
+// 11 if Slurm starts the same attempt twice.
 func TestStatesOfAnyVersion(t *testing.T) {
 	got := summarise(parseQueue(`CLUSTER: other
 1|oom|OUT_OF_MEMORY|5|n1|253|N/A|OutOfMemory
@@ -137,13 +141,13 @@ func TestExitCodesMeanTheSameInBothForms(t *testing.T) {
 		cause             string
 		transient         bool
 	}{
-		{"2560", "10:0", "", false},
+		{"2560", "10:0", "", false}, // sweeptui's code for a job that has recorded its own cause
 		{"256", "1:0", "Slurm aborted the job", true},
 		{"768", "3:0", "exited with code 3", false},
 		{"9", "0:9", "killed by signal 9", false},
 		{"35072", "137:0", "killed by signal 9", false},
-		{"53", "0:53", "shared file system", false},
-		{"32512", "127:0", "shared file system", false},
+		{"53", "0:53", "shared file system", false},     // Slurm could not open the job's output file
+		{"32512", "127:0", "shared file system", false}, // the shell could not find sweeptui
 	} {
 		for _, form := range []string{c.before2302, c.since} {
 			got := parseQueue("1|a|FAILED|5|n1|" + form + "|N/A|NonZeroExitCode\n")[0].outcome()
@@ -162,7 +166,7 @@ func TestAccountingTellsOfAKilledJobInBothForms(t *testing.T) {
 	}
 }
 
-func TestATimeLimitIsHeldAgainstTheLoosestPartition(t *testing.T) {
+func TestATimeLimitIsRefusedOnlyIfNoPartitionAllowsIt(t *testing.T) {
 	const partitions = "PartitionName=short Default=YES MaxTime=00:10:00\nPartitionName=day MaxTime=1-00:00:00\nPartitionName=any MaxTime=UNLIMITED\n"
 	for _, c := range []struct {
 		settings model.Slurm
@@ -188,6 +192,7 @@ func TestATimeLimitIsHeldAgainstTheLoosestPartition(t *testing.T) {
 	}
 }
 
+// Job 7 is somebody else's, with a name made of separators and pieces of a state. Ours is found by its token, despite a stale id.
 func TestTheNamesOfOtherJobsCannotDisturbAListing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringOf(rapid.RuneFrom([]rune("|\n 7aRUNIG"))).Draw(t, "name")
@@ -199,7 +204,7 @@ func TestTheNamesOfOtherJobsCannotDisturbAListing(t *testing.T) {
 	})
 }
 
-func TestScrubKeepsOnlyTheWayToTheCluster(t *testing.T) {
+func TestSlurmVariablesAreDroppedUnlessNeededToReachTheCluster(t *testing.T) {
 	got := withoutSlurmVariables([]string{"SLURM_CONF=c", "SLURM_NTASKS=4", "SBATCH_ARRAY_INX=1-9", "SBATCH_ACCOUNT=a", "SQUEUE_PARTITION=p", "HF_HOME=h", "SLURM_SACK_SOCKET=s"})
 	if want := []string{"SLURM_CONF=c", "SBATCH_ACCOUNT=a", "HF_HOME=h", "SLURM_SACK_SOCKET=s"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

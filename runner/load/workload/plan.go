@@ -11,7 +11,8 @@ import (
 	"sweeptui/model"
 )
 
-// A UserPlan says which simulated user holds which conversations in a trial. Conversations are named by their numbers in the [Script].
+// A UserPlan says which simulated user holds which conversations in a trial. Conversations are named by their numbers in the [Script],
+// which generates their content.
 //
 // Real timing differs from server to server, so it must not decide what is sent, or two jobs' trials would not get
 // the same requests. The plan decides beforehand, on a nominal clock (one on which each output token takes
@@ -39,14 +40,14 @@ type User struct {
 	PresentAtStart bool          // the user is already in a conversation when the trial begins
 }
 
-const unlimited = math.MaxInt32
+const unlimited = math.MaxInt32 // as a count of requests or conversations
 
 // PlanUsers plans the trial. A load with neither requests nor duration sends its whole trace.
 func (s *Script) PlanUsers() (UserPlan, error) {
 	l := s.load
 	sessions := s.sources[0].Sessions // the trace's conversations, if the load has a trace
 	switch {
-	case sessions != nil && sessions.Timed:
+	case sessions != nil && sessions.Timed: // the trace has arrival times
 		return sessions.replay(l), nil
 	case l.Rate > 0 && l.Requests == 0 && l.Duration == 0:
 		return s.planEachSession(sessions), nil
@@ -89,7 +90,8 @@ type step struct {
 // nominalToken is the time that an output token is taken to need. It only weighs replies against pauses.
 const nominalToken = 20 * time.Millisecond
 
-// steps lists the requests of some turns, with those of their sub-agents, as if one came after another.
+// steps lists the requests of some turns as if one came after another. That includes those of sub-agents: side conversations that
+// a turn starts, as in a trace of a coding agent.
 func steps(turns []Turn) []step {
 	all := make([]step, 0, len(turns))
 	for i := range turns {
@@ -108,15 +110,15 @@ func steps(turns []Turn) []step {
 // A nominalUser is a user on the nominal clock.
 type nominalUser struct {
 	*User
-	free time.Duration // when its last reply ends
-	left []step        // the rest of its conversation
+	freeAt time.Duration // when its last reply ends
+	left   []step        // the rest of its conversation
 }
 
 // byFreeTime is a heap of users, with the one whose reply ends first on top.
 type byFreeTime []*nominalUser
 
 func (h byFreeTime) Len() int           { return len(h) }
-func (h byFreeTime) Less(a, b int) bool { return h[a].free < h[b].free }
+func (h byFreeTime) Less(a, b int) bool { return h[a].freeAt < h[b].freeAt }
 func (h byFreeTime) Swap(a, b int)      { h[a], h[b] = h[b], h[a] }
 func (h *byFreeTime) Push(any)          { panic("the users of a trial are fixed") }
 func (h *byFreeTime) Pop() any          { panic("the users of a trial are fixed") }
@@ -133,7 +135,7 @@ func (s *Script) planClosedLoop() (UserPlan, error) {
 	}
 	for _, u := range users {
 		u.Requests = 1
-		u.free += u.left[0].reply
+		u.freeAt += u.left[0].reply
 		u.left = u.left[1:]
 	}
 	heap.Init(&users)
@@ -149,9 +151,9 @@ func (s *Script) planClosedLoop() (UserPlan, error) {
 			u.left = steps(c.Turns)
 		}
 		u.Requests++
-		u.free += u.left[0].pause + u.left[0].reply
+		u.freeAt += u.left[0].pause + u.left[0].reply
 		u.left = u.left[1:]
-		plan.Length = max(plan.Length, u.free)
+		plan.Length = max(plan.Length, u.freeAt)
 		heap.Fix(&users, 0)
 	}
 	return plan, nil
@@ -174,7 +176,7 @@ func (s *Script) stagger(plan *UserPlan) (byFreeTime, error) {
 			replies += step.reply.Seconds()
 			requests++
 		}
-		firstTurn := all[i*len(all)/len(users)].turn
+		firstTurn := all[i*len(all)/len(users)].turn // user i of n joins i/n of the way through
 		plan.Ramp += minReadTime(c, firstTurn)
 		_, phase := math.Modf(float64(i) * goldenRatio)
 		plan.Users[i] = User{Conversations: []int{c.Number}, FirstTurn: firstTurn, Requests: unlimited, Phase: phase, PresentAtStart: true}
@@ -183,7 +185,7 @@ func (s *Script) stagger(plan *UserPlan) (byFreeTime, error) {
 	for _, u := range users {
 		u.Pause = seconds(pauses / requests)
 		if pauses > 0 {
-			u.free = seconds(u.Phase * (pauses + replies) / requests)
+			u.freeAt = seconds(u.Phase * (pauses + replies) / requests)
 		}
 	}
 	return users, nil
@@ -194,21 +196,22 @@ func (s *Script) stagger(plan *UserPlan) (byFreeTime, error) {
 func minReadTime(c *Conversation, turn int) time.Duration {
 	const perToken = 30 * time.Nanosecond
 	tokens := c.Prefix + c.Turns[turn].Input
-	if !c.WholePrompts {
+	if !c.WholePrompts { // a turn's Input is only its new message, and the earlier turns are sent with it
 		for _, earlier := range c.Turns[:turn] {
 			tokens += earlier.Input + earlier.Output
 		}
 	}
-	return max(time.Duration(tokens)*perToken, streamStartGap)
+	return max(time.Duration(tokens)*perToken, streamStartGap) // streamStartGap is the least time between two users' starts
 }
 
 // firstConversation returns the conversation that a user is in when the trial begins. At any moment more users are in long
 // conversations than in short ones, so for a synthetic load it draws several and picks one, weighted by their numbers of turns.
 func (s *Script) firstConversation(plan *UserPlan, user int, random *rand.Rand) (chosen *Conversation, err error) {
+	const draws = 16 // enough to approximate that weighting
 	candidates := 1
 	turnsDiffer := func(c model.Class) bool { return c.Load.Turns.Varies() || c.Load.Turns != s.classes[0].Load.Turns }
 	if user > 0 && len(s.load.Files()) == 0 && slices.ContainsFunc(s.classes, turnsDiffer) {
-		candidates = 16
+		candidates = draws
 	}
 	turns := 0
 	for range candidates {
@@ -218,7 +221,7 @@ func (s *Script) firstConversation(plan *UserPlan, user int, random *rand.Rand) 
 		}
 		plan.Planned++
 		turns += len(c.Turns)
-		if random.IntN(turns) < len(c.Turns) {
+		if random.IntN(turns) < len(c.Turns) { // weighted reservoir sampling
 			chosen = c
 		}
 	}

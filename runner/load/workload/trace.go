@@ -21,12 +21,12 @@ type Trace struct {
 	Rows  []Row // by time, from 0
 	Timed bool  // false if it has only lengths
 
-	cut    bool       // the file goes on after the last row
+	cut    bool       // the file was read only up to maxTraceBytes
 	clock  clock      // the unit of the times
 	blocks blockSizes // how many tokens one hash id stands for
 }
 
-// A Row is one request of a trace.
+// A Row is one request, as a line of a trace records it.
 type Row struct {
 	At            float64 // in the unit of the file
 	Input, Output int
@@ -34,7 +34,7 @@ type Row struct {
 }
 
 // ReadTrace reads JSON lines, a JSON list or CSV. It leaves out the requests
-// that had no input or no output, which is how BurstGPT records a failure.
+// that had no input or no output, which is how the public BurstGPT trace records a failure.
 func ReadTrace(path string) (*Trace, error) {
 	text, cut, err := readText(path, maxTraceBytes)
 	if err != nil {
@@ -59,7 +59,7 @@ func parseTrace(text []byte, cut bool) (*Trace, error) {
 	}
 	slices.SortStableFunc(t.Rows, func(a, b Row) int { return cmp.Compare(a.At, b.At) })
 	t.clock.infer(t.Rows, columns)
-	t.blocks.infer(shapesOf(t.Rows), columns.known.blockTokens)
+	t.blocks.infer(shapesOf(t.Rows), columns.known.blockTokens) // from the lengths and hash ids, or the trace's known format
 	start := t.Rows[0].At
 	for i := range t.Rows {
 		t.Rows[i].At -= start
@@ -73,7 +73,7 @@ func (t *Trace) WithoutTimes() *Trace { return &Trace{Rows: t.Rows, blocks: t.bl
 // CheckLoad returns an error if the trace cannot be sent as the load asks.
 func (t *Trace) CheckLoad(l model.Load) error {
 	switch {
-	case l.Thinks():
+	case l.Thinks(): // the load's key think sets pauses between a conversation's turns
 		return errors.New("is sent as single requests, which have no pauses; remove think")
 	case t.Timed && l.Rate > 0:
 		return errors.New("has arrival times of its own; remove rate, and change its pace with speed")
@@ -81,7 +81,7 @@ func (t *Trace) CheckLoad(l model.Load) error {
 		return errors.New("has lengths but no arrival times; add concurrency or rate")
 	case !t.Timed && l.Speed != 1:
 		return errors.New("has no arrival times for speed to change; remove speed")
-	case t.cut && t.outlasts(l):
+	case t.cut && t.isTooShortFor(l):
 		return fmt.Errorf("is read only to its first %d MB, which hold %d requests; set requests or duration within them", maxTraceBytes>>20, len(t.Rows))
 	case l.Requests > len(t.Rows):
 		return fmt.Errorf("has %s, fewer than the %d asked for", display.Plural(len(t.Rows), "request"), l.Requests)
@@ -89,38 +89,39 @@ func (t *Trace) CheckLoad(l model.Load) error {
 	return cmp.Or(t.clock.check(t.Rows, l), t.blocks.check(l))
 }
 
-// outlasts reports whether the load would go on past the rows that were read.
-func (t *Trace) outlasts(l model.Load) bool {
+// isTooShortFor reports whether the load would go on past the requests that were read.
+func (t *Trace) isTooShortFor(l model.Load) bool {
 	if l.Requests > 0 {
 		return l.Requests > len(t.Rows)
 	}
 	return l.Duration == 0 || t.Timed && l.Duration > t.due(t.Rows[len(t.Rows)-1], l)
 }
 
+// due is when a request is to be sent, counted from the trial's start.
 func (t *Trace) due(r Row, l model.Load) time.Duration {
 	return seconds(r.At * t.clock.unitFor(l).Seconds() / l.Speed)
 }
 
-// rowsFor returns the rows of a timed trace that a trial sends.
+// rowsFor returns the requests of a timed trace that a trial sends.
 func (t *Trace) rowsFor(l model.Load) []Row {
-	rows := t.Rows[:cmp.Or(l.Requests, len(t.Rows))]
+	entries := t.Rows[:cmp.Or(l.Requests, len(t.Rows))]
 	if l.Duration > 0 {
-		rows = rows[:sort.Search(len(rows), func(i int) bool { return t.due(rows[i], l) >= l.Duration })]
+		entries = entries[:sort.Search(len(entries), func(i int) bool { return t.due(entries[i], l) >= l.Duration })]
 	}
-	return rows
+	return entries
 }
 
 func (t *Trace) replay(l model.Load) Schedule {
-	rows := t.rowsFor(l)
+	entries := t.rowsFor(l)
 	requests := func(yield func(Request) bool) {
-		for i, row := range rows {
-			r := Request{Index: i, Due: t.due(row, l), Input: row.Input, Output: row.Output, Blocks: row.Blocks, BlockTokens: t.blocks.sizeFor(l)}
+		for i, entry := range entries {
+			r := Request{Index: i, Due: t.due(entry, l), Input: entry.Input, Output: entry.Output, Blocks: entry.Blocks, BlockTokens: t.blocks.sizeFor(l)}
 			if !yield(r) {
 				return
 			}
 		}
 	}
-	return Schedule{Requests: requests, Count: len(rows), OpenLoop: true, Length: t.due(rows[len(rows)-1], l)}
+	return Schedule{Requests: requests, Count: len(entries), OpenLoop: true, Length: t.due(entries[len(entries)-1], l)}
 }
 
 // Describe tells the user how the trace was parsed, so that a wrong unit shows before anything runs. The load must have passed CheckLoad.
@@ -136,17 +137,17 @@ func (t *Trace) Describe(l model.Load) string {
 }
 
 func (t *Trace) describePace(l model.Load) string {
-	rows := t.rowsFor(l)
-	requests := display.Plural(len(rows), "request")
-	span := t.due(rows[len(rows)-1], l)
+	entries := t.rowsFor(l)
+	requests := display.Plural(len(entries), "request")
+	span := t.due(entries[len(entries)-1], l)
 	if span == 0 {
 		return requests + " at once"
 	}
-	text := fmt.Sprintf("%s over %s, %s", requests, spanText(span), model.RPS.Format(float64(len(rows)-1)/span.Seconds()))
+	text := fmt.Sprintf("%s over %s, %s", requests, spanText(span), model.RPS.Format(float64(len(entries)-1)/span.Seconds()))
 	if l.Speed != 1 {
 		text += fmt.Sprintf(" at speed %g", l.Speed)
 	}
-	if !t.clock.dated {
+	if !t.clock.dated { // plain numbers, whose unit may be a guess
 		text += fmt.Sprintf("; its times are read as %s", t.clock.unitFor(l))
 	}
 	return text

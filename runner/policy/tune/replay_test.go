@@ -13,12 +13,13 @@ import (
 var long = flag.Bool("long", false, "replay every table with 50 seeds, for the figures in docs/tuning.md")
 
 // A replay is a simulated tuning on a table, which has the true figures of every row of a matrix. Each measurement has 2% noise.
-// Each row that is run counts as one server start.
+// Each row that is run counts as one server start. Here a Point is a row's figures at one load: the Objective to maximize, the
+// Speed for each user, and in Limits each figure divided by its limit.
 type replay struct {
 	table
-	random *rand.Rand
-	state  State
-	rounds int // how many batches of parallel rows have run
+	random  *rand.Rand
+	state   State
+	batches int // how many times a set of parallel rows has run
 }
 
 func newReplay(tb table, seed int) *replay {
@@ -26,10 +27,10 @@ func newReplay(tb table, seed int) *replay {
 	return &replay{table: tb, random: rand.New(rand.NewPCG(uint64(seed), 15))}
 }
 
-// run starts jobs rows at a time, until done holds or no row is left.
-func (r *replay) run(jobs int, done func() bool) {
+// run measures the rows that tuning chooses, atOnce of them at a time, until done holds or no row is left.
+func (r *replay) run(atOnce int, done func() bool) {
 	for !done() {
-		for len(r.state.Running) < jobs {
+		for len(r.state.Running) < atOnce {
 			choice, ok := r.problem.Next(r.state)
 			if !ok {
 				break
@@ -43,7 +44,7 @@ func (r *replay) run(jobs int, done func() bool) {
 			r.state.Results = append(r.state.Results, r.measure(row))
 		}
 		r.state.Running = nil
-		r.rounds++
+		r.batches++
 	}
 }
 
@@ -64,7 +65,7 @@ func (r *replay) starts() float64 { return float64(len(r.state.Results)) }
 
 // isRight returns a test of whether the winner so far (one row at one load) is truly within 5% of the best, and at most 2% over its limits.
 func (r *replay) isRight() func() bool {
-	best := bestObjective(r.problem.pointsOf(r.truth, 0))
+	best := bestObjective(r.problem.pointsOf(r.truth, 0)) // in workload 0
 	return func() bool {
 		var measured, truth Point
 		for _, result := range r.state.Results {
@@ -91,15 +92,16 @@ func (r *replay) coversFrontier() func() bool {
 	}
 }
 
-// giveUp is the number of starts at which the baselines stopped counting. They are Optuna's TPE, as it comes and with its settings tuned.
-const giveUp = 200
+// maxStarts is where a replay gives up, as the two baselines did. Those are the optimizer TPE of the Optuna library, with its default
+// settings and with tuned ones. A table has the number of starts that each took.
+const maxStarts = 200
 
-func (r *replay) runUntil(jobs int, reached func() bool) {
-	r.run(jobs, func() bool { return r.starts() >= giveUp || reached() })
+func (r *replay) runUntil(atOnce int, reached func() bool) {
+	r.run(atOnce, func() bool { return r.starts() >= maxStarts || reached() })
 }
 
-// replayed returns the tables and the number of seeds: without -long, a few seeds on the real tables.
-func replayed(t *testing.T) ([]table, int) {
+// tablesAndSeeds returns the tables and the number of seeds: without -long, a few seeds on the tables that were measured, not simulated.
+func tablesAndSeeds(t *testing.T) ([]table, int) {
 	tables := readTables(t)
 	if *long {
 		return tables, 50
@@ -113,40 +115,42 @@ func median(values []float64) float64 {
 }
 
 func TestReplayFindsTheBestInFewStarts(t *testing.T) {
-	tables, seeds := replayed(t)
-	var overTPE, overTunedTPE, sooner, moreStarts []float64
+	tables, seeds := tablesAndSeeds(t)
+	// For each table: a baseline's starts over ours, and what running four rows at a time gains in time and costs in starts.
+	var tpeRatios, tunedTPERatios, sooner, moreStarts []float64
 	for _, tb := range tables {
-		// The starts that each seed took with one row at a time, and with four.
-		var alone, together, rounds []float64
+		// For each seed: the starts that it took with one row at a time and with four, and the batches of four.
+		var startsByOne, startsByFour, batches []float64
 		for seed := range seeds {
 			r := newReplay(tb, seed)
 			r.runUntil(1, r.isRight())
-			alone = append(alone, r.starts())
+			startsByOne = append(startsByOne, r.starts())
 			r = newReplay(tb, seed)
 			r.runUntil(4, r.isRight())
-			together = append(together, r.starts())
-			rounds = append(rounds, float64(r.rounds))
+			startsByFour = append(startsByFour, r.starts())
+			batches = append(batches, float64(r.batches))
 		}
-		t.Logf("%-16s %4d rows: %4.1f starts (TPE %.0f, tuned %.0f); four at a time %4.1f", tb.name, len(tb.truth), median(alone), tb.tpe, tb.tunedTPE, median(together))
-		overTPE = append(overTPE, tb.tpe/median(alone))
-		overTunedTPE = append(overTunedTPE, tb.tunedTPE/median(alone))
-		sooner = append(sooner, median(alone)/median(rounds))
-		moreStarts = append(moreStarts, median(together)/median(alone))
+		t.Logf("%-16s %4d rows: %4.1f starts (TPE %.0f, tuned %.0f); four at a time %4.1f",
+			tb.name, len(tb.truth), median(startsByOne), tb.tpe, tb.tunedTPE, median(startsByFour))
+		tpeRatios = append(tpeRatios, tb.tpe/median(startsByOne))
+		tunedTPERatios = append(tunedTPERatios, tb.tunedTPE/median(startsByOne))
+		sooner = append(sooner, median(startsByOne)/median(batches))
+		moreStarts = append(moreStarts, median(startsByFour)/median(startsByOne))
 	}
 	mean := func(ratios []float64) float64 { return stat.GeometricMean(ratios, nil) }
 	t.Logf("TPE needs %.2f times the starts, and tuned TPE %.2f. Four at a time are %.2f times sooner, for %.2f times the starts",
-		mean(overTPE), mean(overTunedTPE), mean(sooner), mean(moreStarts))
-	if mean(overTPE) < 4 {
+		mean(tpeRatios), mean(tunedTPERatios), mean(sooner), mean(moreStarts))
+	if mean(tpeRatios) < 4 {
 		t.Error("want at least 4 times fewer starts than TPE")
 	}
 	// These targets are for all the tables together.
-	if *long && (mean(overTunedTPE) < 2 || mean(sooner) < 2.5 || mean(moreStarts) > 1.8) {
+	if *long && (mean(tunedTPERatios) < 2 || mean(sooner) < 2.5 || mean(moreStarts) > 1.8) {
 		t.Error("want 2 times fewer starts than tuned TPE, and four at a time 2.5 times sooner for at most 1.8 times the starts")
 	}
 }
 
 func TestReplayStopsByItselfWhenItIsRight(t *testing.T) {
-	tables, seeds := replayed(t)
+	tables, seeds := tablesAndSeeds(t)
 	var shares []float64
 	for _, tb := range tables {
 		var starts []float64
@@ -173,7 +177,7 @@ func TestReplayStopsByItselfWhenItIsRight(t *testing.T) {
 }
 
 func TestReplayCoversTheFrontierInFewStarts(t *testing.T) {
-	tables, seeds := replayed(t)
+	tables, seeds := tablesAndSeeds(t)
 	for _, tb := range tables {
 		if tb.simulated {
 			continue

@@ -31,7 +31,7 @@ func filterJobs(jobs []*model.JobTrack, wanted func(*model.JobTrack) bool) []*mo
 	return slices.DeleteFunc(slices.Clone(jobs), func(job *model.JobTrack) bool { return !wanted(job) })
 }
 
-// targets are the marked jobs, or else the selected one.
+// targets are the jobs that the user has marked, or else the one under the cursor. A JobTrack is a job with its attempts and trials.
 func (s *Screen) targets() []*model.JobTrack {
 	if len(s.marked) > 0 {
 		return filterJobs(s.snapshot.Run.State.Jobs, func(job *model.JobTrack) bool { return s.marked[job.ID] })
@@ -43,18 +43,20 @@ func (s *Screen) targets() []*model.JobTrack {
 }
 
 // cancelAndRetryKeys returns the keys that cancel and retry jobs. The run's source may reword a key's help, or refuse its command.
+// Off and OffIf disable a key with a reason, and a hint lists it in the footer.
 func (s *Screen) cancelAndRetryKeys() []ui.Key {
 	run := s.snapshot.Run
 	commandKey := func(keys, description string, command source.Command) ui.Key {
 		return ui.NewKey(keys, cmp.Or(run.Wording[command].Help, description), command).Off(run.Refusal(command))
 	}
 	targets := s.targets()
-	all := run.Status.All
+	counts := run.Status.All // of all the run's jobs
+	// On some sources, retrying the failed jobs takes the cancelled ones too.
 	retriesCancelled := run.RetriesCancelled && run.Status.Jobs[model.Cancelled] > 0
-	// Tuning may still choose a row, and a live GitHub Actions run may still add jobs.
+	// Tuning may still choose a row, and a live GitHub Actions run (Mirrored) may still add jobs.
 	moreToCome := run.State.Choosing() || run.State.Plan.Mirrored() && run.Live()
 	cancelRun := commandKey("C", "cancel the whole run; it asks first", source.CancelRun).
-		OffIf(all.Ended == all.Jobs && !moreToCome, "every job has ended")
+		OffIf(counts.Ended == counts.Jobs && !moreToCome, "every job has ended")
 	if run.Refusal(source.CancelJobs) != "" { // single jobs cannot be cancelled, so advertise this key instead
 		cancelRun = cancelRun.WithHintIfOn("cancel the run")
 	}
@@ -66,7 +68,7 @@ func (s *Screen) cancelAndRetryKeys() []ui.Key {
 			OffIf(len(targets) == 0, noJob).
 			OffIf(!slices.ContainsFunc(targets, ended), "only a job that has ended can be retried"),
 		commandKey("R", "retry all that failed, and those skipped for it", source.RetryFailed).
-			OffIf(all.Failed == 0 && !retriesCancelled, "no job has failed").WithHintIfOn("retry failed"),
+			OffIf(counts.Failed == 0 && !retriesCancelled, "no job has failed").WithHintIfOn("retry failed"),
 		cancelRun,
 	}
 }
@@ -85,7 +87,7 @@ func (s *Screen) cancelOrRetry(command source.Command) []ui.Action {
 	case source.RetryJobs:
 		request.Jobs = filterJobs(s.targets(), ended)
 	case source.RetryFailed:
-		request.Jobs = filterJobs(state.Current(), failedOrSkipped)
+		request.Jobs = filterJobs(state.Current(), failedOrSkipped) // Current leaves out replaced jobs
 		if s.snapshot.Run.RetriesCancelled {
 			request.Jobs = filterJobs(state.Current(), failedOrCancelled)
 		}

@@ -12,6 +12,9 @@ import (
 	"sweeptui/tui/ui"
 )
 
+// This file draws the Surface screen: a heat map (s.heat) of the ranked metric (Table.By) over two settings, X and Y, whose values
+// are Xs and Ys. A report.Badge is a text with a colour and an optional symbol.
+
 const (
 	widestCell   = 48
 	tallestCell  = 17
@@ -38,7 +41,7 @@ func (s *Screen) layout() (l layout) {
 	l.grid, l.shadeLegend = l.pane.Inside().CutBottom(1)
 	l.labels, l.grid = l.grid.CutLeft(min(s.labelWidth(), l.grid.W/4) + 1)
 	l.heads, l.grid = l.grid.CutTop(2)
-	narrowest := ui.FigureWidth(s.heat.Table.By) + 2
+	narrowest := ui.FigureWidth(s.heat.Table.By) + 2 // a figure, and the selection mark on each side
 	l.cellWidth = min(max(l.grid.W/len(s.heat.Xs), narrowest), widestCell)
 	l.cellHeight = min(max((l.grid.H-1)/len(s.heat.Ys), 1), tallestCell)
 	return l
@@ -56,7 +59,7 @@ func (s *Screen) labelWidth() int {
 }
 
 func (s *Screen) Draw(f *ui.Frame) {
-	queryNote := ui.Badge(s.snapshot.QueryNote())
+	queryNote := ui.Badge(s.snapshot.QueryNote()) // the user's filter and limits
 	if s.heat == nil {
 		f.Placeholder(f.Pane(s.area, s.snapshot.Ranking.By.String(), queryNote, true), s.whyEmpty())
 		return
@@ -135,7 +138,7 @@ func (s *Screen) drawCell(f *ui.Frame, box ui.Rect, cell report.HeatCell, select
 		lines[middle+1] = below
 	}
 	for i, text := range lines {
-		if cell.Row != nil && cell.Row.Rank > 0 {
+		if cell.Row != nil && cell.Row.Rank > 0 { // not excluded from the ranking
 			text = chart.Heat(text, cell.Shade, box.W-2, f.Theme.Colour)
 		} else {
 			text = ui.StyleOf(label.Tone).Render(ui.Centre(text, box.W-2))
@@ -176,7 +179,8 @@ func (s *Screen) drawVerdict(f *ui.Frame, r ui.Rect) {
 	if cell.Configs > 1 {
 		note = ui.Join(fmt.Sprintf("best of %d here", cell.Configs), note)
 	}
-	room := f.Pane(r, ui.FitName(row.Config.Name, row.Config.Params, r.W-ui.Width(note)-10), note, false)
+	const borderWidth = 10 // the border's corners, and its padding around the title and the note
+	room := f.Pane(r, ui.FitName(row.Config.Name, row.Config.Params, r.W-ui.Width(note)-borderWidth), note, false)
 	figures := ""
 	for _, m := range append([]model.Metric{s.heat.Table.By}, s.heat.Table.Metrics...) {
 		more := ui.Join(figures, ui.Faint.Render(m.String())+" "+ui.OrDash(report.Figure(row, m)))
@@ -185,5 +189,6 @@ func (s *Screen) drawVerdict(f *ui.Frame, r ui.Rect) {
 		}
 		figures = more
 	}
+	// Short.In abbreviates the long config names in the verdict's sentence.
 	f.Text(room, append(ui.Wrap(s.snapshot.ConfigNames.Short.In(row.Sentence()), room.W, ui.Plain), figures)...)
 }
