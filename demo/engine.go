@@ -14,7 +14,7 @@ const stepTokens = 2048
 type sequence struct {
 	arrived   time.Time
 	prompt    []uint32
-	cached    int // of the prompt's tokens; set before the first token is sent
+	cached    int // prompt tokens that hit the prefix cache; set before the first token is sent
 	toPrefill int // tokens still to prefill
 	toDecode  int // tokens still to generate
 	decoded   int
@@ -62,7 +62,7 @@ func (e *engine) submit(ctx context.Context, prompt []uint32, outputTokens int) 
 	return s
 }
 
-// run executes steps until ctx ends or a fault that the flags ask for occurs. It keeps a clock of its own and
+// run executes steps until ctx ends or a crash or hang that the command line asks for is due. It keeps a clock of its own and
 // catches up after a late wake-up, so a busy host does not lower its capacity.
 func (e *engine) run(ctx context.Context) error {
 	var clock time.Time
@@ -108,8 +108,9 @@ func (e *engine) schedule(clock time.Time) (start time.Time, cost time.Duration,
 	if len(e.running) == 0 {
 		return clock, 0, false
 	}
+	// cost is the step's simulated time; scaled divides it by --speed.
 	cost = e.scaled(e.noise.perturb(e.cost(decoding, promptTokens)))
-	e.gauge.advance(clock, 0)
+	e.gauge.advance(clock, 0) // the GPUs were idle until the step's start
 	e.gauge.advance(clock.Add(cost), float64(decoding+promptTokens)/float64(e.tp))
 	return clock, cost, true
 }
@@ -155,7 +156,7 @@ func (e *engine) emit() {
 			e.served++
 		}
 		if s.toDecode == 0 && e.prefixCaching && s.isChat() {
-			e.cache.add(s.withReply())
+			e.cache.add(s.withReply()) // the next turn's prompt starts with this prompt and its reply
 		}
 		return s.toDecode == 0
 	})

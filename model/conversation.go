@@ -61,6 +61,7 @@ func (l *Load) setThink(v Value) error {
 	return err
 }
 
+// headerName matches what session-header may name: the HTTP header that carries a conversation's id.
 var headerName = lazy.Regexp(`^[A-Za-z0-9_-]{1,100}$`)
 
 // reservedHeaders cannot carry a conversation's id: the client writes them itself, or HTTP needs them to frame a request.
@@ -79,8 +80,8 @@ func (l *Load) setSessionHeader(v Value) error {
 	return nil
 }
 
-// dropStatedDefaults clears turns and think where they only restate the defaults, so that the load's hash is the same as if
-// they were left out. They are kept where they override the conversations or pauses in a trace or prompt file.
+// dropStatedDefaults clears turns and think where they only restate the defaults (1 and 0), so that the load's hash is the same
+// as if they were left out. They are kept where they override the conversations or pauses in a trace or prompt file.
 func (l *Load) dropStatedDefaults() {
 	if l.Trace == "" && l.Turns == (Distribution{Mean: 1}) {
 		l.Turns = Distribution{}
@@ -101,7 +102,7 @@ func (l Load) conversationDetails() (details []string) {
 	switch {
 	case l.AllTurns:
 		details = append(details, "all turns")
-	case l.Turns == Distribution{Mean: 1}:
+	case l.Turns == Distribution{Mean: 1}: // left by dropStatedDefaults only for a trace, whose requests are then sent singly
 		details = append(details, "without sessions")
 	case l.Turns.Mean > 0:
 		details = append(details, "turns "+l.Turns.describe(formatCount))

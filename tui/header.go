@@ -64,6 +64,7 @@ const minNameWidth = 19
 func (s *sourceScreen) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 	labels := make([]string, len(tabs))
 	for i, t := range tabs {
+		// A rare tab is hidden while it has nothing to show, which is when whyOff gives a reason.
 		if !t.rare || i == s.current || t.whyOff(s.snapshot) == "" {
 			labels[i] = fmt.Sprintf(" %d %s ", i+1, t.name)
 		}
@@ -95,7 +96,7 @@ func (s *sourceScreen) drawTabs(f *ui.Frame, r ui.Rect) ui.Rect {
 	return r
 }
 
-// styleTab colours a tab's number as the footer colours keys. That also shows where a tab begins when only a space parts two.
+// styleTab colours a tab's number as the footer colours keys. That also shows where a tab begins when only one space separates two tabs.
 func styleTab(label string, current, available bool) string {
 	switch {
 	case !available:
@@ -126,16 +127,16 @@ func counts(snapshot *source.Snapshot) string {
 
 // A pipelineForm says how much of the pipeline is written. The pipeline is the header's line of a run's stages and progress.
 type pipelineForm struct {
-	link                      string
-	bar, allStages, successes bool
+	separator                 string
+	bar, allStages, successes bool // whether to show the progress bar, the plan and collect stages, and the success rate
 }
 
 // pipelineForms run from the widest to the narrowest.
 var pipelineForms = []pipelineForm{
-	{link: " ── ", bar: true, allStages: true, successes: true},
-	{link: " ─ ", allStages: true, successes: true},
-	{link: " ─ ", successes: true},
-	{link: " ─ "},
+	{separator: " ── ", bar: true, allStages: true, successes: true},
+	{separator: " ─ ", allStages: true, successes: true},
+	{separator: " ─ ", successes: true},
+	{separator: " ─ "},
 }
 
 // pipeline shows a run's stages and its progress, in the fullest form that fits.
@@ -167,7 +168,7 @@ func stages(status *report.Status, form pipelineForm) string {
 	} else if rate := status.All.SuccessRate(); rate != "" && form.successes {
 		parts = append(parts, "success "+rate)
 	}
-	return strings.Join(parts, ui.Faint.Render(form.link))
+	return strings.Join(parts, ui.Faint.Render(form.separator))
 }
 
 func progress(run *source.Run, form pipelineForm) string {

@@ -51,8 +51,10 @@ func (r *remoteRun) Do(_ context.Context, request source.Request) ([]*model.JobT
 
 func TestAnotherSourceIsAskedOnDemandAndSaysWhatItCannotDo(t *testing.T) {
 	useTempDirs(t)
+	// clusterRun fakes a live run whose jobs are named for their states: done, slow, running, loading, waiting, never, oom1, oom2
+	// and so on. The first job's log says "loading 模型", and the third job is 41% into its first trial.
 	local := rundir.New(clusterRun(t).run.Dir)
-	local.Unsupervised = true
+	local.Unsupervised = true // start no supervisor for it
 	run := &remoteRun{RunSource: local}
 	d := openScreen(t, 160, 48, newSourceScreen(t.Context(), run))
 	d.assertShows("loading 模型")

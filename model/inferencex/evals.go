@@ -17,7 +17,7 @@ import (
 )
 
 // This file checks and tabulates the output of InferenceX's accuracy evals (lm-eval), as its CI does. The details depend on the
-// Dialect, the version of InferenceX.
+// Dialect, the version of InferenceX, whose traits say which features it has. "conc" is InferenceX's word for concurrency.
 
 // EvalMeta names the file in which an eval job records its settings and concurrencies.
 const EvalMeta = "meta_env.json"
@@ -107,11 +107,11 @@ func checkEvalConcs(asked []int, meta model.Params, results []EvalFile) error {
 		}
 		return nil
 	}
-	var named []int
+	var inFileNames []int
 	for _, file := range results {
-		named = append(named, concInName(file.Path))
+		inFileNames = append(inFileNames, concInName(file.Path))
 	}
-	for _, got := range [][]int{integers(meta.Get("completed_eval_concs")), integers(meta.Get("eval_concs")), named} {
+	for _, got := range [][]int{integers(meta.Get("completed_eval_concs")), integers(meta.Get("eval_concs")), inFileNames} {
 		if !slices.Equal(distinct(got), asked) {
 			return fmt.Errorf("the eval was asked for concurrencies %v, but has %v", asked, distinct(got))
 		}
@@ -176,14 +176,14 @@ func (d Dialect) EvalRows(dirs []EvalDir) []model.Params {
 
 // evalSources returns the newest lm-eval file for each concurrency that the eval completed.
 func (d Dialect) evalSources(dir EvalDir) map[int]EvalFile {
-	batch := dir.Meta.Get("eval_concs")
-	completed := integers(cmp.Or(dir.Meta.Get("completed_eval_concs"), batch))
+	askedConcs := dir.Meta.Get("eval_concs")
+	completed := integers(cmp.Or(dir.Meta.Get("completed_eval_concs"), askedConcs))
 	sources := map[int]EvalFile{}
 	for _, file := range dir.Files {
 		_, isEval := file.Fields.Lookup("lm_eval_version")
 		switch {
 		case !isEval:
-		case !d.traits().multiNodeEvals || !batch.IsList():
+		case !d.traits().multiNodeEvals || !askedConcs.IsList():
 			sources[integer(dir.Meta.Get("conc"), 0)] = file
 		case slices.Contains(completed, concInName(file.Path)):
 			sources[concInName(file.Path)] = file
@@ -202,15 +202,16 @@ func member(object model.Params, keys ...string) (v model.Value) {
 }
 
 func (d Dialect) evalRow(meta model.Params, conc int, file EvalFile, task model.Param) model.Params {
-	word := func(key string) string { return cmp.Or(meta.Get(key).String(), "unknown") }
+	metaText := func(key string) string { return cmp.Or(meta.Get(key).String(), "unknown") }
 	config := member(file.Fields, "configs", task.Name).Fields()
+	// The keys are InferenceX's: hw is the kind of GPU, and n_eff the number of questions that were scored.
 	var row jsonObject
-	add(&row, "model_prefix", word("infmax_model_prefix"))
-	add(&row, "model", cmp.Or(file.Fields.Get("model_name").String(), member(config, "metadata", "model").String(), word("model")))
-	add(&row, "hw", strings.ToUpper(word("hw")))
-	add(&row, "framework", strings.ToLower(word("framework")))
-	add(&row, "precision", strings.ToLower(word("precision")))
-	add(&row, "spec_decoding", word("spec_decoding"))
+	add(&row, "model_prefix", metaText("infmax_model_prefix"))
+	add(&row, "model", cmp.Or(file.Fields.Get("model_name").String(), member(config, "metadata", "model").String(), metaText("model")))
+	add(&row, "hw", strings.ToUpper(metaText("hw")))
+	add(&row, "framework", strings.ToLower(metaText("framework")))
+	add(&row, "precision", strings.ToLower(metaText("precision")))
+	add(&row, "spec_decoding", metaText("spec_decoding"))
 	d.addEvalParallelism(&row, meta)
 	add(&row, "conc", conc)
 	add(&row, "task", task.Name)
@@ -220,6 +221,8 @@ func (d Dialect) evalRow(meta model.Params, conc int, file EvalFile, task model.
 	return model.Params(row)
 }
 
+// addEvalParallelism adds tp, ep and data-parallel attention: for the whole server and, in versions that have multi-node evals,
+// for its prefill and decode workers.
 func (d Dialect) addEvalParallelism(row *jsonObject, meta model.Params) {
 	attention := func(prefix string) string {
 		return strings.ToLower(cmp.Or(meta.Get(prefix+"dp_attention").String(), meta.Get("dp_attention").String(), none))
@@ -257,7 +260,8 @@ func (d Dialect) addEvalParallelism(row *jsonObject, meta model.Params) {
 	}
 }
 
-// addScores adds a task's exact-match scores. The main score is the strict exact match, or else the accuracy.
+// addScores adds a task's exact-match (em) scores and their standard errors (se). lm-eval gives a score for each filter, which is
+// a strict or flexible way to extract the answer from a reply. The main score is the strict exact match, or else the accuracy.
 func (d Dialect) addScores(row *jsonObject, results, config model.Params) {
 	type pair struct{ score, stderr model.Value }
 	read := func(metric, filter string) pair {

@@ -21,8 +21,9 @@ type runners struct {
 type hardware struct{ dramMiB, gpus int }
 
 // readRunners reads the runners file, whose layout depends on the version of InferenceX (d).
+// doc is the parsed YAML. Reading a missing or wrong value from it gives a zero value, and keeps the first error in doc.err.
 func (d Dialect) readRunners(doc *document) (*runners, error) {
-	rs, _ := d.readLabels(doc) // its error stays in doc.err
+	rs, _ := d.readLabels(doc)
 	if d.traits().hasClusterLabels {
 		for _, v := range doc.root.record().only([]string{"labels", "hardware"}).optional("hardware").entries() {
 			node := v.record().only([]string{"available-cpu-dram-mib", "gpus-per-node"})
@@ -60,8 +61,9 @@ func filtered[T any](items []T, pass func(T) bool) []T {
 // maxDRAMMiB is the 3 TB at which InferenceX caps a node's memory.
 const maxDRAMMiB = 2_861_022
 
-// dramGB is how many GB of a node's memory the server layout r may offload its KV cache to: the memory times b's
-// dram-utilization, times the server's share of the node's GPUs. r is in b, and b in the InferenceX config c.
+// dramGB is how many GB of a node's memory a server may offload its KV cache to: the memory, times dram-utilization, times the
+// server's share of the node's GPUs. The arguments are nested parts of InferenceX's config file: c is a model on a kind of machine,
+// b one of its workloads, and r one server layout for that workload.
 func (rs *runners) dramGB(c *masterConfig, b *block, r *row) (int, error) {
 	if r.offloading != dram {
 		return 0, nil

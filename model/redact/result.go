@@ -9,13 +9,13 @@ import (
 
 var (
 	// A secret such as 123456 or "token" is ambiguous: it may also be a part of a measured number, or of a metric's name.
-	digitsOnly = lazy.Regexp(`^[\d.eE+-]+$`)
+	numberLike = lazy.Regexp(`^[\d.eE+-]+$`)
 	shortWord  = lazy.Regexp(`^[A-Za-z_]{1,10}$`)
-	// These match the text just before a value: any name and its separator; a JSON key before an unquoted value; and a JSON key
-	// with the opening quote of its string.
-	nameBefore = lazy.Regexp(`(?i)([\w.-]+)(?:\\?["']?[:=]| |["'],) *\[?\\?["']?$`)
-	bareInJSON = lazy.Regexp(`": *\[?$`)
-	wholeValue = lazy.Regexp(`": *"$`)
+
+	// These match the text just before a value.
+	nameBefore       = lazy.Regexp(`(?i)([\w.-]+)(?:\\?["']?[:=]| |["'],) *\[?\\?["']?$`) // a name and its separator, such as key= or "key": "
+	jsonKeyBefore    = lazy.Regexp(`": *\[?$`)                                            // a JSON key, before an unquoted value
+	jsonStringBefore = lazy.Regexp(`": *"$`)                                              // a JSON key and the opening quote of its string
 )
 
 // MaskResult is Mask for a file that may hold results, in JSON, CSV or plain text. It changes no number and no metric's name,
@@ -30,7 +30,7 @@ func (m Masker) MaskResult(data []byte) []byte {
 }
 
 func maskInResult(data []byte, secret string) []byte {
-	isNumber := digitsOnly().MatchString(secret)
+	isNumber := numberLike().MatchString(secret)
 	isAmbiguous := isNumber || shortWord().MatchString(secret)
 	out := make([]byte, 0, len(data))
 	for {
@@ -48,9 +48,9 @@ func maskInResult(data []byte, secret string) []byte {
 			out = append(out, model.Masked...)
 		case continuesWord(after):
 			out = append(out, secret...)
-		case isGivenAsSecret(context, secret) && bareInJSON().Match(context):
-			out = append(out, `"`+model.Masked+`"`...)
-		case isGivenAsSecret(context, secret), isNumber && wholeValue().Match(context) && bytes.HasPrefix(after, []byte(`"`)):
+		case isGivenAsSecret(context, secret) && jsonKeyBefore().Match(context):
+			out = append(out, `"`+model.Masked+`"`...) // quoted, so that the JSON stays valid
+		case isGivenAsSecret(context, secret), isNumber && jsonStringBefore().Match(context) && bytes.HasPrefix(after, []byte(`"`)):
 			out = append(out, model.Masked...)
 		default:
 			out = append(out, secret...)
@@ -58,6 +58,7 @@ func maskInResult(data []byte, secret string) []byte {
 	}
 }
 
+// isGivenAsSecret reports whether the text before a value ends in "Bearer", or in a name that marks a secret, such as api_key.
 func isGivenAsSecret(before []byte, secret string) bool {
 	match := nameBefore().FindSubmatch(before)
 	return match != nil && (bytes.EqualFold(match[1], []byte("bearer")) || IsSecret(string(match[1]), secret) && !isProse(match[1], before))

@@ -26,7 +26,8 @@ type badFile struct {
 	cause string
 }
 
-// serverAndLoad completes a sweep file with a valid server and load.
+// serverAndLoad completes a sweep file with a valid server (one line) and load. Nothing in these files is run, so commands such
+// as "s", "c" and "e" are placeholders for a server, a client and an eval.
 const serverAndLoad = "\n" + anyServer + anyLoad
 
 // commonMistakes are tried both on the parser and on the real binary.
@@ -45,7 +46,7 @@ func TestABadFileStartsNothing(t *testing.T) {
 	for _, c := range commonMistakes {
 		u.Write("bad.yaml", c.text+"setup: touch started\n")
 		for _, command := range []string{"plan", "run"} {
-			r := u.Expect(2, command, "bad.yaml")
+			r := u.Expect(2, command, "bad.yaml") // 2 is the exit code for bad input
 			if r.Stdout != "" || !strings.Contains(r.Stderr, fmt.Sprintf("bad.yaml:%d:", c.line)) || !strings.Contains(r.Stderr, c.cause) {
 				t.Errorf("%s printed %q and %q, want %q on line %d", command, r.Stdout, r.Stderr, c.cause, c.line)
 			}
@@ -130,7 +131,6 @@ func TestBadFilesGetTheirLineAndCause(t *testing.T) {
 	}
 }
 
-// An axis is a matrix key with a list of values.
 func TestAnAxisThatNeverReachesTheServerIsRefused(t *testing.T) {
 	const axis = "matrix: {tp: [1, 2]}\n"
 	for _, c := range []badFile{
@@ -177,9 +177,10 @@ func TestNotes(t *testing.T) {
 		"server: {command: 'vllm serve m --port ${{ port }}', reset: /reset_prefix_cache}\n" + anyLoad: "VLLM_SERVER_DEV_MODE",
 		speculative + "load: {prompts: p.jsonl, osl: 4, concurrency: 1}":                               "",
 		cache + anyLoad: "prefix cache",
-		cache + "load: {isl: 8, prefix: 4, osl: 4, concurrency: 1}":                                 "",
-		"env: {PATH: '/opt/bin:$PATH'}" + serverAndLoad:                                             "env.PATH",
-		"env: {HF_TOKEN: '${HF_TOKEN}'}" + serverAndLoad:                                            "env.HF_TOKEN",
+		cache + "load: {isl: 8, prefix: 4, osl: 4, concurrency: 1}": "",
+		"env: {PATH: '/opt/bin:$PATH'}" + serverAndLoad:             "env.PATH",
+		"env: {HF_TOKEN: '${HF_TOKEN}'}" + serverAndLoad:            "env.HF_TOKEN",
+		// Three trials of 40 requests, less 4 each for ramp-up and for drain, measure 96.
 		anyServer + "load: {isl: 8, osl: 4, concurrency: 4, requests: 40, slo: ttft.p99 <= 1s}":     "100 requests or more, and the trials of a config measure 96",
 		"env: {HF_HOME: ~/cache}" + serverAndLoad:                                                   "env.HF_HOME",
 		"env: {A: '${{ port }}', B: 'costs $5'}" + serverAndLoad:                                    "",

@@ -46,6 +46,8 @@ func TestIncludeAndExcludeWorkAsInGitHubActions(t *testing.T) {
 	}
 }
 
+// A job without values takes the name of the sweep, which jobsOf parses as study.yaml. A value with no usable letter becomes "x",
+// and a name that is taken gets "-2".
 func TestJobsAreNamedFromTheirValues(t *testing.T) {
 	for _, c := range []struct {
 		matrix string
@@ -66,6 +68,7 @@ func TestJobsAreNamedFromTheirValues(t *testing.T) {
 	wantStrings(t, mapToStrings(jobsOf(t, "matrix: {a: [x, x_eval]}\neval: {command: e}\n"+serverWithArgs("${{ a }}")), jobName), "x", "x_eval", "x_eval-2", "x_eval_eval")
 }
 
+// a and b fill the 80 characters at which a name is cut, so c, which tells the jobs apart, is lost. A job's ID names its folder.
 func TestJobsWithLongNamesHaveFoldersOfTheirOwn(t *testing.T) {
 	long := strings.Repeat("w", 40)
 	found := jobsOf(t, "matrix: {a: ["+long+"], b: ["+long+"], c: [1, 2]}\nserver: {command: 'serve ${{ [port, a, b] }}'}\nload: {isl: 8, osl: 4, concurrency: '${{ c }}'}")

@@ -20,7 +20,7 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 		Configs map[string]jsonConfig `json:"configs"`
 		Winners struct{}              `json:"winners"` // ignored, because the configs are ranked again
 	}
-	d.RankedBy = model.E2E.At(model.Mean)
+	d.RankedBy = model.E2E.At(model.Mean) // the default, if the file names no metric
 	if err := json.Unmarshal(data, &d); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			err = fmt.Errorf("%s cannot be a JSON %s", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], wrong.Value)
@@ -37,6 +37,7 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 	all := make([]*savedConfig, 0, len(d.Configs))
 	for name, c := range d.Configs {
 		s := &savedConfig{
+			// facts are all that is saved of a config besides its figures.
 			facts: c.facts, name: name, pooled: c.Metrics.metrics(pooledPrefix),
 			trials: readTrials(c.Trials), superseded: readTrials(c.Superseded),
 		}
@@ -44,7 +45,8 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 			s.Job = name
 			s.Params = paramsOf(name)
 			s.PrefillOnly = d.PrefillOnly
-			s.setLoadFromManifest(d.manifestOf(name), path.Base(cmp.Or(d.CaseRoot, "study")))
+			studyName := path.Base(cmp.Or(d.CaseRoot, "study"))
+			s.setLoadFromManifest(d.manifestOf(name), studyName)
 			s.countRequests(c.Trials)
 		}
 		all = append(all, s)
@@ -66,7 +68,8 @@ func readTrials(listed []jsonTrial) (trials []model.Trial) {
 // part of the config's name, as tp4 is of tp4_mns8.
 func (d *document) manifestOf(name string) manifest {
 	parts := strings.Split(name, "_")
-	for n := min(len(parts), 8); n > 0; n-- {
+	const maxKeyParts = 8 // bounds the work for a very long name
+	for n := min(len(parts), maxKeyParts); n > 0; n-- {
 		for from := 0; from+n <= len(parts); from++ {
 			if m, ok := d.Manifests[strings.Join(parts[from:from+n], "_")]; ok {
 				return m

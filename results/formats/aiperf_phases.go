@@ -13,6 +13,7 @@ import (
 // In this file a run is one execution of AIPerf, and a phase is a part of it with one load, such as the warm-up.
 // AIPerf exports a run as up to three files (JSON, CSV and the requests as JSONL), and newer versions export each
 // phase too, under phases/NAME/. Every export holds the options of the whole run.
+// A record is one trial as read from one file, with its settings.
 
 // phaseFolder returns the run's folder and the phase's name for a file in RUN/phases/NAME/. For any other file it returns
 // the file's folder and no phase.
@@ -45,9 +46,10 @@ func (r *record) readAIPerfPhase(f *file, config gjson.Result) gjson.Result {
 		if !isWarmup {
 			measured = append(measured, phase)
 		}
-		return len(measured) < maxSettings
+		return len(measured) < maxSettings // bounds the work for a huge list
 	})
-	if run, phase := phaseFolder(f.relativePath); phase != "" { // read no settings from the folder's name: the options have them
+	if run, phase := phaseFolder(f.relativePath); phase != "" {
+		// Settings are also parsed from the path. Leave phases/NAME/ out of it, since the options describe the phase.
 		r.settingsPath = path.Join(run, path.Base(f.relativePath))
 	}
 	if len(measured) == 0 {
@@ -72,6 +74,7 @@ func combineAIPerf(records []*record) []*record {
 // figures, because the JSONL can be cut short.
 func joinAIPerfFiles(records []*record) []*record {
 	exportName := func(r *record) string { return strings.TrimSuffix(stem(r.file.relativePath), "_aiperf") }
+	// A record with fromRequests is from the JSONL, one with figuresRounded from the CSV, and any other from the JSON.
 	summaries := map[string]*record{}
 	for _, r := range records {
 		if r.tool == aiperf && !r.fromRequests && (!r.figuresRounded || summaries[exportName(r)] == nil) { // JSON rather than CSV

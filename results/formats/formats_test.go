@@ -39,7 +39,7 @@ const (
  "time_to_first_token_ms": {"successful": {"mean": 0.0}}}}]}`
 )
 
-// "fa3 x2" is a config named fa3 with two trials.
+// "fa3 x2" is a config named fa3 with two trials. A figure that the file gives as NaN or 0 is missing.
 func TestSGLangLines(t *testing.T) {
 	configs := files{"out.jsonl": fmt.Sprintf(sglangLine, 1, "fa3") + fmt.Sprintf(sglangLine, 2, "fa3") + fmt.Sprintf(sglangLine, 3, "triton")}.readConfigs(t)
 	expect(t, "configs", trialCounts(configs), "fa3 x2, triton x1")
@@ -52,6 +52,7 @@ func TestSGLangLines(t *testing.T) {
 	})
 }
 
+// The row's 150 output tokens/s are per decode GPU: 2400 from 16 of them, which is 100 for each of all 24. The eval row is skipped.
 func TestInferenceXDividesByAllGPUs(t *testing.T) {
 	c := files{"agg_bmk.json": "[" + multiNodeRow + `, {"hw": "H100", "task": "gsm8k", "score": 0.9}]`}.readConfigs(t)
 	expect(t, "configs", len(c), 1)
@@ -74,6 +75,8 @@ func TestInferenceXRowAndRawFileAreOneTrial(t *testing.T) {
 	expect(t, "GPUs, from the row", c[0].GPUs, 24)
 }
 
+// Early rows state no lengths, so those are estimated from the figures. The first two rows are alike, the third has longer
+// prompts, and the fourth longer replies.
 func TestEarlyInferenceXRowsOfDifferentLengthsStayApart(t *testing.T) {
 	const row = `{"hw": "h200", "tp": 8, "conc": 4, "model": "m", "tput_per_gpu": %d, "output_tput_per_gpu": 100, "mean_ttft": 0.1, "mean_tpot": 0.01, "mean_e2el": %v}`
 	rows := []string{fmt.Sprintf(row, 200, 9.3), fmt.Sprintf(row, 201, 9.4), fmt.Sprintf(row, 900, 9.3), fmt.Sprintf(row, 112, 74)}
@@ -99,6 +102,7 @@ func TestAIPerf(t *testing.T) {
 	refused := fmt.Sprintf(aiperfLine, "profiling", 6, "", `{"code": 500, "message": "overloaded"}`)
 	alone := files{"profile_export.jsonl": good + refused}.readConfigs(t)[0].Trials[0]
 	expect(t, "fault", alone.Invalid+": "+alone.FirstError, "1 of 3 requests failed: overloaded")
+	// Each reply has 9 tokens in the 900 ms after its first. The two that count make 20 tokens between seconds 4 and 9.
 	expectFigures(t, alone.Metrics, map[string]float64{"e2e.mean": 1000, "tpot.mean": 100, "output_tps": 4})
 
 	failed := files{"r.json": `{"error_request_count": {"avg": 9}, "input_config": {}}`}.readConfigs(t)[0].Trials[0]
@@ -113,6 +117,7 @@ func TestGuideLLM(t *testing.T) {
 	expectFigures(t, c[0].Pooled, map[string]float64{"ttft.mean": 20, "tpot.mean": 5, "e2e.p50": 700})
 }
 
+// A trial is invalid if over 5% of its requests failed. vllmResult writes a result of 100 requests, with the given mean TTFT and fields.
 func TestFailuresAreShownAndNeverRanked(t *testing.T) {
 	for want, result := range map[string]string{
 		"no request completed":     vllmResult(0, `"completed": 0`, `"output_throughput": 0.0`),

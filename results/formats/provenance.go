@@ -14,8 +14,8 @@ import (
 // dateName matches the keys that say when a trial ran.
 var dateName = lazy.Regexp(`^(date|datetime|timestamp|(start|end|finish)(ed)?_?(time|at)|created_at)$`)
 
-// noteDate sets the time at which the trial ran, unless an earlier field has set it. v is in seconds or milliseconds since
-// 1970, or a date with the year first.
+// noteDate adds to a trial's description the time at which it ran, unless an earlier field of the file has set it.
+// v is in seconds or milliseconds since 1970, or a date with the year first.
 func (d *description) noteDate(v gjson.Result) {
 	if !d.statedTime.IsZero() {
 		return
@@ -25,7 +25,7 @@ func (d *description) noteDate(v gjson.Result) {
 	switch {
 	case !isUnixTime(whole):
 		d.statedTime = dateIn(text)
-	case len(whole) > len("1700000000"):
+	case len(whole) > len("1700000000"): // more digits than a time in seconds has
 		d.statedTime = time.UnixMilli(v.Int()).UTC()
 	default:
 		d.statedTime = time.Unix(int64(number(v)), 0).UTC()
@@ -37,7 +37,7 @@ func dateIn(text string) time.Time {
 	if date, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1)); err == nil {
 		return date.UTC()
 	}
-	if !strings.Contains(text, "20") { // much quicker than the pattern
+	if !strings.Contains(text, "20") { // every year starts so, and this is much quicker than the regular expression
 		return time.Time{}
 	}
 	const layout = "20060102150405"
@@ -64,7 +64,7 @@ func (r *record) provenance() model.Provenance {
 		p.Date = dateIn(r.file.path)
 	}
 	for _, s := range r.settings {
-		p.Note(s.name, s.value)
+		p.Note(s.name, s.value) // keeps only settings such as git_sha or image
 	}
 	p.Note("gpu", r.settingValue("hw")) // InferenceX's key for the GPU model
 	return p

@@ -10,7 +10,7 @@ import (
 
 // In this file a sweep is vLLM's, not sweeptui's. `vllm bench sweep serve` writes each trial to
 // SERVE--k=v-BENCH--k=v/run=N.json, and again to summary files. Each k=v is an override: a flag of the server or the
-// client that the sweep varies.
+// client that the sweep varies. A run is one repeat of a measurement, and a record is one trial as read from a file.
 var (
 	sweepFolder    = lazy.Regexp(`^(SERVE|BENCH)-`)
 	sweepSeparator = lazy.Regexp(`-?(SERVE|BENCH)--?`)
@@ -34,7 +34,7 @@ func (r *record) readSweepFolder(dir, folder string) string {
 			if i < len(pieces)-1 {
 				value, nextName, _ = strings.Cut(value, "-")
 			}
-			key := classifyKey(name).name
+			key := classifyKey(name).name // as a sweeptui sweep file would name it
 			stated := slices.ContainsFunc(r.settings, func(s setting) bool { return strings.HasSuffix(key, s.name) })
 			if !stated {
 				r.addSetting(name, jsonString(value))
@@ -45,8 +45,8 @@ func (r *record) readSweepFolder(dir, folder string) string {
 	return dir
 }
 
-// fillInterruptedRuns repairs an interrupted vLLM sweep. Its last run file lacks the sweep's overrides, so that record gets
-// the settings of another run in the same folder.
+// fillInterruptedRuns repairs an interrupted vLLM sweep. Its last run file lacks the run's number and the sweep's overrides, so
+// that record gets the settings of another run in the same folder.
 func fillInterruptedRuns(records []*record) []*record {
 	interrupted := map[string]*record{} // by folder
 	for _, r := range records {

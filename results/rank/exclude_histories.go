@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// A history is the earlier turns of a conversation, which each prompt repeats. historyShare is the share by which
-	// histories may grow less than expected. Tokenizers and chat templates differ by less.
-	historyShare = 0.2
+	// A history is the earlier turns of a conversation, which each prompt repeats. growthTolerance is the share by which
+	// histories may grow less than expected. It is more than tokenizers and chat templates can account for.
+	growthTolerance = 0.2
 	// leastLaterTurns is how many follow-up turns are needed to measure how fast histories grow.
 	leastLaterTurns = 50
 )
@@ -23,18 +23,19 @@ func (r *Row) hasKnownMessageLength() bool {
 // shorter, which is less work. To rule out the model as the cause, the histories of the reference (the config with the
 // longest prompts at the same load) must grow faster.
 func (refs references) judgeHistories(r *Row) {
+	// Skip a config that has no valid trial, or is already flagged for wrong token counts or short replies.
 	if !r.hasKnownMessageLength() || r.totals.valid == 0 || r.Has(FlagTokens) || r.Has(FlagShort) {
 		return
 	}
 	reference := refs.longestHistories[r.load()]
-	if reference == nil || r.meanPrompt() >= (1-historyShare/2)*reference.meanPrompt() { // a cheap test, so that most rows need not read samples
+	if reference == nil || r.meanPrompt() >= (1-growthTolerance/2)*reference.meanPrompt() { // a cheap test, so that most rows need not read samples
 		return
 	}
 	added, expected := r.historyGrowth()
-	if added >= (1-historyShare)*expected {
+	if added >= (1-growthTolerance)*expected {
 		return
 	}
-	if referenceAdded, _ := reference.historyGrowth(); added < (1-historyShare)*referenceAdded {
+	if referenceAdded, _ := reference.historyGrowth(); added < (1-growthTolerance)*referenceAdded {
 		r.exclude(FlagTokens, fmt.Sprintf("a turn adds %.0f tokens to its histories and %.0f to those of %s, so its replies lack text",
 			added, referenceAdded, reference.Config.Name))
 	}
@@ -44,7 +45,7 @@ func (refs references) judgeHistories(r *Row) {
 // the previous reply plus a user message. Both are 0 if the samples are too few or cannot be read.
 func (r *Row) historyGrowth() (added, expected float64) {
 	trial := r.Config.Valid()[0]
-	if trial.Recording == nil {
+	if trial.Recording == nil { // Recording loads the trial's samples
 		return 0, 0
 	}
 	recording, err := trial.Recording()

@@ -51,7 +51,7 @@ type SearchState struct {
 // Searches returns the state of each search that has a trial among configs, judged by the configs' own limits.
 // A search's state does not depend on other jobs, so a job and a viewer compute the same one.
 func Searches(configs []model.Config, margin float64) (searches []*SearchState) {
-	rows := assess(&model.Results{Configs: configs, Margin: margin}, Options{}, nil)
+	rows := assess(&model.Results{Configs: configs, Margin: margin}, Options{}, nil) // calls judgeSearches
 	for i := range rows {
 		if s := rows[i].Search; s != nil && s.Probes[0].row == &rows[i] {
 			searches = append(searches, s)
@@ -112,9 +112,9 @@ func newProbe(r *Row) *Probe {
 		p.Reason = withError(t.Invalid, t.FirstError)
 		p.Headroom = headroomAtStop(t, r.Config.SLO)
 	}
-	for _, h := range r.Limits {
+	for _, h := range r.Limits { // each is a Headroom: the config's distance from one limit
 		if !stats.BoundsLoad(h.Limit) {
-			continue // a throughput floor is judged at the answer
+			continue // a heavier load does not endanger this limit, such as a floor on throughput, so only the answer must meet it
 		}
 		if h.Share.Known && (!p.Headroom.Known || h.Share.Value < p.Headroom.Value) {
 			p.Headroom = h.Share
@@ -146,6 +146,7 @@ func lastInvalidTrial(c *model.Config) *model.Trial {
 }
 
 // headroomAtStop says how far from its limit a probe was whose trial was stopped early, from the figures up to the stop.
+// t.Miss is set if the trial was stopped for clearly missing a limit.
 func headroomAtStop(t *model.Trial, limits []model.Limit) model.Optional[float64] {
 	for _, limit := range limits {
 		if v, known := stats.Figure(limit.MetricsToCheck(&t.Metrics, t.Breakdown), limit.Metric); known && t.Miss != nil && t.Miss.Misses(limit) {
@@ -187,7 +188,7 @@ func (p *Probe) passesIn(t *model.Trial) bool {
 			return false
 		}
 	}
-	overloaded := p.row.openLoop() && t.Grows.Value
+	overloaded := p.row.openLoop() && t.Grows.Value // Grows: the server's queue kept growing
 	return t.Failed.Value == 0 && !overloaded && (!p.row.Has(FlagQueueing) || p.row.hasLimitOnWait())
 }
 
@@ -236,7 +237,7 @@ func (s *SearchState) settle() {
 	s.Settled = s.Repeat == nil
 }
 
-// Bracket returns the grid steps of the two ends. An end that has not been found lies just off the grid.
+// Bracket returns the Step of each end. An end that has not been found lies one step outside the search's range.
 func (s *SearchState) Bracket() (pass, miss int) {
 	pass = -1
 	miss = s.Search.Steps()

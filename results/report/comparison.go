@@ -22,17 +22,17 @@ type Comparison struct {
 type ComparisonLine struct {
 	Name, Workload string
 	Old, New       *rank.Row // the config's results in each run; nil if that run lacks it
-	Outcome        Badge
-	Change         string // such as "+4.2%"; empty if it is not known
-	Bar            Bar    // the relative change and its confidence interval; set only if Change is not empty
+	Outcome        Badge     // a symbol, a word such as "regressed", and a colour
+	Change         string    // such as "+4.2%"; empty if it is not known
+	Bar            Bar       // the relative change and its confidence interval; set only if Change is not empty
 	Sentence       string
 }
 
 var outcomeBadges = map[rank.Outcome]Badge{
 	rank.Broken:     {Glyph: "✗", Tone: Bad},
 	rank.Regressed:  {Glyph: "▾", Tone: Bad},
-	rank.Open:       {Glyph: "?", Tone: Warning},
-	rank.Undecided:  {Glyph: "·", Tone: Plain},
+	rank.Open:       {Glyph: "?", Tone: Warning}, // it may be worse by more than the margin
+	rank.Undecided:  {Glyph: "·", Tone: Plain},   // one run has a single trial, too few to be sure of the change
 	rank.Unchanged:  {Glyph: "=", Tone: Plain},
 	rank.Improved:   {Glyph: "▴", Tone: Good},
 	rank.Fixed:      {Glyph: "✓", Tone: Good},
@@ -41,6 +41,9 @@ var outcomeBadges = map[rank.Outcome]Badge{
 
 // widestChange caps the bars' scale at ±50%, so that one large change does not squeeze all other bars into the middle.
 const widestChange = 0.5
+
+// scalePadding makes the bars' scale reach a little beyond the largest change.
+const scalePadding = 1.25
 
 // NewComparison compares two sets of results. It fails only if the filter o.Where is invalid.
 func NewComparison(before, after *model.Results, o rank.Options) (*Comparison, error) {
@@ -56,7 +59,7 @@ func NewComparison(before, after *model.Results, o rank.Options) (*Comparison, e
 		if change.Outcome == rank.Broken && change.New.Has(rank.FlagPending) && change.New.Config.Ended == nil {
 			c.Unfinished = true
 		}
-		halfRange = max(halfRange, 1.25*math.Abs(change.Delta.Value))
+		halfRange = max(halfRange, scalePadding*math.Abs(change.Delta.Value))
 	}
 	for _, row := range c.OnlyOld {
 		c.Lines = append(c.Lines, newComparisonLine(row, nil, Badge{"-", "only old", Faint}, "only in "+c.Old))

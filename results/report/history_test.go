@@ -17,7 +17,7 @@ import (
 
 var long = flag.Bool("long", false, "run the simulation at the size whose figures are in docs/history.md")
 
-// followed is the metric whose history these tests follow.
+// followed is the metric whose history these tests follow. Their messages call the regression check, History.Regression, "the gate".
 var followed = model.TPOT.At(model.Mean)
 
 // nightlyRuns makes count nightly runs of the configs mns0, mns1 and so on. Each config has one trial, whose mean TPOT is given by
@@ -54,7 +54,7 @@ func (h *History) changedLine() *HistoryLine {
 	return h.Lines[slices.IndexFunc(h.Lines, func(l *HistoryLine) bool { return l.Config.Name == "mns0" })]
 }
 
-// TestSimulatedNights measures how often the regression check (the "gate") is right. Each simulation has 30 nights of 12 configs
+// TestSimulatedNights measures how often the regression check is right. Each simulation has 30 nights of 12 configs
 // with 1.5% noise. Only the first config ever changes: by a sudden step, by a slow drift, or not at all.
 func TestSimulatedNights(t *testing.T) {
 	const nightCount, configs, noise = 30, 12, 0.015
@@ -154,6 +154,7 @@ func TestANoisyConfigAmongQuietOnesIsHeldToItsOwnNoise(t *testing.T) {
 }
 
 // Each case changes the first config in the newest of ten identical runs, and gives the status that it must then have.
+// The TPOT was 20 ms, and a change within the margin of 5% does not count.
 func TestNothingSlipsThroughOnTheNewestNight(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(newest *model.Results)
@@ -188,7 +189,7 @@ func TestNothingSlipsThroughOnTheNewestNight(t *testing.T) {
 	}
 }
 
-// The figure steps up on the 11th night. The baseline is the best of the last DefaultBaselineRuns nights, so the check fails until
+// The figure steps from 20 to 23 on the 11th night. The baseline is the best of the last DefaultBaselineRuns nights, so the check fails until
 // the last good night is older than that.
 func TestARegressionFailsUntilItHasLeftTheBaseline(t *testing.T) {
 	runs := nightlyRuns(30, 2, func(night, _ int) float64 { return 20 + 3*float64(min(night/10, 1)) })
@@ -201,6 +202,7 @@ func TestARegressionFailsUntilItHasLeftTheBaseline(t *testing.T) {
 	}
 }
 
+// On the sixth night the figure steps up by 10%, and the image and script change. The image is also a param of the configs.
 func TestAChangeNamesWhatElseChangedEvenAsASetting(t *testing.T) {
 	runs := nightlyRuns(8, 2, func(night, _ int) float64 { return 20 + 2*float64(night/5) })
 	for night, run := range runs {

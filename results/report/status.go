@@ -24,8 +24,8 @@ type Status struct {
 	Tuning  *Tuning        // nil unless the run is tuned, and so tries only the promising matrix rows
 
 	Failures []model.Failure
-	Stuck    []model.Failure // queued jobs that can never start
-	Active   []*model.JobTrack
+	Stuck    []model.Failure   // queued jobs that can never start
+	Active   []*model.JobTrack // the running jobs; a JobTrack is a job with its attempts
 
 	// Problem says what went wrong in ending the run, apart from its jobs, such as why collecting failed.
 	Problem string
@@ -77,7 +77,7 @@ func NewStatus(state *model.State, now time.Time) *Status {
 		}
 	}
 	var groups []Outcomes
-	for _, t := range state.Current() {
+	for _, t := range state.Current() { // the jobs of the newest plan
 		jobState := t.State()
 		if jobState == model.Pruned {
 			continue
@@ -113,7 +113,7 @@ func collectState(state *model.State) model.JobState {
 		return model.Failed
 	case state.Over():
 		return model.Succeeded
-	case state.Idle():
+	case state.Idle(): // every attempt has ended, but the run has not
 		return model.Running
 	}
 	return model.Queued
@@ -173,7 +173,7 @@ func GPUHours(gpuSeconds float64) string { return model.Figure(gpuSeconds / time
 func (s *Status) FailureLines() []string {
 	var lines []string
 	for _, f := range s.Failures {
-		first := f.Jobs[0].Decisive().Outcome()
+		first := f.Jobs[0].Decisive().Outcome() // of the attempt that gives the job its state
 		summary := display.Plural(len(f.Jobs), "job") + " failed"
 		if first.Phase != "" {
 			summary += " while " + phaseText(first.Phase)

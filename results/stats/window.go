@@ -55,7 +55,8 @@ func wholeWindow(r model.Recording) window {
 }
 
 // loadPatternKnown reports whether a recording says how its load was sent, which finding a steady window needs.
-// A closed loop sets Streams, an open loop Schedule, and conversations FullLoad. Recordings from other tools set none.
+// A closed loop sets Streams (its concurrency), an open loop Schedule (its length in seconds), and conversations FullLoad (the
+// period in which all users were active). Recordings from other tools set none.
 func loadPatternKnown(r model.Recording) bool {
 	return r.Streams > 0 || r.Schedule > 0 || r.FullLoad != nil
 }
@@ -90,13 +91,14 @@ func closedLoopWindow(r model.Recording) (window, bool) {
 	}
 	first, end = atFullConcurrency(r, first, end)
 	w := window{samples: r.Samples[first:end], first: first, end: end, from: r.Samples[first].Start, to: r.Samples[end].Start}
-	w.keepStarved(r.Samples[:r.Streams], r.Samples[2*r.Streams].Start)
+	w.addStarved(r.Samples[:r.Streams], r.Samples[2*r.Streams].Start)
 	w.measureWork(r)
 	return w, w.work.requests > 0
 }
 
-// conversationWindow is the time in which all users were active. It leaves out each user's first request,
-// whose history the server never saw. It reports false if fewer requests remain than there are users.
+// conversationWindow is the time in which all users were active. It leaves out the first request (Opening) of each user
+// who began with the trial, since the server never saw its history. It reports false if too few requests remain: fewer than
+// there are users, or than a tenth of the trial.
 func conversationWindow(r model.Recording) (window, bool) {
 	const leastRequests = 4
 	w := window{from: 1000 * r.FullLoad.From, to: 1000 * r.FullLoad.To}
@@ -106,7 +108,7 @@ func conversationWindow(r model.Recording) (window, bool) {
 	if len(w.samples) < max(r.Streams, leastRequests, len(r.Samples)/10) {
 		return window{}, false
 	}
-	w.keepStarved(r.Samples[:w.first], (w.from+w.to)/2)
+	w.addStarved(r.Samples[:w.first], (w.from+w.to)/2)
 	w.measureWork(r)
 	return w, w.work.requests > 0
 }
@@ -121,16 +123,16 @@ func (w *window) measureWork(r model.Recording) {
 	}
 }
 
-// keepStarved adds to the window the requests of ramp-up that were still held back at longOver, a time well after ramp-up.
+// addStarved adds to the window the requests of ramp-up that were still held back at afterRampUp, a time well past it.
 // An unfair server can leave the same streams waiting throughout, and no later request would show it.
-func (w *window) keepStarved(rampUp []model.Sample, longOver float64) {
+func (w *window) addStarved(rampUp []model.Sample, afterRampUp float64) {
 	const stalledTPOT = 3 // times the median
 	usualTPOT := median(appendLatencies(nil, w.samples, model.TPOT))
 	var starved []model.Sample
 	for _, s := range rampUp {
 		tpot, _ := s.Latency(model.TPOT)
-		waiting := s.Start+s.TTFT > longOver
-		stalled := s.Start+s.E2E > longOver && tpot > stalledTPOT*usualTPOT
+		waiting := s.Start+s.TTFT > afterRampUp
+		stalled := s.Start+s.E2E > afterRampUp && tpot > stalledTPOT*usualTPOT
 		if s.OK() && (waiting || stalled) {
 			starved = append(starved, s)
 		}
@@ -141,7 +143,8 @@ func (w *window) keepStarved(rampUp []model.Sample, longOver float64) {
 }
 
 // atFullConcurrency narrows a range of requests to the longest stretch in which no stream was idle, waiting for a lost request
-// (one that the client gave up on). It keeps the whole range if few requests were lost, or if no stretch is two waves long.
+// (one that the client gave up on, after Sample.Lost milliseconds).
+// It keeps the whole range if few requests were lost, or if no stretch is two waves long.
 func atFullConcurrency(r model.Recording, first, end int) (int, int) {
 	const negligibleShare = 0.02
 	var lost, stretchFirst, bestFirst, bestEnd int
@@ -184,7 +187,7 @@ func overlap(fromA, toA, fromB, toB float64) float64 { return max(min(toA, toB)-
 // openLoopWindow leaves out the time of one reply at each end, in which the server fills and empties.
 // Throughput is taken over the whole schedule, so that it does not depend on which arrivals happen to fall in the window.
 func openLoopWindow(r model.Recording) (window, bool) {
-	const leastShare = 1.0 / 6
+	const leastShare = 1.0 / 6 // of the schedule, for a window to be worth using
 	completed := completedSamples(r.Samples)
 	if len(completed) == 0 {
 		return window{}, false
@@ -198,8 +201,9 @@ func openLoopWindow(r model.Recording) (window, bool) {
 	w.first = firstDueAfter(r.Samples, w.from)
 	w.end = max(firstDueAfter(r.Samples, w.to), w.first)
 	w.samples = r.Samples[w.first:w.end]
+	// servedShare is the share of the offered rate that the server kept up with. Below 1, the work took longer than the schedule.
 	w.work = completedWork(r.Samples, r.Schedule/servedShare(completed, length, w))
-	w.keepStarved(r.Samples[:w.first], 2*reply)
+	w.addStarved(r.Samples[:w.first], 2*reply)
 	return w, true
 }
 

@@ -68,7 +68,7 @@ func (r *Run) ShareLogs(share bool) error {
 	}
 	var others fs.FileMode
 	if share {
-		others = run.Mode() & 0o055
+		others = run.Mode() & 0o055 // the read and search rights that group and others have on the run
 		err = WriteFile(r.path(sharedFile), nil, 0o666)
 	} else {
 		err = os.RemoveAll(r.path(sharedFile))
@@ -77,14 +77,14 @@ func (r *Run) ShareLogs(share bool) error {
 		return err
 	}
 	files := os.DirFS(r.Dir)
-	names, _ := fs.Glob(files, "jobs/*/*/*") // the pattern is well formed
+	names, _ := fs.Glob(files, "jobs/*/*/*") // the entries of every attempt's directory; the pattern is well formed
 	for _, name := range append(names, filepath.Base(r.SupervisorLog())) {
 		info, statErr := fs.Lstat(files, name)
 		switch {
 		case statErr != nil:
 		case info.Mode().IsRegular() && strings.HasSuffix(name, ".log"):
 			err = errors.Join(err, os.Chmod(r.path(name), 0o600|others&0o044))
-		case info.IsDir() && info.Name() != trialsDir:
+		case info.IsDir() && info.Name() != trialsDir: // an output directory; trialsDir holds samples, which are not private
 			err = errors.Join(err, os.Chmod(r.path(name), info.Mode()&^0o077|others))
 		}
 	}
@@ -112,7 +112,7 @@ func (r *Run) Logs(job string, attempt int) (logs []Log) {
 			logs = append(logs, Log{name, a.LogPath(name)})
 		}
 	}
-	listedLast := []string{"client", "eval", "setup", "stop", OwnLog}
+	listedLast := []string{"client", "eval", "setup", "stop", OwnLog} // any other log is a server's, and its index of -1 puts it first
 	slices.SortStableFunc(logs, func(a, b Log) int { return slices.Index(listedLast, a.Name) - slices.Index(listedLast, b.Name) })
 	return logs
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 )
 
+// This file finds the steps and drifts in a figure's history, by fitting straight segments to it.
+
 // A segment is a stretch of points that lie on one line. A point is a run's index and the logarithm of its figure.
 type segment struct {
 	from, to int // indexes into the points; to is the first that is not in it
@@ -20,17 +22,18 @@ const (
 	// changePenalty is the squared error, in variances, that starting a new segment must save. A term for
 	// the number of possible positions is added to it.
 	changePenalty = 10
-	// minPositions is the least number of positions that the penalty allows for, since a short history is tested again after each run.
+	// minPositions is a floor on that number of positions. A short history is tested again after each run, which gives noise
+	// as many chances to look like a change as a longer history would.
 	minPositions = 30
 	// slopePenalty is the further squared error that a segment must save to have a slope.
 	slopePenalty = 8
 	// shortestSlope is the fewest points that make a drift.
 	shortestSlope = 4
-	// keptStarts is how many candidates for the last segment's start are kept, so that the time is linear in the number of points.
-	keptStarts = 24
+	// maxCandidates is how many candidates for the last segment's start are kept, so that the time is linear in the number of points.
+	maxCandidates = 24
 )
 
-// sums are the prefix sums for a linear regression of log on run.
+// sums are the prefix sums for a linear regression of log on run. runLog is the sum of run*log, and so on.
 type sums struct{ run, log, runRun, runLog, logLog float64 }
 
 // A segmenter computes the cost of any segment of one series.
@@ -103,9 +106,9 @@ func bestSegments(points []point, noise variance) (segments []segment) {
 			starts[i].cost = best[from].cost + s.changePenalty + cost
 		}
 		best[to] = slices.MinFunc(starts, byCost)
-		if len(starts) > 2*keptStarts {
+		if len(starts) > 2*maxCandidates {
 			slices.SortFunc(starts, byCost)
-			starts = starts[:keptStarts]
+			starts = starts[:maxCandidates]
 		}
 	}
 	for to := len(points); to > 0; to = best[to].at {

@@ -26,6 +26,7 @@ func writeTree(t *testing.T, files map[string]string) string {
 	return dir
 }
 
+// The stand-in nvidia-smi lists three GPUs, and says that GPU 0 is in MIG mode.
 func TestAGPUInMIGModeIsNotTakenForAWholeOne(t *testing.T) {
 	dir := writeTree(t, map[string]string{"nvidia-smi": `#!/bin/sh
 case $1 in
@@ -37,7 +38,8 @@ esac`})
 	}
 }
 
-// The topology lists a CPU (id 0) and two GPUs. Only process 42 holds much memory, on the second GPU.
+// The tree imitates the AMD driver's sysfs directory. The topology lists a CPU (id 0) and two GPUs. Only process 42 holds much
+// memory, on the second GPU. The result maps a device's index to the process that uses it.
 func TestProcessesOnAMD(t *testing.T) {
 	dir := writeTree(t, map[string]string{
 		"topology/nodes/0/gpu_id": "0", "topology/nodes/9/gpu_id": "900", "topology/nodes/10/gpu_id": "100",
@@ -49,6 +51,7 @@ func TestProcessesOnAMD(t *testing.T) {
 }
 
 // info and mapping are the outputs of `npu-smi info` and `npu-smi info -m`, the tool of Huawei's Ascend NPUs.
+// Process 4242 runs on chip 1 of card 5, whose logical id is 3.
 func TestProcessesOnAscend(t *testing.T) {
 	const info = `| 4     Ascend910           | OK            | 170.1       40                0    / 0             |
 | 0     8                   | 0000:9C:00.0  | 0           0    / 0          3000 / 65536         |

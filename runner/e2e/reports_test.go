@@ -31,11 +31,11 @@ rank: cost_per_m_output
 trials: 2
 confirm: false
 `
-	runSweep(u, 1, sweep)
+	runSweep(u, 1, sweep) // exit code 1, because the job "huge" fails
 	costOfFast := func(args ...string) float64 {
 		return math.Round(1000*u.Rank(args...).Config("fast").Metrics["cost_per_m_output"]) / 1000
 	}
-	// Two GPUs make 400 tokens/s, or 1.44 million in an hour.
+	// Two GPUs at 1.8 an hour each make 400 tokens/s, or 1.44 million in an hour, so a million costs 2.5.
 	equal(t, "the cost", costOfFast("r"), 2.5)
 	equal(t, "the cost at another price", costOfFast("r", "--price", "7.2"), 10)
 	for _, format := range []string{"audit", "csv"} {
@@ -66,7 +66,7 @@ func writeSummaries(u *testenv.User) {
 		mns := 8 << (i / 4 % 2)
 		checkpoint := i / 2 % 2
 		trial := i % 2
-		tpot := 40 / float64(tp) * (1 + float64(checkpoint)/2) * (1 + float64(i%5)/1000)
+		tpot := 40 / float64(tp) * (1 + float64(checkpoint)/2) * (1 + float64(i%5)/1000) // the last factor is a little noise
 		u.Write(fmt.Sprintf("saved/tp%d_mns%d_%s_run%d.json", tp, mns, []string{"fp4", "fp8"}[checkpoint], trial), fmt.Sprintf(
 			`{"model_id": "org/a-rather-long-name-of-a-model-%d", "completed": 100, "duration": 10.%d, "max_concurrency": 8, "output_throughput": %g,
 			"mean_ttft_ms": 50, "p90_ttft_ms": %d, "mean_tpot_ms": %g, "mean_e2el_ms": 900}`, checkpoint, i, 8000/tpot, 60+i, tpot))
@@ -94,6 +94,7 @@ func TestReportsOnAnotherToolsFiles(t *testing.T) {
 	}
 	u.JSON(&explained, "explain", "saved", "--by", "tpot.mean", "--json")
 	first, last := explained.Effects[0], explained.Effects[len(explained.Effects)-1]
+	// tp 1 has four times the TPOT of tp 4.
 	equal(t, "the largest effect", fmt.Sprintf("%s %v %.1f", first.Param, first.Matters, first.Values[0].Figure/first.Values[2].Figure), "tp true 4.0")
 	equal(t, "the smallest effect", fmt.Sprint(last.Param, " ", last.Matters), "mns false")
 	contains(t, u.Expect(0, "explain", "saved", "--configs", top[0].Name+","+top[2].Name).Stdout, "differs", "tpot.mean")
@@ -114,9 +115,10 @@ func TestReportsOnAnotherToolsFiles(t *testing.T) {
 	u.Setenv("COLUMNS", "80")
 	for _, args := range [][]string{{"rank", "saved", "--slo", "tpot.mean <= 25ms", "--slo", "ttft.p90 <= 70ms"}, {"compare", "saved", "saved", "--by", "ttft.p90"}} {
 		out := u.Expect(0, args...).Stdout
+		// The files hold no samples, so the first config's p90 is only the mean of its trials' 60 and 61 ms.
 		contains(t, out, "TTFT.P90", "≈60.5 ms", "≈ marks a percentile")
 		for line := range strings.Lines(out) {
-			if utf8.RuneCountInString(line) > 81 {
+			if utf8.RuneCountInString(line) > 81 { // 80 columns and the newline
 				t.Errorf("%s prints a line that does not fit: %s", args[0], line)
 			}
 		}

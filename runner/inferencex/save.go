@@ -19,8 +19,9 @@ import (
 	"sweeptui/runner/job"
 )
 
-// A launcher (InferenceX's script that starts a server and measures it) runs in a copy of the InferenceX checkout, which an agent
-// owns and which is deleted afterwards. This file first saves the logs and results that the launcher left in the copy.
+// A launcher (InferenceX's script that starts a server and measures it) runs in a copy of the InferenceX checkout, which is
+// deleted afterwards. This file first saves the logs and results that the launcher left there. The copy is the Workspace of an
+// agent, which is our stand-in for the GitHub Actions runner that a launcher expects.
 
 // savedDir, in an attempt's directory, holds the saved files.
 const savedDir = "saved"
@@ -32,6 +33,7 @@ var worthSaving = []string{
 }
 
 // newFiles lists the files worth saving that did not come with the copy, by their path in it.
+// a.Before has the versions of the files that did.
 func (a *agent) newFiles() map[string]job.FileVersion {
 	files := map[string]job.FileVersion{}
 	copied := os.DirFS(a.Workspace)
@@ -69,11 +71,11 @@ func (a *agent) save(attempt store.Attempt, masker redact.Masker) error {
 		if openErr != nil {
 			continue
 		}
-		keep := saver.file
+		saveAs := saver.file
 		if strings.HasSuffix(path, ".tar.gz") {
-			keep = saver.archive
+			saveAs = saver.archive
 		}
-		err = cmp.Or(err, keep(saver{attempt, masker}, to, from), os.Chtimes(to, modified, modified))
+		err = cmp.Or(err, saveAs(saver{attempt, masker}, to, from), os.Chtimes(to, modified, modified))
 		from.Close()
 	}
 	return err

@@ -51,7 +51,7 @@ func Main(args []string, findClient ClientFinder) (int, error) {
 		return 0, err
 	}
 	p := process{attempt: attempt, findClient: findClient, reaper: reaper, signals: signals}
-	if takeVariable(executor.CleanUpVariable) != "" {
+	if takeVariable(executor.CleanUpVariable) != "" { // this is the third process: the monitor and the worker were both killed
 		return executor.ExitSucceeded, p.cleanUpAfterBoth(args[3])
 	}
 	if openErr != nil {
@@ -99,8 +99,8 @@ func takeNumber(name string) int {
 	return number
 }
 
-// inheritedFiles returns the open files that the parent passed on, and keeps the job's commands from inheriting them in turn.
-// LocksVariable says how many there are.
+// inheritedFiles returns the open lock files of the job's GPUs, which the parent passed on after stderr, and keeps the job's
+// commands from inheriting them in turn. LocksVariable says how many there are.
 func inheritedFiles() []*os.File {
 	var files []*os.File
 	for i := range takeNumber(executor.LocksVariable) {

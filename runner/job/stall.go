@@ -34,6 +34,7 @@ func usageOfJob() (usage map[proc.ID]proc.Usage, visible bool) {
 	usage = map[proc.ID]proc.Usage{}
 	for _, p := range proc.Descendants() {
 		used, err := proc.UsageOf(p.PID)
+		// A program such as ssh or srun, or a tail of a log, means that the server may be working somewhere else.
 		if err != nil || used.InDiskWait || isRemoteStarter(p) || followsLog(p) {
 			return nil, false
 		}
@@ -45,7 +46,7 @@ func usageOfJob() (usage map[proc.ID]proc.Usage, visible bool) {
 // hasWorked reports whether any process has started, ended, or used more CPU or I/O than an idle program's timers would.
 func hasWorked(before, now map[proc.ID]proc.Usage, period time.Duration) bool {
 	const idleBytes = 1 << 20
-	idleCPU := period / 200
+	idleCPU := period / 200 // 0.5% of one core
 	for id, used := range now {
 		earlier, known := before[id]
 		if !known || used.CPU-earlier.CPU > idleCPU || used.Bytes-earlier.Bytes > idleBytes {

@@ -18,13 +18,15 @@ const connectAhead = 250 * time.Millisecond
 const leastRequestsAhead = 256
 
 // A dispatcher sends a schedule of single requests, as opposed to conversations.
-// A stream is a slot for one request in flight. A schedule with a Count of 0 runs for the load's duration.
+// It embeds trialRun, the state of one trial. A schedule with a Count of 0 runs for the load's duration.
 type dispatcher struct {
 	*trialRun
 	requests *requestQueue
 	manifest string // a hash of all bodies that were sent
 }
 
+// prepare starts building requests in the background. It returns how many connections to open, and a channel that is closed
+// once enough requests are built for the trial to start.
 func (d *dispatcher) prepare(ctx context.Context, background *sync.WaitGroup) (connections int, ready <-chan struct{}) {
 	initial := d.initialConnections()
 	ahead := leastRequestsAhead
@@ -38,6 +40,7 @@ func (d *dispatcher) prepare(ctx context.Context, background *sync.WaitGroup) (c
 
 func (d *dispatcher) sendAll(ctx context.Context) { d.manifest = d.dispatch(ctx, d.requests) }
 
+// describe adds to the trial's recording what was sent, and how it was paced.
 func (d *dispatcher) describe(recording *model.Recording) {
 	recording.Manifest = d.manifest
 	if d.schedule.OpenLoop {
@@ -78,22 +81,22 @@ func (r *trialRun) dispatch(ctx context.Context, requests *requestQueue) (manife
 	for range r.streams() {
 		freeStreams <- 0
 	}
-	var lead time.Duration // a closed loop has its connections already
+	var headStart time.Duration // a closed loop has its connections already
 	if r.schedule.OpenLoop {
-		lead = connectAhead
+		headStart = connectAhead
 	}
 	var inFlight sync.WaitGroup
 	digests := sha256.New()
 	for {
 		request := requests.next()
-		if request == nil || !sleep(ctx, request.Due-lead-r.now()) {
+		if request == nil || !sleep(ctx, request.Due-headStart-r.now()) {
 			break
 		}
 		freeAt := <-freeStreams // when ctx ends, every request in flight gives its stream back
 		if r.doneSending(ctx) {
 			break
 		}
-		if request.Missing != nil {
+		if request.Missing != nil { // the prompts have run out
 			r.abort(request.Missing)
 			break
 		}
@@ -118,7 +121,7 @@ func (r *trialRun) doneSending(ctx context.Context) bool {
 // failUnsent records as failed the requests that a timeout or a hang kept from being sent.
 // Otherwise a hung server would seem to have failed only the few that were in flight.
 func (r *trialRun) failUnsent(cause error) {
-	if !keepsRecording(cause) {
+	if !keepsRecording(cause) { // neither a timeout nor a hang
 		return
 	}
 	for i := r.sent; i < max(r.schedule.Count, 1); i++ {
@@ -136,6 +139,7 @@ func (r *trialRun) inSteadyState(request *request, sent time.Duration) bool {
 	case !r.schedule.OpenLoop && r.schedule.Count > 0:
 		return request.Index >= streams && request.Index < r.schedule.Count-streams
 	}
+	// Ramp-up and drain each take about as long as the first reply did.
 	reply, known := r.log.firstReply()
 	return known && sent >= reply && sent <= r.schedule.Length-reply
 }

@@ -15,9 +15,10 @@ import (
 // A user is a simulated person who holds one conversation after another, up to a quota of requests.
 // A conversation may start sub-agents, which are nested conversations. Their requests count against the quota too.
 type user struct {
-	*conversationSender
-	planned   workload.User
-	left      atomic.Int64 // how many more requests it may send
+	*conversationSender // shared by all users of the trial; its plan is the whole trial's
+
+	planned   workload.User // this user's part of that plan
+	left      atomic.Int64  // how many more requests it may send
 	leaveOnce sync.Once
 
 	// These describe the user's first request, and are cleared once that has been answered.
@@ -72,6 +73,7 @@ func (u *user) conversation(ctx context.Context, i int) *workload.Conversation {
 	return conversation
 }
 
+// numberOf says which of the trial's conversations is the user's i-th: a planned one, or else the next that nobody has taken.
 func (u *user) numberOf(i int) (number int, ok bool) {
 	if i < len(u.planned.Conversations) {
 		return u.planned.Conversations[i], true
@@ -111,14 +113,15 @@ type activeConversation struct {
 	background   sync.WaitGroup       // sub-agents that their parent does not wait for
 }
 
-// history returns the builder of the requests of the conversation itself (agent 0), or of one of its sub-agents.
+// history returns a History, which holds the turns so far and builds each request from them. It is for the conversation itself
+// (agent 0), or for one of its sub-agents.
 func (t *activeConversation) history(turns []workload.Turn, agent, firstTurn int) *workload.History {
 	return workload.NewHistory(t.bodies[t.conversation.Class], t.conversation, turns, agent, firstTurn)
 }
 
 // sendTurns sends the turns of a history, the first at due, until one fails.
 func (t *activeConversation) sendTurns(ctx context.Context, history *workload.History, due time.Duration) {
-	began := due - history.Turn().Earliest
+	began := due - history.Turn().Earliest // a turn's Earliest is the soonest it may go, from the conversation's start
 	for t.takeRequest(ctx, due) {
 		turn := history.Turn()
 		if !sleep(ctx, due-t.now()) || !t.sendTurn(ctx, history, due) {
@@ -154,13 +157,13 @@ func (t *activeConversation) sendAgents(ctx context.Context, agents []workload.S
 func (t *activeConversation) sendTurn(ctx context.Context, history *workload.History, due time.Duration) bool {
 	request := &request{Request: history.Request(), history: history, head: t.head}
 	request.Due = due
-	seen := t.idealCache.Add(history)
+	seen := t.idealCache.Add(history) // prompt tokens that the server has received before
 	answer := t.deliver(ctx, request, due)
 	opening, waited := t.takeOpening()
 	if history.TurnNumber() > 1 && outgrewContext(answer.result.Err) {
 		t.outgrown.Add(1)
-		t.left.Add(1) // the request is not recorded, so it goes back into the quota
-		t.putBack(answer)
+		t.left.Add(1)     // the request is not recorded, so it goes back into the quota
+		t.putBack(answer) // returns its connection to the pool
 		return false
 	}
 

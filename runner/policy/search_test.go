@@ -16,8 +16,8 @@ import (
 
 const tpotLimit = 50
 
-// grid is the search that most tests run. Its answer is the highest of its loads that meets the limits.
-var grid = model.Search{Axis: "concurrency", Low: 4, High: 512, Step: 4}
+// usualSearch is the search that most tests run. Its answer is the highest of its loads that meets the limits.
+var usualSearch = model.Search{Axis: "concurrency", Low: 4, High: 512, Step: 4}
 
 // searchJob makes a job with one search, under a TPOT limit of 50 ms and any further limits.
 func searchJob(t testing.TB, search model.Search, measure func(float64) model.Trial, limits ...string) *job {
@@ -38,7 +38,7 @@ func (j *job) answer() float64 {
 	return 0
 }
 
-// linearServer has a TPOT that rises linearly with the load, and reaches the limit at the load edge.
+// linearServer has a TPOT that rises linearly with the load, and reaches the limit when the load equals edge.
 func linearServer(edge float64) func(float64) model.Trial {
 	return func(load float64) model.Trial { return trialOf(tpot, 10+40*load/edge) }
 }
@@ -59,18 +59,18 @@ var curves = []curve{
 	{"cliff", func(x float64) float64 { return 30 + 70*min(math.Floor(x), 1) }, 0.45},
 }
 
-// bisect is the baseline: three trials a probe. A trial's time follows its TPOT.
+// bisect is the plain bisection that the search is compared with. It takes the mean of three trials at each load.
 func bisect(measure func(load float64) float64) (answer float64) {
-	pass, miss := -1, grid.Steps()
+	pass, miss := -1, usualSearch.Steps()
 	for miss-pass > 1 {
 		step := (pass + miss) / 2
-		if load := grid.Value(step); measure(load)+measure(load)+measure(load) <= 3*tpotLimit {
+		if load := usualSearch.Value(step); measure(load)+measure(load)+measure(load) <= 3*tpotLimit {
 			pass = step
 		} else {
 			miss = step
 		}
 	}
-	return grid.Value(pass)
+	return usualSearch.Value(pass)
 }
 
 // A searchScore holds means over many simulated searches.
@@ -81,36 +81,38 @@ type searchScore struct {
 	drifted            float64 // the share that wrongly reported that the server changed speed (drift)
 }
 
+// scoreSearches simulates searches on servers whose edge, the load at which they reach the limit, is random. A trial takes a
+// time in proportion to its true TPOT.
 func scoreSearches(t *testing.T, c curve, noise float64, searches int) (score searchScore) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var seconds, controlSeconds, bisectSeconds float64
-	each := 1 / float64(searches)
+	weight := 1 / float64(searches)
 	for range searches {
 		edge := 24 + 456*random.Float64()
 		truth := func(load float64) float64 { return c.tpot(load / edge) }
 		measure := func(load float64) float64 { return truth(load) * (1 + noise*random.NormFloat64()) }
-		exact := grid.Step * math.Floor(edge/grid.Step)
+		exact := usualSearch.Step * math.Floor(edge/usualSearch.Step)
 
 		bisected := bisect(func(load float64) float64 {
 			bisectSeconds += truth(load)
 			return measure(load)
 		})
-		j := searchJob(t, grid, func(load float64) model.Trial { return trialOf(tpot, measure(load)) })
+		j := searchJob(t, usualSearch, func(load float64) model.Trial { return trialOf(tpot, measure(load)) })
 		for j.step() {
 			took := truth(j.loads[len(j.loads)-1])
-			if j.requests > 0 {
+			if j.requests > 0 { // the trial repeats an earlier one's requests, so it is the control
 				controlSeconds += took
 			} else {
 				seconds += took
 			}
 		}
 		answer := j.answer()
-		low := truth(answer) <= tpotLimit*(1+noise)
-		high := answer == grid.High || truth(answer+grid.Step) >= tpotLimit*(1-noise)
-		score.right += each * oneIf(low && high)
-		score.error += each * math.Abs(answer/exact-1)
-		score.bisectError += each * math.Abs(bisected/exact-1)
-		score.drifted += each * oneIf(j.state().Drift != nil)
+		notTooHigh := truth(answer) <= tpotLimit*(1+noise)
+		notTooLow := answer == usualSearch.High || truth(answer+usualSearch.Step) >= tpotLimit*(1-noise)
+		score.right += weight * oneIf(notTooHigh && notTooLow)
+		score.error += weight * math.Abs(answer/exact-1)
+		score.bisectError += weight * math.Abs(bisected/exact-1)
+		score.drifted += weight * oneIf(j.state().Drift != nil)
 	}
 	score.cost = seconds / bisectSeconds
 	score.controlCost = controlSeconds / bisectSeconds
@@ -185,7 +187,7 @@ func TestSearchEndsWhateverTheServerDoes(t *testing.T) {
 
 func TestSearchSaysWhenItsRangeHoldsNoEdge(t *testing.T) {
 	for edge, want := range map[float64]string{1: "even the lowest load misses", 1000: "at least 512"} {
-		j := searchJob(t, grid, linearServer(edge)).run(t)
+		j := searchJob(t, usualSearch, linearServer(edge)).run(t)
 		if got := j.state().Sentence(); !strings.Contains(got, want) || len(j.loads) > 7 {
 			t.Errorf("%q after %v, want %q", got, j.loads, want)
 		}
@@ -193,8 +195,8 @@ func TestSearchSaysWhenItsRangeHoldsNoEdge(t *testing.T) {
 }
 
 func TestSearchGoesOnFromSavedProbes(t *testing.T) {
-	whole := searchJob(t, grid, linearServer(201)).run(t)
-	resumed := searchJob(t, grid, linearServer(201))
+	whole := searchJob(t, usualSearch, linearServer(201)).run(t)
+	resumed := searchJob(t, usualSearch, linearServer(201))
 	for resumed.step() {
 		resumed.attempt++
 	}
@@ -203,7 +205,7 @@ func TestSearchGoesOnFromSavedProbes(t *testing.T) {
 }
 
 func TestAnInvalidProbeIsOnlyAMiss(t *testing.T) {
-	j := searchJob(t, grid, func(load float64) model.Trial {
+	j := searchJob(t, usualSearch, func(load float64) model.Trial {
 		if load > 100 {
 			return model.Trial{Invalid: "30 of 100 requests failed"}
 		}
@@ -215,7 +217,7 @@ func TestAnInvalidProbeIsOnlyAMiss(t *testing.T) {
 }
 
 func TestAThroughputFloorDoesNotSteerTheSearch(t *testing.T) {
-	j := searchJob(t, grid, func(load float64) model.Trial {
+	j := searchJob(t, usualSearch, func(load float64) model.Trial {
 		trial := linearServer(201)(load)
 		trial.Metrics.Set(model.OutputTPS, load)
 		return trial
@@ -229,9 +231,9 @@ func TestAThroughputFloorDoesNotSteerTheSearch(t *testing.T) {
 // The server runs at most slots requests, so TPOT never moves and the rest wait.
 func TestSearchIsNotFooledByAQueue(t *testing.T) {
 	for _, slots := range []float64{8, 32, 48, 100, 200} {
-		j := searchJob(t, grid, func(load float64) model.Trial {
+		j := searchJob(t, usualSearch, func(load float64) model.Trial {
 			trial := trialOf(tpot, 20)
-			e2eMs := 2050 * max(load/slots, 1)
+			e2eMs := 2050 * max(load/slots, 1) // 50 ms to the first token and 2000 ms of decoding, plus any wait
 			trial.Metrics.Set(e2e, e2eMs)
 			trial.Metrics.Set(ttft, e2eMs-2000)
 			trial.Metrics.Set(model.OutputTPS, 50*min(load, slots))
@@ -244,8 +246,8 @@ func TestSearchIsNotFooledByAQueue(t *testing.T) {
 }
 
 func TestMoreTrialsOfASearchGoToItsAnswer(t *testing.T) {
-	j := searchJob(t, grid, linearServer(201)).run(t)
+	j := searchJob(t, usualSearch, linearServer(201)).run(t)
 	j.raised = 5 // the user asks for five trials
 	j.loads = nil
-	wantLoads(t, j.run(t), 200, 200)
+	wantLoads(t, j.run(t), 200, 200) // the answer has three trials already
 }

@@ -20,8 +20,8 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkLook scrapes a Prometheus page of 200 KB, the size of SGLang's on four GPUs, over HTTP. The server's CPU time counts too.
-func BenchmarkLook(b *testing.B) {
+// BenchmarkScrape scrapes a Prometheus page of 200 KB, the size of SGLang's on four GPUs, over HTTP. The server's CPU time counts too.
+func BenchmarkScrape(b *testing.B) {
 	const labels = `engine_type="unified",model_name="model-a",moe_ep_rank="0",pp_rank="0",priority=""`
 	var page strings.Builder
 	// First every SGLang metric that we read, for four ranks. Then histogram buckets, which we skip, fill the page.
@@ -35,11 +35,12 @@ func BenchmarkLook(b *testing.B) {
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page.String()) }))
 	defer server.Close()
-	client, err := load.New(load.Target{URL: server.URL, Own: true})
+	client, err := load.New(load.Target{URL: server.URL, Own: true}) // Own bypasses any proxy
 	if err != nil {
 		b.Fatal(err)
 	}
 	log := newSnapshotLog()
+	// usualPaths are /metrics and the like. Each scrape, or look, adds one entry to log.server.
 	p := newPoller(Options{Pages: []Page{usualPaths}, Fetch: client.Page, Note: b.Errorf}, log)
 	before := cpuTime(b)
 	for b.Loop() {
@@ -48,5 +49,6 @@ func BenchmarkLook(b *testing.B) {
 	if len(log.server) != b.N {
 		b.Fatalf("%d of %d looks gave a sample", len(log.server), b.N)
 	}
+	// The share of one core that scraping takes at its usual interval.
 	b.ReportMetric(100*(cpuTime(b)-before).Seconds()/float64(b.N)/pageInterval.Seconds(), "%core")
 }

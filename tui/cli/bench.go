@@ -62,7 +62,7 @@ func benchCommand() *cobra.Command {
 			if err != nil {
 				return usageError(cmd, fmt.Errorf("--%w", err))
 			}
-			// The server may have seen this command before, so its prompts are new each time.
+			// The server may have cached the prompts of an earlier bench, so a random salt makes them new each time.
 			client, err := load.New(load.Target{URL: url, APIKey: os.Getenv("OPENAI_API_KEY"), Salt: store.NewID()})
 			if err != nil {
 				return err
@@ -122,9 +122,10 @@ func parseBenchLoad(values model.Params) (model.Load, []model.Limit, error) {
 	return l, limits, nil
 }
 
-// bench runs one trial. If no request completed, the server may have refused the requests' form. The client then looks for a
-// form that the server accepts and, if it finds one, runs the trial again.
+// bench runs one trial. If no request completed, the server may have refused the API path, or prompts of token ids. The client
+// then looks for a form of request that the server accepts and, if it finds one, runs the trial again.
 func bench(ctx context.Context, client *load.Client, l model.Load, limits []model.Limit) (model.Trial, error) {
+	// The trace or prompts file must suffice for one trial, with no reset of the server's cache.
 	if err := load.Check(l, 1, false); err != nil {
 		return model.Trial{}, err
 	}
@@ -187,7 +188,7 @@ func printTrial(t model.Trial, l model.Load, workload model.Workload) {
 		columns = append(columns, rightColumn(stat.String()))
 	}
 	rows := newTable(columns...)
-	for _, latency := range append(model.Latencies[:], model.FirstTTFT, model.LaterTTFT) {
+	for _, latency := range append(model.Latencies[:], model.FirstTTFT, model.LaterTTFT) { // with the TTFT of first and of later turns
 		cells := []string{latency.String()}
 		for _, stat := range model.Stats {
 			if v, ok := t.Metrics.Get(latency.At(stat)); ok {
@@ -206,7 +207,7 @@ func printTrial(t model.Trial, l model.Load, workload model.Workload) {
 			line("%-14s %s", m, m.Format(v))
 		}
 	}
-	printSlices(report.SliceTables(t.Breakdown))
+	printSlices(report.SliceTables(t.Breakdown)) // the figures by class, by turn and by context length
 	for _, warning := range report.TrialWarnings(t, l) {
 		say("%s", warning)
 	}

@@ -13,7 +13,9 @@ import (
 
 // These tests run the CI matrix of the InferenceX benchmark from a small checkout. Each job runs a stand-in for InferenceX's
 // launcher script. A hook is shell code that the launcher runs "before" its work, or at each "point", which is a concurrency.
-// An eval is an accuracy check, and an agentic job replays a coding agent's requests.
+// A point hook may change the figures that the launcher makes up: score, completed and tpot. $STAGE (c.stage) is a folder outside
+// the checkout, through which a test and its hooks exchange files. An agentic job replays a coding agent's requests.
+// full-sweep and test-config are InferenceX's commands that select all its configs, or some by name.
 
 // tinyRunners is the checkout's runners.yaml: the CI machines that have each label.
 const tinyRunners = "labels:\n  cluster:rack: [rack-a_0, rack-a_1]\n  cluster:idle: [idle_0]\n  rack: [rack-a_0, rack-a_1]\n"
@@ -103,9 +105,12 @@ func TestInferenceXSingleNodeEvalAndAgenticJobs(t *testing.T) {
 	c.Write("runners/edit", "first\n")
 	c.Write("venv/large", "")
 	c.Write("results_old.json", `{"lm_eval_version": "0.4", "results": {"gsm8k": {"exact_match,strict-match": 0.1}}}`)
+	// Each launcher waits until the test has edited the checkout. It fails unless it is in a fresh copy of its own, without the
+	// ignored venv. It then records which edit its copy has, and changes the copy, which must not affect the checkout.
 	c.setHook("before", `until [[ -e $STAGE/go ]]; do sleep 0.1; done
 		[[ -e venv || -e taken || $PWD != "$GITHUB_WORKSPACE" ]] && exit 9
 		cat runners/edit >>"$STAGE/edits"; touch taken; echo changed >>configs/runners.yaml; git checkout -qb elsewhere || exit 8`)
+	// The eval, which runs at concurrency 32, scores too low. At concurrency 4, only 30 of 40 requests complete.
 	c.setHook("point", `[[ $conc == 32 ]] && score=0.5; [[ $conc == 4 ]] && completed=30`)
 	run := c.startRun("full-sweep" + configFilesFlag + "--single-node")
 	c.Write("runners/edit", "second\n")
@@ -124,6 +129,7 @@ func TestInferenceXSingleNodeEvalAndAgenticJobs(t *testing.T) {
 		t.Errorf("jobs:\n%s", strings.Join(outcomes, "\n"))
 	}
 	ranking := c.Rank(run)
+	// The launcher reports 48 tokens/s for each stream, and 48 * 16 / 4 GPUs is 192.
 	if got := ranking.Config("c16"); got.Rank != 1 || got.Metrics["output_tps_per_gpu"] != 192 || !slices.Contains(ranking.Config("c32").Flags, "eval") {
 		t.Errorf("ranking: %+v", ranking)
 	}
@@ -134,7 +140,7 @@ func TestInferenceXSingleNodeEvalAndAgenticJobs(t *testing.T) {
 		t.Errorf("run_stats.json: %s", stats)
 	}
 
-	// A retry takes the checkout as it is now.
+	// A retry takes the checkout as it is now: the five jobs saw the first edit, and the two that are retried see the second.
 	c.setHook("point", "")
 	c.Expect(0, "retry", run)
 	c.Expect(0, "wait", run)
@@ -176,6 +182,8 @@ func TestInferenceXShowsAFailedCollectWithItsReason(t *testing.T) {
 	}
 }
 
+// Each script fails both jobs in some way, and its key is the cause that must be reported. Numbers and names that differ between
+// the jobs are replaced in the cause, so that the two count as one failure. The last script installs a point hook.
 func TestInferenceXFindsTheCauseBehindAMissingResult(t *testing.T) {
 	t.Parallel()
 	for want, script := range map[string]string{

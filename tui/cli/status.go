@@ -22,7 +22,7 @@ func statusCommand() *cobra.Command {
 		Args:              argCount(1, 1),
 		ValidArgsFunction: completeRun(cobra.NoFileCompletions),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := findTarget(args[0])
+			run, err := findTarget(args[0]) // a run directory, or a run in GitHub Actions
 			if err != nil {
 				return err
 			}
@@ -56,7 +56,7 @@ func printStatus(run target, state *model.State) {
 	}
 	jobs := newTable(leftColumn("JOB"), leftColumn("GROUP"), leftColumn("STATE"), rightColumn("TRIALS"), rightColumn("TIME"),
 		leftColumn(strings.ToUpper(state.Plan.Executor)+" ID"), noteColumn("DETAIL"))
-	for _, t := range state.Current() {
+	for _, t := range state.Current() { // each job of the newest plan, with its attempts
 		if t.Pruned() {
 			continue
 		}

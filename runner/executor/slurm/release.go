@@ -48,9 +48,10 @@ func (Driver) Release(ctx context.Context, log io.Writer, mine func(name, dir st
 func cancelListed(ctx context.Context, log io.Writer, mine func(name, dir string) bool) (bool, error) {
 	listing, err := call(ctx, os.Environ(), "squeue", []string{"--me", "--noheader", "--all", "--format=%F|%Z|%j"})
 	var ids []string
-	for _, row := range rows(listing, 3) {
-		if mine(row[2], row[1]) {
-			ids = append(ids, row[0])
+	for _, fields := range rows(listing, 3) {
+		id, dir, name := fields[0], fields[1], fields[2]
+		if mine(name, dir) {
+			ids = append(ids, id)
 		}
 	}
 	if len(ids) == 0 {

@@ -110,7 +110,7 @@ func (p *parser) output() {
 		return
 	}
 	p.chunk.hasOutput = true
-	p.chunk.size = len(value) - 2
+	p.chunk.size = len(value) - 2 // without its quotes or brackets
 	if value.Kind() == '"' {
 		end := int(p.decoder.InputOffset())
 		p.chunk.textFrom = end - len(value) + 1
@@ -146,7 +146,7 @@ func (p *parser) promptDetails() {
 
 func (p *parser) count() (int, bool) {
 	value := p.value()
-	if value.Kind() != '0' {
+	if value.Kind() != '0' { // jsontext's kind for any number
 		return 0, false
 	}
 	n, err := strconv.ParseFloat(string(value), 64)
@@ -187,6 +187,7 @@ func (p *parser) more(closing jsontext.Kind) bool {
 	return p.err == nil
 }
 
+// value reads the next value, which is also how callers skip one.
 func (p *parser) value() (value jsontext.Value) {
 	if p.err == nil {
 		value, p.err = p.decoder.ReadValue()

@@ -30,8 +30,8 @@ type PromptFile struct {
 	outputs   meanOutput          // the mean of the output lengths that the file states
 	mostTurns int
 
-	sent, unsent []string // for Describe: the fields that went into prompts, and what was left out
-	repeats      int
+	sent, unsent []string // for Describe: the names of the fields that went into prompts, and of what was left out
+	repeats      int      // prompts that were dropped as duplicates
 	bytes        int
 	seen         map[string]bool
 }
@@ -112,7 +112,7 @@ func (f *PromptFile) readCSV(text []byte) error {
 	if err := checkText(text); err != nil {
 		return err
 	}
-	// The header is the first row that names a column which can be a whole prompt.
+	// The header is the first row that names a column which can be a whole prompt, such as "question" but not "system".
 	sheet, err := table.Read(text, func(cells []string) bool {
 		return slices.ContainsFunc(cells, func(cell string) bool { return partOf(cell).standsAlone() })
 	})
@@ -136,7 +136,7 @@ func (f *PromptFile) readCSV(text []byte) error {
 
 // add keeps a prompt, unless it is empty or a repeat, which would hit the server's cache.
 func (f *PromptFile) add(prompt string) error {
-	f.bytes += len(prompt) // a document counts again for each of its questions
+	f.bytes += len(prompt) // can exceed the file's size, as when several prompts repeat one document
 	switch {
 	case f.bytes > maxPromptBytes:
 		return errTooManyPrompts
@@ -144,7 +144,7 @@ func (f *PromptFile) add(prompt string) error {
 	case f.seen[prompt]:
 		f.repeats++
 	default:
-		prompt = strings.Clone(prompt) // lets go of the rest of the record
+		prompt = strings.Clone(prompt) // so that the rest of the record can be garbage collected
 		f.seen[prompt] = true
 		f.Prompts = append(f.Prompts, prompt)
 	}

@@ -21,7 +21,7 @@ type clock struct {
 }
 
 // infer takes the unit from the time column's name, else from the size of Unix times, else from the public format
-// whose column names the trace has. The rows are sorted, and still have the file's own times.
+// whose column names the trace has. The rows are the trace's requests, sorted, and still have the file's own times.
 func (c *clock) infer(rows []Row, columns columns) {
 	if c.dated {
 		c.unit = model.InSeconds
@@ -55,6 +55,7 @@ func (c clock) unitFor(l model.Load) model.TimeUnit {
 const setTimeUnit = "set time-unit to s, ms, us or ns"
 
 // check fails if the unit is unknown or implausible, since a wrong unit would change the rate a thousandfold.
+// Here the rows' times count from the first request.
 func (c clock) check(rows []Row, l model.Load) error {
 	last := rows[len(rows)-1].At
 	switch {
@@ -76,20 +77,20 @@ func (c clock) check(rows []Row, l model.Load) error {
 
 // If an assumed unit gives a pace beyond these bounds, the unit is probably wrong.
 const (
-	likelyRate           = 2000            // requests per second
-	likelyFractionalRate = 500             // a stricter bound for milliseconds with decimals, since such times are usually seconds
-	likelyGap            = 5 * time.Minute // between requests, on average
-	fewRequests          = 100             // up to this many may be one burst, so any high rate is plausible
+	maxLikelyRate           = 2000            // requests per second
+	maxLikelyFractionalRate = 500             // a stricter bound for milliseconds with decimals, since such times are usually seconds
+	maxLikelyGap            = 5 * time.Minute // between requests, on average
+	fewRequests             = 100             // up to this many may be one burst, so any high rate is plausible
 )
 
 // unlikely reports whether so many requests in span seconds suggest that the unit is wrong.
 func (c clock) unlikely(requests int, span float64) bool {
 	rate := float64(requests-1) / span
 	switch {
-	case 1/rate > likelyGap.Seconds():
+	case 1/rate > maxLikelyGap.Seconds():
 		return true
 	case c.fractional && c.unit == model.InMilliseconds:
-		return rate > likelyFractionalRate
+		return rate > maxLikelyFractionalRate
 	}
-	return requests > fewRequests && rate > likelyRate
+	return requests > fewRequests && rate > maxLikelyRate
 }

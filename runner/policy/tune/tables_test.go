@@ -18,20 +18,21 @@ import (
 type table struct {
 	name      string
 	simulated bool
-	problem   Problem
+	problem   Problem  // what the tuner is told: the rows and the loads
 	truth     []Result // by row
-	// The median number of rows that Optuna's TPE runs to find the best, as it comes and with its settings tuned.
+	// The median number of rows that Optuna's TPE runs to find the best, with its default settings and with tuned ones.
+	// TPE (the tree-structured Parzen estimator) is the rival that tuning is compared with.
 	tpe, tunedTPE float64
 }
 
 // A tableInfo is an entry of tables.json, which describes one CSV file.
 type tableInfo struct {
-	Flags        []string           // the columns that hold a row's settings
+	Flags        []string           // the first columns, which hold a row's settings, such as the server's command-line flags
 	Objective    string             // the column to optimize
 	LowerWins    bool               `json:"lower_wins"`
 	Limits       map[string]float64 // upper bounds, by column
 	Simulated    bool
-	MedianStarts map[string]*float64 `json:"median_starts"` // null is over 200
+	MedianStarts map[string]*float64 `json:"median_starts"` // rows that each other tuner needs to find the best; null is over 200
 }
 
 func readTables(t *testing.T) (tables []table) {
@@ -101,7 +102,8 @@ func (info tableInfo) settings(record []string) (settings model.Params) {
 	return settings
 }
 
-// point reads the figures of one line, which is one row at one load. Speed is the inverse of the latency in the column after the objective.
+// point reads the figures of one CSV line, which is one matrix row at one load. In a Point, higher is better: Objective is the
+// figure to optimize, and Speed the inverse of the latency in the next column. Limits has each figure divided by its limit.
 func (info tableInfo) point(header, record []string) Point {
 	number := func(column int) float64 {
 		value, _ := strconv.ParseFloat(record[column], 64) // a failed row has none

@@ -43,7 +43,7 @@ func (s *Screen) layout() (l layout) {
 }
 
 func (s *Screen) Draw(f *ui.Frame) {
-	if s.sideBySide != nil {
+	if s.sideBySide != nil { // the user has chosen two configs to compare
 		s.drawPair(f)
 		return
 	}
@@ -53,6 +53,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 		f.Placeholder(f.Pane(l.settings, "Explain", "", true), "Working out which settings matter…")
 		return
 	}
+	// e.By is the metric that is explained. The note says which way is better, and names any filter or limits that the user set.
 	note := ui.Faint.Render(ui.Join(report.Direction(e.By), ui.BadgeText(s.snapshot.QueryNote())))
 	room := f.Pane(l.settings, "What moves "+e.By.String(), note, true)
 	if len(e.Effects) == 0 {
@@ -109,7 +110,8 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 	effects := s.effects()
 	nameWidth := len("setting")
 	bestWidth := len("best")
-	largest := s.snapshot.Ranking.Margin // the smallest difference that matters, so that mere noise gets a short bar
+	// largest is the effect that gets a full bar. It is at least the margin, so that mere noise gets a short bar.
+	largest := s.snapshot.Ranking.Margin
 	for _, effect := range effects {
 		nameWidth = max(nameWidth, min(ui.Width(effect.Param), longestName))
 		bestWidth = max(bestWidth, min(ui.Width(effect.BestText), longestName))
@@ -125,6 +127,7 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 	f.Text(l.header, columns.Header())
 	f.List(l.rows, s.cursor, len(effects), func(i int) string {
 		effect := effects[i]
+		// Span is the gap between the setting's best and worst figure. A badge is a coloured symbol with a word.
 		return columns.Row(
 			" "+ui.Shorten(effect.Param, columns[0].Width-1), effect.Span, ui.Badge(effect.Verdict), ui.Shorten(effect.BestText, columns[3].Width),
 			bar(math.Log1p(effect.Size)/math.Log1p(largest), columns[4].Width, effect.Verdict.Tone),
@@ -132,7 +135,8 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 	})
 }
 
-// drawValues shows one setting, and returns the room that is left in its pane.
+// drawValues shows one setting, with a line for each of its values (levels), and returns the room that is left in its pane.
+// Short.In abbreviates the long config names in a text.
 func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect, effect report.EffectView) ui.Rect {
 	e := s.explanation
 	room := f.Pane(pane, ui.Shorten(effect.Param, pane.W/2), ui.Faint.Render("other settings held alike"), false)

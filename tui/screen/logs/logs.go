@@ -62,13 +62,13 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 			return ui.Actions(action.CloseLog{})
 		}
 		s.search = nil
-	case ui.Entered:
+	case ui.Entered: // the user has typed a pattern at the search prompt
 		s.pattern = msg.Text
 		s.forgetMatch()
-		return s.find(true)
+		return s.find(true) // backward
 	case findNext:
 		return s.find(msg.backward)
-	case searchStepped:
+	case searchStepped: // one more piece of the log has been scanned
 		return s.continueSearch(msg)
 	case logpane.NextLog:
 		s.forgetMatch()
@@ -114,7 +114,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 		f.Placeholder(room, whyBlank)
 		return
 	}
-	excerpt := s.pane.Excerpt()
+	excerpt := s.pane.Excerpt() // the part of the log that has been read
 	matchLine := excerpt.OffsetOf(excerpt.LineAt(s.match.Value))
 	for i, line := range lines {
 		text := ansi.TruncateLeft(s.highlight(line.Text), s.shift, "")

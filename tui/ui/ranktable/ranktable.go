@@ -67,12 +67,12 @@ const (
 	keepOtherMetric
 )
 
-// A Layout is the columns of a ranking at one width.
+// A Layout is the columns of a ranking at one width. Several cells are badges: a symbol (glyph), a text and a colour (tone).
 type Layout struct {
-	by      model.Metric
+	by      model.Metric // the ranked metric
 	side    []model.Metric
 	names   ui.NameColumn
-	short   report.ShortNames
+	short   report.ShortNames // abbreviates long config names
 	columns ui.Table
 	width   int
 }
@@ -119,7 +119,7 @@ func cautionsWidth(lines []Line) int {
 // rows can still be told apart.
 func (l *Layout) addNames(list report.Identities) {
 	const leastName = 16
-	usual := max(l.width*2/5+4, leastName)
+	usual := max(l.width*2/5+4, leastName) // a little over two fifths of the table
 	width := min(usual, max(l.columns.SpareWidth(l.width, keepFurtherLimitedMetric), leastName))
 	l.names = ui.NewNameColumn("config", list, width, l.columns.SpareWidth(l.width, 0))
 	l.columns[nameColumn] = ui.Column{Title: l.names.Title, Min: l.names.MinWidth(usual), Max: min(l.names.Width, l.width/2)}
@@ -127,7 +127,8 @@ func (l *Layout) addNames(list report.Identities) {
 
 // addSideMetrics adds the metrics that have a limit, and others only where the bars have room to spare.
 func (l *Layout) addSideMetrics(ranking *report.Ranking, width int) {
-	metrics, limited := ranking.SideMetrics()
+	const widthBeforeExtras, widthPerMetric = 100, 12
+	metrics, limited := ranking.SideMetrics() // the first `limited` of them have a limit
 	for i, m := range metrics {
 		keep := keepOtherMetric + i
 		switch {
@@ -135,7 +136,7 @@ func (l *Layout) addSideMetrics(ranking *report.Ranking, width int) {
 			keep = keepLimitedMetric
 		case i < limited:
 			keep = keepFurtherLimitedMetric
-		case width < 100+12*i:
+		case width < widthBeforeExtras+widthPerMetric*i:
 			return
 		}
 		l.side = append(l.side, m)
@@ -203,7 +204,7 @@ func (l Layout) exclusion(row *rank.Row) report.Badge {
 	const leastRoom = 30
 	why := report.Exclusion(row)
 	room := l.width - ui.Width(l.columns.Row("", "", "", ""))
-	if room < leastRoom && report.ProbeOf(row) == nil {
+	if room < leastRoom && report.ProbeOf(row) == nil { // a probe of a search keeps its own text
 		why.Word = row.Reasons()
 	}
 	return why.With(l.short.In(why.Word))
