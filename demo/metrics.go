@@ -7,14 +7,14 @@ import (
 	"time"
 )
 
-// totals are what the engine has counted since it started.
+// totals are what the simulated engine has counted since it started.
 type totals struct {
 	preemptions  int
 	promptTokens int
 	cachedTokens int
 }
 
-// serveMetrics writes a Prometheus page with vLLM's names. The GPUs have no driver to ask, so they report here too.
+// serveMetrics writes a Prometheus page with vLLM's names. Simulated GPUs have no driver, so the page has their figures too.
 func (e *engine) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
 	_, _ = w.Write(e.metricsPage()) // the reader may have left
@@ -34,12 +34,13 @@ func (e *engine) metricsPage() []byte {
 	write("vllm:prefix_cache_queries_total", "counter", float64(e.totals.promptTokens))
 	write("vllm:prefix_cache_hits_total", "counter", float64(e.totals.cachedTokens))
 
+	// gauge holds moving averages of the GPUs' utilization and power. This copy counts the time since the last step as idle.
 	gauge := e.gauge
 	gauge.advance(time.Now(), 0)
 	for gpu := range e.tp {
 		fmt.Fprintf(&page, "simulated:gpu_watts{gpu=\"%d\"} %.1f\n", gpu, gauge.watts())
 		fmt.Fprintf(&page, "simulated:gpu_utilization{gpu=\"%d\"} %.2f\n", gpu, gauge.busy)
-		if e.gpu != "" {
+		if e.gpu != "" { // a simulated fault: "hot" or "shared"
 			fmt.Fprintf(&page, "simulated:gpu_%s{gpu=\"%d\"} 1\n", e.gpu, gpu)
 		}
 	}

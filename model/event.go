@@ -18,9 +18,9 @@ const (
 
 // From the supervisor.
 const (
-	Submitting Kind = "submitting" // Try: from here on the executor may have the job
+	Submitting Kind = "submitting" // Try. From here on, the executor may have the job
 	Submitted  Kind = "submitted"  // Try, ID
-	Deferred   Kind = "deferred"   // Try: this try certainly did not reach the executor
+	Deferred   Kind = "deferred"   // Try. This try certainly did not reach the executor
 	Waiting    Kind = "waiting"    // Wait
 	Released   Kind = "released"   // Outcome, External, JournalSize: the processes and the allocation are gone
 	Health     Kind = "health"     // Why: the reason that polling the executor fails; empty once it works again
@@ -119,7 +119,7 @@ type Progress struct {
 	Config    string    `json:"config,omitempty"` // key
 	Point     string    `json:"point,omitempty"`  // key
 	Probe     float64   `json:"probe,omitempty"`  // the load that a search is trying
-	Trial     int       `json:"trial,omitempty"`  // which of the config's counted trials this will be, from 1
+	Trial     int       `json:"trial,omitempty"`  // the trial's number among those that count for its config, from 1
 	Done      float64   `json:"done,omitempty"`   // 0 to 1
 	Sparkline Sparkline `json:"shape,omitzero"`   // latencies of the requests that have ended so far
 	Answer    string    `json:"answer,omitempty"` // what a starting server last said to a request
@@ -137,7 +137,7 @@ type Measurement struct {
 	Trial        Trial      `json:"trial"`
 	Pooled       *Metrics   `json:"pooled"`                 // over the config's valid trials of this fingerprint, so far
 	PooledWhole  *Metrics   `json:"pooled_whole,omitempty"` // the same over whole trials, if Pooled is over steady windows
-	Breakdown    *Breakdown `json:"breakdown,omitempty"`    // of Pooled
+	Breakdown    *Breakdown `json:"breakdown,omitempty"`    // Pooled by class, turn and context length
 	Approximate  bool       `json:"approximate,omitempty"`  // the percentiles in Pooled are means of the trials' percentiles
 }
 

@@ -40,8 +40,8 @@ func (p *Provenance) Note(setting string, v Value) {
 	}
 }
 
-// LastingID identifies a config (or a whole search) across runs, so that it can be followed over time. Unlike AnswerID, it
-// ignores the settings that name a commit, engine version, GPU or image.
+// LastingID identifies a config (or a whole search) across runs, so that it can be followed over time. It is AnswerID (a config's ID,
+// which all probes of one search share) without the settings that name a commit, engine version, GPU or image.
 func (c *Config) LastingID() ConfigID {
 	statesProvenance := func(p Param) bool { return new(Provenance).fieldFor(p.Name) != nil }
 	if !slices.ContainsFunc(c.Params, statesProvenance) {
@@ -52,10 +52,11 @@ func (c *Config) LastingID() ConfigID {
 	return lasting.AnswerID()
 }
 
-// provenance describes a config's newest trial or, if it has no trial, its job's last attempt.
+// provenance describes a config's newest trial or, if it has no trial, the last attempt of its job, t.
 func (t *JobTrack) provenance(c *Config) Provenance {
 	p := Provenance{Commit: t.plan.Commit}
 	attempt := t.Last()
+	// These are the attempt's events, each nil until it happens.
 	if e := cmp.Or(attempt.Finished, attempt.Released, attempt.Started, attempt.Submitted); e != nil {
 		p.Date = e.Time.UTC()
 	}

@@ -18,10 +18,10 @@ func (j *Job) Searches() bool {
 	return slices.ContainsFunc(j.Points, func(p Point) bool { return p.Search != nil })
 }
 
-// Steps is the number of loads on the grid: Low, Low+Step, ... and High itself.
+// Steps is the number of loads on the grid: Low, Low+Step, ... and High itself. The 1e-9 absorbs floating-point error.
 func (s Search) Steps() int { return int(math.Ceil((s.High-s.Low)/s.Step-1e-9)) + 1 }
 
-// Value returns the load at a step of the grid, counted from 0.
+// Value returns the load at a step of the grid, counted from 0. It rounds to nine decimals, so that 0.1+0.2 gives 0.3.
 func (s Search) Value(step int) float64 {
 	return min(math.Round((s.Low+float64(step)*s.Step)*1e9)/1e9, s.High)
 }

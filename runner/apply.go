@@ -42,7 +42,7 @@ func Preview(run *store.Run, file string) (*Edit, error) {
 	if err := checkReachable(run, state.Plan); err != nil {
 		return nil, err
 	}
-	resubmit, err := registry.For(state.Plan).AdmitEdit(run, state.Plan, s.Plan)
+	resubmit, err := registry.For(state.Plan).AdmitEdit(run, state.Plan, s.Plan) // whether queued jobs must be submitted again
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func (e *Edit) Apply() error {
 	if len(e.requests) > 0 {
 		return submit(e.run, e.sweep.Secrets, e.requests)
 	}
-	return Wake(e.run)
+	return Wake(e.run) // starts a supervisor if there is work and none is alive
 }
 
 // editRules decide whether a job that the edit keeps needs another attempt.
@@ -132,7 +132,7 @@ type editRules struct {
 	state      *model.State         // with the new plan
 	before     map[string]jobBefore // by id
 	resubmit   bool                 // the executor's settings have changed
-	reopened   []string             // ids of tuning's best jobs whose searches must continue, as after a new limit
+	reopened   []string             // ids of tuning's best jobs whose searches must continue, for example because a limit changed
 	upgradedAt time.Time            // see upgradeTime
 }
 
@@ -175,6 +175,7 @@ func (r editRules) resumes(job *model.JobTrack) bool {
 func (r editRules) restarts(job *model.JobTrack) bool {
 	before := r.before[job.ID]
 	attempt := job.Last()
+	// Outstanding means that the executor may have the attempt. Cancel, Finished and Started are events, nil until they happen.
 	if !attempt.Outstanding() || attempt.Cancel != nil || attempt.Finished != nil {
 		return false
 	}
@@ -190,7 +191,7 @@ func (r editRules) restarts(job *model.JobTrack) bool {
 // If the server had become ready, so may adding a point; if it had not, so may a change of server.ready.
 func mayNowSucceed(before *model.Job, job *model.JobTrack) bool {
 	pointsRemoved := hasNewPoints(job.Job, before)
-	if job.Decisive().Ready != nil {
+	if job.Decisive().Ready != nil { // Decisive is the attempt that gave the job its state, here the failed one
 		return pointsRemoved || hasNewPoints(before, job.Job)
 	}
 	return pointsRemoved || job.Server != nil && model.Hash(job.Server.Ready) != model.Hash(before.Server.Ready)
@@ -222,24 +223,24 @@ func reuseJobIDs(state *model.State, s *sweep.Sweep) {
 		unmatched[key] = append(unmatched[key], job.Job)
 	}
 	// Jobs that differ only in load share a key, so the closest matches are made first.
-	matches := []func(job, earlier *model.Job) bool{
+	criteria := []func(job, earlier *model.Job) bool{
 		func(job, earlier *model.Job) bool { return job.ID == earlier.ID },
 		func(job, earlier *model.Job) bool { return job.Name == earlier.Name },
 		func(job, earlier *model.Job) bool {
 			return len(job.Points) == 0 || hasPoint(earlier, job.Points[0].Key)
 		},
 	}
-	carried := make([]bool, len(plan.Jobs))
-	for _, same := range matches {
+	matched := make([]bool, len(plan.Jobs))
+	for _, same := range criteria {
 		for i := range plan.Jobs {
 			job := &plan.Jobs[i]
 			candidates := unmatched[job.Key]
 			k := slices.IndexFunc(candidates, func(earlier *model.Job) bool { return same(job, earlier) })
-			if carried[i] || k < 0 {
+			if matched[i] || k < 0 {
 				continue
 			}
 			job.ID = candidates[k].ID
-			carried[i] = true
+			matched[i] = true
 			unmatched[job.Key] = slices.Delete(candidates, k, k+1)
 		}
 	}

@@ -28,7 +28,7 @@ type app struct {
 	tasks   []task // running operations that change something outside the program, such as a cancel or an export
 	spinner spinner.Model
 	working int   // background commands that have not returned yet
-	leaving bool  // the user wants to quit, which happens once mayLeave allows it
+	leaving bool  // the user wants to quit, which happens once that would lose no task
 	fatal   error // the error that the program exits with
 
 	window ui.Rect
@@ -101,6 +101,7 @@ func (a *app) receive(msg tea.Msg) {
 	case tea.ColorProfileMsg:
 		a.theme.Colour = msg.Profile >= colorprofile.ANSI256
 	case tea.BackgroundColorMsg:
+		// A grey that is just off the terminal's background.
 		shade := lipgloss.LightDark(msg.IsDark())(lipgloss.ANSIColor(254), lipgloss.ANSIColor(237))
 		a.theme.Highlight = ansi.Style{}.BackgroundColor(shade).String()
 	case spinner.TickMsg:

@@ -12,7 +12,8 @@ import (
 
 // This file chooses each job's launcher, the InferenceX script that starts a server and measures it. A matrix entry names a target:
 // a GitHub runner label, or one runner. InferenceX's runners file lists the runners of each label, and a runner named NAME_3 uses
-// the launcher NAME. Newer versions of InferenceX (see Dialect) have one Python launcher in place of a shell script for each NAME.
+// the launcher NAME. A Dialect is a version of InferenceX. Newer ones have one Python launcher, in their package infx, in place of
+// a shell script for each NAME.
 
 // Script is the job's launcher, relative to the checkout's root.
 func (j *Job) Script() string {
@@ -27,8 +28,10 @@ func (j *Job) Command() []string {
 	if !j.Dialect.HasPythonPackage() {
 		return []string{"bash", "./" + j.Script()}
 	}
-	lines := []string{"source " + runtimeSettings}
+	lines := []string{"source " + runtimeSettings} // InferenceX's script of default variables
 	if j.Entry.Multinode() {
+		// The job's own variables arrive with settingPrefix before their names, so that the sourced scripts cannot overwrite them.
+		// The loop then exports each one under its real name.
 		lines = append(lines,
 			"source benchmarks/multi_node/runtime_settings.sh",
 			`for kept in "${!`+settingPrefix+`@}"; do export "${kept#`+settingPrefix+`}=${!kept}"; unset "$kept"; done`)
@@ -38,6 +41,7 @@ func (j *Job) Command() []string {
 }
 
 // ScoreValidator returns the arguments for python that run InferenceX's own check of the job's eval scores.
+// For a multi-node job, it is also told the concurrencies ("concs") that must have a score.
 func (j *Job) ScoreValidator() []string {
 	args := []string{"-m", "infx.evals.validate_scores"}
 	if j.Entry.Multinode() {
@@ -109,7 +113,7 @@ func (m *Matrix) parseChoices(choices []string, jobs []*Job, read ReadFile) (map
 			return nil, usagef("--launcher takes NAME or LABEL=NAME for a script %s, not %q", script("NAME"), choice)
 		}
 		label := parts[1]
-		launcher := parts[2] + parts[3]
+		launcher := parts[2] + parts[3] // only one of the two is set
 		exists := m.hasLauncher(launcher, read)
 		switch {
 		case !exists && m.Dialect.HasPythonPackage():
@@ -154,6 +158,7 @@ func (m *Matrix) chooseLaunchers(jobs []*Job, read ReadFile, choices []string) e
 		}
 	}
 	if len(undecided) > 0 {
+		// The generator is InferenceX's script that expands its config files into the matrix.
 		return usagef("pick a launcher for %s, or leave their jobs out with the generator's filters:\n%s",
 			display.Plural(len(undecided), "runner label"), strings.Join(undecided, "\n"))
 	}
@@ -218,6 +223,7 @@ func (m *Matrix) Slots(jobs []*Job, read ReadFile) int {
 }
 
 // MachineKinds returns the kinds of machine by which InferenceX's run_stats.json counts successful jobs, whether or not a job ran on them.
+// A kind is the NAME of a runner label cluster:NAME or, in versions without such labels, the part of a label before its first dash.
 func (m *Matrix) MachineKinds() (kinds []string) {
 	if !m.Dialect.traits().hasClusterLabels {
 		for _, label := range m.runners.labels {

@@ -25,13 +25,13 @@ const checkoutPlaceholder = "${{ github.workspace }}"
 
 var variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
-// A workflow is the inputs, variables and time limit that a reusable workflow file declares.
+// A workflow is the inputs, variables and time limit that a reusable workflow file declares. Each value is a YAML node with its key.
 type workflow struct {
 	inputs  []value
 	env     []value
 	timeout value
 
-	*evaluator
+	*evaluator // of ${{ }} expressions
 }
 
 // cannotFollow wraps the error of a workflow that sweeptui cannot evaluate as GitHub would.
@@ -79,7 +79,7 @@ func applyWorkflows(jobs []*Job, read ReadFile) error {
 // apply sets the job's Variables and Minutes. They are saved with the run, so they must hold no secret.
 func (w *workflow) apply(j *Job) error {
 	inputs := w.inputsOf(j)
-	masker := j.Masker(nil)
+	masker := j.Masker(nil) // knows the secrets in the entry's additional-settings, a list of NAME=value
 	for _, v := range w.env {
 		text, inherited, err := w.evaluate(v, inputs)
 		switch {
@@ -134,6 +134,7 @@ func (w *workflow) evaluate(v value, inputs model.Params) (text string, inherite
 // any other input is the entry's key of the same name, or else the input's default.
 func (w *workflow) inputsOf(j *Job) (inputs model.Params) {
 	e := &j.Entry
+	// e.printed is the entry as JSON, and its "conc" the concurrencies. An eval is not passed require-power, nor a benchmark the eval- keys.
 	given := filtered(e.printed, func(p model.Param) bool {
 		if j.Eval {
 			return p.Name != "conc" && p.Name != "require-power"
@@ -145,7 +146,7 @@ func (w *workflow) inputsOf(j *Job) (inputs model.Params) {
 	add(&computed, "conc-list", string(model.ValueOf(e.Conc.Values)))
 	add(&computed, "run-eval", j.Eval)
 	add(&computed, "eval-only", j.Eval)
-	if e.Agentic != nil {
+	if e.Agentic != nil { // a replay of coding agents' traces, which has one concurrency
 		add(&computed, "conc", j.agenticConc())
 	}
 	for _, input := range w.inputs {

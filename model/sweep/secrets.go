@@ -16,6 +16,7 @@ import (
 )
 
 // findSecrets records the secrets that are written in the sweep file, so that the plan can hold their names instead.
+// x is the expander, which turns that file into a plan; a leaf is the YAML node of one of the file's keys.
 func (x *expander) findSecrets() {
 	add := func(name, value string) {
 		if slices.Contains(slices.Collect(maps.Values(x.secrets)), value) {
@@ -62,11 +63,12 @@ func (x *expander) masker() redact.Masker {
 	environment := x.environment()
 	for line := range strings.Lines(string(x.source)) {
 		for _, secret := range redact.SecretsIn(line) {
-			environment = append(environment, redact.SecretPrefix+"="+secret.Value)
+			environment = append(environment, redact.SecretPrefix+"="+secret.Value) // the prefix alone marks a value as secret
 		}
 		for _, entry := range yamlEntry().FindAllStringSubmatch(line, -1) {
 			key := entry[1]
 			value := cmp.Or(entry[2:]...)
+			// An upper-case key is probably an environment variable. NewMasker judges whether its value is a secret.
 			if !strings.Contains(value, "${{") && (key == strings.ToUpper(key) || isCredential(redact.Secret{Name: key, Value: value})) {
 				environment = append(environment, key+"="+value)
 			}
@@ -92,9 +94,12 @@ func (x *expander) hideSecrets(text string) (parts model.Template) {
 
 var credentialName = lazy.Regexp(`(?i)(api.?key|secret|password)$`)
 
-// isCredential is a stricter test for a secret. It passes over a setting such as --eos-token, which a matrix may well vary.
+// minCredentialLength is the length from which a suspected secret counts as a credential, whatever its name.
+const minCredentialLength = 12
+
+// isCredential is a stricter test than redact.IsSecret. It passes over a setting such as --eos-token, which a matrix may well vary.
 func isCredential(s redact.Secret) bool {
-	return (len(s.Value) >= 12 || credentialName().MatchString(s.Name)) && !strings.Contains(s.Value, model.Masked)
+	return (len(s.Value) >= minCredentialLength || credentialName().MatchString(s.Name)) && !strings.Contains(s.Value, model.Masked)
 }
 
 // refuseSecretsUnder refuses any secret in n, a node whose values the plan saves unmasked. name is n's key.

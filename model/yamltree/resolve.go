@@ -13,7 +13,7 @@ const (
 
 // A resolver replaces aliases and merge keys by what they stand for.
 type resolver struct {
-	Options
+	Options      // the limits, and LikePyYAML: whether to treat repeated and merged keys as Python's parser does
 	values   int // seen so far
 	warnings []Error
 }

@@ -57,7 +57,7 @@ func (r Relation) compares(m model.Metric) bool {
 	case m == model.Goodput || m == model.CostPerMOutput || m == model.CostPerMTotal:
 		return false // these change with the limits and the price, which the user may edit
 	case m == model.UserTPS:
-		return r != Rounded // it magnifies the rounding of TPOT
+		return r != Rounded // tokens/s per user magnifies the rounding of TPOT
 	}
 	return true
 }
@@ -71,6 +71,7 @@ func (r Relation) agree(x, y float64, isLatency bool) bool {
 	case r == Rounded:
 		return gap <= roundingTolerance
 	case r == OtherTool:
+		// A mean latency does not depend on when the trial ends, so it must also agree to two decimals.
 		return gap <= otherToolTolerance*size && (!isLatency || gap <= roundingTolerance)
 	}
 	return false

@@ -13,9 +13,11 @@ import (
 const (
 	characterWidth = 7.0
 	labelHeight    = 13.0
+	descent        = 3.0 // from the text's baseline to the bottom of its box
 
-	dotRadius    = 5.0
-	dotClearance = 7.0
+	dotRadius     = 5.0
+	dotClearance  = 7.0 // from a dot's centre to its label
+	diagonalInset = 3.0 // how much nearer, vertically, a label may be if it is also to one side of its dot
 )
 
 func textWidth(text string) float64 { return characterWidth * float64(utf8.RuneCountInString(text)) }
@@ -45,7 +47,7 @@ const maxSparseLabels = 10
 func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	dots := map[*rank.Row]dot{}
 	colours := map[*rank.Row]int{}
-	var fronts, behind []box
+	var fronts, otherDots []box
 	for _, s := range p.Series {
 		var front []dot
 		for _, d := range s.Dots {
@@ -54,12 +56,12 @@ func placeLabels(p *plot, wanted []report.PointLabel) []label {
 			if d.Front {
 				front = append(front, d)
 			} else {
-				behind = append(behind, square(d.Left, d.Top, dotRadius))
+				otherDots = append(otherDots, square(d.Left, d.Top, dotRadius))
 			}
 		}
 		fronts = append(fronts, frontObstacles(front)...)
 	}
-	everything := slices.Concat(fronts, behind)
+	everything := slices.Concat(fronts, otherDots)
 	var placed []label
 	var taken []box
 	for _, l := range wanted {
@@ -73,7 +75,7 @@ func placeLabels(p *plot, wanted []report.PointLabel) []label {
 		}
 		if len(best) > 0 {
 			taken = append(taken, best[0])
-			placed = append(placed, label{placedText{l.Text, best[0].Left, best[0].Bottom - 3}, colours[l.Row]})
+			placed = append(placed, label{placedText{l.Text, best[0].Left, best[0].Bottom - descent}, colours[l.Row]})
 		}
 	}
 	return placed
@@ -114,10 +116,11 @@ func placesAround(d dot, width float64, sparse bool) []box {
 	above := d.Top - dotClearance - labelHeight
 	level := d.Top - labelHeight/2
 	below := d.Top + dotClearance
-	room := box{areaLeft, 0, plotWidth, areaBottom}
+	room := box{areaLeft, 0, plotWidth, areaBottom} // right of the y axis and above the x axis
 	var places []box
 	corners := [][2]float64{
-		{right, above + 3}, {right, level}, {centre, above}, {left, below - 3}, {left, level}, {centre, below}, {right, below - 3}, {left, above + 3},
+		{right, above + diagonalInset}, {right, level}, {centre, above}, {left, below - diagonalInset},
+		{left, level}, {centre, below}, {right, below - diagonalInset}, {left, above + diagonalInset},
 	}
 	if sparse {
 		corners = append(corners, [2]float64{inside, below + labelHeight}, [2]float64{inside, below + 2*labelHeight})

@@ -15,9 +15,9 @@ import (
 
 // assemble turns records, each one trial as one file states it, into named configs.
 func assemble(records []*record) *model.Results {
-	dropRunNumbers(records)
+	dropRunNumbers(records) // the 2 in a file name such as tp4_2, where it only counts repeats
 	for _, format := range formats {
-		if format.combine != nil {
+		if format.combine != nil { // the format spreads one trial over several files
 			records = format.combine(records)
 		}
 	}
@@ -40,6 +40,7 @@ func assemble(records []*record) *model.Results {
 func (r *record) deriveRoundedRates() {
 	t := &r.trial
 	exact := float64(t.Completed.Value) / t.Seconds
+	// Both figures have two decimals, so a duration over 100 times the rate is far more precise. exact must still round to the stated rate.
 	if t.Seconds > 100*r.figure(model.RPS) && math.Abs(exact-r.figure(model.RPS)) <= 0.005 {
 		r.setFigure(model.RPS, exact) // a printed 0.21 requests/s can be 2% off
 	}
@@ -49,8 +50,8 @@ func (r *record) deriveRoundedRates() {
 // A configKey is equal for the records that are trials of one config.
 type configKey struct {
 	tool           *tool
-	settings       uint64
-	normalizedPath string
+	settings       uint64 // a hash
+	normalizedPath string // the file's path without dates and repeat numbers
 	workload       *workload
 }
 
@@ -100,13 +101,14 @@ func newConfig(repeats []*record) model.Config {
 		c.Trials[i].Number = i + 1
 		c.Trials[i].Metrics.Derive(c.GPUs)
 	}
-	c.AlignWindows()
+	c.AlignWindows() // if only some trials have a steady window, all use their whole-trial figures
 	if valid := c.Valid(); len(valid) > 0 {
 		c.Pooled, c.Approximate = stats.PoolSummaries(valid)
 		if len(valid) == 1 {
 			c.Breakdown = valid[0].Breakdown // the figures by class and turn, which cannot be pooled without samples
 		}
 		poolSamples(&c, valid)
+		// A trial whose TPOT was dropped as unreliable must not get it back through pooling.
 		if slices.ContainsFunc(repeats, func(r *record) bool { return r.unreliableTPOT && r.trial.Invalid == "" }) {
 			for _, s := range model.Stats {
 				c.Pooled.Delete(model.TPOT.At(s))

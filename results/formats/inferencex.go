@@ -12,8 +12,9 @@ import (
 
 var inferenceX = &tool{name: "InferenceX", describesServer: true}
 
-// inferenceXFormat is a row of the aggregate JSON files of InferenceX, a public benchmark of inference engines. A row is one
-// trial, either of synthetic prompts with set lengths or of replayed agent conversations ("agentic"). Its times are seconds.
+// inferenceXFormat is an entry of the aggregate JSON files of InferenceX, a public benchmark of inference engines. An entry is one
+// trial, either of synthetic prompts with set lengths or of replayed agent conversations ("agentic"). Its times are seconds,
+// which the constant second turns into milliseconds. In its keys, tput is throughput, conc concurrency and hw hardware.
 var inferenceXFormat = format{
 	keywords: []string{`"tput_per_gpu"`, `"infmax_model_prefix"`, `"hw"`},
 	isObject: func(o object) bool {
@@ -27,14 +28,15 @@ var inferenceXFormat = format{
 const inferenceXVariation = "InferenceX lengths"
 
 var (
+	// inferenceXFigures maps keys such as p99_ttft to their metrics. E2E is spelled e2el or ttlt.
 	inferenceXFigures = latencyKeys("", "e2el", "ttlt")
-	// Rows gain measured keys with each version, so a number is a setting only if it is known to be one.
+	// Entries gain measured keys with each version, so a number is a setting only if it is known to be one.
 	inferenceXNumbers = wordSet("conc users isl osl tp ep pp dp dcp_size pcp_size num_workers num_prefill_gpu num_decode_gpu num_gpus allocated_cpu_dram_gb")
 )
 
 func readInferenceX(f *file, o object) error {
 	r := newRecord(inferenceX)
-	r.trial.Stated = model.Value(o.Get("@ugly").Raw) // the whole row, so that an export can give it back unchanged
+	r.trial.Stated = model.Value(o.Get("@ugly").Raw) // the whole entry, so that an export can give it back unchanged
 	for _, field := range o.fields {
 		r.readInferenceXField(field.name, field.value)
 	}
@@ -44,7 +46,7 @@ func readInferenceX(f *file, o object) error {
 		r.readAgentic(o)
 	} else {
 		r.lengthVariation = inferenceXVariation
-		r.workloadStated = o.has("isl")
+		r.workloadStated = o.has("isl") // whether the settings say in full how requests were made
 		if !r.workloadStated {
 			r.inferLengths()
 		}
@@ -61,7 +63,7 @@ func (r *record) readInferenceXField(name string, v gjson.Result) {
 	isWord := math.IsNaN(number(v)) && !v.IsObject() && !v.IsArray()
 	switch {
 	case (name == "isl" || name == "osl") && number(v) == 0:
-		// Agentic rows have no lengths.
+		// Agentic entries have no lengths.
 	case inferenceXNumbers[strings.TrimPrefix(strings.TrimPrefix(name, "prefill_"), "decode_")]:
 		r.addSetting(name, v)
 	case name == "dataset" && v.IsObject():
@@ -69,15 +71,15 @@ func (r *record) readInferenceXField(name string, v gjson.Result) {
 	case name == "router" || name == "kv_offload_backend":
 		flatten(name, v, r.addSetting)
 	case name == "commit" || name == "engine_version" || name == "gpu": // keys that sweeptui's export in this format adds
-		r.addMinorSettings(name, v, roleServer)
+		r.addMinorSettings(name, v, roleServer) // a minor setting is shown only if it tells configs apart
 	case name == "scenario_type":
 		r.keepSetting(setting{name: "scenario", value: valueOf(v), role: roleWorkload})
 	case isWord && !strings.HasPrefix(name, "power_") && !strings.Contains(name, "tput"):
-		r.addUnlessMeasured(name, v)
+		r.addUnlessMeasured(name, v) // as a setting
 	}
 }
 
-// readOutcome takes the counts of requests, which newer rows have. A row is written even if its benchmark failed.
+// readOutcome takes the counts of requests, which newer entries have. An entry is written even if its benchmark failed.
 func (r *record) readOutcome(outcome gjson.Result) {
 	t := &r.trial
 	t.Completed = count(outcome.Get("completed"))
@@ -90,10 +92,11 @@ func (r *record) readOutcome(outcome gjson.Result) {
 	}
 }
 
-// readThroughputPerGPU turns a row's figures per GPU back into totals. InferenceX divides output throughput by the decode GPUs only.
+// readThroughputPerGPU turns an entry's figures per GPU back into totals. InferenceX divides output throughput by the decode GPUs only.
 func (r *record) readThroughputPerGPU(o object) {
 	size := func(name string) float64 { return cmp.Or(r.settingNumber(name), 1) }
 	decoding := r.settingNumber("num_decode_gpu")
+	// pcp is prefill context parallelism.
 	gpus := cmp.Or(r.settingNumber("num_prefill_gpu")+decoding, r.settingNumber("gpus"), r.settingNumber("tp")*size("pp")*size("pcp_size"))
 	output := number(o.get("output_tput_per_gpu"))
 	total := number(o.get("tput_per_gpu"))
@@ -107,7 +110,7 @@ func (r *record) readThroughputPerGPU(o object) {
 	r.setFigure(model.TotalTPS, total*gpus)
 }
 
-// inferLengths estimates mean lengths from latencies and throughput. Early InferenceX rows state no lengths, and one file
+// inferLengths estimates mean lengths from latencies and throughput. Early InferenceX entries state no lengths, and one file
 // can mix workloads.
 func (r *record) inferLengths() {
 	mean := func(l model.Latency) float64 { return r.figure(l.At(model.Mean)) }
@@ -122,12 +125,12 @@ func (r *record) inferLengths() {
 	}
 }
 
-// readAgentic reads both layouts of an agentic row: flat, and nested under request_metrics.
+// readAgentic reads both layouts of an agentic entry: flat, and nested under request_metrics.
 func (r *record) readAgentic(o object) {
 	nested := o.get("request_metrics")
 	keys := statKeys{"mean", "p50", "p90", "p95", "p99"}
 	r.setLatency(model.TTFT, nested.Get("latency.ttft"), keys, second)
-	r.setLatency(model.TPOT, nested.Get("latency.tpot"), keys, second) // the row's itl is a copy of this, and is not read
+	r.setLatency(model.TPOT, nested.Get("latency.tpot"), keys, second) // the entry's itl is a copy of this, and is not read
 	r.setLatency(model.E2E, nested.Get("latency.e2el"), keys, second)
 
 	flatOrNested := func(flat, path string) float64 {

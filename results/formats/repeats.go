@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-// genericWords name no setting, so the 2 in result_2 may be a run number.
+// genericWords name no setting, so the 2 in result_2 may be a run number: one that counts the repeats of a benchmark.
 var genericWords = wordSet("result results bench benchmark baseline")
 
 // dropRunNumbers finds series of file names such as tp4_1, tp4_2 and tp4_3, whose last number only counts repeats. It reads
@@ -17,9 +17,10 @@ var genericWords = wordSet("result results bench benchmark baseline")
 func dropRunNumbers(records []*record) {
 	series := map[string]map[int][]*record{} // by the name before the number, then by the number
 	for _, r := range records {
-		name := stem(r.settingsPath)
+		name := stem(r.settingsPath) // the path that the record's settings were read from, without its extension
 		head := strings.TrimRightFunc(name, func(c rune) bool { return c >= '0' && c <= '9' })
 		digits := name[len(head):]
+		// The last test rules out digits that are the end of a date.
 		if digits == "" || !mayPrecedeRunNumber(head) || !strings.HasSuffix(withoutDates(name), digits) {
 			continue
 		}

@@ -34,7 +34,7 @@ var relativeFlags = []FlagName{FlagShort, FlagTokens, FlagContext, FlagOverloade
 type Flag struct {
 	Name     FlagName `json:"flag"`
 	Reason   string   `json:"reason"`   // may quote a server, so a terminal needs [display.Printable]
-	Excludes bool     `json:"excludes"` // the row does not rank, unless Options.All is set; false for a mere warning
+	Excludes bool     `json:"excludes"` // the row does not rank, unless the user asks to rank all rows; false for a mere warning
 }
 
 func (r *Row) exclude(name FlagName, reason string) {

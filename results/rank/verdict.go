@@ -40,7 +40,8 @@ func VerdictOf(shortfall stats.Interval, margin float64) Verdict {
 	return Unsure
 }
 
-// learnNoise returns the noise between server starts that the rows show together, and sets each row's Interval.
+// learnNoise returns the noise between server starts that the rows show together, and sets each row's confidence Interval.
+// A row is a config in the ranking. Its estimate is what its trials say of the ranked metric, and Spread.N is how many they are.
 func learnNoise(rows []Row, by model.Metric) *stats.Noise {
 	trusted := make([]*stats.Estimate, 0, len(rows))
 	for i := range rows {
@@ -69,7 +70,7 @@ func hiddenByFilter(rows []Row, by model.Metric) map[groupKey][]*stats.Estimate 
 	return hidden
 }
 
-// decide gives the ranked rows their verdicts.
+// decide gives the ranked rows their verdicts. hidden are the rows that a filter left out, which still count as evidence of noise.
 func (g *Group) decide(noise *stats.Noise, hidden []*stats.Estimate) {
 	ranked := g.Ranked()
 	if len(ranked) == 0 {
@@ -81,12 +82,13 @@ func (g *Group) decide(noise *stats.Noise, hidden []*stats.Estimate) {
 	for i, r := range ranked {
 		contenders[i] = r.estimate
 	}
-	contest := noise.Contest(contenders, hidden, best.Value.Value)
+	contest := noise.Contest(contenders, hidden, best.Value.Value) // compares each contender with the best
 	for _, r := range ranked[1:] {
 		if r.Spread.N < 2 || best.Spread.N < 2 {
 			r.Verdict = Single
 			continue
 		}
+		// The interval is widened where a search tried loads in coarse steps, and where only one of the two rows has a steady window.
 		shortfall := allowForSteps(contest.Shortfall(r.estimate), r, best, g.by)
 		shortfall = allowForWindows(shortfall, r, best, g.by)
 		r.Shortfall = model.Known(shortfall)
@@ -102,7 +104,7 @@ type doubt int
 const (
 	noDoubt doubt = iota
 	noRival
-	faultyBest  // the best has a fault, and ranks only through Options.All
+	faultyBest  // the best has a fault, and ranks only because the user asked to rank all rows
 	withinNoise // a rival may be as good
 	unconfirmed // the lead is narrow, and the best or all of its rivals have had one server start
 	fewStarts   // the lead is narrow, and the starts differ too much for so few of them to prove it
@@ -149,6 +151,7 @@ func (g *Group) unbeaten() *Row {
 		if r.Shortfall.Known && r.Shortfall.Value.Low > 0 {
 			continue
 		}
+		// Without a second trial, a rival still counts as beaten if it is too far behind for luck. The runner-up never does.
 		if r.Verdict == Single && r.Rank > 2 && g.lead(r) > luckyTrial {
 			continue
 		}

@@ -11,7 +11,7 @@ import (
 
 // bestValueWarnings warns where a setting's best value on average is misleading: because of an interaction with another setting, the
 // winning config has a different value. It warns only if every config with the recommended value trails the winner by more than
-// r.Margin, the relative difference that still counts as a tie.
+// r.Margin, the relative difference that still counts as a tie. e is the analysis of which settings matter.
 func (r *Ranking) bestValueWarnings(e *Explanation) (notes []string) {
 	if len(r.Tables) != 1 || r.Tables[0].Best() == nil {
 		return nil
@@ -19,15 +19,16 @@ func (r *Ranking) bestValueWarnings(e *Explanation) (notes []string) {
 	table := r.Tables[0]
 	winner := table.Best()
 	for _, effect := range e.Effects {
-		others := partners(effect.Param, e.analysis)
-		if effect.BestText == "" || len(others) == 0 {
+		others := partners(effect.Param, e.analysis) // the settings that interact with this one
+		bestValue := effect.BestText
+		if bestValue == "" || len(others) == 0 {
 			continue
 		}
 		valueOf := func(row *rank.Row) string { return ValueLabel(row.Config.Params.Get(effect.Param)) }
-		i := slices.IndexFunc(table.Rows, func(row *rank.Row) bool { return row.Rank > 0 && valueOf(row) == effect.BestText })
+		i := slices.IndexFunc(table.Rows, func(row *rank.Row) bool { return row.Rank > 0 && valueOf(row) == bestValue })
 		if i >= 0 && math.Abs(table.Rows[i].Value.Value-winner.Value.Value) > r.Margin*winner.Value.Value {
 			notes = append(notes, fmt.Sprintf("%s %s is best only on average, as it depends on %s: the best config has %s %s and %s, and none with %s does better than %s.",
-				effect.Param, effect.BestText, listOf(others), effect.Param, valueOf(winner), Figure(winner, r.By), effect.BestText, Figure(table.Rows[i], r.By)))
+				effect.Param, bestValue, listOf(others), effect.Param, valueOf(winner), Figure(winner, r.By), bestValue, Figure(table.Rows[i], r.By)))
 		}
 	}
 	return notes

@@ -8,6 +8,7 @@ import (
 	"sweeptui/results/rank"
 )
 
+// A Badge is a symbol (Glyph), a text and a colour (Tone). Badge.With sets the text.
 var verdictBadges = map[rank.Verdict]Badge{
 	rank.Best:   {Glyph: "★", Tone: Good},
 	rank.Close:  {Glyph: "≈", Tone: Good},

@@ -9,6 +9,9 @@ import (
 	"sweeptui/model"
 )
 
+// These tests feed simulated queues to Summarize. A trial's Grows says that the server's queue kept growing, which is overload.
+// TooShort says that the trial has no steady window, and StillFilling that it ended while its batch was still growing.
+
 const replyTokens = 101
 
 // A queueModel gives the samples of a simulated server for arrival times in milliseconds.
@@ -44,8 +47,9 @@ func withSerialPrefill(prefill, decode float64) queueModel {
 	}
 }
 
-// withOneBatch admits every request at once. A reply takes alone + each*(the size of the batch) milliseconds.
-func withOneBatch(alone, each float64) queueModel {
+// withOneBatch admits every request at once. A reply takes baseMs + perRequestMs*(the size of the batch),
+// so the server's capacity is 1000/perRequestMs requests a second.
+func withOneBatch(baseMs, perRequestMs float64) queueModel {
 	return func(arrivals []float64) []model.Sample {
 		samples := make([]model.Sample, len(arrivals))
 		tokens := make([]int, len(arrivals))
@@ -58,7 +62,7 @@ func withOneBatch(alone, each float64) queueModel {
 			for next < len(arrivals) && arrivals[next] <= now {
 				next++
 			}
-			now += (alone + each*float64(next-oldest)) / replyTokens
+			now += (baseMs + perRequestMs*float64(next-oldest)) / replyTokens
 			for i := oldest; i < next; i++ {
 				tokens[i]++
 				if tokens[i] == 1 {
@@ -93,7 +97,7 @@ func offer(server queueModel, rate, seconds float64, random *rand.Rand) model.Re
 
 func TestSimulatedOverloadAtTenPercentOverAndUnderCapacity(t *testing.T) {
 	trials := 20
-	if *long {
+	if *long { // the -long flag
 		trials = 1000
 	}
 	for _, c := range []struct {
@@ -124,6 +128,7 @@ func TestSimulatedOverloadAtTenPercentOverAndUnderCapacity(t *testing.T) {
 			}
 		}
 		t.Logf("%-32s Poisson trials called overloaded: %5.1f%% under, %5.1f%% over", c.name, 100*flagged[0], 100*flagged[1])
+		// At most 5% may be flagged under capacity, and at least 85% must be over it. The last digit allows for rounding in the sums.
 		if flagged[0] > 0.051 || flagged[1] < 0.849 {
 			t.Errorf("%s: too many wrong verdicts", c.name)
 		}
@@ -134,21 +139,21 @@ func TestSimulatedOverloadAtTenPercentOverAndUnderCapacity(t *testing.T) {
 func TestABatchThatIsStillFillingIsNotOverload(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	const trials = 100
-	for _, alone := range []float64{2000, 10000, 20000} {
+	for _, baseMs := range []float64{2000, 10000, 20000} {
 		flagged := 0
 		for range trials {
-			if Summarize(offer(withOneBatch(alone, 200), 2, 60, random)).Grows.Value {
+			if Summarize(offer(withOneBatch(baseMs, 200), 2, 60, random)).Grows.Value {
 				flagged++
 			}
 		}
 		if flagged > trials/20 {
-			t.Errorf("at 40%% of capacity with replies of %v ms or more, %d of %d trials are overloaded", alone, flagged, trials)
+			t.Errorf("at 40%% of capacity with replies of %v ms or more, %d of %d trials are overloaded", baseMs, flagged, trials)
 		}
 	}
 }
 
 func TestAQueueIsSeenWhicheverRequestsAreLeftInIt(t *testing.T) {
-	// This server answers five requests in six at once, and the sixth only after the schedule has ended.
+	// After its first six seconds, this server answers five requests in six at once, and the sixth only after the trial's 60 s.
 	starving := func(arrivals []float64) (samples []model.Sample) {
 		for i, arrival := range arrivals {
 			start := arrival
@@ -173,10 +178,10 @@ func TestABatchFarOverCapacityIsOverloaded(t *testing.T) {
 }
 
 func TestABatchOverCapacityWithRepliesThatOutlastTheTrialIsNotTakenForSteady(t *testing.T) {
-	for _, alone := range []float64{10000, 20000, 40000} {
-		trial := Summarize(offer(withOneBatch(alone, 500), 2.2, 60, nil))
+	for _, baseMs := range []float64{10000, 20000, 40000} {
+		trial := Summarize(offer(withOneBatch(baseMs, 500), 2.2, 60, nil))
 		if !trial.Grows.Value && !StillFilling(&trial) {
-			t.Errorf("with replies of %v ms or more, TPOT goes %v", alone, trial.Sparkline.TPOT)
+			t.Errorf("with replies of %v ms or more, TPOT goes %v", baseMs, trial.Sparkline.TPOT)
 		}
 	}
 	for name, r := range map[string]model.Recording{

@@ -13,7 +13,7 @@ import (
 	"sweeptui/model"
 )
 
-// Create makes a run for a plan, in dir or, if that is empty, under Root. sweep is the plan's file with its
+// Create makes a run for a plan, in dir or, if that is empty, under Root, the directory of all runs. sweep is the plan's file with its
 // secrets masked, binary is this program, and environment is what the plan's jobs will get.
 // If it fails, it leaves nothing behind.
 func Create(dir string, plan *model.Plan, sweep []byte, binary string, environment []string) (*Run, error) {
@@ -106,6 +106,7 @@ func newRun(dir string) (*Run, error) {
 		return nil, err
 	}
 	id := NewID()
+	// Origin and Inode tell the run from a copy of it. Private, outside the run, holds its environment variables, which may be secret.
 	header := Header{Format: Format, ID: id, Created: time.Now(), Host: host, Origin: dir, Inode: stat.Ino, Private: filepath.Join(state, id)}
 	// Of two commands that were given one empty directory, only one gets past this.
 	return &Run{Dir: dir, Header: header}, os.Mkdir(filepath.Join(dir, "bin"), 0o777)
@@ -114,6 +115,7 @@ func newRun(dir string) (*Run, error) {
 // AddPlan saves a revision of the plan: 1 for a new run, and the next number for each edit of the sweep. It fails if another
 // command has taken that number.
 func (r *Run) AddPlan(plan *model.Plan, sweep []byte) error {
+	// publishDir fills a temporary directory and renames it into place, which fails if the revision exists.
 	err := publishDir(r.path("plans", strconv.Itoa(plan.Revision)), func(dir string) error {
 		if len(sweep) > 0 {
 			if err := WriteFile(filepath.Join(dir, "sweep.yaml"), sweep, 0o666); err != nil {

@@ -23,6 +23,7 @@ func must(t testing.TB, err error) {
 }
 
 // claimedAttempt makes a run with one job, "j", and returns its first attempt, which has been submitted and claimed.
+// /bin/sh stands in for the sweeptui binary, of which a run keeps a copy.
 func claimedAttempt(t *testing.T) store.Attempt {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	plan := &model.Plan{Name: "r", Jobs: []model.Job{{ID: "j", Name: "j", Points: []model.Point{{Key: "p"}}}}}
@@ -177,10 +178,10 @@ func TestLinesOfANewerVersionLoadAndDamagedOnesAreReported(t *testing.T) {
 	lines := []string{
 		head + `1,"later":[1],"metrics":{"rps":2,"later":3}}},"later":{}}`,
 		`{"kind":"later","job":"j","attempt":1,"time":"2100-01-01T00:00:00Z"}`,
-		head + `2,"met`, // torn by a full disk, and written again
+		head + `2,"met`, // torn by a full disk, but not reported, as the next line repeats it in full
 		head + `2,"metrics":{"rps":4}}}}`,
 		``,
-		head + `3,"metrics":{"rps":"fast"}}}}`,
+		head + `3,"metrics":{"rps":"fast"}}}}`, // line 6: this and the next two are damaged
 		head + `4,"metri`,
 		`{}`,
 	}

@@ -50,7 +50,7 @@ func findCause(j *github.Job, log string) model.Outcome {
 	}
 	output, linesBefore := failedStep(log)
 	clues := runnerjob.CluesIn(output, linesBefore, tidy)
-	found := clues.Known
+	found := clues.Known // Line is 0 if the log has no such line
 	if found.Line == 0 && j.Conclusion != github.TimedOut {
 		found = clues.Error
 		if found.Line == 0 {

@@ -8,9 +8,11 @@ import (
 
 // A narrow lead may come from a lucky server start. To confirm it, sweeptui starts the servers of the best config and its
 // nearest rival once more, and measures both again. Each run here is named "r".
+// quickServer is the command of a fast simulated server. The number given to runSweep, applyAndWait and Expect is the exit code.
 
 // fixedLatencySweep has a client that reports its row's ms as the latency, so that no verdict depends on timing.
 // From its third trial on, which is on a confirming start, the client first runs the shell code in $AGAIN.
+// It counts its trials as lines of the file trials-MS. $RANDOM keeps two results from being taken for copies of one.
 const fixedLatencySweep = `
 matrix: {ms: [100, 110, 200]}
 trials: 2
@@ -45,6 +47,7 @@ func TestANarrowLeadIsConfirmedOnFreshStarts(t *testing.T) {
 	contains(t, u.Expect(0, "plan", "r.yaml").Stdout, "Up to 2 more server starts")
 	runSweep(u, 0, fixedLatencySweep)
 	configs := rankWithConfirmation(u).Configs
+	// The rows of 100 and 110 ms are close enough to need confirming. The row of 200 ms is not.
 	for i, starts := range []int{2, 2, 1} {
 		equal(t, "starts of "+configs[i].Name, configs[i].Starts, starts)
 		equal(t, "lead_is_real is stated for "+configs[i].Name, configs[i].LeadIsReal != nil, i == 0)
@@ -53,6 +56,7 @@ func TestANarrowLeadIsConfirmedOnFreshStarts(t *testing.T) {
 	contains(t, configs[0].Explanation, "the lead is real: 10% ahead")
 
 	applyAndWait(u, 0, fixedLatencySweep+"margin: 3%\n")
+	// Two starts of two trials each.
 	equal(t, "trials of the leader after an edit that adds no work", lineCount(u, "trials-100"), 4)
 }
 
@@ -104,7 +108,9 @@ func TestAFreshStartIsSentTheRequestsOfTheFirst(t *testing.T) {
 func TestASearchOnAServerThatDegradesSaysSoAndChecksAFreshStart(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
-	// The server is twice as slow from its third trial on, until it is started again.
+	// The server is twice as slow from its third trial on, until it is started again, which empties the file "served".
+	// ./result writes a result with the given concurrency and TPOT. At full speed, 16 is the highest concurrency tried whose
+	// TPOT, 16 + 2*concurrency, meets the limit.
 	runSweep(u, 0, `
 server:
   command: ": > served; `+quickServer+`"

@@ -70,7 +70,7 @@ func (c copier) directory(ctx context.Context, dir, into string) error {
 		case info.IsDir():
 			err = c.directory(ctx, from, to)
 		case info.Mode().IsRegular():
-			c.files.Go(func() error { return copyFile(from, to, info.Mode().Perm()|0o200) })
+			c.files.Go(func() error { return copyFile(from, to, info.Mode().Perm()|0o200) }) // writable by its owner
 		case info.Mode().Type() == fs.ModeSymlink:
 			err = c.link(from, to)
 		}
@@ -81,7 +81,8 @@ func (c copier) directory(ctx context.Context, dir, into string) error {
 	return nil
 }
 
-// isSweeptuiDir reports whether a directory below root is, or lies in, a run or a directory of copies. known caches the answers.
+// isSweeptuiDir reports whether a directory below root is, or lies in, a run or a directory of copies of the checkout, whose
+// name starts with copiesPrefix. known caches the answers.
 func isSweeptuiDir(root, dir string, known map[string]bool) bool {
 	excluded, seen := known[dir]
 	if !seen && dir != "." {

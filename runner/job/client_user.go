@@ -18,6 +18,7 @@ import (
 // userClient runs the sweep's client.command once for each trial, and reads the files that it writes.
 type userClient struct{}
 
+// Needs asks the job to watch for a hung server, since the user's command would not notice one.
 func (userClient) Needs() Needs { return Needs{HangGuard: true} }
 
 func (userClient) Next(in policy.Input) []policy.Step { return nextTrial(in) }
@@ -38,18 +39,19 @@ func (userClient) Measure(ctx context.Context, round *Round) error {
 		defer cancel()
 	}
 	results := &userResults{round: round, trial: trial, out: out}
+	// The collector polls the directory out while the command runs, so that a cancel or a crash loses no finished trial.
 	collector := &Collector{
 		Find: func() []string { return jsonFiles(out) },
 		Take: func([]string) error { return results.readWholeFiles() },
 	}
 	values := trial.Point.Values.With("trial", model.ValueOf(trial.number))
-	stopShowing := round.showReadings(ctx, trial)
+	stopShowing := round.showReadings(ctx, trial) // live, in the job's progress
 	runErr := round.RunClient(ctx, values, out, collector)
 	stopShowing()
 	if !round.server.startedByJob() {
 		proc.StopDescendants(grace) // a server that the client command left running would answer the next trial
 	}
-	maskErr := round.MaskFiles(out)
+	maskErr := round.MaskFiles(out) // hides secrets in them
 	if runErr != nil {
 		return runErr
 	}
@@ -78,6 +80,7 @@ func (r *userResults) readWholeFiles() error {
 
 // readAll saves the new trials in files of any format, once the client has succeeded.
 func (r *userResults) readAll() error {
+	// PreferSaved ignores logs and tables if there is a saved result file.
 	found, readErr := formats.Read([]string{r.out}, formats.Options{PreferSaved: true})
 	if errors.Is(readErr, formats.ErrNotResult) {
 		return Fail(CauseNoResult, "the client exited 0 and left no result in "+r.out)

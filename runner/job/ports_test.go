@@ -34,9 +34,9 @@ func TestAPortWithClosedConnectionsIsNotUnused(t *testing.T) {
 func TestSGLangsDerivedPortsFallIntoNoOtherJobsBlock(t *testing.T) {
 	const jobs = 200
 	owner := map[int]int{}
-	blocks := blockOrder()[:jobs]
+	blocks := blockOrder()[:jobs] // the first port of each block, in the order in which jobs try them
 	for _, first := range blocks {
-		for port := first; port <= first+blockSize; port++ {
+		for port := first; port <= first+blockSize; port++ { // a job also holds the port after its block, as a lock
 			owner[port] = first
 		}
 	}

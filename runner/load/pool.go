@@ -11,7 +11,7 @@ import (
 	"sweeptui/runner/load/stream"
 )
 
-// Servers close a connection that has been idle for 5 s or so.
+// maxIdle is how long a used connection may idle and still be reused. Servers close one after 5 s or so.
 const maxIdle = 3 * time.Second
 
 // A pool holds the open connections of one trial.

@@ -31,6 +31,8 @@ func completeAt(w *watchdog, sent, took time.Duration) {
 	w.end(f, stream.Result{End: took}, sent+took)
 }
 
+// A request is given up after a silence of 10 s if a later one is answered, or of 30 s if it is alone. The silence must also exceed
+// ten times the slowest reply, scaled up for a larger request. Checks are a second apart here, hence 11 s, 31 s and so on.
 func TestWhenASilentRequestIsGivenUp(t *testing.T) {
 	const s = time.Second
 	for name, c := range map[string]struct {
@@ -102,7 +104,7 @@ func TestAHangIsCountedFromTheLastSignOfLife(t *testing.T) {
 		}
 		now += time.Second
 	}
-	if now != hungAfter+time.Second {
+	if now != hungAfter+time.Second { // hungAfter is the longest silence allowed of the whole server
 		t.Errorf("it hangs at %v", now)
 	}
 }

@@ -7,6 +7,9 @@ import (
 	"sweeptui/model"
 )
 
+// newJob makes a stand-in for a job process. Its run method asks the policy for trials until there are none, measures each with
+// j.measure, and appends its concurrency to j.loads. atConcurrency(8) makes a point whose key is "c8".
+
 // constantTPOT is a server with a TPOT of 10 ms at any load.
 func constantTPOT(float64) model.Trial { return trialOf(tpot, 10) }
 
@@ -25,7 +28,7 @@ func TestFixedCountsFinishTheLightestLoadFirst(t *testing.T) {
 func TestAnInvalidTrialEndsItsPointUntilARetry(t *testing.T) {
 	j := newJob(fixedTrials(3), nil, atConcurrency(1), atConcurrency(8))
 	j.measure = func(float64) model.Trial {
-		if len(j.loads) == 1 {
+		if len(j.loads) == 1 { // the second trial
 			return model.Trial{Invalid: "no output tokens"}
 		}
 		return trialOf(tpot, 10)
@@ -45,11 +48,11 @@ func TestMoreTrialsOrANewPointRunOnlyWhatIsMissing(t *testing.T) {
 }
 
 func TestAMissedLimitIsNotRepeatedUntilItPasses(t *testing.T) {
-	values := []float64{53, 52, 50.9, 1, 1}
+	values := []float64{53, 52, 50.9, 1, 1} // TPOT of each trial; a fourth would bring the mean within the limit
 	for _, trials := range []model.TrialCount{fixedTrials(3), {Min: 3, Max: 5}} {
 		j := newJob(trials, nil, atConcurrency(8, limit(t, "tpot.mean <= 51ms")))
 		j.measure = func(float64) model.Trial { return trialOf(tpot, values[len(j.loads)]) }
-		j.rivals = func() []model.Config { return nil }
+		j.rivals = func() []model.Config { return nil } // no other job has configs
 		j.run(t).attempt = 2
 		wantLoads(t, j.run(t), 8, 8, 8)
 	}
@@ -64,6 +67,7 @@ func TestAConfigThatAClientNoLongerReportsDoesNotHoldTheJob(t *testing.T) {
 	wantLoads(t, j.run(t), 8, 8, 8)
 }
 
+// Each call of a user's client (a ClientRun) reports a new config here, so no config ever reaches three trials.
 func TestAClientThatPicksNewLoadsEachTimeRunsAsOftenAsAsked(t *testing.T) {
 	in := Input{Points: []model.Point{atConcurrency(0)}, Attempt: 1, Count: func(string) model.TrialCount { return fixedTrials(3) }}
 	for run := 1; run <= 4; run++ {

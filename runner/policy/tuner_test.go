@@ -11,6 +11,7 @@ import (
 
 // tunedSweep makes a simulated run in which tuning chooses the rows to start. The matrix has a row for each x and y below size.
 // TPOT is lowest at x = 7 and y = 2. In a matrix of size under 100, the server fails to start from x = 9 on.
+// The sweep that it returns plays the supervisor and the jobs: fold records an event, and starts lists the job of each server start.
 func tunedSweep(t testing.TB, size int, tune model.Tune, points ...model.Point) *sweep {
 	plan := &model.Plan{
 		Revision: 1, Submission: submission, Trials: fixedTrials(1), Rank: tpot, Margin: model.DefaultMargin, Tune: &tune, Executor: model.ExecutorLocal,
@@ -41,7 +42,7 @@ func (s *sweep) tuner() *Tuner { return NewTuner(s.state, NewMatrix(s.state)) }
 // offers lists the rows that tuning would start now: the most promising, and then smaller ones for backfill.
 func (s *sweep) offers() []ActiveAttempt { return slices.Collect(s.tuner().Offers()) }
 
-// tune runs one row at a time until tuning stops, and says why it has.
+// tune runs one row at a time until tuning stops, and says why it has. An offer's Choice is the event that chooses its row.
 func (s *sweep) tune() model.TuningStop {
 	for {
 		tuner := s.tuner()
@@ -67,6 +68,7 @@ func TestTuningSettlesOnTheLowestLatencyOfEachWorkload(t *testing.T) {
 	short.Workload = "short"
 	long.Workload = "long"
 	s := tunedSweep(t, 12, model.Tune{}, short, long)
+	// Tuning must need under a third of the 144 rows.
 	if stop := s.tune(); stop != model.StopSettled || len(s.starts) > 45 {
 		t.Errorf("it is %s after %d starts", stop, len(s.starts))
 	}
@@ -126,6 +128,7 @@ func TestTuningGivesUpIfNoRowRuns(t *testing.T) {
 }
 
 // The most promising row always needs four GPUs and never fits, so rows of one GPU are started as backfill.
+// Together they may take only as many GPUs as that row needs.
 func TestSmallRowsPassALargeOneOnlyForAWhile(t *testing.T) {
 	s := tunedSweep(t, 12, model.Tune{}, atConcurrency(1))
 	for _, job := range s.state.Jobs {
@@ -147,6 +150,7 @@ func TestSmallRowsPassALargeOneOnlyForAWhile(t *testing.T) {
 	}
 }
 
+// Tuning lets maxScheduled rows run at once unless the sweep sets max-parallel, and lets maxWaiting rows wait in the queue.
 func TestASchedulersQueueHoldsOnlyAFewRows(t *testing.T) {
 	s := tunedSweep(t, 12, model.Tune{}, atConcurrency(1))
 	s.state.Plan.Executor = model.ExecutorSlurm
@@ -171,7 +175,8 @@ func TestASchedulersQueueHoldsOnlyAFewRows(t *testing.T) {
 	}
 }
 
-// BenchmarkChoice covers all that a supervisor does between a result and the next row.
+// BenchmarkChoice covers all that a supervisor does between a result and the next row. The matrix has about 100,000 rows,
+// and 200 of them, spread evenly, have results.
 func BenchmarkChoice(b *testing.B) {
 	s := tunedSweep(b, 317, model.Tune{}, atConcurrency(1), atConcurrency(2), atConcurrency(4))
 	for i := range 200 {

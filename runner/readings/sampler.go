@@ -25,9 +25,9 @@ type Options struct {
 // A Sampler takes the readings of one start of a server.
 type Sampler struct {
 	options Options
-	log     *snapshotLog
-	poller  *poller
-	agents  *agents // the child processes that read the GPUs, one on each node
+	log     *snapshotLog // all that has been read, with times in seconds on its own clock
+	poller  *poller      // scrapes the pages
+	agents  *agents      // the child processes that read the GPUs, one on each node
 
 	roundStart   float64 // when the current round began
 	lastTrialEnd float64 // when the last trial that was given readings ended
@@ -53,6 +53,8 @@ func (s *Sampler) Begin(ctx context.Context) {
 // Run polls the pages until ctx ends.
 func (s *Sampler) Run(ctx context.Context) { s.poller.run(ctx) }
 
+// series returns the time series so far: one for each worker (a server process with a page) and one for each node's GPUs.
+// A simulated server has no real GPUs, so the workers whose pages have GPU figures stand in for nodes.
 func (s *Sampler) series() jobSeries {
 	all := s.log.series()
 	all.lacksNodes = s.options.GPUs != nil && len(all.nodes) < s.options.GPUs.Nodes
@@ -85,30 +87,30 @@ func (s *Sampler) Describe(ctx context.Context, t *model.Trial, r model.Recordin
 		return nil
 	}
 	t.Readings = &model.Readings{Offload: s.options.Offload}
-	round := span{s.lastTrialEnd, s.log.now()}
-	whole, located := s.locate(all, t, r, round)
+	round := span{s.lastTrialEnd, s.log.now()} // the part of the round since the previous trial
+	trialSpan, located := s.locate(all, t, r, round)
 	if !located || !isAlone {
 		all.markDisturbed(t, round)
 		return all.toSave(round)
 	}
-	all.markDisturbed(t, whole)
-	all.summarize(t, whole, round)
+	all.markDisturbed(t, trialSpan)
+	all.summarize(t, trialSpan, round)
 	s.lastTrialEnd = round.to
-	spans := arrivalSpans(r.Samples, model.SparklinePoints, whole.from)
+	spans := arrivalSpans(r.Samples, model.SparklinePoints, trialSpan.from)
 	if len(spans) == 0 {
-		spans = evenSpans(whole, model.SparklinePoints)
+		spans = evenSpans(trialSpan, model.SparklinePoints)
 	}
 	t.Sparkline.Readings = all.sparklines(spans)
-	return all.toSave(whole)
+	return all.toSave(trialSpan)
 }
 
 // locate finds when a trial ran within a round.
-func (s *Sampler) locate(all jobSeries, t *model.Trial, r model.Recording, round span) (whole span, ok bool) {
+func (s *Sampler) locate(all jobSeries, t *model.Trial, r model.Recording, round span) (trialSpan span, ok bool) {
 	if !r.Began.IsZero() {
 		began := s.log.timeOf(r.Began)
 		return span{began, began + t.Seconds}, true
 	}
-	// A trial that states more time than the round had was not measured here.
+	// A trial that states more time than the round had was not measured here. One interval between scrapes is allowed as slack.
 	ended, ok := all.lastBusy(round)
 	if !ok || t.Seconds <= 0 || t.Seconds > round.seconds()+pageInterval.Seconds() {
 		return span{}, false

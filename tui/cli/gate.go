@@ -11,7 +11,7 @@ import (
 	"sweeptui/model/display"
 )
 
-// gateOptions are the flags of the commands that look for regressions.
+// gateOptions are the flags of `compare` and `history`, which look for regressions and so can gate a CI job.
 type gateOptions struct {
 	rankOptions
 	format           string // empty unless the user chose one

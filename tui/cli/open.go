@@ -10,14 +10,14 @@ import (
 )
 
 func openCommand() *cobra.Command {
-	var o rankOptions
+	var o rankOptions // of which open has only the adjustments: what result files do not state, such as the price of a GPU-hour
 	cmd := &cobra.Command{
 		Use:   "open PATH...",
 		Short: "Attach to a live run, or browse results",
 		Long: "Attach to a live run, or browse results. A PATH is a run, a result file, a folder of them, a zip,\n" +
 			"or the URL of a GitHub Actions run. Without a terminal it prints the ranking.",
 		Example:           "  sweeptui open my-sweep\n  sweeptui open results/ last-week.zip",
-		Args:              argCount(1, -1),
+		Args:              argCount(1, -1), // one or more
 		ValidArgsFunction: completePaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if onTerminal() {
@@ -28,13 +28,16 @@ func openCommand() *cobra.Command {
 					ensureSupervisor(run)
 				}
 			}
-			return o.print(paths, false)
+			const asJSON = false
+			return o.print(paths, asJSON)
 		},
 	}
 	addAdjustmentFlags(cmd, &o.adjustments)
 	return cmd
 }
 
+// sayStillRunning tells the user how to return to a run, or stop it. A target is a run in a directory or in GitHub Actions,
+// and its Handle is the shortest argument that names it.
 func sayStillRunning(run target) {
 	say("The run goes on. Get back with: sweeptui open %s", run.Handle())
 	say("Stop it with: sweeptui cancel %s", run.Handle())

@@ -34,6 +34,7 @@ func waitCommand() *cobra.Command {
 }
 
 // follow prints a line for each change until the run ends, then the ranking, and returns the run's exit code.
+// A target is a run in a directory or in GitHub Actions.
 func follow(ctx context.Context, run target) error {
 	progress := newProgressLog()
 	state, results, watchErr := run.Watch(ctx, progress.update)
@@ -50,7 +51,7 @@ func follow(ctx context.Context, run target) error {
 	}
 	// Skip the ranking if nothing was measured: its rows would only repeat the failures that are printed below.
 	if slices.ContainsFunc(results.Configs, func(c model.Config) bool { return len(c.Trials) > 0 }) {
-		printRanking(ranking, 0)
+		printRanking(ranking, 0) // 0 shows all rows
 	}
 	status := report.NewStatus(state, time.Now())
 	for _, text := range slices.Concat(status.FailureLines(), status.Tuning.Lines()) {
@@ -62,7 +63,7 @@ func follow(ctx context.Context, run target) error {
 	case status.State != model.Succeeded:
 		sayHowToRetry(run, status)
 		return exitError{code: exitFailed}
-	case ranking.MissedSLO():
+	case ranking.MissedSLO(): // exitGate is code 3
 		return exitError{exitGate, fmt.Errorf("no config met the limits for: %s", report.Names(ranking.Unmet()))}
 	}
 	return nil

@@ -17,7 +17,7 @@ type Search struct {
 
 // Step searches the next piece of the log.
 func (s Search) Step() (Search, error) {
-	e := Excerpt{Path: s.Path}
+	e := Excerpt{Path: s.Path} // used only to open the log, which also sets e.Size
 	file, err := e.open()
 	if err != nil {
 		return s, err
@@ -44,7 +44,7 @@ func (s Search) Step() (Search, error) {
 	}
 	text := Lower([]byte(s.Text))
 	piece = Lower(piece)
-	if bytes.Contains(piece, text) { // much faster than LastIndex
+	if bytes.Contains(piece, text) { // checked first, as it is much faster than LastIndex
 		s.At = from + int64(find(piece, text))
 		s.Found = true
 		s.Done = true

@@ -16,6 +16,7 @@ import (
 type Dialog interface {
 	// Type offers the dialog a key as typed text, and reports whether the dialog used it.
 	Type(press tea.KeyPressMsg) bool
+	// Move scrolls the dialog, or moves its cursor. over is the area that the dialog lies over.
 	Move(rows int, over Rect)
 	Keys() []Key
 	Draw(f *Frame, over Rect)
@@ -26,12 +27,14 @@ const dialogWidth = 76
 // Dismiss is the action of leaving a dialog without an answer.
 type Dismiss struct{}
 
-func dismissKey(more string) Key { return NewKey("esc q "+more, "", Dismiss{}).WithHint("go back") }
+func dismissKey(moreKeys string) Key {
+	return NewKey("esc q "+moreKeys, "", Dismiss{}).WithHint("go back")
+}
 
-// dialogLayout centres a box that holds the given number of lines over an area.
+// dialogLayout places a box that holds the given number of lines over an area, a little above its centre.
 func dialogLayout(over Rect, lines int) (box, body, hints Rect) {
 	w := min(dialogWidth, over.W-2)
-	h := min(lines+4, over.H)
+	h := min(lines+4, over.H) // two borders, a blank line and the keys' hints
 	box = Rect{over.X + (over.W-w)/2, over.Y + (over.H-h)/3, w, h}
 	body, hints = box.Inside().CutBottom(1)
 	body, _ = body.CutBottom(1)
@@ -43,7 +46,7 @@ func (f *Frame) drawDialog(over Rect, title string, keys []Key, lines int) Rect 
 	box, body, hints := dialogLayout(over, lines)
 	f.dim(over, box)
 	f.Pane(box, title, "", true)
-	f.Hints(hints, keys, 1)
+	f.Hints(hints, keys, 1) // the last hint, "go back", stays however narrow the box
 	return body
 }
 

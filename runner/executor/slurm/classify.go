@@ -10,6 +10,7 @@ import (
 )
 
 var (
+	// The user or account has as many jobs in the queue as it may.
 	submitLimit = lazy.Regexp(`(Max|Grp)Submit`)
 	// The controller heard the request and turned it down for now, or was never reached.
 	notNow = lazy.Regexp(`(?i)temporarily unavailable|connect failure|standby mode|partition not available|system submissions disabled`)
@@ -25,22 +26,22 @@ func (e *Executor) classify(err error) error {
 	if errors.Is(err, exec.ErrNotFound) {
 		return &executor.Refused{Cause: "sbatch is not on PATH: run this on a login node, or with --executor local"}
 	}
-	f, hasMessages := errors.AsType[*commandError](err)
+	failure, hasMessages := errors.AsType[*commandError](err)
 	if !hasMessages {
 		return err
 	}
 	// The last message is Slurm's own. Earlier ones may come from a site's plugin, and can say anything.
-	last := f.messages[len(f.messages)-1]
-	all := strings.Join(f.messages, "\n")
+	last := failure.messages[len(failure.messages)-1]
+	all := strings.Join(failure.messages, "\n")
 	switch {
 	case submitLimit().MatchString(all):
-		return &executor.Busy{Reason: f.messages[0], After: e.Pace().MaxPollGap}
+		return &executor.Busy{Reason: failure.messages[0], After: e.Pace().MaxPollGap}
 	case notNow().MatchString(last):
-		return &executor.Busy{Reason: f.Error(), After: e.Pace().MaxPollGap}
+		return &executor.Busy{Reason: failure.Error(), After: e.Pace().MaxPollGap}
 	case unanswered().MatchString(last):
 		return err
 	case tryAgain().MatchString(all):
-		return &executor.Busy{Reason: f.Error(), After: e.Pace().MaxPollGap}
+		return &executor.Busy{Reason: failure.Error(), After: e.Pace().MaxPollGap}
 	}
-	return &executor.Refused{Cause: f.Error()}
+	return &executor.Refused{Cause: failure.Error()}
 }

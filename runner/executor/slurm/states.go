@@ -9,7 +9,8 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// This file says what Slurm's states, reasons and exit codes mean for an attempt.
+// This file says what Slurm's states, reasons and exit codes mean for an attempt. A jobRecord is what Slurm reports of one job.
+// The executor.Exit codes are those of sweeptui's own job process.
 
 // permanentReason matches the reasons for which a pending job will never start.
 var permanentReason = lazy.Regexp(`^(Partition(Node|Time)Limit|PartitionConfig|DependencyNeverSatisfied|BadConstraints|Reservation(Deleted|Invalid)|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin\w+|\w*Max\w+Per(Job|Node)(Limit)?|MaxMemPerLimit)$`)
@@ -87,7 +88,7 @@ func (r jobRecord) failure() model.Outcome {
 		return failed("the node could not find sweeptui: " + sharedHint)
 	case r.exitCode == exitCannotRun:
 		return failed("the node could not run sweeptui: if its architecture differs, set slurm.binary")
-	case r.exitCode == executor.ExitFault:
+	case r.exitCode == executor.ExitFault: // the job process could not run the attempt
 		return failed("the job could not start: see its job.log, and if that is empty, " + sharedHint)
 	case r.signal > 0:
 		return failed(fmt.Sprintf("the job process was killed by signal %d", r.signal))

@@ -63,13 +63,13 @@ type response struct {
 	release   func() // tells the caller that the request's bytes are no longer needed
 	begun     bool   // a byte has arrived
 	state     state
-	heads     headReader
-	head      head
-	left      int64 // bytes left in the chunk or the body
+	heads     headReader // collects the lines of the head: the status line and headers
+	head      head       // what they say, once parsed
+	left      int64      // bytes left in the chunk or the body
 	lines     lineJoiner
 	errorBody []byte // the body, if the status is not 200
 	err       error
-	events    events
+	events    events // the parser of server-sent events
 }
 
 func (r *response) reset(sent time.Time, release func()) {
@@ -155,7 +155,7 @@ func (r *response) endHead() (err error) {
 	}
 	r.left = r.head.length
 	switch {
-	case r.head.status < http.StatusOK: // the real answer follows
+	case r.head.status < http.StatusOK: // a 1xx status: the real answer follows
 	case r.head.chunked:
 		r.state = inSize
 	case r.left == 0:

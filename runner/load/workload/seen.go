@@ -22,6 +22,7 @@ type scopedBlock struct {
 }
 
 // Add records the request that a conversation is about to send, and returns how many of its leading tokens would hit the cache.
+// h is the conversation so far, and h.blocks are the blocks of that request.
 func (s *IdealCache) Add(h *History) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -30,15 +31,16 @@ func (s *IdealCache) Add(h *History) int {
 		s.blocks = map[scopedBlock]bool{}
 	}
 	c := h.conversation
-	sentBefore := h.counted > 0
+	lastPromptTokens := h.counted
+	sentBefore := lastPromptTokens > 0
 	switch {
-	case sentBefore && !c.WholePrompts: // the prompt begins with the previous prompt and its reply
-		return h.counted + h.replyTokens
+	case sentBefore && !c.WholePrompts: // a turn is only a new message, sent after the previous prompt and its reply
+		return lastPromptTokens + h.replyTokens
 	case sentBefore && len(h.blocks) == 0:
-		return h.counted // without blocks, each prompt goes on where the last one ended
+		return lastPromptTokens // without blocks, each prompt goes on where the last one ended
 	case sentBefore:
-		kept := h.Turn().KeptBlocks // the leading blocks that it shares with the previous turn
-		return (kept + s.addBlocks(c.BlockScope, h.blocks[kept:])) * c.BlockTokens
+		shared := h.Turn().KeptBlocks // the leading blocks that it shares with the previous turn
+		return (shared + s.addBlocks(c.BlockScope, h.blocks[shared:])) * c.BlockTokens
 	case len(h.blocks) > 0:
 		return s.addBlocks(c.BlockScope, h.blocks) * c.BlockTokens
 	}
@@ -47,7 +49,7 @@ func (s *IdealCache) Add(h *History) int {
 		s.systemMessages[system] = true
 		return 0
 	}
-	return c.Prefix + estimatedTokens(c.System)
+	return c.Prefix + estimatedTokens(c.System) // Prefix is the length of a synthetic system message, used in place of System
 }
 
 // addBlocks adds blocks to the cache, and returns how many of the leading ones it already held.

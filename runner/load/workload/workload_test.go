@@ -33,11 +33,12 @@ func utf16(text string) string {
 }
 
 func TestOnlyWholeLinesOfAHugeFileAreRead(t *testing.T) {
-	text, cut, err := readText(writeTempFile(t, utf16("one\ntwo\nthree\n")), 22)
+	const byteLimit = 22 // ends inside "three"
+	text, cut, err := readText(writeTempFile(t, utf16("one\ntwo\nthree\n")), byteLimit)
 	if string(text) != "one\ntwo\n" || !cut || err != nil {
 		t.Errorf("got %q, %v, %v", text, cut, err)
 	}
-	// A trace that was cut after a minute suffices only for a load that stays within the rows that were read.
+	// A trace that was cut after a minute suffices only for a load that stays within the requests that were read.
 	head := &Trace{Timed: true, cut: true, clock: clock{unit: model.InSeconds}, Rows: []Row{{At: 0}, {At: 60}}}
 	for _, c := range []struct {
 		load   model.Load
@@ -71,8 +72,9 @@ func TestBodiesHoldTheLengthsDrawn(t *testing.T) {
 			}
 			err := json.Unmarshal(bodies.Append(nil, r), &body)
 			within := func(n, most int) bool { return n <= most && n >= max(int(float64(most)*l.RangeRatio), 1) }
+			lowestID := min(vocabulary*2/5, 400) // the lowest ids may be special tokens, so prompts avoid them
 			if err != nil || len(body.Prompt) != r.Input || body.MaxTokens != r.Output || !within(r.Input, l.ISL) || !within(r.Output, l.OSL) ||
-				slices.Max(body.Prompt) >= vocabulary || slices.Min(body.Prompt) < min(vocabulary*2/5, 400) {
+				slices.Max(body.Prompt) >= vocabulary || slices.Min(body.Prompt) < lowestID {
 				t.Fatalf("request %+v has the body %+v (%v)", r, body, err)
 			}
 		}
@@ -121,9 +123,9 @@ func TestATraceTakesItsLimitsAndPaceFromTheLoad(t *testing.T) {
 }
 
 func BenchmarkReadTrace(b *testing.B) {
-	for _, rows := range []int{50_000, 500_000} {
-		b.Run(fmt.Sprint(rows), func(b *testing.B) {
-			path := writeTempFile(b, "TIMESTAMP,ContextTokens,GeneratedTokens\n"+strings.Repeat("2023-11-16 18:17:03.9799600,4808,10\n", rows))
+	for _, lines := range []int{50_000, 500_000} {
+		b.Run(fmt.Sprint(lines), func(b *testing.B) {
+			path := writeTempFile(b, "TIMESTAMP,ContextTokens,GeneratedTokens\n"+strings.Repeat("2023-11-16 18:17:03.9799600,4808,10\n", lines))
 			for b.Loop() {
 				if _, err := ReadTrace(path); err != nil {
 					b.Fatal(err)

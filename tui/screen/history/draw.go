@@ -17,6 +17,9 @@ const (
 	leastChartHeight = 4
 	mostChartHeight  = 22
 	dateSections     = 4 // how many dates label the chart's x axis
+
+	leastSparklineWidth = 16 // unless there are fewer runs, or the screen is narrow
+	leastNameWidth      = 20 // to which a config's name may be truncated
 )
 
 type layout struct {
@@ -76,23 +79,25 @@ func (s *Screen) Draw(f *ui.Frame) {
 	}
 }
 
-// columns lays out the list, which has a line for each config. "level" is how far the figure has moved from its baseline, and
-// "standing" says whether that is a regression.
+// columns lays out the list, which has a line for each config. "runs" is a sparkline of its figure, and "baseline" its best level
+// in recent runs. "level" is how far the figure has moved from the baseline, and "standing" says whether that is a regression.
 func (s *Screen) columns(width int) (ui.Table, ui.NameColumn) {
 	h := s.history
 	figureWidth := ui.FigureWidth(h.By)
 	runs := max(len(h.Runs), len("runs"))
 	columns := ui.Table{
 		{},
-		{Title: "runs", Min: min(runs, 16, width/8), Max: runs},
+		{Title: "runs", Min: min(runs, leastSparklineWidth, width/8), Max: runs},
 		{Title: "baseline", Min: figureWidth, Right: true, DropPriority: 2},
 		{Title: "newest", Min: figureWidth, Right: true, DropPriority: 1},
 		{Title: "level", Min: 6, Right: true},
 		{Title: "standing", Min: 12},
 		{Title: "last change", Min: len("drift +10.0% " + h.Date(0)), DropPriority: 3},
 	}
+	// The names aim for a third of the width, or what all the other columns leave (DropPriority up to 3). At most, they get what the
+	// columns that are never dropped leave. One cell goes to their leading space.
 	names := ui.NewNameColumn("config", s.names, max(width/3, columns.SpareWidth(width, 3))-1, columns.SpareWidth(width, 0)-1)
-	columns[0] = ui.Column{Title: " " + names.Title, Min: names.MinWidth(20) + 1, Max: min(names.Width+1, width/2)}
+	columns[0] = ui.Column{Title: " " + names.Title, Min: names.MinWidth(leastNameWidth) + 1, Max: min(names.Width+1, width/2)}
 	return columns.Fit(width), names
 }
 
@@ -111,6 +116,7 @@ func (s *Screen) row(columns ui.Table, names ui.NameColumn, line *report.History
 }
 
 // findings returns the reason for a config's standing, and then its steps (sudden changes) and drifts (gradual ones), the newest first.
+// Each is a Badge: a text (Word) with a colour (Tone). Config names in the reason are abbreviated.
 func (s *Screen) findings(line *report.HistoryLine) (findings []report.Badge) {
 	if why := s.history.Why(line); why != "" {
 		findings = append(findings, report.Badge{Word: string(line.Standing) + ": " + s.names.Short.In(why), Tone: line.Standing.Badge().Tone})

@@ -32,7 +32,8 @@ func (s *Screen) fetchSamples() []ui.Action {
 	if row == nil || s.readingSamples {
 		return nil
 	}
-	key := samplesKey{row.Config.Name, len(row.Config.Trials), report.ArrivalLatency(s.snapshot.Ranking.PlottedLatency())}
+	latency := report.ArrivalLatency(s.snapshot.Ranking.PlottedLatency()) // as in the charts, but TPOT for ITL, which samples lack
+	key := samplesKey{row.Config.Name, len(row.Config.Trials), latency}
 	if key == s.samples.key {
 		return nil
 	}

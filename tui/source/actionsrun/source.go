@@ -33,7 +33,7 @@ func IsRun(arg string) bool { return actions.IsURL(arg) }
 type Source struct {
 	url    string
 	mirror func() (*actions.Mirror, error)
-	last   *source.Run
+	last   *source.Run // from the previous Read; reused while a finished run does not change
 }
 
 // New returns the source for a run's URL. It reads nothing yet.
@@ -50,23 +50,23 @@ func (s *Source) Read(ctx context.Context) (source.Contents, error) {
 	if err != nil {
 		return source.Contents{}, err
 	}
-	snapshot, err := mirror.Read(ctx, actions.Needs{Causes: true, Results: true, Within: downloadTime})
+	mirrored, err := mirror.Read(ctx, actions.Needs{Causes: true, Results: true, Within: downloadTime})
 	if err != nil {
 		return source.Contents{}, err
 	}
-	if s.last == nil || s.last.Live() || s.last.State != snapshot.State {
-		status := report.NewStatus(snapshot.State, time.Now())
+	if s.last == nil || s.last.Live() || s.last.State != mirrored.State {
+		status := report.NewStatus(mirrored.State, time.Now())
 		s.last = &source.Run{
-			State: snapshot.State, Status: status, Created: snapshot.Run.Created, Host: mirror.Host(),
+			State: mirrored.State, Status: status, Created: mirrored.Run.Created, Host: mirror.Host(),
 			ReadOnly: mirror.ReadOnly(), Refusals: refusals(status), Wording: wording, RetriesCancelled: true,
 		}
 	}
 	contents := source.Contents{
-		Name: snapshot.Name, Locations: []string{mirror.URL()}, Results: snapshot.Results, Run: s.last,
-		PollInterval: min(snapshot.Pause, maxPollInterval),
+		Name: mirrored.Name, Locations: []string{mirror.URL()}, Results: mirrored.Results, Run: s.last,
+		PollInterval: min(mirrored.Pause, maxPollInterval),
 	}
-	if snapshot.Err != nil && s.last.Status.Stale == "" {
-		contents.Problems = []string{snapshot.Err.Error()}
+	if mirrored.Err != nil && s.last.Status.Stale == "" { // otherwise the status already says why it is out of date
+		contents.Problems = []string{mirrored.Err.Error()}
 	}
 	return contents, nil
 }
@@ -74,7 +74,7 @@ func (s *Source) Read(ctx context.Context) (source.Contents, error) {
 // refusals gives the reason for each command that an Actions run cannot carry out now.
 func refusals(status *report.Status) map[source.Command]string {
 	refused := map[source.Command]string{
-		source.CancelJobs: actions.ErrCancelJob.Error() + "; C does that",
+		source.CancelJobs: actions.ErrCancelJob.Error() + "; C does that", // C is the key that cancels the whole run
 		source.AddTrials:  actions.ErrTrials.Error(),
 		source.EditSweep:  "an Actions run stays on the commit that started it",
 	}
