@@ -20,7 +20,7 @@ var (
 	errCrash       = errors.New("RuntimeError: CUDA error: an illegal memory access was encountered (simulated)")
 )
 
-// faultDue reports whether the step that is about to run crashes or hangs.
+// faultDue reports whether the engine's next step crashes or hangs. A fault is due once faultAfter requests have been served.
 func (e *engine) faultDue() bool {
 	_, _, served := e.counts()
 	if e.fault == "" || served < e.faultAfter {

@@ -14,7 +14,7 @@ func (p *Point) At(probe float64) (Point, error) {
 	}
 	at.Values = p.Values.With(p.Search.Axis, ValueOf(probe))
 	at.Name = JoinNames(p.Name, NameOf(p.Search.Axis, ValueOf(probe)))
-	for _, f := range p.PerProbe {
+	for _, f := range p.PerProbe { // formulas, such as requests = 10 * concurrency; f.With has the matrix values that one reads
 		v, err := Evaluate(f.Expr, slices.Concat(f.With, at.Values))
 		if err != nil {
 			return at, err

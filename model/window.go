@@ -34,7 +34,7 @@ func (t *Trial) UseWhole() {
 	}
 	t.Metrics = *t.WholeMetrics
 	t.WholeMetrics = nil
-	t.Breakdown = t.Breakdown.OfWholeTrials()
+	t.Breakdown = t.Breakdown.OfWholeTrials() // the figures by class, turn and context length
 	t.Window = WholeTrial
 	t.Sparkline.RampUp = 0
 	t.Sparkline.Drain = 0
@@ -46,7 +46,7 @@ func (c *Config) UseWhole() {
 	c.Trials = slices.Clone(c.Trials)
 	for i := range c.Trials {
 		c.Trials[i].UseWhole()
-		c.Trials[i].Metrics.Derive(c.GPUs)
+		c.Trials[i].Metrics.Derive(c.GPUs) // recomputes what follows from other figures, such as throughput per GPU
 	}
 	if c.PooledWhole != nil {
 		c.Pooled = *c.PooledWhole
@@ -54,7 +54,7 @@ func (c *Config) UseWhole() {
 		c.PooledWhole = nil
 	}
 	c.Breakdown = c.Breakdown.OfWholeTrials()
-	c.SetPrice(c.Price)
+	c.SetPrice(c.Price) // recomputes the cost metrics
 }
 
 // Window is Steady if the config has valid trials and all of them have steady-window figures.
@@ -94,8 +94,8 @@ func (l Load) RampRequests() int {
 	if l.Rate > 0 || l.Trace != "" || l.Concurrency < 2 || l.Window == WholeTrial {
 		return 0
 	}
-	if l.Converses() {
-		return 4 * l.Concurrency // users neither start nor finish together
+	if l.Converses() { // the load simulates users, who each wait for a reply before their next request
+		return 4 * l.Concurrency // twice the usual allowance, as users neither start nor finish together
 	}
 	return 2 * l.Concurrency
 }

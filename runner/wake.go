@@ -20,7 +20,8 @@ func Supervisor(run *store.Run) (lease store.Lease, alive bool, err error) {
 // Wake starts a supervisor for a run that has work left and no live supervisor. It leaves a read-only run alone.
 func Wake(run *store.Run) error {
 	if run.ReadOnly() != "" {
-		store.ForgetOrphanedEnvironments() // a run that was moved is read-only, and has left its saved environment behind
+		// A run that was moved is read-only. Its environment variables, which are saved outside its directory, can be deleted.
+		store.ForgetOrphanedEnvironments()
 		return nil
 	}
 	if _, alive, err := supervisor.Current(run); alive || err != nil {
@@ -62,7 +63,7 @@ func Watch(ctx context.Context, run *store.Run, done func(*model.State) bool) (*
 		if err := keepAlive.check(); err != nil {
 			return state, err
 		}
-		// Short waits get a quick answer, and long ones cost little.
+		// The pause grows from 50 ms to a second over about half a minute: short waits get a quick answer, and long ones cost little.
 		pause := min(50*time.Millisecond+time.Since(began)/30, time.Second)
 		select {
 		case <-ctx.Done():

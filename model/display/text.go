@@ -19,6 +19,7 @@ func Decode(data []byte) ([]byte, error) {
 	return text, err
 }
 
+// escapeCode matches a terminal's escape sequences: CSI (such as colours), strings (such as OSC titles), and the short ones.
 var escapeCode = lazy.Regexp(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*(\x07|\x1b\\)?|[ -/]*[0-~])`)
 
 // IsControl reports whether r is a character that a terminal obeys, or one that reorders the text around it.

@@ -30,7 +30,7 @@ type Job struct {
 	Name  string `json:"-"` // short, and distinct within the matrix
 	Title string `json:"-"` // as on InferenceX's run page
 
-	priority float64
+	priority float64 // from InferenceX's rules for its CI queue; higher starts first
 }
 
 // groups are the values of [Job.Group], in the order in which jobs of equal priority start.
@@ -39,7 +39,7 @@ var groups = []string{
 	"agentic", "multi-node agentic", "agentic eval", "multi-node agentic eval",
 }
 
-// Group is the job's matrix group in InferenceX's workflow.
+// Group is the job's matrix group in InferenceX's workflow. An agentic job replays the traces of coding agents.
 func (j *Job) Group() string {
 	var traits []string
 	if j.Entry.Multinode() {
@@ -76,15 +76,15 @@ func (m *Matrix) Jobs(read ReadFile, launchers []string) ([]*Job, error) {
 			return nil, err
 		}
 	}
-	policy, err := m.Dialect.readPriorities(read)
+	rules, err := m.Dialect.readPriorities(read)
 	if err != nil {
 		return nil, err
 	}
 	for _, j := range jobs {
 		j.MachineKind = m.machineKind(j)
-		j.Title = m.Dialect.traits().title(j)
-		if policy != nil {
-			j.priority = policy.score(&j.Entry)
+		j.Title = m.Dialect.traits().title(j) // traits holds what differs between versions of InferenceX
+		if rules != nil {
+			j.priority = rules.score(&j.Entry)
 			j.Title = fmt.Sprintf("p%.3f | %s", j.priority, j.Title)
 		}
 	}
@@ -111,6 +111,7 @@ func (m *Matrix) split() (jobs []*Job) {
 }
 
 // checkRunnable refuses an entry that would otherwise fail only after its GPU-hours are spent.
+// Errors begin with e.at, the entry's place in its file.
 func (m *Matrix) checkRunnable(e *Entry) error {
 	switch {
 	case !e.Multinode() && e.Disagg.Value:
@@ -150,6 +151,12 @@ func (e *Entry) settings() []string {
 	return slices.Concat(e.Prefill.Settings, e.Decode.Settings)
 }
 
+// The time limits that InferenceX's CI gives multi-node jobs.
+const (
+	multiNodeTimeout        = 480 * time.Minute
+	multiNodeAgenticTimeout = 780 * time.Minute
+)
+
 // Timeout is the job's time limit. As in InferenceX's CI, it includes the wait in Slurm's queue.
 func (j *Job) Timeout() time.Duration {
 	switch {
@@ -158,7 +165,7 @@ func (j *Job) Timeout() time.Duration {
 	case !j.Entry.Multinode():
 		return j.Dialect.traits().singleNodeTimeout
 	case j.Entry.Agentic != nil:
-		return 780 * time.Minute
+		return multiNodeAgenticTimeout
 	}
-	return 480 * time.Minute
+	return multiNodeTimeout
 }

@@ -8,6 +8,8 @@ import (
 )
 
 // This file gives a job the title that it has on GitHub's run page of InferenceX's CI, from the job's matrix entry.
+// Titles use InferenceX's abbreviations: tp, ep and pp for tensor, expert and pipeline parallelism; dcp and pcp for decode and
+// prefill context parallelism; dpa for data-parallel attention; P and D for prefill and decode; nw for the number of workers.
 
 var frameworkNames = map[string]string{"sglang": "sgl", "dynamo-sglang": "dyn-sgl", "sglang-disagg": "sgl-disagg"}
 
@@ -30,7 +32,7 @@ func (j *Job) longTitle() string {
 func (j *Job) shortTitle() string {
 	e := &j.Entry
 	offload := ""
-	if e.Agentic != nil && e.Backend != nil {
+	if e.Agentic != nil && e.Backend != nil { // a replay of coding agents' traces, with a backend that offloads the KV cache
 		offload = "dram KV offload"
 		if e.Backend.Name != none && e.Backend.Name != "default" {
 			offload += " " + e.Backend.Name

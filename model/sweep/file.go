@@ -5,6 +5,7 @@ import "go.yaml.in/yaml/v3"
 
 // file is the layout of a sweep file. Both the parser and the JSON Schema are made from it.
 // Fields keep their YAML nodes, since most are evaluated once for each job, and errors need their place.
+// The embedded section, and the field types such as text and toggle, are wrappers of a node; see the end of this file.
 type file struct {
 	section
 	Name        text      `json:"name" help:"Names the run. Default: the file's name."`

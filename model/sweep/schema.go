@@ -21,8 +21,8 @@ func Schema(executors []string) []byte {
 	root.If = &schema{Required: []string{"client"}}
 	root.Else = &schema{Properties: jsonschema.NewProperties()}
 	root.Else.Properties.Set("load", oneOrMore(&schema{Ref: "#/$defs/block"}))
-	root.Definitions = jsonschema.Definitions{"block": loadSchema()}
-	text, _ := json.MarshalIndent(root, "", "  ") // a schema holds nothing that JSON refuses
+	root.Definitions = jsonschema.Definitions{"block": loadSchema()} // a block is one mapping under load
+	text, _ := json.MarshalIndent(root, "", "  ")                    // a schema holds nothing that JSON refuses
 	return append(text, '\n')
 }
 
@@ -46,7 +46,7 @@ func reflectSchema[T any]() *schema {
 func loadSchema() *schema {
 	block := &schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
 	for _, key := range model.LoadKeys {
-		// The other keys' types are found by trying what the parser accepts.
+		// takes reports whether the parser accepts v for this key. It gives the type of any key that is not named below.
 		takes := func(v model.Value) bool {
 			_, err := model.DecodeLoad(model.Params{{Name: key.Name, Value: v}})
 			return err == nil
@@ -63,7 +63,7 @@ func loadSchema() *schema {
 			value = anyOf(number{}.JSONSchema(), &schema{Const: "all"}, distributionSchema(number{}.JSONSchema()))
 		case key.Name == "isl" || key.Name == "osl":
 			value = anyOf(number{}.JSONSchema(), distributionSchema(number{}.JSONSchema()))
-		case key.Name == "think":
+		case key.Name == "think": // a user's pause between turns, as a duration
 			value = anyOf(text{}.JSONSchema(), distributionSchema(text{}.JSONSchema()))
 		case takes("{}"):
 			value = orExpression("object")
@@ -85,6 +85,7 @@ func loadSchema() *schema {
 	return block
 }
 
+// distributionSchema is the schema of a value that is drawn at random, given as a mapping with at least a mean.
 func distributionSchema(value *schema) *schema {
 	s := &schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema, Required: []string{"mean"}}
 	for _, key := range model.DistributionKeys {

@@ -24,15 +24,15 @@ type evidence struct {
 
 func gather(c *model.Config, valid []*model.Trial) *evidence {
 	e := &evidence{pooled: &c.Pooled}
-	each := 1 / float64(len(valid))
-	var waited float64
+	trialWeight := 1 / float64(len(valid))
+	var waited float64 // the sum of the trials' mean queue lengths, by which their shares of waiting are weighted
 	for _, t := range valid {
-		e.requests += each * float64(t.Completed.Value)
-		if t.Grows.Value && c.Rate > 0 {
-			e.growing += each
+		e.requests += trialWeight * float64(t.Completed.Value)
+		if t.Grows.Value && c.Rate > 0 { // an open loop whose queue kept growing
+			e.growing += trialWeight
 		}
 		if t.ClientBound != "" {
-			e.clientBound += each
+			e.clientBound += trialWeight
 			e.clientReason = cmp.Or(e.clientReason, t.ClientBound)
 		}
 		if r := t.Readings; r != nil {
@@ -40,7 +40,7 @@ func gather(c *model.Config, valid []*model.Trial) *evidence {
 			waited += waiting
 			e.waitedForKV += waiting * r.WaitedForKV
 			e.waitedForBatch += waiting * r.WaitedForBatch
-			e.powerCapped += each * r.PowerCapped
+			e.powerCapped += trialWeight * r.PowerCapped
 			e.offload = cmp.Or(e.offload, r.Offload)
 		}
 	}
@@ -59,7 +59,8 @@ func (e *evidence) figure(m model.Metric) float64 {
 	return math.NaN()
 }
 
-// queues reports whether enough requests waited in the server to count as a queue.
+// queues reports whether enough requests waited in the server to count as a queue: on average at least leastQueue
+// requests, and at least leastQueueShare of the number running.
 func (e *evidence) queues() bool {
 	running, _ := e.pooled.Get(model.RunningMean)
 	return e.figure(model.WaitingMean) >= max(leastQueue, leastQueueShare*running)

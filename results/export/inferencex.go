@@ -59,6 +59,7 @@ func inferenceXRow(c *model.Config) (row model.Params, err error) {
 			return nil, fmt.Errorf("the inferencex format needs %s, which %s lacks; --where can leave it out", need.what, c.Name)
 		}
 	}
+	// These fields of the format describe the hardware and software. They come from the params of the same names.
 	for _, name := range []string{"hw", "image", "model", "infmax_model_prefix", "framework", "precision"} {
 		row = row.With(name, cmp.Or(c.Params.Get(name), `"unknown"`))
 	}
@@ -71,6 +72,7 @@ func inferenceXRow(c *model.Config) (row model.Params, err error) {
 	}
 	set := func(name string, v float64) { row = row.With(name, model.ValueOf(v)) }
 	gpus := float64(c.GPUs)
+	// A disaggregated server's input is divided by its prefill GPUs alone, and its output by its decode GPUs.
 	prefill, _ := row.Get("num_prefill_gpu").Number()
 	decode, _ := row.Get("num_decode_gpu").Number()
 	set("conc", float64(c.Concurrency))

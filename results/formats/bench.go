@@ -12,17 +12,19 @@ import (
 	"sweeptui/model"
 )
 
+// ownBench names the tool that wrote a file: here our own command that measures one trial of a running server.
 var ownBench = &tool{name: "sweeptui bench"}
 
 // benchFormat is what `sweeptui bench --json` prints: a trial, and the flags that it ran with.
 var benchFormat = format{
-	keywords: []string{`"ttft.mean"`, `"output_tps"`},
+	keywords: []string{`"ttft.mean"`, `"output_tps"`}, // text by which a file is recognized before it is parsed
 	isObject: func(o object) bool {
 		return o.get("valid").IsBool() && o.has("number") && o.has("completed") && o.get("metrics").IsObject()
 	},
 	readObject: readBench,
 }
 
+// readBench adds the JSON object o to the file as a record: one trial, with the settings that it ran with.
 func readBench(f *file, o object) error {
 	r := newRecord(ownBench)
 	t := &r.trial
@@ -36,6 +38,7 @@ func readBench(f *file, o object) error {
 		t.Metrics.Delete(m)
 		r.setFigure(m, v) // drops impossible values, such as a negative one
 	}
+	// The file may claim otherwise, but it has neither samples nor an original InferenceX result (Stated).
 	t.HasSamples = false
 	t.Stated = ""
 	t.FirstError = errorCause(t.FirstError)
@@ -55,8 +58,12 @@ func readBench(f *file, o object) error {
 	return nil
 }
 
+// readBenchFlag records a command-line flag as a setting. A setting's role says whether it describes the load or the workload.
+// A minor setting is shown only where it is needed to tell configs apart.
 func (r *record) readBenchFlag(name string, v gjson.Result) {
-	if v.IsObject() && v.Get("mean").Exists() { // a distribution of lengths; as an object it would be shown as a hash
+	// A distribution of lengths becomes the text {mean: 100, max: 400}, since an object would be shown as a hash.
+	// @ugly is gjson's modifier for compact JSON.
+	if v.IsObject() && v.Get("mean").Exists() {
 		v = jsonString(strings.NewReplacer(`"`, "", ":", ": ", ",", ", ").Replace(v.Get("@ugly").Raw))
 	}
 	switch name {
@@ -69,10 +76,10 @@ func (r *record) readBenchFlag(name string, v gjson.Result) {
 	case "trace":
 		r.addSetting("dataset", v)
 		r.trace = true
-	case "range-ratio":
+	case "range-ratio": // lengths vary from this share of isl and osl up to the whole
 		r.addSetting(name, v)
 		r.lengthVariation = describeRangeBelow(r.settingNumber("range_ratio"))
-	case "speed":
+	case "speed": // how fast a trace is replayed
 		r.keepSetting(setting{name: name, value: valueOf(v), role: roleLoad})
 	case "turns", "think", "mix":
 		r.keepSetting(setting{name: name, value: valueOf(v), role: roleWorkload})

@@ -101,6 +101,9 @@ func expect[T comparable](t testing.TB, what string, got, want T) {
 	}
 }
 
+// missing stands for a figure that the file does not have.
+var missing = math.NaN()
+
 // expectFigures checks the value of each named metric. A wanted value of missing means that the metric must be absent.
 func expectFigures(t testing.TB, ms model.Metrics, want map[string]float64) {
 	t.Helper()
@@ -111,5 +114,3 @@ func expectFigures(t testing.TB, ms model.Metrics, want map[string]float64) {
 		}
 	}
 }
-
-var missing = math.NaN()

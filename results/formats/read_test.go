@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
+// vllmResult, in these tests, is the JSON that `vllm bench serve` saves, with the given mean TTFT and any fields to override.
 func TestANamedFileFailsWithItsCause(t *testing.T) {
 	good := vllmResult(10)
 	for name, c := range map[string]struct {
@@ -73,6 +74,7 @@ func TestAFolderLoadsWhatItCan(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// Four files hold a whole result, and each gives a config of one trial (x1). Progress also counts files that hold none.
 	expect(t, "configs", trialCounts(found.Sets[0].Configs), "tp1 x1, tp2 x1, tp4 x1, tp8 x1")
 	expect(t, "files", len(found.Files), 4)
 	expect(t, "progress", last[0] == last[1] && last[0] > 4, true)
@@ -92,7 +94,7 @@ func TestAFolderWithoutResultsIsAnError(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	var bomb bytes.Buffer // 1 MB that says it unpacks to 240 MB, as an array of zeros does
+	var bomb bytes.Buffer // 1 MB that says it unpacks to 240 MB, which is over maxZipRatio
 	w := zip.NewWriter(&bomb)
 	entry, err := w.CreateRaw(&zip.FileHeader{Name: "a.json", Method: zip.Deflate, CompressedSize64: 1e6, UncompressedSize64: 240e6})
 	if err != nil {

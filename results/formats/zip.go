@@ -28,7 +28,7 @@ func appendZip(sources []source, s source, claim Claim) []source {
 		s.err = err
 		return append(sources, s)
 	}
-	if s.relativePath != "." {
+	if s.relativePath != "." { // settings such as tp4 are read from this path, so the zip counts as a folder of its name
 		s.relativePath = strings.TrimSuffix(s.relativePath, filepath.Ext(s.relativePath))
 	}
 	claims := zipClaims{zip: s, archive: archive, claim: claim, answers: map[string]bool{}}
@@ -67,7 +67,7 @@ func (z zipClaims) covers(dir string) bool {
 		claimed = err == nil && z.claim(filepath.Join(z.zip.path, dir), files)
 	}
 	if claimed {
-		z.zip.root.claimed = true
+		z.zip.root.claimed = true // root is the path, given by the user, under which the zip was found
 	}
 	z.answers[dir] = claimed
 	return claimed

@@ -7,13 +7,16 @@ import (
 	"sweeptui/model"
 )
 
+// In these tests, each expected row reads "name verdict flags". The verdict "single" means that one trial is too few to compare
+// it with the best. request(ttft, tpot) is a sample with those latencies in ms, and recordingOf(n, ...) is n samples, ten a second.
+
 // offered makes c an open loop at this rate, in requests/s.
 func offered(rate float64, c model.Config) model.Config {
 	c.Rate = rate
 	return c
 }
 
-// Each expected row reads "name verdict flags". The verdict "single" means that one trial is too few to compare it with the best.
+// Over 1% of failed requests excludes a config. Options.All ranks it nonetheless.
 func TestAServerThatShedsItsSlowestRequestsCannotWin(t *testing.T) {
 	server := func(name string, refuses int) model.Config {
 		return configWithSamples(name, recordingOf(100, func(i int) model.Sample {
@@ -32,6 +35,7 @@ func TestAServerThatShedsItsSlowestRequestsCannotWin(t *testing.T) {
 	wantRows(t, ranked(t, o, configs...), "sheds best errors", "one single", "honest single")
 }
 
+// Replies more than 5% shorter than the 100 tokens asked for get the flag "short". The param arm repeats a config's name.
 func TestShortRepliesExcludeOnlyBesideAFullerRival(t *testing.T) {
 	server := func(name string, tokens int) model.Config {
 		return configWithSamples(name, recordingOf(10, func(int) model.Sample {
@@ -43,9 +47,10 @@ func TestShortRepliesExcludeOnlyBesideAFullerRival(t *testing.T) {
 	wantRows(t, ranked(t, Options{By: e2e, Where: `arm == "half"`}, server("half", 50), server("full", 100)), "half excluded short")
 }
 
+// A config is overloaded if its queue grows in more than half of its trials, unless it replays a trace.
 func TestOverloadWithSamplesShowsBothRates(t *testing.T) {
 	queue := recordingOf(100, func(i int) model.Sample { return request(float64(100+400*i), 4) })
-	queue.Seconds = 50
+	queue.Seconds = 50 // so 2 requests are served a second
 	calm := recordingOf(100, func(int) model.Sample { return request(100, 10) })
 	r := ranked(t, Options{By: tpot}, offered(10, configWithSamples("most", queue, queue, calm)), offered(10, configWithSamples("half", queue, calm)),
 		offered(10, configWithSamples("all", queue)), with(offered(10, configWithSamples("trace", queue)), func(c *model.Config) { c.Trace = true }))
@@ -57,6 +62,8 @@ func TestOverloadWithSamplesShowsBothRates(t *testing.T) {
 	}
 }
 
+// Without samples, a config is overloaded if its TTFT is over ten times the lowest at its rate ("past"), or if it serves under
+// two thirds of its rate with a TTFT over a tenth of its 100 s trial ("starved"; "drains" has a shorter TTFT).
 func TestOverloadFromSummaries(t *testing.T) {
 	at := func(name string, rate float64, f figures) model.Config {
 		return offered(rate, configOf(name, trialWith(f)))
@@ -72,7 +79,8 @@ func TestOverloadFromSummaries(t *testing.T) {
 	wantRows(t, ranked(t, Options{By: tpot, Where: `name == "past"`}, configs...), "past excluded overloaded")
 }
 
-// closedLoop makes a config that is named after its job and concurrency, such as "flat8".
+// closedLoop makes a config that is named after its job and concurrency, such as "flat8". Its replies have 101 tokens,
+// so they take one second after the first token.
 func closedLoop(job string, concurrency int, ttftMs, throughput float64) model.Config {
 	trial := trialWith(figures{ttft: ttftMs, tpot: 10, model.OutputTPS: throughput, model.RPS: throughput / 101})
 	return with(configOf(fmt.Sprint(job, concurrency), trial), func(c *model.Config) {
@@ -81,6 +89,8 @@ func closedLoop(job string, concurrency int, ttftMs, throughput float64) model.C
 	})
 }
 
+// A config queues if its requests spend most of their time before the first token, and either a lower concurrency of its job has
+// as much throughput (flat32), or its TTFT is over ten times the lowest at its concurrency (scales8).
 func TestQueueingCannotWinOnTPOT(t *testing.T) {
 	configs := []model.Config{
 		closedLoop("flat", 8, 100, 790), closedLoop("flat", 32, 3000, 800),
@@ -151,7 +161,7 @@ func TestAQueueBehindACapOnConcurrencyIsAnOverload(t *testing.T) {
 	capped := func(name string, lateness float64) model.Config {
 		return offered(50, configWithSamples(name, recordingOf(40, func(i int) model.Sample {
 			s := request(10, 1)
-			s.Late = lateness * float64(i)
+			s.Late = lateness * float64(i) // ms by which the cap delayed its sending
 			return s
 		})))
 	}

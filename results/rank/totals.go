@@ -77,12 +77,15 @@ func (t *totals) deliveredShare() float64 {
 	return min(float64(t.output)/float64(t.asked), 1)
 }
 
+// repliesAreShort reports whether more than shortShare of the tokens asked for did not come back.
 func (t *totals) repliesAreShort() bool {
 	return t.asked > 0 && t.deliveredShare() < 1-shortShare
 }
 
+// outgrownShare is the conversations that ended at the limit on context, for each completed request.
 func (t *totals) outgrownShare() float64 { return float64(t.outgrown) / float64(max(t.completed, 1)) }
 
+// tooManyFailed reports whether more than errorShare of the requests failed.
 func (t *totals) tooManyFailed() bool {
 	return float64(t.failed) > errorShare*float64(t.completed+t.failed)
 }

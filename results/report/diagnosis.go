@@ -10,7 +10,8 @@ import (
 	"sweeptui/results/rank"
 )
 
-// Diagnosis names, in one sentence, the bottleneck of a row (a config in a ranking). The badge has no text if there is no evidence.
+// Diagnosis names, in one sentence, the bottleneck of a row (a config in a ranking).
+// The result has a symbol, a text (its Word) and a tone that picks the colour. It is empty if there is no evidence.
 func Diagnosis(row *rank.Row) Badge {
 	d, ok := diagnosis.Of(row.Config)
 	switch {
@@ -50,7 +51,7 @@ func Diagnoses(rows []*rank.Row) (lines []string) {
 			lines = append(lines, d.About(row.Config.Name))
 		}
 	}
-	if more := len(lines) - mostDiagnoses; more > 1 {
+	if more := len(lines) - mostDiagnoses; more > 1 { // a single extra line takes no more room than its count would
 		return append(lines[:mostDiagnoses], fmt.Sprintf("%d more have a bottleneck; rank --json names each.", more))
 	}
 	return lines
@@ -75,8 +76,8 @@ type PlottedReading struct {
 // PlottedReadings are in the order in which they are drawn.
 var PlottedReadings = []PlottedReading{{"queue", model.WaitingMean}, {"KV", model.KVUsageMean}, {"power", model.WattsPerGPU}}
 
-// ReadingByArrival returns a reading's values over the course of a trial, with NaN for a gap. They line up with the latencies from
-// [ByArrival].
+// ReadingByArrival returns a reading's values over the course of a trial, with NaN for a gap. They line up with the latencies that
+// [ByArrival] gives in the order of the requests' arrival.
 func ReadingByArrival(sparkline model.Sparkline, m model.Metric) []float64 {
 	points := sparkline.Readings.Of(m)
 	values := make([]float64, len(points))

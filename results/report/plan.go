@@ -28,7 +28,7 @@ type Plan struct {
 // A PlannedJob is a job with its exact commands.
 type PlannedJob struct {
 	Name    string          `json:"name"`
-	Group   string          `json:"group"`
+	Group   string          `json:"group"` // the kind of job, such as single-node or eval
 	Key     string          `json:"key"`
 	Params  model.Params    `json:"params"`
 	GPUs    int             `json:"gpus"`
@@ -39,7 +39,7 @@ type PlannedJob struct {
 	URL     string          `json:"url,omitempty"`
 	Client  string          `json:"client,omitempty"`
 	Eval    string          `json:"eval,omitempty"`
-	Stop    string          `json:"stop,omitempty"`
+	Stop    string          `json:"stop,omitempty"` // the clean-up command, server.stop
 	Configs []plannedConfig `json:"configs"`
 }
 
@@ -135,7 +135,7 @@ func (j *PlannedJob) Fields() []Field {
 			add("env", v.Name+"="+v.Value.String())
 		}
 	}
-	add("server", j.Command+j.URL)
+	add("server", j.Command+j.URL) // a server has one or the other
 	add("client", j.Client)
 	add("eval", j.Eval)
 	add("stop", j.Stop)
@@ -145,7 +145,7 @@ func (j *PlannedJob) Fields() []Field {
 	return fields
 }
 
-// ParamsText lists the settings that have a value: "tp 4, mns 32".
+// ParamsText lists the settings that have a value: "tp 4, concurrency 32".
 func ParamsText(params model.Params) string {
 	var parts []string
 	for _, p := range params {
@@ -173,7 +173,7 @@ func (p *Plan) Summary() string {
 		parts = append(parts, fmt.Sprintf("%d searched, at about %d trials each", p.Searches, model.SearchTrials))
 	}
 	summary := strings.Join(parts, ", ") + ", ranked by " + p.Rank.String() + "."
-	if p.Tune != nil && p.Tune.MaxStarts == p.Tune.Rows {
+	if p.Tune != nil && p.Tune.MaxStarts == p.Tune.Rows { // no budget keeps tuning from trying every row
 		summary += " Tuning stops by itself, often after a few dozen starts; tune.budget bounds it."
 	}
 	if p.ConfirmStarts > 0 {

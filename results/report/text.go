@@ -27,7 +27,7 @@ func SomeOf(names []string, most int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
-// Names lists up to eight names. Of a longer list it gives seven, and counts the rest.
+// Names lists up to eight names. Of a longer list it gives seven and counts the rest, so it never ends in "and 1 more".
 func Names(names []string) string {
 	const most = 8
 	if len(names) <= most {

@@ -22,7 +22,8 @@ type Noise struct {
 	slopes   map[string]float64 // by Config.Source: how fast the logarithm of the figure drifts, per second
 }
 
-// LearnNoise learns from the configs that were measured on several starts. It also pairs trials that sent the same requests.
+// LearnNoise learns from the configs that were measured on several starts. An Estimate is one config's figure with its variation.
+// LearnNoise first pairs trials that sent the same requests; leastNoisy then gives the paired variation, if it covers all trials.
 // Pass only estimates that can be trusted: the noise of an overloaded server says nothing about other servers.
 func LearnNoise(m model.Metric, estimates []*Estimate) *Noise {
 	pair(estimates)
@@ -70,7 +71,10 @@ func jobWeights(estimates []*Estimate) []float64 {
 // driftSlopes regresses the figure on time, over the starts of the restarted configs of each source (a run or a file).
 // Differences between configs are left out, as they may be real. A slope that chance accounts for is shrunk to 0.
 func driftSlopes(restarted []*Estimate, weights []float64, shift float64) map[string]float64 {
-	type sums struct{ timeSquares, timeTimesValue, chance float64 }
+	type sums struct {
+		timeSquares, timeTimesValue float64 // Sxx and Sxy of least squares
+		chance                      float64 // the square of Sxy that shifts and trial noise would give without any drift
+	}
 	bySource := map[string]sums{}
 	for i, e := range restarted {
 		s := e.leastNoisy()
@@ -100,6 +104,6 @@ func (n *Noise) Shift() (share float64, learnt bool) {
 
 // HalfWidth is half of the interval around a config's figure, in the metric's unit. It needs two trials.
 func (n *Noise) HalfWidth(e *Estimate) float64 {
-	shift := n.shift().times(1 / float64(len(e.starts))).bound(t95)
+	shift := n.shift().times(1 / float64(len(e.starts))).bound(t95) // the shift's standard error times Student's t at 0.95
 	return math.Hypot(e.Spread.HalfWidth(), shift*e.Spread.Mean)
 }

@@ -43,7 +43,7 @@ type upload struct {
 	unavailable string // why it can never be downloaded; empty if it can
 }
 
-// uploads lists the artifacts whose results count, newest first.
+// uploads lists the artifacts whose results count, newest first. m.counted caches the list.
 func (m *Mirror) uploads() []upload {
 	if m.counted == nil {
 		m.counted = m.chooseUploads()
@@ -93,7 +93,7 @@ func (m *Mirror) currentUploads(artifacts []github.Artifact) []upload {
 			continue
 		}
 		u.link = linkName(a.Name)
-		if len(newer[a.Name]) > 0 {
+		if len(newer[a.Name]) > 0 { // another job's artifact has the same name
 			u.link = linkName(a.Name + "_" + u.job.name)
 		}
 		newer[a.Name] = append(newer[a.Name], u)
@@ -132,7 +132,7 @@ func (m *Mirror) visibleArtifacts() []github.Artifact {
 
 // whyUnavailable says why an artifact can never be downloaded. It is empty if it can be, or is in the cache.
 func (m *Mirror) whyUnavailable(a github.Artifact) string {
-	why := m.record.Lost[a.ID]
+	why := m.record.Lost[a.ID] // what an earlier download found; m.record is what the mirror saves about the run
 	if a.Expired {
 		why = whyExpired
 	} else if a.Size > maxArtifactBytes {
@@ -218,6 +218,6 @@ func (m *Mirror) fetchArtifact(ctx context.Context, id int64) error {
 	default:
 		return err
 	}
-	m.changed()
+	m.changed() // discards what was derived from m.record
 	return nil
 }

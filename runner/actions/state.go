@@ -27,7 +27,7 @@ func (m *Mirror) newState() *model.State {
 			}
 		}
 	}
-	if m.pollErr != nil {
+	if m.pollErr != nil { // a Health event says why polling fails
 		events = append(events, &model.Event{Kind: model.Health, Time: m.record.AsOf, Why: m.pollErr.Error()})
 	}
 	if m.record.Finished {
@@ -62,9 +62,8 @@ func inWords(value string) string {
 	return display.Printable(strings.ReplaceAll(cmp.Or(value, "no conclusion"), "_", " "))
 }
 
-// attemptEvents describes one attempt at a job. With replaced, a later attempt exists, so this one is over whatever GitHub
-// says.
-func (m *Mirror) attemptEvents(j *github.Job, replaced bool) []*model.Event {
+// attemptEvents describes one attempt at a job. If it has been re-run, it is over whatever GitHub says.
+func (m *Mirror) attemptEvents(j *github.Job, rerun bool) []*model.Event {
 	queued := cmp.Or(j.Created, j.Started, m.record.Run.Value.Created)
 	started := cmp.Or(j.Started, queued)
 	events := []*model.Event{
@@ -76,9 +75,10 @@ func (m *Mirror) attemptEvents(j *github.Job, replaced bool) []*model.Event {
 			&model.Event{Kind: model.Started, Time: started, Node: &model.Node{Host: display.Printable(j.Runner)}},
 			&model.Event{Kind: model.Ready, Time: started, Fingerprint: &model.Fingerprint{}})
 	}
-	if j.Status == github.Completed || replaced || m.record.Finished {
+	if j.Status == github.Completed || rerun || m.record.Finished {
 		outcome := m.outcome(j)
 		ended := cmp.Or(j.Ended, started)
+		// Finished is the job's own ending, and Released says that its machine is free again.
 		return append(events,
 			&model.Event{Kind: model.Finished, Time: ended, Outcome: &outcome},
 			&model.Event{Kind: model.Released, Time: ended, Outcome: &outcome})
@@ -113,7 +113,7 @@ func (m *Mirror) outcome(j *github.Job) model.Outcome {
 	if !hasFailed(j) {
 		return model.Outcome{State: stateOf(j.Conclusion)}
 	}
-	if found, ok := m.record.Causes[j.ID]; ok {
+	if found, ok := m.record.Causes[j.ID]; ok { // the cause that was found in the job's log
 		return found
 	}
 	return causeWithoutLog(j)

@@ -9,11 +9,12 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// These tests are of sweeps whose client.command runs the user's own load generator, which writes result files into ${{ out
-// }}. Each run is named "r". Exit code 3 means that no config met its limits.
+// These tests are of sweeps whose client.command runs the user's own load generator, which writes result files into
+// ${{ out }}. Each run is named "r". The number passed to runSweep, applyAndWait and Expect is the exit code to expect: 3 means
+// that no config met its limits. quickServer is the command of a fast simulated server.
 
 // resultScript stands in for `vllm bench serve`: it only writes a result file. Its arguments are the file, the concurrency and
-// the TPOT.
+// the TPOT. Its throughput is 100 times the concurrency. The duration is random, so that no two files look like the same trial.
 const resultScript = `#!/bin/bash
 cat > "$1" <<END
 {"date": "20260101-000000", "backend": "vllm", "model_id": "m", "num_prompts": 10, "request_rate": "inf", "max_concurrency": $2,
@@ -38,12 +39,13 @@ rank: tpot.mean
 `)
 	ranking := u.Rank("r")
 	equal(t, "the winner", ranking.Configs[0].Name, "tpot10")
-	equal(t, "its pooled TPOT", fmt.Sprintf("%.3f", ranking.Configs[0].Metrics["tpot.mean"]), "10.150")
+	equal(t, "its pooled TPOT", fmt.Sprintf("%.3f", ranking.Configs[0].Metrics["tpot.mean"]), "10.150") // the mean of 10.1 and 10.2
 	equal(t, "the other's verdict", ranking.Config("tpot20").Verdict, "behind")
-	equal(t, "the count of client runs", strings.Count(u.Read("calls"), " my data\n"), 4)
+	equal(t, "the count of client runs", strings.Count(u.Read("calls"), " my data\n"), 4) // two jobs of two trials
 	contains(t, u.Read(glob(u, "runs/r/jobs/*/1/out/1/r.json")[0]), `"note": "***"`)
 }
 
+// The client's first run writes a result and fails. Its second succeeds without writing one.
 func TestAClientThatWritesNothingIsNotCreditedWithAnEarlierResult(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
@@ -61,6 +63,7 @@ client:
 	contains(t, u.Expect(0, "logs", "r", "r").Stdout, "first", "second")
 }
 
+// Until the file "go" exists, the client hangs with its third result half written.
 func TestAClientsFilesRankAsTheyLandAndSurviveACancel(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
@@ -112,7 +115,7 @@ trials: 1
 rank: tpot.mean
 `)
 	status, ranking := u.Status("r"), u.Rank("r")
-	equal(t, "the count of jobs", len(status.Jobs), 5)
+	equal(t, "the count of jobs", len(status.Jobs), 5) // three rows, and the evals of two
 	equal(t, "the eval's group", status.Job("fp4_eval").Group, "eval")
 	equal(t, "the winner", ranking.Configs[0].Name, "fp8")
 	equal(t, "the fastest config's flags", fmt.Sprint(ranking.Config("fp4").Flags), "[eval]")
@@ -120,7 +123,7 @@ rank: tpot.mean
 }
 
 // The search's answer is the highest concurrency that meets the limits. The client fails at its third probe until the file
-// "go" exists.
+// "go" exists. TPOT is 10 + concurrency / 4, so 164 gives 51 ms: the limit of 50 ms with its tolerance (~2%).
 func TestASearchRunsInOneServerLoadAndARetryGoesOnFromItsProbes(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
@@ -150,6 +153,7 @@ slo: [tpot.mean <= 50ms ~2%, output_tps >= 1000]
 		}
 	}
 
+	// No load reaches this throughput, which the saved probes already show. Then the answer's three trials are raised to five.
 	probes := lineCount(u, "probes")
 	applyAndWait(u, 3, strings.Replace(sweep, "1000]", "99999]", 1))
 	equal(t, "the count of probes after a new floor", lineCount(u, "probes"), probes)
@@ -159,6 +163,7 @@ slo: [tpot.mean <= 50ms ~2%, output_tps >= 1000]
 }
 
 // With trials: {min, max}, a config gets further trials only while noise leaves its verdict unsure.
+// swing is added to the TPOT of odd trials, so "noisy" alternates between 112 and 96 around the leader's 100.
 func TestAdaptiveTrialsRepeatOnlyOpenVerdicts(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
@@ -181,6 +186,8 @@ rank: tpot.mean
 		[3]int{status.Job("leader").TrialsDone, status.Job("noisy").TrialsDone, status.Job("far").TrialsDone}, [3]int{7, 7, 2})
 }
 
+// The first script fails at concurrency 2, and misses the limit at any other. With the second, TPOT is concurrency + 10, so the
+// answer is 40.
 func TestProbesFromBeforeAnEditOfTheScriptHaveNoSayInTheAnswer(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
@@ -198,6 +205,8 @@ slo: [tpot.mean <= 50ms]
 	equal(t, "the answer", u.Rank("r").Configs[0].Name, "r_concurrency40")
 }
 
+// The client leaves behind an "engine" that takes a second to stop. It fails if the last trial's engine is still alive, which is
+// any state in /proc but zombie (Z) or dead (X).
 func TestWhatAClientStartsIsGoneBeforeItsNextTrial(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)
@@ -214,7 +223,7 @@ client:
 }
 
 // Each trial writes three result files at one concurrency, in a different order. They must become three configs of two trials
-// each.
+// each. long.json has nine times the input tokens, and so another workload.
 func TestAClientsResultsAtOneLoadPoolOnlyWithTheirLike(t *testing.T) {
 	u := newUser(t)
 	u.Write("result", resultScript)

@@ -14,7 +14,8 @@ import (
 )
 
 // With stop-early: true, a trial that clearly misses a limit is cut short, and the heavier loads after it are left out. Each
-// run here is named "r". Exit code 3 means that no config met its limits.
+// run here is named "r". The number passed to runSweep, applyAndWait and Expect is the exit code to expect: 3 means that no
+// config met its limits.
 
 var long = flag.Bool("long", false, "measure the GPU time that stop-early saves")
 
@@ -55,7 +56,7 @@ func TestATrialThatClearlyMissesIsCutAndNeverRanks(t *testing.T) {
 	equal(t, "the run", u.Status("r").State, "succeeded")
 	ranking := rankStopEarly(u, "--all", "--slo", "e2e.mean <= 100s")
 	lightest := ranking.config("2")
-	equal(t, "its trials", fmt.Sprint(lightest.Trials), "[{false true}]")
+	equal(t, "its trials", fmt.Sprint(lightest.Trials), "[{false true}]") // one trial: not valid, and cut
 	equal(t, "its verdict", lightest.Verdict, "excluded")
 	contains(t, ranking.config("4").Explanation, "left out", "clearly missed e2e.mean <= 5ms")
 }
@@ -106,12 +107,14 @@ func TestALoadThatIsNeverCutIsNotRepeatedAfterAClearMiss(t *testing.T) {
 			runSweep(u, 3, "stop-early: true\ntrials: 3\nserver: {command: '"+quickServer+"'}\nslo: [e2e.mean <= 0.01ms]\n"+
 				"load: {isl: 16, osl: 4, concurrency: [2, 4], requests: 40, warmup: 0, "+key+"}\n")
 			ranking := rankStopEarly(u)
-			equal(t, "its trials", fmt.Sprint(ranking.config("2").Trials), "[{true false}]")
+			equal(t, "its trials", fmt.Sprint(ranking.config("2").Trials), "[{true false}]") // one trial: valid, and not cut
 			contains(t, ranking.config("4").Explanation, "left out")
 		})
 	}
 }
 
+// TPOT is ten times the concurrency. 1 meets the limit and 3 misses it narrowly, so each gets the default three trials.
+// 8 misses it clearly, so it gets one, and 16 none.
 func TestAUsersClientIsNotRunAgainAfterAClearMiss(t *testing.T) {
 	u := newUser(t)
 	runSweep(u, 0, `

@@ -15,7 +15,7 @@ import (
 type userResults struct {
 	round   *Round
 	trial   Trial
-	out     string
+	out     string // the directory that the command writes into
 	configs []*savedConfig
 }
 
@@ -38,7 +38,7 @@ func (r *userResults) saveNew(found formats.Found) error {
 		}
 	}
 	slices.SortStableFunc(configs, func(a, b *model.Config) int { return writtenAt(a).Compare(writtenAt(b)) })
-	r.round.severalAtOnce = r.unsaved(configs) > 1
+	r.round.severalAtOnce = r.unsaved(configs) > 1 // if so, readings cannot be matched to each trial
 	for i, saved := range r.match(configs) {
 		if saved == nil && r.trial.Probe != 0 && len(r.configs) > 0 {
 			return Fail("a search needs one kind of result",
@@ -110,7 +110,7 @@ func (r *userResults) saveTrials(c *model.Config, saved *savedConfig) error {
 
 // describeWorkload copies what a file says of its workload, which may repeat the client's arguments.
 func (r *userResults) describeWorkload(m *model.Measurement, c *model.Config) {
-	clean := r.round.recorder.clean
+	clean := r.round.recorder.clean // makes text short, printable and free of secrets
 	m.Workload = clean(c.Workload)
 	m.WorkloadSpec = new(c.WorkloadSpec)
 	m.WorkloadSpec.Model = clean(c.WorkloadSpec.Model)
@@ -123,7 +123,7 @@ func (r *userResults) describeWorkload(m *model.Measurement, c *model.Config) {
 // under which earlier trials had the same workload, and otherwise takes the lowest.
 func (r *userResults) add(c *model.Config) *savedConfig {
 	load := r.statedLoad(c)
-	var free []model.Params
+	var free []model.Params // the variants that this run of the client has not used, lowest number first
 	for number := 1; ; number++ {
 		variant := load
 		if number > 1 {
@@ -139,7 +139,7 @@ func (r *userResults) add(c *model.Config) *savedConfig {
 		if measured && !sameWorkload {
 			continue
 		}
-		if !sameWorkload {
+		if !sameWorkload { // past the last number with earlier trials, and none of them had this workload
 			variant = free[0]
 		}
 		saved := &savedConfig{loadKey: r.configKey(load), workload: c.Workload, variant: variant}

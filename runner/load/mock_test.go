@@ -21,8 +21,8 @@ type call struct {
 	Number       int // from 0, by arrival
 	Header       http.Header
 	Fields       map[string]json.RawMessage
-	IDs          []int
-	Text         string
+	IDs          []int  // the prompt, if it was sent as token ids
+	Text         string // the prompt if it was sent as text, or a chat's first message
 	MaxTokens    int
 	Disconnected <-chan struct{} // closed when the client hangs up
 }

@@ -10,8 +10,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// A sweep plays the supervisor and the jobs of a run, one job at a time. Its state is the real fold over
-// events and its decisions are the real ones. Only the servers are simulated.
+// A sweep simulates a whole run: it plays the supervisor and the jobs, one job at a time. Its state is the real
+// fold over events and its decisions are the real ones. Only the servers are simulated.
 type sweep struct {
 	t     testing.TB
 	state *model.State
@@ -60,7 +60,7 @@ func (s *sweep) run() *sweep {
 		for _, start := range starts {
 			s.fold(start.Event())
 		}
-		if len(s.starts) > 4*len(s.state.Jobs) {
+		if len(s.starts) > 4*len(s.state.Jobs) { // more starts than any test needs
 			s.t.Fatalf("the run does not end: %v", s.starts)
 		}
 	}
@@ -74,6 +74,7 @@ func (s *sweep) runQueued() {
 	}
 }
 
+// end records an attempt's ending as the job does (Finished), and then as the supervisor does (Released).
 func (s *sweep) end(job *model.JobTrack, state model.JobState) {
 	for _, kind := range []model.Kind{model.Finished, model.Released} {
 		s.fold(&model.Event{Kind: kind, Job: job.ID, Attempt: len(job.Attempts), Outcome: &model.Outcome{State: state}})
@@ -88,23 +89,23 @@ func (s *sweep) attempt(index int, job *model.JobTrack, attempt int) model.JobSt
 	if measure == nil {
 		return model.Failed
 	}
-	for range 500 {
+	for range 500 { // more trials than any test needs
 		step, due := Trial(For(s.state, job, attempt, nil))
 		if !due {
 			return model.Succeeded
 		}
 		key := model.ConfigKey(step.Point.Key, step.Probe, nil)
 		number := job.NextNumber(key)
-		requests := step.Requests
+		requests := step.Requests // an earlier trial's set to send again, or 0 for the trial's own
 		if requests == 0 {
 			requests = number
 		}
-		load := step.Probe + float64(step.Point.Load.Concurrency)
+		load := step.Probe + float64(step.Point.Load.Concurrency) // a search has only a probe, and any other point only a concurrency
 		m := &model.Measurement{Point: step.Point.Key, Probe: step.Probe, Trial: measure(load, requests)}
 		m.Trial.Number = number
 		m.Trial.Attempt = attempt
-		m.Trial.ServerStart = fmt.Sprint(attempt, ".1")
-		m.Trial.Manifest = fmt.Sprint(key, " ", requests)
+		m.Trial.ServerStart = fmt.Sprint(attempt, ".1")   // the attempt's first and only start
+		m.Trial.Manifest = fmt.Sprint(key, " ", requests) // stands in for the hash of the requests sent
 		config := model.Config{Trials: []model.Trial{m.Trial}}
 		for _, earlier := range job.Measured(key) {
 			config.Trials = append(config.Trials, *earlier)

@@ -52,12 +52,12 @@ type Tuner struct {
 	matrix     *Matrix
 	submission string
 	ranking    *rank.Ranking
-	problem    *tune.Problem
-	known      tune.State
+	problem    *tune.Problem // what to optimize, over which rows and loads
+	known      tune.State    // each row's result so far, or that it is running
 
 	status model.TuningStatus
 	offers []ActiveAttempt // the rows to try to start, best first, as far as they are worked out; see Offers
-	noMore bool
+	noMore bool            // offers is complete
 }
 
 // NewTuner reads the results of a run whose plan is tuned.
@@ -71,7 +71,7 @@ func NewTuner(state *model.State, matrix *Matrix) *Tuner {
 	// An edit that renews tuning (see RenewTuning) restarts the count of results without gain.
 	sinceRenewal := max(len(t.known.Results)-state.Plan.Tune.RenewedAfter, 0)
 	t.status.WithoutGain = min(t.problem.SinceProgress(t.known.Results), sinceRenewal)
-	t.status.Patience = t.problem.Patience()
+	t.status.Patience = t.problem.Patience() // how many results in a row without gain end tuning
 	t.status.Stop = t.whyStop(*results.Coverage)
 	if t.status.Stop == "" && t.addOffer() {
 		t.status.Next = t.offers[0].Job.ID
@@ -108,15 +108,16 @@ func (t *Tuner) keepsFailing() bool {
 			continue
 		}
 		switch {
-		case job.State() == model.Skipped:
+		case job.State() == model.Skipped: // the run has stopped starting jobs, as fail-fast does
 			return true
-		case job.FailedByItself():
+		case job.FailedByItself(): // through its own settings, as by running out of memory
 			failed++
 		case job.State() == model.Failed:
 			lost++
 		}
 	}
-	return lost >= giveUpAfter || failed >= giveUpAfter && len(t.problem.Loads) == 0
+	noFigureYet := len(t.problem.Loads) == 0
+	return lost >= giveUpAfter || failed >= giveUpAfter && noFigureYet
 }
 
 // isConfirming reports whether the restarts that check the results after tuning have begun. Their results must not restart tuning.
@@ -164,6 +165,7 @@ func (t *Tuner) addOffer() bool {
 		reason = model.ChosenToFillGPUs
 	}
 	job := t.matrix.rows[choice.Row]
+	// A choice is recorded as a retry of the pruned job, with the reason why it was chosen.
 	t.offers = append(t.offers, ActiveAttempt{Job: job, Attempt: job.Last(), Choice: job.RetryEvent(t.submission, reason)})
 	return true
 }
@@ -172,7 +174,7 @@ func (t *Tuner) addOffer() bool {
 // All backfilled rows together may take no more GPUs than that row needs, or it could wait for ever.
 func (t *Tuner) tooLargeToFill() (rows []int) {
 	wanted := t.offers[0].Job.Resources.GPUs
-	refused := t.offers[len(t.offers)-1].Job.Resources.GPUs
+	refused := t.offers[len(t.offers)-1].Job.Resources.GPUs // the latest offer, which did not fit
 	most := min(refused-1, wanted-t.gpusFilled())
 	for row, job := range t.matrix.rows {
 		if job.Resources.GPUs > most {
@@ -186,7 +188,7 @@ func (t *Tuner) tooLargeToFill() (rows []int) {
 func (t *Tuner) gpusFilled() (gpus int) {
 	var choices []*model.JobTrack
 	for _, job := range t.matrix.rows {
-		if job.Attempts[0].Retry != nil {
+		if job.Attempts[0].Retry != nil { // the event that chose the row
 			choices = append(choices, job)
 		}
 	}
@@ -229,7 +231,7 @@ func MayChoose(state *model.State) bool {
 	attempts := WithExecutor(state)
 	waiting := 0
 	for _, a := range attempts {
-		if a.Started == nil && !a.Wait().Never {
+		if a.Started == nil && !a.Wait().Never { // Never: the scheduler can never give it what it asks for
 			waiting++
 		}
 	}
@@ -270,6 +272,7 @@ func ReopenedLeaders(state *model.State) (ids []string) {
 	for _, group := range rankBy(state.Plan, state.Results("").Configs).Groups {
 		leaders := 0
 		for _, row := range group.Rows {
+			// A search counts once, by the config that stands for its result.
 			if leaders == leadingRows || row.Search == nil || row.Config.Replaced || row.Search.Result().Config != row.Config {
 				continue
 			}

@@ -21,7 +21,8 @@ func readFixture(t testing.TB, path ...string) string {
 	return string(data)
 }
 
-// wantParsed parses a Prometheus page and checks the value of every quantity. A quantity that want omits must be missing.
+// wantParsed parses a Prometheus page and checks the value of every quantity: each kind of figure that we read, such as the
+// requests running. A quantity that want omits must be missing.
 func wantParsed(t *testing.T, page string, want map[quantity]float64) {
 	t.Helper()
 	got := parsePage([]byte(page))
@@ -57,7 +58,7 @@ func TestRealPages(t *testing.T) {
 
 func TestTheNamesThatWeReadAreTheEnginesOwn(t *testing.T) {
 	listed := readFixture(t, "readings", "vllm-v0.26.0-families.txt") + readFixture(t, "readings", "sglang-v0.5.17-families.txt")
-	for _, f := range families {
+	for _, f := range families { // the Prometheus metrics that we read
 		// The list comes from a vLLM that ran without speculative decoding, and that no longer has the gpu_ names.
 		checked := strings.HasPrefix(f.name, "sglang:") || strings.HasPrefix(f.name, "vllm:") && !strings.Contains(f.name, ":spec_") && !strings.Contains(f.name, ":gpu_")
 		if checked && !strings.Contains(listed, "\n"+f.name+" ") {
@@ -66,6 +67,9 @@ func TestTheNamesThatWeReadAreTheEnginesOwn(t *testing.T) {
 	}
 }
 
+// vLLM's engines and SGLang's data-parallel ranks add up, but tensor-parallel ranks repeat one value. kvUsage is the highest.
+// specTokens is the accepted tokens plus one for each draft step. waiting includes SGLang's transfer queue, and cacheQueries is
+// its prompt tokens, or TensorRT-LLM's reused and missed blocks.
 func TestRanksAreSummedOnlyWhereTheyHaveBatchesOfTheirOwn(t *testing.T) {
 	wantParsed(t, `vllm:num_requests_running{engine="0",model_name="a } b"} 3.0
 vllm:num_requests_running{engine="1",model_name="a } b"} 4.0 1700000000
@@ -102,6 +106,7 @@ func TestABadLineDoesNotSpoilTheOthers(t *testing.T) {
 	})
 }
 
+// UsualPages gets the server's URL, its readiness URLs and its own host's names. Only n2 is another host, and so a worker.
 func TestWorkersAreFoundOnceEach(t *testing.T) {
 	pages := UsualPages("http://127.0.0.1:80", []string{"/health", "http://n1:80/health", "http://n2:81/health", "http://n2:81/v1/models"}, []string{"127.0.0.1", "n1"})
 	if len(pages) != 2 || pages[1][0] != "http://n2:81/metrics" {

@@ -29,7 +29,7 @@ func (s *supervisor) cancel(ctx context.Context) error {
 	if len(running) == 0 {
 		return err
 	}
-	s.polls.expectChange(s.pace)
+	s.polls.expectChange(s.pace) // poll again soon
 	return errors.Join(err, s.executor.Cancel(ctx, s.handles(running)))
 }
 
@@ -43,6 +43,7 @@ func (s *supervisor) withdraw(attempts []policy.ActiveAttempt, outcome model.Out
 			return errors.Join(err, s.record(events...))
 		}
 		if ours {
+			// released is an attempt's last event. withChoice puts tuning's choice of the row before it, if not yet recorded.
 			events = append(events, withChoice(a, released(a, &outcome))...)
 		} else {
 			events = append(events, submitting(a, try)) // by another supervisor; polls will tell what came of it
@@ -56,7 +57,7 @@ func (s *supervisor) withdraw(attempts []policy.ActiveAttempt, outcome model.Out
 func (s *supervisor) keepFromSubmitting(a policy.ActiveAttempt, try int) (bool, error) {
 	dir := s.dir(a)
 	// Without a directory no try has been claimed. Skip the claim, which would cost three directories for each job of a long queue.
-	// Should a superseded supervisor still submit the attempt, the job reads that it is over and runs nothing.
+	// Should an earlier supervisor, still alive, submit the attempt, the job reads that it is over and runs nothing.
 	if _, err := os.Stat(dir.Path()); errors.Is(err, fs.ErrNotExist) {
 		return true, nil
 	}

@@ -105,7 +105,8 @@ func printExplanation(e *report.Explanation) {
 	printSentences(append(sentences, e.Notes...))
 }
 
-// effectsTable has a line for each value of each setting.
+// effectsTable has a line for each value of each setting. A setting's Span is the gap between its best and worst figure, and its
+// Verdict says whether it matters. Lines holds its Values as text, and a Word is the text of a label without its symbol.
 func effectsTable(e *report.Explanation) *table {
 	out := newTable(leftColumn("SETTING"), rightColumn("EFFECT"), leftColumn("VERDICT"),
 		leftColumn("VALUE"), metricColumn(e.By), column{title: "CONFIGS", right: true, optional: true}, leftColumn(""))
@@ -147,7 +148,7 @@ func printSideBySide(s *report.SideBySide) {
 	}
 	out.print()
 	printSentences(s.Verdicts)
-	if s.ShowsAveraged() {
+	if s.ShowsAveraged() { // some percentile is a mean of the trials' percentiles, which needs a footnote
 		paragraph(report.AveragedNote)
 	}
 }

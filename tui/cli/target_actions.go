@@ -29,9 +29,10 @@ func openActionsTarget(url string) (target, error) {
 }
 
 func (t *actionsTarget) Name() string     { return t.name }
-func (t *actionsTarget) Handle() string   { return t.mirror.URL() }
+func (t *actionsTarget) Handle() string   { return t.mirror.URL() } // what to type as RUN
 func (t *actionsTarget) ReadOnly() string { return t.mirror.ReadOnly() }
 
+// read returns the mirror's view of the run. needs says what to download besides the jobs' states.
 func (t *actionsTarget) read(ctx context.Context, needs actions.Needs) (actions.Snapshot, error) {
 	snapshot, err := t.mirror.Read(ctx, needs)
 	t.name = snapshot.Name
@@ -43,9 +44,10 @@ func (t *actionsTarget) State(ctx context.Context) (*model.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	return snapshot.State, t.mirror.LastingFailure()
+	return snapshot.State, t.mirror.LastingFailure() // nil if the last poll's error is only temporary
 }
 
+// Inspect is State for the status command: it also reads the causes of failures from the jobs' logs.
 func (t *actionsTarget) Inspect(ctx context.Context, refresh bool) (*model.State, error) {
 	began := time.Now()
 	snapshot, err := t.read(ctx, actions.Needs{Causes: true, Fresh: refresh})
@@ -95,6 +97,7 @@ func (t *actionsTarget) Logs(ctx context.Context, _ *model.JobTrack, attempt *mo
 	return []store.Log{{Name: actions.LogName, Path: path}}, nil
 }
 
+// MayLog reports whether a job's logs may still grow.
 func (t *actionsTarget) MayLog(job *model.JobTrack) bool { return job.Pending() != nil }
 
 func (t *actionsTarget) Cancel(ctx context.Context, patterns []string) error {
@@ -119,7 +122,7 @@ func (t *actionsTarget) Cancel(ctx context.Context, patterns []string) error {
 
 func (t *actionsTarget) Retry(ctx context.Context, patterns []string, options retryOptions) error {
 	if options != (retryOptions{}) {
-		return actions.ErrTrials
+		return actions.ErrTrials // the options ask for more trials, which GitHub cannot add
 	}
 	_, ids, err := pickJobs(ctx, t, patterns)
 	if err != nil {

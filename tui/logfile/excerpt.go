@@ -20,8 +20,11 @@ const (
 	Tail = math.MaxInt64
 
 	contextBytes = 8 << 20 // bounds each side in bytes too, for logs with few newlines
-	lineBytes    = 8 << 10 // a longer line is cut to this many bytes at its end
+	lineBytes    = 8 << 10 // of a longer line, only the last this many bytes are shown
 	chunkBytes   = 64 << 10
+
+	// maxFollowBytes is the most growth that Follow reads through. After more, it is cheaper to read the tail afresh.
+	maxFollowBytes = contextBytes / 8
 )
 
 // A Line is the offset where a line starts, and its text as a terminal would show it after carriage returns and escape codes.
@@ -64,7 +67,7 @@ func (e Excerpt) Follow() (Excerpt, error) {
 		return e, err
 	}
 	defer func() { _ = file.Close() }()
-	if e.Size < e.End || e.Size-e.End > contextBytes/8 {
+	if e.Size < e.End || e.Size-e.End > maxFollowBytes {
 		return Read(e.Path, Tail)
 	}
 	e.Lines = slices.Clone(e.Lines)

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/image/math/fixed"
 )
 
-// Sizes in pixels.
-const cellWidth, cellHeight, baseline, margin = 12, 23, 18, 12
+// Sizes in pixels. baseline is measured from a cell's top, and padding surrounds the picture.
+const cellWidth, cellHeight, baseline, padding = 12, 23, 18, 12
 
 func rgb(hex uint32) color.Color { return color.RGBA{byte(hex >> 16), byte(hex >> 8), byte(hex), 0xff} }
 
@@ -74,11 +74,14 @@ func colours(style uv.Style) (fg, bg color.Color) {
 	return fg, bg
 }
 
+// A braille dot's side, and the distance from one dot to the next, in pixels.
+const dotSize, dotPitch = 3, 6
+
 // brailleDots has the column and row of each bit of a braille character, which the font lacks.
 var brailleDots = [8]image.Point{{0, 0}, {0, 1}, {0, 2}, {1, 0}, {1, 1}, {1, 2}, {0, 3}, {1, 3}}
 
 func (p painter) paint(screen *vt.Emulator) image.Image {
-	picture := image.NewRGBA(image.Rect(0, 0, screen.Width()*cellWidth+2*margin, screen.Height()*cellHeight+2*margin))
+	picture := image.NewRGBA(image.Rect(0, 0, screen.Width()*cellWidth+2*padding, screen.Height()*cellHeight+2*padding))
 	fill := func(x, y, w, h int, c color.Color) {
 		draw.Draw(picture, image.Rect(x, y, x+w, y+h), image.NewUniform(c), image.Point{}, draw.Src)
 	}
@@ -86,13 +89,13 @@ func (p painter) paint(screen *vt.Emulator) image.Image {
 	for i := range screen.Width() * screen.Height() {
 		column, row := i%screen.Width(), i/screen.Width()
 		cell := screen.CellAt(column, row)
-		x, y := margin+column*cellWidth, margin+row*cellHeight
+		x, y := padding+column*cellWidth, padding+row*cellHeight
 		fg, bg := colours(cell.Style)
 		fill(x, y, cellWidth, cellHeight, bg)
-		if glyph := []rune(cell.Content + " ")[0]; glyph >= '\u2800' && glyph <= '\u28ff' {
+		if glyph := []rune(cell.Content + " ")[0]; glyph >= '\u2800' && glyph <= '\u28ff' { // Unicode's braille block
 			for bit, dot := range brailleDots {
 				if glyph>>bit&1 == 1 {
-					fill(x+2+6*dot.X, y+1+6*dot.Y, 3, 3, fg)
+					fill(x+2+dotPitch*dot.X, y+1+dotPitch*dot.Y, dotSize, dotSize, fg) // 2 and 1 centre the dots in the cell
 				}
 			}
 			continue

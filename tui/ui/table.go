@@ -23,7 +23,7 @@ type Table []Column
 // Fit drops the columns that do not fit, and shares out the spare room from the left.
 func (t Table) Fit(width int) Table {
 	t = slices.Clone(t)
-	room := width + ColumnGap
+	room := width + ColumnGap // each column is charged a gap, but the last needs none
 	for i := range t {
 		t[i].Width = t[i].Min
 		if t[i].Min > 0 {
@@ -48,10 +48,10 @@ func (t Table) Fit(width int) Table {
 	return t
 }
 
-// SpareWidth is the width left for one more column, if only the columns whose DropPriority is at most drop are shown.
-func (t Table) SpareWidth(width, drop int) int {
+// SpareWidth is the width left for one more column, if only the columns whose DropPriority is at most maxPriority are shown.
+func (t Table) SpareWidth(width, maxPriority int) int {
 	for _, column := range t {
-		if column.Min > 0 && column.DropPriority <= drop {
+		if column.Min > 0 && column.DropPriority <= maxPriority {
 			width -= column.Min + ColumnGap
 		}
 	}

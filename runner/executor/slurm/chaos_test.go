@@ -76,6 +76,7 @@ func TestChaos(t *testing.T) {
 				c.finish()
 			})
 		}
+		// Removing a run ends it, so each removal gets a run of its own. They alternate between moving and deleting.
 		for i := range max(2, *chaosFaults/8) {
 			t.Run(fmt.Sprint("removal", i+1), func(t *testing.T) {
 				c := &chaos{logIn(t, cluster), rng, map[string][]float64{}}
@@ -100,7 +101,7 @@ if rm kill-before 2>/dev/null; then kill -KILL $PPID; exit 1; fi
 if rm kill-after 2>/dev/null; then kill -KILL $PPID; fi
 exit $code`)
 	text := withStopLog(sweepYAML(chaosJobs, "", "max-parallel: 3", "retries: 100"))
-	c.startRun(strings.Replace(text, "--speed 20", "--speed 0.5 --load-time 0s", 1))
+	c.startRun(strings.Replace(text, "--speed 20", "--speed 0.5 --load-time 0s", 1)) // slow enough for faults to land in trials
 }
 
 // finish retries jobs until the run succeeds, and checks that nothing was lost, left running or submitted twice.
@@ -123,7 +124,7 @@ func (c *chaos) finish() {
 	c.wantSuccess(chaosJobs)
 	c.checkTrials()
 	c.wantNothingLeft(c.jobs)
-	submitted := map[string]bool{}
+	submitted := map[string]bool{} // by Slurm's job name, which is unique to an attempt
 	for _, j := range c.jobs() {
 		if submitted[j.Name] {
 			c.t.Errorf("%s was submitted twice", j.Name)
@@ -169,7 +170,7 @@ func (c *chaos) killAtSbatch() bool {
 	for deadline := time.Now().Add(5 * time.Second); c.exists(trap) && time.Now().Before(deadline); {
 		time.Sleep(50 * time.Millisecond)
 	}
-	return os.Remove(trap) != nil
+	return os.Remove(trap) != nil // sbatch removes the file when it kills
 }
 
 func (c *chaos) startTwoSupervisors() bool {
@@ -227,20 +228,21 @@ func (c *chaos) removeRun(move bool) {
 	if unsupervised {
 		c.killLoginNodeProcesses()
 	}
-	jobs := c.jobLister()
+	jobs := c.jobLister() // lists the run's Slurm jobs even once its directory is gone
 	doomed, found := c.victim("RUNNING")
 	kill := c.rng.IntN(2) == 0
 	if move {
 		c.moveRun()
 	} else {
-		// As with rm, a job that writes meanwhile can leave a directory that was not empty in time.
+		// Deleting fails if a job writes a new file meanwhile, so try until it works.
 		testenv.Eventually(c.t, "the run is deleted", func() bool { return os.RemoveAll(c.Path("runs/s")) == nil })
 	}
 	if found && kill {
 		c.killBothProcesses(doomed.ID)
 	}
 	if unsupervised {
-		// Between two jobs, no process of the run is there to delete its saved environment. The user's next run does so.
+		// The run's environment variables are saved outside its directory. With no supervisor, and perhaps no job running,
+		// nothing deletes them until the user's next run.
 		c.Write("next.yaml", sweepYAML(1, ""))
 		c.Expect(0, "run", "next.yaml", "--executor", "local", "--dir", "runs/next")
 	}

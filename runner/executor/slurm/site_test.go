@@ -73,7 +73,8 @@ func (u *clusterUser) exists(file string) bool {
 const (
 	// waitsForGoFile creates the file at-gate-N, and holds job N until the test writes the file "go".
 	waitsForGoFile = `touch at-gate-${{ n }}; until [ -e go ]; do sleep 0.2; done`
-	// hangsOnce has the job's first attempt save one trial and hang in the second.
+	// hangsOnce has the job's first attempt save one trial and hang in the second. It sets the $fault that sweepYAML passes
+	// to the server, which strikes after 12 requests; a trial has 8.
 	hangsOnce = `if mkdir tried-${{ n }}; then fault=hang; fi`
 )
 

@@ -15,7 +15,7 @@ import (
 // ErrNoUsage means that a stream did not say how many tokens it held. Counting chunks is no substitute, since a chunk may hold several tokens.
 var ErrNoUsage = errors.New("the server sent no usage, so tokens cannot be counted; it must honour stream_options.include_usage")
 
-// events reads server-sent events and keeps the times and counts of one completion.
+// events reads server-sent events and keeps the times and counts of one completion. A stream here is that streamed response.
 type events struct {
 	lines   lineJoiner
 	pending []byte // data lines that are not yet a whole JSON value
@@ -23,8 +23,8 @@ type events struct {
 	// Most chunks differ from the one before only in their text. These are the bytes around it.
 	before, after []byte
 
-	keepText bool
-	kept     []byte // the text of each chunk, still escaped
+	keepText  bool   // the reply is needed, for a conversation's next prompt
+	replyText []byte // the text of all chunks so far, still escaped
 
 	seen                int           // data lines
 	outputChunks        int           // chunks with output
@@ -41,7 +41,7 @@ type events struct {
 }
 
 func (e *events) reset() {
-	*e = events{lines: e.lines[:0], pending: e.pending[:0], before: e.before[:0], after: e.after[:0], gaps: e.gaps[:0], kept: e.kept[:0]}
+	*e = events{lines: e.lines[:0], pending: e.pending[:0], before: e.before[:0], after: e.after[:0], gaps: e.gaps[:0], replyText: e.replyText[:0]}
 }
 
 func (e *events) feed(data []byte, now time.Duration) {
@@ -102,7 +102,7 @@ func (e *events) data(data []byte, now time.Duration) {
 	case e.differsOnlyInText(data):
 		text := data[len(e.before) : len(data)-len(e.after)]
 		e.text.add(text, len(text))
-		e.keep(text)
+		e.addToReply(text)
 		e.output(now)
 		return
 	case string(data) == "[DONE]":
@@ -129,7 +129,7 @@ func (e *events) differsOnlyInText(data []byte) bool {
 	if from == 0 || from >= to || !bytes.HasPrefix(data, e.before) || !bytes.HasSuffix(data, e.after) {
 		return false
 	}
-	for ; from < to && data[from] != '"'; from++ {
+	for ; from < to && data[from] != '"'; from++ { // an unescaped quote would mean that more than the text differs
 		if data[from] == '\\' {
 			from++
 		}
@@ -149,7 +149,7 @@ func (e *events) chunk(c chunk, data []byte, now time.Duration) {
 	case c.hasOutput:
 		text := data[c.textFrom:c.textTo]
 		e.text.add(text, c.size)
-		e.keep(text)
+		e.addToReply(text)
 		if e.outputChunks == 0 {
 			e.text.noteFirst(text, c)
 		}
@@ -173,20 +173,20 @@ func (e *events) chunk(c chunk, data []byte, now time.Duration) {
 	}
 }
 
-func (e *events) keep(text []byte) {
+func (e *events) addToReply(text []byte) {
 	if !e.keepText {
 		return
 	}
-	e.kept = append(e.kept, text...)
-	if len(e.kept) > maxReply {
+	e.replyText = append(e.replyText, text...)
+	if len(e.replyText) > maxReply {
 		e.err = errors.New("the reply is over 64 MB")
 	}
 }
 
-// reply returns the kept text as one JSON string. It unquotes and quotes the text again,
+// reply returns replyText as one JSON string. It unquotes and quotes the text again,
 // since a server may split a character between chunks, or stop in the middle of one.
 func (e *events) reply() []byte {
-	quoted := slices.Concat([]byte(`"`), e.kept, []byte(`"`))
+	quoted := slices.Concat([]byte(`"`), e.replyText, []byte(`"`))
 	text, _ := jsontext.AppendUnquote(nil, quoted) // both calls replace what is not UTF-8
 	quoted, _ = jsontext.AppendQuote(quoted[:0], text)
 	return quoted
@@ -210,7 +210,7 @@ func (e *events) output(now time.Duration) {
 }
 
 func (e *events) result() Result {
-	e.dropPadding()
+	e.dropPadding() // ignores a first chunk of white space that only kept the connection open
 	r := Result{First: e.first, End: e.end, Input: e.usage.input, Output: e.usage.output, Cached: e.usage.cached, Gaps: e.gaps, Err: e.err}
 	if e.outputChunks > 0 {
 		r.GapSum = e.last - e.first
@@ -223,6 +223,7 @@ func (e *events) result() Result {
 		r.Err = errors.New("the stream ended early, with no finish reason")
 	case e.outputChunks > 0 && !e.usage.known:
 		r.Err = ErrNoUsage
+	// A reply may be all blank tokens, but a lone blank chunk is believed only if usage counts a single token.
 	case r.Output == 0 || e.outputChunks == 0 && e.blanks < min(r.Output, 2):
 		r.Err = ErrNoTokens
 	default:

@@ -36,7 +36,7 @@ type Schedule struct {
 
 // NewSchedule lays out a trial. The trace is nil unless the load names one.
 func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
-	if trace != nil && trace.Timed {
+	if trace != nil && trace.Timed { // the trace has arrival times, not only lengths
 		return trace.replay(l)
 	}
 	s := Schedule{Count: l.Requests, OpenLoop: l.Rate > 0, Length: l.Duration}
@@ -61,7 +61,7 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 				Prefix: l.Prefix,
 			}
 			if trace != nil {
-				row := trace.Rows[i%len(trace.Rows)]
+				row := trace.Rows[i%len(trace.Rows)] // one recorded request
 				r.Input, r.Output = row.Input, row.Output
 				if i < len(trace.Rows) { // a repeated row must not hit the cache
 					r.Blocks = row.Blocks
@@ -94,7 +94,7 @@ func (s Schedule) arrivals(l model.Load, seed Seed) func(i int) time.Duration {
 	for range s.Count {
 		total += gaps.ExpFloat64()
 	}
-	gaps = rand.New(seed.source("arrivals", 0))
+	gaps = rand.New(seed.source("arrivals", 0)) // draws the same gaps again, now that their total is known
 	return func(int) time.Duration {
 		due := seconds(elapsed / total * s.Length.Seconds())
 		elapsed += gaps.ExpFloat64()

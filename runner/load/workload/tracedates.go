@@ -14,10 +14,11 @@ var (
 	clockLayouts = []string{" 15:04:05", "T15:04:05", " 15:04:05Z07:00", "T15:04:05Z07:00", " 15:04:05Z07", " 15:04:05 -0700", "T15:04:05-0700", " 15:04:05 UTC", " 3:04:05 PM"}
 )
 
-// setDates parses the date of each of the trace's rows, and sets the row's time in seconds from the first. On error, bad is the row at fault.
+// setDates parses the date of each of the trace's recorded requests (its Rows), and sets the request's time in seconds from the first.
+// On error, bad is the index of the date at fault.
 // Only differences matter, so a date such as 01/02/2024 is ambiguous only if its interpretations space the requests differently.
 func (t *Trace) setDates(dates []string) (bad int, err error) {
-	var best []float64
+	var best []float64 // the times from the layout that has parsed the most dates so far
 	for _, layout := range dateLayouts {
 		times := parseDates(dates, layout)
 		if len(times) > len(best) {
@@ -48,7 +49,7 @@ func parseDates(dates []string, dateLayout string) (times []float64) {
 	var first time.Time
 	layout := dateLayout + clockLayouts[0]
 	for i, date := range dates {
-		moment, err := time.Parse(layout, date) // most rows are spelled like the one before
+		moment, err := time.Parse(layout, date) // most dates are spelled like the one before
 		for next := 0; err != nil && next < len(clockLayouts); next++ {
 			layout = dateLayout + clockLayouts[next]
 			moment, err = time.Parse(layout, date)

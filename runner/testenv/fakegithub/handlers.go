@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// These handlers answer the endpoints of GitHub's Actions API, so a run here is a workflow run. An answer method gives the JSON
+// that GitHub has for a run, job or artifact, and sendTagged sends a body with an ETag.
+
 func isID(id int64, text string) bool { return strconv.FormatInt(id, 10) == text }
 
 // onRun makes a handler that passes serve the run whose id is in the path, or answers 404.
@@ -47,7 +50,7 @@ func (s *Server) findArtifact(id string) *Artifact {
 func (s *Server) serveRun(w http.ResponseWriter, r *http.Request, run *Run) {
 	number, err := strconv.Atoi(r.PathValue("attempt"))
 	if err != nil {
-		number = len(run.attempts)
+		number = len(run.attempts) // the path names no attempt, so serve the newest
 	}
 	if number > len(run.attempts) {
 		Refuse(w, http.StatusNotFound, "Not Found")
@@ -70,7 +73,7 @@ func (s *Server) serveJobs(w http.ResponseWriter, r *http.Request, run *Run) {
 
 func (s *Server) serveArtifacts(w http.ResponseWriter, r *http.Request, run *Run) {
 	artifacts := slices.Clone(run.artifacts)
-	if run.Order != nil {
+	if run.Order != nil { // a test may choose the order of the list
 		run.Order(artifacts)
 	}
 	answers := []artifactAnswer{}

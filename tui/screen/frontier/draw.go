@@ -23,6 +23,7 @@ const (
 	gutter          = 3 // for the mark before a name
 	legendLines     = 2
 	maxLegendSeries = 40
+	maxLegendLabel  = 32 // cells
 )
 
 type layout struct {
@@ -32,6 +33,8 @@ type layout struct {
 
 func (s *Screen) layout() (l layout) {
 	if s.area.W >= sideBySideWidth {
+		// The list takes up to two fifths of the width. If names are too long for that, it may show the configs' settings
+		// instead, in up to half.
 		l.names = ui.NewNameColumn("config", s.snapshot.ConfigNames, s.area.W*2/5-figuresWidth, s.area.W/2-figuresWidth)
 		listWidth := l.names.Width + figuresWidth
 		if !l.names.ShowsSettings() {
@@ -61,6 +64,7 @@ func markOf(p plottedConfig) chart.Series {
 // newPlot plots each series (a group of configs with its own Pareto front). Where marks overlap, a front covers the dominated
 // points, and those cover the excluded points.
 func newPlot(points []plottedConfig, seriesCount int) chart.Scatter {
+	// A Limit of NaN draws no line for a limit.
 	plot := chart.Scatter{X: chart.Axis{Label: tickLabel}, Y: chart.Axis{Label: tickLabel}, Limit: math.NaN()}
 	excluded := chart.Series{Mark: excludedMark, Style: ui.Faint}
 	fronts := make([]chart.Series, seriesCount)
@@ -96,6 +100,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 		if s.snapshot.Run.Live() {
 			why += " They appear as their first trial ends."
 		}
+		// QueryNote describes the filter and limits that the user has set, and ui.Badge draws it in its colour.
 		f.Placeholder(f.Pane(s.area, "frontier", ui.Badge(s.snapshot.QueryNote()), true), why)
 		return
 	}
@@ -130,7 +135,7 @@ func (s *Screen) plotLegend(frontier *report.Frontier, width int) []string {
 	var entries []string
 	for i, series := range frontier.Series[:min(len(frontier.Series), maxLegendSeries)] {
 		look := chart.NewSeries(i)
-		entries = append(entries, look.Style.Render(string(look.Mark)+" "+ui.Shorten(series.Label, 32)))
+		entries = append(entries, look.Style.Render(string(look.Mark)+" "+ui.Shorten(series.Label, maxLegendLabel)))
 	}
 	if slices.ContainsFunc(s.points, func(p plottedConfig) bool { return !p.Front && !p.Excluded }) {
 		entries = append(entries, ui.Faint.Render(string(behindMark)+" behind"))
@@ -149,6 +154,7 @@ func (s *Screen) plotLegend(frontier *report.Frontier, width int) []string {
 }
 
 func (s *Screen) drawList(f *ui.Frame, l layout, frontier *report.Frontier) {
+	// The pane's note says, with shortened names, whether the selected config is on the front, behind it or excluded.
 	standing := ui.Faint.Render(display.Printable(s.snapshot.ConfigNames.Short.In(report.Standing(s.points[s.cursor.At].Point))))
 	room := f.Pane(l.list, display.Plural(len(s.points), "config"), standing, true)
 	columns := ui.Table{

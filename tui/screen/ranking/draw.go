@@ -9,7 +9,7 @@ import (
 
 type layout struct {
 	list, header, rows ui.Rect
-	detail             ui.Rect
+	detail             ui.Rect // for the selected config's figures, below the list
 	unmet              ui.Rect // for the line that says that no config meets the limits
 }
 
@@ -19,6 +19,7 @@ func (s *Screen) layout() (l layout) {
 		l.list, l.unmet = l.list.CutBottom(1)
 	}
 	if len(s.lines) > 0 {
+		// The list needs its lines, a header and two borders. The detail keeps about two fifths of the height.
 		wanted := max(len(s.lines)+3, 5)
 		leastDetail := max(l.list.H*2/5-2, 6)
 		l.list, l.detail = l.list.CutTop(min(wanted, l.list.H-leastDetail))
@@ -28,7 +29,7 @@ func (s *Screen) layout() (l layout) {
 }
 
 func (s *Screen) Draw(f *ui.Frame) {
-	if s.zoomed {
+	if s.zoomed { // the detail takes the whole screen
 		s.detail().draw(f, s.area, s.scroll, true)
 		return
 	}
@@ -36,13 +37,14 @@ func (s *Screen) Draw(f *ui.Frame) {
 	f.Text(l.unmet.Inset(1, 0), s.unmetLine())
 	by := s.snapshot.Ranking.By
 	row := s.selected()
-	group := ""
+	group := "" // names the configs that the selected one is ranked among
 	if row != nil {
 		group = display.Printable(row.Group.Title())
 	}
 	if coverage := s.snapshot.Results.Coverage; coverage != nil { // a tuned run: say how much of the matrix was tried
 		group = ui.Join(report.BestOf(*coverage), group)
 	}
+	// QueryNote describes the filter and limits that the user has set, and ui.Badge draws it in its colour.
 	note := ui.Join(ui.Badge(s.snapshot.QueryNote()), ui.Faint.Render(ui.Join(report.Direction(by), group)))
 	room := f.Pane(l.list, ui.Join("by "+by.String(), s.filter.Label()), note, true)
 	if row == nil {
