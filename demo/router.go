@@ -28,6 +28,7 @@ func newRouter(o options) *router {
 	return &router{prefill: o.prefill, decode: o.decode, workers: o.workers, affinity: o.affinity, transport: &http.Transport{MaxIdleConnsPerHost: o.maxNumSeqs}}
 }
 
+// route serves the path of each completion API that the simulated server has.
 func (rt *router) route(mux *http.ServeMux) {
 	for _, a := range apis {
 		mux.HandleFunc("POST "+a.path, rt.complete)
@@ -59,7 +60,7 @@ func (rt *router) complete(w http.ResponseWriter, r *http.Request) {
 func (rt *router) workerFor(r *http.Request, requestNumber uint64) *url.URL {
 	key := cmp.Or(r.Header.Get(rt.affinity), fmt.Sprint(requestNumber))
 	sum := sha256.Sum256([]byte(key))
-	return rt.workers[int(binary.BigEndian.Uint32(sum[:])>>1)%len(rt.workers)]
+	return rt.workers[int(binary.BigEndian.Uint32(sum[:])>>1)%len(rt.workers)] // >>1 keeps a 32-bit int positive
 }
 
 func (rt *router) forward(w http.ResponseWriter, r *http.Request, body []byte, worker *url.URL) {

@@ -62,7 +62,7 @@ func (l Limit) quantity(text string, isTolerance bool) (float64, error) {
 	switch {
 	case parts[2] == "%" && isTolerance:
 		return roundComputed(l.Bound * n / 100), err
-	case parts[2] == "%" && l.Metric.Unit() == Share:
+	case parts[2] == "%" && l.Metric.Unit() == Share: // a fraction from 0 to 1, such as a hit rate
 		return roundComputed(n / 100), err
 	case parts[2] == "" || isTime && l.Metric.Unit() == Milliseconds:
 		return roundComputed(n * scale), err
@@ -93,7 +93,7 @@ func (l Limit) Headroom(v float64) float64 {
 	return room / l.Edge()
 }
 
-// Met reports whether v is within the limit.
+// Met reports whether v is within the limit. Edge itself passes only the two-character operators, <= and >=.
 func (l Limit) Met(v float64) bool { return l.Headroom(v) > 0 || v == l.Edge() && len(l.Op) == 2 }
 
 func (l Limit) String() string {
@@ -118,7 +118,7 @@ func (l *Limit) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// RequestsNeeded is the smallest sample that can show that the limit is met: 100 requests for a p99, 10 for a p90.
+// RequestsNeeded is the fewest requests that can show that the limit is met: 100 requests for a p99, 10 for a p90.
 // It is 0 for a mean, a median or a rate, and for ITL, which has many values in each request.
 func (l Limit) RequestsNeeded() int {
 	latency, stat, ok := l.Metric.Latency()
@@ -129,8 +129,8 @@ func (l Limit) RequestsNeeded() int {
 }
 
 // RequestsPerTrial is how many requests each of a config's trials should measure for the limits. The trials together get three
-// times RequestsNeeded: if the true percentile just misses its limit, a sample of that size has a 95% chance of including a
-// request over the limit.
+// times RequestsNeeded: if the true percentile just misses its limit, that many requests have a 95% chance of including
+// one over the limit.
 func RequestsPerTrial(limits []Limit, trials int) int {
 	needed := 0
 	for _, l := range limits {

@@ -6,7 +6,7 @@ import (
 )
 
 // With returns the state after an update, and leaves s as it is, so that other goroutines can go on
-// reading s. The two states share the jobs that the update does not touch, so never call Fold on either.
+// reading s. The two states share the jobs that the update does not touch, so never call Fold, which updates in place, on either.
 func (s *State) With(u Update) *State {
 	if u.Empty() {
 		return s
@@ -15,20 +15,21 @@ func (s *State) With(u Update) *State {
 	next.tracks = maps.Clone(s.tracks)
 	next.requests = maps.Clone(s.requests)
 
+	// A JobTrack is a job with its attempts and trials; s.tracks holds them by job id. unshare gives next its own copy of one.
 	copies := map[*JobTrack]*JobTrack{}
-	detach := func(id string) {
+	unshare := func(id string) {
 		if t := s.tracks[id]; t != nil && copies[t] == nil {
 			copies[t] = t.clone()
 			next.tracks[id] = copies[t]
 		}
 	}
-	if len(u.Plans) > 0 {
+	if len(u.Plans) > 0 { // a new plan may change any job
 		for id := range s.tracks {
-			detach(id)
+			unshare(id)
 		}
 	}
 	for _, e := range u.Events {
-		detach(e.Job)
+		unshare(e.Job)
 	}
 	next.Jobs = slices.Clone(s.Jobs)
 	for i, t := range next.Jobs {

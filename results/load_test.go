@@ -70,6 +70,7 @@ func TestRunsAndFilesMix(t *testing.T) {
 	if r, names := load("monday", "runs/monday/", "runs"); names != "tp1 tp2" || r.Rank.String() != "ttft.p90" || r.Margin != 0.02 {
 		t.Errorf("one run, given three ways: %s by %s within %v", names, r.Rank, r.Margin)
 	}
+	// With several sources, names get their run's as a prefix, and the sweep's rank and margin give way to the defaults.
 	r, names := load("monday", "study")
 	if names != "monday/tp1 monday/tp2 tp4 tuesday/tp1 tuesday/tp2" || r.Rank.String() != "e2e.mean" || r.Margin != model.DefaultMargin {
 		t.Errorf("mixed: %s by %s within %v", names, r.Rank, r.Margin)

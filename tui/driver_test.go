@@ -64,6 +64,7 @@ func (d *driver) post(msg tea.Msg) {
 	d.start(cmd)
 }
 
+// sourceScreen returns the screen in view, which must be the one that shows a run or saved results.
 func (d *driver) sourceScreen() *sourceScreen { return d.top().(*sourceScreen) }
 
 // settle handles messages until no background work is left.

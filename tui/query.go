@@ -25,7 +25,7 @@ func queryKeys(query rank.Options) []ui.Key {
 	where := ui.Prompt{Label: "where: ", Example: "tp == 4 && ttft.p90 < 2000", Text: query.Where, For: wherePrompt{}}
 	limits := ui.Prompt{Label: "limits: ", Example: "ttft.p90 <= 2s, tpot.mean <= 50ms", Text: report.LimitsText(query.SLO), For: limitsPrompt{}}
 	return []ui.Key{
-		action.MetricKey(),
+		action.MetricKey(), // chooses the metric to rank by
 		ui.NewKey("w", "rank only the configs where an expression holds", where),
 		ui.NewKey("s", "judge by other limits; this changes no file", limits),
 		ui.NewKey("a", "rank the excluded configs too, or stop doing so", toggleAll{}),

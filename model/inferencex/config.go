@@ -6,26 +6,30 @@ import (
 )
 
 // This file reads and validates InferenceX's master configs, the YAML from which its CI matrix is generated. The allowed keys
-// depend on the Dialect, the version of InferenceX. The readers record the first error in the document and carry on.
+// depend on the Dialect, the version of InferenceX: that of April or of August 2026.
+//
+// A value is a YAML node that may be absent, and a record is a YAML mapping. Their methods note the first error in the document and
+// carry on: check(ok, ...) fails unless ok, only(keys) refuses other keys, and integer(n) and choice(first, ...) give n or first
+// for an absent value.
 
 // A masterConfig is one model on one kind of machine, with the server layouts and loads to measure it at.
 type masterConfig struct {
-	Setup
+	Setup            // the image, model, precision, framework and kind of machine
 	key       string // its name in the YAML file
 	multinode bool
 	disagg    bool
-	router    *Component
-	transfer  string  // how the KV cache gets from prefill to decode, such as nixl
-	blocks    []block // the fixed-length blocks first
+	router    *Component // its name and version
+	transfer  string     // how the KV cache gets from prefill to decode, such as nixl
+	blocks    []block    // the fixed-length blocks first
 }
 
 // A block is a list of rows (its search-space) under one scenario: fixed input and output lengths, or an agentic replay of
 // coding agents' traces.
 type block struct {
-	at              Place
+	at              Place // its file and line
 	agentic         bool
 	isl, osl        int
-	dramUtilization float64
+	dramUtilization float64 // the share of the host's memory that KV offloading may use
 	rows            []row
 }
 
@@ -40,7 +44,7 @@ type row struct {
 	router          *Component
 	transfer        string
 	offloading      string
-	backend         *Component
+	backend         *Component // what offloads the KV cache
 }
 
 var (
@@ -78,6 +82,7 @@ func (d Dialect) workerKeys() []string {
 	return keys
 }
 
+// scenarioKey returns the YAML key under which a config has its blocks.
 func (d Dialect) scenarioKey() string { return d.traits().scenarioKey }
 
 // readConfigs merges InferenceX's master config files. The first config's keys show which dialect they are in.

@@ -111,7 +111,7 @@ func mustGenerate(t *testing.T, read ReadFile, args ...string) *Matrix {
 	return m
 }
 
-// outline lists each entry's concurrencies, with a star if the entry has an accuracy eval.
+// outline lists each entry's concurrencies, joined by x, with a star if the entry has an accuracy eval.
 func outline(m *Matrix) string {
 	var entries []string
 	for _, e := range m.Entries {
@@ -126,6 +126,8 @@ func outline(m *Matrix) string {
 
 func TestFilters(t *testing.T) {
 	// want is the matrix's outline, and warning a part of its warnings. Flags may be shortened to any unique prefix.
+	// Concurrency doubles from conc-start, and stops at conc-end. Evals go to the median and the highest concurrency of a
+	// single-node server, and to the highest of a multi-node one. Agentic entries get them only with --evals-only or --all-evals.
 	for _, c := range []struct{ master, args, want, warning string }{
 		{aprilMaster, "", "4 8 16* 24*", ""},
 		{aprilMaster, "--step=3 --no-e", "4 12 24", ""},
@@ -222,9 +224,10 @@ func TestSpellingsOfOneFile(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(aprilMaster)
 	want := model.ValueOf(mustGenerate(t, checkoutWith(aprilMaster).read, sweepArgs()...).Entries)
 	for name, master := range map[string]string{
-		"BOM":      "\ufeff" + aprilMaster,
-		"UTF-16":   utf16,
-		"CRLF":     strings.ReplaceAll(aprilMaster, "\n", "\r\n"),
+		"BOM":    "\ufeff" + aprilMaster,
+		"UTF-16": utf16,
+		"CRLF":   strings.ReplaceAll(aprilMaster, "\n", "\r\n"),
+		// In YAML 1.1, 17:04 is 1024 in base 60, and 030 is 24 in octal.
 		"YAML 1.1": strings.NewReplacer("8192", "8_192", "1024", "17:04", "false", "Off", "24}", "030}", "tp: 4", "tp: 0x4").Replace(aprilMaster),
 		"merges":   strings.Replace(aprilMaster, "tp: 4, ep: 4", "<<: [{tp: &four 4}, {tp: 1, ep: *four, conc-end: 99}]", 1),
 	} {

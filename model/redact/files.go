@@ -30,7 +30,7 @@ func (m Masker) LearnFiles(script string, environment []string) {
 		name := match[1]
 		path := unquote.Replace(strings.TrimSpace(match[2]))
 		if strings.EqualFold(name, "bearer") {
-			name = "token"
+			name = "token" // a name that MayBeSecret recognizes
 		}
 		if !MayBeSecret(name) {
 			continue

@@ -41,7 +41,7 @@ slurm:
 
 func TestAWholeSweep(t *testing.T) {
 	plan := mustParse(t, fullSweep).Plan
-	job := plan.Jobs[5]
+	job := plan.Jobs[5] // tp 2, mns 16
 	wantEqual(t, "jobs", len(plan.Jobs), 12)
 	wantEqual(t, "name", plan.Name+" "+job.Name+" "+job.Group, "qwen30-fixed-pd tp2_mns16 single-node")
 	wantEqual(t, "executor", plan.Executor+" "+plan.Slurm.Partition, "slurm gpu")
@@ -72,6 +72,7 @@ func TestAFileAsPeopleSaveItGivesTheSamePlan(t *testing.T) {
 	}
 }
 
+// anyServer and anyLoad are minimal valid parts of a sweep file. mustParse calls the file study.yaml, which names the plan.
 func TestDefaults(t *testing.T) {
 	plan := mustParse(t, anyServer+anyLoad).Plan
 	job := plan.Jobs[0]
@@ -115,7 +116,7 @@ inputs: [a.json, b/]
 		t.Errorf("got  %+v\nwant %+v", plan, want)
 	}
 	wantEqual(t, "resources", job.Resources, model.Resources{GPUs: 8, Nodes: 2, CPUs: 32, Memory: "200G"})
-	wantEqual(t, "divisor", job.GPUs, 16)
+	wantEqual(t, "divisor", job.GPUs, 16) // per-GPU figures are divided by 8 GPUs x 2 nodes
 	wantEqual(t, "group", job.Group, "multi-node")
 	wantStrings(t, job.Inputs, "a.json", "b/")
 	wantEqual(t, "fail-fast: true", mustParse(t, anyServer+anyLoad+"fail-fast: true").Plan.FailFast, 1)
@@ -196,12 +197,13 @@ server:
 	wantStrings(t, mapToStrings(append(s.Ready, s.Reset, found[1].Stop), model.Template.String), "http://127.0.0.1:${{ port + 1 }}/health", "/live", "/flush_cache", "docker rm -f ${{ job }}")
 	wantEqual(t, "start-timeout", s.StartTimeout, 90*time.Second)
 	wantEqual(t, "restart", s.Restart, true)
-	wantEqual(t, "divisor", found[1].GPUs, 4)
+	wantEqual(t, "divisor", found[1].GPUs, 4) // per-GPU figures are divided by server.gpus, not resources.gpus
 	wantEqual(t, "checks with ready: false", len(jobsOf(t, "server: {command: 's ${{ port }}', ready: false}\n"+anyLoad)[0].Server.Ready), 0)
 	wantEqual(t, "url", jobsOf(t, "matrix: {url: ['http://a', 'http://b']}\nserver: {url: '${{ url }}'}\n"+anyLoad)[1].Server.URL.String(), "http://b")
 	wantEqual(t, "jobs told their port through env", len(jobsOf(t, "env: {PORT: '${{ port }}'}\nserver: {command: s}\n"+anyLoad)), 1)
 }
 
+// Only the fp8 rows have check set. They differ only in their load, so they have one key and share one eval.
 func TestEvalsGoWithTheirRows(t *testing.T) {
 	found := jobsOf(t, `matrix: {kv: [auto, fp8], c: [1, 2], include: [{kv: fp8, check: true}]}
 server: {command: 's ${{ port }} ${{ kv }}'}

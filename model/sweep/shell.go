@@ -23,7 +23,7 @@ var (
 )
 
 // quotings returns how the value of each expression in a command must be quoted. pieces are the literal text around the
-// expressions. An expression in a bash comment gets the zero Quoting.
+// expressions. An expression in a bash comment gets the zero Quoting. A piece that ends in $NAME is changed to end in ${NAME}.
 func quotings(pieces []string) ([]model.Quoting, error) {
 	var script strings.Builder
 	for i, piece := range pieces {
@@ -41,7 +41,7 @@ func quotings(pieces []string) ([]model.Quoting, error) {
 	}
 	found := make([]model.Quoting, len(pieces)-1)
 	var path []syntax.Node
-	var afterVariable []int
+	var afterVariable []int // the expressions that directly follow a $VARIABLE
 	syntax.Walk(tree, func(node syntax.Node) bool {
 		if node == nil {
 			path = path[:len(path)-1]
@@ -108,7 +108,7 @@ func endsHeredoc(text, command string) bool {
 // quotingAt returns the quoting for the last node of a path through the syntax tree. The innermost construct that affects
 // quoting decides.
 func quotingAt(path []syntax.Node) (q model.Quoting) {
-	q = model.Words
+	q = model.Words // unquoted, where a list may become several words
 	for i, node := range path {
 		switch n := node.(type) {
 		case *syntax.Stmt:
@@ -129,7 +129,7 @@ func quotingAt(path []syntax.Node) (q model.Quoting) {
 			if n.Hdoc == nil || i+1 == len(path) || path[i+1] != syntax.Node(n.Hdoc) {
 				q = model.OneWord
 			} else if delimiter := n.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
-				q = model.RawHeredoc
+				q = model.RawHeredoc // the delimiter is quoted, so bash expands nothing
 			} else {
 				q = model.Heredoc
 			}

@@ -100,7 +100,7 @@ func effectOf(t *testing.T, a *effects.Analysis, param string) effects.Effect {
 	return a.Effects[i]
 }
 
-// summary names the settings that matter, the largest first, and then the pairs that interact.
+// summary names the settings that matter, the largest first, and then the pairs that interact, as in "[a b a*b]".
 func summary(a *effects.Analysis) string {
 	var names []string
 	for _, e := range a.Effects {
@@ -114,7 +114,7 @@ func summary(a *effects.Analysis) string {
 	return fmt.Sprint(names)
 }
 
-// wantRatio checks the figure of a value against that of the first.
+// wantRatio checks the ratio of the figure at a setting's value, given by its index, to the figure at its first value.
 func wantRatio(t *testing.T, e effects.Effect, value int, want, tolerance float64) {
 	t.Helper()
 	if got := e.Values[value].Figure / e.Values[0].Figure; math.Abs(got/want-1) > tolerance {
@@ -153,6 +153,7 @@ func TestNothingMattersInPureNoise(t *testing.T) {
 	}
 }
 
+// a can double the figure, b changes it by a tenth, c does nothing, and d adds 60% only at the highest a.
 func TestPlantedEffectsAreFoundInOrder(t *testing.T) {
 	truth := func(at []int) float64 {
 		figure := 100 * []float64{1, 1.5, 2}[at[0]] * []float64{1.1, 1}[at[1]]
@@ -193,6 +194,7 @@ func TestHolesDoNotFlatterAValue(t *testing.T) {
 	}
 }
 
+// Effect.Alone says that a setting matters even without an interaction.
 func TestSettingsThatOnlyMatterTogether(t *testing.T) {
 	crossed := func(at []int) float64 { return []float64{100, 150}[(at[0]+at[1])%2] }
 	a := analyze(t, simulation{values: []int{2, 2}, trials: 3, trialNoise: 0.01, truth: crossed}.configs(1))
@@ -209,6 +211,8 @@ func withParams(text string, figure float64) model.Config {
 	return withTrials(model.Config{Name: text, Params: model.Value(text).Fields()}, figure, figure*1.001)
 }
 
+// rate follows tp, and stamp differs in every config, so both are skipped; Skipped lists each with the settings that it follows.
+// tokens exists only where spec is on, so it is Entangled: not all of its values can be compared.
 func TestSettingsThatMoveTogether(t *testing.T) {
 	var configs []model.Config
 	for _, tp := range []int{1, 2} {
@@ -222,7 +226,7 @@ func TestSettingsThatMoveTogether(t *testing.T) {
 		t.Errorf("skipped %s", got)
 	}
 	wantRatio(t, effectOf(t, a, "tp"), 1, 2, 0.001)
-	wantRatio(t, effectOf(t, a, "spec"), 1, 3, 0.02)
+	wantRatio(t, effectOf(t, a, "spec"), 1, 3, 0.02) // the geometric mean of 200 and 450 is 300
 	tokens := effectOf(t, a, "tokens")
 	wantRatio(t, tokens, 1, 2.25, 0.001)
 	if !tokens.Entangled || !effectOf(t, a, "spec").Matters {
@@ -248,9 +252,9 @@ func TestASwitchIsNotCreditedWithTheLoadThatCameWithIt(t *testing.T) {
 func TestASettingComputedFromTwoOthersIsNotCreditedWithThem(t *testing.T) {
 	configs := simulation{values: []int{2, 3, 2}, trials: 2, truth: func(at []int) float64 { return float64(100 + 100*at[0]) }}.configs(1)
 	for i := range configs {
-		configs[i].Params = configs[i].Params.With("rate", model.ValueOf(i/2))
+		configs[i].Params = configs[i].Params.With("rate", model.ValueOf(i/2)) // c varies fastest, so i/2 is fixed by a and b
 	}
-	if a := analyze(t, configs); fmt.Sprint(summary(a), len(a.Effects), len(a.Skipped)) != "[a]3 1" {
+	if a := analyze(t, configs); fmt.Sprint(summary(a), len(a.Effects), len(a.Skipped)) != "[a]3 1" { // a, b and c get effects, and rate is skipped
 		t.Errorf("%+v", a)
 	}
 }

@@ -30,7 +30,7 @@ type plot struct {
 
 type plotSeries struct {
 	Label  string
-	Colour int    // from 0 to report.MostSeries - 1
+	Colour int    // an index into the palette, which has report.MostSeries colours
 	Front  string // the Pareto front, as the points attribute of an SVG polyline
 	Dots   []dot
 }
@@ -77,8 +77,8 @@ func newPlot(f *report.Frontier, top int) *plot {
 
 // An axis runs between round numbers: from zero or, if its values span a wide range, in powers of ten.
 type axis struct {
-	scale    report.Scale
-	from, to float64 // in pixels
+	scale    report.Scale // its Share method says how far along the axis a value lies, from 0 to 1
+	from, to float64      // in pixels
 	ticks    []tick
 }
 
@@ -95,7 +95,7 @@ func newAxis(values []float64, from, to float64) axis {
 	most := 1e-6 // an axis needs some length
 	for _, v := range values {
 		least = min(least, v)
-		most = max(most, min(v, 1e300))
+		most = max(most, min(v, 1e300)) // so that rounding up to a tick cannot overflow
 	}
 	a := axis{from: from, to: to}
 	a.scale.Log = least > 0 && most > logRatio*least

@@ -66,6 +66,7 @@ func withPrefix(prefix, text string) string {
 	return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix)
 }
 
+// files maps paths to contents, and its readConfigs reads them as one folder. Every text here holds the same trial.
 func TestConsoleOutputAsPeopleKeepIt(t *testing.T) {
 	clean := vllmLog + consoleBlock(12.5)
 	utf16Text, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.Repeat("starting\r\n", 9000) + clean)
@@ -156,9 +157,10 @@ func TestACommandCoversLaterBlocksOnlyOfItsLengths(t *testing.T) {
 	for _, c := range configs {
 		lengths = append(lengths, c.Params.Get("isl"))
 	}
-	expect(t, "isl", fmt.Sprint(lengths), "[1024 1024 ]")
+	expect(t, "isl", fmt.Sprint(lengths), "[1024 1024 ]") // block c has longer prompts than the command asks for, so its isl is unknown
 }
 
+// The log, the JSON and the CSV tell of one trial, rounded differently. The JSON has the most digits, and is the one kept.
 func TestALogAndItsSavedResultCountOnce(t *testing.T) {
 	const header = "concurrency,Mean TTFT (ms),Mean TPOT (ms),Output token throughput (tok/s)\n"
 	saved := vllmResult(12.3456, `"duration": 10.004`, `"output_throughput": 1279.9951`)

@@ -61,6 +61,7 @@ var consoleKeys = func() map[string]string {
 		"output_throughput":               "output_token_throughput_tok_s",
 		"total_token_throughput":          "total_token_throughput_tok_s total_throughput_tok_s",
 	})
+	// serveFigures maps those clients' JSON keys to our metrics. A latency's label in snake case is already its key.
 	for key, m := range serveFigures {
 		if m.IsLatency() {
 			keys[key] = key
@@ -71,7 +72,7 @@ var consoleKeys = func() map[string]string {
 
 // consoleKey returns the JSON key for a printed label, or "" if the label is unknown.
 func consoleKey(label string) string {
-	var buffer [2 * maxLabelBytes]byte
+	var buffer [2 * maxLabelBytes]byte // on the stack, to save an allocation
 	return consoleKeys[string(appendSnakeCase(buffer[:0], label))]
 }
 
@@ -102,6 +103,7 @@ var tableColumns = func() map[string]tableColumn {
 		if !m.IsLatency() {
 			continue
 		}
+		// A key such as mean_ttft_ms may also be written ttft_mean_ms, avg_ttft_ms or mean_ttft_s.
 		stat, latency, _ := strings.Cut(strings.TrimSuffix(key, "_ms"), "_")
 		stats := []string{stat}
 		if stat == model.Mean.String() {

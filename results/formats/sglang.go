@@ -17,7 +17,8 @@ var sglang = &tool{
 	defaultName: lazy.Regexp(`^(sglang|vllm|lmdeploy|trt)[a-z-]*_[01]\d[0-3]\d_(\d+)_(\d+_\d+|[a-z-]+)$`),
 }
 
-// sglangFormat is the JSONL of SGLang's bench_serving: a trial on each line.
+// sglangFormat is the JSONL of SGLang's bench_serving: a trial on each line. addServe, which it shares with vLLM's format,
+// calls sglangRecord for such a line.
 var sglangFormat = format{keywords: []string{`"dataset_name"`}, isObject: isSGLang, readObject: addServe}
 
 func isSGLang(o object) bool {
@@ -31,13 +32,14 @@ func isSGLangKey(name string, v gjson.Result) bool {
 	return sglangKeys[name] || name == "request_rate" && v.Str == "trace"
 }
 
-// sglangRecord reads one line: first the keys that SGLang shares with `vllm bench serve`, and then its own.
+// sglangRecord reads one line into a record, which is a trial with its settings. It reads first the keys that SGLang shares with
+// `vllm bench serve`, and then its own.
 func sglangRecord(f *file, o object) (*record, error) {
 	r, err := readServe(sglang, f, o)
 	if err != nil {
 		return nil, err
 	}
-	r.trace = o.get("request_rate").Str == "trace"
+	r.trace = o.get("request_rate").Str == "trace" // requests were sent at a trace's times
 	r.readSGLangLengths(o)
 	if !r.trial.Failed.Known {
 		r.countFailures(r.sglangRequestsSent(f))
@@ -88,7 +90,7 @@ func (r *record) readSGLangLengths(o object) {
 		r.addSetting("osl", o.get("random_output_len"))
 		r.addSetting("range_ratio", o.get("random_range_ratio"))
 		if r.settingValue("range_ratio") != "" {
-			r.workloadStated = true
+			r.workloadStated = true // the settings say in full how the requests were made
 			r.lengthVariation = describeRangeBelow(r.settingNumber("range_ratio"))
 		}
 	case dataset == "sharegpt":
@@ -98,7 +100,8 @@ func (r *record) readSGLangLengths(o object) {
 	}
 }
 
-// perStartName matches what changes each time a server starts with the same flags.
+// perStartName matches the keys of server_info whose values may change each time a server starts with the same flags.
+// classifyKey marks them perStart.
 var perStartName = lazy.Regexp(`(^|[._])(port|ports|host|addr|seed)$|^(internal_states|status|max_total_num_tokens|max_req_input_len|` +
 	`last_|avg_|startup|launch_command|memory_usage|scheduler_pids|instance_id|tokenizer_path|served_model_name|model_path)`)
 
@@ -135,7 +138,7 @@ func (r *record) readServerFlag(prefix, name string, v gjson.Result) {
 		r.addSetting(prefix+"tp", v)
 	default:
 		if v.Type != gjson.False && !isBlank(v) && !classifyKey(name).perStart {
-			r.addMinorSettings(prefix+name, v, roleServer)
+			r.addMinorSettings(prefix+name, v, roleServer) // minor settings are shown only if they tell configs apart
 		}
 	}
 }

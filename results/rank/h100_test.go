@@ -29,6 +29,7 @@ func rankH100(t *testing.T, loaded *model.Results, by model.Metric) *rank.Rankin
 	return ranking
 }
 
+// Chance may put up to 2% of the other configs behind the best on some metric, but none on the sweep's own (loaded.Rank).
 func TestIdenticalConfigsOnARealGPUAreTies(t *testing.T) {
 	var notBest, behind int
 	for _, name := range []string{"identical-closed-loop", "identical-open-loop"} {
@@ -54,6 +55,7 @@ func TestIdenticalConfigsOnARealGPUAreTies(t *testing.T) {
 	}
 }
 
+// rep8 and rep4 are two of the identical configs.
 func TestAFilterDoesNotSplitATieOnARealGPU(t *testing.T) {
 	loaded := loadH100(t, "identical-closed-loop")
 	ranking, err := rank.Rank(loaded, rank.Options{By: loaded.Rank, Where: `name in ["rep8", "rep4"]`})
@@ -79,9 +81,9 @@ func TestPairingHalvesTheIntervalsOfARealOpenLoop(t *testing.T) {
 	unpaired := rankH100(t, loaded, e2e).Groups[0].Rows
 	for i := 1; i < len(paired); i++ {
 		with, without := paired[i].Shortfall.Value, unpaired[i].Shortfall.Value
-		welch := paired[i].Spread.Shortfall(paired[0].Spread, e2e)
+		byTrialNoise := paired[i].Spread.Shortfall(paired[0].Spread, e2e)
 		width := with.High - with.Low
-		t.Logf("%s: %.0f ms paired, %.0f unpaired, %.0f by trial noise alone", paired[i].Config.Name, width, without.High-without.Low, welch.High-welch.Low)
+		t.Logf("%s: %.0f ms paired, %.0f unpaired, %.0f by trial noise alone", paired[i].Config.Name, width, without.High-without.Low, byTrialNoise.High-byTrialNoise.Low)
 		if width > (without.High-without.Low)/2 {
 			t.Errorf("%s: %+v paired, %+v unpaired", paired[i].Config.Name, with, without)
 		}

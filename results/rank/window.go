@@ -10,6 +10,7 @@ import (
 
 // A windowKind says which part of its trials a config's figures describe: the steady windows, or the whole trials
 // with ramp-up and drain. Comparing one kind with the other is unfair, which this file guards against.
+// A Row is a config in a ranking, and Row.totals sums up facts about its trials.
 type windowKind int
 
 const (
@@ -24,7 +25,7 @@ func windowKindOf(c *model.Config) windowKind {
 	for i := range c.Trials {
 		t := &c.Trials[i]
 		switch {
-		case t.Invalid != "":
+		case t.Invalid != "": // an invalid trial does not count
 		case t.Window == "" && !t.TooShort:
 			return wholeTrials // recorded by an older version or another tool
 		case t.TooShort:
@@ -66,7 +67,7 @@ func tooShortIn(sources ...*model.Results) func(*model.Config) bool {
 	for _, results := range sources {
 		for i := range results.Configs {
 			if c := &results.Configs[i]; !c.Replaced && c.Search == nil && windowKindOf(c) == tooShort {
-				ids[c.LastingID()] = true
+				ids[c.LastingID()] = true // a LastingID identifies a config across runs
 			}
 		}
 	}
@@ -166,14 +167,14 @@ func allowForWindows(shortfall stats.Interval, r, best *Row, by model.Metric) st
 
 // findNotes returns notes for the group's title: facts about all of its figures that the workload's label does not give.
 func (g *Group) findNotes() (notes []string) {
-	var measured, short, unsteady, whole, input, output int
+	var measured, withShortReplies, unsteady, setToWhole, input, output int
 	for _, r := range g.Rows {
 		if r.totals.valid == 0 || r.Config.Replaced {
 			continue
 		}
 		measured++
-		if r.totals.repliesAreShort() {
-			short++
+		if r.totals.repliesAreShort() { // shorter than the load asked for
+			withShortReplies++
 			meanInput, meanOutput := r.totals.tokens.MeanLengths()
 			input += meanInput
 			output += meanOutput
@@ -181,16 +182,16 @@ func (g *Group) findNotes() (notes []string) {
 		if r.totals.tooShort {
 			unsteady++
 		}
-		if r.totals.setToWhole {
-			whole++
+		if r.totals.setToWhole { // it has a steady window, but its whole-trial figures are used
+			setToWhole++
 		}
 	}
-	if short > 0 && short == measured {
-		notes = append(notes, fmt.Sprintf("measured %d in, %d out", input/short, output/short))
+	if withShortReplies > 0 && withShortReplies == measured {
+		notes = append(notes, fmt.Sprintf("measured %d in, %d out", input/withShortReplies, output/withShortReplies))
 	}
 	if unsteady > 0 && unsteady == measured {
 		notes = append(notes, "too short for a steady window")
-	} else if whole > 0 {
+	} else if setToWhole > 0 {
 		notes = append(notes, "whole trials")
 	}
 	return notes

@@ -45,6 +45,7 @@ func (f *Frontier) Labels(top int) []PointLabel {
 		case b.Essential && !a.Essential:
 			return 1
 		}
+		// A rank of 0 means unranked, and sorts last.
 		return cmp.Compare(cmp.Or(a.Row.Rank, math.MaxInt), cmp.Or(b.Row.Rank, math.MaxInt))
 	})
 	return labels
@@ -64,7 +65,7 @@ func labelSeries(points []rank.Point, essential bool) []PointLabel {
 	// An axis is a setting that varies. Taking the axes with the most values first tells the configs apart with the fewest settings.
 	axes := grid.Axes(configs)
 	slices.SortStableFunc(axes, func(a, b grid.Axis) int { return len(b.Values) - len(a.Values) })
-	settings := settingsOf(axes, configs)
+	settings := settingsOf(axes, configs) // its Columns are the axes that are needed to tell the configs apart
 	if !settings.TellApart {
 		return labels
 	}

@@ -11,6 +11,8 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
+// recorded makes a trial of ten requests a second, and request(ttft, tpot) a sample of 50 input and 100 output tokens.
+// So 39 requests succeed here in 4 s. missing stands for a figure that must be absent.
 func TestSummarize(t *testing.T) {
 	trial := Summarize(recorded(40, func(i int) model.Sample {
 		if i == 7 {
@@ -62,6 +64,7 @@ func TestGrowth(t *testing.T) {
 
 func TestASparklineLeavesAGapForFailures(t *testing.T) {
 	samples := []model.Sample{request(1, 1), request(3, 1), {Error: "x"}, {Error: "x"}, request(8, 1), {Error: "x"}}
+	// Each of the 3 points is the median of two samples, without the failed ones.
 	if got := Sparkline(samples, 3).TTFT; !slices.Equal(got, []float32{2, 0, 8}) {
 		t.Errorf("shape %v", got)
 	}
@@ -132,6 +135,7 @@ func TestPoolEqualsAPlainCalculationOverAllSamples(t *testing.T) {
 			}
 			check(l.At(model.Mean), mean)
 			for s, percent := range map[model.Stat]int{model.P50: 50, model.P90: 90, model.P95: 95, model.P99: 99} {
+				// A percentile is interpolated between two neighbours. at is its index, in hundredths.
 				at := percent * (len(all) - 1)
 				part := float64(at%100) / 100
 				check(l.At(s), (1-part)*nth(all, at/100)+part*nth(all, min(at/100+1, len(all)-1)))
@@ -140,6 +144,8 @@ func TestPoolEqualsAPlainCalculationOverAllSamples(t *testing.T) {
 	})
 }
 
+// summary makes a trial of 100 requests in 100 s, without samples. Means are weighted by requests, rates by time, and
+// percentiles equally. A figure that one trial lacks, or a latency of 0, is missing from the result.
 func TestPoolSummaries(t *testing.T) {
 	p90, p99 := model.TTFT.At(model.P90), model.TTFT.At(model.P99)
 	a := summary(figures{tpot: 10, p90: 100, p99: 5, model.OutputTPS: 100, e2e: 7})

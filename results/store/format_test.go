@@ -36,6 +36,8 @@ func TestARunOfFormat1OpensWhole(t *testing.T) {
 		}
 		fmt.Fprintf(&got, "%s %v: %.4f ms, %.0f per GPU, %v samples of %.4f ms\n", c.Name, c.SLO, e2e, perGPU, samples, sum/max(samples, 1))
 	}
+	// The run: its state, revision, metric and whether it is simulated. Each job: its state, attempts and whether it was replaced.
+	// Each config: its saved mean E2E, which must equal the mean of its samples.
 	const want = `failed 2 e2e.mean true
 tp2 succeeded 1 false
 tp0 failed 2 false

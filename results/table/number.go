@@ -26,6 +26,8 @@ const (
 // wholeFile stands for every column at once.
 const wholeFile = -1
 
+// These match a number with a decimal point and with a decimal comma. Thousands may be grouped by the other mark, an apostrophe
+// or a space of any kind.
 var (
 	pointNumber = lazy.Regexp(`^[-+]?(\d*|[1-9]\d{0,2}([, '’\x{a0}\x{202f}]\d{3})+)(\.\d*)?([eE][-+]?\d+)?$`)
 	commaNumber = lazy.Regexp(`^[-+]?(\d*|[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+)(,\d*)?([eE][-+]?\d+)?$`)
@@ -100,14 +102,14 @@ func withDecimalPoint(cell string, mark marks) string {
 }
 
 // groupedCount matches a count such as 1,200 or 1.200. A count has no fraction, so the mark groups thousands, unless the
-// digits after it are 000.
+// digits after it are 000: 5.000 may well mean 5.
 var groupedCount = lazy.Regexp(`^[1-9]\d{0,2}[.,]\d{3}$`)
 
 // Whole reads a cell as a count from 0 to most.
 func (t *Table) Whole(r Row, column, most int) (int, error) {
 	v, err := t.Number(r, column)
 	if cell := r.Text(column); groupedCount().MatchString(cell) && !strings.HasSuffix(cell, "000") {
-		v, err = strconv.ParseFloat(cell[:len(cell)-4]+cell[len(cell)-3:], 64) // a count has no decimals
+		v, err = strconv.ParseFloat(cell[:len(cell)-4]+cell[len(cell)-3:], 64) // without the mark
 	}
 	if err == nil && (v != math.Trunc(v) || v < 0 || v > float64(most)) {
 		return 0, t.Errorf(r, column, "%q is not a whole number from 0 to %d", r.Text(column), most)

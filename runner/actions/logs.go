@@ -88,7 +88,8 @@ func copyLog(w io.Writer, log io.Reader) error {
 	}
 }
 
-// causeDownloads lists the logs to fetch: those of jobs whose last attempt failed, and whose cause is not known yet.
+// causeDownloads lists the logs to fetch: those of jobs whose last attempt failed for a cause that is not known yet.
+// m.record is what the mirror has saved of the run.
 func (m *Mirror) causeDownloads() (due []download) {
 	for _, j := range m.jobs {
 		failed := j.last()

@@ -11,12 +11,12 @@ import (
 	"sweeptui/model/display"
 )
 
-// A Pool is the devices that a run may use.
+// A Pool is the set of devices that a run may use.
 type Pool struct {
 	Variable string   // the visibility variable, such as CUDA_VISIBLE_DEVICES
 	IDs      []string // ascending
 	Found    bool     // IDs were detected on the host, not assigned to the run, so other programs may be using some
-	scope    string   // prefixes the names of lock files, so that simulated pools do not share locks
+	scope    string   // prefixes the names of the lock files by which jobs claim devices, so that simulated pools do not share locks
 }
 
 // simulatedVariable is the visibility variable of the simulated server's imaginary GPUs.
@@ -42,6 +42,7 @@ func NewPool(plan *model.Plan, environment []string) Pool {
 }
 
 // FromMask returns the ids in the value of a visibility variable, such as "0,1". As in CUDA, -1 hides all ids after it.
+// NoDevFiles is what Slurm sets for a job that has no GPU device.
 func FromMask(mask string) []string {
 	ids := strings.FieldsFunc(mask, func(r rune) bool { return r == ',' || r == ' ' })
 	if i := slices.IndexFunc(ids, func(id string) bool { return id[0] == '-' || id == "NoDevFiles" }); i >= 0 {

@@ -29,6 +29,7 @@ func TestAnExportThatDoesNotFitLeavesTheOldOneWhole(t *testing.T) {
 	u := newUser(t)
 	u.Write("result.json", vllmResultJSON)
 	u.Write("out/page.html", "the old page")
+	// ulimit -f 1 limits files to 1 KiB, which stands in for a full disk.
 	out, err := shell(t, u, `ulimit -f 1; "$0" export result.json --format html -o out/page.html`)
 	if err == nil {
 		t.Fatal("a page of over 1 KiB was written")
@@ -39,6 +40,8 @@ func TestAnExportThatDoesNotFitLeavesTheOldOneWhole(t *testing.T) {
 	equal(t, "the count of files", len(entries), 1)
 }
 
+// The job waits for the file "go", which comes only after the program that started the run has been overwritten.
+// The run must still succeed, and its own copy of the program must be intact.
 func TestCopyingOverTheInstalledProgramLeavesRunsAlone(t *testing.T) {
 	u := newUser(t)
 	u.Write("result.json", vllmResultJSON)
@@ -59,7 +62,7 @@ func TestASweepsNameMeansItsNewestRun(t *testing.T) {
 	u.Write("nightly.yaml", copyResultSweep)
 	u.Write("nightly-20.yaml", copyResultSweep)
 	for n, file := range []string{"nightly.yaml", "nightly.yaml", "nightly.yaml", "nightly-20.yaml"} {
-		u.Write("result.json", strings.Replace(vllmResultJSON, "9.5", fmt.Sprint(n+1), 1))
+		u.Write("result.json", strings.Replace(vllmResultJSON, "9.5", fmt.Sprint(n+1), 1)) // 9.5 is the file's TPOT
 		u.Expect(0, "run", file)
 	}
 	for path, want := range map[string]float64{"nightly": 3, "runs/nightly": 1, "nightly-2": 2, "nightly-20": 4} {
@@ -77,6 +80,7 @@ func TestADamagedJournalLineIsReported(t *testing.T) {
 	u.Write("result.json", vllmResultJSON)
 	runSweep(u, 0, copyResultSweep)
 	testenv.Eventually(t, "the supervisor has gone", func() bool { return len(u.Processes()) == 0 })
+	// Append half an event to the job's journal, and remove the cached state (index.gob) so that the journal is read again.
 	if out, err := shell(t, u, `rm -f runs/r/index.gob; for f in runs/r/jobs/*/1/journal.jsonl; do echo '{"kind":"trial","me' >> $f; done`); err != nil {
 		t.Fatal(out, err)
 	}
@@ -100,6 +104,7 @@ func TestAnExpressionThatDoublesIsRefused(t *testing.T) {
 func TestControlCharactersReachNoOutput(t *testing.T) {
 	u := newUser(t)
 	u.Write("result.json", vllmResultJSON)
+	// The values hold the escape that clears a terminal, its one-character form (U+009B), and a right-to-left override.
 	runSweep(u, 0, `matrix: {arm: ["a\e[2Jb", "c\u009bd\u202ee"]}`+"\nconfirm: false\n"+strings.Replace(copyResultSweep, "cp", "echo ${{ arm }}; cp", 1))
 	commands := []string{"plan r.yaml", "plan r.yaml --json", "status r", "status r --json", "rank r", "rank r --json", "compare r r --json", "logs r *"}
 	for _, format := range []string{"audit", "csv", "markdown", "html"} {

@@ -35,11 +35,11 @@ var executorContract = map[string]func(*testing.T, *executorFixture){
 		second := f.submit(1)
 		f.awaitStart(0)
 		f.awaitStart(1)
-		bare := executor.Handle{Token: first.Token}
-		if status := f.poll(bare); status.ID != first.ID || status.Ended != nil {
+		tokenOnly := executor.Handle{Token: first.Token}
+		if status := f.poll(tokenOnly); status.ID != first.ID || status.Ended != nil {
 			t.Errorf("found %+v, want the id %s", status, first.ID)
 		}
-		f.cancel(bare)
+		f.cancel(tokenOnly)
 		f.awaitEnd(first)
 		f.cancel(first) // a second time does no harm
 		if status := f.poll(second); status.Ended != nil {
@@ -65,6 +65,7 @@ var executorContract = map[string]func(*testing.T, *executorFixture){
 			t.Errorf("got %+v, %v", statuses, err)
 		}
 	},
+	// Launch.Commit is the supervisor's hook, which Submit calls just before the step that cannot be undone.
 	"nothing is submitted unless the commit succeeds": func(t *testing.T, f *executorFixture) {
 		launch := f.launch(0)
 		veto := errors.New("veto")
@@ -86,7 +87,7 @@ var executorContract = map[string]func(*testing.T, *executorFixture){
 
 func TestLocalExecutorKeepsTheContract(t *testing.T) {
 	t.Parallel()
-	// An id is a pid with its start time, and only the pid comes round again.
+	// An id is a pid with its start time, and only the pid comes round again. An added digit changes the start time.
 	reused := func(id string) string { return id + "0" }
 	checkContract(t, model.ExecutorLocal, func() executor.Executor { return local.New() }, reused)
 }

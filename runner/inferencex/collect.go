@@ -24,9 +24,9 @@ type attemptCounts struct {
 }
 
 // Collect runs when a run has ended. It writes into out the three files that InferenceX's CI would upload: benchmark results, eval
-// (accuracy) results, and success counts. It then deletes the jobs' copies of the InferenceX checkout. buckets are the kinds of
-// machine that run_stats.json lists even if they had no job.
-func Collect(ctx context.Context, runDir, out string, buckets []string, log io.Writer) error {
+// (accuracy) results, and success counts. It then deletes the jobs' copies of the InferenceX checkout. run_stats.json lists
+// machineKinds even if they had no job.
+func Collect(ctx context.Context, runDir, out string, machineKinds []string, log io.Writer) error {
 	run, err := store.Open(runDir)
 	if err != nil {
 		return err
@@ -39,8 +39,8 @@ func Collect(ctx context.Context, runDir, out string, buckets []string, log io.W
 		return err
 	}
 	stats := map[string]*attemptCounts{}
-	for _, bucket := range buckets {
-		stats[bucket] = &attemptCounts{}
+	for _, kind := range machineKinds {
+		stats[kind] = &attemptCounts{}
 	}
 	var evals []inferencex.EvalDir
 	var dialect inferencex.Dialect // the version of InferenceX's file formats
@@ -71,13 +71,13 @@ func Collect(ctx context.Context, runDir, out string, buckets []string, log io.W
 		clearCopies(ctx, run, state, copies, log))
 }
 
-func (t *attemptCounts) add(job *model.JobTrack) {
+func (c *attemptCounts) add(job *model.JobTrack) {
 	for _, a := range job.Attempts {
 		if a.State() != model.Skipped {
-			t.Total++
+			c.Total++
 		}
 		if a.State() == model.Succeeded {
-			t.Succeeded++
+			c.Succeeded++
 		}
 	}
 }
@@ -85,7 +85,7 @@ func (t *attemptCounts) add(job *model.JobTrack) {
 // lastEval returns the eval results of the newest attempt that has any, whether or not they passed.
 func lastEval(run *store.Run, job *model.JobTrack) (dir inferencex.EvalDir) {
 	for _, a := range slices.Backward(job.Attempts) {
-		dir, _ = readEval(run.Attempt(job.ID, a.Number)) // the attempt has reported a broken file
+		dir, _ = readEval(run.Attempt(job.ID, a.Number)) // if a file is broken, the attempt has already reported that
 		if len(dir.Files) > 0 {
 			break
 		}
@@ -93,8 +93,8 @@ func lastEval(run *store.Run, job *model.JobTrack) (dir inferencex.EvalDir) {
 	return dir
 }
 
-// clearCopies removes the copies of the checkout. It first cancels the Slurm jobs left by attempts that were killed before Stop
-// could run. An attempt's agent is its record of the copy, and of the name that those Slurm jobs bear.
+// clearCopies removes the copies of the checkout. It first cancels the Slurm jobs left by attempts that were killed before they
+// could clean up. An attempt's agent stands in for a GitHub runner: it has the copy (Workspace), and the name that those jobs bear.
 func clearCopies(ctx context.Context, run *store.Run, state *model.State, copies string, log io.Writer) error {
 	for _, t := range state.Jobs {
 		for _, attempt := range t.Attempts {

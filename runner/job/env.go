@@ -25,7 +25,7 @@ type jobEnv struct {
 	values     model.Params // for the template variables that are known only at run time, such as port
 	secrets    map[string]string
 	masker     redact.Masker
-	pinned     []string // environment variables that are restored after the sweep's setup script has run
+	pinned     []string // the environment variables that the sweep's setup script may not change: they are restored after it
 }
 
 // enterJobEnv turns this process's directory and environment into the job's, so that the built-in client has them too.

@@ -13,6 +13,8 @@ import (
 	"sweeptui/results/stats"
 )
 
+// A call is a request that the mock server received. loadOf makes a load from JSON members; isl defaults to 32.
+
 // firstBlocks returns, sorted, the first 16 tokens of each prompt: the block that a prefix cache looks up first.
 func firstBlocks(calls []call) (blocks []string) {
 	for _, c := range calls {
@@ -52,6 +54,7 @@ func TestNoPromptRepeatsInAServersLifeAndEveryJobGetsTheSame(t *testing.T) {
 		salted, saltedManifests := job("attempt 1")
 		saltedAgain, _ := job("attempt 2")
 		all := slices.Sorted(slices.Values(slices.Concat(first, salted, saltedAgain)))
+		// A job runs 8 trials of 4 requests, each after a warm-up of at least 2.
 		if len(first) < 8*6 || countDistinct(all) != len(all) || saltedManifests[0] == firstManifests[0] {
 			t.Errorf("%s: only %d of %d first blocks are distinct", api, countDistinct(all), len(all))
 		}
@@ -109,6 +112,7 @@ func TestTheFieldsOfARequest(t *testing.T) {
 	}
 }
 
+// The server accepts only the ordinary tokens of testenv's tiny model: ids from 259, after the special and byte tokens, to 1055.
 func TestIDsFitASmallVocabularyThatIsNotListed(t *testing.T) {
 	t.Parallel()
 	m := newMock(t, func(w http.ResponseWriter, c call) {
@@ -135,6 +139,7 @@ func TestChatTextIsCalibrated(t *testing.T) {
 			finishStream(w, tokens, c.MaxTokens)
 		})
 		got := stats.Summarize(runWithoutFailures(t, clientFor(m.URL), loadOf(`"api":"chat","isl":%d,"concurrency":2`, isl), 1))
+		// A trial sends 10 requests for each of the 2 streams.
 		if mean := float64(got.InputTokens) / 20; math.Abs(mean/float64(isl)-1) > 0.03 {
 			t.Errorf("prompts of %v tokens, want %d", mean, isl)
 		}
@@ -192,7 +197,7 @@ func TestRealPromptsAreReusedOnlyAfterAReset(t *testing.T) {
 	if texts := realPrompts(m.takeCalls()); len(texts) != 12 || countDistinct(texts) != 12 {
 		t.Errorf("sent %q", texts)
 	}
-	_, err := c.Trial(t.Context(), l, 3, nil)
+	_, err := c.Trial(t.Context(), l, 3, nil) // 12 of the 13 prompts are used up
 	wantError(t, err, "the 1 that are still unused")
 	_, err = c.Trial(t.Context(), loadOf(`"prompts":%q,"concurrency":1,"duration":"1m"`, path), 1, nil)
 	wantError(t, err, "set server.reset")

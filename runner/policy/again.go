@@ -59,15 +59,16 @@ func LacksTrials(state *model.State, job *model.JobTrack) bool {
 				continue
 			}
 			measured = true
+			// The sweep's stop-early gives no more trials to a load that clearly missed a limit, and leaves out heavier loads.
 			if state.Plan.StopEarly && (c.LeftOut() || c.ClearMiss() != nil) {
 				continue
 			}
 			limitLoosened = limitLoosened || len(c.Trials) == 0 && slices.ContainsFunc(c.Superseded, func(t model.Trial) bool { return t.StoppedEarly })
 			valid := len(c.Valid())
-			if point.Search == nil && valid < job.Count(c.Key).Min {
+			if point.Search == nil && valid < job.Count(c.Key).Min { // the fewest trials that the config should get
 				return true
 			}
-			if valid < job.Raised(c.Key) {
+			if valid < job.Raised(c.Key) { // the count of trials that the user has requested, or 0
 				moreRequested = true
 			}
 		}
@@ -80,7 +81,7 @@ func LacksTrials(state *model.State, job *model.JobTrack) bool {
 
 // hasNextTrial reports whether the job would run a trial of one point. In a search, only the load that it ended on gets more trials.
 func hasNextTrial(state *model.State, job *model.JobTrack, point int) bool {
-	in := For(state, job, 0, nil)
+	in := For(state, job, 0, nil) // the input to Trial, which picks the next trial, for an attempt that is yet to be made
 	in.Points = job.Points[point : point+1]
 	_, due := Trial(in)
 	return due

@@ -11,7 +11,7 @@ import (
 
 // Ownership holds the facts that tell a job's own GPU processes from another program's.
 type Ownership struct {
-	Judged         bool  // look for other programs; false unless the job starts its own server, since any process might be the server
+	Judged         bool  // whether to look for other programs; false if the job starts no server, since any process might then be the server
 	Root           int   // the pid of the ancestor of all the job's commands
 	Earlier        []int // processes that were on the GPUs before the server was started
 	Detached       bool  // the server may run outside Root's tree, as in a container
@@ -30,7 +30,7 @@ func ProcessesOn(variable string, ids []string) (pids []int) {
 	return pids
 }
 
-// A lineage is what the process table says of a process that the driver lists. The driver gives
+// A lineage is what the process table says of a process that the GPU driver lists. The driver gives
 // the host's pids, so inside a container even the job's own processes are not visible.
 type lineage struct {
 	visible    bool // the process table has the pid
@@ -64,7 +64,7 @@ func (w *sharedGPUWatch) findOtherProgram() string {
 		return ""
 	}
 	// A desktop or a notebook that only holds memory slows nothing down.
-	activity := w.sensors.Activity()
+	activity := w.sensors.Activity() // by pid, the share of the GPU's time that it uses
 	for _, share := range activity {
 		w.seesActivity = w.seesActivity || share > 0
 	}

@@ -16,10 +16,10 @@ const causeLost = "lost: it ended and left no record"
 // poll asks the executor for the status of all submitted attempts, if a poll is due, and records what has changed. The executor
 // knows each attempt by its token, a unique name.
 func (s *supervisor) poll(ctx context.Context) error {
-	attempts := policy.WithExecutor(s.state)
+	attempts := policy.WithExecutor(s.state) // those that the executor has, or may have
 	if s.polls.jobEnded && s.endingIsAwaited(attempts) {
 		s.polls.jobEnded = false
-		s.polls.expectChange(s.pace)
+		s.polls.expectChange(s.pace) // brings the next poll forward; s.pace holds the executor's intervals and timeouts
 	}
 	if len(attempts) == 0 || !s.polls.due(s.pace) {
 		return nil
@@ -79,12 +79,12 @@ func (s *supervisor) endingIsAwaited(attempts []policy.ActiveAttempt) bool {
 			return true
 		}
 	}
-	return allFinished || s.state.Choosing() || len(policy.Queued(s.state)) > 0
+	return allFinished || s.state.Choosing() || len(policy.Queued(s.state)) > 0 // Choosing: tuning may still start a row
 }
 
 // recordHealth records that the executor has stopped answering, or answers again.
 func (s *supervisor) recordHealth(err error) error {
-	why, _ := s.state.Stale()
+	why, _ := s.state.Stale() // the recorded reason why the executor cannot be polled, if any
 	wasHealthy := why == ""
 	switch {
 	case wasHealthy && err != nil:
@@ -132,9 +132,9 @@ func (s *supervisor) handleEnded(ctx context.Context, a policy.ActiveAttempt, en
 	if !s.cleanUp(ctx, a) {
 		return nil
 	}
-	_, _ = s.dir(a).Claim()    // a job runs only if it wins this claim, so one that has not started never will
-	s.nextSubmit = time.Time{} // there may be room now under a limit on submits
-	release := released(a, outcome)
+	_, _ = s.dir(a).Claim()         // a job runs only if it wins this claim, so one that has not started never will
+	s.nextSubmit = time.Time{}      // there may be room now under a limit on submits
+	release := released(a, outcome) // the attempt's last event: its processes and its allocation are gone
 	release.JournalSize = s.reader.JournalSize(a.Job.ID, a.Number)
 	events := []*model.Event{release}
 	if policy.RetriesAutomatically(s.state.Plan, a, outcome) {
@@ -154,6 +154,7 @@ func (s *supervisor) absentFor(a policy.ActiveAttempt, polledAt time.Time) time.
 
 // outcomeOf weighs the job's own record of its ending against the executor's, either of which may be missing.
 // It returns nil while the job's record may still be on its way.
+// An Interrupted outcome is an end by a signal, and a Transient one is preemption or a node's failure.
 func outcomeOf(a policy.ActiveAttempt, byExecutor *model.Outcome) *model.Outcome {
 	var byJob *model.Outcome
 	if a.Finished != nil {
@@ -162,7 +163,7 @@ func outcomeOf(a policy.ActiveAttempt, byExecutor *model.Outcome) *model.Outcome
 	switch {
 	case byJob != nil && byJob.State == model.Succeeded:
 		return byJob
-	case a.Unwanted():
+	case a.Unwanted(): // it was cancelled, or an edit removed its job
 		return &model.Outcome{State: model.Cancelled}
 	case byExecutor == nil || byExecutor.Cause == "":
 		return byJob

@@ -77,7 +77,7 @@ func (m *gguf) tensor(name string, values []float32, dims ...int) {
 	for _, d := range dims {
 		m.index.put(uint64(d))
 	}
-	m.index.put(uint32(0), uint64(m.data.Len()))
+	m.index.put(uint32(0), uint64(m.data.Len())) // the tensor's type (0 is F32) and its offset
 	m.data.put(values)
 	m.data.align()
 }
@@ -112,9 +112,10 @@ func vocabulary() (tokens []string, kinds []int32) {
 // only tokens that are whole words.
 func tinyModel(wordsOnly bool) []byte {
 	const (
-		layers = 2
-		d      = 128 // the hidden size
-		ff     = 256 // the feed-forward size
+		layers   = 2
+		d        = 128 // the hidden size
+		ff       = 256 // the feed-forward size
+		headSize = 64
 	)
 	tokens, kinds := vocabulary()
 
@@ -125,10 +126,10 @@ func tinyModel(wordsOnly bool) []byte {
 	m.set("llama.embedding_length", d)
 	m.set("llama.feed_forward_length", ff)
 	m.set("llama.block_count", layers)
-	m.set("llama.attention.head_count", d/64)
-	m.set("llama.attention.head_count_kv", d/64)
+	m.set("llama.attention.head_count", d/headSize)
+	m.set("llama.attention.head_count_kv", d/headSize)
 	m.set("llama.attention.layer_norm_rms_epsilon", float32(1e-5))
-	m.set("llama.rope.dimension_count", 64)
+	m.set("llama.rope.dimension_count", headSize)
 	m.set("tokenizer.ggml.model", "llama")
 	m.set("tokenizer.ggml.tokens", tokens)
 	m.set("tokenizer.ggml.scores", make([]float32, len(tokens)))
@@ -143,7 +144,7 @@ func tinyModel(wordsOnly bool) []byte {
 	random := func(n int, scale float32) []float32 {
 		v := make([]float32, n)
 		for i := range v {
-			v[i] = float32(rng.Intn(2001)-1000) / 1000 * scale
+			v[i] = float32(rng.Intn(2001)-1000) / 1000 * scale // from -scale to scale
 		}
 		return v
 	}

@@ -20,6 +20,7 @@ func TestNoiseLooksFlatAndAQueueLooksLikeARamp(t *testing.T) {
 	var alone, shared Scale // of the noise only, and of both series
 	alone.Include(noise...)
 	shared.Include(append(queue, noise...)...)
+	// AtLeastDouble raises a scale's top to twice its bottom or more. Interval takes a low end, a value, a high end, a scale and a width.
 	for _, c := range []struct{ got, want string }{
 		{Sparkline(noise, alone.AtLeastDouble()), "▁▁▁▁·"},
 		{Sparkline(noise, shared.AtLeastDouble()), "▁▁▁▁·"},
@@ -77,7 +78,7 @@ func TestPointsAndBarsStandWhereTheirValuesSay(t *testing.T) {
 }
 
 func TestACurveNeverCoversTheLabelOfALimit(t *testing.T) {
-	axis := Axis{Between(0, 40), model.Figure}
+	axis := Axis{Between(0, 40), model.Figure} // model.Figure formats the labels
 	crossing := Series{Points: []Point{{2, 20}, {8, 20}}, Mark: '●', Joined: true}
 	got := draw(Scatter{Series: []Series{crossing}, X: axis, Y: axis, Limit: 20}.Draw(50, 7))
 	if !strings.Contains(got, " limit 20.0 ") || strings.Count(got, "●") != 2 {
@@ -102,7 +103,7 @@ func TestChartsFillExactlyTheirRoom(t *testing.T) {
 		for i, v := range values {
 			series.Points = append(series.Points, Point{v, values[len(values)-1-i]})
 		}
-		mustDraw := !axis.Empty() && width >= 14 && height >= 4
+		mustDraw := !axis.Empty() && width >= 14 && height >= 4 // in less room, a chart may return no lines
 		for _, chart := range []struct {
 			name, marks string
 			lines       []string
@@ -117,6 +118,7 @@ func TestChartsFillExactlyTheirRoom(t *testing.T) {
 				t.Fatalf("the %s has %d lines", chart.name, len(lines))
 			}
 			drawn := ansi.Strip(strings.Join(lines, "\n"))
+			// With two columns for each value and 30 for the labels, a chart must show one of its marks, or its limit.
 			if mustDraw && width > 2*len(values)+30 && !strings.ContainsAny(drawn, chart.marks) && !strings.Contains(drawn, "limit") {
 				t.Fatalf("the %s shows no value:\n%s", chart.name, drawn)
 			}

@@ -80,6 +80,7 @@ func inferencexRunCommand() *cobra.Command {
 			"  sweeptui inferencex run --matrix matrix.json",
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// Flag parsing stops at the generator's subcommand, so a flag of ours after it would go to the generator.
 			for _, arg := range args {
 				if name, _, _ := strings.Cut(arg, "="); name != "--help" && strings.HasPrefix(name, "--") && cmd.Flags().Lookup(name[2:]) != nil {
 					return usageError(cmd, fmt.Errorf("%s is a flag of sweeptui's, so it goes before %s", name, args[0]))
@@ -147,6 +148,7 @@ func inferencexSteps() []*cobra.Command {
 		Use: "stop", Hidden: true, Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return launchers.Stop(cmd.Context(), os.Stdout) },
 	}
+	// A BUCKET is a kind of machine that the run's statistics list even if it had no job.
 	collect := &cobra.Command{
 		Use: "collect RUN OUT [BUCKET...]", Hidden: true, Args: argCount(2, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -62,7 +62,7 @@ func jobLine(t *model.JobTrack, plan *model.Plan, now time.Time) string {
 	if done, planned := t.Trials(); !plan.Mirrored() { // a GitHub Actions run plans no trials
 		text += fmt.Sprintf(", %d/%d trials", done, planned)
 	}
-	if detail := report.JobDetail(t, now); detail != "" && (t.Live() == nil || t.Live().Step != "") {
+	if detail := report.JobDetail(t, now); detail != "" && (t.Live() == nil || t.Live().Step != "") { // a Step of GitHub Actions changes rarely, so it is shown
 		text += " (" + detail + ")"
 	}
 	return text

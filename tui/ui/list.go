@@ -16,8 +16,8 @@ func (c *Cursor) Move(by, rows int) { c.At = max(min(c.At+by, rows-1), 0) }
 // Window returns the range of rows to draw. It starts at Top, unless it must scroll to keep the cursor and its neighbours in view.
 func (c Cursor) Window(rows, height int) (from, to int) {
 	height = max(height, 0)
-	margin := min(2, max(height-1, 0)/2)
-	from = max(min(c.Top, c.At-margin), c.At+margin-height+1)
+	neighbours := min(2, max(height-1, 0)/2)
+	from = max(min(c.Top, c.At-neighbours), c.At+neighbours-height+1)
 	from = max(min(from, rows-height), 0)
 	return from, min(from+height, rows)
 }
@@ -40,7 +40,7 @@ func (f *Frame) List(r Rect, cursor Cursor, rows int, line func(row int) string)
 // A Filter is words that narrow a list down.
 type Filter string
 
-// Key opens a prompt that sends the screen a new Filter as the user types.
+// Key returns the / key, which opens a prompt that sends the screen a new Filter as the user types. what describes the rows that match.
 func (f Filter) Key(what string) Key {
 	return NewKey("/", "show only "+what, Prompt{Label: "/", Example: what, Text: string(f), Filters: true}).WithHint("filter")
 }
@@ -64,7 +64,7 @@ func (f Filter) Label() string {
 	return "/" + display.Printable(string(f))
 }
 
-// Mark is the cell that shows whether a row is marked.
+// Mark is the cell that shows whether the user has marked a row, to act on several at once.
 func Mark(marked bool) string {
 	if marked {
 		return Special.Bold().Render("*")

@@ -18,6 +18,7 @@ const cpusWithoutGPUs = 4
 // defaultCPUs returns the CPUs for each task of a job that states none, or 0 to leave that to Slurm.
 // With Slurm's default of one CPU a server would be measured while starved.
 func (e *Executor) defaultCPUs(ctx context.Context, settings model.Slurm, gpus int) (int, error) {
+	// settings.Args are the user's own options for sbatch. accelerator captures the count in a resource such as gpu:h100:8.
 	match := accelerator().FindStringSubmatch(option(settings.Args, "--gres"))
 	if gpus == 0 && match != nil {
 		gpus = number(match[1])
@@ -27,6 +28,7 @@ func (e *Executor) defaultCPUs(ctx context.Context, settings model.Slurm, gpus i
 	}
 	if e.nodes == nil {
 		nodes, err := e.listNodes(ctx)
+		// A Refused is an error that will not go away, and fails the job. After a Busy, the submit is tried again.
 		_, refused := errors.AsType[*executor.Refused](e.classify(err))
 		switch {
 		case errors.Is(err, exec.ErrNotFound), refused && gpus == 0: // if Slurm is of no use here, sbatch will say so

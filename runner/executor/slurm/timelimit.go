@@ -75,10 +75,10 @@ func parseTimeCap(partitions string, names []string) timeCap {
 
 // qosMayOverride reports whether the sweep's QOS, or any if it names none, lets a job outlast its partition's limit.
 func (e *Executor) qosMayOverride(ctx context.Context, settings model.Slurm) bool {
-	chosen := strings.ToLower(cmp.Or(option(settings.Args, "--qos", "-q"), settings.QOS)) // a list since 24.11
-	// A site without accounting has no QOS.
+	chosen := strings.ToLower(cmp.Or(option(settings.Args, "--qos", "-q"), settings.QOS)) // may be a comma-separated list, since Slurm 24.11
+	// The error is ignored, since a site without accounting has no QOS.
 	out, _ := call(ctx, e.environment(), "sacctmgr", []string{"--noheader", "--parsable2", "show", "qos", "format=Name,Flags"})
-	for _, row := range rows(out, 2) {
+	for _, row := range rows(out, 2) { // the name and the flags
 		mayBeUsed := chosen == "" || slices.Contains(strings.Split(chosen, ","), row[0])
 		if mayBeUsed && strings.Contains(row[1], "PartitionTimeLimit") {
 			return true
@@ -106,7 +106,7 @@ func parseTime(text string) time.Duration {
 		return 0
 	}
 	units := []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second}
-	if match[1] == "" && match[4] == "" {
+	if match[1] == "" && match[4] == "" { // M or M:S
 		units = []time.Duration{0, time.Minute, time.Second, 0}
 	}
 	var total time.Duration

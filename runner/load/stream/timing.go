@@ -29,6 +29,14 @@ const (
 	fastestToken = 20 * time.Microsecond  // no engine makes a stream's tokens faster
 )
 
+// Thresholds for telling apart the kinds of stream.
+const (
+	atOnceRatio     = 20  // a reply may have come at once if its first output took this many times as long as the rest
+	tokensPerStray  = 50  // up to one token in this many may lack a chunk of its own, without suggesting bundled or hidden tokens
+	hiddenTimeShare = 0.8 // hidden tokens are plausible if this share of their estimated time fits before the first output
+	burstGapRatio   = 10  // a gap within a burst is this many times shorter than the mean gap
+)
+
 // textSizes describes the text of a stream, which is the only sign of how many tokens each chunk holds.
 type textSizes struct {
 	bytes      int
@@ -54,6 +62,10 @@ func (t *textSizes) noteFirst(text []byte, c chunk) {
 	t.firstIsSpace = len(text) > 0 && len(bytes.Trim(text, " ")) == 0 || string(text) == `\n`
 }
 
+// The methods below work on events, the parsed chunks of one reply. Its first, second and last are when those chunks with output
+// arrived, and end is when the output ended, all timed from the request. gaps holds the histogram bucket of each time between
+// such chunks. blanks and lateBlanks count the chunks whose token prints as nothing, before and after the first output.
+
 // dropPadding ignores a first chunk of white space that usage does not count as a token. Gateways send one to keep a stream open.
 func (e *events) dropPadding() {
 	if e.text.firstIsSpace && e.outputChunks > 1 && e.outputChunks == e.usage.output+1 {
@@ -63,14 +75,14 @@ func (e *events) dropPadding() {
 	}
 }
 
-// timing works out a finished reply's Timing. A blank is a chunk whose token prints as nothing.
+// timing works out a finished reply's Timing.
 func (e *events) timing() Timing {
 	tokens := e.usage.output
 	if e.outputChunks == 0 {
 		return Timing{Early: tokens / max(e.blanks, 1)}
 	}
 	if e.cameAtOnce() {
-		return Timing{Early: tokens, LeastGap: model.HistogramBuckets}
+		return Timing{Early: tokens, LeastGap: model.HistogramBuckets} // past the last bucket, so no gap counts as ITL
 	}
 	later := e.laterChunks()
 	t := e.firstChunkTiming(later)
@@ -88,6 +100,7 @@ func (e *events) timing() Timing {
 	return t
 }
 
+// bucketOf returns the bucket of a latency histogram, which is in milliseconds, that holds d.
 func bucketOf(d time.Duration) uint16 { return uint16(model.Bucket(float64(d) / 1e6)) }
 
 // cameAtOnce reports whether the whole reply was one burst, so that nothing is known of its pace.
@@ -96,10 +109,10 @@ func (e *events) cameAtOnce() bool {
 	if span < fastestToken*time.Duration(e.usage.output-1) {
 		return true
 	}
-	if span > e.first/20 || e.end-e.last >= burstGap {
+	if span > e.first/atOnceRatio || e.end-e.last >= burstGap {
 		return false
 	}
-	// A fast engine spaces its tokens. A gateway that empties its buffer does not, though it may be held up once or twice.
+	// A fast engine spaces its tokens. A gateway that empties its buffer does not, though up to one gap in four may be longer.
 	spaced := 0
 	for _, gap := range e.gaps {
 		if gap >= bucketOf(flushGap) {
@@ -132,7 +145,7 @@ func (e *events) firstChunkTiming(later int) Timing {
 		return Timing{Early: e.text.firstTokens}
 	}
 	unexplained := tokens - e.blanks - 1 - later // tokens beyond one for each chunk
-	if unexplained <= max(tokens/50, 1) {
+	if unexplained <= max(tokens/tokensPerStray, 1) {
 		// A blank first chunk counts as a token only if the later chunks do not account for all tokens.
 		return Timing{Early: 1 + max(min(e.blanks, tokens-1-later), 0)}
 	}
@@ -148,10 +161,10 @@ func (e *events) firstChunkTiming(later int) Timing {
 	// and the hidden tokens could have been made before the first output, at the pace of the visible ones.
 	visible := later + e.text.extraWords
 	hidden := tokens - 1 - visible
-	singleWords := 4*e.text.extraWords < unexplained
+	singleWords := 4*e.text.extraWords < unexplained // extra words account for under a quarter of those tokens
 	if singleWords && later > 0 {
 		hiddenTime := float64(hidden) * float64(e.end-e.first) / float64(visible)
-		if 0.8*hiddenTime <= float64(e.first) {
+		if hiddenTimeShare*hiddenTime <= float64(e.first) {
 			t.IfHidden = hidden + 1
 		}
 	}
@@ -162,7 +175,7 @@ func (e *events) firstChunkTiming(later int) Timing {
 // bursts counts the chunks that arrived together with the first. If over three in four arrive together with their
 // predecessor, a gateway is buffering them, and leastGap is the lowest bucket of the gaps between its bursts.
 func (e *events) bursts() (withFirst int, leastGap uint16) {
-	together := bucketOf(min(e.meanGap()/10, burstGap))
+	together := bucketOf(min(e.meanGap()/burstGapRatio, burstGap))
 	inBursts := 0
 	for i, gap := range e.gaps {
 		if gap >= together {

@@ -18,7 +18,7 @@ import (
 // A dialogue is the conversation in one record of a prompts file: its system message and the user's turns.
 type dialogue struct {
 	system string
-	turns  []Turn // Output is 0 where the record does not tell
+	turns  []Turn // a turn's Output, its reply's length in tokens, is 0 if the record gives none
 
 	timestamps map[int]float64 // by turn, for those that have one
 }
@@ -30,6 +30,7 @@ var (
 )
 
 // statedOutput returns the tokens that a record or a turn asks for, or those of its recorded answer, or 0.
+// A lookup returns the first of the named JSON fields that the record or turn has.
 func statedOutput(lookup lookup) int {
 	if n, ok := number(lookup(outputLengthNames...)); ok && n >= 1 {
 		return int(min(math.Round(n), model.MaxTokens))
@@ -50,7 +51,7 @@ func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 			}
 		case "human", "user", "", "tool", "function", "observation":
 			lookup := lookupIn(message)
-			if hasContent(lookup(mediaNames...)) { // unsent lists, for the user, what we leave out of the file
+			if hasContent(lookup(mediaNames...)) { // f.unsent names the parts of the file that are not sent, for a note to the user
 				f.unsent = withName(f.unsent, media)
 			}
 			if strings.TrimSpace(text) == "" {
@@ -58,7 +59,7 @@ func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 				continue
 			}
 			d.addTurn(text, lookup)
-		default:
+		default: // the assistant's reply
 			if last := len(d.turns) - 1; last >= 0 && d.turns[last].Output == 0 {
 				d.turns[last].Output = min(estimatedTokens(text), model.MaxTokens)
 			}
@@ -98,7 +99,7 @@ func (d *dialogue) addTurn(text string, lookup lookup) {
 func (f *PromptFile) addDialogue(fields []recordField) {
 	var d dialogue
 	for _, field := range fields {
-		if isMessages(field.value, partOf(field.name)) && len(d.turns) == 0 {
+		if isMessages(field.value, partOf(field.name)) && len(d.turns) == 0 { // the first field that is a list of messages
 			d = f.readDialogue(field.value.Array())
 		}
 	}
@@ -168,6 +169,7 @@ func (f *PromptFile) conversation(prompt string, l model.Load, random *rand.Rand
 	if !l.AllTurns {
 		turns = min(turns, drawCount(l.Turns, model.MaxTurns, random))
 	}
+	// Without turns, the prompt is sent whole. With them, the system message that it begins with is split off.
 	c := &Conversation{WholePrompts: !l.HasTurns(), Turns: slices.Clone(d.turns[:turns])}
 	c.Turns[0].Text = prompt
 	if question, found := strings.CutPrefix(prompt, d.system+"\n\n"); found && !c.WholePrompts {

@@ -16,17 +16,17 @@ import (
 // which have a request on each line, and AIPerf's, which has a whole session on each line.
 // A request may have hash ids, each of which names one block of its prompt's tokens.
 type rowSessions struct {
-	all        []*rowSession
-	byID       map[string]*rowSession // by session_id, or by the chat_id of any of its requests
-	bailian    bool                   // the trace is in Bailian's format
-	whole      int                    // sessions that came in one record
-	usualBlock int                    // the format's usual block size in tokens, or 0
-	// Counts of requests after a session's first. One whose hash ids begin like the previous request's restates the whole prompt.
-	// Any other with ids only adds a message.
+	all        []*recordedSession
+	byID       map[string]*recordedSession // by session_id, or by the chat_id of any of its requests
+	bailian    bool                        // the trace is in Bailian's format
+	whole      int                         // sessions that came in one record
+	usualBlock int                         // the format's usual block size in tokens, or 0
+	// These count the requests after a session's first, to tell whether the trace's prompts include their history. A request is
+	// restating if its hash ids begin like the previous request's, and adding (only a new message) if it has other ids.
 	restating, adding int
 }
 
-type rowSession struct {
+type recordedSession struct {
 	system string
 	turns  []Turn
 	times  []model.Optional[float64] // in the file's unit
@@ -36,9 +36,9 @@ type rowSession struct {
 // addTextSession reads a record of AIPerf's multi-turn format.
 func (r *sessionReader) addTextSession(turns gjson.Result) {
 	d := r.texts.readDialogue(turns.Array())
-	s := &rowSession{system: d.system, turns: d.turns}
+	s := &recordedSession{system: d.system, turns: d.turns}
 	for i, turn := range d.turns {
-		r.kept += bytesPerTurn + len(turn.Text)
+		r.kept += bytesPerTurn + len(turn.Text) // the memory that the sessions take, which is limited
 		at, known := d.timestamps[i]
 		s.times = append(s.times, model.Optional[float64]{Value: at, Known: known})
 	}
@@ -46,8 +46,8 @@ func (r *sessionReader) addTextSession(turns gjson.Result) {
 	r.rows.whole++
 }
 
-// unsentRowKeys hold a ready-made request, in AIPerf's extension of Mooncake's format. We do not send them, and tell the user so.
-var unsentRowKeys = []string{"messages", "tools", "payload"}
+// readyMadeKeys hold a ready-made request, in AIPerf's extension of Mooncake's format. We do not send them, and tell the user so.
+var readyMadeKeys = []string{"messages", "tools", "payload"}
 
 // addRow reads one request in Mooncake's or Bailian's format.
 func (r *sessionReader) addRow(lookup lookup) error {
@@ -72,12 +72,13 @@ func (r *sessionReader) addRow(lookup lookup) error {
 		r.emptyTurns++
 		return nil
 	}
-	for _, key := range unsentRowKeys {
-		if hasContent(lookup(key)) {
+	for _, key := range readyMadeKeys {
+		if hasContent(lookup(key)) { // r.texts.unsent names the parts of the file that are not sent
 			r.texts.unsent = withName(r.texts.unsent, strconv.Quote(key))
 		}
 	}
 	turn.Pause = seconds(max(delay.Value, 0) / 1000)
+	// To save memory, turn.KeptBlocks counts the leading ids that equal the previous turn's, and turn.Blocks holds only the rest.
 	r.compress(&turn, s.ids, ids)
 	if turn.KeptBlocks > 0 {
 		rows.restating++
@@ -92,7 +93,7 @@ func (r *sessionReader) addRow(lookup lookup) error {
 
 // sessionOf finds or makes the session of a request. Mooncake names it by session_id.
 // Bailian links each request to the one before by parent_chat_id, which is -1 for the first.
-func (rows *rowSessions) sessionOf(lookup lookup) *rowSession {
+func (rows *rowSessions) sessionOf(lookup lookup) *recordedSession {
 	findBy := lookup("session_id").String()
 	storeAs := findBy
 	if parent := lookup("parent_chat_id"); parent.Exists() {
@@ -102,11 +103,11 @@ func (rows *rowSessions) sessionOf(lookup lookup) *rowSession {
 	}
 	s := rows.byID[findBy]
 	if s == nil || len(s.turns) == model.MaxTurns {
-		s = &rowSession{}
+		s = &recordedSession{}
 		rows.all = append(rows.all, s)
 	}
 	if rows.byID == nil {
-		rows.byID = map[string]*rowSession{}
+		rows.byID = map[string]*recordedSession{}
 	}
 	if storeAs != "" && (storeAs != "-1" || !rows.bailian) {
 		rows.byID[strings.Clone(storeAs)] = s
@@ -118,16 +119,17 @@ func (rows *rowSessions) sessionOf(lookup lookup) *rowSession {
 // that is a trace of single requests.
 func (r *sessionReader) finishRows() {
 	rows := &r.rows
-	rows.all = slices.DeleteFunc(rows.all, func(s *rowSession) bool { return len(s.turns) == 0 })
-	if !slices.ContainsFunc(rows.all, func(s *rowSession) bool { return len(s.turns) > 1 || s.turns[0].Text != "" }) {
+	rows.all = slices.DeleteFunc(rows.all, func(s *recordedSession) bool { return len(s.turns) == 0 })
+	if !slices.ContainsFunc(rows.all, func(s *recordedSession) bool { return len(s.turns) > 1 || s.turns[0].Text != "" }) {
 		return
 	}
-	r.Timed = !slices.ContainsFunc(rows.all, func(s *rowSession) bool { return !s.times[0].Known })
-	if !r.Timed && slices.ContainsFunc(rows.all, func(s *rowSession) bool { return s.times[0].Known }) {
+	// The trace is Timed if every session has a start time.
+	r.Timed = !slices.ContainsFunc(rows.all, func(s *recordedSession) bool { return !s.times[0].Known })
+	if !r.Timed && slices.ContainsFunc(rows.all, func(s *recordedSession) bool { return s.times[0].Known }) {
 		r.texts.unsent = withName(r.texts.unsent, "the times at which sessions begin, as some have none")
 	}
 	if r.Timed {
-		slices.SortStableFunc(rows.all, func(a, b *rowSession) int { return cmp.Compare(a.times[0].Value, b.times[0].Value) })
+		slices.SortStableFunc(rows.all, func(a, b *recordedSession) int { return cmp.Compare(a.times[0].Value, b.times[0].Value) })
 	}
 	r.unit = model.InMilliseconds
 	if rows.bailian {
@@ -135,6 +137,7 @@ func (r *sessionReader) finishRows() {
 		rows.usualBlock = bailianBlock
 	}
 	first := rows.all[0].times[0].Value
+	// If the times are Unix times, their size tells their unit.
 	r.unit = cmp.Or(unixTimeUnit(first, rows.all[len(rows.all)-1].times[0].Value), r.unit)
 
 	// If a request's hash ids begin like the previous request's, its prompt already includes the history.
@@ -156,7 +159,7 @@ func (r *sessionReader) finishRows() {
 	}
 }
 
-// expandBlocks gives each turn all of its hash ids again. compress had dropped those that it shares with the previous turn.
+// expandBlocks gives each turn all of its hash ids again, including those that it shares with the previous turn.
 func expandBlocks(turns []Turn) {
 	for i := 1; i < len(turns); i++ {
 		turns[i].Blocks = slices.Concat(turns[i-1].Blocks[:turns[i].KeptBlocks], turns[i].Blocks)

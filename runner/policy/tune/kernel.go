@@ -12,12 +12,13 @@ import (
 // It has a weight for each axis (a setting that varies): the share of that likeness which a change of the setting takes away.
 type kernel []float64
 
-// between returns the kernel of each of rows (down) with each of others (across).
+// between returns the kernel of each of rows (down) with each of others (across). Both are indexes into s.rows, where a row
+// holds the index of its value on each axis.
 func (k kernel) between(s *Space, rows, others []int) *mat.Dense {
 	out := mat.NewDense(len(rows), len(others), nil)
 	floats.AddConst(1, out.RawMatrix().Data)
 	for a := range k {
-		byValue := make([][]float64, len(s.axes[a].values))
+		byValue := make([][]float64, len(s.axes[a].values)) // caches factors, since many rows share a value
 		for i, row := range rows {
 			value := s.rows[row][a]
 			if byValue[value] == nil {
@@ -58,17 +59,17 @@ func learnKernel(s *Space, rows []int, targets [][]float64) kernel {
 		targets[i] = targets[i][:len(rows)]
 	}
 	k := kernel(slices.Repeat([]float64{usualWeight}, len(s.axes)))
-	logOdds := make([]float64, len(weightsTried))
+	logPosterior := make([]float64, len(weightsTried))
 	for a := range k {
 		for i, weight := range weightsTried {
 			k[a] = weight
 			z := math.Log(weight/usualWeight) / weightSpread
-			logOdds[i] = fit(s, k, rows, nil).logLikelihood(targets) - z*z/2
+			logPosterior[i] = fit(s, k, rows, nil).logLikelihood(targets) - z*z/2 // the likelihood of a Gaussian process with k, times the prior
 		}
-		total := floats.LogSumExp(logOdds)
+		total := floats.LogSumExp(logPosterior)
 		k[a] = 0
 		for i, weight := range weightsTried {
-			k[a] += weight * math.Exp(logOdds[i]-total)
+			k[a] += weight * math.Exp(logPosterior[i]-total)
 		}
 	}
 	return k

@@ -10,6 +10,7 @@ import (
 	"sweeptui/tui/ui/ranktable"
 )
 
+// Draw draws the causes of failures, the list of jobs, a preview of the ranking, and the selected job's details and log.
 func (s *Screen) Draw(f *ui.Frame) {
 	l := s.layout()
 	f.Text(l.causes, s.causeLines(l.causes.H)...)
@@ -49,15 +50,17 @@ func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) 
 	if g.name == prunedGroup {
 		note = ui.Faint.Render(display.Plural(g.size(), "row"))
 	} else if slices.ContainsFunc(s.rows[g.from:g.to], hasConfigs) {
-		note = painter.scaleNote(r.W - ui.Width(title) - 8)
+		const borderAndPadding = 8
+		note = painter.scaleNote(r.W - ui.Width(title) - borderAndPadding) // the range of the sparklines
 	}
 	room := f.Pane(r, title, note, focused)
-	if painter.names.ShowsSettings() {
+	if painter.names.ShowsSettings() { // a column for each setting stands in for the jobs' names, and needs a header
 		room = f.TextAtTop(room, painter.columns.Header())
 	}
 	from, to := s.window(g, room.H)
 	for i := from; i < to; i++ {
 		index := g.from + i
+		// A job is marked for a cancel or retry, and unfolded if its configs are listed under it.
 		line := painter.line(s.rows[index], s.marked[s.rows[index].job.ID], s.unfolded[s.rows[index].job.ID])
 		f.Item(room.Row(i-from), line, index == s.cursor, ui.Select{Row: index})
 	}
@@ -71,6 +74,7 @@ func (s *Screen) causeLines(maxLines int) (lines []string) {
 		if i == maxLines-1 && len(causes) > maxLines {
 			return append(lines, ui.Bad.Render(fmt.Sprintf("✗ and %d more causes; /failed lists the jobs", len(causes)-i)))
 		}
+		// A badge is a coloured glyph with a few words. Short.In abbreviates the names that occur in a text.
 		line := ui.Badge(cause.Count) + " " + display.Printable(cause.Cause)
 		if cause.Jobs != "" {
 			line += ui.Faint.Render(" (" + display.Printable(s.snapshot.JobNames.Short.In(cause.Jobs)) + ")")
@@ -86,7 +90,7 @@ func (s *Screen) drawPreview(f *ui.Frame, r ui.Rect) {
 	if s.snapshot.Run.Live() {
 		title += " so far"
 	}
-	room := f.Pane(r, title, ui.Badge(s.snapshot.QueryNote()), false)
+	room := f.Pane(r, title, ui.Badge(s.snapshot.QueryNote()), false) // the note gives the user's filter and limits
 	ranking := s.snapshot.Ranking
 	var lines []ranktable.Line
 	for line := range ranktable.Lines(ranking, func(row *rank.Row) bool { return !row.Has(rank.FlagPending) }) {

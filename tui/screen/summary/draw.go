@@ -16,6 +16,8 @@ const (
 	gutter = 3 // for the glyph before a job's name
 	// fullChecksumWidth is the least width of the list of files at which it shows whole checksums.
 	fullChecksumWidth = 130
+	borderLines       = 2 // of a pane, above and below
+	headerLines       = 1 // of a table
 )
 
 type layout struct {
@@ -25,22 +27,24 @@ type layout struct {
 	selectedChecksum            ui.Rect // a line for the selected file's whole checksum, if the column is too narrow
 }
 
+// layout stacks the facts, the jobs and the files. The facts and the runners get about a third of the height at most, and the jobs
+// three fifths of the rest. s.onFiles says that the cursor is in the list of files.
 func (s *Screen) layout() (l layout) {
 	facts := len(s.facts())
 	if run := s.snapshot.Run; run == nil {
-		l.facts, l.files = s.area.CutTop(min(facts+2, s.area.H/2))
+		l.facts, l.files = s.area.CutTop(min(facts+borderLines, s.area.H/2))
 	} else {
-		wanted := max(facts, len(run.Status.Runners)+1) + 2
+		wanted := max(facts, len(run.Status.Runners)+headerLines) + borderLines
 		top, lists := s.area.CutTop(min(wanted, max(s.area.H/3, 6)))
 		l.facts, l.runners = top.CutLeft(top.W - min(max(top.W/3, 30), 50))
-		jobsHeight := min(len(run.State.Jobs)+3, lists.H*3/5)
+		jobsHeight := min(len(run.State.Jobs)+headerLines+borderLines, lists.H*3/5)
 		if s.onFiles && lists.H < 24 {
 			jobsHeight = 1 // only its title
 		}
 		l.jobs, l.files = lists.CutTop(jobsHeight)
 	}
-	l.jobHeader, l.jobRows = l.jobs.Inside().CutTop(1)
-	l.fileHeader, l.fileRows = l.files.Inside().CutTop(1)
+	l.jobHeader, l.jobRows = l.jobs.Inside().CutTop(headerLines)
+	l.fileHeader, l.fileRows = l.files.Inside().CutTop(headerLines)
 	if s.onFiles && l.fileRows.W < fullChecksumWidth {
 		l.fileRows, l.selectedChecksum = l.fileRows.CutBottom(1)
 	}
@@ -97,10 +101,11 @@ func (s *Screen) factsOfFiles() []string {
 	return lines
 }
 
+// drawRunners shows how many jobs succeeded on each runner: a kind of machine in CI, or else the executor.
 func (s *Screen) drawRunners(f *ui.Frame, r ui.Rect) {
 	runners := s.snapshot.Run.Status.Runners
 	note := ""
-	if shown := r.Inside().H - 1; shown < len(runners) {
+	if shown := r.Inside().H - headerLines; shown < len(runners) {
 		note = ui.Faint.Render(fmt.Sprintf("%d of %d", shown, len(runners)))
 	}
 	room := f.Pane(r, "success rate", note, false)
@@ -120,13 +125,14 @@ func (s *Screen) drawJobs(f *ui.Frame, l layout) {
 	jobs := s.snapshot.Run.State.Jobs
 	f.Pane(l.jobs, display.Plural(len(jobs), "job"), "", !s.onFiles)
 	columns := ui.Table{
-		{},
+		{}, // the job's name, which is sized below
 		{Title: "state", Min: 10},
 		{Title: "attempts", Min: 8, Right: true, DropPriority: 2},
 		{Title: "run time", Min: 8, Right: true},
 		{Title: "GPU-hours", Min: 9, Right: true},
 		{Title: "runner", Min: 8, Max: 24, DropPriority: 1},
 	}
+	// The names aim for the width left if only attempts is dropped, and may take the width left if runner is dropped too.
 	names := ui.NewNameColumn("job", s.snapshot.JobNames, columns.SpareWidth(l.jobRows.W, 1)-gutter, columns.SpareWidth(l.jobRows.W, 0)-gutter)
 	columns[0] = ui.Column{Title: "   " + names.Title, Min: gutter + names.MinWidth(24), Max: gutter + names.Width}
 	columns = columns.Fit(l.jobRows.W)
@@ -140,7 +146,7 @@ func (s *Screen) drawJobs(f *ui.Frame, l layout) {
 
 func (s *Screen) jobLine(columns ui.Table, names ui.NameColumn, job *model.JobTrack) string {
 	run := s.snapshot.Run
-	state := report.StateBadge(job.State())
+	state := report.StateBadge(job.State()) // a coloured glyph and a word, such as "✓ done"
 	if job.Replaced {
 		state.Word = "replaced"
 	}

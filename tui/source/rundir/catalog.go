@@ -31,6 +31,8 @@ func NewCatalog() *Catalog { return &Catalog{root: store.Root(), entries: map[st
 
 func (c *Catalog) Location() string { return c.root }
 
+// Scan lists the runs, after reading the new events of those that are live or, with all, of every run. Runs that it has never
+// read get scanBudget between them, and the rest of those wait for a later scan.
 func (c *Catalog) Scan(all bool) ([]source.RunSummary, error) {
 	runs, err := store.List(c.root)
 	start := time.Now()
