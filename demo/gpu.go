@@ -15,10 +15,10 @@ const (
 var gpuSlowdown = map[string]float64{"": 1, gpuHot: 1.6, gpuShared: 3}
 
 const (
-	idleWatts     = 90
-	peakWatts     = 700
-	halfPowerWork = 24                     // the tokens in a step at which a GPU draws halfway between idle and peak power
-	gaugeMemory   = 500 * time.Millisecond // the time constant of the moving averages
+	idleWatts       = 90
+	peakWatts       = 700
+	halfPowerTokens = 24                     // the tokens in a step at which a GPU draws halfway between idle and peak power
+	averagingTime   = 500 * time.Millisecond // the time constant of the moving averages
 )
 
 // A gpuGauge keeps moving averages of the simulated GPUs' utilization and power, as a driver does.
@@ -34,13 +34,13 @@ func (g *gpuGauge) advance(to time.Time, tokens float64) {
 	if !to.After(g.at) {
 		return
 	}
-	kept := math.Exp(-to.Sub(g.at).Seconds() / gaugeMemory.Seconds())
+	decay := math.Exp(-to.Sub(g.at).Seconds() / averagingTime.Seconds()) // the weight that the old averages keep
 	g.at = to
-	g.busy *= kept
-	g.intensity *= kept
+	g.busy *= decay
+	g.intensity *= decay
 	if tokens > 0 {
-		g.busy += 1 - kept
-		g.intensity += (1 - kept) * tokens / (tokens + halfPowerWork)
+		g.busy += 1 - decay
+		g.intensity += (1 - decay) * tokens / (tokens + halfPowerTokens)
 	}
 }
 

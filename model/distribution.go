@@ -28,6 +28,7 @@ func (d Distribution) At(normal float64) float64 {
 	if !d.Varies() {
 		return d.Mean
 	}
+	// The variance of the logarithm. Subtracting half of it below makes the mean come out as d.Mean.
 	variance := math.Log1p(d.SD * d.SD / (d.Mean * d.Mean))
 	v := max(d.Mean*math.Exp(normal*math.Sqrt(variance)-variance/2), d.Min)
 	if d.Max > 0 {
@@ -56,6 +57,7 @@ func formatCount(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) 
 func formatPause(seconds float64) string { return time.Duration(math.Round(seconds * 1e9)).String() }
 
 // parseDistribution reads a mapping such as {mean: 500, sd: 300}. The function number parses each of its values.
+// A Value is a setting from a sweep file, held as JSON text. The caller puts the setting's name before any error.
 func parseDistribution(v Value, number func(Value) (float64, error)) (Distribution, error) {
 	var d Distribution
 	fields := map[string]*float64{"mean": &d.Mean, "sd": &d.SD, "min": &d.Min, "max": &d.Max}
@@ -114,7 +116,8 @@ func setLength(tokens *int, spread *Distribution, v Value) error {
 	return err
 }
 
-// parsePause reads a think time, which may be zero, or a distribution of think times. The result is in seconds.
+// parsePause reads a think time (the pause between a reply and the user's next request), which may be zero, or a distribution
+// of think times. The result is in seconds.
 func parsePause(v Value) (Distribution, error) {
 	if v.IsMapping() {
 		return parseDistribution(v, pauseSeconds)
@@ -124,7 +127,7 @@ func parsePause(v Value) (Distribution, error) {
 }
 
 func pauseSeconds(v Value) (float64, error) {
-	if d, err := time.ParseDuration(v.String()); err == nil && d == 0 {
+	if d, err := time.ParseDuration(v.String()); err == nil && d == 0 { // Duration, below, refuses zero
 		return 0, nil
 	}
 	var d time.Duration

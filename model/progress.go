@@ -6,13 +6,14 @@ import "time"
 const SearchTrials = 10
 
 // Trials returns how many valid trials the job has, and how many it is expected to have in the end.
+// A JobTrack is a job with its attempts and trials so far.
 func (t *JobTrack) Trials() (done, planned int) {
 	if t.Pruned() {
 		return 0, 0
 	}
 	valid := make(map[string]int, len(t.Points))
-	for _, trials := range t.measured {
-		fingerprint := t.fingerprint(trials)
+	for _, trials := range t.measured { // the trial events of each config
+		fingerprint := t.fingerprint(trials) // only trials on the newest fingerprint count
 		for _, e := range trials {
 			if m := e.Measurement; m.Trial.Invalid == "" && m.Trial.Fingerprint == fingerprint {
 				valid[m.Point]++
@@ -77,7 +78,7 @@ func (s *State) Progress(now time.Time) RunProgress {
 		}
 		left := float64(planned - done)
 		if live := t.Live(); live != nil && live.Phase == PhaseTrial {
-			left = max(left-live.Done, 0)
+			left = max(left-live.Done, 0) // Done is the finished share of the running trial
 		}
 		seconds := left * trialSeconds
 		if state != Running {
@@ -90,7 +91,7 @@ func (s *State) Progress(now time.Time) RunProgress {
 			gpusInUse += gpus
 		}
 	}
-	if trialSeconds > 0 && gpusInUse > 0 && !s.Choosing() {
+	if trialSeconds > 0 && gpusInUse > 0 && !s.Choosing() { // Choosing: tuning may still add rows
 		progress.ETA = Known(time.Duration(max(gpuSecondsLeft/gpusInUse, longest) * float64(time.Second)))
 	}
 	return progress

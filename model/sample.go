@@ -48,7 +48,7 @@ func (s Sample) Latency(l Latency) (float64, bool) {
 		return s.Wait + s.TTFT, true
 	case E2E:
 		return s.Wait + s.E2E, true
-	case FirstTTFT:
+	case FirstTTFT: // of a conversation's first turn
 		return s.Wait + s.TTFT, s.Turn == 1
 	case LaterTTFT:
 		return s.Wait + s.TTFT, s.Turn > 1 && !s.JoinsMidway()
@@ -96,7 +96,8 @@ type Histogram struct {
 	Sum    float64       `json:"sum_ms"`
 }
 
-// A bucket is the exponent and the first 9 mantissa bits of a float64, from 2^-14 ms to 2^26 ms.
+// A bucket is the exponent and the first 9 mantissa bits of a float64, from 2^-14 ms to 2^26 ms, which is 40 powers of two.
+// A float64 has 52 mantissa bits, and its exponent is biased by 1023.
 const (
 	HistogramBuckets = 40 << 9
 	bucketShift      = 52 - 9

@@ -34,7 +34,7 @@ func watchOpens(t *testing.T, files []string) func() bool {
 func TestRankingOpensNoSeriesOfReadings(t *testing.T) {
 	t.Parallel()
 	u := testenv.NewUser(t)
-	u.Write("sweep.yaml", twoJobs+"trials: 2\n")
+	u.Write("sweep.yaml", twoJobs+"trials: 2\n") // its jobs are named mns2 and mns8, after max-num-seqs
 	u.Expect(0, "run", "sweep.yaml", "--dir", "runs/r", "--no-tui")
 	series := must(filepath.Glob(u.Path("runs/r/jobs/*/*/readings/*.json")))
 	if len(series) == 0 {
@@ -44,7 +44,7 @@ func TestRankingOpensNoSeriesOfReadings(t *testing.T) {
 
 	commands := []string{"rank r", "rank r --json", "rank r --all --by watts_per_gpu", "explain r", "explain r --configs mns2,mns8", "compare r r"}
 	for _, format := range export.Formats {
-		if format.Name != export.InferenceX.Name {
+		if format.Name != export.InferenceX.Name { // that format needs a count of GPUs
 			commands = append(commands, "export r --format "+format.Name)
 		}
 	}
@@ -54,9 +54,11 @@ func TestRankingOpensNoSeriesOfReadings(t *testing.T) {
 			t.Errorf("`sweeptui %s` opened a series", command)
 		}
 	}
-	d := openViewer(t, 160, 48, u.Path("runs/r"))
+	d := openViewer(t, 160, 48, u.Path("runs/r")) // in a terminal of 160 by 48
+	// On the Ranking tab, open and close the second config's detail, and then rank by another metric.
 	d.pressKeys("2 j enter esc m ttft.p90 enter").assertShows("by ttft.p90")
-	d.pressKeys("3 4 6 d enter enter").assertShows("Side by side") // the Surface, Frontier and Explain tabs
+	// Visit the Surface, Frontier and Explain tabs, and on the last compare two configs.
+	d.pressKeys("3 4 6 d enter enter").assertShows("Side by side")
 	if opened() {
 		t.Error("a screen opened a series")
 	}

@@ -11,6 +11,9 @@ import (
 
 // A job is one call of a launcher, the InferenceX script that starts a server and measures it. aprilMaster and augustMaster are
 // InferenceX config files in the formats of April and August 2026, and checkoutWith puts one into a fake InferenceX checkout.
+// They describe a model named tiny on made-up machines named box and rack. aprilMaster gives jobs at concurrency 4, 8, 16 and 24,
+// and an eval at 16. augustMaster gives a multi-node job, its eval, and two "agentic" jobs, which replay traces of coding agents.
+// sweepArgs are the arguments that select every config in the file.
 
 // mustJobs returns the jobs that InferenceX's matrix generator would make with these arguments.
 func mustJobs(t *testing.T, read ReadFile, args ...string) []*Job {
@@ -31,6 +34,8 @@ func linePerJob(jobs []*Job, describe func(*Job) string) string {
 	return strings.Join(lines, "\n")
 }
 
+// A title begins with the job's priority: 1 + 2 for an agentic job, and 1 + 0.25 + 0.5 for a multi-node one on vllm-disagg.
+// Only the first framework prefix that matches whole words counts, so neither 9 does. The durations are InferenceX's time limits.
 func TestJobsStartByPriorityUnderUpstreamsTitles(t *testing.T) {
 	files := checkoutWith(augustMaster).with(prioritiesFile, "base-score: 1\nadjustments:\n  agentic: 2.0\n  multi-node: 0.25\n  framework-prefix: {vll: 9, vllm: 0.5, vllm-disagg: 9}\n")
 	jobs := mustJobs(t, files.read, sweepArgs()...)
@@ -54,6 +59,7 @@ func TestNamesShowWhatDiffersAndAreDistinct(t *testing.T) {
 	}
 }
 
+// A runner is a GitHub Actions machine, and a job asks for one by a label.
 // In the fake checkout, the runner label box has two runners, both with the launcher box-a. The label box-big has one runner
 // with box-a and one with box-b. "Slots" are how many jobs may run at once.
 func TestChoosingLaunchers(t *testing.T) {
@@ -100,6 +106,11 @@ func TestAJobOnAPlainLabelCountsForItsCluster(t *testing.T) {
 	}
 }
 
+// The numbers that are not in the config files:
+//   - MAX_MODEL_LEN is 8192 in + 1024 out + a margin of 200.
+//   - TOTAL_CPU_DRAM_GB=600 is InferenceX's value for a multi-node job. 367 is 0.7 of a node's 1,049 GB, for 4 of its 8 GPUs.
+//
+// NODES and ISL=7 come from augustMaster's additional-settings, where the last value wins and no shell expands it.
 func TestEnvironments(t *testing.T) {
 	april := mustJobs(t, checkoutWith(aprilMaster).read, sweepArgs()...)
 	august := mustJobs(t, checkoutWith(augustMaster).read, sweepArgs()...)

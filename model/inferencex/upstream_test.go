@@ -17,6 +17,7 @@ import (
 
 // These tests compare this package's output with the recorded output of InferenceX's own scripts ("upstream"). The shared test
 // data has a folder for each InferenceX version (2026-04, 2026-08) and for some real CI runs (qwen-1408, dsr1-1409).
+// The first case in a version's folder generates its whole matrix.
 
 func readFrom(dir string) ReadFile {
 	return func(path string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, path)) }
@@ -49,6 +50,7 @@ func reparse[T any](t testing.TB, v any) T {
 	return decode[T](t, data)
 }
 
+// An object is a decoded JSON object: one row of a matrix or of a results file.
 type object = map[string]any
 
 func sameRows(t *testing.T, got, want []object) {
@@ -124,6 +126,7 @@ func anyLauncher(read ReadFile) ReadFile {
 	}
 }
 
+// names.txt has the titles that GitHub showed for the jobs of each real CI run.
 func TestTitlesAreThoseOfTheRunPages(t *testing.T) {
 	for _, folder := range []string{"qwen-1408", "qwen-1408/reconstructed", "dsr1-1409"} {
 		dir, cases := upstreamCases(t, folder)
@@ -150,6 +153,7 @@ func TestEveryShippedConfigMakesDistinctJobs(t *testing.T) {
 		for _, j := range jobs {
 			names[j.Name] = true
 		}
+		// There are more jobs than entries, since some entries are split into several jobs.
 		if len(names) != len(jobs) || len(jobs) <= len(m.Entries) || len(m.Warnings) > 0 {
 			t.Errorf("%s: %d entries, %d jobs, %d names, warnings %q", folder, len(m.Entries), len(jobs), len(names), m.Warnings)
 		}
@@ -169,6 +173,7 @@ func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
 	worker := func(prefix string) *Worker {
 		return &Worker{Count: number(prefix + "NUM_WORKERS"), Parallelism: parallelism(prefix, "EP", "DP_ATTN"), Hardware: env[prefix+"HARDWARE"]}
 	}
+	// The file name holds the experiment's name and the concurrency, as in tiny_8k1k_..._conc16_...
 	name := regexp.MustCompile(`^([^_]+_[^_]+)_.*_conc(\d+)_`).FindStringSubmatch(env["RESULT_FILENAME"])
 	e := Entry{
 		Setup:   Setup{Image: env["IMAGE"], ModelPrefix: env["MODEL_PREFIX"], Precision: env["PRECISION"], Framework: env["FRAMEWORK"], Runner: env["RUNNER_TYPE"]},
@@ -187,6 +192,7 @@ func jobFrom(t *testing.T, d Dialect, env map[string]string) *Job {
 	return &Job{Dialect: d, Entry: e}
 }
 
+// Convert turns a benchmark client's result file into a row of InferenceX's results, with throughput per GPU.
 func TestConversionIsUpstreams(t *testing.T) {
 	dir := testenv.Shared(t, "data", "inferencex", "process")
 	type conversionCase struct {
@@ -199,7 +205,7 @@ func TestConversionIsUpstreams(t *testing.T) {
 	for _, c := range decode[[]conversionCase](t, mustRead(t, dir, "cases.json")) {
 		t.Run(c.Name, func(t *testing.T) {
 			j := jobFrom(t, c.Dialect, c.Env)
-			if got := j.ResultFilename("mi355x-amds_0"); got != c.Env["RESULT_FILENAME"] {
+			if got := j.ResultFilename("mi355x-amds_0"); got != c.Env["RESULT_FILENAME"] { // the runner in the recorded calls
 				t.Errorf("RESULT_FILENAME is %s, want %s", got, c.Env["RESULT_FILENAME"])
 			}
 			row, err := j.Convert(c.RawName, decode[model.Params](t, mustRead(t, dir, c.Raw)))

@@ -19,7 +19,7 @@ import (
 // checkErrorOrValidPlan checks that a sweep file gives either an *Error or a plan that can be run.
 func checkErrorOrValidPlan(t rapid.TB, data []byte) {
 	s, err := Parse("fuzz.yaml", data)
-	if _, isFault := errors.AsType[*Error](err); isFault {
+	if _, isSweepError := errors.AsType[*Error](err); isSweepError {
 		return
 	} else if err != nil {
 		t.Fatal(err)
@@ -59,6 +59,8 @@ func FuzzParse(f *testing.F) {
 	for _, data := range goodFiles(f) {
 		f.Add(data)
 	}
+	// Seeds for rarer paths: YAML tags that do not fit their values, a user's own client with an eval, and ${{ }} expressions
+	// inside shell quotes and a here-document.
 	for _, text := range []string{
 		"matrix: {a: [!!int null, !!float '[1 ]', !!int '\"x\"']}\n" + serverWithArgs("${{ a }}"),
 		"client: {command: 'c ${{ k }}'}\nload: [{k: [1, 2]}, {j: {a: b}}]\neval: {command: e, where: 'true'}",
@@ -77,6 +79,7 @@ func TestAnyValueInAnyPlace(t *testing.T) {
 		"'${{ port }}'", "'${{ tp }}'", "'${{ [tp, 2] }}'", "'${{ concurrency }}'", "'${{ null }}'", "'${{ [] }}'", "'${{ {a: 1} }}'", "'${{ 1 }}${{ isl }}'",
 		"{search: [1, 9]}", "{search: null}", "{search: [1, 1e308], step: 1e303}", "{search: ['${{ isl }}', 9999]}", "{min: null}", "[{tp: null}]",
 	}
+	// Every key of a sweep file (keysOf gives dotted paths, such as server.command), a few others, and the empty key.
 	keys := append(keysOf(reflect.TypeFor[file](), ""), "include", "exclude", "url", "tp", "")
 	for _, key := range model.LoadKeys {
 		keys = append(keys, key.Name)

@@ -14,6 +14,7 @@ import (
 	"sweeptui/model"
 )
 
+// Schema is the JSON Schema of a sweep file. serverAndLoad and anyServer are valid YAML that completes a file.
 func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 	document, err := validator.UnmarshalJSON(bytes.NewReader(Schema(executors)))
 	if err != nil {
@@ -46,8 +47,10 @@ func TestTheSchemaAgreesWithTheParser(t *testing.T) {
 		}
 		check(string(text), true)
 	}
+	// Keys that begin with x- are free, and so are the keys of a load for a user's own client.
 	check("x-anchors: [1]\ntrials: {min: 2, max: 4}\nmargin: 5%\nfail-fast: 2"+serverAndLoad, true)
 	check("client: {command: c}\nload: {anything: goes}", true)
+	// Each of these has a misspelt or unknown key, or a value that its key does not take.
 	for _, bad := range []string{"trails: 3", "resources: {gpu: 1}", "resources: {gpus: two}", "rank: tpot.avg", "executor: k8s", "trials: {most: 3}", "canary: 3", "env: [A]"} {
 		check(bad+serverAndLoad, false)
 	}
@@ -79,6 +82,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// file, trialRange and search are the structs that a sweep file is decoded into.
 	keys := append(keysOf(reflect.TypeFor[file](), ""), keysOf(reflect.TypeFor[trialRange](), "trials.")...)
 	keys = append(keys, keysOf(reflect.TypeFor[search](), "")...)
 	// The names that sweeptui sets for expressions, such as port and out.

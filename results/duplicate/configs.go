@@ -6,8 +6,8 @@ import (
 	"sweeptui/model"
 )
 
-// DropConfigs removes each config whose trials are all in another set, as when a run and its export are both loaded. The set
-// with the most trials keeps the config, so that the probes of a search stay together.
+// DropConfigs removes each config whose trials are all in another set of results, as when a run and its export are both loaded.
+// The set with the most trials keeps the config, so that the probes of a search stay together.
 func DropConfigs(sets []*model.Results) {
 	type origin struct {
 		source string // the name of the run or folder, which an export preserves
@@ -41,6 +41,7 @@ func hasTrials(c *model.Config, trials []model.Trial) bool {
 	for i := range trials {
 		wanted := &trials[i]
 		same := func(t model.Trial) bool {
+			// Copy requires equal figures, but for digits that a spreadsheet drops. Two trials without figures match too.
 			return Same(&t, wanted, Copy) || t.Metrics.IsZero() && wanted.Metrics.IsZero()
 		}
 		if !slices.ContainsFunc(c.Trials, same) && !slices.ContainsFunc(c.Superseded, same) {

@@ -25,6 +25,8 @@ func inferenceXRows(t *testing.T, configs ...model.Config) (rows []map[string]an
 	return rows, err
 }
 
+// The row has what a round trip could spoil: a float that needs all its digits, a boolean as a string, and figures that
+// sweeptui has no metric for.
 func TestInferenceXRowsComeBackUnchanged(t *testing.T) {
 	text := `[{"hw": "box", "model": "m", "conc": 8, "tp": 4, "isl": 64, "osl": 64, "dp_attention": "false",
 		"tput_per_gpu": 0.30000000000000004, "output_tput_per_gpu": 0.1, "mean_ttft": 0.2, "std_intvty": 612.5, "p99.9_tpot": 0.03}]`
@@ -45,6 +47,8 @@ func TestInferenceXRowsComeBackUnchanged(t *testing.T) {
 	}
 }
 
+// InferenceX divides total throughput by all GPUs (2400/24), output by the decode GPUs (800/16), and input by the prefill GPUs
+// (1600/8). Its times are in seconds, and intvty (interactivity) is 1/TPOT.
 func TestInferenceXRowOfASweepsConfig(t *testing.T) {
 	c := model.Config{Name: "split", Concurrency: 32, GPUs: 24, Trials: []model.Trial{{Number: 1}}, Params: model.Params{
 		{Name: "hw", Value: `"box"`}, {Name: "isl", Value: "64"}, {Name: "osl", Value: "32"}, {Name: "dp-attention", Value: "true"},

@@ -12,7 +12,7 @@ import (
 // line that a person or `set -x` wrote down, or as the program itself prints them when it starts.
 // A block is one "Serving Benchmark Result" table that a client printed.
 type commandReader struct {
-	client, server []field // the latest options of each
+	client, server []field // the latest options of each; a field is a name with a JSON value
 
 	clientCommands int     // client commands since the last block; if there were several, the block's own is unknown
 	clientIsNew    bool    // no block has used the client's options yet
@@ -85,7 +85,7 @@ func (c *commandReader) readCommand(command string) bool {
 var clientOptions = wordSet("backend model dataset_name num_prompts request_rate max_concurrency burstiness best_of " +
 	"random_input_len random_output_len random_range_ratio random_prefix_len random_input random_output sharegpt_output_len")
 
-// loadOptions change from run to run, so they are never carried over to a later block.
+// loadOptions change from one benchmark to the next, so they are never carried over to a later block.
 var loadOptions = wordSet("num_prompts request_rate max_concurrency burstiness")
 
 // appendClientOptions returns a block's fields, followed by the client options that it ran with. People's notes often give
@@ -97,7 +97,7 @@ func (c *commandReader) appendClientOptions(block object) []field {
 	if isNew {
 		c.meanInput = meanInput
 	}
-	sameLengths := math.Abs(meanInput/c.meanInput-1) < promptLengths.narrowestGap
+	sameLengths := math.Abs(meanInput/c.meanInput-1) < promptLengths.narrowestGap // the least share by which lengths count as different
 	if c.clientCommands > 1 || !isNew && !sameLengths {
 		c.client = nil
 	}
@@ -121,8 +121,8 @@ func (c *commandReader) appendClientOptions(block object) []field {
 	return block.fields
 }
 
-// setServerOptions adds the latest server's options to r as settings, so that results from different servers in one log
-// become different configs.
+// setServerOptions adds the latest server's options to the settings of the trial r, so that results from different servers in
+// one log become different configs.
 func (c *commandReader) setServerOptions(r *record) {
 	for _, option := range c.server {
 		r.readServerFlag("", option.name, option.value)
@@ -139,7 +139,7 @@ func shellOptions(arguments string) (options []field) {
 	for i, word := range words[:min(len(words), maxSettings)] {
 		name, value, hasValue := strings.Cut(word, "=")
 		switch {
-		case i == 0 && !isFlag(word) && word != ".py":
+		case i == 0 && !isFlag(word) && word != ".py": // ".py" is what is left of a name such as launch_server.py
 			name, value = "model_path", word
 		case !isFlag(word):
 			continue

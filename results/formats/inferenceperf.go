@@ -26,6 +26,7 @@ var inferencePerfFormat = format{
 	combine:    dropStageSummaries,
 }
 
+// readInferencePerf adds to f a record, which is one trial as a file states it, from the JSON object o.
 func readInferencePerf(f *file, o object) error {
 	r := newRecord(inferencePerf)
 	t := &r.trial
@@ -55,9 +56,11 @@ func readInferencePerf(f *file, o object) error {
 	return nil
 }
 
-// maxScheduleDelay is the mean delay in sending requests, in milliseconds, above which the client may count as the
-// bottleneck.
-const maxScheduleDelay = 100
+// The client counts as the bottleneck if its mean delay in sending requests exceeds both of these.
+const (
+	maxScheduleDelay = 100 // milliseconds
+	e2eToDelayRatio  = 20  // a twentieth of the mean E2E
+)
 
 func (r *record) readInferencePerfLoad(load gjson.Result) {
 	if concurrency := load.Get("concurrency"); !isBlank(concurrency) { // the stated rate then only serves to keep that many requests in flight
@@ -66,8 +69,8 @@ func (r *record) readInferencePerfLoad(load gjson.Result) {
 	}
 	if rate := load.Get("requested_rate"); !isBlank(rate) {
 		r.addSetting("rate", rate)
-		// A late request's wait is in none of its latencies.
-		if delay := second * number(load.Get("schedule_delay.mean")); delay > max(maxScheduleDelay, r.figure(model.E2E.At(model.Mean))/20) {
+		// inference-perf's latencies leave out the time by which it sent a request late. Multiplying by second gives milliseconds.
+		if delay := second * number(load.Get("schedule_delay.mean")); delay > max(maxScheduleDelay, r.figure(model.E2E.At(model.Mean))/e2eToDelayRatio) {
 			r.trial.ClientBound = fmt.Sprintf("requests left %s late on average", model.Milliseconds.Format(delay))
 		}
 	}

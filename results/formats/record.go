@@ -9,7 +9,7 @@ import (
 	"sweeptui/model"
 )
 
-// A record is one trial as one file states it: its figures, which are the measured values in trial, and its description.
+// A record is one trial as a benchmark tool's result file states it: what was measured, and a description of its settings.
 type record struct {
 	trial model.Trial
 	description
@@ -22,12 +22,12 @@ type record struct {
 	figuresRounded  bool                // the figures come from console output or a table, so may have only two decimals
 	mixesPhases     bool                // the figures cover several of AIPerf's phases, and so several loads
 	unstreamed      bool                // replies came whole, so TPOT is not a time between tokens
-	unreliableTPOT  bool                // TPOT was dropped (see chunksHideTokens); samples or another file must not restore it
+	unreliableTPOT  bool                // TPOT was dropped, as replies came in too few chunks; samples or another file must not restore it
 }
 
 // A description says what a trial measured: the settings of its server, workload and load, and where they were read.
 type description struct {
-	tool            *tool
+	tool            *tool // the program that wrote the file
 	file            *file
 	settingsPath    string // the path that settings are read from; the file's own, unless its format changes it
 	settings        []setting
@@ -47,10 +47,11 @@ type lengths struct {
 }
 
 func newRecord(t *tool) *record {
-	return &record{description: description{tool: t, settings: make([]setting, 0, 12)}}
+	const usualSettings = 12
+	return &record{description: description{tool: t, settings: make([]setting, 0, usualSettings)}}
 }
 
-// addRecord checks a record, completes it from the file's path, and keeps it.
+// addRecord checks a record, adds the settings that the file's path gives (tp=4 for tp4.json), and appends it to f.
 func (f *file) addRecord(r *record) {
 	t := &r.trial
 	r.file = f
@@ -65,7 +66,7 @@ func (f *file) addRecord(r *record) {
 	f.records = append(f.records, r)
 }
 
-// setFigure keeps a stated figure. It drops a latency of zero, which is what tools write when they measured nothing.
+// setFigure stores a figure that the file states. It drops a latency of zero, which is what tools write when they measured nothing.
 func (r *record) setFigure(m model.Metric, v float64) {
 	if v > 0 || v == 0 && !m.IsLatency() {
 		r.trial.Metrics.Set(m, v)
@@ -87,7 +88,7 @@ const (
 	second      = 1000.0
 )
 
-// setLatency keeps the statistics of a latency that is stated in the given unit.
+// setLatency stores the statistics of a latency that is stated in the given unit.
 func (r *record) setLatency(l model.Latency, latency gjson.Result, keys statKeys, unit float64) {
 	for i, key := range keys {
 		r.setFigure(l.At(model.Stats[i]), number(latency.Get(key))*unit)
@@ -137,11 +138,11 @@ func (r *record) deleteLatency(l model.Latency) {
 	}
 }
 
-// fillMissing sets the figures that ms lacks.
-func fillMissing(ms, from *model.Metrics) {
+// fillMissing copies the figures that into lacks.
+func fillMissing(into, from *model.Metrics) {
 	for m, v := range from.All() {
-		if _, ok := ms.Get(m); !ok {
-			ms.Set(m, v)
+		if _, ok := into.Get(m); !ok {
+			into.Set(m, v)
 		}
 	}
 }

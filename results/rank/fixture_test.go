@@ -11,6 +11,7 @@ import (
 	"sweeptui/results/stats"
 )
 
+// long lengthens the test in compare_test.go that simulates noisy trials.
 var long = flag.Bool("long", false, "run the simulation at the size whose figures are in docs/metrics.md")
 
 var ttft, tpot, e2e = model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.E2E.At(model.Mean)
@@ -29,6 +30,7 @@ func trialWith(f figures) model.Trial {
 // configOf makes a config in a job of its own. Its one param, "arm", repeats its name.
 func configOf(name string, trials ...model.Trial) model.Config {
 	c := model.Config{Name: name, Job: name, Params: model.Params{{Name: "arm", Value: model.ValueOf(name)}}, Trials: trials}
+	// Approximate says that, for lack of samples, a pooled percentile is the mean of the trials' percentiles.
 	c.Pooled, c.Approximate = stats.PoolSummaries(c.Valid())
 	return c
 }
@@ -48,7 +50,7 @@ func with(c model.Config, change func(*model.Config)) model.Config {
 	return c
 }
 
-// recordingOf makes a recording of n requests, ten a second.
+// recordingOf makes a recording (the samples of one trial) of n requests, ten a second.
 func recordingOf(n int, sample func(i int) model.Sample) model.Recording {
 	r := model.Recording{Seconds: float64(n) / 10}
 	for i := range n {
@@ -98,7 +100,7 @@ func ranked(t testing.TB, o Options, configs ...model.Config) *Ranking {
 }
 
 // wantRows checks the rows of a ranking, in order. Each is written as its config's name, its verdict
-// and its flags, such as "a excluded slo".
+// and its flags, such as "a excluded slo" for a config named a that misses a limit.
 func wantRows(t *testing.T, r *Ranking, want ...string) {
 	t.Helper()
 	var got []string

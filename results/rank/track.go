@@ -20,7 +20,7 @@ func (t Track) Newest() *Row {
 	return nil
 }
 
-// Follow matches the configs of several runs as [Compare] does for two. Its only errors are those of Options.Where.
+// Follow matches the configs of several runs as [Compare] does for two. It fails only on a bad filter expression in Options.Where.
 func Follow(runs []*model.Results, o Options) ([]Track, error) {
 	tracks, _, err := follow(runs, o)
 	return tracks, err
@@ -33,18 +33,23 @@ func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err e
 		return nil, nil, err
 	}
 	runs = slices.Clone(runs)
+	// A workload's label may hold measured lengths, which vary by chance. Nearly equal workloads take the earlier run's label.
 	for i := 1; i < len(runs); i++ {
 		runs[i] = alignMeasured(runs[i-1], runs[i])
 	}
-	// A config that lacks a steady window in one run is compared by whole trials in every run.
+	// A config that lacks a steady window in one run is compared by whole trials, with ramp-up and drain, in every run.
+	// The next two functions select such configs: those of a workload that is measured only by whole trials, and those
+	// whose trials were too short.
 	whole := inWorkloads(wholeWorkloads(runs...))
 	tooShort := tooShortIn(runs...)
+	// assess makes a row of each config, with the flags that need no comparison with other jobs.
 	assessed := make([][]Row, len(runs))
 	for i, run := range runs {
 		assessed[i] = assess(withWholeTrials(withWholeTrials(run, whole), tooShort), o, where)
 	}
 	rows = slices.Concat(assessed...)
-	// Judge the rows of all runs together: if every reply of one run is short, only another run can show it.
+	// The other flags compare a row with references: the rows that did best in a check, such as having full-length replies.
+	// These come from all runs, since if every reply of one run is too short, only another run can show it.
 	requireStatedLengths(rows)
 	refs := findReferences(rows)
 	for i := range rows {
@@ -97,7 +102,7 @@ type trackKey struct {
 }
 
 // trackKeys go from loose to exact: ignoring versions and hardware, then with them, then with the name too.
-// The next is tried where a run has several rows with the same key.
+// The next is tried where a run has several rows with the same key. Both IDs are equal for all probes of one search.
 var trackKeys = []func(*model.Config) trackKey{
 	func(c *model.Config) trackKey { return trackKey{id: c.LastingID()} },
 	func(c *model.Config) trackKey { return trackKey{id: c.AnswerID()} },
@@ -145,8 +150,9 @@ func matchBy(rowsByRun [][]*Row, keys []func(*model.Config) trackKey) (tracks []
 	return tracks
 }
 
-// Sound reports whether a row's figures may be compared with those of another run. A missed limit does not count against the row,
-// or a config near its limit would fail a regression check on noise alone. If all is set, as by Options.All, any valid trial is enough.
+// Sound reports whether a row's figures may be compared with those of another run: no flag excludes it, except for a missed limit
+// or a missing ranked figure. If a missed limit counted, a config near its limit would fail a regression check on noise alone.
+// If all is set, any valid trial is enough.
 func (r *Row) Sound(all bool) bool {
 	return r.totals.valid > 0 && (all || r.eligible(FlagSLO, FlagMissing))
 }

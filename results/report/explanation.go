@@ -15,7 +15,7 @@ import (
 // by how much.
 type Explanation struct {
 	By           model.Metric
-	Simulated    bool
+	Simulated    bool // the results come from the simulated server
 	Caption      string
 	Effects      []EffectView // the largest first
 	Bars         Scale        // spans the figures of all settings' values
@@ -25,7 +25,7 @@ type Explanation struct {
 	analysis *effects.Analysis
 }
 
-// An EffectView is the effect of one setting on the metric, worded for display.
+// An EffectView is the effect of one setting on the metric, worded for display. A Badge is a symbol, a text and a colour.
 type EffectView struct {
 	effects.Effect
 	Verdict  Badge  // "matters", "in a pair" (only through an interaction), "unsure" or "noise"
@@ -88,7 +88,7 @@ func newEffectView(effect effects.Effect, a *effects.Analysis, margin float64) E
 		if showsBest && i == effect.Best.Value {
 			line.Note = Badge{"★", "best", Good}
 			view.BestText = line.Label
-		} else if level.Ranked == 0 {
+		} else if level.Ranked == 0 { // no config with this value meets the limits
 			line.Note = Badge{"✗", "misses the limits", Bad}
 		}
 		view.Lines = append(view.Lines, line)
@@ -165,26 +165,26 @@ func listOf(names []string) string {
 // interactionSentence describes two interacting settings, A and B, by their clearest example: the change of A whose effect differs
 // most between two values of B.
 func interactionSentence(pair effects.Interaction, by model.Metric) string {
-	type step struct {
-		at     int // the value of B
-		change float64
+	type ratioAt struct {
+		at     int     // indexes the values of B
+		change float64 // the figure after the change of A, divided by the figure before
 	}
 	sentence := pair.A + " and " + pair.B + " interact."
 	widest := 0.0
 	for to := range pair.AValues {
 		for from := range to {
-			var steps []step
+			var ratios []ratioAt
 			for at := range pair.BValues {
 				before, after := pair.Figures[from][at], pair.Figures[to][at]
 				if before.Value > 0 && after.Value > 0 {
-					steps = append(steps, step{at, after.Value / before.Value})
+					ratios = append(ratios, ratioAt{at, after.Value / before.Value})
 				}
 			}
-			if len(steps) < 2 {
+			if len(ratios) < 2 {
 				continue
 			}
-			byChange := func(a, b step) int { return compareFigures(by, a.change, b.change) }
-			best, worst := slices.MinFunc(steps, byChange), slices.MaxFunc(steps, byChange)
+			byChange := func(a, b ratioAt) int { return compareFigures(by, a.change, b.change) }
+			best, worst := slices.MinFunc(ratios, byChange), slices.MaxFunc(ratios, byChange)
 			if width := max(best.change/worst.change, worst.change/best.change); width > widest {
 				widest = width
 				sentence = fmt.Sprintf("%s and %s interact: taking %[1]s from %[3]s to %s changes %s by %s at %[2]s %[7]s, but by %s at %[2]s %[9]s.",
@@ -204,7 +204,7 @@ func explanationNotes(a *effects.Analysis) []string {
 			notes = append(notes, "Not all values of "+e.Param+" were tried under the same other settings, so only those that were can be compared.")
 		}
 	}
-	// A follower is a setting whose value is fixed by other settings, its leader, so its own effect cannot be separated.
+	// A follower is a setting whose value is fixed by other settings (its leader), so its own effect cannot be told from theirs.
 	var leaders []string
 	followers := map[string][]string{}
 	for _, s := range a.Skipped {
@@ -221,6 +221,7 @@ func explanationNotes(a *effects.Analysis) []string {
 	}
 	var unreliable []string
 	for _, row := range a.LeftOut {
+		// A config without a trial is still pending, unless its job has ended.
 		if !row.Has(rank.FlagPending) || row.Config.Ended != nil {
 			unreliable = append(unreliable, row.Config.Name+" ("+VerdictBadge(row).Word+")")
 		}

@@ -15,15 +15,15 @@ import (
 // Tuning is the progress of a tuned run, which tries only the promising rows of its matrix. It is also the "tuning" of `status
 // --json`.
 type Tuning struct {
-	model.Coverage
-	Budget      int              `json:"budget,omitempty"` // the most rows to try; 0 for no bound
-	Goal        model.Goal       `json:"goal"`
-	Choosing    bool             `json:"choosing"` // more rows may be started
-	Stop        model.TuningStop `json:"stopped,omitempty"`
-	WithoutGain int              `json:"without_gain"`   // consecutive results that brought no improvement
-	Patience    int              `json:"patience"`       // tuning stops when WithoutGain reaches this
-	Next        string           `json:"next,omitempty"` // the name of the job that tuning would start next
-	NextWhy     string           `json:"next_why,omitempty"`
+	model.Coverage                  // how many rows there are, and how many were tried
+	Budget         int              `json:"budget,omitempty"` // the most rows to try; 0 for no bound
+	Goal           model.Goal       `json:"goal"`
+	Choosing       bool             `json:"choosing"` // more rows may be started
+	Stop           model.TuningStop `json:"stopped,omitempty"`
+	WithoutGain    int              `json:"without_gain"`   // consecutive results that brought no improvement
+	Patience       int              `json:"patience"`       // tuning stops when WithoutGain reaches this
+	Next           string           `json:"next,omitempty"` // the name of the job that tuning would start next
+	NextWhy        string           `json:"next_why,omitempty"`
 
 	// Starts are the jobs that were tried, in the order in which they ended. Jobs that have not ended come last.
 	Starts []*model.JobTrack `json:"-"`
@@ -75,7 +75,7 @@ func newTuning(state *model.State, now time.Time) *Tuning {
 
 // firstEnd is when a job's first attempt ended, or a time far ahead if it has not.
 func firstEnd(job *model.JobTrack) time.Time {
-	if released := job.Attempts[0].Released; released != nil {
+	if released := job.Attempts[0].Released; released != nil { // the event that its allocation is gone
 		return released.Time
 	}
 	return time.Unix(1<<40, 0)
@@ -211,14 +211,14 @@ func (t *Tuning) History(table *Table) []TuningStart {
 	return history
 }
 
-// StoppedEarly sums up what the stop-early option did. It counts the loads that clearly missed their limits, how many of those had a
-// trial cut short, and the heavier loads that were then skipped. It is empty if no load clearly missed.
+// StoppedEarly sums up what the sweep's stop-early option did. It counts the loads that missed their limits by more than noise
+// ("clearly"), how many of those had a trial cut short, and the heavier loads that were then skipped. It is empty if none missed so.
 func StoppedEarly(results *model.Results) string {
 	var missed, cut, leftOut int
 	for i := range results.Configs {
 		c := &results.Configs[i]
 		switch {
-		case c.LeftOut():
+		case c.LeftOut(): // skipped, because a lighter load clearly missed
 			leftOut++
 		case c.ClearMiss() != nil:
 			missed++

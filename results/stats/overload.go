@@ -12,6 +12,8 @@ const (
 	overloadedShare   = 0.96 // a server that serves less than this share of the offered rate is overloaded
 	minQueueMillis    = 250  // a queue that clears sooner may be a hiccup of the machine
 
+	firstReplies = 3 // how many of a trial's first replies give the TPOT of a nearly idle server
+
 	// The factors by which TPOT must rise to show a batch that keeps growing.
 	steadySlowdown = 1.3 // through the steady window
 	firstSlowdown  = 2   // from the very first replies, in a trial that has no steady window
@@ -44,8 +46,8 @@ func untilLastBegins(samples []model.Sample) []model.Sample {
 	return samples
 }
 
-// latencyRises reports whether TTFT or E2E climbs from quarter to quarter of a trial. It serves where the schedule is unknown.
-// E2E need not rise in the last quarter, whose requests run as the server drains.
+// latencyRises reports whether TTFT or E2E climbs from quarter to quarter of a trial. It is for trials without an arrival
+// schedule. TTFT must climb by over half the first quarter's E2E. E2E need not rise in the last quarter, when the server drains.
 func latencyRises(completed []model.Sample) bool {
 	var ttfts, e2es []float64
 	for _, s := range completed {
@@ -66,31 +68,32 @@ func quarterMedians(values []float64) (medians [4]float64) {
 	return medians
 }
 
-// servedShare is the share of an open loop's rate that the server can keep up, at most 1.
-// The schedule of arrivals is length milliseconds long, and steady is empty if the trial has no steady window.
+// servedShare is the share of an open loop's rate that the server can sustain, at most 1.
+// The schedule of arrivals lasts scheduleMs, and steady is empty if the trial has no steady window.
 //
 // A server falls behind in one of two ways: requests wait for their first token, or all are let in and slow each other.
 // Either leaves a backlog when the schedule ends.
-func servedShare(completed []model.Sample, length float64, steady window) float64 {
+func servedShare(completed []model.Sample, scheduleMs float64, steady window) float64 {
 	firstTTFTs := appendLatencies(nil, earlyRequests(completed), model.TTFT)
 	slices.Sort(firstTTFTs)
 	usualTTFT := statistic(firstTTFTs, model.P90)
 
+	// Start minus Wait is when a request would have been sent, had the server kept up.
 	var waiting backlog
 	for i := range completed {
 		s := &completed[i]
-		waiting.add(length, s.Start-s.Wait+usualTTFT, s.Start+s.TTFT)
+		waiting.add(scheduleMs, s.Start-s.Wait+usualTTFT, s.Start+s.TTFT)
 	}
-	share := waiting.servedShare(completed, length)
+	share := waiting.servedShare(completed, scheduleMs)
 
 	if slowsDown(completed, steady) {
-		earlyTPOT := median(appendLatencies(nil, completed[:min(3, len(completed))], model.TPOT))
+		earlyTPOT := median(appendLatencies(nil, completed[:min(firstReplies, len(completed))], model.TPOT))
 		var running backlog
 		for i := range completed {
 			s := &completed[i]
-			running.add(length, s.Start-s.Wait+usualTTFT+earlyTPOT*float64(s.Output-1), s.Start+s.E2E)
+			running.add(scheduleMs, s.Start-s.Wait+usualTTFT+earlyTPOT*float64(s.Output-1), s.Start+s.E2E)
 		}
-		share = min(share, running.servedShare(completed, length))
+		share = min(share, running.servedShare(completed, scheduleMs))
 	}
 	return share
 }
@@ -108,7 +111,7 @@ func slowsDown(completed []model.Sample, steady window) bool {
 	if len(tpots) < minGrowthRequests {
 		return false
 	}
-	first := median(slices.Clone(tpots[:3]))
+	first := median(slices.Clone(tpots[:firstReplies]))
 	tpot := quarterMedians(tpots)
 	latest := max(tpot[2], tpot[3])
 	return latest >= wholeSlowdown*tpot[0] || len(steady.samples) == 0 && latest >= firstSlowdown*first
@@ -128,16 +131,17 @@ func (b *backlog) add(end, expected, actual float64) {
 	}
 }
 
-// servedShare takes the highest of three estimates. byCount and byTime alone would blame a server for a chance burst
-// of arrivals at the end. byCapacity shows whether the server was then working faster than the offered rate.
-func (b backlog) servedShare(completed []model.Sample, length float64) float64 {
-	if b.cleared-length < minQueueMillis {
+// servedShare estimates the share of the offered rate that the server sustained, as the highest of three estimates. byCount and
+// byTime alone would blame a server for a chance burst of arrivals at the end. byCapacity is the server's rate divided by the
+// offered rate, while it had at least as many requests in flight as at the schedule's end, less half the backlog.
+func (b backlog) servedShare(completed []model.Sample, scheduleMs float64) float64 {
+	if b.cleared-scheduleMs < minQueueMillis {
 		return 1
 	}
 	requests := float64(len(completed))
 	byCount := 1 - float64(b.requests)/requests
-	byTime := length / b.cleared
-	byCapacity := busyRate(completed, inFlight(completed, length)-b.requests/2) * length / requests
+	byTime := scheduleMs / b.cleared
+	byCapacity := busyRate(completed, inFlight(completed, scheduleMs)-b.requests/2) * scheduleMs / requests
 	return min(max(byCount, byTime, byCapacity), 1)
 }
 
@@ -153,7 +157,8 @@ func inFlight(completed []model.Sample, ms float64) int {
 }
 
 // busyRate is how many average requests the server finished per millisecond, while at least leastInFlight were in flight.
-// A request's work is its output, spread from when the server began on it to its end.
+// A request's work is its output, spread from when the server began on it to its end. The trial's lowest TTFT stands for the
+// time of a prefill, so the rest of a request's TTFT was spent in the queue.
 func busyRate(completed []model.Sample, leastInFlight int) float64 {
 	type change struct {
 		at       float64
@@ -172,7 +177,7 @@ func busyRate(completed []model.Sample, leastInFlight int) float64 {
 		s := &completed[i]
 		takenUp := s.Start + s.TTFT - prefill
 		end := s.Start + s.E2E
-		rate := float64(s.Output) / meanOutput / max(end-takenUp, 0.001)
+		rate := float64(s.Output) / meanOutput / max(end-takenUp, 0.001) // the floor avoids dividing by zero
 		changes = append(changes,
 			change{at: s.Start - s.Wait, inFlight: 1},
 			change{at: takenUp, rate: rate},
@@ -202,6 +207,7 @@ func StillFilling(t *model.Trial) bool {
 		slowdown   = 1.2
 		briefReply = 5000 // ms; in a shorter reply, a hiccup of the machine can raise TPOT as much
 	)
+	// TooShort: it has no steady window. Sparkline.TPOT is the median TPOT of successive groups of requests.
 	if !t.TooShort || len(t.Sparkline.TPOT) < minGrowthRequests {
 		return false
 	}

@@ -39,7 +39,7 @@ type Run struct {
 	Header
 
 	archive fs.FS // its files, if it lies in a zip
-	madeDir bool  // Create has made its directory
+	madeDir bool  // this process made the directory, in Create
 }
 
 // IsRun reports whether dir is a run directory.
@@ -68,7 +68,7 @@ func openDir(dir string) (*Run, error) {
 	return OpenArchived(dir, nil)
 }
 
-// OpenArchived opens a run that lies in a zip, for its results. dir only names it.
+// OpenArchived opens a run that lies in a zip, for its results, and dir then only names it. With a nil archive, it reads dir.
 func OpenArchived(dir string, archive fs.FS) (*Run, error) {
 	run := &Run{Dir: dir, archive: archive}
 	if err := readJSON(run, run.path(headerFile), &run.Header); err != nil {
@@ -83,7 +83,8 @@ func OpenArchived(dir string, archive fs.FS) (*Run, error) {
 // Name is the name of the run's directory.
 func (r *Run) Name() string { return filepath.Base(r.Dir) }
 
-// ReadOnly says why nothing in the run may be changed or executed. It is empty for the user's own run, in its place.
+// ReadOnly says why nothing in the run may be changed or executed. It is empty for the user's own run, if it is still
+// in the directory where it was made.
 func (r *Run) ReadOnly() string {
 	var stat syscall.Stat_t
 	switch err := syscall.Stat(r.Dir, &stat); {
@@ -115,10 +116,10 @@ func (r *Run) Gone() bool {
 	return header.ID != r.ID
 }
 
-// ArtifactsDir is where the plan's optional collect step writes its files when the run ends.
+// ArtifactsDir is where the plan's collect command, if it has one, writes its files when the run ends.
 func (r *Run) ArtifactsDir() string { return r.path("artifacts") }
 
-// Artifacts lists the files that the collect step wrote.
+// Artifacts lists the files in ArtifactsDir.
 func (r *Run) Artifacts() (paths []string) {
 	entries, _ := os.ReadDir(r.ArtifactsDir()) // most runs have none
 	for _, entry := range entries {
@@ -129,7 +130,7 @@ func (r *Run) Artifacts() (paths []string) {
 	return paths
 }
 
-// path names a file in the run. Names come from journals, which may be untrusted, so none can lead outside.
+// path names a file in the run. Names come from journals, which may be untrusted, so it lets no ".." lead outside the run.
 func (r *Run) path(names ...string) string {
 	return filepath.Join(r.Dir, filepath.Clean("/"+filepath.Join(names...)))
 }

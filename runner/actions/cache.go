@@ -17,11 +17,11 @@ import (
 	"sweeptui/runner/github"
 )
 
-// recordFormat changes when a saved record can no longer be read as it was meant. Such a record is fetched anew.
+// recordFormat is the version of the saved record. A record of another version is discarded, and the run fetched anew.
 const recordFormat = 1
 
-// A record is what GitHub has told us of a run, and what we have asked it to do. It is saved as run.json, beside the
-// downloaded logs and artifacts.
+// A record is what GitHub has told us of an Actions workflow run, and what we have asked it to do. It is saved as run.json.
+// In this file, jobs and attempts are GitHub's: each re-run is a new attempt of the whole run. A Tagged value has its ETag.
 type record struct {
 	Format    int                                `json:"format"`
 	AsOf      time.Time                          `json:"as_of"`
@@ -33,7 +33,7 @@ type record struct {
 	Cancel request `json:"cancel"`
 	Rerun  request `json:"rerun"`
 
-	Causes map[int64]model.Outcome `json:"causes"` // by the id of a job that failed
+	Causes map[int64]model.Outcome `json:"causes"` // why a job failed, by its id
 	Lost   map[int64]string        `json:"lost"`   // why an artifact can never be fetched, by its id
 }
 
@@ -116,7 +116,7 @@ func writeFile(path string, write func(io.Writer) error) error {
 	return file.CloseAtomicallyReplace()
 }
 
-// lockFolder makes a folder if need be, and waits until no other process holds it. Closing the file lets it go.
+// lockFolder makes a folder if need be, and waits for an exclusive lock on it. Closing the returned file releases the lock.
 func lockFolder(dir string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err

@@ -22,6 +22,8 @@ var (
 	errSeveralJobs = errors.New("GitHub re-runs one job, or all that failed, but no other choice of them")
 )
 
+// A Mirror is the local copy of one Actions workflow run. An attempt here is GitHub's: each re-run is a new attempt of the run.
+
 // ReadOnly says why the run cannot be cancelled or retried through the URL that it was opened with. It is empty if it can be.
 func (m *Mirror) ReadOnly() string {
 	if m.address.Attempt > 0 {

@@ -8,6 +8,8 @@ import (
 	"sweeptui/runner/testenv"
 )
 
+// These tests run the real binary. runSweep and startSweep write r.yaml and run it as "r", which is also the name of its one job.
+
 func TestASignalEndsACommandThatIsStillReading(t *testing.T) {
 	u := newUser(t)
 	if err := syscall.Mkfifo(u.Path("r.yaml"), 0o600); err != nil {
@@ -42,6 +44,7 @@ func TestOutputThatCannotBeWrittenIsAnError(t *testing.T) {
 
 func TestFollowingALogEndsWithTheJobEvenWithoutASupervisor(t *testing.T) {
 	u := newUser(t)
+	// The client creates the file "begun", waits for the test to create "go", and then prints its last line.
 	startSweep(u, "client:\n  command: echo > begun; until [ -e go ]; do sleep 0.05; done; echo the end\n")
 	awaitFile(t, u, "begun")
 	for _, supervisor := range processesWithArg(u, "supervise") {

@@ -53,7 +53,7 @@ func runSweep(u *testenv.User, code int, sweep string) testenv.Result {
 // privateDeviceVariable returns a name to use in place of CUDA_VISIBLE_DEVICES. Jobs lock a device for the whole host by its
 // variable and id, so parallel tests with the same variable would wait for each other.
 func privateDeviceVariable(u *testenv.User) string {
-	return "TEST_" + strings.ToUpper(filepath.Base(filepath.Dir(u.Dir)))
+	return "TEST_" + strings.ToUpper(filepath.Base(filepath.Dir(u.Dir))) // the test's temporary directory is unique
 }
 
 // awaitState waits until a job of the run "r" is in the given state.

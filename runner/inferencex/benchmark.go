@@ -25,14 +25,14 @@ import (
 // concurrency's result out of that copy while the launcher still runs. job.Entry is the job's row of InferenceX's matrix, and an
 // "agentic" row replays traces of coding agents in place of requests of fixed lengths.
 type benchmark struct {
-	*launch
-	collector    *job.Collector
-	missing      []int            // concurrencies that are due and have no result yet
+	*launch                       // the job, the copy of the checkout, and the directory for results (out)
+	collector    *job.Collector   // polls for new result files, and passes them to take
+	missing      []int            // concurrencies that this call must measure, and that have no result yet
 	have         map[int]bool     // concurrencies with a result, even from an earlier attempt; some launchers repeat them
 	resultErrors map[string]error // by path in the copy
 }
 
-// newBenchmark narrows the launch to the concurrencies that are due.
+// newBenchmark narrows the launch to the concurrencies in due, which are still to be measured.
 func newBenchmark(l *launch, due []int) *benchmark {
 	b := &benchmark{launch: l, missing: slices.Clone(due), have: map[int]bool{}, resultErrors: map[string]error{}}
 	for _, conc := range l.job.Entry.Conc.Values {
@@ -142,15 +142,17 @@ func (b *benchmark) candidates() []string {
 	}
 	patterns := []string{"*.json"}
 	if entry.Lengths != nil {
-		early := "outputs/*/logs/*isl*osl*/results_concurrency_*.json"
-		patterns = append(patterns, fmt.Sprintf("benchmark_logs/logs/*/*_isl_%d_osl_%d/concurrency_*.json", entry.ISL, entry.OSL), early, "*/"+early)
+		// Requests of fixed lengths: launchers differ in where the benchmark client writes its results.
+		inOutputs := "outputs/*/logs/*isl*osl*/results_concurrency_*.json"
+		patterns = append(patterns, fmt.Sprintf("benchmark_logs/logs/*/*_isl_%d_osl_%d/concurrency_*.json", entry.ISL, entry.OSL), inOutputs, "*/"+inOutputs)
 	} else {
-		stem += "_conc"
+		stem += "_conc" // agentic: a file for each concurrency
 	}
 	var paths []string
 	for _, pattern := range patterns {
 		matches, _ := fs.Glob(os.DirFS(b.agent.Workspace), pattern) // it is well formed
 		for _, match := range matches {
+			// At the top of the checkout, only a file that is named after this job is a result.
 			if filepath.Dir(match) != "." || strings.HasPrefix(match, stem) {
 				paths = append(paths, filepath.Join(b.agent.Workspace, match))
 			}

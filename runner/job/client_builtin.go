@@ -15,6 +15,7 @@ import (
 // builtinClient measures with package load, inside the job's own process.
 type builtinClient struct{}
 
+// Needs is empty, as this client asks nothing extra of the job, such as watching for a hung server.
 func (builtinClient) Needs() Needs { return Needs{} }
 
 func (builtinClient) Next(in policy.Input) []policy.Step { return nextTrial(in) }
@@ -36,13 +37,13 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	report := func(p load.Progress) {
 		progress := trial.progress(model.PhaseTrial)
 		progress.Done = p.Done
-		points := int(math.Ceil(p.Done * model.SparklinePoints))
-		progress.Sparkline = stats.Sparkline(p.Samples, points)
-		progress.Sparkline.Readings = round.server.sampler.LinesByArrival(p.Began, p.Samples, points)
+		width := int(math.Ceil(p.Done * model.SparklinePoints)) // the sparkline grows as Done goes from 0 to 1
+		progress.Sparkline = stats.Sparkline(p.Samples, width)
+		progress.Sparkline.Readings = round.server.sampler.LinesByArrival(p.Began, p.Samples, width)
 		round.recorder.report(progress)
-		round.observe(p.Samples, p.Ended)
+		round.observe(p.Samples, p.Ended) // may stop the trial early, if it clearly misses a limit
 	}
-	// The number selects the trial's requests. A trial that repeats an earlier one takes that trial's number.
+	// The trial's number seeds its requests. A trial that is to resend an earlier trial's requests takes that trial's number.
 	number := cmp.Or(trial.repeatOf, round.recorder.track.NextNumber(trial.config))
 	recording, err := round.server.api.Trial(ctx, trial.Point.Load, number, report)
 	if recording.Hung {
@@ -61,7 +62,8 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	}
 }
 
-// silentUnderLoad returns the failure for a server that has stopped sending on all open requests.
+// silentUnderLoad returns the failure for a server that has stopped sending on all open requests. Put in round.stopped, it ends
+// the job after this round.
 func silentUnderLoad(s *server) error {
 	return s.withLoggedCause(Fail(causeHung, "it sent nothing on any open request; a longer server.hang-timeout waits longer"))
 }

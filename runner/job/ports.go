@@ -29,9 +29,9 @@ const (
 // between, sized so that the derived ports of a band's blocks fall into the next gap. Blocks in gaps are tried last.
 func blockOrder() []int {
 	const (
-		stride = blockSize + 1
-		band   = derivedOffset / stride
-		gap    = (derivedOffset + derivedCount + blockSize + stride - 1) / stride
+		stride = blockSize + 1                                                    // a block, and the port that locks it
+		band   = derivedOffset / stride                                           // blocks in a band
+		gap    = (derivedOffset + derivedCount + blockSize + stride - 1) / stride // blocks in a gap, rounded up
 	)
 	var inBands, inGaps []int
 	for _, block := range rand.Perm(blockCount) {

@@ -23,8 +23,8 @@ const runCheckInterval = 3 * time.Second
 // A worker is the process that runs an attempt. Its parent, the monitor (monitor.go), cleans up if the worker is killed.
 type worker struct {
 	job      *model.Job // as it was when the attempt began; only edits of its points reach a running attempt
-	recorder *recorder
-	shell    *shell
+	recorder *recorder  // reads the run's state, and writes the attempt's journal
+	shell    *shell     // runs the job's commands
 	server   *server
 	client   Client
 	envErr   error // what went wrong in setting up the environment; the attempt fails with it, and still cleans up
@@ -51,6 +51,7 @@ func (p process) newWorker(recorder *recorder, a assignment, port int, lifeline 
 
 	var allocation executor.Allocation
 	var allocationErr error
+	// The executor may run commands and wait for them itself, so this process must not reap its children meanwhile.
 	p.reaper.WhilePaused(func() { allocation, allocationErr = registry.For(plan).Allocation(context.Background(), plan, job) })
 	env, err := enterJobEnv(p.attempt, plan, job, allocation, port)
 	w.envErr = errors.Join(allocationErr, err)
@@ -68,9 +69,9 @@ func (p process) newWorker(recorder *recorder, a assignment, port int, lifeline 
 	return w
 }
 
-// work runs the attempt, records how it ended, and cleans up.
+// work is the main function of the worker process p. It runs the attempt, records how it ended, cleans up, and returns the exit code.
 func (p process) work(port int) (int, error) {
-	held := inheritedFiles()
+	held := inheritedFiles() // pipes and locks from the monitor
 	defer closeAll(held...)
 	lifeline := held[lifelineFile]
 	recorder, err := openRecorder(p.attempt)
@@ -78,10 +79,10 @@ func (p process) work(port int) (int, error) {
 		return 0, err
 	}
 	if recorder.thisAttempt().Over() {
-		return executor.ExitClaimed, nil
+		return executor.ExitClaimed, nil // the attempt has already ended, so it must not run
 	}
 	assignment := recorder.assignment()
-	_ = json.NewEncoder(held[assignmentFile]).Encode(assignment) // it fails only if the monitor has gone
+	_ = json.NewEncoder(held[assignmentFile]).Encode(assignment) // for the monitor's clean-up; it fails only if the monitor has gone
 	ctx, abort := context.WithCancelCause(context.Background())
 	defer abort(nil)
 	w := p.newWorker(recorder, assignment, port, lifeline, abort)
@@ -123,6 +124,7 @@ func (w *worker) run(ctx context.Context) error {
 	env := w.shell.env
 	node := &model.Node{Host: env.allocation.Host, PID: os.Getpid(), CPUs: runtime.NumCPU(), Devices: env.allocation.Devices, Port: env.port}
 	recordErr := w.recorder.record(model.Event{Kind: model.Started, Node: node})
+	// checkWanted fails if the attempt was cancelled, or an edit removed its job.
 	if err := errors.Join(recordErr, w.envErr, w.recorder.checkWanted()); err != nil {
 		return err
 	}
@@ -149,7 +151,7 @@ func (w *worker) outcome(ctx context.Context, err error) *model.Outcome {
 		failure = Fail(err.Error(), "")
 	}
 	outcome := failure.Outcome
-	outcome.Cause = w.recorder.clean(outcome.Cause)
+	outcome.Cause = w.recorder.clean(outcome.Cause) // short, printable and without secrets
 	outcome.Text = w.recorder.clean(outcome.Text)
 	outcome.Phase = cmp.Or(outcome.Phase, w.recorder.phase)
 	return &outcome

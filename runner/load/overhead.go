@@ -46,7 +46,7 @@ func (m *overheadMeter) measureLag(ctx context.Context) {
 	}
 }
 
-// stop ends the measurement. The result includes the trial's mean latencies, to compare the delays with.
+// stop ends the measurement. t has sums over the trial's requests, which give the mean latencies to compare the delays with.
 func (m *overheadMeter) stop(t totals) overhead {
 	m.cancel()
 	m.running.Wait()
@@ -74,7 +74,7 @@ type overhead struct {
 	seconds   float64
 	cpu       float64 // the share used of the cores that the client may run on
 	lag       float64 // how late the client noticed an event
-	late      float64 // how long the client took to send a request that was free to go
+	late      float64 // how long the client took to send a request, once it was due and nothing held it back
 	stall     float64 // the 99th percentile of lag
 	ttft, e2e float64
 }

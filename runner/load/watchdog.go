@@ -14,13 +14,12 @@ import (
 var ErrHung = errors.New("the server stopped answering")
 
 // How long a silence may last before a request counts as lost, or the server as hung.
-// A silence must also exceed a multiple of the slowest reply so far.
 const (
-	lostWhenOvertaken  = 10 * time.Second // of one request, while the server answers later ones
-	lostWhenAlone      = 30 * time.Second // of one request, with no other to show that the server is alive
-	hungAfter          = 3 * time.Minute  // of all requests
-	hungAtFirst        = 10 * time.Minute // the same, while nothing says how long a reply takes
-	slowestReplyFactor = 10               // that multiple, for one request
+	lostWhenOvertaken  = 10 * time.Second // silence of one request, while the server answers later ones
+	lostWhenAlone      = 30 * time.Second // silence of one request, with no other to show that the server is alive
+	hungAfter          = 3 * time.Minute  // silence of all requests
+	hungAtFirst        = 10 * time.Minute // the same, before any reply has shown how long one takes
+	slowestReplyFactor = 10               // a request's silence must also exceed the slowest reply so far by this factor
 )
 
 // An inFlightRequest has been sent and has not ended. Its times count from the trial's start.
@@ -29,7 +28,7 @@ type inFlightRequest struct {
 		Events() int64
 		Interrupt()
 	}
-	input, output int // its size
+	input, output int // its size in tokens, or bytes for a prompt of unknown tokens
 	sent          time.Duration
 
 	events       int64         // how many stream events it had received at the watchdog's last check
@@ -52,7 +51,7 @@ type watchdog struct {
 	// Of the requests that completed:
 	slowest               time.Duration // the longest E2E
 	latestSent            time.Duration // the latest time at which one was sent
-	mostInput, mostOutput int
+	mostInput, mostOutput int           // the largest sizes
 }
 
 func (w *watchdog) begin(f *inFlightRequest) {
@@ -79,7 +78,7 @@ func (w *watchdog) end(f *inFlightRequest, result stream.Result, now time.Durati
 	}
 	w.noteActivity(now)
 	if result.Err == nil {
-		w.slowest = max(w.slowest, result.End, 1)
+		w.slowest = max(w.slowest, result.End, 1) // never 0, which means that none has completed
 		w.latestSent = max(w.latestSent, f.sent)
 		w.mostInput = max(w.mostInput, f.input)
 		w.mostOutput = max(w.mostOutput, f.output)
@@ -95,6 +94,7 @@ func (w *watchdog) noteActivity(now time.Duration) {
 // watch returns true if the server hangs before ctx ends.
 func (w *watchdog) watch(ctx context.Context, now func() time.Duration) (hung bool) {
 	const longestInterval = 500 * time.Millisecond
+	// Check at least four times within a limit that the user has set.
 	interval := min(longestInterval, cmp.Or(w.lostAfter, time.Hour)/4, cmp.Or(w.hangTimeout, time.Hour)/4)
 	for sleep(ctx, max(interval, time.Millisecond)) {
 		if w.check(now()) {
@@ -140,7 +140,8 @@ func (w *watchdog) isLost(f *inFlightRequest, silence time.Duration) bool {
 	if w.latestSent > f.lastActivity { // a request that was sent during this silence has completed
 		return silence > lostWhenOvertaken
 	}
-	// If many requests fall silent together, the whole server has paused. They are kept, so that the pause shows in the latencies.
+	// If many requests fall silent together, the whole server has paused. They are not given up, so that the pause shows in the
+	// latencies. Few means one, or up to 1% of those sent.
 	few := len(w.inFlight) <= max(w.sent/100, 1)
 	return few && silence > lostWhenAlone
 }

@@ -9,20 +9,20 @@ import (
 
 // Input is what a job knows before a trial.
 type Input struct {
-	Plan    *model.Plan // for its Rank and Margin
+	Plan    *model.Plan // for the metric to rank by, and the margin
 	Points  []model.Point
 	Configs []model.Config // the job's own, on this attempt's fingerprint
 	Attempt int
 
-	StopEarly bool // a config that clearly missed a limit gets no more trials
+	StopEarly bool // a config that missed a limit by more than noise ("clearly") gets no more trials
 
 	Remeasure       []string // the keys of the configs that this attempt was made to measure again
 	RemeasureTrials int      // how many trials each of them gets
-	IsCheck         bool     // the attempt only checks the results of a job that had succeeded
+	IsCheck         bool     // the attempt only remeasures a job that had succeeded
 
 	Count       func(configKey string) model.TrialCount // the fewest and the most trials that a config gets
-	Raised      func(configKey string) int              // trials that the user has asked for; 0 if none
-	Interrupted func(pointKey string) bool              // a user's client stopped part-way through the point; may be nil
+	Raised      func(configKey string) int              // the count of trials that the user has raised the config to; 0 if none
+	Interrupted func(pointKey string) bool              // the sweep's own client command stopped part-way through the point; may be nil
 	Rivals      func() []model.Config                   // the configs of all other jobs; called only if a Count's Min and Max differ
 }
 
@@ -73,7 +73,7 @@ type Step struct {
 // Trial returns the job's next trial, or false if it has none left.
 func Trial(in Input) (Step, bool) {
 	if in.IsCheck && in.setupChanged() {
-		return Step{}, false // trials on a new fingerprint would supersede those that they were to check
+		return Step{}, false // the fingerprint has changed, so new trials would supersede those that they were to check
 	}
 	if step, ok := in.remeasure(); ok {
 		return step, true
@@ -85,6 +85,7 @@ func Trial(in Input) (Step, bool) {
 		}
 	}
 	var adaptive []*model.Point // the points that have their minimum of trials, and get more only if a verdict needs them
+	// An empty case below means that the point gets no more trials.
 	for _, p := range lightestFirst(in.Points) {
 		configs := byPoint[p.Key]
 		switch {
@@ -144,24 +145,24 @@ func (in Input) failedHere(c model.Config) bool {
 }
 
 // fewerThan reports whether a point has a config with fewer valid trials than the number that due picks from its count.
-// A user's client may report different configs each time it is run, so its runs in this attempt count as trials too;
-// otherwise it could run for ever.
+// A user's own client command may report different configs each time it is called, so each call in this attempt counts as a
+// trial of all of them; otherwise it could be called for ever.
 func (in Input) fewerThan(configs []model.Config, due func(model.TrialCount) int) bool {
-	runs := in.clientRuns(configs)
+	calls := in.clientRuns(configs)
 	return slices.ContainsFunc(configs, func(c model.Config) bool {
-		return max(len(c.Valid()), runs) < due(in.Count(c.Key))
+		return max(len(c.Valid()), calls) < due(in.Count(c.Key))
 	})
 }
 
 // clientRuns counts how often this attempt's client has measured the configs of one load.
 func (in Input) clientRuns(configs []model.Config) int {
-	runs := map[int]bool{}
+	calls := map[int]bool{}
 	for i := range configs {
 		for _, t := range configs[i].Valid() {
 			if t.Attempt == in.Attempt {
-				runs[cmp.Or(t.ClientRun, t.Number)] = true
+				calls[cmp.Or(t.ClientRun, t.Number)] = true // ClientRun is equal for the trials of one call
 			}
 		}
 	}
-	return len(runs)
+	return len(calls)
 }

@@ -30,7 +30,8 @@ type problemBuilder struct {
 	loads     map[loadSlot]int        // indexes into problem.Loads
 }
 
-// maxRunning bounds the time that a choice takes, should a user start thousands of rows by name.
+// maxRunning is the most running rows that tuning takes into account. It keeps choosing the next row fast, even if a user has
+// started thousands.
 const maxRunning = 200
 
 // observe builds the tuning problem, and the state of each row, from a run's results.
@@ -50,16 +51,17 @@ func (m *Matrix) observe(results *model.Results, ranking *rank.Ranking) (*tune.P
 	for row, job := range m.rows {
 		switch {
 		case job.Pruned():
-		case job.Pending() != nil && len(known.Running) >= maxRunning:
+		case job.Pending() != nil && len(known.Running) >= maxRunning: // Pending is an attempt that has not ended
 			known.Ignored = append(known.Ignored, row)
 		case job.Pending() != nil:
 			known.Running = append(known.Running, row)
-		case job.State() == model.Succeeded || job.FailedByItself():
+		case job.State() == model.Succeeded || job.FailedByItself(): // as by running out of memory, and not by preemption
 			ended = append(ended, row)
 		default:
 			known.Ignored = append(known.Ignored, row)
 		}
 	}
+	// Order the rows by when their first attempt ended.
 	slices.SortStableFunc(ended, func(a, b int) int {
 		return m.rows[a].Attempts[0].Released.Time.Compare(m.rows[b].Attempts[0].Released.Time)
 	})
@@ -68,7 +70,7 @@ func (m *Matrix) observe(results *model.Results, ranking *rank.Ranking) (*tune.P
 	for i, row := range ended {
 		points[i] = b.pointsOf(configs[m.rows[row].ID])
 	}
-	// Only now are all loads known.
+	// pointsOf adds loads to the problem, so byLoad has to wait until it has seen every row.
 	for i, row := range ended {
 		known.Results = append(known.Results, tune.Result{Row: row, Points: b.byLoad(points[i])})
 	}
@@ -154,6 +156,7 @@ func (b *problemBuilder) pointOf(row *rank.Row) (point tune.Point, usable bool) 
 		return point, false
 	}
 	point.Objective = higherIsBetter(b.objective, value)
+	// Speed, as one user sees it, is the frontier's other axis. It is the first of these metrics that the config has.
 	for _, m := range []model.Metric{model.UserTPS, model.E2E.At(model.Mean), model.TTFT.At(model.Mean)} {
 		if speed, known := stats.Figure(figures, m); known {
 			point.Speed = cmp.Or(point.Speed, higherIsBetter(m, speed))
@@ -162,19 +165,21 @@ func (b *problemBuilder) pointOf(row *rank.Row) (point tune.Point, usable bool) 
 	for _, limit := range row.Config.SLO {
 		point.Limits = append(point.Limits, limitRatio(row, limit.MetricsToCheck(figures, breakdown), limit))
 	}
+	// Faults lists the flags that exclude a row, other than those named. The point is usable only if its ratios agree with that.
 	misses := slices.ContainsFunc(point.Limits, func(ratio float64) bool { return ratio > 1 })
 	excluded := len(row.Faults(rank.FlagMissing)) > 0
 	return point, point.Objective > 0 && misses == excluded
 }
 
 // figuresOf returns a config's figures over its valid trials. If its trial was stopped early for
-// missing a limit, it returns those up to the stop.
+// missing a limit, it returns those up to the stop. breakdown has the figures of each class of a mix.
 func figuresOf(row *rank.Row) (figures *model.Metrics, breakdown *model.Breakdown, usable bool) {
 	c := row.Config
 	if row.ValidTrials() == 0 && c.ClearMiss() != nil {
 		cut := &c.Trials[len(c.Trials)-1]
 		return &cut.Metrics, cut.Breakdown, !c.ClearMiss().Overloaded
 	}
+	// The figures are usable despite a missed limit, being a probe that is not the answer, or lacking the ranked metric.
 	return &c.Pooled, c.Breakdown, len(row.Faults(rank.FlagSLO, rank.FlagProbe, rank.FlagMissing)) == 0
 }
 
@@ -195,7 +200,7 @@ func limitRatio(row *rank.Row, figures *model.Metrics, limit model.Limit) float6
 	judged := slices.IndexFunc(row.Limits, func(h rank.Headroom) bool { return h.Limit == limit })
 	missed := judged >= 0 && !row.Limits[judged].Met
 	value, known := stats.Figure(figures, limit.Metric)
-	ratio := value / limit.Edge()
+	ratio := value / limit.Edge() // Edge is the bound, loosened by any tolerance
 	if !limit.Upper() {
 		ratio = limit.Edge() / value
 	}

@@ -52,7 +52,7 @@ const (
 	quickInterval  = 250 * time.Millisecond
 	quickFor       = 10 * time.Second
 	pageInterval   = time.Second
-	searchInterval = 10 * time.Second // while no page has been found
+	noPageInterval = 10 * time.Second // while no page has been found
 	// pageBytesPerSecond spaces out the scrapes of huge pages.
 	pageBytesPerSecond = 2 << 20
 	// scrapeTimeout is how long a trial waits for the scrape before it, and for the scrape after it.
@@ -62,8 +62,8 @@ const (
 // A poller scrapes all of a server's Prometheus pages in parallel.
 type poller struct {
 	fetch func(ctx context.Context, pathOrURL string) ([]byte, error)
-	note  func(format string, args ...any)
-	log   *snapshotLog
+	note  func(format string, args ...any) // writes a line to the attempt's log
+	log   *snapshotLog                     // gathers each scrape's values, with their time
 
 	lock    chan struct{} // held during a scrape, and guards workers
 	workers []*worker
@@ -86,7 +86,7 @@ func newPoller(o Options, log *snapshotLog) *poller {
 	return p
 }
 
-// run scrapes until ctx ends. The intervals are jittered, so as not to fall into step with the load.
+// run scrapes until ctx ends. The intervals are jittered by ±20%, so as not to fall into step with the load.
 func (p *poller) run(ctx context.Context) {
 	began := time.Now()
 	var least time.Duration
@@ -118,7 +118,7 @@ func (p *poller) minPause() (pause time.Duration) {
 		pause += time.Duration(w.size) * time.Second / pageBytesPerSecond
 	}
 	if !slices.ContainsFunc(p.workers, func(w *worker) bool { return w.found }) {
-		return max(pause, searchInterval)
+		return max(pause, noPageInterval)
 	}
 	return pause
 }
@@ -138,7 +138,7 @@ func (p *poller) scrapeNow(ctx context.Context) {
 	<-p.lock
 }
 
-// scrape logs every worker's values. If no page has failed, it also logs the total for the whole server.
+// scrape adds every worker's values to p.log. If no page has failed, it also adds the total for the whole server.
 func (p *poller) scrape(ctx context.Context) {
 	read := make([]values, len(p.workers))
 	var scraping sync.WaitGroup
@@ -154,6 +154,7 @@ func (p *poller) scrape(ctx context.Context) {
 			complete = complete && len(w.candidates) == 0
 			continue
 		}
+		// Counts of requests are summed. KV cache usage and the accepted length of speculative decoding take the highest.
 		for _, q := range []quantity{running, waiting, kvUsage, specLength} {
 			if q.takesMax() {
 				total.raise(q, read[i][q])
@@ -178,7 +179,7 @@ func (p *poller) read(ctx context.Context, w *worker) values {
 		if err == nil && v.empty() {
 			err = errNoFigures
 		}
-		_, refused := errors.AsType[*load.Refused](err)
+		_, refused := errors.AsType[*load.Refused](err) // an answer that a retry would not change
 		switch {
 		case err == nil:
 			w.candidates = w.candidates[:1]
@@ -188,7 +189,7 @@ func (p *poller) read(ctx context.Context, w *worker) values {
 			return v
 		case errors.Is(ctx.Err(), context.Canceled):
 			return noValues()
-		case w.found || !refused && !errors.Is(err, errNoFigures):
+		case w.found || !refused && !errors.Is(err, errNoFigures): // it may work next time, so the URL stays
 			if !w.failed {
 				p.note("readings: %s could not be read: %v", w.candidates[0], err)
 			}

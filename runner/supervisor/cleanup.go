@@ -23,7 +23,7 @@ func (s *supervisor) cleanUp(ctx context.Context, a policy.ActiveAttempt) bool {
 		return true
 	}
 	if !done {
-		s.polls.expectChange(s.pace)
+		s.polls.expectChange(s.pace) // poll again soon
 	}
 	return done
 }
@@ -40,14 +40,14 @@ func (s *supervisor) cleanUpEnvironment(a policy.ActiveAttempt) []string {
 // abandonRun stops the jobs of a run that has been deleted or moved, and cleans up after each.
 // No later supervisor could do so, since the run's records are gone.
 func (s *supervisor) abandonRun(ctx context.Context) error {
-	attempts := policy.WithExecutor(s.state)
-	environments := map[string][]string{} // by submission
+	attempts := policy.WithExecutor(s.state) // those that were submitted, or may have been, and are not over
+	environments := map[string][]string{}    // by submission
 	for _, a := range attempts {
 		if environments[a.Submission()] == nil {
 			environments[a.Submission()] = s.cleanUpEnvironment(a)
 		}
 	}
-	if err := s.run.ForgetAllEnvironments(); err != nil {
+	if err := s.run.ForgetAllEnvironments(); err != nil { // the saved variables lie outside the run, and hold secrets
 		log.Print(err)
 	}
 	for pause := s.pace.MinPollGap; len(attempts) > 0; pause = min(2*pause, s.pace.MaxPollGap) {

@@ -40,18 +40,21 @@ type (
 	EditSweep struct{}
 )
 
-// MetricKey chooses the metric that all tabs rank and plot by.
+// MetricKey is the key binding that chooses the metric that all tabs rank and plot by. A hint is a key's label in the footer.
 func MetricKey() ui.Key {
 	return ui.NewKey("m", "choose the metric to rank and plot by", PickMetric{}).WithHint("metric")
 }
 
-// EditKey edits a run's sweep.
+// EditKey edits a run's sweep. The key is off, with the reason, if the run does not allow edits.
 func EditKey(run *source.Run) ui.Key {
 	return ui.NewKey("e", "edit the sweep in $EDITOR; it shows what would change, and asks first", EditSweep{}).
 		Off(run.Refusal(source.EditSweep))
 }
 
 const noConfig = "no config is selected"
+
+// nameWidth is the most cells that a name takes in a message.
+const nameWidth = 48
 
 // DetailKey opens a row's detail on the Ranking tab. The key is off if row is nil.
 func DetailKey(row *rank.Row) ui.Key {
@@ -75,7 +78,7 @@ func CopyKey(row *rank.Row) ui.Key {
 
 func copyCommand(c *model.Config) ui.Copy {
 	script := report.Recipe(c) // a shell script that starts the config's server
-	notice := "copied the command of " + ui.FitName(c.Name, c.Params, 48)
+	notice := "copied the command of " + ui.FitName(c.Name, c.Params, nameWidth)
 	// Tell the user if the script has filled in a default port.
 	if strings.Count(script, report.UsualPort) > strings.Count(c.Command, report.UsualPort) {
 		notice += ", with port " + report.UsualPort
@@ -86,7 +89,7 @@ func copyCommand(c *model.Config) ui.Copy {
 // NameJobs returns the name of a single job, or a count such as "3 jobs".
 func NameJobs(jobs []*model.JobTrack) string {
 	if len(jobs) == 1 {
-		return ui.FitName(jobs[0].Name, jobs[0].Params, 48)
+		return ui.FitName(jobs[0].Name, jobs[0].Params, nameWidth)
 	}
 	return display.Plural(len(jobs), "job")
 }
@@ -97,5 +100,5 @@ func ListNames(names []string, short report.ShortNames) string {
 	if slices.ContainsFunc(names, func(name string) bool { return len(name) > report.LongName }) {
 		most = 4 // a long name takes a whole line
 	}
-	return display.Printable(short.In(report.SomeOf(names, most)))
+	return display.Printable(short.In(report.SomeOf(names, most))) // In abbreviates the names in a text
 }

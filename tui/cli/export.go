@@ -12,7 +12,7 @@ import (
 )
 
 type exportOptions struct {
-	rankOptions
+	rankOptions    // the flags that it shares with `sweeptui rank`
 	format, output string
 	frontier       report.FrontierOptions // for charts of the Pareto frontier: the configs that no other beats on both axes
 }
@@ -49,6 +49,7 @@ func exportCommand() *cobra.Command {
 	return cmd
 }
 
+// addAxisFlag adds a flag that names the metric on one axis of a chart.
 func addAxisFlag(cmd *cobra.Command, flag, usage string, axis *model.Optional[model.Metric]) {
 	cmd.Flags().Func(flag, usage, func(name string) error {
 		m, err := model.ParseMetric(name)

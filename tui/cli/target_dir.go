@@ -12,7 +12,8 @@ import (
 	"sweeptui/runner"
 )
 
-// A dirTarget is a command's RUN argument when that is a run directory. It implements target.
+// A dirTarget is a command's RUN argument when that is a run directory. It implements target, the interface through which
+// commands read, cancel and retry a run wherever it lives.
 type dirTarget struct {
 	run    *store.Run
 	state  *model.State // nil until it has been read
@@ -21,8 +22,11 @@ type dirTarget struct {
 
 func newDirTarget(run *store.Run) *dirTarget { return &dirTarget{run: run} }
 
-func (t *dirTarget) Name() string     { return t.run.Name() }
-func (t *dirTarget) Handle() string   { return shortestRunArg(t.run) }
+func (t *dirTarget) Name() string { return t.run.Name() }
+
+// Handle is the shortest argument that names the run, for the commands that messages suggest.
+func (t *dirTarget) Handle() string { return shortestRunArg(t.run) }
+
 func (t *dirTarget) ReadOnly() string { return t.run.ReadOnly() }
 
 func (t *dirTarget) State(context.Context) (_ *model.State, err error) {
@@ -35,6 +39,7 @@ func (t *dirTarget) State(context.Context) (_ *model.State, err error) {
 	return t.state, err
 }
 
+// Inspect is State for the status command. It also restarts the supervisor of an unfinished run.
 func (t *dirTarget) Inspect(ctx context.Context, _ bool) (*model.State, error) {
 	state, err := t.State(ctx)
 	if err == nil && !state.Over() {
@@ -77,7 +82,7 @@ func (t *dirTarget) Logs(_ context.Context, job *model.JobTrack, attempt *model.
 // MayLog reports whether the job's logs may still grow. A job that has ended counts only while
 // a supervisor is alive to confirm the ending, or `logs -f` would wait for ever.
 func (t *dirTarget) MayLog(job *model.JobTrack) bool {
-	if job.Pending() == nil {
+	if job.Pending() == nil { // every attempt's processes are known to be gone
 		return false
 	}
 	if !job.State().Final() {
@@ -87,6 +92,7 @@ func (t *dirTarget) MayLog(job *model.JobTrack) bool {
 	return alive
 }
 
+// Cancel cancels the jobs whose names match patterns or, given none, the whole run.
 func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
 	if err := t.run.Writable(); err != nil {
 		return err

@@ -24,6 +24,8 @@ func write(t interface{ Fatal(...any) }, path string, at int64, text string) {
 	}
 }
 
+// texts returns the lines of an Excerpt, the part of a log that has been read. Read(path, Tail) reads the end of the log, and
+// Follow adds what was appended since.
 func texts(e Excerpt) (lines []string) {
 	for _, line := range e.Lines {
 		lines = append(lines, line.Text)
@@ -61,6 +63,7 @@ func TestFollowingGivesTheSameLinesHoweverTheLogIsWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		_ = os.Remove(path)
 		followed := Excerpt{Path: path}
+		// Each part mixes letters, line endings and pieces of a colour code (ESC [ m), so a write may end inside any of them.
 		for _, part := range rapid.SliceOfN(rapid.StringMatching("(a|é|\r|\n|\x1b|\\[|m){0,12}"), 1, 8).Draw(t, "parts") {
 			write(t, path, followed.End, part)
 			followed, _ = followed.Follow()

@@ -67,7 +67,8 @@ func Spread(left, right string, width int) string {
 func Shorten(name string, width int) string {
 	name = display.Printable(name)
 	size := Width(name)
-	if size <= width || width < 5 {
+	const narrowest = 5 // in fewer cells, too little of a name would be left
+	if size <= width || width < narrowest {
 		return name
 	}
 	head := (width - 1) / 2
@@ -83,7 +84,7 @@ func FitName(name string, params model.Params, width int) string {
 	return Shorten(name, width)
 }
 
-// Bytes writes the size of a file.
+// Bytes writes the size of a file, to about three significant digits.
 func Bytes(n int64) string {
 	if n < 1000 {
 		return fmt.Sprintf("%d B", n)

@@ -33,7 +33,7 @@ func (Driver) Check(ctx context.Context, plan *model.Plan) (notes []string, err 
 			break
 		}
 	}
-	var limit timeCap
+	var limit timeCap // the partitions' time limit, which --test-only may not enforce
 	if len(notes) == 0 {
 		limit = e.findTimeCap(ctx, plan)
 	}

@@ -13,10 +13,10 @@ import (
 
 // An Executor is a [executor.Executor] on the cluster that this host's Slurm commands reach.
 type Executor struct {
-	cluster      model.Cluster
+	cluster      model.Cluster         // the one that the run was started on, with its SLURM_CONF
 	since        time.Time             // no job of the run is older
 	clusters     []string              // --clusters=NAME, to add to every command, if the sweep's slurm.args have it
-	nodes        map[string][]nodeKind // by partition; nil until asked for
+	nodes        map[string][]nodeKind // the CPU and GPU counts of each partition's nodes; nil until Slurm has been asked
 	refusals     map[string]refusal    // sbatch's recent rejections, by request
 	cleanUps     map[string]*cleanUp   // jobs that run server.stop for a killed attempt, by job name
 	noAccounting bool                  // sacct has said that accounting is disabled
@@ -31,10 +31,11 @@ func New(settings model.Slurm, since time.Time) *Executor {
 	return e
 }
 
-// Pace polls seldom, as Slurm's manual advises, and allows for the delays of a network file system.
+// Pace returns the supervisor's polling intervals and timeouts. It polls seldom, as Slurm's manual advises, and allows for the
+// delays of a network file system.
 func (e *Executor) Pace() executor.Pace {
 	return executor.Pace{
-		Tick:              500 * time.Millisecond,
+		Tick:              500 * time.Millisecond, // between looks at the run directory, which ask nothing of Slurm
 		MaxPollGap:        30 * time.Second,
 		MinPollGap:        2 * time.Second,
 		SubmitFailedAfter: 30 * time.Second,

@@ -9,7 +9,8 @@ import (
 	"sweeptui/model"
 )
 
-// A Source is where one class of a load gets its prompts. With neither Sessions nor File, they are synthetic.
+// A Source is where one class of a load gets its prompts. A load without a mix has one class.
+// With neither Sessions nor File, the prompts are synthetic.
 type Source struct {
 	Sessions *Sessions // the conversations of a trace
 	File     *PromptFile
@@ -48,6 +49,7 @@ func (s *Script) classOf(number int) (class, ordinal int) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// due is lowest for the class whose next conversation should come first. The 0.5 rounds shares to the nearest count.
 	due := func(class int) float64 { return (float64(s.counts[class]) + 0.5) / s.classes[class].Weight }
 	for len(s.assignments) <= number {
 		next := 0
@@ -72,7 +74,7 @@ func (s *Script) CountByClass(n int) []int {
 	return counts
 }
 
-// Used returns the real prompts of the first n conversations.
+// Used returns the prompts that the first n conversations take from prompt files.
 func (s *Script) Used(n int) (prompts Prompts) {
 	if len(s.load.Files()) == 0 {
 		return nil
@@ -108,6 +110,8 @@ func (s *Script) Conversation(number int) (*Conversation, error) {
 	return c, nil
 }
 
+// synthetic draws the lengths and pauses of a conversation of generated text. l.Prefix is the tokens that all prompts share at
+// their start. With WholePrompts a turn's Input is its whole prompt; otherwise it is only the new message.
 func synthetic(l model.Load, random *rand.Rand) *Conversation {
 	c := &Conversation{Prefix: l.Prefix, WholePrompts: !l.HasTurns(), Turns: make([]Turn, drawCount(l.Turns, model.MaxTurns, random))}
 	for i := range c.Turns {
@@ -146,6 +150,7 @@ func drawCount(d model.Distribution, most int, random *rand.Rand) int {
 	return int(max(min(math.Round(d.At(random.NormFloat64())), float64(most)), 1))
 }
 
+// drawInput draws a prompt length: from the load's distribution (ISLSpread) if it has one, or else from ISL and its range ratio.
 func drawInput(l model.Load, random *rand.Rand) int {
 	if l.ISLSpread.Varies() {
 		return max(drawCount(l.ISLSpread, model.MaxTokens, random), l.Prefix+1)
@@ -160,12 +165,13 @@ func drawOutput(l model.Load, random *rand.Rand) int {
 	return drawLength(l.OSL, l.RangeRatio, random)
 }
 
+// drawThink draws a user's think time, the pause between a reply and the next request.
 func drawThink(l model.Load, random *rand.Rand) (seconds float64) {
 	return min(l.Think.Value.At(random.NormFloat64()), model.MaxThink.Seconds())
 }
 
-// Fill completes a schedule of single requests with each request's class, lengths and real prompt, treating it as a conversation
-// of one turn. If a file has run out of prompts, the request's Missing is set.
+// Fill completes a schedule of single requests with each request's class, lengths and any prompt from a file, treating it as a
+// conversation of one turn. If a file has run out of prompts, the request's Missing holds the error.
 func (s *Script) Fill(schedule Schedule) Schedule {
 	requests := schedule.Requests
 	schedule.Requests = func(yield func(Request) bool) {

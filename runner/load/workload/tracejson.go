@@ -18,9 +18,10 @@ import (
 const maxKeys = 1000
 
 // A jsonTrace reads a JSON trace, one request at a time. It treats a request's keys as the columns of a table.
+// Each request becomes an element of Trace.Rows.
 type jsonTrace struct {
 	*Trace
-	first columns // which key of the first request holds which field
+	first columns // which key of the first request holds which field, by index; -1 for a field that it lacks
 
 	// The keys and values of the request being read, and which of them holds which field.
 	names   []string
@@ -30,6 +31,7 @@ type jsonTrace struct {
 	dates []string // the times of all requests, if they are dates
 }
 
+// readJSON fills t from JSON text, and returns the columns of its first request. Times are numbers or, if clock.dated, dates.
 func (t *Trace) readJSON(text []byte) (columns, error) {
 	reader := jsonTrace{Trace: t}
 	if err := eachRecord(text, reader.add); err != nil || !t.clock.dated {
@@ -63,7 +65,7 @@ func (j *jsonTrace) add(request gjson.Result) error {
 	if len(j.Rows) == 0 {
 		j.first = j.columns
 		j.Timed = j.first.time >= 0
-		j.clock.dated = j.Timed && strings.Contains(j.values[j.first.time].Str, ":")
+		j.clock.dated = j.Timed && strings.Contains(j.values[j.first.time].Str, ":") // as in 12:30:05
 	}
 	input, err := j.tokens(j.columns.input, "input_length")
 	if err != nil {
@@ -89,7 +91,7 @@ func (j *jsonTrace) tokens(column int, usualName string) (int, error) {
 	}
 	value := j.values[column]
 	if value.IsArray() && value.Get("0").Type == gjson.Number {
-		value = value.Get("#")
+		value = value.Get("#") // gjson's path for the length of a list
 	}
 	n, ok := number(value)
 	if !ok || n != math.Trunc(n) || n < 0 || n > model.MaxTokens {
@@ -105,7 +107,7 @@ func (j *jsonTrace) time() (float64, error) {
 		return 0, errors.New("some requests have a timestamp and some have none")
 	case !j.Timed:
 		return 0, nil
-	case j.columns.namedUnit != j.first.namedUnit:
+	case j.columns.namedUnit != j.first.namedUnit: // the unit at the end of the key's name
 		return 0, fmt.Errorf("%.40q is not in the unit of the times above it", j.names[column])
 	case j.clock.dated:
 		j.dates = append(j.dates, strings.Clone(j.values[column].String()))

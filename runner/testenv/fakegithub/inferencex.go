@@ -72,7 +72,8 @@ func (e Entry) OutputPerGPU(conc int) float64 {
 	return float64(conc) / e.tpot(conc) / float64(e.Prefill.gpus()+e.Decode.gpus())
 }
 
-// tpot is a made-up TPOT in seconds. It differs a little between jobs, as real measurements do.
+// tpot is a made-up TPOT in seconds. It rises with the batch and the prompt, differs a little between jobs, and is lower with
+// speculative decoding. The coefficients are arbitrary.
 func (e Entry) tpot(conc int) float64 {
 	seconds := 0.008 + 0.0004*float64(conc)/float64(e.Decode.gpus()) + 1e-7*float64(e.ISL) + 1e-5*float64(e.position)
 	if e.Spec != "none" {
@@ -81,7 +82,8 @@ func (e Entry) tpot(conc int) float64 {
 	return seconds
 }
 
-// Results returns the artifact that the entry's job uploads on a runner. Its figures are made up.
+// Results returns the artifact that the entry's job uploads on a GitHub runner. Its figures are made up. Its names and keys are
+// InferenceX's: bmk is benchmark, tput is throughput, and ctx and gen are the prefill and decode GPUs.
 func (e Entry) Results(runner string) (name string, files map[string]string) {
 	var concs []string
 	for _, conc := range e.Conc {

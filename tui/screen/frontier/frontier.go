@@ -39,6 +39,7 @@ type plottedConfig struct {
 	series int
 }
 
+// The actions of this screen's keys and dialog, which come back to it as messages.
 type (
 	pickSeries   struct{}
 	splitBy      struct{ setting string }
@@ -57,7 +58,7 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	switch msg := msg.(type) {
 	case *source.Snapshot:
-		reranked := s.snapshot == nil || s.snapshot.Analysis != msg.Analysis
+		reranked := s.snapshot == nil || s.snapshot.Analysis != msg.Analysis // the pointer changes only with a new ranking
 		s.snapshot = msg
 		if reranked {
 			s.findFrontiers()
@@ -75,18 +76,18 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		s.findFrontiers()
 	case nextWorkload:
 		s.workload = s.frontiers[(s.index+1)%len(s.frontiers)].Workload
-		s.layOut()
+		s.plotWorkload()
 	}
 	return nil
 }
 
 func (s *Screen) findFrontiers() {
 	s.frontiers = s.snapshot.Ranking.Frontiers(s.options)
-	s.layOut()
+	s.plotWorkload()
 }
 
-// layOut lists and plots the points of the chosen workload.
-func (s *Screen) layOut() {
+// plotWorkload lists and plots the points of the chosen workload.
+func (s *Screen) plotWorkload() {
 	s.index = max(slices.IndexFunc(s.frontiers, func(f report.Frontier) bool { return f.Workload == s.workload }), 0)
 	s.points = nil
 	if len(s.frontiers) == 0 {
@@ -108,7 +109,7 @@ func (s *Screen) layOut() {
 	s.cursor.At = max(slices.IndexFunc(s.points, func(p plottedConfig) bool { return p.Row.Config.Name == s.config }), 0)
 }
 
-// selected is nil if there is no frontier.
+// selected returns the config under the cursor, or nil if there is no frontier.
 func (s *Screen) selected() *rank.Row {
 	if len(s.points) == 0 {
 		return nil

@@ -29,10 +29,11 @@ type Screen struct {
 	zoomed bool // the detail takes the whole screen
 	scroll int  // of the zoomed detail
 
-	samples        samples
-	readingSamples bool
+	samples        samples // the selected config's request latencies, for its detail
+	readingSamples bool    // they are being read in the background
 }
 
+// The actions of this screen's keys, which come back to it as messages.
 type (
 	zoom       struct{ in bool }
 	nextGroup  struct{}
@@ -89,7 +90,7 @@ func (s *Screen) show(snapshot *source.Snapshot) {
 	before := s.snapshot
 	s.snapshot = snapshot
 	if before != nil && before.Analysis == snapshot.Analysis {
-		return
+		return // the ranking is the same
 	}
 	if before != nil && !before.MadeFor(snapshot.Ranking.Options) {
 		s.chosen = "" // the user changed the metric, filter or limits, so select the new best config
@@ -97,6 +98,7 @@ func (s *Screen) show(snapshot *source.Snapshot) {
 	s.list()
 }
 
+// list rebuilds the lines from the configs that match the filter, and puts the cursor on the chosen config.
 func (s *Screen) list() {
 	wanted := func(row *rank.Row) bool {
 		return s.filter == "" || s.filter.Matches(append(row.FlagNames(), row.Config.Name, string(row.Verdict), row.Group.Title())...)
@@ -139,10 +141,10 @@ func (s *Screen) move(by int) {
 func (s *Screen) nextGroup() {
 	distance := slices.IndexFunc(s.lines[s.cursor.At:], func(line ranktable.Line) bool { return line.Row == nil })
 	if distance < 0 {
-		s.move(-ui.ToEnd)
+		s.move(-ui.ToEnd) // to the top
 		return
 	}
-	s.cursor.Top = s.cursor.At + distance
+	s.cursor.Top = s.cursor.At + distance // scroll the heading to the top of the view
 	s.move(distance)
 }
 
