@@ -13,9 +13,9 @@ const (
 	NoBottleneck Bottleneck = "none"
 )
 
-// Readings summarize the samples of the server's metrics and the GPUs during a trial, beyond the figures in its Metrics.
+// Readings summarize what was read from the server's Prometheus pages and the GPUs during a trial, beyond the figures in its Metrics.
 type Readings struct {
-	File string `json:"file,omitempty"` // holds the samples, as ReadingSeries
+	File string `json:"file,omitempty"` // holds the raw values, as ReadingSeries
 
 	// The fractions of the requests' queueing time during which the KV cache was full, and during which the KV cache had room
 	// but the batch was at its largest size.
@@ -41,8 +41,8 @@ func (t *Trial) Disturbed() bool { return t.Readings != nil && t.Readings.Distur
 // NoReading marks a gap in [ReadingLines]. 0 cannot, because it is a valid reading.
 const NoReading = -1
 
-// ReadingLines are time series of readings, with one value for each point of the trial's [Sparkline]. A series that was not
-// read is empty.
+// ReadingLines are time series of readings, with one value for each value of the trial's [Sparkline], its small chart of
+// latency. A series that was not read is empty.
 type ReadingLines struct {
 	Waiting []float32 `json:"waiting,omitempty"` // requests in the server's queue
 	KVUsage []float32 `json:"kv,omitempty"`
@@ -64,7 +64,7 @@ func (l *ReadingLines) Of(m Metric) []float32 {
 	return nil
 }
 
-// A ReadingSeries is the samples of one worker's Prometheus page, or of one node's GPUs, during a trial.
+// A ReadingSeries is the values read from one server worker's Prometheus page, or from one node's GPUs, during a trial.
 type ReadingSeries struct {
 	Source  string                         `json:"source"`
 	Seconds []float64                      `json:"seconds"` // from the trial's start

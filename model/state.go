@@ -29,7 +29,7 @@ type State struct {
 	requests   map[string]bool // the files of the viewers' requests seen so far
 	unreadable []string        // a message for each damaged journal line, sorted; never changed in place, so copies of the state can share it
 	health     *Event          // the supervisor's latest report on whether it can poll the executor
-	ended      *Event          // the RunEnded event that covers the most
+	ended      *Event          // the RunEnded event with the latest revision and the most requests
 
 	tuningCancelOrResume *Event // the newest request to cancel or resume tuning
 	tuningStatus         *Event
@@ -58,7 +58,7 @@ func (s *State) Fold(u Update) {
 		case Health:
 			keepLast(&s.health, e)
 		case CancelTuning, ResumeTuning:
-			keepNewest(&s.tuningCancelOrResume, e)
+			keepNewest(&s.tuningCancelOrResume, e) // like keepLast, but by revision and count of requests before time
 		case Tuned:
 			if e.Tuning != nil {
 				keepNewest(&s.tuningStatus, e)
@@ -78,8 +78,8 @@ func (s *State) Fold(u Update) {
 	}
 }
 
-// coversMore reports whether the RunEnded event a covers a later revision or more requests than b. In a tie, the earlier event
-// wins.
+// coversMore reports whether the supervisor had handled a later revision or more requests at RunEnded event a than at b. In a
+// tie, the earlier event wins.
 func coversMore(a, b *Event) bool {
 	return cmp.Or(a.Revision-b.Revision, a.Requests-b.Requests, b.Time.Compare(a.Time)) > 0
 }
@@ -181,7 +181,7 @@ func (s *State) RunState() JobState {
 	if !s.Over() {
 		return Running
 	}
-	if outcome := s.ended.Outcome; outcome != nil {
+	if outcome := s.ended.Outcome; outcome != nil { // a GitHub Actions run states its own
 		return outcome.State
 	}
 	state := Succeeded
@@ -250,6 +250,7 @@ func keepFirst(slot **Event, e *Event) {
 	}
 }
 
+// compareEvents orders events by their try at submitting, and then by time. A hash breaks ties, the same way for every reader.
 func compareEvents(a, b *Event) int {
 	if order := cmp.Or(a.Try-b.Try, a.Time.Compare(b.Time)); order != 0 {
 		return order

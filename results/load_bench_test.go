@@ -16,7 +16,8 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// savedResultFolder writes files as `vllm bench serve --save-result` does, three trials of each config.
+// savedResultFolder writes files as `vllm bench serve --save-result` does, three trials of each config. The configs
+// run through 5 concurrencies, then 4 values of tp, then max-num-seqs (mns). A trial has 500 requests of 1024 + 128 tokens.
 func savedResultFolder(b *testing.B, files int) string {
 	dir := b.TempDir()
 	random := rand.New(rand.NewPCG(1, 2))
@@ -63,7 +64,7 @@ func BenchmarkRankFolderAgainstPython(b *testing.B) {
 	}
 	binary := testenv.Binary(b)
 	dir := savedResultFolder(b, 7500)
-	var ours, asJSON, plain []time.Duration
+	var ours, asJSON, inPython []time.Duration
 	run := func(times *[]time.Duration, program string, args ...string) {
 		start := time.Now()
 		if out, err := exec.Command(program, args...).Output(); err != nil || len(out) == 0 {
@@ -74,7 +75,7 @@ func BenchmarkRankFolderAgainstPython(b *testing.B) {
 	for b.Loop() {
 		run(&ours, binary, "rank", dir)
 		run(&asJSON, binary, "rank", dir, "--json")
-		run(&plain, string(python), "-c", pythonRanker, dir)
+		run(&inPython, string(python), "-c", pythonRanker, dir)
 	}
 	median := func(times []time.Duration) float64 {
 		slices.Sort(times)
@@ -82,9 +83,9 @@ func BenchmarkRankFolderAgainstPython(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(ours), "sweeptui-ms")
-	b.ReportMetric(median(plain), "python-ms")
-	b.ReportMetric(median(plain)/median(ours), "times-faster")
-	b.ReportMetric(median(plain)/median(asJSON), "times-faster-with-json")
+	b.ReportMetric(median(inPython), "python-ms")
+	b.ReportMetric(median(inPython)/median(ours), "times-faster")
+	b.ReportMetric(median(inPython)/median(asJSON), "times-faster-with-json")
 }
 
 // BenchmarkLoadFolder shows how time and memory grow with the number of files.

@@ -40,7 +40,7 @@ func Prepare(path, executor string) (*sweep.Sweep, error) {
 	}
 	s.Notes = append(s.Notes, load.DescribeFiles(plan)...)
 	s.Notes = append(s.Notes, load.ContextWarnings(plan)...)
-	s.Notes = append(s.Notes, load.RareClassWarnings(plan)...)
+	s.Notes = append(s.Notes, load.RareClassWarnings(plan)...) // about classes of a mix that may get no request
 	return s, nil
 }
 
@@ -58,7 +58,7 @@ func parse(path string) (*sweep.Sweep, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, sweep.MaxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(file, sweep.MaxBytes+1)) // one byte more, so that Parse sees that the file is too large
 	if err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func (a *app) drawFooter(f *ui.Frame, r ui.Rect) {
 	case a.dialog != nil: // a dialog shows its own key hints
 	case len(a.tasks) == 0:
 		a.drawHints(f, r)
-	case a.leaving:
+	case a.leaving: // the user has quit, and tasks are still running
 		f.Text(r, a.busyText(", and then leaving…")+" q leaves now")
 	default:
 		text := a.busyText("…  ")

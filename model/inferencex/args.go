@@ -49,8 +49,9 @@ type flag struct {
 	choices []string
 }
 
+// flags lists the flags of a subcommand. Only the newer dialect has scenarios: kinds of load, such as replays of coding agents.
 func (d Dialect) flags(subcommand string) []flag {
-	seqLens := flag{name: "--seq-lens", arity: manyValues, choices: []string{"1k1k", "8k1k"}}
+	seqLens := flag{name: "--seq-lens", arity: manyValues, choices: []string{"1k1k", "8k1k"}} // input and output tokens
 	filters := []flag{
 		{name: "--model-prefix", arity: manyValues}, {name: "--precision", arity: manyValues}, {name: "--framework", arity: manyValues},
 		{name: "--single-node"}, {name: "--multi-node"},

@@ -28,7 +28,7 @@ func Generate(args []string, read ReadFile) (*Matrix, error) {
 	april, aprilErr := April.parseArgs(args)
 	august, augustErr := August.parseArgs(args)
 	if aprilErr != nil && augustErr != nil {
-		if len(args) > 0 && args[0] == runnerModelSweep {
+		if len(args) > 0 && args[0] == runnerModelSweep { // only April has this subcommand
 			return nil, aprilErr
 		}
 		return nil, augustErr

@@ -32,6 +32,9 @@ func textScope(name string) scope { return scope{name: name, names: attemptNames
 // settingScope is for a value that is fixed in the plan, and so may read only the matrix.
 func settingScope(name string) scope { return scope{name: name} }
 
+// The methods of expander turn a sweep file into a plan. x.Server.GPUs.node, for example, is the YAML of the key server.gpus.
+// x.fail and x.check record the first error, and the work carries on.
+
 // job builds the job of one matrix row, without its load points.
 func (x *expander) job(r row) model.Job {
 	values := r.values
@@ -130,7 +133,7 @@ func keyOf(job *model.Job, textOf func(model.Template) string) string {
 	add := func(name string, t model.Template) {
 		parts = append(parts, name, textOf(t))
 		for _, p := range t {
-			if len(p.With) > 0 {
+			if len(p.With) > 0 { // the matrix values that this part's expression reads
 				parts = append(parts, model.Hash(p.With))
 			}
 		}
@@ -180,6 +183,7 @@ func (x *expander) env(values model.Params) (env []model.EnvVar) {
 		}
 		in := textScope("env." + key.Value)
 		v := model.EnvVar{Name: key.Value, Value: x.template(n, in, values), Unset: yamltree.IsNull(n)}
+		// A value that is one ${{ }} expression also unsets the variable, if that expression is null for this row.
 		if !v.Unset && len(v.Value) == 0 {
 			e := x.compile(n, in).loneExpression()
 			v.Unset = e != nil && x.eval(n, e, values) == ""

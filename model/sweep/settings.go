@@ -16,12 +16,13 @@ import (
 )
 
 // readSettings reads the settings that apply to the whole sweep. No matrix value is known yet, so their expressions cannot use any.
+// x.Name.node, for example, is the YAML of the key name. x.fail and x.check record the first error, and the work carries on.
 func (x *expander) readSettings() {
 	p := x.plan
 	p.Name = cmp.Or(x.text(x.Name.node, "name", nil), strings.TrimSuffix(filepath.Base(x.path), filepath.Ext(x.path)))
 	p.MaxParallel = x.wholeNumber(x.MaxParallel.node, "max-parallel", nil, 1, 0)
 	p.Retries = x.wholeNumber(x.Retries.node, "retries", nil, 0, 2)
-	p.Canary = x.boolean(x.Canary.node, "canary")
+	p.Canary = x.boolean(x.Canary.node, "canary") // the other jobs wait until the first has a valid trial
 	p.Simulated = x.boolean(x.Simulated.node, "simulated")
 	if n := x.FailFast.node; n != nil && n.Tag == "!!int" {
 		p.FailFast = x.wholeNumber(n, "fail-fast", nil, 0, 0)
@@ -58,6 +59,7 @@ func (x *expander) readSettings() {
 	p.Local = x.local()
 }
 
+// local reads the local executor's settings: its GPUs, and the variable that makes them visible, such as CUDA_VISIBLE_DEVICES.
 func (x *expander) local() model.Local {
 	l := model.Local{Variable: cmp.Or(x.text(x.Local.Variable.node, "local.variable", nil), model.DefaultDeviceVariable)}
 	if !variableForm().MatchString(l.Variable) {
@@ -75,6 +77,7 @@ func (x *expander) local() model.Local {
 	return l
 }
 
+// trialCount reads the trials key: a fixed number, or a range within which a config is measured until its verdict is clear.
 func (x *expander) trialCount() model.TrialCount {
 	n := x.Trials.node
 	var count model.TrialCount
@@ -132,7 +135,7 @@ func (x *expander) margin() float64 {
 	if percent {
 		margin /= 100
 	}
-	// A bare 0.5 could be half, or half a percent.
+	// Without a % sign, values above 0.25 are refused: 0.5 could mean half, or half a percent.
 	if inRange := margin >= 0 && margin < 1; err != nil || !inRange || !percent && margin > 0.25 {
 		x.fail(x.Margin.node, "margin must be a share of the best value, such as 5%%, not %q", text)
 	}

@@ -73,7 +73,7 @@ func Analyze(r *rank.Ranking) *Analysis {
 	if len(rows) < 2 {
 		return a
 	}
-	d := newDesign(rows, r.By)
+	d := newDesign(rows, r.By) // the regression's input; its factors are the settings that it can tell apart
 	a.Skipped = d.skipped
 	pairs := d.findInteractions()
 	full := d.fitAll(pairs)
@@ -88,11 +88,12 @@ func Analyze(r *rank.Ranking) *Analysis {
 	return a
 }
 
+// effect describes the factor at index. The fitted terms are logarithms; d.scale turns them back into figures and shares.
 func (d *design) effect(index int, full *fullFit) Effect {
 	f := d.factors[index]
 	e := Effect{Param: f.Name, Values: make([]Level, len(f.Values)), Entangled: f.entangled}
 	terms := full.terms[index]
-	others := full.average() - mean(terms)
+	others := full.average() - mean(terms) // what all other settings add, on average
 	for i, v := range f.Values {
 		e.Values[i] = Level{Value: v, Figure: d.scale.figure(others + terms[i])}
 	}
@@ -142,7 +143,7 @@ func (d *design) interaction(index int, full *fullFit) Interaction {
 	for i := range figures {
 		figures[i] = make([]model.Optional[float64], len(b.Values))
 	}
-	for config, cell := range p.cells.of {
+	for config, cell := range p.cells.of { // a cell is one combination of the two settings' values
 		i, j := a.Index[config], b.Index[config]
 		figures[i][j] = model.Known(d.scale.figure(others + termsA[i] + termsB[j] + termsAB[cell]))
 	}

@@ -34,7 +34,7 @@ func WriteComparison(w io.Writer, c *report.Comparison, before, after *model.Res
 	out.paragraph("**Old:** ", report.MeasuredOn(before))
 	out.paragraph("**New:** ", report.MeasuredOn(after))
 	out.problems(slices.Concat(before.Problems, after.Problems))
-	if c.ShowsAveraged() {
+	if c.ShowsAveraged() { // some percentile is only a mean of the trials' own, and needs a footnote
 		out.paragraph("", report.AveragedNote)
 	}
 	return out.Flush()
@@ -53,8 +53,8 @@ func WriteHistory(w io.Writer, h *report.History) error {
 		{"History", false, func(l line) string { return h.Sparkline(l, sparklineWidth) }},
 		{"Baseline", true, h.Baseline},
 		{"Newest", true, h.Newest},
-		{"Level", true, line.ShiftText}, // the newest figure, denoised, against the baseline
-		{"Standing", false, func(l line) string { return l.Standing.Badge().String() }},
+		{"Level", true, line.ShiftText},                                                 // how far the newest figure, with noise smoothed out, is from the baseline
+		{"Standing", false, func(l line) string { return l.Standing.Badge().String() }}, // the conclusion, such as "regressed", with its symbol
 		{"Notes", false, h.Why},
 	})
 	if events := h.Events(); len(events) > 0 {

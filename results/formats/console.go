@@ -19,11 +19,12 @@ var consoleFormat = format{marker: consoleMarker, readText: readConsole}
 // maxLinesBetweenFigures is how many other lines may interrupt a block, as when a server writes into the same log.
 const maxLinesBetweenFigures = 200
 
-// A consoleReader turns each block into the JSON object that the client would have saved, and that into a record.
+// A consoleReader turns each block into the JSON object that the client would have saved, and that into a record: one
+// trial with its settings.
 type consoleReader struct {
 	file     *file
-	outline  textOutline
-	commands commandReader
+	outline  textOutline   // follows the text's markdown headings
+	commands commandReader // finds the client's and the server's options in command lines
 	found    []printedRecord
 
 	inBlock          bool
@@ -105,7 +106,8 @@ func (c *consoleReader) setField(name string, value gjson.Result) {
 	case !c.inBlock: // the earlier value belongs to a benchmark that printed no block
 		c.fields[earlier].value = value
 	case isLoad && math.Abs(number(c.fields[earlier].value)-number(value)) > 0.005:
-		// The earlier value belongs to another benchmark. Had it matched, it would have stayed for its extra digits.
+		// A block rounds the load to two decimals, so a matching earlier value is more precise and stays. This one differs, and
+		// so belongs to another benchmark.
 		c.fields[earlier].value = value
 	}
 }

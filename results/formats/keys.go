@@ -25,7 +25,7 @@ var aliases = keysByAlias(map[string]string{
 	"gpus":        "num_gpus gpu_count",
 })
 
-// A keyInfo is what can be told about a field of a result file from its key alone. It decides whether the field becomes a
+// A keyInfo is what can be told about a field of a result file from its key (its name) alone. It decides whether the field becomes a
 // setting: something that was chosen before the trial, as opposed to measured in it.
 type keyInfo struct {
 	name  string // as a sweep file would have it
@@ -34,7 +34,7 @@ type keyInfo struct {
 
 	ignored   bool // a date, an output path or credentials: never kept
 	date      bool // the field says when the trial ran
-	runNumber bool // the field numbers repeats, unless its value is a word
+	runNumber bool // the field counts repeats of one config, as in run=2, unless its value is a word
 	secret    bool // the field may hold a secret, and is kept only if its value is a switch or a small number
 	measured  bool // the field is a measurement, not a setting
 	version   bool // the value is a version, in which 0.10 is not 0.1
@@ -42,10 +42,12 @@ type keyInfo struct {
 }
 
 var (
+	// Each ...Name pattern matches the lower-case keys that get the keyInfo field of that name.
 	ignoredName = lazy.Regexp(`(^|[._])(date|datetime|timestamp|uuid|pid|authorization|headers?|credentials?|api_keys|passwd|(start|end|finish)(ed)?_?time(_unix)?)$|` +
 		`ed_at$|^(time|ts|index|unnamed.*|)$|(result|output|log)_?(file|filename|dir|path)$`)
-	runNumberName  = lazy.Regexp(`(^|\.)(run|trial|rep|repeat|repetition|iter|iteration|round|attempt)(_?(no|num|number|index|idx|id))?$|(job|benchmark)_?id$`)
-	versionName    = lazy.Regexp(`(^|[._])(version|ver|release)$|^(vllm|sglang|sgl|trt|trtllm|tgi|lmdeploy|dynamo|ollama|cuda|rocm|torch|triton|flashinfer|python|driver)$`)
+	runNumberName = lazy.Regexp(`(^|\.)(run|trial|rep|repeat|repetition|iter|iteration|round|attempt)(_?(no|num|number|index|idx|id))?$|(job|benchmark)_?id$`)
+	versionName   = lazy.Regexp(`(^|[._])(version|ver|release)$|^(vllm|sglang|sgl|trt|trtllm|tgi|lmdeploy|dynamo|ollama|cuda|rocm|torch|triton|flashinfer|python|driver)$`)
+	// runNumberValue matches a value that only numbers a repeat: digits, a hex id or a time.
 	runNumberValue = lazy.Regexp(`(?i)^(run|trial)?[\da-f:._ -]*$`)
 	measuredName   = lazy.Regexp(`(^|\.)(mean|median|std|avg|p[\d.]+|peak|actual|measured)(_|$)|(^|\.)(metrics|stats|results?)\.|^total_.*(tokens|put)|` +
 		`(^|\.)(min|max)_(ttft|tpot|itl|e2e)|(^|\.)(wall|elapsed)_|` +

@@ -50,7 +50,7 @@ func valueOf(v gjson.Result) model.Value {
 		return model.Value(strconv.FormatBool(v.Bool()))
 	case gjson.JSON:
 		if strings.Contains(v.Raw, "{") || len(v.Raw) > maxValueBytes { // an object's keys may name secrets
-			return model.ValueOf(model.Hash(gjson.Get(v.Raw, "@ugly").Raw))
+			return model.ValueOf(model.Hash(gjson.Get(v.Raw, "@ugly").Raw)) // @ugly removes white space
 		}
 		var items []string
 		for _, item := range v.Array() {
@@ -62,7 +62,7 @@ func valueOf(v gjson.Result) model.Value {
 }
 
 func numberValue(n float64) model.Value {
-	if n == math.Trunc(n) && math.Abs(n) < 1e15 {
+	if n == math.Trunc(n) && math.Abs(n) < 1e15 { // a float64 holds such integers exactly
 		return model.Value(strconv.Itoa(int(n)))
 	}
 	return model.ValueOf(n)
@@ -92,6 +92,7 @@ func wordValue(word string) model.Value {
 	return v
 }
 
+// findSetting returns nil if the trial that d describes has no setting of that name.
 func (d *description) findSetting(name string) *setting {
 	for i := range d.settings {
 		if d.settings[i].name == name {
@@ -226,7 +227,7 @@ var hashSeed = maphash.MakeSeed()
 
 func anySetting(*setting) bool { return true }
 
-// hashSettings hashes the settings for which counts returns true. Their order does not matter.
+// hashSettings hashes the settings for which include returns true. Their order does not matter.
 func (d *description) hashSettings(include func(*setting) bool) (sum uint64) {
 	for i := range d.settings {
 		if s := &d.settings[i]; s.value != "" && include(s) {

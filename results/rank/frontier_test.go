@@ -13,10 +13,10 @@ import (
 func TestTheFrontIsWhatNothingDominates(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		var configs []model.Config
-		axis := rapid.IntRange(1, 6) // few values, so that ties are common
+		figure := rapid.IntRange(1, 6) // few values, so that ties are common
 		gpus := rapid.IntRange(0, 2).Draw(rt, "gpus")
 		for i := range rapid.IntRange(1, 15).Draw(rt, "configs") {
-			c := configOf(fmt.Sprint(i), trialWith(figures{tpot: float64(axis.Draw(rt, "tpot")), model.OutputTPS: float64(axis.Draw(rt, "tps"))}))
+			c := configOf(fmt.Sprint(i), trialWith(figures{tpot: float64(figure.Draw(rt, "tpot")), model.OutputTPS: float64(figure.Draw(rt, "tps"))}))
 			c.Source = fmt.Sprint(i % 2)
 			c.Eval = &model.EvalResult{Failed: i%5 == 4} // a failed eval excludes the config
 			c.Pooled.Derive(gpus)
@@ -56,9 +56,10 @@ func TestNoiseUnderOneOfferedRateMakesNoFrontier(t *testing.T) {
 		c.SetPrice(2)
 		return c
 	}
-	// Each slower server happens to show a little more throughput for each GPU.
+	// All are offered 3 requests/s per GPU. Each slower server happens to show a little more throughput for each GPU.
 	oneRate := []model.Config{offered("a", 3, 1, 10, 300), offered("b", 3, 1, 11, 303), offered("c", 6, 2, 12, 612)}
-	// Each key lists the configs that should be on the Pareto front.
+	// Each key lists the configs that should be on the Pareto front. "faster" is offered a higher rate and "lags" does not keep
+	// up with its rate, so their throughput differs by more than noise.
 	for want, configs := range map[string][]model.Config{
 		"[a]":        oneRate,
 		"[a faster]": append(slices.Clone(oneRate), offered("faster", 3.2, 1, 13, 320)),
@@ -73,8 +74,8 @@ func TestNoiseUnderOneOfferedRateMakesNoFrontier(t *testing.T) {
 					front = append(front, p.Row.Config.Name)
 				}
 			}
-			if flat := r.ThroughputIsOffered(rows, y); fmt.Sprint(front) != want || flat != (want == "[a]") {
-				t.Errorf("by %s the front is %v, want %s; all offered alike: %v", y, front, want, flat)
+			if offeredAlike := r.ThroughputIsOffered(rows, y); fmt.Sprint(front) != want || offeredAlike != (want == "[a]") {
+				t.Errorf("by %s the front is %v, want %s; all offered alike: %v", y, front, want, offeredAlike)
 			}
 		}
 	}

@@ -50,7 +50,7 @@ func parseWhere(text string, sets ...*model.Results) (*where, error) {
 		w.names[name] = known[name]
 		env[name] = types.Any
 	}
-	// The compiler checks names before it applies a patch, so the latencies must be declared too.
+	// The compiler checks names before joinMetrics has made one name of "ttft.p90", so a bare "ttft" must be declared too.
 	for _, m := range model.AllMetrics {
 		if latency, _, ok := m.Latency(); ok {
 			env[latency.String()] = types.Any

@@ -156,7 +156,7 @@ func (r *Ranking) defaultSeries() string {
 			settings = append(settings, axis.Name)
 		}
 	}
-	for _, name := range []string{"hw", "framework"} {
+	for _, name := range []string{"hw", "framework"} { // InferenceX's names for the hardware and the engine
 		if slices.Contains(settings, name) {
 			return name
 		}

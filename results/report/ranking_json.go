@@ -13,7 +13,7 @@ type RankingJSON struct {
 	By        model.Metric              `json:"by"`
 	Margin    float64                   `json:"margin"` // how much worse than the best still counts as close, as a fraction
 	Simulated bool                      `json:"simulated,omitempty"`
-	Tuning    *model.Coverage           `json:"tuning,omitempty"`
+	Tuning    *model.Coverage           `json:"tuning,omitempty"` // how many of the matrix's rows tuning has tried
 	Searches  []searchJSON              `json:"searches,omitempty"`
 	Configs   jsonout.LongList[rowJSON] `json:"configs"`
 }
@@ -21,10 +21,10 @@ type RankingJSON struct {
 type searchJSON struct {
 	Job      string                  `json:"job"`
 	Workload string                  `json:"workload"`
-	Axis     string                  `json:"axis"`   // the load setting that is searched, such as concurrency
-	Answer   model.Optional[float64] `json:"answer"` // the highest load that meets the limits
-	Miss     model.Optional[float64] `json:"lowest_miss"`
-	Settled  bool                    `json:"settled"` // the search has finished
+	Axis     string                  `json:"axis"`        // the load setting that is searched, such as concurrency
+	Answer   model.Optional[float64] `json:"answer"`      // the highest load that meets the limits
+	Miss     model.Optional[float64] `json:"lowest_miss"` // the lowest load that misses a limit
+	Settled  bool                    `json:"settled"`     // the search has finished
 	Sentence string                  `json:"explanation"`
 }
 
@@ -46,16 +46,16 @@ type rowJSON struct {
 	Reasons       []rank.Flag                      `json:"reasons,omitempty"`
 	Value         model.Optional[float64]          `json:"value"`
 	Interval      model.Optional[stats.Interval]   `json:"interval"`
-	Shortfall     model.Optional[stats.Interval]   `json:"shortfall"` // how much worse than the best, in the metric's unit
-	Limits        []rank.Headroom                  `json:"limits,omitempty"`
+	Shortfall     model.Optional[stats.Interval]   `json:"shortfall"`        // how much worse than the best, in the metric's unit
+	Limits        []rank.Headroom                  `json:"limits,omitempty"` // how near the config is to each limit
 	Offered       model.Optional[float64]          `json:"offered_rps,omitzero"`
 	Served        model.Optional[float64]          `json:"served_rps,omitzero"`
 	EvalScore     model.Optional[float64]          `json:"eval_score,omitzero"`
 	Starts        int                              `json:"starts"`
-	LeadIsReal    model.Optional[bool]             `json:"lead_is_real,omitzero"` // only for the best config: its lead exceeds the noise
-	StartsInWords string                           `json:"server_loads,omitempty"`
-	Pooled        bool                             `json:"pooled"`   // false if percentiles are only means of the trials' own
-	Frontier      bool                             `json:"frontier"` // it is on the Pareto front
+	LeadIsReal    model.Optional[bool]             `json:"lead_is_real,omitzero"`  // only for the best config: its lead exceeds the noise
+	StartsInWords string                           `json:"server_loads,omitempty"` // Starts as "one" or "several"
+	Pooled        bool                             `json:"pooled"`                 // percentiles come from all trials' samples, and are not means of each trial's
+	Frontier      bool                             `json:"frontier"`               // it is on the Pareto front
 	Command       string                           `json:"command,omitempty"`
 	Setup         string                           `json:"setup,omitempty"`
 	Env           model.Params                     `json:"env,omitempty"`

@@ -57,6 +57,7 @@ func breakDownWindows(windows []window, recordings []model.Recording) *model.Bre
 	return b
 }
 
+// countInClass adds a request to the totals of its class. A model.Slice holds the figures of one subset of the requests.
 func countInClass(counts map[string]*model.Slice, s *model.Sample) {
 	if s.Class == "" {
 		return
@@ -67,13 +68,14 @@ func countInClass(counts map[string]*model.Slice, s *model.Sample) {
 	if s.OK() {
 		counts[s.Class].Completed++
 		counts[s.Class].OutputTokens += s.Output
-		counts[s.Class].AskedTokens += s.Asked
+		counts[s.Class].AskedTokens += s.Asked // the output tokens that were asked for
 	} else {
 		counts[s.Class].Failed++
 	}
 }
 
-// ofClass narrows a window to the requests of one class, and scales the window's work down to that class's share.
+// ofClass narrows a window to the requests of one class, and scales the window's work (its totals of requests and tokens) down
+// to that class's share.
 func (w window) ofClass(name string, r model.Recording) window {
 	all := completedWork(w.samples, 0)
 	w.samples = slices.DeleteFunc(slices.Clone(w.samples), func(s model.Sample) bool { return s.Class != name })

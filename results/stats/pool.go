@@ -8,6 +8,7 @@ import (
 )
 
 // Pool computes the figures of whole trials, with ramp-up and drain, from the union of their samples.
+// A recording holds one trial's samples.
 // The figures per GPU are left to [model.Metrics.Derive].
 func Pool(recordings []model.Recording) model.Metrics {
 	windows := make([]window, len(recordings))
@@ -33,14 +34,14 @@ func PoolSteady(recordings []model.Recording) (pooled model.Metrics, whole *mode
 }
 
 // measuredAlike makes recordings from older versions comparable with newer ones. Both kinds meet when a saved run gains trials.
-// Older samples lack Wait (time queued in the client) and Early (tokens that came with the first). So their lateness
-// is used as Wait, and their TPOT is dropped if newer samples show that many tokens come early.
+// Older samples lack Wait (time queued in the client) and Early (tokens that came with the first). If newer samples have waited,
+// the older ones' Late (time behind schedule) is used as Wait. If many tokens of newer ones came early, the older TPOTs are dropped.
 func measuredAlike(recordings []model.Recording) []model.Recording {
 	const negligibleShare = 0.02
 	var waits bool
 	var early, output int
 	for _, r := range recordings {
-		if !loadPatternKnown(r) {
+		if !loadPatternKnown(r) { // only newer recordings say how their load was sent
 			continue
 		}
 		for i := range r.Samples {
@@ -64,7 +65,7 @@ func measuredAlike(recordings []model.Recording) []model.Recording {
 				s.Wait = s.Late
 			}
 			if tpotDiffers {
-				s.Early = s.Output
+				s.Early = s.Output // a reply that came in one piece has no TPOT
 			}
 		}
 	}
@@ -89,7 +90,7 @@ func poolWindows(windows []window) model.Metrics {
 	}
 	values := make([]float64, 0, samples)
 	latencies := model.Latencies[:]
-	if share := idealHitRate(windows); !math.IsNaN(share) {
+	if share := idealHitRate(windows); !math.IsNaN(share) { // the trials have conversations
 		m.Set(model.IdealHitRate, share)
 		latencies = slices.Concat(latencies, []model.Latency{model.FirstTTFT, model.LaterTTFT})
 	}
@@ -121,7 +122,7 @@ func poolWindows(windows []window) model.Metrics {
 	if input > 0 {
 		m.Set(model.TotalTPS, (input+output)/seconds)
 	}
-	m.Derive(0)
+	m.Derive(0) // 0 GPUs: without the figures per GPU
 	return m
 }
 

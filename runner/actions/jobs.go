@@ -15,7 +15,7 @@ import (
 type job struct {
 	id          string       // the same at every poll
 	name, group string       // a short name for commands, and the matrix that the job belongs to
-	title       string       // its name on GitHub, without what the group says
+	title       string       // its name on GitHub, without the part that repeats the group
 	inferenceX  bool         // its name on GitHub has one of the forms that the InferenceX benchmark uses
 	attempts    []github.Job // each time it was queued, without the results that a re-run only carried over
 	listedAs    github.Job   // its entry in the newest attempt of the run that lists it

@@ -50,7 +50,8 @@ func (s *Shortage) Error() string {
 	return "waiting for " + display.Plural(s.Need, "GPU")
 }
 
-// Claim takes the n lowest-numbered free devices for the attempt with the given token. If too few are free, it takes none and returns a *Shortage.
+// Claim takes the n lowest-numbered free devices for the attempt with the given token. If too few are free, it takes none
+// and returns a *Shortage. p is the set of devices that the run may use.
 func (p Pool) Claim(n int, token string, environment []string) (Claim, error) {
 	if n == 0 {
 		return Claim{}, nil
@@ -65,7 +66,7 @@ func (p Pool) Claim(n int, token string, environment []string) (Claim, error) {
 		return Claim{}, shortage
 	}
 	users := leftovers(unclaimed)
-	if p.Found {
+	if p.Found { // the devices were detected, not assigned to the run, so other programs may be using some
 		for id, pid := range computeProcesses(p.Variable, environment) {
 			users[id] = pid
 		}

@@ -18,6 +18,7 @@ import (
 )
 
 // These tests make jobs fail, hang or print secrets, and check what the run, named "r", reports and keeps.
+// quickServer is the command of a fast simulated server. The number passed to runSweep and u.Expect is the expected exit code.
 
 func TestFailuresAreGroupedByCauseAndTheOtherJobsFinish(t *testing.T) {
 	u := newUser(t)
@@ -97,7 +98,7 @@ func TestATrialThatTimesOutIsInvalidAndTheNextPointRuns(t *testing.T) {
 	})
 	runSweep(u, 1, "server: {url: "+m.URL+"}\nload:\n- {isl: 16, osl: 11, concurrency: 1, warmup: 0, timeout: 200ms}\n- {isl: 16, osl: 12, concurrency: 1}\n")
 	job := u.Status("r").Job("r")
-	equal(t, "the count of valid trials", job.TrialsDone, 3)
+	equal(t, "the count of valid trials", job.TrialsDone, 3) // the default number, all of the second point
 	contains(t, job.Cause, "timed out")
 }
 
@@ -149,7 +150,7 @@ func TestACanaryThatFailsSpendsOneAllocation(t *testing.T) {
 	runSweep(u, 1, sweep+" --mistake\n")
 	status := u.Status("r")
 	equal(t, "the count of allocations", lineCount(u, "starts"), 1)
-	equal(t, "the count of skipped jobs", status.Count("skipped"), 21)
+	equal(t, "the count of skipped jobs", status.Count("skipped"), 21) // all but the first of 2 × 11
 
 	writeSweep(u, strings.Replace(sweep, ", 3, 4, 5, 6, 7, 8, 9, 10, 11", "", 1)+"\n")
 	u.Expect(0, "apply", "r", "r.yaml")
@@ -193,7 +194,7 @@ func TestAFullDiskIsShownAndWhatWasSavedStillOpens(t *testing.T) {
 	}
 	u.Expect(0, "retry", run)
 	u.Expect(0, "wait", run)
-	equal(t, "the count of trials once there is room", u.Status(run).Job("r").TrialsDone, 4)
+	equal(t, "the count of trials once there is room", u.Status(run).Job("r").TrialsDone, 4) // 2 points × 2 trials
 }
 
 func TestSecretsReachTheJobAndNoRecord(t *testing.T) {
@@ -234,6 +235,7 @@ server:
 	}
 }
 
+// The server prints a progress bar that overwrites itself, and then escape codes that clear the screen and set the window's title.
 func TestLogsArePrintedAsText(t *testing.T) {
 	u := newUser(t)
 	runSweep(u, 1, "server:\n  command: |\n    printf 'loading %s\\r' {1..10000}; printf '\\n\\e[2J\\e]0;title\\aready\\n'; exit ${{ port }}\n"+smallLoad)
@@ -282,6 +284,7 @@ func TestAZippedRunRanksTheSame(t *testing.T) {
 	contains(t, ranked("artifact.zip"), "goodput")
 }
 
+// The setup also takes file descriptors 3 and 9 for itself and turns on tracing. Neither may expose a secret.
 func TestSecretsThatSetupReadsAreMaskedToo(t *testing.T) {
 	u := newUser(t)
 	u.Write("secrets", "export HF_TOKEN=hf_exported123\nAPI_KEY=sk-not-exported\n")

@@ -11,7 +11,7 @@ import (
 // A trial's figures cover its steady window or, with window: whole, all of it. Each run here is named "r". Exit code 3 means
 // that no config met its limits.
 
-func TestBothWindowsAreKeptSoThatChangingItRunsNothing(t *testing.T) {
+func TestChangingTheWindowRunsNothingAsBothAreSaved(t *testing.T) {
 	u := newUser(t)
 	const streams, requests = 4, 20
 	const stallMillis = 1500.0

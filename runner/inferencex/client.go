@@ -34,13 +34,14 @@ func NewClient(planned *model.Job, attempt int) job.Client {
 
 func (c client) Needs() job.Needs { return c.needs }
 
+// Next returns a trial for every point that still needs one, so that one call of the launcher measures them all.
 func (client) Next(in policy.Input) []policy.Step {
 	in.Interrupted = nil // a point has one result, so a launcher that was cut short leaves none half done
 	var due []policy.Step
 	for _, point := range in.Points {
-		alone := in
-		alone.Points = []model.Point{point}
-		if step, ok := policy.Trial(alone); ok {
+		onePoint := in
+		onePoint.Points = []model.Point{point}
+		if step, ok := policy.Trial(onePoint); ok {
 			due = append(due, step)
 		}
 	}
@@ -71,10 +72,10 @@ func (client) Measure(ctx context.Context, round *job.Round) error {
 // A resultReader saves, as trials, the results that [Launch] publishes: a directory for each concurrency, which appears atomically.
 type resultReader struct {
 	round      *job.Round
-	out        string
-	missing    []job.Trial
-	taken      map[string]bool
-	unreadable error // the first result that could not be read; it fails the job only after the other points are measured
+	out        string          // where the results appear
+	missing    []job.Trial     // those of the round that have no result yet
+	taken      map[string]bool // the directories that have been read
+	unreadable error           // the first result that could not be read; it fails the job only after the other points are measured
 }
 
 func (r *resultReader) missingConcurrencies() []int {

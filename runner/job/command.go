@@ -83,7 +83,7 @@ func (c *command) failure() *Failure {
 	clues := c.clues()
 	state := c.cmd.ProcessState
 	switch {
-	case clues.Known.Line > 0:
+	case clues.Known.Line > 0: // Line is 0 if there is no such line
 		f.blameLine(clues.Known, c.name)
 	case c.endedBy(syscall.SIGKILL) && !clues.KilledItself:
 		// A process that is killed cannot log why, so no line of its log is the cause.

@@ -113,7 +113,7 @@ func statusIn(text string) string { return httpStatus().FindString(text) }
 // giveUp ends the wait for a server that keeps giving the same answer.
 func (r *readinessCheck) giveUp(waiting *notReady) error {
 	_, refused := errors.AsType[*load.Refused](waiting.answer)
-	if refused && waiting.cause == causeRefused && r.usesUserClient() {
+	if refused && waiting.cause == causeRefused && r.usesUserClient() { // count the server as ready
 		return nil
 	}
 	f := requestFailure(waiting.cause, waiting.Error())
@@ -201,6 +201,7 @@ func (r *readinessCheck) testRequest(ctx context.Context) error {
 }
 
 // judge turns the result of a test request into nil (ready), a *notReady (try again) or a final failure.
+// A refusal is an error reply that a retry would not cure. hasHealth is false if the server has turned out to have no /health.
 func (r *readinessCheck) judge(answer error, hasHealth bool) error {
 	if answer == nil {
 		return nil
@@ -221,7 +222,7 @@ func (r *readinessCheck) judge(answer error, hasHealth bool) error {
 	case noModel && refused && !hasHealth:
 		// The server lists no model, and is not a router that waits for backends. Keep waiting only while its logs show activity,
 		// as in a download.
-	case noModel:
+	case noModel: // probably a router whose backends have yet to start
 		waiting.idleLimit = 0
 	case refused && hasHealth && r.usesUserClient():
 		return nil
@@ -230,8 +231,8 @@ func (r *readinessCheck) judge(answer error, hasHealth bool) error {
 	case stillStarting().MatchString(answer.Error()):
 		waiting.idleLimit = 0
 	case refused:
-		waiting.idleLimit /= 6 // on a server without /health a refusal may mean "not yet", but seldom does
-	case len(r.server.commands) > len(r.server.job.Server.Ready):
+		waiting.idleLimit /= 6 // wait, but briefly: on a server without /health a refusal may mean "not yet", but seldom does
+	case len(r.server.commands) > len(r.server.job.Server.Ready): // some command has no page of its own
 		waiting.idleLimit = 0 // a router fails requests while a backend that server.ready does not list is starting
 	}
 	return waiting

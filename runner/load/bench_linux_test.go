@@ -14,7 +14,8 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// A testbed has the reference server, which reports its own timings, on one core, and runs clients on another.
+// A testbed has the reference server, which reports its own timings, on one core, and runs clients on another. The server's
+// flags set its latencies; -coalesce N makes it write N tokens at once, so that the client's parsing is what takes the time.
 type testbed struct {
 	*testing.B
 	server reference
@@ -37,8 +38,8 @@ func newTestbed(b *testing.B, serverFlags string) testbed {
 
 // A measurement is one run of a client.
 type measurement struct {
-	truth                truth // the server's own figures
-	cpu, megabytes       float64
+	truth                truth   // the server's own figures
+	cpu, megabytes       float64 // CPU seconds, and peak memory
 	ttftError, tpotError float64 // in ms, and as a share
 	late                 float64 // the 99th percentile of how late requests left, in ms
 	bound                float64 // 1 if the client called itself the bottleneck
@@ -70,23 +71,24 @@ func (b testbed) run(args ...string) measurement {
 	return m
 }
 
-// ours reports whole trials, since the server's own figures are over all requests.
+// ours runs the built-in client. It reports whole trials, since the server's own figures are over all requests.
 func (b testbed) ours(flags string, more ...string) measurement {
 	return b.run(slices.Concat([]string{testenv.Binary(b), "bench", "--json", "--warmup", "0", "--window", "whole", "--url", b.server.url}, strings.Fields(flags), more)...)
 }
 
+// plain runs plainclient, a simple client to compare ours with.
 func (b testbed) plain(flags string) measurement {
 	return b.run(append([]string{testenv.Build(b, "sweeptui/runner/testenv/plainclient"), "-port", fmt.Sprint(b.server.port)}, strings.Fields(flags)...)...)
 }
 
-// figures are a round's results, by the unit to report each in.
+// figures are the results of one repetition, by the unit to report each in.
 type figures map[string]float64
 
-// medians reports each figure's median over three rounds.
-func (b testbed) medians(round func() figures) {
+// medians reports each figure's median over three repetitions.
+func (b testbed) medians(measure func() figures) {
 	all := map[string][]float64{}
 	for range 3 * b.N {
-		for unit, value := range round() {
+		for unit, value := range measure() {
 			all[unit] = append(all[unit], value)
 		}
 	}
@@ -166,7 +168,7 @@ func BenchmarkTraceReplay(b *testing.B) {
 	for path, trace := range publicTraces(b) {
 		b.Run(filepath.Base(path), func(b *testing.B) {
 			bed.B = b
-			speed := fmt.Sprint(speedFor(trace, 3))
+			speed := fmt.Sprint(speedFor(trace, 3)) // replay the trace in 3 seconds
 			bed.medians(func() figures { return figures{"late-p99-ms": bed.ours("--speed "+speed, "--trace", path).late} })
 		})
 	}

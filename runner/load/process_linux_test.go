@@ -38,7 +38,8 @@ func TestHTTPSTrustsOnlyKnownCertificates(t *testing.T) {
 	user.Setenv("OPENAI_API_KEY", "sk-test")
 	var got testenv.Trial
 	user.JSON(&got, benchArgs(m.URL, "--concurrency 2")...)
-	if got.Completed != 20 || m.takeCalls()[0].Header.Get("Authorization") != "Bearer sk-test" {
+	const defaultRequests = 20 // ten for each stream
+	if got.Completed != defaultRequests || m.takeCalls()[0].Header.Get("Authorization") != "Bearer sk-test" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -51,7 +52,7 @@ func TestHTTPSThroughAProxy(t *testing.T) {
 	c := clientFor(m.URL)
 	c.proxy = http.ProxyURL(proxy)
 	runWithoutFailures(t, c, loadOf(`"concurrency":2,"isl":20000`), 1)
-	if carried.Load() < 1+2 {
+	if carried.Load() < 1+2 { // one for the client's checks before the trial, and one for each stream
 		t.Errorf("the proxy made %d tunnels", carried.Load())
 	}
 	proxy.User = nil

@@ -21,7 +21,7 @@ type trueConfig struct {
 	gpus     float64
 }
 
-// trialGPUSeconds is the cost of one trial.
+// trialGPUSeconds is the cost of one trial: 257 requests, offered at 1.125 a second for each GPU.
 const trialGPUSeconds = 257 / 1.125
 
 // With an adaptive count, a config gets trials beyond Min only while they could change its verdict.
@@ -72,8 +72,8 @@ func simulate(t *testing.T, truths []trueConfig, sweeps int) (o outcome) {
 				continue
 			}
 			o.found += each * oneIf(row.Verdict == rank.Best || row.Verdict == rank.Close)
-			// Adaptive counts can only remove trial noise. Two restarts cannot prove twelve equal configs close,
-			// so judge by trial noise too.
+			// More trials do not lessen the noise between server starts, which leaves many tied configs "unsure".
+			// So also count the verdict that trial noise alone would give.
 			byTrials := rank.VerdictOf(row.Spread.Shortfall(best.Spread, tpot), ranking.Margin*best.Value.Value)
 			o.foundByTrials += each * oneIf(row == best || byTrials == rank.Close)
 			o.behind += each * oneIf(row.Verdict == rank.Behind)
@@ -82,6 +82,7 @@ func simulate(t *testing.T, truths []trueConfig, sweeps int) (o outcome) {
 	return o
 }
 
+// The bounds here and in the next test lie just beyond the figures in docs/metrics.md. runs picks its second number under -long.
 func TestSimulatedAdaptiveTrialsOnARealStudy(t *testing.T) {
 	data, err := os.ReadFile(testenv.Shared(t, "data", "latency-audit.json"))
 	if err != nil {
@@ -102,7 +103,7 @@ func TestSimulatedAdaptiveTrialsOnARealStudy(t *testing.T) {
 		var truths []trueConfig
 		for _, name := range slices.Sorted(maps.Keys(study.Configs)) {
 			figures := study.Configs[name].Metrics[metric]
-			if name == "tp4_mns8" { // overloaded, so far behind on any metric: its TPOT must not lead
+			if name == "tp4_mns8" { // overloaded, so it must not lead on TPOT; its E2E puts it far behind on every metric
 				figures = study.Configs[name].Metrics["e2e_ms"]
 			}
 			truths = append(truths, trueConfig{figures.Mean, figures.SD, float64(name[2] - '0')}) // "tp4_..." has 4 GPUs
@@ -116,7 +117,7 @@ func TestSimulatedAdaptiveTrialsOnARealStudy(t *testing.T) {
 }
 
 func TestSimulatedAdaptiveTrialsRarelySplitATie(t *testing.T) {
-	o := simulate(t, slices.Repeat([]trueConfig{{100, 2, 1}, {100, 2, 2}, {100, 2, 4}}, 4), runs(200, 2000))
+	o := simulate(t, slices.Repeat([]trueConfig{{mean: 100, sd: 2, gpus: 1}, {mean: 100, sd: 2, gpus: 2}, {mean: 100, sd: 2, gpus: 4}}, 4), runs(200, 2000))
 	t.Logf("tied, 2%% %v", o)
 	if o.behind > 0.05 || o.foundByTrials < 0.95 {
 		t.Errorf("tied at 2%% noise: %v", o)
@@ -127,6 +128,7 @@ func TestAdaptiveTrialsGoWhereTheVerdictIsOpen(t *testing.T) {
 	leader := newJob(adaptive, constantTPOT, atConcurrency(1))
 	leader.name = "leader"
 	leader.rivals = func() []model.Config { return nil }
+	// Noise is taken as at least 1%, and the leader's interval must come within 0.3 of the 5% margin. loads has an entry for each trial.
 	if n := len(leader.run(t).loads); n != 5 {
 		t.Errorf("a leader without noise ran %d trials, want the 5 that narrow 1%% of noise to 1.5%%", n)
 	}

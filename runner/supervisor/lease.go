@@ -23,7 +23,7 @@ const (
 // holds the run, and which it renews with heartbeats.
 func Current(run *store.Run) (lease store.Lease, alive bool, err error) {
 	lease, err = run.Lease()
-	if err != nil || lease.Number == 0 || lease.Released {
+	if err != nil || lease.Number == 0 || lease.Released { // 0: the run has never had a lease
 		return lease, false, err
 	}
 	holder, here := processOf(lease)
@@ -35,13 +35,13 @@ func Current(run *store.Run) (lease store.Lease, alive bool, err error) {
 	}
 	// The heartbeat's time comes from the file server's clock, which may be far from ours.
 	now := time.Now()
-	if run.ReadOnly() == "" {
+	if run.ReadOnly() == "" { // reading that clock takes a write to the run
 		now, err = run.Now()
 		if err != nil {
 			return lease, false, err
 		}
 	}
-	return lease, now.Sub(lease.Beat) < scaled(leaseTimeout), nil
+	return lease, now.Sub(lease.Beat) < scaled(leaseTimeout), nil // scaled only shortens waits in tests
 }
 
 // processOf returns the process that holds a lease, and whether that process is on this host.

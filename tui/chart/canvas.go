@@ -41,7 +41,7 @@ func newCanvas(width, height, below int, y Axis) *canvas {
 		return nil
 	}
 	labels := make([]string, c.height)
-	for _, v := range y.ticks(min(max((c.height-1)/2, 1), 8)) {
+	for _, v := range y.ticks(min(max((c.height-1)/2, 1), 8)) { // about one for every other row
 		row := c.row(v)
 		labels[row] = y.Label(v)
 		c.left = max(c.left, utf8.RuneCountInString(labels[row])+2)
@@ -109,7 +109,7 @@ func (c *canvas) labelLimit(v float64) {
 func (c *canvas) xAxis(x Axis, ticks []float64) {
 	c.write(-1, c.height, "└"+strings.Repeat("─", c.width), &axisStyle)
 	if len(ticks) == 0 {
-		ticks = x.ticks(min(max(c.width/10, 1), 10))
+		ticks = x.ticks(min(max(c.width/10, 1), 10)) // about one for every ten columns
 	}
 	for _, v := range ticks {
 		c.tick(x.NearestIndex(v, c.width), x.Label(v))
@@ -137,7 +137,7 @@ func (c *canvas) lines() []string {
 			style := row[x].style
 			var run []rune
 			for ; x < len(row) && row[x].style == style; x++ {
-				run = append(run, max(row[x].glyph, ' '))
+				run = append(run, max(row[x].glyph, ' ')) // an empty cell holds 0
 			}
 			if style == nil {
 				line.WriteString(string(run))

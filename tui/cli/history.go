@@ -17,7 +17,7 @@ import (
 )
 
 type historyOptions struct {
-	gateOptions
+	gateOptions      // the flags shared by the commands that look for regressions
 	baselineRuns int // how many runs before the newest the baseline is taken from
 }
 
@@ -45,7 +45,7 @@ func historyCommand() *cobra.Command {
 
 // read returns the history of the paths, and the warnings from reading them.
 func (o *historyOptions) read(ctx context.Context, paths []string) (h *report.History, warnings []string, err error) {
-	restore := collectSeldom()
+	restore := collectSeldom() // less garbage collection while reading
 	defer restore()
 	counter := newFileCounter()
 	timeline, err := files.Timeline(ctx, paths, o.adjustments, counter.update)
@@ -54,7 +54,7 @@ func (o *historyOptions) read(ctx context.Context, paths []string) (h *report.Hi
 		return nil, nil, err
 	}
 	if !o.byChosen {
-		o.By = timeline.Newest().Rank
+		o.By = timeline.Newest().Rank // the metric that the newest run ranks by
 	}
 	if err := o.checkCosts(timeline.Newest()); err != nil {
 		return nil, nil, err
@@ -99,7 +99,7 @@ func printHistory(h *report.History) {
 	historyTable(h, min(narrowest+max(room, 0), widest)).print()
 	printSentences(h.Events())
 	closing := []string{h.Sentence(), h.Note()}
-	if h.ShowsAveraged() {
+	if h.ShowsAveraged() { // some percentile is only a mean of the trials' own
 		closing = append(closing, report.AveragedNote)
 	}
 	printSentences(closing)

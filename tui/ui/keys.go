@@ -19,6 +19,7 @@ type Key struct {
 }
 
 // keyLabels are how keys are written for people, where that is not their name.
+// pgup is listed so that its "up" does not become an arrow.
 var keyLabels = strings.NewReplacer("pgdown", "pgdn", "pgup", "pgup", "up", "↑", "down", "↓", "left", "←", "right", "→")
 
 // NewKey binds keys, separated by spaces, to an action. The footer shows the first of them.
@@ -126,7 +127,7 @@ func (k Key) hintWidth() int { return Width(k.firstLabel()+" "+k.hint) + 2 }
 // that are off, and then the others. The last keepLast hints always stay.
 func (f *Frame) Hints(r Rect, keys []Key, keepLast int) {
 	keys = slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return k.hint == "" })
-	room := r.W + 2
+	room := r.W + 2 // the last hint needs no gap after it
 	for _, k := range keys {
 		room -= k.hintWidth()
 	}

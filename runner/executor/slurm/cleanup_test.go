@@ -82,6 +82,7 @@ func (u *clusterUser) wantOneStopOn(node string) {
 	}
 }
 
+// bothProcessesKilled also leaves a sleep running in a session of its own, which the clean-up must find.
 func bothProcessesKilled(_ *testing.T, u *clusterUser) {
 	u.startRun(withStopLog(sweepYAML(1, "(setsid sleep 600 &); "+hangsOnce)))
 	id := u.awaitHang("n1")

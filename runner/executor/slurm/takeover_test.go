@@ -52,7 +52,7 @@ func otherLoginNode(t *testing.T, u *clusterUser) {
 		t.Errorf("the second lease is %s", lease)
 	}
 	u.wantSuccess(3)
-	u.wantSlurmJobs(6)
+	u.wantSlurmJobs(6) // each of the three jobs was cancelled, and retried
 }
 
 // otherCluster has two clusters share a file system, with slurm.conf at the same path on both, as at a real site. A command on the
@@ -70,7 +70,7 @@ func otherCluster(t *testing.T, u *clusterUser) {
 	}
 
 	u.Write("slurm.conf", u.Read(u.cluster.ConfPath()))
-	u.Unsetenv("SLURM_CONF") // a new shell, without the site's module
+	u.Unsetenv("SLURM_CONF") // a new shell, in which the site's environment module has not set it
 	u.Write("go", "")
 	u.wantSuccess(2)
 	u.wantSlurmJobs(2)

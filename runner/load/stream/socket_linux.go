@@ -55,14 +55,14 @@ func (c *Conn) read() error {
 			case n == 0:
 				failure = io.EOF
 				return true
-			case c.feed(buffer[:n], now):
+			case c.feed(buffer[:n], now): // parses the bytes, and reports whether the response is over
 				return true
 			case r.events.done: // [DONE] has come, so wait only briefly for the end of the HTTP response
 				setDeadline(r.events.doneAt + endGrace)
-			case deadline-now < recheck/4:
+			case deadline-now < recheck/4: // move the deadline only when it is near, not on every read
 				setDeadline(now + recheck)
 			}
-			// A short read has emptied the socket. But if only a close ends the body, read again to see that close.
+			// A short read has emptied the socket. But if only a close ends the body (inUnframed), read again to see that close.
 			if int(n) < len(buffer) && r.state != inUnframed {
 				return false
 			}

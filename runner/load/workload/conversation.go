@@ -18,7 +18,7 @@ type Conversation struct {
 
 	// A block is a run of prompt tokens that a trace names by a hash id. Equal ids get equal text.
 	BlockTokens int  // in each block
-	BlockScope  int  // ids are compared only among conversations with the same scope
+	BlockScope  int  // equal ids get equal text only among conversations with the same number here
 	OwnBlocks   bool // no other conversation has that scope
 }
 

@@ -34,14 +34,15 @@ var (
 	errNoSessions = errors.New("has no sessions")
 )
 
-// A sessionReader gathers sessions from records of any of the formats.
+// A sessionReader gathers sessions from records in the formats of four public sources of traces: Weka, AIPerf, Mooncake and
+// Bailian. A request may have hash ids, each of which names one block of its prompt's tokens.
 type sessionReader struct {
 	Sessions
-	rows   rowSessions  // sessions in any format but Weka's, until finishRows adds them to Sessions
+	rows   rowSessions  // sessions read line by line (all formats but Weka's), until finishRows adds them to Sessions
 	shapes []blockShape // each request's length and count of hash ids, for inferring the block size
-	kept   int          // bytes
+	kept   int          // the bytes of memory that the sessions take so far
 
-	texts      PromptFile // borrowed for its parser of message lists; its unsent list notes what is left out
+	texts      PromptFile // used only to parse lists of messages, and to name the parts of them that are left out
 	emptyTurns int        // requests without input or output tokens, which had failed when they were recorded
 	otherFiles int        // files of a folder that hold no sessions
 }
@@ -115,7 +116,7 @@ func (r *sessionReader) add(record gjson.Result) error {
 	return err
 }
 
-// compress stores a turn's hash ids, which name the blocks of its prompt, as the number shared with the previous turn plus the rest.
+// compress stores a turn's hash ids as the number of leading ones that it shares with the previous turn, plus the rest.
 // Each turn of an agent repeats thousands of ids, which make up most of the file.
 func (r *sessionReader) compress(turn *Turn, before, ids []int64) {
 	for turn.KeptBlocks < min(len(before), len(ids)) && before[turn.KeptBlocks] == ids[turn.KeptBlocks] {
@@ -133,6 +134,7 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 		return nil, readErr
 	}
 	r.unit = model.InSeconds
+	// So far r.all holds only Weka's agent sessions, and r.rows.whole counts AIPerf's text sessions.
 	agentsAndOthers := len(r.all) > 0 && len(r.rows.all) > 0
 	textsAndOthers := r.rows.whole > 0 && r.rows.whole < len(r.rows.all)
 	if agentsAndOthers || textsAndOthers {
@@ -142,14 +144,14 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 	if len(r.all) == 0 {
 		return nil, nil //nolint:nilnil // as ReadSessions says
 	}
-	sizeIsStated := r.blocks.tokens > 0
+	sizeIsStated := r.blocks.tokens > 0 // the file says how many tokens a block has
 	r.blocks.infer(slices.Values(r.shapes), r.rows.usualBlock)
 	if sizeIsStated {
 		r.blocks.largest = math.MaxInt // trust the stated size; ids beyond a prompt's length are just not sent
 	}
 	for i := range r.all {
 		r.count(r.all[i].Turns)
-		r.history = r.history || !r.all[i].WholePrompts
+		r.history = r.history || !r.all[i].WholePrompts // whether turns resend the earlier messages and replies
 	}
 	r.unsent = r.leftOut()
 	return new(r.Sessions), nil
@@ -166,6 +168,7 @@ func (r *sessionReader) leftOut() (unsent []string) {
 	return append(unsent, r.texts.unsent...)
 }
 
+// count adds turns to the totals of requests, output lengths and sub-agents.
 func (r *sessionReader) count(turns []Turn) {
 	for i := range turns {
 		r.requests++

@@ -46,7 +46,8 @@ func (f front) gain(speed, objective float64) float64 {
 const tieBreak = 1e-6
 
 // frontierScorer scores rows by the area that they would add if both of their figures turned out well.
-// Figures are shares of the highest in their workload. unsquash converts a forecast to such a share.
+// Figures are shares of the highest in their workload. Forecasts are on a compressed log scale, and unsquash converts one to such
+// a share. An optimistic forecast is one standard deviation above the mean.
 func (o *predictions) frontierScorer() scorer {
 	speed := o.forecastFigure(speedOf)
 	points := make([][]Point, o.workloads())

@@ -53,7 +53,7 @@ type Counts struct {
 
 // Start serves until the test ends. The test fails if the token reaches the store.
 func Start(t testing.TB) *Server {
-	s := &Server{lastID: 70_000_000_000}
+	s := &Server{lastID: 70_000_000_000} // beyond 32 bits, as GitHub's ids are
 	s.api = httptest.NewServer(s.locked(s.apiHandler()))
 	s.store = httptest.NewServer(s.locked(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" {
@@ -180,7 +180,7 @@ func (s *Server) sendTagged(w http.ResponseWriter, r *http.Request, body object)
 	_, _ = w.Write(data) // the client may have gone
 }
 
-// pageOf returns the items that a request asks for, and links to the other pages.
+// pageOf returns the items that a request asks for, and links to the other pages. The default and largest sizes are GitHub's.
 func pageOf[T any](w http.ResponseWriter, r *http.Request, items []T) []T {
 	query := r.URL.Query()
 	size, err := strconv.Atoi(query.Get("per_page"))

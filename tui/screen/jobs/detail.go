@@ -21,7 +21,7 @@ const leastChartHeight = 4
 // A plot is a chart with its caption.
 type plot struct {
 	caption string
-	strips  int // how many one-row charts of readings lie under the main chart
+	strips  int // how many strips, one-row charts of readings, lie under the main chart
 	chart   interface {
 		Draw(width, height int) []string
 	}
@@ -39,6 +39,7 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	}
 	where := display.Printable(report.Whereabouts(job, snapshot.Run.State.Plan, now))
 	room := f.Pane(r, title, ui.Faint.Render(where), false)
+	// Each fact is a badge: a text with a symbol and a colour. InBadges shortens the names of configs in them.
 	facts := ui.WrapBadges(snapshot.ConfigNames.Short.InBadges(snapshot.Jobs.Facts(job, configs, now)), room.W)
 	failed := job.State() == model.Failed // then the facts matter more than anything else
 
@@ -103,14 +104,14 @@ func fullCaption(p *plot, job *model.JobTrack, configs []*rank.Row, width int) s
 		return both
 	}
 	if readings != "" && p.strips > 0 && job.Live() != nil {
-		latency, _, _ := strings.Cut(p.caption, " ")
+		latency, _, _ := strings.Cut(p.caption, " ") // "ttft" of "ttft by arrival"
 		if both := report.Join(latency, readings); ui.Width(both) <= width {
 			return both
 		}
 		return readings
 	}
 	if name, _, ok := strings.Cut(p.caption, "  "); ok && ui.Width(p.caption) > width {
-		return name // without the legend
+		return name // without the legend, which follows two spaces
 	}
 	return p.caption
 }

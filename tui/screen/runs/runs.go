@@ -21,7 +21,7 @@ type Screen struct {
 	poller  ui.Poller
 	covered bool // another screen lies over this one, so polling pauses
 
-	listed bool
+	listed bool // the first scan has returned
 	err    error
 	all    []source.RunSummary
 	rows   []source.RunSummary // those that the filter lets through
@@ -59,7 +59,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		s.covered = false
 		return s.scan()
 	case ui.KeyPressed:
-		if s.poller.Stopped() {
+		if s.poller.Stopped() { // polling stops while no run is live, so a key press looks for new runs
 			return s.scan()
 		}
 	case ui.PollDue:
@@ -115,7 +115,7 @@ func (s *Screen) show(result scanned) []ui.Action {
 	s.cursor.At = max(indexOf(s.rows, selected), 0)
 	again := s.poller.End() // another scan was asked for during this one
 	switch {
-	case again || slices.ContainsFunc(s.all, source.RunSummary.Unread):
+	case again || slices.ContainsFunc(s.all, source.RunSummary.Unread): // one scan may not have time to read every run
 		return s.scan()
 	case slices.ContainsFunc(s.all, source.RunSummary.Live):
 		return s.poller.Wait(pollInterval)
