@@ -64,6 +64,11 @@ func runSmall(t *testing.T, u *testenv.User, sweep string, starts ...string) tes
 	u.Expect(0, "run", "sweep.yaml", "--dir", "run")
 	got := slices.Sorted(strings.FieldsFuncSeq(u.Read("starts"), func(r rune) bool { return r == '\n' }))
 	slices.Sort(starts)
+	// A busy machine can look like a server that drifts, and a search then gets a second attempt to check its answer.
+	if slices.ContainsFunc(u.Status("run").Jobs, func(job testenv.JobStatus) bool { return job.Attempts > 1 }) {
+		got = slices.Compact(got)
+		starts = slices.Compact(starts)
+	}
 	if !slices.Equal(got, starts) {
 		t.Errorf("started %q, want %q", got, starts)
 	}

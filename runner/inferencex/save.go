@@ -75,8 +75,12 @@ func (a *agent) save(attempt store.Attempt, masker redact.Masker) error {
 		if strings.HasSuffix(path, ".tar.gz") {
 			saveAs = saver.archive
 		}
-		err = cmp.Or(err, saveAs(saver{attempt, masker}, to, from), os.Chtimes(to, modified, modified))
+		saveErr := saveAs(saver{attempt, masker}, to, from)
 		from.Close()
+		if saveErr == nil {
+			saveErr = os.Chtimes(to, modified, modified)
+		}
+		err = cmp.Or(err, saveErr)
 	}
 	return err
 }
