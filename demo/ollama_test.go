@@ -38,7 +38,7 @@ func TestTheOllamaStarterRunsAsWritten(t *testing.T) {
 	u.Expect(0, "init", "ollama", "--model", "tiny:random")
 	u.Write("sweep.yaml", u.Read("sweep.yaml")+"confirm: false\n")
 	u.Expect(0, "run", "sweep.yaml", "--dir", "run")
-	expectRanked(t, u.Rank("run"), 4)
+	expectRanked(t, u.Rank("run"), 4) // the starter has two jobs, each at two loads
 	out := u.Expect(0, "rank", "run").Stdout
 	if !strings.Contains(out, "256 in, 32 out, sent as text") {
 		t.Errorf("the workload does not say that text was sent:\n%s", out)
@@ -52,7 +52,7 @@ env: {OLLAMA_HOST: "127.0.0.1:${{ port }}", OLLAMA_NO_CLOUD: 1}
 server: {command: ollama serve, hang-timeout: 6s}
 load: {model: absent, isl: 128, osl: 4, concurrency: 1}
 `)
-	u.Expect(1, "run", "sweep.yaml", "--dir", "run")
+	u.Expect(1, "run", "sweep.yaml", "--dir", "run") // exit code 1: a job failed
 	if cause := u.Status("run").Jobs[0].Cause; !strings.Contains(cause, "model 'absent' not found") {
 		t.Errorf("the cause is %q", cause)
 	}

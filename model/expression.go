@@ -34,8 +34,8 @@ var (
 	wordForm = lazy.Regexp(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\.?[A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*)*`)
 )
 
-// hyphen is a letter that replaces "-" inside names, which the expression language would read as a minus.
-const hyphen = "ᐨ"
+// hyphenStandIn is a Unicode letter that replaces "-" inside names, which the expression language would read as a minus.
+const hyphenStandIn = "ᐨ"
 
 // maxExpression bounds the length of an expression, and with it the parser's depth.
 const maxExpression = 4096
@@ -66,7 +66,7 @@ func Compile(source string, names []string) (*Expression, error) {
 	code := wordForm().ReplaceAllStringFunc(source, func(word string) string {
 		path := split(word)
 		if slices.Contains(names, path[0]) {
-			path[0] = strings.ReplaceAll(path[0], "-", hyphen)
+			path[0] = strings.ReplaceAll(path[0], "-", hyphenStandIn)
 		}
 		return strings.Join(path, ".")
 	})
@@ -114,15 +114,16 @@ type nameFinder Expression
 func (f *nameFinder) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
-		if name := strings.ReplaceAll(n.Value, hyphen, "-"); name != "null" && !slices.Contains(f.Names, name) {
+		if name := strings.ReplaceAll(n.Value, hyphenStandIn, "-"); name != "null" && !slices.Contains(f.Names, name) {
 			f.Names = append(f.Names, name)
 		}
+	// A name that the expression declares with let is not a variable that it reads.
 	case *ast.VariableDeclaratorNode:
 		f.Names = slices.DeleteFunc(f.Names, func(name string) bool { return name == n.Name })
 	case *ast.MemberNode:
 		name, isName := n.Node.(*ast.IdentifierNode)
 		if field, isField := n.Property.(*ast.StringNode); isName && isField {
-			f.Fields = append(f.Fields, [2]string{strings.ReplaceAll(name.Value, hyphen, "-"), field.Value})
+			f.Fields = append(f.Fields, [2]string{strings.ReplaceAll(name.Value, hyphenStandIn, "-"), field.Value})
 		}
 	}
 }
@@ -138,7 +139,7 @@ func (e *Expression) Eval(values Params) (Value, error) {
 	}
 	env := map[string]any{"null": nil}
 	for _, name := range e.Names {
-		env[strings.ReplaceAll(name, "-", hyphen)] = values.Get(name).Native()
+		env[strings.ReplaceAll(name, "-", hyphenStandIn)] = values.Get(name).Native()
 	}
 	result, err := safeexpr.Run(e.program, env)
 	if err != nil {
@@ -160,6 +161,6 @@ func roundComputed(n float64) float64 {
 }
 
 func (e *Expression) wrapError(err error) error {
-	cause, _, _ := strings.Cut(strings.ReplaceAll(err.Error(), hyphen, "-"), "\n")
+	cause, _, _ := strings.Cut(strings.ReplaceAll(err.Error(), hyphenStandIn, "-"), "\n")
 	return fmt.Errorf("in ${{ %s }}: %s", e.Source, cause)
 }

@@ -86,6 +86,7 @@ func NotText(v Value) error {
 	return fmt.Errorf("%s cannot be kept as text at this place in a command; pass it in a variable under env", string(v))
 }
 
+// words flattens v, which is JSON text, into one string for each item of its lists. Null gives none.
 func (v Value) words() (words []string) {
 	switch {
 	case v == "":

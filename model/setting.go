@@ -7,7 +7,10 @@ import (
 	"time"
 )
 
-// Numeric reads a setting (a value from a sweep file or a flag) that is a finite number, in quotes or not.
+// These functions read a setting from a sweep file or the command line. It comes as a Value, which is JSON text: string(v)
+// is that text, and v.String() has no quotes. A function with a parameter named to stores its result there.
+
+// Numeric reads a finite number, in quotes or not.
 func Numeric(v Value) (float64, bool) {
 	n, ok := Value(v.String()).Number()
 	if !ok || math.IsNaN(n) || math.IsInf(n, 0) {

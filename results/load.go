@@ -33,7 +33,8 @@ func Load(paths []string, progress func(done, total int)) (*model.Results, error
 	}
 	var runs []string
 	archives := map[string]fs.FS{}
-	// Run directories are kept from formats.Read, and loaded from their journals below.
+	// formats.Read offers each folder and zip to claimRun, and skips those that it claims. These are loaded from their
+	// journals below.
 	claimRun := func(dir string, archive fs.FS) bool {
 		isRun := archive == nil && store.IsRun(dir) || archive != nil && store.HoldsRun(archive)
 		if isRun {
@@ -48,11 +49,11 @@ func Load(paths []string, progress func(done, total int)) (*model.Results, error
 	}
 	all := &model.Results{Name: title(paths), Files: found.Files, Problems: found.Problems}
 	var sets []*model.Results
-	seen := map[string]string{} // the folder of each run, by its name
+	seen := map[string]string{} // the folder of each run, by its name; a second run of one name goes by its folder
 	for _, dir := range runs {
 		set, err := loadRun(dir, archives[dir], seen)
 		switch {
-		case err != nil && slices.Contains(paths, dir):
+		case err != nil && slices.Contains(paths, dir): // the user named this run, and it was not just found in a folder
 			return nil, err
 		case err != nil:
 			all.Problems = append(all.Problems, display.Printable(err.Error()))
@@ -95,6 +96,7 @@ func loadRun(dir string, archive fs.FS, seen map[string]string) (_ *model.Result
 	return state.Results(name), nil
 }
 
+// title names a set of results after its paths.
 func title(paths []string) string {
 	if len(paths) > 3 {
 		return fmt.Sprintf("%s and %d more", title(paths[:1]), len(paths)-1)

@@ -40,17 +40,20 @@ func (c *cancellation) newRequests(state *model.State) []*model.Event {
 		requests = append(requests, state.TuningEvent(model.CancelTuning))
 	}
 	for _, job := range chosenJobs(state, c.ids) {
-		// A pruned row (one that tuning has not chosen) has nothing to stop. Cancelling it by id keeps tuning from choosing it.
+		// A pruned row has nothing to stop. It is cancelled only if it is named by id while tuning may still choose it
+		// (state.Choosing), to keep tuning from doing so.
 		if job.Pruned() && (len(c.ids) == 0 || !state.Choosing()) {
 			continue
 		}
 		for _, attempt := range job.Attempts {
 			// After the first pass, cancel only attempts that the supervisor added before it read the cancel, not a user's later retry.
+			// attempt.Retry is the event that added the attempt, and its Request is the file in which a user asked for it.
 			bySupervisor := attempt.Retry != nil && attempt.Retry.Request == ""
 			if attempt.Over() || c.targets[attempt] || c.begun && !bySupervisor {
 				continue
 			}
 			c.targets[attempt] = true
+			// An attempt in a final state needs no request, but is not Over until its processes and allocation are gone.
 			if attempt.Cancel == nil && !attempt.State().Final() {
 				requests = append(requests, cancelEvent(job, attempt))
 			}

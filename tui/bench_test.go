@@ -20,6 +20,7 @@ func BenchmarkScreens(b *testing.B) {
 		})
 		// Each sequence opens a tab by its number, moves the cursor, and goes through the tab's filters and dialogs.
 		for _, screen := range []struct{ name, keys string }{
+			// The keys are separated by spaces. A word that names no key, such as /tp4, is typed letter by letter.
 			{"Jobs", "1 j G g space esc /tp4 enter esc enter esc ? esc"},
 			{"Ranking", "2 j G g /tp4 enter esc enter esc m ttft.p99 enter m e2e.mean enter"},
 			{"Surface", "a 3 j l k h V j enter"},
@@ -43,7 +44,7 @@ func timeKeys(b *testing.B, d *driver, words string) {
 			d.post(key)
 			d.View()
 			spent[i] += time.Since(start)
-			d.settle()
+			d.settle() // waits, untimed, for the background work that the key started
 		}
 	}
 	var total, slowest time.Duration

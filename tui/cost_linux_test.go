@@ -23,8 +23,9 @@ func BenchmarkViewer(b *testing.B) {
 			cmd := u.Command("open", "r")
 			start := time.Now()
 			term := termtest.Open(b, cmd, termtest.Options{Width: 160, Height: 48})
-			term.WaitFor("tp1_mns8_batch256", "10/10")
+			term.WaitFor("tp1_mns8_batch256", "10/10") // the first job's name and its count of trials
 			b.ReportMetric(float64(time.Since(start).Milliseconds()), "ms-to-figures")
+			// Visit four tabs and open the help, so that the peak memory includes them.
 			for _, screen := range []string{"2", "3", "4", "1"} {
 				term.Send(screen)
 			}
@@ -51,7 +52,7 @@ load: {isl: 64, osl: 4, rate: 2, duration: 2m, warmup: 0}
 	status := u.Await("r", "all jobs run", func(s testenv.Status) bool { return s.Count("running") == 100 })
 	cmd := u.Command("open", "r")
 	term := termtest.Open(b, cmd, termtest.Options{Width: 160, Height: 48})
-	term.WaitMatch(`trial 1 +([5-9]|\d\d)%`)
+	term.WaitMatch(`trial 1 +([5-9]|\d\d)%`) // a job is at least 5% into its first trial
 	reportCost(b, term, cmd.Process.Pid, status.Supervisor.PID)
 }
 

@@ -11,6 +11,7 @@ import (
 
 // These tests check that rows with long names can be told apart. Digits choose tabs (1 Jobs, 2 Ranking, 3 Surface, 4 Frontier,
 // 5 Summary, 6 Explain). In the list of runs, space marks a run, d compares two, and H opens the history.
+// Settings are abbreviated to their initials: mns is max-num-seqs, and cp chunked-prefill. "╭ " starts a pane's title.
 
 // The run's config names have up to 58 characters and differ in the middle, so cutting them would make them look alike.
 func TestEveryListShowsFiveSettingsAsColumns(t *testing.T) {
@@ -20,6 +21,7 @@ func TestEveryListShowsFiveSettingsAsColumns(t *testing.T) {
 	d.assertShows("tp kv mns cp backend", "1 auto 64 true flashinfer done", "1 auto 64 false triton done")
 	d.pressKeys("5").assertShows("1 auto 64 true flashinfer succeeded", "1 auto 64 false triton succeeded")
 	d.pressKeys("4 G").assertShows("backend user_tps")
+	// s sets limits, whose metrics add columns.
 	d.pressKeys("2 s ttft.p90<9s,tpot.mean<9s enter").assertShows("# tp kv mns cp backend e2e.mean verdict ttft.p90 tpot.mean")
 
 	d = openViewer(t, 160, 48, dir)
@@ -49,7 +51,7 @@ server:
 load: {isl: 64, osl: 8, concurrency: 4}
 `)
 	for i := range f.plan.Jobs {
-		f.measureJob(i, float64(20+10*i))
+		f.measureJob(i, float64(20+10*i)) // a TTFT that grows with i, so the jobs rank in their order
 		f.endJob(i, model.Outcome{State: model.Succeeded})
 	}
 	f.addEvents(0, &model.Event{Kind: model.RunEnded, Revision: 1})
@@ -65,6 +67,7 @@ func TestLongNamesAreAbbreviatedBeforeTheyAreCut(t *testing.T) {
 	d.pressKeys("esc 2").assertShows("╭ "+best, second)
 	d.pressKeys("enter G").assertShows("tensor-parallel-size1_max-num-seqs64_max-num-batched-tokens2048")
 	d.pressKeys("esc 3").assertShows("╭ "+best, second)
+	// In Explain, d sets two configs side by side.
 	d.pressKeys("6 d").assertShows("▶"+best, second)
 	d.pressKeys("enter tensor-parallel-size2 enter").assertShows("tensor-parallel-size 1 2 differs")
 	d.pressKeys("? G").assertShows("mns is max-num-seqs")
@@ -103,6 +106,7 @@ func TestAComparisonSaysThatItsNewRunIsUnfinished(t *testing.T) {
 	finishedRun(t, "old", 20, 30)
 	newFixture(t, "new", "matrix: {tp: [1, 2]}\nserver: {command: 'serve -tp ${{ tp }} --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}").startJob(0)
 	d := openViewer(t, 80, 24).pressKeys("space space d")
+	// The new run's two configs have no figures yet. Tab swaps the old run and the new.
 	d.assertShows("2 broken", "the new run is unfinished")
 	d.pressKeys("tab").assertHides("unfinished")
 }
@@ -133,6 +137,7 @@ func TestInferenceXsRowsAreToldApartWithinEachWorkload(t *testing.T) {
 	d.assertShows("4 h200 8 1 false sglang 64 250 tok/s", "5 h200 8 8 false trt 64 241 tok/s")
 }
 
+// The Surface tab is a grid of the configs by their settings.
 func TestAFailedJobIsMarkedOnTheSurface(t *testing.T) {
 	useTempDirs(t)
 	openViewer(t, 160, 48, clusterRun(t).run.Dir).pressKeys("3").assertShows("✗ failed")

@@ -8,7 +8,7 @@ import (
 
 // This file decides which entries of InferenceX's CI matrix also get an accuracy eval, by the rules of InferenceX's generator.
 // To mark an entry is to set its RunEval. An entry is either fixed-length or agentic (a replay of coding agents' traces), and the
-// Dialect is the version of InferenceX.
+// Dialect is the version of InferenceX. Conc is InferenceX's word for concurrency; a multi-node entry has a list of them.
 
 // markEvals marks the entries that get an eval. only and all are the flags --evals-only and --all-evals; with either, the matrix
 // keeps only the marked entries, and runs only their evals.
@@ -23,6 +23,7 @@ func (m *Matrix) markEvals(only, all bool) {
 	if !only && !all {
 		return
 	}
+	// Mark the highest concurrency of each single-node agentic setup. A Runner is a kind of machine, by its GitHub label.
 	agentic := func(e *Entry) bool { return e.Agentic != nil && !e.Multinode() }
 	for _, group := range groupBy(m.Entries, agentic, func(e *Entry) [4]string { return [4]string{e.Model, e.Runner, e.Framework, e.Precision} }) {
 		withHighestConc(group).RunEval.Value = true
@@ -61,7 +62,7 @@ func (m *Matrix) markMultiNode(eligible func(*Entry) bool) {
 	for _, sameServer := range groupBy(m.Entries, func(e *Entry) bool { return e.Multinode() && eligible(e) }, serverKey) {
 		if e := withHighestConc(sameServer); e.Conc.highest() >= m.Dialect.traits().minEvalConc {
 			e.RunEval.Value = true
-			e.EvalConc = e.Conc.highest()
+			e.EvalConc = e.Conc.highest() // the one of its concurrencies at which the eval runs
 		}
 	}
 }
@@ -90,7 +91,8 @@ func (m *Matrix) markAll() {
 // is8k1k reports whether the entry has 8192 input and 1024 output tokens, the only fixed lengths that get evals.
 func (e *Entry) is8k1k() bool { return e.Lengths != nil && lengthName(e.ISL, e.OSL) == "8k1k" }
 
-// serverKey is equal for multi-node entries that start the same server.
+// serverKey is equal for multi-node entries that start the same server. It is the entry without its concurrencies,
+// experiment name and eval marks.
 func serverKey(e *Entry) model.Value {
 	server := *e
 	server.Conc = Concs{Listed: true}
@@ -117,6 +119,7 @@ func withHighestConc(group []*Entry) *Entry {
 	return slices.MaxFunc(group, func(a, b *Entry) int { return a.Conc.highest() - b.Conc.highest() })
 }
 
+// allConcs returns the group's distinct concurrencies, ascending.
 func allConcs(group []*Entry) (concs []int) {
 	for _, e := range group {
 		concs = append(concs, e.Conc.Values...)

@@ -152,13 +152,13 @@ func kindOf(node *yaml.Node) kind {
 		return aList
 	case node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!str":
 		return aTagged
-	case node.Style != 0:
+	case node.Style != 0: // quoted, a block of text, or tagged !!str
 		return aString
 	case isBoolean:
 		return aBoolean
 	case text == "" || text == "~" || text == "null" || text == "Null" || text == "NULL":
 		return aNull
-	case text[0] > '9':
+	case text[0] > '9': // no number or date starts like this, so the slow patterns are skipped
 		return aString
 	case integerForm().MatchString(text):
 		return anInteger
@@ -204,7 +204,7 @@ func (v value) integer(fallback int) int {
 	digits, negative := strings.CutPrefix(strings.ReplaceAll(v.node.Value, "_", ""), "-")
 	base := 0 // the first part may be binary, octal or hexadecimal
 	var n int64
-	for part := range strings.SplitSeq(digits, ":") { // 1:30 is 90
+	for part := range strings.SplitSeq(digits, ":") { // YAML 1.1 has base 60: 1:30 is 90
 		digit, err := strconv.ParseInt(part, base, 32)
 		n = n*60 + digit
 		base = 10

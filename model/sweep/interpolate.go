@@ -14,6 +14,7 @@ import (
 
 // This file fills in the ${{ }} expressions of a sweep file. An expression that reads only matrix values is evaluated while the
 // plan is made. Any other stays in the plan, as part of a model.Template, until the job runs.
+// The expander, x, holds the file while it is turned into a plan. x.fail and x.check record its first error, and carry on.
 
 // Names whose values are known only when an attempt or a trial runs.
 var (
@@ -48,10 +49,11 @@ type scope struct {
 	name       string   // such as "server.command"
 	names      []string // what expressions may read besides the matrix keys
 	shell      bool     // the text is a bash command, so values must be escaped
-	block      int      // for load, which may be a list: the index in that list
-	outsideJob bool     // a matrix value that is read here does not change the server
+	block      int      // which entry of the file's load, if that is a list
+	outsideJob bool     // a matrix value that is read here affects only the job's loads, limits or eval
 }
 
+// A scopedNode is the key under which compile caches a scalar.
 type scopedNode struct {
 	node  *yaml.Node
 	scope string
@@ -74,6 +76,7 @@ func (x *expander) compile(n *yaml.Node, in scope) *interpolation {
 		x.check(n, in.name, err)
 		copy(quoting, found)
 	}
+	// hideSecrets replaces each secret in literal text by a reference to its name.
 	compiled := &interpolation{pieces: []model.Template{x.hideSecrets(pieces[0])}}
 	for i, source := range sources {
 		if in.shell && quoting[i] == "" { // the expression is in a bash comment, so it stays text
@@ -96,6 +99,7 @@ func (x *expander) expression(n *yaml.Node, source string, in scope) *model.Expr
 		x.fail(x.placeOf(n, "${{"+source), "%s: %s", in.name, err)
 		return nil
 	}
+	// Each pair is a name.field that e reads. x.keys are the matrix keys, and x.fields the fields that their values have.
 	for _, pair := range e.Fields {
 		if fields := x.fields[pair[0]]; slices.Contains(x.keys, pair[0]) && !slices.Contains(fields, pair[1]) {
 			x.fail(x.placeOf(n, "${{"+source), "no value of %s has the key %q%s", pair[0], pair[1], display.Suggest(pair[1], fields))
@@ -127,6 +131,7 @@ func (x *expander) splitAtExpressions(n *yaml.Node) (pieces, sources []string) {
 	}
 }
 
+// expressionEnd returns the index of the }} that closes an expression, or -1.
 func expressionEnd(text string) int {
 	var quote byte
 	for i, depth := 0, 0; i < len(text); i++ {
@@ -174,6 +179,7 @@ func (x *expander) template(n *yaml.Node, in scope, row model.Params) (t model.T
 	if yamltree.IsNull(n) {
 		return nil
 	}
+	// add appends parts to t. It joins neighbouring texts, and drops empty parts.
 	add := func(parts ...model.Part) {
 		for _, p := range parts {
 			if last := len(t) - 1; last >= 0 && t[last].Text != "" && p.Text != "" {
@@ -203,7 +209,7 @@ func (x *expander) template(n *yaml.Node, in scope, row model.Params) (t model.T
 		x.textBytes += len(p.Text)
 	}
 	if len(compiled.exprs) > 0 {
-		x.refuseSecrets(n, redact.SecretsIn(t.String())...)
+		x.refuseSecrets(n, redact.SecretsIn(t.String())...) // a secret that comes from a matrix value cannot be masked
 	}
 	return t
 }

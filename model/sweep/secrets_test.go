@@ -9,7 +9,8 @@ import (
 	"sweeptui/model/redact"
 )
 
-// secret replaces "@" in the tests' sweep files.
+// secret replaces "@" in the tests' sweep files. In "me:@@host", the second "@" is the URL's own.
+// serverAndLoad and serverWithArgs give the rest of a valid file.
 const secret = "s3cr3t-Abc.0123456789"
 
 func TestSecretsReachTheJobAndNothingElse(t *testing.T) {
@@ -33,6 +34,7 @@ func TestSecretsReachTheJobAndNothingElse(t *testing.T) {
 		if kept := string(plan) + string(s.Source) + strings.Join(s.Notes, ""); strings.Contains(kept, "s3cr3t") {
 			t.Errorf("the secret of\n%s\nis kept in %s", text, kept)
 		}
+		// The plan has only the secrets' names. s.Secrets has their values, as variables for the jobs' environment.
 		secrets := map[string]string{}
 		for _, name := range s.Plan.Secrets {
 			secrets[name], _ = model.Getenv(s.Secrets, redact.SecretPrefix+name)
@@ -71,6 +73,8 @@ func TestTheSavedFileIsMaskedHoweverASecretIsSpelled(t *testing.T) {
 }
 
 func TestErrorsShowNoSecret(t *testing.T) {
+	// Each case is a file, and the line and a part of its error. A secret that cannot be masked is refused, since it would be
+	// saved in the run directory.
 	const saved = "would be saved"
 	for _, c := range []badFile{
 		{"env: {HF_TOKEN: @, A B: 1}" + serverAndLoad, 1, "cannot name"},

@@ -10,9 +10,8 @@ import (
 	"sweeptui/results/rank"
 )
 
-// These keep the sums quick to solve.
+// These bounds keep the regression quick to solve.
 const (
-	// These bounds keep the regression quick to solve.
 	maxValues = 200 // of one setting
 	maxTerms  = 600 // coefficients, over all settings and pairs
 	maxPairs  = 30  // of settings that interact
@@ -26,21 +25,22 @@ const (
 
 // A design is the input of the regression: the configs to analyze (its rows), and the settings whose effects can be
 // told apart among them. A setting is a param of the configs, and a [grid.Axis] holds each row's value of one.
+// a.FixedBy(b) means that b determines a: rows that agree on b also agree on a.
 type design struct {
 	by       model.Metric
 	rows     []*rank.Row
 	scale    scale
 	response []float64 // each row's figure, transformed by scale
 	factors  []factor
-	skipped  []Skipped
+	skipped  []Skipped // the settings that are not factors, each with the settings that determine it
 	jobs     partition // the rows of each job, which share a server start
-	prior    prior     // the noise that the trials show
+	prior    prior     // the noise of a response, as estimated from repeated trials
 }
 
 // A factor is a setting that takes part in the fit.
 type factor struct {
 	grid.Axis
-	condition bool // it is constant within each group of the ranking, as a workload or load is, so it is not a choice
+	condition bool // it is constant within each group of compared configs, as a workload or load is, so it cannot be tuned
 	entangled bool // partly confounded: some of its values differ only where earlier factors differ too
 	perJob    bool // all configs of a job have the same value, so it can be mistaken for a lucky server start
 }
@@ -86,7 +86,7 @@ func usableRows(r *rank.Ranking) (usable, leftOut []*rank.Row) {
 		switch {
 		case row.Config.Replaced || row.Has(rank.FlagProbe):
 			// A config that an edit replaced, or a load that a search only passed through, is no part of the experiment.
-		case row.Value.Known && (row.Rank > 0 || len(row.Faults(rank.FlagSLO)) == 0):
+		case row.Value.Known && (row.Rank > 0 || len(row.Faults(rank.FlagSLO)) == 0): // no flag but FlagSLO excludes it
 			usable = append(usable, row)
 		default:
 			leftOut = append(leftOut, row)
@@ -102,7 +102,7 @@ func newDesign(rows []*rank.Row, by model.Metric) *design {
 	}
 	d.jobs = partitionBy(len(rows), func(row int) [3]string {
 		c := rows[row].Config
-		if c.Job == "" {
+		if c.Job == "" { // a config of no known job counts as a job of its own
 			return [3]string{c.Source, "", c.Name}
 		}
 		return [3]string{c.Source, c.Job}
@@ -127,6 +127,7 @@ func (d *design) settings() []grid.Axis {
 	}
 	axes := grid.Axes(configs)
 	for _, axis := range axes {
+		// A load key that is determined by (Follows) a searched one is an outcome too.
 		if searched[axis.Follows] && isLoadKey(axis.Name) {
 			searched[axis.Name] = true
 		}
@@ -206,6 +207,7 @@ func (d *design) chooseFactors(axes []grid.Axis) {
 		terms += len(axis.Values)
 		candidates = append(candidates, factor{Axis: axis, condition: groups.determines(axis), perJob: d.jobs.determines(axis)})
 	}
+	// added is how many of a candidate's coefficients are linearly independent of the earlier candidates'.
 	for i, added := range newEquations(partitionsOf(candidates), d.response).independentTerms() {
 		f := candidates[i]
 		if added == 0 {

@@ -88,7 +88,8 @@ type markdownColumn[T any] struct {
 	cell  func(T) string
 }
 
-// configColumns returns the columns that identify each row's config: one for each setting, or else one for the name.
+// configColumns returns the columns that identify each row's config: one for each setting, or one for the name if
+// PageSettings finds that the names read better.
 func configColumns(t *report.Table) (columns []markdownColumn[*rank.Row]) {
 	for _, setting := range t.PageSettings() {
 		columns = append(columns, markdownColumn[*rank.Row]{setting.Name, false, setting.Cell})
@@ -109,7 +110,7 @@ func (out markdown) rankingColumns(t *report.Table) []markdownColumn[*rank.Row] 
 		{"Verdict", false, func(row *rank.Row) string { return string(row.Verdict) }},
 		{"Trials", true, report.TrialCount},
 	}...)
-	for _, m := range t.PageMetrics() {
+	for _, m := range t.PageMetrics() { // as many further metrics as fit on a page
 		columns = append(columns, markdownColumn[*rank.Row]{m.String(), true, func(row *rank.Row) string { return report.Figure(row, m) }})
 	}
 	return append(columns, markdownColumn[*rank.Row]{"Notes", false, func(row *rank.Row) string { return out.short.In(row.Reasons()) }})
@@ -117,7 +118,7 @@ func (out markdown) rankingColumns(t *report.Table) []markdownColumn[*rank.Row] 
 
 func (out markdown) ranking(t *report.Table, top int) {
 	writeTable(out, t.Top(top), out.rankingColumns(t))
-	out.paragraph("", t.Beyond(top))
+	out.paragraph("", t.Beyond(top)) // how many rows are left out
 }
 
 // writeTable leaves out the columns in which every cell is empty.
@@ -147,7 +148,8 @@ func writeTable[T any](out markdown, rows []T, columns []markdownColumn[T]) {
 	}
 }
 
-// slices writes a table of figures by request class, conversation turn or context length.
+// slices writes a table of figures by subset ("slice") of the requests: by class, conversation turn or context length.
+// The first t.Names columns hold names, and the rest figures.
 func (out markdown) slices(t report.SliceTable) {
 	row := func(cells []string) {
 		for _, cell := range cells {

@@ -15,7 +15,8 @@ import (
 )
 
 // Each case is a folder of results, and the configs that it must give: "tp4 x3" is a config named tp4 with three trials.
-// vllmResult's first argument is a mean TTFT, which differs so that no result is taken for a copy of another.
+// vllmResult's first argument is a mean TTFT, which differs so that no result is taken for a copy of another. Further
+// arguments add or replace fields. By default a result has 100 requests of 1024 tokens in and 128 out, at concurrency 8.
 func TestWhatPoolsAndHowItIsNamed(t *testing.T) {
 	const sweep = "SERVE--max-num-seqs=4-BENCH--max_concurrency=8/"
 	// `vllm bench sweep` appends the run's number and its overrides to each result.
@@ -49,6 +50,7 @@ func TestWhatPoolsAndHowItIsNamed(t *testing.T) {
 			"tp8/0.json":        vllmResult(14),
 			"tp8/1.json":        vllmResult(15),
 		}, "tp2 x2, tp4 x3, tp8 x2"},
+		// These are not repeats: the numbers follow the name of a setting or a decimal point, or have a gap.
 		"numbers that may be settings": {files{
 			"spec_1.json": vllmResult(10),
 			"spec_2.json": vllmResult(11),
@@ -58,6 +60,7 @@ func TestWhatPoolsAndHowItIsNamed(t *testing.T) {
 			"mem0.1.json": vllmResult(15),
 			"mem0.2.json": vllmResult(16),
 		}, "1 x1, 2 x1, 4 x1, mem0.1 x1, mem0.2 x1, spec1 x1, spec2 x1"},
+		// The number may be a count of GPUs, so these are not repeats.
 		"sizes": {files{"h100_1.json": vllmResult(10), "h100_2.json": vllmResult(11)}, "h100-1 x1, h100-2 x1"},
 		"days": {
 			files{
@@ -74,6 +77,7 @@ func TestWhatPoolsAndHowItIsNamed(t *testing.T) {
 			files{"r.json": vllmResult(10, `"cache": "lru"`) + vllmResult(11, `"cache": "lfu"`) + vllmResult(12, `"cache": "lru"`)},
 			"lfu x1, lru x2",
 		},
+		// A wrapper is a user's script that adds fields to the result. Times and measured values are not settings.
 		"a wrapper's metadata": {files{"r.json": vllmResult(10, `"meta": {"tp": "2", "started_at": "noon", "gpu_busy": 0.81234567891}`) +
 			vllmResult(11, `"meta": {"tp": 2.0, "started_at": "dusk", "gpu_busy": 0.79876543219}`) + vllmResult(12, `"meta": {"tp": 4}`)}, "tp2 x2, tp4 x1"},
 		"a wrapper's rounded figures": {files{
@@ -182,6 +186,7 @@ func TestWhatSharesAWorkload(t *testing.T) {
 		return `{"dataset_name": "random", "server_info": {"model_path": "org/model"}, "random_input_len": 1024, "random_output_len": 128, "random_range_ratio": ` +
 			ratio + `, "completed": 100, "duration": 9, "total_output_tokens": 12800, "mean_e2e_latency_ms": 700}`
 	}
+	// Fields by which a result states the lengths that were asked for.
 	says1024 := []string{`"input_len": "1024"`, `"output_len": "128"`}
 	for name, c := range map[string]struct {
 		a, b string
@@ -195,14 +200,16 @@ func TestWhatSharesAWorkload(t *testing.T) {
 			vllmResult(11, append(says1024, `"total_output_tokens": 6400`)...),
 			1,
 		},
+		// Prompts a tenth shorter than stated show that the lengths were drawn from a range.
 		"an unstated range": {
 			vllmResult(10, says1024...),
 			vllmResult(11, append(says1024, `"total_input_tokens": 92171`)...),
 			2,
 		},
 		"exact lengths in two clients": {vllmResult(10, says1024...), sglang("1.0"), 1},
-		"one ratio in two clients":     {vllmResult(10, append(says1024, `"random_range_ratio": "0"`)...), sglang("0.0"), 2},
-		"another API":                  {vllmResult(10), vllmResult(11, `"backend": "openai-chat"`), 2},
+		// vLLM and SGLang mean opposite things by a range ratio of 0.
+		"one ratio in two clients": {vllmResult(10, append(says1024, `"random_range_ratio": "0"`)...), sglang("0.0"), 2},
+		"another API":              {vllmResult(10), vllmResult(11, `"backend": "openai-chat"`), 2},
 	} {
 		expect(t, name, countWorkloads(files{"a.json": c.a, "b.json": c.b}.readConfigs(t)), c.want)
 	}
@@ -211,7 +218,8 @@ func TestWhatSharesAWorkload(t *testing.T) {
 }
 
 func TestALengthInANameIsAskedForOnlyIfSomeTrialReachedIt(t *testing.T) {
-	// asked returns the first trial's AskedTokens, given the total output tokens of two trials whose names say out128.
+	// asked returns the output tokens that the first trial counts as asked for, given the total output tokens of two trials
+	// whose names say out128. With 100 requests, full replies total 12800.
 	asked := func(a, b string) int {
 		return files{
 			"tp1_in1024_out128.json": vllmResult(10, `"total_output_tokens": `+a),
@@ -285,6 +293,7 @@ func TestRepeatsPoolFromTheirSamples(t *testing.T) {
 		expect(t, "approximate", c.Approximate, false)
 	}
 	c := files{"r.json": lines["r.json"] + vllmResult(100, `"num_prompts": 3`, `"completed": 3`)}.readConfigs(t)[0]
+	// Without samples, the figures are means over the three trials. Each states a p99 of twice its mean, and no p50.
 	expectFigures(t, c.Pooled, map[string]float64{"ttft.mean": 800, "ttft.p99": 1600, "ttft.p50": missing})
 	expect(t, "approximate where one has no samples", c.Approximate, true)
 }
@@ -303,6 +312,7 @@ func TestSamplesOfAChangedFileAreRefused(t *testing.T) {
 }
 
 func TestDefaultMetric(t *testing.T) {
+	// Configs at one load rank by latency if they have it. Configs at several loads rank by throughput, per GPU if known.
 	for want, lines := range map[string]string{
 		"e2e.mean":           vllmResult(10, `"tp": 1`) + vllmResult(11, `"tp": 2`),
 		"output_tps":         vllmResult(10, `"mean_e2el_ms": null`),
@@ -340,7 +350,8 @@ func TestEveryTrialIsKeptUnderAUniqueName(t *testing.T) {
 	})
 }
 
-// InferenceX's aggregate row states in seconds what the client's raw file states in ms. Each TTFT here is a rounding tie.
+// InferenceX's aggregate row states in seconds what the client's raw file states in ms. Each TTFT here, such as 16.005 ms,
+// lies halfway between two rounded values, so the two files could round it differently.
 func TestARowInSecondsAndItsRawFileCountOnce(t *testing.T) {
 	const row = `{"hw": "b200", "model": "org/model", "tp": 1, "conc": 8, "isl": 1024, "osl": 128, "tput_per_gpu": 11520, "mean_ttft": %v, "mean_tpot": 0.005}`
 	for i := range 20 {

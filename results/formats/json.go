@@ -189,7 +189,7 @@ func number(v gjson.Result) float64 {
 	n := v.Num
 	if v.Type != gjson.Number {
 		quoted := strings.TrimSpace(v.Str)
-		if quoted == "" || quoted[0] > '9' { // a word, which ParseFloat would be slow to refuse
+		if quoted == "" || quoted[0] > '9' { // above '9' are the letters: a word, which ParseFloat would be slow to refuse
 			return math.NaN()
 		}
 		var err error

@@ -18,7 +18,8 @@ type span struct{ offset, length int }
 
 var wholeText = span{offset: 0, length: -1}
 
-// attachSamples adds the per-request samples that parse finds in one JSON object.
+// attachSamples adds the per-request samples that parse finds in one JSON object to r, a trial as its file states it.
+// A Recording holds all the samples of one trial.
 func (r *record) attachSamples(f *file, o object, parse func(object) model.Recording) {
 	parseAgain := func(data []byte) (model.Recording, error) {
 		value, err := firstValue(data)
@@ -32,7 +33,7 @@ func (r *record) attachSamples(f *file, o object, parse func(object) model.Recor
 	r.addSampleSummary(f.trialFromSamples(parse(o), span{o.Index, len(o.Raw)}, parseAgain))
 }
 
-// addSampleSummary completes a record (a trial as its file states it) from sampled, the same trial as computed from its
+// addSampleSummary completes a record from sampled, the same trial as computed from its
 // samples. It does so only if the samples cover every request that the file counts. The values that the file states stay as
 // they are.
 func (r *record) addSampleSummary(sampled model.Trial) {
@@ -47,7 +48,7 @@ func (r *record) addSampleSummary(sampled model.Trial) {
 	t.HasSamples = true
 	t.Recording = sampled.Recording
 	t.Sparkline = sampled.Sparkline
-	t.Grows = sampled.Grows
+	t.Grows = sampled.Grows // whether the server's queue kept growing
 	t.InputTokens = cmp.Or(t.InputTokens, sampled.InputTokens)
 	t.OutputTokens = cmp.Or(t.OutputTokens, sampled.OutputTokens)
 	if !t.Failed.Known {
@@ -61,11 +62,12 @@ func (r *record) addSampleSummary(sampled model.Trial) {
 func (f *file) trialFromSamples(recording model.Recording, part span, parse func(data []byte) (model.Recording, error)) model.Trial {
 	// Combining a config's trials reads the samples once more, so they are cached for that one use, within a memory
 	// budget for each path that the user gave.
-	var kept atomic.Pointer[model.Recording]
-	bytes := 100*len(recording.Samples) + 32*len(recording.ITL.Counts)
+	var cached atomic.Pointer[model.Recording]
+	const bytesPerSample, bytesPerBucket = 100, 32 // rough sizes in memory; ITL is a histogram
+	bytes := bytesPerSample*len(recording.Samples) + bytesPerBucket*len(recording.ITL.Counts)
 	budgetLeft := f.root.sampleCacheBudget.Add(-int64(bytes))
 	if budgetLeft >= 0 {
-		kept.Store(&recording)
+		cached.Store(&recording)
 	}
 	samples := len(recording.Samples)
 	seconds := recording.Seconds
@@ -73,7 +75,7 @@ func (f *file) trialFromSamples(recording model.Recording, part span, parse func
 
 	t := stats.Summarize(recording)
 	t.Recording = func() (model.Recording, error) {
-		if recording := kept.Swap(nil); recording != nil {
+		if recording := cached.Swap(nil); recording != nil {
 			return *recording, nil
 		}
 		data, err := bareFile.reread(part)
@@ -96,6 +98,7 @@ func (f *file) reread(part span) ([]byte, error) {
 		return nil, err
 	}
 	defer contents.Close()
+	// A file with a byte order mark is decoded whole, since the offsets refer to its decoded text.
 	if onDisk, ok := contents.(io.ReaderAt); ok && !f.hasBOM && part.length >= 0 {
 		return readAll(io.NewSectionReader(onDisk, int64(part.offset), int64(part.length)), int64(part.length))
 	}

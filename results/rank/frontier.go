@@ -70,15 +70,16 @@ func (r *Ranking) plottable(rows []*Row, x, y model.Metric) []*Row {
 	})
 }
 
-// competes reports whether a row may be on a front: it has no fault and is not queueing. It need not have the ranked metric.
+// competes reports whether a row may be on a front: no flag excludes it, except for lacking the ranked metric, and its
+// requests did not mostly wait in the server's queue. If r.All is set, excluded rows compete too.
 func (r *Ranking) competes(row *Row) bool {
 	return r.All || row.eligible(FlagMissing) && !row.Has(FlagQueueing)
 }
 
-// score gives a figure so that higher is better.
+// score returns a figure, negated if lower is better.
 func score(m model.Metric, v float64) float64 { return stats.WorseBy(m, 0, v) }
 
-// scores gives each row's figure so that higher is better. Servers that keep up with the same offered
+// scores returns the score of each row's figure. Servers that keep up with the same offered
 // rate have the same throughput, and so the same cost, but for noise. So each gets the best score
 // among them, if it is within twice the ranking's margin of that.
 func (r *Ranking) scores(rows []*Row, m model.Metric) []float64 {
@@ -107,8 +108,8 @@ func (r *Ranking) scores(rows []*Row, m model.Metric) []float64 {
 
 // An offeredLoad is an arrival rate or a trace. Every server that keeps up with it has the same throughput.
 type offeredLoad struct {
-	microRate float64 // requests per million seconds, rounded; per GPU or per unit of price if the metric is
-	trace     string  // the load of a trace, which has no rate
+	microRate float64 // requests per million seconds, rounded; for a metric per GPU or of cost, divided by the GPUs or their price
+	trace     string  // the load group of a trace, whose rate counts as 1
 }
 
 // offeredLoadOf reports false if the offered load does not determine m, as for a closed loop or a latency.
@@ -169,7 +170,7 @@ func (r *Ranking) ByWorkload() [][]*Row {
 	return workloads
 }
 
-// ThroughputMetric picks the most telling throughput that at least half of the measured configs have.
+// ThroughputMetric picks the first throughput metric, in order of preference, that at least half of the measured configs have.
 func ThroughputMetric(rows []*Row) model.Metric {
 	preferred := [...]model.Metric{model.OutputTPSPerGPU, model.TotalTPSPerGPU, model.OutputTPS}
 	var have [len(preferred)]int

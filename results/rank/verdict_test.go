@@ -17,7 +17,7 @@ func onStarts(name string, m model.Metric, starts ...[]float64) model.Config {
 		for _, v := range values {
 			t := trialWith(figures{m: v})
 			t.Attempt = i + 1
-			t.ServerStart = fmt.Sprint(i+1, ".1")
+			t.ServerStart = fmt.Sprint(i+1, ".1") // the attempt, and its first server start
 			trials = append(trials, t)
 		}
 	}
@@ -52,9 +52,10 @@ func TestManyTrialsOnOneStartProveNoNarrowLead(t *testing.T) {
 	}
 }
 
-func TestOneConfigsRestartsTeachTheWholeRunEvenIfFilteredOut(t *testing.T) {
+func TestOneConfigsRestartsSetTheShiftForAllEvenIfItIsFilteredOut(t *testing.T) {
 	a, b := onStarts("a", e2e, []float64{100, 100}), onStarts("b", e2e, []float64{120, 120})
 	wantRows(t, ranked(t, Options{By: e2e}, a, b), "a best", "b behind")
+	// This config shows that starts can differ by about 10%, so a gap of 20% between two single starts is no longer proof.
 	fickle := onStarts("fickle", e2e, []float64{200, 200}, []float64{240, 240}, []float64{180, 180})
 	r := ranked(t, Options{By: e2e, Where: `name != "fickle"`}, a, b, fickle)
 	wantRows(t, r, "a best", "b unsure")
@@ -104,11 +105,13 @@ func TestVerdictsDoNotDependOnTheUnitAndNeverLoseTheirNumbers(t *testing.T) {
 				values := make([][]float64, len(starts))
 				for j, start := range starts {
 					for _, v := range start {
+						// The small offset keeps any two configs from tying exactly.
 						values[j] = append(values[j], scale*(float64(v)+0.0137*float64(i)))
 					}
 				}
 				c := onStarts(fmt.Sprint(i), m, values...)
 				for j := range c.Trials {
+					// Trials with one Manifest sent the same requests, and so are compared in pairs.
 					c.Trials[j].Manifest = fmt.Sprint(j % 3)
 				}
 				configs = append(configs, c)
@@ -137,7 +140,8 @@ func TestTwoRestartsThatDifferProveOnlyAWideLead(t *testing.T) {
 	if best := r.Groups[0].Best(); best.LeadIsReal || len(r.Unsure()) != 2 {
 		t.Errorf("%d to measure again: %s", len(r.Unsure()), best.Sentence())
 	}
-	wantText(t, r.Groups[0].Best().Sentence(), "too much for so few")
+	wantText(t, r.Groups[0].Best().Sentence(), "too much for so few") // the starts differ too much for so few of them
+	// A wider lead, or more starts of the rival, makes the lead real.
 	for _, rival := range []model.Config{restarted("b", 120, 123), onStarts("b", e2e, []float64{110, 110}, []float64{113, 113}, []float64{111, 111}, []float64{112, 112})} {
 		if best := ranked(t, Options{By: e2e}, restarted("a", 100, 103), rival).Groups[0].Best(); !best.LeadIsReal {
 			t.Error(best.Sentence())
@@ -146,6 +150,7 @@ func TestTwoRestartsThatDifferProveOnlyAWideLead(t *testing.T) {
 }
 
 func TestAnExcludedConfigThatRanksAnywayHasNoRealLead(t *testing.T) {
+	// fourStreams makes a config at concurrency 4, with 40 requests in a trial. All ranks excluded configs too.
 	cut := fourStreams("cut", 40, func(s *model.Sample) {
 		s.Input = 12 // the server truncated the prompt
 		s.Sent = 50

@@ -18,7 +18,7 @@ type ExplanationJSON struct {
 type effectJSON struct {
 	Param     string      `json:"param"`
 	Matters   bool        `json:"matters"`
-	Size      float64     `json:"size"`
+	Size      float64     `json:"size"` // how far the highest figure among Values lies above the lowest, as a share of the lowest
 	Best      model.Value `json:"best,omitempty"`
 	Entangled bool        `json:"entangled,omitempty"` // some values were never tried under the same other settings
 	Values    []levelJSON `json:"values"`
@@ -35,7 +35,7 @@ type levelJSON struct {
 
 type interactionJSON struct {
 	Params   [2]string `json:"params"`
-	Size     float64   `json:"size"`
+	Size     float64   `json:"size"` // the most that the pair departs from the sum of its separate effects, as a share
 	Sentence string    `json:"explanation"`
 }
 
@@ -71,7 +71,7 @@ func newEffectJSON(effect EffectView) effectJSON {
 		out.Values = append(out.Values, levelJSON{Value: level.Value, Figure: level.Figure, Configs: level.Configs})
 	}
 	if effect.BestText != "" {
-		best := &out.Values[effect.Best.Value]
+		best := &out.Values[effect.Best.Value] // effect.Best is an optional index
 		best.Best = true
 		out.Best = best.Value
 	}

@@ -90,7 +90,7 @@ func (r *Ranking) Warnings() []string {
 	if r.Simulated() {
 		warnings = append(warnings, SimulatedNote)
 	}
-	// A flag is a problem with a row's results, such as overload. All ranks even the rows whose flags would exclude them.
+	// r.All means that even the rows whose flags would exclude them are ranked.
 	if r.All && r.anyRow(func(row *rank.Row) bool { return len(row.Flags) > 0 }) {
 		warnings = append(warnings, "Configs that would be excluded are ranked too. Read their flags before you trust a winner.")
 	}
@@ -101,7 +101,7 @@ func (r *Ranking) Warnings() []string {
 			warnings = append(warnings, "No config met the limits in "+workload+".")
 		}
 	}
-	if note := r.CoverageNote(); note != "" {
+	if note := r.CoverageNote(); note != "" { // tuning left rows of the matrix untried
 		warnings = append(warnings, note)
 	}
 	if problems := r.Results.Problems; len(problems) > 0 {
@@ -118,6 +118,7 @@ func (r *Ranking) Notes() []string {
 	if r.anyRow(func(row *rank.Row) bool { return row.Shortfall.Known }) {
 		notes = append(notes, r.ShiftSentence())
 	}
+	// Where samples were not saved, a percentile is only the mean of the trials' own, which needs a footnote.
 	if slices.ContainsFunc(r.Tables, func(t *Table) bool { return t.ShowsAveraged(t.Metrics) }) {
 		notes = append(notes, AveragedNote)
 	}

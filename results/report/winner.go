@@ -71,7 +71,7 @@ const mostResultMetrics = 3
 
 func (t *Table) resultText(row *rank.Row) string {
 	parts := []string{strings.TrimSpace(t.By.String() + " " + Figure(row, t.By) + " " + PlusMinus(row))}
-	for _, m := range t.Metrics[t.LimitedMetrics:] {
+	for _, m := range t.Metrics[t.LimitedMetrics:] { // the metrics with a limit come first, and limitsMet lists those
 		if figure := Figure(row, m); figure != "" && len(parts) <= mostResultMetrics {
 			parts = append(parts, m.String()+" "+figure)
 		}
@@ -90,6 +90,7 @@ func (t *Table) whyText(best *rank.Row) string {
 		}
 		sentences = append(sentences, rivalDiagnosis(best, t.Rows[1])...)
 	}
+	// compareFigures is negative if the first figure is the better. A search's probes are not rivals.
 	seemsBetter := func(row *rank.Row) bool {
 		return Fault(row) != "" && row.Search == nil && row.Value.Known && compareFigures(t.By, row.Value.Value, best.Value.Value) < 0
 	}
@@ -103,11 +104,13 @@ func (t *Table) whyText(best *rank.Row) string {
 
 func limitsMet(row *rank.Row) string {
 	var parts []string
-	for _, h := range row.Limits {
-		if h.Met && !h.Value.Known {
-			parts = append(parts, h.Limit.String()+" is met, going by E2E")
-		} else if h.Met {
-			parts = append(parts, fmt.Sprintf("%s is met at %s, with %s to spare", h.Limit, LimitFigure(row, h), rank.Percent(h.Share.Value)))
+	for _, headroom := range row.Limits {
+		if headroom.Met && !headroom.Value.Known {
+			// The replies came in one piece, so TPOT could not be timed, but their end-to-end latency bounds it.
+			parts = append(parts, headroom.Limit.String()+" is met, going by E2E")
+		} else if headroom.Met {
+			parts = append(parts, fmt.Sprintf("%s is met at %s, with %s to spare",
+				headroom.Limit, LimitFigure(row, headroom), rank.Percent(headroom.Share.Value)))
 		}
 	}
 	return strings.Join(parts, "; ")

@@ -5,11 +5,12 @@ import "slices"
 // Trials with the same number send the same requests in every job, and some sets of requests are harder than
 // others. That is most of an open loop's noise, and it cancels between configs that were sent the same sets.
 // Such configs form a cohort, and taking each set's effect out of their trials is called pairing.
+// An Estimate holds one config's observations, the logarithms of its trials' figures. "Freedom" is degrees of freedom.
 
 const (
-	// fitRounds is how often the configs' levels and the sets' effects are fitted in turn. One round is
+	// fitPasses is how often the configs' means and the sets' effects are fitted in turn. One pass is
 	// exact if all configs have the same sets.
-	fitRounds = 4
+	fitPasses = 4
 	// borrowedFreedom is the most degrees of freedom that a config's noise takes from the configs paired with it.
 	borrowedFreedom = 8
 )
@@ -34,10 +35,10 @@ type requestSet struct {
 	configs   int       // how many configs were sent this set
 	lastSeen  *Estimate // so that no config is counted twice
 	effect    float64   // on the logarithm of the figure
-	residuals moments
+	residuals moments   // a running mean, for fitEffects
 }
 
-// A member is one config of a cohort. It holds only the observations (logarithms of its trials' figures)
+// A member is one config of a cohort. It holds only the observations
 // whose set of requests another config was sent too.
 type member struct {
 	estimate     *Estimate
@@ -59,7 +60,7 @@ func pairCohort(cohort []*Estimate) {
 	}
 	fitEffects(members, sets)
 	// Fitting the effects has used up one config's worth of the degrees of freedom.
-	kept := float64(len(members)-1) / float64(len(members))
+	freeShare := float64(len(members)-1) / float64(len(members))
 	var squares, freedom float64
 	for _, m := range members {
 		for i, o := range m.observations {
@@ -67,16 +68,17 @@ func pairCohort(cohort []*Estimate) {
 		}
 		e := m.estimate
 		e.pairedSets = m.distinctSets
+		// splitVariation separates the variance between server starts from that within them, which is the trial noise.
 		e.paired = new(e.splitVariation(m.observations))
 		squares += e.paired.within.value * e.paired.within.freedom
-		freedom += e.paired.within.freedom * kept
+		freedom += e.paired.within.freedom * freeShare
 	}
 	if freedom == 0 {
 		return
 	}
 	for _, m := range members {
 		own := &m.estimate.paired.within
-		ownFreedom := own.freedom * kept
+		ownFreedom := own.freedom * freeShare
 		borrowed := min(freedom-ownFreedom, borrowedFreedom)
 		own.value = (own.value*own.freedom + borrowed*squares/freedom) / (ownFreedom + borrowed)
 		// Comparing two configs adds their degrees of freedom, and the sum must not exceed the cohort's.
@@ -122,9 +124,9 @@ func newMember(e *Estimate, sets []requestSet) member {
 	return m
 }
 
-// fitEffects fits each observation as the sum of its config's level and its requests' effect, by least squares.
+// fitEffects fits each observation as the sum of its config's mean (its level) and its requests' effect, by least squares.
 func fitEffects(members []member, sets []requestSet) {
-	for range fitRounds {
+	for range fitPasses {
 		for _, m := range members {
 			var level float64
 			for _, o := range m.observations {
@@ -156,5 +158,6 @@ func sharedRequestSets(a, b *Estimate) int {
 	return shared
 }
 
-// cohort returns a label that is equal for configs that were sent the same requests. It is empty if the requests are not known.
+// cohort returns the hash of the first trial's requests, which is equal for configs that were sent the same requests.
+// It is empty if the requests are not known.
 func (e *Estimate) cohort() string { return e.config.Trials[0].Manifest }

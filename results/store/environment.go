@@ -28,6 +28,7 @@ func (r *Run) SaveEnvironment(environment []string) (submission string, err erro
 	if err := os.MkdirAll(r.Private, 0o700); err != nil {
 		return "", err
 	}
+	// The header names the run's host and directory, by which ForgetOrphanedEnvironments finds the run.
 	if err := writeJSON(filepath.Join(r.Private, headerFile), r.Header); err != nil {
 		return "", err
 	}
@@ -53,7 +54,8 @@ func (r *Run) ForgetEnvironments(submissions ...string) {
 	r.removePrivateIfUnused()
 }
 
-// removePrivateIfUnused removes Run.Private if it holds no environment, and no note of an attempt's pending clean-up.
+// removePrivateIfUnused removes Run.Private if it holds no environment and no clean-up note. Such a note lets an attempt be
+// cleaned up after even if its processes are killed and its run is removed.
 func (r *Run) removePrivateIfUnused() {
 	environments, _ := fs.Glob(os.DirFS(r.Private), "*.env") // the patterns are valid
 	notes, _ := fs.Glob(os.DirFS(r.Private), "*"+cleanUpSuffix)
@@ -88,7 +90,7 @@ func ForgetOrphanedEnvironments() {
 		if readJSON(run, filepath.Join(private, headerFile), &run.Header) != nil || run.Host != host {
 			continue
 		}
-		run.Dir = run.Origin
+		run.Dir = run.Origin // where the run was created
 		run.Private = private
 		if run.Gone() && !run.beingMade() {
 			_ = run.ForgetAllEnvironments() // the next command tries again
@@ -108,6 +110,6 @@ func (r *Run) forgetStaleCleanUps() {
 
 // beingMade reports whether Create may still be at work on the run, which has no header until it is done.
 func (r *Run) beingMade() bool {
-	_, err := os.Stat(r.path("bin"))
+	_, err := os.Stat(r.path("bin")) // the first thing that Create makes in the directory
 	return err == nil && !IsRun(r.Dir) && time.Since(r.Created) < time.Hour
 }

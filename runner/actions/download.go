@@ -24,12 +24,12 @@ var errNotYet = errors.New("GitHub does not have the file yet")
 // download fetches the logs and artifacts that the caller needs and the cache lacks. It returns how many did not fit in the
 // time that needs.Within allows, and the first error.
 func (m *Mirror) download(ctx context.Context, needs Needs) (left int, firstErr error) {
-	if m.pollErr != nil && !m.record.Finished {
+	if m.pollErr != nil && !m.record.Finished { // the run is live, and the last poll of GitHub failed
 		return 0, nil
 	}
 	var due []download
 	if needs.Causes {
-		due = m.causeDownloads()
+		due = m.causeDownloads() // the logs of failed jobs, which show why they failed
 	}
 	if needs.Results {
 		due = append(due, m.artifactDownloads()...)

@@ -8,8 +8,8 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// These tests edit the sweep of an existing run, named "r", and give it to `sweeptui apply`. Exit code 3 means that no config
-// met its limits.
+// These tests edit the sweep of an existing run, named "r", and give it to `sweeptui apply`. Exit code 1 means that a job
+// failed, 2 that the command was refused, and 3 that no config met its limits. Most servers add a line to the file "starts".
 
 // applyAndWait applies an edited sweep, requires the run to end with the given exit code, and returns what apply printed.
 func applyAndWait(u *testenv.User, code int, sweep string) string {
@@ -27,6 +27,7 @@ func TestAnEditRunsOnlyWhatIsMissing(t *testing.T) {
 	counts := func() [2]int { return [2]int{lineCount(u, "starts"), len(glob(u, "runs/r/jobs/*/*/trials/*.json"))} }
 	runSweep(u, 0, sweep)
 
+	// The run has 2 jobs of 2 trials each. An edit starts a job's server again only if the job lacks trials.
 	contains(t, applyAndWait(u, 3, sweep+"rank: ttft.p90\nslo: [e2e.mean <= 0.000001ms]\nresources: {timeout: 1h}\n"), "2 jobs kept: ")
 	equal(t, "starts and trials after new limits", counts(), [2]int{2, 4})
 	equal(t, "the metric", u.Rank("r").By, "ttft.p90")
@@ -62,6 +63,7 @@ func TestAChangedCommandReusesNoTrials(t *testing.T) {
 
 func TestAnEditInMidSweepDisturbsOnlyTheChangedJobs(t *testing.T) {
 	u := newUser(t)
+	// The job "typo" fails at once on its misspelt flag. The other two wait for the file "go", and so are live during the edit.
 	sweep := `
 matrix:
   include: [{name: good, flag: --tp=1}, {name: typo, flag: --tpp=2}, {name: unwanted, flag: --tp=3}]
@@ -85,7 +87,7 @@ server:
 	status := u.Status("r")
 	equal(t, "the count of jobs", len(status.Jobs), 2)
 	equal(t, "the unchanged job's attempts and trials", [2]int{status.Job("good").Attempts, status.Job("good").TrialsDone}, [2]int{1, 2})
-	equal(t, "the count of server starts", lineCount(u, "starts"), 4)
+	equal(t, "the count of server starts", lineCount(u, "starts"), 4) // the first three, and the mended typo
 }
 
 func TestAnEditThatCuresAFailureOutsideTheCommandRunsTheJobAgain(t *testing.T) {
@@ -100,7 +102,8 @@ func TestAnEditThatCuresAFailureOutsideTheCommandRunsTheJobAgain(t *testing.T) {
 	sweep := "server: {url: " + m.URL + ", ready: /typo, start-timeout: 1s}\ntrials: 1\nload: {isl: 16, osl: [4, 99], concurrency: 1, model: typo}\n"
 	runSweep(u, 1, sweep)
 	contains(t, applyAndWait(u, 1, sweep+"rank: ttft.mean\n"), "1 job kept: r")
-	// The sweep has three mistakes. Each edit mends one, and the run succeeds after the last.
+	// The sweep has three mistakes: the ready path, the model's name, and an osl that the server refuses. Each edit mends one and
+	// adds an attempt, and the run succeeds after the last.
 	for i, fix := range [][2]string{{", ready: /typo, start-timeout: 1s", ""}, {"typo", "mock"}, {"[4, 99]", "[4]"}} {
 		sweep = strings.Replace(sweep, fix[0], fix[1], 1)
 		exitCode := min(2-i, 1) // 1, 1, 0
@@ -112,6 +115,7 @@ func TestAnEditThatCuresAFailureOutsideTheCommandRunsTheJobAgain(t *testing.T) {
 
 func TestMoreTrialsThanThePromptsAllowAreRefusedBeforeAServerLoads(t *testing.T) {
 	u := newUser(t)
+	// No prompt is sent twice, so four are enough for only two trials of two requests.
 	u.Write("prompts.jsonl", "\"one\"\n\"two\"\n\"three\"\n\"four\"\n")
 	runSweep(u, 0, "server:\n  command: echo >> starts; "+quickServer+"\ntrials: 2\nload: {prompts: prompts.jsonl, osl: 4, concurrency: 1, requests: 2}\n")
 	contains(t, u.Expect(2, "retry", "r", "--trials", "3").Stderr, "prompts.jsonl")

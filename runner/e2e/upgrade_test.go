@@ -45,11 +45,11 @@ func startWithOlder(t *testing.T, u *testenv.User, sweep string) {
 		cmd.Env = u.Environ()
 		return cmd.Run() == nil
 	})
-	awaitFile(t, u, "workers")
+	awaitFile(t, u, "workers") // see binaryNotingSweep
 }
 
 // binaryNotingSweep has servers that write into the file "workers" whether their job's worker process is the old or the new
-// binary, and then wait for the file "go".
+// binary, and then wait for the file "go". A line such as "1 old" is from the job n1.
 func binaryNotingSweep(t *testing.T, concurrency string) string {
 	return `matrix: {n: [1, 2]}
 server:
@@ -90,6 +90,7 @@ func TestANewerBinaryTakesOverALiveRunThatItRetries(t *testing.T) {
 func TestALoadThatANewerBinaryAddsIsMeasuredByIt(t *testing.T) {
 	u := newUser(t)
 	startWithOlder(t, u, binaryNotingSweep(t, "[1]"))
+	// The job n1 is running on the old binary, so it must start again to get the added load.
 	u.Write("r.yaml", "confirm: false\n"+binaryNotingSweep(t, "[1, 2]"))
 	contains(t, u.Expect(0, "apply", "r", "r.yaml").Stdout, "1 job run anew: n1")
 	wantOneNewSupervisor(t, u)
@@ -97,7 +98,7 @@ func TestALoadThatANewerBinaryAddsIsMeasuredByIt(t *testing.T) {
 	u.Write("go", "")
 	u.Expect(0, "wait", "r")
 	equal(t, "what the jobs ran on", u.Read("workers"), "1 old\n1 new\n2 new\n")
-	equal(t, "the count of configs", len(u.Rank("r").Configs), 4)
+	equal(t, "the count of configs", len(u.Rank("r").Configs), 4) // two jobs at two loads
 }
 
 // index.gob caches the state that the journals give. `rank` must rewrite an index that it cannot read.

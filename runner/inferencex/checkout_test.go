@@ -9,8 +9,9 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// Jobs run in copies of the user's git checkout: the run takes one snapshot, and each job copies that. A copy must have the
-// uncommitted edits, submodules and links, but no ignored files or run directories, and work in it must not touch the original.
+// Jobs run in copies of the user's git checkout: the run takes one copy (its snapshot), and each job copies that.
+// A copy must have the uncommitted edits, submodules and links, but no ignored files or run directories, and work in it must
+// not touch the original.
 func TestACopyIsTheCheckoutAsItIsNow(t *testing.T) {
 	testenv.Need(t, "git")
 	dir, err := realPath(t.TempDir())
@@ -28,6 +29,9 @@ func TestACopyIsTheCheckoutAsItIsNow(t *testing.T) {
 		}
 		return strings.Join(strings.Fields(string(out)), " ")
 	}
+	// The script makes a checkout with the submodule "tool", and commits it. It then adds edits, a deleted file, an untracked
+	// file and the ignored "venv"; under "runs", a run directory and a hidden folder of sweeptui's; and two links, one to a
+	// file inside the checkout and one to a file outside.
 	shell(".", `echo weights >outside; git init -q tool; (cd tool; echo tool >code; git add .; git commit -qm Tool)
 		git init -q checkout; cd checkout; git submodule -q add ../tool tool
 		echo venv >.gitignore; echo old >edited; echo gone >deleted; echo 'echo runs' >script; chmod +x script
@@ -47,6 +51,7 @@ func TestACopyIsTheCheckoutAsItIsNow(t *testing.T) {
 	if copied := shell("b/c/copy", "test ! -e venv; test ! -e runs; "+look); copied != original {
 		t.Errorf("the copy has\n%s\nand the checkout\n%s", copied, original)
 	}
+	// Write through the absolute link, and commit in both repositories.
 	shell("b/c/copy", `echo through >inward; git commit -qam Change; git -C tool commit -qam Change`)
 	if after := shell("checkout", look); after != original {
 		t.Errorf("work in the copy changed the checkout to\n%s", after)

@@ -18,6 +18,7 @@ import (
 func (s *server) gpuProcesses() (pids []int) {
 	allocation := s.shell.env.allocation
 	if s.job.Server != nil && len(s.job.Server.Commands) > 0 {
+		// ProcessesOn may run a program and wait for it, so the job's reaping of children is paused meanwhile.
 		s.shell.reaper.WhilePaused(func() { pids = readings.ProcessesOn(allocation.DeviceVariable, allocation.Devices) })
 	}
 	return pids
@@ -52,6 +53,7 @@ func (s *server) metricsPages() (pages []readings.Page) {
 		return readings.UsualPages(env.url, s.renderPages(spec.Ready), selfHosts)
 	}
 	for _, page := range s.renderPages(spec.Metrics) {
+		// A Page lists the alternative addresses of one page. Here there is only one.
 		pages = append(pages, readings.Page{page})
 	}
 	return pages
@@ -76,18 +78,21 @@ func (s *server) ownGPUs(earlier []int) *readings.GPUs {
 	if len(allocation.Devices) == 0 || s.job.Server != nil && !s.startedByJob() {
 		return nil
 	}
-	isStarter := func(word string) bool { return slices.Contains(remoteStarters, word) }
+	// A remote starter, such as docker, starts processes that are not our descendants.
+	namesRemoteStarter := func(word string) bool { return slices.Contains(remoteStarters, word) }
 	return &readings.GPUs{
 		Variable:     allocation.DeviceVariable,
 		Devices:      allocation.Devices,
 		Nodes:        len(allocation.Hosts),
 		OnOtherNodes: allocation.OnOtherNodes,
+		// These facts tell the job's own GPU processes from another program's. Judged turns that check on. Detached means that
+		// the server (or the client) may run outside the process tree of Root, as a server with a stop command may.
 		Ownership: readings.Ownership{
 			Judged:         s.startedByJob(),
 			Root:           os.Getpid(),
 			Earlier:        earlier,
 			Detached:       len(s.job.Stop) > 0 || hasRemoteStarter(proc.Descendants()),
-			DetachedClient: slices.ContainsFunc(strings.Fields(s.job.Client.String()), isStarter),
+			DetachedClient: slices.ContainsFunc(strings.Fields(s.job.Client.String()), namesRemoteStarter),
 		},
 	}
 }
@@ -109,7 +114,7 @@ func (s *server) offload() model.Offload {
 	return readings.OffloadIn(text, s.job.Resources.GPUs > 0)
 }
 
-// A pagePoller scrapes the server's metrics pages while a trial runs.
+// A pagePoller is the watcher that scrapes the server's metrics pages while a trial runs. It finds no fault with any trial.
 type pagePoller struct{ sampler *readings.Sampler }
 
 func (p pagePoller) watch(ctx context.Context) error {

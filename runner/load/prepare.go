@@ -74,8 +74,8 @@ const maxQueuedBytes = 24 << 20
 // A requestQueue prepares requests ahead of time, so that generating a prompt never delays sending.
 type requestQueue struct {
 	ready chan *request
-	room  *semaphore.Weighted
-	full  chan struct{} // closed when the queue first fills up, or has no more requests
+	room  *semaphore.Weighted // the bytes left of maxQueuedBytes
+	full  chan struct{}       // closed when the queue first fills up, or has no more requests
 }
 
 func newRequestQueue(ahead int) *requestQueue {
@@ -88,6 +88,7 @@ func newRequestQueue(ahead int) *requestQueue {
 
 func queuedSize(r *request) int64 { return int64(min(len(r.wire), maxQueuedBytes)) }
 
+// fill prepares the schedule's requests in order, and waits whenever the queue is full. bodies has an entry for each class.
 func (q *requestQueue) fill(ctx context.Context, head string, bodies []workload.Bodies, schedule workload.Schedule) {
 	markFull := sync.OnceFunc(func() { close(q.full) })
 	defer markFull()

@@ -29,16 +29,17 @@ func (in Input) nextAdaptiveTrial(points []*model.Point) (Step, bool) {
 	if len(points) == 0 {
 		return Step{}, false
 	}
-	own := map[string]bool{} // by name, as a row may hold a copy of the config
+	own := map[string]bool{} // this job's configs, by name, as a row may hold a copy of the config
 	for i := range in.Configs {
 		own[in.Configs[i].Name] = true
 	}
-	ranking := rankBy(in.Plan, slices.Concat(in.Configs, in.Rivals()))
-	needsMore := map[string]bool{} // by point
+	ranking := rankBy(in.Plan, slices.Concat(in.Configs, in.Rivals())) // Rivals are the other jobs' configs
+	needsMore := map[string]bool{}                                     // by point
 	for _, g := range ranking.Groups {
 		standings := newStandings(g, ranking)
 		for _, row := range standings.rows {
 			c := row.Config
+			// A row's Spread has the count (N), mean and standard deviation of its trials' figures.
 			if own[c.Name] && row.Spread.N < in.Count(c.Key).Max && standings.needsTrial(row) {
 				needsMore[c.Point] = true
 			}
@@ -89,6 +90,7 @@ func (r standings) needsTrial(row *rank.Row) bool {
 	}
 	// gap is the interval of how much worse the row is than the leader.
 	gap := withLeastNoise(row).Shortfall(withLeastNoise(r.leader), r.by)
+	// The row may be worse by more than the margin, or by at most half of it.
 	mayBeEitherSide := gap.High > r.margin && gap.Low <= r.margin/2
 	isImpreciseContender := gap.Low <= 0 && withLeastNoise(row).HalfWidth() > contenderWidth*r.margin
 	return mayBeEitherSide || isImpreciseContender || r.unsure(row)

@@ -15,7 +15,7 @@ type scenario struct {
 	configs  int
 	shift    float64 // the standard deviation between server starts
 	drift    float64 // how much slower the machine gets with each server start
-	requests float64 // the standard deviation between sets of requests, alike for every job
+	requests float64 // the standard deviation between sets of requests; trial n sends the same set in every job
 	loser    float64 // by how much one config is truly worse
 
 	unconfirmed bool // the sweep sets confirm: false, so the best job and its rival are not started again
@@ -39,27 +39,29 @@ func (v verdictShares) String() string {
 
 func (sc scenario) simulate(t *testing.T) (shares verdictShares) {
 	random := rand.New(rand.NewPCG(1, 2))
-	sweeps := runs(400, 2000)
+	sweeps := runs(400, 2000) // the latter with the test flag -long
 	ties := 0.0
 	for range sweeps {
 		loser := -1
 		if sc.loser > 0 {
 			loser = random.IntN(sc.configs)
 		}
+		// How hard the set of requests of each of the three trials is.
 		hardness := []float64{random.NormFloat64(), random.NormFloat64(), random.NormFloat64()}
 		s := newSweep(t, sc.configs, fixedTrials(3), atConcurrency(8))
 		s.state.Plan.Confirm = !sc.unconfirmed
+		// Each start draws its own true TPOT, near 20 ms, and returns a function that measures one trial.
 		s.start = func(job int) server {
 			level := 20 * math.Exp(sc.shift*random.NormFloat64()+sc.drift*float64(len(s.starts)))
 			if job == loser {
 				level *= 1 + sc.loser
 			}
-			return func(_ float64, requests int) model.Trial {
-				return trialOf(tpot, level*math.Exp(sc.requests*hardness[requests-1]+trialNoise*random.NormFloat64()))
+			return func(_ float64, requestSet int) model.Trial {
+				return trialOf(tpot, level*math.Exp(sc.requests*hardness[requestSet-1]+trialNoise*random.NormFloat64()))
 			}
 		}
 		rows := s.run().ranking().Groups[0].Rows
-		if len(s.starts) > sc.configs+2 {
+		if len(s.starts) > sc.configs+2 { // confirming adds at most two starts
 			t.Fatalf("the servers were started in the order %v", s.starts)
 		}
 		shares.extraStarts += float64(len(s.starts) - sc.configs)
@@ -125,7 +127,7 @@ func TestSimulatedVerdictsKeepTiesOnADriftingMachine(t *testing.T) {
 }
 
 func TestSimulatedVerdictsFindALoser(t *testing.T) {
-	// Hard and easy sets of requests cost nothing, since trials are paired.
+	// Hard and easy sets of requests must not hide the loser, since configs are compared on the same sets.
 	for _, requests := range []float64{0, 0.12} {
 		if shares := (scenario{configs: 8, shift: 0.01, loser: 0.08, requests: requests}).simulate(t); shares.loserBehind < 0.90 {
 			t.Errorf("a loser by 8%%: %v", shares)

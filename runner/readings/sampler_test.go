@@ -36,7 +36,8 @@ func TestATrialOfUnknownStartIsFoundByWhenTheServerWasBusy(t *testing.T) {
 			queued.Store(phase.queued)
 			time.Sleep(time.Duration(phase.seconds) * time.Second)
 		}
-		// Neither trial has a start time. Only one that the client reported by itself can be matched to the busy period.
+		// Neither trial has a start time. Describe adds the readings to a trial, and its last argument says that no other trial
+		// ended since the last call. Only then can the trial be matched to the busy period.
 		oneOfMany := model.Trial{Seconds: 60}
 		alone := model.Trial{Seconds: 60}
 		s.Describe(ctx, &oneOfMany, model.Recording{}, false)

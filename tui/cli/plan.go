@@ -28,7 +28,7 @@ func planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// The plan is printed even if the executor could never run it.
+			// Check returns warnings, and an error if the executor could never run the plan. The plan is printed even then.
 			notes, refusal := runner.Check(cmd.Context(), s.Plan)
 			s.Notes = append(s.Notes, notes...)
 			p := report.NewPlan(s.Plan, s.Notes)

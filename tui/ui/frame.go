@@ -109,6 +109,8 @@ func (f *Frame) Pane(r Rect, title, note string, focused bool) Rect {
 	if focused {
 		border, titleStyle = &Accent, &Selected
 	}
+	// The two corners and the spaces around the title take 4 cells. For the note, the title's spaces are already in its width,
+	// and the corners, its own two spaces and one cell of line take 5.
 	title = " " + ansi.Truncate(titleStyle.Render(title), r.W-4, "…") + " "
 	note = fitNote(note, r.W-5-Width(title))
 	top := title + border.Render(strings.Repeat("─", r.W-2-Width(title+note))) + note
@@ -139,6 +141,7 @@ func (f *Frame) Scrollbar(r Rect, top, rows int) {
 		return
 	}
 	hidden := rows - r.H
+	// The thumb's length and first row are in proportion to the part in view. Adding hidden/2 rounds to the nearest row.
 	size := max(r.H*r.H/rows, 1)
 	from := r.Y + (top*(r.H-size)+hidden/2)/hidden
 	borderX := r.X + r.W + 1
@@ -177,6 +180,7 @@ func (f *Frame) dim(r, box Rect) {
 // Clear empties whole rows, so that something else can be drawn there.
 func (f *Frame) Clear(r Rect) { clear(f.rows[r.Y : r.Y+r.H]) }
 
+// line joins the spans of a row from left to right. It drops a span that overlaps the one before.
 func (f *Frame) line(y int) string {
 	var line strings.Builder
 	slices.SortStableFunc(f.rows[y], func(a, b span) int { return a.x - b.x })

@@ -22,7 +22,7 @@ const (
 	Samples = 400
 )
 
-// Sweep returns a sweep file with a multiple of 50 jobs.
+// Sweep returns a sweep file with this many jobs, rounded down to a multiple of 50: each batch size has 5 x 10 of them.
 func Sweep(jobs int) string {
 	var batches []string
 	for i := range jobs / 50 {
@@ -56,10 +56,11 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	s, err := sweep.Parse("large.yaml", []byte(Sweep(jobs)))
 	check(err)
+	// /bin/sh stands in for the sweeptui binary, of which a run keeps a copy.
 	run, err := store.Create(dir, s.Plan, s.Source, "/bin/sh", nil)
 	check(err)
 	lease := store.Lease{Number: 1}
-	supervisor, err := run.TakeLease(lease)
+	supervisorJournal, err := run.TakeLease(lease)
 	check(err)
 	random := rand.New(rand.NewPCG(1, 1))
 	var templates []model.Trial
@@ -67,6 +68,7 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 		recording := randomRecording(random)
 		trial := stats.Summarize(recording)
 		stats.CountGoodput(&trial, recording, s.Plan.Jobs[0].Points[0].SLO)
+		// "kind" stands in for a config's key, so that these files do not collide with the job's own.
 		trial.File, err = run.Attempt(s.Plan.Jobs[0].ID, 1).SaveRecording("kind", i, recording)
 		check(err)
 		templates = append(templates, trial)
@@ -79,16 +81,17 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 			&model.Event{Kind: model.Submitted, Job: job.ID, Attempt: 1, Try: 1, ID: fmt.Sprint(i)},
 			&model.Event{Kind: model.Released, Job: job.ID, Attempt: 1, Outcome: &model.Outcome{State: model.Succeeded}})
 	}
-	check(supervisor.Append(append(events, &model.Event{Kind: model.RunEnded, Revision: 1})...))
+	check(supervisorJournal.Append(append(events, &model.Event{Kind: model.RunEnded, Revision: 1})...))
+	// A finished run has an index, which caches the state that its journals give.
 	past, reader, err := run.History()
-	check(errors.Join(err, reader.SaveIndex(past), run.ReleaseLease(lease), supervisor.Close()))
+	check(errors.Join(err, reader.SaveIndex(past), run.ReleaseLease(lease), supervisorJournal.Close()))
 	return run
 }
 
-// randomRecording returns the samples of one trial.
+// randomRecording returns the samples of one trial: a request every 125 ms, for 50 seconds.
 func randomRecording(random *rand.Rand) (r model.Recording) {
 	r.Seconds = 50 + random.Float64()
-	r.Manifest = strings.Repeat(model.Hash(random.Int()), 6)[:64]
+	r.Manifest = strings.Repeat(model.Hash(random.Int()), 6)[:64] // as long as the SHA-256 of a real trial's requests
 	for i := range Samples {
 		ttft := 300 + 50*random.Float64()
 		tpot := 18 + random.Float64()
@@ -117,7 +120,7 @@ func writeJob(run *store.Run, job *model.Job, templates []model.Trial, random *r
 		}
 		trial.Number = number
 		trial.Attempt = 1
-		trial.ServerStart = "1.1"
+		trial.ServerStart = "1.1" // the first attempt's first server start
 		trial.Fingerprint = job.Key
 		trial.File = strings.TrimPrefix(path, run.Dir+"/")
 		for metric, v := range trial.Metrics.All() {

@@ -47,7 +47,7 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 	}
 	c := e.cleanUps[name]
 	if c == nil {
-		c = &cleanUp{began: time.Now(), submitted: slices.ContainsFunc(records, isCleanUp)} // by an earlier supervisor
+		c = &cleanUp{began: time.Now(), submitted: slices.ContainsFunc(records, isCleanUp)} // an earlier supervisor may have submitted it
 		e.cleanUps[name] = c
 	}
 	mayQueue := time.Since(c.began) < cleanUpQueueTime
@@ -63,7 +63,7 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 		if r.state == "PENDING" {
 			return mayQueue
 		}
-		return r.outcome() == nil
+		return r.outcome() == nil // it has not ended
 	}
 	return !slices.ContainsFunc(records, awaited), nil
 }
@@ -74,7 +74,7 @@ func (r jobRecord) needsNoCleanUp() bool {
 	case "COMPLETED", "NODE_FAIL", "BOOT_FAIL":
 		return true
 	}
-	return r.exitCode == executor.ExitFailed
+	return r.exitCode == executor.ExitFailed // the attempt lived to record its own failure
 }
 
 func (e *Executor) submitCleanUp(ctx context.Context, launch executor.Launch, node model.Node, name string) error {
@@ -82,9 +82,9 @@ func (e *Executor) submitCleanUp(ctx context.Context, launch executor.Launch, no
 	if err != nil {
 		return err
 	}
-	// The stop command is shown the devices that the job had.
-	mask := cmp.Or(launch.Plan.Local.Variable, model.DefaultDeviceVariable) + "=" + strings.Join(node.Devices, ",")
-	env, err := quote("exec", "env", executor.CleanUpVariable+"=1", mask)
+	// The stop command is shown the devices that the job had. CleanUpVariable makes the job process do nothing but clean up.
+	visibleDevices := cmp.Or(launch.Plan.Local.Variable, model.DefaultDeviceVariable) + "=" + strings.Join(node.Devices, ",")
+	env, err := quote("exec", "env", executor.CleanUpVariable+"=1", visibleDevices)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"sweeptui/runner/executor"
 )
 
-// A refusal is a cached rejection by sbatch. Until it expires, jobs with the same request get it too,
+// A refusal is a cached rejection by sbatch. Until it expires, jobs with the same request (sbatch's options) get it too,
 // so that one mistake costs one call of sbatch.
 type refusal struct {
 	*executor.Refused
@@ -27,6 +27,7 @@ func (e *Executor) Submit(ctx context.Context, launch executor.Launch) (string, 
 	if err != nil {
 		return "", err
 	}
+	// An edit of the sweep or a retry changes the key, so that sbatch is asked afresh.
 	requestKey := fmt.Sprint(launch.Plan.Revision, launch.Attempt.Number, request)
 	r := e.refusals[requestKey]
 	if time.Now().Before(r.until) {

@@ -19,7 +19,7 @@ import (
 
 const (
 	chunkedHead  = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
-	unframedHead = "HTTP/1.0 200 OK\r\n\r\n"
+	unframedHead = "HTTP/1.0 200 OK\r\n\r\n" // its body ends when the connection closes
 
 	// The data of typical server-sent events.
 	wordEvent      = `{"choices":[{"text":" the","finish_reason":null}],"usage":null}`
@@ -60,6 +60,8 @@ func streamOf(events ...string) []string {
 	return append(pieces, endOfChunks)
 }
 
+// A silent token is one whose chunk has no text. The output ends with the finish event, if there is one. The 7 input and
+// 9 output tokens are those of usageEvent.
 func TestWhichChunksAreTimed(t *testing.T) {
 	for name, c := range map[string]struct {
 		events           []string
@@ -187,12 +189,14 @@ func TestReadingAnEventAllocatesNothing(t *testing.T) {
 		r.feed(wire[:20], time.Second)
 		r.feed(wire[20:], time.Second)
 	})
+	// wire has 4 output chunks, and AllocsPerRun makes one warm-up call before its 100.
 	if allocations != 0 || r.events.outputChunks != 404 {
 		t.Errorf("%v allocations a round, %d chunks seen", allocations, r.events.outputChunks)
 	}
 }
 
 // Each stream was saved from a real llama-server, and maps to a part of its error, or to "" for none.
+// The good ones have one token in each chunk.
 func TestRecordedLlamaStreams(t *testing.T) {
 	for name, want := range map[string]string{
 		"chat": "", "completions": "", "completions-token-ids": "", "completions-context-full": "",

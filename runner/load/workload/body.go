@@ -13,15 +13,15 @@ import (
 type Bodies struct {
 	SessionHeader string // the name of the HTTP header that carries SessionID, if any
 
-	alphabet Alphabet // the token ids or words that random prompts are drawn from
-	seed     Seed
-	salt     string // put before real text, so that it misses the server's cache
-	fields   []byte // the JSON fields that all requests share
-	open     string // the JSON before the prompt; empty if extra replaces the prompt
-	closing  string // the JSON after it
-	limit    string // the JSON key `"max_tokens":`; empty if extra replaces it
-	asked    int    // the max_tokens that extra sets in place of ours
-	choices  int    // replies to each request, which extra may raise with n
+	alphabet       Alphabet // the token ids or words that random prompts are drawn from
+	seed           Seed
+	salt           string // put before real text, so that it misses the server's cache
+	fields         []byte // the JSON fields that all requests share
+	open           string // the JSON before the prompt; empty if extra replaces the prompt
+	closing        string // the JSON after it
+	maxTokensKey   string // the JSON key `"max_tokens":`; empty if extra replaces it
+	extraMaxTokens int    // the max_tokens that extra sets in place of ours
+	choices        int    // replies to each request, which extra may raise with n
 }
 
 // NewBodies prepares the bodies for a load. A salt is put before each real prompt.
@@ -39,7 +39,7 @@ func NewBodies(l model.Load, modelName string, alphabet Alphabet, seed Seed, sal
 		fields = fields.With(extra.Name, extra.Value)
 	}
 	for _, field := range fields {
-		if field.Value != "" {
+		if field.Value != "" { // a null in extra removes the field
 			b.fields = append(b.fields, model.ValueOf(field.Name)+":"+field.Value+","...)
 		}
 	}
@@ -49,10 +49,10 @@ func NewBodies(l model.Load, modelName string, alphabet Alphabet, seed Seed, sal
 	}
 	// Some servers refuse a body that has both max_tokens and max_completion_tokens.
 	if !inExtra("max_tokens") && l.Extra.Get("max_completion_tokens") == "" {
-		b.limit = `"max_tokens":`
+		b.maxTokensKey = `"max_tokens":`
 	}
 	asked, _ := cmp.Or(l.Extra.Get("max_completion_tokens"), l.Extra.Get("max_tokens")).Number()
-	b.asked = int(asked)
+	b.extraMaxTokens = int(asked)
 	choices, _ := l.Extra.Get("n").Number()
 	b.choices = max(int(choices), 1)
 	if l.API == model.Chat && !inExtra("messages") {
@@ -72,8 +72,8 @@ func (b Bodies) SessionID(r Request) string {
 
 // MaxOutputTokens returns how many output tokens a request's body asks for, or 0 if it does not say.
 func (b Bodies) MaxOutputTokens(r Request) int {
-	if b.limit == "" || b.asked > 0 {
-		return b.choices * b.asked
+	if b.maxTokensKey == "" || b.extraMaxTokens > 0 {
+		return b.choices * b.extraMaxTokens
 	}
 	return b.choices * r.Output
 }
@@ -90,6 +90,8 @@ func (b Bodies) SentIfMiscounted(r Request, counted int) int {
 	sent := float64(r.Input)
 	least, most := 0.98*sent-1, 1.02*sent+8 // a server may add a few special tokens
 	if b.alphabet.text {
+		// The prompt is random words, whose tokens are only estimated, so the bounds are wider. It has at least the chat
+		// template's tokens and one word's.
 		sent = max(sent, b.alphabet.Template+b.alphabet.PerWord)
 		least, most = 0.9*sent-16, 1.25*sent+16
 	}
@@ -130,8 +132,8 @@ func (b Bodies) Append(out []byte, r Request) []byte {
 func (b Bodies) appendFields(out []byte, r Request) []byte {
 	out = append(out, '{')
 	out = append(out, b.fields...)
-	if b.limit != "" {
-		out = append(out, b.limit...)
+	if b.maxTokensKey != "" {
+		out = append(out, b.maxTokensKey...)
 		out = strconv.AppendInt(out, int64(r.Output), 10)
 		out = append(out, ',')
 	}

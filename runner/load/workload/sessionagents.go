@@ -15,6 +15,7 @@ const maxAgentDepth = 8
 
 // addAgentSession reads one record of Weka's trace format: a session, or recorded conversation, of a coding agent.
 // Each entry of its "requests" is either a turn, or a sub-agent with "requests" of its own. Times are in seconds.
+// The trace has no text: a prompt is a list of hash ids, one for each block of block_size tokens. lookup gets a field by name.
 func (r *sessionReader) addAgentSession(lookup lookup, requests gjson.Result) error {
 	size, err := wholeNumber(lookup("block_size"), "block_size")
 	if err != nil {
@@ -23,6 +24,7 @@ func (r *sessionReader) addAgentSession(lookup lookup, requests gjson.Result) er
 	r.blocks.tokens = cmp.Or(r.blocks.tokens, size)
 	turns, _, err := r.readAgent(requests, 0)
 	if len(turns) > 0 {
+		// Each turn has its whole prompt. Unless the scope is global, equal ids in two sessions are different blocks (OwnBlocks).
 		c := Conversation{Turns: turns, WholePrompts: true, BlockTokens: size, OwnBlocks: lookup("hash_id_scope").Str != "global"}
 		r.all = append(r.all, session{Conversation: c})
 	}
@@ -62,6 +64,7 @@ func (r *sessionReader) readAgent(requests gjson.Result, depth int) (turns []Tur
 	if last := len(a.turns) - 1; last >= 0 {
 		a.turns[last].SubAgents = a.agents
 	} else if len(a.agents) > 0 {
+		// Add to the list that tells the user which parts of the file are not sent.
 		r.texts.unsent = withName(r.texts.unsent, "sub-agents whose parent has no request")
 	}
 	return a.turns, a.replyEnd - a.began, nil
@@ -86,7 +89,7 @@ func (a *agentReader) add(lookup lookup) error {
 		return err
 	}
 	if turn.Input == 0 || turn.Output == 0 {
-		a.emptyTurns++
+		a.emptyTurns++ // the request had failed when it was recorded
 		return nil
 	}
 	if len(a.turns) == 0 {
@@ -94,7 +97,7 @@ func (a *agentReader) add(lookup lookup) error {
 	} else {
 		turn.Pause = seconds(max(a.closeTurn(at.Value, think), 0))
 	}
-	a.compress(&turn, a.ids, ids)
+	a.compress(&turn, a.ids, ids) // gives the turn its ids; those shared with the last turn are only counted
 	a.ids = ids
 	a.replyEnd = at.Value + took.Value
 	a.turns = append(a.turns, turn)
@@ -103,12 +106,12 @@ func (a *agentReader) add(lookup lookup) error {
 
 // closeTurn attaches the pending sub-agents to the last turn, and returns the pause before the next turn, which was sent at next.
 // A sub-agent that was still running then counts as a background one. The pause counts from the end of the reply
-// and of the other sub-agents, so it excludes the recorded server's latency.
+// and of the other sub-agents, so it excludes the recorded server's latency. think is the pause that the trace states, if any.
 func (a *agentReader) closeTurn(next float64, think model.Optional[float64]) float64 {
 	waitedUntil := a.replyEnd
 	for i := range a.agents {
 		agent := &a.agents[i]
-		const rounding = 0.01
+		const rounding = 0.01 // seconds, for the trace's rounded times
 		agent.Background = agent.Background || a.agentEnds[i] > next+rounding
 		if !agent.Background {
 			waitedUntil = max(waitedUntil, a.agentEnds[i])

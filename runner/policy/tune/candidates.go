@@ -19,7 +19,7 @@ const (
 func (p *Problem) candidates(state State) []int {
 	taken := make([]bool, p.Space.Rows())
 	started := state.started()
-	for _, row := range slices.Concat(started, state.Ignored) {
+	for _, row := range slices.Concat(started, state.Ignored) { // ignored rows were cancelled, or lost their node
 		taken[row] = true
 	}
 	random := rand.New(rand.NewPCG(p.Seed, uint64(len(started))))
@@ -41,7 +41,7 @@ func (p *Problem) candidates(state State) []int {
 	return append(near, open[:maxCandidates-len(near)]...)
 }
 
-// leaders returns the rows with the best results.
+// leaders returns the rows with the best results. The objective is the figure that tuning maximizes.
 func leaders(results []Result) []int {
 	ranked := slices.DeleteFunc(slices.Clone(results), Result.failed)
 	slices.SortStableFunc(ranked, func(a, b Result) int { return cmp.Compare(bestObjective(b.Points), bestObjective(a.Points)) })
@@ -73,6 +73,7 @@ func (p *Problem) initialRow(candidates, started []int) int {
 // extremeness adds up how far a row's numeric settings lie outside the middle half of their values.
 func (s *Space) extremeness(row int) (sum float64) {
 	for a, value := range s.rows[row] {
+		// position places a value between 0 and 1 by its rank on the axis. It is NaN if the values have no order.
 		if position := s.axes[a].position[value]; !math.IsNaN(position) {
 			sum += max(math.Abs(position-0.5)-0.25, 0)
 		}

@@ -22,12 +22,13 @@ type Screen struct {
 
 	history *source.History       // nil until it has been read
 	working bool                  // a history is being built
-	lines   []*report.HistoryLine // those that the filter lets through
+	lines   []*report.HistoryLine // one for each config that the filter lets through
 	names   report.Identities     // how to label the lines: by config name, or by columns of settings
 	filter  ui.Filter
 	cursor  ui.Cursor
 }
 
+// The screen's own messages: a finished build, and those that its keys send.
 type (
 	built struct {
 		history *source.History
@@ -111,6 +112,7 @@ func (s *Screen) rebuildFor(m model.Metric) []ui.Action {
 	})
 }
 
+// list fills s.lines with the lines that match the filter.
 func (s *Screen) list() {
 	s.lines = nil
 	for _, line := range s.history.Lines {
@@ -120,12 +122,14 @@ func (s *Screen) list() {
 	}
 }
 
+// changeList returns a dialog with the findings about a config, each a sentence (Word) with a colour (Tone).
 func (s *Screen) changeList(line *report.HistoryLine) ui.Action {
 	var text []ui.Paragraph
 	for _, finding := range s.findings(line) {
 		text = append(text, ui.Paragraph{Text: finding.Word, Style: *ui.StyleOf(finding.Tone)})
 	}
-	return &ui.Message{Title: ui.FitName(line.Config.Name, line.Config.Params, 56), Text: text, ClosedBy: "enter"}
+	const titleWidth = 56
+	return &ui.Message{Title: ui.FitName(line.Config.Name, line.Config.Params, titleWidth), Text: text, ClosedBy: "enter"}
 }
 
 func (s *Screen) Keys() (keys []ui.Key) {
@@ -146,6 +150,7 @@ func (s *Screen) Keys() (keys []ui.Key) {
 	return keys
 }
 
+// Legend returns the notes that explain the screen's words, marks and abbreviations.
 func (s *Screen) Legend() string {
 	if s.history == nil {
 		return ""

@@ -56,12 +56,13 @@ func (s *Screen) columns() ui.Table {
 			startedWidth = max(startedWidth, len(report.Clock(run.Created, run.Status.Now)))
 		}
 	}
+	// Min and Max are widths in cells. When room is short, the column with the highest DropPriority goes first.
 	return ui.Table{
 		{Title: "   run", Min: min(max(nameWidth, 6), 34), Max: min(nameWidth, 60)},
 		{Title: "state", Min: 9},
 		{Title: "started", Min: startedWidth, DropPriority: 2},
 		{Title: "trials", Min: 7, Right: true},
-		{Min: progressWidth, DropPriority: 6},
+		{Min: progressWidth, DropPriority: 6}, // the progress bar
 		{Title: "failed", Min: 6, Right: true, DropPriority: 1},
 		{Title: "GPU-hours", Min: 9, Right: true, DropPriority: 5},
 		{Title: "best", Min: min(bestWidth, 70), Max: bestWidth, DropPriority: 3},
@@ -70,7 +71,8 @@ func (s *Screen) columns() ui.Table {
 
 func (s *Screen) Draw(f *ui.Frame) {
 	l := s.layout()
-	f.Text(l.title.Inset(1, 0), ui.Bold.Render("sweeptui")+"  "+ui.Faint.Render(ui.Shorten(s.catalog.Location(), l.title.W-14)))
+	const titleReserve = 14 // cells for the program's name and the spacing
+	f.Text(l.title.Inset(1, 0), ui.Bold.Render("sweeptui")+"  "+ui.Faint.Render(ui.Shorten(s.catalog.Location(), l.title.W-titleReserve)))
 	if s.err != nil {
 		f.Text(l.problem.Inset(1, 0), ui.Caution(s.err.Error()))
 	}
@@ -123,6 +125,7 @@ func (s *Screen) line(columns ui.Table, run source.RunSummary) string {
 	nameWidth := columns[0].Width - gutter - len(tag(run))
 	name := ui.Fit(ui.Shorten(run.Name, nameWidth), nameWidth) + ui.Special.Render(tag(run))
 	if run.Err != nil {
+		// A Badge is a symbol and a text, with a tone that colours them.
 		problem := report.Badge{Glyph: "!", Word: run.Err.Error(), Tone: report.Bad}
 		return columns.Row(mark+ui.BadgeGlyph(problem)+" "+name, ui.BadgeText(problem))
 	}
