@@ -53,7 +53,7 @@ func WriteHistory(w io.Writer, h *report.History) error {
 		{"History", false, func(l line) string { return h.Sparkline(l, sparklineWidth) }},
 		{"Baseline", true, h.Baseline},
 		{"Newest", true, h.Newest},
-		{"Level", true, line.ShiftText},                                                 // how far the newest figure, with noise smoothed out, is from the baseline
+		{"Level", true, line.AgainstBaselineText},                                       // how far the newest figure, with noise smoothed out, is from the baseline
 		{"Standing", false, func(l line) string { return l.Standing.Badge().String() }}, // the conclusion, such as "regressed", with its symbol
 		{"Notes", false, h.Why},
 	})

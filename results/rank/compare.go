@@ -13,18 +13,18 @@ import (
 type Outcome string
 
 const (
-	Broken     Outcome = "broken" // it ranked before, and a fault now excludes it
-	Regressed  Outcome = "regressed"
-	Open       Outcome = "unsure"    // it may be worse by more than the margin
-	Undecided  Outcome = "single"    // one of the runs has a single trial, and the change is too small to be sure of
-	Unchanged  Outcome = "unchanged" // within the margin
-	Improved   Outcome = "improved"
-	Fixed      Outcome = "fixed"      // it was excluded, and now ranks
-	Unmeasured Outcome = "unmeasured" // one of the runs lacks the figure
+	Broken       Outcome = "broken" // it ranked before, and a fault now excludes it
+	Regressed    Outcome = "regressed"
+	Inconclusive Outcome = "unsure"    // it may be worse by more than the margin
+	SingleTrial  Outcome = "single"    // one of the runs has a single trial, and the change is too small to be sure of
+	Unchanged    Outcome = "unchanged" // within the margin
+	Improved     Outcome = "improved"
+	Fixed        Outcome = "fixed"      // it was excluded, and now ranks
+	Unmeasured   Outcome = "unmeasured" // one of the runs lacks the figure
 )
 
 // outcomes are in order of severity.
-var outcomes = []Outcome{Broken, Regressed, Open, Undecided, Unmeasured, Fixed, Improved, Unchanged}
+var outcomes = []Outcome{Broken, Regressed, Inconclusive, SingleTrial, Unmeasured, Fixed, Improved, Unchanged}
 
 // Regression reports whether the outcome should fail a regression check, as in CI.
 func (o Outcome) Regression() bool { return o == Regressed || o == Broken }
@@ -127,11 +127,11 @@ func (c *Change) outcome(margin float64, includeExcluded bool) Outcome {
 	case c.worsening.Known && worsening.High < -margin:
 		return Improved
 	case c.singleTrial():
-		return Undecided
+		return SingleTrial
 	case worsening.High <= margin:
 		return Unchanged
 	}
-	return Open
+	return Inconclusive
 }
 
 // Count says how many configs had an outcome.

@@ -46,10 +46,10 @@ func TestOutcomes(t *testing.T) {
 	}{
 		// Even equal trials give an interval, since the two runs had different server starts.
 		{withE2E(100, 100), withE2E(112, 112), Regressed, "+12% (+5.4% to +17%)"},
-		{withE2E(100, 100), withE2E(107, 107), Open, "cannot tell"}, // the interval spans the margin
+		{withE2E(100, 100), withE2E(107, 107), Inconclusive, "cannot tell"}, // the interval spans the margin
 		{withE2E(100, 100), withE2E(100.5, 100.5), Unchanged, "not worse"},
 		{withE2E(100, 100), withE2E(80, 80), Improved, "-20%"},
-		{withE2E(100), withE2E(130, 130), Undecided, "single trials cannot decide"},
+		{withE2E(100), withE2E(130, 130), SingleTrial, "single trials cannot decide"},
 		{withE2E(100), withE2E(200), Regressed, "+100%: worse"},
 		{withE2E(1000), withE2E(3000), Regressed, "+200%"},
 		{withE2E(100), withE2E(50), Improved, "-50%"},
@@ -59,7 +59,7 @@ func TestOutcomes(t *testing.T) {
 		{withE2E(100), configOf("c"), Broken, "no trial"},
 		{returning(100), returning(50), Broken, "50% of the tokens"},
 		{ofOSL128(128), ofOSL128(64), Broken, "50% of the tokens"},
-		{ofOSL128(100), ofOSL128(90), Undecided, "single trials"},
+		{ofOSL128(100), ofOSL128(90), SingleTrial, "single trials"},
 		// An open loop counts as overloaded if its TTFT is many times the lowest seen at that rate.
 		{offered(5, configOf("c", trialWith(figures{e2e: 9, ttft: 1}))), offered(5, configOf("c", trialWith(figures{e2e: 9, ttft: 11}))), Broken, "overloaded"},
 		{dead, withE2E(100), Fixed, "ranks now"},

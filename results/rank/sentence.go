@@ -139,11 +139,11 @@ func (p *Probe) load() string { return strconv.FormatFloat(p.Load, 'f', -1, 64) 
 
 // An Outcome says how a config changed between two runs. outcomeEndings end the sentence that gives the size of the change.
 var outcomeEndings = map[Outcome]string{
-	Undecided: ", but single trials cannot decide whether that is noise.",
-	Regressed: ": worse by more than noise and the margin.",
-	Improved:  ": better by more than noise and the margin.",
-	Unchanged: ": not worse by more than the margin.",
-	Open:      ": the trials cannot tell whether it is worse by more than the margin.",
+	SingleTrial:  ", but single trials cannot decide whether that is noise.",
+	Regressed:    ": worse by more than noise and the margin.",
+	Improved:     ": better by more than noise and the margin.",
+	Unchanged:    ": not worse by more than the margin.",
+	Inconclusive: ": the trials cannot tell whether it is worse by more than the margin.",
 }
 
 // Sentence says in plain words how one config changed between an old run and a new one.
@@ -174,7 +174,7 @@ func (c *Comparison) Sentence() string {
 		n := c.Count(o)
 		switch {
 		case n == 0:
-		case o == Undecided:
+		case o == SingleTrial:
 			parts = append(parts, fmt.Sprintf("%d that single trials cannot decide", n))
 		default:
 			parts = append(parts, fmt.Sprintf("%d %s", n, o))

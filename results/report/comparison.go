@@ -29,14 +29,14 @@ type ComparisonLine struct {
 }
 
 var outcomeBadges = map[rank.Outcome]Badge{
-	rank.Broken:     {Glyph: "✗", Tone: Bad},
-	rank.Regressed:  {Glyph: "▾", Tone: Bad},
-	rank.Open:       {Glyph: "?", Tone: Warning}, // it may be worse by more than the margin
-	rank.Undecided:  {Glyph: "·", Tone: Plain},   // one run has a single trial, too few to be sure of the change
-	rank.Unchanged:  {Glyph: "=", Tone: Plain},
-	rank.Improved:   {Glyph: "▴", Tone: Good},
-	rank.Fixed:      {Glyph: "✓", Tone: Good},
-	rank.Unmeasured: {Glyph: "○", Tone: Faint},
+	rank.Broken:       {Glyph: "✗", Tone: Bad},
+	rank.Regressed:    {Glyph: "▾", Tone: Bad},
+	rank.Inconclusive: {Glyph: "?", Tone: Warning}, // it may be worse by more than the margin
+	rank.SingleTrial:  {Glyph: "·", Tone: Plain},   // one run has a single trial, too few to be sure of the change
+	rank.Unchanged:    {Glyph: "=", Tone: Plain},
+	rank.Improved:     {Glyph: "▴", Tone: Good},
+	rank.Fixed:        {Glyph: "✓", Tone: Good},
+	rank.Unmeasured:   {Glyph: "○", Tone: Faint},
 }
 
 // widestChange caps the bars' scale at ±50%, so that one large change does not squeeze all other bars into the middle.

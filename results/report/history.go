@@ -48,9 +48,9 @@ type HistoryLine struct {
 	Fit     trend.Fit       // the levels fitted to Values
 	Changes []HistoryChange // the oldest first
 
-	Standing HistoryStanding
-	Baseline model.Optional[float64] // the best level of the BaselineRuns runs before the newest
-	Shift    model.Optional[float64] // the newest level's relative change from the baseline
+	Standing        HistoryStanding
+	Baseline        model.Optional[float64] // the best level of the BaselineRuns runs before the newest
+	AgainstBaseline model.Optional[float64] // the newest level's relative change from the baseline
 }
 
 // A HistoryStanding is a config's status in the newest run, judged against its baseline.
@@ -153,7 +153,7 @@ func (h *History) judge(line *HistoryLine) {
 	worsening := func(v float64) float64 { return stats.WorseBy(h.By, v, baseline) / baseline }
 	level := line.Fit.Levels[newest]
 	if hasBaseline && !math.IsNaN(level) {
-		line.Shift = model.Known(level/baseline - 1)
+		line.AgainstBaseline = model.Known(level/baseline - 1)
 	}
 	switch {
 	case line.Track[newest] == nil && h.ranRegularly(line):
@@ -195,7 +195,7 @@ func (h *History) Regression() bool { return len(h.Lines) > 0 && h.Lines[0].Stan
 
 // Compared reports whether any config could be compared with a baseline. If none could, a regression check must not pass.
 func (h *History) Compared() bool {
-	return slices.ContainsFunc(h.Lines, func(l *HistoryLine) bool { return l.Shift.Known })
+	return slices.ContainsFunc(h.Lines, func(l *HistoryLine) bool { return l.AgainstBaseline.Known })
 }
 
 // dateLayoutFor adds the time of day only as far as it takes to tell the runs apart.
@@ -262,12 +262,12 @@ func (h *History) Baseline(line *HistoryLine) string {
 	return h.By.Format(line.Baseline.Value)
 }
 
-// ShiftText formats the change against the baseline as a percentage. It is empty if that is unknown, or under 0.1%.
-func (l *HistoryLine) ShiftText() string {
-	if math.Abs(l.Shift.Value) < 0.001 {
+// AgainstBaselineText formats the change against the baseline as a percentage. It is empty if that is unknown, or under 0.1%.
+func (l *HistoryLine) AgainstBaselineText() string {
+	if math.Abs(l.AgainstBaseline.Value) < 0.001 {
 		return ""
 	}
-	return Signed(l.Shift.Value)
+	return Signed(l.AgainstBaseline.Value)
 }
 
 // Why gives the reason for a standing that the figures alone do not explain. It is empty for the other standings.

@@ -81,7 +81,7 @@ func (h *History) timeOf(run int) time.Time { return h.Runs[run].Time.UTC().Trun
 func (h *History) lineJSON(line *HistoryLine) historyLineJSON {
 	out := historyLineJSON{
 		Name: line.Config.Name, Workload: line.Config.Workload, Params: line.Config.Params,
-		Standing: line.Standing, Why: h.Why(line), Baseline: line.Baseline, AgainstBaseline: line.Shift, Noise: line.Fit.Noise,
+		Standing: line.Standing, Why: h.Why(line), Baseline: line.Baseline, AgainstBaseline: line.AgainstBaseline, Noise: line.Fit.Noise,
 		Figures: make([]runFigureJSON, 0, len(line.Values)), Excluded: []exclusionJSON{}, Changes: []historyChangeJSON{},
 	}
 	for run, v := range line.Values {

@@ -14,8 +14,8 @@ import (
 // maxIdle is how long a used connection may idle and still be reused. Servers close one after 5 s or so.
 const maxIdle = 3 * time.Second
 
-// A pool holds the open connections of one trial.
-type pool struct {
+// A connPool holds the open connections of one trial.
+type connPool struct {
 	endpoint stream.Endpoint
 
 	mu        sync.Mutex
@@ -24,7 +24,7 @@ type pool struct {
 }
 
 // open makes n connections ready. It opens few at a time, since a full accept queue costs a second's delay.
-func (p *pool) open(ctx context.Context, n int) error {
+func (p *connPool) open(ctx context.Context, n int) error {
 	var group errgroup.Group
 	group.SetLimit(32)
 	opening, stop := context.WithCancel(ctx)
@@ -49,7 +49,7 @@ func (p *pool) open(ctx context.Context, n int) error {
 }
 
 // take returns the most recently used idle connection, or nil.
-func (p *pool) take() *stream.Conn {
+func (p *connPool) take() *stream.Conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for len(p.idle) > 0 {
@@ -64,7 +64,7 @@ func (p *pool) take() *stream.Conn {
 	return nil
 }
 
-func (p *pool) put(conn *stream.Conn, reusable bool) {
+func (p *connPool) put(conn *stream.Conn, reusable bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !reusable || p.singleUse && conn.Used() {
@@ -76,14 +76,14 @@ func (p *pool) put(conn *stream.Conn, reusable bool) {
 
 // discardStale closes a connection that the server had already closed.
 // If the connection had carried a request, the server does not honour keep-alive, so none is reused from now on.
-func (p *pool) discardStale(conn *stream.Conn) {
+func (p *connPool) discardStale(conn *stream.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.singleUse = p.singleUse || conn.Used()
 	conn.Close()
 }
 
-func (p *pool) close() {
+func (p *connPool) close() {
 	for _, conn := range p.idle {
 		conn.Close()
 	}

@@ -85,11 +85,11 @@ func TestPublicTracesAreSentWithTheirLengths(t *testing.T) {
 		for _, s := range runWithoutFailures(t, clientFor(server.url), l, 1).Samples {
 			got[[2]int{s.Input, s.Output}]++
 		}
-		for _, row := range trace.Rows {
+		for _, row := range trace.Entries {
 			want[[2]int{row.Input, row.Output}]++
 		}
-		if len(trace.Rows) != 200 || !maps.Equal(got, want) {
-			t.Errorf("%s: of %d rows, the server counted other lengths", path, len(trace.Rows))
+		if len(trace.Entries) != 200 || !maps.Equal(got, want) {
+			t.Errorf("%s: of %d rows, the server counted other lengths", path, len(trace.Entries))
 		}
 	}
 }

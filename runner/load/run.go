@@ -23,7 +23,7 @@ type trialRun struct {
 	timeout  time.Duration
 	sanitize func(string) string // makes a server's message safe to save
 
-	pool     pool      // the open connections
+	pool     connPool  // the open connections
 	log      sampleLog // the requests that have ended
 	watchdog watchdog  // gives up lost requests, and notices a hung server
 	start    time.Time

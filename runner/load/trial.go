@@ -117,7 +117,7 @@ func (c *Client) newTrialRun(parent context.Context, l model.Load, schedule work
 		schedule: schedule,
 		timeout:  timeout,
 		sanitize: c.sanitize,
-		pool:     pool{endpoint: endpoint}, // of connections
+		pool:     connPool{endpoint: endpoint}, // of connections
 		log:      sampleLog{samples: make([]model.Sample, 0, min(schedule.Count, maxReservedSamples))},
 		watchdog: watchdog{lostAfter: l.LostAfter, hangTimeout: c.target.HangTimeout},
 		bodies:   bodies,

@@ -101,7 +101,7 @@ func (u *user) noteLeaving(nextDue time.Duration) {
 	if u.plan.Count == 0 {
 		nextDue = min(nextDue, u.load.Duration)
 	}
-	u.leaveOnce.Do(func() { u.note(&u.leftAt, nextDue) })
+	u.leaveOnce.Do(func() { u.appendTime(&u.leftAt, nextDue) })
 }
 
 // An activeConversation is a conversation that is under way.
@@ -196,7 +196,7 @@ func (u *user) takeOpening() (opening bool, waited time.Duration) {
 	waited = u.waited
 	if opening {
 		u.opening = false
-		u.note(&u.firstReplyAt, u.now())
+		u.appendTime(&u.firstReplyAt, u.now())
 	}
 	if waited > 0 {
 		u.waited = 0

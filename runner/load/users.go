@@ -117,8 +117,8 @@ func (c *conversationSender) nextNumber() (number int, ok bool) {
 // conversations returns how many conversations the trial has used up.
 func (c *conversationSender) conversations() int { return c.plan.Planned + int(c.extra.Load()) }
 
-// note appends to firstReplyAt or leftAt, under the lock.
-func (c *conversationSender) note(times *[]time.Duration, at time.Duration) {
+// appendTime appends to firstReplyAt or leftAt, under the lock.
+func (c *conversationSender) appendTime(times *[]time.Duration, at time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	*times = append(*times, at)

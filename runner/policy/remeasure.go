@@ -17,7 +17,7 @@ func (in Input) remeasure() (Step, bool) {
 		}
 		at := slices.IndexFunc(in.Points, func(p model.Point) bool { return p.Key == c.Point })
 		siblings := in.measuredWith(c)
-		done := in.clientRuns(siblings) // how often this attempt has measured them
+		done := in.clientCalls(siblings) // how often this attempt has measured them
 		// Skip a point that is gone, one that has had its trials, and one with an invalid trial in this attempt.
 		if at < 0 || done >= in.RemeasureTrials || slices.ContainsFunc(siblings, in.failedHere) {
 			continue

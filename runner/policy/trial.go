@@ -148,14 +148,14 @@ func (in Input) failedHere(c model.Config) bool {
 // A user's own client command may report different configs each time it is called, so each call in this attempt counts as a
 // trial of all of them; otherwise it could be called for ever.
 func (in Input) fewerThan(configs []model.Config, due func(model.TrialCount) int) bool {
-	calls := in.clientRuns(configs)
+	calls := in.clientCalls(configs)
 	return slices.ContainsFunc(configs, func(c model.Config) bool {
 		return max(len(c.Valid()), calls) < due(in.Count(c.Key))
 	})
 }
 
-// clientRuns counts how often this attempt's client has measured the configs of one load.
-func (in Input) clientRuns(configs []model.Config) int {
+// clientCalls counts how often this attempt's client has measured the configs of one load.
+func (in Input) clientCalls(configs []model.Config) int {
 	calls := map[int]bool{}
 	for i := range configs {
 		for _, t := range configs[i].Valid() {

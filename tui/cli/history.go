@@ -112,7 +112,7 @@ func historyTable(h *report.History, sparklineWidth int) *table {
 	out := newTable(leftColumn("CONFIG"), leftColumn(strings.ToUpper(h.By.String())), rightColumn("BASELINE"), rightColumn("NEWEST"),
 		rightColumn("LEVEL"), leftColumn("STANDING"), noteColumn(""))
 	for _, l := range h.Lines {
-		out.add(l.Config.Name, h.Sparkline(l, sparklineWidth), orDash(h.Baseline(l)), orDash(h.Newest(l)), l.ShiftText(), string(l.Standing), h.Why(l))
+		out.add(l.Config.Name, h.Sparkline(l, sparklineWidth), orDash(h.Baseline(l)), orDash(h.Newest(l)), l.AgainstBaselineText(), string(l.Standing), h.Why(l))
 	}
 	return out
 }

@@ -30,9 +30,9 @@ type Turn struct {
 	Pause    time.Duration // the wait after the previous reply; for a first turn, after the user's previous conversation
 	Earliest time.Duration // the turn is not sent before this time, counted from the conversation's start
 
-	// The prompt begins with the first KeptBlocks blocks of the previous turn, followed by Blocks.
-	KeptBlocks int
-	Blocks     []int64
+	// The prompt begins with the first SharedBlocks blocks of the previous turn, followed by Blocks.
+	SharedBlocks int
+	Blocks       []int64
 
 	SubAgents []SubAgent // sub-agents that start when this turn's reply has ended
 }

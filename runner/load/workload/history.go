@@ -55,14 +55,14 @@ func (h *History) addMessage(tokens int, text string) {
 	h.leastNewTokens += int(leastShare*float64(tokens)) + leastTokens(text)
 }
 
-// enterTurn counts the present turn's message. Its prompt has the first KeptBlocks blocks of the previous turn's, and then its own.
+// enterTurn counts the present turn's message. Its prompt has the first SharedBlocks blocks of the previous turn's, and then its own.
 func (h *History) enterTurn() {
 	if h.Over() {
 		return
 	}
 	turn := h.Turn()
 	h.addMessage(turn.Input, turn.Text)
-	h.blocks = append(h.blocks[:turn.KeptBlocks], turn.Blocks...)
+	h.blocks = append(h.blocks[:turn.SharedBlocks], turn.Blocks...)
 }
 
 // Over reports whether every turn has had its reply.

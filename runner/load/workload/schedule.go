@@ -41,7 +41,7 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 	}
 	s := Schedule{Count: l.Requests, OpenLoop: l.Rate > 0, Length: l.Duration}
 	if s.Count == 0 && l.Duration == 0 && trace != nil {
-		s.Count = len(trace.Rows)
+		s.Count = len(trace.Entries)
 	}
 	if s.OpenLoop && s.Count == 0 {
 		s.Count = max(int(math.Round(l.Rate*l.Duration.Seconds())), 1)
@@ -61,9 +61,9 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 				Prefix: l.Prefix,
 			}
 			if trace != nil {
-				row := trace.Rows[i%len(trace.Rows)] // one recorded request
+				row := trace.Entries[i%len(trace.Entries)] // one recorded request
 				r.Input, r.Output = row.Input, row.Output
-				if i < len(trace.Rows) { // a repeated row must not hit the cache
+				if i < len(trace.Entries) { // a repeated row must not hit the cache
 					r.Blocks = row.Blocks
 					r.BlockTokens = trace.blocks.sizeFor(l)
 				}

@@ -39,7 +39,7 @@ func (s *IdealCache) Add(h *History) int {
 	case sentBefore && len(h.blocks) == 0:
 		return lastPromptTokens // without blocks, each prompt goes on where the last one ended
 	case sentBefore:
-		shared := h.Turn().KeptBlocks // the leading blocks that it shares with the previous turn
+		shared := h.Turn().SharedBlocks // the leading blocks that it shares with the previous turn
 		return (shared + s.addBlocks(c.BlockScope, h.blocks[shared:])) * c.BlockTokens
 	case len(h.blocks) > 0:
 		return s.addBlocks(c.BlockScope, h.blocks) * c.BlockTokens

@@ -97,7 +97,7 @@ func (a *agentReader) add(lookup lookup) error {
 	} else {
 		turn.Pause = seconds(max(a.closeTurn(at.Value, think), 0))
 	}
-	a.compress(&turn, a.ids, ids) // gives the turn its ids; those shared with the last turn are only counted
+	a.storeBlocks(&turn, a.ids, ids) // gives the turn its ids; those shared with the last turn are only counted
 	a.ids = ids
 	a.replyEnd = at.Value + took.Value
 	a.turns = append(a.turns, turn)

@@ -38,9 +38,9 @@ var (
 // Bailian. A request may have hash ids, each of which names one block of its prompt's tokens.
 type sessionReader struct {
 	Sessions
-	rows   rowSessions  // sessions read line by line (all formats but Weka's), until finishRows adds them to Sessions
-	shapes []blockShape // each request's length and count of hash ids, for inferring the block size
-	kept   int          // the bytes of memory that the sessions take so far
+	gathered  gatheredSessions // sessions read line by line (all formats but Weka's), until finishGathered adds them to Sessions
+	shapes    []blockShape     // each request's length and count of hash ids, for inferring the block size
+	bytesHeld int              // the bytes of memory that the sessions take so far
 
 	texts      PromptFile // used only to parse lists of messages, and to name the parts of them that are left out
 	emptyTurns int        // requests without input or output tokens, which had failed when they were recorded
@@ -108,22 +108,22 @@ func (r *sessionReader) add(record gjson.Result) error {
 	} else if turns := lookup("turns"); turns.IsArray() {
 		r.addTextSession(turns) // AIPerf's format: a whole session as text
 	} else {
-		err = r.addRow(lookup) // Mooncake's or Bailian's format: one request
+		err = r.addRequest(lookup) // Mooncake's or Bailian's format: one request
 	}
-	if r.kept > maxSessionBytes {
+	if r.bytesHeld > maxSessionBytes {
 		return fmt.Errorf("the sessions so far take over %d GB of memory; keep a part of the trace", maxSessionBytes>>30)
 	}
 	return err
 }
 
-// compress stores a turn's hash ids as the number of leading ones that it shares with the previous turn, plus the rest.
+// storeBlocks stores a turn's hash ids as the number of leading ones that it shares with the previous turn, plus the rest.
 // Each turn of an agent repeats thousands of ids, which make up most of the file.
-func (r *sessionReader) compress(turn *Turn, before, ids []int64) {
-	for turn.KeptBlocks < min(len(before), len(ids)) && before[turn.KeptBlocks] == ids[turn.KeptBlocks] {
-		turn.KeptBlocks++
+func (r *sessionReader) storeBlocks(turn *Turn, before, ids []int64) {
+	for turn.SharedBlocks < min(len(before), len(ids)) && before[turn.SharedBlocks] == ids[turn.SharedBlocks] {
+		turn.SharedBlocks++
 	}
-	turn.Blocks = slices.Clone(ids[turn.KeptBlocks:])
-	r.kept += bytesPerTurn + len(turn.Text) + 8*len(turn.Blocks)
+	turn.Blocks = slices.Clone(ids[turn.SharedBlocks:])
+	r.bytesHeld += bytesPerTurn + len(turn.Text) + 8*len(turn.Blocks)
 	if len(ids) > 0 {
 		r.shapes = append(r.shapes, blockShape{turn.Input, len(ids)})
 	}
@@ -135,17 +135,17 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 	}
 	r.unit = model.InSeconds
 	// So far r.all holds only Weka's agent sessions, and r.rows.whole counts AIPerf's text sessions.
-	agentsAndOthers := len(r.all) > 0 && len(r.rows.all) > 0
-	textsAndOthers := r.rows.whole > 0 && r.rows.whole < len(r.rows.all)
+	agentsAndOthers := len(r.all) > 0 && len(r.gathered.all) > 0
+	textsAndOthers := r.gathered.whole > 0 && r.gathered.whole < len(r.gathered.all)
 	if agentsAndOthers || textsAndOthers {
 		return nil, errors.New("has records of several formats side by side; keep one kind")
 	}
-	r.finishRows()
+	r.finishGathered()
 	if len(r.all) == 0 {
 		return nil, nil //nolint:nilnil // as ReadSessions says
 	}
 	sizeIsStated := r.blocks.tokens > 0 // the file says how many tokens a block has
-	r.blocks.infer(slices.Values(r.shapes), r.rows.usualBlock)
+	r.blocks.infer(slices.Values(r.shapes), r.gathered.usualBlock)
 	if sizeIsStated {
 		r.blocks.largest = math.MaxInt // trust the stated size; ids beyond a prompt's length are just not sent
 	}

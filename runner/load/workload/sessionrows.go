@@ -12,10 +12,10 @@ import (
 	"sweeptui/model"
 )
 
-// rowSessions gathers the sessions (recorded conversations) of three public trace formats: Mooncake's and Bailian's,
+// gatheredSessions gathers the sessions (recorded conversations) of three public trace formats: Mooncake's and Bailian's,
 // which have a request on each line, and AIPerf's, which has a whole session on each line.
 // A request may have hash ids, each of which names one block of its prompt's tokens.
-type rowSessions struct {
+type gatheredSessions struct {
 	all        []*recordedSession
 	byID       map[string]*recordedSession // by session_id, or by the chat_id of any of its requests
 	bailian    bool                        // the trace is in Bailian's format
@@ -38,20 +38,20 @@ func (r *sessionReader) addTextSession(turns gjson.Result) {
 	d := r.texts.readDialogue(turns.Array())
 	s := &recordedSession{system: d.system, turns: d.turns}
 	for i, turn := range d.turns {
-		r.kept += bytesPerTurn + len(turn.Text) // the memory that the sessions take, which is limited
+		r.bytesHeld += bytesPerTurn + len(turn.Text) // the memory that the sessions take, which is limited
 		at, known := d.timestamps[i]
 		s.times = append(s.times, model.Optional[float64]{Value: at, Known: known})
 	}
-	r.rows.all = append(r.rows.all, s)
-	r.rows.whole++
+	r.gathered.all = append(r.gathered.all, s)
+	r.gathered.whole++
 }
 
 // readyMadeKeys hold a ready-made request, in AIPerf's extension of Mooncake's format. We do not send them, and tell the user so.
 var readyMadeKeys = []string{"messages", "tools", "payload"}
 
-// addRow reads one request in Mooncake's or Bailian's format.
-func (r *sessionReader) addRow(lookup lookup) error {
-	rows := &r.rows
+// addRequest reads one request in Mooncake's or Bailian's format.
+func (r *sessionReader) addRequest(lookup lookup) error {
+	rows := &r.gathered
 	turn, err := readLengths(lookup, "input_length", "output_length")
 	turn.Text = strings.Clone(lookup("text_input").Str)
 	at, timeErr := anyNumber(lookup("timestamp"), "timestamp")
@@ -78,9 +78,9 @@ func (r *sessionReader) addRow(lookup lookup) error {
 		}
 	}
 	turn.Pause = seconds(max(delay.Value, 0) / 1000)
-	// To save memory, turn.KeptBlocks counts the leading ids that equal the previous turn's, and turn.Blocks holds only the rest.
-	r.compress(&turn, s.ids, ids)
-	if turn.KeptBlocks > 0 {
+	// To save memory, turn.SharedBlocks counts the leading ids that equal the previous turn's, and turn.Blocks holds only the rest.
+	r.storeBlocks(&turn, s.ids, ids)
+	if turn.SharedBlocks > 0 {
 		rows.restating++
 	} else if len(s.turns) > 0 && len(ids) > 0 {
 		rows.adding++
@@ -93,7 +93,7 @@ func (r *sessionReader) addRow(lookup lookup) error {
 
 // sessionOf finds or makes the session of a request. Mooncake names it by session_id.
 // Bailian links each request to the one before by parent_chat_id, which is -1 for the first.
-func (rows *rowSessions) sessionOf(lookup lookup) *recordedSession {
+func (rows *gatheredSessions) sessionOf(lookup lookup) *recordedSession {
 	findBy := lookup("session_id").String()
 	storeAs := findBy
 	if parent := lookup("parent_chat_id"); parent.Exists() {
@@ -115,10 +115,10 @@ func (rows *rowSessions) sessionOf(lookup lookup) *recordedSession {
 	return s
 }
 
-// finishRows adds the gathered sessions to r.all. It adds none if every session is a single request without text:
+// finishGathered adds the gathered sessions to r.all. It adds none if every session is a single request without text:
 // that is a trace of single requests.
-func (r *sessionReader) finishRows() {
-	rows := &r.rows
+func (r *sessionReader) finishGathered() {
+	rows := &r.gathered
 	rows.all = slices.DeleteFunc(rows.all, func(s *recordedSession) bool { return len(s.turns) == 0 })
 	if !slices.ContainsFunc(rows.all, func(s *recordedSession) bool { return len(s.turns) > 1 || s.turns[0].Text != "" }) {
 		return
@@ -162,7 +162,7 @@ func (r *sessionReader) finishRows() {
 // expandBlocks gives each turn all of its hash ids again, including those that it shares with the previous turn.
 func expandBlocks(turns []Turn) {
 	for i := 1; i < len(turns); i++ {
-		turns[i].Blocks = slices.Concat(turns[i-1].Blocks[:turns[i].KeptBlocks], turns[i].Blocks)
-		turns[i].KeptBlocks = 0
+		turns[i].Blocks = slices.Concat(turns[i-1].Blocks[:turns[i].SharedBlocks], turns[i].Blocks)
+		turns[i].SharedBlocks = 0
 	}
 }

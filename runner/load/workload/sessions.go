@@ -146,7 +146,7 @@ func (s *Sessions) FirstTurns() *Trace {
 	t := &Trace{}
 	for i := range s.all {
 		turn := &s.all[i].Turns[0]
-		t.Rows = append(t.Rows, Row{Input: cmp.Or(turn.Input, estimatedTokens(turn.Text)), Output: cmp.Or(turn.Output, s.outputs.tokens())})
+		t.Entries = append(t.Entries, TraceEntry{Input: cmp.Or(turn.Input, estimatedTokens(turn.Text)), Output: cmp.Or(turn.Output, s.outputs.tokens())})
 	}
 	return t
 }

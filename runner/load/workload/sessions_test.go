@@ -29,8 +29,8 @@ func outline(turns []Turn) (text string) {
 		if turn.Earliest > 0 {
 			text += " at " + turn.Earliest.Round(time.Millisecond).String()
 		}
-		if turn.KeptBlocks+len(turn.Blocks) > 0 {
-			text += fmt.Sprintf(" %d+%v", turn.KeptBlocks, turn.Blocks)
+		if turn.SharedBlocks+len(turn.Blocks) > 0 {
+			text += fmt.Sprintf(" %d+%v", turn.SharedBlocks, turn.Blocks)
 		}
 		for _, agent := range turn.SubAgents {
 			text += fmt.Sprintf(" agent %t %s", agent.Background, outline(agent.Turns))

@@ -18,16 +18,16 @@ const maxTraceBytes = 64 << 20
 // A Trace is a recorded series of requests. It is shared by every load that names its file, so what
 // a load says about it (speed, time-unit, block-size) is applied only when its requests are laid out.
 type Trace struct {
-	Rows  []Row // by time, from 0
-	Timed bool  // false if it has only lengths
+	Entries []TraceEntry // by time, from 0
+	Timed   bool         // false if it has only lengths
 
 	cut    bool       // the file was read only up to maxTraceBytes
 	clock  clock      // the unit of the times
 	blocks blockSizes // how many tokens one hash id stands for
 }
 
-// A Row is one request, as a line of a trace records it.
-type Row struct {
+// A TraceEntry is one request, as a line of a trace records it.
+type TraceEntry struct {
 	At            float64 // in the unit of the file
 	Input, Output int
 	Blocks        []int64 // hash ids, each of which names one block of the prompt's tokens; equal ids get equal text
@@ -53,22 +53,22 @@ func parseTrace(text []byte, cut bool) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.Rows = slices.DeleteFunc(t.Rows, func(r Row) bool { return r.Input == 0 || r.Output == 0 })
-	if len(t.Rows) == 0 {
+	t.Entries = slices.DeleteFunc(t.Entries, func(r TraceEntry) bool { return r.Input == 0 || r.Output == 0 })
+	if len(t.Entries) == 0 {
 		return nil, errors.New("has no request with both input and output tokens")
 	}
-	slices.SortStableFunc(t.Rows, func(a, b Row) int { return cmp.Compare(a.At, b.At) })
-	t.clock.infer(t.Rows, columns)
-	t.blocks.infer(shapesOf(t.Rows), columns.known.blockTokens) // from the lengths and hash ids, or the trace's known format
-	start := t.Rows[0].At
-	for i := range t.Rows {
-		t.Rows[i].At -= start
+	slices.SortStableFunc(t.Entries, func(a, b TraceEntry) int { return cmp.Compare(a.At, b.At) })
+	t.clock.infer(t.Entries, columns)
+	t.blocks.infer(shapesOf(t.Entries), columns.known.blockTokens) // from the lengths and hash ids, or the trace's known format
+	start := t.Entries[0].At
+	for i := range t.Entries {
+		t.Entries[i].At -= start
 	}
 	return t, nil
 }
 
 // WithoutTimes returns the trace's requests as lengths only.
-func (t *Trace) WithoutTimes() *Trace { return &Trace{Rows: t.Rows, blocks: t.blocks} }
+func (t *Trace) WithoutTimes() *Trace { return &Trace{Entries: t.Entries, blocks: t.blocks} }
 
 // CheckLoad returns an error if the trace cannot be sent as the load asks.
 func (t *Trace) CheckLoad(l model.Load) error {
@@ -82,29 +82,29 @@ func (t *Trace) CheckLoad(l model.Load) error {
 	case !t.Timed && l.Speed != 1:
 		return errors.New("has no arrival times for speed to change; remove speed")
 	case t.cut && t.isTooShortFor(l):
-		return fmt.Errorf("is read only to its first %d MB, which hold %d requests; set requests or duration within them", maxTraceBytes>>20, len(t.Rows))
-	case l.Requests > len(t.Rows):
-		return fmt.Errorf("has %s, fewer than the %d asked for", display.Plural(len(t.Rows), "request"), l.Requests)
+		return fmt.Errorf("is read only to its first %d MB, which hold %d requests; set requests or duration within them", maxTraceBytes>>20, len(t.Entries))
+	case l.Requests > len(t.Entries):
+		return fmt.Errorf("has %s, fewer than the %d asked for", display.Plural(len(t.Entries), "request"), l.Requests)
 	}
-	return cmp.Or(t.clock.check(t.Rows, l), t.blocks.check(l))
+	return cmp.Or(t.clock.check(t.Entries, l), t.blocks.check(l))
 }
 
 // isTooShortFor reports whether the load would go on past the requests that were read.
 func (t *Trace) isTooShortFor(l model.Load) bool {
 	if l.Requests > 0 {
-		return l.Requests > len(t.Rows)
+		return l.Requests > len(t.Entries)
 	}
-	return l.Duration == 0 || t.Timed && l.Duration > t.due(t.Rows[len(t.Rows)-1], l)
+	return l.Duration == 0 || t.Timed && l.Duration > t.due(t.Entries[len(t.Entries)-1], l)
 }
 
 // due is when a request is to be sent, counted from the trial's start.
-func (t *Trace) due(r Row, l model.Load) time.Duration {
+func (t *Trace) due(r TraceEntry, l model.Load) time.Duration {
 	return seconds(r.At * t.clock.unitFor(l).Seconds() / l.Speed)
 }
 
-// rowsFor returns the requests of a timed trace that a trial sends.
-func (t *Trace) rowsFor(l model.Load) []Row {
-	entries := t.Rows[:cmp.Or(l.Requests, len(t.Rows))]
+// entriesFor returns the requests of a timed trace that a trial sends.
+func (t *Trace) entriesFor(l model.Load) []TraceEntry {
+	entries := t.Entries[:cmp.Or(l.Requests, len(t.Entries))]
 	if l.Duration > 0 {
 		entries = entries[:sort.Search(len(entries), func(i int) bool { return t.due(entries[i], l) >= l.Duration })]
 	}
@@ -112,7 +112,7 @@ func (t *Trace) rowsFor(l model.Load) []Row {
 }
 
 func (t *Trace) replay(l model.Load) Schedule {
-	entries := t.rowsFor(l)
+	entries := t.entriesFor(l)
 	requests := func(yield func(Request) bool) {
 		for i, entry := range entries {
 			r := Request{Index: i, Due: t.due(entry, l), Input: entry.Input, Output: entry.Output, Blocks: entry.Blocks, BlockTokens: t.blocks.sizeFor(l)}
@@ -126,7 +126,7 @@ func (t *Trace) replay(l model.Load) Schedule {
 
 // Describe tells the user how the trace was parsed, so that a wrong unit shows before anything runs. The load must have passed CheckLoad.
 func (t *Trace) Describe(l model.Load) string {
-	text := display.Plural(len(t.Rows), "request") + " without times"
+	text := display.Plural(len(t.Entries), "request") + " without times"
 	if t.Timed {
 		text = t.describePace(l)
 	}
@@ -137,7 +137,7 @@ func (t *Trace) Describe(l model.Load) string {
 }
 
 func (t *Trace) describePace(l model.Load) string {
-	entries := t.rowsFor(l)
+	entries := t.entriesFor(l)
 	requests := display.Plural(len(entries), "request")
 	span := t.due(entries[len(entries)-1], l)
 	if span == 0 {

@@ -149,13 +149,13 @@ func TestTheBlockSizeFollowsFromTheLengths(t *testing.T) {
 		partialCounts := rapid.Bool().Draw(t, "a partial block has an id")
 		// One long request is always there, so that only one size fits.
 		lengths := append(rapid.SliceOf(rapid.IntRange(1, 50*size)).Draw(t, "lengths"), 300*size)
-		var rows []Row
+		var rows []TraceEntry
 		for _, length := range lengths {
 			ids := length / size
 			if partialCounts && length%size > 0 {
 				ids++
 			}
-			rows = append(rows, Row{Input: length, Blocks: make([]int64, ids)})
+			rows = append(rows, TraceEntry{Input: length, Blocks: make([]int64, ids)})
 		}
 		var blocks blockSizes
 		blocks.infer(shapesOf(rows), 0) // a shape is a length with its count of ids; 0: the format has no usual size

@@ -45,7 +45,7 @@ func (r sizeRange) has(size int) bool { return r.least <= size && size <= r.most
 type blockShape struct{ input, ids int }
 
 // shapesOf yields the shape of each request of a trace. A Row is one such request.
-func shapesOf(rows []Row) iter.Seq[blockShape] {
+func shapesOf(rows []TraceEntry) iter.Seq[blockShape] {
 	return func(yield func(blockShape) bool) {
 		for _, r := range rows {
 			if !yield(blockShape{r.Input, len(r.Blocks)}) {

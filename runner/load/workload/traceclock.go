@@ -22,7 +22,7 @@ type clock struct {
 
 // infer takes the unit from the time column's name, else from the size of Unix times, else from the public format
 // whose column names the trace has. The rows are the trace's requests, sorted, and still have the file's own times.
-func (c *clock) infer(rows []Row, columns columns) {
+func (c *clock) infer(rows []TraceEntry, columns columns) {
 	if c.dated {
 		c.unit = model.InSeconds
 		return
@@ -31,7 +31,7 @@ func (c *clock) infer(rows []Row, columns columns) {
 	if c.unit == "" {
 		c.unit = columns.known.unit
 		c.assumed = true
-		c.fractional = slices.ContainsFunc(rows, func(r Row) bool { return r.At != math.Trunc(r.At) })
+		c.fractional = slices.ContainsFunc(rows, func(r TraceEntry) bool { return r.At != math.Trunc(r.At) })
 	}
 }
 
@@ -56,7 +56,7 @@ const setTimeUnit = "set time-unit to s, ms, us or ns"
 
 // check fails if the unit is unknown or implausible, since a wrong unit would change the rate a thousandfold.
 // Here the rows' times count from the first request.
-func (c clock) check(rows []Row, l model.Load) error {
+func (c clock) check(rows []TraceEntry, l model.Load) error {
 	last := rows[len(rows)-1].At
 	switch {
 	case c.dated && l.TimeUnit != "":

@@ -23,9 +23,9 @@ func (t *Trace) readCSV(text []byte) (columns, error) {
 	}
 	c := findColumns(sheet.Header)
 	t.Timed = c.time >= 0 // the requests have arrival times
-	t.Rows = make([]Row, len(sheet.Rows))
+	t.Entries = make([]TraceEntry, len(sheet.Rows))
 	for i, cells := range sheet.Rows {
-		row := &t.Rows[i]
+		row := &t.Entries[i]
 		row.Input, err = sheet.Whole(cells, c.input, model.MaxTokens)
 		if err != nil {
 			return c, err
@@ -36,7 +36,7 @@ func (t *Trace) readCSV(text []byte) (columns, error) {
 		}
 		row.Blocks = blockIDsIn(cells.Text(c.blocks))
 	}
-	if !t.Timed || len(t.Rows) == 0 {
+	if !t.Timed || len(t.Entries) == 0 {
 		return c, nil
 	}
 	// The times are dates if the first has a colon. They also are if the columns are those of a known trace that has dates (Azure's),
@@ -66,7 +66,7 @@ func (t *Trace) readTimeColumn(sheet *table.Table, column int) error {
 		if math.Abs(at) >= maxTime {
 			return sheet.Errorf(cells, column, "%q is too large for a time", cells.Text(column))
 		}
-		t.Rows[i].At = at
+		t.Entries[i].At = at
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func (t *Trace) setDates(dates []string) (bad int, err error) {
 		return bad, fmt.Errorf("%.40q is not a date and a time with seconds, spelled like those above it; write 2023-11-16 18:17:03.98", dates[bad])
 	}
 	for i, at := range best {
-		t.Rows[i].At = at
+		t.Entries[i].At = at
 	}
 	return 0, nil
 }

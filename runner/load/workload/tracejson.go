@@ -54,7 +54,7 @@ func (j *jsonTrace) split(request gjson.Result) {
 		}
 		return len(names) < maxKeys
 	})
-	if len(j.Rows) == 0 || !slices.Equal(names, j.names) {
+	if len(j.Entries) == 0 || !slices.Equal(names, j.names) {
 		j.names = names
 		j.columns = findColumns(names)
 	}
@@ -62,7 +62,7 @@ func (j *jsonTrace) split(request gjson.Result) {
 
 func (j *jsonTrace) add(request gjson.Result) error {
 	j.split(request)
-	if len(j.Rows) == 0 {
+	if len(j.Entries) == 0 {
 		j.first = j.columns
 		j.Timed = j.first.time >= 0
 		j.clock.dated = j.Timed && strings.Contains(j.values[j.first.time].Str, ":") // as in 12:30:05
@@ -80,7 +80,7 @@ func (j *jsonTrace) add(request gjson.Result) error {
 		return err
 	}
 	blocks, err := j.blockIDs()
-	j.Rows = append(j.Rows, Row{At: at, Input: input, Output: output, Blocks: blocks})
+	j.Entries = append(j.Entries, TraceEntry{At: at, Input: input, Output: output, Blocks: blocks})
 	return err
 }
 

@@ -39,7 +39,7 @@ func TestOnlyWholeLinesOfAHugeFileAreRead(t *testing.T) {
 		t.Errorf("got %q, %v, %v", text, cut, err)
 	}
 	// A trace that was cut after a minute suffices only for a load that stays within the requests that were read.
-	head := &Trace{Timed: true, cut: true, clock: clock{unit: model.InSeconds}, Rows: []Row{{At: 0}, {At: 60}}}
+	head := &Trace{Timed: true, cut: true, clock: clock{unit: model.InSeconds}, Entries: []TraceEntry{{At: 0}, {At: 60}}}
 	for _, c := range []struct {
 		load   model.Load
 		enough bool
@@ -100,7 +100,7 @@ func TestPoissonArrivalsOfferTheStatedRate(t *testing.T) {
 }
 
 func TestATraceTakesItsLimitsAndPaceFromTheLoad(t *testing.T) {
-	rows := []Row{{At: 0, Input: 1}, {At: 2, Input: 2}, {At: 4, Input: 3}}
+	rows := []TraceEntry{{At: 0, Input: 1}, {At: 2, Input: 2}, {At: 4, Input: 3}}
 	for _, c := range []struct {
 		timed bool // the trace has arrival times
 		load  model.Load
@@ -113,7 +113,7 @@ func TestATraceTakesItsLimitsAndPaceFromTheLoad(t *testing.T) {
 		{false, model.Load{Rate: 1, Arrival: model.Uniform, Duration: 4 * time.Second}, "1@0s 2@1s 3@2s 1@3s "},
 	} {
 		got := ""
-		for r := range NewSchedule(c.load, &Trace{Rows: rows, Timed: c.timed}, Seed{}).Requests {
+		for r := range NewSchedule(c.load, &Trace{Entries: rows, Timed: c.timed}, Seed{}).Requests {
 			got += fmt.Sprintf("%d@%v ", r.Input, r.Due)
 		}
 		if got != c.want {

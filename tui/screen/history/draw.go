@@ -109,7 +109,7 @@ func (s *Screen) row(columns ui.Table, names ui.NameColumn, line *report.History
 		ui.StyleOf(standing.Tone).Render(h.Sparkline(line, columns[1].Width)),
 		ui.OrDash(h.Baseline(line)),
 		ui.OrDash(h.Newest(line)),
-		line.ShiftText(),
+		line.AgainstBaselineText(),
 		ui.Badge(standing),
 		ui.BadgeText(h.LastChange(line)),
 	)

@@ -21,9 +21,9 @@ const linesPerNotch = 3
 
 // Screen is a log on the whole screen.
 type Screen struct {
-	pane  *logpane.Pane
-	area  ui.Rect
-	shift int // columns scrolled to the right
+	pane          *logpane.Pane
+	area          ui.Rect
+	scrolledRight int // columns scrolled to the right
 
 	pattern  string
 	match    model.Optional[int64] // the offset of the current match
@@ -56,7 +56,7 @@ func (s *Screen) Update(msg tea.Msg) []ui.Action {
 		}
 		return s.pane.Scroll(msg.Rows)
 	case scrollSide:
-		s.shift = max(s.shift+msg.columns, 0)
+		s.scrolledRight = max(s.scrolledRight+msg.columns, 0)
 	case escape:
 		if s.search == nil {
 			return ui.Actions(action.CloseLog{})
@@ -117,7 +117,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 	excerpt := s.pane.Excerpt() // the part of the log that has been read
 	matchLine := excerpt.OffsetOf(excerpt.LineAt(s.match.Value))
 	for i, line := range lines {
-		text := ansi.TruncateLeft(s.highlight(line.Text), s.shift, "")
+		text := ansi.TruncateLeft(s.highlight(line.Text), s.scrolledRight, "")
 		f.Item(room.Row(i), text, s.match.Known && line.At == matchLine, nil)
 	}
 }

@@ -96,9 +96,9 @@ func (s *Screen) centreMatch() {
 	line := excerpt.LineAt(s.match.Value)
 	s.pane.ScrollTo(excerpt.OffsetOf(max(line-s.pane.Height()/2, 0)))
 	// Scroll sideways if the match lies beyond the right edge. shift is how many columns are scrolled off to the left.
-	s.shift = 0
+	s.scrolledRight = 0
 	column := s.patternIn(excerpt.Lines[line].Text)
 	if column+len(s.pattern) > s.area.Inside().W {
-		s.shift = max(column-s.area.W/2, 0)
+		s.scrolledRight = max(column-s.area.W/2, 0)
 	}
 }
