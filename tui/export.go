@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"sweeptui/model/lazy"
 	"sweeptui/results/export"
 	"sweeptui/results/report"
 	"sweeptui/tui/ui"
@@ -17,11 +17,11 @@ import (
 // exportAs tags the prompt that asks for an export's path, so that the answer comes back with the chosen format.
 type exportAs struct{ format export.Format }
 
-var unfitForFileName = regexp.MustCompile(`[^\pL\pN_-]+`)
+var unfitForFileName = lazy.Regexp(`[^\pL\pN_-]+`)
 
 // formatPicker offers the formats. Choosing one asks for a path, and suggests one made from name, that of the run or result file.
 func formatPicker(name string) ui.Action {
-	stem := unfitForFileName.ReplaceAllString(strings.TrimSuffix(name, ".json"), "-")
+	stem := unfitForFileName().ReplaceAllString(strings.TrimSuffix(name, ".json"), "-")
 	var options []ui.Option
 	for _, format := range export.Formats {
 		prompt := ui.Prompt{Label: "write to: ", Example: "a file", Text: stem + "-ranking" + format.Extension, For: exportAs{format}}

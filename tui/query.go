@@ -1,10 +1,10 @@
 package tui
 
 import (
-	"regexp"
 	"strings"
 
 	"sweeptui/model"
+	"sweeptui/model/lazy"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/tui/action"
@@ -35,7 +35,7 @@ func queryKeys(query rank.Options) []ui.Key {
 // parseLimits parses a comma-separated list of limits. It splits at a comma only if a space or a letter follows, because
 // any other comma may be a decimal comma, for which ParseLimit has a helpful error.
 func parseLimits(text string) (limits []model.Limit, err error) {
-	for part := range strings.SplitSeq(commaBeforeWord.ReplaceAllString(text, ", $1"), ", ") {
+	for part := range strings.SplitSeq(commaBeforeWord().ReplaceAllString(text, ", $1"), ", ") {
 		if strings.TrimSpace(part) == "" {
 			continue
 		}
@@ -49,4 +49,4 @@ func parseLimits(text string) (limits []model.Limit, err error) {
 }
 
 // commaBeforeWord matches a comma that separates two limits without a space after it.
-var commaBeforeWord = regexp.MustCompile(`,([A-Za-z])`)
+var commaBeforeWord = lazy.Regexp(`,([A-Za-z])`)

@@ -224,7 +224,7 @@ func (s *sourceScreen) Legend() string {
 	if s.snapshot == nil {
 		return ""
 	}
-	abbreviations := cmp.Or(s.snapshot.ConfigNames.Short.Note(), s.snapshot.JobNames.Short.Note())
+	abbreviations := cmp.Or(s.snapshot.ConfigNames.Note(), s.snapshot.JobNames.Note())
 	return strings.TrimSpace(s.child().screen.Legend() + "\n" + abbreviations)
 }
 

@@ -62,7 +62,7 @@ func (c metricColumn) Class() string {
 type line struct {
 	Name                     string
 	Params                   model.Params
-	Settings                 []string // its value for each of section.Settings
+	Settings                 []settingCell // its value for each of section.Settings
 	Rank, ValidTrials        int
 	Verdict                  rank.Verdict
 	Place, PlusMinus, Trials string // the cells for the rank, the confidence interval and the count of trials
@@ -91,6 +91,12 @@ func newFigureCell(row *rank.Row, column metricColumn) figureCell {
 		c.Value = strconv.FormatFloat(v.Value, 'g', -1, 64)
 	}
 	return c
+}
+
+// A settingCell is a config's value for one setting. The page sorts by Order, since text would put 0.85 after 0.9.
+type settingCell struct {
+	Text  string
+	Order int
 }
 
 func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
@@ -160,15 +166,7 @@ func (s section) maxMetricColumns() int {
 }
 
 // Abbreviations spells out the short titles that the columns of settings get in a narrow window.
-func (s section) Abbreviations() string {
-	var names []string
-	for _, setting := range s.Settings {
-		if report.Abbreviation(setting.Name) != setting.Name {
-			names = append(names, setting.Name)
-		}
-	}
-	return report.AbbreviationsNote(names)
-}
+func (s section) Abbreviations() string { return s.Short.NoteOn(s.Settings) }
 
 // Lines yields the table's rows one by one, so that those of a large run are never all in memory.
 func (s section) Lines() iter.Seq[line] {
@@ -194,7 +192,7 @@ func (s section) newLine(row *rank.Row) line {
 		l.Bottleneck = diagnosis.Word
 	}
 	for _, setting := range s.Settings {
-		l.Settings = append(l.Settings, setting.Cell(row))
+		l.Settings = append(l.Settings, settingCell{setting.Cell(row), setting.Order(row)})
 	}
 	for _, column := range s.Columns {
 		l.Others = append(l.Others, newFigureCell(row, column))

@@ -4,10 +4,10 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"sweeptui/model/display"
+	"sweeptui/model/lazy"
 	"sweeptui/results/rank"
 	"sweeptui/results/report"
 )
@@ -173,7 +173,7 @@ var (
 		"&", "&amp;", "<", "&lt;", ">", "&gt;", `\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
 		"@", "@&#8288;", "#", `\#&#8288;`, "://", ":&#8288;//", "www.", "www&#8288;.",
 	)
-	words = regexp.MustCompile(`[\pL\pN_]+`)
+	words = lazy.Regexp(`[\pL\pN_]+`)
 )
 
 // escape keeps text from being read as Markdown. Underscores inside a word are not markup, so they stay unescaped and readable.
@@ -182,7 +182,7 @@ func escape(text string) string {
 	if !strings.Contains(text, "_") {
 		return text
 	}
-	return words.ReplaceAllStringFunc(text, func(word string) string {
+	return words().ReplaceAllStringFunc(text, func(word string) string {
 		if strings.Trim(word, "_") == word {
 			return word
 		}

@@ -19,7 +19,7 @@ var pageFiles embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
 	functions := template.FuncMap{
-		"abbreviation": report.Abbreviation, "breakable": breakable, "figure": report.Figure,
+		"breakable": breakable, "figure": report.Figure,
 		"metricTitle": report.MetricTitle, "valueLabel": report.ValueLabel,
 	}
 	return template.Must(template.New("").Funcs(functions).ParseFS(pageFiles, "page/*"))

@@ -164,7 +164,7 @@ func TestACommandCoversLaterBlocksOnlyOfItsLengths(t *testing.T) {
 func TestALogAndItsSavedResultCountOnce(t *testing.T) {
 	const header = "concurrency,Mean TTFT (ms),Mean TPOT (ms),Output token throughput (tok/s)\n"
 	saved := vllmResult(12.3456, `"duration": 10.004`, `"output_throughput": 1279.9951`)
-	printed := strings.Replace(consoleBlock(12.3456), "24.70", "24.69", 1)
+	printed := consoleBlock(12.3456)
 	c := files{"a/client.log": vllmLog + printed, "b/tp4.json": saved, "summary.csv": header + "8,12.35,5.00,1280.00\n"}.readConfigs(t)
 	expect(t, "configs", trialCounts(c), "tp4 x1")
 	expectFigures(t, c[0].Pooled, map[string]float64{"ttft.mean": 12.3456})

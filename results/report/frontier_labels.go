@@ -21,6 +21,8 @@ type PointLabel struct {
 	Row  *rank.Row
 	Text string
 
+	abbreviated []string // the settings whose names Text abbreviates
+
 	// Essential marks a config on a Pareto front or among the top ranks. Other labels are drawn only where there is room to spare.
 	Essential bool
 }
@@ -28,6 +30,7 @@ type PointLabel struct {
 // Labels returns the labels worth drawing, the most important first. If top is above 0, the configs ranked 1 to top are labelled.
 // Otherwise the configs on a Pareto front are, or all configs if the plot has few.
 func (f *Frontier) Labels(top int) []PointLabel {
+	abbreviations := f.abbreviations()
 	var labels []PointLabel
 	for _, s := range f.Series {
 		points := slices.DeleteFunc(slices.Clone(s.Points), func(p rank.Point) bool {
@@ -36,7 +39,7 @@ func (f *Frontier) Labels(top int) []PointLabel {
 			}
 			return !p.Front && f.Points() > fewPoints
 		})
-		labels = append(labels, labelSeries(points, top > 0)...)
+		labels = append(labels, labelSeries(points, top > 0, abbreviations)...)
 	}
 	slices.SortStableFunc(labels, func(a, b PointLabel) int {
 		switch {
@@ -51,13 +54,32 @@ func (f *Frontier) Labels(top int) []PointLabel {
 	return labels
 }
 
+// LabelsNote spells out the abbreviations in [Frontier.Labels]. It is empty if there are none.
+func (f *Frontier) LabelsNote(top int) string {
+	var settings []string
+	for _, label := range f.Labels(top) {
+		settings = append(settings, label.abbreviated...)
+	}
+	return f.abbreviations().noteOn(settings)
+}
+
+func (f *Frontier) abbreviations() abbreviations {
+	var configs []*model.Config
+	for _, s := range f.Series {
+		for _, p := range s.Points {
+			configs = append(configs, p.Row.Config)
+		}
+	}
+	return abbreviationsOf(configs...)
+}
+
 // labelSeries labels points with their configs' names or, if any name is too long, with the settings that distinguish them.
-func labelSeries(points []rank.Point, essential bool) []PointLabel {
+func labelSeries(points []rank.Point, essential bool, abbreviations abbreviations) []PointLabel {
 	labels := make([]PointLabel, len(points))
 	configs := make([]*model.Config, len(points))
 	for i, p := range points {
 		configs[i] = p.Row.Config
-		labels[i] = PointLabel{p.Row, p.Row.Config.Name, essential || p.Front}
+		labels[i] = PointLabel{Row: p.Row, Text: p.Row.Config.Name, Essential: essential || p.Front}
 	}
 	if !slices.ContainsFunc(labels, func(l PointLabel) bool { return len(l.Text) > longestLabel }) {
 		return labels
@@ -69,10 +91,7 @@ func labelSeries(points []rank.Point, essential bool) []PointLabel {
 	if !settings.TellApart {
 		return labels
 	}
-	var shown []string
-	for _, setting := range settings.Columns {
-		shown = append(shown, setting.Name)
-	}
+	shown := namesOfSettings(settings.Columns)
 	// Always show the load: it moves a point along a front, and without it another setting would seem to be the cause.
 	for _, axis := range axes {
 		if axis.Name == "concurrency" || axis.Name == "rate" {
@@ -83,15 +102,12 @@ func labelSeries(points []rank.Point, essential bool) []PointLabel {
 		var parts []string
 		for _, p := range labels[i].Row.Config.Params {
 			if slices.Contains(shown, p.Name) {
-				parts = append(parts, shortSetting(p))
+				part, abbreviated := abbreviations.shorten(model.NameOf(p.Name, p.Value), model.Params{p}) // "tp4", "conc64" or "fp8"
+				parts = append(parts, part)
+				labels[i].abbreviated = append(labels[i].abbreviated, abbreviated...)
 			}
 		}
 		labels[i].Text = cmp.Or(strings.Join(parts, " "), labels[i].Text)
 	}
 	return labels
-}
-
-// shortSetting writes "tp4", "conc64" or "fp8".
-func shortSetting(p model.Param) string {
-	return ShortName(model.NameOf(p.Name, p.Value), model.Params{p})
 }

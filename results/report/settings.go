@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"sweeptui/model"
@@ -29,6 +30,16 @@ type Setting struct {
 // Cell formats the setting's value for a row's config.
 func (s Setting) Cell(row *rank.Row) string { return ValueLabel(row.Config.Params.Get(s.Name)) }
 
+// Order is the place of a row's value among the setting's values, from the lowest.
+func (s Setting) Order(row *rank.Row) int { return slices.Index(s.Labels, s.Cell(row)) }
+
+func namesOfSettings(settings []Setting) (names []string) {
+	for _, setting := range settings {
+		names = append(names, setting.Name)
+	}
+	return names
+}
+
 // Settings returns the columns that can replace the config names in this table.
 func (t *Table) Settings() Settings { return t.settings() }
 
@@ -45,17 +56,18 @@ func (t *Table) PageSettings() []Setting {
 	if nameWidth <= longestPlainName || !t.Settings().TellApart {
 		return nil
 	}
-	for _, settings := range [][]Setting{t.Settings().Varying, t.Settings().Columns} {
-		width := 0
-		for _, setting := range settings {
-			width += setting.Width
-		}
-		if width <= nameWidth {
-			return settings
-		}
+	valuesWidth := 0
+	for _, setting := range t.Settings().Varying {
+		valuesWidth += setting.Width
 	}
-	return nil
+	if valuesWidth > nameWidth {
+		return nil
+	}
+	return t.Settings().Varying
 }
+
+// ShortNames abbreviates the names and settings of this table's configs.
+func (t *Table) ShortNames() ShortNames { return newShortNames(configsOf(t.Rows)) }
 
 // Identities has what a list needs to label its rows in either of two ways: by name, or by columns of settings.
 type Identities struct {
@@ -63,6 +75,17 @@ type Identities struct {
 	ShortWidth int        // of the longest name, once long names are abbreviated
 	Settings   Settings   // empty if all names are short
 	Short      ShortNames // abbreviates long names
+}
+
+// Note spells out the abbreviations that the list may use, in names or in the titles of its columns.
+func (list Identities) Note() string {
+	settings := slices.Clone(list.Short.inLongNames)
+	for _, setting := range list.Settings.Varying {
+		if len(setting.Name) > longestKeptSetting || len(SettingWords(setting.Name)) > 1 { // one short word is plain enough when cut
+			settings = append(settings, setting.Name)
+		}
+	}
+	return list.Short.abbreviations.noteOn(settings)
 }
 
 // alwaysFitsWidth is the length up to which a name fits in every list.
@@ -119,8 +142,8 @@ func settingsOf(axes []grid.Axis, configs []*model.Config) Settings {
 	groups := len(workloads)
 	workloadOf := slices.Clone(groupOf)
 	for _, axis := range axes {
-		if axis.Follows != "" {
-			continue // an earlier axis fixes its value
+		if axis.Follows != "" && !isInNames(axis, configs) {
+			continue // it is computed from an earlier axis, as a count of requests may be from the concurrency
 		}
 		if splitGroups(slices.Clone(workloadOf), axis) == len(workloads) {
 			continue // it varies only between workloads
@@ -135,6 +158,16 @@ func settingsOf(axes []grid.Axis, configs []*model.Config) Settings {
 	}
 	settings.TellApart = groups >= len(names) && len(settings.Columns) > 0
 	return settings
+}
+
+// isInNames reports whether the configs' names show an axis. Their first one with a value for it is taken as typical.
+func isInNames(axis grid.Axis, configs []*model.Config) bool {
+	for _, c := range configs {
+		if value := c.Params.Get(axis.Name); value != "" {
+			return strings.Contains("_"+c.Name+"_", "_"+model.NameOf(axis.Name, value)+"_")
+		}
+	}
+	return false
 }
 
 // splitGroups splits each group of configs by the values of an axis. It updates groupOf, and returns the new number of groups.

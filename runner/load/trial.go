@@ -45,7 +45,7 @@ func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress f
 		defer func() { c.files.markUsed(layout.script, r.sent) }()
 		return r.measure(ctx, &dispatcher{trialRun: r}, progress)
 	}
-	users := &conversationSender{trialRun: r, script: layout.script, plan: *layout.plan, reply: warmup.mean}
+	users := &conversationSender{trialRun: r, script: layout.script, plan: *layout.plan, warmupReplyTime: warmup.mean}
 	defer func() { c.files.markUsed(layout.script, users.conversations()) }()
 	return r.measure(ctx, users, progress)
 }

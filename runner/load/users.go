@@ -19,12 +19,12 @@ const stragglerShare = 0.05
 // A conversationSender sends a trial of conversations. It runs a goroutine for each simulated user,
 // who sends a turn, waits for the reply, pauses, and sends the next.
 type conversationSender struct {
-	*trialRun                      // the load, the pool of connections, the clock (now) and the log of samples
-	script     *workload.Script    // the content of each conversation
-	plan       workload.UserPlan   // which user holds which conversations, and when each user starts
-	reply      time.Duration       // about how long a reply takes, if a warm-up has shown that
-	head       string              // the HTTP request line and headers that all requests share
-	idealCache workload.IdealCache // counts the prompt tokens that a prefix cache could have hit
+	*trialRun                           // the load, the pool of connections, the clock (now) and the log of samples
+	script          *workload.Script    // the content of each conversation
+	plan            workload.UserPlan   // which user holds which conversations, and when each user starts
+	warmupReplyTime time.Duration       // about how long a reply takes, if a warm-up has shown that
+	head            string              // the HTTP request line and headers that all requests share
+	idealCache      workload.IdealCache // counts the prompt tokens that a prefix cache could have hit
 
 	extra    atomic.Int64 // conversations taken beyond the planned ones
 	recorded atomic.Int64 // requests in the log
@@ -82,7 +82,7 @@ func (c *conversationSender) firstDue(i int) time.Duration {
 	if u.Pause == 0 {
 		return c.plan.Ramp / time.Duration(len(c.plan.Users)) * time.Duration(i)
 	}
-	return time.Duration(u.Phase * float64(max(u.Pause+c.reply, c.plan.Ramp)))
+	return time.Duration(u.Phase * float64(max(u.Pause+c.warmupReplyTime, c.plan.Ramp)))
 }
 
 // startOpenLoop starts each user at its arrival time. Concurrency caps how many are in a conversation at once.

@@ -105,14 +105,15 @@ func fittingRankingTable(t *report.Table, rows []*rank.Row) (fitting *table, not
 	settings := t.Settings().Columns
 	bySettings := rankingTable(t, rows, settings)
 	if bySettings.leastWidth() > outputWidth() {
-		var abbreviated []string
+		shortNames := t.ShortNames()
+		var abbreviated []report.Setting
 		for i, s := range settings {
-			if short := report.Abbreviation(s.Name); len(s.Name) > max(s.Width, len(short)) {
+			if short := shortNames.Setting(s.Name); len(s.Name) > max(s.Width, len(short)) {
 				bySettings.columns[1+i].title = strings.ToUpper(short) // column 0 is the rank
-				abbreviated = append(abbreviated, s.Name)
+				abbreviated = append(abbreviated, s)
 			}
 		}
-		note = report.AbbreviationsNote(abbreviated)
+		note = shortNames.NoteOn(abbreviated)
 	}
 	if bySettings.leastWidth() < byName.leastWidth() {
 		return bySettings, note

@@ -16,7 +16,8 @@ import (
 type NameColumn struct {
 	columns    []settingColumn // empty if it shows names
 	gap        int             // between sub-columns
-	shortWidth int             // the width of the longest name, once it is abbreviated
+	shortNames report.ShortNames
+	shortWidth int // the width of the longest name, once it is abbreviated
 
 	Title string
 	Width int // the width at which nothing is cut
@@ -36,7 +37,7 @@ const longestPreferredName = 60
 // width. If the settings need more than maxWidth, it falls back to the names, abbreviated.
 // list has the widths of the rows' names, and the settings that could stand in for them.
 func NewNameColumn(title string, list report.Identities, width, maxWidth int) NameColumn {
-	byName := NameColumn{Title: title, Width: max(list.NameWidth, len(title))}
+	byName := NameColumn{shortNames: list.Short, Title: title, Width: max(list.NameWidth, len(title))}
 	if list.ShortWidth < list.NameWidth {
 		byName.shortWidth = min(list.ShortWidth, maxWidth)
 	}
@@ -50,12 +51,12 @@ func NewNameColumn(title string, list report.Identities, width, maxWidth int) Na
 		more := slices.DeleteFunc(slices.Clone(list.Settings.Varying), func(s report.Setting) bool {
 			return s.Name != extra.Name && !slices.ContainsFunc(settings, func(shown report.Setting) bool { return shown.Name == s.Name })
 		})
-		if len(more) > len(settings) && squeeze(more, width).total() <= width {
+		if len(more) > len(settings) && squeeze(more, list.Short, width).total() <= width {
 			settings = more
 		}
 	}
 	const minTitleWidth = 2
-	n := squeeze(settings, width)
+	n := squeeze(settings, list.Short, width)
 	n.shortenTitles(maxWidth, minTitleWidth)
 	if n.total() > min(maxWidth, byName.Width) {
 		return byName
@@ -67,8 +68,8 @@ func NewNameColumn(title string, list report.Identities, width, maxWidth int) Na
 
 // squeeze lays out a column for each setting, and shrinks titles, gaps and values towards width. It stops before they become
 // hard to read, so the result may still be wider.
-func squeeze(settings []report.Setting, width int) NameColumn {
-	n := NameColumn{gap: ColumnGap}
+func squeeze(settings []report.Setting, shortNames report.ShortNames, width int) NameColumn {
+	n := NameColumn{gap: ColumnGap, shortNames: shortNames}
 	for _, setting := range settings {
 		name := display.Printable(setting.Name)
 		n.columns = append(n.columns, settingColumn{setting, name, max(setting.Width, Width(name))})
@@ -131,7 +132,7 @@ func (n NameColumn) titleWithin(c *settingColumn, width int) string {
 	if width >= wideColumn && Width(last) <= width && !slices.ContainsFunc(n.columns, endsAlike) {
 		return last
 	}
-	return ansi.Truncate(report.Abbreviation(name), width, "")
+	return ansi.Truncate(display.Printable(n.shortNames.Setting(c.Name)), width, "")
 }
 
 // shortenValues cuts long values until the columns fit in width, but never so far that two look alike.
@@ -185,7 +186,7 @@ func (n NameColumn) MinWidth(truncatedWidth int) int {
 func (n NameColumn) Cell(name string, params model.Params, width int) string {
 	if !n.ShowsSettings() {
 		if n.Width > width { // abbreviate every name if any is too long, so that the rows look consistent
-			name = report.ShortName(name, params)
+			name = n.shortNames.Shorten(name, params)
 		}
 		return Shorten(name, width)
 	}

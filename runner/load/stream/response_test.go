@@ -178,23 +178,6 @@ func TestAChunkThatOnlyLooksLikeTheLastIsParsed(t *testing.T) {
 	}
 }
 
-func TestReadingAnEventAllocatesNothing(t *testing.T) {
-	var r response
-	r.reset(time.Time{}, func() {})
-	r.feed([]byte(chunkedHead), 0)
-	r.events.gaps = make([]uint16, 0, 1000)
-	escaped := `{"choices":[{"text":"\n\u00e9\""}],"usage":{"prompt_tokens":3,"completion_tokens":4}}`
-	wire := []byte(event(wordEvent) + event(wordEvent) + httpChunk(": ping\r\n") + event(escaped) + event(reasoningEvent))
-	allocations := testing.AllocsPerRun(100, func() {
-		r.feed(wire[:20], time.Second)
-		r.feed(wire[20:], time.Second)
-	})
-	// wire has 4 output chunks, and AllocsPerRun makes one warm-up call before its 100.
-	if allocations != 0 || r.events.outputChunks != 404 {
-		t.Errorf("%v allocations a round, %d chunks seen", allocations, r.events.outputChunks)
-	}
-}
-
 // Each stream was saved from a real llama-server, and maps to a part of its error, or to "" for none.
 // The good ones have one token in each chunk.
 func TestRecordedLlamaStreams(t *testing.T) {

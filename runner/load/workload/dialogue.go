@@ -51,11 +51,11 @@ func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 			}
 		case "human", "user", "", "tool", "function", "observation":
 			lookup := lookupIn(message)
-			if hasContent(lookup(mediaNames...)) { // f.unsent names the parts of the file that are not sent, for a note to the user
-				f.unsent = withName(f.unsent, media)
+			if hasContent(lookup(mediaNames...)) {
+				f.omittedParts = withName(f.omittedParts, media)
 			}
 			if strings.TrimSpace(text) == "" {
-				f.unsent = withName(f.unsent, "turns without text")
+				f.omittedParts = withName(f.omittedParts, "turns without text")
 				continue
 			}
 			d.addTurn(text, lookup)
@@ -67,7 +67,7 @@ func (f *PromptFile) readDialogue(messages []gjson.Result) dialogue {
 	}
 	d.system = strings.Clone(joinParts(system))
 	if len(d.turns) > model.MaxTurns {
-		f.unsent = withName(f.unsent, fmt.Sprintf("turns after the first %d", model.MaxTurns))
+		f.omittedParts = withName(f.omittedParts, fmt.Sprintf("turns after the first %d", model.MaxTurns))
 		d.turns = d.turns[:model.MaxTurns]
 	}
 	return d
@@ -107,7 +107,7 @@ func (f *PromptFile) addDialogue(fields []recordField) {
 		d.turns = []Turn{{}}
 	}
 	if len(d.timestamps) > 0 {
-		f.unsent = withName(f.unsent, "the times of turns, which only a trace keeps")
+		f.omittedParts = withName(f.omittedParts, "the times of turns, which only a trace keeps")
 		d.timestamps = nil
 	}
 	lookup := lookupAmong(fields)

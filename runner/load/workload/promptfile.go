@@ -30,10 +30,10 @@ type PromptFile struct {
 	outputs   meanOutput          // the mean of the output lengths that the file states
 	mostTurns int
 
-	sent, unsent []string // for Describe: the names of the fields that went into prompts, and of what was left out
-	repeats      int      // prompts that were dropped as duplicates
-	bytes        int
-	seen         map[string]bool
+	sent, omittedParts []string // for Describe: the names of the fields that went into prompts, and of what was left out
+	repeats            int      // prompts that were dropped as duplicates
+	bytes              int
+	seen               map[string]bool
 }
 
 // ReadPrompts reads JSON lines, a JSON list, CSV with a header, or text with a prompt on each line.
@@ -151,7 +151,7 @@ func (f *PromptFile) add(prompt string) error {
 	return nil
 }
 
-// laterTurns is the entry of PromptFile.unsent for the turns after a conversation's first.
+// laterTurns is the entry of PromptFile.omittedParts for the turns after a conversation's first.
 const laterTurns = "later turns"
 
 // maxNames keeps the description to a line or two.
@@ -181,7 +181,7 @@ func (f *PromptFile) Describe(l model.Load) string {
 	if l.OSL == 0 && f.outputs.count > 0 {
 		text += fmt.Sprintf("; its own output lengths average %d tokens", f.outputs.tokens())
 	}
-	unsent := slices.DeleteFunc(slices.Clone(f.unsent), func(name string) bool {
+	unsent := slices.DeleteFunc(slices.Clone(f.omittedParts), func(name string) bool {
 		return slices.Contains(f.sent, name) || name == laterTurns && l.HasTurns()
 	})
 	if f.repeats > 0 {

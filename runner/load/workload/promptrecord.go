@@ -72,7 +72,7 @@ func (f *PromptFile) addRecord(record gjson.Result) error {
 }
 
 // addFields makes one prompt of all the parts that a record has, or one for each question of a list.
-// f.sent and f.unsent list, for the user, the names of the fields that it used and of what it left out; withName adds to such a list.
+// f.sent and f.omittedParts list, for the user, the names of the fields that it used and of what it left out; withName adds to such a list.
 func (f *PromptFile) addFields(fields []recordField) error {
 	slices.SortStableFunc(fields, func(a, b recordField) int { return cmp.Compare(partOf(a.name), partOf(b.name)) })
 	var pieces []piece
@@ -84,7 +84,7 @@ func (f *PromptFile) addFields(fields []recordField) error {
 			continue // a number, a boolean or null
 		}
 		if part == noPart || isTokenIDs(field.value) || isUserID(field, fields) {
-			f.unsent = withName(f.unsent, field.label())
+			f.omittedParts = withName(f.omittedParts, field.label())
 			continue
 		}
 		standsAlone = standsAlone || part.standsAlone()
@@ -152,7 +152,7 @@ func (f *PromptFile) choose(pieces []piece) (texts []string) {
 			return p.part > textPart && p.part != choicesPart && strings.Contains(pieces[i].text, p.text)
 		}
 		if slices.ContainsFunc(pieces, quoted) {
-			f.unsent = withName(f.unsent, pieces[i].label())
+			f.omittedParts = withName(f.omittedParts, pieces[i].label())
 			pieces = slices.Delete(pieces, i, i+1)
 		}
 	}
@@ -211,12 +211,12 @@ func (f *PromptFile) firstPrompt(turns []gjson.Result) string {
 			texts = append(texts, f.turnText(turn))
 		case "human", "user", "":
 			if i < len(turns)-1 {
-				f.unsent = withName(f.unsent, laterTurns)
+				f.omittedParts = withName(f.omittedParts, laterTurns)
 			}
 			return joinParts(append(texts, f.turnText(turn)))
 		}
 	}
-	f.unsent = withName(f.unsent, "conversations without a user")
+	f.omittedParts = withName(f.omittedParts, "conversations without a user")
 	return ""
 }
 
@@ -238,7 +238,7 @@ func (f *PromptFile) turnText(turn gjson.Result) string {
 		if content.Type == gjson.String {
 			texts = append(texts, content.Str)
 		} else {
-			f.unsent = withName(f.unsent, media)
+			f.omittedParts = withName(f.omittedParts, media)
 		}
 	}
 	return strings.Join(texts, "\n")

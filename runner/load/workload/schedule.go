@@ -63,7 +63,7 @@ func NewSchedule(l model.Load, trace *Trace, seed Seed) Schedule {
 			if trace != nil {
 				row := trace.Entries[i%len(trace.Entries)] // one recorded request
 				r.Input, r.Output = row.Input, row.Output
-				if i < len(trace.Entries) { // a repeated row must not hit the cache
+				if i < len(trace.Entries) { // a repeated entry must not hit the cache
 					r.Blocks = row.Blocks
 					r.BlockTokens = trace.blocks.sizeFor(l)
 				}

@@ -65,7 +65,7 @@ func (r *sessionReader) readAgent(requests gjson.Result, depth int) (turns []Tur
 		a.turns[last].SubAgents = a.agents
 	} else if len(a.agents) > 0 {
 		// Add to the list that tells the user which parts of the file are not sent.
-		r.texts.unsent = withName(r.texts.unsent, "sub-agents whose parent has no request")
+		r.texts.omittedParts = withName(r.texts.omittedParts, "sub-agents whose parent has no request")
 	}
 	return a.turns, a.replyEnd - a.began, nil
 }

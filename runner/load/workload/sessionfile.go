@@ -134,7 +134,7 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 		return nil, readErr
 	}
 	r.unit = model.InSeconds
-	// So far r.all holds only Weka's agent sessions, and r.rows.whole counts AIPerf's text sessions.
+	// So far r.all holds only Weka's agent sessions, and r.gathered.whole counts AIPerf's text sessions.
 	agentsAndOthers := len(r.all) > 0 && len(r.gathered.all) > 0
 	textsAndOthers := r.gathered.whole > 0 && r.gathered.whole < len(r.gathered.all)
 	if agentsAndOthers || textsAndOthers {
@@ -153,7 +153,7 @@ func (r *sessionReader) finish(readErr error) (*Sessions, error) {
 		r.count(r.all[i].Turns)
 		r.history = r.history || !r.all[i].WholePrompts // whether turns resend the earlier messages and replies
 	}
-	r.unsent = r.leftOut()
+	r.omittedParts = r.leftOut()
 	return new(r.Sessions), nil
 }
 
@@ -165,7 +165,7 @@ func (r *sessionReader) leftOut() (unsent []string) {
 	if r.otherFiles > 0 {
 		unsent = append(unsent, display.Plural(r.otherFiles, ".json file")+" without sessions")
 	}
-	return append(unsent, r.texts.unsent...)
+	return append(unsent, r.texts.omittedParts...)
 }
 
 // count adds turns to the totals of requests, output lengths and sub-agents.

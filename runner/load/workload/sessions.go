@@ -23,14 +23,14 @@ const longestPause = 5 * time.Minute
 type Sessions struct {
 	Timed bool // the file says when each session begins
 
-	all      []session
-	requests int
-	agents   int            // sub-agents: conversations nested in others
-	unit     model.TimeUnit // the unit inferred for the file's times
-	blocks   blockSizes     // how many prompt tokens one of the file's hash ids stands for
-	outputs  meanOutput     // the mean of the file's output lengths, for turns that state none
-	history  bool           // each turn sends the earlier messages and the server's replies, instead of a whole prompt of its own
-	unsent   []string       // describes the parts of the file that are not sent
+	all          []session
+	requests     int
+	agents       int            // sub-agents: conversations nested in others
+	unit         model.TimeUnit // the unit inferred for the file's times
+	blocks       blockSizes     // how many prompt tokens one of the file's hash ids stands for
+	outputs      meanOutput     // the mean of the file's output lengths, for turns that state none
+	history      bool           // each turn sends the earlier messages and the server's replies, instead of a whole prompt of its own
+	omittedParts []string       // describes the parts of the file that are not sent
 }
 
 type session struct {
@@ -169,8 +169,8 @@ func (s *Sessions) Describe(l model.Load) string {
 	if s.blocks.present {
 		text += fmt.Sprintf("; a hash id stands for %d tokens", s.blocks.sizeFor(l))
 	}
-	if len(s.unsent) > 0 {
-		text += "; not sent: " + strings.Join(s.unsent, ", ")
+	if len(s.omittedParts) > 0 {
+		text += "; not sent: " + strings.Join(s.omittedParts, ", ")
 	}
 	return text
 }

@@ -44,7 +44,7 @@ func (r sizeRange) has(size int) bool { return r.least <= size && size <= r.most
 // A blockShape is the length of a request's prompt in tokens, and how many hash ids it has.
 type blockShape struct{ input, ids int }
 
-// shapesOf yields the shape of each request of a trace. A Row is one such request.
+// shapesOf yields the shape of each request of a trace.
 func shapesOf(rows []TraceEntry) iter.Seq[blockShape] {
 	return func(yield func(blockShape) bool) {
 		for _, r := range rows {

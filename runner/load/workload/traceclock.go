@@ -21,7 +21,7 @@ type clock struct {
 }
 
 // infer takes the unit from the time column's name, else from the size of Unix times, else from the public format
-// whose column names the trace has. The rows are the trace's requests, sorted, and still have the file's own times.
+// whose column names the trace has. The trace's entries are sorted, and still have the file's own times.
 func (c *clock) infer(rows []TraceEntry, columns columns) {
 	if c.dated {
 		c.unit = model.InSeconds
@@ -55,7 +55,7 @@ func (c clock) unitFor(l model.Load) model.TimeUnit {
 const setTimeUnit = "set time-unit to s, ms, us or ns"
 
 // check fails if the unit is unknown or implausible, since a wrong unit would change the rate a thousandfold.
-// Here the rows' times count from the first request.
+// Here the entries' times count from the first request.
 func (c clock) check(rows []TraceEntry, l model.Load) error {
 	last := rows[len(rows)-1].At
 	switch {

@@ -14,7 +14,7 @@ var (
 	clockLayouts = []string{" 15:04:05", "T15:04:05", " 15:04:05Z07:00", "T15:04:05Z07:00", " 15:04:05Z07", " 15:04:05 -0700", "T15:04:05-0700", " 15:04:05 UTC", " 3:04:05 PM"}
 )
 
-// setDates parses the date of each of the trace's recorded requests (its Rows), and sets the request's time in seconds from the first.
+// setDates parses the date of each of the trace's recorded requests, and sets the request's time in seconds from the first.
 // On error, bad is the index of the date at fault.
 // Only differences matter, so a date such as 01/02/2024 is ambiguous only if its interpretations space the requests differently.
 func (t *Trace) setDates(dates []string) (bad int, err error) {

@@ -18,7 +18,7 @@ import (
 const maxKeys = 1000
 
 // A jsonTrace reads a JSON trace, one request at a time. It treats a request's keys as the columns of a table.
-// Each request becomes an element of Trace.Rows.
+// Each request becomes an element of Trace.Entries.
 type jsonTrace struct {
 	*Trace
 	first columns // which key of the first request holds which field, by index; -1 for a field that it lacks

@@ -159,5 +159,5 @@ func (s *Screen) Keys() (keys []ui.Key) {
 func (s *Screen) Legend() string {
 	return "A bar is the 95% interval of the change, and │ is no change. " +
 		"A config has regressed when all of its interval is worse than the margin, and is broken when it ranked and is now excluded.\n" +
-		strings.TrimSpace(report.AveragedNote+"\n"+s.names.Short.Note()) // these explain ≈ and abbreviated names
+		strings.TrimSpace(report.AveragedNote+"\n"+s.names.Note()) // these explain ≈ and abbreviated names
 }

@@ -155,5 +155,5 @@ func (s *Screen) Legend() string {
 	if s.history == nil {
 		return ""
 	}
-	return strings.TrimSpace(s.history.Note() + "\n" + report.AveragedNote + "\n" + s.names.Short.Note())
+	return strings.TrimSpace(s.history.Note() + "\n" + report.AveragedNote + "\n" + s.names.Note())
 }

@@ -95,7 +95,7 @@ func (s *Screen) centreMatch() {
 	s.centring = false
 	line := excerpt.LineAt(s.match.Value)
 	s.pane.ScrollTo(excerpt.OffsetOf(max(line-s.pane.Height()/2, 0)))
-	// Scroll sideways if the match lies beyond the right edge. shift is how many columns are scrolled off to the left.
+	// Scroll sideways if the match lies beyond the right edge.
 	s.scrolledRight = 0
 	column := s.patternIn(excerpt.Lines[line].Text)
 	if column+len(s.pattern) > s.area.Inside().W {

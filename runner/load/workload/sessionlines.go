@@ -73,8 +73,8 @@ func (r *sessionReader) addRequest(lookup lookup) error {
 		return nil
 	}
 	for _, key := range readyMadeKeys {
-		if hasContent(lookup(key)) { // r.texts.unsent names the parts of the file that are not sent
-			r.texts.unsent = withName(r.texts.unsent, strconv.Quote(key))
+		if hasContent(lookup(key)) {
+			r.texts.omittedParts = withName(r.texts.omittedParts, strconv.Quote(key))
 		}
 	}
 	turn.Pause = seconds(max(delay.Value, 0) / 1000)
@@ -126,7 +126,7 @@ func (r *sessionReader) finishGathered() {
 	// The trace is Timed if every session has a start time.
 	r.Timed = !slices.ContainsFunc(rows.all, func(s *recordedSession) bool { return !s.times[0].Known })
 	if !r.Timed && slices.ContainsFunc(rows.all, func(s *recordedSession) bool { return s.times[0].Known }) {
-		r.texts.unsent = withName(r.texts.unsent, "the times at which sessions begin, as some have none")
+		r.texts.omittedParts = withName(r.texts.omittedParts, "the times at which sessions begin, as some have none")
 	}
 	if r.Timed {
 		slices.SortStableFunc(rows.all, func(a, b *recordedSession) int { return cmp.Compare(a.times[0].Value, b.times[0].Value) })
