@@ -18,7 +18,7 @@ func slowerBy(ms float64) func(*model.Sample) {
 // TTFT of 500 ms, and the rest of 100 ms. wantRows takes each config as its name, verdict and flags; "unsteady" flags a config
 // without a steady window.
 
-func TestSteadyAndWholeTrialFiguresDecideNoWinnerBetweenThem(t *testing.T) {
+func TestALeadOverAConfigWithoutASteadyWindowMustAlsoHoldOverWholeTrials(t *testing.T) {
 	p99 := model.TTFT.At(model.P99)
 	// "brief" is too short for a steady window. It is the quicker config throughout, but only its figures include the slow ramp-up.
 	r := ranked(t, Options{By: p99}, fourStreams("long", 40, slowerBy(200)), fourStreams("brief", 8, unchanged))
@@ -47,7 +47,7 @@ func TestAConfigWithoutASteadyWindowInOneRunIsComparedByWholeTrials(t *testing.T
 	}
 }
 
-func TestABatchThatIsStillFillingMeetsNoLimitOnLatency(t *testing.T) {
+func TestALatencyLimitExcludesAConfigWhoseTrialEndedWhileTPOTWasStillRising(t *testing.T) {
 	// One request starts every 600 ms for 60 s, and each has a higher TPOT than the last, from 400 to 598 ms.
 	r := recordingOf(100, func(i int) model.Sample {
 		s := request(100, 400+2*float64(i))

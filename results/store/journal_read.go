@@ -102,7 +102,7 @@ type badLine struct {
 	cause  error
 }
 
-// withoutRewritten drops the last bad line if it is a prefix of the good line. A full disk then cut that line short, and it was
+// withoutRewritten drops the last bad line if it is a prefix of the good line. That means a full disk cut the line short, and it was
 // written again in full.
 func withoutRewritten(bad []badLine, good []byte) []badLine {
 	last := len(bad) - 1

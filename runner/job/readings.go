@@ -78,8 +78,8 @@ func (s *server) ownGPUs(earlier []int) *readings.GPUs {
 	if len(allocation.Devices) == 0 || s.job.Server != nil && !s.startedByJob() {
 		return nil
 	}
-	// A remote starter, such as docker, starts processes that are not our descendants.
-	namesRemoteStarter := func(word string) bool { return slices.Contains(remoteStarters, word) }
+	// A program that runs a command elsewhere, such as docker, starts processes that are not our descendants.
+	namesRemoteRunner := func(word string) bool { return slices.Contains(remoteRunners, word) }
 	return &readings.GPUs{
 		Variable:     allocation.DeviceVariable,
 		Devices:      allocation.Devices,
@@ -91,8 +91,8 @@ func (s *server) ownGPUs(earlier []int) *readings.GPUs {
 			Judged:         s.startedByJob(),
 			Root:           os.Getpid(),
 			Earlier:        earlier,
-			Detached:       len(s.job.Stop) > 0 || hasRemoteStarter(proc.Descendants()),
-			DetachedClient: slices.ContainsFunc(strings.Fields(s.job.Client.String()), namesRemoteStarter),
+			Detached:       len(s.job.Stop) > 0 || hasRemoteRunner(proc.Descendants()),
+			DetachedClient: slices.ContainsFunc(strings.Fields(s.job.Client.String()), namesRemoteRunner),
 		},
 	}
 }
@@ -114,7 +114,7 @@ func (s *server) offload() model.Offload {
 	return readings.OffloadIn(text, s.job.Resources.GPUs > 0)
 }
 
-// A pagePoller is the watcher that scrapes the server's metrics pages while a trial runs. It finds no fault with any trial.
+// A pagePoller is the watcher that scrapes the server's metrics pages while a trial runs. It never marks a trial invalid.
 type pagePoller struct{ sampler *readings.Sampler }
 
 func (p pagePoller) watch(ctx context.Context) error {

@@ -6,17 +6,17 @@ import (
 	"sweeptui/runner/proc"
 )
 
-// remoteStarters are programs that start a server whose processes are not our descendants. Its work cannot be seen
+// remoteRunners are programs that run a server elsewhere, so that its processes are not our descendants. Its work cannot be seen
 // from here, and it may rightly hold the job's ports.
-var remoteStarters = []string{
+var remoteRunners = []string{
 	"docker", "docker-compose", "podman", "nerdctl", "ctr", "kubectl", "oc", "helm", "systemd-run", "systemctl", "sudo", "tmux: client",
 	"ssh", "pdsh", "srun", "salloc", "sbatch", "mpirun", "mpiexec", "prterun", "ray", "modal", "sky",
 }
 
-func isRemoteStarter(p proc.Process) bool { return slices.Contains(remoteStarters, p.Name) }
+func isRemoteRunner(p proc.Process) bool { return slices.Contains(remoteRunners, p.Name) }
 
-func hasRemoteStarter(processes []proc.Process) bool {
-	return slices.ContainsFunc(processes, isRemoteStarter)
+func hasRemoteRunner(processes []proc.Process) bool {
+	return slices.ContainsFunc(processes, isRemoteRunner)
 }
 
 // followsLog reports whether a process is one that a command uses to wait on a server that runs somewhere else.

@@ -35,7 +35,7 @@ func usageOfJob() (usage map[proc.ID]proc.Usage, visible bool) {
 	for _, p := range proc.Descendants() {
 		used, err := proc.UsageOf(p.PID)
 		// A program such as ssh or srun, or a tail of a log, means that the server may be working somewhere else.
-		if err != nil || used.InDiskWait || isRemoteStarter(p) || followsLog(p) {
+		if err != nil || used.InDiskWait || isRemoteRunner(p) || followsLog(p) {
 			return nil, false
 		}
 		usage[p.ID] = used

@@ -102,7 +102,7 @@ func (c *Conn) receive(writeErr error) Result {
 	}
 	c.events.Store(0)
 	result := r.result(err)
-	// A server closes only a connection that has been used or has sat idle. r.begun says that some of the answer arrived.
+	// A connection is taken as possibly stale only if it was used or sat idle. r.begun says that some of the answer arrived.
 	couldHaveClosed := c.used || r.sent.Sub(c.idleSince) > staleWithin
 	result.Stale = !r.begun && couldHaveClosed && time.Since(r.sent) < staleWithin
 	result.Reusable = result.Reusable && writeErr == nil
