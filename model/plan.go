@@ -198,7 +198,7 @@ type ProbeFormula struct {
 
 // Hash gives a short key for anything that JSON can hold.
 func Hash[T any](v T) string {
-	sum := sha256.New()
-	_ = json.NewEncoder(sum).Encode(v) // plans hold nothing that JSON refuses
-	return hex.EncodeToString(sum.Sum(nil)[:6])
+	text, _ := json.Marshal(v)               // plans hold nothing that JSON refuses
+	sum := sha256.Sum256(append(text, '\n')) // saved keys were made with the line end
+	return hex.EncodeToString(sum[:6])
 }

@@ -27,18 +27,18 @@ func Literal(text string) Template { return Template{{Text: text}} }
 
 // String shows the template with each expression as ${{ ... }} and each secret masked.
 func (t Template) String() string {
-	var out strings.Builder
+	texts := make([]string, 0, 32) // a constant size stays off the heap
 	for _, p := range t {
 		switch {
 		case p.Expr != "":
-			fmt.Fprintf(&out, "${{ %s }}", p.Expr)
+			texts = append(texts, "${{ ", p.Expr, " }}")
 		case p.Secret != "":
-			out.WriteString(Masked)
+			texts = append(texts, Masked)
 		default:
-			out.WriteString(p.Text)
+			texts = append(texts, p.Text)
 		}
 	}
-	return out.String()
+	return strings.Join(texts, "")
 }
 
 // Render evaluates the expressions with an attempt's values, and fills in the secrets by name.

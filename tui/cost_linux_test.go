@@ -3,7 +3,9 @@ package tui
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,11 +22,21 @@ func BenchmarkViewer(b *testing.B) {
 		u := testenv.NewUser(b)
 		storetest.Run(b, u.Path("runs/r"), jobs)
 		b.Run(fmt.Sprint("jobs=", jobs), func(b *testing.B) {
-			cmd := u.Command("open", "r")
-			start := time.Now()
-			term := termtest.Open(b, cmd, termtest.Options{Width: 160, Height: 48})
-			term.WaitFor("tp1_mns8_batch256", "10/10") // the first job's name and its count of trials
-			b.ReportMetric(float64(time.Since(start).Milliseconds()), "ms-to-figures")
+			var cmd *exec.Cmd
+			var term *termtest.Terminal
+			var waits []time.Duration
+			for range 5 {
+				if term != nil {
+					term.Close()
+				}
+				cmd = u.Command("open", "r")
+				start := time.Now()
+				term = termtest.Open(b, cmd, termtest.Options{Width: 160, Height: 48})
+				term.WaitFor("tp1_mns8_batch256", "10/10") // the first job's name and its count of trials
+				waits = append(waits, time.Since(start))
+			}
+			slices.Sort(waits)
+			b.ReportMetric(float64(waits[len(waits)/2].Milliseconds()), "ms-to-figures")
 			// Visit four tabs and open the help, so that the peak memory includes them.
 			for _, screen := range []string{"2", "3", "4", "1"} {
 				term.Send(screen)

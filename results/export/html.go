@@ -4,7 +4,6 @@ import (
 	"io"
 	"iter"
 	"math"
-	"runtime"
 	"strconv"
 
 	"sweeptui/model"
@@ -100,9 +99,6 @@ type settingCell struct {
 }
 
 func writeHTML(w io.Writer, r *report.Ranking, o Options) error {
-	// Loading a large run leaves the GC's heap goal far above the live heap. Collect now, or the template's garbage would grow to that
-	// goal.
-	runtime.GC()
 	p := page{Ranking: r, Explanation: r.Explain(), Short: r.ShortNames()}
 	byName := map[string]*workload{}
 	for _, winner := range r.Winners() {

@@ -3,6 +3,7 @@ package cli_test
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,19 +23,21 @@ func BenchmarkCommands(b *testing.B) {
 			"export r --format audit", "export r --format csv", "export r --format markdown", "export r --format html", "export r --format svg",
 		} {
 			b.Run(fmt.Sprintf("%s/jobs=%d", command, jobs), func(b *testing.B) {
-				var peakMegabytes func() float64
+				var megabytes []float64
 				for b.Loop() {
 					cmd := u.Command(strings.Fields(command)...)
-					peakMegabytes = testenv.MeasureMemory(b, cmd)
+					peakMegabytes := testenv.MeasureMemory(b, cmd)
 					var stderr bytes.Buffer
 					cmd.Stderr = &stderr
 					if cmd.Run() != nil {
 						b.Fatal(stderr.String())
 					}
+					megabytes = append(megabytes, peakMegabytes())
 				}
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms")
-				b.ReportMetric(peakMegabytes(), "MB")
+				slices.Sort(megabytes)
+				b.ReportMetric(megabytes[len(megabytes)/2], "MB")
 			})
 		}
 	}

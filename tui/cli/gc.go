@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+
+	"sweeptui/model"
 )
 
 // Reading results allocates mostly memory that stays in use, so garbage collection during it takes time and frees little.
@@ -19,4 +21,13 @@ var postponeFirstCollection = sync.OnceFunc(func() {
 func collectSeldom() (restore func()) {
 	usual := debug.SetGCPercent(300)
 	return func() { debug.SetGCPercent(usual) }
+}
+
+// collectAfterReading frees what it took to read large results, before more work. Otherwise the collector's goal would stay at
+// twice all of that, and the heap would grow to it.
+func collectAfterReading(results *model.Results) {
+	const manyConfigs = 1000
+	if len(results.Configs) >= manyConfigs {
+		runtime.GC()
+	}
 }
