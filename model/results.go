@@ -121,8 +121,9 @@ type Trial struct {
 	Window       Window     `json:"window,omitempty"`        // whether Metrics covers the steady window or the whole trial
 	Steady       SteadySpan `json:"steady,omitzero"`         // the extent of the steady window
 	WholeMetrics *Metrics   `json:"whole_metrics,omitempty"` // over the whole trial, if Metrics covers the steady window
-	TooShort     bool       `json:"too_short,omitempty"`     // too short to have a steady window
 
+	TooShort    bool              `json:"too_short,omitempty"` // too short to have a steady window
+	HasSamples  bool              `json:"has_samples,omitempty"`
 	Grows       Optional[bool]    `json:"grows,omitzero"`         // the server's queue kept growing; unknown without samples
 	ClientBound string            `json:"client_bound,omitempty"` // why the client was the bottleneck
 	LateP99     Optional[float64] `json:"late_p99_ms,omitzero"`   // how long after their scheduled time requests were sent
@@ -136,8 +137,6 @@ type Trial struct {
 	GoodputWithin string `json:"goodput_within,omitempty"`
 	// Stated is the trial's original row from an InferenceX result file, kept so that an export can write it back unchanged.
 	Stated Value `json:"stated,omitempty"`
-
-	HasSamples bool `json:"has_samples,omitempty"`
 
 	// Recording reads the samples. It is nil for a trial that has only a summary.
 	Recording func() (Recording, error) `json:"-"`

@@ -3,7 +3,6 @@ package tui
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,30 +21,26 @@ func BenchmarkViewer(b *testing.B) {
 		u := testenv.NewUser(b)
 		storetest.Run(b, u.Path("runs/r"), jobs)
 		b.Run(fmt.Sprint("jobs=", jobs), func(b *testing.B) {
-			var cmd *exec.Cmd
-			var term *termtest.Terminal
-			var waits []time.Duration
-			for range 5 {
-				if term != nil {
-					term.Close()
-				}
-				cmd = u.Command("open", "r")
+			var waits, peaks []float64
+			const opens = 5
+			for i := range opens {
+				cmd := u.Command("open", "r")
 				start := time.Now()
-				term = termtest.Open(b, cmd, termtest.Options{Width: 160, Height: 48})
+				term := termtest.Open(b, cmd, termtest.Options{Width: 160, Height: 48})
 				term.WaitFor("tp1_mns8_batch256", "10/10") // the first job's name and its count of trials
-				waits = append(waits, time.Since(start))
+				waits = append(waits, float64(time.Since(start).Milliseconds()))
+				// Visit four tabs and open the help, so that the peak memory includes them.
+				term.Send("2", "3", "4", "1", "?")
+				term.WaitFor("Keys")
+				time.Sleep(2 * time.Second) // for the runtime to hand its memory back
+				peaks = append(peaks, procNumber(b, cmd.Process.Pid, "status", `VmHWM:\s+(\d+)`)/1024)
+				if i == 0 {
+					reportCost(b, term, cmd.Process.Pid)
+				}
+				term.Close()
 			}
-			slices.Sort(waits)
-			b.ReportMetric(float64(waits[len(waits)/2].Milliseconds()), "ms-to-figures")
-			// Visit four tabs and open the help, so that the peak memory includes them.
-			for _, screen := range []string{"2", "3", "4", "1"} {
-				term.Send(screen)
-			}
-			term.Send("?")
-			term.WaitFor("Keys")
-			time.Sleep(2 * time.Second) // for the runtime to hand its memory back
-			reportCost(b, term, cmd.Process.Pid)
-			b.ReportMetric(procNumber(b, cmd.Process.Pid, "status", `VmHWM:\s+(\d+)`)/1024, "MB")
+			b.ReportMetric(slices.Sorted(slices.Values(waits))[opens/2], "ms-to-figures")
+			b.ReportMetric(slices.Sorted(slices.Values(peaks))[opens/2], "MB")
 		})
 	}
 }

@@ -33,10 +33,13 @@ type Exit struct {
 	LiveRun string // the location of a run that goes on; empty if there is none
 }
 
+// framesPerSecond is the most that Bubble Tea allows. A finished frame waits for the next tick, so fewer would add up to 17 ms to every key.
+const framesPerSecond = 120
+
 // Show runs the screens until the user leaves or ctx ends. It returns an error if Paths cannot be read.
 func Show(ctx context.Context, options Options) (Exit, error) {
 	a := newApp(ctx, firstScreen(ctx, options))
-	_, err := tea.NewProgram(a, tea.WithContext(ctx)).Run()
+	_, err := tea.NewProgram(a, tea.WithContext(ctx), tea.WithFPS(framesPerSecond)).Run()
 	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {
 		err = nil
 	}

@@ -4,7 +4,7 @@ package jsonout
 import (
 	"bufio"
 	"bytes"
-	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
+	"golang.org/x/sync/errgroup"
 
 	"sweeptui/model/display"
 	"sweeptui/results/parallel"
@@ -81,25 +82,46 @@ type LongList[T any] struct {
 
 // MarshalJSONTo writes the array.
 func (l LongList[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	const elementsAtOnce = 128 // bounds the encoded text in memory
+	const batchSize = 64 // bounds the encoded text in memory
 	if err := encoder.WriteToken(jsontext.BeginArray); err != nil {
 		return err
 	}
-	texts := make([]bytes.Buffer, elementsAtOnce)
-	errs := make([]error, elementsAtOnce)
-	for first := 0; first < l.Len; first += elementsAtOnce {
-		count := min(elementsAtOnce, l.Len-first)
-		parallel.ForEach(count, func(i int) {
-			texts[i].Reset()
-			errs[i] = json.MarshalWrite(&texts[i], new(l.Element(first+i)), options)
-		})
-		for i := range count {
-			if err := cmp.Or(errs[i], encoder.WriteValue(texts[i].Bytes())); err != nil {
-				return err
-			}
+	// One batch is written while the next is encoded.
+	var writing errgroup.Group
+	buffers := make([]bytes.Buffer, batchSize)
+	spare := make([]bytes.Buffer, batchSize)
+	for first := 0; first < l.Len; first += batchSize {
+		batch := buffers[:min(batchSize, l.Len-first)]
+		encodeErr := l.encode(first, batch)
+		if err := errors.Join(encodeErr, writing.Wait()); err != nil {
+			return err
 		}
+		writing.Go(func() error { return writeValues(encoder, batch) })
+		buffers, spare = spare, buffers
+	}
+	if err := writing.Wait(); err != nil {
+		return err
 	}
 	return encoder.WriteToken(jsontext.EndArray)
+}
+
+// encode fills each buffer with an element, beginning with the element at first.
+func (l LongList[T]) encode(first int, buffers []bytes.Buffer) error {
+	errs := make([]error, len(buffers))
+	parallel.ForEach(len(buffers), func(i int) {
+		buffers[i].Reset()
+		errs[i] = json.MarshalWrite(&buffers[i], new(l.Element(first+i)), options)
+	})
+	return errors.Join(errs...)
+}
+
+func writeValues(encoder *jsontext.Encoder, values []bytes.Buffer) error {
+	for i := range values {
+		if err := encoder.WriteValue(values[i].Bytes()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // An Object is like a [List], with a name for each element.

@@ -34,9 +34,10 @@ type indexHead struct {
 }
 
 const (
-	indexFile      = "index.gob"
-	eventsPerBatch = 1024
-	maxBatches     = 1 << 20 // keeps a damaged index from asking for a huge list
+	indexFile       = "index.gob"
+	eventsPerBatch  = 1024
+	usualBatchBytes = 4 << 20 // more than a batch takes, unless its trials have many readings
+	maxBatches      = 1 << 20 // keeps a damaged index from asking for a huge list
 )
 
 // indexLayout is a hash of the types in the index. An index with another hash is ignored, because gob would silently drop or
@@ -120,6 +121,7 @@ func readBatch(in io.Reader, buffer *bytes.Buffer) error {
 		return err
 	}
 	buffer.Reset()
+	buffer.Grow(int(min(max(size, 0), usualBatchBytes)) + bytes.MinRead) // size is not to be trusted
 	_, err := io.CopyN(buffer, in, size)
 	return err
 }

@@ -47,13 +47,16 @@ type sampleLog struct {
 
 // gapCounts is a histogram of the times between a reply's chunks. It is an array, which is quicker to add to than model.Histogram's map.
 type gapCounts struct {
-	counts [model.HistogramBuckets]int64
+	counts []int64 // by bucket, up to the highest that has occurred
 	sum    time.Duration
 }
 
 func (g *gapCounts) add(result stream.Result) {
 	for _, bucket := range result.Gaps {
 		if bucket >= result.Timing.LeastGap { // shorter gaps lie within a burst from a buffering gateway, and are not ITL
+			if missing := int(bucket) + 1 - len(g.counts); missing > 0 {
+				g.counts = append(g.counts, make([]int64, missing)...)
+			}
 			g.counts[bucket]++
 		}
 	}
@@ -62,7 +65,7 @@ func (g *gapCounts) add(result stream.Result) {
 
 func (g *gapCounts) histogram() model.Histogram {
 	h := model.Histogram{Counts: map[int]int64{}, Sum: g.sum.Seconds() * 1000}
-	for bucket, n := range &g.counts {
+	for bucket, n := range g.counts {
 		if n > 0 {
 			h.Counts[bucket] = n
 		}

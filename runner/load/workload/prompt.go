@@ -15,7 +15,7 @@ type Seed [2]uint64
 
 // NewSeed makes a seed from a description.
 func NewSeed(format string, args ...any) Seed {
-	sum := sha256.Sum256(fmt.Appendf(nil, format, args...))
+	sum := sha256.Sum256(fmt.Appendf(make([]byte, 0, 128), format, args...)) // a constant size stays off the heap
 	return Seed{binary.LittleEndian.Uint64(sum[:]), binary.LittleEndian.Uint64(sum[8:])}
 }
 
