@@ -23,3 +23,14 @@ func TestALabelNamesTheLoadEvenWhereASettingWouldTellThePointsApart(t *testing.T
 		t.Error(picture)
 	}
 }
+
+func TestALonePointHasItsAbbreviatedNameAsItsLabel(t *testing.T) {
+	c := model.Config{Name: "tensor-parallel-size1_max-num-seqs64", Params: model.Value(`{"tensor-parallel-size":1,"max-num-seqs":64}`).Fields()}
+	c.Pooled.Set(model.OutputTPS, 400)
+	c.Pooled.Set(model.UserTPS, 50)
+	c.Trials = []model.Trial{{Number: 1, Metrics: c.Pooled}}
+	picture := exported(t, "svg", &model.Results{Name: "lone", Rank: model.OutputTPS, Configs: []model.Config{c}}, rank.Options{})
+	if !strings.Contains(picture, ">tp1_mns64<") || !strings.Contains(picture, "max-num-seqs.") {
+		t.Error(picture)
+	}
+}

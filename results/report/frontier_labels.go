@@ -88,7 +88,10 @@ func labelSeries(points []rank.Point, essential bool, abbreviations abbreviation
 	axes := grid.Axes(configs)
 	slices.SortStableFunc(axes, func(a, b grid.Axis) int { return len(b.Values) - len(a.Values) })
 	settings := settingsOf(axes, configs) // its Columns are the axes that are needed to tell the configs apart
-	if !settings.TellApart {
+	if !settings.TellApart {              // as with a single point
+		for i, c := range configs {
+			labels[i].Text, labels[i].abbreviated = abbreviations.shorten(c.Name, c.Params)
+		}
 		return labels
 	}
 	shown := namesOfSettings(settings.Columns)
