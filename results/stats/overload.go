@@ -49,7 +49,8 @@ func untilLastBegins(samples []model.Sample) []model.Sample {
 // latencyRises reports whether TTFT or E2E climbs from quarter to quarter of a trial. It is for trials without an arrival
 // schedule. TTFT must climb by over half the first quarter's E2E. E2E need not rise in the last quarter, when the server drains.
 func latencyRises(completed []model.Sample) bool {
-	var ttfts, e2es []float64
+	ttfts := make([]float64, 0, len(completed))
+	e2es := make([]float64, 0, len(completed))
 	for _, s := range completed {
 		ttfts = append(ttfts, max(s.Late, s.Wait)+s.TTFT) // behind a cap on concurrency, the queue is in the client
 		e2es = append(e2es, s.E2E)

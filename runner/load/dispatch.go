@@ -15,7 +15,7 @@ import (
 const connectAhead = 250 * time.Millisecond
 
 // leastRequestsAhead is how many requests are built ahead of sending, unless they would take too much memory.
-const leastRequestsAhead = 256
+const leastRequestsAhead = 64
 
 // A dispatcher sends a schedule of single requests, as opposed to conversations.
 // It embeds trialRun, the state of one trial. A schedule with a Count of 0 runs for the load's duration.

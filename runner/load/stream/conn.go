@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -69,6 +70,13 @@ func (c *Conn) Idle() time.Duration { return time.Since(c.idleSince) }
 
 // Used reports whether the connection has carried a whole request.
 func (c *Conn) Used() bool { return c.used }
+
+// Expect makes room for the timing of a reply of about this many tokens, so that none has to be made while it arrives.
+func (c *Conn) Expect(tokens int) {
+	const mostReserved = 4096 // a reply often ends long before its limit
+	gaps := &c.response.events.gaps
+	*gaps = slices.Grow((*gaps)[:0], min(tokens, mostReserved))
+}
 
 // Do sends a whole HTTP request and reads the answer. release tells the caller that it may free the request's bytes. It is called
 // when the first byte of the answer arrives: until then the connection may prove stale, and the request be sent again.

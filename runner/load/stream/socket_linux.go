@@ -17,7 +17,7 @@ import (
 const recheck = time.Second
 
 // A buffer is held only from a read to the end of its parsing, so a few serve all streams.
-var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 // read reads a whole response, with one system call for each wake-up. net.Conn would make a second, only to learn that the socket is empty.
 // It stays inside one call of RawConn.Read, since a new call would discard a pending wake-up.
@@ -38,7 +38,7 @@ func (c *Conn) read() error {
 	}
 	var failure error
 	readable := func(fd uintptr) (over bool) {
-		buffer := buffers.Get().(*[64 << 10]byte)
+		buffer := buffers.Get().(*[32 << 10]byte)
 		defer buffers.Put(buffer)
 		for {
 			// The socket never blocks, so a raw call, which bypasses Go's scheduler, is safe. recvfrom skips the kernel's file layer.
