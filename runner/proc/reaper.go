@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -48,6 +49,12 @@ func (r *Reaper) collect() {
 	for _, p := range all {
 		if p.Zombie && p.Parent == os.Getpid() && !r.own[p.PID] {
 			_, _ = syscall.Wait4(p.PID, nil, syscall.WNOHANG, nil) // nobody wants an orphan's status
+		}
+	}
+	// A child that has been waited for is forgotten, since an orphan may get its pid next.
+	for pid := range r.own {
+		if errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+			delete(r.own, pid)
 		}
 	}
 }
