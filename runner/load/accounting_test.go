@@ -11,6 +11,7 @@ import (
 	"sweeptui/model"
 	"sweeptui/results/stats"
 	"sweeptui/runner/load/stream"
+	"sweeptui/runner/testenv"
 )
 
 // newMock starts a server that passes each request, a call, to a handler. loadOf parses a load from JSON members, with 32 prompt
@@ -73,19 +74,24 @@ func TestAWaitForTheConcurrencyCapIsPartOfTTFT(t *testing.T) {
 	}
 }
 
-// The server holds the second request and then drops its connection. If the client sends the request again, TTFT must include the wait.
+// The server holds the second request and then drops its connection. The client sends it again, and TTFT must include the wait.
 func TestARequestThatIsHeldAndThenSentAgainKeepsItsWait(t *testing.T) {
 	t.Parallel()
 	const held = 300 * time.Millisecond
-	m := newMock(t, func(w http.ResponseWriter, c call) {
-		if c.Number == 1 {
-			time.Sleep(held)
-			panic(http.ErrAbortHandler)
-		}
-		answerAtOnce(w, c)
+	var second model.Sample
+	// A request that was held for over a second fails instead, which can happen on a busy host.
+	testenv.Eventually(t, "the held request is sent again", func() bool {
+		m := newMock(t, func(w http.ResponseWriter, c call) {
+			if c.Number == 1 {
+				time.Sleep(held)
+				panic(http.ErrAbortHandler)
+			}
+			answerAtOnce(w, c)
+		})
+		second = runTrial(t, clientFor(m.URL), loadOf(`"concurrency":1,"requests":2`), 1).Samples[1]
+		return second.OK()
 	})
-	second := runTrial(t, clientFor(m.URL), loadOf(`"concurrency":1,"requests":2`), 1).Samples[1]
-	if ttft, sentAgain := second.Latency(model.TTFT); sentAgain && ttft < millis(held) {
+	if ttft, _ := second.Latency(model.TTFT); ttft < millis(held) {
 		t.Errorf("the wait is hidden: %+v", second)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
@@ -94,20 +95,22 @@ func TestPublicTracesAreSentWithTheirLengths(t *testing.T) {
 	}
 }
 
-// The bounds are loose, so that they hold on any machine. The lower ones hold because the client cannot see a token before the
-// server has written it.
-// The benchmarks measure how close the two come.
+// These bounds hold on any machine. The client cannot see a token before the server has written it,
+// and a stream's requests cannot take longer in all than the trial did. The benchmarks measure how close the two come.
 func TestTimesAgreeWithTheServersOwn(t *testing.T) {
 	t.Parallel()
 	server := startReference(t, "-ttft 100ms -itl 10ms")
-	got := stats.Summarize(runWithoutFailures(t, clientFor(server.url), loadOf(`"concurrency":64,"requests":128,"osl":32`), 1))
+	began := time.Now()
+	recording := runWithoutFailures(t, clientFor(server.url), loadOf(`"concurrency":64,"requests":128,"osl":32`), 1)
+	mostE2E := millis(time.Since(began)) / 2 // there are two requests for each stream
+	got := stats.Summarize(recording)
 	want := server.truth(t)
 	var metrics map[string]float64
 	wantNoError(t, json.Unmarshal(must(json.Marshal(got.Metrics)), &metrics))
 	ttft, e2e := metrics["ttft.mean"], metrics["e2e.mean"]
 	wantE2E := want.TTFT.Mean + 31*want.TPOT.Mean // 31 of the 32 tokens follow the first
 	if want.Requests != 128 || got.OutputTokens != want.Tokens ||
-		ttft < want.TTFT.Mean || e2e < wantE2E || e2e > 2*wantE2E {
+		ttft < want.TTFT.Mean || e2e < wantE2E || e2e > mostE2E {
 		t.Errorf("measured %v, but the server had %+v", metrics, want)
 	}
 }
