@@ -45,6 +45,13 @@ type sampleLog struct {
 	ifHidden map[int]int // for each reply that could be either, by index: its Sample.Early if the tokens were hidden
 }
 
+// extendTo appends zero values to a slice until it has the given index.
+func extendTo[T any](slice *[]T, index int) {
+	if missing := index + 1 - len(*slice); missing > 0 {
+		*slice = append(*slice, make([]T, missing)...)
+	}
+}
+
 // gapCounts is a histogram of the times between a reply's chunks. It is an array, which is quicker to add to than model.Histogram's map.
 type gapCounts struct {
 	counts []int64 // by bucket, up to the highest that has occurred
@@ -54,9 +61,7 @@ type gapCounts struct {
 func (g *gapCounts) add(result stream.Result) {
 	for _, bucket := range result.Gaps {
 		if bucket >= result.Timing.LeastGap { // shorter gaps lie within a burst from a buffering gateway, and are not ITL
-			if missing := int(bucket) + 1 - len(g.counts); missing > 0 {
-				g.counts = append(g.counts, make([]int64, missing)...)
-			}
+			extendTo(&g.counts, int(bucket))
 			g.counts[bucket]++
 		}
 	}
@@ -87,9 +92,7 @@ func (t totals) meanReply() time.Duration {
 func (l *sampleLog) add(o outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if missing := o.index + 1 - len(l.samples); missing > 0 {
-		l.samples = append(l.samples, make([]model.Sample, missing)...)
-	}
+	extendTo(&l.samples, o.index)
 	l.samples[o.index] = o.sample
 	l.ended++
 	if o.sample.Lost == 0 {

@@ -16,8 +16,10 @@ import (
 // epoll gives no separate wake-up for a close that arrives together with data, so such a close could otherwise go unnoticed.
 const recheck = time.Second
 
+type readBuffer [32 << 10]byte
+
 // A buffer is held only from a read to the end of its parsing, so a few serve all streams.
-var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+var buffers = sync.Pool{New: func() any { return new(readBuffer) }}
 
 // read reads a whole response, with one system call for each wake-up. net.Conn would make a second, only to learn that the socket is empty.
 // It stays inside one call of RawConn.Read, since a new call would discard a pending wake-up.
@@ -38,7 +40,7 @@ func (c *Conn) read() error {
 	}
 	var failure error
 	readable := func(fd uintptr) (over bool) {
-		buffer := buffers.Get().(*[32 << 10]byte)
+		buffer := buffers.Get().(*readBuffer)
 		defer buffers.Put(buffer)
 		for {
 			// The socket never blocks, so a raw call, which bypasses Go's scheduler, is safe. recvfrom skips the kernel's file layer.
