@@ -103,6 +103,19 @@ func (p *Probe) whyNotAnswer() string {
 	return "it is a probe that missed: " + p.Reason
 }
 
+// BoundsLoad reports whether a heavier load brings a figure nearer to its limit. Only such limits decide whether a probe passes.
+// Others, such as a floor on throughput or a ceiling on energy per token, are checked only at the load where the search ends.
+func BoundsLoad(limit model.Limit) bool {
+	switch limit.Metric {
+	case model.RunningMean, model.RunningMax, model.WaitingMean, model.WaitingMax, model.KVUsageMean, model.KVUsageMax,
+		model.Preemptions, model.GPUUtil, model.WattsPerGPU:
+		return limit.Upper()
+	case model.CacheHitRate:
+		return !limit.Upper() // more users evict each other's histories
+	}
+	return stats.PerRequest(limit.Metric)
+}
+
 func newProbe(r *Row) *Probe {
 	search := r.Config.Search
 	p := &Probe{Config: r.Config, Load: search.Probed(r.Config), row: r}
@@ -113,7 +126,7 @@ func newProbe(r *Row) *Probe {
 		p.Headroom = headroomAtStop(t, r.Config.SLO)
 	}
 	for _, h := range r.Limits { // each is a Headroom: the config's distance from one limit
-		if !stats.BoundsLoad(h.Limit) {
+		if !BoundsLoad(h.Limit) {
 			continue // a heavier load does not endanger this limit, such as a floor on throughput, so only the answer must meet it
 		}
 		if h.Share.Known && (!p.Headroom.Known || h.Share.Value < p.Headroom.Value) {
@@ -184,7 +197,7 @@ func (r *Row) hasLimitOnWait() bool {
 func (p *Probe) passesIn(t *model.Trial) bool {
 	for _, h := range p.row.Limits {
 		v, known := stats.Figure(h.Limit.MetricsToCheck(&t.Metrics, t.Breakdown), h.Limit.Metric)
-		if stats.BoundsLoad(h.Limit) && (!known || !h.Limit.Met(v)) {
+		if BoundsLoad(h.Limit) && (!known || !h.Limit.Met(v)) {
 			return false
 		}
 	}

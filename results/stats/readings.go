@@ -79,16 +79,3 @@ func cachedShare(windows []window) (share float64, known bool) {
 	}
 	return float64(cached) / float64(input), known
 }
-
-// BoundsLoad reports whether a heavier load brings a figure nearer to its limit. Only such limits decide whether a probe passes.
-// Others, such as a floor on throughput or a ceiling on energy per token, are checked only at the load where the search ends.
-func BoundsLoad(limit model.Limit) bool {
-	switch limit.Metric {
-	case model.RunningMean, model.RunningMax, model.WaitingMean, model.WaitingMax, model.KVUsageMean, model.KVUsageMax,
-		model.Preemptions, model.GPUUtil, model.WattsPerGPU:
-		return limit.Upper()
-	case model.CacheHitRate:
-		return !limit.Upper() // more users evict each other's histories
-	}
-	return PerRequest(limit.Metric)
-}

@@ -194,7 +194,7 @@ func higherIsBetter(m model.Metric, value float64) float64 {
 // exactly if the ranking counts the limit as missed.
 func limitRatio(row *rank.Row, figures *model.Metrics, limit model.Limit) float64 {
 	// Every search ends near its latency limits, so the real ratio would say nothing about the job's settings.
-	if row.Search != nil && row.Search.Answer != nil && stats.BoundsLoad(limit) {
+	if row.Search != nil && row.Search.Answer != nil && rank.BoundsLoad(limit) {
 		return wellWithin
 	}
 	judged := slices.IndexFunc(row.Limits, func(h rank.Headroom) bool { return h.Limit == limit })
