@@ -100,6 +100,38 @@ func TestConfigsMatchByParamsAndWorkload(t *testing.T) {
 	wantText(t, c.Sentence(), "2 only in the old, 1 only in the new")
 }
 
+func TestMeasuredWorkloadsMatchOnlyOneToOne(t *testing.T) {
+	run := func(promptLengths ...float64) (configs []model.Config) {
+		for _, tokens := range promptLengths {
+			c := configWithValues("a", e2e, tokens)
+			c.WorkloadSpec.Measured = model.MeasuredLengths{
+				Input:  model.MeanLength{Tokens: tokens, Varies: true},
+				Output: model.MeanLength{Tokens: 100},
+			}
+			c.Workload = c.WorkloadSpec.String()
+			configs = append(configs, c)
+		}
+		return configs
+	}
+	for _, test := range []struct {
+		before, after []float64
+		matches       int
+	}{
+		{before: []float64{1000}, after: []float64{1100}, matches: 1},
+		{before: []float64{1000}, after: []float64{1100, 2000}, matches: 1},
+		{before: []float64{1000}, after: []float64{1000, 1100}, matches: 1},
+		{before: []float64{1000}, after: []float64{2000}, matches: 0},
+		{before: []float64{1000}, after: []float64{880, 1100}, matches: 0},
+		{before: []float64{880, 1100}, after: []float64{1000}, matches: 0},
+		{before: []float64{1000, 1200}, after: []float64{880, 1100}, matches: 0},
+	} {
+		c := compared(t, Options{By: e2e}, run(test.before...), run(test.after...))
+		if len(c.Changes) != test.matches || len(c.OnlyNew) != len(test.after)-test.matches {
+			t.Errorf("%+v: %s", test, c.Sentence())
+		}
+	}
+}
+
 // probes makes the configs c4, c8, ... that a search measured at the given concurrencies. Their TPOT is five times the
 // concurrency, so the answer is c8 under a limit of 50, c12 under 70, and none under 5.
 func TestSearchesAreComparedByTheirAnswers(t *testing.T) {

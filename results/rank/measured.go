@@ -12,25 +12,15 @@ const lengthTolerance = 0.15
 
 // alignMeasured returns after with some workloads relabelled, so that their configs match those of before.
 // Where a source states no prompt or reply lengths, a workload's label holds the measured mean lengths, which vary by chance.
-// So a workload takes the label of the one workload in before that is otherwise the same and has nearly the same lengths.
+// So a workload takes the label of one in before that is otherwise the same and has nearly the same lengths,
+// provided that neither of the two is also near a third.
 func alignMeasured(before, after *model.Results) *model.Results {
 	olds, news := workloadsByLabel(before), workloadsByLabel(after)
-	unmatched := map[model.Workload][]string{} // before's labels that after lacks, by Stated(): the workload without its measured lengths
-	for label, old := range olds {
-		if _, matched := news[label]; old.IsMeasured() && !matched {
-			unmatched[old.Stated()] = append(unmatched[old.Stated()], label)
-		}
-	}
+	onlyOld, onlyNew := measuredOnlyIn(olds, news), measuredOnlyIn(news, olds)
 	renamed := map[string]string{}
-	for label, w := range news {
-		if _, matched := olds[label]; matched || !w.IsMeasured() {
-			continue
-		}
-		candidates := slices.DeleteFunc(slices.Clone(unmatched[w.Stated()]), func(old string) bool {
-			was := olds[old].Measured
-			return !nearLengths(was.Input, w.Measured.Input) || !nearLengths(was.Output, w.Measured.Output)
-		})
-		if len(candidates) == 1 {
+	for label, w := range onlyNew {
+		candidates := labelsNear(w, onlyOld)
+		if len(candidates) == 1 && len(labelsNear(olds[candidates[0]], onlyNew)) == 1 {
 			renamed[label] = candidates[0]
 		}
 	}
@@ -55,6 +45,27 @@ func workloadsByLabel(results *model.Results) map[string]model.Workload {
 		workloads[results.Configs[i].Workload] = results.Configs[i].WorkloadSpec
 	}
 	return workloads
+}
+
+// measuredOnlyIn returns the workloads with measured lengths whose labels are not among others.
+func measuredOnlyIn(workloads, others map[string]model.Workload) map[string]model.Workload {
+	only := map[string]model.Workload{}
+	for label, w := range workloads {
+		if _, shared := others[label]; w.IsMeasured() && !shared {
+			only[label] = w
+		}
+	}
+	return only
+}
+
+// labelsNear returns the labels of the workloads that differ from w only in their measured lengths, and in those only by chance.
+func labelsNear(w model.Workload, workloads map[string]model.Workload) (labels []string) {
+	for label, other := range workloads {
+		if w.Stated() == other.Stated() && nearLengths(w.Measured.Input, other.Measured.Input) && nearLengths(w.Measured.Output, other.Measured.Output) {
+			labels = append(labels, label)
+		}
+	}
+	return labels
 }
 
 // nearLengths reports whether chance can explain the difference. It allows half as much if either length is the same in every request.
