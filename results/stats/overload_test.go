@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"sweeptui/model"
+	"sweeptui/results/stats/statstest"
 )
 
 // These tests feed simulated queues to Summarize. A trial's Grows says that the server's queue kept growing, which is overload.
@@ -118,7 +119,7 @@ func TestSimulatedOverloadAtTenPercentOverAndUnderCapacity(t *testing.T) {
 		var flagged [2]float64
 		for i, load := range []float64{0.9, 1.1} {
 			even := Summarize(offer(c.server, load*c.capacity, 60, nil))
-			if rps, _ := even.Metrics.Get(model.RPS); even.Grows.Value != (load > 1) || !near(rps, min(load, 1)*c.capacity, 0.03) {
+			if rps, _ := even.Metrics.Get(model.RPS); even.Grows.Value != (load > 1) || !statstest.Near(rps, min(load, 1)*c.capacity, 0.03) {
 				t.Errorf("%s, evenly at %v of capacity: grows is %v, and it serves %v req/s", c.name, load, even.Grows.Value, rps)
 			}
 			for range trials {

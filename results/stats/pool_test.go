@@ -8,25 +8,26 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
+	"sweeptui/results/stats/statstest"
 	_ "sweeptui/runner/testenv/seeded"
 )
 
-// recorded makes a trial of ten requests a second, and request(ttft, tpot) a sample of 50 input and 100 output tokens.
+// recorded makes a trial of ten requests a second, and statstest.Request(ttft, tpot) a sample of 50 input and 100 output tokens.
 // So 39 requests succeed here in 4 s. missing stands for a figure that must be absent.
 func TestSummarize(t *testing.T) {
-	trial := Summarize(recorded(40, func(i int) model.Sample {
+	trial := Summarize(statstest.Recording(40, func(i int) model.Sample {
 		if i == 7 {
 			return model.Sample{TTFT: 1, E2E: 1, Output: 3, Error: "stream ended early"}
 		}
-		return request(100, 10)
+		return statstest.Request(100, 10)
 	}))
 	if trial.Completed.Value != 39 || trial.Failed.Value != 1 || trial.OutputTokens != 3900 || trial.AskedTokens != 3900 ||
 		trial.Invalid != "" || trial.FirstError != "stream ended early" || len(trial.Sparkline.E2E) != model.SparklinePoints {
 		t.Errorf("%+v", trial)
 	}
-	wantFigures(t, trial.Metrics, figures{
+	statstest.WantFigures(t, trial.Metrics, statstest.Figures{
 		ttft: 100, tpot: 10, e2e: 1090, model.UserTPS: 100, model.RPS: 9.75, model.OutputTPS: 975, model.TotalTPS: 1462.5,
-		model.ITL.At(model.Mean): missing, model.OutputTPSPerGPU: missing,
+		model.ITL.At(model.Mean): statstest.Missing, model.OutputTPSPerGPU: statstest.Missing,
 	})
 }
 
@@ -38,8 +39,8 @@ func TestATrialIsInvalidPastOneFailureInTwenty(t *testing.T) {
 
 func TestRepliesOfOneTokenOrOnePieceHaveNoTPOT(t *testing.T) {
 	for _, s := range []model.Sample{{TTFT: 9, E2E: 9, Output: 1}, {TTFT: 9, E2E: 9, Output: 50}} {
-		trial := Summarize(recorded(5, func(int) model.Sample { return s }))
-		wantFigures(t, trial.Metrics, figures{ttft: 9, tpot: missing, model.UserTPS: missing})
+		trial := Summarize(statstest.Recording(5, func(int) model.Sample { return s }))
+		statstest.WantFigures(t, trial.Metrics, statstest.Figures{ttft: 9, tpot: statstest.Missing, model.UserTPS: statstest.Missing})
 	}
 }
 
@@ -55,7 +56,7 @@ func TestGrowth(t *testing.T) {
 		"a burst from which it recovers":    {[4]float64{100, 5000, 900, 100}, [4]float64{10, 10, 10, 10}, false},
 		"a step to a level that then holds": {[4]float64{100, 900, 900, 900}, [4]float64{10, 10, 10, 10}, false},
 	} {
-		got := Summarize(recorded(40, func(i int) model.Sample { return request(c.ttfts[i/10], c.tpots[i/10]) })).Grows
+		got := Summarize(statstest.Recording(40, func(i int) model.Sample { return statstest.Request(c.ttfts[i/10], c.tpots[i/10]) })).Grows
 		if got != model.Known(c.want) {
 			t.Errorf("%s: grows %+v", name, got)
 		}
@@ -63,7 +64,7 @@ func TestGrowth(t *testing.T) {
 }
 
 func TestASparklineLeavesAGapForFailures(t *testing.T) {
-	samples := []model.Sample{request(1, 1), request(3, 1), {Error: "x"}, {Error: "x"}, request(8, 1), {Error: "x"}}
+	samples := []model.Sample{statstest.Request(1, 1), statstest.Request(3, 1), {Error: "x"}, {Error: "x"}, statstest.Request(8, 1), {Error: "x"}}
 	// Each of the 3 points is the median of two samples, without the failed ones.
 	if got := Sparkline(samples, 3).TTFT; !slices.Equal(got, []float32{2, 0, 8}) {
 		t.Errorf("shape %v", got)
@@ -123,7 +124,7 @@ func TestPoolEqualsAPlainCalculationOverAllSamples(t *testing.T) {
 			if m.String()[0] == 'i' { // ITL comes from a histogram
 				tolerance = 1e-3
 			}
-			if got, _ := pooled.Get(m); !near(got, want, tolerance) {
+			if got, _ := pooled.Get(m); !statstest.Near(got, want, tolerance) {
 				rt.Fatalf("%s = %v, want %v", m, got, want)
 			}
 		}
@@ -148,12 +149,12 @@ func TestPoolEqualsAPlainCalculationOverAllSamples(t *testing.T) {
 // percentiles equally. A figure that one trial lacks, or a latency of 0, is missing from the result.
 func TestPoolSummaries(t *testing.T) {
 	p90, p99 := model.TTFT.At(model.P90), model.TTFT.At(model.P99)
-	a := summary(figures{tpot: 10, p90: 100, p99: 5, model.OutputTPS: 100, e2e: 7})
-	b := summary(figures{tpot: 20, p90: 300, model.OutputTPS: 600, e2e: 0})
+	a := statstest.Trial(statstest.Figures{tpot: 10, p90: 100, p99: 5, model.OutputTPS: 100, e2e: 7})
+	b := statstest.Trial(statstest.Figures{tpot: 20, p90: 300, model.OutputTPS: 600, e2e: 0})
 	b.Completed = model.Known(300)
 	b.Seconds = 25
 	pooled, approximate := PoolSummaries([]*model.Trial{&a, &b})
-	wantFigures(t, pooled, figures{tpot: 17.5, model.UserTPS: 1000 / 17.5, p90: 200, p99: missing, e2e: missing, model.OutputTPS: 200})
+	statstest.WantFigures(t, pooled, statstest.Figures{tpot: 17.5, model.UserTPS: 1000 / 17.5, p90: 200, p99: statstest.Missing, e2e: statstest.Missing, model.OutputTPS: 200})
 	if _, alone := PoolSummaries([]*model.Trial{&a}); !approximate || alone {
 		t.Errorf("approximate: two trials %v, one %v", approximate, alone)
 	}

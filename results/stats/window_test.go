@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
+	"sweeptui/results/stats/statstest"
 	"sweeptui/runner/testenv"
 )
 
@@ -39,13 +40,13 @@ func closedLoop(streams, requests int, reply func(i int, start float64) model.Sa
 }
 
 // burstAtFirst is a closed loop with a TTFT of 500 ms in the first wave, and of 78 ms later.
-// request(ttft, tpot) makes a sample of 100 output tokens, so these replies take 1.49 s and 1.068 s.
+// statstest.Request(ttft, tpot) makes a sample of 100 output tokens, so these replies take 1.49 s and 1.068 s.
 func burstAtFirst(streams, requests int) model.Recording {
 	return closedLoop(streams, requests, func(i int, _ float64) model.Sample {
 		if i < streams {
-			return request(500, 10)
+			return statstest.Request(500, 10)
 		}
-		return request(78, 10)
+		return statstest.Request(78, 10)
 	})
 }
 
@@ -53,8 +54,8 @@ func burstAtFirst(streams, requests int) model.Recording {
 // A wave reaches into 2 of the sparkline's 16 points.
 func TestTheOpeningBurstIsLeftOutAndKept(t *testing.T) {
 	trial := Summarize(burstAtFirst(32, 320))
-	wantFigures(t, trial.Metrics, figures{ttftP99: 78, model.RPS: 32 / 1.068})
-	wantFigures(t, *trial.WholeMetrics, figures{ttftP99: 500, model.RPS: 320 / 11.102})
+	statstest.WantFigures(t, trial.Metrics, statstest.Figures{ttftP99: 78, model.RPS: 32 / 1.068})
+	statstest.WantFigures(t, *trial.WholeMetrics, statstest.Figures{ttftP99: 500, model.RPS: 320 / 11.102})
 	if trial.Window != model.Steady || trial.Steady.Requests != 256 || trial.Sparkline.RampUp != 2 || trial.Sparkline.Drain != 2 {
 		t.Errorf("%+v", trial)
 	}
@@ -74,7 +75,7 @@ func TestATrialOfUnderThreeWavesIsTooShort(t *testing.T) {
 // 4 s, so its rate is only about 13.5. Grows says whether the server's queue kept growing.
 func TestAShortOpenLoopServesTheRateThatItKeepsUpWith(t *testing.T) {
 	trial := Summarize(offer(withSlots(1000, 1000), 18, 3, rand.New(rand.NewPCG(1, 2))))
-	wantFigures(t, trial.Metrics, figures{model.RPS: 18})
+	statstest.WantFigures(t, trial.Metrics, statstest.Figures{model.RPS: 18})
 	if whole := valueOf(trial.WholeMetrics, model.RPS); whole > 14 || trial.Grows.Value {
 		t.Errorf("whole, it serves %v req/s; grows is %v", whole, trial.Grows.Value)
 	}
@@ -102,7 +103,7 @@ func TestALostRequestLeavesThroughputAsItIs(t *testing.T) {
 		})
 		trial := Summarize(r)
 		want := float64(c.streams) * 10 * 1000 / reply
-		if got := valueOf(&trial.Metrics, model.OutputTPS); !near(got, want, 0.01) || valueOf(&trial.Metrics, e2e) != reply {
+		if got := valueOf(&trial.Metrics, model.OutputTPS); !statstest.Near(got, want, 0.01) || valueOf(&trial.Metrics, e2e) != reply {
 			t.Errorf("%+v: %v tokens/s, want %v", c, got, want)
 		}
 	}
@@ -111,9 +112,9 @@ func TestALostRequestLeavesThroughputAsItIs(t *testing.T) {
 func TestAStallThatOutlastsTheWindowIsStillCounted(t *testing.T) {
 	trial := Summarize(closedLoop(4, 40, func(i int, _ float64) model.Sample {
 		if i == 30 {
-			return request(60000, 10)
+			return statstest.Request(60000, 10)
 		}
-		return request(100, 10)
+		return statstest.Request(100, 10)
 	}))
 	if got := valueOf(&trial.Metrics, ttftP99); got < 30000 {
 		t.Errorf("TTFT p99 is %v", got)
@@ -121,14 +122,14 @@ func TestAStallThatOutlastsTheWindowIsStillCounted(t *testing.T) {
 }
 
 func TestStreamsThatAreStarvedFromTheStartAreStillCounted(t *testing.T) {
-	for metric, starved := range map[model.Metric]model.Sample{ttftP99: request(9000, 10), model.TPOT.At(model.P99): request(100, 100)} {
+	for metric, starved := range map[model.Metric]model.Sample{ttftP99: statstest.Request(9000, 10), model.TPOT.At(model.P99): statstest.Request(100, 100)} {
 		trial := Summarize(closedLoop(8, 40, func(i int, _ float64) model.Sample {
 			if i >= 4 && i < 8 {
 				return starved
 			}
-			return request(100, 10)
+			return statstest.Request(100, 10)
 		}))
-		if got, want := valueOf(&trial.Metrics, metric), valueOf(trial.WholeMetrics, metric); !near(got, want, 1e-9) {
+		if got, want := valueOf(&trial.Metrics, metric), valueOf(trial.WholeMetrics, metric); !statstest.Near(got, want, 1e-9) {
 			t.Errorf("%s is %v, and the starved streams had %v", metric, got, want)
 		}
 	}
@@ -138,8 +139,8 @@ func TestStreamsThatAreStarvedFromTheStartAreStillCounted(t *testing.T) {
 func TestOnlyFiguresOfOneKindPool(t *testing.T) {
 	recent := burstAtFirst(8, 80)
 	pooled, whole := PoolSteady([]model.Recording{recent, recent})
-	wantFigures(t, pooled, figures{ttftP99: 78})
-	wantFigures(t, *whole, figures{ttftP99: 500})
+	statstest.WantFigures(t, pooled, statstest.Figures{ttftP99: 78})
+	statstest.WantFigures(t, *whole, statstest.Figures{ttftP99: 500})
 
 	older := recent
 	older.Streams = 0 // as recorded by a version that knew no steady window
@@ -148,18 +149,18 @@ func TestOnlyFiguresOfOneKindPool(t *testing.T) {
 		t.Errorf("an older trial and a recent one pool to %v, beside %v", pooled, whole)
 	}
 	summaries, _ := PoolSummaries([]*model.Trial{new(Summarize(older)), new(Summarize(recent))})
-	wantFigures(t, summaries, figures{ttftP99: 500})
+	statstest.WantFigures(t, summaries, statstest.Figures{ttftP99: 500})
 }
 
 // Older versions recorded Late (how long after its scheduled time a request was sent), but neither Wait (time queued in the
 // client) nor Early (tokens that came with the first). With those, TTFT is 20 + 1000 ms, and TPOT is 99 ms over 9 tokens.
 func TestAnOlderTrialDoesNotDiluteAWaitOrATrueTPOT(t *testing.T) {
-	older := recorded(10, func(int) model.Sample {
-		s := request(20, 1)
+	older := statstest.Recording(10, func(int) model.Sample {
+		s := statstest.Request(20, 1)
 		s.Late = 1000
 		return s
 	})
-	recent := recorded(10, func(int) model.Sample {
+	recent := statstest.Recording(10, func(int) model.Sample {
 		s := older.Samples[0]
 		s.Wait = s.Late
 		s.Early = 91
@@ -167,20 +168,20 @@ func TestAnOlderTrialDoesNotDiluteAWaitOrATrueTPOT(t *testing.T) {
 	})
 	recent.Schedule = 1 // an open loop, scheduled over 1 s
 	pooled, _ := PoolSteady([]model.Recording{older, recent})
-	wantFigures(t, pooled, figures{ttft: 1020, tpot: 11})
+	statstest.WantFigures(t, pooled, statstest.Figures{ttft: 1020, tpot: 11})
 }
 
 // Of 10 requests in one second, 7 get all their tokens at once and so have no TPOT. Only the other 3 count as goodput.
 func TestRepliesThatCameAtOnceMeetNoLimitOnTPOTByDefault(t *testing.T) {
-	r := recorded(10, func(i int) model.Sample {
+	r := statstest.Recording(10, func(i int) model.Sample {
 		if i < 3 {
-			return request(100, 2)
+			return statstest.Request(100, 2)
 		}
 		return model.Sample{TTFT: 1100, E2E: 1100.1, Output: 100, Early: 100}
 	})
 	trial := Summarize(r)
 	CountGoodput(&trial, r, []model.Limit{{Metric: tpot, Op: "<=", Bound: 5}})
-	wantFigures(t, trial.Metrics, figures{tpot: missing, model.Goodput: 3})
+	statstest.WantFigures(t, trial.Metrics, statstest.Figures{tpot: statstest.Missing, model.Goodput: 3})
 }
 
 func TestSteadyThroughputObeysLittlesLaw(t *testing.T) {
@@ -192,7 +193,7 @@ func TestSteadyThroughputObeysLittlesLaw(t *testing.T) {
 			return model.Sample{TTFT: perToken, E2E: perToken * float64(tokens), Output: tokens}
 		})
 		trial := Summarize(r)
-		if got, want := valueOf(&trial.Metrics, model.OutputTPS), float64(streams)*1000/perToken; !near(got, want, 1e-6) {
+		if got, want := valueOf(&trial.Metrics, model.OutputTPS), float64(streams)*1000/perToken; !statstest.Near(got, want, 1e-6) {
 			t.Fatalf("%v tokens/s, want %v", got, want)
 		}
 	})
@@ -233,7 +234,7 @@ func TestRealTrialsOnAnH100(t *testing.T) {
 		t.Logf("%s: %.0f tokens/s (whole %.0f, plateau %.0f), TTFT p99 %.0f ms (whole %.0f)",
 			name, throughput, valueOf(trial.WholeMetrics, model.OutputTPS), plateau(r), p99, wholeP99)
 		slowestLater := slices.Max(appendLatencies(nil, r.Samples[streams:], model.TTFT))
-		if !near(throughput, plateau(r), 0.03) || p99 > slowestLater || wholeP99 < 1.3*p99 {
+		if !statstest.Near(throughput, plateau(r), 0.03) || p99 > slowestLater || wholeP99 < 1.3*p99 {
 			t.Errorf("%s: these are not the figures of its steady state", name)
 		}
 	}
