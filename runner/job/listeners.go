@@ -56,7 +56,7 @@ func (g *portGuard) hasForeignListener(port int, sockets []string) bool {
 	stillOpen := listeningSockets(g.firstPort)[port]
 	foreign := slices.ContainsFunc(sockets, func(socket string) bool { return !held[socket] && slices.Contains(stillOpen, socket) })
 	shared := slices.ContainsFunc(sockets, func(socket string) bool { return held[socket] })
-	detached := g.detached || hasRemoteRunner(ours) // a program such as docker, ssh or srun
+	detached := g.detached || mayRunDetached(ours)
 	return foreign && (shared || !detached)
 }
 

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"sweeptui/model"
@@ -78,8 +77,6 @@ func (s *server) ownGPUs(earlier []int) *readings.GPUs {
 	if len(allocation.Devices) == 0 || s.job.Server != nil && !s.startedByJob() {
 		return nil
 	}
-	// A program that runs a command elsewhere, such as docker, starts processes that are not our descendants.
-	namesRemoteRunner := func(word string) bool { return slices.Contains(remoteRunners, word) }
 	return &readings.GPUs{
 		Variable:     allocation.DeviceVariable,
 		Devices:      allocation.Devices,
@@ -91,8 +88,8 @@ func (s *server) ownGPUs(earlier []int) *readings.GPUs {
 			Judged:         s.startedByJob(),
 			Root:           os.Getpid(),
 			Earlier:        earlier,
-			Detached:       len(s.job.Stop) > 0 || hasRemoteRunner(proc.Descendants()),
-			DetachedClient: slices.ContainsFunc(strings.Fields(s.job.Client.String()), namesRemoteRunner),
+			Detached:       len(s.job.Stop) > 0 || mayRunDetached(proc.Descendants()),
+			DetachedClient: namesDetachingProgram(s.job.Client.String()),
 		},
 	}
 }

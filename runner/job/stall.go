@@ -34,8 +34,7 @@ func usageOfJob() (usage map[proc.ID]proc.Usage, visible bool) {
 	usage = map[proc.ID]proc.Usage{}
 	for _, p := range proc.Descendants() {
 		used, err := proc.UsageOf(p.PID)
-		// A program such as ssh or srun, or a tail of a log, means that the server may be working somewhere else.
-		if err != nil || used.InDiskWait || isRemoteRunner(p) || followsLog(p) {
+		if err != nil || used.InDiskWait || hidesWork(p) {
 			return nil, false
 		}
 		usage[p.ID] = used
