@@ -47,14 +47,14 @@ func WriteHistory(w io.Writer, h *report.History) error {
 	fmt.Fprintf(out, "## History of %s\n", escape(h.By.String()))
 	out.conclusion(h.Simulated, h.Sentence())
 	out.paragraph("", h.Caption())
-	type line = *report.HistoryLine
+	type line = report.HistoryLine
 	writeCappedTable(out, h.Lines, []markdownColumn[line]{
 		{"Config", false, func(l line) string { return l.Config.Name }},
 		{"History", false, func(l line) string { return h.Sparkline(l, sparklineWidth) }},
 		{"Baseline", true, h.Baseline},
 		{"Newest", true, h.Newest},
-		{"Level", true, line.AgainstBaselineText},                                       // how far the newest figure, with noise smoothed out, is from the baseline
-		{"Standing", false, func(l line) string { return l.Standing.Badge().String() }}, // the conclusion, such as "regressed", with its symbol
+		{"Level", true, line.AgainstBaselineText},                              // how far the newest figure, with noise smoothed out, is from the baseline
+		{"Standing", false, func(l line) string { return l.Badge().String() }}, // the conclusion, such as "regressed", with its symbol
 		{"Notes", false, h.Why},
 	})
 	if events := h.Events(); len(events) > 0 {

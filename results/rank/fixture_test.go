@@ -11,8 +11,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// long lengthens the test in compare_test.go that simulates noisy trials.
-var long = flag.Bool("long", false, "run the simulation at the size whose figures are in docs/metrics.md")
+// long lengthens the tests that simulate noisy trials and nights.
+var long = flag.Bool("long", false, "run the simulations at the size whose figures are in docs/")
 
 var ttft, tpot, e2e = model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.E2E.At(model.Mean)
 

@@ -20,13 +20,8 @@ func (t Track) Newest() *Row {
 	return nil
 }
 
-// Follow matches the configs of several runs as [Compare] does for two. It fails only on a bad filter expression in Options.Where.
-func Follow(runs []*model.Results, o Options) ([]Track, error) {
-	tracks, _, err := follow(runs, o)
-	return tracks, err
-}
-
-// follow is [Follow], but also returns the rows of all runs, whether they are on a track or not.
+// follow matches the configs of several runs. It also returns the rows of all runs, whether they are on a track or not.
+// It fails only on a bad filter expression in Options.Where.
 func follow(runs []*model.Results, o Options) (tracks []Track, rows []Row, err error) {
 	where, err := parseWhere(o.Where, runs...)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"sweeptui/model"
+	"sweeptui/results/rank"
 	"sweeptui/results/trend"
 )
 
@@ -30,7 +31,7 @@ type historyLineJSON struct {
 	Name            string                  `json:"name"`
 	Workload        string                  `json:"workload"`
 	Params          model.Params            `json:"params"`
-	Standing        HistoryStanding         `json:"standing"` // its status in the newest run, such as "regressed"
+	Standing        rank.Standing           `json:"standing"` // its status in the newest run, such as "regressed"
 	Why             string                  `json:"why,omitempty"`
 	Baseline        model.Optional[float64] `json:"baseline"`         // its best level in the BaselineRuns runs before the newest
 	AgainstBaseline model.Optional[float64] `json:"against_baseline"` // the newest level's relative change from Baseline
@@ -54,14 +55,14 @@ type exclusionJSON struct {
 
 // A historyChangeJSON is a sudden step or a slow drift in a config's figure.
 type historyChangeJSON struct {
-	Time    time.Time    `json:"time"`
-	Change  float64      `json:"change"` // from From to To, as a share
-	Kind    trend.Kind   `json:"kind"`
-	Until   time.Time    `json:"until"` // the change's last run; Time is its first
-	From    float64      `json:"from"`
-	To      float64      `json:"to"`
-	Worse   bool         `json:"worse"`
-	Changed []Difference `json:"changed"` // what else changed at that time, such as the commit
+	Time    time.Time         `json:"time"`
+	Change  float64           `json:"change"` // from From to To, as a share
+	Kind    trend.Kind        `json:"kind"`
+	Until   time.Time         `json:"until"` // the change's last run; Time is its first
+	From    float64           `json:"from"`
+	To      float64           `json:"to"`
+	Worse   bool              `json:"worse"`
+	Changed []rank.Difference `json:"changed"` // what else changed at that time, such as the commit
 }
 
 // JSON returns what `history --json` prints, with every figure and every change.
@@ -78,10 +79,10 @@ func (h *History) JSON() HistoryJSON {
 
 func (h *History) timeOf(run int) time.Time { return h.Runs[run].Time.UTC().Truncate(time.Second) }
 
-func (h *History) lineJSON(line *HistoryLine) historyLineJSON {
+func (h *History) lineJSON(line HistoryLine) historyLineJSON {
 	out := historyLineJSON{
 		Name: line.Config.Name, Workload: line.Config.Workload, Params: line.Config.Params,
-		Standing: line.Standing, Why: h.Why(line), Baseline: line.Baseline, AgainstBaseline: line.AgainstBaseline, Noise: line.Fit.Noise,
+		Standing: line.Standing, Why: h.Why(line), Baseline: line.Baseline, AgainstBaseline: line.AgainstBaseline, Noise: line.Noise,
 		Figures: make([]runFigureJSON, 0, len(line.Values)), Excluded: []exclusionJSON{}, Changes: []historyChangeJSON{},
 	}
 	for run, v := range line.Values {
@@ -94,7 +95,7 @@ func (h *History) lineJSON(line *HistoryLine) historyLineJSON {
 	for _, c := range line.Changes {
 		out.Changes = append(out.Changes, historyChangeJSON{
 			Time: h.timeOf(c.First), Change: c.Share(), Kind: c.Kind, Until: h.timeOf(c.Last),
-			From: c.From, To: c.To, Worse: c.Worse, Changed: append([]Difference{}, c.Differences...),
+			From: c.From, To: c.To, Worse: c.Worse, Changed: append([]rank.Difference{}, c.Differences...),
 		})
 	}
 	return out

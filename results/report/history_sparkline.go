@@ -13,7 +13,7 @@ const leastSpan = 4
 var sparklineLevels = []rune("▁▂▃▄▅▆▇")
 
 // Scale returns a range that spans the figures of one config (a line of the history) in all runs.
-func (h *History) Scale(line *HistoryLine) Scale {
+func (h *History) Scale(line HistoryLine) Scale {
 	values := slices.DeleteFunc(slices.Clone(line.Values), math.IsNaN)
 	if len(values) == 0 {
 		return Scale{}
@@ -25,7 +25,7 @@ func (h *History) Scale(line *HistoryLine) Scale {
 
 // Sparkline draws a config's figures over the runs in at most width characters. If there are more runs than characters, older runs
 // share characters, and the newest run gets the last to itself.
-func (h *History) Sparkline(line *HistoryLine, width int) string {
+func (h *History) Sparkline(line HistoryLine, width int) string {
 	runs := len(line.Values)
 	width = min(width, runs)
 	scale := h.Scale(line)
@@ -37,7 +37,7 @@ func (h *History) Sparkline(line *HistoryLine, width int) string {
 }
 
 // cell draws the mean of the runs in [from, to). Without a figure it draws ✗ if the config ran, and · if it was absent.
-func (l *HistoryLine) cell(from, to int, scale Scale) rune {
+func (l HistoryLine) cell(from, to int, scale Scale) rune {
 	var sum, count float64
 	gap := '·'
 	for run := from; run < to; run++ {

@@ -1,236 +1,57 @@
 package report
 
 import (
-	"flag"
 	"fmt"
-	"math"
-	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
-	"sweeptui/results/trend"
 )
 
-var long = flag.Bool("long", false, "run the simulation at the size whose figures are in docs/history.md")
-
-// followed is the metric whose history these tests follow. Their messages call the regression check, History.Regression, "the gate".
-var followed = model.TPOT.At(model.Mean)
-
-// nightlyRuns makes count nightly runs of the configs mns0, mns1 and so on. Each config has one trial, whose mean TPOT is given by
-// figure.
-func nightlyRuns(count, configs int, figure func(night, config int) float64) []model.DatedResults {
-	runs := make([]model.DatedResults, count)
-	for night := range runs {
-		results := &model.Results{Name: fmt.Sprint("night", night), Rank: followed, Configs: make([]model.Config, configs)}
-		for i := range results.Configs {
-			trial := model.Trial{Number: 1, Completed: model.Known(100), Failed: model.Known(0)}
-			trial.Metrics.Set(followed, figure(night, i))
-			trial.Metrics.Set(model.OutputTPS, 1e5/figure(night, i))
-			name := fmt.Sprint("mns", i)
-			results.Configs[i] = model.Config{
-				Name: name, Job: name, Params: model.Params{{Name: "mns", Value: model.ValueOf(i)}}, Trials: []model.Trial{trial}, Pooled: trial.Metrics,
-			}
+// On the sixth of eight nights, the figure of two configs steps up by 10%, and much else changes.
+func TestAHistoryWordsAChangeOnceForAllItsConfigs(t *testing.T) {
+	by := model.TPOT.At(model.Mean)
+	var runs []model.DatedResults
+	for night := range 8 {
+		step := night / 5
+		version := fmt.Sprint("v", step)
+		trial := model.Trial{Number: 1, Completed: model.Known(100), Failed: model.Known(0)}
+		trial.Metrics.Set(by, 20+2*float64(step))
+		results := &model.Results{Name: fmt.Sprint("night", night)}
+		for i := range 2 {
+			results.Configs = append(results.Configs, model.Config{
+				Name: fmt.Sprint("mns", i), Params: model.Params{{Name: "mns", Value: model.ValueOf(i)}}, Trials: []model.Trial{trial}, Pooled: trial.Metrics,
+				Command: "serve " + version, Env: []model.EnvVar{{Name: "BACKEND", Value: model.Literal(version)}},
+				Provenance: model.Provenance{Commit: fmt.Sprint("c", night), GPU: "H100", Image: "vllm:" + version, Files: map[string]string{"serve.sh": version}},
+			})
 		}
-		runs[night] = model.DatedResults{Results: results, Time: time.Date(2026, 11, 1+night, 3, 0, 0, 0, time.UTC)}
+		runs = append(runs, model.DatedResults{Results: results, Time: time.Date(2026, 11, 1+night, 3, 0, 0, 0, time.UTC)})
 	}
-	return runs
-}
-
-func historyOf(t *testing.T, runs []model.DatedResults, o rank.Options) *History {
-	t.Helper()
-	h, err := NewHistory(runs, HistoryOptions{Options: o})
+	h, err := NewHistory(runs, rank.HistoryOptions{Options: rank.Options{By: by}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return h
-}
-
-// changedLine returns the history of mns0, the only config whose figures the tests change.
-func (h *History) changedLine() *HistoryLine {
-	return h.Lines[slices.IndexFunc(h.Lines, func(l *HistoryLine) bool { return l.Config.Name == "mns0" })]
-}
-
-// TestSimulatedNights measures how often the regression check is right. Each simulation has 30 nights of 12 configs
-// with 1.5% noise. Only the first config ever changes: by a sudden step, by a slow drift, or not at all.
-func TestSimulatedNights(t *testing.T) {
-	const nightCount, configs, noise = 30, 12, 0.015
-	seeds := 150
-	if *long {
-		seeds = 2000
-	}
-	random := rand.New(rand.NewPCG(17, 3))
-	simulate := func(factor func(night int) float64) []model.DatedResults {
-		return nightlyRuns(nightCount, configs, func(night, config int) float64 {
-			v := float64(20+config) * (1 + noise*random.NormFloat64())
-			if config == 0 {
-				v *= factor(night)
-			}
-			return v
-		})
-	}
-	// Counts of simulations; the calls of check below say what each means.
-	var stepDated, stepCaughtAtOnce int
-	var driftCaught, driftDated int
-	var falseAlarms, falseAlarmsOnAnyNight int
-	var nightsToCatch int // summed over the drifts that were caught
-	for range seeds {
-		start := 5 + random.IntN(nightCount-5)
-		stepped := simulate(func(night int) float64 {
-			if night >= start {
-				return 1.1
-			}
-			return 1
-		})
-		changes := historyOf(t, stepped, rank.Options{By: followed}).changedLine().Changes
-		if len(changes) == 1 && changes[0].Kind == trend.Step && changes[0].First == start {
-			stepDated++
-		}
-		if historyOf(t, stepped[:start+1], rank.Options{By: followed}).changedLine().Standing == ConfigRegressed {
-			stepCaughtAtOnce++
-		}
-
-		start = 5 + random.IntN(nightCount-12)
-		drifting := simulate(func(night int) float64 { return math.Pow(1.015, float64(max(night-start+1, 0))) })
-		for night := 1; night <= 8; night++ {
-			if historyOf(t, drifting[:start+night], rank.Options{By: followed}).changedLine().Standing == ConfigRegressed {
-				driftCaught++
-				nightsToCatch += night
-				break
-			}
-		}
-		changes = historyOf(t, drifting, rank.Options{By: followed}).changedLine().Changes
-		if len(changes) == 1 && changes[0].Kind == trend.Drift && math.Abs(float64(changes[0].First-start)) <= 2 {
-			driftDated++
-		}
-
-		steady := simulate(func(int) float64 { return 1 })
-		if historyOf(t, steady, rank.Options{By: followed}).Regression() {
-			falseAlarms++
-		}
-		for night := 2; night <= nightCount && *long; night++ {
-			if historyOf(t, steady[:night], rank.Options{By: followed}).Regression() {
-				falseAlarmsOnAnyNight++
-				break
-			}
-		}
-	}
-	check := func(what string, count int, least, most float64) {
-		share := float64(count) / float64(seeds)
-		t.Logf("%s: %.2f%%", what, 100*share)
-		if share < least || share > most {
-			t.Errorf("%s in %d of %d seeds; want %v to %v of them", what, count, seeds, least, most)
-		}
-	}
-	check("a step of 10% is the only change, and dated to the night", stepDated, 0.95, 1)
-	check("it fails the gate on its first night", stepCaughtAtOnce, 0.85, 1)
-	check("a drift of 1.5% a night fails the gate within 8 nights", driftCaught, 0.99, 1)
-	t.Logf("on average after %.1f nights", float64(nightsToCatch)/float64(driftCaught))
-	check("in the end it is one drift, dated to within two nights", driftDated, 0.8, 1)
-	check("pure noise fails the gate on the last night", falseAlarms, 0, 0.02)
-	if *long {
-		check("pure noise fails the gate on any of the nights", falseAlarmsOnAnyNight, 0, 0.02)
-	}
-}
-
-func TestANoisyConfigAmongQuietOnesIsHeldToItsOwnNoise(t *testing.T) {
-	random := rand.New(rand.NewPCG(5, 5))
-	const seeds = 200
-	alarms := 0
-	for range seeds {
-		runs := nightlyRuns(30, 4, func(_, config int) float64 {
-			return 20 * math.Exp([]float64{0.08, 0.005, 0.005, 0.005}[config]*random.NormFloat64())
-		})
-		if historyOf(t, runs, rank.Options{By: followed}).Regression() {
-			alarms++
-		}
-	}
-	if alarms > seeds/50 {
-		t.Errorf("noise of 8%% failed the gate in %d of %d seeds", alarms, seeds)
-	}
-}
-
-// Each case changes the first config in the newest of ten identical runs, and gives the status that it must then have.
-// The TPOT was 20 ms, and a change within the margin of 5% does not count.
-func TestNothingSlipsThroughOnTheNewestNight(t *testing.T) {
-	for name, c := range map[string]struct {
-		change func(newest *model.Results)
-		want   HistoryStanding
-	}{
-		"nothing":      {func(*model.Results) {}, ConfigSteady},
-		"absent":       {func(r *model.Results) { r.Configs = r.Configs[1:] }, ConfigMissing},
-		"no trial":     {func(r *model.Results) { r.Configs[0].Trials = nil }, ConfigBroken},
-		"invalid":      {func(r *model.Results) { r.Configs[0].Trials[0].Invalid = "no request completed" }, ConfigBroken},
-		"many errors":  {func(r *model.Results) { r.Configs[0].Trials[0].Failed = model.Known(40) }, ConfigBroken},
-		"no figure":    {func(r *model.Results) { r.Configs[0].Pooled.Delete(followed) }, ConfigBroken},
-		"slower":       {func(r *model.Results) { r.Configs[0].Pooled.Set(followed, 22) }, ConfigRegressed},
-		"within limit": {func(r *model.Results) { r.Configs[0].Pooled.Set(followed, 20.8) }, ConfigSteady},
-		"faster":       {func(r *model.Results) { r.Configs[0].Pooled.Set(followed, 18) }, ConfigImproved},
-		"faster, by replies cut short": {func(r *model.Results) {
-			r.Configs[0].Pooled.Set(followed, 18)
-			r.Configs[0].Trials[0].AskedTokens = 12800
-			r.Configs[0].Trials[0].OutputTokens = 6400
-		}, ConfigBroken},
+	line := h.Lines[0]
+	for _, text := range []struct{ got, want string }{
+		{strings.Join(h.Events(), "\n"),
+			"2026-11-06: a step of +10% in mns0, mns1. Changed there: commit c4 → c5, image vllm:v0 → vllm:v1, script serve.sh, command, BACKEND v0 → v1."},
+		{h.Sentence(), "In the newest run (night7): 2 regressed."},
+		{line.Badge().String(), "▾ regressed"},
+		{h.Baseline(line), "20.0 ms"},
+		{h.Newest(line), "22.0 ms"},
 	} {
-		runs := nightlyRuns(10, 3, func(int, int) float64 { return 20 })
-		for _, run := range runs {
-			run.Configs[0].Trials[0].AskedTokens = 12800
-			run.Configs[0].Trials[0].OutputTokens = 12800
-		}
-		c.change(runs[9].Results)
-		// The filter holds only for the old figure, and must not hide the config.
-		h := historyOf(t, runs, rank.Options{By: followed, Where: "tpot.mean == 20"})
-		if got := h.changedLine().Standing; got != c.want || h.Regression() != c.want.Regression() {
-			t.Errorf("%s: it is %s, want %s; the gate fails: %v", name, got, c.want, h.Regression())
+		if text.got != text.want {
+			t.Errorf("got  %s\nwant %s", text.got, text.want)
 		}
 	}
 }
 
-// The figure steps from 20 to 23 on the 11th night. The baseline is the best of the last DefaultBaselineRuns nights, so the check fails until
-// the last good night is older than that.
-func TestARegressionFailsUntilItHasLeftTheBaseline(t *testing.T) {
-	runs := nightlyRuns(30, 2, func(night, _ int) float64 { return 20 + 3*float64(min(night/10, 1)) })
-	for count, want := range map[int]bool{10: false, 11: true, 10 + DefaultBaselineRuns: true, 11 + DefaultBaselineRuns: false} {
-		for _, by := range []model.Metric{followed, model.OutputTPS} {
-			if got := historyOf(t, runs[:count], rank.Options{By: by}).Regression(); got != want {
-				t.Errorf("after %d nights, by %s, the gate fails: %v", count, by, got)
-			}
+func TestAStandingIsShownAsBadOnlyIfItFailsTheGate(t *testing.T) {
+	for _, standing := range rank.Standings {
+		if badge := standingBadges[standing]; badge.Glyph == "" || (badge.Tone == Bad) != standing.Regression() {
+			t.Errorf("%s has the badge %+v", standing, badge)
 		}
-	}
-}
-
-// On the sixth night the figure steps up by 10%, and the image and script change. The image is also a param of the configs.
-func TestAChangeNamesWhatElseChangedEvenAsASetting(t *testing.T) {
-	runs := nightlyRuns(8, 2, func(night, _ int) float64 { return 20 + 2*float64(night/5) })
-	for night, run := range runs {
-		version := fmt.Sprint("v", night/5)
-		for i := range run.Configs {
-			c := &run.Configs[i]
-			c.Params = c.Params.With("image", model.ValueOf("vllm:"+version))
-			c.Provenance = model.Provenance{Commit: fmt.Sprint("c", night), GPU: "H100", Image: "vllm:" + version, Files: map[string]string{"serve.sh": version}}
-		}
-	}
-	const want = "2026-11-06: a step of +10% in mns0, mns1. Changed there: commit c4 → c5, image vllm:v0 → vllm:v1, script serve.sh."
-	if got := strings.Join(historyOf(t, runs, rank.Options{By: followed}).Events(), "\n"); got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
-	}
-}
-
-// Only the newest run has steady-window figures (25 ms). It must be compared by its whole-trial figure (20 ms), which is all that
-// the older runs have.
-func TestSteadyFiguresAreNotHeldAgainstWholeOnes(t *testing.T) {
-	runs := nightlyRuns(8, 1, func(int, int) float64 { return 20 })
-	c := &runs[7].Configs[0]
-	whole := c.Pooled
-	c.Pooled.Set(followed, 25)
-	c.PooledWhole = &whole
-	c.Trials[0].Metrics = c.Pooled
-	c.Trials[0].WholeMetrics = &whole
-	c.Trials[0].Window = model.Steady
-	if h := historyOf(t, runs, rank.Options{By: followed}); h.Regression() || h.Newest(h.Lines[0]) != "20.0 ms" {
-		t.Errorf("%s The newest figure is %s", h.Sentence(), h.Newest(h.Lines[0]))
 	}
 }

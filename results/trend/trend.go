@@ -171,17 +171,3 @@ func driftStart(previous, slope segment, points []point) int {
 	}
 	return start
 }
-
-// Baseline returns the best level among the last window runs before the newest. It reports false if none of them has a level.
-// Levels differ only where a change is beyond noise, so one lucky run cannot set the baseline.
-func (f Fit) Baseline(window int, lowerIsBetter bool) (float64, bool) {
-	newest := len(f.Levels) - 1
-	levels := slices.DeleteFunc(slices.Clone(f.Levels[max(newest-window, 0):newest]), math.IsNaN)
-	switch {
-	case len(levels) == 0:
-		return 0, false
-	case lowerIsBetter:
-		return slices.Min(levels), true
-	}
-	return slices.Max(levels), true
-}

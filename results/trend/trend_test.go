@@ -51,22 +51,6 @@ func TestChangesAreNamedAndDated(t *testing.T) {
 	}
 }
 
-// The baseline is the best level, noise aside, that the newest run is compared with. Baseline takes how many runs to look back, and
-// whether lower is better.
-func TestTheBaselineIsALevelThatHeld(t *testing.T) {
-	lucky := fitOf(100, 101, 99, 100, 80, 100, 101, 99, 100)
-	if baseline, _ := lucky.Baseline(14, true); math.Abs(baseline-100) > 1 {
-		t.Errorf("one lucky run has set the baseline to %v", baseline)
-	}
-	undone := fitOf(100, 101, 99, 100, 80, 81, 79, 80, 100)
-	if baseline, _ := undone.Baseline(14, true); math.Abs(baseline-80) > 1 {
-		t.Errorf("the baseline is %v, so losing an improvement would pass", baseline)
-	}
-	if baseline, _ := undone.Baseline(3, false); math.Abs(baseline-80) > 1 {
-		t.Errorf("the baseline is %v, from outside its window", baseline)
-	}
-}
-
 func TestAnySeriesHasOrderedChangesBetweenItsOwnPoints(t *testing.T) {
 	value := rapid.OneOf(rapid.Float64Range(95, 105), rapid.Float64Range(0, 1e6), rapid.SampledFrom([]float64{gap, 0, 100, math.Inf(1)}))
 	rapid.Check(t, func(t *rapid.T) {

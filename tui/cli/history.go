@@ -10,6 +10,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/export"
+	"sweeptui/results/rank"
 	"sweeptui/results/report"
 	"sweeptui/tui"
 	"sweeptui/tui/source"
@@ -36,7 +37,7 @@ func historyCommand() *cobra.Command {
 		RunE:              func(cmd *cobra.Command, paths []string) error { return o.history(cmd.Context(), paths) },
 	}
 	o.addFlags(cmd)
-	usage := fmt.Sprintf("take the baseline from this `number` of runs before the newest (default %d)", report.DefaultBaselineRuns)
+	usage := fmt.Sprintf("take the baseline from this `number` of runs before the newest (default %d)", rank.DefaultBaselineRuns)
 	cmd.Flags().Func("baseline-runs", usage, func(text string) error {
 		return model.Whole(&o.baselineRuns, model.ValueOf(text), 1, math.MaxInt32)
 	})
@@ -59,7 +60,7 @@ func (o *historyOptions) read(ctx context.Context, paths []string) (h *report.Hi
 	if err := o.checkCosts(timeline.Newest()); err != nil {
 		return nil, nil, err
 	}
-	h, err = report.NewHistory(timeline.Runs, report.HistoryOptions{Options: o.Options, BaselineRuns: o.baselineRuns})
+	h, err = report.NewHistory(timeline.Runs, rank.HistoryOptions{Options: o.Options, BaselineRuns: o.baselineRuns})
 	return h, timeline.Warnings, err
 }
 

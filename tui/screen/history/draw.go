@@ -101,9 +101,9 @@ func (s *Screen) columns(width int) (ui.Table, ui.NameColumn) {
 	return columns.Fit(width), names
 }
 
-func (s *Screen) row(columns ui.Table, names ui.NameColumn, line *report.HistoryLine) string {
+func (s *Screen) row(columns ui.Table, names ui.NameColumn, line report.HistoryLine) string {
 	h := s.history
-	standing := line.Standing.Badge()
+	standing := line.Badge()
 	return columns.Row(
 		" "+names.Cell(line.Config.Name, line.Config.Params, columns[0].Width-1),
 		ui.StyleOf(standing.Tone).Render(h.Sparkline(line, columns[1].Width)),
@@ -117,12 +117,12 @@ func (s *Screen) row(columns ui.Table, names ui.NameColumn, line *report.History
 
 // findings returns the reason for a config's standing, and then its steps (sudden changes) and drifts (gradual ones), the newest first.
 // Each is a Badge: a text (Word) with a colour (Tone). Config names in the reason are abbreviated.
-func (s *Screen) findings(line *report.HistoryLine) (findings []report.Badge) {
+func (s *Screen) findings(line report.HistoryLine) (findings []report.Badge) {
 	if why := s.history.Why(line); why != "" {
-		findings = append(findings, report.Badge{Word: string(line.Standing) + ": " + s.names.Short.In(why), Tone: line.Standing.Badge().Tone})
+		findings = append(findings, report.Badge{Word: string(line.Standing) + ": " + s.names.Short.In(why), Tone: line.Badge().Tone})
 	}
 	for _, change := range slices.Backward(line.Changes) {
-		findings = append(findings, report.Badge{Word: s.history.Describe(change), Tone: change.Tone()})
+		findings = append(findings, s.history.Describe(change))
 	}
 	if len(line.Changes) == 0 {
 		findings = append(findings, report.Badge{Word: "No step or drift stands out from the noise.", Tone: report.Faint})
@@ -130,8 +130,8 @@ func (s *Screen) findings(line *report.HistoryLine) (findings []report.Badge) {
 	return findings
 }
 
-func (s *Screen) drawDetail(f *ui.Frame, pane ui.Rect, line *report.HistoryLine) {
-	note := ui.Faint.Render(ui.Join("noise "+rank.Percent(line.Fit.Noise), display.Printable(line.Config.Workload)))
+func (s *Screen) drawDetail(f *ui.Frame, pane ui.Rect, line report.HistoryLine) {
+	note := ui.Faint.Render(ui.Join("noise "+rank.Percent(line.Noise), display.Printable(line.Config.Workload)))
 	room := f.Pane(pane, ui.FitName(line.Config.Name, line.Config.Params, pane.W*2/3), note, false)
 	findings := ui.WrapBadges(s.findings(line), room.W)
 	height := min(max(room.H-len(findings), room.H*2/3), mostChartHeight)
@@ -144,7 +144,7 @@ func (s *Screen) drawDetail(f *ui.Frame, pane ui.Rect, line *report.HistoryLine)
 	f.Text(room, findings...)
 }
 
-func (s *Screen) chart(line *report.HistoryLine, scale report.Scale, width int) chart.Line {
+func (s *Screen) chart(line report.HistoryLine, scale report.Scale, width int) chart.Line {
 	h := s.history
 	sections := min(dateSections, len(h.Runs))
 	dates := make([]string, sections)

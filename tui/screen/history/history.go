@@ -20,10 +20,10 @@ type Screen struct {
 	load func() (*source.History, error)
 	area ui.Rect
 
-	history *source.History       // nil until it has been read
-	working bool                  // a history is being built
-	lines   []*report.HistoryLine // one for each config that the filter lets through
-	names   report.Identities     // how to label the lines: by config name, or by columns of settings
+	history *source.History      // nil until it has been read
+	working bool                 // a history is being built
+	lines   []report.HistoryLine // one for each config that the filter lets through
+	names   report.Identities    // how to label the lines: by config name, or by columns of settings
 	filter  ui.Filter
 	cursor  ui.Cursor
 }
@@ -123,7 +123,7 @@ func (s *Screen) list() {
 }
 
 // changeList returns a dialog with the findings about a config, each a sentence (Word) with a colour (Tone).
-func (s *Screen) changeList(line *report.HistoryLine) ui.Action {
+func (s *Screen) changeList(line report.HistoryLine) ui.Action {
 	var text []ui.Paragraph
 	for _, finding := range s.findings(line) {
 		text = append(text, ui.Paragraph{Text: finding.Word, Style: *ui.StyleOf(finding.Tone)})

@@ -41,6 +41,6 @@ func History(ctx context.Context, paths []string) (*source.History, error) {
 		return nil, err
 	}
 	query := rank.Options{By: timeline.Newest().Rank}
-	history, err := report.NewHistory(timeline.Runs, report.HistoryOptions{Options: query})
+	history, err := report.NewHistory(timeline.Runs, rank.HistoryOptions{Options: query})
 	return &source.History{History: history, Warnings: timeline.Warnings}, err
 }
