@@ -120,6 +120,9 @@ func TestSGLangConsoleOutput(t *testing.T) {
 // In want, "tp4 x2" is a config named tp4 with two trials.
 func TestSeveralBlocksInAFile(t *testing.T) {
 	fenced := func(ttft float64) string { return "```\n" + consoleBlock(ttft) + "```\n" }
+	withOutput := func(ttft float64) string {
+		return "\nOutput:\n```\nWarning from a library:\nStarting\nTest run completed\n" + consoleBlock(ttft) + "```\n"
+	}
 	at16 := strings.Replace(consoleBlock(13), "concurrency:             8", "concurrency:             16", 1)
 	for name, c := range map[string]struct{ text, want string }{
 		"repeats.log": {vllmLog + consoleBlock(10) + vllmLog + consoleBlock(11), "repeats x2"},
@@ -138,6 +141,11 @@ func TestSeveralBlocksInAFile(t *testing.T) {
 			"requests100 x1, requests200 x1",
 		},
 		"captions.txt": {"baseline:\n" + consoleBlock(10) + "\nwith fp8:\n" + consoleBlock(11), "baseline x1, with-fp8 x1"},
+		"labels.md": {
+			"# A change\nIt is faster.\n\nBefore:\n" + withOutput(10) + "**After**\n" + withOutput(11),
+			"After x1, Before x1",
+		},
+		"generic labels.md": {"Launch the server:\n" + withOutput(10) + withOutput(11), "generic labels x2"},
 		"commands.md": {
 			"vllm serve m --port 1 --enforce-eager\n" + consoleBlock(10) + "vllm serve m --port 2 \\\n --enforce-eager\n" + consoleBlock(11) + "vllm serve m --port 3\n" + consoleBlock(12),
 			"commands x1, enforce_eager x2",

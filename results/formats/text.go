@@ -9,6 +9,7 @@ import (
 	"io"
 	"iter"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -145,16 +146,18 @@ func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
 // they are often all that says which config each result belongs to. Without them, different configs would be averaged as
 // repeats.
 type textOutline struct {
-	enabled  bool      // false for logs, where a line that starts with # is no heading
+	enabled  bool // false for logs, where a line that starts with # is no heading
+	markdown bool
 	headings [7]string // by level; the last is a comment in a code block
 	inCode   bool
 	caption  string // the first line since the last result
+	label    string // in markdown, the last label since the last result or heading
 	lines    int    // since the last result, without blank ones
 }
 
 func newOutline(f *file) textOutline {
 	extension := strings.ToLower(path.Ext(f.path))
-	return textOutline{enabled: extension != ".log" && extension != ".out" && extension != ".err"}
+	return textOutline{enabled: extension != ".log" && extension != ".out" && extension != ".err", markdown: extension == ".md"}
 }
 
 // A caption is a short line such as "with fp8:" above a result, with at most maxCaptionLines lines of text since the last result.
@@ -183,12 +186,29 @@ func (o *textOutline) read(line string) {
 		}
 		o.headings[level-1] = fmt.Sprintf("%.*s", maxHeadingLength, htmlTag().ReplaceAllString(title, ""))
 		clear(o.headings[level:])
+		o.label = ""
 	default:
 		o.lines++
 		if o.lines == 1 && len(line) <= maxCaptionBytes {
 			o.caption = strings.Clone(line)
 		}
+		if o.markdown && !o.inCode && isLabel(line) {
+			o.label = strings.Clone(line)
+		}
 	}
+}
+
+// genericLabelWords introduce a command or its output, whichever config it belongs to.
+var genericLabelWords = wordSet("the a and run launch start server client command commands script benchmark output result results log logs")
+
+// isLabel reports whether a line of markdown says what the next result is of, as "Before this change:" and "**fp8**" do.
+func isLabel(line string) bool {
+	introduces := strings.HasSuffix(strings.TrimRight(line, "*"), ":") || strings.HasPrefix(line, "**") && strings.HasSuffix(line, "**")
+	if !introduces || len(line) > maxCaptionBytes {
+		return false
+	}
+	words := strings.FieldsFunc(strings.ToLower(line), isTitlePunctuation)
+	return slices.ContainsFunc(words, func(word string) bool { return !genericLabelWords[word] })
 }
 
 // section returns the headings and caption above a result, joined as a path, and resets the caption for the next result.
@@ -199,10 +219,14 @@ func (o *textOutline) section() string {
 			titles = append(titles, heading)
 		}
 	}
-	if o.caption != "" && o.lines <= maxCaptionLines {
+	switch {
+	case o.label != "":
+		titles = append(titles, o.label)
+	case o.caption != "" && o.lines <= maxCaptionLines:
 		titles = append(titles, o.caption)
 	}
 	o.caption = ""
+	o.label = ""
 	o.lines = 0
 	for i, title := range titles {
 		titles[i] = strings.Join(strings.FieldsFunc(title, isTitlePunctuation), " ")

@@ -24,9 +24,6 @@ var serveTableFormat = format{
 
 // isServeHeader reports whether a header names two of those clients' metrics (serveFigures), or one and "completed".
 func isServeHeader(cells []string) bool {
-	if cells[0] == "" && cells[len(cells)-1] == "" {
-		return false // a table in markdown, which sums up results that are kept elsewhere
-	}
 	figures := 0
 	for _, cell := range cells {
 		if _, ok := serveFigures[tableColumns[snakeCase(cell)].key]; ok {
@@ -53,6 +50,12 @@ var totalWords = wordSet("total totals sum average avg mean median")
 
 // readServeTable adds a record, which is a trial with its settings, to f for each row.
 func readServeTable(f *file, t *table.Table) error {
+	if isMarkdownRule(t.Rows[0]) {
+		return errUnknown // such a table sums up results that are kept elsewhere
+	}
+	if isOwnExport(t) {
+		return errors.New("this export of sweeptui's has lost its name or load_group column; put that back, or export it again")
+	}
 	return eachRow(t, serveColumn, func(o object) error {
 		// Skip a row of totals. Its label is in the first column, or in the one that numbers the repeats.
 		for i, cell := range o.fields {
@@ -83,6 +86,15 @@ func readServeTable(f *file, t *table.Table) error {
 		f.addRecord(r)
 		return nil
 	})
+}
+
+// isMarkdownRule reports whether a row is the line of dashes under a header in markdown.
+func isMarkdownRule(row table.Row) bool { return strings.Trim(strings.Join(row.Cells, ""), "-:") == "" }
+
+// isOwnExport recognizes sweeptui's CSV by its kinds of row. Read as a client's table, each trial would rank beside its own config.
+func isOwnExport(t *table.Table) bool {
+	kind := t.Column("row")
+	return slices.ContainsFunc(t.Rows, func(row table.Row) bool { return row.Text(kind) == "config" })
 }
 
 // countFromRate finds how many requests completed in a table that states only how many were sent, so that failures still show.
