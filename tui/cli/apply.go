@@ -11,8 +11,8 @@ func applyCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "apply RUN FILE",
-		Short: "Take an edited sweep into a run",
-		Long: "Take an edited sweep into a run. Unchanged jobs are not disturbed, changed ones run anew, and a new load\n" +
+		Short: "Change a run to match an edited sweep",
+		Long: "Change a run to match an edited sweep. Unchanged jobs are not disturbed, changed ones run anew, and a new load\n" +
 			"point or a higher count of trials runs only what is missing. It returns without waiting.",
 		Example:           "  sweeptui apply my-sweep sweep.yaml --dry-run\n  sweeptui apply my-sweep sweep.yaml",
 		Args:              argCount(2, 2),

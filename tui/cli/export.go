@@ -38,9 +38,9 @@ func exportCommand() *cobra.Command {
 	o.addTopFlag(cmd)
 	cmd.Flags().StringVar(&o.format, "format", "", "one of "+strings.Join(export.Names(), ", "))
 	cmd.Flags().StringVarP(&o.output, "output", "o", "", "the `file` to write (default: stdout)")
-	addAxisFlag(cmd, "x", "the `metric` that runs across a frontier (default: user_tps)", &o.frontier.X)
-	addAxisFlag(cmd, "y", "the `metric` that runs up a frontier (default: the throughput, per GPU if that is known)", &o.frontier.Y)
-	cmd.Flags().Func("series", "draw a frontier for each value of this `setting`, of '"+report.BySource+"', or one for all with ''", func(name string) error {
+	addAxisFlag(cmd, "x", "the `metric` on a frontier's x axis (default: user_tps)", &o.frontier.X)
+	addAxisFlag(cmd, "y", "the `metric` on a frontier's y axis (default: the throughput, per GPU if that is known)", &o.frontier.Y)
+	cmd.Flags().Func("series", "draw a frontier for each value of this `setting`; '"+report.BySource+"' gives one for each run or file, '' one for all", func(name string) error {
 		o.frontier.SeriesBy = model.Known(name)
 		return nil
 	})

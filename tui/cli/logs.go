@@ -26,7 +26,7 @@ type logsOptions struct {
 func logsCommand() *cobra.Command {
 	var o logsOptions
 	cmd := &cobra.Command{
-		Use:               "logs RUN JOB",
+		Use:               "logs RUN JOB...",
 		Short:             "Print a job's logs",
 		Example:           "  sweeptui logs my-sweep tp4_mns8 -f\n  sweeptui logs my-sweep tp4_mns8 --attempt 1 --log server",
 		Args:              argCount(2, -1),

@@ -43,7 +43,7 @@ func (o *rankOptions) addFlags(cmd *cobra.Command) {
 
 func addAdjustmentFlags(cmd *cobra.Command, a *results.Adjustments) {
 	cmd.Flags().StringVar(&a.Price, "price", "", "the price of a GPU-hour: a `number`, or an expression over params (default: the sweep's)")
-	cmd.Flags().BoolVar(&a.SameModel, "same-model", false, "take the models' names for checkpoints of one model, and compare their configs")
+	cmd.Flags().BoolVar(&a.SameModel, "same-model", false, "rank different model names together, as checkpoints of one model")
 }
 
 func (o *rankOptions) addTopFlag(cmd *cobra.Command) {

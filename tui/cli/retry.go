@@ -18,7 +18,7 @@ func retryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "retry RUN [JOB...]",
 		Short:             "Run the missing trials of failed and cancelled jobs",
-		Long:              "Run the missing trials of failed, cancelled and skipped jobs, and pruned rows that are named.\nIt returns without waiting for them. Of an Actions run that has ended, it re-runs one job, or all that failed.",
+		Long:              "Run the missing trials of failed, cancelled and skipped jobs, and pruned rows that are named.\nIt returns without waiting. On an Actions run that has ended, it re-runs one job, or all that failed.",
 		Example:           "  sweeptui retry my-sweep\n  sweeptui retry my-sweep tp1_mns32 tp4_mns32 --trials 6\n  sweeptui retry my-sweep --unsure",
 		Args:              argCount(1, -1),
 		ValidArgsFunction: completeRun(completeJobs),
@@ -36,6 +36,6 @@ func retryCommand() *cobra.Command {
 	cmd.Flags().Func("trials", "raise the count of trials to this `number`, also for jobs that succeeded", func(text string) error {
 		return model.Whole(&o.trials, model.Value(text), 1, model.MaxTrials)
 	})
-	cmd.Flags().BoolVar(&o.unsure, "unsure", false, "measure the configs whose verdict is open, and their leader, on a fresh server start")
+	cmd.Flags().BoolVar(&o.unsure, "unsure", false, "measure the best config and those that may be as good again, on fresh server starts")
 	return cmd
 }

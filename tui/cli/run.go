@@ -34,7 +34,7 @@ func (o *runOptions) addFlags(cmd *cobra.Command) {
 }
 
 func addExecutorFlag(cmd *cobra.Command, to *string) {
-	cmd.Flags().Func("executor", "`"+strings.Join(registry.Names(), " or ")+"`, whatever the file says", func(text string) error {
+	cmd.Flags().Func("executor", "`"+strings.Join(registry.Names(), " or ")+"`, in place of the file's choice", func(text string) error {
 		return model.OneOf(to, model.ValueOf(text), registry.Names()...)
 	})
 	completeFlag(cmd, "executor", registry.Names()...)

@@ -11,8 +11,8 @@ func shareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "share RUN",
 		Short: "Let colleagues read a run's logs",
-		Long: "Let whoever can read a run read its logs too, and the files that its commands wrote, also those still to come.\n" +
-			"They are private until then, since they may hold a secret that was not recognized. Results never are.",
+		Long: "Let whoever can read a run read its logs and its commands' output files too, now and in future.\n" +
+			"They are private by default, since they may hold a secret that was not recognized. Results follow your umask.",
 		Example:           "  sweeptui share my-sweep\n  sweeptui share my-sweep --undo",
 		Args:              argCount(1, 1),
 		ValidArgsFunction: completeRun(cobra.NoFileCompletions),
