@@ -1,9 +1,11 @@
 package tui
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"sweeptui/model"
 	"sweeptui/runner/testenv"
@@ -74,17 +76,54 @@ func TestLongNamesAreAbbreviatedBeforeTheyAreCut(t *testing.T) {
 	openViewer(t, 80, 24).assertShows(best + " e2e.mean")
 }
 
-func TestRankAbbreviatesTheTitlesOfLongSettings(t *testing.T) {
-	useTempDirs(t)
-	dir := longNamesRun(t, "long").run.Dir
+// printedAt80 runs a command with 80 columns, and checks that it prints each of the wanted texts, in which a space stands for any
+// white space. No line may be too long, unless it is only a config's full name.
+func printedAt80(t *testing.T, args []string, wanted ...string) {
+	t.Helper()
+	loneName := regexp.MustCompile(`^([AB]: )?\S+\n$`)
 	u := testenv.NewUser(t)
 	u.Setenv("COLUMNS", "80")
-	out := strings.Join(strings.Fields(u.Expect(0, "rank", dir, "--top", "2").Stdout), " ")
-	for _, want := range []string{"# TP MNS MNBT KCD AB E2E.MEAN", "2 1 64 2048 auto FLASHINFER 370 ms", "kcd is kv-cache-dtype"} {
-		if !strings.Contains(out, want) {
-			t.Errorf("no %q in %s", want, out)
+	out := u.Expect(0, args...).Stdout
+	for line := range strings.Lines(out) {
+		if utf8.RuneCountInString(strings.TrimSpace(line)) > 80 && !loneName.MatchString(line) {
+			t.Errorf("%s prints a line that does not fit: %s", args[0], line)
 		}
 	}
+	for _, want := range wanted {
+		if !strings.Contains(strings.Join(strings.Fields(out), " "), want) {
+			t.Errorf("no %q in:\n%s", want, out)
+		}
+	}
+}
+
+func TestPrintedTablesFitLongNames(t *testing.T) {
+	useTempDirs(t)
+	older := longNamesRun(t, "older").run.Dir
+	dir := longNamesRun(t, "long").run.Dir
+	const titles, meaning = "TP MNS MNBT DTYPE BACKEND", "mnbt is max-num-batched-tokens"
+	printedAt80(t, []string{"rank", dir, "--slo", "ttft.p90 <= 9s", "--slo", "tpot.mean <= 9s"},
+		"# "+titles+" E2E.MEAN TTFT.P90 TPOT.MEAN VERDICT", "2 1 64 2048 auto FLASHINFER 370 ms", meaning)
+	printedAt80(t, []string{"compare", older, dir}, "1 64 2048 auto FLASHINFER 370 ms 370 ms", meaning)
+	printedAt80(t, []string{"history", older, dir}, "TP MNS MNBT", "1 64 2048 auto FLASHINFER", meaning)
+	printedAt80(t, []string{"status", dir}, "tp1_mns64_mnbt2048_auto_FLASHINFER single-node succeeded", meaning)
+}
+
+func TestARankingOfTwoConfigsPrintsEverySettingInWhichTheyDiffer(t *testing.T) {
+	useTempDirs(t)
+	dir := longNamesRun(t, "long").run.Dir
+	const first = `tensor_parallel_size == 1 && max_num_seqs == 64 && max_num_batched_tokens == 2048 && ` +
+		`kv_cache_dtype == "auto" && attention_backend == "FLASH_ATTN"`
+	const last = `tensor_parallel_size == 2 && max_num_seqs == 256 && max_num_batched_tokens == 16384 && ` +
+		`kv_cache_dtype == "fp8_e4m3" && attention_backend == "FLASHINFER"`
+	printedAt80(t, []string{"rank", dir, "--where", first + " || " + last}, "1 1 64 2048 auto FLASH_ATTN", "2 2 256 16384 fp8_e4m3 FLASHINFER")
+}
+
+func TestCommandsTakeTheAbbreviatedNamesThatTheyPrint(t *testing.T) {
+	useTempDirs(t)
+	dir := longNamesRun(t, "long").run.Dir
+	const best, second = "tp1_mns64_mnbt2048_auto_FLASH_ATTN", "tp1_mns64_mnbt2048_auto_FLASHINFER"
+	printedAt80(t, []string{"logs", dir, second})
+	printedAt80(t, []string{"explain", dir, "--configs", best + "," + second}, "attention-backend FLASH_ATTN FLASHINFER differs")
 }
 
 func TestUnrelatedSweepsAreToldApartInAComparison(t *testing.T) {

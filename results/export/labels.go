@@ -1,6 +1,7 @@
 package export
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"unicode/utf8"
@@ -34,16 +35,32 @@ func (b box) contains(other box) bool {
 
 // A label is the text beside a dot, which is one config on a Pareto plot.
 type label struct {
-	placedText
+	report.PointLabel
+	X, Y   float64
 	Colour int
+	Leader string // a line from the dot to a label that is not beside it, as the points of an SVG polyline; usually empty
 }
 
-// maxSparseLabels is the most labels that a plot may have and still count as sparse, which allows looser placement.
+func newLabel(text report.PointLabel, d dot, colour int, place box) label {
+	l := label{PointLabel: text, X: place.Left, Y: place.Bottom - descent, Colour: colour}
+	// The point of the label's box that is nearest to the dot.
+	x := min(max(d.Left, place.Left), place.Right)
+	y := min(max(d.Top, place.Top), place.Bottom)
+	if math.Hypot(x-d.Left, y-d.Top) > 2*dotClearance {
+		l.Leader = fmt.Sprintf("%g,%g %g,%g", d.Left, d.Top, x, y)
+	}
+	return l
+}
+
+// maxSparseLabels is the most labels that a plot may have and still count as sparse, so that there is room for leader lines.
 const maxSparseLabels = 10
 
+// leaderClearances are the distances from its dot at which a label with a leader line is tried.
+var leaderClearances = []float64{20, 35, 50, 65, 80}
+
 // placeLabels puts each label beside its dot, where it covers nothing. Failing that, an essential label (of a config on a Pareto
-// front, or at the top of the ranking) may cover dots that are not on a front and, on a sparse plot, the fronts too. No label covers
-// another label; a label that finds no place is left out.
+// front, or at the top of the ranking) goes further away on a sparse plot, or else may cover dots that are not on a front. No label
+// covers another label; a label that finds no place is left out.
 func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	dots := map[*rank.Row]dot{}
 	colours := map[*rank.Row]int{}
@@ -65,17 +82,20 @@ func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	var placed []label
 	var taken []box
 	for _, l := range wanted {
-		places := freeOf(taken, placesAround(dots[l.Row], textWidth(l.Text), len(wanted) <= maxSparseLabels))
+		d := dots[l.Row]
+		places := freeOf(taken, placesAround(d, textWidth(l.Text), dotClearance))
+		if l.Essential && len(wanted) <= maxSparseLabels {
+			for _, clearance := range leaderClearances {
+				places = slices.Concat(places, freeOf(taken, placesAround(d, textWidth(l.Text), clearance)))
+			}
+		}
 		best := freeOf(everything, places)
 		if len(best) == 0 && l.Essential {
 			best = freeOf(fronts, places)
 		}
-		if len(best) == 0 && l.Essential && len(wanted) <= maxSparseLabels {
-			best = places
-		}
 		if len(best) > 0 {
 			taken = append(taken, best[0])
-			placed = append(placed, label{placedText{l.Text, best[0].Left, best[0].Bottom - descent}, colours[l.Row]})
+			placed = append(placed, newLabel(l, d, colours[l.Row], best[0]))
 		}
 	}
 	return placed
@@ -106,24 +126,20 @@ func frontObstacles(front []dot) []box {
 	return boxes
 }
 
-// placesAround lists the boxes in which a dot's label could go, the best first. Above right comes first, as that side of a front is
-// usually empty. On a sparse plot a label may also go further away, since its dot is still obvious.
-func placesAround(d dot, width float64, sparse bool) []box {
-	right := d.Left + dotClearance
-	centre := d.Left - width/2
-	inside := min(centre, plotWidth-width-1) // for a dot near the right edge
-	left := d.Left - dotClearance - width
-	above := d.Top - dotClearance - labelHeight
+// placesAround lists the boxes, at some distance from a dot, in which its label could go, the best first. Above right comes first,
+// as that side of a front is usually empty.
+func placesAround(d dot, width, clearance float64) []box {
+	right := d.Left + clearance
+	centre := min(d.Left-width/2, plotWidth-width-1) // a dot may be near the right edge
+	left := d.Left - clearance - width
+	above := d.Top - clearance - labelHeight
 	level := d.Top - labelHeight/2
-	below := d.Top + dotClearance
+	below := d.Top + clearance
 	room := box{areaLeft, 0, plotWidth, areaBottom} // right of the y axis and above the x axis
 	var places []box
 	corners := [][2]float64{
 		{right, above + diagonalInset}, {right, level}, {centre, above}, {left, below - diagonalInset},
 		{left, level}, {centre, below}, {right, below - diagonalInset}, {left, above + diagonalInset},
-	}
-	if sparse {
-		corners = append(corners, [2]float64{inside, below + labelHeight}, [2]float64{inside, below + 2*labelHeight})
 	}
 	for _, corner := range corners {
 		x, y := math.Round(corner[0]), math.Round(corner[1])

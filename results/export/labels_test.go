@@ -34,3 +34,19 @@ func TestALonePointHasItsAbbreviatedNameAsItsLabel(t *testing.T) {
 		t.Error(picture)
 	}
 }
+
+func TestCrowdedLabelsAreAllDrawnAndLedToTheirDots(t *testing.T) {
+	results := &model.Results{Name: "crowd", Rank: model.OutputTPS}
+	const configs = 8
+	for i := range configs {
+		c := model.Config{Name: fmt.Sprint("crowded-config-", i), Params: model.Value(fmt.Sprintf(`{"mns":%d}`, 8<<i)).Fields()}
+		c.Pooled.Set(model.OutputTPS, float64(410+i))
+		c.Pooled.Set(model.UserTPS, 61-float64(i)/10)
+		c.Trials = []model.Trial{{Number: 1, Metrics: c.Pooled}}
+		results.Configs = append(results.Configs, c)
+	}
+	picture := exported(t, "svg", results, rank.Options{})
+	if strings.Count(picture, `<text class="label`) != configs || !strings.Contains(picture, `<polyline class="leader`) {
+		t.Error(picture)
+	}
+}

@@ -75,6 +75,15 @@ func newPlot(f *report.Frontier, top int) *plot {
 	return p
 }
 
+// labelsNote spells out the abbreviations in the labels that have found a place.
+func (p *plot) labelsNote() string {
+	var placed []report.PointLabel
+	for _, l := range p.Labels {
+		placed = append(placed, l.PointLabel)
+	}
+	return report.LabelsNote(placed)
+}
+
 // An axis runs between round numbers: from zero or, if its values span a wide range, in powers of ten.
 type axis struct {
 	scale    report.Scale // its Share method says how far along the axis a value lies, from 0 to 1

@@ -69,7 +69,7 @@ func (p *picture) addPanel(f *report.Frontier, r *report.Ranking, top int) {
 	p.Height = next.PlotTop + plotHeight
 	next.Key = p.addLegend(next.Plot.Series)
 	// The notes say how to read the plot, whether tuning left rows untried, and what the results were measured on.
-	notes := []string{f.Legend(), f.LabelsNote(top), f.Note, r.CoverageNote(), report.MeasuredOn(r.Results)}
+	notes := []string{f.Legend(), next.Plot.labelsNote(), f.Note, r.CoverageNote(), report.MeasuredOn(r.Results)}
 	if r.Simulated() {
 		notes = append(notes, report.SimulatedNote)
 	}

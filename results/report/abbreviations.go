@@ -90,16 +90,20 @@ func (a abbreviations) shorten(name string, params model.Params) (short string, 
 	return short[1 : len(short)-1], settings
 }
 
-// noteOn spells out the abbreviations of some settings. It is empty if none of them has one.
-func (a abbreviations) noteOn(settings []string) string {
-	var parts []string
+// meanings spells out the abbreviations of those settings that have one, each as in "mns is max-num-seqs".
+func (a abbreviations) meanings(settings []string) (meanings []string) {
 	for _, setting := range settings {
 		if short, found := a[setting]; found {
-			parts = appendUnique(parts, short+" is "+setting)
+			meanings = appendUnique(meanings, short+" is "+setting)
 		}
 	}
-	if len(parts) == 0 {
+	return meanings
+}
+
+// abbreviationsNote makes a sentence of the meanings of abbreviations. It is empty if there are none.
+func abbreviationsNote(meanings []string) string {
+	if len(meanings) == 0 {
 		return ""
 	}
-	return "Where room is short, " + strings.Join(parts, ", ") + "."
+	return "Where room is short, " + strings.Join(meanings, ", ") + "."
 }

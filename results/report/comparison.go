@@ -90,6 +90,23 @@ func changeLine(change *rank.Change) ComparisonLine {
 	return line
 }
 
+// Config is the line's config, as the new run has it if that does.
+func (line ComparisonLine) Config() *model.Config { return cmp.Or(line.New, line.Old).Config }
+
+// Identities returns what is needed to label the lines.
+func (c *Comparison) Identities() Identities {
+	configs := make([]*model.Config, len(c.Lines))
+	for i, line := range c.Lines {
+		configs[i] = line.Config()
+	}
+	names := IdentifyConfigs(configs)
+	// If no config is on both sides, the sweeps may be unrelated. Columns of settings would then be half empty, so use names.
+	if len(c.Changes) == 0 {
+		names.Settings = Settings{}
+	}
+	return names
+}
+
 // ShowsAveraged reports whether some line shows a mean of the trials' percentiles, and so needs the footnote [AveragedNote].
 func (c *Comparison) ShowsAveraged() bool {
 	for _, line := range c.Lines {

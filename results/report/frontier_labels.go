@@ -21,7 +21,7 @@ type PointLabel struct {
 	Row  *rank.Row
 	Text string
 
-	abbreviated []string // the settings whose names Text abbreviates
+	meanings []string // of the abbreviations in Text
 
 	// Essential marks a config on a Pareto front or among the top ranks. Other labels are drawn only where there is room to spare.
 	Essential bool
@@ -54,13 +54,13 @@ func (f *Frontier) Labels(top int) []PointLabel {
 	return labels
 }
 
-// LabelsNote spells out the abbreviations in [Frontier.Labels]. It is empty if there are none.
-func (f *Frontier) LabelsNote(top int) string {
-	var settings []string
-	for _, label := range f.Labels(top) {
-		settings = append(settings, label.abbreviated...)
+// LabelsNote spells out the abbreviations in some labels. It is empty if there are none.
+func LabelsNote(labels []PointLabel) string {
+	var meanings []string
+	for _, label := range labels {
+		meanings = appendUnique(meanings, label.meanings...)
 	}
-	return f.abbreviations().noteOn(settings)
+	return abbreviationsNote(meanings)
 }
 
 func (f *Frontier) abbreviations() abbreviations {
@@ -90,7 +90,9 @@ func labelSeries(points []rank.Point, essential bool, abbreviations abbreviation
 	settings := settingsOf(axes, configs) // its Columns are the axes that are needed to tell the configs apart
 	if !settings.TellApart {              // as with a single point
 		for i, c := range configs {
-			labels[i].Text, labels[i].abbreviated = abbreviations.shorten(c.Name, c.Params)
+			short, abbreviated := abbreviations.shorten(c.Name, c.Params)
+			labels[i].Text = short
+			labels[i].meanings = abbreviations.meanings(abbreviated)
 		}
 		return labels
 	}
@@ -107,7 +109,7 @@ func labelSeries(points []rank.Point, essential bool, abbreviations abbreviation
 			if slices.Contains(shown, p.Name) {
 				part, abbreviated := abbreviations.shorten(model.NameOf(p.Name, p.Value), model.Params{p}) // "tp4", "conc64" or "fp8"
 				parts = append(parts, part)
-				labels[i].abbreviated = append(labels[i].abbreviated, abbreviated...)
+				labels[i].meanings = append(labels[i].meanings, abbreviations.meanings(abbreviated)...)
 			}
 		}
 		labels[i].Text = cmp.Or(strings.Join(parts, " "), labels[i].Text)

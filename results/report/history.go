@@ -67,6 +67,15 @@ func dateLayoutFor(runs []model.DatedResults) string {
 // Date writes the time of a run, in UTC.
 func (h *History) Date(run int) string { return h.Runs[run].Time.UTC().Format(h.dateLayout) }
 
+// Identities returns what is needed to label the lines.
+func (h *History) Identities() Identities {
+	configs := make([]*model.Config, len(h.Lines))
+	for i, line := range h.Lines {
+		configs[i] = line.Config
+	}
+	return IdentifyConfigs(configs)
+}
+
 // Caption says what was followed, and over which time.
 func (h *History) Caption() string {
 	configs := display.Plural(len(h.Lines), "config")

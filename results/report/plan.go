@@ -156,8 +156,8 @@ func ParamsText(params model.Params) string {
 	return strings.Join(parts, ", ")
 }
 
-// Summary gives the plan's totals.
-func (p *Plan) Summary() string {
+// Summary gives the plan's totals, in sentences.
+func (p *Plan) Summary() []string {
 	parts := []string{fmt.Sprintf("%s: %s (%s)", p.Name, display.Plural(len(p.Jobs), "job"), p.Executor)}
 	if p.Tune != nil {
 		parts[0] = fmt.Sprintf("%s: %s (%s)", p.Name, p.Tune.summary(), p.Executor)
@@ -172,18 +172,18 @@ func (p *Plan) Summary() string {
 	if p.Searches > 0 {
 		parts = append(parts, fmt.Sprintf("%d searched, at about %d trials each", p.Searches, model.SearchTrials))
 	}
-	summary := strings.Join(parts, ", ") + ", ranked by " + p.Rank.String() + "."
+	summary := []string{strings.Join(parts, ", ") + ", ranked by " + p.Rank.String() + "."}
 	if p.Tune != nil && p.Tune.MaxStarts == p.Tune.Rows { // no budget keeps tuning from trying every row
-		summary += " Tuning stops by itself, often after a few dozen starts; tune.budget bounds it."
+		summary = append(summary, "Tuning stops by itself, often after a few dozen starts; tune.budget bounds it.")
 	}
 	if p.ConfirmStarts > 0 {
-		summary += fmt.Sprintf(" Up to %s to confirm the winner.", display.Plural(p.ConfirmStarts, "more server start"))
+		summary = append(summary, fmt.Sprintf("Up to %s to confirm the winner.", display.Plural(p.ConfirmStarts, "more server start")))
 	}
 	switch {
 	case !p.GPUHours.Known:
-		summary += " Set resources.timeout to bound its GPU-hours."
+		summary = append(summary, "Set resources.timeout to bound its GPU-hours.")
 	case p.GPUHours.Value > 0:
-		summary += fmt.Sprintf(" At worst %s GPU-hours, if every deadline is reached.", model.Figure(p.GPUHours.Value))
+		summary = append(summary, fmt.Sprintf("At worst %s GPU-hours, if every deadline is reached.", model.Figure(p.GPUHours.Value)))
 	}
 	return summary
 }

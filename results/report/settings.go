@@ -66,8 +66,8 @@ func (t *Table) PageSettings() []Setting {
 	return t.Settings().Varying
 }
 
-// ShortNames abbreviates the names and settings of this table's configs.
-func (t *Table) ShortNames() ShortNames { return newShortNames(configsOf(t.Rows)) }
+// Identities returns what is needed to label this table's rows.
+func (t *Table) Identities() Identities { return identify(configsOf(t.Rows), t.axes) }
 
 // Identities has what a list needs to label its rows in either of two ways: by name, or by columns of settings.
 type Identities struct {
@@ -79,13 +79,13 @@ type Identities struct {
 
 // Note spells out the abbreviations that the list may use, in names or in the titles of its columns.
 func (list Identities) Note() string {
-	settings := slices.Clone(list.Short.inLongNames)
+	var titles []Setting
 	for _, setting := range list.Settings.Varying {
 		if len(setting.Name) > longestKeptSetting || len(SettingWords(setting.Name)) > 1 { // one short word is plain enough when cut
-			settings = append(settings, setting.Name)
+			titles = append(titles, setting)
 		}
 	}
-	return list.Short.abbreviations.noteOn(settings)
+	return list.Short.Note(titles...)
 }
 
 // alwaysFitsWidth is the length up to which a name fits in every list.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"slices"
 
 	"sweeptui/model"
 	"sweeptui/model/lazy"
@@ -75,10 +76,12 @@ func (n ShortNames) InBadges(badges []Badge) []Badge {
 	return short
 }
 
-// Note spells out the abbreviations in long names. It is empty if there are none.
-func (n ShortNames) Note() string { return n.abbreviations.noteOn(n.inLongNames) }
+// Note spells out the abbreviations in long names, and those of further settings. It is empty if there are none.
+func (n ShortNames) Note(further ...Setting) string {
+	return abbreviationsNote(n.abbreviations.meanings(slices.Concat(n.inLongNames, namesOfSettings(further))))
+}
 
 // NoteOn spells out the abbreviations of some settings. It is empty if none of them has one.
 func (n ShortNames) NoteOn(settings []Setting) string {
-	return n.abbreviations.noteOn(namesOfSettings(settings))
+	return abbreviationsNote(n.abbreviations.meanings(namesOfSettings(settings)))
 }

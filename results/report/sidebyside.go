@@ -26,11 +26,12 @@ type SideLine struct {
 	Change Badge
 }
 
-// Find returns the ranking's row for the config with the given name.
+// Find returns the ranking's row for the config with the given name, which may be abbreviated.
 func (r *Ranking) Find(name string) (*rank.Row, error) {
 	var names []string
+	short := r.ShortNames()
 	for row := range r.Rows() {
-		if row.Config.Name == name {
+		if row.Config.Name == name || short.Of(row.Config.Name) == name {
 			return row, nil
 		}
 		names = append(names, row.Config.Name)

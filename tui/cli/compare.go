@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"sweeptui/results/export"
@@ -61,13 +59,15 @@ func printComparison(c *report.Comparison) {
 	if c.Simulated {
 		paragraph(report.SimulatedNote)
 	}
-	out := newTable(leftColumn("CONFIG"), rightColumn("OLD "+strings.ToUpper(c.By.String())), rightColumn("NEW"),
+	out := newTable(nameColumn("CONFIG"), rightColumn("OLD "+metricColumn(c.By).title), rightColumn("NEW"),
 		leftColumn("OUTCOME"), noteColumn("CHANGE (95% INTERVAL)"))
 	for _, l := range c.Lines {
-		out.add(l.Name, orDash(report.Figure(l.Old, c.By)), orDash(report.Figure(l.New, c.By)), l.Outcome.Word, l.Sentence)
+		out.addNamed(l.Config().Params, l.Name, orDash(report.Figure(l.Old, c.By)), orDash(report.Figure(l.New, c.By)), l.Outcome.Word, l.Sentence)
 	}
+	short := out.fitNames(c.Identities)
 	out.print()
 	paragraph(c.Sentence())
+	paragraph(short.note)
 	if c.ShowsAveraged() { // some percentile is a mean of the trials' percentiles, which needs a footnote
 		paragraph(report.AveragedNote)
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -59,9 +60,9 @@ func (o *explainOptions) explain(paths []string) error {
 		paragraph(report.SimulatedNote)
 	}
 	if pair != nil {
-		printSideBySide(pair)
+		printSideBySide(pair, ranking)
 	} else {
-		printExplanation(ranking.Explain())
+		printExplanation(ranking)
 	}
 	return nil
 }
@@ -84,7 +85,8 @@ func (o *explainOptions) sideBySide(ranking *report.Ranking) (*report.SideBySide
 
 // printExplanation prints each setting's effect, which is how far its values move the metric, and then the interactions: pairs
 // of settings where the effect of one depends on the other.
-func printExplanation(e *report.Explanation) {
+func printExplanation(ranking *report.Ranking) {
+	e := ranking.Explain()
 	paragraph(e.Caption)
 	if len(e.Effects) > 0 {
 		line("")
@@ -102,7 +104,7 @@ func printExplanation(e *report.Explanation) {
 	if rest := len(e.Interactions) - len(e.MainInteractions()); rest > 0 {
 		sentences = append(sentences, fmt.Sprintf("Smaller interactions: %d, which --json lists.", rest))
 	}
-	printSentences(append(sentences, e.Notes...))
+	printSentences(fitSentences(append(sentences, e.Notes...), ranking))
 }
 
 // effectsTable has a line for each value of each setting. A setting's Span is the gap between its best and worst figure, and its
@@ -120,6 +122,20 @@ func effectsTable(e *report.Explanation) *table {
 	return out
 }
 
+// fitSentences abbreviates the configs' names in sentences, and adds a note on that, if some name is too long for a line.
+func fitSentences(sentences []string, ranking *report.Ranking) []string {
+	tooLong := func(word string) bool { return len(word) > outputWidth() }
+	if !slices.ContainsFunc(strings.Fields(strings.Join(sentences, " ")), tooLong) {
+		return sentences
+	}
+	short := ranking.ShortNames()
+	var fitted []string
+	for _, sentence := range sentences {
+		fitted = append(fitted, short.In(sentence))
+	}
+	return append(fitted, short.Note())
+}
+
 func printSentences(sentences []string) {
 	if len(sentences) > 0 {
 		line("")
@@ -129,7 +145,7 @@ func printSentences(sentences []string) {
 	}
 }
 
-func printSideBySide(s *report.SideBySide) {
+func printSideBySide(s *report.SideBySide, ranking *report.Ranking) {
 	// Names can be longer than half a line, so they stand above the table.
 	line("A: %s", s.A.Config.Name)
 	line("B: %s", s.B.Config.Name)
@@ -147,7 +163,7 @@ func printSideBySide(s *report.SideBySide) {
 		out.add(figure.Label, orDash(figure.A), orDash(figure.B), figure.Change.Word)
 	}
 	out.print()
-	printSentences(s.Verdicts)
+	printSentences(fitSentences(s.Verdicts, ranking))
 	if s.ShowsAveraged() { // some percentile is a mean of the trials' percentiles, which needs a footnote
 		paragraph(report.AveragedNote)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -96,10 +95,16 @@ func printHistory(h *report.History) {
 	paragraph(h.Caption())
 	line("")
 	const narrowest, widest = 10, 60
-	room := outputWidth() - historyTable(h, narrowest).leastWidth()
-	historyTable(h, min(narrowest+max(room, 0), widest)).print()
-	printSentences(h.Events())
-	closing := []string{h.Sentence(), h.Note()}
+	room := outputWidth() - historyTable(h, narrowest).fullWidth()
+	table := historyTable(h, min(narrowest+max(room, 0), widest))
+	short := table.fitNames(h.Identities)
+	table.print()
+	var events []string
+	for _, event := range h.Events() {
+		events = append(events, short.In(event))
+	}
+	printSentences(events)
+	closing := []string{h.Sentence(), h.Note(), short.note}
 	if h.ShowsAveraged() { // some percentile is only a mean of the trials' own
 		closing = append(closing, report.AveragedNote)
 	}
@@ -110,10 +115,11 @@ func printHistory(h *report.History) {
 // best level of the earlier runs, and LEVEL says how far the newest level is from it. STANDING is the conclusion, such as
 // regressed.
 func historyTable(h *report.History, sparklineWidth int) *table {
-	out := newTable(leftColumn("CONFIG"), leftColumn(strings.ToUpper(h.By.String())), rightColumn("BASELINE"), rightColumn("NEWEST"),
-		rightColumn("LEVEL"), leftColumn("STANDING"), noteColumn(""))
+	out := newTable(nameColumn("CONFIG"), leftColumn(metricColumn(h.By).title), column{title: "BASELINE", right: true, dropLast: true},
+		rightColumn("NEWEST"), rightColumn("LEVEL"), leftColumn("STANDING"), noteColumn(""))
 	for _, l := range h.Lines {
-		out.add(l.Config.Name, h.Sparkline(l, sparklineWidth), orDash(h.Baseline(l)), orDash(h.Newest(l)), l.AgainstBaselineText(), string(l.Standing), h.Why(l))
+		out.addNamed(l.Config.Params, l.Config.Name, h.Sparkline(l, sparklineWidth), orDash(h.Baseline(l)), orDash(h.Newest(l)),
+			l.AgainstBaselineText(), string(l.Standing), h.Why(l))
 	}
 	return out
 }

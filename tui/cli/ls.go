@@ -44,8 +44,8 @@ func listRuns(asJSON bool) error {
 		say("warning: %v", err)
 	}
 	listed := []listedRun{}
-	rows := newTable(leftColumn("RUN"), leftColumn("STATE"), leftColumn("STARTED"), leftColumn("EXECUTOR"),
-		rightColumn("JOBS"), rightColumn("FAILED"), rightColumn("TRIALS"), leftColumn("NOTE"))
+	rows := newTable(leftColumn("RUN"), leftColumn("STATE"), leftColumn("STARTED"), column{title: "EXECUTOR", optional: true},
+		column{title: "JOBS", right: true, dropLast: true}, rightColumn("FAILED"), rightColumn("TRIALS"), leftColumn("NOTE"))
 	for _, run := range runs {
 		state, _, err := run.Load()
 		if err != nil {

@@ -47,6 +47,12 @@ func planCommand() *cobra.Command {
 }
 
 func printPlan(p *report.Plan) {
+	printPlannedJobs(p)
+	printSentences(p.Summary())
+}
+
+// printPlannedJobs does not wrap a command, so that it can be copied.
+func printPlannedJobs(p *report.Plan) {
 	out := bufio.NewWriter(&stdout)
 	defer out.Flush()
 	for i := range p.Jobs {
@@ -59,5 +65,4 @@ func printPlan(p *report.Plan) {
 			}
 		}
 	}
-	fmt.Fprintln(out, "\n"+display.Printable(p.Summary()))
 }

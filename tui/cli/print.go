@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -40,10 +41,11 @@ func line(format string, args ...any) {
 	fmt.Fprintln(&stdout, display.Printable(fmt.Sprintf(format, args...)))
 }
 
-// paragraph prints text to stdout, wrapped to the output's width.
+// paragraph prints text to stdout, wrapped to the output's width. Each line gets the spaces that text begins with.
 func paragraph(text string) {
-	for _, wrapped := range report.Wrap(display.Printable(text), outputWidth()) {
-		line("%s", wrapped)
+	indent := strings.TrimSuffix(text, strings.TrimLeft(text, " "))
+	for _, wrapped := range report.Wrap(display.Printable(text), outputWidth()-len(indent)) {
+		line("%s%s", indent, wrapped)
 	}
 }
 

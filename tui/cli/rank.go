@@ -72,17 +72,18 @@ func printRanking(r *report.Ranking, top int) {
 			line("")
 		}
 		paragraph(t.Title())
-		table, abbreviations := fittingRankingTable(t, t.Top(top))
+		table := rankingTable(t, t.Top(top))
+		short := table.fitNames(t.Identities)
 		table.print()
-		paragraph(abbreviations)
 		paragraph(t.Beyond(top))                                 // how many rows --top left out
 		printSlicesOf(t, t.Top(top))                             // figures by class, by turn and by context length
 		for _, diagnosis := range report.Diagnoses(t.Top(top)) { // the configs' bottlenecks
-			paragraph(diagnosis)
+			paragraph(short.In(diagnosis))
 		}
 		if len(t.Ranked()) > 1 {
-			paragraph(t.Headline()) // how the best stands against the rest
+			paragraph(headline(t, short))
 		}
+		paragraph(short.note)
 		showsAveraged = showsAveraged || t.ShowsAveraged(t.Metrics)
 	}
 	for _, search := range r.Searches {
@@ -94,42 +95,14 @@ func printRanking(r *report.Ranking, top int) {
 	}
 }
 
-// fittingRankingTable identifies configs by name or, if that is too wide for the output, by a column for each setting that
-// varies, such as tp. If those columns' titles have to be abbreviated too, note spells them out.
-func fittingRankingTable(t *report.Table, rows []*rank.Row) (fitting *table, note string) {
-	byName := rankingTable(t, rows, nil)
-	// TellApart is false if two configs have the same settings, so that only names can identify them.
-	if byName.leastWidth() <= outputWidth() || !t.Settings().TellApart {
-		return byName, ""
-	}
-	settings := t.Settings().Columns
-	bySettings := rankingTable(t, rows, settings)
-	if bySettings.leastWidth() > outputWidth() {
-		shortNames := t.ShortNames()
-		var abbreviated []report.Setting
-		for i, s := range settings {
-			if short := shortNames.Setting(s.Name); len(s.Name) > max(s.Width, len(short)) {
-				bySettings.columns[1+i].title = strings.ToUpper(short) // column 0 is the rank
-				abbreviated = append(abbreviated, s)
-			}
-		}
-		note = shortNames.NoteOn(abbreviated)
-	}
-	if bySettings.leastWidth() < byName.leastWidth() {
-		return bySettings, note
-	}
-	return byName, ""
+// headline says how the best config stands against the rest. That config's name stays whole, to be copied.
+func headline(t *report.Table, short shortening) string {
+	best := t.Best()
+	return best.Config.Name + ": " + short.In(best.Sentence())
 }
 
-// rankingTable identifies each config by the given settings or, without any, by its name.
-func rankingTable(t *report.Table, rows []*rank.Row, settings []report.Setting) *table {
-	columns := []column{rightColumn("#")}
-	if len(settings) == 0 {
-		columns = append(columns, leftColumn("CONFIG"))
-	}
-	for _, s := range settings {
-		columns = append(columns, leftColumn(strings.ToUpper(s.Name)))
-	}
+func rankingTable(t *report.Table, rows []*rank.Row) *table {
+	columns := []column{rightColumn("#"), nameColumn("CONFIG")}
 	// "95%" is the confidence interval. In a narrow table, optional columns are left out first, and dropLast ones after them.
 	columns = append(columns, metricColumn(t.By), column{title: "95%", right: true, dropLast: true})
 	for i, m := range t.Metrics {
@@ -144,20 +117,9 @@ func rankingTable(t *report.Table, rows []*rank.Row, settings []report.Setting) 
 			figures = append(figures, report.Figure(row, m))
 		}
 		verdict := []string{report.TrialCount(row), string(row.Verdict), row.Reasons()}
-		out.add(slices.Concat([]string{orDash(report.Place(row))}, identityCells(row, settings), figures, verdict)...)
+		out.addNamed(row.Config.Params, slices.Concat([]string{orDash(report.Place(row)), row.Config.Name}, figures, verdict)...)
 	}
 	return out
-}
-
-func identityCells(row *rank.Row, settings []report.Setting) []string {
-	if len(settings) == 0 {
-		return []string{row.Config.Name}
-	}
-	cells := make([]string, len(settings))
-	for i, s := range settings {
-		cells[i] = s.Cell(row)
-	}
-	return cells
 }
 
 // metricColumn is titled with the metric's name, or with a shorter title on a narrow terminal.

@@ -32,14 +32,15 @@ func shortestRunArg(run *store.Run) string {
 	return quoted
 }
 
-// matchJobs returns the jobs that names or globs pick. A pattern that matches no job is an error.
+// matchJobs returns the jobs that names, abbreviated names or globs pick. A pattern that matches no job is an error.
 func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, err error) {
 	taken := map[*model.JobTrack]bool{}
+	short := shortJobNames(state)
 	for _, pattern := range patterns {
 		found := false
 		for _, t := range state.Current() {
 			matches, _ := path.Match(pattern, t.Name) // a bad glob matches nothing
-			if !matches && pattern != t.Name && !isActionsName(state, t, pattern) {
+			if !matches && pattern != t.Name && pattern != short.Of(t.Name) && !isActionsName(state, t, pattern) {
 				continue
 			}
 			found = true
@@ -53,6 +54,10 @@ func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, e
 		}
 	}
 	return jobs, nil
+}
+
+func shortJobNames(state *model.State) report.ShortNames {
+	return report.IdentifyJobs(state.Current()).Short
 }
 
 // isActionsName reports whether text is the full name or the id of a job of a GitHub Actions run, as GitHub shows them.

@@ -54,7 +54,7 @@ func printStatus(run target, state *model.State) {
 	if status.Stale != "" { // the executor cannot be polled
 		line("The jobs' states are %s", status.Stale)
 	}
-	jobs := newTable(leftColumn("JOB"), leftColumn("GROUP"), leftColumn("STATE"), rightColumn("TRIALS"), rightColumn("TIME"),
+	jobs := newTable(nameColumn("JOB"), column{title: "GROUP", dropLast: true}, leftColumn("STATE"), rightColumn("TRIALS"), rightColumn("TIME"),
 		leftColumn(strings.ToUpper(state.Plan.Executor)+" ID"), noteColumn("DETAIL"))
 	for _, t := range state.Current() { // each job of the newest plan, with its attempts
 		if t.Pruned() {
@@ -70,12 +70,15 @@ func printStatus(run target, state *model.State) {
 		if state.Plan.Scheduled() { // local jobs have no id worth showing
 			id = t.Last().SchedulerID()
 		}
-		jobs.add(t.Name, t.Group, string(t.State()), trials, spent, id, report.JobDetail(t, status.Now))
+		jobs.addNamed(t.Params, t.Name, t.Group, string(t.State()), trials, spent, id, report.JobDetail(t, status.Now))
 	}
+	// No columns of settings stand in for the names, since a job's name is what the other commands take.
+	short := jobs.fitNames(func() report.Identities { return report.Identities{Short: shortJobNames(state)} })
 	jobs.print()
 	for _, text := range slices.Concat(status.FailureLines(), status.Tuning.Lines()) {
-		line("%s", text)
+		paragraph(short.In(text))
 	}
+	paragraph(short.note)
 	for _, text := range status.Unreadable {
 		say("warning: %s", text)
 	}

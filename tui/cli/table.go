@@ -8,12 +8,14 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"sweeptui/model"
 	"sweeptui/model/display"
 	"sweeptui/results/report"
 )
 
 const (
-	columnGap  = "  "
+	usualGap   = 2 // between columns
+	tightGap   = 1 // if the table does not fit otherwise
 	noteIndent = "     "
 )
 
@@ -21,11 +23,13 @@ const (
 type table struct {
 	columns []column
 	rows    [][]string
+	params  []model.Params // of each row's config or job, if the table has a column of names
 }
 
 type column struct {
 	title string
 	right bool // aligned to the right, as figures are
+	names bool // it has the names of configs or jobs, which fitNames may shorten
 
 	// optional columns are left out, from the last to the first, until the table fits.
 	optional bool
@@ -37,6 +41,7 @@ type column struct {
 
 func leftColumn(title string) column  { return column{title: title} }
 func rightColumn(title string) column { return column{title: title, right: true} }
+func nameColumn(title string) column  { return column{title: title, names: true} }
 func noteColumn(title string) column  { return column{title: title, note: true} }
 
 func newTable(columns ...column) *table { return &table{columns: columns} }
@@ -48,6 +53,12 @@ func (t *table) add(cells ...string) {
 		row[i] = display.Printable(cell)
 	}
 	t.rows = append(t.rows, row)
+}
+
+// addNamed adds the row of a config or job that has some params.
+func (t *table) addNamed(params model.Params, cells ...string) {
+	t.add(cells...)
+	t.params = append(t.params, params)
 }
 
 // measure gives the width of each column, and 0 for an empty one.
@@ -73,36 +84,45 @@ func cellWidth(cell string) int {
 	return len(cell)
 }
 
-func totalWidth(widths []int) int {
-	total := -len(columnGap)
+func totalWidth(widths []int, gap int) int {
+	total := -gap
 	for _, width := range widths {
 		if width > 0 {
-			total += width + len(columnGap)
+			total += width + gap
 		}
 	}
 	return total
 }
 
+// fullWidth is the table's width with all columns but that of notes.
+func (t *table) fullWidth() int {
+	widths := t.measure()
+	if last := len(widths) - 1; t.columns[last].note {
+		widths[last] = 0
+	}
+	return totalWidth(widths, usualGap)
+}
+
 // leastWidth is the table's width with only the columns that cannot be left out or moved.
-func (t *table) leastWidth() int {
+func (t *table) leastWidth(gap int) int {
 	widths := t.measure()
 	for i, c := range t.columns {
 		if c.optional || c.dropLast || c.note {
 			widths[i] = 0
 		}
 	}
-	return totalWidth(widths)
+	return totalWidth(widths, gap)
 }
 
 // fit gives the width of each column within room, and 0 for one that has no place on the line.
 func (t *table) fit(room int) []int {
 	widths := t.measure()
-	for i := len(widths) - 1; i >= 0 && totalWidth(widths) > room; i-- {
+	for i := len(widths) - 1; i >= 0 && totalWidth(widths, usualGap) > room; i-- {
 		if t.columns[i].optional || t.columns[i].note {
 			widths[i] = 0
 		}
 	}
-	for i := len(widths) - 1; i >= 0 && totalWidth(widths) > room; i-- {
+	for i := len(widths) - 1; i >= 0 && totalWidth(widths, usualGap) > room; i-- {
 		if t.columns[i].dropLast {
 			widths[i] = 0
 		}
@@ -116,15 +136,19 @@ func (t *table) write(w io.Writer, room int) {
 	out := bufio.NewWriter(w)
 	defer out.Flush()
 	widths := t.fit(room)
+	gap := usualGap
+	if totalWidth(widths, usualGap) > room && totalWidth(widths, tightGap) <= room {
+		gap = tightGap
+	}
 	titles := make([]string, len(t.columns))
 	for i, c := range t.columns {
 		titles[i] = display.Printable(c.title)
 	}
-	fmt.Fprintln(out, t.line(titles, widths))
+	fmt.Fprintln(out, t.line(titles, widths, gap))
 	last := len(t.columns) - 1
 	notesBelow := t.columns[last].note && widths[last] == 0
 	for _, row := range t.rows {
-		fmt.Fprintln(out, t.line(row, widths))
+		fmt.Fprintln(out, t.line(row, widths, gap))
 		if notesBelow {
 			for _, text := range report.Wrap(row[last], room-len(noteIndent)) {
 				fmt.Fprintln(out, noteIndent+text)
@@ -133,9 +157,9 @@ func (t *table) write(w io.Writer, room int) {
 	}
 }
 
-func (t *table) line(cells []string, widths []int) string {
+func (t *table) line(cells []string, widths []int, gap int) string {
 	var text strings.Builder
-	text.Grow(totalWidth(widths) + len(columnGap))
+	text.Grow(totalWidth(widths, gap) + gap)
 	for i, cell := range cells {
 		if widths[i] == 0 {
 			continue
@@ -148,7 +172,7 @@ func (t *table) line(cells []string, widths []int) string {
 			text.WriteString(cell)
 			text.WriteString(padding)
 		}
-		text.WriteString(columnGap)
+		text.WriteString(strings.Repeat(" ", gap))
 	}
 	return strings.TrimRight(text.String(), " ")
 }

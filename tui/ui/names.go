@@ -174,6 +174,17 @@ func (n NameColumn) join(text func(settingColumn) string) string {
 // ShowsSettings reports whether the column shows settings, which must not be cut.
 func (n NameColumn) ShowsSettings() bool { return len(n.columns) > 0 }
 
+// Note spells out the abbreviations in the column's titles, and those in long names.
+func (n NameColumn) Note() string {
+	var abbreviated []report.Setting
+	for _, c := range n.columns {
+		if c.title == n.shortNames.Setting(c.Name) {
+			abbreviated = append(abbreviated, c.Setting)
+		}
+	}
+	return n.shortNames.Note(abbreviated...)
+}
+
 // MinWidth is the width that the column needs if names may be truncated to truncatedWidth. Abbreviated names are never truncated.
 func (n NameColumn) MinWidth(truncatedWidth int) int {
 	if n.ShowsSettings() {

@@ -18,3 +18,18 @@ function sortBy(heading) {
 for (const button of document.querySelectorAll(".ranking th button")) {
   button.addEventListener("click", () => sortBy(button.parentElement));
 }
+
+// Browsers break a line after any hyphen, and CSS cannot forbid it. A flag such as --max-num-seqs stays whole in a box of its own.
+function keepWordsWhole(element) {
+  for (const text of Array.from(element.childNodes).filter(node => node.nodeType === Node.TEXT_NODE)) {
+    text.replaceWith(...text.data.split(/(\s+)/).map(word => {
+      return word.includes("-") ? Object.assign(document.createElement("span"), {className: "part", textContent: word}) : word;
+    }));
+  }
+}
+
+document.querySelectorAll("p:not(.more p), .winner pre, dd, li, figcaption b").forEach(keepWordsWhole);
+for (const details of document.querySelectorAll("details")) {
+  const opened = () => details.closest("tbody").querySelectorAll(".more :is(p, code, pre)").forEach(keepWordsWhole);
+  details.addEventListener("toggle", opened, {once: true});
+}

@@ -2,7 +2,6 @@
 package compare
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -114,24 +113,9 @@ func (s *Screen) compareBy(m model.Metric) []ui.Action {
 	before, after := s.old.results, s.new.results
 	return ui.Actions(ui.Background{Work: func() tea.Msg {
 		comparison, _ := report.NewComparison(before, after, rank.Options{By: m}) // only a filter expression can fail, and there is none
-		return compared{comparison, lineLabels(comparison)}
+		return compared{comparison, comparison.Identities()}
 	}})
 }
-
-func lineLabels(comparison *report.Comparison) report.Identities {
-	configs := make([]*model.Config, len(comparison.Lines))
-	for i, line := range comparison.Lines {
-		configs[i] = configOf(line)
-	}
-	names := report.IdentifyConfigs(configs)
-	// If no config is on both sides, the sweeps may be unrelated. Columns of settings would then be half empty, so use names.
-	if len(comparison.Changes) == 0 {
-		names.Settings = report.Settings{}
-	}
-	return names
-}
-
-func configOf(line report.ComparisonLine) *model.Config { return cmp.Or(line.New, line.Old).Config }
 
 func (s *Screen) filterLines() {
 	s.lines = nil

@@ -109,7 +109,7 @@ func (s *Screen) line(columns ui.Table, names ui.NameColumn, line report.Compari
 		newest = cmp.Or(line.New, line.Old)
 	}
 	return columns.Row(
-		" "+names.Cell(line.Name, configOf(line).Params, columns[0].Width-1),
+		" "+names.Cell(line.Name, line.Config().Params, columns[0].Width-1),
 		ui.OrDash(report.Figure(line.Old, s.comparison.By)),
 		ui.OrDash(report.Figure(newest, s.comparison.By)),
 		line.Change,
@@ -137,7 +137,7 @@ func (s *Screen) bar(line report.ComparisonLine, width int) string {
 
 // drawDetail describes the selected config. It repeats the old and new figures, since a narrow list drops the old figure's column.
 func (s *Screen) drawDetail(f *ui.Frame, r ui.Rect, line report.ComparisonLine) {
-	room := f.Pane(r, ui.FitName(line.Name, configOf(line).Params, r.W-4), ui.Faint.Render(display.Printable(line.Workload)), false)
+	room := f.Pane(r, ui.FitName(line.Name, line.Config().Params, r.W-4), ui.Faint.Render(display.Printable(line.Workload)), false)
 	figure := func(label string, row *rank.Row) string {
 		return ui.Faint.Render(label) + " " + ui.OrDash(report.Figure(row, s.comparison.By))
 	}

@@ -93,11 +93,7 @@ func (s *Screen) build(work func() (*source.History, error)) []ui.Action {
 		if err != nil {
 			return built{err: err}
 		}
-		configs := make([]*model.Config, len(history.Lines))
-		for i, line := range history.Lines {
-			configs[i] = line.Config
-		}
-		return built{history: history, names: report.IdentifyConfigs(configs)}
+		return built{history: history, names: history.Identities()}
 	}})
 }
 

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"sweeptui/results/report"
+	"sweeptui/tui/ui"
+)
+
+// A shortening says how the names in a table were shortened. The zero value stands for a table that has them in full.
+type shortening struct {
+	report.ShortNames        // abbreviates long names in the sentences that go with the table
+	note              string // spells out the abbreviations
+}
+
+// fitNames makes room in a table that is too wide for the output. As on the screens, the names give way to a column for each setting,
+// or else are abbreviated. identify is called only then, as it takes a pass over every setting.
+func (t *table) fitNames(identify func() report.Identities) shortening {
+	if t.leastWidth(usualGap) <= outputWidth() {
+		return shortening{}
+	}
+	at := slices.IndexFunc(t.columns, func(c column) bool { return c.names })
+	roomWith := func(gap int) int { return outputWidth() - t.leastWidth(gap) + t.measure()[at] }
+	list := identify()
+	names := settingColumns(list, roomWith(usualGap), roomWith(tightGap))
+	if names.ShowsSettings() {
+		t.columns[at].title = strings.ToUpper(names.Title)
+	}
+	for i, row := range t.rows {
+		if last := len(row) - 1; t.columns[last].note {
+			row[last] = list.Short.In(row[last])
+		}
+		if names.ShowsSettings() {
+			row[at] = names.Cell(row[at], t.params[i], names.Width)
+		} else {
+			row[at] = list.Short.Of(row[at])
+		}
+	}
+	return shortening{list.Short, names.Note()}
+}
+
+// settingColumns shows every setting that varies, as an export does, if they fit in maxWidth. Otherwise it shows those that tell
+// the rows apart, and as many others as fit in width.
+func settingColumns(list report.Identities, width, maxWidth int) ui.NameColumn {
+	all := list
+	all.Settings.Columns = list.Settings.Varying
+	if names := ui.NewNameColumn("", all, width, maxWidth); names.ShowsSettings() {
+		return names
+	}
+	return ui.NewNameColumn("", list, width, math.MaxInt)
+}
