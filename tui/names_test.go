@@ -37,7 +37,10 @@ func TestEveryListShowsFiveSettingsAsColumns(t *testing.T) {
 }
 
 // longNamesRun fakes a finished, simulated run whose configs have names of up to 85 characters.
-func longNamesRun(t *testing.T, name string) *fixture {
+func longNamesRun(t *testing.T, name string) *fixture { return longNamesRunAt(t, name, "4") }
+
+// longNamesRunAt is longNamesRun at some concurrency, given as YAML.
+func longNamesRunAt(t *testing.T, name, concurrency string) *fixture {
 	f := newFixture(t, name, `
 simulated: true
 matrix:
@@ -50,7 +53,7 @@ server:
   command: >-
     serve ${{ tensor-parallel-size }} ${{ max-num-seqs }} ${{ max-num-batched-tokens }} ${{ kv-cache-dtype }} ${{ attention-backend }}
     --port ${{ port }}
-load: {isl: 64, osl: 8, concurrency: 4}
+load: {isl: 64, osl: 8, concurrency: `+concurrency+`}
 `)
 	for i := range f.plan.Jobs {
 		f.measureJob(i, float64(20+10*i)) // a TTFT that grows with i, so the jobs rank in their order
@@ -74,6 +77,17 @@ func TestLongNamesAreAbbreviatedBeforeTheyAreCut(t *testing.T) {
 	d.pressKeys("enter tensor-parallel-size2 enter").assertShows("tensor-parallel-size 1 2 differs")
 	d.pressKeys("? G").assertShows("mns is max-num-seqs")
 	openViewer(t, 80, 24).assertShows(best + " e2e.mean")
+}
+
+func TestSixSettingsLeaveRoomForTwoLimitsAndAFewRows(t *testing.T) {
+	useTempDirs(t)
+	d := openViewer(t, 80, 24, longNamesRunAt(t, "six", "[4, 12]").run.Dir)
+	d.pressKeys("2 m output_tps enter s ttft.p90<200ms,tpot.mean<9s enter")
+	d.assertShows("# tp mns mnbt dtype backend conc output_tps ttft.p90 tpot.mean", "tok/s ★")
+	d.pressKeys("G").assertShows("✗ misses ttft.p90")
+	if rows := strings.Count(d.pressKeys("4").text(), " FLASH"); rows < 4 {
+		t.Errorf("the frontier lists only %d rows:\n%s", rows, d.text())
+	}
 }
 
 // printedAt80 runs a command with 80 columns, and checks that it prints each of the wanted texts, in which a space stands for any

@@ -41,26 +41,51 @@ type label struct {
 	Leader string // a line from the dot to a label that is not beside it, as the points of an SVG polyline; usually empty
 }
 
-func newLabel(text report.PointLabel, d dot, colour int, place box) label {
-	l := label{PointLabel: text, X: place.Left, Y: place.Bottom - descent, Colour: colour}
-	// The point of the label's box that is nearest to the dot.
+// A segment is a straight line.
+type segment struct{ x1, y1, x2, y2 float64 }
+
+// obstacles returns small boxes along the segment, less its ends.
+func (s segment) obstacles() (boxes []box) {
+	const spacing = 5.0
+	dx, dy := s.x2-s.x1, s.y2-s.y1
+	length := math.Hypot(dx, dy)
+	for along := spacing; along < length; along += spacing {
+		boxes = append(boxes, square(s.x1+dx*along/length, s.y1+dy*along/length, 0.5))
+	}
+	return boxes
+}
+
+// leaderTo returns the line from a dot to the nearest point of a label's place. ok is false if the place is beside the dot, and needs none.
+func leaderTo(place box, d dot) (leader segment, ok bool) {
 	x := min(max(d.Left, place.Left), place.Right)
 	y := min(max(d.Top, place.Top), place.Bottom)
-	if math.Hypot(x-d.Left, y-d.Top) > 2*dotClearance {
-		l.Leader = fmt.Sprintf("%g,%g %g,%g", d.Left, d.Top, x, y)
+	return segment{d.Left, d.Top, x, y}, math.Hypot(x-d.Left, y-d.Top) > 2*dotClearance
+}
+
+// distantPlaces lists the places for a label that need a leader line, the nearest first.
+func distantPlaces(d dot, width float64) (places []box) {
+	const nearest, furthest, step = 20.0, 110.0, 15.0
+	for clearance := nearest; clearance <= furthest; clearance += step {
+		places = append(places, placesAround(d, width, clearance)...)
 	}
-	return l
+	return places
+}
+
+// reachable returns the places that a leader line from a dot reaches without crossing a label.
+func reachable(places []box, d dot, labels []box) []box {
+	return slices.DeleteFunc(slices.Clone(places), func(place box) bool {
+		leader, _ := leaderTo(place, d)
+		path := leader.obstacles()
+		return len(freeOf(labels, path)) < len(path)
+	})
 }
 
 // maxSparseLabels is the most labels that a plot may have and still count as sparse, so that there is room for leader lines.
 const maxSparseLabels = 10
 
-// leaderClearances are the distances from its dot at which a label with a leader line is tried.
-var leaderClearances = []float64{20, 35, 50, 65, 80}
-
 // placeLabels puts each label beside its dot, where it covers nothing. Failing that, an essential label (of a config on a Pareto
-// front, or at the top of the ranking) goes further away on a sparse plot, or else may cover dots that are not on a front. No label
-// covers another label; a label that finds no place is left out.
+// front, or at the top of the ranking) goes further away on a sparse plot, or else may cover leader lines and dots that are not on
+// a front. No label covers another label; a label that finds no place is left out.
 func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	dots := map[*rank.Row]dot{}
 	colours := map[*rank.Row]int{}
@@ -80,23 +105,28 @@ func placeLabels(p *plot, wanted []report.PointLabel) []label {
 	}
 	everything := slices.Concat(fronts, otherDots)
 	var placed []label
-	var taken []box
+	var texts, leaders []box
 	for _, l := range wanted {
 		d := dots[l.Row]
-		places := freeOf(taken, placesAround(d, textWidth(l.Text), dotClearance))
+		places := placesAround(d, textWidth(l.Text), dotClearance)
 		if l.Essential && len(wanted) <= maxSparseLabels {
-			for _, clearance := range leaderClearances {
-				places = slices.Concat(places, freeOf(taken, placesAround(d, textWidth(l.Text), clearance)))
-			}
+			places = append(places, distantPlaces(d, textWidth(l.Text))...)
 		}
-		best := freeOf(everything, places)
+		places = freeOf(texts, places)
+		best := freeOf(everything, freeOf(leaders, reachable(places, d, texts)))
 		if len(best) == 0 && l.Essential {
 			best = freeOf(fronts, places)
 		}
-		if len(best) > 0 {
-			taken = append(taken, best[0])
-			placed = append(placed, newLabel(l, d, colours[l.Row], best[0]))
+		if len(best) == 0 {
+			continue
 		}
+		next := label{PointLabel: l, X: best[0].Left, Y: best[0].Bottom - descent, Colour: colours[l.Row]}
+		if leader, ok := leaderTo(best[0], d); ok {
+			next.Leader = fmt.Sprintf("%g,%g %g,%g", leader.x1, leader.y1, leader.x2, leader.y2)
+			leaders = append(leaders, leader.obstacles()...)
+		}
+		texts = append(texts, best[0])
+		placed = append(placed, next)
 	}
 	return placed
 }
@@ -110,17 +140,11 @@ func square(x, y, radius float64) box { return box{x - radius, y - radius, x + r
 
 // frontObstacles returns boxes that cover the dots of a Pareto front and the line through them.
 func frontObstacles(front []dot) []box {
-	const spacing = 5.0
 	var boxes []box
 	for i, d := range front {
 		boxes = append(boxes, square(d.Left, d.Top, dotRadius))
-		if i == 0 {
-			continue
-		}
-		dx, dy := front[i-1].Left-d.Left, front[i-1].Top-d.Top
-		length := math.Hypot(dx, dy)
-		for along := spacing; along < length; along += spacing {
-			boxes = append(boxes, square(d.Left+dx*along/length, d.Top+dy*along/length, 0.5))
+		if i > 0 {
+			boxes = append(boxes, segment{d.Left, d.Top, front[i-1].Left, front[i-1].Top}.obstacles()...)
 		}
 	}
 	return boxes

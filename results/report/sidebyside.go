@@ -42,7 +42,7 @@ func (r *Ranking) Find(name string) (*rank.Row, error) {
 // SideBySide compares two of the ranking's rows.
 func (r *Ranking) SideBySide(a, b *rank.Row) *SideBySide {
 	s := &SideBySide{A: a, B: b, Settings: settingLines(a.Config, b.Config)}
-	for _, m := range sideBySideOrder(r.By) {
+	for _, m := range r.sideBySideOrder() {
 		if a.Pooled(m).Known || b.Pooled(m).Known {
 			s.Figures = append(s.Figures, figureLine(a, b, m, r.Margin))
 		}
@@ -56,9 +56,9 @@ func (r *Ranking) SideBySide(a, b *rank.Row) *SideBySide {
 	return s
 }
 
-// sideBySideOrder orders the metrics: by first, and the many percentiles last, so that they do not push the cost and the readings
-// out of view.
-func sideBySideOrder(by model.Metric) []model.Metric {
+// sideBySideOrder orders the metrics: the ranked one and those with a limit first, and the many other percentiles last, so that they
+// do not push the cost and the readings out of view.
+func (r *Ranking) sideBySideOrder() []model.Metric {
 	var percentiles []model.Metric
 	for _, latency := range model.Latencies {
 		for _, stat := range model.Stats {
@@ -67,7 +67,10 @@ func sideBySideOrder(by model.Metric) []model.Metric {
 			}
 		}
 	}
-	order := []model.Metric{by}
+	order := []model.Metric{r.By}
+	for _, limit := range r.Limits {
+		order = appendUnique(order, limit.Metric)
+	}
 	for _, m := range model.AllMetrics {
 		if !slices.Contains(percentiles, m) {
 			order = appendUnique(order, m)

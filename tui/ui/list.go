@@ -45,6 +45,17 @@ func (f Filter) Key(what string) Key {
 	return NewKey("/", "show only "+what, Prompt{Label: "/", Example: what, Text: string(f), Filters: true}).WithHint("filter")
 }
 
+// ClearKeys returns the key that clears the filter, or none if there is no filter.
+func (f Filter) ClearKeys() []Key {
+	if f == "" {
+		return nil
+	}
+	return []Key{NewKey("esc", "clear the filter", Filter("")).WithHint("clear")}
+}
+
+// NoMatch stands in for a list of which the filter lets nothing through. noun says what the list is of, such as "job".
+func NoMatch(noun string) string { return "No " + noun + " matches. Press esc to clear the filter." }
+
 // Matches reports whether each word is in one of the texts, in any letter case.
 func (f Filter) Matches(texts ...string) bool {
 	for word := range strings.FieldsSeq(strings.ToLower(string(f))) {

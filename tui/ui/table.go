@@ -13,8 +13,17 @@ type Column struct {
 	Title        string
 	Min, Max     int
 	Right        bool // right-aligned
+	Tight        bool // only one space comes before it
 	DropPriority int  // when room is short, the column with the highest value is dropped first; 0 means never
 	Width        int  // set by Fit; 0 if the column was dropped
+}
+
+// gap is the space before the column.
+func (c Column) gap() int {
+	if c.Tight {
+		return 1
+	}
+	return ColumnGap
 }
 
 // A Table lays out rows of cells in columns.
@@ -23,11 +32,11 @@ type Table []Column
 // Fit drops the columns that do not fit, and shares out the spare room from the left.
 func (t Table) Fit(width int) Table {
 	t = slices.Clone(t)
-	room := width + ColumnGap // each column is charged a gap, but the last needs none
+	room := width + ColumnGap // each column is charged a gap, but the first needs none
 	for i := range t {
 		t[i].Width = t[i].Min
 		if t[i].Min > 0 {
-			room -= t[i].Min + ColumnGap
+			room -= t[i].Min + t[i].gap()
 		}
 	}
 	for room < 0 {
@@ -35,7 +44,7 @@ func (t Table) Fit(width int) Table {
 		if column == nil {
 			break
 		}
-		room += column.Width + ColumnGap
+		room += column.Width + column.gap()
 		column.Width = 0
 	}
 	for i := range t {
@@ -52,7 +61,7 @@ func (t Table) Fit(width int) Table {
 func (t Table) SpareWidth(width, maxPriority int) int {
 	for _, column := range t {
 		if column.Min > 0 && column.DropPriority <= maxPriority {
-			width -= column.Min + ColumnGap
+			width -= column.Min + column.gap()
 		}
 	}
 	return width
@@ -76,7 +85,7 @@ func (t Table) Row(cells ...string) string {
 			continue
 		}
 		if line.Len() > 0 {
-			line.WriteString(strings.Repeat(" ", ColumnGap))
+			line.WriteString(strings.Repeat(" ", t[i].gap()))
 		}
 		if runsOn {
 			line.WriteString(cell)

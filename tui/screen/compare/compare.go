@@ -21,11 +21,9 @@ type Screen struct {
 	old, new side
 	area     ui.Rect
 
-	comparison *report.Comparison      // nil while one is being made
-	lines      []report.ComparisonLine // those that the filter lets through
-	names      report.Identities       // how to label the lines: by config name, or by columns of settings
-	filter     ui.Filter
-	cursor     ui.Cursor
+	comparison *report.Comparison // nil while one is being made
+	list       ui.FilteredList[report.ComparisonLine]
+	names      report.Identities // how to label the lines: by config name, or by columns of settings
 }
 
 // A side is one of the two sources that are compared.
@@ -50,12 +48,14 @@ type (
 
 // New compares two sources, with the first as the base.
 func New(ctx context.Context, before, after source.Source) *Screen {
-	return &Screen{ctx: ctx, old: side{source: before}, new: side{source: after}}
+	list := ui.NewFilteredList(func(line report.ComparisonLine) []string { return []string{line.Name, line.Outcome.Word} })
+	return &Screen{ctx: ctx, old: side{source: before}, new: side{source: after}, list: list}
 }
 
 func (s *Screen) Update(msg tea.Msg) []ui.Action {
+	s.list.Update(msg)
 	actions := s.handle(msg)
-	s.cursor.Scroll(len(s.lines), s.layout().rows.H)
+	s.list.Scroll(s.layout().rows)
 	return actions
 }
 
@@ -74,8 +74,7 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	case compared:
 		s.comparison = msg.comparison
 		s.names = msg.names
-		s.cursor = ui.Cursor{}
-		s.filterLines()
+		s.list.Set(msg.comparison.Lines)
 	case pickMetric:
 		return ui.Actions(ui.PickMetric(s.new.results, s.comparison.By))
 	case ui.MetricChosen:
@@ -83,13 +82,6 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 	case swap:
 		s.old, s.new = s.new, s.old
 		return s.compareBy(s.comparison.By)
-	case ui.Filter:
-		s.filter = msg
-		s.filterLines()
-	case ui.Move:
-		s.cursor.Move(msg.Rows, len(s.lines))
-	case ui.Select:
-		s.cursor.At = msg.Row
 	}
 	return nil
 }
@@ -109,7 +101,7 @@ func (s *Screen) load() []ui.Action {
 
 func (s *Screen) compareBy(m model.Metric) []ui.Action {
 	s.comparison = nil
-	s.lines = nil
+	s.list.Set(nil)
 	before, after := s.old.results, s.new.results
 	return ui.Actions(ui.Background{Work: func() tea.Msg {
 		comparison, _ := report.NewComparison(before, after, rank.Options{By: m}) // only a filter expression can fail, and there is none
@@ -117,25 +109,13 @@ func (s *Screen) compareBy(m model.Metric) []ui.Action {
 	}})
 }
 
-func (s *Screen) filterLines() {
-	s.lines = nil
-	for _, line := range s.comparison.Lines {
-		if s.filter.Matches(line.Name, line.Outcome.Word) {
-			s.lines = append(s.lines, line)
-		}
-	}
-}
-
-func (s *Screen) Keys() (keys []ui.Key) {
+func (s *Screen) Keys() []ui.Key {
 	if s.comparison == nil {
 		return nil
 	}
-	if s.filter != "" {
-		keys = append(keys, ui.NewKey("esc", "clear the filter", ui.Filter("")).WithHint("clear"))
-	}
-	return append(keys,
+	return append(s.list.Filter.ClearKeys(),
 		ui.NewKey("m", "choose the metric to compare by", pickMetric{}).WithHint("metric"),
-		s.filter.Key("configs with these words in their name or outcome"),
+		s.list.Filter.Key("configs with these words in their name or outcome"),
 		ui.NewKey("tab", "swap old and new", swap{}).WithHint("swap"),
 	)
 }

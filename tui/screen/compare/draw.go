@@ -20,7 +20,7 @@ type layout struct {
 func (s *Screen) layout() (l layout) {
 	l.title, l.pane = s.area.CutTop(1)
 	l.summary, l.pane = l.pane.CutTop(len(s.summary()))
-	if len(s.lines) > 0 {
+	if len(s.list.Shown) > 0 {
 		l.pane, l.detail = l.pane.CutBottom(detailHeight)
 	}
 	l.header, l.rows = l.pane.Inside().CutTop(1)
@@ -62,18 +62,15 @@ func (s *Screen) Draw(f *ui.Frame) {
 	f.Text(l.summary.Inset(1, 0), s.summary()...)
 	by := s.comparison.By
 	note := ui.Faint.Render(ui.Join("margin "+rank.Percent(s.comparison.Margin), report.Direction(by)))
-	room := f.Pane(l.pane, ui.Join("Compare by "+by.String(), s.filter.Label()), note, true)
-	switch {
-	case len(s.comparison.Lines) == 0:
-		f.Placeholder(room, "Neither run has measured anything.")
-	case len(s.lines) == 0:
-		f.Placeholder(room, "No config matches. Press esc to clear the filter.")
-	default:
-		columns, names := s.columns(room.W)
-		f.Text(l.header, columns.Header())
-		f.List(l.rows, s.cursor, len(s.lines), func(i int) string { return s.line(columns, names, s.lines[i]) })
-		s.drawDetail(f, l.detail, s.lines[s.cursor.At])
+	room := f.Pane(l.pane, ui.Join("Compare by "+by.String(), s.list.Filter.Label()), note, true)
+	if len(s.list.Shown) == 0 {
+		f.Placeholder(room, s.list.WhyEmpty("config", "Neither run has measured anything."))
+		return
 	}
+	columns, names := s.columns(room.W)
+	f.Text(l.header, columns.Header())
+	s.list.Draw(f, l.rows, func(line report.ComparisonLine) string { return s.line(columns, names, line) })
+	s.drawDetail(f, l.detail, s.list.Selected())
 }
 
 // columns lays out the list: the config, its old and new figures, the change, the outcome and the interval's bar.
@@ -126,13 +123,14 @@ func (s *Screen) bar(line report.ComparisonLine, width int) string {
 	scale := ui.ChartScale(s.comparison.Bars)
 	cells := []rune(chart.Interval(line.Bar.Low, line.Bar.Value, line.Bar.High, scale, width))
 	zero := scale.NearestIndex(0, width)
+	style := ui.StyleOf(line.Outcome.Tone)
 	switch cells[zero] {
-	case ' ':
-		cells[zero] = '│'
+	case ' ': // faint, so that it is not taken for an end of the interval
+		return style.Render(string(cells[:zero])) + ui.Faint.Render("│") + style.Render(string(cells[zero+1:]))
 	case '─':
 		cells[zero] = '┼'
 	}
-	return ui.StyleOf(line.Outcome.Tone).Render(string(cells))
+	return style.Render(string(cells))
 }
 
 // drawDetail describes the selected config. It repeats the old and new figures, since a narrow list drops the old figure's column.

@@ -21,6 +21,7 @@ const (
 	// figuresWidth is what the list needs besides the names: its border, the marks and two figures.
 	figuresWidth    = 32
 	gutter          = 3 // for the mark before a name
+	listFrame       = 3 // rows: the list's two borders and its header
 	legendLines     = 2
 	maxLegendSeries = 40
 	maxLegendLabel  = 32 // cells
@@ -43,7 +44,7 @@ func (s *Screen) layout() (l layout) {
 		l.plot, l.list = s.area.CutLeft(s.area.W - listWidth)
 	} else {
 		l.names = ui.NewNameColumn("config", s.snapshot.ConfigNames, s.area.W-figuresWidth, s.area.W-figuresWidth)
-		l.plot, l.list = s.area.CutBottom(max(s.area.H/4, 5))
+		l.plot, l.list = s.area.CutBottom(min(max(s.area.H/3, 5), len(s.points)+listFrame))
 	}
 	l.header, l.rows = l.list.Inside().CutTop(1)
 	return l

@@ -30,8 +30,8 @@ type layout struct {
 func (s *Screen) layout() (l layout) {
 	l.title, l.pane = s.area.CutTop(1)
 	l.summary, l.pane = l.pane.CutTop(len(s.summary()))
-	if len(s.lines) > 0 {
-		l.pane, l.detail = l.pane.CutTop(min(len(s.lines)+listBorders, l.pane.H/2))
+	if len(s.list.Shown) > 0 {
+		l.pane, l.detail = l.pane.CutTop(min(len(s.list.Shown)+listBorders, l.pane.H/2))
 	}
 	l.header, l.rows = l.pane.Inside().CutTop(1)
 	return l
@@ -65,18 +65,15 @@ func (s *Screen) Draw(f *ui.Frame) {
 	if s.working {
 		note = ui.Warning.Render("working…")
 	}
-	room := f.Pane(l.pane, ui.Join("History of "+h.By.String(), s.filter.Label()), note, true)
-	switch {
-	case len(h.Lines) == 0:
-		f.Placeholder(room, "There is no config to follow.")
-	case len(s.lines) == 0:
-		f.Placeholder(room, "No config matches. Press esc to clear the filter.")
-	default:
-		columns, names := s.columns(room.W)
-		f.Text(l.header, columns.Header())
-		f.List(l.rows, s.cursor, len(s.lines), func(i int) string { return s.row(columns, names, s.lines[i]) })
-		s.drawDetail(f, l.detail, s.lines[s.cursor.At])
+	room := f.Pane(l.pane, ui.Join("History of "+h.By.String(), s.list.Filter.Label()), note, true)
+	if len(s.list.Shown) == 0 {
+		f.Placeholder(room, s.list.WhyEmpty("config", "There is no config to follow."))
+		return
 	}
+	columns, names := s.columns(room.W)
+	f.Text(l.header, columns.Header())
+	s.list.Draw(f, l.rows, func(line report.HistoryLine) string { return s.row(columns, names, line) })
+	s.drawDetail(f, l.detail, s.list.Selected())
 }
 
 // columns lays out the list, which has a line for each config. "runs" is a sparkline of its figure, and "baseline" its best level

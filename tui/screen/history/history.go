@@ -20,12 +20,10 @@ type Screen struct {
 	load func() (*source.History, error)
 	area ui.Rect
 
-	history *source.History      // nil until it has been read
-	working bool                 // a history is being built
-	lines   []report.HistoryLine // one for each config that the filter lets through
-	names   report.Identities    // how to label the lines: by config name, or by columns of settings
-	filter  ui.Filter
-	cursor  ui.Cursor
+	history *source.History // nil until it has been read
+	working bool            // a history is being built
+	list    ui.FilteredList[report.HistoryLine]
+	names   report.Identities // how to label the lines: by config name, or by columns of settings
 }
 
 // The screen's own messages: a finished build, and those that its keys send.
@@ -41,11 +39,15 @@ type (
 )
 
 // New returns a screen for the history that load returns. The screen calls load once, in the background.
-func New(load func() (*source.History, error)) *Screen { return &Screen{load: load} }
+func New(load func() (*source.History, error)) *Screen {
+	list := ui.NewFilteredList(func(line report.HistoryLine) []string { return []string{line.Config.Name, string(line.Standing)} })
+	return &Screen{load: load, list: list}
+}
 
 func (s *Screen) Update(msg tea.Msg) []ui.Action {
+	s.list.Update(msg)
 	actions := s.handle(msg)
-	s.cursor.Scroll(len(s.lines), s.layout().rows.H)
+	s.list.Scroll(s.layout().rows)
 	return actions
 }
 
@@ -64,23 +66,15 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		}
 		s.history = msg.history
 		s.names = msg.names
-		s.cursor = ui.Cursor{}
-		s.list()
+		s.list.Set(msg.history.Lines)
 	case pickMetric:
 		return ui.Actions(ui.PickMetric(s.history.Runs[len(s.history.Runs)-1].Results, s.history.By))
 	case ui.MetricChosen:
 		return s.rebuildFor(msg.Metric)
 	case listChanges:
-		return ui.Actions(s.changeList(s.lines[s.cursor.At]))
+		return ui.Actions(s.changeList(s.list.Selected()))
 	case listWarnings:
 		return ui.Actions(&ui.Message{Title: "Warnings", Text: []ui.Paragraph{{Text: strings.Join(s.history.Warnings, "\n")}}, ClosedBy: "p enter"})
-	case ui.Filter:
-		s.filter = msg
-		s.list()
-	case ui.Move:
-		s.cursor.Move(msg.Rows, len(s.lines))
-	case ui.Select:
-		s.cursor.At = msg.Row
 	}
 	return nil
 }
@@ -108,16 +102,6 @@ func (s *Screen) rebuildFor(m model.Metric) []ui.Action {
 	})
 }
 
-// list fills s.lines with the lines that match the filter.
-func (s *Screen) list() {
-	s.lines = nil
-	for _, line := range s.history.Lines {
-		if s.filter.Matches(line.Config.Name, string(line.Standing)) {
-			s.lines = append(s.lines, line)
-		}
-	}
-}
-
 // changeList returns a dialog with the findings about a config, each a sentence (Word) with a colour (Tone).
 func (s *Screen) changeList(line report.HistoryLine) ui.Action {
 	var text []ui.Paragraph
@@ -132,13 +116,10 @@ func (s *Screen) Keys() (keys []ui.Key) {
 	if s.history == nil {
 		return nil
 	}
-	if s.filter != "" {
-		keys = append(keys, ui.NewKey("esc", "clear the filter", ui.Filter("")).WithHint("clear"))
-	}
-	keys = append(keys,
-		ui.NewKey("enter", "list all changes of the config", listChanges{}).WithHint("changes").OffIf(len(s.lines) == 0, "no config is selected"),
+	keys = append(s.list.Filter.ClearKeys(),
+		ui.NewKey("enter", "list all changes of the config", listChanges{}).WithHint("changes").OffIf(len(s.list.Shown) == 0, "no config is selected"),
 		ui.NewKey("m", "choose the metric to follow", pickMetric{}).WithHint("metric").OffIf(s.working, "the last choice is still being worked out"),
-		s.filter.Key("configs with these words in their name or standing"),
+		s.list.Filter.Key("configs with these words in their name or standing"),
 	)
 	if warnings := len(s.history.Warnings); warnings > 0 {
 		keys = append(keys, ui.NewKey("p", "list the warnings", listWarnings{}).WithHint(display.Plural(warnings, "warning")))

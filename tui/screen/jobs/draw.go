@@ -35,7 +35,7 @@ func (s *Screen) whyEmpty() string {
 	if s.filter == "" {
 		return "The run has no jobs yet."
 	}
-	return "No job matches. Press esc to clear the filter."
+	return ui.NoMatch("job")
 }
 
 // drawGroup draws one pane of the list: a group of jobs, such as the benchmarks or the evals.

@@ -34,12 +34,14 @@ type detail struct {
 	plotted model.Metric      // the latency that the charts show
 	samples samples           // for the histogram; they may still be those of the previously selected config
 	short   report.ShortNames // abbreviates long config names within a text
+	zoomed  bool              // it has the whole screen and the focus, and its text scrolls
 }
 
 func (s *Screen) detail() detail {
 	line := s.lines[s.cursor.At]
 	return detail{
 		table: line.Table, row: line.Row, plotted: s.snapshot.Ranking.PlottedLatency(), samples: s.samples, short: s.snapshot.ConfigNames.Short,
+		zoomed: s.zoomed,
 	}
 }
 
@@ -65,12 +67,16 @@ func (d detail) layout(r ui.Rect) (panes detailPanes) {
 	return panes
 }
 
-func (d detail) draw(f *ui.Frame, r ui.Rect, scroll int, focused bool) {
+func (d detail) draw(f *ui.Frame, r ui.Rect, scroll int) {
 	panes := d.layout(r)
 	verdict := report.VerdictBadge(d.row).With(string(d.row.Verdict))
-	room := f.Pane(panes.text, ui.FitName(d.row.Config.Name, d.row.Config.Params, panes.text.W-verdictWidth), ui.Badge(verdict), focused)
+	room := f.Pane(panes.text, ui.FitName(d.row.Config.Name, d.row.Config.Params, panes.text.W-verdictWidth), ui.Badge(verdict), d.zoomed)
 	f.Scrolled(room, d.text(panes), scroll)
-	if room := f.Pane(panes.trials, "trials", "", false); room.H > 0 {
+	note := ""
+	if d.trialRows() > panes.trials.Inside().H && !d.zoomed {
+		note = ui.Faint.Render("enter shows all " + fmt.Sprint(len(d.row.Config.Trials)))
+	}
+	if room := f.Pane(panes.trials, "trials", note, false); room.H > 0 {
 		f.Text(room, d.trials(room.W)...)
 	}
 	if room := f.Pane(panes.distribution, "distribution", "", false); room.H > 0 {
@@ -85,7 +91,7 @@ func (d detail) text(panes detailPanes) []string {
 	evidence := report.Evidence(d.row, d.table.By) // each fact is a badge: a text with a symbol and a colour
 	lines = append(lines, ui.WrapBadges(d.short.InBadges(evidence), width)...)
 	lines = append(lines, d.breakdownTables(width)...) // figures by class, turn and context length
-	if d.trialRows() > panes.trials.Inside().H {
+	if panes.trials.W == 0 || d.zoomed && d.trialRows() > panes.trials.Inside().H {
 		lines = append(lines, "")
 		lines = append(lines, d.trials(width)...)
 	}

@@ -30,7 +30,7 @@ func (s *Screen) layout() (l layout) {
 
 func (s *Screen) Draw(f *ui.Frame) {
 	if s.zoomed { // the detail takes the whole screen
-		s.detail().draw(f, s.area, s.scroll, true)
+		s.detail().draw(f, s.area, s.scroll)
 		return
 	}
 	l := s.layout()
@@ -54,7 +54,7 @@ func (s *Screen) Draw(f *ui.Frame) {
 	table := ranktable.NewLayout(s.snapshot.Analysis, s.lines, room.W)
 	f.Text(l.header, table.Header())
 	f.List(l.rows, s.cursor, len(s.lines), func(i int) string { return table.Render(s.lines[i]) })
-	s.detail().draw(f, l.detail, 0, false)
+	s.detail().draw(f, l.detail, 0)
 }
 
 func (s *Screen) unmetLine() string {
@@ -67,7 +67,7 @@ func (s *Screen) unmetLine() string {
 
 func (s *Screen) whyEmpty() string {
 	if s.filter != "" {
-		return "No config matches. Press esc to clear the filter."
+		return ui.NoMatch("config")
 	}
 	return ranktable.WhyEmpty(s.snapshot)
 }

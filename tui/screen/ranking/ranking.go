@@ -163,10 +163,7 @@ func (s *Screen) Keys() (keys []ui.Key) {
 	if s.zoomed {
 		return []ui.Key{ui.NewKey("esc enter", "back to the list", zoom{in: false}).WithHint("back"), action.CopyKey(row)}
 	}
-	if s.filter != "" {
-		keys = append(keys, ui.NewKey("esc", "clear the filter", ui.Filter("")).WithHint("clear"))
-	}
-	keys = append(keys,
+	keys = append(s.filter.ClearKeys(),
 		action.MetricKey(),
 		ui.NewKey("enter", "all about the config, on the whole screen", zoom{in: true}).WithHint("detail").
 			OffIf(row == nil, "no config is selected"),
@@ -183,7 +180,7 @@ func (s *Screen) Keys() (keys []ui.Key) {
 }
 
 func (s *Screen) Legend() string {
-	return "A bar is the 95% interval between trials. Each config is set against the best of its workload and load:\n" +
+	return "A bar is the 95% interval, which allows for noise between trials and between server starts. Each config is set against the best of its workload and load:\n" +
 		"≈ close: at most " + rank.Percent(s.snapshot.Ranking.Margin) + " worse.\n" +
 		"? unsure: more trials would tell.\n" +
 		"▾ behind: worse by more than noise.\n" +

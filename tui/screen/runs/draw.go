@@ -49,7 +49,7 @@ func (s *Screen) columns() ui.Table {
 	nameWidth := 0
 	bestWidth := len("best")
 	startedWidth := len("started")
-	for _, run := range s.rows {
+	for _, run := range s.list.Shown {
 		nameWidth = max(nameWidth, gutter+len(run.Name)+len(tag(run)))
 		bestWidth = max(bestWidth, len(run.BestConfig)+ui.ColumnGap+len(run.BestFigure))
 		if run.Status != nil {
@@ -76,27 +76,24 @@ func (s *Screen) Draw(f *ui.Frame) {
 	if s.err != nil {
 		f.Text(l.problem.Inset(1, 0), ui.Caution(s.err.Error()))
 	}
-	title := ui.Join("Runs", s.filter.Label())
-	if len(s.rows) == 0 {
+	title := ui.Join("Runs", s.list.Filter.Label())
+	if len(s.list.Shown) == 0 {
 		f.Placeholder(f.Pane(l.pane, title, "", true), s.whyEmpty())
 		return
 	}
-	f.Pane(l.pane, title, ui.Faint.Render(display.Plural(len(s.rows), "run")), true)
+	f.Pane(l.pane, title, ui.Faint.Render(display.Plural(len(s.list.Shown), "run")), true)
 	f.Text(l.header, l.columns.Header())
-	f.List(l.rows, s.cursor, len(s.rows), func(i int) string { return s.line(l.columns, s.rows[i]) })
-	if best := bestConfig(s.selected(), l.bestLine.W-len("best: ")); best != "" {
+	s.list.Draw(f, l.rows, func(run source.RunSummary) string { return s.line(l.columns, run) })
+	if best := bestConfig(s.list.Selected(), l.bestLine.W-len("best: ")); best != "" {
 		f.Text(l.bestLine, ui.Faint.Render("best: ")+best)
 	}
 }
 
 func (s *Screen) whyEmpty() string {
-	switch {
-	case !s.listed:
+	if !s.listed {
 		return "Looking for runs…"
-	case len(s.all) == 0:
-		return firstSteps
 	}
-	return "No run matches. Press esc to clear the filter."
+	return s.list.WhyEmpty("run", firstSteps)
 }
 
 // minBestNameWidth is the shortest that the best config's name is cut to.

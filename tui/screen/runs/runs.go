@@ -23,11 +23,8 @@ type Screen struct {
 
 	listed bool // the first scan has returned
 	err    error
-	all    []source.RunSummary
-	rows   []source.RunSummary // those that the filter lets through
-	filter ui.Filter
+	list   ui.FilteredList[source.RunSummary]
 	marked []string // the locations of the runs that the user has marked, to open or compare together
-	cursor ui.Cursor
 }
 
 type (
@@ -43,11 +40,21 @@ type (
 )
 
 // New returns the list of a catalog's runs.
-func New(catalog source.Catalog) *Screen { return &Screen{catalog: catalog} }
+func New(catalog source.Catalog) *Screen {
+	return &Screen{catalog: catalog, list: ui.NewFilteredList(nameAndState)}
+}
+
+func nameAndState(run source.RunSummary) []string {
+	if run.Status == nil {
+		return []string{run.Name}
+	}
+	return []string{run.Name, string(run.Status.State)}
+}
 
 func (s *Screen) Update(msg tea.Msg) []ui.Action {
+	s.list.Update(msg)
 	actions := s.handle(msg)
-	s.cursor.Scroll(len(s.rows), s.layout().rows.H)
+	s.list.Scroll(s.layout().rows)
 	return actions
 }
 
@@ -68,17 +75,9 @@ func (s *Screen) handle(msg tea.Msg) []ui.Action {
 		}
 	case scanned:
 		return s.show(msg)
-	case ui.Move:
-		s.cursor.Move(msg.Rows, len(s.rows))
-	case ui.Select:
-		s.cursor.At = msg.Row
-	case ui.Filter:
-		s.filter = msg
-		s.list()
 	case clearFilter:
-		s.filter = ""
+		s.list.Update(ui.Filter(""))
 		s.marked = nil
-		s.list()
 	case toggleMark:
 		s.toggleMark()
 	case open:
@@ -99,7 +98,7 @@ func (s *Screen) scan() []ui.Action {
 		return nil
 	}
 	catalog := s.catalog
-	rereadEnded := !slices.ContainsFunc(s.all, source.RunSummary.Live) // while a run is live, ended runs are not read again
+	rereadEnded := !slices.ContainsFunc(s.list.All, source.RunSummary.Live) // while a run is live, ended runs are not read again
 	return ui.Actions(ui.Background{Work: func() tea.Msg {
 		runs, err := catalog.Scan(rereadEnded)
 		return scanned{runs, err}
@@ -107,17 +106,16 @@ func (s *Screen) scan() []ui.Action {
 }
 
 func (s *Screen) show(result scanned) []ui.Action {
-	selected := s.selected().Location
-	s.all = result.runs
+	selected := s.list.Selected().Location
 	s.err = result.err
 	s.listed = true
-	s.list()
-	s.cursor.At = max(indexOf(s.rows, selected), 0)
+	s.list.Set(result.runs)
+	s.list.Cursor.At = max(indexOf(s.list.Shown, selected), 0)
 	again := s.poller.End() // another scan was asked for during this one
 	switch {
-	case again || slices.ContainsFunc(s.all, source.RunSummary.Unread): // one scan may not have time to read every run
+	case again || slices.ContainsFunc(s.list.All, source.RunSummary.Unread): // one scan may not have time to read every run
 		return s.scan()
-	case slices.ContainsFunc(s.all, source.RunSummary.Live):
+	case slices.ContainsFunc(s.list.All, source.RunSummary.Live):
 		return s.poller.Wait(pollInterval)
 	}
 	return nil
@@ -127,47 +125,26 @@ func indexOf(runs []source.RunSummary, location string) int {
 	return slices.IndexFunc(runs, func(r source.RunSummary) bool { return r.Location == location })
 }
 
-func (s *Screen) list() {
-	s.rows = nil
-	for _, run := range s.all {
-		state := ""
-		if run.Status != nil {
-			state = string(run.Status.State)
-		}
-		if s.filter.Matches(run.Name, state) {
-			s.rows = append(s.rows, run)
-		}
-	}
-}
-
-// selected returns the run under the cursor, or the zero value if the list is empty.
-func (s *Screen) selected() source.RunSummary {
-	if s.cursor.At >= len(s.rows) {
-		return source.RunSummary{}
-	}
-	return s.rows[s.cursor.At]
-}
-
 func (s *Screen) toggleMark() {
-	location := s.selected().Location
+	location := s.list.Selected().Location
 	if i := slices.Index(s.marked, location); i >= 0 {
 		s.marked = slices.Delete(s.marked, i, i+1)
 	} else {
 		s.marked = append(s.marked, location)
 	}
-	s.cursor.Move(1, len(s.rows))
+	s.list.Cursor.Move(1, len(s.list.Shown))
 }
 
 func (s *Screen) openAction() action.OpenRuns {
 	if len(s.marked) > 1 {
 		return action.OpenRuns{Locations: slices.Clone(s.marked)}
 	}
-	return action.OpenRuns{Locations: []string{s.selected().Location}}
+	return action.OpenRuns{Locations: []string{s.list.Selected().Location}}
 }
 
 func (s *Screen) compareAction() action.CompareRuns {
 	older, newer := s.marked[0], s.marked[1]
-	if indexOf(s.all, older) < indexOf(s.all, newer) { // the list has the newest first
+	if indexOf(s.list.All, older) < indexOf(s.list.All, newer) { // the list has the newest first
 		older, newer = newer, older
 	}
 	return action.CompareRuns{Old: older, New: newer}
@@ -179,8 +156,8 @@ func (s *Screen) historyRuns() (locations []string) {
 	if len(s.marked) > 1 {
 		return slices.Clone(s.marked)
 	}
-	sweep := s.selected().Sweep
-	for _, run := range s.all {
+	sweep := s.list.Selected().Sweep
+	for _, run := range s.list.All {
 		if sweep != "" && run.Sweep == sweep && !run.Live() {
 			locations = append(locations, run.Location)
 		}
@@ -189,11 +166,11 @@ func (s *Screen) historyRuns() (locations []string) {
 }
 
 func (s *Screen) Keys() (keys []ui.Key) {
-	if s.filter != "" || len(s.marked) > 0 {
+	if s.list.Filter != "" || len(s.marked) > 0 {
 		keys = append(keys, ui.NewKey("esc", "clear the filter and the marks", clearFilter{}).WithHint("clear"))
 	}
 	const noRun = "no run is selected"
-	empty := len(s.rows) == 0
+	empty := len(s.list.Shown) == 0
 	return append(keys,
 		ui.NewKey("enter", "open the run, or the marked ones together", open{}).WithHint("open").OffIf(empty, noRun),
 		ui.NewKey("space", "mark the run, to compare two or open several", toggleMark{}).WithHint("mark").OffIf(empty, noRun),
@@ -201,8 +178,8 @@ func (s *Screen) Keys() (keys []ui.Key) {
 			OffIf(len(s.marked) != 2, "mark two runs with space first"),
 		ui.NewKey("H", "the history of the marked runs, or of all finished runs of this sweep", openHistory{}).WithHint("history").
 			OffIf(len(s.historyRuns()) < 2, "it takes two finished runs of the sweep, or two marked ones").
-			OffIf(len(s.marked) < 2 && slices.ContainsFunc(s.all, source.RunSummary.Unread), "the runs are still being read"),
-		s.filter.Key("runs with these words in their name or state"),
+			OffIf(len(s.marked) < 2 && slices.ContainsFunc(s.list.All, source.RunSummary.Unread), "the runs are still being read"),
+		s.list.Filter.Key("runs with these words in their name or state"),
 	)
 }
 

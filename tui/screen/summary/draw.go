@@ -13,11 +13,12 @@ import (
 )
 
 const (
-	gutter = 3 // for the glyph before a job's name
-	// fullChecksumWidth is the least width of the list of files at which it shows whole checksums.
-	fullChecksumWidth = 130
-	borderLines       = 2 // of a pane, above and below
-	headerLines       = 1 // of a table
+	gutter    = 3 // for the glyph before a job's name
+	sizeWidth = 8
+	// The widths of a SHA-256 in full, and when its start has to do.
+	fullChecksumWidth, shortChecksumWidth = 64, 16
+	borderLines                           = 2 // of a pane, above and below
+	headerLines                           = 1 // of a table
 )
 
 type layout struct {
@@ -45,7 +46,7 @@ func (s *Screen) layout() (l layout) {
 	}
 	l.jobHeader, l.jobRows = l.jobs.Inside().CutTop(headerLines)
 	l.fileHeader, l.fileRows = l.files.Inside().CutTop(headerLines)
-	if s.onFiles && l.fileRows.W < fullChecksumWidth {
+	if s.onFiles && s.checksumWidth(l.fileRows.W) < fullChecksumWidth {
 		l.fileRows, l.selectedChecksum = l.fileRows.CutBottom(1)
 	}
 	return l
@@ -174,11 +175,8 @@ func (s *Screen) drawFiles(f *ui.Frame, l layout) {
 		f.Placeholder(room, s.whyNoFiles())
 		return
 	}
-	sums := ui.Column{Title: "SHA-256", Min: 64}
-	if room.W < fullChecksumWidth {
-		sums.Min = 16
-	}
-	columns := ui.Table{{Title: "file", Min: room.W / 3, Max: room.W}, {Title: "size", Min: 8, Right: true}, sums}.Fit(room.W)
+	sums := ui.Column{Title: "SHA-256", Min: s.checksumWidth(room.W)}
+	columns := ui.Table{{Title: "file", Min: room.W / 3, Max: room.W}, {Title: "size", Min: sizeWidth, Right: true}, sums}.Fit(room.W)
 	f.Text(l.fileHeader, columns.Header())
 	from, to := s.fileCursor.Window(len(files), l.fileRows.H)
 	for i := from; i < to; i++ {
@@ -190,6 +188,14 @@ func (s *Screen) drawFiles(f *ui.Frame, l layout) {
 		}
 	}
 	f.Scrollbar(l.fileRows, from, len(files))
+}
+
+// checksumWidth allows whole checksums in a list of some width, unless the files' names would be cut for them.
+func (s *Screen) checksumWidth(width int) int {
+	if s.files.nameWidth+sizeWidth+fullChecksumWidth+2*ui.ColumnGap > width {
+		return shortChecksumWidth
+	}
+	return fullChecksumWidth
 }
 
 // fileName fits a file's name in width. A run's files lose the start of their path, since the end tells the job and the trial.

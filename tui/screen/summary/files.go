@@ -25,6 +25,7 @@ type fileList struct {
 	source source.Source
 
 	files     []source.File
+	nameWidth int // of the longest name
 	err       error
 	version   listVersion
 	checksums map[string]checksum // by path
@@ -61,6 +62,7 @@ func (l *fileList) update(msg tea.Msg) {
 		l.files = msg.files
 		l.err = msg.err
 		for _, file := range l.files {
+			l.nameWidth = max(l.nameWidth, len(file.Name))
 			if file.Rewritten { // such a file is written anew each time the run ends
 				delete(l.checksums, file.Path)
 			}

@@ -16,7 +16,6 @@ import (
 // are Xs and Ys. A report.Badge is a text with a colour and an optional symbol.
 
 const (
-	widestCell   = 48
 	tallestCell  = 17
 	legendShades = 8
 )
@@ -42,7 +41,7 @@ func (s *Screen) layout() (l layout) {
 	l.labels, l.grid = l.grid.CutLeft(min(s.labelWidth(), l.grid.W/4) + 1)
 	l.heads, l.grid = l.grid.CutTop(2)
 	narrowest := ui.FigureWidth(s.heat.Table.By) + 2 // a figure, and the selection mark on each side
-	l.cellWidth = min(max(l.grid.W/len(s.heat.Xs), narrowest), widestCell)
+	l.cellWidth = max(l.grid.W/len(s.heat.Xs), narrowest)
 	l.cellHeight = min(max((l.grid.H-1)/len(s.heat.Ys), 1), tallestCell)
 	return l
 }

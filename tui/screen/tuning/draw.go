@@ -20,7 +20,8 @@ import (
 const (
 	// sideBySideWidth is the least width at which the list of tried rows is drawn beside the plot, instead of below it.
 	sideBySideWidth = 150
-	labelWidth      = 7 // of the labels in the top pane, such as "best"
+	tallHeight      = 30
+	labelWidth      = 7 // of the labels of the facts, such as "best"
 	leastNameWidth  = 40
 )
 
@@ -31,11 +32,16 @@ type layout struct {
 
 func (s *Screen) layout() (l layout) {
 	var rest ui.Rect
-	l.facts, rest = s.area.CutTop(min(len(s.facts(s.area.Inside().W))+2, s.area.H/2)) // 2 for the border
+	margin := 0 // empty lines above and below the facts
+	if s.area.H >= tallHeight {
+		margin = 1
+	}
+	l.facts, rest = s.area.CutTop(min(len(s.facts(s.area.W-2))+2*margin, s.area.H/2))
+	l.facts = l.facts.Inset(1, margin)
 	if s.area.W >= sideBySideWidth {
 		l.plot, l.list = rest.CutLeft(rest.W / 3)
 	} else {
-		l.plot, l.list = rest.CutBottom(max(rest.H/3, 5))
+		l.plot, l.list = rest.CutBottom(rest.H / 2)
 	}
 	l.header, l.rows = l.list.Inside().CutTop(1)
 	return l
@@ -47,13 +53,12 @@ func (s *Screen) Draw(f *ui.Frame) {
 		return
 	}
 	l := s.layout()
-	room := f.Pane(l.facts, "tuning", ui.Faint.Render(s.tuning().Progress()), false)
-	f.Text(room, s.facts(room.W)...)
+	f.Text(l.facts, s.facts(l.facts.W)...)
 	s.drawPlot(f, l.plot)
 	s.drawList(f, l)
 }
 
-// facts returns the lines of the top pane: the best config, the next matrix row to try, when tuning will end, the time that it
+// facts returns the lines at the top: the best config, the next matrix row to try, when tuning will end, the time that it
 // has saved, and how many loads were stopped early for missing a limit.
 func (s *Screen) facts(width int) (lines []string) {
 	tuning := s.tuning()
@@ -86,7 +91,7 @@ func (s *Screen) facts(width int) (lines []string) {
 	}
 	add("end", tuning.Outlook(), ui.Plain)
 	if saved := tuning.Saved(); saved != "" && tuning.Choosing {
-		add("saved", "if it stopped now, "+saved, ui.Plain)
+		add("saved", "so far, "+saved, ui.Plain)
 	} else {
 		add("saved", saved, ui.Plain)
 	}
@@ -153,7 +158,7 @@ func startLabel(v float64) string {
 }
 
 func (s *Screen) drawList(f *ui.Frame, l layout) {
-	room := f.Pane(l.list, display.Plural(len(s.history), "row")+" tried", ui.Faint.Render("newest first"), true)
+	room := f.Pane(l.list, "tried "+s.tuning().Progress(), ui.Faint.Render("newest first"), true)
 	columns := ui.Table{
 		{Title: "#", Min: 3, Right: true},
 		{}, // the row's name, filled in below

@@ -75,11 +75,34 @@ type Layout struct {
 	short   report.ShortNames // abbreviates long config names
 	columns ui.Table
 	width   int
+	compact bool // the verdict is only its glyph, and the metrics are closer together
 }
 
-// NewLayout fits columns for some lines into a width.
+// NewLayout fits columns for some lines into a width. It is compact if that makes room for a further metric with a limit.
 func NewLayout(a *source.Analysis, lines []Line, width int) Layout {
-	l := Layout{by: a.Ranking.By, short: a.ConfigNames.Short, width: width}
+	usual := newLayout(a, lines, width, false)
+	_, limited := a.Ranking.SideMetrics()
+	if usual.shownMetrics() >= limited {
+		return usual
+	}
+	if compact := newLayout(a, lines, width, true); compact.shownMetrics() > usual.shownMetrics() {
+		return compact
+	}
+	return usual
+}
+
+// shownMetrics counts the side metrics that have room.
+func (l Layout) shownMetrics() (count int) {
+	for _, column := range l.columns[len(l.columns)-len(l.side):] {
+		if column.Width > 0 {
+			count++
+		}
+	}
+	return count
+}
+
+func newLayout(a *source.Analysis, lines []Line, width int, compact bool) Layout {
+	l := Layout{by: a.Ranking.By, short: a.ConfigNames.Short, width: width, compact: compact}
 	headroom := ui.Column{Title: "headroom", Right: true, DropPriority: keepHeadroom}
 	if len(a.Ranking.Limits) > 0 {
 		headroom.Min = len(headroom.Title)
@@ -93,6 +116,9 @@ func NewLayout(a *source.Analysis, lines []Line, width int) Layout {
 		barColumn:      {Title: "95% interval", Min: 12, Max: 64, DropPriority: keepBar},
 		trialsColumn:   {Title: "trials", Min: 6, Right: true, DropPriority: keepTrials},
 		headroomColumn: headroom,
+	}
+	if compact {
+		l.columns[verdictColumn] = ui.Column{Min: 1, Tight: true}
 	}
 	l.addSideMetrics(a.Ranking, width)
 	l.addNames(a.ConfigNames)
@@ -140,7 +166,9 @@ func (l *Layout) addSideMetrics(ranking *report.Ranking, width int) {
 			return
 		}
 		l.side = append(l.side, m)
-		l.columns = append(l.columns, ui.MetricColumn(m, keep))
+		column := ui.MetricColumn(m, keep)
+		column.Tight = l.compact
+		l.columns = append(l.columns, column)
 	}
 }
 
@@ -179,15 +207,12 @@ func (l Layout) Render(line Line) string {
 		rankColumn:     report.Place(row),
 		nameColumn:     name,
 		figureColumn:   figure,
-		verdictColumn:  ui.Badge(verdict),
+		verdictColumn:  l.verdictCell(row),
 		cautionsColumn: ui.Badge(report.Cautions(row)),
 		versusColumn:   report.VersusBest(row),
 		barColumn:      ui.StyleOf(verdict.Tone).Render(interval),
 		trialsColumn:   report.TrialCount(row),
 		headroomColumn: ui.Badge(report.Headroom(row)),
-	}
-	if cautions := report.Cautions(row); cautions.Word != "" && l.columns[cautionsColumn].Width == 0 {
-		cells[verdictColumn] = ui.BadgeGlyph(cautions) + " " + ui.BadgeText(verdict)
 	}
 	for _, m := range l.side {
 		cell := ui.OrDash(report.Figure(row, m))
@@ -199,15 +224,41 @@ func (l Layout) Render(line Line) string {
 	return l.columns.Row(cells...)
 }
 
-// exclusion says why a row does not rank. If room is short, the text is only the reason, and the glyph alone marks the exclusion.
+// verdictCell writes a ranked row's verdict. If the row has cautions and their column has no room, their glyph replaces the verdict's.
+func (l Layout) verdictCell(row *rank.Row) string {
+	verdict := report.VerdictBadge(row)
+	glyph := ui.BadgeGlyph(verdict)
+	if cautions := report.Cautions(row); cautions.Word != "" && l.columns[cautionsColumn].Width == 0 {
+		glyph = ui.BadgeGlyph(cautions)
+	}
+	if l.compact {
+		return glyph
+	}
+	return glyph + " " + ui.BadgeText(verdict)
+}
+
+// exclusion says why a row does not rank. If room is short, the text is only the reason in brief, and the glyph alone marks the exclusion.
 func (l Layout) exclusion(row *rank.Row) report.Badge {
 	const leastRoom = 30
 	why := report.Exclusion(row)
 	room := l.width - ui.Width(l.columns.Row("", "", "", ""))
 	if room < leastRoom && report.ProbeOf(row) == nil { // a probe of a search keeps its own text
-		why.Word = row.Reasons()
+		why.Word = briefReason(row)
 	}
 	return why.With(l.short.In(why.Word))
+}
+
+// briefReason puts first what tells one excluded row from another: the metric that misses its limit, or why the job failed.
+func briefReason(row *rank.Row) string {
+	if ended := row.Config.Ended; row.Has(rank.FlagPending) && ended != nil && ended.State == model.Failed && ended.Cause != "" {
+		return ended.Cause
+	}
+	for _, h := range row.Limits {
+		if report.Fault(row) == string(rank.FlagSLO) && h.Share.Value < 0 && !h.Met {
+			return "misses " + h.Limit.Metric.String()
+		}
+	}
+	return row.Reasons()
 }
 
 func (l Layout) heading(table *report.Table) string {
