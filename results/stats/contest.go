@@ -12,11 +12,12 @@ const (
 	minNeighbors  = 5
 	// sampledNeighbors is about the most neighbors that are read. A larger set is thinned evenly.
 	sampledNeighbors = 200
-	// This share of the neighbors' scatter counts as shift, up to a bound. The bound is lower where no server was
-	// restarted, since Student's t is then much larger. All three were set by simulation.
-	neighborShiftShare          = 0.85
-	maxNeighborShift            = 0.035
-	maxUnrestartedNeighborShift = 0.025
+	// This share of the neighbors' scatter counts as shift. The scatter may also be real, so the shift is held to
+	// maxUnseenShift above the one that restarts showed. The bound is lower where no server was restarted, since
+	// Student's t is then much larger. All three were set by simulation.
+	neighborShiftShare  = 0.85
+	maxUnseenShift      = 0.035
+	maxUnrestartedShift = 0.025
 	// maxDrift bounds the allowance for a machine whose speed changes over time. A slope seen over minutes
 	// says little about a job that was retried days later.
 	maxDrift = 0.15
@@ -44,9 +45,9 @@ func (n *Noise) Contest(contenders, hidden []*Estimate, bestValue float64) *Cont
 	// the shift. With too few neighbors, the shift seen between restarts is the only evidence, and is used in full.
 	suspected := n.observed.value
 	if scatter, ok := neighborScatter(neighborsOfBest(contenders, hidden)); ok {
-		shift := min(neighborShiftShare*scatter, maxNeighborShift)
+		shift := min(neighborShiftShare*scatter, math.Sqrt(n.observed.value)+maxUnseenShift)
 		if n.observed.freedom == 0 {
-			shift = min(shift, maxUnrestartedNeighborShift)
+			shift = min(shift, maxUnrestartedShift)
 		}
 		suspected = shift * shift
 		c.hasNeighbors = true

@@ -112,16 +112,14 @@ func TestSimulatedVerdictsKeepTies(t *testing.T) {
 }
 
 func TestSimulatedVerdictsKeepTiesOnADriftingMachine(t *testing.T) {
-	drifts := []float64{-0.004, 0.004} // 4% over the ten starts of a sweep
-	for _, shift := range shifts {
-		for _, drift := range drifts {
-			// A machine that gets faster is the hard case: the leader is then restarted soon after it first ran.
-			if *long || drift < 0 {
-				wantTies(t, scenario{configs: 8, shift: shift, drift: drift})
-			}
-		}
-		if *long {
-			scenario{configs: 8, shift: shift, drift: -0.01}.simulate(t)
+	// A machine that gets faster is the hard case: the leader is then restarted soon after it first ran.
+	drifts := []float64{-0.01} // 10% over the ten starts of a sweep
+	if *long {
+		drifts = append(drifts, 0.01, -0.004, 0.004)
+	}
+	for _, drift := range drifts {
+		for _, shift := range shifts {
+			wantTies(t, scenario{configs: 8, shift: shift, drift: drift})
 		}
 	}
 }
