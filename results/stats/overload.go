@@ -79,11 +79,10 @@ func servedShare(completed []model.Sample, scheduleMs float64, steady window) fl
 	slices.Sort(firstTTFTs)
 	usualTTFT := statistic(firstTTFTs, model.P90)
 
-	// Start minus Wait is when a request would have been sent, had the server kept up.
 	var waiting backlog
 	for i := range completed {
 		s := &completed[i]
-		waiting.add(scheduleMs, s.Start-s.Wait+usualTTFT, s.Start+s.TTFT)
+		waiting.add(scheduleMs, s.Start+s.TTFT-usualTTFT)
 	}
 	share := waiting.servedShare(completed, scheduleMs)
 
@@ -92,7 +91,8 @@ func servedShare(completed []model.Sample, scheduleMs float64, steady window) fl
 		var running backlog
 		for i := range completed {
 			s := &completed[i]
-			running.add(scheduleMs, s.Start-s.Wait+usualTTFT+earlyTPOT*float64(s.Output-1), s.Start+s.E2E)
+			usualE2E := usualTTFT + earlyTPOT*float64(s.Output-1)
+			running.add(scheduleMs, s.Start+s.E2E-usualE2E)
 		}
 		share = min(share, running.servedShare(completed, scheduleMs))
 	}
@@ -118,23 +118,26 @@ func slowsDown(completed []model.Sample, steady window) bool {
 	return latest >= wholeSlowdown*tpot[0] || len(steady.samples) == 0 && latest >= firstSlowdown*first
 }
 
-// A backlog is the requests that are overdue when the schedule ends.
+// A backlog is the requests that the server had not yet got to when the schedule ended.
 type backlog struct {
 	requests int
-	cleared  float64 // when the last overdue request caught up, in milliseconds
+	cleared  float64 // when the server got to the last of them, in milliseconds
 }
 
-// add counts a request whose first or last token was expected before the schedule's end, but came after that.
-func (b *backlog) add(end, expected, actual float64) {
-	if expected <= end && actual > end {
+// add counts a request if the server got to it after the schedule's end. reached is the time of its
+// first or last token, less the time that it usually takes to get there.
+func (b *backlog) add(end, reached float64) {
+	if reached > end {
 		b.requests++
-		b.cleared = max(b.cleared, actual)
+		b.cleared = max(b.cleared, reached)
 	}
 }
 
-// servedShare estimates the share of the offered rate that the server sustained, as the highest of three estimates. byCount and
-// byTime alone would blame a server for a chance burst of arrivals at the end. byCapacity is the server's rate divided by the
+// servedShare estimates the share of the offered rate that the server sustained. byCapacity is the server's rate divided by the
 // offered rate, while it had at least as many requests in flight as at the schedule's end, less half the backlog.
+//
+// The server fell behind only if the backlog's size and its time to clear agree, since each of the three can be bad luck.
+// Those two then overstate the share, because the early requests that set the usual times were held up too.
 func (b backlog) servedShare(completed []model.Sample, scheduleMs float64) float64 {
 	if b.cleared-scheduleMs < minQueueMillis {
 		return 1
@@ -143,10 +146,19 @@ func (b backlog) servedShare(completed []model.Sample, scheduleMs float64) float
 	byCount := 1 - float64(b.requests)/requests
 	byTime := scheduleMs / b.cleared
 	byCapacity := busyRate(completed, inFlight(completed, scheduleMs)-b.requests/2) * scheduleMs / requests
-	return min(max(byCount, byTime, byCapacity), 1)
+	if atBest := max(byCount, byTime, byCapacity); atBest >= overloadedShare {
+		return min(atBest, 1)
+	}
+	// A server that stalled had little capacity just then, but did no worse than over the whole trial.
+	lastEnd := 0.0
+	for i := range completed {
+		lastEnd = max(lastEnd, completed[i].Start+completed[i].E2E)
+	}
+	return max(byCapacity, scheduleMs/lastEnd)
 }
 
-// inFlight counts the requests that were due and unfinished at a time.
+// inFlight counts the requests that were due and unfinished at a time. Start minus Wait is when a request
+// would have been sent, had the server kept up.
 func inFlight(completed []model.Sample, ms float64) int {
 	n := 0
 	for i := range completed {

@@ -170,11 +170,44 @@ func TestAQueueIsSeenWhicheverRequestsAreLeftInIt(t *testing.T) {
 	}
 }
 
-func TestABatchFarOverCapacityIsOverloaded(t *testing.T) {
-	for _, times := range []float64{1.3, 2, 4, 10} {
-		if !Summarize(offer(withOneBatch(1000, 200), 5*times, 60, nil)).Grows.Value {
-			t.Errorf("%v times its capacity is not overload", times)
+// Far over capacity, even the first requests of a trial queue, so they are no measure of a usual reply.
+func TestAServerFarOverCapacityIsOverloadedAndServesItsCapacity(t *testing.T) {
+	for _, c := range []struct {
+		name      string
+		server    queueModel
+		capacity  float64 // requests/s
+		tolerance float64
+	}{
+		{"slots", withSlots(8, 2000), 4, 0.01},
+		{"slots with long replies", withSlots(40, 20000), 2, 0.01},
+		{"serial prefill", withSerialPrefill(200, 2000), 5, 0.01},
+		{"one batch", withOneBatch(1000, 200), 5, 0.1},
+	} {
+		for _, times := range []float64{1.3, 2, 3, 5, 10, 15, 30} {
+			trial := Summarize(offer(c.server, times*c.capacity, 60, nil))
+			rps, _ := trial.Metrics.Get(model.RPS)
+			if !trial.Grows.Value || !statstest.Near(rps, c.capacity, c.tolerance) {
+				t.Errorf("%s at %v times its capacity: grows is %v, and it serves %v req/s", c.name, times, trial.Grows.Value, rps)
+			}
 		}
+	}
+}
+
+func TestAStallAtTheEndCostsOnlyItsOwnTime(t *testing.T) {
+	// This server stops from second 55 of the trial's 60 until second 80.
+	stalling := func(arrivals []float64) (samples []model.Sample) {
+		for _, arrival := range arrivals {
+			start := arrival
+			if arrival > 55000 {
+				start = 80000
+			}
+			samples = append(samples, served(arrival, start+2, start+200))
+		}
+		return samples
+	}
+	trial := Summarize(offer(stalling, 4, 60, nil))
+	if rps, _ := trial.Metrics.Get(model.RPS); !statstest.Near(rps, 3, 0.01) {
+		t.Errorf("240 requests in 80 s are %v req/s", rps)
 	}
 }
 
