@@ -31,7 +31,11 @@ func (s *State) Results(source string) *Results {
 	if s.Plan.Tune != nil {
 		results.Coverage = new(s.Coverage())
 	} else {
-		results.Configs = make([]Config, 0, len(s.Jobs))
+		points := 0
+		for _, t := range s.Jobs {
+			points += len(t.Points)
+		}
+		results.Configs = make([]Config, 0, points)
 	}
 	for _, line := range s.Unreadable() {
 		results.Problems = append(results.Problems, source+"/"+line)
@@ -85,7 +89,7 @@ func (s *State) Configs(t *JobTrack, fingerprintOf func(*Point) string) []Config
 		point := trials[0].Measurement.Point
 		byPoint[point] = append(byPoint[point], trials)
 	}
-	var configs []Config
+	configs := make([]Config, 0, len(t.Points))
 	for i := range t.Points {
 		key := t.Points[i].Key
 		configs = append(configs, s.pointConfigs(t, t.points[key], byPoint[key], fingerprintOf)...)

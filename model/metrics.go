@@ -2,7 +2,6 @@ package model
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -10,6 +9,8 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"sweeptui/model/jsonobject"
 )
 
 // commonMetrics is how many metrics, from the top of the table in metric.go, nearly every trial has.
@@ -164,25 +165,26 @@ func (ms *Metrics) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	return encoder.WriteToken(jsontext.EndObject)
 }
 
-// UnmarshalJSON skips metrics that are not in the table, since a newer version may have written them.
 func (ms *Metrics) UnmarshalJSON(data []byte) error {
-	var figures map[string]json.RawMessage
-	if err := json.Unmarshal(data, &figures); err != nil {
-		return err
-	}
+	return ms.UnmarshalJSONFrom(jsonobject.NewDecoder(data))
+}
+
+// UnmarshalJSONFrom skips metrics that are not in the table, since a newer version may have written them.
+func (ms *Metrics) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	*ms = Metrics{}
-	for name, figure := range figures {
-		m, known := table.byName[name]
-		if !known || string(figure) == "null" {
-			continue
+	return jsonobject.EachField(decoder, func(name []byte) error {
+		m, known := table.byName[string(name)]
+		figure, err := decoder.ReadValue()
+		if err != nil || !known || figure.Kind() == 'n' {
+			return err
 		}
 		v, err := strconv.ParseFloat(string(figure), 64)
 		if err != nil {
-			return fmt.Errorf("%s is not a number", name)
+			return fmt.Errorf("%s is not a number", m)
 		}
 		ms.Set(m, v)
-	}
-	return nil
+		return nil
+	})
 }
 
 // GobEncode packs the figures for a run's index, a cache of its events. It stores positions in the table of metrics, which

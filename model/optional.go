@@ -43,3 +43,9 @@ func (o *Optional[T]) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	}
 	return jsonv2.MarshalEncode(encoder, &o.Value)
 }
+
+// UnmarshalJSONFrom is UnmarshalJSON for a streaming decoder, which then need not parse the text twice.
+func (o *Optional[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	*o = Optional[T]{Known: decoder.PeekKind() != 'n'}
+	return jsonv2.UnmarshalDecode(decoder, &o.Value)
+}

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"sweeptui/model/jsonobject"
 )
 
 // A Value is the value of a setting, such as a matrix or load key, as compact JSON text, so equal values compare equal.
@@ -170,27 +172,26 @@ func (ps Params) MarshalJSON() ([]byte, error) {
 }
 
 func (ps *Params) UnmarshalJSON(data []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	open, err := decoder.Token()
-	if err != nil || open == nil {
-		return err
-	}
-	if open != json.Delim('{') {
-		return errors.New("settings must be a JSON object")
-	}
+	return ps.UnmarshalJSONFrom(jsonobject.NewDecoder(data))
+}
+
+// UnmarshalJSONFrom is UnmarshalJSON for a streaming decoder, which then need not parse the text twice.
+func (ps *Params) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	*ps = nil
-	for decoder.More() {
-		name, err := decoder.Token()
+	err := jsonobject.EachField(decoder, func(name []byte) error {
+		p := Param{Name: strings.ToValidUTF8(string(name), "\ufffd")}
+		value, err := decoder.ReadValue()
 		if err != nil {
 			return err
 		}
-		p := Param{Name: fmt.Sprint(name)}
-		if err := decoder.Decode(&p.Value); err != nil {
-			return err
-		}
+		err = p.Value.UnmarshalJSON(value)
 		*ps = append(*ps, p)
+		return err
+	})
+	if errors.Is(err, jsonobject.ErrNotObject) {
+		return fmt.Errorf("settings %w", err)
 	}
-	return nil
+	return err
 }
 
 // Names lists the settings' names.

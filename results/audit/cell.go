@@ -17,7 +17,7 @@ import (
 )
 
 // A cell converts one struct field to and from its text in a CSV export. An empty text is the field's zero value. A cell
-// points to its field and writes whatever the field holds at that moment, so one cell can serve every line.
+// points to its field, so one cell can serve every line that passes through the struct.
 type cell struct {
 	write func() string
 	read  func(in input) error
@@ -58,8 +58,13 @@ func escapeCell(text string) string {
 
 func textCell(field *string) cell {
 	write := func() string { return escapeCell(*field) }
+	var last string
 	read := func(in input) error {
-		*field = in.text()
+		// The text is copied, or it would keep its whole line in memory. Most lines repeat the last one's, and share its copy.
+		if text := in.text(); text != last {
+			last = strings.Clone(text)
+		}
+		*field = last
 		return nil
 	}
 	return cell{write, read}
@@ -150,7 +155,7 @@ func jsonCellUnless[T any](field *T, isEmpty func() bool) cell {
 		}
 		return escapeCell(string(model.ValueOf(field)))
 	}
-	return cell{write, func(in input) error { return in.wrapError(json.Unmarshal([]byte(in.text()), field)) }}
+	return cell{write, func(in input) error { return in.wrapError(unmarshal([]byte(in.text()), field)) }}
 }
 
 // paramText returns the cell text for a param, one of a config's matrix or load values. A word is written without quotes. A

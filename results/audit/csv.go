@@ -3,7 +3,6 @@ package audit
 import (
 	"bufio"
 	"encoding/csv"
-	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/rank"
-	"sweeptui/results/table"
 )
 
 // Kinds of line in the CSV. A config's line has its metrics over all valid trials, and is followed by a line for each trial.
@@ -105,96 +103,4 @@ func (e rankedConfig) lines(ranking *rank.Ranking) iter.Seq[line] {
 			}
 		}
 	}
-}
-
-// IsHeader reports whether cells, in lower case, head a file of [WriteCSV]. The column "row" has the kind of each line.
-func IsHeader(cells []string) bool {
-	return slices.Contains(cells, "name") && slices.Contains(cells, "row") && slices.Contains(cells, "load_group")
-}
-
-// ReadCSV reads a file of [WriteCSV], with its rows and columns in any order.
-func ReadCSV(t *table.Table) (*model.Results, error) {
-	lines, err := readLines(t)
-	if err != nil {
-		return nil, err
-	}
-	var all []*savedConfig
-	var by model.Metric
-	var margin float64
-	var coverage *model.Coverage
-	byName := map[string]*savedConfig{}
-	for i, l := range lines {
-		if l.kind != configLine {
-			continue
-		}
-		if byName[l.name] != nil {
-			return nil, fmt.Errorf("line %d: config %q is listed twice; to combine exports, keep them as separate files", t.Rows[i].Line, l.name)
-		}
-		by, err = model.ParseMetric(l.by)
-		if err != nil {
-			return nil, t.Errorf(t.Rows[i], t.Column("ranked_by"), "%w", err)
-		}
-		margin = l.margin
-		coverage = l.coverage
-		byName[l.name] = &savedConfig{facts: l.facts, name: l.name, pooled: l.trial.Metrics}
-		all = append(all, byName[l.name])
-	}
-	for i, l := range lines {
-		s := byName[l.name]
-		switch {
-		case l.kind == configLine:
-		case l.kind != trialLine && l.kind != supersededLine:
-			return nil, t.Errorf(t.Rows[i], t.Column("row"), "%q is not config, trial or superseded", l.kind)
-		case s == nil:
-			return nil, fmt.Errorf("line %d: this trial of %q has no config row", t.Rows[i].Line, l.name)
-		case l.kind == trialLine:
-			s.trials = append(s.trials, l.trial)
-		default:
-			s.superseded = append(s.superseded, l.trial)
-		}
-	}
-	for _, l := range lines {
-		if len(lines) < l.rows {
-			return nil, fmt.Errorf("the file has %d of its %d rows, so it was cut short or filtered; export it again, with --where to leave configs out", len(lines), l.rows)
-		}
-	}
-	return restore(all, by, margin, coverage)
-}
-
-func readLines(t *table.Table) ([]line, error) {
-	var params []string
-	for _, name := range t.Header {
-		if strings.HasPrefix(strings.ToLower(name), paramPrefix) {
-			params = append(params, name[len(paramPrefix):])
-		}
-	}
-	lines := make([]line, len(t.Rows))
-	for _, col := range columns(params, model.AllMetrics) {
-		at := slices.Index(t.Header, col.name) // params may differ only in case
-		if at < 0 {
-			at = t.Column(col.name)
-		}
-		if col.cell(&line{}).read == nil { // a column that is only for people, such as the verdict
-			continue
-		}
-		if at < 0 && isOptionalColumn(col.name) {
-			continue
-		}
-		// A missing column is an error: without "invalid", for example, a config with failed trials could win.
-		if at < 0 {
-			return nil, fmt.Errorf("the column %q is missing; export the results again", col.name)
-		}
-		for i, row := range t.Rows {
-			if row.Text(at) == "" {
-				continue
-			}
-			if err := col.cell(&lines[i]).read(input{t, row, at}); err != nil {
-				return nil, err
-			}
-		}
-	}
-	for i := range lines {
-		lines[i].kind = strings.ToLower(lines[i].kind)
-	}
-	return lines, nil
 }

@@ -148,8 +148,14 @@ func paramCell(params *model.Params, name string) cell {
 		}
 		return ""
 	}
-	return cell{write, func(in input) error {
-		v, err := readParam(in)
+	values := map[string]model.Value{} // by text; a param has few values, and each is on many lines
+	return cell{write, func(in input) (err error) {
+		text := in.row.Text(in.column)
+		v, seen := values[text]
+		if !seen {
+			v, err = readParam(in)
+			values[text] = v
+		}
 		*params = append(*params, model.Param{Name: name, Value: v})
 		return err
 	}}

@@ -75,6 +75,9 @@ type figures map[string]map[string]model.Value
 // pooledPrefix starts the key of a statistic that covers all valid trials of a config.
 const pooledPrefix = "pooled_"
 
+// samplesKey is the statistic that counts the requests behind a latency.
+const samplesKey = "samples"
+
 func keysOf(m model.Metric) (family, statistic string) {
 	if l, s, ok := m.Latency(); ok {
 		return l.String() + "_ms", s.String() + "_ms"
@@ -99,20 +102,8 @@ func figuresOf(ms model.Metrics, prefix string, requests int) figures {
 		family, statistic := keysOf(m)
 		f.set(family, prefix+statistic, v)
 		if l, _, ok := m.Latency(); ok && l != model.ITL && requests > 0 {
-			f.set(family, prefix+"samples", float64(requests))
+			f.set(family, prefix+samplesKey, float64(requests))
 		}
 	}
 	return f
-}
-
-// metrics is the inverse of figuresOf.
-func (f figures) metrics(prefix string) (ms model.Metrics) {
-	for _, m := range model.AllMetrics {
-		family, statistic := keysOf(m)
-		// Some scripts write 0 for a latency that they did not measure.
-		if v, ok := f[family][prefix+statistic].Number(); ok && (v > 0 || v == 0 && !m.IsLatency()) {
-			ms.Set(m, v)
-		}
-	}
-	return ms
 }

@@ -1,30 +1,49 @@
 package audit
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
 )
 
+// A listedConfig is what is read of a [jsonConfig].
+type listedConfig struct {
+	facts
+	Metrics    pooledFigures `json:"metrics"`
+	Trials     []listedTrial `json:"trials"`
+	Superseded []listedTrial `json:"superseded"`
+}
+
+// A listedTrial is what is read of a [jsonTrial].
+type listedTrial struct {
+	model.Trial
+	Ordinal  float64      `json:"trial"`
+	Requests model.Value  `json:"requests"`
+	Path     string       `json:"result_path"`
+	Figures  trialFigures `json:"metrics"`
+}
+
+// StartsAsWritten reports whether data starts exactly as [WriteJSON] starts an audit.
+func StartsAsWritten(data []byte) bool {
+	return bytes.HasPrefix(data, []byte("{\n  \"schema\": \""+Schema+"\","))
+}
+
 // ReadJSON reads an audit: sweeptui's JSON export, or a study, which is a file of the same layout from another program. A
 // study states no params, so paramsOf takes them from a config's name, such as tp4_mns8.
 func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Results, error) {
 	var d struct {
 		document
-		Configs map[string]jsonConfig `json:"configs"`
-		Winners struct{}              `json:"winners"` // ignored, because the configs are ranked again
+		Configs map[string]*listedConfig `json:"configs"`
+		Winners struct{}                 `json:"winners"` // ignored, because the configs are ranked again
 	}
 	d.RankedBy = model.E2E.At(model.Mean) // the default, if the file names no metric
-	if err := json.Unmarshal(data, &d); err != nil {
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = fmt.Errorf("%s cannot be a JSON %s", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], wrong.Value)
-		}
+	if err := unmarshal(data, &d); err != nil {
 		return nil, fmt.Errorf("in this audit, %w", err)
 	}
 	fromSweeptui := strings.HasPrefix(d.Schema, "sweeptui-")
@@ -36,9 +55,10 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 	}
 	all := make([]*savedConfig, 0, len(d.Configs))
 	for name, c := range d.Configs {
+		c = cmp.Or(c, &listedConfig{}) // it is nil for null
 		s := &savedConfig{
 			// facts are all that is saved of a config besides its figures.
-			facts: c.facts, name: name, pooled: c.Metrics.metrics(pooledPrefix),
+			facts: c.facts, name: name, pooled: c.Metrics.metrics,
 			trials: readTrials(c.Trials), superseded: readTrials(c.Superseded),
 		}
 		if !fromSweeptui {
@@ -54,11 +74,12 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 	return restore(all, d.RankedBy, d.Margin, d.Tuning)
 }
 
-func readTrials(listed []jsonTrial) (trials []model.Trial) {
+func readTrials(listed []listedTrial) (trials []model.Trial) {
+	trials = slices.Grow(trials, len(listed))
 	for i, t := range listed {
 		t.Number = cmp.Or(int(t.Ordinal), i+1)
 		t.File = t.Path
-		t.Metrics = t.Figures.metrics("")
+		t.Metrics = t.Figures.metrics
 		trials = append(trials, t.Trial)
 	}
 	return trials
@@ -106,15 +127,15 @@ func (s *savedConfig) setLoadFromManifest(m manifest, studyName string) {
 
 // countRequests derives the completed and failed requests of a study's trials from their sample counts. The study's figures
 // over all trials are kept, unless they are missing or include an invalid trial; then they are computed again.
-func (s *savedConfig) countRequests(listed []jsonTrial) {
+func (s *savedConfig) countRequests(listed []listedTrial) {
 	var valid []*model.Trial
 	for i := range s.trials {
 		t := &s.trials[i]
-		f := listed[i].Figures
-		if samples, ok := cmp.Or(f["e2e_ms"]["samples"], f["ttft_ms"]["samples"]).Number(); ok {
-			t.Completed = model.Known(int(samples))
+		f := &listed[i].Figures
+		if samples := cmp.Or(f.e2eSamples, f.ttftSamples); samples.Known {
+			t.Completed = model.Known(int(samples.Value))
 			if requests, ok := listed[i].Requests.Number(); ok {
-				t.Failed = model.Known(int(max(requests-samples, 0)))
+				t.Failed = model.Known(int(max(requests-samples.Value, 0)))
 			}
 			t.Invalid = stats.Invalid(t.Completed.Value, t.Failed.Value)
 		}

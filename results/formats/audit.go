@@ -22,6 +22,12 @@ var auditFormat = format{
 	readTable:  func(f *file, t *table.Table) error { return f.keepExported(audit.ReadCSV(t)) },
 }
 
+// readOwnAudit reads a file that is one intact audit by sweeptui, and reports whether it was. That takes one pass over the text,
+// where finding a file's format, or the line of a fault, takes three.
+func (f *file) readOwnAudit(data []byte) bool {
+	return audit.StartsAsWritten(data) && f.keepExported(audit.ReadJSON(data, paramsInName)) == nil
+}
+
 // keepExported stores an export's configs in f, with their text made safe to show. They skip the grouping into configs that
 // other formats need, because the export has already combined each config's trials.
 func (f *file) keepExported(results *model.Results, err error) error {
@@ -31,13 +37,20 @@ func (f *file) keepExported(results *model.Results, err error) error {
 	if f.exported != nil {
 		return errors.New("a second audit follows the first; keep each in a file of its own")
 	}
+	safe := map[string]string{} // most texts are shared by many configs
+	shared := func(text string) string {
+		if _, seen := safe[text]; !seen {
+			safe[text] = safeText(text)
+		}
+		return safe[text]
+	}
 	for i := range results.Configs {
 		c := &results.Configs[i]
 		c.Name = safeText(c.Name)
-		c.Workload = safeText(c.Workload)
-		c.LoadGroup = safeText(c.LoadGroup)
-		c.Job = safeText(c.Job)
-		c.Source = cmp.Or(safeText(c.Source), f.root.name)
+		c.Workload = shared(c.Workload)
+		c.LoadGroup = shared(c.LoadGroup)
+		c.Job = shared(c.Job)
+		c.Source = cmp.Or(shared(c.Source), f.root.name)
 	}
 	MakeUnique(results.Configs)
 	f.exported = results

@@ -120,10 +120,7 @@ func startsLikeResult(head []byte) bool {
 		return errors.Is(err, errCutShort) || value.Get("0").IsObject() || formatOf(o) != nil // a log can start with [123]
 	}
 	wholeRows := head[:bytes.LastIndexAny(head, "\r\n")+1]
-	return slices.ContainsFunc(formats, func(f format) bool {
-		_, err := f.table(wholeRows)
-		return !errors.Is(err, table.ErrNoHeader)
-	})
+	return slices.ContainsFunc(formats, func(f format) bool { return f.isHeader != nil && table.HasHeader(wholeRows, f.isHeader) })
 }
 
 func isJSON(data []byte) bool {
@@ -188,6 +185,9 @@ func (f *file) parse(data []byte, o *object) (err error) {
 func (f *file) hasResults() bool { return len(f.records) > 0 || f.exported != nil }
 
 func (f *file) parseJSON(data []byte, o *object) error {
+	if f.readOwnAudit(data) {
+		return nil
+	}
 	defer func() { f.requests = nil }()
 	for value, err := range jsonValues(data) {
 		if err != nil {

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"sweeptui/model"
 	"sweeptui/results/parallel"
 )
@@ -96,23 +98,23 @@ func (r *Run) readIndex() index {
 // readBatches reads the batches one after another, and decodes them in parallel.
 func readBatches(in io.Reader, count int) ([]*model.Event, error) {
 	batches := make([][]*model.Event, count)
-	errs := make([]error, count)
-	buffers := sync.Pool{New: func() any { return new(bytes.Buffer) }}
-	var reading sync.Mutex
-	next := 0
-	parallel.ForEach(count, func(int) {
-		buffer := buffers.Get().(*bytes.Buffer)
-		defer buffers.Put(buffer)
-		reading.Lock()
-		i := next
-		next++
-		errs[i] = readBatch(in, buffer)
-		reading.Unlock()
-		if errs[i] == nil {
-			errs[i] = gob.NewDecoder(buffer).Decode(&batches[i])
+	free := make(chan *bytes.Buffer, parallel.Workers()) // a buffer for each decoder at work
+	for range cap(free) {
+		free <- new(bytes.Buffer)
+	}
+	var decoders errgroup.Group
+	for i := range batches {
+		buffer := <-free
+		if err := readBatch(in, buffer); err != nil {
+			return nil, errors.Join(err, decoders.Wait())
 		}
-	})
-	return slices.Concat(batches...), errors.Join(errs...)
+		decoders.Go(func() error {
+			defer func() { free <- buffer }()
+			return gob.NewDecoder(buffer).Decode(&batches[i])
+		})
+	}
+	err := decoders.Wait()
+	return slices.Concat(batches...), err
 }
 
 func readBatch(in io.Reader, buffer *bytes.Buffer) error {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"sweeptui/model/lazy"
 )
@@ -33,12 +34,15 @@ var (
 	commaNumber = lazy.Regexp(`^[-+]?(\d*|[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+)(,\d*)?([eE][-+]?\d+)?$`)
 )
 
-// possibleMarks returns the decimal marks with which a cell is a number.
+// possibleMarks returns the decimal marks with which a cell is a number. The first two cases spare most cells the slow patterns.
 func possibleMarks(cell string) (m marks) {
-	if isPlainDecimal(cell) { // much quicker than the patterns
+	if whole, fraction, _ := strings.Cut(cell, "."); isDigits(whole) && isDigits(fraction) {
+		if len(fraction) == 3 && len(whole) <= 3 && whole[0] != '0' { // in 1.234, the point could group thousands
+			return point | comma
+		}
 		return point
 	}
-	if !strings.ContainsAny(cell, "0123456789") {
+	if strings.ContainsFunc(cell, isForeignToNumbers) || !strings.ContainsAny(cell, "0123456789") {
 		return 0
 	}
 	if pointNumber().MatchString(cell) {
@@ -50,14 +54,17 @@ func possibleMarks(cell string) (m marks) {
 	return m
 }
 
-// isPlainDecimal reports whether a cell is digits around a point, and not like 1.234, where the point could group thousands.
-func isPlainDecimal(cell string) bool {
-	isDigits := func(text string) bool {
-		return text != "" && !strings.ContainsFunc(text, func(c rune) bool { return c < '0' || c > '9' })
+func isDigits(text string) bool {
+	for _, c := range []byte(text) {
+		if c < '0' || c > '9' {
+			return false
+		}
 	}
-	whole, fraction, _ := strings.Cut(cell, ".")
-	return len(fraction) != 3 && isDigits(fraction) && isDigits(whole)
+	return text != ""
 }
+
+// isForeignToNumbers reports whether c is a letter other than that of an exponent.
+func isForeignToNumbers(c rune) bool { return unicode.IsLetter(c) && c != 'e' && c != 'E' }
 
 // Number reads a cell with either decimal mark, and with or without grouped thousands.
 // Where a cell such as 1,234 can be both, the rest of its column decides, and then the rest of the file.
@@ -67,10 +74,10 @@ func (t *Table) Number(r Row, column int) (float64, error) {
 	if cell == "" {
 		return 0, t.Errorf(r, column, "%w", ErrEmpty)
 	}
-	if n, err := strconv.Atoi(cell); err == nil {
-		return float64(n), nil
+	mark := point
+	if !isDigits(cell) {
+		mark = possibleMarks(cell)
 	}
-	mark := possibleMarks(cell)
 	if mark == point|comma && strings.ContainsAny(cell, ".,") {
 		mark = t.decimalMark(column, cell)
 		if mark != point && mark != comma {
@@ -78,18 +85,24 @@ func (t *Table) Number(r Row, column int) (float64, error) {
 				cell, cell[strings.IndexAny(cell, ".,")])
 		}
 	}
-	v, err := strconv.ParseFloat(withDecimalPoint(cell, mark), 64)
+	v, err := parseWithMark(cell, mark)
 	if mark == 0 || err != nil || math.IsInf(v, 0) {
 		return 0, t.Errorf(r, column, "%q %w", cell, ErrNotNumber)
 	}
 	return v, nil
 }
 
+func parseWithMark(cell string, mark marks) (float64, error) {
+	if mark == point {
+		if v, err := strconv.ParseFloat(cell, 64); err == nil { // it has no grouped thousands
+			return v, nil
+		}
+	}
+	return strconv.ParseFloat(withDecimalPoint(cell, mark), 64)
+}
+
 // withDecimalPoint turns the decimal mark into a point, and drops whatever groups the thousands.
 func withDecimalPoint(cell string, mark marks) string {
-	if isPlainDecimal(cell) {
-		return cell
-	}
 	return strings.Map(func(c rune) rune {
 		switch {
 		case c == '.' && mark == point, c == ',' && mark == comma:
@@ -108,7 +121,7 @@ var groupedCount = lazy.Regexp(`^[1-9]\d{0,2}[.,]\d{3}$`)
 // Whole reads a cell as a count from 0 to most.
 func (t *Table) Whole(r Row, column, most int) (int, error) {
 	v, err := t.Number(r, column)
-	if cell := r.Text(column); groupedCount().MatchString(cell) && !strings.HasSuffix(cell, "000") {
+	if cell := r.Text(column); !isDigits(cell) && groupedCount().MatchString(cell) && !strings.HasSuffix(cell, "000") {
 		v, err = strconv.ParseFloat(cell[:len(cell)-4]+cell[len(cell)-3:], 64) // without the mark
 	}
 	if err == nil && (v != math.Trunc(v) || v < 0 || v > float64(most)) {
@@ -140,14 +153,25 @@ func (t *Table) marksIn(column int) marks {
 		return seen
 	}
 	for _, r := range t.Rows {
-		for i, cell := range r.Cells {
-			if (column == wholeFile || i == column) && strings.ContainsAny(cell, ".,") {
-				if m := possibleMarks(cell); m != point|comma {
-					seen |= m
-				}
-			}
+		if column != wholeFile {
+			seen |= certainMark(r.Text(column))
+			continue
+		}
+		for _, cell := range r.Cells {
+			seen |= certainMark(cell)
 		}
 	}
 	t.marks[column] = seen
 	return seen
+}
+
+// certainMark returns the decimal mark of a number that has one and can be read in only one way.
+func certainMark(cell string) marks {
+	if cell == "" || isDigits(cell) { // most cells
+		return 0
+	}
+	if m := possibleMarks(cell); m != point|comma {
+		return m
+	}
+	return 0
 }

@@ -54,25 +54,51 @@ func ReadSeveral(data []byte, isHeader func(cells []string) bool) (*Table, error
 	return read(data, isHeader, true)
 }
 
+// HasHeader reports whether [Read] would find a header. It reads no row below that.
+func HasHeader(data []byte, isHeader func(cells []string) bool) bool {
+	text, err := linesOf(data)
+	if err != nil {
+		return false
+	}
+	t, _ := open(text, isHeader)
+	return t != nil
+}
+
 func read(data []byte, isHeader func(cells []string) bool, several bool) (*Table, error) {
-	text, err := display.Decode(data)
+	text, err := linesOf(data)
 	if err != nil {
 		return nil, err
 	}
+	t, rows := open(text, isHeader)
+	if t == nil {
+		return nil, ErrNoHeader
+	}
+	t.several = several
+	return t, t.readRows(rows, bytes.HasSuffix(text, []byte("\n")))
+}
+
+// linesOf returns a file's text, with a newline between its lines.
+func linesOf(data []byte) ([]byte, error) {
+	text, err := display.Decode(data)
 	if !bytes.ContainsRune(text, '\n') {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
+	return text, err
+}
+
+// open returns a table with only its header, and a reader of the rows below. Both are nil if there is no header.
+func open(text []byte, isHeader func(cells []string) bool) (*Table, *csv.Reader) {
 	for _, separator := range separators(text) {
-		t := &Table{separator: separator, several: several}
+		t := &Table{separator: separator}
 		r := csv.NewReader(bytes.NewReader(text))
 		r.Comma = separator
 		r.FieldsPerRecord = -1 // rows may be ragged
 		r.TrimLeadingSpace = separator != '\t'
 		if t.findHeader(r, isHeader) {
-			return t, t.readRows(r, bytes.HasSuffix(text, []byte("\n")))
+			return t, r
 		}
 	}
-	return nil, ErrNoHeader
+	return nil, nil
 }
 
 // separators lists what may separate the cells. Excel reads it from a first line such as "sep=;".
