@@ -106,6 +106,30 @@ func TestStopRunsIfBothJobProcessesAreKilledAndTheRunIsRemoved(t *testing.T) {
 	}
 }
 
+// Deleting a run takes time, and its header, by which it is known to be gone, may go last.
+func TestStopRunsAfterAKillInARunThatIsHalfDeleted(t *testing.T) {
+	t.Parallel()
+	needProc(t)
+	for deleted, killsMonitor := range map[string]bool{"bin": true, "plans": true, "jobs": false} {
+		t.Run(deleted, func(t *testing.T) {
+			u := newUser(t)
+			// The server's shell is a child of the worker.
+			sweep := strings.Replace(waitingSweep, "echo ${{ n }} >> starts;", "(setsid sleep 600 &); echo $PPID >> starts;", 1)
+			startSweep(u, strings.Replace(sweep, "[1, 2]", "[1]", 1))
+			awaitFile(t, u, "starts")
+			victims := slices.DeleteFunc(processesWithArg(u, "job"), func(p testenv.Descendant) bool {
+				return !killsMonitor && fmt.Sprintln(p.PID) != u.Read("starts")
+			})
+			testenv.Eventually(t, "a part is deleted", func() bool { return os.RemoveAll(u.Path("runs/r/"+deleted)) == nil })
+			killTogether(victims)
+			awaitFile(t, u, "stops")
+			testenv.Eventually(t, "the rest is deleted", func() bool { return os.RemoveAll(u.Path("runs/r")) == nil })
+			testenv.Eventually(t, "no process is left", func() bool { return len(u.Processes()) == 0 })
+			equal(t, "the count of saved environments", len(savedEnvironments(u)), 0)
+		})
+	}
+}
+
 func TestTheNextRunRemovesTheEnvironmentOfARunDeletedWithNoProcessAlive(t *testing.T) {
 	u := newUser(t)
 	needProc(t)

@@ -47,8 +47,15 @@ func (w *worker) cleanUp() {
 	}
 }
 
-// cleanUpAfterWorker cleans up in place of a worker that was killed, and records the attempt's end if the worker had not.
+// cleanUpAfterWorker cleans up in place of a worker that was killed. A run that is being deleted may still have its header, but
+// no longer its plan or journals, so the saved task has the last word on whether anything is left to do.
 func (p process) cleanUpAfterWorker(lifeline *os.File) error {
+	err := p.cleanUpFromJournal(lifeline)
+	return errors.Join(err, p.cleanUpFromSavedTask(p.attempt.Token(), lifeline))
+}
+
+// cleanUpFromJournal cleans up unless the journal says that this was done, and records the attempt's end if the worker had not.
+func (p process) cleanUpFromJournal(lifeline *os.File) error {
 	recorder, err := openRecorder(p.attempt)
 	if err != nil {
 		return err
@@ -85,6 +92,11 @@ func (p process) cleanUpAfterBoth(token string) error {
 	if p.attempt.Run != nil && !p.attempt.Run.Gone() {
 		return p.cleanUpAfterWorker(lifeline)
 	}
+	return p.cleanUpFromSavedTask(token, lifeline)
+}
+
+// cleanUpFromSavedTask carries out the attempt's cleanUpTask, if no clean-up has removed it yet.
+func (p process) cleanUpFromSavedTask(token string, lifeline *os.File) error {
 	attempt, task, err := store.FindCleanUp[cleanUpTask](token)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
@@ -140,7 +141,9 @@ func (*Executor) Cancel(_ context.Context, handles []executor.Handle) error {
 // reports the attempt as alive until the clean-up has ended. The next call then reports that it is done.
 func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node model.Node) (bool, error) {
 	token := launch.Attempt.Token()
-	if e.cleanUps[token] {
+	gone := launch.Attempt.Run.Gone()
+	// Once the run is gone, the supervisor cancels whatever runs, which may cut a clean-up short.
+	if e.cleanUps[token] && !gone {
 		delete(e.cleanUps, token)
 		return true, nil
 	}
@@ -148,15 +151,23 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 	if len(node.Devices) > 0 {
 		variables = append(variables, e.pool(launch).Variable+"="+strings.Join(node.Devices, ","))
 	}
-	if launch.Attempt.Run.Gone() {
-		// The run was deleted or moved, with its binary and logs. No other job is waiting, so clean up synchronously.
-		cmd := exec.CommandContext(ctx, proc.Executable(), launch.Args...)
-		cmd.Env = slices.Concat(launch.Environment, variables)
-		return true, cmd.Run()
+	if !gone {
+		if _, err := e.start(launch, variables, nil); err == nil {
+			e.cleanUps[token] = true
+			return false, nil
+		}
 	}
-	if _, err := e.start(launch, variables, nil); err != nil {
-		return false, err
+	// The run's binary or logs are out of reach, as when it is being deleted. No other job can start, so clean up synchronously.
+	err := runOwnBinary(ctx, launch, variables)
+	if errors.Is(err, fs.ErrNotExist) { // it was deleted just then, and is now found under another path
+		err = runOwnBinary(ctx, launch, variables)
 	}
-	e.cleanUps[token] = true
-	return false, nil
+	return true, err
+}
+
+// runOwnBinary runs a job process from the supervisor's own executable, and waits for it.
+func runOwnBinary(ctx context.Context, launch executor.Launch, variables []string) error {
+	cmd := exec.CommandContext(ctx, proc.Executable(), launch.Args...)
+	cmd.Env = slices.Concat(launch.Environment, variables)
+	return cmd.Run()
 }
