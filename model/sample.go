@@ -74,7 +74,7 @@ type Recording struct {
 	// window.
 	Streams  int     `json:"streams,omitempty"`          // the concurrency of a closed loop
 	Schedule float64 `json:"schedule_seconds,omitempty"` // the time over which an open loop's requests were scheduled
-	// FullLoad replaces Streams and Schedule for conversations. It is the period in which all users were active.
+	// FullLoad is the period in which all users of conversations were active. It sets their window, in place of those two.
 	FullLoad *Period `json:"full_load,omitempty"`
 	Outgrown int     `json:"outgrown,omitempty"` // conversations that ended early, at the server's maximum context length
 

@@ -30,20 +30,8 @@ func grows(r model.Recording, steady window) model.Optional[bool] {
 		return model.Known(servedShare(completed, 1000*r.Schedule, steady) < overloadedShare)
 	case len(steady.samples) > 0:
 		completed = completedSamples(steady.samples)
-	case r.FullLoad != nil: // conversations
-		completed = untilLastBegins(completed)
 	}
 	return model.Known(len(completed) >= minGrowthRequests && latencyRises(completed))
-}
-
-// untilLastBegins leaves out the turns after the last conversation began, as the load falls from then on.
-func untilLastBegins(samples []model.Sample) []model.Sample {
-	for i, s := range slices.Backward(samples) {
-		if s.Turn == 1 {
-			return samples[:i+1]
-		}
-	}
-	return samples
 }
 
 // latencyRises reports whether TTFT or E2E climbs from quarter to quarter of a trial. It is for trials without an arrival
@@ -82,17 +70,19 @@ func servedShare(completed []model.Sample, scheduleMs float64, steady window) fl
 	var waiting backlog
 	for i := range completed {
 		s := &completed[i]
-		waiting.add(scheduleMs, s.Start+s.TTFT-usualTTFT)
+		waiting.add(s, scheduleMs, s.Start+s.TTFT-usualTTFT)
 	}
 	share := waiting.servedShare(completed, scheduleMs)
 
-	if slowsDown(completed, steady) {
+	// Slower replies make conversations last longer, so that even under capacity their batch goes on growing into the steady window.
+	mayStillSettle := conversations(completed) < len(completed) && len(steady.samples) > 0
+	if !mayStillSettle && slowsDown(completed, steady) {
 		earlyTPOT := median(appendLatencies(nil, completed[:min(firstReplies, len(completed))], model.TPOT))
 		var running backlog
 		for i := range completed {
 			s := &completed[i]
 			usualE2E := usualTTFT + earlyTPOT*float64(s.Output-1)
-			running.add(scheduleMs, s.Start+s.E2E-usualE2E)
+			running.add(s, scheduleMs, s.Start+s.E2E-usualE2E)
 		}
 		share = min(share, running.servedShare(completed, scheduleMs))
 	}
@@ -126,8 +116,9 @@ type backlog struct {
 
 // add counts a request if the server got to it after the schedule's end. reached is the time of its
 // first or last token, less the time that it usually takes to get there.
-func (b *backlog) add(end, reached float64) {
-	if reached > end {
+func (b *backlog) add(s *model.Sample, end, reached float64) {
+	sentAfterEnd := s.Turn > 1 && due(s) > end // a later turn waits for the reply before it, whatever the schedule
+	if reached > end && !sentAfterEnd {
 		b.requests++
 		b.cleared = max(b.cleared, reached)
 	}
@@ -143,8 +134,11 @@ func (b backlog) servedShare(completed []model.Sample, scheduleMs float64) float
 		return 1
 	}
 	requests := float64(len(completed))
-	byCount := 1 - float64(b.requests)/requests
-	byTime := scheduleMs / b.cleared
+	// A conversation has one request in the queue at a time, but will queue again for each of its turns.
+	arrivals := float64(max(conversations(completed), 1))
+	turns := requests / arrivals
+	byCount := 1 - float64(b.requests)/arrivals
+	byTime := scheduleMs / (scheduleMs + turns*(b.cleared-scheduleMs))
 	byCapacity := busyRate(completed, inFlight(completed, scheduleMs)-b.requests/2) * scheduleMs / requests
 	if atBest := max(byCount, byTime, byCapacity); atBest >= overloadedShare {
 		return min(atBest, 1)
@@ -155,6 +149,17 @@ func (b backlog) servedShare(completed []model.Sample, scheduleMs float64) float
 		lastEnd = max(lastEnd, completed[i].Start+completed[i].E2E)
 	}
 	return max(byCapacity, scheduleMs/lastEnd)
+}
+
+// conversations counts those that began among the samples. A request on its own is a conversation of one turn.
+func conversations(samples []model.Sample) int {
+	n := 0
+	for i := range samples {
+		if samples[i].Turn <= 1 {
+			n++
+		}
+	}
+	return n
 }
 
 // inFlight counts the requests that were due and unfinished at a time. Start minus Wait is when a request
@@ -213,15 +218,22 @@ func busyRate(completed []model.Sample, leastInFlight int) float64 {
 	return done / elapsed
 }
 
-// StillFilling reports whether a trial ended before a steady window, while its batch was still growing and its replies slowing.
+// StillFilling reports whether an open loop ended before a steady window, while its batch was still growing.
 // Its latencies are then lower than a longer trial's, and whether the server would have kept up is not known.
 func StillFilling(t *model.Trial) bool {
 	const (
 		slowdown   = 1.2
 		briefReply = 5000 // ms; in a shorter reply, a hiccup of the machine can raise TPOT as much
 	)
-	// TooShort: it has no steady window. Sparkline.TPOT is the median TPOT of successive groups of requests.
-	if !t.TooShort || len(t.Sparkline.TPOT) < minGrowthRequests {
+	if !t.TooShort { // it has a steady window
+		return false
+	}
+	// An open loop of conversations reaches its full load only after the replies of a whole conversation.
+	if t.Breakdown.HasTurns() {
+		return true
+	}
+	// Otherwise the sign is that replies slow down. Sparkline.TPOT is the median TPOT of successive groups of requests.
+	if len(t.Sparkline.TPOT) < minGrowthRequests {
 		return false
 	}
 	e2e, _ := t.Metrics.Get(model.E2E.At(model.Mean))

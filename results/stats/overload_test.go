@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -133,6 +134,74 @@ func TestSimulatedOverloadAtTenPercentOverAndUnderCapacity(t *testing.T) {
 		if flagged[0] > 0.051 || flagged[1] < 0.849 {
 			t.Errorf("%s: too many wrong verdicts", c.name)
 		}
+	}
+}
+
+// converse records a minute of Poisson arrivals of conversations. Each turn follows the reply before it without a pause.
+// The server must take requests in order, so that a later one changes no earlier one.
+func converse(server queueModel, rate float64, turns int, random *rand.Rand) model.Recording {
+	const seconds = 60
+	type turn struct {
+		due    float64
+		number int
+	}
+	next := make([]turn, int(math.Round(rate*seconds)))
+	for i := range next {
+		next[i] = turn{due: 1000 * seconds * random.Float64(), number: 1}
+	}
+	r := model.Recording{Schedule: seconds}
+	var arrivals []float64
+	var replyMs moments
+	for len(next) > 0 {
+		slices.SortFunc(next, func(a, b turn) int { return cmp.Compare(a.due, b.due) })
+		arrivals = append(arrivals, next[0].due)
+		s := server(arrivals)[len(arrivals)-1]
+		s.Turn = next[0].number
+		r.Samples = append(r.Samples, s)
+		r.Seconds = max(r.Seconds, (s.Start+s.E2E)/1000)
+		replyMs.add(s.E2E)
+		next = next[1:]
+		if s.Turn < turns {
+			next = append(next, turn{due: s.Start + s.E2E, number: s.Turn + 1})
+		}
+	}
+	reply := replyMs.mean / 1000
+	from := reply * float64(turns)
+	r.FullLoad = &model.Period{From: from, To: max(from, seconds-reply)}
+	return r
+}
+
+func TestSimulatedOverloadOfConversations(t *testing.T) {
+	trials := 10
+	if *long {
+		trials = 200
+	}
+	const capacity = 4 // requests/s
+	for _, turns := range []int{2, 8} {
+		random := rand.New(rand.NewPCG(1, 2))
+		overloaded := map[float64]int{} // by the load, as a share of capacity
+		for _, load := range []float64{0.9, 1.1, 1.3} {
+			for range trials {
+				if Summarize(converse(withSlots(8, 2000), load*capacity/float64(turns), turns, random)).Grows.Value {
+					overloaded[load]++
+				}
+			}
+		}
+		t.Logf("%d turns: of %d trials, these are overloaded: %v", turns, trials, overloaded)
+		if overloaded[0.9] > trials/20 || overloaded[1.1] < trials/2 || overloaded[1.3] < trials*9/10 {
+			t.Errorf("%d turns: too many wrong verdicts", turns)
+		}
+	}
+}
+
+// Eight replies of 20 s outlast the trial, so the server never gets the load that would overwhelm it.
+func TestConversationsThatOutlastTheTrialAreStillFilling(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	if trial := Summarize(converse(withSlots(40, 20000), 0.4, 8, random)); !StillFilling(&trial) {
+		t.Error("with replies of 20 s, it is taken for settled")
+	}
+	if trial := Summarize(converse(withSlots(40, 2000), 0.4, 8, random)); StillFilling(&trial) {
+		t.Error("with replies of 2 s, it is taken for unsettled")
 	}
 }
 

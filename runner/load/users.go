@@ -148,6 +148,7 @@ func (c *conversationSender) describe(recording *model.Recording) {
 	reply := c.log.totals.meanReply()
 	var from, to time.Duration
 	if c.plan.OpenLoop {
+		recording.Schedule = c.plan.Length.Seconds()
 		// The plan assumes instant replies. Real conversations last longer, so the load keeps rising
 		// for the time that the replies of an average conversation take.
 		from = reply * time.Duration(c.plan.Count) / time.Duration(len(c.plan.Users))
