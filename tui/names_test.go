@@ -83,7 +83,7 @@ func TestSixSettingsLeaveRoomForTwoLimitsAndAFewRows(t *testing.T) {
 	useTempDirs(t)
 	d := openViewer(t, 80, 24, longNamesRunAt(t, "six", "[4, 12]").run.Dir)
 	d.pressKeys("2 m output_tps enter s ttft.p90<200ms,tpot.mean<9s enter")
-	d.assertShows("# tp mns mnbt dtype backend conc output_tps ttft.p90 tpot.mean", "tok/s ★")
+	d.assertShows("# tp mns mnbt dtype backend conc output_tps ttft.p90 tpot.mean", "1 ★ 1")
 	d.pressKeys("G").assertShows("✗ misses ttft.p90")
 	if rows := strings.Count(d.pressKeys("4").text(), " FLASH"); rows < 4 {
 		t.Errorf("the frontier lists only %d rows:\n%s", rows, d.text())

@@ -95,7 +95,7 @@ func printHistory(h *report.History) {
 	paragraph(h.Caption())
 	line("")
 	const narrowest, widest = 10, 60
-	room := outputWidth() - historyTable(h, narrowest).fullWidth()
+	room := outputWidth() - historyTable(h, narrowest).wantedWidth()
 	table := historyTable(h, min(narrowest+max(room, 0), widest))
 	short := table.fitNames(h.Identities)
 	table.print()

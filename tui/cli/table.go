@@ -94,24 +94,25 @@ func totalWidth(widths []int, gap int) int {
 	return total
 }
 
-// fullWidth is the table's width with all columns but that of notes.
-func (t *table) fullWidth() int {
-	widths := t.measure()
-	if last := len(widths) - 1; t.columns[last].note {
-		widths[last] = 0
-	}
-	return totalWidth(widths, usualGap)
-}
-
-// leastWidth is the table's width with only the columns that cannot be left out or moved.
-func (t *table) leastWidth(gap int) int {
+// widthWithout is the table's width if some columns are left out.
+func (t *table) widthWithout(leftOut func(column) bool, gap int) int {
 	widths := t.measure()
 	for i, c := range t.columns {
-		if c.optional || c.dropLast || c.note {
+		if leftOut(c) {
 			widths[i] = 0
 		}
 	}
 	return totalWidth(widths, gap)
+}
+
+// wantedWidth is the table's width without the columns that are left out or moved first.
+func (t *table) wantedWidth() int {
+	return t.widthWithout(func(c column) bool { return c.optional || c.note }, usualGap)
+}
+
+// leastWidth is the table's width with only the columns that cannot be left out or moved.
+func (t *table) leastWidth(gap int) int {
+	return t.widthWithout(func(c column) bool { return c.optional || c.dropLast || c.note }, gap)
 }
 
 // fit gives the width of each column within room, and 0 for one that has no place on the line.

@@ -22,9 +22,9 @@ func (t *table) fitNames(identify func() report.Identities) shortening {
 		return shortening{}
 	}
 	at := slices.IndexFunc(t.columns, func(c column) bool { return c.names })
-	roomWith := func(gap int) int { return outputWidth() - t.leastWidth(gap) + t.measure()[at] }
+	room := outputWidth() + t.measure()[at] // from which the table's width, names included, is taken
 	list := identify()
-	names := settingColumns(list, roomWith(usualGap), roomWith(tightGap))
+	names := settingColumns(list, room-t.wantedWidth(), room-t.leastWidth(tightGap))
 	if names.ShowsSettings() {
 		t.columns[at].title = strings.ToUpper(names.Title)
 	}
@@ -41,13 +41,13 @@ func (t *table) fitNames(identify func() report.Identities) shortening {
 	return shortening{list.Short, names.Note()}
 }
 
-// settingColumns shows every setting that varies, as an export does, if they fit in maxWidth. Otherwise it shows those that tell
-// the rows apart, and as many others as fit in width.
+// settingColumns shows every setting that varies, as an export does, squeezed towards width. If they need more than maxWidth, it
+// shows those that tell the rows apart, and as many others as fit.
 func settingColumns(list report.Identities, width, maxWidth int) ui.NameColumn {
 	all := list
 	all.Settings.Columns = list.Settings.Varying
 	if names := ui.NewNameColumn("", all, width, maxWidth); names.ShowsSettings() {
 		return names
 	}
-	return ui.NewNameColumn("", list, width, math.MaxInt)
+	return ui.NewNameColumn("", list, maxWidth, math.MaxInt)
 }

@@ -107,7 +107,8 @@ func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
 		return job.State().Final() && !mayBeChosen || len(ids) > 0 && !slices.Contains(ids, job.ID)
 	})
 	if len(unfinished) > 0 {
-		say("Cancelling %s: %s", display.Plural(len(unfinished), "job"), report.Names(report.JobNames(unfinished)))
+		names := shortJobNames(state).In(report.Names(report.JobNames(unfinished)))
+		say("Cancelling %s: %s", display.Plural(len(unfinished), "job"), names)
 	}
 	if !state.Over() {
 		if err := runner.Cancel(ctx, t.run, ids); err != nil {

@@ -75,7 +75,7 @@ type Layout struct {
 	short   report.ShortNames // abbreviates long config names
 	columns ui.Table
 	width   int
-	compact bool // the verdict is only its glyph, and the metrics are closer together
+	compact bool // the verdict is only a glyph beside the rank, and the metrics are closer together
 }
 
 // NewLayout fits columns for some lines into a width. It is compact if that makes room for a further metric with a limit.
@@ -118,7 +118,9 @@ func newLayout(a *source.Analysis, lines []Line, width int, compact bool) Layout
 		headroomColumn: headroom,
 	}
 	if compact {
-		l.columns[verdictColumn] = ui.Column{Min: 1, Tight: true}
+		l.columns[rankColumn].Title = "#  "
+		l.columns[rankColumn].Min += len(" *")
+		l.columns[verdictColumn] = ui.Column{Tight: true} // not shown, but an excluded row's reason starts here
 	}
 	l.addSideMetrics(a.Ranking, width)
 	l.addNames(a.ConfigNames)
@@ -207,12 +209,15 @@ func (l Layout) Render(line Line) string {
 		rankColumn:     report.Place(row),
 		nameColumn:     name,
 		figureColumn:   figure,
-		verdictColumn:  l.verdictCell(row),
+		verdictColumn:  l.verdictGlyph(row) + " " + ui.BadgeText(verdict),
 		cautionsColumn: ui.Badge(report.Cautions(row)),
 		versusColumn:   report.VersusBest(row),
 		barColumn:      ui.StyleOf(verdict.Tone).Render(interval),
 		trialsColumn:   report.TrialCount(row),
 		headroomColumn: ui.Badge(report.Headroom(row)),
+	}
+	if l.compact {
+		cells[rankColumn] += " " + l.verdictGlyph(row)
 	}
 	for _, m := range l.side {
 		cell := ui.OrDash(report.Figure(row, m))
@@ -224,17 +229,12 @@ func (l Layout) Render(line Line) string {
 	return l.columns.Row(cells...)
 }
 
-// verdictCell writes a ranked row's verdict. If the row has cautions and their column has no room, their glyph replaces the verdict's.
-func (l Layout) verdictCell(row *rank.Row) string {
-	verdict := report.VerdictBadge(row)
-	glyph := ui.BadgeGlyph(verdict)
+// verdictGlyph marks a ranked row's verdict or, if the row has cautions and their column has no room, those.
+func (l Layout) verdictGlyph(row *rank.Row) string {
 	if cautions := report.Cautions(row); cautions.Word != "" && l.columns[cautionsColumn].Width == 0 {
-		glyph = ui.BadgeGlyph(cautions)
+		return ui.BadgeGlyph(cautions)
 	}
-	if l.compact {
-		return glyph
-	}
-	return glyph + " " + ui.BadgeText(verdict)
+	return ui.BadgeGlyph(report.VerdictBadge(row))
 }
 
 // exclusion says why a row does not rank. If room is short, the text is only the reason in brief, and the glyph alone marks the exclusion.
