@@ -99,3 +99,6 @@ func (l Load) RampRequests() int {
 	}
 	return 2 * l.Concurrency
 }
+
+// ByBuiltInClient reports whether this version of the built-in client measured the trial. Nothing else says which window its figures are of.
+func (t *Trial) ByBuiltInClient() bool { return t.Window != "" }

@@ -2,7 +2,7 @@ package rank
 
 import "fmt"
 
-// The client has no tokenizer, so it detects only heavy truncation of a data set's prompts. Slight truncation shows only
+// The client has no tokenizer, so it detects only heavy truncation of prompts that are text. Slight truncation shows only
 // against a reference: the config whose server counted the longest prompts at the same load. A lower count alone proves
 // nothing, since tokenizers differ. So several prompts must also have exactly the maximum length.
 
@@ -15,15 +15,15 @@ const (
 	leastAtCeiling = 3
 )
 
-// hasUnknownPromptLengths reports whether the built-in client sent prompts whose lengths it did not set.
+// hasSinglePrompts reports whether the built-in client sent prompts that are neither a trace's nor turns of conversations.
 // A Row is a config in a ranking, and its totals are summed over its valid trials.
-func (r *Row) hasUnknownPromptLengths() bool {
-	return r.totals.builtInClient && r.Config.WorkloadSpec.ISL == 0 && !r.Config.Trace && !r.Config.Breakdown.HasTurns()
+func (r *Row) hasSinglePrompts() bool {
+	return r.totals.builtInClient && !r.Config.Trace && !r.Config.Breakdown.HasTurns()
 }
 
 // judgeTruncatedPrompts excludes a config whose server truncated prompts that the reference's server read in full.
 func (refs references) judgeTruncatedPrompts(r *Row) {
-	if !r.hasUnknownPromptLengths() || r.Has(FlagTokens) { // FlagTokens: the server's token counts differ from what was sent
+	if !r.hasSinglePrompts() || r.Has(FlagTokens) { // FlagTokens: the server's token counts differ from what was sent
 		return
 	}
 	reference := refs.longestPrompts[r.load()]
@@ -34,7 +34,11 @@ func (refs references) judgeTruncatedPrompts(r *Row) {
 	if atCeiling < leastAtCeiling {
 		return
 	}
-	if longest, _ := reference.longestPrompt(); longest > ceiling+templateTokens {
+	longest, _ := reference.longestPrompt()
+	if isl := r.Config.WorkloadSpec.ISL; isl > 0 {
+		longest = min(longest, isl) // random words can overshoot on the reference's tokenizer, which is no fault of this server
+	}
+	if longest > ceiling+templateTokens {
 		r.exclude(FlagTokens, fmt.Sprintf("the server cut its prompts at %d tokens, where %s counted up to %d", ceiling, reference.Config.Name, longest))
 	}
 }

@@ -77,7 +77,7 @@ func findReferences(rows []Row) references {
 				found.longestHistories[r.load()] = r
 			}
 		}
-		if r.hasUnknownPromptLengths() {
+		if r.hasSinglePrompts() {
 			if longest := found.longestPrompts[r.load()]; longest == nil || r.meanPrompt() > longest.meanPrompt() {
 				found.longestPrompts[r.load()] = r
 			}

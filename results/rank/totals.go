@@ -19,9 +19,9 @@ type totals struct {
 	uncounted         bool // some trial does not state that number
 	outgrown          int  // conversations that ended at the server's limit on context
 	tokens            stats.TokenCounts
-	builtInClient     bool // the built-in client measured the config; only that client sets Trial.Window
+	builtInClient     bool // the built-in client measured the config
 	tooShort          bool // some trial has no steady window
-	filling           bool // in some such trial, the batch was still growing and replies slowing at the end
+	filling           bool // in some such trial, the batch was still growing at the end
 	setToWhole        bool // some trial has a steady window, but its figures with ramp-up and drain are used
 	growthKnown       int  // trials with enough samples to tell whether a queue grows
 	growing           int  // those of them in which the queue grows
@@ -43,7 +43,7 @@ func (t *totals) add(trial *model.Trial) {
 	t.uncounted = t.uncounted || !measured.Known
 	t.outgrown += trial.Outgrown
 	t.tokens.Add(trial)
-	t.builtInClient = trial.Window != ""
+	t.builtInClient = trial.ByBuiltInClient()
 	if trial.TooShort {
 		t.tooShort = true
 		t.filling = t.filling || stats.StillFilling(trial)

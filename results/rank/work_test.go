@@ -68,6 +68,16 @@ func TestAServerWithWrongTokenCountsIsExcluded(t *testing.T) {
 	wantText(t, rowNamed(r, "cut").Reasons(), "it counted 12 tokens where 50 were sent")
 }
 
+func TestASlightOvercountOfRepliesCannotWin(t *testing.T) {
+	counting := func(name string, tokens int) model.Config {
+		return fourStreams(name, 40, func(s *model.Sample) { s.Output = tokens })
+	}
+	r := ranked(t, Options{By: e2e}, counting("overshoots", 103), counting("overcounts", 109))
+	wantRows(t, r, "overshoots best", "overcounts excluded tokens")
+	// Another client may have tokenized the text again.
+	wantRows(t, ranked(t, Options{By: e2e}, withoutWindows(counting("retokenized", 109))), "retokenized best")
+}
+
 func TestShortRepliesMeetNoLimitOnE2E(t *testing.T) {
 	tenth := func(s *model.Sample) {
 		s.Output = 10
@@ -177,4 +187,15 @@ func TestSlightlyTruncatedPromptsAreFoundByComparisonWithAnotherConfig(t *testin
 	// Saved flags keep the config excluded when it is ranked without the config that exposed it.
 	cut.Flagged = rowNamed(r, "cut").Flagged()
 	wantRows(t, ranked(t, Options{By: e2e}, cut), "cut excluded tokens")
+}
+
+// The client lets a server count a tenth fewer tokens than isl in random words, since it only estimates them.
+func TestSlightlyTruncatedRandomWordsAreFoundByComparisonToo(t *testing.T) {
+	counting := func(name string, tokens int) model.Config {
+		c := fourStreams(name, 40, func(s *model.Sample) { s.Input = tokens })
+		c.WorkloadSpec.ISL = 4500
+		return c
+	}
+	r := ranked(t, Options{By: e2e}, counting("cut", 4096), counting("exact", 4499), counting("wordy", 4700))
+	wantRows(t, r, "exact best", "wordy close", "cut excluded tokens")
 }
