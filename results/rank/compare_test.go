@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"sweeptui/model"
+	"sweeptui/results/stats/statstest"
 )
 
 // The "gate" in these tests is the regression check, Comparison.Regression.
@@ -61,7 +62,8 @@ func TestOutcomes(t *testing.T) {
 		{ofOSL128(128), ofOSL128(64), Broken, "50% of the tokens"},
 		{ofOSL128(100), ofOSL128(90), SingleTrial, "single trials"},
 		// An open loop counts as overloaded if its TTFT is many times the lowest seen at that rate.
-		{offered(5, configOf("c", trialWith(figures{e2e: 9, ttft: 1}))), offered(5, configOf("c", trialWith(figures{e2e: 9, ttft: 11}))), Broken, "overloaded"},
+		{offered(5, configOf("c", statstest.Trial(statstest.Figures{e2e: 9, ttft: 1}))),
+			offered(5, configOf("c", statstest.Trial(statstest.Figures{e2e: 9, ttft: 11}))), Broken, "overloaded"},
 		{dead, withE2E(100), Fixed, "ranks now"},
 		{dead, dead, Unmeasured, "no e2e.mean"},
 	} {

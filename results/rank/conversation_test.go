@@ -5,14 +5,15 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
+	"sweeptui/results/stats/statstest"
 )
 
-// Expected rows are written as name, verdict and flags, such as "slow excluded slo". request(ttft, tpot) has 100 output tokens.
+// Expected rows are written as name, verdict and flags, such as "slow excluded slo". A Request has 100 output tokens.
 
 // configWithMix makes a config of 1,000 requests in 100 s. Every fiftieth is of the class "rare", and is passed to change.
 func configWithMix(name string, change func(rare *model.Sample)) model.Config {
-	r := recordingOf(1000, func(i int) model.Sample {
-		s := request(100, 10)
+	r := statstest.Recording(1000, func(i int) model.Sample {
+		s := statstest.Request(100, 10)
 		s.Class = "usual"
 		if i%50 == 0 {
 			s.Class = "rare"
@@ -47,10 +48,10 @@ func TestASmallClassCannotHideAmongTheRest(t *testing.T) {
 
 	// Every request takes 1.09 s, so the 20 rare ones miss their limit, and the other 980 in 100 s count as goodput.
 	r = ranked(t, Options{By: model.Goodput, All: true, SLO: limits(t, "rare: e2e.mean <= 1s")}, configs[0])
-	wantFigures(t, r.Groups[0].Rows[0].Metrics(), figures{model.Goodput: 9.8})
+	statstest.WantFigures(t, r.Groups[0].Rows[0].Metrics(), statstest.Figures{model.Goodput: 9.8})
 	classes := r.Groups[0].Rows[0].Config.Breakdown
-	wantFigures(t, classes.Class("usual").Metrics, figures{model.Goodput: 9.8})
-	wantFigures(t, classes.Class("rare").Metrics, figures{model.Goodput: 0})
+	statstest.WantFigures(t, classes.Class("usual").Metrics, statstest.Figures{model.Goodput: 9.8})
+	statstest.WantFigures(t, classes.Class("rare").Metrics, statstest.Figures{model.Goodput: 0})
 	if untouched := configs[0].Breakdown.Class("usual"); untouched.Metrics != configs[0].Trials[0].Breakdown.Class("usual").Metrics {
 		t.Errorf("ranking changed the config's own figures to %v", untouched.Metrics)
 	}
@@ -58,8 +59,8 @@ func TestASmallClassCannotHideAmongTheRest(t *testing.T) {
 
 // configWithConversations makes a config of 1,000 requests, in conversations of two turns. Each request is passed to change.
 func configWithConversations(name string, ttft float64, change func(*model.Sample)) model.Config {
-	r := recordingOf(1000, func(i int) model.Sample {
-		s := request(ttft, 10)
+	r := statstest.Recording(1000, func(i int) model.Sample {
+		s := statstest.Request(ttft, 10)
 		s.Turn = i%2 + 1
 		s.Conversation = i/2 + 1
 		s.Input = 100 + i%2*200 // the second turn adds the first one's reply and a new question, of 100 tokens each

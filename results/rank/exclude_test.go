@@ -5,10 +5,11 @@ import (
 	"testing"
 
 	"sweeptui/model"
+	"sweeptui/results/stats/statstest"
 )
 
 // In these tests, each expected row reads "name verdict flags". The verdict "single" means that one trial is too few to compare
-// it with the best. request(ttft, tpot) is a sample with those latencies in ms, and recordingOf(n, ...) is n samples, ten a second.
+// it with the best.
 
 // offered makes c an open loop at this rate, in requests/s.
 func offered(rate float64, c model.Config) model.Config {
@@ -19,11 +20,11 @@ func offered(rate float64, c model.Config) model.Config {
 // Over 1% of failed requests excludes a config. Options.All ranks it nonetheless.
 func TestAServerThatShedsItsSlowestRequestsCannotWin(t *testing.T) {
 	server := func(name string, refuses int) model.Config {
-		return configWithSamples(name, recordingOf(100, func(i int) model.Sample {
+		return configWithSamples(name, statstest.Recording(100, func(i int) model.Sample {
 			if i >= 100-refuses {
 				return model.Sample{Error: "HTTP 503"}
 			}
-			return request(float64(100+i*i), 10)
+			return statstest.Request(float64(100+i*i), 10)
 		}))
 	}
 	o := Options{By: model.TTFT.At(model.P99)}
@@ -38,7 +39,7 @@ func TestAServerThatShedsItsSlowestRequestsCannotWin(t *testing.T) {
 // Replies more than 5% shorter than the 100 tokens asked for get the flag "short". The param arm repeats a config's name.
 func TestShortRepliesExcludeOnlyBesideAFullerRival(t *testing.T) {
 	server := func(name string, tokens int) model.Config {
-		return configWithSamples(name, recordingOf(10, func(int) model.Sample {
+		return configWithSamples(name, statstest.Recording(10, func(int) model.Sample {
 			return model.Sample{TTFT: 10, E2E: float64(10 * tokens), Output: tokens, Asked: 100}
 		}))
 	}
@@ -49,9 +50,9 @@ func TestShortRepliesExcludeOnlyBesideAFullerRival(t *testing.T) {
 
 // A config is overloaded if its queue grows in more than half of its trials, unless it replays a trace.
 func TestOverloadWithSamplesShowsBothRates(t *testing.T) {
-	queue := recordingOf(100, func(i int) model.Sample { return request(float64(100+400*i), 4) })
+	queue := statstest.Recording(100, func(i int) model.Sample { return statstest.Request(float64(100+400*i), 4) })
 	queue.Seconds = 50 // so 2 requests are served a second
-	calm := recordingOf(100, func(int) model.Sample { return request(100, 10) })
+	calm := statstest.Recording(100, func(int) model.Sample { return statstest.Request(100, 10) })
 	r := ranked(t, Options{By: tpot}, offered(10, configWithSamples("most", queue, queue, calm)), offered(10, configWithSamples("half", queue, calm)),
 		offered(10, configWithSamples("all", queue)), with(offered(10, configWithSamples("trace", queue)), func(c *model.Config) { c.Trace = true }))
 	wantRows(t, r, "trace best", "half single", "all excluded overloaded", "most excluded overloaded")
@@ -65,14 +66,16 @@ func TestOverloadWithSamplesShowsBothRates(t *testing.T) {
 // Without samples, a config is overloaded if its TTFT is over ten times the lowest at its rate ("past"), or if it serves under
 // two thirds of its rate with a TTFT over a tenth of its 100 s trial ("starved"; "drains" has a shorter TTFT).
 func TestOverloadFromSummaries(t *testing.T) {
-	at := func(name string, rate float64, f figures) model.Config {
-		return offered(rate, configOf(name, trialWith(f)))
+	at := func(name string, rate float64, f statstest.Figures) model.Config {
+		return offered(rate, configOf(name, statstest.Trial(f)))
 	}
 	configs := []model.Config{
-		at("quick", 5, figures{tpot: 1, ttft: 100}), at("tenfold", 5, figures{tpot: 2, ttft: 1000}), at("past", 5, figures{tpot: 3, ttft: 1001}),
-		at("heavier", 6, figures{tpot: 4, ttft: 5000}),
-		at("drains", 9, figures{tpot: 5, ttft: 9000, model.RPS: 3}),
-		at("starved", 30, figures{tpot: 6, model.TTFT.At(model.P50): 11_000, model.RPS: 19}),
+		at("quick", 5, statstest.Figures{tpot: 1, ttft: 100}),
+		at("tenfold", 5, statstest.Figures{tpot: 2, ttft: 1000}),
+		at("past", 5, statstest.Figures{tpot: 3, ttft: 1001}),
+		at("heavier", 6, statstest.Figures{tpot: 4, ttft: 5000}),
+		at("drains", 9, statstest.Figures{tpot: 5, ttft: 9000, model.RPS: 3}),
+		at("starved", 30, statstest.Figures{tpot: 6, model.TTFT.At(model.P50): 11_000, model.RPS: 19}),
 	}
 	wantRows(t, ranked(t, Options{By: tpot}, configs...),
 		"quick best", "tenfold single", "heavier single", "drains single", "past excluded overloaded", "starved excluded overloaded")
@@ -82,7 +85,7 @@ func TestOverloadFromSummaries(t *testing.T) {
 // closedLoop makes a config that is named after its job and concurrency, such as "flat8". Its replies have 101 tokens,
 // so they take one second after the first token.
 func closedLoop(job string, concurrency int, ttftMs, throughput float64) model.Config {
-	trial := trialWith(figures{ttft: ttftMs, tpot: 10, model.OutputTPS: throughput, model.RPS: throughput / 101})
+	trial := statstest.Trial(statstest.Figures{ttft: ttftMs, tpot: 10, model.OutputTPS: throughput, model.RPS: throughput / 101})
 	return with(configOf(fmt.Sprint(job, concurrency), trial), func(c *model.Config) {
 		c.Job = job
 		c.Concurrency = concurrency
@@ -136,7 +139,7 @@ func TestRowsSayHowManyServerStartsTheirTrialsSaw(t *testing.T) {
 func probes(t *testing.T, limit string, loads ...int) (configs []model.Config) {
 	search := &model.Search{Axis: "concurrency", Low: 4, High: 16, Step: 4}
 	for _, load := range loads {
-		trial := trialWith(figures{tpot: float64(5 * load), model.OutputTPS: float64(100 - load)})
+		trial := statstest.Trial(statstest.Figures{tpot: float64(5 * load), model.OutputTPS: float64(100 - load)})
 		configs = append(configs, with(configOf(fmt.Sprint("c", load), trial, trial, trial), func(c *model.Config) {
 			c.Job = "job"
 			c.Concurrency = load
@@ -159,8 +162,8 @@ func TestOnlyTheAnswerOfASearchRanks(t *testing.T) {
 
 func TestAQueueBehindACapOnConcurrencyIsAnOverload(t *testing.T) {
 	capped := func(name string, lateness float64) model.Config {
-		return offered(50, configWithSamples(name, recordingOf(40, func(i int) model.Sample {
-			s := request(10, 1)
+		return offered(50, configWithSamples(name, statstest.Recording(40, func(i int) model.Sample {
+			s := statstest.Request(10, 1)
 			s.Late = lateness * float64(i) // ms by which the cap delayed its sending
 			return s
 		})))
@@ -169,8 +172,8 @@ func TestAQueueBehindACapOnConcurrencyIsAnOverload(t *testing.T) {
 }
 
 func TestADeadEngineWithTheBestLatencyIsNeverRanked(t *testing.T) {
-	dead := configWithSamples("dead", recordingOf(20, func(int) model.Sample { return model.Sample{TTFT: 1, E2E: 1} }))
-	live := configWithSamples("live", recordingOf(20, func(int) model.Sample { return request(100, 10) }))
+	dead := configWithSamples("dead", statstest.Recording(20, func(int) model.Sample { return model.Sample{TTFT: 1, E2E: 1} }))
+	live := configWithSamples("live", statstest.Recording(20, func(int) model.Sample { return statstest.Request(100, 10) }))
 	for _, all := range []bool{false, true} {
 		r := ranked(t, Options{By: e2e, All: all}, dead, live)
 		wantRows(t, r, "live best", "dead excluded invalid")

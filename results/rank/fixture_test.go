@@ -2,30 +2,19 @@ package rank
 
 import (
 	"flag"
-	"math"
 	"slices"
 	"strings"
 	"testing"
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
+	"sweeptui/results/stats/statstest"
 )
 
 // long lengthens the tests that simulate noisy trials and nights.
 var long = flag.Bool("long", false, "run the simulations at the size whose figures are in docs/")
 
 var ttft, tpot, e2e = model.TTFT.At(model.Mean), model.TPOT.At(model.Mean), model.E2E.At(model.Mean)
-
-type figures map[model.Metric]float64
-
-// trialWith makes a valid trial that has these figures and no samples.
-func trialWith(f figures) model.Trial {
-	t := model.Trial{Completed: model.Known(100), Failed: model.Known(0), Seconds: 100}
-	for m, v := range f {
-		t.Metrics.Set(m, v)
-	}
-	return t
-}
 
 // configOf makes a config in a job of its own. Its one param, "arm", repeats its name.
 func configOf(name string, trials ...model.Trial) model.Config {
@@ -39,7 +28,7 @@ func configOf(name string, trials ...model.Trial) model.Config {
 func configWithValues(name string, m model.Metric, values ...float64) model.Config {
 	trials := make([]model.Trial, len(values))
 	for i, v := range values {
-		trials[i] = trialWith(figures{m: v})
+		trials[i] = statstest.Trial(statstest.Figures{m: v})
 	}
 	return configOf(name, trials...)
 }
@@ -48,20 +37,6 @@ func configWithValues(name string, m model.Metric, values ...float64) model.Conf
 func with(c model.Config, change func(*model.Config)) model.Config {
 	change(&c)
 	return c
-}
-
-// recordingOf makes a recording (the samples of one trial) of n requests, ten a second.
-func recordingOf(n int, sample func(i int) model.Sample) model.Recording {
-	r := model.Recording{Seconds: float64(n) / 10}
-	for i := range n {
-		r.Samples = append(r.Samples, sample(i))
-	}
-	return r
-}
-
-// request makes a sample of 100 output tokens with the given TTFT and TPOT, in milliseconds.
-func request(ttftMs, tpotMs float64) model.Sample {
-	return model.Sample{TTFT: ttftMs, E2E: ttftMs + 99*tpotMs, Input: 50, Output: 100, Asked: 100}
 }
 
 // configWithSamples makes a config with a trial for each recording, whose samples can be read.
@@ -118,18 +93,3 @@ func wantText(t *testing.T, got, part string) {
 		t.Errorf("%q does not say %q", got, part)
 	}
 }
-
-// near reports whether a and b differ by at most a share of the larger.
-func near(a, b, share float64) bool { return math.Abs(a-b) <= share*max(math.Abs(a), math.Abs(b)) }
-
-func wantFigures(t *testing.T, ms model.Metrics, want figures) {
-	t.Helper()
-	for m, v := range want {
-		if got, ok := ms.Get(m); ok == math.IsNaN(v) || ok && !near(got, v, 1e-9) {
-			t.Errorf("%s = %v (known: %v), want %v", m, got, ok, v)
-		}
-	}
-}
-
-// missing tells wantFigures that a figure must be absent.
-var missing = math.NaN()

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
+	"sweeptui/results/stats/statstest"
 )
 
 func TestTheFrontIsWhatNothingDominates(t *testing.T) {
@@ -16,7 +17,8 @@ func TestTheFrontIsWhatNothingDominates(t *testing.T) {
 		figure := rapid.IntRange(1, 6) // few values, so that ties are common
 		gpus := rapid.IntRange(0, 2).Draw(rt, "gpus")
 		for i := range rapid.IntRange(1, 15).Draw(rt, "configs") {
-			c := configOf(fmt.Sprint(i), trialWith(figures{tpot: float64(figure.Draw(rt, "tpot")), model.OutputTPS: float64(figure.Draw(rt, "tps"))}))
+			drawn := statstest.Figures{tpot: float64(figure.Draw(rt, "tpot")), model.OutputTPS: float64(figure.Draw(rt, "tps"))}
+			c := configOf(fmt.Sprint(i), statstest.Trial(drawn))
 			c.Source = fmt.Sprint(i % 2)
 			c.Eval = &model.EvalResult{Failed: i%5 == 4} // a failed eval excludes the config
 			c.Pooled.Derive(gpus)
@@ -49,7 +51,7 @@ func TestTheFrontIsWhatNothingDominates(t *testing.T) {
 func TestNoiseUnderOneOfferedRateMakesNoFrontier(t *testing.T) {
 	// offered makes an open-loop config at this rate, in requests/s.
 	offered := func(name string, rate float64, gpus int, tpotMs, throughput float64) model.Config {
-		c := configOf(name, trialWith(figures{tpot: tpotMs, model.OutputTPS: throughput}))
+		c := configOf(name, statstest.Trial(statstest.Figures{tpot: tpotMs, model.OutputTPS: throughput}))
 		c.Rate = rate
 		c.GPUs = gpus
 		c.Pooled.Derive(gpus)

@@ -15,6 +15,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
+	"sweeptui/results/stats/statstest"
 )
 
 // configWithValues(name, metric, values...) makes a config with a trial for each value.
@@ -66,7 +67,7 @@ func TestShortfallIsWelchsInterval(t *testing.T) {
 		freedom := (a + b) * (a + b) / (a*a/(n-1) + b*b/(m-1))
 		edge := (got.High - got.Low) / 2 / math.Sqrt(a+b) // the t at which the interval ends
 		outside := mathext.RegIncBeta(freedom/2, 0.5, freedom/(freedom+edge*edge))
-		if math.Abs((got.Low+got.High)/2-(meanX-meanY)) > 1e-9 || !near(outside, 0.05, 1e-4) {
+		if math.Abs((got.Low+got.High)/2-(meanX-meanY)) > 1e-9 || !statstest.Near(outside, 0.05, 1e-4) {
 			rt.Fatalf("%+v leaves out %v of the distribution", got, outside)
 		}
 	})
@@ -74,7 +75,7 @@ func TestShortfallIsWelchsInterval(t *testing.T) {
 
 func TestLikeIsRankedWithLike(t *testing.T) {
 	at := func(name, workload string, concurrency int, v float64) model.Config {
-		return with(configOf(name, trialWith(figures{tpot: v, model.OutputTPS: v})), func(c *model.Config) {
+		return with(configOf(name, statstest.Trial(statstest.Figures{tpot: v, model.OutputTPS: v})), func(c *model.Config) {
 			c.Workload = workload
 			c.Concurrency = concurrency
 			c.LoadGroup = fmt.Sprint(concurrency)
@@ -108,7 +109,7 @@ func TestLimitsAreJudgedOnPooledTrials(t *testing.T) {
 	r := ranked(t, Options{By: tpot}, c)
 	wantRows(t, r, "edge excluded slo")
 	// The headroom is the distance from the limit, as a share of it. The trials' mean is 155.9/3.
-	if h := r.Groups[0].Rows[0].Limits[0]; !r.MissedSLO() || !near(h.Share.Value, 1-155.9/3/51, 1e-9) {
+	if h := r.Groups[0].Rows[0].Limits[0]; !r.MissedSLO() || !statstest.Near(h.Share.Value, 1-155.9/3/51, 1e-9) {
 		t.Errorf("missed %v, headroom %+v", r.MissedSLO(), h)
 	}
 	// A tolerance of 2% lets that mean pass.
@@ -133,13 +134,13 @@ func TestPrefillOnlySkipsLimitsOnTPOT(t *testing.T) {
 func TestGoodputReadsSamplesOnlyWhenAsked(t *testing.T) {
 	// Requests come ten a second, so the trials last 1 s and 3 s. request takes a TTFT and a TPOT: 4 of the first trial's requests
 	// meet both limits, and 20 of the second's.
-	c := configWithSamples("c", recordingOf(10, func(i int) model.Sample { return request(float64(100*i+100), 10) }),
-		recordingOf(30, func(i int) model.Sample { return request(100, float64(i+1)) }))
+	c := configWithSamples("c", statstest.Recording(10, func(i int) model.Sample { return statstest.Request(float64(100*i+100), 10) }),
+		statstest.Recording(30, func(i int) model.Sample { return statstest.Request(100, float64(i+1)) }))
 	c.SLO = limits(t, "ttft.p50 <= 400", "tpot.p50 <= 20", "output_tps >= 1")
 	if row := ranked(t, Options{By: model.Goodput}, c).Groups[0].Best(); row.Value.Value != (4+20)/4. || row.Spread.N != 2 {
 		t.Errorf("goodput %v over %d trials", row.Value, row.Spread.N)
 	}
-	wantFigures(t, c.Trials[0].Metrics, figures{model.Goodput: missing})
+	statstest.WantFigures(t, c.Trials[0].Metrics, statstest.Figures{model.Goodput: statstest.Missing})
 
 	reads := 0
 	c.Trials[0].Recording = func() (model.Recording, error) {
@@ -194,7 +195,7 @@ func randomResults(t testing.TB, n int) *model.Results {
 		trueTPOT := 10 + 40*random.Float64()
 		for j := range trials {
 			v := trueTPOT * (1 + 0.02*random.NormFloat64())
-			trials[j] = trialWith(figures{tpot: v, ttft: 50 + 5000*random.Float64(), e2e: 5000, model.OutputTPS: 1e4 * random.Float64()})
+			trials[j] = statstest.Trial(statstest.Figures{tpot: v, ttft: 50 + 5000*random.Float64(), e2e: 5000, model.OutputTPS: 1e4 * random.Float64()})
 		}
 		results.Configs = append(results.Configs, with(configOf(fmt.Sprint("c", i), trials...), func(c *model.Config) {
 			c.Job = fmt.Sprint(i / 5)

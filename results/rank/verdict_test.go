@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
+	"sweeptui/results/stats/statstest"
 )
 
 // onStarts makes a config with a server start for each list of values, and a trial for each value.
@@ -15,7 +16,7 @@ func onStarts(name string, m model.Metric, starts ...[]float64) model.Config {
 	var trials []model.Trial
 	for i, values := range starts {
 		for _, v := range values {
-			t := trialWith(figures{m: v})
+			t := statstest.Trial(statstest.Figures{m: v})
 			t.Attempt = i + 1
 			t.ServerStart = fmt.Sprint(i+1, ".1") // the attempt, and its first server start
 			trials = append(trials, t)

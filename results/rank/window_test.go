@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"sweeptui/model"
+	"sweeptui/results/stats/statstest"
 )
 
 // slowerBy delays every first token.
@@ -49,8 +50,8 @@ func TestAConfigWithoutASteadyWindowInOneRunIsComparedByWholeTrials(t *testing.T
 
 func TestALatencyLimitExcludesAConfigWhoseTrialEndedWhileTPOTWasStillRising(t *testing.T) {
 	// One request starts every 600 ms for 60 s, and each has a higher TPOT than the last, from 400 to 598 ms.
-	r := recordingOf(100, func(i int) model.Sample {
-		s := request(100, 400+2*float64(i))
+	r := statstest.Recording(100, func(i int) model.Sample {
+		s := statstest.Request(100, 400+2*float64(i))
 		s.Start = 600 * float64(i)
 		return s
 	})

@@ -12,6 +12,7 @@ import (
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
+	"sweeptui/results/stats/statstest"
 )
 
 // These tests check that a config ranks only on work that it really did: the right tokens, and enough requests.
@@ -25,9 +26,9 @@ func fourStreams(name string, requests int, change func(*model.Sample)) model.Co
 	const streams = 4
 	r := model.Recording{Streams: streams}
 	for i := range requests {
-		s := request(100, 10)
+		s := statstest.Request(100, 10)
 		if i < streams {
-			s = request(500, 10)
+			s = statstest.Request(500, 10)
 		}
 		change(&s)
 		s.Start = float64(i/streams) * 1500
@@ -157,7 +158,7 @@ func TestSteadyFiguresAreNeverSetAgainstWholeOnes(t *testing.T) {
 		}
 	}
 	wantText(t, r.Groups[0].Title(), "whole trials")
-	wantFigures(t, recent.Trials[0].Metrics, figures{p99: 100})
+	statstest.WantFigures(t, recent.Trials[0].Metrics, statstest.Figures{p99: 100})
 }
 
 func TestATrialTooShortForASteadyWindowSaysSo(t *testing.T) {
