@@ -182,7 +182,7 @@ func (s *Screen) Keys() (keys []ui.Key) {
 func (s *Screen) Legend() string {
 	return "A bar is the 95% interval, which allows for noise between trials and between server starts. Each config is set against the best of its workload and load:\n" +
 		"≈ close: at most " + rank.Percent(s.snapshot.Ranking.Margin) + " worse.\n" +
-		"? unsure: more trials would tell.\n" +
+		"? unsure: another server start would tell, as starts of one config differ too.\n" +
 		"▾ behind: worse by more than noise.\n" +
 		"· single: one trial cannot tell.\n" +
 		"✗ excluded: its figures cannot win, for the reason beside it."
