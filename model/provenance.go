@@ -33,6 +33,12 @@ func (p *Provenance) fieldFor(setting string) *string {
 	return nil
 }
 
+// NamesCommit reports whether a setting with this name, such as git_sha, states the commit.
+func NamesCommit(setting string) bool {
+	var p Provenance
+	return p.fieldFor(setting) == &p.Commit
+}
+
 // Note copies a setting such as git_sha or image into the matching field of p, unless that field is set already.
 func (p *Provenance) Note(setting string, v Value) {
 	if part := p.fieldFor(setting); part != nil && *part == "" && v != "" {

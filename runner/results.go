@@ -1,9 +1,7 @@
 package runner
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"sweeptui/model"
 	"sweeptui/results"
@@ -20,11 +18,11 @@ func LoadResults(ctx context.Context, args []string, progress func(done, total i
 			paths = append(paths, arg)
 			continue
 		}
-		run, err := actions.Load(ctx, arg, progress)
+		found, err := actions.Load(ctx, arg, progress)
 		if err != nil {
 			return nil, err
 		}
-		sets = append(sets, withProvenance(run))
+		sets = append(sets, found)
 	}
 	if len(paths) > 0 || len(sets) == 0 {
 		found, err := results.Load(paths, progress)
@@ -34,17 +32,4 @@ func LoadResults(ctx context.Context, args []string, progress func(done, total i
 		sets = append(sets, found)
 	}
 	return results.Join(sets), nil
-}
-
-// withProvenance gives each config the date of its Actions run, since artifacts often state none. A config that names no commit
-// gets the run's commit too.
-func withProvenance(run *actions.Loaded) *model.Results {
-	found := *run.Results
-	found.Configs = slices.Clone(found.Configs)
-	for i := range found.Configs {
-		p := &found.Configs[i].Provenance
-		p.Date = run.Time.UTC()
-		p.Commit = cmp.Or(p.Commit, run.Commit)
-	}
-	return &found
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"sweeptui/model"
 	"sweeptui/model/lazy"
 	"sweeptui/model/redact"
 )
@@ -38,6 +39,7 @@ type keyInfo struct {
 	secret    bool // the field may hold a secret, and is kept only if its value is a switch or a small number
 	measured  bool // the field is a measurement, not a setting
 	version   bool // the value is a version, in which 0.10 is not 0.1
+	commit    bool // the value is a hash, in which 1234e56 is no number
 	perStart  bool // a server flag that changes with each start, such as the port
 }
 
@@ -82,6 +84,7 @@ func newKeyInfo(field string) *keyInfo {
 		k.secret = redact.MayBeSecret(lower)
 		k.measured = measuredName().MatchString(lower)
 		k.version = versionName().MatchString(lower)
+		k.commit = model.NamesCommit(lower)
 		k.perStart = perStartName().MatchString(lower)
 	}
 	switch k.name {

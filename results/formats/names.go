@@ -45,7 +45,7 @@ func nameConfigs(configs []model.Config, repeats [][]*record) {
 		}
 		params = params[:0]
 		for _, s := range r.settings {
-			if s.value != "" && (!s.minor || byName[s.name].shown) {
+			if s.value != "" && !s.nameOnly && (!s.minor || byName[s.name].shown) {
 				params = append(params, model.Param{Name: s.name, Value: s.value})
 			}
 		}

@@ -60,7 +60,8 @@ func (r *record) readPath(rel string) {
 	variant := p.read(name)
 	r.normalizedPath = p.normalizedPath.String()
 	if r.tool.describesServer { // the contents have all the settings, so the path only tells files apart
-		r.keepSetting(setting{name: "file", value: wordValue(r.normalizedPath), role: roleIdentity, minor: true, fromPath: true})
+		// It has the name of the CI runner that took the job. As a param, it would keep the configs of two nights from matching.
+		r.keepSetting(setting{name: "file", value: wordValue(r.normalizedPath), role: roleIdentity, minor: true, fromPath: true, nameOnly: true})
 		return
 	}
 	r.keepSetting(setting{name: "folder", value: wordValue(folder), role: rolePathWords, minor: true, fromPath: true})

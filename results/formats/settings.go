@@ -19,6 +19,7 @@ type setting struct {
 	role     role
 	minor    bool // listed among a config's params only if needed to tell configs apart
 	fromPath bool // read from the file's path, not its contents
+	nameOnly bool // it may tell configs apart in their names, but is never a param
 }
 
 // A role is what a setting describes. A config's name lists its settings in this order.
@@ -141,7 +142,7 @@ func (d *description) addSettingAs(k *keyInfo, v gjson.Result) {
 		v.Str = modelName(v.Str)
 	}
 	s := setting{name: k.name, value: valueOf(v), role: k.role, minor: k.minor}
-	if k.version && strings.Contains(v.Str, ".") {
+	if k.version && strings.Contains(v.Str, ".") || k.commit && v.Str != "" {
 		s.value = wordValue(v.Str)
 	}
 	d.keepSetting(s)

@@ -243,6 +243,16 @@ func TestAFullCacheLosesTheRunsThatWereOpenedLongestAgo(t *testing.T) {
 	check(true, false, false, false, true)
 }
 
+// The screens export a snapshot's results.
+func TestResultsHaveTheDateAndCommitOfTheirRun(t *testing.T) {
+	v := newViewer(t)
+	run := v.api.NewRun(1)
+	run.Upload("tp4", vllmResult(100))
+	if got := v.read(v.open(run.URL())).Results.Configs[0].Provenance; !got.Date.Equal(run.Created) || got.Commit != run.Commit {
+		t.Errorf("got %+v, want %v and %s", got, run.Created, run.Commit)
+	}
+}
+
 func TestJobsThatShareANameKeepTheirOwnResults(t *testing.T) {
 	v := newViewer(t)
 	run := v.api.NewRun(1)

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/google/renameio/v2"
@@ -25,16 +24,9 @@ import (
 // This file reads the results in the artifacts of a GitHub Actions run. A Mirror is the local copy of such a run, and an upload is
 // an artifact together with the job that uploaded it.
 
-// Loaded is what an Actions run has measured, when, and on which commit.
-type Loaded struct {
-	Results *model.Results
-	Time    time.Time // when the run was created, which a re-run does not change
-	Commit  string
-}
-
 // Load returns the results of the run at a URL. Results.Problems says what may be missing.
 // A finished run without results is an error. If progress is not nil, it is told how many artifacts have been fetched.
-func Load(ctx context.Context, url string, progress func(done, total int)) (*Loaded, error) {
+func Load(ctx context.Context, url string, progress func(done, total int)) (*model.Results, error) {
 	m, err := Open(url)
 	if err != nil {
 		return nil, err
@@ -55,7 +47,7 @@ func Load(ctx context.Context, url string, progress func(done, total int)) (*Loa
 	if !s.State.Over() {
 		found.Problems = append(found.Problems, s.Name+" has not finished, so these are its results so far")
 	}
-	return &Loaded{Results: &found, Time: s.Run.Created, Commit: s.State.Plan.Commit}, nil
+	return &found, nil
 }
 
 // loadedResults caches the results. key lists the artifacts and jobs that they were read from.
@@ -127,6 +119,7 @@ func (m *Mirror) readArtifacts(fetched map[string]upload) (*model.Results, error
 	madeBy := make([]*job, len(found.Configs))
 	for i := range found.Configs {
 		c := &found.Configs[i]
+		m.addProvenance(c)
 		u := uploadOf(c, dir, fetched)
 		c.JobID = ""
 		if u.job != nil {
@@ -148,6 +141,21 @@ func (m *Mirror) readArtifacts(fetched map[string]upload) (*model.Results, error
 		return cmp.Or(cmp.Compare(a.Workload, b.Workload), a.Concurrency-b.Concurrency, cmp.Compare(a.Rate, b.Rate))
 	})
 	return found, nil
+}
+
+// addProvenance gives a config the date on which its Actions run was created, which a re-run does not change, and the run's commit
+// if it names none. An InferenceX row states neither, so it gets both too, for the export that writes it back.
+func (m *Mirror) addProvenance(c *model.Config) {
+	run := m.record.Run.Value
+	p := &c.Provenance
+	p.Date = run.Created.UTC()
+	p.Commit = cmp.Or(p.Commit, display.Printable(run.Commit))
+	for i := range c.Trials {
+		if t := &c.Trials[i]; t.Stated != "" {
+			row := t.Stated.Fields().With("date", model.ValueOf(p.Date)).With("commit", model.ValueOf(p.Commit))
+			t.Stated = model.ValueOf(row)
+		}
+	}
 }
 
 // uploadOf returns the artifact that a config came from. It is zero if that cannot be told.

@@ -140,6 +140,43 @@ func TestHistoryOfActionsRuns(t *testing.T) {
 	contains(t, u.Expect(2, append(args, api.NewRun(26).URL())...).Stderr, "has no results yet")
 }
 
+// Two of the jobs differ only in settings that their results do not state, and the names of all artifacts have the runner's.
+func TestInferenceXNightsMatchWhicheverRunnersTookTheirJobs(t *testing.T) {
+	u, api := newActionsUser(t)
+	var urls []string
+	for night := range 2 {
+		run := api.NewRun(night + 1)
+		run.Created = time.Date(2026, 11, 20+night, 3, 0, 0, 0, time.UTC)
+		for job, tp := range []int{4, 8, 8} {
+			worker := fakegithub.Worker{Count: 1, TP: tp, EP: 1}
+			entry := fakegithub.Entry{
+				Model: "m", Runner: "mi355x", ExpName: "m_1k1k", ISL: 1024, OSL: 1024, Spec: "none", Prefill: worker, Decode: worker, Conc: []int{8},
+			}
+			runner := fmt.Sprint("mi355x-amds_", 10*night+job)
+			started := run.Queue(fmt.Sprintf("multi-node / (m) / m_1k1k fp4 mi355x sglang-disagg | P(tp%d/ep1/dpfalse/nw1) D(tp%[1]d/ep1/dpfalse/nw1) | disagg-true spec-none conc-8", tp), "mi355x")
+			started.Start(runner)
+			name, files := entry.Results(runner)
+			for path, row := range files { // equal figures would count as one trial
+				files[path] = strings.Replace(row, `"mean_ttft":0.0`, fmt.Sprintf(`"mean_ttft":0.0%d`, 1+job), 1)
+			}
+			run.Upload(name, files)
+			started.End("success", "")
+		}
+		run.Finish()
+		urls = append(urls, run.URL())
+	}
+	contains(t, u.Expect(0, "history", urls[0], urls[1], "--fail-on-regression").Stdout, "of 3 configs over 2 runs", ": 3 steady.")
+
+	// An export in InferenceX's own format keeps its place in time. It cannot tell the two alike jobs apart.
+	u.Expect(0, "export", urls[0], "--format", "inferencex", "-o", "agg_bmk.json")
+	var h historyJSON
+	u.JSON(&h, "history", urls[1], "agg_bmk.json", "--where", "decode_tp == 4", "--json")
+	equal(t, "the exported night", fmt.Sprint(h.Runs[0].Time, h.Runs[0].Commits), fmt.Sprintf("2026-11-20 03:00:00 +0000 UTC [%040x]", 1))
+	if len(h.Configs) != 1 || len(h.Configs[0].Points) != 2 {
+		t.Errorf("the export and the next night give %+v", h.Configs)
+	}
+}
+
 // nightlyWorkflow returns the GitHub Actions workflow that docs/history.md gives as its example.
 func nightlyWorkflow(t *testing.T) string {
 	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "history.md"))
@@ -208,17 +245,18 @@ func TestTheNightlyWorkflowFailsOnTheNightOfARegression(t *testing.T) {
 	contains(t, u.Expect(0, "compare", "night0", "night2", "--format", "markdown").Stdout, "| Config |", "+30%", "**New:** Date 20")
 }
 
+// The commit could pass for a number.
 func TestEveryExportSaysWhenAndOnWhatItWasMeasured(t *testing.T) {
 	u := newUser(t)
-	u.Write("in/tp4.json", savedResult(20, `, "date": "20261127-030000", "isl": 1024, "osl": 128, "num_gpus": 4, "commit": "8f3a1c2", "version": "0.11.1", "gpu": "H100"`))
+	u.Write("in/tp4.json", savedResult(20, `, "date": "20261127-030000", "isl": 1024, "osl": 128, "num_gpus": 4, "commit": "1234e56", "version": "0.11.1", "gpu": "H100"`))
 	for _, format := range []string{"markdown", "html", "svg"} {
-		contains(t, strings.Join(strings.Fields(u.Expect(0, "export", "in", "--format", format).Stdout), " "), "2026-11-27 03:00", "8f3a1c2", "0.11.1", "H100")
+		contains(t, strings.Join(strings.Fields(u.Expect(0, "export", "in", "--format", format).Stdout), " "), "2026-11-27 03:00", "1234e56", "0.11.1", "H100")
 	}
 	for _, format := range []string{"audit", "csv", "inferencex"} {
 		u.Expect(0, "export", "in", "--format", format, "-o", "saved."+format)
 		var h historyJSON
 		u.JSON(&h, "history", "saved."+format, "--json")
-		equal(t, "what "+format+" reads back as", fmt.Sprint(h.Runs), "[{2026-11-27 03:00:00 +0000 UTC [8f3a1c2] [0.11.1] [H100]}]")
+		equal(t, "what "+format+" reads back as", fmt.Sprint(h.Runs), "[{2026-11-27 03:00:00 +0000 UTC [1234e56] [0.11.1] [H100]}]")
 	}
 }
 
