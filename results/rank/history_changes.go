@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"sweeptui/model"
 	"sweeptui/results/stats"
@@ -54,6 +55,14 @@ func (h *History) changesOf(track Track, fit trend.Fit) (changes []LevelChange) 
 	return changes
 }
 
+// sameCommit allows for a hash that one source abbreviates, as our own runs do, and another gives in full, as GitHub does.
+func sameCommit(a, b string) bool {
+	const shortestHash = 7
+	short, long := min(a, b), max(a, b) // a prefix sorts first
+	isHex := strings.Trim(long, "0123456789abcdef") == ""
+	return a == b || isHex && len(short) >= shortestHash && strings.HasPrefix(long, short)
+}
+
 // differencesBetween lists what differs between two runs of a config. A value that only one run records is unknown, not changed.
 func differencesBetween(before, after *model.Config) (found []Difference) {
 	add := func(d Difference) {
@@ -62,7 +71,9 @@ func differencesBetween(before, after *model.Config) (found []Difference) {
 		}
 	}
 	old, current := before.Provenance, after.Provenance
-	add(Difference{What: PartCommit, From: old.Commit, To: current.Commit})
+	if !sameCommit(old.Commit, current.Commit) {
+		add(Difference{What: PartCommit, From: old.Commit, To: current.Commit})
+	}
 	add(Difference{What: PartEngine, From: old.Engine, To: current.Engine})
 	add(Difference{What: PartGPU, From: old.GPU, To: current.GPU})
 	add(Difference{What: PartImage, From: old.Image, To: current.Image})

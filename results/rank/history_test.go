@@ -246,6 +246,22 @@ func TestAChangeNamesWhatElseChangedEvenAsASetting(t *testing.T) {
 	}
 }
 
+func TestAnAbbreviatedCommitIsNoChange(t *testing.T) {
+	const full = "8f3a1c2d4e5f60718293a4b5c6d7e8f901234567"
+	for _, c := range []struct {
+		a, b    string
+		differs bool
+	}{
+		{full, full[:12], false}, {full[:7], full, false},
+		{full[:12], full[:12] + "-dirty", true}, {full[:12], "8f3a1c2d4e50", true}, {"12", "123", true},
+	} {
+		before, after := model.Provenance{Commit: c.a}, model.Provenance{Commit: c.b}
+		if got := differencesBetween(&model.Config{Provenance: before}, &model.Config{Provenance: after}); (len(got) > 0) != c.differs {
+			t.Errorf("from %s to %s: %v", c.a, c.b, got)
+		}
+	}
+}
+
 // Only the newest run has steady-window figures (25 ms). It must be compared by its whole-trial figure (20 ms), which is all that
 // the older runs have.
 func TestSteadyFiguresAreNotHeldAgainstWholeOnes(t *testing.T) {

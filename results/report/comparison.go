@@ -56,7 +56,7 @@ func NewComparison(before, after *model.Results, o rank.Options) (*Comparison, e
 	for i := range c.Changes {
 		change := &c.Changes[i]
 		c.Lines = append(c.Lines, changeLine(change))
-		if change.Outcome == rank.Broken && change.New.Has(rank.FlagPending) && change.New.Config.Ended == nil {
+		if change.Outcome == rank.Broken && awaitsTrial(change.New) {
 			c.Unfinished = true
 		}
 		halfRange = max(halfRange, scalePadding*math.Abs(change.Delta.Value))
@@ -71,6 +71,9 @@ func NewComparison(before, after *model.Results, o rank.Options) (*Comparison, e
 	c.Bars = Scale{Min: -halfRange, Max: halfRange}
 	return c, nil
 }
+
+// awaitsTrial reports whether a config has no trial only because its job has not got to it yet.
+func awaitsTrial(row *rank.Row) bool { return row.Has(rank.FlagPending) && row.Config.Ended == nil }
 
 func newComparisonLine(before, after *rank.Row, outcome Badge, sentence string) ComparisonLine {
 	config := cmp.Or(after, before).Config

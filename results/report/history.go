@@ -19,7 +19,8 @@ type History struct {
 	Options rank.HistoryOptions
 	Lines   []HistoryLine // the most severe first
 
-	dateLayout string
+	dateLayout   string
+	newestByName map[string]*model.Config // the configs of the newest run
 }
 
 // A HistoryLine shows one config over all runs.
@@ -46,9 +47,12 @@ func NewHistory(runs []model.DatedResults, o rank.HistoryOptions) (*History, err
 	if err != nil {
 		return nil, err
 	}
-	h := &History{History: judged, Options: o, dateLayout: dateLayoutFor(runs)}
+	h := &History{History: judged, Options: o, dateLayout: dateLayoutFor(runs), newestByName: map[string]*model.Config{}}
 	for _, c := range judged.Configs {
 		h.Lines = append(h.Lines, HistoryLine{c})
+		if c.Track[len(runs)-1] != nil {
+			h.newestByName[c.Config.Name] = c.Config
+		}
 	}
 	return h, nil
 }
@@ -93,7 +97,12 @@ func (h *History) Sentence() string {
 			parts = append(parts, fmt.Sprintf("%d %s", count, standing))
 		}
 	}
-	return fmt.Sprintf("In the newest run (%s): %s.", h.Runs[len(h.Runs)-1].Name, cmp.Or(strings.Join(parts, ", "), "no config"))
+	newest := len(h.Runs) - 1
+	sentence := fmt.Sprintf("In the newest run (%s): %s.", h.Runs[newest].Name, cmp.Or(strings.Join(parts, ", "), "no config"))
+	if slices.ContainsFunc(h.Lines, func(l HistoryLine) bool { return l.Standing == rank.ConfigBroken && awaitsTrial(l.Track[newest]) }) {
+		sentence += " It is unfinished, and what it has yet to measure counts as broken."
+	}
+	return sentence
 }
 
 // Note says how to read a history.
@@ -135,10 +144,25 @@ func (h *History) Why(line HistoryLine) string {
 	case rank.ConfigBroken, rank.ConfigUnmeasured:
 		return line.Track[newest].Reasons()
 	case rank.ConfigMissing, rank.ConfigRetired:
-		return "it last ran on " + h.Date(slices.Index(line.Track, line.Track.Newest()))
+		return "it last ran on " + h.Date(slices.Index(line.Track, line.Track.Newest())) + h.namesakeNote(line.Config)
 	case rank.ConfigUnsure:
 		return fmt.Sprintf("%s is within its noise of %s from run to run",
 			Signed(line.Values[newest]/line.Baseline.Value-1), rank.Percent(line.Noise))
+	}
+	return ""
+}
+
+// namesakeNote says why a config is not the one that has its name in the newest run. It is empty if there is no such config.
+func (h *History) namesakeNote(c *model.Config) string {
+	namesake := h.newestByName[c.Name]
+	if namesake == nil {
+		return ""
+	}
+	if changed := differences(namesake, c); changed != "" {
+		return "; the config of that name now has " + changed
+	}
+	if namesake.Workload != c.Workload {
+		return fmt.Sprintf("; the config of that name now has the workload %q (not %q)", namesake.Workload, c.Workload)
 	}
 	return ""
 }

@@ -17,8 +17,21 @@ func describeDifference(d rank.Difference) string {
 		return fmt.Sprintf("%s %s", d.What, d.Name)
 	case rank.PartCommand, rank.PartSetup:
 		return string(d.What)
+	case rank.PartCommit:
+		if from, to := shortCommit(d.From), shortCommit(d.To); from != to {
+			return fmt.Sprintf("%s %s → %s", d.What, from, to)
+		}
 	}
 	return fmt.Sprintf("%s %s → %s", cmp.Or(d.Name, string(d.What)), cmp.Or(d.From, "unset"), cmp.Or(d.To, "unset"))
+}
+
+// shortCommit abbreviates a full hash to the length that our own runs record.
+func shortCommit(commit string) string {
+	const full, short = 40, 12
+	if len(commit) == full {
+		return commit[:short]
+	}
+	return commit
 }
 
 // causesOf lists what else changed at the same time, as possible causes.

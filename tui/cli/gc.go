@@ -9,6 +9,8 @@ import (
 )
 
 // Reading results allocates mostly memory that stays in use, so garbage collection during it takes time and frees little.
+// No one of these rules suits all commands: collecting seldom costs an export a tenth more memory, and collecting as usual costs a
+// history a fifth more time.
 
 // postponeFirstCollection lets the heap reach 32 MB before the first collection, in place of Go's 4 MB. Later ones come as usual.
 var postponeFirstCollection = sync.OnceFunc(func() {
