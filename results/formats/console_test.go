@@ -145,6 +145,11 @@ func TestSeveralBlocksInAFile(t *testing.T) {
 			"# A change\nIt is faster.\n\nBefore:\n" + withOutput(10) + "**After**\n" + withOutput(11),
 			"After x1, Before x1",
 		},
+		"labelled repeats.md": {
+			"Before:\n" + fenced(10) + "Output:\n" + fenced(11) + "After:\n" + fenced(12) + "Output:\n" + fenced(13),
+			"After x2, Before x2",
+		},
+		"preamble.md":       {"Hardware:\n- two GPUs\n- one host\n" + fenced(10) + fenced(11), "preamble x2"},
 		"generic labels.md": {"Launch the server:\n" + withOutput(10) + withOutput(11), "generic labels x2"},
 		"commands.md": {
 			"vllm serve m --port 1 --enforce-eager\n" + consoleBlock(10) + "vllm serve m --port 2 \\\n --enforce-eager\n" + consoleBlock(11) + "vllm serve m --port 3\n" + consoleBlock(12),

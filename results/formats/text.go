@@ -151,7 +151,7 @@ type textOutline struct {
 	headings [7]string // by level; the last is a comment in a code block
 	inCode   bool
 	caption  string // the first line since the last result
-	label    string // in markdown, the last label since the last result or heading
+	label    string // in markdown, the last label under this heading, which also covers the repeats that follow
 	lines    int    // since the last result, without blank ones
 }
 
@@ -189,11 +189,12 @@ func (o *textOutline) read(line string) {
 		o.label = ""
 	default:
 		o.lines++
-		if o.lines == 1 && len(line) <= maxCaptionBytes {
+		if o.lines == 1 && len(line) <= maxCaptionBytes && !isGeneric(line) {
 			o.caption = strings.Clone(line)
 		}
 		if o.markdown && !o.inCode && isLabel(line) {
 			o.label = strings.Clone(line)
+			o.caption = ""
 		}
 	}
 }
@@ -204,11 +205,12 @@ var genericLabelWords = wordSet("the a and run launch start server client comman
 // isLabel reports whether a line of markdown says what the next result is of, as "Before this change:" and "**fp8**" do.
 func isLabel(line string) bool {
 	introduces := strings.HasSuffix(strings.TrimRight(line, "*"), ":") || strings.HasPrefix(line, "**") && strings.HasSuffix(line, "**")
-	if !introduces || len(line) > maxCaptionBytes {
-		return false
-	}
+	return introduces && len(line) <= maxCaptionBytes && !isGeneric(line)
+}
+
+func isGeneric(line string) bool {
 	words := strings.FieldsFunc(strings.ToLower(line), isTitlePunctuation)
-	return slices.ContainsFunc(words, func(word string) bool { return !genericLabelWords[word] })
+	return !slices.ContainsFunc(words, func(word string) bool { return !genericLabelWords[word] })
 }
 
 // section returns the headings and caption above a result, joined as a path, and resets the caption for the next result.
@@ -220,13 +222,12 @@ func (o *textOutline) section() string {
 		}
 	}
 	switch {
-	case o.label != "":
-		titles = append(titles, o.label)
 	case o.caption != "" && o.lines <= maxCaptionLines:
 		titles = append(titles, o.caption)
+	case o.label != "":
+		titles = append(titles, o.label)
 	}
 	o.caption = ""
-	o.label = ""
 	o.lines = 0
 	for i, title := range titles {
 		titles[i] = strings.Join(strings.FieldsFunc(title, isTitlePunctuation), " ")
