@@ -29,9 +29,11 @@ func unmarshal[T any](data []byte, to *T) error {
 	if !ok {
 		return err
 	}
-	key := wrong.JSONPointer.LastToken()
-	if key == "" {
-		key = "it"
+	key := "it"
+	for token := range wrong.JSONPointer.Tokens() {
+		if _, err := strconv.Atoi(token); err != nil { // not an index into a list
+			key = token
+		}
 	}
 	switch {
 	case wrong.JSONValue != nil:
@@ -93,7 +95,7 @@ func newFigureKeys(prefix string) figureKeys {
 func (f *readFigures) read(decoder *jsontext.Decoder, keys figureKeys) error {
 	return jsonobject.EachField(decoder, func(family []byte) error {
 		statistics := keys[string(family)]
-		return jsonobject.EachField(decoder, func(statistic []byte) error {
+		err := jsonobject.EachField(decoder, func(statistic []byte) error {
 			set := statistics[string(statistic)]
 			value, err := decoder.ReadValue()
 			if err != nil || set == nil {
@@ -104,5 +106,9 @@ func (f *readFigures) read(decoder *jsontext.Decoder, keys figureKeys) error {
 			}
 			return nil
 		})
+		if errors.Is(err, jsonobject.ErrNotObject) {
+			return fmt.Errorf("%s %w", decoder.StackPointer().LastToken(), err)
+		}
+		return err
 	})
 }

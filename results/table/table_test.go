@@ -88,3 +88,19 @@ func TestEitherDecimalMarkGivesTheSameNumbers(t *testing.T) {
 		}
 	})
 }
+
+func TestTheShortcutsForNumbersAgreeWithThePatterns(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		cell := rapid.StringMatching(`-?[01]?\d{1,4}([., ex]\d{0,4}){0,2}`).Draw(t, "cell")
+		var want marks
+		if pointNumber().MatchString(cell) {
+			want |= point
+		}
+		if commaNumber().MatchString(cell) {
+			want |= comma
+		}
+		if got := possibleMarks(cell); got != want {
+			t.Fatalf("%q has the marks %b, want %b", cell, got, want)
+		}
+	})
+}
