@@ -191,6 +191,16 @@ func TestEveryJobGetsTheSameConversations(t *testing.T) {
 	}
 }
 
+// Overload is judged from what is left undone when the schedule ends.
+func TestConversationsAtARateRecordTheirSchedule(t *testing.T) {
+	t.Parallel()
+	l := sessionLoad(`"isl":30,"osl":3,"turns":2,"rate":100,"duration":"200ms"`)
+	recording := runWithoutFailures(t, clientFor(newRecorder(t, "a").URL), l, 1)
+	if recording.Schedule != 0.2 || len(recording.Samples) != 40 {
+		t.Errorf("%d requests in a schedule of %v s", len(recording.Samples), recording.Schedule)
+	}
+}
+
 func TestAFailedTurnEndsItsConversationAndCounts(t *testing.T) {
 	t.Parallel()
 	r := newRecorder(t, "a")
