@@ -46,6 +46,24 @@ func (l Load) meanTurns() float64 {
 	return turns / weights
 }
 
+// NominalToken is the time that an output token is taken to need, before a server has shown its own.
+const NominalToken = 20 * time.Millisecond
+
+// rampUp estimates how long conversations that arrive at a rate take to reach a steady state: the time of
+// one conversation's replies, or a long pause, after which most of those under way have sent a turn.
+func (l Load) rampUp() (longest time.Duration) {
+	for _, class := range l.Classes() {
+		if !class.Load.HasTurns() {
+			continue
+		}
+		think := class.Load.Think.Value
+		replies := time.Duration(class.Load.meanTurns()*float64(class.Load.OSL)) * NominalToken
+		pause := time.Duration((think.Mean + 2*think.SD) * float64(time.Second))
+		longest = max(longest, replies, pause)
+	}
+	return longest
+}
+
 func (l *Load) setTurns(v Value) (err error) {
 	if strings.EqualFold(v.String(), "all") {
 		l.AllTurns = true

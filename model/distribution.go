@@ -37,6 +37,11 @@ func (d Distribution) At(normal float64) float64 {
 	return v
 }
 
+// Minus returns the distribution with the same spread, whose mean and bounds are lower by n. n must be below the mean.
+func (d Distribution) Minus(n float64) Distribution {
+	return Distribution{Mean: d.Mean - n, SD: d.SD, Min: max(d.Min-n, 0), Max: max(d.Max-n, 0)}
+}
+
 // describe writes d for a workload's label, as in "500±300 up to 2000". format writes each number.
 func (d Distribution) describe(format func(float64) string) string {
 	text := format(d.Mean)

@@ -91,7 +91,7 @@ var LoadKeys = []LoadKey{
 	{"think", "pause from the end of a reply to the user's next request, or a distribution", (*Load).setThink},
 	{"session-header", "header that carries each conversation's id, for routers", (*Load).setSessionHeader},
 	{"mix", "list of classes that are sent together, each with name, weight, lengths or prompts, and slo", checkMixForm},
-	{"requests", "requests in a trial (default 10 x concurrency, or a minute of the rate)", func(l *Load, v Value) error { return Whole(&l.Requests, v, 1, MaxRequests) }},
+	{"requests", "requests in a trial (default 10 x concurrency, or a minute or more of the rate)", func(l *Load, v Value) error { return Whole(&l.Requests, v, 1, MaxRequests) }},
 	{"duration", "send for this long, in place of a count of requests", func(l *Load, v Value) error { return Duration(&l.Duration, v) }},
 	{"warmup", "unmeasured requests at each load point (default one for each stream)", func(l *Load, v Value) error {
 		l.Warmup.Known = true
@@ -210,16 +210,19 @@ func (l *Load) chooseAPI(stated bool) error {
 	return nil
 }
 
-// setDefaultLength gives a closed loop ten requests for each stream, and an open loop a minute of its rate.
+// setDefaultLength gives a closed loop ten requests for each stream, and an open loop a minute of its rate,
+// or longer if its conversations take long to reach a steady state.
 func (l *Load) setDefaultLength() {
 	turnsFromFile := slices.ContainsFunc(l.Classes(), func(c Class) bool { return c.Load.AllTurns })
+	const rampUps = 3
+	length := min(max(rampUps*l.rampUp(), time.Minute), time.Hour)
 	switch {
 	case l.Rate == 0:
 		l.Requests = 10 * l.Concurrency
 	case turnsFromFile:
-		l.Duration = time.Minute
+		l.Duration = length
 	default:
-		l.Requests = int(min(math.Ceil(60*l.Rate*l.meanTurns()), MaxRequests))
+		l.Requests = int(min(math.Ceil(length.Seconds()*l.Rate*l.meanTurns()), MaxRequests))
 	}
 }
 

@@ -20,6 +20,19 @@ func TestALoadsDefaultCounts(t *testing.T) {
 	}
 }
 
+func TestARateOfConversationsOutlastsItsRampUpByDefault(t *testing.T) {
+	for values, seconds := range map[Value]int{
+		`{"isl":8,"osl":50,"turns":10,"rate":1,"think":"5s"}`:                      60,
+		`{"isl":8,"osl":500,"turns":10,"rate":1}`:                                  300,
+		`{"isl":8,"osl":50,"turns":10,"rate":1,"think":{"mean":"20s","sd":"15s"}}`: 150,
+		`{"isl":8,"osl":50,"turns":10,"rate":1,"think":"5h"}`:                      3600,
+	} {
+		if l, err := ParseLoad(values.Fields()); err != nil || l.Requests != 10*seconds {
+			t.Errorf("%s gives %d requests (%v), want those of %d s", values, l.Requests, err, seconds)
+		}
+	}
+}
+
 func TestABadLoadNamesItsKey(t *testing.T) {
 	good := Value(`{"isl":8,"osl":4,"rate":2}`).Fields()
 	// Each setting makes the good load invalid. An empty value removes the key.

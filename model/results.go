@@ -117,6 +117,7 @@ type Trial struct {
 
 	Breakdown *Breakdown `json:"breakdown,omitempty"` // Metrics by class, turn and context length; nil unless it has classes or conversations
 	Outgrown  int        `json:"outgrown,omitempty"`  // conversations that ended early, at the server's maximum context length
+	Users     int        `json:"users,omitempty"`     // those who sent a request, in a closed loop of conversations
 
 	Window       Window     `json:"window,omitempty"`        // whether Metrics covers the steady window or the whole trial
 	Steady       SteadySpan `json:"steady,omitzero"`         // the extent of the steady window

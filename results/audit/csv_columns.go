@@ -87,6 +87,7 @@ var laterColumns = []column{
 	{"breakdown", func(l *line) cell { return jsonCell(&l.trial.Breakdown) }},
 	{"pooled_breakdown", func(l *line) cell { return jsonCell(&l.Breakdown) }},
 	{"outgrown", func(l *line) cell { return zeroAsEmpty(&l.trial.Outgrown, countCell) }}, // conversations that hit the context limit
+	{"users", func(l *line) cell { return zeroAsEmpty(&l.trial.Users, countCell) }},
 	{"setup", func(l *line) cell { return textCell(&l.Setup) }},
 	{"env", func(l *line) cell { return collectionCell(&l.Env) }},
 	{"price", func(l *line) cell { return zeroAsEmpty(&l.Price, numberCell) }},

@@ -105,3 +105,60 @@ func TestAShortContextDoesNotWinOverAJobOfTheSameNameInAnotherRun(t *testing.T) 
 	})
 	wantRows(t, ranked(t, Options{By: ttft}, before, after), "before best", "after excluded context")
 }
+
+// configEndingAfter makes a config of 2,000 requests, whose conversations end after so many turns. Each turn adds 200 tokens and 1 ms.
+func configEndingAfter(name string, turns int, change func(*model.Recording)) model.Config {
+	r := statstest.Recording(2000, func(i int) model.Sample {
+		turn := i%turns + 1
+		s := statstest.Request(float64(turn), 10)
+		s.Turn = turn
+		s.Conversation = i/turns + 1
+		s.Input = 200*turn - 100
+		return s
+	})
+	change(&r)
+	return with(configWithSamples(name, r), func(c *model.Config) { c.Breakdown = c.Trials[0].Breakdown })
+}
+
+func TestSkippingTheLongestPromptsDoesNotWin(t *testing.T) {
+	outgrown := func(name string, turns int) model.Config {
+		return configEndingAfter(name, turns, func(r *model.Recording) { r.Outgrown = len(r.Samples) / turns })
+	}
+	whole := configEndingAfter("whole", 400, func(*model.Recording) {})
+	// One ending in 200 requests is within the share of failures that is tolerated, and still halves the prompts.
+	failing := configEndingAfter("failing", 200, func(r *model.Recording) {
+		for i := 199; i < len(r.Samples); i += 200 {
+			r.Samples[i].Error = "out of memory"
+		}
+	})
+	wantRows(t, ranked(t, Options{By: ttft}, failing, whole), "whole best", "failing excluded context")
+	wantRows(t, ranked(t, Options{By: ttft}, outgrown("cut", 200), whole), "whole best", "cut excluded context")
+	wantRows(t, ranked(t, Options{By: ttft}, outgrown("six", 6), outgrown("nine", 9)), "nine best context", "six excluded context")
+	wantRows(t, ranked(t, Options{By: ttft}, outgrown("a", 190), outgrown("b", 200)), "a best context", "b single context")
+}
+
+func TestUsersWhoseLoadNeverSettledMeetNoLimit(t *testing.T) {
+	reasons := func(concurrency, users, requests int, fullLoadTo, growth float64) string {
+		r := statstest.Recording(requests, func(i int) model.Sample {
+			s := statstest.Request(100+growth*float64(i), 10)
+			s.Turn = 1
+			s.Opening = i < users
+			return s
+		})
+		r.Streams = users
+		r.FullLoad = &model.Period{To: fullLoadTo}
+		c := with(configWithSamples("a", r), func(c *model.Config) {
+			c.Concurrency = concurrency
+			c.Breakdown = c.Trials[0].Breakdown
+		})
+		return ranked(t, Options{By: ttft, SLO: limits(t, "ttft.mean <= 10s")}, c).Groups[0].Rows[0].Reasons()
+	}
+	wantText(t, reasons(800, 40, 400, 100, 0), "only 40 of its 800 users sent a request")
+	wantText(t, reasons(40, 40, 60, 0, 0), "before its users' load had settled")
+	wantText(t, reasons(40, 40, 100, 0, 15), "before its users' load had settled")
+	for _, fullLoadTo := range []float64{0, 100} {
+		if got := reasons(40, 40, 400, fullLoadTo, 0); got != "" {
+			t.Errorf("users who each sent ten requests, without a growing queue: %s", got)
+		}
+	}
+}

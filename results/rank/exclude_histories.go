@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"cmp"
 	"fmt"
 
 	"sweeptui/model"
@@ -69,4 +70,50 @@ func (r *Row) historyGrowth() (added, expected float64) {
 		return 0, 0
 	}
 	return added / turns, expected / turns
+}
+
+// A jobWorkload names the rows that one job measured of one workload, at any load.
+type jobWorkload struct{ source, job, workload string }
+
+func (r *Row) jobWorkload() jobWorkload {
+	return jobWorkload{r.Config.Source, cmp.Or(r.Config.Job, r.Config.Name), r.Config.Workload}
+}
+
+// cutHistories is the evidence that a job's conversations end too early: its row, and a rival's with longer prompts at that load.
+type cutHistories struct{ own, rival *Row }
+
+// endsConversationsEarly reports whether conversations ended at the limit on context, or at more failed turns than a stray one.
+func (r *Row) endsConversationsEarly() bool {
+	const leastFailures = 3
+	return r.Config.Breakdown.HasTurns() && (r.totals.outgrown > 0 || r.totals.failed >= leastFailures)
+}
+
+// findCutHistories finds the jobs whose prompts are shorter than a rival's because more of their conversations ended early.
+// A count of such endings cannot tell that alone, since one of them may skip a single turn or hundreds.
+func findCutHistories(rows []Row, longest map[load]*Row) map[jobWorkload]cutHistories {
+	const leastShare = 0.9 // of the rival's mean prompt
+	found := map[jobWorkload]cutHistories{}
+	for i := range rows {
+		r := &rows[i]
+		if !r.endsConversationsEarly() || !r.canBeReference() {
+			continue
+		}
+		rival := longest[r.load()]
+		if r.meanPrompt() < leastShare*rival.meanPrompt() && r.totals.endedEarlyShare() > rival.totals.endedEarlyShare() {
+			found[r.jobWorkload()] = cutHistories{own: r, rival: rival}
+		}
+	}
+	return found
+}
+
+// judgeCutHistories excludes a config that skipped the longest prompts. The evidence may come from another
+// load of its job, since the answers of two searches seldom share a load.
+func (refs references) judgeCutHistories(r *Row) {
+	if !r.endsConversationsEarly() {
+		return
+	}
+	if cut, found := refs.cutShort[r.jobWorkload()]; found {
+		r.exclude(FlagContext, fmt.Sprintf("its conversations end early, at the limit on context or a failed turn, so a prompt has %.0f tokens against %.0f for %s",
+			cut.own.meanPrompt(), cut.rival.meanPrompt(), cut.rival.Config.Name))
+	}
 }

@@ -50,6 +50,7 @@ type references struct {
 	longestPrompts      map[load]*Row   // a row with much shorter prompts may have had them truncated
 	leastOutgrown       map[string]*Row // by workload; its conversations hit the context limit least often
 	longestHistories    map[load]*Row   // like longestPrompts, for conversations
+	cutShort            map[jobWorkload]cutHistories
 }
 
 func findReferences(rows []Row) references {
@@ -72,7 +73,7 @@ func findReferences(rows []Row) references {
 		if least := found.leastOutgrown[r.Config.Workload]; least == nil || r.totals.outgrownShare() < least.totals.outgrownShare() {
 			found.leastOutgrown[r.Config.Workload] = r
 		}
-		if r.hasKnownMessageLength() {
+		if r.Config.Breakdown.HasTurns() {
 			if longest := found.longestHistories[r.load()]; longest == nil || r.meanPrompt() > longest.meanPrompt() {
 				found.longestHistories[r.load()] = r
 			}
@@ -88,6 +89,7 @@ func findReferences(rows []Row) references {
 			found.lowestTTFT[r.load()] = r
 		}
 	}
+	found.cutShort = findCutHistories(rows, found.longestHistories)
 	return found
 }
 
@@ -97,13 +99,14 @@ func (refs references) judge(r *Row) {
 	refs.judgeTruncatedPrompts(r)
 	refs.judgeHistories(r)
 	refs.judgeWait(r)
+	refs.judgeCutHistories(r)
 	refs.judgeOutgrown(r)
 }
 
 // judgeOutgrown flags a row whose conversations hit the server's context limit. It excludes the row if that happened far
 // less often in another job, since a short context skips the longest prompts and would win unfairly.
 func (refs references) judgeOutgrown(r *Row) {
-	if r.totals.outgrown == 0 {
+	if r.totals.outgrown == 0 || r.Has(FlagContext) {
 		return
 	}
 	reason := display.Plural(r.totals.outgrown, "conversation") + " ended early at the server's limit on context"

@@ -16,7 +16,7 @@ const (
 	FlagErrors     FlagName = "errors"     // too many requests failed
 	FlagShort      FlagName = "short"      // replies were shorter than asked for
 	FlagTokens     FlagName = "tokens"     // the server's token counts differ from what was sent and asked for
-	FlagContext    FlagName = "context"    // conversations ended at the server's limit on context
+	FlagContext    FlagName = "context"    // conversations ended early, as at the server's limit on context
 	FlagOverloaded FlagName = "overloaded" // the server did not keep up with an open loop
 	FlagQueueing   FlagName = "queueing"   // a closed loop's requests mostly waited in a queue
 	FlagSLO        FlagName = "slo"        // it misses a limit

@@ -83,15 +83,29 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 	if biased && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
 		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(replies.deliveredShare()))
 	}
-	// In a trial that ends while the batch is still growing, latencies have not yet reached their true level.
-	if t.filling && r.openLoop() && (stats.PerRequest(limit.Metric) || limit.Metric == model.Goodput) {
-		return fmt.Sprintf("%s is not yet met: the batch was still filling when the trial ended; raise load.duration", limit)
+	if why := r.whyBelowFullLoad(); why != "" && (stats.PerRequest(limit.Metric) || limit.Metric == model.Goodput) {
+		return fmt.Sprintf("%s is not yet met: %s", limit, why)
 	}
 	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials // the search will measure this load again
 	// A percentile needs enough requests. uncounted means that some trial does not say how many it had.
 	measured := limit.RequestsCovered(r.totals.measured, r.Config.Breakdown)
 	if needed := limit.RequestsNeeded(); measured < needed && !t.uncounted && !awaitsTrials {
 		return fmt.Sprintf("%s is not yet met: it needs %d requests, and has %d", limit, needed, measured)
+	}
+	return ""
+}
+
+// whyBelowFullLoad says why a trial ended before its latencies had reached their true level. It returns "" if none did.
+func (r *Row) whyBelowFullLoad() string {
+	const leastUserShare = 0.9
+	t := &r.totals
+	switch {
+	case t.filling && r.openLoop():
+		return "the batch was still filling when the trial ended; raise load.duration"
+	case t.fewestUsers > 0 && float64(t.fewestUsers) < leastUserShare*float64(r.Config.Concurrency):
+		return fmt.Sprintf("only %d of its %d users sent a request; set a higher load.requests or load.duration", t.fewestUsers, r.Config.Concurrency)
+	case t.usersUnsettled && r.closedLoop():
+		return "the trial ended before its users' load had settled; raise load.requests or load.duration"
 	}
 	return ""
 }

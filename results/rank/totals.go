@@ -18,6 +18,8 @@ type totals struct {
 	measured          int  // the requests that the latencies are computed from
 	uncounted         bool // some trial does not state that number
 	outgrown          int  // conversations that ended at the server's limit on context
+	fewestUsers       int  // who took part in a trial; 0 unless it is a closed loop of conversations
+	usersUnsettled    bool // some such trial ended before its users' load had settled
 	tokens            stats.TokenCounts
 	builtInClient     bool // the built-in client measured the config
 	tooShort          bool // some trial has no steady window
@@ -42,6 +44,8 @@ func (t *totals) add(trial *model.Trial) {
 	t.measured += measured.Value
 	t.uncounted = t.uncounted || !measured.Known
 	t.outgrown += trial.Outgrown
+	t.fewestUsers = min(cmp.Or(t.fewestUsers, trial.Users), trial.Users)
+	t.usersUnsettled = t.usersUnsettled || stats.UsersUnsettled(trial)
 	t.tokens.Add(trial)
 	t.builtInClient = trial.ByBuiltInClient()
 	if trial.TooShort {
@@ -84,6 +88,11 @@ func (t *totals) repliesAreShort() bool {
 
 // outgrownShare is the conversations that ended at the limit on context, for each completed request.
 func (t *totals) outgrownShare() float64 { return float64(t.outgrown) / float64(max(t.completed, 1)) }
+
+// endedEarlyShare also counts the failed requests, each of which ends a conversation.
+func (t *totals) endedEarlyShare() float64 {
+	return float64(t.outgrown+t.failed) / float64(max(t.completed, 1))
+}
 
 // tooManyFailed reports whether more than errorShare of the requests failed.
 func (t *totals) tooManyFailed() bool {

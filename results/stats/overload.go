@@ -240,3 +240,9 @@ func StillFilling(t *model.Trial) bool {
 	first := t.Sparkline.TPOT[0]
 	return e2e >= briefReply && first > 0 && slices.Max(t.Sparkline.TPOT) >= slowdown*first
 }
+
+// UsersUnsettled reports whether a closed loop of conversations ended before a steady window, while its queue was still growing or
+// before its users had come back for a second request. The server then seems to hold more users than it can.
+func UsersUnsettled(t *model.Trial) bool {
+	return t.Users > 0 && t.TooShort && (t.Grows.Value || t.Completed.Value < 2*t.Users)
+}

@@ -59,6 +59,9 @@ func countRequests(t *model.Trial, r model.Recording) {
 	sent := 0
 	failed := 0
 	for _, s := range r.Samples {
+		if s.Opening && r.Streams > 0 {
+			t.Users++
+		}
 		if !s.OK() {
 			failed++
 			t.FirstError = cmp.Or(t.FirstError, s.Error)

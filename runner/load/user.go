@@ -101,7 +101,7 @@ func (u *user) noteLeaving(nextDue time.Duration) {
 	if u.plan.Count == 0 {
 		nextDue = min(nextDue, u.load.Duration)
 	}
-	u.leaveOnce.Do(func() { u.appendTime(&u.leftAt, nextDue) })
+	u.leaveOnce.Do(func() { u.noteLeft(nextDue) })
 }
 
 // An activeConversation is a conversation that is under way.
@@ -159,14 +159,17 @@ func (t *activeConversation) sendTurn(ctx context.Context, history *workload.His
 	request.Due = due
 	seen := t.idealCache.Add(history) // prompt tokens that the server has received before
 	answer := t.deliver(ctx, request, due)
-	opening, waited := t.takeOpening()
 	if history.TurnNumber() > 1 && outgrewContext(answer.result.Err) {
 		t.outgrown.Add(1)
 		t.left.Add(1)     // the request is not recorded, so it goes back into the quota
 		t.putBack(answer) // returns its connection to the pool
+		if t.plan.OpenLoop {
+			t.takeOpening() // this user sends no other request, so the ramp-up must not wait for one
+		}
 		return false
 	}
 
+	opening, waited := t.takeOpening()
 	o := t.outcomeOf(ctx, request, answer)
 	o.index = int(t.recorded.Add(1)) - 1
 	o.steady = t.inSteadyState(opening, answer.result.Sent.Sub(t.start))
@@ -196,7 +199,7 @@ func (u *user) takeOpening() (opening bool, waited time.Duration) {
 	waited = u.waited
 	if opening {
 		u.opening = false
-		u.appendTime(&u.firstReplyAt, u.now())
+		u.noteFirstReply()
 	}
 	if waited > 0 {
 		u.waited = 0

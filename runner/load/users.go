@@ -30,8 +30,10 @@ type conversationSender struct {
 	recorded atomic.Int64 // requests in the log
 	outgrown atomic.Int64 // conversations that ended because they outgrew the server's context
 
+	presentAtStart int // users who are already in a conversation when the trial begins
+
 	mu           sync.Mutex
-	firstReplyAt []time.Duration // when each user's first reply ended
+	firstReplyAt []time.Duration // when the first reply to each of those users ended
 	leftAt       []time.Duration // when each user who has left would have sent its next request
 }
 
@@ -39,6 +41,11 @@ type conversationSender struct {
 func (c *conversationSender) prepare(context.Context, *sync.WaitGroup) (connections int, ready <-chan struct{}) {
 	const gradualStartConnections = 16 // users who arrive one by one connect as they come
 	c.head = c.pool.endpoint.Head()
+	for _, u := range c.plan.Users {
+		if u.PresentAtStart {
+			c.presentAtStart++
+		}
+	}
 	nothingToAwait := make(chan struct{})
 	close(nothingToAwait)
 	if c.plan.OpenLoop || c.plan.Users[0].Pause > 0 {
@@ -117,26 +124,47 @@ func (c *conversationSender) nextNumber() (number int, ok bool) {
 // conversations returns how many conversations the trial has used up.
 func (c *conversationSender) conversations() int { return c.plan.Planned + int(c.extra.Load()) }
 
-// appendTime appends to firstReplyAt or leftAt, under the lock.
-func (c *conversationSender) appendTime(times *[]time.Duration, at time.Duration) {
+func (c *conversationSender) noteFirstReply() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	*times = append(*times, at)
+	c.firstReplyAt = append(c.firstReplyAt, c.now()) // the clock is read under the lock, which keeps the times in order
+}
+
+func (c *conversationSender) noteLeft(nextDue time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.leftAt = append(c.leftAt, nextDue)
 }
 
 func (c *conversationSender) stragglers() int {
-	return int(stragglerShare * float64(len(c.plan.Users)))
+	return int(stragglerShare * float64(c.presentAtStart))
+}
+
+// rampUpEnd returns when all but the stragglers among the users present at the start had had a reply, if they have.
+// Until then the server is also reading histories that a server in service would have cached. The caller holds mu.
+func (c *conversationSender) rampUpEnd() (at time.Duration, ended bool) {
+	enough := c.presentAtStart - c.stragglers()
+	switch {
+	case enough == 0:
+		return 0, true
+	case len(c.firstReplyAt) < enough:
+		return 0, false
+	}
+	return c.firstReplyAt[enough-1], true
 }
 
 // inSteadyState reports whether a turn was sent after ramp-up and before drain.
 // opening marks the first request of a user who was present at the start, which always belongs to the ramp-up.
 func (c *conversationSender) inSteadyState(opening bool, sent time.Duration) bool {
-	if c.plan.OpenLoop {
-		return !opening && sent <= c.plan.Length
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !opening && len(c.leftAt) <= c.stragglers()
+	if from, ended := c.rampUpEnd(); opening || !ended || sent < from {
+		return false
+	}
+	if c.plan.OpenLoop || c.plan.Count == 0 { // it sends for a time
+		return sent <= c.plan.Length
+	}
+	return len(c.leftAt) <= c.stragglers()
 }
 
 // describe adds to the recording a hash of the conversations (its manifest), and the period in which the load was full.
@@ -145,29 +173,31 @@ func (c *conversationSender) describe(recording *model.Recording) {
 	digest := workload.NewSeed("%x %x", c.script.Digest(c.plan.Planned), c.bodies[0].SessionID(workload.Request{}))
 	recording.Manifest = fmt.Sprintf("%016x%016x", digest[0], digest[1])
 	recording.Outgrown = int(c.outgrown.Load())
-	reply := c.log.totals.meanReply()
-	var from, to time.Duration
 	if c.plan.OpenLoop {
 		recording.Schedule = c.plan.Length.Seconds()
-		// The plan assumes instant replies. Real conversations last longer, so the load keeps rising
-		// for the time that the replies of an average conversation take.
-		from = reply * time.Duration(c.plan.Count) / time.Duration(len(c.plan.Users))
-		to = c.plan.Length - reply
 	} else {
 		recording.Streams = len(c.plan.Users)
-		from, to = c.fullLoadPeriod()
-		to -= reply
 	}
+	from, to := c.fullLoadPeriod(c.log.totals.meanReply())
 	recording.FullLoad = &model.Period{From: from.Seconds(), To: max(from, to).Seconds()}
 }
 
-// fullLoadPeriod returns the time from when a closed loop's users have had their first reply until they begin to leave.
-func (c *conversationSender) fullLoadPeriod() (from, to time.Duration) {
-	enough := len(c.plan.Users) - c.stragglers()
-	if len(c.firstReplyAt) < enough || len(c.leftAt) <= c.stragglers() {
+// fullLoadPeriod returns the time from the end of the ramp-up until one mean reply before the load falls.
+func (c *conversationSender) fullLoadPeriod(reply time.Duration) (from, to time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	from, ended := c.rampUpEnd()
+	switch {
+	case !ended:
+		return 0, 0
+	case c.plan.OpenLoop:
+		// The plan assumes instant replies. Real conversations last longer, so the load keeps rising
+		// for the time that the replies of an average conversation take.
+		filled := reply * time.Duration(c.plan.Count) / time.Duration(len(c.plan.Users))
+		return max(from, filled), c.plan.Length - reply
+	case len(c.leftAt) <= c.stragglers():
 		return 0, 0
 	}
-	slices.Sort(c.firstReplyAt)
 	slices.Sort(c.leftAt)
-	return c.firstReplyAt[enough-1], c.leftAt[c.stragglers()]
+	return from, c.leftAt[c.stragglers()] - reply
 }

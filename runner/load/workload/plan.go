@@ -16,7 +16,7 @@ import (
 //
 // Real timing differs from server to server, so it must not decide what is sent, or two jobs' trials would not get
 // the same requests. The plan decides beforehand, on a nominal clock (one on which each output token takes
-// nominalToken), such that all users are busy until about the same time.
+// model.NominalToken), such that all users are busy until about the same time.
 type UserPlan struct {
 	Users    []User
 	OpenLoop bool // each user arrives at a time of its own, for one conversation
@@ -87,16 +87,13 @@ type step struct {
 	pause, reply time.Duration
 }
 
-// nominalToken is the time that an output token is taken to need. It only weighs replies against pauses.
-const nominalToken = 20 * time.Millisecond
-
 // steps lists the requests of some turns as if one came after another. That includes those of sub-agents: side conversations that
 // a turn starts, as in a trace of a coding agent.
 func steps(turns []Turn) []step {
 	all := make([]step, 0, len(turns))
 	for i := range turns {
 		turn := &turns[i]
-		all = append(all, step{turn: i, pause: turn.Pause, reply: time.Duration(turn.Output) * nominalToken})
+		all = append(all, step{turn: i, pause: turn.Pause, reply: time.Duration(turn.Output) * model.NominalToken})
 		for _, agent := range turn.SubAgents {
 			for _, inner := range steps(agent.Turns) {
 				inner.turn = i
@@ -159,36 +156,46 @@ func (s *Script) planClosedLoop() (UserPlan, error) {
 	return plan, nil
 }
 
-// stagger spreads users evenly over the turns of their first conversations, and over one cycle of a pause and a reply.
+// stagger spreads users evenly over the turns of their first conversations, and over one pause and reply of their class.
 func (s *Script) stagger(plan *UserPlan) (byFreeTime, error) {
 	const goldenRatio = 0.6180339887498949 // its multiples spread evenly over 0 to 1, uncorrelated with the user's first turn
 	random := rand.New(s.seed.source("stagger", 0))
 	users := make(byFreeTime, len(plan.Users))
-	var pauses, replies, requests float64
+	byClass := make([]stepTimes, len(s.classes))
+	classOf := make([]int, len(users))
 	for i := range plan.Users {
 		c, err := s.firstConversation(plan, i, random)
 		if err != nil {
 			return nil, err
 		}
 		all := steps(c.Turns)
-		for _, step := range all {
-			pauses += step.pause.Seconds()
-			replies += step.reply.Seconds()
-			requests++
-		}
+		byClass[c.Class].add(all)
+		classOf[i] = c.Class
 		firstTurn := all[i*len(all)/len(users)].turn // user i of n joins i/n of the way through
 		plan.Ramp += minReadTime(c, firstTurn)
 		_, phase := math.Modf(float64(i) * goldenRatio)
 		plan.Users[i] = User{Conversations: []int{c.Number}, FirstTurn: firstTurn, Requests: unlimited, Phase: phase, PresentAtStart: true}
 		users[i] = &nominalUser{User: &plan.Users[i], left: steps(c.Turns[firstTurn:])}
 	}
-	for _, u := range users {
-		u.Pause = seconds(pauses / requests)
-		if pauses > 0 {
-			u.freeAt = seconds(u.Phase * (pauses + replies) / requests)
+	for i, u := range users {
+		times := byClass[classOf[i]]
+		u.Pause = seconds(times.pauses / times.requests)
+		if times.pauses > 0 {
+			u.freeAt = seconds(u.Phase * (times.pauses + times.replies) / times.requests)
 		}
 	}
 	return users, nil
+}
+
+// A stepTimes sums the pauses and replies of some requests, in seconds on the nominal clock.
+type stepTimes struct{ pauses, replies, requests float64 }
+
+func (t *stepTimes) add(steps []step) {
+	for _, step := range steps {
+		t.pauses += step.pause.Seconds()
+		t.replies += step.reply.Seconds()
+		t.requests++
+	}
 }
 
 // minReadTime is a lower bound on the time that a server takes to read a turn's request.
@@ -205,23 +212,29 @@ func minReadTime(c *Conversation, turn int) time.Duration {
 }
 
 // firstConversation returns the conversation that a user is in when the trial begins. At any moment more users are in long
-// conversations than in short ones, so for a synthetic load it draws several and picks one, weighted by their numbers of turns.
+// conversations than in short ones, so for a synthetic load it draws several and picks one, weighted by how long they last.
 func (s *Script) firstConversation(plan *UserPlan, user int, random *rand.Rand) (chosen *Conversation, err error) {
 	const draws = 16 // enough to approximate that weighting
 	candidates := 1
-	turnsDiffer := func(c model.Class) bool { return c.Load.Turns.Varies() || c.Load.Turns != s.classes[0].Load.Turns }
-	if user > 0 && len(s.load.Files()) == 0 && slices.ContainsFunc(s.classes, turnsDiffer) {
+	first := s.classes[0].Load
+	lastsLongerOrShorter := func(c model.Class) bool {
+		return c.Load.Turns.Varies() || c.Load.Turns != first.Turns || c.Load.Think != first.Think
+	}
+	if user > 0 && len(s.load.Files()) == 0 && slices.ContainsFunc(s.classes, lastsLongerOrShorter) {
 		candidates = draws
 	}
-	turns := 0
+	total := 0.0
 	for range candidates {
 		c, err := s.Conversation(plan.Planned)
 		if err != nil {
 			return nil, err
 		}
 		plan.Planned++
-		turns += len(c.Turns)
-		if random.IntN(turns) < len(c.Turns) { // weighted reservoir sampling
+		// The class's means stand in for the lengths and pauses that were drawn, so that the choice does not skew those.
+		l := s.classes[c.Class].Load
+		lasts := float64(len(c.Turns)) * (l.Think.Value.Mean + float64(l.OSL)*model.NominalToken.Seconds())
+		total += lasts
+		if random.Float64()*total <= lasts { // weighted reservoir sampling
 			chosen = c
 		}
 	}

@@ -13,6 +13,9 @@ import (
 // maxAgentDepth bounds the nesting of sub-agents. In real traces, a sub-agent starts no further ones.
 const maxAgentDepth = 8
 
+// timeRounding is how many seconds a trace's rounded times may be off.
+const timeRounding = 0.01
+
 // addAgentSession reads one record of Weka's trace format: a session, or recorded conversation, of a coding agent.
 // Each entry of its "requests" is either a turn, or a sub-agent with "requests" of its own. Times are in seconds.
 // The trace has no text: a prompt is a list of hash ids, one for each block of block_size tokens. lookup gets a field by name.
@@ -39,7 +42,7 @@ type agentReader struct {
 	ids   []int64 // the last turn's hash ids, which name the blocks of its prompt
 
 	began    float64 // when the first turn was sent
-	replyEnd float64 // when the last turn's reply ended
+	replyEnd float64 // when the last of its replies so far ended
 
 	// The sub-agents since the last turn, and when each ended.
 	agents    []SubAgent
@@ -96,10 +99,13 @@ func (a *agentReader) add(lookup lookup) error {
 		a.began = at.Value
 	} else {
 		turn.Pause = seconds(max(a.closeTurn(at.Value, think), 0))
+		if at.Known && at.Value+timeRounding < a.replyEnd {
+			a.overlapping++
+		}
 	}
 	a.storeBlocks(&turn, a.ids, ids) // gives the turn its ids; those shared with the last turn are only counted
 	a.ids = ids
-	a.replyEnd = at.Value + took.Value
+	a.replyEnd = max(a.replyEnd, at.Value+took.Value)
 	a.turns = append(a.turns, turn)
 	return nil
 }
@@ -111,8 +117,7 @@ func (a *agentReader) closeTurn(next float64, think model.Optional[float64]) flo
 	waitedUntil := a.replyEnd
 	for i := range a.agents {
 		agent := &a.agents[i]
-		const rounding = 0.01 // seconds, for the trace's rounded times
-		agent.Background = agent.Background || a.agentEnds[i] > next+rounding
+		agent.Background = agent.Background || a.agentEnds[i] > next+timeRounding
 		if !agent.Background {
 			waitedUntil = max(waitedUntil, a.agentEnds[i])
 		}

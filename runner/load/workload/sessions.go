@@ -26,6 +26,7 @@ type Sessions struct {
 	all          []session
 	requests     int
 	agents       int            // sub-agents: conversations nested in others
+	overlapping  int            // requests that an agent had sent before its previous reply ended
 	unit         model.TimeUnit // the unit inferred for the file's times
 	blocks       blockSizes     // how many prompt tokens one of the file's hash ids stands for
 	outputs      meanOutput     // the mean of the file's output lengths, for turns that state none
@@ -165,6 +166,9 @@ func (s *Sessions) Describe(l model.Load) string {
 		text += "; each turn and its reply are added to the history"
 	} else {
 		text += "; each request states its whole prompt"
+	}
+	if s.overlapping > 0 {
+		text += "; " + display.Plural(s.overlapping, "overlapping request") + " will wait for the reply before"
 	}
 	if s.blocks.present {
 		text += fmt.Sprintf("; a hash id stands for %d tokens", s.blocks.sizeFor(l))

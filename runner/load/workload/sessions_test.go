@@ -238,3 +238,54 @@ func TestTheFirstRequestsAreLikeTheLaterOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestALongPrefixLeavesTheQuestionsTheirMeanAndSpread(t *testing.T) {
+	script := NewScript(parsedLoad(t, `{"concurrency":1,"prefix":4000,"isl":{"mean":4200,"sd":200},"osl":1,"turns":10}`), make([]Source, 1), Seed{})
+	var n, sum, squares float64
+	for number := range 5000 {
+		c, _ := script.Conversation(number)
+		for _, turn := range c.Turns {
+			n++
+			sum += float64(turn.Input)
+			squares += float64(turn.Input * turn.Input)
+		}
+	}
+	if mean, sd := sum/n, math.Sqrt(squares/n-sum*sum/n/n); math.Abs(mean-200) > 4 || math.Abs(sd-200) > 10 {
+		t.Errorf("a question has %.0f ± %.0f tokens, want 200 ± 200", mean, sd)
+	}
+}
+
+// An agent's conversation lasts 30 x 0.1 s and a reader's 2 x 13.5 s, so a tenth of the users are agents at any moment.
+func TestUsersStartInTheClassesInWhichTheySpendTheirTime(t *testing.T) {
+	const mix = `[{"name":"agents","turns":30},{"name":"readers","turns":2,"think":"13.4s"}]`
+	script := NewScript(parsedLoad(t, `{"concurrency":2000,"duration":"1m","isl":10,"osl":5,"mix":`+mix+`}`), make([]Source, 2), Seed{})
+	plan, err := script.PlanUsers()
+	if err != nil {
+		t.Fatal(err)
+	}
+	pauses := []time.Duration{0, 13400 * time.Millisecond}
+	users := make([]int, 2)
+	for _, user := range plan.Users {
+		class, _ := script.classOf(user.Conversations[0])
+		users[class]++
+		if user.Pause.Round(time.Millisecond) != pauses[class] {
+			t.Fatalf("users of class %d start over %s, want %s", class, user.Pause, pauses[class])
+		}
+	}
+	if users[0] < 160 || users[0] > 240 {
+		t.Errorf("%d of 2000 users start as agents, want about 200", users[0])
+	}
+}
+
+func TestRequestsThatOverlappedAreNamedAndLeaveNoLongerPause(t *testing.T) {
+	sessions, err := parseSessions(`{"requests":[{"t":0,"in":1,"out":1,"api_time":8},{"t":1,"in":2,"out":1,"api_time":2},{"t":9,"in":3,"out":1}]}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := outline(sessions.all[0].Turns); got != "(1>1)(2>1)(3>1 after 1s)" {
+		t.Errorf("got %s", got)
+	}
+	if got := sessions.Describe(parsedLoad(t, `{"trace":"t","concurrency":1}`)); !strings.Contains(got, "1 overlapping request will wait") {
+		t.Errorf("got %q", got)
+	}
+}
