@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"strings"
+	"sync"
 
 	"sweeptui/model"
 	"sweeptui/results/audit"
@@ -37,24 +38,29 @@ func (f *file) keepExported(results *model.Results, err error) error {
 	if f.exported != nil {
 		return errors.New("a second audit follows the first; keep each in a file of its own")
 	}
-	safe := map[string]string{} // most texts are shared by many configs
-	shared := func(text string) string {
-		if _, seen := safe[text]; !seen {
-			safe[text] = safeText(text)
-		}
-		return safe[text]
-	}
 	for i := range results.Configs {
 		c := &results.Configs[i]
-		c.Name = safeText(c.Name)
-		c.Workload = shared(c.Workload)
-		c.LoadGroup = shared(c.LoadGroup)
-		c.Job = shared(c.Job)
-		c.Source = cmp.Or(shared(c.Source), f.root.name)
+		c.Name = safeLabel(c.Name)
+		c.Workload = safeLabel(c.Workload)
+		c.LoadGroup = safeLabel(c.LoadGroup)
+		c.Job = safeLabel(c.Job)
+		c.Source = cmp.Or(safeLabel(c.Source), f.root.name)
 	}
 	MakeUnique(results.Configs)
 	f.exported = results
 	return nil
+}
+
+// safeLabels holds the safeText of each label seen. The exports of a history repeat the same few, and the search for secrets is slow.
+var safeLabels sync.Map
+
+func safeLabel(label string) string {
+	if safe, ok := safeLabels.Load(label); ok {
+		return safe.(string)
+	}
+	safe := safeText(label)
+	safeLabels.Store(label, safe)
+	return safe
 }
 
 // paramsInName returns the settings in a config's name: tp=4 and mns=32 for tp4_mns32. It reuses the parser of vLLM's result
