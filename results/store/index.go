@@ -95,21 +95,20 @@ func (r *Run) readIndex() index {
 	return index{At: head.At, Past: model.Update{Plans: plans, Events: events}}
 }
 
+var batchBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // readBatches reads the batches one after another, and decodes them in parallel.
 func readBatches(in io.Reader, count int) ([]*model.Event, error) {
 	batches := make([][]*model.Event, count)
-	free := make(chan *bytes.Buffer, parallel.Workers()) // a buffer for each decoder at work
-	for range cap(free) {
-		free <- new(bytes.Buffer)
-	}
 	var decoders errgroup.Group
+	decoders.SetLimit(parallel.Workers())
 	for i := range batches {
-		buffer := <-free
+		buffer := batchBuffers.Get().(*bytes.Buffer)
 		if err := readBatch(in, buffer); err != nil {
 			return nil, errors.Join(err, decoders.Wait())
 		}
 		decoders.Go(func() error {
-			defer func() { free <- buffer }()
+			defer batchBuffers.Put(buffer)
 			return gob.NewDecoder(buffer).Decode(&batches[i])
 		})
 	}
