@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -85,4 +86,18 @@ func TestAnotherSourceIsAskedOnDemandAndSaysWhatItCannotDo(t *testing.T) {
 	run.outage = nil
 	d.poll()
 	d.assertHides("502")
+}
+
+func TestARunThatIsDeletedUnderTheViewerIsNoLongerShownAsLive(t *testing.T) {
+	useTempDirs(t)
+	dir := clusterRun(t).run.Dir
+	d := openViewer(t, 160, 48, dir)
+	d.assertShows("the run goes on")
+	if err := os.RemoveAll(dir); err != nil {
+		t.Fatal(err)
+	}
+	d.poll()
+	d.assertShows("the run has been deleted or moved, which stops its jobs")
+	d.assertHides("the run goes on")
+	d.pressKeys("C").assertHides("yes, cancel")
 }

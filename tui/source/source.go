@@ -67,6 +67,8 @@ type Run struct {
 	Created time.Time
 	Host    string
 
+	// Gone says that the run has been deleted or moved. State and Status are then the last that were seen.
+	Gone bool
 	// ReadOnly says why the run takes no request at all, if it takes none.
 	ReadOnly string
 	// Refusals give the reason for each command that the run cannot carry out now. The command's key is then disabled.
@@ -85,10 +87,13 @@ type Wording struct {
 }
 
 // Live reports whether the run is still running. It is false for a nil Run.
-func (r *Run) Live() bool { return r != nil && r.Status.State == model.Running }
+func (r *Run) Live() bool { return r != nil && !r.Gone && r.Status.State == model.Running }
 
 // Refusal says why a command cannot be honoured. It is empty if it can.
 func (r *Run) Refusal(command Command) string {
+	if r.Gone {
+		return "the run has been deleted or moved"
+	}
 	if r.ReadOnly != "" {
 		return "read-only: " + r.ReadOnly
 	}

@@ -52,6 +52,8 @@ func (s *Source) Read(context.Context) (source.Contents, error) {
 		if err := s.open(); err != nil {
 			return source.Contents{}, err
 		}
+	} else if s.run.Gone() {
+		return s.lastSeen(), nil
 	} else if err := s.catchUp(); err != nil {
 		problems = append(problems, "cannot read the run: "+err.Error())
 	}
@@ -64,6 +66,16 @@ func (s *Source) Read(context.Context) (source.Contents, error) {
 	}
 	contents.Problems = problems
 	return contents, nil
+}
+
+// lastSeen returns what is known of a run that has been deleted or moved. Its figures can still be exported.
+func (s *Source) lastSeen() source.Contents {
+	run := *s.last.Run
+	run.Gone = true
+	contents := s.last
+	contents.Run = &run
+	contents.Problems = []string{"the run has been deleted or moved, which stops its jobs; this is its last known state"}
+	return contents
 }
 
 func (s *Source) open() error {
