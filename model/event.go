@@ -82,6 +82,9 @@ type Wait struct {
 	Never  bool      `json:"never,omitempty"` // the job can never start with the resources that it requests
 }
 
+// Suspended is the Reason of a job that has started, and that the scheduler has stopped for a while.
+const Suspended = "suspended"
+
 // A Node is where an attempt runs.
 type Node struct {
 	Host    string   `json:"host"`

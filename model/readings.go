@@ -25,7 +25,7 @@ type Readings struct {
 	PowerCapped float64 `json:"power_capped,omitempty"`
 
 	Offload Offload `json:"offload,omitzero"`
-	// Disturbance is GPUShared or GPUThrottled if sharing or throttling made the trial invalid.
+	// Disturbance is GPUShared or GPUThrottled if sharing or throttling made the trial invalid, and ClientBound if a suspension did.
 	Disturbance Bottleneck `json:"disturbance,omitempty"`
 }
 
@@ -35,7 +35,8 @@ type Offload struct {
 	Layers    int `json:"layers"`
 }
 
-// Disturbed reports whether the trial is invalid through no fault of its config: its GPU was shared, or too hot.
+// Disturbed reports whether the trial is invalid through no fault of its config: its GPU was shared or too hot, or its job
+// was suspended.
 func (t *Trial) Disturbed() bool { return t.Readings != nil && t.Readings.Disturbance != "" }
 
 // NoReading marks a gap in [ReadingLines]. 0 cannot, because it is a valid reading.

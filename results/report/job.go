@@ -92,12 +92,17 @@ func JobNote(t *model.JobTrack, now time.Time) Badge {
 	return Badge{Word: Cause(t), Tone: Faint}
 }
 
-// liveNote is the current step of a GitHub Actions job, or the last reply of a server that is still starting.
+// liveNote is the current step of a GitHub Actions job, the last reply of a server that is still starting, or that the scheduler has
+// suspended the job.
 func liveNote(t *model.JobTrack) string {
-	if progress := t.Live(); progress != nil {
-		return cmp.Or(progress.Step, progress.Answer)
+	progress := t.Live()
+	switch {
+	case progress == nil:
+		return ""
+	case t.Last().Wait().Reason == model.Suspended:
+		return model.Suspended
 	}
-	return ""
+	return cmp.Or(progress.Step, progress.Answer)
 }
 
 // Cause says why a job ended, going by the attempt that decides its state. It is empty if the job has not ended, or simply

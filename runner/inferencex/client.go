@@ -25,7 +25,7 @@ func NewClient(planned *model.Job, attempt int) job.Client {
 	if launcher == (model.Launcher{}) {
 		return nil
 	}
-	needs := job.Needs{StopTimeout: launcher.StopTimeout}
+	needs := job.Needs{StopTimeout: launcher.StopTimeout, Remote: true}
 	if attempt == 1 {
 		needs.InputDir = launcher.Snapshot // a first attempt runs on the checkout as it was when the run began
 	}

@@ -25,6 +25,7 @@ type Needs struct {
 	InputDir    string        // where the files listed under the job's inputs are, if not in the plan's directory
 	StopTimeout time.Duration // for the job's stop command, if not five minutes
 	HangGuard   bool          // the job must watch for a hung server, since the client would not notice
+	Remote      bool          // the server and the load run in an allocation of their own, and go on if the job is suspended
 }
 
 // A ClientFinder returns the client of a job that needs one from outside this package, and nil for any other job.

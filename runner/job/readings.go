@@ -143,8 +143,8 @@ func (r *Round) showReadings(ctx context.Context, t Trial) (stop func()) {
 	}
 }
 
-// disturbances counts consecutive rounds with a disturbed trial: one whose GPUs were shared with another program, or too hot. Such
-// a trial is run again, once.
+// disturbances counts consecutive rounds with a disturbed trial: one that was suspended, or whose GPUs were shared with another
+// program or too hot. Such a trial is run again, once.
 type disturbances struct{ inARow int }
 
 // after is called after each round, with its disturbed trial or nil. It fails the job at the second such round in a row.
@@ -159,6 +159,8 @@ func (d *disturbances) after(disturbed *model.Trial) error {
 		return nil
 	case disturbed.Readings.Disturbance == model.GPUShared:
 		return Fail("another program used its GPU", "in two trials in a row; retry the job once "+cmp.Or(disturbed.FirstError, "it")+" has ended")
+	case disturbed.Readings.Disturbance == model.ClientBound:
+		return Fail("the job was suspended", "in two trials in a row; run it where jobs do not take turns, or retry it")
 	}
 	return Fail("its GPU was throttled by heat", "in two trials in a row; cool it, or lower its power limit, and retry the job")
 }

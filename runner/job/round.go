@@ -38,15 +38,19 @@ type Round struct {
 
 	earlyStopper *earlyStopper // ends a trial that clearly misses its limits; nil unless the sweep's stop-early applies
 	measuring    bool          // the warm-up is over
-	disturbed    *model.Trial  // a trial whose GPUs were shared with another program, or too hot
+	disturbed    *model.Trial  // a trial whose GPUs were shared with another program or too hot, or that was suspended
 	// severalAtOnce is set when the client delivered several results together. Readings cannot then be matched to each one.
 	severalAtOnce bool
+
+	suspension *suspensionDetector // for the current step
+	isRemote   bool                // see Needs.Remote
 }
 
 // watched runs a step of the client with watchers beside it. The step's context ends if one of them fails, or the server ends.
 func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) error) error {
 	r.watchers = watchers
 	ctx, stop := context.WithCancelCause(r.server.running)
+	r.suspension = detectSuspension(ctx)
 	watcherErrs := make(chan error, len(watchers))
 	var watching sync.WaitGroup
 	for _, w := range watchers {
@@ -67,6 +71,9 @@ func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) e
 	}
 	return err
 }
+
+// wasSuspended reports whether a suspension of the job has spoilt the current step.
+func (r *Round) wasSuspended() bool { return !r.isRemote && r.suspension.detected() }
 
 // Begin shows users that the client has begun a trial.
 func (r *Round) Begin(t Trial) { r.recorder.enter(t.progress(model.PhaseTrial)) }
@@ -137,6 +144,9 @@ func (r *Round) save(t Trial, m *model.Measurement, recording model.Recording) e
 	if r.measuring && r.server.running.Err() == nil {
 		// Describe adds the readings to result, and returns their time series.
 		series = r.server.sampler.Describe(r.server.running, result, recording, !r.severalAtOnce)
+	}
+	if r.wasSuspended() {
+		markSuspended(result)
 	}
 	if result.Disturbed() {
 		r.disturbed = result

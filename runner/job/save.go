@@ -69,8 +69,8 @@ func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
 }
 
 // noteInvalid remembers the first invalid trial that should fail the job. Three kinds of invalid trial do not fail it: a trial
-// that was stopped early and a search's probe, which both just count as missing the limits, and a disturbed trial (its GPU was
-// shared or too hot), which is run again.
+// that was stopped early and a search's probe, which both just count as missing the limits, and a disturbed trial (see
+// model.Trial.Disturbed), which is run again.
 func (s *saver) noteInvalid(t Trial, result *model.Trial) {
 	if result.Invalid == "" || result.Disturbed() || result.StoppedEarly || t.Probe != 0 || s.firstInvalid != nil {
 		return

@@ -19,7 +19,7 @@ type trials struct {
 	client   Client
 	saver    *saver // writes finished trials into the run
 
-	disturbances disturbances               // counts rounds whose GPUs were shared or too hot
+	disturbances disturbances               // counts rounds with a disturbed trial
 	fingerprints map[string]map[string]bool // those seen so far, by point
 }
 
@@ -80,7 +80,7 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 	if err := t.server.resetCache(ctx); err != nil {
 		return err
 	}
-	round := &Round{Trials: due, attemptCtx: ctx, recorder: t.recorder, server: t.server, saver: t.saver}
+	round := &Round{Trials: due, attemptCtx: ctx, recorder: t.recorder, server: t.server, saver: t.saver, isRemote: t.client.Needs().Remote}
 	first := due[0]
 	if t.server.warmFor != first.config { // the server was last warmed up for another config, or not at all
 		if err := round.watched(t.guards(first), t.client.WarmUp); err != nil {

@@ -32,6 +32,7 @@ func TestEverydayUse(t *testing.T) {
 			{"waiting is visible", waitingIsVisible},
 			{"a wrong request fails at once", wrongRequest},
 			{"endings are told apart", endings},
+			{"a trial that was suspended is run again", suspended},
 			{"cancel waits for Slurm", cancelWaits},
 			{"cancel overtakes sbatch", cancelOvertakesSbatch},
 			{"a failed sbatch is repeated only if it did not submit", failedSbatch},

@@ -26,6 +26,8 @@ func (r jobRecord) wait() model.Wait {
 			wait.Reason = ""
 		}
 		return wait
+	case "SUSPENDED", "STOPPED":
+		return model.Wait{Reason: model.Suspended, Nodes: r.nodes}
 	}
 	return model.Wait{Reason: strings.ToLower(r.state), Nodes: r.nodes}
 }
