@@ -26,11 +26,12 @@ type sourceScreen struct {
 	reader source.Source // source, with the user's adjustments (such as a GPU price) applied to what it reads
 	area   ui.Rect
 
-	poller        ui.Poller
-	opened        time.Time
-	progress      string    // how far the first read has come
-	fastPollUntil time.Time // polling is faster until this time
-	readErr       error
+	poller         ui.Poller
+	opened         time.Time
+	progress       string    // how far the first read has come
+	fastPollUntil  time.Time // polling is faster until this time
+	noticeFromTask bool      // any notice in the footer is a task's, as no key has been pressed since
+	readErr        error
 
 	query    rank.Options     // the metric, filter and limits that the user ranks by
 	snapshot *source.Snapshot // nil until the first read has ended
@@ -70,6 +71,7 @@ func (s *sourceScreen) handle(msg tea.Msg) []ui.Action {
 	case ui.Shown:
 		return s.open()
 	case ui.KeyPressed:
+		s.noticeFromTask = false
 		if s.snapshot != nil && s.poller.Stopped() { // a command elsewhere may have changed the run
 			return s.read()
 		}
@@ -82,6 +84,7 @@ func (s *sourceScreen) handle(msg tea.Msg) []ui.Action {
 		return s.showProgress()
 	case pollSoon: // the run is about to change
 		s.fastPollUntil = time.Now().Add(fastPollFor)
+		s.noticeFromTask = true
 		return s.read()
 	case readEnded:
 		return s.endRead(msg)

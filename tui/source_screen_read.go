@@ -150,8 +150,8 @@ func (s *sourceScreen) scheduleRead() []ui.Action {
 		return s.poller.Wait(pause / fastPollFactor)
 	}
 	actions := s.poller.Wait(pause)
-	if pause > 0 && !s.fastPollUntil.IsZero() { // fast polling has just ended; a pause of 0 means no polling at all
-		s.fastPollUntil = time.Time{}
+	if pause > 0 && s.noticeFromTask { // fast polling has just ended; a pause of 0 means no polling at all
+		s.noticeFromTask = false
 		actions = append(actions, ui.Notice{}) // clears the last task's notice from the footer
 	}
 	return actions
