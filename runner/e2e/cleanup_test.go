@@ -130,6 +130,17 @@ func TestStopRunsAfterAKillInARunThatIsHalfDeleted(t *testing.T) {
 	}
 }
 
+// The server's command deletes its job's journal and kills the job at once, so the supervisor has had no time to read of the start.
+func TestStopRunsAfterAKillWhoseJournalWasDeletedUnread(t *testing.T) {
+	u := newUser(t)
+	needProc(t)
+	const sabotage = `(setsid sleep 600 &); rm runs/r/jobs/*/1/journal.jsonl; read -r _ _ _ monitor _ < /proc/$PPID/stat; kill -9 $monitor $PPID;`
+	sweep := strings.Replace(waitingSweep, "echo ${{ n }} >> starts;", sabotage, 1)
+	runSweep(u, 1, strings.Replace(sweep, "[1, 2]", "[1]", 1))
+	testenv.Eventually(t, "no process is left", func() bool { return len(u.Processes()) == 0 })
+	equal(t, "the stop commands run", u.Read("stops"), "1\n")
+}
+
 func TestTheNextRunRemovesTheEnvironmentOfARunDeletedWithNoProcessAlive(t *testing.T) {
 	u := newUser(t)
 	needProc(t)

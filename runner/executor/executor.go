@@ -24,7 +24,7 @@ type Executor interface {
 	// Cancel asks attempts to stop, and touches nothing that lacks their token. Only Poll confirms that they have stopped.
 	Cancel(ctx context.Context, handles []Handle) error
 	// CleanUp runs the launch again on the node of an attempt that ended without cleaning up. It sets the environment
-	// variable CleanUpVariable, with which the job only cleans up.
+	// variable CleanUpVariable, with which the job only cleans up. node is zero if the attempt is not known to have started.
 	// It does not wait: the supervisor calls it again after each poll, until it is done or fails.
 	CleanUp(ctx context.Context, launch Launch, node model.Node) (done bool, err error)
 	// Pace says how often the executor may be asked.

@@ -14,10 +14,12 @@ import (
 // could do so itself. It reports whether the clean-up is done. Until then the attempt is not over, and its devices go to no other
 // job of the run.
 func (s *supervisor) cleanUp(ctx context.Context, a policy.ActiveAttempt) bool {
-	if a.Started == nil || a.CleanedUp != nil {
+	// An attempt with no record at all may still have run, since its journal may have been deleted before it was read.
+	endedBeforeStart := a.Started == nil && a.Finished != nil
+	if endedBeforeStart || a.CleanedUp != nil {
 		return true
 	}
-	done, err := s.executor.CleanUp(ctx, s.launchOf(a, s.cleanUpEnvironment(a)), *a.Started.Node)
+	done, err := s.executor.CleanUp(ctx, s.launchOf(a, s.cleanUpEnvironment(a)), nodeOf(a))
 	if err != nil {
 		log.Printf("cleaning up after %s: %v", a.Job.Name, err)
 		return true
@@ -26,6 +28,14 @@ func (s *supervisor) cleanUp(ctx context.Context, a policy.ActiveAttempt) bool {
 		s.polls.expectChange(s.pace) // poll again soon
 	}
 	return done
+}
+
+// nodeOf returns where an attempt ran. It is zero if the attempt is not known to have started.
+func nodeOf(a policy.ActiveAttempt) model.Node {
+	if a.Started == nil {
+		return model.Node{}
+	}
+	return *a.Started.Node
 }
 
 // cleanUpEnvironment returns the environment variables that the attempt ran with, or this process's if those cannot be read.
@@ -79,11 +89,7 @@ func (s *supervisor) cleanUpEnded(ctx context.Context, attempts []policy.ActiveA
 			alive = append(alive, a)
 			continue
 		}
-		var node model.Node
-		if a.Started != nil {
-			node = *a.Started.Node
-		}
-		if _, err := s.executor.CleanUp(ctx, s.launchOf(a, environments[a.Submission()]), node); err != nil {
+		if _, err := s.executor.CleanUp(ctx, s.launchOf(a, environments[a.Submission()]), nodeOf(a)); err != nil {
 			log.Printf("cleaning up after %s: %v", a.Job.Name, err)
 		}
 	}

@@ -32,6 +32,9 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 	if len(launch.Job.Stop) == 0 {
 		return true, nil // Slurm has ended the processes, and nothing else is to be done
 	}
+	if node.Host == "" {
+		return true, nil // as far as is known, it never left the queue
+	}
 	if launch.Attempt.Run.Gone() {
 		return true, nil // the run was deleted or moved, so a new job would have no binary to run
 	}
