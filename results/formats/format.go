@@ -91,7 +91,12 @@ func formatOf(o object) *format {
 
 // hasKeyword reports whether the start of a file has a keyword of some format.
 func hasKeyword(data []byte) bool {
-	head := strings.ToLower(asText(data[:min(len(data), headBytes)]))
+	const usualBytes = 4 << 10 // most results have one this early, which spares lowering the case of the rest
+	return hasKeywordWithin(data, usualBytes) || len(data) > usualBytes && hasKeywordWithin(data, headBytes)
+}
+
+func hasKeywordWithin(data []byte, length int) bool {
+	head := strings.ToLower(asText(data[:min(len(data), length)]))
 	inHead := func(keyword string) bool { return strings.Contains(head, keyword) }
 	return slices.ContainsFunc(formats, func(f format) bool { return slices.ContainsFunc(f.keywords, inHead) })
 }
