@@ -19,6 +19,9 @@ func nameJobs(jobs []*Job) {
 	for _, sameName := range groupJobs(jobs, func(j *Job) string { return j.Name }) {
 		addConfigWords(sameName)
 	}
+	for _, sameName := range groupJobs(jobs, func(j *Job) string { return j.Name }) {
+		addUnknownKeys(sameName)
+	}
 	numberRepeats(jobs)
 }
 
@@ -56,6 +59,20 @@ func addConfigWords(sameName []*Job) {
 	}
 	for _, j := range sameName {
 		j.Name = joinNonEmpty("_", j.Name, strings.Join(filtered(keyWords(j), someLack), "-"))
+	}
+}
+
+// addUnknownKeys tells apart jobs of a printed matrix that differ only in keys that sweeptui does not know. A name gets each such key
+// with its value, as in batch-size-64, unless the value is long.
+func addUnknownKeys(sameName []*Job) {
+	const longestValue = 24
+	for _, j := range sameName {
+		for _, p := range j.Entry.Extra {
+			differs := slices.ContainsFunc(sameName, func(other *Job) bool { return other.Entry.Extra.Get(p.Name) != p.Value })
+			if text := p.Value.String(); differs && len(text) <= longestValue {
+				j.Name += "_" + joinNonEmpty("-", p.Name, text)
+			}
+		}
 	}
 }
 

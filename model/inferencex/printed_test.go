@@ -242,3 +242,20 @@ func TestUpstreamsPrintedMatrixAndOursGiveTheReleasedJobs(t *testing.T) {
 		}
 	}
 }
+
+func TestJobsThatDifferOnlyInAnUnknownKeyAreNamedByIt(t *testing.T) {
+	entry := strings.Replace(strings.Trim(printedAgentic, "[]"), `"run-eval": true`, `"run-eval": false`, 1)
+	printed := "[" + entry + "," + strings.Replace(entry, `"lanes": 3`, `"lanes": 5`, 1) + "]"
+	m, err := ReadMatrix(October, "m.json", []byte(printed), octoberCheckout.read)
+	if err != nil {
+		t.Fatal(err)
+	}
+	jobs, err := m.Jobs(octoberCheckout.read, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := linePerJob(jobs, func(j *Job) string { return j.Name })
+	if want := "tiny_p1x16_d0x16_conc6_prefill.lanes-3\ntiny_p1x16_d0x16_conc6_prefill.lanes-5"; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
