@@ -38,13 +38,15 @@ func (Driver) Allocation(ctx context.Context, plan *model.Plan, job *model.Job) 
 }
 
 // srunPrefix returns the start of a command line that runs one task on each host, sharing the resources of the job's other steps.
-// --kill-on-bad-exit=0 and --wait=0 let the other tasks go on when one ends.
+// --kill-on-bad-exit=0 and --wait=0 let the other tasks go on when one ends. SLURM_GPUS, which sbatch --gpus sets, counts the GPUs of
+// all the job's nodes, and srun would ask for that many on these.
 func srunPrefix(hosts []string) []string {
 	if len(hosts) == 0 {
 		return nil
 	}
 	count := strconv.Itoa(len(hosts))
 	return []string{
+		"env", "-u", "SLURM_GPUS",
 		"srun", "--overlap", "--nodes=" + count, "--ntasks=" + count, "--nodelist=" + strings.Join(hosts, ","),
 		"--mpi=none", "--cpu-bind=none", "--input=none", "--kill-on-bad-exit=0", "--wait=0", "--quiet",
 	}

@@ -23,7 +23,8 @@ case $* in
 esac
 `)
 	u.Setenv("PATH", u.Path("driver")+":"+u.Getenv("PATH"))
-	u.startRun(`executor: slurm
+	// With --gpus, Slurm gives the job's steps a count of GPUs that no single node has. --gpus-per-node spreads them evenly.
+	u.startRun(`slurm: {args: [--gpus=4, --gpus-per-node=2]}
 resources: {nodes: 2, gpus: 2}
 server:
   command: ${{ sweeptui }} simulate --port ${{ port }} --load-time 0
