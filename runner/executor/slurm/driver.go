@@ -31,6 +31,9 @@ func (Driver) Admit(plan *model.Plan) error {
 // AdmitEdit keeps an edited run on its cluster, and refuses a time limit over the partition's, with which a job would never
 // start. It reports whether the sweep's Slurm settings have changed.
 func (Driver) AdmitEdit(run *store.Run, current, next *model.Plan) (bool, error) {
+	if clustersOf(next.Slurm) != clustersOf(current.Slurm) { // some jobs would then be out of reach of squeue and scancel
+		return false, errors.New("an edit cannot change --clusters in slurm.args, since a run stays with its cluster; start a new run")
+	}
 	next.Slurm.Cluster = current.Slurm.Cluster
 	ctx, cancel := context.WithTimeout(context.Background(), optionalQueryTimeout)
 	defer cancel()

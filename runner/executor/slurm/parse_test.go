@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sweeptui/model"
+	"sweeptui/results/store"
 	"sweeptui/runner/executor"
 	_ "sweeptui/runner/testenv/seeded"
 )
@@ -208,5 +209,15 @@ func TestSlurmVariablesAreDroppedUnlessNeededToReachTheCluster(t *testing.T) {
 	got := withoutSlurmVariables([]string{"SLURM_CONF=c", "SLURM_NTASKS=4", "SBATCH_ARRAY_INX=1-9", "SBATCH_ACCOUNT=a", "SQUEUE_PARTITION=p", "HF_HOME=h", "SLURM_SACK_SOCKET=s"})
 	if want := []string{"SLURM_CONF=c", "SBATCH_ACCOUNT=a", "HF_HOME=h", "SLURM_SACK_SOCKET=s"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAnEditCannotSendJobsToAnotherCluster(t *testing.T) {
+	for _, args := range [][]string{nil, {"-Mother"}, {"--clusters=here,other"}} {
+		current := &model.Plan{Slurm: model.Slurm{Args: []string{"--clusters", "here"}}}
+		_, err := Driver{}.AdmitEdit(&store.Run{}, current, &model.Plan{Slurm: model.Slurm{Args: args}})
+		if err == nil || !strings.Contains(err.Error(), "cannot change --clusters") {
+			t.Errorf("an edit to %q: %v", args, err)
+		}
 	}
 }

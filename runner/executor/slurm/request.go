@@ -65,6 +65,11 @@ func partitionsOf(settings model.Slurm) []string {
 	return strings.Split(cmp.Or(option(settings.Args, "--partition", "-p"), settings.Partition), ",")
 }
 
+// clustersOf returns the clusters that a sweep's args send its jobs to, or "" for the login node's own.
+func clustersOf(settings model.Slurm) string {
+	return option(settings.Args, "--clusters", "--cluster", "-M")
+}
+
 // option returns the last value that args give an option under any of its names.
 func option(args []string, names ...string) (value string) {
 	for i, arg := range args {

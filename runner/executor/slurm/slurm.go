@@ -25,7 +25,7 @@ type Executor struct {
 // New returns an executor for a run that was made at the given time.
 func New(settings model.Slurm, since time.Time) *Executor {
 	e := &Executor{cluster: settings.Cluster, since: since, refusals: map[string]refusal{}, cleanUps: map[string]*cleanUp{}}
-	if name := option(settings.Args, "--clusters", "-M"); name != "" {
+	if name := clustersOf(settings); name != "" {
 		e.clusters = []string{"--clusters=" + name}
 	}
 	return e
