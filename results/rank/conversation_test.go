@@ -162,3 +162,9 @@ func TestUsersWhoseLoadNeverSettledMeetNoLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestASearchNamesNoAnswerThatFewOfItsUsersTookPartIn(t *testing.T) {
+	configs := probes(t, "tpot.mean <= 50", 4, 8, 12)
+	configs[1].Trials[0].Users = 2
+	wantText(t, Searches(configs, 0)[0].Sentence(), "No proven answer: the search ended at concurrency 8, where tpot.mean <= 50ms is not yet met: only 2 of its 8 users")
+}

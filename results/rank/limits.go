@@ -83,7 +83,7 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 	if biased && replies.repliesAreShort() && !r.lengthIsOnlyACap() {
 		return fmt.Sprintf("%s is not met on replies of %s of the length asked for", limit, Percent(replies.deliveredShare()))
 	}
-	if why := r.whyBelowFullLoad(); why != "" && (stats.PerRequest(limit.Metric) || limit.Metric == model.Goodput) {
+	if why := r.whyBelowFullLoad(); why != "" && NeedsFullLoad(limit) {
 		return fmt.Sprintf("%s is not yet met: %s", limit, why)
 	}
 	awaitsTrials := r.Config.Search != nil && t.valid < AnswerTrials // the search will measure this load again
@@ -95,20 +95,20 @@ func (r *Row) whyUnproven(limit model.Limit) string {
 	return ""
 }
 
-// whyBelowFullLoad says why a trial ended before its latencies had reached their true level. It returns "" if none did.
+// whyBelowFullLoad gives the reason of the first valid trial that ended below its full load, or "".
 func (r *Row) whyBelowFullLoad() string {
-	const leastUserShare = 0.9
-	t := &r.totals
-	switch {
-	case t.filling && r.openLoop():
-		return "the batch was still filling when the trial ended; raise load.duration"
-	case t.fewestUsers > 0 && float64(t.fewestUsers) < leastUserShare*float64(r.Config.Concurrency):
-		return fmt.Sprintf("only %d of its %d users sent a request; set a higher load.requests or load.duration", t.fewestUsers, r.Config.Concurrency)
-	case t.usersUnsettled && r.closedLoop():
-		return "the trial ended before its users' load had settled; raise load.requests or load.duration"
+	c := r.Config
+	for i := range c.Trials {
+		t := &c.Trials[i]
+		if why := stats.WhyBelowFullLoad(t, c.Rate, c.Concurrency, c.Trace); why != "" && t.Invalid == "" {
+			return why
+		}
 	}
 	return ""
 }
+
+// NeedsFullLoad reports whether a trial that ends below its full load leaves a limit unproven.
+func NeedsFullLoad(limit model.Limit) bool { return BoundsLoad(limit) || limit.Metric == model.Goodput }
 
 // improvesWithShortReplies reports whether m improves in step as replies get shorter.
 func improvesWithShortReplies(m model.Metric) bool {

@@ -120,6 +120,9 @@ func (s *SearchState) Sentence() string {
 // bracketSentence names the search's answer (the highest load that passes) and the lowest load that misses.
 func (s *SearchState) bracketSentence() string {
 	axis := s.Search.Axis
+	if doubt := s.Answer.doubt(); s.Settled && doubt != "" {
+		return fmt.Sprintf("No proven answer: the search ended at %s %s, where %s.", axis, s.Answer.load(), doubt)
+	}
 	switch {
 	case s.Settled && s.Answer == nil:
 		return fmt.Sprintf("No answer: even the lowest load misses. At %s %s, %s.", axis, s.Miss.load(), s.Miss.Reason)
@@ -133,6 +136,19 @@ func (s *SearchState) bracketSentence() string {
 		return fmt.Sprintf("Not settled: %s %s passes, and nothing has missed.", axis, s.Answer.load())
 	}
 	return fmt.Sprintf("Not settled: %s %s passes and %s misses.", axis, s.Answer.load(), s.Miss.load())
+}
+
+// doubt says why a limit is unproven at a probe, which may be nil. It returns "" if none is.
+func (p *Probe) doubt() string {
+	if p == nil {
+		return ""
+	}
+	for _, h := range p.row.Limits {
+		if h.Unproven != "" {
+			return h.Unproven
+		}
+	}
+	return ""
 }
 
 func (p *Probe) load() string { return strconv.FormatFloat(p.Load, 'f', -1, 64) }

@@ -18,12 +18,9 @@ type totals struct {
 	measured          int  // the requests that the latencies are computed from
 	uncounted         bool // some trial does not state that number
 	outgrown          int  // conversations that ended at the server's limit on context
-	fewestUsers       int  // who took part in a trial; 0 unless it is a closed loop of conversations
-	usersUnsettled    bool // some such trial ended before its users' load had settled
 	tokens            stats.TokenCounts
 	builtInClient     bool // the built-in client measured the config
 	tooShort          bool // some trial has no steady window
-	filling           bool // in some such trial, the batch was still growing at the end
 	setToWhole        bool // some trial has a steady window, but its figures with ramp-up and drain are used
 	growthKnown       int  // trials with enough samples to tell whether a queue grows
 	growing           int  // those of them in which the queue grows
@@ -44,13 +41,10 @@ func (t *totals) add(trial *model.Trial) {
 	t.measured += measured.Value
 	t.uncounted = t.uncounted || !measured.Known
 	t.outgrown += trial.Outgrown
-	t.fewestUsers = min(cmp.Or(t.fewestUsers, trial.Users), trial.Users)
-	t.usersUnsettled = t.usersUnsettled || stats.UsersUnsettled(trial)
 	t.tokens.Add(trial)
 	t.builtInClient = trial.ByBuiltInClient()
 	if trial.TooShort {
 		t.tooShort = true
-		t.filling = t.filling || stats.StillFilling(trial)
 	} else if trial.Window == model.WholeTrial {
 		t.setToWhole = true
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 // TrialLimit says whether a single trial, such as the `bench` command runs, meets a limit. As in a ranking, a limit on a percentile
-// is not met until there are enough requests to estimate that percentile.
-func TrialLimit(t model.Trial, limit model.Limit) string {
+// is not met until there are enough requests to estimate that percentile, nor one on a latency below the full load.
+func TrialLimit(t model.Trial, l model.Load, limit model.Limit) string {
 	v, known := stats.Figure(limit.MetricsToCheck(&t.Metrics, t.Breakdown), limit.Metric)
 	if !known {
 		return fmt.Sprintf("%s has no figure", limit)
@@ -19,6 +19,9 @@ func TrialLimit(t model.Trial, limit model.Limit) string {
 	figure := rank.Headroom{Limit: limit, Value: model.Known(v)}.Figure()
 	if !limit.Met(v) {
 		return fmt.Sprintf("%s is missed at %s", limit, figure)
+	}
+	if why := stats.WhyBelowFullLoad(&t, l.Rate, l.Concurrency, l.Trace != ""); why != "" && rank.NeedsFullLoad(limit) {
+		return fmt.Sprintf("%s is not yet met at %s: %s", limit, figure, why)
 	}
 	requests := limit.RequestsCovered(t.MeasuredRequests().Value, t.Breakdown)
 	if needed := limit.RequestsNeeded(); requests < needed {

@@ -2,6 +2,7 @@ package stats
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"sweeptui/model"
@@ -241,8 +242,19 @@ func StillFilling(t *model.Trial) bool {
 	return e2e >= briefReply && first > 0 && slices.Max(t.Sparkline.TPOT) >= slowdown*first
 }
 
-// UsersUnsettled reports whether a closed loop of conversations ended before a steady window, while its queue was still growing or
-// before its users had come back for a second request. The server then seems to hold more users than it can.
-func UsersUnsettled(t *model.Trial) bool {
-	return t.Users > 0 && t.TooShort && (t.Grows.Value || t.Completed.Value < 2*t.Users)
+// WhyBelowFullLoad says why a trial ended before its latencies had reached their true level, or returns "" if it did not.
+// The rate and concurrency are those of its load, and trace says whether that replays one.
+func WhyBelowFullLoad(t *model.Trial, rate float64, concurrency int, trace bool) string {
+	const leastUserShare = 0.9
+	switch {
+	case t.Users > 0 && float64(t.Users) < leastUserShare*float64(concurrency):
+		return fmt.Sprintf("only %d of its %d users sent a request; set a higher load.requests or load.duration", t.Users, concurrency)
+	case trace: // its load may rise and fall by design
+		return ""
+	case rate > 0 && StillFilling(t):
+		return "the batch was still filling when the trial ended; raise load.duration"
+	case t.Users > 0 && t.TooShort && (t.Grows.Value || t.Completed.Value < 2*t.Users):
+		return "the trial ended before its users' load had settled; raise load.requests or load.duration"
+	}
+	return ""
 }

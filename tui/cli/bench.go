@@ -76,7 +76,7 @@ func benchCommand() *cobra.Command {
 			} else {
 				printTrial(trial, l, client.Workload(l))
 				for _, limit := range limits {
-					line("%s", report.TrialLimit(trial, limit))
+					line("%s", report.TrialLimit(trial, l, limit))
 				}
 			}
 			if trial.Invalid != "" {
