@@ -130,10 +130,7 @@ func (o *predictions) forecastLimits() {
 func (o *predictions) limitTarget(load, limit int) []float64 {
 	target := make([]float64, len(o.ran))
 	for i, result := range o.ran {
-		ratio := missedLimit
-		if point := result.Points[load]; point.measured() {
-			ratio = min(max(point.Limits[limit], 1e-6), 1e6) // the logarithm must be finite
-		}
+		ratio := cmp.Or(result.Points[load].limitRatio(limit), missedLimit)
 		target[i] = squash(ratio, limitScale)
 	}
 	return target

@@ -20,7 +20,11 @@ type replay struct {
 	random  *rand.Rand
 	state   State
 	batches int // how many times a set of parallel rows has run
+	// stopEarly leaves out a row's loads after the first that misses a limit by clearMiss. A table lists its loads from the lightest.
+	stopEarly bool
 }
+
+const clearMiss = 1.25
 
 func newReplay(tb table, seed int) *replay {
 	tb.problem.Seed = uint64(seed)
@@ -50,13 +54,16 @@ func (r *replay) run(atOnce int, done func() bool) {
 
 func (r *replay) measure(row int) Result {
 	noisy := func(value float64) float64 { return value * math.Exp(0.02*r.random.NormFloat64()) }
-	result := Result{Row: row}
-	for _, truth := range r.truth[row].Points {
+	result := Result{Row: row, Points: make([]Point, len(r.problem.Loads))}
+	for load, truth := range r.truth[row].Points {
 		point := Point{Objective: noisy(truth.Objective), Speed: noisy(truth.Speed)}
 		for _, ratio := range truth.Limits {
 			point.Limits = append(point.Limits, noisy(ratio))
 		}
-		result.Points = append(result.Points, point)
+		result.Points[load] = point
+		if r.stopEarly && point.worstLimit() > clearMiss {
+			break
+		}
 	}
 	return result
 }
@@ -146,6 +153,31 @@ func TestReplayFindsTheBestInFewStarts(t *testing.T) {
 	// These targets are for all the tables together.
 	if *long && (mean(tunedTPERatios) < 2 || mean(sooner) < 2.5 || mean(moreStarts) > 1.8) {
 		t.Error("want 2 times fewer starts than tuned TPE, and four at a time 2.5 times sooner for at most 1.8 times the starts")
+	}
+}
+
+func TestReplayTakesNoMoreStartsWhenLoadsAreLeftOut(t *testing.T) {
+	tables, seeds := tablesAndSeeds(t)
+	for _, tb := range tables {
+		if len(tb.problem.Loads) == 1 {
+			continue
+		}
+		medianStarts := func(stopEarly bool) float64 {
+			var starts []float64
+			for seed := range seeds {
+				r := newReplay(tb, seed)
+				r.stopEarly = stopEarly
+				r.runUntil(1, r.isRight())
+				starts = append(starts, r.starts())
+			}
+			return median(starts)
+		}
+		withEvery := medianStarts(false)
+		withLeftOut := medianStarts(true)
+		t.Logf("%-16s %4.1f starts with every load, and %4.1f with loads left out", tb.name, withEvery, withLeftOut)
+		if withLeftOut > 1.1*withEvery {
+			t.Errorf("%s: want stopping early to cost at most a tenth more starts", tb.name)
+		}
 	}
 }
 

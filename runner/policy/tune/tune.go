@@ -57,6 +57,14 @@ func (p Point) worstLimit() (worst float64) {
 	return worst
 }
 
+// limitRatio returns one of Limits, bounded so that its logarithm is finite. It is 0 at a load that gave no figures.
+func (p Point) limitRatio(limit int) float64 {
+	if !p.measured() {
+		return 0
+	}
+	return min(max(p.Limits[limit], 1e-6), 1e6)
+}
+
 func (r Result) failed() bool { return !slices.ContainsFunc(r.Points, Point.measured) }
 
 // A Choice is the row to start next.
@@ -95,7 +103,7 @@ func (p *Problem) Next(state State) (Choice, bool) {
 	if len(started) < initialRows || len(ran) < initialResults {
 		return Choice{Row: p.initialRow(candidates, started), Reason: Explore}, true
 	}
-	predictions := p.forecast(state, ran, candidates)
+	predictions := p.forecast(state, p.estimateLeftOut(ran), candidates)
 	score, reason := predictions.bestScorer() // by expected improvement, or by the chance to meet the limits if no row has
 	if p.Frontier && reason != MeetLimits {
 		score = predictions.frontierScorer()

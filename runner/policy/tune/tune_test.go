@@ -113,6 +113,48 @@ func TestEachWorkloadGetsItsOwnBest(t *testing.T) {
 	}
 }
 
+func TestALoadThatWasLeftOutIsEstimatedFromTheMiss(t *testing.T) {
+	point := func(objective, ratio float64) Point { return Point{Objective: objective, Limits: []float64{ratio}} }
+	// Three loads of one workload, listed from the heaviest, and one load of another.
+	problem := Problem{Loads: []Load{{Limits: 1}, {Limits: 1}, {Limits: 1}, {Workload: 1, Limits: 1}}}
+	ran := []Result{
+		{Points: []Point{point(300, 1), point(200, 0.5), point(100, 0.4), point(9, 0.1)}},
+		{Points: []Point{{}, point(160, 1.5), point(90, 0.9), {}}},
+		{Points: []Point{{}, point(180, 0.7), point(95, 0.6), {}}},
+	}
+	estimated := problem.estimateLeftOut(ran)
+	// In the first row the heaviest load has 1.5 times the objective of the next, and twice the latency.
+	if got := estimated[1].Points[0]; math.Abs(got.Objective-240) > 1e-9 || math.Abs(got.worstLimit()-3) > 1e-9 {
+		t.Errorf("got %v, want an objective of 240 at 3 times the limit", got)
+	}
+	if estimated[1].Points[3].measured() || estimated[2].Points[0].measured() || ran[1].Points[0].measured() {
+		t.Error("want no estimate for another workload, for a row that missed no limit, or in the results themselves")
+	}
+}
+
+func TestAnEstimateIsFiniteAndNeverMeetsTheLimits(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		figure := rapid.SampledFrom([]float64{0, 1e-9, 0.5, 1, 3, 1e12})
+		ratio := rapid.OneOf(figure, rapid.Just(math.Inf(1)))
+		problem := Problem{Loads: []Load{{Limits: 2}, {Limits: 2}, {Limits: 2}, {Limits: 1}}}
+		ran := make([]Result, 3)
+		for i := range ran {
+			for _, load := range problem.Loads {
+				limits := rapid.SliceOfN(ratio, load.Limits, load.Limits).Draw(t, "limits")
+				ran[i].Points = append(ran[i].Points, Point{Objective: figure.Draw(t, "objective"), Speed: figure.Draw(t, "speed"), Limits: limits})
+			}
+		}
+		for i, result := range problem.estimateLeftOut(ran) {
+			for load, point := range result.Points {
+				sum := point.Objective + point.Speed + point.limitRatio(0)
+				if math.IsNaN(sum) || math.IsInf(sum, 0) || point.passes() != ran[i].Points[load].passes() {
+					t.Fatalf("%v became %v", ran[i].Points[load], point)
+				}
+			}
+		}
+	})
+}
+
 func TestAnyHistoryGivesAFreshRowAndTheSameOneAgain(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		figure := rapid.SampledFrom([]float64{0, 1e-9, 0.5, 1, 1, 3, 1e12})

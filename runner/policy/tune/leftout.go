@@ -1,0 +1,65 @@
+package tune
+
+import (
+	"math"
+	"slices"
+)
+
+// estimateLeftOut returns the results with estimates for the loads that stopping early left out after a missed limit.
+// A Gaussian process needs a figure of every row, and a made-up bad one would put it off the similar rows that just meet the limit,
+// among which the best usually is. An estimate misses the limit too, so it never counts as the best.
+func (p *Problem) estimateLeftOut(ran []Result) []Result {
+	estimated := slices.Clone(ran)
+	for i, result := range ran {
+		estimated[i].Points = slices.Clone(result.Points)
+		for load, point := range result.Points {
+			if point.measured() {
+				continue
+			}
+			if missed, ok := p.worstMiss(result, p.Loads[load]); ok {
+				estimated[i].Points[load] = extrapolate(result.Points[missed], ran, missed, load)
+			}
+		}
+	}
+	return estimated
+}
+
+// worstMiss returns the load at which a row is furthest over its limits, among those with the same workload and limits as like.
+// It reports false if the row missed none.
+func (p *Problem) worstMiss(result Result, like Load) (missed int, found bool) {
+	worst := 1.0
+	for load, point := range result.Points {
+		if p.Loads[load] == like && point.measured() && point.worstLimit() > worst {
+			worst = point.worstLimit()
+			missed = load
+		}
+	}
+	return missed, worst > 1
+}
+
+// extrapolate carries a point from one load to another. Each figure changes as it does in the rows that ran both loads.
+func extrapolate(point Point, ran []Result, from, to int) Point {
+	estimate := Point{
+		Objective: point.Objective * usualChange(ran, from, to, objectiveOf),
+		Speed:     point.Speed * usualChange(ran, from, to, speedOf),
+	}
+	for limit, ratio := range point.Limits {
+		change := usualChange(ran, from, to, func(p Point) float64 { return p.limitRatio(limit) })
+		estimate.Limits = append(estimate.Limits, ratio*max(change, 1))
+	}
+	return estimate
+}
+
+// usualChange is the geometric mean of a figure at one load over that at another. It is 1 if no row has both.
+func usualChange(ran []Result, from, to int, figure func(Point) float64) float64 {
+	var sum, count float64
+	for _, result := range ran {
+		before := figure(result.Points[from])
+		after := figure(result.Points[to])
+		if before > 0 && after > 0 {
+			sum += math.Log(after / before)
+			count++
+		}
+	}
+	return math.Exp(sum / max(count, 1))
+}
