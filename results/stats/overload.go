@@ -3,6 +3,7 @@ package stats
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"sweeptui/model"
@@ -90,14 +91,36 @@ func servedShare(completed []model.Sample, scheduleMs float64, steady window) fl
 	return share
 }
 
+// batchKeepsGrowing reports whether conversations pile up in the server's batch through a window, and slow each other.
+// The server is then either overloaded or still filling, and neither is a steady state.
+func batchKeepsGrowing(samples []model.Sample, w window) bool {
+	const (
+		leastShare     = 0.2 // of the conversations that began in the window
+		standardErrors = 2   // of the difference between two Poisson counts
+	)
+	began := conversations(w.samples)
+	completed := completedSamples(samples)
+	before := float64(inFlight(completed, w.from))
+	after := float64(inFlight(completed, w.to))
+	pilesUp := after-before > max(leastShare*float64(began), standardErrors*math.Sqrt(before+after))
+	return began < len(w.samples) && pilesUp && slowsThrough(w)
+}
+
+// slowsThrough reports whether TPOT rises through a window.
+func slowsThrough(w window) bool {
+	tpots := appendLatencies(nil, w.samples, model.TPOT)
+	if len(tpots) < minGrowthRequests {
+		return false
+	}
+	tpot := quarterMedians(tpots)
+	return max(tpot[2], tpot[3]) >= steadySlowdown*tpot[0]
+}
+
 // slowsDown reports whether TPOT rises through the steady window, or by more through the whole trial.
 // Far over capacity only the latter shows, since even early requests are still running when the batch is largest.
 func slowsDown(completed []model.Sample, steady window) bool {
-	if tpots := appendLatencies(nil, steady.samples, model.TPOT); len(tpots) >= minGrowthRequests {
-		tpot := quarterMedians(tpots)
-		if max(tpot[2], tpot[3]) >= steadySlowdown*tpot[0] {
-			return true
-		}
+	if slowsThrough(steady) {
+		return true
 	}
 	tpots := appendLatencies(nil, completed, model.TPOT)
 	if len(tpots) < minGrowthRequests {

@@ -205,6 +205,58 @@ func TestConversationsThatOutlastTheTrialAreStillFilling(t *testing.T) {
 	}
 }
 
+// shareOneBatch records a minute of evenly spaced conversations of six turns, on a server that admits every request at once.
+// A reply takes 100 ms, and 30 ms for each request in the batch, so the server's capacity is 33.3 requests a second.
+func shareOneBatch(load float64) model.Recording {
+	const turns, stepMs, lengthMs = 6, 5, 60_000
+	gapMs := turns * 30 / load
+	type running struct {
+		sample int
+		done   float64
+	}
+	r := model.Recording{Schedule: lengthMs / 1000}
+	var batch []running
+	send := func(now float64, turn int) running {
+		r.Samples = append(r.Samples, model.Sample{Start: now, TTFT: 1, Input: 10, Output: replyTokens, Turn: turn})
+		return running{sample: len(r.Samples) - 1}
+	}
+	var replyMs moments
+	for now, next := 0.0, 0.0; now < lengthMs || len(batch) > 0; now += stepMs {
+		if now >= next && now < lengthMs {
+			batch = append(batch, send(now, 1))
+			next += gapMs
+		}
+		var left []running
+		for _, request := range batch {
+			request.done += stepMs / (100 + 30*float64(len(batch)))
+			if request.done < 1 {
+				left = append(left, request)
+				continue
+			}
+			s := &r.Samples[request.sample]
+			s.E2E = now - s.Start
+			replyMs.add(s.E2E)
+			if s.Turn < turns {
+				left = append(left, send(now, s.Turn+1))
+			}
+		}
+		batch = left
+		r.Seconds = now / 1000
+	}
+	reply := replyMs.mean / 1000
+	r.FullLoad = &model.Period{From: reply * turns, To: r.Schedule - reply}
+	return r
+}
+
+func TestConversationsThatPileUpInABatchAreNotSteady(t *testing.T) {
+	for load, steady := range map[float64]bool{0.7: true, 0.9: true, 1.25: false, 1.5: false} {
+		trial := Summarize(shareOneBatch(load))
+		if trial.TooShort == steady || trial.Grows.Value == steady {
+			t.Errorf("at %v of capacity, too short is %v and grows is %v", load, trial.TooShort, trial.Grows.Value)
+		}
+	}
+}
+
 // A real engine's TPOT rises while its batch fills, which with long replies takes much of a trial.
 func TestABatchThatIsStillFillingIsNotOverload(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

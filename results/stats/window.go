@@ -98,7 +98,7 @@ func closedLoopWindow(r model.Recording) (window, bool) {
 
 // conversationWindow is the time in which all users were active. It leaves out the first request (Opening) of each user
 // who began with the trial, since the server never saw its history. It reports false if too few requests remain: fewer than
-// there are users, or than a tenth of the trial.
+// there are users, or than a tenth of the trial. So it does if an open loop has not settled in that time.
 func conversationWindow(r model.Recording) (window, bool) {
 	const leastRequests = 4
 	w := window{from: 1000 * r.FullLoad.From, to: 1000 * r.FullLoad.To}
@@ -106,6 +106,9 @@ func conversationWindow(r model.Recording) (window, bool) {
 	w.end = firstDueAfter(r.Samples, w.to)
 	w.samples = slices.DeleteFunc(slices.Clone(r.Samples[w.first:w.end]), func(s model.Sample) bool { return s.Opening })
 	if len(w.samples) < max(r.Streams, leastRequests, len(r.Samples)/10) {
+		return window{}, false
+	}
+	if r.Schedule > 0 && batchKeepsGrowing(r.Samples, w) {
 		return window{}, false
 	}
 	w.addStarved(r.Samples[:w.first], (w.from+w.to)/2)
