@@ -26,7 +26,7 @@ func (builtinClient) WarmUp(ctx context.Context, round *Round) error {
 	round.server.api.Adapt(ctx, trial.Point.Load) // finds out which request options the server accepts
 	err := round.server.api.Warmup(ctx, trial.Point.Load)
 	if errors.Is(err, load.ErrHung) {
-		stopForSilence(round)
+		round.stopped = silentUnderLoad(round.server)
 	}
 	return err
 }
@@ -47,7 +47,7 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	number := cmp.Or(trial.repeatOf, round.recorder.track.NextNumber(trial.config))
 	recording, err := round.server.api.Trial(ctx, trial.Point.Load, number, report)
 	if recording.Hung {
-		stopForSilence(round)
+		round.stopped = silentUnderLoad(round.server)
 	}
 	switch {
 	case err == nil:
@@ -62,11 +62,8 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 	}
 }
 
-// stopForSilence ends the job after this round, since its server has stopped sending on all open requests. A server that was
-// suspended with the job was silent for that reason.
-func stopForSilence(round *Round) {
-	if round.wasSuspended() {
-		return
-	}
-	round.stopped = round.server.withLoggedCause(Fail(causeHung, "it sent nothing on any open request; a longer server.hang-timeout waits longer"))
+// silentUnderLoad returns the failure for a server that has stopped sending on all open requests. Put in round.stopped, it ends
+// the job after this round.
+func silentUnderLoad(s *server) error {
+	return s.withLoggedCause(Fail(causeHung, "it sent nothing on any open request; a longer server.hang-timeout waits longer"))
 }

@@ -147,7 +147,8 @@ func (r *Round) showReadings(ctx context.Context, t Trial) (stop func()) {
 // program or too hot. Such a trial is run again, once.
 type disturbances struct{ inARow int }
 
-// after is called after each round, with its disturbed trial or nil. It fails the job at the second such round in a row.
+// after is called after each round that was not suspended, with its disturbed trial or nil.
+// It fails the job at the second such round in a row.
 func (d *disturbances) after(disturbed *model.Trial) error {
 	if disturbed == nil {
 		d.inARow = 0
@@ -159,8 +160,15 @@ func (d *disturbances) after(disturbed *model.Trial) error {
 		return nil
 	case disturbed.Readings.Disturbance == model.GPUShared:
 		return Fail("another program used its GPU", "in two trials in a row; retry the job once "+cmp.Or(disturbed.FirstError, "it")+" has ended")
-	case disturbed.Readings.Disturbance == model.ClientBound:
-		return Fail("the job was suspended", "in two trials in a row; run it where jobs do not take turns, or retry it")
 	}
 	return Fail("its GPU was throttled by heat", "in two trials in a row; cool it, or lower its power limit, and retry the job")
+}
+
+// afterSuspension takes the place of after for a round in which the job was suspended.
+func (d *disturbances) afterSuspension() error {
+	d.inARow++
+	if d.inARow < 2 {
+		return nil
+	}
+	return Fail("the job was suspended", "in two trials in a row; retry it, or run it where jobs do not take turns")
 }

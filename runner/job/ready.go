@@ -46,6 +46,16 @@ type readinessCheck struct {
 
 // awaitReady returns once the server is ready, or cannot become so. ctx is the attempt's.
 func (s *server) awaitReady(ctx context.Context, l model.Load) error {
+	suspension := detectSuspension()
+	defer suspension.stop()
+	err := s.pollUntilReady(ctx, l)
+	if err != nil && s.running.Err() == nil && suspension.detected() {
+		return s.awaitReady(ctx, l) // a deadline may have passed while the job was suspended, so the wait begins anew
+	}
+	return err
+}
+
+func (s *server) pollUntilReady(ctx context.Context, l model.Load) error {
 	timeout := s.job.Server.StartTimeout
 	starting, cancel := context.WithTimeout(s.running, timeout)
 	defer cancel()

@@ -42,15 +42,14 @@ type Round struct {
 	// severalAtOnce is set when the client delivered several results together. Readings cannot then be matched to each one.
 	severalAtOnce bool
 
-	suspension *suspensionDetector // for the current step
-	isRemote   bool                // see Needs.Remote
+	suspension *suspensionDetector
+	isRemote   bool // see Needs.Remote
 }
 
 // watched runs a step of the client with watchers beside it. The step's context ends if one of them fails, or the server ends.
 func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) error) error {
 	r.watchers = watchers
 	ctx, stop := context.WithCancelCause(r.server.running)
-	r.suspension = detectSuspension(ctx)
 	watcherErrs := make(chan error, len(watchers))
 	var watching sync.WaitGroup
 	for _, w := range watchers {
@@ -72,7 +71,7 @@ func (r *Round) watched(watchers []watcher, step func(context.Context, *Round) e
 	return err
 }
 
-// wasSuspended reports whether a suspension of the job has spoilt the current step.
+// wasSuspended reports whether a suspension of the job has spoilt the round.
 func (r *Round) wasSuspended() bool { return !r.isRemote && r.suspension.detected() }
 
 // Begin shows users that the client has begun a trial.

@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"os"
 	"os/signal"
 	"sync"
 	"syscall"
@@ -18,20 +17,25 @@ const shortestSuspension = 5 * time.Second
 // higher priority. The time in between would count as the server's latency.
 // A process cannot catch its own stop. It sees SIGCONT, and a gap between the ticks of a timer.
 type suspensionDetector struct {
-	continued chan os.Signal
+	signalled <-chan struct{} // closed at SIGCONT
+	stop      func()
 
 	mu         sync.Mutex
 	lastTick   time.Time
 	longestGap time.Duration
 }
 
-// detectSuspension starts a detector, which runs until ctx ends.
-func detectSuspension(ctx context.Context) *suspensionDetector {
-	d := &suspensionDetector{continued: make(chan os.Signal, 1), lastTick: time.Now()}
-	signal.Notify(d.continued, syscall.SIGCONT)
+// detectSuspension starts a detector, which can be asked until it is stopped.
+func detectSuspension() *suspensionDetector {
+	ticking, stopTicking := context.WithCancel(context.Background())
+	signalled, stopListening := signal.NotifyContext(context.Background(), syscall.SIGCONT)
+	d := &suspensionDetector{signalled: signalled.Done(), lastTick: time.Now()}
+	d.stop = func() {
+		stopTicking()
+		stopListening()
+	}
 	go func() {
-		defer signal.Stop(d.continued)
-		_ = poll(ctx, watchInterval, func() error { // it never fails
+		_ = poll(ticking, watchInterval, func() error { // it never fails
 			d.tick()
 			return nil
 		})
@@ -49,7 +53,17 @@ func (d *suspensionDetector) tick() time.Duration {
 }
 
 func (d *suspensionDetector) detected() bool {
-	return len(d.continued) > 0 && d.tick() >= shortestSuspension
+	if d.tick() < shortestSuspension {
+		return false
+	}
+	// The timers that ran out during a suspension fire at once, and their errors may be here before the signal.
+	const signalLag = 2 * time.Second
+	select {
+	case <-d.signalled:
+		return true
+	case <-time.After(signalLag):
+		return false
+	}
 }
 
 // markSuspended makes a trial a disturbed one, which does not count and is run again.
@@ -59,4 +73,12 @@ func markSuspended(t *model.Trial) {
 	}
 	t.Readings.Disturbance = model.ClientBound
 	t.Invalid = "the job was suspended during the trial"
+}
+
+// sleepInSteps sleeps a second at a time, so that a suspension of any length counts as at most one second.
+func sleepInSteps(total time.Duration) {
+	const step = time.Second
+	for left := total; left > 0; left -= step {
+		time.Sleep(min(left, step))
+	}
 }

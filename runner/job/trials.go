@@ -80,10 +80,17 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 	if err := t.server.resetCache(ctx); err != nil {
 		return err
 	}
-	round := &Round{Trials: due, attemptCtx: ctx, recorder: t.recorder, server: t.server, saver: t.saver, isRemote: t.client.Needs().Remote}
+	round := &Round{Trials: due, attemptCtx: ctx, recorder: t.recorder, server: t.server, saver: t.saver}
+	round.isRemote = t.client.Needs().Remote
+	round.suspension = detectSuspension()
+	defer round.suspension.stop()
 	first := due[0]
 	if t.server.warmFor != first.config { // the server was last warmed up for another config, or not at all
-		if err := round.watched(t.guards(first), t.client.WarmUp); err != nil {
+		err := round.watched(t.guards(first), t.client.WarmUp)
+		if round.wasSuspended() {
+			return t.disturbances.afterSuspension()
+		}
+		if err != nil {
 			saveErr := round.saveInvalid(first, "the warm-up failed", err)
 			return cmp.Or(saveErr, round.stopped)
 		}
@@ -97,6 +104,9 @@ func (t *trials) runRound(ctx context.Context, due []Trial) error {
 		watchers = append(watchers, round.earlyStopper) // last, so that it sees whether another watcher has made the result invalid
 	}
 	err := round.watched(watchers, t.client.Measure)
+	if round.wasSuspended() { // an error may only mean that a deadline passed meanwhile, and a real one will come again
+		return t.disturbances.afterSuspension()
+	}
 	if round.stopped != nil { // a watcher's error or the server's end, after which the job cannot go on
 		return round.stopped
 	}

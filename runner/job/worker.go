@@ -116,7 +116,10 @@ func (p process) abortWhenDue(ctx context.Context, abort context.CancelCauseFunc
 		abort(Fail(executor.CauseKilled, ""))
 	}()
 	if timeLimit > 0 {
-		time.AfterFunc(timeLimit, func() { abort(Fail(executor.CauseTimeLimit, "")) })
+		go func() {
+			sleepInSteps(timeLimit) // Slurm does not count a suspension against the limit either
+			abort(Fail(executor.CauseTimeLimit, ""))
+		}()
 	}
 }
 
