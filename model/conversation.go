@@ -19,6 +19,7 @@ const (
 const maxWarmupWithThink = 64
 
 // HasTurns reports whether the load asks for conversations of more than one request.
+// A load with a Mix sends several classes (kinds) of request together, and one such class is enough.
 func (l Load) HasTurns() bool {
 	hasTurns := func(c Class) bool { return c.Load.HasTurns() }
 	return l.AllTurns || l.Turns.Mean > 1 || l.Turns.Varies() || slices.ContainsFunc(l.Mix, hasTurns)
@@ -46,7 +47,7 @@ func (l Load) meanTurns() float64 {
 	return turns / weights
 }
 
-// NominalToken is the time that an output token is taken to need, before a server has shown its own.
+// NominalToken is the time per output token that is assumed when planning a load, before anything is measured.
 const NominalToken = 20 * time.Millisecond
 
 // rampUp estimates how long conversations that arrive at a rate take to reach a steady state: the time of
@@ -120,7 +121,7 @@ func (l Load) conversationDetails() (details []string) {
 	switch {
 	case l.AllTurns:
 		details = append(details, "all turns")
-	case l.Turns == Distribution{Mean: 1}: // left by dropStatedDefaults only for a trace, whose requests are then sent singly
+	case l.Turns == Distribution{Mean: 1}: // left by dropStatedDefaults only for a trace, whose sessions (conversations) are then split up
 		details = append(details, "without sessions")
 	case l.Turns.Mean > 0:
 		details = append(details, "turns "+l.Turns.describe(formatCount))

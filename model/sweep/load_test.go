@@ -7,6 +7,10 @@ import (
 	"sweeptui/model"
 )
 
+// The load of a sweep file (the traffic to send) expands into points, one for each combination of its listed values. A point may
+// instead be a search for the heaviest load that meets the limits (the SLOs); each load that it tries is a probe.
+// Point.Key is a hash of what a point sends, by which an edited sweep finds the results that it already has.
+
 // points returns the points of a one-job sweep with this load. More lines of the sweep file may follow the load.
 func points(t *testing.T, load string) []model.Point {
 	t.Helper()
@@ -50,8 +54,8 @@ func TestASearchRecomputesTheValuesThatDependOnIt(t *testing.T) {
 	wantEqual(t, "the default step of a rate", points(t, "{isl: 8, osl: 4, rate: {search: [1, 10]}, slo: ttft.p90 <= 1s}")[0].Search.Step, 0.1)
 }
 
-// A p99 needs 100 requests in each trial's steady window and 300 over all trials. Ramp-up and drain come on top.
-// The defaults are 3 trials, and 10 requests for each stream.
+// A p99 needs 100 requests in each trial and 300 over all trials, not counting those of ramp-up and drain.
+// The defaults are 3 trials, and 10 requests for each stream (each unit of concurrency).
 func TestTheDefaultCountRisesForALimitOnAPercentile(t *testing.T) {
 	plain := points(t, "{isl: 8, osl: 4, concurrency: 1}")[0]
 	for load, want := range map[string]int{
@@ -67,17 +71,18 @@ func TestTheDefaultCountRisesForALimitOnAPercentile(t *testing.T) {
 	} {
 		wantEqual(t, load, points(t, "{isl: 8, osl: 4, "+load)[0].Load.Requests, want)
 	}
-	wantEqual(t, "the key", points(t, "{isl: 8, osl: 4, concurrency: 1, slo: ttft.p99 <= 1s}")[0].Key, plain.Key)
+	wantEqual(t, "Point.Key, with and without a limit", points(t, "{isl: 8, osl: 4, concurrency: 1, slo: ttft.p99 <= 1s}")[0].Key, plain.Key)
 
 	probe, _ := points(t, "{isl: 8, osl: 4, concurrency: {search: [1, 64]}, slo: ttft.p99 <= 1s}")[0].At(2)
 	wantEqual(t, "a probe's requests", probe.Load.Requests, 104)
 }
 
-// Neither window nor lost-after (how long a silent request is waited for) changes what is sent.
-func TestTheWindowIsNoPartOfAPointsKeyOrLoad(t *testing.T) {
+// Neither window (which part of a trial the figures describe) nor lost-after (how long a silent request is waited for)
+// changes what is sent.
+func TestTheWindowIsNoPartOfAPointsKeyOrLoadGroup(t *testing.T) {
 	plain := points(t, "{isl: 8, osl: 4, concurrency: 2}")[0]
 	whole := points(t, "{isl: 8, osl: 4, concurrency: 2, window: whole, lost-after: 1m}")[0]
-	wantEqual(t, "key and load", whole.Key+whole.LoadGroup, plain.Key+plain.LoadGroup)
+	wantEqual(t, "Point.Key and load group", whole.Key+whole.LoadGroup, plain.Key+plain.LoadGroup)
 	wantEqual(t, "window", whole.Load.Window, model.WholeTrial)
 }
 
@@ -85,7 +90,7 @@ func TestTheWindowIsNoPartOfAPointsKeyOrLoad(t *testing.T) {
 // and otherwise by throughput.
 func TestLoadGroupsAndTheDefaultMetric(t *testing.T) {
 	for _, c := range []struct {
-		load, more string // keys of the load, and further lines of the sweep file
+		load, more string // fields of the load, and further lines of the sweep file
 		groups     int
 		rank       string
 	}{
@@ -105,10 +110,10 @@ func TestLoadGroupsAndTheDefaultMetric(t *testing.T) {
 				groups[p.LoadGroup] = true
 			}
 		}
-		wantEqual(t, c.load+": loads", len(groups), c.groups)
+		wantEqual(t, c.load+": load groups", len(groups), c.groups)
 		wantEqual(t, c.load+": rank", plan.Rank.String(), c.rank)
 	}
-	// A matrix key that changes only the load makes separate load groups. Otherwise the lightest load would win on every latency.
+	// A matrix axis that changes only the load makes separate load groups. Otherwise the lightest load would win on every latency.
 	found := jobsOf(t, "matrix: {c: [1, 2]}\n"+anyServer+"load: {isl: 8, osl: 4, concurrency: '${{ c }}'}")
 	wantStrings(t, mapToStrings(found, func(j model.Job) string { return j.Points[0].LoadGroup }), "concurrency 1", "concurrency 2")
 }
@@ -127,6 +132,7 @@ func TestMixesAndDistributionsMakePoints(t *testing.T) {
 		}
 		return plan.Plan.Jobs[0].Points
 	}
+	// A mix is several classes (named kinds) of request, sent together.
 	// Two values of osl times two mixes make four points. The third has the distribution, with classes a (weight 3) and b.
 	got := points("ttft.p99 <= 1s")
 	if len(got) != 4 || got[2].Name != "osl50-sd30_a3-b" || len(got[2].SLO) != 1 || got[2].SLO[0].Class != "b" || len(got[3].SLO) != 0 {

@@ -10,8 +10,8 @@ import (
 )
 
 // The run in testdata was saved in version 1 of the run directory's format, by a sweep of simulated servers that was edited
-// and retried. It is never regenerated, so it proves that old runs still open. In want, tp1@1 is a config that the edit
-// removed.
+// and retried. It is never regenerated, so it proves that old runs still open. Each edit makes a new revision of the plan.
+// In want, tp1@1 is the config (a job at one load) that tp1 had in revision 1; the edit removed that job, so it is "replaced".
 func TestARunOfFormat1OpensWhole(t *testing.T) {
 	run, err := store.Open("testdata/format1")
 	must(t, err)

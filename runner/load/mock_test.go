@@ -136,6 +136,7 @@ func loadOf(format string, args ...any) model.Load {
 	return must(model.ParseLoad(values))
 }
 
+// runTrial measures a load once. number says which of the load's trials this is.
 func runTrial(t *testing.T, c *Client, l model.Load, number int) model.Recording {
 	t.Helper()
 	recording, err := c.Trial(t.Context(), l, number, nil)

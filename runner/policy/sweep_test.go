@@ -10,8 +10,8 @@ import (
 	"sweeptui/results/stats"
 )
 
-// A sweep simulates a whole run: it plays the supervisor and the jobs, one job at a time. Its state is the real
-// fold over events and its decisions are the real ones. Only the servers are simulated.
+// A sweep simulates a whole run: it plays the supervisor and the jobs, one job at a time. The real code builds its state
+// from events, and makes its decisions. Only the servers are simulated.
 type sweep struct {
 	t     testing.TB
 	state *model.State
@@ -26,12 +26,14 @@ type sweep struct {
 // A server measures one trial. requests is the number of the set of requests to send; equal numbers mean equal requests.
 type server func(load float64, requests int) model.Trial
 
+// submission names the command (a run, retry or apply) that submitted the jobs. These tests need only one.
 const submission = "first"
 
-// alwaysActive tells Starts that every submission is recent enough to be checked.
+// alwaysActive lets Starts, which decides what servers to start once more, choose among the jobs of every submission.
 func alwaysActive(string) bool { return true }
 
-// newSweep makes a run of jobs named 0, 1, ... that all have the same points.
+// newSweep makes a run of jobs named 0, 1, ... that all have the same points. A point is a fixed load, or a search for the
+// heaviest load that meets the SLOs. The run ranks by TPOT, and confirms a narrow lead by starting the best servers again.
 func newSweep(t testing.TB, jobs int, trials model.TrialCount, points ...model.Point) *sweep {
 	plan := &model.Plan{Revision: 1, Submission: submission, Trials: trials, Rank: tpot, Margin: model.DefaultMargin, Confirm: true}
 	for i := range jobs {
@@ -74,7 +76,8 @@ func (s *sweep) runQueued() {
 	}
 }
 
-// end records an attempt's ending as the job does (Finished), and then as the supervisor does (Released).
+// end records the ending of an attempt (one run of a job) as the job does (Finished), and then as the supervisor does once the
+// job's processes are gone (Released).
 func (s *sweep) end(job *model.JobTrack, state model.JobState) {
 	for _, kind := range []model.Kind{model.Finished, model.Released} {
 		s.fold(&model.Event{Kind: kind, Job: job.ID, Attempt: len(job.Attempts), Outcome: &model.Outcome{State: state}})
@@ -90,10 +93,12 @@ func (s *sweep) attempt(index int, job *model.JobTrack, attempt int) model.JobSt
 		return model.Failed
 	}
 	for range 500 { // more trials than any test needs
-		step, due := Trial(For(s.state, job, attempt, nil))
+		input := For(s.state, job, attempt, nil)
+		step, due := Trial(input) // the next trial to run, if there is one
 		if !due {
 			return model.Succeeded
 		}
+		// A config is a job at one load. Probe is the load that a search tries next.
 		key := model.ConfigKey(step.Point.Key, step.Probe, nil)
 		number := job.NextNumber(key)
 		requests := step.Requests // an earlier trial's set to send again, or 0 for the trial's own

@@ -115,7 +115,7 @@ func printHistory(h *report.History) {
 // best level of the earlier runs, and LEVEL says how far the newest level is from it. STANDING is the conclusion, such as
 // regressed.
 func historyTable(h *report.History, sparklineWidth int) *table {
-	out := newTable(nameColumn("CONFIG"), leftColumn(metricColumn(h.By).title), column{title: "BASELINE", right: true, dropLast: true},
+	out := newTable(nameColumn("CONFIG"), leftColumn(metricColumn(h.By).title), column{title: "BASELINE", right: true, droppedLast: true},
 		rightColumn("NEWEST"), rightColumn("LEVEL"), leftColumn("STANDING"), noteColumn(""))
 	for _, l := range h.Lines {
 		out.addNamed(l.Config.Params, l.Config.Name, h.Sparkline(l, sparklineWidth), orDash(h.Baseline(l)), orDash(h.Newest(l)),

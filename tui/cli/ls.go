@@ -45,7 +45,7 @@ func listRuns(asJSON bool) error {
 	}
 	listed := []listedRun{}
 	rows := newTable(leftColumn("RUN"), leftColumn("STATE"), leftColumn("STARTED"), column{title: "EXECUTOR", optional: true},
-		column{title: "JOBS", right: true, dropLast: true}, rightColumn("FAILED"), rightColumn("TRIALS"), leftColumn("NOTE"))
+		column{title: "JOBS", right: true, droppedLast: true}, rightColumn("FAILED"), rightColumn("TRIALS"), leftColumn("NOTE"))
 	for _, run := range runs {
 		state, _, err := run.Load()
 		if err != nil {

@@ -103,14 +103,14 @@ func headline(t *report.Table, short shortening) string {
 
 func rankingTable(t *report.Table, rows []*rank.Row) *table {
 	columns := []column{rightColumn("#"), nameColumn("CONFIG")}
-	// "95%" is the confidence interval. In a narrow table, optional columns are left out first, and dropLast ones after them.
-	columns = append(columns, metricColumn(t.By), column{title: "95%", right: true, dropLast: true})
+	// "95%" is the confidence interval. In a narrow table, optional columns are left out first, and droppedLast ones after them.
+	columns = append(columns, metricColumn(t.By), column{title: "95%", right: true, droppedLast: true})
 	for i, m := range t.Metrics {
 		c := metricColumn(m)
 		c.optional = i >= t.LimitedMetrics // the metrics with a limit come first, and are always shown
 		columns = append(columns, c)
 	}
-	out := newTable(append(columns, column{title: "TRIALS", right: true, dropLast: true}, leftColumn("VERDICT"), noteColumn(""))...)
+	out := newTable(append(columns, column{title: "TRIALS", right: true, droppedLast: true}, leftColumn("VERDICT"), noteColumn(""))...)
 	for _, row := range rows {
 		figures := []string{orDash(report.Figure(row, t.By)), report.PlusMinus(row)}
 		for _, m := range t.Metrics {

@@ -54,7 +54,7 @@ func printStatus(run target, state *model.State) {
 	if status.Stale != "" { // the executor cannot be polled
 		line("The jobs' states are %s", status.Stale)
 	}
-	jobs := newTable(nameColumn("JOB"), column{title: "GROUP", dropLast: true}, leftColumn("STATE"), rightColumn("TRIALS"), rightColumn("TIME"),
+	jobs := newTable(nameColumn("JOB"), column{title: "GROUP", droppedLast: true}, leftColumn("STATE"), rightColumn("TRIALS"), rightColumn("TIME"),
 		leftColumn(strings.ToUpper(state.Plan.Executor)+" ID"), noteColumn("DETAIL"))
 	for _, t := range state.Current() { // each job of the newest plan, with its attempts
 		if t.Pruned() {

@@ -33,8 +33,8 @@ type column struct {
 
 	// optional columns are left out, from the last to the first, until the table fits.
 	optional bool
-	// dropLast columns are left out likewise, but only after all optional ones.
-	dropLast bool
+	// droppedLast columns are left out likewise, but only after all optional ones.
+	droppedLast bool
 	// note is for a last column of prose. If that does not fit, each cell goes on lines of its own below its row.
 	note bool
 }
@@ -55,7 +55,7 @@ func (t *table) add(cells ...string) {
 	t.rows = append(t.rows, row)
 }
 
-// addNamed adds the row of a config or job that has some params.
+// addNamed adds the row of a config or job. params are its settings, which fitNames may show in place of a long name.
 func (t *table) addNamed(params model.Params, cells ...string) {
 	t.add(cells...)
 	t.params = append(t.params, params)
@@ -105,17 +105,17 @@ func (t *table) widthWithout(leftOut func(column) bool, gap int) int {
 	return totalWidth(widths, gap)
 }
 
-// wantedWidth is the table's width without the columns that are left out or moved first.
+// wantedWidth is the table's width without its optional columns and its note.
 func (t *table) wantedWidth() int {
 	return t.widthWithout(func(c column) bool { return c.optional || c.note }, usualGap)
 }
 
 // leastWidth is the table's width with only the columns that cannot be left out or moved.
 func (t *table) leastWidth(gap int) int {
-	return t.widthWithout(func(c column) bool { return c.optional || c.dropLast || c.note }, gap)
+	return t.widthWithout(func(c column) bool { return c.optional || c.droppedLast || c.note }, gap)
 }
 
-// fit gives the width of each column within room, and 0 for one that has no place on the line.
+// fit gives the width of each column on a line that is room characters wide, and 0 for one that has no place on it.
 func (t *table) fit(room int) []int {
 	widths := t.measure()
 	for i := len(widths) - 1; i >= 0 && totalWidth(widths, usualGap) > room; i-- {
@@ -124,7 +124,7 @@ func (t *table) fit(room int) []int {
 		}
 	}
 	for i := len(widths) - 1; i >= 0 && totalWidth(widths, usualGap) > room; i-- {
-		if t.columns[i].dropLast {
+		if t.columns[i].droppedLast {
 			widths[i] = 0
 		}
 	}

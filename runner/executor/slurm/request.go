@@ -17,7 +17,8 @@ import (
 // heterogeneous job, and "--" ends the options.
 var unusable = lazy.Regexp(`^(--(array|wait|wrap|test-only)(=|$)|-[aW]|:$|--$)`)
 
-// request returns the options of sbatch that say what a job needs. The sweep's slurm.args come last, and so win.
+// request returns the options of sbatch that say what a job needs. The sweep's slurm.args come after ours, and so win.
+// Only --gres follows them, since it merges theirs with the job's GPUs.
 func (e *Executor) request(ctx context.Context, settings model.Slurm, need model.Resources) ([]string, error) {
 	if i := slices.IndexFunc(settings.Args, unusable().MatchString); i >= 0 {
 		return nil, &executor.Refused{Cause: fmt.Sprintf("slurm.args cannot hold %s: each job is one plain allocation", settings.Args[i])}

@@ -17,8 +17,8 @@ type Bodies struct {
 	seed           Seed
 	salt           string // put before real text, so that it misses the server's cache
 	fields         []byte // the JSON fields that all requests share
-	open           string // the JSON before the prompt; empty if extra replaces the prompt
-	closing        string // the JSON after it
+	beforePrompt   string // JSON; empty if extra replaces the prompt
+	afterPrompt    string // JSON
 	maxTokensKey   string // the JSON key `"max_tokens":`; empty if extra replaces it
 	extraMaxTokens int    // the max_tokens that extra sets in place of ours
 	choices        int    // replies to each request, which extra may raise with n
@@ -56,10 +56,10 @@ func NewBodies(l model.Load, modelName string, alphabet Alphabet, seed Seed, sal
 	choices, _ := l.Extra.Get("n").Number()
 	b.choices = max(int(choices), 1)
 	if l.API == model.Chat && !inExtra("messages") {
-		b.open = `"messages":[{"role":"user","content":`
-		b.closing = `}],`
+		b.beforePrompt = `"messages":[{"role":"user","content":`
+		b.afterPrompt = `}],`
 	} else if l.API != model.Chat && !inExtra("prompt") {
-		b.open, b.closing = `"prompt":`, `,`
+		b.beforePrompt, b.afterPrompt = `"prompt":`, `,`
 	}
 	return b
 }
@@ -81,7 +81,7 @@ func (b Bodies) MaxOutputTokens(r Request) int {
 // SentIfMiscounted checks the server's count of a prompt's tokens. It returns 0 if the count is plausible, and otherwise
 // the tokens that were sent. That number is exact for token ids, close for random words, and a lower bound for real text.
 func (b Bodies) SentIfMiscounted(r Request, counted int) int {
-	if b.open == "" || counted == 0 {
+	if b.beforePrompt == "" || counted == 0 {
 		return 0
 	}
 	if r.Text != "" {
@@ -116,14 +116,14 @@ func truncatedText(text string, counted int) int {
 // Append writes the body of one request.
 func (b Bodies) Append(out []byte, r Request) []byte {
 	out = b.appendFields(out, r)
-	if b.open != "" {
-		out = append(out, b.open...)
+	if b.beforePrompt != "" {
+		out = append(out, b.beforePrompt...)
 		if r.Text != "" {
 			out = append(out, model.ValueOf(b.salt+r.Text)...)
 		} else {
 			out = b.alphabet.appendPrompt(out, r, b.seed)
 		}
-		out = append(out, b.closing...)
+		out = append(out, b.afterPrompt...)
 	}
 	return closeBody(out)
 }

@@ -11,17 +11,17 @@ import (
 // A History builds the request bodies of a conversation, or of one of its sub-agents, turn by turn.
 // It keeps only the server's replies, and regenerates the random text from the seed for each request, to save memory.
 // If the conversation has WholePrompts, each turn describes its entire prompt, and the replies are not used.
-// A block is a run of prompt tokens that a trace names by an id. Equal ids get equal text.
+// A block is a run of prompt tokens that a trace names by an id. Within one BlockScope, equal ids get equal text.
 type History struct {
 	bodies       Bodies // writes the JSON of a single request
 	conversation *Conversation
 	turns        []Turn
 	id           int64 // unique within the trial; it seeds the random text
 
-	replies [][]byte // as JSON strings; nil for a turn from before the trial
+	replies [][]byte // as JSON strings; nil for a turn that is never sent, as the history begins after it
 	blocks  []int64  // a trace's ids for the leading blocks of the present turn's prompt
 
-	counted        int // tokens in the last prompt that was sent, as the server counted them
+	promptTokens   int // tokens in the last prompt that was sent, as the server counted them
 	replyTokens    int // and in its reply
 	leastNewTokens int // the fewest tokens that the messages since then can have
 	newTokens      int // an estimate of the tokens in those messages
@@ -81,7 +81,7 @@ func (h *History) KeepsReplies() bool {
 
 // Advance moves on to the next turn, given the reply as a JSON string, and the tokens of prompt and reply.
 func (h *History) Advance(reply []byte, input, output int) {
-	h.counted = input
+	h.promptTokens = input
 	h.replyTokens = output
 	h.leastNewTokens = 0
 	h.newTokens = 0
@@ -89,13 +89,13 @@ func (h *History) Advance(reply []byte, input, output int) {
 	h.enterTurn()
 }
 
-// Request describes the present turn. Its Input is an estimate, unless the conversation has WholePrompts.
+// Request describes the present turn. Its Input, the prompt's length in tokens, is an estimate, unless the conversation has WholePrompts.
 func (h *History) Request() Request {
 	c := h.conversation
 	turn := h.Turn()
 	r := Request{Class: c.Class, ConversationID: h.id + 1, Input: turn.Input, Output: turn.Output, Text: turn.Text}
 	if !c.WholePrompts {
-		r.Input = h.counted + h.replyTokens + h.newTokens
+		r.Input = h.promptTokens + h.replyTokens + h.newTokens
 		r.Text = ""
 		return r
 	}
@@ -113,7 +113,7 @@ func (h *History) SentIfMiscounted(counted int) int {
 	if h.conversation.WholePrompts {
 		return h.bodies.SentIfMiscounted(h.Request(), counted)
 	}
-	if counted == 0 || counted >= h.counted+h.leastNewTokens-slack {
+	if counted == 0 || counted >= h.promptTokens+h.leastNewTokens-slack {
 		return 0
 	}
 	return max(h.Request().Input, counted)
@@ -128,7 +128,7 @@ func (h *History) Append(out []byte) []byte {
 	const bytesPerToken, otherBytes = 6, 1024
 	out = slices.Grow(out, bytesPerToken*r.Input+otherBytes) // spares a long history from being copied as it grows
 	out = h.bodies.appendFields(out, r)
-	if h.bodies.open != "" { // empty if the load's extra fields replace the prompt
+	if h.bodies.beforePrompt != "" { // empty if the load's extra fields replace the prompt
 		out = append(out, `"messages":[`...)
 		out = h.appendMessages(out)
 		out = append(out[:len(out)-1], "],"...)
@@ -145,7 +145,8 @@ func (h *History) appendMessages(out []byte) []byte {
 		leadingLine = "" // the system message has it
 	}
 	if c.MayRepeat { // the same conversation may be sent again, so each sending gets its own line
-		leadingLine = fmt.Sprintf("%06d\n", h.bodies.seed.source("marker", h.id).Uint64()%1e6)
+		random := h.bodies.seed.source("marker", h.id) // the name only sets these numbers apart from others of the same seed
+		leadingLine = fmt.Sprintf("%06d\n", random.Uint64()%1e6)
 	}
 	message := func(role string, content func()) {
 		out = append(out, `{"role":"`...)
@@ -161,7 +162,7 @@ func (h *History) appendMessages(out []byte) []byte {
 	}
 	for i := range h.TurnNumber() {
 		turn := &h.turns[i]
-		message("user", func() { out = h.appendQuestion(out, i, leadingLine) })
+		message("user", func() { out = h.appendUserMessage(out, i, leadingLine) })
 		leadingLine = ""
 		switch {
 		case i == len(h.replies): // the present turn has no reply yet
@@ -174,15 +175,16 @@ func (h *History) appendMessages(out []byte) []byte {
 	return out
 }
 
-func (h *History) appendQuestion(out []byte, number int, leadingLine string) []byte {
+// appendUserMessage writes what the user says in a turn, as a JSON string: real text after leadingLine, or else random words.
+func (h *History) appendUserMessage(out []byte, number int, leadingLine string) []byte {
 	c := h.conversation
 	turn := &h.turns[number]
 	if turn.Text != "" {
 		return appendText(out, leadingLine+turn.Text)
 	}
-	alphabet := h.bodies.alphabet
+	alphabet := h.bodies.alphabet // the words to draw from
 	if number > 0 {
-		alphabet.Template = 0 // the first turn's length already allows for the chat template
+		alphabet.Template = 0 // the tokens that the chat template adds; the first turn's length already allows for them
 	}
 	r := Request{ConversationID: h.id<<turnBits + int64(number) + 1, Input: turn.Input, Blocks: turn.Blocks, BlockTokens: c.BlockTokens, BlockScope: c.BlockScope}
 	return alphabet.appendPrompt(out, r, h.bodies.seed)

@@ -31,13 +31,12 @@ func (s *IdealCache) Add(h *History) int {
 		s.blocks = map[scopedBlock]bool{}
 	}
 	c := h.conversation
-	lastPromptTokens := h.counted
-	sentBefore := lastPromptTokens > 0
+	sentBefore := h.promptTokens > 0
 	switch {
 	case sentBefore && !c.WholePrompts: // a turn is only a new message, sent after the previous prompt and its reply
-		return lastPromptTokens + h.replyTokens
+		return h.promptTokens + h.replyTokens
 	case sentBefore && len(h.blocks) == 0:
-		return lastPromptTokens // without blocks, each prompt goes on where the last one ended
+		return h.promptTokens // without blocks, each prompt goes on where the last one ended
 	case sentBefore:
 		shared := h.Turn().SharedBlocks // the leading blocks that it shares with the previous turn
 		return (shared + s.addBlocks(c.BlockScope, h.blocks[shared:])) * c.BlockTokens

@@ -48,7 +48,7 @@ func leaders(results []Result) []int {
 	return rowsOf(ranked[:min(len(ranked), leaderCount)])
 }
 
-// initialRow chooses a row before there are enough results for a model: the candidate that is least like the started rows.
+// initialRow chooses a row before there are enough results to predict from: the candidate that is least like the started rows.
 // It prefers middle values, since people list numbers around what they expect to work, and then the cheapest row.
 func (p *Problem) initialRow(candidates, started []int) int {
 	novelty := func(row int) float64 {

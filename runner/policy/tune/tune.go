@@ -1,7 +1,9 @@
 // Package tune chooses which rows of a large matrix to run, and says when to stop.
 //
-// It fits Gaussian processes to the rows that have run: to the objective (the figure to optimize), to each limit, and to whether
-// a row runs at all. The next row is the one with the most to gain, weighed by its chance to run and to meet the limits.
+// A row is one combination of server settings, and a limit is an SLO, such as ttft.p90 <= 2s.
+// The package fits Gaussian processes to the rows that have run: to the objective (the figure to optimize), to each limit, and to
+// whether a row runs at all.
+// The next row is the one with the most to gain, weighed by its chance to run and to meet the limits.
 // Everything is a pure function of a [Problem] and a [State]. docs/tuning.md has the method and its results.
 package tune
 
@@ -14,14 +16,14 @@ import (
 type Problem struct {
 	Space    *Space    // the settings of each row
 	Loads    []Load    // every row is measured at each of these
-	Costs    []float64 // of each row, in any unit; nil if they are all alike
+	Costs    []float64 // of each row, in any unit, such as its GPUs; nil if they are all alike
 	Frontier bool      // fill in the Pareto front of objective and speed, in place of finding the best objective
 	Seed     uint64    // breaks ties
 }
 
-// A Load is one load point, or one search.
+// A Load is traffic at which rows are measured: a fixed rate or concurrency, or a search for the highest that meets the limits.
 type Load struct {
-	Workload int // from 0. Each workload has a best row of its own
+	Workload int // from 0; shared by loads with the same API, lengths and prompts. Each workload has a best row of its own
 	Limits   int // how many limits the load has
 }
 
@@ -103,7 +105,8 @@ func (p *Problem) Next(state State) (Choice, bool) {
 	if len(started) < initialRows || len(ran) < initialResults {
 		return Choice{Row: p.initialRow(candidates, started), Reason: Explore}, true
 	}
-	predictions := p.forecast(state, p.estimateLeftOut(ran), candidates)
+	filledIn := p.estimateLeftOut(ran) // with estimates for the loads that a row skipped after it missed a limit
+	predictions := p.forecast(state, filledIn, candidates)
 	score, reason := predictions.bestScorer() // by expected improvement, or by the chance to meet the limits if no row has
 	if p.Frontier && reason != MeetLimits {
 		score = predictions.frontierScorer()
