@@ -87,6 +87,14 @@ func (a *agent) remove() error {
 	return err
 }
 
+// removeIfUnused deletes a run's directory of copies, unless an agent still has a slot in it.
+func removeIfUnused(copies string) error {
+	if slots, _ := fs.Glob(os.DirFS(copies), "[0-9]*"); len(slots) > 0 { // the pattern is well formed
+		return nil
+	}
+	return removeAll(copies)
+}
+
 func removeAll(dir string) error {
 	if err := os.RemoveAll(dir); err != nil {
 		return fmt.Errorf("%w; if a container left files of root's, remove %s with sudo", err, dir)

@@ -60,8 +60,8 @@ func Launch(ctx context.Context, out string, concs []int, log io.Writer) error {
 	err = l.run(ctx, concs)
 	if l.agent != nil && attempt.Run.Gone() {
 		// The run directory was deleted or moved, with the agent's file that Stop reads. So only this process can still release what
-		// the launcher allocated.
-		return errors.Join(err, l.agent.release(context.WithoutCancel(ctx), log), l.agent.remove())
+		// the launcher allocated. Collect, which removes the snapshot, will not run either.
+		return errors.Join(err, l.agent.release(context.WithoutCancel(ctx), log), l.agent.remove(), removeIfUnused(j.Copies))
 	}
 	if err == nil || ctx.Err() != nil {
 		return err

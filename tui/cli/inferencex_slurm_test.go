@@ -244,7 +244,7 @@ func TestInferenceXReleasesTheAllocationOfADeletedRun(t *testing.T) {
 	testenv.Eventually(t, "the run is deleted", func() bool { return os.RemoveAll(run) == nil })
 	testenv.Eventually(t, "the allocation is released", func() bool { return len(aliveJobIDs(cluster)) == 0 })
 	testenv.Eventually(t, "no process is left", func() bool { return len(c.Processes()) == 0 })
-	if copies, _ := filepath.Glob(filepath.Join(c.Runs, ".inferencex-*/*/rack-a_*")); len(copies) > 0 {
-		t.Errorf("the job's copy of the checkout is left: %v", copies)
+	if copies, _ := filepath.Glob(filepath.Join(c.Runs, ".inferencex-*")); len(copies) > 0 {
+		t.Errorf("copies of the checkout are left: %v", copies)
 	}
 }
