@@ -36,6 +36,10 @@ func ReadMatrix(d Dialect, name string, printed []byte, read ReadFile) (*Matrix,
 	if err != nil {
 		return nil, err
 	}
+	if !read.has(d.RunnersFile()) {
+		return nil, fmt.Errorf("this is not the root of an InferenceX checkout that sweeptui knows, since it has no %s; "+
+			"run this from the root of one that has that file or %s", d.RunnersFile(), October.Path(PythonLauncher))
+	}
 	m := &Matrix{Dialect: d, Entries: entries, warned: map[string]bool{}}
 	m.runners, err = d.readLabels(readDocument(d.RunnersFile(), read)) // the GitHub runners (machines) that have each label
 	if err != nil {

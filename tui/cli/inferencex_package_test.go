@@ -124,6 +124,10 @@ func TestInferenceXSaysWhyItCannotRunACheckout(t *testing.T) {
 		t.Fatal(err)
 	}
 	refused(printed, "between two generations")
+	if err := os.Remove(c.Path("inferencex-e2e/configs/runners.yaml")); err != nil {
+		t.Fatal(err)
+	}
+	refused(printed, "not the root of an InferenceX checkout")
 	if _, err := os.Stat(c.Runs); err == nil {
 		t.Error("something was started")
 	}
