@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -218,6 +219,16 @@ func TestAnEditCannotSendJobsToAnotherCluster(t *testing.T) {
 		_, err := Driver{}.AdmitEdit(&store.Run{}, current, &model.Plan{Slurm: model.Slurm{Args: args}})
 		if err == nil || !strings.Contains(err.Error(), "cannot change --clusters") {
 			t.Errorf("an edit to %q: %v", args, err)
+		}
+	}
+}
+
+func TestAnIDIsNotCancelledOnSeveralClusters(t *testing.T) {
+	records := []jobRecord{{id: "4", name: "a", state: "RUNNING"}, {id: "5", name: "b", state: "PENDING"}, {id: "6", name: "c", state: "FAILED"}}
+	for clusters, want := range map[string]string{"one": "[[4 5]]", "one,two": "[[--name=a] [--name=b]]", "all": "[[--name=a] [--name=b]]"} {
+		e := New(model.Slurm{Args: []string{"-M", clusters}}, time.Now())
+		if got := fmt.Sprint(e.scancelCalls(records)); got != want {
+			t.Errorf("with -M %s scancel gets %s, want %s", clusters, got, want)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,16 +41,35 @@ func (e *Executor) Poll(ctx context.Context, handles []executor.Handle) (map[str
 // Cancel looks the jobs' ids up by name first, since Slurm reuses ids.
 func (e *Executor) Cancel(ctx context.Context, handles []executor.Handle) error {
 	records, err := e.listQueue(ctx, handles)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, args := range e.scancelCalls(records) {
+		_, err := e.query(ctx, "scancel", args...)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// scancelCalls returns the arguments of the calls that cancel the live jobs among records. One call will do, unless --clusters
+// names several: scancel then takes an id to mean a job on each of them, so each job is cancelled by its name.
+func (e *Executor) scancelCalls(records []jobRecord) (calls [][]string) {
+	severalClusters := strings.Contains(e.clusters, ",") || e.clusters == "all"
 	var ids []string
 	for _, r := range records {
-		if r.outcome() == nil && r.state != "COMPLETING" {
+		switch {
+		case r.outcome() != nil || r.state == "COMPLETING":
+		case severalClusters:
+			calls = append(calls, []string{"--name=" + r.name})
+		default:
 			ids = append(ids, r.id)
 		}
 	}
 	if len(ids) > 0 {
-		_, err = e.query(ctx, "scancel", ids...)
+		calls = append(calls, ids)
 	}
-	return err
+	return calls
 }
 
 func (e *Executor) listQueue(ctx context.Context, handles []executor.Handle) ([]jobRecord, error) {

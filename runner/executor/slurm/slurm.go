@@ -15,7 +15,7 @@ import (
 type Executor struct {
 	cluster      model.Cluster         // the one that the run was started on, with its SLURM_CONF
 	since        time.Time             // no job of the run is older
-	clusters     []string              // --clusters=NAME, to add to every command, if the sweep's slurm.args have it
+	clusters     string                // the value of --clusters, to add to every command, if the sweep's slurm.args have it
 	nodes        map[string][]nodeKind // the CPU and GPU counts of each partition's nodes; nil until Slurm has been asked
 	refusals     map[string]refusal    // sbatch's recent rejections, by request
 	cleanUps     map[string]*cleanUp   // jobs that run server.stop for a killed attempt, by job name
@@ -24,11 +24,10 @@ type Executor struct {
 
 // New returns an executor for a run that was made at the given time.
 func New(settings model.Slurm, since time.Time) *Executor {
-	e := &Executor{cluster: settings.Cluster, since: since, refusals: map[string]refusal{}, cleanUps: map[string]*cleanUp{}}
-	if name := clustersOf(settings); name != "" {
-		e.clusters = []string{"--clusters=" + name}
+	return &Executor{
+		cluster: settings.Cluster, clusters: clustersOf(settings), since: since,
+		refusals: map[string]refusal{}, cleanUps: map[string]*cleanUp{},
 	}
-	return e
 }
 
 // Pace returns the supervisor's polling intervals and timeouts. It polls seldom, as Slurm's manual advises, and allows for the
@@ -45,7 +44,10 @@ func (e *Executor) Pace() executor.Pace {
 
 // query runs a command that is about the run's cluster as a whole.
 func (e *Executor) query(ctx context.Context, program string, args ...string) (stdout string, err error) {
-	return call(ctx, e.environment(), program, append(args, e.clusters...))
+	if e.clusters != "" {
+		args = append(args, "--clusters="+e.clusters)
+	}
+	return call(ctx, e.environment(), program, args)
 }
 
 func (e *Executor) environment() []string { return e.cluster.Environment(os.Environ()) }
