@@ -31,7 +31,7 @@ type Attempt struct {
 	Retry, Cancel *Event
 	// From the supervisor. Deferred says that a submit did not reach the executor, Waiting is the executor's latest report on the
 	// job, and Released says that the processes and the allocation are gone.
-	Submitting, Submitted, Deferred, Waiting, Released *Event
+	Submitting, Submitted, Deferred, Waiting, ResourcesFreed *Event
 	// From the job's own process. Ready says that the server is up, and Scored that an accuracy eval has its score.
 	Started, Ready, Progress, Scored, Finished, CleanedUp *Event
 
@@ -51,12 +51,12 @@ func (a *Attempt) fold(e *Event) {
 	case Deferred:
 		keepLast(&a.Deferred, e)
 	case Waiting:
-		if e.Wait != nil {
+		if e.QueueStatus != nil {
 			keepLast(&a.Waiting, e)
 		}
-	case Released:
+	case ResourcesFreed:
 		if e.Outcome != nil {
-			keepFirst(&a.Released, e)
+			keepFirst(&a.ResourcesFreed, e)
 		}
 	case Started, Ready, Progressed, Measured, Scored, Finished, CleanedUp:
 		a.foldJobEvent(e)
@@ -85,7 +85,7 @@ func (a *Attempt) foldJobEvent(e *Event) {
 }
 
 // Over reports whether the attempt's processes and allocation are known to be gone.
-func (a *Attempt) Over() bool { return a.Released != nil }
+func (a *Attempt) Over() bool { return a.ResourcesFreed != nil }
 
 // Outstanding reports whether the executor has, or may have, the attempt: it was submitted or being submitted, and is not over.
 func (a *Attempt) Outstanding() bool {
@@ -107,12 +107,12 @@ func (a *Attempt) Outcome() *Outcome {
 	switch {
 	case a.Cancel != nil && !a.Over():
 		return nil
-	case a.Over() && (a.Released.Outcome.Transient || a.Released.Outcome.Interrupted):
-		return a.Released.Outcome
+	case a.Over() && (a.ResourcesFreed.Outcome.Transient || a.ResourcesFreed.Outcome.Interrupted):
+		return a.ResourcesFreed.Outcome
 	case a.Finished != nil && !a.Finished.Outcome.Interrupted:
 		return a.Finished.Outcome
 	case a.Over():
-		return a.Released.Outcome
+		return a.ResourcesFreed.Outcome
 	}
 	return nil
 }
@@ -140,12 +140,12 @@ func (a *Attempt) SchedulerID() string {
 	return a.Submitted.ID
 }
 
-// Wait is the executor's latest report on the unfinished attempt.
-func (a *Attempt) Wait() Wait {
+// QueueStatus is the executor's latest report on the unfinished attempt.
+func (a *Attempt) QueueStatus() QueueStatus {
 	if a.Waiting == nil {
-		return Wait{}
+		return QueueStatus{}
 	}
-	return *a.Waiting.Wait
+	return *a.Waiting.QueueStatus
 }
 
 // Seconds is how long the attempt has held its allocation.

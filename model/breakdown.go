@@ -2,15 +2,15 @@ package model
 
 // A Breakdown holds the metrics of a trial or a config for subsets of its requests: by class, by turn and by context length.
 type Breakdown struct {
-	Classes  []Slice `json:"classes,omitempty"`
-	Turns    []Slice `json:"by_turn,omitempty"`
-	Contexts []Slice `json:"by_context,omitempty"` // by the tokens of the whole prompt
+	Classes  []RequestGroup `json:"classes,omitempty"`
+	Turns    []RequestGroup `json:"by_turn,omitempty"`
+	Contexts []RequestGroup `json:"by_context,omitempty"` // by the tokens of the whole prompt
 
 	Whole *Breakdown `json:"whole,omitempty"` // the same over whole trials, if this breakdown covers only the steady window
 }
 
-// A Slice is one subset of the requests: one class, a range of turn numbers, or a range of context lengths.
-type Slice struct {
+// A RequestGroup is one subset of the requests: one class, a range of turn numbers, or a range of context lengths.
+type RequestGroup struct {
 	Name     string  `json:"name"`
 	Requests int     `json:"requests"` // how many requests Metrics is computed from
 	Metrics  Metrics `json:"metrics"`
@@ -23,7 +23,7 @@ type Slice struct {
 }
 
 // Class returns the slice of the named class, or an empty slice. Like all methods of Breakdown, it accepts a nil b.
-func (b *Breakdown) Class(name string) Slice {
+func (b *Breakdown) Class(name string) RequestGroup {
 	if b != nil {
 		for _, class := range b.Classes {
 			if class.Name == name {
@@ -31,7 +31,7 @@ func (b *Breakdown) Class(name string) Slice {
 			}
 		}
 	}
-	return Slice{}
+	return RequestGroup{}
 }
 
 // HasTurns reports whether the requests were those of conversations.

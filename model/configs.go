@@ -32,8 +32,8 @@ func (s *State) Results(source string) *Results {
 		results.Coverage = new(s.Coverage())
 	} else {
 		points := 0
-		for _, t := range s.Jobs {
-			points += len(t.Points)
+		for _, job := range s.Jobs {
+			points += len(job.LoadPoints)
 		}
 		results.Configs = make([]Config, 0, points)
 	}
@@ -41,19 +41,19 @@ func (s *State) Results(source string) *Results {
 		results.Problems = append(results.Problems, source+"/"+line)
 	}
 	evals := map[string]*EvalResult{}
-	for _, t := range s.Current() {
-		if t.Eval != nil && !t.Pruned() {
-			evals[t.Eval.For] = t.evalResult()
+	for _, job := range s.JobsInLatestPlan() {
+		if job.Eval != nil && !job.Pruned() {
+			evals[job.Eval.For] = job.evalResult()
 		}
 	}
-	for _, t := range s.Jobs {
-		if t.Pruned() {
+	for _, job := range s.Jobs {
+		if job.Pruned() {
 			continue
 		}
-		for _, c := range s.withEmptySearches(t, s.Configs(t, nil)) {
+		for _, c := range s.withEmptySearches(job, s.Configs(job, nil)) {
 			c.Source = source
-			c.Eval = evals[t.Key]
-			c.Provenance = t.provenance(&c)
+			c.Eval = evals[job.Key]
+			c.Provenance = job.provenance(&c)
 			results.Configs = append(results.Configs, c)
 		}
 	}
@@ -62,84 +62,84 @@ func (s *State) Results(source string) *Results {
 
 // withEmptySearches adds a config without trials for each search that ended before it measured any load, so that the search
 // still appears in the results.
-func (s *State) withEmptySearches(t *JobTrack, configs []Config) []Config {
-	for i := range t.Points {
-		p := &t.Points[i]
-		if p.Search != nil && !t.Replaced && t.State().Final() && !slices.ContainsFunc(configs, func(c Config) bool { return c.Point == p.Key }) {
-			configs = append(configs, s.config(t, p, &Measurement{}, false))
+func (s *State) withEmptySearches(job *JobWithAttempts, configs []Config) []Config {
+	for i := range job.LoadPoints {
+		p := &job.LoadPoints[i]
+		if p.Search != nil && !job.RemovedByEdit && job.State().Final() && !slices.ContainsFunc(configs, func(c Config) bool { return c.PointKey == p.Key }) {
+			configs = append(configs, s.config(job, p, &Measurement{}, false))
 		}
 	}
 	return configs
 }
 
-func (t *JobTrack) evalResult() *EvalResult {
-	result := &EvalResult{MinScore: t.Eval.MinScore}
-	if scored := t.Last().Scored; scored != nil {
+func (job *JobWithAttempts) evalResult() *EvalResult {
+	result := &EvalResult{MinScore: job.Eval.MinScore}
+	if scored := job.Last().Scored; scored != nil {
 		result.Score = scored.Score
 	}
-	result.Failed = !result.Score.Known && t.State().Final()
+	result.Failed = !result.Score.Known && job.State().Final()
 	return result
 }
 
 // Configs returns a job's configs in the plan's order, with a search's configs sorted by load. A trial counts only
 // if it has the fingerprint that fingerprintOf returns for its point. If fingerprintOf is nil, the newest fingerprint counts.
-func (s *State) Configs(t *JobTrack, fingerprintOf func(*Point) string) []Config {
-	byPoint := make(map[string][][]*Event, len(t.points))
-	for _, trials := range t.measured {
-		point := trials[0].Measurement.Point
+func (s *State) Configs(job *JobWithAttempts, fingerprintOf func(*LoadPoint) string) []Config {
+	byPoint := make(map[string][][]*Event, len(job.points))
+	for _, trials := range job.measured {
+		point := trials[0].Measurement.PointKey
 		byPoint[point] = append(byPoint[point], trials)
 	}
-	configs := make([]Config, 0, len(t.Points))
-	for i := range t.Points {
-		key := t.Points[i].Key
-		configs = append(configs, s.pointConfigs(t, t.points[key], byPoint[key], fingerprintOf)...)
+	configs := make([]Config, 0, len(job.LoadPoints))
+	for i := range job.LoadPoints {
+		key := job.LoadPoints[i].Key
+		configs = append(configs, s.pointConfigs(job, job.points[key], byPoint[key], fingerprintOf)...)
 		delete(byPoint, key)
 	}
 	// The remaining points come from an earlier revision of the plan, or were never planned.
 	for _, key := range slices.Sorted(maps.Keys(byPoint)) {
-		p, wasPlanned := t.points[key]
+		p, wasPlanned := job.points[key]
 		if !wasPlanned {
 			// A client may measure a load that it was not asked for. The key of that point is the hash of the load.
 			m := byPoint[key][0][0].Measurement
-			if key != Hash(m.Variant) || len(t.Points) == 0 {
+			if key != Hash(m.ReportedLoad) || len(job.LoadPoints) == 0 {
 				continue
 			}
-			p = t.unplannedPoint(m)
+			p = job.unplannedPoint(m)
 		}
-		configs = append(configs, s.pointConfigs(t, p, byPoint[key], fingerprintOf)...)
+		configs = append(configs, s.pointConfigs(job, p, byPoint[key], fingerprintOf)...)
 	}
 	if s.Plan.StopEarly {
-		t.leaveOutHeavier(configs) // marks unmeasured loads as skipped if a lighter load clearly missed a limit
+		job.leaveOutHeavier(configs) // marks unmeasured loads as skipped if a lighter load clearly missed a limit
 	}
 	return configs
 }
 
 // unplannedPoint describes a load that a client measured without being asked for it.
-func (t *JobTrack) unplannedPoint(m *Measurement) plannedPoint {
-	p := t.Points[0]
-	p.Key = m.Point
-	p.Name = NameOf("concurrency", m.Variant.Get("concurrency"))
+func (job *JobWithAttempts) unplannedPoint(m *Measurement) plannedPoint {
+	p := job.LoadPoints[0]
+	p.Key = m.PointKey
+	p.Name = NameOf("concurrency", m.ReportedLoad.Get("concurrency"))
 	p.LoadGroup = ""
-	return plannedPoint{&p, t.plan.Revision}
+	return plannedPoint{&p, job.plan.Revision}
 }
 
 // pointConfigs returns the configs of one point, given each config's trial events in measured.
-func (s *State) pointConfigs(t *JobTrack, p plannedPoint, measured [][]*Event, fingerprintOf func(*Point) string) []Config {
-	replaced := t.Replaced || p.revision != t.plan.Revision
+func (s *State) pointConfigs(job *JobWithAttempts, p plannedPoint, measured [][]*Event, fingerprintOf func(*LoadPoint) string) []Config {
+	replaced := job.RemovedByEdit || p.revision != job.plan.Revision
 	if len(measured) == 0 && p.Search == nil && !replaced {
-		return []Config{s.config(t, p.Point, &Measurement{}, false)}
+		return []Config{s.config(job, p.LoadPoint, &Measurement{}, false)}
 	}
 	slices.SortFunc(measured, func(a, b []*Event) int { return compareLoads(a[0].Measurement, b[0].Measurement) })
 	configs := make([]Config, len(measured))
 	for i, trials := range measured {
-		c := s.config(t, p.Point, trials[0].Measurement, len(measured) > 1)
-		c.Replaced = replaced
+		c := s.config(job, p.LoadPoint, trials[0].Measurement, len(measured) > 1)
+		c.RemovedByEdit = replaced
 		if replaced {
 			c.Name += fmt.Sprintf("@%d", p.revision)
 		}
-		fingerprint := t.fingerprint(trials)
+		fingerprint := job.fingerprint(trials)
 		if fingerprintOf != nil {
-			fingerprint = fingerprintOf(p.Point)
+			fingerprint = fingerprintOf(p.LoadPoint)
 		}
 		s.fill(&c, trials, fingerprint)
 		// The sweep may ask for figures over whole trials, in place of the steady window.
@@ -152,27 +152,27 @@ func (s *State) pointConfigs(t *JobTrack, p plannedPoint, measured [][]*Event, f
 }
 
 func compareLoads(a, b *Measurement) int {
-	order := cmp.Compare(a.Probe, b.Probe)
-	for _, p := range a.Variant {
+	order := cmp.Compare(a.ProbedLoad, b.ProbedLoad)
+	for _, p := range a.ReportedLoad {
 		x, _ := p.Value.Number()
-		y, _ := b.Variant.Get(p.Name).Number()
+		y, _ := b.ReportedLoad.Get(p.Name).Number()
 		order = cmp.Or(order, cmp.Compare(x, y))
 	}
 	if order != 0 {
 		return order
 	}
-	return strings.Compare(Hash(a.Variant), Hash(b.Variant))
+	return strings.Compare(Hash(a.ReportedLoad), Hash(b.ReportedLoad))
 }
 
 // config describes the config that m belongs to, without its trials. several says that the point gave more than one config.
-func (s *State) config(t *JobTrack, point *Point, m *Measurement, several bool) Config {
+func (s *State) config(job *JobWithAttempts, point *LoadPoint, m *Measurement, several bool) Config {
 	p := point.measuredAs(m, several) // the point at m's probe, with the load values that a user's client reported
 	c := Config{
-		Name: t.Name, Key: ConfigKey(point.Key, m.Probe, m.Variant), Point: point.Key, Job: t.Name, JobID: t.ID,
-		Params: slices.Clip(t.Params), Command: t.Command(), Simulated: s.Plan.Simulated,
+		Name: job.Name, Key: ConfigKey(point.Key, m.ProbedLoad, m.ReportedLoad), PointKey: point.Key, Job: job.Name, JobID: job.ID,
+		Params: slices.Clip(job.Params), Command: job.Command(), Simulated: s.Plan.Simulated,
 		Workload: p.Workload, LoadGroup: p.LoadGroup, Concurrency: p.Load.Concurrency, Rate: p.Load.Rate,
-		Trace: p.Load.Trace != "", PrefillOnly: p.Load.OSL == 1 && !p.Load.OSLSpread.Varies(), GPUs: cmp.Or(m.GPUs, t.GPUs), SLO: p.SLO, Search: point.Search,
-		Setup: strings.TrimSpace(t.Setup.String()), Env: t.Env, Price: t.Price, Ended: t.Decisive().Outcome(),
+		Trace: p.Load.Trace != "", PrefillOnly: p.Load.OSL == 1 && !p.Load.OSLDistribution.Varies(), GPUs: cmp.Or(m.GPUs, job.GPUs), SLO: p.SLO, Search: point.Search,
+		Setup: strings.TrimSpace(job.Setup.String()), Env: job.Env, Price: job.Price, Ended: job.EffectiveAttempt().Outcome(),
 	}
 	// The built-in client reports a workload only if it had to send something other than what was planned.
 	if p.Workload == "" || !p.ForUserClient && m.Workload != "" {
@@ -249,8 +249,8 @@ func (j *Job) Command() string {
 }
 
 // Live returns what the job is doing now, or nil if it is not running.
-func (t *JobTrack) Live() *Progress {
-	if a := t.Last(); a.Progress != nil && a.Finished == nil && !a.Over() {
+func (job *JobWithAttempts) Live() *Progress {
+	if a := job.Last(); a.Progress != nil && a.Finished == nil && !a.Over() {
 		return a.Progress.Progress
 	}
 	return nil

@@ -112,11 +112,11 @@ func (l *Load) dropStatedDefaults() {
 
 // conversationDetails returns the parts of a workload's label that describe length distributions, turns and think time.
 func (l Load) conversationDetails() (details []string) {
-	if l.ISLSpread.Varies() {
-		details = append(details, "isl "+l.ISLSpread.describe(formatCount))
+	if l.ISLDistribution.Varies() {
+		details = append(details, "isl "+l.ISLDistribution.describe(formatCount))
 	}
-	if l.OSLSpread.Varies() {
-		details = append(details, "osl "+l.OSLSpread.describe(formatCount))
+	if l.OSLDistribution.Varies() {
+		details = append(details, "osl "+l.OSLDistribution.describe(formatCount))
 	}
 	switch {
 	case l.AllTurns:

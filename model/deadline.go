@@ -10,8 +10,8 @@ func (j *Job) Longest(trials TrialCount) (longest time.Duration, bounded bool) {
 	if j.Server == nil || j.Eval != nil {
 		return 0, false
 	}
-	for i := range j.Points {
-		limit, bounded := j.Points[i].longestTrial()
+	for i := range j.LoadPoints {
+		limit, bounded := j.LoadPoints[i].longestTrial()
 		if !bounded {
 			return 0, false
 		}
@@ -25,7 +25,7 @@ func (j *Job) Longest(trials TrialCount) (longest time.Duration, bounded bool) {
 
 // longestTrial is the timeout of one trial, which by default is an hour after the last request is due to be sent.
 // bounded is false if the plan does not show when that is.
-func (p *Point) longestTrial() (longest time.Duration, bounded bool) {
+func (p *LoadPoint) longestTrial() (longest time.Duration, bounded bool) {
 	l := p.Load
 	switch {
 	case p.Search != nil:

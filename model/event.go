@@ -18,14 +18,14 @@ const (
 
 // From the supervisor.
 const (
-	Submitting Kind = "submitting" // Try. From here on, the executor may have the job
-	Submitted  Kind = "submitted"  // Try, ID
-	Deferred   Kind = "deferred"   // Try. This try certainly did not reach the executor
-	Waiting    Kind = "waiting"    // Wait
-	Released   Kind = "released"   // Outcome, External, JournalSize: the processes and the allocation are gone
-	Health     Kind = "health"     // Why: the reason that polling the executor fails; empty once it works again
-	Tuned      Kind = "tuning"     // Tuning, Revision, Requests
-	RunEnded   Kind = "run-ended"  // Requests, Revision: all the work that they asked for is done; Outcome, for a GitHub Actions run
+	Submitting     Kind = "submitting" // Try. From here on, the executor may have the job
+	Submitted      Kind = "submitted"  // Try, ID
+	Deferred       Kind = "deferred"   // Try. This try certainly did not reach the executor
+	Waiting        Kind = "waiting"    // Wait
+	ResourcesFreed Kind = "released"   // Outcome, External, JournalSize: the processes and the allocation are gone
+	Health         Kind = "health"     // Why: the reason that polling the executor fails; empty once it works again
+	Tuned          Kind = "tuning"     // Tuning, Revision, Requests
+	RunEnded       Kind = "run-ended"  // Requests, Revision: all the work that they asked for is done; Outcome, for a GitHub Actions run
 )
 
 // From the job process.
@@ -57,14 +57,14 @@ type Event struct {
 	Trials     int         `json:"trials,omitempty"`
 	Configs    []string    `json:"configs,omitempty"` // config keys; in a request for trials, empty means all of the job's configs
 
-	Try         int    `json:"try,omitempty"`          // counts the tries at submitting one attempt
-	ID          string `json:"id,omitempty"`           // the executor's id for the attempt
-	JournalSize int64  `json:"journal_size,omitempty"` // bytes in the attempt's journal when the attempt ended
-	Requests    int    `json:"requests,omitempty"`     // how many requests from viewers the writer had seen
-	Revision    int    `json:"revision,omitempty"`     // the plan's revision that the writer had seen; each edit of the sweep makes a new revision
-	External    bool   `json:"external,omitempty"`     // the failure was not caused by the job's settings
+	Try              int    `json:"try,omitempty"`          // counts the tries at submitting one attempt
+	ID               string `json:"id,omitempty"`           // the executor's id for the attempt
+	JournalSize      int64  `json:"journal_size,omitempty"` // bytes in the attempt's journal when the attempt ended
+	UserRequestsSeen int    `json:"requests,omitempty"`     // how many requests from viewers the writer had seen
+	Revision         int    `json:"revision,omitempty"`     // the plan's revision that the writer had seen; each edit of the sweep makes a new revision
+	External         bool   `json:"external,omitempty"`     // the failure was not caused by the job's settings
 
-	Wait        *Wait             `json:"wait,omitempty"`
+	QueueStatus *QueueStatus      `json:"wait,omitempty"`
 	Node        *Node             `json:"node,omitempty"`
 	Fingerprint *Fingerprint      `json:"fingerprint,omitempty"`
 	Progress    *Progress         `json:"progress,omitempty"`
@@ -74,8 +74,8 @@ type Event struct {
 	Tuning      *TuningStatus     `json:"tuning,omitempty"`
 }
 
-// A Wait is the executor's report on a job that has not ended, such as why the job is still queued.
-type Wait struct {
+// A QueueStatus is the executor's report on a job that has not ended, such as why the job is still queued.
+type QueueStatus struct {
 	Reason string    `json:"reason,omitempty"`
 	Start  time.Time `json:"start,omitzero"` // when the executor expects to start the job
 	Nodes  string    `json:"nodes,omitempty"`
@@ -118,22 +118,22 @@ const (
 
 // Progress is how far the current phase has come.
 type Progress struct {
-	Phase     Phase     `json:"phase"`
-	Config    string    `json:"config,omitempty"` // key
-	Point     string    `json:"point,omitempty"`  // key
-	Probe     float64   `json:"probe,omitempty"`  // the load that a search is trying
-	Trial     int       `json:"trial,omitempty"`  // the trial's number among those that count for its config, from 1
-	Done      float64   `json:"done,omitempty"`   // 0 to 1
-	Sparkline Sparkline `json:"shape,omitzero"`   // latencies of the requests that have ended so far
-	Answer    string    `json:"answer,omitempty"` // what a starting server last said to a request
-	Step      string    `json:"step,omitempty"`   // the current step of a GitHub Actions job
+	Phase           Phase     `json:"phase"`
+	Config          string    `json:"config,omitempty"` // key
+	PointKey        string    `json:"point,omitempty"`  // key
+	ProbedLoad      float64   `json:"probe,omitempty"`  // the load that a search is trying
+	Trial           int       `json:"trial,omitempty"`  // the trial's number among those that count for its config, from 1
+	Done            float64   `json:"done,omitempty"`   // 0 to 1
+	Sparkline       Sparkline `json:"shape,omitzero"`   // latencies of the requests that have ended so far
+	LastServerReply string    `json:"answer,omitempty"` // what a starting server last said to a request
+	Step            string    `json:"step,omitempty"`   // the current step of a GitHub Actions job
 }
 
 // A Measurement is the result of a finished trial, with its config's pooled figures so far.
 type Measurement struct {
-	Point        string     `json:"point"`
-	Probe        float64    `json:"probe,omitempty"`
-	Variant      Params     `json:"variant,omitempty"`       // load values, such as concurrency, read from the result file of a user's client
+	PointKey     string     `json:"point"`
+	ProbedLoad   float64    `json:"probe,omitempty"`
+	ReportedLoad Params     `json:"variant,omitempty"`       // load values, such as concurrency, read from the result file of a user's client
 	Workload     string     `json:"workload,omitempty"`      // the workload's label, if the client reports one
 	WorkloadSpec *Workload  `json:"workload_spec,omitempty"` // the same workload as structured data
 	GPUs         int        `json:"gpus,omitempty"`          // the GPU count, if the result file of an InferenceX job states one

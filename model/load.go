@@ -50,13 +50,13 @@ type Load struct {
 	Seed        int           `json:"seed,omitempty"`
 	Extra       Params        `json:"extra,omitempty"` // more fields for each request's body; null removes a field that the client would send
 
-	ISLSpread     Distribution           `json:"isl_spread,omitzero"` // set if input lengths vary; ISL is then the mean
-	OSLSpread     Distribution           `json:"osl_spread,omitzero"`
-	Turns         Distribution           `json:"turns,omitzero"`           // requests per conversation; zero: 1, or as in the trace
-	AllTurns      bool                   `json:"all_turns,omitempty"`      // send every turn that the prompts or trace file has
-	Think         Optional[Distribution] `json:"think,omitzero"`           // the pause between turns, in seconds; unknown: none, or as in the file
-	SessionHeader string                 `json:"session_header,omitempty"` // the HTTP header that carries a conversation's id
-	Mix           []Class                `json:"mix,omitempty"`
+	ISLDistribution Distribution           `json:"isl_spread,omitzero"` // set if input lengths vary; ISL is then the mean
+	OSLDistribution Distribution           `json:"osl_spread,omitzero"`
+	Turns           Distribution           `json:"turns,omitzero"`           // requests per conversation; zero: 1, or as in the trace
+	AllTurns        bool                   `json:"all_turns,omitempty"`      // send every turn that the prompts or trace file has
+	Think           Optional[Distribution] `json:"think,omitzero"`           // the pause between turns, in seconds; unknown: none, or as in the file
+	SessionHeader   string                 `json:"session_header,omitempty"` // the HTTP header that carries a conversation's id
+	Mix             []Class                `json:"mix,omitempty"`
 }
 
 // Upper bounds on one trial, far above what servers can handle.
@@ -75,8 +75,8 @@ type LoadKey struct {
 
 // LoadKeys lists the keys that the built-in client understands. Whole reads an integer within the two bounds given.
 var LoadKeys = []LoadKey{
-	{"isl", "input tokens of each request, or a distribution: {mean: 500, sd: 300}", func(l *Load, v Value) error { return setLength(&l.ISL, &l.ISLSpread, v) }},
-	{"osl", "output tokens of each request, or a distribution", func(l *Load, v Value) error { return setLength(&l.OSL, &l.OSLSpread, v) }},
+	{"isl", "input tokens of each request, or a distribution: {mean: 500, sd: 300}", func(l *Load, v Value) error { return setLength(&l.ISL, &l.ISLDistribution, v) }},
+	{"osl", "output tokens of each request, or a distribution", func(l *Load, v Value) error { return setLength(&l.OSL, &l.OSLDistribution, v) }},
 	{"concurrency", "requests in flight, or users (closed loop); with rate, a cap", func(l *Load, v Value) error { return Whole(&l.Concurrency, v, 1, MaxConcurrency) }},
 	{"rate", "requests, or new conversations, per second (open loop)", func(l *Load, v Value) error { return positive(&l.Rate, v, MaxRate) }},
 	{"arrival", "spacing of an open loop: poisson (default) or uniform", func(l *Load, v Value) error { return OneOf(&l.Arrival, v, Poisson, Uniform) }},
@@ -165,7 +165,7 @@ func (l Load) checkRequests() error {
 		return keyError("isl", "is needed: the input tokens of each request")
 	case synthetic && l.OSL == 0:
 		return keyError("osl", "is needed: the output tokens of each request")
-	case l.RangeRatio != 1 && (l.ISLSpread.Varies() || l.OSLSpread.Varies()):
+	case l.RangeRatio != 1 && (l.ISLDistribution.Varies() || l.OSLDistribution.Varies()):
 		return keyError("range-ratio", "and a distribution both say how lengths vary; keep one")
 	case l.Prefix > 0 && l.Prefix >= int(float64(l.ISL)*l.RangeRatio):
 		return keyError("prefix", "is part of each prompt, so it must be shorter than the shortest one")

@@ -90,8 +90,8 @@ func (l *Load) readMix(values Params) error {
 	l.ISL = 0
 	l.OSL = 0
 	l.Prefix = 0
-	l.ISLSpread = Distribution{}
-	l.OSLSpread = Distribution{}
+	l.ISLDistribution = Distribution{}
+	l.OSLDistribution = Distribution{}
 	l.Turns = Distribution{}
 	l.RangeRatio = 1
 	l.Prompts = ""

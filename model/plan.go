@@ -57,8 +57,8 @@ type Plan struct {
 // Otherwise they are processes of one host.
 func (p *Plan) Scheduled() bool { return p.Executor != ExecutorLocal }
 
-// Mirrored reports whether the plan is a read-only copy of a GitHub Actions run. Its jobs have steps, and no planned trials.
-func (p *Plan) Mirrored() bool { return p.Executor == ExecutorActions }
+// IsActionsRun reports whether the plan is a read-only copy of a GitHub Actions run. Its jobs have steps, and no planned trials.
+func (p *Plan) IsActionsRun() bool { return p.Executor == ExecutorActions }
 
 // Slurm says how to ask Slurm for allocations.
 type Slurm struct {
@@ -103,17 +103,17 @@ type Job struct {
 	Runner string `json:"runner,omitempty"` // the kind of machine (a GitHub runner label), by which success rates are counted
 	Params Params `json:"params"`
 
-	Resources Resources `json:"resources"`
-	GPUs      int       `json:"gpus,omitempty"`  // the divisor of per-GPU figures
-	Price     float64   `json:"price,omitempty"` // of a GPU-hour; it is no part of Key
-	Env       []EnvVar  `json:"env,omitempty"`
-	Setup     Template  `json:"setup,omitempty"`
-	Server    *Server   `json:"server,omitempty"`
-	Stop      Template  `json:"stop,omitempty"`   // a command that runs however the job ends
-	Client    Template  `json:"client,omitempty"` // replaces the built-in client
-	Eval      *Eval     `json:"eval,omitempty"`   // set in place of Points
-	Inputs    []string  `json:"inputs,omitempty"` // files whose contents are part of the fingerprint
-	Points    []Point   `json:"points,omitempty"`
+	Resources  Resources   `json:"resources"`
+	GPUs       int         `json:"gpus,omitempty"`  // the divisor of per-GPU figures
+	Price      float64     `json:"price,omitempty"` // of a GPU-hour; it is no part of Key
+	Env        []EnvVar    `json:"env,omitempty"`
+	Setup      Template    `json:"setup,omitempty"`
+	Server     *Server     `json:"server,omitempty"`
+	Stop       Template    `json:"stop,omitempty"`   // a command that runs however the job ends
+	Client     Template    `json:"client,omitempty"` // replaces the built-in client
+	Eval       *Eval       `json:"eval,omitempty"`   // set in place of Points
+	Inputs     []string    `json:"inputs,omitempty"` // files whose contents are part of the fingerprint
+	LoadPoints []LoadPoint `json:"points,omitempty"`
 
 	Launcher
 }
@@ -172,8 +172,8 @@ type Eval struct {
 	For      string            `json:"for,omitempty"` // that job's key
 }
 
-// A Point is one load that a job's server is put under, or a search over such loads.
-type Point struct {
+// A LoadPoint is one load that a job's server is put under, or a search over such loads.
+type LoadPoint struct {
 	Key           string         `json:"key"`            // within its job
 	Name          string         `json:"name,omitempty"` // made of the load values that differ among the job's points; empty for a job's only point
 	Values        Params         `json:"values"`

@@ -7,7 +7,7 @@ import (
 
 // At returns a search's point with its concurrency or rate set to probe, and with the load values that depend on it recomputed.
 // For a point without a search, probe is 0 and the point is returned unchanged.
-func (p *Point) At(probe float64) (Point, error) {
+func (p *LoadPoint) At(probe float64) (LoadPoint, error) {
 	at := *p
 	if p.Search == nil || probe == 0 {
 		return at, nil
@@ -33,7 +33,7 @@ func (p *Point) At(probe float64) (Point, error) {
 
 // RaiseRequests raises the default count of requests until the steady window holds LeastRequests, the sample size that the
 // limits on percentiles need. A count or duration that the user gave is left alone.
-func (p *Point) RaiseRequests() {
+func (p *LoadPoint) RaiseRequests() {
 	stated := p.Values.Get("requests") != "" || p.Load.Duration > 0 || p.Load.Trace != ""
 	if p.LeastRequests == 0 || stated {
 		return
@@ -47,13 +47,13 @@ func (p *Point) RaiseRequests() {
 
 // measuredAs returns the point as m measured it: at m's probe, and with the load values that a user's client reported
 // (m.Variant). several says that the point gave more than one config; those values are then added to its name.
-func (p *Point) measuredAs(m *Measurement, several bool) Point {
-	at, _ := p.At(m.Probe) // this probe was run, so At has already succeeded for it
-	if len(m.Variant) == 0 {
+func (p *LoadPoint) measuredAs(m *Measurement, several bool) LoadPoint {
+	at, _ := p.At(m.ProbedLoad) // this probe was run, so At has already succeeded for it
+	if len(m.ReportedLoad) == 0 {
 		return at
 	}
 	var group []string
-	for _, v := range m.Variant {
+	for _, v := range m.ReportedLoad {
 		at.Values = at.Values.With(v.Name, v.Value)
 		group = append(group, v.Name+" "+v.Value.String())
 		if several && p.Search == nil {

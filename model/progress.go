@@ -7,23 +7,23 @@ const SearchTrials = 10
 
 // Trials returns how many valid trials the job has, and how many it is expected to have in the end.
 // A JobTrack is a job with its attempts and trials so far.
-func (t *JobTrack) Trials() (done, planned int) {
-	if t.Pruned() {
+func (job *JobWithAttempts) Trials() (done, planned int) {
+	if job.Pruned() {
 		return 0, 0
 	}
-	valid := make(map[string]int, len(t.Points))
-	for _, trials := range t.measured { // the trial events of each config
-		fingerprint := t.fingerprint(trials) // only trials on the newest fingerprint count
+	valid := make(map[string]int, len(job.LoadPoints))
+	for _, trials := range job.measured { // the trial events of each config
+		fingerprint := job.fingerprint(trials) // only trials on the newest fingerprint count
 		for _, e := range trials {
 			if m := e.Measurement; m.Trial.Invalid == "" && m.Trial.Fingerprint == fingerprint {
-				valid[m.Point]++
+				valid[m.PointKey]++
 			}
 		}
 	}
-	succeeded := t.State() == Succeeded
-	for i := range t.Points {
-		p := &t.Points[i]
-		due := t.Count(p.Key).Min
+	succeeded := job.State() == Succeeded
+	for i := range job.LoadPoints {
+		p := &job.LoadPoints[i]
+		due := job.TrialsWanted(p.Key).Min
 		if p.Search != nil {
 			due = max(SearchTrials, valid[p.Key]+1)
 		}
@@ -33,18 +33,18 @@ func (t *JobTrack) Trials() (done, planned int) {
 		done += valid[p.Key]
 		planned += max(due, valid[p.Key])
 	}
-	return done, max(planned, done+t.remeasuresLeft())
+	return done, max(planned, done+job.remeasuresLeft())
 }
 
 // remeasuresLeft counts the trials still to run in an attempt that measures configs again on a new server start.
-func (t *JobTrack) remeasuresLeft() (left int) {
-	attempt := t.Last()
+func (job *JobWithAttempts) remeasuresLeft() (left int) {
+	attempt := job.Last()
 	if attempt.State().Final() {
 		return 0
 	}
 	for _, config := range attempt.Remeasures() {
-		due := t.RemeasureTrials(attempt)
-		for _, e := range t.measured[config] {
+		due := job.RemeasureTrials(attempt)
+		for _, e := range job.measured[config] {
 			if e.Attempt == attempt.Number {
 				due--
 			}
@@ -67,9 +67,9 @@ func (s *State) Progress(now time.Time) RunProgress {
 	progress := RunProgress{Jobs: map[JobState]int{}}
 	startSeconds, trialSeconds := s.meanSeconds()
 	var gpuSecondsLeft, gpusInUse, longest float64
-	for _, t := range s.Current() {
-		done, planned := t.Trials()
-		state := t.State()
+	for _, job := range s.JobsInLatestPlan() {
+		done, planned := job.Trials()
+		state := job.State()
 		progress.TrialsDone += done
 		progress.TrialsPlanned += planned
 		progress.Jobs[state]++
@@ -77,14 +77,14 @@ func (s *State) Progress(now time.Time) RunProgress {
 			continue
 		}
 		left := float64(planned - done)
-		if live := t.Live(); live != nil && live.Phase == PhaseTrial {
+		if live := job.Live(); live != nil && live.Phase == PhaseTrial {
 			left = max(left-live.Done, 0) // Done is the finished share of the running trial
 		}
 		seconds := left * trialSeconds
 		if state != Running {
-			seconds += max(startSeconds-t.Last().Seconds(now), 0)
+			seconds += max(startSeconds-job.Last().Seconds(now), 0)
 		}
-		gpus := float64(max(t.Resources.GPUs*t.Resources.Nodes, 1))
+		gpus := float64(max(job.Resources.GPUs*job.Resources.Nodes, 1))
 		gpuSecondsLeft += seconds * gpus
 		longest = max(longest, seconds)
 		if state != Queued {
@@ -100,14 +100,14 @@ func (s *State) Progress(now time.Time) RunProgress {
 // meanSeconds returns the mean time of a server's start-up and of a trial. A mean is 0 if there are no times yet.
 func (s *State) meanSeconds() (start, trial float64) {
 	var starts, trials float64
-	for _, t := range s.Current() {
-		for _, a := range t.Attempts {
+	for _, job := range s.JobsInLatestPlan() {
+		for _, a := range job.Attempts {
 			if a.Started != nil && a.Ready != nil {
 				starts++
 				start += a.Ready.Time.Sub(a.Started.Time).Seconds()
 			}
 		}
-		for _, events := range t.measured {
+		for _, events := range job.measured {
 			for _, e := range events {
 				trials++
 				trial += e.Measurement.Trial.Seconds

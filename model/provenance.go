@@ -59,18 +59,18 @@ func (c *Config) LastingID() ConfigID {
 }
 
 // provenance describes a config's newest trial or, if it has no trial, the last attempt of its job, t.
-func (t *JobTrack) provenance(c *Config) Provenance {
-	p := Provenance{Commit: t.plan.Commit}
-	attempt := t.Last()
+func (job *JobWithAttempts) provenance(c *Config) Provenance {
+	p := Provenance{Commit: job.plan.Commit}
+	attempt := job.Last()
 	// These are the attempt's events, each nil until it happens.
-	if e := cmp.Or(attempt.Finished, attempt.Released, attempt.Started, attempt.Submitted); e != nil {
+	if e := cmp.Or(attempt.Finished, attempt.ResourcesFreed, attempt.Started, attempt.Submitted); e != nil {
 		p.Date = e.Time.UTC()
 	}
 	if len(c.Trials) > 0 {
 		newest := &c.Trials[len(c.Trials)-1]
 		p.Date = newest.Ended
-		if newest.Attempt >= 1 && newest.Attempt <= len(t.Attempts) {
-			attempt = t.Attempts[newest.Attempt-1]
+		if newest.Attempt >= 1 && newest.Attempt <= len(job.Attempts) {
+			attempt = job.Attempts[newest.Attempt-1]
 		}
 	}
 	if attempt.Ready != nil && attempt.Ready.Fingerprint != nil {
@@ -79,7 +79,7 @@ func (t *JobTrack) provenance(c *Config) Provenance {
 		p.GPU = ranOn.GPU
 		p.Files = ranOn.Files
 	}
-	for _, param := range t.Params {
+	for _, param := range job.Params {
 		p.Note(param.Name, param.Value)
 	}
 	return p

@@ -23,7 +23,7 @@ type Config struct {
 	Name      string // unique within its results
 	Key       string // set for a run's own configs
 	JobID     string // set for a run's own configs
-	Point     string // the key of its point; set for a run's own configs
+	PointKey  string // the key of its point; set for a run's own configs
 	Job       string // configs with the same Source and Job ran on the same server setup
 	Source    string // the name of its run, file or folder
 	Params    Params // matrix and load values
@@ -53,10 +53,10 @@ type Config struct {
 	Breakdown   *Breakdown // Pooled by class, turn and context length; nil unless it has classes or conversations
 	Approximate bool       // the percentiles in Pooled are means of the trials' percentiles
 
-	SLO      []Limit
-	Search   *Search // set on each probe; the probes of one search share the pointer
-	Eval     *EvalResult
-	Replaced bool // an edit of the sweep took it out of the plan
+	SLO           []Limit
+	Search        *Search // set on each probe; the probes of one search share the pointer
+	Eval          *EvalResult
+	RemovedByEdit bool // an edit of the sweep took it out of the plan
 
 	// Flagged holds the warnings that ranking raised (such as "overloaded"), each with its reason, as read from a filtered export.
 	// They cannot be recomputed, since the export may lack the configs that this config was compared with.
@@ -123,21 +123,21 @@ type Trial struct {
 	Steady       SteadySpan `json:"steady,omitzero"`         // the extent of the steady window
 	WholeMetrics *Metrics   `json:"whole_metrics,omitempty"` // over the whole trial, if Metrics covers the steady window
 
-	TooShort    bool              `json:"too_short,omitempty"` // too short to have a steady window
-	HasSamples  bool              `json:"has_samples,omitempty"`
-	Grows       Optional[bool]    `json:"grows,omitzero"`         // the server's queue kept growing; unknown without samples
-	ClientBound string            `json:"client_bound,omitempty"` // why the client was the bottleneck
-	LateP99     Optional[float64] `json:"late_p99_ms,omitzero"`   // how long after their scheduled time requests were sent
-	Sparkline   Sparkline         `json:"shape,omitzero"`
-	Manifest    string            `json:"manifest,omitempty"` // SHA-256 of the requests sent
-	File        string            `json:"file,omitempty"`     // its samples or summary
+	TooShort         bool              `json:"too_short,omitempty"` // too short to have a steady window
+	HasSamples       bool              `json:"has_samples,omitempty"`
+	QueueKeptGrowing Optional[bool]    `json:"grows,omitzero"`         // the server's queue kept growing; unknown without samples
+	ClientBound      string            `json:"client_bound,omitempty"` // why the client was the bottleneck
+	LateP99          Optional[float64] `json:"late_p99_ms,omitzero"`   // how long after their scheduled time requests were sent
+	Sparkline        Sparkline         `json:"shape,omitzero"`
+	RequestsHash     string            `json:"manifest,omitempty"` // SHA-256 of the requests sent
+	File             string            `json:"file,omitempty"`     // its samples or summary
 
 	Readings *Readings `json:"readings,omitempty"` // nil if none was taken
 
 	// GoodputWithin names the limits that the goodput in Metrics was counted against. It does not apply under other limits.
 	GoodputWithin string `json:"goodput_within,omitempty"`
-	// Stated is the trial's original row from an InferenceX result file, kept so that an export can write it back unchanged.
-	Stated Value `json:"stated,omitempty"`
+	// InferenceXRow is the trial's original row from an InferenceX result file, kept so that an export can write it back unchanged.
+	InferenceXRow Value `json:"stated,omitempty"`
 
 	// Recording reads the samples. It is nil for a trial that has only a summary.
 	Recording func() (Recording, error) `json:"-"`

@@ -51,9 +51,9 @@ func (r RetryReason) Sentence() string { return retrySentences[r] }
 // A RetryCause is the reason for an attempt. For RetryMoreTrials, Revision and Requests say how many edits of the plan and how
 // many user requests had been seen when the attempt was made.
 type RetryCause struct {
-	Reason   RetryReason
-	Revision int
-	Requests int
+	Reason           RetryReason
+	Revision         int
+	UserRequestsSeen int
 }
 
 // legacyRetryTexts are what older journals hold in Event.Why, in place of Event.Reason.
@@ -71,28 +71,28 @@ func (a *Attempt) RetryCause() RetryCause {
 		return RetryCause{}
 	}
 	if e.Reason != "" {
-		return RetryCause{Reason: e.Reason, Revision: e.Revision, Requests: e.Requests}
+		return RetryCause{Reason: e.Reason, Revision: e.Revision, UserRequestsSeen: e.UserRequestsSeen}
 	}
 	more := RetryCause{Reason: RetryMoreTrials}
-	if _, err := fmt.Sscanf(e.Why, "more trials, as of revision %d and request %d", &more.Revision, &more.Requests); err == nil {
+	if _, err := fmt.Sscanf(e.Why, "more trials, as of revision %d and request %d", &more.Revision, &more.UserRequestsSeen); err == nil {
 		return more
 	}
 	return RetryCause{Reason: legacyRetryTexts[e.Why]}
 }
 
 // RetryEvent asks for the next attempt of a job (a JobTrack is a job with its history). The attempt gets the submission's environment.
-func (t *JobTrack) RetryEvent(submission string, reason RetryReason) *Event {
-	number := len(t.Attempts) + 1
-	if t.Pruned() {
+func (job *JobWithAttempts) RetryEvent(submission string, reason RetryReason) *Event {
+	number := len(job.Attempts) + 1
+	if job.Pruned() {
 		number = 1
 	}
-	return &Event{Kind: RetryRequested, Job: t.ID, Attempt: number, Submission: submission, Reason: reason}
+	return &Event{Kind: RetryRequested, Job: job.ID, Attempt: number, Submission: submission, Reason: reason}
 }
 
 // FreshStartEvent asks for an attempt that measures some configs again, however many trials they have.
 // If trials is 0, each config gets the plan's minimum number of trials.
-func (t *JobTrack) FreshStartEvent(submission string, reason RetryReason, configKeys []string, trials int) *Event {
-	e := t.RetryEvent(submission, reason)
+func (job *JobWithAttempts) FreshStartEvent(submission string, reason RetryReason, configKeys []string, trials int) *Event {
+	e := job.RetryEvent(submission, reason)
 	e.Configs = configKeys
 	e.Trials = trials
 	return e
@@ -107,11 +107,11 @@ func (a *Attempt) Remeasures() []string {
 }
 
 // RemeasureTrials is how many trials the attempt runs of each config that it measures again.
-func (t *JobTrack) RemeasureTrials(a *Attempt) int {
+func (job *JobWithAttempts) RemeasureTrials(a *Attempt) int {
 	if a.Retry != nil && a.Retry.Trials > 0 {
 		return a.Retry.Trials
 	}
-	return t.plan.Trials.Min
+	return job.plan.Trials.Min
 }
 
 // IsCheck reports whether the attempt only checks the results of a job that had succeeded. The user did not request the

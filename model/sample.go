@@ -65,10 +65,10 @@ func (s Sample) Latency(l Latency) (float64, bool) {
 type Recording struct {
 	Began time.Time `json:"-"` // known only in the process that measured it
 
-	Seconds     float64 `json:"seconds"`
-	ClientBound string  `json:"client_bound,omitempty"` // why the client was itself the bottleneck, if it was
-	Manifest    string  `json:"manifest,omitempty"`     // SHA-256 of the requests sent, if known
-	Hung        bool    `json:"hung,omitempty"`         // the trial was ended because the server had fallen silent
+	Seconds      float64 `json:"seconds"`
+	ClientBound  string  `json:"client_bound,omitempty"` // why the client was itself the bottleneck, if it was
+	RequestsHash string  `json:"manifest,omitempty"`     // SHA-256 of the requests sent, if known
+	Hung         bool    `json:"hung,omitempty"`         // the trial was ended because the server had fallen silent
 
 	// How the requests were paced, which determines the steady window. If none of these three is set, the trial has no such
 	// window.

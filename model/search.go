@@ -15,7 +15,7 @@ type Search struct {
 
 // Searches reports whether some point of the job is a search.
 func (j *Job) Searches() bool {
-	return slices.ContainsFunc(j.Points, func(p Point) bool { return p.Search != nil })
+	return slices.ContainsFunc(j.LoadPoints, func(p LoadPoint) bool { return p.Search != nil })
 }
 
 // Steps is the number of loads on the grid: Low, Low+Step, ... and High itself. The 1e-9 absorbs floating-point error.

@@ -19,13 +19,13 @@ func (u Update) Empty() bool { return len(u.Plans) == 0 && len(u.Events) == 0 }
 
 // State is a run as its plans and events describe it. The zero value is ready for Fold.
 type State struct {
-	Plan *Plan       // the newest revision; each applied edit of the sweep makes a new revision
-	Jobs []*JobTrack // each job with its attempts: in the plan's order, then the jobs that an edit removed
+	Plan *Plan              // the newest revision; each applied edit of the sweep makes a new revision
+	Jobs []*JobWithAttempts // each job with its attempts: in the plan's order, then the jobs that an edit removed
 
 	// Recording, if set, reads a trial's file of samples. Each Trial in the results then gets a function that calls it.
 	Recording func(file string) (Recording, error)
 
-	tracks     map[string]*JobTrack
+	jobsByID   map[string]*JobWithAttempts
 	requests   map[string]bool // the files of the viewers' requests seen so far
 	unreadable []string        // a message for each damaged journal line, sorted; never changed in place, so copies of the state can share it
 	health     *Event          // the supervisor's latest report on whether it can poll the executor
@@ -37,8 +37,8 @@ type State struct {
 
 // Fold adds an update. Any order of the same updates gives the same state, and repeats change nothing.
 func (s *State) Fold(u Update) {
-	if s.tracks == nil {
-		s.tracks = map[string]*JobTrack{}
+	if s.jobsByID == nil {
+		s.jobsByID = map[string]*JobWithAttempts{}
 		s.requests = map[string]bool{}
 	}
 	for _, plan := range u.Plans {
@@ -68,7 +68,7 @@ func (s *State) Fold(u Update) {
 				s.ended = e
 			}
 		default:
-			s.track(e.Job).fold(e)
+			s.jobOrNew(e.Job).fold(e)
 		}
 	}
 	if len(unreadable) > 0 {
@@ -81,15 +81,15 @@ func (s *State) Fold(u Update) {
 // coversMore reports whether the supervisor had handled a later revision or more requests at RunEnded event a than at b. In a
 // tie, the earlier event wins.
 func coversMore(a, b *Event) bool {
-	return cmp.Or(a.Revision-b.Revision, a.Requests-b.Requests, b.Time.Compare(a.Time)) > 0
+	return cmp.Or(a.Revision-b.Revision, a.UserRequestsSeen-b.UserRequestsSeen, b.Time.Compare(a.Time)) > 0
 }
 
-// track returns the job with an id, and creates it if needed: a job's events may be read before its plan.
-func (s *State) track(id string) *JobTrack {
-	if s.tracks[id] == nil {
-		s.tracks[id] = &JobTrack{Attempts: []*Attempt{{Number: 1}}}
+// jobOrNew returns the job with an id, and creates it if needed: a job's events may be read before its plan.
+func (s *State) jobOrNew(id string) *JobWithAttempts {
+	if s.jobsByID[id] == nil {
+		s.jobsByID[id] = &JobWithAttempts{Attempts: []*Attempt{{Number: 1}}}
 	}
-	return s.tracks[id]
+	return s.jobsByID[id]
 }
 
 // addPlan adds one revision of the plan.
@@ -98,35 +98,35 @@ func (s *State) addPlan(plan *Plan) {
 		s.Plan = plan
 	}
 	for i := range plan.Jobs {
-		s.track(plan.Jobs[i].ID).addRevision(plan, i)
+		s.jobOrNew(plan.Jobs[i].ID).addRevision(plan, i)
 	}
 }
 
 // rebuildJobList rebuilds s.Jobs, and marks the jobs that the newest plan does not list.
 func (s *State) rebuildJobList() {
 	s.Jobs = nil
-	for _, t := range s.tracks {
-		if t.Job != nil {
-			t.Replaced = t.plan.Revision != s.Plan.Revision
-			s.Jobs = append(s.Jobs, t)
+	for _, job := range s.jobsByID {
+		if job.Job != nil {
+			job.RemovedByEdit = job.plan.Revision != s.Plan.Revision
+			s.Jobs = append(s.Jobs, job)
 		}
 	}
-	slices.SortFunc(s.Jobs, func(a, b *JobTrack) int { return cmp.Or(b.plan.Revision-a.plan.Revision, a.position-b.position) })
+	slices.SortFunc(s.Jobs, func(a, b *JobWithAttempts) int { return cmp.Or(b.plan.Revision-a.plan.Revision, a.position-b.position) })
 }
 
 // Job returns the job with an id, or nil.
-func (s *State) Job(id string) *JobTrack {
-	if t := s.tracks[id]; t != nil && t.Job != nil {
-		return t
+func (s *State) Job(id string) *JobWithAttempts {
+	if job := s.jobsByID[id]; job != nil && job.Job != nil {
+		return job
 	}
 	return nil
 }
 
-// Current returns the jobs of the newest plan.
-func (s *State) Current() []*JobTrack { return s.Jobs[:len(s.Plan.Jobs)] }
+// JobsInLatestPlan returns the jobs of the newest plan.
+func (s *State) JobsInLatestPlan() []*JobWithAttempts { return s.Jobs[:len(s.Plan.Jobs)] }
 
-// Requests counts the requests, such as cancel or retry, that viewers have made.
-func (s *State) Requests() int { return len(s.requests) }
+// UserRequests counts the requests, such as cancel or retry, that viewers have made.
+func (s *State) UserRequests() int { return len(s.requests) }
 
 // maxUnreadable is how many damaged lines are named.
 const maxUnreadable = 10
@@ -151,12 +151,12 @@ func (s *State) Stale() (why string, since time.Time) {
 // Over reports whether the run has ended: the supervisor has handled the newest plan and every request, and no attempt is
 // left.
 func (s *State) Over() bool {
-	return s.ended != nil && s.ended.Revision >= s.Plan.Revision && s.ended.Requests >= len(s.requests) && s.Idle()
+	return s.ended != nil && s.ended.Revision >= s.Plan.Revision && s.ended.UserRequestsSeen >= len(s.requests) && s.Idle()
 }
 
 // Idle reports whether every attempt of every job is over.
 func (s *State) Idle() bool {
-	return !slices.ContainsFunc(s.Jobs, func(t *JobTrack) bool { return t.Pending() != nil })
+	return !slices.ContainsFunc(s.Jobs, func(job *JobWithAttempts) bool { return job.Pending() != nil })
 }
 
 // EndProblem says what went wrong in ending the run, apart from its jobs.
@@ -192,12 +192,12 @@ func (s *State) RunState() JobState {
 		state = Cancelled
 	}
 	var rowFailed, rowSucceeded bool
-	for _, t := range s.Current() {
-		switch t.State() {
+	for _, job := range s.JobsInLatestPlan() {
+		switch job.State() {
 		case Succeeded:
 			rowSucceeded = true
 		case Failed:
-			if !s.IsTuningResult(t) {
+			if !s.IsTuningResult(job) {
 				return Failed
 			}
 			rowFailed = true
@@ -214,23 +214,23 @@ func (s *State) RunState() JobState {
 // A Failure is one cause of failure, with the jobs that failed for that cause.
 type Failure struct {
 	Cause string
-	Jobs  []*JobTrack
+	Jobs  []*JobWithAttempts
 }
 
 // Failures groups the plan's failed jobs by cause, the commonest first.
 func (s *State) Failures() []Failure {
 	var failures []Failure
 	index := map[string]int{}
-	for _, t := range s.Current() {
-		if t.State() != Failed {
+	for _, job := range s.JobsInLatestPlan() {
+		if job.State() != Failed {
 			continue
 		}
-		cause := t.Last().Outcome().Cause
+		cause := job.Last().Outcome().Cause
 		if _, ok := index[cause]; !ok {
 			index[cause] = len(failures)
 			failures = append(failures, Failure{Cause: cause})
 		}
-		failures[index[cause]].Jobs = append(failures[index[cause]].Jobs, t)
+		failures[index[cause]].Jobs = append(failures[index[cause]].Jobs, job)
 	}
 	slices.SortStableFunc(failures, func(a, b Failure) int { return len(b.Jobs) - len(a.Jobs) })
 	return failures

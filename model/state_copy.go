@@ -12,19 +12,19 @@ func (s *State) With(u Update) *State {
 		return s
 	}
 	next := *s
-	next.tracks = maps.Clone(s.tracks)
+	next.jobsByID = maps.Clone(s.jobsByID)
 	next.requests = maps.Clone(s.requests)
 
 	// A JobTrack is a job with its attempts and trials; s.tracks holds them by job id. unshare gives next its own copy of one.
-	copies := map[*JobTrack]*JobTrack{}
+	copies := map[*JobWithAttempts]*JobWithAttempts{}
 	unshare := func(id string) {
-		if t := s.tracks[id]; t != nil && copies[t] == nil {
-			copies[t] = t.clone()
-			next.tracks[id] = copies[t]
+		if job := s.jobsByID[id]; job != nil && copies[job] == nil {
+			copies[job] = job.clone()
+			next.jobsByID[id] = copies[job]
 		}
 	}
 	if len(u.Plans) > 0 { // a new plan may change any job
-		for id := range s.tracks {
+		for id := range s.jobsByID {
 			unshare(id)
 		}
 	}
@@ -32,8 +32,8 @@ func (s *State) With(u Update) *State {
 		unshare(e.Job)
 	}
 	next.Jobs = slices.Clone(s.Jobs)
-	for i, t := range next.Jobs {
-		if copied := copies[t]; copied != nil {
+	for i, job := range next.Jobs {
+		if copied := copies[job]; copied != nil {
 			next.Jobs[i] = copied
 		}
 	}
@@ -42,16 +42,16 @@ func (s *State) With(u Update) *State {
 }
 
 // clone copies every part of the job's state that Fold can change. Plans and events never change, so they are shared.
-func (t *JobTrack) clone() *JobTrack {
-	c := *t
-	c.Attempts = make([]*Attempt, len(t.Attempts))
-	for i, attempt := range t.Attempts {
+func (job *JobWithAttempts) clone() *JobWithAttempts {
+	c := *job
+	c.Attempts = make([]*Attempt, len(job.Attempts))
+	for i, attempt := range job.Attempts {
 		copied := *attempt
 		c.Attempts[i] = &copied
 	}
-	c.points = maps.Clone(t.points)
-	c.trialRequests = slices.Clone(t.trialRequests)
-	c.measured = maps.Clone(t.measured)
+	c.points = maps.Clone(job.points)
+	c.trialRequests = slices.Clone(job.trialRequests)
+	c.measured = maps.Clone(job.measured)
 	for key, trials := range c.measured {
 		c.measured[key] = slices.Clone(trials)
 	}

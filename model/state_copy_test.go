@@ -11,7 +11,7 @@ import (
 
 // describeAll prints a state for comparison, including its count of requests (such as cancels and retries) and its damaged journal lines.
 func describeAll(s *model.State) string {
-	return describe(s) + fmt.Sprint(s.Requests(), s.Unreadable())
+	return describe(s) + fmt.Sprint(s.UserRequests(), s.Unreadable())
 }
 
 // Fold applies an update in place; With returns a new state and must leave the old one unchanged.

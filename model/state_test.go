@@ -17,14 +17,14 @@ var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 func planOf(revision int, jobs ...string) *model.Plan {
 	plan := &model.Plan{Revision: revision, Trials: model.TrialCount{Min: revision, Max: revision}}
 	for _, id := range jobs {
-		plan.Jobs = append(plan.Jobs, model.Job{ID: id, Name: id, Points: []model.Point{{Key: "p"}, {Key: fmt.Sprint("q", revision), Name: "q"}}})
+		plan.Jobs = append(plan.Jobs, model.Job{ID: id, Name: id, LoadPoints: []model.LoadPoint{{Key: "p"}, {Key: fmt.Sprint("q", revision), Name: "q"}}})
 	}
 	return plan
 }
 
 // trialEvent makes the event of a finished trial at the point "p". e2e is the config's pooled mean latency so far.
 func trialEvent(job string, number int, fingerprint string, e2e float64) *model.Event {
-	m := &model.Measurement{Point: "p", Trial: model.Trial{Number: number, Fingerprint: fingerprint, Seconds: 10}}
+	m := &model.Measurement{PointKey: "p", Trial: model.Trial{Number: number, Fingerprint: fingerprint, Seconds: 10}}
 	m.Pooled = &model.Metrics{}
 	m.Pooled.Set(model.E2E.At(model.Mean), e2e)
 	return &model.Event{Kind: model.Measured, Job: job, Attempt: 1, Measurement: m, Time: epoch}
@@ -36,7 +36,7 @@ var anyEvent = rapid.Custom(func(t *rapid.T) *model.Event {
 	job := rapid.SampledFrom([]string{"a", "b", "c", "unplanned"}).Draw(t, "job")
 	e := trialEvent(job, small("number"), fmt.Sprint(small("fingerprint")), float64(small("e2e")))
 	e.Kind = rapid.SampledFrom([]model.Kind{
-		model.CancelRequested, model.RetryRequested, model.TrialsRequested, model.Submitting, model.Submitted, model.Deferred, model.Waiting, model.Released,
+		model.CancelRequested, model.RetryRequested, model.TrialsRequested, model.Submitting, model.Submitted, model.Deferred, model.Waiting, model.ResourcesFreed,
 		model.Health, model.RunEnded, model.Started, model.Ready, model.Progressed, model.Measured, model.Measured, model.Scored, model.Finished,
 		"new", // a kind that this version does not know
 	}).Draw(t, "kind")
@@ -50,7 +50,7 @@ var anyEvent = rapid.Custom(func(t *rapid.T) *model.Event {
 	// Some events lack the fields that their kind needs, as a damaged journal line may.
 	if rapid.IntRange(0, 9).Draw(t, "whole") > 0 {
 		e.Outcome = &model.Outcome{State: rapid.SampledFrom([]model.JobState{model.Succeeded, model.Failed, model.Cancelled}).Draw(t, "state"), Cause: e.Why}
-		e.Wait = &model.Wait{Reason: e.Why}
+		e.QueueStatus = &model.QueueStatus{Reason: e.Why}
 		e.Node = &model.Node{}
 		e.Fingerprint = &model.Fingerprint{}
 		e.Progress = &model.Progress{Trial: e.Try}
@@ -64,7 +64,7 @@ func describe(s *model.State) string {
 	text := fmt.Sprint(s.RunState(), why, since, s.Progress(epoch), len(s.Failures()), s.EndedAt())
 	for _, job := range s.Jobs {
 		attempts, _ := json.Marshal(job.Attempts)
-		text += fmt.Sprintln(job.ID, job.Replaced, job.State(), job.Seconds(epoch), job.Count("p"), job.Interrupted("p"), string(attempts))
+		text += fmt.Sprintln(job.ID, job.RemovedByEdit, job.State(), job.Seconds(epoch), job.TrialsWanted("p"), job.Interrupted("p"), string(attempts))
 	}
 	configs, _ := json.Marshal(s.Results("r").Configs)
 	return text + string(configs)
@@ -134,12 +134,12 @@ func TestOnlyTheNewestFingerprintCounts(t *testing.T) {
 func TestASearchThatEndedBeforeItsFirstProbeIsListed(t *testing.T) {
 	plan := planOf(1, "crashed", "loading")
 	for i := range plan.Jobs {
-		plan.Jobs[i].Points = []model.Point{{Key: "p", Search: &model.Search{Axis: "concurrency", Low: 4, High: 64, Step: 4}}}
+		plan.Jobs[i].LoadPoints = []model.LoadPoint{{Key: "p", Search: &model.Search{Axis: "concurrency", Low: 4, High: 64, Step: 4}}}
 	}
 	var s model.State
 	s.Fold(model.Update{Plans: []*model.Plan{plan}, Events: []*model.Event{
 		{Kind: model.Finished, Job: "crashed", Attempt: 1, Outcome: &model.Outcome{State: model.Failed}, Time: epoch},
-		{Kind: model.Released, Job: "crashed", Attempt: 1, Time: epoch},
+		{Kind: model.ResourcesFreed, Job: "crashed", Attempt: 1, Time: epoch},
 	}})
 	if configs := s.Results("r").Configs; len(configs) != 1 || configs[0].Name != "crashed" || configs[0].Search == nil {
 		t.Errorf("configs: %+v", configs)
@@ -159,7 +159,7 @@ func TestAJobIsCancellingUntilItsAllocationIsGone(t *testing.T) {
 		{model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, model.Running},
 		{model.Event{Kind: model.CancelRequested}, model.Cancelling},
 		{model.Event{Kind: model.Finished, Outcome: &model.Outcome{State: model.Failed, Interrupted: true}}, model.Cancelling},
-		{model.Event{Kind: model.Released, Outcome: &model.Outcome{State: model.Cancelled}}, model.Cancelled},
+		{model.Event{Kind: model.ResourcesFreed, Outcome: &model.Outcome{State: model.Cancelled}}, model.Cancelled},
 		{model.Event{Kind: model.RetryRequested, Attempt: 2}, model.Queued},
 	} {
 		step.event.Job = "a"

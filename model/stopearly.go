@@ -65,21 +65,21 @@ func (s *State) isObsoleteEarlyStop(t *Trial, limits []Limit) bool {
 
 // leaveOutHeavier marks the unmeasured configs of a job that a clear miss at a lighter load rules out.
 // A JobTrack is a job with its attempts and trials.
-func (t *JobTrack) leaveOutHeavier(configs []Config) {
+func (job *JobWithAttempts) leaveOutHeavier(configs []Config) {
 	for i := range configs {
 		missed := &configs[i]
 		miss := missed.ClearMiss()
 		// Key differs from Point (the point's key) if a search or the user's own client chose the config's load.
-		if miss == nil || missed.Search != nil || missed.Replaced || missed.Key != missed.Point {
+		if miss == nil || missed.Search != nil || missed.RemovedByEdit || missed.Key != missed.PointKey {
 			continue
 		}
-		cause := "it is heavier than " + strings.TrimPrefix(missed.Name, t.Name+"_") + ", where " + miss.Sentence(missed.SLO)
+		cause := "it is heavier than " + strings.TrimPrefix(missed.Name, job.Name+"_") + ", where " + miss.Sentence(missed.SLO)
 		for j := range configs {
 			c := &configs[j]
-			if len(c.Trials) > 0 || c.Search != nil || c.Replaced || c.LeftOut() || !miss.Under(c.SLO) {
+			if len(c.Trials) > 0 || c.Search != nil || c.RemovedByEdit || c.LeftOut() || !miss.Under(c.SLO) {
 				continue
 			}
-			if t.points[c.Point].heavierThan(t.points[missed.Point].Point) {
+			if job.points[c.PointKey].heavierThan(job.points[missed.PointKey].LoadPoint) {
 				c.Ended = &Outcome{State: Pruned, Cause: cause}
 			}
 		}
@@ -90,7 +90,7 @@ func (t *JobTrack) leaveOutHeavier(configs []Config) {
 var amountKeys = []string{"concurrency", "rate", "requests", "duration", "warmup", "timeout"}
 
 // heavierThan reports whether p sends the same requests as other, at a higher concurrency or rate.
-func (p *Point) heavierThan(other *Point) bool {
+func (p *LoadPoint) heavierThan(other *LoadPoint) bool {
 	if p == nil || other == nil || p.Workload != other.Workload {
 		return false
 	}

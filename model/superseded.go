@@ -11,7 +11,7 @@ func WithoutSupersededPooledFigures(events []*Event) []*Event {
 	for i, e := range events {
 		if m := e.Measurement; e.Kind == Measured && m != nil {
 			// A config is a point, at the load that a search tried (Probe) or that a user's own client reported (Variant).
-			c := config{e.Job, ConfigKey(m.Point, m.Probe, m.Variant)}
+			c := config{e.Job, ConfigKey(m.PointKey, m.ProbedLoad, m.ReportedLoad)}
 			positions[c] = append(positions[c], i)
 		}
 	}

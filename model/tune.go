@@ -58,39 +58,39 @@ type Coverage struct {
 }
 
 // Pruned reports whether the job is a row of a tuned matrix that neither tuning nor the user has chosen, and so has no events.
-func (t *JobTrack) Pruned() bool {
-	if t.plan == nil || t.plan.Tune == nil || len(t.Attempts) > 1 {
+func (job *JobWithAttempts) Pruned() bool {
+	if job.plan == nil || job.plan.Tune == nil || len(job.Attempts) > 1 {
 		return false
 	}
-	a := t.Attempts[0]
-	return a.Retry == nil && a.Cancel == nil && a.Submitting == nil && a.Released == nil && a.Started == nil
+	a := job.Attempts[0]
+	return a.Retry == nil && a.Cancel == nil && a.Submitting == nil && a.ResourcesFreed == nil && a.Started == nil
 }
 
 // Tried reports whether the job is a row that counts against the budget: it has started, or is about to.
-func (t *JobTrack) Tried() bool {
-	if t.Pruned() || t.Eval != nil {
+func (job *JobWithAttempts) Tried() bool {
+	if job.Pruned() || job.Eval != nil {
 		return false
 	}
-	return slices.ContainsFunc(t.Attempts, func(a *Attempt) bool {
+	return slices.ContainsFunc(job.Attempts, func(a *Attempt) bool {
 		return a.Started != nil || !slices.Contains([]JobState{Cancelling, Cancelled, Skipped}, a.State())
 	})
 }
 
 // FailedByItself reports whether the job's own settings made it fail, as by running out of memory. Tuning learns from such a
 // failure, but not from preemption or a lost node.
-func (t *JobTrack) FailedByItself() bool {
-	a := t.Decisive() // the attempt that gives the job its state
+func (job *JobWithAttempts) FailedByItself() bool {
+	a := job.EffectiveAttempt() // the attempt that gives the job its state
 	// Released is the event that ends an attempt. External marks a cause such as a full disk or a kill.
-	return a.Over() && a.State() == Failed && !a.Outcome().Transient && !a.Released.External
+	return a.Over() && a.State() == Failed && !a.Outcome().Transient && !a.ResourcesFreed.External
 }
 
 // Coverage counts the rows of the newest plan.
 func (s *State) Coverage() (c Coverage) {
-	for _, t := range s.Current() {
-		if t.Eval == nil {
+	for _, job := range s.JobsInLatestPlan() {
+		if job.Eval == nil {
 			c.Rows++
 		}
-		if t.Tried() {
+		if job.Tried() {
 			c.Tried++
 		}
 	}
@@ -99,12 +99,12 @@ func (s *State) Coverage() (c Coverage) {
 
 // IsTuningResult reports whether a job's failure only shows that its row's settings do not work. Tuning expects some rows to
 // fail like that, so the failure does not fail the run.
-func (s *State) IsTuningResult(t *JobTrack) bool {
-	if s.Plan.Tune == nil || !t.FailedByItself() || t.Decisive().Outcome().Phase == PhaseSubmit {
+func (s *State) IsTuningResult(job *JobWithAttempts) bool {
+	if s.Plan.Tune == nil || !job.FailedByItself() || job.EffectiveAttempt().Outcome().Phase == PhaseSubmit {
 		return false
 	}
 	// An eval that scored too low says something about the row. One that gave no score does not.
-	return t.Eval == nil || t.evalResult().Score.Known
+	return job.Eval == nil || job.evalResult().Score.Known
 }
 
 // TuningSubmission returns the submission that started or resumed tuning. open is false if the run has ended since that
@@ -115,7 +115,7 @@ func (s *State) TuningSubmission() (submission string, open bool) {
 		return "", false
 	}
 	if e := s.tuningCancelOrResume; e != nil && e.Kind == ResumeTuning && e.Revision >= s.Plan.Revision {
-		return e.Submission, s.ended == nil || s.ended.Requests <= e.Requests
+		return e.Submission, s.ended == nil || s.ended.UserRequestsSeen <= e.UserRequestsSeen
 	}
 	return s.Plan.Submission, s.ended == nil || s.ended.Revision < s.Plan.Revision
 }
@@ -133,7 +133,7 @@ func (s *State) TuningStatus() TuningStatus {
 	if e == nil || s.Plan.Tune == nil || e.Revision < s.Plan.Revision {
 		return TuningStatus{}
 	}
-	if resume := s.tuningCancelOrResume; resume != nil && resume.Kind == ResumeTuning && e.Requests <= resume.Requests {
+	if resume := s.tuningCancelOrResume; resume != nil && resume.Kind == ResumeTuning && e.UserRequestsSeen <= resume.UserRequestsSeen {
 		return TuningStatus{}
 	}
 	return *e.Tuning
@@ -147,13 +147,13 @@ func (s *State) Choosing() bool {
 
 // TuningEvent makes a CancelTuning, ResumeTuning or Tuned event, stamped with how much of the run its writer has seen.
 func (s *State) TuningEvent(kind Kind) *Event {
-	return &Event{Kind: kind, Revision: s.Plan.Revision, Requests: s.Requests()}
+	return &Event{Kind: kind, Revision: s.Plan.Revision, UserRequestsSeen: s.UserRequests()}
 }
 
 // keepNewest stores e in slot if its writer had seen a later revision of the plan or more user requests. Time only breaks
 // ties, since clocks may differ.
 func keepNewest(slot **Event, e *Event) {
-	if *slot == nil || cmp.Or(e.Revision-(*slot).Revision, e.Requests-(*slot).Requests, compareEvents(e, *slot)) > 0 {
+	if *slot == nil || cmp.Or(e.Revision-(*slot).Revision, e.UserRequestsSeen-(*slot).UserRequestsSeen, compareEvents(e, *slot)) > 0 {
 		*slot = e
 	}
 }

@@ -64,7 +64,7 @@ func writeNightlyRun(dir string, random *rand.Rand) error {
 func nightlyJobEvents(job *model.Job, random *rand.Rand) []*model.Event {
 	events := []*model.Event{{Kind: model.Submitted}, {Kind: model.Started, Node: &model.Node{Host: "n1"}},
 		{Kind: model.Ready, Fingerprint: &model.Fingerprint{GPU: "NVIDIA H100", Server: "0.11.0"}}}
-	for _, point := range job.Points {
+	for _, point := range job.LoadPoints {
 		var trials []*model.Trial
 		for number := 1; number <= 3; number++ {
 			// The figures are made up. TPOT varies by 1.5% between trials, so that the history has noise to fit.
@@ -75,7 +75,7 @@ func nightlyJobEvents(job *model.Job, random *rand.Rand) []*model.Event {
 				recording.Samples = append(recording.Samples, model.Sample{Start: float64(i) * 125, TTFT: ttft, E2E: ttft + 255*tpot, Input: 1024, Output: 256, Asked: 256})
 				recording.ITL.Add(tpot)
 			}
-			m := &model.Measurement{Point: point.Key, Trial: stats.Summarize(recording)}
+			m := &model.Measurement{PointKey: point.Key, Trial: stats.Summarize(recording)}
 			m.Trial.Number = number
 			m.Trial.Attempt = 1
 			m.Trial.ServerStart = "1.1" // any label, if it is the same for all trials
@@ -85,7 +85,7 @@ func nightlyJobEvents(job *model.Job, random *rand.Rand) []*model.Event {
 			events = append(events, &model.Event{Kind: model.Measured, Measurement: m})
 		}
 	}
-	events = append(events, &model.Event{Kind: model.Released, Outcome: &model.Outcome{State: model.Succeeded}})
+	events = append(events, &model.Event{Kind: model.ResourcesFreed, Outcome: &model.Outcome{State: model.Succeeded}})
 	for _, e := range events {
 		e.Job = job.ID
 		e.Attempt = 1

@@ -18,7 +18,7 @@ import (
 type Edit struct {
 	report.Edit
 	Notes []string
-	Jobs  []*model.JobTrack // every job after the edit, including those that the new plan no longer lists ("replaced")
+	Jobs  []*model.JobWithAttempts // every job after the edit, including those that the new plan no longer lists ("replaced")
 
 	run      *store.Run
 	sweep    *sweep.Sweep
@@ -79,17 +79,17 @@ func upgradeTime(run *store.Run) (time.Time, error) {
 }
 
 // add sorts a job into one of the edit's lists, and notes the requests that it needs.
-func (e *Edit) add(job *model.JobTrack, r editRules) {
+func (e *Edit) add(job *model.JobWithAttempts, r editRules) {
 	e.Jobs = append(e.Jobs, job)
 	before, known := r.before[job.ID]
 	switch {
-	case job.Replaced && before.replaced:
+	case job.RemovedByEdit && before.replaced:
 		// An earlier edit has already replaced this job.
 	case job.Pruned():
 		// Tuning has not chosen this row, and the edit does not start it.
-	case job.Replaced && job.State().Final():
+	case job.RemovedByEdit && job.State().Final():
 		e.Dropped = append(e.Dropped, job.Name)
-	case job.Replaced:
+	case job.RemovedByEdit:
 		e.Cancelled = append(e.Cancelled, job.Name)
 	case !known || before.pruned:
 		e.Anew = append(e.Anew, job.Name)
@@ -147,18 +147,18 @@ type jobBefore struct {
 func snapshotJobs(state *model.State) map[string]jobBefore {
 	jobs := map[string]jobBefore{}
 	for _, job := range state.Jobs {
-		jobs[job.ID] = jobBefore{Job: job.Job, replaced: job.Replaced, pruned: job.Pruned(), plannedTrials: plannedTrials(job)}
+		jobs[job.ID] = jobBefore{Job: job.Job, replaced: job.RemovedByEdit, pruned: job.Pruned(), plannedTrials: plannedTrials(job)}
 	}
 	return jobs
 }
 
-func plannedTrials(job *model.JobTrack) int {
+func plannedTrials(job *model.JobWithAttempts) int {
 	_, planned := job.Trials()
 	return planned
 }
 
 // resumes reports whether a job that has ended, or that an earlier edit has stopped, gets another attempt.
-func (r editRules) resumes(job *model.JobTrack) bool {
+func (r editRules) resumes(job *model.JobWithAttempts) bool {
 	before := r.before[job.ID]
 	switch {
 	case job.State() == model.Succeeded:
@@ -172,7 +172,7 @@ func (r editRules) resumes(job *model.JobTrack) bool {
 }
 
 // restarts reports whether the job's submitted attempt cannot carry out the edit, and so must be cancelled and retried.
-func (r editRules) restarts(job *model.JobTrack) bool {
+func (r editRules) restarts(job *model.JobWithAttempts) bool {
 	before := r.before[job.ID]
 	attempt := job.Last()
 	// Outstanding means that the executor may have the attempt. Cancel, Finished and Started are events, nil until they happen.
@@ -189,9 +189,9 @@ func (r editRules) restarts(job *model.JobTrack) bool {
 
 // mayNowSucceed reports whether an edit may have cured a failed job without changing the job's key. Removing a point always may.
 // If the server had become ready, so may adding a point; if it had not, so may a change of server.ready.
-func mayNowSucceed(before *model.Job, job *model.JobTrack) bool {
+func mayNowSucceed(before *model.Job, job *model.JobWithAttempts) bool {
 	pointsRemoved := hasNewPoints(job.Job, before)
-	if job.Decisive().Ready != nil { // Decisive is the attempt that gave the job its state, here the failed one
+	if job.EffectiveAttempt().Ready != nil { // Decisive is the attempt that gave the job its state, here the failed one
 		return pointsRemoved || hasNewPoints(before, job.Job)
 	}
 	return pointsRemoved || job.Server != nil && model.Hash(job.Server.Ready) != model.Hash(before.Server.Ready)
@@ -199,11 +199,11 @@ func mayNowSucceed(before *model.Job, job *model.JobTrack) bool {
 
 // hasNewPoints reports whether after has a load point that before lacks.
 func hasNewPoints(before, after *model.Job) bool {
-	return slices.ContainsFunc(after.Points, func(p model.Point) bool { return !hasPoint(before, p.Key) })
+	return slices.ContainsFunc(after.LoadPoints, func(p model.LoadPoint) bool { return !hasPoint(before, p.Key) })
 }
 
 func hasPoint(job *model.Job, key string) bool {
-	return slices.ContainsFunc(job.Points, func(p model.Point) bool { return p.Key == key })
+	return slices.ContainsFunc(job.LoadPoints, func(p model.LoadPoint) bool { return p.Key == key })
 }
 
 // reuseJobIDs gives each job of the new plan the id of an earlier job that ran the same thing, so that a job keeps its results
@@ -227,7 +227,7 @@ func reuseJobIDs(state *model.State, s *sweep.Sweep) {
 		func(job, earlier *model.Job) bool { return job.ID == earlier.ID },
 		func(job, earlier *model.Job) bool { return job.Name == earlier.Name },
 		func(job, earlier *model.Job) bool {
-			return len(job.Points) == 0 || hasPoint(earlier, job.Points[0].Key)
+			return len(job.LoadPoints) == 0 || hasPoint(earlier, job.LoadPoints[0].Key)
 		},
 	}
 	matched := make([]bool, len(plan.Jobs))

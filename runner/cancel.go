@@ -74,16 +74,16 @@ func (c *cancellation) done(state *model.State) bool {
 	return state.Over() || !state.Idle() || state.Choosing() && len(c.ids) > 0
 }
 
-func cancelEvent(job *model.JobTrack, attempt *model.Attempt) *model.Event {
+func cancelEvent(job *model.JobWithAttempts, attempt *model.Attempt) *model.Event {
 	return &model.Event{Kind: model.CancelRequested, Job: job.ID, Attempt: attempt.Number}
 }
 
 // chosenJobs returns the jobs with the given ids, or all of them for none.
-func chosenJobs(state *model.State, ids []string) []*model.JobTrack {
+func chosenJobs(state *model.State, ids []string) []*model.JobWithAttempts {
 	if len(ids) == 0 {
 		return state.Jobs
 	}
-	var jobs []*model.JobTrack
+	var jobs []*model.JobWithAttempts
 	for _, id := range ids {
 		if job := state.Job(id); job != nil {
 			jobs = append(jobs, job)

@@ -122,7 +122,7 @@ func checkFiles(plan *model.Plan) error {
 // skips points that the user's own client command measures, since sweeptui reads no file for those.
 func loadsFromFiles(dir string, j *model.Job) []model.Load {
 	var loads []model.Load
-	for _, point := range j.Points {
+	for _, point := range j.LoadPoints {
 		l := point.Load
 		if point.ForUserClient || len(l.Files()) == 0 {
 			continue

@@ -12,14 +12,14 @@ import (
 // the jobs that will do more. A job in ids also gets an attempt if it succeeded but new limits leave it more to measure, or if it
 // is pruned. Without ids, tuning that was interrupted goes on. Unless trials is 0, Retry also raises the jobs' count of trials.
 // The caller must have just read state, which Retry changes. A model.JobTrack is a job with its attempts.
-func Retry(run *store.Run, state *model.State, ids []string, trials int) ([]*model.JobTrack, error) {
+func Retry(run *store.Run, state *model.State, ids []string, trials int) ([]*model.JobWithAttempts, error) {
 	if err := run.Writable(); err != nil {
 		return nil, err
 	}
 	r := retry{run: run, state: state, rerunForNewLimits: len(ids) > 0 && trials == 0}
 	r.resumeTuning = len(ids) == 0 && state.TuningStatus().Stop.Interrupted() // Stop is why tuning stopped
 	for _, job := range chosenJobs(state, ids) {
-		if job.Replaced || job.Pruned() && len(ids) == 0 { // Replaced: an edit took the job out of the plan
+		if job.RemovedByEdit || job.Pruned() && len(ids) == 0 { // Replaced: an edit took the job out of the plan
 			continue
 		}
 		r.jobs = append(r.jobs, job)
@@ -33,14 +33,14 @@ func Retry(run *store.Run, state *model.State, ids []string, trials int) ([]*mod
 
 // prunedEvals returns the eval jobs (accuracy tests) that belong to the pruned rows among jobs, since a row cannot rank first
 // without its eval. Evals that are already among jobs are left out.
-func prunedEvals(state *model.State, jobs []*model.JobTrack) (evals []*model.JobTrack) {
+func prunedEvals(state *model.State, jobs []*model.JobWithAttempts) (evals []*model.JobWithAttempts) {
 	needed := map[string]bool{} // by the key of the row
-	listed := map[*model.JobTrack]bool{}
+	listed := map[*model.JobWithAttempts]bool{}
 	for _, job := range jobs {
 		needed[job.Key] = needed[job.Key] || job.Pruned()
 		listed[job] = true
 	}
-	for _, job := range state.Current() {
+	for _, job := range state.JobsInLatestPlan() {
 		if job.Eval != nil && job.Pruned() && needed[job.Eval.For] && !listed[job] {
 			evals = append(evals, job)
 		}
@@ -51,14 +51,14 @@ func prunedEvals(state *model.State, jobs []*model.JobTrack) (evals []*model.Job
 // AddTrials measures some configs again on a fresh start of their servers, since more trials on the same start
 // cannot show the variation between starts. Unless trials is 0, it also raises their count of trials.
 // A job that is still running only gets the higher count. It returns the jobs that will do more.
-func AddTrials(run *store.Run, state *model.State, trials int, configs []*model.Config) ([]*model.JobTrack, error) {
+func AddTrials(run *store.Run, state *model.State, trials int, configs []*model.Config) ([]*model.JobWithAttempts, error) {
 	if err := run.Writable(); err != nil {
 		return nil, err
 	}
-	r := retry{run: run, state: state, remeasure: map[*model.JobTrack][]string{}}
+	r := retry{run: run, state: state, remeasure: map[*model.JobWithAttempts][]string{}}
 	for _, config := range configs {
 		job := state.Job(config.JobID)
-		if job == nil || job.Replaced {
+		if job == nil || job.RemovedByEdit {
 			continue
 		}
 		if trials > 0 {
@@ -76,19 +76,19 @@ func AddTrials(run *store.Run, state *model.State, trials int, configs []*model.
 type retry struct {
 	run               *store.Run
 	state             *model.State
-	jobs              []*model.JobTrack
-	trialIncreases    []*model.Event               // requests that raise a job's count of trials
-	remeasure         map[*model.JobTrack][]string // the keys of the configs that get a fresh start
-	rerunForNewLimits bool                         // a job that has succeeded runs again if changed limits call for more trials
+	jobs              []*model.JobWithAttempts
+	trialIncreases    []*model.Event                      // requests that raise a job's count of trials
+	remeasure         map[*model.JobWithAttempts][]string // the keys of the configs that get a fresh start
+	rerunForNewLimits bool                                // a job that has succeeded runs again if changed limits call for more trials
 	resumeTuning      bool
 }
 
 // submit requests the higher counts of trials, and a new attempt for each job that has ended with work left. It returns the jobs
 // that will do more.
-func (r retry) submit() ([]*model.JobTrack, error) {
+func (r retry) submit() ([]*model.JobWithAttempts, error) {
 	r.state.Fold(model.Update{Events: r.trialIncreases})
 	requests := r.trialIncreases
-	var working []*model.JobTrack
+	var working []*model.JobWithAttempts
 	for _, job := range r.jobs {
 		ended := job.State().Final()
 		switch {
@@ -131,7 +131,7 @@ func (r retry) submit() ([]*model.JobTrack, error) {
 // freshStart returns the request to measure the job's configs again on a new start of its server.
 // With trials at 0, the new start runs the plan's count of trials. If the user raised the count, it runs what is missing from
 // that, but at least one trial. The reason RetryOpenVerdict means that the user wants to settle the job's rank.
-func (r retry) freshStart(job *model.JobTrack) *model.Event {
+func (r retry) freshStart(job *model.JobWithAttempts) *model.Event {
 	trials := 0
 	if len(r.trialIncreases) > 0 {
 		trials = 1
@@ -140,7 +140,7 @@ func (r retry) freshStart(job *model.JobTrack) *model.Event {
 }
 
 // hasWorkLeft reports whether a job that has ended would do anything in another attempt.
-func (r retry) hasWorkLeft(job *model.JobTrack) bool {
+func (r retry) hasWorkLeft(job *model.JobWithAttempts) bool {
 	if job.State() != model.Succeeded || policy.LacksTrials(r.state, job) {
 		return true
 	}
@@ -153,7 +153,7 @@ func (r retry) hasWorkLeft(job *model.JobTrack) bool {
 }
 
 // checkFiles checks that the files which these jobs read, such as traces and prompts, suffice for the raised count of trials.
-func (r retry) checkFiles(jobs []*model.JobTrack) error {
+func (r retry) checkFiles(jobs []*model.JobWithAttempts) error {
 	plan := model.Plan{Dir: r.state.Plan.Dir, Trials: r.state.Plan.Trials}
 	for _, increase := range r.trialIncreases {
 		plan.Trials.Max = max(plan.Trials.Max, increase.Trials)

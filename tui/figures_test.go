@@ -112,7 +112,7 @@ func TestASearchIsPlottedByTheLimitThatDecidesIt(t *testing.T) {
 	f.addEvents(0, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}})
 	// These trials have a TPOT of about 6 ms for each stream, so 4 passes and 8 misses. TTFT stays far below its limit.
 	for _, load := range []int{4, 8} {
-		f.measureAt(0, f.plan.Jobs[0].Points[0].Key, load, float64(load), 20)
+		f.measureAt(0, f.plan.Jobs[0].LoadPoints[0].Key, load, float64(load), 20)
 	}
 	openViewer(t, 160, 48, f.run.Dir).assertShows("tpot.mean by concurrency", "limit 30.0 ms", "✗ missed")
 }

@@ -104,7 +104,7 @@ func (f *fixture) startJob(job int) {
 func (f *fixture) measureJob(job int, ttft float64) {
 	f.startJob(job)
 	f.addEvents(job, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}})
-	for _, point := range f.plan.Jobs[job].Points {
+	for _, point := range f.plan.Jobs[job].LoadPoints {
 		f.measureAt(job, point.Key, point.Load.Concurrency, 0, ttft)
 	}
 }
@@ -125,14 +125,14 @@ func (f *fixture) measureAt(job int, point string, concurrency int, probe, ttft 
 		trial.ServerStart = "1"
 		trial.Number = number
 		trial.File = must(attempt.SaveRecording(model.ConfigKey(point, probe, nil), number, recording))
-		measurement := &model.Measurement{Point: point, Probe: probe, Trial: trial, Pooled: new(stats.Pool(recordings))}
+		measurement := &model.Measurement{PointKey: point, ProbedLoad: probe, Trial: trial, Pooled: new(stats.Pool(recordings))}
 		f.addEvents(job, &model.Event{Kind: model.Measured, Measurement: measurement})
 	}
 }
 
 // endJob records Released, the event that ends an attempt.
 func (f *fixture) endJob(job int, outcome model.Outcome) {
-	f.addEvents(job, &model.Event{Kind: model.Released, Outcome: &outcome})
+	f.addEvents(job, &model.Event{Kind: model.ResourcesFreed, Outcome: &outcome})
 }
 
 // writeLog writes a job's server log.
@@ -153,18 +153,18 @@ func clusterRun(t *testing.T) *fixture {
 	f.measureJob(slow, 100)
 	f.endJob(slow, model.Outcome{State: model.Succeeded})
 	f.startJob(running)
-	key := f.plan.Jobs[running].Points[0].Key
+	key := f.plan.Jobs[running].LoadPoints[0].Key
 	midTrial := &model.Progress{
-		Phase: model.PhaseTrial, Config: key, Point: key, Trial: 1, Done: 0.41,
+		Phase: model.PhaseTrial, Config: key, PointKey: key, Trial: 1, Done: 0.41,
 		Sparkline: model.Sparkline{TTFT: []float32{100, 900, 7000}},
 	}
 	f.addEvents(running, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, &model.Event{Kind: model.Progressed, Progress: midTrial})
 	f.startJob(loading)
 	f.addEvents(loading, &model.Event{Kind: model.Progressed, Progress: &model.Progress{Phase: model.PhaseStarting}})
-	f.addEvents(waiting, &model.Event{Kind: model.Submitted, ID: "4714"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{
+	f.addEvents(waiting, &model.Event{Kind: model.Submitted, ID: "4714"}, &model.Event{Kind: model.Waiting, QueueStatus: &model.QueueStatus{
 		Reason: "Resources", Start: time.Date(2031, 5, 6, 7, 8, 0, 0, time.Local), Nodes: "n[1-2]",
 	}})
-	f.addEvents(never, &model.Event{Kind: model.Submitted, ID: "4715"}, &model.Event{Kind: model.Waiting, Wait: &model.Wait{Reason: "PartitionTimeLimit", Never: true}})
+	f.addEvents(never, &model.Event{Kind: model.Submitted, ID: "4715"}, &model.Event{Kind: model.Waiting, QueueStatus: &model.QueueStatus{Reason: "PartitionTimeLimit", Never: true}})
 	for _, job := range []int{oom1, oom2} {
 		f.startJob(job)
 		f.endJob(job, model.Outcome{

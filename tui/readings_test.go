@@ -18,7 +18,7 @@ func TestARunningJobShowsItsReadingsUnderItsLatency(t *testing.T) {
 			useTempDirs(t)
 			f := newFixture(t, "live", "server: {command: 'serve --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: 4}")
 			progress.Phase = model.PhaseTrial
-			progress.Config = f.plan.Jobs[0].Points[0].Key
+			progress.Config = f.plan.Jobs[0].LoadPoints[0].Key
 			progress.Trial = 1
 			f.startJob(0)
 			f.addEvents(0, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}}, &model.Event{Kind: model.Progressed, Progress: &progress})
@@ -34,7 +34,7 @@ func TestAJobWithSeveralLoadsShowsItsRunningTrialsReadings(t *testing.T) {
 		"server: {command: 'serve ${{ tp }} ${{ mns }} --port ${{ port }}'}\nload: {isl: 64, osl: 8, concurrency: [4, 16]}")
 	s.Plan.Jobs[0].Title = "" // parseSweep sets a long title, which would take room in the pane
 	f := fixtureOf(t, "live", s)
-	points := f.plan.Jobs[0].Points
+	points := f.plan.Jobs[0].LoadPoints
 	f.startJob(0)
 	f.addEvents(0, &model.Event{Kind: model.Ready, Fingerprint: &model.Fingerprint{}})
 	f.measureAt(0, points[0].Key, 4, 0, 20) // the first load, concurrency 4, is finished; the second is running

@@ -37,7 +37,7 @@ func (r *remoteRun) Read(ctx context.Context) (source.Contents, error) {
 	return contents, nil
 }
 
-func (r *remoteRun) Logs(ctx context.Context, job *model.JobTrack) ([]source.Log, error) {
+func (r *remoteRun) Logs(ctx context.Context, job *model.JobWithAttempts) ([]source.Log, error) {
 	r.fetched = append(r.fetched, job.Name)
 	if !job.State().Final() {
 		return nil, errors.New("the log comes when the job ends")
@@ -45,7 +45,7 @@ func (r *remoteRun) Logs(ctx context.Context, job *model.JobTrack) ([]source.Log
 	return r.RunSource.Logs(ctx, job)
 }
 
-func (r *remoteRun) Do(_ context.Context, request source.Request) ([]*model.JobTrack, error) {
+func (r *remoteRun) Do(_ context.Context, request source.Request) ([]*model.JobWithAttempts, error) {
 	r.requests = append(r.requests, request)
 	return request.Jobs, nil
 }

@@ -88,7 +88,7 @@ func (j *Job) planned(copies string) model.Job {
 	}
 	planned.Client = subcommand("launch", "out", "concurrency")
 	planned.Batch = true // one call of the launcher measures all the points
-	planned.Points = j.points()
+	planned.LoadPoints = j.points()
 	return planned
 }
 
@@ -124,12 +124,12 @@ func (j *Job) params() model.Params {
 }
 
 // points returns a point for each concurrency. They are ForUserClient, as the launcher sends the load, not the built-in client.
-func (j *Job) points() (points []model.Point) {
+func (j *Job) points() (points []model.LoadPoint) {
 	e := &j.Entry
 	concs := distinct(j.Entry.Conc.Values)
 	for _, conc := range concs {
 		// Like the params, these labels match what sweeptui reads from agg_bmk.json.
-		p := model.Point{ForUserClient: true, Workload: e.Model + ", scenario " + agenticCoding, LoadGroup: fmt.Sprint("concurrency ", conc)}
+		p := model.LoadPoint{ForUserClient: true, Workload: e.Model + ", scenario " + agenticCoding, LoadGroup: fmt.Sprint("concurrency ", conc)}
 		if e.Lengths != nil {
 			p.Workload = fmt.Sprintf("%s, %d in, %d out, InferenceX lengths", e.Model, e.ISL, e.OSL)
 			p.Values = p.Values.With("isl", model.ValueOf(e.ISL)).With("osl", model.ValueOf(e.OSL))

@@ -120,7 +120,7 @@ func (x *expander) serverReads(name string) bool {
 func (x *expander) checkDistinct(places []*yaml.Node) {
 	first := map[string]string{}
 	for i, job := range x.plan.Jobs {
-		for _, p := range job.Points {
+		for _, p := range job.LoadPoints {
 			if other, taken := first[job.Key+p.Key]; taken {
 				x.fail(places[i], "jobs %s and %s resolve to the same commands, env, resources and load; exclude one", other, job.Name)
 			}

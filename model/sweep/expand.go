@@ -106,13 +106,13 @@ func (x *expander) expand() {
 		if eval, ok := x.evalJob(job); ok {
 			evals = append(evals, eval)
 		}
-		job.Points = x.points(r)
-		if len(job.Points) > 0 {
+		job.LoadPoints = x.points(r)
+		if len(job.LoadPoints) > 0 {
 			// The client's command may read a key that only some entries of load have. Set it to null in the other points.
-			for i := range job.Points {
+			for i := range job.LoadPoints {
 				for _, name := range x.clientNames[len(trialNames):] {
-					if _, has := job.Points[i].Values.Lookup(name); !has && job.Client != nil {
-						job.Points[i].Values = job.Points[i].Values.With(name, "")
+					if _, has := job.LoadPoints[i].Values.Lookup(name); !has && job.Client != nil {
+						job.LoadPoints[i].Values = job.LoadPoints[i].Values.With(name, "")
 					}
 				}
 			}

@@ -97,7 +97,7 @@ func (x *expander) evalJob(job model.Job) (model.Job, bool) {
 	job.Group = model.EvalGroup
 	job.Eval = eval
 	job.Client = nil
-	job.Points = nil
+	job.LoadPoints = nil
 	setKeyAndID(&job)
 	return job, true
 }

@@ -48,11 +48,11 @@ func TestAWholeSweep(t *testing.T) {
 	wantEqual(t, "command", job.Command(), "vllm serve Qwen/Qwen3-30B-A3B -tp 2 --max-num-seqs 16 --port ${{ port }}")
 	wantEqual(t, "setup", job.Setup.String(), "source ~/venvs/vllm/bin/activate")
 	wantEqual(t, "resources", job.Resources, model.Resources{GPUs: 2, Nodes: 1, Timeout: 2 * time.Hour})
-	l := job.Points[0].Load
+	l := job.LoadPoints[0].Load
 	wantEqual(t, "load", [4]float64{float64(l.ISL), float64(l.OSL), l.Rate, float64(l.Requests)}, [4]float64{4096, 256, 2.25, 257})
 	wantEqual(t, "arrival", l.Arrival, model.Uniform)
-	wantEqual(t, "limit", job.Points[0].SLO[0].String(), "ttft.p90 <= 2000ms")
-	wantEqual(t, "the load group of another tp", plan.Jobs[0].Points[0].LoadGroup, job.Points[0].LoadGroup)
+	wantEqual(t, "limit", job.LoadPoints[0].SLO[0].String(), "ttft.p90 <= 2000ms")
+	wantEqual(t, "the load group of another tp", plan.Jobs[0].LoadPoints[0].LoadGroup, job.LoadPoints[0].LoadGroup)
 }
 
 func TestAFileAsPeopleSaveItGivesTheSamePlan(t *testing.T) {
@@ -151,7 +151,7 @@ server:
 load: {streams: [1, 2]}
 client: {command: 'bench ${{ streams * n }} ${{ trial }} ${{ out }}'}
 `)[0]
-	values := append(job.Points[1].Values, model.Value(
+	values := append(job.LoadPoints[1].Values, model.Value(
 		`{"sweeptui": "/a b/s", "port": 9000, "url": "http://h:9000", "devices": "0,1", "job": "j", "head": "n1", "hosts": ["n1", "n2"], "trial": 4, "out": "/o"}`).Fields()...)
 	wantStrings(t, mapToStrings([]model.Template{job.Server.Commands[0].Text, job.Client}, func(text model.Template) string {
 		rendered, err := text.Render(values, nil)
@@ -219,7 +219,7 @@ eval: {command: 'lm_eval ${{ url }} ${{ out }}', min-score: '0.8', where: check}
 
 func TestAClientNeedsNeitherServerNorLoad(t *testing.T) {
 	job := jobsOf(t, "client: {command: 'bench ${{ out }}'}")[0]
-	if job.Server != nil || len(job.Points) != 1 || !job.Points[0].ForUserClient {
+	if job.Server != nil || len(job.LoadPoints) != 1 || !job.LoadPoints[0].ForUserClient {
 		t.Errorf("%+v", job)
 	}
 }
@@ -260,7 +260,7 @@ func TestWhatChangesAKey(t *testing.T) {
 			t.Fatalf("the sweep has no %q", c.from)
 		}
 		edited := jobsOf(t, strings.ReplaceAll(fullSweep, c.from, c.to))[0]
-		changed := [2]bool{edited.Key != base.Key, edited.Points[0].Key != base.Points[0].Key}
+		changed := [2]bool{edited.Key != base.Key, edited.LoadPoints[0].Key != base.LoadPoints[0].Key}
 		wantEqual(t, c.to+": a new job and a new point", changed, [2]bool{c.job, c.point})
 	}
 }

@@ -12,13 +12,13 @@ import (
 // Point.Key is a hash of what a point sends, by which an edited sweep finds the results that it already has.
 
 // points returns the points of a one-job sweep with this load. More lines of the sweep file may follow the load.
-func points(t *testing.T, load string) []model.Point {
+func points(t *testing.T, load string) []model.LoadPoint {
 	t.Helper()
-	return jobsOf(t, anyServer+"load: "+load)[0].Points
+	return jobsOf(t, anyServer+"load: "+load)[0].LoadPoints
 }
 
 func TestPointsAreNamedByWhatVaries(t *testing.T) {
-	name := func(p model.Point) string { return p.Name }
+	name := func(p model.LoadPoint) string { return p.Name }
 	wantStrings(t, mapToStrings(points(t, "{isl: 8, osl: 4, concurrency: [2]}"), name), "")
 	wantStrings(t, mapToStrings(points(t, "{isl: [8, 16], osl: 4, concurrency: [1, 8], requests: '${{ 2 * concurrency }}'}"), name),
 		"isl8_concurrency1", "isl8_concurrency8", "isl16_concurrency1", "isl16_concurrency8")
@@ -37,12 +37,12 @@ func TestLoadValuesMayReadEachOtherInAnyOrder(t *testing.T) {
 // In a limit, ~ gives a tolerance. A percentage is turned into the metric's unit.
 func TestEachEntryOfLoadMayHaveItsOwnLimits(t *testing.T) {
 	found := points(t, "[{isl: 8, osl: 4, concurrency: 1}, {isl: 8, osl: 1, concurrency: 1, slo: [ttft.p90 <= 1s ~1ms]}]\nslo: [tpot.mean <= 50ms ~2%, output_tps >= 2825]")
-	wantStrings(t, mapToStrings(found, func(p model.Point) string { return fmt.Sprint(p.SLO) }), "[tpot.mean <= 50ms ~1ms output_tps >= 2825]", "[ttft.p90 <= 1000ms ~1ms]")
+	wantStrings(t, mapToStrings(found, func(p model.LoadPoint) string { return fmt.Sprint(p.SLO) }), "[tpot.mean <= 50ms ~1ms output_tps >= 2825]", "[ttft.p90 <= 1000ms ~1ms]")
 }
 
 func TestALimitMayFollowTheMatrix(t *testing.T) {
 	found := jobsOf(t, "matrix: {tp: [1, 2]}\nslo: ['output_tps >= ${{ tp }}00']\n"+serverWithArgs("${{ tp }}"))
-	wantStrings(t, mapToStrings(found, func(j model.Job) string { return fmt.Sprint(j.Points[0].SLO) }), "[output_tps >= 100]", "[output_tps >= 200]")
+	wantStrings(t, mapToStrings(found, func(j model.Job) string { return fmt.Sprint(j.LoadPoints[0].SLO) }), "[output_tps >= 100]", "[output_tps >= 200]")
 }
 
 func TestASearchRecomputesTheValuesThatDependOnIt(t *testing.T) {
@@ -106,7 +106,7 @@ func TestLoadGroupsAndTheDefaultMetric(t *testing.T) {
 		plan := mustParse(t, "matrix: {tp: [1, 2]}\nserver: {command: 's ${{ port }} ${{ tp }}'}\nload: {isl: 8, osl: 4, "+c.load+"}\n"+c.more).Plan
 		groups := map[string]bool{}
 		for _, job := range plan.Jobs {
-			for _, p := range job.Points {
+			for _, p := range job.LoadPoints {
 				groups[p.LoadGroup] = true
 			}
 		}
@@ -115,11 +115,11 @@ func TestLoadGroupsAndTheDefaultMetric(t *testing.T) {
 	}
 	// A matrix axis that changes only the load makes separate load groups. Otherwise the lightest load would win on every latency.
 	found := jobsOf(t, "matrix: {c: [1, 2]}\n"+anyServer+"load: {isl: 8, osl: 4, concurrency: '${{ c }}'}")
-	wantStrings(t, mapToStrings(found, func(j model.Job) string { return j.Points[0].LoadGroup }), "concurrency 1", "concurrency 2")
+	wantStrings(t, mapToStrings(found, func(j model.Job) string { return j.LoadPoints[0].LoadGroup }), "concurrency 1", "concurrency 2")
 }
 
 func TestMixesAndDistributionsMakePoints(t *testing.T) {
-	points := func(slo string) []model.Point {
+	points := func(slo string) []model.LoadPoint {
 		plan, err := Parse("sweep.yaml", []byte(anyServer+`load:
   concurrency: 4
   osl: [5, {mean: 50, sd: 30}]
@@ -130,7 +130,7 @@ func TestMixesAndDistributionsMakePoints(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return plan.Plan.Jobs[0].Points
+		return plan.Plan.Jobs[0].LoadPoints
 	}
 	// A mix is several classes (named kinds) of request, sent together.
 	// Two values of osl times two mixes make four points. The third has the distribution, with classes a (weight 3) and b.

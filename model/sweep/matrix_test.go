@@ -84,5 +84,5 @@ func TestValuesKeepTheirSpelling(t *testing.T) {
 
 func TestAnchorsAndMergesAreFollowed(t *testing.T) {
 	job := jobsOf(t, "x-base: &base {isl: 8, osl: 4, concurrency: 2}\n"+anyServer+"load: [*base, {osl: 9, <<: *base}]")[0]
-	wantStrings(t, mapToStrings(job.Points, func(p model.Point) string { return p.Workload }), "completions, 8 in, 4 out", "completions, 8 in, 9 out")
+	wantStrings(t, mapToStrings(job.LoadPoints, func(p model.LoadPoint) string { return p.Workload }), "completions, 8 in, 4 out", "completions, 8 in, 9 out")
 }

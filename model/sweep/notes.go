@@ -58,7 +58,7 @@ func (x *expander) resetNotes() []string {
 // requestCountNote warns if load.requests is too small a sample for a limit on a percentile, such as under 100 for a p99.
 func (x *expander) requestCountNote() string {
 	for _, job := range x.plan.Jobs {
-		for _, p := range job.Points {
+		for _, p := range job.LoadPoints {
 			// The count is unknown with a user's own client, with load values that a search recomputes (PerProbe), and with a
 			// duration or trace.
 			if p.ForUserClient || len(p.PerProbe) > 0 || p.Load.Requests == 0 {
@@ -106,7 +106,7 @@ func (x *expander) loadNotes() (notes []string) {
 		}
 		cacheSettings[cache] = true
 		speculates := !speculatesOnSynthetic && has("specul", "draft", "eagle", "mtp", "medusa", "-md", "-hf", "--spec") && speculation().MatchString(text)
-		for _, p := range job.Points {
+		for _, p := range job.LoadPoints {
 			speculatesOnSynthetic = speculatesOnSynthetic || speculates && !slices.ContainsFunc(p.Load.Classes(), hasRealPrompts)
 			promptsShareTokens = promptsShareTokens || slices.ContainsFunc(p.Load.Classes(), sharesTokens)
 		}

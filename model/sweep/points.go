@@ -20,22 +20,22 @@ import (
 
 // A partialPoint is a point whose load values are being filled in, key by key.
 type partialPoint struct {
-	model.Point
+	model.LoadPoint
 	labels model.Params // for each key, the text by which its value is matched across jobs; see label
 	block  *loadBlock
 }
 
 // points expands the load for one matrix row.
-func (x *expander) points(r row) []model.Point {
+func (x *expander) points(r row) []model.LoadPoint {
 	var partials []partialPoint
 	for _, b := range x.blocks {
-		x.expandKeys(partialPoint{Point: model.Point{SLO: x.limits(b, r.values)}, block: b}, b.order, r, &partials)
+		x.expandKeys(partialPoint{LoadPoint: model.LoadPoint{SLO: x.limits(b, r.values)}, block: b}, b.order, r, &partials)
 	}
 	namePoints(partials)
-	points := make([]model.Point, len(partials))
+	points := make([]model.LoadPoint, len(partials))
 	seen := map[string]bool{}
 	for i, partial := range partials {
-		points[i] = partial.Point
+		points[i] = partial.LoadPoint
 		if seen[partial.Key] {
 			x.fail(partial.block.node, "job %s has the same load twice: %s; for repeats, use trials", r.name, string(model.ValueOf(partial.Values)))
 		}
@@ -181,7 +181,7 @@ func (x *expander) search(k *loadKey, in scope, values model.Params) *model.Sear
 }
 
 // leastTrials is the fewest trials that a config's figures will be computed from.
-func (x *expander) leastTrials(p model.Point) int {
+func (x *expander) leastTrials(p model.LoadPoint) int {
 	if p.Search != nil {
 		return 3 // the trials of the load that the search ends at
 	}
@@ -226,7 +226,7 @@ func (x *expander) finish(partial partialPoint) partialPoint {
 		untimed.Window = ""
 		partial.Key = model.Hash(untimed)
 		// A limit on a percentile may need more requests. The count is raised after hashing, because limits must not affect the key.
-		partial.LeastRequests = partial.Load.RequestsPerTrial(partial.SLO, x.leastTrials(partial.Point))
+		partial.LeastRequests = partial.Load.RequestsPerTrial(partial.SLO, x.leastTrials(partial.LoadPoint))
 		partial.RaiseRequests()
 		if err == nil {
 			err = partial.Load.CheckLimits(partial.SLO)

@@ -111,5 +111,5 @@ func TestSettingsThatSoundLikeSecretsAreLeftAlone(t *testing.T) {
 
 func TestAShortSecretDoesNotChangeOtherText(t *testing.T) {
 	job := jobsOf(t, "matrix: {n: [1]}\nserver: {command: 's ${{ port }} --api-key test'}\nload: {isl: 8, osl: 4, rate: 1, model: 'test-${{ n }}'}")[0]
-	wantEqual(t, "the model", job.Points[0].Load.Model, "test-1")
+	wantEqual(t, "the model", job.LoadPoints[0].Load.Model, "test-1")
 }

@@ -154,7 +154,7 @@ func (x *expander) rank() model.Metric {
 	withGPUs := true
 	for _, job := range x.plan.Jobs {
 		withGPUs = withGPUs && job.GPUs > 0
-		for _, p := range job.Points {
+		for _, p := range job.LoadPoints {
 			groups[p.LoadGroup] = true
 			x.loadsVary = x.loadsVary || p.Search != nil
 		}

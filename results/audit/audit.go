@@ -14,24 +14,24 @@ import (
 	"sweeptui/results/rank"
 )
 
-// facts are what is saved of a config besides its figures. A new field must also be added to newFacts,
+// configMetadata are what is saved of a config besides its figures. A new field must also be added to newFacts,
 // savedConfig.config and the CSV's columns (laterColumns).
-type facts struct {
-	Position    int          `json:"position"` // in the plan, from 1; it orders ties
-	Job         string       `json:"job,omitempty"`
-	Source      string       `json:"source,omitempty"` // the name of its run, file or folder
-	Params      model.Params `json:"params"`
-	Command     string       `json:"command,omitempty"`
-	Simulated   bool         `json:"simulated,omitempty"`
-	Workload    string       `json:"workload"`
-	LoadGroup   string       `json:"load_group"`
-	Concurrency int          `json:"concurrency,omitempty"`
-	Rate        float64      `json:"rate,omitempty"`
-	Trace       bool         `json:"trace,omitempty"`
-	PrefillOnly bool         `json:"prefill_only,omitempty"`
-	GPUs        int          `json:"gpus,omitempty"`
-	Approximate bool         `json:"approximate,omitempty"` // its percentiles are means of the trials' percentiles
-	Replaced    bool         `json:"replaced,omitempty"`    // an edit of the sweep took it out of the plan
+type configMetadata struct {
+	Position      int          `json:"position"` // in the plan, from 1; it orders ties
+	Job           string       `json:"job,omitempty"`
+	Source        string       `json:"source,omitempty"` // the name of its run, file or folder
+	Params        model.Params `json:"params"`
+	Command       string       `json:"command,omitempty"`
+	Simulated     bool         `json:"simulated,omitempty"`
+	Workload      string       `json:"workload"`
+	LoadGroup     string       `json:"load_group"`
+	Concurrency   int          `json:"concurrency,omitempty"`
+	Rate          float64      `json:"rate,omitempty"`
+	Trace         bool         `json:"trace,omitempty"`
+	PrefillOnly   bool         `json:"prefill_only,omitempty"`
+	GPUs          int          `json:"gpus,omitempty"`
+	Approximate   bool         `json:"approximate,omitempty"` // its percentiles are means of the trials' percentiles
+	RemovedByEdit bool         `json:"replaced,omitempty"`    // an edit of the sweep took it out of the plan
 
 	SLO          []model.Limit           `json:"slo,omitempty"`
 	Search       search                  `json:"search,omitzero"`
@@ -59,7 +59,7 @@ type search struct {
 
 // A rankedConfig is a config that is about to be written, with its row of the ranking.
 type rankedConfig struct {
-	facts
+	configMetadata
 	row *rank.Row
 }
 
@@ -83,7 +83,7 @@ func rankConfigs(results *model.Results, o rank.Options) (*rank.Ranking, []ranke
 	var all []rankedConfig
 	for row := range ranking.Rows() {
 		c := row.Config
-		f := newFacts(c)
+		f := newConfigMetadata(c)
 		f.Position = positions[c.Name]
 		if len(o.SLO) > 0 {
 			f.SLO = o.SLO
@@ -103,12 +103,12 @@ func rankConfigs(results *model.Results, o rank.Options) (*rank.Ranking, []ranke
 	return ranking, all, nil
 }
 
-func newFacts(c *model.Config) facts {
-	f := facts{
+func newConfigMetadata(c *model.Config) configMetadata {
+	f := configMetadata{
 		Job: c.Job, Source: c.Source, Params: c.Params, Command: c.Command, Setup: c.Setup, Env: model.EnvParams(c.Env), Price: c.Price,
 		Workload: c.Workload, LoadGroup: c.LoadGroup, Concurrency: c.Concurrency, Rate: c.Rate, Trace: c.Trace, PrefillOnly: c.PrefillOnly,
 		GPUs: c.GPUs, Simulated: c.Simulated, Approximate: c.Approximate, PooledWhole: c.PooledWhole,
-		Replaced: c.Replaced, SLO: c.SLO, Flagged: c.Flagged, Provenance: c.Provenance, Breakdown: c.Breakdown,
+		RemovedByEdit: c.RemovedByEdit, SLO: c.SLO, Flagged: c.Flagged, Provenance: c.Provenance, Breakdown: c.Breakdown,
 	}
 	// The workload's name is usually enough. But `sweeptui compare` needs measured lengths as numbers, and the
 	// option --same-model needs the model's name as a field.
@@ -128,7 +128,7 @@ func newFacts(c *model.Config) facts {
 
 // A savedConfig is a config as it was read from a file.
 type savedConfig struct {
-	facts
+	configMetadata
 	name               string
 	pooled             model.Metrics
 	trials, superseded []model.Trial // superseded trials are kept, but no longer count
@@ -179,7 +179,7 @@ func (s *savedConfig) config() model.Config {
 		Workload: s.Workload, WorkloadSpec: s.WorkloadSpec, LoadGroup: s.LoadGroup, Concurrency: s.Concurrency, Rate: s.Rate, Trace: s.Trace,
 		PrefillOnly: s.PrefillOnly, GPUs: s.GPUs, Simulated: s.Simulated, Ended: s.JobOutcome,
 		Trials: s.trials, Superseded: s.superseded, Pooled: s.pooled, PooledWhole: s.PooledWhole, Approximate: s.Approximate,
-		SLO: s.SLO, Replaced: s.Replaced, Flagged: s.Flagged, Provenance: s.Provenance, Breakdown: s.Breakdown,
+		SLO: s.SLO, RemovedByEdit: s.RemovedByEdit, Flagged: s.Flagged, Provenance: s.Provenance, Breakdown: s.Breakdown,
 	}
 	c.SetPrice(s.Price)
 	eval := model.EvalResult{Score: s.EvalScore, MinScore: s.EvalMinScore, Failed: s.EvalFailed}

@@ -24,13 +24,13 @@ const paramPrefix = "params."
 
 // A line is one row of the CSV file.
 type line struct {
-	facts      // all that is saved of the config besides its metrics
-	kind, name string
-	trial      model.Trial     // on a config's line, only its Metrics are used
-	by         string          // the metric that the file is ranked by
-	margin     float64         // how near the best a config must be to count as close
-	coverage   *model.Coverage // how many matrix rows a tuned sweep tried
-	rows       int             // how many lines the whole file has, so that a reader notices if some are gone
+	configMetadata // all that is saved of the config besides its metrics
+	kind, name     string
+	trial          model.Trial     // on a config's line, only its Metrics are used
+	by             string          // the metric that the file is ranked by
+	margin         float64         // how near the best a config must be to count as close
+	coverage       *model.Coverage // how many matrix rows a tuned sweep tried
+	rows           int             // how many lines the whole file has, so that a reader notices if some are gone
 
 	row rank.Row // the config's entry in the ranking; set when a config's line is written
 }
@@ -85,20 +85,20 @@ func (e rankedConfig) lines(ranking *rank.Ranking) iter.Seq[line] {
 	return func(yield func(line) bool) {
 		c := e.row.Config
 		pooled := line{
-			facts: e.facts, kind: configLine, name: c.Name, trial: model.Trial{Metrics: e.row.Metrics()},
+			configMetadata: e.configMetadata, kind: configLine, name: c.Name, trial: model.Trial{Metrics: e.row.Metrics()},
 			by: ranking.By.String(), margin: ranking.Margin, row: *e.row,
 		}
 		if !yield(pooled) {
 			return
 		}
-		trialFacts := facts{Params: c.Params, Simulated: c.Simulated, Workload: c.Workload, LoadGroup: c.LoadGroup}
+		trialMetadata := configMetadata{Params: c.Params, Simulated: c.Simulated, Workload: c.Workload, LoadGroup: c.LoadGroup}
 		for _, t := range c.Trials {
-			if !yield(line{facts: trialFacts, kind: trialLine, name: c.Name, trial: t}) {
+			if !yield(line{configMetadata: trialMetadata, kind: trialLine, name: c.Name, trial: t}) {
 				return
 			}
 		}
 		for _, t := range c.Superseded {
-			if !yield(line{facts: trialFacts, kind: supersededLine, name: c.Name, trial: t}) {
+			if !yield(line{configMetadata: trialMetadata, kind: supersededLine, name: c.Name, trial: t}) {
 				return
 			}
 		}

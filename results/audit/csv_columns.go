@@ -45,12 +45,12 @@ var trailingColumns = []column{
 	{"asked_tokens", func(l *line) cell { return zeroAsEmpty(&l.trial.AskedTokens, countCell) }}, // output tokens asked for
 	{"invalid", func(l *line) cell { return textCell(&l.trial.Invalid) }},
 	{"first_error", func(l *line) cell { return textCell(&l.trial.FirstError) }},
-	{"grows", func(l *line) cell { return boolCell(&l.trial.Grows) }},              // the server's queue kept growing
+	{"grows", func(l *line) cell { return boolCell(&l.trial.QueueKeptGrowing) }},   // the server's queue kept growing
 	{"client_bound", func(l *line) cell { return textCell(&l.trial.ClientBound) }}, // why the client was the bottleneck
 	{"attempt", func(l *line) cell { return zeroAsEmpty(&l.trial.Attempt, countCell) }},
 	{"server_load", func(l *line) cell { return textCell(&l.trial.ServerStart) }}, // which start of the server
 	{"fingerprint", func(l *line) cell { return textCell(&l.trial.Fingerprint) }},
-	{"manifest", func(l *line) cell { return textCell(&l.trial.Manifest) }}, // a hash of the requests sent
+	{"manifest", func(l *line) cell { return textCell(&l.trial.RequestsHash) }}, // a hash of the requests sent
 	{"file", func(l *line) cell { return textCell(&l.trial.File) }},
 
 	{"position", func(l *line) cell { return zeroAsEmpty(&l.Position, countCell) }}, // in the plan
@@ -61,7 +61,7 @@ var trailingColumns = []column{
 	{"rate", func(l *line) cell { return zeroAsEmpty(&l.Rate, numberCell) }},
 	{"trace", func(l *line) cell { return zeroAsEmpty(&l.Trace, boolCell) }},
 	{"prefill_only", func(l *line) cell { return zeroAsEmpty(&l.PrefillOnly, boolCell) }},
-	{"replaced", func(l *line) cell { return zeroAsEmpty(&l.Replaced, boolCell) }},
+	{"replaced", func(l *line) cell { return zeroAsEmpty(&l.RemovedByEdit, boolCell) }},
 	{"slo", func(l *line) cell { return collectionCell(&l.SLO) }},
 	{"search", func(l *line) cell { return jsonCell(&l.Search) }},
 	{"eval_score", func(l *line) cell { return numberCell(&l.EvalScore) }},

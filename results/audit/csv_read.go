@@ -42,7 +42,7 @@ func ReadCSV(t *table.Table) (*model.Results, error) {
 		margin = l.margin
 		coverage = l.coverage
 		statedRows = max(statedRows, l.rows)
-		s := &savedConfig{facts: l.facts, name: l.name, pooled: l.trial.Metrics}
+		s := &savedConfig{configMetadata: l.configMetadata, name: l.name, pooled: l.trial.Metrics}
 		s.Params = slices.Clone(l.Params)
 		byName[l.name] = s
 		all = append(all, s)
@@ -129,7 +129,7 @@ func (r *lineReader) splitRows() (configs, others []table.Row) {
 
 // read returns a row's line. The next read overwrites it, and its list of params.
 func (r *lineReader) read(row table.Row) (*line, error) {
-	r.current = line{facts: facts{Params: r.current.Params[:0]}}
+	r.current = line{configMetadata: configMetadata{Params: r.current.Params[:0]}}
 	for _, c := range r.cells {
 		if row.Text(c.at) == "" {
 			continue

@@ -28,7 +28,7 @@ type document struct {
 
 // A jsonConfig is a config as the audit lists it. The embedded struct, facts, holds its params and where it came from.
 type jsonConfig struct {
-	facts
+	configMetadata
 	Rank       model.Optional[int] `json:"rank"`
 	Verdict    rank.Verdict        `json:"verdict"`
 	Sentence   string              `json:"explanation"`

@@ -14,7 +14,7 @@ import (
 
 // A listedConfig is what is read of a [jsonConfig].
 type listedConfig struct {
-	facts
+	configMetadata
 	Metrics    pooledFigures `json:"metrics"`
 	Trials     []listedTrial `json:"trials"`
 	Superseded []listedTrial `json:"superseded"`
@@ -58,7 +58,7 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 		c = cmp.Or(c, &listedConfig{}) // it is nil for null
 		s := &savedConfig{
 			// facts are all that is saved of a config besides its figures.
-			facts: c.facts, name: name, pooled: c.Metrics.metrics,
+			configMetadata: c.configMetadata, name: name, pooled: c.Metrics.metrics,
 			trials: readTrials(c.Trials), superseded: readTrials(c.Superseded),
 		}
 		if !fromSweeptui {
@@ -121,7 +121,7 @@ func (s *savedConfig) setLoadFromManifest(m manifest, studyName string) {
 		s.LoadGroup = fmt.Sprintf("rate %.6g", m.Rate)
 	}
 	for i := range s.trials {
-		s.trials[i].Manifest = m.SHA256
+		s.trials[i].RequestsHash = m.SHA256
 	}
 }
 

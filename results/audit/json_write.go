@@ -68,7 +68,7 @@ func configOf(e rankedConfig) jsonConfig {
 		f.addSpread(c, m)
 	}
 	return jsonConfig{
-		facts: e.facts, Rank: model.Optional[int]{Value: row.Rank, Known: row.Rank > 0}, Verdict: row.Verdict, Sentence: row.Sentence(),
+		configMetadata: e.configMetadata, Rank: model.Optional[int]{Value: row.Rank, Known: row.Rank > 0}, Verdict: row.Verdict, Sentence: row.Sentence(),
 		Flags: row.FlagNames(), Metrics: f, Trials: trialsOf(c.Trials), Superseded: trialsOf(c.Superseded),
 	}
 }
@@ -84,7 +84,7 @@ func (f figures) addSpread(c *model.Config, m model.Metric) {
 		suffix = "_of_means_ms"
 	}
 	family, _ := keysOf(m)
-	spread := stats.SpreadOf(c, m)
+	spread := stats.TrialSpreadOf(c, m)
 	if spread.N > 0 {
 		f.set(family, "trial_mean"+suffix, spread.Mean)
 	}
@@ -119,8 +119,8 @@ func requestsOf(t model.Trial) model.Value {
 func (d *document) addManifests(c *model.Config) {
 	for _, trials := range [][]model.Trial{c.Trials, c.Superseded} {
 		for _, t := range trials {
-			if t.Manifest != "" {
-				d.Manifests[t.Manifest] = manifest{Description: c.Workload, Requests: requestsOf(t), Rate: c.Rate, SHA256: t.Manifest}
+			if t.RequestsHash != "" {
+				d.Manifests[t.RequestsHash] = manifest{Description: c.Workload, Requests: requestsOf(t), Rate: c.Rate, SHA256: t.RequestsHash}
 			}
 		}
 	}

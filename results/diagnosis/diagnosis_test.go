@@ -16,7 +16,7 @@ func TestNothingIsSaidWithoutEvidence(t *testing.T) {
 		"no readings":                    {},
 		"busy GPUs alone":                {figures: figures{model.GPUUtil: 1}},
 		"a queue without a cause":        {figures: figures{model.WaitingMean: 9, model.RunningMean: 8}},
-		"falling behind, GPUs not read":  {figures: figures{model.WaitingMean: 0}, trial: model.Trial{Grows: model.Known(true)}},
+		"falling behind, GPUs not read":  {figures: figures{model.WaitingMean: 0}, trial: model.Trial{QueueKeptGrowing: model.Known(true)}},
 		"busy GPUs and no queue":         {figures: figures{model.GPUUtil: 1, model.WaitingMean: 0}, want: model.NoBottleneck},
 		"a full cache that holds all":    {figures: figures{model.KVUsageMax: 0.99, model.WaitingMean: 0}, want: model.NoBottleneck},
 		"one preemption in a thousand":   {figures: figures{model.Preemptions: 1, model.WaitingMean: 0}, want: model.NoBottleneck},

@@ -84,9 +84,9 @@ func (p partition) determines(axis grid.Axis) bool {
 func usableRows(r *rank.Ranking) (usable, leftOut []*rank.Row) {
 	for row := range r.Rows() {
 		switch {
-		case row.Config.Replaced || row.Has(rank.FlagProbe):
+		case row.Config.RemovedByEdit || row.Has(rank.FlagProbe):
 			// A config that an edit replaced, or a load that a search only passed through, is no part of the experiment.
-		case row.Value.Known && (row.Rank > 0 || len(row.Faults(rank.FlagSLO)) == 0): // no flag but FlagSLO excludes it
+		case row.Value.Known && (row.Rank > 0 || len(row.ExcludingFlags(rank.FlagSLO)) == 0): // no flag but FlagSLO excludes it
 			usable = append(usable, row)
 		default:
 			leftOut = append(leftOut, row)

@@ -32,7 +32,7 @@ type prior struct {
 func newPrior(rows []*rank.Row, by model.Metric, s scale) prior {
 	var p prior
 	for _, row := range rows {
-		spread := stats.SpreadOf(row.Config, by)
+		spread := stats.TrialSpreadOf(row.Config, by)
 		if spread.N < 2 {
 			continue
 		}

@@ -38,7 +38,7 @@ func withTrials(c model.Config, tpotMs float64, change func(i int, s *model.Samp
 	var valid []model.Recording
 	for n := range 3 {
 		// A trial's length follows its TPOT, so that throughput does too. Manifest is the hash of the requests sent.
-		r := model.Recording{Seconds: tpotMs * (1 + random.Float64()/50), Manifest: fmt.Sprintf("%064x", n)}
+		r := model.Recording{Seconds: tpotMs * (1 + random.Float64()/50), RequestsHash: fmt.Sprintf("%064x", n)}
 		trialNoise := 1 + 0.01*random.NormFloat64()
 		for i := range 40 {
 			s := model.Sample{TTFT: 100 + 20*random.Float64(), Input: 512, Output: 100, Asked: 100}
@@ -95,7 +95,7 @@ func fullRun() *model.Results {
 	add("sheds", 7, nil, func(i int, s *model.Sample) { s.Error = map[int]string{3: "HTTP 503"}[i] })
 	// These fail an accuracy eval, were removed by an edit of the sweep, and have trials of an older fingerprint, in that order.
 	add("wrong", 8, func(c *model.Config) { c.Eval = &model.EvalResult{Score: model.Known(0.), MinScore: model.Known(0.9)} }, nil)
-	add("replaced@1", 9, func(c *model.Config) { c.Replaced = true }, nil)
+	add("replaced@1", 9, func(c *model.Config) { c.RemovedByEdit = true }, nil)
 	add("upgraded", 11, func(c *model.Config) { c.Superseded = withTrials(*c, 2, nil).Trials }, nil)
 	// closed returns a set function that makes the load a closed loop.
 	closed := func(job string, concurrency int, search *model.Search) func(*model.Config) {

@@ -29,14 +29,14 @@ type workload struct {
 // A section is one ranking table, which has a row for each config, with its winner and its heat map.
 type section struct {
 	*report.Table
-	Winner   report.Winner
-	Heat     *heatMap         // nil if no setting varies
-	Settings []report.Setting // the columns that stand for the configs' names; nil if the table has the names
-	Columns  []metricColumn
-	Beyond   string              // says how many rows --top leaves out
-	Slices   []report.SliceTable // figures by request class, turn and context length
-	Short    report.ShortNames   // In abbreviates the config names in a text
-	shown    []*rank.Row
+	Winner     report.Winner
+	Heat       *heatMap         // nil if no setting varies
+	Settings   []report.Setting // the columns that stand for the configs' names; nil if the table has the names
+	Columns    []metricColumn
+	Beyond     string                  // says how many rows --top leaves out
+	Breakdowns []report.BreakdownTable // figures by request class, turn and context length
+	Short      report.ShortNames       // In abbreviates the config names in a text
+	shown      []*rank.Row
 
 	// Whether the columns for the ranked metric, its confidence interval and its bar have anything to show.
 	HasValues, HasIntervals, HasBars bool
@@ -122,7 +122,7 @@ func newSection(winner report.Winner, short report.ShortNames, top int) section 
 	rows := t.Top(top)
 	s := section{
 		Table: t, Winner: winner, Heat: newHeatMap(t), Settings: t.PageSettings(),
-		Slices: t.SliceTables(rows), Beyond: t.Beyond(top), Short: short, shown: rows,
+		Breakdowns: t.BreakdownTables(rows), Beyond: t.Beyond(top), Short: short, shown: rows,
 	}
 	most := s.maxMetricColumns()
 	for i, m := range t.PageMetrics() {
@@ -179,13 +179,13 @@ func (s section) newLine(row *rank.Row) line {
 	l := line{
 		Name: row.Config.Name, Params: row.Config.Params, Rank: row.Rank, ValidTrials: row.ValidTrials(), Verdict: row.Verdict,
 		Place: report.Place(row), Ranked: newFigureCell(row, metricColumn{Metric: s.By}), PlusMinus: report.PlusMinus(row),
-		Trials: report.TrialCount(row), Recipe: report.Recipe(row.Config), Reasons: s.Short.In(row.Reasons()),
+		Trials: report.TrialCount(row), Recipe: report.Recipe(row.Config), Reasons: s.Short.ShortenText(row.Reasons()),
 	}
-	l.Explanation = s.Short.In(row.Sentence()) + " " + row.StartsSentence() // the verdict, and how many server starts it rests on
-	if diagnosis := report.Diagnosis(row); diagnosis.Glyph == "" {          // only a diagnosis that names a bottleneck has a symbol
-		l.Explanation += " " + diagnosis.Word
+	l.Explanation = s.Short.ShortenText(row.Sentence()) + " " + row.StartsSentence() // the verdict, and how many server starts it rests on
+	if diagnosis := report.Diagnosis(row); diagnosis.Glyph == "" {                   // only a diagnosis that names a bottleneck has a symbol
+		l.Explanation += " " + diagnosis.Text
 	} else {
-		l.Bottleneck = diagnosis.Word
+		l.Bottleneck = diagnosis.Text
 	}
 	for _, setting := range s.Settings {
 		l.Settings = append(l.Settings, settingCell{setting.Cell(row), setting.Order(row)})

@@ -23,11 +23,11 @@ func writeInferenceX(w io.Writer, results *model.Results, o rank.Options) error 
 	}
 	rows := []model.Value{}
 	for row := range ranking.Rows() {
-		if row.Config.Replaced {
+		if row.Config.RemovedByEdit {
 			continue
 		}
 		trials := row.Config.Valid()
-		if slices.ContainsFunc(trials, func(t *model.Trial) bool { return t.Stated == "" }) {
+		if slices.ContainsFunc(trials, func(t *model.Trial) bool { return t.InferenceXRow == "" }) {
 			pooled, err := inferenceXRow(row.Config)
 			if err != nil {
 				return err
@@ -36,7 +36,7 @@ func writeInferenceX(w io.Writer, results *model.Results, o rank.Options) error 
 			continue
 		}
 		for _, t := range trials {
-			rows = append(rows, t.Stated)
+			rows = append(rows, t.InferenceXRow)
 		}
 	}
 	return jsonout.WriteIndented(w, rows)

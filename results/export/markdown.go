@@ -30,8 +30,8 @@ func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
 		out.paragraph("### ", t.Title())
 		out.winner(winner)
 		out.ranking(t, o.Top)
-		for _, table := range t.SliceTables(t.Top(o.Top)) {
-			out.slices(table)
+		for _, table := range t.BreakdownTables(t.Top(o.Top)) {
+			out.breakdown(table)
 		}
 		out.list("Diagnosis", report.Diagnoses(t.Top(o.Top)))
 		for _, sentence := range t.Searches() {
@@ -44,7 +44,7 @@ func writeMarkdown(w io.Writer, r *report.Ranking, o Options) error {
 }
 
 // sentence abbreviates the config names in text, and escapes it.
-func (out markdown) sentence(text string) string { return escape(out.short.In(text)) }
+func (out markdown) sentence(text string) string { return escape(out.short.ShortenText(text)) }
 
 // paragraph writes text after some markup, or nothing if the text is empty.
 func (out markdown) paragraph(markup, text string) {
@@ -113,7 +113,7 @@ func (out markdown) rankingColumns(t *report.Table) []markdownColumn[*rank.Row] 
 	for _, m := range t.PageMetrics() { // as many further metrics as fit on a page
 		columns = append(columns, markdownColumn[*rank.Row]{m.String(), true, func(row *rank.Row) string { return report.Figure(row, m) }})
 	}
-	return append(columns, markdownColumn[*rank.Row]{"Notes", false, func(row *rank.Row) string { return out.short.In(row.Reasons()) }})
+	return append(columns, markdownColumn[*rank.Row]{"Notes", false, func(row *rank.Row) string { return out.short.ShortenText(row.Reasons()) }})
 }
 
 func (out markdown) ranking(t *report.Table, top int) {
@@ -148,9 +148,9 @@ func writeTable[T any](out markdown, rows []T, columns []markdownColumn[T]) {
 	}
 }
 
-// slices writes a table of figures by subset ("slice") of the requests: by class, conversation turn or context length.
+// breakdown writes a table of figures by subset ("slice") of the requests: by class, conversation turn or context length.
 // The first t.Names columns hold names, and the rest figures.
-func (out markdown) slices(t report.SliceTable) {
+func (out markdown) breakdown(t report.BreakdownTable) {
 	row := func(cells []string) {
 		for _, cell := range cells {
 			fmt.Fprintf(out, "| %s ", out.sentence(cell))

@@ -40,7 +40,7 @@ func readBench(f *file, o object) error {
 	}
 	// The file may claim otherwise, but it has neither samples nor an original InferenceX result (Stated).
 	t.HasSamples = false
-	t.Stated = ""
+	t.InferenceXRow = ""
 	t.FirstError = errorCause(t.FirstError)
 	t.ClientBound = safeText(t.ClientBound)
 	reason := safeText(t.Invalid)

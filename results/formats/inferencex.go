@@ -36,7 +36,7 @@ var (
 
 func readInferenceX(f *file, o object) error {
 	r := newRecord(inferenceX)
-	r.trial.Stated = model.Value(o.Get("@ugly").Raw) // the whole entry, so that an export can give it back unchanged
+	r.trial.InferenceXRow = model.Value(o.Get("@ugly").Raw) // the whole entry, so that an export can give it back unchanged
 	for _, field := range o.fields {
 		r.readInferenceXField(field.name, field.value)
 	}

@@ -64,7 +64,7 @@ func (s *SearchState) findDrift() {
 	if s.Drift == nil {
 		return
 	}
-	s.Drift.Suspect = s.Miss             // the lowest miss
+	s.Drift.Suspect = s.LowestMiss       // the lowest miss
 	for _, p := range s.beyondAnswer() { // from the lowest miss up
 		if p.everPassed() {
 			s.Drift.Suspect = p

@@ -17,7 +17,7 @@ const errorShare = 0.01
 func (r *Row) judgeAlone(limits []model.Limit) {
 	c, t := r.Config, &r.totals // t has sums over the valid trials, and t.invalid is the last invalid trial
 	r.hasLimits = len(limits) > 0 && len(c.Trials) > 0
-	if c.Replaced {
+	if c.RemovedByEdit {
 		r.exclude(FlagReplaced, "an edit of the sweep replaced it")
 	}
 	switch {

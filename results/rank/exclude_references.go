@@ -25,7 +25,7 @@ const (
 // canBeReference reports whether a row's figures are reliable enough to judge other configs by.
 // FlagTokens marks a row whose server counted other numbers of tokens than were sent or asked for.
 func (r *Row) canBeReference() bool {
-	return r.totals.valid > 0 && !r.Config.Replaced && !r.totals.tooManyFailed() && !r.Has(FlagTokens)
+	return r.totals.valid > 0 && !r.Config.RemovedByEdit && !r.totals.tooManyFailed() && !r.Has(FlagTokens)
 }
 
 // A load is a rate, or else a concurrency, of one workload.

@@ -108,7 +108,7 @@ func TestEvalsReplacementAndWarnings(t *testing.T) {
 		e.MinScore = model.Known(0.9)
 		return with(configWithValues(name, e2e, v), func(c *model.Config) { c.Eval = &e })
 	}
-	replaced := with(configWithValues("replaced", e2e, 1), func(c *model.Config) { c.Replaced = true })
+	replaced := with(configWithValues("replaced", e2e, 1), func(c *model.Config) { c.RemovedByEdit = true })
 	strained := with(configWithValues("strained", e2e, 6), func(c *model.Config) { c.Trials[0].ClientBound = "late" })
 	wantRows(t, ranked(t, Options{By: e2e}, configOf("new"), replaced, strained,
 		score("wrong", 2, model.EvalResult{Score: model.Known(0.89)}), score("crashed", 3, model.EvalResult{Failed: true}),

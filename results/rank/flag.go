@@ -82,8 +82,8 @@ func reasons(flags []Flag) string {
 	return strings.Join(parts, "; ")
 }
 
-// Faults returns the flags that exclude the row, other than those named.
-func (r *Row) Faults(except ...FlagName) (faults []Flag) {
+// ExcludingFlags returns the flags that exclude the row, other than those named.
+func (r *Row) ExcludingFlags(except ...FlagName) (faults []Flag) {
 	for _, f := range r.Flags {
 		if f.Excludes && !slices.Contains(except, f.Name) {
 			faults = append(faults, f)

@@ -27,7 +27,7 @@ func (r *Ranking) Front(rows []*Row, x, y model.Metric) []Point {
 	anyOfferedLoad := false
 	for _, row := range rows {
 		valueX, valueY := row.Pooled(x), row.Pooled(y)
-		if !valueX.Known || !valueY.Known || row.Config.Replaced {
+		if !valueX.Known || !valueY.Known || row.Config.RemovedByEdit {
 			continue
 		}
 		anyOfferedLoad = anyOfferedLoad || row.Config.Rate > 0 || row.Config.Trace
@@ -66,7 +66,7 @@ func (r *Ranking) Front(rows []*Row, x, y model.Metric) []Point {
 
 func (r *Ranking) plottable(rows []*Row, x, y model.Metric) []*Row {
 	return slices.DeleteFunc(slices.Clone(rows), func(row *Row) bool {
-		return !row.Pooled(x).Known || !row.Pooled(y).Known || row.Config.Replaced
+		return !row.Pooled(x).Known || !row.Pooled(y).Known || row.Config.RemovedByEdit
 	})
 }
 

@@ -75,7 +75,7 @@ func TestPairingHalvesTheIntervalsOfARealOpenLoop(t *testing.T) {
 	paired := rankH100(t, loaded, e2e).Groups[0].Rows
 	for i := range loaded.Configs {
 		for j := range loaded.Configs[i].Trials {
-			loaded.Configs[i].Trials[j].Manifest = ""
+			loaded.Configs[i].Trials[j].RequestsHash = ""
 		}
 	}
 	unpaired := rankH100(t, loaded, e2e).Groups[0].Rows

@@ -251,7 +251,7 @@ func (g *Group) order(all bool) {
 		switch {
 		case !r.Value.Known:
 			keys[i].tier = tierNoFigure
-		case r.Config.Replaced || !all && !r.eligible():
+		case r.Config.RemovedByEdit || !all && !r.eligible():
 			keys[i].tier = tierExcluded
 		}
 	}
@@ -306,7 +306,7 @@ func (r *Ranking) Unmet() (workloads []string) {
 	met := map[string]bool{}
 	for row := range r.Rows() {
 		c := row.Config
-		if !row.hasLimits || c.Replaced {
+		if !row.hasLimits || c.RemovedByEdit {
 			continue
 		}
 		if _, seen := met[c.Workload]; !seen {

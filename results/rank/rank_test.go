@@ -61,7 +61,7 @@ func TestShortfallIsWelchsInterval(t *testing.T) {
 		values := rapid.SliceOfNDistinct(rapid.Map(rapid.IntRange(1, 1000), func(n int) float64 { return float64(n) }), 2, 30, rapid.ID)
 		xs, ys := values.Draw(rt, "xs"), values.Draw(rt, "ys")
 		x, y := configWithValues("x", e2e, xs...), configWithValues("y", e2e, ys...)
-		got := stats.SpreadOf(&x, e2e).Shortfall(stats.SpreadOf(&y, e2e), e2e)
+		got := stats.TrialSpreadOf(&x, e2e).Shortfall(stats.TrialSpreadOf(&y, e2e), e2e)
 		n, meanX, a := moments(xs)
 		m, meanY, b := moments(ys)
 		freedom := (a + b) * (a + b) / (a*a/(n-1) + b*b/(m-1))
@@ -215,7 +215,7 @@ func withPairing(results *model.Results) *model.Results {
 		for j := range c.Trials {
 			c.Trials[j].ServerStart = "1.1" // any label, if it is the same for all trials
 			c.Trials[j].Ended = time.Unix(int64(10*i+j), 0)
-			c.Trials[j].Manifest = fmt.Sprintf("%032d%032d", j, c.Concurrency) // equal for the same trial number and load
+			c.Trials[j].RequestsHash = fmt.Sprintf("%032d%032d", j, c.Concurrency) // equal for the same trial number and load
 		}
 	}
 	return results

@@ -24,7 +24,7 @@ type Row struct {
 	Flags   []Flag // faults that exclude it, and warnings
 
 	Value     model.Optional[float64]        // the ranked metric, over all valid trials
-	Spread    stats.Spread                   // how the ranked metric varies between trials
+	Spread    stats.TrialSpread              // how the ranked metric varies between trials
 	Interval  model.Optional[stats.Interval] // around Value
 	Shortfall model.Optional[stats.Interval] // how much worse than the best, in the metric's unit
 

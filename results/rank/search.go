@@ -21,12 +21,12 @@ const (
 
 // A Probe is one load that a search has measured.
 type Probe struct {
-	Config   *model.Config
-	Load     float64
-	Step     int // the index of Load among the loads that the search may try
-	Pass     bool
-	Reason   string                  // why it misses
-	Headroom model.Optional[float64] // the distance from the tightest limit, as a share of it; negative if that limit is missed
+	Config    *model.Config
+	Load      float64
+	GridIndex int // the index of Load among the loads that the search may try
+	Pass      bool
+	Reason    string                  // why it misses
+	Headroom  model.Optional[float64] // the distance from the tightest limit, as a share of it; negative if that limit is missed
 
 	row     *Row
 	invalid bool // it misses through an invalid trial
@@ -34,11 +34,11 @@ type Probe struct {
 
 // A SearchState is how far a search has come. Its bracket is the lowest miss and the highest pass below that.
 type SearchState struct {
-	Search *model.Search
-	Job    string
-	Probes []*Probe // by load; never empty
-	Answer *Probe   // the passing end of the bracket, provisional until Settled; nil if there is none
-	Miss   *Probe   // the failing end of the bracket; nil if no probe misses
+	Search      *model.Search
+	Job         string
+	Probes      []*Probe // by load; never empty
+	HighestPass *Probe   // the passing end of the bracket, provisional until Settled; nil if there is none
+	LowestMiss  *Probe   // the failing end of the bracket; nil if no probe misses
 
 	// MayQueue says that the answer's requests spend most of their time before the first token. The server may be
 	// keeping TPOT low by queueing them, which only a probe at a lower load can show.
@@ -61,7 +61,7 @@ func Searches(configs []model.Config, margin float64) (searches []*SearchState) 
 }
 
 // Result is the probe that stands for the search: its answer, else its lowest miss.
-func (s *SearchState) Result() *Probe { return cmp.Or(s.Answer, s.Miss) }
+func (s *SearchState) Result() *Probe { return cmp.Or(s.HighestPass, s.LowestMiss) }
 
 // judgeSearches works out the state of each search, and excludes every probe but the answer from the ranking.
 func judgeSearches(rows []Row) {
@@ -87,7 +87,7 @@ func judgeSearches(rows []Row) {
 		s.findBracket()
 		s.settle()
 		for _, p := range s.Probes {
-			if p != s.Answer {
+			if p != s.HighestPass {
 				p.row.exclude(FlagProbe, p.whyNotAnswer())
 			}
 		}
@@ -119,7 +119,7 @@ func BoundsLoad(limit model.Limit) bool {
 func newProbe(r *Row) *Probe {
 	search := r.Config.Search
 	p := &Probe{Config: r.Config, Load: search.Probed(r.Config), row: r}
-	p.Step = search.StepOf(p.Load)
+	p.GridIndex = search.StepOf(p.Load)
 	if t := lastInvalidTrial(r.Config); t != nil && !provenBefore(r.Config, t.Attempt) {
 		p.invalid = true
 		p.Reason = withError(t.Invalid, t.FirstError)
@@ -201,7 +201,7 @@ func (p *Probe) passesIn(t *model.Trial) bool {
 			return false
 		}
 	}
-	overloaded := p.row.openLoop() && t.Grows.Value // Grows: the server's queue kept growing
+	overloaded := p.row.openLoop() && t.QueueKeptGrowing.Value // Grows: the server's queue kept growing
 	return t.Failed.Value == 0 && !overloaded && (!p.row.Has(FlagQueueing) || p.row.hasLimitOnWait())
 }
 
@@ -220,14 +220,14 @@ func (s *SearchState) findBracket() {
 	var belowAnswer *Probe
 	for _, p := range s.Probes {
 		if !p.Pass {
-			s.Miss = p
+			s.LowestMiss = p
 			break
 		}
-		belowAnswer = s.Answer
-		s.Answer = p
+		belowAnswer = s.HighestPass
+		s.HighestPass = p
 	}
-	if a := s.Answer; a != nil && a.Step > 0 && a.row.keyFigures.mostlyWaits && !a.row.hasLimitOnWait() {
-		s.MayQueue = belowAnswer == nil || belowAnswer.Step < a.Step-1
+	if a := s.HighestPass; a != nil && a.GridIndex > 0 && a.row.keyFigures.mostlyWaits && !a.row.hasLimitOnWait() {
+		s.MayQueue = belowAnswer == nil || belowAnswer.GridIndex < a.GridIndex-1
 	}
 }
 
@@ -242,9 +242,9 @@ func (s *SearchState) settle() {
 		s.Repeat = s.Result()
 	}
 	// The end nearer the limit goes first: if it changes sides, trials of the other end would have been wasted.
-	if needs(s.Miss, missTrials) && s.Miss.missesNarrowly() {
-		if s.Repeat == nil || -s.Miss.Headroom.Value < s.Repeat.Headroom.Value {
-			s.Repeat = s.Miss
+	if needs(s.LowestMiss, missTrials) && s.LowestMiss.missesNarrowly() {
+		if s.Repeat == nil || -s.LowestMiss.Headroom.Value < s.Repeat.Headroom.Value {
+			s.Repeat = s.LowestMiss
 		}
 	}
 	s.Settled = s.Repeat == nil
@@ -254,19 +254,19 @@ func (s *SearchState) settle() {
 func (s *SearchState) Bracket() (pass, miss int) {
 	pass = -1
 	miss = s.Search.Steps()
-	if s.Answer != nil {
-		pass = s.Answer.Step
+	if s.HighestPass != nil {
+		pass = s.HighestPass.GridIndex
 	}
-	if s.Miss != nil {
-		miss = s.Miss.Step
+	if s.LowestMiss != nil {
+		miss = s.LowestMiss.GridIndex
 	}
 	return pass, miss
 }
 
 // beyondAnswer returns the probes from the lowest miss up.
 func (s *SearchState) beyondAnswer() []*Probe {
-	if s.Miss == nil {
+	if s.LowestMiss == nil {
 		return nil
 	}
-	return s.Probes[slices.Index(s.Probes, s.Miss):]
+	return s.Probes[slices.Index(s.Probes, s.LowestMiss):]
 }

@@ -30,12 +30,12 @@ func sameLoad(a, b *Row) bool {
 func (r *Row) stepError(by model.Metric) stats.Interval {
 	var stepError stats.Interval
 	s := r.Search
-	if s == nil || s.Answer == nil || s.Answer.Config != r.Config {
+	if s == nil || s.HighestPass == nil || s.HighestPass.Config != r.Config {
 		return stepError
 	}
 	for _, p := range s.beyondAnswer() {
 		narrowly := p.Headroom.Value < 0 && p.missesNarrowly()
-		if p != s.Miss && !narrowly && !p.everPassed() {
+		if p != s.LowestMiss && !narrowly && !p.everPassed() {
 			continue
 		}
 		worse := stats.WorseBy(by, s.figureAt(p, by), r.Value.Value)
@@ -47,12 +47,12 @@ func (r *Row) stepError(by model.Metric) stats.Interval {
 
 // figureAt is a probe's figure. A probe without a valid trial has none, so the answer's stands in, scaled by load if it is a throughput.
 func (s *SearchState) figureAt(p *Probe, by model.Metric) float64 {
-	answer := s.Answer.row.Value.Value
+	answer := s.HighestPass.row.Value.Value
 	switch {
 	case p.row.Value.Known:
 		return p.row.Value.Value
 	case by.LowerWins() || stats.PerRequest(by): // not a throughput
 		return answer
 	}
-	return answer * p.Load / s.Answer.Load
+	return answer * p.Load / s.HighestPass.Load
 }

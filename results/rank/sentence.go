@@ -13,7 +13,7 @@ import (
 // Sentence gives the verdict of a row (a config in a ranking) in plain words.
 func (r *Row) Sentence() string {
 	if r.Verdict == Excluded {
-		return "Excluded: " + reasons(r.Faults()) + "."
+		return "Excluded: " + reasons(r.ExcludingFlags()) + "."
 	}
 	g := r.Group
 	if r.Verdict == Best {
@@ -63,7 +63,7 @@ func (g *Group) leadSentence() string {
 	case g.doubt == noDoubt:
 		return fmt.Sprintf("Best, and the lead is real: %s, which is more than noise.", ahead)
 	case g.doubt == faultyBest:
-		return fmt.Sprintf("Best, %s, but its figures cannot be trusted: %s.", ahead, reasons(g.Rows[0].Faults()))
+		return fmt.Sprintf("Best, %s, but its figures cannot be trusted: %s.", ahead, reasons(g.Rows[0].ExcludingFlags()))
 	case g.doubt == fewStarts:
 		return fmt.Sprintf("Best, %s, but server starts differ too much for so few of them to prove it.", ahead)
 	case g.doubt == unconfirmed:
@@ -120,22 +120,22 @@ func (s *SearchState) Sentence() string {
 // bracketSentence names the search's answer (the highest load that passes) and the lowest load that misses.
 func (s *SearchState) bracketSentence() string {
 	axis := s.Search.Axis
-	if doubt := s.Answer.doubt(); s.Settled && doubt != "" {
-		return fmt.Sprintf("No proven answer: the search ended at %s %s, where %s.", axis, s.Answer.load(), doubt)
+	if doubt := s.HighestPass.doubt(); s.Settled && doubt != "" {
+		return fmt.Sprintf("No proven answer: the search ended at %s %s, where %s.", axis, s.HighestPass.load(), doubt)
 	}
 	switch {
-	case s.Settled && s.Answer == nil:
-		return fmt.Sprintf("No answer: even the lowest load misses. At %s %s, %s.", axis, s.Miss.load(), s.Miss.Reason)
-	case s.Settled && s.Miss == nil:
-		return fmt.Sprintf("The highest load passes, so the answer is %s at least %s.", axis, s.Answer.load())
+	case s.Settled && s.HighestPass == nil:
+		return fmt.Sprintf("No answer: even the lowest load misses. At %s %s, %s.", axis, s.LowestMiss.load(), s.LowestMiss.Reason)
+	case s.Settled && s.LowestMiss == nil:
+		return fmt.Sprintf("The highest load passes, so the answer is %s at least %s.", axis, s.HighestPass.load())
 	case s.Settled:
-		return fmt.Sprintf("The answer is %s %s. At %s, %s.", axis, s.Answer.load(), s.Miss.load(), s.Miss.Reason)
-	case s.Answer == nil:
-		return fmt.Sprintf("Not settled: %s %s misses, and nothing lower has passed.", axis, s.Miss.load())
-	case s.Miss == nil:
-		return fmt.Sprintf("Not settled: %s %s passes, and nothing has missed.", axis, s.Answer.load())
+		return fmt.Sprintf("The answer is %s %s. At %s, %s.", axis, s.HighestPass.load(), s.LowestMiss.load(), s.LowestMiss.Reason)
+	case s.HighestPass == nil:
+		return fmt.Sprintf("Not settled: %s %s misses, and nothing lower has passed.", axis, s.LowestMiss.load())
+	case s.LowestMiss == nil:
+		return fmt.Sprintf("Not settled: %s %s passes, and nothing has missed.", axis, s.HighestPass.load())
 	}
-	return fmt.Sprintf("Not settled: %s %s passes and %s misses.", axis, s.Answer.load(), s.Miss.load())
+	return fmt.Sprintf("Not settled: %s %s passes and %s misses.", axis, s.HighestPass.load(), s.LowestMiss.load())
 }
 
 // doubt says why a limit is unproven at a probe, which may be nil. It returns "" if none is.
@@ -166,9 +166,9 @@ var outcomeEndings = map[Outcome]string{
 func (c *Change) Sentence() string {
 	switch c.Outcome {
 	case Broken:
-		return "It ranked before and is now excluded: " + reasons(c.New.Faults(FlagMissing)) + "."
+		return "It ranked before and is now excluded: " + reasons(c.New.ExcludingFlags(FlagMissing)) + "."
 	case Fixed:
-		return "It ranks now and was excluded before: " + reasons(c.Old.Faults(FlagMissing)) + "."
+		return "It ranks now and was excluded before: " + reasons(c.Old.ExcludingFlags(FlagMissing)) + "."
 	case Unmeasured:
 		return fmt.Sprintf("There is no %s on both sides to compare.", c.by)
 	}
@@ -177,7 +177,7 @@ func (c *Change) Sentence() string {
 		text += fmt.Sprintf(" (%s to %s)", Signed(c.Interval.Value.Low), Signed(c.Interval.Value.High))
 	}
 	text += outcomeEndings[c.Outcome]
-	if faults := c.New.Faults(); len(faults) > 0 {
+	if faults := c.New.ExcludingFlags(); len(faults) > 0 {
 		text += " Now: " + reasons(faults) + "."
 	}
 	return text

@@ -59,10 +59,10 @@ func (t *totals) add(trial *model.Trial) {
 		t.output += trial.OutputTokens
 		t.asked += trial.AskedTokens
 	}
-	if trial.Grows.Known {
+	if trial.QueueKeptGrowing.Known {
 		t.growthKnown++
 	}
-	if trial.Grows.Value {
+	if trial.QueueKeptGrowing.Value {
 		t.growing++
 	}
 }

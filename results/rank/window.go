@@ -45,7 +45,7 @@ func wholeWorkloads(sources ...*model.Results) map[string]bool {
 	for _, results := range sources {
 		for i := range results.Configs {
 			c := &results.Configs[i]
-			if !c.Replaced && !whole[c.Workload] && windowKindOf(c) == wholeTrials {
+			if !c.RemovedByEdit && !whole[c.Workload] && windowKindOf(c) == wholeTrials {
 				whole[c.Workload] = true
 			}
 		}
@@ -66,7 +66,7 @@ func tooShortIn(sources ...*model.Results) func(*model.Config) bool {
 	ids := map[model.ConfigID]bool{}
 	for _, results := range sources {
 		for i := range results.Configs {
-			if c := &results.Configs[i]; !c.Replaced && c.Search == nil && windowKindOf(c) == tooShort {
+			if c := &results.Configs[i]; !c.RemovedByEdit && c.Search == nil && windowKindOf(c) == tooShort {
 				ids[c.LastingID()] = true // a LastingID identifies a config across runs
 			}
 		}
@@ -169,7 +169,7 @@ func allowForWindows(shortfall stats.Interval, r, best *Row, by model.Metric) st
 func (g *Group) findNotes() (notes []string) {
 	var measured, withShortReplies, unsteady, setToWhole, input, output int
 	for _, r := range g.Rows {
-		if r.totals.valid == 0 || r.Config.Replaced {
+		if r.totals.valid == 0 || r.Config.RemovedByEdit {
 			continue
 		}
 		measured++
@@ -200,7 +200,7 @@ func (g *Group) findNotes() (notes []string) {
 // warnOfUnsteadyRows warns of each row that has no steady window, if another row of the group has one.
 // If no row has, the group's title says so instead.
 func (g *Group) warnOfUnsteadyRows() {
-	isSteady := func(r *Row) bool { return r.totals.valid > 0 && !r.totals.tooShort && !r.Config.Replaced }
+	isSteady := func(r *Row) bool { return r.totals.valid > 0 && !r.totals.tooShort && !r.Config.RemovedByEdit }
 	if !slices.ContainsFunc(g.Rows, isSteady) {
 		return
 	}

@@ -16,19 +16,19 @@ const (
 // for output without colour.
 type Badge struct {
 	Glyph string // may be empty
-	Word  string
+	Text  string
 	Tone  Tone
 }
 
 // With returns a copy of the badge with its text replaced.
 func (b Badge) With(words string) Badge {
-	b.Word = words
+	b.Text = words
 	return b
 }
 
 func (b Badge) String() string {
 	if b.Glyph == "" {
-		return b.Word
+		return b.Text
 	}
-	return b.Glyph + " " + b.Word
+	return b.Glyph + " " + b.Text
 }

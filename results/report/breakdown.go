@@ -10,9 +10,9 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A SliceTable breaks figures down by subsets ("slices") of the requests. It has a row for each request class, each conversation
+// A BreakdownTable breaks figures down by subsets ("slices") of the requests. It has a row for each request class, each conversation
 // turn or each range of context lengths.
-type SliceTable struct {
+type BreakdownTable struct {
 	Caption string // may be empty
 	Names   int    // how many of the first columns hold names, and not figures
 	Titles  []string
@@ -28,27 +28,27 @@ var (
 	sliceTitles = map[model.Metric]string{model.CacheHitRate: "cache hits", model.IdealHitRate: "ideal"}
 )
 
-// SliceTables returns the tables by class, turn and context length for one config or trial. b may be nil.
-func SliceTables(b *model.Breakdown) (tables []SliceTable) {
+// BreakdownTables returns the tables by class, turn and context length for one config or trial. b may be nil.
+func BreakdownTables(b *model.Breakdown) (tables []BreakdownTable) {
 	if b != nil && len(b.Classes) > 0 {
-		tables = append(tables, sliceTable("class", b.Classes, classMetrics))
+		tables = append(tables, breakdownTable("class", b.Classes, classMetrics))
 	}
 	return append(tables, turnTables(b)...)
 }
 
 // turnTables returns the tables for conversations: by turn, and by context length.
-func turnTables(b *model.Breakdown) (tables []SliceTable) {
+func turnTables(b *model.Breakdown) (tables []BreakdownTable) {
 	if b != nil && len(b.Turns) > 1 {
-		tables = append(tables, sliceTable("turn", b.Turns, turnMetrics))
+		tables = append(tables, breakdownTable("turn", b.Turns, turnMetrics))
 	}
 	if b != nil && len(b.Contexts) > 1 {
-		tables = append(tables, sliceTable("context", b.Contexts, turnMetrics))
+		tables = append(tables, breakdownTable("context", b.Contexts, turnMetrics))
 	}
 	return tables
 }
 
-func sliceTable(title string, all []model.Slice, metrics []model.Metric) SliceTable {
-	t := SliceTable{Names: 1, Titles: []string{title, "requests"}}
+func breakdownTable(title string, all []model.RequestGroup, metrics []model.Metric) BreakdownTable {
+	t := BreakdownTable{Names: 1, Titles: []string{title, "requests"}}
 	for _, slice := range all {
 		t.Rows = append(t.Rows, []string{display.Printable(slice.Name), fmt.Sprint(slice.Requests)})
 	}
@@ -72,7 +72,7 @@ func sliceTable(title string, all []model.Slice, metrics []model.Metric) SliceTa
 }
 
 // addColumn appends a column, unless all of its cells are empty.
-func (t *SliceTable) addColumn(title string, cells []string) {
+func (t *BreakdownTable) addColumn(title string, cells []string) {
 	if slices.Max(cells) == "" {
 		return
 	}
@@ -82,10 +82,10 @@ func (t *SliceTable) addColumn(title string, cells []string) {
 	}
 }
 
-// SliceTables returns the tables shown below t, one group of a ranking: the given rows' configs by request class, and the best config
+// BreakdownTables returns the tables shown below t, one group of a ranking: the given rows' configs by request class, and the best config
 // by turn and by context length. A search's probes are left out, except its answer.
-func (t *Table) SliceTables(rows []*rank.Row) (tables []SliceTable) {
-	var classes []model.Slice
+func (t *Table) BreakdownTables(rows []*rank.Row) (tables []BreakdownTable) {
+	var classes []model.RequestGroup
 	var configs []string
 	for _, row := range rows {
 		if b := row.Config.Breakdown; b != nil && !row.Has(rank.FlagProbe) {
@@ -94,7 +94,7 @@ func (t *Table) SliceTables(rows []*rank.Row) (tables []SliceTable) {
 		}
 	}
 	if len(classes) > 0 {
-		byClass := sliceTable("class", classes, classMetrics)
+		byClass := breakdownTable("class", classes, classMetrics)
 		byClass.Caption = "By class:"
 		byClass.Names++
 		byClass.Titles = slices.Insert(byClass.Titles, 0, "config")

@@ -91,7 +91,7 @@ func Headroom(row *rank.Row) Badge {
 	for _, h := range row.Limits {
 		least = min(least, h.Share.Or(least))
 	}
-	badge := Badge{Word: strings.TrimPrefix(Signed(least), "+")}
+	badge := Badge{Text: strings.TrimPrefix(Signed(least), "+")}
 	if least < 0 {
 		badge.Tone = Bad
 	}

@@ -96,13 +96,13 @@ func changeLine(change *rank.Change) ComparisonLine {
 // Config is the line's config, as the new run has it if that does.
 func (line ComparisonLine) Config() *model.Config { return cmp.Or(line.New, line.Old).Config }
 
-// Identities returns what is needed to label the lines.
-func (c *Comparison) Identities() Identities {
+// RowLabels returns what is needed to label the lines.
+func (c *Comparison) RowLabels() RowLabels {
 	configs := make([]*model.Config, len(c.Lines))
 	for i, line := range c.Lines {
 		configs[i] = line.Config()
 	}
-	names := IdentifyConfigs(configs)
+	names := RowLabelsForConfigs(configs)
 	// If no config is on both sides, the sweeps may be unrelated. Columns of settings would then be half empty, so use names.
 	if len(c.Changes) == 0 {
 		names.Settings = Settings{}

@@ -24,22 +24,22 @@ func Evidence(row *rank.Row, by model.Metric) []Badge {
 	}
 	lines = append(lines, Diagnosis(row))
 	if row.Search != nil {
-		lines = append(lines, Badge{Word: row.Search.Sentence()})
+		lines = append(lines, Badge{Text: row.Search.Sentence()})
 	}
 	for _, h := range row.Limits {
 		lines = append(lines, limitBadge(row, h))
 	}
 	if row.Interval.Known {
 		interval := row.Interval.Value
-		lines = append(lines, Badge{Word: fmt.Sprintf("%s is %s; 95%% interval %s to %s over %d trials.",
+		lines = append(lines, Badge{Text: fmt.Sprintf("%s is %s; 95%% interval %s to %s over %d trials.",
 			by, Figure(row, by), by.Format(max(interval.Low, 0)), by.Format(interval.High), row.Spread.N)})
 	}
-	lines = append(lines, Badge{Word: loadFacts(row)})
+	lines = append(lines, Badge{Text: loadFacts(row)})
 	if cost := CostText(row); cost != "" {
-		lines = append(lines, Badge{Word: "Costs " + cost + "."})
+		lines = append(lines, Badge{Text: "Costs " + cost + "."})
 	}
 	for _, caveat := range caveats(row) {
-		lines = append(lines, Badge{Word: caveat, Tone: Faint})
+		lines = append(lines, Badge{Text: caveat, Tone: Faint})
 	}
 	return withText(lines)
 }
@@ -202,9 +202,9 @@ func LeftOut(sparkline model.Sparkline, latency model.Latency) []float64 {
 	return values
 }
 
-// Identities returns the names, or columns of settings, that label the configs in a view that lists all tables under one header.
-func (r *Ranking) Identities() Identities {
-	return identify(configsOf(slices.Collect(r.Rows())), r.axes)
+// RowLabels returns the names, or columns of settings, that label the configs in a view that lists all tables under one header.
+func (r *Ranking) RowLabels() RowLabels {
+	return newRowLabels(configsOf(slices.Collect(r.Rows())), r.axes)
 }
 
 // ShortNames abbreviates the long names of all tables.

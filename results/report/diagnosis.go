@@ -18,7 +18,7 @@ func Diagnosis(row *rank.Row) Badge {
 	case !ok:
 		return Badge{}
 	case d.Bottleneck == model.NoBottleneck:
-		return Badge{Word: d.Sentence()}
+		return Badge{Text: d.Sentence()}
 	}
 	return Badge{"◆", d.Sentence(), Warning}
 }
@@ -43,7 +43,7 @@ const mostDiagnoses = 12
 // are listed: the heaviest load that passed (the answer), and the lightest that missed the limits.
 func Diagnoses(rows []*rank.Row) (lines []string) {
 	for _, row := range rows {
-		if probe := ProbeOf(row); probe != nil && probe != row.Search.Answer && probe != row.Search.Miss {
+		if probe := ProbeOf(row); probe != nil && probe != row.Search.HighestPass && probe != row.Search.LowestMiss {
 			continue
 		}
 		d, ok := diagnosis.Of(row.Config)
@@ -91,7 +91,7 @@ func ReadingByArrival(sparkline model.Sparkline, m model.Metric) []float64 {
 }
 
 // LiveReadings gives the newest of a running trial's readings, as in "now: queue 31, KV 12%, power 410 W".
-func LiveReadings(job *model.JobTrack) string {
+func LiveReadings(job *model.JobWithAttempts) string {
 	progress := job.Live()
 	if progress == nil {
 		return ""

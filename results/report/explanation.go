@@ -223,7 +223,7 @@ func explanationNotes(a *effects.Analysis) []string {
 	for _, row := range a.LeftOut {
 		// A config without a trial is still pending, unless its job has ended.
 		if !row.Has(rank.FlagPending) || row.Config.Ended != nil {
-			unreliable = append(unreliable, row.Config.Name+" ("+VerdictBadge(row).Word+")")
+			unreliable = append(unreliable, row.Config.Name+" ("+VerdictBadge(row).Text+")")
 		}
 	}
 	if pending := len(a.LeftOut) - len(unreliable); pending > 0 {

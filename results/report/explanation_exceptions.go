@@ -48,7 +48,7 @@ func failureCausedBy(param string, leftOut []*rank.Row) string {
 		for _, other := range row.Group.Rows {
 			if other.Rank > 0 && differOnlyIn(param, row.Config.Params, other.Config.Params) {
 				return fmt.Sprintf("But with %s %s, %s is left out (%s), while with %s it ranks.", param, ValueLabel(row.Config.Params.Get(param)),
-					row.Config.Name, VerdictBadge(row).Word, ValueLabel(other.Config.Params.Get(param)))
+					row.Config.Name, VerdictBadge(row).Text, ValueLabel(other.Config.Params.Get(param)))
 			}
 		}
 		tried++

@@ -71,13 +71,13 @@ func dateLayoutFor(runs []model.DatedResults) string {
 // Date writes the time of a run, in UTC.
 func (h *History) Date(run int) string { return h.Runs[run].Time.UTC().Format(h.dateLayout) }
 
-// Identities returns what is needed to label the lines.
-func (h *History) Identities() Identities {
+// RowLabels returns what is needed to label the lines.
+func (h *History) RowLabels() RowLabels {
 	configs := make([]*model.Config, len(h.Lines))
 	for i, line := range h.Lines {
 		configs[i] = line.Config
 	}
-	return IdentifyConfigs(configs)
+	return RowLabelsForConfigs(configs)
 }
 
 // Caption says what was followed, and over which time.

@@ -60,7 +60,7 @@ func (h *History) LastChange(line HistoryLine) Badge {
 		return Badge{}
 	}
 	c := line.Changes[len(line.Changes)-1]
-	return Badge{Word: fmt.Sprintf("%s %s %s", c.Kind, Signed(c.Share()), h.Date(c.First)), Tone: toneOfChange(c)}
+	return Badge{Text: fmt.Sprintf("%s %s %s", c.Kind, Signed(c.Share()), h.Date(c.First)), Tone: toneOfChange(c)}
 }
 
 func (h *History) when(c rank.LevelChange) string {
@@ -73,7 +73,7 @@ func (h *History) when(c rank.LevelChange) string {
 // Describe gives a change's date, kind, size and possible causes.
 func (h *History) Describe(c rank.LevelChange) Badge {
 	text := fmt.Sprintf("%s: a %s of %s, from %s to %s. %s", h.when(c), c.Kind, Signed(c.Share()), h.By.Format(c.From), h.By.Format(c.To), causesOf(c))
-	return Badge{Word: text, Tone: toneOfChange(c)}
+	return Badge{Text: text, Tone: toneOfChange(c)}
 }
 
 // mostEvents is the most sentences that Events gives before it only counts the rest.

@@ -28,45 +28,47 @@ var stateBadges = map[model.JobState]Badge{
 func StateBadge(state model.JobState) Badge { return stateBadges[state] }
 
 // NeverStarts reports whether a job waits for something that its executor can never give.
-func NeverStarts(t *model.JobTrack) bool { return t.State() == model.Queued && t.Last().Wait().Never }
+func NeverStarts(job *model.JobWithAttempts) bool {
+	return job.State() == model.Queued && job.Last().QueueStatus().Never
+}
 
 // JobBadge says in a word or two what a job is doing: "queued 5m", "trial 2 40%", "done".
-func JobBadge(t *model.JobTrack, now time.Time) Badge {
-	if NeverStarts(t) {
+func JobBadge(job *model.JobWithAttempts, now time.Time) Badge {
+	if NeverStarts(job) {
 		return Badge{"!", "cannot start", Bad}
 	}
-	badge := StateBadge(t.State())
-	attempt := t.Last()
-	switch t.State() {
+	badge := StateBadge(job.State())
+	attempt := job.Last()
+	switch job.State() {
 	case model.Queued:
 		if attempt.Submitted != nil {
-			badge.Word += " " + display.Span(now.Sub(attempt.Submitted.Time).Seconds())
+			badge.Text += " " + display.Span(now.Sub(attempt.Submitted.Time).Seconds())
 		}
 	case model.Starting, model.Running:
-		if t.Live() != nil {
-			badge.Word = activity(t, now)
+		if job.Live() != nil {
+			badge.Text = activity(job, now)
 		}
 	case model.Succeeded:
-		badge.Word = "done"
+		badge.Text = "done"
 	case model.Pruned:
-		badge.Word = "not tried"
+		badge.Text = "not tried"
 	}
 	return badge
 }
 
 // activity says what a job that reports its progress is doing.
-func activity(t *model.JobTrack, now time.Time) string {
-	progress := t.Live()
+func activity(job *model.JobWithAttempts, now time.Time) string {
+	progress := job.Live()
 	percent := int(100 * progress.Done)
 	switch {
-	case progress.Phase == model.PhaseStarting && t.State() == model.Starting:
-		return "starting " + display.Span(t.Last().Seconds(now))
+	case progress.Phase == model.PhaseStarting && job.State() == model.Starting:
+		return "starting " + display.Span(job.Last().Seconds(now))
 	case progress.Phase == model.PhaseSteps: // a GitHub Actions job
-		return "running " + display.Span(t.Last().Seconds(now))
+		return "running " + display.Span(job.Last().Seconds(now))
 	case progress.Phase != model.PhaseTrial:
 		return phaseText(progress.Phase)
-	case progress.Probe != 0: // the load that a search is trying
-		return fmt.Sprintf("try %s %d%%", Exact(progress.Probe), percent)
+	case progress.ProbedLoad != 0: // the load that a search is trying
+		return fmt.Sprintf("try %s %d%%", Exact(progress.ProbedLoad), percent)
 	case progress.Done > 0:
 		return fmt.Sprintf("trial %d %d%%", progress.Trial, percent)
 	}
@@ -75,49 +77,49 @@ func activity(t *model.JobTrack, now time.Time) string {
 
 // JobNote gives the most useful detail about a job: why it is queued, why it ended, its score if it is an accuracy eval, or its
 // [liveNote]. The badge has no text if there is no such detail.
-func JobNote(t *model.JobTrack, now time.Time) Badge {
-	state := t.State()
+func JobNote(job *model.JobWithAttempts, now time.Time) Badge {
+	state := job.State()
 	switch {
-	case NeverStarts(t):
-		return Badge{Word: t.Last().Wait().Reason, Tone: Bad}
+	case NeverStarts(job):
+		return Badge{Text: job.Last().QueueStatus().Reason, Tone: Bad}
 	case state == model.Queued:
-		return Badge{Word: WaitingFor(t, now), Tone: Faint}
-	case state == model.Failed && Cause(t) != "":
-		return Badge{Word: Cause(t), Tone: Bad}
-	case t.Eval != nil && t.Last().Scored != nil:
-		return Score(t)
-	case liveNote(t) != "":
-		return Badge{Word: liveNote(t), Tone: Faint}
+		return Badge{Text: WaitingFor(job, now), Tone: Faint}
+	case state == model.Failed && Cause(job) != "":
+		return Badge{Text: Cause(job), Tone: Bad}
+	case job.Eval != nil && job.Last().Scored != nil:
+		return Score(job)
+	case liveNote(job) != "":
+		return Badge{Text: liveNote(job), Tone: Faint}
 	}
-	return Badge{Word: Cause(t), Tone: Faint}
+	return Badge{Text: Cause(job), Tone: Faint}
 }
 
 // liveNote is the current step of a GitHub Actions job, the last reply of a server that is still starting, or that the scheduler has
 // suspended the job.
-func liveNote(t *model.JobTrack) string {
-	progress := t.Live()
+func liveNote(job *model.JobWithAttempts) string {
+	progress := job.Live()
 	switch {
 	case progress == nil:
 		return ""
-	case t.Last().Wait().Reason == model.Suspended:
+	case job.Last().QueueStatus().Reason == model.Suspended:
 		return model.Suspended
 	}
-	return cmp.Or(progress.Step, progress.Answer)
+	return cmp.Or(progress.Step, progress.LastServerReply)
 }
 
 // Cause says why a job ended, going by the attempt that decides its state. It is empty if the job has not ended, or simply
 // succeeded.
-func Cause(t *model.JobTrack) string {
-	if outcome := t.Decisive().Outcome(); outcome != nil {
+func Cause(job *model.JobWithAttempts) string {
+	if outcome := job.EffectiveAttempt().Outcome(); outcome != nil {
 		return outcome.Cause
 	}
 	return ""
 }
 
 // WaitingFor gives the executor's reason that a job is queued, and when it expects the job to start.
-func WaitingFor(t *model.JobTrack, now time.Time) string {
-	attempt := t.Last()
-	wait := attempt.Wait()
+func WaitingFor(job *model.JobWithAttempts, now time.Time) string {
+	attempt := job.Last()
+	wait := attempt.QueueStatus()
 	if wait.Reason == "" && attempt.Deferred != nil && !attempt.Outstanding() {
 		wait.Reason = attempt.Deferred.Why // why the last try at submitting did not reach the executor
 	}
@@ -128,47 +130,47 @@ func WaitingFor(t *model.JobTrack, now time.Time) string {
 }
 
 // Score formats an accuracy eval's score against the minimum that it needs. The job's last attempt must have been scored.
-func Score(t *model.JobTrack) Badge {
-	score := t.Last().Scored.Score
-	least := t.Eval.MinScore
+func Score(job *model.JobWithAttempts) Badge {
+	score := job.Last().Scored.Score
+	least := job.Eval.MinScore
 	switch {
 	case !score.Known:
-		return Badge{Word: "no score", Tone: Bad}
+		return Badge{Text: "no score", Tone: Bad}
 	case !least.Known:
-		return Badge{Word: fmt.Sprintf("score %.4g", score.Value)}
+		return Badge{Text: fmt.Sprintf("score %.4g", score.Value)}
 	case score.Value < least.Value:
-		return Badge{Word: fmt.Sprintf("score %.4g, under %.4g", score.Value, least.Value), Tone: Bad}
+		return Badge{Text: fmt.Sprintf("score %.4g, under %.4g", score.Value, least.Value), Tone: Bad}
 	}
-	return Badge{Word: fmt.Sprintf("score %.4g, needs %.4g", score.Value, least.Value)}
+	return Badge{Text: fmt.Sprintf("score %.4g, needs %.4g", score.Value, least.Value)}
 }
 
 // JobDetail is the one phrase that a command prints beside a job's state.
-func JobDetail(t *model.JobTrack, now time.Time) string {
+func JobDetail(job *model.JobWithAttempts, now time.Time) string {
 	switch {
-	case NeverStarts(t):
-		return "can never start: " + t.Last().Wait().Reason
-	case t.Live() != nil && t.Live().Phase == model.PhaseSteps:
-		return t.Live().Step
-	case t.Live() != nil:
-		return Join(activity(t, now), liveNote(t))
+	case NeverStarts(job):
+		return "can never start: " + job.Last().QueueStatus().Reason
+	case job.Live() != nil && job.Live().Phase == model.PhaseSteps:
+		return job.Live().Step
+	case job.Live() != nil:
+		return Join(activity(job, now), liveNote(job))
 	}
-	return JobNote(t, now).Word
+	return JobNote(job, now).Text
 }
 
 // JobIDs lists the ids of jobs.
-func JobIDs(jobs []*model.JobTrack) []string {
+func JobIDs(jobs []*model.JobWithAttempts) []string {
 	ids := make([]string, len(jobs))
-	for i, t := range jobs {
-		ids[i] = t.ID
+	for i, job := range jobs {
+		ids[i] = job.ID
 	}
 	return ids
 }
 
 // JobNames lists the names of jobs.
-func JobNames(jobs []*model.JobTrack) []string {
+func JobNames(jobs []*model.JobWithAttempts) []string {
 	names := make([]string, len(jobs))
-	for i, t := range jobs {
-		names[i] = t.Name
+	for i, job := range jobs {
+		names[i] = job.Name
 	}
 	return names
 }

@@ -86,27 +86,27 @@ func ArrivalLatency(m model.Metric) model.Latency {
 }
 
 // Rows returns a job's configs in the plan's order.
-func (j *JobResults) Rows(t *model.JobTrack) []*rank.Row { return j.rows[t.ID] }
+func (j *JobResults) Rows(job *model.JobWithAttempts) []*rank.Row { return j.rows[job.ID] }
 
 // SearchOf returns the search that a job consists of, or nil.
-func SearchOf(t *model.JobTrack) *model.Search {
-	if len(t.Points) != 1 {
+func SearchOf(job *model.JobWithAttempts) *model.Search {
+	if len(job.LoadPoints) != 1 {
 		return nil
 	}
-	return t.Points[0].Search
+	return job.LoadPoints[0].Search
 }
 
 // SearchState is how far a job's search has come. It is nil before the first trial, and for other jobs.
-func (j *JobResults) SearchState(t *model.JobTrack) *rank.SearchState {
-	if rows := j.Rows(t); len(rows) > 0 && SearchOf(t) != nil {
+func (j *JobResults) SearchState(job *model.JobWithAttempts) *rank.SearchState {
+	if rows := j.Rows(job); len(rows) > 0 && SearchOf(job) != nil {
 		return rows[0].Search
 	}
 	return nil
 }
 
 // probeRow returns the row of one of a job's probes, or nil.
-func (j *JobResults) probeRow(t *model.JobTrack, probe *rank.Probe) *rank.Row {
-	for _, row := range j.Rows(t) {
+func (j *JobResults) probeRow(job *model.JobWithAttempts, probe *rank.Probe) *rank.Row {
+	for _, row := range j.Rows(job) {
 		if probe != nil && ProbeOf(row) == probe {
 			return row
 		}
@@ -116,38 +116,38 @@ func (j *JobResults) probeRow(t *model.JobTrack, probe *rank.Probe) *rank.Row {
 
 // SearchAnswer formats a search's answer: the highest load that meets the limits. Until the search has settled, it gives the range
 // between the highest passing load and the lowest miss.
-func (j *JobResults) SearchAnswer(t *model.JobTrack) Badge {
-	s := j.SearchState(t)
+func (j *JobResults) SearchAnswer(job *model.JobWithAttempts) Badge {
+	s := j.SearchState(job)
 	switch {
 	case s == nil:
 		return Badge{}
-	case s.Answer == nil && (s.Settled || s.Miss == nil):
-		return Badge{Word: "none passes", Tone: Bad}
-	case s.Answer == nil:
-		return Badge{Word: "< " + Exact(s.Miss.Load)}
+	case s.HighestPass == nil && (s.Settled || s.LowestMiss == nil):
+		return Badge{Text: "none passes", Tone: Bad}
+	case s.HighestPass == nil:
+		return Badge{Text: "< " + Exact(s.LowestMiss.Load)}
 	}
-	load := Exact(s.Answer.Load)
-	answer := j.probeRow(t, s.Answer)
+	load := Exact(s.HighestPass.Load)
+	answer := j.probeRow(job, s.HighestPass)
 	switch {
-	case s.Settled && answer != nil && Fault(answer) != "":
+	case s.Settled && answer != nil && FirstProblem(answer) != "":
 		return Badge{"✗", "up to " + load, Bad}
-	case s.Miss == nil:
-		return Badge{Word: "≥ " + load}
+	case s.LowestMiss == nil:
+		return Badge{Text: "≥ " + load}
 	case s.Settled:
-		return Badge{Word: "up to " + load, Tone: Good}
+		return Badge{Text: "up to " + load, Tone: Good}
 	}
-	return Badge{Word: load + " … " + Exact(s.Miss.Load)}
+	return Badge{Text: load + " … " + Exact(s.LowestMiss.Load)}
 }
 
 // ChartMetric is the latency to plot against a job's loads. For a search it is the latency with the least headroom under its limit, at
 // the lowest load that missed, or else at the highest that passed.
-func (j *JobResults) ChartMetric(t *model.JobTrack) model.Metric {
+func (j *JobResults) ChartMetric(job *model.JobWithAttempts) model.Metric {
 	metric := j.Plotted
-	s := j.SearchState(t)
+	s := j.SearchState(job)
 	if s == nil {
 		return metric
 	}
-	row := j.probeRow(t, cmp.Or(s.Miss, s.Answer))
+	row := j.probeRow(job, cmp.Or(s.LowestMiss, s.HighestPass))
 	if row == nil {
 		return metric
 	}
@@ -167,7 +167,7 @@ func Misses(row *rank.Row) bool {
 	if probe := ProbeOf(row); probe != nil {
 		return !probe.Pass
 	}
-	return Fault(row) != ""
+	return FirstProblem(row) != ""
 }
 
 // BestFigure formats the best value of the ranked metric among rows. A row with a fault is chosen only if all rows have one.
@@ -182,16 +182,16 @@ func (j *JobResults) BestFigure(rows []*rank.Row) Badge {
 	switch {
 	case best == nil:
 		return Badge{}
-	case Fault(best) != "":
+	case FirstProblem(best) != "":
 		return Badge{"✗", figure, Bad}
 	case best.Verdict == rank.Best && j.oneGroup:
 		return VerdictBadge(best).With(figure)
 	}
-	return Badge{Word: figure}
+	return Badge{Text: figure}
 }
 
 func (j *JobResults) better(a, b *rank.Row) bool {
-	aFaultless, bFaultless := Fault(a) == "", Fault(b) == ""
+	aFaultless, bFaultless := FirstProblem(a) == "", FirstProblem(b) == ""
 	switch {
 	case aFaultless != bFaultless:
 		return aFaultless
@@ -206,48 +206,48 @@ func LoadName(row *rank.Row) string { return strings.TrimPrefix(row.Config.Name,
 
 // JobTrials formats a job's valid trials out of those expected: "4/6". It is empty for a job without trials: an accuracy eval, a
 // GitHub Actions job or a pruned job.
-func JobTrials(t *model.JobTrack) string {
-	if len(t.Points) == 0 || t.Pruned() {
+func JobTrials(job *model.JobWithAttempts) string {
+	if len(job.LoadPoints) == 0 || job.Pruned() {
 		return ""
 	}
-	done, planned := t.Trials()
+	done, planned := job.Trials()
 	return fmt.Sprintf("%d/%d", done, planned)
 }
 
 // ConfigTrials writes a config's valid trials, out of those expected. For a search's probe the total is unknown, and is left out.
-func ConfigTrials(t *model.JobTrack, row *rank.Row) string {
+func ConfigTrials(job *model.JobWithAttempts, row *rank.Row) string {
 	valid := row.ValidTrials()
 	if row.Config.Search != nil {
 		return fmt.Sprint(valid)
 	}
-	return fmt.Sprintf("%d/%d", valid, max(t.Count(row.Config.Key).Min, valid))
+	return fmt.Sprintf("%d/%d", valid, max(job.TrialsWanted(row.Config.Key).Min, valid))
 }
 
 // ConfigBadge says what a job is doing if it is measuring this config, and otherwise gives the config's verdict.
-func ConfigBadge(t *model.JobTrack, row *rank.Row, now time.Time) Badge {
-	if progress := t.Live(); progress != nil && progress.Config != "" && progress.Config == row.Config.Key {
-		return Badge{Word: JobBadge(t, now).Word, Tone: Active}
+func ConfigBadge(job *model.JobWithAttempts, row *rank.Row, now time.Time) Badge {
+	if progress := job.Live(); progress != nil && progress.Config != "" && progress.Config == row.Config.Key {
+		return Badge{Text: JobBadge(job, now).Text, Tone: Active}
 	}
 	return VerdictBadge(row)
 }
 
 // NoteForSparkline returns a job's note, such as why it waits or has failed, and whether to show it in place of the job's sparkline.
-func NoteForSparkline(t *model.JobTrack, now time.Time) (Badge, bool) {
-	note := JobNote(t, now)
-	if t.Eval != nil || t.Pruned() {
+func NoteForSparkline(job *model.JobWithAttempts, now time.Time) (Badge, bool) {
+	note := JobNote(job, now)
+	if job.Eval != nil || job.Pruned() {
 		return note, true
 	}
-	if state := t.State(); state.Final() && state != model.Failed {
-		if done, _ := t.Trials(); done > 0 {
+	if state := job.State(); state.Final() && state != model.Failed {
+		if done, _ := job.Trials(); done > 0 {
 			return Badge{}, false
 		}
 	}
-	return note, note.Word != ""
+	return note, note.Text != ""
 }
 
 // Whereabouts says where a job's newest attempt runs, and how long it has been running.
-func Whereabouts(t *model.JobTrack, plan *model.Plan, now time.Time) string {
-	a := t.Last()
+func Whereabouts(job *model.JobWithAttempts, plan *model.Plan, now time.Time) string {
+	a := job.Last()
 	var parts []string
 	if !plan.Scheduled() {
 		if a.Started != nil && len(a.Started.Node.Devices) > 0 {
@@ -257,7 +257,7 @@ func Whereabouts(t *model.JobTrack, plan *model.Plan, now time.Time) string {
 		if id := a.SchedulerID(); id != "" {
 			parts = append(parts, "job "+id)
 		}
-		nodes := a.Wait().Nodes
+		nodes := a.QueueStatus().Nodes
 		if a.Started != nil {
 			nodes = cmp.Or(nodes, a.Started.Node.Host)
 		}
@@ -273,45 +273,45 @@ func Whereabouts(t *model.JobTrack, plan *model.Plan, now time.Time) string {
 }
 
 // Facts are sentences about a job and some of its rows, the most pressing first.
-func (j *JobResults) Facts(t *model.JobTrack, rows []*rank.Row, now time.Time) []Badge {
-	facts := stateFacts(t, now)
-	if search := j.SearchState(t); search != nil && len(rows) > 1 {
-		facts = append(facts, Badge{Word: search.Sentence()})
-		if answer := j.probeRow(t, search.Answer); answer != nil {
+func (j *JobResults) Facts(job *model.JobWithAttempts, rows []*rank.Row, now time.Time) []Badge {
+	facts := stateFacts(job, now)
+	if search := j.SearchState(job); search != nil && len(rows) > 1 {
+		facts = append(facts, Badge{Text: search.Sentence()})
+		if answer := j.probeRow(job, search.HighestPass); answer != nil {
 			facts = append(facts, Badge{"!", answer.Reasons(), Warning})
 		}
 	} else if len(rows) == 1 && len(rows[0].Config.Trials) > 0 {
 		facts = append(facts, Badge{"!", rows[0].Reasons(), Warning})
 	}
-	if t.Last().Retry != nil {
-		facts = append(facts, Badge{Word: t.Last().RetryCause().Reason.Sentence(), Tone: Faint})
+	if job.Last().Retry != nil {
+		facts = append(facts, Badge{Text: job.Last().RetryCause().Reason.Sentence(), Tone: Faint})
 	}
-	return withText(append(facts, Badge{Word: t.Title, Tone: Faint}))
+	return withText(append(facts, Badge{Text: job.Title, Tone: Faint}))
 }
 
 // stateFacts explains a job's state: why it waits, why it ended, or what it is doing.
-func stateFacts(t *model.JobTrack, now time.Time) []Badge {
-	outcome := t.Decisive().Outcome() // of the attempt that gives the job its state
+func stateFacts(job *model.JobWithAttempts, now time.Time) []Badge {
+	outcome := job.EffectiveAttempt().Outcome() // of the attempt that gives the job its state
 	switch {
-	case NeverStarts(t):
-		return []Badge{{"!", "It can never start as it was submitted: " + t.Last().Wait().Reason + ". Edit the sweep (e) or cancel it (c).", Bad}}
-	case t.Pruned():
-		return []Badge{{Word: "Tuning has not chosen it, so nothing is known of it. Retry it (r) to run it."}}
-	case t.State() == model.Queued:
-		return []Badge{{Word: Join("Queued", WaitingFor(t, now))}}
+	case NeverStarts(job):
+		return []Badge{{"!", "It can never start as it was submitted: " + job.Last().QueueStatus().Reason + ". Edit the sweep (e) or cancel it (c).", Bad}}
+	case job.Pruned():
+		return []Badge{{Text: "Tuning has not chosen it, so nothing is known of it. Retry it (r) to run it."}}
+	case job.State() == model.Queued:
+		return []Badge{{Text: Join("Queued", WaitingFor(job, now))}}
 	case outcome != nil && outcome.State != model.Succeeded:
 		return outcomeFacts(outcome)
 	}
-	return []Badge{JobNote(t, now)}
+	return []Badge{JobNote(job, now)}
 }
 
 func outcomeFacts(outcome *model.Outcome) []Badge {
 	facts := []Badge{StateBadge(outcome.State).With(causeAndPhase(outcome))}
 	if outcome.Text != outcome.Cause {
-		facts = append(facts, Badge{Word: outcome.Text})
+		facts = append(facts, Badge{Text: outcome.Text})
 	}
 	if outcome.Log != "" {
-		facts = append(facts, Badge{Word: placeInLog(outcome), Tone: Faint})
+		facts = append(facts, Badge{Text: placeInLog(outcome), Tone: Faint})
 	}
 	return facts
 }
@@ -335,7 +335,7 @@ func causeAndPhase(outcome *model.Outcome) string {
 // withText leaves out the badges that have no text.
 func withText(badges []Badge) (kept []Badge) {
 	for _, b := range badges {
-		if b.Word != "" {
+		if b.Text != "" {
 			kept = append(kept, b)
 		}
 	}
@@ -358,7 +358,7 @@ func (s *Status) CauseLines() []CauseLine {
 	for _, failure := range s.Failures {
 		lines = append(lines, CauseLine{
 			Count: StateBadge(model.Failed).With(display.Plural(len(failure.Jobs), "job") + ":"),
-			Cause: causeAndPhase(failure.Jobs[0].Decisive().Outcome()),
+			Cause: causeAndPhase(failure.Jobs[0].EffectiveAttempt().Outcome()),
 			Jobs:  SomeOf(JobNames(failure.Jobs), 2),
 		})
 	}
@@ -376,5 +376,5 @@ func Leader(results *model.Results) (name, figure string) {
 		return "", ""
 	}
 	best := ranking.Groups[0].Best()
-	return newShortNames([]*model.Config{best.Config}).Of(best.Config.Name), MetricTitle(results.Rank) + " " + Figure(best, results.Rank)
+	return newShortNames([]*model.Config{best.Config}).ShortenIfLong(best.Config.Name), MetricTitle(results.Rank) + " " + Figure(best, results.Rank)
 }

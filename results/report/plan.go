@@ -65,7 +65,7 @@ func NewPlan(plan *model.Plan, notes []string) *Plan {
 	}
 	p.Tune = newPlannedTuning(plan)
 	for _, job := range jobsToRun(plan) {
-		for _, point := range job.Points {
+		for _, point := range job.LoadPoints {
 			if point.Search != nil {
 				p.Searches++
 			} else {
@@ -90,13 +90,13 @@ func newPlannedJob(job *model.Job) PlannedJob {
 	if job.Eval != nil {
 		j.Eval = job.Eval.Command.String()
 	}
-	for i := range job.Points {
-		j.Configs = append(j.Configs, newPlannedConfig(job, &job.Points[i]))
+	for i := range job.LoadPoints {
+		j.Configs = append(j.Configs, newPlannedConfig(job, &job.LoadPoints[i]))
 	}
 	return j
 }
 
-func newPlannedConfig(job *model.Job, point *model.Point) plannedConfig {
+func newPlannedConfig(job *model.Job, point *model.LoadPoint) plannedConfig {
 	c := plannedConfig{Name: model.JoinNames(job.Name, point.Name), Workload: point.Workload, Load: point.Values, Search: point.Search, SLO: point.SLO}
 	if s := point.Search; s != nil {
 		c.Load = c.Load.With(s.Axis, model.ValueOf(fmt.Sprintf("search from %g to %g by %g", s.Low, s.High, s.Step)))

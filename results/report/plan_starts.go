@@ -72,7 +72,7 @@ func confirmingJobs(plan *model.Plan) (jobs []*model.Job) {
 	byWorkload := map[string][]*model.Job{}
 	for i := range plan.Jobs {
 		job := &plan.Jobs[i]
-		for _, point := range job.Points {
+		for _, point := range job.LoadPoints {
 			competing := byWorkload[point.Workload]
 			if len(competing) == 0 || competing[len(competing)-1] != job {
 				byWorkload[point.Workload] = append(competing, job)

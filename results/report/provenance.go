@@ -22,7 +22,7 @@ func listProvenance(configs []model.Config) (lists provenanceLists) {
 		}
 	}
 	for i := range configs {
-		if c := &configs[i]; !c.Replaced {
+		if c := &configs[i]; !c.RemovedByEdit {
 			add(&lists.Commits, c.Provenance.Commit)
 			add(&lists.Engines, c.Provenance.Engine)
 			add(&lists.GPUs, c.Provenance.GPU)

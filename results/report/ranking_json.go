@@ -77,7 +77,7 @@ func (r *Ranking) JSON(top int) RankingJSON {
 	for _, s := range r.Searches {
 		out.Searches = append(out.Searches, searchJSON{
 			Job: s.Job, Workload: s.Probes[0].Config.Workload, Axis: s.Search.Axis,
-			Answer: loadOf(s.Answer), Miss: loadOf(s.Miss), Settled: s.Settled, Sentence: s.Sentence(),
+			Answer: loadOf(s.HighestPass), Miss: loadOf(s.LowestMiss), Settled: s.Settled, Sentence: s.Sentence(),
 		})
 	}
 	var rows []*rank.Row

@@ -132,7 +132,7 @@ func TestAHeatMapShowsNoiseAsFlat(t *testing.T) {
 // The collect stage is a sweep's optional command that gathers artifacts after all jobs have ended.
 func TestTheCollectStageShowsHowItWent(t *testing.T) {
 	// The run's only job has ended.
-	released := &model.Event{Kind: model.Released, Job: "a", Attempt: 1, Outcome: &model.Outcome{State: model.Succeeded}}
+	released := &model.Event{Kind: model.ResourcesFreed, Job: "a", Attempt: 1, Outcome: &model.Outcome{State: model.Succeeded}}
 	ended := func(why string) *model.Event { return &model.Event{Kind: model.RunEnded, Revision: 1, Why: why} }
 	for _, test := range []struct {
 		collect model.Template

@@ -66,11 +66,11 @@ func (t *Table) PageSettings() []Setting {
 	return t.Settings().Varying
 }
 
-// Identities returns what is needed to label this table's rows.
-func (t *Table) Identities() Identities { return identify(configsOf(t.Rows), t.axes) }
+// RowLabels returns what is needed to label this table's rows.
+func (t *Table) RowLabels() RowLabels { return newRowLabels(configsOf(t.Rows), t.axes) }
 
-// Identities has what a list needs to label its rows in either of two ways: by name, or by columns of settings.
-type Identities struct {
+// RowLabels has what a list needs to label its rows in either of two ways: by name, or by columns of settings.
+type RowLabels struct {
 	NameWidth  int        // of the longest name
 	ShortWidth int        // of the longest name, once long names are abbreviated
 	Settings   Settings   // empty if all names are short
@@ -78,50 +78,50 @@ type Identities struct {
 }
 
 // Note spells out the abbreviations that the list may use, in names or in the titles of its columns.
-func (list Identities) Note() string {
+func (labels RowLabels) Note() string {
 	var titles []Setting
-	for _, setting := range list.Settings.Varying {
+	for _, setting := range labels.Settings.Varying {
 		if len(setting.Name) > longestKeptSetting || len(SettingWords(setting.Name)) > 1 { // one short word is plain enough when cut
 			titles = append(titles, setting)
 		}
 	}
-	return list.Short.Note(titles...)
+	return labels.Short.Note(titles...)
 }
 
 // alwaysFitsWidth is the length up to which a name fits in every list.
 const alwaysFitsWidth = 20
 
-// IdentifyConfigs returns the Identities for a list that mixes the configs of all workloads.
-func IdentifyConfigs(configs []*model.Config) Identities {
+// RowLabelsForConfigs returns the Identities for a list that mixes the configs of all workloads.
+func RowLabelsForConfigs(configs []*model.Config) RowLabels {
 	// The copies have no workload, so that the columns must tell all configs apart, not only those of one workload.
 	mixed := make([]*model.Config, len(configs))
 	for i, c := range configs {
 		mixed[i] = &model.Config{Name: c.Name, Params: c.Params}
 	}
-	return identify(mixed, func() []grid.Axis { return grid.Axes(mixed) })
+	return newRowLabels(mixed, func() []grid.Axis { return grid.Axes(mixed) })
 }
 
-// identify builds the Identities of configs. axes returns the settings that vary; it takes a pass over every setting, and so is
+// newRowLabels builds the Identities of configs. axes returns the settings that vary; it takes a pass over every setting, and so is
 // called only if some name is long.
-func identify(configs []*model.Config, axes func() []grid.Axis) (list Identities) {
-	list.Short = newShortNames(configs)
+func newRowLabels(configs []*model.Config, axes func() []grid.Axis) (labels RowLabels) {
+	labels.Short = newShortNames(configs)
 	for _, c := range configs {
-		list.NameWidth = max(list.NameWidth, len(c.Name))
-		list.ShortWidth = max(list.ShortWidth, len(list.Short.Of(c.Name)))
+		labels.NameWidth = max(labels.NameWidth, len(c.Name))
+		labels.ShortWidth = max(labels.ShortWidth, len(labels.Short.ShortenIfLong(c.Name)))
 	}
-	if list.NameWidth > alwaysFitsWidth {
-		list.Settings = settingsOf(axes(), configs)
+	if labels.NameWidth > alwaysFitsWidth {
+		labels.Settings = settingsOf(axes(), configs)
 	}
-	return list
+	return labels
 }
 
-// IdentifyJobs returns the Identities for a list that shows each group of jobs separately.
-func IdentifyJobs(jobs []*model.JobTrack) Identities {
+// RowLabelsForJobs returns the Identities for a list that shows each group of jobs separately.
+func RowLabelsForJobs(jobs []*model.JobWithAttempts) RowLabels {
 	configs := make([]*model.Config, len(jobs))
 	for i, job := range jobs {
 		configs[i] = &model.Config{Name: job.Name, Workload: job.Group, Params: job.Params}
 	}
-	return identify(configs, func() []grid.Axis { return grid.Axes(configs) })
+	return newRowLabels(configs, func() []grid.Axis { return grid.Axes(configs) })
 }
 
 // settingsOf goes through the axes (the settings that vary) in order. An axis becomes a column if it distinguishes configs of a

@@ -48,8 +48,8 @@ func (n ShortNames) Shorten(name string, params model.Params) string {
 	return short
 }
 
-// Of returns a long name's short form, and any other name as it is.
-func (n ShortNames) Of(name string) string {
+// ShortenIfLong returns a long name's short form, and any other name as it is.
+func (n ShortNames) ShortenIfLong(name string) string {
 	if short, ok := n.byName[name]; ok {
 		return short
 	}
@@ -59,19 +59,19 @@ func (n ShortNames) Of(name string) string {
 // nameInText matches a word that may be a name, without the punctuation after it.
 var nameInText = lazy.Regexp(`\w[\w.@/-]*\w`)
 
-// In shortens the names in a text.
-func (n ShortNames) In(text string) string {
+// ShortenText shortens the names in a text.
+func (n ShortNames) ShortenText(text string) string {
 	if len(n.byName) == 0 {
 		return text
 	}
-	return nameInText().ReplaceAllStringFunc(text, n.Of)
+	return nameInText().ReplaceAllStringFunc(text, n.ShortenIfLong)
 }
 
-// InBadges shortens the names in each Badge, which is a text (its Word) with a colour and an optional symbol.
-func (n ShortNames) InBadges(badges []Badge) []Badge {
+// ShortenBadges shortens the names in each Badge, which is a text (its Word) with a colour and an optional symbol.
+func (n ShortNames) ShortenBadges(badges []Badge) []Badge {
 	short := make([]Badge, len(badges))
 	for i, b := range badges {
-		short[i] = b.With(n.In(b.Word))
+		short[i] = b.With(n.ShortenText(b.Text))
 	}
 	return short
 }

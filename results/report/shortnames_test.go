@@ -28,7 +28,7 @@ func TestSettingsWithOneAbbreviationKeepTheirNamesInAList(t *testing.T) {
 	eager := &model.Config{Name: start + "enforce-eager-true", Params: model.Value(`{"tensor-parallel-size":8,"max-num-seqs":64,"enforce-eager":true}`).Fields()}
 	eplb := &model.Config{Name: start + "enable-eplb-true", Params: model.Value(`{"tensor-parallel-size":8,"max-num-seqs":64,"enable-eplb":true}`).Fields()}
 	short := newShortNames([]*model.Config{eager, eplb})
-	got := []string{short.Of(eager.Name), short.Shorten(eplb.Name, eplb.Params), short.Setting("enable-eplb"), short.Note()}
+	got := []string{short.ShortenIfLong(eager.Name), short.Shorten(eplb.Name, eplb.Params), short.Setting("enable-eplb"), short.Note()}
 	want := []string{"tp8_mns64_enforce-eager-true", "tp8_mns64_enable-eplb-true", "enable-eplb", "Where room is short, tp is tensor-parallel-size, mns is max-num-seqs."}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
@@ -37,11 +37,11 @@ func TestSettingsWithOneAbbreviationKeepTheirNamesInAList(t *testing.T) {
 
 // Between only two configs, every setting seems to follow from the first. Here only requests really does, and it is in no name.
 func TestTheColumnsOfTwoConfigsHaveAllThatTheirNamesSay(t *testing.T) {
-	list := IdentifyConfigs([]*model.Config{
+	labels := RowLabelsForConfigs([]*model.Config{
 		{Name: "tensor-parallel-size1_gpu-memory-utilization0.9_auto", Params: model.Value(`{"tensor-parallel-size":1,"gpu-memory-utilization":0.9,"kv":"auto","requests":10}`).Fields()},
 		{Name: "tensor-parallel-size2_gpu-memory-utilization0.85_fp8", Params: model.Value(`{"tensor-parallel-size":2,"gpu-memory-utilization":0.85,"kv":"fp8","requests":20}`).Fields()},
 	})
-	varying := list.Settings.Varying
+	varying := labels.Settings.Varying
 	if got := namesOfSettings(varying); !slices.Equal(got, []string{"tensor-parallel-size", "gpu-memory-utilization", "kv"}) {
 		t.Fatalf("the columns are %q", got)
 	}

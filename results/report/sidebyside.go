@@ -31,7 +31,7 @@ func (r *Ranking) Find(name string) (*rank.Row, error) {
 	var names []string
 	short := r.ShortNames()
 	for row := range r.Rows() {
-		if row.Config.Name == name || short.Of(row.Config.Name) == name {
+		if row.Config.Name == name || short.ShortenIfLong(row.Config.Name) == name {
 			return row, nil
 		}
 		names = append(names, row.Config.Name)
@@ -48,7 +48,7 @@ func (r *Ranking) SideBySide(a, b *rank.Row) *SideBySide {
 		}
 	}
 	for _, row := range []*rank.Row{a, b} {
-		s.Verdicts = append(s.Verdicts, row.Config.Name+": "+strings.TrimSpace(row.Sentence()+" "+Diagnosis(row).Word))
+		s.Verdicts = append(s.Verdicts, row.Config.Name+": "+strings.TrimSpace(row.Sentence()+" "+Diagnosis(row).Text))
 	}
 	if a.Group != b.Group {
 		s.Verdicts = append(s.Verdicts, "They were measured under different workloads or loads, so neither is ranked against the other.")
@@ -111,7 +111,7 @@ func figureLine(a, b *rank.Row, m model.Metric, margin float64) SideLine {
 	}
 	change := after.Value/before.Value - 1
 	if before.Value != 0 {
-		line.Change.Word = Signed(change)
+		line.Change.Text = Signed(change)
 	}
 	switch {
 	case m.Direction() == model.NoDirection || change >= -margin && change <= margin:

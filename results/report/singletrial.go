@@ -72,7 +72,7 @@ func TrialWarnings(t model.Trial, l model.Load) (warnings []string) {
 	if t.ClientBound != "" {
 		warn("the client was the bottleneck: %s", t.ClientBound)
 	}
-	if queueGrows := t.Grows.Value; queueGrows && l.Rate > 0 {
+	if queueGrows := t.QueueKeptGrowing.Value; queueGrows && l.Rate > 0 {
 		warn("the queue kept growing, so the server is overloaded at this rate")
 	}
 	return warnings

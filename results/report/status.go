@@ -24,8 +24,8 @@ type Status struct {
 	Tuning  *Tuning        // nil unless the run is tuned, and so tries only the promising matrix rows
 
 	Failures []model.Failure
-	Stuck    []model.Failure   // queued jobs that can never start
-	Active   []*model.JobTrack // the running jobs; a JobTrack is a job with its attempts
+	Stuck    []model.Failure          // queued jobs that can never start
+	Active   []*model.JobWithAttempts // the running jobs; a JobTrack is a job with its attempts
 
 	// Problem says what went wrong in ending the run, apart from its jobs, such as why collecting failed.
 	Problem string
@@ -65,36 +65,36 @@ func NewStatus(state *model.State, now time.Time) *Status {
 		s.Stale = "stale for " + display.Span(now.Sub(since).Seconds()) + ": " + why
 	}
 	s.Tuning = newTuning(state, now)
-	s.mirrored = state.Plan.Mirrored()
-	for _, t := range state.Jobs {
-		if t.Pruned() {
+	s.mirrored = state.Plan.IsActionsRun()
+	for _, job := range state.Jobs {
+		if job.Pruned() {
 			continue
 		}
-		s.Seconds += t.Seconds(now)
-		s.GPUSeconds += t.GPUSeconds(now)
-		if t.Live() != nil {
-			s.Active = append(s.Active, t)
+		s.Seconds += job.Seconds(now)
+		s.GPUSeconds += job.GPUSeconds(now)
+		if job.Live() != nil {
+			s.Active = append(s.Active, job)
 		}
 	}
 	var groups []Outcomes
-	for _, t := range state.Current() { // the jobs of the newest plan
-		jobState := t.State()
+	for _, job := range state.JobsInLatestPlan() { // the jobs of the newest plan
+		jobState := job.State()
 		if jobState == model.Pruned {
 			continue
 		}
 		s.All.add(jobState)
 		// Neither a job that a workflow skips, nor a row that tuning tried and found to fail, counts against its stage.
 		notNeeded := s.mirrored && jobState == model.Skipped
-		if notNeeded || s.State != model.Failed && state.IsTuningResult(t) {
-			groups = countUnder(groups, t.Group, model.Succeeded)
+		if notNeeded || s.State != model.Failed && state.IsTuningResult(job) {
+			groups = countUnder(groups, job.Group, model.Succeeded)
 		} else {
-			groups = countUnder(groups, t.Group, jobState)
+			groups = countUnder(groups, job.Group, jobState)
 		}
 		if !notNeeded {
-			s.Runners = countUnder(s.Runners, cmp.Or(t.Runner, state.Plan.Executor), jobState)
+			s.Runners = countUnder(s.Runners, cmp.Or(job.Runner, state.Plan.Executor), jobState)
 		}
-		if NeverStarts(t) {
-			s.addStuck(t)
+		if NeverStarts(job) {
+			s.addStuck(job)
 		}
 	}
 	for _, g := range groups {
@@ -119,15 +119,15 @@ func collectState(state *model.State) model.JobState {
 	return model.Queued
 }
 
-func (s *Status) addStuck(t *model.JobTrack) {
-	reason := t.Last().Wait().Reason
+func (s *Status) addStuck(job *model.JobWithAttempts) {
+	reason := job.Last().QueueStatus().Reason
 	for i := range s.Stuck {
 		if s.Stuck[i].Cause == reason {
-			s.Stuck[i].Jobs = append(s.Stuck[i].Jobs, t)
+			s.Stuck[i].Jobs = append(s.Stuck[i].Jobs, job)
 			return
 		}
 	}
-	s.Stuck = append(s.Stuck, model.Failure{Cause: reason, Jobs: []*model.JobTrack{t}})
+	s.Stuck = append(s.Stuck, model.Failure{Cause: reason, Jobs: []*model.JobWithAttempts{job}})
 }
 
 // Trials writes how far the run has come: "12/36 trials". A GitHub Actions run has no planned trials, and counts its jobs.
@@ -173,7 +173,7 @@ func GPUHours(gpuSeconds float64) string { return model.Figure(gpuSeconds / time
 func (s *Status) FailureLines() []string {
 	var lines []string
 	for _, f := range s.Failures {
-		first := f.Jobs[0].Decisive().Outcome() // of the attempt that gives the job its state
+		first := f.Jobs[0].EffectiveAttempt().Outcome() // of the attempt that gives the job its state
 		summary := display.Plural(len(f.Jobs), "job") + " failed"
 		if first.Phase != "" {
 			summary += " while " + phaseText(first.Phase)

@@ -8,24 +8,24 @@ import (
 
 // StatusJSON is what `status --json` prints. The caller adds what a run's state cannot tell: Dir, URL, ReadOnly and Supervisor.
 type StatusJSON struct {
-	Name       string                  `json:"name"`
-	Dir        string                  `json:"dir"`
-	URL        string                  `json:"url,omitempty"` // of a GitHub Actions run, which has no Dir
-	State      model.JobState          `json:"state"`
-	Executor   string                  `json:"executor"`
-	Revision   int                     `json:"revision"` // of the plan; each applied edit of the sweep raises it
-	Simulated  bool                    `json:"simulated"`
-	ReadOnly   string                  `json:"read_only,omitempty"`  // why the run cannot be changed
-	Stale      string                  `json:"stale,omitempty"`      // why the jobs' states may be out of date
-	Problem    string                  `json:"problem,omitempty"`    // what went wrong in ending the run, apart from its jobs
-	Unreadable []string                `json:"unreadable,omitempty"` // damaged lines of the journals
-	Collect    model.JobState          `json:"collect,omitempty"`    // of the step that gathers artifacts after the jobs, if there is one
-	ETASeconds model.Optional[float64] `json:"eta_seconds"`
-	Supervisor *SupervisorJSON         `json:"supervisor"`
-	Tuning     *Tuning                 `json:"tuning,omitempty"`
-	Jobs       []jobJSON               `json:"jobs"`
-	Replaced   []jobJSON               `json:"replaced,omitempty"` // jobs that an edit of the sweep took out of the plan
-	Failures   []failureJSON           `json:"failures"`
+	Name          string                  `json:"name"`
+	Dir           string                  `json:"dir"`
+	URL           string                  `json:"url,omitempty"` // of a GitHub Actions run, which has no Dir
+	State         model.JobState          `json:"state"`
+	Executor      string                  `json:"executor"`
+	Revision      int                     `json:"revision"` // of the plan; each applied edit of the sweep raises it
+	Simulated     bool                    `json:"simulated"`
+	ReadOnly      string                  `json:"read_only,omitempty"`  // why the run cannot be changed
+	Stale         string                  `json:"stale,omitempty"`      // why the jobs' states may be out of date
+	Problem       string                  `json:"problem,omitempty"`    // what went wrong in ending the run, apart from its jobs
+	Unreadable    []string                `json:"unreadable,omitempty"` // damaged lines of the journals
+	Collect       model.JobState          `json:"collect,omitempty"`    // of the step that gathers artifacts after the jobs, if there is one
+	ETASeconds    model.Optional[float64] `json:"eta_seconds"`
+	Supervisor    *SupervisorJSON         `json:"supervisor"`
+	Tuning        *Tuning                 `json:"tuning,omitempty"`
+	Jobs          []jobJSON               `json:"jobs"`
+	RemovedByEdit []jobJSON               `json:"replaced,omitempty"` // jobs that an edit of the sweep took out of the plan
+	Failures      []failureJSON           `json:"failures"`
 }
 
 // SupervisorJSON says where a run's supervisor process is running.
@@ -35,25 +35,25 @@ type SupervisorJSON struct {
 }
 
 type jobJSON struct {
-	Name          string                  `json:"name"`
-	Title         string                  `json:"title,omitempty"`
-	Group         string                  `json:"group"` // such as "single-node" or "eval"
-	State         model.JobState          `json:"state"`
-	Attempts      int                     `json:"attempts"`
-	SchedulerID   string                  `json:"scheduler_id,omitempty"`
-	TrialsDone    model.Optional[int]     `json:"trials_done"`
-	TrialsPlanned model.Optional[int]     `json:"trials_planned"`
-	RunSeconds    model.Optional[float64] `json:"run_seconds"`
-	GPUSeconds    model.Optional[float64] `json:"gpu_seconds"`
-	Cause         string                  `json:"cause,omitempty"`
-	Error         string                  `json:"error,omitempty"`
-	Phase         model.Phase             `json:"phase,omitempty"`
-	Answer        string                  `json:"answer,omitempty"` // the last reply of a server that is still starting
-	Step          string                  `json:"step,omitempty"`   // of a GitHub Actions job
-	Score         model.Optional[float64] `json:"score,omitzero"`   // of an accuracy eval
-	Node          *model.Node             `json:"node,omitempty"`
+	Name            string                  `json:"name"`
+	Title           string                  `json:"title,omitempty"`
+	Group           string                  `json:"group"` // such as "single-node" or "eval"
+	State           model.JobState          `json:"state"`
+	Attempts        int                     `json:"attempts"`
+	SchedulerID     string                  `json:"scheduler_id,omitempty"`
+	TrialsDone      model.Optional[int]     `json:"trials_done"`
+	TrialsPlanned   model.Optional[int]     `json:"trials_planned"`
+	RunSeconds      model.Optional[float64] `json:"run_seconds"`
+	GPUSeconds      model.Optional[float64] `json:"gpu_seconds"`
+	Cause           string                  `json:"cause,omitempty"`
+	Error           string                  `json:"error,omitempty"`
+	Phase           model.Phase             `json:"phase,omitempty"`
+	LastServerReply string                  `json:"answer,omitempty"` // the last reply of a server that is still starting
+	Step            string                  `json:"step,omitempty"`   // of a GitHub Actions job
+	Score           model.Optional[float64] `json:"score,omitzero"`   // of an accuracy eval
+	Node            *model.Node             `json:"node,omitempty"`
 	// Wait is the executor's report on a job that has not ended, such as why it is queued.
-	model.Wait
+	model.QueueStatus
 }
 
 type failureJSON struct {
@@ -74,18 +74,18 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 	if status.ETA.Known {
 		out.ETASeconds = model.Known(status.ETA.Value.Round(time.Second).Seconds())
 	}
-	for _, t := range state.Jobs {
-		job := newJobJSON(t, now)
-		if plan.Mirrored() { // a run on GitHub Actions, which does not say how many GPUs a job holds, or how many trials it runs
-			job.GPUSeconds = model.Optional[float64]{}
-			job.TrialsDone = model.Optional[int]{}
-			job.TrialsPlanned = model.Optional[int]{}
+	for _, job := range state.Jobs {
+		entry := newJobJSON(job, now)
+		if plan.IsActionsRun() { // a run on GitHub Actions, which does not say how many GPUs a job holds, or how many trials it runs
+			entry.GPUSeconds = model.Optional[float64]{}
+			entry.TrialsDone = model.Optional[int]{}
+			entry.TrialsPlanned = model.Optional[int]{}
 		}
-		if !t.Replaced {
-			job.State = status.Tuning.ShownState(t) // a pruned job shows as queued while tuning may still choose it
-			out.Jobs = append(out.Jobs, job)
-		} else if !t.Pruned() {
-			out.Replaced = append(out.Replaced, job)
+		if !job.RemovedByEdit {
+			entry.State = status.Tuning.ShownState(job) // a pruned job shows as queued while tuning may still choose it
+			out.Jobs = append(out.Jobs, entry)
+		} else if !job.Pruned() {
+			out.RemovedByEdit = append(out.RemovedByEdit, entry)
 		}
 	}
 	for _, f := range status.Failures {
@@ -95,28 +95,28 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 }
 
 // newJobJSON describes t, a job with its attempts.
-func newJobJSON(t *model.JobTrack, now time.Time) jobJSON {
-	attempt := t.Last()
+func newJobJSON(job *model.JobWithAttempts, now time.Time) jobJSON {
+	attempt := job.Last()
 	out := jobJSON{
-		Name: t.Name, Title: t.Title, Group: t.Group, State: t.State(),
-		Attempts: countAttempts(t), SchedulerID: attempt.SchedulerID(), Wait: attempt.Wait(),
+		Name: job.Name, Title: job.Title, Group: job.Group, State: job.State(),
+		Attempts: countAttempts(job), SchedulerID: attempt.SchedulerID(), QueueStatus: attempt.QueueStatus(),
 	}
-	done, planned := t.Trials()
+	done, planned := job.Trials()
 	out.TrialsDone = model.Known(done)
 	out.TrialsPlanned = model.Known(planned)
-	if seconds := t.Seconds(now); seconds > 0 {
+	if seconds := job.Seconds(now); seconds > 0 {
 		out.RunSeconds = model.Known(seconds)
-		out.GPUSeconds = model.Known(t.GPUSeconds(now))
+		out.GPUSeconds = model.Known(job.GPUSeconds(now))
 	}
 	// The decisive attempt is the one that gives the job its state, usually the newest.
-	if outcome := t.Decisive().Outcome(); outcome != nil {
+	if outcome := job.EffectiveAttempt().Outcome(); outcome != nil {
 		out.Cause = outcome.Cause
 		out.Error = outcome.Text
 		out.Phase = outcome.Phase
-		out.Wait = model.Wait{Nodes: out.Nodes} // why it waited no longer matters
-	} else if progress := t.Live(); progress != nil {
+		out.QueueStatus = model.QueueStatus{Nodes: out.Nodes} // why it waited no longer matters
+	} else if progress := job.Live(); progress != nil {
 		out.Phase = progress.Phase
-		out.Answer = progress.Answer
+		out.LastServerReply = progress.LastServerReply
 		out.Step = progress.Step
 	}
 	if attempt.Started != nil {
@@ -129,9 +129,9 @@ func newJobJSON(t *model.JobTrack, now time.Time) jobJSON {
 }
 
 // countAttempts counts a job's attempts that were submitted or failed, and a retry that is still pending.
-func countAttempts(t *model.JobTrack) int {
+func countAttempts(job *model.JobWithAttempts) int {
 	n := 0
-	for _, a := range t.Attempts {
+	for _, a := range job.Attempts {
 		if a.Submitting != nil || a.State() == model.Failed || a.Retry != nil && !a.Over() {
 			n++
 		}

@@ -26,7 +26,7 @@ type Tuning struct {
 	NextWhy        string           `json:"next_why,omitempty"`
 
 	// Starts are the jobs that were tried, in the order in which they ended. Jobs that have not ended come last.
-	Starts []*model.JobTrack `json:"-"`
+	Starts []*model.JobWithAttempts `json:"-"`
 
 	// What the pruned rows would have taken, estimated from the mean duration of the rows tried.
 	secondsSaved, gpuSecondsSaved float64
@@ -48,7 +48,7 @@ func newTuning(state *model.State, now time.Time) *Tuning {
 		t.NextWhy = ChoiceText(status.Reason)
 	}
 	var ended, seconds, pruned, prunedGPUs float64
-	for _, job := range state.Current() {
+	for _, job := range state.JobsInLatestPlan() {
 		if job.Eval != nil {
 			continue // an accuracy eval is not a row of the matrix
 		}
@@ -69,13 +69,13 @@ func newTuning(state *model.State, now time.Time) *Tuning {
 	t.Tried = len(t.Starts)
 	t.secondsSaved = pruned * seconds / max(ended, 1)
 	t.gpuSecondsSaved = prunedGPUs * seconds / max(ended, 1)
-	slices.SortStableFunc(t.Starts, func(a, b *model.JobTrack) int { return firstEnd(a).Compare(firstEnd(b)) })
+	slices.SortStableFunc(t.Starts, func(a, b *model.JobWithAttempts) int { return firstEnd(a).Compare(firstEnd(b)) })
 	return t
 }
 
 // firstEnd is when a job's first attempt ended, or a time far ahead if it has not.
-func firstEnd(job *model.JobTrack) time.Time {
-	if released := job.Attempts[0].Released; released != nil { // the event that its allocation is gone
+func firstEnd(job *model.JobWithAttempts) time.Time {
+	if released := job.Attempts[0].ResourcesFreed; released != nil { // the event that its allocation is gone
 		return released.Time
 	}
 	return time.Unix(1<<40, 0)
@@ -158,7 +158,7 @@ func (t *Tuning) Lines() []string {
 }
 
 // ShownState is the state that users see for a job. A pruned job shows as queued while tuning may still choose it.
-func (t *Tuning) ShownState(job *model.JobTrack) model.JobState {
+func (t *Tuning) ShownState(job *model.JobWithAttempts) model.JobState {
 	if t != nil && t.Choosing && job.Pruned() {
 		return model.Queued
 	}
@@ -186,7 +186,7 @@ func BestOf(c model.Coverage) string {
 // A TuningStart is a job that tuning tried, with its result in one table of the ranking. A [rank.Row] is a config in that table, not
 // a row of the matrix.
 type TuningStart struct {
-	Job  *model.JobTrack
+	Job  *model.JobWithAttempts
 	Row  *rank.Row // the job's highest config in the table; nil if it has none there
 	Best *rank.Row // the best config of this job and all earlier ones; nil while none ranks
 }

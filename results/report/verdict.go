@@ -24,7 +24,7 @@ func VerdictBadge(row *rank.Row) Badge {
 	if row.Verdict != rank.Excluded {
 		return verdictBadges[row.Verdict].With(string(row.Verdict))
 	}
-	if fault := Fault(row); fault != "" {
+	if fault := FirstProblem(row); fault != "" {
 		return Badge{"✗", fault, Bad}
 	}
 	if row.Has(rank.FlagProbe) {
@@ -33,15 +33,15 @@ func VerdictBadge(row *rank.Row) Badge {
 	if ended := row.Config.Ended; ended != nil && ended.State != model.Succeeded && row.Has(rank.FlagPending) {
 		return StateBadge(ended.State)
 	}
-	return Badge{"○", string(row.Faults()[0].Name), Faint}
+	return Badge{"○", string(row.ExcludingFlags()[0].Name), Faint}
 }
 
 // harmlessFlags exclude a row without anything being wrong with its figures: it has no trial yet, an edit of the sweep replaced it,
 // or it lacks the ranked metric.
 var harmlessFlags = []rank.FlagName{rank.FlagPending, rank.FlagReplaced, rank.FlagMissing}
 
-// Fault names the first thing that is wrong with a row's figures. It is empty if nothing is.
-func Fault(row *rank.Row) string {
+// FirstProblem names the first thing that is wrong with a row's figures. It is empty if nothing is.
+func FirstProblem(row *rank.Row) string {
 	// FlagProbe marks the probes other than the search's answer. They only pass or miss, whatever other flags they have: a limit on
 	// minimum throughput, for example, applies to the answer alone.
 	if probe := ProbeOf(row); probe != nil && row.Has(rank.FlagProbe) {
@@ -79,7 +79,7 @@ func Exclusion(row *rank.Row) Badge {
 		}
 		return Badge{"✗", "probe: " + probe.Reason, Faint}
 	}
-	if Fault(row) != "" {
+	if FirstProblem(row) != "" {
 		return VerdictBadge(row).With("excluded: " + row.Reasons())
 	}
 	return VerdictBadge(row).With(row.Reasons())

@@ -58,7 +58,7 @@ func (t *Table) Winner() Winner {
 	}
 	add("Result", t.resultText(best))
 	add("Why it wins", t.whyText(best))
-	add("Diagnosis", Diagnosis(best).Word)
+	add("Diagnosis", Diagnosis(best).Text)
 	add("Limits", limitsMet(best))
 	add("Beware", best.Reasons())
 	add("Cost", CostText(best))
@@ -92,7 +92,7 @@ func (t *Table) whyText(best *rank.Row) string {
 	}
 	// compareFigures is negative if the first figure is the better. A search's probes are not rivals.
 	seemsBetter := func(row *rank.Row) bool {
-		return Fault(row) != "" && row.Search == nil && row.Value.Known && compareFigures(t.By, row.Value.Value, best.Value.Value) < 0
+		return FirstProblem(row) != "" && row.Search == nil && row.Value.Known && compareFigures(t.By, row.Value.Value, best.Value.Value) < 0
 	}
 	if i := slices.IndexFunc(t.Rows, seemsBetter); i >= 0 {
 		rival := t.Rows[i]

@@ -38,7 +38,7 @@ func breakDownWindows(windows []window, recordings []model.Recording) *model.Bre
 		Turns:    binTurns(windows, turnBin, turnBinName),
 		Contexts: binTurns(windows, contextBin, contextBinName),
 	}
-	counts := map[string]*model.Slice{}
+	counts := map[string]*model.RequestGroup{}
 	for _, r := range recordings {
 		for i := range r.Samples {
 			countInClass(counts, &r.Samples[i])
@@ -58,12 +58,12 @@ func breakDownWindows(windows []window, recordings []model.Recording) *model.Bre
 }
 
 // countInClass adds a request to the totals of its class. A model.Slice holds the figures of one subset of the requests.
-func countInClass(counts map[string]*model.Slice, s *model.Sample) {
+func countInClass(counts map[string]*model.RequestGroup, s *model.Sample) {
 	if s.Class == "" {
 		return
 	}
 	if counts[s.Class] == nil {
-		counts[s.Class] = &model.Slice{Name: s.Class}
+		counts[s.Class] = &model.RequestGroup{Name: s.Class}
 	}
 	if s.OK() {
 		counts[s.Class].Completed++
@@ -89,7 +89,7 @@ func (w window) ofClass(name string, r model.Recording) window {
 
 // binTurns sorts the turns of conversations into bins, and gives each bin's TTFT and cache hit rates.
 // It skips a user's first request if that is a later turn, since the server cannot have cached its history.
-func binTurns(windows []window, binOf func(*model.Sample) int, nameOf func(bin int) string) (bins []model.Slice) {
+func binTurns(windows []window, binOf func(*model.Sample) int, nameOf func(bin int) string) (bins []model.RequestGroup) {
 	samples := map[int][]model.Sample{}
 	for _, w := range windows {
 		for i := range w.samples {
@@ -100,7 +100,7 @@ func binTurns(windows []window, binOf func(*model.Sample) int, nameOf func(bin i
 	}
 	_, serverReportsCache := cachedShare(windows)
 	for _, bin := range slices.Sorted(maps.Keys(samples)) {
-		slice := model.Slice{Name: nameOf(bin), Requests: len(samples[bin])}
+		slice := model.RequestGroup{Name: nameOf(bin), Requests: len(samples[bin])}
 		ttfts := appendLatencies(nil, samples[bin], model.TTFT)
 		slices.Sort(ttfts)
 		for _, stat := range []model.Stat{model.Mean, model.P50, model.P90} {

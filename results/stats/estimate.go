@@ -15,7 +15,7 @@ import (
 // Each trial sends one set of requests, and some sets are harder than others. Configs that were sent the
 // same sets form a cohort, whose trials can be paired so that the difficulty of each set cancels out.
 type Estimate struct {
-	Spread Spread // in the metric's unit
+	Spread TrialSpread // in the metric's unit
 
 	config       *model.Config
 	logarithmic  bool          // the config has figures, and all are above 0

@@ -276,7 +276,7 @@ func WhyBelowFullLoad(t *model.Trial, rate float64, concurrency int, trace bool)
 		return ""
 	case rate > 0 && StillFilling(t):
 		return "the batch was still filling when the trial ended; raise load.duration"
-	case t.Users > 0 && t.TooShort && (t.Grows.Value || t.Completed.Value < 2*t.Users):
+	case t.Users > 0 && t.TooShort && (t.QueueKeptGrowing.Value || t.Completed.Value < 2*t.Users):
 		return "the trial ended before its users' load had settled; raise load.requests or load.duration"
 	}
 	return ""

@@ -120,11 +120,11 @@ func TestSimulatedOverloadAtTenPercentOverAndUnderCapacity(t *testing.T) {
 		var flagged [2]float64
 		for i, load := range []float64{0.9, 1.1} {
 			even := Summarize(offer(c.server, load*c.capacity, 60, nil))
-			if rps, _ := even.Metrics.Get(model.RPS); even.Grows.Value != (load > 1) || !statstest.Near(rps, min(load, 1)*c.capacity, 0.03) {
-				t.Errorf("%s, evenly at %v of capacity: grows is %v, and it serves %v req/s", c.name, load, even.Grows.Value, rps)
+			if rps, _ := even.Metrics.Get(model.RPS); even.QueueKeptGrowing.Value != (load > 1) || !statstest.Near(rps, min(load, 1)*c.capacity, 0.03) {
+				t.Errorf("%s, evenly at %v of capacity: grows is %v, and it serves %v req/s", c.name, load, even.QueueKeptGrowing.Value, rps)
 			}
 			for range trials {
-				if Summarize(offer(c.server, load*c.capacity, 60, random)).Grows.Value {
+				if Summarize(offer(c.server, load*c.capacity, 60, random)).QueueKeptGrowing.Value {
 					flagged[i] += 1 / float64(trials)
 				}
 			}
@@ -182,7 +182,7 @@ func TestSimulatedOverloadOfConversations(t *testing.T) {
 		overloaded := map[float64]int{} // by the load, as a share of capacity
 		for _, load := range []float64{0.9, 1.1, 1.3} {
 			for range trials {
-				if Summarize(converse(withSlots(8, 2000), load*capacity/float64(turns), turns, random)).Grows.Value {
+				if Summarize(converse(withSlots(8, 2000), load*capacity/float64(turns), turns, random)).QueueKeptGrowing.Value {
 					overloaded[load]++
 				}
 			}
@@ -251,8 +251,8 @@ func shareOneBatch(load float64) model.Recording {
 func TestConversationsThatPileUpInABatchAreNotSteady(t *testing.T) {
 	for load, steady := range map[float64]bool{0.7: true, 0.9: true, 1.25: false, 1.5: false} {
 		trial := Summarize(shareOneBatch(load))
-		if trial.TooShort == steady || trial.Grows.Value == steady {
-			t.Errorf("at %v of capacity, too short is %v and grows is %v", load, trial.TooShort, trial.Grows.Value)
+		if trial.TooShort == steady || trial.QueueKeptGrowing.Value == steady {
+			t.Errorf("at %v of capacity, too short is %v and grows is %v", load, trial.TooShort, trial.QueueKeptGrowing.Value)
 		}
 	}
 }
@@ -264,7 +264,7 @@ func TestABatchThatIsStillFillingIsNotOverload(t *testing.T) {
 	for _, baseMs := range []float64{2000, 10000, 20000} {
 		flagged := 0
 		for range trials {
-			if Summarize(offer(withOneBatch(baseMs, 200), 2, 60, random)).Grows.Value {
+			if Summarize(offer(withOneBatch(baseMs, 200), 2, 60, random)).QueueKeptGrowing.Value {
 				flagged++
 			}
 		}
@@ -286,7 +286,7 @@ func TestAQueueIsSeenWhicheverRequestsAreLeftInIt(t *testing.T) {
 		}
 		return samples
 	}
-	if !Summarize(offer(starving, 6, 60, nil)).Grows.Value {
+	if !Summarize(offer(starving, 6, 60, nil)).QueueKeptGrowing.Value {
 		t.Error("it is not called overloaded")
 	}
 }
@@ -307,8 +307,8 @@ func TestAServerFarOverCapacityIsOverloadedAndServesItsCapacity(t *testing.T) {
 		for _, times := range []float64{1.3, 2, 3, 5, 10, 15, 30} {
 			trial := Summarize(offer(c.server, times*c.capacity, 60, nil))
 			rps, _ := trial.Metrics.Get(model.RPS)
-			if !trial.Grows.Value || !statstest.Near(rps, c.capacity, c.tolerance) {
-				t.Errorf("%s at %v times its capacity: grows is %v, and it serves %v req/s", c.name, times, trial.Grows.Value, rps)
+			if !trial.QueueKeptGrowing.Value || !statstest.Near(rps, c.capacity, c.tolerance) {
+				t.Errorf("%s at %v times its capacity: grows is %v, and it serves %v req/s", c.name, times, trial.QueueKeptGrowing.Value, rps)
 			}
 		}
 	}
@@ -335,7 +335,7 @@ func TestAStallAtTheEndCostsOnlyItsOwnTime(t *testing.T) {
 func TestABatchOverCapacityWithRepliesThatOutlastTheTrialIsNotTakenForSteady(t *testing.T) {
 	for _, baseMs := range []float64{10000, 20000, 40000} {
 		trial := Summarize(offer(withOneBatch(baseMs, 500), 2.2, 60, nil))
-		if !trial.Grows.Value && !StillFilling(&trial) {
+		if !trial.QueueKeptGrowing.Value && !StillFilling(&trial) {
 			t.Errorf("with replies of %v ms or more, TPOT goes %v", baseMs, trial.Sparkline.TPOT)
 		}
 	}

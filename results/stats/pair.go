@@ -93,7 +93,7 @@ func numberRequestSets(cohort []*Estimate) []requestSet {
 	for _, e := range cohort {
 		for i := range e.observations {
 			o := &e.observations[i]
-			manifest := e.trial(*o).Manifest
+			manifest := e.trial(*o).RequestsHash
 			index, seen := indexes[manifest]
 			if !seen {
 				index = int32(len(sets))
@@ -160,4 +160,4 @@ func sharedRequestSets(a, b *Estimate) int {
 
 // cohort returns the hash of the first trial's requests, which is equal for configs that were sent the same requests.
 // It is empty if the requests are not known.
-func (e *Estimate) cohort() string { return e.config.Trials[0].Manifest }
+func (e *Estimate) cohort() string { return e.config.Trials[0].RequestsHash }

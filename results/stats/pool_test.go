@@ -56,7 +56,7 @@ func TestGrowth(t *testing.T) {
 		"a burst from which it recovers":    {[4]float64{100, 5000, 900, 100}, [4]float64{10, 10, 10, 10}, false},
 		"a step to a level that then holds": {[4]float64{100, 900, 900, 900}, [4]float64{10, 10, 10, 10}, false},
 	} {
-		got := Summarize(statstest.Recording(40, func(i int) model.Sample { return statstest.Request(c.ttfts[i/10], c.tpots[i/10]) })).Grows
+		got := Summarize(statstest.Recording(40, func(i int) model.Sample { return statstest.Request(c.ttfts[i/10], c.tpots[i/10]) })).QueueKeptGrowing
 		if got != model.Known(c.want) {
 			t.Errorf("%s: grows %+v", name, got)
 		}

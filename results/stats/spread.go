@@ -6,15 +6,15 @@ import (
 	"sweeptui/model"
 )
 
-// A Spread is how one metric varies between the valid trials of a config.
+// A TrialSpread is how one metric varies between the valid trials of a config.
 // Unlike an [Estimate], it ignores which server start each trial ran on.
-type Spread struct {
+type TrialSpread struct {
 	N        int
 	Mean, SD float64 // SD divides by N-1, and is 0 for one trial
 }
 
-// SpreadOf takes the spread over the valid trials that have the figure.
-func SpreadOf(c *model.Config, m model.Metric) Spread {
+// TrialSpreadOf takes the spread over the valid trials that have the figure.
+func TrialSpreadOf(c *model.Config, m model.Metric) TrialSpread {
 	var values moments
 	for i := range c.Trials {
 		t := &c.Trials[i]
@@ -26,18 +26,18 @@ func SpreadOf(c *model.Config, m model.Metric) Spread {
 }
 
 // Variance returns the variance of the mean, SD²/N.
-func (s Spread) Variance() float64 { return s.SD * s.SD / float64(s.N) }
+func (s TrialSpread) Variance() float64 { return s.SD * s.SD / float64(s.N) }
 
 // HalfWidth is half of the mean's 95% interval: the standard error times Student's t at 0.975. It needs two trials.
-func (s Spread) HalfWidth() float64 { return s.uncertainty().bound(t975) }
+func (s TrialSpread) HalfWidth() float64 { return s.uncertainty().bound(t975) }
 
 // Shortfall is Welch's 95% interval of how much worse s is than best, in the metric's unit. Each needs two trials.
-func (s Spread) Shortfall(best Spread, m model.Metric) Interval {
+func (s TrialSpread) Shortfall(best TrialSpread, m model.Metric) Interval {
 	return Around(WorseBy(m, s.Mean, best.Mean), s.uncertainty().plus(best.uncertainty()).bound(t975))
 }
 
 // uncertainty is the variance of the mean, with its degrees of freedom.
-func (s Spread) uncertainty() variance {
+func (s TrialSpread) uncertainty() variance {
 	return variance{value: s.Variance(), freedom: float64(s.N - 1)}
 }
 
@@ -58,4 +58,6 @@ func (m *moments) add(v float64) {
 // variance returns the sample variance of the values, or 0 for a single value.
 func (m *moments) variance() float64 { return m.squares / float64(max(m.n-1, 1)) }
 
-func (m *moments) spread() Spread { return Spread{N: m.n, Mean: m.mean, SD: math.Sqrt(m.variance())} }
+func (m *moments) spread() TrialSpread {
+	return TrialSpread{N: m.n, Mean: m.mean, SD: math.Sqrt(m.variance())}
+}

@@ -16,15 +16,15 @@ const invalidShare = 0.05
 // is one. The caller sets the trial's number.
 func Summarize(r model.Recording) model.Trial {
 	t := model.Trial{
-		Seconds:     r.Seconds,
-		ClientBound: r.ClientBound, // why the client was the bottleneck, if it was
-		Manifest:    r.Manifest,    // a hash of the requests sent
-		HasSamples:  true,
-		Metrics:     Pool([]model.Recording{r}),
-		Sparkline:   Sparkline(r.Samples, model.SparklinePoints),
-		Breakdown:   BreakDown([]model.Recording{r}),
-		Outgrown:    r.Outgrown, // conversations that hit the server's context limit
-		LateP99:     lateness(r.Samples),
+		Seconds:      r.Seconds,
+		ClientBound:  r.ClientBound,  // why the client was the bottleneck, if it was
+		RequestsHash: r.RequestsHash, // a hash of the requests sent
+		HasSamples:   true,
+		Metrics:      Pool([]model.Recording{r}),
+		Sparkline:    Sparkline(r.Samples, model.SparklinePoints),
+		Breakdown:    BreakDown([]model.Recording{r}),
+		Outgrown:     r.Outgrown, // conversations that hit the server's context limit
+		LateP99:      lateness(r.Samples),
 	}
 	countRequests(&t, r)
 	steady, ok := steadyWindow(r)
@@ -35,7 +35,7 @@ func Summarize(r model.Recording) model.Trial {
 		t.Window = model.WholeTrial
 		t.TooShort = t.Invalid == ""
 	}
-	t.Grows = grows(r, steady) // whether the server's queue kept growing
+	t.QueueKeptGrowing = grows(r, steady) // whether the server's queue kept growing
 	return t
 }
 

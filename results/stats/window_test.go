@@ -76,10 +76,10 @@ func TestATrialOfUnderThreeWavesIsTooShort(t *testing.T) {
 func TestAShortOpenLoopServesTheRateThatItKeepsUpWith(t *testing.T) {
 	trial := Summarize(offer(withSlots(1000, 1000), 18, 3, rand.New(rand.NewPCG(1, 2))))
 	statstest.WantFigures(t, trial.Metrics, statstest.Figures{model.RPS: 18})
-	if whole := valueOf(trial.WholeMetrics, model.RPS); whole > 14 || trial.Grows.Value {
-		t.Errorf("whole, it serves %v req/s; grows is %v", whole, trial.Grows.Value)
+	if whole := valueOf(trial.WholeMetrics, model.RPS); whole > 14 || trial.QueueKeptGrowing.Value {
+		t.Errorf("whole, it serves %v req/s; grows is %v", whole, trial.QueueKeptGrowing.Value)
 	}
-	if brief := Summarize(offer(withSlots(1000, 1000), 18, 2, nil)); !brief.TooShort || brief.Grows.Value {
+	if brief := Summarize(offer(withSlots(1000, 1000), 18, 2, nil)); !brief.TooShort || brief.QueueKeptGrowing.Value {
 		t.Errorf("two seconds of replies that take one: %+v", brief)
 	}
 }

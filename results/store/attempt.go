@@ -25,8 +25,8 @@ func (a Attempt) relative(names ...string) string {
 // Path names a file of the attempt.
 func (a Attempt) Path(names ...string) string { return a.Run.path(a.relative(names...)) }
 
-// Token is a name for the attempt that is unique among all runs. An executor, such as Slurm, finds the attempt again by it.
-func (a Attempt) Token() string { return fmt.Sprintf("%s-%s-%d", a.Job, a.Run.ID, a.Number) }
+// UniqueName is a name for the attempt that is unique among all runs. An executor, such as Slurm, finds the attempt again by it.
+func (a Attempt) UniqueName() string { return fmt.Sprintf("%s-%s-%d", a.Job, a.Run.ID, a.Number) }
 
 // Claim reports whether the caller is the first process to claim the attempt. A job claims it in order to run it, and a
 // supervisor in order to keep it from ever starting.

@@ -21,7 +21,9 @@ type cleanUpNote[T any] struct {
 	Task   T
 }
 
-func (a Attempt) cleanUpPath() string { return filepath.Join(a.Run.Private, a.Token()+cleanUpSuffix) }
+func (a Attempt) cleanUpPath() string {
+	return filepath.Join(a.Run.Private, a.UniqueName()+cleanUpSuffix)
+}
 
 // SaveCleanUp notes what it takes to clean up after an attempt.
 func SaveCleanUp[T any](a Attempt, task T) error {
@@ -34,11 +36,11 @@ func SaveCleanUp[T any](a Attempt, task T) error {
 
 // FindCleanUp returns the attempt with the given [Attempt.Token], and what SaveCleanUp noted. The error is fs.ErrNotExist if
 // nothing is left to do.
-func FindCleanUp[T any](token string) (a Attempt, task T, err error) {
+func FindCleanUp[T any](uniqueName string) (a Attempt, task T, err error) {
 	dir, _ := stateDir() // without a state directory there is no note
 	runs, _ := os.ReadDir(dir)
 	for _, entry := range runs {
-		data, err := os.ReadFile(filepath.Join(dir, entry.Name(), token+cleanUpSuffix))
+		data, err := os.ReadFile(filepath.Join(dir, entry.Name(), uniqueName+cleanUpSuffix))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

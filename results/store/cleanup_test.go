@@ -19,7 +19,7 @@ func TestADeletedRunKeepsItsCleanUpNotesWhileAKilledJobMayNeedThem(t *testing.T)
 		t.Fatal(err)
 	}
 	store.ForgetOrphanedEnvironments()
-	if _, task, err := store.FindCleanUp[string](attempt.Token()); task != "task" {
+	if _, task, err := store.FindCleanUp[string](attempt.UniqueName()); task != "task" {
 		t.Fatalf("the note is %q: %v", task, err)
 	}
 	yesterday := time.Now().Add(-24 * time.Hour)

@@ -20,7 +20,7 @@ func TestARunOfFormat1OpensWhole(t *testing.T) {
 	var got strings.Builder
 	fmt.Fprintln(&got, state.RunState(), state.Plan.Revision, state.Plan.Rank, state.Plan.Simulated)
 	for _, job := range state.Jobs {
-		fmt.Fprintln(&got, job.Name, job.State(), len(job.Attempts), job.Replaced)
+		fmt.Fprintln(&got, job.Name, job.State(), len(job.Attempts), job.RemovedByEdit)
 	}
 	for _, c := range state.Results("r").Configs {
 		e2e, _ := c.Pooled.Get(model.E2E.At(model.Mean))

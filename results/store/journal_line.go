@@ -45,7 +45,7 @@ func encodeEvents(w io.Writer, events []*model.Event, share bool) error {
 // may: the request, and Released, which says that a job's processes are gone.
 func countAlike(events []*model.Event) int {
 	first := *events[0]
-	if first.Kind != model.CancelRequested && first.Kind != model.Released {
+	if first.Kind != model.CancelRequested && first.Kind != model.ResourcesFreed {
 		return 1
 	}
 	for i, e := range events {

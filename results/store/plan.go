@@ -26,7 +26,7 @@ func (r *Run) readPlan(path string) (*model.Plan, error) {
 	}
 	plan := saved.Plan
 	plan.Jobs = make([]model.Job, len(saved.Jobs))
-	lists := map[internedJSON][]model.Point{{}: nil}
+	lists := map[internedJSON][]model.LoadPoint{{}: nil}
 	for i := range saved.Jobs {
 		text := saved.Jobs[i].Points
 		points, decoded := lists[text]
@@ -37,7 +37,7 @@ func (r *Run) readPlan(path string) (*model.Plan, error) {
 			lists[text] = points
 		}
 		plan.Jobs[i] = saved.Jobs[i].Job
-		plan.Jobs[i].Points = slices.Clip(points)
+		plan.Jobs[i].LoadPoints = slices.Clip(points)
 	}
 	return &plan, nil
 }
@@ -66,19 +66,19 @@ func packPlans(plans []*model.Plan) []packedPlan {
 	for p, plan := range plans {
 		packed := packedPlan{Plan: *plan, PointsFrom: map[int]int{}}
 		packed.Plan.Jobs = slices.Clone(plan.Jobs)
-		firstWith := map[*model.Point]int{}
+		firstWith := map[*model.LoadPoint]int{}
 		for i := range packed.Plan.Jobs {
 			job := &packed.Plan.Jobs[i]
-			if len(job.Points) == 0 {
+			if len(job.LoadPoints) == 0 {
 				continue
 			}
-			first, shared := firstWith[&job.Points[0]]
+			first, shared := firstWith[&job.LoadPoints[0]]
 			if !shared {
-				firstWith[&job.Points[0]] = i
+				firstWith[&job.LoadPoints[0]] = i
 				continue
 			}
 			packed.PointsFrom[i] = first
-			job.Points = nil
+			job.LoadPoints = nil
 		}
 		all[p] = packed
 	}
@@ -93,7 +93,7 @@ func unpackPlans(all []packedPlan) (plans []*model.Plan, ok bool) {
 			if first < 0 || first >= i || i >= len(jobs) {
 				return nil, false
 			}
-			jobs[i].Points = jobs[first].Points
+			jobs[i].LoadPoints = jobs[first].LoadPoints
 		}
 		plans = append(plans, &all[p].Plan)
 	}

@@ -28,10 +28,10 @@ eval: {command: "true"}
 		if model.Hash(jobs) != model.Hash(s.Plan.Jobs) {
 			t.Errorf("%s gives other jobs than were saved", from)
 		}
-		lists := map[*model.Point]bool{} // the distinct slices of points, by the address of their first element
+		lists := map[*model.LoadPoint]bool{} // the distinct slices of points, by the address of their first element
 		for _, job := range jobs {
 			if job.Eval == nil {
-				lists[&job.Points[0]] = true
+				lists[&job.LoadPoints[0]] = true
 			}
 		}
 		if len(lists) != 2 {

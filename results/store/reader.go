@@ -32,9 +32,9 @@ type attemptID struct {
 
 // A tail is how far a live attempt's journal has been read. Released is set once the supervisor has recorded the attempt's end.
 type tail struct {
-	At       position
-	Released bool
-	Size     int64 // of the journal when it was released
+	At             position
+	ResourcesFreed bool
+	Size           int64 // of the journal when it was released
 }
 
 // Load reads the whole run, and returns a reader for what comes later.
@@ -78,20 +78,20 @@ func (r *Reader) Read() (u model.Update, err error) {
 	err = errors.Join(r.readRequests(&u), r.readSupervisors(&u), r.readPlans(&u))
 	for _, e := range u.Events {
 		// An attempt that ended in the queue has no journal to look for.
-		if e.Kind == model.Submitting || e.Kind == model.Submitted || e.Kind == model.Released && e.JournalSize > 0 {
+		if e.Kind == model.Submitting || e.Kind == model.Submitted || e.Kind == model.ResourcesFreed && e.JournalSize > 0 {
 			r.Follow(r.run.Attempt(e.Job, e.Attempt))
 		}
 	}
 	for _, e := range u.Events {
-		if t := r.at.Live[attemptID{e.Job, e.Attempt}]; t != nil && e.Kind == model.Released {
-			t.Released = true
+		if t := r.at.Live[attemptID{e.Job, e.Attempt}]; t != nil && e.Kind == model.ResourcesFreed {
+			t.ResourcesFreed = true
 			t.Size = max(t.Size, e.JournalSize)
 		}
 	}
 	for id, t := range r.at.Live {
 		readErr := r.run.readJournal(r.run.Attempt(id.Job, id.Number).Path(journalFile), &t.At, &u)
 		err = errors.Join(err, readErr)
-		if readErr == nil && t.Released && t.At.Offset >= t.Size {
+		if readErr == nil && t.ResourcesFreed && t.At.Offset >= t.Size {
 			delete(r.at.Live, id)
 		}
 	}

@@ -26,7 +26,7 @@ func must(t testing.TB, err error) {
 // /bin/sh stands in for the sweeptui binary, of which a run keeps a copy.
 func claimedAttempt(t *testing.T) store.Attempt {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	plan := &model.Plan{Name: "r", Jobs: []model.Job{{ID: "j", Name: "j", Points: []model.Point{{Key: "p"}}}}}
+	plan := &model.Plan{Name: "r", Jobs: []model.Job{{ID: "j", Name: "j", LoadPoints: []model.LoadPoint{{Key: "p"}}}}}
 	run, err := store.Create(t.TempDir(), plan, nil, "/bin/sh", []string{"TOKEN=abcdef"})
 	must(t, err)
 	supervisor, err := run.TakeLease(store.Lease{Number: 1})
@@ -41,7 +41,7 @@ func claimedAttempt(t *testing.T) store.Attempt {
 
 // trialEvent is the event that records a trial of job "j".
 func trialEvent(number int) *model.Event {
-	m := &model.Measurement{Point: "p", Trial: model.Trial{Number: number, Failed: model.Known(0)}}
+	m := &model.Measurement{PointKey: "p", Trial: model.Trial{Number: number, Failed: model.Known(0)}}
 	m.Trial.Metrics.Set(model.RPS, float64(number)/3)
 	return &model.Event{Kind: model.Measured, Job: "j", Attempt: 1, Measurement: m}
 }

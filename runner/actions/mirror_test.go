@@ -394,8 +394,8 @@ func TestUntrustedNamesAndZipsAreOnlyData(t *testing.T) {
 	if got := throughputs(s); got != "bench_id:100 bench_id:200 bench_id:300" || len(s.Results.Problems) != 1 {
 		t.Errorf("got %s, and the problems %q", got, s.Results.Problems)
 	}
-	track := s.State.Jobs[0]
-	if text := track.Title + track.Runner + track.Last().Started.Node.Host + track.Last().Outcome().Text; strings.ContainsFunc(text, display.IsControl) {
+	j := s.State.Jobs[0]
+	if text := j.Title + j.Runner + j.Last().Started.Node.Host + j.Last().Outcome().Text; strings.ContainsFunc(text, display.IsControl) {
 		t.Errorf("%q can steer a terminal", text)
 	}
 	err := filepath.WalkDir(filepath.Join(v.cache, "../../.."), func(path string, entry fs.DirEntry, err error) error {

@@ -151,9 +151,9 @@ func (m *Mirror) addProvenance(c *model.Config) {
 	p.Date = run.Created.UTC()
 	p.Commit = cmp.Or(p.Commit, display.Printable(run.Commit))
 	for i := range c.Trials {
-		if t := &c.Trials[i]; t.Stated != "" {
-			row := t.Stated.Fields().With("date", model.ValueOf(p.Date)).With("commit", model.ValueOf(p.Commit))
-			t.Stated = model.ValueOf(row)
+		if t := &c.Trials[i]; t.InferenceXRow != "" {
+			row := t.InferenceXRow.Fields().With("date", model.ValueOf(p.Date)).With("commit", model.ValueOf(p.Commit))
+			t.InferenceXRow = model.ValueOf(row)
 		}
 	}
 }

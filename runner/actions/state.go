@@ -81,7 +81,7 @@ func (m *Mirror) attemptEvents(j *github.Job, rerun bool) []*model.Event {
 		// Finished is the job's own ending, and Released says that its machine is free again.
 		return append(events,
 			&model.Event{Kind: model.Finished, Time: ended, Outcome: &outcome},
-			&model.Event{Kind: model.Released, Time: ended, Outcome: &outcome})
+			&model.Event{Kind: model.ResourcesFreed, Time: ended, Outcome: &outcome})
 	}
 	// Our cancel applies only to the jobs queued before it. A later job, such as one that collects results, still runs.
 	if cancel := m.record.Cancel; !cancel.Time.IsZero() && cancel.Attempt == m.record.Run.Value.Attempt && !queued.After(cancel.Time) {
@@ -90,7 +90,7 @@ func (m *Mirror) attemptEvents(j *github.Job, rerun bool) []*model.Event {
 	if hasStarted(j) {
 		return append(events, &model.Event{Kind: model.Progressed, Time: started, Progress: &model.Progress{Phase: model.PhaseSteps, Step: currentStep(j)}})
 	}
-	return append(events, &model.Event{Kind: model.Waiting, Time: queued, Wait: &model.Wait{Reason: waitReason(j)}})
+	return append(events, &model.Event{Kind: model.Waiting, Time: queued, QueueStatus: &model.QueueStatus{Reason: waitReason(j)}})
 }
 
 func waitReason(j *github.Job) string {

@@ -33,7 +33,7 @@ func (m *Mirror) ReadOnly() string {
 }
 
 // Cancel asks GitHub to cancel the run, and returns the jobs that had not ended. It does not wait for them.
-func (m *Mirror) Cancel(ctx context.Context) ([]*model.JobTrack, error) {
+func (m *Mirror) Cancel(ctx context.Context) ([]*model.JobWithAttempts, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err := m.prepareRequest(ctx); err != nil {
@@ -53,12 +53,12 @@ func (m *Mirror) Cancel(ctx context.Context) ([]*model.JobTrack, error) {
 		return nil, refused("cancelled", err)
 	}
 	m.record.Cancel = request{m.record.Run.Value.Attempt, m.now()}
-	unfinished := m.tracks(func(j *job) bool { return j.last().Status != github.Completed })
+	unfinished := m.jobsWithAttempts(func(j *job) bool { return j.last().Status != github.Completed })
 	return unfinished, m.afterRequest()
 }
 
 // Retry re-runs one job by its id or, given none, those that failed or were cancelled. It returns these jobs.
-func (m *Mirror) Retry(ctx context.Context, ids []string) ([]*model.JobTrack, error) {
+func (m *Mirror) Retry(ctx context.Context, ids []string) ([]*model.JobWithAttempts, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err := m.prepareRequest(ctx); err != nil {
@@ -72,7 +72,7 @@ func (m *Mirror) Retry(ctx context.Context, ids []string) ([]*model.JobTrack, er
 	if len(ids) == 0 {
 		chosen = unsuccessful
 	}
-	jobs := m.tracks(chosen)
+	jobs := m.jobsWithAttempts(chosen)
 	var err error
 	switch {
 	case len(jobs) == 0:
@@ -122,13 +122,13 @@ func refused(done string, err error) error {
 	return fmt.Errorf("the run was not %s: %w", done, err)
 }
 
-// tracks returns the wanted jobs in the form that viewers use: each with its attempts and state.
-func (m *Mirror) tracks(wanted func(*job) bool) (tracks []*model.JobTrack) {
+// jobsWithAttempts returns the wanted jobs in the form that viewers use.
+func (m *Mirror) jobsWithAttempts(wanted func(*job) bool) (found []*model.JobWithAttempts) {
 	state := m.newState()
 	for _, j := range m.jobs {
 		if wanted(j) {
-			tracks = append(tracks, state.Job(j.id))
+			found = append(found, state.Job(j.id))
 		}
 	}
-	return tracks
+	return found
 }

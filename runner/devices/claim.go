@@ -52,7 +52,7 @@ func (s *Shortage) Error() string {
 
 // Claim takes the n lowest-numbered free devices for the attempt with the given token. If too few are free, it takes none
 // and returns a *Shortage. p is the set of devices that the run may use.
-func (p Pool) Claim(n int, token string, environment []string) (Claim, error) {
+func (p Pool) Claim(n int, uniqueName string, environment []string) (Claim, error) {
 	if n == 0 {
 		return Claim{}, nil
 	}
@@ -87,16 +87,16 @@ func (p Pool) Claim(n int, token string, environment []string) (Claim, error) {
 		claim.Close()
 		return Claim{}, shortage
 	}
-	claim.writeToken(token)
+	claim.recordHolder(uniqueName)
 	return claim, nil
 }
 
-// writeToken records in each lock file which attempt holds the device. Errors are ignored: a file that another user has made
+// recordHolder records in each lock file which attempt holds the device. Errors are ignored: a file that another user has made
 // read-only still works as a lock.
-func (c Claim) writeToken(token string) {
+func (c Claim) recordHolder(uniqueName string) {
 	for _, lock := range c.Locks {
 		if lock.Truncate(0) == nil {
-			_, _ = lock.WriteAt([]byte(token), 0)
+			_, _ = lock.WriteAt([]byte(uniqueName), 0)
 		}
 	}
 }
@@ -104,16 +104,16 @@ func (c Claim) writeToken(token string) {
 // leftovers returns, by device id, the pid of a process that has outlived the job that claimed the device last.
 // A device can be unlocked and still in use: killing a job's own two processes releases its locks, but may leave its server running.
 func leftovers(unclaimed Claim) map[string]string {
-	const longestToken = 1024
+	const longestName = 1024
 	users := map[string]string{}
-	byToken := map[string][]proc.Process{}
+	byAttempt := map[string][]proc.Process{}
 	for i, id := range unclaimed.IDs {
-		text, _ := io.ReadAll(io.NewSectionReader(unclaimed.Locks[i], 0, longestToken)) // it is empty until the first claim
-		token := string(text)
-		if _, looked := byToken[token]; !looked && token != "" {
-			byToken[token] = proc.Marked(token)
+		text, _ := io.ReadAll(io.NewSectionReader(unclaimed.Locks[i], 0, longestName)) // it is empty until the first claim
+		uniqueName := string(text)
+		if _, looked := byAttempt[uniqueName]; !looked && uniqueName != "" {
+			byAttempt[uniqueName] = proc.Marked(uniqueName)
 		}
-		if left := byToken[token]; len(left) > 0 {
+		if left := byAttempt[uniqueName]; len(left) > 0 {
 			users[id] = strconv.Itoa(left[0].PID)
 		}
 	}

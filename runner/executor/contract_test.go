@@ -35,11 +35,11 @@ var executorContract = map[string]func(*testing.T, *executorFixture){
 		second := f.submit(1)
 		f.awaitStart(0)
 		f.awaitStart(1)
-		tokenOnly := executor.Handle{Token: first.Token}
-		if status := f.poll(tokenOnly); status.ID != first.ID || status.Ended != nil {
+		nameOnly := executor.Handle{UniqueName: first.UniqueName}
+		if status := f.poll(nameOnly); status.ID != first.ID || status.Ended != nil {
 			t.Errorf("found %+v, want the id %s", status, first.ID)
 		}
-		f.cancel(tokenOnly)
+		f.cancel(nameOnly)
 		f.awaitEnd(first)
 		f.cancel(first) // a second time does no harm
 		if status := f.poll(second); status.Ended != nil {
@@ -52,7 +52,7 @@ var executorContract = map[string]func(*testing.T, *executorFixture){
 	"an id that has gone to another job leaves that job alone": func(t *testing.T, f *executorFixture) {
 		h := f.submit(0)
 		f.awaitStart(0)
-		f.cancel(executor.Handle{Token: f.launch(1).Attempt.Token(), ID: f.reused(h.ID)})
+		f.cancel(executor.Handle{UniqueName: f.launch(1).Attempt.UniqueName(), ID: f.reused(h.ID)})
 		f.Write("end", "")
 		f.awaitEnd(h)
 		if f.Read("ended-0") == "" {
@@ -60,7 +60,7 @@ var executorContract = map[string]func(*testing.T, *executorFixture){
 		}
 	},
 	"a token that was never submitted is unknown": func(t *testing.T, f *executorFixture) {
-		statuses, err := f.open().Poll(t.Context(), []executor.Handle{{Token: f.launch(0).Attempt.Token()}})
+		statuses, err := f.open().Poll(t.Context(), []executor.Handle{{UniqueName: f.launch(0).Attempt.UniqueName()}})
 		if len(statuses) > 0 || err != nil {
 			t.Errorf("got %+v, %v", statuses, err)
 		}
@@ -71,7 +71,7 @@ var executorContract = map[string]func(*testing.T, *executorFixture){
 		veto := errors.New("veto")
 		launch.Commit = func() error { return veto }
 		_, err := f.open().Submit(t.Context(), launch)
-		if status := f.poll(executor.Handle{Token: launch.Attempt.Token()}); !errors.Is(err, veto) || status.ID != "" {
+		if status := f.poll(executor.Handle{UniqueName: launch.Attempt.UniqueName()}); !errors.Is(err, veto) || status.ID != "" {
 			t.Errorf("Submit gave %v, and the job is %+v", err, status)
 		}
 	},
@@ -151,14 +151,14 @@ func (f *executorFixture) submit(n int) executor.Handle {
 	f.t.Helper()
 	id, err := f.open().Submit(f.t.Context(), f.launch(n))
 	f.must(err)
-	return executor.Handle{Token: f.launch(n).Attempt.Token(), ID: id}
+	return executor.Handle{UniqueName: f.launch(n).Attempt.UniqueName(), ID: id}
 }
 
 func (f *executorFixture) poll(h executor.Handle) executor.Status {
 	f.t.Helper()
 	statuses, err := f.open().Poll(f.t.Context(), []executor.Handle{h})
 	f.must(err)
-	return statuses[h.Token]
+	return statuses[h.UniqueName]
 }
 
 func (f *executorFixture) cancel(h executor.Handle) {

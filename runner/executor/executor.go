@@ -45,14 +45,14 @@ type Launch struct {
 
 // A Handle finds a submitted attempt.
 type Handle struct {
-	Token string
-	ID    string // empty if Submit never returned
+	UniqueName string
+	ID         string // empty if Submit never returned
 }
 
 // A Status is what an executor knows of an attempt.
 type Status struct {
-	ID   string
-	Wait model.Wait // why it is pending, or the nodes that it runs on
+	ID          string
+	QueueStatus model.QueueStatus // why it is pending, or the nodes that it runs on
 	// Ended is set once the attempt's processes and allocation are gone. Its Cause is empty if the job ended by itself
 	// and has recorded how. Its Interrupted is set if its Cause should override any failure that the job has recorded.
 	Ended *model.Outcome

@@ -35,12 +35,12 @@ func NewClient(planned *model.Job, attempt int) job.Client {
 func (c client) Needs() job.Needs { return c.needs }
 
 // Next returns a trial for every point that still needs one, so that one call of the launcher measures them all.
-func (client) Next(in policy.Input) []policy.Step {
+func (client) Next(in policy.Input) []policy.NextTrial {
 	in.Interrupted = nil // a point has one result, so a launcher that was cut short leaves none half done
-	var due []policy.Step
-	for _, point := range in.Points {
+	var due []policy.NextTrial
+	for _, point := range in.LoadPoints {
 		onePoint := in
-		onePoint.Points = []model.Point{point}
+		onePoint.LoadPoints = []model.LoadPoint{point}
 		if step, ok := policy.Trial(onePoint); ok {
 			due = append(due, step)
 		}
@@ -131,14 +131,14 @@ func (r *resultReader) save(dir string) error {
 	c := configs[0]
 	m := &model.Measurement{Trial: c.Trials[0], GPUs: c.GPUs}
 	trial := r.round.Trials[0] // for its fingerprint, which all of the job's points share
-	points := r.round.Points()
-	i := slices.IndexFunc(points, func(p model.Point) bool { return p.Load.Concurrency == c.Concurrency })
+	points := r.round.LoadPoints()
+	i := slices.IndexFunc(points, func(p model.LoadPoint) bool { return p.Load.Concurrency == c.Concurrency })
 	if i >= 0 {
 		trial.Point = points[i]
 	} else {
 		// Some launchers also measure concurrencies that were not asked for. Each becomes a config of its own.
-		m.Variant = model.Params{{Name: "concurrency", Value: model.ValueOf(c.Concurrency)}}
-		trial.Point = model.Point{Key: model.Hash(m.Variant)}
+		m.ReportedLoad = model.Params{{Name: "concurrency", Value: model.ValueOf(c.Concurrency)}}
+		trial.Point = model.LoadPoint{Key: model.Hash(m.ReportedLoad)}
 	}
 	r.missing = slices.DeleteFunc(r.missing, func(t job.Trial) bool { return t.Point.Key == trial.Point.Key })
 	return r.round.SaveFromFile(trial, m)

@@ -45,8 +45,8 @@ func Collect(ctx context.Context, runDir, out string, machineKinds []string, log
 	var evals []inferencex.EvalDir
 	var dialect inferencex.Dialect // the version of InferenceX's file formats
 	var copies string              // the directory that holds the copies
-	for _, t := range state.Jobs {
-		j, err := inferencex.JobOf(t.Job)
+	for _, job := range state.Jobs {
+		j, err := inferencex.JobOf(job.Job)
 		if err != nil {
 			continue // not an InferenceX job: the user added it with `apply`
 		}
@@ -55,9 +55,9 @@ func Collect(ctx context.Context, runDir, out string, machineKinds []string, log
 		if stats[j.MachineKind] == nil {
 			stats[j.MachineKind] = &attemptCounts{}
 		}
-		stats[j.MachineKind].add(t)
+		stats[j.MachineKind].add(job)
 		if j.Eval {
-			evals = append(evals, lastEval(run, t))
+			evals = append(evals, lastEval(run, job))
 		}
 	}
 	var rows bytes.Buffer
@@ -71,7 +71,7 @@ func Collect(ctx context.Context, runDir, out string, machineKinds []string, log
 		clearCopies(ctx, run, state, copies, log))
 }
 
-func (c *attemptCounts) add(job *model.JobTrack) {
+func (c *attemptCounts) add(job *model.JobWithAttempts) {
 	for _, a := range job.Attempts {
 		if a.State() != model.Skipped {
 			c.Total++
@@ -83,7 +83,7 @@ func (c *attemptCounts) add(job *model.JobTrack) {
 }
 
 // lastEval returns the eval results of the newest attempt that has any, whether or not they passed.
-func lastEval(run *store.Run, job *model.JobTrack) (dir inferencex.EvalDir) {
+func lastEval(run *store.Run, job *model.JobWithAttempts) (dir inferencex.EvalDir) {
 	for _, a := range slices.Backward(job.Attempts) {
 		dir, _ = readEval(run.Attempt(job.ID, a.Number)) // if a file is broken, the attempt has already reported that
 		if len(dir.Files) > 0 {
@@ -96,12 +96,12 @@ func lastEval(run *store.Run, job *model.JobTrack) (dir inferencex.EvalDir) {
 // clearCopies removes the copies of the checkout. It first cancels the Slurm jobs left by attempts that were killed before they
 // could clean up. An attempt's agent stands in for a GitHub runner: it has the copy (Workspace), and the name that those jobs bear.
 func clearCopies(ctx context.Context, run *store.Run, state *model.State, copies string, log io.Writer) error {
-	for _, t := range state.Jobs {
-		for _, attempt := range t.Attempts {
+	for _, job := range state.Jobs {
+		for _, attempt := range job.Attempts {
 			if !attempt.Over() {
 				return nil // a retry has come in, and the run will end again
 			}
-			a, err := agentOf(run.Attempt(t.ID, attempt.Number))
+			a, err := agentOf(run.Attempt(job.ID, attempt.Number))
 			if err == nil && a != nil {
 				if _, statErr := os.Stat(a.Workspace); statErr == nil {
 					err = a.release(ctx, log)

@@ -51,7 +51,7 @@ func (w *worker) cleanUp() {
 // no longer its plan or journals, so the saved task has the last word on whether anything is left to do.
 func (p process) cleanUpAfterWorker(lifeline *os.File) error {
 	err := p.cleanUpFromJournal(lifeline)
-	return errors.Join(err, p.cleanUpFromSavedTask(p.attempt.Token(), lifeline))
+	return errors.Join(err, p.cleanUpFromSavedTask(p.attempt.UniqueName(), lifeline))
 }
 
 // cleanUpFromJournal cleans up unless the journal says that this was done, and records the attempt's end if the worker had not.
@@ -81,9 +81,9 @@ func (p process) cleanUpWithoutRun(a assignment, port int, lifeline *os.File) {
 
 // cleanUpAfterBoth is what an executor asks for once the monitor and the worker have both been killed.
 // p.attempt is unset if the run has gone.
-func (p process) cleanUpAfterBoth(token string) error {
+func (p process) cleanUpAfterBoth(uniqueName string) error {
 	// The attempt's surviving processes are not our descendants, so they are found by the token, which they inherited (proc.Mark).
-	proc.StopMarked(token, grace)
+	proc.StopMarked(uniqueName, grace)
 	lifeline, lifelineWriter, err := os.Pipe()
 	if err != nil {
 		return err
@@ -92,12 +92,12 @@ func (p process) cleanUpAfterBoth(token string) error {
 	if p.attempt.Run != nil && !p.attempt.Run.Gone() {
 		return p.cleanUpAfterWorker(lifeline)
 	}
-	return p.cleanUpFromSavedTask(token, lifeline)
+	return p.cleanUpFromSavedTask(uniqueName, lifeline)
 }
 
 // cleanUpFromSavedTask carries out the attempt's cleanUpTask, if no clean-up has removed it yet.
-func (p process) cleanUpFromSavedTask(token string, lifeline *os.File) error {
-	attempt, task, err := store.FindCleanUp[cleanUpTask](token)
+func (p process) cleanUpFromSavedTask(uniqueName string, lifeline *os.File) error {
+	attempt, task, err := store.FindCleanUp[cleanUpTask](uniqueName)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

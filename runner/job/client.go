@@ -13,7 +13,7 @@ type Client interface {
 	// Needs returns the client's settings for the job. They never change.
 	Needs() Needs
 	// Next returns the trials that the client would measure in one round, or none if none is due.
-	Next(in policy.Input) []policy.Step
+	Next(in policy.Input) []policy.NextTrial
 	// WarmUp prepares the server for a round. It is skipped if the server is already warm for the round's config.
 	WarmUp(ctx context.Context, round *Round) error
 	// Measure measures a round, and saves each result as soon as it is whole. It returns promptly once ctx ends.
@@ -42,10 +42,10 @@ func chooseClient(job *model.Job, attempt int, find ClientFinder) Client {
 }
 
 // nextTrial implements Client.Next for a client that measures one trial at a time.
-func nextTrial(in policy.Input) []policy.Step {
+func nextTrial(in policy.Input) []policy.NextTrial {
 	step, due := policy.Trial(in)
 	if !due {
 		return nil
 	}
-	return []policy.Step{step}
+	return []policy.NextTrial{step}
 }

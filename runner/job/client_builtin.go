@@ -18,7 +18,7 @@ type builtinClient struct{}
 // Needs is empty, as this client asks nothing extra of the job, such as watching for a hung server.
 func (builtinClient) Needs() Needs { return Needs{} }
 
-func (builtinClient) Next(in policy.Input) []policy.Step { return nextTrial(in) }
+func (builtinClient) Next(in policy.Input) []policy.NextTrial { return nextTrial(in) }
 
 func (builtinClient) WarmUp(ctx context.Context, round *Round) error {
 	trial := round.Trials[0]
@@ -44,7 +44,7 @@ func (builtinClient) Measure(ctx context.Context, round *Round) error {
 		round.observe(p.Samples, p.Ended) // may stop the trial early, if it clearly misses a limit
 	}
 	// The trial's number seeds its requests. A trial that is to resend an earlier trial's requests takes that trial's number.
-	number := cmp.Or(trial.repeatOf, round.recorder.track.NextNumber(trial.config))
+	number := cmp.Or(trial.repeatOf, round.recorder.job.NextTrialNumber(trial.config))
 	recording, err := round.server.api.Trial(ctx, trial.Point.Load, number, report)
 	if recording.Hung {
 		round.stopped = silentUnderLoad(round.server)

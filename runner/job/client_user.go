@@ -21,7 +21,7 @@ type userClient struct{}
 // Needs asks the job to watch for a hung server, since the user's command would not notice one.
 func (userClient) Needs() Needs { return Needs{HangGuard: true} }
 
-func (userClient) Next(in policy.Input) []policy.Step { return nextTrial(in) }
+func (userClient) Next(in policy.Input) []policy.NextTrial { return nextTrial(in) }
 
 // WarmUp leaves warming up to the user's command.
 func (userClient) WarmUp(context.Context, *Round) error { return nil }

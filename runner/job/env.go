@@ -89,7 +89,7 @@ func (e *jobEnv) setValues(attempt store.Attempt) error {
 		{Name: "port", Value: model.ValueOf(e.port)},
 		{Name: "url", Value: model.ValueOf(e.url)},
 		{Name: "devices", Value: model.ValueOf(strings.Join(e.allocation.Devices, ","))},
-		{Name: "job", Value: model.ValueOf(attempt.Token())},
+		{Name: "job", Value: model.ValueOf(attempt.UniqueName())},
 		{Name: "hosts", Value: model.ValueOf(e.allocation.Hosts)},
 		{Name: "head", Value: model.ValueOf(e.allocation.Hosts[0])},
 		{Name: "addresses", Value: model.ValueOf(e.allocation.Addresses)},

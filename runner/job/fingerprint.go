@@ -53,7 +53,7 @@ func (f *fingerprinter) hashServerFiles() error {
 func (f *fingerprinter) ofServer() model.Fingerprint { return withFiles(f.base, f.named) }
 
 // ofPoint adds to the server's fingerprint the files that are read anew for each trial of a point.
-func (f *fingerprinter) ofPoint(p *model.Point) string {
+func (f *fingerprinter) ofPoint(p *model.LoadPoint) string {
 	perTrial := map[string]string{}
 	f.hasher.addScripts(perTrial, f.job.Client)
 	for _, path := range p.Load.Files() {
@@ -72,7 +72,7 @@ func (f *fingerprinter) ofPoint(p *model.Point) string {
 // canKeepFingerprint reports whether new trials may use a fingerprint that leaves out named files, as older versions of
 // sweeptui computed it. They may if the job already has trials with it, and no named file has been modified since.
 func (f *fingerprinter) canKeepFingerprint(withoutNamed string) bool {
-	history := f.recorder.track
+	history := f.recorder.job
 	for _, c := range f.recorder.state.Configs(history, nil) {
 		if len(c.Trials) == 0 || c.Trials[0].Fingerprint != withoutNamed {
 			continue

@@ -35,7 +35,7 @@ const (
 // Args are the arguments that make the run's binary run an attempt. The token, the attempt's unique name,
 // lets the local executor find the process by its arguments.
 func Args(a store.Attempt) []string {
-	return []string{"job", a.Run.Dir, a.Job, strconv.Itoa(a.Number), a.Token()}
+	return []string{"job", a.Run.Dir, a.Job, strconv.Itoa(a.Number), a.UniqueName()}
 }
 
 // Main runs the monitor or the worker. args are what follows "job" in Args. It returns the exit code.
@@ -81,7 +81,7 @@ func attemptOf(args []string) (store.Attempt, error) {
 		return store.Attempt{}, err
 	}
 	attempt := run.Attempt(args[1], number)
-	if attempt.Token() != args[3] {
+	if attempt.UniqueName() != args[3] {
 		return store.Attempt{}, errors.New("another run has taken the place of " + run.Dir)
 	}
 	return attempt, nil

@@ -27,7 +27,7 @@ func (p process) monitor() (int, error) {
 		return executor.ExitClaimed, err // the attempt was started before, or given up
 	}
 	// Descendants inherit the mark, by which a clean-up finds them even after their parents have died.
-	if err := proc.Mark(p.attempt.Token()); err != nil {
+	if err := proc.Mark(p.attempt.UniqueName()); err != nil {
 		return 0, err
 	}
 	port, portLock, err := holdPorts()

@@ -110,7 +110,7 @@ func (r *readinessCheck) show(answer error) {
 	recorder.note("not ready yet: %s", answer)
 	progress := model.Progress{Phase: model.PhaseStarting}
 	if !errors.Is(answer, syscall.ECONNREFUSED) { // every server refuses connections at first, so that is not shown
-		progress.Answer = recorder.clean(answer.Error())
+		progress.LastServerReply = recorder.clean(answer.Error())
 	}
 	recorder.report(progress)
 }

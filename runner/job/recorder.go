@@ -20,7 +20,7 @@ type recorder struct {
 	journal *store.Journal // nil if the run had gone before it could be opened
 	reader  *store.Reader
 	state   *model.State
-	track   *model.JobTrack // this job in state, with its attempts and trials
+	job     *model.JobWithAttempts // this job in state, with its attempts and trials
 	masker  redact.Masker
 	phase   model.Phase // what the attempt is doing, such as starting the server or warming up
 }
@@ -47,8 +47,8 @@ func (r *recorder) awaitJob() error {
 		if err := r.refresh(); err != nil {
 			return err
 		}
-		r.track = r.state.Job(r.attempt.Job)
-		if r.track != nil {
+		r.job = r.state.Job(r.attempt.Job)
+		if r.job != nil {
 			return nil
 		}
 		if time.Now().After(deadline) {
@@ -73,7 +73,7 @@ func (r *recorder) checkWanted() error {
 	if err := r.refresh(); err != nil {
 		return err
 	}
-	if r.track.Replaced || r.thisAttempt().Cancel != nil {
+	if r.job.RemovedByEdit || r.thisAttempt().Cancel != nil {
 		return &Failure{model.Outcome{State: model.Cancelled}}
 	}
 	return nil
@@ -89,10 +89,10 @@ func checkRunExists(run *store.Run) error {
 
 // thisAttempt is the attempt as the run's state has it.
 func (r *recorder) thisAttempt() *model.Attempt {
-	if r.attempt.Number > len(r.track.Attempts) {
+	if r.attempt.Number > len(r.job.Attempts) {
 		return &model.Attempt{}
 	}
-	return r.track.Attempts[r.attempt.Number-1]
+	return r.job.Attempts[r.attempt.Number-1]
 }
 
 func (r *recorder) record(e model.Event) error {

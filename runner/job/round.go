@@ -12,8 +12,8 @@ import (
 
 // A Trial is a measurement that is about to be taken.
 type Trial struct {
-	Point model.Point // in a search, with its load set to Probe
-	Probe float64     // the load that a search is trying; 0 outside a search
+	Point      model.LoadPoint // in a search, with its load set to Probe
+	ProbedLoad float64         // the load that a search is trying; 0 outside a search
 
 	config      string // the config's key
 	fingerprint string
@@ -22,7 +22,7 @@ type Trial struct {
 }
 
 func (t Trial) progress(phase model.Phase) model.Progress {
-	return model.Progress{Phase: phase, Config: t.config, Point: t.Point.Key, Probe: t.Probe, Trial: t.number}
+	return model.Progress{Phase: phase, Config: t.config, PointKey: t.Point.Key, ProbedLoad: t.ProbedLoad, Trial: t.number}
 }
 
 // A Round is the trials that a client measures in one call, with the methods by which it runs commands and saves results.
@@ -84,8 +84,8 @@ func (r *Round) observe(samples []model.Sample, ended int) {
 	}
 }
 
-// Points returns all of the job's points, also those that this round does not measure.
-func (r *Round) Points() []model.Point { return r.recorder.track.Points }
+// LoadPoints returns all of the job's points, also those that this round does not measure.
+func (r *Round) LoadPoints() []model.LoadPoint { return r.recorder.job.LoadPoints }
 
 // NewOutDir makes an empty directory for the results of the job's client command.
 func (r *Round) NewOutDir() (string, error) { return r.server.shell.newOutDir() }
@@ -114,7 +114,7 @@ func (r *Round) SaveFromFile(t Trial, m *model.Measurement) error {
 	if relative, err := filepath.Rel(r.recorder.attempt.Run.Dir, result.File); err == nil {
 		result.File = relative
 	}
-	result.Stated = model.Value(r.recorder.masker.MaskResult([]byte(result.Stated))) // the original row of an InferenceX file
+	result.InferenceXRow = model.Value(r.recorder.masker.MaskResult([]byte(result.InferenceXRow))) // the original row of an InferenceX file
 	// ClientRun numbers the calls of the client command, each of which has its own directory.
 	result.ClientRun = r.server.shell.outDirs
 	return r.save(t, m, recording)

@@ -25,13 +25,13 @@ func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording, s
 	if err := checkRunExists(attempt.Run); err != nil {
 		return err
 	}
-	config := model.ConfigKey(t.Point.Key, t.Probe, m.Variant) // Variant holds load values that a user's own client reported
-	m.Point = t.Point.Key
-	m.Probe = t.Probe
+	config := model.ConfigKey(t.Point.Key, t.ProbedLoad, m.ReportedLoad) // Variant holds load values that a user's own client reported
+	m.PointKey = t.Point.Key
+	m.ProbedLoad = t.ProbedLoad
 	s.noteWorkload(t, m)
 	result := &m.Trial
 	s.noteInvalid(t, result)
-	result.Number = s.recorder.track.NextNumber(config)
+	result.Number = s.recorder.job.NextTrialNumber(config)
 	result.Attempt = attempt.Number
 	result.Fingerprint = t.fingerprint
 	result.Invalid = s.recorder.clean(result.Invalid)
@@ -72,7 +72,7 @@ func (s *saver) noteWorkload(t Trial, m *model.Measurement) {
 // that was stopped early and a search's probe, which both just count as missing the limits, and a disturbed trial (see
 // model.Trial.Disturbed), which is run again.
 func (s *saver) noteInvalid(t Trial, result *model.Trial) {
-	if result.Invalid == "" || result.Disturbed() || result.StoppedEarly || t.Probe != 0 || s.firstInvalid != nil {
+	if result.Invalid == "" || result.Disturbed() || result.StoppedEarly || t.ProbedLoad != 0 || s.firstInvalid != nil {
 		return
 	}
 	f := s.server.withLoggedCause(requestFailure("invalid trial", cmp.Or(result.FirstError, result.Invalid)))
@@ -111,7 +111,7 @@ func (s *saver) saveReadings(config string, result *model.Trial, series []model.
 // pool sets m's pooled figures, which combine all of the config's valid trials that have this fingerprint, the new trial included.
 // PooledWhole covers whole trials, and Pooled only their steady windows. Breakdown splits Pooled by class and turn.
 func (s *saver) pool(config string, m *model.Measurement, recording model.Recording) error {
-	trials := append(s.recorder.track.Measured(config), &m.Trial)
+	trials := append(s.recorder.job.Measured(config), &m.Trial)
 	trials = slices.DeleteFunc(trials, func(t *model.Trial) bool {
 		return t.Invalid != "" || t.Fingerprint != m.Trial.Fingerprint
 	})

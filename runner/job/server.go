@@ -111,7 +111,7 @@ func (s *server) connect(ctx context.Context, l model.Load) error {
 	target := load.Target{URL: s.shell.env.url, APIKey: os.Getenv("OPENAI_API_KEY"), Own: s.startedByJob()}
 	target.HangTimeout = s.job.Server.HangTimeout
 	if !s.startedByJob() {
-		target.Salt = s.recorder.attempt.Token() // varies the prompts, which this server may have cached from earlier attempts
+		target.Salt = s.recorder.attempt.UniqueName() // varies the prompts, which this server may have cached from earlier attempts
 	}
 	api, err := load.New(target)
 	if err != nil {

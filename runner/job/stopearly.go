@@ -16,7 +16,7 @@ var errStoppedEarly = errors.New("the trial has clearly missed")
 // more than noise explains. The earlyStopper ends a trial once the requests so far show a clear miss, and marks a finished trial
 // that shows one. It judges only a config's first trial: dropping a later, slow trial would bias the pooled figures.
 type earlyStopper struct {
-	point model.Point
+	point model.LoadPoint
 	found chan struct{} // closed once a miss is found that stops the trial
 
 	mu       sync.Mutex

@@ -132,27 +132,27 @@ func (t *trials) guards(trial Trial) []watcher {
 
 // due returns the trials of the next round.
 func (t *trials) due() ([]Trial, error) {
-	var fingerprintOf func(*model.Point) string // before the first start, nil stands for the newest fingerprint
+	var fingerprintOf func(*model.LoadPoint) string // before the first start, nil stands for the newest fingerprint
 	if t.server.starts > 0 {
 		fingerprintOf = t.server.fingerprint.ofPoint
 	}
-	in := policy.For(t.recorder.state, t.recorder.track, t.recorder.attempt.Number, fingerprintOf)
+	in := policy.For(t.recorder.state, t.recorder.job, t.recorder.attempt.Number, fingerprintOf)
 	var due []Trial
 	for _, step := range t.client.Next(in) {
-		point, err := step.Point.At(step.Probe)
+		point, err := step.Point.At(step.ProbedLoad)
 		if err != nil {
 			return nil, err
 		}
 		trial := Trial{
-			Point:    point,
-			Probe:    step.Probe,
-			config:   model.ConfigKey(step.Point.Key, step.Probe, nil),
-			number:   1,
-			repeatOf: step.Requests, // the earlier trial whose requests it sends again, or 0
+			Point:      point,
+			ProbedLoad: step.ProbedLoad,
+			config:     model.ConfigKey(step.Point.Key, step.ProbedLoad, nil),
+			number:     1,
+			repeatOf:   step.RepeatOf, // the earlier trial whose requests it sends again, or 0
 		}
 		for _, c := range in.Configs {
 			// A user's client may have reported several configs for the point.
-			if c.Point == step.Point.Key && (c.Search == nil || c.Key == trial.config) {
+			if c.PointKey == step.Point.Key && (c.Search == nil || c.Key == trial.config) {
 				trial.number = max(trial.number, len(c.Valid())+1)
 			}
 		}

@@ -40,7 +40,7 @@ func (r *userResults) saveNew(found formats.Found) error {
 	slices.SortStableFunc(configs, func(a, b *model.Config) int { return writtenAt(a).Compare(writtenAt(b)) })
 	r.round.severalAtOnce = r.unsaved(configs) > 1 // if so, readings cannot be matched to each trial
 	for i, saved := range r.match(configs) {
-		if saved == nil && r.trial.Probe != 0 && len(r.configs) > 0 {
+		if saved == nil && r.trial.ProbedLoad != 0 && len(r.configs) > 0 {
 			return Fail("a search needs one kind of result",
 				"the client wrote results that do not pool into "+r.out+"; give each kind a load block of its own")
 		}
@@ -99,7 +99,7 @@ func (r *userResults) saveTrials(c *model.Config, saved *savedConfig) error {
 			break // the rest were saved from other files that held the same trials
 		}
 		saved.files = append(saved.files, result.File)
-		m := &model.Measurement{Variant: saved.variant, Trial: result}
+		m := &model.Measurement{ReportedLoad: saved.variant, Trial: result}
 		r.describeWorkload(m, c)
 		if err := r.round.SaveFromFile(r.trial, m); err != nil {
 			return err
@@ -134,7 +134,7 @@ func (r *userResults) add(c *model.Config) *savedConfig {
 			continue
 		}
 		free = append(free, variant)
-		workload, measured := r.round.recorder.track.Workload(key)
+		workload, measured := r.round.recorder.job.Workload(key)
 		sameWorkload := workload == r.round.recorder.clean(c.Workload)
 		if measured && !sameWorkload {
 			continue
@@ -158,7 +158,7 @@ func (r *userResults) statedLoad(c *model.Config) model.Params {
 		}
 	}
 	point := r.trial.Point
-	searching := r.trial.Probe != 0 // a search must find each result at the load that it asked for
+	searching := r.trial.ProbedLoad != 0 // a search must find each result at the load that it asked for
 	if !searching && c.Concurrency != point.Load.Concurrency {
 		add("concurrency", model.ValueOf(c.Concurrency))
 	}
@@ -173,7 +173,7 @@ func (r *userResults) statedLoad(c *model.Config) model.Params {
 }
 
 func (r *userResults) configKey(variant model.Params) string {
-	return model.ConfigKey(r.trial.Point.Key, r.trial.Probe, variant)
+	return model.ConfigKey(r.trial.Point.Key, r.trial.ProbedLoad, variant)
 }
 
 func writtenAt(c *model.Config) time.Time {

@@ -39,7 +39,7 @@ type assignment struct {
 func (r *recorder) assignment() assignment {
 	plan := *r.state.Plan
 	plan.Jobs = nil
-	return assignment{Plan: plan, Job: r.track.Job}
+	return assignment{Plan: plan, Job: r.job.Job}
 }
 
 // newWorker builds a worker. Its goroutines call abort to end the attempt. lifeline is a pipe that closes when both the monitor

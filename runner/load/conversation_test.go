@@ -179,12 +179,12 @@ func TestEveryJobGetsTheSameConversations(t *testing.T) {
 		first := runWithoutFailures(t, client, l, 1)
 		other := runWithoutFailures(t, clientFor(uneven.URL), l, 1)
 		sent := questionsOf(quick.takeSessions())
-		if !maps.EqualFunc(sent, questionsOf(uneven.takeSessions()), slices.Equal) || first.Manifest != other.Manifest || len(first.Samples) != 60 {
-			t.Errorf("%s: two jobs got different conversations, with the manifests %s and %s", pace, first.Manifest, other.Manifest)
+		if !maps.EqualFunc(sent, questionsOf(uneven.takeSessions()), slices.Equal) || first.RequestsHash != other.RequestsHash || len(first.Samples) != 60 {
+			t.Errorf("%s: two jobs got different conversations, with the manifests %s and %s", pace, first.RequestsHash, other.RequestsHash)
 		}
 		second := runWithoutFailures(t, client, l, 2)
 		for id := range quick.takeSessions() {
-			if sent[id] != nil || second.Manifest == first.Manifest {
+			if sent[id] != nil || second.RequestsHash == first.RequestsHash {
 				t.Errorf("%s: the second trial repeats %s", pace, id)
 			}
 		}

@@ -45,7 +45,7 @@ func DescribeFile(l model.Load, dir string) string {
 func DescribeFiles(plan *model.Plan) (descriptions []string) {
 	seen := map[string]bool{} // describing a file sorts its prompts, so do that once for each distinct load
 	for i := range plan.Jobs {
-		for _, point := range plan.Jobs[i].Points {
+		for _, point := range plan.Jobs[i].LoadPoints {
 			l := point.Load
 			if point.ForUserClient || len(l.Files()) == 0 {
 				continue

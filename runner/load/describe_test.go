@@ -16,7 +16,7 @@ func TestAPlanSaysOnceHowEachFileWasUnderstood(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	job := model.Job{Points: []model.Point{
+	job := model.Job{LoadPoints: []model.LoadPoint{
 		{Load: model.Load{Trace: "t.csv", Speed: 1}},
 		{Load: model.Load{Prompts: "p.txt", OSL: 4, Concurrency: 1}},
 		{Load: model.Load{Prompts: "p.txt", OSL: 4, Concurrency: 2}},

@@ -42,7 +42,7 @@ func (d *dispatcher) sendAll(ctx context.Context) { d.manifest = d.dispatch(ctx,
 
 // describe adds to the trial's recording what was sent, and how it was paced.
 func (d *dispatcher) describe(recording *model.Recording) {
-	recording.Manifest = d.manifest
+	recording.RequestsHash = d.manifest
 	if d.schedule.OpenLoop {
 		recording.Schedule = d.schedule.Length.Seconds()
 	} else {

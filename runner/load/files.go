@@ -156,21 +156,21 @@ func (f *files) withRequiredAPI(l model.Load) model.Load {
 	return l
 }
 
-// A layout is what one trial sends: a schedule of single requests, or else a plan of conversations.
-type layout struct {
+// A trialContent is what one trial sends: a schedule of single requests, or else a plan of conversations.
+type trialContent struct {
 	script   *workload.Script   // the content of each conversation or request
 	schedule workload.Schedule  // if plan is set, this has only the count of requests and the duration
 	plan     *workload.UserPlan // which simulated user holds which conversations
 }
 
-// layOutTrial decides what a trial sends. Call markUsed after the trial.
-func (f *files) layOutTrial(l model.Load, seed workload.Seed) (layout, error) {
+// chooseTrialContent decides what a trial sends. Call markUsed after the trial.
+func (f *files) chooseTrialContent(l model.Load, seed workload.Seed) (trialContent, error) {
 	trace, sources, err := f.read(l)
 	if err != nil {
-		return layout{}, err
+		return trialContent{}, err
 	}
 	f.assignUnusedPrompts(l, sources)
-	out := layout{script: workload.NewScript(l, sources, seed)}
+	out := trialContent{script: workload.NewScript(l, sources, seed)}
 	if sources[0].Sessions != nil || trace == nil && l.Converses() {
 		plan, err := out.script.PlanUsers()
 		out.plan = &plan
@@ -221,11 +221,11 @@ func (f *files) markUsed(script *workload.Script, conversations int) {
 	}
 }
 
-// layOutWarmup decides what a warm-up sends: a closed loop of single requests with the load's lengths. It uses up no real prompts.
-func (f *files) layOutWarmup(l model.Load, seed workload.Seed) (model.Load, layout, error) {
+// chooseWarmupContent decides what a warm-up sends: a closed loop of single requests with the load's lengths. It uses up no real prompts.
+func (f *files) chooseWarmupContent(l model.Load, seed workload.Seed) (model.Load, trialContent, error) {
 	trace, sources, err := f.read(l)
 	if err != nil {
-		return l, layout{}, err
+		return l, trialContent{}, err
 	}
 	l.Requests = l.WarmupRequests()
 	l.Concurrency = cmp.Or(l.Concurrency, defaultWarmupConcurrency)
@@ -238,14 +238,14 @@ func (f *files) layOutWarmup(l model.Load, seed workload.Seed) (model.Load, layo
 	}
 	if len(l.Mix) == 0 {
 		l = withTypicalLengths(l, sources[0].File)
-		return l, layout{schedule: workload.NewSchedule(l, trace, seed)}, nil
+		return l, trialContent{schedule: workload.NewSchedule(l, trace, seed)}, nil
 	}
 	l.Mix = slices.Clone(l.Mix)
 	for i := range l.Mix {
 		l.Mix[i].Load = withTypicalLengths(l.Mix[i].Load, sources[i].File)
 	}
 	script := workload.NewScript(l, make([]workload.Source, len(l.Mix)), seed)
-	return l, layout{schedule: script.Fill(workload.NewSchedule(l, nil, seed))}, nil
+	return l, trialContent{schedule: script.Fill(workload.NewSchedule(l, nil, seed))}, nil
 }
 
 // withTypicalLengths sets a load's lengths from its prompts file, so that a warm-up can send random words instead.

@@ -41,7 +41,7 @@ func TestNoPromptRepeatsInAServersLifeAndEveryJobGetsTheSame(t *testing.T) {
 				wantNoError(t, c.TestCompletion(t.Context(), l))
 				for number := 1; number <= 2; number++ {
 					wantNoError(t, c.Warmup(t.Context(), l))
-					manifests = append(manifests, runWithoutFailures(t, c, l, number).Manifest)
+					manifests = append(manifests, runWithoutFailures(t, c, l, number).RequestsHash)
 				}
 			}
 			return firstBlocks(m.takeCalls()), manifests
@@ -67,7 +67,7 @@ func TestARetriedTrialGetsItsOwnPromptsAgain(t *testing.T) {
 	l := loadOf(`"concurrency":2,"range-ratio":0.5`)
 	uninterrupted := clientFor(m.URL)
 	runWithoutFailures(t, uninterrupted, l, 1)
-	if runWithoutFailures(t, uninterrupted, l, 2).Manifest != runWithoutFailures(t, clientFor(m.URL), l, 2).Manifest {
+	if runWithoutFailures(t, uninterrupted, l, 2).RequestsHash != runWithoutFailures(t, clientFor(m.URL), l, 2).RequestsHash {
 		t.Error("trial 2 depends on what ran before it")
 	}
 }
@@ -203,7 +203,7 @@ func TestRealPromptsAreReusedOnlyAfterAReset(t *testing.T) {
 	wantError(t, err, "set server.reset")
 
 	wantNoError(t, c.Reset(t.Context(), "/reset"))
-	if runWithoutFailures(t, c, l, 3).Manifest != first.Manifest {
+	if runWithoutFailures(t, c, l, 3).RequestsHash != first.RequestsHash {
 		t.Error("after a reset, the prompts did not start over")
 	}
 	m.takeCalls()

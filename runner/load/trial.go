@@ -28,11 +28,11 @@ func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress f
 	seed := workload.NewSeed("trial %d %s", number, loadID(l))
 	// c.files holds the trace and prompt files, and knows which of their prompts this server has seen. A layout's script generates
 	// the content of the requests.
-	layout, err := c.files.layOutTrial(l, seed) // a schedule of single requests, or a plan of conversations
+	content, err := c.files.chooseTrialContent(l, seed) // a schedule of single requests, or a plan of conversations
 	if err != nil {
 		return model.Recording{}, err
 	}
-	r, err := c.newTrialRun(ctx, l, layout.schedule, seed)
+	r, err := c.newTrialRun(ctx, l, content.schedule, seed)
 	if err != nil {
 		return model.Recording{}, err
 	}
@@ -41,12 +41,12 @@ func (c *Client) Trial(ctx context.Context, l model.Load, number int, progress f
 		warmup = c.lastWarmup
 	}
 	r.watchdog.warmupReply = warmup.slowest // the watchdog gives up on requests that are silent for too long
-	if layout.plan == nil {
-		defer func() { c.files.markUsed(layout.script, r.sent) }()
+	if content.plan == nil {
+		defer func() { c.files.markUsed(content.script, r.sent) }()
 		return r.measure(ctx, &dispatcher{trialRun: r}, progress)
 	}
-	users := &conversationSender{trialRun: r, script: layout.script, plan: *layout.plan, warmupReplyTime: warmup.mean}
-	defer func() { c.files.markUsed(layout.script, users.conversations()) }()
+	users := &conversationSender{trialRun: r, script: content.script, plan: *content.plan, warmupReplyTime: warmup.mean}
+	defer func() { c.files.markUsed(content.script, users.conversations()) }()
 	return r.measure(ctx, users, progress)
 }
 
@@ -61,11 +61,11 @@ func (c *Client) Warmup(ctx context.Context, l model.Load) error {
 	l = c.files.withRequiredAPI(l)
 	key := loadID(l)
 	seed := workload.NewSeed("warm-up %s", key)
-	l, layout, err := c.files.layOutWarmup(l, seed)
+	l, content, err := c.files.chooseWarmupContent(l, seed)
 	if err != nil {
 		return err
 	}
-	r, err := c.newTrialRun(ctx, l, layout.schedule, seed)
+	r, err := c.newTrialRun(ctx, l, content.schedule, seed)
 	if err != nil {
 		return err
 	}
@@ -91,8 +91,8 @@ type warmupTiming struct {
 // loadID identifies a load, for seeding its prompts. It leaves out paths and the model's name, so that every job gets the same prompts.
 func loadID(l model.Load) string {
 	text := fmt.Sprintln(l.Seed, l.API, l.ISL, l.OSL, l.RangeRatio, l.Prefix, l.Speed, l.Concurrency, l.Rate, l.Arrival, l.Requests, l.Duration)
-	if l.Converses() || l.ISLSpread.Varies() || l.OSLSpread.Varies() { // a Spread is a distribution of lengths
-		text += fmt.Sprintln(l.ISLSpread, l.OSLSpread, l.Turns, l.AllTurns, l.Think)
+	if l.Converses() || l.ISLDistribution.Varies() || l.OSLDistribution.Varies() { // a Spread is a distribution of lengths
+		text += fmt.Sprintln(l.ISLDistribution, l.OSLDistribution, l.Turns, l.AllTurns, l.Think)
 	}
 	for _, class := range l.Mix {
 		text += fmt.Sprintln(class.Name, class.Weight, loadID(class.Load))

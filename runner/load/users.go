@@ -171,7 +171,7 @@ func (c *conversationSender) inSteadyState(opening bool, sent time.Duration) boo
 func (c *conversationSender) describe(recording *model.Recording) {
 	// The hash covers the conversations' content, and the trial's random seed, from which a session id is derived.
 	digest := workload.NewSeed("%x %x", c.script.Digest(c.plan.Planned), c.bodies[0].SessionID(workload.Request{}))
-	recording.Manifest = fmt.Sprintf("%016x%016x", digest[0], digest[1])
+	recording.RequestsHash = fmt.Sprintf("%016x%016x", digest[0], digest[1])
 	recording.Outgrown = int(c.outgrown.Load())
 	if c.plan.OpenLoop {
 		recording.Schedule = c.plan.Length.Seconds()

@@ -52,8 +52,8 @@ func ContextWarnings(plan *model.Plan) (warnings []string) {
 	seen := map[key]bool{}
 	for i := range plan.Jobs {
 		j := &plan.Jobs[i]
-		for k := range j.Points {
-			point := &j.Points[k]
+		for k := range j.LoadPoints {
+			point := &j.LoadPoints[k]
 			if point.ForUserClient || !point.Load.HasTurns() {
 				continue
 			}
@@ -95,8 +95,8 @@ func (c statedContext) warning(class model.Class) string {
 func RareClassWarnings(plan *model.Plan) (warnings []string) {
 	seen := map[string]bool{}
 	for i := range plan.Jobs {
-		for k := range plan.Jobs[i].Points {
-			l := &plan.Jobs[i].Points[k].Load
+		for k := range plan.Jobs[i].LoadPoints {
+			l := &plan.Jobs[i].LoadPoints[k].Load
 			for _, name := range l.RareClasses() {
 				if !seen[name] {
 					warnings = append(warnings, fmt.Sprintf("class %s may get none of a trial's %s; raise its weight, or requests", name, display.Plural(l.Requests, "request")))

@@ -25,9 +25,9 @@ const (
 )
 
 // nextAdaptiveTrial picks the first of points that more trials would help.
-func (in Input) nextAdaptiveTrial(points []*model.Point) (Step, bool) {
+func (in Input) nextAdaptiveTrial(points []*model.LoadPoint) (NextTrial, bool) {
 	if len(points) == 0 {
-		return Step{}, false
+		return NextTrial{}, false
 	}
 	own := map[string]bool{} // this job's configs, by name, as a row may hold a copy of the config
 	for i := range in.Configs {
@@ -40,17 +40,17 @@ func (in Input) nextAdaptiveTrial(points []*model.Point) (Step, bool) {
 		for _, row := range standings.rows {
 			c := row.Config
 			// A row's Spread has the count (N), mean and standard deviation of its trials' figures.
-			if own[c.Name] && row.Spread.N < in.Count(c.Key).Max && standings.needsTrial(row) {
-				needsMore[c.Point] = true
+			if own[c.Name] && row.Spread.N < in.TrialsWanted(c.Key).Max && standings.needsTrial(row) {
+				needsMore[c.PointKey] = true
 			}
 		}
 	}
 	for _, p := range points {
 		if needsMore[p.Key] {
-			return Step{Point: p}, true
+			return NextTrial{Point: p}, true
 		}
 	}
-	return Step{}, false
+	return NextTrial{}, false
 }
 
 // standings are the ranked rows of one group, with their leader.
@@ -74,7 +74,7 @@ func newStandings(g *rank.Group, ranking *rank.Ranking) standings {
 }
 
 // withLeastNoise returns the spread of a row's trials, with the floor of leastNoise applied.
-func withLeastNoise(row *rank.Row) stats.Spread {
+func withLeastNoise(row *rank.Row) stats.TrialSpread {
 	s := row.Spread
 	s.SD = max(s.SD, leastNoise*math.Abs(s.Mean))
 	return s

@@ -8,13 +8,13 @@ import (
 
 // MoreTrials returns the jobs that had already succeeded when an edit or a request added trials, and the cause to record for their next attempts.
 // A job gets one attempt for each cause, so that it can never be started over and over.
-func MoreTrials(state *model.State) ([]*model.JobTrack, model.RetryCause) {
-	cause := model.RetryCause{Reason: model.RetryMoreTrials, Revision: state.Plan.Revision, Requests: state.Requests()}
-	if cause.Revision == 1 && cause.Requests == 0 {
+func MoreTrials(state *model.State) ([]*model.JobWithAttempts, model.RetryCause) {
+	cause := model.RetryCause{Reason: model.RetryMoreTrials, Revision: state.Plan.Revision, UserRequestsSeen: state.UserRequests()}
+	if cause.Revision == 1 && cause.UserRequestsSeen == 0 {
 		return nil, cause // no work was ever added
 	}
-	var due []*model.JobTrack
-	for _, job := range state.Current() {
+	var due []*model.JobWithAttempts
+	for _, job := range state.JobsInLatestPlan() {
 		if job.Pending() != nil || job.State() != model.Succeeded || job.Last().Cancel != nil {
 			continue
 		}
@@ -25,7 +25,7 @@ func MoreTrials(state *model.State) ([]*model.JobTrack, model.RetryCause) {
 	return due, cause
 }
 
-func hadAttemptFor(job *model.JobTrack, cause model.RetryCause) bool {
+func hadAttemptFor(job *model.JobWithAttempts, cause model.RetryCause) bool {
 	return slices.ContainsFunc(job.Attempts, func(a *model.Attempt) bool { return a.RetryCause() == cause })
 }
 
@@ -48,14 +48,14 @@ func RetriesAutomatically(plan *model.Plan, a ActiveAttempt, outcome *model.Outc
 // LacksTrials reports whether a job has a point that was never measured, or fewer trials than were asked for.
 // Changing the limits or the ranked metric adds no trials, except those that stop-early had skipped or
 // cut short because a load clearly missed the old limits.
-func LacksTrials(state *model.State, job *model.JobTrack) bool {
+func LacksTrials(state *model.State, job *model.JobWithAttempts) bool {
 	configs := state.Configs(job, nil)
-	for i, point := range job.Points {
+	for i, point := range job.LoadPoints {
 		measured := false
 		moreRequested := false // the user has asked for more trials of a config than it has
 		limitLoosened := false // a probe was stopped early under a limit that has since been loosened
 		for _, c := range configs {
-			if c.Point != point.Key {
+			if c.PointKey != point.Key {
 				continue
 			}
 			measured = true
@@ -65,10 +65,10 @@ func LacksTrials(state *model.State, job *model.JobTrack) bool {
 			}
 			limitLoosened = limitLoosened || len(c.Trials) == 0 && slices.ContainsFunc(c.Superseded, func(t model.Trial) bool { return t.StoppedEarly })
 			valid := len(c.Valid())
-			if point.Search == nil && valid < job.Count(c.Key).Min { // the fewest trials that the config should get
+			if point.Search == nil && valid < job.TrialsWanted(c.Key).Min { // the fewest trials that the config should get
 				return true
 			}
-			if valid < job.Raised(c.Key) { // the count of trials that the user has requested, or 0
+			if valid < job.TrialsUserRequested(c.Key) { // the count of trials that the user has requested, or 0
 				moreRequested = true
 			}
 		}
@@ -80,9 +80,9 @@ func LacksTrials(state *model.State, job *model.JobTrack) bool {
 }
 
 // hasNextTrial reports whether the job would run a trial of one point. In a search, only the load that it ended on gets more trials.
-func hasNextTrial(state *model.State, job *model.JobTrack, point int) bool {
+func hasNextTrial(state *model.State, job *model.JobWithAttempts, point int) bool {
 	in := For(state, job, 0, nil) // the input to Trial, which picks the next trial, for an attempt that is yet to be made
-	in.Points = job.Points[point : point+1]
+	in.LoadPoints = job.LoadPoints[point : point+1]
 	_, due := Trial(in)
 	return due
 }

@@ -39,7 +39,7 @@ func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
 		return row.Starts == 1 && job.State() == model.Succeeded && !tried[job]
 	}
 	var candidates []*candidate
-	byJob := map[*model.JobTrack]*candidate{}
+	byJob := map[*model.JobWithAttempts]*candidate{}
 	for _, leader := range rows {
 		if leader.Verdict != rank.Best {
 			continue
@@ -89,11 +89,11 @@ func (r *endedRun) confirmWorkload(rows []*rank.Row) []Start {
 	return starts
 }
 
-func (r *endedRun) jobOf(row *rank.Row) *model.JobTrack { return r.state.Job(row.Config.JobID) }
+func (r *endedRun) jobOf(row *rank.Row) *model.JobWithAttempts { return r.state.Job(row.Config.JobID) }
 
 // confirmedJobs returns the jobs that have had a confirming start for a workload, whatever came of it.
-func (r *endedRun) confirmedJobs(rows []*rank.Row) map[*model.JobTrack]bool {
-	jobs := map[*model.JobTrack]bool{}
+func (r *endedRun) confirmedJobs(rows []*rank.Row) map[*model.JobWithAttempts]bool {
+	jobs := map[*model.JobWithAttempts]bool{}
 	for _, row := range rows {
 		job := r.jobOf(row)
 		for _, a := range r.checks(job, model.RetryConfirm) { // its confirming attempts

@@ -27,7 +27,7 @@ var tpot, ttft, e2e = model.TPOT.At(model.Mean), model.TTFT.At(model.Mean), mode
 type job struct {
 	name     string
 	plan     *model.Plan
-	points   []model.Point
+	points   []model.LoadPoint
 	configs  []model.Config
 	attempt  int
 	raised   int                   // trials that the user has asked for; 0 if none
@@ -37,7 +37,7 @@ type job struct {
 	requests int       // the number of the earlier trial whose requests the newest trial sent again, or 0
 }
 
-func newJob(trials model.TrialCount, measure func(float64) model.Trial, points ...model.Point) *job {
+func newJob(trials model.TrialCount, measure func(float64) model.Trial, points ...model.LoadPoint) *job {
 	plan := &model.Plan{Trials: trials, Rank: tpot, Margin: model.DefaultMargin}
 	return &job{name: "job", plan: plan, points: points, attempt: 1, measure: measure}
 }
@@ -45,8 +45,8 @@ func newJob(trials model.TrialCount, measure func(float64) model.Trial, points .
 func fixedTrials(n int) model.TrialCount { return model.TrialCount{Min: n, Max: n} }
 
 // atConcurrency makes a closed-loop point.
-func atConcurrency(concurrency int, limits ...model.Limit) model.Point {
-	return model.Point{Key: fmt.Sprint("c", concurrency), Load: model.Load{Concurrency: concurrency}, SLO: limits}
+func atConcurrency(concurrency int, limits ...model.Limit) model.LoadPoint {
+	return model.LoadPoint{Key: fmt.Sprint("c", concurrency), Load: model.Load{Concurrency: concurrency}, SLO: limits}
 }
 
 func limit(t testing.TB, text string) model.Limit {
@@ -68,26 +68,26 @@ func trialOf(m model.Metric, v float64) model.Trial {
 // step runs one trial, if one is due.
 func (j *job) step() bool {
 	s, ok := Trial(Input{ // the function under test: it says which trial comes next
-		Plan: j.plan, Points: j.points, Configs: j.configs, Attempt: j.attempt, Rivals: j.rivals,
-		Raised: func(string) int { return j.raised },
-		Count: func(string) model.TrialCount {
+		Plan: j.plan, LoadPoints: j.points, Configs: j.configs, Attempt: j.attempt, Rivals: j.rivals,
+		TrialsUserRequested: func(string) int { return j.raised },
+		TrialsWanted: func(string) model.TrialCount {
 			return model.TrialCount{Min: max(j.plan.Trials.Min, j.raised), Max: max(j.plan.Trials.Max, j.raised)}
 		},
 	})
 	if !ok {
 		return false
 	}
-	key := model.ConfigKey(s.Point.Key, s.Probe, nil)
+	key := model.ConfigKey(s.Point.Key, s.ProbedLoad, nil)
 	i := slices.IndexFunc(j.configs, func(c model.Config) bool { return c.Key == key })
 	if i < 0 {
 		c := model.Config{
-			Name: j.name + key, Key: key, Point: s.Point.Key, Job: j.name, JobID: j.name, LoadGroup: s.Point.Key,
+			Name: j.name + key, Key: key, PointKey: s.Point.Key, Job: j.name, JobID: j.name, LoadGroup: s.Point.Key,
 			Concurrency: s.Point.Load.Concurrency, SLO: s.Point.SLO, Search: s.Point.Search,
 		}
 		if c.Search != nil && c.Search.Axis == "rate" {
-			c.Rate = s.Probe
+			c.Rate = s.ProbedLoad
 		} else if c.Search != nil {
-			c.Concurrency = int(s.Probe)
+			c.Concurrency = int(s.ProbedLoad)
 		}
 		i = len(j.configs)
 		j.configs = append(j.configs, c)
@@ -101,7 +101,7 @@ func (j *job) step() bool {
 	trial.Ended = time.Unix(int64(len(j.loads)+1), 0)
 	c.Trials = append(c.Trials, trial)
 	j.loads = append(j.loads, load)
-	j.requests = s.Requests
+	j.requests = s.RepeatOf
 	c.Pooled, c.Approximate = stats.PoolSummaries(c.Valid())
 	return true
 }

@@ -9,7 +9,7 @@ import (
 
 // An ActiveAttempt is an attempt that is not over, with its job.
 type ActiveAttempt struct {
-	Job *model.JobTrack // the job with all its attempts and trials
+	Job *model.JobWithAttempts // the job with all its attempts and trials
 	*model.Attempt
 
 	// Choice is set only for a pruned row that tuning offers to start. It is the event that would choose the row,
@@ -18,7 +18,7 @@ type ActiveAttempt struct {
 }
 
 // Unwanted reports whether the attempt is to be stopped.
-func (a ActiveAttempt) Unwanted() bool { return a.Cancel != nil || a.Job.Replaced }
+func (a ActiveAttempt) Unwanted() bool { return a.Cancel != nil || a.Job.RemovedByEdit }
 
 // Submission identifies the user's command whose environment the attempt gets.
 func (a ActiveAttempt) Submission() string {
@@ -64,7 +64,7 @@ func NewGate(state *model.State) *Gate {
 	if !g.plan.Canary && g.plan.FailFast == 0 {
 		return g
 	}
-	for _, job := range state.Current() { // the jobs that no edit has replaced
+	for _, job := range state.JobsInLatestPlan() { // the jobs that no edit has replaced
 		if job.State() == model.Failed {
 			g.failures[job.Submission(job.Last())]++
 		}

@@ -11,26 +11,26 @@ import (
 // probe returns the next trial of a search, given its probes so far. A search looks for its answer: the highest load that meets
 // the limits, on a grid of loads numbered by step. The bracket is the lowest probe that misses and the highest that passes below it.
 // The type Step is unrelated to those steps: it is one trial to run.
-func (in Input) probe(point *model.Point, probes []model.Config) (Step, bool) {
+func (in Input) probe(point *model.LoadPoint, probes []model.Config) (NextTrial, bool) {
 	search := point.Search
 	states := rank.Searches(probes, in.Plan.Margin)
 	if len(states) == 0 { // the first probe is at a quarter of the highest load
-		return Step{Point: point, Probe: search.Value(search.StepOf(search.High / 4))}, true
+		return NextTrial{Point: point, ProbedLoad: search.Value(search.StepOf(search.High / 4))}, true
 	}
 	s := states[0]
 	switch {
 	case s.Repeat != nil: // the ends of the bracket are neighbours, and one of them needs another trial
-		return Step{Point: point, Probe: s.Repeat.Load}, true
+		return NextTrial{Point: point, ProbedLoad: s.Repeat.Load}, true
 	case !s.Settled:
-		return Step{Point: point, Probe: search.Value(newStep(s))}, true
-	case s.Answer != nil && len(s.Answer.Config.Trials) < in.Raised(s.Answer.Config.Key): // the user asked for more trials
-		return Step{Point: point, Probe: s.Answer.Load}, true
+		return NextTrial{Point: point, ProbedLoad: search.Value(newStep(s))}, true
+	case s.HighestPass != nil && len(s.HighestPass.Config.Trials) < in.TrialsUserRequested(s.HighestPass.Config.Key): // the user asked for more trials
+		return NextTrial{Point: point, ProbedLoad: s.HighestPass.Load}, true
 	}
 	if control := in.control(s); control != nil {
 		// Requests names the earlier trial whose requests are sent again.
-		return Step{Point: point, Probe: control.Load, Requests: control.Config.Trials[0].Number}, true
+		return NextTrial{Point: point, ProbedLoad: control.Load, RepeatOf: control.Config.Trials[0].Number}, true
 	}
-	return Step{}, false
+	return NextTrial{}, false
 }
 
 // control returns the probe that a finished search repeats, to check that the server has not changed speed (drifted):
@@ -64,20 +64,20 @@ func (in Input) control(s *rank.SearchState) *rank.Probe {
 // newStep picks the step of a load that has not been probed.
 func newStep(s *rank.SearchState) int {
 	pass, miss := s.Bracket() // as steps
-	answerAt := slices.Index(s.Probes, s.Answer)
+	answerAt := slices.Index(s.Probes, s.HighestPass)
 	inside := func(load float64) int { return min(max(s.Search.StepOf(load), pass+1), miss-1) }
 	switch {
 	// The answer may pass only because its requests queue, which a probe at a lower load would show.
 	case s.MayQueue && answerAt == 0:
 		return (pass - 1) / 2
 	case s.MayQueue:
-		return (s.Probes[answerAt-1].Step + pass) / 2
-	case s.Miss == nil:
+		return (s.Probes[answerAt-1].GridIndex + pass) / 2
+	case s.LowestMiss == nil:
 		return inside(climb(s))
-	case s.Answer == nil:
+	case s.HighestPass == nil:
 		return inside(descend(s))
 	}
-	load, ok := crossing(s.Answer, s.Miss)
+	load, ok := crossing(s.HighestPass, s.LowestMiss)
 	if !ok {
 		return (pass + miss) / 2
 	}
@@ -85,13 +85,13 @@ func newStep(s *rank.SearchState) int {
 	// So move at least as far as the last two strides on that side together, which crosses any distance in few probes.
 	step := inside(load)
 	if answerAt >= 2 {
-		stride := pass - s.Probes[answerAt-2].Step
+		stride := pass - s.Probes[answerAt-2].GridIndex
 		if 2*stride < miss-pass {
 			step = max(step, pass+stride)
 		}
 	}
 	if answerAt+3 < len(s.Probes) { // the miss is at answerAt+1, so this is two probes beyond it
-		stride := s.Probes[answerAt+3].Step - miss
+		stride := s.Probes[answerAt+3].GridIndex - miss
 		if 2*stride < miss-pass {
 			step = min(step, miss-stride)
 		}
@@ -103,9 +103,9 @@ func newStep(s *rank.SearchState) int {
 // It doubles the first load, extrapolates from the second and third probes, and then goes to the highest load.
 func climb(s *rank.SearchState) float64 {
 	if len(s.Probes) == 1 {
-		return 2 * s.Answer.Load
+		return 2 * s.HighestPass.Load
 	}
-	if load, ok := crossing(s.Probes[0], s.Answer); ok && len(s.Probes) <= 3 {
+	if load, ok := crossing(s.Probes[0], s.HighestPass); ok && len(s.Probes) <= 3 {
 		return min(load, s.Search.High)
 	}
 	return s.Search.High
@@ -115,11 +115,11 @@ func climb(s *rank.SearchState) float64 {
 // otherwise takes a quarter of the lowest load tried.
 func descend(s *rank.SearchState) float64 {
 	if len(s.Probes) > 1 && len(s.Probes) <= 4 {
-		if load, ok := crossing(s.Miss, s.Probes[1]); ok {
+		if load, ok := crossing(s.LowestMiss, s.Probes[1]); ok {
 			return max(load, 0)
 		}
 	}
-	return s.Miss.Load / 4
+	return s.LowestMiss.Load / 4
 }
 
 // crossing is the load at which the line through two probes' headroom (their distance from the limit) reaches zero.

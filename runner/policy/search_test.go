@@ -21,7 +21,7 @@ var usualSearch = model.Search{Axis: "concurrency", Low: 4, High: 512, Step: 4}
 
 // searchJob makes a job with one search, under a TPOT limit of 50 ms and any further limits.
 func searchJob(t testing.TB, search model.Search, measure func(float64) model.Trial, limits ...string) *job {
-	p := model.Point{Key: "search", Search: &search}
+	p := model.LoadPoint{Key: "search", Search: &search}
 	for _, text := range append(limits, "tpot.mean <= 50ms") {
 		p.SLO = append(p.SLO, limit(t, text))
 	}
@@ -32,8 +32,8 @@ func (j *job) state() *rank.SearchState { return rank.Searches(j.configs, j.plan
 
 // answer returns the load that the search has found, or 0 if none passes.
 func (j *job) answer() float64 {
-	if s := j.state(); s.Answer != nil {
-		return s.Answer.Load
+	if s := j.state(); s.HighestPass != nil {
+		return s.HighestPass.Load
 	}
 	return 0
 }

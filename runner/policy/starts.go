@@ -9,7 +9,7 @@ import (
 
 // A Start is another attempt of a job that has succeeded, to measure some of its configs on a fresh server.
 type Start struct {
-	Job        *model.JobTrack // the job with its attempts
+	Job        *model.JobWithAttempts // the job with its attempts
 	Reason     model.RetryReason
 	Configs    []string // the keys of the configs to measure
 	Trials     int      // for each config; 0 for the plan's count
@@ -43,7 +43,7 @@ func Starts(state *model.State, active func(submission string) bool) []Start {
 	if !state.Idle() || state.Choosing() || tuning && state.TuningCancelled() { // Choosing: tuning may still pick a row
 		return nil
 	}
-	if !state.Plan.Confirm && !slices.ContainsFunc(state.Current(), (*model.JobTrack).Searches) {
+	if !state.Plan.Confirm && !slices.ContainsFunc(state.JobsInLatestPlan(), (*model.JobWithAttempts).Searches) {
 		return nil
 	}
 	r := &endedRun{state: state, active: active}
@@ -68,7 +68,7 @@ func rankBy(plan *model.Plan, configs []model.Config) *rank.Ranking {
 // If a job did finish after it, that cancel was not meant for the whole run.
 func (r *endedRun) windingDown() bool {
 	var cancelled, finished *model.Event
-	for _, job := range r.state.Current() {
+	for _, job := range r.state.JobsInLatestPlan() {
 		a := job.Last()
 		switch {
 		case !r.active(job.Submission(a)):
@@ -93,14 +93,14 @@ func later(a, b *model.Event) *model.Event {
 
 // activeSubmissionOf returns the submission that a job was measured for. ok is false if that submission is not active,
 // or if the attempt only measured configs again.
-func (r *endedRun) activeSubmissionOf(job *model.JobTrack) (submission string, ok bool) {
-	a := job.Decisive() // the attempt that gives the job its state
+func (r *endedRun) activeSubmissionOf(job *model.JobWithAttempts) (submission string, ok bool) {
+	a := job.EffectiveAttempt() // the attempt that gives the job its state
 	submission = job.Submission(a)
 	return submission, len(a.Remeasures()) == 0 && r.active(submission)
 }
 
 // checks lists the job's attempts that were started for this reason, on behalf of active submissions.
-func (r *endedRun) checks(job *model.JobTrack, reason model.RetryReason) []*model.Attempt {
+func (r *endedRun) checks(job *model.JobWithAttempts, reason model.RetryReason) []*model.Attempt {
 	return slices.DeleteFunc(slices.Clone(job.Attempts), func(a *model.Attempt) bool {
 		return a.RetryCause().Reason != reason || !r.active(job.Submission(a))
 	})
@@ -113,7 +113,7 @@ func (r *endedRun) checkDriftedSearches() []Start {
 	var starts []Start
 	for _, search := range r.ranking.Searches {
 		result := search.Result().Config
-		if search.Drift == nil || result.Replaced {
+		if search.Drift == nil || result.RemovedByEdit {
 			continue
 		}
 		job := r.state.Job(result.JobID)
@@ -122,7 +122,7 @@ func (r *endedRun) checkDriftedSearches() []Start {
 			continue
 		}
 		start := Start{Job: job, Reason: model.RetryDrift, Trials: 1, Submission: submission}
-		for _, probe := range []*rank.Probe{search.Drift.Suspect, search.Answer} {
+		for _, probe := range []*rank.Probe{search.Drift.Suspect, search.HighestPass} {
 			if probe != nil {
 				start.Configs = append(start.Configs, probe.Config.Key)
 			}

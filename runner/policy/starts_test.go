@@ -80,7 +80,7 @@ func TestAConfirmingStartSendsTheSameRequestsToTheContendersAlone(t *testing.T) 
 		}
 	}
 	// Job 0 clearly wins at concurrency 1, in a load group of its own. The jobs tie at 8, so only that load is measured again.
-	s.state.Plan.Jobs[0].Points[0].LoadGroup = "light"
+	s.state.Plan.Jobs[0].LoadPoints[0].LoadGroup = "light"
 	s.run()
 	if want := []int{8, 1, 8, 2, 8, 1, 8, 2}; !slices.Equal(sent, want) {
 		t.Errorf("loads and requests %v, want %v", sent, want)
@@ -119,9 +119,9 @@ func TestWhenNothingIsConfirmed(t *testing.T) {
 	tied := func() *sweep {
 		return newSweep(t, 3, fixedTrials(3), atConcurrency(8)).withTPOTs([]float64{20}, []float64{20}, []float64{20})
 	}
-	cancel := func(s *sweep, job *model.JobTrack) {
+	cancel := func(s *sweep, job *model.JobWithAttempts) {
 		s.fold(&model.Event{Kind: model.CancelRequested, Job: job.ID, Attempt: 1})
-		s.fold(&model.Event{Kind: model.Released, Job: job.ID, Attempt: 1, Outcome: &model.Outcome{State: model.Cancelled}})
+		s.fold(&model.Event{Kind: model.ResourcesFreed, Job: job.ID, Attempt: 1, Outcome: &model.Outcome{State: model.Cancelled}})
 	}
 
 	off := tied()
@@ -160,14 +160,14 @@ func TestACheckOnAChangedSetupMeasuresNothing(t *testing.T) {
 	if _, due := Trial(For(s.state, start.Job, 2, nil)); !due {
 		t.Error("nothing is due on the same setup")
 	}
-	if step, due := Trial(For(s.state, start.Job, 2, func(*model.Point) string { return "another GPU" })); due {
+	if step, due := Trial(For(s.state, start.Job, 2, func(*model.LoadPoint) string { return "another GPU" })); due {
 		t.Errorf("%+v would displace the trials that were to be confirmed", step)
 	}
 }
 
 // searchSweep makes a run whose jobs each search for the highest load (their answer) with a TPOT of at most 50 ms.
 func searchSweep(t *testing.T, jobs int, search model.Search) *sweep {
-	s := newSweep(t, jobs, fixedTrials(3), model.Point{Key: "search", Search: &search, SLO: []model.Limit{limit(t, "tpot.mean <= 50ms")}})
+	s := newSweep(t, jobs, fixedTrials(3), model.LoadPoint{Key: "search", Search: &search, SLO: []model.Limit{limit(t, "tpot.mean <= 50ms")}})
 	s.state.Plan.Rank = model.OutputTPS
 	return s
 }

@@ -34,10 +34,10 @@ func alwaysActive(string) bool { return true }
 
 // newSweep makes a run of jobs named 0, 1, ... that all have the same points. A point is a fixed load, or a search for the
 // heaviest load that meets the SLOs. The run ranks by TPOT, and confirms a narrow lead by starting the best servers again.
-func newSweep(t testing.TB, jobs int, trials model.TrialCount, points ...model.Point) *sweep {
+func newSweep(t testing.TB, jobs int, trials model.TrialCount, points ...model.LoadPoint) *sweep {
 	plan := &model.Plan{Revision: 1, Submission: submission, Trials: trials, Rank: tpot, Margin: model.DefaultMargin, Confirm: true}
 	for i := range jobs {
-		plan.Jobs = append(plan.Jobs, model.Job{ID: fmt.Sprint(i), Name: fmt.Sprint(i), Points: points})
+		plan.Jobs = append(plan.Jobs, model.Job{ID: fmt.Sprint(i), Name: fmt.Sprint(i), LoadPoints: points})
 	}
 	s := &sweep{t: t, state: &model.State{}, clock: time.Unix(1e9, 0)}
 	s.state.Fold(model.Update{Plans: []*model.Plan{plan}})
@@ -78,14 +78,14 @@ func (s *sweep) runQueued() {
 
 // end records the ending of an attempt (one run of a job) as the job does (Finished), and then as the supervisor does once the
 // job's processes are gone (Released).
-func (s *sweep) end(job *model.JobTrack, state model.JobState) {
-	for _, kind := range []model.Kind{model.Finished, model.Released} {
+func (s *sweep) end(job *model.JobWithAttempts, state model.JobState) {
+	for _, kind := range []model.Kind{model.Finished, model.ResourcesFreed} {
 		s.fold(&model.Event{Kind: kind, Job: job.ID, Attempt: len(job.Attempts), Outcome: &model.Outcome{State: state}})
 	}
 }
 
 // attempt starts the server of the job at index, runs its trials, and returns how the attempt ended.
-func (s *sweep) attempt(index int, job *model.JobTrack, attempt int) model.JobState {
+func (s *sweep) attempt(index int, job *model.JobWithAttempts, attempt int) model.JobState {
 	s.clock = s.clock.Add(10 * time.Minute)
 	measure := s.start(index)
 	s.starts = append(s.starts, index)
@@ -99,18 +99,18 @@ func (s *sweep) attempt(index int, job *model.JobTrack, attempt int) model.JobSt
 			return model.Succeeded
 		}
 		// A config is a job at one load. Probe is the load that a search tries next.
-		key := model.ConfigKey(step.Point.Key, step.Probe, nil)
-		number := job.NextNumber(key)
-		requests := step.Requests // an earlier trial's set to send again, or 0 for the trial's own
+		key := model.ConfigKey(step.Point.Key, step.ProbedLoad, nil)
+		number := job.NextTrialNumber(key)
+		requests := step.RepeatOf // an earlier trial's set to send again, or 0 for the trial's own
 		if requests == 0 {
 			requests = number
 		}
-		load := step.Probe + float64(step.Point.Load.Concurrency) // a search has only a probe, and any other point only a concurrency
-		m := &model.Measurement{Point: step.Point.Key, Probe: step.Probe, Trial: measure(load, requests)}
+		load := step.ProbedLoad + float64(step.Point.Load.Concurrency) // a search has only a probe, and any other point only a concurrency
+		m := &model.Measurement{PointKey: step.Point.Key, ProbedLoad: step.ProbedLoad, Trial: measure(load, requests)}
 		m.Trial.Number = number
 		m.Trial.Attempt = attempt
-		m.Trial.ServerStart = fmt.Sprint(attempt, ".1")   // the attempt's first and only start
-		m.Trial.Manifest = fmt.Sprint(key, " ", requests) // stands in for the hash of the requests sent
+		m.Trial.ServerStart = fmt.Sprint(attempt, ".1")       // the attempt's first and only start
+		m.Trial.RequestsHash = fmt.Sprint(key, " ", requests) // stands in for the hash of the requests sent
 		config := model.Config{Trials: []model.Trial{m.Trial}}
 		for _, earlier := range job.Measured(key) {
 			config.Trials = append(config.Trials, *earlier)

@@ -9,10 +9,10 @@ import (
 
 // Input is what a job knows before a trial.
 type Input struct {
-	Plan    *model.Plan // for the metric to rank by, and the margin
-	Points  []model.Point
-	Configs []model.Config // the job's own, on this attempt's fingerprint
-	Attempt int
+	Plan       *model.Plan // for the metric to rank by, and the margin
+	LoadPoints []model.LoadPoint
+	Configs    []model.Config // the job's own, on this attempt's fingerprint
+	Attempt    int
 
 	StopEarly bool // a config that missed a limit by more than noise ("clearly") gets no more trials
 
@@ -20,26 +20,26 @@ type Input struct {
 	RemeasureTrials int      // how many trials each of them gets
 	IsCheck         bool     // the attempt only remeasures a job that had succeeded
 
-	Count       func(configKey string) model.TrialCount // the fewest and the most trials that a config gets
-	Raised      func(configKey string) int              // the count of trials that the user has raised the config to; 0 if none
-	Interrupted func(pointKey string) bool              // the sweep's own client command stopped part-way through the point; may be nil
-	Rivals      func() []model.Config                   // the configs of all other jobs; called only if a Count's Min and Max differ
+	TrialsWanted        func(configKey string) model.TrialCount // the fewest and the most trials that a config gets
+	TrialsUserRequested func(configKey string) int              // the count of trials that the user has raised the config to; 0 if none
+	Interrupted         func(pointKey string) bool              // the sweep's own client command stopped part-way through the point; may be nil
+	Rivals              func() []model.Config                   // the configs of all other jobs; called only if a Count's Min and Max differ
 }
 
 // For gathers the input for one attempt of a job. attempt is 0 for an attempt that is yet to be made.
 // fingerprintOf selects the trials that count; see [model.State.Configs].
-func For(state *model.State, job *model.JobTrack, attempt int, fingerprintOf func(*model.Point) string) Input {
+func For(state *model.State, job *model.JobWithAttempts, attempt int, fingerprintOf func(*model.LoadPoint) string) Input {
 	in := Input{
-		Plan:    state.Plan,
-		Points:  job.Points,
-		Configs: undisturbed(state.Configs(job, fingerprintOf)),
-		Attempt: attempt,
+		Plan:       state.Plan,
+		LoadPoints: job.LoadPoints,
+		Configs:    undisturbed(state.Configs(job, fingerprintOf)),
+		Attempt:    attempt,
 
 		StopEarly: state.Plan.StopEarly,
 
-		Count:       job.Count,
-		Raised:      job.Raised,
-		Interrupted: job.Interrupted,
+		TrialsWanted:        job.TrialsWanted,
+		TrialsUserRequested: job.TrialsUserRequested,
+		Interrupted:         job.Interrupted,
 		Rivals: func() []model.Config {
 			return slices.DeleteFunc(state.Results("").Configs, func(c model.Config) bool { return c.JobID == job.ID })
 		},
@@ -61,32 +61,32 @@ func undisturbed(configs []model.Config) []model.Config {
 	return configs
 }
 
-// A Step is one trial to run.
-type Step struct {
-	Point *model.Point
-	Probe float64 // the load to try, if Point is a search
-	// Requests is the number of an earlier trial whose requests are to be sent again, so that the two
+// A NextTrial is one trial to run.
+type NextTrial struct {
+	Point      *model.LoadPoint
+	ProbedLoad float64 // the load to try, if Point is a search
+	// RepeatOf is the number of an earlier trial whose requests are to be sent again, so that the two
 	// differ in nothing but the server. If it is 0, the trial sends the requests that belong to its own number.
-	Requests int
+	RepeatOf int
 }
 
 // Trial returns the job's next trial, or false if it has none left.
-func Trial(in Input) (Step, bool) {
+func Trial(in Input) (NextTrial, bool) {
 	if in.IsCheck && in.setupChanged() {
-		return Step{}, false // the fingerprint has changed, so new trials would supersede those that they were to check
+		return NextTrial{}, false // the fingerprint has changed, so new trials would supersede those that they were to check
 	}
 	if step, ok := in.remeasure(); ok {
 		return step, true
 	}
 	byPoint := map[string][]model.Config{}
 	for _, c := range in.Configs {
-		if !c.Replaced {
-			byPoint[c.Point] = append(byPoint[c.Point], c)
+		if !c.RemovedByEdit {
+			byPoint[c.PointKey] = append(byPoint[c.PointKey], c)
 		}
 	}
-	var adaptive []*model.Point // the points that have their minimum of trials, and get more only if a verdict needs them
+	var adaptive []*model.LoadPoint // the points that have their minimum of trials, and get more only if a verdict needs them
 	// An empty case below means that the point gets no more trials.
-	for _, p := range lightestFirst(in.Points) {
+	for _, p := range lightestFirst(in.LoadPoints) {
 		configs := byPoint[p.Key]
 		switch {
 		case p.Search != nil:
@@ -95,11 +95,11 @@ func Trial(in Input) (Step, bool) {
 			}
 		case in.StopEarly && isRuledOut(configs):
 		case len(configs) == 0 || in.wasInterrupted(p):
-			return Step{Point: p}, true
+			return NextTrial{Point: p}, true
 		case slices.ContainsFunc(configs, in.failedHere):
 			// Repeating a point after an invalid trial would keep only its lucky trials.
 		case in.fewerThan(configs, func(n model.TrialCount) int { return n.Min }):
-			return Step{Point: p}, true
+			return NextTrial{Point: p}, true
 		case in.fewerThan(configs, func(n model.TrialCount) int { return n.Max }):
 			adaptive = append(adaptive, p)
 		}
@@ -108,18 +108,18 @@ func Trial(in Input) (Step, bool) {
 }
 
 // lightestFirst sorts the points so that those which may bring a server down come last: heavy loads, and then searches.
-func lightestFirst(points []model.Point) []*model.Point {
-	order := make([]*model.Point, len(points))
+func lightestFirst(points []model.LoadPoint) []*model.LoadPoint {
+	order := make([]*model.LoadPoint, len(points))
 	for i := range points {
 		order[i] = &points[i]
 	}
-	searchTop := func(p *model.Point) float64 {
+	searchTop := func(p *model.LoadPoint) float64 {
 		if p.Search == nil {
 			return 0
 		}
 		return p.Search.High
 	}
-	slices.SortStableFunc(order, func(a, b *model.Point) int {
+	slices.SortStableFunc(order, func(a, b *model.LoadPoint) int {
 		return cmp.Or(
 			cmp.Compare(searchTop(a), searchTop(b)),
 			cmp.Compare(a.Load.Rate, b.Load.Rate),
@@ -129,7 +129,7 @@ func lightestFirst(points []model.Point) []*model.Point {
 	return order
 }
 
-func (in Input) wasInterrupted(p *model.Point) bool {
+func (in Input) wasInterrupted(p *model.LoadPoint) bool {
 	return p.ForUserClient && in.Interrupted != nil && in.Interrupted(p.Key)
 }
 
@@ -150,7 +150,7 @@ func (in Input) failedHere(c model.Config) bool {
 func (in Input) fewerThan(configs []model.Config, due func(model.TrialCount) int) bool {
 	calls := in.clientCalls(configs)
 	return slices.ContainsFunc(configs, func(c model.Config) bool {
-		return max(len(c.Valid()), calls) < due(in.Count(c.Key))
+		return max(len(c.Valid()), calls) < due(in.TrialsWanted(c.Key))
 	})
 }
 

@@ -63,17 +63,17 @@ func TestAConfigThatAClientNoLongerReportsDoesNotHoldTheJob(t *testing.T) {
 	once := trialOf(tpot, 10)
 	once.Number = 1
 	once.Attempt = 1
-	j.configs = []model.Config{{Name: "gone", Key: "c8-gone", Point: "c8", Trials: []model.Trial{once}}}
+	j.configs = []model.Config{{Name: "gone", Key: "c8-gone", PointKey: "c8", Trials: []model.Trial{once}}}
 	wantLoads(t, j.run(t), 8, 8, 8)
 }
 
 // Each call of a user's client (a ClientRun) reports a new config here, so no config ever reaches three trials.
 func TestAClientThatPicksNewLoadsEachTimeRunsAsOftenAsAsked(t *testing.T) {
-	in := Input{Points: []model.Point{atConcurrency(0)}, Attempt: 1, Count: func(string) model.TrialCount { return fixedTrials(3) }}
+	in := Input{LoadPoints: []model.LoadPoint{atConcurrency(0)}, Attempt: 1, TrialsWanted: func(string) model.TrialCount { return fixedTrials(3) }}
 	for run := 1; run <= 4; run++ {
 		if _, due := Trial(in); due != (run <= 3) {
 			t.Fatalf("run %d is due: %v", run, due)
 		}
-		in.Configs = append(in.Configs, model.Config{Point: "c0", Trials: []model.Trial{{Number: 1, Attempt: 1, ClientRun: run}}})
+		in.Configs = append(in.Configs, model.Config{PointKey: "c0", Trials: []model.Trial{{Number: 1, Attempt: 1, ClientRun: run}}})
 	}
 }

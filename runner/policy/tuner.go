@@ -22,17 +22,17 @@ const (
 type Matrix struct {
 	Plan *model.Plan
 
-	rows  []*model.JobTrack
+	rows  []*model.JobWithAttempts
 	space *tune.Space
-	costs []float64                  // each row's GPUs
-	evals map[string]*model.JobTrack // the jobs that check a row's accuracy, by the key of that row's job
+	costs []float64                         // each row's GPUs
+	evals map[string]*model.JobWithAttempts // the jobs that check a row's accuracy, by the key of that row's job
 }
 
 // NewMatrix builds the matrix of the run's newest plan.
 func NewMatrix(state *model.State) *Matrix {
-	m := &Matrix{Plan: state.Plan, evals: map[string]*model.JobTrack{}}
+	m := &Matrix{Plan: state.Plan, evals: map[string]*model.JobWithAttempts{}}
 	var settings []model.Params
-	for _, job := range state.Current() {
+	for _, job := range state.JobsInLatestPlan() {
 		if job.Eval != nil {
 			m.evals[job.Eval.For] = job
 			continue
@@ -86,7 +86,7 @@ func (t *Tuner) Status() model.TuningStatus { return t.status }
 func (t *Tuner) whyStop(coverage model.Coverage) model.TuningStop {
 	budget := t.state.Plan.Tune.Budget
 	switch {
-	case !slices.ContainsFunc(t.matrix.rows, (*model.JobTrack).Pruned):
+	case !slices.ContainsFunc(t.matrix.rows, (*model.JobWithAttempts).Pruned):
 		return model.StopExhausted
 	case budget > 0 && coverage.Tried >= budget:
 		return model.StopBudget
@@ -122,7 +122,7 @@ func (t *Tuner) keepsFailing() bool {
 
 // isConfirming reports whether the restarts that check the results after tuning have begun. Their results must not restart tuning.
 func (t *Tuner) isConfirming() bool {
-	return slices.ContainsFunc(t.matrix.rows, func(job *model.JobTrack) bool {
+	return slices.ContainsFunc(t.matrix.rows, func(job *model.JobWithAttempts) bool {
 		return job.Last().IsCheck() && job.Submission(job.Last()) == t.submission
 	})
 }
@@ -186,13 +186,15 @@ func (t *Tuner) tooLargeToFill() (rows []int) {
 
 // gpusFilled counts the GPUs of the rows that were chosen as backfill since a row was last chosen on its merits.
 func (t *Tuner) gpusFilled() (gpus int) {
-	var choices []*model.JobTrack
+	var choices []*model.JobWithAttempts
 	for _, job := range t.matrix.rows {
 		if job.Attempts[0].Retry != nil { // the event that chose the row
 			choices = append(choices, job)
 		}
 	}
-	slices.SortFunc(choices, func(a, b *model.JobTrack) int { return b.Attempts[0].Retry.Time.Compare(a.Attempts[0].Retry.Time) })
+	slices.SortFunc(choices, func(a, b *model.JobWithAttempts) int {
+		return b.Attempts[0].Retry.Time.Compare(a.Attempts[0].Retry.Time)
+	})
 	for _, job := range choices {
 		if job.Attempts[0].Retry.Reason != model.ChosenToFillGPUs {
 			break
@@ -207,7 +209,7 @@ func (t *Tuner) Evals() (choices []*model.Event) {
 	if t.state.TuningCancelled() || t.status.Stop == model.StopFailures {
 		return nil
 	}
-	chosen := map[*model.JobTrack]bool{}
+	chosen := map[*model.JobWithAttempts]bool{}
 	for row := range t.ranking.Rows() {
 		leads := row.Verdict == rank.Best || t.problem.Frontier && row.Frontier
 		job := t.state.Job(row.Config.JobID)
@@ -231,7 +233,7 @@ func MayChoose(state *model.State) bool {
 	attempts := WithExecutor(state)
 	waiting := 0
 	for _, a := range attempts {
-		if a.Started == nil && !a.Wait().Never { // Never: the scheduler can never give it what it asks for
+		if a.Started == nil && !a.QueueStatus().Never { // Never: the scheduler can never give it what it asks for
 			waiting++
 		}
 	}
@@ -273,7 +275,7 @@ func ReopenedLeaders(state *model.State) (ids []string) {
 		leaders := 0
 		for _, row := range group.Rows {
 			// A search counts once, by the config that stands for its result.
-			if leaders == leadingRows || row.Search == nil || row.Config.Replaced || row.Search.Result().Config != row.Config {
+			if leaders == leadingRows || row.Search == nil || row.Config.RemovedByEdit || row.Search.Result().Config != row.Config {
 				continue
 			}
 			leaders++
@@ -294,7 +296,7 @@ func tuningProblemKey(plan *model.Plan) string {
 		if job.Eval != nil {
 			parts = append(parts, model.Hash(job.Eval.MinScore))
 		}
-		for _, point := range job.Points {
+		for _, point := range job.LoadPoints {
 			parts = append(parts, point.Key)
 			for _, limit := range point.SLO {
 				parts = append(parts, limit.String())

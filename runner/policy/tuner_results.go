@@ -63,16 +63,16 @@ func (m *Matrix) observe(results *model.Results, ranking *rank.Ranking) (*tune.P
 	}
 	// Order the rows by when their first attempt ended.
 	slices.SortStableFunc(ended, func(a, b int) int {
-		return m.rows[a].Attempts[0].Released.Time.Compare(m.rows[b].Attempts[0].Released.Time)
+		return m.rows[a].Attempts[0].ResourcesFreed.Time.Compare(m.rows[b].Attempts[0].ResourcesFreed.Time)
 	})
 	configs := configsByJob(results, ranking)
-	points := make([]map[int]tune.Point, len(ended))
+	points := make([]map[int]tune.LoadResult, len(ended))
 	for i, row := range ended {
 		points[i] = b.pointsOf(configs[m.rows[row].ID])
 	}
 	// pointsOf adds loads to the problem, so byLoad has to wait until it has seen every row.
 	for i, row := range ended {
-		known.Results = append(known.Results, tune.Result{Row: row, Points: b.byLoad(points[i])})
+		known.Results = append(known.Results, tune.Result{Row: row, Loads: b.byLoad(points[i])})
 	}
 	return b.problem, known
 }
@@ -89,7 +89,7 @@ func configsByJob(results *model.Results, ranking *rank.Ranking) map[string][]*r
 		c := &results.Configs[i]
 		row := rowOf[identity{c.JobID, c.Key}]
 		standsForSearch := row.Search != nil && row.Search.Result().Config == row.Config
-		if !c.Replaced && (c.Search == nil || standsForSearch) {
+		if !c.RemovedByEdit && (c.Search == nil || standsForSearch) {
 			byJob[c.JobID] = append(byJob[c.JobID], row)
 		}
 	}
@@ -97,8 +97,8 @@ func configsByJob(results *model.Results, ranking *rank.Ranking) map[string][]*r
 }
 
 // pointsOf returns the usable figures of one job, by load, and adds any load that is new to the problem.
-func (b *problemBuilder) pointsOf(configs []*rank.Row) map[int]tune.Point {
-	points := map[int]tune.Point{}
+func (b *problemBuilder) pointsOf(configs []*rank.Row) map[int]tune.LoadResult {
+	points := map[int]tune.LoadResult{}
 	seen := map[comparisonGroup]int{}
 	for _, row := range configs {
 		at := loadSlot{comparisonGroup: comparisonGroup{workload: row.Group.Workload}}
@@ -137,8 +137,8 @@ const (
 )
 
 // byLoad lists a job's points in the order of the problem's loads. It pads each point's limits to the number that its load has.
-func (b *problemBuilder) byLoad(points map[int]tune.Point) []tune.Point {
-	list := make([]tune.Point, len(b.problem.Loads))
+func (b *problemBuilder) byLoad(points map[int]tune.LoadResult) []tune.LoadResult {
+	list := make([]tune.LoadResult, len(b.problem.Loads))
 	for load, point := range points {
 		for len(point.Limits) < b.problem.Loads[load].Limits {
 			point.Limits = append(point.Limits, wellWithin)
@@ -149,7 +149,7 @@ func (b *problemBuilder) byLoad(points map[int]tune.Point) []tune.Point {
 }
 
 // pointOf converts a config that ranks, or that is excluded only for missing its limits. Any other config's figures cannot be trusted.
-func (b *problemBuilder) pointOf(row *rank.Row) (point tune.Point, usable bool) {
+func (b *problemBuilder) pointOf(row *rank.Row) (point tune.LoadResult, usable bool) {
 	figures, breakdown, usable := figuresOf(row)
 	value, known := stats.Figure(figures, b.objective)
 	if !usable || !known {
@@ -167,7 +167,7 @@ func (b *problemBuilder) pointOf(row *rank.Row) (point tune.Point, usable bool) 
 	}
 	// Faults lists the flags that exclude a row, other than those named. The point is usable only if its ratios agree with that.
 	misses := slices.ContainsFunc(point.Limits, func(ratio float64) bool { return ratio > 1 })
-	excluded := len(row.Faults(rank.FlagMissing)) > 0
+	excluded := len(row.ExcludingFlags(rank.FlagMissing)) > 0
 	return point, point.Objective > 0 && misses == excluded
 }
 
@@ -180,7 +180,7 @@ func figuresOf(row *rank.Row) (figures *model.Metrics, breakdown *model.Breakdow
 		return &cut.Metrics, cut.Breakdown, !c.ClearMiss().Overloaded
 	}
 	// The figures are usable despite a missed limit, being a probe that is not the answer, or lacking the ranked metric.
-	return &c.Pooled, c.Breakdown, len(row.Faults(rank.FlagSLO, rank.FlagProbe, rank.FlagMissing)) == 0
+	return &c.Pooled, c.Breakdown, len(row.ExcludingFlags(rank.FlagSLO, rank.FlagProbe, rank.FlagMissing)) == 0
 }
 
 func higherIsBetter(m model.Metric, value float64) float64 {
@@ -194,7 +194,7 @@ func higherIsBetter(m model.Metric, value float64) float64 {
 // exactly if the ranking counts the limit as missed.
 func limitRatio(row *rank.Row, figures *model.Metrics, limit model.Limit) float64 {
 	// Every search ends near its latency limits, so the real ratio would say nothing about the job's settings.
-	if row.Search != nil && row.Search.Answer != nil && rank.BoundsLoad(limit) {
+	if row.Search != nil && row.Search.HighestPass != nil && rank.BoundsLoad(limit) {
 		return wellWithin
 	}
 	judged := slices.IndexFunc(row.Limits, func(h rank.Headroom) bool { return h.Limit == limit })

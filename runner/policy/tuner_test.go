@@ -12,13 +12,13 @@ import (
 // tunedSweep makes a simulated run in which tuning chooses the rows to start. The matrix has a row for each x and y below size.
 // TPOT is lowest at x = 7 and y = 2. In a matrix of size under 100, the server fails to start from x = 9 on.
 // The sweep that it returns plays the supervisor and the jobs: fold records an event, and starts lists the job of each server start.
-func tunedSweep(t testing.TB, size int, tune model.Tune, points ...model.Point) *sweep {
+func tunedSweep(t testing.TB, size int, tune model.Tune, points ...model.LoadPoint) *sweep {
 	plan := &model.Plan{
 		Revision: 1, Submission: submission, Trials: fixedTrials(1), Rank: tpot, Margin: model.DefaultMargin, Tune: &tune, Executor: model.ExecutorLocal,
 	}
 	for i := range size * size {
 		params := model.Params{{Name: "x", Value: model.ValueOf(i / size)}, {Name: "y", Value: model.ValueOf(i % size)}}
-		plan.Jobs = append(plan.Jobs, model.Job{ID: fmt.Sprint(i), Name: fmt.Sprintf("x%d_y%d", i/size, i%size), Params: params, Points: points})
+		plan.Jobs = append(plan.Jobs, model.Job{ID: fmt.Sprint(i), Name: fmt.Sprintf("x%d_y%d", i/size, i%size), Params: params, LoadPoints: points})
 	}
 	s := &sweep{t: t, state: &model.State{}, clock: time.Unix(1e9, 0)}
 	s.state.Fold(model.Update{Plans: []*model.Plan{plan}})
@@ -77,7 +77,7 @@ func TestTuningSettlesOnTheLowestLatencyOfEachWorkload(t *testing.T) {
 
 func TestTuningFollowsSearches(t *testing.T) {
 	search := model.Search{Axis: "concurrency", Low: 1, High: 64, Step: 1}
-	s := tunedSweep(t, 12, model.Tune{Budget: 20}, model.Point{Key: "search", Search: &search, SLO: []model.Limit{limit(t, "tpot.mean <= 300ms")}})
+	s := tunedSweep(t, 12, model.Tune{Budget: 20}, model.LoadPoint{Key: "search", Search: &search, SLO: []model.Limit{limit(t, "tpot.mean <= 300ms")}})
 	s.state.Plan.Rank = model.OutputTPS
 	if stop := s.tune(); stop != model.StopBudget || len(s.starts) != 20 {
 		t.Errorf("it is %s after %d starts", stop, len(s.starts))
@@ -109,7 +109,7 @@ func TestOnlyARowsOwnFailureIsAResult(t *testing.T) {
 		s := tunedSweep(t, 4, model.Tune{}, atConcurrency(1))
 		first := s.offers()[0]
 		s.fold(first.Choice)
-		c.ending.Kind = model.Released
+		c.ending.Kind = model.ResourcesFreed
 		c.ending.Job = first.Job.ID
 		c.ending.Attempt = 1
 		s.fold(&c.ending)

@@ -16,12 +16,12 @@ import (
 //
 // The mark is a value of the limit on file locks, which is inherited and which Linux has not enforced since 2.4.
 // An environment variable would not do: vLLM and SGLang overwrite their environment's memory when they set a process title.
-func Mark(token string) error {
+func Mark(uniqueName string) error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_LOCKS, &limit); err != nil {
 		return err
 	}
-	limit.Cur = markValue(token)
+	limit.Cur = markValue(uniqueName)
 	if limit.Cur > limit.Max {
 		return nil // the site's hard limit leaves no room, which is no reason to fail a job
 	}
@@ -29,16 +29,16 @@ func Mark(token string) error {
 }
 
 // markValue is far above any limit that a person would set, and below "unlimited".
-func markValue(token string) uint64 {
+func markValue(uniqueName string) uint64 {
 	hash := fnv.New64a()
-	hash.Write([]byte(token))
+	hash.Write([]byte(uniqueName))
 	return 1<<62 | hash.Sum64()>>2
 }
 
 var lockLimit = lazy.Regexp(`Max file locks +(\d+)`)
 
-func hasMark(pid int, token string) bool {
+func hasMark(pid int, uniqueName string) bool {
 	limits, _ := os.ReadFile(fmt.Sprintf("/proc/%d/limits", pid)) // it may have gone
 	match := lockLimit().FindSubmatch(limits)
-	return match != nil && string(match[1]) == strconv.FormatUint(markValue(token), 10)
+	return match != nil && string(match[1]) == strconv.FormatUint(markValue(uniqueName), 10)
 }

@@ -20,9 +20,9 @@ func (s *supervisor) cancel(ctx context.Context) error {
 	}
 	err := s.withdraw(queued, model.Outcome{State: model.Cancelled})
 	for _, a := range policy.WithExecutor(s.state) {
-		token := s.dir(a).Token() // the attempt's unique name
-		if a.Unwanted() && !s.cancelSent[token] {
-			s.cancelSent[token] = true
+		uniqueName := s.dir(a).UniqueName() // the attempt's unique name
+		if a.Unwanted() && !s.cancelSent[uniqueName] {
+			s.cancelSent[uniqueName] = true
 			running = append(running, a)
 		}
 	}

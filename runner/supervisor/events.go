@@ -26,13 +26,13 @@ func deferred(a policy.ActiveAttempt, try int) *model.Event {
 }
 
 // waiting says why the attempt has not started yet.
-func waiting(a policy.ActiveAttempt, wait model.Wait) *model.Event {
-	return &model.Event{Kind: model.Waiting, Job: a.Job.ID, Attempt: a.Number, Wait: &wait}
+func waiting(a policy.ActiveAttempt, wait model.QueueStatus) *model.Event {
+	return &model.Event{Kind: model.Waiting, Job: a.Job.ID, Attempt: a.Number, QueueStatus: &wait}
 }
 
 // released is an attempt's last event: its processes and its allocation are gone.
 func released(a policy.ActiveAttempt, outcome *model.Outcome) *model.Event {
-	return &model.Event{Kind: model.Released, Job: a.Job.ID, Attempt: a.Number, Outcome: outcome, External: isExternal(outcome)}
+	return &model.Event{Kind: model.ResourcesFreed, Job: a.Job.ID, Attempt: a.Number, Outcome: outcome, External: isExternal(outcome)}
 }
 
 // externalCauses are failures that have nothing to do with a job's settings.

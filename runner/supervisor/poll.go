@@ -37,7 +37,7 @@ func (s *supervisor) poll(ctx context.Context) error {
 		return err
 	}
 	hasEnded := func(a policy.ActiveAttempt) bool {
-		status, known := statuses[s.dir(a).Token()]
+		status, known := statuses[s.dir(a).UniqueName()]
 		return !known || status.Ended != nil
 	}
 	// Read what the jobs that have ended wrote last, before deciding on their outcomes.
@@ -51,13 +51,13 @@ func (s *supervisor) poll(ctx context.Context) error {
 		if a.Over() {
 			continue
 		}
-		status, known := statuses[s.dir(a).Token()]
+		status, known := statuses[s.dir(a).UniqueName()]
 		if known && a.Submitted == nil {
 			events = append(events, submitted(a, 0, status.ID))
 		}
 		switch {
 		case !hasEnded(a):
-			events = append(events, s.handleAlive(a, status.Wait)...)
+			events = append(events, s.handleAlive(a, status.QueueStatus)...)
 		case !known && a.Submitted == nil && a.Started == nil:
 			events = append(events, s.handleUnconfirmedSubmit(a, polledAt)...)
 		default:
@@ -97,11 +97,11 @@ func (s *supervisor) recordHealth(err error) error {
 
 // handleAlive handles an attempt that is pending or running. It returns an event if the reason for the wait, the nodes or the
 // expected start time have changed.
-func (s *supervisor) handleAlive(a policy.ActiveAttempt, wait model.Wait) []*model.Event {
-	token := s.dir(a).Token()
-	delete(s.absentSince, token)
-	delete(s.cancelSent, token) // so a cancel is repeated until it has worked
-	before := a.Wait()
+func (s *supervisor) handleAlive(a policy.ActiveAttempt, wait model.QueueStatus) []*model.Event {
+	uniqueName := s.dir(a).UniqueName()
+	delete(s.absentSince, uniqueName)
+	delete(s.cancelSent, uniqueName) // so a cancel is repeated until it has worked
+	before := a.QueueStatus()
 	if wait.Reason == before.Reason && wait.Nodes == before.Nodes && wait.Never == before.Never &&
 		wait.Start.Sub(before.Start).Abs() <= time.Minute {
 		return nil
@@ -115,7 +115,7 @@ func (s *supervisor) handleUnconfirmedSubmit(a policy.ActiveAttempt, polledAt ti
 	if s.absentFor(a, polledAt) < s.pace.SubmitFailedAfter {
 		return nil
 	}
-	delete(s.absentSince, s.dir(a).Token())
+	delete(s.absentSince, s.dir(a).UniqueName())
 	return []*model.Event{deferred(a, a.Submitting.Try)}
 }
 
@@ -145,11 +145,11 @@ func (s *supervisor) handleEnded(ctx context.Context, a policy.ActiveAttempt, en
 
 // absentFor returns the time since the first poll in which the attempt was missing or had ended.
 func (s *supervisor) absentFor(a policy.ActiveAttempt, polledAt time.Time) time.Duration {
-	token := s.dir(a).Token()
-	if s.absentSince[token].IsZero() {
-		s.absentSince[token] = polledAt
+	uniqueName := s.dir(a).UniqueName()
+	if s.absentSince[uniqueName].IsZero() {
+		s.absentSince[uniqueName] = polledAt
 	}
-	return polledAt.Sub(s.absentSince[token])
+	return polledAt.Sub(s.absentSince[uniqueName])
 }
 
 // outcomeOf weighs the job's own record of its ending against the executor's, either of which may be missing.

@@ -16,7 +16,7 @@ type reviewStamp struct {
 func (s *supervisor) reviewStamp() reviewStamp {
 	stamp := reviewStamp{
 		revision: s.state.Plan.Revision,
-		requests: s.state.Requests(),
+		requests: s.state.UserRequests(),
 	}
 	for _, job := range s.state.Jobs {
 		if job.Pending() == nil && !job.Pruned() { // all of its attempts are over
@@ -61,7 +61,7 @@ func (s *supervisor) moreTrials() (events []*model.Event) {
 		retry := job.RetryEvent(submissions[len(submissions)-1], cause.Reason) // the command that added the work
 		// Recording which edit and requests it answers keeps the job from being retried twice for them.
 		retry.Revision = cause.Revision
-		retry.Requests = cause.Requests
+		retry.UserRequestsSeen = cause.UserRequestsSeen
 		events = append(events, retry)
 	}
 	return events

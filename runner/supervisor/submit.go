@@ -128,10 +128,10 @@ func (p *submitPass) awaitEnvironment(a policy.ActiveAttempt, err error) error {
 	}
 	p.skipIfEnvironmentIsGone(a, err)
 	reason := display.Printable("waiting for its saved environment: " + err.Error())
-	if a.Wait().Reason == reason {
+	if a.QueueStatus().Reason == reason {
 		return nil
 	}
-	return p.record(waiting(a, model.Wait{Reason: reason}))
+	return p.record(waiting(a, model.QueueStatus{Reason: reason}))
 }
 
 func (p *submitPass) skipIfEnvironmentIsGone(a policy.ActiveAttempt, err error) {
@@ -167,7 +167,7 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 	case err == nil:
 		events = append(events, submitted(a, try, id))
 		if a.Waiting != nil {
-			events = append(events, waiting(a, model.Wait{})) // clears the earlier reason for waiting
+			events = append(events, waiting(a, model.QueueStatus{})) // clears the earlier reason for waiting
 		}
 		s.polls.expectChange(s.pace)
 	case isBusy && !committed && a.Choice != nil:
@@ -176,8 +176,8 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 		if committed {
 			events = append(events, deferred(a, try)) // the executor did not get the attempt after all
 		}
-		if reason := masker.Mask(busy.Reason); a.Wait().Reason != reason {
-			events = append(events, waiting(a, model.Wait{Reason: reason}))
+		if reason := masker.Mask(busy.Reason); a.QueueStatus().Reason != reason {
+			events = append(events, waiting(a, model.QueueStatus{Reason: reason}))
 		}
 	case isRefused:
 		outcome := model.Outcome{State: model.Failed, Phase: model.PhaseSubmit, Cause: display.Printable(masker.Mask(refused.Cause))}
@@ -194,7 +194,7 @@ func (s *supervisor) trySubmit(ctx context.Context, a policy.ActiveAttempt, envi
 		s.polls.expectChange(s.pace)
 		s.nextSubmit = time.Now().Add(s.pace.MinPollGap)
 		reason := display.Printable(masker.Mask(err.Error()))
-		return nil, errors.Join(errors.New(reason), s.recordHealth(errors.New(reason)), s.record(waiting(a, model.Wait{Reason: reason})))
+		return nil, errors.Join(errors.New(reason), s.recordHealth(errors.New(reason)), s.record(waiting(a, model.QueueStatus{Reason: reason})))
 	}
 	outage, _ := s.state.Stale()
 	if outage != "" && committed {

@@ -177,7 +177,7 @@ func (s *supervisor) fold(update model.Update) {
 		}
 		// Events that end queued attempts are written many to a line, and so are quick to read without the index.
 		// An attempt that is released with an empty journal never started.
-		endsInQueue := e.Kind == model.CancelRequested || e.Kind == model.Released && e.JournalSize == 0
+		endsInQueue := e.Kind == model.CancelRequested || e.Kind == model.ResourcesFreed && e.JournalSize == 0
 		if e.Kind != model.Progressed && !endsInQueue {
 			s.unindexed++
 		}
@@ -228,7 +228,7 @@ func (s *supervisor) finish(ctx context.Context) error {
 	if s.reviewed != s.reviewStamp() {
 		return nil // the run has changed, and the next review may add attempts
 	}
-	ended := &model.Event{Kind: model.RunEnded, Requests: s.state.Requests(), Revision: s.state.Plan.Revision}
+	ended := &model.Event{Kind: model.RunEnded, UserRequestsSeen: s.state.UserRequests(), Revision: s.state.Plan.Revision}
 	err := s.collect(ctx)
 	if ctx.Err() != nil {
 		return nil // the next supervisor collects
@@ -263,7 +263,7 @@ func (s *supervisor) dir(a policy.ActiveAttempt) store.Attempt {
 func (s *supervisor) handles(attempts []policy.ActiveAttempt) []executor.Handle {
 	var handles []executor.Handle
 	for _, a := range attempts {
-		handles = append(handles, executor.Handle{Token: s.dir(a).Token(), ID: a.SchedulerID()})
+		handles = append(handles, executor.Handle{UniqueName: s.dir(a).UniqueName(), ID: a.SchedulerID()})
 	}
 	return handles
 }

@@ -87,7 +87,7 @@ func copyCommand(c *model.Config) ui.Copy {
 }
 
 // NameJobs returns the name of a single job, or a count such as "3 jobs".
-func NameJobs(jobs []*model.JobTrack) string {
+func NameJobs(jobs []*model.JobWithAttempts) string {
 	if len(jobs) == 1 {
 		return ui.FitName(jobs[0].Name, jobs[0].Params, nameWidth)
 	}
@@ -100,5 +100,5 @@ func ListNames(names []string, short report.ShortNames) string {
 	if slices.ContainsFunc(names, func(name string) bool { return len(name) > report.LongName }) {
 		most = 4 // a long name takes a whole line
 	}
-	return display.Printable(short.In(report.SomeOf(names, most))) // In abbreviates the names in a text
+	return display.Printable(short.ShortenText(report.SomeOf(names, most))) // In abbreviates the names in a text
 }

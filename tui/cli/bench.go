@@ -207,7 +207,7 @@ func printTrial(t model.Trial, l model.Load, workload model.Workload) {
 			line("%-14s %s", m, m.Format(v))
 		}
 	}
-	printSlices(report.SliceTables(t.Breakdown)) // the figures by class, by turn and by context length
+	printBreakdowns(report.BreakdownTables(t.Breakdown)) // the figures by class, by turn and by context length
 	for _, warning := range report.TrialWarnings(t, l) {
 		say("%s", warning)
 	}

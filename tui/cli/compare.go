@@ -62,9 +62,9 @@ func printComparison(c *report.Comparison) {
 	out := newTable(nameColumn("CONFIG"), rightColumn("OLD "+metricColumn(c.By).title), rightColumn("NEW"),
 		leftColumn("OUTCOME"), noteColumn("CHANGE (95% INTERVAL)"))
 	for _, l := range c.Lines {
-		out.addNamed(l.Config().Params, l.Name, orDash(report.Figure(l.Old, c.By)), orDash(report.Figure(l.New, c.By)), l.Outcome.Word, l.Sentence)
+		out.addNamed(l.Config().Params, l.Name, orDash(report.Figure(l.Old, c.By)), orDash(report.Figure(l.New, c.By)), l.Outcome.Text, l.Sentence)
 	}
-	short := out.fitNames(c.Identities)
+	short := out.fitNames(c.RowLabels)
 	out.print()
 	paragraph(c.Sentence())
 	paragraph(short.note)

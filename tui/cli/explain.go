@@ -113,9 +113,9 @@ func effectsTable(e *report.Explanation) *table {
 	out := newTable(leftColumn("SETTING"), rightColumn("EFFECT"), leftColumn("VERDICT"),
 		leftColumn("VALUE"), metricColumn(e.By), column{title: "CONFIGS", right: true, optional: true}, leftColumn(""))
 	for _, effect := range e.Effects {
-		heading := []string{effect.Param, effect.Span, effect.Verdict.Word}
+		heading := []string{effect.Param, effect.Span, effect.Verdict.Text}
 		for i, value := range effect.Lines {
-			out.add(append(heading, value.Label, value.Figure, fmt.Sprint(effect.Values[i].Configs), value.Note.Word)...)
+			out.add(append(heading, value.Label, value.Figure, fmt.Sprint(effect.Values[i].Configs), value.Note.Text)...)
 			heading = []string{"", "", ""}
 		}
 	}
@@ -131,7 +131,7 @@ func fitSentences(sentences []string, ranking *report.Ranking) []string {
 	short := ranking.ShortNames()
 	var fitted []string
 	for _, sentence := range sentences {
-		fitted = append(fitted, short.In(sentence))
+		fitted = append(fitted, short.ShortenText(sentence))
 	}
 	return append(fitted, short.Note())
 }
@@ -160,7 +160,7 @@ func printSideBySide(s *report.SideBySide, ranking *report.Ranking) {
 	}
 	out.add("", "", "", "")
 	for _, figure := range s.Figures {
-		out.add(figure.Label, orDash(figure.A), orDash(figure.B), figure.Change.Word)
+		out.add(figure.Label, orDash(figure.A), orDash(figure.B), figure.Change.Text)
 	}
 	out.print()
 	printSentences(fitSentences(s.Verdicts, ranking))

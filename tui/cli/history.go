@@ -97,11 +97,11 @@ func printHistory(h *report.History) {
 	const narrowest, widest = 10, 60
 	room := outputWidth() - historyTable(h, narrowest).wantedWidth()
 	table := historyTable(h, min(narrowest+max(room, 0), widest))
-	short := table.fitNames(h.Identities)
+	short := table.fitNames(h.RowLabels)
 	table.print()
 	var events []string
 	for _, event := range h.Events() {
-		events = append(events, short.In(event))
+		events = append(events, short.ShortenText(event))
 	}
 	printSentences(events)
 	closing := []string{h.Sentence(), h.Note(), short.note}

@@ -50,15 +50,15 @@ func (o logsOptions) print(ctx context.Context, arg string, patterns []string) e
 	}
 	p := logPrinter{offsets: map[string]int64{}, explained: map[string]bool{}}
 	for {
-		var jobs []*model.JobTrack
+		var jobs []*model.JobWithAttempts
 		for _, id := range ids {
 			if job := state.Job(id); job != nil {
 				jobs = append(jobs, job)
 			}
 		}
 		lastPass := !o.follow || !slices.ContainsFunc(jobs, run.MayLog) // MayLog: the job's logs may still grow
-		for _, t := range jobs {
-			if err := o.printJob(ctx, &p, run, t, lastPass); err != nil {
+		for _, job := range jobs {
+			if err := o.printJob(ctx, &p, run, job, lastPass); err != nil {
 				return err
 			}
 		}
@@ -85,24 +85,24 @@ func (o logsOptions) print(ctx context.Context, arg string, patterns []string) e
 type logNotReady struct{ error }
 
 // printJob prints the new lines of a job's logs, or of the ones that --attempt and --log choose.
-func (o logsOptions) printJob(ctx context.Context, p *logPrinter, run target, t *model.JobTrack, lastPass bool) error {
-	for _, a := range t.Attempts {
+func (o logsOptions) printJob(ctx context.Context, p *logPrinter, run target, job *model.JobWithAttempts, lastPass bool) error {
+	for _, a := range job.Attempts {
 		if o.attempt != 0 && o.attempt != a.Number {
 			continue
 		}
-		logs, err := run.Logs(ctx, t, a)
+		logs, err := run.Logs(ctx, job, a)
 		if later, ok := errors.AsType[logNotReady](err); ok {
-			p.explain(t, later)
+			p.explain(job, later)
 			continue
 		}
 		if err != nil {
-			return fmt.Errorf("%s, attempt %d: %w", t.Name, a.Number, err)
+			return fmt.Errorf("%s, attempt %d: %w", job.Name, a.Number, err)
 		}
 		for _, log := range logs {
 			if o.only != "" && o.only != log.Name {
 				continue
 			}
-			heading := fmt.Sprintf("%s, attempt %d, %s", t.Name, a.Number, log.Name)
+			heading := fmt.Sprintf("%s, attempt %d, %s", job.Name, a.Number, log.Name)
 			if err := p.print(ctx, log.Path, heading, lastPass || a.Over()); err != nil {
 				return err
 			}
@@ -118,10 +118,10 @@ type logPrinter struct {
 	explained map[string]bool  // by job id: the reason that it has no log yet has been printed
 }
 
-func (p *logPrinter) explain(t *model.JobTrack, why logNotReady) {
-	if !p.explained[t.ID] {
-		p.explained[t.ID] = true
-		say("%s: %v", t.Name, why)
+func (p *logPrinter) explain(job *model.JobWithAttempts, why logNotReady) {
+	if !p.explained[job.ID] {
+		p.explained[job.ID] = true
+		say("%s: %v", job.Name, why)
 	}
 }
 

@@ -55,7 +55,7 @@ func listRuns(asJSON bool) error {
 		counts := state.Progress(time.Now())
 		r := listedRun{
 			Name: run.Name(), Dir: run.Dir, State: state.RunState(), Created: run.Created, Executor: state.Plan.Executor, Simulated: state.Plan.Simulated,
-			Jobs: len(state.Current()), JobsFailed: counts.Jobs[model.Failed], TrialsDone: counts.TrialsDone, TrialsPlanned: counts.TrialsPlanned,
+			Jobs: len(state.JobsInLatestPlan()), JobsFailed: counts.Jobs[model.Failed], TrialsDone: counts.TrialsDone, TrialsPlanned: counts.TrialsPlanned,
 		}
 		note := ""
 		if r.Simulated {

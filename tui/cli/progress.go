@@ -40,15 +40,15 @@ func (p *progressLog) update(state *model.State) {
 func (p *progressLog) sayJobs(state *model.State) {
 	now := time.Now()
 	progress := sync.OnceValues(func() (done, total int) { return report.NewStatus(state, now).Progress() })
-	for _, t := range state.Current() {
-		if t.Pruned() || refused(t) {
+	for _, job := range state.JobsInLatestPlan() {
+		if job.Pruned() || refused(job) {
 			continue
 		}
-		text := jobLine(t, state.Plan, now)
-		changed := p.jobLines[t.ID] != text
-		p.jobLines[t.ID] = text
+		text := jobLine(job, state.Plan, now)
+		changed := p.jobLines[job.ID] != text
+		p.jobLines[job.ID] = text
 		// The first update prints only the active jobs.
-		active := !t.State().Final() && t.State() != model.Queued
+		active := !job.State().Final() && job.State() != model.Queued
 		if changed && (p.started || active) {
 			done, total := progress()
 			say("%s [%d/%d] %s", now.Format(time.TimeOnly), done, total, text)
@@ -57,12 +57,12 @@ func (p *progressLog) sayJobs(state *model.State) {
 }
 
 // jobLine leaves out a running job's progress, which would make a new line every second.
-func jobLine(t *model.JobTrack, plan *model.Plan, now time.Time) string {
-	text := fmt.Sprintf("%s: %s", t.Name, t.State())
-	if done, planned := t.Trials(); !plan.Mirrored() { // a GitHub Actions run plans no trials
+func jobLine(job *model.JobWithAttempts, plan *model.Plan, now time.Time) string {
+	text := fmt.Sprintf("%s: %s", job.Name, job.State())
+	if done, planned := job.Trials(); !plan.IsActionsRun() { // a GitHub Actions run plans no trials
 		text += fmt.Sprintf(", %d/%d trials", done, planned)
 	}
-	if detail := report.JobDetail(t, now); detail != "" && (t.Live() == nil || t.Live().Step != "") { // a Step of GitHub Actions changes rarely, so it is shown
+	if detail := report.JobDetail(job, now); detail != "" && (job.Live() == nil || job.Live().Step != "") { // a Step of GitHub Actions changes rarely, so it is shown
 		text += " (" + detail + ")"
 	}
 	return text
@@ -71,7 +71,7 @@ func jobLine(t *model.JobTrack, plan *model.Plan, now time.Time) string {
 // sayRefusals prints one line for each cause of refused submissions, since one mistake can get every job refused. If no other job is
 // queued or running, it prints nothing: the run is about to end, and will list its failures.
 func (p *progressLog) sayRefusals(state *model.State) {
-	othersGoOn := slices.ContainsFunc(state.Jobs, func(t *model.JobTrack) bool { return t.Last().Submitted != nil && !t.State().Final() })
+	othersGoOn := slices.ContainsFunc(state.Jobs, func(job *model.JobWithAttempts) bool { return job.Last().Submitted != nil && !job.State().Final() })
 	if !othersGoOn {
 		return
 	}
@@ -84,7 +84,7 @@ func (p *progressLog) sayRefusals(state *model.State) {
 }
 
 // refused reports whether a job's last attempt ended while it was being submitted.
-func refused(t *model.JobTrack) bool {
-	outcome := t.Last().Outcome()
+func refused(job *model.JobWithAttempts) bool {
+	outcome := job.Last().Outcome()
 	return outcome != nil && outcome.Phase == model.PhaseSubmit
 }

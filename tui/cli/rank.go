@@ -73,12 +73,12 @@ func printRanking(r *report.Ranking, top int) {
 		}
 		paragraph(t.Title())
 		table := rankingTable(t, t.Top(top))
-		short := table.fitNames(t.Identities)
+		short := table.fitNames(t.RowLabels)
 		table.print()
 		paragraph(t.Beyond(top))                                 // how many rows --top left out
-		printSlicesOf(t, t.Top(top))                             // figures by class, by turn and by context length
+		printRankingBreakdowns(t, t.Top(top))                    // figures by class, by turn and by context length
 		for _, diagnosis := range report.Diagnoses(t.Top(top)) { // the configs' bottlenecks
-			paragraph(short.In(diagnosis))
+			paragraph(short.ShortenText(diagnosis))
 		}
 		if len(t.Ranked()) > 1 {
 			paragraph(headline(t, short))
@@ -98,7 +98,7 @@ func printRanking(r *report.Ranking, top int) {
 // headline says how the best config stands against the rest. That config's name stays whole, to be copied.
 func headline(t *report.Table, short shortening) string {
 	best := t.Best()
-	return best.Config.Name + ": " + short.In(best.Sentence())
+	return best.Config.Name + ": " + short.ShortenText(best.Sentence())
 }
 
 func rankingTable(t *report.Table, rows []*rank.Row) *table {

@@ -33,39 +33,39 @@ func shortestRunArg(run *store.Run) string {
 }
 
 // matchJobs returns the jobs that names, abbreviated names or globs pick. A pattern that matches no job is an error.
-func matchJobs(state *model.State, patterns []string) (jobs []*model.JobTrack, err error) {
-	taken := map[*model.JobTrack]bool{}
+func matchJobs(state *model.State, patterns []string) (jobs []*model.JobWithAttempts, err error) {
+	taken := map[*model.JobWithAttempts]bool{}
 	short := shortJobNames(state)
 	for _, pattern := range patterns {
 		found := false
-		for _, t := range state.Current() {
-			matches, _ := path.Match(pattern, t.Name) // a bad glob matches nothing
-			if !matches && pattern != t.Name && pattern != short.Of(t.Name) && !isActionsName(state, t, pattern) {
+		for _, job := range state.JobsInLatestPlan() {
+			matches, _ := path.Match(pattern, job.Name) // a bad glob matches nothing
+			if !matches && pattern != job.Name && pattern != short.ShortenIfLong(job.Name) && !isActionsName(state, job, pattern) {
 				continue
 			}
 			found = true
-			if !taken[t] {
-				taken[t] = true
-				jobs = append(jobs, t)
+			if !taken[job] {
+				taken[job] = true
+				jobs = append(jobs, job)
 			}
 		}
 		if !found {
-			return nil, fmt.Errorf("no job matches %q%s", pattern, display.Suggest(pattern, report.JobNames(state.Current())))
+			return nil, fmt.Errorf("no job matches %q%s", pattern, display.Suggest(pattern, report.JobNames(state.JobsInLatestPlan())))
 		}
 	}
 	return jobs, nil
 }
 
 func shortJobNames(state *model.State) report.ShortNames {
-	return report.IdentifyJobs(state.Current()).Short
+	return report.RowLabelsForJobs(state.JobsInLatestPlan()).Short
 }
 
 // isActionsName reports whether text is the full name or the id of a job of a GitHub Actions run, as GitHub shows them.
-func isActionsName(state *model.State, t *model.JobTrack, text string) bool {
+func isActionsName(state *model.State, job *model.JobWithAttempts, text string) bool {
 	text = strings.Join(strings.Fields(text), " ")
-	isTitle := text == t.Title || strings.HasSuffix(text, " / "+t.Title)
-	isActionsRun := state.Plan.Mirrored()
-	return isActionsRun && (isTitle || text == t.Last().SchedulerID())
+	isTitle := text == job.Title || strings.HasSuffix(text, " / "+job.Title)
+	isActionsRun := state.Plan.IsActionsRun()
+	return isActionsRun && (isTitle || text == job.Last().SchedulerID())
 }
 
 func runNames() (all []string) {
@@ -101,7 +101,7 @@ func completeJobs(cmd *cobra.Command, args []string, _ string) ([]string, cobra.
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return slices.DeleteFunc(report.JobNames(state.Current()), func(name string) bool { return slices.Contains(args[1:], name) }), cobra.ShellCompDirectiveNoFileComp
+	return slices.DeleteFunc(report.JobNames(state.JobsInLatestPlan()), func(name string) bool { return slices.Contains(args[1:], name) }), cobra.ShellCompDirectiveNoFileComp
 }
 
 var completeSweep = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)

@@ -56,27 +56,27 @@ func printStatus(run target, state *model.State) {
 	}
 	jobs := newTable(nameColumn("JOB"), column{title: "GROUP", droppedLast: true}, leftColumn("STATE"), rightColumn("TRIALS"), rightColumn("TIME"),
 		leftColumn(strings.ToUpper(state.Plan.Executor)+" ID"), noteColumn("DETAIL"))
-	for _, t := range state.Current() { // each job of the newest plan, with its attempts
-		if t.Pruned() {
+	for _, job := range state.JobsInLatestPlan() { // each job of the newest plan, with its attempts
+		if job.Pruned() {
 			continue
 		}
 		var trials, spent, id string
-		if done, planned := t.Trials(); !state.Plan.Mirrored() { // a GitHub Actions run plans no trials
+		if done, planned := job.Trials(); !state.Plan.IsActionsRun() { // a GitHub Actions run plans no trials
 			trials = fmt.Sprintf("%d/%d", done, planned)
 		}
-		if seconds := t.Seconds(status.Now); seconds > 0 {
+		if seconds := job.Seconds(status.Now); seconds > 0 {
 			spent = display.Span(seconds)
 		}
 		if state.Plan.Scheduled() { // local jobs have no id worth showing
-			id = t.Last().SchedulerID()
+			id = job.Last().SchedulerID()
 		}
-		jobs.addNamed(t.Params, t.Name, t.Group, string(t.State()), trials, spent, id, report.JobDetail(t, status.Now))
+		jobs.addNamed(job.Params, job.Name, job.Group, string(job.State()), trials, spent, id, report.JobDetail(job, status.Now))
 	}
 	// No columns of settings stand in for the names, since a job's name is what the other commands take.
-	short := jobs.fitNames(func() report.Identities { return report.Identities{Short: shortJobNames(state)} })
+	short := jobs.fitNames(func() report.RowLabels { return report.RowLabels{Short: shortJobNames(state)} })
 	jobs.print()
 	for _, text := range slices.Concat(status.FailureLines(), status.Tuning.Lines()) {
-		paragraph(short.In(text))
+		paragraph(short.ShortenText(text))
 	}
 	paragraph(short.note)
 	for _, text := range status.Unreadable {

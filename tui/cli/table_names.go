@@ -17,37 +17,37 @@ type shortening struct {
 
 // fitNames makes room in a table that is too wide for the output. As on the screens, the names give way to a column for each setting,
 // or else are abbreviated. identify is called only then, as it takes a pass over every setting.
-func (t *table) fitNames(identify func() report.Identities) shortening {
+func (t *table) fitNames(identify func() report.RowLabels) shortening {
 	if t.leastWidth(usualGap) <= outputWidth() {
 		return shortening{}
 	}
 	at := slices.IndexFunc(t.columns, func(c column) bool { return c.names })
 	room := outputWidth() + t.measure()[at] // from which the table's width, names included, is taken
-	list := identify()
-	names := settingColumns(list, room-t.wantedWidth(), room-t.leastWidth(tightGap))
+	labels := identify()
+	names := settingColumns(labels, room-t.wantedWidth(), room-t.leastWidth(tightGap))
 	if names.ShowsSettings() {
 		t.columns[at].title = strings.ToUpper(names.Title)
 	}
 	for i, row := range t.rows {
 		if last := len(row) - 1; t.columns[last].note {
-			row[last] = list.Short.In(row[last])
+			row[last] = labels.Short.ShortenText(row[last])
 		}
 		if names.ShowsSettings() {
 			row[at] = names.Cell(row[at], t.params[i], names.Width)
 		} else {
-			row[at] = list.Short.Of(row[at])
+			row[at] = labels.Short.ShortenIfLong(row[at])
 		}
 	}
-	return shortening{list.Short, names.Note()}
+	return shortening{labels.Short, names.Note()}
 }
 
 // settingColumns shows every setting that varies, as an export does, squeezed towards width. If they need more than maxWidth, it
 // shows those that tell the rows apart, and as many others as fit.
-func settingColumns(list report.Identities, width, maxWidth int) ui.NameColumn {
-	all := list
-	all.Settings.Columns = list.Settings.Varying
+func settingColumns(labels report.RowLabels, width, maxWidth int) ui.NameColumn {
+	all := labels
+	all.Settings.Columns = labels.Settings.Varying
 	if names := ui.NewNameColumn("", all, width, maxWidth); names.ShowsSettings() {
 		return names
 	}
-	return ui.NewNameColumn("", list, maxWidth, math.MaxInt)
+	return ui.NewNameColumn("", labels, maxWidth, math.MaxInt)
 }

@@ -29,9 +29,9 @@ type target interface {
 	Watch(ctx context.Context, changed func(*model.State)) (*model.State, *model.Results, error)
 
 	// Logs lists the files with an attempt's output.
-	Logs(ctx context.Context, job *model.JobTrack, attempt *model.Attempt) ([]store.Log, error)
+	Logs(ctx context.Context, job *model.JobWithAttempts, attempt *model.Attempt) ([]store.Log, error)
 	// MayLog reports whether a job's logs may still grow.
-	MayLog(job *model.JobTrack) bool
+	MayLog(job *model.JobWithAttempts) bool
 
 	// Cancel and Retry act on the jobs that patterns pick, or else on the whole run, and say what they have done.
 	Cancel(ctx context.Context, patterns []string) error

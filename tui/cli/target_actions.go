@@ -86,7 +86,7 @@ func (t *actionsTarget) Watch(ctx context.Context, changed func(*model.State)) (
 	return snapshot.State, snapshot.Results, nil
 }
 
-func (t *actionsTarget) Logs(ctx context.Context, _ *model.JobTrack, attempt *model.Attempt) ([]store.Log, error) {
+func (t *actionsTarget) Logs(ctx context.Context, _ *model.JobWithAttempts, attempt *model.Attempt) ([]store.Log, error) {
 	path, err := t.mirror.Log(ctx, attempt)
 	if notYet, ok := errors.AsType[*actions.NoLogYetError](err); ok {
 		return nil, logNotReady{notYet}
@@ -98,7 +98,7 @@ func (t *actionsTarget) Logs(ctx context.Context, _ *model.JobTrack, attempt *mo
 }
 
 // MayLog reports whether a job's logs may still grow.
-func (t *actionsTarget) MayLog(job *model.JobTrack) bool { return job.Pending() != nil }
+func (t *actionsTarget) MayLog(job *model.JobWithAttempts) bool { return job.Pending() != nil }
 
 func (t *actionsTarget) Cancel(ctx context.Context, patterns []string) error {
 	if len(patterns) > 0 {

@@ -75,13 +75,13 @@ func (t *dirTarget) Watch(ctx context.Context, changed func(*model.State)) (*mod
 	return state, state.Results(t.Name()), err
 }
 
-func (t *dirTarget) Logs(_ context.Context, job *model.JobTrack, attempt *model.Attempt) ([]store.Log, error) {
+func (t *dirTarget) Logs(_ context.Context, job *model.JobWithAttempts, attempt *model.Attempt) ([]store.Log, error) {
 	return t.run.Logs(job.ID, attempt.Number), nil
 }
 
 // MayLog reports whether the job's logs may still grow. A job that has ended counts only while
 // a supervisor is alive to confirm the ending, or `logs -f` would wait for ever.
-func (t *dirTarget) MayLog(job *model.JobTrack) bool {
+func (t *dirTarget) MayLog(job *model.JobWithAttempts) bool {
 	if job.Pending() == nil { // every attempt's processes are known to be gone
 		return false
 	}
@@ -101,13 +101,13 @@ func (t *dirTarget) Cancel(ctx context.Context, patterns []string) error {
 	if err != nil {
 		return err
 	}
-	unfinished := slices.DeleteFunc(slices.Clone(state.Jobs), func(job *model.JobTrack) bool {
+	unfinished := slices.DeleteFunc(slices.Clone(state.Jobs), func(job *model.JobWithAttempts) bool {
 		// While tuning is still choosing rows, a pruned row that the user names can be cancelled too.
 		mayBeChosen := job.Pruned() && len(ids) > 0 && state.Choosing()
 		return job.State().Final() && !mayBeChosen || len(ids) > 0 && !slices.Contains(ids, job.ID)
 	})
 	if len(unfinished) > 0 {
-		names := shortJobNames(state).In(report.Names(report.JobNames(unfinished)))
+		names := shortJobNames(state).ShortenText(report.Names(report.JobNames(unfinished)))
 		say("Cancelling %s: %s", display.Plural(len(unfinished), "job"), names)
 	}
 	if !state.Over() {
@@ -128,7 +128,7 @@ func (t *dirTarget) Retry(ctx context.Context, patterns []string, options retryO
 	if err != nil {
 		return err
 	}
-	var jobs []*model.JobTrack
+	var jobs []*model.JobWithAttempts
 	if options.unsure { // remeasure the configs whose verdict is still within the noise
 		ranking, _ := rank.Rank(state.Results(t.Name()), rank.Options{By: state.Plan.Rank}) // only a filter can fail
 		jobs, err = runner.AddTrials(t.run, state, options.trials, ranking.Unsure())

@@ -29,7 +29,7 @@ type Analysis struct {
 	Trials         int
 	Simulated      bool
 
-	ConfigNames, JobNames report.Identities // how lists label their rows: by name, or by columns of settings
+	ConfigNames, JobNames report.RowLabels // how lists label their rows: by name, or by columns of settings
 }
 
 // Analyze ranks a source's contents. It fails only if the query's filter expression, Where, fails.
@@ -44,10 +44,10 @@ func Analyze(contents Contents, query rank.Options) (*Analysis, error) {
 		a.Trials += len(c.Trials)
 		a.Simulated = a.Simulated || c.Simulated
 	}
-	a.ConfigNames = ranking.Identities()
+	a.ConfigNames = ranking.RowLabels()
 	if contents.Run != nil {
 		a.Jobs = report.NewJobResults(ranking)
-		a.JobNames = report.IdentifyJobs(contents.Run.State.Jobs)
+		a.JobNames = report.RowLabelsForJobs(contents.Run.State.Jobs)
 		a.Simulated = a.Simulated || contents.Run.State.Plan.Simulated
 	}
 	return a, nil

@@ -30,9 +30,9 @@ type RunSource interface {
 	Source
 	// Logs lists a job's logs, the most useful first. A remote source fetches them now, into files.
 	// If there can be none yet, the error says why, and is shown in their place.
-	Logs(ctx context.Context, job *model.JobTrack) ([]Log, error)
+	Logs(ctx context.Context, job *model.JobWithAttempts) ([]Log, error)
 	// Do carries out a request that the Run does not refuse, and returns the jobs that it affects.
-	Do(ctx context.Context, request Request) ([]*model.JobTrack, error)
+	Do(ctx context.Context, request Request) ([]*model.JobWithAttempts, error)
 }
 
 // An Editor is a RunSource whose sweep file can be changed while it runs.
@@ -115,7 +115,7 @@ const (
 // A Request tells a run to cancel or retry jobs, or to add trials.
 type Request struct {
 	Command Command
-	Jobs    []*model.JobTrack // to cancel or retry; for CancelRun and RetryFailed, every job that the command applies to now
+	Jobs    []*model.JobWithAttempts // to cancel or retry; for CancelRun and RetryFailed, every job that the command applies to now
 
 	Configs []*model.Config // for AddTrials: to measure again, on a fresh server start
 }

@@ -36,27 +36,27 @@ const longestPreferredName = 60
 // NewNameColumn shows the names under a title if the longest fits in width. Otherwise it shows the settings, squeezed towards
 // width. If the settings need more than maxWidth, it falls back to the names, abbreviated.
 // list has the widths of the rows' names, and the settings that could stand in for them.
-func NewNameColumn(title string, list report.Identities, width, maxWidth int) NameColumn {
-	byName := NameColumn{shortNames: list.Short, Title: title, Width: max(list.NameWidth, len(title))}
-	if list.ShortWidth < list.NameWidth {
-		byName.shortWidth = min(list.ShortWidth, maxWidth)
+func NewNameColumn(title string, labels report.RowLabels, width, maxWidth int) NameColumn {
+	byName := NameColumn{shortNames: labels.Short, Title: title, Width: max(labels.NameWidth, len(title))}
+	if labels.ShortWidth < labels.NameWidth {
+		byName.shortWidth = min(labels.ShortWidth, maxWidth)
 	}
-	if byName.Width <= min(width, longestPreferredName) || !list.Settings.TellApart {
+	if byName.Width <= min(width, longestPreferredName) || !labels.Settings.TellApart {
 		return byName
 	}
 	width = min(width, byName.Width)
-	settings := list.Settings.Columns
+	settings := labels.Settings.Columns
 	// Add the other varying settings while there is room: they are not needed to tell rows apart, but may explain the results.
-	for _, extra := range list.Settings.Varying {
-		more := slices.DeleteFunc(slices.Clone(list.Settings.Varying), func(s report.Setting) bool {
+	for _, extra := range labels.Settings.Varying {
+		more := slices.DeleteFunc(slices.Clone(labels.Settings.Varying), func(s report.Setting) bool {
 			return s.Name != extra.Name && !slices.ContainsFunc(settings, func(shown report.Setting) bool { return shown.Name == s.Name })
 		})
-		if len(more) > len(settings) && squeeze(more, list.Short, width).total() <= width {
+		if len(more) > len(settings) && squeeze(more, labels.Short, width).total() <= width {
 			settings = more
 		}
 	}
 	const minTitleWidth = 2
-	n := squeeze(settings, list.Short, width)
+	n := squeeze(settings, labels.Short, width)
 	n.shortenTitles(maxWidth, minTitleWidth)
 	if n.total() > min(maxWidth, byName.Width) {
 		return byName

@@ -60,7 +60,7 @@ func Badge(b report.Badge) string { return toned(b.String(), b.Tone) }
 func BadgeGlyph(b report.Badge) string { return toned(b.Glyph, b.Tone) }
 
 // BadgeText writes only a badge's words.
-func BadgeText(b report.Badge) string { return toned(b.Word, b.Tone) }
+func BadgeText(b report.Badge) string { return toned(b.Text, b.Tone) }
 
 func toned(text string, tone report.Tone) string {
 	if text == "" {

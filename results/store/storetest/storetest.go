@@ -67,7 +67,7 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 	for i := range 50 {
 		recording := randomRecording(random)
 		trial := stats.Summarize(recording)
-		stats.CountGoodput(&trial, recording, s.Plan.Jobs[0].Points[0].SLO)
+		stats.CountGoodput(&trial, recording, s.Plan.Jobs[0].LoadPoints[0].SLO)
 		// "kind" stands in for a config's key, so that these files do not collide with the job's own.
 		trial.File, err = run.Attempt(s.Plan.Jobs[0].ID, 1).SaveRecording("kind", i, recording)
 		check(err)
@@ -79,7 +79,7 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 		check(writeJob(run, job, templates, random))
 		events = append(events, &model.Event{Kind: model.Submitting, Job: job.ID, Attempt: 1, Try: 1},
 			&model.Event{Kind: model.Submitted, Job: job.ID, Attempt: 1, Try: 1, ID: fmt.Sprint(i)},
-			&model.Event{Kind: model.Released, Job: job.ID, Attempt: 1, Outcome: &model.Outcome{State: model.Succeeded}})
+			&model.Event{Kind: model.ResourcesFreed, Job: job.ID, Attempt: 1, Outcome: &model.Outcome{State: model.Succeeded}})
 	}
 	check(supervisorJournal.Append(append(events, &model.Event{Kind: model.RunEnded, Revision: 1})...))
 	// A finished run has an index, which caches the state that its journals give.
@@ -91,7 +91,7 @@ func Run(t testing.TB, dir string, jobs int) *store.Run {
 // randomRecording returns the samples of one trial: a request every 125 ms, for 50 seconds.
 func randomRecording(random *rand.Rand) (r model.Recording) {
 	r.Seconds = 50 + random.Float64()
-	r.Manifest = strings.Repeat(model.Hash(random.Int()), 6)[:64] // as long as the SHA-256 of a real trial's requests
+	r.RequestsHash = strings.Repeat(model.Hash(random.Int()), 6)[:64] // as long as the SHA-256 of a real trial's requests
 	for i := range Samples {
 		ttft := 300 + 50*random.Float64()
 		tpot := 18 + random.Float64()
@@ -112,9 +112,9 @@ func writeJob(run *store.Run, job *model.Job, templates []model.Trial, random *r
 	events := []*model.Event{{Kind: model.Started, Node: &model.Node{Host: "n1"}}, {Kind: model.Ready, Fingerprint: &model.Fingerprint{}}}
 	var trials []*model.Trial
 	for number := 1; number <= Trials; number++ {
-		m := &model.Measurement{Point: job.Points[0].Key, Trial: templates[random.IntN(len(templates))]}
+		m := &model.Measurement{PointKey: job.LoadPoints[0].Key, Trial: templates[random.IntN(len(templates))]}
 		trial := &m.Trial
-		path := attempt.Path("trials", fmt.Sprintf("%s-%d.json", m.Point, number))
+		path := attempt.Path("trials", fmt.Sprintf("%s-%d.json", m.PointKey, number))
 		if err := os.Link(filepath.Join(run.Dir, trial.File), path); err != nil {
 			return err
 		}

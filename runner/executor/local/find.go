@@ -22,9 +22,9 @@ func findProcesses(handles []executor.Handle) map[string]proc.ID {
 	for _, h := range handles {
 		var id proc.ID
 		if _, err := fmt.Sscanf(h.ID, idFormat, &id.PID, &id.Started); err == nil && id.Alive() {
-			found[h.Token] = id
+			found[h.UniqueName] = id
 		} else {
-			missing = append(missing, h.Token)
+			missing = append(missing, h.UniqueName)
 		}
 	}
 	if len(missing) == 0 {
@@ -35,12 +35,12 @@ func findProcesses(handles []executor.Handle) map[string]proc.ID {
 			continue
 		}
 		args := proc.Args(p.PID)
-		for _, token := range missing {
-			if !bytes.Contains(args, []byte("\x00"+token+"\x00")) {
+		for _, uniqueName := range missing {
+			if !bytes.Contains(args, []byte("\x00"+uniqueName+"\x00")) {
 				continue
 			}
-			if oldest, ok := found[token]; !ok || p.Started < oldest.Started {
-				found[token] = p.ID
+			if oldest, ok := found[uniqueName]; !ok || p.Started < oldest.Started {
+				found[uniqueName] = p.ID
 			}
 		}
 	}

@@ -59,7 +59,7 @@ func (e *Executor) Submit(_ context.Context, launch executor.Launch) (string, er
 	if err := pool.Fits(launch.Job); err != nil {
 		return "", &executor.Refused{Cause: err.Error()}
 	}
-	claim, err := pool.Claim(launch.Job.Resources.GPUs, launch.Attempt.Token(), launch.Environment)
+	claim, err := pool.Claim(launch.Job.Resources.GPUs, launch.Attempt.UniqueName(), launch.Environment)
 	if err != nil {
 		return "", claimError(err)
 	}
@@ -119,10 +119,10 @@ func (*Executor) Poll(_ context.Context, handles []executor.Handle) (map[string]
 	found := findProcesses(handles)
 	statuses := make(map[string]executor.Status, len(handles))
 	for _, h := range handles {
-		if id, alive := found[h.Token]; alive {
-			statuses[h.Token] = executor.Status{ID: formatID(id)}
+		if id, alive := found[h.UniqueName]; alive {
+			statuses[h.UniqueName] = executor.Status{ID: formatID(id)}
 		} else if h.ID != "" {
-			statuses[h.Token] = executor.Status{ID: h.ID, Ended: &model.Outcome{State: model.Failed, Cause: executor.CauseKilled}}
+			statuses[h.UniqueName] = executor.Status{ID: h.ID, Ended: &model.Outcome{State: model.Failed, Cause: executor.CauseKilled}}
 		}
 	}
 	return statuses, nil
@@ -140,11 +140,11 @@ func (*Executor) Cancel(_ context.Context, handles []executor.Handle) error {
 // CleanUp starts a process that cleans up after a killed attempt. The process has the attempt's token in its arguments, so Poll
 // reports the attempt as alive until the clean-up has ended. The next call then reports that it is done.
 func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node model.Node) (bool, error) {
-	token := launch.Attempt.Token()
+	uniqueName := launch.Attempt.UniqueName()
 	gone := launch.Attempt.Run.Gone()
 	// Once the run is gone, the supervisor cancels whatever runs, which may cut a clean-up short.
-	if e.cleanUps[token] && !gone {
-		delete(e.cleanUps, token)
+	if e.cleanUps[uniqueName] && !gone {
+		delete(e.cleanUps, uniqueName)
 		return true, nil
 	}
 	variables := []string{executor.CleanUpVariable + "=1"}
@@ -153,7 +153,7 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 	}
 	if !gone {
 		if _, err := e.start(launch, variables, nil); err == nil {
-			e.cleanUps[token] = true
+			e.cleanUps[uniqueName] = true
 			return false, nil
 		}
 	}

@@ -38,9 +38,9 @@ func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node mod
 	if launch.Attempt.Run.Gone() {
 		return true, nil // the run was deleted or moved, so a new job would have no binary to run
 	}
-	token := launch.Attempt.Token() // the name of the attempt's Slurm job
-	name := token + "-stop"
-	records, err := e.listQueue(ctx, []executor.Handle{{Token: token}, {Token: name}})
+	uniqueName := launch.Attempt.UniqueName() // the name of the attempt's Slurm job
+	name := uniqueName + "-stop"
+	records, err := e.listQueue(ctx, []executor.Handle{{UniqueName: uniqueName}, {UniqueName: name}})
 	if err != nil {
 		return false, nil // the next poll reports the outage
 	}

@@ -66,10 +66,10 @@ func (u *clusterUser) wantNothingLeft(jobs func() []testenv.SlurmJob) {
 	if saved, _ := filepath.Glob(u.Home + "/.local/state/sweeptui/*/*"); len(saved) > 0 {
 		u.t.Errorf("saved environments are left: %v", saved)
 	}
-	for _, token := range strings.Fields(u.Read("starts")) {
-		nodeFailed := slices.ContainsFunc(jobs(), func(j testenv.SlurmJob) bool { return j.Name == token && j.State == "NODE_FAIL" })
-		if !nodeFailed && !strings.Contains(u.Read("stops"), token+" ") {
-			u.t.Errorf("stop never ran for %s; Slurm has %+v", token, jobs())
+	for _, uniqueName := range strings.Fields(u.Read("starts")) {
+		nodeFailed := slices.ContainsFunc(jobs(), func(j testenv.SlurmJob) bool { return j.Name == uniqueName && j.State == "NODE_FAIL" })
+		if !nodeFailed && !strings.Contains(u.Read("stops"), uniqueName+" ") {
+			u.t.Errorf("stop never ran for %s; Slurm has %+v", uniqueName, jobs())
 		}
 	}
 }

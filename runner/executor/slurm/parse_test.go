@@ -123,11 +123,11 @@ func TestStatesOfAnyVersion(t *testing.T) {
 	for what, ok := range map[string]bool{
 		"out of memory is told apart":       got["oom"].Ended.Cause == "out of host memory",
 		"an unknown state is alive":         got["new"].Ended == nil,
-		"a reason is kept whole":            got["wait"].Wait.Reason == "ReqNodeNotAvail, UnavailableNodes:n4" && got["wait"].Wait.Start.Unix() == 1800000000,
+		"a reason is kept whole":            got["wait"].QueueStatus.Reason == "ReqNodeNotAvail, UnavailableNodes:n4" && got["wait"].QueueStatus.Start.Unix() == 1800000000,
 		"a token lives while any job does":  got["twice"].Ended == nil && got["twice"].ID == "4",
 		"the wait status is decoded":        strings.HasSuffix(got["code"].Ended.Cause, "code 3"),
 		"only Slurm's aborts earn a retry":  got["again"].Ended.Transient && got["aborted"].Ended.Transient && !got["code"].Ended.Transient,
-		"only a limit on one job is a wall": got["large"].Wait.Never && !got["turn"].Wait.Never,
+		"only a limit on one job is a wall": got["large"].QueueStatus.Never && !got["turn"].QueueStatus.Never,
 	} {
 		if !ok {
 			t.Errorf("not so: %s\n%+v", what, got)
@@ -199,7 +199,7 @@ func TestTheNamesOfOtherJobsCannotDisturbAListing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringOf(rapid.RuneFrom([]rune("|\n 7aRUNIG"))).Draw(t, "name")
 		out := "7|" + name + "|FAILED|5|n1|9|N/A|None\n8|ours|RUNNING|5|n2|0|N/A|None\n"
-		records := recordsOf(parseQueue(out), []executor.Handle{{Token: "ours", ID: "7"}})
+		records := recordsOf(parseQueue(out), []executor.Handle{{UniqueName: "ours", ID: "7"}})
 		if len(records) != 1 || records[0].id != "8" || records[0].state != "RUNNING" {
 			t.Fatalf("%+v", records)
 		}

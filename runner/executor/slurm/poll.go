@@ -28,11 +28,11 @@ func (e *Executor) Poll(ctx context.Context, handles []executor.Handle) (map[str
 		return nil, err
 	}
 	statuses := summarise(records)
-	forgotten := slices.DeleteFunc(slices.Clone(handles), func(h executor.Handle) bool { return statuses[h.Token].ID != "" })
-	for token, status := range summarise(e.listAccounting(ctx, forgotten)) {
+	forgotten := slices.DeleteFunc(slices.Clone(handles), func(h executor.Handle) bool { return statuses[h.UniqueName].ID != "" })
+	for uniqueName, status := range summarise(e.listAccounting(ctx, forgotten)) {
 		// Accounting can miss an ending. squeue has shown that the job is not alive, so ignore a record that says it is.
 		if status.Ended != nil {
-			statuses[token] = status
+			statuses[uniqueName] = status
 		}
 	}
 	return statuses, nil
@@ -109,7 +109,7 @@ func (e *Executor) listAccounting(ctx context.Context, handles []executor.Handle
 		}
 		names := make([]string, len(some))
 		for i, h := range some {
-			names[i] = h.Token
+			names[i] = h.UniqueName
 		}
 		out, err := e.query(ctx, "sacct", "--allocations", "--noheader", "--parsable2", since,
 			"--name="+strings.Join(names, ","), "--format=JobIDRaw,JobName,State,ExitCode,NodeList")
@@ -138,11 +138,11 @@ func parseHistory(sacct string) (records []jobRecord) {
 
 // recordsOf keeps the records whose job name is the token of one of the handles.
 func recordsOf(records []jobRecord, handles []executor.Handle) []jobRecord {
-	tokens := make(map[string]bool, len(handles))
+	wanted := make(map[string]bool, len(handles))
 	for _, h := range handles {
-		tokens[h.Token] = true
+		wanted[h.UniqueName] = true
 	}
-	return slices.DeleteFunc(records, func(r jobRecord) bool { return !tokens[r.name] })
+	return slices.DeleteFunc(records, func(r jobRecord) bool { return !wanted[r.name] })
 }
 
 // summarise gives each token a status. If two jobs have the same token, it counts as alive while either job is.
@@ -150,7 +150,7 @@ func summarise(records []jobRecord) map[string]executor.Status {
 	statuses := make(map[string]executor.Status, len(records))
 	for _, r := range records {
 		if before, seen := statuses[r.name]; !seen || before.Ended != nil {
-			statuses[r.name] = executor.Status{ID: r.id, Wait: r.wait(), Ended: r.outcome()}
+			statuses[r.name] = executor.Status{ID: r.id, QueueStatus: r.wait(), Ended: r.outcome()}
 		}
 	}
 	return statuses

@@ -16,20 +16,20 @@ import (
 var permanentReason = lazy.Regexp(`^(Partition(Node|Time)Limit|PartitionConfig|DependencyNeverSatisfied|BadConstraints|Reservation(Deleted|Invalid)|Invalid(Account|QOS)|(Account|QOS)NotAllowed|QOSMin\w+|\w*Max\w+Per(Job|Node)(Limit)?|MaxMemPerLimit)$`)
 
 // wait says why a live job is pending, or which nodes it runs on.
-func (r jobRecord) wait() model.Wait {
+func (r jobRecord) wait() model.QueueStatus {
 	switch r.state {
 	case "RUNNING":
-		return model.Wait{Nodes: r.nodes}
+		return model.QueueStatus{Nodes: r.nodes}
 	case "PENDING":
-		wait := model.Wait{Reason: r.reason, Start: r.start, Never: permanentReason().MatchString(r.reason)}
+		wait := model.QueueStatus{Reason: r.reason, Start: r.start, Never: permanentReason().MatchString(r.reason)}
 		if wait.Reason == "None" { // the scheduler has not looked at it yet
 			wait.Reason = ""
 		}
 		return wait
 	case "SUSPENDED", "STOPPED":
-		return model.Wait{Reason: model.Suspended, Nodes: r.nodes}
+		return model.QueueStatus{Reason: model.Suspended, Nodes: r.nodes}
 	}
-	return model.Wait{Reason: strings.ToLower(r.state), Nodes: r.nodes}
+	return model.QueueStatus{Reason: strings.ToLower(r.state), Nodes: r.nodes}
 }
 
 // endings map Slurm's final states to outcomes. The exit code is ignored, since a job that is stopped at its time limit may well

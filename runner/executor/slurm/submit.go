@@ -43,7 +43,7 @@ func (e *Executor) Submit(ctx context.Context, launch executor.Launch) (string, 
 	if err := launch.Commit(); err != nil { // the supervisor records that the job may exist from here on
 		return "", err
 	}
-	id, err := e.sbatch(ctx, launch, request, launch.Attempt.Token(), script)
+	id, err := e.sbatch(ctx, launch, request, launch.Attempt.UniqueName(), script)
 	if refused, ok := errors.AsType[*executor.Refused](err); ok {
 		e.refusals[requestKey] = refusal{refused, time.Now().Add(10 * time.Second)}
 	}

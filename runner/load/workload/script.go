@@ -152,17 +152,17 @@ func drawCount(d model.Distribution, most int, random *rand.Rand) int {
 
 // drawInput draws a prompt length: from the load's distribution (ISLSpread) if it has one, or else from ISL and its range ratio.
 func drawInput(l model.Load, random *rand.Rand) int {
-	if !l.ISLSpread.Varies() {
+	if !l.ISLDistribution.Varies() {
 		return drawLength(l.ISL, l.RangeRatio, random)
 	}
 	// Only the part after the prefix is drawn. Raising short draws of the whole to the prefix's length would raise their mean.
-	own := l.ISLSpread.Minus(float64(l.Prefix))
+	own := l.ISLDistribution.Minus(float64(l.Prefix))
 	return l.Prefix + drawCount(own, model.MaxTokens-l.Prefix, random)
 }
 
 func drawOutput(l model.Load, random *rand.Rand) int {
-	if l.OSLSpread.Varies() {
-		return drawCount(l.OSLSpread, model.MaxTokens, random)
+	if l.OSLDistribution.Varies() {
+		return drawCount(l.OSLDistribution, model.MaxTokens, random)
 	}
 	return drawLength(l.OSL, l.RangeRatio, random)
 }

@@ -44,7 +44,7 @@ func (p *Problem) candidates(state State) []int {
 // leaders returns the rows with the best results. The objective is the figure that tuning maximizes.
 func leaders(results []Result) []int {
 	ranked := slices.DeleteFunc(slices.Clone(results), Result.failed)
-	slices.SortStableFunc(ranked, func(a, b Result) int { return cmp.Compare(bestObjective(b.Points), bestObjective(a.Points)) })
+	slices.SortStableFunc(ranked, func(a, b Result) int { return cmp.Compare(bestObjective(b.Loads), bestObjective(a.Loads)) })
 	return rowsOf(ranked[:min(len(ranked), leaderCount)])
 }
 

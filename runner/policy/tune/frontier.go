@@ -7,11 +7,11 @@ import (
 
 // A front is a Pareto front, fastest first: the points that no other beats in both speed (per user) and objective (a throughput).
 // A point here is the figures of one matrix row at one load.
-type front []Point
+type front []LoadResult
 
 // frontOf takes the points that meet their limits.
-func frontOf(points []Point) (f front) {
-	sorted := slices.SortedFunc(slices.Values(points), func(a, b Point) int { return cmp.Compare(b.Speed, a.Speed) })
+func frontOf(points []LoadResult) (f front) {
+	sorted := slices.SortedFunc(slices.Values(points), func(a, b LoadResult) int { return cmp.Compare(b.Speed, a.Speed) })
 	for _, point := range sorted {
 		if point.passes() && (len(f) == 0 || point.Objective > f[len(f)-1].Objective) {
 			f = append(f, point)
@@ -50,17 +50,17 @@ const tieBreak = 1e-6
 // a share. An optimistic forecast is one standard deviation above the mean.
 func (o *predictions) frontierScorer() scorer {
 	speed := o.forecastFigure(speedOf)
-	points := make([][]Point, o.workloads())
+	points := make([][]LoadResult, o.workloads())
 	for workload := range points {
 		topSpeed := o.reference(workload, speedOf)
 		topObjective := o.reference(workload, objectiveOf)
 		for _, point := range frontOf(o.pointsOf(o.ran, workload)) {
-			points[workload] = append(points[workload], Point{Speed: point.Speed / topSpeed, Objective: point.Objective / topObjective})
+			points[workload] = append(points[workload], LoadResult{Speed: point.Speed / topSpeed, Objective: point.Objective / topObjective})
 		}
 	}
 	// Count the expected points of running rows, so that parallel jobs do not all go after the same gap.
 	o.forLikelyRunning(func(i, load int) {
-		expected := Point{Speed: unsquash(speed[load].mean[i]), Objective: unsquash(o.objective[load].mean[i])}
+		expected := LoadResult{Speed: unsquash(speed[load].mean[i]), Objective: unsquash(o.objective[load].mean[i])}
 		workload := o.Loads[load].Workload
 		points[workload] = append(points[workload], expected)
 	})

@@ -11,13 +11,13 @@ import (
 func (p *Problem) estimateLeftOut(ran []Result) []Result {
 	estimated := slices.Clone(ran)
 	for i, result := range ran {
-		estimated[i].Points = slices.Clone(result.Points)
-		for load, point := range result.Points {
+		estimated[i].Loads = slices.Clone(result.Loads)
+		for load, point := range result.Loads {
 			if point.measured() {
 				continue
 			}
 			if missed, ok := p.worstMiss(result, p.Loads[load]); ok {
-				estimated[i].Points[load] = extrapolate(result.Points[missed], ran, missed, load)
+				estimated[i].Loads[load] = extrapolate(result.Loads[missed], ran, missed, load)
 			}
 		}
 	}
@@ -28,7 +28,7 @@ func (p *Problem) estimateLeftOut(ran []Result) []Result {
 // It reports false if the row missed none.
 func (p *Problem) worstMiss(result Result, like Load) (missed int, found bool) {
 	worst := 1.0
-	for load, point := range result.Points {
+	for load, point := range result.Loads {
 		if p.Loads[load] == like && point.measured() && point.worstLimit() > worst {
 			worst = point.worstLimit()
 			missed = load
@@ -38,24 +38,24 @@ func (p *Problem) worstMiss(result Result, like Load) (missed int, found bool) {
 }
 
 // extrapolate carries a point from one load to another. Each figure changes as it does in the rows that ran both loads.
-func extrapolate(point Point, ran []Result, from, to int) Point {
-	estimate := Point{
+func extrapolate(point LoadResult, ran []Result, from, to int) LoadResult {
+	estimate := LoadResult{
 		Objective: point.Objective * usualChange(ran, from, to, objectiveOf),
 		Speed:     point.Speed * usualChange(ran, from, to, speedOf),
 	}
 	for limit, ratio := range point.Limits {
-		change := usualChange(ran, from, to, func(p Point) float64 { return p.limitRatio(limit) })
+		change := usualChange(ran, from, to, func(p LoadResult) float64 { return p.limitRatio(limit) })
 		estimate.Limits = append(estimate.Limits, ratio*max(change, 1))
 	}
 	return estimate
 }
 
 // usualChange is the geometric mean of a figure at one load over that at another. It is 1 if no row has both.
-func usualChange(ran []Result, from, to int, figure func(Point) float64) float64 {
+func usualChange(ran []Result, from, to int, figure func(LoadResult) float64) float64 {
 	var sum, count float64
 	for _, result := range ran {
-		before := figure(result.Points[from])
-		after := figure(result.Points[to])
+		before := figure(result.Loads[from])
+		after := figure(result.Loads[to])
 		if before > 0 && after > 0 {
 			sum += math.Log(after / before)
 			count++

@@ -59,20 +59,20 @@ func (o *predictions) predict(results []Result, targets [][]float64) []forecast 
 	return fit(o.Space, kernel, measured, o.running).forecast(o.rows, targets)
 }
 
-func objectiveOf(p Point) float64 { return p.Objective }
+func objectiveOf(p LoadResult) float64 { return p.Objective }
 
 // speedOf returns the speed that one user sees, which is the frontier's other metric.
-func speedOf(p Point) float64 { return p.Speed }
+func speedOf(p LoadResult) float64 { return p.Speed }
 
 // forecastFigure forecasts a figure at each load. Where a row lacks the figure at a load, its worst value at another load stands in.
-func (o *predictions) forecastFigure(figure func(Point) float64) []forecast {
+func (o *predictions) forecastFigure(figure func(LoadResult) float64) []forecast {
 	targets := make([][]float64, len(o.Loads))
 	for workload := range o.workloads() {
 		reference := o.reference(workload, figure)
 		fallback := cmp.Or(lowest(o.pointsOf(o.ran, workload), figure), reference)
 		for _, result := range o.ran {
 			worst := cmp.Or(lowest(o.pointsOf([]Result{result}, workload), figure), fallback)
-			for load, point := range result.Points {
+			for load, point := range result.Loads {
 				if o.Loads[load].Workload == workload {
 					targets[load] = append(targets[load], squash(cmp.Or(figure(point), worst)/reference, figureScale))
 				}
@@ -83,7 +83,7 @@ func (o *predictions) forecastFigure(figure func(Point) float64) []forecast {
 }
 
 // reference is the value that a figure's targets are measured against: the highest that meets the limits, if any does.
-func (o *predictions) reference(workload int, figure func(Point) float64) float64 {
+func (o *predictions) reference(workload int, figure func(LoadResult) float64) float64 {
 	var passing, overall float64
 	for _, point := range o.pointsOf(o.ran, workload) {
 		overall = max(overall, figure(point))
@@ -95,7 +95,7 @@ func (o *predictions) reference(workload int, figure func(Point) float64) float6
 }
 
 // lowest returns the lowest value of a figure among the points, or 0 if no point has the figure.
-func lowest(points []Point, figure func(Point) float64) (low float64) {
+func lowest(points []LoadResult, figure func(LoadResult) float64) (low float64) {
 	for _, point := range points {
 		if value := figure(point); value > 0 && (low == 0 || value < low) {
 			low = value
@@ -130,7 +130,7 @@ func (o *predictions) forecastLimits() {
 func (o *predictions) limitTarget(load, limit int) []float64 {
 	target := make([]float64, len(o.ran))
 	for i, result := range o.ran {
-		ratio := cmp.Or(result.Points[load].limitRatio(limit), missedLimit)
+		ratio := cmp.Or(result.Loads[load].limitRatio(limit), missedLimit)
 		target[i] = squash(ratio, limitScale)
 	}
 	return target

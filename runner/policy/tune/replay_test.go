@@ -54,13 +54,13 @@ func (r *replay) run(atOnce int, done func() bool) {
 
 func (r *replay) measure(row int) Result {
 	noisy := func(value float64) float64 { return value * math.Exp(0.02*r.random.NormFloat64()) }
-	result := Result{Row: row, Points: make([]Point, len(r.problem.Loads))}
-	for load, truth := range r.truth[row].Points {
-		point := Point{Objective: noisy(truth.Objective), Speed: noisy(truth.Speed)}
+	result := Result{Row: row, Loads: make([]LoadResult, len(r.problem.Loads))}
+	for load, truth := range r.truth[row].Loads {
+		point := LoadResult{Objective: noisy(truth.Objective), Speed: noisy(truth.Speed)}
 		for _, ratio := range truth.Limits {
 			point.Limits = append(point.Limits, noisy(ratio))
 		}
-		result.Points[load] = point
+		result.Loads[load] = point
 		if r.stopEarly && point.worstLimit() > clearMiss {
 			break
 		}
@@ -74,12 +74,12 @@ func (r *replay) starts() float64 { return float64(len(r.state.Results)) }
 func (r *replay) isRight() func() bool {
 	best := bestObjective(r.problem.pointsOf(r.truth, 0)) // in workload 0
 	return func() bool {
-		var measured, truth Point
+		var measured, truth LoadResult
 		for _, result := range r.state.Results {
-			for load, point := range result.Points {
+			for load, point := range result.Loads {
 				if point.passes() && point.Objective > measured.Objective {
 					measured = point
-					truth = r.truth[result.Row].Points[load]
+					truth = r.truth[result.Row].Loads[load]
 				}
 			}
 		}

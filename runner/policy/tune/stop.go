@@ -25,7 +25,7 @@ func (p *Problem) SinceProgress(results []Result) int {
 	last := 0
 	for workload := range p.workloads() {
 		var reached progress
-		var points []Point
+		var points []LoadResult
 		for i := range results {
 			points = append(points, p.pointsOf(results[i:i+1], workload)...)
 			if now := p.progressOf(points); now.beats(reached) {
@@ -44,7 +44,7 @@ type progress struct {
 }
 
 // progressOf measures progress from the points so far, each of which is a row's figures at one load.
-func (p *Problem) progressOf(points []Point) progress {
+func (p *Problem) progressOf(points []LoadResult) progress {
 	reached := progress{value: bestObjective(points)}
 	if p.Frontier {
 		reached.value = frontOf(points).area()

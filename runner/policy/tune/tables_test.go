@@ -74,10 +74,10 @@ func readTable(t *testing.T, name string, info tableInfo) table {
 		key := strings.Join(record[:len(info.Flags)], "|")
 		if _, seen := rowOf[key]; !seen {
 			rowOf[key] = len(rows)
-			tb.truth = append(tb.truth, Result{Row: len(rows), Points: make([]Point, len(loads))})
+			tb.truth = append(tb.truth, Result{Row: len(rows), Loads: make([]LoadResult, len(loads))})
 			rows = append(rows, info.settings(record))
 		}
-		tb.truth[rowOf[key]].Points[slices.Index(loads, record[loadColumn])] = info.point(header, record)
+		tb.truth[rowOf[key]].Loads[slices.Index(loads, record[loadColumn])] = info.point(header, record)
 	}
 	tb.problem = Problem{Space: NewSpace(rows), Loads: slices.Repeat([]Load{{Limits: len(info.Limits)}}, len(loads))}
 	return tb
@@ -104,19 +104,19 @@ func (info tableInfo) settings(record []string) (settings model.Params) {
 
 // point reads the figures of one CSV line, which is one matrix row at one load. In a Point, higher is better: Objective is the
 // figure to optimize, and Speed the inverse of the latency in the next column. Limits has each figure divided by its limit.
-func (info tableInfo) point(header, record []string) Point {
+func (info tableInfo) point(header, record []string) LoadResult {
 	number := func(column int) float64 {
 		value, _ := strconv.ParseFloat(record[column], 64) // a failed row has none
 		return value
 	}
 	objective := slices.Index(header, info.Objective)
 	if number(objective) == 0 || number(slices.Index(header, "failed")) == 1 {
-		return Point{}
+		return LoadResult{}
 	}
 	if info.LowerWins {
-		return Point{Objective: 1 / number(objective)}
+		return LoadResult{Objective: 1 / number(objective)}
 	}
-	point := Point{Objective: number(objective), Speed: 1 / number(objective+1)}
+	point := LoadResult{Objective: number(objective), Speed: 1 / number(objective+1)}
 	for _, metric := range slices.Sorted(maps.Keys(info.Limits)) {
 		point.Limits = append(point.Limits, number(slices.Index(header, metric))/info.Limits[metric])
 	}
@@ -129,11 +129,11 @@ func (tb table) forFrontier() table {
 	tb.problem.Loads = make([]Load, len(tb.problem.Loads))
 	tb.truth = slices.Clone(tb.truth)
 	for i := range tb.truth {
-		points := slices.Clone(tb.truth[i].Points)
+		points := slices.Clone(tb.truth[i].Loads)
 		for load := range points {
 			points[load].Limits = nil
 		}
-		tb.truth[i].Points = points
+		tb.truth[i].Loads = points
 	}
 	return tb
 }

@@ -37,22 +37,22 @@ type State struct {
 
 // A Result is what one row gave.
 type Result struct {
-	Row    int
-	Points []Point // by load; none if the row failed
+	Row   int
+	Loads []LoadResult // by load; none if the row failed
 }
 
-// A Point is a row's figures at one load. The zero value is a load that gave no usable figures.
-type Point struct {
+// A LoadResult is a row's figures at one load. The zero value is a load that gave no usable figures.
+type LoadResult struct {
 	Objective float64   // above 0, and higher is better
 	Speed     float64   // as one user sees it, and likewise higher is better: the Pareto front's other axis
 	Limits    []float64 // each figure divided by its limit, so that above 1 is a miss
 }
 
-func (p Point) measured() bool { return p.Objective > 0 }
+func (p LoadResult) measured() bool { return p.Objective > 0 }
 
-func (p Point) passes() bool { return p.measured() && p.worstLimit() <= 1 }
+func (p LoadResult) passes() bool { return p.measured() && p.worstLimit() <= 1 }
 
-func (p Point) worstLimit() (worst float64) {
+func (p LoadResult) worstLimit() (worst float64) {
 	for _, ratio := range p.Limits {
 		worst = max(worst, ratio)
 	}
@@ -60,14 +60,14 @@ func (p Point) worstLimit() (worst float64) {
 }
 
 // limitRatio returns one of Limits, bounded so that its logarithm is finite. It is 0 at a load that gave no figures.
-func (p Point) limitRatio(limit int) float64 {
+func (p LoadResult) limitRatio(limit int) float64 {
 	if !p.measured() {
 		return 0
 	}
 	return min(max(p.Limits[limit], 1e-6), 1e6)
 }
 
-func (r Result) failed() bool { return !slices.ContainsFunc(r.Points, Point.measured) }
+func (r Result) failed() bool { return !slices.ContainsFunc(r.Loads, LoadResult.measured) }
 
 // A Choice is the row to start next.
 type Choice struct {
@@ -150,9 +150,9 @@ func rowsOf(results []Result) []int {
 }
 
 // pointsOf returns the measured points that results have in one workload.
-func (p *Problem) pointsOf(results []Result, workload int) (points []Point) {
+func (p *Problem) pointsOf(results []Result, workload int) (points []LoadResult) {
 	for _, result := range results {
-		for load, point := range result.Points {
+		for load, point := range result.Loads {
 			if point.measured() && p.Loads[load].Workload == workload {
 				points = append(points, point)
 			}
@@ -162,7 +162,7 @@ func (p *Problem) pointsOf(results []Result, workload int) (points []Point) {
 }
 
 // bestObjective is the highest among the points that meet their limits, or 0.
-func bestObjective(points []Point) (best float64) {
+func bestObjective(points []LoadResult) (best float64) {
 	for _, point := range points {
 		if point.passes() {
 			best = max(best, point.Objective)

@@ -17,7 +17,7 @@ import (
 
 // grid makes a table, which holds the true figures of every combination of settings. Setting i has the values 0 to sizes[i]-1, and
 // the first setting varies fastest. A replay then simulates tuning on the table, with one server start for each row.
-func grid(sizes []int, figures func(values []int) Point) table {
+func grid(sizes []int, figures func(values []int) LoadResult) table {
 	count := 1
 	for _, size := range sizes {
 		count *= size
@@ -32,21 +32,21 @@ func grid(sizes []int, figures func(values []int) Point) table {
 			rest /= size
 			rows[row] = append(rows[row], model.Param{Name: fmt.Sprint("axis", a), Value: model.Value(fmt.Sprint(values[a]))})
 		}
-		tb.truth = append(tb.truth, Result{Row: row, Points: []Point{figures(values)}})
+		tb.truth = append(tb.truth, Result{Row: row, Loads: []LoadResult{figures(values)}})
 	}
-	tb.problem = Problem{Space: NewSpace(rows), Loads: []Load{{Limits: len(tb.truth[0].Points[0].Limits)}}}
+	tb.problem = Problem{Space: NewSpace(rows), Loads: []Load{{Limits: len(tb.truth[0].Loads[0].Limits)}}}
 	return tb
 }
 
 // batching is a server whose throughput and latency rise with the first setting, and that the second speeds up.
 // The last value of the second runs out of memory. No other setting matters.
-func batching(values []int) Point {
+func batching(values []int) LoadResult {
 	if values[1] == 4 {
-		return Point{}
+		return LoadResult{}
 	}
 	batch := math.Pow(2, float64(values[0]))
 	step := (10 + batch) / (1 + 0.3*float64(values[1]))
-	return Point{Objective: batch / step, Speed: 1 / step, Limits: []float64{step / 15}}
+	return LoadResult{Objective: batch / step, Speed: 1 / step, Limits: []float64{step / 15}}
 }
 
 func TestIrrelevantSettingsCostFewStarts(t *testing.T) {
@@ -70,7 +70,7 @@ func TestTheKernelLearnsWhichSettingsAreIrrelevant(t *testing.T) {
 	var target []float64
 	for row := 0; row < len(tb.truth); row += 11 { // a sample that covers all values of each setting
 		rows = append(rows, row)
-		target = append(target, math.Log(tb.truth[row].Points[0].Objective))
+		target = append(target, math.Log(tb.truth[row].Loads[0].Objective))
 	}
 	k := learnKernel(tb.problem.Space, rows, [][]float64{target})
 	if k[0] < usualWeight || max(k[2], k[3]) > min(k[1], usualWeight/2) {
@@ -79,7 +79,7 @@ func TestTheKernelLearnsWhichSettingsAreIrrelevant(t *testing.T) {
 }
 
 func TestOfTwoEquallyPromisingRowsTheCheaperIsChosen(t *testing.T) {
-	tb := grid([]int{3, 3}, func(values []int) Point { return Point{Objective: float64(1 + values[0] + values[1])} })
+	tb := grid([]int{3, 3}, func(values []int) LoadResult { return LoadResult{Objective: float64(1 + values[0] + values[1])} })
 	const one, mirror = 5, 7 // the rows with the values (2, 1) and (1, 2)
 	// Four rows have run and three may not be chosen, which leaves only the two mirror images.
 	state := State{Ignored: []int{2, 6, 8}}
@@ -96,12 +96,12 @@ func TestOfTwoEquallyPromisingRowsTheCheaperIsChosen(t *testing.T) {
 }
 
 func TestEachWorkloadGetsItsOwnBest(t *testing.T) {
-	tb := grid([]int{9, 9}, func(values []int) Point { return Point{Objective: float64(10 + values[0] + values[1])} })
+	tb := grid([]int{9, 9}, func(values []int) LoadResult { return LoadResult{Objective: float64(10 + values[0] + values[1])} })
 	tb.problem.Loads = []Load{{Workload: 0}, {Workload: 1}}
 	// The second workload has its best in the opposite corner, row 0 against row 80, and far smaller figures.
 	for row := range tb.truth {
-		opposite := tb.truth[len(tb.truth)-1-row].Points[0]
-		tb.truth[row].Points = append(tb.truth[row].Points, Point{Objective: opposite.Objective / 1000})
+		opposite := tb.truth[len(tb.truth)-1-row].Loads[0]
+		tb.truth[row].Loads = append(tb.truth[row].Loads, LoadResult{Objective: opposite.Objective / 1000})
 	}
 	var state State
 	for range 12 {
@@ -114,20 +114,22 @@ func TestEachWorkloadGetsItsOwnBest(t *testing.T) {
 }
 
 func TestALoadThatWasLeftOutIsEstimatedFromTheMiss(t *testing.T) {
-	point := func(objective, ratio float64) Point { return Point{Objective: objective, Limits: []float64{ratio}} }
+	point := func(objective, ratio float64) LoadResult {
+		return LoadResult{Objective: objective, Limits: []float64{ratio}}
+	}
 	// Three loads of one workload, listed from the heaviest, and one load of another.
 	problem := Problem{Loads: []Load{{Limits: 1}, {Limits: 1}, {Limits: 1}, {Workload: 1, Limits: 1}}}
 	ran := []Result{
-		{Points: []Point{point(300, 1), point(200, 0.5), point(100, 0.4), point(9, 0.1)}},
-		{Points: []Point{{}, point(160, 1.5), point(90, 0.9), {}}},
-		{Points: []Point{{}, point(180, 0.7), point(95, 0.6), {}}},
+		{Loads: []LoadResult{point(300, 1), point(200, 0.5), point(100, 0.4), point(9, 0.1)}},
+		{Loads: []LoadResult{{}, point(160, 1.5), point(90, 0.9), {}}},
+		{Loads: []LoadResult{{}, point(180, 0.7), point(95, 0.6), {}}},
 	}
 	estimated := problem.estimateLeftOut(ran)
 	// In the first row the heaviest load has 1.5 times the objective of the next, and twice the latency.
-	if got := estimated[1].Points[0]; math.Abs(got.Objective-240) > 1e-9 || math.Abs(got.worstLimit()-3) > 1e-9 {
+	if got := estimated[1].Loads[0]; math.Abs(got.Objective-240) > 1e-9 || math.Abs(got.worstLimit()-3) > 1e-9 {
 		t.Errorf("got %v, want an objective of 240 at 3 times the limit", got)
 	}
-	if estimated[1].Points[3].measured() || estimated[2].Points[0].measured() || ran[1].Points[0].measured() {
+	if estimated[1].Loads[3].measured() || estimated[2].Loads[0].measured() || ran[1].Loads[0].measured() {
 		t.Error("want no estimate for another workload, for a row that missed no limit, or in the results themselves")
 	}
 }
@@ -141,14 +143,14 @@ func TestAnEstimateIsFiniteAndNeverMeetsTheLimits(t *testing.T) {
 		for i := range ran {
 			for _, load := range problem.Loads {
 				limits := rapid.SliceOfN(ratio, load.Limits, load.Limits).Draw(t, "limits")
-				ran[i].Points = append(ran[i].Points, Point{Objective: figure.Draw(t, "objective"), Speed: figure.Draw(t, "speed"), Limits: limits})
+				ran[i].Loads = append(ran[i].Loads, LoadResult{Objective: figure.Draw(t, "objective"), Speed: figure.Draw(t, "speed"), Limits: limits})
 			}
 		}
 		for i, result := range problem.estimateLeftOut(ran) {
-			for load, point := range result.Points {
+			for load, point := range result.Loads {
 				sum := point.Objective + point.Speed + point.limitRatio(0)
-				if math.IsNaN(sum) || math.IsInf(sum, 0) || point.passes() != ran[i].Points[load].passes() {
-					t.Fatalf("%v became %v", ran[i].Points[load], point)
+				if math.IsNaN(sum) || math.IsInf(sum, 0) || point.passes() != ran[i].Loads[load].passes() {
+					t.Fatalf("%v became %v", ran[i].Loads[load], point)
 				}
 			}
 		}
@@ -158,8 +160,8 @@ func TestAnEstimateIsFiniteAndNeverMeetsTheLimits(t *testing.T) {
 func TestAnyHistoryGivesAFreshRowAndTheSameOneAgain(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		figure := rapid.SampledFrom([]float64{0, 1e-9, 0.5, 1, 1, 3, 1e12})
-		tb := grid([]int{4, 3, 2}, func([]int) Point {
-			return Point{Objective: figure.Draw(t, "objective"), Speed: figure.Draw(t, "speed"), Limits: []float64{figure.Draw(t, "limit")}}
+		tb := grid([]int{4, 3, 2}, func([]int) LoadResult {
+			return LoadResult{Objective: figure.Draw(t, "objective"), Speed: figure.Draw(t, "speed"), Limits: []float64{figure.Draw(t, "limit")}}
 		})
 		tb.problem.Frontier = rapid.Bool().Draw(t, "frontier")
 		order := rapid.Permutation(tb.truth).Draw(t, "order")
@@ -176,8 +178,8 @@ func TestAnyHistoryGivesAFreshRowAndTheSameOneAgain(t *testing.T) {
 func TestAPointAddsTheAreaThatTheFrontGains(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := rapid.Float64Range(0.1, 10)
-		points := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Point {
-			return Point{Objective: size.Draw(t, "objective"), Speed: size.Draw(t, "speed")}
+		points := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) LoadResult {
+			return LoadResult{Objective: size.Draw(t, "objective"), Speed: size.Draw(t, "speed")}
 		}), 1, 12).Draw(t, "points")
 		before := frontOf(points[1:])
 		want := frontOf(points).area() - before.area()
@@ -192,7 +194,7 @@ func BenchmarkChoosingAmong100000RowsAfter200Starts(b *testing.B) {
 	tb.problem.Loads = slices.Repeat(tb.problem.Loads, 5)
 	var state State
 	for row := 0; len(state.Results) < 200; row += 499 {
-		state.Results = append(state.Results, Result{Row: row, Points: slices.Repeat(tb.truth[row].Points, 5)})
+		state.Results = append(state.Results, Result{Row: row, Loads: slices.Repeat(tb.truth[row].Loads, 5)})
 	}
 	for b.Loop() {
 		tb.problem.Next(state)

@@ -23,7 +23,7 @@ type Screen struct {
 
 	comparison *report.Comparison // nil while one is being made
 	list       ui.FilteredList[report.ComparisonLine]
-	names      report.Identities // how to label the lines: by config name, or by columns of settings
+	names      report.RowLabels // how to label the lines: by config name, or by columns of settings
 }
 
 // A side is one of the two sources that are compared.
@@ -40,7 +40,7 @@ type (
 	}
 	compared struct {
 		comparison *report.Comparison
-		names      report.Identities
+		names      report.RowLabels
 	}
 	pickMetric struct{}
 	swap       struct{}
@@ -48,7 +48,7 @@ type (
 
 // New compares two sources, with the first as the base.
 func New(ctx context.Context, before, after source.Source) *Screen {
-	list := ui.NewFilteredList(func(line report.ComparisonLine) []string { return []string{line.Name, line.Outcome.Word} })
+	list := ui.NewFilteredList(func(line report.ComparisonLine) []string { return []string{line.Name, line.Outcome.Text} })
 	return &Screen{ctx: ctx, old: side{source: before}, new: side{source: after}, list: list}
 }
 
@@ -105,7 +105,7 @@ func (s *Screen) compareBy(m model.Metric) []ui.Action {
 	before, after := s.old.results, s.new.results
 	return ui.Actions(ui.Background{Work: func() tea.Msg {
 		comparison, _ := report.NewComparison(before, after, rank.Options{By: m}) // only a filter expression can fail, and there is none
-		return compared{comparison, comparison.Identities()}
+		return compared{comparison, comparison.RowLabels()}
 	}})
 }
 

@@ -139,7 +139,7 @@ func (s *Screen) drawDetail(f *ui.Frame, r ui.Rect, line report.ComparisonLine) 
 	figure := func(label string, row *rank.Row) string {
 		return ui.Faint.Render(label) + " " + ui.OrDash(report.Figure(row, s.comparison.By))
 	}
-	withShortNames := s.names.Short.In(line.Sentence)
+	withShortNames := s.names.Short.ShortenText(line.Sentence)
 	room = f.TextAtTop(room, ui.Wrap(withShortNames, room.W, ui.Plain)...)
 	f.Text(room, figure("old", line.Old)+"  "+figure("new", line.New))
 }

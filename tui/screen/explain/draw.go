@@ -140,7 +140,7 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect, effect report.EffectView) ui.Rect {
 	e := s.explanation
 	room := f.Pane(pane, ui.Shorten(effect.Param, pane.W/2), ui.Faint.Render("other settings held alike"), false)
-	room = f.TextAtTop(room, ui.Wrap(s.snapshot.ConfigNames.Short.In(effect.Sentence), room.W, ui.Plain)...)
+	room = f.TextAtTop(room, ui.Wrap(s.snapshot.ConfigNames.Short.ShortenText(effect.Sentence), room.W, ui.Plain)...)
 
 	labelWidth, noteWidth := 1, 0
 	for _, level := range effect.Lines {
@@ -177,7 +177,7 @@ func bar(share float64, width int, tone report.Tone) string {
 // drawParagraphs draws each paragraph that fits in full, and returns the room below the last.
 func (s *Screen) drawParagraphs(f *ui.Frame, room ui.Rect, style paint.Style, paragraphs ...string) ui.Rect {
 	for _, text := range paragraphs {
-		if lines := ui.Wrap(s.snapshot.ConfigNames.Short.In(text), room.W, style); len(lines) <= room.H {
+		if lines := ui.Wrap(s.snapshot.ConfigNames.Short.ShortenText(text), room.W, style); len(lines) <= room.H {
 			room = f.TextAtTop(room, append(lines, "")...)
 		}
 	}

@@ -135,8 +135,8 @@ func (s *Screen) configPicker(title, except string, choose func(name string) ui.
 	var options []ui.Option
 	for row := range ranking.Rows() {
 		if name := row.Config.Name; name != except {
-			about := report.Join(report.Figure(row, ranking.By), report.VerdictBadge(row).Word) // such as "best"
-			options = append(options, ui.Option{Name: s.snapshot.ConfigNames.Short.Of(name), FullName: name, About: about, Action: choose(name)})
+			about := report.Join(report.Figure(row, ranking.By), report.VerdictBadge(row).Text) // such as "best"
+			options = append(options, ui.Option{Name: s.snapshot.ConfigNames.Short.ShortenIfLong(name), FullName: name, About: about, Action: choose(name)})
 		}
 	}
 	return ui.Pick(title, options)

@@ -71,7 +71,7 @@ func (s *Screen) pairLines(width int) (lines []string) {
 	lines = append(lines, same...)
 	lines = append(lines, "")
 	for _, verdict := range s.sideBySide.Verdicts { // sentences, in which Short.In abbreviates the configs' names
-		lines = append(lines, ui.Wrap(s.snapshot.ConfigNames.Short.In(verdict), width, ui.Plain)...)
+		lines = append(lines, ui.Wrap(s.snapshot.ConfigNames.Short.ShortenText(verdict), width, ui.Plain)...)
 	}
 	return lines
 }
@@ -80,8 +80,8 @@ func (s *Screen) pairLines(width int) (lines []string) {
 // A report.Badge is a text (Word) with a colour (Tone).
 func (s *Screen) diagnoses(width int) (lines []string) {
 	add := func(letter string, diagnosis report.Badge) {
-		if diagnosis.Word != "" {
-			lines = append(lines, ui.Wrap(letter+": "+diagnosis.Word, width, *ui.StyleOf(diagnosis.Tone))...)
+		if diagnosis.Text != "" {
+			lines = append(lines, ui.Wrap(letter+": "+diagnosis.Text, width, *ui.StyleOf(diagnosis.Tone))...)
 		}
 	}
 	add("A", report.Diagnosis(s.sideBySide.A))

@@ -116,13 +116,13 @@ func (s *Screen) row(columns ui.Table, names ui.NameColumn, line report.HistoryL
 // Each is a Badge: a text (Word) with a colour (Tone). Config names in the reason are abbreviated.
 func (s *Screen) findings(line report.HistoryLine) (findings []report.Badge) {
 	if why := s.history.Why(line); why != "" {
-		findings = append(findings, report.Badge{Word: string(line.Standing) + ": " + s.names.Short.In(why), Tone: line.Badge().Tone})
+		findings = append(findings, report.Badge{Text: string(line.Standing) + ": " + s.names.Short.ShortenText(why), Tone: line.Badge().Tone})
 	}
 	for _, change := range slices.Backward(line.Changes) {
 		findings = append(findings, s.history.Describe(change))
 	}
 	if len(line.Changes) == 0 {
-		findings = append(findings, report.Badge{Word: "No step or drift stands out from the noise.", Tone: report.Faint})
+		findings = append(findings, report.Badge{Text: "No step or drift stands out from the noise.", Tone: report.Faint})
 	}
 	return findings
 }

@@ -23,14 +23,14 @@ type Screen struct {
 	history *source.History // nil until it has been read
 	working bool            // a history is being built
 	list    ui.FilteredList[report.HistoryLine]
-	names   report.Identities // how to label the lines: by config name, or by columns of settings
+	names   report.RowLabels // how to label the lines: by config name, or by columns of settings
 }
 
 // The screen's own messages: a finished build, and those that its keys send.
 type (
 	built struct {
 		history *source.History
-		names   report.Identities
+		names   report.RowLabels
 		err     error
 	}
 	pickMetric   struct{}
@@ -87,7 +87,7 @@ func (s *Screen) build(work func() (*source.History, error)) []ui.Action {
 		if err != nil {
 			return built{err: err}
 		}
-		return built{history: history, names: history.Identities()}
+		return built{history: history, names: history.RowLabels()}
 	}})
 }
 
@@ -106,7 +106,7 @@ func (s *Screen) rebuildFor(m model.Metric) []ui.Action {
 func (s *Screen) changeList(line report.HistoryLine) ui.Action {
 	var text []ui.Paragraph
 	for _, finding := range s.findings(line) {
-		text = append(text, ui.Paragraph{Text: finding.Word, Style: *ui.StyleOf(finding.Tone)})
+		text = append(text, ui.Paragraph{Text: finding.Text, Style: *ui.StyleOf(finding.Tone)})
 	}
 	const titleWidth = 56
 	return &ui.Message{Title: ui.FitName(line.Config.Name, line.Config.Params, titleWidth), Text: text, ClosedBy: "enter"}

@@ -40,7 +40,7 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	where := display.Printable(report.Whereabouts(job, snapshot.Run.State.Plan, now))
 	room := f.Pane(r, title, ui.Faint.Render(where), false)
 	// Each fact is a badge: a text with a symbol and a colour. InBadges shortens the names of configs in them.
-	facts := ui.WrapBadges(snapshot.ConfigNames.Short.InBadges(snapshot.Jobs.Facts(job, configs, now)), room.W)
+	facts := ui.WrapBadges(snapshot.ConfigNames.Short.ShortenBadges(snapshot.Jobs.Facts(job, configs, now)), room.W)
 	failed := job.State() == model.Failed // then the facts matter more than anything else
 
 	byLoad := plotByLoad(configs, snapshot.Jobs.ChartMetric(job))
@@ -68,7 +68,7 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	if !failed {
 		badge := report.JobDiagnosis(configs)
 		diagnosis := ui.WrapBadges([]report.Badge{badge}, room.W)
-		if badge.Word != "" && len(facts)+len(diagnosis)+p.strips <= spare {
+		if badge.Text != "" && len(facts)+len(diagnosis)+p.strips <= spare {
 			facts = append(facts, diagnosis...)
 		}
 	}
@@ -98,7 +98,7 @@ func drawPlot(f *ui.Frame, room ui.Rect, p *plot, caption string) {
 
 // fullCaption adds the server's readings to a plot's caption. If there is no room for both, it keeps the readings while a
 // trial is running, and the caption otherwise.
-func fullCaption(p *plot, job *model.JobTrack, configs []*rank.Row, width int) string {
+func fullCaption(p *plot, job *model.JobWithAttempts, configs []*rank.Row, width int) string {
 	readings := readingsCaption(job, configs)
 	if both := report.Join(p.caption, readings); ui.Width(both) <= width {
 		return both
@@ -116,7 +116,7 @@ func fullCaption(p *plot, job *model.JobTrack, configs []*rank.Row, width int) s
 	return p.caption
 }
 
-func readingsCaption(job *model.JobTrack, configs []*rank.Row) string {
+func readingsCaption(job *model.JobWithAttempts, configs []*rank.Row) string {
 	if len(configs) != 1 {
 		return report.LiveReadings(job)
 	}
@@ -128,7 +128,7 @@ func readingsCaption(job *model.JobTrack, configs []*rank.Row) string {
 
 // plotByArrival plots latency in the order of the requests' arrival, for a job's only config, or else for the config
 // that it is running. It returns nil if there is nothing to draw.
-func plotByArrival(job *model.JobTrack, configs []*rank.Row, results *report.JobResults) *plot {
+func plotByArrival(job *model.JobWithAttempts, configs []*rank.Row, results *report.JobResults) *plot {
 	line := chart.Line{Y: chart.Axis{Label: results.Plotted.Format}, Limit: math.NaN(), Style: ui.Accent}
 	var config *model.Config
 	shown := slices.IndexFunc(configs, func(row *rank.Row) bool { return len(configs) == 1 || runningTrial(job, row.Config) != nil })

@@ -46,7 +46,7 @@ func (s *Screen) drawGroup(f *ui.Frame, r ui.Rect, g group, painter rowPainter) 
 		title = ui.Join(title, fmt.Sprintf("%d marked", len(s.marked)))
 	}
 	note := ""
-	hasConfigs := func(r row) bool { return len(r.job.Points) > 0 || len(s.snapshot.Jobs.Rows(r.job)) > 0 }
+	hasConfigs := func(r row) bool { return len(r.job.LoadPoints) > 0 || len(s.snapshot.Jobs.Rows(r.job)) > 0 }
 	if g.name == prunedGroup {
 		note = ui.Faint.Render(display.Plural(g.size(), "row"))
 	} else if slices.ContainsFunc(s.rows[g.from:g.to], hasConfigs) {
@@ -77,7 +77,7 @@ func (s *Screen) causeLines(maxLines int) (lines []string) {
 		// A badge is a coloured glyph with a few words. Short.In abbreviates the names that occur in a text.
 		line := ui.Badge(cause.Count) + " " + display.Printable(cause.Cause)
 		if cause.Jobs != "" {
-			line += ui.Faint.Render(" (" + display.Printable(s.snapshot.JobNames.Short.In(cause.Jobs)) + ")")
+			line += ui.Faint.Render(" (" + display.Printable(s.snapshot.JobNames.Short.ShortenText(cause.Jobs)) + ")")
 		}
 		lines = append(lines, line)
 	}
@@ -109,6 +109,6 @@ func (s *Screen) drawPreview(f *ui.Frame, r ui.Rect) {
 		room = f.TextAtTop(room, table.Render(line))
 	}
 	if len(ranking.Tables) == 1 && ranking.Tables[0].Best() != nil {
-		f.Text(room, ui.Wrap("\n"+s.snapshot.ConfigNames.Short.In(ranking.Tables[0].Headline()), room.W, ui.Faint)...)
+		f.Text(room, ui.Wrap("\n"+s.snapshot.ConfigNames.Short.ShortenText(ranking.Tables[0].Headline()), room.W, ui.Faint)...)
 	}
 }

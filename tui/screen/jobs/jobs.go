@@ -46,7 +46,7 @@ type Screen struct {
 
 // A row is a job, or one config of a job that is unfolded.
 type row struct {
-	job    *model.JobTrack
+	job    *model.JobWithAttempts
 	config *rank.Row // nil on the job's own row
 }
 
@@ -141,7 +141,7 @@ func (s *Screen) show(snapshot *source.Snapshot) []ui.Action {
 	return nil
 }
 
-func (s *Screen) showsLogOf(job *model.JobTrack) bool {
+func (s *Screen) showsLogOf(job *model.JobWithAttempts) bool {
 	if job == nil || s.log == nil {
 		return false
 	}
@@ -175,14 +175,14 @@ func (s *Screen) selected() row {
 
 func (s *Screen) moveTo(row int) { s.cursor = max(min(row, len(s.rows)-1), 0) }
 
-func (s *Screen) matches(job *model.JobTrack) bool {
-	if job.Replaced && job.Pruned() {
+func (s *Screen) matches(job *model.JobWithAttempts) bool {
+	if job.RemovedByEdit && job.Pruned() {
 		return false
 	}
 	if s.filter == "" {
 		return true
 	}
-	doing := report.JobBadge(job, s.snapshot.Run.Status.Now).Word // such as "queued 5m" or "done"
+	doing := report.JobBadge(job, s.snapshot.Run.Status.Now).Text // such as "queued 5m" or "done"
 	return s.filter.Matches(job.Name, job.Title, job.Group, job.Runner, string(job.State()), doing, report.Cause(job), job.Last().SchedulerID())
 }
 
@@ -207,18 +207,18 @@ func (s *Screen) list() {
 	s.reselect(selected)
 }
 
-func groupOf(job *model.JobTrack) string {
+func groupOf(job *model.JobWithAttempts) string {
 	switch {
 	case job.Pruned():
 		return prunedGroup
-	case job.Replaced:
+	case job.RemovedByEdit:
 		return replacedGroup
 	}
 	return job.Group
 }
 
 // groupNames returns the groups in the order of their first jobs. The group of pruned rows comes last, even if it is empty.
-func groupNames(jobs []*model.JobTrack) (names []string) {
+func groupNames(jobs []*model.JobWithAttempts) (names []string) {
 	for _, job := range jobs {
 		if name := groupOf(job); name != prunedGroup && !slices.Contains(names, name) {
 			names = append(names, name)
@@ -228,9 +228,9 @@ func groupNames(jobs []*model.JobTrack) (names []string) {
 }
 
 // appendRows adds a job's rows, and widens the column of names to fit them.
-func (s *Screen) appendRows(rows []row, job *model.JobTrack) []row {
+func (s *Screen) appendRows(rows []row, job *model.JobWithAttempts) []row {
 	width := len(job.Name)
-	if len(job.Points) > 1 || len(s.snapshot.Jobs.Rows(job)) > 1 || report.SearchOf(job) != nil {
+	if len(job.LoadPoints) > 1 || len(s.snapshot.Jobs.Rows(job)) > 1 || report.SearchOf(job) != nil {
 		width += foldMarkWidth // for the ▸ of a job that can be unfolded
 	}
 	s.nameWidth = max(s.nameWidth, width)
@@ -257,7 +257,7 @@ func (s *Screen) reselect(before row) {
 		return
 	}
 	first := slices.IndexFunc(s.rows, func(r row) bool { return r.job.ID == before.job.ID })
-	if first < 0 || s.rows[first].job.Replaced && !before.job.Replaced {
+	if first < 0 || s.rows[first].job.RemovedByEdit && !before.job.RemovedByEdit {
 		return
 	}
 	s.cursor = first

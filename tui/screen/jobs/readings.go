@@ -11,7 +11,7 @@ import (
 
 // readingStrips returns a one-row chart for each of a config's server and GPU readings. length is the number of values
 // in the latency chart above them. Both have valuesPerTrial values for each trial, so they line up.
-func readingStrips(job *model.JobTrack, c *model.Config, length int) (strips []chart.Strip) {
+func readingStrips(job *model.JobWithAttempts, c *model.Config, length int) (strips []chart.Strip) {
 	for _, reading := range report.PlottedReadings {
 		values := slices.Repeat([]float64{math.NaN()}, max(length, (len(c.Trials)+1)*valuesPerTrial))
 		for i := range c.Trials {

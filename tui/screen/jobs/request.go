@@ -16,28 +16,28 @@ const noJob = "no job is selected"
 // confirmed carries a request that is ready to send: the user has agreed, or it needs no confirmation.
 type confirmed struct{ request source.Request }
 
-func ended(job *model.JobTrack) bool      { return job.State().Final() }
-func unfinished(job *model.JobTrack) bool { return !ended(job) }
+func ended(job *model.JobWithAttempts) bool      { return job.State().Final() }
+func unfinished(job *model.JobWithAttempts) bool { return !ended(job) }
 
-func failedOrSkipped(job *model.JobTrack) bool {
+func failedOrSkipped(job *model.JobWithAttempts) bool {
 	return job.State() == model.Failed || job.State() == model.Skipped
 }
 
-func failedOrCancelled(job *model.JobTrack) bool {
+func failedOrCancelled(job *model.JobWithAttempts) bool {
 	return job.State() == model.Failed || job.State() == model.Cancelled
 }
 
-func filterJobs(jobs []*model.JobTrack, wanted func(*model.JobTrack) bool) []*model.JobTrack {
-	return slices.DeleteFunc(slices.Clone(jobs), func(job *model.JobTrack) bool { return !wanted(job) })
+func filterJobs(jobs []*model.JobWithAttempts, wanted func(*model.JobWithAttempts) bool) []*model.JobWithAttempts {
+	return slices.DeleteFunc(slices.Clone(jobs), func(job *model.JobWithAttempts) bool { return !wanted(job) })
 }
 
 // targets are the jobs that the user has marked, or else the one under the cursor. A JobTrack is a job with its attempts and trials.
-func (s *Screen) targets() []*model.JobTrack {
+func (s *Screen) targets() []*model.JobWithAttempts {
 	if len(s.marked) > 0 {
-		return filterJobs(s.snapshot.Run.State.Jobs, func(job *model.JobTrack) bool { return s.marked[job.ID] })
+		return filterJobs(s.snapshot.Run.State.Jobs, func(job *model.JobWithAttempts) bool { return s.marked[job.ID] })
 	}
 	if job := s.selected().job; job != nil {
-		return []*model.JobTrack{job}
+		return []*model.JobWithAttempts{job}
 	}
 	return nil
 }
@@ -54,7 +54,7 @@ func (s *Screen) cancelAndRetryKeys() []ui.Key {
 	// On some sources, retrying the failed jobs takes the cancelled ones too.
 	retriesCancelled := run.RetriesCancelled && run.Status.Jobs[model.Cancelled] > 0
 	// Tuning may still choose a row, and a live GitHub Actions run (Mirrored) may still add jobs.
-	moreToCome := run.State.Choosing() || run.State.Plan.Mirrored() && run.Live()
+	moreToCome := run.State.Choosing() || run.State.Plan.IsActionsRun() && run.Live()
 	cancelRun := commandKey("C", "cancel the whole run; it asks first", source.CancelRun).
 		OffIf(counts.Ended == counts.Jobs && !moreToCome, "every job has ended")
 	if run.Refusal(source.CancelJobs) != "" { // single jobs cannot be cancelled, so advertise this key instead
@@ -87,9 +87,9 @@ func (s *Screen) cancelOrRetry(command source.Command) []ui.Action {
 	case source.RetryJobs:
 		request.Jobs = filterJobs(s.targets(), ended)
 	case source.RetryFailed:
-		request.Jobs = filterJobs(state.Current(), failedOrSkipped) // Current leaves out replaced jobs
+		request.Jobs = filterJobs(state.JobsInLatestPlan(), failedOrSkipped) // Current leaves out replaced jobs
 		if s.snapshot.Run.RetriesCancelled {
-			request.Jobs = filterJobs(state.Current(), failedOrCancelled)
+			request.Jobs = filterJobs(state.JobsInLatestPlan(), failedOrCancelled)
 		}
 	}
 	return s.handle(confirmed{request})

@@ -129,7 +129,7 @@ func (p rowPainter) line(r row, marked, unfolded bool) string {
 	configs := p.results.Rows(job)
 	state := report.JobBadge(job, p.status.Now)
 	if p.status.Stale != "" && unfinished(job) {
-		state = report.Badge{Glyph: "?", Word: state.Word + staleMark, Tone: report.Faint}
+		state = report.Badge{Glyph: "?", Text: state.Text + staleMark, Tone: report.Faint}
 	}
 	name := ui.Mark(marked) + ui.BadgeGlyph(state) + " " + p.name(job, len(configs) > 1, unfolded)
 	cells := []string{name, ui.BadgeText(state), report.JobTrials(job)}
@@ -142,7 +142,7 @@ func (p rowPainter) line(r row, marked, unfolded bool) string {
 	case report.SearchOf(job) != nil:
 		picture = p.searchRange(job)
 		figure = p.results.SearchAnswer(job)
-	case len(configs) == 0 && len(job.Points) == 0:
+	case len(configs) == 0 && len(job.LoadPoints) == 0:
 		// The job has no loads to measure, so there is nothing to draw.
 	case len(configs) == 1:
 		picture = p.configSparkline(job, configs[0])
@@ -152,7 +152,7 @@ func (p rowPainter) line(r row, marked, unfolded bool) string {
 	return p.columns.Row(append(cells, picture, ui.Badge(figure))...)
 }
 
-func (p rowPainter) name(job *model.JobTrack, unfolds, unfolded bool) string {
+func (p rowPainter) name(job *model.JobWithAttempts, unfolds, unfolded bool) string {
 	width := p.columns[nameColumn].Width - gutter
 	if !unfolds {
 		return p.names.Cell(job.Name, job.Params, width)
@@ -164,7 +164,7 @@ func (p rowPainter) name(job *model.JobTrack, unfolds, unfolded bool) string {
 	return p.names.Cell(job.Name, job.Params, width-foldMarkWidth) + ui.Faint.Render(mark)
 }
 
-func (p rowPainter) configLine(job *model.JobTrack, config *rank.Row) string {
+func (p rowPainter) configLine(job *model.JobWithAttempts, config *rank.Row) string {
 	const indent = gutter + configIndent
 	return p.columns.Row(
 		strings.Repeat(" ", indent)+ui.Shorten(report.LoadName(config), p.columns[nameColumn].Width-indent),
@@ -175,9 +175,9 @@ func (p rowPainter) configLine(job *model.JobTrack, config *rank.Row) string {
 	)
 }
 
-func (p rowPainter) configSparkline(job *model.JobTrack, config *rank.Row) string {
+func (p rowPainter) configSparkline(job *model.JobWithAttempts, config *rank.Row) string {
 	style := &ui.Accent
-	if report.Fault(config) != "" {
+	if report.FirstProblem(config) != "" {
 		style = &ui.Bad
 	}
 	values := latenciesByArrival(job, config.Config, p.results.Latency)
@@ -186,7 +186,7 @@ func (p rowPainter) configSparkline(job *model.JobTrack, config *rank.Row) strin
 
 // searchRange draws a search's range of loads: a solid line up to the highest load that passed, a mark for each load
 // tried, and dots where the answer may still lie.
-func (p rowPainter) searchRange(job *model.JobTrack) string {
+func (p rowPainter) searchRange(job *model.JobWithAttempts) string {
 	width := p.columns[sparklineColumn].Width
 	search := report.SearchOf(job)
 	scale := chart.Between(search.Low, search.High).LogIfWide()
@@ -197,12 +197,12 @@ func (p rowPainter) searchRange(job *model.JobTrack) string {
 		}
 	}
 	if state := p.results.SearchState(job); state != nil {
-		if state.Miss != nil { // the lowest load that missed a limit
-			fill(scale.NearestIndex(state.Miss.Load, width), width, " ")
+		if state.LowestMiss != nil { // the lowest load that missed a limit
+			fill(scale.NearestIndex(state.LowestMiss.Load, width), width, " ")
 		}
 		answer := -1
-		if state.Answer != nil {
-			answer = scale.NearestIndex(state.Answer.Load, width)
+		if state.HighestPass != nil {
+			answer = scale.NearestIndex(state.HighestPass.Load, width)
 			fill(0, answer, ui.Good.Render("─"))
 		}
 		for _, probe := range state.Probes {
@@ -214,8 +214,8 @@ func (p rowPainter) searchRange(job *model.JobTrack) string {
 			}
 		}
 	}
-	if progress := job.Live(); progress != nil && progress.Probe != 0 {
-		cells[scale.NearestIndex(progress.Probe, width)] = ui.Accent.Render("●")
+	if progress := job.Live(); progress != nil && progress.ProbedLoad != 0 {
+		cells[scale.NearestIndex(progress.ProbedLoad, width)] = ui.Accent.Render("●")
 	}
 	return strings.Join(cells, "")
 }

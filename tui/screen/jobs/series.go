@@ -18,7 +18,7 @@ const (
 
 // latenciesByArrival returns a config's latencies in the order of the requests' arrival, valuesPerTrial values for each trial.
 // The rest of a running trial, and the trials still to come, are NaN.
-func latenciesByArrival(job *model.JobTrack, c *model.Config, latency model.Latency) (values []float64) {
+func latenciesByArrival(job *model.JobWithAttempts, c *model.Config, latency model.Latency) (values []float64) {
 	for i := range c.Trials {
 		values = append(values, chart.Resample(report.TrialByArrival(&c.Trials[i], latency), valuesPerTrial)...)
 	}
@@ -28,7 +28,7 @@ func latenciesByArrival(job *model.JobTrack, c *model.Config, latency model.Late
 		trials++
 	}
 	if c.Search == nil && job.State() != model.Succeeded {
-		planned := job.Count(c.Key).Min
+		planned := job.TrialsWanted(c.Key).Min
 		trials = max(trials, min(planned, maxDueTrials))
 	}
 	for len(values) < trials*valuesPerTrial {
@@ -38,7 +38,7 @@ func latenciesByArrival(job *model.JobTrack, c *model.Config, latency model.Late
 }
 
 // runningTrial returns the progress of the trial that the job is running for a config, or nil.
-func runningTrial(job *model.JobTrack, c *model.Config) *model.Progress {
+func runningTrial(job *model.JobWithAttempts, c *model.Config) *model.Progress {
 	progress := job.Live()
 	// Progress is stale if its trial is among the config's valid trials already.
 	if progress == nil || progress.Phase != model.PhaseTrial || progress.Config != c.Key || progress.Trial <= len(c.Valid()) {
@@ -64,7 +64,7 @@ func outsideWindow(c *model.Config, latency model.Latency, length int) []float64
 
 // loadSteps returns sparkline values of latency against load, one flat step for each load. rows are the job's configs. A
 // load without a finished trial shows its running trial instead.
-func loadSteps(job *model.JobTrack, rows []*rank.Row, results *report.JobResults) (values []float64) {
+func loadSteps(job *model.JobWithAttempts, rows []*rank.Row, results *report.JobResults) (values []float64) {
 	for _, row := range rows {
 		step := []float64{row.Pooled(results.Plotted).Or(math.NaN())}
 		if len(row.Config.Trials) == 0 {

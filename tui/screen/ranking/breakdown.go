@@ -9,7 +9,7 @@ import (
 
 // breakdownTables returns tables of the selected config's figures by request class, conversation turn and context length, each after an empty line.
 func (d detail) breakdownTables(width int) (lines []string) {
-	for _, t := range report.SliceTables(d.row.Config.Breakdown) {
+	for _, t := range report.BreakdownTables(d.row.Config.Breakdown) {
 		var columns ui.Table
 		for i, title := range t.Titles {
 			// The first t.Names columns hold labels. A narrow table drops figures from the right, but keeps the first.

@@ -87,9 +87,9 @@ func (d detail) draw(f *ui.Frame, r ui.Rect, scroll int) {
 // text returns the lines of the text pane. Only that pane scrolls, so it also gets the tables that do not fit their own panes.
 func (d detail) text(panes detailPanes) []string {
 	width := panes.text.Inside().W
-	lines := ui.Wrap(d.short.In(d.row.Sentence()), width, ui.Bold)
+	lines := ui.Wrap(d.short.ShortenText(d.row.Sentence()), width, ui.Bold)
 	evidence := report.Evidence(d.row, d.table.By) // each fact is a badge: a text with a symbol and a colour
-	lines = append(lines, ui.WrapBadges(d.short.InBadges(evidence), width)...)
+	lines = append(lines, ui.WrapBadges(d.short.ShortenBadges(evidence), width)...)
 	lines = append(lines, d.breakdownTables(width)...) // figures by class, turn and context length
 	if panes.trials.W == 0 || d.zoomed && d.trialRows() > panes.trials.Inside().H {
 		lines = append(lines, "")
@@ -155,7 +155,7 @@ func (d detail) trials(width int) []string {
 		trial := &trials[i]
 		cells := []string{fmt.Sprint(trial.Number), formatCount(trial.Completed), formatCount(trial.Failed)}
 		if trial.Invalid != "" {
-			cells = append(cells, ui.Badge(report.Badge{Glyph: "✗", Word: report.Join(trial.Invalid, trial.FirstError), Tone: report.Bad}))
+			cells = append(cells, ui.Badge(report.Badge{Glyph: "✗", Text: report.Join(trial.Invalid, trial.FirstError), Tone: report.Bad}))
 			lines = append(lines, columns.Row(cells...))
 			continue
 		}

@@ -145,11 +145,11 @@ func (s *Screen) drawJobs(f *ui.Frame, l layout) {
 	f.Scrollbar(l.jobRows, from, len(jobs))
 }
 
-func (s *Screen) jobLine(columns ui.Table, names ui.NameColumn, job *model.JobTrack) string {
+func (s *Screen) jobLine(columns ui.Table, names ui.NameColumn, job *model.JobWithAttempts) string {
 	run := s.snapshot.Run
 	state := report.StateBadge(job.State()) // a coloured glyph and a word, such as "✓ done"
-	if job.Replaced {
-		state.Word = "replaced"
+	if job.RemovedByEdit {
+		state.Text = "replaced"
 	}
 	var runTime, gpuHours string
 	if seconds := job.Seconds(run.Status.Now); seconds > 0 {

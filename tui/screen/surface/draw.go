@@ -156,14 +156,14 @@ func cellText(row *rank.Row, by model.Metric) (label report.Badge, fault string)
 	switch {
 	case row != nil && figure == "" && row.Config.Ended != nil && row.Config.Ended.State == model.Failed:
 		return report.VerdictBadge(row), ""
-	case row == nil || figure == "" && report.Fault(row) == "":
-		return report.Badge{Word: "·", Tone: report.Faint}, ""
+	case row == nil || figure == "" && report.FirstProblem(row) == "":
+		return report.Badge{Text: "·", Tone: report.Faint}, ""
 	case row.Rank == 0:
-		return report.VerdictBadge(row).With(figure), report.Fault(row)
+		return report.VerdictBadge(row).With(figure), report.FirstProblem(row)
 	case row.Verdict == rank.Best || row.Verdict == rank.Close:
 		return report.VerdictBadge(row).With(figure), ""
 	}
-	return report.Badge{Word: figure}, ""
+	return report.Badge{Text: figure}, ""
 }
 
 // drawVerdict is a small pane about the selected config.
@@ -189,5 +189,5 @@ func (s *Screen) drawVerdict(f *ui.Frame, r ui.Rect) {
 		figures = more
 	}
 	// Short.In abbreviates the long config names in the verdict's sentence.
-	f.Text(room, append(ui.Wrap(s.snapshot.ConfigNames.Short.In(row.Sentence()), room.W, ui.Plain), figures)...)
+	f.Text(room, append(ui.Wrap(s.snapshot.ConfigNames.Short.ShortenText(row.Sentence()), room.W, ui.Plain), figures)...)
 }

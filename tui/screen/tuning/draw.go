@@ -69,7 +69,7 @@ func (s *Screen) facts(width int) (lines []string) {
 		if text == "" {
 			return
 		}
-		withShortNames := s.snapshot.JobNames.Short.In(s.snapshot.ConfigNames.Short.In(text))
+		withShortNames := s.snapshot.JobNames.Short.ShortenText(s.snapshot.ConfigNames.Short.ShortenText(text))
 		for _, line := range ui.Wrap(withShortNames, max(width-labelWidth, 1), style) {
 			lines = append(lines, ui.Faint.Render(ui.Fit(label, labelWidth))+line)
 			label = ""
@@ -84,7 +84,7 @@ func (s *Screen) facts(width int) (lines []string) {
 	}
 	if tuning.Next != "" {
 		label := "next"
-		if slices.ContainsFunc(tuning.Starts, func(job *model.JobTrack) bool { return job.Name == tuning.Next }) {
+		if slices.ContainsFunc(tuning.Starts, func(job *model.JobWithAttempts) bool { return job.Name == tuning.Next }) {
 			label = "latest" // this row has started, and the next is not chosen yet
 		}
 		add(label, tuning.Next+": "+tuning.NextWhy, ui.Plain)
@@ -193,9 +193,9 @@ func (s *Screen) result(start report.TuningStart) report.Badge {
 		return report.VerdictBadge(start.Row).With(report.Figure(start.Row, s.snapshot.Ranking.By))
 	case job.State() == model.Failed && report.Cause(job) != "":
 		return report.StateBadge(model.Failed).With(report.Cause(job))
-	case start.Row != nil && report.Fault(start.Row) == string(rank.FlagSLO):
+	case start.Row != nil && report.FirstProblem(start.Row) == string(rank.FlagSLO):
 		return report.VerdictBadge(start.Row).With("misses a limit")
-	case start.Row != nil && report.Fault(start.Row) == string(rank.FlagCut):
+	case start.Row != nil && report.FirstProblem(start.Row) == string(rank.FlagCut):
 		return report.VerdictBadge(start.Row).With("stopped early")
 	case start.Row != nil:
 		return report.VerdictBadge(start.Row)

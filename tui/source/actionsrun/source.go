@@ -105,7 +105,7 @@ func (s *Source) Files(_ context.Context, results *model.Results) ([]source.File
 }
 
 // Logs lists the log of the newest attempt, and then those of the attempts before it that GitHub still has.
-func (s *Source) Logs(ctx context.Context, job *model.JobTrack) (logs []source.Log, err error) {
+func (s *Source) Logs(ctx context.Context, job *model.JobWithAttempts) (logs []source.Log, err error) {
 	mirror, err := s.mirror()
 	if err != nil {
 		return nil, err
@@ -127,7 +127,7 @@ func (s *Source) Logs(ctx context.Context, job *model.JobTrack) (logs []source.L
 	return logs, nil
 }
 
-func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTrack, error) {
+func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobWithAttempts, error) {
 	mirror, err := s.mirror()
 	if err != nil {
 		return nil, err

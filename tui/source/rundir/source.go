@@ -159,7 +159,7 @@ func (s *Source) Files(_ context.Context, results *model.Results) ([]source.File
 }
 
 // Logs lists the logs of the newest attempt, and then those of the attempts before it.
-func (s *Source) Logs(_ context.Context, job *model.JobTrack) ([]source.Log, error) {
+func (s *Source) Logs(_ context.Context, job *model.JobWithAttempts) ([]source.Log, error) {
 	var logs []source.Log
 	newest := job.Last().Number
 	for attempt := newest; attempt > max(newest-attemptsWithLogs, 0); attempt-- {
@@ -187,7 +187,7 @@ func checkReadable(path string) error {
 }
 
 // Do carries out a user's request, and returns the jobs that it affects. A 0 passed to the runner keeps the planned number of trials.
-func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobTrack, error) {
+func (s *Source) Do(ctx context.Context, request source.Request) ([]*model.JobWithAttempts, error) {
 	if request.Command == source.AddTrials {
 		state, _, err := s.run.Load()
 		if err != nil {
@@ -227,6 +227,6 @@ func (s *Source) PreviewEdit(_ context.Context, file string) (source.Edit, error
 type edit struct{ preview *runner.Edit }
 
 func (e edit) Changes() report.Edit          { return e.preview.Edit }
-func (e edit) ShortNames() report.ShortNames { return report.IdentifyJobs(e.preview.Jobs).Short }
+func (e edit) ShortNames() report.ShortNames { return report.RowLabelsForJobs(e.preview.Jobs).Short }
 func (e edit) Warnings() []string            { return e.preview.Notes }
 func (e edit) Apply() error                  { return e.preview.Apply() }

@@ -19,7 +19,7 @@ import (
 type Pane struct {
 	ctx    context.Context
 	source source.RunSource
-	job    *model.JobTrack
+	job    *model.JobWithAttempts
 	area   ui.Rect
 
 	logs    []source.Log
@@ -46,7 +46,7 @@ type linesRead struct {
 }
 
 // New returns a pane that has read nothing yet.
-func New(ctx context.Context, from source.RunSource, job *model.JobTrack) *Pane {
+func New(ctx context.Context, from source.RunSource, job *model.JobWithAttempts) *Pane {
 	return &Pane{ctx: ctx, source: from, job: job, offset: logfile.Tail}
 }
 
@@ -58,7 +58,7 @@ func (p *Pane) Clone() *Pane {
 }
 
 // Job is the job whose logs the pane shows.
-func (p *Pane) Job() *model.JobTrack { return p.job }
+func (p *Pane) Job() *model.JobWithAttempts { return p.job }
 
 // Excerpt is the part of the log that has been read.
 func (p *Pane) Excerpt() logfile.Excerpt { return p.excerpt }
@@ -75,7 +75,7 @@ func (p *Pane) Height() int { return max(p.area.Inside().H, 1) }
 func (p *Pane) following() bool { return p.offset == logfile.Tail }
 
 // Follow takes a newer state of the job, and reads again if the log may have grown.
-func (p *Pane) Follow(job *model.JobTrack) []ui.Action {
+func (p *Pane) Follow(job *model.JobWithAttempts) []ui.Action {
 	p.job = job
 	if !p.following() || p.complete && job.Last().Over() {
 		return nil

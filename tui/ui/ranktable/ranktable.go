@@ -145,11 +145,11 @@ func cautionsWidth(lines []Line) int {
 
 // addNames adds the column of names. It narrows the column to leave room for the metrics that have a limit, as long as the
 // rows can still be told apart.
-func (l *Layout) addNames(list report.Identities) {
+func (l *Layout) addNames(labels report.RowLabels) {
 	const leastName = 16
 	usual := max(l.width*2/5+4, leastName) // a little over two fifths of the table
 	width := min(usual, max(l.columns.SpareWidth(l.width, keepFurtherLimitedMetric), leastName))
-	l.names = ui.NewNameColumn("config", list, width, l.columns.SpareWidth(l.width, 0))
+	l.names = ui.NewNameColumn("config", labels, width, l.columns.SpareWidth(l.width, 0))
 	l.columns[nameColumn] = ui.Column{Title: l.names.Title, Min: l.names.MinWidth(usual), Max: min(l.names.Width, l.width/2)}
 }
 
@@ -231,7 +231,7 @@ func (l Layout) Render(line Line) string {
 
 // verdictGlyph marks a ranked row's verdict or, if the row has cautions and their column has no room, those.
 func (l Layout) verdictGlyph(row *rank.Row) string {
-	if cautions := report.Cautions(row); cautions.Word != "" && l.columns[cautionsColumn].Width == 0 {
+	if cautions := report.Cautions(row); cautions.Text != "" && l.columns[cautionsColumn].Width == 0 {
 		return ui.BadgeGlyph(cautions)
 	}
 	return ui.BadgeGlyph(report.VerdictBadge(row))
@@ -243,9 +243,9 @@ func (l Layout) exclusion(row *rank.Row) report.Badge {
 	why := report.Exclusion(row)
 	room := l.width - ui.Width(l.columns.Row("", "", "", ""))
 	if room < leastRoom && report.ProbeOf(row) == nil { // a probe of a search keeps its own text
-		why.Word = briefReason(row)
+		why.Text = briefReason(row)
 	}
-	return why.With(l.short.In(why.Word))
+	return why.With(l.short.ShortenText(why.Text))
 }
 
 // briefReason puts first what tells one excluded row from another: the metric that misses its limit, or why the job failed.
@@ -254,7 +254,7 @@ func briefReason(row *rank.Row) string {
 		return ended.Cause
 	}
 	for _, h := range row.Limits {
-		if report.Fault(row) == string(rank.FlagSLO) && h.Share.Value < 0 && !h.Met {
+		if report.FirstProblem(row) == string(rank.FlagSLO) && h.Share.Value < 0 && !h.Met {
 			return "misses " + h.Limit.Metric.String()
 		}
 	}

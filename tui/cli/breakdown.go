@@ -7,9 +7,9 @@ import (
 	"sweeptui/results/report"
 )
 
-// printSlices prints tables that break a config's figures down into slices of its requests: by class, by conversation turn or
+// printBreakdowns prints tables that break a config's figures down into slices of its requests: by class, by conversation turn or
 // by context length.
-func printSlices(tables []report.SliceTable) {
+func printBreakdowns(tables []report.BreakdownTable) {
 	for _, t := range tables {
 		var columns []column
 		for i, title := range t.Titles {
@@ -28,11 +28,11 @@ func printSlices(tables []report.SliceTable) {
 	}
 }
 
-// printSlicesOf prints the tables below a ranking: each ranked config by class, and the best config by turn and context
+// printRankingBreakdowns prints the tables below a ranking: each ranked config by class, and the best config by turn and context
 // length.
-func printSlicesOf(t *report.Table, rows []*rank.Row) {
-	tables := t.SliceTables(rows)
-	printSlices(tables)
+func printRankingBreakdowns(t *report.Table, rows []*rank.Row) {
+	tables := t.BreakdownTables(rows)
+	printBreakdowns(tables)
 	if len(tables) > 0 {
 		line("")
 	}
