@@ -29,8 +29,7 @@ type Attempt struct {
 
 	// Requests to retry or cancel, mostly from the user.
 	Retry, Cancel *Event
-	// From the supervisor. Deferred says that a submit did not reach the executor, Waiting is the executor's latest report on the
-	// job, and Released says that the processes and the allocation are gone.
+	// From the supervisor. Deferred says that a submit did not reach the executor, and Waiting holds the latest QueueStatus.
 	Submitting, Submitted, Deferred, Waiting, ResourcesFreed *Event
 	// From the job's own process. Ready says that the server is up, and Scored that an accuracy eval has its score.
 	Started, Ready, Progress, Scored, Finished, CleanedUp *Event
@@ -102,7 +101,7 @@ func (a *Attempt) Outstanding() bool {
 }
 
 // Outcome is how the attempt ended, or nil. The job's own record (Finished) is used unless a signal interrupted the job, or
-// the executor's (Released) has an outside cause: a Transient one, such as a failed node, or a kill for memory.
+// the executor's (ResourcesFreed) has an outside cause: a Transient one, such as a failed node, or a kill for memory.
 func (a *Attempt) Outcome() *Outcome {
 	switch {
 	case a.Cancel != nil && !a.Over():

@@ -22,7 +22,7 @@ type RequestGroup struct {
 	AskedTokens  int `json:"asked_tokens,omitempty"` // the output tokens that the requests asked for
 }
 
-// Class returns the slice of the named class, or an empty slice. Like all methods of Breakdown, it accepts a nil b.
+// Class returns the named class's group, or an empty one. Like all methods of Breakdown, it accepts a nil b.
 func (b *Breakdown) Class(name string) RequestGroup {
 	if b != nil {
 		for _, class := range b.Classes {
@@ -65,7 +65,7 @@ func (l Limit) RequestsCovered(measured int, b *Breakdown) int {
 		return requests
 	}
 	first := 0
-	if b.Turns[0].Name == "1" { // the slice of first turns
+	if b.Turns[0].Name == "1" { // the group of first turns
 		first = b.Turns[0].Requests * requests / measured
 	}
 	switch latency, _, _ := l.Metric.Latency(); latency {

@@ -9,8 +9,7 @@ import (
 	"strings"
 )
 
-// This file turns a run's state into configs. Throughout, t is a job with its attempts and trials, and a Measurement is the
-// record of one trial.
+// This file turns a run's state into configs. A Measurement is the record of one trial.
 
 // ConfigKey identifies a config within its job. One point can give several configs: a search gives one for each probe, and a
 // user's client may report results at several loads. variant holds the load values that such a client reported.

@@ -12,8 +12,8 @@ const (
 	RetryRequested  Kind = "retry"  // Job, the new Attempt, Submission, Reason, Configs to remeasure, Trials per config; the supervisor writes it too
 	TrialsRequested Kind = "trials" // Job, Trials, Configs
 
-	CancelTuning Kind = "cancel-tuning" // Revision, Requests: choose no more rows
-	ResumeTuning Kind = "resume-tuning" // Revision, Requests, Submission
+	CancelTuning Kind = "cancel-tuning" // Revision, UserRequestsSeen: choose no more rows
+	ResumeTuning Kind = "resume-tuning" // Revision, UserRequestsSeen, Submission
 )
 
 // From the supervisor.
@@ -21,11 +21,11 @@ const (
 	Submitting     Kind = "submitting" // Try. From here on, the executor may have the job
 	Submitted      Kind = "submitted"  // Try, ID
 	Deferred       Kind = "deferred"   // Try. This try certainly did not reach the executor
-	Waiting        Kind = "waiting"    // Wait
+	Waiting        Kind = "waiting"    // QueueStatus
 	ResourcesFreed Kind = "released"   // Outcome, External, JournalSize: the processes and the allocation are gone
 	Health         Kind = "health"     // Why: the reason that polling the executor fails; empty once it works again
-	Tuned          Kind = "tuning"     // Tuning, Revision, Requests
-	RunEnded       Kind = "run-ended"  // Requests, Revision: all the work that they asked for is done; Outcome, for a GitHub Actions run
+	Tuned          Kind = "tuning"     // Tuning, Revision, UserRequestsSeen
+	RunEnded       Kind = "run-ended"  // UserRequestsSeen, Revision: all the work that they asked for is done; Outcome, for a GitHub Actions run
 )
 
 // From the job process.

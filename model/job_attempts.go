@@ -8,8 +8,7 @@ import (
 // maxAttempts keeps a damaged attempt number in a journal from allocating a huge list.
 const maxAttempts = 10_000
 
-// A JobWithAttempts is a job with its history: its attempts and trials. Each applied edit of the sweep makes a new revision of the
-// plan, and the history spans all revisions.
+// A JobWithAttempts is a job with its attempts and trials, over all revisions of the plan.
 type JobWithAttempts struct {
 	*Job                     // from the newest revision of the plan that lists the job
 	Attempts      []*Attempt // never empty
@@ -72,7 +71,7 @@ func (job *JobWithAttempts) foldTrial(e *Event) {
 		job.measured = map[string][]*Event{}
 	}
 	m := e.Measurement
-	key := ConfigKey(m.PointKey, m.ProbedLoad, m.ReportedLoad) // Variant is the load that a user's own client reported
+	key := ConfigKey(m.PointKey, m.ProbedLoad, m.ReportedLoad)
 	trials := job.measured[key]
 	i, found := slices.BinarySearchFunc(trials, m.Trial.Number, func(e *Event, n int) int { return e.Measurement.Trial.Number - n })
 	if found {
@@ -115,7 +114,7 @@ func (job *JobWithAttempts) EffectiveAttempt() *Attempt {
 	return job.Attempts[0]
 }
 
-// State returns the job's state, which is the state of the attempt that Decisive returns.
+// State returns the state of the job's effective attempt.
 func (job *JobWithAttempts) State() JobState {
 	if job.Pruned() {
 		return Pruned

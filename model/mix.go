@@ -12,7 +12,7 @@ import (
 )
 
 // A Class is one kind of traffic in a mix, which is a load that sends several kinds at once. The class's limits are in
-// Point.SLO, with Limit.Class set to its name.
+// LoadPoint.SLO, with Limit.Class set to its name.
 type Class struct {
 	Name   string  `json:"name"`
 	Weight float64 `json:"weight"` // its share of new conversations, relative to the other classes' weights

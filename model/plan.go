@@ -111,7 +111,7 @@ type Job struct {
 	Server     *Server     `json:"server,omitempty"`
 	Stop       Template    `json:"stop,omitempty"`   // a command that runs however the job ends
 	Client     Template    `json:"client,omitempty"` // replaces the built-in client
-	Eval       *Eval       `json:"eval,omitempty"`   // set in place of Points
+	Eval       *Eval       `json:"eval,omitempty"`   // set in place of LoadPoints
 	Inputs     []string    `json:"inputs,omitempty"` // files whose contents are part of the fingerprint
 	LoadPoints []LoadPoint `json:"points,omitempty"`
 
@@ -185,7 +185,7 @@ type LoadPoint struct {
 	PerProbe      []ProbeFormula `json:"per_probe,omitempty"` // recomputed for each load that Search tries
 	ForUserClient bool           `json:"free_form,omitempty"` // the sweep has its own client command: Values may hold any keys, and Load has only those in LoadKeys
 
-	// LeastRequests is how many requests a trial's steady window needs for the percentiles in SLO. See [Point.RaiseRequests].
+	// LeastRequests is how many requests a trial's steady window needs for the percentiles in SLO. See [LoadPoint.RaiseRequests].
 	LeastRequests int `json:"least_requests,omitempty"`
 }
 

@@ -45,8 +45,8 @@ func (p *LoadPoint) RaiseRequests() {
 	p.Load.Requests = max(p.Load.Requests, p.LeastRequests+outsideWindow)
 }
 
-// measuredAs returns the point as m measured it: at m's probe, and with the load values that a user's client reported
-// (m.Variant). several says that the point gave more than one config; those values are then added to its name.
+// measuredAs returns the point as m measured it: at the load that a search probed, or that a user's client reported. several says
+// that the point gave more than one config; the reported values are then added to its name.
 func (p *LoadPoint) measuredAs(m *Measurement, several bool) LoadPoint {
 	at, _ := p.At(m.ProbedLoad) // this probe was run, so At has already succeeded for it
 	if len(m.ReportedLoad) == 0 {

@@ -6,7 +6,6 @@ import "time"
 const SearchTrials = 10
 
 // Trials returns how many valid trials the job has, and how many it is expected to have in the end.
-// A JobTrack is a job with its attempts and trials so far.
 func (job *JobWithAttempts) Trials() (done, planned int) {
 	if job.Pruned() {
 		return 0, 0

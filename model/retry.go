@@ -12,7 +12,7 @@ const (
 	RetryByUser      RetryReason = "user"         // the `retry` command, or the same action on a screen
 	RetryEdited      RetryReason = "edited"       // an edit of the sweep (`apply`) gave the job more to do, or changed what it is queued for
 	RetryInterrupted RetryReason = "interrupted"  // the last attempt was preempted, or lost its node
-	RetryMoreTrials  RetryReason = "more-trials"  // more trials were requested as the job was ending; see Event.Revision and Event.Requests
+	RetryMoreTrials  RetryReason = "more-trials"  // more trials were requested as the job was ending; see RetryCause
 	RetryOpenVerdict RetryReason = "open-verdict" // the user asked for another start of the server, to settle the job's rank
 	RetryConfirm     RetryReason = "confirm"      // the job is the best or nearly, which could be due to one lucky server start
 	RetryDrift       RetryReason = "drift"        // the server got faster or slower during a search
@@ -48,8 +48,8 @@ var retrySentences = map[RetryReason]string{
 // Sentence explains the reason to a user. It is empty for a reason that this version does not know.
 func (r RetryReason) Sentence() string { return retrySentences[r] }
 
-// A RetryCause is the reason for an attempt. For RetryMoreTrials, Revision and Requests say how many edits of the plan and how
-// many user requests had been seen when the attempt was made.
+// A RetryCause is the reason for an attempt. For RetryMoreTrials, it also says which revision of the plan, and how many user
+// requests, had been seen when the attempt was made.
 type RetryCause struct {
 	Reason           RetryReason
 	Revision         int
@@ -80,7 +80,7 @@ func (a *Attempt) RetryCause() RetryCause {
 	return RetryCause{Reason: legacyRetryTexts[e.Why]}
 }
 
-// RetryEvent asks for the next attempt of a job (a JobTrack is a job with its history). The attempt gets the submission's environment.
+// RetryEvent asks for the job's next attempt, which gets the submission's environment.
 func (job *JobWithAttempts) RetryEvent(submission string, reason RetryReason) *Event {
 	number := len(job.Attempts) + 1
 	if job.Pruned() {

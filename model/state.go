@@ -20,7 +20,7 @@ func (u Update) Empty() bool { return len(u.Plans) == 0 && len(u.Events) == 0 }
 // State is a run as its plans and events describe it. The zero value is ready for Fold.
 type State struct {
 	Plan *Plan              // the newest revision; each applied edit of the sweep makes a new revision
-	Jobs []*JobWithAttempts // each job with its attempts: in the plan's order, then the jobs that an edit removed
+	Jobs []*JobWithAttempts // in the plan's order, then the jobs that an edit removed
 
 	// Recording, if set, reads a trial's file of samples. Each Trial in the results then gets a function that calls it.
 	Recording func(file string) (Recording, error)

@@ -15,7 +15,7 @@ func (s *State) With(u Update) *State {
 	next.jobsByID = maps.Clone(s.jobsByID)
 	next.requests = maps.Clone(s.requests)
 
-	// A JobTrack is a job with its attempts and trials; s.tracks holds them by job id. unshare gives next its own copy of one.
+	// unshare gives next its own copy of one job.
 	copies := map[*JobWithAttempts]*JobWithAttempts{}
 	unshare := func(id string) {
 		if job := s.jobsByID[id]; job != nil && copies[job] == nil {

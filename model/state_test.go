@@ -146,7 +146,7 @@ func TestASearchThatEndedBeforeItsFirstProbeIsListed(t *testing.T) {
 	}
 }
 
-// A job records Finished when it ends. Released follows once its processes and its allocation are gone.
+// A job records Finished when it ends. ResourcesFreed follows once its processes and its allocation are gone.
 func TestAJobIsCancellingUntilItsAllocationIsGone(t *testing.T) {
 	var s model.State
 	s.Fold(model.Update{Plans: []*model.Plan{planOf(1, "a")}})

@@ -64,12 +64,11 @@ func (s *State) isObsoleteEarlyStop(t *Trial, limits []Limit) bool {
 }
 
 // leaveOutHeavier marks the unmeasured configs of a job that a clear miss at a lighter load rules out.
-// A JobTrack is a job with its attempts and trials.
 func (job *JobWithAttempts) leaveOutHeavier(configs []Config) {
 	for i := range configs {
 		missed := &configs[i]
 		miss := missed.ClearMiss()
-		// Key differs from Point (the point's key) if a search or the user's own client chose the config's load.
+		// The keys differ if a search or the user's own client chose the config's load.
 		if miss == nil || missed.Search != nil || missed.RemovedByEdit || missed.Key != missed.PointKey {
 			continue
 		}

@@ -80,7 +80,7 @@ func (job *JobWithAttempts) Tried() bool {
 // failure, but not from preemption or a lost node.
 func (job *JobWithAttempts) FailedByItself() bool {
 	a := job.EffectiveAttempt() // the attempt that gives the job its state
-	// Released is the event that ends an attempt. External marks a cause such as a full disk or a kill.
+	// External marks a cause such as a full disk or a kill.
 	return a.Over() && a.State() == Failed && !a.Outcome().Transient && !a.ResourcesFreed.External
 }
 
@@ -108,8 +108,7 @@ func (s *State) IsTuningResult(job *JobWithAttempts) bool {
 }
 
 // TuningSubmission returns the submission that started or resumed tuning. open is false if the run has ended since that
-// submission, so that retrying one job does not restart tuning. An event's Revision and Requests say which revision of the
-// plan, and how many user requests (cancel, retry and so on), its writer had seen.
+// submission, so that retrying one job does not restart tuning.
 func (s *State) TuningSubmission() (submission string, open bool) {
 	if s.Plan.Tune == nil {
 		return "", false

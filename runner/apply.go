@@ -191,7 +191,7 @@ func (r editRules) restarts(job *model.JobWithAttempts) bool {
 // If the server had become ready, so may adding a point; if it had not, so may a change of server.ready.
 func mayNowSucceed(before *model.Job, job *model.JobWithAttempts) bool {
 	pointsRemoved := hasNewPoints(job.Job, before)
-	if job.EffectiveAttempt().Ready != nil { // Decisive is the attempt that gave the job its state, here the failed one
+	if job.EffectiveAttempt().Ready != nil {
 		return pointsRemoved || hasNewPoints(before, job.Job)
 	}
 	return pointsRemoved || job.Server != nil && model.Hash(job.Server.Ready) != model.Hash(before.Server.Ready)

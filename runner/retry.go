@@ -11,7 +11,7 @@ import (
 // Retry gives another attempt to the failed, cancelled and skipped jobs among ids, or among all jobs if ids is empty, and returns
 // the jobs that will do more. A job in ids also gets an attempt if it succeeded but new limits leave it more to measure, or if it
 // is pruned. Without ids, tuning that was interrupted goes on. Unless trials is 0, Retry also raises the jobs' count of trials.
-// The caller must have just read state, which Retry changes. A model.JobTrack is a job with its attempts.
+// The caller must have just read state, which Retry changes.
 func Retry(run *store.Run, state *model.State, ids []string, trials int) ([]*model.JobWithAttempts, error) {
 	if err := run.Writable(); err != nil {
 		return nil, err
@@ -19,7 +19,7 @@ func Retry(run *store.Run, state *model.State, ids []string, trials int) ([]*mod
 	r := retry{run: run, state: state, rerunForNewLimits: len(ids) > 0 && trials == 0}
 	r.resumeTuning = len(ids) == 0 && state.TuningStatus().Stop.Interrupted() // Stop is why tuning stopped
 	for _, job := range chosenJobs(state, ids) {
-		if job.RemovedByEdit || job.Pruned() && len(ids) == 0 { // Replaced: an edit took the job out of the plan
+		if job.RemovedByEdit || job.Pruned() && len(ids) == 0 {
 			continue
 		}
 		r.jobs = append(r.jobs, job)

@@ -130,7 +130,7 @@ func (f *fixture) measureAt(job int, point string, concurrency int, probe, ttft 
 	}
 }
 
-// endJob records Released, the event that ends an attempt.
+// endJob records the event that ends an attempt.
 func (f *fixture) endJob(job int, outcome model.Outcome) {
 	f.addEvents(job, &model.Event{Kind: model.ResourcesFreed, Outcome: &outcome})
 }

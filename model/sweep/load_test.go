@@ -9,7 +9,7 @@ import (
 
 // The load of a sweep file (the traffic to send) expands into points, one for each combination of its listed values. A point may
 // instead be a search for the heaviest load that meets the limits (the SLOs); each load that it tries is a probe.
-// Point.Key is a hash of what a point sends, by which an edited sweep finds the results that it already has.
+// LoadPoint.Key is a hash of what a point sends, by which an edited sweep finds the results that it already has.
 
 // points returns the points of a one-job sweep with this load. More lines of the sweep file may follow the load.
 func points(t *testing.T, load string) []model.LoadPoint {

@@ -14,7 +14,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// configMetadata are what is saved of a config besides its figures. A new field must also be added to newFacts,
+// configMetadata is what is saved of a config besides its figures. A new field must also be added to newConfigMetadata,
 // savedConfig.config and the CSV's columns (laterColumns).
 type configMetadata struct {
 	Position      int          `json:"position"` // in the plan, from 1; it orders ties

@@ -24,13 +24,13 @@ const paramPrefix = "params."
 
 // A line is one row of the CSV file.
 type line struct {
-	configMetadata // all that is saved of the config besides its metrics
-	kind, name     string
-	trial          model.Trial     // on a config's line, only its Metrics are used
-	by             string          // the metric that the file is ranked by
-	margin         float64         // how near the best a config must be to count as close
-	coverage       *model.Coverage // how many matrix rows a tuned sweep tried
-	rows           int             // how many lines the whole file has, so that a reader notices if some are gone
+	configMetadata
+	kind, name string
+	trial      model.Trial     // on a config's line, only its Metrics are used
+	by         string          // the metric that the file is ranked by
+	margin     float64         // how near the best a config must be to count as close
+	coverage   *model.Coverage // how many matrix rows a tuned sweep tried
+	rows       int             // how many lines the whole file has, so that a reader notices if some are gone
 
 	row rank.Row // the config's entry in the ranking; set when a config's line is written
 }

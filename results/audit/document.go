@@ -26,7 +26,7 @@ type document struct {
 	Winners     map[string]winner   `json:"winners"`
 }
 
-// A jsonConfig is a config as the audit lists it. The embedded struct, facts, holds its params and where it came from.
+// A jsonConfig is a config as the audit lists it.
 type jsonConfig struct {
 	configMetadata
 	Rank       model.Optional[int] `json:"rank"`

@@ -57,7 +57,6 @@ func ReadJSON(data []byte, paramsOf func(name string) model.Params) (*model.Resu
 	for name, c := range d.Configs {
 		c = cmp.Or(c, &listedConfig{}) // it is nil for null
 		s := &savedConfig{
-			// facts are all that is saved of a config besides its figures.
 			configMetadata: c.configMetadata, name: name, pooled: c.Metrics.metrics,
 			trials: readTrials(c.Trials), superseded: readTrials(c.Superseded),
 		}

@@ -54,7 +54,7 @@ func WriteJSON(w io.Writer, results *model.Results, o rank.Options) error {
 	}{d, configs})
 }
 
-// configOf lays out one config. Its facts are all that is saved of it besides its figures.
+// configOf lays out one config.
 func configOf(e rankedConfig) jsonConfig {
 	row := e.row
 	c := row.Config

@@ -37,7 +37,7 @@ func withTrials(c model.Config, tpotMs float64, change func(i int, s *model.Samp
 	random := rand.New(rand.NewPCG(uint64(tpotMs*1000), 2))
 	var valid []model.Recording
 	for n := range 3 {
-		// A trial's length follows its TPOT, so that throughput does too. Manifest is the hash of the requests sent.
+		// A trial's length follows its TPOT, so that throughput does too.
 		r := model.Recording{Seconds: tpotMs * (1 + random.Float64()/50), RequestsHash: fmt.Sprintf("%064x", n)}
 		trialNoise := 1 + 0.01*random.NormFloat64()
 		for i := range 40 {

@@ -35,7 +35,7 @@ type section struct {
 	Columns    []metricColumn
 	Beyond     string                  // says how many rows --top leaves out
 	Breakdowns []report.BreakdownTable // figures by request class, turn and context length
-	Short      report.ShortNames       // In abbreviates the config names in a text
+	Short      report.ShortNames
 	shown      []*rank.Row
 
 	// Whether the columns for the ranked metric, its confidence interval and its bar have anything to show.

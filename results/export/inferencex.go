@@ -14,8 +14,8 @@ import (
 )
 
 // writeInferenceX writes agg_bmk.json, the results file of the InferenceX benchmark project. A trial that was imported from that
-// format is written back unchanged, from Trial.Stated. Any other config becomes one row of its pooled figures. Invalid trials, and
-// configs that an edit of the sweep replaced, are left out, since the format has no way to mark them.
+// format is written back unchanged. Any other config becomes one row of its pooled figures. Invalid trials, and configs that an
+// edit of the sweep removed, are left out, since the format has no way to mark them.
 func writeInferenceX(w io.Writer, results *model.Results, o rank.Options) error {
 	ranking, err := rank.Rank(results, o)
 	if err != nil {

@@ -148,7 +148,7 @@ func writeTable[T any](out markdown, rows []T, columns []markdownColumn[T]) {
 	}
 }
 
-// breakdown writes a table of figures by subset ("slice") of the requests: by class, conversation turn or context length.
+// breakdown writes a table of figures by request class, conversation turn or context length.
 // The first t.Names columns hold names, and the rest figures.
 func (out markdown) breakdown(t report.BreakdownTable) {
 	row := func(cells []string) {

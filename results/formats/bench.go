@@ -38,7 +38,7 @@ func readBench(f *file, o object) error {
 		t.Metrics.Delete(m)
 		r.setFigure(m, v) // drops impossible values, such as a negative one
 	}
-	// The file may claim otherwise, but it has neither samples nor an original InferenceX result (Stated).
+	// The file may claim otherwise, but it has neither samples nor an original InferenceX result.
 	t.HasSamples = false
 	t.InferenceXRow = ""
 	t.FirstError = errorCause(t.FirstError)

@@ -67,8 +67,7 @@ func TestAFilterDoesNotSplitATieOnARealGPU(t *testing.T) {
 	}
 }
 
-// Pairing compares trials that sent the same requests, as shown by their Manifest hash. A shortfall is the interval of
-// how much worse a config is than the best.
+// Pairing compares trials that sent the same requests. A shortfall is the interval of how much worse a config is than the best.
 func TestPairingHalvesTheIntervalsOfARealOpenLoop(t *testing.T) {
 	e2e := model.E2E.At(model.Mean)
 	loaded := loadH100(t, "identical-open-loop")

@@ -201,7 +201,7 @@ func (p *Probe) passesIn(t *model.Trial) bool {
 			return false
 		}
 	}
-	overloaded := p.row.openLoop() && t.QueueKeptGrowing.Value // Grows: the server's queue kept growing
+	overloaded := p.row.openLoop() && t.QueueKeptGrowing.Value
 	return t.Failed.Value == 0 && !overloaded && (!p.row.Has(FlagQueueing) || p.row.hasLimitOnWait())
 }
 
@@ -250,7 +250,7 @@ func (s *SearchState) settle() {
 	s.Settled = s.Repeat == nil
 }
 
-// Bracket returns the Step of each end. An end that has not been found lies one step outside the search's range.
+// Bracket returns the GridIndex of each end. An end that has not been found lies one step outside the search's range.
 func (s *SearchState) Bracket() (pass, miss int) {
 	pass = -1
 	miss = s.Search.Steps()

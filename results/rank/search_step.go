@@ -24,7 +24,7 @@ func sameLoad(a, b *Row) bool {
 }
 
 // stepError bounds how much worse the figure of a search's answer would be at the true capacity, in the metric's unit.
-// That capacity may be any load up to the lowest probe that missed (s.Miss). It may even reach a higher probe, if that one missed
+// That capacity may be any load up to the lowest probe that missed. It may even reach a higher probe, if that one missed
 // a limit (Headroom < 0) by no more than noise, or passed in one of its trials.
 // The result is zero for a row that is not a search's answer.
 func (r *Row) stepError(by model.Metric) stats.Interval {

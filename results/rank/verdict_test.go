@@ -112,7 +112,7 @@ func TestVerdictsDoNotDependOnTheUnitAndNeverLoseTheirNumbers(t *testing.T) {
 				}
 				c := onStarts(fmt.Sprint(i), m, values...)
 				for j := range c.Trials {
-					// Trials with one Manifest sent the same requests, and so are compared in pairs.
+					// Trials that sent the same requests are compared in pairs.
 					c.Trials[j].RequestsHash = fmt.Sprint(j % 3)
 				}
 				configs = append(configs, c)

@@ -10,8 +10,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// A BreakdownTable breaks figures down by subsets ("slices") of the requests. It has a row for each request class, each conversation
-// turn or each range of context lengths.
+// A BreakdownTable has a row of figures for each request class, each conversation turn or each range of context lengths.
 type BreakdownTable struct {
 	Caption string // may be empty
 	Names   int    // how many of the first columns hold names, and not figures

@@ -11,7 +11,7 @@ import (
 )
 
 // Diagnosis names, in one sentence, the bottleneck of a row (a config in a ranking).
-// The result has a symbol, a text (its Word) and a tone that picks the colour. It is empty if there is no evidence.
+// It is empty if there is no evidence.
 func Diagnosis(row *rank.Row) Badge {
 	d, ok := diagnosis.Of(row.Config)
 	switch {

@@ -9,8 +9,7 @@ import (
 	"sweeptui/model/display"
 )
 
-// This file words a job's status. A Badge is a symbol, a text (its Word) and a colour (its Tone). A model.JobTrack is a job with
-// its attempts: Last is the newest attempt, and Live is the progress of a running one, or nil.
+// This file words a job's status. A job's Last is its newest attempt, and its Live is the progress of a running one, or nil.
 
 var stateBadges = map[model.JobState]Badge{
 	model.Queued:     {"○", "queued", Faint},

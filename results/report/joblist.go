@@ -12,8 +12,7 @@ import (
 	"sweeptui/results/rank"
 )
 
-// This file words what the list of a run's jobs shows. A model.JobTrack is a job with its attempts and trials. A Badge is a symbol,
-// a text (its Word, which may be a sentence) and a colour (its Tone).
+// This file words what the list of a run's jobs shows.
 
 // JobResults is what the list of a run's jobs shows of their results. It groups the ranking's rows (one for each config) by job. It
 // is immutable.
@@ -161,8 +160,8 @@ func (j *JobResults) ChartMetric(job *model.JobWithAttempts) model.Metric {
 	return metric
 }
 
-// Misses reports whether a row is a probe that missed the limits, or any other config with a [Fault]: a problem, such as errors or
-// overload, that excludes it from the ranking.
+// Misses reports whether a row is a probe that missed the limits, or any other config that a problem, such as errors or overload,
+// excludes from the ranking.
 func Misses(row *rank.Row) bool {
 	if probe := ProbeOf(row); probe != nil {
 		return !probe.Pass

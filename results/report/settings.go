@@ -91,7 +91,7 @@ func (labels RowLabels) Note() string {
 // alwaysFitsWidth is the length up to which a name fits in every list.
 const alwaysFitsWidth = 20
 
-// RowLabelsForConfigs returns the Identities for a list that mixes the configs of all workloads.
+// RowLabelsForConfigs returns the labels for a list that mixes the configs of all workloads.
 func RowLabelsForConfigs(configs []*model.Config) RowLabels {
 	// The copies have no workload, so that the columns must tell all configs apart, not only those of one workload.
 	mixed := make([]*model.Config, len(configs))
@@ -101,7 +101,7 @@ func RowLabelsForConfigs(configs []*model.Config) RowLabels {
 	return newRowLabels(mixed, func() []grid.Axis { return grid.Axes(mixed) })
 }
 
-// newRowLabels builds the Identities of configs. axes returns the settings that vary; it takes a pass over every setting, and so is
+// newRowLabels builds the labels of configs. axes returns the settings that vary; it takes a pass over every setting, and so is
 // called only if some name is long.
 func newRowLabels(configs []*model.Config, axes func() []grid.Axis) (labels RowLabels) {
 	labels.Short = newShortNames(configs)
@@ -115,7 +115,7 @@ func newRowLabels(configs []*model.Config, axes func() []grid.Axis) (labels RowL
 	return labels
 }
 
-// RowLabelsForJobs returns the Identities for a list that shows each group of jobs separately.
+// RowLabelsForJobs returns the labels for a list that shows each group of jobs separately.
 func RowLabelsForJobs(jobs []*model.JobWithAttempts) RowLabels {
 	configs := make([]*model.Config, len(jobs))
 	for i, job := range jobs {

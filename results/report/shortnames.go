@@ -67,7 +67,7 @@ func (n ShortNames) ShortenText(text string) string {
 	return nameInText().ReplaceAllStringFunc(text, n.ShortenIfLong)
 }
 
-// ShortenBadges shortens the names in each Badge, which is a text (its Word) with a colour and an optional symbol.
+// ShortenBadges shortens the names in each badge's text.
 func (n ShortNames) ShortenBadges(badges []Badge) []Badge {
 	short := make([]Badge, len(badges))
 	for i, b := range badges {

@@ -22,7 +22,7 @@ type SideBySide struct {
 type SideLine struct {
 	Label, A, B string
 	Differs     bool
-	// Change is B's figure against A's, as a text (Word) and a colour (Tone): good or bad if it is too large to count as a tie.
+	// Change is B's figure against A's. Its tone is good or bad if it is too large to count as a tie.
 	Change Badge
 }
 

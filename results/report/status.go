@@ -25,7 +25,7 @@ type Status struct {
 
 	Failures []model.Failure
 	Stuck    []model.Failure          // queued jobs that can never start
-	Active   []*model.JobWithAttempts // the running jobs; a JobTrack is a job with its attempts
+	Active   []*model.JobWithAttempts // the running jobs
 
 	// Problem says what went wrong in ending the run, apart from its jobs, such as why collecting failed.
 	Problem string

@@ -52,7 +52,6 @@ type jobJSON struct {
 	Step            string                  `json:"step,omitempty"`   // of a GitHub Actions job
 	Score           model.Optional[float64] `json:"score,omitzero"`   // of an accuracy eval
 	Node            *model.Node             `json:"node,omitempty"`
-	// Wait is the executor's report on a job that has not ended, such as why it is queued.
 	model.QueueStatus
 }
 
@@ -94,7 +93,6 @@ func NewStatusJSON(state *model.State, now time.Time) StatusJSON {
 	return out
 }
 
-// newJobJSON describes t, a job with its attempts.
 func newJobJSON(job *model.JobWithAttempts, now time.Time) jobJSON {
 	attempt := job.Last()
 	out := jobJSON{

@@ -57,7 +57,7 @@ func breakDownWindows(windows []window, recordings []model.Recording) *model.Bre
 	return b
 }
 
-// countInClass adds a request to the totals of its class. A model.Slice holds the figures of one subset of the requests.
+// countInClass adds a request to the totals of its class.
 func countInClass(counts map[string]*model.RequestGroup, s *model.Sample) {
 	if s.Class == "" {
 		return

@@ -130,7 +130,7 @@ func ClearMissOfWhole(trial model.Trial, miss *model.ClearMiss, load model.Load,
 			return milder(miss, own)
 		}
 	}
-	// That leaves overload: an open loop whose queue kept growing (Grows), and which served far less than its rate.
+	// That leaves overload: an open loop whose queue kept growing, and which served far less than its rate.
 	// A Poisson count of n requests has a relative standard error of 1/√n, and two of those are allowed.
 	requests := trial.Completed.Value
 	if load.Rate == 0 || load.Trace != "" || !trial.QueueKeptGrowing.Value || requests < minMissRequests {

@@ -11,7 +11,7 @@ import (
 	"sweeptui/results/stats/statstest"
 )
 
-// These tests feed simulated queues to Summarize. A trial's Grows says that the server's queue kept growing, which is overload.
+// These tests feed simulated queues to Summarize. A queue that keeps growing is overload.
 // TooShort says that the trial has no steady window, and StillFilling that it ended while its batch was still growing.
 
 const replyTokens = 101

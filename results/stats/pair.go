@@ -30,7 +30,7 @@ func pair(estimates []*Estimate) {
 	}
 }
 
-// A requestSet is the exact requests that a trial sent. The trial's Manifest, a hash of them, identifies it.
+// A requestSet is the exact requests that a trial sent, identified by their hash.
 type requestSet struct {
 	configs   int       // how many configs were sent this set
 	lastSeen  *Estimate // so that no config is counted twice

@@ -44,7 +44,6 @@ func TestRepliesOfOneTokenOrOnePieceHaveNoTPOT(t *testing.T) {
 	}
 }
 
-// Trial.Grows says that the server's queue kept growing.
 func TestGrowth(t *testing.T) {
 	for name, c := range map[string]struct {
 		ttfts, tpots [4]float64 // in each quarter of the trial

@@ -72,7 +72,7 @@ func TestATrialOfUnderThreeWavesIsTooShort(t *testing.T) {
 }
 
 // 18 requests a second are offered for 3 s to a server with ample slots, whose replies take 1000 ms. The whole trial lasts about
-// 4 s, so its rate is only about 13.5. Grows says whether the server's queue kept growing.
+// 4 s, so its rate is only about 13.5.
 func TestAShortOpenLoopServesTheRateThatItKeepsUpWith(t *testing.T) {
 	trial := Summarize(offer(withSlots(1000, 1000), 18, 3, rand.New(rand.NewPCG(1, 2))))
 	statstest.WantFigures(t, trial.Metrics, statstest.Figures{model.RPS: 18})

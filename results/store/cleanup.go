@@ -34,8 +34,8 @@ func SaveCleanUp[T any](a Attempt, task T) error {
 	return os.WriteFile(a.cleanUpPath(), data, 0o600)
 }
 
-// FindCleanUp returns the attempt with the given [Attempt.Token], and what SaveCleanUp noted. The error is fs.ErrNotExist if
-// nothing is left to do.
+// FindCleanUp returns the attempt with the given unique name, and what SaveCleanUp noted. The error is fs.ErrNotExist if nothing
+// is left to do.
 func FindCleanUp[T any](uniqueName string) (a Attempt, task T, err error) {
 	dir, _ := stateDir() // without a state directory there is no note
 	runs, _ := os.ReadDir(dir)

@@ -42,7 +42,7 @@ func encodeEvents(w io.Writer, events []*model.Event, share bool) error {
 }
 
 // countAlike returns how many of the first events could share a line, which is at least one. Only the events of a mass cancel
-// may: the request, and Released, which says that a job's processes are gone.
+// may: the request, and ResourcesFreed.
 func countAlike(events []*model.Event) int {
 	first := *events[0]
 	if first.Kind != model.CancelRequested && first.Kind != model.ResourcesFreed {

@@ -30,7 +30,7 @@ type attemptID struct {
 	Number int
 }
 
-// A tail is how far a live attempt's journal has been read. Released is set once the supervisor has recorded the attempt's end.
+// A tail is how far a live attempt's journal has been read.
 type tail struct {
 	At             position
 	ResourcesFreed bool

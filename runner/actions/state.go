@@ -78,7 +78,6 @@ func (m *Mirror) attemptEvents(j *github.Job, rerun bool) []*model.Event {
 	if j.Status == github.Completed || rerun || m.record.Finished {
 		outcome := m.outcome(j)
 		ended := cmp.Or(j.Ended, started)
-		// Finished is the job's own ending, and Released says that its machine is free again.
 		return append(events,
 			&model.Event{Kind: model.Finished, Time: ended, Outcome: &outcome},
 			&model.Event{Kind: model.ResourcesFreed, Time: ended, Outcome: &outcome})

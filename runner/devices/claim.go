@@ -19,10 +19,9 @@ import (
 const lockDir = "/tmp/sweeptui-devices"
 
 // A Claim is exclusive use of some devices, through a file lock on each. It lasts as long as any process has the locks open.
-// A token is the unique id of an attempt. The attempt's processes are marked with it, so they can be found later.
 type Claim struct {
 	IDs   []string
-	Locks []*os.File // each holds the token of the attempt that claimed the device last
+	Locks []*os.File // each holds the unique name of the attempt that claimed the device last
 }
 
 // Close closes this process's copies of the locks.
@@ -50,8 +49,8 @@ func (s *Shortage) Error() string {
 	return "waiting for " + display.Plural(s.Need, "GPU")
 }
 
-// Claim takes the n lowest-numbered free devices for the attempt with the given token. If too few are free, it takes none
-// and returns a *Shortage. p is the set of devices that the run may use.
+// Claim takes the n lowest-numbered free devices for an attempt. If too few are free, it takes none and returns a *Shortage. p is
+// the set of devices that the run may use.
 func (p Pool) Claim(n int, uniqueName string, environment []string) (Claim, error) {
 	if n == 0 {
 		return Claim{}, nil

@@ -17,8 +17,8 @@ import (
 	"sweeptui/runner/testenv"
 )
 
-// executorContract holds the checks that every executor must pass, by name. A token is an attempt's unique name,
-// and an id is what the executor calls the attempt: a pid, or a Slurm job id.
+// executorContract holds the checks that every executor must pass, by name. An id is what the executor calls an attempt: a pid, or
+// a Slurm job id.
 var executorContract = map[string]func(*testing.T, *executorFixture){
 	"a job runs with its environment, and is seen to end": func(t *testing.T, f *executorFixture) {
 		f.Setenv("GREETING", "it's me")
@@ -30,7 +30,7 @@ var executorContract = map[string]func(*testing.T, *executorFixture){
 		f.Write("end", "")
 		f.awaitEnd(h)
 	},
-	"another process finds a job by its token, and cancels only that": func(t *testing.T, f *executorFixture) {
+	"another process finds a job by its unique name, and cancels only that": func(t *testing.T, f *executorFixture) {
 		first := f.submit(0)
 		second := f.submit(1)
 		f.awaitStart(0)
@@ -59,7 +59,7 @@ var executorContract = map[string]func(*testing.T, *executorFixture){
 			t.Error("the job did not come to its own end")
 		}
 	},
-	"a token that was never submitted is unknown": func(t *testing.T, f *executorFixture) {
+	"a name that was never submitted is unknown": func(t *testing.T, f *executorFixture) {
 		statuses, err := f.open().Poll(t.Context(), []executor.Handle{{UniqueName: f.launch(0).Attempt.UniqueName()}})
 		if len(statuses) > 0 || err != nil {
 			t.Errorf("got %+v, %v", statuses, err)

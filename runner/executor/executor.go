@@ -12,16 +12,16 @@ import (
 	"sweeptui/results/store"
 )
 
-// An Executor runs attempts that outlive this process. An attempt's token, its unique name, is enough to find it again.
+// An Executor runs attempts that outlive this process. An attempt's unique name is enough to find it again.
 // The supervisor makes one call at a time.
 type Executor interface {
 	// Submit starts an attempt, or queues it, and returns the executor's id for it. After a *Busy or
 	// *Refused error nothing was submitted; after any other, that is not known.
 	Submit(ctx context.Context, launch Launch) (id string, err error)
-	// Poll returns, by token, what the executor knows of attempts. Those that it does not know are left out.
+	// Poll returns, by unique name, what the executor knows of attempts. Those that it does not know are left out.
 	// An error means that nothing is known, never that they have ended.
 	Poll(ctx context.Context, handles []Handle) (map[string]Status, error)
-	// Cancel asks attempts to stop, and touches nothing that lacks their token. Only Poll confirms that they have stopped.
+	// Cancel asks attempts to stop, and touches nothing that lacks their unique name. Only Poll confirms that they have stopped.
 	Cancel(ctx context.Context, handles []Handle) error
 	// CleanUp runs the launch again on the node of an attempt that ended without cleaning up. It sets the environment
 	// variable CleanUpVariable, with which the job only cleans up. node is zero if the attempt is not known to have started.
@@ -35,7 +35,7 @@ type Executor interface {
 type Launch struct {
 	Plan        *model.Plan
 	Job         *model.Job
-	Attempt     store.Attempt // gives the token, and the path of the log (store.OwnLog) for the command's output
+	Attempt     store.Attempt // gives the unique name, and the path of the log (store.OwnLog) for the command's output
 	Args        []string      // for the run's copy of sweeptui
 	Environment []string
 	// Commit lets the supervisor record that the attempt may be submitted. Submit must call it just before the step that

@@ -23,7 +23,7 @@ type cleanUpTask struct {
 }
 
 // saveCleanUpTask saves, outside the run, what is needed to run server.stop later. It is called before any command starts.
-// A job without server.stop needs nothing saved, since its processes can be found by the attempt's token (its unique name).
+// A job without server.stop needs nothing saved, since its processes can be found by the attempt's unique name.
 func (w *worker) saveCleanUpTask(a assignment) {
 	if len(w.job.Stop) == 0 {
 		return
@@ -82,7 +82,7 @@ func (p process) cleanUpWithoutRun(a assignment, port int, lifeline *os.File) {
 // cleanUpAfterBoth is what an executor asks for once the monitor and the worker have both been killed.
 // p.attempt is unset if the run has gone.
 func (p process) cleanUpAfterBoth(uniqueName string) error {
-	// The attempt's surviving processes are not our descendants, so they are found by the token, which they inherited (proc.Mark).
+	// The attempt's surviving processes are not our descendants, so they are found by the unique name that they inherited (proc.Mark).
 	proc.StopMarked(uniqueName, grace)
 	lifeline, lifelineWriter, err := os.Pipe()
 	if err != nil {

@@ -32,8 +32,8 @@ const (
 	defaultStopTimeout = 5 * time.Minute  // for server.stop
 )
 
-// Args are the arguments that make the run's binary run an attempt. The token, the attempt's unique name,
-// lets the local executor find the process by its arguments.
+// Args are the arguments that make the run's binary run an attempt. The attempt's unique name lets the local executor find the
+// process by its arguments.
 func Args(a store.Attempt) []string {
 	return []string{"job", a.Run.Dir, a.Job, strconv.Itoa(a.Number), a.UniqueName()}
 }

@@ -20,7 +20,7 @@ type recorder struct {
 	journal *store.Journal // nil if the run had gone before it could be opened
 	reader  *store.Reader
 	state   *model.State
-	job     *model.JobWithAttempts // this job in state, with its attempts and trials
+	job     *model.JobWithAttempts // this job in state
 	masker  redact.Masker
 	phase   model.Phase // what the attempt is doing, such as starting the server or warming up
 }

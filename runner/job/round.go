@@ -12,7 +12,7 @@ import (
 
 // A Trial is a measurement that is about to be taken.
 type Trial struct {
-	Point      model.LoadPoint // in a search, with its load set to Probe
+	Point      model.LoadPoint // in a search, with its load set to ProbedLoad
 	ProbedLoad float64         // the load that a search is trying; 0 outside a search
 
 	config      string // the config's key

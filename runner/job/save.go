@@ -11,7 +11,7 @@ import (
 
 // A saver writes trials into the run.
 type saver struct {
-	recorder   *recorder // writes the journal; recorder.track is the job's history, and recorder.clean masks secrets
+	recorder   *recorder // writes the journal; recorder.clean masks secrets
 	server     *server
 	recordings map[string]model.Recording // the samples of the current config's trials, by file; a cache for pooling
 	// firstInvalid is the error of the first invalid trial. The job fails with it, once its other points are done.
@@ -25,7 +25,7 @@ func (s *saver) save(t Trial, m *model.Measurement, recording model.Recording, s
 	if err := checkRunExists(attempt.Run); err != nil {
 		return err
 	}
-	config := model.ConfigKey(t.Point.Key, t.ProbedLoad, m.ReportedLoad) // Variant holds load values that a user's own client reported
+	config := model.ConfigKey(t.Point.Key, t.ProbedLoad, m.ReportedLoad)
 	m.PointKey = t.Point.Key
 	m.ProbedLoad = t.ProbedLoad
 	s.noteWorkload(t, m)

@@ -91,7 +91,7 @@ type warmupTiming struct {
 // loadID identifies a load, for seeding its prompts. It leaves out paths and the model's name, so that every job gets the same prompts.
 func loadID(l model.Load) string {
 	text := fmt.Sprintln(l.Seed, l.API, l.ISL, l.OSL, l.RangeRatio, l.Prefix, l.Speed, l.Concurrency, l.Rate, l.Arrival, l.Requests, l.Duration)
-	if l.Converses() || l.ISLDistribution.Varies() || l.OSLDistribution.Varies() { // a Spread is a distribution of lengths
+	if l.Converses() || l.ISLDistribution.Varies() || l.OSLDistribution.Varies() {
 		text += fmt.Sprintln(l.ISLDistribution, l.OSLDistribution, l.Turns, l.AllTurns, l.Think)
 	}
 	for _, class := range l.Mix {

@@ -9,7 +9,7 @@ import (
 
 // An ActiveAttempt is an attempt that is not over, with its job.
 type ActiveAttempt struct {
-	Job *model.JobWithAttempts // the job with all its attempts and trials
+	Job *model.JobWithAttempts
 	*model.Attempt
 
 	// Choice is set only for a pruned row that tuning offers to start. It is the event that would choose the row,

@@ -9,7 +9,7 @@ import (
 
 // A Start is another attempt of a job that has succeeded, to measure some of its configs on a fresh server.
 type Start struct {
-	Job        *model.JobWithAttempts // the job with its attempts
+	Job        *model.JobWithAttempts
 	Reason     model.RetryReason
 	Configs    []string // the keys of the configs to measure
 	Trials     int      // for each config; 0 for the plan's count

@@ -77,7 +77,7 @@ func (s *sweep) runQueued() {
 }
 
 // end records the ending of an attempt (one run of a job) as the job does (Finished), and then as the supervisor does once the
-// job's processes are gone (Released).
+// job's processes are gone (ResourcesFreed).
 func (s *sweep) end(job *model.JobWithAttempts, state model.JobState) {
 	for _, kind := range []model.Kind{model.Finished, model.ResourcesFreed} {
 		s.fold(&model.Event{Kind: kind, Job: job.ID, Attempt: len(job.Attempts), Outcome: &model.Outcome{State: state}})
@@ -98,7 +98,6 @@ func (s *sweep) attempt(index int, job *model.JobWithAttempts, attempt int) mode
 		if !due {
 			return model.Succeeded
 		}
-		// A config is a job at one load. Probe is the load that a search tries next.
 		key := model.ConfigKey(step.Point.Key, step.ProbedLoad, nil)
 		number := job.NextTrialNumber(key)
 		requests := step.RepeatOf // an earlier trial's set to send again, or 0 for the trial's own

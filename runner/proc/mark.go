@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Marked lists the live processes, other than this one, that descend from a process that called [Mark] with this token. A mark is
+// Marked lists the live processes, other than this one, that descend from a process that called [Mark] with this name. A mark is
 // inherited, so it finds a job's processes even after their parents have been killed.
 func Marked(uniqueName string) []Process {
 	var found []Process

@@ -7,7 +7,7 @@ import (
 
 const markVariable = "SWEEPTUI_MARK"
 
-// Mark tags this process with a uniqueName, in an environment variable that its descendants inherit. Marked can then find them even
+// Mark tags this process with a name, in an environment variable that its descendants inherit. Marked can then find them even
 // after their parents have been killed.
 func Mark(uniqueName string) error { return os.Setenv(markVariable, uniqueName) }
 

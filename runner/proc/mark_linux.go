@@ -11,7 +11,7 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// Mark tags this process with a token that its descendants inherit. Marked can then find them even after their parents have been
+// Mark tags this process with a name that its descendants inherit. Marked can then find them even after their parents have been
 // killed.
 //
 // The mark is a value of the limit on file locks, which is inherited and which Linux has not enforced since 2.4.

@@ -20,7 +20,7 @@ func (s *supervisor) cancel(ctx context.Context) error {
 	}
 	err := s.withdraw(queued, model.Outcome{State: model.Cancelled})
 	for _, a := range policy.WithExecutor(s.state) {
-		uniqueName := s.dir(a).UniqueName() // the attempt's unique name
+		uniqueName := s.dir(a).UniqueName()
 		if a.Unwanted() && !s.cancelSent[uniqueName] {
 			s.cancelSent[uniqueName] = true
 			running = append(running, a)

@@ -13,8 +13,7 @@ import (
 
 const causeLost = "lost: it ended and left no record"
 
-// poll asks the executor for the status of all submitted attempts, if a poll is due, and records what has changed. The executor
-// knows each attempt by its token, a unique name.
+// poll asks the executor for the status of all submitted attempts, if a poll is due, and records what has changed.
 func (s *supervisor) poll(ctx context.Context) error {
 	attempts := policy.WithExecutor(s.state) // those that the executor has, or may have
 	if s.polls.jobEnded && s.endingIsAwaited(attempts) {

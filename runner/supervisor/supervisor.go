@@ -35,8 +35,8 @@ type supervisor struct {
 	indexedPlans int          // how many plans of history the saved index has
 
 	polls              pollTimer
-	absentSince        map[string]time.Time // by token (an attempt's unique name): since when the executor has not had it
-	cancelSent         map[string]bool      // by token
+	absentSince        map[string]time.Time // by an attempt's unique name: since when the executor has not had it
+	cancelSent         map[string]bool      // by an attempt's unique name
 	envUnreadableSince map[string]time.Time // by submission: since when its environment has been unreadable
 	nextSubmit         time.Time            // nothing is submitted before this
 	reviewed           reviewStamp          // counts that tell whether the run has changed since review last ran

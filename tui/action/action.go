@@ -100,5 +100,5 @@ func ListNames(names []string, short report.ShortNames) string {
 	if slices.ContainsFunc(names, func(name string) bool { return len(name) > report.LongName }) {
 		most = 4 // a long name takes a whole line
 	}
-	return display.Printable(short.ShortenText(report.SomeOf(names, most))) // In abbreviates the names in a text
+	return display.Printable(short.ShortenText(report.SomeOf(names, most)))
 }

@@ -7,8 +7,7 @@ import (
 	"sweeptui/results/report"
 )
 
-// printBreakdowns prints tables that break a config's figures down into slices of its requests: by class, by conversation turn or
-// by context length.
+// printBreakdowns prints tables of a config's figures by request class, by conversation turn or by context length.
 func printBreakdowns(tables []report.BreakdownTable) {
 	for _, t := range tables {
 		var columns []column

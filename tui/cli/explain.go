@@ -108,7 +108,7 @@ func printExplanation(ranking *report.Ranking) {
 }
 
 // effectsTable has a line for each value of each setting. A setting's Span is the gap between its best and worst figure, and its
-// Verdict says whether it matters. Lines holds its Values as text, and a Word is the text of a label without its symbol.
+// Verdict says whether it matters. Lines holds its Values as text.
 func effectsTable(e *report.Explanation) *table {
 	out := newTable(leftColumn("SETTING"), rightColumn("EFFECT"), leftColumn("VERDICT"),
 		leftColumn("VALUE"), metricColumn(e.By), column{title: "CONFIGS", right: true, optional: true}, leftColumn(""))

@@ -56,7 +56,7 @@ func printStatus(run target, state *model.State) {
 	}
 	jobs := newTable(nameColumn("JOB"), column{title: "GROUP", droppedLast: true}, leftColumn("STATE"), rightColumn("TRIALS"), rightColumn("TIME"),
 		leftColumn(strings.ToUpper(state.Plan.Executor)+" ID"), noteColumn("DETAIL"))
-	for _, job := range state.JobsInLatestPlan() { // each job of the newest plan, with its attempts
+	for _, job := range state.JobsInLatestPlan() {
 		if job.Pruned() {
 			continue
 		}

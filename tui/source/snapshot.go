@@ -59,7 +59,7 @@ func (a *Analysis) MadeFor(query rank.Options) bool {
 }
 
 // QueryNote describes the filter, limits and other options that the user has set.
-// A Badge is a text (its Word) with a colour (its Tone). The text is empty if none is set.
+// Its text is empty if none is set.
 func (s *Snapshot) QueryNote() report.Badge {
 	note := report.Badge{Tone: report.Warning}
 	if s.Reranking {

@@ -13,9 +13,9 @@ const idFormat = "%d@%d"
 
 func formatID(id proc.ID) string { return fmt.Sprintf(idFormat, id.PID, id.Started) }
 
-// findProcesses returns the oldest live sweeptui process of each attempt, by the attempt's token (its unique name). It tries the
-// recorded pid first. If there is none, or that process was killed and another is still cleaning up, it searches the arguments of
-// all processes for the token.
+// findProcesses returns the oldest live sweeptui process of each attempt, by the attempt's unique name. It tries the recorded pid
+// first. If there is none, or that process was killed and another is still cleaning up, it searches the arguments of all processes
+// for the name.
 func findProcesses(handles []executor.Handle) map[string]proc.ID {
 	found := make(map[string]proc.ID, len(handles))
 	var missing []string

@@ -23,7 +23,7 @@ import (
 // An Executor starts each job as a process in a session of its own. The process inherits a file lock on each of its GPUs.
 type Executor struct {
 	pools    map[string]devices.Pool // the host's GPUs, cached by the settings that select them, since finding them is slow
-	cleanUps map[string]bool         // by token (an attempt's unique name): its clean-up has been started
+	cleanUps map[string]bool         // by an attempt's unique name: its clean-up has been started
 	exits    chan struct{}           // tells the supervisor that a job process has exited
 }
 
@@ -137,8 +137,8 @@ func (*Executor) Cancel(_ context.Context, handles []executor.Handle) error {
 	return errors.Join(errs...)
 }
 
-// CleanUp starts a process that cleans up after a killed attempt. The process has the attempt's token in its arguments, so Poll
-// reports the attempt as alive until the clean-up has ended. The next call then reports that it is done.
+// CleanUp starts a process that cleans up after a killed attempt. The process has the attempt's unique name in its arguments, so
+// Poll reports the attempt as alive until the clean-up has ended. The next call then reports that it is done.
 func (e *Executor) CleanUp(ctx context.Context, launch executor.Launch, node model.Node) (bool, error) {
 	uniqueName := launch.Attempt.UniqueName()
 	gone := launch.Attempt.Run.Gone()

@@ -16,8 +16,8 @@ import (
 // These scenarios of TestEverydayUse check that the user's server.stop command runs, once and on the right node, however a job is
 // killed. Each starts a run named "s" whose job n1 hangs after its first trial (see site_test.go).
 
-// withStopLog makes each attempt of a sweep append its token (its unique name) to the file "starts" when its server starts. It
-// adds a server.stop that appends the token and the node to the file "stops".
+// withStopLog makes each attempt of a sweep append its unique name to the file "starts" when its server starts. It
+// adds a server.stop that appends that name and the node to the file "stops".
 func withStopLog(sweep string) string {
 	return strings.Replace(sweep, "server:\n  command: |\n",
 		"server:\n  stop: echo ${{ job }} $SLURMD_NODENAME >>stops\n  command: |\n    echo ${{ job }} >>starts\n", 1)

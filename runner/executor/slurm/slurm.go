@@ -1,5 +1,5 @@
 // Package slurm runs attempts as Slurm jobs, one allocation each, through
-// Slurm's own commands. A Slurm job's name is its attempt's token, which is unique among all runs.
+// Slurm's own commands. A Slurm job's name is its attempt's unique name.
 package slurm
 
 import (

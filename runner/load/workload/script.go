@@ -150,7 +150,7 @@ func drawCount(d model.Distribution, most int, random *rand.Rand) int {
 	return int(max(min(math.Round(d.At(random.NormFloat64())), float64(most)), 1))
 }
 
-// drawInput draws a prompt length: from the load's distribution (ISLSpread) if it has one, or else from ISL and its range ratio.
+// drawInput draws a prompt length: from the load's distribution if it has one, or else from ISL and its range ratio.
 func drawInput(l model.Load, random *rand.Rand) int {
 	if !l.ISLDistribution.Varies() {
 		return drawLength(l.ISL, l.RangeRatio, random)

@@ -13,8 +13,7 @@ import (
 var long = flag.Bool("long", false, "replay every table with 50 seeds, for the figures in docs/tuning.md")
 
 // A replay is a simulated tuning on a table, which has the true figures of every row of a matrix. Each measurement has 2% noise.
-// Each row that is run counts as one server start. Here a Point is a row's figures at one load: the Objective to maximize, the
-// Speed for each user, and in Limits each figure divided by its limit.
+// Each row that is run counts as one server start.
 type replay struct {
 	table
 	random  *rand.Rand

@@ -102,7 +102,7 @@ func (info tableInfo) settings(record []string) (settings model.Params) {
 	return settings
 }
 
-// point reads the figures of one CSV line, which is one matrix row at one load. In a Point, higher is better: Objective is the
+// point reads the figures of one CSV line, which is one matrix row at one load. In a LoadResult, higher is better: Objective is the
 // figure to optimize, and Speed the inverse of the latency in the next column. Limits has each figure divided by its limit.
 func (info tableInfo) point(header, record []string) LoadResult {
 	number := func(column int) float64 {

@@ -12,8 +12,8 @@ import (
 	_ "sweeptui/runner/testenv/seeded"
 )
 
-// A Point is a matrix row's figures at one load. Objective is what tuning maximises, Speed is the speed per user, and each of Limits
-// is a figure divided by its limit, so above 1 is a miss. The zero Point is a failure.
+// In a LoadResult, Objective is what tuning maximises, Speed is the speed per user, and each of Limits is a figure divided by its
+// limit, so above 1 is a miss. The zero value is a failure.
 
 // grid makes a table, which holds the true figures of every combination of settings. Setting i has the values 0 to sizes[i]-1, and
 // the first setting varies fastest. A replay then simulates tuning on the table, with one server start for each row.

@@ -127,7 +127,7 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 	f.Text(l.header, columns.Header())
 	f.List(l.rows, s.cursor, len(effects), func(i int) string {
 		effect := effects[i]
-		// Span is the gap between the setting's best and worst figure. A badge is a coloured symbol with a word.
+		// Span is the gap between the setting's best and worst figure.
 		return columns.Row(
 			" "+ui.Shorten(effect.Param, columns[0].Width-1), effect.Span, ui.Badge(effect.Verdict), ui.Shorten(effect.BestText, columns[3].Width),
 			bar(math.Log1p(effect.Size)/math.Log1p(largest), columns[4].Width, effect.Verdict.Tone),
@@ -136,7 +136,6 @@ func (s *Screen) drawSettings(f *ui.Frame, l layout) {
 }
 
 // drawValues shows one setting, with a line for each of its values (levels), and returns the room that is left in its pane.
-// Short.In abbreviates the long config names in a text.
 func (s *Screen) drawValues(f *ui.Frame, pane ui.Rect, effect report.EffectView) ui.Rect {
 	e := s.explanation
 	room := f.Pane(pane, ui.Shorten(effect.Param, pane.W/2), ui.Faint.Render("other settings held alike"), false)

@@ -70,14 +70,13 @@ func (s *Screen) pairLines(width int) (lines []string) {
 	lines = append(lines, "")
 	lines = append(lines, same...)
 	lines = append(lines, "")
-	for _, verdict := range s.sideBySide.Verdicts { // sentences, in which Short.In abbreviates the configs' names
+	for _, verdict := range s.sideBySide.Verdicts {
 		lines = append(lines, ui.Wrap(s.snapshot.ConfigNames.Short.ShortenText(verdict), width, ui.Plain)...)
 	}
 	return lines
 }
 
 // diagnoses returns each config's bottleneck and then an empty line, or nil if neither is known.
-// A report.Badge is a text (Word) with a colour (Tone).
 func (s *Screen) diagnoses(width int) (lines []string) {
 	add := func(letter string, diagnosis report.Badge) {
 		if diagnosis.Text != "" {

@@ -113,7 +113,7 @@ func (s *Screen) row(columns ui.Table, names ui.NameColumn, line report.HistoryL
 }
 
 // findings returns the reason for a config's standing, and then its steps (sudden changes) and drifts (gradual ones), the newest first.
-// Each is a Badge: a text (Word) with a colour (Tone). Config names in the reason are abbreviated.
+// Config names in the reason are abbreviated.
 func (s *Screen) findings(line report.HistoryLine) (findings []report.Badge) {
 	if why := s.history.Why(line); why != "" {
 		findings = append(findings, report.Badge{Text: string(line.Standing) + ": " + s.names.Short.ShortenText(why), Tone: line.Badge().Tone})

@@ -102,7 +102,7 @@ func (s *Screen) rebuildFor(m model.Metric) []ui.Action {
 	})
 }
 
-// changeList returns a dialog with the findings about a config, each a sentence (Word) with a colour (Tone).
+// changeList returns a dialog with the findings about a config.
 func (s *Screen) changeList(line report.HistoryLine) ui.Action {
 	var text []ui.Paragraph
 	for _, finding := range s.findings(line) {

@@ -39,7 +39,6 @@ func drawDetail(f *ui.Frame, r ui.Rect, snapshot *source.Snapshot, selected row)
 	}
 	where := display.Printable(report.Whereabouts(job, snapshot.Run.State.Plan, now))
 	room := f.Pane(r, title, ui.Faint.Render(where), false)
-	// Each fact is a badge: a text with a symbol and a colour. InBadges shortens the names of configs in them.
 	facts := ui.WrapBadges(snapshot.ConfigNames.Short.ShortenBadges(snapshot.Jobs.Facts(job, configs, now)), room.W)
 	failed := job.State() == model.Failed // then the facts matter more than anything else
 

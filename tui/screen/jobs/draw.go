@@ -74,7 +74,6 @@ func (s *Screen) causeLines(maxLines int) (lines []string) {
 		if i == maxLines-1 && len(causes) > maxLines {
 			return append(lines, ui.Bad.Render(fmt.Sprintf("✗ and %d more causes; /failed lists the jobs", len(causes)-i)))
 		}
-		// A badge is a coloured glyph with a few words. Short.In abbreviates the names that occur in a text.
 		line := ui.Badge(cause.Count) + " " + display.Printable(cause.Cause)
 		if cause.Jobs != "" {
 			line += ui.Faint.Render(" (" + display.Printable(s.snapshot.JobNames.Short.ShortenText(cause.Jobs)) + ")")

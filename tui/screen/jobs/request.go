@@ -31,7 +31,7 @@ func filterJobs(jobs []*model.JobWithAttempts, wanted func(*model.JobWithAttempt
 	return slices.DeleteFunc(slices.Clone(jobs), func(job *model.JobWithAttempts) bool { return !wanted(job) })
 }
 
-// targets are the jobs that the user has marked, or else the one under the cursor. A JobTrack is a job with its attempts and trials.
+// targets are the jobs that the user has marked, or else the one under the cursor.
 func (s *Screen) targets() []*model.JobWithAttempts {
 	if len(s.marked) > 0 {
 		return filterJobs(s.snapshot.Run.State.Jobs, func(job *model.JobWithAttempts) bool { return s.marked[job.ID] })
@@ -53,7 +53,7 @@ func (s *Screen) cancelAndRetryKeys() []ui.Key {
 	counts := run.Status.All // of all the run's jobs
 	// On some sources, retrying the failed jobs takes the cancelled ones too.
 	retriesCancelled := run.RetriesCancelled && run.Status.Jobs[model.Cancelled] > 0
-	// Tuning may still choose a row, and a live GitHub Actions run (Mirrored) may still add jobs.
+	// Tuning may still choose a row, and a live GitHub Actions run may still add jobs.
 	moreToCome := run.State.Choosing() || run.State.Plan.IsActionsRun() && run.Live()
 	cancelRun := commandKey("C", "cancel the whole run; it asks first", source.CancelRun).
 		OffIf(counts.Ended == counts.Jobs && !moreToCome, "every job has ended")
@@ -87,7 +87,7 @@ func (s *Screen) cancelOrRetry(command source.Command) []ui.Action {
 	case source.RetryJobs:
 		request.Jobs = filterJobs(s.targets(), ended)
 	case source.RetryFailed:
-		request.Jobs = filterJobs(state.JobsInLatestPlan(), failedOrSkipped) // Current leaves out replaced jobs
+		request.Jobs = filterJobs(state.JobsInLatestPlan(), failedOrSkipped)
 		if s.snapshot.Run.RetriesCancelled {
 			request.Jobs = filterJobs(state.JobsInLatestPlan(), failedOrCancelled)
 		}

@@ -188,6 +188,5 @@ func (s *Screen) drawVerdict(f *ui.Frame, r ui.Rect) {
 		}
 		figures = more
 	}
-	// Short.In abbreviates the long config names in the verdict's sentence.
 	f.Text(room, append(ui.Wrap(s.snapshot.ConfigNames.Short.ShortenText(row.Sentence()), room.W, ui.Plain), figures)...)
 }
