@@ -16,8 +16,8 @@ import (
 // it. They depend on the job's item of the CI matrix (j.Entry) and on the version of InferenceX (j.Dialect), whose
 // traits say which features that version has. "Conc" is InferenceX's word for concurrency.
 
-// An Agent stands in for the GitHub runner that takes one attempt at a job.
-type Agent struct {
+// A CIRunner stands in for the GitHub Actions runner that takes one attempt at a job.
+type CIRunner struct {
 	Name        string `json:"name"`      // the launcher's name, "_" and a suffix that ends in a digit, as in a real runner's name
 	Workspace   string `json:"workspace"` // the project's directory in Checkout
 	Checkout    string `json:"checkout"`  // the attempt's own copy of the InferenceX checkout
@@ -87,7 +87,7 @@ func (env *environment) defaultToEmpty(names ...string) {
 }
 
 // Environment returns the launcher's environment: the inherited variables, with the job's variables set on top.
-func (j *Job) Environment(agent Agent, inherited []string) []string {
+func (j *Job) Environment(runner CIRunner, inherited []string) []string {
 	e := &j.Entry
 	env := environment(slices.Clone(inherited))
 	env.unset("IS_MULTINODE")
@@ -103,12 +103,12 @@ func (j *Job) Environment(agent Agent, inherited []string) []string {
 		lengths = *e.Lengths
 	}
 	env.set(
-		"GITHUB_WORKSPACE", agent.Workspace, "GITHUB_ACTIONS", "true", "GITHUB_RUN_ID", agent.RunID, "GITHUB_RUN_ATTEMPT", agent.Attempt,
-		"RUNNER_NAME", agent.Name, "RUNNER_TYPE", e.Runner, "RESULT_FILENAME", j.ResultFilename(agent.Name),
+		"GITHUB_WORKSPACE", runner.Workspace, "GITHUB_ACTIONS", "true", "GITHUB_RUN_ID", runner.RunID, "GITHUB_RUN_ATTEMPT", runner.Attempt,
+		"RUNNER_NAME", runner.Name, "RUNNER_TYPE", e.Runner, "RESULT_FILENAME", j.ResultFilename(runner.Name),
 		"EXP_NAME", e.ExpName, "IMAGE", e.Image, "MODEL", e.Model, "MODEL_PREFIX", e.ModelPrefix, "FRAMEWORK", e.Framework, "PRECISION", e.Precision,
 		"ISL", strconv.Itoa(lengths.ISL), "OSL", strconv.Itoa(lengths.OSL), "MAX_MODEL_LEN", strconv.Itoa(lengths.MaxModelLen),
 		"SPEC_DECODING", e.SpecDecoding, "DISAGG", strconv.FormatBool(e.Disagg.Value), "RANDOM_RANGE_RATIO", fmt.Sprint(rangeRatio),
-		"PYTHONDONTWRITEBYTECODE", "1", "PYTHONPYCACHEPREFIX", agent.PythonCache,
+		"PYTHONDONTWRITEBYTECODE", "1", "PYTHONPYCACHEPREFIX", runner.PythonCache,
 	)
 	if traits.multiNodeEvals || !e.Multinode() {
 		env.set("RUN_EVAL", strconv.FormatBool(j.Eval), "EVAL_ONLY", strconv.FormatBool(j.Eval))
@@ -123,7 +123,7 @@ func (j *Job) Environment(agent Agent, inherited []string) []string {
 		j.setSingleNode(&env)
 	}
 	if traits.pythonPackage {
-		j.setFromWorkflow(&env, agent)
+		j.setFromWorkflow(&env, runner)
 	}
 	j.setAdditionalSettings(&env)
 	return env
@@ -145,17 +145,17 @@ func Python(environment []string) string {
 }
 
 // setFromWorkflow sets the variables that the checkout's GitHub Actions workflow declares.
-func (j *Job) setFromWorkflow(env *environment, agent Agent) {
+func (j *Job) setFromWorkflow(env *environment, runner CIRunner) {
 	for _, variable := range j.Variables {
 		name, text, _ := strings.Cut(variable, "=")
 		if slices.Contains(protectedVariables, name) || text == "" && slices.Contains(userVariables, name) {
 			continue
 		}
-		env.set(name, strings.ReplaceAll(text, checkoutPlaceholder, agent.Checkout))
+		env.set(name, strings.ReplaceAll(text, checkoutPlaceholder, runner.Checkout))
 	}
 	// The rest is what the workflow's steps do before they launch.
 	python := Python(*env)
-	env.set("INFERENCEX_E2E_ROOT", agent.Workspace, "PYTHONPATH", agent.Workspace, PythonVariable, python, "INFERENCEX_RESULTS_PYTHON", python)
+	env.set("INFERENCEX_E2E_ROOT", runner.Workspace, "PYTHONPATH", runner.Workspace, PythonVariable, python, "INFERENCEX_RESULTS_PYTHON", python)
 	if j.Entry.Multinode() {
 		env.set("EVAL_CONC", joinInts(j.evalConcs(), " "))
 	}

@@ -13,14 +13,14 @@ import (
 // A Job is one call of a launcher, the InferenceX script that starts a server and measures it.
 // It runs the benchmark, or the accuracy eval, of one entry of InferenceX's CI matrix.
 type Job struct {
-	Dialect     Dialect `json:"dialect"` // the version of InferenceX
-	Entry       Entry   `json:"entry"`
-	Eval        bool    `json:"eval,omitempty"`
-	Launcher    string  `json:"launcher"` // the launcher's name: a GitHub runner's name up to its first _
-	MachineKind string  `json:"bucket"`   // the kind of machine under which InferenceX's run_stats.json counts the job
-	Source      Source  `json:"source"`
-	Masked      bool    `json:"masked,omitempty"` // secrets were taken out of its workers' additional-settings variables
-	Copies      string  `json:"copies,omitempty"` // the directory for each attempt's copy of the InferenceX checkout
+	Dialect           Dialect `json:"dialect"` // the version of InferenceX
+	Entry             Entry   `json:"entry"`
+	Eval              bool    `json:"eval,omitempty"`
+	Launcher          string  `json:"launcher"` // the launcher's name: a GitHub runner's name up to its first _
+	MachineKind       string  `json:"bucket"`   // the kind of machine under which InferenceX's run_stats.json counts the job
+	Source            Source  `json:"source"`
+	Masked            bool    `json:"masked,omitempty"` // secrets were taken out of its workers' additional-settings variables
+	CheckoutCopiesDir string  `json:"copies,omitempty"` // the directory for each attempt's copy of the InferenceX checkout
 
 	// These are set only for a dialect that launches jobs through its Python package, not through a shell script.
 	Variables []string `json:"variables,omitempty"` // NAME=value, from the checkout's workflow

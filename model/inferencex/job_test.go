@@ -127,7 +127,7 @@ func TestEnvironments(t *testing.T) {
 		{august[1], "EVAL_CONC=32;EVAL_ONLY=true", "EVAL_ONLY=false"},
 		{august[2], `ISL=0;DISAGG=false;IS_AGENTIC=1;GPU_COUNT=4;TOTAL_CPU_DRAM_GB=367;KV_OFFLOAD_BACKEND_METADATA={"name":"cache"};ROUTER_METADATA={"name":"gate","version":"1.2"}`, "CONC_LIST"},
 	} {
-		env := c.job.Environment(Agent{Name: "r_1"}, inherited)
+		env := c.job.Environment(CIRunner{Name: "r_1"}, inherited)
 		for want := range strings.SplitSeq(c.has, ";") {
 			if !slices.Contains(env, want) {
 				t.Errorf("%s lacks %s", c.job.Title, want)

@@ -50,14 +50,13 @@ func (j *Job) ScoreValidator() []string {
 	return args
 }
 
-// Enlist returns a copy of the runners file that lists agent, sweeptui's stand-in for a GitHub runner, in place of one of the
-// job's real runners. slot picks that runner round-robin. The Python launcher finds its cluster and Slurm partition by the
-// runner's name.
-func (j *Job) Enlist(runnersFile []byte, agent Agent, slot int) []byte {
+// Enlist returns a copy of the runners file that lists runner in place of one of the job's real runners. slot picks the real one
+// round-robin. The Python launcher finds its cluster and Slurm partition by the runner's name.
+func (j *Job) Enlist(runnersFile []byte, runner CIRunner, slot int) []byte {
 	listed := j.Runners[slot%len(j.Runners)]
 	return runnerWord().ReplaceAllFunc(runnersFile, func(word []byte) []byte {
 		if string(word) == listed {
-			return []byte(agent.Name)
+			return []byte(runner.Name)
 		}
 		return word
 	})

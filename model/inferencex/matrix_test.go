@@ -283,7 +283,7 @@ func TestDamagedConfigsGiveJobsOrAnError(t *testing.T) {
 		}
 		jobs, _ := m.Jobs(read, []string{"box-a"})
 		for _, j := range jobs {
-			if env := j.Environment(Agent{Name: "box-a_1"}, nil); !slices.Contains(env, "RUNNER_NAME=box-a_1") {
+			if env := j.Environment(CIRunner{Name: "box-a_1"}, nil); !slices.Contains(env, "RUNNER_NAME=box-a_1") {
 				t.Fatalf("environment %q", env)
 			}
 		}

@@ -61,7 +61,7 @@ func subcommand(name string, values ...string) model.Template {
 func (j Job) key(eval bool) string {
 	j.Eval = eval
 	j.Source = Source{}
-	j.Copies = ""
+	j.CheckoutCopiesDir = ""
 	j.Variables = nil // Variables, Minutes and Runners follow from the other fields and the checkout
 	j.Minutes = 0
 	j.Runners = nil
@@ -72,7 +72,7 @@ func (j Job) key(eval bool) string {
 // planned converts the job to a job of a sweeptui plan.
 func (j *Job) planned(copies string) model.Job {
 	masked := j.withoutSecrets()
-	masked.Copies = copies
+	masked.CheckoutCopiesDir = copies
 	key := masked.key(j.Eval)
 	planned := model.Job{
 		ID: model.JobID(j.Name, model.Hash([]string{j.Name, key})), Name: j.Name, Key: key, Group: j.Group(), Title: display.Printable(j.Title),
@@ -175,10 +175,9 @@ func (j Job) Only(concs []int) *Job {
 }
 
 // Tidy returns a function that replaces job-specific paths, names and ids in a log line, so that equal failures read the same.
-// agent is the attempt's stand-in for a GitHub runner.
-func (j *Job) Tidy(agent Agent) func(line string) string {
-	placeholders := strings.NewReplacer(agent.Workspace+"/", "", agent.Workspace, ".",
-		j.ResultFilename(agent.Name), "$RESULT_FILENAME", agent.Name, "$RUNNER_NAME", j.Entry.ExpName, "$EXP_NAME")
+func (j *Job) Tidy(runner CIRunner) func(line string) string {
+	placeholders := strings.NewReplacer(runner.Workspace+"/", "", runner.Workspace, ".",
+		j.ResultFilename(runner.Name), "$RESULT_FILENAME", runner.Name, "$RUNNER_NAME", j.Entry.ExpName, "$EXP_NAME")
 	return func(line string) string { return slurmJobID().ReplaceAllString(placeholders.Replace(line), "${1}N") }
 }
 

@@ -72,14 +72,14 @@ func TestTheCheckoutsWorkflowGivesTheVariables(t *testing.T) {
 	if err != nil || len(jobs) != 2 {
 		t.Fatalf("%d jobs, error %v", len(jobs), err)
 	}
-	agent := Agent{Name: "rack-x_abcde0", Checkout: "/copy", Workspace: "/copy/inferencex-e2e"} // stands in for a GitHub runner
+	runner := CIRunner{Name: "rack-x_abcde0", Checkout: "/copy", Workspace: "/copy/inferencex-e2e"} // stands in for a GitHub runner
 	// The entry's PORT=9 travels under a prefix, so that the checkout's scripts cannot overwrite it. KEEP_LOGS is always forced to 1.
 	const both = "PORT=8888 SWEEPTUI_SETTING_PORT=9 TOOLS=/copy/tools HF_TOKEN=mine KEEP_LOGS=1 POWER=1 LANES=3 EVAL_LIMIT=5 DURATION=1800 "
 	for i, want := range []string{
 		both + "CONC=6 CONC_LIST=6 EVAL_CONC=6 EVAL_FRAMEWORK=lm-eval",   // the benchmark
 		both + "CONC=12 CONC_LIST=12 EVAL_CONC=12 EVAL_FRAMEWORK=vendor", // the eval
 	} {
-		env := jobs[i].Environment(agent, []string{"HF_TOKEN=mine", "EVAL_LIMIT=5", "POWER=stale"})
+		env := jobs[i].Environment(runner, []string{"HF_TOKEN=mine", "EVAL_LIMIT=5", "POWER=stale"})
 		if missing := filtered(strings.Fields(want), func(entry string) bool { return !slices.Contains(env, entry) }); len(missing) > 0 {
 			t.Errorf("%s lacks %v", jobs[i].Title, missing)
 		}
@@ -91,11 +91,11 @@ func TestTheCheckoutsWorkflowGivesTheVariables(t *testing.T) {
 		t.Error("the eval is not for its entry's benchmark")
 	}
 	// A long name is cut to 120 bytes, and ends in a hash.
-	if name := jobs[0].ResultFilename(agent.Name); !regexp.MustCompile(`^tiny_p1x16.{89}-[0-9a-f]{20}$`).MatchString(name) {
+	if name := jobs[0].ResultFilename(runner.Name); !regexp.MustCompile(`^tiny_p1x16.{89}-[0-9a-f]{20}$`).MatchString(name) {
 		t.Errorf("RESULT_FILENAME is %s", name)
 	}
-	// Enlist puts the agent's name into the list of runners, in place of rack-x_1.
-	listing := jobs[0].Enlist([]byte(octoberCheckout[October.RunnersFile()]), agent, 0)
+	// Enlist puts the runner's name into the list of runners, in place of rack-x_1.
+	listing := jobs[0].Enlist([]byte(octoberCheckout[October.RunnersFile()]), runner, 0)
 	if !strings.Contains(string(listing), "[rack-x_abcde0, rack-x_10]\n  partition:a: [rack-x_abcde0]") {
 		t.Errorf("the runners file became\n%s", listing)
 	}
@@ -195,7 +195,7 @@ func TestADamagedMatrixOrWorkflowGivesJobsOrAnError(t *testing.T) {
 			t.Fatalf("the error names no file: %v", err)
 		}
 		for _, j := range jobs {
-			if env := j.Environment(Agent{Name: "r_1"}, nil); !slices.Contains(env, "RUNNER_NAME=r_1") || j.planned("").Key == "" {
+			if env := j.Environment(CIRunner{Name: "r_1"}, nil); !slices.Contains(env, "RUNNER_NAME=r_1") || j.planned("").Key == "" {
 				t.Fatalf("environment %q", env)
 			}
 		}
@@ -222,7 +222,7 @@ func TestUpstreamsPrintedMatrixAndOursGiveTheReleasedJobs(t *testing.T) {
 	digest := func(jobs []*Job) string {
 		var facts []string
 		for _, j := range jobs {
-			env := slices.Sorted(slices.Values(j.Environment(Agent{Name: "r_1"}, nil)))
+			env := slices.Sorted(slices.Values(j.Environment(CIRunner{Name: "r_1"}, nil)))
 			facts = append(facts, j.planned("").Key, j.Title, j.Timeout().String(), strings.Join(env, "\n"))
 		}
 		return model.Hash(facts)

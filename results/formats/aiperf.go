@@ -13,7 +13,6 @@ import (
 )
 
 // AIPerf is NVIDIA's load generator. Its summary becomes a record: one trial's figures and settings, as a file states them.
-// A minor setting is listed only where it is needed to tell configs apart. A setting's role says what it describes.
 
 var aiperf = &tool{name: "AIPerf"}
 
@@ -138,10 +137,10 @@ func (r *record) readAIPerfConfig(config, load gjson.Result) {
 	// GenAI-Perf has a default size for images, and sends them only to an endpoint that is made for them.
 	textOnly := config.Get("perf_analyzer").Exists() && (api.Str == "chat" || api.Str == "completions" || api.Str == "kserve")
 	r.readAIPerfData(data, textOnly)
-	r.addMinorSettings("", load, roleLoad)
-	r.addMinorSettings("extra", config.Get("endpoint.extra"), roleLoad)
-	r.addMinorSettings("streaming", config.Get("endpoint.streaming"), roleLoad)
-	r.addMinorSettings("url", firstPresent(config, "endpoint.urls.0", "endpoint.url"), roleIdentity) // the last resort for a name
+	r.addSettingsToTellApart("", load, aboutLoad)
+	r.addSettingsToTellApart("extra", config.Get("endpoint.extra"), aboutLoad)
+	r.addSettingsToTellApart("streaming", config.Get("endpoint.streaming"), aboutLoad)
+	r.addSettingsToTellApart("url", firstPresent(config, "endpoint.urls.0", "endpoint.url"), opaqueID) // the last resort for a name
 }
 
 // aiperfPromptName matches the data set options, other than the mean lengths, that change what requests contain.
@@ -164,12 +163,12 @@ func (r *record) readAIPerfData(data gjson.Result, textOnly bool) {
 			return
 		}
 		if aiperfPromptName().MatchString(name) {
-			r.addMinorSettings(name, v, roleWorkload)
+			r.addSettingsToTellApart(name, v, aboutWorkload)
 			if strings.HasSuffix(name, "stddev") {
 				r.lengthVariation = "varying"
 			}
 		} else if !strings.HasSuffix(name, ".mean") { // the means were already added as isl and osl
-			r.addMinorSettings(name, v, roleLoad)
+			r.addSettingsToTellApart(name, v, aboutLoad)
 		}
 	})
 }

@@ -58,8 +58,7 @@ func readBench(f *file, o object) error {
 	return nil
 }
 
-// readBenchFlag records a command-line flag as a setting. A setting's role says whether it describes the load or the workload.
-// A minor setting is shown only where it is needed to tell configs apart.
+// readBenchFlag records a command-line flag as a setting.
 func (r *record) readBenchFlag(name string, v gjson.Result) {
 	// A distribution of lengths becomes the text {mean: 100, max: 400}, since an object would be shown as a hash.
 	// @ugly is gjson's modifier for compact JSON.
@@ -80,14 +79,14 @@ func (r *record) readBenchFlag(name string, v gjson.Result) {
 		r.addSetting(name, v)
 		r.lengthVariation = describeRangeBelow(r.settingNumber("range_ratio"))
 	case "speed": // how fast a trace is replayed
-		r.keepSetting(setting{name: name, value: valueOf(v), role: roleLoad})
+		r.keepSetting(setting{name: name, value: valueOf(v), about: aboutLoad})
 	case "turns", "think", "mix":
-		r.keepSetting(setting{name: name, value: valueOf(v), role: roleWorkload})
+		r.keepSetting(setting{name: name, value: valueOf(v), about: aboutWorkload})
 	case "isl", "osl", "prefix", "model", "concurrency", "rate", "requests", "duration":
 		r.addSetting(name, v)
 	case "timeout", "seed":
 		// Not settings: trials that differ only in these flags belong to one config.
 	default:
-		r.addMinorSettings(name, v, roleLoad)
+		r.addSettingsToTellApart(name, v, aboutLoad)
 	}
 }

@@ -45,10 +45,10 @@ func contradict(a, b *record) bool {
 		other := b.findSetting(s.name)
 		// A setting is read from a file's contents or from its path, and only two of one origin are compared. Loose words of a path,
 		// such as "baseline", and identifiers, such as hashes, prove nothing.
-		if other == nil || other.fromPath != s.fromPath || s.role == rolePathWords || s.role == roleIdentity {
+		if other == nil || other.fromPath != s.fromPath || s.about == leftoverWords || s.about == opaqueID {
 			return false
 		}
-		if a.figuresRounded != b.figuresRounded && s.role != roleServer {
+		if a.figuresRounded != b.figuresRounded && s.about != aboutServer {
 			// Between a log and a saved result, only the server's settings must agree: a log rounds the rate, and may
 			// name the model differently.
 			return false
@@ -89,7 +89,7 @@ func compareFigures(a, b *record) int {
 		prefer(!a.figuresRounded, !b.figuresRounded),
 		prefer(a.trial.HasSamples, b.trial.HasSamples),
 		prefer(a.trial.Completed.Known, b.trial.Completed.Known),
-		prefer(!a.tool.describesServer, !b.tool.describesServer), // the client's own file, not InferenceX's summary of it
+		prefer(!a.tool.statesAllServerSettings, !b.tool.statesAllServerSettings), // the client's own file, not InferenceX's summary of it
 		preferOwnFile(a, b),
 	)
 }
@@ -97,7 +97,7 @@ func compareFigures(a, b *record) int {
 // compareDescriptions is positive if a's settings are the better ones to keep. Only InferenceX's files describe the server in full.
 func compareDescriptions(a, b *record) int {
 	return cmp.Or(
-		prefer(a.tool.describesServer, b.tool.describesServer),
+		prefer(a.tool.statesAllServerSettings, b.tool.statesAllServerSettings),
 		prefer(!a.figuresRounded, !b.figuresRounded),
 		prefer(a.runNumber.Known, b.runNumber.Known),
 		preferOwnFile(a, b),

@@ -63,9 +63,8 @@ type tool struct {
 	name string
 	// defaultName matches the file names that the tool chooses itself. No settings are read from such a name.
 	defaultName lazy.Pattern
-	// describesServer is set if the tool's files describe the server in full, so that no server settings are read from their
-	// paths.
-	describesServer bool
+	// statesAllServerSettings is set if the tool's files do, so that none are read from their paths.
+	statesAllServerSettings bool
 }
 
 // table reads a file as this format's table. The error is [table.ErrNoHeader] if the file is no such table.

@@ -63,8 +63,7 @@ func readGenAIBench(f *file, o object) error {
 	case "request_rate":
 		r.addSetting("rate", run.get("request_rate"))
 	case "batch_size":
-		// A minor setting is shown only if it is needed to tell configs apart.
-		r.addMinorSettings("batch_size", run.get("batch_size"), roleWorkload)
+		r.addSettingsToTellApart("batch_size", run.get("batch_size"), aboutWorkload)
 		r.addSetting("concurrency", run.get("num_concurrency"))
 	default:
 		r.addSetting("concurrency", run.get("num_concurrency"))

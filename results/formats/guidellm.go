@@ -10,8 +10,7 @@ import (
 )
 
 // This file reads the reports of the load generator GuideLLM into records. A record is one trial as a file states it: its figures and
-// its settings. A setting's role says what it describes; roleIdentity is for one that only tells configs apart. A minor setting is
-// listed among a config's params only if it is needed to tell configs apart.
+// its settings.
 
 var guideLLM = &tool{name: "GuideLLM"}
 
@@ -85,11 +84,11 @@ func (r *record) readGuideSettings(benchmark object, options gjson.Result) {
 		r.setChat()
 	}
 	r.readGuideStrategy(config.Get("strategy"))
-	r.addMinorSettings("requests", firstPresent(config, "max_number", "constraints.max_requests.max_num"), roleLoad)
-	r.addMinorSettings("duration", firstPresent(config, "max_duration", "constraints.max_seconds.max_duration", "constraints.max_duration.max_duration"), roleLoad)
-	r.addMinorSettings("seed", firstPresent(options, "random_seed", "seed.value"), roleLoad)
-	r.addMinorSettings("", benchmark.get("extras"), roleServer)
-	r.addMinorSettings("url", firstPresent(benchmark.Result, "worker.backend_target", "config.backend.target"), roleIdentity)
+	r.addSettingsToTellApart("requests", firstPresent(config, "max_number", "constraints.max_requests.max_num"), aboutLoad)
+	r.addSettingsToTellApart("duration", firstPresent(config, "max_duration", "constraints.max_seconds.max_duration", "constraints.max_duration.max_duration"), aboutLoad)
+	r.addSettingsToTellApart("seed", firstPresent(options, "random_seed", "seed.value"), aboutLoad)
+	r.addSettingsToTellApart("", benchmark.get("extras"), aboutServer)
+	r.addSettingsToTellApart("url", firstPresent(benchmark.Result, "worker.backend_target", "config.backend.target"), opaqueID)
 	for _, data := range []gjson.Result{options.Get("data"), benchmark.get("request_loader").Get("data"), config.Get("requests.data")} {
 		if !isBlank(data) {
 			r.readGuideData(data)
@@ -154,7 +153,7 @@ func (r *record) setGuideDataOption(name string, v gjson.Result, synthetic bool)
 	case name == "path" || name == "source":
 		r.addSetting("dataset", v)
 	default:
-		r.addMinorSettings(name, v, roleWorkload)
+		r.addSettingsToTellApart(name, v, aboutWorkload)
 		if strings.HasPrefix(name, "output_tokens_") && number(v) > 0 {
 			r.lengthVariation = "varying"
 		}

@@ -10,7 +10,7 @@ import (
 	"sweeptui/model"
 )
 
-var inferenceX = &tool{name: "InferenceX", describesServer: true}
+var inferenceX = &tool{name: "InferenceX", statesAllServerSettings: true}
 
 // inferenceXFormat is an entry of the aggregate JSON files of InferenceX, a public benchmark of inference engines. An entry is one
 // trial, either of synthetic prompts with set lengths or of replayed agent conversations ("agentic"). Its times are seconds,
@@ -71,9 +71,9 @@ func (r *record) readInferenceXField(name string, v gjson.Result) {
 	case name == "router" || name == "kv_offload_backend":
 		flatten(name, v, r.addSetting)
 	case name == "commit" || name == "engine_version" || name == "gpu": // keys that sweeptui's export in this format adds
-		r.addMinorSettings(name, v, roleServer) // a minor setting is shown only if it tells configs apart
+		r.addSettingsToTellApart(name, v, aboutServer)
 	case name == "scenario_type":
-		r.keepSetting(setting{name: "scenario", value: valueOf(v), role: roleWorkload})
+		r.keepSetting(setting{name: "scenario", value: valueOf(v), about: aboutWorkload})
 	case isWord && !strings.HasPrefix(name, "power_") && !strings.Contains(name, "tput"):
 		r.addUnlessMeasured(name, v) // as a setting
 	}

@@ -26,12 +26,12 @@ var aliases = keysByAlias(map[string]string{
 	"gpus":        "num_gpus gpu_count",
 })
 
-// A keyInfo is what can be told about a field of a result file from its key (its name) alone. It decides whether the field becomes a
+// A keyMeaning is what can be told about a field of a result file from its key (its name) alone. It decides whether the field becomes a
 // setting: something that was chosen before the trial, as opposed to measured in it.
-type keyInfo struct {
-	name  string // as a sweep file would have it
-	role  role   // what the setting describes: the server, the model, the workload or the load
-	minor bool   // the setting is shown only if it is needed to tell configs apart
+type keyMeaning struct {
+	name            string // as a sweep file would have it
+	about           subject
+	onlyToTellApart bool
 
 	ignored   bool // a date, an output path or credentials: never kept
 	date      bool // the field says when the trial ran
@@ -44,7 +44,7 @@ type keyInfo struct {
 }
 
 var (
-	// Each ...Name pattern matches the lower-case keys that get the keyInfo field of that name.
+	// Each ...Name pattern matches the lower-case keys that get the keyMeaning field of that name.
 	ignoredName = lazy.Regexp(`(^|[._])(date|datetime|timestamp|uuid|pid|authorization|headers?|credentials?|api_keys|passwd|(start|end|finish)(ed)?_?time(_unix)?)$|` +
 		`ed_at$|^(time|ts|index|unnamed.*|)$|(result|output|log)_?(file|filename|dir|path)$`)
 	runNumberName = lazy.Regexp(`(^|\.)(run|trial|rep|repeat|repetition|iter|iteration|round|attempt)(_?(no|num|number|index|idx|id))?$|(job|benchmark)_?id$`)
@@ -60,20 +60,20 @@ var (
 		`^(rtfx|accept_length|errors|generated_texts|ttfts|itls|latencies|rps_change_events|input_lens|output_lens|\w+_times)$`)
 )
 
-// keyCache holds a *keyInfo for each field name seen. Files repeat the same few names, and the patterns are slow.
+// keyCache holds a *keyMeaning for each field name seen. Files repeat the same few names, and the patterns are slow.
 var keyCache sync.Map
 
-func classifyKey(field string) *keyInfo {
+func classifyKey(field string) *keyMeaning {
 	if k, ok := keyCache.Load(field); ok {
-		return k.(*keyInfo)
+		return k.(*keyMeaning)
 	}
-	k := newKeyInfo(field)
+	k := newKeyMeaning(field)
 	keyCache.Store(strings.Clone(field), k)
 	return k
 }
 
-func newKeyInfo(field string) *keyInfo {
-	k := &keyInfo{name: strings.ReplaceAll(strings.TrimLeft(safeText(field), "-_"), "-", "_")}
+func newKeyMeaning(field string) *keyMeaning {
+	k := &keyMeaning{name: strings.ReplaceAll(strings.TrimLeft(safeText(field), "-_"), "-", "_")}
 	lower := strings.ToLower(k.name)
 	if name, ok := aliases[lower]; ok {
 		k.name = name
@@ -89,22 +89,22 @@ func newKeyInfo(field string) *keyInfo {
 	}
 	switch k.name {
 	case "model":
-		k.role = roleModel
+		k.about = aboutModel
 	case "isl", "osl", "dataset", "dataset_path", "range_ratio", "prefix", "api":
-		k.role = roleWorkload
+		k.about = aboutWorkload
 	case "concurrency", "rate", "requests", "duration":
-		k.role = roleLoad
+		k.about = aboutLoad
 	case "burstiness", "arrival", "seed", "num_warmups", "ramp_up_strategy", "ramp_up_start_rps", "ramp_up_end_rps":
-		k.role = roleLoad
-		k.minor = true
+		k.about = aboutLoad
+		k.onlyToTellApart = true
 	case "backend", "tokenizer_id", "best_of", "use_beam_search", "image", "recipe_fingerprint", "infmax_model_prefix", "is_multinode":
-		k.minor = true
+		k.onlyToTellApart = true
 	}
 	return k
 }
 
 // canBeSetting reports whether a field with this key and value may be kept as a setting.
-func (k *keyInfo) canBeSetting(v gjson.Result) bool {
+func (k *keyMeaning) canBeSetting(v gjson.Result) bool {
 	switch {
 	case !v.Exists() || k.ignored:
 		return false

@@ -90,16 +90,15 @@ func llamaBenchRecord(o object, rate float64) *record {
 		r.addSetting("osl", jsonNumber(generated))
 	}
 	r.addSetting("concurrency", jsonNumber(1))
-	// A minor setting is listed only where it tells configs apart. Its role says whether it describes the workload or the server.
 	if depth := o.get("n_depth"); number(depth) > 0 {
-		r.addMinorSettings("depth", depth, roleWorkload)
+		r.addSettingsToTellApart("depth", depth, aboutWorkload)
 	}
 	if file := o.get("model_filename").Str; file != "" {
-		r.addMinorSettings("model_file", jsonString(path.Base(file)), roleServer)
+		r.addSettingsToTellApart("model_file", jsonString(path.Base(file)), aboutServer)
 	}
 	for _, field := range o.fields {
 		if !llamaBenchNotSetting().MatchString(field.name) {
-			r.addMinorSettings(field.name, field.value, roleServer)
+			r.addSettingsToTellApart(field.name, field.value, aboutServer)
 		}
 	}
 	return r
@@ -132,7 +131,7 @@ func readLlamaBenchMarkdown(f *file, lines iter.Seq[string]) error {
 		case isBuild:
 			commit, _, _ := strings.Cut(build, " ")
 			for _, p := range found[tableStart:] {
-				p.record.addMinorSettings("build_commit", jsonString(commit), roleServer)
+				p.record.addSettingsToTellApart("build_commit", jsonString(commit), aboutServer)
 			}
 			tableStart = len(found)
 		default:

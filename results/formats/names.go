@@ -13,9 +13,6 @@ import (
 
 // A column is one setting, such as tp, across all configs. Names are built from a table with a row for each config and a
 // column for each setting.
-//
-// A setting's role is what it describes, such as the server or the load. rolePathWords is for free words in a file's path, such as
-// "baseline", and roleIdentity for hashes and the like. A minor setting becomes a param only if it is needed to tell configs apart.
 type column struct {
 	setting                     // copied from the first config that has the setting
 	cells   []cell              // one for each config that has the setting
@@ -45,12 +42,12 @@ func nameConfigs(configs []model.Config, repeats [][]*record) {
 		}
 		params = params[:0]
 		for _, s := range r.settings {
-			if s.value != "" && !s.nameOnly && (!s.minor || byName[s.name].shown) {
+			if s.value != "" && !s.neverParam && (!s.onlyToTellApart || byName[s.name].shown) {
 				params = append(params, model.Param{Name: s.name, Value: s.value})
 			}
 		}
 		// The server's settings come first, as in a sweep.
-		slices.SortStableFunc(params, func(a, b model.Param) int { return cmp.Compare(byName[a.Name].role, byName[b.Name].role) })
+		slices.SortStableFunc(params, func(a, b model.Param) int { return cmp.Compare(byName[a.Name].about, byName[b.Name].about) })
 		c.Params = slices.Clone(params)
 	}
 	MakeUnique(configs)
@@ -65,7 +62,7 @@ func (col *column) addLabels(configs []model.Config) {
 	for _, cell := range col.cells {
 		c := &configs[cell.config]
 		c.Name = joinLabels(c.Name, labels[cell.value])
-		if col.role != roleWorkload && col.role != roleLoad {
+		if col.about != aboutWorkload && col.about != aboutLoad {
 			c.Job = joinLabels(c.Job, labels[cell.value])
 		}
 	}
@@ -105,24 +102,24 @@ func tabulate(repeats [][]*record) (columns []*column, byName map[string]*column
 		}
 	}
 	slices.SortStableFunc(columns, func(a, b *column) int {
-		roleA, placeA := a.position()
-		roleB, placeB := b.position()
-		return cmp.Or(cmp.Compare(roleA, roleB), cmp.Compare(placeA, placeB))
+		groupA, placeA := a.position()
+		groupB, placeB := b.position()
+		return cmp.Or(cmp.Compare(groupA, groupB), cmp.Compare(placeA, placeB))
 	})
 	return columns, byName
 }
 
-// position says where a column goes in a name. Columns are sorted by group, which is usually their own role, and then
+// position says where a column goes in a name. Columns are sorted by group, which is usually what the setting is about, and then
 // by place.
-func (col *column) position() (group role, place int) {
+func (col *column) position() (group subject, place int) {
 	const early, usual, late = 0, 1, 2
 	switch {
 	case isLoadAxis(col.name): // before the number of requests, which is often derived from it
-		return col.role, early
-	case col.minor && col.role != rolePathWords: // a minor server setting comes after the free words of the file's path
-		return max(col.role, rolePathWords), late
+		return col.about, early
+	case col.onlyToTellApart && col.about != leftoverWords: // such a server setting comes after the free words of the file's path
+		return max(col.about, leftoverWords), late
 	}
-	return col.role, usual
+	return col.about, usual
 }
 
 func isLoadAxis(name string) bool { return name == "concurrency" || name == "rate" }
@@ -140,7 +137,7 @@ func chooseColumns(columns []*column, configs int) {
 		switch {
 		case !differs && len(col.cells) == configs:
 			// It is the same everywhere.
-		case col.role != roleIdentity && (differs || col.role == rolePathWords || isLoadAxis(col.name)):
+		case col.about != opaqueID && (differs || col.about == leftoverWords || isLoadAxis(col.name)):
 			firstChoices = append(firstChoices, col)
 		default:
 			lastChoices = append(lastChoices, col)

@@ -11,8 +11,7 @@ import (
 	"sweeptui/model/lazy"
 )
 
-// This file reads a trial's settings from the path of its result file. A record is one trial as a file states it. A setting's
-// role says what it describes, such as the server or the load, and a minor setting is shown only if it tells configs apart.
+// This file reads a trial's settings from the path of its result file. A record is one trial as a file states it.
 
 const (
 	// runNames are the words that number the repeats of a trial, as in run3.
@@ -52,20 +51,20 @@ func (r *record) readPath(rel string) {
 	}
 	if r.settingValue("model") == "" {
 		family := strings.ToLower(modelInName().FindString(dir + name))
-		r.keepSetting(setting{name: "model", value: wordValue(family), role: roleModel, fromPath: true})
+		r.keepSetting(setting{name: "model", value: wordValue(family), about: aboutModel, fromPath: true})
 	}
 	p := pathReader{record: r, model: path.Base(strings.Trim(string(r.settingValue("model")), `"`))}
 	p.normalizedPath.Grow(len(rel))
 	folder := p.read(dir)
 	variant := p.read(name)
 	r.normalizedPath = p.normalizedPath.String()
-	if r.tool.describesServer { // the contents have all the settings, so the path only tells files apart
+	if r.tool.statesAllServerSettings { // the contents have all the settings, so the path only tells files apart
 		// It has the name of the CI runner that took the job. As a param, it would keep the configs of two nights from matching.
-		r.keepSetting(setting{name: "file", value: wordValue(r.normalizedPath), role: roleIdentity, minor: true, fromPath: true, nameOnly: true})
+		r.keepSetting(setting{name: "file", value: wordValue(r.normalizedPath), about: opaqueID, onlyToTellApart: true, fromPath: true, neverParam: true})
 		return
 	}
-	r.keepSetting(setting{name: "folder", value: wordValue(folder), role: rolePathWords, minor: true, fromPath: true})
-	r.keepSetting(setting{name: "variant", value: wordValue(variant), role: rolePathWords, minor: true, fromPath: true})
+	r.keepSetting(setting{name: "folder", value: wordValue(folder), about: leftoverWords, onlyToTellApart: true, fromPath: true})
+	r.keepSetting(setting{name: "variant", value: wordValue(variant), about: leftoverWords, onlyToTellApart: true, fromPath: true})
 }
 
 // isDefaultName reports whether the tool chose the file's name, in which case the name adds nothing to the contents.
@@ -150,14 +149,14 @@ func (p *pathReader) read(part string) string {
 			p.normalizedPath.WriteString("model_")
 		}
 		p.pending = 0
-		tokens := slices.AppendSeq(make([]string, 0, 16), strings.FieldsFuncSeq(name, isSeparator))
-		for i := 0; i < len(tokens); i++ {
-			token := tokens[i]
-			if i+1 < len(tokens) && isKeyAndValue(token, tokens[i+1]) {
-				token += "=" + tokens[i+1]
+		pieces := slices.AppendSeq(make([]string, 0, 16), strings.FieldsFuncSeq(name, isSeparator))
+		for i := 0; i < len(pieces); i++ {
+			piece := pieces[i]
+			if i+1 < len(pieces) && isKeyAndValue(piece, pieces[i+1]) {
+				piece += "=" + pieces[i+1]
 				i++
 			}
-			p.readToken(token)
+			p.readPiece(piece)
 		}
 	}
 	return strings.Join(p.words, "-")
@@ -169,15 +168,15 @@ func isKeyAndValue(key, value string) bool {
 	return isValue && isLetters(key) && !namePrefixes[strings.ToLower(key)]
 }
 
-// splitToken finds the key and the value in tp4, dtype=half, 4.0qps or in8k. explicit is true for the forms with = and qps,
+// splitPiece finds the key and the value in tp4, dtype=half, 4.0qps or in8k. explicit is true for the forms with = and qps,
 // which cannot be anything but a setting.
-func splitToken(token string) (name, value string, explicit bool) {
-	if rate, ok := strings.CutSuffix(token, "qps"); ok && (isNumber(rate) || rate == "inf") {
+func splitPiece(piece string) (name, value string, explicit bool) {
+	if rate, ok := strings.CutSuffix(piece, "qps"); ok && (isNumber(rate) || rate == "inf") {
 		return "rate", rate, true
 	}
-	name, value, explicit = strings.Cut(token, "=")
-	if digit := strings.IndexFunc(token, unicode.IsDigit); !explicit && digit >= 0 {
-		name, value = token[:digit], token[digit:]
+	name, value, explicit = strings.Cut(piece, "=")
+	if digit := strings.IndexFunc(piece, unicode.IsDigit); !explicit && digit >= 0 {
+		name, value = piece[:digit], piece[digit:]
 	}
 	if thousands, ok := strings.CutSuffix(value, "k"); ok && name != "" && isNumber(thousands) {
 		n, _ := strconv.ParseFloat(thousands, 64)
@@ -186,15 +185,15 @@ func splitToken(token string) (name, value string, explicit bool) {
 	return name, value, explicit
 }
 
-func (p *pathReader) readToken(token string) {
-	lower := strings.ToLower(token)
-	name, value, explicit := splitToken(lower)
+func (p *pathReader) readPiece(piece string) {
+	lower := strings.ToLower(piece)
+	name, value, explicit := splitPiece(lower)
 	afterSearch := p.pending > 0 && p.words[len(p.words)-1] == "search" // search_iter_1 is not a repeat: each iteration has its own load
-	if runWords[name] && isNumber(value) && !afterSearch || isUnixTime(token) {
+	if runWords[name] && isNumber(value) && !afterSearch || isUnixTime(piece) {
 		p.pending = 0
 		return // a run number or a time, which differs between repeats of one config
 	}
-	p.normalizedPath.WriteString(token)
+	p.normalizedPath.WriteString(piece)
 	p.normalizedPath.WriteByte('_')
 
 	switch {
@@ -205,20 +204,20 @@ func (p *pathReader) readToken(token string) {
 	case name == "" && kiloLengths().MatchString(lower):
 		p.keepKiloLengths(lower)
 	case len(lower) >= 6 && value != "" && strings.Trim(lower, "0123456789abcdef") == "": // a hash, such as a commit's
-		p.keepSetting(setting{name: "id", value: wordValue(token), role: roleIdentity, minor: true, fromPath: true})
-	case isLetters(token):
-		p.words = append(p.words, token)
+		p.keepSetting(setting{name: "id", value: wordValue(piece), about: opaqueID, onlyToTellApart: true, fromPath: true})
+	case isLetters(piece):
+		p.words = append(p.words, piece)
 		p.pending++
 		return
 	default:
-		p.words = append(p.words, token)
+		p.words = append(p.words, piece)
 	}
 	p.pending = 0
 }
 
 // keepKiloLengths sets isl and osl from a token such as 8k1k.
-func (p *pathReader) keepKiloLengths(token string) {
-	thousands := kiloLengths().FindStringSubmatch(token)[1:]
+func (p *pathReader) keepKiloLengths(piece string) {
+	thousands := kiloLengths().FindStringSubmatch(piece)[1:]
 	for i, name := range []string{"isl", "osl"} {
 		n, _ := strconv.Atoi(thousands[i])
 		p.addPathSetting(name, strconv.Itoa(n*1024))
@@ -260,19 +259,19 @@ func (p *pathReader) addPathSetting(name, written string) {
 	} else {
 		value = wordValue(written)
 	}
-	if p.repeatsContents(name, n) {
+	if p.repeatsFileContents(name, n) {
 		return
 	}
-	k := pathKey(name, n)
-	if k.ignored || k.secret || p.tool.describesServer && k.role != roleWorkload {
+	key := classifyPathKey(name, n)
+	if key.ignored || key.secret || p.tool.statesAllServerSettings && key.about != aboutWorkload {
 		return
 	}
-	if k.version && strings.Contains(written, ".") { // keep the spelling: version 0.10 is not 0.1
+	if key.version && strings.Contains(written, ".") { // keep the spelling: version 0.10 is not 0.1
 		value = wordValue(written)
 	}
-	s := setting{name: k.name, value: value, role: k.role, minor: k.minor, fromPath: true}
+	s := setting{name: key.name, value: value, about: key.about, onlyToTellApart: key.onlyToTellApart, fromPath: true}
 	if earlier := p.findSetting(s.name); earlier != nil && earlier.fromPath && earlier.value != value {
-		if s.role != roleServer {
+		if s.about != aboutServer {
 			earlier.value = value // the file's name overrides its folder's
 			return
 		}
@@ -281,8 +280,8 @@ func (p *pathReader) addPathSetting(name, written string) {
 	p.keepSetting(s)
 }
 
-// repeatsContents reports whether a token such as c8 or p100 only repeats a setting from the file's contents.
-func (p *pathReader) repeatsContents(name string, n float64) bool {
+// repeatsFileContents reports whether a token such as c8 or p100 only repeats a setting from the file's contents.
+func (p *pathReader) repeatsFileContents(name string, n float64) bool {
 	switch {
 	case name == "c":
 		return n == p.settingNumber("concurrency")
@@ -294,8 +293,8 @@ func (p *pathReader) repeatsContents(name string, n float64) bool {
 	return false
 }
 
-// pathKey returns the key for a name in a path. Its value n decides whether an ambiguous name such as "o" is a length.
-func pathKey(name string, n float64) *keyInfo {
+// classifyPathKey returns the key for a name in a path. Its value n decides whether an ambiguous name such as "o" is a length.
+func classifyPathKey(name string, n float64) *keyMeaning {
 	const leastLength = 16
 	switch {
 	case pathAliases[name] != "":
@@ -306,7 +305,7 @@ func pathKey(name string, n float64) *keyInfo {
 		return classifyKey("osl")
 	}
 	// AIPerf's sweeps write phases.profiling.concurrency=8.
-	if last := classifyKey(name[strings.LastIndexByte(name, '.')+1:]); last.role == roleLoad {
+	if last := classifyKey(name[strings.LastIndexByte(name, '.')+1:]); last.about == aboutLoad {
 		return last
 	}
 	return classifyKey(name)

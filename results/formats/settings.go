@@ -14,24 +14,24 @@ import (
 
 // A setting is something that was chosen before a trial, as opposed to measured in it.
 type setting struct {
-	name     string
-	value    model.Value // null where the file says that there is none
-	role     role
-	minor    bool // listed among a config's params only if needed to tell configs apart
-	fromPath bool // read from the file's path, not its contents
-	nameOnly bool // it may tell configs apart in their names, but is never a param
+	name            string
+	value           model.Value // null where the file says that there is none
+	about           subject
+	onlyToTellApart bool // listed among a config's params only if needed to tell configs apart
+	fromPath        bool // read from the file's path, not its contents
+	neverParam      bool // it may tell configs apart in their names, but is never a param
 }
 
-// A role is what a setting describes. A config's name lists its settings in this order.
-type role uint8
+// A subject is what a setting is about. A config's name lists its settings in this order.
+type subject uint8
 
 const (
-	roleServer role = iota
-	roleModel
-	rolePathWords // the words of a path that are not a key and a value, such as "baseline"
-	roleWorkload
-	roleLoad
-	roleIdentity // hashes and the like: the last resort for a name
+	aboutServer subject = iota
+	aboutModel
+	leftoverWords // the words of a path that are not a key and a value, such as "baseline"
+	aboutWorkload
+	aboutLoad
+	opaqueID // hashes and the like: the last resort for a name
 )
 
 // Bounds on what a file's metadata adds to a trial's settings.
@@ -123,7 +123,7 @@ func (d *description) settingNumber(name string) float64 {
 // keepSetting adds a setting, unless the trial already has one of that name. A null is kept only for a load setting, where
 // it stops a value in the file's path from being used.
 func (d *description) keepSetting(s setting) {
-	if (s.value != "" || s.role == roleLoad) && d.findSetting(s.name) == nil {
+	if (s.value != "" || s.about == aboutLoad) && d.findSetting(s.name) == nil {
 		d.settings = append(d.settings, s)
 	}
 }
@@ -131,17 +131,17 @@ func (d *description) keepSetting(s setting) {
 // addSetting adds a field of the file as a setting, unless its key marks it as a date, a run number, a secret or the like.
 func (d *description) addSetting(field string, v gjson.Result) { d.addSettingAs(classifyKey(field), v) }
 
-func (d *description) addSettingAs(k *keyInfo, v gjson.Result) {
+func (d *description) addSettingAs(k *keyMeaning, v gjson.Result) {
 	if k.date {
 		d.noteDate(v)
 	}
 	if !k.canBeSetting(v) || len(d.settings) >= maxSettings {
 		return
 	}
-	if k.role == roleModel && v.Type == gjson.String {
+	if k.about == aboutModel && v.Type == gjson.String {
 		v.Str = modelName(v.Str)
 	}
-	s := setting{name: k.name, value: valueOf(v), role: k.role, minor: k.minor}
+	s := setting{name: k.name, value: valueOf(v), about: k.about, onlyToTellApart: k.onlyToTellApart}
 	if k.version && strings.Contains(v.Str, ".") || k.commit && v.Str != "" {
 		s.value = wordValue(v.Str)
 	}
@@ -150,7 +150,7 @@ func (d *description) addSettingAs(k *keyInfo, v gjson.Result) {
 
 // setChat notes that requests went to the chat API. The completions API is the default and is never noted.
 func (d *description) setChat() {
-	d.keepSetting(setting{name: "api", value: `"chat"`, role: roleWorkload})
+	d.keepSetting(setting{name: "api", value: `"chat"`, about: aboutWorkload})
 }
 
 // modelName gives a model one name, whether it was served by its id or from Hugging Face's cache.
@@ -181,15 +181,15 @@ func flatten(name string, v gjson.Result, visit func(name string, v gjson.Result
 	})
 }
 
-// addMinorSettings adds every value in v, however nested, as a minor setting with the given role.
-func (d *description) addMinorSettings(prefix string, v gjson.Result, role role) {
+// addSettingsToTellApart adds every value in v, however nested, as a setting that is listed only if it is needed to tell configs apart.
+func (d *description) addSettingsToTellApart(prefix string, v gjson.Result, about subject) {
 	flatten(prefix, v, func(name string, v gjson.Result) {
 		if isBlank(v) {
 			return
 		}
 		k := *classifyKey(name)
-		k.role = role
-		k.minor = true
+		k.about = about
+		k.onlyToTellApart = true
 		d.addSettingAs(&k, v)
 	})
 }
@@ -203,10 +203,10 @@ func (d *description) addUnlessMeasured(field string, v gjson.Result) {
 	})
 }
 
-func looksMeasured(k *keyInfo, v gjson.Result) bool {
+func looksMeasured(k *keyMeaning, v gjson.Result) bool {
 	switch {
 	case v.Type == gjson.Number:
-		return k.measured || k.role == roleServer && hasManyDigits(v.Num)
+		return k.measured || k.about == aboutServer && hasManyDigits(v.Num)
 	case v.IsArray(): // a list of words is a command line; any other has an entry for each request
 		return k.measured || v.Get("0").Type != gjson.String
 	}

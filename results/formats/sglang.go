@@ -138,7 +138,7 @@ func (r *record) readServerFlag(prefix, name string, v gjson.Result) {
 		r.addSetting(prefix+"tp", v)
 	default:
 		if v.Type != gjson.False && !isBlank(v) && !classifyKey(name).perStart {
-			r.addMinorSettings(prefix+name, v, roleServer) // minor settings are shown only if they tell configs apart
+			r.addSettingsToTellApart(prefix+name, v, aboutServer)
 		}
 	}
 }

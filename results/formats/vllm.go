@@ -83,7 +83,7 @@ func (r *record) countFailures(sent float64) {
 // sizes are not pooled as repeats.
 func (r *record) setRequestsFromCounts() {
 	if t := &r.trial; t.Completed.Known {
-		r.keepSetting(setting{name: "requests", value: numberValue(float64(t.Completed.Value + t.Failed.Value)), role: roleLoad, minor: true})
+		r.keepSetting(setting{name: "requests", value: numberValue(float64(t.Completed.Value + t.Failed.Value)), about: aboutLoad, onlyToTellApart: true})
 	}
 }
 
@@ -180,7 +180,7 @@ func (r *record) readServeSetting(name string, v gjson.Result) {
 		r.trial.Ended, _ = time.Parse("20060102-150405", v.Str) // it has no zone, and is taken as UTC
 	case name == "model" && r.findSetting("model") != nil: // from --metadata, beside model_id
 		if valueOf(v) != r.settingValue("model") {
-			r.keepSetting(setting{name: "served_model", value: valueOf(v), minor: true})
+			r.keepSetting(setting{name: "served_model", value: valueOf(v), onlyToTellApart: true})
 		}
 	case r.tool == sglang && isSGLangKey(name, v):
 		// sglangRecord deals with it.

@@ -41,7 +41,7 @@ func assignWorkloads(records []*record) {
 }
 
 // definesWorkload reports whether a setting distinguishes workloads. Defaults, such as the random data set, do not. Nor does
-// range_ratio, whose meaning differs by tool and which lengthVariation already expresses. A setting's role says what it describes.
+// range_ratio, whose meaning differs by tool and which lengthVariation already expresses.
 func definesWorkload(s *setting) bool {
 	switch s.name {
 	case "range_ratio":
@@ -49,7 +49,7 @@ func definesWorkload(s *setting) bool {
 	case "dataset":
 		return s.value != `"random"`
 	}
-	return s.role == roleModel || s.role == roleWorkload && s.value != "" && s.value != "0"
+	return s.about == aboutModel || s.about == aboutWorkload && s.value != "" && s.value != "0"
 }
 
 // labelWorkloads gives each of parts a workload of its own. The parts differ only in their measured lengths, so example,
@@ -75,10 +75,10 @@ func labelWorkloads(example *record, parts [][]*record, unmeasured []*record) {
 		if !several {
 			continue
 		}
-		// The lengths become settings too. They are minor: a config lists them only if nothing else tells it from another.
+		// The lengths become settings too. A config lists them only if nothing else tells it from another.
 		for _, r := range members {
-			r.keepSetting(setting{name: model.MeasuredPrefix + "isl", value: numberValue(math.Round(typical.input)), role: roleWorkload, minor: true})
-			r.keepSetting(setting{name: model.MeasuredPrefix + "osl", value: numberValue(math.Round(typical.output)), role: roleWorkload, minor: true})
+			r.keepSetting(setting{name: model.MeasuredPrefix + "isl", value: numberValue(math.Round(typical.input)), about: aboutWorkload, onlyToTellApart: true})
+			r.keepSetting(setting{name: model.MeasuredPrefix + "osl", value: numberValue(math.Round(typical.output)), about: aboutWorkload, onlyToTellApart: true})
 		}
 	}
 }

@@ -21,7 +21,7 @@ import (
 )
 
 // A benchmark is one call of a launcher (InferenceX's script that starts a server and measures it) for performance rather than
-// accuracy. The launcher runs in a private copy of the InferenceX checkout, agent.Workspace. The benchmark takes each
+// accuracy. The launcher runs in a private copy of the InferenceX checkout, runner.Workspace. The benchmark takes each
 // concurrency's result out of that copy while the launcher still runs. job.Entry is the job's row of InferenceX's matrix, and an
 // "agentic" row replays traces of coding agents in place of requests of fixed lengths.
 type benchmark struct {
@@ -40,8 +40,8 @@ func newBenchmark(l *launch, due []int) *benchmark {
 	}
 	l.job = l.job.Only(due)
 	b.collector = &job.Collector{Find: b.candidates, Take: b.take}
-	for path, version := range l.agent.Before { // files that came with the checkout are not results
-		b.collector.Skip(filepath.Join(l.agent.Workspace, path), version)
+	for path, version := range l.runner.Before { // files that came with the checkout are not results
+		b.collector.Skip(filepath.Join(l.runner.Workspace, path), version)
 	}
 	return b
 }
@@ -120,7 +120,7 @@ var validators = []string{"utils.agentic.validation.validate_agentic_result", "i
 
 func (b *benchmark) validate(ctx context.Context) error {
 	for _, module := range validators {
-		source := filepath.Join(b.agent.Workspace, strings.ReplaceAll(module, ".", "/")+".py")
+		source := filepath.Join(b.runner.Workspace, strings.ReplaceAll(module, ".", "/")+".py")
 		if _, err := os.Stat(source); err != nil {
 			continue
 		}
@@ -136,9 +136,9 @@ func (b *benchmark) validate(ctx context.Context) error {
 // candidates lists the files that may be results: where the benchmark writes them, and where the launcher copies them at its end.
 func (b *benchmark) candidates() []string {
 	entry := &b.job.Entry
-	stem := b.job.ResultFilename(b.agent.Name)
+	stem := b.job.ResultFilename(b.runner.Name)
 	if !entry.Multinode() {
-		return []string{filepath.Join(b.agent.Workspace, stem+".json")}
+		return []string{filepath.Join(b.runner.Workspace, stem+".json")}
 	}
 	patterns := []string{"*.json"}
 	if entry.Lengths != nil {
@@ -150,11 +150,11 @@ func (b *benchmark) candidates() []string {
 	}
 	var paths []string
 	for _, pattern := range patterns {
-		matches, _ := fs.Glob(os.DirFS(b.agent.Workspace), pattern) // it is well formed
+		matches, _ := fs.Glob(os.DirFS(b.runner.Workspace), pattern) // it is well formed
 		for _, match := range matches {
 			// At the top of the checkout, only a file that is named after this job is a result.
 			if filepath.Dir(match) != "." || strings.HasPrefix(match, stem) {
-				paths = append(paths, filepath.Join(b.agent.Workspace, match))
+				paths = append(paths, filepath.Join(b.runner.Workspace, match))
 			}
 		}
 	}
@@ -164,7 +164,7 @@ func (b *benchmark) candidates() []string {
 // take publishes the results that are new.
 func (b *benchmark) take(paths []string) error {
 	for _, path := range paths {
-		name := strings.TrimPrefix(path, b.agent.Workspace+"/")
+		name := strings.TrimPrefix(path, b.runner.Workspace+"/")
 		conc, files, err := b.convert(path)
 		if err != nil {
 			b.resultErrors[name] = err

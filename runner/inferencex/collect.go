@@ -44,14 +44,14 @@ func Collect(ctx context.Context, runDir, out string, machineKinds []string, log
 	}
 	var evals []inferencex.EvalDir
 	var dialect inferencex.Dialect // the version of InferenceX's file formats
-	var copies string              // the directory that holds the copies
+	var copiesDir string           // the directory that holds the copies
 	for _, job := range state.Jobs {
 		j, err := inferencex.JobOf(job.Job)
 		if err != nil {
 			continue // not an InferenceX job: the user added it with `apply`
 		}
 		dialect = j.Dialect
-		copies = j.Copies
+		copiesDir = j.CheckoutCopiesDir
 		if stats[j.MachineKind] == nil {
 			stats[j.MachineKind] = &attemptCounts{}
 		}
@@ -68,7 +68,7 @@ func Collect(ctx context.Context, runDir, out string, machineKinds []string, log
 	return errors.Join(err,
 		writeJSON(filepath.Join(out, "agg_eval_all.json"), dialect.EvalRows(evals)),
 		writeJSON(filepath.Join(out, "run_stats.json"), stats),
-		clearCopies(ctx, run, state, copies, log))
+		clearCopies(ctx, run, state, copiesDir, log))
 }
 
 func (c *attemptCounts) add(job *model.JobWithAttempts) {
@@ -94,17 +94,17 @@ func lastEval(run *store.Run, job *model.JobWithAttempts) (dir inferencex.EvalDi
 }
 
 // clearCopies removes the copies of the checkout. It first cancels the Slurm jobs left by attempts that were killed before they
-// could clean up. An attempt's agent stands in for a GitHub runner: it has the copy (Workspace), and the name that those jobs bear.
-func clearCopies(ctx context.Context, run *store.Run, state *model.State, copies string, log io.Writer) error {
+// could clean up. An attempt whose copy (its CI runner's Workspace) still exists is one of those.
+func clearCopies(ctx context.Context, run *store.Run, state *model.State, copiesDir string, log io.Writer) error {
 	for _, job := range state.Jobs {
 		for _, attempt := range job.Attempts {
 			if !attempt.Over() {
 				return nil // a retry has come in, and the run will end again
 			}
-			a, err := agentOf(run.Attempt(job.ID, attempt.Number))
-			if err == nil && a != nil {
-				if _, statErr := os.Stat(a.Workspace); statErr == nil {
-					err = a.release(ctx, log)
+			runner, err := ciRunnerOf(run.Attempt(job.ID, attempt.Number))
+			if err == nil && runner != nil {
+				if _, statErr := os.Stat(runner.Workspace); statErr == nil {
+					err = runner.release(ctx, log)
 				}
 			}
 			if err != nil {
@@ -112,8 +112,8 @@ func clearCopies(ctx context.Context, run *store.Run, state *model.State, copies
 			}
 		}
 	}
-	if err := removeAll(copies); err != nil { // only logged, since the artifacts do not depend on it
-		fmt.Fprintln(log, errors.Join(err, hideFromGit(copies)))
+	if err := removeAll(copiesDir); err != nil { // only logged, since the artifacts do not depend on it
+		fmt.Fprintln(log, errors.Join(err, hideFromGit(copiesDir)))
 	}
 	return nil
 }

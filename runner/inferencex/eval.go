@@ -27,9 +27,9 @@ func (l *launch) evaluate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The launcher wrote its results into the job's copy of the InferenceX repository (the checkout), which l.agent manages.
+	// The launcher wrote its results into the job's copy of the InferenceX repository (the checkout).
 	// Save them in the attempt's directory, with secrets masked.
-	if err := l.agent.save(l.attempt, l.masker); err != nil {
+	if err := l.runner.save(l.attempt, l.masker); err != nil {
 		return err
 	}
 	dir, err := readEval(l.attempt)
@@ -58,7 +58,7 @@ func (l *launch) scoreCheck(ctx context.Context) (func(inferencex.EvalDir) error
 	if l.job.Dialect.HasPythonPackage() { // Dialect is the version of InferenceX; newer ones have their own validator
 		return func(inferencex.EvalDir) error { return l.validateScores(ctx) }, nil
 	}
-	thresholds, err := l.job.Thresholds(readIn(l.agent.Workspace))
+	thresholds, err := l.job.Thresholds(readIn(l.runner.Workspace))
 	return func(dir inferencex.EvalDir) error {
 		err := l.job.CheckEval(dir, thresholds)
 		if low, isLow := errors.AsType[*inferencex.LowScore](err); isLow {

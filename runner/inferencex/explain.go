@@ -21,10 +21,10 @@ type failure struct{ model.Outcome }
 
 func (f *failure) Error() string { return f.Text }
 
-// fail returns a failure, with the paths and the name of this job's stand-in CI runner (its agent) taken out of the cause.
+// fail returns a failure, with the paths and the name of this job's stand-in CI runner taken out of the cause.
 func (l *launch) fail(cause, text string) *failure {
-	if l.agent != nil {
-		cause = l.job.Tidy(l.agent.Agent)(cause)
+	if l.runner != nil {
+		cause = l.job.Tidy(l.runner.CIRunner)(cause)
 	}
 	return &failure{model.Outcome{Cause: cause, Text: text}}
 }
@@ -35,7 +35,7 @@ var symptom = lazy.Regexp(`(?i)no (result|logs)|(result|log) (file|dir)\w* .*not
 // explain searches the launcher's log and the servers' logs for the real cause of a failure. fault is what is wrong with the
 // results. exit is how the launcher ended, or nil if that does not matter.
 func (l *launch) explain(exit *os.ProcessState, fault error) error {
-	if err := l.agent.save(l.attempt, l.masker); err != nil {
+	if err := l.runner.save(l.attempt, l.masker); err != nil {
 		fmt.Fprintln(l.log, "not all logs could be saved:", err)
 	}
 	launcher := l.clues(l.attempt.LogPath(launcherLog))
@@ -73,7 +73,7 @@ func (l *launch) explain(exit *os.ProcessState, fault error) error {
 // clues returns the lines of a log that may explain a failure: the first with a known cause, the first error, and the last. Each
 // says where it was found.
 func (l *launch) clues(path string) job.Clues {
-	clues := job.FindClues(path, 0, l.job.Tidy(l.agent.Agent))
+	clues := job.FindClues(path, 0, l.job.Tidy(l.runner.CIRunner))
 	name := strings.TrimPrefix(path, l.attempt.Path()+"/")
 	for _, clue := range []*model.Outcome{&clues.Known, &clues.Error, &clues.Last} {
 		switch {

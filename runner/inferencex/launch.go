@@ -42,7 +42,7 @@ func currentAttempt() (j *inferencex.Job, attempt store.Attempt, err error) {
 // A launch is one call of a launcher: the InferenceX script that starts a server and measures it.
 type launch struct {
 	job     *inferencex.Job // narrowed to the concurrencies that still need a trial
-	agent   *agent          // stands in for the GitHub runner that a launcher expects: a name, and a copy of the checkout
+	runner  *ciRunner       // stands in for the GitHub runner that a launcher expects: a name, and a copy of the checkout
 	attempt store.Attempt
 	masker  redact.Masker
 	out     string // the directory for results
@@ -58,10 +58,10 @@ func Launch(ctx context.Context, out string, concs []int, log io.Writer) error {
 	}
 	l := &launch{job: j, attempt: attempt, out: out, log: log}
 	err = l.run(ctx, concs)
-	if l.agent != nil && attempt.Run.Gone() {
-		// The run directory was deleted or moved, with the agent's file that Stop reads. So only this process can still release what
+	if l.runner != nil && attempt.Run.Gone() {
+		// The run directory was deleted or moved, with the runner's file that Stop reads. So only this process can still release what
 		// the launcher allocated. Collect, which removes the snapshot, will not run either.
-		return errors.Join(err, l.agent.release(context.WithoutCancel(ctx), log), l.agent.remove(), removeIfUnused(j.Copies))
+		return errors.Join(err, l.runner.release(context.WithoutCancel(ctx), log), l.runner.remove(), removeIfUnused(j.CheckoutCopiesDir))
 	}
 	if err == nil || ctx.Err() != nil {
 		return err
@@ -88,43 +88,43 @@ func (l *launch) run(ctx context.Context, concs []int) error {
 	return newBenchmark(l, concs).run(ctx)
 }
 
-// prepare gives the launch an agent with a fresh copy of the checkout.
+// prepare gives the launch a CI runner with a fresh copy of the checkout.
 func (l *launch) prepare(ctx context.Context) error {
 	// If more trials were asked for while the attempt ran, this is not its first launch. Clean up after the previous one.
 	if err := Stop(ctx, l.log); err != nil {
 		return err
 	}
-	agent, err := newAgent(l.job, l.attempt)
+	runner, err := newCIRunner(l.job, l.attempt)
 	if err != nil {
 		return err
 	}
-	l.agent = agent
-	fmt.Fprintf(l.log, "runner %s, in %s\n", agent.Name, agent.Workspace)
+	l.runner = runner
+	fmt.Fprintf(l.log, "runner %s, in %s\n", runner.Name, runner.Workspace)
 	copyErr := l.copyCheckout(ctx)
 	if copyErr == nil && l.job.Dialect.HasPythonPackage() {
-		copyErr = l.registerAgent()
+		copyErr = l.registerRunner()
 	}
-	agent.Before = agent.newFiles() // so that files from the checkout are not later taken for results
-	return cmp.Or(copyErr, writeJSON(l.attempt.Path(agentFile), agent))
+	runner.Before = runner.newFiles() // so that files from the checkout are not later taken for results
+	return cmp.Or(copyErr, writeJSON(l.attempt.Path(ciRunnerFile), runner))
 }
 
 // copyCheckout gives a first attempt the checkout as it was saved when the run began. A retry gets the checkout as it is now, with
 // any fix that the user has made.
 func (l *launch) copyCheckout(ctx context.Context) error {
 	if l.attempt.Number == 1 {
-		return copySnapshot(ctx, filepath.Join(l.job.Copies, snapshot), l.agent.Checkout)
+		return copySnapshot(ctx, filepath.Join(l.job.CheckoutCopiesDir, snapshot), l.runner.Checkout)
 	}
 	root, err := realPath(".")
 	if err != nil {
 		return err
 	}
-	return copyCheckout(ctx, root, l.agent.Checkout)
+	return copyCheckout(ctx, root, l.runner.Checkout)
 }
 
-// registerAgent adds the agent's name to the list of CI runners in its copy of the checkout. Newer versions of InferenceX have a
+// registerRunner adds the runner's name to the list of CI runners in its copy of the checkout. Newer versions of InferenceX have a
 // launcher in Python, which refuses a runner that is not listed.
-func (l *launch) registerAgent() error {
-	path := filepath.Join(l.agent.Checkout, l.job.Dialect.RunnersFile())
+func (l *launch) registerRunner() error {
+	path := filepath.Join(l.runner.Checkout, l.job.Dialect.RunnersFile())
 	listing, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -132,7 +132,7 @@ func (l *launch) registerAgent() error {
 	if err := os.Remove(path); err != nil { // it may be a link to a file outside the copy
 		return err
 	}
-	return writeFile(path, l.job.Enlist(listing, l.agent.Agent, l.agent.slot))
+	return writeFile(path, l.job.Enlist(listing, l.runner.CIRunner, l.runner.slot))
 }
 
 // call runs a program in the copy with the launcher's environment, and logs its output.
@@ -144,7 +144,7 @@ func (l *launch) call(ctx context.Context, program string, args ...string) (*os.
 	defer log.Close()
 	reader, writer := io.Pipe()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir = l.agent.Workspace
+	cmd.Dir = l.runner.Workspace
 	cmd.Stdout = writer
 	cmd.Stderr = writer
 	cmd.WaitDelay = 2 * time.Second
@@ -152,7 +152,7 @@ func (l *launch) call(ctx context.Context, program string, args ...string) (*os.
 	inherited := slices.DeleteFunc(cmd.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, inferencex.JobVariable+"=")
 	})
-	cmd.Env = l.job.Environment(l.agent.Agent, inherited)
+	cmd.Env = l.job.Environment(l.runner.CIRunner, inherited)
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

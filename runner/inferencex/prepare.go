@@ -51,10 +51,10 @@ func readIn(root string) inferencex.ReadFile {
 
 // Options are sweeptui's own additions to upstream's arguments.
 type Options struct {
-	Matrix      string   // a file that upstream's generator printed, in place of arguments; - is the standard input
-	Launchers   []string // which launcher to use: NAME, or LABEL=NAME for the jobs of one CI runner label
-	MaxParallel int      // 0: as many as upstream has CI runners
-	Copies      string   // where copies of the checkout go; empty for beside the run
+	Matrix            string   // a file that upstream's generator printed, in place of arguments; - is the standard input
+	Launchers         []string // which launcher to use: NAME, or LABEL=NAME for the jobs of one CI runner label
+	MaxParallel       int      // 0: as many as upstream has CI runners
+	CheckoutCopiesDir string   // where copies of the checkout go; empty for beside the run
 }
 
 // A Sweep is a matrix that is ready to run from the current directory.
@@ -63,8 +63,8 @@ type Sweep struct {
 	Jobs   []*inferencex.Job
 	Slots  int // how many jobs may run at once
 
-	root   string // of the checkout
-	copies string // Options.Copies
+	root      string // of the checkout
+	copiesDir string // Options.CheckoutCopiesDir
 }
 
 // Prepare takes the arguments of upstream's generator. It writes nothing.
@@ -78,7 +78,7 @@ func Prepare(ctx context.Context, args []string, o Options) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sweep{root: root, Slots: o.MaxParallel, copies: o.Copies}
+	s := &Sweep{root: root, Slots: o.MaxParallel, copiesDir: o.CheckoutCopiesDir}
 	switch {
 	case o.Matrix != "":
 		s.Matrix, err = readMatrixFile(dialect, o.Matrix, read)
@@ -132,19 +132,19 @@ func realPath(path string) (string, error) {
 
 // plan returns the run's plan. It makes the checkout's scripts part of each job's fingerprint, so that trials from before and
 // after an edit of a script are never pooled.
-func (s *Sweep) plan(copies string) *model.Plan {
-	plan := s.Matrix.Plan(s.Jobs, copies)
+func (s *Sweep) plan(copiesDir string) *model.Plan {
+	plan := s.Matrix.Plan(s.Jobs, copiesDir)
 	plan.Dir = s.root
 	plan.Commit = runner.Commit(s.root)
 	plan.MaxParallel = s.Slots
 	scripts := slices.DeleteFunc(s.Matrix.Dialect.ScriptDirs(), func(dir string) bool {
-		files, _ := job.InputFiles(filepath.Join(copies, snapshot, dir)) // a checkout need not have them all
+		files, _ := job.InputFiles(filepath.Join(copiesDir, snapshot, dir)) // a checkout need not have them all
 		return len(files) == 0
 	})
 	for i := range plan.Jobs {
 		j := &plan.Jobs[i]
 		j.Inputs = slices.Concat(j.Inputs, scripts)
-		j.Snapshot = filepath.Join(copies, snapshot)
+		j.Snapshot = filepath.Join(copiesDir, snapshot)
 	}
 	return plan
 }
@@ -156,17 +156,17 @@ func (s *Sweep) Start(ctx context.Context, dir string) (*store.Run, error) {
 			return nil, err
 		}
 	}
-	copies, err := s.makeCopiesDir(dir)
+	copiesDir, err := s.makeCopiesDir(dir)
 	if err != nil {
 		return nil, fmt.Errorf("%w; --copies names another place for the jobs' copies of the checkout", err)
 	}
 	var run *store.Run
-	err = copyCheckout(ctx, s.root, filepath.Join(copies, snapshot))
+	err = copyCheckout(ctx, s.root, filepath.Join(copiesDir, snapshot))
 	if err == nil {
-		run, err = runner.Start(&sweep.Sweep{Plan: s.plan(copies)}, dir)
+		run, err = runner.Start(&sweep.Sweep{Plan: s.plan(copiesDir)}, dir)
 	}
 	if run == nil {
-		return nil, errors.Join(err, os.RemoveAll(copies))
+		return nil, errors.Join(err, os.RemoveAll(copiesDir))
 	}
 	return run, errors.Join(err, hideFromGit(run.Dir))
 }
@@ -174,7 +174,7 @@ func (s *Sweep) Start(ctx context.Context, dir string) (*store.Run, error) {
 // makeCopiesDir makes the directory for copies of the checkout. By default it is beside the run, to be on the same
 // shared file system, but not inside it, since a checkout may hold secrets.
 func (s *Sweep) makeCopiesDir(runDir string) (string, error) {
-	parent := s.copies
+	parent := s.copiesDir
 	if parent == "" && runDir == "" {
 		parent = store.Root()
 	} else if parent == "" {
@@ -187,8 +187,8 @@ func (s *Sweep) makeCopiesDir(runDir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	copies := filepath.Join(parent, copiesPrefix+store.NewID())
-	return copies, hideFromGit(copies)
+	copiesDir := filepath.Join(parent, copiesPrefix+store.NewID())
+	return copiesDir, hideFromGit(copiesDir)
 }
 
 // hideFromGit makes a directory that `git status` does not show, since runs lie in the checkout by default.
@@ -202,8 +202,8 @@ func hideFromGit(dir string) error {
 // Describe prints each job with its launcher and the variables that it is given.
 func (s *Sweep) Describe(w io.Writer) {
 	for _, j := range s.Jobs {
-		// Placeholders stand for the values that are known only once the job runs. An Agent has what a GitHub runner would supply.
-		agent := inferencex.Agent{
+		// Placeholders stand for the values that are known only once the job runs.
+		runner := inferencex.CIRunner{
 			Name:        j.Launcher + "_xxxxx0",
 			Checkout:    "COPY",
 			Workspace:   filepath.Join("COPY", j.Dialect.Path(".")),
@@ -211,11 +211,11 @@ func (s *Sweep) Describe(w io.Writer) {
 			RunID:       "RUN",
 			Attempt:     "1",
 		}
-		environment := j.Environment(agent, os.Environ())
+		environment := j.Environment(runner, os.Environ())
 		masker := j.Masker(os.Environ())
 		command, _ := model.Words.Quote(model.ValueOf(j.Command())) // quoting for a shell fails only on a NUL byte
 		fmt.Fprintf(w, "%s / %s\n  %s\n  %s\n", j.Group(), j.Name, display.Printable(j.Title), display.Printable(command))
-		for _, entry := range slices.Sorted(slices.Values(j.Environment(agent, nil))) {
+		for _, entry := range slices.Sorted(slices.Values(j.Environment(runner, nil))) {
 			name, _, _ := strings.Cut(entry, "=")
 			value, _ := model.Getenv(environment, name)
 			word, _ := model.OneWord.Quote(model.ValueOf(masker.Mask(value))) // a variable has no NUL

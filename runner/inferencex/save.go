@@ -20,8 +20,8 @@ import (
 )
 
 // A launcher (InferenceX's script that starts a server and measures it) runs in a copy of the InferenceX checkout, which is
-// deleted afterwards. This file first saves the logs and results that the launcher left there. The copy is the Workspace of an
-// agent, which is our stand-in for the GitHub Actions runner that a launcher expects.
+// deleted afterwards. This file first saves the logs and results that the launcher left there. The copy is the Workspace of a
+// ciRunner, our stand-in for the GitHub Actions runner that a launcher expects.
 
 // savedDir, in an attempt's directory, holds the saved files.
 const savedDir = "saved"
@@ -34,14 +34,14 @@ var worthSaving = []string{
 
 // newFiles lists the files worth saving that did not come with the copy, by their path in it.
 // a.Before has the versions of the files that did.
-func (a *agent) newFiles() map[string]job.FileVersion {
+func (runner *ciRunner) newFiles() map[string]job.FileVersion {
 	files := map[string]job.FileVersion{}
-	copied := os.DirFS(a.Workspace)
+	copied := os.DirFS(runner.Workspace)
 	for _, pattern := range worthSaving {
 		matches, _ := fs.Glob(copied, pattern) // it is well formed
 		for _, match := range matches {
 			_ = fs.WalkDir(copied, match, func(path string, _ fs.DirEntry, _ error) error {
-				if info, err := fs.Lstat(copied, path); err == nil && info.Mode().IsRegular() && job.VersionOf(info) != a.Before[path] {
+				if info, err := fs.Lstat(copied, path); err == nil && info.Mode().IsRegular() && job.VersionOf(info) != runner.Before[path] {
 					files[path] = job.VersionOf(info)
 				}
 				return nil // a container may leave what we cannot read
@@ -52,12 +52,12 @@ func (a *agent) newFiles() map[string]job.FileVersion {
 }
 
 // save copies what the launcher left into the attempt's directory, with secrets masked.
-func (a *agent) save(attempt store.Attempt, masker redact.Masker) error {
+func (runner *ciRunner) save(attempt store.Attempt, masker redact.Masker) error {
 	err := attempt.MakeOutputDir(savedDir)
 	if err != nil {
 		return err
 	}
-	for path, v := range a.newFiles() {
+	for path, v := range runner.newFiles() {
 		to := attempt.Path(savedDir, strings.TrimSuffix(path, ".tar.gz"))
 		if path == serverLog+".log" {
 			to = attempt.LogPath(serverLog)
@@ -67,7 +67,7 @@ func (a *agent) save(attempt store.Attempt, masker redact.Masker) error {
 		if info, statErr := os.Stat(to); statErr == nil && info.ModTime().Equal(modified) {
 			continue
 		}
-		from, openErr := os.Open(filepath.Join(a.Workspace, path))
+		from, openErr := os.Open(filepath.Join(runner.Workspace, path))
 		if openErr != nil {
 			continue
 		}

@@ -124,7 +124,7 @@ func inferencexRunCommand() *cobra.Command {
 		}
 		return nil
 	})
-	flags.StringVar(&launchOptions.Copies, "copies", "", "a `directory` that compute nodes see, for the copies of the checkout (default: beside the run)")
+	flags.StringVar(&launchOptions.CheckoutCopiesDir, "copies", "", "a `directory` that compute nodes see, for the copies of the checkout (default: beside the run)")
 	return cmd
 }
 
